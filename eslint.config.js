@@ -1,0 +1,47 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import globals from 'globals';
+import typescript from 'typescript-eslint';
+
+/** What each folder of src may import. See docs/architecture.md. */
+const LAYERS = {
+  model: [],
+  cluster: ['model'],
+  events: ['model'],
+  predicates: ['model'],
+  render: ['model'],
+  simulate: ['model', 'predicates'],
+  explain: ['model', 'predicates', 'simulate', 'events'],
+  fixes: ['model', 'predicates', 'simulate', 'explain'],
+  diagnose: ['model', 'cluster', 'predicates', 'simulate', 'events', 'explain', 'fixes'],
+  commands: ['model', 'diagnose', 'render'],
+};
+
+const oneWayImports = Object.entries(LAYERS).map(([layer, allowed]) => {
+  const forbidden = Object.keys(LAYERS).filter((other) => other !== layer && !allowed.includes(other));
+  const message = `src/${layer} may import only: ${allowed.join(', ') || 'itself'}.`;
+  return {
+    files: [`src/${layer}/**/*.ts`],
+    rules: {
+      'no-restricted-imports': ['error', { patterns: [{ regex: `^(\\.\\./)+(${forbidden.join('|')})/`, message }] }],
+    },
+  };
+});
+
+export default defineConfig(
+  { ignores: ['dist', 'coverage', 'release'] },
+  js.configs.recommended,
+  { languageOptions: { globals: globals.node }, rules: { eqeqeq: 'error' } },
+  { files: ['**/*.ts'], extends: [typescript.configs.recommended] },
+  {
+    files: ['src/**/*.ts'],
+    extends: [typescript.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
+    rules: {
+      '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
+      '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
+      'max-lines': ['error', { max: 300, skipBlankLines: true, skipComments: true }],
+    },
+  },
+  oneWayImports,
+);

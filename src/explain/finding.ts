@@ -1,0 +1,46 @@
+import type { Pod } from '../model/kube/index.js';
+import type { Ownership } from '../model/owners.js';
+import type { Cause } from '../model/report.js';
+import type { Snapshot } from '../model/snapshot.js';
+import type { NodeVerdict } from '../predicates/verdicts.js';
+import type { CauseCode } from './codes.js';
+
+/** One pod, replayed. */
+export interface Situation {
+  snapshot: Snapshot;
+  pod: Pod;
+  owners: Ownership;
+  /** One for each node, in the snapshot's order. Empty for a pod that has a node. */
+  verdicts: readonly NodeVerdict[];
+  /** The pod does not exist: it is what a manifest or a workload without pods would make. */
+  hypothetical: boolean;
+}
+
+/** One run of kubectl, as words. It is quoted, and given the user's connection flags, when it is spelled. */
+export interface KubectlCall {
+  namespace?: string;
+  args: readonly string[];
+}
+
+/** A next step that no replay can prove: whom to ask, what to look at, what to change by hand. */
+export interface Advice {
+  title: string;
+  notes?: readonly string[];
+  calls?: readonly KubectlCall[];
+  yaml?: string;
+  /** Shown only when no fix is proven. */
+  lastResort?: boolean;
+}
+
+export interface Finding extends Cause {
+  code: CauseCode;
+  /** Starts in lower case and has no full stop; the first finding's is the report's summary. */
+  headline: string;
+  /** The thing at fault, such as `StorageClass/gp3`. Triage groups pods by code and culprit. */
+  culprit: string;
+  /** Null if not known. Left out where waiting does not help. */
+  waitHelps?: boolean | null;
+  /** The pod gets no node while this lasts, whatever the filters say. */
+  holdsPod?: boolean;
+  advice?: readonly Advice[];
+}

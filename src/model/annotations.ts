@@ -1,0 +1,31 @@
+export const ANNOTATION = {
+  bindCompleted: 'pv.kubernetes.io/bind-completed',
+  selectedNode: 'volume.kubernetes.io/selected-node',
+  betaStorageClass: 'volume.beta.kubernetes.io/storage-class',
+  storageProvisioner: 'volume.kubernetes.io/storage-provisioner',
+  betaStorageProvisioner: 'volume.beta.kubernetes.io/storage-provisioner',
+  provisionedBy: 'pv.kubernetes.io/provisioned-by',
+  defaultClass: 'storageclass.kubernetes.io/is-default-class',
+  betaDefaultClass: 'storageclass.beta.kubernetes.io/is-default-class',
+  migratedPlugins: 'storage.alpha.kubernetes.io/migrated-plugins',
+  deploymentRevision: 'deployment.kubernetes.io/revision',
+  mirrorPod: 'kubernetes.io/config.mirror',
+  helmRelease: 'meta.helm.sh/release-name',
+  helmHook: 'helm.sh/hook',
+  argoTracking: 'argocd.argoproj.io/tracking-id',
+  safeToEvict: 'cluster-autoscaler.kubernetes.io/safe-to-evict',
+  doNotDisrupt: 'karpenter.sh/do-not-disrupt',
+  kueueWorkload: 'kueue.x-k8s.io/workload',
+  podGroup: 'scheduling.k8s.io/group-name',
+  volcanoGroup: 'scheduling.volcano.sh/group-name',
+  volcanoQueue: 'scheduling.volcano.sh/queue-name',
+  yunikornQueue: 'yunikorn.apache.org/queue',
+  limitRanger: 'kubernetes.io/limit-ranger',
+  /** Not the cluster's: the CSI driver that a DaemonSet registers, noted from its arguments before they are dropped. */
+  registersDriver: 'why-pending/registers-csi-driver',
+} as const;
+
+const USED = new Set<string>(Object.values(ANNOTATION));
+
+/** Other annotations are dropped as they are read: they are large, and may hold passwords. */
+export const isUsedAnnotation = (key: string): boolean => USED.has(key);

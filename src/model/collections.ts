@@ -1,0 +1,51 @@
+/** `Map.groupBy`, which Node 20 lacks. Groups keep the order of their first items. */
+export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, [T, ...T[]]> {
+  const groups = new Map<K, [T, ...T[]]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+export const unique = <T>(items: Iterable<T>): T[] => [...new Set(items)];
+
+/** The first item of each key. */
+export const uniqueBy = <T>(items: Iterable<T>, keyOf: (item: T) => unknown): T[] =>
+  [...groupBy(items, keyOf).values()].map(([first]) => first);
+
+type SortKey = string | number | bigint;
+
+/** Orders by code point, so that output is the same in every locale. */
+export const compare = (a: SortKey, b: SortKey): number => (a < b ? -1 : a > b ? 1 : 0);
+
+/** A stable sort, ascending by the first key, then the next. Keys are computed once an item. */
+export function sortBy<T>(items: Iterable<T>, ...keysOf: ((item: T) => SortKey)[]): T[] {
+  const keyed = [...items].map((item) => ({ item, keys: keysOf.map((keyOf) => keyOf(item)) }));
+  keyed.sort((a, b) => {
+    for (let i = 0; i < keysOf.length; i++) {
+      const order = compare(a.keys[i] ?? 0, b.keys[i] ?? 0);
+      if (order !== 0) return order;
+    }
+    return 0;
+  });
+  return keyed.map(({ item }) => item);
+}
+
+export const isDefined = <T>(value: T | undefined): value is T => value !== undefined;
+
+/** A record's own entry: a label or resource may be called `constructor`. */
+export const own = <T>(record: Readonly<Record<string, T>> | undefined, key: string): T | undefined =>
+  record !== undefined && Object.hasOwn(record, key) ? record[key] : undefined;
+
+/** Caches a function of an immutable object for as long as that object lives. */
+export function memoize<K extends object, V>(compute: (key: K) => V): (key: K) => V {
+  const cache = new WeakMap<K, V>();
+  return (key) => {
+    let value = cache.get(key);
+    if (value === undefined) cache.set(key, (value = compute(key)));
+    return value;
+  };
+}

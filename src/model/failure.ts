@@ -1,0 +1,13 @@
+/** An expected failure. It is shown as its cause and the next step, without a stack. */
+export class Failure extends Error {
+  constructor(
+    message: string,
+    readonly nextStep?: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+/** The command line is at fault, not the cluster or a file. */
+export class UsageFailure extends Failure {}

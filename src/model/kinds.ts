@@ -1,0 +1,106 @@
+import type * as Kube from './kube/index.js';
+
+export type KubeObject =
+  | Kube.Pod
+  | Kube.Node
+  | Kube.Namespace
+  | Kube.KubeEvent
+  | Kube.LimitRange
+  | Kube.ResourceQuota
+  | Kube.RuntimeClass
+  | Kube.PriorityClass
+  | Kube.PodDisruptionBudget
+  | Kube.Lease
+  | Kube.Workload
+  | Kube.PersistentVolumeClaim
+  | Kube.PersistentVolume
+  | Kube.StorageClass
+  | Kube.CSINode
+  | Kube.CSIDriver
+  | Kube.CSIStorageCapacity
+  | Kube.VolumeAttachment
+  | Kube.ResourceClaim
+  | Kube.ResourceClaimTemplate
+  | Kube.DeviceClass
+  | Kube.ResourceSlice
+  | Kube.NodePool
+  | Kube.NodeClaim
+  | Kube.KueueWorkload;
+
+export type Kind = KubeObject['kind'];
+export type ObjectOf<K extends Kind> = Extract<KubeObject, { kind: K }>;
+
+export interface KindInfo {
+  /** Empty for the core group. */
+  group: string;
+  /** Preferred first. */
+  versions: readonly [string, ...string[]];
+  resource: string;
+  namespaced: boolean;
+}
+
+const namespaced = (group: string, resource: string, versions: KindInfo['versions'] = ['v1']): KindInfo => ({
+  group,
+  resource,
+  versions,
+  namespaced: true,
+});
+
+const clusterWide = (...args: Parameters<typeof namespaced>): KindInfo => ({
+  ...namespaced(...args),
+  namespaced: false,
+});
+
+/** Every kind that is ever read. Secrets are not among them, so no request can name one. */
+export const KINDS: Readonly<Record<Kind, KindInfo>> = {
+  Pod: namespaced('', 'pods'),
+  Node: clusterWide('', 'nodes'),
+  Namespace: clusterWide('', 'namespaces'),
+  Event: namespaced('', 'events'),
+  LimitRange: namespaced('', 'limitranges'),
+  ResourceQuota: namespaced('', 'resourcequotas'),
+  PersistentVolumeClaim: namespaced('', 'persistentvolumeclaims'),
+  PersistentVolume: clusterWide('', 'persistentvolumes'),
+  Deployment: namespaced('apps', 'deployments'),
+  ReplicaSet: namespaced('apps', 'replicasets'),
+  StatefulSet: namespaced('apps', 'statefulsets'),
+  DaemonSet: namespaced('apps', 'daemonsets'),
+  Job: namespaced('batch', 'jobs'),
+  CronJob: namespaced('batch', 'cronjobs'),
+  PodDisruptionBudget: namespaced('policy', 'poddisruptionbudgets'),
+  Lease: namespaced('coordination.k8s.io', 'leases'),
+  RuntimeClass: clusterWide('node.k8s.io', 'runtimeclasses'),
+  PriorityClass: clusterWide('scheduling.k8s.io', 'priorityclasses'),
+  StorageClass: clusterWide('storage.k8s.io', 'storageclasses'),
+  CSINode: clusterWide('storage.k8s.io', 'csinodes'),
+  CSIDriver: clusterWide('storage.k8s.io', 'csidrivers'),
+  CSIStorageCapacity: namespaced('storage.k8s.io', 'csistoragecapacities', ['v1', 'v1beta1']),
+  VolumeAttachment: clusterWide('storage.k8s.io', 'volumeattachments'),
+  ResourceClaim: namespaced('resource.k8s.io', 'resourceclaims'),
+  ResourceClaimTemplate: namespaced('resource.k8s.io', 'resourceclaimtemplates'),
+  DeviceClass: clusterWide('resource.k8s.io', 'deviceclasses'),
+  ResourceSlice: clusterWide('resource.k8s.io', 'resourceslices'),
+  NodePool: clusterWide('karpenter.sh', 'nodepools', ['v1', 'v1beta1']),
+  NodeClaim: clusterWide('karpenter.sh', 'nodeclaims', ['v1', 'v1beta1']),
+  Workload: namespaced('kueue.x-k8s.io', 'workloads', ['v1beta2', 'v1beta1']),
+};
+
+export const isKind = (kind: string): kind is Kind => Object.hasOwn(KINDS, kind);
+
+export const WORKLOAD_KINDS = ['Deployment', 'ReplicaSet', 'StatefulSet', 'DaemonSet', 'Job', 'CronJob'] as const;
+
+export const isWorkloadKind = (kind: string): kind is Kube.Workload['kind'] =>
+  WORKLOAD_KINDS.some((known) => known === kind);
+
+/** The API group of an `apiVersion`; empty for the core group. */
+export const groupOf = (apiVersion: string): string => apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
+
+interface Named {
+  metadata: { name: string; namespace?: string };
+}
+
+export const namespaceOf = (object: Named): string => object.metadata.namespace ?? 'default';
+
+/** `namespace/name`, or the bare name of a cluster-wide object. */
+export const qualifiedName = ({ metadata }: Named): string =>
+  metadata.namespace ? `${metadata.namespace}/${metadata.name}` : metadata.name;

@@ -1,0 +1,25 @@
+import type { Taint } from './cluster.js';
+import type { Condition, Labels, ObjectOfKind, Requirement, ResourceList } from './meta.js';
+
+/** Karpenter. */
+export interface NodePool extends ObjectOfKind<'NodePool'> {
+  spec?: {
+    replicas?: number;
+    limits?: ResourceList;
+    template?: {
+      metadata?: { labels?: Labels };
+      spec?: { requirements?: readonly Requirement[]; taints?: readonly Taint[] };
+    };
+  };
+  status?: { conditions?: readonly Condition[]; resources?: ResourceList };
+}
+
+/** Karpenter. */
+export interface NodeClaim extends ObjectOfKind<'NodeClaim'> {
+  status?: { nodeName?: string; conditions?: readonly Condition[] };
+}
+
+export interface KueueWorkload extends ObjectOfKind<'Workload'> {
+  spec?: { queueName?: string; active?: boolean };
+  status?: { conditions?: readonly Condition[]; admission?: { clusterQueue?: string } };
+}

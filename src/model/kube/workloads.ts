@@ -1,0 +1,63 @@
+import type { Condition, LabelSelector, ObjectOfKind } from './meta.js';
+import type { PodTemplate } from './pod.js';
+import type { ClaimTemplate } from './storage.js';
+
+export type IntOrPercent = number | string;
+
+export interface Strategy {
+  type?: string;
+  rollingUpdate?: { maxSurge?: IntOrPercent; maxUnavailable?: IntOrPercent; partition?: number };
+}
+
+interface Controls {
+  selector?: LabelSelector;
+  template: PodTemplate;
+}
+
+interface Reports {
+  conditions?: readonly Condition[];
+}
+
+export interface Deployment extends ObjectOfKind<'Deployment'> {
+  spec: Controls & { replicas?: number; strategy?: Strategy; paused?: boolean; minReadySeconds?: number };
+  status?: Reports;
+}
+
+export interface ReplicaSet extends ObjectOfKind<'ReplicaSet'> {
+  spec: Controls & { replicas?: number };
+  status?: Reports;
+}
+
+export interface StatefulSet extends ObjectOfKind<'StatefulSet'> {
+  spec: Controls & {
+    replicas?: number;
+    ordinals?: { start?: number };
+    podManagementPolicy?: string;
+    updateStrategy?: Strategy;
+    volumeClaimTemplates?: readonly ClaimTemplate[];
+  };
+  status?: Reports & { currentReplicas?: number; currentRevision?: string; updateRevision?: string };
+}
+
+export interface DaemonSet extends ObjectOfKind<'DaemonSet'> {
+  spec: Controls & { updateStrategy?: Strategy };
+  status?: Reports & { desiredNumberScheduled?: number };
+}
+
+export interface JobSpec extends Controls {
+  parallelism?: number;
+  completions?: number;
+  suspend?: boolean;
+  manualSelector?: boolean;
+}
+
+export interface Job extends ObjectOfKind<'Job'> {
+  spec: JobSpec;
+  status?: Reports & { active?: number; succeeded?: number; failed?: number };
+}
+
+export interface CronJob extends ObjectOfKind<'CronJob'> {
+  spec: { schedule?: string; suspend?: boolean; jobTemplate: { spec: JobSpec } };
+}
+
+export type Workload = Deployment | ReplicaSet | StatefulSet | DaemonSet | Job | CronJob;

@@ -1,0 +1,49 @@
+import { distance } from 'fastest-levenshtein';
+import { sortBy, unique } from './collections.js';
+
+const fold = (name: string): string => name.toLowerCase().replace(/[-_.]/g, '');
+
+const isTransposition = (a: string, b: string): boolean => {
+  let at = 0;
+  while (at < a.length && a[at] === b[at]) at++;
+  return a.length === b.length && a[at] === b[at + 1] && a[at + 1] === b[at] && a.slice(at + 2) === b.slice(at + 2);
+};
+
+/** Two names without what they share up to a `/`, so that a long prefix makes no two keys look alike. */
+function differingParts(a: string, b: string): [string, string] {
+  const cut = a.lastIndexOf('/') + 1;
+  return a.slice(0, cut) === b.slice(0, cut) ? [a.slice(cut), b.slice(cut)] : [a, b];
+}
+
+/**
+ * Whether one looks like a mistyping of the other: in case, punctuation, or a letter or two.
+ * Members of a series (`pool-1` and `pool-2`, `east-a` and `east-b`) are different things, not slips.
+ */
+export function isSlipOf(written: string, existing: string): boolean {
+  if (written === existing) return false;
+  const [writtenPart, existingPart] = differingParts(written, existing);
+  const [a, b] = [fold(writtenPart), fold(existingPart)];
+  const numbersOf = (name: string): string => name.match(/\d+/g)?.join() ?? '';
+  if (numbersOf(writtenPart) !== numbersOf(existingPart)) return false;
+  if (a === b) return true;
+  const stemOf = (name: string): string => name.replace(/(?<=[-_.\d])[a-z]$/i, '');
+  if (stemOf(written) === stemOf(existing) || /\d/.test(a)) return false;
+  const length = Math.max(a.length, b.length);
+  return length >= 4 && (isTransposition(a, b) || distance(a, b) <= (length >= 10 ? 2 : 1));
+}
+
+/** Names worth offering in place of one that does not exist, nearest first. Looser than `isSlipOf`. */
+export function nearNames(wanted: string, names: Iterable<string>, most = 3): string[] {
+  const a = fold(wanted);
+  const isNear = (name: string): boolean => {
+    const b = fold(name);
+    const [short, long] = a.length < b.length ? [a, b] : [b, a];
+    const contained = short.length >= 3 && (long.startsWith(short) || long.endsWith(short));
+    return name !== wanted && (contained || isTransposition(a, b) || distance(a, b) <= Math.max(1, long.length / 4));
+  };
+  return sortBy(
+    unique(names).filter(isNear),
+    (name) => distance(a, fold(name)),
+    (name) => name,
+  ).slice(0, most);
+}

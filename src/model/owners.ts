@@ -1,0 +1,65 @@
+import { own } from './collections.js';
+import { groupOf, isWorkloadKind, KINDS, namespaceOf } from './kinds.js';
+import type { Labels, OwnerReference, Pod, PodTemplate, Workload } from './kube/index.js';
+import { controllerOf, isFinished } from './pods.js';
+import type { Snapshot } from './snapshot.js';
+
+export interface Ownership {
+  /** The built-in controllers above the object, nearest first. Empty for a bare pod. */
+  chain: readonly Workload[];
+  /** The last of the chain: the one to edit. */
+  top?: Workload;
+  /** A controller above the chain that is not at hand: an operator's own kind, or one that could not be read. */
+  beyond?: OwnerReference;
+}
+
+const MAX_DEPTH = 4;
+
+/** Whether a reference names a built-in workload kind, and not an operator's kind of the same name. */
+export const isBuiltInOwner = (owner: OwnerReference): owner is OwnerReference & { kind: Workload['kind'] } =>
+  isWorkloadKind(owner.kind) &&
+  (owner.apiVersion === undefined || groupOf(owner.apiVersion) === KINDS[owner.kind].group);
+
+const refersTo = (reference: OwnerReference, { kind, metadata }: Workload): boolean =>
+  reference.kind === kind &&
+  reference.name === metadata.name &&
+  (!reference.uid || !metadata.uid || reference.uid === metadata.uid);
+
+export function ownersOf(object: Pod | Workload, snapshot: Snapshot): Ownership {
+  const chain: Workload[] = [];
+  let next = controllerOf(object);
+  while (next && chain.length < MAX_DEPTH && isBuiltInOwner(next)) {
+    const owner = snapshot.get(next.kind, next.name, namespaceOf(object));
+    if (!owner || !refersTo(next, owner)) break;
+    chain.push(owner);
+    next = controllerOf(owner);
+  }
+  return { chain, top: chain.at(-1), beyond: next };
+}
+
+export const templateOf = (workload: Workload): PodTemplate =>
+  workload.kind === 'CronJob' ? workload.spec.jobTemplate.spec.template : workload.spec.template;
+
+const isChildOf = (object: Pod | Workload, parent: Workload): boolean => {
+  const controller = controllerOf(object);
+  return controller !== undefined && refersTo(controller, parent);
+};
+
+/** A Deployment's ReplicaSets or a CronJob's Jobs. */
+export function childrenOf(workload: Workload, snapshot: Snapshot): Workload[] {
+  if (workload.kind !== 'Deployment' && workload.kind !== 'CronJob') return [];
+  const candidates = snapshot.list(workload.kind === 'Deployment' ? 'ReplicaSet' : 'Job', namespaceOf(workload));
+  return candidates.filter((child) => isChildOf(child, workload));
+}
+
+/** The workload's unfinished pods, of every revision. */
+export function podsOf(workload: Workload, snapshot: Snapshot): Pod[] {
+  const parents = [workload, ...childrenOf(workload, snapshot)];
+  return snapshot
+    .list('Pod', namespaceOf(workload))
+    .filter((pod) => !isFinished(pod) && parents.some((parent) => isChildOf(pod, parent)));
+}
+
+/** What tells one revision of a workload's pods from another. */
+export const revisionOf = ({ metadata }: { metadata: { labels?: Labels } }): string | undefined =>
+  own(metadata.labels, 'pod-template-hash') ?? own(metadata.labels, 'controller-revision-hash');

@@ -1,0 +1,39 @@
+import type { Condition, Container, ObjectMeta, OwnerReference, Pod, Volume } from './kube/index.js';
+
+export const conditionOf = (
+  object: { status?: { conditions?: readonly Condition[] } },
+  type: string,
+): Condition | undefined => object.status?.conditions?.find((condition) => condition.type === type);
+
+export const controllerOf = (object: { metadata: ObjectMeta }): OwnerReference | undefined =>
+  object.metadata.ownerReferences?.find((owner) => owner.controller);
+
+export const isFinished = (pod: Pod): boolean => pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
+
+export const isPending = (pod: Pod): boolean => (pod.status?.phase ?? 'Pending') === 'Pending';
+
+export const isTerminating = (object: { metadata: ObjectMeta }): boolean =>
+  object.metadata.deletionTimestamp !== undefined;
+
+/** Holds resources on a node. */
+export const isPlaced = (pod: Pod): boolean => Boolean(pod.spec.nodeName) && !isFinished(pod);
+
+export const isReady = (pod: Pod): boolean => conditionOf(pod, 'Ready')?.status === 'True';
+
+export const priorityOf = (pod: Pod): number => pod.spec.priority ?? 0;
+
+export const isSidecar = (initContainer: Container): boolean => initContainer.restartPolicy === 'Always';
+
+export const isSamePod = (a: Pod, b: Pod): boolean =>
+  a.metadata.name === b.metadata.name && a.metadata.namespace === b.metadata.namespace;
+
+export const DEFAULT_SCHEDULER = 'default-scheduler';
+
+export const schedulerOf = (pod: Pod): string => pod.spec.schedulerName ?? DEFAULT_SCHEDULER;
+
+/** The claim behind a volume: the one it names, or the one made for a generic ephemeral volume. */
+export const claimNameOf = (pod: Pod, volume: Volume): string | undefined =>
+  volume.ephemeral ? `${pod.metadata.name}-${volume.name}` : volume.persistentVolumeClaim?.claimName;
+
+export const claimNamesOf = (pod: Pod): string[] =>
+  (pod.spec.volumes ?? []).flatMap((volume) => claimNameOf(pod, volume) ?? []);

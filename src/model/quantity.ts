@@ -1,0 +1,79 @@
+import type { Quantity } from './kube/index.js';
+
+const BINARY = ['Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'];
+const DECIMAL_EXPONENTS: Readonly<Record<string, number>> = {
+  n: -9,
+  u: -6,
+  m: -3,
+  k: 3,
+  M: 6,
+  G: 9,
+  T: 12,
+  P: 15,
+  E: 18,
+};
+const GRAMMAR = /^([+-]?)(\d*)(?:\.(\d*))?(?:([KMGTPE]i)|[eE]([+-]?\d{1,3})|([numkMGTPE]))?$/;
+/** Far above any real amount; it bounds the arithmetic on hostile input. */
+const MAX_LENGTH = 64;
+const MAX_CACHED = 10_000;
+
+const cache = new Map<string, bigint>();
+
+const divideUp = (amount: bigint, by: bigint): bigint => (amount > 0n ? amount + by - 1n : amount) / by;
+
+/** Thousandths of a unit, rounded up as the API server rounds. Undefined if the text is no quantity. */
+export function parseQuantity(text: string): bigint | undefined {
+  const match = text.length <= MAX_LENGTH ? GRAMMAR.exec(text.trim()) : null;
+  if (!match) return undefined;
+  const [, sign, whole = '', fraction = '', binary, exponent, decimal = ''] = match;
+  if (whole + fraction === '') return undefined;
+  const digits = BigInt(whole + fraction) << BigInt(binary ? 10 * (BINARY.indexOf(binary) + 1) : 0);
+  const power = 3 - fraction.length + (exponent ? Number(exponent) : (DECIMAL_EXPONENTS[decimal] ?? 0));
+  const size = power >= 0 ? digits * 10n ** BigInt(power) : divideUp(digits, 10n ** BigInt(-power));
+  return sign === '-' ? -size : size;
+}
+
+/** Thousandths of a unit; 0 if absent. Readers refuse invalid quantities, so none arrives here. */
+export function milli(quantity: Quantity | undefined): bigint {
+  if (quantity === undefined) return 0n;
+  let value = cache.get(quantity);
+  if (value === undefined) {
+    value = parseQuantity(quantity) ?? 0n;
+    if (cache.size < MAX_CACHED) cache.set(quantity, value);
+  }
+  return value;
+}
+
+/** Thousandths to the scheduler's unit: millicores for CPU, whole units (rounded up) for all else. */
+export const toAmount = (resource: string, thousandths: bigint): bigint =>
+  resource === 'cpu' ? thousandths : divideUp(thousandths, 1000n);
+
+/** A quantity in the scheduler's unit. */
+export const amountOf = (resource: string, quantity: Quantity | undefined): bigint =>
+  toAmount(resource, milli(quantity));
+
+export const isBytes = (resource: string): boolean =>
+  resource === 'memory' || resource.endsWith('storage') || resource.startsWith('hugepages-');
+
+/** The shortest exact quantity for an amount in the scheduler's unit. */
+export function formatQuantity(resource: string, amount: bigint): Quantity {
+  if (resource === 'cpu') return amount % 1000n === 0n ? String(amount / 1000n) : `${amount}m`;
+  if (!isBytes(resource) || amount === 0n) return String(amount);
+  const units: [string, bigint][] = [
+    ...BINARY.map((suffix, i): [string, bigint] => [suffix, 1024n ** BigInt(i + 1)]),
+    ...['k', 'M', 'G', 'T', 'P', 'E'].map((suffix, i): [string, bigint] => [suffix, 1000n ** BigInt(i + 1)]),
+  ];
+  return units
+    .filter(([, size]) => amount % size === 0n)
+    .map(([suffix, size]) => `${amount / size}${suffix}`)
+    .reduce((best, text) => (text.length < best.length ? text : best), String(amount));
+}
+
+/** An amount for people: exact where that is short, otherwise bytes to one decimal, marked with `~`. */
+export function describeAmount(resource: string, amount: bigint): string {
+  const exact = formatQuantity(resource, amount);
+  if (!isBytes(resource) || /^-?\d{1,4}\D*$/.test(exact)) return exact;
+  const size = Math.abs(Number(amount));
+  const step = Math.min(BINARY.length, Math.floor(Math.log2(size) / 10));
+  return `~${Number((Number(amount) / 1024 ** step).toFixed(1))}${BINARY[step - 1] ?? ''}`;
+}

@@ -1,0 +1,36 @@
+import type { Kind } from './kinds.js';
+
+/** Something to read: all objects of a kind, narrowed by whichever fields are set. */
+export interface Need {
+  kind: Kind;
+  namespace?: string;
+  name?: string;
+  labelSelector?: string;
+  fieldSelector?: string;
+}
+
+/** `read` includes a named object that does not exist. `notServed` means that there are none of the kind. */
+export type Outcome = 'read' | 'notServed' | 'forbidden' | 'failed' | 'notInDump';
+
+export interface Read extends Need {
+  outcome: Outcome;
+  detail?: string;
+}
+
+/** Finished pods hold nothing, so a list without them is whole as far as scheduling goes. */
+export const UNFINISHED_PODS = 'status.phase!=Succeeded,status.phase!=Failed';
+
+export const succeeded = (read: Read): boolean => read.outcome === 'read' || read.outcome === 'notServed';
+
+/** Whether reading `wider` yields everything that `need` asks for. */
+export function covers(wider: Need, need: Need): boolean {
+  const within = (field: 'namespace' | 'name' | 'labelSelector' | 'fieldSelector'): boolean =>
+    wider[field] === undefined || wider[field] === need[field];
+  return (
+    wider.kind === need.kind &&
+    within('namespace') &&
+    within('name') &&
+    within('labelSelector') &&
+    within('fieldSelector')
+  );
+}

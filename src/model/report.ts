@@ -1,0 +1,171 @@
+// The published result of a run. Scripts depend on these fields: add, never rename.
+
+export type Verdict = 'blocked' | 'starting' | 'schedulable' | 'running' | 'unknown';
+
+/** The scheduler's filter plugins, in its order. */
+export const RULE_NAMES = [
+  'NodeUnschedulable',
+  'NodeName',
+  'TaintToleration',
+  'NodeAffinity',
+  'NodePorts',
+  'NodeResourcesFit',
+  'VolumeRestrictions',
+  'NodeVolumeLimits',
+  'VolumeBinding',
+  'VolumeZone',
+  'PodTopologySpread',
+  'InterPodAffinity',
+  'DynamicResources',
+  'NodeDeclaredFeatures',
+] as const;
+
+export type RuleName = (typeof RULE_NAMES)[number];
+
+/** One resource on one node. The texts are for people; the shares of allocatable are for drawing. */
+export interface ResourceBar {
+  node: string;
+  resource: string;
+  allocatable: string;
+  used: string;
+  free: string;
+  requested: string;
+  short: string;
+  usedShare: number;
+  requestedShare: number;
+}
+
+export interface Cause {
+  code: string;
+  /** One sentence that stands alone. */
+  message: string;
+  rules?: RuleName[];
+  /** Sentences, one fact each. */
+  evidence?: string[];
+  bars?: ResourceBar[];
+  /** How to keep it from happening again. */
+  prevention?: string;
+}
+
+export interface BlockerReport {
+  rule: RuleName;
+  /** Reads on from the node's name: "has no label role; the pod wants role=db". */
+  message: string;
+}
+
+export interface NodeReport {
+  name: string;
+  blockers: BlockerReport[];
+  unchecked: RuleName[];
+}
+
+/** Nodes that fail alike. `blockers` describes them all, and says a cordon once. */
+export interface NodeGroup {
+  nodes: string[];
+  blockers: BlockerReport[];
+  unchecked: RuleName[];
+  /** False for nodes that the pod was not meant for, such as another pool's. */
+  intended: boolean;
+}
+
+export interface Fix {
+  title: string;
+  proven: boolean;
+  /** POSIX shell, to be run in order. */
+  commands: string[];
+  /** Every node where the pod may then land. Empty unless proven. */
+  opens: string[];
+  /** What it costs or risks, who must act, and why it is not proven. */
+  notes?: string[];
+  undo?: string;
+  /** What to set in the manifest, chart or operator that the object comes from. */
+  yaml?: string;
+  /** How many of the workload's Pending pods it places, when not all. */
+  places?: { placed: number; pending: number };
+}
+
+/** The replay held against what the scheduler last said. */
+export interface CrossCheck {
+  agreement: 'agrees' | 'differs' | 'notCompared';
+  /** A sentence or two for people. */
+  message: string;
+  /** The scheduler's own words. */
+  said?: string;
+}
+
+/** The answer for the node given with `--node`. */
+export interface Focus extends NodeReport {
+  summary: string;
+  evidence: string[];
+  fixes: Fix[];
+}
+
+/** Where the replicas of a workload that is not deployed yet would go. */
+export interface Placement {
+  wanted: number;
+  fit: number;
+  nodes: { name: string; replicas: number }[];
+}
+
+export interface PodReport {
+  /** Set when the entry is a workload, not a pod. */
+  kind?: string;
+  namespace: string;
+  name: string;
+  owner?: { kind: string; name: string };
+  /** The node that it is bound to. */
+  node?: string;
+  pendingSince?: string;
+  verdict: Verdict;
+  /** The cause in one sentence. It starts in lower case, to follow "… has been Pending for 14m:". */
+  summary: string;
+  waitHelps: boolean | null;
+  /** Most important first. */
+  causes: Cause[];
+  /** Every node, for a pod that has none, unless `sameAs` is set. */
+  nodes?: NodeReport[];
+  sameAs?: string;
+  /** Nearest misses first. */
+  nodeGroups?: NodeGroup[];
+  /** How many nodes are left after each rule that rejects any. */
+  funnel?: { rule: RuleName; left: number }[];
+  fixes: Fix[];
+  scheduler?: CrossCheck;
+  preemption?: string;
+  focus?: Focus;
+  placement?: Placement;
+  notes?: string[];
+}
+
+/** Pods that are stuck for one reason. */
+export interface CauseGroup {
+  code: string;
+  summary: string;
+  /** `namespace/name`. The first is the one whose answer stands for the group. */
+  pods: string[];
+  workloads: { kind: string; namespace: string; name: string; pods: number }[];
+  pendingSince?: string;
+}
+
+export interface Unread {
+  resource: string;
+  reason: 'forbidden' | 'failed' | 'notInDump';
+  namespace?: string;
+  detail?: string;
+}
+
+export interface Report {
+  apiVersion: 'why-pending/v1';
+  kind: 'Report';
+  /** When the cluster was read. Ages are measured from here. */
+  time: string;
+  context?: string;
+  serverVersion?: string;
+  pods: PodReport[];
+  /** Largest first. Set when more than one pod is stuck. */
+  groups?: CauseGroup[];
+  unread: Unread[];
+  /** A request to forward to an administrator, when reads were denied. */
+  accessRequest?: string;
+  notes?: string[];
+}

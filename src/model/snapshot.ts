@@ -1,0 +1,155 @@
+import { groupBy, sortBy } from './collections.js';
+import { lastSeen } from './event-times.js';
+import { KINDS, type Kind, type KubeObject, type ObjectOf } from './kinds.js';
+import type { KubeEvent, Labels, Node, Pod } from './kube/index.js';
+import { isFinished, isPlaced } from './pods.js';
+import { covers, succeeded, UNFINISHED_PODS, type Read } from './reads.js';
+import { Table } from './table.js';
+
+/** A node and its pods. Changed snapshots share the ones they leave alone, so these are good cache keys. */
+export interface NodeInfo {
+  readonly name: string;
+  readonly node: Node;
+  readonly labels: Labels;
+  /** Placed pods, terminating ones included. */
+  readonly pods: readonly Pod[];
+  /** Unbound pods to which the scheduler has promised this node. */
+  readonly nominated: readonly Pod[];
+}
+
+export interface SnapshotFacts {
+  /** Milliseconds since the epoch. Every age is measured from here. */
+  now: number;
+  /** As the server gives it, such as `v1.31.4-eks-2d5f260`. */
+  serverVersion?: string;
+  context?: string;
+  reads: readonly Read[];
+}
+
+export interface SnapshotChange {
+  /** Each is added, or replaces the object of its kind and name. */
+  put?: readonly KubeObject[];
+  remove?: readonly KubeObject[];
+}
+
+const NO_PODS: readonly Pod[] = [];
+const NO_OBJECTS = Table.of<KubeObject>([]);
+
+const nominationOf = (pod: Pod): string | undefined =>
+  pod.spec.nodeName || isFinished(pod) ? undefined : pod.status?.nominatedNodeName;
+const placementOf = (pod: Pod): string | undefined => (isPlaced(pod) ? pod.spec.nodeName : undefined);
+const subjectKey = (kind = '', namespace = '', name = ''): string => `${kind}/${namespace}/${name}`;
+
+/** The cluster at one moment: immutable, indexed, and aware of what could not be read. */
+export class Snapshot {
+  private events?: Map<string, KubeEvent[]>;
+
+  private constructor(
+    readonly facts: SnapshotFacts,
+    private readonly tables: ReadonlyMap<Kind, Table<KubeObject>>,
+    /** In order of name. */
+    readonly nodes: readonly NodeInfo[],
+    private readonly positions: ReadonlyMap<string, number>,
+  ) {}
+
+  /** `objects` must hold no name twice. */
+  static of(objects: Iterable<KubeObject>, facts: SnapshotFacts): Snapshot {
+    const tables = new Map<Kind, Table<KubeObject>>();
+    for (const [kind, ofKind] of groupBy(objects, (object) => object.kind)) tables.set(kind, Table.of(ofKind));
+    return Snapshot.indexNodes(tables, facts);
+  }
+
+  private static indexNodes(tables: ReadonlyMap<Kind, Table<KubeObject>>, facts: SnapshotFacts): Snapshot {
+    const bare = new Snapshot(facts, tables, [], new Map());
+    const placed = groupBy(bare.list('Pod'), placementOf);
+    const nominated = groupBy(bare.list('Pod').filter(nominationOf), nominationOf);
+    const nodes = sortBy(bare.list('Node'), (node) => node.metadata.name).map((node): NodeInfo => {
+      const { name, labels = {} } = node.metadata;
+      return { name, node, labels, pods: placed.get(name) ?? NO_PODS, nominated: nominated.get(name) ?? NO_PODS };
+    });
+    return new Snapshot(facts, tables, nodes, new Map(nodes.map(({ name }, position) => [name, position])));
+  }
+
+  get now(): number {
+    return this.facts.now;
+  }
+
+  /** Whether an object that is absent here is really absent. Ask before saying "there is none". */
+  knows(kind: Kind, namespace?: string, name?: string): boolean {
+    const need = { kind, namespace, name, fieldSelector: kind === 'Pod' ? UNFINISHED_PODS : undefined };
+    return this.facts.reads.some((read) => succeeded(read) && covers(read, need));
+  }
+
+  get<K extends Kind>(kind: K, name: string, namespace?: string): ObjectOf<K> | undefined {
+    return this.table(kind).get(name, KINDS[kind].namespaced ? namespace : '') as ObjectOf<K> | undefined;
+  }
+
+  list<K extends Kind>(kind: K, namespace?: string): readonly ObjectOf<K>[] {
+    return this.table(kind).list(namespace) as readonly ObjectOf<K>[];
+  }
+
+  node(name: string): NodeInfo | undefined {
+    return this.nodes[this.positions.get(name) ?? -1];
+  }
+
+  /** Newest first. Events of an earlier object with the same name are left out. */
+  eventsAbout({ kind, metadata }: KubeObject): KubeEvent[] {
+    this.events ??= groupBy(this.list('Event'), ({ involvedObject: about }) =>
+      subjectKey(about.kind, about.namespace, about.name),
+    );
+    const created = Date.parse(metadata.creationTimestamp ?? '') || 0;
+    const isOurs = (event: KubeEvent): boolean =>
+      event.involvedObject.uid && metadata.uid ? event.involvedObject.uid === metadata.uid : lastSeen(event) >= created;
+    const events = this.events.get(subjectKey(kind, metadata.namespace, metadata.name)) ?? [];
+    return sortBy(
+      events.filter(isOurs),
+      (event) => -lastSeen(event),
+      (event) => event.metadata.name,
+    );
+  }
+
+  /** A changed copy that shares all else with this one. Removals come first. */
+  with({ put = [], remove = [] }: SnapshotChange): Snapshot {
+    const tables = new Map(this.tables);
+    for (const kind of new Set([...put, ...remove].map((object) => object.kind))) {
+      const ofKind = (object: KubeObject): boolean => object.kind === kind;
+      tables.set(kind, this.table(kind).with(put.filter(ofKind), remove.filter(ofKind)));
+    }
+    const nodesComeOrGo =
+      remove.some((object) => object.kind === 'Node') ||
+      put.some((object) => object.kind === 'Node' && !this.positions.has(object.metadata.name));
+    if (nodesComeOrGo) return Snapshot.indexNodes(tables, this.facts);
+    const changed = new Snapshot(this.facts, tables, this.changeNodes(put, remove), this.positions);
+    if (tables.get('Event') === this.tables.get('Event')) changed.events = this.events;
+    return changed;
+  }
+
+  private changeNodes(put: readonly KubeObject[], remove: readonly KubeObject[]): readonly NodeInfo[] {
+    let nodes: NodeInfo[] | undefined;
+    const update = (name: string | undefined, change: (info: NodeInfo) => Partial<NodeInfo>): void => {
+      const position = name === undefined ? undefined : this.positions.get(name);
+      if (position === undefined) return;
+      nodes ??= [...this.nodes];
+      const info = nodes[position];
+      if (info) nodes[position] = { ...info, ...change(info) };
+    };
+    for (const { kind, metadata } of [...remove, ...put]) {
+      const old = kind === 'Pod' ? this.get(kind, metadata.name, metadata.namespace) : undefined;
+      if (!old) continue;
+      update(placementOf(old), ({ pods }) => ({ pods: pods.filter((pod) => pod !== old) }));
+      update(nominationOf(old), ({ nominated }) => ({ nominated: nominated.filter((pod) => pod !== old) }));
+    }
+    for (const object of put) {
+      if (object.kind === 'Node')
+        update(object.metadata.name, () => ({ node: object, labels: object.metadata.labels ?? {} }));
+      if (object.kind !== 'Pod') continue;
+      update(placementOf(object), ({ pods }) => ({ pods: [...pods, object] }));
+      update(nominationOf(object), ({ nominated }) => ({ nominated: [...nominated, object] }));
+    }
+    return nodes ?? this.nodes;
+  }
+
+  private table(kind: Kind): Table<KubeObject> {
+    return this.tables.get(kind) ?? NO_OBJECTS;
+  }
+}

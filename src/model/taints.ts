@@ -1,0 +1,50 @@
+import type { Node, Taint, Toleration } from './kube/index.js';
+
+export const CORDON_TAINT: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
+
+/** `Gt` and `Lt` match nothing: their feature gate is off by default. */
+export function tolerates(toleration: Toleration, taint: Taint): boolean {
+  if (toleration.effect && toleration.effect !== taint.effect) return false;
+  if (toleration.key && toleration.key !== taint.key) return false;
+  if (toleration.operator === 'Exists') return true;
+  return (!toleration.operator || toleration.operator === 'Equal') && (toleration.value ?? '') === (taint.value ?? '');
+}
+
+export const isTolerated = (taint: Taint, tolerations: readonly Toleration[] | undefined): boolean =>
+  tolerations?.some((toleration) => tolerates(toleration, taint)) ?? false;
+
+export const isHardTaint = ({ effect }: Taint): boolean => effect === 'NoSchedule' || effect === 'NoExecute';
+
+/** The node's taints that keep out a pod with these tolerations. */
+export const untoleratedTaints = (node: Node, tolerations: readonly Toleration[] | undefined): Taint[] =>
+  node.spec?.taints?.filter((taint) => isHardTaint(taint) && !isTolerated(taint, tolerations)) ?? [];
+
+/** As `kubectl taint` spells it. */
+export const describeTaint = ({ key, value, effect }: Taint): string => `${key}${value ? `=${value}` : ''}:${effect}`;
+
+/** Why a controller keeps a taint on a node. */
+export type TaintPurpose = 'cordon' | 'condition' | 'cloudStartup' | 'agentStartup' | 'removal';
+
+const MANAGED: readonly (readonly [RegExp, TaintPurpose])[] = [
+  [/^node\.kubernetes\.io\/unschedulable$/, 'cordon'],
+  [/^node\.kubernetes\.io\/(out-of-service|shutdown)$|^node\.cloudprovider\.kubernetes\.io\/shutdown$/, 'removal'],
+  [/^node(\.alpha)?\.kubernetes\.io\//, 'condition'],
+  [
+    /^node\.(cloudprovider\.kubernetes\.io|cluster\.x-k8s\.io)\/uninitialized$|^karpenter\.sh\/unregistered$/,
+    'cloudStartup',
+  ],
+  [
+    /not-?ready|uninitialized|^(startup-taint|ignore-taint|status-taint)\.cluster-autoscaler\.|^readiness\.k8s\.io\//i,
+    'agentStartup',
+  ],
+  [/^node\.cilium\.io\/|^node\.cloudprovider\.kubernetes\.io\//, 'agentStartup'],
+  [/ClusterAutoscaler$|^karpenter\.(sh|k8s\.aws)\/(disrupt|terminat)|^aws-node-termination-handler\//, 'removal'],
+  [
+    /impending-node-termination$|^weave\.works\/kured|^node\.cluster\.x-k8s\.io\/|^remediator\.kubernetes\.azure\.com\//,
+    'removal',
+  ],
+];
+
+/** Set for a taint that a controller manages, which must be neither removed nor tolerated. */
+export const managedTaintPurpose = (key: string): TaintPurpose | undefined =>
+  MANAGED.find(([pattern]) => pattern.test(key))?.[1];
