@@ -1,0 +1,7 @@
+export const HOLD_CODES = [
+  'SchedulingGated',
+  'SchedulerNameMistyped',
+  'SchedulerAbsent',
+  'PodBeingDeleted',
+  'SchedulerDisagrees',
+] as const;

@@ -1,0 +1,1 @@
+export const PARTIAL_CODES = ['RulesUnchecked', 'VolumeRejected', 'SchedulerRejected'] as const;
