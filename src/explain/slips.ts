@@ -1,0 +1,136 @@
+// Mistakes of the hand. Causes and fixes both ask here, so that they name the same one.
+import { groupBy, memoize, sortBy, unique } from '../model/collections.js';
+import type { NodeSelectorTerm, Quantity, Requirement, Taint, Toleration } from '../model/kube/index.js';
+import { isSlipOf } from '../model/near-names.js';
+import { formatQuantity } from '../model/quantity.js';
+import { meets } from '../model/selectors.js';
+import type { NodeInfo } from '../model/snapshot.js';
+import { tolerates } from '../model/taints.js';
+import { otherNameOf } from '../model/well-known-labels.js';
+
+export interface RequirementSlip {
+  /** `flagValue` is one way of saying yes for another, such as `"true"` for `""`. */
+  kind: 'mistypedValue' | 'flagValue' | 'mistypedKey' | 'renamedKey';
+  written: string;
+  meant: string;
+  mended: Requirement;
+}
+
+const WAYS_TO_SAY_YES = new Set(['', 'true', 'yes', 'enabled', 'on']);
+const saysYes = (value: string): boolean => WAYS_TO_SAY_YES.has(value.toLowerCase());
+
+/** The values that each label key has on any node. */
+export const labelValues = memoize((nodes: readonly NodeInfo[]): ReadonlyMap<string, ReadonlySet<string>> => {
+  const values = new Map<string, Set<string>>();
+  for (const { labels } of nodes) {
+    for (const key in labels) {
+      const known = values.get(key) ?? new Set();
+      values.set(key, known.add(labels[key] ?? ''));
+    }
+  }
+  return values;
+});
+
+function valueSlip(requirement: Requirement, existing: ReadonlySet<string>): RequirementSlip | undefined {
+  const { values = [] } = requirement;
+  const others = sortBy(existing, (value) => value).filter((value) => !values.includes(value));
+  for (const written of values.filter((value) => !existing.has(value))) {
+    const typo = others.find((value) => isSlipOf(written, value));
+    const meant = typo ?? (saysYes(written) ? others.find(saysYes) : undefined);
+    if (meant === undefined) continue;
+    const mended = { ...requirement, values: values.map((value) => (value === written ? meant : value)) };
+    return { kind: typo === undefined ? 'flagValue' : 'mistypedValue', written, meant, mended };
+  }
+  return undefined;
+}
+
+const lastPart = (key: string): string => key.slice(key.lastIndexOf('/') + 1);
+
+/** A mistyped key, or the right name with its prefix left out or added. */
+const isKeySlip = (written: string, existing: string): boolean =>
+  isSlipOf(written, existing) ||
+  (written !== existing && (written === lastPart(existing) || existing === lastPart(written)));
+
+/** What a node requirement would say if it named the label that nodes really have. */
+export function requirementSlip(requirement: Requirement, nodes: readonly NodeInfo[]): RequirementSlip | undefined {
+  const { key, operator } = requirement;
+  if (operator === 'NotIn' || operator === 'DoesNotExist') return undefined;
+  const labels = labelValues(nodes);
+  const existing = labels.get(key);
+  if (existing) return operator === 'In' ? valueSlip(requirement, existing) : undefined;
+
+  const wouldMatch = (other: string): boolean =>
+    [...(labels.get(other) ?? [])].some((value) => meets(requirement, value));
+  const renamed = otherNameOf(key);
+  const candidates = sortBy(labels.keys(), (other) => other).filter((other) => isKeySlip(key, other));
+  const meant = (renamed === undefined ? candidates : [renamed, ...candidates]).find(wouldMatch);
+  if (meant === undefined) return undefined;
+  return {
+    kind: meant === renamed ? 'renamedKey' : 'mistypedKey',
+    written: key,
+    meant,
+    mended: { ...requirement, key: meant },
+  };
+}
+
+export interface TolerationSlip {
+  /** `missingOperator`: no operator and no value means Equal to the empty string, and the taint has a value. */
+  kind: 'missingOperator' | 'wrongValue' | 'wrongEffect' | 'renamedKey' | 'mistypedKey';
+  index: number;
+  toleration: Toleration;
+}
+
+function nearMiss(toleration: Toleration, taint: Taint): TolerationSlip['kind'] | undefined {
+  const { key = '', value } = toleration;
+  if (key !== taint.key) {
+    if (key === otherNameOf(taint.key)) return 'renamedKey';
+    return isSlipOf(key, taint.key) ? 'mistypedKey' : undefined;
+  }
+  if (tolerates({ ...toleration, effect: undefined }, taint)) return 'wrongEffect';
+  return value ? 'wrongValue' : 'missingOperator';
+}
+
+/** The toleration that was probably meant for a taint which it does not match. */
+export function tolerationSlip(taint: Taint, tolerations: readonly Toleration[] = []): TolerationSlip | undefined {
+  for (const [index, toleration] of tolerations.entries()) {
+    // Admission gives every pod such tolerations, so they say nothing of the author's intent.
+    const isDefault = toleration.tolerationSeconds !== undefined && toleration.key?.startsWith('node.kubernetes.io/');
+    const kind = isDefault ? undefined : nearMiss(toleration, taint);
+    if (kind) return { kind, index, toleration };
+  }
+  return undefined;
+}
+
+const GIBIBYTE = 1024n ** 3n;
+
+/**
+ * What a request far above every node was meant to be: `500m` for `500`, `512Mi` for `512Gi`.
+ * Both amounts are in the scheduler's unit.
+ */
+export function requestSlip(resource: string, requested: bigint, largestAllocatable: bigint): Quantity | undefined {
+  const [unit, meant] = resource === 'cpu' ? [1000n, requested / 1000n] : [GIBIBYTE, requested / 1024n];
+  if ((resource !== 'cpu' && resource !== 'memory') || requested % unit !== 0n) return undefined;
+  const written = requested / unit;
+  const isImplausible =
+    written >= 200n ? requested > 2n * largestAllocatable : written >= 100n && requested > 4n * largestAllocatable;
+  return isImplausible && meant <= largestAllocatable ? formatQuantity(resource, meant) : undefined;
+}
+
+export interface Contradiction {
+  key: string;
+  /** Every value that the expressions name. */
+  values: string[];
+  /** Positions in the term's `matchExpressions`. */
+  indexes: number[];
+}
+
+/** Expressions of one term that want different values of one key. They are ANDed, so no node can meet them. */
+export function contradiction({ matchExpressions = [] }: NodeSelectorTerm): Contradiction | undefined {
+  const wanted = [...matchExpressions.entries()].filter(([, { operator }]) => operator === 'In');
+  for (const [key, entries] of groupBy(wanted, ([, requirement]) => requirement.key)) {
+    const values = unique(entries.flatMap(([, requirement]) => requirement.values ?? []));
+    const isMet = values.some((value) => entries.every(([, requirement]) => meets(requirement, value)));
+    if (entries.length > 1 && !isMet) return { key, values, indexes: entries.map(([index]) => index) };
+  }
+  return undefined;
+}
