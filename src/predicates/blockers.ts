@@ -1,4 +1,5 @@
 import type * as Kube from '../model/kube/index.js';
+import type { DeviceBlocker } from './dynamic-resources/blockers.js';
 
 type Claim = Kube.PersistentVolumeClaim;
 
@@ -23,6 +24,8 @@ export type PlacementBlocker =
   | { rule: 'NodeAffinity'; reason: 'selectorMismatch'; key: string; wanted: string }
   /** For each ORed term, in order, what the node fails. An empty term has an empty list. */
   | { rule: 'NodeAffinity'; reason: 'noTermMatches'; terms: readonly (readonly UnmetRequirement[])[] }
+  /** The node matches, but another term names a node that is gone, which fails the whole attempt in older releases. */
+  | { rule: 'NodeAffinity'; reason: 'namedNodeMissing'; nodeName: string }
   | { rule: 'NodePorts'; reason: 'portTaken'; port: HostPort; holder: Kube.Pod }
   /** Amounts are in the scheduler's unit. `used` includes `nominated`. Pod slots are the resource `pods`. */
   | {
@@ -85,6 +88,14 @@ export type VolumeBlocker =
       volume: Kube.PersistentVolume;
       required: Kube.NodeSelector;
     }
+  /** The labels match, but some releases take the volume's hostnames for node names, and those rule the node out. */
+  | {
+      rule: 'VolumeBinding';
+      reason: 'hostnameNotNodeName';
+      claim: Claim;
+      volume: Kube.PersistentVolume;
+      hostnames: readonly string[];
+    }
   | { rule: 'VolumeBinding'; reason: 'otherNodeSelected'; claim: Claim; selectedNode: string }
   /** No existing volume fits here, and the class makes none. */
   | { rule: 'VolumeBinding'; reason: 'noStaticVolume'; claim: Claim; storageClass: Kube.StorageClass }
@@ -100,7 +111,7 @@ export type VolumeBlocker =
       values: readonly string[];
     };
 
-export type DeviceBlocker = { rule: 'DynamicResources'; reason: 'deviceClaimMissing'; claimName: string };
+export type { DeviceBlocker };
 
 /** Why a rule rejects a pod on a node. `reason` is unique across rules. */
 export type Blocker = PlacementBlocker | VolumeBlocker | DeviceBlocker;

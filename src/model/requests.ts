@@ -1,0 +1,138 @@
+import { own } from './collections.js';
+import type { Container, ContainerStatus, Node, Pod, PodSpec, PodStatus, ResourceList } from './kube/index.js';
+import { conditionOf, isSidecar } from './pods.js';
+import { amountOf, milli, toAmount } from './quantity.js';
+import type { NodeInfo } from './snapshot.js';
+import type { Behaviour } from './versions.js';
+
+/** By resource, in the scheduler's unit. */
+export type Amounts = ReadonlyMap<string, bigint>;
+
+/** By resource, in thousandths: a pod is summed exactly and rounded once. */
+type Exact = Map<string, bigint>;
+
+function add(total: Exact, more: Amounts): Exact {
+  for (const [resource, amount] of more) total.set(resource, (total.get(resource) ?? 0n) + amount);
+  return total;
+}
+
+function raise(total: Exact, floor: Amounts): Exact {
+  for (const [resource, amount] of floor) if (amount >= (total.get(resource) ?? 0n)) total.set(resource, amount);
+  return total;
+}
+
+function exact(list: ResourceList | undefined): Exact {
+  const amounts: Exact = new Map();
+  for (const resource in list) amounts.set(resource, milli(list[resource]));
+  return amounts;
+}
+
+const largest = (lists: readonly (ResourceList | undefined)[]): Exact => lists.map(exact).reduce(raise, new Map());
+
+const specified = ({ resources }: Pick<Container, 'resources'>): Exact => exact(resources?.requests);
+
+/** The most that the containers need at any one time. `running` measures those that stay: apps and sidecars. */
+function peak(spec: PodSpec, behaviour: Behaviour, running: (container: Container) => Exact): Exact {
+  const total: Exact = new Map();
+  const duringInit: Exact = new Map();
+  for (const container of spec.initContainers ?? []) {
+    if (behaviour.sidecars && isSidecar(container)) add(total, running(container));
+    else raise(duringInit, add(specified(container), total));
+  }
+  for (const container of spec.containers) add(total, running(container));
+  return raise(total, duringInit);
+}
+
+const isPodLevel = (resource: string): boolean =>
+  resource === 'cpu' || resource === 'memory' || resource.startsWith('hugepages-');
+
+function settle(containers: Exact, podLevel: Exact, spec: PodSpec, behaviour: Behaviour): Amounts {
+  if (behaviour.podLevelResources)
+    for (const [resource, amount] of podLevel) if (isPodLevel(resource)) containers.set(resource, amount);
+  const total = add(containers, exact(spec.overhead));
+  for (const [resource, amount] of total) total.set(resource, toAmount(resource, amount));
+  return total;
+}
+
+/** Keyed by `containers`, which the replicas of a workload share. */
+const measured = new WeakMap<object, { spec: PodSpec; behaviour: Behaviour; amounts: Amounts }>();
+
+/** What a pod that has no node yet asks for. A request of zero is listed. */
+export function podRequests(spec: PodSpec, behaviour: Behaviour): Amounts {
+  const known = measured.get(spec.containers);
+  if (
+    known?.behaviour === behaviour &&
+    known.spec.initContainers === spec.initContainers &&
+    known.spec.resources === spec.resources &&
+    known.spec.overhead === spec.overhead
+  )
+    return known.amounts;
+  const amounts = settle(peak(spec, behaviour, specified), specified(spec), spec, behaviour);
+  measured.set(spec.containers, { spec, behaviour, amounts });
+  return amounts;
+}
+
+/** What the kubelet reports of a container, or of the pod as a whole. */
+type Reported = Pick<ContainerStatus | PodStatus, 'resources' | 'allocatedResources'>;
+
+function statusOf({ status }: Pod, { name }: Container): Reported | undefined {
+  const named = (candidate: ContainerStatus): boolean => candidate.name === name;
+  return status?.containerStatuses?.find(named) ?? status?.initContainerStatuses?.find(named);
+}
+
+function isWithin(reported: ResourceList | undefined, requests: ResourceList | undefined): boolean {
+  for (const resource in reported) if (reported[resource] !== requests?.[resource]) return false;
+  return true;
+}
+
+const isSettled = ({ resources }: Pick<Container, 'resources'>, status: Reported | undefined): boolean =>
+  isWithin(status?.resources?.requests, resources?.requests) &&
+  isWithin(status?.allocatedResources, resources?.requests);
+
+const isInfeasible = (pod: Pod): boolean => conditionOf(pod, 'PodResizePending')?.reason === 'Infeasible';
+
+function isResizing(pod: Pod): boolean {
+  const differs = (container: Container): boolean => !isSettled(container, statusOf(pod, container));
+  return (
+    pod.spec.containers.some(differs) ||
+    (pod.spec.initContainers?.some(differs) ?? false) ||
+    (pod.spec.resources !== undefined && !isSettled(pod.spec, pod.status)) ||
+    isInfeasible(pod)
+  );
+}
+
+function resizingRequests(pod: Pod, behaviour: Behaviour): Amounts {
+  const { spec, status } = pod;
+  const infeasible = isInfeasible(pod);
+  /** What was asked for, granted and applied. The kubelet will never grant an infeasible request. */
+  const stages = ({ resources }: Pick<Container, 'resources'>, reported: Reported | undefined) =>
+    reported?.resources
+      ? [infeasible ? undefined : resources?.requests, reported.allocatedResources, reported.resources.requests]
+      : [resources?.requests, resources?.requests, resources?.requests];
+  const stagesOf = (container: Container) => stages(container, statusOf(pod, container));
+  const containers = behaviour.resizeByTotals
+    ? [0, 1, 2].map((stage) => peak(spec, behaviour, (container) => exact(stagesOf(container)[stage]))).reduce(raise)
+    : peak(spec, behaviour, (container) => largest(stagesOf(container)));
+  const podLevel = behaviour.podLevelResize && spec.resources?.requests ? largest(stages(spec, status)) : specified(spec);
+  return settle(containers, podLevel, spec, behaviour);
+}
+
+/** What a pod holds on its node. While it is being resized, that can be more than its spec asks for. */
+export const placedRequests = (pod: Pod, behaviour: Behaviour): Amounts =>
+  behaviour.inPlaceResize && isResizing(pod) ? resizingRequests(pod, behaviour) : podRequests(pod.spec, behaviour);
+
+const usages = new WeakMap<readonly Pod[], { behaviour: Behaviour; amounts: Amounts }>();
+
+/** What the node's placed pods hold, with their number as the resource `pods`. Nominated pods are not included. */
+export function nodeUsage({ pods }: Pick<NodeInfo, 'pods'>, behaviour: Behaviour): Amounts {
+  const known = usages.get(pods);
+  if (known?.behaviour === behaviour) return known.amounts;
+  const amounts: Exact = new Map([['pods', BigInt(pods.length)]]);
+  for (const pod of pods) add(amounts, placedRequests(pod, behaviour));
+  usages.set(pods, { behaviour, amounts });
+  return amounts;
+}
+
+/** In the scheduler's unit; 0 for a resource that the node does not report. */
+export const allocatableOf = (node: Node, resource: string): bigint =>
+  amountOf(resource, own(node.status?.allocatable, resource));
