@@ -32,6 +32,7 @@ export default defineConfig(
   { ignores: ['dist', 'coverage', 'release'] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node }, rules: { eqeqeq: 'error' } },
+  { files: ['kubectl-why-pending', 'kubectl_complete-why_pending'] },
   { files: ['**/*.ts'], extends: [typescript.configs.recommended] },
   {
     files: ['src/**/*.ts'],

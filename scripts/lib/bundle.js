@@ -1,0 +1,44 @@
+import { build } from 'esbuild';
+import { ROOT } from './paths.js';
+
+/**
+ * client-node's kubeconfig module imports its whole generated API, a fetch, proxy agents and login providers.
+ * The plugin has its own requests, proxies and logins, so these stay out: they would double the bundle.
+ */
+const slimClientNode = {
+  name: 'slim-client-node',
+  setup(bundler) {
+    const filter = /^(\.\/gen\/index\.js|node-fetch|openid-client|rfc4648|jsonpath-plus|hpagent|socks-proxy-agent)$/;
+    bundler.onResolve({ filter }, ({ importer, path }) =>
+      /@kubernetes[\\/]client-node[\\/]/.test(importer) ? { path, namespace: 'left-out' } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'left-out' }, () => ({ contents: 'module.exports = {};' }));
+  },
+};
+
+/** One CommonJS script. What the source loads with `import()` is not evaluated until then. */
+export async function bundle(entry) {
+  const { outputFiles, metafile } = await build({
+    absWorkingDir: ROOT,
+    entryPoints: [entry],
+    bundle: true,
+    write: false,
+    metafile: true,
+    platform: 'node',
+    target: 'node20.20',
+    format: 'cjs',
+    // A script run from a code cache has no module loader.
+    supported: { 'dynamic-import': false },
+    // oclif looks for this only to run commands that are not compiled.
+    external: ['typescript'],
+    plugins: [slimClientNode],
+    // Names stay and lines are short, so that stack traces and profiles can be read.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 120,
+    legalComments: 'none',
+    logLevel: 'warning',
+  });
+  const [{ inputs }] = Object.values(metafile.outputs);
+  return { code: outputFiles[0].text, inputs: Object.keys(inputs) };
+}
