@@ -1,8 +1,28 @@
-export default {
+const common = {
   testEnvironment: 'node',
   roots: ['<rootDir>/test'],
-  testMatch: ['**/*.test.ts'],
   extensionsToTreatAsEsm: ['.ts'],
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022', parser: { syntax: 'typescript' } } }] },
+};
+
+/** Suites that start a control plane. The folders below test/cluster mirror src/cluster, and need none. */
+const WITH_CONTROL_PLANE = [
+  '/test/cluster/[^/]+\\.test\\.ts$',
+  '/test/install/.+\\.test\\.ts$',
+  '\\.cluster\\.test\\.ts$',
+];
+
+export default {
+  // Only a hang should run into this: no test is about speed.
+  testTimeout: 240_000,
+  projects: [
+    { ...common, displayName: 'unit', testRegex: '\\.test\\.ts$', testPathIgnorePatterns: WITH_CONTROL_PLANE },
+    {
+      ...common,
+      displayName: 'cluster',
+      testRegex: WITH_CONTROL_PLANE,
+      runner: '<rootDir>/test/cluster/support/serial-runner.js',
+    },
+  ],
 };

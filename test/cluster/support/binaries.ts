@@ -1,0 +1,46 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+
+const PROGRAMS = ['etcd', 'kube-apiserver', 'kube-scheduler', 'kube-controller-manager', 'kubectl'];
+const DEFAULT_VERSION = process.env.WHY_PENDING_KUBE_VERSION || '1.34.3';
+const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'kubectl-why-pending');
+
+export class NoBinaries extends Error {}
+
+const missingFrom = (folder) => PROGRAMS.filter((program) => !existsSync(join(folder, program)));
+
+/** The folder that holds etcd, kubectl and the control plane's programs. Installs them if need be. */
+export function findBinaries(version = DEFAULT_VERSION) {
+  const given = process.env.WHY_PENDING_KUBE_BIN;
+  if (given) {
+    const missing = missingFrom(given);
+    if (missing.length > 0) throw new Error(`WHY_PENDING_KUBE_BIN is ${given}, which lacks ${missing.join(', ')}.`);
+    return resolve(given);
+  }
+  const prefix = join(CACHE, `kubernetes-${version}`);
+  if (missingFrom(join(prefix, 'bin')).length > 0) install(version, prefix);
+  return join(prefix, 'bin');
+}
+
+function install(version, prefix) {
+  const draft = `${prefix}.${process.pid}`;
+  const packages = [`kubernetes-server=${version}`, `kubernetes-client=${version}`, 'etcd'];
+  mkdirSync(CACHE, { recursive: true });
+  const { status, error, stderr } = spawnSync(
+    'micromamba',
+    ['create', '--yes', '--quiet', '--prefix', draft, '--override-channels', '--channel', 'conda-forge', ...packages],
+    { encoding: 'utf8' },
+  );
+  if (status !== 0) {
+    rmSync(draft, { recursive: true, force: true });
+    const cause = error ? 'micromamba is not on PATH' : `micromamba failed: ${stderr.trim()}`;
+    throw new NoBinaries(
+      `Kubernetes ${version} is not installed, and ${cause}. ` +
+        `Install micromamba, or set WHY_PENDING_KUBE_BIN to a folder with ${PROGRAMS.join(', ')}.`,
+    );
+  }
+  rmSync(prefix, { recursive: true, force: true });
+  renameSync(draft, prefix);
+}
