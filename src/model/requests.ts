@@ -113,7 +113,8 @@ function resizingRequests(pod: Pod, behaviour: Behaviour): Amounts {
   const containers = behaviour.resizeByTotals
     ? [0, 1, 2].map((stage) => peak(spec, behaviour, (container) => exact(stagesOf(container)[stage]))).reduce(raise)
     : peak(spec, behaviour, (container) => largest(stagesOf(container)));
-  const podLevel = behaviour.podLevelResize && spec.resources?.requests ? largest(stages(spec, status)) : specified(spec);
+  const podLevel =
+    behaviour.podLevelResize && spec.resources?.requests ? largest(stages(spec, status)) : specified(spec);
   return settle(containers, podLevel, spec, behaviour);
 }
 

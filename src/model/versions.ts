@@ -27,7 +27,7 @@ const SINCE = {
   sidecars: ['1.29'],
   /** A volume's beta zone or region label is compared with the node's GA label, if the node has no beta one. */
   betaZoneFallback: ['1.29'],
-  volumeHostnamesAreLabels: ['1.29.12', '1.30.8', '1.31.4'],
+  volumeHostnamesAreLabels: ['1.29.11', '1.30.7', '1.31.3'],
   /** The API server merges a pod affinity term's `matchLabelKeys` and `mismatchLabelKeys` into its selector. */
   mergesAffinityLabelKeys: ['1.31'],
   portworxMigration: ['1.31'],

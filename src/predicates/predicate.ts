@@ -1,3 +1,4 @@
+import { isDefined } from '../model/collections.js';
 import type { Pod } from '../model/kube/index.js';
 import type { RuleName } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
@@ -29,14 +30,21 @@ export type Filter<R extends RuleName> = (node: NodeInfo) => Judgement<R>;
 export type Predicate<R extends RuleName> = (subject: Subject) => Filter<R> | undefined;
 
 /** A blocker that was found stands whatever else is unknown; finding none proves nothing unless all was read. */
-export const conclude = <B extends Blocker>(blockers: readonly B[], allRead: boolean): readonly B[] | typeof UNCHECKED =>
-  blockers.length > 0 ? blockers : allRead ? PASSED : UNCHECKED;
+export const conclude = <B extends Blocker>(
+  blockers: readonly B[],
+  allRead: boolean,
+): readonly B[] | typeof UNCHECKED => (blockers.length > 0 ? blockers : allRead ? PASSED : UNCHECKED);
 
-/** The judgements of a rule's parts, as one. */
-export function combine<B extends Blocker>(
-  parts: readonly (readonly B[] | typeof UNCHECKED)[],
-): readonly B[] | typeof UNCHECKED {
-  let blockers: readonly B[] = PASSED;
-  for (const part of parts) if (part !== UNCHECKED && part.length > 0) blockers = [...blockers, ...part];
-  return conclude(blockers, !parts.includes(UNCHECKED));
+/** The judgements of two parts of a rule, as one. */
+export function combine<R extends RuleName>(first: Judgement<R>, second: Judgement<R>): Judgement<R> {
+  if (first === UNCHECKED) return second === UNCHECKED ? second : conclude(second, false);
+  if (second === UNCHECKED) return conclude(first, false);
+  return first.length === 0 ? second : [...first, ...second];
+}
+
+/** One filter from the parts of a rule. Undefined if there are none. */
+export function allOf<R extends RuleName>(parts: readonly (Filter<R> | undefined)[]): Filter<R> | undefined {
+  const filters = parts.filter(isDefined);
+  if (filters.length === 0) return undefined;
+  return filters.reduce((earlier, filter) => (node) => combine<R>(earlier(node), filter(node)));
 }

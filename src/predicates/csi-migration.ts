@@ -1,0 +1,34 @@
+import type { CSINode, NodeSelector, PersistentVolume, Requirement } from '../model/kube/index.js';
+import { isMigratedOn, type Migration } from '../model/storage.js';
+import type { Behaviour } from '../model/versions.js';
+import { BETA_REGION, BETA_ZONE, REGION, ZONE } from '../model/well-known-labels.js';
+
+/** Whether, on this node, the scheduler treats the plugin's volumes as its CSI driver's. */
+export const isTranslated = (migration: Migration, csiNode: CSINode | undefined, behaviour: Behaviour): boolean =>
+  migration.source !== undefined &&
+  (migration.source !== 'portworxVolume' || behaviour.portworxMigration) &&
+  isMigratedOn(csiNode, migration);
+
+/** An in-tree volume's node affinity once the driver's own key stands in for the well-known zone key. */
+export function translatedAffinity({ metadata, spec }: PersistentVolume, driverKey: string): NodeSelector | undefined {
+  const terms = spec.nodeAffinity?.required?.nodeSelectorTerms ?? [];
+  const expressions = terms.flatMap(({ matchExpressions = [] }) => matchExpressions);
+  const zoneKey =
+    [ZONE, BETA_ZONE].find((candidate) => expressions.some(({ key }) => key === candidate)) ??
+    [ZONE, BETA_ZONE].find((candidate) => metadata.labels?.[candidate] !== undefined);
+  if (!zoneKey) return spec.nodeAffinity?.required;
+
+  const listsZones = expressions.some(({ key, values }) => key === zoneKey && values?.length);
+  const labelled = listsZones ? undefined : metadata.labels?.[zoneKey]?.split('__');
+  const added: Requirement[] = labelled ? [{ key: driverKey, operator: 'In', values: labelled }] : [];
+  const rename = (key: string): string => {
+    if (key === zoneKey && listsZones) return driverKey;
+    return key === BETA_REGION && zoneKey === BETA_ZONE ? REGION : key;
+  };
+  return {
+    nodeSelectorTerms: (terms.length > 0 ? terms : [{}]).map((term) => ({
+      ...term,
+      matchExpressions: [...(term.matchExpressions ?? []).map((old) => ({ ...old, key: rename(old.key) })), ...added],
+    })),
+  };
+}

@@ -1,0 +1,97 @@
+import { namespaceOf } from '../model/kinds.js';
+import type { Pod } from '../model/kube/index.js';
+import { isPlaced, isSamePod, priorityOf } from '../model/pods.js';
+import { RULE_NAMES, type RuleName } from '../model/report.js';
+import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import { behaviourOf } from '../model/versions.js';
+import type { Blocker } from './blockers.js';
+import { dynamicResources } from './dynamic-resources/index.js';
+import { interPodAffinity } from './inter-pod-affinity/index.js';
+import { nodeAffinity } from './node-affinity.js';
+import { nodeDeclaredFeatures } from './node-declared-features.js';
+import { nodeName } from './node-name.js';
+import { nodePorts } from './node-ports.js';
+import { nodeResourcesFit } from './node-resources-fit.js';
+import { nodeUnschedulable } from './node-unschedulable.js';
+import { nodeVolumeLimits } from './node-volume-limits/index.js';
+import { podTopologySpread } from './pod-topology-spread.js';
+import { PASSED, UNCHECKED, type Filter, type Judgement, type Predicate, type Subject } from './predicate.js';
+import { taintToleration } from './taint-toleration.js';
+import type { NodeVerdict, PreparedFilters } from './verdicts.js';
+import { volumeBinding } from './volume-binding/index.js';
+import { volumeRestrictions } from './volume-restrictions.js';
+import { volumeZone } from './volume-zone.js';
+
+const PREDICATES: { [R in RuleName]: Predicate<R> } = {
+  NodeUnschedulable: nodeUnschedulable,
+  NodeName: nodeName,
+  TaintToleration: taintToleration,
+  NodeAffinity: nodeAffinity,
+  NodePorts: nodePorts,
+  NodeResourcesFit: nodeResourcesFit,
+  VolumeRestrictions: volumeRestrictions,
+  NodeVolumeLimits: nodeVolumeLimits,
+  VolumeBinding: volumeBinding,
+  VolumeZone: volumeZone,
+  PodTopologySpread: podTopologySpread,
+  InterPodAffinity: interPodAffinity,
+  DynamicResources: dynamicResources,
+  NodeDeclaredFeatures: nodeDeclaredFeatures,
+};
+
+function subjectOf(pod: Pod, snapshot: Snapshot): Subject {
+  const stored = snapshot.get('Pod', pod.metadata.name, namespaceOf(pod));
+  const isAhead = (other: Pod): boolean => priorityOf(other) >= priorityOf(pod) && !isSamePod(other, pod);
+  return {
+    pod,
+    snapshot: stored && isPlaced(stored) ? snapshot.with({ remove: [stored] }) : snapshot,
+    behaviour: behaviourOf(snapshot.facts.serverVersion),
+    nominatedAhead: ({ nominated }) => (nominated.length === 0 ? nominated : nominated.filter(isAhead)),
+  };
+}
+
+const passes = (): readonly never[] => PASSED;
+
+/** A rule is prepared when a node first reaches it, so `accepts` does not pay for those after the first that fails. */
+export function prepareFilters(pod: Pod, snapshot: Snapshot): PreparedFilters {
+  const subject = subjectOf(pod, snapshot);
+  const filters = RULE_NAMES.map((rule) => {
+    let filter: Filter<RuleName> | undefined;
+    return {
+      rule,
+      judge: (node: NodeInfo): Judgement<RuleName> => (filter ??= PREDICATES[rule](subject) ?? passes)(node),
+    };
+  });
+  const withoutPod = (node: NodeInfo): NodeInfo =>
+    subject.snapshot !== snapshot && node === snapshot.node(node.name)
+      ? (subject.snapshot.node(node.name) ?? node)
+      : node;
+
+  return {
+    judge(node) {
+      const judged = withoutPod(node);
+      let blockers: readonly Blocker[] = PASSED;
+      let unchecked: readonly RuleName[] = PASSED;
+      for (const { rule, judge } of filters) {
+        const judgement = judge(judged);
+        if (judgement === UNCHECKED) unchecked = [...unchecked, rule];
+        else if (judgement.length > 0) blockers = [...blockers, ...judgement];
+      }
+      return { node, blockers, unchecked };
+    },
+    accepts(node) {
+      const judged = withoutPod(node);
+      for (const { judge } of filters) {
+        const judgement = judge(judged);
+        if (judgement === UNCHECKED || judgement.length > 0) return false;
+      }
+      return true;
+    },
+  };
+}
+
+/** Every rule on every node, in the snapshot's order. The pod never counts against itself. */
+export function replay(pod: Pod, snapshot: Snapshot): NodeVerdict[] {
+  const filters = prepareFilters(pod, snapshot);
+  return snapshot.nodes.map((node) => filters.judge(node));
+}

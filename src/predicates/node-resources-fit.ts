@@ -1,0 +1,63 @@
+import { sortBy } from '../model/collections.js';
+import { allocatableOf, nodeUsage, placedRequests, podRequests } from '../model/requests.js';
+import type { BlockerOf } from './blockers.js';
+import { conclude, PASSED, type Predicate, type Subject } from './predicate.js';
+
+const BASIC = ['cpu', 'memory', 'ephemeral-storage'];
+const DEVICE_CLASS_PREFIX = 'deviceclass.resource.kubernetes.io/';
+
+/** What the scheduler compares with each node. Older releases test zero too, which fails on an overcommitted node. */
+function testedRequests({ pod, behaviour }: Subject): (readonly [resource: string, amount: bigint])[] {
+  const requests = podRequests(pod.spec, behaviour);
+  const basic = BASIC.map((resource) => [resource, requests.get(resource) ?? 0n] as const);
+  const others = sortBy(requests, ([resource]) => resource).filter(([resource]) => !BASIC.includes(resource));
+  const asksForAnything = others.length > 0 || basic.some(([, amount]) => amount > 0n);
+  return [
+    ...basic.filter(([, amount]) => amount > 0n || (asksForAnything && !behaviour.zeroRequestsSkipped)),
+    ...others.filter(([, amount]) => amount > 0n || !behaviour.zeroExtendedRequestsSkipped),
+    ['pods', 1n],
+  ];
+}
+
+/** Whether DynamicResources decides on nodes that report none of the resource. Undefined if that is not known. */
+function isServedByDevices(resource: string, { snapshot, behaviour }: Subject): boolean | undefined {
+  if (!behaviour.extendedResourcesFromDevices || !resource.includes('/')) return false;
+  const served = snapshot
+    .list('DeviceClass')
+    .some(({ metadata, spec }) => [spec?.extendedResourceName, DEVICE_CLASS_PREFIX + metadata.name].includes(resource));
+  return served || (snapshot.knows('DeviceClass') ? false : undefined);
+}
+
+export const nodeResourcesFit: Predicate<'NodeResourcesFit'> = (subject) => {
+  const { snapshot, behaviour, nominatedAhead } = subject;
+  const knowsPods = snapshot.knows('Pod');
+  const requests = testedRequests(subject).map(([resource, requested]) => ({
+    resource,
+    requested,
+    servedByDevices: isServedByDevices(resource, subject),
+  }));
+
+  return (node) => {
+    const usage = nodeUsage(node, behaviour);
+    const nominated = nominatedAhead(node);
+    let blockers: readonly BlockerOf<'insufficient'>[] = PASSED;
+    let allRead = knowsPods;
+    for (const { resource, requested, servedByDevices } of requests) {
+      const allocatable = allocatableOf(node.node, resource);
+      if (allocatable <= 0n && servedByDevices !== false) {
+        allRead &&= servedByDevices === true;
+        continue;
+      }
+      let used = usage.get(resource) ?? 0n;
+      for (const other of nominated)
+        used += resource === 'pods' ? 1n : (placedRequests(other, behaviour).get(resource) ?? 0n);
+      // With only some pods at hand, the usage is no figure to show, so the node's size alone decides.
+      if (requested > (knowsPods ? allocatable - used : allocatable))
+        blockers = [
+          ...blockers,
+          { rule: 'NodeResourcesFit', reason: 'insufficient', resource, requested, used, allocatable, nominated },
+        ];
+    }
+    return conclude(blockers, allRead);
+  };
+};

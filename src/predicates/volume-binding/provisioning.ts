@@ -1,0 +1,72 @@
+import { groupBy, memoize } from '../../model/collections.js';
+import type { CSIStorageCapacity, Labels, PersistentVolumeClaim, StorageClass } from '../../model/kube/index.js';
+import { amountOf } from '../../model/quantity.js';
+import { matchesSelector, meetsLabels, requirementsOf } from '../../model/selectors.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { provisions, requestedBytes } from '../../model/storage.js';
+import { lookUp } from '../claims.js';
+import { PASSED, UNCHECKED, type Filter } from '../predicate.js';
+import { indexByLabels } from './label-index.js';
+
+const rule = 'VolumeBinding';
+
+/** No terms allow every node; an empty term allows none. Keys are literal, even for a migrated plugin. */
+export function allowsTopology({ allowedTopologies = [] }: StorageClass, labels: Labels): boolean {
+  return (
+    allowedTopologies.length === 0 ||
+    allowedTopologies.some(
+      ({ matchLabelExpressions: expressions = [] }) =>
+        expressions.length > 0 &&
+        expressions.every(({ key, values }) => meetsLabels({ key, operator: 'In', values }, labels)),
+    )
+  );
+}
+
+const reportsByClass = memoize((reports: readonly CSIStorageCapacity[]) => {
+  const termsOf = ({ nodeTopology }: CSIStorageCapacity) => (nodeTopology ? [requirementsOf(nodeTopology)] : []);
+  const classes = [...groupBy(reports, ({ storageClassName }) => storageClassName)];
+  return new Map(classes.map(([className, ofClass]) => [className, indexByLabels(ofClass, termsOf)]));
+});
+
+/** The size of the largest volume of the class that its driver offers to make for a node. */
+function largestOffer(className: string, labels: Labels, snapshot: Snapshot): bigint | undefined {
+  const reports = reportsByClass(snapshot.list('CSIStorageCapacity')).get(className)?.(labels).flat() ?? [];
+  let largest: bigint | undefined;
+  for (const { nodeTopology, maximumVolumeSize, capacity } of reports) {
+    const room = maximumVolumeSize ?? capacity;
+    if (room === undefined || !matchesSelector(nodeTopology, labels)) continue;
+    const bytes = amountOf('storage', room);
+    if (largest === undefined || bytes > largest) largest = bytes;
+  }
+  return largest;
+}
+
+function capacityFilter(
+  claim: PersistentVolumeClaim,
+  storageClass: StorageClass,
+  snapshot: Snapshot,
+): Filter<typeof rule> | undefined {
+  const driver = lookUp(snapshot, 'CSIDriver', storageClass.provisioner);
+  if (driver !== UNCHECKED && !driver?.spec?.storageCapacity) return undefined;
+  const allRead = driver !== UNCHECKED && snapshot.knows('CSIStorageCapacity');
+  const requested = requestedBytes(claim);
+  return ({ labels }) => {
+    const largest = largestOffer(storageClass.metadata.name, labels, snapshot);
+    if (largest !== undefined && largest >= requested) return PASSED;
+    return allRead ? [{ rule, reason: 'noCapacity', claim, storageClass, largest }] : UNCHECKED;
+  };
+}
+
+/** Whether the scheduler would ask for a new volume on a node. Whether the provisioner then makes one is another matter. */
+export function provisioningFilter(
+  claim: PersistentVolumeClaim,
+  storageClass: StorageClass,
+  snapshot: Snapshot,
+): Filter<typeof rule> {
+  if (!provisions(storageClass)) return () => [{ rule, reason: 'noStaticVolume', claim, storageClass }];
+  const hasCapacity = capacityFilter(claim, storageClass, snapshot);
+  return (node) =>
+    allowsTopology(storageClass, node.labels)
+      ? (hasCapacity?.(node) ?? PASSED)
+      : [{ rule, reason: 'topologyNotAllowed', claim, storageClass }];
+}

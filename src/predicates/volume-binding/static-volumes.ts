@@ -1,0 +1,95 @@
+import { isDefined, sortBy } from '../../model/collections.js';
+import { namespaceOf } from '../../model/kinds.js';
+import type { Labels, PersistentVolume, PersistentVolumeClaim } from '../../model/kube/index.js';
+import { isTerminating } from '../../model/pods.js';
+import { amountOf } from '../../model/quantity.js';
+import { matchesNodeSelector, matchesSelector } from '../../model/selectors.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { classNameOf, requestedBytes } from '../../model/storage.js';
+import { behaviourOf, type Behaviour } from '../../model/versions.js';
+import { questionCache } from '../question-cache.js';
+import { indexByLabels, type LabelIndex } from './label-index.js';
+
+type Claim = PersistentVolumeClaim;
+
+const sizeOf = ({ spec }: PersistentVolume): bigint => amountOf('storage', spec.capacity?.storage);
+
+function isReservedFor({ spec: { claimRef } }: PersistentVolume, claim: Claim): boolean {
+  const { name, uid } = claim.metadata;
+  return (
+    claimRef?.name === name && claimRef.namespace === namespaceOf(claim) && (!claimRef.uid || claimRef.uid === uid)
+  );
+}
+
+const modeOf = ({ spec }: PersistentVolume | Claim): string => spec.volumeMode ?? 'Filesystem';
+const attributesOf = ({ spec }: PersistentVolume | Claim): string => spec.volumeAttributesClassName ?? '';
+
+/** What a volume must get right to serve a claim. One that is reserved for the claim is spared the last three. */
+const MATCHES = {
+  class: (volume, claim) => (classNameOf(volume) ?? '') === (classNameOf(claim) ?? ''),
+  claimRef: (volume, claim) => !volume.spec.claimRef || isReservedFor(volume, claim),
+  capacity: (volume, claim) => sizeOf(volume) >= requestedBytes(claim),
+  volumeMode: (volume, claim) => modeOf(volume) === modeOf(claim),
+  volumeAttributesClass: (volume, claim, behaviour) =>
+    !behaviour.volumeAttributesClasses || attributesOf(volume) === attributesOf(claim),
+  deleting: (volume) => !isTerminating(volume),
+  phase: (volume, claim) => volume.status?.phase === 'Available' || isReservedFor(volume, claim),
+  selector: (volume, claim) =>
+    matchesSelector(claim.spec.selector ?? {}, volume.metadata.labels) || isReservedFor(volume, claim),
+  accessModes: (volume, claim) =>
+    (claim.spec.accessModes ?? []).every((mode) => volume.spec.accessModes?.includes(mode)) ||
+    isReservedFor(volume, claim),
+} satisfies Record<string, (volume: PersistentVolume, claim: Claim, behaviour: Behaviour) => boolean>;
+
+export type StaticField = keyof typeof MATCHES;
+
+const FIELDS = Object.keys(MATCHES) as StaticField[];
+
+/** Every field that keeps an existing volume from serving a claim. Node affinity is not among them. */
+export const staticMismatches = (volume: PersistentVolume, claim: Claim, behaviour: Behaviour): StaticField[] =>
+  FIELDS.filter((field) => !MATCHES[field](volume, claim, behaviour));
+
+/** The first of `staticMismatches`. */
+export const staticMismatch = (volume: PersistentVolume, claim: Claim, behaviour: Behaviour): StaticField | undefined =>
+  FIELDS.find((field) => !MATCHES[field](volume, claim, behaviour));
+
+interface Candidates {
+  volumes: readonly PersistentVolume[];
+  near: LabelIndex<PersistentVolume>;
+}
+
+const searches = questionCache<readonly PersistentVolume[], Candidates>();
+
+const affinityTerms = ({ spec }: PersistentVolume) =>
+  spec.nodeAffinity?.required?.nodeSelectorTerms?.map(({ matchExpressions = [] }) => matchExpressions) ?? [[]];
+
+function candidatesFor(claim: Claim, snapshot: Snapshot): Candidates {
+  const { serverVersion } = snapshot.facts;
+  const behaviour = behaviourOf(serverVersion);
+  return searches([claim, serverVersion], (all) => {
+    const matching = all.filter((volume) => !staticMismatch(volume, claim, behaviour));
+    // A volume that is reserved for the claim settles the matter, even on nodes that it cannot reach.
+    const reserved = matching.find((volume) => isReservedFor(volume, claim));
+    const volumes = reserved ? [reserved] : sortBy(matching, sizeOf, ({ metadata }) => metadata.name);
+    return { volumes, near: indexByLabels(volumes, affinityTerms) };
+  })(snapshot.list('PersistentVolume'));
+}
+
+/** The existing volumes that would serve the claim on a node that they can reach, smallest first. */
+export const staticCandidates = (claim: Claim, snapshot: Snapshot): readonly PersistentVolume[] =>
+  candidatesFor(claim, snapshot).volumes;
+
+/** Picks the smallest volume for the claim on a node, of those that the pod's other claims have not taken. */
+export function volumePicker(
+  claim: Claim,
+  snapshot: Snapshot,
+): (labels: Labels, taken: readonly PersistentVolume[]) => PersistentVolume | undefined {
+  const { volumes, near } = candidatesFor(claim, snapshot);
+  if (volumes.length === 0) return () => undefined;
+  return (labels, taken) => {
+    const isUsable = (volume: PersistentVolume): boolean =>
+      !taken.includes(volume) && matchesNodeSelector(volume.spec.nodeAffinity?.required, labels);
+    const smallestOfEach = near(labels).map((list) => list.find(isUsable));
+    return sortBy(smallestOfEach.filter(isDefined), sizeOf)[0];
+  };
+}
