@@ -1,0 +1,62 @@
+import { compare } from '../../model/collections.js';
+import { qualifiedName, type Kind, type KubeObject } from '../../model/kinds.js';
+import type { Need, Read } from '../../model/reads.js';
+import { Snapshot, type SnapshotFacts } from '../../model/snapshot.js';
+import { isSlim } from './slim.js';
+
+const needKey = ({ kind, namespace, name, labelSelector, fieldSelector }: Need): string =>
+  JSON.stringify([kind, namespace ?? '', name ?? '', labelSelector ?? '', fieldSelector ?? '']);
+
+const inKeyOrder = <T>(map: ReadonlyMap<string, T>): T[] =>
+  [...map].sort(([a], [b]) => compare(a, b)).map(([, value]) => value);
+
+/** A list from a cache, or the older of two dumps, may bring a copy that says less than the one at hand. */
+function saysLess(copy: KubeObject, held: KubeObject): boolean {
+  const [version, heldVersion] = [copy.metadata.resourceVersion, held.metadata.resourceVersion];
+  if (!version || !heldVersion) return false;
+  if (version !== heldVersion) return Number(version) < Number(heldVersion);
+  return copy.kind === 'Pod' && held.kind === 'Pod' && isSlim(copy) && !isSlim(held);
+}
+
+/** The objects and reads of a source so far. The order in which they arrive leaves no trace. */
+export class Collection {
+  private readonly kinds = new Map<Kind, Map<string, KubeObject>>();
+  private readonly sorted = new Map<Kind, readonly KubeObject[]>();
+  private readonly reads = new Map<string, Read>();
+
+  /** Replaces the object of that kind and name, unless that one is newer, or whole and of the same version. */
+  add(object: KubeObject): void {
+    let objects = this.kinds.get(object.kind);
+    if (!objects) this.kinds.set(object.kind, (objects = new Map<string, KubeObject>()));
+    const key = qualifiedName(object);
+    const held = objects.get(key);
+    if (held && saysLess(object, held)) return;
+    objects.set(key, object);
+    this.sorted.delete(object.kind);
+  }
+
+  remove(object: KubeObject): void {
+    if (this.kinds.get(object.kind)?.delete(qualifiedName(object))) this.sorted.delete(object.kind);
+  }
+
+  /** Replaces what was recorded for the same need. */
+  record(read: Read): void {
+    this.reads.set(needKey(read), read);
+  }
+
+  /** By kind, then by name. */
+  objects(): KubeObject[] {
+    const lists = [...this.kinds.keys()].sort().map((kind) => this.list(kind));
+    return new Array<KubeObject>().concat(...lists);
+  }
+
+  snapshot(facts: Omit<SnapshotFacts, 'reads'>): Snapshot {
+    return Snapshot.of(this.objects(), { ...facts, reads: inKeyOrder(this.reads) });
+  }
+
+  private list(kind: Kind): readonly KubeObject[] {
+    const list = this.sorted.get(kind) ?? inKeyOrder(this.kinds.get(kind) ?? new Map<string, KubeObject>());
+    this.sorted.set(kind, list);
+    return list;
+  }
+}

@@ -1,0 +1,2 @@
+export { Collection } from './collection.js';
+export { project, type Detail } from './project.js';

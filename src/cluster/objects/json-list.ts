@@ -1,0 +1,60 @@
+import { StringDecoder } from 'node:string_decoder';
+import { Failure } from '../../model/failure.js';
+import type { Kind, KubeObject } from '../../model/kinds.js';
+import { jsonInstalments, parseJson } from './json-text.js';
+import { project, type Detail } from './project.js';
+import { isMapping, valueAt } from './schemas/values.js';
+import { TextCursor } from './text-cursor.js';
+
+export interface ListMeta {
+  resourceVersion?: string;
+  /** Set when the list is one page of several. */
+  continue?: string;
+}
+
+async function* decodeUtf8(chunks: AsyncIterable<Buffer>): AsyncGenerator<string> {
+  const decoder = new StringDecoder('utf8');
+  for await (const chunk of chunks) yield decoder.write(chunk);
+}
+
+function listMetaOf(list: unknown): ListMeta {
+  const meta: ListMeta = {};
+  for (const field of ['resourceVersion', 'continue'] as const) {
+    const value = valueAt(list, 'metadata', field);
+    if (typeof value === 'string' && value) meta[field] = value;
+  }
+  return meta;
+}
+
+/** Decodes an API server's JSON list as it streams. Throws unless the list is whole. */
+export async function decodeJsonList(
+  kind: Kind,
+  chunks: AsyncIterable<Buffer>,
+  detail: Detail,
+  onObject: (object: KubeObject) => void,
+): Promise<ListMeta> {
+  const text = decodeUtf8(chunks);
+  const cursor = new TextCursor(text);
+  const notAList = (): Failure => new Failure(`the answer is not a JSON ${kind}List`);
+  try {
+    let list: unknown;
+    await cursor.more(1024);
+    if (!cursor.text.trimStart().startsWith('{')) throw notAList();
+    for await (const instalment of jsonInstalments(cursor)) {
+      list = parseJson(instalment);
+      const items = valueAt(list, 'items');
+      if (items !== null && !(Array.isArray(items) && items.every(isMapping))) throw notAList();
+      for (const item of items ?? []) {
+        const object = project({ apiVersion: valueAt(list, 'apiVersion'), ...item }, detail, kind);
+        if (object?.kind !== kind) throw notAList();
+        onObject(object);
+      }
+    }
+    // Read to the end, where a stream reports a bad checksum, and frees its connection for the next request.
+    while (await cursor.more());
+    if (cursor.text.trim()) throw notAList();
+    return listMetaOf(list);
+  } finally {
+    await text.return(undefined);
+  }
+}

@@ -1,0 +1,112 @@
+import { Instalments, type Instalment } from './instalments.js';
+import { BrokenText, countLines, MAX_NESTING, type TextCursor } from './text-cursor.js';
+
+const [QUOTE, BACKSLASH, COMMA, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = Buffer.from('"\\,{}[]');
+/** Small enough that a parsed instalment dies young. */
+const INSTALMENT_SIZE = 96 * 1024;
+const ITEMS_KEY = /"items"\s*:\s*$/;
+
+/** The index of the quote that ends a string, or -1. */
+function endOfString(text: string, start: number): number {
+  for (let end = text.indexOf('"', start + 1); end >= 0; end = text.indexOf('"', end + 1)) {
+    let backslashes = 0;
+    while (text.charCodeAt(end - 1 - backslashes) === BACKSLASH) backslashes++;
+    if (backslashes % 2 === 0) return end;
+  }
+  return -1;
+}
+
+/** Follows a document's nesting to find where it and its items end. Its grammar is left to `JSON.parse`. */
+class Outline {
+  /** Offsets into the cursor's text, or -1. */
+  itemsStart = -1;
+  lastComma = -1;
+  end = -1;
+  /** What closes the list after an item. */
+  closer = '';
+  private at = 0;
+  private depth = 0;
+  private itemsDepth = -1;
+
+  scan({ text, line }: TextCursor): void {
+    let { at, depth } = this;
+    for (; at < text.length && this.end < 0; at++) {
+      const code = text.charCodeAt(at);
+      if (code === QUOTE) {
+        const end = endOfString(text, at);
+        if (end < 0) break;
+        at = end;
+      } else if (code === COMMA) {
+        if (depth === this.itemsDepth) this.lastComma = at;
+      } else if (code === OPEN_BRACE || code === OPEN_BRACKET) {
+        if (++depth > MAX_NESTING)
+          throw new BrokenText(line + countLines(text, at), `nesting is over the limit of ${MAX_NESTING} levels`);
+        if (depth <= 2 && code === OPEN_BRACKET) this.noteList(text, at, depth);
+      } else if (code === CLOSE_BRACE || code === CLOSE_BRACKET) {
+        if (depth === this.itemsDepth) this.itemsDepth = -1;
+        if (--depth <= 0) this.end = at + 1;
+      }
+    }
+    [this.at, this.depth] = [at, depth];
+  }
+
+  /** Accounts for text taken from the cursor, up to and including the last comma. */
+  skipItems(taken: number): void {
+    this.at -= taken;
+    this.lastComma = -1;
+  }
+
+  private noteList(text: string, at: number, depth: number): void {
+    if (this.closer || (depth === 2 && !ITEMS_KEY.test(text.slice(Math.max(0, at - 64), at)))) return;
+    [this.itemsStart, this.itemsDepth, this.closer] = [at + 1, depth, depth === 1 ? ']' : ']}'];
+  }
+}
+
+/** The JSON object or array at the cursor. */
+export async function* jsonInstalments(cursor: TextCursor): AsyncGenerator<Instalment> {
+  const instalments = new Instalments(cursor);
+  const outline = new Outline();
+  for (outline.scan(cursor); outline.end < 0; outline.scan(cursor)) {
+    if (outline.lastComma >= 0 && cursor.text.length >= INSTALMENT_SIZE) {
+      const headLength = instalments.hasHead ? 0 : outline.itemsStart;
+      if (headLength > 0) instalments.takeHead(headLength);
+      yield instalments.takeItems(outline.lastComma - headLength, outline.closer);
+      cursor.take(1);
+      outline.skipItems(outline.lastComma + 1);
+    }
+    if (!(await cursor.grow())) throw explainUnfinished(instalments.takeRest(cursor.text.length));
+  }
+  yield instalments.takeRest(outline.end);
+}
+
+/** A missing quote or bracket also leaves a document open, and then the parser can say where. */
+function explainUnfinished(rest: Instalment): BrokenText {
+  const lastLine = rest.lineAt(countLines(rest.text.trimEnd()));
+  try {
+    parseJson(rest);
+  } catch (error) {
+    if (error instanceof BrokenText && error.line < lastLine) return error;
+  }
+  return new BrokenText(lastLine, 'the JSON ends before it is complete');
+}
+
+/** V8 gives a position, or else quotes the text with up to ten characters either side. */
+function faultOffset(text: string, message: string): number {
+  const position = / at position (\d+)/.exec(message)?.[1];
+  if (position) return Number(position);
+  const [, token = '', cut, excerpt] =
+    /^Unexpected token '(.)', (\.{3})?"(.*)"(?:\.{3})? is not valid/s.exec(message) ?? [];
+  if (excerpt === undefined) return text.trimEnd().length;
+  return text.indexOf(excerpt) + (cut ? 10 : excerpt.indexOf(token));
+}
+
+export function parseJson(instalment: Instalment): unknown {
+  try {
+    return JSON.parse(instalment.text);
+  } catch (error) {
+    const { message } = error as SyntaxError;
+    const line = instalment.lineAt(countLines(instalment.text, faultOffset(instalment.text, message)));
+    // The excerpt is left out: it may be part of a password.
+    throw new BrokenText(line, `not valid JSON: ${message.replace(/( in JSON)? at position.*|, (\.{3})?".*/s, '')}`);
+  }
+}

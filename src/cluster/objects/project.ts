@@ -1,0 +1,69 @@
+import { groupOf, isKind, KINDS, type Kind, type KubeObject } from '../../model/kinds.js';
+import { withDriverNote } from './registered-driver.js';
+import { SCHEMAS } from './schemas/index.js';
+import { isMapping, valueAt } from './schemas/values.js';
+import { shareWithReplicas } from './sharing.js';
+import { canBeSlim, slimPod } from './slim.js';
+import { InvalidField, validate } from './validate.js';
+
+/** `slim` keeps of a started pod only what it means to other pods. Every other object is always whole. */
+export type Detail = 'whole' | 'slim';
+
+type Raw = Record<string, unknown>;
+
+const EVENTS_GROUP = 'events.k8s.io';
+/** No add-on can own a kind in these groups, so another group's kind here is a mistake and not a namesake. */
+const RESERVED_GROUPS = ['', 'extensions'];
+/** Devices and requests were laid out differently; read as `v1`, they would seem to ask for nothing. */
+const OLD_DEVICE_API = /^resource\.k8s\.io\/v1(alpha\d+|beta1)$/;
+
+export function preferredApiVersion(kind: Kind): string {
+  const { group, versions } = KINDS[kind];
+  return group ? `${group}/${versions[0]}` : versions[0];
+}
+
+function describeObject(kind: Kind, raw: Raw): string {
+  const parts = ['namespace', 'name'].map((field) => valueAt(raw, 'metadata', field));
+  return `${kind} ${parts.filter((part) => typeof part === 'string' && part !== '').join('/')}`.trimEnd();
+}
+
+const asCoreEvent = (event: Raw): Raw => ({
+  ...event,
+  apiVersion: 'v1',
+  involvedObject: event.regarding ?? {},
+  message: event.note,
+  source: event.deprecatedSource,
+  reportingComponent: event.reportingController,
+  count: event.deprecatedCount,
+  firstTimestamp: event.deprecatedFirstTimestamp,
+  lastTimestamp: event.deprecatedLastTimestamp,
+});
+
+/** Whether a kind of this name and API version is the one in the model. */
+export const isUsedType = (kind: string, apiVersion: string): kind is Kind =>
+  isKind(kind) &&
+  !OLD_DEVICE_API.test(apiVersion) &&
+  (groupOf(apiVersion) === KINDS[kind].group || (kind === 'Event' && groupOf(apiVersion) === EVENTS_GROUP));
+
+function projectAs(kind: Kind, raw: Raw): KubeObject | undefined {
+  const apiVersion = typeof raw.apiVersion === 'string' && raw.apiVersion ? raw.apiVersion : preferredApiVersion(kind);
+  const subject = (): string => describeObject(kind, raw);
+  if (groupOf(apiVersion) === EVENTS_GROUP && kind === 'Event') return projectAs(kind, asCoreEvent(raw));
+  if (isUsedType(kind, apiVersion))
+    return { apiVersion, kind, ...validate<object>(SCHEMAS[kind], raw, subject) } as KubeObject;
+  if (!RESERVED_GROUPS.includes(groupOf(apiVersion))) return undefined;
+  throw new InvalidField(subject(), ['apiVersion'], `must be ${preferredApiVersion(kind)}, but is ${apiVersion}`);
+}
+
+/**
+ * An API object cut down to the fields of the model; undefined if its kind is not used.
+ * `kindHint` is for the items of a typed list, which name no kind. Throws `InvalidField`.
+ */
+export function project(raw: unknown, detail: Detail, kindHint?: Kind): KubeObject | undefined {
+  if (!isMapping(raw)) return undefined;
+  const kind = raw.kind ?? kindHint;
+  const object = typeof kind === 'string' && isKind(kind) ? projectAs(kind, raw) : undefined;
+  if (object?.kind === 'DaemonSet') return withDriverNote(object, raw);
+  if (object?.kind !== 'Pod' || !canBeSlim(object)) return object;
+  return shareWithReplicas(detail === 'slim' ? slimPod(object) : object);
+}

@@ -1,0 +1,30 @@
+import type * as Kube from '../../../model/kube/index.js';
+import { taints } from './cluster.js';
+import { body, conditions, labels, requirements } from './meta.js';
+import { flag, integer, list, partial, quantities, shape, text } from './values.js';
+
+export const ADDON_SCHEMAS = {
+  NodePool: body<Kube.NodePool>(
+    {},
+    {
+      spec: partial({
+        replicas: integer,
+        limits: quantities,
+        template: partial({ metadata: partial({ labels }), spec: partial({ requirements, taints }) }),
+      }),
+      status: partial({ conditions, resources: quantities }),
+    },
+  ),
+  NodeClaim: body<Kube.NodeClaim>({}, { status: partial({ nodeName: text, conditions }) }),
+  Workload: body<Kube.KueueWorkload>(
+    {},
+    {
+      spec: partial({ queueName: text, active: flag }),
+      status: partial({
+        conditions,
+        admission: partial({ clusterQueue: text }),
+        admissionChecks: list(shape({ name: text }, { state: text, message: text })),
+      }),
+    },
+  ),
+};

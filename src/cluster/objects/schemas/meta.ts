@@ -1,0 +1,69 @@
+import { isUsedAnnotation } from '../../../model/annotations.js';
+import type * as Kube from '../../../model/kube/index.js';
+import {
+  conditionStatus,
+  flag,
+  list,
+  mapped,
+  mappingOf,
+  partial,
+  shape,
+  text,
+  texts,
+  textsByKey,
+  timestamp,
+} from './values.js';
+import type { OptionalFields, RequiredFields, Schema } from './values.js';
+
+export const labels = textsByKey();
+
+/** Absent if none is used, so that what was dropped leaves no trace. */
+export const withAnnotationsIfAny = <T extends { annotations?: Kube.Labels }>(schema: Schema<T>): Schema<T> =>
+  mapped(schema, (metadata) => {
+    if (!metadata.annotations || Object.keys(metadata.annotations).length > 0) return metadata;
+    return Object.fromEntries(Object.entries(metadata).filter(([key]) => key !== 'annotations')) as T;
+  });
+
+export const annotations = textsByKey(isUsedAnnotation);
+
+const metadata = withAnnotationsIfAny(
+  shape<Kube.ObjectMeta>(
+    { name: text },
+    {
+      namespace: text,
+      uid: text,
+      resourceVersion: text,
+      creationTimestamp: timestamp,
+      deletionTimestamp: timestamp,
+      labels,
+      annotations,
+      ownerReferences: list(shape({ kind: text, name: text }, { apiVersion: text, uid: text, controller: flag })),
+      finalizers: texts,
+    },
+  ),
+);
+
+/** An object but for its kind and API version, which are settled before its schema is chosen. */
+export type Body<T> = Omit<T, 'kind' | 'apiVersion'>;
+type Content<T> = Omit<Body<T>, 'metadata'>;
+
+export const body = <T>(required: RequiredFields<Content<T>>, optional: OptionalFields<Content<T>>): Schema<Body<T>> =>
+  mappingOf({ metadata, ...required }, optional);
+
+export const conditions = list(
+  shape<Kube.Condition>(
+    { type: text, status: conditionStatus },
+    { reason: text, message: text, lastTransitionTime: timestamp },
+  ),
+);
+
+export const requirements = list(shape<Kube.Requirement>({ key: text, operator: text }, { values: texts }));
+
+export const labelSelector = partial<Kube.LabelSelector>({ matchLabels: labels, matchExpressions: requirements });
+
+export const nodeSelectorTerm = partial<Kube.NodeSelectorTerm>({
+  matchExpressions: requirements,
+  matchFields: requirements,
+});
+
+export const nodeSelector = partial<Kube.NodeSelector>({ nodeSelectorTerms: list(nodeSelectorTerm) });

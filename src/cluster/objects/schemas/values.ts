@@ -1,0 +1,128 @@
+// The building blocks of the schemas. A file's scalars arrive as they were written, so each takes text as well.
+import * as v from 'valibot';
+import { parseQuantity } from '../../../model/quantity.js';
+
+export type Schema<T> = v.GenericSchema<unknown, T>;
+
+type Entries = Record<string, Schema<unknown>>;
+type OptionalKey<T> = { [K in keyof T]-?: undefined extends T[K] ? K : never }[keyof T];
+/** Mapped over every key, so that a field added to the model does not compile until it is read. */
+export type RequiredFields<T> = { [K in Exclude<keyof T, OptionalKey<T>>]: Schema<T[K]> };
+export type OptionalFields<T> = { [K in OptionalKey<T>]: Schema<NonNullable<T[K]>> };
+
+export const isMapping = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** What lies at a path in data of unknown shape. */
+export const valueAt = (value: unknown, ...path: string[]): unknown =>
+  path.reduce((parent, key) => (isMapping(parent) ? parent[key] : undefined), value);
+
+const isNullish = (value: unknown): boolean => value === null || value === undefined;
+
+function describe(value: unknown): string {
+  if (isNullish(value)) return 'empty';
+  if (typeof value === 'object') return Array.isArray(value) ? 'a list' : 'a mapping';
+  return JSON.stringify(value).slice(0, 60);
+}
+
+const mustBe =
+  (expected: string) =>
+  ({ input }: { input: unknown }): string =>
+    `must be ${expected}, but is ${describe(input)}`;
+
+/** `convert` returns undefined for a value that it cannot take. */
+function scalar<T>(expected: string, convert: (written: string) => T | undefined): Schema<T> {
+  return v.pipe(
+    v.unknown(),
+    v.rawTransform(({ dataset: { value }, addIssue, NEVER }) => {
+      const isScalar = typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean';
+      const converted = isScalar ? convert(String(value)) : undefined;
+      if (converted === undefined) addIssue({ message: mustBe(expected) });
+      return converted ?? NEVER;
+    }),
+  );
+}
+
+const toInteger = (written: string): number | undefined =>
+  written.trim() !== '' && Number.isInteger(Number(written)) ? Number(written) : undefined;
+
+/** YAML 1.1's spellings, which kubectl follows. */
+const toFlag = (written: string): boolean | undefined =>
+  /^(true|yes|on|y)$/i.test(written) ? true : /^(false|no|off|n)$/i.test(written) ? false : undefined;
+
+function toTimestamp(written: string): string | undefined {
+  const match = /^(\d{4}-\d\d-\d\d)(?:[Tt ](\d\d:\d\d:\d\d(?:\.\d+)?) ?(?:[Zz]|\+00:?00|([+-]\d\d:\d\d))?)?$/.exec(
+    written,
+  );
+  if (!match) return undefined;
+  const [, day = '', time = '00:00:00', zone = 'Z'] = match;
+  const timestamp = `${day}T${time}${zone}`;
+  if (Number.isNaN(Date.parse(timestamp))) return undefined;
+  return timestamp === written ? written : timestamp;
+}
+
+export const text = v.union([v.string(), scalar('text', (written) => written)], mustBe('text'));
+export const integer = scalar('a whole number', toInteger);
+export const flag = scalar('true or false', toFlag);
+export const timestamp = scalar('a time such as 2026-03-02T10:00:00Z', toTimestamp);
+export const quantity = scalar('a quantity such as 500m or 2Gi', (written) =>
+  parseQuantity(written) === undefined ? undefined : written.trim(),
+);
+export const integerOrPercent = scalar<number | string>('a whole number or a percentage', (written) =>
+  /^\d+%$/.test(written) ? written : toInteger(written),
+);
+/** Unquoted, `True` is a boolean to most YAML tools, which then write it as `true`. */
+export const conditionStatus = scalar('text', (written) =>
+  written === 'true' ? 'True' : written === 'false' ? 'False' : written,
+);
+
+/** Go reads a null in a map or list of strings as the empty string. */
+const textOrEmpty = v.nullish(text, '');
+
+export const list = <T>(item: Schema<T>): Schema<readonly T[]> => v.array(item, mustBe('a list'));
+export const texts = list(textOrEmpty);
+
+/** valibot's own objects and records would take a list too. */
+const mapping = v.custom<Record<string, unknown>>(isMapping, mustBe('a mapping'));
+
+function withoutNulls<T>(entries: Iterable<readonly [string, T | null | undefined]>): Record<string, T> {
+  return Object.fromEntries([...entries].filter((entry): entry is [string, T] => !isNullish(entry[1])));
+}
+
+/** By way of a Map, since valibot's records drop keys such as `prototype`, which are valid labels. */
+export const record = <T>(
+  value: Schema<T | null | undefined>,
+  keeps: (key: string) => boolean = () => true,
+): Schema<Readonly<Record<string, T>>> =>
+  v.pipe(
+    mapping,
+    v.transform((input) => new Map(Object.entries(input).filter(([key]) => keeps(key)))),
+    v.map(v.string(), value),
+    v.transform((entries) => withoutNulls(entries)),
+  );
+
+export const textsByKey = (keeps?: (key: string) => boolean): Schema<Readonly<Record<string, string>>> =>
+  record(textOrEmpty, keeps);
+export const quantities = record(v.nullish(quantity));
+
+/** A mapping with these fields and no others. An optional field that is null is absent. Callers vouch for `T`. */
+export function mappingOf<T>(required: Entries, optional: Entries): Schema<T> {
+  const entries = { ...required };
+  for (const [key, schema] of Object.entries(optional)) entries[key] = v.nullish(schema);
+  return v.pipe(
+    mapping,
+    v.object(entries, 'is missing'),
+    v.transform(
+      (fields) => (Object.values(fields).some(isNullish) ? withoutNulls(Object.entries(fields)) : fields) as T,
+    ),
+  );
+}
+
+export const shape = <T>(required: NoInfer<RequiredFields<T>>, optional: NoInfer<OptionalFields<T>>): Schema<T> =>
+  mappingOf(required, optional);
+
+/** A mapping whose fields are all optional. */
+export const partial = <T>(fields: NoInfer<OptionalFields<T> & RequiredFields<T>>): Schema<T> => mappingOf({}, fields);
+
+export const mapped = <T, U>(schema: Schema<T>, change: (value: T) => U): Schema<U> =>
+  v.pipe(schema, v.transform(change));

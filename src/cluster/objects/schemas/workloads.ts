@@ -1,0 +1,54 @@
+import type * as Kube from '../../../model/kube/index.js';
+import { body, conditions, labelSelector as selector } from './meta.js';
+import { podTemplate as template } from './pod.js';
+import { claimTemplate } from './storage.js';
+import { flag, integer, integerOrPercent, list, partial, shape, text } from './values.js';
+
+const strategy = partial<Kube.Strategy>({
+  type: text,
+  rollingUpdate: partial({ maxSurge: integerOrPercent, maxUnavailable: integerOrPercent, partition: integer }),
+});
+
+const jobSpec = shape<Kube.JobSpec>(
+  { template },
+  { selector, parallelism: integer, completions: integer, suspend: flag, manualSelector: flag },
+);
+
+export const WORKLOAD_SCHEMAS = {
+  Deployment: body<Kube.Deployment>(
+    { spec: shape({ template }, { selector, replicas: integer, strategy, paused: flag, minReadySeconds: integer }) },
+    { status: partial({ conditions }) },
+  ),
+  ReplicaSet: body<Kube.ReplicaSet>(
+    { spec: shape({ template }, { selector, replicas: integer }) },
+    { status: partial({ conditions }) },
+  ),
+  StatefulSet: body<Kube.StatefulSet>(
+    {
+      spec: shape(
+        { template },
+        {
+          selector,
+          replicas: integer,
+          ordinals: partial({ start: integer }),
+          podManagementPolicy: text,
+          updateStrategy: strategy,
+          volumeClaimTemplates: list(claimTemplate),
+        },
+      ),
+    },
+    { status: partial({ conditions, currentReplicas: integer, currentRevision: text, updateRevision: text }) },
+  ),
+  DaemonSet: body<Kube.DaemonSet>(
+    { spec: shape({ template }, { selector, updateStrategy: strategy }) },
+    { status: partial({ conditions, desiredNumberScheduled: integer }) },
+  ),
+  Job: body<Kube.Job>(
+    { spec: jobSpec },
+    { status: partial({ conditions, active: integer, succeeded: integer, failed: integer }) },
+  ),
+  CronJob: body<Kube.CronJob>(
+    { spec: shape({ jobTemplate: shape({ spec: jobSpec }, {}) }, { schedule: text, suspend: flag }) },
+    {},
+  ),
+};

@@ -1,0 +1,57 @@
+import { Failure } from '../../model/failure.js';
+
+const MIB = 1024 * 1024;
+/** The API server stores no object of more than a few megabytes. */
+export const MAX_PIECE_SIZE = 64 * MIB;
+export const MAX_NESTING = 100;
+
+/** Text that cannot be read, at a line counted from 1. */
+export class BrokenText extends Failure {
+  constructor(
+    readonly line: number,
+    readonly problem: string,
+    nextStep?: string,
+  ) {
+    super(`line ${line}: ${problem}`, nextStep);
+  }
+}
+
+export function countLines(text: string, end = text.length): number {
+  let lines = 0;
+  for (let at = text.indexOf('\n'); at >= 0 && at < end; at = text.indexOf('\n', at + 1)) lines++;
+  return lines;
+}
+
+/** A window on a stream of text: what has arrived and has not been taken yet. */
+export class TextCursor {
+  text = '';
+  /** The line on which `text` starts. */
+  line = 1;
+
+  constructor(private readonly chunks: AsyncIterator<string>) {}
+
+  /** Widens the window by at least `size` characters, or what is left. False if the stream had ended. */
+  async more(size = 1): Promise<boolean> {
+    const before = this.text.length;
+    if (before > MAX_PIECE_SIZE)
+      throw new BrokenText(this.line, `one object is over the limit of ${MAX_PIECE_SIZE / MIB} MiB`);
+    while (this.text.length < before + size) {
+      const next = await this.chunks.next();
+      if (next.done) break;
+      this.text += next.value;
+    }
+    return this.text.length > before;
+  }
+
+  /** Doubles the window, so that searching it again and again takes linear time. */
+  grow(): Promise<boolean> {
+    return this.more(Math.max(1, Math.min(this.text.length, MAX_PIECE_SIZE + 1 - this.text.length)));
+  }
+
+  take(length: number): string {
+    const taken = this.text.slice(0, length);
+    this.text = this.text.slice(length);
+    this.line += countLines(taken);
+    return taken;
+  }
+}
