@@ -17,7 +17,7 @@ const RESERVED_GROUPS = ['', 'extensions'];
 /** Devices and requests were laid out differently; read as `v1`, they would seem to ask for nothing. */
 const OLD_DEVICE_API = /^resource\.k8s\.io\/v1(alpha\d+|beta1)$/;
 
-export function preferredApiVersion(kind: Kind): string {
+function preferredApiVersion(kind: Kind): string {
   const { group, versions } = KINDS[kind];
   return group ? `${group}/${versions[0]}` : versions[0];
 }

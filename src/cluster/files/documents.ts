@@ -1,0 +1,65 @@
+import type { Instalment } from '../objects/instalments.js';
+import { jsonInstalments, parseJson } from '../objects/json-text.js';
+import { BrokenText, type TextCursor } from '../objects/text-cursor.js';
+import { recogniseMistake } from './advice.js';
+import { parseYaml, yamlInstalments } from './yaml-text.js';
+
+export interface Parsed {
+  value: unknown;
+  source: Instalment;
+}
+
+/** Enough to see what comes next. */
+const LOOKAHEAD = 4096;
+/** Blank lines, byte-order marks, separators, comments, directives, and what kubectl says beside its output. */
+const FILLER =
+  /^(?:\s*\n|\uFEFF|(?:---|\.\.\.)(?=\s)|(?:[ \t]*#|%|Warning: |No resources found|Cluster info dumped to |==== END logs )[^\n]*\n)/;
+const LOG_START = '==== START logs ';
+const LOG_END = '==== END logs ';
+/** A flow mapping such as `{kind: Pod}` is YAML. */
+const JSON_START = /^\s*(?:\[\s*)?(?:\{\s*["}]|[[\]])/;
+const FRACTION = /[:,[]\s*-?\d+[.eE][\d.eE+-]+\s*[,}\]]/;
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+/** `kubectl cluster-info dump` prints containers' logs between its lists, and they may hold anything. */
+async function skipLog(cursor: TextCursor): Promise<void> {
+  const { line } = cursor;
+  while (!cursor.text.includes(LOG_END)) {
+    cursor.take(Math.max(0, cursor.text.length - LOG_END.length));
+    if (!(await cursor.more())) throw new BrokenText(line, "the dump is cut short in this container's log");
+  }
+  cursor.take(cursor.text.indexOf(LOG_END));
+}
+
+/** False at the end of the text. */
+async function skipToDocument(cursor: TextCursor): Promise<boolean> {
+  for (;;) {
+    if (cursor.text.length < LOOKAHEAD) await cursor.more(LOOKAHEAD);
+    const filler = FILLER.exec(cursor.text)?.[0];
+    if (filler) cursor.take(filler.length);
+    else if (cursor.text.startsWith(LOG_START)) await skipLog(cursor);
+    else return cursor.text !== '';
+  }
+}
+
+/** Keeps a number such as `1.10` as it was written, as in YAML. */
+function parseJsonAsWritten(instalment: Instalment): unknown {
+  const value = parseJson(instalment);
+  if (!FRACTION.test(instalment.text)) return value;
+  return JSON.parse(instalment.text.replace(STRING_OR_NUMBER, (token) => (token[0] === '"' ? token : `"${token}"`)));
+}
+
+/** The JSON and YAML documents of a text, in any mix. A long list comes in several instalments. */
+export async function* documentsOf(cursor: TextCursor): AsyncGenerator<Parsed> {
+  while (await skipToDocument(cursor)) {
+    const { line, text } = cursor;
+    const isJson = JSON_START.test(text);
+    try {
+      for await (const source of isJson ? jsonInstalments(cursor) : yamlInstalments(cursor))
+        yield { source, value: isJson ? parseJsonAsWritten(source) : parseYaml(source) };
+    } catch (error) {
+      const mistake = error instanceof BrokenText && !isJson && recogniseMistake(text);
+      throw mistake ? new BrokenText(line, mistake.problem, mistake.nextStep) : error;
+    }
+  }
+}

@@ -1,0 +1,57 @@
+import { isDefined, sortBy } from '../../model/collections.js';
+import { Failure } from '../../model/failure.js';
+import { qualifiedName, type KubeObject } from '../../model/kinds.js';
+import { listOf } from '../../model/prose.js';
+import type { Read } from '../../model/reads.js';
+import { Collection } from '../objects/index.js';
+import type { Source } from '../source.js';
+import { MAKE_A_DUMP } from './advice.js';
+import { inNamespace, withApiDefaults } from './api-defaults.js';
+import { Clues } from './clues.js';
+import { objectsIn, readContents, type Contents } from './contents.js';
+import { coverageOf } from './coverage.js';
+import { DumpSource } from './dump-source.js';
+import { listInputs, type Bytes } from './inputs.js';
+import { settle } from './settle.js';
+
+export { saveSnapshot } from './save.js';
+
+async function readAll(paths: readonly string[], stdin: Bytes, namespace: string, clues?: Clues): Promise<Contents[]> {
+  const files: Contents[] = [];
+  for (const input of await listInputs(paths, stdin)) files.push(await readContents(input, clues));
+  for (const batch of files.flatMap(({ batches }) => batches))
+    batch.objects = batch.objects.map((object) => inNamespace(object, namespace));
+  return files;
+}
+
+function distinct(objects: readonly KubeObject[]): KubeObject[] {
+  const collection = new Collection();
+  for (const object of objects) collection.add(object);
+  return collection.objects();
+}
+
+/** The cluster that these files, folders or `-` describe. */
+export async function openDump(paths: readonly string[], stdin: Bytes): Promise<Source> {
+  const clues = new Clues();
+  const files = await readAll(paths, stdin, 'default', clues);
+  const ordinary = files.filter(({ saved }) => !saved);
+  const saved = sortBy(files.map((file) => file.saved).filter(isDefined), ({ now }) => now);
+  const inferred = coverageOf(ordinary, clues.hasRealNode || saved.length > 0);
+  const objects = distinct([
+    ...files.filter((file) => file.saved).flatMap(objectsIn),
+    ...settle(ordinary.flatMap(objectsIn)),
+  ]);
+  if (objects.length + saved.length + inferred.length === 0) {
+    const names = listOf(paths.map((path) => (path === '-' ? 'standard input' : path)));
+    throw new Failure(`found no pods, nodes or other objects that bear on scheduling in ${names}`, MAKE_A_DUMP);
+  }
+  const facts = saved.at(-1) ?? { now: clues.newestTime, serverVersion: clues.serverVersion };
+  const reads = [...saved.flatMap((one) => one.reads), ...inferred.map((need): Read => ({ ...need, outcome: 'read' }))];
+  return new DumpSource(objects, { ...facts, reads });
+}
+
+/** Objects that are yet to be deployed, in the order written. As when applying them, the last of a name wins. */
+export async function readManifests(paths: readonly string[], stdin: Bytes, namespace: string): Promise<KubeObject[]> {
+  const objects = (await readAll(paths, stdin, namespace)).flatMap(objectsIn).map(withApiDefaults);
+  return [...new Map(objects.map((object) => [`${object.kind} ${qualifiedName(object)}`, object])).values()];
+}

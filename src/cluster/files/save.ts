@@ -1,0 +1,36 @@
+import { stat, writeFile } from 'node:fs/promises';
+import { gzipSync } from 'node:zlib';
+import { dump } from 'js-yaml';
+import writeFileAtomic from 'write-file-atomic';
+import { Failure } from '../../model/failure.js';
+import { isKind, KINDS } from '../../model/kinds.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { causeOf } from './inputs.js';
+import { snapshotInfoOf } from './snapshot-info.js';
+
+// As kubectl does, both put the List's kind last, where its absence shows that a copy was cut short.
+const asJson = (items: readonly object[]): string =>
+  `{"apiVersion":"v1","items":[\n${items.map((item) => JSON.stringify(item)).join(',\n')}\n],"kind":"List"}\n`;
+
+const asYaml = (items: readonly object[]): string =>
+  `apiVersion: v1\nitems:\n${items.map((item) => dump([item], { noRefs: true, lineWidth: -1 })).join('')}kind: List\n`;
+
+/** A device or a pipe must be written to; renaming a file over it would destroy it. */
+async function write(path: string, data: string | Buffer): Promise<void> {
+  const existing = await stat(path).catch(() => undefined);
+  await (existing && !existing.isFile() ? writeFile(path, data) : writeFileAtomic(path, data));
+}
+
+/** Writes an ordinary List: YAML for `.yaml` and `.yml`, else JSON; gzipped for `.gz`. All of it or nothing. */
+export async function saveSnapshot(path: string, snapshot: Snapshot): Promise<void> {
+  const objects = Object.keys(KINDS)
+    .filter(isKind)
+    .flatMap((kind) => snapshot.list(kind));
+  const items = [snapshotInfoOf(snapshot.facts), ...objects];
+  const text = /\.ya?ml(\.gz)?$/i.test(path) ? asYaml(items) : asJson(items);
+  try {
+    await write(path, /\.gz$/i.test(path) ? gzipSync(text) : text);
+  } catch (error) {
+    throw new Failure(`cannot save to ${path}: ${causeOf(error)}`, undefined, { cause: error });
+  }
+}

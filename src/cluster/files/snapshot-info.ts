@@ -1,0 +1,58 @@
+import * as v from 'valibot';
+import { Failure } from '../../model/failure.js';
+import { groupOf, isKind } from '../../model/kinds.js';
+import type { Outcome, Read } from '../../model/reads.js';
+import type { SnapshotFacts } from '../../model/snapshot.js';
+import { integer, list, shape, text, timestamp } from '../objects/schemas/values.js';
+import { validate } from '../objects/validate.js';
+
+const GROUP = 'why-pending';
+const KIND = 'SnapshotInfo';
+/** Raised only when an older release would misread the file. Added fields and kinds need no new version. */
+const FORMAT_VERSION = 1;
+const OUTCOMES = ['read', 'notServed', 'forbidden', 'failed', 'notInDump'] as const satisfies readonly Outcome[];
+
+type SavedRead = Omit<Read, 'kind'> & { kind: string };
+type SavedFacts = Omit<SnapshotFacts, 'now' | 'reads'> & { savedAt: string; reads?: readonly SavedRead[] };
+
+const versioned = shape<{ formatVersion: number }>({ formatVersion: integer }, {});
+
+const savedFacts = shape<SavedFacts>(
+  { savedAt: timestamp },
+  {
+    serverVersion: text,
+    context: text,
+    reads: list(
+      shape(
+        { kind: text, outcome: v.picklist(OUTCOMES, `must be one of ${OUTCOMES.join(', ')}`) },
+        { namespace: text, name: text, labelSelector: text, fieldSelector: text, detail: text },
+      ),
+    ),
+  },
+);
+
+/** The first item of a saved List. */
+export const snapshotInfoOf = ({ now, serverVersion, context, reads }: SnapshotFacts): object => ({
+  apiVersion: `${GROUP}/v1`,
+  kind: KIND,
+  metadata: { name: 'snapshot' },
+  formatVersion: FORMAT_VERSION,
+  savedAt: new Date(now).toISOString(),
+  serverVersion,
+  context,
+  reads,
+});
+
+export const isSnapshotInfo = ({ kind, apiVersion }: Record<string, unknown>): boolean =>
+  kind === KIND && typeof apiVersion === 'string' && groupOf(apiVersion) === GROUP;
+
+export function readSnapshotInfo(info: unknown): SnapshotFacts {
+  const { formatVersion } = validate(versioned, info, () => KIND);
+  if (formatVersion > FORMAT_VERSION)
+    throw new Failure(
+      `the file is in format version ${formatVersion}, and this release reads up to version ${FORMAT_VERSION}`,
+      'Upgrade kubectl why-pending.',
+    );
+  const { savedAt, reads = [], ...facts } = validate(savedFacts, info, () => KIND);
+  return { ...facts, now: Date.parse(savedAt), reads: reads.filter((read): read is Read => isKind(read.kind)) };
+}
