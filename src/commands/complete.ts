@@ -1,0 +1,66 @@
+import { Parser } from '@oclif/core';
+import type { Completable } from '../diagnose/candidates.js';
+import { kindNamed } from '../diagnose/targets.js';
+import { FORMATS } from '../render/formats.js';
+import { safeLine } from '../render/safe-text.js';
+import { toOclifArgv } from './argv.js';
+import { FLAG_NAMES, FLAGS, flagSpelled, type FlagName } from './flags.js';
+import { queryOf } from './options.js';
+
+/** The last line tells kubectl's completion whether to offer file names as well. */
+const WITH_FILES = ':0';
+const WITHOUT_FILES = ':4';
+const PATIENCE_MS = 4000;
+
+const takesPath = (flag: FlagName): boolean => {
+  const definition = FLAGS[flag];
+  return definition.type === 'option' && (definition.helpValue === 'FILE' || definition.helpValue === 'PATH');
+};
+
+async function namesOf(kind: Completable, typed: readonly string[]): Promise<string[]> {
+  const { flags } = await Parser.parse(toOclifArgv(typed), { flags: FLAGS, strict: false });
+  // Standard input is the user's keyboard.
+  if (flags.from?.includes('-')) return [];
+  const { candidates } = await import('../diagnose/candidates.js');
+  const query = queryOf({ ...flags, json: undefined, filename: undefined, timeout: undefined }, []);
+  return candidates(kind, query, { stdin: () => process.stdin, signal: AbortSignal.timeout(PATIENCE_MS) });
+}
+
+async function valuesOf(flag: FlagName, typed: readonly string[]): Promise<readonly string[]> {
+  if (flag === 'output') return FORMATS;
+  if (flag === 'namespace') return namesOf('Namespace', typed);
+  return flag === 'node' ? namesOf('Node', typed) : [];
+}
+
+async function targetsFor(partial: string, typed: readonly string[]): Promise<string[]> {
+  const type = partial.slice(0, partial.indexOf('/') + 1);
+  const kind = type ? kindNamed(type.slice(0, -1)) : 'Pod';
+  const names = kind ? await namesOf(kind, typed) : [];
+  return names.map((name) => type + name).filter((target) => !typed.includes(target));
+}
+
+const flagChoices = (): string[] =>
+  FLAG_NAMES.filter((name) => !FLAGS[name].hidden).map((name) => `--${name}\t${FLAGS[name].summary ?? ''}`);
+
+async function choicesFor(words: readonly string[]): Promise<string[]> {
+  const typed = words.slice(0, -1);
+  const last = words.at(-1) ?? '';
+  const [, spelling, attached] = /^(-[^=]+)=(.*)$/s.exec(last) ?? [];
+  const flag = flagSpelled(spelling ?? typed.at(-1) ?? '');
+  const partial = attached ?? last;
+  const offer = (choices: readonly string[]): string[] => [
+    ...choices.filter((choice) => choice.startsWith(partial)),
+    WITHOUT_FILES,
+  ];
+  if (flag && FLAGS[flag].type === 'option') {
+    if (takesPath(flag)) return [WITH_FILES];
+    return offer((await valuesOf(flag, spelling ? typed : typed.slice(0, -1))).map(safeLine));
+  }
+  return offer(last.startsWith('-') ? flagChoices() : (await targetsFor(last, typed)).map(safeLine));
+}
+
+/** Candidates for the last word, one a line. An error would garble the prompt, so it gives none. */
+export async function complete(words: readonly string[]): Promise<string> {
+  const lines = await choicesFor(words).catch(() => [WITHOUT_FILES]);
+  return `${lines.join('\n')}\n`;
+}

@@ -1,0 +1,68 @@
+import { Flags, type Interfaces } from '@oclif/core';
+import { FORMATS } from '../render/formats.js';
+
+const helpGroup = 'connection';
+const repeatable = { multiple: true, multipleNonGreedy: true } as const;
+
+const connectionFlag = (helpValue: string, summary: string) => Flags.string({ helpGroup, helpValue, summary });
+
+export const FLAGS = {
+  namespace: Flags.string({ char: 'n', helpValue: 'NAME', summary: "Namespace, if not the context's." }),
+  'all-namespaces': Flags.boolean({ char: 'A', summary: 'Every Pending pod of the cluster.' }),
+  selector: Flags.string({ char: 'l', helpValue: 'SELECTOR', summary: 'Only pods with these labels.' }),
+  node: Flags.string({ helpValue: 'NAME', summary: 'Also answer: why not on this node?' }),
+  filename: Flags.string({
+    char: 'f',
+    helpValue: 'FILE',
+    summary: 'Would these manifests schedule? - is stdin.',
+    ...repeatable,
+  }),
+  from: Flags.string({ helpValue: 'PATH', summary: 'Read a dump, not a cluster. - is stdin.', ...repeatable }),
+  save: Flags.string({ helpValue: 'FILE', summary: 'Write what was read, for --from or a ticket.' }),
+  watch: Flags.boolean({ char: 'w', summary: 'Print each change until the pods have started.' }),
+  timeout: Flags.string({ helpValue: 'DURATION', summary: 'With --watch, exit 1 after this long, such as 5m.' }),
+  output: Flags.option({ options: FORMATS })({
+    char: 'o',
+    helpValue: 'FORMAT',
+    summary: 'text, wide, json, yaml or markdown.',
+  }),
+  verbose: Flags.boolean({ char: 'v', summary: 'Log each request on stderr. Takes -v=6 too.' }),
+  help: Flags.boolean({ char: 'h', summary: 'Show this help.' }),
+  version: Flags.boolean({ summary: 'Show the version.' }),
+
+  kubeconfig: connectionFlag('FILE', 'The kubeconfig to use.'),
+  context: connectionFlag('NAME', 'Its context to use.'),
+  cluster: connectionFlag('NAME', 'Its cluster to use.'),
+  user: connectionFlag('NAME', 'Its user to use.'),
+  server: Flags.string({ char: 's', helpGroup, helpValue: 'URL', summary: "The API server's address." }),
+  token: connectionFlag('TOKEN', 'Bearer token.'),
+  username: connectionFlag('NAME', 'User for basic authentication.'),
+  password: connectionFlag('PASSWORD', 'Password for basic authentication.'),
+  'certificate-authority': connectionFlag('FILE', "CA of the server's certificate."),
+  'client-certificate': connectionFlag('FILE', 'Client certificate.'),
+  'client-key': connectionFlag('FILE', 'Its key.'),
+  'insecure-skip-tls-verify': Flags.boolean({
+    helpGroup,
+    allowNo: true,
+    helpLabel: '    --insecure-skip-tls-verify',
+    summary: "Do not check the server's certificate.",
+  }),
+  'tls-server-name': connectionFlag('NAME', 'Name to expect in that certificate.'),
+  'request-timeout': connectionFlag('DURATION', 'Limit for one request; 0 for none.'),
+  'disable-compression': Flags.boolean({ helpGroup, summary: 'Do not ask for gzip.' }),
+  as: connectionFlag('USER', 'User to impersonate.'),
+  'as-uid': connectionFlag('UID', 'UID to impersonate.'),
+  'as-group': Flags.string({ helpGroup, helpValue: 'GROUP', summary: 'Group to impersonate.', ...repeatable }),
+  'as-user-extra': Flags.string({ helpGroup, helpValue: 'KEY=VALUE', summary: 'Extra to impersonate.', ...repeatable }),
+  // kubectl wrappers pass this to every command. Nothing is cached here.
+  'cache-dir': Flags.string({ hidden: true }),
+};
+
+export type FlagName = keyof typeof FLAGS;
+export type ParsedFlags = Interfaces.InferredFlags<typeof FLAGS>;
+
+export const FLAG_NAMES = Object.keys(FLAGS) as FlagName[];
+
+/** The flag that `--name` or `-n` stands for. */
+export const flagSpelled = (word: string): FlagName | undefined =>
+  FLAG_NAMES.find((name) => word === `--${name}` || word === `-${FLAGS[name].char ?? `-${name}`}`);

@@ -1,0 +1,32 @@
+import { CommandHelp, type Command, type Interfaces } from '@oclif/core';
+import { FLAGS } from './flags.js';
+
+const INTRODUCTION = `Say why a pod is Pending, and what would fix it. It only reads.
+
+USAGE
+  kubectl why-pending [POD | TYPE/NAME]... [flags]
+
+  With no name, every Pending pod of the namespace, grouped by cause.
+  TYPE is pod, deploy, sts, ds, rs, job or cronjob.`;
+
+const EXAMPLES = `EXAMPLES
+  kubectl why-pending pg-0 -n data               one pod
+  kubectl why-pending -A                         the whole cluster, by cause
+  kubectl why-pending deploy/web --node gpu-1    why not on that node?
+  kubectl why-pending deploy/web -w --timeout 5m wait until its pods start
+  helm template . | kubectl why-pending -f -     would this schedule?
+  kubectl why-pending pg-0 --save ticket.json    keep the evidence
+  kubectl why-pending --from ticket.json         the same answer, offline`;
+
+const EXIT_CODES = `EXIT CODES
+  0  nothing is stuck
+  1  a pod is blocked or has not started, or --timeout ran out
+  2  the command line is wrong
+  3  could not tell: not found, not readable, or no certain answer`;
+
+export function helpText(config: Interfaces.Config, width: number): string {
+  const command = { id: '', aliases: [], args: {}, flags: FLAGS } as unknown as Command.Loadable;
+  const options = { maxWidth: width, sections: ['flags'], flagSortOrder: 'none', stripAnsi: true } as const;
+  const flags = new CommandHelp(command, config, { ...options, sections: [...options.sections] }).generate();
+  return `${[INTRODUCTION, EXAMPLES, flags, EXIT_CODES].join('\n\n')}\n`;
+}

@@ -1,0 +1,60 @@
+import type { Ora } from 'ora';
+import type { Hooks } from '../diagnose/query.js';
+import { safeLine } from '../render/safe-text.js';
+import type { Screen } from '../render/text.js';
+
+const DEFAULT_WIDTH = 80;
+const NARROWEST = 40;
+
+const isInteractive = (stream: NodeJS.WriteStream): boolean => stream.isTTY && process.env.TERM !== 'dumb';
+
+const wantsColour = (stream: NodeJS.WriteStream): boolean => isInteractive(stream) && !process.env.NO_COLOR;
+
+export function screen(): Screen {
+  const columns = (process.stdout.isTTY && process.stdout.columns) || Number(process.env.COLUMNS) || DEFAULT_WIDTH;
+  return { width: Math.max(NARROWEST, columns), colour: wantsColour(process.stdout) };
+}
+
+/** Resolves to false if nobody is reading any more. */
+export const print = (text: string): Promise<boolean> =>
+  new Promise((resolve, reject) => {
+    process.stdout.write(text, (error?: NodeJS.ErrnoException | null) => {
+      if (!error || error.code === 'EPIPE') resolve(!error);
+      else reject(error);
+    });
+  });
+
+/** Standard error: a spinner while the plugin works, and lines for people. */
+export class Status {
+  private spinner?: Ora;
+
+  /** On a terminal only. It leaves the cursor and the keyboard alone, so that there is nothing to restore. */
+  async start(text: string): Promise<void> {
+    // ora never stops drawing on a terminal that reports no width.
+    if (!isInteractive(process.stderr) || !process.stderr.columns) return;
+    const { default: ora } = await import('ora');
+    const color = wantsColour(process.stderr) && 'cyan';
+    this.spinner = ora({ text, color, hideCursor: false, discardStdin: false }).start();
+  }
+
+  stop(): void {
+    this.spinner?.stop();
+    this.spinner = undefined;
+  }
+
+  say(...lines: readonly string[]): void {
+    this.spinner?.clear();
+    process.stderr.write(lines.map((line) => `${safeLine(line)}\n`).join(''));
+  }
+
+  hooks(verbose: boolean): Hooks {
+    return {
+      stdin: () => process.stdin,
+      log: verbose ? this.say.bind(this) : undefined,
+      beforePrompt: this.stop.bind(this),
+      progress: (text) => {
+        if (this.spinner) this.spinner.text = safeLine(text);
+      },
+    };
+  }
+}

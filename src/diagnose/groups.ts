@@ -1,0 +1,40 @@
+import { groupBy, isDefined, sortBy } from '../model/collections.js';
+import type { CauseGroup, PodReport } from '../model/report.js';
+import type { Answer } from './answer.js';
+
+const needsAttention = ({ report }: Answer): boolean =>
+  report.verdict !== 'running' && report.verdict !== 'schedulable';
+
+const nameOf = ({ namespace, name }: PodReport): string => `${namespace}/${name}`;
+
+const rootCauseOf = ({ report, findings: [first] }: Answer): string =>
+  first ? `${first.code} ${first.culprit}` : `${report.verdict} ${report.summary}`;
+
+function workloadsOf(reports: readonly PodReport[]): CauseGroup['workloads'] {
+  const owners = reports.map(({ kind = 'Pod', namespace, name, owner }) => ({ kind, namespace, name, ...owner }));
+  const counted = [...groupBy(owners, (owner) => JSON.stringify(owner)).values()].map((same) => ({
+    ...same[0],
+    pods: same.length,
+  }));
+  return sortBy(counted, (workload) => -workload.pods);
+}
+
+function groupOf(answers: [Answer, ...Answer[]]): CauseGroup {
+  const reports = answers.map(({ report }) => report);
+  const { causes, summary } = answers[0].report;
+  const starts = reports.map((report) => report.pendingSince).filter(isDefined);
+  return {
+    code: causes[0]?.code ?? 'Unknown',
+    summary,
+    pods: reports.map(nameOf),
+    workloads: workloadsOf(reports),
+    pendingSince: sortBy(starts, Date.parse)[0],
+  };
+}
+
+/** Groups stuck pods by root cause, largest first. Undefined unless several are stuck. */
+export function groupByCause(answers: readonly Answer[]): CauseGroup[] | undefined {
+  const stuck = answers.filter(needsAttention);
+  if (stuck.length < 2) return undefined;
+  return sortBy([...groupBy(stuck, rootCauseOf).values()].map(groupOf), (group) => -group.pods.length);
+}

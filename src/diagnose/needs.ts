@@ -1,0 +1,119 @@
+import { outsideNeeds } from '../explain/outside/index.js';
+import { fixNeeds } from '../fixes/index.js';
+import { isDefined, memoize } from '../model/collections.js';
+import { namespaceOf, type Kind, type KubeObject } from '../model/kinds.js';
+import type { Pod, PodAffinity, PodSpec, Volume, Workload } from '../model/kube/index.js';
+import { isBuiltInOwner, ownersOf } from '../model/owners.js';
+import { claimNamesOf, conditionOf, controllerOf, isPending } from '../model/pods.js';
+import { succeeded, UNFINISHED_PODS, type Need } from '../model/reads.js';
+import { podRequests } from '../model/requests.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { behaviourOf } from '../model/versions.js';
+import { deviceNeeds } from '../predicates/dynamic-resources/index.js';
+import { awaitsNode } from './answer.js';
+
+const CLUSTER_PODS: Need = { kind: 'Pod', fieldSelector: UNFINISHED_PODS };
+const SCHEDULER_LEASE: Need = { kind: 'Lease', namespace: 'kube-system', name: 'kube-scheduler' };
+const INLINE_DISKS = ['awsElasticBlockStore', 'gcePersistentDisk', 'azureDisk', 'cinder', 'portworxVolume'] as const;
+
+export const all = (kinds: readonly Kind[], namespace?: string): Need[] => kinds.map((kind) => ({ kind, namespace }));
+
+export const podsIn = (namespace: string): Need => ({ ...CLUSTER_PODS, namespace });
+
+export const eventsOf = (name: string, namespace: string): Need => ({
+  kind: 'Event',
+  namespace,
+  fieldSelector: `involvedObject.name=${name}`,
+});
+
+export const when = (condition: unknown, needs: () => readonly Need[]): readonly Need[] => (condition ? needs() : []);
+
+/** The next owner that is not at hand, and those that are. A ReplicaSet comes with its siblings, for the rollout. */
+export function ownerNeeds(object: Pod | Workload, snapshot: Snapshot): Need[] {
+  const namespace = namespaceOf(object);
+  const owners = [object, ...ownersOf(object, snapshot).chain].map(controllerOf).filter(isDefined);
+  return owners
+    .filter(isBuiltInOwner)
+    .map(({ kind, name }) => (kind === 'ReplicaSet' ? { kind, namespace } : { kind, namespace, name }));
+}
+
+const selectsNamespaces = (affinity: PodAffinity | undefined): boolean =>
+  affinity?.requiredDuringSchedulingIgnoredDuringExecution?.some((term) => term.namespaceSelector) ?? false;
+
+const anyPodRepelsByNamespace = memoize((snapshot: Snapshot) =>
+  snapshot.list('Pod').some((pod) => selectsNamespaces(pod.spec.affinity?.podAntiAffinity)),
+);
+
+const needsNamespaces = ({ affinity }: PodSpec, snapshot: Snapshot): boolean =>
+  selectsNamespaces(affinity?.podAffinity) ||
+  selectsNamespaces(affinity?.podAntiAffinity) ||
+  anyPodRepelsByNamespace(snapshot);
+
+const isInlineDisk = (volume: Volume): boolean => INLINE_DISKS.some((source) => volume[source]);
+
+function storageNeeds(pod: Pod): readonly Need[] {
+  const namespace = namespaceOf(pod);
+  const claims = claimNamesOf(pod);
+  return when(claims.length > 0 || pod.spec.volumes?.some(isInlineDisk), () => [
+    ...all(['PersistentVolume', 'StorageClass', 'CSINode', 'CSIDriver', 'VolumeAttachment', 'DaemonSet']),
+    { kind: 'PersistentVolumeClaim', namespace },
+    ...claims.map((claim) => eventsOf(claim, namespace)),
+    ...when(claims.length > 0 && awaitsNode(pod), () => all(['CSIStorageCapacity'])),
+  ]);
+}
+
+/** Requests such as `nvidia.com/gpu`, which a device plugin's DaemonSet serves. */
+function wantsExtendedResource(pod: Pod, snapshot: Snapshot): boolean {
+  const requests = podRequests(pod.spec, behaviourOf(snapshot.facts.serverVersion));
+  return [...requests.keys()].some((resource) => resource.includes('/'));
+}
+
+const clusterPodsFailed = ({ facts }: Snapshot): boolean =>
+  facts.reads.some((read) => read.kind === 'Pod' && !read.namespace && !succeeded(read));
+
+/** What it takes to replay the filters for a pod, and to prove its fixes. */
+export function replayNeeds(pod: Pod, snapshot: Snapshot): Need[] {
+  const namespace = namespaceOf(pod);
+  const { runtimeClassName } = pod.spec;
+  return [
+    { kind: 'Node' },
+    CLUSTER_PODS,
+    ...when(clusterPodsFailed(snapshot), () => [podsIn(namespace)]),
+    ...all(['LimitRange', 'ResourceQuota'], namespace),
+    ...when(runtimeClassName, () => [{ kind: 'RuntimeClass', name: runtimeClassName }]),
+    ...when(needsNamespaces(pod.spec, snapshot), () => all(['Namespace'])),
+    ...storageNeeds(pod),
+    ...deviceNeeds(pod, snapshot),
+    ...when(wantsExtendedResource(pod, snapshot), () => all(['DaemonSet'])),
+  ];
+}
+
+const startingNeeds = (pod: Pod): Need[] => [
+  { kind: 'Node', name: pod.spec.nodeName },
+  ...when(claimNamesOf(pod).length > 0, () => [podsIn(namespaceOf(pod))]),
+  ...storageNeeds(pod),
+];
+
+const waitingNeeds = (pod: Pod, snapshot: Snapshot): Need[] => [
+  ...when(!conditionOf(pod, 'PodScheduled'), () => [SCHEDULER_LEASE]),
+  ...outsideNeeds(pod, snapshot),
+  ...when(snapshot.knows('Node') && snapshot.knows('Pod'), () => fixNeeds(pod, snapshot)),
+];
+
+/** What the answer for an existing pod needs, as far as `snapshot` shows. `focused` is for `--node`. */
+export function podNeeds(pod: Pod, snapshot: Snapshot, focused: boolean): Need[] {
+  return [
+    ...ownerNeeds(pod, snapshot),
+    ...when(focused || awaitsNode(pod), () => replayNeeds(pod, snapshot)),
+    ...when(isPending(pod), () => [
+      eventsOf(pod.metadata.name, namespaceOf(pod)),
+      ...(awaitsNode(pod) ? waitingNeeds(pod, snapshot) : startingNeeds(pod)),
+    ]),
+  ];
+}
+
+export const named = ({ kind, metadata }: KubeObject): Need => ({
+  kind,
+  namespace: metadata.namespace,
+  name: metadata.name,
+});

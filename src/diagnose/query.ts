@@ -1,0 +1,44 @@
+import type { ConnectionFlags } from '../cluster/connection/flags.js';
+import type { Spelling } from '../fixes/index.js';
+import type { Requirement } from '../model/kube/index.js';
+import type { Target } from './targets.js';
+
+export type { ConnectionFlags };
+
+export interface PodSelector {
+  /** As typed, for the API server. */
+  text: string;
+  requirements: readonly Requirement[];
+}
+
+/** What the user asks about, and where to look. */
+export interface Query {
+  /** Empty for every Pending pod in scope. */
+  targets: readonly Target[];
+  allNamespaces: boolean;
+  selector?: PodSelector;
+  node?: string;
+  /** Paths of manifests to try out. */
+  manifests: readonly string[];
+  /** Paths of dumps to read in place of a cluster. */
+  dumps: readonly string[];
+  save?: string;
+  connection: ConnectionFlags;
+  spelling: Spelling;
+}
+
+/** A query whose namespace is settled. */
+export interface Scope extends Pick<Query, 'targets' | 'selector' | 'node' | 'spelling'> {
+  /** Undefined for all namespaces. */
+  namespace: string | undefined;
+}
+
+/** How a run speaks to the terminal while it works. */
+export interface Hooks {
+  /** A function, because opening standard input takes time that most runs can spare. */
+  stdin: () => NodeJS.ReadStream;
+  log?: (line: string) => void;
+  progress?: (text: string) => void;
+  beforePrompt?: () => void;
+  signal?: AbortSignal;
+}

@@ -1,0 +1,85 @@
+import type { Source } from '../cluster/source.js';
+import { groupBy, uniqueBy } from '../model/collections.js';
+import { covers, succeeded, type Need } from '../model/reads.js';
+import type { Snapshot } from '../model/snapshot.js';
+
+/** Beyond this many requests of one sort, one wider request is kinder to the server. */
+const MOST_NARROW_READS = 4;
+
+export const keyOf = ({ kind, namespace, name, labelSelector, fieldSelector }: Need): string =>
+  JSON.stringify([kind, namespace, name, labelSelector, fieldSelector]);
+
+export const isMet = (need: Need, snapshot: Snapshot): boolean =>
+  snapshot.facts.reads.some((read) => succeeded(read) && covers(read, need));
+
+/** Nodes and the whole cluster's pods take nearly all of a run's time. */
+const isSlow = ({ kind, namespace, name }: Need): boolean => (kind === 'Pod' || kind === 'Node') && !namespace && !name;
+
+function merge(needs: readonly Need[], wider: (need: Need) => Need): Need[] {
+  return [...groupBy(needs, (need) => keyOf(wider(need))).values()].flatMap((narrow) =>
+    narrow.length > MOST_NARROW_READS ? [wider(narrow[0])] : narrow,
+  );
+}
+
+/** Few requests that cover the needs: by namespace in place of many names, cluster-wide in place of many namespaces. */
+export function widen(needs: readonly Need[]): Need[] {
+  // A wider list of pods would hold less of each.
+  const keepPods = (wider: (need: Need) => Need) => (need: Need) => (need.kind === 'Pod' ? need : wider(need));
+  const byNamespace = merge(
+    uniqueBy(needs, keyOf),
+    keepPods(({ kind, namespace }) => ({ kind, namespace })),
+  );
+  const merged = merge(
+    byNamespace,
+    keepPods(({ kind }) => ({ kind })),
+  );
+  return merged.filter((need) => need.kind === 'Pod' || !merged.some((other) => other !== need && covers(other, need)));
+}
+
+/** Asks a source for each thing once, in as few rounds as the needs allow. */
+export class Reader {
+  private readonly asked = new Set<string>();
+
+  constructor(private readonly source: Source) {}
+
+  /** Reads until `needsOf` asks for nothing new. Small reads go on while the slow ones are under way. */
+  async settle(needsOf: (snapshot: Snapshot) => readonly Need[]): Promise<Snapshot> {
+    let slow: Promise<unknown> | undefined;
+    for (;;) {
+      const snapshot = this.source.snapshot();
+      const fresh = this.takeFresh(needsOf(snapshot));
+      if (fresh.some(isSlow)) {
+        slow = Promise.all([slow, this.source.read(fresh.filter(isSlow))]);
+        // Its failure is thrown where it is awaited, unless a small read has failed first.
+        slow.catch(() => undefined);
+      }
+      const small = fresh.filter((need) => !isSlow(need));
+      if (small.length > 0) {
+        await this.readWidely(small);
+      } else if (slow) {
+        await slow;
+        slow = undefined;
+      } else {
+        return snapshot;
+      }
+    }
+  }
+
+  private takeFresh(needs: readonly Need[]): Need[] {
+    const fresh = uniqueBy(needs, keyOf).filter((need) => !this.asked.has(keyOf(need)));
+    for (const need of fresh) this.asked.add(keyOf(need));
+    return fresh;
+  }
+
+  private async readWidely(needs: readonly Need[]): Promise<void> {
+    const wide = widen(needs);
+    await this.source.read(wide);
+    const clusterWide = wide.filter((need) => !need.namespace && !this.asked.has(keyOf(need)));
+    if (clusterWide.length === 0) return;
+    // Whoever may not read the whole cluster may still read each namespace.
+    const snapshot = this.source.snapshot();
+    const denied = new Set(clusterWide.filter((need) => !isMet(need, snapshot)).map((need) => need.kind));
+    const again = needs.filter((need) => denied.has(need.kind) && need.namespace);
+    await this.source.read([...groupBy(again, (need) => need.namespace).values()].flatMap(widen));
+  }
+}

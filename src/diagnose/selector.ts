@@ -1,0 +1,30 @@
+import { UsageFailure } from '../model/failure.js';
+import type { Requirement } from '../model/kube/index.js';
+import type { PodSelector } from './query.js';
+
+const KEY = String.raw`([A-Za-z0-9][\w./-]*)`;
+const PRESENCE = new RegExp(String.raw`^(!?)\s*${KEY}$`);
+const COMPARISON = new RegExp(String.raw`^${KEY}\s*(==|!=|=|>|<)\s*([\w.-]*)$`);
+const SET = new RegExp(String.raw`^${KEY}\s+(in|notin)\s*\(([\w.\s,-]*)\)$`);
+const COMMA_OUTSIDE_BRACKETS = /,(?![^(]*\))/;
+
+const OPERATORS: Readonly<Record<string, string>> = { '!=': 'NotIn', notin: 'NotIn', '>': 'Gt', '<': 'Lt' };
+
+function parseRequirement(text: string): Requirement {
+  const [, negated, onlyKey] = PRESENCE.exec(text) ?? [];
+  if (onlyKey) return { key: onlyKey, operator: negated ? 'DoesNotExist' : 'Exists' };
+  const [, key, sign = '', values = ''] = COMPARISON.exec(text) ?? SET.exec(text) ?? [];
+  if (!key) {
+    throw new UsageFailure(
+      `"${text}" is not a label requirement.`,
+      "Write --selector as for kubectl, such as 'app=web,tier in (api,batch),!canary'.",
+    );
+  }
+  return { key, operator: OPERATORS[sign] ?? 'In', values: values.split(',').map((value) => value.trim()) };
+}
+
+/** kubectl's label selector syntax. An empty selector selects everything. */
+export function parseSelector(text: string | undefined): PodSelector | undefined {
+  if (!text?.trim()) return undefined;
+  return { text, requirements: text.split(COMMA_OUTSIDE_BRACKETS).map((part) => parseRequirement(part.trim())) };
+}

@@ -1,0 +1,67 @@
+import { sortBy, uniqueBy } from '../model/collections.js';
+import { qualifiedName } from '../model/kinds.js';
+import type { Pod, Workload } from '../model/kube/index.js';
+import { podsOf } from '../model/owners.js';
+import { isPending, isTerminating } from '../model/pods.js';
+import type { Need } from '../model/reads.js';
+import { meetsLabels } from '../model/selectors.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { podsIn } from './needs.js';
+import type { Scope } from './query.js';
+import type { Target } from './targets.js';
+
+export const PENDING_PODS = 'status.phase=Pending';
+
+/** What a report is about. */
+export interface Subjects {
+  pods: readonly Pod[];
+  /** Those that were named. They may lack pods. */
+  workloads: readonly Workload[];
+  /** Named, and not found. */
+  missing: readonly Target[];
+}
+
+export const pendingPodsIn = ({ namespace, selector }: Pick<Scope, 'namespace' | 'selector'>): Need => ({
+  kind: 'Pod',
+  namespace,
+  labelSelector: selector?.text,
+  fieldSelector: PENDING_PODS,
+});
+
+function targetNeeds({ kind, name }: Target, namespace: string): Need[] {
+  if (kind === 'Pod') return [{ kind, namespace, name }];
+  const needs: Need[] = [{ kind, namespace, name }, pendingPodsIn({ namespace }), podsIn(namespace)];
+  if (kind === 'Deployment') needs.push({ kind: 'ReplicaSet', namespace });
+  if (kind === 'CronJob') needs.push({ kind: 'Job', namespace });
+  return needs;
+}
+
+/** What it takes to find the subjects. */
+export const selectionNeeds = (scope: Scope): Need[] =>
+  scope.targets.length === 0
+    ? [pendingPodsIn(scope)]
+    : scope.targets.flatMap((target) => targetNeeds(target, scope.namespace ?? 'default'));
+
+/** The workload's Pending pods, or else one that runs. */
+function podsToReport(workload: Workload, snapshot: Snapshot): Pod[] {
+  const pods = sortBy(podsOf(workload, snapshot), (pod) => Number(isTerminating(pod)), qualifiedName);
+  const pending = pods.filter(isPending);
+  return pending.length > 0 ? pending : pods.slice(0, 1);
+}
+
+export function findSubjects({ targets, namespace, selector }: Scope, snapshot: Snapshot): Subjects {
+  if (targets.length === 0) {
+    const isSelected = (pod: Pod): boolean =>
+      isPending(pod) && (selector?.requirements ?? []).every((wanted) => meetsLabels(wanted, pod.metadata.labels));
+    const pods = sortBy(snapshot.list('Pod', namespace).filter(isSelected), qualifiedName);
+    return { pods, workloads: [], missing: [] };
+  }
+  const find = ({ kind, name }: Target): Pod | Workload | undefined => snapshot.get(kind, name, namespace);
+  const found = targets.flatMap((target) => find(target) ?? []);
+  const pods = found.flatMap((object) => (object.kind === 'Pod' ? object : podsToReport(object, snapshot)));
+  return {
+    pods: uniqueBy(pods, qualifiedName),
+    workloads: found.filter((object) => object.kind !== 'Pod'),
+    missing: targets.filter((target) => !find(target)),
+  };
+}

@@ -1,0 +1,102 @@
+import type { Source } from '../cluster/source.js';
+import { explainMissingPods, missingPodsNeeds } from '../explain/missing-pods/index.js';
+import { adviceFixes } from '../fixes/index.js';
+import { uniqueBy } from '../model/collections.js';
+import { namespaceOf, type KubeObject } from '../model/kinds.js';
+import type { Pod, Workload } from '../model/kube/index.js';
+import { podsOf } from '../model/owners.js';
+import { isPending } from '../model/pods.js';
+import type { Need } from '../model/reads.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { loadDeviceSelectors, usesDevices } from '../predicates/dynamic-resources/index.js';
+import { answerPods } from './alike.js';
+import { answerOf, type Answer } from './answer.js';
+import { named, podNeeds, when } from './needs.js';
+import { cannotRead, notFound, requireNode } from './not-found.js';
+import type { Scope } from './query.js';
+import { keyOf, Reader } from './reader.js';
+import { findSubjects, selectionNeeds, type Subjects } from './subjects.js';
+import { failedRead } from './unread.js';
+import { deployablesOf, sketchOf, tryOut, whatIfNeeds, withCompanions } from './what-if.js';
+
+/** The answers at one moment, and what they rest on. */
+export interface Survey {
+  snapshot: Snapshot;
+  needs: readonly Need[];
+  answers: readonly Answer[];
+}
+
+const hasNoPods = (workload: Workload, snapshot: Snapshot): boolean => podsOf(workload, snapshot).length === 0;
+
+function workloadNeeds(workload: Workload, snapshot: Snapshot): Need[] {
+  const needsTrial = hasNoPods(workload, snapshot) && !explainMissingPods(workload, snapshot);
+  return [...missingPodsNeeds(workload, snapshot), ...when(needsTrial, () => whatIfNeeds(workload, snapshot))];
+}
+
+function subjectNeeds(scope: Scope, snapshot: Snapshot): Need[] {
+  const { pods, workloads } = findSubjects(scope, snapshot);
+  const focused = scope.node !== undefined;
+  const needs = [
+    ...selectionNeeds(scope),
+    // A list holds only part of a running pod, and `--node` replays the whole.
+    ...when(focused, () => pods.filter((pod) => !isPending(pod)).map(named)),
+    ...pods.flatMap((pod) => podNeeds(pod, snapshot, focused)),
+    ...workloads.flatMap((workload) => workloadNeeds(workload, snapshot)),
+  ];
+  return uniqueBy(needs, keyOf);
+}
+
+/** An entry for the workload itself, when it lacks pods. */
+function answerWorkload(workload: Workload, snapshot: Snapshot, scope: Scope): Answer[] {
+  const explanation = explainMissingPods(workload, snapshot);
+  if (!explanation) return hasNoPods(workload, snapshot) ? tryOut([workload], snapshot, scope) : [];
+  const identity = { kind: workload.kind, namespace: namespaceOf(workload), name: workload.metadata.name };
+  return [answerOf(identity, explanation, adviceFixes(explanation.findings, scope.spelling))];
+}
+
+/** Without its pods a report would say "nothing is Pending" of what it never saw. */
+function requireSelection(scope: Scope, { pods }: Subjects, snapshot: Snapshot): void {
+  for (const need of selectionNeeds(scope).filter(({ name }) => name === undefined)) {
+    const failed = failedRead(need, snapshot);
+    if (failed && (failed.outcome !== 'notInDump' || pods.length === 0)) throw cannotRead(need, failed);
+  }
+}
+
+async function prepare(pods: readonly Pod[], scope: Scope, snapshot: Snapshot): Promise<void> {
+  if (scope.node !== undefined && pods.length > 0) requireNode(scope.node, snapshot);
+  if (pods.some((pod) => usesDevices(pod, snapshot))) await loadDeviceSelectors();
+}
+
+/** Answers for the pods and workloads in scope. */
+export async function surveyCluster(scope: Scope, source: Source): Promise<Survey> {
+  const reader = new Reader(source);
+  const selected = await reader.settle(() => selectionNeeds(scope));
+  const requireSubjects = async (snapshot: Snapshot): Promise<Subjects> => {
+    const subjects = findSubjects(scope, snapshot);
+    const [missing] = subjects.missing;
+    if (missing) throw await notFound(missing, scope.namespace ?? 'default', reader, snapshot);
+    requireSelection(scope, subjects, snapshot);
+    return subjects;
+  };
+  await requireSubjects(selected);
+
+  let needs: Need[] = [];
+  const snapshot = await reader.settle((current) => (needs = subjectNeeds(scope, current)));
+  const { pods, workloads } = await requireSubjects(snapshot);
+  await prepare([...pods, ...workloads.filter((one) => hasNoPods(one, snapshot)).map(sketchOf)], scope, snapshot);
+  const answers = [
+    ...workloads.flatMap((workload) => answerWorkload(workload, snapshot, scope)),
+    ...answerPods(pods, snapshot, scope),
+  ];
+  return { snapshot, needs, answers };
+}
+
+/** Answers for manifests that are not applied yet. */
+export async function surveyManifests(objects: readonly KubeObject[], scope: Scope, source: Source): Promise<Survey> {
+  const subjects = deployablesOf(objects);
+  const needsOf = (snapshot: Snapshot): Need[] => subjects.flatMap((subject) => whatIfNeeds(subject, snapshot));
+  const snapshot = await new Reader(source).settle(needsOf);
+  const imagined = withCompanions(objects, snapshot);
+  await prepare(subjects.map(sketchOf), scope, imagined);
+  return { snapshot, needs: needsOf(snapshot), answers: tryOut(subjects, imagined, scope) };
+}

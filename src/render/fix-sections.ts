@@ -1,0 +1,33 @@
+import { count, listOf } from '../model/prose.js';
+import type { Fix } from '../model/report.js';
+import { prose, type Block, type Section } from './document.js';
+
+function proofOf({ proven, opens }: Fix): string {
+  if (!proven) return 'not proven';
+  return `proven: opens ${opens.length <= 3 ? listOf(opens) : count(opens.length, 'node')}`;
+}
+
+const code = (language: 'sh' | 'yaml', lines: readonly (string | undefined)[], label?: string): Block[] => {
+  const present = lines.flatMap((line) => line ?? []);
+  return present.length > 0 ? [{ kind: 'code', language, label, lines: present }] : [];
+};
+
+export function fixBlocks({ commands, places, notes = [], yaml, undo }: Fix): Block[] {
+  const reach = places && `Places ${places.placed} of ${count(places.pending, 'Pending pod')}.`;
+  return [
+    ...code('sh', commands),
+    ...prose([reach, ...notes]),
+    ...code('yaml', [yaml], commands.length > 0 ? 'In the source:' : undefined),
+    ...code('sh', [undo], 'Undo:'),
+  ];
+}
+
+export const fixSection = (fix: Fix, label: string): Section => ({
+  title: `${label}: ${fix.title}`,
+  aside: proofOf(fix),
+  tone: fix.proven ? 'good' : 'caution',
+  blocks: fixBlocks(fix),
+});
+
+export const fixSections = (fixes: readonly Fix[], label = 'Fix'): Section[] =>
+  fixes.map((fix, index) => fixSection(fix, fixes.length > 1 ? `${label} ${index + 1}` : label));

@@ -1,0 +1,32 @@
+import type { Report } from '../model/report.js';
+import { toJson, toYaml } from './data.js';
+import type { Format } from './formats.js';
+import { toMarkdown } from './markdown.js';
+import { reportSections } from './report-sections.js';
+import { toText, type Screen } from './text.js';
+
+export interface RenderOptions extends Screen {
+  format: Format;
+  /** The report is one of a series, as under `--watch`. */
+  streaming?: boolean;
+}
+
+const timeOf = (report: Report): string => `${report.time.slice(11, 19)} UTC`;
+
+export function render(report: Report, { format, streaming = false, ...screen }: RenderOptions): string {
+  const sections = (): ReturnType<typeof reportSections> => [
+    ...(streaming ? [{ title: `--- ${timeOf(report)}`, tone: 'quiet', blocks: [] } as const] : []),
+    ...reportSections(report, format === 'wide'),
+  ];
+  switch (format) {
+    case 'json':
+      return toJson(report, streaming);
+    case 'yaml':
+      return (streaming ? '---\n' : '') + toYaml(report);
+    case 'markdown':
+      return toMarkdown(sections()) + (streaming ? '\n' : '');
+    case 'text':
+    case 'wide':
+      return toText(sections(), screen) + (streaming ? '\n' : '');
+  }
+}

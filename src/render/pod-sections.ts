@@ -1,0 +1,122 @@
+import { isDefined, uniqueBy } from '../model/collections.js';
+import { count, describeDuration, listOf } from '../model/prose.js';
+import type { Cause, Focus, Placement, PodReport, Report, ResourceBar, Verdict } from '../model/report.js';
+import { capitalised, fullStop, prose, type Block, type Gauge, type Section, type Tone } from './document.js';
+import { fixSections } from './fix-sections.js';
+import { isSmallCluster, nodeSections, rowOf } from './node-sections.js';
+
+const TONES: Readonly<Record<Verdict, Tone>> = {
+  blocked: 'bad',
+  starting: 'caution',
+  unknown: 'caution',
+  schedulable: 'good',
+  running: 'good',
+};
+
+export const nameOf = ({ namespace, name }: Pick<PodReport, 'namespace' | 'name'>): string => `${namespace}/${name}`;
+
+export const isStuck = ({ verdict }: PodReport): boolean => verdict === 'blocked' || verdict === 'starting';
+
+export const ageOf = (since: string | undefined, report: Report): string | undefined =>
+  since === undefined ? undefined : describeDuration(Date.parse(report.time) - Date.parse(since));
+
+function stateOf(pod: PodReport, report: Report): string {
+  if (pod.placement) {
+    if (pod.verdict === 'unknown') return 'may not be scheduled';
+    if (pod.verdict === 'schedulable') return 'would be scheduled';
+    return pod.placement.fit > 0 && pod.placement.fit < pod.placement.wanted
+      ? 'would fit only in part'
+      : 'would not start';
+  }
+  if (pod.kind) return 'lacks pods';
+  if (pod.verdict === 'running') return 'is not Pending';
+  const age = ageOf(pod.pendingSince, report);
+  return age ? `has been Pending for ${age}` : 'is Pending';
+}
+
+function headline(pod: PodReport, report: Report): string {
+  const owner = pod.owner && `${pod.owner.kind} ${pod.owner.name}`;
+  const about = [owner, report.context && `context ${report.context}`].filter(Boolean).join(', ');
+  return [pod.kind, nameOf(pod), about && `(${about})`, `${stateOf(pod, report)}:`].filter(Boolean).join(' ');
+}
+
+export function waitingAdvice(pod: PodReport): string | undefined {
+  if (!isStuck(pod) || pod.placement) return undefined;
+  if (pod.waitHelps === null) return 'Waiting may help.';
+  return pod.waitHelps ? 'Waiting should help.' : 'Waiting will not help.';
+}
+
+function placementText({ wanted, fit, nodes }: Placement, wide: boolean): string {
+  const places = nodes.map(({ name, replicas }) => `${replicas} on ${name}`);
+  const where = places.length > 0 ? `: ${listOf(places, wide ? Infinity : 8)}` : '';
+  return `${fit} of ${count(wanted, 'replica')} would fit${where}.`;
+}
+
+const gaugeOf = (bar: ResourceBar): Gauge => ({
+  label: `${bar.node} ${bar.resource}`,
+  taken: bar.usedShare,
+  wanted: bar.requestedShare,
+  caption: `${bar.free} of ${bar.allocatable} free, wants ${bar.requested}: ${bar.short} short`,
+});
+
+/** The message, unless the summary has said it. */
+const newsOf = ({ message }: Cause, summary: string): string[] =>
+  summary.toLowerCase().includes(message.toLowerCase().replace(/\.$/, '')) ? [] : [message];
+
+function causeBlocks(cause: Cause, summary: string): Block[] {
+  const { evidence = [], bars = [], prevention } = cause;
+  const gauges: Block[] = bars.length > 0 ? [{ kind: 'gauges', gauges: bars.map(gaugeOf) }] : [];
+  return [...prose([...newsOf(cause, summary), ...evidence]), ...gauges, ...prose([prevention])];
+}
+
+function causeSections(pod: PodReport, wide: boolean): Section[] {
+  const [first, ...others] = pod.causes;
+  if (!first) return [];
+  const title =
+    first.rules?.length && pod.verdict === 'blocked' ? `Blocked by ${listOf(first.rules, Infinity)}` : 'Why';
+  const blocks = causeBlocks(first, pod.summary);
+  const inFull = wide || isSmallCluster(pod);
+  const lesser = others.flatMap((cause) =>
+    inFull ? causeBlocks({ ...cause, prevention: undefined }, pod.summary) : prose(newsOf(cause, pod.summary)),
+  );
+  return [
+    ...(blocks.length > 0 || title !== 'Why' ? [{ title, blocks }] : []),
+    ...(lesser.length > 0 ? [{ title: 'Also', blocks: uniqueBy(lesser, (block) => JSON.stringify(block)) }] : []),
+  ];
+}
+
+function focusSections(focus: Focus | undefined): Section[] {
+  if (!focus) return [];
+  const hasReasons = focus.blockers.length + focus.unchecked.length > 0;
+  const table: Section[] = hasReasons ? [{ blocks: [{ kind: 'nodes', rows: [rowOf(focus.name, focus)] }] }] : [];
+  const summary = focus.summary.startsWith(focus.name) ? focus.summary : capitalised(focus.summary);
+  return [
+    { title: `Why not ${focus.name}?`, blocks: prose([fullStop(summary), ...focus.evidence]) },
+    ...table,
+    ...fixSections(focus.fixes, `For ${focus.name}, fix`),
+  ];
+}
+
+function closingSection({ scheduler, preemption, notes = [] }: PodReport, wide: boolean): Section {
+  const quoteScheduler = scheduler?.said !== undefined && (wide || scheduler.agreement !== 'agrees');
+  const said = quoteScheduler ? `It said: ${scheduler.said ?? ''}` : undefined;
+  return { blocks: prose([preemption, scheduler?.message, said, ...notes].filter(isDefined)) };
+}
+
+/** The whole answer for one pod: the cause in a sentence, the evidence, then what to do. */
+export function podSections(pod: PodReport, report: Report, wide: boolean): Section[] {
+  const opening = [
+    ...prose([headline(pod, report)], 'strong'),
+    ...prose([fullStop(pod.summary)], TONES[pod.verdict]),
+    ...prose([pod.placement && placementText(pod.placement, wide), waitingAdvice(pod)]),
+  ];
+  const showNodes = wide || pod.verdict !== 'schedulable' || !pod.placement;
+  return [
+    { blocks: opening },
+    ...focusSections(pod.focus),
+    ...causeSections(pod, wide),
+    ...(showNodes ? nodeSections(pod, wide) : []),
+    ...fixSections(pod.fixes),
+    closingSection(pod, wide),
+  ];
+}

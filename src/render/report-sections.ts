@@ -1,0 +1,65 @@
+import { groupBy, unique } from '../model/collections.js';
+import { count, listOf } from '../model/prose.js';
+import type { PodReport, Report, Unread } from '../model/report.js';
+import { fullStop, prose, type Section } from './document.js';
+import { nameOf, podSections } from './pod-sections.js';
+import { triageSections } from './triage-sections.js';
+
+const REASONS: Readonly<Record<Unread['reason'], string>> = {
+  forbidden: 'Forbidden',
+  failed: 'Failed',
+  notInDump: 'Not in the dump',
+};
+
+function unreadSections({ unread, accessRequest }: Report): Section[] {
+  if (unread.length === 0) return [];
+  const describe = ({ resource, namespace, detail }: Unread): string =>
+    `${resource}${namespace ? ` in ${namespace}` : ''}${detail ? ` (${detail})` : ''}`;
+  const lists = [...groupBy(unread, (one) => one.reason)].map(
+    ([reason, all]) => `${REASONS[reason]}: ${listOf(all.map(describe), Infinity)}.`,
+  );
+  const open = `That leaves open: ${unique(unread.map((one) => one.leavesOpen)).join('; ')}.`;
+  const partial: Section = { title: 'Could not read everything', tone: 'caution', blocks: prose([...lists, open]) };
+  return accessRequest ? [partial, { title: 'Ask an administrator', blocks: prose([accessRequest]) }] : [partial];
+}
+
+/** Each distinct answer in full, and under it the names of the pods that share it. */
+function fullAnswers(pods: readonly PodReport[], report: Report, wide: boolean): Section[] {
+  const copies = groupBy(report.pods, (pod) => pod.sameAs);
+  return pods
+    .filter((pod) => !pod.sameAs)
+    .flatMap((pod) => {
+      const names = pod.kind ? [] : (copies.get(nameOf(pod)) ?? []).map((copy) => copy.name);
+      const same = `The same holds for ${count(names.length, 'more pod')}: ${listOf(names, wide ? Infinity : 3)}.`;
+      return [...podSections(pod, report, wide), { blocks: prose([names.length > 0 ? same : undefined]) }];
+    });
+}
+
+const isCalm = ({ verdict }: PodReport): boolean => verdict === 'running' || verdict === 'schedulable';
+
+function calmSection(pods: readonly PodReport[]): Section[] {
+  const lines = [...groupBy(pods, (pod) => pod.summary)].map(
+    ([summary, same]) => `${listOf(same.map(nameOf))}: ${fullStop(summary)}`,
+  );
+  const shown = lines.length > 6 ? [...lines.slice(0, 5), 'The others are in -o wide.'] : lines;
+  return pods.length > 0 ? [{ title: `Not stuck: ${count(pods.length, 'pod')}`, blocks: prose(shown) }] : [];
+}
+
+function answerSections(report: Report, wide: boolean): Section[] {
+  const { pods, groups } = report;
+  const distinct = pods.filter((pod) => !pod.sameAs);
+  const eachWasAskedFor = pods.some((pod) => pod.focus ?? pod.placement);
+  if (distinct.length <= 1 || eachWasAskedFor) return fullAnswers(pods, report, wide);
+
+  const manyAnswers = distinct.filter((pod) => !isCalm(pod)).length > 1;
+  const triage = groups && manyAnswers ? triageSections(groups, report, wide) : [];
+  if (wide) return [...triage, ...fullAnswers(pods, report, wide)];
+  const stuck = pods.filter((pod) => !isCalm(pod));
+  return [...(triage.length > 0 ? triage : fullAnswers(stuck, report, wide)), ...calmSection(pods.filter(isCalm))];
+}
+
+export const reportSections = (report: Report, wide: boolean): Section[] => [
+  ...answerSections(report, wide),
+  ...unreadSections(report),
+  { blocks: prose(report.notes) },
+];

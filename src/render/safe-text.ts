@@ -1,0 +1,15 @@
+/** Controls, and the invisible characters that reorder or hide text. */
+const UNSAFE = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
+
+const escaped = (character: string): string =>
+  character
+    .split('')
+    .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
+    .join('');
+
+/** Spells out every unsafe character but the line feed, as JSON and double-quoted YAML would. */
+export const escapeUnsafe = (text: string): string =>
+  text.replace(UNSAFE, (character) => (character === '\n' ? character : escaped(character)));
+
+/** One line that a terminal can only print. */
+export const safeLine = (text: string): string => escapeUnsafe(text.replace(/[\t\n\r]+/g, ' '));
