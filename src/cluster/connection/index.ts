@@ -1,0 +1,98 @@
+import { setMaxListeners } from 'node:events';
+import type { Agent, OutgoingHttpHeaders } from 'node:http';
+import type { RequestOptions } from 'node:https';
+import { basicAuthorization, createAgent, userInfoOf } from './agent.js';
+import { obtainCredential, type Credential, type Login } from './credentials.js';
+import type { ConnectionFlags } from './flags.js';
+import { impersonationHeaders } from './impersonation.js';
+import { hostOf, proxyFor } from './proxy.js';
+import { resolveTarget, type Surroundings, type Target } from './target.js';
+import { secureOptions } from './tls.js';
+
+/** A plugin that hands out credentials which have already expired is not run again for every request. */
+const LEAST_LIFETIME_MS = 10_000;
+
+/** Everything that a request needs but its path, for as long as one credential lasts. */
+export interface Session {
+  options: RequestOptions & { headers: OutgoingHttpHeaders };
+  /** Hides the credential in text from the other side, which may echo it. */
+  redact: (text: string) => string;
+}
+
+interface ConnectionHooks {
+  beforePrompt?: () => void;
+  signal?: AbortSignal;
+}
+
+const thisProcess = (): Surroundings => ({
+  env: process.env,
+  serviceAccountFolder: '/var/run/secrets/kubernetes.io/serviceaccount',
+});
+
+/** The way to an API server, as kubectl would find it. Making one contacts nothing. */
+export class Connection {
+  readonly target: Target;
+  readonly proxy: URL | undefined;
+  /** Aborted when the connection is closed or the run is interrupted. */
+  readonly closed: AbortSignal;
+  private readonly closer = new AbortController();
+  private readonly login: Login;
+  private readonly headers: OutgoingHttpHeaders;
+  private agent?: Agent;
+  private current?: { session: Promise<Session>; ready?: Session; expires?: number };
+
+  constructor(flags: ConnectionFlags, { beforePrompt, signal }: ConnectionHooks = {}, surroundings = thisProcess()) {
+    this.target = resolveTarget(flags, surroundings);
+    const { server, cluster, user } = this.target;
+    this.proxy = proxyFor(server, cluster['proxy-url'], surroundings.env);
+    this.closed = signal ? AbortSignal.any([signal, this.closer.signal]) : this.closer.signal;
+    setMaxListeners(0, this.closed);
+    this.login = { flags, surroundings, beforePrompt, signal: this.closed };
+    const userInfo = userInfoOf(server);
+    this.headers = {
+      'User-Agent': 'kubectl-why-pending',
+      ...(!cluster['disable-compression'] && { 'Accept-Encoding': 'gzip' }),
+      ...(userInfo !== undefined && { Authorization: basicAuthorization(userInfo) }),
+      ...impersonationHeaders(user),
+    };
+  }
+
+  /** Logs in once for all requests, and again when the credential has expired or was rejected. */
+  session(): Promise<Session> {
+    if (this.current && (this.current.expires ?? Infinity) > Date.now()) return this.current.session;
+    const session = obtainCredential(this.target, this.login).then(async (credential) => {
+      const ready = await this.openSession(credential);
+      const expires = credential.expires && Math.max(credential.expires, Date.now() + LEAST_LIFETIME_MS);
+      this.current = { session, ready, expires };
+      return ready;
+    });
+    this.current = { session };
+    return session;
+  }
+
+  /** Notes a 401. However many requests report the same session, one new login follows. */
+  reject(session: Session): void {
+    if (this.current?.ready === session) this.current = undefined;
+  }
+
+  close(): void {
+    this.closer.abort();
+    this.agent?.destroy();
+  }
+
+  private async openSession(credential: Credential): Promise<Session> {
+    const { server } = this.target;
+    const { protocol, port } = server;
+    const secure =
+      protocol === 'https:' ? await secureOptions(this.target, credential, this.login.surroundings.env) : {};
+    this.agent ??= await createAgent(server, this.proxy, this.closed);
+    const headers = { ...(secure.headers as OutgoingHttpHeaders | undefined), ...this.headers };
+    const basic = [secure.auth, userInfoOf(server)].map((userInfo) => userInfo && basicAuthorization(userInfo));
+    const secrets = [credential.token, credential.password, server.password, ...basic];
+    return {
+      options: { ...secure, protocol, hostname: hostOf(server), port, agent: this.agent, headers },
+      redact: (text) =>
+        secrets.reduce<string>((safe, secret) => (secret ? safe.replaceAll(secret, '***') : safe), text),
+    };
+  }
+}

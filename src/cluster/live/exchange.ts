@@ -1,0 +1,114 @@
+import http, { type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { createGunzip } from 'node:zlib';
+import type { Session } from '../connection/index.js';
+import { describeLimit } from './limits.js';
+import { BodyProblem, NetworkProblem, networkProblem, Problem, PROXY_REFUSED, TimeoutProblem } from './problems.js';
+import { isPage, statusProblem } from './status.js';
+
+/** Large pieces mean few trips to zlib's thread. */
+const INFLATED_CHUNK_BYTES = 256 * 1024;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export interface Reply {
+  headers: IncomingMessage['headers'];
+  /** Inflated. Throws if it is cut short. */
+  body: AsyncIterable<Buffer>;
+}
+
+export interface Question<T> {
+  path: string;
+  accept: string;
+  /** Whatever it throws means that the body was no good. */
+  consume: (reply: Reply) => Promise<T>;
+}
+
+export interface Terms {
+  signal: AbortSignal;
+  silence: number;
+  total: number;
+}
+
+/** One GET, from the first byte sent to the last one decoded. It is the only code that sends anything. */
+export class Exchange {
+  status?: number;
+  /** Of the body, as they came over the wire. */
+  bytes = 0;
+  private request?: http.ClientRequest;
+  private silenceTimer?: NodeJS.Timeout;
+  private fail: (reason: unknown) => void = () => undefined;
+
+  constructor(private readonly session: Session) {}
+
+  /** Rejects with a `Problem`, or with the signal's reason. */
+  async run<T>(question: Question<T>, { signal, silence, total }: Terms): Promise<T> {
+    signal.throwIfAborted();
+    const failed = new Promise<never>((_resolve, reject) => (this.fail = reject));
+    const abort = (): void => {
+      this.fail(signal.reason);
+    };
+    signal.addEventListener('abort', abort);
+    this.silenceTimer = this.failAfter(silence, 'nothing arrived for');
+    const totalTimer = this.failAfter(total, 'there was no whole answer within');
+    try {
+      return await Promise.race([failed, this.send(question).then((response) => this.receive(response, question))]);
+    } finally {
+      signal.removeEventListener('abort', abort);
+      clearTimeout(this.silenceTimer);
+      clearTimeout(totalTimer);
+      // Has no effect once a whole response has handed its connection back for reuse.
+      this.request?.destroy();
+    }
+  }
+
+  private failAfter(limit: number, what: string): NodeJS.Timeout | undefined {
+    if (limit > LONGEST_TIMER_MS) return undefined;
+    return setTimeout(() => {
+      this.fail(new TimeoutProblem(`${what} ${describeLimit(limit)}`));
+    }, limit);
+  }
+
+  private send({ path, accept }: Question<unknown>): Promise<IncomingMessage> {
+    const { options } = this.session;
+    const transport = options.protocol === 'https:' ? https : http;
+    return new Promise((resolve) => {
+      const headers = { ...options.headers, Accept: accept };
+      this.request = transport.request({ ...options, method: 'GET', path, headers }, resolve);
+      this.request.on('error', (error) => {
+        this.fail(networkProblem(error));
+      });
+      // Left alone, the proxy's refusal would be taken for the API server's.
+      this.request.on('proxyConnect', ({ statusCode }: { statusCode: number }) => {
+        if (statusCode !== 200) this.fail(new NetworkProblem(`the proxy answered ${statusCode}`, PROXY_REFUSED));
+      });
+      this.request.end();
+    });
+  }
+
+  private async receive<T>(response: IncomingMessage, { consume }: Question<T>): Promise<T> {
+    this.status = response.statusCode;
+    const body = this.bodyOf(response);
+    try {
+      if (response.statusCode !== 200) throw await statusProblem(response, body, this.session.redact);
+      if (isPage(response)) throw new BodyProblem('the answer was an HTML page, such as a proxy or a login gives');
+      return await consume({ headers: response.headers, body });
+    } catch (error) {
+      // A decoder's message may quote the body.
+      throw error instanceof Problem ? error : new BodyProblem('the answer was cut short or damaged', { cause: error });
+    }
+  }
+
+  private bodyOf(response: IncomingMessage): AsyncIterable<Buffer> {
+    this.silenceTimer?.refresh();
+    response.on('error', () => {
+      this.fail(new NetworkProblem('the connection broke in mid-answer', 'ECONNRESET'));
+    });
+    response.pause().on('data', (chunk: Buffer) => {
+      this.bytes += chunk.length;
+      this.silenceTimer?.refresh();
+    });
+    if (response.headers['content-encoding'] !== 'gzip') return response;
+    // The iterator reports an error too, but only once it has been started.
+    return response.pipe(createGunzip({ chunkSize: INFLATED_CHUNK_BYTES }).on('error', () => undefined));
+  }
+}

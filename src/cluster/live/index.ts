@@ -1,0 +1,136 @@
+import { sortBy, unique } from '../../model/collections.js';
+import type { KubeObject } from '../../model/kinds.js';
+import { isPending, isSamePod } from '../../model/pods.js';
+import { covers, succeeded, UNFINISHED_PODS, type Need } from '../../model/reads.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import type { ConnectionFlags } from '../connection/flags.js';
+import { Connection } from '../connection/index.js';
+import type { Source } from '../source.js';
+import { Client } from './client.js';
+import { readServerInfo, type ServerInfo } from './documents.js';
+import { followResults } from './follow.js';
+import { limitsFor, type Limits } from './limits.js';
+import { detailOf, newestVersion } from './lists.js';
+import { readNeed } from './outcomes.js';
+import { isSingle } from './paths.js';
+import { needKey, Store, type Result } from './store.js';
+
+export interface Hooks {
+  /** Gets each request with its status, time and bytes. */
+  log?: (line: string) => void;
+  /** Gets counts during a long read. */
+  progress?: (text: string) => void;
+  /** Called before a credential plugin is given the terminal. */
+  beforePrompt?: () => void;
+  signal?: AbortSignal;
+}
+
+/** Finds the cluster as kubectl would. Nothing is sent until the first read. */
+export function connect(flags: ConnectionFlags, hooks: Hooks = {}): Promise<LiveSource> {
+  return new Promise((resolve) => {
+    const limits = limitsFor(flags['request-timeout']);
+    resolve(new LiveSource(new Connection(flags, hooks), limits, hooks));
+  });
+}
+
+/** A pod that is asked for by name is wanted whole, which the cluster's list would not give. */
+const serves = (wider: Need, need: Need): boolean =>
+  covers(wider, need) && (need.name === undefined || detailOf(wider) === 'whole');
+
+const narrowness = ({ namespace, name, labelSelector, fieldSelector }: Need): number =>
+  [namespace, name, labelSelector, fieldSelector].filter(Boolean).length;
+
+/** An API server, as far as it has been read. Reads may overlap. */
+export class LiveSource implements Source {
+  readonly defaultNamespace: string;
+  private readonly client: Client;
+  private readonly store = new Store();
+  private readonly underWay = new Map<Need, Promise<void>>();
+  private readonly followed = new Set<readonly Result[]>();
+  private server: ServerInfo = { skew: 0 };
+  private serverRead?: Promise<ServerInfo>;
+
+  constructor(
+    private readonly connection: Connection,
+    limits: Limits,
+    private readonly hooks: Hooks,
+  ) {
+    this.defaultNamespace = connection.target.namespace;
+    this.client = new Client(connection, limits, hooks.log);
+  }
+
+  async read(needs: readonly Need[]): Promise<void> {
+    this.serverRead ??= readServerInfo(this.client);
+    [this.server] = await Promise.all([this.serverRead, ...sortBy(needs, narrowness).map((need) => this.start(need))]);
+    this.client.assertReachable();
+  }
+
+  snapshot(): Snapshot {
+    const { version, skew } = this.server;
+    return this.store.snapshot({
+      now: Date.now() + skew,
+      serverVersion: version,
+      context: this.connection.target.context,
+    });
+  }
+
+  /** Yields after objects that `needs` ask for have changed; `snapshot()` then shows them. Ends when `signal` aborts. */
+  async *follow(needs: readonly Need[], signal: AbortSignal): AsyncGenerator<void> {
+    await this.read(needs);
+    const results = unique(needs.flatMap((need) => this.resultFor(need) ?? [])).filter(isWatchable);
+    this.followed.add(results);
+    try {
+      yield* followResults(this.client, this.store, results, AbortSignal.any([signal, this.connection.closed]));
+    } finally {
+      this.followed.delete(results);
+    }
+  }
+
+  /** Forgets what is not being followed, so that it is read again, with the whole time limit. */
+  refresh(): void {
+    const kept = new Set([...this.followed].flat().map(({ read }) => needKey(read)));
+    this.store.keepOnly((need) => kept.has(needKey(need)));
+    this.client.budget.restart();
+    if (this.server.version === undefined) this.serverRead = undefined;
+  }
+
+  close(): void {
+    this.connection.close();
+  }
+
+  private resultFor(need: Need): Result | undefined {
+    return this.store.get(need) ?? this.store.results.find(({ read }) => succeeded(read) && serves(read, need));
+  }
+
+  /** Waits for wider reads, which may well do the job; if they are denied, this one still may not be. */
+  private start(need: Need): Promise<void> {
+    const wider = [...this.underWay].flatMap(([other, done]) => (serves(other, need) ? [done] : []));
+    const own = { ...need };
+    const done = Promise.all(wider)
+      .then(() => (this.resultFor(need) ? undefined : this.fetch(need)))
+      .finally(() => this.underWay.delete(own));
+    this.underWay.set(own, done);
+    return done;
+  }
+
+  private async fetch(need: Need): Promise<void> {
+    const notOlderThan = newestVersion(this.store.objectsOf(need.kind));
+    const result = await readNeed(this.client, need, { notOlderThan, progress: this.hooks.progress });
+    this.store.put(result);
+    await Promise.all(this.podsGoneFrom(result).map((gone) => this.fetch(gone)));
+  }
+
+  /** The Pending pods, read by name, that a later list lacks: they have been deleted or have finished. */
+  private podsGoneFrom({ read: list, objects }: Result): Need[] {
+    if (list.outcome !== 'read' || list.fieldSelector !== UNFINISHED_PODS) return [];
+    const isGone = (pod: KubeObject): boolean =>
+      pod.kind === 'Pod' && isPending(pod) && !objects.some((other) => other.kind === 'Pod' && isSamePod(other, pod));
+    return this.store.results
+      .filter(({ read }) => isSingle(read) && covers(list, { ...read, fieldSelector: UNFINISHED_PODS }))
+      .filter((result) => result.objects.some(isGone))
+      .map(({ read: { kind, namespace, name } }) => ({ kind, namespace, name }));
+  }
+}
+
+/** Only what a server has handed out can be watched. */
+const isWatchable = ({ version }: Result): boolean => version !== undefined;

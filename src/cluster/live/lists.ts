@@ -1,0 +1,105 @@
+import { KINDS, type KubeObject } from '../../model/kinds.js';
+import { count } from '../../model/prose.js';
+import type { Need } from '../../model/reads.js';
+import type { Detail } from '../objects/index.js';
+import { decodeJsonList, type ListMeta } from '../objects/json-list.js';
+import { decodeList } from '../protobuf/index.js';
+import type { Client } from './client.js';
+import { JSON_TYPE } from './documents.js';
+import type { Reply } from './exchange.js';
+import { listPath } from './paths.js';
+import { BodyProblem, hasStatus, Problem } from './problems.js';
+import { PROTOBUF } from './status.js';
+
+const PROGRESS_STEP = 1000;
+
+export interface Listing {
+  objects: KubeObject[];
+  resourceVersion?: string;
+}
+
+export interface ListOptions {
+  /** The newest version seen of an object of the kind. */
+  notOlderThan?: string;
+  progress?: (text: string) => void;
+}
+
+/** How a list is asked for. Each falls back to the plainer way if it does not work. */
+interface Plan {
+  protobuf: boolean;
+  cached: boolean;
+}
+
+const isWholeCluster = ({ namespace, name }: Need): boolean => namespace === undefined && name === undefined;
+
+export const detailOf = (need: Need): Detail => (need.kind === 'Pod' && isWholeCluster(need) ? 'slim' : 'whole');
+
+/**
+ * Reads a whole list or throws: a failed attempt's objects are dropped with it.
+ * Pods come from the watch cache, since on an older etcd any other list of them is a scan. All else is current.
+ */
+export function readList(client: Client, need: Need, version: string, options: ListOptions): Promise<Listing> {
+  const plan: Plan = {
+    protobuf: (need.kind === 'Pod' || need.kind === 'Node') && isWholeCluster(need),
+    cached: need.kind === 'Pod' && need.name === undefined,
+  };
+  const attempt = async (): Promise<Listing> => {
+    try {
+      return await readPages(client, need, version, { ...plan, ...options });
+    } catch (error) {
+      if (plan.cached && isCacheBehind(error)) plan.cached = false;
+      else if (plan.protobuf && (error instanceof BodyProblem || hasStatus(error, 406))) plan.protobuf = false;
+      else throw error;
+      return attempt();
+    }
+  };
+  return client.retrying(attempt);
+}
+
+/**
+ * The version of the newest of some objects of one kind. A list's own version would not do: it counts changes to
+ * every kind, and a cache that is asked for one waits for a change that may never come.
+ */
+export function newestVersion(objects: Iterable<KubeObject>): string | undefined {
+  let newest: string | undefined;
+  for (const { metadata } of objects) {
+    if (Number(metadata.resourceVersion) > Number(newest ?? 0)) newest = metadata.resourceVersion;
+  }
+  return newest;
+}
+
+const isCacheBehind = (error: unknown): boolean =>
+  error instanceof Problem && /too large resource version/i.test(error.message);
+
+// No `limit` is set, as it would bypass the cache. A gateway may page all the same.
+async function readPages(client: Client, need: Need, version: string, way: Plan & ListOptions): Promise<Listing> {
+  const objects: KubeObject[] = [];
+  const add = (object: KubeObject): void => {
+    if (objects.push(object) % PROGRESS_STEP > 0) return;
+    way.progress?.(`Read ${count(objects.length, need.kind, KINDS[need.kind].resource)}`);
+  };
+  const page = (query: Record<string, string | undefined>): Promise<ListMeta> =>
+    client.get({
+      path: listPath(need, version, query),
+      accept: way.protobuf ? `${PROTOBUF}, ${JSON_TYPE}` : JSON_TYPE,
+      consume: (reply) => decode(need, reply, add),
+    });
+  let meta = await page(way.cached ? freshness(way.notOlderThan) : {});
+  const tokens = new Set<string>();
+  while (meta.continue) {
+    if (tokens.has(meta.continue)) throw new Problem('the pages of the list went round in a circle');
+    tokens.add(meta.continue);
+    meta = await page({ continue: meta.continue });
+  }
+  return { objects, resourceVersion: meta.resourceVersion };
+}
+
+const freshness = (notOlderThan: string | undefined): Record<string, string> =>
+  notOlderThan ? { resourceVersion: notOlderThan, resourceVersionMatch: 'NotOlderThan' } : { resourceVersion: '0' };
+
+function decode(need: Need, { headers, body }: Reply, add: (object: KubeObject) => void): Promise<ListMeta> {
+  const { kind } = need;
+  return (kind === 'Pod' || kind === 'Node') && headers['content-type']?.startsWith(PROTOBUF)
+    ? decodeList(kind, body, detailOf(need), add)
+    : decodeJsonList(kind, body, detailOf(need), add);
+}

@@ -1,0 +1,130 @@
+import { StringDecoder } from 'node:string_decoder';
+import * as v from 'valibot';
+import { Failure } from '../../model/failure.js';
+import { KINDS, qualifiedName, type KubeObject } from '../../model/kinds.js';
+import type { Need } from '../../model/reads.js';
+import { pause, type Client } from './client.js';
+import { JSON_TYPE, objectOfKind } from './documents.js';
+import { detailOf, newestVersion, readList } from './lists.js';
+import { listPath } from './paths.js';
+import { hasStatus, Problem, StatusProblem } from './problems.js';
+import { STATUS } from './status.js';
+import type { Result } from './store.js';
+
+/** The server ends each watch after this long, so a longer silence means that the connection is dead. */
+const WATCH_SECONDS = 60;
+const SILENCE_MS = (WATCH_SECONDS + 15) * 1000;
+const MOST_FAILURES_IN_A_ROW = 10;
+/** Between two lists, for a user who may list but not watch; in units of the first backoff. */
+const POLL_BACKOFFS = 25;
+
+const EVENT = v.pipe(v.string(), v.parseJson(), v.object({ type: v.string(), object: v.unknown() }));
+const VERSIONED = v.object({ metadata: v.object({ resourceVersion: v.string() }) });
+
+const byName = (objects: readonly KubeObject[]): Map<string, KubeObject> =>
+  new Map(objects.map((object) => [qualifiedName(object), object]));
+
+/** Keeps the result of one read up to date. */
+export class Watch {
+  private readonly need: Need;
+  private readonly version: string;
+  private objects: Map<string, KubeObject>;
+  /** Undefined when the objects must be listed before they can be watched. */
+  private resourceVersion?: string;
+  private failures = 0;
+  private mayWatch = true;
+
+  constructor(
+    private readonly client: Client,
+    private readonly start: Result,
+    private readonly onChange: () => void,
+  ) {
+    this.need = start.read;
+    this.version = start.version ?? KINDS[start.read.kind].versions[0];
+    this.objects = byName(start.objects);
+    this.resourceVersion = start.resourceVersion;
+  }
+
+  get result(): Result {
+    return { ...this.start, objects: [...this.objects.values()], resourceVersion: this.resourceVersion };
+  }
+
+  /** Ends only by throwing: the signal's reason, or a `Failure` when the server stays away. */
+  async run(signal: AbortSignal): Promise<never> {
+    const { backoff } = this.client.limits;
+    for (;;) {
+      let wait = this.mayWatch ? backoff : POLL_BACKOFFS * backoff;
+      try {
+        if (this.resourceVersion === undefined || !this.mayWatch) await this.list();
+        if (this.mayWatch) await this.watch(signal);
+        this.failures = 0;
+      } catch (error) {
+        if (!(error instanceof Problem)) throw error;
+        wait = this.recover(error);
+      }
+      await pause(wait, signal);
+    }
+  }
+
+  /** Returns how long to wait before the next try. */
+  private recover(problem: Problem): number {
+    if (hasStatus(problem, 410)) this.resourceVersion = undefined;
+    if (hasStatus(problem, 403) || hasStatus(problem, 405)) this.mayWatch = false;
+    if (++this.failures < MOST_FAILURES_IN_A_ROW) return this.client.waitAfter(problem, Math.min(this.failures, 7));
+    throw new Failure(
+      `Lost the watch of ${KINDS[this.need.kind].resource}: ${problem.message}.`,
+      'Run it again when the API server is back.',
+    );
+  }
+
+  private async list(): Promise<void> {
+    this.client.budget.restart();
+    const notOlderThan = newestVersion(this.objects.values());
+    const { objects, resourceVersion } = await readList(this.client, this.need, this.version, { notOlderThan });
+    const isKnown = (object: KubeObject): boolean =>
+      this.objects.get(qualifiedName(object))?.metadata.resourceVersion === object.metadata.resourceVersion;
+    const changed = objects.length !== this.objects.size || !objects.every(isKnown);
+    this.objects = byName(objects);
+    this.resourceVersion = resourceVersion;
+    if (changed) this.onChange();
+  }
+
+  private watch(signal: AbortSignal): Promise<void> {
+    const path = listPath(this.need, this.version, {
+      watch: 'true',
+      resourceVersion: this.resourceVersion,
+      allowWatchBookmarks: 'true',
+      timeoutSeconds: String(WATCH_SECONDS),
+    });
+    const consume = async ({ body }: { body: AsyncIterable<Buffer> }): Promise<void> => {
+      for await (const line of linesOf(body)) this.apply(v.parse(EVENT, line));
+    };
+    return this.client.stream({ path, accept: JSON_TYPE, consume }, SILENCE_MS, signal);
+  }
+
+  private apply({ type, object: raw }: v.InferOutput<typeof EVENT>): void {
+    if (type === 'ERROR') {
+      const status = v.parse(STATUS, raw).code ?? 500;
+      throw new StatusProblem(`the watch ended with status ${status}`, { status });
+    }
+    if (type !== 'BOOKMARK') {
+      const object = objectOfKind(raw, this.need.kind, detailOf(this.need));
+      if (type === 'DELETED') this.objects.delete(qualifiedName(object));
+      else this.objects.set(qualifiedName(object), object);
+      this.onChange();
+    }
+    this.resourceVersion = v.parse(VERSIONED, raw).metadata.resourceVersion;
+    this.failures = 0;
+  }
+}
+
+/** A last line without its end is left out: the next watch brings that event again. */
+async function* linesOf(body: AsyncIterable<Buffer>): AsyncGenerator<string> {
+  const decoder = new StringDecoder();
+  let rest = '';
+  for await (const chunk of body) {
+    const lines = (rest + decoder.write(chunk)).split('\n');
+    rest = lines.pop() ?? '';
+    yield* lines.filter((line) => line.trim());
+  }
+}
