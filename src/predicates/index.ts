@@ -15,7 +15,7 @@ import { nodeResourcesFit } from './node-resources-fit.js';
 import { nodeUnschedulable } from './node-unschedulable.js';
 import { nodeVolumeLimits } from './node-volume-limits/index.js';
 import { podTopologySpread } from './pod-topology-spread.js';
-import { PASSED, UNCHECKED, type Filter, type Judgement, type Predicate, type Subject } from './predicate.js';
+import { PASSED, UNCHECKED, type Judgement, type Predicate, type Subject } from './predicate.js';
 import { taintToleration } from './taint-toleration.js';
 import type { NodeVerdict, PreparedFilters } from './verdicts.js';
 import { volumeBinding } from './volume-binding/index.js';
@@ -56,7 +56,7 @@ const passes = (): readonly never[] => PASSED;
 export function prepareFilters(pod: Pod, snapshot: Snapshot): PreparedFilters {
   const subject = subjectOf(pod, snapshot);
   const filters = RULE_NAMES.map((rule) => {
-    let filter: Filter<RuleName> | undefined;
+    let filter: ((node: NodeInfo) => Judgement<RuleName>) | undefined;
     return {
       rule,
       judge: (node: NodeInfo): Judgement<RuleName> => (filter ??= PREDICATES[rule](subject) ?? passes)(node),

@@ -1,10 +1,10 @@
 import { sortBy } from '../model/collections.js';
 import { allocatableOf, nodeUsage, placedRequests, podRequests } from '../model/requests.js';
 import type { BlockerOf } from './blockers.js';
+import { deviceClassFor } from './dynamic-resources/index.js';
 import { conclude, PASSED, type Predicate, type Subject } from './predicate.js';
 
 const BASIC = ['cpu', 'memory', 'ephemeral-storage'];
-const DEVICE_CLASS_PREFIX = 'deviceclass.resource.kubernetes.io/';
 
 /** What the scheduler compares with each node. Older releases test zero too, which fails on an overcommitted node. */
 function testedRequests({ pod, behaviour }: Subject): (readonly [resource: string, amount: bigint])[] {
@@ -22,10 +22,7 @@ function testedRequests({ pod, behaviour }: Subject): (readonly [resource: strin
 /** Whether DynamicResources decides on nodes that report none of the resource. Undefined if that is not known. */
 function isServedByDevices(resource: string, { snapshot, behaviour }: Subject): boolean | undefined {
   if (!behaviour.extendedResourcesFromDevices || !resource.includes('/')) return false;
-  const served = snapshot
-    .list('DeviceClass')
-    .some(({ metadata, spec }) => [spec?.extendedResourceName, DEVICE_CLASS_PREFIX + metadata.name].includes(resource));
-  return served || (snapshot.knows('DeviceClass') ? false : undefined);
+  return deviceClassFor(resource, snapshot) !== undefined || (snapshot.knows('DeviceClass') ? false : undefined);
 }
 
 export const nodeResourcesFit: Predicate<'NodeResourcesFit'> = (subject) => {

@@ -1,0 +1,1 @@
+export const PREEMPTION_CODES = ['AwaitingPreemption', 'PreemptionVictimStuck'] as const;

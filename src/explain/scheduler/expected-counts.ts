@@ -1,0 +1,84 @@
+import type { Reason, ReasonKind } from '../../events/scheduler-reasons.js';
+import { isDefined, uniqueBy } from '../../model/collections.js';
+import { RULE_NAMES, type RuleName } from '../../model/report.js';
+import { behaviourOf } from '../../model/versions.js';
+import type { Blocker } from '../../predicates/blockers.js';
+import { consideredNodes } from '../../predicates/considered-nodes.js';
+import type { NodeVerdict } from '../../predicates/verdicts.js';
+import type { Situation } from '../finding.js';
+
+/** What the scheduler's message calls a blocker. */
+export function kindOf(blocker: Blocker): ReasonKind {
+  if (blocker.rule === 'DynamicResources') return 'devices';
+  switch (blocker.reason) {
+    case 'selectorMismatch':
+    case 'noTermMatches':
+    case 'namedNodeMissing':
+      return 'nodeNotSelected';
+    case 'hostnameNotNodeName':
+      return 'volumeElsewhere';
+    case 'otherNodeSelected':
+    case 'noStaticVolume':
+    case 'topologyNotAllowed':
+      return 'noVolumeFound';
+    default:
+      return blocker.reason;
+  }
+}
+
+/** Tells apart the things that a message counts. */
+export const tallyKey = ({ blocker, resource }: Pick<Reason, 'blocker' | 'resource'>): string =>
+  `${blocker ?? ''} ${resource ?? ''}`;
+
+const keyOf = (blocker: Blocker): string =>
+  tallyKey({ blocker: kindOf(blocker), resource: blocker.reason === 'insufficient' ? blocker.resource : undefined });
+
+/** A plugin stops at its first blocker, but for every short resource, and for bound claims beside unbound ones. */
+function reportedOf(rule: RuleName | undefined, blockers: readonly Blocker[]): Blocker[] {
+  const ofRule = blockers.filter((blocker) => blocker.rule === rule);
+  if (rule === 'NodeResourcesFit') return ofRule;
+  if (rule !== 'VolumeBinding') return ofRule.slice(0, 1);
+  const isOfBound = (blocker: Blocker): boolean => ['volumeElsewhere', 'volumeMissing'].includes(kindOf(blocker));
+  const unbound =
+    ofRule.find(({ reason }) => reason === 'otherNodeSelected') ?? ofRule.find((each) => !isOfBound(each));
+  return [ofRule.find(isOfBound), unbound].filter(isDefined);
+}
+
+/** How many nodes the message must count under one reason, and how many it may. */
+export interface Tally {
+  least: number;
+  most: number;
+  example: Blocker;
+}
+
+export interface ExpectedCounts {
+  tallies: ReadonlyMap<string, Tally>;
+  /** On how many nodes each rule, left unchecked, may be the one that the scheduler reports. */
+  unchecked: ReadonlyMap<RuleName, number>;
+}
+
+function uncheckedFirst({ blockers: [first], unchecked }: NodeVerdict): readonly RuleName[] {
+  return first ? unchecked.filter((rule) => RULE_NAMES.indexOf(rule) < RULE_NAMES.indexOf(first.rule)) : unchecked;
+}
+
+/** What the scheduler would count if it saw what the replay saw: on each node, only the first rule that fails. */
+export function expectedCounts({ pod, snapshot, verdicts }: Situation): ExpectedCounts {
+  const { firstFailureOnly } = behaviourOf(snapshot.facts.serverVersion);
+  const isConsidered = consideredNodes(pod, snapshot);
+  const tallies = new Map<string, Tally>();
+  const unchecked = new Map<RuleName, number>();
+  for (const verdict of verdicts.filter(({ node }) => isConsidered(node.name))) {
+    const { blockers } = verdict;
+    // Older releases report every rule that fails, or run them in another order.
+    const possible = firstFailureOnly ? reportedOf(blockers[0]?.rule, blockers) : uniqueBy(blockers, keyOf);
+    const doubts = firstFailureOnly ? uncheckedFirst(verdict) : verdict.unchecked;
+    for (const rule of doubts) unchecked.set(rule, (unchecked.get(rule) ?? 0) + 1);
+    for (const blocker of possible) {
+      const tally = tallies.get(keyOf(blocker)) ?? { least: 0, most: 0, example: blocker };
+      tally.most++;
+      if (doubts.length === 0 && (firstFailureOnly || possible.length === 1)) tally.least++;
+      tallies.set(keyOf(blocker), tally);
+    }
+  }
+  return { tallies, unchecked };
+}

@@ -1,0 +1,4 @@
+export { crossCheck } from './cross-check.js';
+export { lastAttempt, type Attempt } from './last-attempt.js';
+export { preemptionFindings } from './nomination.js';
+export { describePreemption } from './preemption.js';

@@ -1,0 +1,79 @@
+import type { Pod } from '../../model/kube/index.js';
+import { priorityOf } from '../../model/pods.js';
+import { placedRequests } from '../../model/requests.js';
+import { behaviourOf, type Behaviour } from '../../model/versions.js';
+import type { Blocker } from '../../predicates/blockers.js';
+import { fits, type NodeVerdict } from '../../predicates/verdicts.js';
+import type { Situation } from '../finding.js';
+import { preemptionFindings } from './nomination.js';
+import { judgeWithout, outrankedOn } from './victims.js';
+
+/** Each trial replays the pod in a changed cluster. */
+const MAX_TRIALS = 10;
+
+/** Whether a blocker is other pods' doing. Evictions change no other. */
+function isCausedByPods(blocker: Blocker): boolean {
+  if (blocker.reason === 'insufficient') return blocker.requested <= blocker.allocatable;
+  return ['attachLimit', 'skewExceeded'].includes(blocker.reason) || 'holder' in blocker || 'holders' in blocker;
+}
+
+/** False if the blocker would surely outlast the victims. */
+function mayClear(blocker: Blocker, victims: readonly Pod[], behaviour: Behaviour): boolean {
+  if ('holder' in blocker) return victims.includes(blocker.holder);
+  if ('holders' in blocker) return blocker.holders.every((holder) => victims.includes(holder));
+  if (blocker.reason !== 'insufficient') return true;
+  const { resource, requested, used, allocatable } = blocker;
+  const heldBy = (victim: Pod): bigint =>
+    resource === 'pods' ? 1n : (placedRequests(victim, behaviour).get(resource) ?? 0n);
+  return requested + used - victims.reduce((freed, victim) => freed + heldBy(victim), 0n) <= allocatable;
+}
+
+function describeNomination(nodeName: string, { snapshot, verdicts }: Situation): string {
+  const verdict = verdicts.find(({ node }) => node.name === nodeName);
+  const opening = `The scheduler has nominated ${nodeName} for the pod`;
+  if (!verdict) return `${opening}, but that node is gone.`;
+  if (verdict.blockers.length > 0) return `${opening}, but no preemption under way there makes room for it.`;
+  return behaviourOf(snapshot.facts.serverVersion).nominatesWhileBinding
+    ? `${opening}, which this release does both after preempting and while binding. No pod there is in its way.`
+    : `${opening}, and the pods that it preempted have gone.`;
+}
+
+function describeChance(contested: readonly NodeVerdict[], situation: Situation): string | undefined {
+  const { pod, snapshot } = situation;
+  const priority = priorityOf(pod);
+  const behaviour = behaviourOf(snapshot.facts.serverVersion);
+  const options = contested
+    .map(({ node, blockers }) => ({ node, blockers, victims: outrankedOn(node, pod) }))
+    .filter(({ victims }) => victims.length > 0);
+  if (options.length === 0) {
+    if (priority <= 0) return undefined;
+    return contested.length > 0
+      ? `Preemption cannot help: where other pods are in the way, none has a priority below the pod's ${priority}.`
+      : `The pod's priority of ${priority} does not help: every node has a blocker that no eviction would clear.`;
+  }
+  const hopeful = options.filter(({ blockers, victims }) =>
+    blockers.every((each) => mayClear(each, victims, behaviour)),
+  );
+  const trials = hopeful.slice(0, MAX_TRIALS).map(({ node, victims }) => judgeWithout(victims, node, situation));
+  const evictions = `evicting pods with a priority below ${priority}`;
+  const room = trials.find(fits)?.node.name;
+  if (room !== undefined)
+    return pod.spec.preemptionPolicy === 'Never'
+      ? `The pod may not preempt (preemptionPolicy: Never), though ${evictions} would make room on ${room}.`
+      : `The pod can preempt: ${evictions} would make room on ${room}. The scheduler chooses the node and the victims.`;
+  const allFail = trials.length === hopeful.length && trials.every(({ blockers }) => blockers.length > 0);
+  return allFail ? `Preemption would not help: ${evictions} would not make room on any node.` : undefined;
+}
+
+/** Whether the pod can preempt, and whether that would help. Undefined where priorities play no part. */
+export function describePreemption(situation: Situation): string | undefined {
+  const { pod, snapshot, verdicts } = situation;
+  if (pod.spec.nodeName || preemptionFindings(situation).length > 0) return undefined;
+  if (pod.status?.nominatedNodeName) return describeNomination(pod.status.nominatedNodeName, situation);
+  const isBlocked = verdicts.length > 0 && verdicts.every(({ blockers }) => blockers.length > 0);
+  if (!isBlocked || !snapshot.knows('Pod')) return undefined;
+  return describeChance(
+    verdicts.filter(({ blockers }) => blockers.every(isCausedByPods)),
+    situation,
+  );
+}
