@@ -21,5 +21,9 @@ export interface NodeClaim extends ObjectOfKind<'NodeClaim'> {
 
 export interface KueueWorkload extends ObjectOfKind<'Workload'> {
   spec?: { queueName?: string; active?: boolean };
-  status?: { conditions?: readonly Condition[]; admission?: { clusterQueue?: string } };
+  status?: {
+    conditions?: readonly Condition[];
+    admission?: { clusterQueue?: string };
+    admissionChecks?: readonly { name: string; state?: string; message?: string }[];
+  };
 }

@@ -1,0 +1,23 @@
+import { namespaceOf } from '../../model/kinds.js';
+import type { Demand } from '../../predicates/dynamic-resources/blockers.js';
+import type { Advice, Situation } from '../finding.js';
+
+/** A claim's spec cannot be edited, nor a template's, so a change means making it anew. */
+export function changeRequest(change: string, demand: Demand, { pod }: Situation): Advice {
+  if (demand.source === 'extended resource') return { title: `${change} in the pod's request for ${demand.name}` };
+  const [kind, name] = demand.templateName
+    ? ['ResourceClaimTemplate', demand.templateName]
+    : [demand.source, demand.name];
+  const then = demand.templateName ? ', then recreate the pod' : '';
+  return {
+    title: `${change} in ${kind} ${name}`,
+    notes: [`Its spec cannot be edited: recreate it from the corrected manifest${then}.`],
+    calls: [{ namespace: namespaceOf(pod), args: ['get', kind.toLowerCase(), name, '-o', 'yaml'] }],
+  };
+}
+
+export const checkDriver = (className: string): Advice => ({
+  title: `have an administrator check the DRA driver behind ${className}`,
+  notes: ["A driver installs its DeviceClasses, and its pod on each node publishes that node's ResourceSlices."],
+  calls: [{ args: ['get', 'deviceclasses,resourceslices'] }],
+});

@@ -1,0 +1,130 @@
+// Causes that lie with a claim or its class, whatever devices there are.
+import { namespaceOf } from '../../model/kinds.js';
+import { nearNames } from '../../model/near-names.js';
+import { listOf } from '../../model/prose.js';
+import type { BlockerOf } from '../../predicates/blockers.js';
+import { gistOf } from '../../events/gist.js';
+import type { Finding, Situation } from '../finding.js';
+import { quote } from '../wording.js';
+import { changeRequest, checkDriver } from './advice.js';
+import { describeDemand, describeReach, UNUSABLE, usersOf } from './describe.js';
+import { deviceFinding } from './device-finding.js';
+
+export function objectMissing(
+  kind: 'ResourceClaim' | 'ResourceClaimTemplate',
+  name: string,
+  { pod, snapshot }: Situation,
+): Finding {
+  const namespace = namespaceOf(pod);
+  const near = nearNames(
+    name,
+    snapshot.list(kind, namespace).map(({ metadata }) => metadata.name),
+  );
+  const otherKind = kind === 'ResourceClaim' ? 'ResourceClaimTemplate' : 'ResourceClaim';
+  const otherField = kind === 'ResourceClaim' ? 'resourceClaimTemplateName' : 'resourceClaimName';
+  const elsewhere = snapshot
+    .list(kind)
+    .filter(({ metadata }) => metadata.name === name)
+    .map(namespaceOf);
+  const wasGenerated = pod.status?.resourceClaimStatuses?.some((status) => status.resourceClaimName === name);
+  return deviceFinding({
+    code: 'DeviceClaimMissing',
+    headline: `its ${kind} ${name} does not exist in namespace ${namespace}`,
+    culprit: `${kind}/${namespace}/${name}`,
+    evidence: [
+      near.length > 0 && `The namespace has ${listOf(near)}.`,
+      snapshot.get(otherKind, name, namespace) && `${name} is a ${otherKind}, which a pod names with ${otherField}.`,
+      elsewhere.length > 0 && `There is one in namespace ${listOf(elsewhere)}, which the pod cannot use.`,
+    ].filter((line) => typeof line === 'string'),
+    advice: [
+      wasGenerated
+        ? { title: 'recreate the pod, which makes a new claim from its template' }
+        : {
+            title: `create ${kind} ${name}, or correct the name in the pod's resourceClaims`,
+            calls: [{ namespace, args: ['get', 'resourceclaims,resourceclaimtemplates'] }],
+          },
+    ],
+  });
+}
+
+export function claimNotMade(templateName: string, { pod, snapshot }: Situation): Finding {
+  const failure = snapshot.eventsAbout(pod).find(({ reason }) => reason === 'FailedResourceClaimCreation')?.message;
+  const namespace = namespaceOf(pod);
+  return deviceFinding({
+    code: 'DeviceClaimMissing',
+    headline: `its ResourceClaim ${failure ? 'could not be' : 'has not yet been'} made from the template ${templateName}`,
+    culprit: `ResourceClaimTemplate/${namespace}/${templateName}`,
+    evidence: [
+      failure
+        ? `The controller says: ${quote(gistOf(failure))}`
+        : 'kube-controller-manager makes it, normally within seconds.',
+    ],
+    waitHelps: failure ? false : null,
+    advice: failure?.includes('quota')
+      ? [
+          {
+            title: "free or raise the namespace's quota of claims",
+            calls: [{ namespace, args: ['describe', 'quota'] }],
+          },
+        ]
+      : [],
+  });
+}
+
+export function claimUnusable({ claim, why }: BlockerOf<'deviceClaimUnusable'>): Finding {
+  const { name } = claim.metadata;
+  const remedies = {
+    deleting: `create ResourceClaim ${name} again once it is gone, or recreate the pod if the claim came from a template`,
+    notOwned: 'recreate the pod, which makes a new claim from its template',
+    full: 'give this pod a claim of its own',
+  };
+  return deviceFinding({
+    code: 'DeviceClaimUnusable',
+    headline: `its ResourceClaim ${name} ${UNUSABLE[why]}`,
+    culprit: `ResourceClaim/${namespaceOf(claim)}/${name}`,
+    evidence: claim.status?.reservedFor?.length ? [`It is in use by ${listOf(usersOf(claim))}.`] : [],
+    advice: [{ title: remedies[why] }],
+  });
+}
+
+export function classMissing({ demand, className }: BlockerOf<'deviceClassMissing'>, situation: Situation): Finding {
+  const { snapshot } = situation;
+  const classes = snapshot
+    .list('DeviceClass')
+    .map(({ metadata }) => metadata.name)
+    .sort();
+  const [near] = nearNames(className, classes);
+  const noSlices = snapshot.knows('ResourceSlice') && snapshot.list('ResourceSlice').length === 0;
+  return deviceFinding({
+    code: 'DeviceClassMissing',
+    headline: `its ${describeDemand(demand)} asks for DeviceClass ${className}, which does not exist`,
+    culprit: `DeviceClass/${className}`,
+    evidence: [
+      classes.length > 0 ? `The cluster has only ${listOf(classes, 5)}.` : 'The cluster has no DeviceClass.',
+      ...(noSlices ? ['No driver publishes any device (there is no ResourceSlice).'] : []),
+    ],
+    advice: [
+      ...(near ? [changeRequest(`if ${near} was meant, name that class`, demand, situation)] : []),
+      checkDriver(className),
+    ],
+  });
+}
+
+export function claimElsewhere({ claim }: BlockerOf<'deviceClaimElsewhere'>, { pod }: Situation): Finding {
+  const { name } = claim.metadata;
+  const isShared = claim.status?.reservedFor?.some(({ uid }) => uid !== pod.metadata.uid) ?? false;
+  return deviceFinding({
+    code: 'DeviceClaimAllocatedElsewhere',
+    headline: `its ResourceClaim ${name} is already allocated, which ties the pod to ${describeReach(claim)}`,
+    culprit: `ResourceClaim/${namespaceOf(claim)}/${name}`,
+    evidence: [
+      isShared
+        ? `The claim is in use by ${listOf(usersOf(claim))}; pods that share a claim share its devices.`
+        : 'No other pod uses the claim, so the scheduler should release it and try other nodes.',
+    ],
+    waitHelps: isShared ? false : null,
+    advice: isShared
+      ? [{ title: 'if the pods need not share the device, give each its own claim from a ResourceClaimTemplate' }]
+      : [],
+  });
+}

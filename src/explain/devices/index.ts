@@ -1,0 +1,76 @@
+import { uniqueBy } from '../../model/collections.js';
+import type { Blocker } from '../../predicates/blockers.js';
+import type { NodeVerdict } from '../../predicates/verdicts.js';
+import type { Finding, Situation } from '../finding.js';
+import { alikeRejections, blockersOf, rejectionsOf, type Alike } from '../rejections.js';
+import { nameNodes } from '../wording.js';
+import { claimElsewhere, claimNotMade, claimUnusable, classMissing, objectMissing } from './claims.js';
+import { nearestTally, nearness, STAGES } from './describe.js';
+import { doubtFinding } from './doubts.js';
+import { conflictFinding, shortageFinding } from './shortage.js';
+
+export { describeDeviceBlocker } from './describe.js';
+
+const RULE = 'DynamicResources';
+
+/** Whether the node has none of the devices that the pod selects, so that the pod was not meant for it. */
+export const hasNoSuchDevices = (blocker: Blocker): boolean =>
+  blocker.reason === 'devicesLacking' && nearness(nearestTally(blocker.tallies)) <= STAGES.indexOf('noneSelected');
+
+const isRejected = ({ blockers }: NodeVerdict): boolean => blockers.some(({ rule }) => rule === RULE);
+
+function claimFindings(blocker: Blocker, situation: Situation): Finding[] {
+  switch (blocker.reason) {
+    case 'deviceClaimMissing':
+      return [objectMissing('ResourceClaim', blocker.claimName, situation)];
+    case 'deviceTemplateMissing':
+      return [objectMissing('ResourceClaimTemplate', blocker.templateName, situation)];
+    case 'deviceClaimNotMade':
+      return [claimNotMade(blocker.templateName, situation)];
+    case 'deviceClaimUnusable':
+      return [claimUnusable(blocker)];
+    case 'deviceClassMissing':
+      return [classMissing(blocker, situation)];
+    default:
+      return [];
+  }
+}
+
+/** The nodes, among those that the pod was not meant for, where a request gets further than on these. */
+function betterNodes(rejections: Alike<'devicesLacking'>, others: readonly NodeVerdict[]): string | undefined {
+  const { request } = rejections[0].blocker;
+  const best = rejections.reduce((most, { blocker }) => Math.max(most, nearness(nearestTally(blocker.tallies))), 0);
+  const isBetter = (verdict: NodeVerdict): boolean => {
+    const lacking = blockersOf(verdict, 'devicesLacking').find((blocker) => blocker.request.name === request.name);
+    return lacking
+      ? nearness(nearestTally(lacking.tallies)) > best
+      : !isRejected(verdict) && !verdict.unchecked.includes(RULE);
+  };
+  return nameNodes(others.filter(isBetter).map(({ node }) => node)) || undefined;
+}
+
+function supplyFindings(situation: Situation, intended: ReadonlySet<string>): Finding[] {
+  const meant = situation.verdicts.filter(({ node }) => intended.has(node.name));
+  // Where a node has the devices, what keeps the pod off that node is the cause, not that others have none.
+  if (!meant.every(isRejected)) return [];
+  const [conflict] = alikeRejections(meant, 'devicesConflict');
+  if (conflict) return [conflictFinding(conflict, situation)];
+  const others = situation.verdicts.filter(({ node }) => !intended.has(node.name));
+  const byRequest = alikeRejections(meant, 'devicesLacking', ({ demand, request }) => `${demand.name}/${request.name}`);
+  const everywhere = byRequest.filter(({ length }) => length === meant.length);
+  return (everywhere.length > 0 ? everywhere : byRequest).map((rejections) =>
+    shortageFinding(rejections, betterNodes(rejections, others), situation),
+  );
+}
+
+export function deviceFindings(situation: Situation, intended: ReadonlySet<string>): Finding[] {
+  const { verdicts } = situation;
+  const podWide = verdicts[0]?.blockers.flatMap((blocker) => claimFindings(blocker, situation)) ?? [];
+  if (podWide.length > 0) return uniqueBy(podWide, ({ culprit }) => culprit);
+  const open = verdicts.filter(({ blockers }) => blockers.length === 0);
+  if (open.length > 0) {
+    return open.every(({ unchecked }) => unchecked.includes(RULE)) ? [doubtFinding(open, situation)] : [];
+  }
+  const pinned = uniqueBy(rejectionsOf(verdicts, 'deviceClaimElsewhere'), ({ blocker }) => blocker.claim);
+  return [...pinned.map(({ blocker }) => claimElsewhere(blocker, situation)), ...supplyFindings(situation, intended)];
+}

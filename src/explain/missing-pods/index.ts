@@ -1,0 +1,94 @@
+import { parseFailedCreate } from '../../events/failed-create.js';
+import { namespaceOf } from '../../model/kinds.js';
+import type { Workload } from '../../model/kube/index.js';
+import { podsOf } from '../../model/owners.js';
+import { controllerOf } from '../../model/pods.js';
+import { count } from '../../model/prose.js';
+import type { Need } from '../../model/reads.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import type { Explanation } from '../explanation.js';
+import type { Finding } from '../finding.js';
+import { isQueued, kueueFinding, kueueNeeds, queueOf } from '../outside/kueue.js';
+import { stated } from '../wording.js';
+import { accountOf, refusalNeeds } from './refusals.js';
+import { endOf, lastFailure, shortfallOf, type Shortfall } from './shortfall.js';
+
+const isSuspended = (maker: Workload): boolean =>
+  maker.kind === 'Job' ? maker.spec.suspend === true : maker.kind === 'Deployment' && maker.spec.paused === true;
+
+/** Kueue may queue the Job itself, or the operator's object that owns it. */
+const mayBeQueued = (maker: Workload): boolean =>
+  maker.kind === 'Job' && (queueOf(maker) !== undefined || (controllerOf(maker)?.kind ?? 'CronJob') !== 'CronJob');
+
+/** What it takes to say why a workload lacks pods, as far as `snapshot` shows. */
+export function missingPodsNeeds(workload: Workload, snapshot: Snapshot): Need[] {
+  const shortfall = shortfallOf(workload, snapshot);
+  const { maker, wanted, have } = shortfall;
+  if (have >= wanted) return [];
+  if (isSuspended(maker)) return mayBeQueued(maker) ? kueueNeeds(maker) : [];
+  const namespace = namespaceOf(workload);
+  const failure = lastFailure(workload, shortfall, snapshot);
+  return [
+    { kind: 'Event', namespace, fieldSelector: `involvedObject.name=${maker.metadata.name}` },
+    ...(failure ? refusalNeeds(parseFailedCreate(failure), namespace) : []),
+  ];
+}
+
+function suspension(maker: Workload, snapshot: Snapshot): Finding {
+  if (maker.kind === 'Job' && isQueued(maker, snapshot)) {
+    return kueueFinding(maker, `Kueue resumes the suspended Job ${maker.metadata.name} on admission`, snapshot);
+  }
+  const [namespace, { name }, owner] = [namespaceOf(maker), maker.metadata, controllerOf(maker)];
+  const [state, args] =
+    maker.kind === 'Job'
+      ? ['suspended', ['patch', 'job', name, '--type=merge', '-p', '{"spec":{"suspend":false}}']]
+      : ['paused', ['rollout', 'resume', `deployment/${name}`]];
+  return stated({
+    code: 'WorkloadSuspended',
+    headline: `${maker.kind} ${name} is ${state}, so it creates no pod`,
+    culprit: `${maker.kind}/${namespace}/${name}`,
+    advice: [
+      owner && owner.kind !== 'CronJob'
+        ? { title: `resume its owner, ${owner.kind} ${owner.name}` }
+        : { title: `resume it, unless whoever ${state} it still has reason to`, calls: [{ namespace, args }] },
+    ],
+  });
+}
+
+function refusal(workload: Workload, shortfall: Shortfall, snapshot: Snapshot): Finding | undefined {
+  const failure = lastFailure(workload, shortfall, snapshot);
+  if (!failure) return undefined;
+  const { cause, ...account } = accountOf(parseFailedCreate(failure), { workload, shortfall, snapshot });
+  const { wanted, have } = shortfall;
+  const noun = podsOf(workload, snapshot).length > have && workload.kind === 'Deployment' ? 'new pod' : 'pod';
+  const lack = have === 0 ? `no ${noun} can be created` : `only ${have} of its ${count(wanted, noun)} could be created`;
+  return stated({ ...account, headline: `${lack}, because ${cause}` });
+}
+
+/** A Deployment's new ReplicaSet can be at zero while the Deployment is not. */
+const wantsNone = (workload: Workload, { wanted }: Shortfall): boolean =>
+  workload.kind === 'Deployment' ? workload.spec.replicas === 0 : wanted <= 0;
+
+/** Why it is right that a workload has no pod. */
+function whyIdle(maker: Workload): string {
+  if (maker.kind === 'CronJob')
+    return maker.spec.suspend ? 'it is suspended, so it starts no Job' : 'none of its Jobs is running';
+  const end = maker.kind === 'Job' ? endOf(maker) : undefined;
+  if (end) return `it has ${end.startsWith('Fail') ? 'failed' : 'completed'}, so it wants no pod`;
+  return 'it is scaled to zero, so it wants no pod';
+}
+
+/** Explains a workload that wants no pod, or cannot create those it wants. Undefined if neither is known to be so. */
+export function explainMissingPods(workload: Workload, snapshot: Snapshot): Explanation | undefined {
+  const shortfall = shortfallOf(workload, snapshot);
+  const { maker, wanted, have } = shortfall;
+  const intended = new Set<string>();
+  if (wantsNone(workload, shortfall) && podsOf(workload, snapshot).length === 0) {
+    return { verdict: 'running', summary: whyIdle(maker), waitHelps: null, findings: [], intended };
+  }
+  if (have >= wanted) return undefined;
+  const finding = isSuspended(maker) ? suspension(maker, snapshot) : refusal(workload, shortfall, snapshot);
+  if (!finding) return undefined;
+  const { headline: summary, waitHelps = false } = finding;
+  return { verdict: 'blocked', summary, waitHelps, findings: [finding], intended };
+}

@@ -1,0 +1,78 @@
+import type { Refusal } from '../../events/failed-create.js';
+import { own } from '../../model/collections.js';
+import { namespaceOf } from '../../model/kinds.js';
+import { podsOf } from '../../model/owners.js';
+import { count, listOf } from '../../model/prose.js';
+import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.js';
+import type { Advice } from '../finding.js';
+import { RETRY_NOTE, type Account, type Refused } from './account.js';
+
+/** The resource in whose unit a quota's key is measured: `cpu` for `limits.cpu`. */
+const unitOf = (key: string): string => key.replace(/^(requests|limits)\./, '');
+
+/** A rollout that surges needs quota for old and new pods at once. */
+function rolloutAdvice({ workload, shortfall, snapshot }: Refused): Advice[] {
+  if (workload.kind !== 'Deployment' || podsOf(workload, snapshot).length <= shortfall.have) return [];
+  const strategy = { rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } };
+  const args = [
+    'patch',
+    'deployment',
+    workload.metadata.name,
+    '--type=merge',
+    '-p',
+    JSON.stringify({ spec: { strategy } }),
+  ];
+  return [
+    {
+      title: 'let the rollout remove an old pod before it adds a new one',
+      notes: ['Old pods hold part of the quota. One replica fewer will serve during each step.'],
+      calls: [{ namespace: namespaceOf(workload), args }],
+    },
+  ];
+}
+
+export function quotaExceeded(refusal: Extract<Refusal, { by: 'quota' }>, refused: Refused): Account {
+  const { workload, shortfall, snapshot } = refused;
+  const namespace = namespaceOf(workload);
+  const now = snapshot.get('ResourceQuota', refusal.quota, namespace)?.status;
+  const lines = [...refusal.requested].map(([key, requested]) => {
+    const amount = (quantity: string | undefined): bigint => amountOf(unitOf(key), quantity);
+    const used = amount(own(now?.used, key) ?? refusal.used.get(key));
+    return { key, wanted: amount(requested), used, hard: amount(own(now?.hard, key) ?? refusal.limited.get(key)) };
+  });
+  const exceeded = lines.filter(({ wanted, used, hard }) => used + wanted > hard);
+  const missing = shortfall.wanted - shortfall.have;
+  const enough = exceeded.map(
+    ({ key, wanted, used }) => [key, formatQuantity(unitOf(key), used + BigInt(missing) * wanted)] as const,
+  );
+  const account = {
+    code: 'QuotaExceeded',
+    culprit: `ResourceQuota/${namespace}/${refusal.quota}`,
+    evidence: lines.map(({ key, wanted, used, hard }) => {
+      const show = (amount: bigint): string => describeAmount(unitOf(key), amount);
+      return `${key}: ${show(used)} of ${show(hard)} is used, and each pod needs ${show(wanted)}.`;
+    }),
+  } as const;
+  if (exceeded.length === 0) {
+    const evidence = [...account.evidence, RETRY_NOTE];
+    return {
+      ...account,
+      cause: `ResourceQuota ${refusal.quota} was full, and has room now`,
+      evidence,
+      waitHelps: true,
+    };
+  }
+  const patch = JSON.stringify({ spec: { hard: Object.fromEntries(enough) } });
+  return {
+    ...account,
+    cause: `ResourceQuota ${refusal.quota} has too little ${listOf(exceeded.map(({ key }) => key))} left`,
+    advice: [
+      ...rolloutAdvice(refused),
+      {
+        title: `have the quota's owner raise it for ${count(missing, 'more pod')}`,
+        calls: [{ namespace, args: ['patch', 'resourcequota', refusal.quota, '--type=merge', '-p', patch] }],
+      },
+      { title: 'or ask for less, or scale down something else in the namespace' },
+    ],
+  };
+}

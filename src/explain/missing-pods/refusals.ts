@@ -1,0 +1,162 @@
+import type { Refusal } from '../../events/failed-create.js';
+import { gistOf } from '../../events/gist.js';
+import { own } from '../../model/collections.js';
+import { namespaceOf } from '../../model/kinds.js';
+import { nearNames } from '../../model/near-names.js';
+import { listOf } from '../../model/prose.js';
+import type { Need } from '../../model/reads.js';
+import { quote } from '../wording.js';
+import { RETRY_NOTE, type Account, type Refused } from './account.js';
+import { quotaExceeded } from './quota.js';
+
+const says = (who: string, text: string): string[] => (text ? [`${who} says: ${quote(gistOf(text))}`] : []);
+
+const inTemplate = ({ workload }: Refused): string =>
+  `in the pod template of ${workload.kind} ${workload.metadata.name}`;
+
+function limitRange(text: string, refused: Refused): Account {
+  const namespace = namespaceOf(refused.workload);
+  const names = refused.snapshot.list('LimitRange', namespace).map(({ metadata }) => metadata.name);
+  return {
+    code: 'LimitRangeViolated',
+    cause: `its resources are outside the bounds of ${names.length > 0 ? `LimitRange ${listOf(names, 3, 'or')}` : 'a LimitRange'}`,
+    culprit: `LimitRange/${namespace}`,
+    evidence: says('The API server', text),
+    advice: [
+      {
+        title: `set requests and limits within those bounds ${inTemplate(refused)}`,
+        calls: [{ namespace, args: ['describe', 'limitrange'] }],
+      },
+    ],
+  };
+}
+
+/** The template passed validation, so a limit below the request was added to it later. */
+function requestAboveLimit(resource: string, text: string, refused: Refused): Account {
+  const namespace = namespaceOf(refused.workload);
+  const range = refused.snapshot
+    .list('LimitRange', namespace)
+    .find(({ spec }) => spec?.limits?.some((item) => own(item.default, resource)));
+  return {
+    code: 'LimitRangeViolated',
+    cause: `its ${resource} request is above the default limit that ${range ? `LimitRange ${range.metadata.name}` : 'admission'} adds`,
+    culprit: `LimitRange/${namespace}`,
+    evidence: says('The API server', text),
+    advice: [{ title: `set a ${resource} limit no lower than the request ${inTemplate(refused)}` }],
+  };
+}
+
+function classMissing(kind: 'PriorityClass' | 'RuntimeClass', name: string, refused: Refused): Account {
+  const { snapshot } = refused;
+  const about = { code: `${kind}Missing`, culprit: `${kind}/${name}` } as const;
+  if (snapshot.get(kind, name)) {
+    return { ...about, cause: `${kind} ${name} was missing, and exists now`, evidence: [RETRY_NOTE], waitHelps: true };
+  }
+  const names = snapshot
+    .list(kind)
+    .map(({ metadata }) => metadata.name)
+    .sort();
+  const [near] = nearNames(name, names);
+  return {
+    ...about,
+    cause: `its ${kind} ${name} does not exist`,
+    evidence: names.length > 0 ? [`The cluster has ${listOf(names, 5)}.`] : [],
+    advice: [
+      ...(near ? [{ title: `if ${near} was meant, name it ${inTemplate(refused)}` }] : []),
+      { title: `have an administrator create ${kind} ${name}` },
+    ],
+  };
+}
+
+/** What it takes to say how things stand now. */
+export function refusalNeeds({ by }: Refusal, namespace: string): Need[] {
+  if (by === 'quota') return [{ kind: 'ResourceQuota', namespace }];
+  if (by === 'limitRange' || by === 'requestAboveLimit') return [{ kind: 'LimitRange', namespace }];
+  if (by === 'priorityClass') return [{ kind: 'PriorityClass' }];
+  return by === 'runtimeClass' ? [{ kind: 'RuntimeClass' }] : [];
+}
+
+export function accountOf(refusal: Refusal, refused: Refused): Account {
+  const { workload } = refused;
+  const namespace = namespaceOf(workload);
+  switch (refusal.by) {
+    case 'quota':
+      return quotaExceeded(refusal, refused);
+    case 'quotaUnspecified':
+      return {
+        code: 'QuotaNeedsResources',
+        cause: `ResourceQuota ${refusal.quota} admits only pods that set ${listOf(refusal.keys)}`,
+        culprit: `ResourceQuota/${namespace}/${refusal.quota}`,
+        evidence: says('The API server', refusal.text),
+        advice: [{ title: `set them for every container, init containers too, ${inTemplate(refused)}` }],
+      };
+    case 'limitRange':
+      return limitRange(refusal.text, refused);
+    case 'requestAboveLimit':
+      return requestAboveLimit(refusal.resource, refusal.text, refused);
+    case 'podSecurity':
+      return {
+        code: 'PodSecurityViolated',
+        cause: `namespace ${namespace} enforces the Pod Security level ${refusal.level}, which its pods violate`,
+        culprit: `Namespace/${namespace}`,
+        evidence: refusal.violations,
+        advice: [
+          {
+            title: `correct these settings ${inTemplate(refused)}`,
+            notes: ['A pod that needs such privileges belongs in a namespace that allows them.'],
+          },
+        ],
+      };
+    case 'webhook':
+    case 'policy': {
+      const judge = refusal.by === 'webhook' ? 'admission webhook' : 'ValidatingAdmissionPolicy';
+      return {
+        code: 'AdmissionDenied',
+        cause: `${judge} ${refusal.name} denies its pods`,
+        culprit: `${judge}/${refusal.name}`,
+        evidence: says('It', refusal.detail),
+        advice: [{ title: `meet the rule ${inTemplate(refused)}, or ask the rule's owner for an exception` }],
+      };
+    }
+    case 'webhookFailure':
+      return {
+        code: 'WebhookUnreachable',
+        cause: `admission webhook ${refusal.name} must approve each pod, and does not answer`,
+        culprit: `admission webhook/${refusal.name}`,
+        evidence: says('The API server', refusal.detail),
+        waitHelps: null,
+        advice: [
+          {
+            title: 'bring back the service behind the webhook',
+            notes: ['Until then no pod that it covers can be created.'],
+            calls: [{ args: ['get', 'validatingwebhookconfigurations,mutatingwebhookconfigurations'] }],
+          },
+        ],
+      };
+    case 'serviceAccount':
+      return {
+        code: 'ServiceAccountMissing',
+        cause: `its ServiceAccount ${refusal.name} does not exist in namespace ${namespace}`,
+        culprit: `ServiceAccount/${namespace}/${refusal.name}`,
+        advice: [
+          {
+            title: `create it, or correct serviceAccountName ${inTemplate(refused)}`,
+            notes: ['A new account has no role bindings and no cloud identity.'],
+            calls: [{ namespace, args: ['create', 'serviceaccount', refusal.name] }],
+          },
+        ],
+      };
+    case 'priorityClass':
+      return classMissing('PriorityClass', refusal.name, refused);
+    case 'runtimeClass':
+      return classMissing('RuntimeClass', refusal.name, refused);
+    case 'other':
+      return {
+        code: 'PodCreationFailed',
+        cause: 'the API server refuses to create them',
+        culprit: `${workload.kind}/${namespace}/${workload.metadata.name}`,
+        evidence: says('It', refusal.text),
+        waitHelps: null,
+      };
+  }
+}

@@ -1,0 +1,62 @@
+import { lastSeen } from '../../model/event-times.js';
+import type { Job, Workload } from '../../model/kube/index.js';
+import { sortBy } from '../../model/collections.js';
+import { childrenOf, podsOf } from '../../model/owners.js';
+import { conditionOf, isTerminating } from '../../model/pods.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { newestReplicaSet } from '../../simulate/rollout-state.js';
+
+/** A controller that makes pods itself, and how many it has of those it wants. */
+export interface Shortfall {
+  maker: Workload;
+  wanted: number;
+  have: number;
+}
+
+export const endOf = (job: Job): string | undefined =>
+  ['Complete', 'Failed', 'SuccessCriteriaMet', 'FailureTarget'].find(
+    (type) => conditionOf(job, type)?.status === 'True',
+  );
+
+/** A Deployment's newest ReplicaSet or a CronJob's oldest unfinished Job; failing that, the workload itself. */
+function makerOf(workload: Workload, snapshot: Snapshot): Workload {
+  const children = sortBy(childrenOf(workload, snapshot), ({ metadata }) => metadata.creationTimestamp ?? '');
+  const newest = workload.kind === 'Deployment' ? newestReplicaSet(workload, snapshot) : undefined;
+  return children.find((child) => (child.kind === 'Job' ? !endOf(child) : child.metadata.name === newest)) ?? workload;
+}
+
+function wantedBy(maker: Workload): number {
+  switch (maker.kind) {
+    case 'CronJob':
+      return 0;
+    case 'DaemonSet':
+      // A DaemonSet that cannot create its pods may not get as far as reporting how many it wants.
+      return maker.status?.desiredNumberScheduled || 1;
+    case 'Job': {
+      const { parallelism = 1, completions } = maker.spec;
+      const succeeded = maker.status?.succeeded ?? 0;
+      if (endOf(maker) || (completions === undefined && succeeded > 0)) return 0;
+      return Math.min(parallelism, (completions ?? Infinity) - succeeded);
+    }
+    default:
+      return maker.spec.replicas ?? 1;
+  }
+}
+
+export function shortfallOf(workload: Workload, snapshot: Snapshot): Shortfall {
+  const maker = makerOf(workload, snapshot);
+  return { maker, wanted: wantedBy(maker), have: podsOf(maker, snapshot).filter((pod) => !isTerminating(pod)).length };
+}
+
+/** The controller's last refusal, unless it has created a pod since. */
+export function lastFailure(workload: Workload, { maker }: Shortfall, snapshot: Snapshot): string | undefined {
+  const events = snapshot.eventsAbout(maker);
+  const failed = events.find(({ reason }) => reason === 'FailedCreate');
+  const created = events.find(({ reason }) => reason === 'SuccessfulCreate');
+  // The condition does not expire, but keeps the words of the first failure.
+  const condition = [maker, workload]
+    .map((object) => (object.kind === 'CronJob' ? undefined : conditionOf(object, 'ReplicaFailure')))
+    .find((found) => found?.status === 'True' && found.reason !== 'FailedDelete');
+  const isCurrent = failed && (condition !== undefined || !created || lastSeen(created) <= lastSeen(failed));
+  return isCurrent ? failed.message : condition?.message;
+}

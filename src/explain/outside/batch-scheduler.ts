@@ -1,0 +1,74 @@
+import { gistOf } from '../../events/gist.js';
+import { reporterOf } from '../../model/event-times.js';
+import type { KubeEvent, Pod } from '../../model/kube/index.js';
+import { conditionOf, schedulerOf } from '../../model/pods.js';
+import { listOf } from '../../model/prose.js';
+import type { Advice, Finding, Situation } from '../finding.js';
+import { quote, stated } from '../wording.js';
+import { gatesOf, type OutsideController } from './controller.js';
+
+/** A scheduler with queues and gangs of its own, whose rules are not replayed. */
+export interface BatchScheduler {
+  product: string;
+  schedulerName: string;
+  /** The domain of the gates that it lifts. */
+  domain: string;
+  queueOf(pod: Pod): string | undefined;
+  groupOf(pod: Pod): string | undefined;
+  /** Where to see more. */
+  advice(pod: Pod): Advice;
+}
+
+const MOST_QUOTED = 2;
+
+/** Its newest distinct messages: the condition, and then its events, which often say more. */
+function wordsOf({ schedulerName }: BatchScheduler, { pod, snapshot }: Situation): string[] {
+  const condition = conditionOf(pod, 'PodScheduled');
+  const isIts = (event: KubeEvent): boolean => reporterOf(event).toLowerCase().includes(schedulerName);
+  const events = snapshot.eventsAbout(pod).filter(isIts);
+  const messages = [
+    condition?.reason === 'SchedulingGated' ? undefined : condition?.message,
+    ...events.map(({ message }) => message),
+  ];
+  return [...new Set(messages.flatMap((message) => (message ? gistOf(message) : [])))].slice(0, MOST_QUOTED);
+}
+
+export function batchScheduler(scheduler: BatchScheduler): OutsideController {
+  const { product, schedulerName, domain } = scheduler;
+  const ownsGate = (gate: string): boolean => gate.split('/')[0]?.endsWith(domain) ?? false;
+
+  function findings(situation: Situation): Finding[] {
+    const { pod, hypothetical } = situation;
+    const gates = gatesOf(pod).filter(ownsGate);
+    // Behind another's gate, the pod has not reached this scheduler yet.
+    if (gates.length === 0 && (schedulerOf(pod) !== schedulerName || gatesOf(pod).length > 0 || hypothetical))
+      return [];
+    const words = wordsOf(scheduler, situation);
+    const [queue, group] = [scheduler.queueOf(pod), scheduler.groupOf(pod)];
+    const place = [queue && `queue ${queue}`, group && `group ${group}`].filter(Boolean).join(', ');
+    const isSilent = words.length === 0 && gates.length === 0;
+    // With no sign of it at all, it is like any other scheduler that does not answer.
+    if (isSilent && !place) return [];
+    const check = {
+      title: `check that ${product} is installed and running`,
+      calls: [{ args: ['get', 'deployments', '--all-namespaces'] }],
+    };
+    return [
+      stated({
+        code: 'HeldByBatchScheduler',
+        headline: `its scheduler is ${product}, which ${isSilent ? 'has said nothing about it' : 'has not placed it'}${place ? ` (${place})` : ''}`,
+        culprit: `${product}/${queue ?? ''}`,
+        evidence: [
+          ...words.map((text) => `${product} says: ${quote(text)}`),
+          ...(gates.length > 0 ? [`${product} lifts the gate ${listOf(gates)} when the queue has room.`] : []),
+          `The nodes were replayed by the default scheduler's rules; ${product} adds queues and gangs to them.`,
+        ],
+        waitHelps: null,
+        holdsPod: true,
+        advice: [isSilent ? check : scheduler.advice(pod)],
+      }),
+    ];
+  }
+
+  return { schedulerName, ownsGate, findings };
+}

@@ -1,0 +1,49 @@
+import { lastSeen } from '../../model/event-times.js';
+import type { KubeEvent, Pod } from '../../model/kube/index.js';
+import { sortBy } from '../../model/collections.js';
+import { describeDuration } from '../../model/prose.js';
+import type { Need } from '../../model/reads.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import type { Finding, Situation } from '../finding.js';
+
+/** Something beside the default scheduler that decides when a pod gets a node: an autoscaler, a queue, a scheduler. */
+export interface OutsideController {
+  /** What it needs read, as far as `snapshot` shows. */
+  needs?(pod: Pod, snapshot: Snapshot): Need[];
+  /** Whether a scheduling gate is its to lift. */
+  ownsGate?(gate: string): boolean;
+  /** The `schedulerName` to which it answers. */
+  schedulerName?: string;
+  findings(situation: Situation): Finding[];
+}
+
+/** A parsed event. */
+export interface Said<Word> {
+  word: Word;
+  event: KubeEvent;
+}
+
+/** What one program has said about a pod, newest first. Within one second, the later write is the newer. */
+export function saidAbout<Word>(
+  pod: Pod,
+  snapshot: Snapshot,
+  parse: (event: KubeEvent) => Word | undefined,
+): Said<Word>[] {
+  const said = snapshot.eventsAbout(pod).flatMap((event) => {
+    const word = parse(event);
+    return word === undefined ? [] : [{ word, event }];
+  });
+  return sortBy(
+    said,
+    ({ event }) => -lastSeen(event),
+    ({ event }) => -(Number(event.metadata.resourceVersion) || 0),
+  );
+}
+
+export const ago = (time: number, snapshot: Snapshot): string => `${describeDuration(snapshot.now - time)} ago`;
+
+/** How long ago a timestamp was, in milliseconds; 0 if there is none. */
+export const ageOf = (timestamp: string | undefined, snapshot: Snapshot): number =>
+  snapshot.now - (Date.parse(timestamp ?? '') || snapshot.now);
+
+export const gatesOf = (pod: Pod): string[] => (pod.spec.schedulingGates ?? []).map(({ name }) => name);

@@ -1,0 +1,36 @@
+import type { Pod } from '../../model/kube/index.js';
+import type { Need } from '../../model/reads.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import type { Finding, Situation } from '../finding.js';
+import { clusterAutoscaler } from './cluster-autoscaler.js';
+import type { OutsideController } from './controller.js';
+import { gangScheduling } from './gang.js';
+import { karpenter, showsKarpenter } from './karpenter.js';
+import { kueue } from './kueue.js';
+import { volcano } from './volcano.js';
+import { yunikorn } from './yunikorn.js';
+
+/** In the order in which a pod meets them. */
+const CONTROLLERS: readonly OutsideController[] = [
+  kueue,
+  volcano,
+  yunikorn,
+  gangScheduling,
+  clusterAutoscaler,
+  karpenter,
+];
+
+export const outsideNeeds = (pod: Pod, snapshot: Snapshot): Need[] =>
+  CONTROLLERS.flatMap((controller) => controller.needs?.(pod, snapshot) ?? []);
+
+export const outsideFindings = (situation: Situation): Finding[] =>
+  CONTROLLERS.flatMap((controller) => controller.findings(situation));
+
+export const isQueueGate = (name: string): boolean => CONTROLLERS.some((controller) => controller.ownsGate?.(name));
+
+export const isKnownScheduler = (name: string): boolean =>
+  CONTROLLERS.some(({ schedulerName }) => schedulerName === name);
+
+/** Whether a failed read is worth reporting. NodePools are asked for on the chance that there are some. */
+export const isMissed = ({ kind }: Need, snapshot: Snapshot): boolean =>
+  kind !== 'NodePool' || showsKarpenter(snapshot);

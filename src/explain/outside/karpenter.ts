@@ -1,0 +1,218 @@
+import { gistOf } from '../../events/gist.js';
+import { parseKarpenterEvent } from '../../events/karpenter.js';
+import { memoize, sortBy } from '../../model/collections.js';
+import { firstSeen } from '../../model/event-times.js';
+import type { KubeEvent, NodePool, Pod } from '../../model/kube/index.js';
+import { conditionOf, controllerOf } from '../../model/pods.js';
+import { count, listOf } from '../../model/prose.js';
+import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.js';
+import type { Need } from '../../model/reads.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import type { Advice, Finding, Situation } from '../finding.js';
+import { quote, stated } from '../wording.js';
+import { ago, saidAbout, type OutsideController } from './controller.js';
+import { PROVISION_TIME, wantsNewNode } from './new-nodes.js';
+import { exclusionsOf, limitsReached, POOL_LABEL, type LimitReached } from './node-pools.js';
+
+const MOST_POOLS_SHOWN = 5;
+
+interface PoolFit {
+  pool: NodePool;
+  exclusions: string[];
+  limits: LimitReached[];
+}
+
+const namesOf = (fits: readonly PoolFit[]): string => listOf(fits.map(({ pool }) => pool.metadata.name));
+
+/** Whether anything but its own kinds shows that the cluster runs Karpenter. */
+export const showsKarpenter = memoize(
+  (snapshot: Snapshot): boolean =>
+    snapshot.nodes.some(({ labels }) => POOL_LABEL in labels) || snapshot.list('Event').some(parseKarpenterEvent),
+);
+
+function needs(pod: Pod, snapshot: Snapshot): Need[] {
+  const word = saidAbout(pod, snapshot, parseKarpenterEvent)[0]?.word;
+  if (word?.says === 'nominated') return word.nodeClaim ? [{ kind: 'NodeClaim', name: word.nodeClaim }] : [];
+  return word || conditionOf(pod, 'PodScheduled')?.reason === 'Unschedulable' ? [{ kind: 'NodePool' }] : [];
+}
+
+function nodeComing(claimName: string, event: KubeEvent, { snapshot }: Situation): Finding {
+  const claim = snapshot.get('NodeClaim', claimName);
+  const since = Math.min(Date.parse(claim?.metadata.creationTimestamp ?? '') || Infinity, firstSeen(event));
+  const culprit = `NodeClaim/${claimName}`;
+  const advice = [
+    { title: 'see what the NodeClaim is waiting for', calls: [{ args: ['describe', 'nodeclaim', claimName] }] },
+  ];
+  const step = ['Launched', 'Registered', 'Initialized']
+    .map((type) => claim && conditionOf(claim, type))
+    .find((condition) => condition && condition.status !== 'True');
+  const evidence = step
+    ? [`It is not ${step.type.toLowerCase()} yet${step.message ? `: ${quote(gistOf(step.message))}` : '.'}`]
+    : [];
+  // A launch that is merely under way is `Unknown` too, but awaits reconciliation.
+  if (
+    step?.type === 'Launched' &&
+    (step.status === 'False' || !/^(AwaitingReconciliation)?$/.test(step.reason ?? ''))
+  ) {
+    const headline = `Karpenter cannot launch the node that it chose for the pod (NodeClaim ${claimName})`;
+    return stated({ code: 'ScaleUpFailed', headline, culprit, evidence, waitHelps: null, advice });
+  }
+  const asked = `Karpenter asked for a new node ${ago(since, snapshot)} (NodeClaim ${claimName})`;
+  if (snapshot.now - since <= PROVISION_TIME) {
+    return stated({ code: 'ScaleUpUnderWay', headline: asked, culprit, evidence, waitHelps: true });
+  }
+  const isGone = !claim && snapshot.knows('NodeClaim', undefined, claimName);
+  return stated({
+    code: 'ScaleUpOverdue',
+    headline: `${asked}, and none has taken the pod`,
+    culprit,
+    evidence: isGone ? ['The NodeClaim no longer exists.'] : evidence,
+    advice: isGone ? [{ title: "look for the reason in Karpenter's log" }] : advice,
+  });
+}
+
+function nodeChosen(node: string, event: KubeEvent, { snapshot }: Situation): Finding {
+  const since = firstSeen(event);
+  const headline = `Karpenter expects node ${node} to take the pod, and has since ${ago(since, snapshot)}`;
+  const isOverdue = snapshot.now - since > PROVISION_TIME;
+  return stated({
+    code: isOverdue ? 'ScaleUpOverdue' : 'ScaleUpUnderWay',
+    headline,
+    culprit: `Node/${node}`,
+    evidence: ["It counts on a node's start-up taints being lifted, and launches no other meanwhile."],
+    waitHelps: !isOverdue,
+    advice: isOverdue
+      ? [{ title: 'see why the node does not become ready', calls: [{ args: ['describe', 'node', node] }] }]
+      : [],
+  });
+}
+
+/** Room for one more node as large as the pool's largest, or twice the pod if that is more. */
+function raiseLimits({ pool, limits }: PoolFit, snapshot: Snapshot): Advice {
+  const { name } = pool.metadata;
+  const nodes = snapshot.nodes.filter(({ labels }) => labels[POOL_LABEL] === name);
+  const raised = limits.map(({ resource, used, limit, wanted }) => {
+    const sizes = nodes.map(({ node }) => amountOf(resource, node.status?.capacity?.[resource]));
+    const step = [...sizes, 2n * wanted].reduce(
+      (a, b) => (a > b ? a : b),
+      amountOf(resource, { cpu: '2', memory: '4Gi' }[resource] ?? '1'),
+    );
+    return [resource, formatQuantity(resource, (used > limit ? used : limit) + step)] as const;
+  });
+  const patch = JSON.stringify({ spec: { limits: Object.fromEntries(raised) } });
+  return {
+    title: `raise the limits of NodePool ${name}`,
+    notes: ['This makes room for about one more node, and raises what the cluster may cost.'],
+    calls: [{ args: ['patch', 'nodepool', name, '--type=merge', '-p', patch] }],
+  };
+}
+
+function limitFinding(full: readonly [PoolFit, ...PoolFit[]], snapshot: Snapshot): Finding {
+  const evidence = full.flatMap(({ pool, limits }) =>
+    limits.map(({ resource, used, limit, wanted }) => {
+      const show = (amount: bigint): string => describeAmount(resource, amount);
+      const need = used < limit ? `; the pod needs ${show(wanted)}` : '';
+      return `NodePool ${pool.metadata.name} has ${show(used)} ${resource} of its limit of ${show(limit)}${need}.`;
+    }),
+  );
+  return stated({
+    code: 'NodePoolLimitReached',
+    headline: `Karpenter adds no node, as ${full.length === 1 ? `NodePool ${namesOf(full)} is at its limit` : `NodePools ${namesOf(full)} are at their limits`}`,
+    culprit: `NodePool/${full[0].pool.metadata.name}`,
+    evidence,
+    advice: [raiseLimits(full[0], snapshot)],
+  });
+}
+
+function exclusionFinding(fits: readonly [PoolFit, ...PoolFit[]]): Finding {
+  const nearest = sortBy(fits, ({ exclusions }) => exclusions.length);
+  const { name } = (nearest[0] ?? fits[0]).pool.metadata;
+  const hidden = fits.length - MOST_POOLS_SHOWN;
+  return stated({
+    code: 'NoNodePoolMatches',
+    headline: 'Karpenter adds no node, as no NodePool can make one that would take the pod',
+    culprit: `NodePool/${name}`,
+    evidence: [
+      ...nearest
+        .slice(0, MOST_POOLS_SHOWN)
+        .flatMap(({ pool, exclusions }) => exclusions.map((why) => `NodePool ${pool.metadata.name} ${why}.`)),
+      ...(hidden > 0 ? [`${count(hidden, 'other NodePool')} ruled out too.`] : []),
+    ],
+    advice: [
+      {
+        title: `add a NodePool for this pod, or bring the pod and NodePool ${name} into line`,
+        notes: ["A change to a NodePool's template makes Karpenter replace the pool's nodes."],
+        calls: [{ args: ['get', 'nodepool', name, '-o', 'yaml'] }],
+      },
+    ],
+  });
+}
+
+/** Karpenter has refused for a reason that the pools do not show, such as the sizes of instance on offer. */
+function refusalFinding(cause: string, atLimit: boolean, open: readonly PoolFit[]): Finding {
+  const limits = open.flatMap(({ pool: { metadata, spec, status } }) =>
+    Object.entries(spec?.limits ?? {}).map(
+      ([resource, limit]) =>
+        `NodePool ${metadata.name} has ${status?.resources?.[resource] ?? '0'} ${resource} of its limit of ${limit}.`,
+    ),
+  );
+  const pools = open.length > 0 ? `NodePool ${namesOf(open)}` : 'a NodePool';
+  return stated({
+    code: atLimit ? 'NodePoolLimitReached' : 'NoNodePoolMatches',
+    headline: `Karpenter adds no node, as ${atLimit ? `any that suits the pod would exceed the limits of ${pools}` : 'it finds none to launch that would take the pod'}`,
+    culprit: open[0] ? `NodePool/${open[0].pool.metadata.name}` : 'karpenter',
+    evidence: [`It says: ${quote(gistOf(cause))}`, ...(atLimit ? limits : [])],
+    advice: [
+      {
+        title: atLimit ? `raise the limits of ${pools}` : `let ${pools} make a node that suits the pod`,
+        calls: [{ args: ['get', 'nodepools', '-o', 'yaml'] }],
+      },
+    ],
+  });
+}
+
+const mayLaunch = (open: readonly PoolFit[], { hypothetical }: Situation): Finding =>
+  stated({
+    code: 'NodePoolMayLaunch',
+    headline: `Karpenter may add a node, as nothing in NodePool ${namesOf(open)} rules the pod out`,
+    culprit: 'karpenter',
+    evidence: hypothetical ? [] : ['It has not nominated one, which it normally does within seconds.'],
+    waitHelps: null,
+    advice: hypothetical
+      ? []
+      : [
+          {
+            title: 'if that lasts, check that Karpenter is running, and read its log',
+            calls: [{ args: ['get', 'pods', '--all-namespaces', '-l', 'app.kubernetes.io/name=karpenter'] }],
+            lastResort: true,
+          },
+        ],
+  });
+
+function findings(situation: Situation): Finding[] {
+  const { pod, snapshot } = situation;
+  const [said] = saidAbout(pod, snapshot, parseKarpenterEvent);
+  const pools = sortBy(snapshot.list('NodePool'), ({ metadata }) => metadata.name);
+  if ((!said && pools.length === 0) || !wantsNewNode(situation)) return [];
+  if (said?.word.says === 'nominated') {
+    const { nodeClaim, node } = said.word;
+    if (nodeClaim) return [nodeComing(nodeClaim, said.event, situation)];
+    return node ? [nodeChosen(node, said.event, situation)] : [];
+  }
+  // Karpenter launches no node for these, and says nothing of them.
+  const isIgnored = controllerOf(pod)?.kind === 'DaemonSet' || pod.status?.nominatedNodeName !== undefined;
+  if (!said && (isIgnored || situation.verdicts.some(({ blockers }) => blockers.length === 0))) return [];
+
+  const fits = pools.map((pool) => ({
+    pool,
+    exclusions: exclusionsOf(pool, pod, snapshot),
+    limits: limitsReached(pool, pod, snapshot),
+  }));
+  const suited = fits.filter(({ exclusions }) => exclusions.length === 0);
+  const open = suited.filter(({ limits }) => limits.length === 0);
+  if (open.length === 0 && suited[0]) return [limitFinding([suited[0], ...suited.slice(1)], snapshot)];
+  if (open.length === 0 && fits[0]) return [exclusionFinding([fits[0], ...fits.slice(1)])];
+  return [said ? refusalFinding(said.word.cause, said.word.atLimit, open) : mayLaunch(open, situation)];
+}
+
+export const karpenter: OutsideController = { needs, findings };

@@ -1,0 +1,129 @@
+// Holds a pod against a Karpenter NodePool. The cloud's instance types are not known, so a pool is only ever ruled out.
+import { isDefined, own, unique } from '../../model/collections.js';
+import { namespaceOf } from '../../model/kinds.js';
+import type { NodePool, Pod, Requirement } from '../../model/kube/index.js';
+import { claimNamesOf, conditionOf, isTerminating } from '../../model/pods.js';
+import { amountOf } from '../../model/quantity.js';
+import { podRequests } from '../../model/requests.js';
+import { describeRequirement, labelRequirements, meets, parseInt64 } from '../../model/selectors.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { classNameOf } from '../../model/storage.js';
+import { describeTaint, isHardTaint, isTolerated } from '../../model/taints.js';
+import { behaviourOf } from '../../model/versions.js';
+import { HOSTNAME, isRetiredKey, otherNameOf, ZONE } from '../../model/well-known-labels.js';
+
+export const POOL_LABEL = 'karpenter.sh/nodepool';
+
+/** Labels that Karpenter or its cloud provider puts on every node, whether or not a pool mentions them. */
+const PROVIDED =
+  /^(kubernetes\.io\/(arch|os)$|(topology|node)\.kubernetes\.io\/|(topology|karpenter)\.|kubernetes\.azure\.com\/|eks\.amazonaws\.com\/(instance-|compute-type|capacity-reservation))/;
+
+/** One thing that the pod wants of its node. Any one of the terms will do. */
+interface Wish {
+  who: string;
+  terms: readonly (readonly Requirement[])[];
+}
+
+export interface LimitReached {
+  resource: string;
+  used: bigint;
+  limit: bigint;
+  wanted: bigint;
+}
+
+function canonical({ key, operator, values }: Requirement): Requirement {
+  const name = /\.csi\..*\/zone$/.test(key) ? ZONE : isRetiredKey(key) ? (otherNameOf(key) ?? key) : key;
+  const bound = parseInt64(values?.[0]);
+  if (bound !== undefined && operator === 'Gte') return { key: name, operator: 'Gt', values: [String(bound - 1n)] };
+  if (bound !== undefined && operator === 'Lte') return { key: name, operator: 'Lt', values: [String(bound + 1n)] };
+  return { key: name, operator, values };
+}
+
+/** If any value meets all the requirements, one of these does. */
+function candidatesFor(requirements: readonly Requirement[]): string[] {
+  const named = requirements.flatMap(({ values = [] }) => values);
+  const beside = named
+    .map(parseInt64)
+    .filter(isDefined)
+    .flatMap((bound) => [String(bound - 1n), String(bound + 1n)]);
+  return [...named, ...beside, `${named.join()} or another`];
+}
+
+/** What the pool has to say against the first requirement that its nodes cannot meet. */
+function conflictOf(wanted: readonly Requirement[], offered: readonly Requirement[], who: string): string | undefined {
+  for (const key of unique(wanted.map((requirement) => requirement.key))) {
+    const ours = wanted.filter((requirement) => requirement.key === key);
+    const theirs = offered.filter((requirement) => requirement.key === key);
+    const all = [...ours, ...theirs];
+    const values = theirs.length > 0 || PROVIDED.test(key) ? [undefined, ...candidatesFor(all)] : [undefined];
+    // Every node has a host name, though not one that can be known beforehand.
+    if (key === HOSTNAME && ours.every(({ operator }) => operator !== 'In')) continue;
+    if (values.some((value) => all.every((requirement) => meets(requirement, value)))) continue;
+    const offer =
+      theirs.length > 0
+        ? `makes only nodes with ${theirs.map(describeRequirement).join(', ')}`
+        : `does not set the label ${key}`;
+    return `${offer}; ${who} wants ${ours.map(describeRequirement).join(', ')}`;
+  }
+  return undefined;
+}
+
+function volumeWishes(pod: Pod, snapshot: Snapshot): Wish[] {
+  return claimNamesOf(pod).flatMap((name): Wish[] => {
+    const claim = snapshot.get('PersistentVolumeClaim', name, namespaceOf(pod));
+    if (!claim) return [];
+    const volume = snapshot.get('PersistentVolume', claim.spec.volumeName ?? '');
+    const storageClass = snapshot.get('StorageClass', classNameOf(claim) ?? '');
+    const terms = volume
+      ? volume.spec.nodeAffinity?.required?.nodeSelectorTerms?.map((term) => term.matchExpressions ?? [])
+      : storageClass?.allowedTopologies?.map((term) =>
+          (term.matchLabelExpressions ?? []).map((one) => ({ ...one, operator: 'In' })),
+        );
+    return terms?.length ? [{ who: `claim ${name}`, terms }] : [];
+  });
+}
+
+function labelConflicts(pool: NodePool, pod: Pod, snapshot: Snapshot): string[] {
+  const { metadata, spec } = pool.spec?.template ?? {};
+  const labels = { ...metadata?.labels, [POOL_LABEL]: pool.metadata.name };
+  const offered = [...labelRequirements(labels), ...(spec?.requirements ?? [])].map(canonical);
+  const affinity = pod.spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
+  const wishes: Wish[] = [
+    ...labelRequirements(pod.spec.nodeSelector).map((requirement) => ({ who: 'the pod', terms: [[requirement]] })),
+    ...(affinity ? [{ who: 'the pod', terms: affinity.map((term) => term.matchExpressions ?? []) }] : []),
+    ...volumeWishes(pod, snapshot),
+  ];
+  return wishes.flatMap(({ who, terms }) => {
+    const conflicts = terms.map((term) => conflictOf(term.map(canonical), offered, who));
+    return conflicts.every(isDefined) ? conflicts.slice(0, 1) : [];
+  });
+}
+
+/** Why the pool's nodes would not take the pod, or the pool makes none. Each reads on from the pool's name. */
+export function exclusionsOf(pool: NodePool, pod: Pod, snapshot: Snapshot): string[] {
+  const ready = conditionOf(pool, 'Ready');
+  const taints = pool.spec?.template?.spec?.taints?.filter(
+    (taint) => isHardTaint(taint) && !isTolerated(taint, pod.spec.tolerations),
+  );
+  return [
+    ...(isTerminating(pool) ? ['is being deleted'] : []),
+    ...(ready && ready.status !== 'True'
+      ? [`is not ready (${ready.message || (ready.reason ?? 'no reason given')})`]
+      : []),
+    ...(pool.spec?.replicas === undefined ? [] : ['has a fixed number of nodes']),
+    ...labelConflicts(pool, pod, snapshot),
+    ...(taints ?? []).map((taint) => `has the taint ${describeTaint(taint)}, which the pod does not tolerate`),
+  ];
+}
+
+/** The limits that leave no room for even the smallest node that could hold the pod. */
+export function limitsReached(pool: NodePool, pod: Pod, snapshot: Snapshot): LimitReached[] {
+  const requests = podRequests(pod.spec, behaviourOf(snapshot.facts.serverVersion));
+  return Object.entries(pool.spec?.limits ?? {}).flatMap(([resource, quantity]) => {
+    const [used, limit] = [amountOf(resource, own(pool.status?.resources, resource)), amountOf(resource, quantity)];
+    const wanted = requests.get(resource) ?? 0n;
+    const everyNodeHasSome = ['cpu', 'memory', 'nodes'].includes(resource);
+    const isReached = (wanted > 0n && used + wanted > limit) || (everyNodeHasSome && used >= limit);
+    return isReached ? [{ resource, used, limit, wanted }] : [];
+  });
+}

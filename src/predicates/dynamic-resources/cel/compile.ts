@@ -1,0 +1,80 @@
+import { celEnv, celMap, isCelError, parse, plan, type CelInput } from '@bufbuild/cel';
+import { strings } from '@bufbuild/cel/ext';
+import { groupBy, memoize } from '../../../model/collections.js';
+import { splitName, type AttributeValue, type PublishedDevice } from '../inventory.js';
+import type { Program } from '../selectors.js';
+import { expandBindings, functionsCalled } from './syntax.js';
+import { KUBERNETES_FUNCTIONS, quantityValue, versionValue } from './values.js';
+
+const ENVIRONMENT = celEnv({ funcs: [...strings, ...KUBERNETES_FUNCTIONS] });
+
+/** Operators that the library evaluates itself, and does not list among its functions. */
+const BUILT_IN = new Set(['_[_]', '_&&_', '_||_', '_?_:_', '@not_strictly_false']);
+
+/** A domain in which a device has nothing reads as empty. */
+class Domains extends Map<string, CelInput> {
+  override get(domain: string): CelInput {
+    return super.get(domain) ?? new Map();
+  }
+}
+
+function byDomain<T>(
+  entries: Readonly<Record<string, T>> | undefined,
+  driver: string,
+  valueOf: (entry: T) => CelInput,
+): CelInput {
+  const named = Object.entries(entries ?? {}).map(([name, entry]) => [...splitName(name, driver), entry] as const);
+  const domains = new Domains();
+  for (const [domain, members] of groupBy(named, ([domain]) => domain)) {
+    domains.set(domain, new Map(members.map(([, id, entry]) => [id, valueOf(entry)])));
+  }
+  // The library answers `in` by reading the key, which would find every domain.
+  return Object.assign(celMap(domains), { has: (domain: unknown) => domains.has(String(domain)) });
+}
+
+function attributeValue({ string, int, bool, version }: AttributeValue): CelInput {
+  if (int !== undefined) return BigInt(int);
+  if (version !== undefined) return versionValue(version);
+  const value = string ?? bool;
+  if (value === undefined) throw new Error('an attribute of an unknown type');
+  return value;
+}
+
+const variablesOf = memoize(({ driver, device }: PublishedDevice) => ({
+  device: new Map<string, CelInput>([
+    ['driver', driver],
+    ['attributes', byDomain(device.attributes, driver, attributeValue)],
+    ['capacity', byDomain(device.capacity, driver, ({ value }) => quantityValue(value))],
+    ['allowMultipleAllocations', device.allowMultipleAllocations ?? false],
+  ]),
+}));
+
+function programOf(expression: string): Program {
+  const { expr } = parse(expression);
+  expandBindings(expr);
+  const isFullyKnown = functionsCalled(expr).every((name) => BUILT_IN.has(name) || ENVIRONMENT.funcs.find(name));
+  const evaluate = plan(ENVIRONMENT, expr);
+  return (device) => {
+    const result = evaluate(variablesOf(device));
+    if (typeof result === 'boolean') return result;
+    const absentAttribute = isCelError(result) ? /^field not found: (.*)/.exec(result.message)?.[1] : undefined;
+    return isFullyKnown && absentAttribute !== undefined ? { absentAttribute } : 'unknown';
+  };
+}
+
+/** Syntax that the library lacks, such as optional fields, and values that cannot be represented are unknown. */
+export function compile(expression: string): Program {
+  let program: Program;
+  try {
+    program = programOf(expression);
+  } catch {
+    return () => 'unknown';
+  }
+  return (device) => {
+    try {
+      return program(device);
+    } catch {
+      return 'unknown';
+    }
+  };
+}

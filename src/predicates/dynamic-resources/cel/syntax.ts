@@ -1,0 +1,53 @@
+import { parse } from '@bufbuild/cel';
+import { isDefined } from '../../../model/collections.js';
+
+type Expr = ReturnType<typeof parse>['expr'];
+
+function childrenOf({ exprKind: kind }: Expr): (Expr | undefined)[] {
+  switch (kind.case) {
+    case 'callExpr':
+      return [kind.value.target, ...kind.value.args];
+    case 'selectExpr':
+      return [kind.value.operand];
+    case 'listExpr':
+      return kind.value.elements;
+    case 'structExpr':
+      return kind.value.entries.flatMap(({ keyKind, value }) => [
+        keyKind.case === 'mapKey' ? keyKind.value : undefined,
+        value,
+      ]);
+    case 'comprehensionExpr':
+      return [kind.value.iterRange, kind.value.loopCondition, kind.value.loopStep, kind.value.result];
+    default:
+      return [];
+  }
+}
+
+const nodesOf = (expr: Expr): Expr[] => [expr, ...childrenOf(expr).filter(isDefined).flatMap(nodesOf)];
+
+const identifierOf = (expr: Expr | undefined): string | undefined =>
+  expr?.exprKind.case === 'identExpr' ? expr.exprKind.value.name : undefined;
+
+export const functionsCalled = (expr: Expr): string[] =>
+  nodesOf(expr).flatMap(({ exprKind }) => (exprKind.case === 'callExpr' ? [exprKind.value.function] : []));
+
+/** A loop of one turn that keeps `value` in its accumulator, where an error does no harm until it is read. */
+function withVariable(name: string, value: Expr, body: Expr): Expr {
+  const { expr } = parse('[0].map(each, each)');
+  Object.assign(expr.exprKind.value ?? {}, { iterVar: '@each', accuVar: name, loopStep: value, result: body });
+  return expr;
+}
+
+/** Rewrites each `cel.bind(name, value, body)`, a macro that the library lacks, in place. */
+export function expandBindings(root: Expr): void {
+  for (const expr of nodesOf(root)) {
+    if (expr.exprKind.case !== 'callExpr') continue;
+    const { target, function: called, args } = expr.exprKind.value;
+    const [name, value, body] = [identifierOf(args[0]), args[1], args[2]];
+    if (identifierOf(target) !== 'cel' || called !== 'bind' || !name || !value || !body) continue;
+    // In two steps, because `value` may read an outer variable of the same name.
+    const { expr: held } = parse('held');
+    Object.assign(held.exprKind.value ?? {}, { name: '@held' });
+    expr.exprKind = withVariable('@held', value, withVariable(name, held, body)).exprKind;
+  }
+}

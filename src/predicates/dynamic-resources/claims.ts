@@ -1,0 +1,98 @@
+import { unique } from '../../model/collections.js';
+import { namespaceOf } from '../../model/kinds.js';
+import type { DeviceRequest, DeviceWish, Pod, PodSpec, ResourceClaim } from '../../model/kube/index.js';
+import { controllerOf, isTerminating } from '../../model/pods.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import type { Demand, DeviceBlocker } from './blockers.js';
+
+const rule = 'DynamicResources';
+const MAX_CONSUMERS = 256;
+
+type Reference = NonNullable<PodSpec['resourceClaims']>[number];
+
+/** What stands behind a pod's `resourceClaims`. */
+export interface PodClaims {
+  allocated: ResourceClaim[];
+  demands: Demand[];
+  /** These reject the pod on every node. */
+  blockers: DeviceBlocker[];
+  allRead: boolean;
+}
+
+/** A pod that does not exist yet. Its claims are still to be made from their templates. */
+export const isSimulated = (pod: Pod): boolean => pod.metadata.uid === undefined;
+
+/** The ways to meet a request, in order, each with the names by which a constraint can refer to it. */
+export const wishesOf = ({ name, exactly, firstAvailable = [] }: DeviceRequest): [DeviceWish, string[]][] =>
+  exactly ? [[exactly, [name]]] : firstAvailable.map((wish) => [wish, [name, `${name}/${wish.name}`]]);
+
+function whyUnusable(claim: ResourceClaim, pod: Pod, generated: boolean): 'deleting' | 'notOwned' | 'full' | undefined {
+  if (isTerminating(claim)) return 'deleting';
+  if (generated && controllerOf(claim)?.uid !== pod.metadata.uid) return 'notOwned';
+  const consumers = claim.status?.reservedFor ?? [];
+  const isFull = consumers.length >= MAX_CONSUMERS && !consumers.some(({ uid }) => uid === pod.metadata.uid);
+  return isFull ? 'full' : undefined;
+}
+
+export function claimsOf(pod: Pod, snapshot: Snapshot): PodClaims {
+  const namespace = namespaceOf(pod);
+  const found: PodClaims = { allocated: [], demands: [], blockers: [], allRead: true };
+  const noteAbsent = (known: boolean, blocker: DeviceBlocker): void => {
+    if (known) found.blockers.push(blocker);
+    else found.allRead = false;
+  };
+
+  const addClaim = (claimName: string, templateName?: string): void => {
+    const claim = snapshot.get('ResourceClaim', claimName, namespace);
+    const why = claim && whyUnusable(claim, pod, templateName !== undefined);
+    if (!claim) {
+      noteAbsent(snapshot.knows('ResourceClaim', namespace, claimName), {
+        rule,
+        reason: 'deviceClaimMissing',
+        claimName,
+      });
+    } else if (why) found.blockers.push({ rule, reason: 'deviceClaimUnusable', claim, why });
+    else if (claim.status?.allocation) found.allocated.push(claim);
+    else found.demands.push({ source: 'ResourceClaim', name: claimName, spec: claim.spec ?? {}, templateName });
+  };
+
+  const addTemplate = (templateName: string): void => {
+    const source = 'ResourceClaimTemplate';
+    const template = snapshot.get(source, templateName, namespace);
+    if (!template) {
+      noteAbsent(snapshot.knows(source, namespace, templateName), {
+        rule,
+        reason: 'deviceTemplateMissing',
+        templateName,
+      });
+    } else if (isSimulated(pod)) found.demands.push({ source, name: templateName, spec: template.spec?.spec ?? {} });
+    else found.blockers.push({ rule, reason: 'deviceClaimNotMade', templateName });
+  };
+
+  const addGenerated = ({ name, resourceClaimTemplateName: templateName }: Reference): void => {
+    if (templateName === undefined) return;
+    const made = isSimulated(pod) ? undefined : pod.status?.resourceClaimStatuses?.find((entry) => entry.name === name);
+    if (!made) addTemplate(templateName);
+    // A status without a claim's name says that none was needed.
+    else if (made.resourceClaimName) addClaim(made.resourceClaimName, templateName);
+  };
+
+  const references = pod.spec.resourceClaims ?? [];
+  for (const claimName of unique(references.flatMap((reference) => reference.resourceClaimName ?? [])))
+    addClaim(claimName);
+  references.forEach(addGenerated);
+  for (const demand of found.demands) {
+    for (const className of classNamesOf(demand).filter((name) => !snapshot.get('DeviceClass', name))) {
+      noteAbsent(snapshot.knows('DeviceClass', undefined, className), {
+        rule,
+        reason: 'deviceClassMissing',
+        demand,
+        className,
+      });
+    }
+  }
+  return found;
+}
+
+const classNamesOf = ({ spec }: Demand): string[] =>
+  unique((spec.devices?.requests ?? []).flatMap(wishesOf).map(([wish]) => wish.deviceClassName));

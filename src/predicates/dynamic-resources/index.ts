@@ -1,0 +1,36 @@
+import { namespaceOf } from '../../model/kinds.js';
+import type { Pod } from '../../model/kube/index.js';
+import type { Need } from '../../model/reads.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { conclude, type Predicate } from '../predicate.js';
+import { assessDevices } from './assess.js';
+import { extendedDemands, extendedRequests } from './extended-resources.js';
+
+export { deviceClassFor } from './extended-resources.js';
+export { loadDeviceSelectors } from './selectors.js';
+
+export const usesDevices = (pod: Pod, snapshot: Snapshot): boolean =>
+  Boolean(pod.spec.resourceClaims?.length) || extendedDemands(pod, snapshot).length > 0;
+
+/** What the rule reads. Whether a class serves an extended resource shows only once the classes are read. */
+export function deviceNeeds(pod: Pod, snapshot: Snapshot): Need[] {
+  if (!usesDevices(pod, snapshot)) return extendedRequests(pod, snapshot).length > 0 ? [{ kind: 'DeviceClass' }] : [];
+  const namespace = namespaceOf(pod);
+  return [
+    { kind: 'DeviceClass' },
+    { kind: 'ResourceSlice' },
+    // Any namespace's claims hold devices; the pod's own may be readable when the others are not.
+    { kind: 'ResourceClaim' },
+    { kind: 'ResourceClaim', namespace },
+    { kind: 'ResourceClaimTemplate', namespace },
+  ];
+}
+
+export const dynamicResources: Predicate<'DynamicResources'> = ({ pod, snapshot }) => {
+  if (!usesDevices(pod, snapshot)) return undefined;
+  const assess = assessDevices(pod, snapshot);
+  return (node) => {
+    const { blockers, doubt } = assess(node);
+    return conclude(blockers, doubt === undefined);
+  };
+};

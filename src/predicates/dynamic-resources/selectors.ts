@@ -1,0 +1,29 @@
+import { memoize } from '../../model/collections.js';
+import type { DeviceSelector } from '../../model/kube/index.js';
+import type { PublishedDevice } from './inventory.js';
+
+/** Reading an attribute that a device lacks is an error in the scheduler too. Any other error may be ours alone. */
+export type Selection = boolean | { absentAttribute: string } | 'unknown';
+export type Program = (device: PublishedDevice) => Selection;
+
+let compile: ((expression: string) => Program) | undefined;
+const programs = new Map<string, Program>();
+
+/** Loads the CEL library, which is large. Until then every selector is unknown. */
+export async function loadDeviceSelectors(): Promise<void> {
+  compile ??= (await import('./cel/compile.js')).compile;
+}
+
+function programOf(expression: string): Program | undefined {
+  if (compile && !programs.has(expression)) programs.set(expression, memoize(compile(expression)));
+  return programs.get(expression);
+}
+
+/** Whether a device meets all the selectors. As in the scheduler, the first that does not pass decides. */
+export function select(selectors: readonly DeviceSelector[] | undefined, device: PublishedDevice): Selection {
+  for (const { cel } of selectors ?? []) {
+    const selection = (cel && programOf(cel.expression)?.(device)) ?? 'unknown';
+    if (selection !== true) return selection;
+  }
+  return true;
+}
