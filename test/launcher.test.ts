@@ -1,0 +1,86 @@
+import {
+  copyFileSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterEach, beforeEach, expect, test } from '@jest/globals';
+import { ROOT } from '../scripts/lib/paths.js';
+import { run } from './support/run.js';
+
+let home;
+const dist = () => join(home, 'dist');
+const cacheFile = () =>
+  join(
+    dist(),
+    readdirSync(dist()).find((name) => name.endsWith('.cache')),
+  );
+const launch = (name = 'kubectl-why-pending', ...args) => run(process.execPath, [join(home, name), ...args]);
+const printed = (stdout) => ({ stdout: `${stdout}\n`, stderr: '', code: 0 });
+
+function build(code) {
+  mkdirSync(dist(), { recursive: true });
+  writeFileSync(join(dist(), 'plugin.cjs'), code);
+}
+
+beforeEach(() => {
+  home = mkdtempSync(join(tmpdir(), 'why-pending-launcher-'));
+  for (const file of ['package.json', 'kubectl-why-pending', 'kubectl_complete-why_pending']) {
+    copyFileSync(join(ROOT, file), join(home, file));
+  }
+});
+
+afterEach(() => rmSync(home, { recursive: true }));
+
+test('says how to build when there is no build', async () => {
+  expect(await launch()).toEqual({ code: 3, stdout: '', stderr: expect.stringMatching(/not built.*\n.*npm ci/) });
+});
+
+test('the completer puts __complete before the words typed', async () => {
+  build('console.log(JSON.stringify(process.argv.slice(2)))');
+  expect(await launch('kubectl_complete-why_pending', '-n', '')).toEqual(printed('["__complete","-n",""]'));
+});
+
+test('keeps a good cache', async () => {
+  build('console.log("one")');
+  await launch();
+  const { ino } = statSync(cacheFile());
+  expect(await launch()).toEqual(printed('one'));
+  expect(statSync(cacheFile()).ino).toBe(ino);
+});
+
+test('does not run the cache of another build of the same length', async () => {
+  build('console.log("one")');
+  await launch();
+  build('console.log("two")');
+  expect(await launch()).toEqual(printed('two'));
+});
+
+test.each([
+  ['emptied', () => ''],
+  ['cut short', (bytes) => bytes.subarray(0, 100)],
+  ['altered', (bytes) => Buffer.from(bytes.toString('latin1').replace('one', 'bad'), 'latin1')],
+])('replaces a cache that was %s', async (_, damage) => {
+  build('console.log("one")');
+  await launch();
+  const damaged = Buffer.from(damage(readFileSync(cacheFile())));
+  writeFileSync(cacheFile(), damaged);
+  expect(await launch()).toEqual(printed('one'));
+  expect(readFileSync(cacheFile())).not.toEqual(damaged);
+});
+
+test('runs, and leaves nothing behind, when the cache cannot be written', async () => {
+  build('console.log("one")');
+  await launch();
+  const blocked = cacheFile();
+  rmSync(blocked);
+  mkdirSync(blocked);
+  expect(await launch()).toEqual(printed('one'));
+  expect(readdirSync(dist())).toHaveLength(2);
+});
