@@ -1,0 +1,60 @@
+// Field numbers are those of Kubernetes' generated.proto files, which never reuse one.
+import { isUsedAnnotation } from '../../model/annotations.js';
+import { parseQuantity } from '../../model/quantity.js';
+import { cached, converted, damaged, flag, integer, kept, map, message, optional, ownText } from './wire.js';
+import { repeated, required, text, type Field, type Fields } from './wire.js';
+
+/** A time that is not set is an empty message. */
+export const time = converted(message({ 1: kept('seconds', integer) }), ({ seconds }) =>
+  typeof seconds === 'number' ? new Date(seconds * 1000).toISOString().replace('.000', '') : undefined,
+);
+
+const quantity = cached(
+  converted(message({ 1: required('written', text) }), ({ written }) => {
+    if (parseQuantity(written as string) === undefined) throw damaged('a quantity is not valid');
+    return written;
+  }),
+);
+
+export const quantities = (name: string): Field => map(name, quantity);
+
+const ownerReference = message({
+  5: optional('apiVersion', text),
+  1: required('kind', text),
+  3: required('name', text),
+  4: optional('uid', text),
+  6: kept('controller', flag),
+});
+
+export const METADATA: Fields = {
+  1: optional('name', ownText),
+  3: optional('namespace', text),
+  5: optional('uid', ownText),
+  6: optional('resourceVersion', ownText),
+  8: optional('creationTimestamp', time),
+  9: optional('deletionTimestamp', time),
+  11: map('labels', text),
+  12: map('annotations', text, isUsedAnnotation),
+  13: repeated('ownerReferences', cached(ownerReference)),
+  14: repeated('finalizers', text),
+};
+
+export const namedMetadata = required('metadata', message({ ...METADATA, 1: required('name', ownText) }));
+
+/** Pods' and nodes' conditions are numbered alike. */
+export const CONDITION: Fields = {
+  1: required('type', text),
+  2: required('status', text),
+  4: optional('lastTransitionTime', time),
+  5: optional('reason', text),
+  6: optional('message', text),
+};
+
+const requirement = message({ 1: required('key', text), 2: required('operator', text), 3: repeated('values', text) });
+
+export const labelSelector = message({ 1: map('matchLabels', text), 2: repeated('matchExpressions', requirement) });
+
+export const nodeSelectorTerm = message({
+  1: repeated('matchExpressions', requirement),
+  2: repeated('matchFields', requirement),
+});

@@ -1,0 +1,166 @@
+import { CONDITION, labelSelector, namedMetadata, nodeSelectorTerm, quantities, time } from './meta.js';
+import { diskVolume, NAME_REFERENCE, volume } from './volume.js';
+import { cached, flag, integer, kept, map, message, only, optional, repeated, required, text } from './wire.js';
+import type { Fields } from './wire.js';
+
+const name = required('name', text);
+const resources = cached(message({ 2: quantities('requests'), 1: quantities('limits') }));
+
+const port = message({
+  2: optional('hostPort', integer),
+  3: kept('containerPort', integer),
+  4: optional('protocol', text),
+  5: optional('hostIP', text),
+});
+
+const CONTAINER: Fields = {
+  1: name,
+  2: optional('image', text),
+  6: repeated('ports', cached(port)),
+  8: kept('resources', resources),
+  9: repeated('volumeMounts', message({ 1: name, 8: repeated('bindMountOptions', text) })),
+  24: kept('restartPolicy', text),
+  25: repeated('restartPolicyRules', message({ 1: optional('action', text) })),
+};
+
+const toleration = message({
+  1: optional('key', text),
+  2: optional('operator', text),
+  3: optional('value', text),
+  4: optional('effect', text),
+  5: kept('tolerationSeconds', integer),
+});
+
+const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
+const PREFERRED = 'preferredDuringSchedulingIgnoredDuringExecution';
+const weight = required('weight', integer);
+
+const podAffinityTerm = message({
+  1: kept('labelSelector', labelSelector),
+  2: repeated('namespaces', text),
+  3: required('topologyKey', text),
+  4: kept('namespaceSelector', labelSelector),
+  5: repeated('matchLabelKeys', text),
+  6: repeated('mismatchLabelKeys', text),
+});
+
+const podAffinity = message({
+  1: repeated(REQUIRED, podAffinityTerm),
+  2: repeated(PREFERRED, message({ 1: weight, 2: required('podAffinityTerm', podAffinityTerm) })),
+});
+
+const nodeAffinity = message({
+  1: kept(REQUIRED, message({ 1: repeated('nodeSelectorTerms', nodeSelectorTerm) })),
+  2: repeated(PREFERRED, message({ 1: weight, 2: required('preference', nodeSelectorTerm) })),
+});
+
+const AFFINITY: Fields = {
+  1: kept('nodeAffinity', nodeAffinity),
+  2: kept('podAffinity', podAffinity),
+  3: kept('podAntiAffinity', cached(podAffinity)),
+};
+
+const spreadConstraint = message({
+  1: required('maxSkew', integer),
+  2: required('topologyKey', text),
+  3: required('whenUnsatisfiable', text),
+  4: kept('labelSelector', labelSelector),
+  5: kept('minDomains', integer),
+  6: kept('nodeAffinityPolicy', text),
+  7: kept('nodeTaintsPolicy', text),
+  8: repeated('matchLabelKeys', text),
+});
+
+const resourceClaim = message({
+  1: name,
+  3: kept('resourceClaimName', text),
+  4: kept('resourceClaimTemplateName', text),
+});
+
+const containersOf = (fields: Fields): Fields => ({
+  2: required('containers', message(fields), repeated),
+  20: repeated('initContainers', message(fields)),
+});
+
+const SPEC: Fields = {
+  ...containersOf(CONTAINER),
+  1: repeated('volumes', volume),
+  4: kept('terminationGracePeriodSeconds', integer),
+  7: map('nodeSelector', text),
+  8: optional('serviceAccountName', text),
+  10: optional('nodeName', text),
+  11: optional('hostNetwork', flag),
+  15: repeated('imagePullSecrets', message(NAME_REFERENCE)),
+  18: kept('affinity', message(AFFINITY)),
+  19: optional('schedulerName', text),
+  22: repeated('tolerations', toleration),
+  24: optional('priorityClassName', text),
+  25: kept('priority', integer),
+  29: kept('runtimeClassName', text),
+  31: kept('preemptionPolicy', text),
+  32: quantities('overhead'),
+  33: repeated('topologySpreadConstraints', spreadConstraint),
+  37: kept('hostUsers', flag),
+  38: repeated('schedulingGates', message({ 1: name })),
+  39: repeated('resourceClaims', resourceClaim),
+  40: kept('resources', resources),
+  42: kept('workloadRef', message(NAME_REFERENCE)),
+  43: kept('schedulingGroup', message({ 1: kept('podGroupName', text) })),
+};
+
+const STATE: Fields = {
+  1: kept('waiting', message({ 1: optional('reason', text), 2: optional('message', text) })),
+  2: kept('running', message({ 1: optional('startedAt', time) })),
+  3: kept('terminated', message({ 1: kept('exitCode', integer), 3: optional('reason', text) })),
+};
+
+const CONTAINER_STATUS: Fields = {
+  1: name,
+  2: kept('state', message(STATE)),
+  3: kept('lastState', message(STATE)),
+  4: kept('ready', flag),
+  5: kept('restartCount', integer),
+  9: kept('started', flag),
+  10: quantities('allocatedResources'),
+  11: kept('resources', resources),
+};
+
+const statusesOf = (fields: Fields): Fields => ({
+  8: repeated('containerStatuses', message(fields)),
+  10: repeated('initContainerStatuses', message(fields)),
+});
+
+const STATUS: Fields = {
+  ...statusesOf(CONTAINER_STATUS),
+  1: optional('phase', text),
+  2: repeated('conditions', message(CONDITION)),
+  3: optional('message', text),
+  4: optional('reason', text),
+  7: optional('startTime', time),
+  11: optional('nominatedNodeName', text),
+  15: repeated('resourceClaimStatuses', message({ 1: name, 2: kept('resourceClaimName', text) })),
+  19: quantities('allocatedResources'),
+  20: kept('resources', resources),
+};
+
+const podOf = (spec: Fields, status: Fields) =>
+  message({ 1: namedMetadata, 2: required('spec', message(spec)), 3: required('status', message(status)) });
+
+export const wholePod = podOf(SPEC, STATUS);
+
+/** Only what `slimPod` looks at. */
+export const startedPod = podOf(
+  only(SPEC, ['nodeName', 'nodeSelector', 'priority', 'overhead', 'resources', 'resourceClaims'], {
+    ...containersOf(only(CONTAINER, ['name', 'ports', 'resources', 'restartPolicy'])),
+    1: repeated('volumes', diskVolume),
+    18: kept('affinity', message(only(AFFINITY, ['podAntiAffinity']))),
+  }),
+  only(STATUS, ['phase', 'allocatedResources', 'resources'], {
+    ...statusesOf(
+      only(CONTAINER_STATUS, ['name', 'allocatedResources', 'resources'], {
+        2: kept('state', message(only(STATE, ['waiting']))),
+      }),
+    ),
+    2: repeated('conditions', message(only(CONDITION, ['type', 'status', 'reason']))),
+  }),
+);
