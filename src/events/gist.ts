@@ -1,0 +1,38 @@
+const MAX_LENGTH = 320;
+/** Far more than is ever shown; it bounds the patterns below. */
+const MAX_READ = 4096;
+
+/** What each layer puts around the error of the layer below, and identifiers that only a vendor can use. */
+const WRAPPING = [
+  /^Error: /,
+  /^failed to provision volume with StorageClass "[^"]*": /,
+  /^error generating accessibility requirements: /,
+  /^Failed to pull image "[^"]*": /,
+  /^Failed to create pod sandbox: /i,
+  /rpc error: code = \w+ desc = /g,
+  /^(could not|failed to) create volume "[^"]*": /i,
+  /^Error response from daemon: /,
+  /failed to (pull and unpack image|resolve reference|setup network for sandbox) "[^"]*": /g,
+  / ?Encoded authorization failure message: \S+/,
+  /,? (status code: \d+, )?request ?id: [\w-]+/gi,
+];
+
+/** The part of a provisioner's or kubelet's message that says what went wrong, on one line. */
+export function gistOf(message: string): string {
+  const line = message.slice(0, MAX_READ).replace(/\s+/g, ' ').trim();
+  const gist = WRAPPING.reduce((text, wrapping) => text.replace(wrapping, ''), line) || line;
+  if (gist.length <= MAX_LENGTH) return gist;
+  // Errors are wrapped from the front, so the cause is as often at the end as at the start.
+  const head = gist.slice(0, MAX_LENGTH / 2).replace(/ \S*$/, '');
+  const tail = gist.slice(-MAX_LENGTH / 2).replace(/^\S* /, '');
+  return `${head} ... ${tail}`;
+}
+
+/** Kinds of message, each with the words that give it away. The first match wins. */
+export type Signs<Kind> = readonly (readonly [Kind, RegExp])[];
+
+/** Names in quotes are left out: they are the user's, and a class may be called `quota-free`. */
+export function classify<Kind>(message: string, signs: Signs<Kind>): Kind | undefined {
+  const words = message.slice(0, MAX_READ).replace(/"[^"\s]*"/g, '""');
+  return signs.find(([, pattern]) => pattern.test(words))?.[0];
+}

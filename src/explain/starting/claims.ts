@@ -1,0 +1,53 @@
+import { STAGE } from '../../events/kubelet.js';
+import { own } from '../../model/collections.js';
+import type { PersistentVolumeClaim } from '../../model/kube/index.js';
+import { ANNOTATION } from '../../model/annotations.js';
+import { classNameOf, isBound, provisions, waitsForConsumer } from '../../model/storage.js';
+import { HOSTNAME } from '../../model/well-known-labels.js';
+import type { Advice, Finding } from '../finding.js';
+import { chainsOf, claimCulprit, selectedNodeOf, type Chain } from '../storage/chain.js';
+import { claimFindings } from '../storage/claims.js';
+import { inNamespace, type Start, type StartCheck } from './start.js';
+import { changeTemplate } from './template-advice.js';
+
+function awaitsScheduler({ claim, storageClass, events }: Chain): boolean {
+  if (claim.spec.volumeName || selectedNodeOf(claim)) return false;
+  return storageClass ? waitsForConsumer(storageClass) : events.some(({ reason }) => reason === 'WaitForFirstConsumer');
+}
+
+function selectByLabel(start: Start): Advice {
+  const hostname = own(start.snapshot.node(start.nodeName)?.labels, HOSTNAME) ?? start.nodeName;
+  return changeTemplate(start, {
+    title: 'replace nodeName with a nodeSelector',
+    patch: { nodeName: null, nodeSelector: { [HOSTNAME]: hostname } },
+    yaml: `nodeName: null\nnodeSelector:\n  ${HOSTNAME}: ${JSON.stringify(hostname)}`,
+  });
+}
+
+const selectForClaim = (start: Start, { metadata }: PersistentVolumeClaim): Advice => ({
+  title: `have the volume made for ${start.nodeName}`,
+  calls: [inNamespace(start, 'annotate', 'pvc', metadata.name, `${ANNOTATION.selectedNode}=${start.nodeName}`)],
+  notes: ['This does what the scheduler would have done, for this claim only. The pod can stay.'],
+});
+
+function bypassed(start: Start, { claim, storageClass }: Chain): Finding {
+  const canProvision = storageClass !== undefined && provisions(storageClass);
+  return {
+    code: 'NodeNameBypassesBinding',
+    headline: `it sets nodeName, so claim ${claim.metadata.name} never gets a volume`,
+    message: `Claim ${claim.metadata.name} is of class ${classNameOf(claim) ?? ''}, whose WaitForFirstConsumer mode leaves binding to the scheduler.`,
+    evidence: [`The pod sets spec.nodeName to ${start.nodeName}, so the scheduler never sees it.`],
+    culprit: claimCulprit(claim),
+    advice: [...(canProvision ? [selectForClaim(start, claim)] : []), selectByLabel(start)],
+  };
+}
+
+/** A pod that was given its node by hand may have claims that the scheduler would have waited for. */
+export const unboundClaims: StartCheck = (start) =>
+  start.reached > STAGE.volumes
+    ? []
+    : chainsOf(start).flatMap((chain) => {
+        if (!chain.claim) return claimFindings(chain, start);
+        if (isBound(chain.claim) && chain.claim.status?.phase !== 'Lost') return [];
+        return awaitsScheduler(chain) ? [bypassed(start, chain)] : claimFindings(chain, start);
+      });

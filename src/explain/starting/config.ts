@@ -1,0 +1,76 @@
+import { missingConfigIn, volumeNamedIn, type MissingConfig } from '../../events/kubelet.js';
+import { uniqueBy } from '../../model/collections.js';
+import { namespaceOf } from '../../model/kinds.js';
+import type { Finding } from '../finding.js';
+import { eventsWith, inNamespace, nameContainer, waitingWith, type Start, type StartCheck } from './start.js';
+
+interface Use extends MissingConfig {
+  /** Such as `container app` or `volume certs`. */
+  user: string;
+  reason: string;
+}
+
+const KEY_NAMES = '-o=go-template={{range $key, $_ := .data}}{{println $key}}{{end}}';
+const RETRIES = 'The kubelet keeps trying, so the pod need not be deleted.';
+
+function mountedUses(start: Start): Use[] {
+  return eventsWith(start, 'FailedMount').flatMap((event) => {
+    const name = volumeNamedIn(event);
+    const volume = start.pod.spec.volumes?.find((candidate) => candidate.name === name);
+    return missingConfigIn(event.message ?? '').map((missing) => ({
+      ...missing,
+      name: missing.name ?? volume?.secret?.secretName ?? volume?.configMap?.name,
+      user: name ? `volume ${name}` : 'a volume',
+      reason: 'FailedMount',
+    }));
+  });
+}
+
+const containerUses = (start: Start): Use[] =>
+  waitingWith(start, 'CreateContainerConfigError').flatMap((container) =>
+    missingConfigIn(container.message).map((missing) => ({
+      ...missing,
+      user: nameContainer(container),
+      reason: container.reason,
+    })),
+  );
+
+function finding({ kind, name, key, user, reason }: Use, start: Start): Finding {
+  const namespace = namespaceOf(start.pod);
+  const object = name ? `${kind} ${name}` : `a ${kind}`;
+  const culprit = `${kind}/${namespace}/${name ?? ''}`;
+  if (key === undefined) {
+    return {
+      code: `${kind}Missing`,
+      headline: `${object} does not exist`,
+      message: `${reason}: ${user} needs ${object}, which is not in namespace ${namespace}.`,
+      culprit,
+      advice: [
+        {
+          title: `create ${object}, or name one that exists`,
+          calls: [inNamespace(start, 'get', `${kind.toLowerCase()}s`)],
+          notes: [RETRIES],
+        },
+      ],
+    };
+  }
+  return {
+    code: 'ConfigKeyMissing',
+    headline: `${object} has no key ${key}`,
+    message: `${reason}: ${user} reads key ${key} of ${object}, which exists without it.`,
+    culprit,
+    advice: [
+      {
+        title: `add the key, or name one that the ${kind} has`,
+        calls: name ? [inNamespace(start, 'get', kind.toLowerCase(), name, KEY_NAMES)] : [],
+        notes: [...(name ? ['This lists the names of its keys, without their values.'] : []), RETRIES],
+      },
+    ],
+  };
+}
+
+/** From the kubelet's words alone: Secrets are never read. */
+export const missingConfig: StartCheck = (start) =>
+  uniqueBy([...mountedUses(start), ...containerUses(start)], ({ kind, name, key }) => [kind, name, key].join('/')).map(
+    (use) => finding(use, start),
+  );

@@ -1,0 +1,32 @@
+import { gistOf } from '../../events/gist.js';
+import { missingConfigIn } from '../../events/kubelet.js';
+import { nameContainer, specCulprit, waitingWith, type StartCheck } from './start.js';
+
+const WAITING = [
+  'CreateContainerConfigError',
+  'CreateContainerError',
+  'RunContainerError',
+  'PreCreateHookError',
+  'PreStartHookError',
+];
+
+const NEXT_STEPS: readonly (readonly [RegExp, string])[] = [
+  [/runAsNonRoot/, 'set securityContext.runAsUser to a number other than 0, or use an image that has such a user'],
+  [/executable file not found|no command specified/, "correct the container's command"],
+  [/subPath/, "correct the volume mount's subPath"],
+];
+
+export const refusedContainers: StartCheck = (start) =>
+  waitingWith(start, ...WAITING)
+    .filter(({ message }) => missingConfigIn(message).length === 0)
+    .map((container) => {
+      const next = NEXT_STEPS.find(([pattern]) => pattern.test(container.message))?.[1];
+      return {
+        code: 'ContainerCreationFailed',
+        headline: `its ${nameContainer(container)} cannot be created`,
+        message: `${container.reason}: ${gistOf(container.message) || 'the kubelet gives no reason.'}`,
+        culprit: specCulprit(start),
+        waitHelps: next ? undefined : null,
+        advice: [{ title: next ?? `correct what the error names, or read the runtime's log on ${start.nodeName}` }],
+      };
+    });

@@ -1,0 +1,14 @@
+import { gistOf } from '../../events/gist.js';
+import { eventsWith, listNodePods, type StartCheck } from './start.js';
+
+export const unpreparedDevices: StartCheck = (start) =>
+  eventsWith(start, 'FailedPrepareDynamicResources')
+    .slice(0, 1)
+    .map(({ message = '' }) => ({
+      code: 'DevicePreparationFailed',
+      headline: `the device driver on ${start.nodeName} cannot prepare its devices`,
+      message: gistOf(message),
+      culprit: `Node/${start.nodeName}`,
+      waitHelps: null,
+      advice: [{ title: "have an administrator check the device driver's pod there", calls: [listNodePods(start)] }],
+    }));

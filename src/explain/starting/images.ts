@@ -1,0 +1,123 @@
+import { gistOf } from '../../events/gist.js';
+import { pullFaultIn, type PullFault } from '../../events/kubelet.js';
+import { own, uniqueBy } from '../../model/collections.js';
+import { listOf } from '../../model/prose.js';
+import { ARCH } from '../../model/well-known-labels.js';
+import type { Finding } from '../finding.js';
+import { eventsWith, nameContainer, waitingWith, type Start, type StartCheck, type WaitingContainer } from './start.js';
+
+interface Reading extends Pick<Finding, 'code' | 'headline' | 'waitHelps' | 'evidence'> {
+  next: string;
+}
+
+const WAITING = [
+  'ErrImagePull',
+  'ImagePullBackOff',
+  'InvalidImageName',
+  'ErrImageNeverPull',
+  'ImageInspectError',
+  'RegistryUnavailable',
+  'SignatureValidationFailed',
+];
+
+function pullSecrets(start: Start): string {
+  const [unusable] = eventsWith(start, 'FailedToRetrieveImagePullSecret');
+  if (unusable?.message) return gistOf(unusable.message);
+  const names = start.pod.spec.imagePullSecrets?.flatMap(({ name }) => name ?? []) ?? [];
+  return names.length > 0 ? `The pod pulls with Secret ${listOf(names)}.` : 'The pod has no imagePullSecrets.';
+}
+
+function read(fault: PullFault | undefined, image: string, start: Start): Reading {
+  const { nodeName, snapshot } = start;
+  const failed = (headline: string, next: string, waitHelps?: null): Reading => ({
+    code: 'ImagePullFailed',
+    headline,
+    next,
+    waitHelps,
+  });
+  switch (fault) {
+    case 'notFound':
+      return {
+        code: 'ImageNotFound',
+        headline: `image ${image} is not in its registry`,
+        next: 'push the image, or correct its name or tag',
+      };
+    case 'denied':
+      return {
+        code: 'ImagePullDenied',
+        headline: `the registry refuses to hand out image ${image}`,
+        evidence: [pullSecrets(start), 'Many registries answer the same for a repository that does not exist.'],
+        next: "check the repository's name, then give the pod or its service account a pull Secret that may read it",
+      };
+    case 'platform':
+      return failed(
+        `image ${image} has no build for ${own(snapshot.node(nodeName)?.labels, ARCH) ?? `the platform of ${nodeName}`}`,
+        `build the image for that platform, or select other nodes by ${ARCH}`,
+      );
+    case 'rateLimit':
+      return failed(
+        `pulls of image ${image} are being rate-limited`,
+        'wait, pull with credentials, or use a mirror',
+        null,
+      );
+    case 'certificate':
+      return failed(
+        `${nodeName} does not trust the registry of image ${image}`,
+        "have an administrator mend the registry's certificate, or add its CA to the nodes",
+      );
+    case 'unreachable':
+      return failed(
+        `${nodeName} cannot reach the registry of image ${image}`,
+        "check the registry's host name, then the node's DNS, proxy and firewall",
+        null,
+      );
+    case 'diskFull':
+      return failed(
+        `${nodeName} has no disk space for image ${image}`,
+        "have an administrator free the node's disk",
+        null,
+      );
+    case undefined:
+      return failed(`image ${image} cannot be pulled`, "check the image's name, and that the node may pull it", null);
+  }
+}
+
+function readWaiting({ reason }: WaitingContainer, image: string, nodeName: string): Reading | undefined {
+  if (reason === 'InvalidImageName')
+    return {
+      code: 'ImageNameInvalid',
+      headline: `${image} is not a valid image name`,
+      next: "correct the image's name",
+    };
+  if (reason !== 'ErrImageNeverPull') return undefined;
+  return {
+    code: 'ImageNotFound',
+    headline: `image ${image} is not on ${nodeName}, and its imagePullPolicy is Never`,
+    next: 'load the image onto the node, or set imagePullPolicy to IfNotPresent',
+  };
+}
+
+/** While the kubelet backs off, the status may say no more than that; the registry's answer is in an event. */
+function answerFor({ message }: WaitingContainer, image: string, start: Start): string {
+  const event = eventsWith(start, 'Failed').find((failed) =>
+    failed.message?.startsWith(`Failed to pull image "${image}"`),
+  );
+  return event?.message ?? message.replace(/^Back-off pulling image "[^"]*"(: (ErrImagePull: )?)?/, '');
+}
+
+function finding(container: WaitingContainer, start: Start): Finding {
+  const image = container.spec.image ?? '';
+  const answer = answerFor(container, image, start);
+  const { next, ...reading } =
+    readWaiting(container, image, start.nodeName) ?? read(pullFaultIn(answer.replaceAll(image, '')), image, start);
+  const why = answer ? `: ${gistOf(answer)}` : ", and no event with the registry's answer is left.";
+  return {
+    ...reading,
+    message: `The ${nameContainer(container)} is in ${container.reason}${why}`,
+    culprit: `Image/${image}`,
+    advice: [{ title: next }],
+  };
+}
+
+export const failedPulls: StartCheck = (start) =>
+  uniqueBy(waitingWith(start, ...WAITING), ({ spec }) => spec.image).map((container) => finding(container, start));

@@ -1,0 +1,69 @@
+import type { ContainerStatus } from '../../model/kube/index.js';
+import { isSidecar } from '../../model/pods.js';
+import { count, describeDuration } from '../../model/prose.js';
+import type { Advice, Finding } from '../finding.js';
+import { eventsWith, inNamespace, specCulprit, type Start, type StartCheck, type StartingContainer } from './start.js';
+import { gistOf } from '../../events/gist.js';
+
+/** Up to here, a running init container is no cause for a second look. */
+const USUAL_RUN = 2 * 60_000;
+
+const isDone = ({ spec, status }: StartingContainer): boolean =>
+  isSidecar(spec) ? status?.started === true : status?.state?.terminated?.exitCode === 0;
+
+const readLog = (start: Start, name: string, ...flags: string[]): Advice => ({
+  title: `read the log of ${name}`,
+  calls: [inNamespace(start, 'logs', start.pod.metadata.name, '-c', name, ...flags)],
+});
+
+function failing(start: Start, { name, state, lastState, restartCount = 0 }: ContainerStatus): Finding | undefined {
+  const exit = state?.terminated ?? lastState?.terminated;
+  const backingOff = state?.waiting?.reason === 'CrashLoopBackOff';
+  if (!backingOff && (!exit?.exitCode || state?.waiting)) return undefined;
+  const outOfMemory = exit?.reason === 'OOMKilled';
+  const ending = outOfMemory ? 'was OOMKilled' : exit && `exited with code ${exit.exitCode ?? 0}`;
+  const facts = [
+    ...(backingOff ? ['is in CrashLoopBackOff'] : []),
+    `has been restarted ${count(restartCount, 'time')}`,
+  ];
+  return {
+    code: 'InitContainerFailing',
+    headline: `its init container ${name} ${outOfMemory ? 'runs out of memory' : 'keeps failing'}`,
+    message: `Init container ${name} ${facts.join(' and ')}${ending ? `; it last ${ending}` : ''}.`,
+    culprit: specCulprit(start),
+    advice: [
+      ...(outOfMemory ? [{ title: `raise the memory limit of ${name}` }] : []),
+      readLog(start, name, ...(state?.running ? ['--previous'] : [])),
+    ],
+  };
+}
+
+function running(start: Start, container: StartingContainer): Finding | undefined {
+  const state = container.status?.state?.running;
+  if (!state) return undefined;
+  const { name } = container.spec;
+  const elapsed = start.snapshot.now - Date.parse(state.startedAt ?? '');
+  const usual = elapsed < USUAL_RUN;
+  const goal = isSidecar(container.spec) ? 'passes its startup probe' : 'exits';
+  const probe = eventsWith(start, 'Unhealthy').find(({ involvedObject }) =>
+    involvedObject.fieldPath?.endsWith(`{${name}}`),
+  );
+  return {
+    code: 'InitContainerRunning',
+    headline: usual
+      ? `it is starting normally, with init container ${name}`
+      : `its init container ${name} is still running`,
+    message: `Init container ${name} ${Number.isNaN(elapsed) ? 'is running' : `has run for ${describeDuration(elapsed)}`}, and the pod stays Pending until it ${goal}.`,
+    evidence: probe?.message ? [gistOf(probe.message)] : [],
+    culprit: specCulprit(start),
+    waitHelps: usual || null,
+    advice: [readLog(start, name)],
+  };
+}
+
+/** They run in order, so only the first that is not done matters. */
+export const unfinishedInit: StartCheck = (start) => {
+  const current = start.containers.find((container) => container.init && !isDone(container));
+  const finding = current?.status && (failing(start, current.status) ?? running(start, current));
+  return finding ? [finding] : [];
+};

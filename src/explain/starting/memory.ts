@@ -1,0 +1,69 @@
+import { gistOf } from '../../events/gist.js';
+import { own } from '../../model/collections.js';
+import type { Quantity, ResourceList, Resources } from '../../model/kube/index.js';
+import { milli } from '../../model/quantity.js';
+import type { Finding } from '../finding.js';
+import {
+  eventsWith,
+  nameContainer,
+  specCulprit,
+  type Start,
+  type StartCheck,
+  type StartingContainer,
+} from './start.js';
+import { changeTemplate } from './template-advice.js';
+
+/** No runtime starts a process in less. */
+const LEAST = milli('1Mi');
+/** A bare number below this was hardly meant as MiB. The API server also stores `2000m` as `2`. */
+const MOST_GIBIBYTES = 64;
+
+function tooSmall(list: ResourceList | undefined): Quantity | undefined {
+  const memory = own(list, 'memory');
+  return milli(memory) > 0n && milli(memory) < LEAST ? memory : undefined;
+}
+
+function probablyMeant(written: Quantity): Quantity {
+  const number = parseFloat(written);
+  return `${number}${Number(written) < MOST_GIBIBYTES ? 'Gi' : 'Mi'}`;
+}
+
+function correction(resources: Resources, container: StartingContainer | undefined): { patch: object; yaml: string } {
+  const amounts = (['requests', 'limits'] as const).flatMap((list) => {
+    const written = tooSmall(resources[list]);
+    return written ? [[list, { memory: probablyMeant(written) }] as const] : [];
+  });
+  const patch = { resources: Object.fromEntries(amounts) };
+  const lines = ['resources:', ...amounts.map(([list, { memory }]) => `  ${list}: {memory: ${memory}}`)];
+  if (!container) return { patch, yaml: lines.join('\n') };
+  const [list, { name }] = [container.init ? 'initContainers' : 'containers', container.spec];
+  return {
+    patch: { [list]: [{ name, ...patch }] },
+    yaml: [`${list}:`, `  - name: ${name}`, ...lines.map((line) => `    ${line}`)].join('\n'),
+  };
+}
+
+function check(start: Start, resources: Resources = {}, container?: StartingContainer): Finding[] {
+  const limit = tooSmall(resources.limits);
+  if (!limit) return [];
+  const bytes = `${Number(milli(limit)) / 1000} bytes`;
+  const unit = limit.endsWith('m') ? ': m means thousandths, not megabytes' : '';
+  const [event] = eventsWith(start, 'FailedCreatePodSandBox', 'FailedCreatePodContainer');
+  const title = `write the memory as ${probablyMeant(limit)}, if that was meant`;
+  return [
+    {
+      code: 'MemoryLimitTooSmall',
+      headline: `its memory limit of ${limit} is ${bytes}, in which nothing can start`,
+      message: `The memory limit of ${container ? nameContainer(container) : 'the pod'} is ${limit}${unit}.`,
+      evidence: event ? [`${event.reason ?? ''} on ${start.nodeName}: ${gistOf(event.message ?? '')}`] : [],
+      culprit: specCulprit(start),
+      advice: [changeTemplate(start, { title, ...correction(resources, container) })],
+    },
+  ];
+}
+
+/** Such a pod fits any node, and the runtime's error does not mention memory. */
+export const tinyMemory: StartCheck = (start) => [
+  ...check(start, start.pod.spec.resources),
+  ...start.containers.flatMap((container) => check(start, container.spec.resources, container)),
+];

@@ -1,0 +1,51 @@
+import { gistOf } from '../../events/gist.js';
+import { isMountTimeout, isMultiAttach, missingConfigIn } from '../../events/kubelet.js';
+import { unregisteredDriverIn, volumeNamedIn } from '../../events/kubelet.js';
+import { uniqueBy } from '../../model/collections.js';
+import type { KubeEvent } from '../../model/kube/index.js';
+import type { Finding } from '../finding.js';
+import { chainsOf } from '../storage/chain.js';
+import { driverNotOnNodes } from '../storage/node-plugin.js';
+import { eventsWith, listNodePods, specCulprit, type Start, type StartCheck } from './start.js';
+
+function nameVolume(event: KubeEvent, start: Start): string {
+  const name = volumeNamedIn(event);
+  if (name === undefined) return 'a volume';
+  const claim = chainsOf(start).find((chain) => chain.claim?.spec.volumeName === name)?.claim;
+  return claim ? `volume ${name} of claim ${claim.metadata.name}` : `volume ${name}`;
+}
+
+function failure(event: KubeEvent, start: Start): Finding {
+  const volume = nameVolume(event, start);
+  const driver = unregisteredDriverIn(event);
+  if (driver) return driverNotOnNodes(driver, [start.nodeName], `${volume} cannot be mounted`, start.snapshot);
+  const attach = event.reason === 'FailedAttachVolume';
+  const said = gistOf(event.message ?? '');
+  const ownSpec = said.includes('hostPath type check failed');
+  const advice = ownSpec
+    ? { title: `correct the hostPath, or select nodes that have it` }
+    : {
+        title: `show this error to whoever runs the storage`,
+        notes: [`The driver's ${attach ? 'controller' : `pod on ${start.nodeName}`} logs more.`],
+        calls: attach ? [] : [listNodePods(start)],
+      };
+  return {
+    code: attach ? 'VolumeAttachFailed' : 'VolumeMountFailed',
+    headline: `${volume} cannot be ${attach ? 'attached to' : 'mounted on'} ${start.nodeName}`,
+    message: `${event.reason ?? ''}: ${said}`,
+    culprit: specCulprit(start),
+    waitHelps: ownSpec ? undefined : null,
+    advice: [advice],
+  };
+}
+
+export const failedMounts: StartCheck = (start, earlier) => {
+  const events = eventsWith(start, 'FailedAttachVolume', 'FailedMount', 'FailedMapVolume');
+  const withConfig = events.filter(({ message = '' }) => missingConfigIn(message).length > 0);
+  const specific = events.filter(
+    (event) => !isMountTimeout(event) && !isMultiAttach(event) && !withConfig.includes(event),
+  );
+  // What is left says only that a volume is awaited, which is news only if nothing says why.
+  const vague = earlier.length + withConfig.length === 0 ? events.slice(0, 1) : [];
+  return (specific.length > 0 ? uniqueBy(specific, volumeNamedIn) : vague).map((event) => failure(event, start));
+};

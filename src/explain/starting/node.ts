@@ -1,0 +1,60 @@
+import { gistOf } from '../../events/gist.js';
+import { templateOf } from '../../model/owners.js';
+import { conditionOf } from '../../model/pods.js';
+import { describeDuration } from '../../model/prose.js';
+import type { Advice, Finding } from '../finding.js';
+import type { Start, StartCheck } from './start.js';
+import { changeTemplate } from './template-advice.js';
+
+function replacement(start: Start): Pick<Finding, 'waitHelps' | 'advice'> {
+  const { top } = start.owners;
+  if (top && !templateOf(top).spec.nodeName) {
+    const wait: Advice = {
+      title: 'wait for the pod to be collected',
+      notes: [`Pods of a deleted node are removed within a few minutes, and ${top.kind} ${top.metadata.name} goes on.`],
+    };
+    return { waitHelps: true, advice: [wait] };
+  }
+  const title = 'remove nodeName, so that the scheduler chooses a node';
+  return { advice: [changeTemplate(start, { title, patch: { nodeName: null }, yaml: 'nodeName: null' })] };
+}
+
+export const goneNode: StartCheck = (start) => {
+  const { snapshot, nodeName } = start;
+  if (snapshot.node(nodeName) || !snapshot.knows('Node', undefined, nodeName)) return [];
+  return [
+    {
+      code: 'BoundNodeGone',
+      headline: `it is bound to node ${nodeName}, which does not exist`,
+      message: `spec.nodeName is ${nodeName}, and the cluster has no such node.`,
+      evidence: ['No kubelet will start the pod, and the scheduler leaves alone a pod that has a nodeName.'],
+      culprit: `Node/${nodeName}`,
+      ...replacement(start),
+    },
+  ];
+};
+
+export const unreadyNode: StartCheck = ({ snapshot, nodeName }) => {
+  const node = snapshot.get('Node', nodeName);
+  const ready = node && conditionOf(node, 'Ready');
+  if (!ready || ready.status === 'True') return [];
+  const since = Date.parse(ready.lastTransitionTime ?? '');
+  const state = since ? `has been NotReady for ${describeDuration(snapshot.now - since)}` : 'is NotReady';
+  const why = ready.message ?? ready.reason;
+  return [
+    {
+      code: 'BoundNodeNotReady',
+      headline: `its node ${nodeName} is NotReady`,
+      message: `Node ${nodeName} ${state}${why ? `: ${gistOf(why)}` : '.'}`,
+      culprit: `Node/${nodeName}`,
+      waitHelps: null,
+      advice: [
+        {
+          title: `have an administrator repair or replace ${nodeName}`,
+          calls: [{ args: ['describe', 'node', nodeName] }],
+          notes: ['A bound pod never moves. It starts when the node is back, or is evicted if the node stays away.'],
+        },
+      ],
+    },
+  ];
+};

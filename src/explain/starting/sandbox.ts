@@ -1,0 +1,48 @@
+import { gistOf } from '../../events/gist.js';
+import { sandboxFaultIn, type SandboxFault } from '../../events/kubelet.js';
+import type { Finding } from '../finding.js';
+import { eventsWith, listNodePods, type Start, type StartCheck } from './start.js';
+
+type Reading = Pick<Finding, 'code' | 'headline' | 'advice'>;
+
+function read(fault: SandboxFault | undefined, start: Start): Reading {
+  const { nodeName, pod } = start;
+  switch (fault) {
+    case 'addresses':
+      return {
+        code: 'PodNetworkFailed',
+        headline: `the network plugin on ${nodeName} has no IP address for it`,
+        advice: [{ title: `have an administrator free or add addresses in the pod range or subnet of ${nodeName}` }],
+      };
+    case 'network':
+      return {
+        code: 'PodNetworkFailed',
+        headline: `the network plugin (CNI) on ${nodeName} cannot set up its network`,
+        advice: [{ title: `have an administrator check the network plugin's pod there`, calls: [listNodePods(start)] }],
+      };
+    case 'runtimeHandler':
+      return {
+        code: 'SandboxFailed',
+        headline: `${nodeName} lacks the runtime that RuntimeClass ${pod.spec.runtimeClassName ?? 'of the pod'} names`,
+        advice: [
+          { title: "install the runtime there, or have the RuntimeClass's scheduling select nodes that have it" },
+        ],
+      };
+    case undefined:
+      return {
+        code: 'SandboxFailed',
+        headline: `the container runtime on ${nodeName} cannot create its sandbox`,
+        advice: [{ title: `have an administrator read the kubelet's and the runtime's logs on ${nodeName}` }],
+      };
+  }
+}
+
+export const failedSandbox: StartCheck = (start, earlier) => {
+  const [event] = eventsWith(start, 'FailedCreatePodSandBox', 'FailedCreatePodContainer', 'NetworkNotReady');
+  if (!event) return [];
+  const { reason = '', message = '' } = event;
+  const fault = sandboxFaultIn(message);
+  if (!fault && earlier.some(({ code }) => code === 'MemoryLimitTooSmall')) return [];
+  const culprit = `Node/${start.nodeName}`;
+  return [{ ...read(fault, start), message: `${reason}: ${gistOf(message)}`, culprit, waitHelps: null }];
+};

@@ -1,0 +1,78 @@
+import { STAGE, standingEvents, type Stage } from '../../events/kubelet.js';
+import { namespaceOf } from '../../model/kinds.js';
+import type { Container, ContainerStatus, KubeEvent, Pod } from '../../model/kube/index.js';
+import { conditionOf } from '../../model/pods.js';
+import type { Finding, KubectlCall, Situation } from '../finding.js';
+
+export interface StartingContainer {
+  spec: Container;
+  status?: ContainerStatus;
+  init: boolean;
+}
+
+/** A pod that has a node, and how far the kubelet has got with it. */
+export interface Start extends Situation {
+  nodeName: string;
+  /** Init containers first. */
+  containers: readonly StartingContainer[];
+  reached: Stage;
+  /** Newest first, without those of steps that have since succeeded. */
+  events: readonly KubeEvent[];
+}
+
+/** One kind of start-up fault. `earlier` is what the checks before it found, so that nothing is said twice. */
+export type StartCheck = (start: Start, earlier: readonly Finding[]) => Finding[];
+
+function containersOf({ spec, status }: Pod): StartingContainer[] {
+  const pair = (specs: readonly Container[] = [], statuses: readonly ContainerStatus[] = [], init = false) =>
+    specs.map((container) => ({ spec: container, status: statuses.find(({ name }) => name === container.name), init }));
+  return [
+    ...pair(spec.initContainers, status?.initContainerStatuses, true),
+    ...pair(spec.containers, status?.containerStatuses),
+  ];
+}
+
+/** Waiting reasons that the kubelet gives before it has tried anything with the container. */
+const UNTRIED = new Set([undefined, 'ContainerCreating', 'PodInitializing']);
+
+const wasTried = ({ status }: StartingContainer): boolean =>
+  Boolean(status?.state?.running ?? status?.state?.terminated) || !UNTRIED.has(status?.state?.waiting?.reason);
+
+export function startOf(situation: Situation, nodeName: string): Start {
+  const { pod, snapshot } = situation;
+  const containers = containersOf(pod);
+  const hasSandbox = conditionOf(pod, 'PodReadyToStartContainers')?.status ?? (containers.some(wasTried) && 'True');
+  const reached = hasSandbox === 'True' ? STAGE.containers : STAGE.volumes;
+  return { ...situation, nodeName, containers, reached, events: standingEvents(snapshot.eventsAbout(pod), reached) };
+}
+
+export const eventsWith = ({ events }: Start, ...reasons: string[]): KubeEvent[] =>
+  events.filter(({ reason = '' }) => reasons.includes(reason));
+
+export interface WaitingContainer extends StartingContainer {
+  reason: string;
+  message: string;
+}
+
+export const waitingWith = ({ containers }: Start, ...reasons: string[]): WaitingContainer[] =>
+  containers.flatMap((container) => {
+    const { reason = '', message = '' } = container.status?.state?.waiting ?? {};
+    return reasons.includes(reason) ? [{ ...container, reason, message }] : [];
+  });
+
+/** `container app`, `init container migrate`. */
+export const nameContainer = ({ spec, init }: StartingContainer): string =>
+  `${init ? 'init container' : 'container'} ${spec.name}`;
+
+export const inNamespace = ({ pod }: Start, ...args: string[]): KubectlCall => ({ namespace: namespaceOf(pod), args });
+
+/** Lists the pods on the node, among them its network and storage plugins. */
+export const listNodePods = ({ nodeName }: Start): KubectlCall => ({
+  args: ['get', 'pods', '-A', `--field-selector=spec.nodeName=${nodeName}`],
+});
+
+/** The culprit for a fault in the pod's own spec, which its replicas share. */
+export function specCulprit({ pod, owners }: Start): string {
+  const { kind, metadata } = owners.top ?? pod;
+  return `${kind}/${namespaceOf(pod)}/${metadata.name}`;
+}

@@ -1,0 +1,224 @@
+import { own, unique } from '../../model/collections.js';
+import type { PersistentVolume } from '../../model/kube/index.js';
+import { listOf } from '../../model/prose.js';
+import { describeLabel } from '../../model/selectors.js';
+import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
+import { provisions, waitsForConsumer } from '../../model/storage.js';
+import { isZoneKey } from '../../model/well-known-labels.js';
+import type { NodeVerdict } from '../../predicates/verdicts.js';
+import { topologyKeysOn } from '../../simulate/drivers.js';
+import type { Finding } from '../finding.js';
+import { nodesOf } from '../rejections.js';
+import { nameNodes } from '../wording.js';
+import { driverOfVolume, type Chain } from './chain.js';
+import { describeReclaim, moveData } from './data.js';
+import { driverNotInstalled, driverNotOnNodes, isNotInstalled } from './node-plugin.js';
+import * as places from './places.js';
+import { claimRejections, isAbout, type Scene } from './scene.js';
+
+/** A bound volume that some nodes cannot reach. */
+interface Tether {
+  chain: Chain;
+  volume: PersistentVolume;
+  rule: 'VolumeBinding' | 'VolumeZone';
+  terms: places.Terms;
+  /** Of those nodes, the ones that the pod was meant for, or else the ones that nothing else rules out. */
+  missed: readonly NodeInfo[];
+  /** All nodes that can. */
+  reach: readonly NodeVerdict[];
+}
+
+function tetherOf(chain: Chain, scene: Scene): Tether[] {
+  const byAffinity = claimRejections(scene.verdicts, 'volumeElsewhere', chain);
+  const byLabel = claimRejections(scene.verdicts, 'zoneMismatch', chain);
+  const blocker = (byAffinity[0] ?? byLabel[0])?.blocker;
+  const out = new Set(nodesOf([...byAffinity, ...byLabel]));
+  if (!blocker) return [];
+  const meant = nodesOf(scene.meant).filter((node) => out.has(node));
+  const isOnlyThis = ({ node, blockers }: NodeVerdict): boolean =>
+    out.has(node) && blockers.every((it) => isAbout(it, chain));
+  const missed = meant.length > 0 ? meant : nodesOf(scene.verdicts.filter(isOnlyThis));
+  const terms =
+    blocker.reason === 'volumeElsewhere'
+      ? places.affinityTerms(blocker.required)
+      : [[{ key: blocker.key, operator: 'In', values: blocker.values }]];
+  const reach = scene.verdicts.filter(({ node }) => !out.has(node));
+  return [{ chain, volume: blocker.volume, rule: blocker.rule, terms, missed, reach }];
+}
+
+const describeBinding = ({ chain, volume, rule, terms }: Tether): string =>
+  `Claim ${chain.name} is bound to ${volume.metadata.name}, which ${rule === 'VolumeZone' ? 'is labelled' : 'needs'} ${places.describeTerms(terms)}.`;
+
+const volumeCulprit = ({ volume }: Tether): string => `PersistentVolume/${volume.metadata.name}`;
+
+/** Whether a node that lacks a key would, by its other labels, have the value wanted. */
+function wouldMatch(node: NodeInfo, key: string, wanted: readonly string[]): boolean {
+  if (own(node.labels, key) !== undefined) return false;
+  if (places.isNodeKey(key)) return wanted.includes(node.name);
+  const zone = own(node.labels, places.zoneKeyOn(node, key));
+  return zone === undefined || wanted.includes(zone);
+}
+
+/** A driver labels each node that it runs on with its own keys, so a node without it seems to be nowhere. */
+function unlabelledByDriver(tether: Tether, snapshot: Snapshot): Finding | undefined {
+  const driver = driverOfVolume(tether.volume);
+  const requirements = tether.terms.flat();
+  const key = requirements.find(
+    (it) => !/(^|\.)kubernetes\.io\//.test(it.key) && (isZoneKey(it.key) || places.isNodeKey(it.key)),
+  )?.key;
+  if (!driver || !key || !snapshot.knows('CSINode')) return undefined;
+  const wanted = places.wantedUnder(requirements, key);
+  const nodes = tether.missed.filter(
+    (node) => wouldMatch(node, key, wanted) && !topologyKeysOn(node.name, driver, snapshot),
+  );
+  if (nodes.length === 0) return undefined;
+  const finding = isNotInstalled(driver, snapshot)
+    ? driverNotInstalled(driver, `Only the driver sets the node label ${key}.`, snapshot)
+    : driverNotOnNodes(
+        driver,
+        nodes.map(({ name }) => name),
+        "the driver's label is missing there",
+        snapshot,
+      );
+  const caution = 'Adding the label by hand would only move the pod to a node that cannot mount the volume.';
+  const evidence = [finding.message, ...(finding.evidence ?? []), caution];
+  return { ...finding, rules: [tether.rule], message: describeBinding(tether), evidence, holdsPod: false };
+}
+
+function onGoneNode(tether: Tether, snapshot: Snapshot): Finding | undefined {
+  const requirements = tether.terms.flat();
+  const key = requirements.find((it) => places.isNodeKey(it.key))?.key;
+  const hosts = key ? places.wantedUnder(requirements, key) : [];
+  const exists = (host: string): boolean =>
+    snapshot.node(host) !== undefined || snapshot.nodes.some(({ labels }) => own(labels, key ?? '') === host);
+  if (tether.reach.length > 0 || hosts.length === 0 || hosts.some(exists)) return undefined;
+  return {
+    code: 'VolumeNodeGone',
+    rules: [tether.rule],
+    headline: `its volume is on node ${listOf(hosts)}, which is no longer in the cluster`,
+    message: describeBinding(tether),
+    evidence: ["The data is on that machine's own disk, and no edit brings it to another node."],
+    culprit: volumeCulprit(tether),
+    advice: [
+      { title: `bring ${listOf(hosts)} back under the same name, with its disk` },
+      {
+        title: 'or decide to give the data up',
+        notes: [
+          `The pod then needs a new, empty claim in place of ${tether.chain.name}, filled from a backup or from another replica.`,
+          describeReclaim(tether.volume),
+        ],
+      },
+    ],
+  };
+}
+
+function describeSelection({ pod }: Scene): string {
+  const labels = Object.entries(pod.spec.nodeSelector ?? {}).map(([key, value]) => describeLabel(key, value));
+  const affinity = pod.spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
+  if (labels.length === 0) return 'Its node affinity';
+  return `nodeSelector ${labels.join(',')}${affinity ? ' with its node affinity' : ''}`;
+}
+
+const isSelected = ({ blockers }: NodeVerdict): boolean => blockers.every(({ rule }) => rule !== 'NodeAffinity');
+
+function conflictOf(
+  { terms, missed, reach, rule }: Tether,
+  scene: Scene,
+): Pick<Finding, 'headline' | 'evidence' | 'rules'> {
+  const place = places.describePlace(terms);
+  const subject = place ? `its volume is ${place}, where` : 'its volume can be used only where';
+  const [first] = missed;
+  const failing = first && places.failingKey(terms.flat(), first);
+  const key = first && failing && (rule === 'VolumeZone' ? places.zoneKeyOn(first, failing) : failing);
+  if (reach.length === 0) {
+    const isUnlabelled = first && key && missed.every(({ labels }) => own(labels, key) === undefined);
+    return {
+      headline: isUnlabelled
+        ? `its volume needs the node label ${key}, which no node for it has`
+        : `${subject} there is no node`,
+      evidence: [places.describeNodesAt(missed, key ? [{ key, operator: 'In' }] : [])],
+    };
+  }
+  if (!key || reach.some(isSelected))
+    return { headline: `${subject} no node can take the pod`, evidence: [places.whyRejected(reach)] };
+  const selected = nodesOf(scene.verdicts.filter(isSelected));
+  const where = places.isNodeKey(key) ? '' : `, which ${places.describeWhere(selected, key)}`;
+  return {
+    headline: `${subject} its ${scene.pod.spec.nodeSelector ? 'nodeSelector' : 'node affinity'} allows no node`,
+    evidence:
+      selected.length > 0
+        ? [`${describeSelection(scene)} allows only ${nameNodes(selected)}${where}.`]
+        : [places.whyRejected(reach)],
+    rules: [rule, 'NodeAffinity'],
+  };
+}
+
+function boundAtOnce({ storageClass }: Chain): Pick<Finding, 'prevention'> {
+  if (!storageClass || waitsForConsumer(storageClass) || !provisions(storageClass)) return {};
+  return {
+    prevention: `Class ${storageClass.metadata.name} has volumeBindingMode Immediate, which places a volume without regard to the pod. Use a class with WaitForFirstConsumer.`,
+  };
+}
+
+function elsewhere(tether: Tether, scene: Scene): Finding {
+  const { chain, volume, terms, rule } = tether;
+  const place = places.describePlace(terms);
+  const addNode = {
+    title: `add a node for the pod ${place ?? `with ${places.describeTerms(terms)}`}`,
+    lastResort: true,
+  };
+  return {
+    code: rule === 'VolumeZone' ? 'VolumeZoneConflict' : 'VolumeNodeAffinityConflict',
+    rules: [rule],
+    message: describeBinding(tether),
+    culprit: volumeCulprit(tether),
+    advice: [...(place?.startsWith('on ') ? [] : [addNode]), moveData(chain.claim, volume)],
+    ...conflictOf(tether, scene),
+    ...boundAtOnce(chain),
+  };
+}
+
+/** Set when each volume can be reached from some node, but all of them from none. */
+function apart(tethers: readonly Tether[]): Finding | undefined {
+  const [first, ...others] = tethers.filter(({ reach }) => reach.length > 0);
+  const reaches = others.map(({ reach }) => new Set(reach));
+  const last = others.at(-1);
+  if (!first || !last || first.reach.some((verdict) => reaches.every((reach) => reach.has(verdict)))) return undefined;
+  const where = unique([first, ...others].flatMap(({ terms }) => places.describePlace(terms) ?? []));
+  return {
+    code: 'VolumesInDifferentPlaces',
+    rules: unique([first, ...others].map(({ rule }) => rule)),
+    headline: `no node can reach all its volumes${where.length > 1 ? `, which are ${listOf(where)}` : ''}`,
+    message: describeBinding(first),
+    evidence: others.map(describeBinding),
+    culprit: volumeCulprit(last),
+    advice: [
+      { ...moveData(last.chain.claim, last.volume), title: 'move the data of one volume to where the other is' },
+    ],
+    ...boundAtOnce(first.chain),
+    ...boundAtOnce(last.chain),
+  };
+}
+
+function takenForNodeName(chain: Chain, scene: Scene): Finding[] {
+  const rejections = claimRejections(scene.meant, 'hostnameNotNodeName', chain);
+  return rejections.slice(0, 1).map(({ node, blocker: { volume, hostnames } }) => ({
+    code: 'VolumeNodeAffinityConflict',
+    rules: ['VolumeBinding'],
+    headline: "this release of the scheduler takes its volume's hostname for a node name",
+    message: `Claim ${chain.name} is bound to ${volume.metadata.name}, which is on host ${listOf([...hostnames], 3, 'or')}.`,
+    evidence: [`That is the hostname label of ${node.name}, but not its name.`],
+    culprit: `PersistentVolume/${volume.metadata.name}`,
+    advice: [{ title: 'have an administrator upgrade the control plane: from 1.31.4 the label is enough' }],
+  }));
+}
+
+/** Bound volumes that keep the pod from the nodes that it was meant for. */
+export function boundVolumeFindings(chains: readonly Chain[], scene: Scene): Finding[] {
+  const tethers = chains.flatMap((chain) => tetherOf(chain, scene));
+  const split = apart(tethers);
+  const each = tethers
+    .filter(({ missed, reach }) => missed.length > 0 && (!split || reach.length === 0))
+    .map((it) => unlabelledByDriver(it, scene.snapshot) ?? onGoneNode(it, scene.snapshot) ?? elsewhere(it, scene));
+  return [...(split ? [split] : []), ...each, ...chains.flatMap((chain) => takenForNodeName(chain, scene))];
+}

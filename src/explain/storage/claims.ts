@@ -1,0 +1,144 @@
+import { provisioningHistory } from '../../events/provisioner.js';
+import { namespaceOf } from '../../model/kinds.js';
+import { claimNamesOf, controllerOf, isTerminating } from '../../model/pods.js';
+import { listOf } from '../../model/prose.js';
+import { classNameOf, isBound, provisions, waitsForConsumer } from '../../model/storage.js';
+import type { Finding, Situation } from '../finding.js';
+import { claimCulprit, provisionerOf, selectedNodeOf, type AbsentClaim, type Chain } from './chain.js';
+import { missingClass, noClass } from './classes.js';
+import { describeReclaim, isRetained, retain } from './data.js';
+import { missingClaim } from './missing-claim.js';
+import { provisioningFinding } from './provisioning.js';
+import { namedVolume, noMatchingVolume, hasStaticVolumes } from './static-volumes.js';
+
+function lost({ name, claim, volume }: Chain, { snapshot }: Situation): Finding {
+  const { volumeName = '' } = claim.spec;
+  const owner = volume?.spec.claimRef;
+  const isGone = !volume && snapshot.knows('PersistentVolume', undefined, volumeName);
+  const fate = isGone
+    ? 'no longer exists'
+    : owner
+      ? `now belongs to claim ${owner.namespace ?? ''}/${owner.name ?? ''}`
+      : 'is gone or bound to another claim';
+  return {
+    code: claim.status?.phase === 'Lost' ? 'ClaimLost' : 'VolumeMissing',
+    headline: `its claim ${name} has lost its volume`,
+    message: `Claim ${name} is ${claim.status?.phase ?? 'bound'}: its volume ${volumeName} ${fate}.`,
+    culprit: claimCulprit(claim),
+    advice: [
+      {
+        title: `have an administrator look for the disk behind ${volumeName}`,
+        notes: [
+          volume
+            ? 'Two claims point at one volume; its owners must settle whose data it holds.'
+            : `If the disk still exists, a PersistentVolume of the same name that points at it brings the claim back.`,
+          'Otherwise restore a snapshot or backup into a new claim.',
+        ],
+      },
+    ],
+  };
+}
+
+function beingDeleted({ name, claim, volume }: Chain, { pod, snapshot }: Situation): Finding {
+  // A finished pod keeps a claim too, for as long as it exists.
+  const keepers = snapshot
+    .list('Pod', namespaceOf(claim))
+    .filter((other) => other.spec.nodeName && other !== pod && claimNamesOf(other).includes(name))
+    .map(({ metadata }) => metadata.name);
+  const { volumeName } = claim.spec;
+  const keptBy =
+    keepers.length > 0
+      ? `pod ${listOf(keepers)} uses it`
+      : `it has the finalizer ${listOf(claim.metadata.finalizers ?? [])}`;
+  const unknownPolicy = `If the reclaim policy of ${volumeName ?? ''} is Delete, its data is destroyed with the claim.`;
+  const keep = {
+    title: `keep the data: have ${volumeName ?? ''} retained before anything else`,
+    calls: volume ? [retain(volume)] : [],
+  };
+  const remake = {
+    title: `create claim ${name} anew once it is gone`,
+    notes: [
+      'A deletion cannot be called off.',
+      ...(volumeName
+        ? [
+            `To get the data back, give the new claim volumeName: ${volumeName}, and clear the uid in that volume's claimRef.`,
+          ]
+        : []),
+    ],
+  };
+  return {
+    code: 'ClaimBeingDeleted',
+    headline: `its claim ${name} is being deleted`,
+    message: `Claim ${name} was deleted, and remains only while ${keptBy}.`,
+    evidence: volume ? [describeReclaim(volume)] : volumeName ? [unknownPolicy] : [],
+    culprit: claimCulprit(claim),
+    advice: volumeName && !(volume && isRetained(volume)) ? [keep, remake] : [remake],
+  };
+}
+
+function notOwned({ name, claim, source }: Chain): Finding {
+  const owner = controllerOf(claim);
+  const isLeftOver = owner?.kind === 'Pod' && `${owner.name}-${source.name}` === name;
+  const whose = isLeftOver
+    ? 'belongs to an earlier pod of the same name'
+    : owner
+      ? `belongs to ${owner.kind} ${owner.name}`
+      : 'has no owner';
+  return {
+    code: 'ClaimNotOwned',
+    headline: `the name of its ephemeral claim, ${name}, is taken`,
+    message: `Ephemeral volume ${source.name} needs a claim ${name} of its own, and the one that exists ${whose}.`,
+    culprit: claimCulprit(claim),
+    waitHelps: isLeftOver ? null : undefined,
+    advice: [
+      {
+        title: `rename volume ${source.name} or the pod`,
+        notes: ['The existing claim may hold data that is not yours.'],
+      },
+    ],
+  };
+}
+
+function isForeign({ claim, source }: Chain, { pod }: Situation): boolean {
+  const owner = controllerOf(claim);
+  return source.ephemeral !== undefined && (!owner || owner.uid !== pod.metadata.uid);
+}
+
+function unbound(chain: Chain, situation: Situation): Finding | undefined {
+  const { claim, storageClass, events } = chain;
+  const { snapshot } = situation;
+  const className = classNameOf(claim);
+  if (claim.spec.volumeName) return namedVolume(chain, snapshot);
+  if (storageClass && waitsForConsumer(storageClass))
+    return situation.pod.spec.nodeName && selectedNodeOf(claim) ? provisioningFinding(chain, situation) : undefined;
+  if (storageClass)
+    return provisions(storageClass) ? provisioningFinding(chain, situation) : noMatchingVolume(chain, snapshot);
+  // A class that does not exist may be just a name that a claim and volumes made by hand share.
+  if (className !== undefined && hasStaticVolumes(chain, snapshot)) return noMatchingVolume(chain, snapshot);
+  if (!className) return noClass(chain, snapshot);
+  if (snapshot.knows('StorageClass', undefined, className)) return missingClass(chain, snapshot);
+  if (provisionerOf(chain)) return provisioningFinding(chain, situation);
+  return provisioningHistory(events).failures[0]?.kind === 'classMissing' ? missingClass(chain, snapshot) : undefined;
+}
+
+function broken(chain: Chain | AbsentClaim, situation: Situation): Finding | undefined {
+  const { pod, snapshot } = situation;
+  if (!chain.claim)
+    return snapshot.knows('PersistentVolumeClaim', namespaceOf(pod), chain.name)
+      ? missingClaim(chain, situation)
+      : undefined;
+  const { claim, volume } = chain;
+  if (claim.status?.phase === 'Lost') return lost(chain, situation);
+  if (isTerminating(claim)) return beingDeleted(chain, situation);
+  if (isForeign(chain, situation)) return notOwned(chain);
+  if (!isBound(claim)) return unbound(chain, situation);
+  return !volume && snapshot.knows('PersistentVolume', undefined, claim.spec.volumeName)
+    ? lost(chain, situation)
+    : undefined;
+}
+
+/** What is wrong with a claim on any node. It is read from the claim, so it needs no access to nodes. */
+export function claimFindings(chain: Chain | AbsentClaim, situation: Situation): Finding[] {
+  const finding = broken(chain, situation);
+  return finding ? [{ rules: ['VolumeBinding'], ...finding }] : [];
+}

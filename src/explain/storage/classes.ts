@@ -1,0 +1,111 @@
+import { ANNOTATION } from '../../model/annotations.js';
+import { sortBy } from '../../model/collections.js';
+import type { PersistentVolumeClaim, StorageClass } from '../../model/kube/index.js';
+import { nearNames } from '../../model/near-names.js';
+import { listOf } from '../../model/prose.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { classNameOf, csiDriverOf, defaultClasses, provisions } from '../../model/storage.js';
+import { behaviourOf } from '../../model/versions.js';
+import { isCsi, isRegisteredAnywhere } from '../../simulate/drivers.js';
+import type { Finding } from '../finding.js';
+import { claimCulprit, type Chain } from './chain.js';
+import { remakeClaim } from './data.js';
+import { describeMiss, nearestMiss } from './nearest-miss.js';
+
+const nameOf = ({ metadata }: StorageClass): string => metadata.name;
+
+/** A provisioner that is not CSI leaves no sign of itself but the volumes that it has made. */
+function isServed(storageClass: StorageClass, snapshot: Snapshot): boolean {
+  const driver = csiDriverOf(storageClass.provisioner);
+  if (isCsi(driver, snapshot)) return isRegisteredAnywhere(driver, snapshot);
+  return snapshot
+    .list('PersistentVolume')
+    .some(({ metadata }) => metadata.annotations?.[ANNOTATION.provisionedBy] === driver);
+}
+
+/** The classes whose provisioner is evidently present, the default first. */
+export function workingClasses(snapshot: Snapshot): StorageClass[] {
+  const [preferred] = defaultClasses(snapshot);
+  const working = snapshot.list('StorageClass').filter((it) => provisions(it) && isServed(it, snapshot));
+  return sortBy(working, (it) => (it === preferred ? 0 : 1), nameOf);
+}
+
+function describeClasses(snapshot: Snapshot): string {
+  const working = workingClasses(snapshot).map(nameOf);
+  if (working.length > 0) return `Classes with a working provisioner: ${listOf(working, 5)}.`;
+  const all = snapshot.list('StorageClass').map(nameOf).sort();
+  return all.length > 0 ? `Classes that exist: ${listOf(all, 5)}.` : 'The cluster has no StorageClass at all.';
+}
+
+function alternatives(claim: PersistentVolumeClaim, snapshot: Snapshot): string[] {
+  const miss = nearestMiss(claim, snapshot);
+  return [
+    ...(snapshot.knows('StorageClass') ? [describeClasses(snapshot)] : []),
+    ...(miss?.fields.length ? [describeMiss(miss, claim)] : []),
+  ];
+}
+
+/** Set where the claim's class may be one that nobody chose. */
+export function severalDefaults({ storageClass }: Chain, snapshot: Snapshot): string[] {
+  const defaults = defaultClasses(snapshot);
+  if (defaults.length < 2 || !storageClass || !defaults.includes(storageClass)) return [];
+  return [
+    `Classes ${listOf(defaults.map(nameOf))} are each marked as the default; a claim that names none gets the newest.`,
+  ];
+}
+
+function noDefault({ name }: Chain, snapshot: Snapshot): Partial<Finding> {
+  const [preferred] = defaultClasses(snapshot);
+  const unset = `Claim ${name} has no storageClassName`;
+  if (!preferred && !snapshot.knows('StorageClass')) return { message: `${unset}, and was given no default.` };
+  if (!preferred) {
+    return {
+      headline: `claim ${name} names no StorageClass, and the cluster has no default`,
+      message: `${unset}, and no class is marked ${ANNOTATION.defaultClass}.`,
+      culprit: 'StorageClass/(default)',
+      prevention: 'Name a class in the manifest, or mark one as the default.',
+    };
+  }
+  if (!behaviourOf(snapshot.facts.serverVersion).retroactiveDefaultClass)
+    return { message: `${unset}, and this release gives the default, ${nameOf(preferred)}, only to new claims.` };
+  return {
+    message: `${unset} yet; it is about to be given the default, ${nameOf(preferred)}.`,
+    waitHelps: true,
+    advice: [],
+  };
+}
+
+export function noClass(chain: Chain, snapshot: Snapshot): Finding {
+  const { name, claim } = chain;
+  const optedOut = classNameOf(claim) === '';
+  const next = optedOut
+    ? remakeClaim(claim, 'with a class, or have an administrator create a volume for it')
+    : { title: `set storageClassName on claim ${name} to a class that works`, lastResort: true };
+  return {
+    code: 'ClaimHasNoClass',
+    headline: `claim ${name} names no StorageClass, so nothing makes its volume`,
+    message: `Claim ${name} has storageClassName "", which asks for an existing volume without a class, and none fits.`,
+    evidence: alternatives(claim, snapshot),
+    culprit: claimCulprit(claim),
+    holdsPod: true,
+    advice: [next],
+    ...(!optedOut && noDefault(chain, snapshot)),
+  };
+}
+
+export function missingClass({ name, claim }: Chain, snapshot: Snapshot): Finding {
+  const className = classNameOf(claim) ?? '';
+  const [near] = nearNames(className, snapshot.list('StorageClass').map(nameOf));
+  return {
+    code: 'StorageClassMissing',
+    headline: `claim ${name} names StorageClass ${className}, which does not exist`,
+    message: `Claim ${name} waits for class ${className}; ${near ? `the nearest name is ${near}` : 'nothing else makes its volume'}.`,
+    evidence: alternatives(claim, snapshot),
+    culprit: `StorageClass/${className}`,
+    holdsPod: true,
+    advice: [
+      { title: `have an administrator create StorageClass ${className}`, lastResort: true },
+      remakeClaim(claim, 'with a class that exists'),
+    ],
+  };
+}

@@ -1,0 +1,109 @@
+import { qualifiedName } from '../../model/kinds.js';
+import type { Pod } from '../../model/kube/index.js';
+import { isTerminating } from '../../model/pods.js';
+import { count, listOf } from '../../model/prose.js';
+import { ownersOf } from '../../model/owners.js';
+import { stalledRollout } from '../../simulate/rollout-state.js';
+import type { Finding } from '../finding.js';
+import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
+import { describeRange, nameNodes } from '../wording.js';
+import { claimCulprit, otherUsersOf, type Chain } from './chain.js';
+import { driverNotOnNodes } from './node-plugin.js';
+import type { Scene } from './scene.js';
+
+function outlook(holder: Pod, what: string, scene: Scene): Partial<Finding> {
+  if (isTerminating(holder)) return { evidence: ['That pod is terminating.'], waitHelps: true };
+  const rollout = stalledRollout(scene.pod, scene.snapshot);
+  if (rollout?.oldPods.includes(holder)) {
+    const { name } = rollout.deployment.metadata;
+    return {
+      headline: `the old pod of its rollout holds ${what}, and each waits for the other`,
+      evidence: [
+        `The RollingUpdate of Deployment ${name} stops no old pod until a new one is ready, and replaces one that is deleted.`,
+      ],
+      prevention: 'Keep strategy Recreate in the manifest of a Deployment whose volume cannot be shared.',
+      advice: [{ title: `set the strategy of Deployment ${name} to Recreate`, lastResort: true }],
+    };
+  }
+  const { top } = scene.owners;
+  const title =
+    top && top === ownersOf(holder, scene.snapshot).top
+      ? `run one replica of ${top.metadata.name}, or give each a volume of its own, as a StatefulSet does`
+      : `wait for ${holder.metadata.name} to end, or give this pod a volume of its own`;
+  return {
+    waitHelps: ownersOf(holder, scene.snapshot).chain[0]?.kind === 'Job' ? null : undefined,
+    advice: [{ title, lastResort: true }],
+  };
+}
+
+/** Read from the pods of the namespace, so it needs no access to nodes. */
+export function heldByOnePod({ name, claim }: Chain, scene: Scene): Finding[] {
+  if (!claim.spec.accessModes?.includes('ReadWriteOncePod')) return [];
+  return otherUsersOf(claim, scene)
+    .slice(0, 1)
+    .map((holder) => ({
+      code: 'ClaimHeldByAnotherPod',
+      rules: ['VolumeRestrictions'],
+      headline: `another pod holds its claim ${name}`,
+      message: `Claim ${name} is ReadWriteOncePod, and pod ${holder.metadata.name} on ${holder.spec.nodeName ?? ''} uses it.`,
+      culprit: claimCulprit(claim),
+      ...outlook(holder, `its claim ${name}`, scene),
+    }));
+}
+
+function diskInUse([{ node, blocker }]: Alike<'diskInUse'>, scene: Scene): Finding {
+  return {
+    code: 'DiskInUse',
+    rules: ['VolumeRestrictions'],
+    headline: `another pod on ${node.name} uses the disk of its volume ${blocker.volume.name}`,
+    message: `Volume ${blocker.volume.name} names a disk that pod ${qualifiedName(blocker.holder)} has mounted, and the two cannot share it.`,
+    culprit: `Pod/${qualifiedName(blocker.holder)}`,
+    ...outlook(blocker.holder, 'its disk', scene),
+  };
+}
+
+function attachLimit(alike: Alike<'attachLimit'>): Finding {
+  const [{ blocker }] = alike;
+  const nodes = nodesOf(alike);
+  const range = (field: 'attached' | 'limit'): string =>
+    describeRange(
+      alike.map((it) => it.blocker[field]),
+      String,
+    );
+  const users =
+    nodes.length === 1
+      ? alike[0].node.pods.filter(({ spec }) => spec.volumes?.some((it) => it.persistentVolumeClaim))
+      : [];
+  return {
+    code: 'AttachLimitReached',
+    rules: ['NodeVolumeLimits'],
+    headline: `${nameNodes(nodes)} cannot attach ${blocker.wanted > 1 ? `${blocker.wanted} more volumes` : 'another volume'}`,
+    message: `The driver ${blocker.driver} has a limit of ${range('limit')} there, with ${range('attached')} in use; the pod needs ${count(blocker.wanted, 'more', 'more')}.`,
+    evidence: users.length > 0 ? [`Pods with claims there: ${listOf(users.map(qualifiedName).sort())}.`] : [],
+    culprit: `CSIDriver/${blocker.driver}`,
+    advice: [
+      {
+        title: 'add a node, or move a pod with volumes elsewhere',
+        notes: ['The limit comes from the machine type. Autoscalers may not add a node for it.'],
+        lastResort: true,
+      },
+    ],
+  };
+}
+
+const driverAbsent = (alike: Alike<'driverNotOnNode'>, { snapshot }: Scene): Finding => ({
+  ...driverNotOnNodes(
+    alike[0].blocker.driver,
+    nodesOf(alike).map(({ name }) => name),
+    'the scheduler keeps the pod away',
+    snapshot,
+  ),
+  rules: ['NodeVolumeLimits'],
+});
+
+/** What nodes lack for the pod's volumes as a whole. */
+export const nodeFindings = (scene: Scene): Finding[] => [
+  ...alikeRejections(scene.meant, 'diskInUse', ({ volume }) => volume.name).map((alike) => diskInUse(alike, scene)),
+  ...alikeRejections(scene.meant, 'driverNotOnNode', ({ driver }) => driver).map((alike) => driverAbsent(alike, scene)),
+  ...alikeRejections(scene.meant, 'attachLimit', ({ driver }) => driver).map(attachLimit),
+];

@@ -1,0 +1,194 @@
+import { provisioningHistory } from '../../events/provisioner.js';
+import { ANNOTATION } from '../../model/annotations.js';
+import { sortBy, unique } from '../../model/collections.js';
+import { lastSeen } from '../../model/event-times.js';
+import { namespaceOf } from '../../model/kinds.js';
+import type { StorageClass } from '../../model/kube/index.js';
+import { listOf } from '../../model/prose.js';
+import { describeAmount } from '../../model/quantity.js';
+import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
+import { obstacleFor, type Obstacle } from '../../simulate/provisioner.js';
+import type { Finding } from '../finding.js';
+import { nodesOf, type Rejection } from '../rejections.js';
+import { nameNodes, valuesOf } from '../wording.js';
+import { claimCulprit, describeRequest, selectedNodeOf, type Chain } from './chain.js';
+import { severalDefaults } from './classes.js';
+import { remakeClaim } from './data.js';
+import { driverNotOnNodes } from './node-plugin.js';
+import { describeNodesAt, describeTerms, topologyTerms, whyRejected } from './places.js';
+import {
+  absentDriver,
+  describeNeed,
+  failureFinding,
+  provisioningFinding,
+  quoteFailure,
+  standingFailure,
+} from './provisioning.js';
+import { claimRejections, type Scene } from './scene.js';
+import { noMatchingVolume } from './static-volumes.js';
+
+/** A provisioner that gives a claim back to the scheduler fails again well within this time, if it still fails. */
+const RECENT_FAILURE = 15 * 60_000;
+
+function unreportedKey(
+  obstacle: Obstacle & { reason: 'topologyKeyNotReported' },
+  chain: Chain,
+  node: NodeInfo,
+  snapshot: Snapshot,
+): Finding {
+  const { driver, reportedKeys, unreportedKeys } = obstacle;
+  const className = obstacle.storageClass.metadata.name;
+  const failure = provisioningHistory(chain.events).failures.find(({ kind }) => kind === 'topology');
+  return {
+    code: 'TopologyKeyNotReported',
+    headline: `StorageClass ${className} restricts its volumes by a key that its driver does not report`,
+    message: `The allowedTopologies of class ${className} use ${listOf(unreportedKeys)}, but on ${node.name} the driver ${driver} reports only ${listOf(reportedKeys)}.`,
+    evidence: [
+      `The scheduler goes by all of a node's labels, the provisioner by the driver's keys alone, so claim ${chain.name} gets no volume.`,
+      ...(failure ? [quoteFailure(failure, snapshot)] : []),
+    ],
+    culprit: `StorageClass/${className}`,
+    holdsPod: true,
+    advice: [
+      { title: `write the allowedTopologies of ${className} with ${listOf(reportedKeys, 3, 'or')}`, lastResort: true },
+    ],
+  };
+}
+
+/** Set if the claim could be provisioned on none of the nodes. */
+function obstacleOnAll(chain: Chain, nodes: readonly NodeInfo[], snapshot: Snapshot): Finding | undefined {
+  const obstacleOn = (node: NodeInfo): Obstacle | undefined => obstacleFor(chain.claim, node, snapshot);
+  const [first] = nodes;
+  if (!first || nodes.some((node) => (obstacleOn(node)?.reason ?? 'unchecked') === 'unchecked')) return undefined;
+  const obstacle = obstacleOn(first);
+  if (obstacle?.reason === 'topologyKeyNotReported') return unreportedKey(obstacle, chain, first, snapshot);
+  const without = nodes.filter((node) => obstacleOn(node)?.reason === 'driverNotOnNode').map(({ name }) => name);
+  const consequence = `claim ${chain.name} of class ${obstacle?.storageClass.metadata.name ?? ''} can have no volume there`;
+  return (
+    absentDriver(chain, snapshot) ?? {
+      ...driverNotOnNodes(obstacle?.driver ?? '', without, consequence, snapshot),
+      holdsPod: true,
+    }
+  );
+}
+
+function staleSelection({ name, claim }: Chain, selected: string, state: string): Finding {
+  const unselect = ['annotate', 'pvc', name, `${ANNOTATION.selectedNode}-`];
+  return {
+    code: 'StaleSelectedNode',
+    rules: ['VolumeBinding'],
+    headline: `its claim is promised to node ${selected}, which ${state}`,
+    message: `Claim ${name} has no volume yet, and its annotation ${ANNOTATION.selectedNode} rules out every node but ${selected}.`,
+    culprit: claimCulprit(claim),
+    advice: [
+      {
+        title: 'let the scheduler choose again',
+        calls: [{ namespace: namespaceOf(claim), args: unselect }],
+        lastResort: true,
+      },
+    ],
+  };
+}
+
+function afterSelection(chain: Chain, selected: string, scene: Scene): Finding[] {
+  const { snapshot } = scene;
+  const verdict = scene.verdicts.find(({ node }) => node.name === selected);
+  if (!verdict && snapshot.knows('Node', undefined, selected) && !snapshot.node(selected))
+    return [{ ...staleSelection(chain, selected, 'no longer exists'), holdsPod: true }, ...troubleAhead(chain, scene)];
+  const finding = (verdict && obstacleOnAll(chain, [verdict.node], snapshot)) ?? provisioningFinding(chain, scene);
+  if (!verdict?.blockers.length) return [finding];
+  const stale = { ...staleSelection(chain, selected, 'cannot take the pod'), evidence: [whyRejected([verdict])] };
+  return finding.code === 'ProvisioningInProgress' ? [stale] : [finding, stale];
+}
+
+/** What the provisioner would do on the nodes that the pod could get. */
+function troubleAhead(chain: Chain, scene: Scene): Finding[] {
+  const { snapshot } = scene;
+  const failure = standingFailure(chain, snapshot);
+  if (failure && snapshot.now - lastSeen(failure.event) < RECENT_FAILURE)
+    return [failureFinding(failure, chain, snapshot)];
+  const finding = obstacleOnAll(chain, nodesOf(scene.open.length > 0 ? scene.open : scene.meant), snapshot);
+  return finding ? [finding] : [];
+}
+
+function outsideTopologies(chain: Chain, storageClass: StorageClass, scene: Scene): Finding[] {
+  const excluded = new Set(nodesOf(claimRejections(scene.verdicts, 'topologyNotAllowed', chain)));
+  const meant = nodesOf(scene.meant).filter((node) => excluded.has(node));
+  if (meant.length === 0) return [];
+  const className = storageClass.metadata.name;
+  const terms = topologyTerms(storageClass);
+  const allowed = scene.verdicts.filter(({ node }) => !excluded.has(node));
+  const absentKeys = unique(terms.flat().map(({ key }) => key)).filter(
+    (key) => valuesOf(scene.snapshot.nodes, key).length === 0,
+  );
+  const where = allowed.length === 0 ? 'where there is no node' : 'where no node can take the pod';
+  return [
+    {
+      code: 'AllowedTopologiesExcludeNodes',
+      rules: ['VolumeBinding'],
+      headline: `StorageClass ${className} makes volumes only ${absentKeys.length > 0 && allowed.length === 0 ? 'under a label that no node has' : where}`,
+      message: `Claim ${chain.name} needs a new volume, and the allowedTopologies of ${className} require ${describeTerms(terms)}.`,
+      evidence: [
+        describeNodesAt(meant, terms.flat()),
+        ...(allowed.length > 0 ? [whyRejected(allowed)] : []),
+        ...severalDefaults(chain, scene.snapshot),
+      ],
+      culprit: `StorageClass/${className}`,
+      advice: [{ title: `widen the allowedTopologies of ${className}, or add a node within them`, lastResort: true }],
+    },
+  ];
+}
+
+function noCapacity(
+  chain: Chain,
+  rejections: readonly Rejection<'noCapacity'>[],
+  storageClass: StorageClass,
+): Finding[] {
+  const [best] = sortBy(rejections, ({ blocker }) => -(blocker.largest ?? -1n));
+  if (!best) return [];
+  const { largest } = best.blocker;
+  const [className, driver] = [storageClass.metadata.name, storageClass.provisioner];
+  const most = largest === undefined ? undefined : describeAmount('storage', largest);
+  const nodes = nameNodes(nodesOf(rejections));
+  return [
+    {
+      code: 'InsufficientStorageCapacity',
+      rules: ['VolumeBinding'],
+      headline: most
+        ? `class ${className} has no room for its ${describeRequest(chain.claim)} volume on ${nodes}`
+        : `${driver} reports no capacity for class ${className} on ${nodes}`,
+      message: describeNeed(chain),
+      evidence: [
+        most
+          ? `The most that ${driver} reports there is ${most}, on ${best.node.name}; a volume cannot span nodes.`
+          : 'Its CSIDriver sets storageCapacity, so a node without a CSIStorageCapacity counts as full.',
+      ],
+      culprit: `StorageClass/${className}`,
+      advice: largest
+        ? [
+            { title: `have an administrator add or free space behind class ${className}`, lastResort: true },
+            remakeClaim(chain.claim, `with at most ${most ?? ''}, if that is enough`),
+          ]
+        : [
+            {
+              title: `have an administrator check that ${driver} runs there and has space for class ${className}`,
+              lastResort: true,
+            },
+          ],
+    },
+  ];
+}
+
+/** For an unbound claim of a WaitForFirstConsumer class, whose volume depends on the node. */
+export function delayedFindings(chain: Chain, storageClass: StorageClass, scene: Scene): Finding[] {
+  const selected = selectedNodeOf(chain.claim);
+  if (selected) return afterSelection(chain, selected, scene);
+  if (scene.open.length > 0) return troubleAhead(chain, scene);
+  if (claimRejections(scene.meant, 'noStaticVolume', chain).length > 0)
+    return [{ rules: ['VolumeBinding'], ...noMatchingVolume(chain, scene.snapshot, scene) }];
+  return [
+    ...outsideTopologies(chain, storageClass, scene),
+    ...noCapacity(chain, claimRejections(scene.meant, 'noCapacity', chain), storageClass),
+    ...troubleAhead(chain, scene),
+  ];
+}

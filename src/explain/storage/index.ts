@@ -1,0 +1,35 @@
+import { uniqueBy } from '../../model/collections.js';
+import { waitsForConsumer } from '../../model/storage.js';
+import type { Finding, Situation } from '../finding.js';
+import { boundVolumeFindings } from './bound-volumes.js';
+import { chainsOf, type Chain } from './chain.js';
+import { claimFindings } from './claims.js';
+import { heldByOnePod, nodeFindings } from './contention.js';
+import { delayedFindings } from './delayed.js';
+import { sceneOf, type Scene } from './scene.js';
+
+export { describeVolumeBlocker } from './blocker-messages.js';
+export { workingClasses } from './classes.js';
+export { nearClaims } from './missing-claim.js';
+
+function usableClaimFindings(chain: Chain, scene: Scene): Finding[] {
+  const { claim, storageClass } = chain;
+  const isDelayed = !claim.spec.volumeName && storageClass && waitsForConsumer(storageClass);
+  return [...heldByOnePod(chain, scene), ...(isDelayed ? delayedFindings(chain, storageClass, scene) : [])];
+}
+
+/** The broken links between a pod without a node and its volumes. Those that waiting mends come last. */
+export function storageFindings(situation: Situation, intended: ReadonlySet<string>): Finding[] {
+  if (!situation.pod.spec.volumes?.length) return [];
+  const scene = sceneOf(situation, intended);
+  const checked = chainsOf(scene).map((chain) => ({ chain, faults: claimFindings(chain, scene) }));
+  const usable = checked.flatMap(({ chain, faults }) => (chain.claim && faults.length === 0 ? [chain] : []));
+  const findings = [
+    ...checked.flatMap(({ faults }) => faults),
+    ...usable.flatMap((chain) => usableClaimFindings(chain, scene)),
+    ...(scene.open.length === 0 ? [...boundVolumeFindings(usable, scene), ...nodeFindings(scene)] : []),
+  ];
+  return uniqueBy(findings, ({ code, culprit }) => `${code} ${culprit}`).sort(
+    (a, b) => Number(a.waitHelps === true) - Number(b.waitHelps === true),
+  );
+}

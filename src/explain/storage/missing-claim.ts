@@ -1,0 +1,155 @@
+import { parseFailedCreate } from '../../events/failed-create.js';
+import { gistOf } from '../../events/gist.js';
+import { own, sortBy } from '../../model/collections.js';
+import { namespaceOf } from '../../model/kinds.js';
+import type { ClaimTemplate, PersistentVolumeClaim, Pod } from '../../model/kube/index.js';
+import { nearNames } from '../../model/near-names.js';
+import { claimNamesOf } from '../../model/pods.js';
+import { listOf } from '../../model/prose.js';
+import { amountOf, describeAmount } from '../../model/quantity.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { classNameOf, defaultClasses, isBound, requestedBytes } from '../../model/storage.js';
+import { behaviourOf } from '../../model/versions.js';
+import type { Finding, Situation } from '../finding.js';
+import type { AbsentClaim } from './chain.js';
+
+/** From this release, a StatefulSet makes a Pending pod's missing claim again. */
+const REMAKES_CLAIMS_SINCE = 27;
+const USUAL_CREATION = 60_000;
+
+const withoutOrdinal = (name: string): string => name.replace(/-\d+$/, '-');
+
+/** Existing claims that the missing name may have meant, nearest first. Never another replica's, nor one that is going. */
+export function nearClaims(claimName: string, pod: Pod, snapshot: Snapshot): PersistentVolumeClaim[] {
+  const mounted = claimNamesOf(pod);
+  const candidates = snapshot
+    .list('PersistentVolumeClaim', namespaceOf(pod))
+    .filter(({ metadata }) => !mounted.includes(metadata.name) && !metadata.deletionTimestamp)
+    .filter(({ metadata }) => withoutOrdinal(metadata.name) !== withoutOrdinal(claimName))
+    .filter(({ metadata }) => !metadata.ownerReferences?.some(({ kind }) => kind === 'Pod'));
+  const names = candidates.map(({ metadata }) => metadata.name);
+  return nearNames(claimName, names).flatMap((name) => candidates.filter(({ metadata }) => metadata.name === name));
+}
+
+interface Refusal {
+  quota?: string;
+  detail: string;
+}
+
+function overQuota(template: ClaimTemplate, namespace: string, snapshot: Snapshot): Refusal | undefined {
+  const className = classNameOf(template) ?? defaultClasses(snapshot)[0]?.metadata.name;
+  const prefixes = ['', ...(className ? [`${className}.storageclass.storage.k8s.io/`] : [])];
+  const charges = prefixes.flatMap((prefix): [string, bigint][] => [
+    [`${prefix}requests.storage`, requestedBytes(template)],
+    [`${prefix}persistentvolumeclaims`, 1n],
+  ]);
+  for (const { metadata, spec, status } of sortBy(
+    snapshot.list('ResourceQuota', namespace),
+    (it) => it.metadata.name,
+  )) {
+    for (const [resource, wanted] of [...charges, ['count/persistentvolumeclaims', 1n] as const]) {
+      const limit = own(status?.hard ?? spec?.hard, resource);
+      const [hard, used] = [amountOf(resource, limit), amountOf(resource, own(status?.used, resource))];
+      if (limit === undefined || used + wanted <= hard) continue;
+      const amount = (value: bigint): string => describeAmount(resource, value);
+      const detail = `it needs ${amount(wanted)} of ${resource}, and ResourceQuota ${metadata.name} allows ${amount(hard)}, with ${amount(used)} in use.`;
+      return { quota: metadata.name, detail };
+    }
+  }
+  return undefined;
+}
+
+function reportedRefusal({ name, source }: AbsentClaim, { pod, owners, snapshot }: Situation): Refusal | undefined {
+  const { message } =
+    snapshot
+      .eventsAbout(source.ephemeral ? pod : (owners.chain[0] ?? pod))
+      .find(
+        ({ reason, message }) => (reason === 'FailedBinding' || reason === 'FailedCreate') && message?.includes(name),
+      ) ?? {};
+  if (!message) return undefined;
+  const refusal = parseFailedCreate(message.replace(/^ephemeral volume \S+: create PVC \S+: /, ''));
+  return { quota: refusal.by === 'quota' ? refusal.quota : undefined, detail: gistOf(refusal.text) };
+}
+
+function refused({ name }: AbsentClaim, { quota, detail }: Refusal, namespace: string): Finding {
+  return {
+    code: 'ClaimCreationRefused',
+    headline: quota ? `its claim ${name} would exceed ResourceQuota ${quota}` : `its claim ${name} cannot be created`,
+    message: `Claim ${name} is refused: ${detail}`,
+    culprit: quota ? `ResourceQuota/${namespace}/${quota}` : `PersistentVolumeClaim/${namespace}/${name}`,
+    advice: [
+      quota
+        ? {
+            title: `ask for less in the claim's template, or have an administrator raise ${quota}`,
+            calls: [{ namespace, args: ['describe', 'resourcequota', quota] }],
+            notes: ['Once the quota has room, the claim is made without further steps.'],
+          }
+        : { title: "correct the claim's template" },
+    ],
+  };
+}
+
+/** The template from which a controller should make the claim. */
+function templateFor({ name, source }: AbsentClaim, { pod, owners }: Situation): ClaimTemplate | undefined {
+  const [owner] = owners.chain;
+  if (source.ephemeral || owner?.kind !== 'StatefulSet') return source.ephemeral?.volumeClaimTemplate;
+  return owner.spec.volumeClaimTemplates?.find(
+    ({ metadata }) => `${metadata?.name ?? ''}-${pod.metadata.name}` === name,
+  );
+}
+
+function notMadeYet({ name, source }: AbsentClaim, { pod, snapshot }: Situation): Partial<Finding> {
+  const maker = source.ephemeral ? 'The ephemeral volume controller' : 'Its StatefulSet';
+  const willMake = Boolean(source.ephemeral) || behaviourOf(snapshot.facts.serverVersion).minor >= REMAKES_CLAIMS_SINCE;
+  const isYoung = snapshot.now - Date.parse(pod.metadata.creationTimestamp ?? '') < USUAL_CREATION;
+  const remake = {
+    title: 'delete the pod, so that its StatefulSet makes it again with a new, empty claim',
+    calls: [{ namespace: namespaceOf(pod), args: ['delete', 'pod', pod.metadata.name] }],
+    lastResort: true,
+  };
+  const check = { title: 'have an administrator check that kube-controller-manager is running' };
+  return {
+    headline: `its claim ${name} has not been created`,
+    message: `${maker} makes claim ${name} from a template, and has not done so.`,
+    waitHelps: willMake ? isYoung || null : undefined,
+    advice: willMake && isYoung ? [] : [source.ephemeral ? check : remake],
+  };
+}
+
+function mistyped({ name }: AbsentClaim, { pod, snapshot }: Situation): Partial<Finding> {
+  const near = nearClaims(name, pod, snapshot).map(
+    (claim) => `${claim.metadata.name} (${isBound(claim) ? `bound to ${claim.spec.volumeName ?? ''}` : 'unbound'})`,
+  );
+  const left = snapshot
+    .list('PersistentVolume')
+    .filter(({ spec: { claimRef } }) => claimRef?.name === name && claimRef.namespace === namespaceOf(pod));
+  const evidence = [
+    ...(near.length > 0 ? [`With a near name, there is ${listOf(near)}.`] : []),
+    ...left.map(
+      ({ metadata, status }) =>
+        `Volume ${metadata.name} (${status?.phase ?? 'Available'}) has a claimRef to that name, and may hold its data.`,
+    ),
+  ];
+  const notes =
+    evidence.length > 0
+      ? ['A new claim would start on an empty disk, unless its volumeName names the old volume.']
+      : [];
+  return { evidence, advice: [{ title: `correct the claimName, or create claim ${name}`, notes, lastResort: true }] };
+}
+
+export function missingClaim(absent: AbsentClaim, situation: Situation): Finding {
+  const { name, source } = absent;
+  const namespace = namespaceOf(situation.pod);
+  const template = templateFor(absent, situation);
+  const refusal =
+    template && (overQuota(template, namespace, situation.snapshot) ?? reportedRefusal(absent, situation));
+  if (refusal) return refused(absent, refusal, namespace);
+  return {
+    code: 'ClaimMissing',
+    headline: `its claim ${name} does not exist`,
+    message: `Volume ${source.name} mounts claim ${name}, which is not in namespace ${namespace}.`,
+    culprit: `PersistentVolumeClaim/${namespace}/${name}`,
+    holdsPod: true,
+    ...(template ? notMadeYet(absent, situation) : mistyped(absent, situation)),
+  };
+}

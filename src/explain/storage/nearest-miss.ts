@@ -1,0 +1,99 @@
+import { sortBy } from '../../model/collections.js';
+import { namespaceOf } from '../../model/kinds.js';
+import type { PersistentVolume, PersistentVolumeClaim } from '../../model/kube/index.js';
+import { listOf } from '../../model/prose.js';
+import { amountOf, describeAmount } from '../../model/quantity.js';
+import { describeSelector } from '../../model/selectors.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { classNameOf, requestedBytes } from '../../model/storage.js';
+import { behaviourOf } from '../../model/versions.js';
+import { staticMismatches, type StaticField } from '../../predicates/volume-binding/index.js';
+import { describeRequest } from './chain.js';
+
+type Claim = PersistentVolumeClaim;
+
+/** Whether a volume is in reach costs a pass over the nodes. */
+const MOST_TRIED = 50;
+
+/** An existing volume, and the fields that keep it from a claim. */
+export interface Miss {
+  volume: PersistentVolume;
+  fields: readonly StaticField[];
+}
+
+export const sizeOf = ({ spec }: PersistentVolume): bigint => amountOf('storage', spec.capacity?.storage);
+
+export const isReleased = ({ status }: PersistentVolume): boolean => status?.phase === 'Released';
+
+export const claimRefOf = ({ spec: { claimRef } }: PersistentVolume): string =>
+  `${claimRef?.namespace ?? ''}/${claimRef?.name ?? ''}`;
+
+export const namesClaim = ({ spec: { claimRef } }: PersistentVolume, claim: Claim): boolean =>
+  claimRef?.name === claim.metadata.name && claimRef.namespace === namespaceOf(claim);
+
+export function missOf(volume: PersistentVolume, claim: Claim, snapshot: Snapshot): Miss {
+  const fields = staticMismatches(volume, claim, behaviourOf(snapshot.facts.serverVersion));
+  // The phase follows from the claimRef, and a claim that names its volume is bound without its selector.
+  const isMoot = (field: StaticField): boolean =>
+    (field === 'phase' && fields.includes('claimRef')) || (field === 'selector' && Boolean(claim.spec.volumeName));
+  return { volume, fields: fields.filter((field) => !isMoot(field)) };
+}
+
+/** Of the volumes that are not in use, the one that comes closest. One of another class counts only if all else fits. */
+export function nearestMiss(
+  claim: Claim,
+  snapshot: Snapshot,
+  isInReach?: (volume: PersistentVolume) => boolean,
+): Miss | undefined {
+  const misses = snapshot
+    .list('PersistentVolume')
+    .filter(({ status }) => status?.phase !== 'Bound')
+    .map((volume) => missOf(volume, claim, snapshot))
+    .filter(({ fields }) => fields.length === 1 || !fields.includes('class'));
+  const gap = ({ volume }: Miss): number => Math.abs(Number(sizeOf(volume) - requestedBytes(claim)));
+  const nearest = sortBy(
+    misses,
+    ({ volume }) => Number(!namesClaim(volume, claim)),
+    ({ fields }) => Number(fields.includes('class')),
+    ({ fields }) => fields.length,
+    gap,
+    ({ volume }) => volume.metadata.name,
+  );
+  return nearest.slice(0, MOST_TRIED).find(({ volume }) => isInReach?.(volume)) ?? nearest[0];
+}
+
+const describeClass = (object: PersistentVolume | Claim): string =>
+  classNameOf(object) ? `class ${classNameOf(object) ?? ''}` : 'no class';
+
+function describeField(field: StaticField, volume: PersistentVolume, claim: Claim): string {
+  const [has, wants] = [volume.spec, claim.spec];
+  switch (field) {
+    case 'class':
+      return `has ${describeClass(volume)}, and the claim ${describeClass(claim)}`;
+    case 'claimRef':
+      if (isReleased(volume))
+        return `is Released, and its claimRef still names the deleted claim ${claimRefOf(volume)}`;
+      return `is ${volume.status?.phase === 'Bound' ? 'bound to' : 'reserved by its claimRef for'} claim ${claimRefOf(volume)}`;
+    case 'capacity':
+      return `has a capacity of ${has.capacity?.storage ?? '0'}, ${describeAmount('storage', requestedBytes(claim) - sizeOf(volume))} less than the ${describeRequest(claim)} requested`;
+    case 'volumeMode':
+      return `has volumeMode ${has.volumeMode ?? 'Filesystem'}, not ${wants.volumeMode ?? 'Filesystem'}`;
+    case 'volumeAttributesClass':
+      return `has volumeAttributesClassName ${has.volumeAttributesClassName ?? 'unset'}, not ${wants.volumeAttributesClassName ?? 'unset'}`;
+    case 'deleting':
+      return 'is being deleted';
+    case 'phase':
+      return `is ${volume.status?.phase ?? 'Pending'}, not Available`;
+    case 'selector':
+      return `does not meet the claim's selector ${describeSelector(wants.selector)}`;
+    case 'accessModes':
+      return `has accessModes ${listOf(has.accessModes ?? [])}, not ${listOf(wants.accessModes ?? [])}`;
+  }
+}
+
+/** Reads on from the volume's name. */
+export const describeFields = ({ volume, fields }: Miss, claim: Claim): string =>
+  fields.map((field) => describeField(field, volume, claim)).join('; it also ');
+
+export const describeMiss = (miss: Miss, claim: Claim): string =>
+  `The nearest volume, ${miss.volume.metadata.name}, ${describeFields(miss, claim)}.`;

@@ -1,0 +1,127 @@
+import { qualifiedName, namespaceOf } from '../../model/kinds.js';
+import type { DaemonSet, StorageClass, Taint } from '../../model/kube/index.js';
+import { controllerOf, isReady } from '../../model/pods.js';
+import { listOf } from '../../model/prose.js';
+import { hasLabels, matchesNodeSelector } from '../../model/selectors.js';
+import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
+import { describeTaint, managedTaintPurpose, untoleratedTaints } from '../../model/taints.js';
+import { isRegisteredAnywhere, nodePluginsOf } from '../../simulate/drivers.js';
+import type { Advice, Finding } from '../finding.js';
+import { workingClasses } from './classes.js';
+
+type Lead = Pick<Finding, 'evidence' | 'advice' | 'waitHelps'>;
+
+/** A node plugin needs about this long to come up on a new node. */
+const USUAL_REGISTRATION = 3 * 60_000;
+
+function selects({ spec }: DaemonSet, { name, labels }: NodeInfo): boolean {
+  const { nodeSelector, affinity } = spec.template.spec;
+  const required = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
+  return hasLabels(nodeSelector, labels) && matchesNodeSelector(required, labels, name);
+}
+
+function tolerate(plugin: DaemonSet, taints: readonly Taint[]): Advice {
+  const tolerations = taints.map(({ key, value, effect }) =>
+    value ? { key, operator: 'Equal', value, effect } : { key, operator: 'Exists', effect },
+  );
+  const path = '/spec/template/spec/tolerations';
+  const patch = plugin.spec.template.spec.tolerations?.length
+    ? tolerations.map((value) => ({ op: 'add', path: `${path}/-`, value }))
+    : [{ op: 'add', path, value: tolerations }];
+  return {
+    title: `let DaemonSet ${plugin.metadata.name} tolerate ${listOf(taints.map(describeTaint))}`,
+    calls: [
+      {
+        namespace: namespaceOf(plugin),
+        args: ['patch', 'daemonset', plugin.metadata.name, '--type=json', '-p', JSON.stringify(patch)],
+      },
+    ],
+    notes: ['This restarts the plugin on every node. If an add-on or chart manages it, set the toleration there too.'],
+  };
+}
+
+function whyAbsent(plugin: DaemonSet, node: NodeInfo, snapshot: Snapshot): Lead {
+  const subject = `The driver's DaemonSet ${qualifiedName(plugin)}`;
+  if (!selects(plugin, node)) {
+    return {
+      evidence: [`${subject} leaves out ${node.name} by its nodeSelector or node affinity.`],
+      advice: [
+        { title: `widen the node selection of ${plugin.metadata.name}, or run the pod on a node that it covers` },
+      ],
+    };
+  }
+  const taints = untoleratedTaints(node.node, plugin.spec.template.spec.tolerations).filter(
+    ({ key }) => managedTaintPurpose(key) === undefined,
+  );
+  const pod = node.pods.find(
+    (it) => controllerOf(it)?.name === plugin.metadata.name && namespaceOf(it) === namespaceOf(plugin),
+  );
+  if (!pod && taints.length > 0) {
+    const evidence = [`${subject} does not tolerate the taint ${listOf(taints.map(describeTaint))} of ${node.name}.`];
+    return { evidence, advice: [tolerate(plugin, taints)] };
+  }
+  const state = pod
+    ? `has the pod ${pod.metadata.name} there, which ${isReady(pod) ? 'has not registered' : 'is not ready'}`
+    : `has no pod running on ${node.name}`;
+  const isNew = snapshot.now - Date.parse(node.node.metadata.creationTimestamp ?? '') < USUAL_REGISTRATION;
+  const args = pod ? ['describe', 'pod', pod.metadata.name] : ['why-pending', `daemonset/${plugin.metadata.name}`];
+  return {
+    evidence: [`${subject} ${state}.`],
+    waitHelps: isNew ? null : undefined,
+    advice: [{ title: 'find out why the node plugin is not up', calls: [{ namespace: namespaceOf(plugin), args }] }],
+  };
+}
+
+/** `consequence` completes "…, so ". */
+export function driverNotOnNodes(
+  driver: string,
+  names: readonly string[],
+  consequence: string,
+  snapshot: Snapshot,
+): Finding {
+  const node = snapshot.node(names[0] ?? '');
+  const plugins = nodePluginsOf(driver, snapshot);
+  const plugin = plugins.find((it) => node && selects(it, node)) ?? plugins[0];
+  const where = listOf(names);
+  return {
+    code: 'CSIDriverNotOnNode',
+    headline: `the CSI driver ${driver} does not run on ${where}`,
+    message: `The CSINode of ${where} does not list ${driver}, so ${consequence}.`,
+    culprit: `CSIDriver/${driver}`,
+    advice: [{ title: `have an administrator run the node plugin of ${driver} on ${where}`, lastResort: true }],
+    ...(node && plugin && whyAbsent(plugin, node, snapshot)),
+  };
+}
+
+/** No node has it, and no DaemonSet is there to bring it. Ask only about a CSI driver. */
+export const isNotInstalled = (driver: string, snapshot: Snapshot): boolean =>
+  snapshot.knows('CSINode') &&
+  snapshot.nodes.length > 0 &&
+  !isRegisteredAnywhere(driver, snapshot) &&
+  nodePluginsOf(driver, snapshot).length === 0;
+
+/** `need` says what the driver is wanted for. `storageClass` is given for a claim that could still use another. */
+export function driverNotInstalled(
+  driver: string,
+  need: string,
+  snapshot: Snapshot,
+  storageClass?: StorageClass,
+): Finding {
+  const inTree = storageClass && storageClass.provisioner !== driver ? storageClass.provisioner : undefined;
+  const others = storageClass ? workingClasses(snapshot).map(({ metadata }) => metadata.name) : [];
+  return {
+    code: 'CSIDriverNotInstalled',
+    headline: `the CSI driver ${driver} is not installed`,
+    message: need,
+    evidence: [
+      ...(inTree ? [`The class names the in-tree provisioner ${inTree}, whose work now goes to that driver.`] : []),
+      "No node's CSINode lists the driver.",
+      ...(others.length > 0 ? [`Classes with a working provisioner: ${listOf(others, 5)}.`] : []),
+    ],
+    culprit: `CSIDriver/${driver}`,
+    holdsPod: true,
+    advice: [
+      { title: `have an administrator install ${driver}`, notes: ['The claim and the pod can stay as they are.'] },
+    ],
+  };
+}

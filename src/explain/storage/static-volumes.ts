@@ -1,0 +1,173 @@
+import { gistOf } from '../../events/gist.js';
+import { ANNOTATION } from '../../model/annotations.js';
+import type { PersistentVolume } from '../../model/kube/index.js';
+import { nearNames } from '../../model/near-names.js';
+import { count } from '../../model/prose.js';
+import { matchesNodeSelector } from '../../model/selectors.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { classNameOf } from '../../model/storage.js';
+import type { NodeVerdict } from '../../predicates/verdicts.js';
+import type { Advice, Finding } from '../finding.js';
+import { nodesOf } from '../rejections.js';
+import { claimCulprit, describeRequest, type Chain } from './chain.js';
+import { remakeClaim } from './data.js';
+import {
+  claimRefOf,
+  describeFields,
+  describeMiss,
+  isReleased,
+  missOf,
+  namesClaim,
+  nearestMiss,
+  type Miss,
+} from './nearest-miss.js';
+import { affinityTerms, describePlace, describeTerms, whyRejected } from './places.js';
+import { claimRejections, type Scene } from './scene.js';
+
+const ofSameClass = ({ claim }: Chain, snapshot: Snapshot): PersistentVolume[] =>
+  snapshot.list('PersistentVolume').filter((volume) => (classNameOf(volume) ?? '') === (classNameOf(claim) ?? ''));
+
+/** Whether someone has made volumes by hand for claims like this one. */
+export const hasStaticVolumes = (chain: Chain, snapshot: Snapshot): boolean =>
+  ofSameClass(chain, snapshot).some(
+    ({ metadata, status }) => status?.phase !== 'Bound' && !metadata.annotations?.[ANNOTATION.provisionedBy],
+  );
+
+const isOnlyReleased = ({ volume, fields }: Miss): boolean => isReleased(volume) && fields.join() === 'claimRef';
+
+function released(volume: PersistentVolume, { name, claim }: Chain): Finding {
+  const volumeName = volume.metadata.name;
+  const whose = namesClaim(volume, claim)
+    ? `an earlier claim ${claimRefOf(volume)} (same name, other uid)`
+    : `the deleted claim ${claimRefOf(volume)}`;
+  return {
+    code: 'VolumeReleased',
+    headline: `volume ${volumeName} is Released, and so cannot be bound to its claim`,
+    message: `Claim ${name} ${claim.spec.volumeName ? 'asks for' : 'would fit'} ${volumeName}, whose claimRef still names ${whose}.`,
+    evidence: ["The volume holds that claim's data, and Kubernetes never hands it on by itself."],
+    culprit: `PersistentVolume/${volumeName}`,
+    advice: [
+      {
+        title: `if that data is meant for this pod, have the claimRef of ${volumeName} pointed at ${name}`,
+        lastResort: true,
+      },
+    ],
+  };
+}
+
+const beingBound = ({ name, claim }: Chain, volume: PersistentVolume): Finding => ({
+  code: 'ProvisioningInProgress',
+  headline: `its claim ${name} is about to be bound`,
+  message: `Volume ${volume.metadata.name} fits claim ${name}, and the volume controller binds such a pair within seconds.`,
+  culprit: claimCulprit(claim),
+  waitHelps: true,
+});
+
+function fitClaimTo(miss: Miss | undefined, { claim }: Chain): Advice[] {
+  const isClaimsToMend =
+    miss?.fields.length && !miss.fields.some((field) => ['claimRef', 'deleting', 'phase'].includes(field));
+  return isClaimsToMend ? [remakeClaim(claim, `to fit ${miss.volume.metadata.name}`)] : [];
+}
+
+function unreadVolume({ name, claim, events }: Chain, snapshot: Snapshot): Finding | undefined {
+  const { volumeName = '' } = claim.spec;
+  const shared = {
+    culprit: claimCulprit(claim),
+    headline: `its claim ${name} cannot be bound to volume ${volumeName}`,
+  };
+  if (snapshot.knows('PersistentVolume', undefined, volumeName)) {
+    const [near] = nearNames(
+      volumeName,
+      snapshot.list('PersistentVolume').map(({ metadata }) => metadata.name),
+    );
+    return {
+      ...shared,
+      code: 'VolumeMissing',
+      message: `Claim ${name} has volumeName ${volumeName}, and no such volume exists.`,
+      evidence: near ? [`The nearest name is ${near}.`] : [],
+      advice: [
+        { title: `have an administrator create volume ${volumeName}` },
+        remakeClaim(claim, 'with another volumeName, or none'),
+      ],
+    };
+  }
+  const event = events.find(({ reason }) => reason === 'FailedBinding' || reason === 'VolumeMismatch');
+  const advice = [
+    { title: `ask an administrator about volume ${volumeName}`, calls: [{ args: ['describe', 'pv', volumeName] }] },
+  ];
+  return (
+    event && {
+      ...shared,
+      code: 'NoMatchingVolume',
+      message: `${event.reason ?? ''}: ${gistOf(event.message ?? '')}`,
+      advice,
+    }
+  );
+}
+
+/** For an unbound claim that names its volume. */
+export function namedVolume(chain: Chain, snapshot: Snapshot): Finding | undefined {
+  const { name, claim, volume } = chain;
+  if (!volume) return unreadVolume(chain, snapshot);
+  const miss = missOf(volume, claim, snapshot);
+  if (miss.fields.length === 0) return beingBound(chain, volume);
+  if (isOnlyReleased(miss)) return released(volume, chain);
+  return {
+    code: 'NoMatchingVolume',
+    headline: `its claim ${name} asks for a volume that it cannot have`,
+    message: `Claim ${name} names volume ${volume.metadata.name}, which ${describeFields(miss, claim)}.`,
+    culprit: claimCulprit(claim),
+    advice: [...fitClaimTo(miss, chain), remakeClaim(claim, 'with another volumeName, or none')],
+  };
+}
+
+const reaches = ({ spec }: PersistentVolume, verdicts: readonly NodeVerdict[]): boolean =>
+  verdicts.some(({ node }) => matchesNodeSelector(spec.nodeAffinity?.required, node.labels));
+
+/** Why a volume that fits the claim is of no use to the pod. */
+function whyUnused(volume: PersistentVolume, chain: Chain, { verdicts }: Scene): string[] {
+  const terms = affinityTerms(volume.spec.nodeAffinity?.required);
+  const place = describePlace(terms) ?? `limited to ${describeTerms(terms)}`;
+  const fits = `Volume ${volume.metadata.name} fits the claim`;
+  const without = new Set(nodesOf(claimRejections(verdicts, 'noStaticVolume', chain)));
+  const served = verdicts.filter(({ node }) => !without.has(node));
+  if (served.length > 0) return [`${fits}, and is ${place}.`, whyRejected(served)];
+  if (reaches(volume, verdicts)) return [`${fits}, but another of the pod's claims needs it too.`];
+  return [`${fits}, but is ${place}, which no node matches.`];
+}
+
+function describeSupply(chain: Chain, snapshot: Snapshot): string[] {
+  if (!snapshot.knows('PersistentVolume')) return ['The volumes could not be read.'];
+  const volumes = ofSameClass(chain, snapshot);
+  if (volumes.some(({ status }) => status?.phase !== 'Bound')) return [];
+  return [
+    volumes.length > 0
+      ? `The class has ${count(volumes.length, 'volume')}, and none is free.`
+      : 'The class has no volumes.',
+  ];
+}
+
+/** For a claim that only an existing volume can serve. `scene` is given if the choice waits for a node. */
+export function noMatchingVolume(chain: Chain, snapshot: Snapshot, scene?: Scene): Finding {
+  const { name, claim, storageClass } = chain;
+  const miss = nearestMiss(claim, snapshot, scene && ((volume) => reaches(volume, scene.meant)));
+  if (miss && isOnlyReleased(miss)) return released(miss.volume, chain);
+  if (miss?.fields.length === 0 && !scene) return beingBound(chain, miss.volume);
+  const className = classNameOf(claim);
+  const maker = className
+    ? `of class ${className}, which ${storageClass ? 'has no provisioner' : 'is no StorageClass'}`
+    : 'of no class';
+  const nearest =
+    miss && (miss.fields.length === 0 && scene ? whyUnused(miss.volume, chain, scene) : [describeMiss(miss, claim)]);
+  return {
+    code: 'NoMatchingVolume',
+    headline: `no free volume fits its claim ${name}${miss?.fields.length === 0 ? ' on a node that can take the pod' : ''}`,
+    message: `Claim ${name} asks for ${describeRequest(claim)} ${maker}, so only an existing volume can serve it.`,
+    evidence: [...describeSupply(chain, snapshot), ...(nearest ?? [])],
+    culprit: className ? `StorageClass/${className}` : claimCulprit(claim),
+    advice: [
+      ...fitClaimTo(miss, chain),
+      { title: 'have an administrator create a volume that fits', lastResort: true },
+    ],
+  };
+}

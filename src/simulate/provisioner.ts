@@ -1,0 +1,71 @@
+import { ANNOTATION } from '../model/annotations.js';
+import { unique } from '../model/collections.js';
+import { namespaceOf } from '../model/kinds.js';
+import type { PersistentVolumeClaim, Pod, StorageClass, TopologyTerm } from '../model/kube/index.js';
+import { claimNamesOf } from '../model/pods.js';
+import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import { classNameOf, csiDriverOf, migrationOfProvisioner, provisions, waitsForConsumer } from '../model/storage.js';
+import { BETA_ZONE, ZONE } from '../model/well-known-labels.js';
+import { allowsTopology } from '../predicates/volume-binding/index.js';
+import { volumePicker } from '../predicates/volume-binding/static-volumes.js';
+import { isCsi, mayBeCsi, topologyKeysOn } from './drivers.js';
+
+type Trouble =
+  | { reason: 'topologyKeyNotReported'; reportedKeys: readonly string[]; unreportedKeys: readonly string[] }
+  | { reason: 'driverNotOnNode' }
+  | { reason: 'unchecked' };
+
+/** Why a claim would get no volume on a node, though the scheduler's filters pass. */
+export type Obstacle = { claim: PersistentVolumeClaim; storageClass: StorageClass; driver: string } & Trouble;
+
+/**
+ * The scheduler holds `allowedTopologies` against all of a node's labels, the provisioner against only those that the
+ * driver reports. These are the keys for which it refuses; none if some term will do.
+ */
+function unreportedKeysOf(storageClass: StorageClass, node: NodeInfo, reported: readonly string[]): string[] {
+  const terms = storageClass.allowedTopologies ?? [];
+  const known = migrationOfProvisioner(storageClass.provisioner)?.zoneKey ? [...reported, ZONE, BETA_ZONE] : reported;
+  const unreportedIn = ({ matchLabelExpressions = [] }: TopologyTerm): string[] =>
+    matchLabelExpressions.map(({ key }) => key).filter((key) => !known.includes(key));
+  const here = terms.filter((term) => allowsTopology({ ...storageClass, allowedTopologies: [term] }, node.labels));
+  const unreported = (here.length > 0 ? here : terms).map(unreportedIn);
+  return unreported.every((keys) => keys.length > 0) ? unique(unreported.flat()) : [];
+}
+
+function troubleOn(
+  node: NodeInfo,
+  storageClass: StorageClass,
+  driver: string,
+  snapshot: Snapshot,
+): Trouble | undefined {
+  if (!mayBeCsi(driver)) return undefined;
+  const reportedKeys = topologyKeysOn(node.name, driver, snapshot);
+  if (!reportedKeys) {
+    if (!snapshot.knows('CSINode', undefined, node.name)) return { reason: 'unchecked' };
+    return isCsi(driver, snapshot) ? { reason: 'driverNotOnNode' } : undefined;
+  }
+  // For a driver without topology, the provisioner makes no such check.
+  const unreportedKeys = reportedKeys.length > 0 ? unreportedKeysOf(storageClass, node, reportedKeys) : [];
+  return unreportedKeys.length > 0 ? { reason: 'topologyKeyNotReported', reportedKeys, unreportedKeys } : undefined;
+}
+
+const findsVolumeOn = (node: NodeInfo, claim: PersistentVolumeClaim, snapshot: Snapshot): boolean =>
+  claim.metadata.annotations?.[ANNOTATION.selectedNode] === undefined &&
+  volumePicker(claim, snapshot)(node.labels, []) !== undefined;
+
+/** Undefined if nothing stands in the way, or if the claim would not be provisioned for this node. */
+export function obstacleFor(claim: PersistentVolumeClaim, node: NodeInfo, snapshot: Snapshot): Obstacle | undefined {
+  const storageClass = snapshot.get('StorageClass', classNameOf(claim) ?? '');
+  if (claim.spec.volumeName || !storageClass || !waitsForConsumer(storageClass) || !provisions(storageClass))
+    return undefined;
+  const driver = csiDriverOf(storageClass.provisioner);
+  const trouble = troubleOn(node, storageClass, driver, snapshot);
+  return trouble && !findsVolumeOn(node, claim, snapshot) ? { claim, storageClass, driver, ...trouble } : undefined;
+}
+
+/** For the pod's claims that would have to be provisioned on the node. */
+export const provisioningObstacles = (pod: Pod, node: NodeInfo, snapshot: Snapshot): Obstacle[] =>
+  claimNamesOf(pod).flatMap((name) => {
+    const claim = snapshot.get('PersistentVolumeClaim', name, namespaceOf(pod));
+    return (claim && obstacleFor(claim, node, snapshot)) ?? [];
+  });
