@@ -2,6 +2,7 @@ export const HOLD_CODES = [
   'SchedulingGated',
   'SchedulerNameMistyped',
   'SchedulerAbsent',
+  'SchedulerSilent',
   'PodBeingDeleted',
   'SchedulerDisagrees',
 ] as const;

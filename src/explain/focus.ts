@@ -1,0 +1,90 @@
+import { unique } from '../model/collections.js';
+import { qualifiedName } from '../model/kinds.js';
+import type { Pod } from '../model/kube/index.js';
+import { nearNames } from '../model/near-names.js';
+import { isSamePod } from '../model/pods.js';
+import { count, listOf } from '../model/prose.js';
+import { Failure } from '../model/failure.js';
+import { RULE_NAMES, type Focus } from '../model/report.js';
+import type { NodeInfo } from '../model/snapshot.js';
+import { describeTaint, isHardTaint } from '../model/taints.js';
+import { prepareFilters } from '../predicates/index.js';
+import type { NodeVerdict, PreparedFilters } from '../predicates/verdicts.js';
+import type { Situation } from './finding.js';
+import { tellingBlockers } from './misses.js';
+import { nodeReport } from './node-table.js';
+import { nodeEvidence } from './placement/index.js';
+import { isSibling } from './placement/scope.js';
+import { describeSelection } from './selector-misses.js';
+import { namePods } from './wording.js';
+
+type Answer = Pick<Focus, 'summary' | 'evidence'>;
+
+/** The pod as the scheduler would see it if it came now. A DaemonSet's pin is lifted: the question is about its kind. */
+function candidateOf({ pod, owners: { top } }: Situation): Pod {
+  const affinity = top?.kind === 'DaemonSet' ? top.spec.template.spec.affinity : pod.spec.affinity;
+  return { ...pod, spec: { ...pod.spec, nodeName: undefined, affinity } };
+}
+
+function forbidden(situation: Situation, verdict: NodeVerdict): Answer {
+  const rules = unique(tellingBlockers(verdict).map(({ rule }) => rule));
+  return {
+    summary: `${verdict.node.name} is ruled out by ${listOf(rules, rules.length)}`,
+    evidence: nodeEvidence(situation, verdict),
+  };
+}
+
+function permitted({ pod, snapshot }: Situation, node: NodeInfo, filters: PreparedFilters): Answer {
+  const { nodeName } = pod.spec;
+  const others = snapshot.nodes.filter((other) => other !== node && filters.accepts(other));
+  const taints = (node.node.spec?.taints ?? []).filter(isHardTaint).map(describeTaint);
+  const selection = describeSelection(pod);
+  const evidence = [
+    taints.length > 0 &&
+      others.length > 0 &&
+      `The pod tolerates ${listOf(taints)}, but a toleration only permits a node. It takes a nodeSelector or an affinity to attract the pod.`,
+    others.length > 0 &&
+      `The scheduler chooses by score among the ${count(others.length + 1, 'node')} that fit${selection ? ` ${selection}` : ''}.`,
+    nodeName && `It went to ${nodeName}, and a pod is never moved once it has a node.`,
+  ].filter((line): line is string => Boolean(line));
+  const draw = others.length > 0 ? ', but nothing draws the pod there' : '';
+  return { summary: `nothing forbids ${node.name}${draw}`, evidence };
+}
+
+function answerFor(situation: Situation, verdict: NodeVerdict, filters: PreparedFilters): Answer {
+  const { node, blockers, unchecked } = verdict;
+  if (blockers.length > 0) return forbidden(situation, verdict);
+  if (unchecked.length === 0) return permitted(situation, node, filters);
+  return { summary: `no rule that could be checked forbids ${node.name}, but some could not be checked`, evidence: [] };
+}
+
+function unknownNode({ snapshot }: Situation, name: string): Omit<Focus, 'fixes'> {
+  if (snapshot.knows('Node', undefined, name)) {
+    const near = nearNames(
+      name,
+      snapshot.nodes.map((node) => node.name),
+    );
+    const nextStep = near.length > 0 ? `Did you mean ${listOf(near, 3, 'or')}?` : 'List them with: kubectl get nodes';
+    throw new Failure(`There is no node named ${name}.`, nextStep);
+  }
+  const summary = `${name} could not be read, so no rule could be checked there`;
+  return { name, blockers: [], unchecked: [...RULE_NAMES], summary, evidence: [] };
+}
+
+/** Why the pod, running or not, does not go to one node. */
+export function explainFocus(situation: Situation, nodeName: string): Omit<Focus, 'fixes'> {
+  const { pod, snapshot, owners } = situation;
+  const node = snapshot.node(nodeName);
+  if (!node) return unknownNode(situation, nodeName);
+  const siblings = node.pods.filter((other) => !isSamePod(other, pod) && isSibling(situation, other));
+  const settled = { name: nodeName, blockers: [], unchecked: [], evidence: [] };
+  if (pod.spec.nodeName === nodeName) return { ...settled, summary: `it is on ${nodeName} already` };
+  if (owners.top?.kind === 'DaemonSet' && siblings[0]) {
+    return { ...settled, summary: `its DaemonSet has a pod on ${nodeName} already, ${qualifiedName(siblings[0])}` };
+  }
+  const filters = prepareFilters(candidateOf(situation), snapshot);
+  const verdict = filters.judge(node);
+  const { summary, evidence } = answerFor(situation, verdict, filters);
+  const company = siblings.length > 0 ? [`Of its workload, ${nodeName} runs ${namePods(siblings)}.`] : [];
+  return { ...nodeReport(verdict), summary, evidence: [...evidence, ...company] };
+}

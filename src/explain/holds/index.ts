@@ -1,0 +1,47 @@
+import { namespaceOf } from '../../model/kinds.js';
+import { schedulerOf } from '../../model/pods.js';
+import { fits } from '../../predicates/verdicts.js';
+import type { Finding, Situation } from '../finding.js';
+import { isKnownScheduler } from '../outside/index.js';
+import { nameNodes, stated } from '../wording.js';
+import { deletionFindings, gateFindings } from './gates.js';
+import { lapsedScheduler, silenceFinding } from './silence.js';
+
+interface Circumstances {
+  /** Whether a scheduler has said anything about the pod. */
+  wasTried: boolean;
+  /** What a queue or a scheduler other than the default one has been found to do. */
+  outside: readonly Finding[];
+  /** What has been found about its volumes and devices. */
+  attached: readonly Finding[];
+}
+
+const holds = (findings: readonly Finding[]): boolean => findings.some(({ holdsPod }) => holdsPod);
+
+/** What keeps a scheduler from even trying the pod. */
+export function holdFindings(situation: Situation, { wasTried, outside, attached }: Circumstances): Finding[] {
+  const own = [...deletionFindings(situation), ...gateFindings(situation, holds(outside))];
+  if (holds(outside) || isKnownScheduler(schedulerOf(situation.pod))) return own;
+  const scheduler = wasTried ? lapsedScheduler(situation) : silenceFinding(situation, holds([...own, ...attached]));
+  return scheduler ? [...own, scheduler] : own;
+}
+
+/** The replay finds a node, and the scheduler's last word is still no. */
+export function disagreement({ pod, verdicts }: Situation): Finding {
+  const open = nameNodes(verdicts.filter(fits).map(({ node }) => node));
+  return stated({
+    code: 'SchedulerDisagrees',
+    headline: `it fits ${open} in the replay, but the scheduler's last attempt refused it`,
+    culprit: `Scheduler/${schedulerOf(pod)}`,
+    waitHelps: null,
+    advice: [
+      {
+        title: 'watch for the next attempt, which comes within about five minutes',
+        notes: [
+          "If that fails too, the scheduler's configuration and log would tell: look for an extender or an added plugin.",
+        ],
+        calls: [{ namespace: namespaceOf(pod), args: ['get', 'pod', pod.metadata.name, '-o', 'wide', '--watch'] }],
+      },
+    ],
+  });
+}

@@ -1,0 +1,125 @@
+// A pod that no scheduler has spoken about.
+import { memoize } from '../../model/collections.js';
+import type { Lease } from '../../model/kube/index.js';
+import { isSlipOf } from '../../model/near-names.js';
+import { DEFAULT_SCHEDULER, schedulerOf } from '../../model/pods.js';
+import { describeDuration } from '../../model/prose.js';
+import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
+import { fits } from '../../predicates/verdicts.js';
+import type { Advice, Finding, Situation } from '../finding.js';
+import { stated } from '../wording.js';
+
+/** A working scheduler answers within seconds, even with a long queue. */
+const PATIENCE = 60_000;
+/** What people call the default scheduler, though it answers to neither. */
+const NICKNAMES = ['default', 'kube-scheduler'];
+const SYSTEM = 'kube-system';
+
+/** The schedulers that have placed a pod which is still there. */
+const schedulersAtWork = memoize((nodes: readonly NodeInfo[]): ReadonlySet<string> => {
+  const names = new Set<string>();
+  for (const { pods } of nodes) for (const pod of pods) names.add(schedulerOf(pod));
+  return names;
+});
+
+const leaseOf = (scheduler: string, snapshot: Snapshot): Lease | undefined =>
+  snapshot.get('Lease', scheduler === DEFAULT_SCHEDULER ? 'kube-scheduler' : scheduler, SYSTEM);
+
+interface Pulse {
+  isAlive: boolean;
+  evidence: string;
+}
+
+function pulseOf(scheduler: string, snapshot: Snapshot): Pulse | undefined {
+  const lease = leaseOf(scheduler, snapshot);
+  if (!lease?.spec?.renewTime) return undefined;
+  const age = snapshot.now - Date.parse(lease.spec.renewTime);
+  return {
+    isAlive: age <= (lease.spec.leaseDurationSeconds ?? 0) * 1000 + PATIENCE,
+    evidence: `Its leader last renewed the Lease ${SYSTEM}/${lease.metadata.name} ${describeDuration(age)} ago.`,
+  };
+}
+
+const checkScheduler = (scheduler: string): Advice =>
+  scheduler === DEFAULT_SCHEDULER
+    ? {
+        title: 'have whoever runs the control plane check kube-scheduler and its log',
+        calls: [{ namespace: SYSTEM, args: ['get', 'pods', '-l', 'component=kube-scheduler'] }],
+      }
+    : { title: `start the scheduler ${scheduler}, or check that one of its profiles has that name` };
+
+function mistyped(written: string, meant: string): Finding {
+  return stated({
+    code: 'SchedulerNameMistyped',
+    headline: `its schedulerName is ${written}, where ${meant} was probably meant`,
+    culprit: `Scheduler/${written}`,
+    evidence: ['A scheduler takes only the pods that name it exactly, so none looks at this one.'],
+    holdsPod: true,
+  });
+}
+
+const absent = (scheduler: string, headline: string, evidence: string[]): Finding =>
+  stated({
+    code: 'SchedulerAbsent',
+    headline,
+    culprit: `Scheduler/${scheduler}`,
+    evidence,
+    holdsPod: true,
+    advice: [checkScheduler(scheduler)],
+  });
+
+function misaddressed({ pod, snapshot, hypothetical }: Situation): Finding | undefined {
+  const scheduler = schedulerOf(pod);
+  if (scheduler === DEFAULT_SCHEDULER || leaseOf(scheduler, snapshot)) return undefined;
+  const atWork = schedulersAtWork(snapshot.nodes);
+  if (atWork.has(scheduler)) return undefined;
+  const meant = NICKNAMES.includes(scheduler)
+    ? DEFAULT_SCHEDULER
+    : [DEFAULT_SCHEDULER, ...atWork].find((known) => isSlipOf(scheduler, known));
+  if (meant !== undefined) return mistyped(scheduler, meant);
+  if (hypothetical || !snapshot.knows('Pod') || !snapshot.knows('Node')) return undefined;
+  return absent(scheduler, `its schedulerName is ${scheduler}, and no such scheduler seems to be running`, [
+    'No scheduler has looked at this pod, and no pod on any node was placed by that one.',
+  ]);
+}
+
+/** The scheduler's Lease has lapsed, so whatever it said before, it will not try again. */
+export function lapsedScheduler({ pod, snapshot }: Situation): Finding | undefined {
+  const scheduler = schedulerOf(pod);
+  const pulse = pulseOf(scheduler, snapshot);
+  return pulse && !pulse.isAlive
+    ? absent(scheduler, `its scheduler, ${scheduler}, is not running`, [pulse.evidence])
+    : undefined;
+}
+
+function overlooked({ pod, snapshot, verdicts, hypothetical }: Situation): Finding | undefined {
+  const scheduler = schedulerOf(pod);
+  const age = snapshot.now - Date.parse(pod.metadata.creationTimestamp ?? '');
+  // Where every node rejects the pod, the filters are the better lead.
+  const mayFit = verdicts.some(({ blockers }) => blockers.length === 0) || !snapshot.knows('Node');
+  if (hypothetical || !(age > PATIENCE) || !(mayFit || scheduler !== DEFAULT_SCHEDULER)) return undefined;
+  const silence = `${scheduler} has said nothing about it in ${describeDuration(age)}`;
+  const pulse = pulseOf(scheduler, snapshot);
+  // While it waits for a volume, a scheduler is silent too; only a replay that fits rules that out.
+  if (!pulse && (verdicts.some(fits) || scheduler !== DEFAULT_SCHEDULER)) {
+    return absent(scheduler, `${silence}, so that scheduler is probably not running`, [
+      'A scheduler that works places a pod, or says why it cannot, within seconds.',
+    ]);
+  }
+  return stated({
+    code: 'SchedulerSilent',
+    headline: pulse ? `${silence}, although it is running` : silence,
+    culprit: `Scheduler/${scheduler}`,
+    evidence: [
+      ...(pulse ? [pulse.evidence] : []),
+      `It may be ${pulse ? '' : 'down, '}behind with its queue, waiting for a volume, or holding the pod in a plugin of its own. Its log would tell.`,
+    ],
+    waitHelps: null,
+    advice: [checkScheduler(scheduler)],
+  });
+}
+
+/** `isHeld`: something else explains why the scheduler has not spoken. */
+export function silenceFinding(situation: Situation, isHeld: boolean): Finding | undefined {
+  return misaddressed(situation) ?? lapsedScheduler(situation) ?? (isHeld ? undefined : overlooked(situation));
+}

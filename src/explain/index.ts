@@ -1,0 +1,53 @@
+import { isDefined } from '../model/collections.js';
+import { isFinished, isPending } from '../model/pods.js';
+import { versionNote } from '../model/versions.js';
+import { diagnose } from './diagnosis.js';
+import type { Explanation } from './explanation.js';
+import type { Situation } from './finding.js';
+import { intentOf } from './intended.js';
+import { funnelOf, nodeGroups, nodeReports } from './node-table.js';
+import { crossCheck, describePreemption } from './scheduler/index.js';
+import { startingFindings } from './starting/index.js';
+
+function notPending({ pod }: Situation): Explanation {
+  const where = pod.spec.nodeName ? ` on ${pod.spec.nodeName}` : '';
+  const phase = pod.status?.phase ?? '';
+  const summary =
+    phase === 'Running'
+      ? `it is running${where}`
+      : `it ${isFinished(pod) ? 'has ended' : 'is'} in phase ${phase}${where}`;
+  return { verdict: 'running', summary, waitHelps: null, findings: [], intended: new Set() };
+}
+
+function starting(situation: Situation, nodeName: string): Explanation {
+  const findings = startingFindings(situation);
+  const { headline = `it has a node, ${nodeName}, and its containers have not started yet`, waitHelps = false } =
+    findings[0] ?? { waitHelps: null };
+  return { verdict: 'starting', summary: headline, waitHelps, findings, intended: new Set([nodeName]) };
+}
+
+function withoutNode(situation: Situation): Explanation {
+  const { snapshot, verdicts, hypothetical } = situation;
+  const intent = intentOf(situation);
+  const intended = new Set(intent.meant.map(({ node }) => node.name));
+  const rivals = new Set(intent.rivals.map(({ node }) => node.name));
+  const diagnosis = diagnose(situation, intent, intended);
+  const notes = verdicts.length > 0 ? [versionNote(snapshot.facts.serverVersion)].filter(isDefined) : [];
+  return {
+    ...diagnosis,
+    intended,
+    nodes: nodeReports(verdicts),
+    nodeGroups: nodeGroups(verdicts, (name) => intended.has(name) || rivals.has(name)),
+    funnel: funnelOf(verdicts),
+    scheduler: hypothetical ? undefined : crossCheck(situation),
+    preemption: describePreemption(situation),
+    notes: notes.length > 0 ? notes : undefined,
+  };
+}
+
+/** The verdict on one replayed pod, its causes in order, and what each node says. */
+export function explain(situation: Situation): Explanation {
+  const { pod } = situation;
+  if (!isPending(pod)) return notPending(situation);
+  return pod.spec.nodeName ? starting(situation, pod.spec.nodeName) : withoutNode(situation);
+}

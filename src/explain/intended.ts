@@ -1,0 +1,100 @@
+import { own } from '../model/collections.js';
+import type { Pod } from '../model/kube/index.js';
+import { otherNameOf } from '../model/well-known-labels.js';
+import type { Blocker } from '../predicates/blockers.js';
+import type { NodeVerdict } from '../predicates/verdicts.js';
+import { hasNoSuchDevices } from './devices/index.js';
+import type { Situation } from './finding.js';
+import { isPoolBlocker } from './misses.js';
+import { blockersOf, pinOf } from './rejections.js';
+import { selectorMisses, unexplained } from './selector-misses.js';
+import { tolerationSlip } from './slips.js';
+
+export interface Intent {
+  /** The nodes that the pod was meant for. Empty only if there are no nodes. */
+  meant: readonly NodeVerdict[];
+  /** The nodes that have its volume or its device, where its selector rules them all out. */
+  rivals: readonly NodeVerdict[];
+}
+
+/** How far a node is from one thing that the pod wants. */
+type Sieve = (verdict: NodeVerdict) => number;
+
+const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
+
+export const isControlPlaneKey = (key: string): boolean => key === CONTROL_PLANE || key === otherNameOf(CONTROL_PLANE);
+
+export const isExtendedResource = (resource: string): boolean => resource.includes('/');
+
+const unless =
+  (isBad: (blocker: Blocker) => boolean): Sieve =>
+  ({ blockers }) =>
+    Number(blockers.some(isBad));
+
+const byPin = unless((blocker) => pinOf(blocker) !== undefined);
+
+const byVolume = unless(({ reason }) => reason === 'volumeElsewhere' || reason === 'zoneMismatch');
+
+const byDevice = unless(
+  (blocker) =>
+    hasNoSuchDevices(blocker) ||
+    (blocker.reason === 'insufficient' && blocker.allocatable === 0n && isExtendedResource(blocker.resource)),
+);
+
+const byCompanions = unless(({ reason }) => reason === 'affinityUnmet');
+
+const bySpreadKey = unless(({ reason }) => reason === 'spreadKeyMissing');
+
+function bySelector(situation: Situation): Sieve {
+  const missesOn = selectorMisses(situation);
+  const byAnyMiss = unless(({ rule }) => rule === 'NodeAffinity');
+  const isMet = situation.verdicts.some((verdict) => byAnyMiss(verdict) === 0);
+  return isMet ? byAnyMiss : (verdict) => unexplained(missesOn(verdict)).length;
+}
+
+/** A node that fails to offer a device often still shows, by a label or a taint, that it has one. */
+const bySignOfDevice: Sieve = (verdict) => {
+  const { node, labels } = verdict.node;
+  const isHinted = (resource: string): boolean => {
+    const mentions = (text: string): boolean => text.includes(resource.slice(resource.indexOf('/') + 1));
+    return (
+      own(node.status?.capacity, resource) !== undefined ||
+      Object.keys(labels).some((key) => mentions(key) || key.includes('accelerator')) ||
+      (node.spec?.taints ?? []).some(({ key, value = '' }) => mentions(key) || mentions(value))
+    );
+  };
+  return blockersOf(verdict, 'insufficient').filter(
+    ({ resource, allocatable }) => allocatable === 0n && isExtendedResource(resource) && !isHinted(resource),
+  ).length;
+};
+
+/** Of the pools that the pod does not tolerate, the control plane is the least likely to be meant. */
+const byTaints =
+  (pod: Pod): Sieve =>
+  (verdict) => {
+    const taints = blockersOf(verdict, 'untoleratedTaint')
+      .filter((blocker) => isPoolBlocker(blocker) && !tolerationSlip(blocker.taint, pod.spec.tolerations))
+      .map(({ taint }) => taint.key);
+    if (taints.length === 0) return 0;
+    return taints.some((key) => isControlPlaneKey(key) || key === 'CriticalAddonsOnly') ? 2 : 1;
+  };
+
+function nearest(verdicts: readonly NodeVerdict[], sieve: Sieve): readonly NodeVerdict[] {
+  const distances = verdicts.map(sieve);
+  const least = distances.reduce((a, b) => Math.min(a, b), Infinity);
+  return verdicts.filter((_, index) => distances[index] === least);
+}
+
+/** Narrows the nodes by each thing that the pod wants, the plainest statement of intent first. */
+export function intentOf(situation: Situation): Intent {
+  const { pod, verdicts } = situation;
+  const selected = [byPin, bySelector(situation)].reduce(nearest, verdicts);
+  const meant = [byDevice, byVolume, bySignOfDevice, byCompanions, byTaints(pod), bySpreadKey].reduce(
+    nearest,
+    selected,
+  );
+  const rivals = [byDevice, byVolume]
+    .filter((sieve) => meant.every((verdict) => sieve(verdict) > 0))
+    .flatMap((sieve) => verdicts.filter((verdict) => sieve(verdict) === 0 && byPin(verdict) === 0));
+  return { meant, rivals };
+}

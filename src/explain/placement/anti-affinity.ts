@@ -1,0 +1,88 @@
+import { unique } from '../../model/collections.js';
+import { qualifiedName } from '../../model/kinds.js';
+import type { Pod, PodAffinityTerm } from '../../model/kube/index.js';
+import { ownersOf } from '../../model/owners.js';
+import { isTerminating } from '../../model/pods.js';
+import { count } from '../../model/prose.js';
+import { describeSelector } from '../../model/selectors.js';
+import { requiredTerms } from '../../predicates/inter-pod-affinity/terms.js';
+import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
+import { describeDomain, namePods, valuesOf } from '../wording.js';
+import { isSibling, locate, theNodes, workloadOf, type Draft, type Located, type Scope } from './scope.js';
+
+type Conflicts = Alike<'antiAffinity' | 'repelled'>;
+
+const holdersOf = (alike: Conflicts): Pod[] => unique(unique(alike.map(({ blocker }) => blocker.holders)).flat());
+
+const describeRule = ({ labelSelector, topologyKey }: PodAffinityTerm): string =>
+  `pods with ${describeSelector(labelSelector)}, by ${topologyKey}`;
+
+function leaving(alike: Conflicts): Required<Pick<Draft, 'waitHelps' | 'evidence'>> {
+  const found = alike.find(({ blocker }) => blocker.holders.every(isTerminating));
+  const evidence = found
+    ? [`Terminating, and about to clear ${found.node.name}: ${namePods(found.blocker.holders)}.`]
+    : [];
+  return { waitHelps: found !== undefined, evidence };
+}
+
+function avoids(scope: Scope, alike: Alike<'antiAffinity'>): Draft {
+  const { term } = alike[0].blocker;
+  const nodes = nodesOf(alike);
+  const holders = holdersOf(alike);
+  const domain = describeDomain(term.topologyKey);
+  const isOwn = holders.every((other) => isSibling(scope, other));
+  const isMutual = isOwn && holders.every((other) => requiredTerms(other, 'podAntiAffinity').length > 0);
+  const { waitHelps, evidence } = leaving(alike);
+  const domains = valuesOf(nodes, term.topologyKey).length;
+  const taken =
+    domain === 'node' ? theNodes(scope, nodes) : `the ${count(domains, domain)} of ${theNodes(scope, nodes)}`;
+  return {
+    code: 'PodAntiAffinityConflict',
+    headline: isOwn
+      ? `its anti-affinity allows one replica per ${domain}, and there is already one ${domain === 'node' ? 'on' : 'in'} ${taken}`
+      : `its anti-affinity keeps it away from ${namePods(holders)}, which rules out ${theNodes(scope, nodes)}`,
+    culprit: workloadOf(scope),
+    evidence: [
+      `The rule avoids ${describeRule(term)}.`,
+      ...(isMutual
+        ? ['The running replicas have the rule too, and theirs repels a new pod even if its own is relaxed.']
+        : []),
+      ...evidence,
+    ],
+    waitHelps,
+  };
+}
+
+function repelled(scope: Scope, alike: Alike<'repelled'>): Draft {
+  const holders = holdersOf(alike);
+  const {
+    term,
+    holders: [first = scope.pod],
+  } = alike[0].blocker;
+  const owner = ownersOf(first, scope.snapshot).top ?? first;
+  const { waitHelps, evidence } = leaving(alike);
+  return {
+    code: 'RepelledByOtherPod',
+    headline: `the anti-affinity of ${namePods(holders)} keeps it off ${theNodes(scope, nodesOf(alike))}`,
+    culprit: `${owner.kind}/${qualifiedName(owner)}`,
+    evidence: [
+      `The rule is on ${qualifiedName(first)}, not on this pod. It repels ${describeRule(term)}.`,
+      ...evidence,
+    ],
+    waitHelps,
+    advice: [
+      {
+        title: `narrow the anti-affinity of ${owner.kind} ${qualifiedName(owner)}, if it was not meant for this pod`,
+        notes: ['Its owner must decide. The change counts only once its running pods have been replaced.'],
+        lastResort: true,
+      },
+    ],
+  };
+}
+
+export const antiAffinityFindings = (scope: Scope): Located[] => [
+  ...alikeRejections(scope.meant, 'antiAffinity', ({ index }) => index).map((alike) =>
+    locate(alike, avoids(scope, alike)),
+  ),
+  ...alikeRejections(scope.meant, 'repelled').map((alike) => locate(alike, repelled(scope, alike))),
+];

@@ -1,0 +1,96 @@
+import { sortBy, unique } from '../../model/collections.js';
+import { behaviourOf } from '../../model/versions.js';
+import type { NodeVerdict } from '../../predicates/verdicts.js';
+import type { CauseCode } from '../codes.js';
+import type { Finding, Situation } from '../finding.js';
+import { distanceOf, tellingBlockers } from '../misses.js';
+import { alikeRejections, blockersOf, nodesOf } from '../rejections.js';
+import { stated } from '../wording.js';
+import { antiAffinityFindings } from './anti-affinity.js';
+import { nodeStateFindings } from './node-state.js';
+import { affinityFindings } from './pod-affinity.js';
+import { portFindings } from './ports.js';
+import { requestOrigins } from './request-origin.js';
+import { resourceFindings } from './resources.js';
+import { rolloutFindings } from './rollout.js';
+import { locate, nodesThat, type Located, type Scope } from './scope.js';
+import { selectorFindings } from './selectors.js';
+import { spreadFindings } from './spread.js';
+import { taintFindings } from './taints.js';
+import { wantedNode } from './wanted-node.js';
+
+export const scopeOf = (situation: Situation, meant: readonly NodeVerdict[]): Scope => ({
+  ...situation,
+  meant: sortBy(meant, distanceOf).map((verdict) => ({ ...verdict, blockers: tellingBlockers(verdict) })),
+  behaviour: behaviourOf(situation.snapshot.facts.serverVersion),
+});
+
+const featureFindings = (scope: Scope): Located[] =>
+  alikeRejections(scope.meant, 'featuresMissing').map((alike) => {
+    const features = alike[0].blocker.features.join(', ');
+    return locate(alike, {
+      code: 'NodeFeatureMissing',
+      headline: `it needs ${features}, which ${nodesThat(scope, nodesOf(alike), ['does', 'do'])} not declare`,
+      culprit: `Feature/${features}`,
+      advice: [{ title: 'upgrade the kubelet, or turn on that feature gate, on a node', lastResort: true }],
+    });
+  });
+
+/** Where two causes block as many nodes, the earlier leads: what is lasting before what comes and goes. */
+const FINDERS = [
+  rolloutFindings,
+  selectorFindings,
+  nodeStateFindings,
+  taintFindings,
+  affinityFindings,
+  antiAffinityFindings,
+  spreadFindings,
+  portFindings,
+  resourceFindings,
+  featureFindings,
+];
+
+const CURED_BY_A_NEW_NODE: readonly CauseCode[] = [
+  'NodeBeingRemoved',
+  'NodeSelectorUnmatched',
+  'HostPortTaken',
+  'RequestExceedsNodeSize',
+  'InsufficientResources',
+  'FreeResourcesFragmented',
+  'RoomHeldForNominatedPod',
+  'PodLimitReached',
+  'SpreadMinDomainsUnmet',
+  'PodAntiAffinityConflict',
+  'RepelledByOtherPod',
+];
+
+/** Why the rules that are not about volumes or devices keep the pod off the nodes that it was meant for. */
+export function placementFindings(scope: Scope): Located[] {
+  const found = FINDERS.flatMap((find) => find(scope));
+  const isPinned = (scope.owners.top ?? scope.owners.beyond)?.kind === 'DaemonSet';
+  const curable = isPinned ? undefined : found.find(({ finding }) => CURED_BY_A_NEW_NODE.includes(finding.code));
+  return found.map((located) => {
+    if (located !== curable) return located;
+    const { finding, nodes } = located;
+    return { finding: { ...finding, advice: [...(finding.advice ?? []), wantedNode(scope)] }, nodes };
+  });
+}
+
+export const noNodesFinding = (scope: Scope): Finding =>
+  stated({
+    code: 'NoNodes',
+    headline: 'the cluster has no nodes',
+    culprit: 'Cluster',
+    evidence: ['None has joined, or all were removed. No change to the pod can help.'],
+    advice: [wantedNode(scope)],
+  });
+
+/** What lies behind one node's blockers, whichever nodes the pod was meant for. */
+export function nodeEvidence(situation: Situation, verdict: NodeVerdict): string[] {
+  const scope = scopeOf(situation, [verdict]);
+  const findings = [nodeStateFindings, taintFindings, portFindings, spreadFindings].flatMap((find) => find(scope));
+  return unique([
+    ...findings.flatMap(({ finding }) => finding.evidence ?? []),
+    ...blockersOf(verdict, 'insufficient').flatMap(({ resource }) => requestOrigins(situation, resource)),
+  ]);
+}

@@ -1,0 +1,132 @@
+import { groupBy, sortBy, unique } from '../../model/collections.js';
+import { namespaceOf } from '../../model/kinds.js';
+import type { Pod, PodAffinityTerm } from '../../model/kube/index.js';
+import { isSlipOf } from '../../model/near-names.js';
+import { isFinished, isPlaced, isSamePod } from '../../model/pods.js';
+import { listOf } from '../../model/prose.js';
+import { describeLabel, describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
+import { requiredTerms, targetsOf } from '../../predicates/inter-pod-affinity/terms.js';
+import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
+import { requirementSlip } from '../slips.js';
+import { describeDomain, namePods } from '../wording.js';
+import { locate, nodesThat, workloadOf, type Draft, type Located, type Scope } from './scope.js';
+
+function describeNamespaces({ namespaces = [], namespaceSelector }: PodAffinityTerm, pod: Pod): string {
+  if (namespaceSelector)
+    return requirementsOf(namespaceSelector).length > 0 ? 'the namespaces it selects' : 'any namespace';
+  return `namespace ${namespaces.length > 0 ? listOf(namespaces, 3, 'or') : namespaceOf(pod)}`;
+}
+
+const wish = ({ topologyKey, labelSelector }: PodAffinityTerm): string =>
+  `it must share a ${describeDomain(topologyKey)} with a pod that has ${describeSelector(labelSelector)}`;
+
+/** A label of a neighbouring pod that the term misses by a slip. */
+function nearLabel({ labelSelector = {} }: PodAffinityTerm, neighbours: readonly Pod[]): string[] {
+  for (const { key, values = [] } of requirementsOf(labelSelector).filter(({ operator }) => operator === 'In')) {
+    for (const other of neighbours) {
+      const found = Object.entries(other.metadata.labels ?? {}).find(([has, value]) =>
+        has === key ? values.some((written) => isSlipOf(written, value)) : values.includes(value) && isSlipOf(key, has),
+      );
+      if (found) return [`${namePods([other])} has ${describeLabel(...found)}, which may be what was meant.`];
+    }
+  }
+  return [];
+}
+
+function keyMissing(scope: Scope, alike: Alike<'affinityUnmet'>): Draft {
+  const { topologyKey } = alike[0].blocker.term;
+  const slip = requirementSlip({ key: topologyKey, operator: 'Exists' }, scope.snapshot.nodes);
+  return {
+    code: 'PodAffinityUnmet',
+    headline: `its pod affinity goes by the label ${topologyKey}, which ${nodesThat(scope, nodesOf(alike), ['lacks', 'lack'])}`,
+    culprit: `Label/${topologyKey}`,
+    evidence: slip ? [`Nodes have ${slip.meant}, which is probably the key that was meant.`] : [],
+  };
+}
+
+function wrongNamespace(scope: Scope, term: PodAffinityTerm, matching: readonly Pod[]): Draft {
+  const namespaces = unique(matching.map(namespaceOf)).sort();
+  const isImplicit = !term.namespaceSelector && !term.namespaces?.length;
+  return {
+    code: 'PodAffinityWrongNamespace',
+    headline: `${wish(term)}, and those are in namespace ${listOf(namespaces)}, where its affinity does not look`,
+    culprit: workloadOf(scope),
+    evidence: [
+      `The labels match ${namePods(matching)}.`,
+      isImplicit
+        ? `A term without namespaces or a namespaceSelector looks only in the pod's own namespace, ${namespaceOf(scope.pod)}.`
+        : `The term looks only in ${describeNamespaces(term, scope.pod)}.`,
+    ],
+  };
+}
+
+function outOfReach(scope: Scope, term: PodAffinityTerm, placed: readonly Pod[]): Omit<Draft, 'code' | 'culprit'> {
+  const { pod, snapshot } = scope;
+  const terms = requiredTerms(pod, 'podAffinity').map((each) => targetsOf(each, pod, snapshot));
+  if (!placed.some((other) => terms.every(({ includes }) => includes(other)))) {
+    return {
+      headline: 'no one pod matches all the terms of its pod affinity',
+      evidence: [
+        `Only a pod that matches every term counts; ${describeSelector(term.labelSelector)} alone is met by ${namePods(placed)}.`,
+      ],
+    };
+  }
+  const byNode = sortBy(
+    groupBy(placed, ({ spec }) => spec.nodeName ?? ''),
+    ([name]) => name,
+  );
+  return {
+    headline: `${wish(term)}, and those run only where it may not go`,
+    evidence: [
+      `They are ${listOf(
+        byNode.map(([name, pods]) => `${namePods(pods)} on ${name}`),
+        2,
+      )}.`,
+    ],
+  };
+}
+
+function targetMissing(scope: Scope, term: PodAffinityTerm): Draft {
+  const { pod, snapshot } = scope;
+  const matching = snapshot
+    .list('Pod')
+    .filter(
+      (other) =>
+        matchesSelector(term.labelSelector, other.metadata.labels) && !isFinished(other) && !isSamePod(other, pod),
+    );
+  const targets = matching.filter(targetsOf(term, pod, snapshot).includes);
+  const draft = {
+    code: 'PodAffinityUnmet',
+    culprit: `Pods/${namespaceOf(pod)}/${describeSelector(term.labelSelector)}`,
+  } as const;
+  if (targets.some(isPlaced)) return { ...draft, ...outOfReach(scope, term, targets.filter(isPlaced)) };
+  const [waiting] = targets;
+  if (waiting) {
+    return {
+      ...draft,
+      headline: `${wish(term)}, and none of those has a node yet`,
+      evidence: [`Also Pending: ${namePods(targets)}.`],
+      waitHelps: null,
+      advice: [{ title: `get ${namePods([waiting])} scheduled first`, notes: ['Ask why-pending about that pod.'] }],
+    };
+  }
+  if (matching.some(isPlaced)) return wrongNamespace(scope, term, matching.filter(isPlaced));
+  return {
+    ...draft,
+    headline: `${wish(term)}, and none runs in ${describeNamespaces(term, pod)}`,
+    evidence: nearLabel(term, snapshot.list('Pod', namespaceOf(pod)).filter(isPlaced)),
+    advice: [
+      { title: `start the pod with ${describeSelector(term.labelSelector)} that this one needs`, lastResort: true },
+    ],
+  };
+}
+
+export const affinityFindings = (scope: Scope): Located[] =>
+  alikeRejections(scope.meant, 'affinityUnmet', ({ index }) => index).map((alike) =>
+    locate(
+      alike,
+      alike.every(({ blocker }) => blocker.keyMissing)
+        ? keyMissing(scope, alike)
+        : targetMissing(scope, alike[0].blocker.term),
+    ),
+  );

@@ -1,0 +1,212 @@
+import { sortBy } from '../../model/collections.js';
+import { qualifiedName } from '../../model/kinds.js';
+import type { Pod } from '../../model/kube/index.js';
+import { controllerOf, isTerminating, priorityOf } from '../../model/pods.js';
+import { count, listOf } from '../../model/prose.js';
+import { describeAmount } from '../../model/quantity.js';
+import type { ResourceBar } from '../../model/report.js';
+import { allocatableOf, placedRequests } from '../../model/requests.js';
+import { isExtendedResource } from '../intended.js';
+import { alikeRejections, freeOf, nodesOf, type Alike, type Rejection } from '../rejections.js';
+import { requestSlip } from '../slips.js';
+import { nameNodes, namePods } from '../wording.js';
+import { requestOrigins } from './request-origin.js';
+import { HAS, IS, locate, nodesThat, noNode, workloadOf, type Draft, type Located, type Scope } from './scope.js';
+import { notOffered } from './unoffered.js';
+
+type Shortage = Rejection<'insufficient'>;
+type Shortages = Alike<'insufficient'>;
+
+const MOST_BARS = 3;
+/** With less than this share requested, the nodes are not full: their free room is in pieces. */
+const FULL_PERCENT = 90n;
+
+const total = (amounts: readonly bigint[]): bigint => amounts.reduce((sum, amount) => sum + amount, 0n);
+
+const largest = (amounts: readonly bigint[]): bigint => amounts.reduce((a, b) => (a > b ? a : b), 0n);
+
+const heldBy = ({ behaviour }: Scope, pod: Pod, resource: string): bigint =>
+  resource === 'pods' ? 1n : (placedRequests(pod, behaviour).get(resource) ?? 0n);
+
+const request = ({ blocker: { resource, requested } }: Shortage): string =>
+  `${describeAmount(resource, requested)} ${resource}`;
+
+const isOfKind = (kind: string) => (pod: Pod) => controllerOf(pod)?.kind === kind;
+
+function fitsWithout(scope: Scope, { blocker }: Shortage, pods: readonly Pod[]): boolean {
+  const freed = total(pods.map((pod) => heldBy(scope, pod, blocker.resource)));
+  return blocker.used - freed + blocker.requested <= blocker.allocatable;
+}
+
+function barOf({ node, blocker }: Shortage): ResourceBar {
+  const { resource, allocatable, used, requested } = blocker;
+  const amount = (value: bigint): string => describeAmount(resource, value);
+  return {
+    node: node.name,
+    resource,
+    allocatable: amount(allocatable),
+    used: amount(used),
+    free: amount(freeOf(blocker)),
+    requested: amount(requested),
+    short: amount(used + requested - allocatable),
+    usedShare: Number(used) / Number(allocatable),
+    requestedShare: Number(requested) / Number(allocatable),
+  };
+}
+
+const barsOf = (shortages: readonly Shortage[]): ResourceBar[] =>
+  shortages
+    .filter(({ blocker }) => blocker.allocatable > 0n)
+    .slice(0, MOST_BARS)
+    .map(barOf);
+
+function largestUsers(scope: Scope, { node, blocker: { resource } }: Shortage): string[] {
+  const users = sortBy(node.pods, (pod) => -heldBy(scope, pod, resource), qualifiedName)
+    .filter((pod) => heldBy(scope, pod, resource) > 0n)
+    .slice(0, 3)
+    .map((pod) => `${qualifiedName(pod)} (${describeAmount(resource, heldBy(scope, pod, resource))})`);
+  return users.length > 0 ? [`Largest requests on ${node.name}: ${listOf(users)}. Requests count, not usage.`] : [];
+}
+
+/** Whether room will come free by itself: surely when pods are terminating, perhaps when Jobs hold it. */
+function outlook(scope: Scope, shortages: Shortages): Required<Pick<Draft, 'waitHelps' | 'evidence'>> {
+  const freedBy = (isLeaving: (pod: Pod) => boolean): string | undefined => {
+    const found = shortages.find((it) => fitsWithout(scope, it, it.node.pods.filter(isLeaving)));
+    return found && `${found.node.name} will have room after ${namePods(found.node.pods.filter(isLeaving))}`;
+  };
+  const terminating = freedBy(isTerminating);
+  if (terminating) return { waitHelps: true, evidence: [`${terminating}, now terminating.`] };
+  const finishing = freedBy(isOfKind('Job'));
+  return finishing
+    ? { waitHelps: null, evidence: [`${finishing}, run by a Job.`] }
+    : { waitHelps: false, evidence: [] };
+}
+
+function tooLarge(scope: Scope, shortages: Shortages): Draft {
+  const { resource, requested } = shortages[0].blocker;
+  const [biggest = shortages[0]] = sortBy(shortages, ({ blocker }) => -blocker.allocatable);
+  const sizes = scope.snapshot.nodes.map(({ node }) => allocatableOf(node, resource));
+  const meant = requestSlip(resource, requested, largest(sizes));
+  const asked = `it requests ${request(biggest)}`;
+  const size = describeAmount(resource, biggest.blocker.allocatable);
+  const origins = requestOrigins(scope, resource);
+  if (meant !== undefined) {
+    const unit = resource === 'cpu' ? 'A cpu request without "m" is in whole cores. ' : '';
+    return {
+      code: 'RequestMistyped',
+      headline: `${asked}, where ${meant} was probably meant`,
+      culprit: workloadOf(scope),
+      evidence: [`${unit}The largest node has ${describeAmount(resource, largest(sizes))}.`, ...origins],
+    };
+  }
+  const bigEnough = scope.snapshot.nodes.filter((_, index) => (sizes[index] ?? 0n) >= requested);
+  return {
+    code: 'RequestExceedsNodeSize',
+    headline:
+      shortages.length === 1
+        ? `${asked}, and ${biggest.node.name} has only ${size} even when empty`
+        : `${asked}, and ${noNode(scope)} has more than ${size} even when empty`,
+    culprit: workloadOf(scope),
+    evidence: [...origins, ...(bigEnough.length > 0 ? [`Large enough, but ruled out: ${nameNodes(bigEnough)}.`] : [])],
+    bars: barsOf([biggest]),
+  };
+}
+
+function heldForNominated(scope: Scope, shortage: Shortage): Draft {
+  const { node, blocker } = shortage;
+  const priority = Math.max(...blocker.nominated.map(priorityOf));
+  const leaving = node.pods.filter(isTerminating);
+  return {
+    code: 'RoomHeldForNominatedPod',
+    headline: `the free ${blocker.resource === 'pods' ? 'pod slots' : blocker.resource} of ${node.name} went to ${namePods(blocker.nominated)}, nominated to that node`,
+    culprit: `Node/${node.name}`,
+    evidence: [
+      `The scheduler keeps a nominated pod's room from pods of no higher priority. Theirs is ${priority}; this pod's is ${priorityOf(scope.pod)}.`,
+      ...(leaving.length > 0 ? [`The node is waiting for ${namePods(leaving)} to terminate.`] : []),
+    ],
+    bars: barsOf([shortage]),
+    waitHelps: fitsWithout(scope, shortage, leaving),
+  };
+}
+
+function outOfSlots(scope: Scope, shortages: Shortages): Draft {
+  const [{ node, blocker }] = shortages;
+  const { waitHelps, evidence } = outlook(scope, shortages);
+  const holders =
+    node.pods.length > 0
+      ? [`${node.name} allows ${count(Number(blocker.allocatable), 'pod')} and holds ${namePods(node.pods)}.`]
+      : [];
+  return {
+    code: 'PodLimitReached',
+    headline: `${nodesThat(scope, nodesOf(shortages), IS)} at the limit on pods per node`,
+    culprit: 'Resource/pods',
+    evidence: [
+      ...holders,
+      "The limit is the kubelet's maxPods, which on some clouds follows from the node's IP addresses. Smaller requests do not help.",
+      ...evidence,
+    ],
+    waitHelps,
+  };
+}
+
+function daemonSetShare(scope: Scope, shortages: Shortages): string[] {
+  const isHopeless = (it: Shortage): boolean =>
+    !fitsWithout(
+      scope,
+      it,
+      it.node.pods.filter((pod) => !isOfKind('DaemonSet')(pod)),
+    );
+  return shortages.length === scope.meant.length && shortages.every(isHopeless)
+    ? ['DaemonSets alone leave too little, so another node of the same size would not help.']
+    : [];
+}
+
+function outOfRoom(scope: Scope, shortages: Shortages): Draft {
+  const [nearest] = shortages;
+  const { resource, requested } = nearest.blocker;
+  const amount = (value: bigint): string => describeAmount(resource, value);
+  const frees = shortages.map(({ blocker }) => freeOf(blocker));
+  const size = total(shortages.map(({ blocker }) => blocker.allocatable));
+  const percent = size > 0n ? ((size - total(frees)) * 100n) / size : 100n;
+  const isFragmented = total(frees) >= requested && percent < FULL_PERCENT;
+  const most = largest(frees);
+  const free = most === 0n ? 'none' : `${shortages.length > 1 ? 'at most' : 'only'} ${amount(most)}`;
+  const together = isFragmented
+    ? `Together they have ${amount(total(frees))} free, but a pod must fit on one node.`
+    : `Together they are ${percent}% requested.`;
+  const { waitHelps, evidence } = outlook(scope, shortages);
+  return {
+    code: isFragmented ? 'FreeResourcesFragmented' : 'InsufficientResources',
+    headline: `it requests ${request(nearest)}, and ${nodesThat(scope, nodesOf(shortages), HAS)} ${free} free`,
+    culprit: `Resource/${resource}`,
+    evidence: [
+      ...requestOrigins(scope, resource),
+      ...(shortages.length > 1 ? [together] : []),
+      ...largestUsers(scope, nearest),
+      ...daemonSetShare(scope, shortages),
+      ...evidence,
+    ],
+    bars: barsOf(shortages),
+    waitHelps,
+  };
+}
+
+function shortOf(scope: Scope, shortages: Shortages): Draft {
+  const { resource, requested } = shortages[0].blocker;
+  const promised = shortages.find(
+    (it) => it.blocker.nominated.length > 0 && fitsWithout(scope, it, it.blocker.nominated),
+  );
+  if (promised) return heldForNominated(scope, promised);
+  if (resource === 'pods') return outOfSlots(scope, shortages);
+  const size = largest(shortages.map(({ blocker }) => blocker.allocatable));
+  if (size === 0n && (isExtendedResource(resource) || resource.startsWith('hugepages-')))
+    return notOffered(scope, shortages);
+  return size < requested && shortages.length === scope.meant.length
+    ? tooLarge(scope, shortages)
+    : outOfRoom(scope, shortages);
+}
+
+export const resourceFindings = (scope: Scope): Located[] =>
+  alikeRejections(scope.meant, 'insufficient', ({ resource }) => resource).map((shortages) =>
+    locate(shortages, shortOf(scope, shortages)),
+  );

@@ -1,0 +1,33 @@
+import { unique } from '../../model/collections.js';
+import { count } from '../../model/prose.js';
+import { prepareFilters } from '../../predicates/index.js';
+import { stalledRollout, type StalledRollout } from '../../simulate/rollout-state.js';
+import { namePods, stated } from '../wording.js';
+import { workloadOf, type Located, type Scope } from './scope.js';
+
+function describeBudget({ deployment: { spec }, maxUnavailable }: StalledRollout): string {
+  const written = spec.strategy?.rollingUpdate?.maxUnavailable ?? '25%';
+  if (maxUnavailable > 0) return `maxUnavailable (${written}) is used up`;
+  const isRounded = typeof written === 'string' && Number.parseInt(written) > 0;
+  return isRounded
+    ? `maxUnavailable is ${written} of ${count(spec.replicas ?? 1, 'replica')}, which rounds down to 0`
+    : 'maxUnavailable is 0';
+}
+
+/** Found by replay: the pod would have a node but for the old pods, which are waiting for it. */
+export function rolloutFindings(scope: Scope): Located[] {
+  const rollout = stalledRollout(scope.pod, scope.snapshot);
+  if (!rollout) return [];
+  const without = scope.snapshot.with({ remove: rollout.oldPods });
+  const filters = prepareFilters(scope.pod, without);
+  const opened = scope.meant.filter(({ node }) => filters.accepts(without.node(node.name) ?? node));
+  if (opened.length === 0) return [];
+  const finding = stated({
+    code: 'RolloutDeadlock',
+    headline: 'its rollout is deadlocked: the old pods are in its way, and none may stop until a new one is ready',
+    culprit: workloadOf(scope),
+    rules: unique(opened.flatMap(({ blockers }) => blockers.map(({ rule }) => rule))),
+    evidence: [`It would fit without ${namePods(rollout.oldPods)}, but ${describeBudget(rollout)}.`],
+  });
+  return [{ finding, nodes: opened.map(({ node }) => node) }];
+}

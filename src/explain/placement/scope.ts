@@ -1,0 +1,60 @@
+import { unique } from '../../model/collections.js';
+import type { Pod } from '../../model/kube/index.js';
+import { ownersOf } from '../../model/owners.js';
+import { count } from '../../model/prose.js';
+import type { NodeInfo } from '../../model/snapshot.js';
+import type { Behaviour } from '../../model/versions.js';
+import type { NodeVerdict } from '../../predicates/verdicts.js';
+import type { Finding, Situation } from '../finding.js';
+import { nodesOf, type Rejection } from '../rejections.js';
+import { nameNodes, stated } from '../wording.js';
+
+export interface Scope extends Situation {
+  /** The nodes that the pod was meant for, nearest misses first, with no blocker said twice. */
+  meant: readonly NodeVerdict[];
+  behaviour: Behaviour;
+}
+
+/** A finding, and the nodes from which it keeps the pod. */
+export interface Located {
+  finding: Finding;
+  nodes: readonly NodeInfo[];
+}
+
+export type Draft = Omit<Finding, 'message' | 'rules'>;
+
+export const locate = (rejections: readonly Rejection[], draft: Draft): Located => ({
+  finding: stated({ ...draft, rules: unique(rejections.map(({ blocker }) => blocker.rule)) }),
+  nodes: nodesOf(rejections),
+});
+
+const MOST_NAMED = 2;
+
+/** `worker-1`, `all 40 nodes that it may use`, `12 nodes`. */
+export function theNodes({ meant, verdicts }: Scope, nodes: readonly NodeInfo[]): string {
+  if (nodes.length <= MOST_NAMED) return nameNodes(nodes);
+  const number = count(nodes.length, 'node');
+  if (nodes.length < meant.length) return number;
+  return `all ${number}${meant.length < verdicts.length ? ' meant for it' : ''}`;
+}
+
+/** The nodes as the subject of a verb, which is given in the singular and the plural. */
+export const nodesThat = (scope: Scope, nodes: readonly NodeInfo[], [one, many]: readonly [string, string]): string =>
+  `${theNodes(scope, nodes)} ${nodes.length === 1 ? one : many}`;
+
+export const IS = ['is', 'are'] as const;
+export const HAS = ['has', 'have'] as const;
+
+/** `no node`, or a narrower phrase where other nodes were never meant. */
+export const noNode = ({ meant, verdicts }: Scope): string =>
+  meant.length < verdicts.length ? 'no node meant for it' : 'no node';
+
+/** The culprit where the pod's own spec is at fault. */
+export function workloadOf({ pod, owners }: Situation): string {
+  const { kind, metadata } = owners.top ?? pod;
+  return `${kind}/${pod.metadata.namespace ?? 'default'}/${metadata.name}`;
+}
+
+/** Whether another pod is of the same workload, in any revision. */
+export const isSibling = ({ owners, snapshot }: Situation, other: Pod): boolean =>
+  owners.top !== undefined && ownersOf(other, snapshot).top === owners.top;

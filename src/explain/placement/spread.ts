@@ -1,0 +1,139 @@
+import { own, sortBy } from '../../model/collections.js';
+import type { SpreadConstraint } from '../../model/kube/index.js';
+import { podsOf, revisionOf } from '../../model/owners.js';
+import { isPlaced, isTerminating } from '../../model/pods.js';
+import { count, listOf } from '../../model/prose.js';
+import { describeSelector, matchesSelector } from '../../model/selectors.js';
+import type { BlockerOf } from '../../predicates/blockers.js';
+import type { NodeVerdict } from '../../predicates/verdicts.js';
+import { describeRejection } from '../blocker-messages.js';
+import { distanceOf, tellingBlockers } from '../misses.js';
+import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
+import { requirementSlip } from '../slips.js';
+import { locate, nodesThat, theNodes, workloadOf, type Draft, type Located, type Scope } from './scope.js';
+
+type Skew = BlockerOf<'skewExceeded'>;
+
+const MOST_DOMAINS = 5;
+
+function keyMissing(scope: Scope, alike: Alike<'spreadKeyMissing'>): Draft {
+  const { topologyKey } = alike[0].blocker.constraint;
+  const { nodes } = scope.snapshot;
+  const slip = requirementSlip({ key: topologyKey, operator: 'Exists' }, nodes);
+  const isOnNoNode = nodes.every(({ labels }) => own(labels, topologyKey) === undefined);
+  const lack = isOnNoNode ? 'no node has' : nodesThat(scope, nodesOf(alike), ['lacks', 'lack']);
+  return {
+    code: 'SpreadKeyMissing',
+    headline: `it must spread over ${topologyKey}, a label that ${lack}`,
+    culprit: `Label/${topologyKey}`,
+    evidence: [
+      ...(slip ? [`Nodes have ${slip.meant}, which is probably the key that was meant.`] : []),
+      'With whenUnsatisfiable: DoNotSchedule, a node without the label takes no replica, not even the first.',
+    ],
+  };
+}
+
+function describeCounts({ counts, constraint }: Skew): string {
+  const domains = sortBy(
+    counts,
+    ([, pods]) => pods,
+    ([domain]) => domain,
+  ).map(([domain, pods]) => `${pods} in ${domain}`);
+  const shown =
+    domains.length > MOST_DOMAINS
+      ? `${domains.slice(0, MOST_DOMAINS - 1).join(', ')}, and up to ${domains.at(-1) ?? ''} (${count(domains.length, 'domain')} in all)`
+      : listOf(domains, MOST_DOMAINS);
+  return `Pods with ${describeSelector(constraint.labelSelector)}: ${shown}.`;
+}
+
+/** The node that comes nearest to taking the pod in a domain that has the fewest pods. */
+function nearestInEmptiest({ verdicts }: Scope, { counts, minimum, constraint }: Skew): NodeVerdict | undefined {
+  const isCounted = ({ blockers }: NodeVerdict): boolean =>
+    constraint.nodeAffinityPolicy === 'Ignore' || blockers.every(({ rule }) => rule !== 'NodeAffinity');
+  const isEmptiest = ({ node }: NodeVerdict): boolean =>
+    counts.get(own(node.labels, constraint.topologyKey) ?? '') === minimum;
+  return sortBy(verdicts.filter(isEmptiest).filter(isCounted), distanceOf)[0];
+}
+
+function policyHint({ behaviour }: Scope, { blockers }: NodeVerdict, constraint: SpreadConstraint): string[] {
+  const fails = (rule: string): boolean => blockers.some((blocker) => blocker.rule === rule);
+  if (!behaviour.spreadPolicies) return [];
+  if (fails('TaintToleration') && constraint.nodeTaintsPolicy !== 'Honor') {
+    return ['A tainted node counts as a domain unless the constraint sets nodeTaintsPolicy: Honor.'];
+  }
+  return fails('NodeAffinity')
+    ? ['With nodeAffinityPolicy: Ignore, nodes that the pod does not select count too.']
+    : [];
+}
+
+function oldRevisionHint(
+  { pod, owners, snapshot }: Scope,
+  { labelSelector, matchLabelKeys }: SpreadConstraint,
+): string[] {
+  if (owners.top?.kind !== 'Deployment' || matchLabelKeys?.includes('pod-template-hash')) return [];
+  const old = podsOf(owners.top, snapshot).filter(
+    (other) =>
+      isPlaced(other) &&
+      !isTerminating(other) &&
+      revisionOf(other) !== revisionOf(pod) &&
+      matchesSelector(labelSelector, other.metadata.labels),
+  );
+  return old.length > 0
+    ? [
+        `That counts ${count(old.length, 'pod')} of an earlier revision, as matchLabelKeys does not name pod-template-hash.`,
+      ]
+    : [];
+}
+
+function tooFewDomains(scope: Scope, skew: Skew): Draft {
+  const { topologyKey, minDomains = 1, maxSkew } = skew.constraint;
+  return {
+    code: 'SpreadMinDomainsUnmet',
+    headline: `it must spread over ${minDomains} values of ${topologyKey} (minDomains), and its nodes have only ${skew.counts.size}`,
+    culprit: workloadOf(scope),
+    evidence: [
+      describeCounts(skew),
+      `With too few domains the minimum is taken as 0, so each holds at most ${count(maxSkew, 'pod')} (maxSkew).`,
+    ],
+  };
+}
+
+function skewed(scope: Scope, alike: Alike<'skewExceeded'>): Draft {
+  const skew = alike[0].blocker;
+  const { constraint, minimum } = skew;
+  const { topologyKey, maxSkew } = constraint;
+  const emptiest = nearestInEmptiest(scope, skew);
+  const [blocker] = emptiest ? tellingBlockers(emptiest) : [];
+  const draft = { code: 'SpreadSkewExceeded', culprit: workloadOf(scope) } as const;
+  const counted = [describeCounts(skew), ...oldRevisionHint(scope, constraint)];
+  if (!emptiest || !blocker) {
+    const headline = `on ${theNodes(scope, nodesOf(alike))} it would exceed its maxSkew of ${maxSkew} over ${topologyKey}`;
+    return { ...draft, headline, evidence: counted };
+  }
+  const { node } = emptiest;
+  const domain = own(node.labels, topologyKey) ?? '';
+  const tied = [...skew.counts.values()].filter((pods) => pods === minimum).length;
+  const where = tied > 1 ? `one of ${tied} domains such as ${domain}` : domain;
+  return {
+    ...draft,
+    headline: `its spread over ${topologyKey} sends it to ${where}, where it cannot run`,
+    evidence: [
+      ...counted,
+      `${domain} holds the minimum at ${minimum}, and ${domain === node.name ? 'it' : `its nearest node, ${node.name},`} ${describeRejection({ node, blocker })}.`,
+      ...policyHint(scope, emptiest, constraint),
+    ],
+  };
+}
+
+export function spreadFindings(scope: Scope): Located[] {
+  const hasTooFewDomains = ({ counts, constraint }: Skew): boolean =>
+    scope.behaviour.minDomains && counts.size < (constraint.minDomains ?? 0);
+  return [
+    ...alikeRejections(scope.meant, 'spreadKeyMissing', ({ constraint }) => constraint.topologyKey).map((alike) =>
+      locate(alike, keyMissing(scope, alike)),
+    ),
+    ...alikeRejections(scope.meant, 'skewExceeded', ({ index }) => index).map((alike) =>
+      locate(alike, hasTooFewDomains(alike[0].blocker) ? tooFewDomains(scope, alike[0].blocker) : skewed(scope, alike)),
+    ),
+  ];
+}

@@ -1,0 +1,66 @@
+import { groupBy } from '../../model/collections.js';
+import type { Taint } from '../../model/kube/index.js';
+import { describeTaint, managedTaintPurpose } from '../../model/taints.js';
+import { isRetiredKey } from '../../model/well-known-labels.js';
+import { isControlPlaneKey } from '../intended.js';
+import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
+import { tolerationSlip, type TolerationSlip } from '../slips.js';
+import { describeOwnTolerations, describeToleration } from '../wording.js';
+import { HAS, locate, nodesThat, theNodes, workloadOf, type Located, type Scope } from './scope.js';
+
+function explainSlip({ kind, toleration }: TolerationSlip, taint: Taint): string {
+  switch (kind) {
+    case 'missingOperator':
+      return `The toleration has no value and ${toleration.operator ? 'the operator' : 'no operator, which means'} Equal, so it matches only an empty value; the taint's is "${taint.value ?? ''}". The operator Exists matches any value.`;
+    case 'wrongValue':
+      return `The toleration has the value "${toleration.value ?? ''}"; the taint's is "${taint.value ?? ''}".`;
+    case 'wrongEffect':
+      return `The toleration names the effect ${toleration.effect ?? ''}; the taint's is ${taint.effect}.`;
+    case 'renamedKey':
+      return `The pod tolerates ${describeToleration(toleration)}, the ${isRetiredKey(taint.key) ? 'newer' : 'retired'} name of that taint.`;
+    case 'mistypedKey':
+      return `The pod tolerates ${describeToleration(toleration)}, which looks like a mistyping of that key.`;
+  }
+}
+
+function mismatch(scope: Scope, alike: Alike<'untoleratedTaint'>, slip: TolerationSlip): Located {
+  const { taint } = alike[0].blocker;
+  return locate(alike, {
+    code: 'TolerationMismatch',
+    headline: `its toleration does not match the taint ${describeTaint(taint)} on ${theNodes(scope, nodesOf(alike))}`,
+    culprit: workloadOf(scope),
+    evidence: [explainSlip(slip, taint)],
+  });
+}
+
+function purposeOf({ key }: Taint): string[] {
+  if (isControlPlaneKey(key)) return ['That taint keeps ordinary pods off the control plane.'];
+  return key === 'CriticalAddonsOnly' ? ["That taint keeps the node for the cluster's own add-ons."] : [];
+}
+
+function untolerated(
+  scope: Scope,
+  [first, ...others]: readonly [Alike<'untoleratedTaint'>, ...Alike<'untoleratedTaint'>[]],
+): Located {
+  const rejections = [first, ...others].flat();
+  const nodes = nodesOf(rejections);
+  const { taint } = first[0].blocker;
+  const isOneTaint = others.length === 0;
+  return locate(rejections, {
+    code: 'UntoleratedTaint',
+    headline: isOneTaint
+      ? `it does not tolerate the taint ${describeTaint(taint)} on ${theNodes(scope, nodes)}`
+      : `${nodesThat(scope, nodes, HAS)} taints that it does not tolerate`,
+    culprit: `Taint/${taint.key}`,
+    evidence: [...(isOneTaint ? purposeOf(taint) : []), describeOwnTolerations(scope.pod)],
+  });
+}
+
+/** Taints that someone set to keep a pool apart. */
+export function taintFindings(scope: Scope): Located[] {
+  const byTaint = alikeRejections(scope.meant, 'untoleratedTaint', ({ taint }) => describeTaint(taint)).filter(
+    ([{ blocker }]) => !managedTaintPurpose(blocker.taint.key),
+  );
+  const bySlip = groupBy(byTaint, ([{ blocker }]) => tolerationSlip(blocker.taint, scope.pod.spec.tolerations));
+  return [...bySlip].map(([slip, taints]) => (slip ? mismatch(scope, taints[0], slip) : untolerated(scope, taints)));
+}

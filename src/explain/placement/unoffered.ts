@@ -1,0 +1,127 @@
+// A device, or a size of huge page, of which the nodes have none at all. That is not the same as all being in use.
+import { own, unique } from '../../model/collections.js';
+import { namespaceOf, qualifiedName } from '../../model/kinds.js';
+import type { ObjectMeta, Pod, PodSpec } from '../../model/kube/index.js';
+import { nearNames } from '../../model/near-names.js';
+import { isReady } from '../../model/pods.js';
+import { listOf } from '../../model/prose.js';
+import { amountOf } from '../../model/quantity.js';
+import { allocatableOf } from '../../model/requests.js';
+import { hasLabels } from '../../model/selectors.js';
+import type { NodeInfo } from '../../model/snapshot.js';
+import { describeTaint, untoleratedTaints } from '../../model/taints.js';
+import type { Advice } from '../finding.js';
+import { isExtendedResource } from '../intended.js';
+import { nodesOf, type Alike } from '../rejections.js';
+import { nameNodes } from '../wording.js';
+import { nodesThat, type Draft, type Scope } from './scope.js';
+
+/** Nothing in the API marks a device plugin, so it is told by its name, labels or image. */
+function findPlugin<T extends { metadata: ObjectMeta }>(
+  resource: string,
+  candidates: readonly T[],
+  specOf: (candidate: T) => PodSpec,
+): T | undefined {
+  const [domain = '', device = ''] = resource.split('/');
+  const hints = [domain.split('.').at(-2) ?? domain, device];
+  const scoreOf = (candidate: T): number => {
+    const { name, labels = {} } = candidate.metadata;
+    const { containers } = specOf(candidate);
+    if (containers.some(({ resources }) => own(resources?.requests, resource) !== undefined)) return 0;
+    const text = [name, ...Object.values(labels), ...containers.map(({ image }) => image)].join(' ');
+    const role = /device.?plugin/i.test(text) ? 2 : Number(/plugin|agent|driver/i.test(text));
+    return hints.some((hint) => text.includes(hint)) ? role : 0;
+  };
+  return candidates.find((it) => scoreOf(it) === 2) ?? candidates.find((it) => scoreOf(it) === 1);
+}
+
+function describePlugin(plugin: Pod, node: NodeInfo): string {
+  const waiting = plugin.status?.containerStatuses?.find(({ state }) => state?.waiting)?.state?.waiting?.reason;
+  const state = isReady(plugin)
+    ? 'is running but has registered none'
+    : `is not ready${waiting ? ` (${waiting})` : ''}`;
+  return `${qualifiedName(plugin)} looks like the device plugin on ${node.name}; it ${state}.`;
+}
+
+function whyNoPlugin({ snapshot }: Scope, node: NodeInfo, resource: string): string {
+  const absent = `No pod on ${node.name} looks like a device plugin for it`;
+  const daemonSet = findPlugin(resource, snapshot.list('DaemonSet'), ({ spec }) => spec.template.spec);
+  if (!daemonSet) return `${absent}.`;
+  const { tolerations, nodeSelector } = daemonSet.spec.template.spec;
+  const [taint] = untoleratedTaints(node.node, tolerations);
+  const why = taint
+    ? `does not tolerate ${describeTaint(taint)}`
+    : hasLabels(nodeSelector, node.labels)
+      ? 'has no pod there'
+      : 'does not select that node';
+  return `${absent}: DaemonSet ${qualifiedName(daemonSet)} ${why}.`;
+}
+
+function aboutPlugin(scope: Scope, node: NodeInfo, resource: string): { evidence: string[]; advice: Advice[] } {
+  const plugin = findPlugin(resource, node.pods, ({ spec }) => spec);
+  const reported = own(node.node.status?.capacity, resource);
+  const history =
+    reported === undefined
+      ? []
+      : amountOf(resource, reported) > 0n
+        ? [`${node.name} has a capacity of ${reported}, but none is healthy.`]
+        : [`${node.name} once had it registered, and now reports 0.`];
+  const seen = plugin
+    ? [describePlugin(plugin, node)]
+    : scope.snapshot.knows('Pod')
+      ? [whyNoPlugin(scope, node, resource)]
+      : [];
+  const advice: Advice = {
+    title: `${plugin ? 'repair' : 'install'} the device plugin for ${resource} on the nodes that have the device`,
+    notes: [
+      'A node offers a device only when its driver works and its device plugin has registered it with the kubelet.',
+    ],
+    calls: [
+      plugin
+        ? { namespace: namespaceOf(plugin), args: ['logs', plugin.metadata.name, '--all-containers', '--tail=50'] }
+        : { args: ['get', 'daemonsets', '--all-namespaces'] },
+    ],
+  };
+  return { evidence: [...history, ...seen], advice: [advice] };
+}
+
+/** What the nodes offer in its place, such as the right spelling or a slice of the same card. */
+function offeredInstead(nodes: readonly NodeInfo[], resource: string): string[] {
+  const isKin = (other: string): boolean =>
+    isExtendedResource(resource)
+      ? isExtendedResource(other) && !other.includes('/pod-eni')
+      : other.startsWith('hugepages-');
+  const offered = unique(
+    nodes.flatMap(({ node }) =>
+      Object.keys(node.status?.allocatable ?? {}).filter((it) => isKin(it) && allocatableOf(node, it) > 0n),
+    ),
+  ).sort();
+  const [near] = nearNames(resource, offered);
+  if (near !== undefined) return [`${near} is offered, and may be what was meant.`];
+  return offered.length > 0 ? [`Offered there instead: ${listOf(offered)}.`] : [];
+}
+
+export function notOffered(scope: Scope, shortages: Alike<'insufficient'>): Draft {
+  const [{ node, blocker }] = shortages;
+  const { resource } = blocker;
+  const nodes = nodesOf(shortages);
+  const elsewhere = scope.snapshot.nodes.filter((other) => allocatableOf(other.node, resource) > 0n);
+  const instead = offeredInstead(nodes, resource);
+  const draft = { code: 'ResourceNotOffered', culprit: `Resource/${resource}` } as const;
+  if (elsewhere.length > 0) {
+    return {
+      ...draft,
+      headline: `it requests ${resource}, which ${nodesThat(scope, nodes, ['does', 'do'])} not offer`,
+      evidence: [`Its nodeSelector or affinity rules out the nodes that do: ${nameNodes(elsewhere)}.`, ...instead],
+    };
+  }
+  const { evidence, advice } = isExtendedResource(resource)
+    ? aboutPlugin(scope, node, resource)
+    : { evidence: ['Huge pages must be reserved on the machine before its kubelet starts.'], advice: [] };
+  return {
+    ...draft,
+    headline: `it requests ${resource}, which no node offers at all`,
+    evidence: [...instead, ...evidence],
+    advice,
+  };
+}

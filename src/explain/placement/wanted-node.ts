@@ -1,0 +1,54 @@
+import { unique } from '../../model/collections.js';
+import { namespaceOf } from '../../model/kinds.js';
+import { claimNamesOf } from '../../model/pods.js';
+import { listOf } from '../../model/prose.js';
+import { describeAmount } from '../../model/quantity.js';
+import { podRequests } from '../../model/requests.js';
+import { describeRequirement } from '../../model/selectors.js';
+import type { Advice } from '../finding.js';
+import { rejectionsOf } from '../rejections.js';
+import { describeSelection } from '../selector-misses.js';
+import { describeDomain } from '../wording.js';
+import type { Scope } from './scope.js';
+
+function room({ pod, behaviour }: Scope): string[] {
+  const amounts = [...podRequests(pod.spec, behaviour)]
+    .filter(([, amount]) => amount > 0n)
+    .map(([resource, amount]) => `${describeAmount(resource, amount)} ${resource}`);
+  return amounts.length > 0 ? [`${listOf(amounts, amounts.length)} free after its DaemonSets`] : [];
+}
+
+function nearVolumes({ pod, snapshot }: Scope): string[] {
+  return claimNamesOf(pod).flatMap((claimName) => {
+    const { volumeName = '' } = snapshot.get('PersistentVolumeClaim', claimName, namespaceOf(pod))?.spec ?? {};
+    const [term] = snapshot.get('PersistentVolume', volumeName)?.spec.nodeAffinity?.required?.nodeSelectorTerms ?? [];
+    return term?.matchExpressions ? `${term.matchExpressions.map(describeRequirement).join(', ')} for its volume` : [];
+  });
+}
+
+function placeAmongPeers({ meant, behaviour }: Scope): string[] {
+  const apart = rejectionsOf(meant, 'antiAffinity')
+    .map(({ blocker }) => describeDomain(blocker.term.topologyKey))
+    .filter((domain) => domain !== 'node')
+    .map((domain) => `a ${domain} without the pods that it avoids`);
+  const [skew] = rejectionsOf(meant, 'skewExceeded').map(({ blocker }) => blocker);
+  if (!skew || describeDomain(skew.constraint.topologyKey) === 'node') return apart;
+  const { counts, minimum, constraint } = skew;
+  const emptiest = [...counts].filter(([, pods]) => pods === minimum).map(([domain]) => domain);
+  const needsNew = emptiest.length === 0 || (behaviour.minDomains && counts.size < (constraint.minDomains ?? 0));
+  const key = constraint.topologyKey;
+  return [...apart, needsNew ? `a new value of ${key}` : `${key}=${listOf(emptiest.sort(), 3, 'or')}`];
+}
+
+/** Describes the node that would fit, for whoever can add one. */
+export function wantedNode(scope: Scope): Advice {
+  const selection = describeSelection(scope.pod);
+  const needs = unique([
+    ...room(scope),
+    ...(selection === undefined ? [] : [`labels that meet ${selection}`]),
+    ...nearVolumes(scope),
+    ...placeAmongPeers(scope),
+  ]);
+  const described = needs.length > 0 ? `It needs ${needs.join('; ')}.` : 'Any healthy node without taints will do.';
+  return { title: 'have whoever runs the cluster add a node', notes: [described], lastResort: true };
+}

@@ -1,0 +1,45 @@
+import { groupBy, unique } from '../model/collections.js';
+import type { NodeInfo } from '../model/snapshot.js';
+import type { Blocker, BlockerOf } from '../predicates/blockers.js';
+import type { NodeVerdict } from '../predicates/verdicts.js';
+
+export type Reason = Blocker['reason'];
+
+/** One blocker on one node. */
+export interface Rejection<R extends Reason = Reason> {
+  node: NodeInfo;
+  blocker: Blocker & { reason: R };
+}
+
+/** Rejections that have one explanation. */
+export type Alike<R extends Reason = Reason> = readonly [Rejection<R>, ...Rejection<R>[]];
+
+export const blockersOf = <R extends Reason>({ blockers }: NodeVerdict, reason: R): BlockerOf<R>[] =>
+  blockers.filter((blocker): blocker is BlockerOf<R> => blocker.reason === reason);
+
+export const rejectionsOf = <R extends Reason>(verdicts: readonly NodeVerdict[], reason: R): Rejection<R>[] =>
+  verdicts.flatMap((verdict) => blockersOf(verdict, reason).map((blocker) => ({ node: verdict.node, blocker })));
+
+/** The rejections for one reason, split by what else must be equal for them to be told together. */
+export const alikeRejections = <R extends Reason>(
+  verdicts: readonly NodeVerdict[],
+  reason: R,
+  keyOf: (blocker: BlockerOf<R>) => unknown = () => reason,
+): Alike<R>[] => [...groupBy(rejectionsOf(verdicts, reason), ({ blocker }) => keyOf(blocker)).values()];
+
+export const nodesOf = (rejections: readonly { node: NodeInfo }[]): NodeInfo[] =>
+  unique(rejections.map(({ node }) => node));
+
+export const freeOf = ({ allocatable, used }: BlockerOf<'insufficient'>): bigint =>
+  allocatable > used ? allocatable - used : 0n;
+
+/** The node that a term's `matchFields` names, as in every DaemonSet pod, if this is another node. */
+export function pinOf(blocker: Blocker): string | undefined {
+  if (blocker.reason !== 'noTermMatches') return undefined;
+  const names = blocker.terms.map(
+    (unmet) =>
+      unmet.find(({ list, requirement }) => list === 'matchFields' && requirement.operator === 'In')?.requirement
+        .values?.[0],
+  );
+  return names.every((name) => name === names[0]) ? names[0] : undefined;
+}

@@ -1,0 +1,70 @@
+import { own, sortBy } from '../model/collections.js';
+import type { NodeSelectorTerm, Pod, Requirement } from '../model/kube/index.js';
+import { describeRequirement, labelRequirements, meetsLabels } from '../model/selectors.js';
+import type { NodeInfo } from '../model/snapshot.js';
+import type { NodeVerdict } from '../predicates/verdicts.js';
+import type { Situation } from './finding.js';
+import { blockersOf } from './rejections.js';
+import { contradiction, requirementSlip, type Contradiction, type RequirementSlip } from './slips.js';
+
+/** A requirement of the pod that a node fails, and the mistake that accounts for it, if one does. */
+export interface SelectorMiss {
+  requirement: Requirement;
+  source: 'nodeSelector' | 'matchExpressions' | 'matchFields';
+  slip?: RequirementSlip;
+  contradiction?: Contradiction;
+}
+
+export const nodeTermsOf = ({ spec }: Pod): readonly NodeSelectorTerm[] =>
+  spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
+
+/** What the pod asks of a node's labels, as people read it. Undefined if it asks nothing. */
+export function describeSelection(pod: Pod): string | undefined {
+  const terms = nodeTermsOf(pod)
+    .map(({ matchExpressions = [], matchFields = [] }) =>
+      [...matchExpressions, ...matchFields].map(describeRequirement).join(', '),
+    )
+    .filter(Boolean);
+  const affinity = terms.length > 1 ? [terms.map((term) => `[${term}]`).join(' or ')] : terms;
+  return [...labelRequirements(pod.spec.nodeSelector).map(describeRequirement), ...affinity].join(', ') || undefined;
+}
+
+export const unexplained = (misses: readonly SelectorMiss[]): SelectorMiss[] =>
+  misses.filter((miss) => !miss.slip && !miss.contradiction);
+
+/** Yields, for a node, what it fails of the nodeSelector and of the affinity term that it comes nearest to. */
+export function selectorMisses({ pod, snapshot }: Situation): (verdict: NodeVerdict) => SelectorMiss[] {
+  const contradictions = nodeTermsOf(pod).map(contradiction);
+  const slips = new Map<string, RequirementSlip | undefined>();
+
+  function slipOn({ labels }: NodeInfo, requirement: Requirement): RequirementSlip | undefined {
+    const text = describeRequirement(requirement);
+    if (!slips.has(text)) slips.set(text, requirementSlip(requirement, snapshot.nodes));
+    const slip = slips.get(text);
+    return slip && meetsLabels(slip.mended, labels) ? slip : undefined;
+  }
+
+  function missOn(node: NodeInfo, requirement: Requirement, source: SelectorMiss['source'], term = -1): SelectorMiss {
+    if (source === 'matchFields') return { requirement, source };
+    const clash = contradictions[term];
+    const value = own(node.labels, requirement.key);
+    if (clash?.key === requirement.key && value !== undefined && clash.values.includes(value)) {
+      return { requirement, source, contradiction: clash };
+    }
+    return { requirement, source, slip: slipOn(node, requirement) };
+  }
+
+  return (verdict) => {
+    const { node } = verdict;
+    const ofSelector = blockersOf(verdict, 'selectorMismatch').map(({ key, wanted }) =>
+      missOn(node, { key, operator: 'In', values: [wanted] }, 'nodeSelector'),
+    );
+    const ofTerms = blockersOf(verdict, 'noTermMatches')
+      .flatMap(({ terms }) =>
+        terms.map((unmet, term) => unmet.map(({ requirement, list }) => missOn(node, requirement, list, term))),
+      )
+      .filter((misses) => misses.length > 0);
+    const [nearest = []] = sortBy(ofTerms, (misses) => unexplained(misses).length);
+    return [...ofSelector, ...nearest];
+  };
+}

@@ -1,0 +1,64 @@
+import { memoize, own, sortBy, unique } from '../model/collections.js';
+import { qualifiedName } from '../model/kinds.js';
+import type { Pod, Toleration } from '../model/kube/index.js';
+import { listOf } from '../model/prose.js';
+import { describeLabel } from '../model/selectors.js';
+import type { NodeInfo } from '../model/snapshot.js';
+import { HOSTNAME, isZoneKey } from '../model/well-known-labels.js';
+import type { HostPort } from '../predicates/blockers.js';
+import type { Finding } from './finding.js';
+
+const PLAIN_OPENING = /^(it|its|no|the|an?|all|each|every|only|other|nothing) /;
+
+/** A headline as a sentence. One that opens with a name keeps the name's case. */
+export const asSentence = (headline: string): string =>
+  `${headline.replace(PLAIN_OPENING, (word) => word.charAt(0).toUpperCase() + word.slice(1))}.`;
+
+/** A finding whose headline says it all. */
+export const stated = (draft: Omit<Finding, 'message'>): Finding => ({ ...draft, message: asSentence(draft.headline) });
+
+export const nameNodes = (nodes: readonly NodeInfo[], most = 3): string =>
+  listOf(
+    nodes.map(({ name }) => name),
+    most,
+  );
+
+/** Cached, because all the nodes of a zone share one list of pods. */
+export const namePods = memoize((pods: readonly Pod[]): string => listOf(pods.map(qualifiedName).sort()));
+
+/** Another program's words, on one line. */
+export const quote = (text: string): string => `"${text.replace(/\s+/g, ' ').trim()}"`;
+
+export const describePort = ({ port, protocol, hostIP }: HostPort): string =>
+  `${port}/${protocol}${hostIP && hostIP !== '0.0.0.0' ? ` on ${hostIP}` : ''}`;
+
+export const describeToleration = ({ key, operator, value, effect }: Toleration): string =>
+  `${key ?? 'any key'}${operator === 'Exists' || !value ? '' : `=${value}`}${effect ? `:${effect}` : ''}`;
+
+/** The values that these nodes have under a key, in order. */
+export const valuesOf = (nodes: readonly NodeInfo[], key: string): string[] =>
+  unique(nodes.flatMap(({ labels }) => own(labels, key) ?? [])).sort();
+
+/** `zone=a`, `zone=a or b`, or `no label zone`. */
+export function describeValues(nodes: readonly NodeInfo[], key: string): string {
+  const [first, ...others] = valuesOf(nodes, key);
+  if (first === undefined) return `no label ${key}`;
+  return listOf([describeLabel(key, first), ...others.map((value) => value || '""')], 3, 'or');
+}
+
+/** `2`, or `2 to 5` where the values differ. */
+export function describeRange<T extends number | bigint>(values: readonly T[], describe: (value: T) => string): string {
+  const sorted = values.length > 1 ? sortBy(values, (value) => value) : values;
+  return unique([...sorted.slice(0, 1), ...sorted.slice(-1)].map(describe)).join(' to ');
+}
+
+/** Leaves out the tolerations that admission and the DaemonSet controller give to every pod. */
+export function describeOwnTolerations({ spec }: Pod): string {
+  const written = (spec.tolerations ?? []).filter(({ key }) => !key?.startsWith('node.kubernetes.io/'));
+  if (written.length === 0) return 'The pod has no tolerations of its own.';
+  return `The pod tolerates only ${listOf(written.map(describeToleration), 4)}.`;
+}
+
+/** What a topology key's values are, as a noun. */
+export const describeDomain = (topologyKey: string): string =>
+  topologyKey === HOSTNAME ? 'node' : isZoneKey(topologyKey) ? 'zone' : `${topologyKey} domain`;
