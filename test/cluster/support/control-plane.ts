@@ -51,7 +51,7 @@ export class ControlPlane {
       podMaxBackoffSeconds: 1,
       ...config,
     });
-    this.#startComponent('kube-scheduler', { config: file, 'secure-port': 0 });
+    this.#startComponent('kube-scheduler', { config: file, 'secure-port': 0, ...this.options.schedulerFlags });
     // It takes the lease once its caches are full.
     if (!config.leaderElection) await this.#waitUntilUp('the scheduler', () => this.api.get('Lease', lease));
   }

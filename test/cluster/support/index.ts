@@ -16,7 +16,7 @@
  *   controllers     false for no controller manager
  *   standIns        false for no kubelet and no provisioner; `annotations: HANDS_OFF` does that for one object
  *   featureGates    `{ Gate: true }`, for every component
- *   apiServerFlags  `{ 'runtime-config': '…' }`
+ *   apiServerFlags  `{ 'runtime-config': '…' }`; likewise schedulerFlags
  *   version         of Kubernetes; by default WHY_PENDING_KUBE_VERSION, else the one in binaries.ts
  *   keepObjects     true not to empty the cluster after each test
  *

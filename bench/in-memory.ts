@@ -1,0 +1,25 @@
+// A process of its own: `in-memory NODES CASE` answers one case on a generated cluster, and prints what that cost.
+import { project } from '../src/cluster/objects/index.js';
+import { answerPod } from '../src/diagnose/answer.js';
+import { snapshotOf } from '../test/support/builders.js';
+import * as world from './world.js';
+
+/** By way of text, so that objects share no more memory than those from a server do. */
+const received = (manifest, detail = 'whole') => project(JSON.parse(JSON.stringify(manifest)), detail);
+
+function* generate(nodes) {
+  for (const manifest of [...world.NAMESPACES, ...world.stuckCases()]) yield received(manifest);
+  for (let index = 0; index < nodes; index++) yield received(world.worker(index));
+  for (const traits of world.residentTraits(nodes)) yield received(world.resident(traits), 'slim');
+}
+
+const [nodes, name] = process.argv.slice(2);
+const snapshot = snapshotOf(generate(Number(nodes)));
+const pod = snapshot.get('Pod', world.stuckPodName(name), world.NAMESPACE);
+
+const before = process.cpuUsage();
+const { verdict, fixes } = answerPod(pod, snapshot, { spelling: { connectionArgs: [] } });
+const { user, system } = process.cpuUsage(before);
+
+const answer = { name, verdict, fixes: fixes.map(({ title, proven }) => ({ title, proven })) };
+console.log(JSON.stringify({ cpu: (user + system) / 1e6, answer }));

@@ -1,0 +1,63 @@
+// `npm run bench`. docs/performance.md has the method and the flags.
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { addStuck, withFilledCluster } from './fill.js';
+import { growthRows, measureOnePod, onePodRows, triageRows } from './live.js';
+import { inMemoryRows, startUpRows } from './local.js';
+import { readOptions } from './options.js';
+import { markdown } from './table.js';
+import { CASES, NAMESPACE, stuckPodName, triageWorkloads } from './world.js';
+
+const { rows: wanted, sizes, memoryNodes, runs, keep, reuse } = readOptions();
+const largest = sizes.at(-1);
+const rows = [];
+const onePodFigures = [];
+const facts = new Set();
+
+function siteOf(cluster, nodes) {
+  const { server, caFile, token, version } = cluster;
+  return { nodes, server, caFile, token, version, env: cluster.env() };
+}
+
+async function measureSite(site, prepareTriage) {
+  facts.add(`Kubernetes ${site.version}`);
+  console.error(`Measuring at ${site.nodes} nodes`);
+  if (wanted.has('one-pod')) {
+    const [smallest] = onePodFigures;
+    const figures = await measureOnePod(site, runs);
+    onePodFigures.push(figures);
+    rows.push(...onePodRows(figures), ...(smallest ? growthRows(smallest, figures) : []));
+  }
+  if (wanted.has('triage') && (reuse || site.nodes === largest)) {
+    await prepareTriage?.();
+    rows.push(...(await triageRows(site, runs)));
+  }
+}
+
+async function measureNewClusters() {
+  for (const nodes of wanted.has('one-pod') ? sizes : [largest]) {
+    await withFilledCluster(nodes, (cluster) =>
+      measureSite(siteOf(cluster, nodes), () => addStuck(cluster, triageWorkloads(nodes))),
+    );
+  }
+}
+
+async function measureAll() {
+  if (wanted.has('start-up')) rows.push(...(await startUpRows(runs)));
+  if (reuse) await measureSite(JSON.parse(readFileSync(reuse, 'utf8')));
+  else if (wanted.has('one-pod') || wanted.has('triage')) await measureNewClusters();
+  if (wanted.has('in-memory')) rows.push(...(await inMemoryRows(memoryNodes, runs)));
+  console.log(markdown(rows, [...facts, `medians of ${runs} runs`]));
+  console.log(`Where a row has three figures, they are for: ${Object.keys(CASES).join(' / ')}.`);
+}
+
+async function hold(cluster) {
+  if (wanted.has('triage')) await addStuck(cluster, triageWorkloads(largest));
+  const file = cluster.workspace.write('site.json', siteOf(cluster, largest));
+  console.log(`The cluster stays up until process ${process.pid} is ended. To measure or profile against it:
+  npm run bench -- --reuse ${file} --rows one-pod
+  KUBECONFIG=${cluster.kubeconfig} node --cpu-prof kubectl-why-pending ${stuckPodName('resources')} -n ${NAMESPACE}`);
+  await Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
+}
+
+await (keep ? withFilledCluster(largest, hold) : measureAll());
