@@ -1,0 +1,14 @@
+// Refreshes the docs' generated blocks and the terminal picture from real runs.
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { freshPicture, markdownPages, PICTURE, readPage, refreshed } from './lib/generated-docs.js';
+import { ROOT } from './lib/paths.js';
+
+function update(file, text) {
+  if (existsSync(join(ROOT, file)) && readPage(file) === text) return;
+  writeFileSync(join(ROOT, file), text);
+  console.log(`Updated ${file}`);
+}
+
+for (const page of markdownPages()) update(page, await refreshed(readPage(page)));
+update(PICTURE, await freshPicture());
