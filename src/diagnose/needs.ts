@@ -11,6 +11,7 @@ import type { Snapshot } from '../model/snapshot.js';
 import { behaviourOf } from '../model/versions.js';
 import { deviceNeeds } from '../predicates/dynamic-resources/index.js';
 import { awaitsNode } from './answer.js';
+import { oneOfEachShape } from './likeness.js';
 
 const CLUSTER_PODS: Need = { kind: 'Pod', fieldSelector: UNFINISHED_PODS };
 const SCHEDULER_LEASE: Need = { kind: 'Lease', namespace: 'kube-system', name: 'kube-scheduler' };
@@ -20,7 +21,7 @@ export const all = (kinds: readonly Kind[], namespace?: string): Need[] => kinds
 
 export const podsIn = (namespace: string): Need => ({ ...CLUSTER_PODS, namespace });
 
-export const eventsOf = (name: string, namespace: string): Need => ({
+const eventsOf = (name: string, namespace: string): Need => ({
   kind: 'Event',
   namespace,
   fieldSelector: `involvedObject.name=${name}`,
@@ -29,7 +30,7 @@ export const eventsOf = (name: string, namespace: string): Need => ({
 export const when = (condition: unknown, needs: () => readonly Need[]): readonly Need[] => (condition ? needs() : []);
 
 /** The next owner that is not at hand, and those that are. A ReplicaSet comes with its siblings, for the rollout. */
-export function ownerNeeds(object: Pod | Workload, snapshot: Snapshot): Need[] {
+function ownerNeeds(object: Pod | Workload, snapshot: Snapshot): Need[] {
   const namespace = namespaceOf(object);
   const owners = [object, ...ownersOf(object, snapshot).chain].map(controllerOf).filter(isDefined);
   return owners
@@ -100,15 +101,18 @@ const waitingNeeds = (pod: Pod, snapshot: Snapshot): Need[] => [
   ...when(snapshot.knows('Node') && snapshot.knows('Pod'), () => fixNeeds(pod, snapshot)),
 ];
 
-/** What the answer for an existing pod needs, as far as `snapshot` shows. `focused` is for `--node`. */
-export function podNeeds(pod: Pod, snapshot: Snapshot, focused: boolean): Need[] {
-  return [
+/** What the answers for existing pods need, as far as `snapshot` shows. `focused` is for `--node`. */
+export function podNeeds(pods: readonly Pod[], snapshot: Snapshot, focused: boolean): Need[] {
+  const shapeNeeds = (pod: Pod): Need[] => [
     ...ownerNeeds(pod, snapshot),
     ...when(focused || awaitsNode(pod), () => replayNeeds(pod, snapshot)),
-    ...when(isPending(pod), () => [
-      eventsOf(pod.metadata.name, namespaceOf(pod)),
-      ...(awaitsNode(pod) ? waitingNeeds(pod, snapshot) : startingNeeds(pod)),
-    ]),
+    ...when(isPending(pod), () => (awaitsNode(pod) ? waitingNeeds(pod, snapshot) : startingNeeds(pod))),
+  ];
+  return [
+    ...pods.filter(isPending).map((pod) => eventsOf(pod.metadata.name, namespaceOf(pod))),
+    // A list holds only part of a running pod, and `--node` replays the whole.
+    ...when(focused, () => pods.filter((pod) => !isPending(pod)).map(named)),
+    ...oneOfEachShape(pods).flatMap(shapeNeeds),
   ];
 }
 

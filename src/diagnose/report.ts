@@ -1,7 +1,7 @@
 import { isMissed } from '../explain/outside/index.js';
 import { isDefined } from '../model/collections.js';
 import type { Kind } from '../model/kinds.js';
-import type { Need } from '../model/reads.js';
+import type { Read } from '../model/reads.js';
 import type { Report } from '../model/report.js';
 import { versionNote } from '../model/versions.js';
 import { groupByCause } from './groups.js';
@@ -13,13 +13,13 @@ import { WEBHOOK_NOTE } from './what-if.js';
 /** These only add detail or further fixes, and few dumps hold them. */
 const SELDOM_DUMPED: readonly Kind[] = ['LimitRange', 'ResourceQuota', 'PodDisruptionBudget', 'PriorityClass'];
 
-function needsThatMattered({ snapshot, needs, answers }: Survey, hypothetical: boolean): readonly Need[] {
+function failuresThatMattered({ snapshot, needs, answers }: Survey, hypothetical: boolean): Read[] {
   if (answers.every(({ report }) => report.verdict === 'running' && !report.focus)) return [];
-  return needs.filter((need) => {
-    const read = failedRead(need, snapshot);
-    if (!read || !isMissed(read, snapshot)) return false;
-    return hypothetical || read.outcome !== 'notInDump' || !SELDOM_DUMPED.includes(need.kind);
-  });
+  const isSpared = ({ kind, outcome }: Read): boolean =>
+    !hypothetical && outcome === 'notInDump' && SELDOM_DUMPED.includes(kind);
+  return needs
+    .flatMap((need) => failedRead(need, snapshot) ?? [])
+    .filter((read) => isMissed(read, snapshot) && !isSpared(read));
 }
 
 function nothingPending({ namespace, selector }: Scope): string {
@@ -45,7 +45,7 @@ export function reportOf(survey: Survey, scope: Scope): Report {
     serverVersion,
     pods,
     groups: groupByCause(survey.answers),
-    ...describeUnread(needsThatMattered(survey, hypothetical), survey.snapshot),
+    ...describeUnread(failuresThatMattered(survey, hypothetical)),
     notes: notes.length > 0 ? notes : undefined,
   };
 }

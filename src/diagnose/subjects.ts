@@ -30,7 +30,7 @@ export const pendingPodsIn = ({ namespace, selector }: Pick<Scope, 'namespace' |
 
 function targetNeeds({ kind, name }: Target, namespace: string): Need[] {
   if (kind === 'Pod') return [{ kind, namespace, name }];
-  const needs: Need[] = [{ kind, namespace, name }, pendingPodsIn({ namespace }), podsIn(namespace)];
+  const needs: Need[] = [{ kind, namespace, name }, podsIn(namespace)];
   if (kind === 'Deployment') needs.push({ kind: 'ReplicaSet', namespace });
   if (kind === 'CronJob') needs.push({ kind: 'Job', namespace });
   return needs;

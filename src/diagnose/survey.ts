@@ -5,13 +5,12 @@ import { uniqueBy } from '../model/collections.js';
 import { namespaceOf, type KubeObject } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { podsOf } from '../model/owners.js';
-import { isPending } from '../model/pods.js';
 import type { Need } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { loadDeviceSelectors, usesDevices } from '../predicates/dynamic-resources/index.js';
 import { answerPods } from './alike.js';
 import { answerOf, type Answer } from './answer.js';
-import { named, podNeeds, when } from './needs.js';
+import { podNeeds, when } from './needs.js';
 import { cannotRead, notFound, requireNode } from './not-found.js';
 import type { Scope } from './query.js';
 import { keyOf, Reader } from './reader.js';
@@ -28,30 +27,32 @@ export interface Survey {
 
 const hasNoPods = (workload: Workload, snapshot: Snapshot): boolean => podsOf(workload, snapshot).length === 0;
 
-function workloadNeeds(workload: Workload, snapshot: Snapshot): Need[] {
-  const needsTrial = hasNoPods(workload, snapshot) && !explainMissingPods(workload, snapshot);
-  return [...missingPodsNeeds(workload, snapshot), ...when(needsTrial, () => whatIfNeeds(workload, snapshot))];
-}
+/** A workload without pods is answered by the pod that it would make, unless it cannot or will not make one. */
+const needsTrial = (workload: Workload, snapshot: Snapshot, { node }: Scope): boolean =>
+  hasNoPods(workload, snapshot) && (node !== undefined || !explainMissingPods(workload, snapshot));
 
 function subjectNeeds(scope: Scope, snapshot: Snapshot): Need[] {
   const { pods, workloads } = findSubjects(scope, snapshot);
-  const focused = scope.node !== undefined;
+  const workloadNeeds = (workload: Workload): Need[] => [
+    ...missingPodsNeeds(workload, snapshot),
+    ...when(needsTrial(workload, snapshot, scope), () => whatIfNeeds(workload, snapshot)),
+  ];
   const needs = [
     ...selectionNeeds(scope),
-    // A list holds only part of a running pod, and `--node` replays the whole.
-    ...when(focused, () => pods.filter((pod) => !isPending(pod)).map(named)),
-    ...pods.flatMap((pod) => podNeeds(pod, snapshot, focused)),
-    ...workloads.flatMap((workload) => workloadNeeds(workload, snapshot)),
+    ...podNeeds(pods, snapshot, scope.node !== undefined),
+    ...workloads.flatMap(workloadNeeds),
   ];
   return uniqueBy(needs, keyOf);
 }
 
 /** An entry for the workload itself, when it lacks pods. */
 function answerWorkload(workload: Workload, snapshot: Snapshot, scope: Scope): Answer[] {
+  const trial = needsTrial(workload, snapshot, scope) ? tryOut([workload], snapshot, scope) : [];
   const explanation = explainMissingPods(workload, snapshot);
-  if (!explanation) return hasNoPods(workload, snapshot) ? tryOut([workload], snapshot, scope) : [];
+  if (!explanation) return trial;
+  if (explanation.verdict === 'running' && !hasNoPods(workload, snapshot)) return [];
   const identity = { kind: workload.kind, namespace: namespaceOf(workload), name: workload.metadata.name };
-  return [answerOf(identity, explanation, adviceFixes(explanation.findings, scope.spelling))];
+  return [answerOf(identity, explanation, adviceFixes(explanation.findings, scope.spelling), trial[0]?.report.focus)];
 }
 
 /** Without its pods a report would say "nothing is Pending" of what it never saw. */

@@ -2,9 +2,9 @@ import { groupBy, sortBy, unique, uniqueBy } from '../model/collections.js';
 import { KINDS, type Kind } from '../model/kinds.js';
 import { listOf } from '../model/prose.js';
 import { covers, succeeded, type Need, type Read } from '../model/reads.js';
-import type { Unread } from '../model/report.js';
+import type { Report, Unread } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { isMet, widen } from './reader.js';
+import { isMet } from './reader.js';
 
 const OWNERS = 'which workload to edit';
 const VOLUMES = 'where volumes are or can be made';
@@ -12,7 +12,7 @@ const DEVICES = 'which devices are free';
 const NEW_NODES = 'whether a new node will come';
 const ADMISSION = 'what admission adds or refuses';
 
-/** Completes "It is not known …". */
+/** Completes "That leaves open …". */
 const LEAVES_OPEN: Readonly<Record<Kind, string>> = {
   Node: "each node's labels, taints and size",
   Pod: 'what other pods hold',
@@ -46,28 +46,29 @@ const LEAVES_OPEN: Readonly<Record<Kind, string>> = {
   NodeClaim: NEW_NODES,
 };
 
+/** A dump that lacks others of a kind may still hold the one object that was wanted. */
+function isKnown(need: Need, snapshot: Snapshot): boolean {
+  const { kind, namespace, name } = need;
+  if (isMet(need, snapshot) || snapshot.knows(kind, namespace, name)) return true;
+  return name !== undefined && snapshot.get(kind, name, namespace) !== undefined;
+}
+
 /** The read that should have met the need, if none did. */
 export function failedRead(need: Need, snapshot: Snapshot): Read | undefined {
-  if (isMet(need, snapshot) || (need.kind === 'Pod' && !need.name && snapshot.knows('Pod', need.namespace))) {
-    return undefined;
-  }
+  if (isKnown(need, snapshot)) return undefined;
   const failures = snapshot.facts.reads.filter((read) => !succeeded(read) && covers(read, need));
   const narrowest = failures.find((read) => read.namespace === need.namespace) ?? failures[0];
   return narrowest ?? { ...need, outcome: 'notInDump' };
 }
 
-/** A dump that lacks other objects of a kind may still hold the one that was wanted. */
-const isAtHand = ({ kind, namespace, name }: Need, snapshot: Snapshot): boolean =>
-  name !== undefined && snapshot.get(kind, name, namespace) !== undefined;
-
-function unreadOf({ kind, namespace }: Need, { outcome, detail }: Read): Unread {
+function unreadOf({ kind, namespace, outcome, detail }: Read): Unread {
   const reason = outcome === 'forbidden' || outcome === 'notInDump' ? outcome : 'failed';
   const { resource } = KINDS[kind];
   return {
     resource,
     reason,
     namespace,
-    detail: reason === 'failed' ? detail : undefined,
+    detail: reason === 'forbidden' ? undefined : detail,
     leavesOpen: LEAVES_OPEN[kind],
   };
 }
@@ -86,25 +87,18 @@ function accessRequestFor(denied: readonly Need[]): string | undefined {
   );
 }
 
-/** What the answers needed and did not get. */
-export function describeUnread(
-  needs: readonly Need[],
-  snapshot: Snapshot,
-): { unread: Unread[]; accessRequest?: string } {
-  const unmet = needs.filter((need) => !isAtHand(need, snapshot) && failedRead(need, snapshot));
-  const kinds = uniqueBy(unmet, ({ kind, namespace }) => `${kind}/${namespace ?? ''}`);
-  const places = widen(kinds.map(({ kind, namespace }) => ({ kind, namespace }))).filter(
-    (place, _, all) => !all.some((other) => other !== place && covers(other, place)),
+/** Says each kind once for the cluster, or else once for each namespace. */
+export function describeUnread(failures: readonly Read[]): Pick<Report, 'unread' | 'accessRequest'> {
+  const clusterWide = new Set(failures.filter((read) => !read.namespace).map((read) => read.kind));
+  const distinct = uniqueBy(
+    failures.filter((read) => !read.namespace || !clusterWide.has(read.kind)),
+    ({ kind, namespace = '' }) => `${kind}/${namespace}`,
   );
-  const failures = sortBy(
-    places,
-    (place) => KINDS[place.kind].resource,
-    (place) => place.namespace ?? '',
-  ).flatMap((place) => {
-    const need = kinds.find((one) => one.kind === place.kind && one.namespace === place.namespace);
-    const read = failedRead(need ?? kinds.find((one) => covers(place, one)) ?? place, snapshot);
-    return read ? [{ place, read }] : [];
-  });
-  const denied = failures.filter(({ read }) => read.outcome === 'forbidden').map(({ place }) => place);
-  return { unread: failures.map(({ place, read }) => unreadOf(place, read)), accessRequest: accessRequestFor(denied) };
+  const sorted = sortBy(
+    distinct,
+    (read) => KINDS[read.kind].resource,
+    (read) => read.namespace ?? '',
+  );
+  const denied = sorted.filter((read) => read.outcome === 'forbidden');
+  return { unread: sorted.map(unreadOf), accessRequest: accessRequestFor(denied) };
 }

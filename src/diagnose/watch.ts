@@ -1,22 +1,18 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { LiveSource } from '../cluster/live/index.js';
 import { uniqueBy } from '../model/collections.js';
 import { isWorkloadKind } from '../model/kinds.js';
 import { podsOf } from '../model/owners.js';
 import { isTerminating } from '../model/pods.js';
-import type { Need } from '../model/reads.js';
 import type { Report } from '../model/report.js';
-import type { Snapshot } from '../model/snapshot.js';
+import { Follower } from './follower.js';
 import { openCluster, save } from './open.js';
 import type { Hooks, Query, Scope } from './query.js';
-import { isMet, keyOf, widen } from './reader.js';
+import { keyOf } from './reader.js';
 import { reportOf } from './report.js';
 import { findSubjects } from './subjects.js';
 import { surveyCluster, type Survey } from './survey.js';
 import type { Target } from './targets.js';
 
-/** Lets the watches of different kinds catch up with each other, and bounds the work on a busy cluster. */
-const SETTLING_MS = 500;
 /** How long a bare pod may be absent while it is made anew. */
 const REPLACEMENT_MS = 5000;
 
@@ -47,53 +43,23 @@ function hasStarted({ answers, snapshot }: Survey, scope: Scope): boolean {
 }
 
 /** Most fixes replace the pod, so a pod that has gone hands the watch over to its workload. */
-function handOver(scope: Scope, last: Survey, snapshot: Snapshot): Scope {
-  const { missing } = findSubjects(scope, snapshot);
-  const successorOf = (target: Target): Target => {
-    const owner = last.answers.find(({ report }) => !report.kind && report.name === target.name)?.report.owner;
-    const isReplaced = target.kind === 'Pod' && missing.includes(target);
-    return isReplaced && owner && isWorkloadKind(owner.kind) ? { kind: owner.kind, name: owner.name } : target;
-  };
-  return { ...scope, targets: uniqueBy(scope.targets.map(successorOf), keyOf) };
+function successorOf(target: Target, last: Survey): Target {
+  const owner = last.answers.find(({ report }) => !report.kind && report.name === target.name)?.report.owner;
+  return target.kind === 'Pod' && owner && isWorkloadKind(owner.kind) ? { kind: owner.kind, name: owner.name } : target;
 }
 
-/** Keeps the source's watches on what the last answer needed. */
-class Follower {
-  private key?: string;
-  private stopper?: AbortController;
-  private changes?: AsyncIterator<void>;
-
-  constructor(
-    private readonly source: LiveSource,
-    private readonly signal: AbortSignal | undefined,
-  ) {}
-
-  async nextChange({ needs, snapshot }: Survey): Promise<void> {
-    const readable = widen(needs).filter((need) => isMet(need, snapshot));
-    const key = readable.map(keyOf).sort().join();
-    if (key !== this.key) this.restart(readable);
-    this.key = key;
-    await this.changes?.next();
-    await sleep(SETTLING_MS, undefined, { signal: this.signal });
-  }
-
-  stop(): void {
-    this.stopper?.abort();
-  }
-
-  private restart(needs: readonly Need[]): void {
-    this.stop();
-    this.stopper = new AbortController();
-    const signal = AbortSignal.any([this.stopper.signal, ...(this.signal ? [this.signal] : [])]);
-    this.changes = this.source.follow(needs, signal)[Symbol.asyncIterator]();
-  }
-}
-
-async function awaitReplacement(scope: Scope, source: LiveSource, signal: AbortSignal | undefined): Promise<void> {
-  const isAbsent = (): boolean => findSubjects(scope, source.snapshot()).missing.some(({ kind }) => kind === 'Pod');
-  for (let waited = 0; waited < REPLACEMENT_MS && isAbsent(); waited += SETTLING_MS) {
-    await sleep(SETTLING_MS, undefined, { signal });
-  }
+/** Waits for the next change, and gives the scope to answer for after it. */
+async function nextScope(scope: Scope, last: Survey, source: LiveSource, follower: Follower): Promise<Scope> {
+  await follower.follow(last.needs);
+  await follower.change();
+  const { missing } = findSubjects(scope, source.snapshot());
+  const targets = scope.targets.map((target) => (missing.includes(target) ? successorOf(target, last) : target));
+  const isAbsent = (): boolean =>
+    findSubjects({ ...scope, targets }, source.snapshot()).missing.some(({ kind }) => kind === 'Pod');
+  const patience = AbortSignal.timeout(REPLACEMENT_MS);
+  while (isAbsent() && !patience.aborted) await follower.change(patience);
+  source.refresh();
+  return { ...scope, targets: uniqueBy(targets, keyOf) };
 }
 
 /** Yields the first diagnosis and each different one, until the pods have started or `hooks.signal` aborts. */
@@ -114,18 +80,12 @@ export async function* watch(query: Query, hooks: Hooks): AsyncGenerator<Update>
         yield { report: reportOf(survey, scope), started };
       }
       if (started) return;
-      await follower.nextChange(survey);
-      source.refresh();
-      const next = handOver(scope, survey, source.snapshot());
-      if (next.targets.every((target, index) => target === scope.targets[index])) {
-        await awaitReplacement(scope, source, signal);
-      }
-      scope = next;
+      scope = await nextScope(scope, survey, source, follower);
     }
   } catch (error) {
     if (!signal?.aborted) throw error;
   } finally {
-    follower.stop();
+    await follower.stop();
     opened.close();
   }
 }

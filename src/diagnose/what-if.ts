@@ -57,8 +57,12 @@ export function withCompanions(objects: readonly KubeObject[], snapshot: Snapsho
 }
 
 function refused({ report }: Answer, refusal: string): Answer {
-  const cause = { code: 'AdmissionRefused', message: refusal } as const;
-  const outcome = { verdict: 'blocked', summary: 'the API server would refuse its pod', waitHelps: false } as const;
+  const cause = { code: 'PodCreationFailed', message: `The API server would refuse its pod: ${refusal}.` } as const;
+  const outcome = {
+    verdict: 'blocked',
+    summary: `the API server would refuse its pod: ${refusal}`,
+    waitHelps: false,
+  } as const;
   const fixes = report.fixes.map((fix) => ({ ...fix, proven: false, opens: [] }));
   return {
     report: { ...report, ...outcome, causes: [cause, ...report.causes], fixes },

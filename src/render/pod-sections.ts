@@ -28,7 +28,7 @@ function stateOf(pod: PodReport, report: Report): string {
       ? 'would fit only in part'
       : 'would not start';
   }
-  if (pod.kind) return 'lacks pods';
+  if (pod.kind) return pod.verdict === 'running' ? 'has no pod' : 'lacks pods';
   if (pod.verdict === 'running') return 'is not Pending';
   const age = ageOf(pod.pendingSince, report);
   return age ? `has been Pending for ${age}` : 'is Pending';

@@ -18,7 +18,7 @@ function unreadSections({ unread, accessRequest }: Report): Section[] {
   const lists = [...groupBy(unread, (one) => one.reason)].map(
     ([reason, all]) => `${REASONS[reason]}: ${listOf(all.map(describe), Infinity)}.`,
   );
-  const open = `That leaves open: ${unique(unread.map((one) => one.leavesOpen)).join('; ')}.`;
+  const open = `That leaves open ${unique(unread.map((one) => one.leavesOpen)).join('; ')}.`;
   const partial: Section = { title: 'Could not read everything', tone: 'caution', blocks: prose([...lists, open]) };
   return accessRequest ? [partial, { title: 'Ask an administrator', blocks: prose([accessRequest]) }] : [partial];
 }
