@@ -49,7 +49,7 @@ export function resolveTarget(flags: ConnectionFlags, surroundings: Surroundings
   const user = overrideUser(chosen.user ?? {}, flags);
   if (cluster.server === undefined) throw noServer(config, contextName);
   return {
-    server: parseServer(cluster.server, hasTlsSettings(cluster, user)),
+    server: parseServer(cluster.server),
     cluster,
     user,
     context: contextName,
@@ -96,17 +96,8 @@ function noServer({ found, searched }: Kubeconfig, context: string | undefined):
     : new Failure(`Context "${context}" names no cluster that has a server.`, 'Check it with: kubectl config view');
 }
 
-const hasTlsSettings = (cluster: ClusterEntry, user: UserEntry): boolean =>
-  [
-    cluster['certificate-authority'],
-    cluster['certificate-authority-data'],
-    cluster['insecure-skip-tls-verify'],
-    user['client-certificate'],
-    user['client-certificate-data'],
-  ].some(Boolean);
-
-function parseServer(server: string, secureByDefault: boolean): URL {
-  const text = server.includes('://') ? server : `${secureByDefault ? 'https' : 'http'}://${server}`;
+function parseServer(server: string): URL {
+  const text = server.includes('://') ? server : `http://${server}`;
   if (/^https?:/i.test(text) && URL.canParse(text)) return new URL(text);
   throw new Failure('The server address is not an http or https URL.', "Check --server or the kubeconfig's server.");
 }

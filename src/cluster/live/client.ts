@@ -9,6 +9,7 @@ export class Client {
   readonly budget: Budget;
   private hasAnswered = false;
   private lastProblem?: Problem;
+  private isLoggedOut = false;
   private freeSlots = PARALLEL_REQUESTS;
   private readonly waiting: (() => void)[] = [];
 
@@ -65,13 +66,16 @@ export class Client {
   }
 
   private async authenticated<T>(question: Question<T>, terms: () => Terms, mayLogInAgain = true): Promise<T> {
+    // Requests that are still queued must not each start another login.
+    if (this.isLoggedOut) throw unauthorized(this.connection);
     const session = await this.budget.excuse(this.connection.session());
     const allowed = terms();
     const exchange = new Exchange(session);
+    const { pathname } = this.connection.target.server;
     const started = performance.now();
     let why = '';
     try {
-      return await exchange.run(question, allowed);
+      return await exchange.run({ ...question, path: pathname.replace(/\/+$/, '') + question.path }, allowed);
     } catch (error) {
       why = ` (${error instanceof Problem ? error.message : 'stopped'})`;
       if (error instanceof Problem) this.lastProblem = error;
@@ -81,8 +85,8 @@ export class Client {
       const took = Math.round(performance.now() - started);
       this.log?.(`GET ${question.path} ${exchange.status ?? 'failed'} ${took}ms ${exchange.bytes} bytes${why}`);
     }
-    if (!mayLogInAgain) throw unauthorized(this.connection);
-    this.connection.reject(session);
+    if (mayLogInAgain) this.connection.reject(session);
+    else this.isLoggedOut = true;
     return this.authenticated(question, terms, false);
   }
 

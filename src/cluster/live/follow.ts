@@ -1,44 +1,70 @@
 import { once, setMaxListeners } from 'node:events';
-import { pause, type Client } from './client.js';
+import type { Client } from './client.js';
 import type { Result, Store } from './store.js';
 import { Watch } from './watch.js';
 
 /** Changes come in bursts, as when a Deployment is scaled; one answer is enough for each. */
 const GATHER_MS = 100;
 
-/** Watches the results, and yields whenever changes to them have been put in the store. Ends when `signal` aborts. */
-export async function* followResults(
-  client: Client,
-  store: Store,
-  results: readonly Result[],
-  signal: AbortSignal,
-): AsyncGenerator<void> {
-  const stop = new AbortController();
-  const ended = AbortSignal.any([signal, stop.signal]);
-  setMaxListeners(0, ended);
-  const changed = new Set<Watch>();
-  const changes = new EventTarget();
-  for (const result of results) {
-    const watch: Watch = new Watch(client, result, () => {
-      changed.add(watch);
-      changes.dispatchEvent(new Event('change'));
-    });
-    watch.run(ended).catch((error: unknown) => {
-      stop.abort(error);
-    });
-  }
-  try {
-    for (;;) {
-      if (changed.size === 0) await once(changes, 'change', { signal: ended });
-      await pause(GATHER_MS, ended);
-      for (const watch of changed) store.put(watch.result);
-      changed.clear();
-      client.budget.restart();
-      yield;
+/** Keeps some results in the store up to date, whether or not anyone is waiting for the next change. */
+export class Following {
+  private readonly stopper = new AbortController();
+  private readonly ended: AbortSignal;
+  private readonly changed = new Set<Watch>();
+  private readonly events = new EventTarget();
+  private hasNews = false;
+
+  constructor(
+    client: Client,
+    private readonly store: Store,
+    readonly results: readonly Result[],
+    private readonly signal: AbortSignal,
+  ) {
+    this.ended = AbortSignal.any([signal, this.stopper.signal]);
+    setMaxListeners(0, this.ended);
+    for (const result of results) {
+      const watch: Watch = new Watch(client, result, () => {
+        this.gather(watch);
+      });
+      watch.run(this.ended).catch((error: unknown) => {
+        this.stopper.abort(error);
+      });
     }
-  } catch (error) {
-    if (!signal.aborted) throw stop.signal.aborted ? stop.signal.reason : error;
-  } finally {
-    stop.abort();
+  }
+
+  get isActive(): boolean {
+    return !this.ended.aborted;
+  }
+
+  /** Yields whenever the store has changed. Ends when the signal aborts, and throws if a watch is lost. */
+  async *changes(): AsyncGenerator<void> {
+    try {
+      while (this.isActive) {
+        if (!this.hasNews) await once(this.events, 'news', { signal: this.ended }).catch(() => undefined);
+        if (!this.hasNews) continue;
+        this.hasNews = false;
+        yield;
+      }
+      if (!this.signal.aborted) throw this.stopper.signal.reason;
+    } finally {
+      this.stopper.abort();
+    }
+  }
+
+  private gather(watch: Watch): void {
+    if (this.changed.size === 0) {
+      setTimeout(() => {
+        this.publish();
+      }, GATHER_MS);
+    }
+    this.changed.add(watch);
+  }
+
+  private publish(): void {
+    if (!this.isActive) return;
+    for (const watch of this.changed) this.store.put(watch.result);
+    this.changed.clear();
+    this.hasNews = true;
+    this.events.dispatchEvent(new Event('news'));
   }
 }

@@ -8,7 +8,7 @@ import { Connection } from '../connection/index.js';
 import type { Source } from '../source.js';
 import { Client } from './client.js';
 import { readServerInfo, type ServerInfo } from './documents.js';
-import { followResults } from './follow.js';
+import { Following } from './follow.js';
 import { limitsFor, type Limits } from './limits.js';
 import { detailOf, newestVersion } from './lists.js';
 import { readNeed } from './outcomes.js';
@@ -46,7 +46,7 @@ export class LiveSource implements Source {
   private readonly client: Client;
   private readonly store = new Store();
   private readonly underWay = new Map<Need, Promise<void>>();
-  private readonly followed = new Set<readonly Result[]>();
+  private followings: Following[] = [];
   private server: ServerInfo = { skew: 0 };
   private serverRead?: Promise<ServerInfo>;
 
@@ -78,17 +78,20 @@ export class LiveSource implements Source {
   async *follow(needs: readonly Need[], signal: AbortSignal): AsyncGenerator<void> {
     await this.read(needs);
     const results = unique(needs.flatMap((need) => this.resultFor(need) ?? [])).filter(isWatchable);
-    this.followed.add(results);
-    try {
-      yield* followResults(this.client, this.store, results, AbortSignal.any([signal, this.connection.closed]));
-    } finally {
-      this.followed.delete(results);
-    }
+    const following = new Following(
+      this.client,
+      this.store,
+      results,
+      AbortSignal.any([signal, this.connection.closed]),
+    );
+    this.followings.push(following);
+    yield* following.changes();
   }
 
   /** Forgets what is not being followed, so that it is read again, with the whole time limit. */
   refresh(): void {
-    const kept = new Set([...this.followed].flat().map(({ read }) => needKey(read)));
+    this.followings = this.followings.filter(({ isActive }) => isActive);
+    const kept = new Set(this.followings.flatMap(({ results }) => results.map(({ read }) => needKey(read))));
     this.store.keepOnly((need) => kept.has(needKey(need)));
     this.client.budget.restart();
     if (this.server.version === undefined) this.serverRead = undefined;

@@ -40,7 +40,7 @@ export async function readNeed(client: Client, need: Need, options: ListOptions)
   return readAt(versions[0]);
 }
 
-async function readObjects(client: Client, need: Need, version: string, options: ListOptions): Promise<Listing> {
+export async function readObjects(client: Client, need: Need, version: string, options: ListOptions): Promise<Listing> {
   if (!isSingle(need)) return readList(client, need, version, options);
   return { objects: [await readObject(client, need, version)].filter(isDefined) };
 }

@@ -6,6 +6,7 @@ import type { Need } from '../../model/reads.js';
 import { pause, type Client } from './client.js';
 import { JSON_TYPE, objectOfKind } from './documents.js';
 import { detailOf, newestVersion, readList } from './lists.js';
+import { readObjects } from './outcomes.js';
 import { listPath } from './paths.js';
 import { hasStatus, Problem, StatusProblem } from './problems.js';
 import { STATUS } from './status.js';
@@ -79,8 +80,10 @@ export class Watch {
 
   private async list(): Promise<void> {
     this.client.budget.restart();
+    // Only a list gives a version to watch from, but someone who cannot watch may be unable to list as well.
+    const read = this.mayWatch ? readList : readObjects;
     const notOlderThan = newestVersion(this.objects.values());
-    const { objects, resourceVersion } = await readList(this.client, this.need, this.version, { notOlderThan });
+    const { objects, resourceVersion } = await read(this.client, this.need, this.version, { notOlderThan });
     const isKnown = (object: KubeObject): boolean =>
       this.objects.get(qualifiedName(object))?.metadata.resourceVersion === object.metadata.resourceVersion;
     const changed = objects.length !== this.objects.size || !objects.every(isKnown);
