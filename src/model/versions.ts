@@ -11,6 +11,8 @@ const SINCE = {
   /** A claim without a class is given the default class when one appears. */
   retroactiveDefaultClass: ['1.26'],
   zeroExtendedRequestsSkipped: ['1.26'],
+  /** An in-tree cloud disk counts against its CSI driver's limit, whether or not the node says that it is migrated. */
+  cloudDisksAlwaysCounted: ['1.27'],
   schedulingGates: ['1.27'],
   readWriteOncePod: ['1.27'],
   minDomains: ['1.27'],

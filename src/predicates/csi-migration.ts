@@ -3,11 +3,17 @@ import { isMigratedOn, type Migration } from '../model/storage.js';
 import type { Behaviour } from '../model/versions.js';
 import { BETA_REGION, BETA_ZONE, REGION, ZONE } from '../model/well-known-labels.js';
 
+const isCloudDisk = ({ source }: Migration): boolean => source !== undefined && source !== 'portworxVolume';
+
 /** Whether, on this node, the scheduler treats the plugin's volumes as its CSI driver's. */
 export const isTranslated = (migration: Migration, csiNode: CSINode | undefined, behaviour: Behaviour): boolean =>
-  migration.source !== undefined &&
-  (migration.source !== 'portworxVolume' || behaviour.portworxMigration) &&
+  (isCloudDisk(migration) || (migration.source === 'portworxVolume' && behaviour.portworxMigration)) &&
   isMigratedOn(csiNode, migration);
+
+/** Whether, on this node, the plugin's volumes count against its CSI driver's attach limit. */
+export const countsAsCsi = (migration: Migration, csiNode: CSINode | undefined, behaviour: Behaviour): boolean =>
+  (behaviour.cloudDisksAlwaysCounted && csiNode !== undefined && isCloudDisk(migration)) ||
+  isTranslated(migration, csiNode, behaviour);
 
 /** An in-tree volume's node affinity once the driver's own key stands in for the well-known zone key. */
 export function translatedAffinity({ metadata, spec }: PersistentVolume, driverKey: string): NodeSelector | undefined {

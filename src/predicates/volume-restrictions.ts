@@ -18,7 +18,7 @@ function disksClash(a: Volume, b: Volume): boolean {
   if (a.gcePersistentDisk && a.gcePersistentDisk.pdName === b.gcePersistentDisk?.pdName)
     return anyWrites(a.gcePersistentDisk, b.gcePersistentDisk);
   if (a.iscsi && a.iscsi.iqn === b.iscsi?.iqn) return anyWrites(a.iscsi, b.iscsi);
-  if (!a.rbd || a.rbd.image !== b.rbd?.image || (a.rbd.pool ?? 'rbd') !== (b.rbd.pool ?? 'rbd')) return false;
+  if (!a.rbd || !b.rbd || a.rbd.image !== b.rbd.image || (a.rbd.pool ?? 'rbd') !== (b.rbd.pool ?? 'rbd')) return false;
   const { monitors = [] } = a.rbd;
   return anyWrites(a.rbd, b.rbd) && (b.rbd.monitors ?? []).some((monitor) => monitors.includes(monitor));
 }

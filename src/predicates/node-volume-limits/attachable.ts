@@ -10,7 +10,7 @@ import type {
 import { claimNameOf } from '../../model/pods.js';
 import { classNameOf, migrationOfDisk, migrationOfProvisioner, type Migration } from '../../model/storage.js';
 import { lookUp } from '../claims.js';
-import { isTranslated } from '../csi-migration.js';
+import { countsAsCsi } from '../csi-migration.js';
 import { UNCHECKED, type Subject } from '../predicate.js';
 
 /** A volume that takes one of a node's attachment slots. */
@@ -18,7 +18,7 @@ export interface Attachable {
   driver: string;
   /** Tells the driver's volumes apart. */
   handle: string;
-  /** Set for an in-tree volume, which counts only on nodes where it is migrated. */
+  /** Set for an in-tree volume, which does not count on every node. */
   migration?: Migration;
 }
 
@@ -84,7 +84,7 @@ export function handlesOf(
   { behaviour }: Subject,
 ): Set<string> {
   const counted = known.filter(
-    (volume) => volume.driver === driver && (!volume.migration || isTranslated(volume.migration, csiNode, behaviour)),
+    (volume) => volume.driver === driver && (!volume.migration || countsAsCsi(volume.migration, csiNode, behaviour)),
   );
   return new Set(counted.map(({ handle }) => handle));
 }

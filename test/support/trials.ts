@@ -1,0 +1,53 @@
+// A trial is a cluster with the real scheduler's verdicts on some pods: `{ version, objects, verdicts }`.
+import { crossCheck } from '../../src/explain/scheduler/index.js';
+import { replay } from '../../src/predicates/index.js';
+import { fits } from '../../src/predicates/verdicts.js';
+import { snapshotOf } from './builders.js';
+
+export const RECORDINGS = new URL('../predicates/recorded/', import.meta.url);
+
+const BROKEN_CLAIM = ['claimMissing', 'claimLost', 'claimDeleting', 'claimUnbound', 'volumeMissing'];
+const ALSO_READ_CLAIMS = ['VolumeRestrictions', 'NodeVolumeLimits', 'VolumeZone'];
+
+/** Every plugin that fetches a broken claim fails on it. The replay says so once, under VolumeBinding. */
+const failsOnBrokenClaim = (rule, acceptedNodes, { blockers }) =>
+  ALSO_READ_CLAIMS.includes(rule) &&
+  acceptedNodes.length === 0 &&
+  blockers.some(({ reason }) => BROKEN_CLAIM.includes(reason));
+
+function outcomeOf(rule, { blockers, unchecked }) {
+  if (unchecked.includes(rule)) return 'unchecked';
+  return blockers.some((blocker) => blocker.rule === rule) ? 'rejects' : 'accepts';
+}
+
+/** One for each pod, node and rule. */
+export function cellsOf({ version, objects, verdicts }, unread = []) {
+  const snapshot = snapshotOf(objects, { version, unread });
+  return verdicts.flatMap(({ pod, accepted }) =>
+    replay(pod, snapshot).flatMap((verdict) =>
+      Object.entries(accepted)
+        .filter(([rule, nodes]) => !failsOnBrokenClaim(rule, nodes, verdict))
+        .map(([rule, nodes]) => ({
+          pod: pod.metadata.name,
+          node: verdict.node.name,
+          rule,
+          scheduler: nodes.includes(verdict.node.name) ? 'accepts' : 'rejects',
+          replay: outcomeOf(rule, verdict),
+        })),
+    ),
+  );
+}
+
+/** For each pod that fits nowhere, the cross-check with the message of all the default filters together. */
+export function crossChecksOf({ version, objects, verdicts }) {
+  const snapshot = snapshotOf(objects, { version });
+  return verdicts
+    .map(({ pod }) => ({ pod, snapshot, verdicts: replay(pod, snapshot) }))
+    .filter((situation) => !situation.verdicts.some(fits))
+    .map(crossCheck);
+}
+
+export const disagreementsOf = (trial) => [
+  ...cellsOf(trial).filter(({ scheduler, replay }) => scheduler !== replay),
+  ...crossChecksOf(trial).filter(({ agreement }) => agreement !== 'agrees'),
+];
