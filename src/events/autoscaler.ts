@@ -22,8 +22,8 @@ export type AutoscalerWord =
   | { says: 'failed'; cause: string };
 
 const REFUSALS: readonly (readonly [RegExp, GroupRefusal['why']])[] = [
-  [/max node group size reached/, 'groupAtMax'],
-  [/max cluster .*limit reached|max total nodes|exceeded quota|max limit reached/, 'clusterAtLimit'],
+  [/max node group size reached|^max limit reached/, 'groupAtMax'],
+  [/max cluster .*limit reached|max total nodes|exceeded quota/, 'clusterAtLimit'],
   [/in backoff/, 'backOff'],
   [/not ready for scale-up/, 'unhealthy'],
 ];

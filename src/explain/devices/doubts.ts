@@ -9,8 +9,7 @@ import { nameNodes, quote } from '../wording.js';
 import { deviceFinding } from './device-finding.js';
 
 const DOUBTS: Record<Doubt, string> = {
-  olderApi: 'the claims are not of resource.k8s.io/v1',
-  unread: 'the claims, DeviceClasses or ResourceSlices could not be read',
+  unread: 'the claims, DeviceClasses or ResourceSlices could not be read as resource.k8s.io/v1',
   selectorUnknown: 'a selector uses CEL that this plugin cannot evaluate',
   errorElsewhere: "the request may be an error for some device, which ends the scheduler's attempt on all nodes",
   unsettledPool: "a driver's pool lacks some of its ResourceSlices, or names a device twice",

@@ -1,5 +1,7 @@
 import { uniqueBy } from '../../model/collections.js';
 import type { Blocker } from '../../predicates/blockers.js';
+import { claimsOf } from '../../predicates/dynamic-resources/claims.js';
+import { usesDevices } from '../../predicates/dynamic-resources/index.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import type { Finding, Situation } from '../finding.js';
 import { alikeRejections, blockersOf, rejectionsOf, type Alike } from '../rejections.js';
@@ -64,9 +66,11 @@ function supplyFindings(situation: Situation, intended: ReadonlySet<string>): Fi
 }
 
 export function deviceFindings(situation: Situation, intended: ReadonlySet<string>): Finding[] {
-  const { verdicts } = situation;
-  const podWide = verdicts[0]?.blockers.flatMap((blocker) => claimFindings(blocker, situation)) ?? [];
-  if (podWide.length > 0) return uniqueBy(podWide, ({ culprit }) => culprit);
+  const { pod, snapshot, verdicts } = situation;
+  if (!usesDevices(pod, snapshot)) return [];
+  // Asked of the claims and not the verdicts, as they hold the pod even where no node can be seen.
+  const podWide = claimsOf(pod, snapshot).blockers.flatMap((blocker) => claimFindings(blocker, situation));
+  if (podWide.length > 0) return uniqueBy(podWide, ({ culprit }) => culprit).map((one) => ({ ...one, holdsPod: true }));
   const open = verdicts.filter(({ blockers }) => blockers.length === 0);
   if (open.length > 0) {
     return open.every(({ unchecked }) => unchecked.includes(RULE)) ? [doubtFinding(open, situation)] : [];

@@ -3,7 +3,6 @@ import type { Pod } from '../../model/kube/index.js';
 import { allocatableOf } from '../../model/requests.js';
 import { matchesNodeSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
-import { behaviourOf } from '../../model/versions.js';
 import { canAllocate, MAX_DEVICES_PER_CLAIM } from './allocation.js';
 import type { Demand, DeviceBlocker } from './blockers.js';
 import { claimsOf, isSimulated, wishesOf } from './claims.js';
@@ -33,7 +32,7 @@ function allocate(demands: readonly Demand[], node: NodeInfo, snapshot: Snapshot
       options: wishesOf(request).map(([wish, names]) => ({ ...tallyOf(wish, devices, holders, snapshot), names })),
     })),
   );
-  if (slots.some(({ options }) => options.length === 0)) return { blockers: [], doubt: 'olderApi' };
+  if (slots.some(({ options }) => options.length === 0)) return { blockers: [], doubt: 'unread' };
 
   const options = slots.flatMap((slot) => slot.options);
   const doubt = options.find((option) => option.doubt)?.doubt;
@@ -67,7 +66,6 @@ const simulatedPods = memoize((pods: readonly Pod[]) => pods.filter(isSimulated)
 
 /** Prepares the pod's claims once, and then says for each node whether they can be met there. */
 export function assessDevices(pod: Pod, snapshot: Snapshot): (node: NodeInfo) => Assessment {
-  if (!behaviourOf(snapshot.facts.serverVersion).dynamicResources) return () => ({ blockers: [], doubt: 'olderApi' });
   const claims = claimsOf(pod, snapshot);
   if (claims.blockers.length > 0) return () => ({ blockers: claims.blockers });
   const extended = extendedDemands(pod, snapshot);

@@ -3,6 +3,7 @@ import { namespaceOf } from '../../model/kinds.js';
 import type { DeviceRequest, DeviceWish, Pod, PodSpec, ResourceClaim } from '../../model/kube/index.js';
 import { controllerOf, isTerminating } from '../../model/pods.js';
 import type { Snapshot } from '../../model/snapshot.js';
+import { behaviourOf } from '../../model/versions.js';
 import type { Demand, DeviceBlocker } from './blockers.js';
 
 const rule = 'DynamicResources';
@@ -37,6 +38,8 @@ function whyUnusable(claim: ResourceClaim, pod: Pod, generated: boolean): 'delet
 export function claimsOf(pod: Pod, snapshot: Snapshot): PodClaims {
   const namespace = namespaceOf(pod);
   const found: PodClaims = { allocated: [], demands: [], blockers: [], allRead: true };
+  // An older release keeps its claims under an API version that is not read.
+  if (!behaviourOf(snapshot.facts.serverVersion).dynamicResources) return { ...found, allRead: false };
   const noteAbsent = (known: boolean, blocker: DeviceBlocker): void => {
     if (known) found.blockers.push(blocker);
     else found.allRead = false;

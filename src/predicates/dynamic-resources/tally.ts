@@ -7,7 +7,6 @@ import { select, type Selection } from './selectors.js';
 
 /** Why the allocation of a node's devices cannot be replayed. */
 export type Doubt =
-  | 'olderApi'
   | 'unread'
   | 'selectorUnknown'
   | 'errorElsewhere'

@@ -1,0 +1,168 @@
+import { describe, expect, test } from '@jest/globals';
+import { situationOf } from '../../../src/diagnose/answer.js';
+import { isMissed, outsideFindings, outsideNeeds } from '../../../src/explain/outside/index.js';
+import { minutesAgo, node, object, pod, REQUIRED, snapshotOf } from '../../support/builders.js';
+import { callsOf, said } from '../../support/said.js';
+
+const ZONE = 'topology.kubernetes.io/zone';
+const requirement = (key, operator, ...values) => ({ key, operator, values });
+const requiring = (...terms) => ({
+  affinity: { nodeAffinity: { [REQUIRED]: { nodeSelectorTerms: terms.map((term) => ({ matchExpressions: term })) } } },
+});
+
+const nodePool = (name, { labels, requirements, taints, status, ...spec } = {}) =>
+  object('NodePool', name, {
+    spec: { template: { metadata: { labels }, spec: { requirements, taints } }, ...spec },
+    status,
+  });
+
+const loader = (spec) => pod('loader', { requests: { cpu: '6' }, ...spec });
+const says = (reason, message, times) => said(loader(), 'karpenter', reason, message, times);
+const findingOf = (objects, subject = loader(), options = {}) =>
+  outsideFindings(situationOf(subject, snapshotOf([subject, node('small'), ...objects], options)))[0];
+
+describe('a pod against a NodePool', () => {
+  const arch = { requirements: [requirement('kubernetes.io/arch', 'In', 'amd64')] };
+  const generation = (operator) => ({
+    requirements: [requirement('karpenter.k8s.aws/instance-generation', operator, '5')],
+  });
+  const taints = [{ key: 'gpu', effect: 'NoSchedule' }];
+
+  test.each([
+    [{ nodeSelector: { workload: 'batch' } }, {}, 'does not set the label workload; the pod wants workload=batch'],
+    [
+      { nodeSelector: { tier: 'db' } },
+      { labels: { tier: 'apps' } },
+      'makes only nodes with tier=apps; the pod wants tier=db',
+    ],
+    [{ nodeSelector: { 'beta.kubernetes.io/arch': 'arm64' } }, arch, 'makes only nodes with kubernetes.io/arch=amd64'],
+    [
+      { nodeSelector: { 'karpenter.sh/nodepool': 'other' } },
+      {},
+      'makes only nodes with karpenter.sh/nodepool=everyday',
+    ],
+    [
+      { nodeSelector: { 'eks.amazonaws.com/nodegroup': 'old' } },
+      {},
+      'does not set the label eks.amazonaws.com/nodegroup',
+    ],
+    [{ nodeSelector: { 'karpenter.k8s.aws/instance-generation': '5' } }, generation('Gt'), 'instance-generation>5'],
+    [requiring([requirement('tier', 'DoesNotExist')]), { labels: { tier: 'apps' } }, 'the pod wants !tier'],
+    [{}, { taints }, 'has the taint gpu:NoSchedule'],
+    [{}, { replicas: 2 }, 'has a fixed number of nodes'],
+    [
+      {},
+      { status: { conditions: [{ type: 'Ready', status: 'False', reason: 'NodeClassNotReady' }] } },
+      'NodeClassNotReady',
+    ],
+  ])('%j is ruled out by %j', (spec, pool, why) => {
+    expect(findingOf([nodePool('everyday', pool)], loader(spec))).toMatchObject({
+      code: 'NoNodePoolMatches',
+      evidence: [expect.stringContaining(why)],
+    });
+  });
+
+  test.each([
+    [{ nodeSelector: { [ZONE]: 'b', 'karpenter.sh/capacity-type': 'spot' } }, arch],
+    [{ nodeSelector: { team: 'ml' } }, { requirements: [requirement('team', 'Exists')] }],
+    [{ nodeSelector: { 'karpenter.k8s.aws/instance-generation': '5' } }, generation('Gte')],
+    [requiring([requirement('karpenter.k8s.aws/instance-generation', 'Lt', '7')]), generation('Gt')],
+    [requiring([requirement('workload', 'NotIn', 'batch')]), {}],
+    [requiring([requirement('workload', 'Exists')], [requirement('kubernetes.io/arch', 'NotIn', 'arm64')]), arch],
+    [{ tolerations: [{ key: 'gpu', operator: 'Exists' }] }, { taints }],
+    [{}, { limits: { cpu: '10', 'nvidia.com/gpu': '0' }, status: { resources: { cpu: '4' } } }],
+  ])('%j is not ruled out by %j', (spec, pool) => {
+    expect(findingOf([nodePool('everyday', pool)], loader(spec))).toMatchObject({
+      code: 'NodePoolMayLaunch',
+      waitHelps: null,
+    });
+  });
+
+  test("a bound volume's zone counts", () => {
+    const required = {
+      nodeSelectorTerms: [{ matchExpressions: [requirement('topology.ebs.csi.aws.com/zone', 'In', 'c')] }],
+    };
+    const objects = [
+      nodePool('everyday', { requirements: [requirement(ZONE, 'In', 'a', 'b')] }),
+      object('PersistentVolume', 'pv', { spec: { nodeAffinity: { required } } }),
+      object('PersistentVolumeClaim', 'data', {
+        annotations: { 'pv.kubernetes.io/bind-completed': 'yes' },
+        spec: { volumeName: 'pv' },
+      }),
+    ];
+    const subject = loader({ volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] });
+    expect(findingOf(objects, subject).evidence).toEqual([
+      `NodePool everyday makes only nodes with ${ZONE} in (a, b); claim data wants ${ZONE}=c.`,
+    ]);
+  });
+
+  test('a limit leads when only it stands in the way, and the advice makes room', () => {
+    const pools = [
+      nodePool('gpu', { taints }),
+      nodePool('everyday', { limits: { cpu: '8' }, status: { resources: { cpu: '4' } } }),
+    ];
+    const finding = findingOf(pools);
+    expect(finding).toMatchObject({ code: 'NodePoolLimitReached', culprit: 'NodePool/everyday' });
+    expect(callsOf(finding)).toEqual(['patch nodepool everyday --type=merge -p {"spec":{"limits":{"cpu":"20"}}}']);
+  });
+
+  test('no pool is blamed for a pod whose claim is missing', () => {
+    const subject = loader({ volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] });
+    expect(findingOf([nodePool('everyday')], subject)).toBeUndefined();
+  });
+});
+
+describe("Karpenter's events", () => {
+  const nominated = (times) => says('Nominated', 'Pod should schedule on: nodeclaim/everyday-x1', times);
+  const refused = (cause, times) => says('FailedScheduling', `Failed to schedule pod, ${cause}`, times);
+  const claim = (launched) =>
+    object('NodeClaim', 'everyday-x1', {
+      metadata: { creationTimestamp: minutesAgo(1) },
+      status: { conditions: [{ type: 'Launched', ...launched }] },
+    });
+
+  test.each([
+    ['a node on its way', [nominated(), refused('x', { age: 5 })], 'ScaleUpUnderWay', true],
+    [
+      'a launch under way',
+      [nominated(), claim({ status: 'Unknown', reason: 'AwaitingReconciliation' })],
+      'ScaleUpUnderWay',
+      true,
+    ],
+    ['a launch that fails', [nominated(), claim({ status: 'Unknown', reason: 'Unauthorized' })], 'ScaleUpFailed', null],
+    ['a node long overdue', [nominated({ age: 30 })], 'ScaleUpOverdue', undefined],
+    ['a node that is starting', [says('Nominated', 'Pod should schedule on: node/small')], 'ScaleUpUnderWay', true],
+    [
+      'no instance large enough',
+      [nodePool('everyday'), refused('no instance type has enough resources')],
+      'NoNodePoolMatches',
+      undefined,
+    ],
+    [
+      'limits, with the pools unseen',
+      [refused('all available instance types exceed limits for nodepool')],
+      'NodePoolLimitReached',
+      undefined,
+    ],
+  ])('%s', (_, objects, code, waitHelps) => {
+    const finding = findingOf(objects);
+    expect([finding.code, finding.waitHelps]).toEqual([code, waitHelps]);
+  });
+
+  test("the scheduler's event of the same reason is not taken for Karpenter's", () => {
+    expect(
+      findingOf([said(loader(), 'default-scheduler', 'FailedScheduling', '0/1 nodes are available')]),
+    ).toBeUndefined();
+  });
+
+  test('only the nominated NodeClaim is read', () => {
+    expect(outsideNeeds(loader(), snapshotOf([nominated()]))).toEqual([{ kind: 'NodeClaim', name: 'everyday-x1' }]);
+  });
+
+  test('NodePools are missed only where something shows Karpenter', () => {
+    const missed = (objects) => isMissed({ kind: 'NodePool' }, snapshotOf(objects));
+    expect(missed([node('a')])).toBe(false);
+    expect(missed([node('a', { labels: { 'karpenter.sh/nodepool': 'everyday' } })])).toBe(true);
+    expect(missed([refused('x')])).toBe(true);
+  });
+});

@@ -1,0 +1,127 @@
+import { describe, expect, test } from '@jest/globals';
+import { situationOf } from '../../../src/diagnose/answer.js';
+import { explain } from '../../../src/explain/index.js';
+import { outsideNeeds } from '../../../src/explain/outside/index.js';
+import { minutesAgo, node, object, ownedBy, pod, snapshotOf } from '../../support/builders.js';
+import { callsOf, said } from '../../support/said.js';
+
+const explained = (subject, objects = [], options = {}) =>
+  explain(situationOf(subject, snapshotOf([subject, node('roomy'), ...objects], options)));
+
+const unscheduled = (message) => ({
+  conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message }],
+});
+
+describe('Kueue', () => {
+  const gated = (options) =>
+    pod('sweep', {
+      labels: { 'kueue.x-k8s.io/queue-name': 'night' },
+      schedulingGates: [{ name: 'kueue.x-k8s.io/admission' }],
+      ...options,
+    });
+  const workload = (status, rest) => object('Workload', 'pod-sweep-1', { metadata: ownedBy(gated()), status, ...rest });
+  const unreserved = (message) => ({ conditions: [{ type: 'QuotaReserved', status: 'False', message }] });
+  const admitted = (age) => ({
+    conditions: [{ type: 'Admitted', status: 'True', lastTransitionTime: minutesAgo(age) }],
+  });
+  const checking = {
+    conditions: [{ type: 'QuotaReserved', status: 'True' }],
+    admissionChecks: [{ name: 'capacity', state: 'Pending' }],
+  };
+
+  test.each([
+    [
+      'quota that others hold',
+      workload(unreserved('insufficient unused quota for cpu in flavor a, 1 more needed')),
+      true,
+      '1 more needed',
+    ],
+    [
+      'one flavor that may free up',
+      workload(unreserved("flavor a doesn't match node affinity, insufficient unused quota for cpu in flavor b")),
+      true,
+      'flavor b',
+    ],
+    [
+      'more than the queue has',
+      workload(unreserved('insufficient quota for cpu in flavor a, request > maximum capacity (8 > 4)')),
+      false,
+      '8 > 4',
+    ],
+    ['a missing queue', workload(unreserved("LocalQueue night doesn't exist")), false, "doesn't exist"],
+    ['words never seen', workload(unreserved('the moon is full')), null, 'the moon is full'],
+    ['deactivated', workload({}, { spec: { active: false } }), false, 'deactivated'],
+    ['an admission check', workload(checking), null, 'capacity is Pending'],
+    ['just admitted', workload(admitted(0)), true, 'just admitted'],
+    ['admitted long ago', workload(admitted(10)), null, 'though it has been admitted'],
+    ["another pod's Workload", workload({}, { metadata: ownedBy(pod('other')) }), null, 'no Workload'],
+  ])('%s', (_, queued, waitHelps, words) => {
+    const { findings, ...explanation } = explained(gated(), [queued]);
+    expect(explanation).toMatchObject({
+      verdict: 'blocked',
+      waitHelps,
+      summary: expect.stringContaining('queue night'),
+    });
+    expect(findings.map(({ code }) => code)).toEqual([waitHelps === false ? 'QueueCannotAdmit' : 'WaitingInQueue']);
+    expect([findings[0].headline, ...findings[0].evidence].join(' ')).toContain(words);
+    expect(callsOf(findings[0]).join()).not.toContain('patch');
+  });
+
+  test("a pod group's Workload is found by the group's name", () => {
+    const member = gated({ labels: { 'kueue.x-k8s.io/pod-group-name': 'team' } });
+    const queued = object('Workload', 'team', { spec: { queueName: 'day' } });
+    expect(explained(member, [queued]).summary).toContain('queue day');
+  });
+
+  test('Workloads that could not be read are not called absent', () => {
+    expect(explained(gated(), [], { unread: ['Workload'] }).summary).toBe('Kueue holds it in queue night');
+  });
+
+  test('Workloads are read only for a pod behind its gate', () => {
+    expect(outsideNeeds(gated(), snapshotOf([]))).toEqual([{ kind: 'Workload', namespace: 'shop' }]);
+    expect(outsideNeeds(pod('plain'), snapshotOf([]))).toEqual([]);
+  });
+});
+
+describe('other schedulers', () => {
+  test('Volcano is quoted, though a node fits by the default rules', () => {
+    const annotations = { 'scheduling.k8s.io/group-name': 'mpi', 'scheduling.volcano.sh/queue-name': 'research' };
+    const status = unscheduled('pod group is not ready, 4 Pending, 4 minAvailable');
+    const { verdict, summary, findings } = explained(pod('worker', { schedulerName: 'volcano', annotations, status }));
+    expect([verdict, summary]).toEqual([
+      'blocked',
+      'its scheduler is Volcano, which has not placed it (queue research, group mpi)',
+    ]);
+    expect(findings[0].evidence).toEqual([
+      expect.stringContaining('4 minAvailable'),
+      expect.stringContaining("default scheduler's rules"),
+    ]);
+  });
+
+  test('YuniKorn is quoted from its events', () => {
+    const driver = pod('driver', { schedulerName: 'yunikorn', labels: { queue: 'root.spark' } });
+    const event = said(driver, 'yunikorn', 'Informational', "Request 'r' does not fit in queue 'root.spark'");
+    const [finding] = explained(driver, [event]).findings;
+    expect(finding).toMatchObject({ code: 'HeldByBatchScheduler', culprit: 'YuniKorn/root.spark' });
+    expect(finding.evidence[0]).toContain('does not fit in queue');
+  });
+
+  test('one of which there is no sign is called absent', () => {
+    expect(explained(pod('worker', { schedulerName: 'volcano' })).findings[0].code).toBe('SchedulerAbsent');
+  });
+});
+
+describe('a native gang', () => {
+  test.each([
+    ['1.35, not yet tried', { workloadRef: { name: 'train' } }, 'Workload train'],
+    [
+      '1.36, refused',
+      { schedulingGroup: { podGroupName: 'train' }, status: unscheduled('pod group is unschedulable') },
+      'PodGroup train',
+    ],
+  ])('%s', (_, spec, group) => {
+    const { verdict, findings } = explained(pod('worker', spec));
+    expect(verdict).toBe('blocked');
+    expect(findings).toMatchObject([{ code: 'WaitingForGang', headline: expect.stringContaining(group) }]);
+  });
+});

@@ -1,0 +1,34 @@
+import { expect, test } from '@jest/globals';
+import { describeCluster, waitFor } from '../../cluster/support/index.js';
+import { node } from '../../support/builders.js';
+import { deviceClaim, deviceClass, podClaiming, resourceSlice } from '../../support/devices.js';
+import { SAMPLE_DEVICE, SELECTIONS } from './selector-table.js';
+
+function selectionOf({ spec, status }) {
+  if (spec.nodeName) return true;
+  const message = status.conditions?.find(({ type }) => type === 'PodScheduled')?.message;
+  if (message?.includes('cannot allocate all claims')) return false;
+  const absentAttribute = /no such key: (\w+)/.exec(message)?.[1];
+  return absentAttribute ? { absentAttribute } : message;
+}
+
+describeCluster(
+  'device selectors',
+  (cluster) => {
+    test('the real scheduler makes the same of each', async () => {
+      const devices = SELECTIONS.map((_, index) => ({ name: `gpu-${index}`, ...SAMPLE_DEVICE }));
+      const names = SELECTIONS.map((_, index) => `case-${index}`);
+      await cluster.create(node('a'), deviceClass('gpu'), resourceSlice('a', devices));
+      await cluster.create(...SELECTIONS.map(([where], index) => deviceClaim(names[index], [{ where }])));
+      await cluster.create(...names.map((name) => podClaiming([name], {}, name)));
+
+      const seen = await waitFor('every pod to be tried', async () => {
+        const pods = await Promise.all(names.map(async (name) => (await cluster.pods(name))[0]));
+        const rows = pods.map((pod, index) => [SELECTIONS[index][0], selectionOf(pod)]);
+        return rows.every(([, selection]) => selection !== undefined) && rows;
+      });
+      expect(seen).toEqual(SELECTIONS);
+    });
+  },
+  { version: '1.34.3' },
+);
