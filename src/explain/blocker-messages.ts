@@ -115,7 +115,7 @@ const WORDINGS: { [R in PlacementReason]: Wording<R> } = {
     message: (alike) => {
       const { topologyKey, maxSkew } = alike[0].blocker.constraint;
       const skews = alike.map(({ blocker }) => blocker.skew);
-      return `would make the skew over ${topologyKey} ${describeRange(skews, String)}; maxSkew is ${maxSkew}`;
+      return `would give a skew of ${describeRange(skews, String)} over ${topologyKey}; maxSkew is ${maxSkew}`;
     },
   },
   affinityUnmet: {

@@ -1,105 +1,97 @@
 // From everything found about a pod without a node to one verdict.
+import { count, listOf } from '../model/prose.js';
 import type { Verdict } from '../model/report.js';
 import { fits } from '../predicates/verdicts.js';
 import type { CauseCode } from './codes.js';
 import { deviceFindings } from './devices/index.js';
 import type { Finding, Situation } from './finding.js';
-import { disagreement, holdFindings } from './holds/index.js';
+import { disagreement, holdFindings, isHold } from './holds/index.js';
 import type { Intent } from './intended.js';
+import { LARGE_CLUSTER } from './node-table.js';
 import { outsideFindings } from './outside/index.js';
-import { reportedFindings, uncheckedFinding } from './partial/index.js';
+import { reportedRanking, uncheckedFinding } from './partial/index.js';
 import { noNodesFinding, placementFindings, scopeOf } from './placement/index.js';
-import { locateByRules, rank, type Ranking } from './ranking.js';
+import { bestOutlook, locateByRules, outlookOf, rank, worstOutlook, type Outlook, type Ranking } from './ranking.js';
 import { lastAttempt, preemptionFindings, type Attempt } from './scheduler/index.js';
 import { storageFindings } from './storage/index.js';
 import { nameNodes } from './wording.js';
 
-export interface Diagnosis {
+interface Diagnosis {
   verdict: Verdict;
   summary: string;
-  waitHelps: boolean | null;
+  waitHelps: Outlook;
   findings: readonly Finding[];
 }
 
 /** What an autoscaler says that settles nothing. Its other findings are the second half of the answer. */
 const INCONCLUSIVE: readonly CauseCode[] = ['ScaleUpRefused', 'NodePoolMayLaunch'];
 
-const summarize = (findings: readonly Finding[]): string => findings.map(({ headline }) => headline).join('; ');
+/** On a large cluster the table cannot show every pool, so the first cause says which nodes it is about. */
+function sayWhichNodes(findings: readonly Finding[], { meant, traits }: Intent, total: number): readonly Finding[] {
+  const [first, ...others] = findings;
+  if (!first || total < LARGE_CLUSTER || traits.length === 0 || first.rules?.includes('NodeAffinity')) return findings;
+  const share = `${meant.length.toLocaleString('en-US')} of ${count(total, 'node')}`;
+  const which = `The pod is meant for ${share}: those that ${listOf(traits, traits.length)}.`;
+  return [{ ...first, evidence: [which, ...(first.evidence ?? [])] }, ...others];
+}
 
-const outlookOf = ({ waitHelps = false }: Finding): boolean | null => waitHelps;
-
-const worst = (outlooks: readonly (boolean | null)[]): boolean | null =>
-  outlooks.includes(false) ? false : outlooks.includes(null) ? null : true;
-
-const best = (outlooks: readonly (boolean | null)[]): boolean | null =>
-  outlooks.includes(true) ? true : outlooks.includes(null) ? null : false;
-
-const inOrder = (findings: readonly Finding[], leading = 1): Ranking => ({
-  findings,
-  leading: findings.slice(0, leading),
-  waitHelps: best(findings.map(outlookOf)),
-});
+/** `attached` is what was found about the pod's volumes and devices. */
+function replayedRanking(situation: Situation, intent: Intent, attached: readonly Finding[]): Ranking {
+  const scope = scopeOf(situation, intent.meant);
+  if (scope.meant.length === 0) {
+    const noNodes = noNodesFinding(scope);
+    return { findings: [noNodes, ...attached], leading: [noNodes], waitHelps: false };
+  }
+  const located = attached.map((finding) => locateByRules(finding, intent.meant));
+  const ranking = rank(placementFindings(scope), located, scope.meant[0]?.node);
+  return { ...ranking, findings: sayWhichNodes(ranking.findings, intent, situation.verdicts.length) };
+}
 
 /** Why no node takes the pod: by the replay, and where that is blind by the scheduler's word. */
 function rejection(
   situation: Situation,
-  { meant }: Intent,
+  intent: Intent,
   attached: readonly Finding[],
   attempt?: Attempt,
 ): Ranking | undefined {
   const { snapshot, verdicts } = situation;
-  if (verdicts.some(fits)) return undefined;
-  const scope = scopeOf(situation, meant);
-  if (verdicts.length === 0 && snapshot.knows('Node')) return inOrder([noNodesFinding(scope), ...attached]);
   if (snapshot.knows('Node') && verdicts.every(({ blockers }) => blockers.length > 0)) {
-    const located = attached.map((finding) => locateByRules(finding, meant));
-    return rank(placementFindings(scope), located, scope.meant[0]?.node);
+    return replayedRanking(situation, intent, attached);
   }
-  // The claims themselves say more than the scheduler does about them.
-  if (attached.some(({ holdsPod }) => holdsPod)) return undefined;
-  const reported = attempt ? reportedFindings(situation, attempt) : [];
-  if (reported.length === 0) return undefined;
-  return inOrder(
-    [...reported, ...attached],
-    reported[1]?.code === 'NodeSelectorUnmatched' ? 1 : Math.min(2, reported.length),
-  );
+  // A broken claim says more than the scheduler does.
+  const isExplained = attached.some((finding) => isHold(finding) && finding.waitHelps !== true);
+  return !attempt || isExplained || verdicts.some(fits) ? undefined : reportedRanking(situation, attempt, attached);
 }
 
 function blocked(holds: readonly Finding[], rejected: Ranking | undefined, remarks: readonly Finding[]): Diagnosis {
   const { findings = [], leading = [] } = rejected ?? {};
   const decisive = remarks.filter(({ code }) => !INCONCLUSIVE.includes(code));
   const inconclusive = remarks.filter(({ code }) => INCONCLUSIVE.includes(code));
-  const ranked = [...holds, ...findings.slice(0, 1), ...decisive, ...findings.slice(1), ...inconclusive];
-  const told =
-    holds.length > 0
-      ? holds.slice(0, 1)
-      : decisive.length > 0
-        ? [...leading.slice(0, 1), ...decisive.slice(0, 1)]
-        : leading;
-  const ofNodes = rejected ? [best([rejected.waitHelps, ...remarks.map(outlookOf)])] : [];
+  const ofFilters = decisive.length > 0 ? [...leading.slice(0, 1), ...decisive.slice(0, 1)] : leading;
+  const told = holds.length > 0 ? holds.slice(0, 1) : ofFilters;
+  const ofNodes = rejected ? [bestOutlook([rejected.waitHelps, ...remarks.map(outlookOf)])] : [];
   return {
     verdict: 'blocked',
-    summary: summarize(told) || 'no node passes every filter',
-    waitHelps: worst([...holds.map(outlookOf), ...ofNodes]),
-    findings: ranked,
+    summary: told.map(({ headline }) => headline).join('; ') || 'no node passes every filter',
+    waitHelps: worstOutlook([...holds.map(outlookOf), ...ofNodes]),
+    findings: [...holds, ...findings.slice(0, 1), ...decisive, ...findings.slice(1), ...inconclusive],
   };
 }
 
-function unknown(finding: Finding, others: readonly Finding[] = []): Diagnosis {
-  return { verdict: 'unknown', summary: finding.headline, waitHelps: null, findings: [finding, ...others] };
+function unknown(doubt: Finding, findings: readonly Finding[]): Diagnosis {
+  const others = findings.filter((finding) => finding !== doubt);
+  return { verdict: 'unknown', summary: doubt.headline, waitHelps: null, findings: [doubt, ...others] };
 }
 
-function unblocked(situation: Situation, doubts: readonly Finding[], attempt?: Attempt): Diagnosis {
+/** Nothing is known to hold or reject the pod. */
+function unblocked(situation: Situation, findings: readonly Finding[], attempt?: Attempt): Diagnosis {
   const open = situation.verdicts.filter(fits).map(({ node }) => node);
-  const silent = doubts.find(({ code }) => code === 'SchedulerSilent');
-  const others = doubts.filter((finding) => finding !== silent);
-  if (silent) return unknown(silent, others);
-  if (open.length === 0) return unknown(others[0] ?? uncheckedFinding(situation), others.slice(1));
-  if (attempt) return unknown(disagreement(situation), others);
-  const summary = situation.hypothetical
-    ? `it fits ${nameNodes(open)}`
-    : `it fits ${nameNodes(open)} and nothing holds it, so it should have a node in a moment`;
-  return { verdict: 'schedulable', summary, waitHelps: true, findings: others };
+  const doubt = findings.find(({ code }) => code === 'SchedulerSilent' || code === 'DevicesUnchecked');
+  if (doubt) return unknown(doubt, findings);
+  if (open.length === 0) return unknown(uncheckedFinding(situation), findings);
+  if (attempt) return unknown(disagreement(situation), findings);
+  const soon = situation.hypothetical ? '' : ' and nothing holds it, so it should have a node in a moment';
+  return { verdict: 'schedulable', summary: `it fits ${nameNodes(open)}${soon}`, waitHelps: true, findings };
 }
 
 /** The note that the API server leaves on a gated pod is no attempt by a scheduler. */
@@ -110,15 +102,10 @@ function attemptOn({ pod, snapshot, hypothetical }: Situation): Attempt | undefi
 
 export function diagnose(situation: Situation, intent: Intent, intended: ReadonlySet<string>): Diagnosis {
   const attempt = attemptOn(situation);
-  const isHold = ({ holdsPod }: Finding): boolean => holdsPod === true;
   const attached = [...storageFindings(situation, intended), ...deviceFindings(situation, intended)];
   const outside = outsideFindings(situation);
   const preemption = preemptionFindings(situation);
-  const own = holdFindings(situation, {
-    wasTried: attempt !== undefined,
-    outside,
-    attached,
-  });
+  const own = holdFindings(situation, { wasTried: attempt !== undefined, outside, attached });
 
   const rejected = rejection(situation, intent, attached, attempt);
   const unranked = [...outside, ...(rejected ? [] : attached)];

@@ -6,6 +6,7 @@ import type { Explanation } from './explanation.js';
 import type { Situation } from './finding.js';
 import { intentOf } from './intended.js';
 import { funnelOf, nodeGroups, nodeReports } from './node-table.js';
+import { outlookOf } from './ranking.js';
 import { crossCheck, describePreemption } from './scheduler/index.js';
 import { startingFindings } from './starting/index.js';
 
@@ -21,9 +22,14 @@ function notPending({ pod }: Situation): Explanation {
 
 function starting(situation: Situation, nodeName: string): Explanation {
   const findings = startingFindings(situation);
-  const { headline = `it has a node, ${nodeName}, and its containers have not started yet`, waitHelps = false } =
-    findings[0] ?? { waitHelps: null };
-  return { verdict: 'starting', summary: headline, waitHelps, findings, intended: new Set([nodeName]) };
+  const [first] = findings;
+  return {
+    verdict: 'starting',
+    summary: first?.headline ?? `it has a node, ${nodeName}, and its containers have not started yet`,
+    waitHelps: first ? outlookOf(first) : null,
+    findings,
+    intended: new Set([nodeName]),
+  };
 }
 
 function withoutNode(situation: Situation): Explanation {

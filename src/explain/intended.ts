@@ -7,7 +7,7 @@ import { hasNoSuchDevices } from './devices/index.js';
 import type { Situation } from './finding.js';
 import { isPoolBlocker } from './misses.js';
 import { blockersOf, pinOf } from './rejections.js';
-import { selectorMisses, unexplained } from './selector-misses.js';
+import { describeSelection, selectorMisses, unexplained } from './selector-misses.js';
 import { tolerationSlip } from './slips.js';
 
 export interface Intent {
@@ -15,6 +15,8 @@ export interface Intent {
   meant: readonly NodeVerdict[];
   /** The nodes that have its volume or its device, where its selector rules them all out. */
   rivals: readonly NodeVerdict[];
+  /** What sets the meant nodes apart from the rest. Each reads on from "those that". */
+  traits: readonly string[];
 }
 
 /** How far a node is from one thing that the pod wants. */
@@ -88,13 +90,25 @@ function nearest(verdicts: readonly NodeVerdict[], sieve: Sieve): readonly NodeV
 /** Narrows the nodes by each thing that the pod wants, the plainest statement of intent first. */
 export function intentOf(situation: Situation): Intent {
   const { pod, verdicts } = situation;
-  const selected = [byPin, bySelector(situation)].reduce(nearest, verdicts);
-  const meant = [byDevice, byVolume, bySignOfDevice, byCompanions, byTaints(pod), bySpreadKey].reduce(
-    nearest,
-    selected,
-  );
+  const steps: readonly (readonly [Sieve, trait?: string])[] = [
+    [byPin],
+    [bySelector(situation), `meet ${describeSelection(pod) ?? ''}`],
+    [byDevice, 'offer its device'],
+    [byVolume, 'can reach its volume'],
+    [bySignOfDevice],
+    [byCompanions, 'meet its pod affinity'],
+    [byTaints(pod), "have no other pool's taint"],
+    [bySpreadKey, 'have the label that it spreads over'],
+  ];
+  const traits: string[] = [];
+  let meant = verdicts;
+  for (const [sieve, trait] of steps) {
+    const left = nearest(meant, sieve);
+    if (trait && left.length < meant.length && left.every((verdict) => sieve(verdict) === 0)) traits.push(trait);
+    meant = left;
+  }
   const rivals = [byDevice, byVolume]
     .filter((sieve) => meant.every((verdict) => sieve(verdict) > 0))
     .flatMap((sieve) => verdicts.filter((verdict) => sieve(verdict) === 0 && byPin(verdict) === 0));
-  return { meant, rivals };
+  return { meant, rivals, traits };
 }

@@ -5,7 +5,7 @@ import { describeAlike, describeRejection, isPlacementBlocker, likenessOf } from
 import { distanceOf, isPoolBlocker, tellingBlockers } from './misses.js';
 import { pinOf, type Rejection } from './rejections.js';
 
-const FUNNEL_FROM_NODES = 10;
+export const LARGE_CLUSTER = 10;
 const MOST_ROWS_FOR_ONE_FAILURE = 4;
 
 export const nodeReport = ({ node, blockers, unchecked }: NodeVerdict): NodeReport => ({
@@ -88,7 +88,7 @@ export function nodeGroups(verdicts: readonly NodeVerdict[], isIntended: (name: 
 const FUNNEL_ORDER = unique(['NodeAffinity', 'NodeUnschedulable', 'TaintToleration', ...RULE_NAMES] as const);
 
 export function funnelOf(verdicts: readonly NodeVerdict[]): PodReport['funnel'] {
-  if (verdicts.length < FUNNEL_FROM_NODES) return undefined;
+  if (verdicts.length < LARGE_CLUSTER) return undefined;
   let left = verdicts;
   const steps = FUNNEL_ORDER.flatMap((rule) => {
     const before = left.length;

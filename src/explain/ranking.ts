@@ -6,13 +6,24 @@ import { isPlacementBlocker } from './blocker-messages.js';
 import type { Finding } from './finding.js';
 import type { Located } from './placement/scope.js';
 
+/** Whether waiting helps. Null if that is not known. */
+export type Outlook = boolean | null;
+
+export const outlookOf = ({ waitHelps = false }: Finding): Outlook => waitHelps;
+
+export const worstOutlook = (outlooks: readonly Outlook[]): Outlook =>
+  outlooks.includes(false) ? false : outlooks.includes(null) ? null : true;
+
+export const bestOutlook = (outlooks: readonly Outlook[]): Outlook =>
+  outlooks.includes(true) ? true : outlooks.includes(null) ? null : false;
+
 /** What the filters' rejections come to. */
 export interface Ranking {
   /** Most important first. */
   findings: readonly Finding[];
-  /** The one or two that together account for the most nodes. */
+  /** The one or two that the summary tells: each accounts for further nodes, or blocks them all by itself. */
   leading: readonly Finding[];
-  waitHelps: boolean | null;
+  waitHelps: Outlook;
 }
 
 /** A volume's or a device's finding names its rules, and so the nodes that it is about. */
@@ -25,17 +36,16 @@ export function locateByRules(finding: Finding, meant: readonly NodeVerdict[]): 
 }
 
 /** Waiting helps if it clears everything on some node. */
-function outlookOf(located: readonly Located[]): boolean | null {
-  const hopes = new Map<NodeInfo, boolean | null>();
+function outlookOnNodes(located: readonly Located[]): Outlook {
+  const outlooks = new Map<NodeInfo, Outlook>();
   for (const { finding, nodes } of located) {
-    const { waitHelps = false } = finding;
+    const outlook = outlookOf(finding);
     for (const node of nodes) {
-      const before = hopes.get(node);
-      if (before !== false && !(before === null && waitHelps)) hopes.set(node, waitHelps);
+      const before = outlooks.get(node);
+      outlooks.set(node, before === undefined ? outlook : worstOutlook([before, outlook]));
     }
   }
-  const outcomes = new Set(hopes.values());
-  return outcomes.has(true) ? true : outcomes.has(null) ? null : false;
+  return bestOutlook([...outlooks.values()]);
 }
 
 /**
@@ -58,10 +68,11 @@ export function rank(placement: readonly Located[], others: readonly Located[], 
   const kept = ranked.filter(
     (located) => needed.includes(located) || others.includes(located) || located.nodes.some((node) => node === nearest),
   );
-  const leading = needed.slice(0, needed.some(isDeadlock) ? 1 : 2);
+  const decisive = kept.filter((located) => needed.includes(located) || located.nodes.length === covered.size);
+  const leading = decisive.slice(0, needed.some(isDeadlock) ? 1 : 2);
   return {
     findings: kept.map(({ finding }) => finding),
     leading: leading.map(({ finding }) => finding),
-    waitHelps: outlookOf(ranked),
+    waitHelps: outlookOnNodes(ranked),
   };
 }

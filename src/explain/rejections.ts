@@ -24,7 +24,7 @@ export const rejectionsOf = <R extends Reason>(verdicts: readonly NodeVerdict[],
 export const alikeRejections = <R extends Reason>(
   verdicts: readonly NodeVerdict[],
   reason: R,
-  keyOf: (blocker: BlockerOf<R>) => unknown = () => reason,
+  keyOf: (blocker: Rejection<R>['blocker']) => unknown = () => reason,
 ): Alike<R>[] => [...groupBy(rejectionsOf(verdicts, reason), ({ blocker }) => keyOf(blocker)).values()];
 
 export const nodesOf = (rejections: readonly { node: NodeInfo }[]): NodeInfo[] =>

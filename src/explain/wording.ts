@@ -8,7 +8,13 @@ import { HOSTNAME, isZoneKey } from '../model/well-known-labels.js';
 import type { HostPort } from '../predicates/blockers.js';
 import type { Finding } from './finding.js';
 
-const PLAIN_OPENING = /^(it|its|no|the|an?|all|each|every|only|other|nothing) /;
+const PLAIN_OPENING = /^(it|its|no|the|an?|all|each|every|only|other|nothing|both|host|on) /;
+
+/** In the singular and the plural. */
+export type Verb = readonly [one: string, many: string];
+
+export const IS: Verb = ['is', 'are'];
+export const HAS: Verb = ['has', 'have'];
 
 /** A headline as a sentence. One that opens with a name keeps the name's case. */
 export const asSentence = (headline: string): string =>

@@ -16,13 +16,15 @@ interface Circumstances {
   attached: readonly Finding[];
 }
 
-const holds = (findings: readonly Finding[]): boolean => findings.some(({ holdsPod }) => holdsPod);
+export const isHold = ({ holdsPod }: Finding): boolean => holdsPod === true;
 
 /** What keeps a scheduler from even trying the pod. */
 export function holdFindings(situation: Situation, { wasTried, outside, attached }: Circumstances): Finding[] {
-  const own = [...deletionFindings(situation), ...gateFindings(situation, holds(outside))];
-  if (holds(outside) || isKnownScheduler(schedulerOf(situation.pod))) return own;
-  const scheduler = wasTried ? lapsedScheduler(situation) : silenceFinding(situation, holds([...own, ...attached]));
+  const own = [...deletionFindings(situation), ...gateFindings(situation, outside.some(isHold))];
+  if (outside.some(isHold) || isKnownScheduler(schedulerOf(situation.pod))) return own;
+  const scheduler = wasTried
+    ? lapsedScheduler(situation)
+    : silenceFinding(situation, [...own, ...attached].some(isHold));
   return scheduler ? [...own, scheduler] : own;
 }
 

@@ -1,1 +1,1 @@
-export const PARTIAL_CODES = ['RulesUnchecked', 'VolumeRejected', 'SchedulerRejected'] as const;
+export const PARTIAL_CODES = ['RulesUnchecked', 'SchedulerRejected'] as const;

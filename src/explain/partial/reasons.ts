@@ -1,81 +1,79 @@
-// One of the scheduler's counted reasons, told with what the pod asks for.
-import type { CountedReason } from '../../events/scheduler-reasons.js';
+// Each of the scheduler's counted reasons, told with what the pod asks for and what stays open.
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { claimNamesOf } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
+import type { RuleName } from '../../model/report.js';
 import { podRequests } from '../../model/requests.js';
 import { describeSelector } from '../../model/selectors.js';
-import { classNameOf } from '../../model/storage.js';
 import { managedTaintPurpose } from '../../model/taints.js';
 import { behaviourOf } from '../../model/versions.js';
 import { requiredTerms } from '../../predicates/inter-pod-affinity/terms.js';
+import { stalledRollout } from '../../simulate/rollout-state.js';
 import type { Finding, Situation } from '../finding.js';
 import { isExtendedResource } from '../intended.js';
 import { requestOrigins } from '../placement/request-origin.js';
-import { describeSelection } from '../selector-misses.js';
-import { describeOwnTolerations, quote } from '../wording.js';
-
-export interface Tally {
-  reason: CountedReason;
-  /** `2 of 3 nodes`. */
-  nodes: string;
-  /** Picks the verb that agrees with `nodes`. */
-  verb: (one: string, many: string) => string;
-  /** Whether other nodes got past this rule, and failed a later one. */
-  othersPassed: boolean;
-}
+import { describeBudget } from '../placement/rollout.js';
+import { contradictory } from '../placement/selectors.js';
+import { describeSelection, nodeTermsOf } from '../selector-misses.js';
+import { contradiction, requestSlip } from '../slips.js';
+import { describeOwnTolerations, HAS, IS, namePods, quote } from '../wording.js';
+import type { Tally } from './tally.js';
 
 type Told = Pick<Finding, 'code' | 'headline' | 'evidence' | 'waitHelps'>;
 
-function cordoned({ nodes, verb }: Tally): Told {
-  return { code: 'NodeCordoned', headline: `${nodes} ${verb('is', 'are')} cordoned`, waitHelps: null };
-}
+/** In millicores. Few clusters have a larger node, so it stands in for sizes that cannot be read. */
+const LARGE_NODE_CPU = 96_000n;
 
-function tainted({ reason: { taint }, nodes, verb }: Tally, { pod }: Situation): Told {
-  const named = taint && `the taint ${taint.key}${taint.value ? `=${taint.value}` : ''}`;
-  const has = `${nodes} ${verb('has', 'have')}`;
-  if (taint && managedTaintPurpose(taint.key)) {
-    return {
-      code: 'NodeUnhealthy',
-      headline: `${has} ${named ?? ''}, by which a controller marks a node that is unfit for pods`,
-      waitHelps: null,
-    };
+const cordoned = ({ nodesThat }: Tally): Told => ({
+  code: 'NodeCordoned',
+  headline: `${nodesThat(IS)} cordoned`,
+  waitHelps: null,
+});
+
+function tainted({ reason: { taint }, nodesThat }: Tally, { pod }: Situation): Told {
+  const code = 'UntoleratedTaint';
+  if (!taint) {
+    const open = 'The scheduler does not say which taint. It may set a pool apart, or mark a node that is not ready.';
+    const headline = `${nodesThat(HAS)} a taint that it does not tolerate`;
+    return { code, headline, evidence: [describeOwnTolerations(pod), open], waitHelps: null };
   }
-  const hidden = taint ? 'names only the first such taint of a node' : 'does not say which taint';
-  return {
-    code: 'UntoleratedTaint',
-    headline: named ? `${has} ${named}, which it does not tolerate` : `${has} a taint that it does not tolerate`,
-    evidence: [describeOwnTolerations(pod), `The scheduler ${hidden}, nor whether the pod would otherwise fit there.`],
-  };
+  const has = `${nodesThat(HAS)} the taint ${taint.key}${taint.value ? `=${taint.value}` : ''}`;
+  if (managedTaintPurpose(taint.key)) {
+    return { code: 'NodeUnhealthy', headline: `${has}, which marks a node as unfit for pods`, waitHelps: null };
+  }
+  const open = "The scheduler names only a node's first such taint, and not whether the pod would otherwise fit.";
+  return { code, headline: `${has}, which it does not tolerate`, evidence: [describeOwnTolerations(pod), open] };
 }
 
-function unselected({ nodes, verb, othersPassed }: Tally, { pod }: Situation): Told {
+function unselected({ nodesThatDoNot, selectorIsMet }: Tally, situation: Situation): Told {
+  const [clash, ...others] = nodeTermsOf(situation.pod).map(contradiction);
+  if (clash && others.length === 0) return contradictory(situation, clash);
   return {
     code: 'NodeSelectorUnmatched',
-    headline: `${nodes} ${verb('does', 'do')} not meet ${describeSelection(pod) ?? "the scheduler's own node affinity"}`,
-    evidence: othersPassed ? ['Other nodes do meet it, so the selector need not be at fault.'] : [],
+    headline: `${nodesThatDoNot(['meets', 'meet'])} ${describeSelection(situation.pod) ?? 'its node affinity'}`,
+    evidence: selectorIsMet ? ['Other nodes do meet it, so the selector need not be at fault.'] : [],
   };
 }
 
-function insufficient({ reason: { resource = 'pods' }, nodes, verb }: Tally, situation: Situation): Told {
+function insufficient({ reason: { resource = 'pods' }, nodesThat, nodesThatDoNot }: Tally, situation: Situation): Told {
   if (resource === 'pods') {
-    return {
-      code: 'PodLimitReached',
-      headline: `${nodes} ${verb('is', 'are')} at the limit on pods per node`,
-      waitHelps: null,
-    };
+    return { code: 'PodLimitReached', headline: `${nodesThat(IS)} at the limit on pods per node`, waitHelps: null };
   }
   const { pod, snapshot } = situation;
   const requested = podRequests(pod.spec, behaviourOf(snapshot.facts.serverVersion)).get(resource) ?? 0n;
+  const meant = resource === 'cpu' ? requestSlip(resource, requested, LARGE_NODE_CPU) : undefined;
   const open = isExtendedResource(resource)
-    ? 'The message is the same whether all are in use or the node offers none, as when the name is wrong.'
-    : 'The message is the same whether the node is full or too small. Requests count, not usage.';
+    ? 'The scheduler says the same whether all are in use or the node offers none, as when the name is wrong.'
+    : 'The scheduler says the same whether a node is full or too small. Requests count, not usage.';
   return {
     code: 'InsufficientResources',
-    headline: `it requests ${describeAmount(resource, requested)} ${resource}, which ${nodes} ${verb('does', 'do')} not have free`,
-    evidence: [...requestOrigins(situation, resource), open],
+    headline: `it requests ${describeAmount(resource, requested)} ${resource}, which ${nodesThatDoNot(HAS)} free`,
+    evidence: [
+      ...requestOrigins(situation, resource),
+      meant ? `That is whole cores; ${meant} was probably meant.` : open,
+    ],
     waitHelps: null,
   };
 }
@@ -87,19 +85,14 @@ function portTaken({ nodes }: Tally, { pod }: Situation): Told {
   return { code: 'HostPortTaken', headline: `host port ${listOf(ports, 3, 'or')} is taken on ${nodes}` };
 }
 
-function unspread({ reason, nodes, verb }: Tally, { pod }: Situation): Told {
-  const hard = (pod.spec.topologySpreadConstraints ?? []).filter((it) => it.whenUnsatisfiable === 'DoNotSchedule');
-  const keys = listOf(
-    hard.map(({ topologyKey }) => topologyKey),
-    3,
-    'or',
-  );
+function unspread({ reason, nodes, nodesThatDoNot }: Tally, { pod }: Situation): Told {
+  const keys = (pod.spec.topologySpreadConstraints ?? [])
+    .filter(({ whenUnsatisfiable }) => whenUnsatisfiable === 'DoNotSchedule')
+    .map(({ topologyKey }) => topologyKey);
+  const over = listOf(keys, 3, 'or');
   return reason.blocker === 'spreadKeyMissing'
-    ? {
-        code: 'SpreadKeyMissing',
-        headline: `${nodes} ${verb('lacks', 'lack')} the label ${keys}, over which it must spread`,
-      }
-    : { code: 'SpreadSkewExceeded', headline: `on ${nodes} it would exceed the maxSkew of its spread over ${keys}` };
+    ? { code: 'SpreadKeyMissing', headline: `it must spread over ${over}, a label that ${nodesThatDoNot(HAS)}` }
+    : { code: 'SpreadSkewExceeded', headline: `on ${nodes} it would exceed the maxSkew of its spread over ${over}` };
 }
 
 const describeTerms = (pod: Pod, kind: 'podAffinity' | 'podAntiAffinity'): string =>
@@ -124,58 +117,41 @@ function wrongCompany({ reason, nodes }: Tally, { pod }: Situation): Told | unde
   }
 }
 
-export function describeClaims({ pod, snapshot }: Situation): string[] {
-  return claimNamesOf(pod).flatMap((name) => {
-    const claim = snapshot.get('PersistentVolumeClaim', name, namespaceOf(pod));
-    if (!claim) return `It mounts claim ${name}.`;
-    const className = classNameOf(claim);
-    const ofClass = className ? ` (class ${className})` : '';
-    return `Claim ${name}${ofClass} ${claim.spec.volumeName ? `is bound to ${claim.spec.volumeName}` : 'has no volume yet'}.`;
+export const isVolumeRule = (rule: RuleName | undefined): boolean => rule?.includes('Volume') ?? false;
+
+export const describeClaims = ({ pod, snapshot }: Situation): string[] =>
+  claimNamesOf(pod).map((name) => {
+    const volume = snapshot.get('PersistentVolumeClaim', name, namespaceOf(pod))?.spec.volumeName;
+    return `It mounts claim ${name}${volume ? `, which is bound to ${volume}` : ''}.`;
   });
-}
 
-function volumeRejected({ reason, nodes, verb }: Tally, situation: Situation): Told {
-  const isElsewhere = reason.blocker === 'volumeElsewhere' || reason.blocker === 'zoneMismatch';
-  return {
-    code: 'VolumeRejected',
-    headline: isElsewhere
-      ? `${nodes} ${verb('is', 'are')} out of its volume's reach`
-      : `its volumes rule out ${nodes}: ${quote(reason.text)}`,
-    evidence: [
-      ...describeClaims(situation),
-      ...(isElsewhere
-        ? [
-            'A volume stays in its zone or on its node, so the pod needs a node there. Deleting the claim would lose the data.',
-          ]
-        : []),
-    ],
-  };
-}
-
-const TELLERS: Partial<
-  Record<NonNullable<CountedReason['rule']>, (tally: Tally, situation: Situation) => Told | undefined>
-> = {
+const TELLERS: Partial<Record<RuleName, (tally: Tally, situation: Situation) => Told | undefined>> = {
   NodeUnschedulable: cordoned,
   TaintToleration: tainted,
   NodeAffinity: unselected,
   NodePorts: portTaken,
   NodeResourcesFit: insufficient,
-  VolumeRestrictions: volumeRejected,
-  NodeVolumeLimits: volumeRejected,
-  VolumeBinding: volumeRejected,
-  VolumeZone: volumeRejected,
   PodTopologySpread: unspread,
   InterPodAffinity: wrongCompany,
 };
 
+const OLD_PODS_MAY_CAUSE: readonly Told['code'][] = ['HostPortTaken', 'SpreadSkewExceeded', 'PodAntiAffinityConflict'];
+
+function suspectRollout(told: Told, { pod, snapshot }: Situation): Told {
+  const rollout = OLD_PODS_MAY_CAUSE.includes(told.code) ? stalledRollout(pod, snapshot) : undefined;
+  if (!rollout) return told;
+  const suspicion = `Its rollout keeps ${namePods(rollout.oldPods)} until a new pod is ready, as ${describeBudget(rollout)}. If the old pods are what is in the way, it is deadlocked.`;
+  return { ...told, evidence: [suspicion] };
+}
+
 export function tell(tally: Tally, situation: Situation): Told {
   const { rule, text } = tally.reason;
   const told = rule && TELLERS[rule]?.(tally, situation);
-  return (
-    told ?? {
-      code: 'SchedulerRejected',
-      headline: `the scheduler says of ${tally.nodes}: ${quote(text)}`,
-      waitHelps: null,
-    }
-  );
+  if (told) return suspectRollout(told, situation);
+  return {
+    code: 'SchedulerRejected',
+    headline: `the scheduler says of ${tally.nodes}: ${quote(text)}`,
+    evidence: isVolumeRule(rule) ? describeClaims(situation) : [],
+    waitHelps: null,
+  };
 }

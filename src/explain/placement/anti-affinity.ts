@@ -3,12 +3,12 @@ import { qualifiedName } from '../../model/kinds.js';
 import type { Pod, PodAffinityTerm } from '../../model/kube/index.js';
 import { ownersOf } from '../../model/owners.js';
 import { isTerminating } from '../../model/pods.js';
-import { count } from '../../model/prose.js';
+import { listOf } from '../../model/prose.js';
 import { describeSelector } from '../../model/selectors.js';
 import { requiredTerms } from '../../predicates/inter-pod-affinity/terms.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
-import { describeDomain, namePods, valuesOf } from '../wording.js';
-import { isSibling, locate, theNodes, workloadOf, type Draft, type Located, type Scope } from './scope.js';
+import { describeDomain, HAS, namePods, valuesOf } from '../wording.js';
+import { isSibling, locate, nodesThat, theNodes, workloadOf, type Draft, type Located, type Scope } from './scope.js';
 
 type Conflicts = Alike<'antiAffinity' | 'repelled'>;
 
@@ -33,13 +33,14 @@ function avoids(scope: Scope, alike: Alike<'antiAffinity'>): Draft {
   const isOwn = holders.every((other) => isSibling(scope, other));
   const isMutual = isOwn && holders.every((other) => requiredTerms(other, 'podAntiAffinity').length > 0);
   const { waitHelps, evidence } = leaving(alike);
-  const domains = valuesOf(nodes, term.topologyKey).length;
   const taken =
-    domain === 'node' ? theNodes(scope, nodes) : `the ${count(domains, domain)} of ${theNodes(scope, nodes)}`;
+    domain === 'node'
+      ? `${nodesThat(scope, nodes, HAS)} one already`
+      : `there is one in ${listOf(valuesOf(nodes, term.topologyKey))} already`;
   return {
     code: 'PodAntiAffinityConflict',
     headline: isOwn
-      ? `its anti-affinity allows one replica per ${domain}, and there is already one ${domain === 'node' ? 'on' : 'in'} ${taken}`
+      ? `its anti-affinity allows one replica per ${domain}, and ${taken}`
       : `its anti-affinity keeps it away from ${namePods(holders)}, which rules out ${theNodes(scope, nodes)}`,
     culprit: workloadOf(scope),
     evidence: [

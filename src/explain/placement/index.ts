@@ -59,7 +59,7 @@ const CURED_BY_A_NEW_NODE: readonly CauseCode[] = [
   'FreeResourcesFragmented',
   'RoomHeldForNominatedPod',
   'PodLimitReached',
-  'SpreadMinDomainsUnmet',
+
   'PodAntiAffinityConflict',
   'RepelledByOtherPod',
 ];

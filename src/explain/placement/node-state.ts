@@ -7,8 +7,8 @@ import type { NodeInfo } from '../../model/snapshot.js';
 import { managedTaintPurpose } from '../../model/taints.js';
 import type { Advice } from '../finding.js';
 import { alikeRejections, nodesOf, rejectionsOf, type Alike, type Rejection } from '../rejections.js';
-import { namePods, quote } from '../wording.js';
-import { IS, locate, nodesThat, type Draft, type Located, type Scope } from './scope.js';
+import { IS, namePods, quote } from '../wording.js';
+import { locate, nodesThat, type Draft, type Located, type Scope } from './scope.js';
 
 /** A node that is starting or briefly unwell may right itself within this time. */
 const SETTLING_TIME = 10 * 60_000;
@@ -118,7 +118,10 @@ function cordoned(scope: Scope, rejections: readonly Rejection[]): Located[] {
   const nodes = nodesOf(rejections);
   if (!nodes[0]) return [];
   const headline = `${nodesThat(scope, nodes, IS)} cordoned`;
-  return [locate(rejections, { code: 'NodeCordoned', headline, culprit: `Node/${nodes[0].name}`, waitHelps: null })];
+  const evidence = ['A cordon stays until whoever set it, a person or an upgrade, lifts it.'];
+  return [
+    locate(rejections, { code: 'NodeCordoned', headline, culprit: `Node/${nodes[0].name}`, evidence, waitHelps: null }),
+  ];
 }
 
 export function nodeStateFindings(scope: Scope): Located[] {

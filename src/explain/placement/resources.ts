@@ -9,9 +9,9 @@ import { allocatableOf, placedRequests } from '../../model/requests.js';
 import { isExtendedResource } from '../intended.js';
 import { alikeRejections, freeOf, nodesOf, type Alike, type Rejection } from '../rejections.js';
 import { requestSlip } from '../slips.js';
-import { nameNodes, namePods } from '../wording.js';
+import { HAS, IS, nameNodes, namePods } from '../wording.js';
 import { requestOrigins } from './request-origin.js';
-import { HAS, IS, locate, nodesThat, noNode, workloadOf, type Draft, type Located, type Scope } from './scope.js';
+import { locate, nodesThat, noNode, workloadOf, type Draft, type Located, type Scope } from './scope.js';
 import { notOffered } from './unoffered.js';
 
 type Shortage = Rejection<'insufficient'>;
@@ -30,6 +30,12 @@ const heldBy = ({ behaviour }: Scope, pod: Pod, resource: string): bigint =>
 
 const request = ({ blocker: { resource, requested } }: Shortage): string =>
   `${describeAmount(resource, requested)} ${resource}`;
+
+/** A bare number needs its resource; `2Gi` and `500m` are clear beside the request. */
+function describeAgain(resource: string, amount: bigint): string {
+  const text = describeAmount(resource, amount);
+  return resource === 'cpu' && /^\d+$/.test(text) ? `${text} cpu` : text;
+}
 
 const isOfKind = (kind: string) => (pod: Pod) => controllerOf(pod)?.kind === kind;
 
@@ -65,7 +71,9 @@ function largestUsers(scope: Scope, { node, blocker: { resource } }: Shortage): 
     .filter((pod) => heldBy(scope, pod, resource) > 0n)
     .slice(0, 3)
     .map((pod) => `${qualifiedName(pod)} (${describeAmount(resource, heldBy(scope, pod, resource))})`);
-  return users.length > 0 ? [`Largest requests on ${node.name}: ${listOf(users)}. Requests count, not usage.`] : [];
+  return users.length > 0
+    ? [`Largest ${resource} requests on ${node.name}: ${listOf(users)}. Requests count, not usage.`]
+    : [];
 }
 
 /** Whether room will come free by itself: surely when pods are terminating, perhaps when Jobs hold it. */
@@ -88,7 +96,7 @@ function tooLarge(scope: Scope, shortages: Shortages): Draft {
   const sizes = scope.snapshot.nodes.map(({ node }) => allocatableOf(node, resource));
   const meant = requestSlip(resource, requested, largest(sizes));
   const asked = `it requests ${request(biggest)}`;
-  const size = describeAmount(resource, biggest.blocker.allocatable);
+  const size = describeAgain(resource, biggest.blocker.allocatable);
   const origins = requestOrigins(scope, resource);
   if (meant !== undefined) {
     const unit = resource === 'cpu' ? 'A cpu request without "m" is in whole cores. ' : '';
@@ -104,7 +112,7 @@ function tooLarge(scope: Scope, shortages: Shortages): Draft {
     code: 'RequestExceedsNodeSize',
     headline:
       shortages.length === 1
-        ? `${asked}, and ${biggest.node.name} has only ${size} even when empty`
+        ? `${asked}, and ${nodesThat(scope, [biggest.node], HAS)} only ${size} even when empty`
         : `${asked}, and ${noNode(scope)} has more than ${size} even when empty`,
     culprit: workloadOf(scope),
     evidence: [...origins, ...(bigEnough.length > 0 ? [`Large enough, but ruled out: ${nameNodes(bigEnough)}.`] : [])],
@@ -170,14 +178,18 @@ function outOfRoom(scope: Scope, shortages: Shortages): Draft {
   const percent = size > 0n ? ((size - total(frees)) * 100n) / size : 100n;
   const isFragmented = total(frees) >= requested && percent < FULL_PERCENT;
   const most = largest(frees);
-  const free = most === 0n ? 'none' : `${shortages.length > 1 ? 'at most' : 'only'} ${amount(most)}`;
+  const free = most === 0n ? 'none' : `${shortages.length > 1 ? 'at most' : 'only'} ${describeAgain(resource, most)}`;
+  const isEverywhere = shortages.length > 2 && shortages.length === scope.meant.length;
+  const lack = isEverywhere
+    ? `${noNode(scope)} has ${most === 0n ? 'any' : `more than ${describeAgain(resource, most)}`}`
+    : `${nodesThat(scope, nodesOf(shortages), HAS)} ${free}`;
   const together = isFragmented
-    ? `Together they have ${amount(total(frees))} free, but a pod must fit on one node.`
-    : `Together they are ${percent}% requested.`;
+    ? `Together the ${count(shortages.length, 'node')} have ${amount(total(frees))} free, but a pod must fit on one node.`
+    : `Together the ${count(shortages.length, 'node')} are ${percent}% requested.`;
   const { waitHelps, evidence } = outlook(scope, shortages);
   return {
     code: isFragmented ? 'FreeResourcesFragmented' : 'InsufficientResources',
-    headline: `it requests ${request(nearest)}, and ${nodesThat(scope, nodesOf(shortages), HAS)} ${free} free`,
+    headline: `it requests ${request(nearest)}, and ${lack} free`,
     culprit: `Resource/${resource}`,
     evidence: [
       ...requestOrigins(scope, resource),

@@ -5,7 +5,7 @@ import { stalledRollout, type StalledRollout } from '../../simulate/rollout-stat
 import { namePods, stated } from '../wording.js';
 import { workloadOf, type Located, type Scope } from './scope.js';
 
-function describeBudget({ deployment: { spec }, maxUnavailable }: StalledRollout): string {
+export function describeBudget({ deployment: { spec }, maxUnavailable }: StalledRollout): string {
   const written = spec.strategy?.rollingUpdate?.maxUnavailable ?? '25%';
   if (maxUnavailable > 0) return `maxUnavailable (${written}) is used up`;
   const isRounded = typeof written === 'string' && Number.parseInt(written) > 0;

@@ -1,4 +1,4 @@
-import { unique } from '../../model/collections.js';
+import { sortBy, unique } from '../../model/collections.js';
 import type { Pod } from '../../model/kube/index.js';
 import { ownersOf } from '../../model/owners.js';
 import { count } from '../../model/prose.js';
@@ -7,7 +7,7 @@ import type { Behaviour } from '../../model/versions.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import type { Finding, Situation } from '../finding.js';
 import { nodesOf, type Rejection } from '../rejections.js';
-import { nameNodes, stated } from '../wording.js';
+import { nameNodes, stated, type Verb } from '../wording.js';
 
 export interface Scope extends Situation {
   /** The nodes that the pod was meant for, nearest misses first, with no blocker said twice. */
@@ -30,20 +30,23 @@ export const locate = (rejections: readonly Rejection[], draft: Draft): Located 
 
 const MOST_NAMED = 2;
 
-/** `worker-1`, `all 40 nodes that it may use`, `12 nodes`. */
-export function theNodes({ meant, verdicts }: Scope, nodes: readonly NodeInfo[]): string {
-  if (nodes.length <= MOST_NAMED) return nameNodes(nodes);
-  const number = count(nodes.length, 'node');
-  if (nodes.length < meant.length) return number;
-  return `all ${number}${meant.length < verdicts.length ? ' meant for it' : ''}`;
+/** `worker-1`, `12 nodes`, `all 40 nodes`. */
+export function someNodes({ verdicts }: Scope, nodes: readonly NodeInfo[]): string {
+  if (nodes.length <= MOST_NAMED) return nameNodes(sortBy(nodes, ({ name }) => name));
+  return `${nodes.length === verdicts.length ? 'all ' : ''}${count(nodes.length, 'node')}`;
 }
 
-/** The nodes as the subject of a verb, which is given in the singular and the plural. */
-export const nodesThat = (scope: Scope, nodes: readonly NodeInfo[], [one, many]: readonly [string, string]): string =>
-  `${theNodes(scope, nodes)} ${nodes.length === 1 ? one : many}`;
+/** The same, but says so where these are all the nodes that the pod was meant for, and there are others. */
+export function theNodes(scope: Scope, nodes: readonly NodeInfo[]): string {
+  const some = someNodes(scope, nodes);
+  if (nodes.length < scope.meant.length || nodes.length === scope.verdicts.length) return some;
+  if (nodes.length > MOST_NAMED) return `all ${some} meant for it`;
+  return `${nodes.length === 1 ? 'the only node' : 'both nodes'} meant for it (${some})`;
+}
 
-export const IS = ['is', 'are'] as const;
-export const HAS = ['has', 'have'] as const;
+/** The nodes as the subject of a verb. */
+export const nodesThat = (scope: Scope, nodes: readonly NodeInfo[], [one, many]: Verb): string =>
+  `${theNodes(scope, nodes)} ${nodes.length === 1 ? one : many}`;
 
 /** `no node`, or a narrower phrase where other nodes were never meant. */
 export const noNode = ({ meant, verdicts }: Scope): string =>

@@ -4,15 +4,18 @@ import { count, listOf } from '../../model/prose.js';
 import { describeLabel, describeRequirement, meets } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { isRetiredKey } from '../../model/well-known-labels.js';
+import type { Situation } from '../finding.js';
 import { nodesOf, pinOf, rejectionsOf, type Rejection } from '../rejections.js';
-import { selectorMisses, unexplained, type SelectorMiss } from '../selector-misses.js';
+import { describeSelection, selectorMisses, unexplained, type SelectorMiss } from '../selector-misses.js';
 import type { Contradiction, RequirementSlip } from '../slips.js';
 import { describeValues, nameNodes } from '../wording.js';
-import { HAS, locate, nodesThat, workloadOf, type Draft, type Located, type Scope } from './scope.js';
+import { locate, someNodes, workloadOf, type Draft, type Located, type Scope } from './scope.js';
 
 const MOST_VALUES = 4;
 
 const fieldOf = ({ source }: SelectorMiss): string => (source === 'nodeSelector' ? source : 'node affinity');
+
+const textOf = ({ requirement }: SelectorMiss): string => describeRequirement(requirement);
 
 const valueOn = (node: NodeInfo, { source, requirement }: SelectorMiss): string | undefined =>
   source === 'matchFields' ? node.name : own(node.labels, requirement.key);
@@ -31,23 +34,22 @@ function originOf({ pod, owners, snapshot }: Scope, { source, requirement: { key
   return [`The template does not select ${key} now. It has changed since, or ${suspect} or the namespace added it.`];
 }
 
-function valuesHeld({ snapshot }: Scope, miss: SelectorMiss): string[] {
-  const { key } = miss.requirement;
-  const byValue = [...groupBy(snapshot.nodes, (node) => valueOn(node, miss))];
+function valuesHeld({ snapshot }: Scope, { source, requirement: { key, operator } }: SelectorMiss): string[] {
+  if (source === 'matchFields' || operator === 'Exists') return [];
+  const byValue = groupBy(snapshot.nodes, ({ labels }) => own(labels, key));
   const held = sortBy(byValue, ([, nodes]) => -nodes.length).flatMap(([value, nodes]) =>
-    value === undefined ? [] : `${value || '""'} (${nodes.length === 1 ? nodes[0].name : count(nodes.length, 'node')})`,
+    value === undefined
+      ? []
+      : `${value || '""'} on ${nodes.length === 1 ? nodes[0].name : count(nodes.length, 'node')}`,
   );
-  if (miss.source === 'matchFields') return [];
-  return [
-    held.length > 0 ? `The values of ${key} are ${listOf(held, MOST_VALUES)}.` : `No node has ${key} with any value.`,
-  ];
+  return [held.length > 0 ? `That label is ${listOf(held, MOST_VALUES)}.` : 'No node has that label with any value.'];
 }
 
-function contradictory(scope: Scope, { key, values }: Contradiction): Draft {
+export function contradictory(situation: Situation, { key, values }: Contradiction): Draft {
   return {
     code: 'NodeSelectorContradictory',
     headline: `its node affinity wants ${key} to be ${listOf(values)} at once`,
-    culprit: workloadOf(scope),
+    culprit: workloadOf(situation),
     evidence: [
       'The expressions of one term are ANDed, and a label has one value. For "or", list the values in one expression.',
     ],
@@ -66,10 +68,10 @@ function describeSlip({ kind, written, meant }: RequirementSlip): string {
 }
 
 function mistyped(scope: Scope, miss: SelectorMiss, slip: RequirementSlip, nodes: readonly NodeInfo[]): Draft {
-  const has = `${nodesThat(scope, nodes, HAS)} ${describeValues(nodes, slip.mended.key)}`;
+  const has = `${someNodes(scope, nodes)} ${nodes.length === 1 ? 'has' : 'have'} ${describeValues(nodes, slip.mended.key)}`;
   return {
     code: slip.kind === 'renamedKey' ? 'NodeLabelRenamed' : 'NodeSelectorMistyped',
-    headline: `its ${fieldOf(miss)} wants ${describeRequirement(miss.requirement)}, but ${has}`,
+    headline: `its ${fieldOf(miss)} wants ${textOf(miss)}, but ${has}`,
     culprit: slip.kind === 'renamedKey' ? `Label/${slip.written}` : workloadOf(scope),
     evidence: [describeSlip(slip), ...originOf(scope, miss)],
   };
@@ -78,22 +80,22 @@ function mistyped(scope: Scope, miss: SelectorMiss, slip: RequirementSlip, nodes
 function unmatched(scope: Scope, misses: readonly [SelectorMiss, ...SelectorMiss[]]): Draft {
   const meeting = (miss: SelectorMiss): NodeInfo[] =>
     scope.snapshot.nodes.filter((node) => meets(miss.requirement, valueOn(node, miss)));
-  const unmet = misses.filter((miss) => meeting(miss).length === 0);
-  const [first = misses[0]] = unmet;
-  const wanted = (some: readonly SelectorMiss[]): string =>
-    listOf(some.map((miss) => describeRequirement(miss.requirement)));
-  const metApart = (miss: SelectorMiss): string[] =>
-    unmet.includes(miss) ? valuesHeld(scope, miss) : [`${wanted([miss])} is met only by ${nameNodes(meeting(miss))}.`];
+  const unmet = misses.find((miss) => meeting(miss).length === 0);
+  const { key, operator, values = [] } = (unmet ?? misses[0]).requirement;
+  const draft = { code: 'NodeSelectorUnmatched', culprit: `Label/${describeLabel(key, values.join())}` } as const;
+  if (unmet) {
+    return {
+      ...draft,
+      headline: `its ${fieldOf(unmet)} wants ${textOf(unmet)}, which no node ${operator === 'In' ? 'has' : 'meets'}`,
+      evidence: [...valuesHeld(scope, unmet), ...originOf(scope, unmet)],
+    };
+  }
   return {
-    code: 'NodeSelectorUnmatched',
-    headline:
-      unmet.length > 0
-        ? `its ${fieldOf(first)} wants ${wanted(unmet)}, which no node has`
-        : `no node meets ${wanted(misses)} together with the rest of its ${fieldOf(first)}`,
-    culprit: `Label/${describeLabel(first.requirement.key, first.requirement.values?.join() ?? '')}`,
-    evidence: (unmet.length > 0 ? unmet : misses)
+    ...draft,
+    headline: `no one node meets all that it selects: ${describeSelection(scope.pod) ?? ''}`,
+    evidence: misses
       .slice(0, 3)
-      .flatMap((miss) => [...originOf(scope, miss), ...metApart(miss)]),
+      .flatMap((miss) => [`${textOf(miss)} is met only by ${nameNodes(meeting(miss))}.`, ...originOf(scope, miss)]),
   };
 }
 
@@ -135,7 +137,6 @@ export function selectorFindings(scope: Scope): Located[] {
 
   const missesOn = selectorMisses(scope);
   const all = scope.meant.flatMap((verdict) => missesOn(verdict).map((miss) => ({ ...miss, node: verdict.node })));
-  const textOf = (miss: SelectorMiss): string => describeRequirement(miss.requirement);
   const clash = all.find((miss) => miss.contradiction)?.contradiction;
   const [plain, ...morePlain] = uniqueBy(unexplained(all), textOf);
   const drafts = [

@@ -10,7 +10,9 @@ import { describeRejection } from '../blocker-messages.js';
 import { distanceOf, tellingBlockers } from '../misses.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
 import { requirementSlip } from '../slips.js';
+import { valuesOf } from '../wording.js';
 import { locate, nodesThat, theNodes, workloadOf, type Draft, type Located, type Scope } from './scope.js';
+import { wantedNode } from './wanted-node.js';
 
 type Skew = BlockerOf<'skewExceeded'>;
 
@@ -87,6 +89,7 @@ function oldRevisionHint(
 
 function tooFewDomains(scope: Scope, skew: Skew): Draft {
   const { topologyKey, minDomains = 1, maxSkew } = skew.constraint;
+  const uncounted = valuesOf(scope.snapshot.nodes, topologyKey).filter((domain) => !skew.counts.has(domain));
   return {
     code: 'SpreadMinDomainsUnmet',
     headline: `it must spread over ${minDomains} values of ${topologyKey} (minDomains), and its nodes have only ${skew.counts.size}`,
@@ -94,7 +97,9 @@ function tooFewDomains(scope: Scope, skew: Skew): Draft {
     evidence: [
       describeCounts(skew),
       `With too few domains the minimum is taken as 0, so each holds at most ${count(maxSkew, 'pod')} (maxSkew).`,
+      ...(uncounted.length > 0 ? [`Not counted, since the pod may use no node there: ${listOf(uncounted)}.`] : []),
     ],
+    advice: uncounted.length > 0 ? [] : [wantedNode(scope)],
   };
 }
 

@@ -5,8 +5,8 @@ import { isRetiredKey } from '../../model/well-known-labels.js';
 import { isControlPlaneKey } from '../intended.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
 import { tolerationSlip, type TolerationSlip } from '../slips.js';
-import { describeOwnTolerations, describeToleration } from '../wording.js';
-import { HAS, locate, nodesThat, theNodes, workloadOf, type Located, type Scope } from './scope.js';
+import { describeOwnTolerations, describeToleration, HAS } from '../wording.js';
+import { locate, nodesThat, theNodes, workloadOf, type Located, type Scope } from './scope.js';
 
 function explainSlip({ kind, toleration }: TolerationSlip, taint: Taint): string {
   switch (kind) {

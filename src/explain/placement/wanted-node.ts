@@ -45,7 +45,7 @@ export function wantedNode(scope: Scope): Advice {
   const selection = describeSelection(scope.pod);
   const needs = unique([
     ...room(scope),
-    ...(selection === undefined ? [] : [`labels that meet ${selection}`]),
+    ...(selection === undefined ? [] : [`the labels ${selection}`]),
     ...nearVolumes(scope),
     ...placeAmongPeers(scope),
   ]);
