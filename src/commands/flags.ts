@@ -30,11 +30,11 @@ export const FLAGS = {
   help: Flags.boolean({ char: 'h', summary: 'Show this help.' }),
   version: Flags.boolean({ summary: 'Show the version.' }),
 
+  server: Flags.string({ char: 's', helpGroup, helpValue: 'URL', summary: "The API server's address." }),
   kubeconfig: connectionFlag('FILE', 'The kubeconfig to use.'),
   context: connectionFlag('NAME', 'Its context to use.'),
   cluster: connectionFlag('NAME', 'Its cluster to use.'),
   user: connectionFlag('NAME', 'Its user to use.'),
-  server: Flags.string({ char: 's', helpGroup, helpValue: 'URL', summary: "The API server's address." }),
   token: connectionFlag('TOKEN', 'Bearer token.'),
   username: connectionFlag('NAME', 'User for basic authentication.'),
   password: connectionFlag('PASSWORD', 'Password for basic authentication.'),

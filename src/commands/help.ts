@@ -10,13 +10,13 @@ USAGE
   TYPE is pod, deploy, sts, ds, rs, job or cronjob.`;
 
 const EXAMPLES = `EXAMPLES
-  kubectl why-pending pg-0 -n data               one pod
-  kubectl why-pending -A                         the whole cluster, by cause
-  kubectl why-pending deploy/web --node gpu-1    why not on that node?
-  kubectl why-pending deploy/web -w --timeout 5m wait until its pods start
-  helm template . | kubectl why-pending -f -     would this schedule?
-  kubectl why-pending pg-0 --save ticket.json    keep the evidence
-  kubectl why-pending --from ticket.json         the same answer, offline`;
+  kubectl why-pending pg-0 -n data                one pod
+  kubectl why-pending -A                          the whole cluster, by cause
+  kubectl why-pending deploy/web --node gpu-1     why not on that node?
+  kubectl why-pending deploy/web -w --timeout 5m  wait until its pods start
+  helm template . | kubectl why-pending -f -      would this schedule?
+  kubectl why-pending pg-0 --save ticket.json     keep the evidence
+  kubectl why-pending --from ticket.json          the same answer, offline`;
 
 const EXIT_CODES = `EXIT CODES
   0  nothing is stuck
@@ -26,7 +26,12 @@ const EXIT_CODES = `EXIT CODES
 
 export function helpText(config: Interfaces.Config, width: number): string {
   const command = { id: '', aliases: [], args: {}, flags: FLAGS } as unknown as Command.Loadable;
-  const options = { maxWidth: width, sections: ['flags'], flagSortOrder: 'none', stripAnsi: true } as const;
-  const flags = new CommandHelp(command, config, { ...options, sections: [...options.sections] }).generate();
+  const options: Interfaces.HelpOptions = {
+    maxWidth: width,
+    sections: ['flags'],
+    flagSortOrder: 'none',
+    stripAnsi: true,
+  };
+  const flags = new CommandHelp(command, config, options).generate();
   return `${[INTRODUCTION, EXAMPLES, flags, EXIT_CODES].join('\n\n')}\n`;
 }

@@ -2,8 +2,7 @@ import { groupBy, isDefined, sortBy } from '../model/collections.js';
 import type { CauseGroup, PodReport } from '../model/report.js';
 import type { Answer } from './answer.js';
 
-const needsAttention = ({ report }: Answer): boolean =>
-  report.verdict !== 'running' && report.verdict !== 'schedulable';
+const isFine = ({ verdict }: PodReport): boolean => verdict === 'running' || verdict === 'schedulable';
 
 const nameOf = ({ namespace, name }: PodReport): string => `${namespace}/${name}`;
 
@@ -34,7 +33,10 @@ function groupOf(answers: [Answer, ...Answer[]]): CauseGroup {
 
 /** Groups stuck pods by root cause, largest first. Undefined unless several are stuck. */
 export function groupByCause(answers: readonly Answer[]): CauseGroup[] | undefined {
-  const stuck = answers.filter(needsAttention);
+  const stuck = answers.filter(({ report }) => !isFine(report));
   if (stuck.length < 2) return undefined;
-  return sortBy([...groupBy(stuck, rootCauseOf).values()].map(groupOf), (group) => -group.pods.length);
+  // Workloads with the same mistake are each their own culprit, and would repeat one sentence.
+  const byWording = groupBy(groupBy(stuck, rootCauseOf).values(), ([{ report }]) => report.summary);
+  const groups = [...byWording.values()].map(([first, ...others]) => groupOf([...first, ...others.flat()]));
+  return sortBy(groups, (group) => -group.pods.length);
 }

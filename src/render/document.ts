@@ -24,6 +24,8 @@ export interface Gauge {
 
 export type Block =
   | { kind: 'prose'; text: string; tone?: Tone }
+  /** Who, and in what state. A narrow screen breaks it between the two. */
+  | { kind: 'headline'; subject: string; state: string }
   /** Never wrapped, so that it can be pasted. */
   | { kind: 'code'; language: 'sh' | 'yaml'; label?: string; lines: readonly string[] }
   | { kind: 'nodes'; rows: readonly NodeRow[] }

@@ -35,6 +35,8 @@ function blockText(block: Block): string {
   switch (block.kind) {
     case 'prose':
       return block.tone === 'strong' ? `**${inline(block.text)}**` : inline(block.text);
+    case 'headline':
+      return `**${inline(`${block.subject} ${block.state}`)}**`;
     case 'code':
       return (block.label ? `${inline(block.label)}\n\n` : '') + fenced(block.language, block.lines);
     case 'gauges':

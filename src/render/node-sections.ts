@@ -1,4 +1,4 @@
-import { count, listOf } from '../model/prose.js';
+import { count } from '../model/prose.js';
 import type { NodeReport, PodReport } from '../model/report.js';
 import { prose, type NodeRow, type Section } from './document.js';
 
@@ -44,7 +44,7 @@ export function nodeSections(pod: PodReport, wide: boolean): Section[] {
   const label = (names: string[]): string =>
     small || names.length <= MOST_NAMES
       ? names.join(', ')
-      : `${count(names.length, 'node')}: ${listOf(names, MOST_NAMES)}`;
+      : `${names[0] ?? ''} and ${count(names.length - 1, 'other')}`;
   const rows = shown.map((group) => rowOf(label(group.nodes), group));
   const hidden = groups.slice(shown.length).reduce((sum, group) => sum + group.nodes.length, 0);
   const rest = hidden > 0 ? `${count(hidden, 'more node')} not shown; -o wide lists all.` : undefined;

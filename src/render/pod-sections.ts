@@ -1,4 +1,3 @@
-import { isDefined, uniqueBy } from '../model/collections.js';
 import { count, describeDuration, listOf } from '../model/prose.js';
 import type { Cause, Focus, Placement, PodReport, Report, ResourceBar, Verdict } from '../model/report.js';
 import { capitalised, fullStop, prose, type Block, type Gauge, type Section, type Tone } from './document.js';
@@ -15,7 +14,7 @@ const TONES: Readonly<Record<Verdict, Tone>> = {
 
 export const nameOf = ({ namespace, name }: Pick<PodReport, 'namespace' | 'name'>): string => `${namespace}/${name}`;
 
-export const isStuck = ({ verdict }: PodReport): boolean => verdict === 'blocked' || verdict === 'starting';
+const isStuck = ({ verdict }: PodReport): boolean => verdict === 'blocked' || verdict === 'starting';
 
 export const ageOf = (since: string | undefined, report: Report): string | undefined =>
   since === undefined ? undefined : describeDuration(Date.parse(report.time) - Date.parse(since));
@@ -34,10 +33,11 @@ function stateOf(pod: PodReport, report: Report): string {
   return age ? `has been Pending for ${age}` : 'is Pending';
 }
 
-function headline(pod: PodReport, report: Report): string {
+function headline(pod: PodReport, report: Report): Block {
   const owner = pod.owner && `${pod.owner.kind} ${pod.owner.name}`;
   const about = [owner, report.context && `context ${report.context}`].filter(Boolean).join(', ');
-  return [pod.kind, nameOf(pod), about && `(${about})`, `${stateOf(pod, report)}:`].filter(Boolean).join(' ');
+  const subject = [pod.kind, nameOf(pod), about && `(${about})`].filter(Boolean).join(' ');
+  return { kind: 'headline', subject, state: `${stateOf(pod, report)}:` };
 }
 
 export function waitingAdvice(pod: PodReport): string | undefined {
@@ -60,7 +60,7 @@ const gaugeOf = (bar: ResourceBar): Gauge => ({
 });
 
 /** The message, unless the summary has said it. */
-const newsOf = ({ message }: Cause, summary: string): string[] =>
+export const newsOf = ({ message }: Cause, summary: string): string[] =>
   summary.toLowerCase().includes(message.toLowerCase().replace(/\.$/, '')) ? [] : [message];
 
 function causeBlocks(cause: Cause, summary: string): Block[] {
@@ -69,20 +69,22 @@ function causeBlocks(cause: Cause, summary: string): Block[] {
   return [...prose([...newsOf(cause, summary), ...evidence]), ...gauges, ...prose([prevention])];
 }
 
+/** The first cause in full. On a large cluster, the others get a sentence each. */
 function causeSections(pod: PodReport, wide: boolean): Section[] {
   const [first, ...others] = pod.causes;
   if (!first) return [];
-  const title =
-    first.rules?.length && pod.verdict === 'blocked' ? `Blocked by ${listOf(first.rules, Infinity)}` : 'Why';
-  const blocks = causeBlocks(first, pod.summary);
-  const inFull = wide || isSmallCluster(pod);
-  const lesser = others.flatMap((cause) =>
-    inFull ? causeBlocks({ ...cause, prevention: undefined }, pod.summary) : prose(newsOf(cause, pod.summary)),
-  );
-  return [
-    ...(blocks.length > 0 || title !== 'Why' ? [{ title, blocks }] : []),
-    ...(lesser.length > 0 ? [{ title: 'Also', blocks: uniqueBy(lesser, (block) => JSON.stringify(block)) }] : []),
-  ];
+  const blockedBy = ({ rules = [] }: Cause): string | undefined =>
+    rules.length > 0 && pod.verdict === 'blocked' ? `blocked by ${listOf(rules, Infinity)}` : undefined;
+  const main = { title: capitalised(blockedBy(first) ?? 'why'), blocks: causeBlocks(first, pod.summary) };
+  const lesser =
+    wide || isSmallCluster(pod)
+      ? others.map((cause) => ({
+          title: `Also ${blockedBy(cause) ?? ''}`.trim(),
+          blocks: causeBlocks({ ...cause, prevention: undefined }, pod.summary),
+        }))
+      : [{ title: 'Also', blocks: prose(others.flatMap((cause) => newsOf(cause, pod.summary))) }];
+  const sections = [main, ...lesser];
+  return sections.filter((section) => section.blocks.length > 0 || (section === main && blockedBy(first)));
 }
 
 function focusSections(focus: Focus | undefined): Section[] {
@@ -100,13 +102,13 @@ function focusSections(focus: Focus | undefined): Section[] {
 function closingSection({ scheduler, preemption, notes = [] }: PodReport, wide: boolean): Section {
   const quoteScheduler = scheduler?.said !== undefined && (wide || scheduler.agreement !== 'agrees');
   const said = quoteScheduler ? `It said: ${scheduler.said ?? ''}` : undefined;
-  return { blocks: prose([preemption, scheduler?.message, said, ...notes].filter(isDefined)) };
+  return { blocks: prose([preemption, scheduler?.message, said, ...notes]) };
 }
 
 /** The whole answer for one pod: the cause in a sentence, the evidence, then what to do. */
 export function podSections(pod: PodReport, report: Report, wide: boolean): Section[] {
   const opening = [
-    ...prose([headline(pod, report)], 'strong'),
+    headline(pod, report),
     ...prose([fullStop(pod.summary)], TONES[pod.verdict]),
     ...prose([pod.placement && placementText(pod.placement, wide), waitingAdvice(pod)]),
   ];

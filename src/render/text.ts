@@ -36,6 +36,12 @@ function blockLines(block: Block, underTitle: boolean, screen: Screen): string[]
       const painted = lines.map((line) => paint(line, block.tone, screen));
       return underTitle ? indented(painted) : painted;
     }
+    case 'headline': {
+      const whole = safeLine(`${block.subject} ${block.state}`);
+      const lines =
+        widthOf(whole) <= screen.width ? [whole] : [...wrap(safeLine(block.subject), screen.width), block.state];
+      return lines.map((line) => paint(line, 'strong', screen));
+    }
     case 'code':
       return codeLines(block);
     case 'gauges':

@@ -1,57 +1,66 @@
-import { groupBy, uniqueBy } from '../model/collections.js';
+import { uniqueBy } from '../model/collections.js';
 import { count, listOf } from '../model/prose.js';
 import type { CauseGroup, PodReport, Report } from '../model/report.js';
 import { fullStop, prose, type Section } from './document.js';
 import { fixSection } from './fix-sections.js';
-import { ageOf, nameOf, waitingAdvice } from './pod-sections.js';
+import { ageOf, nameOf, newsOf, waitingAdvice } from './pod-sections.js';
 
-const MOST_WORKLOADS = 5;
+const MOST_WORKLOADS = 3;
 const MOST_FIXES = 2;
+/** Later groups get their cause and workloads only. */
+const MOST_GROUPS_WITH_FIXES = 8;
 
-const describeWorkloads = ({ workloads }: CauseGroup, wide: boolean): string =>
-  listOf(
-    workloads.map((one) => `${one.kind} ${nameOf(one)}${one.pods > 1 ? ` (${count(one.pods, 'pod')})` : ''}`),
-    wide ? Infinity : MOST_WORKLOADS,
-  );
+interface Entry {
+  group: CauseGroup;
+  pods: readonly PodReport[];
+}
 
-/** The best fix of each pod, without repeats: one for a cordon, one a workload for a missing toleration. */
-function fixesOf(pods: readonly PodReport[]): Section[] {
+function describeWorkloads({ workloads }: CauseGroup, wide: boolean): string {
+  const names = workloads.map((one) => `${one.kind} ${nameOf(one)}${one.pods > 1 ? ` (${one.pods})` : ''}`);
+  return listOf(names, wide ? Infinity : MOST_WORKLOADS);
+}
+
+/** The best fix of each pod, without repeats: one in all for a cordon, one a workload for a missing toleration. */
+function fixSectionsOf({ pods }: Entry): Section[] {
   const best = pods.flatMap((pod) => (pod.sameAs || !pod.fixes[0] ? [] : [{ pod, fix: pod.fixes[0] }]));
   const distinct = uniqueBy(best, ({ fix }) => fix.commands.join() || fix.title);
-  const sections = distinct
-    .slice(0, MOST_FIXES)
-    .map(({ pod, fix }) =>
-      fixSection(fix, distinct.length > 1 ? `Fix for ${nameOf(pod.owner ? { ...pod, ...pod.owner } : pod)}` : 'Fix'),
-    );
-  const left = distinct.length - sections.length;
-  if (left === 0) return sections;
-  return [...sections, { blocks: prose([`${count(left, 'more fix', 'more fixes')} in -o wide.`], 'quiet') }];
-}
-
-function groupSections(group: CauseGroup, index: number, pods: PodReport[], report: Report, wide: boolean): Section[] {
-  const [first] = pods;
-  if (!first) return [];
-  const age = ageOf(group.pendingSince, report);
-  const title = `${index + 1}. ${count(pods.length, 'pod')}${age ? `, for ${age}` : ''}: ${fullStop(group.summary)}`;
-  const target = first.kind ? `${first.kind.toLowerCase()}/${first.name}` : first.name;
-  const blocks = [
-    ...prose([describeWorkloads(group, wide), first.causes[0]?.message, waitingAdvice(first)]),
-    ...prose([wide ? undefined : `For the full answer, name it: \`${target} -n ${first.namespace}\``], 'quiet'),
+  const shown = distinct.slice(0, distinct.length > MOST_FIXES ? 1 : MOST_FIXES);
+  const labelFor = (pod: PodReport): string =>
+    distinct.length > 1 ? `Fix for ${nameOf({ ...pod, ...pod.owner })}` : 'Fix';
+  const left = distinct.length - shown.length;
+  return [
+    ...shown.map(({ pod, fix }) => fixSection(fix, labelFor(pod))),
+    { blocks: prose([left > 0 ? `${left} more workloads have fixes of their own.` : undefined], 'quiet') },
   ];
-  return [{ title, tone: 'bad', blocks }, ...(wide ? [] : fixesOf(pods))];
 }
 
-/** One entry for each root cause. */
+function causeSection({ group, pods }: Entry, rank: number, report: Report, wide: boolean): Section {
+  const [first] = pods;
+  const age = ageOf(group.pendingSince, report);
+  const varies = pods.some((pod) => pod.summary !== group.summary);
+  const facts = [
+    describeWorkloads(group, wide),
+    ...(first?.causes[0] ? newsOf(first.causes[0], group.summary) : []),
+    varies && first ? `The details are those of ${nameOf(first)}.` : undefined,
+    first && pods.every((pod) => pod.waitHelps === first.waitHelps) ? waitingAdvice(first) : undefined,
+  ];
+  const size = `${count(pods.length, 'pod')}${age ? `, for ${age}` : ''}`;
+  return { title: `${rank}. ${size}: ${fullStop(group.summary)}`, tone: 'bad', blocks: prose(facts) };
+}
+
+/** One entry for each root cause. `wide` leaves the fixes to the full answers that follow. */
 export function triageSections(groups: readonly CauseGroup[], report: Report, wide: boolean): Section[] {
-  const byName = groupBy(report.pods, nameOf);
+  const byName = new Map(report.pods.map((pod) => [nameOf(pod), pod]));
+  const entries = groups.map((group) => ({ group, pods: group.pods.flatMap((name) => byName.get(name) ?? []) }));
   const stuck = groups.reduce((sum, group) => sum + group.pods.length, 0);
   const context = report.context ? ` (context ${report.context})` : '';
-  const opening = `${count(stuck, 'pod')} are Pending${context}, for ${count(groups.length, 'reason')}.`;
+  const hint = 'For the full answer, name a pod or a workload; -o wide gives them all.';
   return [
-    { blocks: prose([opening], 'strong') },
-    ...groups.flatMap((group, index) => {
-      const pods = group.pods.flatMap((name) => byName.get(name)?.[0] ?? []);
-      return groupSections(group, index, pods, report, wide);
-    }),
+    { blocks: prose([`${count(stuck, 'pod')} are stuck${context}, for ${count(groups.length, 'reason')}.`], 'strong') },
+    ...entries.flatMap((entry, index) => [
+      causeSection(entry, index + 1, report, wide),
+      ...(wide || index >= MOST_GROUPS_WITH_FIXES ? [] : fixSectionsOf(entry)),
+    ]),
+    { blocks: prose([wide ? undefined : hint], 'quiet') },
   ];
 }

@@ -135,7 +135,7 @@ describe('many pods', () => {
 
   test('get an entry for each cause, with its workloads, age and fix', () => {
     const text = folded(shown(report([...alike, other], { groups })));
-    expect(text).toMatch(/^4 pods are Pending.*1\. 3 pods, for 14m.*StatefulSet data\/pg \(3 pods\).*kubectl label/);
+    expect(text).toMatch(/^4 pods are stuck.*1\. 3 pods, for 14m.*StatefulSet data\/pg \(3\).*kubectl label/);
     expect(text).toMatch(/2\. 1 pod, for 14m: no node has room/);
     expect(text).not.toContain('NODES');
   });
