@@ -34,3 +34,7 @@ export function covers(wider: Need, need: Need): boolean {
     within('fieldSelector')
   );
 }
+
+/** The same for needs that ask for the same objects in the same way. */
+export const needKey = ({ kind, namespace, name, labelSelector, fieldSelector }: Need): string =>
+  JSON.stringify([kind, namespace, name, labelSelector, fieldSelector]);

@@ -152,6 +152,8 @@ export interface Unread {
   reason: 'forbidden' | 'failed' | 'notInDump';
   namespace?: string;
   detail?: string;
+  /** What the answer cannot say without it. */
+  leavesOpen: string;
 }
 
 export interface Report {

@@ -80,6 +80,12 @@ export class Snapshot {
     return this.facts.reads.some((read) => succeeded(read) && covers(read, need));
   }
 
+  /** Whether the events of an object were read, so that having none means something. */
+  knowsEventsAbout({ metadata: { namespace, name } }: KubeObject): boolean {
+    const need = { kind: 'Event' as const, namespace, fieldSelector: `involvedObject.name=${name}` };
+    return this.facts.reads.some((read) => succeeded(read) && covers(read, need));
+  }
+
   get<K extends Kind>(kind: K, name: string, namespace?: string): ObjectOf<K> | undefined {
     return this.table(kind).get(name, KINDS[kind].namespaced ? namespace : '') as ObjectOf<K> | undefined;
   }

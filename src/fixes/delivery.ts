@@ -1,0 +1,65 @@
+// How an edit to a pod's spec reaches the cluster, given what the API server lets change.
+import type { Pod, PodSpec, Workload } from '../model/kube/index.js';
+import { isBuiltInOwner } from '../model/owners.js';
+import { isPlaced } from '../model/pods.js';
+import { ordinalOf } from '../simulate/controller-pods.js';
+import { appendAt, difference, patched, removeAt, type Patch } from './patch.js';
+import type { Subject } from './subject.js';
+
+export type Delivery =
+  | { way: 'template'; workload: Workload }
+  /** `patchFor` gives a patch of the pod's own spec. */
+  | { way: 'inPlace'; patchFor: (pod: Pod) => Patch }
+  | { way: 'recreate'; object: Pod | (Workload & { kind: 'Job' }) }
+  /** No command can do it. `because` is set unless the pod is only a manifest anyway. */
+  | { way: 'byHand'; because?: string };
+
+/** A live pod takes more tolerations and gives up gates, and nothing else. */
+function inPlace(before: PodSpec, after: PodSpec): Delivery | undefined {
+  const kept = before.tolerations?.length ?? 0;
+  const rest = (spec: PodSpec): object => ({
+    ...spec,
+    tolerations: spec.tolerations?.slice(0, kept) ?? [],
+    schedulingGates: [],
+  });
+  if (difference(rest(before), rest(after)).length > 0) return undefined;
+  const hasGate = (spec: PodSpec, name: string): boolean =>
+    spec.schedulingGates?.some((gate) => gate.name === name) ?? false;
+  const patchFor = ({ spec }: Pod): Patch => {
+    const lifted = [...(spec.schedulingGates ?? []).entries()]
+      .filter(([, { name }]) => hasGate(before, name) && !hasGate(after, name))
+      .map(([index]) => removeAt(['schedulingGates', index]));
+    return (after.tolerations ?? [])
+      .slice(kept)
+      .reduce(
+        (patch, added) => [...patch, appendAt(patched(spec, patch), ['tolerations'], added)],
+        lifted.toReversed(),
+      );
+  };
+  return { way: 'inPlace', patchFor };
+}
+
+function whyTemplateIsIgnored(workload: Workload, pod: Pod): string | undefined {
+  const { kind, metadata } = workload;
+  if (workload.kind === 'Deployment' && workload.spec.paused)
+    return `${kind} ${metadata.name} is paused, so it would not roll out`;
+  const partition = workload.kind === 'StatefulSet' ? (workload.spec.updateStrategy?.rollingUpdate?.partition ?? 0) : 0;
+  return ordinalOf(pod.metadata) < partition
+    ? `partition ${partition} of ${kind} ${metadata.name} keeps this pod on the old template`
+    : undefined;
+}
+
+export function deliveryOf(subject: Subject, edited: PodSpec): Delivery {
+  const { pod, workload, owners, spec } = subject;
+  if (subject.hypothetical) return { way: 'byHand' };
+  if (workload && workload.kind !== 'Job') {
+    const because = whyTemplateIsIgnored(workload, pod);
+    return because ? { way: 'byHand', because } : { way: 'template', workload };
+  }
+  if (subject.pods.slice(0, 1).some(isPlaced))
+    return { way: 'byHand', because: 'the pod has a node, and would have to be made anew' };
+  const owner = workload ? undefined : owners.beyond;
+  if (!owner) return inPlace(spec, edited) ?? { way: 'recreate', object: workload ?? pod };
+  const what = isBuiltInOwner(owner) ? 'which could not be read' : 'whose own fields this plugin does not know';
+  return inPlace(spec, edited) ?? { way: 'byHand', because: `the pod is made by ${owner.kind} ${owner.name}, ${what}` };
+}

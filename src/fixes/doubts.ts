@@ -1,0 +1,83 @@
+// What a successful replay still leaves open. Any of it keeps a fix from being called proven.
+import type { CauseCode } from '../explain/codes.js';
+import type { Finding } from '../explain/finding.js';
+import { groupBy } from '../model/collections.js';
+import { KINDS, namespaceOf, type Kind } from '../model/kinds.js';
+import type { StorageClass } from '../model/kube/index.js';
+import { DEFAULT_SCHEDULER, schedulerOf } from '../model/pods.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { classNameOf, provisions, waitsForConsumer } from '../model/storage.js';
+import { allowsTopology } from '../predicates/volume-binding/index.js';
+import { claimsOf, isSimulatedVolume, topologyOf } from '../simulate/binder.js';
+import { deliveryFor, isRevised, type Draft, type Outlook } from './draft.js';
+import { PROVISIONER_FAULTS } from './problems.js';
+
+/** Holds that the replay judges afresh after the edits. Any other would outlast them. */
+const JUDGED_AFRESH = new Set<CauseCode>([
+  'SchedulingGated',
+  'SchedulerNameMistyped',
+  'TopologyKeyNotReported',
+  'CSIDriverNotOnNode',
+  'ProvisioningInProgress',
+  'ClaimHasNoClass',
+  'StorageClassMissing',
+  'VolumeReleased',
+  'ClaimMissing',
+  'StaleSelectedNode',
+  ...PROVISIONER_FAULTS,
+]);
+
+function* lastingHolds({ subject }: Draft, { pod }: Outlook, findings: readonly Finding[]): Generator<string> {
+  const changesScheduler = schedulerOf(pod) !== schedulerOf(subject.pod);
+  for (const { code, holdsPod, headline } of findings) {
+    if (holdsPod && !JUDGED_AFRESH.has(code) && !(code === 'SchedulerAbsent' && changesScheduler)) yield headline;
+  }
+  if (schedulerOf(pod) !== DEFAULT_SCHEDULER)
+    yield `scheduler ${schedulerOf(pod)} may apply other rules than the default ones`;
+}
+
+/** A dump seldom holds these kinds, and most namespaces have none; a read that was refused is another matter. */
+function* unreadAdmission({ subject: { snapshot, pod } }: Draft): Generator<string> {
+  const kinds: Kind[] = ['LimitRange', 'ResourceQuota'];
+  for (const kind of kinds.filter((unknown) => !snapshot.knows(unknown, namespaceOf(pod)))) {
+    const wasRefused = snapshot.facts.reads.some(
+      (read) => read.kind === kind && ['forbidden', 'failed'].includes(read.outcome),
+    );
+    if (wasRefused) yield `${KINDS[kind].resource} could not be read, and might refuse the new pod`;
+  }
+}
+
+/** Whether the pod has a node in every zone that the class could choose. */
+function coversEveryZone(storageClass: StorageClass, opens: readonly string[], snapshot: Snapshot): boolean {
+  const allowed = snapshot.nodes.filter(({ labels }) => allowsTopology(storageClass, labels));
+  const zones = groupBy(allowed, (node) => JSON.stringify(topologyOf(node, storageClass, snapshot) ?? null));
+  const open = new Set(opens);
+  return [...zones].every(([zone, nodes]) => zone === 'null' || nodes.some(({ name }) => open.has(name)));
+}
+
+function* zoneGambles({ pod, snapshot }: Outlook, opens: readonly string[]): Generator<string> {
+  for (const claim of claimsOf(pod, snapshot)) {
+    const storageClass = snapshot.get('StorageClass', classNameOf(claim) ?? '');
+    const { volumeName } = claim.spec;
+    const isNewVolume = volumeName !== undefined && isSimulatedVolume(volumeName);
+    if (!isNewVolume || !storageClass || !provisions(storageClass) || waitsForConsumer(storageClass)) continue;
+    if (!coversEveryZone(storageClass, opens, snapshot)) {
+      yield `class ${storageClass.metadata.name} makes the volume at once, maybe in a zone where the pod has no node`;
+    }
+  }
+}
+
+export function doubtsAbout(
+  draft: Draft,
+  outlook: Outlook,
+  opens: readonly string[],
+  findings: readonly Finding[],
+): string[] {
+  const delivery = deliveryFor(draft);
+  return [
+    ...(delivery?.way === 'byHand' && delivery.because ? [delivery.because] : []),
+    ...lastingHolds(draft, outlook, findings),
+    ...(isRevised(draft) ? unreadAdmission(draft) : []),
+    ...zoneGambles(outlook, opens),
+  ];
+}

@@ -1,0 +1,67 @@
+// Fixes for `--node`: what would let the pod onto that node, or draw it there.
+import type { Situation } from '../explain/finding.js';
+import { explain } from '../explain/index.js';
+import { own } from '../model/collections.js';
+import { isPlaced } from '../model/pods.js';
+import type { Fix } from '../model/report.js';
+import { describeLabel } from '../model/selectors.js';
+import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import { HOSTNAME } from '../model/well-known-labels.js';
+import { prepareFilters } from '../predicates/index.js';
+import { emptyDraft, extend, type Draft } from './draft.js';
+import { COST, type Step } from './edit.js';
+import { setAt } from './patch.js';
+import { holdsOn, standingOn } from './problems.js';
+import { prove, type Proof } from './proof.js';
+import { specEdit } from './remedies/remedy.js';
+import { search, type Judge } from './search.js';
+import { asFix } from './spell/fix.js';
+import type { Spelling } from './spell/shell.js';
+import { subjectOf } from './subject.js';
+
+const HAS_A_NODE: Proof = {
+  opens: [],
+  evicted: [],
+  doubts: ['the pod has a node already, and stays there until it is replaced'],
+};
+
+/** A role that only this node has says more than its name does. */
+function distinguishingKey(node: NodeInfo, snapshot: Snapshot): string | undefined {
+  const isOnlyHere = (key: string): boolean =>
+    snapshot.nodes.every((other) => other === node || own(other.labels, key) !== node.labels[key]);
+  const roles = Object.keys(node.labels).filter((key) => key.startsWith('node-role.kubernetes.io/'));
+  return [...roles.sort(), HOSTNAME].find((key) => key in node.labels && isOnlyHere(key));
+}
+
+function attraction(draft: Draft, node: NodeInfo): Step | undefined {
+  const key = distinguishingKey(node, draft.cluster);
+  if (key === undefined) return undefined;
+  const value = node.labels[key] ?? '';
+  return {
+    kind: 'select',
+    title: `add nodeSelector ${describeLabel(key, value)}`,
+    cost: COST.complete,
+    edit: specEdit(setAt(draft.spec, ['nodeSelector', key], value)),
+    notes: [`The pod can then run only on ${node.name}.`],
+  };
+}
+
+export function findFocusFixes(situation: Situation, nodeName: string, spelling: Spelling): Fix[] {
+  const { pod, snapshot } = situation;
+  const node = snapshot.node(nodeName);
+  if (!node || pod.spec.nodeName === nodeName) return [];
+  const unbound = { ...pod, spec: { ...pod.spec, nodeName: undefined } };
+  const subject = subjectOf(situation);
+  const root = emptyDraft({ ...subject, pod: unbound });
+  const outlook = { pod: unbound, snapshot };
+  const standing = standingOn(prepareFilters(unbound, snapshot).judge(node), holdsOn(outlook, []), outlook);
+  if (standing.problems.length === 0) {
+    const step = isPlaced(pod) && standing.unchecked.length === 0 ? attraction(root, node) : undefined;
+    return step ? [asFix({ draft: extend(root, step), proof: HAS_A_NODE }, spelling)] : [];
+  }
+  const { findings } = explain(situation);
+  const judge: Judge = (draft, opened) => (isPlaced(pod) ? HAS_A_NODE : prove(draft, opened, findings));
+  return search(root, [standing], { findings, intended: new Set([nodeName]) }, judge).map((candidate) =>
+    asFix(candidate, spelling),
+  );
+}

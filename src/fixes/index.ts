@@ -1,0 +1,72 @@
+import type { Explanation } from '../explain/explanation.js';
+import type { Finding, Situation } from '../explain/finding.js';
+import { uniqueBy } from '../model/collections.js';
+import type { Fix } from '../model/report.js';
+import { replay } from '../predicates/index.js';
+import { isOutdatedMember } from '../simulate/successor.js';
+import { emptyDraft, extend, foresee, type Draft } from './draft.js';
+import { COST } from './edit.js';
+import { holdsOn, standingOn } from './problems.js';
+import { prove } from './proof.js';
+import { rankOf, search, type Candidate } from './search.js';
+import { adviceAsFix, asFix } from './spell/fix.js';
+import type { Spelling } from './spell/shell.js';
+import { subjectOf, type Subject } from './subject.js';
+import { targetsAmong } from './targets.js';
+
+export { findFocusFixes } from './focus.js';
+export { fixNeeds } from './needs.js';
+export type { Spelling };
+
+const MOST_SHOWN = 3;
+
+/** A StatefulSet never replaces a Pending pod, even when its template has been mended since. */
+function firstDraft(subject: Subject): Draft {
+  const draft = emptyDraft(subject);
+  if (!isOutdatedMember(subject.pod, subject.workload)) return draft;
+  const title = `have ${subject.pod.metadata.name} made anew from the current template`;
+  const notes = [
+    'The template has changed since the pod was made, and a StatefulSet does not replace a pod that never ran.',
+  ];
+  return extend(draft, { kind: 'replacePod', title, cost: 0, edit: { type: 'replacePod' }, notes });
+}
+
+function candidatesFor(situation: Situation, explanation: Explanation): Candidate[] {
+  const { pod, verdicts } = situation;
+  if (explanation.verdict !== 'blocked' || verdicts.length === 0) return [];
+  const root = firstDraft(subjectOf(situation));
+  const outlook = foresee(root);
+  if (!outlook) return [];
+  const holds = holdsOn(outlook, explanation.findings);
+  const standings = (outlook.pod === pod ? verdicts : replay(outlook.pod, outlook.snapshot)).map((verdict) =>
+    standingOn(verdict, holds, outlook),
+  );
+  // With a node open, or promised to it, the pod waits for something that no edit brings sooner.
+  const isOpen = standings.some(({ problems, unchecked }) => problems.length + unchecked.length === 0);
+  const isPromised = pod.status?.nominatedNodeName !== undefined && explanation.waitHelps === true;
+  if (root.steps.length === 0 && (isOpen || isPromised)) return [];
+  const targets = targetsAmong(standings, explanation.intended);
+  return search(root, targets, explanation, (draft, standing) => prove(draft, standing, explanation.findings));
+}
+
+function adviceIn(findings: readonly Finding[], spelling: Spelling, withLastResorts: boolean): Fix[] {
+  const advice = findings
+    .flatMap((finding) => finding.advice ?? [])
+    .filter(({ lastResort }) => withLastResorts || !lastResort);
+  return uniqueBy(advice, ({ title }) => title).map((each) => adviceAsFix(each, spelling));
+}
+
+export const adviceFixes = (findings: readonly Finding[], spelling: Spelling): Fix[] =>
+  adviceIn(findings, spelling, true).slice(0, MOST_SHOWN);
+
+/** Fixes that keep the author's intent, then the findings' advice, then fixes that give something up. */
+export function findFixes(situation: Situation, explanation: Explanation, spelling: Spelling): Fix[] {
+  const candidates = candidatesFor(situation, explanation);
+  const spelled = (isWanted: (rank: number) => boolean): Fix[] =>
+    candidates.filter((candidate) => isWanted(rankOf(candidate))).map((candidate) => asFix(candidate, spelling));
+  const [gentle, costly] = [spelled((rank) => rank < COST.drop), spelled((rank) => rank >= COST.drop)];
+  const advice = adviceIn(explanation.findings, spelling, !gentle.some(({ proven }) => proven));
+  // Advice never crowds out the only fix that was replayed.
+  const room = MOST_SHOWN - (gentle.length === 0 ? Math.min(1, costly.length) : 0);
+  return [...gentle, ...advice.slice(0, room), ...costly].slice(0, MOST_SHOWN);
+}

@@ -1,0 +1,108 @@
+// Everything that stands between a pod and one node: the filters' blockers, and what holds a pod outside them.
+import type { CauseCode } from '../explain/codes.js';
+import type { Finding } from '../explain/finding.js';
+import { own } from '../model/collections.js';
+import type { PersistentVolumeClaim } from '../model/kube/index.js';
+import { DEFAULT_SCHEDULER, schedulerOf } from '../model/pods.js';
+import type { NodeInfo } from '../model/snapshot.js';
+import { classNameOf, csiDriverOf } from '../model/storage.js';
+import { describeTaint } from '../model/taints.js';
+import type { Blocker } from '../predicates/blockers.js';
+import type { NodeVerdict } from '../predicates/verdicts.js';
+import { claimsOf, isSimulatedVolume } from '../simulate/binder.js';
+import { provisioningObstacles, type Obstacle } from '../simulate/provisioner.js';
+import type { Outlook } from './draft.js';
+
+export type Problem =
+  | Blocker
+  | Exclude<Obstacle, { reason: 'unchecked' }>
+  | { reason: 'provisionerFails'; claim: PersistentVolumeClaim }
+  | { reason: 'gated'; gate: string }
+  | { reason: 'noSuchScheduler'; isSlip: boolean };
+
+export type ProblemOf<R extends Problem['reason']> = Extract<Problem, { reason: R }>;
+
+export interface Standing {
+  node: NodeInfo;
+  problems: readonly Problem[];
+  /** What could not be judged there. */
+  unchecked: readonly string[];
+}
+
+/** Faults of a class or its driver, which a claim is rid of in another class. */
+export const PROVISIONER_FAULTS: ReadonlySet<CauseCode> = new Set([
+  'CSIDriverNotInstalled',
+  'ProvisioningDenied',
+  'ProvisioningQuotaExceeded',
+  'ProvisioningRequestInvalid',
+  'ProvisioningFailed',
+  'ProvisioningStalled',
+] as const);
+
+function failingClaims({ pod, snapshot }: Outlook, findings: readonly Finding[]): PersistentVolumeClaim[] {
+  const culprits = findings.filter(({ code }) => PROVISIONER_FAULTS.has(code)).map(({ culprit }) => culprit);
+  return claimsOf(pod, snapshot).filter((claim) => {
+    const storageClass = snapshot.get('StorageClass', classNameOf(claim) ?? '');
+    const isReal = claim.spec.volumeName !== undefined && !isSimulatedVolume(claim.spec.volumeName);
+    if (!storageClass || isReal) return false;
+    const blamed = [`StorageClass/${storageClass.metadata.name}`, `CSIDriver/${csiDriverOf(storageClass.provisioner)}`];
+    return blamed.some((name) => culprits.includes(name));
+  });
+}
+
+/** The problems that are the same on every node. */
+export function holdsOn(outlook: Outlook, findings: readonly Finding[]): Problem[] {
+  const { pod } = outlook;
+  const absence = findings.find(({ code }) => code === 'SchedulerNameMistyped' || code === 'SchedulerAbsent');
+  const isMisaddressed = absence !== undefined && schedulerOf(pod) !== DEFAULT_SCHEDULER;
+  return [
+    ...(pod.spec.schedulingGates ?? []).map(({ name }): Problem => ({ reason: 'gated', gate: name })),
+    ...(isMisaddressed
+      ? [{ reason: 'noSuchScheduler', isSlip: absence.code === 'SchedulerNameMistyped' } as const]
+      : []),
+    ...failingClaims(outlook, findings).map((claim): Problem => ({ reason: 'provisionerFails', claim })),
+  ];
+}
+
+export function standingOn(verdict: NodeVerdict, holds: readonly Problem[], { pod, snapshot }: Outlook): Standing {
+  const obstacles = pod.spec.volumes ? provisioningObstacles(pod, verdict.node, snapshot) : [];
+  const known = obstacles.filter((obstacle) => obstacle.reason !== 'unchecked');
+  return {
+    node: verdict.node,
+    problems: holds.length + known.length > 0 ? [...holds, ...verdict.blockers, ...known] : verdict.blockers,
+    unchecked: known.length < obstacles.length ? [...verdict.unchecked, 'provisioning'] : verdict.unchecked,
+  };
+}
+
+function detailOf(problem: Problem, { labels }: NodeInfo): string | number {
+  switch (problem.reason) {
+    case 'untoleratedTaint':
+      return describeTaint(problem.taint);
+    case 'selectorMismatch':
+      return `${problem.key}=${own(labels, problem.key) ?? '!'}`;
+    case 'noTermMatches':
+      return problem.terms
+        .map((term) => term.map(({ requirement: { key } }) => `${key}=${own(labels, key) ?? '!'}`).join())
+        .join('|');
+    case 'insufficient':
+      return problem.resource;
+    case 'skewExceeded':
+      return `${problem.constraint.topologyKey} ${problem.skew}`;
+    case 'spreadKeyMissing':
+      return problem.constraint.topologyKey;
+    case 'affinityUnmet':
+    case 'antiAffinity':
+      return JSON.stringify(problem.term);
+    case 'portTaken':
+      return problem.port.port;
+    case 'claimMissing':
+      return problem.claimName;
+    case 'gated':
+      return problem.gate;
+    default:
+      return 'claim' in problem && 'metadata' in problem.claim ? problem.claim.metadata.name : '';
+  }
+}
+
+/** The same for problems that the same step would clear, on any node. */
+export const problemKey = (problem: Problem, node: NodeInfo): string => `${problem.reason} ${detailOf(problem, node)}`;

@@ -1,0 +1,105 @@
+import { nearClaims, workingClasses } from '../../explain/storage/index.js';
+import type { PersistentVolumeClaim, StorageClass } from '../../model/kube/index.js';
+import { isSlipOf } from '../../model/near-names.js';
+import { formatQuantity } from '../../model/quantity.js';
+import { classNameOf } from '../../model/storage.js';
+import { behaviourOf } from '../../model/versions.js';
+import { COST, type Step } from '../edit.js';
+import { setAt } from '../patch.js';
+import { classChange, reclassSteps } from './remake-claim.js';
+import { specEdit, type Context, type Remedy } from './remedy.js';
+import { roundDown } from './round-amounts.js';
+import { shrinkSteps, staticVolumeSteps } from './static-volumes.js';
+
+type Claim = PersistentVolumeClaim;
+
+const CLASSES_TRIED = 2;
+
+export const claimMissing: Remedy<'claimMissing'> = ({ claimName }, { draft, pod, snapshot }) => {
+  const index = draft.spec.volumes?.findIndex((volume) => volume.persistentVolumeClaim?.claimName === claimName) ?? -1;
+  return (index < 0 ? [] : nearClaims(claimName, pod, snapshot)).map(({ metadata: { name } }, rank) => ({
+    kind: 'claimName',
+    title: `mount claim ${name}`,
+    cost: COST.mend + rank,
+    edit: specEdit(setAt(draft.spec, ['volumes', index, 'persistentVolumeClaim', 'claimName'], name)),
+    notes: [`Check that ${name} is this app's data.`],
+  }));
+};
+
+function classlessSteps(claim: Claim, storageClass: StorageClass, context: Context): Step[] {
+  const { name } = storageClass.metadata;
+  const canBeSet =
+    classNameOf(claim) === undefined && behaviourOf(context.snapshot.facts.serverVersion).retroactiveDefaultClass;
+  if (!canBeSet) return reclassSteps(claim, storageClass, COST.adjust, context);
+  const edit = { type: 'patchClaim', claim, patch: classChange(claim, name) } as const;
+  return [{ kind: 'claimClass', title: `give claim ${claim.metadata.name} class ${name}`, cost: COST.complete, edit }];
+}
+
+function missingClassSteps(claim: Claim, wanted: string, working: readonly StorageClass[], context: Context): Step[] {
+  const meant = context.snapshot.list('StorageClass').find(({ metadata }) => isSlipOf(wanted, metadata.name));
+  const copy = (from: StorageClass, rank: number): Step => ({
+    kind: 'copyClass',
+    title: `create class ${wanted} as a copy of ${from.metadata.name}`,
+    cost: (meant ? COST.loosen : COST.complete + 1) + rank,
+    edit: { type: 'copyClass', from, name: wanted, claim },
+    notes: [`Every claim that names ${wanted} then gets the kind of disk that ${from.metadata.name} makes.`],
+  });
+  const reclass = meant
+    ? reclassSteps(claim, meant, COST.mend, context)
+    : working.flatMap((other, rank) => reclassSteps(claim, other, COST.adjust + rank, context));
+  return [...reclass, ...(meant ? [meant] : working).map(copy)];
+}
+
+export const claimUnbound: Remedy<'claimUnbound'> = ({ claim }, context) => {
+  const { snapshot } = context;
+  const existing = staticVolumeSteps(claim, context);
+  const className = classNameOf(claim);
+  // A claim that selects a volume wants that one, and provisioners refuse it.
+  if (claim.spec.volumeName || claim.spec.selector || snapshot.get('StorageClass', className ?? '')) return existing;
+  const working = workingClasses(snapshot).slice(0, CLASSES_TRIED);
+  return [
+    ...existing,
+    ...(className
+      ? missingClassSteps(claim, className, working, context)
+      : working.flatMap((storageClass) => classlessSteps(claim, storageClass, context))),
+  ];
+};
+
+function otherClassSteps(claim: Claim, cost: number, context: Context): Step[] {
+  const others = workingClasses(context.snapshot).filter(({ metadata }) => metadata.name !== classNameOf(claim));
+  return (claim.spec.selector ? [] : others.slice(0, CLASSES_TRIED))
+    .flatMap((storageClass) => reclassSteps(claim, storageClass, cost, context))
+    .map((step) => ({
+      ...step,
+      notes: ['The app gets another kind of disk than it asked for.', ...(step.notes ?? [])],
+    }));
+}
+
+export const provisionerFails: Remedy<'provisionerFails'> = ({ claim }, context) =>
+  otherClassSteps(claim, COST.loosen, context);
+
+export const noStaticVolume: Remedy<'noStaticVolume'> = ({ claim }, context) => [
+  ...staticVolumeSteps(claim, context),
+  ...otherClassSteps(claim, COST.lastResort, context),
+];
+
+export const noCapacity: Remedy<'noCapacity'> = ({ claim, largest = 0n }, context) => {
+  const size = roundDown('storage', largest);
+  return [
+    ...(size === undefined ? [] : shrinkSteps(claim, formatQuantity('storage', size), context)),
+    ...otherClassSteps(claim, COST.lastResort, context),
+  ];
+};
+
+export const otherNodeSelected: Remedy<'otherNodeSelected'> = ({ claim, selectedNode }, { snapshot }) => {
+  const isGone = !snapshot.node(selectedNode);
+  return [
+    {
+      kind: 'unselectNode',
+      title: `free claim ${claim.metadata.name} from node ${selectedNode}`,
+      cost: isGone ? COST.mend : COST.adjust,
+      edit: { type: 'unselectNode', claim },
+      notes: isGone ? [] : [`If a volume is being made for ${selectedNode} just now, the claim may still bind to it.`],
+    },
+  ];
+};

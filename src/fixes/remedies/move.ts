@@ -1,0 +1,110 @@
+// Moving another workload's replica to a node where it fits too.
+import { ANNOTATION } from '../../model/annotations.js';
+import { sortBy } from '../../model/collections.js';
+import { namespaceOf, qualifiedName } from '../../model/kinds.js';
+import type { Pod } from '../../model/kube/index.js';
+import { ownersOf, podsOf } from '../../model/owners.js';
+import { claimNamesOf, controllerOf, isReady, isTerminating, priorityOf } from '../../model/pods.js';
+import type { Need } from '../../model/reads.js';
+import { placedRequests } from '../../model/requests.js';
+import { matchesSelector } from '../../model/selectors.js';
+import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
+import { CORDON_TAINT } from '../../model/taints.js';
+import { behaviourOf } from '../../model/versions.js';
+import { podFromTemplate } from '../../simulate/controller-pods.js';
+import { Stage } from '../../simulate/stage.js';
+import { editsOf } from '../draft.js';
+import { COST, type Step } from '../edit.js';
+import type { Problem } from '../problems.js';
+import type { Context } from './remedy.js';
+
+const MOVERS_TRIED = 2;
+
+/** The pods whose leaving would each, alone, clear the problem. Smallest first. */
+function holdersOf(problem: Problem, node: NodeInfo, snapshot: Snapshot): readonly Pod[] {
+  if (problem.reason === 'portTaken') return [problem.holder];
+  if ('holders' in problem)
+    return problem.holders.length === 1 ? problem.holders.filter((pod) => node.pods.includes(pod)) : [];
+  if (problem.reason !== 'insufficient') return [];
+  const behaviour = behaviourOf(snapshot.facts.serverVersion);
+  const held = (pod: Pod): bigint =>
+    problem.resource === 'pods' ? 1n : (placedRequests(pod, behaviour).get(problem.resource) ?? 0n);
+  const short = problem.requested + problem.used - problem.allocatable;
+  return sortBy(
+    node.pods.filter((pod) => held(pod) >= short),
+    held,
+    qualifiedName,
+  );
+}
+
+function mayBeMoved(other: Pod, pod: Pod): boolean {
+  const { annotations } = other.metadata;
+  const asksToStay =
+    annotations?.[ANNOTATION.safeToEvict] === 'false' || annotations?.[ANNOTATION.doNotDisrupt] === 'true';
+  const controller = controllerOf(other);
+  return (
+    controller?.kind === 'ReplicaSet' &&
+    controller.name !== controllerOf(pod)?.name &&
+    namespaceOf(other) !== 'kube-system' &&
+    priorityOf(other) <= priorityOf(pod) &&
+    claimNamesOf(other).length + (other.spec.resourceClaims?.length ?? 0) === 0 &&
+    isReady(other) &&
+    !isTerminating(other) &&
+    !asksToStay
+  );
+}
+
+export const moversFor = (problem: Problem, node: NodeInfo, pod: Pod, snapshot: Snapshot): Pod[] =>
+  holdersOf(problem, node, snapshot)
+    .filter((other) => mayBeMoved(other, pod))
+    .slice(0, MOVERS_TRIED);
+
+/** What must be read before a pod's move can be replayed. */
+export const needsOfMove = (mover: Pod): Need[] => [
+  { kind: 'ReplicaSet', namespace: namespaceOf(mover), name: controllerOf(mover)?.name },
+  { kind: 'PodDisruptionBudget', namespace: namespaceOf(mover) },
+];
+
+const isWithinBudget = (mover: Pod, snapshot: Snapshot): boolean =>
+  snapshot.knows('PodDisruptionBudget', namespaceOf(mover)) &&
+  snapshot
+    .list('PodDisruptionBudget', namespaceOf(mover))
+    .filter(({ spec }) => matchesSelector(spec?.selector, mover.metadata.labels))
+    .every(({ status }) => (status?.disruptionsAllowed ?? 0) > 0);
+
+function moveStep(mover: Pod, { node, draft }: Context): Step[] {
+  const { cluster } = draft;
+  const [replicaSet] = ownersOf(mover, cluster).chain;
+  if (!replicaSet || draft.subject.pods.includes(mover) || !isWithinBudget(mover, cluster)) return [];
+  const fresh = podFromTemplate(replicaSet, { name: `${mover.metadata.name}-moved` }, cluster);
+  // The live pod shows what admission and webhooks add in its namespace, which was not read.
+  const { containers, initContainers, overhead, nodeSelector } = mover.spec;
+  const copy = { ...fresh, spec: { ...fresh.spec, containers, initContainers, overhead, nodeSelector } };
+  const closed = {
+    ...node.node,
+    spec: { unschedulable: true, taints: [...(node.node.spec?.taints ?? []), CORDON_TAINT] },
+  };
+  const replacement = new Stage(cluster.with({ remove: [mover], put: [closed] }), { habit: 'spread' }).schedule(copy);
+  if (!replacement || replacement.spec.nodeName === node.name) return [];
+  const isOnlyReplica = podsOf(replicaSet, cluster).filter(isReady).length === 1;
+  const gap = isOnlyReplica
+    ? 'It is the only replica, so its app is down until the new one is ready'
+    : 'Its disruption budget allows this';
+  return [
+    {
+      kind: 'move',
+      title: `move ${qualifiedName(mover)} off ${node.name}`,
+      cost: isOnlyReplica ? COST.drop : COST.adjust + 0.5,
+      edit: { type: 'movePod', pod: mover, replacement },
+      notes: [`Its replacement fits on ${replacement.spec.nodeName ?? ''}. ${gap}.`],
+    },
+  ];
+}
+
+/** One move a fix, so that no disruption budget is spent twice, and none on a node that someone else has cordoned. */
+export function moveSteps(problem: Problem, context: Context): Step[] {
+  const { draft, node, pod, snapshot } = context;
+  if (draft.subject.hypothetical || editsOf(draft, 'movePod', 'uncordon').length > 0 || node.node.spec?.unschedulable)
+    return [];
+  return moversFor(problem, node, pod, snapshot).flatMap((mover) => moveStep(mover, context));
+}

@@ -1,0 +1,157 @@
+import { contradiction, requirementSlip, type RequirementSlip } from '../../explain/slips.js';
+import { own, sortBy } from '../../model/collections.js';
+import type { NodeSelectorTerm, Requirement } from '../../model/kube/index.js';
+import { listOf } from '../../model/prose.js';
+import { describeLabel, describeRequirement, meetsLabels } from '../../model/selectors.js';
+import { ARCH, isRetiredKey, OS, otherNameOf } from '../../model/well-known-labels.js';
+import type { UnmetRequirement } from '../../predicates/blockers.js';
+import { COST, type Step } from '../edit.js';
+import { appendAt, removeAt, renameAt, setAt, type Patch, type Path } from '../patch.js';
+import { chosenLabelSteps, provenLabelSteps } from './labels.js';
+import { REQUIRED, specEdit, type Context, type Remedy } from './remedy.js';
+
+const AFFINITY: Path = ['affinity', 'nodeAffinity', REQUIRED];
+const TERMS_TRIED = 2;
+
+/** Whether the image would run on another architecture or system cannot be read from the cluster. */
+const protectsTheImage = (key: string): boolean => [key, otherNameOf(key)].some((name) => name === ARCH || name === OS);
+
+/** How one requirement, of a nodeSelector or of an affinity term, is rewritten. */
+interface Written {
+  requirement: Requirement;
+  where: string;
+  mend(slip: RequirementSlip): Patch;
+  drop: Patch;
+}
+
+function dropSteps({ requirement, where, drop }: Written): Step[] {
+  if (protectsTheImage(requirement.key)) return [];
+  const wanted = describeRequirement(requirement);
+  const notes = [`The pod may then land on nodes without ${wanted}; make sure that it can do without.`];
+  return [
+    {
+      kind: 'relaxSelector',
+      title: `drop ${wanted} from the ${where}`,
+      cost: COST.drop,
+      edit: specEdit(...drop),
+      notes,
+      gradual: true,
+    },
+  ];
+}
+
+function requirementSteps(written: Written, context: Context): Step[] {
+  const { requirement, where } = written;
+  const slip = requirementSlip(requirement, context.draft.subject.snapshot.nodes);
+  const proven = provenLabelSteps(requirement, context);
+  if (!slip) return [...proven, ...chosenLabelSteps(requirement, context), ...dropSteps(written)];
+  // With the slip known, other ways around it would only hide it.
+  if (!meetsLabels(slip.mended, context.node.labels))
+    return [...proven, ...dropSteps(written).map((step) => ({ ...step, cost: COST.lastResort }))];
+  const isBackward = isRetiredKey(slip.mended.key) && slip.kind === 'renamedKey';
+  const mend: Step = {
+    kind: 'mendSelector',
+    title: `change the ${where} to ${describeRequirement(slip.mended)}`,
+    cost: isBackward ? COST.adjust : COST.mend - 0.1,
+    edit: specEdit(...written.mend(slip)),
+    notes: isBackward ? [`${slip.meant} is deprecated, and newer nodes may lack it.`] : [],
+    gradual: true,
+  };
+  return [mend, ...proven];
+}
+
+export const selectorMismatch: Remedy<'selectorMismatch'> = ({ key, wanted }, context) => {
+  const { draft, pod, snapshot } = context;
+  const requirement = { key, operator: 'In', values: [wanted] };
+  const ofRuntimeClass = snapshot.get('RuntimeClass', pod.spec.runtimeClassName ?? '')?.scheduling?.nodeSelector;
+  // What admission added says what the node must be able to do, and is not the template's to change.
+  if (own(draft.spec.nodeSelector, key) !== wanted || own(ofRuntimeClass, key) !== undefined)
+    return provenLabelSteps(requirement, context);
+  const mend = ({ mended }: RequirementSlip): Patch =>
+    mended.key === key
+      ? [setAt(draft.spec, ['nodeSelector', key], mended.values?.[0])]
+      : [renameAt(['nodeSelector'], key, mended.key)];
+  return requirementSteps(
+    { requirement, where: 'nodeSelector', mend, drop: [removeAt(['nodeSelector', key])] },
+    context,
+  );
+};
+
+function mergeSteps(term: NodeSelectorTerm, path: Path, { draft }: Context): Step[] | undefined {
+  const clash = contradiction(term);
+  if (!clash) return undefined;
+  const { key, values, indexes } = clash;
+  const others = (term.matchExpressions ?? []).filter((_, index) => !indexes.includes(index));
+  const edit = specEdit(setAt(draft.spec, [...path, 'matchExpressions'], [{ key, operator: 'In', values }, ...others]));
+  return [
+    {
+      kind: 'mendSelector',
+      title: `accept ${key} ${listOf(values, values.length, 'or')}`,
+      cost: COST.mend,
+      edit,
+      gradual: true,
+    },
+  ];
+}
+
+function widenSteps({ key, operator }: Requirement, path: Path, { node, draft }: Context): Step[] {
+  const value = own(node.labels, key);
+  if (operator !== 'In' || value === undefined || protectsTheImage(key)) return [];
+  const edit = specEdit(appendAt(draft.spec, [...path, 'values'], value));
+  const notes = [`The pod may then land on any node with ${describeLabel(key, value)}.`];
+  return [
+    {
+      kind: 'relaxSelector',
+      title: `allow ${describeLabel(key, value)} in the node affinity`,
+      cost: COST.loosen,
+      edit,
+      notes,
+      gradual: true,
+    },
+  ];
+}
+
+function termSteps(
+  term: NodeSelectorTerm,
+  termIndex: number,
+  unmet: UnmetRequirement | undefined,
+  context: Context,
+): Step[] {
+  const termPath = [...AFFINITY, 'nodeSelectorTerms', termIndex];
+  const merged = mergeSteps(term, termPath, context);
+  if (merged || !unmet) return merged ?? [];
+  const { requirement, list, index } = unmet;
+  const path = [...termPath, list, index];
+  // An emptied term would match no node, so the last requirement takes the whole affinity with it.
+  const isLast = (term.matchExpressions?.length ?? 0) + (term.matchFields?.length ?? 0) === 1;
+  const written: Written = {
+    requirement,
+    where: 'node affinity',
+    mend: ({ mended }) => [setAt(context.draft.spec, path, mended)],
+    drop: [removeAt(isLast ? AFFINITY : path)],
+  };
+  if (list === 'matchFields') return dropSteps(written);
+  const isSlip = requirementSlip(requirement, context.draft.subject.snapshot.nodes) !== undefined;
+  return [...requirementSteps(written, context), ...(isSlip ? [] : widenSteps(requirement, path, context))];
+}
+
+export const noTermMatches: Remedy<'noTermMatches'> = ({ terms: unmet }, context) => {
+  const { spec, workload, subject } = context.draft;
+  const terms = spec.affinity?.nodeAffinity?.[REQUIRED]?.nodeSelectorTerms;
+  // A DaemonSet's pod is pinned by its controller, and is of no use on another node.
+  if (!terms || (workload ?? subject.owners.beyond)?.kind === 'DaemonSet') return [];
+  const tried = [...terms.entries()].filter(([index]) => unmet[index]?.length);
+  if (tried.length === 0) {
+    return [
+      {
+        kind: 'mendSelector',
+        title: 'remove the empty node affinity',
+        cost: COST.complete,
+        edit: specEdit(removeAt(AFFINITY)),
+      },
+    ];
+  }
+  return sortBy(tried, ([index]) => unmet[index]?.length ?? 0)
+    .slice(0, TERMS_TRIED)
+    .flatMap(([index, term]) => termSteps(term, index, unmet[index]?.[0], context));
+};

@@ -1,0 +1,39 @@
+import { sortBy } from '../../model/collections.js';
+import { controllerOf, priorityOf } from '../../model/pods.js';
+import { SYSTEM_PRIORITIES } from '../../simulate/admission.js';
+import { victimsOn } from '../../simulate/preemption.js';
+import { COST, type Step } from '../edit.js';
+import { setAt } from '../patch.js';
+import type { Context } from './remedy.js';
+
+const CLASSES_TRIED = 4;
+
+/** A DaemonSet's pod has one node to go to, so it is the others that should make way. */
+export function prioritySteps({ draft, pod, snapshot, node }: Context): Step[] {
+  if (draft.workload?.kind !== 'DaemonSet') return [];
+  const chosen = snapshot
+    .list('PriorityClass')
+    .filter(({ metadata, preemptionPolicy }) => preemptionPolicy !== 'Never' && !SYSTEM_PRIORITIES.has(metadata.name))
+    .map(({ metadata, value }) => [metadata.name, value] as const);
+  const lowestFirst = sortBy(chosen, ([, value]) => value).filter(([, value]) => value > priorityOf(pod));
+  const forNodeAgents = [...SYSTEM_PRIORITIES].slice(-1);
+  for (const [name, priority] of [...lowestFirst.slice(0, CLASSES_TRIED), ...forNodeAgents]) {
+    const evicts = victimsOn(
+      node.name,
+      { ...pod, spec: { ...pod.spec, priority, preemptionPolicy: undefined } },
+      snapshot,
+    );
+    // A pod without a controller would not come back.
+    if (!evicts?.every((victim) => controllerOf(victim))) continue;
+    return [
+      {
+        kind: 'priority',
+        title: `give the DaemonSet priority class ${name}`,
+        cost: COST.adjust,
+        edit: { type: 'podSpec', patch: [setAt(draft.spec, ['priorityClassName'], name)], evicts },
+        notes: ['Its pods then evict less important ones on any node that is full.'],
+      },
+    ];
+  }
+  return [];
+}

@@ -1,0 +1,64 @@
+import { ANNOTATION } from '../../model/annotations.js';
+import type { PersistentVolumeClaim, StorageClass } from '../../model/kube/index.js';
+import { controllerOf } from '../../model/pods.js';
+import { editsOf } from '../draft.js';
+import type { Step } from '../edit.js';
+import { removeIfSet, setAt, type Patch } from '../patch.js';
+import type { Context } from './remedy.js';
+
+/** Left on the new claim, these would send it the way of the old one. */
+const PROVISIONING_STATE = [ANNOTATION.selectedNode, ANNOTATION.storageProvisioner, ANNOTATION.betaStorageProvisioner];
+
+const neverHeldData = ({ spec, metadata, status }: PersistentVolumeClaim): boolean =>
+  !spec.volumeName &&
+  metadata.annotations?.[ANNOTATION.bindCompleted] === undefined &&
+  (status?.phase ?? 'Pending') === 'Pending';
+
+/** Little of a claim can be changed, so one that was never bound is made anew. `what` ends the title. */
+export function remakeSteps(
+  claim: PersistentVolumeClaim,
+  change: Patch,
+  what: string,
+  cost: number,
+  { draft }: Context,
+): Step[] {
+  const { name } = claim.metadata;
+  const isRemadeAlready = editsOf(draft, 'remakeClaim').some((edit) => edit.claim.metadata.name === name);
+  if (!neverHeldData(claim) || controllerOf(claim)?.kind === 'Pod' || isRemadeAlready || draft.subject.hypothetical)
+    return [];
+  const patch = [
+    ...change,
+    ...PROVISIONING_STATE.flatMap((key) => removeIfSet(claim, ['metadata', 'annotations', key])),
+  ];
+  const { workload } = draft;
+  const fromTemplate =
+    workload?.kind === 'StatefulSet' &&
+    workload.spec.volumeClaimTemplates?.some(({ metadata }) => name.startsWith(`${metadata?.name ?? ''}-`));
+  const notes = [
+    'The claim was never bound, so it holds no data.',
+    ...(fromTemplate
+      ? ["The StatefulSet's volumeClaimTemplates cannot be patched; further replicas' claims will need the same."]
+      : []),
+  ];
+  return [
+    {
+      kind: 'remakeClaim',
+      title: `make claim ${name} anew ${what}`,
+      cost,
+      edit: { type: 'remakeClaim', claim, patch },
+      notes,
+    },
+  ];
+}
+
+export const classChange = (claim: PersistentVolumeClaim, className: string): Patch => [
+  setAt(claim, ['spec', 'storageClassName'], className),
+  ...removeIfSet(claim, ['metadata', 'annotations', ANNOTATION.betaStorageClass]),
+];
+
+export const reclassSteps = (
+  claim: PersistentVolumeClaim,
+  { metadata: { name } }: StorageClass,
+  cost: number,
+  context: Context,
+): Step[] => remakeSteps(claim, classChange(claim, name), `in class ${name}`, cost, context);

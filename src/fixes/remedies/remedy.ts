@@ -1,0 +1,20 @@
+import type { NodeInfo } from '../../model/snapshot.js';
+import type { Draft, Outlook } from '../draft.js';
+import type { Edit, Step } from '../edit.js';
+import type { Patch } from '../patch.js';
+import type { Problem, ProblemOf } from '../problems.js';
+
+/** Where the search stands: the draft so far, the pod and cluster that it leads to, and the node to be opened. */
+export interface Context extends Outlook {
+  draft: Draft;
+  node: NodeInfo;
+  /** Whether the pod was meant for that node. */
+  isIntended: boolean;
+}
+
+/** The safe steps that might clear a problem. Whether one does is for the replay to say. */
+export type Remedy<R extends Problem['reason']> = (problem: ProblemOf<R>, context: Context) => Step[];
+
+export const specEdit = (...patch: Patch): Edit => ({ type: 'podSpec', patch });
+
+export const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';

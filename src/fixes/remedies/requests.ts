@@ -1,0 +1,152 @@
+// Changing what a pod asks for. Devices, huge pages and a RuntimeClass's overhead are never cut.
+import { requestSlip } from '../../explain/slips.js';
+import { own, unique } from '../../model/collections.js';
+import type { PodSpec, Resources } from '../../model/kube/index.js';
+import { isSlipOf } from '../../model/near-names.js';
+import { isPlaced } from '../../model/pods.js';
+import { listOf } from '../../model/prose.js';
+import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.js';
+import { allocatableOf, nodeUsage, podRequests } from '../../model/requests.js';
+import { behaviourOf } from '../../model/versions.js';
+import type { BlockerOf } from '../../predicates/blockers.js';
+import { COST, type Step } from '../edit.js';
+import { renameAt, setAt, type Path } from '../patch.js';
+import { specEdit, type Context } from './remedy.js';
+import { largestThat, roundDown } from './round-amounts.js';
+
+type Shortage = BlockerOf<'insufficient'>;
+
+const RISKS: Readonly<Record<string, string>> = {
+  cpu: 'it will be slowed when the node is busy',
+  memory: 'it may be evicted or killed when the node runs short',
+  'ephemeral-storage': 'it may be evicted when the disk fills',
+};
+
+/** A place in the edited spec where resources are written, with what the admitted pod has there. */
+interface Slot {
+  name: string;
+  path: Path;
+  written: Resources;
+  admitted: Resources;
+}
+
+function slotsOf({ draft: { spec }, pod }: Context): Slot[] {
+  const containers = (['containers', 'initContainers'] as const).flatMap((list) =>
+    (spec[list] ?? []).map(({ name, resources = {} }, index) => ({
+      name,
+      path: [list, index, 'resources'],
+      written: resources,
+      admitted: pod.spec[list]?.find((container) => container.name === name)?.resources ?? {},
+    })),
+  );
+  const podLevel = spec.resources && {
+    name: 'the pod',
+    path: ['resources'],
+    written: spec.resources,
+    admitted: pod.spec.resources ?? {},
+  };
+  return podLevel ? [...containers, podLevel] : containers;
+}
+
+const requestIn = ({ admitted }: Slot, resource: string): bigint =>
+  amountOf(resource, own(admitted.requests, resource));
+
+function slipSteps({ resource }: Shortage, context: Context): Step[] {
+  const { draft, snapshot, node } = context;
+  const largest = snapshot.nodes.reduce(
+    (most, other) => (allocatableOf(other.node, resource) > most ? allocatableOf(other.node, resource) : most),
+    0n,
+  );
+  const offered =
+    largest === 0n
+      ? Object.keys(node.node.status?.allocatable ?? {}).find((name) => isSlipOf(resource, name))
+      : undefined;
+  return slotsOf(context).flatMap((slot): Step[] => {
+    const sides = (['requests', 'limits'] as const).filter((side) => own(slot.written[side], resource) !== undefined);
+    const patch = sides.flatMap((side) => {
+      const meant = requestSlip(resource, amountOf(resource, own(slot.written[side], resource)), largest);
+      if (meant !== undefined) return setAt(draft.spec, [...slot.path, side, resource], meant);
+      return offered === undefined ? [] : renameAt([...slot.path, side], resource, offered);
+    });
+    const meant = offered ?? requestSlip(resource, requestIn(slot, resource), largest);
+    if (meant === undefined || patch.length === 0) return [];
+    const title = `ask for ${offered === undefined ? `${resource} ` : ''}${meant} in ${slot.name}`;
+    return [{ kind: 'mendRequest', title, cost: COST.mend, edit: specEdit(...patch), gradual: true }];
+  });
+}
+
+/** What the pod would ask for in all if no slot asked for more than `cap`. */
+function totalUnder(
+  cap: bigint,
+  resource: string,
+  slots: readonly Slot[],
+  { pod: { spec }, snapshot }: Context,
+): bigint {
+  const capped = <T extends { resources?: Resources }>(holder: T): T => {
+    const slot = slots.find(({ admitted }) => admitted === holder.resources);
+    return slot && requestIn(slot, resource) > cap
+      ? { ...holder, resources: { requests: { [resource]: formatQuantity(resource, cap) } } }
+      : holder;
+  };
+  const containers: PodSpec = {
+    containers: spec.containers.map(capped),
+    initContainers: spec.initContainers?.map(capped),
+    overhead: spec.overhead,
+  };
+  const behaviour = behaviourOf(snapshot.facts.serverVersion);
+  const totalOf = (whole: PodSpec): bigint => podRequests(whole, behaviour).get(resource) ?? 0n;
+  const [ofContainers, ofPod] = [totalOf(containers), totalOf({ ...containers, resources: capped(spec).resources })];
+  // A pod-level request may not fall below its containers' sum, which must then be capped further.
+  return ofContainers > ofPod ? ofContainers * 1_000_000n : ofPod;
+}
+
+/** The largest total with which all of the workload's Pending pods would fit on the nodes that it was meant for. */
+function shareOfFreeRoom(resource: string, most: bigint, { draft, snapshot }: Context): bigint {
+  const pending = BigInt(draft.subject.pods.filter((pod) => !isPlaced(pod)).length);
+  if (pending < 2n) return most;
+  const behaviour = behaviourOf(snapshot.facts.serverVersion);
+  const free = draft.subject.verdicts
+    .filter(({ blockers }) => blockers.every(({ reason }) => reason === 'insufficient'))
+    .map(({ node }) => allocatableOf(node.node, resource) - (nodeUsage(node, behaviour).get(resource) ?? 0n))
+    .filter((room) => room > 0n)
+    .sort((a, b) => Number(b - a))
+    .slice(0, Number(pending));
+  return largestThat((total) => free.reduce((fit, room) => fit + room / total, 0n) >= pending, most);
+}
+
+function cutSteps({ resource, requested }: Shortage, room: bigint, context: Context): Step[] {
+  const slots = slotsOf(context);
+  const cap = roundDown(
+    resource,
+    largestThat((tried) => totalUnder(tried, resource, slots, context) <= room, room),
+  );
+  const cut = slots.filter((slot) => cap !== undefined && requestIn(slot, resource) > cap);
+  if (cap === undefined || cut.length === 0) return [];
+  const total = totalUnder(cap, resource, slots, context);
+  const kept = Number(total) / Number(requested);
+  // Nobody chose a request that was copied from a limit or a LimitRange.
+  const wasChosen = cut.some(({ written }) => own(written.requests, resource) !== undefined);
+  const quantity = formatQuantity(resource, cap);
+  const show = (amount: bigint): string => describeAmount(resource, amount);
+  const which = slots.length > 1 ? ` in ${listOf(cut.map(({ name }) => name))}` : '';
+  return [
+    {
+      kind: 'request',
+      title: `request ${quantity} ${resource}${which}`,
+      cost: (wasChosen ? COST.adjust - 0.5 : COST.complete) + 6 * (1 - kept) ** 2,
+      edit: specEdit(...cut.map(({ path }) => setAt(context.draft.spec, [...path, 'requests', resource], quantity))),
+      notes: [
+        `The pod is then sure of ${show(total)}, not ${show(requested)}. If it needs more, ${own(RISKS, resource) ?? ''}.`,
+      ],
+    },
+  ];
+}
+
+export function requestSteps(shortage: Shortage, context: Context): Step[] {
+  const { resource, allocatable, used } = shortage;
+  const slips = slipSteps(shortage, context);
+  // Cutting the request to whatever is free would hide the slip.
+  if (slips.length > 0 || !own(RISKS, resource) || used >= allocatable) return slips;
+  const rooms = unique([allocatable - used, shareOfFreeRoom(resource, allocatable - used, context)]);
+  return rooms.flatMap((room) => cutSteps(shortage, room, context));
+}

@@ -1,0 +1,84 @@
+// Bringing a claim and an existing volume together when one field keeps them apart.
+import { sortBy } from '../../model/collections.js';
+import { namespaceOf } from '../../model/kinds.js';
+import type { PersistentVolume, PersistentVolumeClaim } from '../../model/kube/index.js';
+import { amountOf } from '../../model/quantity.js';
+import { matchesNodeSelector } from '../../model/selectors.js';
+import { classNameOf, requestedBytes } from '../../model/storage.js';
+import { behaviourOf } from '../../model/versions.js';
+import { staticMismatches } from '../../predicates/volume-binding/index.js';
+import { COST, type Step } from '../edit.js';
+import { removeAt, setAt } from '../patch.js';
+import { classChange, remakeSteps } from './remake-claim.js';
+import type { Context } from './remedy.js';
+
+type Claim = PersistentVolumeClaim;
+
+const VOLUMES_TRIED = 3;
+
+export function shrinkSteps(claim: Claim, quantity: string, context: Context): Step[] {
+  const kept = Number(amountOf('storage', quantity)) / Number(requestedBytes(claim));
+  const change = [setAt(claim, ['spec', 'resources', 'requests', 'storage'], quantity)];
+  const note = `The app gets ${quantity}, not ${claim.spec.resources?.requests?.storage ?? ''}.`;
+  return remakeSteps(claim, change, `at ${quantity}`, COST.adjust + 8 * (1 - kept), context).map((step) => ({
+    ...step,
+    notes: [note, ...(step.notes ?? [])],
+  }));
+}
+
+function rebindSteps(volume: PersistentVolume, claim: Claim, { snapshot }: Context): Step[] {
+  const { claimRef, persistentVolumeReclaimPolicy } = volume.spec;
+  if (volume.status?.phase !== 'Released' || persistentVolumeReclaimPolicy !== 'Retain' || !claimRef?.uid) return [];
+  const { name } = claim.metadata;
+  const isSameName = claimRef.name === name && claimRef.namespace === namespaceOf(claim);
+  const isAskedFor = isSameName || claim.spec.volumeName === volume.metadata.name;
+  // Another namespace's data is not this pod's to be given, unless its claim names the volume.
+  if (!isAskedFor && claimRef.namespace !== namespaceOf(claim)) return [];
+  const patch = isSameName
+    ? [removeAt(['spec', 'claimRef', 'uid'])]
+    : [setAt(volume, ['spec', 'claimRef'], { namespace: namespaceOf(claim), name })];
+  const reserved = { ...volume, spec: { ...volume.spec, claimRef: { namespace: namespaceOf(claim), name } } };
+  if (staticMismatches(reserved, claim, behaviourOf(snapshot.facts.serverVersion)).length > 0) return [];
+  return [
+    {
+      kind: 'rebindVolume',
+      title: `let volume ${volume.metadata.name} bind to claim ${name}`,
+      cost: isAskedFor ? COST.mend : COST.loosen,
+      edit: { type: 'patchVolume', volume, patch, claim },
+      notes: [
+        `The volume holds the data of the deleted claim ${claimRef.namespace ?? ''}/${claimRef.name ?? ''}, which the pod will then see and may change.`,
+      ],
+    },
+  ];
+}
+
+function nearMissSteps(volume: PersistentVolume, claim: Claim, context: Context): Step[] {
+  if (volume.status?.phase === 'Released') return rebindSteps(volume, claim, context);
+  const [field, second] = staticMismatches(volume, claim, behaviourOf(context.snapshot.facts.serverVersion));
+  const { capacity, accessModes = [] } = volume.spec;
+  const className = classNameOf(volume) ?? '';
+  if (second) return [];
+  if (field === 'capacity' && capacity?.storage) return shrinkSteps(claim, capacity.storage, context);
+  if (field === 'class') {
+    const what = `in ${className ? `class ${className}` : 'no class'}, as volume ${volume.metadata.name} is`;
+    return remakeSteps(claim, classChange(claim, className), what, COST.adjust + 0.5, context);
+  }
+  const change = [setAt(claim, ['spec', 'accessModes'], accessModes)];
+  // A read-only volume would not do for a claim that is written to.
+  const isWritable = accessModes.some((mode) => mode.startsWith('ReadWrite'));
+  return field === 'accessModes' && isWritable
+    ? remakeSteps(claim, change, `as ${accessModes.join(', ')}`, COST.loosen, context)
+    : [];
+}
+
+export function staticVolumeSteps(claim: Claim, context: Context): Step[] {
+  const { volumeName } = claim.spec;
+  const reachable = context.snapshot
+    .list('PersistentVolume')
+    .filter(({ metadata, status }) => status?.phase !== 'Bound' && (!volumeName || metadata.name === volumeName))
+    .filter(({ spec }) => matchesNodeSelector(spec.nodeAffinity?.required, context.node.labels));
+  const steps = sortBy(reachable, ({ metadata }) => metadata.name).flatMap((volume) =>
+    nearMissSteps(volume, claim, context),
+  );
+  return sortBy(steps, ({ cost }) => cost).slice(0, VOLUMES_TRIED);
+}

@@ -1,0 +1,71 @@
+import { isControlPlaneKey } from '../../explain/intended.js';
+import { tolerationSlip, type TolerationSlip } from '../../explain/slips.js';
+import type { Taint, Toleration } from '../../model/kube/index.js';
+import { CORDON_TAINT, describeTaint, managedTaintPurpose, tolerates } from '../../model/taints.js';
+import { deliveryOf } from '../delivery.js';
+import { COST, type Step } from '../edit.js';
+import { appendAt, removeIfSet, setAt, type Patch } from '../patch.js';
+import { specEdit, type Context, type Remedy } from './remedy.js';
+
+export const cordoned: Remedy<'cordoned'> = (_, { node }) => [
+  {
+    kind: 'uncordon',
+    title: `uncordon ${node.name}`,
+    cost: COST.adjust - 1,
+    edit: { type: 'uncordon', node: node.name },
+    notes: ['Check first that it is not being drained or repaired.'],
+  },
+];
+
+const exactToleration = ({ key, value, effect }: Taint): Toleration =>
+  value ? { key, operator: 'Equal', value, effect } : { key, operator: 'Exists', effect };
+
+/** Undefined where a second toleration is better: the first may be right for other nodes, or cannot be changed. */
+function mending(
+  { kind, index, toleration }: TolerationSlip,
+  taint: Taint,
+  { draft, snapshot }: Context,
+): Patch | undefined {
+  const servesElsewhere = snapshot.nodes.some(({ node }) =>
+    node.spec?.taints?.some((other) => tolerates(toleration, other)),
+  );
+  const isFrozen = deliveryOf(draft.subject, draft.spec).way === 'inPlace';
+  if (isFrozen || kind === 'renamedKey') return undefined;
+  const path = ['tolerations', index];
+  if (kind === 'missingOperator' && tolerates({ ...toleration, operator: 'Exists' }, taint)) {
+    return [setAt(draft.spec, [...path, 'operator'], 'Exists'), ...removeIfSet(draft.spec, [...path, 'value'])];
+  }
+  return servesElsewhere ? undefined : [setAt(draft.spec, path, exactToleration(taint))];
+}
+
+function reservation(taint: Taint, { node, isIntended, pod }: Context): Pick<Step, 'cost' | 'notes'> {
+  const isSystem = isControlPlaneKey(taint.key) || taint.key === 'CriticalAddonsOnly';
+  if (isSystem) {
+    const isAskedFor = isIntended && Object.keys(pod.spec.nodeSelector ?? {}).some((key) => key === taint.key);
+    const notes = [`${node.name} is kept for the cluster's own components, which the pod would compete with.`];
+    return isAskedFor ? { cost: COST.complete } : { cost: isIntended ? COST.loosen : COST.lastResort, notes };
+  }
+  const notes = [
+    `The pod may then use any node with this taint${isIntended ? '' : ', though they are set aside for other work'}.`,
+  ];
+  return { cost: isIntended ? COST.complete : COST.loosen, notes };
+}
+
+export const untoleratedTaint: Remedy<'untoleratedTaint'> = ({ taint }, context) => {
+  const { draft, node } = context;
+  if (taint.key === CORDON_TAINT.key && node.node.spec?.unschedulable)
+    return cordoned({ rule: 'NodeUnschedulable', reason: 'cordoned' }, context);
+  if (managedTaintPurpose(taint.key)) return [];
+  const slip = tolerationSlip(taint, draft.spec.tolerations);
+  const mended = slip && mending(slip, taint, context);
+  // Another value of the same key is more often another pool than a slip.
+  const isSlip = slip !== undefined && (slip.kind !== 'wrongValue' || context.isIntended);
+  return [
+    {
+      kind: 'tolerate',
+      title: `${mended ? 'mend the toleration for' : 'tolerate'} ${describeTaint(taint)}`,
+      ...(isSlip ? { cost: COST.mend } : reservation(taint, context)),
+      edit: specEdit(...(mended ?? [appendAt(draft.spec, ['tolerations'], exactToleration(taint))])),
+    },
+  ];
+};

@@ -1,0 +1,20 @@
+import { requirementSlip } from '../../explain/slips.js';
+import { own } from '../../model/collections.js';
+import { COST, type Step } from '../edit.js';
+import { setAt, type Path } from '../patch.js';
+import { provenLabelSteps } from './labels.js';
+import { specEdit, type Context } from './remedy.js';
+
+/** For a spread constraint or an affinity term, at `path`, whose `topologyKey` the node lacks. */
+export function topologyKeySteps(key: string, path: Path, context: Context): Step[] {
+  const { draft, node } = context;
+  const requirement = { key, operator: 'Exists' };
+  const meant = requirementSlip(requirement, draft.subject.snapshot.nodes)?.meant;
+  const labelling = provenLabelSteps(requirement, context).map((step) => ({ ...step, cost: COST.complete }));
+  if (meant === undefined || own(node.labels, meant) === undefined) return labelling;
+  const edit = specEdit(setAt(draft.spec, [...path, 'topologyKey'], meant));
+  return [
+    { kind: 'mendTopologyKey', title: `change topologyKey ${key} to ${meant}`, cost: COST.mend, edit },
+    ...labelling,
+  ];
+}

@@ -1,0 +1,35 @@
+import { groupBy, sortBy } from '../model/collections.js';
+import { problemKey, type Standing } from './problems.js';
+
+/** Nodes that fail alike can still differ in who runs there, so more than one stands for them. */
+const TRIED_OF_A_KIND = 3;
+const MOST_TARGETS = 40;
+
+/** The share of the pod's requests that the node lacks, summed over resources. */
+const shortfall = ({ problems }: Standing): number =>
+  problems.reduce(
+    (sum, problem) =>
+      problem.reason === 'insufficient'
+        ? sum + Number(problem.requested + problem.used - problem.allocatable) / Math.max(1, Number(problem.requested))
+        : sum,
+    0,
+  );
+
+const dependsOnNeighbours = ({ problems }: Standing): boolean =>
+  problems.some((problem) => problem.reason === 'insufficient' || 'holder' in problem || 'holders' in problem);
+
+/** The nodes worth trying to open, nearest first. */
+export function targetsAmong(standings: readonly Standing[], intended: ReadonlySet<string>): Standing[] {
+  const rank = ({ node }: Standing): number => (intended.has(node.name) ? 0 : 1);
+  const kinds = groupBy(standings, (standing) =>
+    [
+      rank(standing),
+      ...standing.problems.map((problem) => problemKey(problem, standing.node)),
+      ...standing.unchecked,
+    ].join(),
+  );
+  const chosen = [...kinds.values()].flatMap((alike) =>
+    dependsOnNeighbours(alike[0]) ? sortBy(alike, shortfall).slice(0, TRIED_OF_A_KIND) : [alike[0]],
+  );
+  return sortBy(chosen, rank, ({ problems }) => problems.length, shortfall).slice(0, MOST_TARGETS);
+}

@@ -1,0 +1,140 @@
+// The pods and claims that the built-in controllers make from a template.
+import { namespaceOf } from '../model/kinds.js';
+import type {
+  Labels,
+  PersistentVolumeClaim,
+  Pod,
+  PodSpec,
+  StatefulSet,
+  Toleration,
+  Workload,
+} from '../model/kube/index.js';
+import { templateOf } from '../model/owners.js';
+import { claimNameOf } from '../model/pods.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { behaviourOf } from '../model/versions.js';
+import { admit } from './admission.js';
+import { mergeLabelKeys, unmergeLabelKeys } from './label-keys.js';
+
+/** What sets one pod of a revision apart from the others. */
+export interface Identity {
+  name: string;
+  /** For a DaemonSet's pod. */
+  node?: string;
+}
+
+/** Stands for the hash of a template that no controller has seen yet. */
+export const NEXT_REVISION = 'next-revision';
+
+export const ordinalOf = ({ name }: { name: string }): number => Number(name.slice(name.lastIndexOf('-') + 1));
+
+/** The names of a StatefulSet's pods, lowest ordinal first. */
+export const memberNames = ({ metadata, spec }: StatefulSet): string[] =>
+  Array.from({ length: spec.replicas ?? 1 }, (_, i) => `${metadata.name}-${(spec.ordinals?.start ?? 0) + i}`);
+
+/** How many pods a workload runs at a time. A DaemonSet's number depends on the nodes. */
+export function replicasOf(workload: Exclude<Workload, { kind: 'DaemonSet' }>): number {
+  if (workload.kind !== 'Job' && workload.kind !== 'CronJob') return workload.spec.replicas ?? 1;
+  const { parallelism = 1, completions } = workload.kind === 'Job' ? workload.spec : workload.spec.jobTemplate.spec;
+  return Math.min(parallelism, completions ?? parallelism);
+}
+
+/** The one node that a pod's required affinity names, as a DaemonSet's does. */
+export function pinnedNode({ spec }: Pod): string | undefined {
+  const terms = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
+  return terms.length === 1 ? terms[0]?.matchFields?.find(({ operator }) => operator === 'In')?.values?.[0] : undefined;
+}
+
+export function revisionLabel({ kind }: Workload, revision: string): Labels {
+  if (kind === 'Deployment') return { 'pod-template-hash': revision };
+  return kind === 'StatefulSet' || kind === 'DaemonSet' ? { 'controller-revision-hash': revision } : {};
+}
+
+export function daemonTolerations({ hostNetwork, tolerations = [] }: PodSpec): Toleration[] {
+  const tolerate = (effect: string) => (name: string) => ({
+    key: `node.kubernetes.io/${name}`,
+    operator: 'Exists',
+    effect,
+  });
+  const conditions = ['disk-pressure', 'memory-pressure', 'pid-pressure', 'unschedulable'];
+  return [
+    ...tolerations,
+    ...['not-ready', 'unreachable'].map(tolerate('NoExecute')),
+    ...[...conditions, ...(hostNetwork ? ['network-unavailable'] : [])].map(tolerate('NoSchedule')),
+  ];
+}
+
+function pinTo(spec: PodSpec, node: string): PodSpec {
+  const pin = { nodeSelectorTerms: [{ matchFields: [{ key: 'metadata.name', operator: 'In', values: [node] }] }] };
+  const nodeAffinity = { ...spec.affinity?.nodeAffinity, requiredDuringSchedulingIgnoredDuringExecution: pin };
+  return { ...spec, affinity: { ...spec.affinity, nodeAffinity } };
+}
+
+function withMemberClaims(
+  spec: PodSpec,
+  { spec: { volumeClaimTemplates = [] } }: StatefulSet,
+  podName: string,
+): PodSpec {
+  if (volumeClaimTemplates.length === 0) return spec;
+  const claimed = volumeClaimTemplates.map(({ metadata: { name = '' } = {} }) => ({
+    name,
+    persistentVolumeClaim: { claimName: `${name}-${podName}` },
+  }));
+  const others = (spec.volumes ?? []).filter((volume) => !claimed.some(({ name }) => name === volume.name));
+  return { ...spec, volumes: [...claimed, ...others] };
+}
+
+/** Another pod of the same revision as `model`, not yet scheduled. Having no uid marks it as simulated. */
+export function siblingOf(model: Pod, workload: Workload | undefined, { name, node }: Identity): Pod {
+  let { spec } = model;
+  let { labels } = model.metadata;
+  if (workload?.kind === 'DaemonSet' && node !== undefined) spec = pinTo(spec, node);
+  if (workload?.kind === 'StatefulSet') {
+    spec = withMemberClaims(spec, workload, name);
+    labels = { ...labels, 'statefulset.kubernetes.io/pod-name': name };
+  }
+  const metadata = { ...model.metadata, name, labels, uid: undefined };
+  return { ...model, metadata, spec, status: { phase: 'Pending' } };
+}
+
+/** The pod under other labels, with its `matchLabelKeys` following them. */
+export function relabelled(pod: Pod, labels: Labels, snapshot: Snapshot): Pod {
+  const spec = mergeLabelKeys(unmergeLabelKeys(pod.spec), labels, behaviourOf(snapshot.facts.serverVersion));
+  return { ...pod, metadata: { ...pod.metadata, labels }, spec };
+}
+
+/** The admitted pod that a workload's controller would make from its template. */
+export function podFromTemplate(workload: Workload, identity: Identity, snapshot: Snapshot): Pod {
+  const { apiVersion, kind, metadata } = workload;
+  const template = templateOf(workload);
+  const model: Pod = {
+    kind: 'Pod',
+    metadata: {
+      name: identity.name,
+      namespace: namespaceOf(workload),
+      labels: { ...template.metadata?.labels, ...revisionLabel(workload, NEXT_REVISION) },
+      annotations: template.metadata?.annotations,
+      ownerReferences: [{ apiVersion, kind, name: metadata.name, uid: metadata.uid, controller: true }],
+    },
+    spec: kind === 'DaemonSet' ? { ...template.spec, tolerations: daemonTolerations(template.spec) } : template.spec,
+  };
+  return admit(siblingOf(model, workload, identity), snapshot);
+}
+
+/** The claims that controllers make for a new pod, before admission: a StatefulSet's, and those of ephemeral volumes. */
+export function claimsMadeFor(pod: Pod, workload: Workload | undefined): PersistentVolumeClaim[] {
+  const templates = workload?.kind === 'StatefulSet' ? (workload.spec.volumeClaimTemplates ?? []) : [];
+  const { name: podName, namespace } = pod.metadata;
+  return (pod.spec.volumes ?? []).flatMap((volume) => {
+    const template =
+      volume.ephemeral?.volumeClaimTemplate ?? templates.find(({ metadata }) => metadata?.name === volume.name);
+    const name = claimNameOf(pod, volume);
+    if (!template || name === undefined) return [];
+    const ownerReferences = volume.ephemeral && [{ kind: 'Pod', name: podName, controller: true }];
+    return {
+      kind: 'PersistentVolumeClaim',
+      metadata: { ...template.metadata, name, namespace, ownerReferences },
+      spec: template.spec,
+    };
+  });
+}

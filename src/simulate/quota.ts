@@ -1,0 +1,93 @@
+import { own } from '../model/collections.js';
+import { namespaceOf } from '../model/kinds.js';
+import type { Container, Pod, PodSpec, ResourceQuota } from '../model/kube/index.js';
+import { amountOf, describeAmount, formatQuantity } from '../model/quantity.js';
+import { podRequests, type Amounts } from '../model/requests.js';
+import { meets } from '../model/selectors.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { behaviourOf, type Behaviour } from '../model/versions.js';
+
+const containersOf = (spec: PodSpec): Container[] => [...spec.containers, ...(spec.initContainers ?? [])];
+
+/** What a pod is limited to in all, summed as its requests are. */
+export function podLimits(spec: PodSpec, behaviour: Behaviour): Amounts {
+  const asRequests = <T extends Pick<Container, 'resources'>>(holder: T): T => ({
+    ...holder,
+    resources: { requests: holder.resources?.limits },
+  });
+  const containers = spec.containers.map(asRequests);
+  return podRequests(
+    { ...asRequests(spec), containers, initContainers: spec.initContainers?.map(asRequests) },
+    behaviour,
+  );
+}
+
+const isBestEffort = (spec: PodSpec): boolean =>
+  [spec, ...containersOf(spec)].every(({ resources }) =>
+    Object.keys({ ...resources?.requests, ...resources?.limits }).every((name) => name !== 'cpu' && name !== 'memory'),
+  );
+
+/** A scope that cannot be judged from the fields at hand is taken to apply, which errs toward refusal. */
+function appliesTo({ spec }: ResourceQuota, pod: Pod): boolean {
+  const scopes = [
+    ...(spec?.scopes ?? []).map((scopeName) => ({ scopeName, operator: 'Exists' })),
+    ...(spec?.scopeSelector?.matchExpressions ?? []),
+  ];
+  return scopes.every((scope) => {
+    if (scope.scopeName === 'PriorityClass')
+      return meets({ ...scope, key: '' }, pod.spec.priorityClassName || undefined);
+    if (scope.scopeName.endsWith('BestEffort')) return isBestEffort(pod.spec) === (scope.scopeName === 'BestEffort');
+    return scope.scopeName !== 'Terminating';
+  });
+}
+
+/** The resource behind a quota's entry: `cpu` for `limits.cpu`. */
+const resourceOf = (entry: string): string => entry.replace(/^(requests|limits)\./, '');
+
+function charge(entry: string, { spec }: Pod, behaviour: Behaviour): bigint {
+  if (entry === 'pods' || entry === 'count/pods') return 1n;
+  return (entry.startsWith('limits.') ? podLimits : podRequests)(spec, behaviour).get(resourceOf(entry)) ?? 0n;
+}
+
+const hardOf = (quota: ResourceQuota): [string, string][] =>
+  Object.entries(quota.spec?.hard ?? quota.status?.hard ?? {});
+const usedOf = (quota: ResourceQuota, entry: string): bigint =>
+  amountOf(resourceOf(entry), own(quota.status?.used, entry));
+const quotasOf = (pod: Pod, snapshot: Snapshot): ResourceQuota[] =>
+  snapshot.list('ResourceQuota', namespaceOf(pod)).filter((quota) => appliesTo(quota, pod));
+
+/** A quota on CPU or memory makes every container state it. */
+function leavesOut(entry: string, spec: PodSpec): Container | undefined {
+  const resource = resourceOf(entry);
+  const side = entry.startsWith('limits.') ? 'limits' : 'requests';
+  if ((resource !== 'cpu' && resource !== 'memory') || spec.resources) return undefined;
+  return containersOf(spec).find(({ resources }) => resources?.[side]?.[resource] === undefined);
+}
+
+/** Why a quota would refuse one more such pod. */
+export function quotaRefusal(pod: Pod, snapshot: Snapshot): string | undefined {
+  const behaviour = behaviourOf(snapshot.facts.serverVersion);
+  for (const quota of quotasOf(pod, snapshot)) {
+    for (const [entry, hard] of hardOf(quota)) {
+      const silent = leavesOut(entry, pod.spec);
+      if (silent) return `ResourceQuota ${quota.metadata.name} needs container ${silent.name} to set ${entry}`;
+      const [wanted, used] = [charge(entry, pod, behaviour), usedOf(quota, entry)];
+      if (wanted === 0n || used + wanted <= amountOf(resourceOf(entry), hard)) continue;
+      const show = (amount: bigint): string => describeAmount(resourceOf(entry), amount);
+      return `ResourceQuota ${quota.metadata.name} allows ${hard} of ${entry}; ${show(used)} is used and the pod needs ${show(wanted)}`;
+    }
+  }
+  return undefined;
+}
+
+/** The pod's quotas once it has been created (1n) or deleted (-1n). */
+export function chargedQuotas(pod: Pod, sign: 1n | -1n, snapshot: Snapshot): ResourceQuota[] {
+  const behaviour = behaviourOf(snapshot.facts.serverVersion);
+  return quotasOf(pod, snapshot).map((quota) => {
+    const used = hardOf(quota).map(([entry]) => {
+      const amount = usedOf(quota, entry) + sign * charge(entry, pod, behaviour);
+      return [entry, formatQuantity(resourceOf(entry), amount)] as const;
+    });
+    return { ...quota, status: { ...quota.status, used: Object.fromEntries(used) } };
+  });
+}
