@@ -18,7 +18,7 @@ const LOG_START = '==== START logs ';
 const LOG_END = '==== END logs ';
 /** A flow mapping such as `{kind: Pod}` is YAML. */
 const JSON_START = /^\s*(?:\[\s*)?(?:\{\s*["}]|[[\]])/;
-const FRACTION = /[:,[]\s*-?\d+[.eE][\d.eE+-]+\s*[,}\]]/;
+const FRACTION = /[.eE][+-]?\d+\s*[,}\]](?<=[:,[]\s*-?\d[\d.eE+-]+\s*.)/;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
 /** `kubectl cluster-info dump` prints containers' logs between its lists, and they may hold anything. */

@@ -1,7 +1,7 @@
 import { Instalments, type Instalment } from './instalments.js';
 import { BrokenText, countLines, MAX_NESTING, type TextCursor } from './text-cursor.js';
 
-const [QUOTE, BACKSLASH, COMMA, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = Buffer.from('"\\,{}[]');
+const [SPACE, QUOTE, BACKSLASH, COMMA, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = Buffer.from(' "\\,{}[]');
 /** Small enough that a parsed instalment dies young. */
 const INSTALMENT_SIZE = 96 * 1024;
 const ITEMS_KEY = /"items"\s*:\s*$/;
@@ -30,8 +30,9 @@ class Outline {
 
   scan({ text, line }: TextCursor): void {
     let { at, depth } = this;
-    for (; at < text.length && this.end < 0; at++) {
+    for (; at < text.length; at++) {
       const code = text.charCodeAt(at);
+      if (code === SPACE) continue;
       if (code === QUOTE) {
         const end = endOfString(text, at);
         if (end < 0) break;
@@ -44,7 +45,9 @@ class Outline {
         if (depth <= 2 && code === OPEN_BRACKET) this.noteList(text, at, depth);
       } else if (code === CLOSE_BRACE || code === CLOSE_BRACKET) {
         if (depth === this.itemsDepth) this.itemsDepth = -1;
-        if (--depth <= 0) this.end = at + 1;
+        if (--depth > 0) continue;
+        this.end = at + 1;
+        break;
       }
     }
     [this.at, this.depth] = [at, depth];

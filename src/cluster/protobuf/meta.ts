@@ -5,8 +5,10 @@ import { cached, converted, damaged, flag, integer, kept, map, message, optional
 import { repeated, required, text, type Field, type Fields } from './wire.js';
 
 /** A time that is not set is an empty message. */
-export const time = converted(message({ 1: kept('seconds', integer) }), ({ seconds }) =>
-  typeof seconds === 'number' ? new Date(seconds * 1000).toISOString().replace('.000', '') : undefined,
+export const time = cached(
+  converted(message({ 1: kept('seconds', integer) }), ({ seconds }) =>
+    typeof seconds === 'number' ? new Date(seconds * 1000).toISOString().replace('.000', '') : undefined,
+  ),
 );
 
 const quantity = cached(
