@@ -4,11 +4,13 @@ const MAX_READ = 4096;
 
 /** What each layer puts around the error of the layer below, and identifiers that only a vendor can use. */
 const WRAPPING = [
+  /^\(combined from similar events\): /,
   /^Error: /,
   /^failed to provision volume with StorageClass "[^"]*": /,
   /^error generating accessibility requirements: /,
   /^Failed to pull image "[^"]*": /,
   /^Failed to create pod sandbox: /i,
+  /^\w+\.\w+ failed for volume "[^"]*" ?: /,
   /rpc error: code = \w+ desc = /g,
   /^(could not|failed to) create volume "[^"]*": /i,
   /^Error response from daemon: /,
@@ -33,6 +35,6 @@ export type Signs<Kind> = readonly (readonly [Kind, RegExp])[];
 
 /** Names in quotes are left out: they are the user's, and a class may be called `quota-free`. */
 export function classify<Kind>(message: string, signs: Signs<Kind>): Kind | undefined {
-  const words = message.slice(0, MAX_READ).replace(/"[^"\s]*"/g, '""');
+  const words = message.slice(0, MAX_READ).replace(/(?<=\w )"[^"\s]*"/g, '""');
   return signs.find(([, pattern]) => pattern.test(words))?.[0];
 }

@@ -32,7 +32,10 @@ const SIGNS: Signs<FailureKind> = [
   ],
   ['nodeGone', /failed to get target node/],
   ['timeout', /RequestLimitExceeded|rate ?limit|throttl|TooManyRequests/i],
-  ['quota', /quota|LimitExceeded|exceeds? (the |your )?(\w+ )?limit|maximum number of volumes/i],
+  [
+    'quota',
+    /quota.{0,80}(exceed|reached)|(exceed|insufficient|out of).{0,80}quota|LimitExceeded|exceeds? (the |your )?(\w+ )?limit|maximum number of volumes/i,
+  ],
   [
     'permission',
     /unauthori[sz]ed|not authori[sz]ed|unauthenticated|(access|permission) ?denied|forbidden|Auth(orization|entication)?Fail|credential|(does not have|insufficient|required '\S+') (\w+ )?(permission|authorization)|\b(error|status ?code)[ :=]*40[13]\b/i,

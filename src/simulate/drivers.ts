@@ -19,8 +19,11 @@ const registeredIn = memoize(
     new Set(csiNodes.flatMap(({ spec }) => spec?.drivers?.map(({ name }) => name) ?? [])),
 );
 
+/** The drivers that at least one node has. */
+export const registeredDrivers = (snapshot: Snapshot): ReadonlySet<string> => registeredIn(snapshot.list('CSINode'));
+
 export const isRegisteredAnywhere = (driver: string, snapshot: Snapshot): boolean =>
-  registeredIn(snapshot.list('CSINode')).has(driver);
+  registeredDrivers(snapshot).has(driver);
 
 /** The topology keys that the driver reports on a node; undefined if it is not registered there. */
 export function topologyKeysOn(nodeName: string, driver: string, snapshot: Snapshot): readonly string[] | undefined {

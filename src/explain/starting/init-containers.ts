@@ -1,9 +1,9 @@
+import { gistOf } from '../../events/gist.js';
 import type { ContainerStatus } from '../../model/kube/index.js';
 import { isSidecar } from '../../model/pods.js';
 import { count, describeDuration } from '../../model/prose.js';
 import type { Advice, Finding } from '../finding.js';
 import { eventsWith, inNamespace, specCulprit, type Start, type StartCheck, type StartingContainer } from './start.js';
-import { gistOf } from '../../events/gist.js';
 
 /** Up to here, a running init container is no cause for a second look. */
 const USUAL_RUN = 2 * 60_000;

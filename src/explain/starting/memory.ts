@@ -47,14 +47,14 @@ function check(start: Start, resources: Resources = {}, container?: StartingCont
   const limit = tooSmall(resources.limits);
   if (!limit) return [];
   const bytes = `${Number(milli(limit)) / 1000} bytes`;
-  const unit = limit.endsWith('m') ? ': m means thousandths, not megabytes' : '';
+  const unit = limit.endsWith('m') ? ': m means thousandths, and mebibytes are Mi' : '';
   const [event] = eventsWith(start, 'FailedCreatePodSandBox', 'FailedCreatePodContainer');
   const title = `write the memory as ${probablyMeant(limit)}, if that was meant`;
   return [
     {
       code: 'MemoryLimitTooSmall',
-      headline: `its memory limit of ${limit} is ${bytes}, in which nothing can start`,
-      message: `The memory limit of ${container ? nameContainer(container) : 'the pod'} is ${limit}${unit}.`,
+      headline: `its memory limit, written ${limit}, is too small for anything to start`,
+      message: `The memory limit of ${container ? nameContainer(container) : 'the pod'} is ${bytes}${unit}.`,
       evidence: event ? [`${event.reason ?? ''} on ${start.nodeName}: ${gistOf(event.message ?? '')}`] : [],
       culprit: specCulprit(start),
       advice: [changeTemplate(start, { title, ...correction(resources, container) })],

@@ -3,6 +3,7 @@ import { isMountTimeout, isMultiAttach, missingConfigIn } from '../../events/kub
 import { unregisteredDriverIn, volumeNamedIn } from '../../events/kubelet.js';
 import { uniqueBy } from '../../model/collections.js';
 import type { KubeEvent } from '../../model/kube/index.js';
+import { topologyKeysOn } from '../../simulate/drivers.js';
 import type { Finding } from '../finding.js';
 import { chainsOf } from '../storage/chain.js';
 import { driverNotOnNodes } from '../storage/node-plugin.js';
@@ -15,27 +16,33 @@ function nameVolume(event: KubeEvent, start: Start): string {
   return claim ? `volume ${name} of claim ${claim.metadata.name}` : `volume ${name}`;
 }
 
+function nextStep(event: KubeEvent, said: string, start: Start): Pick<Finding, 'waitHelps' | 'advice'> {
+  const { nodeName } = start;
+  if (said.includes('hostPath type check failed'))
+    return { advice: [{ title: 'correct the hostPath, or select nodes that have it' }] };
+  if (/failed to (sync \w+ cache|fetch token)/.test(said))
+    return { waitHelps: null, advice: [{ title: `if this lasts, check that ${nodeName} reaches the API server` }] };
+  const where =
+    event.reason === 'FailedAttachVolume'
+      ? { notes: ["The driver's controller logs more."] }
+      : { notes: [`The driver's pod on ${nodeName} logs more.`], calls: [listNodePods(start)] };
+  return { waitHelps: null, advice: [{ title: 'show this error to whoever runs the storage', ...where }] };
+}
+
 function failure(event: KubeEvent, start: Start): Finding {
+  const { nodeName, snapshot } = start;
   const volume = nameVolume(event, start);
   const driver = unregisteredDriverIn(event);
-  if (driver) return driverNotOnNodes(driver, [start.nodeName], `${volume} cannot be mounted`, start.snapshot);
+  if (driver && !topologyKeysOn(nodeName, driver, snapshot))
+    return driverNotOnNodes(driver, [nodeName], `${volume} cannot be mounted (${event.reason ?? ''})`, snapshot);
   const attach = event.reason === 'FailedAttachVolume';
   const said = gistOf(event.message ?? '');
-  const ownSpec = said.includes('hostPath type check failed');
-  const advice = ownSpec
-    ? { title: `correct the hostPath, or select nodes that have it` }
-    : {
-        title: `show this error to whoever runs the storage`,
-        notes: [`The driver's ${attach ? 'controller' : `pod on ${start.nodeName}`} logs more.`],
-        calls: attach ? [] : [listNodePods(start)],
-      };
   return {
     code: attach ? 'VolumeAttachFailed' : 'VolumeMountFailed',
-    headline: `${volume} cannot be ${attach ? 'attached to' : 'mounted on'} ${start.nodeName}`,
+    headline: `${volume} cannot be ${attach ? 'attached to' : 'mounted on'} ${nodeName}`,
     message: `${event.reason ?? ''}: ${said}`,
     culprit: specCulprit(start),
-    waitHelps: ownSpec ? undefined : null,
-    advice: [advice],
+    ...nextStep(event, said, start),
   };
 }
 

@@ -35,14 +35,15 @@ function containersOf({ spec, status }: Pod): StartingContainer[] {
 /** Waiting reasons that the kubelet gives before it has tried anything with the container. */
 const UNTRIED = new Set([undefined, 'ContainerCreating', 'PodInitializing']);
 
-const wasTried = ({ status }: StartingContainer): boolean =>
-  Boolean(status?.state?.running ?? status?.state?.terminated) || !UNTRIED.has(status?.state?.waiting?.reason);
+/** A terminated container shows nothing: its sandbox may have been lost since. */
+const hasSandbox = ({ status }: StartingContainer): boolean =>
+  status?.state?.running !== undefined || !UNTRIED.has(status?.state?.waiting?.reason);
 
 export function startOf(situation: Situation, nodeName: string): Start {
   const { pod, snapshot } = situation;
   const containers = containersOf(pod);
-  const hasSandbox = conditionOf(pod, 'PodReadyToStartContainers')?.status ?? (containers.some(wasTried) && 'True');
-  const reached = hasSandbox === 'True' ? STAGE.containers : STAGE.volumes;
+  const isReady = conditionOf(pod, 'PodReadyToStartContainers')?.status === 'True' || containers.some(hasSandbox);
+  const reached = isReady ? STAGE.containers : STAGE.volumes;
   return { ...situation, nodeName, containers, reached, events: standingEvents(snapshot.eventsAbout(pod), reached) };
 }
 

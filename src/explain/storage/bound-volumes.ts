@@ -131,10 +131,10 @@ function conflictOf(
   const failing = first && places.failingKey(terms.flat(), first);
   const key = first && failing && (rule === 'VolumeZone' ? places.zoneKeyOn(first, failing) : failing);
   if (reach.length === 0) {
-    const isUnlabelled = first && key && missed.every(({ labels }) => own(labels, key) === undefined);
+    const isByLabel = key && (places.isNodeKey(key) || missed.every(({ labels }) => own(labels, key) === undefined));
     return {
-      headline: isUnlabelled
-        ? `its volume needs the node label ${key}, which no node for it has`
+      headline: isByLabel
+        ? `its volume needs the node label ${places.describeTerms(terms)}, which no node has`
         : `${subject} there is no node`,
       evidence: [places.describeNodesAt(missed, key ? [{ key, operator: 'In' }] : [])],
     };

@@ -39,6 +39,8 @@ export function chainsOf({ pod, snapshot }: Pick<Situation, 'pod' | 'snapshot'>)
 export const claimCulprit = (claim: Kube.PersistentVolumeClaim): string =>
   `PersistentVolumeClaim/${qualifiedName(claim)}`;
 
+export const classCulprit = ({ claim }: Chain): string => `StorageClass/${classNameOf(claim) ?? ''}`;
+
 export const selectedNodeOf = ({ metadata }: Kube.PersistentVolumeClaim): string | undefined =>
   metadata.annotations?.[ANNOTATION.selectedNode];
 

@@ -1,6 +1,6 @@
 import { provisioningHistory } from '../../events/provisioner.js';
 import { namespaceOf } from '../../model/kinds.js';
-import { claimNamesOf, controllerOf, isTerminating } from '../../model/pods.js';
+import { claimNamesOf, controllerOf, isSamePod, isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { classNameOf, isBound, provisions, waitsForConsumer } from '../../model/storage.js';
 import type { Finding, Situation } from '../finding.js';
@@ -40,16 +40,15 @@ function lost({ name, claim, volume }: Chain, { snapshot }: Situation): Finding 
 }
 
 function beingDeleted({ name, claim, volume }: Chain, { pod, snapshot }: Situation): Finding {
-  // A finished pod keeps a claim too, for as long as it exists.
   const keepers = snapshot
     .list('Pod', namespaceOf(claim))
-    .filter((other) => other.spec.nodeName && other !== pod && claimNamesOf(other).includes(name))
+    .filter((other) => other.spec.nodeName && !isSamePod(other, pod) && claimNamesOf(other).includes(name))
     .map(({ metadata }) => metadata.name);
   const { volumeName } = claim.spec;
   const keptBy =
     keepers.length > 0
       ? `pod ${listOf(keepers)} uses it`
-      : `it has the finalizer ${listOf(claim.metadata.finalizers ?? [])}`;
+      : `a finalizer holds it, as it does for a finished pod that still exists`;
   const unknownPolicy = `If the reclaim policy of ${volumeName ?? ''} is Delete, its data is destroyed with the claim.`;
   const keep = {
     title: `keep the data: have ${volumeName ?? ''} retained before anything else`,

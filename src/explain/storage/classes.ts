@@ -45,13 +45,23 @@ function alternatives(claim: PersistentVolumeClaim, snapshot: Snapshot): string[
   ];
 }
 
-/** Set where the claim's class may be one that nobody chose. */
-export function severalDefaults({ storageClass }: Chain, snapshot: Snapshot): string[] {
+/** Adds that an unbound claim's class may be one that nobody chose. */
+export function notingDefaults(finding: Finding, { claim, storageClass }: Chain, snapshot: Snapshot): Finding {
   const defaults = defaultClasses(snapshot);
-  if (defaults.length < 2 || !storageClass || !defaults.includes(storageClass)) return [];
-  return [
-    `Classes ${listOf(defaults.map(nameOf))} are each marked as the default; a claim that names none gets the newest.`,
-  ];
+  if (
+    claim.spec.volumeName ||
+    finding.waitHelps ||
+    defaults.length < 2 ||
+    !storageClass ||
+    !defaults.includes(storageClass)
+  )
+    return finding;
+  const note = `Classes ${listOf(defaults.map(nameOf))} are each marked as the default; a claim that names none gets the newest.`;
+  return {
+    ...finding,
+    evidence: [...(finding.evidence ?? []), note],
+    prevention: `Keep ${ANNOTATION.defaultClass} on one class only.`,
+  };
 }
 
 function noDefault({ name }: Chain, snapshot: Snapshot): Partial<Finding> {

@@ -1,7 +1,7 @@
 import { provisioningHistory } from '../../events/provisioner.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import { sortBy, unique } from '../../model/collections.js';
-import { lastSeen } from '../../model/event-times.js';
+
 import { namespaceOf } from '../../model/kinds.js';
 import type { StorageClass } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
@@ -12,7 +12,7 @@ import type { Finding } from '../finding.js';
 import { nodesOf, type Rejection } from '../rejections.js';
 import { nameNodes, valuesOf } from '../wording.js';
 import { claimCulprit, describeRequest, selectedNodeOf, type Chain } from './chain.js';
-import { severalDefaults } from './classes.js';
+
 import { remakeClaim } from './data.js';
 import { driverNotOnNodes } from './node-plugin.js';
 import { describeNodesAt, describeTerms, topologyTerms, whyRejected } from './places.js';
@@ -20,15 +20,13 @@ import {
   absentDriver,
   describeNeed,
   failureFinding,
+  isRecent,
   provisioningFinding,
   quoteFailure,
   standingFailure,
 } from './provisioning.js';
 import { claimRejections, type Scene } from './scene.js';
 import { noMatchingVolume } from './static-volumes.js';
-
-/** A provisioner that gives a claim back to the scheduler fails again well within this time, if it still fails. */
-const RECENT_FAILURE = 15 * 60_000;
 
 function unreportedKey(
   obstacle: Obstacle & { reason: 'topologyKeyNotReported' },
@@ -98,15 +96,16 @@ function afterSelection(chain: Chain, selected: string, scene: Scene): Finding[]
   const finding = (verdict && obstacleOnAll(chain, [verdict.node], snapshot)) ?? provisioningFinding(chain, scene);
   if (!verdict?.blockers.length) return [finding];
   const stale = { ...staleSelection(chain, selected, 'cannot take the pod'), evidence: [whyRejected([verdict])] };
-  return finding.code === 'ProvisioningInProgress' ? [stale] : [finding, stale];
+  const isOnlyAwaited = ['ProvisioningInProgress', 'ProvisioningStalled'].includes(finding.code);
+  return isOnlyAwaited ? [stale] : [finding, stale];
 }
 
 /** What the provisioner would do on the nodes that the pod could get. */
 function troubleAhead(chain: Chain, scene: Scene): Finding[] {
   const { snapshot } = scene;
+  // A provisioner that is out of room gives the claim back to the scheduler, so it may have no selected node.
   const failure = standingFailure(chain, snapshot);
-  if (failure && snapshot.now - lastSeen(failure.event) < RECENT_FAILURE)
-    return [failureFinding(failure, chain, snapshot)];
+  if (failure && isRecent(failure, snapshot)) return [failureFinding(failure, chain, snapshot)];
   const finding = obstacleOnAll(chain, nodesOf(scene.open.length > 0 ? scene.open : scene.meant), snapshot);
   return finding ? [finding] : [];
 }
@@ -128,11 +127,7 @@ function outsideTopologies(chain: Chain, storageClass: StorageClass, scene: Scen
       rules: ['VolumeBinding'],
       headline: `StorageClass ${className} makes volumes only ${absentKeys.length > 0 && allowed.length === 0 ? 'under a label that no node has' : where}`,
       message: `Claim ${chain.name} needs a new volume, and the allowedTopologies of ${className} require ${describeTerms(terms)}.`,
-      evidence: [
-        describeNodesAt(meant, terms.flat()),
-        ...(allowed.length > 0 ? [whyRejected(allowed)] : []),
-        ...severalDefaults(chain, scene.snapshot),
-      ],
+      evidence: [describeNodesAt(meant, terms.flat()), ...(allowed.length > 0 ? [whyRejected(allowed)] : [])],
       culprit: `StorageClass/${className}`,
       advice: [{ title: `widen the allowedTopologies of ${className}, or add a node within them`, lastResort: true }],
     },
@@ -186,9 +181,12 @@ export function delayedFindings(chain: Chain, storageClass: StorageClass, scene:
   if (scene.open.length > 0) return troubleAhead(chain, scene);
   if (claimRejections(scene.meant, 'noStaticVolume', chain).length > 0)
     return [{ rules: ['VolumeBinding'], ...noMatchingVolume(chain, scene.snapshot, scene) }];
-  return [
-    ...outsideTopologies(chain, storageClass, scene),
-    ...noCapacity(chain, claimRejections(scene.meant, 'noCapacity', chain), storageClass),
-    ...troubleAhead(chain, scene),
-  ];
+  const [excluded] = outsideTopologies(chain, storageClass, scene);
+  const full = noCapacity(chain, claimRejections(scene.meant, 'noCapacity', chain), storageClass);
+  const ahead = troubleAhead(chain, scene);
+  if (!excluded) return [...full, ...ahead];
+  // A key that the driver does not report is then a second fault of the same field, and one edit mends both.
+  const sameField = ahead.filter(({ code }) => code === 'TopologyKeyNotReported');
+  const evidence = [...(excluded.evidence ?? []), ...sameField.map(({ message }) => message)];
+  return [{ ...excluded, evidence }, ...full, ...ahead.filter((finding) => !sameField.includes(finding))];
 }

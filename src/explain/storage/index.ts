@@ -1,12 +1,14 @@
-import { uniqueBy } from '../../model/collections.js';
+import { sortBy, uniqueBy } from '../../model/collections.js';
 import { waitsForConsumer } from '../../model/storage.js';
 import type { Finding, Situation } from '../finding.js';
 import { boundVolumeFindings } from './bound-volumes.js';
 import { chainsOf, type Chain } from './chain.js';
 import { claimFindings } from './claims.js';
+import { notingDefaults } from './classes.js';
 import { heldByOnePod, nodeFindings } from './contention.js';
 import { delayedFindings } from './delayed.js';
 import { sceneOf, type Scene } from './scene.js';
+import { uncheckedFindings } from './unchecked.js';
 
 export { describeVolumeBlocker } from './blocker-messages.js';
 export { workingClasses } from './classes.js';
@@ -18,18 +20,28 @@ function usableClaimFindings(chain: Chain, scene: Scene): Finding[] {
   return [...heldByOnePod(chain, scene), ...(isDelayed ? delayedFindings(chain, storageClass, scene) : [])];
 }
 
+/** Where there are nodes, their blockers say that such a fault holds the pod, and a replay can show it mended. */
+const holdingWithoutNodes = (findings: readonly Finding[], { verdicts }: Scene): readonly Finding[] =>
+  verdicts.length > 0 ? findings : findings.map((finding) => ({ ...finding, holdsPod: true }));
+
 /** The broken links between a pod without a node and its volumes. Those that waiting mends come last. */
 export function storageFindings(situation: Situation, intended: ReadonlySet<string>): Finding[] {
   if (!situation.pod.spec.volumes?.length) return [];
   const scene = sceneOf(situation, intended);
   const checked = chainsOf(scene).map((chain) => ({ chain, faults: claimFindings(chain, scene) }));
   const usable = checked.flatMap(({ chain, faults }) => (chain.claim && faults.length === 0 ? [chain] : []));
+  const ofClaims = checked.flatMap(({ chain, faults }) => {
+    if (!chain.claim) return faults;
+    const found = faults.length > 0 ? faults : usableClaimFindings(chain, scene);
+    return found.map((finding) => notingDefaults(finding, chain, scene.snapshot));
+  });
   const findings = [
-    ...checked.flatMap(({ faults }) => faults),
-    ...usable.flatMap((chain) => usableClaimFindings(chain, scene)),
+    ...holdingWithoutNodes(ofClaims, scene),
     ...(scene.open.length === 0 ? [...boundVolumeFindings(usable, scene), ...nodeFindings(scene)] : []),
+    ...uncheckedFindings(usable, scene),
   ];
-  return uniqueBy(findings, ({ code, culprit }) => `${code} ${culprit}`).sort(
-    (a, b) => Number(a.waitHelps === true) - Number(b.waitHelps === true),
+  return sortBy(
+    uniqueBy(findings, ({ code, culprit }) => `${code} ${culprit}`),
+    ({ waitHelps }) => Number(waitHelps === true),
   );
 }

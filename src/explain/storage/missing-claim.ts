@@ -124,7 +124,7 @@ function mistyped({ name }: AbsentClaim, { pod, snapshot }: Situation): Partial<
     .list('PersistentVolume')
     .filter(({ spec: { claimRef } }) => claimRef?.name === name && claimRef.namespace === namespaceOf(pod));
   const evidence = [
-    ...(near.length > 0 ? [`With a near name, there is ${listOf(near)}.`] : []),
+    ...(near.length > 0 ? [`Did it mean ${listOf(near, 3, 'or')}?`] : []),
     ...left.map(
       ({ metadata, status }) =>
         `Volume ${metadata.name} (${status?.phase ?? 'Available'}) has a claimRef to that name, and may hold its data.`,

@@ -54,8 +54,8 @@ export function nearestMiss(
   const nearest = sortBy(
     misses,
     ({ volume }) => Number(!namesClaim(volume, claim)),
-    ({ fields }) => Number(fields.includes('class')),
     ({ fields }) => fields.length,
+    ({ fields }) => Number(fields.includes('class')),
     gap,
     ({ volume }) => volume.metadata.name,
   );

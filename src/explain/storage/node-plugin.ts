@@ -5,7 +5,7 @@ import { listOf } from '../../model/prose.js';
 import { hasLabels, matchesNodeSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { describeTaint, managedTaintPurpose, untoleratedTaints } from '../../model/taints.js';
-import { isRegisteredAnywhere, nodePluginsOf } from '../../simulate/drivers.js';
+import { isRegisteredAnywhere, nodePluginsOf, registeredDrivers } from '../../simulate/drivers.js';
 import type { Advice, Finding } from '../finding.js';
 import { workingClasses } from './classes.js';
 
@@ -108,6 +108,7 @@ export function driverNotInstalled(
   storageClass?: StorageClass,
 ): Finding {
   const inTree = storageClass && storageClass.provisioner !== driver ? storageClass.provisioner : undefined;
+  const present = [...registeredDrivers(snapshot)].sort();
   const others = storageClass ? workingClasses(snapshot).map(({ metadata }) => metadata.name) : [];
   return {
     code: 'CSIDriverNotInstalled',
@@ -115,7 +116,7 @@ export function driverNotInstalled(
     message: need,
     evidence: [
       ...(inTree ? [`The class names the in-tree provisioner ${inTree}, whose work now goes to that driver.`] : []),
-      "No node's CSINode lists the driver.",
+      `No node's CSINode lists the driver${present.length > 0 ? `, only ${listOf(present)}` : ''}.`,
       ...(others.length > 0 ? [`Classes with a working provisioner: ${listOf(others, 5)}.`] : []),
     ],
     culprit: `CSIDriver/${driver}`,

@@ -3,105 +3,17 @@ import { lastSeen, timesSeen } from '../../model/event-times.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { count, describeDuration } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { classNameOf } from '../../model/storage.js';
-import { isCsi } from '../../simulate/drivers.js';
-import type { Advice, Finding, Situation } from '../finding.js';
-import { describeRequest, provisionerOf, selectedNodeOf, type Chain } from './chain.js';
-import { severalDefaults } from './classes.js';
+import { classNameOf, waitsForConsumer } from '../../model/storage.js';
+import { isCsi, topologyKeysOn } from '../../simulate/drivers.js';
+import type { Finding, Situation } from '../finding.js';
+import { classCulprit, describeRequest, provisionerOf, selectedNodeOf, type Chain } from './chain.js';
+import { readFailure, RETRIES } from './failure-readings.js';
 import { driverNotInstalled, isNotInstalled } from './node-plugin.js';
 
 /** A provisioner that runs announces each claim within seconds. */
 const USUAL_ANSWER = 2 * 60_000;
 /** As long as the scheduler itself waits for a volume. */
 const USUAL_PROVISIONING = 10 * 60_000;
-
-type Reading = Pick<Finding, 'code' | 'headline' | 'waitHelps'> & { advice: Advice[] };
-
-const RETRIES = 'The provisioner retries by itself, at most 5 minutes apart.';
-
-const askAdministrator = (task: string, ...notes: string[]): Advice[] => [
-  { title: `have an administrator ${task}`, notes },
-];
-
-function read(kind: FailureKind, chain: Chain): Reading {
-  const [provisioner = 'the provisioner', className = ''] = [provisionerOf(chain), classNameOf(chain.claim)];
-  const readLog = askAdministrator(`read the log of the controller of ${provisioner}`, RETRIES);
-  switch (kind) {
-    case 'permission':
-      return {
-        code: 'ProvisioningDenied',
-        headline: `${provisioner} is not permitted to create its volume`,
-        advice: [
-          {
-            title: "have whoever manages the cloud or storage account mend the driver's role or credentials",
-            notes: [`Nothing in the pod or the claim needs to change. ${RETRIES}`],
-          },
-        ],
-      };
-    case 'quota':
-      return {
-        code: 'ProvisioningQuotaExceeded',
-        headline: "its volume would exceed the storage provider's quota",
-        advice: [{ title: 'have whoever manages the cloud or storage account raise the quota', notes: [RETRIES] }],
-      };
-    case 'capacity':
-      return {
-        code: 'ProvisioningFailed',
-        headline: 'the storage behind its class has no room for its volume',
-        waitHelps: null,
-        advice: askAdministrator(`add capacity behind class ${className}, or ask for less in a new claim`, RETRIES),
-      };
-    case 'parameters':
-      return {
-        code: 'ProvisioningRequestInvalid',
-        headline: `${provisioner} rejects what its claim or class asks for`,
-        advice: [
-          {
-            title: 'correct what the error names',
-            notes: [
-              `A size, access mode or selector is the claim's, and the claim must be made anew; it holds no data yet.`,
-              `Parameters are those of class ${className}, which an administrator must replace.`,
-            ],
-          },
-        ],
-      };
-    case 'topology':
-      return {
-        code: 'TopologyKeyNotReported',
-        headline: `the allowedTopologies of class ${className} do not fit what its driver reports`,
-        advice: askAdministrator(
-          `write the allowedTopologies of ${className} with the keys in the driver's CSINode entries`,
-        ),
-      };
-    case 'driverNotOnNode':
-      return {
-        code: 'CSIDriverNotOnNode',
-        headline: `the CSI driver ${provisioner} is not registered on ${selectedNodeOf(chain.claim) ?? 'any node'}`,
-        advice: askAdministrator(`check the node plugin of ${provisioner}`, RETRIES),
-      };
-    case 'nodeGone':
-      return {
-        code: 'StaleSelectedNode',
-        headline: `claim ${chain.name} is promised to a node that its provisioner cannot find`,
-        advice: [{ title: "remove the claim's selected-node annotation, if that node is gone", lastResort: true }],
-      };
-    case 'timeout':
-      return {
-        code: 'ProvisioningFailed',
-        headline: `${provisioner} is slow to create its volume`,
-        waitHelps: null,
-        advice: readLog,
-      };
-    case 'classMissing':
-    case 'other':
-      return {
-        code: 'ProvisioningFailed',
-        headline: `${provisioner} fails to create its volume`,
-        waitHelps: null,
-        advice: readLog,
-      };
-  }
-}
 
 export const describeNeed = (chain: Chain): string =>
   `Claim ${chain.name} asks class ${classNameOf(chain.claim) ?? ''} for ${describeRequest(chain.claim)}.`;
@@ -111,27 +23,43 @@ export function quoteFailure({ event, gist }: ProvisioningFailure, snapshot: Sna
   return `ProvisioningFailed (${times}${describeDuration(snapshot.now - lastSeen(event))} ago): ${gist}`;
 }
 
-/** The provisioner's last complaint, but for one that the cluster's present state can confirm or refute. */
-export function standingFailure(chain: Chain, snapshot: Snapshot): ProvisioningFailure | undefined {
+/** Whether the cluster's present state tells if such a failure still stands. If it does, another finding says so. */
+function isCheckable(kind: FailureKind, chain: Chain, snapshot: Snapshot): boolean {
   const { storageClass, claim } = chain;
-  const seesNodes = snapshot.knows('Node') && snapshot.knows('CSINode');
-  const isReplayed = (kind: FailureKind): boolean =>
-    kind === 'classMissing' ||
-    (kind === 'nodeGone' && snapshot.knows('Node')) ||
-    (['topology', 'driverNotOnNode'].includes(kind) &&
-      seesNodes &&
-      storageClass?.volumeBindingMode === 'WaitForFirstConsumer');
-  return claim.spec.volumeName
-    ? undefined
-    : provisioningHistory(chain.events).failures.find(({ kind }) => !isReplayed(kind));
+  const isReplayed =
+    storageClass !== undefined && waitsForConsumer(storageClass) && snapshot.knows('Node') && snapshot.knows('CSINode');
+  switch (kind) {
+    case 'classMissing':
+      return true;
+    case 'nodeGone':
+    case 'topology':
+      return isReplayed;
+    case 'driverNotOnNode':
+      // A driver that is registered without topology keys gets the same error.
+      return (
+        isReplayed && topologyKeysOn(selectedNodeOf(claim) ?? '', provisionerOf(chain) ?? '', snapshot)?.length !== 0
+      );
+    default:
+      return false;
+  }
 }
+
+/** The provisioner's last complaint, of those for which its word is all there is. */
+export const standingFailure = (chain: Chain, snapshot: Snapshot): ProvisioningFailure | undefined =>
+  provisioningHistory(chain.events).failures.find(({ kind }) => !isCheckable(kind, chain, snapshot));
+
+/** A provisioner that still fails says so again well within this time. */
+const RECENT = 15 * 60_000;
+
+export const isRecent = ({ event }: ProvisioningFailure, snapshot: Snapshot): boolean =>
+  snapshot.now - lastSeen(event) < RECENT;
 
 export function failureFinding(failure: ProvisioningFailure, chain: Chain, snapshot: Snapshot): Finding {
   return {
-    ...read(failure.kind, chain),
+    ...readFailure(failure.kind, chain),
     message: describeNeed(chain),
-    evidence: [quoteFailure(failure, snapshot), ...severalDefaults(chain, snapshot)],
-    culprit: `StorageClass/${classNameOf(chain.claim) ?? ''}`,
+    evidence: [quoteFailure(failure, snapshot)],
+    culprit: classCulprit(chain),
     holdsPod: true,
   };
 }
@@ -141,8 +69,7 @@ export function absentDriver(chain: Chain, snapshot: Snapshot): Finding | undefi
   const driver = provisionerOf(chain);
   if (!driver || !isCsi(driver, snapshot) || !isNotInstalled(driver, snapshot)) return undefined;
   if (provisioningHistory(chain.events).answered) return undefined;
-  const finding = driverNotInstalled(driver, describeNeed(chain), snapshot, chain.storageClass);
-  return { ...finding, evidence: [...(finding.evidence ?? []), ...severalDefaults(chain, snapshot)] };
+  return driverNotInstalled(driver, describeNeed(chain), snapshot, chain.storageClass);
 }
 
 function waiting(chain: Chain, { pod, snapshot }: Situation): Finding {
@@ -158,7 +85,7 @@ function waiting(chain: Chain, { pod, snapshot }: Situation): Finding {
   const evidence = source ? [`It is to be filled from ${source.kind} ${source.name}, which must be ready first.`] : [];
   const shared = {
     message: `Claim ${name} (class ${classNameOf(claim) ?? ''}) has waited ${describeDuration(waited)} for ${provisioner} to make a volume${node ? ` for ${node}` : ''}.`,
-    culprit: `StorageClass/${classNameOf(claim) ?? ''}`,
+    culprit: classCulprit(chain),
     holdsPod: true,
   };
   // Without even the volume controller's event, silence says nothing about the provisioner.
@@ -176,7 +103,7 @@ function waiting(chain: Chain, { pod, snapshot }: Situation): Finding {
     ...shared,
     code: 'ProvisioningStalled',
     headline: isSilent ? `${provisioner} does not answer its claim` : 'its volume is taking too long to be provisioned',
-    evidence: [...(isSilent ? [silence] : []), ...evidence, ...severalDefaults(chain, snapshot)],
+    evidence: [...(isSilent ? [silence] : []), ...evidence],
     waitHelps: isSilent ? undefined : null,
     advice: [
       {
@@ -187,11 +114,24 @@ function waiting(chain: Chain, { pod, snapshot }: Situation): Finding {
   };
 }
 
+function awaitingRetry(chain: Chain, snapshot: Snapshot): Finding | undefined {
+  const [failure] = provisioningHistory(chain.events).failures;
+  if (!failure || !isRecent(failure, snapshot)) return undefined;
+  return {
+    code: 'ProvisioningInProgress',
+    headline: "its volume awaits the provisioner's next attempt",
+    message: describeNeed(chain),
+    evidence: [quoteFailure(failure, snapshot), `The cluster as it is now does not bear that out. ${RETRIES}`],
+    culprit: classCulprit(chain),
+    holdsPod: true,
+    waitHelps: null,
+  };
+}
+
 /** For a claim whose volume has been asked for: the provisioner fails, is absent, or is at work. */
 export function provisioningFinding(chain: Chain, situation: Situation): Finding {
   const { snapshot } = situation;
   const failure = standingFailure(chain, snapshot);
-  return failure
-    ? failureFinding(failure, chain, snapshot)
-    : (absentDriver(chain, snapshot) ?? waiting(chain, situation));
+  if (failure) return failureFinding(failure, chain, snapshot);
+  return absentDriver(chain, snapshot) ?? awaitingRetry(chain, snapshot) ?? waiting(chain, situation);
 }

@@ -1,0 +1,93 @@
+import type { FailureKind } from '../../events/provisioner.js';
+import { classNameOf } from '../../model/storage.js';
+import type { Advice, Finding } from '../finding.js';
+import { provisionerOf, selectedNodeOf, type Chain } from './chain.js';
+
+type Reading = Pick<Finding, 'code' | 'headline' | 'waitHelps'> & { advice: Advice[] };
+
+export const RETRIES = 'The provisioner retries by itself, at most 5 minutes apart.';
+
+const askAdministrator = (task: string, ...notes: string[]): Advice[] => [
+  { title: `have an administrator ${task}`, notes },
+];
+
+/** What a kind of ProvisioningFailed means, and who must act. */
+export function readFailure(kind: FailureKind, chain: Chain): Reading {
+  const [provisioner = 'the provisioner', className = ''] = [provisionerOf(chain), classNameOf(chain.claim)];
+  const readLog = askAdministrator(`read the log of the controller of ${provisioner}`, RETRIES);
+  switch (kind) {
+    case 'permission':
+      return {
+        code: 'ProvisioningDenied',
+        headline: `${provisioner} is not permitted to create its volume`,
+        advice: [
+          {
+            title: "have whoever manages the cloud or storage account mend the driver's role or credentials",
+            notes: [`Nothing in the pod or the claim needs to change. ${RETRIES}`],
+          },
+        ],
+      };
+    case 'quota':
+      return {
+        code: 'ProvisioningQuotaExceeded',
+        headline: "its volume would exceed the storage provider's quota",
+        advice: [{ title: 'have whoever manages the cloud or storage account raise the quota', notes: [RETRIES] }],
+      };
+    case 'capacity':
+      return {
+        code: 'ProvisioningFailed',
+        headline: 'the storage behind its class has no room for its volume',
+        waitHelps: null,
+        advice: askAdministrator(`add capacity behind class ${className}, or ask for less in a new claim`, RETRIES),
+      };
+    case 'parameters':
+      return {
+        code: 'ProvisioningRequestInvalid',
+        headline: `${provisioner} rejects what its claim or class asks for`,
+        advice: [
+          {
+            title: 'correct what the error names',
+            notes: [
+              `A size, access mode or selector is the claim's, and the claim must be made anew; it holds no data yet.`,
+              `Parameters are those of class ${className}, which an administrator must replace.`,
+            ],
+          },
+        ],
+      };
+    case 'topology':
+      return {
+        code: 'TopologyKeyNotReported',
+        headline: `the allowedTopologies of class ${className} do not fit what its driver reports`,
+        advice: askAdministrator(
+          `write the allowedTopologies of ${className} with the keys in the driver's CSINode entries`,
+        ),
+      };
+    case 'driverNotOnNode':
+      return {
+        code: 'CSIDriverNotOnNode',
+        headline: `the CSI driver ${provisioner} is not registered on ${selectedNodeOf(chain.claim) ?? 'any node'}`,
+        advice: askAdministrator(`check the node plugin of ${provisioner}`, RETRIES),
+      };
+    case 'nodeGone':
+      return {
+        code: 'StaleSelectedNode',
+        headline: `claim ${chain.name} is promised to a node that its provisioner cannot find`,
+        advice: [{ title: "remove the claim's selected-node annotation, if that node is gone", lastResort: true }],
+      };
+    case 'timeout':
+      return {
+        code: 'ProvisioningFailed',
+        headline: `${provisioner} is slow to create its volume`,
+        waitHelps: null,
+        advice: readLog,
+      };
+    case 'classMissing':
+    case 'other':
+      return {
+        code: 'ProvisioningFailed',
+        headline: `${provisioner} fails to create its volume`,
+        waitHelps: null,
+        advice: readLog,
+      };
+  }
+}

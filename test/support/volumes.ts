@@ -1,0 +1,145 @@
+// Builders for claims, volumes and drivers, and ways to read the findings about them.
+import { expect } from '@jest/globals';
+import { intentOf } from '../../src/explain/intended.js';
+import { startingFindings } from '../../src/explain/starting/index.js';
+import { storageFindings } from '../../src/explain/storage/index.js';
+import { ownersOf } from '../../src/model/owners.js';
+import { replay } from '../../src/predicates/index.js';
+import { minutesAgo, node, object, ownedBy, pod, podSpec, snapshotOf } from './builders.js';
+
+export const DRIVER = 'disk.csi.example.com';
+export const DRIVER_ZONE = 'topology.disk.csi.example.com/zone';
+export const ZONE = 'topology.kubernetes.io/zone';
+export const HOSTNAME = 'kubernetes.io/hostname';
+export const DEFAULT_CLASS = { 'storageclass.kubernetes.io/is-default-class': 'true' };
+export const TENANT = { unread: ['Node', 'PersistentVolume', 'StorageClass', 'CSINode', 'CSIDriver', 'DaemonSet'] };
+
+export const csiNode = (name, ...drivers) => object('CSINode', name, { spec: { drivers } });
+
+/** A node in a zone, with the driver on it. */
+export const zonalNode = (name, zone, { labels, count, ...rest } = {}) => [
+  node(name, { labels: { [ZONE]: zone, [DRIVER_ZONE]: zone, ...labels }, ...rest }),
+  csiNode(name, { name: DRIVER, nodeID: name, topologyKeys: [DRIVER_ZONE], allocatable: { count } }),
+];
+
+/** A node in a zone, without the driver. */
+export const bareNode = (name, zone, rest = {}) => [node(name, { labels: { [ZONE]: zone }, ...rest }), csiNode(name)];
+
+export const storageClass = (name = 'fast', rest = {}) =>
+  object('StorageClass', name, { provisioner: DRIVER, volumeBindingMode: 'WaitForFirstConsumer', ...rest });
+
+export const allowing = (key, ...values) => ({ allowedTopologies: [{ matchLabelExpressions: [{ key, values }] }] });
+
+export const claim = (name = 'data', { size = '10Gi', selected, annotations, metadata, phase, ...spec } = {}) =>
+  object('PersistentVolumeClaim', name, {
+    annotations: { ...(selected && { 'volume.kubernetes.io/selected-node': selected }), ...annotations },
+    metadata,
+    spec: {
+      accessModes: ['ReadWriteOnce'],
+      storageClassName: 'fast',
+      resources: { requests: { storage: size } },
+      ...spec,
+    },
+    status: { phase: phase ?? 'Pending' },
+  });
+
+export const pinnedTo = (key, ...values) => ({
+  nodeAffinity: { required: { nodeSelectorTerms: [{ matchExpressions: [{ key, operator: 'In', values }] }] } },
+});
+
+export const volume = (name, { size = '10Gi', phase = 'Available', labels, annotations, metadata, ...spec } = {}) =>
+  object('PersistentVolume', name, {
+    labels,
+    annotations,
+    metadata,
+    spec: {
+      capacity: { storage: size },
+      accessModes: ['ReadWriteOnce'],
+      storageClassName: 'fast',
+      persistentVolumeReclaimPolicy: 'Delete',
+      csi: { driver: DRIVER, volumeHandle: name },
+      ...spec,
+    },
+    status: { phase },
+  });
+
+/** A claim and its volume, `pv-NAME`. */
+export const bound = (name = 'data', volumeSpec = {}, claimSpec = {}) => [
+  claim(name, {
+    volumeName: `pv-${name}`,
+    phase: 'Bound',
+    annotations: { 'pv.kubernetes.io/bind-completed': 'yes' },
+    ...claimSpec,
+  }),
+  volume(`pv-${name}`, { phase: 'Bound', claimRef: { namespace: 'shop', name }, ...volumeSpec }),
+];
+
+export const mounting = (...names) => ({
+  volumes: names.map((claimName, index) => ({ name: `disk-${index}`, persistentVolumeClaim: { claimName } })),
+});
+
+let events = 0;
+
+/** `minutes` ago is when it was last seen. */
+export const event = ({ kind, metadata }, reason, message = '', { minutes = 1, first = minutes, ...rest } = {}) =>
+  object('Event', `event-${events++}`, {
+    involvedObject: { kind, namespace: metadata.namespace, name: metadata.name, uid: metadata.uid },
+    reason,
+    message,
+    firstTimestamp: minutesAgo(first),
+    lastTimestamp: minutesAgo(minutes),
+    ...rest,
+  });
+
+/** A Deployment of one replica in mid-rollout: the new pod first, then the old one and their owners. */
+export function rollout(spec, { from, to, status } = {}) {
+  const template = { spec: podSpec(spec) };
+  const deployment = object('Deployment', 'web', { spec: { template } });
+  const [older, newer] = ['1', '2'].map((revision) =>
+    object('ReplicaSet', `web-${revision}`, {
+      annotations: { 'deployment.kubernetes.io/revision': revision },
+      metadata: ownedBy(deployment),
+      spec: { template },
+    }),
+  );
+  return [
+    pod('web-new', { ...spec, owner: newer, nodeName: to, status }),
+    pod('web-old', { ...spec, owner: older, nodeName: from }),
+    deployment,
+    older,
+    newer,
+  ];
+}
+
+const DESTRUCTIVE = /^delete (?!pod )|finalizers|^label |ReclaimPolicy":"(Delete|Recycle)/;
+
+/** Adds `text`, all its words, and `commands`; and holds every finding to what all must meet. */
+function readable(finding) {
+  const { headline, message, evidence = [], prevention = '', advice = [] } = finding;
+  const commands = advice.flatMap(({ calls = [] }) => calls.map(({ args }) => args.join(' ')));
+  const tips = advice.flatMap(({ title, notes = [], yaml = '' }) => [title, ...notes, yaml]);
+  const text = [headline, message, ...evidence, prevention, ...tips].join('\n');
+  expect(commands.filter((command) => DESTRUCTIVE.test(command))).toEqual([]);
+  expect(text).not.toMatch(/undefined|NaN|\[object/);
+  expect(headline).not.toMatch(/\.$/);
+  return { ...finding, text, commands };
+}
+
+/** The findings for the first of the objects, which is a pod. */
+export function findingsFor(objects, options) {
+  const [subject] = objects.flat();
+  const snapshot = snapshotOf(objects.flat(), options);
+  const verdicts = subject.spec.nodeName ? [] : replay(subject, snapshot);
+  const situation = { snapshot, pod: subject, owners: ownersOf(subject, snapshot), verdicts, hypothetical: false };
+  const intended = new Set(intentOf(situation).meant.map((verdict) => verdict.node.name));
+  return (subject.spec.nodeName ? startingFindings(situation) : storageFindings(situation, intended)).map(readable);
+}
+
+export const codesFor = (objects, options) => findingsFor(objects, options).map(({ code }) => code);
+
+/** The finding, which must be the only one, and have this code. */
+export function only(code, objects, options) {
+  const findings = findingsFor(objects, options);
+  expect(findings.map((finding) => finding.code)).toEqual([code]);
+  return findings[0];
+}
