@@ -55,6 +55,18 @@ test('keeps a good cache', async () => {
   expect(statSync(cacheFile()).ino).toBe(ino);
 });
 
+test('renews the cache once, after the first run that finds a stuck pod', async () => {
+  build('process.exitCode = Number(process.argv[2])');
+  const cacheAfter = async (exitCode) => {
+    await launch('kubectl-why-pending', exitCode);
+    return statSync(cacheFile()).ino;
+  };
+  const first = await cacheAfter('0');
+  const full = await cacheAfter('1');
+  expect(full).not.toBe(first);
+  expect([await cacheAfter('1'), await cacheAfter('0')]).toEqual([full, full]);
+});
+
 test('does not run the cache of another build of the same length', async () => {
   build('console.log("one")');
   await launch();
