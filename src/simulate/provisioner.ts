@@ -1,5 +1,5 @@
 import { ANNOTATION } from '../model/annotations.js';
-import { unique } from '../model/collections.js';
+import { memoize, unique } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { PersistentVolumeClaim, Pod, StorageClass, TopologyTerm } from '../model/kube/index.js';
 import { claimNamesOf } from '../model/pods.js';
@@ -49,9 +49,13 @@ function troubleOn(
   return unreportedKeys.length > 0 ? { reason: 'topologyKeyNotReported', reportedKeys, unreportedKeys } : undefined;
 }
 
+const pickers = memoize((snapshot: Snapshot) =>
+  memoize((claim: PersistentVolumeClaim) => volumePicker(claim, snapshot)),
+);
+
 const findsVolumeOn = (node: NodeInfo, claim: PersistentVolumeClaim, snapshot: Snapshot): boolean =>
   claim.metadata.annotations?.[ANNOTATION.selectedNode] === undefined &&
-  volumePicker(claim, snapshot)(node.labels, []) !== undefined;
+  pickers(snapshot)(claim)(node.labels, []) !== undefined;
 
 /** Undefined if nothing stands in the way, or if the claim would not be provisioned for this node. */
 export function obstacleFor(claim: PersistentVolumeClaim, node: NodeInfo, snapshot: Snapshot): Obstacle | undefined {

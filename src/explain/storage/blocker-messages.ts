@@ -1,5 +1,6 @@
-import { own } from '../../model/collections.js';
+import { memoize, own } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';
+import type { NodeSelector } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import type { NodeInfo } from '../../model/snapshot.js';
@@ -7,12 +8,25 @@ import type { VolumeBlocker } from '../../predicates/blockers.js';
 import { describeRequest } from './chain.js';
 import * as places from './places.js';
 
+/** Cached, because a volume is described once for each of thousands of nodes. */
+const siteOf = memoize((required: NodeSelector) => {
+  const terms = places.affinityTerms(required);
+  return {
+    requirements: terms.flat(),
+    place: places.describePlace(terms),
+    needs: `needs ${places.describeTerms(terms)}`,
+  };
+});
+
+const asSelector = (key: string, values: readonly string[]): NodeSelector => ({
+  nodeSelectorTerms: [{ matchExpressions: [{ key, operator: 'In', values }] }],
+});
+
 /** Leaves out a node's own hostname, so that nodes which fail alike read alike. */
-function outOfReach(node: NodeInfo, volume: string, terms: places.Terms, anyZoneKey = false): string {
-  const failing = places.failingKey(terms.flat(), node);
-  const place = places.describePlace(terms);
+function outOfReach(node: NodeInfo, volume: string, required: NodeSelector, anyZoneKey = false): string {
+  const { requirements, place, needs } = siteOf(required);
+  const failing = places.failingKey(requirements, node);
   const key = failing && anyZoneKey ? places.zoneKeyOn(node, failing) : failing;
-  const needs = `needs ${places.describeTerms(terms)}`;
   if (!key || (places.isNodeKey(key) && own(node.labels, key)))
     return `cannot reach ${volume}, which ${place ? `is ${place}` : needs}`;
   const where = places.describeWhere([node], key);
@@ -44,14 +58,9 @@ export function describeVolumeBlocker(blocker: VolumeBlocker, node: NodeInfo): s
     case 'volumeMissing':
       return `cannot use ${claim}, whose volume ${blocker.claim.spec.volumeName ?? ''} does not exist`;
     case 'volumeElsewhere':
-      return outOfReach(node, blocker.volume.metadata.name, places.affinityTerms(blocker.required));
+      return outOfReach(node, blocker.volume.metadata.name, blocker.required);
     case 'zoneMismatch':
-      return outOfReach(
-        node,
-        blocker.volume.metadata.name,
-        [[{ key: blocker.key, operator: 'In', values: blocker.values }]],
-        true,
-      );
+      return outOfReach(node, blocker.volume.metadata.name, asSelector(blocker.key, blocker.values), true);
     case 'hostnameNotNodeName':
       return `is not named ${listOf([...blocker.hostnames], 3, 'or')}, the host of ${blocker.volume.metadata.name}`;
     case 'otherNodeSelected':

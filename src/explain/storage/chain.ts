@@ -57,6 +57,9 @@ export const driverOfVolume = ({ spec }: Kube.PersistentVolume): string | undefi
 export const describeRequest = (claim: { spec: Kube.ClaimSpec }): string =>
   describeAmount('storage', requestedBytes(claim));
 
+export const describeNeed = ({ name, claim }: Chain): string =>
+  `Claim ${name} asks class ${classNameOf(claim) ?? ''} for ${describeRequest(claim)}.`;
+
 /** The other pods with a node that mount the claim. */
 export const otherUsersOf = (claim: Kube.PersistentVolumeClaim, { pod, snapshot }: Situation): Kube.Pod[] =>
   snapshot

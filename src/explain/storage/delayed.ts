@@ -11,14 +11,13 @@ import { obstacleFor, type Obstacle } from '../../simulate/provisioner.js';
 import type { Finding } from '../finding.js';
 import { nodesOf, type Rejection } from '../rejections.js';
 import { nameNodes, valuesOf } from '../wording.js';
-import { claimCulprit, describeRequest, selectedNodeOf, type Chain } from './chain.js';
+import { claimCulprit, describeNeed, describeRequest, selectedNodeOf, type Chain } from './chain.js';
 
 import { remakeClaim } from './data.js';
 import { driverNotOnNodes } from './node-plugin.js';
 import { describeNodesAt, describeTerms, topologyTerms, whyRejected } from './places.js';
 import {
   absentDriver,
-  describeNeed,
   failureFinding,
   isRecent,
   provisioningFinding,

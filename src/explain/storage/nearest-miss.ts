@@ -21,7 +21,7 @@ export interface Miss {
   fields: readonly StaticField[];
 }
 
-export const sizeOf = ({ spec }: PersistentVolume): bigint => amountOf('storage', spec.capacity?.storage);
+const sizeOf = ({ spec }: PersistentVolume): bigint => amountOf('storage', spec.capacity?.storage);
 
 export const isReleased = ({ status }: PersistentVolume): boolean => status?.phase === 'Released';
 

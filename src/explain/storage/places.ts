@@ -1,10 +1,10 @@
 import { own, unique } from '../../model/collections.js';
 import type { NodeSelector, Requirement, StorageClass } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
-import { describeRequirement } from '../../model/selectors.js';
+import { describeRequirement, meetsLabels } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { isZoneKey } from '../../model/well-known-labels.js';
-import { meetsLabels } from '../../model/selectors.js';
+
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import { tellingBlockers } from '../misses.js';
 import { nodesOf } from '../rejections.js';

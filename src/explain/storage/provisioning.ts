@@ -6,7 +6,7 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { classNameOf, waitsForConsumer } from '../../model/storage.js';
 import { isCsi, topologyKeysOn } from '../../simulate/drivers.js';
 import type { Finding, Situation } from '../finding.js';
-import { classCulprit, describeRequest, provisionerOf, selectedNodeOf, type Chain } from './chain.js';
+import { classCulprit, describeNeed, provisionerOf, selectedNodeOf, type Chain } from './chain.js';
 import { readFailure, RETRIES } from './failure-readings.js';
 import { driverNotInstalled, isNotInstalled } from './node-plugin.js';
 
@@ -14,9 +14,6 @@ import { driverNotInstalled, isNotInstalled } from './node-plugin.js';
 const USUAL_ANSWER = 2 * 60_000;
 /** As long as the scheduler itself waits for a volume. */
 const USUAL_PROVISIONING = 10 * 60_000;
-
-export const describeNeed = (chain: Chain): string =>
-  `Claim ${chain.name} asks class ${classNameOf(chain.claim) ?? ''} for ${describeRequest(chain.claim)}.`;
 
 export function quoteFailure({ event, gist }: ProvisioningFailure, snapshot: Snapshot): string {
   const times = timesSeen(event) > 1 ? `${count(timesSeen(event), 'time')}, last ` : '';
