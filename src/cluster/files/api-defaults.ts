@@ -1,5 +1,5 @@
 // What the API server sets on an object as it is created, and files written by hand therefore lack.
-import { KINDS, type KubeObject } from '../../model/kinds.js';
+import { isKind, KINDS, type KubeObject } from '../../model/kinds.js';
 import type * as Kube from '../../model/kube/index.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
 
@@ -28,10 +28,10 @@ function defaultNode(node: Kube.Node): Kube.Node {
   return withLabel({ ...node, status }, HOSTNAME);
 }
 
-function defaultLimits(item: Kube.LimitRangeItem): Kube.LimitRangeItem {
-  if (item.type !== 'Container') return item;
-  const limits = { ...item.max, ...item.default };
-  return { ...item, default: limits, defaultRequest: { ...item.min, ...limits, ...item.defaultRequest } };
+function defaultEvent(event: Kube.KubeEvent): Kube.KubeEvent {
+  const { kind = '' } = event.involvedObject;
+  if (!isKind(kind) || !KINDS[kind].namespaced) return event;
+  return { ...event, involvedObject: { namespace: event.metadata.namespace, ...event.involvedObject } };
 }
 
 /** Leaves pods and claims alone: what becomes of them depends on the cluster. */
@@ -51,8 +51,8 @@ export function withApiDefaults(object: KubeObject): KubeObject {
         spec: { volumeMode: 'Filesystem', persistentVolumeReclaimPolicy: 'Retain', ...object.spec },
         status: { phase: 'Available', ...object.status },
       };
-    case 'LimitRange':
-      return { ...object, spec: { limits: (object.spec?.limits ?? []).map(defaultLimits) } };
+    case 'Event':
+      return defaultEvent(object);
     case 'Deployment':
     case 'ReplicaSet':
     case 'StatefulSet':

@@ -46,10 +46,12 @@ const textAt = (value: unknown, ...path: string[]): string => {
   return typeof text === 'string' ? text : '';
 };
 
+/** Undefined for what is no list. */
 function itemsOf(list: unknown): unknown[] | undefined {
-  const items = Array.isArray(list) ? list : valueAt(list, 'items');
-  if (Array.isArray(items)) return items as unknown[];
-  return textAt(list, 'kind').endsWith('List') && (items ?? null) === null ? [] : undefined;
+  const kind = textAt(list, 'kind');
+  if (kind && !kind.endsWith('List')) return undefined;
+  const items = Array.isArray(list) ? list : (valueAt(list, 'items') ?? (kind && []));
+  return Array.isArray(items) ? (items as unknown[]) : undefined;
 }
 
 /** A manifest may leave its name to the API server. */
@@ -59,12 +61,18 @@ function withName(object: Record<string, unknown>): Record<string, unknown> {
   return { ...object, metadata: { ...metadata, name: metadata.generateName.replace(/[-.]+$/, '') } };
 }
 
+interface OpenList {
+  batch: Batch;
+  /** Items that name no kind, in a list that names its own only after them. */
+  waiting: Item[];
+}
+
+const newList = (): OpenList => ({ batch: { objects: [], isList: true }, waiting: [] });
+
 class ContentsReader {
   readonly contents: Contents;
   private readonly loose: Batch = { objects: [], isList: false };
-  private list?: Batch;
-  /** Items that name no kind, in a list that names its own only after them. */
-  private waiting: Item[] = [];
+  private list = newList();
 
   constructor(
     private readonly input: Input,
@@ -75,25 +83,24 @@ class ContentsReader {
 
   read({ value, source }: Parsed): void {
     const item = { value, source, path: [] };
-    if (!itemsOf(value)) return this.readObject(item, this.loose);
-    this.list ??= { objects: [], isList: true };
-    this.readList(item, this.list, source.isLast);
-    if (source.isLast) this.list = undefined;
+    if (itemsOf(value)) this.readList(item, this.list, source.isLast);
+    else this.readObject(item, this.loose);
+    if (source.isLast) this.list = newList();
   }
 
-  private readList({ value: list, source, path }: Item, batch: Batch, isLast: boolean): void {
+  private readList({ value: list, source, path }: Item, { batch, waiting }: OpenList, isLast: boolean): void {
     const listKind = textAt(list, 'kind');
     const [kind, apiVersion] = [listKind.replace(/List$/, ''), textAt(list, 'apiVersion')];
     // kubectl writes a list's kind after its items, so YAML that was cut still parses, and only this shows it.
-    if (isLast && apiVersion && !listKind && !this.input.isFound)
+    if (isLast && apiVersion && !listKind)
       throw new BrokenText(source.lineAt(0), 'this list has no kind, so the file seems to be cut short');
     const at = Array.isArray(list) ? path : [...path, 'items'];
     const items = (itemsOf(list) ?? []).map((value, i): Item => ({ value, source, path: [...at, i] }));
-    for (const item of isLast ? [...this.waiting.splice(0), ...items] : items) {
+    for (const item of isLast ? [...waiting, ...items] : items) {
       if (!isMapping(item.value) || item.value.kind) this.readItem(item, batch);
       else if (kind) this.readObject({ ...item, value: { apiVersion, ...item.value, kind } }, batch);
       else if (isLast || listKind) this.readItem(item, batch);
-      else this.waiting.push(item);
+      else waiting.push(item);
     }
     if (!isLast) return;
     if (isUsedType(kind, apiVersion || 'v1')) batch.kind = kind;
@@ -102,7 +109,7 @@ class ContentsReader {
   }
 
   private readItem(item: Item, batch: Batch): void {
-    if (itemsOf(item.value)) this.readList(item, { objects: [], isList: true }, true);
+    if (itemsOf(item.value)) this.readList(item, newList(), true);
     else this.readObject(item, batch);
   }
 

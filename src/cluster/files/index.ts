@@ -12,7 +12,7 @@ import { objectsIn, readContents, type Contents } from './contents.js';
 import { coverageOf } from './coverage.js';
 import { DumpSource } from './dump-source.js';
 import { listInputs, type Bytes } from './inputs.js';
-import { settle } from './settle.js';
+import { settle, type Admit } from './settle.js';
 
 export { saveSnapshot } from './save.js';
 
@@ -30,8 +30,8 @@ function distinct(objects: readonly KubeObject[]): KubeObject[] {
   return collection.objects();
 }
 
-/** The cluster that these files, folders or `-` describe. */
-export async function openDump(paths: readonly string[], stdin: Bytes): Promise<Source> {
+/** The cluster that these files, folders or `-` describe. `admit` completes the pods written by hand. */
+export async function openDump(paths: readonly string[], stdin: Bytes, admit: Admit = (pod) => pod): Promise<Source> {
   const clues = new Clues();
   const files = await readAll(paths, stdin, 'default', clues);
   const ordinary = files.filter(({ saved }) => !saved);
@@ -39,7 +39,7 @@ export async function openDump(paths: readonly string[], stdin: Bytes): Promise<
   const inferred = coverageOf(ordinary, clues.hasRealNode || saved.length > 0);
   const objects = distinct([
     ...files.filter((file) => file.saved).flatMap(objectsIn),
-    ...settle(ordinary.flatMap(objectsIn)),
+    ...settle(ordinary.flatMap(objectsIn), admit, clues.serverVersion),
   ]);
   if (objects.length + saved.length + inferred.length === 0) {
     const names = listOf(paths.map((path) => (path === '-' ? 'standard input' : path)));

@@ -8,45 +8,14 @@ import { isHandWritten, withApiDefaults } from './api-defaults.js';
 
 type Claim = Kube.PersistentVolumeClaim;
 
-function settleContainer(container: Kube.Container, { hostNetwork }: Kube.PodSpec): Kube.Container {
-  const { resources, ports } = container;
-  return {
-    ...container,
-    ...(resources?.limits && { resources: { ...resources, requests: { ...resources.limits, ...resources.requests } } }),
-    ...(hostNetwork &&
-      ports && { ports: ports.map((port) => ({ ...port, hostPort: port.hostPort || port.containerPort })) }),
-  };
-}
-
-/** A pod-level limit stands in for a request that neither the pod nor any container makes. */
-function settlePodResources({ resources, containers, initContainers = [] }: Kube.PodSpec): Kube.Resources {
-  const isUnasked = ([name]: [string, string]): boolean =>
-    [...containers, ...initContainers].every((container) => container.resources?.requests?.[name] === undefined);
-  const fromLimits = Object.fromEntries(Object.entries(resources?.limits ?? {}).filter(isUnasked));
-  return { ...resources, requests: { ...fromLimits, ...resources?.requests } };
-}
+/** Gives a pod as the API server would store it. */
+export type Admit = (pod: Kube.Pod, cluster: Snapshot) => Kube.Pod;
 
 function settleStatus({ spec, status }: Kube.Pod): Kube.PodStatus {
   const statuses = [...(status?.containerStatuses ?? []), ...(status?.initContainerStatuses ?? [])];
   const waits = !spec.nodeName || statuses.some(({ state }) => state?.waiting);
   const phase = status?.phase ?? (waits ? 'Pending' : 'Running');
   return { ...(phase === 'Running' && { conditions: [{ type: 'Ready', status: 'True' }] }), ...status, phase };
-}
-
-function settlePod(pod: Kube.Pod, world: Snapshot): Kube.Pod {
-  const { containers, initContainers, priorityClassName = '' } = pod.spec;
-  const settleAll = (all: readonly Kube.Container[]): Kube.Container[] =>
-    all.map((one) => settleContainer(one, pod.spec));
-  const priorityClass = world.get('PriorityClass', priorityClassName);
-  const spec: Kube.PodSpec = {
-    ...(priorityClass && { priority: priorityClass.value }),
-    ...(priorityClass?.preemptionPolicy && { preemptionPolicy: priorityClass.preemptionPolicy }),
-    ...pod.spec,
-    containers: settleAll(containers),
-    ...(initContainers && { initContainers: settleAll(initContainers) }),
-  };
-  if (spec.resources?.limits) spec.resources = settlePodResources(spec);
-  return { ...pod, spec, status: settleStatus(pod) };
 }
 
 const isReservedFor = ({ spec: { claimRef } }: Kube.PersistentVolume, claim: Claim): boolean =>
@@ -73,7 +42,7 @@ function settleClaim(claim: Claim, world: Snapshot): Claim {
   const spec = { volumeMode: 'Filesystem', ...claim.spec };
   const volumeName = volumeBoundTo(claim, world);
   if (volumeName) return markBound({ ...claim, spec: { ...spec, volumeName } });
-  const isClassless = claim.spec.storageClassName === undefined && !classNameOf(claim) && !claim.status;
+  const isClassless = classNameOf(claim) === undefined && !claim.status;
   const storageClassName = isClassless ? defaultClasses(world)[0]?.metadata.name : undefined;
   return {
     ...claim,
@@ -89,16 +58,16 @@ function bindVolume(volume: Kube.PersistentVolume, claim: Claim | undefined): Ku
 }
 
 /** Objects that an API server wrote come back as they are, but that a bound claim regains a stripped annotation. */
-export function settle(objects: readonly KubeObject[]): KubeObject[] {
+export function settle(objects: readonly KubeObject[], admit: Admit, serverVersion?: string): KubeObject[] {
   const world = Snapshot.of(
     objects.filter(({ kind }) => kind !== 'Pod'),
-    { now: 0, reads: [] },
+    { now: 0, serverVersion, reads: [] },
   );
   const claims = new Map(world.list('PersistentVolumeClaim').map((claim) => [volumeBoundTo(claim, world), claim]));
   return objects.map((object) => {
     if (!isHandWritten(object))
       return object.kind === 'PersistentVolumeClaim' && object.status?.phase === 'Bound' ? markBound(object) : object;
-    if (object.kind === 'Pod') return settlePod(object, world);
+    if (object.kind === 'Pod') return { ...admit(object, world), status: settleStatus(object) };
     if (object.kind === 'PersistentVolumeClaim') return settleClaim(object, world);
     return withApiDefaults(
       object.kind === 'PersistentVolume' ? bindVolume(object, claims.get(object.metadata.name)) : object,

@@ -1,9 +1,8 @@
 import { FAILSAFE_SCHEMA, loadAll, Type, YAMLException, type EventType, type LoadOptions, type State } from 'js-yaml';
 import { Instalments, type Instalment } from '../objects/instalments.js';
-import { BrokenText, MAX_NESTING, type TextCursor } from '../objects/text-cursor.js';
+import { BrokenText, MAX_NESTING, MIB, type TextCursor } from '../objects/text-cursor.js';
 import type { FieldPath } from '../objects/validate.js';
 
-const MIB = 1024 * 1024;
 /** Above any List written by hand, so that its aliases reach from item to item. */
 const INSTALMENT_SIZE = MIB;
 const MAX_ALIAS_GROWTH = 4 * MIB;
@@ -57,18 +56,24 @@ const AS_WRITTEN = FAILSAFE_SCHEMA.extend({
 
 const OPTIONS = { schema: AS_WRITTEN, maxDepth: MAX_NESTING, maxTotalMergeKeys: MIB } as LoadOptions;
 
-/** About how long a value would be with its aliases written out. Infinite if one holds itself. */
-function expandedSize(value: unknown, sizes: Map<object, number>, depth = 0): number {
-  if (typeof value === 'string') return value.length + 1;
-  if (typeof value !== 'object' || value === null) return 1;
-  let size = sizes.get(value);
-  if (size !== undefined) return size;
-  if (depth > MAX_NESTING) return Infinity;
-  sizes.set(value, Infinity);
-  size = Array.isArray(value) ? 1 : Object.keys(value).join().length + 1;
-  for (const child of Object.values(value)) size += expandedSize(child, sizes, depth + 1);
-  sizes.set(value, size);
-  return size;
+/** About how long a value would be with its aliases written out. Infinite if they nest it too deep, or in itself. */
+function expandedSize(root: unknown): number {
+  const known = new Map<object, { size: number; height: number }>();
+  const measure = (value: unknown, depth: number): { size: number; height: number } => {
+    if (typeof value !== 'object' || value === null) return { size: String(value).length + 1, height: 0 };
+    let extent = known.get(value);
+    if (!extent) {
+      known.set(value, { size: Infinity, height: 0 });
+      extent = { size: Array.isArray(value) ? 1 : Object.keys(value).join().length + 1, height: 1 };
+      for (const child of depth > MAX_NESTING ? [] : Object.values(value)) {
+        const { size, height } = measure(child, depth + 1);
+        extent = { size: extent.size + size, height: Math.max(extent.height, height + 1) };
+      }
+      known.set(value, extent);
+    }
+    return depth + extent.height > MAX_NESTING ? { ...extent, size: Infinity } : extent;
+  };
+  return measure(root, 0).size;
 }
 
 function load(instalment: Instalment): unknown[] {
@@ -87,8 +92,11 @@ function load(instalment: Instalment): unknown[] {
 export function parseYaml(instalment: Instalment): unknown {
   const { text } = instalment;
   const documents = load(instalment);
-  if (/(^|[\s[{,])\*\S/.test(text) && expandedSize(documents, new Map()) > 2 * text.length + MAX_ALIAS_GROWTH)
-    throw new BrokenText(instalment.lineAt(0), `aliases expand past the limit of ${MAX_ALIAS_GROWTH / MIB} MiB`);
+  if (/(^|[\s[{,])\*\S/.test(text) && expandedSize(documents) > 2 * text.length + MAX_ALIAS_GROWTH)
+    throw new BrokenText(
+      instalment.lineAt(0),
+      `aliases expand past the limit of ${MAX_ALIAS_GROWTH / MIB} MiB or ${MAX_NESTING} levels`,
+    );
   // The parser's strings are slices, each of which would keep the whole text alive.
   return JSON.parse(JSON.stringify(documents.length > 1 ? documents : (documents[0] ?? null)));
 }

@@ -28,7 +28,8 @@ class Outline {
   private depth = 0;
   private itemsDepth = -1;
 
-  scan({ text, line }: TextCursor): void {
+  /** Goes on through the text that has arrived since it was last called. */
+  findsEnd({ text, line }: TextCursor): boolean {
     let { at, depth } = this;
     for (; at < text.length; at++) {
       const code = text.charCodeAt(at);
@@ -51,6 +52,7 @@ class Outline {
       }
     }
     [this.at, this.depth] = [at, depth];
+    return this.end >= 0;
   }
 
   /** Accounts for text taken from the cursor, up to and including the last comma. */
@@ -69,7 +71,7 @@ class Outline {
 export async function* jsonInstalments(cursor: TextCursor): AsyncGenerator<Instalment> {
   const instalments = new Instalments(cursor);
   const outline = new Outline();
-  for (outline.scan(cursor); outline.end < 0; outline.scan(cursor)) {
+  while (!outline.findsEnd(cursor)) {
     if (outline.lastComma >= 0 && cursor.text.length >= INSTALMENT_SIZE) {
       const headLength = instalments.hasHead ? 0 : outline.itemsStart;
       if (headLength > 0) instalments.takeHead(headLength);

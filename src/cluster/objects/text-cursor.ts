@@ -1,6 +1,6 @@
 import { Failure } from '../../model/failure.js';
 
-const MIB = 1024 * 1024;
+export const MIB = 1024 * 1024;
 /** The API server stores no object of more than a few megabytes. */
 export const MAX_PIECE_SIZE = 64 * MIB;
 export const MAX_NESTING = 100;

@@ -6,6 +6,7 @@ import { afterAll } from '@jest/globals';
 import { dump } from 'js-yaml';
 import { openDump } from '../../../src/cluster/files/index.js';
 import { KINDS } from '../../../src/model/kinds.js';
+import { admit } from '../../../src/simulate/admission.js';
 import { node, pod } from '../../support/builders.js';
 import { chunksOf } from '../decoding.js';
 
@@ -24,8 +25,8 @@ export function folderOf(files = {}) {
 
 export const fileOf = (content, name = 'dump.yaml') => join(folderOf({ [name]: content }), name);
 export const stdinOf = (content, size?) => chunksOf(Buffer.from(content), size);
-export const openPaths = async (...paths) => (await openDump(paths, stdinOf(''))).snapshot();
-export const openText = async (content, size?) => (await openDump(['-'], stdinOf(content, size))).snapshot();
+export const openPaths = async (...paths) => (await openDump(paths, stdinOf(''), admit)).snapshot();
+export const openText = async (content, size?) => (await openDump(['-'], stdinOf(content, size), admit)).snapshot();
 export const everythingIn = (snapshot) => Object.keys(KINDS).flatMap((kind) => snapshot.list(kind));
 
 export const yaml = (value) => dump(value, { noRefs: true, sortKeys: true, noArrayIndent: true });

@@ -105,10 +105,16 @@ test('damage anywhere gives objects or a Failure, never a crash', async () => {
 describe('limits', () => {
   const laughs = Array.from({ length: 12 }, (_, i) => `a${i + 1}: &a${i + 1} [${Array(9).fill(`*a${i}`)}]\n`).join('');
 
+  const tower = Array.from(
+    { length: 200 },
+    (_, i) => `a${i + 1}: &a${i + 1} ${'['.repeat(90)}*a${i}${']'.repeat(90)}\n`,
+  ).join('');
+
   test.each([
     ['JSON nesting', `{"a":${'['.repeat(100_000)}`, 'nesting is over the limit of 100 levels'],
     ['YAML nesting', `a: ${'['.repeat(100_000)}`, 'nesting is over the limit of 100 levels'],
     ['aliases of aliases', `kind: Pod\na0: &a0 lol\n${laughs}`, 'aliases expand past the limit of 4 MiB'],
+    ['aliases that nest ever deeper', `a0: &a0 x\n${tower}`, 'or 100 levels'],
     ['an alias inside its anchor', 'kind: List\nitems: &a [*a]\n', 'aliases expand past the limit'],
   ])('%s', async (_, text, message) => {
     await expect(openText(text)).rejects.toThrow(message);

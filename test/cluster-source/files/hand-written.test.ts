@@ -14,10 +14,10 @@ const WORLD = `
     nodeName: a
     hostNetwork: true
     priorityClassName: high
-    resources: { limits: { cpu: 2, hugepages-2Mi: 2Mi } }
     containers:
       - { name: app, ports: [{ containerPort: 80 }], resources: { requests: { cpu: 0 }, limits: { cpu: 1, memory: 1Gi } } }
 - { kind: Pod, metadata: { name: stuck }, spec: { containers: [{ name: app }] } }
+- { kind: Event, metadata: { name: e }, involvedObject: { kind: Pod, name: stuck }, reason: FailedScheduling }
 - kind: StorageClass
   metadata: { name: standard, annotations: { storageclass.kubernetes.io/is-default-class: true } }
   provisioner: disk.example.com
@@ -42,11 +42,17 @@ describe('a dump written by hand', () => {
     const snapshot = await openText(WORLD);
     const [resident] = snapshot.node('a').pods;
     expect(resident.spec.priority).toBe(1000);
-    expect(resident.spec.resources.requests).toEqual({ 'hugepages-2Mi': '2Mi' });
     expect(resident.spec.containers[0].ports).toEqual([{ containerPort: 80, hostPort: 80 }]);
     expect(resident.spec.containers[0].resources.requests).toEqual({ cpu: '0', memory: '1Gi' });
     expect([resident.status.phase, isReady(resident)]).toEqual(['Running', true]);
     expect(snapshot.get('Pod', 'stuck', 'default').status).toEqual({ phase: 'Pending' });
+  });
+
+  test('has events that are found by their pod', async () => {
+    const snapshot = await openText(WORLD);
+    expect(snapshot.eventsAbout(snapshot.get('Pod', 'stuck', 'default'))).toMatchObject([
+      { reason: 'FailedScheduling' },
+    ]);
   });
 
   test('has claims and volumes bound to each other', async () => {
@@ -96,12 +102,5 @@ describe('manifests', () => {
       ['staging', 'web', 1],
     ]);
     expect(objects[1].spec.template.spec.containers[0].resources).toEqual({ limits: { cpu: '1' } });
-  });
-
-  test("give a LimitRange the API server's defaults", async () => {
-    const limits = '[{ type: Container, max: { cpu: 2 }, min: { cpu: 1, memory: 1Mi } }]';
-    const [{ spec }] = await read(`{ kind: LimitRange, metadata: { name: caps }, spec: { limits: ${limits} } }`);
-    expect(spec.limits[0].default).toEqual({ cpu: '2' });
-    expect(spec.limits[0].defaultRequest).toEqual({ cpu: '2', memory: '1Mi' });
   });
 });

@@ -40,7 +40,7 @@ test('keeps the last outcome of each need', () => {
   collection.record({ kind: 'Pod', outcome: 'forbidden' });
   collection.record({ kind: 'Pod', namespace: 'shop', outcome: 'read' });
   expect(collection.snapshot({ now: NOW }).facts.reads).toEqual([
-    { kind: 'Pod', outcome: 'forbidden' },
     { kind: 'Pod', namespace: 'shop', outcome: 'read' },
+    { kind: 'Pod', outcome: 'forbidden' },
   ]);
 });
