@@ -11,7 +11,7 @@ const SINCE = {
   /** A claim without a class is given the default class when one appears. */
   retroactiveDefaultClass: ['1.26'],
   zeroExtendedRequestsSkipped: ['1.26'],
-  /** An in-tree cloud disk counts against its CSI driver's limit, whether or not the node says that it is migrated. */
+  /** Every in-tree cloud disk, not just Cinder's, counts against its CSI driver's limit even on an unmigrated node. */
   cloudDisksAlwaysCounted: ['1.27'],
   schedulingGates: ['1.27'],
   readWriteOncePod: ['1.27'],

@@ -11,9 +11,10 @@ export const isTranslated = (migration: Migration, csiNode: CSINode | undefined,
   isMigratedOn(csiNode, migration);
 
 /** Whether, on this node, the plugin's volumes count against its CSI driver's attach limit. */
-export const countsAsCsi = (migration: Migration, csiNode: CSINode | undefined, behaviour: Behaviour): boolean =>
-  (behaviour.cloudDisksAlwaysCounted && csiNode !== undefined && isCloudDisk(migration)) ||
-  isTranslated(migration, csiNode, behaviour);
+export function countsAsCsi(migration: Migration, csiNode: CSINode | undefined, behaviour: Behaviour): boolean {
+  const always = migration.source === 'cinder' || (behaviour.cloudDisksAlwaysCounted && isCloudDisk(migration));
+  return (always && csiNode !== undefined) || isTranslated(migration, csiNode, behaviour);
+}
 
 /** An in-tree volume's node affinity once the driver's own key stands in for the well-known zone key. */
 export function translatedAffinity({ metadata, spec }: PersistentVolume, driverKey: string): NodeSelector | undefined {

@@ -9,33 +9,34 @@ export const RECORDINGS = new URL('../predicates/recorded/', import.meta.url);
 const BROKEN_CLAIM = ['claimMissing', 'claimLost', 'claimDeleting', 'claimUnbound', 'volumeMissing'];
 const ALSO_READ_CLAIMS = ['VolumeRestrictions', 'NodeVolumeLimits', 'VolumeZone'];
 
-/** Every plugin that fetches a broken claim fails on it. The replay says so once, under VolumeBinding. */
-const failsOnBrokenClaim = (rule, acceptedNodes, { blockers }) =>
-  ALSO_READ_CLAIMS.includes(rule) &&
-  acceptedNodes.length === 0 &&
-  blockers.some(({ reason }) => BROKEN_CLAIM.includes(reason));
-
 function outcomeOf(rule, { blockers, unchecked }) {
   if (unchecked.includes(rule)) return 'unchecked';
   return blockers.some((blocker) => blocker.rule === rule) ? 'rejects' : 'accepts';
 }
 
-/** One for each pod, node and rule. */
+/** One for each pod, node and rule. The replay is not shown the kinds in `unread`. */
 export function cellsOf({ version, objects, verdicts }, unread = []) {
-  const snapshot = snapshotOf(objects, { version, unread });
-  return verdicts.flatMap(({ pod, accepted }) =>
-    replay(pod, snapshot).flatMap((verdict) =>
-      Object.entries(accepted)
-        .filter(([rule, nodes]) => !failsOnBrokenClaim(rule, nodes, verdict))
-        .map(([rule, nodes]) => ({
-          pod: pod.metadata.name,
-          node: verdict.node.name,
-          rule,
-          scheduler: nodes.includes(verdict.node.name) ? 'accepts' : 'rejects',
-          replay: outcomeOf(rule, verdict),
-        })),
-    ),
+  const whole = snapshotOf(objects, { version });
+  const shown = snapshotOf(
+    objects.filter(({ kind }) => !unread.includes(kind)),
+    { version, unread },
   );
+  return verdicts.flatMap(({ pod, accepted }) => {
+    const hasBrokenClaim = replay(pod, whole)[0].blockers.some(({ reason }) => BROKEN_CLAIM.includes(reason));
+    // Every plugin that fetches a broken claim fails on it. The replay says so once, under VolumeBinding.
+    const rules = Object.keys(accepted).filter(
+      (rule) => !(hasBrokenClaim && ALSO_READ_CLAIMS.includes(rule) && accepted[rule].length === 0),
+    );
+    return replay(pod, shown).flatMap((verdict) =>
+      rules.map((rule) => ({
+        pod: pod.metadata.name,
+        node: verdict.node.name,
+        rule,
+        scheduler: accepted[rule].includes(verdict.node.name) ? 'accepts' : 'rejects',
+        replay: outcomeOf(rule, verdict),
+      })),
+    );
+  });
 }
 
 /** For each pod that fits nowhere, the cross-check with the message of all the default filters together. */

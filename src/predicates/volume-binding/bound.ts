@@ -23,7 +23,8 @@ function affinityOn(
 ): (node: NodeInfo) => NodeSelector | undefined | typeof UNCHECKED {
   const written = volume.spec.nodeAffinity?.required;
   const migration = migrationOfDisk(volume.spec);
-  if (!migration?.zoneKey) return () => written;
+  // Migration leaves an Azure disk's affinity as it is.
+  if (!migration?.zoneKey || migration.source === 'azureDisk') return () => written;
   const translated = translatedAffinity(volume, migration.zoneKey);
   return ({ name }) => {
     const csiNode = lookUp(snapshot, 'CSINode', name);

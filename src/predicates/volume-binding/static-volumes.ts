@@ -53,17 +53,13 @@ export const staticMismatches = (volume: PersistentVolume, claim: Claim, behavio
 export const staticMismatch = (volume: PersistentVolume, claim: Claim, behaviour: Behaviour): StaticField | undefined =>
   FIELDS.find((field) => !MATCHES[field](volume, claim, behaviour));
 
-interface Candidates {
-  volumes: readonly PersistentVolume[];
-  near: LabelIndex<PersistentVolume>;
-}
-
-const searches = questionCache<readonly PersistentVolume[], Candidates>();
+const searches = questionCache<readonly PersistentVolume[], LabelIndex<PersistentVolume>>();
 
 const affinityTerms = ({ spec }: PersistentVolume) =>
   spec.nodeAffinity?.required?.nodeSelectorTerms?.map(({ matchExpressions = [] }) => matchExpressions) ?? [[]];
 
-function candidatesFor(claim: Claim, snapshot: Snapshot): Candidates {
+/** The existing volumes that would serve the claim on a node that they can reach, smallest first. */
+function candidatesFor(claim: Claim, snapshot: Snapshot): LabelIndex<PersistentVolume> {
   const { serverVersion } = snapshot.facts;
   const behaviour = behaviourOf(serverVersion);
   return searches([claim, serverVersion], (all) => {
@@ -71,21 +67,16 @@ function candidatesFor(claim: Claim, snapshot: Snapshot): Candidates {
     // A volume that is reserved for the claim settles the matter, even on nodes that it cannot reach.
     const reserved = matching.find((volume) => isReservedFor(volume, claim));
     const volumes = reserved ? [reserved] : sortBy(matching, sizeOf, ({ metadata }) => metadata.name);
-    return { volumes, near: indexByLabels(volumes, affinityTerms) };
+    return indexByLabels(volumes, affinityTerms);
   })(snapshot.list('PersistentVolume'));
 }
-
-/** The existing volumes that would serve the claim on a node that they can reach, smallest first. */
-export const staticCandidates = (claim: Claim, snapshot: Snapshot): readonly PersistentVolume[] =>
-  candidatesFor(claim, snapshot).volumes;
 
 /** Picks the smallest volume for the claim on a node, of those that the pod's other claims have not taken. */
 export function volumePicker(
   claim: Claim,
   snapshot: Snapshot,
 ): (labels: Labels, taken: readonly PersistentVolume[]) => PersistentVolume | undefined {
-  const { volumes, near } = candidatesFor(claim, snapshot);
-  if (volumes.length === 0) return () => undefined;
+  const near = candidatesFor(claim, snapshot);
   return (labels, taken) => {
     const isUsable = (volume: PersistentVolume): boolean =>
       !taken.includes(volume) && matchesNodeSelector(volume.spec.nodeAffinity?.required, labels);

@@ -1,0 +1,36 @@
+import { expect, test } from '@jest/globals';
+import { behaviourOf, versionNote } from '../../src/model/versions.js';
+
+test.each([
+  ['v1.31.4-eks-2d5f260', 31],
+  ['v1.30.5+k3s1', 30],
+  ['1.29', 29],
+  ['v1.17.5', 24],
+  ['v1.45.0', 37],
+  ['v2.0.0', 37],
+  ['v0.0.0-master', 34],
+  [undefined, 34],
+])('%s is replayed as 1.%i', (version, minor) => {
+  expect(behaviourOf(version).minor).toBe(minor);
+});
+
+test.each([
+  ['v1.26.15', false],
+  ['v1.27.13', false],
+  ['v1.27.14', true],
+  ['v1.28.0', false],
+  ['v1.29.5-gke.1091002', true],
+  ['v1.30.0', true],
+])('a backported change in %s: %s', (version, present) => {
+  expect(behaviourOf(version).missingNamedNodesIgnored).toBe(present);
+});
+
+test.each([
+  ['v1.24.0', undefined],
+  ['v1.37.9', undefined],
+  ['v1.23.17', expect.stringMatching(/v1\.23\.17\) is older .* 1\.24 were replayed/)],
+  ['v1.38.0', expect.stringMatching(/v1\.38\.0\) is newer .* 1\.37 were replayed/)],
+  [undefined, expect.stringMatching(/not known.* 1\.34 were replayed/)],
+])('the note for %s', (version, note) => {
+  expect(versionNote(version)).toEqual(note);
+});
