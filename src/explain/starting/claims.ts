@@ -20,7 +20,7 @@ function selectByLabel(start: Start): Advice {
   return changeTemplate(start, {
     title: 'replace nodeName with a nodeSelector',
     patch: { nodeName: null, nodeSelector: { [HOSTNAME]: hostname } },
-    yaml: `nodeName: null\nnodeSelector:\n  ${HOSTNAME}: ${JSON.stringify(hostname)}`,
+    yaml: `nodeSelector:\n  ${HOSTNAME}: ${JSON.stringify(hostname)}`,
   });
 }
 

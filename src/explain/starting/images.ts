@@ -47,7 +47,7 @@ function read(fault: PullFault | undefined, image: string, start: Start): Readin
         code: 'ImagePullDenied',
         headline: `the registry refuses to hand out image ${image}`,
         evidence: [pullSecrets(start), 'Many registries answer the same for a repository that does not exist.'],
-        next: "check the repository's name, then give the pod or its service account a pull Secret that may read it",
+        next: "check the image's name, then give the pod a pull Secret for it",
       };
     case 'platform':
       return failed(

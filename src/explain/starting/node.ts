@@ -16,7 +16,7 @@ function replacement(start: Start): Pick<Finding, 'waitHelps' | 'advice'> {
     return { waitHelps: true, advice: [wait] };
   }
   const title = 'remove nodeName, so that the scheduler chooses a node';
-  return { advice: [changeTemplate(start, { title, patch: { nodeName: null }, yaml: 'nodeName: null' })] };
+  return { advice: [changeTemplate(start, { title, patch: { nodeName: null } })] };
 }
 
 export const goneNode: StartCheck = (start) => {

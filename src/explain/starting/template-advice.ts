@@ -5,7 +5,7 @@ import { inNamespace, type Start } from './start.js';
 interface SpecChange {
   title: string;
   patch: object;
-  yaml: string;
+  yaml?: string;
 }
 
 /** A bound pod's spec is frozen, so the change goes to the owner that will make the next pod. */
@@ -14,7 +14,7 @@ export function changeTemplate(start: Start, { title, patch, yaml }: SpecChange)
   if (beyond) return { title, yaml, notes: [`Make the change in ${beyond.kind} ${beyond.name}, which owns the pod.`] };
   if (!top || top.kind === 'Job' || top.kind === 'CronJob') {
     const frozen = top ? 'Job' : 'pod';
-    return { title, yaml, notes: [`A ${frozen} cannot be changed in this way: edit its manifest and create it anew.`] };
+    return { title, yaml, notes: [`This part of a ${frozen} is frozen: edit its manifest and create it anew.`] };
   }
   const body = JSON.stringify({ spec: { template: { spec: patch } } });
   const calls = [inNamespace(start, 'patch', top.kind.toLowerCase(), top.metadata.name, '-p', body)];

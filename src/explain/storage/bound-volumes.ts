@@ -73,16 +73,16 @@ function unlabelledByDriver(tether: Tether, snapshot: Snapshot): Finding | undef
   );
   if (nodes.length === 0) return undefined;
   const finding = isNotInstalled(driver, snapshot)
-    ? driverNotInstalled(driver, `Only the driver sets the node label ${key}.`, snapshot)
+    ? driverNotInstalled(driver, `The node label ${key}`, snapshot)
     : driverNotOnNodes(
         driver,
         nodes.map(({ name }) => name),
-        "the driver's label is missing there",
+        `the label ${key} is missing there`,
         snapshot,
       );
   const caution = 'Adding the label by hand would only move the pod to a node that cannot mount the volume.';
-  const evidence = [finding.message, ...(finding.evidence ?? []), caution];
-  return { ...finding, rules: [tether.rule], message: describeBinding(tether), evidence, holdsPod: false };
+  const evidence = [describeBinding(tether), ...(finding.evidence ?? []), caution];
+  return { ...finding, rules: [tether.rule], evidence, holdsPod: false };
 }
 
 function onGoneNode(tether: Tether, snapshot: Snapshot): Finding | undefined {
@@ -102,7 +102,7 @@ function onGoneNode(tether: Tether, snapshot: Snapshot): Finding | undefined {
     advice: [
       { title: `bring ${listOf(hosts)} back under the same name, with its disk` },
       {
-        title: 'or decide to give the data up',
+        title: 'give the data up, if its owner so decides',
         notes: [
           `The pod then needs a new, empty claim in place of ${tether.chain.name}, filled from a backup or from another replica.`,
           describeReclaim(tether.volume),

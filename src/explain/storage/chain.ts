@@ -57,8 +57,9 @@ export const driverOfVolume = ({ spec }: Kube.PersistentVolume): string | undefi
 export const describeRequest = (claim: { spec: Kube.ClaimSpec }): string =>
   describeAmount('storage', requestedBytes(claim));
 
+/** `Claim data (10Gi, class gp3)`. */
 export const describeNeed = ({ name, claim }: Chain): string =>
-  `Claim ${name} asks class ${classNameOf(claim) ?? ''} for ${describeRequest(claim)}.`;
+  `Claim ${name} (${describeRequest(claim)}, class ${classNameOf(claim) ?? ''})`;
 
 /** The other pods with a node that mount the claim. */
 export const otherUsersOf = (claim: Kube.PersistentVolumeClaim, { pod, snapshot }: Situation): Kube.Pod[] =>

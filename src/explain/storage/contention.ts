@@ -18,9 +18,7 @@ function outlook(holder: Pod, what: string, scene: Scene): Partial<Finding> {
     const { name } = rollout.deployment.metadata;
     return {
       headline: `the old pod of its rollout holds ${what}, and each waits for the other`,
-      evidence: [
-        `The RollingUpdate of Deployment ${name} stops no old pod until a new one is ready, and replaces one that is deleted.`,
-      ],
+      evidence: ['Deleting the old pod only makes its ReplicaSet start another.'],
       prevention: 'Keep strategy Recreate in the manifest of a Deployment whose volume cannot be shared.',
       advice: [{ title: `set the strategy of Deployment ${name} to Recreate`, lastResort: true }],
     };
@@ -77,8 +75,8 @@ function attachLimit(alike: Alike<'attachLimit'>): Finding {
   return {
     code: 'AttachLimitReached',
     rules: ['NodeVolumeLimits'],
-    headline: `${nameNodes(nodes)} cannot attach ${blocker.wanted > 1 ? `${blocker.wanted} more volumes` : 'another volume'}`,
-    message: `The driver ${blocker.driver} has a limit of ${range('limit')} there, with ${range('attached')} in use; the pod needs ${count(blocker.wanted, 'more', 'more')}.`,
+    headline: `${nameNodes(nodes)} cannot attach ${blocker.wanted > 1 ? 'that many more volumes' : 'another volume'}`,
+    message: `The driver ${blocker.driver} has a limit of ${range('limit')} on ${nameNodes(nodes)}, with ${range('attached')} in use; the pod needs ${count(blocker.wanted, 'more', 'more')}.`,
     evidence: users.length > 0 ? [`Pods with claims there: ${listOf(users.map(qualifiedName).sort())}.`] : [],
     culprit: `CSIDriver/${blocker.driver}`,
     advice: [

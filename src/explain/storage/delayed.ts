@@ -151,12 +151,9 @@ function noCapacity(
       headline: most
         ? `class ${className} has no room for its ${describeRequest(chain.claim)} volume on ${nodes}`
         : `${driver} reports no capacity for class ${className} on ${nodes}`,
-      message: describeNeed(chain),
-      evidence: [
-        most
-          ? `The most that ${driver} reports there is ${most}, on ${best.node.name}; a volume cannot span nodes.`
-          : 'Its CSIDriver sets storageCapacity, so a node without a CSIStorageCapacity counts as full.',
-      ],
+      message: most
+        ? `${describeNeed(chain)} must fit in one piece, and the most that ${driver} reports is ${most}, on ${best.node.name}.`
+        : `${describeNeed(chain)} needs a CSIStorageCapacity with room, because the CSIDriver sets storageCapacity.`,
       culprit: `StorageClass/${className}`,
       advice: largest
         ? [
@@ -165,7 +162,7 @@ function noCapacity(
           ]
         : [
             {
-              title: `have an administrator check that ${driver} runs there and has space for class ${className}`,
+              title: 'have an administrator check the driver and its storage there',
               lastResort: true,
             },
           ],

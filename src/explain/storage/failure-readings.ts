@@ -7,6 +7,8 @@ type Reading = Pick<Finding, 'code' | 'headline' | 'waitHelps'> & { advice: Advi
 
 export const RETRIES = 'The provisioner retries by itself, at most 5 minutes apart.';
 
+const ACCOUNT_OWNER = 'That is for whoever manages the cloud or storage account; the pod and the claim can stay.';
+
 const askAdministrator = (task: string, ...notes: string[]): Advice[] => [
   { title: `have an administrator ${task}`, notes },
 ];
@@ -22,8 +24,8 @@ export function readFailure(kind: FailureKind, chain: Chain): Reading {
         headline: `${provisioner} is not permitted to create its volume`,
         advice: [
           {
-            title: "have whoever manages the cloud or storage account mend the driver's role or credentials",
-            notes: [`Nothing in the pod or the claim needs to change. ${RETRIES}`],
+            title: "mend the driver's role or credentials",
+            notes: [ACCOUNT_OWNER, RETRIES],
           },
         ],
       };
@@ -31,7 +33,7 @@ export function readFailure(kind: FailureKind, chain: Chain): Reading {
       return {
         code: 'ProvisioningQuotaExceeded',
         headline: "its volume would exceed the storage provider's quota",
-        advice: [{ title: 'have whoever manages the cloud or storage account raise the quota', notes: [RETRIES] }],
+        advice: [{ title: 'raise the quota, or free some of it', notes: [ACCOUNT_OWNER, RETRIES] }],
       };
     case 'capacity':
       return {

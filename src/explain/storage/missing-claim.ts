@@ -80,7 +80,7 @@ function refused({ name }: AbsentClaim, { quota, detail }: Refusal, namespace: s
     advice: [
       quota
         ? {
-            title: `ask for less in the claim's template, or have an administrator raise ${quota}`,
+            title: `ask for less, or have ${quota} raised`,
             calls: [{ namespace, args: ['describe', 'resourcequota', quota] }],
             notes: ['Once the quota has room, the claim is made without further steps.'],
           }

@@ -100,7 +100,7 @@ export const isNotInstalled = (driver: string, snapshot: Snapshot): boolean =>
   !isRegisteredAnywhere(driver, snapshot) &&
   nodePluginsOf(driver, snapshot).length === 0;
 
-/** `need` says what the driver is wanted for. `storageClass` is given for a claim that could still use another. */
+/** `need` is what needs the driver, as the subject of a sentence. `storageClass` is given for a claim that could still use another. */
 export function driverNotInstalled(
   driver: string,
   need: string,
@@ -113,10 +113,10 @@ export function driverNotInstalled(
   return {
     code: 'CSIDriverNotInstalled',
     headline: `the CSI driver ${driver} is not installed`,
-    message: need,
+    message: `${need} needs ${driver}, which no node's CSINode lists${present.length > 0 ? `; they list ${listOf(present)}` : ''}.`,
     evidence: [
       ...(inTree ? [`The class names the in-tree provisioner ${inTree}, whose work now goes to that driver.`] : []),
-      `No node's CSINode lists the driver${present.length > 0 ? `, only ${listOf(present)}` : ''}.`,
+
       ...(others.length > 0 ? [`Classes with a working provisioner: ${listOf(others, 5)}.`] : []),
     ],
     culprit: `CSIDriver/${driver}`,

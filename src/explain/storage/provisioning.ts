@@ -3,7 +3,7 @@ import { lastSeen, timesSeen } from '../../model/event-times.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { count, describeDuration } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { classNameOf, waitsForConsumer } from '../../model/storage.js';
+import { waitsForConsumer } from '../../model/storage.js';
 import { isCsi, topologyKeysOn } from '../../simulate/drivers.js';
 import type { Finding, Situation } from '../finding.js';
 import { classCulprit, describeNeed, provisionerOf, selectedNodeOf, type Chain } from './chain.js';
@@ -54,8 +54,7 @@ export const isRecent = ({ event }: ProvisioningFailure, snapshot: Snapshot): bo
 export function failureFinding(failure: ProvisioningFailure, chain: Chain, snapshot: Snapshot): Finding {
   return {
     ...readFailure(failure.kind, chain),
-    message: describeNeed(chain),
-    evidence: [quoteFailure(failure, snapshot)],
+    message: `${describeNeed(chain)} has the event ${quoteFailure(failure, snapshot)}`,
     culprit: classCulprit(chain),
     holdsPod: true,
   };
@@ -81,7 +80,7 @@ function waiting(chain: Chain, { pod, snapshot }: Situation): Finding {
   const source = claim.spec.dataSourceRef ?? claim.spec.dataSource;
   const evidence = source ? [`It is to be filled from ${source.kind} ${source.name}, which must be ready first.`] : [];
   const shared = {
-    message: `Claim ${name} (class ${classNameOf(claim) ?? ''}) has waited ${describeDuration(waited)} for ${provisioner} to make a volume${node ? ` for ${node}` : ''}.`,
+    message: `${describeNeed(chain)} has waited ${describeDuration(waited)} for ${provisioner} to make a volume${node ? ` for ${node}` : ''}.`,
     culprit: classCulprit(chain),
     holdsPod: true,
   };
@@ -104,7 +103,7 @@ function waiting(chain: Chain, { pod, snapshot }: Situation): Finding {
     waitHelps: isSilent ? undefined : null,
     advice: [
       {
-        title: `have an administrator check that the controller of ${provisioner} runs, and read its log`,
+        title: "have an administrator check the provisioner's controller",
         calls: [{ namespace: namespaceOf(claim), args: ['describe', 'pvc', name] }],
       },
     ],
@@ -117,8 +116,8 @@ function awaitingRetry(chain: Chain, snapshot: Snapshot): Finding | undefined {
   return {
     code: 'ProvisioningInProgress',
     headline: "its volume awaits the provisioner's next attempt",
-    message: describeNeed(chain),
-    evidence: [quoteFailure(failure, snapshot), `The cluster as it is now does not bear that out. ${RETRIES}`],
+    message: `${describeNeed(chain)} has the event ${quoteFailure(failure, snapshot)}`,
+    evidence: [`The cluster as it is now does not bear that out. ${RETRIES}`],
     culprit: classCulprit(chain),
     holdsPod: true,
     waitHelps: null,

@@ -162,7 +162,7 @@ export function noMatchingVolume(chain: Chain, snapshot: Snapshot, scene?: Scene
   return {
     code: 'NoMatchingVolume',
     headline: `no free volume fits its claim ${name}${miss?.fields.length === 0 ? ' on a node that can take the pod' : ''}`,
-    message: `Claim ${name} asks for ${describeRequest(claim)} ${maker}, so only an existing volume can serve it.`,
+    message: `Claim ${name} asks for ${describeRequest(claim)} ${maker}, and no existing volume serves it.`,
     evidence: [...describeSupply(chain, snapshot), ...(nearest ?? [])],
     culprit: className ? `StorageClass/${className}` : claimCulprit(claim),
     advice: [

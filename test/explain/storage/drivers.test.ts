@@ -21,7 +21,7 @@ describe('a driver that no node has', () => {
     const inTree = storageClass('fast', { provisioner: 'kubernetes.io/gce-pd' });
     const { text } = only('CSIDriverNotInstalled', [app, zonalNode('a', 'east-1'), claim(), inTree]);
     expect(text).toMatch(
-      /pd\.csi\.storage\.gke\.io is not installed[^]*kubernetes\.io\/gce-pd[^]*only disk\.csi\.example\.com/,
+      /pd\.csi\.storage\.gke\.io is not installed[^]*they list disk\.csi\.example\.com[^]*kubernetes\.io\/gce-pd/,
     );
   });
 
@@ -104,7 +104,7 @@ test('an attach limit is given with its numbers and its users', () => {
     claim(),
     storageClass(),
   ]);
-  expect(text).toContain('a limit of 1 there, with 1 in use; the pod needs 1 more');
+  expect(text).toContain('a limit of 1 on a, with 1 in use; the pod needs 1 more');
   expect(text).toContain('shop/billing');
 });
 

@@ -28,7 +28,9 @@ test.each([
   ['the moon is full', 'ProvisioningFailed', 'read the log', null],
 ])('"%s", under routine events, is %s', (said, code, words, waitHelps) => {
   const finding = only(code, [...cluster, data, failed(said, { minutes: 4, count: 9 }), asked(10)]);
-  expect(finding.evidence).toEqual([`ProvisioningFailed (9 times, last 4m ago): ${said}`]);
+  expect(finding.message).toBe(
+    `Claim data (10Gi, class fast) has the event ProvisioningFailed (9 times, last 4m ago): ${said}`,
+  );
   expect(finding.text).toContain(words);
   expect([finding.waitHelps, finding.holdsPod]).toEqual([waitHelps, true]);
 });
