@@ -1,6 +1,7 @@
 import type { Pod } from '../../model/kube/index.js';
 import { priorityOf } from '../../model/pods.js';
 import { placedRequests } from '../../model/requests.js';
+import type { NodeInfo } from '../../model/snapshot.js';
 import { behaviourOf, type Behaviour } from '../../model/versions.js';
 import type { Blocker } from '../../predicates/blockers.js';
 import { fits, type NodeVerdict } from '../../predicates/verdicts.js';
@@ -38,31 +39,38 @@ function describeNomination(nodeName: string, { snapshot, verdicts }: Situation)
     : `${opening}, and the pods that it preempted have gone.`;
 }
 
-function describeChance(contested: readonly NodeVerdict[], situation: Situation): string | undefined {
-  const { pod, snapshot } = situation;
+/** The first node that has room without the pods that this one outranks. Undefined if the search proves nothing. */
+function findRoom(candidates: readonly NodeVerdict[], situation: Situation): NodeInfo | 'nowhere' | undefined {
+  const behaviour = behaviourOf(situation.snapshot.facts.serverVersion);
+  let trials = 0;
+  for (const { node, blockers } of candidates) {
+    const victims = outrankedOn(node, situation.pod);
+    if (!blockers.every((blocker) => mayClear(blocker, victims, behaviour))) continue;
+    const after = judgeWithout(victims, node, situation);
+    if (fits(after)) return node;
+    if (after.blockers.length === 0 || ++trials === MAX_TRIALS) return undefined;
+  }
+  return 'nowhere';
+}
+
+function describeChance(situation: Situation): string | undefined {
+  const { pod, verdicts } = situation;
   const priority = priorityOf(pod);
-  const behaviour = behaviourOf(snapshot.facts.serverVersion);
-  const options = contested
-    .map(({ node, blockers }) => ({ node, blockers, victims: outrankedOn(node, pod) }))
-    .filter(({ victims }) => victims.length > 0);
-  if (options.length === 0) {
+  const contested = verdicts.filter(({ blockers }) => blockers.every(isCausedByPods));
+  const candidates = contested.filter(({ node }) => node.pods.some((other) => priorityOf(other) < priority));
+  if (candidates.length === 0) {
     if (priority <= 0) return undefined;
     return contested.length > 0
       ? `Preemption cannot help: where other pods are in the way, none has a priority below the pod's ${priority}.`
       : `The pod's priority of ${priority} does not help: every node has a blocker that no eviction would clear.`;
   }
-  const hopeful = options.filter(({ blockers, victims }) =>
-    blockers.every((each) => mayClear(each, victims, behaviour)),
-  );
-  const trials = hopeful.slice(0, MAX_TRIALS).map(({ node, victims }) => judgeWithout(victims, node, situation));
+  const room = findRoom(candidates, situation);
   const evictions = `evicting pods with a priority below ${priority}`;
-  const room = trials.find(fits)?.node.name;
-  if (room !== undefined)
-    return pod.spec.preemptionPolicy === 'Never'
-      ? `The pod may not preempt (preemptionPolicy: Never), though ${evictions} would make room on ${room}.`
-      : `The pod can preempt: ${evictions} would make room on ${room}. The scheduler chooses the node and the victims.`;
-  const allFail = trials.length === hopeful.length && trials.every(({ blockers }) => blockers.length > 0);
-  return allFail ? `Preemption would not help: ${evictions} would not make room on any node.` : undefined;
+  if (room === undefined) return undefined;
+  if (room === 'nowhere') return `Preemption would not help: ${evictions} would not make room on any node.`;
+  return pod.spec.preemptionPolicy === 'Never'
+    ? `The pod may not preempt (preemptionPolicy: Never), though ${evictions} would make room on ${room.name}.`
+    : `The pod can preempt: ${evictions} would make room on ${room.name}. The scheduler chooses the node and the victims.`;
 }
 
 /** Whether the pod can preempt, and whether that would help. Undefined where priorities play no part. */
@@ -71,9 +79,5 @@ export function describePreemption(situation: Situation): string | undefined {
   if (pod.spec.nodeName || preemptionFindings(situation).length > 0) return undefined;
   if (pod.status?.nominatedNodeName) return describeNomination(pod.status.nominatedNodeName, situation);
   const isBlocked = verdicts.length > 0 && verdicts.every(({ blockers }) => blockers.length > 0);
-  if (!isBlocked || !snapshot.knows('Pod')) return undefined;
-  return describeChance(
-    verdicts.filter(({ blockers }) => blockers.every(isCausedByPods)),
-    situation,
-  );
+  return isBlocked && snapshot.knows('Pod') ? describeChance(situation) : undefined;
 }
