@@ -1,7 +1,5 @@
 import { own, unique } from '../model/collections.js';
-import { qualifiedName } from '../model/kinds.js';
-import type { Pod } from '../model/kube/index.js';
-import { count, listOf } from '../model/prose.js';
+import { count } from '../model/prose.js';
 import { describeAmount } from '../model/quantity.js';
 import { describeLabel, describeRequirement, describeSelector } from '../model/selectors.js';
 import { describeTaint } from '../model/taints.js';
@@ -10,7 +8,7 @@ import type { Blocker, PlacementBlocker } from '../predicates/blockers.js';
 import { describeDeviceBlocker } from './devices/index.js';
 import { freeOf, nodesOf, pinOf, type Alike, type Rejection } from './rejections.js';
 import { describeVolumeBlocker } from './storage/index.js';
-import { describePort, describeRange, describeValues, namePods } from './wording.js';
+import { describePort, describeRange, describeValues, namePodsIn } from './wording.js';
 
 type PlacementReason = PlacementBlocker['reason'];
 
@@ -60,11 +58,11 @@ function shortage(alike: Alike<'insufficient'>): string {
   return `${has}; the pod requests ${amount(requested)}`;
 }
 
-/** Each node has at least one of the pods. */
-function holdersOf(lists: readonly (readonly Pod[])[]): string {
-  const [first = [], ...others] = unique(lists);
-  return others.length === 0 ? namePods(first) : listOf(unique([first, ...others].flat()).map(qualifiedName), 2, 'or');
-}
+const holdersOf = (alike: Alike<'antiAffinity' | 'repelled'>): string =>
+  namePodsIn(
+    alike.map(({ blocker }) => blocker.holders),
+    'or',
+  );
 
 const near = (topologyKey: string): string => (topologyKey === HOSTNAME ? 'runs' : `shares its ${topologyKey} with`);
 
@@ -100,7 +98,10 @@ const WORDINGS: { [R in PlacementReason]: Wording<R> } = {
   portTaken: {
     likeness: ({ blocker }) => describePort(blocker.port),
     message: (alike) =>
-      `has host port ${describePort(alike[0].blocker.port)} taken by ${holdersOf(alike.map(({ blocker }) => [blocker.holder]))}`,
+      `has host port ${describePort(alike[0].blocker.port)} taken by ${namePodsIn(
+        alike.map(({ blocker }) => [blocker.holder]),
+        'or',
+      )}`,
   },
   insufficient: {
     likeness: (rejection) => `${rejection.blocker.resource} ${shortfallOf(rejection)}`,
@@ -128,12 +129,12 @@ const WORDINGS: { [R in PlacementReason]: Wording<R> } = {
   antiAffinity: {
     likeness: ({ blocker }) => String(blocker.index),
     message: (alike) =>
-      `${near(alike[0].blocker.term.topologyKey)} ${holdersOf(alike.map(({ blocker }) => blocker.holders))}, which the pod's anti-affinity avoids`,
+      `${near(alike[0].blocker.term.topologyKey)} ${holdersOf(alike)}, which the pod's anti-affinity avoids`,
   },
   repelled: {
     likeness: ({ blocker }) => blocker.term.topologyKey,
     message: (alike) =>
-      `${near(alike[0].blocker.term.topologyKey)} ${holdersOf(alike.map(({ blocker }) => blocker.holders))}, whose anti-affinity repels the pod`,
+      `${near(alike[0].blocker.term.topologyKey)} ${holdersOf(alike)}, whose anti-affinity repels the pod`,
   },
   featuresMissing: {
     likeness: ({ blocker }) => blocker.features.join(),

@@ -1,6 +1,4 @@
-import { isDefined } from '../model/collections.js';
 import { isFinished, isPending } from '../model/pods.js';
-import { versionNote } from '../model/versions.js';
 import { diagnose } from './diagnosis.js';
 import type { Explanation } from './explanation.js';
 import type { Situation } from './finding.js';
@@ -33,21 +31,19 @@ function starting(situation: Situation, nodeName: string): Explanation {
 }
 
 function withoutNode(situation: Situation): Explanation {
-  const { snapshot, verdicts, hypothetical } = situation;
+  const { verdicts } = situation;
   const intent = intentOf(situation);
   const intended = new Set(intent.meant.map(({ node }) => node.name));
   const rivals = new Set(intent.rivals.map(({ node }) => node.name));
   const diagnosis = diagnose(situation, intent, intended);
-  const notes = verdicts.length > 0 ? [versionNote(snapshot.facts.serverVersion)].filter(isDefined) : [];
   return {
     ...diagnosis,
     intended,
     nodes: nodeReports(verdicts),
     nodeGroups: nodeGroups(verdicts, (name) => intended.has(name) || rivals.has(name)),
     funnel: funnelOf(verdicts),
-    scheduler: hypothetical ? undefined : crossCheck(situation),
+    scheduler: crossCheck(situation),
     preemption: describePreemption(situation),
-    notes: notes.length > 0 ? notes : undefined,
   };
 }
 

@@ -3,9 +3,8 @@ import type { Pod } from '../model/kube/index.js';
 import { otherNameOf } from '../model/well-known-labels.js';
 import type { Blocker } from '../predicates/blockers.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
-import { hasNoSuchDevices } from './devices/index.js';
 import type { Situation } from './finding.js';
-import { isPoolBlocker } from './misses.js';
+import { isPoolBlocker, lacksDevice } from './misses.js';
 import { blockersOf, pinOf } from './rejections.js';
 import { describeSelection, selectorMisses, unexplained } from './selector-misses.js';
 import { tolerationSlip } from './slips.js';
@@ -26,8 +25,6 @@ const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
 
 export const isControlPlaneKey = (key: string): boolean => key === CONTROL_PLANE || key === otherNameOf(CONTROL_PLANE);
 
-export const isExtendedResource = (resource: string): boolean => resource.includes('/');
-
 const unless =
   (isBad: (blocker: Blocker) => boolean): Sieve =>
   ({ blockers }) =>
@@ -37,11 +34,7 @@ const byPin = unless((blocker) => pinOf(blocker) !== undefined);
 
 const byVolume = unless(({ reason }) => reason === 'volumeElsewhere' || reason === 'zoneMismatch');
 
-const byDevice = unless(
-  (blocker) =>
-    hasNoSuchDevices(blocker) ||
-    (blocker.reason === 'insufficient' && blocker.allocatable === 0n && isExtendedResource(blocker.resource)),
-);
+const byDevice = unless(lacksDevice);
 
 const byCompanions = unless(({ reason }) => reason === 'affinityUnmet');
 
@@ -65,9 +58,8 @@ const bySignOfDevice: Sieve = (verdict) => {
       (node.spec?.taints ?? []).some(({ key, value = '' }) => mentions(key) || mentions(value))
     );
   };
-  return blockersOf(verdict, 'insufficient').filter(
-    ({ resource, allocatable }) => allocatable === 0n && isExtendedResource(resource) && !isHinted(resource),
-  ).length;
+  return blockersOf(verdict, 'insufficient').filter((blocker) => lacksDevice(blocker) && !isHinted(blocker.resource))
+    .length;
 };
 
 /** Of the pools that the pod does not tolerate, the control plane is the least likely to be meant. */
@@ -104,7 +96,7 @@ export function intentOf(situation: Situation): Intent {
   let meant = verdicts;
   for (const [sieve, trait] of steps) {
     const left = nearest(meant, sieve);
-    if (trait && left.length < meant.length && left.every((verdict) => sieve(verdict) === 0)) traits.push(trait);
+    if (trait && left.length < meant.length && left[0] && sieve(left[0]) === 0) traits.push(trait);
     meant = left;
   }
   const rivals = [byDevice, byVolume]

@@ -1,12 +1,21 @@
 import { CORDON_TAINT, managedTaintPurpose } from '../model/taints.js';
 import type { Blocker } from '../predicates/blockers.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
+import { hasNoSuchDevices } from './devices/index.js';
 import { freeOf } from './rejections.js';
 
 /** Whether it sets a pool apart, as a label or a taint that someone chose does, rather than a node's state. */
 export const isPoolBlocker = (blocker: Blocker): boolean =>
   blocker.rule === 'NodeAffinity' ||
   (blocker.reason === 'untoleratedTaint' && managedTaintPurpose(blocker.taint.key) === undefined);
+
+export const isExtendedResource = (resource: string): boolean => resource.includes('/');
+
+/** Whether the node has none of a device that the pod asks for, as opposed to none free. */
+export const lacksDevice = (blocker: Blocker): boolean =>
+  blocker.reason === 'insufficient'
+    ? blocker.allocatable === 0n && isExtendedResource(blocker.resource)
+    : hasNoSuchDevices(blocker);
 
 function repeats(blocker: Blocker, other: Blocker): boolean {
   if (blocker.reason === 'untoleratedTaint')

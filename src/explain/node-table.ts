@@ -1,8 +1,9 @@
-import { groupBy, sortBy, unique } from '../model/collections.js';
+import { groupBy, sortBy, unique, uniqueBy } from '../model/collections.js';
 import { RULE_NAMES, type BlockerReport, type NodeGroup, type NodeReport, type PodReport } from '../model/report.js';
+import type { Blocker } from '../predicates/blockers.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
 import { describeAlike, describeRejection, isPlacementBlocker, likenessOf } from './blocker-messages.js';
-import { distanceOf, isPoolBlocker, tellingBlockers } from './misses.js';
+import { distanceOf, isPoolBlocker, lacksDevice, tellingBlockers } from './misses.js';
 import { pinOf, type Rejection } from './rejections.js';
 
 export const LARGE_CLUSTER = 10;
@@ -32,56 +33,73 @@ interface Miss {
   verdict: NodeVerdict;
   intended: boolean;
   rejections: readonly (Rejection & { likeness: string })[];
+  /** Equal for nodes that share a row. */
+  key: string;
 }
 
-function missOf(verdict: NodeVerdict, intended: boolean): Miss {
-  const { node } = verdict;
-  const pin = intended ? undefined : verdict.blockers.find((blocker) => pinOf(blocker) !== undefined);
-  const blockers = pin ? [pin] : tellingBlockers(verdict);
-  return {
-    verdict,
-    intended,
-    rejections: blockers.map((blocker) => ({ node, blocker, likeness: likenessOf({ node, blocker }) })),
-  };
+type Row = readonly [Miss, ...Miss[]];
+
+/** Whether it shows that the node is of another pool. */
+const setsApart = (blocker: Blocker): boolean => isPoolBlocker(blocker) || lacksDevice(blocker);
+
+/** A pin says all there is to say about other nodes, and on a large cluster it is noise how full other pools are. */
+function worthTelling(verdict: NodeVerdict, isLarge: boolean): readonly Blocker[] {
+  const pin = verdict.blockers.find((blocker) => pinOf(blocker) !== undefined);
+  if (pin) return [pin];
+  const blockers = tellingBlockers(verdict);
+  return isLarge && blockers.some(setsApart)
+    ? blockers.filter((blocker) => blocker.reason !== 'insufficient' || setsApart(blocker))
+    : blockers;
 }
 
 /** Another pool's nodes share a row whatever else is wrong with each. */
-function rowKeyOf({ verdict, intended, rejections }: Miss): string {
-  const ofPool = intended ? [] : rejections.filter(({ blocker }) => isPoolBlocker(blocker));
-  const defining = ofPool.length > 0 ? ofPool : rejections;
-  return `${intended} ${verdict.unchecked.join()} ${defining.map(({ likeness }) => likeness).join('\n')}`;
+function missOf(verdict: NodeVerdict, intended: boolean, isLarge: boolean): Miss {
+  const { node, unchecked } = verdict;
+  const blockers = intended ? tellingBlockers(verdict) : worthTelling(verdict, isLarge);
+  const rejections = blockers.map((blocker) => ({ node, blocker, likeness: likenessOf({ node, blocker }) }));
+  const isOfOtherPool = !intended && blockers.some(setsApart);
+  let key = `${intended} ${unchecked.join()}`;
+  for (const { blocker, likeness } of rejections) if (!isOfOtherPool || setsApart(blocker)) key += `\n${likeness}`;
+  return { verdict, intended, rejections, key };
 }
 
 /** Volume and device messages have no ranges, so a row is split by them while that makes few rows. */
-function splitByMessage(row: readonly Miss[]): (readonly Miss[])[] {
-  const messagesOf = ({ rejections, intended }: Miss): string =>
-    rejections.flatMap((it) => (!intended || isPlacementBlocker(it.blocker) ? [] : describeRejection(it))).join();
-  const parts = [...groupBy(row, messagesOf).values()];
+function splitByMessage(row: Row): Row[] {
+  const unranged = ({ rejections }: Miss): Rejection[] => rejections.filter((it) => !isPlacementBlocker(it.blocker));
+  if (!row[0].intended || unranged(row[0]).length === 0) return [row];
+  const parts = [...groupBy(row, (miss) => unranged(miss).map(describeRejection).join()).values()];
   return parts.length <= MOST_ROWS_FOR_ONE_FAILURE ? parts : [row];
 }
 
-function sharedBlockers(row: readonly Miss[]): BlockerReport[] {
-  const rejections = row.flatMap((miss) => miss.rejections);
-  return [...groupBy(rejections, ({ likeness }) => likeness).values()]
-    .filter((alike) => unique(alike.map(({ node }) => node)).length === row.length)
-    .map((alike) => ({ rule: alike[0].blocker.rule, message: describeAlike(alike) }));
+/** What every node of the row fails. */
+function sharedBlockers(row: Row): BlockerReport[] {
+  return uniqueBy(row[0].rejections, ({ likeness }) => likeness).flatMap((first) => {
+    const isAlike = ({ likeness }: typeof first): boolean => likeness === first.likeness;
+    if (!row.every(({ rejections }) => rejections.some(isAlike))) return [];
+    const others = row.flatMap(({ rejections }) => rejections.filter(isAlike)).slice(1);
+    return { rule: first.blocker.rule, message: describeAlike([first, ...others]) };
+  });
 }
 
 /** Nodes that fail alike, nearest misses first and other pools last. */
 export function nodeGroups(verdicts: readonly NodeVerdict[], isIntended: (name: string) => boolean): NodeGroup[] {
-  const misses = sortBy(
-    verdicts.map((verdict) => missOf(verdict, isIntended(verdict.node.name))),
-    ({ intended }) => (intended ? 0 : 1),
+  const misses = verdicts.map((verdict) =>
+    missOf(verdict, isIntended(verdict.node.name), verdicts.length >= LARGE_CLUSTER),
+  );
+  const nearestFirst = sortBy(
+    misses.filter(({ intended }) => intended),
     ({ verdict }) => distanceOf(verdict),
   );
-  return [...groupBy(misses, rowKeyOf).values()].flatMap((alike) =>
-    splitByMessage(alike).map((row) => ({
-      nodes: row.map(({ verdict }) => verdict.node.name),
-      blockers: sharedBlockers(row),
-      unchecked: [...alike[0].verdict.unchecked],
-      intended: alike[0].intended,
-    })),
-  );
+  const rowsOf = (some: readonly Miss[]): Row[] =>
+    [...groupBy(some, ({ key }) => key).values()].flatMap(splitByMessage);
+  const report = (row: Row): NodeGroup => ({
+    nodes: row.map(({ verdict }) => verdict.node.name),
+    blockers: sharedBlockers(row),
+    unchecked: [...row[0].verdict.unchecked],
+    intended: row[0].intended,
+  });
+  const otherPools = rowsOf(misses.filter(({ intended }) => !intended)).map(report);
+  return [...rowsOf(nearestFirst).map(report), ...sortBy(otherPools, ({ blockers }) => blockers.length)];
 }
 
 /** The rules that choose a pool come first, so that the last step is the one that stops the pod. */

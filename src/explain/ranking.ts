@@ -3,6 +3,7 @@ import type { RuleName } from '../model/report.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
 import { isPlacementBlocker } from './blocker-messages.js';
+import type { CauseCode } from './codes.js';
 import type { Finding } from './finding.js';
 import type { Located } from './placement/scope.js';
 
@@ -25,6 +26,9 @@ export interface Ranking {
   leading: readonly Finding[];
   waitHelps: Outlook;
 }
+
+/** After the first, what follows is its detail. After the second, no node is known to be the one that was meant. */
+const SAYS_IT_ALL: readonly (CauseCode | undefined)[] = ['RolloutDeadlock', 'NodeSelectorUnmatched'];
 
 /** A volume's or a device's finding names its rules, and so the nodes that it is about. */
 export function locateByRules(finding: Finding, meant: readonly NodeVerdict[]): Located {
@@ -58,6 +62,7 @@ export function rank(placement: readonly Located[], others: readonly Located[], 
     [...others, ...placement],
     (located) => (isDeadlock(located) ? 0 : 1),
     ({ nodes }) => -nodes.length,
+    ({ finding }) => Number(finding.waitHelps === true),
   );
   const covered = new Set<NodeInfo>();
   const needed = ranked.filter((located) => {
@@ -69,7 +74,7 @@ export function rank(placement: readonly Located[], others: readonly Located[], 
     (located) => needed.includes(located) || others.includes(located) || located.nodes.some((node) => node === nearest),
   );
   const decisive = kept.filter((located) => needed.includes(located) || located.nodes.length === covered.size);
-  const leading = decisive.slice(0, needed.some(isDeadlock) ? 1 : 2);
+  const leading = decisive.slice(0, SAYS_IT_ALL.includes(decisive[0]?.finding.code) ? 1 : 2);
   return {
     findings: kept.map(({ finding }) => finding),
     leading: leading.map(({ finding }) => finding),

@@ -17,8 +17,13 @@ export type Alike<R extends Reason = Reason> = readonly [Rejection<R>, ...Reject
 export const blockersOf = <R extends Reason>({ blockers }: NodeVerdict, reason: R): BlockerOf<R>[] =>
   blockers.filter((blocker): blocker is BlockerOf<R> => blocker.reason === reason);
 
-export const rejectionsOf = <R extends Reason>(verdicts: readonly NodeVerdict[], reason: R): Rejection<R>[] =>
-  verdicts.flatMap((verdict) => blockersOf(verdict, reason).map((blocker) => ({ node: verdict.node, blocker })));
+export function rejectionsOf<R extends Reason>(verdicts: readonly NodeVerdict[], reason: R): Rejection<R>[] {
+  const rejections: Rejection<R>[] = [];
+  for (const verdict of verdicts) {
+    for (const blocker of blockersOf(verdict, reason)) rejections.push({ node: verdict.node, blocker });
+  }
+  return rejections;
+}
 
 /** The rejections for one reason, split by what else must be equal for them to be told together. */
 export const alikeRejections = <R extends Reason>(

@@ -64,7 +64,7 @@ export function selectorMisses({ pod, snapshot }: Situation): (verdict: NodeVerd
         terms.map((unmet, term) => unmet.map(({ requirement, list }) => missOn(node, requirement, list, term))),
       )
       .filter((misses) => misses.length > 0);
-    const [nearest = []] = sortBy(ofTerms, (misses) => unexplained(misses).length);
+    const [nearest = []] = ofTerms.length > 1 ? sortBy(ofTerms, (misses) => unexplained(misses).length) : ofTerms;
     return [...ofSelector, ...nearest];
   };
 }

@@ -1,5 +1,5 @@
-import { memoize, own, sortBy, unique } from '../model/collections.js';
-import { qualifiedName } from '../model/kinds.js';
+import { compare, isDefined, memoize, own, unique } from '../model/collections.js';
+import { namespaceOf, qualifiedName } from '../model/kinds.js';
 import type { Pod, Toleration } from '../model/kube/index.js';
 import { listOf } from '../model/prose.js';
 import { describeLabel } from '../model/selectors.js';
@@ -29,8 +29,38 @@ export const nameNodes = (nodes: readonly NodeInfo[], most = 3): string =>
     most,
   );
 
-/** Cached, because all the nodes of a zone share one list of pods. */
-export const namePods = memoize((pods: readonly Pod[]): string => listOf(pods.map(qualifiedName).sort()));
+const MOST_PODS = 3;
+
+const isBefore = (a: Pod, b: Pod): boolean =>
+  (compare(a.metadata.name, b.metadata.name) || compare(namespaceOf(a), namespaceOf(b))) < 0;
+
+/** The first few by name, in one pass, as a list may hold every pod of a zone. Its nodes share that list. */
+const firstPods = memoize((pods: readonly Pod[]): readonly Pod[] => {
+  const first: Pod[] = [];
+  for (const pod of pods) {
+    const after = first.findLastIndex((other) => !isBefore(pod, other));
+    if (after >= MOST_PODS || first[after] === pod) continue;
+    first.splice(after + 1, 0, pod);
+    first.length = Math.min(first.length, MOST_PODS + 1);
+  }
+  return first;
+});
+
+function listPods(first: readonly Pod[], rest: string | undefined, conjunction?: string): string {
+  const names = first.map(qualifiedName);
+  return listOf(rest === undefined ? names : [...names.slice(0, MOST_PODS), rest], MOST_PODS, conjunction);
+}
+
+export const namePods = (pods: readonly Pod[]): string =>
+  listPods(firstPods(pods), pods.length > MOST_PODS + 1 ? `${pods.length - MOST_PODS} more` : undefined);
+
+/** Lists may overlap, so their pods are not counted. */
+export function namePodsIn(lists: readonly (readonly Pod[])[], conjunction: 'and' | 'or'): string {
+  const [only = [], ...others] = unique(lists);
+  if (others.length === 0) return namePods(only);
+  const first = firstPods([only, ...others].flatMap(firstPods));
+  return listPods(first, first.length > MOST_PODS ? 'others' : undefined, conjunction);
+}
 
 /** Another program's words, on one line. */
 export const quote = (text: string): string => `"${text.replace(/\s+/g, ' ').trim()}"`;
@@ -43,7 +73,9 @@ export const describeToleration = ({ key, operator, value, effect }: Toleration)
 
 /** The values that these nodes have under a key, in order. */
 export const valuesOf = (nodes: readonly NodeInfo[], key: string): string[] =>
-  unique(nodes.flatMap(({ labels }) => own(labels, key) ?? [])).sort();
+  unique(nodes.map(({ labels }) => own(labels, key)))
+    .filter(isDefined)
+    .sort();
 
 /** `zone=a`, `zone=a or b`, or `no label zone`. */
 export function describeValues(nodes: readonly NodeInfo[], key: string): string {
@@ -52,10 +84,11 @@ export function describeValues(nodes: readonly NodeInfo[], key: string): string 
   return listOf([describeLabel(key, first), ...others.map((value) => value || '""')], 3, 'or');
 }
 
-/** `2`, or `2 to 5` where the values differ. */
+/** `2`, or `2 to 5` where the values differ. There must be at least one. */
 export function describeRange<T extends number | bigint>(values: readonly T[], describe: (value: T) => string): string {
-  const sorted = values.length > 1 ? sortBy(values, (value) => value) : values;
-  return unique([...sorted.slice(0, 1), ...sorted.slice(-1)].map(describe)).join(' to ');
+  const least = values.reduce((a, b) => (b < a ? b : a));
+  const most = values.reduce((a, b) => (b > a ? b : a));
+  return least === most ? describe(least) : unique([least, most].map(describe)).join(' to ');
 }
 
 /** Leaves out the tolerations that admission and the DaemonSet controller give to every pod. */

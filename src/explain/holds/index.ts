@@ -2,7 +2,6 @@ import { namespaceOf } from '../../model/kinds.js';
 import { schedulerOf } from '../../model/pods.js';
 import { fits } from '../../predicates/verdicts.js';
 import type { Finding, Situation } from '../finding.js';
-import { isKnownScheduler } from '../outside/index.js';
 import { nameNodes, stated } from '../wording.js';
 import { deletionFindings, gateFindings } from './gates.js';
 import { lapsedScheduler, silenceFinding } from './silence.js';
@@ -21,7 +20,7 @@ export const isHold = ({ holdsPod }: Finding): boolean => holdsPod === true;
 /** What keeps a scheduler from even trying the pod. */
 export function holdFindings(situation: Situation, { wasTried, outside, attached }: Circumstances): Finding[] {
   const own = [...deletionFindings(situation), ...gateFindings(situation, outside.some(isHold))];
-  if (outside.some(isHold) || isKnownScheduler(schedulerOf(situation.pod))) return own;
+  if (outside.some(isHold)) return own;
   const scheduler = wasTried
     ? lapsedScheduler(situation)
     : silenceFinding(situation, [...own, ...attached].some(isHold));

@@ -1,12 +1,14 @@
 // A pod that no scheduler has spoken about.
 import { memoize } from '../../model/collections.js';
-import type { Lease } from '../../model/kube/index.js';
+import { qualifiedName } from '../../model/kinds.js';
+import type { Pod } from '../../model/kube/index.js';
 import { isSlipOf } from '../../model/near-names.js';
-import { DEFAULT_SCHEDULER, schedulerOf } from '../../model/pods.js';
+import { controllerOf, DEFAULT_SCHEDULER, schedulerOf } from '../../model/pods.js';
 import { describeDuration } from '../../model/prose.js';
-import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
+import type { NodeInfo } from '../../model/snapshot.js';
 import { fits } from '../../predicates/verdicts.js';
 import type { Advice, Finding, Situation } from '../finding.js';
+import { lastAttempt } from '../scheduler/index.js';
 import { stated } from '../wording.js';
 
 /** A working scheduler answers within seconds, even with a long queue. */
@@ -22,22 +24,30 @@ const schedulersAtWork = memoize((nodes: readonly NodeInfo[]): ReadonlySet<strin
   return names;
 });
 
-const leaseOf = (scheduler: string, snapshot: Snapshot): Lease | undefined =>
-  snapshot.get('Lease', scheduler === DEFAULT_SCHEDULER ? 'kube-scheduler' : scheduler, SYSTEM);
-
 interface Pulse {
   isAlive: boolean;
   evidence: string;
 }
 
-function pulseOf(scheduler: string, snapshot: Snapshot): Pulse | undefined {
-  const lease = leaseOf(scheduler, snapshot);
+/** A scheduler that runs without leader election can leave a Lease behind, which then says nothing about it. */
+function hasWorkedSince(time: number, { pod, snapshot }: Situation): boolean {
+  const isNewlyPlaced = (other: Pod): boolean =>
+    schedulerOf(other) === schedulerOf(pod) &&
+    controllerOf(other)?.kind !== 'Node' &&
+    Date.parse(other.metadata.creationTimestamp ?? '') > time;
+  return (lastAttempt(pod, snapshot)?.time ?? 0) > time || snapshot.nodes.some(({ pods }) => pods.some(isNewlyPlaced));
+}
+
+function pulseOf(situation: Situation): Pulse | undefined {
+  const { pod, snapshot } = situation;
+  const lease = schedulerOf(pod) === DEFAULT_SCHEDULER ? snapshot.get('Lease', 'kube-scheduler', SYSTEM) : undefined;
   if (!lease?.spec?.renewTime) return undefined;
-  const age = snapshot.now - Date.parse(lease.spec.renewTime);
-  return {
-    isAlive: age <= (lease.spec.leaseDurationSeconds ?? 0) * 1000 + PATIENCE,
-    evidence: `Its leader last renewed the Lease ${SYSTEM}/${lease.metadata.name} ${describeDuration(age)} ago.`,
-  };
+  const renewed = Date.parse(lease.spec.renewTime);
+  const lapses = renewed + (lease.spec.leaseDurationSeconds ?? 0) * 1000 + PATIENCE;
+  const isAlive = snapshot.now <= lapses;
+  if (!isAlive && hasWorkedSince(lapses, situation)) return undefined;
+  const age = describeDuration(snapshot.now - renewed);
+  return { isAlive, evidence: `Its leader last renewed the Lease ${qualifiedName(lease)} ${age} ago.` };
 }
 
 const checkScheduler = (scheduler: string): Advice =>
@@ -70,7 +80,7 @@ const absent = (scheduler: string, headline: string, evidence: string[]): Findin
 
 function misaddressed({ pod, snapshot, hypothetical }: Situation): Finding | undefined {
   const scheduler = schedulerOf(pod);
-  if (scheduler === DEFAULT_SCHEDULER || leaseOf(scheduler, snapshot)) return undefined;
+  if (scheduler === DEFAULT_SCHEDULER) return undefined;
   const atWork = schedulersAtWork(snapshot.nodes);
   if (atWork.has(scheduler)) return undefined;
   const meant = NICKNAMES.includes(scheduler)
@@ -84,22 +94,23 @@ function misaddressed({ pod, snapshot, hypothetical }: Situation): Finding | und
 }
 
 /** The scheduler's Lease has lapsed, so whatever it said before, it will not try again. */
-export function lapsedScheduler({ pod, snapshot }: Situation): Finding | undefined {
-  const scheduler = schedulerOf(pod);
-  const pulse = pulseOf(scheduler, snapshot);
+export function lapsedScheduler(situation: Situation): Finding | undefined {
+  const scheduler = schedulerOf(situation.pod);
+  const pulse = pulseOf(situation);
   return pulse && !pulse.isAlive
     ? absent(scheduler, `its scheduler, ${scheduler}, is not running`, [pulse.evidence])
     : undefined;
 }
 
-function overlooked({ pod, snapshot, verdicts, hypothetical }: Situation): Finding | undefined {
+function overlooked(situation: Situation): Finding | undefined {
+  const { pod, snapshot, verdicts, hypothetical } = situation;
   const scheduler = schedulerOf(pod);
   const age = snapshot.now - Date.parse(pod.metadata.creationTimestamp ?? '');
   // Where every node rejects the pod, the filters are the better lead.
   const mayFit = verdicts.some(({ blockers }) => blockers.length === 0) || !snapshot.knows('Node');
   if (hypothetical || !(age > PATIENCE) || !(mayFit || scheduler !== DEFAULT_SCHEDULER)) return undefined;
   const silence = `${scheduler} has said nothing about it in ${describeDuration(age)}`;
-  const pulse = pulseOf(scheduler, snapshot);
+  const pulse = pulseOf(situation);
   // While it waits for a volume, a scheduler is silent too; only a replay that fits rules that out.
   if (!pulse && (verdicts.some(fits) || scheduler !== DEFAULT_SCHEDULER)) {
     return absent(scheduler, `${silence}, so that scheduler is probably not running`, [

@@ -12,7 +12,7 @@ import { behaviourOf } from '../../model/versions.js';
 import { requiredTerms } from '../../predicates/inter-pod-affinity/terms.js';
 import { stalledRollout } from '../../simulate/rollout-state.js';
 import type { Finding, Situation } from '../finding.js';
-import { isExtendedResource } from '../intended.js';
+import { isExtendedResource } from '../misses.js';
 import { requestOrigins } from '../placement/request-origin.js';
 import { describeBudget } from '../placement/rollout.js';
 import { contradictory } from '../placement/selectors.js';

@@ -7,12 +7,12 @@ import { listOf } from '../../model/prose.js';
 import { describeSelector } from '../../model/selectors.js';
 import { requiredTerms } from '../../predicates/inter-pod-affinity/terms.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
-import { describeDomain, HAS, namePods, valuesOf } from '../wording.js';
+import { describeDomain, HAS, namePods, namePodsIn, valuesOf } from '../wording.js';
 import { isSibling, locate, nodesThat, theNodes, workloadOf, type Draft, type Located, type Scope } from './scope.js';
 
 type Conflicts = Alike<'antiAffinity' | 'repelled'>;
 
-const holdersOf = (alike: Conflicts): Pod[] => unique(unique(alike.map(({ blocker }) => blocker.holders)).flat());
+const holdersOf = (alike: Conflicts): (readonly Pod[])[] => unique(alike.map(({ blocker }) => blocker.holders));
 
 const describeRule = ({ labelSelector, topologyKey }: PodAffinityTerm): string =>
   `pods with ${describeSelector(labelSelector)}, by ${topologyKey}`;
@@ -30,8 +30,9 @@ function avoids(scope: Scope, alike: Alike<'antiAffinity'>): Draft {
   const nodes = nodesOf(alike);
   const holders = holdersOf(alike);
   const domain = describeDomain(term.topologyKey);
-  const isOwn = holders.every((other) => isSibling(scope, other));
-  const isMutual = isOwn && holders.every((other) => requiredTerms(other, 'podAntiAffinity').length > 0);
+  const areAll = (test: (other: Pod) => boolean): boolean => holders.every((pods) => pods.every(test));
+  const isOwn = areAll((other) => isSibling(scope, other));
+  const isMutual = isOwn && areAll((other) => requiredTerms(other, 'podAntiAffinity').length > 0);
   const { waitHelps, evidence } = leaving(alike);
   const taken =
     domain === 'node'
@@ -41,7 +42,7 @@ function avoids(scope: Scope, alike: Alike<'antiAffinity'>): Draft {
     code: 'PodAntiAffinityConflict',
     headline: isOwn
       ? `its anti-affinity allows one replica per ${domain}, and ${taken}`
-      : `its anti-affinity keeps it away from ${namePods(holders)}, which rules out ${theNodes(scope, nodes)}`,
+      : `its anti-affinity keeps it away from ${namePodsIn(holders, 'and')}, which rules out ${theNodes(scope, nodes)}`,
     culprit: workloadOf(scope),
     evidence: [
       `The rule avoids ${describeRule(term)}.`,
@@ -55,7 +56,6 @@ function avoids(scope: Scope, alike: Alike<'antiAffinity'>): Draft {
 }
 
 function repelled(scope: Scope, alike: Alike<'repelled'>): Draft {
-  const holders = holdersOf(alike);
   const {
     term,
     holders: [first = scope.pod],
@@ -64,7 +64,7 @@ function repelled(scope: Scope, alike: Alike<'repelled'>): Draft {
   const { waitHelps, evidence } = leaving(alike);
   return {
     code: 'RepelledByOtherPod',
-    headline: `the anti-affinity of ${namePods(holders)} keeps it off ${theNodes(scope, nodesOf(alike))}`,
+    headline: `the anti-affinity of ${namePodsIn(holdersOf(alike), 'and')} keeps it off ${theNodes(scope, nodesOf(alike))}`,
     culprit: `${owner.kind}/${qualifiedName(owner)}`,
     evidence: [
       `The rule is on ${qualifiedName(first)}, not on this pod. It repels ${describeRule(term)}.`,

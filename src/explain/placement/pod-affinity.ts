@@ -1,4 +1,4 @@
-import { groupBy, sortBy, unique } from '../../model/collections.js';
+import { groupBy, sortBy, unique, uniqueBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod, PodAffinityTerm } from '../../model/kube/index.js';
 import { isSlipOf } from '../../model/near-names.js';
@@ -121,12 +121,11 @@ function targetMissing(scope: Scope, term: PodAffinityTerm): Draft {
   };
 }
 
-export const affinityFindings = (scope: Scope): Located[] =>
-  alikeRejections(scope.meant, 'affinityUnmet', ({ index }) => index).map((alike) =>
-    locate(
-      alike,
-      alike.every(({ blocker }) => blocker.keyMissing)
-        ? keyMissing(scope, alike)
-        : targetMissing(scope, alike[0].blocker.term),
-    ),
-  );
+/** The terms are judged together, so several can fail for one reason. */
+export function affinityFindings(scope: Scope): Located[] {
+  const found = alikeRejections(scope.meant, 'affinityUnmet', ({ index }) => index).map((alike) => {
+    const lacksKey = alike.every(({ blocker }) => blocker.keyMissing);
+    return locate(alike, lacksKey ? keyMissing(scope, alike) : targetMissing(scope, alike[0].blocker.term));
+  });
+  return uniqueBy(found, ({ finding }) => finding.headline);
+}

@@ -6,7 +6,7 @@ import { count, listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import type { ResourceBar } from '../../model/report.js';
 import { allocatableOf, placedRequests } from '../../model/requests.js';
-import { isExtendedResource } from '../intended.js';
+import { isExtendedResource } from '../misses.js';
 import { alikeRejections, freeOf, nodesOf, type Alike, type Rejection } from '../rejections.js';
 import { requestSlip } from '../slips.js';
 import { HAS, IS, nameNodes, namePods } from '../wording.js';
@@ -184,7 +184,7 @@ function outOfRoom(scope: Scope, shortages: Shortages): Draft {
     ? `${noNode(scope)} has ${most === 0n ? 'any' : `more than ${describeAgain(resource, most)}`}`
     : `${nodesThat(scope, nodesOf(shortages), HAS)} ${free}`;
   const together = isFragmented
-    ? `Together the ${count(shortages.length, 'node')} have ${amount(total(frees))} free, but a pod must fit on one node.`
+    ? `Together the ${count(shortages.length, 'node')} have ${amount(total(frees))} free (${100n - percent}%), but a pod must fit on one node.`
     : `Together the ${count(shortages.length, 'node')} are ${percent}% requested.`;
   const { waitHelps, evidence } = outlook(scope, shortages);
   return {

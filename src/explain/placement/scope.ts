@@ -1,4 +1,5 @@
 import { sortBy, unique } from '../../model/collections.js';
+import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { ownersOf } from '../../model/owners.js';
 import { count } from '../../model/prose.js';
@@ -54,8 +55,8 @@ export const noNode = ({ meant, verdicts }: Scope): string =>
 
 /** The culprit where the pod's own spec is at fault. */
 export function workloadOf({ pod, owners }: Situation): string {
-  const { kind, metadata } = owners.top ?? pod;
-  return `${kind}/${pod.metadata.namespace ?? 'default'}/${metadata.name}`;
+  const top = owners.top ?? pod;
+  return `${top.kind}/${qualifiedName(top)}`;
 }
 
 /** Whether another pod is of the same workload, in any revision. */

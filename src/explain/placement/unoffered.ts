@@ -11,7 +11,7 @@ import { hasLabels } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { describeTaint, untoleratedTaints } from '../../model/taints.js';
 import type { Advice } from '../finding.js';
-import { isExtendedResource } from '../intended.js';
+import { isExtendedResource } from '../misses.js';
 import { nodesOf, type Alike } from '../rejections.js';
 import { nameNodes } from '../wording.js';
 import { nodesThat, type Draft, type Scope } from './scope.js';
