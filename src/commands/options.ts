@@ -31,7 +31,7 @@ const withoutPassword = (url: string): string => url.replace(/^([a-z]+:\/\/)?[^/
 
 function connectionArgs(flags: ParsedFlags): string[] {
   return PASSED_ON.flatMap((name) =>
-    [flags[name] as string | string[] | boolean | undefined].flat().flatMap((value) => {
+    [flags[name]].flat().flatMap((value) => {
       if (value === undefined) return [];
       if (typeof value === 'boolean') return `--${name}=${String(value)}`;
       return [`--${name}`, name === 'server' ? withoutPassword(value) : value];

@@ -1,5 +1,6 @@
 import type { Ora } from 'ora';
 import type { Hooks } from '../diagnose/query.js';
+import { Failure } from '../model/failure.js';
 import { safeLine } from '../render/safe-text.js';
 import type { Screen } from '../render/text.js';
 
@@ -20,13 +21,14 @@ export const print = (text: string): Promise<boolean> =>
   new Promise((resolve, reject) => {
     process.stdout.write(text, (error?: NodeJS.ErrnoException | null) => {
       if (!error || error.code === 'EPIPE') resolve(!error);
-      else reject(error);
+      else reject(new Failure(`Could not write the report: ${error.message}`));
     });
   });
 
 /** Standard error: a spinner while the plugin works, and lines for people. */
 export class Status {
   private spinner?: Ora;
+  private logins = 0;
 
   /** On a terminal only. It leaves the cursor and the keyboard alone, so that there is nothing to restore. */
   async start(text: string): Promise<void> {
@@ -51,9 +53,15 @@ export class Status {
     return {
       stdin: () => process.stdin,
       log: verbose ? this.say.bind(this) : undefined,
-      beforePrompt: this.stop.bind(this),
+      beforePrompt: () => {
+        this.logins++;
+        this.spinner?.stop();
+      },
       progress: (text) => {
-        if (this.spinner) this.spinner.text = safeLine(text);
+        if (!this.spinner) return;
+        this.spinner.text = safeLine(text);
+        // No data comes before the first login has ended. A later one may still be prompting.
+        if (this.logins === 1 && !this.spinner.isSpinning) this.spinner.start();
       },
     };
   }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LiveSource } from '../cluster/live/index.js';
-import type { Need } from '../model/reads.js';
-import { isMet, keyOf, widen } from './reader.js';
+import { needKey, type Need } from '../model/reads.js';
+import { isMet, widen } from './reader.js';
 
 /** Bounds the work on a cluster that changes all the time. */
 const REST_MS = 500;
@@ -22,7 +22,7 @@ export class Follower {
   async follow(needs: readonly Need[]): Promise<void> {
     const snapshot = this.source.snapshot();
     const readable = widen(needs).filter((need) => isMet(need, snapshot));
-    const key = readable.map(keyOf).sort().join();
+    const key = readable.map(needKey).sort().join();
     if (key === this.key) return;
     await this.stop();
     this.key = key;

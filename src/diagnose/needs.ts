@@ -89,16 +89,35 @@ export function replayNeeds(pod: Pod, snapshot: Snapshot): Need[] {
   ];
 }
 
-const startingNeeds = (pod: Pod): Need[] => [
-  { kind: 'Node', name: pod.spec.nodeName },
-  ...when(claimNamesOf(pod).length > 0, () => [podsIn(namespaceOf(pod))]),
-  ...storageNeeds(pod),
-];
+/** The nodes that may still hold the pod's volumes. */
+function holdingNodesOf(pod: Pod, snapshot: Snapshot): (string | undefined)[] {
+  const namespace = namespaceOf(pod);
+  const claims = claimNamesOf(pod);
+  const volumes = claims.flatMap(
+    (name) => snapshot.get('PersistentVolumeClaim', name, namespace)?.spec.volumeName ?? [],
+  );
+  const sharers = snapshot
+    .list('Pod', namespace)
+    .filter((other) => claimNamesOf(other).some((name) => claims.includes(name)));
+  const attachments = snapshot
+    .list('VolumeAttachment')
+    .filter(({ spec }) => volumes.includes(spec.source?.persistentVolumeName ?? ''));
+  return [...sharers, ...attachments].map(({ spec }) => spec.nodeName);
+}
+
+function startingNeeds(pod: Pod, snapshot: Snapshot): Need[] {
+  const hasClaims = claimNamesOf(pod).length > 0;
+  const nodes = [pod.spec.nodeName, ...(hasClaims ? holdingNodesOf(pod, snapshot) : [])];
+  return [
+    ...nodes.filter(Boolean).map((name): Need => ({ kind: 'Node', name })),
+    ...when(hasClaims, () => [podsIn(namespaceOf(pod))]),
+    ...storageNeeds(pod),
+  ];
+}
 
 const waitingNeeds = (pod: Pod, snapshot: Snapshot): Need[] => [
   ...when(!conditionOf(pod, 'PodScheduled'), () => [SCHEDULER_LEASE]),
   ...outsideNeeds(pod, snapshot),
-  ...when(snapshot.knows('Node') && snapshot.knows('Pod'), () => fixNeeds(pod, snapshot)),
 ];
 
 /** What the answers for existing pods need, as far as `snapshot` shows. `focused` is for `--node`. */
@@ -106,7 +125,7 @@ export function podNeeds(pods: readonly Pod[], snapshot: Snapshot, focused: bool
   const shapeNeeds = (pod: Pod): Need[] => [
     ...ownerNeeds(pod, snapshot),
     ...when(focused || awaitsNode(pod), () => replayNeeds(pod, snapshot)),
-    ...when(isPending(pod), () => (awaitsNode(pod) ? waitingNeeds(pod, snapshot) : startingNeeds(pod))),
+    ...when(isPending(pod), () => (awaitsNode(pod) ? waitingNeeds(pod, snapshot) : startingNeeds(pod, snapshot))),
   ];
   return [
     ...pods.filter(isPending).map((pod) => eventsOf(pod.metadata.name, namespaceOf(pod))),
@@ -121,3 +140,9 @@ export const named = ({ kind, metadata }: KubeObject): Need => ({
   namespace: metadata.namespace,
   name: metadata.name,
 });
+
+/** What the fixes need beyond that. It takes a replay to tell, so ask once, when all else has been read. */
+export const lateNeeds = (pods: readonly Pod[], snapshot: Snapshot): readonly Need[] =>
+  when(snapshot.knows('Node') && snapshot.knows('Pod'), () =>
+    oneOfEachShape(pods.filter(awaitsNode)).flatMap((pod) => fixNeeds(pod, snapshot)),
+  );

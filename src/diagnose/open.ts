@@ -1,11 +1,13 @@
 import type { LiveSource } from '../cluster/live/index.js';
 import type { Source } from '../cluster/source.js';
-import { unique } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import { succeeded } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { admit } from '../simulate/admission.js';
 import type { Hooks, Query, Scope } from './query.js';
+import { parseSelector } from './selector.js';
 import { PENDING_PODS } from './subjects.js';
+import type { Target } from './targets.js';
 
 export interface Opened<S extends Source> {
   source: S;
@@ -23,36 +25,37 @@ export async function openCluster(query: Query, hooks: Hooks): Promise<Opened<Li
   return { source, scope: { ...query, namespace }, close };
 }
 
+/** The namespace of the one object that has the target's name. */
+function homeOf({ kind, name }: Target, snapshot: Snapshot): string {
+  const [only, another] = snapshot.list(kind).filter((object) => object.metadata.name === name);
+  return only && !another ? namespaceOf(only) : 'default';
+}
+
+/** What a file from `--save` was made for, as its reads show. For any other dump, everything. */
+function savedScope(snapshot: Snapshot): Pick<Scope, 'targets' | 'namespace' | 'selector'> {
+  const reads = snapshot.facts.reads.filter((read) => read.kind === 'Pod' && succeeded(read));
+  const triage = reads.find((read) => read.fieldSelector === PENDING_PODS);
+  if (triage) return { targets: [], namespace: triage.namespace, selector: parseSelector(triage.labelSelector) };
+  const pods = reads.flatMap(({ namespace, name }) => (name && snapshot.get('Pod', name, namespace)) || []);
+  const namespace =
+    pods[0]?.metadata.namespace ?? reads.find((read) => read.namespace && read.fieldSelector)?.namespace;
+  return { targets: pods.map(({ kind, metadata }) => ({ kind, name: metadata.name })), namespace };
+}
+
 /** A dump has no current namespace: the names tell it, or else what the dump was saved for. */
 function scopeInDump(query: Query, snapshot: Snapshot): Scope {
-  const { targets, allNamespaces, selector, connection, manifests } = query;
+  const { targets, allNamespaces, selector, connection } = query;
   if (allNamespaces) return { ...query, namespace: undefined };
-  if (connection.namespace !== undefined || manifests.length > 0) {
-    return { ...query, namespace: connection.namespace ?? 'default' };
-  }
-  const [first] = targets;
-  if (first) {
-    const homes = unique(
-      snapshot
-        .list(first.kind)
-        .filter((object) => object.metadata.name === first.name)
-        .map(namespaceOf),
-    );
-    return { ...query, namespace: homes.length === 1 ? homes[0] : 'default' };
-  }
-  const podReads = snapshot.facts.reads.filter((read) => read.kind === 'Pod' && succeeded(read));
-  const triage = podReads.find((read) => read.fieldSelector === PENDING_PODS);
-  if (triage ?? selector) return { ...query, namespace: triage?.namespace };
-  const saved = podReads.flatMap(({ namespace, name }) =>
-    name !== undefined && snapshot.get('Pod', name, namespace) ? [{ kind: 'Pod', namespace, name } as const] : [],
-  );
-  return { ...query, targets: saved, namespace: saved[0]?.namespace };
+  if (connection.namespace !== undefined) return { ...query, namespace: connection.namespace };
+  if (targets[0]) return { ...query, namespace: homeOf(targets[0], snapshot) };
+  const saved = savedScope(snapshot);
+  return selector ? { ...query, namespace: saved.namespace } : { ...query, ...saved };
 }
 
 export async function open(query: Query, hooks: Hooks): Promise<Opened<Source>> {
   if (query.dumps.length === 0) return openCluster(query, hooks);
   const { openDump } = await import('../cluster/files/index.js');
-  const source = await openDump(query.dumps, hooks.stdin());
+  const source = await openDump(query.dumps, hooks.stdin(), admit);
   return { source, scope: scopeInDump(query, source.snapshot()), close: () => undefined };
 }
 

@@ -1,13 +1,10 @@
 import type { Source } from '../cluster/source.js';
 import { groupBy, uniqueBy } from '../model/collections.js';
-import { covers, succeeded, type Need } from '../model/reads.js';
+import { covers, needKey, succeeded, type Need } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
 
 /** Beyond this many requests of one sort, one wider request is kinder to the server. */
 const MOST_NARROW_READS = 4;
-
-export const keyOf = ({ kind, namespace, name, labelSelector, fieldSelector }: Need): string =>
-  JSON.stringify([kind, namespace, name, labelSelector, fieldSelector]);
 
 export const isMet = (need: Need, snapshot: Snapshot): boolean =>
   snapshot.facts.reads.some((read) => succeeded(read) && covers(read, need));
@@ -16,7 +13,7 @@ export const isMet = (need: Need, snapshot: Snapshot): boolean =>
 const isSlow = ({ kind, namespace, name }: Need): boolean => (kind === 'Pod' || kind === 'Node') && !namespace && !name;
 
 function merge(needs: readonly Need[], wider: (need: Need) => Need): Need[] {
-  return [...groupBy(needs, (need) => keyOf(wider(need))).values()].flatMap((narrow) =>
+  return [...groupBy(needs, (need) => needKey(wider(need))).values()].flatMap((narrow) =>
     narrow.length > MOST_NARROW_READS ? [wider(narrow[0])] : narrow,
   );
 }
@@ -26,7 +23,7 @@ export function widen(needs: readonly Need[]): Need[] {
   // A wider list of pods would hold less of each.
   const keepPods = (wider: (need: Need) => Need) => (need: Need) => (need.kind === 'Pod' ? need : wider(need));
   const byNamespace = merge(
-    uniqueBy(needs, keyOf),
+    uniqueBy(needs, needKey),
     keepPods(({ kind, namespace }) => ({ kind, namespace })),
   );
   const merged = merge(
@@ -66,15 +63,15 @@ export class Reader {
   }
 
   private takeFresh(needs: readonly Need[]): Need[] {
-    const fresh = uniqueBy(needs, keyOf).filter((need) => !this.asked.has(keyOf(need)));
-    for (const need of fresh) this.asked.add(keyOf(need));
+    const fresh = uniqueBy(needs, needKey).filter((need) => !this.asked.has(needKey(need)));
+    for (const need of fresh) this.asked.add(needKey(need));
     return fresh;
   }
 
   private async readWidely(needs: readonly Need[]): Promise<void> {
     const wide = widen(needs);
     await this.source.read(wide);
-    const clusterWide = wide.filter((need) => !need.namespace && !this.asked.has(keyOf(need)));
+    const clusterWide = wide.filter((need) => !need.namespace && !this.asked.has(needKey(need)));
     if (clusterWide.length === 0) return;
     // Whoever may not read the whole cluster may still read each namespace.
     const snapshot = this.source.snapshot();

@@ -1,19 +1,20 @@
 import type { Source } from '../cluster/source.js';
+import type { Explanation } from '../explain/explanation.js';
 import { explainMissingPods, missingPodsNeeds } from '../explain/missing-pods/index.js';
 import { adviceFixes } from '../fixes/index.js';
 import { uniqueBy } from '../model/collections.js';
 import { namespaceOf, type KubeObject } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { podsOf } from '../model/owners.js';
-import type { Need } from '../model/reads.js';
+import { needKey, type Need } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { loadDeviceSelectors, usesDevices } from '../predicates/dynamic-resources/index.js';
 import { answerPods } from './alike.js';
 import { answerOf, type Answer } from './answer.js';
-import { podNeeds, when } from './needs.js';
+import { lateNeeds, podNeeds, when } from './needs.js';
 import { cannotRead, notFound, requireNode } from './not-found.js';
 import type { Scope } from './query.js';
-import { keyOf, Reader } from './reader.js';
+import { Reader } from './reader.js';
 import { findSubjects, selectionNeeds, type Subjects } from './subjects.js';
 import { failedRead } from './unread.js';
 import { deployablesOf, sketchOf, tryOut, whatIfNeeds, withCompanions } from './what-if.js';
@@ -27,9 +28,16 @@ export interface Survey {
 
 const hasNoPods = (workload: Workload, snapshot: Snapshot): boolean => podsOf(workload, snapshot).length === 0;
 
+/** Why the workload lacks pods. A CronJob between runs lacks none: the question is whether its next would start. */
+function shortageOf(workload: Workload, snapshot: Snapshot): Explanation | undefined {
+  const explanation = explainMissingPods(workload, snapshot);
+  const isBetweenRuns = workload.kind === 'CronJob' && !workload.spec.suspend && explanation?.verdict === 'running';
+  return isBetweenRuns ? undefined : explanation;
+}
+
 /** A workload without pods is answered by the pod that it would make, unless it cannot or will not make one. */
 const needsTrial = (workload: Workload, snapshot: Snapshot, { node }: Scope): boolean =>
-  hasNoPods(workload, snapshot) && (node !== undefined || !explainMissingPods(workload, snapshot));
+  hasNoPods(workload, snapshot) && (node !== undefined || !shortageOf(workload, snapshot));
 
 function subjectNeeds(scope: Scope, snapshot: Snapshot): Need[] {
   const { pods, workloads } = findSubjects(scope, snapshot);
@@ -42,15 +50,14 @@ function subjectNeeds(scope: Scope, snapshot: Snapshot): Need[] {
     ...podNeeds(pods, snapshot, scope.node !== undefined),
     ...workloads.flatMap(workloadNeeds),
   ];
-  return uniqueBy(needs, keyOf);
+  return uniqueBy(needs, needKey);
 }
 
 /** An entry for the workload itself, when it lacks pods. */
 function answerWorkload(workload: Workload, snapshot: Snapshot, scope: Scope): Answer[] {
   const trial = needsTrial(workload, snapshot, scope) ? tryOut([workload], snapshot, scope) : [];
-  const explanation = explainMissingPods(workload, snapshot);
+  const explanation = shortageOf(workload, snapshot);
   if (!explanation) return trial;
-  if (explanation.verdict === 'running' && !hasNoPods(workload, snapshot)) return [];
   const identity = { kind: workload.kind, namespace: namespaceOf(workload), name: workload.metadata.name };
   return [answerOf(identity, explanation, adviceFixes(explanation.findings, scope.spelling), trial[0]?.report.focus)];
 }
@@ -68,28 +75,32 @@ async function prepare(pods: readonly Pod[], scope: Scope, snapshot: Snapshot): 
   if (pods.some((pod) => usesDevices(pod, snapshot))) await loadDeviceSelectors();
 }
 
-/** Answers for the pods and workloads in scope. */
+async function requireSubjects(scope: Scope, snapshot: Snapshot, reader: Reader): Promise<Subjects> {
+  const subjects = findSubjects(scope, snapshot);
+  const [missing] = subjects.missing;
+  if (missing) throw await notFound(missing, scope.namespace ?? 'default', reader, snapshot);
+  requireSelection(scope, subjects, snapshot);
+  return subjects;
+}
+
+/** Answers for the pods and workloads in scope. They are looked up after each stage, as they may change meanwhile. */
 export async function surveyCluster(scope: Scope, source: Source): Promise<Survey> {
   const reader = new Reader(source);
-  const selected = await reader.settle(() => selectionNeeds(scope));
-  const requireSubjects = async (snapshot: Snapshot): Promise<Subjects> => {
-    const subjects = findSubjects(scope, snapshot);
-    const [missing] = subjects.missing;
-    if (missing) throw await notFound(missing, scope.namespace ?? 'default', reader, snapshot);
-    requireSelection(scope, subjects, snapshot);
-    return subjects;
-  };
-  await requireSubjects(selected);
+  await requireSubjects(scope, await reader.settle(() => selectionNeeds(scope)), reader);
 
-  let needs: Need[] = [];
-  const snapshot = await reader.settle((current) => (needs = subjectNeeds(scope, current)));
-  const { pods, workloads } = await requireSubjects(snapshot);
-  await prepare([...pods, ...workloads.filter((one) => hasNoPods(one, snapshot)).map(sketchOf)], scope, snapshot);
+  const basis = await reader.settle((current) => subjectNeeds(scope, current));
+  const found = await requireSubjects(scope, basis, reader);
+  const sketches = found.workloads.filter((workload) => hasNoPods(workload, basis)).map(sketchOf);
+  await prepare([...found.pods, ...sketches], scope, basis);
+
+  const late = lateNeeds(found.pods, basis);
+  const snapshot = await reader.settle(() => late);
+  const { pods, workloads } = await requireSubjects(scope, snapshot, reader);
   const answers = [
     ...workloads.flatMap((workload) => answerWorkload(workload, snapshot, scope)),
     ...answerPods(pods, snapshot, scope),
   ];
-  return { snapshot, needs, answers };
+  return { snapshot, needs: [...subjectNeeds(scope, snapshot), ...late], answers };
 }
 
 /** Answers for manifests that are not applied yet. */

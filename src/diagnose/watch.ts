@@ -3,11 +3,11 @@ import { uniqueBy } from '../model/collections.js';
 import { isWorkloadKind } from '../model/kinds.js';
 import { podsOf } from '../model/owners.js';
 import { isTerminating } from '../model/pods.js';
+import { needKey } from '../model/reads.js';
 import type { Report } from '../model/report.js';
 import { Follower } from './follower.js';
 import { openCluster, save } from './open.js';
 import type { Hooks, Query, Scope } from './query.js';
-import { keyOf } from './reader.js';
 import { reportOf } from './report.js';
 import { findSubjects } from './subjects.js';
 import { surveyCluster, type Survey } from './survey.js';
@@ -59,7 +59,7 @@ async function nextScope(scope: Scope, last: Survey, source: LiveSource, followe
   const patience = AbortSignal.timeout(REPLACEMENT_MS);
   while (isAbsent() && !patience.aborted) await follower.change(patience);
   source.refresh();
-  return { ...scope, targets: uniqueBy(targets, keyOf) };
+  return { ...scope, targets: uniqueBy(targets, needKey) };
 }
 
 /** Yields the first diagnosis and each different one, until the pods have started or `hooks.signal` aborts. */

@@ -12,12 +12,14 @@ const code = (language: 'sh' | 'yaml', lines: readonly (string | undefined)[], l
   return present.length > 0 ? [{ kind: 'code', language, label, lines: present }] : [];
 };
 
-export function fixBlocks({ commands, places, notes = [], yaml, undo }: Fix): Block[] {
+function fixBlocks({ commands, places, notes = [], yaml, undo }: Fix): Block[] {
   const reach = places && `Places ${places.placed} of ${count(places.pending, 'Pending pod')}.`;
+  const remarks = prose([reach, ...notes]);
+  if (commands.length === 0) return [...code('yaml', [yaml]), ...remarks];
   return [
     ...code('sh', commands),
-    ...prose([reach, ...notes]),
-    ...code('yaml', [yaml], commands.length > 0 ? 'In the source:' : undefined),
+    ...remarks,
+    ...code('yaml', [yaml], 'In the source:'),
     ...code('sh', [undo], 'Undo:'),
   ];
 }
@@ -29,5 +31,6 @@ export const fixSection = (fix: Fix, label: string): Section => ({
   blocks: fixBlocks(fix),
 });
 
-export const fixSections = (fixes: readonly Fix[], label = 'Fix'): Section[] =>
-  fixes.map((fix, index) => fixSection(fix, fixes.length > 1 ? `${label} ${index + 1}` : label));
+/** `purpose` follows the number, as in "Fix 2 for worker-a". */
+export const fixSections = (fixes: readonly Fix[], purpose = ''): Section[] =>
+  fixes.map((fix, index) => fixSection(fix, `Fix${fixes.length > 1 ? ` ${index + 1}` : ''}${purpose}`));

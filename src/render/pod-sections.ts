@@ -95,7 +95,7 @@ function focusSections(focus: Focus | undefined): Section[] {
   return [
     { title: `Why not ${focus.name}?`, blocks: prose([fullStop(summary), ...focus.evidence]) },
     ...table,
-    ...fixSections(focus.fixes, `For ${focus.name}, fix`),
+    ...fixSections(focus.fixes, ` for ${focus.name}`),
   ];
 }
 
