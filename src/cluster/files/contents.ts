@@ -1,5 +1,5 @@
 import { Failure } from '../../model/failure.js';
-import type { Kind, KubeObject } from '../../model/kinds.js';
+import { groupOf, isKind, KINDS, type Kind, type KubeObject } from '../../model/kinds.js';
 import type { SnapshotFacts } from '../../model/snapshot.js';
 import { project } from '../objects/index.js';
 import type { Instalment } from '../objects/instalments.js';
@@ -11,7 +11,7 @@ import { recogniseMistake } from './advice.js';
 import type { Clues } from './clues.js';
 import { documentsOf, type Parsed } from './documents.js';
 import type { Input } from './inputs.js';
-import { isSnapshotInfo, readSnapshotInfo } from './snapshot-info.js';
+import { OWN_GROUP, readSnapshotInfo } from './snapshot-info.js';
 import { textOf } from './text.js';
 import { lineOf } from './yaml-text.js';
 
@@ -59,6 +59,19 @@ function withName(object: Record<string, unknown>): Record<string, unknown> {
   const { metadata } = object;
   if (!isMapping(metadata) || metadata.name || typeof metadata.generateName !== 'string') return object;
   return { ...object, metadata: { ...metadata, name: metadata.generateName.replace(/[-.]+$/, '') } };
+}
+
+/** `kind: pod` must not be passed over as a kind that is not used. */
+function refuseMisspeltKind(written: string, apiVersion: string): void {
+  if (isKind(written)) return;
+  const letters = written
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/[^a-z\d]/g, '');
+  const [meant] =
+    Object.entries(KINDS).find(([kind, { resource }]) => [kind.toLowerCase(), resource].includes(letters)) ?? [];
+  if (meant && (!apiVersion || isUsedType(meant, apiVersion)))
+    throw new InvalidField(written, ['kind'], `must be spelled ${meant}`);
 }
 
 interface OpenList {
@@ -123,7 +136,9 @@ class ContentsReader {
       throw new BrokenText(lineOf(source, path), problem, nextStep);
     }
     try {
-      if (isSnapshotInfo(value)) this.contents.saved = readSnapshotInfo(value);
+      const apiVersion = textAt(value, 'apiVersion');
+      refuseMisspeltKind(value.kind, apiVersion);
+      if (groupOf(apiVersion) === OWN_GROUP) this.contents.saved = readSnapshotInfo(value);
       const object = project(withName(value), 'whole');
       if (!object) return;
       batch.objects.push(object);

@@ -11,9 +11,9 @@ export interface Parsed {
 
 /** Enough to see what comes next. */
 const LOOKAHEAD = 4096;
-/** Blank lines, byte-order marks, separators, comments, directives, and what kubectl says beside its output. */
-const FILLER =
-  /^(?:\s*\n|\uFEFF|(?:---|\.\.\.)(?=\s)|(?:[ \t]*#|%|Warning: |No resources found|Cluster info dumped to |==== END logs )[^\n]*\n)/;
+/** Comments, directives, a ticket's code fences, and what kubectl says beside its output. */
+const IDLE_LINE = /[ \t]*(?:#|\/\/)|%|```|Warning: |No resources found|Cluster info dumped to |==== END logs /;
+const FILLER = new RegExp(String.raw`^(?:\s*\n|\uFEFF|(?:---|\.\.\.)(?=\s)|(?:${IDLE_LINE.source})[^\r\n]*[\r\n])`);
 const LOG_START = '==== START logs ';
 const LOG_END = '==== END logs ';
 /** A flow mapping such as `{kind: Pod}` is YAML. */

@@ -1,12 +1,12 @@
 import * as v from 'valibot';
 import { Failure } from '../../model/failure.js';
-import { groupOf, isKind } from '../../model/kinds.js';
+import { isKind } from '../../model/kinds.js';
 import type { Outcome, Read } from '../../model/reads.js';
 import type { SnapshotFacts } from '../../model/snapshot.js';
 import { integer, list, shape, text, timestamp } from '../objects/schemas/values.js';
 import { validate } from '../objects/validate.js';
 
-const GROUP = 'why-pending';
+export const OWN_GROUP = 'why-pending';
 const KIND = 'SnapshotInfo';
 /** Raised only when an older release would misread the file. Added fields and kinds need no new version. */
 const FORMAT_VERSION = 1;
@@ -33,7 +33,7 @@ const savedFacts = shape<SavedFacts>(
 
 /** The first item of a saved List. */
 export const snapshotInfoOf = ({ now, serverVersion, context, reads }: SnapshotFacts): object => ({
-  apiVersion: `${GROUP}/v1`,
+  apiVersion: `${OWN_GROUP}/v1`,
   kind: KIND,
   metadata: { name: 'snapshot' },
   formatVersion: FORMAT_VERSION,
@@ -43,10 +43,9 @@ export const snapshotInfoOf = ({ now, serverVersion, context, reads }: SnapshotF
   reads,
 });
 
-export const isSnapshotInfo = ({ kind, apiVersion }: Record<string, unknown>): boolean =>
-  kind === KIND && typeof apiVersion === 'string' && groupOf(apiVersion) === GROUP;
-
-export function readSnapshotInfo(info: unknown): SnapshotFacts {
+export function readSnapshotInfo(info: Record<string, unknown>): SnapshotFacts {
+  if (info.kind !== KIND)
+    throw new Failure(`this is a ${String(info.kind)}, where a ${KIND} was expected`, 'Make a dump with --save.');
   const { formatVersion } = validate(versioned, info, () => KIND);
   if (formatVersion > FORMAT_VERSION)
     throw new Failure(

@@ -1,13 +1,13 @@
 import { FAILSAFE_SCHEMA, loadAll, Type, YAMLException, type EventType, type LoadOptions, type State } from 'js-yaml';
 import { Instalments, type Instalment } from '../objects/instalments.js';
-import { BrokenText, MAX_NESTING, MIB, type TextCursor } from '../objects/text-cursor.js';
+import { BrokenText, countLines, MAX_NESTING, MIB, type TextCursor } from '../objects/text-cursor.js';
 import type { FieldPath } from '../objects/validate.js';
 
 /** Above any List written by hand, so that its aliases reach from item to item. */
 const INSTALMENT_SIZE = MIB;
 const MAX_ALIAS_GROWTH = 4 * MIB;
 
-const DOCUMENT_END = /\n(?=(?:---|\.\.\.)\s|\uFEFF|==== START logs |Cluster info dumped to )/;
+const DOCUMENT_END = /\n(?=(?:---|\.\.\.)\s|\uFEFF|```|==== START logs |Cluster info dumped to )/;
 /** `kubectl get -o yaml >> file` puts no `---` between documents. */
 const DOCUMENT_END_OR_NEXT = new RegExp(`${DOCUMENT_END.source}|\\n(?=apiVersion:)`);
 const ITEMS_START = /(?:^|\n)items:[ \t]*\r?\n(?=( *)- )/;
@@ -76,11 +76,21 @@ function expandedSize(root: unknown): number {
   return measure(root, 0).size;
 }
 
+/** Text copied from a web page has these. To YAML they are letters, so an indented key would move up unnoticed. */
+function refuseNoBreakSpace(instalment: Instalment, where: RegExp): void {
+  const at = instalment.text.search(where);
+  if (at < 0) return;
+  const line = instalment.lineAt(countLines(instalment.text, at));
+  throw new BrokenText(line, 'not valid YAML: a no-break space stands where a space should');
+}
+
 function load(instalment: Instalment): unknown[] {
+  refuseNoBreakSpace(instalment, /^\u00A0/m);
   try {
     return loadAll(instalment.text, null, OPTIONS);
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
+    refuseNoBreakSpace(instalment, /^ *(-|[\w./-]+:)?\u00A0/m);
     const { line = 0 } = (error.mark as YAMLException['mark'] | undefined) ?? {};
     const problem = error.reason.startsWith('nesting exceeded')
       ? `nesting is over the limit of ${MAX_NESTING} levels`

@@ -100,6 +100,8 @@ export const FORMS = {
   'cluster-info dump -o yaml': clusterInfo(yaml, '---\n'),
   'CRLF and a byte-order mark': `\uFEFF${yaml(LIST).replaceAll('\n', '\r\n')}`,
   'joined files with byte-order marks': `\uFEFF${json(listOf(NODES))}\uFEFF${yaml(listOf(PODS))}`,
+  'bare CR after a comment': `# dump\n${ALL.map(yaml).join('---\n')}`.replaceAll('\n', '\r'),
+  'a code block from a ticket': `\`\`\`yaml\n${yaml(LIST)}\`\`\`\n`,
   'UTF-16 from PowerShell': utf16(json(LIST)),
   'big-endian UTF-16': utf16(yaml(LIST)).swap16(),
   gzip: gzipSync(yaml(LIST)),

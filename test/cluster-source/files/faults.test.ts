@@ -42,6 +42,10 @@ Events:
 test.each([
   [POD.replace('2Gi', '2GB'), 'line 13: Pod web: spec.containers[1].resources.requests.memory must be a quantity'],
   [POD.replace('name: second', 'image: second'), 'line 10: Pod web: spec.containers[1].name is missing'],
+  [POD.replace('kind: Pod', 'kind: pods'), 'line 4: pods: kind must be spelled Pod'],
+  [POD.replace('kind: Pod', 'kind:\u00a0Pod'), 'line 4: not valid YAML: a no-break space'],
+  [`${POD}\u00a0 nodeName: a\n`, 'line 14: not valid YAML: a no-break space'],
+  ['{"apiVersion": "why-pending/v1", "kind": "Report"}', 'line 1: this is a Report, where a SnapshotInfo was expected'],
   [POD.replace('  name: web', '\tname: web'), 'line 6: not valid YAML: tab'],
   [`${POD}metadata: {}\n`, 'line 14: not valid YAML: duplicated mapping key'],
   [`${POD}---\n\nreplicas: 3\n`, 'line 16: this is no Kubernetes object: it has no kind'],
