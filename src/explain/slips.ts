@@ -111,9 +111,10 @@ export function requestSlip(resource: string, requested: bigint, largestAllocata
   const [unit, meant] = resource === 'cpu' ? [1000n, requested / 1000n] : [GIBIBYTE, requested / 1024n];
   if ((resource !== 'cpu' && resource !== 'memory') || requested % unit !== 0n) return undefined;
   const written = requested / unit;
-  const isImplausible =
-    written >= 200n ? requested > 2n * largestAllocatable : written >= 100n && requested > 4n * largestAllocatable;
-  return isImplausible && meant <= largestAllocatable ? formatQuantity(resource, meant) : undefined;
+  // Big machines come in powers of two, and millicores in tens. 128Gi or 64 CPUs may well be meant.
+  const isTypical = resource === 'cpu' ? written >= 50n && written % 5n === 0n : written >= 200n;
+  const isImplausible = requested > (written >= 200n ? 2n : 8n) * largestAllocatable;
+  return isTypical && isImplausible && meant <= largestAllocatable ? formatQuantity(resource, meant) : undefined;
 }
 
 export interface Contradiction {

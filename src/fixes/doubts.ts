@@ -6,9 +6,9 @@ import { KINDS, namespaceOf, type Kind } from '../model/kinds.js';
 import type { StorageClass } from '../model/kube/index.js';
 import { DEFAULT_SCHEDULER, schedulerOf } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { classNameOf, provisions, waitsForConsumer } from '../model/storage.js';
+import { classNameOf, waitsForConsumer } from '../model/storage.js';
 import { allowsTopology } from '../predicates/volume-binding/index.js';
-import { claimsOf, isSimulatedVolume, topologyOf } from '../simulate/binder.js';
+import { awaitsNewVolume, claimsOf, topologyOf } from '../simulate/binder.js';
 import { deliveryFor, isRevised, type Draft, type Outlook } from './draft.js';
 import { PROVISIONER_FAULTS } from './problems.js';
 
@@ -58,9 +58,7 @@ function coversEveryZone(storageClass: StorageClass, opens: readonly string[], s
 function* zoneGambles({ pod, snapshot }: Outlook, opens: readonly string[]): Generator<string> {
   for (const claim of claimsOf(pod, snapshot)) {
     const storageClass = snapshot.get('StorageClass', classNameOf(claim) ?? '');
-    const { volumeName } = claim.spec;
-    const isNewVolume = volumeName !== undefined && isSimulatedVolume(volumeName);
-    if (!isNewVolume || !storageClass || !provisions(storageClass) || waitsForConsumer(storageClass)) continue;
+    if (!storageClass || waitsForConsumer(storageClass) || !awaitsNewVolume(claim, snapshot)) continue;
     if (!coversEveryZone(storageClass, opens, snapshot)) {
       yield `class ${storageClass.metadata.name} makes the volume at once, maybe in a zone where the pod has no node`;
     }

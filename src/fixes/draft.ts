@@ -8,6 +8,7 @@ import { CORDON_TAINT } from '../model/taints.js';
 import { admit } from '../simulate/admission.js';
 import { bindAtOnce } from '../simulate/binder.js';
 import { newestReplicaSet, rolloutBudget } from '../simulate/rollout-state.js';
+import { isSimulated } from '../simulate/simulated.js';
 import { successorOf } from '../simulate/successor.js';
 import { deliveryOf, type Delivery } from './delivery.js';
 import type { Edit, Step } from './edit.js';
@@ -111,9 +112,7 @@ export const oldPodsOf = memoize((draft: Draft): Pod[] => {
   const { workload, subject } = draft;
   if (workload?.kind !== 'Deployment') return [];
   const newest = isRevised(draft) || subject.hypothetical ? undefined : newestReplicaSet(workload, subject.snapshot);
-  return subject.pods.filter(
-    (pod) => isPlaced(pod) && pod.metadata.uid !== undefined && controllerOf(pod)?.name !== newest,
-  );
+  return subject.pods.filter((pod) => isPlaced(pod) && !isSimulated(pod) && controllerOf(pod)?.name !== newest);
 });
 
 /** Pods that may go before the pod needs a node. The proof shows whether they really would. */
@@ -121,8 +120,7 @@ function leavers(draft: Draft): Pod[] {
   const { workload, subject } = draft;
   const evicted = editsOf(draft, 'podSpec').flatMap(({ evicts = [] }) => evicts);
   const siblings = isRevised(draft) ? subject.pods.filter(isPlaced) : [];
-  const remade =
-    workload?.kind === 'Job' ? siblings : siblings.filter((pod) => subject.hypothetical && !pod.metadata.uid);
+  const remade = workload?.kind === 'Job' ? siblings : siblings.filter(isSimulated);
   const makesRoom =
     workload?.kind === 'Deployment' && draft.steps.length > 0 && rolloutBudget(workload).maxUnavailable > 0;
   return [...evicted, ...remade, ...(makesRoom ? oldPodsOf(draft) : [])];

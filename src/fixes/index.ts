@@ -1,5 +1,5 @@
 import type { Explanation } from '../explain/explanation.js';
-import type { Finding, Situation } from '../explain/finding.js';
+import type { Advice, Finding, Situation } from '../explain/finding.js';
 import { uniqueBy } from '../model/collections.js';
 import type { Fix } from '../model/report.js';
 import { replay } from '../predicates/index.js';
@@ -49,24 +49,33 @@ function candidatesFor(situation: Situation, explanation: Explanation): Candidat
   return search(root, targets, explanation, (draft, standing) => prove(draft, standing, explanation.findings));
 }
 
-function adviceIn(findings: readonly Finding[], spelling: Spelling, withLastResorts: boolean): Fix[] {
-  const advice = findings
-    .flatMap((finding) => finding.advice ?? [])
-    .filter(({ lastResort }) => withLastResorts || !lastResort);
-  return uniqueBy(advice, ({ title }) => title).map((each) => adviceAsFix(each, spelling));
-}
+const adviceIn = (findings: readonly Finding[]): Advice[] =>
+  uniqueBy(
+    findings.flatMap(({ advice = [] }) => advice),
+    ({ title }) => title,
+  );
 
 export const adviceFixes = (findings: readonly Finding[], spelling: Spelling): Fix[] =>
-  adviceIn(findings, spelling, true).slice(0, MOST_SHOWN);
+  adviceIn(findings)
+    .slice(0, MOST_SHOWN)
+    .map((advice) => adviceAsFix(advice, spelling));
 
 /** Fixes that keep the author's intent, then the findings' advice, then fixes that give something up. */
 export function findFixes(situation: Situation, explanation: Explanation, spelling: Spelling): Fix[] {
   const candidates = candidatesFor(situation, explanation);
+  if (candidates.length === 0) return adviceFixes(explanation.findings, spelling);
   const spelled = (isWanted: (rank: number) => boolean): Fix[] =>
     candidates.filter((candidate) => isWanted(rankOf(candidate))).map((candidate) => asFix(candidate, spelling));
   const [gentle, costly] = [spelled((rank) => rank < COST.drop), spelled((rank) => rank >= COST.drop)];
-  const advice = adviceIn(explanation.findings, spelling, !gentle.some(({ proven }) => proven));
+  const advice = adviceIn(explanation.findings).filter(
+    ({ lastResort }) => !lastResort || !gentle.some(({ proven }) => proven),
+  );
+  const advised = (isLastResort: boolean): Fix[] =>
+    advice.filter(({ lastResort = false }) => lastResort === isLastResort).map((each) => adviceAsFix(each, spelling));
   // Advice never crowds out the only fix that was replayed.
-  const room = MOST_SHOWN - (gentle.length === 0 ? Math.min(1, costly.length) : 0);
-  return [...gentle, ...advice.slice(0, room), ...costly].slice(0, MOST_SHOWN);
+  const urgent = advised(false).slice(0, MOST_SHOWN - 1);
+  return [...gentle, ...urgent, ...costly.slice(0, 1), ...advised(true).slice(0, 1), ...costly.slice(1)].slice(
+    0,
+    MOST_SHOWN,
+  );
 }

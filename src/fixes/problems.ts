@@ -9,7 +9,7 @@ import { classNameOf, csiDriverOf } from '../model/storage.js';
 import { describeTaint } from '../model/taints.js';
 import type { Blocker } from '../predicates/blockers.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
-import { claimsOf, isSimulatedVolume } from '../simulate/binder.js';
+import { awaitsNewVolume, claimsOf } from '../simulate/binder.js';
 import { provisioningObstacles, type Obstacle } from '../simulate/provisioner.js';
 import type { Outlook } from './draft.js';
 
@@ -43,8 +43,7 @@ function failingClaims({ pod, snapshot }: Outlook, findings: readonly Finding[])
   const culprits = findings.filter(({ code }) => PROVISIONER_FAULTS.has(code)).map(({ culprit }) => culprit);
   return claimsOf(pod, snapshot).filter((claim) => {
     const storageClass = snapshot.get('StorageClass', classNameOf(claim) ?? '');
-    const isReal = claim.spec.volumeName !== undefined && !isSimulatedVolume(claim.spec.volumeName);
-    if (!storageClass || isReal) return false;
+    if (!storageClass || !awaitsNewVolume(claim, snapshot)) return false;
     const blamed = [`StorageClass/${storageClass.metadata.name}`, `CSIDriver/${csiDriverOf(storageClass.provisioner)}`];
     return blamed.some((name) => culprits.includes(name));
   });
@@ -95,6 +94,8 @@ function detailOf(problem: Problem, { labels }: NodeInfo): string | number {
       return JSON.stringify(problem.term);
     case 'portTaken':
       return problem.port.port;
+    case 'noCapacity':
+      return `${problem.claim.metadata.name} ${problem.largest ?? 0}`;
     case 'claimMissing':
       return problem.claimName;
     case 'gated':

@@ -7,6 +7,7 @@ import { count, listOf } from '../model/prose.js';
 import type { Fix } from '../model/report.js';
 import { provisioningObstacles } from '../simulate/provisioner.js';
 import { rehearse, type Aftermath } from '../simulate/rehearsal.js';
+import { isSimulated } from '../simulate/simulated.js';
 import type { Habit } from '../simulate/stage.js';
 import { deploy } from '../simulate/what-if.js';
 import { doubtsAbout } from './doubts.js';
@@ -29,7 +30,7 @@ interface Run extends Omit<Aftermath, 'running'> {
 
 function redeploy({ subject, workload, cluster, spec }: Draft): Run {
   const { placement, landings, refusal, stalled } = deploy(workload ?? { ...subject.pod, spec }, cluster);
-  const fitBefore = subject.pods.filter((pod) => isPlaced(pod) && !pod.metadata.uid).length;
+  const fitBefore = subject.pods.filter((pod) => isPlaced(pod) && isSimulated(pod)).length;
   const [pendingBefore, pending] = [placement.wanted - fitBefore, placement.wanted - placement.fit];
   return { landings, refusal, stalled, evicted: [], pending, pendingBefore, placed: pendingBefore - pending };
 }

@@ -117,7 +117,7 @@ class Search {
   }
 
   private enqueue(draft: Draft, step: Step, node: string, problemsLeft: number, mustClear?: string): void {
-    if (draft.steps.length >= MOST_STEPS || draft.steps.some(({ title }) => title === step.title)) return;
+    if (draft.steps.length >= MOST_STEPS) return;
     const estimate = costOf(draft) + step.cost + problemsLeft;
     this.queue.push({ draft: () => extend(draft, step), node: step.leadsTo ?? node, estimate, mustClear });
   }

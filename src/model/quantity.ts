@@ -55,16 +55,16 @@ export const amountOf = (resource: string, quantity: Quantity | undefined): bigi
 export const isBytes = (resource: string): boolean =>
   resource === 'memory' || resource.endsWith('storage') || resource.startsWith('hugepages-');
 
+const BYTE_UNITS = [
+  ...BINARY.map((suffix, i) => [suffix, 1024n ** BigInt(i + 1)] as const),
+  ...['k', 'M', 'G', 'T', 'P', 'E'].map((suffix, i) => [suffix, 1000n ** BigInt(i + 1)] as const),
+];
+
 /** The shortest exact quantity for an amount in the scheduler's unit. */
 export function formatQuantity(resource: string, amount: bigint): Quantity {
   if (resource === 'cpu') return amount % 1000n === 0n ? String(amount / 1000n) : `${amount}m`;
   if (!isBytes(resource) || amount === 0n) return String(amount);
-  const units: [string, bigint][] = [
-    ...BINARY.map((suffix, i): [string, bigint] => [suffix, 1024n ** BigInt(i + 1)]),
-    ...['k', 'M', 'G', 'T', 'P', 'E'].map((suffix, i): [string, bigint] => [suffix, 1000n ** BigInt(i + 1)]),
-  ];
-  return units
-    .filter(([, size]) => amount % size === 0n)
+  return BYTE_UNITS.filter(([, size]) => amount % size === 0n)
     .map(([suffix, size]) => `${amount / size}${suffix}`)
     .reduce((best, text) => (text.length < best.length ? text : best), String(amount));
 }

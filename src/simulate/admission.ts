@@ -10,6 +10,7 @@ import { classNameOf, defaultClasses } from '../model/storage.js';
 import { isTolerated } from '../model/taints.js';
 import { behaviourOf, type Behaviour } from '../model/versions.js';
 import { mergeLabelKeys, unmergeLabelKeys } from './label-keys.js';
+import { asSimulated } from './simulated.js';
 
 /** The namespace's limits for one type of thing, such as `Container`, each with its LimitRange's name. */
 export const limitsFor = (type: string, namespace: string, snapshot: Snapshot): (LimitRangeItem & { name: string })[] =>
@@ -105,5 +106,6 @@ export function admit(pod: Pod, snapshot: Snapshot): Pod {
 /** A new claim gets the default class if it names none. */
 export function admitClaim(claim: PersistentVolumeClaim, snapshot: Snapshot): PersistentVolumeClaim {
   const storageClassName = classNameOf(claim) ?? defaultClasses(snapshot)[0]?.metadata.name;
-  return { ...claim, spec: { ...claim.spec, storageClassName }, status: claim.status ?? { phase: 'Pending' } };
+  const status = claim.status ?? { phase: 'Pending' };
+  return { ...claim, metadata: asSimulated(claim.metadata), spec: { ...claim.spec, storageClassName }, status };
 }

@@ -11,12 +11,9 @@ import { classNameOf, csiDriverOf, isBound, provisions, waitsForConsumer } from 
 import { behaviourOf } from '../model/versions.js';
 import { staticMismatch } from '../predicates/volume-binding/index.js';
 import { isCsi, isRegisteredAnywhere, topologyKeysOn } from './drivers.js';
+import { asSimulated, isSimulated } from './simulated.js';
 
 type Claim = PersistentVolumeClaim;
-
-const SIMULATED = 'new-volume-for-';
-
-export const isSimulatedVolume = (name: string): boolean => name.startsWith(SIMULATED);
 
 const classOf = (claim: Claim, snapshot: Snapshot): StorageClass | undefined =>
   snapshot.get('StorageClass', classNameOf(claim) ?? '');
@@ -25,6 +22,12 @@ export const claimsOf = (pod: Pod, snapshot: Snapshot): Claim[] =>
   claimNamesOf(pod)
     .map((name) => snapshot.get('PersistentVolumeClaim', name, namespaceOf(pod)))
     .filter(isDefined);
+
+/** Whether the claim's volume is one that a provisioner has yet to make. */
+export function awaitsNewVolume({ spec }: Claim, snapshot: Snapshot): boolean {
+  const volume = snapshot.get('PersistentVolume', spec.volumeName ?? '');
+  return !spec.volumeName || (volume !== undefined && isSimulated(volume));
+}
 
 /** The labels by which a class's driver describes a node. Undefined if the driver is not on it. */
 export function topologyOf({ name, labels }: NodeInfo, { provisioner }: StorageClass, snapshot: Snapshot) {
@@ -47,10 +50,10 @@ function existingVolume(claim: Claim, snapshot: Snapshot, node?: NodeInfo): Pers
 }
 
 function newVolume(claim: Claim, storageClass: StorageClass, required: NodeSelector | undefined): PersistentVolume {
-  const name = `${SIMULATED}${namespaceOf(claim)}-${claim.metadata.name}`;
+  const name = `new-volume-for-${namespaceOf(claim)}-${claim.metadata.name}`;
   return {
     kind: 'PersistentVolume',
-    metadata: { name },
+    metadata: asSimulated({ name }),
     spec: {
       capacity: claim.spec.resources?.requests,
       accessModes: claim.spec.accessModes,

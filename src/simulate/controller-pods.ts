@@ -15,6 +15,7 @@ import type { Snapshot } from '../model/snapshot.js';
 import { behaviourOf } from '../model/versions.js';
 import { admit } from './admission.js';
 import { mergeLabelKeys, unmergeLabelKeys } from './label-keys.js';
+import { asSimulated } from './simulated.js';
 
 /** What sets one pod of a revision apart from the others. */
 export interface Identity {
@@ -84,7 +85,7 @@ function withMemberClaims(
   return { ...spec, volumes: [...claimed, ...others] };
 }
 
-/** Another pod of the same revision as `model`, not yet scheduled. Having no uid marks it as simulated. */
+/** Another pod of the same revision as `model`, not yet scheduled.  */
 export function siblingOf(model: Pod, workload: Workload | undefined, { name, node }: Identity): Pod {
   let { spec } = model;
   let { labels } = model.metadata;
@@ -93,7 +94,7 @@ export function siblingOf(model: Pod, workload: Workload | undefined, { name, no
     spec = withMemberClaims(spec, workload, name);
     labels = { ...labels, 'statefulset.kubernetes.io/pod-name': name };
   }
-  const metadata = { ...model.metadata, name, labels, uid: undefined };
+  const metadata = asSimulated({ ...model.metadata, name, labels });
   return { ...model, metadata, spec, status: { phase: 'Pending' } };
 }
 

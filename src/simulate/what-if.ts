@@ -18,6 +18,7 @@ import {
   type Identity,
 } from './controller-pods.js';
 import { rehearse } from './rehearsal.js';
+import { isSimulated } from './simulated.js';
 import { Stage } from './stage.js';
 
 export interface Deployed {
@@ -75,9 +76,9 @@ function deployAfresh(subject: Pod | Workload, snapshot: Snapshot): Deployed {
   const model = subject.kind === 'Pod' ? admit(subject, snapshot) : podFromTemplate(subject, first, snapshot);
   const stage = new Stage(workload ? snapshot.with({ put: [workload] }) : snapshot, { habit: 'spread' });
   for (const pod of predecessorsOf(subject, snapshot)) stage.delete(pod);
-  // A claim with a uid is the cluster's own: if that is unbound, it is stuck.
+  // A claim of the cluster's own that is still unbound is stuck.
   for (const claim of claimsOf(model, snapshot))
-    if (!claim.metadata.uid) stage.snapshot = bindAtOnce(claim, stage.snapshot);
+    if (isSimulated(claim)) stage.snapshot = bindAtOnce(claim, stage.snapshot);
 
   const placed: Pod[] = [];
   let shown: Pick<Deployed, 'pod' | 'before' | 'refusal'> | undefined;
@@ -106,11 +107,11 @@ function deployAfresh(subject: Pod | Workload, snapshot: Snapshot): Deployed {
 export function deploy(subject: Pod | Workload, snapshot: Snapshot): Deployed {
   const deployed = deployAfresh(subject, snapshot);
   const { pod, placement } = deployed;
-  const live = predecessorsOf(subject, snapshot).filter(({ metadata }) => metadata.uid !== undefined);
+  const live = predecessorsOf(subject, snapshot).filter((old) => !isSimulated(old));
   if (subject.kind !== 'Deployment' || live.length === 0 || placement.fit < placement.wanted) return deployed;
   const before = snapshot.with({
     put: [subject],
-    remove: predecessorsOf(subject, snapshot).filter((old) => !live.includes(old)),
+    remove: predecessorsOf(subject, snapshot).filter(isSimulated),
   });
   const { stalled } = rehearse(
     { snapshot: before, workload: subject, pods: live, model: pod, revised: true },

@@ -1,11 +1,13 @@
 // Bringing a claim and an existing volume together when one field keeps them apart.
-import { sortBy } from '../../model/collections.js';
+import { own, sortBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { PersistentVolume, PersistentVolumeClaim } from '../../model/kube/index.js';
+import { isSlipOf } from '../../model/near-names.js';
 import { amountOf } from '../../model/quantity.js';
-import { matchesNodeSelector } from '../../model/selectors.js';
+import { describeLabel, matchesNodeSelector } from '../../model/selectors.js';
 import { classNameOf, requestedBytes } from '../../model/storage.js';
 import { behaviourOf } from '../../model/versions.js';
+import { statesAFact } from '../../model/well-known-labels.js';
 import { staticMismatches } from '../../predicates/volume-binding/index.js';
 import { COST, type Step } from '../edit.js';
 import { removeAt, setAt } from '../patch.js';
@@ -52,6 +54,33 @@ function rebindSteps(volume: PersistentVolume, claim: Claim, { snapshot }: Conte
   ];
 }
 
+/** A value that differs by a slip is mended in the claim. A label that the volume lacks is added, unless it states a fact. */
+function selectorSteps(volume: PersistentVolume, claim: Claim, context: Context): Step[] {
+  const { name, labels } = volume.metadata;
+  const [unmet, second] = Object.entries(claim.spec.selector?.matchLabels ?? {}).filter(
+    ([key, value]) => own(labels, key) !== value,
+  );
+  if (!unmet || second) return [];
+  const [key, wanted] = unmet;
+  const actual = own(labels, key);
+  if (actual !== undefined) {
+    const change = [setAt(claim, ['spec', 'selector', 'matchLabels', key], actual)];
+    return isSlipOf(wanted, actual)
+      ? remakeSteps(claim, change, `selecting ${describeLabel(key, actual)}`, COST.complete, context)
+      : [];
+  }
+  if (statesAFact(key)) return [];
+  return [
+    {
+      kind: 'labelVolume',
+      title: `label volume ${name} ${describeLabel(key, wanted)}`,
+      cost: COST.adjust,
+      edit: { type: 'patchVolume', volume, claim, patch: [setAt(volume, ['metadata', 'labels', key], wanted)] },
+      notes: [`Only if ${name} is the volume that the claim is looking for.`],
+    },
+  ];
+}
+
 function nearMissSteps(volume: PersistentVolume, claim: Claim, context: Context): Step[] {
   if (volume.status?.phase === 'Released') return rebindSteps(volume, claim, context);
   const [field, second] = staticMismatches(volume, claim, behaviourOf(context.snapshot.facts.serverVersion));
@@ -59,6 +88,7 @@ function nearMissSteps(volume: PersistentVolume, claim: Claim, context: Context)
   const className = classNameOf(volume) ?? '';
   if (second) return [];
   if (field === 'capacity' && capacity?.storage) return shrinkSteps(claim, capacity.storage, context);
+  if (field === 'selector') return selectorSteps(volume, claim, context);
   if (field === 'class') {
     const what = `in ${className ? `class ${className}` : 'no class'}, as volume ${volume.metadata.name} is`;
     return remakeSteps(claim, classChange(claim, className), what, COST.adjust + 0.5, context);

@@ -68,7 +68,15 @@ function editedObjects(draft: Draft): [KubeObject, KubeObject][] {
     const around = (job: typeof workload): KubeObject => ({ ...cronJob, spec: { jobTemplate: { spec: job.spec } } });
     return [[around(subject.workload), around(workload)], ...classes];
   }
-  return [subject.workload && workload ? [subject.workload, workload] : [pod, { ...pod, spec }], ...classes];
+  return [
+    subject.workload && workload
+      ? [subject.workload, workload]
+      : [
+          { ...pod, spec: subject.spec },
+          { ...pod, spec },
+        ],
+    ...classes,
+  ];
 }
 
 function lasting(draft: Draft): Pick<Fix, 'yaml'> & { notes: string[] } {
@@ -104,10 +112,7 @@ export function asFix(candidate: Candidate, spelling: Spelling): Fix {
     ...source.notes,
   ]);
   return {
-    title: listOf(
-      draft.steps.map(({ title }) => title),
-      draft.steps.length,
-    ),
+    title: listOf(unique(draft.steps.map(({ title }) => title)), draft.steps.length),
     proven,
     commands: pipelines.map((pipeline) => spell(pipeline, spelling)),
     opens: proven ? proof.opens : [],

@@ -1,0 +1,249 @@
+import { describe, expect, test } from '@jest/globals';
+import { node, object, pod, REQUIRED } from '../support/builders.js';
+import { answerFor, fixesFor, provenFor, titlesFor } from '../support/fixes.js';
+import { HOSTNAME, ZONE } from '../support/volumes.js';
+import { deployed, revision, workload } from '../support/workloads.js';
+
+const taint = (key, value?, effect = 'NoSchedule') => ({ taints: [{ key, value, effect }] });
+const web = (spec, nodes?, rest?) =>
+  deployed(workload('Deployment', 'web', spec, { replicas: nodes?.length, ...rest }), nodes);
+const requiring = (...terms) => ({
+  affinity: {
+    nodeAffinity: { [REQUIRED]: { nodeSelectorTerms: terms.map((matchExpressions) => ({ matchExpressions })) } },
+  },
+});
+const among = (key, ...values) => ({ key, operator: 'In', values });
+const toWeb = { topologyKey: HOSTNAME, labelSelector: { matchLabels: { app: 'web' } } };
+const apart = { affinity: { podAntiAffinity: { [REQUIRED]: [toWeb] } } };
+const cpu = (amount) => ({ requests: { cpu: amount } });
+
+describe('the first fix', () => {
+  test.each([
+    ['adds the exact toleration', [node('a', taint('gpu', 'yes')), ...web({})], 'tolerate gpu=yes:NoSchedule'],
+    [
+      'mends a toleration that has no operator',
+      [node('a', taint('gpu', 'yes')), ...web({ tolerations: [{ key: 'gpu' }] })],
+      'mend the toleration for gpu=yes:NoSchedule',
+    ],
+    [
+      'keeps a toleration that another node needs',
+      [
+        node('a', taint('gpu', 'yes', 'NoExecute')),
+        node('b', { ...taint('gpu', 'yes'), allocatable: { pods: '0' } }),
+        ...web({ tolerations: [{ key: 'gpu', value: 'yes', effect: 'NoSchedule' }] }),
+      ],
+      'tolerate gpu=yes:NoExecute',
+    ],
+    [
+      'mends a mistyped key',
+      [node('a', { labels: { workload: 'web' } }), ...web({ nodeSelector: { worklaod: 'web' } })],
+      'change the nodeSelector to workload=web',
+    ],
+    [
+      'moves the pod on from a retired key',
+      [
+        node('a', { labels: { [ZONE]: 'east' } }),
+        ...web(requiring([among('failure-domain.beta.kubernetes.io/zone', 'east')])),
+      ],
+      `change the node affinity to ${ZONE}=east`,
+    ],
+    [
+      'labels the nodes where it is they that are behind',
+      [
+        node('a', { labels: { 'beta.kubernetes.io/arch': 'arm64' } }),
+        ...web({ nodeSelector: { 'kubernetes.io/arch': 'arm64' } }),
+      ],
+      'label a kubernetes.io/arch=arm64',
+    ],
+    [
+      'joins expressions that cannot both hold',
+      [node('a', { labels: { pool: 'x' } }), ...web(requiring([among('pool', 'x'), among('pool', 'y')]))],
+      'accept pool x or y',
+    ],
+    ['restores a missing m', [node('a'), ...web(cpu('250'))], 'ask for cpu 250m in app'],
+    ['takes 64 CPUs as meant', [node('a'), ...web(cpu('64'))], 'request 4 cpu'],
+    [
+      "mends a device's name",
+      [node('a', { allocatable: { 'nvidia.com/gpu': '1' } }), ...web({ limits: { 'nvidia.com/gpus': '1' } })],
+      'ask for nvidia.com/gpu in app',
+    ],
+    [
+      'cuts a request to a round value',
+      [
+        node('a'),
+        pod('db', { nodeName: 'a', requests: { memory: '13000Mi' } }),
+        ...web({ requests: { memory: '4Gi' } }),
+      ],
+      'request 3328Mi memory',
+    ],
+    [
+      'cuts the init container that sets the request',
+      [node('a'), ...web({ ...cpu('1'), initContainers: [{ name: 'warm', resources: cpu('5') }] })],
+      'request 4 cpu in warm',
+    ],
+    [
+      'prefers the pool that the pod was meant for',
+      [
+        node('a', { labels: { pool: 'x' }, unschedulable: true }),
+        node('b', taint('other')),
+        ...web({ nodeSelector: { pool: 'x' } }),
+      ],
+      'uncordon a',
+    ],
+    [
+      'clears every blocker of a node',
+      [node('a', { unschedulable: true, ...taint('gpu') }), ...web(cpu('5'))],
+      'tolerate gpu:NoSchedule, uncordon a and request 4 cpu',
+    ],
+  ])('%s', (_, objects, title) => {
+    expect(titlesFor(objects)[0]).toBe(title);
+  });
+});
+
+describe('a rollout', () => {
+  const deployment = workload('Deployment', 'web', apart, { replicas: 2 });
+  const stuck = [
+    node('a'),
+    node('b'),
+    deployment,
+    ...revision(deployment, 1, ['a', 'b']),
+    ...revision(deployment, 2, [undefined]),
+  ];
+
+  test('that waits on its own old pods is let to stop one', () => {
+    expect(provenFor(stuck)[0]).toMatchObject({
+      title: expect.stringContaining('maxUnavailable: 1'),
+      opens: ['a', 'b'],
+    });
+  });
+
+  test('is not offered an edit that its old pods would still repel', () => {
+    const titles = titlesFor([node('a'), node('b'), ...web(apart, ['a', 'b', undefined])]);
+    expect(titles).toEqual([expect.stringMatching(/a preference and .*maxUnavailable: 2/)]);
+  });
+
+  test('whose new pod a quota would refuse proves nothing', () => {
+    const quota = object('ResourceQuota', 'few', { spec: { hard: { pods: '1' } }, status: { used: { pods: '1' } } });
+    expect(titlesFor([node('a', taint('gpu')), quota, ...web({})])).toEqual([]);
+  });
+});
+
+test('a fix that places only some pods says how many', () => {
+  const [fix] = provenFor([
+    node('a', { unschedulable: true }),
+    ...web(cpu('2'), [undefined, undefined, undefined]),
+  ]).filter(({ title }) => title === 'uncordon a');
+  expect(fix.places).toEqual({ placed: 2, pending: 3 });
+});
+
+test('opens names every node where the pod may land', () => {
+  const nodes = ['a', 'b', 'c'].map((name) => node(name, taint(name === 'c' ? 'other' : 'gpu')));
+  expect(provenFor([...nodes, ...web({})])[0].opens).toEqual(['a', 'b']);
+});
+
+describe('moving a replica', () => {
+  const filler = deployed(workload('Deployment', 'ops/filler', cpu('2'), { replicas: 2 }), ['a', 'a']);
+  const cluster = [
+    node('a', { labels: { disk: 'ssd' } }),
+    ...filler,
+    ...web({ ...cpu('2'), nodeSelector: { disk: 'ssd' } }),
+  ];
+  const spare = node('b', { allocatable: { cpu: '2' } });
+  const budget = (disruptionsAllowed) =>
+    object('PodDisruptionBudget', 'ops/filler', {
+      spec: { selector: { matchLabels: { app: 'filler' } } },
+      status: { disruptionsAllowed },
+    });
+  const moves = (objects, options?) => titlesFor(objects, options).filter((title) => title.startsWith('move'));
+
+  test('is offered within its budget', () => {
+    expect(moves([...cluster, spare, budget(1)])).toEqual(['move ops/filler-r1-0 off a']);
+  });
+
+  test.each([
+    ['its budget is spent', [...cluster, spare, budget(0)], {}],
+    ['budgets cannot be read', [...cluster, spare], { unread: ['PodDisruptionBudget'] }],
+    ['it fits nowhere else', cluster, {}],
+  ])('is not offered when %s', (_, objects, options) => {
+    expect(moves(objects, options)).toEqual([]);
+  });
+});
+
+describe("a DaemonSet's priority", () => {
+  const pin = {
+    affinity: { nodeAffinity: { [REQUIRED]: { nodeSelectorTerms: [{ matchFields: [among('metadata.name', 'a')] }] } } },
+  };
+  const agent = deployed(workload('DaemonSet', 'agent', cpu('1')), [undefined], pin);
+
+  test('is raised no further than needed, and names who is evicted', () => {
+    const classes = [object('PriorityClass', 'high', { value: 10 }), object('PriorityClass', 'higher', { value: 20 })];
+    const [fix] = provenFor([
+      node('a'),
+      ...classes,
+      ...deployed(workload('Deployment', 'filler', cpu('4')), ['a']),
+      ...agent,
+    ]);
+    expect(fix.title).toBe('give the DaemonSet priority class high');
+    expect(fix.notes.join()).toContain('evicts shop/filler-r1-0');
+  });
+
+  test('is not raised to evict a pod that would not come back', () => {
+    expect(titlesFor([node('a'), pod('bare', { nodeName: 'a', ...cpu('4') }), ...agent])).toEqual([]);
+  });
+});
+
+describe('a fix is not proven', () => {
+  const tainted = node('a', taint('gpu'));
+  const doubtOf = (objects, options?) => {
+    const fix = fixesFor(objects, options).find(({ title }) => title.startsWith('tolerate'));
+    expect(fix).toMatchObject({ proven: false, opens: [] });
+    return fix.notes[0];
+  };
+
+  test('when a rule is unchecked on the node', () => {
+    expect(doubtOf([tainted, ...web(cpu('1'))], { unread: ['Pod'] })).toMatch(
+      /NodeResourcesFit.* could not be checked on a/,
+    );
+  });
+
+  test('when quotas could not be read', () => {
+    expect(doubtOf([tainted, ...web({})], { unread: ['ResourceQuota'] })).toContain('resourcequotas could not be read');
+  });
+
+  test('when the Deployment is paused', () => {
+    expect(doubtOf([tainted, ...web({}, [undefined], { paused: true })])).toContain('paused');
+  });
+
+  test('when another scheduler has the last word', () => {
+    const placedByIt = pod('db', { nodeName: 'a', schedulerName: 'bin-packer' });
+    const [deployment, replicaSet, made] = web({ schedulerName: 'bin-packer' });
+    const message = '0/1 nodes are available: 1 node(s) had untolerated taint(s).';
+    const refused = {
+      ...made,
+      status: { conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message }] },
+    };
+    expect(doubtOf([tainted, placedByIt, deployment, replicaSet, refused])).toContain('bin-packer');
+  });
+});
+
+describe('--node, for a pod that runs', () => {
+  const role = 'node-role.kubernetes.io/edge';
+  const focusOn = (edge) =>
+    answerFor([node('a'), edge, ...web({}, ['a'])], { name: 'web-r1-0', node: 'edge' }).focus.fixes;
+
+  test('gives the selector that would draw it there', () => {
+    expect(focusOn(node('edge', { labels: { [role]: '' } }))).toMatchObject([
+      { title: `add nodeSelector ${role}=""`, proven: false },
+    ]);
+  });
+
+  test('gives a bare pod YAML that does not tie it to its old node', () => {
+    const [fix] = answerFor([node('a'), node('b'), pod('web', { nodeName: 'a' })], { name: 'web', node: 'b' }).focus
+      .fixes;
+    expect(fix).toMatchObject({ commands: [], yaml: `spec:\n  nodeSelector:\n    ${HOSTNAME}: b` });
+  });
+
+  test('gives what would let it in', () => {
+    expect(focusOn(node('edge', taint('gpu')))).toMatchObject([{ title: 'tolerate gpu:NoSchedule', proven: false }]);
+  });
+});

@@ -1,0 +1,96 @@
+import { execFileSync } from 'node:child_process';
+import { describe, expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { load } from 'js-yaml';
+import { spell } from '../../src/fixes/spell/shell.js';
+import { node, ownedBy, pod } from '../support/builders.js';
+import { fixesFor, provenFor } from '../support/fixes.js';
+import { deployed, workload } from '../support/workloads.js';
+
+const tainted = node('a', { taints: [{ key: 'gpu', effect: 'NoSchedule' }] });
+const ssd = node('a', { labels: { disk: 'ssd' } });
+const typo = { nodeSelector: { disk: 'SSD' } };
+const commandsFor = (objects, options?) => provenFor(objects, options)[0].commands;
+const verbsOf = (commands) =>
+  commands.map((command) => command.replace(/ --type=json -p '.*?'/, '').replaceAll('kubectl -n shop ', ''));
+
+describe('an edit to the spec', () => {
+  test.each([
+    ['Deployment', ['patch deployment web']],
+    ['StatefulSet', ['patch statefulset web', 'delete pod web-0']],
+    ['ReplicaSet', ['patch replicaset web', 'delete pod web-0 --ignore-not-found']],
+    ['Job', ['get job web -o json | kubectl patch --local -f - -o json | replace --force -f -']],
+  ])('reaches a %s as the API server allows', (kind, verbs) => {
+    expect(verbsOf(commandsFor([ssd, ...deployed(workload(kind, 'web', typo))]))).toEqual(verbs);
+  });
+
+  test("gives a Job's pod its toleration in place, and the CronJob too", () => {
+    const cronJob = workload('CronJob', 'nightly');
+    const job = workload('Job', 'nightly', {}, { metadata: ownedBy(cronJob) });
+    expect(verbsOf(commandsFor([tainted, cronJob, ...deployed(job)]))).toEqual([
+      'patch cronjob nightly',
+      'patch pod nightly-0',
+    ]);
+  });
+
+  test('is shown as YAML, unproven, for an owner of an unknown kind', () => {
+    const owner = { apiVersion: 'example.com/v1', kind: 'Database', metadata: { name: 'main' } };
+    const [fix] = fixesFor([ssd, pod('db', { ...typo, owner })]);
+    expect(fix).toMatchObject({ proven: false, commands: [], notes: [expect.stringContaining('Database main')] });
+    expect(load(fix.yaml)).toEqual({ spec: { nodeSelector: { disk: 'ssd' } } });
+  });
+
+  test('is left out where a webhook has changed the same field', () => {
+    const [deployment, replicaSet, made] = deployed(workload('Deployment', 'web', { requests: { cpu: '1' } }));
+    const resized = {
+      ...made,
+      spec: { ...made.spec, containers: [{ name: 'app', resources: { requests: { cpu: '9' } } }] },
+    };
+    expect(provenFor([node('a'), deployment, replicaSet, resized])).toEqual([]);
+  });
+
+  test('counts the sidecar that a webhook adds', () => {
+    const [deployment, replicaSet, made] = deployed(workload('Deployment', 'web', { requests: { cpu: '4' } }));
+    const containers = [...made.spec.containers, { name: 'proxy', resources: { requests: { cpu: '1' } } }];
+    expect(
+      provenFor([node('a'), deployment, replicaSet, { ...made, spec: { ...made.spec, containers } }])[0].title,
+    ).toBe('request 3 cpu');
+  });
+});
+
+test.each([
+  ['Helm release shop', { annotations: { 'meta.helm.sh/release-name': 'shop' } }],
+  ['Argo CD application shop', { annotations: { 'argocd.argoproj.io/tracking-id': 'shop:apps/Deployment:shop/web' } }],
+  ['Flux Kustomization apps', { labels: { 'kustomize.toolkit.fluxcd.io/name': 'apps' } }],
+  [
+    'the operator behind Shop main',
+    { metadata: ownedBy({ apiVersion: 'example.com/v1', kind: 'Shop', metadata: { name: 'main' } }) },
+  ],
+])('a patch that %s would undo comes with the YAML for the source', (manager, marks) => {
+  const [fix] = provenFor([ssd, ...deployed(workload('Deployment', 'web', typo, marks))]);
+  expect(fix.notes.join()).toContain(`managed by ${manager}`);
+  expect(load(fix.yaml)).toEqual({ spec: { template: { spec: { nodeSelector: { disk: 'ssd' } } } } });
+});
+
+test('every call, and the undo, carries the connection flags', () => {
+  const connectionArgs = ['--context', 'prod eu'];
+  const [recreate] = commandsFor([ssd, pod('web', typo)], { connectionArgs });
+  expect(recreate.split(' | ').map((call) => call.startsWith("kubectl --context 'prod eu' "))).toEqual([
+    true,
+    true,
+    true,
+  ]);
+  const [uncordon] = provenFor([node('a', { unschedulable: true }), pod('web')], { connectionArgs });
+  expect(uncordon.undo).toBe("kubectl --context 'prod eu' cordon a");
+});
+
+test('a name that starts with a dash is not taken for a flag', () => {
+  expect(commandsFor([node('--all', { unschedulable: true }), pod('web')])).toEqual(['kubectl uncordon node/--all']);
+});
+
+test('any word reaches kubectl as it is', () => {
+  const word = fc.string({ unit: fc.constantFrom(...'ab \t\n\'"\\$`;&|<>(){}[]*?~#!=é') });
+  const args = fc.sample(word, { seed: 1, numRuns: 300 });
+  const script = `kubectl() { printf '%s\\0' "$@"; }; ${spell([{ args }], { connectionArgs: [] })}`;
+  expect(execFileSync('sh', ['-c', script], { encoding: 'utf8' }).split('\0').slice(0, -1)).toEqual(args);
+});

@@ -1,0 +1,117 @@
+import { expect, test } from '@jest/globals';
+import { node, object, pod } from '../support/builders.js';
+import { fixesFor, provenFor, titlesFor } from '../support/fixes.js';
+import {
+  allowing,
+  bound,
+  claim,
+  DRIVER_ZONE,
+  event,
+  mounting,
+  pinnedTo,
+  storageClass,
+  volume,
+  ZONE,
+  zonalNode,
+} from '../support/volumes.js';
+
+const EAST = zonalNode('a', 'east');
+const app = (spec = {}) => pod('web', { ...mounting('data'), ...spec });
+const byHand = storageClass('fast', { provisioner: 'kubernetes.io/no-provisioner' });
+const released = (claimRef, policy = 'Retain') =>
+  volume('old', { phase: 'Released', persistentVolumeReclaimPolicy: policy, claimRef: { uid: 'gone', ...claimRef } });
+
+test("allowedTopologies is rewritten with the driver's key and every zone that it named", () => {
+  const [fix] = provenFor([
+    ...EAST,
+    storageClass('fast', allowing(ZONE, 'east', 'west')),
+    claim('data', { selected: 'a' }),
+    app(),
+  ]);
+  expect(fix.commands).toEqual([
+    expect.stringContaining(JSON.stringify(allowing(DRIVER_ZONE, 'east', 'west').allowedTopologies)),
+  ]);
+});
+
+test('a fix that opens a node also mends the class that would fail there', () => {
+  const objects = [
+    ...zonalNode('a', 'east', { unschedulable: true }),
+    storageClass('fast', allowing(ZONE, 'east')),
+    claim(),
+    app(),
+  ];
+  expect(titlesFor(objects)).toEqual([expect.stringMatching(/allowedTopologies .* and uncordon a/)]);
+});
+
+test("the driver's label is never set by hand", () => {
+  const lacking = [node('b', { labels: { [ZONE]: 'west' } }), object('CSINode', 'b')];
+  expect(
+    titlesFor([...EAST, ...lacking, storageClass(), ...bound('data', pinnedTo(DRIVER_ZONE, 'west')), app()]),
+  ).toEqual([]);
+});
+
+test('a claim is made anew at the size that the roomiest node reports', () => {
+  const room = (zone, capacity) =>
+    object('CSIStorageCapacity', zone, {
+      storageClassName: 'fast',
+      capacity,
+      nodeTopology: { matchLabels: { [ZONE]: zone } },
+    });
+  const driver = object('CSIDriver', storageClass().provisioner, { spec: { storageCapacity: true } });
+  const objects = [
+    ...EAST,
+    ...zonalNode('b', 'west'),
+    driver,
+    room('east', '6Gi'),
+    room('west', '8Gi'),
+    storageClass(),
+    claim(),
+    app(),
+  ];
+  expect(titlesFor(objects)).toEqual(['make claim data anew at 8Gi']);
+});
+
+test('a claim leaves a class whose provisioner refuses it', () => {
+  const data = claim('data', { selected: 'a' });
+  const refusal = event(
+    data,
+    'ProvisioningFailed',
+    'rpc error: code = InvalidArgument desc = invalid parameter "tpye"',
+    { type: 'Warning' },
+  );
+  expect(titlesFor([...EAST, storageClass(), storageClass('plain'), data, refusal, app()])).toEqual([
+    'make claim data anew in class plain',
+  ]);
+});
+
+test('a class that binds at once proves nothing where it may choose a zone without a node for the pod', () => {
+  const objects = [
+    ...EAST,
+    ...zonalNode('b', 'west'),
+    storageClass('fast', { volumeBindingMode: 'Immediate' }),
+    claim('data', { storageClassName: undefined }),
+  ];
+  expect(titlesFor([...objects, app()])).toEqual(['give claim data class fast']);
+  const [fix] = fixesFor([...objects, app({ nodeSelector: { [ZONE]: 'east' } })]);
+  expect(fix).toMatchObject({ proven: false, notes: [expect.stringContaining('maybe in a zone')] });
+});
+
+test('rebinding a Released volume says whose data it holds', () => {
+  const [fix] = provenFor([node('a'), byHand, released({ namespace: 'shop', name: 'archive' }), claim(), app()]);
+  expect(fix.notes.join()).toContain('deleted claim shop/archive');
+});
+
+test.each([
+  ["another namespace's data", released({ namespace: 'hr', name: 'data' })],
+  ['a volume that is about to be deleted', released({ namespace: 'shop', name: 'data' }, 'Delete')],
+])('%s is not rebound', (_, old) => {
+  expect(titlesFor([node('a'), byHand, old, claim(), app()])).toEqual([]);
+});
+
+test('a fix warns of a volume that is attached elsewhere', () => {
+  const holder = pod('backup', { ...mounting('data'), nodeName: 'b' });
+  const nodes = [node('a', { unschedulable: true }), node('b', { allocatable: { pods: '1' } })];
+  expect(provenFor([...nodes, storageClass(), ...bound(), holder, app()])[0].notes.join()).toContain(
+    'shop/backup has its volume attached to b',
+  );
+});
