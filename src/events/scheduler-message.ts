@@ -1,7 +1,7 @@
 import { classifyReason, parseCountedReasons, type CountedReason, type Reason } from './scheduler-reasons.js';
 
 /** What the scheduler made of preemption. Its counts are never added to the main ones. */
-export interface PreemptionClause {
+interface PreemptionClause {
   text: string;
   /** What remained on nodes once their lower-priority pods were taken away. */
   remaining: CountedReason[];

@@ -47,7 +47,6 @@ const SINCE = {
   /** `nominatedNodeName` is also set while a pod is being bound, so it no longer proves preemption. */
   nominatesWhileBinding: ['1.35'],
   declaredFeatures: ['1.36'],
-  deviceTaints: ['1.36'],
   /** A DeviceClass can serve an extended resource that a node does not report. */
   extendedResourcesFromDevices: ['1.36'],
   podLevelResize: ['1.36'],

@@ -18,11 +18,7 @@ type Counts = ReadonlyMap<string, number>;
 const isHard = ({ whenUnsatisfiable }: SpreadConstraint): boolean => whenUnsatisfiable === 'DoNotSchedule';
 
 /** The constraint's selector, narrowed by the pod's own values for `matchLabelKeys`. */
-export function spreadSelector(
-  constraint: SpreadConstraint,
-  pod: Pod,
-  behaviour: Behaviour,
-): LabelSelector | undefined {
+function spreadSelector(constraint: SpreadConstraint, pod: Pod, behaviour: Behaviour): LabelSelector | undefined {
   const { labelSelector, matchLabelKeys = [] } = constraint;
   if (!labelSelector || !behaviour.spreadMatchLabelKeys) return labelSelector;
   const sameValues = matchLabelKeys.flatMap((key) => {

@@ -14,7 +14,7 @@ import { countsAsCsi } from '../csi-migration.js';
 import { UNCHECKED, type Subject } from '../predicate.js';
 
 /** A volume that takes one of a node's attachment slots. */
-export interface Attachable {
+interface Attachable {
   driver: string;
   /** Tells the driver's volumes apart. */
   handle: string;
