@@ -16,10 +16,10 @@ export type Refusal = { text: string } & (
 
 const WRAPPING = [
   /^\(combined from similar events\): /,
-  /^Error creating: /,
+  /^Error creating( job)?: |^Failed to create new replica set "[^"]*": /,
   /^create (Pod|Claim) \S+ .*?failed error: /i,
   /^failed to create PVC \S+: /,
-  /^\w+ "[^"]*" is (forbidden|invalid): /,
+  /^[\w.]+ "[^"]*" is (forbidden|invalid): /,
   /^Internal error occurred: /,
 ];
 

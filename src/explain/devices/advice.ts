@@ -17,7 +17,7 @@ export function changeRequest(change: string, demand: Demand, { pod }: Situation
 }
 
 export const checkDriver = (className: string): Advice => ({
-  title: `have an administrator check the DRA driver behind ${className}`,
+  title: `check the DRA driver behind ${className}`,
   notes: ["A driver installs its DeviceClasses, and its pod on each node publishes that node's ResourceSlices."],
   calls: [{ args: ['get', 'deviceclasses,resourceslices'] }],
 });

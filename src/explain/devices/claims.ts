@@ -40,7 +40,7 @@ export function objectMissing(
       wasGenerated
         ? { title: 'recreate the pod, which makes a new claim from its template' }
         : {
-            title: `create ${kind} ${name}, or correct the name in the pod's resourceClaims`,
+            title: `create ${kind} ${name}, or correct its name in the pod`,
             calls: [{ namespace, args: ['get', 'resourceclaims,resourceclaimtemplates'] }],
           },
     ],
@@ -124,7 +124,12 @@ export function claimElsewhere({ claim }: BlockerOf<'deviceClaimElsewhere'>, { p
     ],
     waitHelps: isShared ? false : null,
     advice: isShared
-      ? [{ title: 'if the pods need not share the device, give each its own claim from a ResourceClaimTemplate' }]
+      ? [
+          {
+            title: 'give each pod its own claim, from a template',
+            notes: ['Only if the pods need not share the device.'],
+          },
+        ]
       : [],
   });
 }

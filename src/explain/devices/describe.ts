@@ -23,7 +23,8 @@ export const nearness = (tally: Tally): number => STAGES.indexOf(stageOf(tally))
 export const nearestTally = (tallies: readonly [Tally, ...Tally[]]): Tally =>
   tallies.reduce((best, tally) => (nearness(tally) > nearness(best) ? tally : best));
 
-export const describeDemand = ({ source, name }: Demand): string => `${source} ${name}`;
+export const describeDemand = ({ source, name, templateName }: Demand): string =>
+  templateName ? `ResourceClaim ${name} (from template ${templateName})` : `${source} ${name}`;
 
 export const describeTaints = (devices: readonly PublishedDevice[]): string =>
   listOf(unique(devices.flatMap(({ device }) => device.taints ?? []).map(describeTaint)));

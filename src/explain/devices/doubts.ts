@@ -2,7 +2,7 @@ import { gistOf } from '../../events/gist.js';
 import { groupBy } from '../../model/collections.js';
 import { conditionOf } from '../../model/pods.js';
 import { assessDevices } from '../../predicates/dynamic-resources/assess.js';
-import type { Doubt } from '../../predicates/dynamic-resources/tally.js';
+import type { Doubt } from '../../predicates/dynamic-resources/blockers.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import type { Finding, Situation } from '../finding.js';
 import { nameNodes, quote } from '../wording.js';
@@ -16,6 +16,7 @@ const DOUBTS: Record<Doubt, string> = {
   sharedCounters: 'the devices are partitions that draw on shared counters',
   sharedCapacity: "the devices' capacity is shared between claims",
   bindingConditions: 'the devices have binding conditions',
+  allAsFallback: 'a later alternative asks for all devices, which some releases grant though a few are taken',
   searchTooLong: 'there are too many ways to combine the devices',
 };
 
@@ -46,14 +47,9 @@ export function doubtFinding(undecided: readonly NodeVerdict[], { pod, snapshot 
   );
   return deviceFinding({
     code: 'DevicesUnchecked',
-    headline: 'its devices cannot be checked, and no other rule keeps it off every node',
+    headline: 'the allocation of its devices cannot be replayed',
     culprit,
-    evidence: [
-      ...[...byDoubt].flatMap(([doubt, nodes]) => (doubt ? `On ${nameNodes(nodes)}, ${DOUBTS[doubt]}.` : [])),
-      ...(said.includes('cannot allocate all claims')
-        ? ['The scheduler says that it cannot allocate all claims.']
-        : []),
-    ],
+    evidence: [...byDoubt].flatMap(([doubt, nodes]) => (doubt ? `On ${nameNodes(nodes)}, ${DOUBTS[doubt]}.` : [])),
     waitHelps: null,
   });
 }

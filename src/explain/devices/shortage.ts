@@ -101,11 +101,11 @@ function taken({ tally, alike, node, demand, where, situation: { snapshot } }: S
       free.length === 0
         ? `every ${devices}${where} that its ${describeDemand(demand)} could use is allocated already`
         : `its ${describeDemand(demand)} wants ${count(wanted, devices)}, and the most free on one node is ${free.length}, on ${node.name}`,
-    evidence: [`They are held by ${listOf(unique(claims.flatMap(usersOf)).sort(), 5)}.`],
+    evidence: [`The devices are held by ${listOf(unique(claims.flatMap(usersOf)).sort(), 5)}.`],
     waitHelps: null,
     advice: [
       {
-        title: 'wait for a holder to finish, ask its owner to stop it, or add a node with such devices',
+        title: 'wait for a holder, have one stopped, or add such a node',
         notes: ['Priority does not help: the scheduler preempts no pod for a device.'],
         calls: [{ args: ['get', 'resourceclaims', '--all-namespaces'] }],
       },
@@ -182,6 +182,6 @@ export function conflictFinding(rejections: Alike<'devicesConflict'>, situation:
     headline: `its ${describeDemand(constrained)} wants devices with ${listOf(wishes)}, and no node has such a set free`,
     culprit,
     evidence: [`${supply}, with ${values.length > 0 ? values.join('; ') : 'no such attribute'}.`],
-    advice: [changeRequest('if the devices need not be so related, drop the constraint', constrained, situation)],
+    advice: [changeRequest('if it is not needed, drop the constraint', constrained, situation)],
   });
 }

@@ -22,12 +22,11 @@ const mayBeQueued = (maker: Workload): boolean =>
 
 /** What it takes to say why a workload lacks pods, as far as `snapshot` shows. */
 export function missingPodsNeeds(workload: Workload, snapshot: Snapshot): Need[] {
-  const shortfall = shortfallOf(workload, snapshot);
-  const { maker, wanted, have } = shortfall;
-  if (have >= wanted) return [];
+  const { maker, wanted, have } = shortfallOf(workload, snapshot);
+  if (have >= wanted && maker.kind !== 'CronJob') return [];
   if (isSuspended(maker)) return mayBeQueued(maker) ? kueueNeeds(maker) : [];
   const namespace = namespaceOf(workload);
-  const failure = lastFailure(workload, shortfall, snapshot);
+  const failure = lastFailure(workload, maker, snapshot);
   return [
     { kind: 'Event', namespace, fieldSelector: `involvedObject.name=${maker.metadata.name}` },
     ...(failure ? refusalNeeds(parseFailedCreate(failure), namespace) : []),
@@ -36,7 +35,7 @@ export function missingPodsNeeds(workload: Workload, snapshot: Snapshot): Need[]
 
 function suspension(maker: Workload, snapshot: Snapshot): Finding {
   if (maker.kind === 'Job' && isQueued(maker, snapshot)) {
-    return kueueFinding(maker, `Kueue resumes the suspended Job ${maker.metadata.name} on admission`, snapshot);
+    return kueueFinding(maker, `Kueue resumes the suspended Job ${maker.metadata.name} itself`, snapshot);
   }
   const [namespace, { name }, owner] = [namespaceOf(maker), maker.metadata, controllerOf(maker)];
   const [state, args] =
@@ -56,7 +55,7 @@ function suspension(maker: Workload, snapshot: Snapshot): Finding {
 }
 
 function refusal(workload: Workload, shortfall: Shortfall, snapshot: Snapshot): Finding | undefined {
-  const failure = lastFailure(workload, shortfall, snapshot);
+  const failure = lastFailure(workload, shortfall.maker, snapshot);
   if (!failure) return undefined;
   const { cause, ...account } = accountOf(parseFailedCreate(failure), { workload, shortfall, snapshot });
   const { wanted, have } = shortfall;

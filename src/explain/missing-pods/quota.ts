@@ -50,7 +50,7 @@ export function quotaExceeded(refusal: Extract<Refusal, { by: 'quota' }>, refuse
     culprit: `ResourceQuota/${namespace}/${refusal.quota}`,
     evidence: lines.map(({ key, wanted, used, hard }) => {
       const show = (amount: bigint): string => describeAmount(unitOf(key), amount);
-      return `${key}: ${show(used)} of ${show(hard)} is used, and each pod needs ${show(wanted)}.`;
+      return `${key}: ${show(used)} of ${show(hard)} is used, and the next pod needs ${show(wanted)}.`;
     }),
   } as const;
   if (exceeded.length === 0) {
@@ -72,7 +72,7 @@ export function quotaExceeded(refusal: Extract<Refusal, { by: 'quota' }>, refuse
         title: `have the quota's owner raise it for ${count(missing, 'more pod')}`,
         calls: [{ namespace, args: ['patch', 'resourcequota', refusal.quota, '--type=merge', '-p', patch] }],
       },
-      { title: 'or ask for less, or scale down something else in the namespace' },
+      { title: 'ask for less, or scale down something else in the namespace' },
     ],
   };
 }

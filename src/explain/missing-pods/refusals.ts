@@ -11,8 +11,7 @@ import { quotaExceeded } from './quota.js';
 
 const says = (who: string, text: string): string[] => (text ? [`${who} says: ${quote(gistOf(text))}`] : []);
 
-const inTemplate = ({ workload }: Refused): string =>
-  `in the pod template of ${workload.kind} ${workload.metadata.name}`;
+const inTemplate = ({ workload }: Refused): string => `in ${workload.kind} ${workload.metadata.name}`;
 
 function limitRange(text: string, refused: Refused): Account {
   const namespace = namespaceOf(refused.workload);
@@ -24,7 +23,7 @@ function limitRange(text: string, refused: Refused): Account {
     evidence: says('The API server', text),
     advice: [
       {
-        title: `set requests and limits within those bounds ${inTemplate(refused)}`,
+        title: `bring requests and limits within bounds ${inTemplate(refused)}`,
         calls: [{ namespace, args: ['describe', 'limitrange'] }],
       },
     ],
@@ -52,9 +51,11 @@ function classMissing(kind: 'PriorityClass' | 'RuntimeClass', name: string, refu
   if (snapshot.get(kind, name)) {
     return { ...about, cause: `${kind} ${name} was missing, and exists now`, evidence: [RETRY_NOTE], waitHelps: true };
   }
+  // The built-in priority classes are not for workloads.
   const names = snapshot
     .list(kind)
     .map(({ metadata }) => metadata.name)
+    .filter((one) => !one.startsWith('system-'))
     .sort();
   const [near] = nearNames(name, names);
   return {
@@ -88,7 +89,7 @@ export function accountOf(refusal: Refusal, refused: Refused): Account {
         cause: `ResourceQuota ${refusal.quota} admits only pods that set ${listOf(refusal.keys)}`,
         culprit: `ResourceQuota/${namespace}/${refusal.quota}`,
         evidence: says('The API server', refusal.text),
-        advice: [{ title: `set them for every container, init containers too, ${inTemplate(refused)}` }],
+        advice: [{ title: `set them for every container ${inTemplate(refused)}` }],
       };
     case 'limitRange':
       return limitRange(refusal.text, refused);
@@ -99,7 +100,7 @@ export function accountOf(refusal: Refusal, refused: Refused): Account {
         code: 'PodSecurityViolated',
         cause: `namespace ${namespace} enforces the Pod Security level ${refusal.level}, which its pods violate`,
         culprit: `Namespace/${namespace}`,
-        evidence: refusal.violations,
+        evidence: refusal.violations.map((violation) => `- ${violation}`),
         advice: [
           {
             title: `correct these settings ${inTemplate(refused)}`,
@@ -115,7 +116,7 @@ export function accountOf(refusal: Refusal, refused: Refused): Account {
         cause: `${judge} ${refusal.name} denies its pods`,
         culprit: `${judge}/${refusal.name}`,
         evidence: says('It', refusal.detail),
-        advice: [{ title: `meet the rule ${inTemplate(refused)}, or ask the rule's owner for an exception` }],
+        advice: [{ title: `meet the rule ${inTemplate(refused)}, or ask for an exception` }],
       };
     }
     case 'webhookFailure':

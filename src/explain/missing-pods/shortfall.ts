@@ -1,5 +1,5 @@
 import { lastSeen } from '../../model/event-times.js';
-import type { Job, Workload } from '../../model/kube/index.js';
+import type { Condition, Job, Workload } from '../../model/kube/index.js';
 import { sortBy } from '../../model/collections.js';
 import { childrenOf, podsOf } from '../../model/owners.js';
 import { conditionOf, isTerminating } from '../../model/pods.js';
@@ -25,10 +25,11 @@ function makerOf(workload: Workload, snapshot: Snapshot): Workload {
   return children.find((child) => (child.kind === 'Job' ? !endOf(child) : child.metadata.name === newest)) ?? workload;
 }
 
-function wantedBy(maker: Workload): number {
+function wantedBy(maker: Workload, snapshot: Snapshot): number {
   switch (maker.kind) {
     case 'CronJob':
-      return 0;
+      // Between runs it wants nothing, unless the last run's Job was refused.
+      return !maker.spec.suspend && lastFailure(maker, maker, snapshot) ? 1 : 0;
     case 'DaemonSet':
       // A DaemonSet that cannot create its pods may not get as far as reporting how many it wants.
       return maker.status?.desiredNumberScheduled || 1;
@@ -45,18 +46,25 @@ function wantedBy(maker: Workload): number {
 
 export function shortfallOf(workload: Workload, snapshot: Snapshot): Shortfall {
   const maker = makerOf(workload, snapshot);
-  return { maker, wanted: wantedBy(maker), have: podsOf(maker, snapshot).filter((pod) => !isTerminating(pod)).length };
+  return {
+    maker,
+    wanted: wantedBy(maker, snapshot),
+    have: podsOf(maker, snapshot).filter((pod) => !isTerminating(pod)).length,
+  };
 }
 
+const reportsRefusal = ({ type, status, reason }: Condition): boolean =>
+  (type === 'ReplicaFailure' && status === 'True' && reason !== 'FailedDelete') || reason === 'ReplicaSetCreateError';
+
 /** The controller's last refusal, unless it has created a pod since. */
-export function lastFailure(workload: Workload, { maker }: Shortfall, snapshot: Snapshot): string | undefined {
+export function lastFailure(workload: Workload, maker: Workload, snapshot: Snapshot): string | undefined {
   const events = snapshot.eventsAbout(maker);
   const failed = events.find(({ reason }) => reason === 'FailedCreate');
   const created = events.find(({ reason }) => reason === 'SuccessfulCreate');
   // The condition does not expire, but keeps the words of the first failure.
   const condition = [maker, workload]
-    .map((object) => (object.kind === 'CronJob' ? undefined : conditionOf(object, 'ReplicaFailure')))
-    .find((found) => found?.status === 'True' && found.reason !== 'FailedDelete');
+    .flatMap((object) => (object.kind === 'CronJob' ? [] : (object.status?.conditions ?? [])))
+    .find(reportsRefusal);
   const isCurrent = failed && (condition !== undefined || !created || lastSeen(created) <= lastSeen(failed));
   return isCurrent ? failed.message : condition?.message;
 }

@@ -1,4 +1,5 @@
 import { gistOf } from '../../events/gist.js';
+import { parseKarpenterEvent } from '../../events/karpenter.js';
 import { reporterOf } from '../../model/event-times.js';
 import type { KubeEvent, Pod } from '../../model/kube/index.js';
 import { conditionOf, schedulerOf } from '../../model/pods.js';
@@ -24,7 +25,9 @@ const MOST_QUOTED = 2;
 /** Its newest distinct messages: the condition, and then its events, which often say more. */
 function wordsOf({ schedulerName }: BatchScheduler, { pod, snapshot }: Situation): string[] {
   const condition = conditionOf(pod, 'PodScheduled');
-  const isIts = (event: KubeEvent): boolean => reporterOf(event).toLowerCase().includes(schedulerName);
+  const isIts = (event: KubeEvent): boolean =>
+    reporterOf(event).toLowerCase().includes(schedulerName) ||
+    (event.reason === 'FailedScheduling' && !parseKarpenterEvent(event));
   const events = snapshot.eventsAbout(pod).filter(isIts);
   const messages = [
     condition?.reason === 'SchedulingGated' ? undefined : condition?.message,
@@ -70,5 +73,5 @@ export function batchScheduler(scheduler: BatchScheduler): OutsideController {
     ];
   }
 
-  return { schedulerName, ownsGate, findings };
+  return { ownsGate, findings };
 }

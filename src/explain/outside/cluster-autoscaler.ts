@@ -22,7 +22,7 @@ const READ_STATUS: Advice = {
 function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapshot }: Situation): Finding {
   const groups = listOf(scaleUps.map(({ group }) => group)) || 'a node group';
   const evidence = scaleUps.map(
-    ({ group, from, to, max }) => `${group}: from ${from} to ${count(to, 'node')}, of at most ${max}.`,
+    ({ group, from, to, max }) => `${group} is to grow from ${from} to ${count(to, 'node')}, of at most ${max}.`,
   );
   const [first, last] = [firstSeen(event), lastSeen(event)];
   if (snapshot.now - first <= PROVISION_TIME) {
@@ -41,7 +41,9 @@ function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapsh
     culprit,
     evidence: [
       ...evidence,
-      isRetrying ? `It asked again ${ago(last, snapshot)}.` : 'By default it gives up on a node after 15m.',
+      isRetrying
+        ? `The autoscaler asked again ${ago(last, snapshot)}.`
+        : 'By default the autoscaler gives up on a node after 15m.',
     ],
     waitHelps: isRetrying ? null : false,
     advice: [READ_STATUS],
@@ -62,9 +64,8 @@ function refused(refusals: readonly GroupRefusal[], event: KubeEvent, situation:
   const ranked = sortBy(refusals, ({ why }) => PRECEDENCE.indexOf(why));
   const [first] = ranked;
   const when = ago(lastSeen(event), situation.snapshot);
-  const evidence = ranked.map(
-    ({ groups, text }) => `${groups ? `For ${count(groups, 'group')} it` : 'It'} said, ${when}: ${quote(text)}`,
-  );
+  const reasons = ranked.map(({ groups, text }) => `${quote(text)}${groups ? ` for ${count(groups, 'group')}` : ''}`);
+  const evidence = reasons.length > 0 ? [`The autoscaler said ${when}: ${reasons.join('; ')}.`] : [];
   const pools = poolsOf(situation);
   // A pool's name stands for the group only if no other group could be meant.
   const pool = pools.length === 1 && ranked.filter(({ why }) => why !== 'misfit').length === 1 ? pools[0] : undefined;
@@ -89,7 +90,7 @@ function refused(refusals: readonly GroupRefusal[], event: KubeEvent, situation:
         headline: 'the Cluster Autoscaler adds no node, as the cluster is at its size limit',
         culprit,
         evidence,
-        advice: [{ title: "raise the autoscaler's limit on the cluster's nodes, CPU, memory or GPUs" }],
+        advice: [{ title: "raise the autoscaler's cluster-wide limit" }],
       });
     case 'backOff':
     case 'unhealthy':
@@ -122,7 +123,7 @@ function refused(refusals: readonly GroupRefusal[], event: KubeEvent, situation:
 }
 
 const describeFailure = (cause: string, event: KubeEvent, { snapshot }: Situation): string =>
-  `It reported ${ago(lastSeen(event), snapshot)}: ${quote(gistOf(cause))}`;
+  `A scale-up failed ${ago(lastSeen(event), snapshot)}: ${quote(gistOf(cause))}`;
 
 function findings(situation: Situation): Finding[] {
   const said = saidAbout(situation.pod, situation.snapshot, parseAutoscalerEvent);

@@ -12,8 +12,7 @@ export interface OutsideController {
   needs?(pod: Pod, snapshot: Snapshot): Need[];
   /** Whether a scheduling gate is its to lift. */
   ownsGate?(gate: string): boolean;
-  /** The `schedulerName` to which it answers. */
-  schedulerName?: string;
+
   findings(situation: Situation): Finding[];
 }
 

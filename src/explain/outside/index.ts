@@ -28,9 +28,6 @@ export const outsideFindings = (situation: Situation): Finding[] =>
 
 export const isQueueGate = (name: string): boolean => CONTROLLERS.some((controller) => controller.ownsGate?.(name));
 
-export const isKnownScheduler = (name: string): boolean =>
-  CONTROLLERS.some(({ schedulerName }) => schedulerName === name);
-
 /** Whether a failed read is worth reporting. NodePools are asked for on the chance that there are some. */
 export const isMissed = ({ kind }: Need, snapshot: Snapshot): boolean =>
   kind !== 'NodePool' || showsKarpenter(snapshot);

@@ -47,7 +47,7 @@ function nodeComing(claimName: string, event: KubeEvent, { snapshot }: Situation
     .map((type) => claim && conditionOf(claim, type))
     .find((condition) => condition && condition.status !== 'True');
   const evidence = step
-    ? [`It is not ${step.type.toLowerCase()} yet${step.message ? `: ${quote(gistOf(step.message))}` : '.'}`]
+    ? [`The NodeClaim is not ${step.type.toLowerCase()} yet${step.message ? `: ${quote(gistOf(step.message))}` : '.'}`]
     : [];
   // A launch that is merely under way is `Unknown` too, but awaits reconciliation.
   if (
@@ -73,13 +73,13 @@ function nodeComing(claimName: string, event: KubeEvent, { snapshot }: Situation
 
 function nodeChosen(node: string, event: KubeEvent, { snapshot }: Situation): Finding {
   const since = firstSeen(event);
-  const headline = `Karpenter expects node ${node} to take the pod, and has since ${ago(since, snapshot)}`;
+  const headline = `Karpenter chose node ${node} for the pod ${ago(since, snapshot)}, so it adds no other`;
   const isOverdue = snapshot.now - since > PROVISION_TIME;
   return stated({
     code: isOverdue ? 'ScaleUpOverdue' : 'ScaleUpUnderWay',
     headline,
     culprit: `Node/${node}`,
-    evidence: ["It counts on a node's start-up taints being lifted, and launches no other meanwhile."],
+    evidence: ["Karpenter counts on a node's start-up taints being lifted."],
     waitHelps: !isOverdue,
     advice: isOverdue
       ? [{ title: 'see why the node does not become ready', calls: [{ args: ['describe', 'node', node] }] }]
@@ -140,7 +140,7 @@ function exclusionFinding(fits: readonly [PoolFit, ...PoolFit[]]): Finding {
     ],
     advice: [
       {
-        title: `add a NodePool for this pod, or bring the pod and NodePool ${name} into line`,
+        title: `change the pod or NodePool ${name}, or add a pool`,
         notes: ["A change to a NodePool's template makes Karpenter replace the pool's nodes."],
         calls: [{ args: ['get', 'nodepool', name, '-o', 'yaml'] }],
       },
@@ -161,7 +161,7 @@ function refusalFinding(cause: string, atLimit: boolean, open: readonly PoolFit[
     code: atLimit ? 'NodePoolLimitReached' : 'NoNodePoolMatches',
     headline: `Karpenter adds no node, as ${atLimit ? `any that suits the pod would exceed the limits of ${pools}` : 'it finds none to launch that would take the pod'}`,
     culprit: open[0] ? `NodePool/${open[0].pool.metadata.name}` : 'karpenter',
-    evidence: [`It says: ${quote(gistOf(cause))}`, ...(atLimit ? limits : [])],
+    evidence: [`Karpenter says: ${quote(gistOf(cause))}`, ...(atLimit ? limits : [])],
     advice: [
       {
         title: atLimit ? `raise the limits of ${pools}` : `let ${pools} make a node that suits the pod`,
@@ -182,7 +182,7 @@ const mayLaunch = (open: readonly PoolFit[], { hypothetical }: Situation): Findi
       ? []
       : [
           {
-            title: 'if that lasts, check that Karpenter is running, and read its log',
+            title: 'if that lasts, check that Karpenter is running',
             calls: [{ args: ['get', 'pods', '--all-namespaces', '-l', 'app.kubernetes.io/name=karpenter'] }],
             lastResort: true,
           },

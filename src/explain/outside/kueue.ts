@@ -66,7 +66,7 @@ const CHECK_KUEUE: Advice = {
 function awaitingQuota(said: string | undefined, namespace: string): Standing {
   if (said && !WILL_PASS.test(said) && WILL_NOT_PASS.test(said)) {
     const advice = {
-      title: "use a queue that can admit it, or ask the queue's administrator to change this one",
+      title: "use another queue, or ask this one's administrator",
       calls: [{ namespace, args: ['get', 'localqueues'] }],
     };
     return { state: ', which cannot admit it as it is', waitHelps: false, said, advice };
@@ -76,7 +76,7 @@ function awaitingQuota(said: string | undefined, namespace: string): Standing {
     waitHelps: !said || WILL_PASS.test(said) ? true : null,
     said,
     advice: {
-      title: "wait for other workloads to finish, or ask the queue's administrator for more quota",
+      title: "wait, or ask the queue's administrator for more quota",
       calls: [{ namespace, args: ['get', 'workloads.kueue.x-k8s.io'] }],
     },
   };
@@ -87,7 +87,7 @@ function standingOf(workload: KueueWorkload, snapshot: Snapshot): Standing {
   const describe = [{ namespace, args: ['describe', 'workloads.kueue.x-k8s.io', name] }];
   const [reserved, admitted] = [conditionOf(workload, 'QuotaReserved'), conditionOf(workload, 'Admitted')];
   if (workload.spec?.active === false) {
-    const advice = { title: 'find out why it was deactivated, then set spec.active on the Workload', calls: describe };
+    const advice = { title: "find out why the Workload's spec.active was turned off", calls: describe };
     return {
       state: ', where its Workload is deactivated',
       waitHelps: false,
@@ -149,6 +149,6 @@ export const kueue: OutsideController = {
   needs: (pod) => (gatesOf(pod).some(ownsGate) ? kueueNeeds(pod) : []),
   findings({ pod, snapshot }) {
     const gates = gatesOf(pod).filter(ownsGate);
-    return gates.length > 0 ? [kueueFinding(pod, `Kueue lifts the gate ${listOf(gates)} on admission`, snapshot)] : [];
+    return gates.length > 0 ? [kueueFinding(pod, `Kueue lifts the gate ${listOf(gates)} itself`, snapshot)] : [];
   },
 };

@@ -1,5 +1,6 @@
+import type { DeviceRequest } from '../../model/kube/index.js';
 import type { Demand, Tally } from './blockers.js';
-import { attributeOf, type PublishedDevice } from './inventory.js';
+import { entryOf, type PublishedDevice } from './inventory.js';
 
 /** The most devices that one claim can hold. */
 export const MAX_DEVICES_PER_CLAIM = 32;
@@ -13,6 +14,7 @@ export interface Option extends Tally {
 /** A request, to be met by one of its options. */
 export interface Slot {
   demand: Demand;
+  request: DeviceRequest;
   options: readonly Option[];
 }
 
@@ -28,7 +30,8 @@ function keepsConstraints({ demand, option, device }: Grant, earlier: readonly G
     const binds = ({ names }: Option): boolean =>
       requests.length === 0 || names.some((name) => requests.includes(name));
     if (!binds(option)) return true;
-    const valueOf = (of: PublishedDevice) => attributeOf(of, matchAttribute ?? distinctAttribute ?? '');
+    const valueOf = (of: PublishedDevice) =>
+      entryOf(of.device.attributes, matchAttribute ?? distinctAttribute ?? '', of.driver);
     const value = valueOf(device);
     const agrees = (other: Grant): boolean => JSON.stringify(valueOf(other.device)) === JSON.stringify(value);
     const peers = earlier.filter((grant) => grant.demand === demand && binds(grant.option));

@@ -11,6 +11,18 @@ export interface Demand {
   templateName?: string;
 }
 
+/** Why the allocation of a node's devices cannot be replayed. */
+export type Doubt =
+  | 'unread'
+  | 'selectorUnknown'
+  | 'errorElsewhere'
+  | 'unsettledPool'
+  | 'sharedCounters'
+  | 'sharedCapacity'
+  | 'bindingConditions'
+  | 'allAsFallback'
+  | 'searchTooLong';
+
 /** How a node's devices fare against one way of meeting a request. Each list is part of the one before it. */
 export interface Tally {
   wish: DeviceWish;
@@ -21,6 +33,7 @@ export interface Tally {
   wanted: number;
   /** An attribute that a selector reads and a device lacks. */
   absentAttribute?: string;
+  doubt?: Doubt;
 }
 
 export type DeviceBlocker = { rule: 'DynamicResources' } & (

@@ -68,7 +68,12 @@ export function splitName(name: string, driver: string): [domain: string, id: st
   return slash < 0 ? [driver, name] : [name.slice(0, slash), name.slice(slash + 1)];
 }
 
-export function attributeOf({ device, driver }: PublishedDevice, qualifiedName: string): AttributeValue | undefined {
-  const [domain, id] = splitName(qualifiedName, driver);
-  return own(device.attributes, qualifiedName) ?? (domain === driver ? own(device.attributes, id) : undefined);
+/** A device's attribute or capacity, by its name with the domain. */
+export function entryOf<T>(
+  entries: Readonly<Record<string, T>> | undefined,
+  name: string,
+  driver: string,
+): T | undefined {
+  const [domain, id] = splitName(name, driver);
+  return own(entries, name) ?? (domain === driver ? own(entries, id) : undefined);
 }

@@ -1,4 +1,3 @@
-import { memoize } from '../../model/collections.js';
 import type { DeviceSelector } from '../../model/kube/index.js';
 import type { PublishedDevice } from './inventory.js';
 
@@ -15,7 +14,7 @@ export async function loadDeviceSelectors(): Promise<void> {
 }
 
 function programOf(expression: string): Program | undefined {
-  if (compile && !programs.has(expression)) programs.set(expression, memoize(compile(expression)));
+  if (compile && !programs.has(expression)) programs.set(expression, compile(expression));
   return programs.get(expression);
 }
 

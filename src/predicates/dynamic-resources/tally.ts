@@ -1,20 +1,9 @@
 import type { DeviceWish, ResourceClaim } from '../../model/kube/index.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { isHardTaint, isTolerated } from '../../model/taints.js';
-import type { Tally } from './blockers.js';
+import type { Doubt, Tally } from './blockers.js';
 import type { PublishedDevice } from './inventory.js';
 import { select, type Selection } from './selectors.js';
-
-/** Why the allocation of a node's devices cannot be replayed. */
-export type Doubt =
-  | 'unread'
-  | 'selectorUnknown'
-  | 'errorElsewhere'
-  | 'unsettledPool'
-  | 'sharedCounters'
-  | 'sharedCapacity'
-  | 'bindingConditions'
-  | 'searchTooLong';
 
 export const wantsAll = (wish: DeviceWish): boolean => wish.allocationMode === 'All';
 
@@ -25,13 +14,13 @@ function doubtAbout({ device, unsettledPool }: PublishedDevice, wish: DeviceWish
   return device.bindingConditions?.length ? 'bindingConditions' : undefined;
 }
 
-/** Sifts a node's devices for one wish. A device in doubt is left out of `free`, and the doubt is returned. */
+/** Sifts a node's devices for one wish. A device in doubt is left out of `free`. */
 export function tallyOf(
   wish: DeviceWish,
   devices: readonly PublishedDevice[],
   holders: ReadonlyMap<string, ResourceClaim>,
   snapshot: Snapshot,
-): Tally & { doubt?: Doubt } {
+): Tally {
   let doubt: Doubt | undefined;
   let absentAttribute: string | undefined;
   const isTaken = ({ id, device }: PublishedDevice): boolean =>

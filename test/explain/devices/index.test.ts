@@ -103,7 +103,8 @@ test('a selector that rules out the nodes with devices is told as that', () => {
 });
 
 test('what cannot be evaluated is unknown, with the reason', () => {
-  const { verdict, findings } = explained([cards, wanting({ where: 'isURL("a")' })]);
+  const fresh = podClaiming(['wanted'], { metadata: { creationTimestamp: minutesAgo(0) } });
+  const { verdict, findings } = explained([cards, wanting({ where: 'isURL("a")' })], fresh);
   expect([verdict, findings[0].code]).toEqual(['unknown', 'DevicesUnchecked']);
   expect(findings[0].evidence).toEqual(['On accel, a selector uses CEL that this plugin cannot evaluate.']);
 });

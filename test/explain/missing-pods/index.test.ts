@@ -23,7 +23,7 @@ const QUOTA = forbidden(
 );
 
 test.each([
-  ['QuotaExceeded', QUOTA, 'requests.cpu: 1 of 1 is used, and each pod needs 500m'],
+  ['QuotaExceeded', QUOTA, 'requests.cpu: 1 of 1 is used, and the next pod needs 500m'],
   [
     'QuotaNeedsResources',
     forbidden('failed quota: team: must specify limits.cpu for: app,proxy; requests.cpu for: app'),
@@ -45,7 +45,7 @@ test.each([
     forbidden(
       'violates PodSecurity "baseline:latest": host namespaces (hostNetwork=true, hostPID=true), hostPort (port 80)',
     ),
-    '|host namespaces (hostNetwork=true, hostPID=true)|hostPort',
+    '|- host namespaces (hostNetwork=true, hostPID=true)|- hostPort',
   ],
   [
     'AdmissionDenied',
@@ -116,6 +116,12 @@ describe('which failure counts', () => {
     expect(explained(web, [revision(2, 3, { conditions })]).findings[0].code).toBe('QuotaExceeded');
   });
 
+  test('that of a Deployment whose ReplicaSet was refused', () => {
+    const message = 'Failed to create new replica set "web-1": replicasets.apps "web-1" is forbidden: not today';
+    const status = { conditions: [{ type: 'Progressing', status: 'False', reason: 'ReplicaSetCreateError', message }] };
+    expect(explained({ ...web, status }).findings[0].evidence).toEqual(['It says: "not today"']);
+  });
+
   test("not an older revision's", () => {
     expect(explained(web, [revision(1, 1), current, failure(revision(1, 1), QUOTA)])).toBeUndefined();
   });
@@ -131,6 +137,7 @@ describe('which failure counts', () => {
   test.each([
     [workload('StatefulSet', 'db'), `create Pod db-0 in StatefulSet db failed error: ${QUOTA}`],
     [workload('DaemonSet', 'agent'), QUOTA],
+    [object('CronJob', 'nightly', { spec: { jobTemplate: { spec: { template } } } }), `Error creating job: ${QUOTA}`],
     [workload('Job', 'once'), `(combined from similar events): Error creating: ${QUOTA}`],
   ])('that of a $kind', (subject, message) => {
     expect(explained(subject, [said(subject, 'controller', 'FailedCreate', message)]).findings[0].code).toBe(

@@ -60,7 +60,7 @@ test("the pod's own group leads, whichever the event puts first", () => {
     refused("1 node(s) didn't match Pod's node affinity/selector, 1 max node group size reached"),
   );
   expect(finding.headline).toBe('the Cluster Autoscaler adds no node, as node pool highmem is at its maximum size');
-  expect(finding.evidence[0]).toContain('max node group size reached');
+  expect(finding.evidence[0]).toMatch(/ago: "max node group size reached" for 1 group; "node/);
 });
 
 test("back-off comes with the cloud's error", () => {

@@ -77,6 +77,7 @@ describe('allocation on one node', () => {
     ['shared counters', changed(gpus(t4), { consumesCounters: [{ counterSet: 'card' }] }), [{}]],
     ['consumable capacity', changed(gpus(t4), { allowMultipleAllocations: true }), [{ count: 2 }]],
     ['binding conditions', changed(gpus(t4), { bindingConditions: ['Attached'] }), [{}]],
+    ['all as a fallback', gpus(t4, t4), [[{ where: A100 }, { allocationMode: 'All' }]]],
     ['a device named twice', [...gpus(t4), ...gpus(t4)], [{}]],
     ['a selector that is an error for another device', gpus({}, a100), [{ where: A100 }]],
     ['a search past its bound', gpus(...Array(30).fill(t4), a100), [{ count: 15 }, { where: A100 }, { where: A100 }]],

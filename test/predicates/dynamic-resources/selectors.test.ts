@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { loadDeviceSelectors, select } from '../../../src/predicates/dynamic-resources/selectors.js';
-import { DRIVER, selectorsOf } from '../../support/devices.js';
+import { DRIVER, gpus, selectorsOf } from '../../support/devices.js';
 import { SAMPLE_DEVICE, SELECTIONS } from './selector-table.js';
 
 const selection = (...expressions) => select(selectorsOf(...expressions), { driver: DRIVER, device: SAMPLE_DEVICE });
@@ -27,6 +27,17 @@ test.each([
 ])('%s is unknown', async (_, expression) => {
   await loadDeviceSelectors();
   expect(selection(expression)).toBe('unknown');
+});
+
+test.each([
+  `device.attributes["${DRIVER}"].model == "a"`,
+  `device.attributes["${DRIVER}"]["mo" + "del"] == "a"`,
+  `device.attributes["${DRIVER}"].exists(name, device.attributes["${DRIVER}"][name] == "a")`,
+  `cel.bind(d, device, d.attributes["${DRIVER}"].model == "a")`,
+])('%s tells two devices apart', async (expression) => {
+  await loadDeviceSelectors();
+  const devices = gpus({ model: 'a' }, { model: 'b' });
+  expect(devices.map((device) => select(selectorsOf(expression), { driver: DRIVER, device }))).toEqual([true, false]);
 });
 
 test('the first selector that does not pass decides', async () => {

@@ -1,9 +1,9 @@
 import { celEnv, celMap, isCelError, parse, plan, type CelInput } from '@bufbuild/cel';
 import { strings } from '@bufbuild/cel/ext';
-import { groupBy, memoize } from '../../../model/collections.js';
-import { splitName, type AttributeValue, type PublishedDevice } from '../inventory.js';
-import type { Program } from '../selectors.js';
-import { expandBindings, functionsCalled } from './syntax.js';
+import { groupBy } from '../../../model/collections.js';
+import { entryOf, splitName, type AttributeValue, type PublishedDevice } from '../inventory.js';
+import type { Program, Selection } from '../selectors.js';
+import { expandBindings, functionsCalled, pathsRead } from './syntax.js';
 import { KUBERNETES_FUNCTIONS, quantityValue, versionValue } from './values.js';
 
 const ENVIRONMENT = celEnv({ funcs: [...strings, ...KUBERNETES_FUNCTIONS] });
@@ -40,41 +40,54 @@ function attributeValue({ string, int, bool, version }: AttributeValue): CelInpu
   return value;
 }
 
-const variablesOf = memoize(({ driver, device }: PublishedDevice) => ({
+const variablesOf = ({ driver, device }: PublishedDevice) => ({
   device: new Map<string, CelInput>([
     ['driver', driver],
     ['attributes', byDomain(device.attributes, driver, attributeValue)],
     ['capacity', byDomain(device.capacity, driver, ({ value }) => quantityValue(value))],
     ['allowMultipleAllocations', device.allowMultipleAllocations ?? false],
   ]),
-}));
+});
+
+/** What a device has at a path: one attribute or capacity if the path leads that far, else all of the device. */
+function partAt([section, domain, id]: readonly string[], { driver, device }: PublishedDevice): unknown {
+  if (section === 'driver') return undefined;
+  if (domain === undefined || id === undefined) return device;
+  return entryOf<unknown>(section === 'capacity' ? device.capacity : device.attributes, `${domain}/${id}`, driver);
+}
+
+/** Syntax that the library lacks, such as optional fields, and values that it cannot represent are unknown. */
+function orUnknown<T>(attempt: () => T): T | 'unknown' {
+  try {
+    return attempt();
+  } catch {
+    return 'unknown';
+  }
+}
 
 function programOf(expression: string): Program {
   const { expr } = parse(expression);
   expandBindings(expr);
   const isFullyKnown = functionsCalled(expr).every((name) => BUILT_IN.has(name) || ENVIRONMENT.funcs.find(name));
   const evaluate = plan(ENVIRONMENT, expr);
-  return (device) => {
+  const run: Program = (device) => {
     const result = evaluate(variablesOf(device));
     if (typeof result === 'boolean') return result;
     const absentAttribute = isCelError(result) ? /^field not found: (.*)/.exec(result.message)?.[1] : undefined;
     return isFullyKnown && absentAttribute !== undefined ? { absentAttribute } : 'unknown';
   };
+  // A cluster has thousands of devices, but few that differ in what one selector reads.
+  const paths = pathsRead(expr);
+  const results = new Map<string, Selection>();
+  return (device) => {
+    const key = device.driver + JSON.stringify(paths.map((path) => partAt(path, device)));
+    const result = results.get(key) ?? orUnknown(() => run(device));
+    results.set(key, result);
+    return result;
+  };
 }
 
-/** Syntax that the library lacks, such as optional fields, and values that cannot be represented are unknown. */
 export function compile(expression: string): Program {
-  let program: Program;
-  try {
-    program = programOf(expression);
-  } catch {
-    return () => 'unknown';
-  }
-  return (device) => {
-    try {
-      return program(device);
-    } catch {
-      return 'unknown';
-    }
-  };
+  const program = orUnknown(() => programOf(expression));
+  return program === 'unknown' ? () => program : program;
 }

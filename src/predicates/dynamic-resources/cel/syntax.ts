@@ -31,6 +31,24 @@ const identifierOf = (expr: Expr | undefined): string | undefined =>
 export const functionsCalled = (expr: Expr): string[] =>
   nodesOf(expr).flatMap(({ exprKind }) => (exprKind.case === 'callExpr' ? [exprKind.value.function] : []));
 
+/** The keys of a chain of constant lookups from `device`, such as `device.attributes["x"].y`. */
+function pathOf(expr: Expr | undefined): string[] | undefined {
+  if (identifierOf(expr) === 'device') return [];
+  const kind = expr?.exprKind;
+  const below = (parent: Expr | undefined, key: string): string[] | undefined => pathOf(parent)?.concat(key);
+  if (kind?.case === 'selectExpr') return below(kind.value.operand, kind.value.field);
+  if (kind?.case !== 'callExpr' || kind.value.function !== '_[_]') return undefined;
+  const [parent, index] = kind.value.args;
+  const key = index?.exprKind.case === 'constExpr' ? index.exprKind.value.constantKind : undefined;
+  return key?.case === 'stringValue' ? below(parent, key.value) : undefined;
+}
+
+/** The parts of a device on which an expression's result can depend. */
+export function pathsRead(expr: Expr): string[][] {
+  const path = pathOf(expr);
+  return path ? [path] : childrenOf(expr).filter(isDefined).flatMap(pathsRead);
+}
+
 /** A loop of one turn that keeps `value` in its accumulator, where an error does no harm until it is read. */
 function withVariable(name: string, value: Expr, body: Expr): Expr {
   const { expr } = parse('[0].map(each, each)');
