@@ -7,7 +7,7 @@ import { isZoneKey } from '../../model/well-known-labels.js';
 
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import { tellingBlockers } from '../misses.js';
-import { nodesOf } from '../rejections.js';
+
 import { describeValues, nameNodes, valuesOf } from '../wording.js';
 
 /** Where a volume is or may be: ORed terms of ANDed requirements. */
@@ -70,5 +70,9 @@ export function describeNodesAt(nodes: readonly NodeInfo[], requirements: readon
 /** A sentence on nodes that suit the volume and fail for another reason. */
 export function whyRejected(verdicts: readonly NodeVerdict[]): string {
   const rules = unique(verdicts.flatMap((verdict) => tellingBlockers(verdict).map(({ rule }) => rule)));
-  return `That leaves ${nameNodes(nodesOf(verdicts))}, where the pod fails ${listOf(rules, 3, 'or')}.`;
+  return `The pod would have to run on ${listOf(
+    verdicts.map(({ node }) => node.name),
+    3,
+    'or',
+  )}, where it fails ${listOf(rules, 3, 'or')}.`;
 }

@@ -130,10 +130,15 @@ function whyUnused(volume: PersistentVolume, chain: Chain, { verdicts }: Scene):
   const place = describePlace(terms) ?? `limited to ${describeTerms(terms)}`;
   const fits = `Volume ${volume.metadata.name} fits the claim`;
   const without = new Set(nodesOf(claimRejections(verdicts, 'noStaticVolume', chain)));
-  const served = verdicts.filter(({ node }) => !without.has(node));
-  if (served.length > 0) return [`${fits}, and is ${place}.`, whyRejected(served)];
-  if (reaches(volume, verdicts)) return [`${fits}, but another of the pod's claims needs it too.`];
-  return [`${fits}, but is ${place}, which no node matches.`];
+  if (
+    reaches(
+      volume,
+      verdicts.filter(({ node }) => without.has(node)),
+    )
+  )
+    return [`${fits}, but another of the pod's claims needs it too.`];
+  if (!reaches(volume, verdicts)) return [`${fits}, but is ${place}, which no node matches.`];
+  return [`${fits}, and is ${place}.`, whyRejected(verdicts.filter(({ node }) => !without.has(node)))];
 }
 
 function describeSupply(chain: Chain, snapshot: Snapshot): string[] {

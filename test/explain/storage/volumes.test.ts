@@ -38,7 +38,7 @@ describe('a bound volume', () => {
     const small = zonalNode('a', 'east-1', { allocatable: { cpu: '1' } });
     const big = pod('app', { ...mounting('data'), requests: { cpu: '2' } });
     expect(only('VolumeNodeAffinityConflict', [big, small, b, inZone('east-1')]).evidence).toEqual([
-      'That leaves a, where the pod fails NodeResourcesFit.',
+      'The pod would have to run on a, where it fails NodeResourcesFit.',
     ]);
   });
 
@@ -125,7 +125,7 @@ describe('a static volume', () => {
     const cordoned = zonalNode('c', 'east-1', { unschedulable: true });
     const disk = volume('pv-1', pinnedTo(HOSTNAME, 'c'));
     expect(only('NoMatchingVolume', [app, a, cordoned, local, claim(), disk]).text).toContain(
-      'That leaves c, where the pod fails NodeUnschedulable',
+      'run on c, where it fails NodeUnschedulable',
     );
     expect(only('NoMatchingVolume', [app, a, local, claim(), disk]).text).toContain('is on c, which no node matches');
   });
