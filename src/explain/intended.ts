@@ -38,6 +38,8 @@ const byDevice = unless(lacksDevice);
 
 const byCompanions = unless(({ reason }) => reason === 'affinityUnmet');
 
+const bySize = unless((blocker) => blocker.reason === 'insufficient' && blocker.requested > blocker.allocatable);
+
 const bySpreadKey = unless(({ reason }) => reason === 'spreadKeyMissing');
 
 function bySelector(situation: Situation): Sieve {
@@ -91,6 +93,7 @@ export function intentOf(situation: Situation): Intent {
     [byCompanions, 'meet its pod affinity'],
     [byTaints(pod), "have no other pool's taint"],
     [bySpreadKey, 'have the label that it spreads over'],
+    [bySize, 'are large enough'],
   ];
   const traits: string[] = [];
   let meant = verdicts;

@@ -11,10 +11,14 @@ export const isPoolBlocker = (blocker: Blocker): boolean =>
 
 export const isExtendedResource = (resource: string): boolean => resource.includes('/');
 
+/** A resource that only some nodes have. */
+export const isSpecialResource = (resource: string): boolean =>
+  isExtendedResource(resource) || resource.startsWith('hugepages-');
+
 /** Whether the node has none of a device that the pod asks for, as opposed to none free. */
 export const lacksDevice = (blocker: Blocker): boolean =>
   blocker.reason === 'insufficient'
-    ? blocker.allocatable === 0n && isExtendedResource(blocker.resource)
+    ? blocker.allocatable === 0n && isSpecialResource(blocker.resource)
     : hasNoSuchDevices(blocker);
 
 function repeats(blocker: Blocker, other: Blocker): boolean {

@@ -94,7 +94,7 @@ export function nodeGroups(verdicts: readonly NodeVerdict[], isIntended: (name: 
     [...groupBy(some, ({ key }) => key).values()].flatMap(splitByMessage);
   const report = (row: Row): NodeGroup => ({
     nodes: row.map(({ verdict }) => verdict.node.name),
-    blockers: sharedBlockers(row),
+    blockers: uniqueBy(sharedBlockers(row), ({ message }) => message),
     unchecked: [...row[0].verdict.unchecked],
     intended: row[0].intended,
   });

@@ -1,4 +1,4 @@
-import { sortBy } from '../model/collections.js';
+import { groupBy, sortBy } from '../model/collections.js';
 import type { RuleName } from '../model/report.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
@@ -53,14 +53,20 @@ function outlookOnNodes(located: readonly Located[]): Outlook {
 }
 
 /**
- * Ranks by the number of nodes blocked. A placement finding that only adds to the troubles of nodes which are
- * ruled out already is left to the table, unless it is about the nearest miss.
+ * Ranks by the number of nodes where a finding is the only trouble, then by all that it blocks. A placement finding
+ * that only adds to the troubles of nodes ruled out already is left to the table, unless it is about the nearest miss.
  */
 export function rank(placement: readonly Located[], others: readonly Located[], nearest?: NodeInfo): Ranking {
   const isDeadlock = ({ finding }: Located): boolean => finding.code === 'RolloutDeadlock';
+  const all = [...others, ...placement];
+  const troubles = groupBy(
+    all.flatMap((located) => (isDeadlock(located) ? [] : located.nodes)),
+    (node) => node,
+  );
   const ranked = sortBy(
-    [...others, ...placement],
+    all,
     (located) => (isDeadlock(located) ? 0 : 1),
+    ({ nodes }) => -nodes.filter((node) => troubles.get(node)?.length === 1).length,
     ({ nodes }) => -nodes.length,
     ({ finding }) => Number(finding.waitHelps === true),
   );

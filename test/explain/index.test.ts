@@ -30,6 +30,25 @@ test('a node that lacks a declared feature', () => {
   expect(explained(subject, [node('a')], { version: 'v1.36.0' }).codes).toEqual(['NodeFeatureMissing']);
 });
 
+test('nodes that are too small do not outvote the one that is only cordoned', () => {
+  const big = node('big', { unschedulable: true, allocatable: { cpu: '16' } });
+  const { summary } = explained(pod('web', { requests: { cpu: '8' } }), [node('a'), node('b'), big]);
+  expect(summary).toBe('the only node meant for it (big) is cordoned');
+});
+
+test('the one trouble of a node leads those that come in pairs', () => {
+  const ports = [{ hostPort: 80 }];
+  const busy = ['a', 'b'].flatMap((name) => [
+    node(name),
+    pod(`on-${name}`, { nodeName: name, ports, requests: { cpu: '4' } }),
+  ]);
+  const { codes } = explained(pod('web', { ports, requests: { cpu: '1' } }), [
+    ...busy,
+    node('c', { unschedulable: true }),
+  ]);
+  expect(codes).toEqual(['NodeCordoned', 'HostPortTaken']);
+});
+
 test('a pod that has preempted is told to wait, and not that the node is full', () => {
   const subject = pod('web', { priority: 9, requests: { cpu: '3' }, status: { nominatedNodeName: 'a' } });
   const victim = pod('old', { nodeName: 'a', requests: { cpu: '3' }, metadata: { deletionTimestamp: minutesAgo(-1) } });

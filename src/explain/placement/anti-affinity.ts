@@ -5,9 +5,10 @@ import { ownersOf } from '../../model/owners.js';
 import { isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { describeSelector } from '../../model/selectors.js';
+import { HOSTNAME } from '../../model/well-known-labels.js';
 import { requiredTerms } from '../../predicates/inter-pod-affinity/terms.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
-import { describeDomain, HAS, namePods, namePodsIn, valuesOf } from '../wording.js';
+import { HAS, namePods, namePodsIn, valuesOf } from '../wording.js';
 import { isSibling, locate, nodesThat, theNodes, workloadOf, type Draft, type Located, type Scope } from './scope.js';
 
 type Conflicts = Alike<'antiAffinity' | 'repelled'>;
@@ -29,23 +30,23 @@ function avoids(scope: Scope, alike: Alike<'antiAffinity'>): Draft {
   const { term } = alike[0].blocker;
   const nodes = nodesOf(alike);
   const holders = holdersOf(alike);
-  const domain = describeDomain(term.topologyKey);
+
   const areAll = (test: (other: Pod) => boolean): boolean => holders.every((pods) => pods.every(test));
   const isOwn = areAll((other) => isSibling(scope, other));
   const isMutual = isOwn && areAll((other) => requiredTerms(other, 'podAntiAffinity').length > 0);
   const { waitHelps, evidence } = leaving(alike);
   const taken =
-    domain === 'node'
+    term.topologyKey === HOSTNAME
       ? `${nodesThat(scope, nodes, HAS)} one already`
       : `there is one in ${listOf(valuesOf(nodes, term.topologyKey))} already`;
   return {
     code: 'PodAntiAffinityConflict',
     headline: isOwn
-      ? `its anti-affinity allows one replica per ${domain}, and ${taken}`
+      ? `its anti-affinity allows one replica per ${term.topologyKey}, and ${taken}`
       : `its anti-affinity keeps it away from ${namePodsIn(holders, 'and')}, which rules out ${theNodes(scope, nodes)}`,
     culprit: workloadOf(scope),
     evidence: [
-      `The rule avoids ${describeRule(term)}.`,
+      ...(isOwn ? [] : [`The rule avoids ${describeRule(term)}.`]),
       ...(isMutual
         ? ['The running replicas have the rule too, and theirs repels a new pod even if its own is relaxed.']
         : []),

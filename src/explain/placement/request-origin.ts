@@ -7,7 +7,6 @@ import { templateOf } from '../../model/owners.js';
 import { isSidecar } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { amountOf, describeAmount } from '../../model/quantity.js';
-import { podRequests } from '../../model/requests.js';
 import { behaviourOf } from '../../model/versions.js';
 import type { Situation } from '../finding.js';
 
@@ -54,51 +53,59 @@ function sourceOf(situation: Situation, container: Container, resource: string):
     : undefined;
 }
 
+/** The containers whose requests make up the pod's, and how, unless there is just one. */
+interface Makeup {
+  containers: readonly Container[];
+  how?: string;
+}
+
+const sumOf = (containers: readonly Container[], resource: string): bigint =>
+  containers.reduce((sum, container) => sum + requestOf(container, resource), 0n);
+
+/** Set when an ordinary init container, with the sidecars started before it, needs more than the running pod. */
+function initPeak(
+  { containers, initContainers = [] }: PodSpec,
+  sidecars: readonly Container[],
+  resource: string,
+): Makeup | undefined {
+  const stages = initContainers.flatMap((init, index) => {
+    const beside = initContainers.slice(0, index).filter((earlier) => sidecars.includes(earlier));
+    return sidecars.includes(init) ? [] : { init, need: sumOf([init, ...beside], resource) };
+  });
+  const [peak] = sortBy(stages, ({ need }) => -need);
+  const later = sumOf([...containers, ...sidecars], resource);
+  if (!peak || peak.need <= later) return undefined;
+  const asked = requestOf(peak.init, resource);
+  const asks = `${describeAmount(resource, asked)}${peak.need > asked ? ' on top of the sidecars before it' : ''}`;
+  const rest = later > 0n ? `only ${describeAmount(resource, later)}` : 'none';
+  return {
+    containers: [peak.init],
+    how: `Init container ${peak.init.name} sets the request: it asks for ${asks}, and the containers that follow need ${rest}.`,
+  };
+}
+
+function runningSum(spec: PodSpec, sidecars: readonly Container[], resource: string): Makeup {
+  const asking = [...spec.containers, ...sidecars].filter((it) => requestOf(it, resource) > 0n);
+  const containers = sortBy(asking, (it) => -requestOf(it, resource));
+  const parts = containers.map(
+    (it) =>
+      `${sidecars.includes(it) ? 'sidecar ' : ''}${it.name} (${describeAmount(resource, requestOf(it, resource))})`,
+  );
+  return { containers, how: parts.length > 1 ? `The request is the sum of ${listOf(parts, 4)}.` : undefined };
+}
+
 function containerOrigins(situation: Situation, resource: string): string[] {
   const { spec } = situation.pod;
   const behaviour = behaviourOf(situation.snapshot.facts.serverVersion);
-  const amount = (container: Container): string => describeAmount(resource, requestOf(container, resource));
-  const largestFirst = (containers: readonly Container[]): Container[] =>
-    sortBy(containers, (it) => -requestOf(it, resource)).filter((it) => requestOf(it, resource) > 0n);
-
-  const inits = spec.initContainers ?? [];
-  const sidecars = inits.filter((container) => behaviour.sidecars && isSidecar(container));
-  const running = largestFirst([...spec.containers, ...sidecars]);
-  const whileRunning = running.reduce((sum, container) => sum + requestOf(container, resource), 0n);
-  const peak = podRequests({ containers: spec.containers, initContainers: inits }, behaviour).get(resource) ?? 0n;
-  const init = peak > whileRunning ? peakInit(inits, sidecars, resource) : undefined;
-
-  const parts = running.map((it) => `${sidecars.includes(it) ? 'sidecar ' : ''}${it.name} (${amount(it)})`);
-  const sum = init
-    ? [
-        `Init container ${init.name} sets the request: it asks for ${amount(init)}${peak > requestOf(init, resource) ? ' on top of the sidecars before it' : ''}, and the containers that follow need only ${describeAmount(resource, whileRunning)}.`,
-      ]
-    : running.length > 1
-      ? [`The request is the sum of ${listOf(parts, 4)}.`]
-      : [];
-  const sources = groupBy(init ? [init] : running, (container) => sourceOf(situation, container, resource));
-  const traced = [...sources].flatMap(([source, containers]) => {
-    const names = listOf(containers.map(({ name }) => name));
-    return source ? `${containers.length > 1 ? 'Containers' : 'Container'} ${names}: ${source}.` : [];
-  });
-  return [...sum, ...traced];
-}
-
-/** The ordinary init container during which the pod needs most, counting the sidecars started before it. */
-function peakInit(
-  inits: readonly Container[],
-  sidecars: readonly Container[],
-  resource: string,
-): Container | undefined {
-  const needOf = (container: Container): bigint =>
-    inits
-      .slice(0, inits.indexOf(container))
-      .filter((earlier) => sidecars.includes(earlier))
-      .reduce((sum, sidecar) => sum + requestOf(sidecar, resource), requestOf(container, resource));
-  return sortBy(
-    inits.filter((container) => !sidecars.includes(container)),
-    (container) => -needOf(container),
-  )[0];
+  const sidecars = behaviour.sidecars ? (spec.initContainers ?? []).filter(isSidecar) : [];
+  const { containers, how } = initPeak(spec, sidecars, resource) ?? runningSum(spec, sidecars, resource);
+  const traced = [...groupBy(containers, (container) => sourceOf(situation, container, resource))].flatMap(
+    ([source, some]) => {
+      const names = listOf(some.map(({ name }) => name));
+      return source ? `${some.length > 1 ? 'Containers' : 'Container'} ${names}: ${source}.` : [];
+    },
+  );
+  return how ? [how, ...traced] : traced;
 }
 
 export function requestOrigins(situation: Situation, resource: string): string[] {

@@ -6,7 +6,7 @@ import { count, listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import type { ResourceBar } from '../../model/report.js';
 import { allocatableOf, placedRequests } from '../../model/requests.js';
-import { isExtendedResource } from '../misses.js';
+import { isSpecialResource } from '../misses.js';
 import { alikeRejections, freeOf, nodesOf, type Alike, type Rejection } from '../rejections.js';
 import { requestSlip } from '../slips.js';
 import { HAS, IS, nameNodes, namePods } from '../wording.js';
@@ -211,8 +211,7 @@ function shortOf(scope: Scope, shortages: Shortages): Draft {
   if (promised) return heldForNominated(scope, promised);
   if (resource === 'pods') return outOfSlots(scope, shortages);
   const size = largest(shortages.map(({ blocker }) => blocker.allocatable));
-  if (size === 0n && (isExtendedResource(resource) || resource.startsWith('hugepages-')))
-    return notOffered(scope, shortages);
+  if (size === 0n && isSpecialResource(resource)) return notOffered(scope, shortages);
   return size < requested && shortages.length === scope.meant.length
     ? tooLarge(scope, shortages)
     : outOfRoom(scope, shortages);

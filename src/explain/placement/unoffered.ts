@@ -112,7 +112,7 @@ export function notOffered(scope: Scope, shortages: Alike<'insufficient'>): Draf
     return {
       ...draft,
       headline: `it requests ${resource}, which ${nodesThat(scope, nodes, ['does', 'do'])} not offer`,
-      evidence: [`Its nodeSelector or affinity rules out the nodes that do: ${nameNodes(elsewhere)}.`, ...instead],
+      evidence: [`Other rules keep it off the nodes that do: ${nameNodes(elsewhere)}.`, ...instead],
     };
   }
   const { evidence, advice } = isExtendedResource(resource)

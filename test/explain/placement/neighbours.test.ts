@@ -87,6 +87,11 @@ describe('pod affinity', () => {
     });
   });
 
+  test('says once in a row what two terms have in common', () => {
+    const { nodeGroups } = explained(seeking([db, { ...db, namespaces: ['shop'] }]), nodes);
+    expect(nodeGroups[0].blockers).toHaveLength(1);
+  });
+
   test('offers a label that it nearly matches', () => {
     expect(explained(seeking([podTerm({ app: 'legder' })]), [...nodes, ledger('db')]).evidence).toContain(
       'shop/db has app=ledger',
@@ -117,7 +122,7 @@ describe('anti-affinity', () => {
       replica('web-1', 'b'),
     ]);
     expect(codes).toEqual(['PodAntiAffinityConflict']);
-    expect(summary).toBe('its anti-affinity allows one replica per node, and a and b have one already');
+    expect(summary).toBe(`its anti-affinity allows one replica per ${HOSTNAME}, and a and b have one already`);
     expect(nodeGroups[0].blockers).toEqual([
       { rule: 'InterPodAffinity', message: "runs shop/web-0 or shop/web-1, which the pod's anti-affinity avoids" },
     ]);

@@ -178,7 +178,7 @@ describe('a device', () => {
   test('on nodes that the selector rules out keeps those in view', () => {
     const selective = pod('train', { requests: { [GPU]: '1' }, nodeSelector: { pool: 'cpu' } });
     const { evidence, nodeGroups } = explained(selective, [node('cpu', { labels: { pool: 'cpu' } }), withCard('gpu')]);
-    expect(evidence).toContain('rules out the nodes that do: gpu');
+    expect(evidence).toContain('off the nodes that do: gpu');
     expect(nodeGroups.map(({ intended }) => intended)).toEqual([true, true]);
   });
 });
