@@ -40,6 +40,8 @@ const SINCE = {
   inPlaceResize: ['1.33'],
   /** The API server merges a spread constraint's `matchLabelKeys` into its selector. */
   mergesSpreadLabelKeys: ['1.34'],
+  /** A `namespaceSelector` of the pod's own that would match an unlabelled namespace matches them all. */
+  negativeNamespaceSelectorsMatchAll: ['1.34'],
   podLevelResources: ['1.34'],
   sidecarHostPorts: ['1.34'],
   volumeAttributesClasses: ['1.34'],

@@ -45,6 +45,7 @@ describe('affinity', () => {
 describe('anti-affinity', () => {
   const AVOIDED = on(['antiAffinity']);
   const elsewhere = [backEnd('ops'), db({}, 'ops/db')];
+  const notBackEnd = { namespaceSelector: { matchExpressions: [{ key: 'tier', operator: 'DoesNotExist' }] } };
   const byName = { namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': 'ops' } } };
   ruleTable('InterPodAffinity', NODES, [
     ['closes the domain, and passes a node without the key', apart(term(DB)), [db()], AVOIDED],
@@ -54,6 +55,8 @@ describe('anti-affinity', () => {
     ['a listed namespace', apart(term(DB, { namespaces: ['ops'] })), elsewhere, AVOIDED],
     ["which drops the pod's own", apart(term(DB, { namespaces: ['ops'] })), [db()], on(PASSES)],
     ['a selected namespace', apart(term(DB, ofBackEnd)), elsewhere, AVOIDED],
+    ['a namespace that is ruled out', apart(term(DB, notBackEnd)), elsewhere, on(PASSES), { version: 'v1.33.4' }],
+    ['which 1.34 fails to rule out', apart(term(DB, notBackEnd)), elsewhere, AVOIDED],
     ['the empty namespace selector', apart(term(DB, { namespaceSelector: {} })), [db({}, 'lab/db')], AVOIDED],
     ['namespaces unread', apart(term(DB, ofBackEnd)), [db()], on(UNCHECKED, UNCHECKED), { unread: ['Namespace'] }],
     [

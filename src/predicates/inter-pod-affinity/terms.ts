@@ -3,6 +3,7 @@ import { namespaceOf } from '../../model/kinds.js';
 import type { Labels, Pod, PodAffinityTerm } from '../../model/kube/index.js';
 import { matchesSelector, requirementsOf } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
+import { behaviourOf } from '../../model/versions.js';
 import { placedPodSearch } from '../placed-pods.js';
 import { PASSED } from '../predicate.js';
 import { questionCache } from '../question-cache.js';
@@ -46,7 +47,15 @@ export interface Targets {
   allRead: boolean;
 }
 
-export function targetsOf(term: PodAffinityTerm, pod: Pod, snapshot: Snapshot): Targets {
+/** A fault of some releases turns a pod's own `NotIn` or `DoesNotExist` on namespaces into "all namespaces". */
+function asApplied(term: PodAffinityTerm, snapshot: Snapshot): PodAffinityTerm {
+  const { negativeNamespaceSelectorsMatchAll } = behaviourOf(snapshot.facts.serverVersion);
+  const matchesAll = negativeNamespaceSelectorsMatchAll && matchesSelector(term.namespaceSelector, {});
+  return matchesAll ? { ...term, namespaceSelector: {} } : term;
+}
+
+export function targetsOf(written: PodAffinityTerm, pod: Pod, snapshot: Snapshot): Targets {
+  const term = asApplied(written, snapshot);
   const { labelSelector, namespaces = [], namespaceSelector } = term;
   const reached = new Map<string, boolean>();
   const isReached = (name: string): boolean => {
