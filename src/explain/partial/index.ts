@@ -72,7 +72,7 @@ function askAdministrator({ pod, snapshot }: Situation): Advice[] {
   const advice = {
     title: 'ask someone who can read the nodes',
     notes: [
-      `With their access, why-pending names the nodes and proves a fix for ${qualifiedName(pod)}. Or they can send you this:`,
+      `Ask for that output, or better for why-pending's on ${qualifiedName(pod)}: with their access it names the nodes.`,
     ],
     calls: [{ args: ['describe', 'nodes'] }],
     lastResort: true,
