@@ -39,8 +39,8 @@ ruleTable(
     ['but on one that is migrated', inlineDisk, [limit(0, EBS, MIGRATED)], FULL, { version: 'v1.25.3' }],
     [
       'and a Cinder disk on any',
-      { volumes: [{ name: 'disk', cinder: { volumeID: 'v' } }] },
-      [limit(0, 'cinder.csi.openstack.org')],
+      data,
+      [...bound('data', { csi: undefined, cinder: { volumeID: 'v' } }), limit(0, 'cinder.csi.openstack.org')],
       FULL,
       { version: 'v1.24.3' },
     ],
