@@ -32,8 +32,7 @@ export async function obtainCredential({ server, cluster, user }: Target, login:
   const fixed = fixedCredential(user);
   const provider = user['auth-provider']?.name;
   if (fixed.token !== undefined || fixed.username !== undefined) return fixed;
-  if (provider === 'oidc')
-    return { ...fixed, ...(await oidcCredential(login.flags, login.surroundings, login.signal)) };
+  if (provider === 'oidc') return { ...fixed, ...(await oidcCredential(user, login)) };
   if (provider !== undefined) {
     throw new Failure(
       `The kubeconfig uses the "${provider}" auth provider, which kubectl has dropped too.`,

@@ -1,20 +1,21 @@
 import { setMaxListeners } from 'node:events';
-import type { Agent, OutgoingHttpHeaders } from 'node:http';
+import type { OutgoingHttpHeaders } from 'node:http';
 import type { RequestOptions } from 'node:https';
-import { basicAuthorization, createAgent, userInfoOf } from './agent.js';
 import { obtainCredential, type Credential, type Login } from './credentials.js';
 import type { ConnectionFlags } from './flags.js';
 import { impersonationHeaders } from './impersonation.js';
-import { hostOf, proxyFor } from './proxy.js';
+import { proxyFor } from './proxy.js';
+import { basicAuthorization, createRoute, userInfoOf, type Route } from './route.js';
 import { resolveTarget, type Surroundings, type Target } from './target.js';
-import { secureOptions } from './tls.js';
+import { secureOptions, type SecureOptions } from './tls.js';
 
 /** A plugin that hands out credentials which have already expired is not run again for every request. */
 const LEAST_LIFETIME_MS = 10_000;
 
 /** Everything that a request needs but its path, for as long as one credential lasts. */
 export interface Session {
-  options: RequestOptions & { headers: OutgoingHttpHeaders };
+  options: Omit<RequestOptions, 'headers'> & { headers: OutgoingHttpHeaders };
+  prefix: Route['prefix'];
   /** Hides the credential in text from the other side, which may echo it. */
   redact: (text: string) => string;
 }
@@ -38,7 +39,7 @@ export class Connection {
   private readonly closer = new AbortController();
   private readonly login: Login;
   private readonly headers: OutgoingHttpHeaders;
-  private agent?: Agent;
+  private route?: Route;
   private current?: { session: Promise<Session>; ready?: Session; expires?: number };
 
   constructor(flags: ConnectionFlags, { beforePrompt, signal }: ConnectionHooks = {}, surroundings = thisProcess()) {
@@ -77,20 +78,20 @@ export class Connection {
 
   close(): void {
     this.closer.abort();
-    this.agent?.destroy();
+    this.route?.options.agent.destroy();
   }
 
   private async openSession(credential: Credential): Promise<Session> {
     const { server } = this.target;
-    const { protocol, port } = server;
-    const secure =
-      protocol === 'https:' ? await secureOptions(this.target, credential, this.login.surroundings.env) : {};
-    this.agent ??= await createAgent(server, this.proxy, this.closed);
-    const headers = { ...(secure.headers as OutgoingHttpHeaders | undefined), ...this.headers };
+    const secure: SecureOptions =
+      server.protocol === 'https:' ? await secureOptions(this.target, credential, this.login.surroundings.env) : {};
+    this.route ??= await createRoute(server, this.proxy, secure, this.closed);
+    const headers = { ...(secure.headers as OutgoingHttpHeaders | undefined), ...this.route.headers, ...this.headers };
     const basic = [secure.auth, userInfoOf(server)].map((userInfo) => userInfo && basicAuthorization(userInfo));
     const secrets = [credential.token, credential.password, server.password, ...basic];
     return {
-      options: { ...secure, protocol, hostname: hostOf(server), port, agent: this.agent, headers },
+      options: { ...secure, ...this.route.options, headers },
+      prefix: this.route.prefix,
       redact: (text) =>
         secrets.reduce<string>((safe, secret) => (secret ? safe.replaceAll(secret, '***') : safe), text),
     };

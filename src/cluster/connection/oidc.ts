@@ -1,10 +1,10 @@
 import { once } from 'node:events';
 import * as v from 'valibot';
 import { Failure } from '../../model/failure.js';
-import type { Credential } from './credentials.js';
+import type { Credential, Login } from './credentials.js';
 import type { ConnectionFlags } from './flags.js';
 import type { UserEntry } from './schema.js';
-import { resolveTarget, type Surroundings } from './target.js';
+import { resolveTarget } from './target.js';
 
 /** kubectl renews a token this long before it expires. */
 const MARGIN_MS = 10_000;
@@ -16,12 +16,8 @@ const FLAGS_PASSED_ON = ['kubeconfig', 'context', 'cluster', 'user', 'server'] a
  * The token of the legacy `oidc` provider. Renewing one may spend the refresh token, so the new pair has to be saved.
  * That is left to kubectl, which locks and rewrites its own file.
  */
-export async function oidcCredential(
-  flags: ConnectionFlags,
-  surroundings: Surroundings,
-  signal: AbortSignal,
-): Promise<Credential> {
-  const saved = (): Credential | undefined => unexpired(resolveTarget(flags, surroundings).user);
+export async function oidcCredential(user: UserEntry, { flags, surroundings, signal }: Login): Promise<Credential> {
+  const saved = (): Credential | undefined => unexpired(user) ?? unexpired(resolveTarget(flags, surroundings).user);
   if (!saved()) await renewThroughKubectl(flags, surroundings.env, signal);
   const credential = saved();
   if (credential) return credential;

@@ -16,6 +16,8 @@ const SYSTEM_BUNDLES = [
   '/etc/ssl/cert.pem',
 ];
 
+export type SecureOptions = RequestOptions & Pick<tls.ConnectionOptions, 'secureContext'>;
+
 const base64 = (text?: string): string | undefined => text && Buffer.from(text).toString('base64');
 
 /** The request options that carry trust and identity. client-node is handed only settings that it gets right. */
@@ -23,7 +25,7 @@ export async function secureOptions(
   { server, cluster }: Target,
   { token, username, password = '', certificate, key }: Credential,
   env: NodeJS.ProcessEnv,
-): Promise<RequestOptions> {
+): Promise<SecureOptions> {
   const authority = readPem('CA file', cluster['certificate-authority'], cluster['certificate-authority-data']);
   const skipTLSVerify = cluster['insecure-skip-tls-verify'] ?? false;
   if (authority && skipTLSVerify) {

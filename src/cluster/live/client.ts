@@ -71,11 +71,10 @@ export class Client {
     const session = await this.budget.excuse(this.connection.session());
     const allowed = terms();
     const exchange = new Exchange(session);
-    const { pathname } = this.connection.target.server;
     const started = performance.now();
     let why = '';
     try {
-      return await exchange.run({ ...question, path: pathname.replace(/\/+$/, '') + question.path }, allowed);
+      return await exchange.run(question, allowed);
     } catch (error) {
       why = ` (${error instanceof Problem ? error.message : 'stopped'})`;
       if (error instanceof Problem) this.lastProblem = error;

@@ -1,6 +1,7 @@
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { createGunzip } from 'node:zlib';
+import { Failure } from '../../model/failure.js';
 import type { Session } from '../connection/index.js';
 import { describeLimit } from './limits.js';
 import { BodyProblem, NetworkProblem, networkProblem, Problem, PROXY_REFUSED, TimeoutProblem } from './problems.js';
@@ -69,11 +70,11 @@ export class Exchange {
   }
 
   private send({ path, accept }: Question<unknown>): Promise<IncomingMessage> {
-    const { options } = this.session;
+    const { options, prefix } = this.session;
     const transport = options.protocol === 'https:' ? https : http;
     return new Promise((resolve) => {
       const headers = { ...options.headers, Accept: accept };
-      this.request = transport.request({ ...options, method: 'GET', path, headers }, resolve);
+      this.request = transport.request({ ...options, method: 'GET', path: prefix + path, headers }, resolve);
       this.request.on('error', (error) => {
         this.fail(networkProblem(error));
       });
@@ -93,8 +94,9 @@ export class Exchange {
       if (isPage(response)) throw new BodyProblem('the answer was an HTML page, such as a proxy or a login gives');
       return await consume({ headers: response.headers, body });
     } catch (error) {
-      // A decoder's message may quote the body.
-      throw error instanceof Problem ? error : new BodyProblem('the answer was cut short or damaged', { cause: error });
+      if (error instanceof Problem) throw error;
+      // Any message but a Failure's may quote the body.
+      throw new BodyProblem(error instanceof Failure ? error.message : 'the answer was cut short or damaged');
     }
   }
 

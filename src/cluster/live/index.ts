@@ -1,7 +1,7 @@
 import { sortBy, unique } from '../../model/collections.js';
 import type { KubeObject } from '../../model/kinds.js';
 import { isPending, isSamePod } from '../../model/pods.js';
-import { covers, succeeded, UNFINISHED_PODS, type Need } from '../../model/reads.js';
+import { covers, needKey, succeeded, UNFINISHED_PODS, type Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { ConnectionFlags } from '../connection/flags.js';
 import { Connection } from '../connection/index.js';
@@ -13,7 +13,7 @@ import { limitsFor, type Limits } from './limits.js';
 import { detailOf, newestVersion } from './lists.js';
 import { readNeed } from './outcomes.js';
 import { isSingle } from './paths.js';
-import { needKey, Store, type Result } from './store.js';
+import { Store, type Result } from './store.js';
 
 export interface Hooks {
   /** Gets each request with its status, time and bytes. */

@@ -1,5 +1,5 @@
 import type { Kind, KubeObject } from '../../model/kinds.js';
-import type { Need, Read } from '../../model/reads.js';
+import { needKey, type Need, type Read } from '../../model/reads.js';
 import type { Snapshot, SnapshotFacts } from '../../model/snapshot.js';
 import { Collection } from '../objects/index.js';
 
@@ -12,9 +12,6 @@ export interface Result {
   /** Of a list: where a watch goes on from. */
   resourceVersion?: string;
 }
-
-export const needKey = ({ kind, namespace, name, labelSelector, fieldSelector }: Need): string =>
-  JSON.stringify([kind, namespace, name, labelSelector, fieldSelector]);
 
 /** What has been read, kept by need so that one read can be replaced or forgotten without the others. */
 export class Store {

@@ -16,8 +16,9 @@ import type { Result } from './store.js';
 const WATCH_SECONDS = 60;
 const SILENCE_MS = (WATCH_SECONDS + 15) * 1000;
 const MOST_FAILURES_IN_A_ROW = 10;
-/** Between two lists, for a user who may list but not watch; in units of the first backoff. */
-const POLL_BACKOFFS = 25;
+/** Pauses, in units of the first backoff: between two watches, and between two reads by one who may not watch. */
+const [RESUME_BACKOFFS, POLL_BACKOFFS] = [5, 25];
+const MOST_DOUBLINGS = 6;
 
 const EVENT = v.pipe(v.string(), v.parseJson(), v.object({ type: v.string(), object: v.unknown() }));
 const VERSIONED = v.object({ metadata: v.object({ resourceVersion: v.string() }) });
@@ -54,7 +55,7 @@ export class Watch {
   async run(signal: AbortSignal): Promise<never> {
     const { backoff } = this.client.limits;
     for (;;) {
-      let wait = this.mayWatch ? backoff : POLL_BACKOFFS * backoff;
+      let wait = backoff * (this.mayWatch ? RESUME_BACKOFFS : POLL_BACKOFFS);
       try {
         if (this.resourceVersion === undefined || !this.mayWatch) await this.list();
         if (this.mayWatch) await this.watch(signal);
@@ -71,7 +72,8 @@ export class Watch {
   private recover(problem: Problem): number {
     if (hasStatus(problem, 410)) this.resourceVersion = undefined;
     if (hasStatus(problem, 403) || hasStatus(problem, 405)) this.mayWatch = false;
-    if (++this.failures < MOST_FAILURES_IN_A_ROW) return this.client.waitAfter(problem, Math.min(this.failures, 7));
+    if (++this.failures < MOST_FAILURES_IN_A_ROW)
+      return this.client.waitAfter(problem, Math.min(this.failures, 1 + MOST_DOUBLINGS));
     throw new Failure(
       `Lost the watch of ${KINDS[this.need.kind].resource}: ${problem.message}.`,
       'Run it again when the API server is back.',

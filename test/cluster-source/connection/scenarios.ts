@@ -276,6 +276,13 @@ const EXEC_PLUGINS = [
 
 const PROXIES = [
   [
+    'proxy-url with HTTPS',
+    home((site) => ({
+      cluster: { server: hidden(site.servers.main), 'proxy-url': `https://127.0.0.1:${site.proxies.https.port}` },
+    })),
+    THROUGH_PROXY,
+  ],
+  [
     'proxy-url, to an IP address',
     home((site) => ({ cluster: { 'proxy-url': proxyUrl(site, 'ann:p%40w@') } })),
     { proxied: 'ann:p@w@127.0.0.1' },

@@ -39,7 +39,7 @@ class Site {
       other: await recordingServer(emptyCluster, tls),
       plain: await recordingServer(emptyCluster),
     };
-    this.proxies = { http: await httpProxy(), socks: await socksProxy() };
+    this.proxies = { http: await httpProxy(), https: await httpProxy(this.serving), socks: await socksProxy() };
   }
 
   reset() {
