@@ -40,12 +40,14 @@ const SINCE = {
   inPlaceResize: ['1.33'],
   /** The API server merges a spread constraint's `matchLabelKeys` into its selector. */
   mergesSpreadLabelKeys: ['1.34'],
-  /** A `namespaceSelector` of the pod's own that would match an unlabelled namespace matches them all. */
-  negativeNamespaceSelectorsMatchAll: ['1.34'],
   podLevelResources: ['1.34'],
   sidecarHostPorts: ['1.34'],
   volumeAttributesClasses: ['1.34'],
   dynamicResources: ['1.34'],
+  /** A `namespaceSelector` of the pod's own that would match an unlabelled namespace matches them all. */
+  negativeNamespaceSelectorsMatchAll: ['1.34'],
+  /** That fault is mended in some later release, and it is not known in which. */
+  negativeNamespaceSelectorsInDoubt: ['1.34.4'],
   /** `nominatedNodeName` is also set while a pod is being bound, so it no longer proves preemption. */
   nominatesWhileBinding: ['1.35'],
   declaredFeatures: ['1.36'],

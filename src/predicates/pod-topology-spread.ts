@@ -1,4 +1,4 @@
-import { own } from '../model/collections.js';
+import { memoize, own } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { LabelSelector, Pod, SpreadConstraint } from '../model/kube/index.js';
 import { isTerminating } from '../model/pods.js';
@@ -7,9 +7,9 @@ import type { NodeInfo } from '../model/snapshot.js';
 import { untoleratedTaints } from '../model/taints.js';
 import type { Behaviour } from '../model/versions.js';
 import { requiredNodeAffinity, selectsNode } from './node-affinity.js';
+import { nodeScan } from './node-scan.js';
 import { placedPodSearch } from './placed-pods.js';
 import { allOf, PASSED, UNCHECKED, type Filter, type Predicate, type Subject } from './predicate.js';
-import { questionCache } from './question-cache.js';
 
 const rule = 'PodTopologySpread';
 
@@ -43,7 +43,18 @@ function eligibility(constraint: SpreadConstraint, { pod, behaviour }: Subject) 
   };
 }
 
-const tallies = questionCache<readonly NodeInfo[], Counts>();
+interface NodeCount {
+  domain: string;
+  count: number;
+}
+
+const scanCounts = nodeScan<NodeCount>();
+
+const byDomain = memoize((nodes: readonly NodeCount[]): Counts => {
+  const counts = new Map<string, number>();
+  for (const { domain, count } of nodes) counts.set(domain, (counts.get(domain) ?? 0) + count);
+  return counts;
+});
 
 function minimumOf(counts: Counts, minDomains: number): number {
   let minimum = counts.size < Math.max(1, minDomains) ? 0 : Infinity;
@@ -63,15 +74,12 @@ function constraintFilter(constraint: SpreadConstraint, index: number, subject: 
   const peersOn = placedPodSearch(peers, (other) => countsPlaced && isPeer(other) && !isTerminating(other));
   const { inputs, isEligible } = eligibility(constraint, subject);
 
-  const placed = tallies([topologyKey, peers, inputs], (nodes) => {
-    const counts = new Map<string, number>();
-    for (const node of nodes) {
-      const domain = node.labels[topologyKey];
-      if (domain !== undefined && isEligible(node))
-        counts.set(domain, (counts.get(domain) ?? 0) + peersOn(node).length);
-    }
-    return counts;
-  })(snapshot.nodes);
+  const placed = byDomain(
+    scanCounts(snapshot, [topologyKey, peers, inputs], (node) => {
+      const domain = own(node.labels, topologyKey);
+      return domain !== undefined && isEligible(node) ? { domain, count: peersOn(node).length } : undefined;
+    }),
+  );
   const minDomains = behaviour.minDomains ? (constraint.minDomains ?? 1) : 1;
   const placedMinimum = minimumOf(placed, minDomains);
   const self = isPeer(pod) ? 1 : 0;

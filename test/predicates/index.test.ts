@@ -60,13 +60,14 @@ test('`accepts` is true exactly where `judge` finds that the pod fits', () => {
 test('what is cached for one snapshot or pod never shows in another', () => {
   fc.assert(
     fc.property(clusterScene({ pending: 4 }), fc.integer({ min: 0, max: 3 }), ({ objects, pods }, offset) => {
-      const remove = objects.filter(({ kind }, index) => kind !== 'Node' && index % 4 === offset);
+      const remove = objects.filter(({ kind }, index) => (kind !== 'Node' || offset === 0) && index % 4 === offset);
       const before = snapshotOf(objects);
-      for (const subject of pods) replay(subject, before);
+      const atFirst = pods.map((subject) => summaryOf(replay(subject, before)));
       for (const subject of pods) {
         const afresh = snapshotOf(JSON.parse(JSON.stringify(objects.filter((each) => !remove.includes(each)))));
         expect(summaryOf(replay(subject, before.with({ remove })))).toEqual(summaryOf(replay(subject, afresh)));
       }
+      expect(pods.map((subject) => summaryOf(replay(subject, before)))).toEqual(atFirst);
     }),
     RUNS,
   );

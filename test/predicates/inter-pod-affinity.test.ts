@@ -57,6 +57,14 @@ describe('anti-affinity', () => {
     ['a selected namespace', apart(term(DB, ofBackEnd)), elsewhere, AVOIDED],
     ['a namespace that is ruled out', apart(term(DB, notBackEnd)), elsewhere, on(PASSES), { version: 'v1.33.4' }],
     ['which 1.34 fails to rule out', apart(term(DB, notBackEnd)), elsewhere, AVOIDED],
+    [
+      'and later releases may or may not',
+      apart(term(DB, notBackEnd)),
+      elsewhere,
+      on(UNCHECKED, UNCHECKED),
+      { version: 'v1.35.0' },
+    ],
+    ['which matters only if it has such pods', apart(term(DB, notBackEnd)), [db()], AVOIDED, { version: 'v1.35.0' }],
     ['the empty namespace selector', apart(term(DB, { namespaceSelector: {} })), [db({}, 'lab/db')], AVOIDED],
     ['namespaces unread', apart(term(DB, ofBackEnd)), [db()], on(UNCHECKED, UNCHECKED), { unread: ['Namespace'] }],
     [

@@ -4,9 +4,9 @@ import type { Pod, PodAffinityTerm } from '../../model/kube/index.js';
 import { matchesSelector } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import type { BlockerOf } from '../blockers.js';
+import { nodeScan } from '../node-scan.js';
 import { placedPodSearch } from '../placed-pods.js';
 import { conclude, PASSED, type Filter, type Subject } from '../predicate.js';
-import { questionCache } from '../question-cache.js';
 import { knownNamespace, reaches, requiredTerms, type KnownNamespace } from './terms.js';
 
 /** Another pod's anti-affinity term that matches the pod, and the domain that it closes. */
@@ -48,33 +48,30 @@ function closuresOf(repulsions: readonly Repulsion[]): Closures {
 }
 
 function repulsionsOf(holders: readonly Pod[], node: NodeInfo, pod: Pod, namespace: KnownNamespace): Repulsion[] {
-  return holders.flatMap((holder) =>
-    requiredTerms(holder, 'podAntiAffinity').flatMap((term) => {
-      const domain = own(node.labels, term.topologyKey);
+  const repulsions: Repulsion[] = [];
+  for (const holder of holders)
+    for (const term of requiredTerms(holder, 'podAntiAffinity')) {
       const reached = matchesSelector(term.labelSelector, pod.metadata.labels) && reaches(term, holder, namespace);
-      return domain === undefined || reached === false ? [] : { holder, term, domain, certain: reached === true };
-    }),
-  );
+      const domain = reached === false ? undefined : own(node.labels, term.topologyKey);
+      if (domain !== undefined) repulsions.push({ holder, term, domain, certain: reached === true });
+    }
+  return repulsions;
 }
 
-const closuresByNodes = questionCache<readonly NodeInfo[], Closures>();
+const repellersOn = placedPodSearch('anti-affinity', (pod) => requiredTerms(pod, 'podAntiAffinity').length > 0);
+const scanRepulsions = nodeScan<readonly Repulsion[]>();
+const closuresOfNodes = memoize((byNode: readonly (readonly Repulsion[])[]) => closuresOf(byNode.flat()));
 
 /** Other pods' anti-affinity, which also stops a pod that has no terms of its own. */
 export function repulsionFilter(subject: Subject, hasOwnTerms: boolean): Filter<'InterPodAffinity'> {
   const { pod, snapshot, behaviour, nominatedAhead } = subject;
-  const { labels } = pod.metadata;
   const namespace = knownNamespace(namespaceOf(pod), snapshot);
-  const suspectsOn = placedPodSearch(['repels', labels], (other) =>
-    requiredTerms(other, 'podAntiAffinity').some((term) => matchesSelector(term.labelSelector, labels)),
+  const placed = closuresOfNodes(
+    scanRepulsions(snapshot, [pod.metadata.labels, namespace], (node) => {
+      const repulsions = repulsionsOf(repellersOn(node), node, pod, namespace);
+      return repulsions.length > 0 ? repulsions : undefined;
+    }),
   );
-  const placed = closuresByNodes([labels, namespace], (nodes) => {
-    const repulsions: Repulsion[] = [];
-    for (const node of nodes) {
-      const suspects = suspectsOn(node);
-      if (suspects.length > 0) repulsions.push(...repulsionsOf(suspects, node, pod, namespace));
-    }
-    return closuresOf(repulsions);
-  })(snapshot.nodes);
   const seesNominated = hasOwnTerms || placed.length > 0 || !behaviour.idleFiltersSkipped;
   const knowsPods = snapshot.knows('Pod') && snapshot.knows('Node');
 

@@ -1,12 +1,12 @@
-import { own } from '../../model/collections.js';
+import { groupBy, memoize, own } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Labels, Pod, PodAffinityTerm } from '../../model/kube/index.js';
 import { matchesSelector, requirementsOf } from '../../model/selectors.js';
-import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
+import type { Snapshot } from '../../model/snapshot.js';
 import { behaviourOf } from '../../model/versions.js';
+import { nodeScan } from '../node-scan.js';
 import { placedPodSearch } from '../placed-pods.js';
 import { PASSED } from '../predicate.js';
-import { questionCache } from '../question-cache.js';
 
 const NAME_LABEL = 'kubernetes.io/metadata.name';
 
@@ -47,15 +47,7 @@ export interface Targets {
   allRead: boolean;
 }
 
-/** A fault of some releases turns a pod's own `NotIn` or `DoesNotExist` on namespaces into "all namespaces". */
-function asApplied(term: PodAffinityTerm, snapshot: Snapshot): PodAffinityTerm {
-  const { negativeNamespaceSelectorsMatchAll } = behaviourOf(snapshot.facts.serverVersion);
-  const matchesAll = negativeNamespaceSelectorsMatchAll && matchesSelector(term.namespaceSelector, {});
-  return matchesAll ? { ...term, namespaceSelector: {} } : term;
-}
-
-export function targetsOf(written: PodAffinityTerm, pod: Pod, snapshot: Snapshot): Targets {
-  const term = asApplied(written, snapshot);
+function targetsAsWritten(term: PodAffinityTerm, pod: Pod, snapshot: Snapshot): Targets {
   const { labelSelector, namespaces = [], namespaceSelector } = term;
   const reached = new Map<string, boolean>();
   const isReached = (name: string): boolean => {
@@ -74,7 +66,30 @@ export function targetsOf(written: PodAffinityTerm, pod: Pod, snapshot: Snapshot
   };
 }
 
-const groupings = questionCache<readonly NodeInfo[], ReadonlyMap<string, readonly Pod[]>>();
+/** Allows for a fault of some releases, which turns `NotIn` and `DoesNotExist` on namespaces into "all namespaces". */
+export function targetsOf(term: PodAffinityTerm, pod: Pod, snapshot: Snapshot): Targets {
+  const behaviour = behaviourOf(snapshot.facts.serverVersion);
+  const written = targetsAsWritten(term, pod, snapshot);
+  if (!behaviour.negativeNamespaceSelectorsMatchAll || !matchesSelector(term.namespaceSelector, {})) return written;
+  const widened = targetsAsWritten({ ...term, namespaceSelector: {} }, pod, snapshot);
+  if (!behaviour.negativeNamespaceSelectorsInDoubt) return widened;
+  const isDisputed = (other: Pod): boolean => widened.includes(other) && !written.includes(other);
+  const disputedOn = placedPodSearch(['disputed', written.question], isDisputed);
+  const matters = isDisputed(pod) || snapshot.nodes.some((node) => disputedOn(node).length > 0);
+  return { ...written, allRead: written.allRead && !matters };
+}
+
+interface NodeTargets {
+  domain: string;
+  pods: readonly Pod[];
+}
+
+const scanTargets = nodeScan<NodeTargets>();
+
+const byDomain = memoize((found: readonly NodeTargets[]) => {
+  const domains = [...groupBy(found, ({ domain }) => domain)];
+  return new Map(domains.map(([domain, nodes]) => [domain, nodes.flatMap(({ pods }) => pods)]));
+});
 
 /** The placed targets, by their node's value of a topology key. */
 export function targetsByDomain(
@@ -83,16 +98,11 @@ export function targetsByDomain(
   snapshot: Snapshot,
 ): ReadonlyMap<string, readonly Pod[]> {
   const targetsOn = placedPodSearch(['affinity', question], includes);
-  return groupings([question, topologyKey], (nodes) => {
-    const domains = new Map<string, Pod[]>();
-    for (const node of nodes) {
-      const found = targetsOn(node);
-      const domain = found.length > 0 ? own(node.labels, topologyKey) : undefined;
-      if (domain === undefined) continue;
-      const pods = domains.get(domain);
-      if (pods) pods.push(...found);
-      else domains.set(domain, [...found]);
-    }
-    return domains;
-  })(snapshot.nodes);
+  return byDomain(
+    scanTargets(snapshot, [question, topologyKey], (node) => {
+      const domain = own(node.labels, topologyKey);
+      const pods = targetsOn(node);
+      return domain !== undefined && pods.length > 0 ? { domain, pods } : undefined;
+    }),
+  );
 }
