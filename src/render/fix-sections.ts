@@ -15,13 +15,10 @@ const code = (language: 'sh' | 'yaml', lines: readonly (string | undefined)[], l
 function fixBlocks({ commands, places, notes = [], yaml, undo }: Fix): Block[] {
   const reach = places && `Places ${places.placed} of ${count(places.pending, 'Pending pod')}.`;
   const remarks = prose([reach, ...notes]);
-  if (commands.length === 0) return [...code('yaml', [yaml]), ...remarks];
-  return [
-    ...code('sh', commands),
-    ...remarks,
-    ...code('yaml', [yaml], 'In the source:'),
-    ...code('sh', [undo], 'Undo:'),
-  ];
+  const source = code('yaml', [yaml], commands.length > 0 ? 'In the source:' : undefined);
+  const [action, rest] = commands.length > 0 ? [code('sh', commands), source] : [source, []];
+  const leadsIn = notes.at(-1)?.endsWith(':');
+  return [...(leadsIn ? [...remarks, ...action] : [...action, ...remarks]), ...rest, ...code('sh', [undo], 'Undo:')];
 }
 
 export const fixSection = (fix: Fix, label: string): Section => ({

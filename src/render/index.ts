@@ -1,5 +1,6 @@
 import type { Report } from '../model/report.js';
 import { toJson, toYaml } from './data.js';
+import type { Section } from './document.js';
 import type { Format } from './formats.js';
 import { toMarkdown } from './markdown.js';
 import { reportSections } from './report-sections.js';
@@ -14,7 +15,7 @@ export interface RenderOptions extends Screen {
 const timeOf = (report: Report): string => `${report.time.slice(11, 19)} UTC`;
 
 export function render(report: Report, { format, streaming = false, ...screen }: RenderOptions): string {
-  const sections = (): ReturnType<typeof reportSections> => [
+  const sections = (): Section[] => [
     ...(streaming ? [{ title: `--- ${timeOf(report)}`, tone: 'quiet', blocks: [] } as const] : []),
     ...reportSections(report, format === 'wide'),
   ];

@@ -1,4 +1,5 @@
 import { groupBy, unique } from '../model/collections.js';
+import { KINDS } from '../model/kinds.js';
 import { count, listOf } from '../model/prose.js';
 import type { PodReport, Report, Unread } from '../model/report.js';
 import { fullStop, prose, type Section } from './document.js';
@@ -11,10 +12,14 @@ const REASONS: Readonly<Record<Unread['reason'], string>> = {
   notInDump: 'Not in the dump',
 };
 
+function placeOf({ resource, namespace }: Unread): string {
+  if (namespace) return ` in ${namespace}`;
+  return Object.values(KINDS).some((kind) => kind.resource === resource && kind.namespaced) ? ' of all namespaces' : '';
+}
+
 function unreadSections({ unread, accessRequest }: Report): Section[] {
   if (unread.length === 0) return [];
-  const describe = ({ resource, namespace, detail }: Unread): string =>
-    `${resource}${namespace ? ` in ${namespace}` : ''}${detail ? ` (${detail})` : ''}`;
+  const describe = (one: Unread): string => `${one.resource}${placeOf(one)}${one.detail ? ` (${one.detail})` : ''}`;
   const lists = [...groupBy(unread, (one) => one.reason)].map(
     ([reason, all]) => `${REASONS[reason]}: ${listOf(all.map(describe), Infinity)}.`,
   );

@@ -36,6 +36,11 @@ The scheduler's last attempt (2m ago) agrees with this replay.
     expect(shown(report([entry({ fixes: [fix({ proven: false, opens: [] })] })]))).toMatch(/worker-a +not proven/);
   });
 
+  test('puts a note that leads into the commands before them', () => {
+    const text = folded(shown(report([entry({ fixes: [fix({ notes: ['Have them run:'] })] })])));
+    expect(text).toContain('Have them run: kubectl label');
+  });
+
   test('does not repeat the summary, and keeps the evidence of every cause', () => {
     const causes = [
       { code: 'A', message: 'No node has room.', evidence: ['First fact.'] },
@@ -60,9 +65,11 @@ The scheduler's last attempt (2m ago) agrees with this replay.
   });
 
   test('says what could not be read, what that leaves open, and what to ask for', () => {
-    const unread = [{ resource: 'nodes', reason: 'forbidden', leavesOpen: 'their taints' }];
+    const unread = ['nodes', 'pods'].map((resource) => ({ resource, reason: 'forbidden', leavesOpen: 'their taints' }));
     const text = folded(shown(report([entry()], { unread, accessRequest: 'Please grant me nodes.' })));
-    expect(text).toMatch(/Forbidden: nodes\..*leaves open their taints.*administrator Please grant me nodes/);
+    expect(text).toMatch(
+      /Forbidden: nodes and pods of all namespaces\..*leaves open their taints.*administrator Please grant me nodes/,
+    );
   });
 });
 
