@@ -16,7 +16,7 @@ export interface GroupRefusal {
   text: string;
 }
 
-export type AutoscalerWord =
+type AutoscalerWord =
   | { says: 'triggered'; scaleUps: GroupScaleUp[] }
   | { says: 'refused'; refusals: GroupRefusal[] }
   | { says: 'failed'; cause: string };

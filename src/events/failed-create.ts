@@ -1,5 +1,5 @@
 /** Amounts by quota key, such as `requests.cpu`. */
-export type QuotaAmounts = ReadonlyMap<string, string>;
+type QuotaAmounts = ReadonlyMap<string, string>;
 
 /** Why the API server refused to create a controller's pod. `text` is the refusal without its wrapping. */
 export type Refusal = { text: string } & (

@@ -1,7 +1,7 @@
 import { reporterOf } from '../model/event-times.js';
 import type { KubeEvent } from '../model/kube/index.js';
 
-export type KarpenterWord =
+type KarpenterWord =
   | { says: 'nominated'; nodeClaim?: string; node?: string }
   /** `atLimit`: some NodePool's limits are among the reasons. */
   | { says: 'refused'; cause: string; atLimit: boolean };

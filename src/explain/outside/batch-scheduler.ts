@@ -9,7 +9,7 @@ import { quote, stated } from '../wording.js';
 import { gatesOf, type OutsideController } from './controller.js';
 
 /** A scheduler with queues and gangs of its own, whose rules are not replayed. */
-export interface BatchScheduler {
+interface BatchScheduler {
   product: string;
   schedulerName: string;
   /** The domain of the gates that it lifts. */

@@ -17,7 +17,7 @@ export interface OutsideController {
 }
 
 /** A parsed event. */
-export interface Said<Word> {
+interface Said<Word> {
   word: Word;
   event: KubeEvent;
 }

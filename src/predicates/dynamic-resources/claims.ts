@@ -12,7 +12,7 @@ const MAX_CONSUMERS = 256;
 type Reference = NonNullable<PodSpec['resourceClaims']>[number];
 
 /** What stands behind a pod's `resourceClaims`. */
-export interface PodClaims {
+interface PodClaims {
   allocated: ResourceClaim[];
   demands: Demand[];
   /** These reject the pod on every node. */
