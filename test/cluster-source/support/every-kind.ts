@@ -1,5 +1,7 @@
 // A cluster whose Pending pods, between them, need every kind that the plugin reads.
 import { KINDS } from '../../../src/model/kinds.js';
+import { isReady } from '../../../src/model/pods.js';
+import { waitFor } from '../../cluster/support/wait.js';
 import { node, object, pod, podSpec, REQUIRED } from '../../support/builders.js';
 
 const DRIVER = 'disk.example.com';
@@ -54,8 +56,10 @@ const boundClaim = (name, zone) => [
 const mounting = (claimName) => ({ volumes: [{ name: 'data', persistentVolumeClaim: { claimName } }] });
 const template = (app, spec) => ({ metadata: { labels: { app } }, spec: podSpec(spec) });
 
-export const workload = (kind, app, spec) =>
-  object(kind, app, { spec: { selector: { matchLabels: { app } }, template: template(app, spec) } });
+export function workload(kind, name, spec) {
+  const app = name.split('/').at(-1);
+  return object(kind, name, { spec: { selector: { matchLabels: { app } }, template: template(app, spec) } });
+}
 
 const SURROUNDINGS = [
   ...['NodePool', 'NodeClaim', 'Workload'].map(definitionOf),
@@ -74,7 +78,7 @@ const SURROUNDINGS = [
   object('ResourceClaimTemplate', 'gpu', {
     spec: { spec: { devices: { requests: [{ name: 'gpu', exactly: { deviceClassName: 'gpu' } }] } } },
   }),
-  pod('batch/hog', { nodeName: 'a', labels: { app: 'hog' }, requests: { cpu: '3' } }),
+  workload('Deployment', 'batch/hog', { ...ON_A, requests: { cpu: '3' } }),
 ];
 
 const REPELLED = {
@@ -116,8 +120,9 @@ export async function stageEveryKind(cluster) {
   const stuck = Object.values(STUCK)
     .map(({ made }) => made)
     .filter(isServed);
+  await cluster.create(SURROUNDINGS.filter(isServed));
+  await waitFor('the hog to be ready', async () => (await cluster.pods('batch/app=hog')).some(isReady));
   await cluster.create(
-    SURROUNDINGS.filter(isServed),
     stuck,
     pod('queued', { schedulingGates: [{ name: 'kueue.x-k8s.io/admission' }] }),
     pod('unseen', { schedulerName: 'absent' }),
