@@ -2,8 +2,8 @@ import { count, listOf } from '../model/prose.js';
 import type { Fix } from '../model/report.js';
 import { prose, type Block, type Section } from './document.js';
 
-function proofOf({ proven, opens }: Fix): string {
-  if (!proven) return 'not proven';
+function proofOf({ proven, opens, notes = [] }: Fix): string {
+  if (!proven) return notes.some((note) => note.startsWith('Not proven:')) ? 'not proven' : 'advice';
   return `proven: opens ${opens.length <= 3 ? listOf(opens) : count(opens.length, 'node')}`;
 }
 

@@ -79,7 +79,9 @@ function causeSections(pod: PodReport, wide: boolean): Section[] {
   const lesser =
     wide || isSmallCluster(pod)
       ? others.map((cause) => ({
-          title: `Also ${blockedBy(cause) ?? ''}`.trim(),
+          title: cause.rules?.every((rule) => first.rules?.includes(rule))
+            ? 'Also'
+            : `Also ${blockedBy(cause) ?? ''}`.trim(),
           blocks: causeBlocks({ ...cause, prevention: undefined }, pod.summary),
         }))
       : [{ title: 'Also', blocks: prose(others.flatMap((cause) => newsOf(cause, pod.summary))) }];

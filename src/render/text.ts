@@ -51,11 +51,17 @@ function blockLines(block: Block, underTitle: boolean, screen: Screen): string[]
   }
 }
 
+/** Later lines stand further in than the section's text, so that they read as part of the title. */
+function hanging(text: string, width: number): string[] {
+  const [first = '', ...rest] = wrap(text, width);
+  return rest.length === 0 ? [first] : [first, ...indented(indented(wrap(rest.join(' '), width - 2 * INDENT.length)))];
+}
+
 function titleLines({ title, aside, tone }: Section, screen: Screen): string[] {
   if (title === undefined) return [];
   const width = Math.min(WIDEST_PROSE, screen.width);
   const text = safeLine(title);
-  const lines = wrap(text, width).map((line) => paint(line, aside ? 'strong' : (tone ?? 'strong'), screen));
+  const lines = hanging(text, width).map((line) => paint(line, aside ? 'strong' : (tone ?? 'strong'), screen));
   if (!aside) return lines;
   const side = safeLine(aside);
   const gap = width - widthOf(text) - widthOf(side);

@@ -32,8 +32,25 @@ The scheduler's last attempt (2m ago) agrees with this replay.
     expect(shown(report([entry({ waitHelps: true })]))).toMatch(/Waiting should help[^]*Fix/);
   });
 
-  test('does not pass advice off as proven', () => {
-    expect(shown(report([entry({ fixes: [fix({ proven: false, opens: [] })] })]))).toMatch(/worker-a +not proven/);
+  test.each([
+    ['Not proven: the volumes were not read.', /worker-a +not proven/],
+    ['Ask its owner.', /worker-a +advice/],
+  ])('marks an unproven fix that notes "%s"', (note, mark) => {
+    expect(shown(report([entry({ fixes: [fix({ proven: false, opens: [], notes: [note] })] })]))).toMatch(mark);
+  });
+
+  test('indents the later lines of a long title', () => {
+    const title = `${'do this '.repeat(9)}and that`;
+    expect(shown(report([entry({ fixes: [fix({ title })] })]))).toMatch(/^Fix: do.*\n {4}.*that\n {2}proven/m);
+  });
+
+  test('names a rule in the heading of a later cause only if it is another', () => {
+    const causes = ['NodePorts', 'NodePorts', 'VolumeZone'].map((rule, i) => ({
+      code: 'A',
+      message: `M${i}.`,
+      rules: [rule],
+    }));
+    expect(shown(report([entry({ causes })])).match(/^Also.*/gm)).toEqual(['Also', 'Also blocked by VolumeZone']);
   });
 
   test('puts a note that leads into the commands before them', () => {
