@@ -10,7 +10,9 @@ const GENERATED_BLOCK = /(?<=^<!-- generated -->\n+(`{3,})console\n)[^]*?(?=^\1$
 const PICTURED = 'kubectl why-pending pg-0 -n data --from examples/volume-zone.yaml';
 /** Stands in for kubectl, which only hands its arguments on, so that docs can be made without it. */
 const KUBECTL = 'kubectl() { [ "$1" = why-pending ] || exit 127; shift; kubectl-why-pending "$@"; }';
-const AS_TERMINAL = { TERM: 'xterm', NODE_OPTIONS: '--import=data:text/javascript,process.stdout.isTTY=true' };
+const BE_A_TERMINAL = `process.stdout.isTTY=true;process.stdout.getWindowSize=()=>[${COLUMNS},24]`;
+const AS_TERMINAL = { TERM: 'xterm', NODE_OPTIONS: `--import=data:text/javascript,${BE_A_TERMINAL}` };
+const STACK_FRAME = /^ +at .+:\d+:\d+/m;
 
 export const PICTURE = 'docs/terminal.svg';
 
@@ -31,7 +33,8 @@ async function transcript(command, env = {}) {
   const PATH = [ROOT, dirname(process.execPath), process.env.PATH].join(delimiter);
   const script = `exec 2>&1; ${KUBECTL}; ${command}`;
   const { stdout, code } = await run('sh', ['-c', script], { env: { PATH, COLUMNS: `${COLUMNS}`, TZ: 'UTC', ...env } });
-  if (code === 127 || code === null) throw new Error(`Could not run: ${command}\n${stdout}`);
+  if (code === 127 || code === null || STACK_FRAME.test(stdout))
+    throw new Error(`Could not run: ${command}\n${stdout}`);
   return `${PROMPT}${command}\n${stdout.replace(/(?<=[^\n])$/, '\n')}`;
 }
 

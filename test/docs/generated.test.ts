@@ -24,8 +24,9 @@ describe('refreshing', () => {
     expect(await refreshed(block(stale) + marked(stale))).toBe(block(stale) + marked(fresh));
   });
 
-  test('refuses a marker without a command, and a command that does not exist', async () => {
+  test('refuses a marker without a command, and a command that does not exist or crashes', async () => {
     await expect(refreshed('<!-- generated -->\n\nText\n')).rejects.toThrow('console block');
     await expect(refreshed(marked('$ kubectl get pods\n'))).rejects.toThrow('Could not run');
+    await expect(refreshed(marked('$ node -e "null.field"\n'))).rejects.toThrow('Could not run');
   });
 });
