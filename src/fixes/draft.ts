@@ -92,9 +92,11 @@ export function extend(draft: Draft, step: Step): Draft {
   return { ...draft, steps: [...draft.steps, step], cluster: changeCluster(draft.cluster, edit), spec, workload };
 }
 
-/** Undefined if the draft leaves the pod's spec alone. */
+/** Undefined if the draft leaves the pods as they are. */
 export const deliveryFor = (draft: Draft): Delivery | undefined =>
-  editsOf(draft, 'podSpec', 'replacePod').length > 0 ? deliveryOf(draft.subject, draft.spec) : undefined;
+  editsOf(draft, 'podSpec', 'replacePod').length > 0 || editsOf(draft, 'workload').some(({ restarts }) => restarts)
+    ? deliveryOf(draft.subject, draft.spec)
+    : undefined;
 
 /** Whether new pods take the place of the present ones. */
 export const isRevised = (draft: Draft): boolean => (deliveryFor(draft)?.way ?? 'inPlace') !== 'inPlace';

@@ -5,8 +5,8 @@ import type { Patch } from './patch.js';
 export type Edit =
   /** Of the pod's spec, wherever that is written. `evicts` are the pods that it would then preempt. */
   | { type: 'podSpec'; patch: Patch; evicts?: readonly Pod[] }
-  /** Of the workload, outside its template. */
-  | { type: 'workload'; patch: Patch }
+  /** Of the workload, outside its template. `restarts` also has all its pods made anew. */
+  | { type: 'workload'; patch: Patch; restarts?: boolean }
   /** Has the controller make the Pending pod again from the template as it is now. */
   | { type: 'replacePod' }
   /** `selector` picks exactly `nodes`, for when they are too many to name. */

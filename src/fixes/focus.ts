@@ -22,7 +22,7 @@ import { subjectOf } from './subject.js';
 const HAS_A_NODE: Proof = {
   opens: [],
   evicted: [],
-  doubts: ['the pod has a node already, and stays there until it is replaced'],
+  doubts: ['only a fix for a pod without a node can be'],
 };
 
 /** A role that only this node has says more than its name does. */

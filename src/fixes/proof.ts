@@ -5,6 +5,7 @@ import type { Pod } from '../model/kube/index.js';
 import { controllerOf, isPlaced } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import type { Fix } from '../model/report.js';
+import { prepareFilters } from '../predicates/index.js';
 import { provisioningObstacles } from '../simulate/provisioner.js';
 import { rehearse, type Aftermath } from '../simulate/rehearsal.js';
 import { isSimulated } from '../simulate/simulated.js';
@@ -52,12 +53,29 @@ function runsOf(draft: Draft, outlook: Outlook): [Run, ...Run[]] {
   return replacesRunning && !first.stalled ? [first, runLive(draft, outlook, 'pack')] : [first];
 }
 
+/**
+ * Schedulers from 1.32 to 1.34 do not try a pod again when a pod that repelled it leaves, unless its own anti-affinity
+ * objected too. Such a rollout crawls, unless the new pods are made only once the old ones are gone.
+ */
+function waitsOnRepellers(draft: Draft, pod: Pod, nodeName: string): boolean {
+  const { workload, cluster } = draft;
+  const node = oldPodsOf(draft).length > 0 ? cluster.node(nodeName) : undefined;
+  if (!node || (workload?.kind === 'Deployment' && workload.spec.strategy?.type === 'Recreate' && isRevised(draft)))
+    return false;
+  const reasons = prepareFilters(pod, cluster)
+    .judge(node)
+    .blockers.map(({ reason }) => reason);
+  return reasons.includes('repelled') && !reasons.includes('antiAffinity');
+}
+
 const unproven = (doubts: readonly string[]): Proof => ({ opens: [], doubts, evicted: [] });
 
 export function prove(draft: Draft, { node, unchecked }: Standing, findings: readonly Finding[]): Proof | Setback {
   const outlook = foresee(draft);
   if (!outlook) return { setback: 'fails' };
   if (unchecked.length > 0) return unproven([`${listOf(unchecked, 6)} could not be checked on ${node.name}`]);
+
+  if (waitsOnRepellers(draft, outlook.pod, node.name)) return { setback: 'stalls' };
 
   const runs = runsOf(draft, outlook);
   const [worst = runs[0]] = sortBy(runs, ({ pending }) => -pending);

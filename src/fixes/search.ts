@@ -14,7 +14,7 @@ const MOST_PROOFS = 10;
 const MOST_STEPS = 8;
 const MOST_FIXES = 3;
 /** A fix that costs this much more than the best one is not worth the reader's time. */
-const COST_SPAN = 6;
+const COST_SPAN = 5;
 /** Added to the cost of a fix that leaves some of the workload's pods Pending, or that could not be proven. */
 const SHORTCOMING = 3.5;
 

@@ -86,12 +86,12 @@ const CASES = [
   },
   {
     name: 'a renamed key, on a parallel StatefulSet',
-    fix: /kubernetes.io\/os=linux/,
+    fix: /^change the nodeSelector/,
     objects: [
-      node('a', { labels: { 'kubernetes.io/os': 'linux' } }),
+      node('a', { labels: { [ZONE]: 'east' } }),
       web(
         'StatefulSet',
-        { nodeSelector: { 'beta.kubernetes.io/os': 'linux' } },
+        { nodeSelector: { 'failure-domain.beta.kubernetes.io/zone': 'east' } },
         { replicas: 3, podManagementPolicy: 'Parallel' },
       ),
     ],
@@ -169,9 +169,16 @@ const CASES = [
   },
   {
     name: 'a soft anti-affinity, with the strategy that lets it roll out',
-    fix: /preference.*maxUnavailable: 2/,
+    fix: /preference.*Recreate/,
     objects: [...TWO_NODES, web('Deployment', apart(), { replicas: 3 })],
     pods: 3,
+  },
+  {
+    name: 'a restart, for new pods that the old ones repel',
+    fix: /^stop the old pods first/,
+    objects: [...TWO_NODES, web('Deployment', apart(), { replicas: 2 })],
+    then: afterwards(2, 'patch', 'deployment', 'web', '-p', '{"spec":{"template":{"spec":{"affinity":null}}}}'),
+    pods: 2,
   },
   {
     name: 'a namespace for a pod affinity',
@@ -260,7 +267,7 @@ const CASES = [
   {
     name: "a claim's name",
     fix: /^mount claim data/,
-    objects: [...EAST, storageClass(), ...bound(), web('Deployment', mounting('data-v2'))],
+    objects: [...EAST, storageClass(), ...bound().reverse(), web('Deployment', mounting('data-v2'))],
   },
   {
     name: 'a Released volume',

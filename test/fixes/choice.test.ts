@@ -60,12 +60,12 @@ describe('the first fix', () => {
       [node('a', { labels: { pool: 'x' } }), ...web(requiring([among('pool', 'x'), among('pool', 'y')]))],
       'accept pool x or y',
     ],
-    ['restores a missing m', [node('a'), ...web(cpu('250'))], 'ask for cpu 250m in app'],
+    ['restores a missing m', [node('a'), ...web(cpu('250'))], 'request 250m cpu in app'],
     ['takes 64 CPUs as meant', [node('a'), ...web(cpu('64'))], 'request 4 cpu'],
     [
       "mends a device's name",
       [node('a', { allocatable: { 'nvidia.com/gpu': '1' } }), ...web({ limits: { 'nvidia.com/gpus': '1' } })],
-      'ask for nvidia.com/gpu in app',
+      'request nvidia.com/gpu in app',
     ],
     [
       'cuts a request to a round value',
@@ -119,7 +119,7 @@ describe('a rollout', () => {
 
   test('is not offered an edit that its old pods would still repel', () => {
     const titles = titlesFor([node('a'), node('b'), ...web(apart, ['a', 'b', undefined])]);
-    expect(titles).toEqual([expect.stringMatching(/a preference and .*maxUnavailable: 2/)]);
+    expect(titles).toEqual([expect.stringMatching(/a preference and .*Recreate/)]);
   });
 
   test('whose new pod a quota would refuse proves nothing', () => {

@@ -17,7 +17,7 @@ import { affinityUnmet, antiAffinity } from './pod-affinity.js';
 import { prioritySteps } from './priority.js';
 import type { Context, Remedy } from './remedy.js';
 import { requestSteps } from './requests.js';
-import { yieldingSteps } from './rollout.js';
+import { repelled, yieldingSteps } from './rollout.js';
 import { skewExceeded, spreadKeyMissing } from './spread.js';
 import { cordoned, untoleratedTaint } from './taints.js';
 
@@ -58,7 +58,7 @@ const REMEDIES: { [R in Problem['reason']]: Remedy<R> } = {
   claimHeldByOnePod: ({ holder }, context) => yieldingSteps([holder], context),
   diskInUse: ({ holder }, context) => yieldingSteps([holder], context),
   attachLimit: (_, context) => yieldingSteps(context.node.pods, context),
-  repelled: (problem, context) => [...yieldingSteps(problem.holders, context), ...moveSteps(problem, context)],
+  repelled,
   portTaken: (problem, context) => [...yieldingSteps([problem.holder], context), ...moveSteps(problem, context)],
   otherNodeSelected,
   noStaticVolume,

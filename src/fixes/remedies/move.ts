@@ -23,7 +23,7 @@ const MOVERS_TRIED = 2;
 /** The pods whose leaving would each, alone, clear the problem. Smallest first. */
 function holdersOf(problem: Problem, node: NodeInfo, snapshot: Snapshot): readonly Pod[] {
   if (problem.reason === 'portTaken') return [problem.holder];
-  if ('holders' in problem)
+  if (problem.reason === 'antiAffinity')
     return problem.holders.length === 1 ? problem.holders.filter((pod) => node.pods.includes(pod)) : [];
   if (problem.reason !== 'insufficient') return [];
   const behaviour = behaviourOf(snapshot.facts.serverVersion);

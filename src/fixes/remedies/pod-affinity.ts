@@ -26,7 +26,7 @@ const writtenAs = (side: Side, index: number, { draft }: Context): PodAffinityTe
 function preferred(side: Side, index: number, term: PodAffinityTerm, { draft: { spec } }: Context): Step {
   const isOnly = spec.affinity?.[side]?.[REQUIRED]?.length === 1;
   const preferences = ['affinity', side, 'preferredDuringSchedulingIgnoredDuringExecution'];
-  const [name, risk] = side === 'podAffinity' ? ['affinity', 'away from'] : ['anti-affinity', 'beside'];
+  const [name, risk] = side === 'podAffinity' ? ['affinity', 'apart from'] : ['anti-affinity', 'beside'];
   return {
     kind: `soften ${side}`,
     title: `make the ${name} to ${describeSelector(term.labelSelector)} (by ${term.topologyKey}) a preference`,

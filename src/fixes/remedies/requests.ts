@@ -40,7 +40,7 @@ function slotsOf({ draft: { spec }, pod }: Context): Slot[] {
     })),
   );
   const podLevel = spec.resources && {
-    name: 'the pod',
+    name: 'spec.resources',
     path: ['resources'],
     written: spec.resources,
     admitted: pod.spec.resources ?? {},
@@ -70,7 +70,7 @@ function slipSteps({ resource }: Shortage, context: Context): Step[] {
     });
     const meant = offered ?? requestSlip(resource, requestIn(slot, resource), largest);
     if (meant === undefined || patch.length === 0) return [];
-    const title = `ask for ${offered === undefined ? `${resource} ` : ''}${meant} in ${slot.name}`;
+    const title = `request ${offered ?? `${meant} ${resource}`} in ${slot.name}`;
     return [{ kind: 'mendRequest', title, cost: COST.mend, edit: specEdit(...patch), gradual: true }];
   });
 }
@@ -136,7 +136,7 @@ function cutSteps({ resource, requested }: Shortage, room: bigint, context: Cont
       cost: (wasChosen ? COST.adjust - 0.5 : COST.complete) + 6 * (1 - kept) ** 2 + (kept < 0.1 ? COST.loosen : 0),
       edit: specEdit(...cut.map(({ path }) => setAt(context.draft.spec, [...path, 'requests', resource], quantity))),
       notes: [
-        `The pod is then sure of ${show(total)}, not ${show(requested)}. If it needs more, ${own(RISKS, resource) ?? ''}.`,
+        `The pod is then sure of ${show(total)} ${resource}, not ${show(requested)}. If it needs more, ${own(RISKS, resource) ?? ''}.`,
       ],
     },
   ];

@@ -1,19 +1,35 @@
 // Letting a Deployment's old pods go before its new ones are ready.
-import type { Pod } from '../../model/kube/index.js';
+import type { Deployment, Pod } from '../../model/kube/index.js';
 import { isReady } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
 import { rolloutBudget } from '../../simulate/rollout-state.js';
 import { editsOf, isRevised, oldPodsOf, type Draft } from '../draft.js';
 import { COST, type Step } from '../edit.js';
 import { setAt } from '../patch.js';
-import type { Context } from './remedy.js';
+import type { Context, Remedy } from './remedy.js';
+
+const OUTAGE = 'The app is down from when its old pods stop until new ones are ready.';
+
+/** The Deployment, if it has old pods and a rolling update that is still to be changed. */
+function rollingDeployment(draft: Draft): Deployment | undefined {
+  const { workload } = draft;
+  if (workload?.kind !== 'Deployment' || workload.spec.paused || workload.spec.strategy?.type === 'Recreate')
+    return undefined;
+  return editsOf(draft, 'workload').length === 0 && oldPodsOf(draft).length > 0 ? workload : undefined;
+}
+
+const allFirst = (deployment: Deployment, restarts: boolean): Step => ({
+  kind: 'strategy',
+  title: 'stop the old pods first (strategy Recreate)',
+  cost: (deployment.spec.replicas ?? 1) === 1 ? COST.adjust : COST.lastResort,
+  edit: { type: 'workload', patch: [setAt(deployment, ['spec', 'strategy'], { type: 'Recreate' })], restarts },
+  notes: [OUTAGE],
+});
 
 export function strategySteps(draft: Draft): Step[] {
-  const { workload } = draft;
-  if (workload?.kind !== 'Deployment' || workload.spec.paused || workload.spec.strategy?.type === 'Recreate') return [];
-  if (editsOf(draft, 'workload').length > 0 || oldPodsOf(draft).length === 0) return [];
+  const workload = rollingDeployment(draft);
+  if (!workload) return [];
   const replicas = workload.spec.replicas ?? 1;
-  const outage = 'The app is down from when its old pods stop until new ones are ready.';
   // Old pods that are down already count against the limit, so they must be allowed for.
   const down = isRevised(draft) ? Math.max(0, replicas - draft.subject.pods.filter(isReady).length) : 0;
   const limit = Math.max(down, rolloutBudget(workload).maxUnavailable) + 1;
@@ -25,17 +41,16 @@ export function strategySteps(draft: Draft): Step[] {
       type: 'workload',
       patch: [setAt(workload, ['spec', 'strategy', 'rollingUpdate', 'maxUnavailable'], limit)],
     },
-    notes: [limit >= replicas ? outage : `Rollouts may then run ${count(limit, 'replica')} short.`],
+    notes: [limit >= replicas ? OUTAGE : `Rollouts may then run ${count(limit, 'replica')} short.`],
   };
-  const allFirst: Step = {
-    kind: 'strategy',
-    title: 'stop the old pods first (strategy Recreate)',
-    cost: replicas === 1 ? COST.adjust : COST.lastResort,
-    edit: { type: 'workload', patch: [setAt(workload, ['spec', 'strategy'], { type: 'Recreate' })] },
-    notes: [outage],
-  };
-  return limit <= replicas ? [someFirst, allFirst] : [allFirst];
+  return [...(limit <= replicas ? [someFirst] : []), allFirst(workload, false)];
 }
+
+/** The pod that is Pending now must go too: see `waitsOnRepellers` in proof.ts. */
+export const repelled: Remedy<'repelled'> = ({ holders }, { draft }) => {
+  const deployment = rollingDeployment(draft);
+  return deployment && holders.every((holder) => oldPodsOf(draft).includes(holder)) ? [allFirst(deployment, true)] : [];
+};
 
 /** For something that the Deployment's own old pods are among the holders of. */
 export const yieldingSteps = (holders: readonly Pod[], { draft }: Context): Step[] =>

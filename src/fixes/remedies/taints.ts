@@ -13,7 +13,7 @@ export const cordoned: Remedy<'cordoned'> = (_, { node }) => [
     title: `uncordon ${node.name}`,
     cost: COST.adjust - 1,
     edit: { type: 'uncordon', node: node.name },
-    notes: ['Check first that it is not being drained or repaired.'],
+    notes: [`Check first that ${node.name} is not being drained or repaired.`],
   },
 ];
 

@@ -13,7 +13,14 @@ import { clusterCommands, clusterUndo } from './cluster-commands.js';
 import { managerOf } from './managers.js';
 import { spell, type Spelling } from './shell.js';
 import { sourceYaml } from './source-yaml.js';
-import { carriesOverToCronJob, workloadCommands, workloadUndo } from './workload-commands.js';
+import {
+  carriesOverToCronJob,
+  hasProgress,
+  needsRetry,
+  retryCommands,
+  workloadCommands,
+  workloadUndo,
+} from './workload-commands.js';
 
 const MOST_UNDO_LENGTH = 220;
 
@@ -28,15 +35,20 @@ function* deliveryNotes(draft: Draft): Generator<string> {
     workload?.kind !== 'ReplicaSet' &&
     editsOf(draft, 'podSpec').length > 0
   ) {
-    yield `This also replaces the ${count(running, 'running pod')} of ${delivery.workload.kind} ${delivery.workload.metadata.name}.`;
+    yield `This also replaces ${running === 1 ? 'the running pod' : `the ${count(running, 'running pod')}`} of ${delivery.workload.kind} ${delivery.workload.metadata.name}.`;
   }
   if (delivery?.way === 'recreate') {
-    const hasWorked = running > 0 || (delivery.object.kind === 'Job' && Boolean(delivery.object.status?.succeeded));
+    const hasWorked = delivery.object.kind === 'Job' && hasProgress(delivery.object, pods);
     const kind = delivery.object.kind === 'Job' ? "A started Job's template" : "A pod's spec";
     yield `${kind} cannot be changed, so it is deleted and made anew${hasWorked ? ', and all its work starts over' : ''}.`;
   }
   if (delivery?.way === 'inPlace' && owner && !cronJob)
     yield `Later pods of ${owner.kind} ${owner.metadata.name} need the same change.`;
+  if (needsRetry(draft) && !draft.subject.hypothetical) {
+    yield retryCommands(draft).length > 0
+      ? 'The Pending pod is made anew, so that the scheduler tries it at once.'
+      : 'The scheduler may take five minutes to try the pod again.';
+  }
   if (delivery && cronJob && !carriesOverToCronJob(draft)) {
     yield `CronJob ${cronJob.metadata.name} has changed since it made this Job; check whether it needs the same change.`;
   }

@@ -34,7 +34,7 @@ export const patchCall = (objects: readonly [KubeObject, ...KubeObject[]], patch
 /** Hands a changed copy of a live object to `create` or `replace --force`, without showing its spec. */
 export const throughPatch = (object: KubeObject, patch: Patch, ...verb: string[]): Pipeline => [
   callOn('get', [object], '-o', 'json'),
-  { args: ['patch', '--local', '-f', '-', ...patchArgs(patch), '-o', 'json'] },
+  ...(patch.length > 0 ? [{ args: ['patch', '--local', '-f', '-', ...patchArgs(patch), '-o', 'json'] }] : []),
   { namespace: object.metadata.namespace, args: [...verb, '-f', '-'] },
 ];
 

@@ -1,11 +1,11 @@
 // Commands for edits to the pod's own spec and workload.
 import { groupBy } from '../../model/collections.js';
-import type { Job, Pod, Workload } from '../../model/kube/index.js';
+import type { Job, PersistentVolumeClaim, Pod, PodSpec, Workload } from '../../model/kube/index.js';
 import { templateOf } from '../../model/owners.js';
-import { claimNamesOf, isPlaced } from '../../model/pods.js';
+import { claimNamesOf, controllerOf, isPlaced } from '../../model/pods.js';
 import { unmergeLabelKeys } from '../../simulate/label-keys.js';
 import type { Delivery } from '../delivery.js';
-import { deliveryFor, editsOf, type Draft } from '../draft.js';
+import { deliveryFor, editsOf, isRevised, type Draft } from '../draft.js';
 import { difference, removeIfSet, setAt, under, type Patch } from '../patch.js';
 import { specPathOf } from '../subject.js';
 import { callOn, patchCall, remake, type Pipeline } from './kubectl.js';
@@ -43,10 +43,16 @@ function generatedJobFields(job: Job): Patch {
   return paths.flatMap((path) => removeIfSet(job, path));
 }
 
-function recreation(object: Pod | Job, draft: Draft): Pipeline {
-  const asSubmitted = object.kind === 'Pod' ? difference(draft.spec, unmergeLabelKeys(draft.spec)) : [];
-  const patch = under(specPathOf(object), [...specPatchOf(draft), ...asSubmitted]);
+/** `spec` is what `change` makes of the object's pod spec. */
+function recreation(object: Pod | Job, change: Patch, spec: PodSpec): Pipeline {
+  const asSubmitted = object.kind === 'Pod' ? difference(spec, unmergeLabelKeys(spec)) : [];
+  const patch = under(specPathOf(object), [...change, ...asSubmitted]);
   return remake(object, object.kind === 'Job' ? [...patch, ...generatedJobFields(object)] : patch);
+}
+
+function replacement(draft: Draft, workload: Workload): Pipeline[] {
+  if (!replacesPendingPods(workload)) return deletion(unscheduledPods(draft), workload);
+  return specPatchOf(draft).length === 0 ? [[callOn('rollout restart', [workload])]] : [];
 }
 
 function deliveryCommands(draft: Draft, delivery: Delivery): Pipeline[] {
@@ -54,7 +60,7 @@ function deliveryCommands(draft: Draft, delivery: Delivery): Pipeline[] {
     case 'byHand':
       return [];
     case 'recreate':
-      return [recreation(delivery.object, draft)];
+      return [recreation(delivery.object, specPatchOf(draft), draft.spec)];
     case 'inPlace': {
       const alike = groupBy(unscheduledPods(draft), (pod) => JSON.stringify(delivery.patchFor(pod)));
       return [...alike.values()].map((pods) => patchCall(pods, under(['spec'], delivery.patchFor(pods[0]))));
@@ -66,10 +72,7 @@ function deliveryCommands(draft: Draft, delivery: Delivery): Pipeline[] {
         ...under(specPathOf(workload), specPatchOf(draft)),
         ...partitionPatch(workload),
       ];
-      return [
-        ...(patch.length > 0 ? [patchCall([workload], patch)] : []),
-        ...(replacesPendingPods(workload) ? [] : deletion(unscheduledPods(draft), workload)),
-      ];
+      return [...(patch.length > 0 ? [patchCall([workload], patch)] : []), ...replacement(draft, workload)];
     }
   }
 }
@@ -80,29 +83,46 @@ const strategyPatchOf = (draft: Draft): Patch => editsOf(draft, 'workload').flat
 export const carriesOverToCronJob = ({ subject: { cronJob, spec } }: Draft): boolean =>
   cronJob !== undefined && difference(templateOf(cronJob).spec, spec).length === 0;
 
-/** The scheduler may not look at a pod again for minutes after its claim changes. A new pod is tried at once. */
-function retryAfterClaimEdit(draft: Draft, workload: Workload): Pipeline[] {
-  const edited = editsOf(draft, 'patchClaim', 'remakeClaim', 'unselectNode').map(({ claim }) => claim.metadata.name);
-  const waiting = unscheduledPods(draft).filter((pod) => claimNamesOf(pod).some((name) => edited.includes(name)));
-  // A Job would count the deletion as a failure.
-  return workload.kind === 'Job' ? [] : deletion(waiting, workload);
+const editedClaims = (draft: Draft): PersistentVolumeClaim[] =>
+  editsOf(draft, 'patchClaim', 'remakeClaim', 'unselectNode', 'patchVolume').map(({ claim }) => claim);
+
+/** The scheduler can miss an edit to a claim or a volume, and then waits five minutes. A new pod is tried at once. */
+export const needsRetry = (draft: Draft): boolean => editedClaims(draft).length > 0 && !isRevised(draft);
+
+/** Empty where a new pod would cost something: a Job's progress, or the edit to a claim that goes with its pod. */
+export function retryCommands(draft: Draft): Pipeline[] {
+  const { subject, spec } = draft;
+  const claims = editedClaims(draft);
+  if (!needsRetry(draft) || subject.hypothetical || claims.some((claim) => controllerOf(claim)?.kind === 'Pod'))
+    return [];
+  const { workload, pod, owners } = subject;
+  if (!workload) return owners.beyond ? [] : [recreation(pod, [], spec)];
+  if (workload.kind === 'Job') {
+    return hasProgress(workload, subject.pods) || deliveryFor(draft) ? [] : [recreation(workload, [], spec)];
+  }
+  const names = claims.map(({ metadata }) => metadata.name);
+  return deletion(
+    unscheduledPods(draft).filter((waiting) => claimNamesOf(waiting).some((name) => names.includes(name))),
+    workload,
+  );
 }
 
-export function workloadCommands(draft: Draft): Pipeline[] {
-  const { workload, cronJob, hypothetical } = draft.subject;
-  const delivery = deliveryFor(draft);
-  if (hypothetical) return [];
-  if (delivery) {
-    const lasting =
-      cronJob && carriesOverToCronJob(draft)
-        ? [patchCall([cronJob], under(specPathOf(cronJob), specPatchOf(draft)))]
-        : [];
-    return [...lasting, ...deliveryCommands(draft, delivery)];
-  }
-  if (!workload) return [];
-  const strategy = strategyPatchOf(draft);
-  return [...(strategy.length > 0 ? [patchCall([workload], strategy)] : []), ...retryAfterClaimEdit(draft, workload)];
+export const hasProgress = (job: Job, pods: readonly Pod[]): boolean =>
+  pods.some(isPlaced) || Boolean(job.status?.succeeded);
+
+function specCommands(draft: Draft): Pipeline[] {
+  const { workload, cronJob } = draft.subject;
+  const [delivery, strategy] = [deliveryFor(draft), strategyPatchOf(draft)];
+  if (!delivery) return workload && strategy.length > 0 ? [patchCall([workload], strategy)] : [];
+  const lasting =
+    cronJob && carriesOverToCronJob(draft)
+      ? [patchCall([cronJob], under(specPathOf(cronJob), specPatchOf(draft)))]
+      : [];
+  return [...lasting, ...deliveryCommands(draft, delivery)];
 }
+
+export const workloadCommands = (draft: Draft): Pipeline[] =>
+  draft.subject.hypothetical ? [] : [...specCommands(draft), ...retryCommands(draft)];
 
 /** For a draft that changes the workload and nothing else. */
 export function workloadUndo(draft: Draft): Pipeline | undefined {
