@@ -1,6 +1,7 @@
 import type { Situation } from '../explain/finding.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
+import { ownersOf } from '../model/owners.js';
 import type { Fix } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { answerSituation, identityOf, situationOf, type Answer, type AnswerOptions } from './answer.js';
@@ -8,6 +9,9 @@ import { alikeSets, type PodSet } from './likeness.js';
 
 /** Up to this many pods, each gets fixes in its own name. Beyond it, the search would take too long. */
 const MOST_PODS_WITH_OWN_FIXES = 20;
+
+/** A StatefulSet's or a DaemonSet's pods all differ, and each one's proof replays all the others. */
+const MOST_SEARCHES_A_WORKLOAD = 3;
 
 /** Whether the pod's name stands as a whole word anywhere in the value. */
 const mentions = (value: unknown, { metadata }: Pod): boolean =>
@@ -41,5 +45,12 @@ function answerSet([first, ...others]: PodSet, snapshot: Snapshot, options: Answ
 /** Replays pods that are alike once. The later ones refer to the first, and get no fix that names it. */
 export function answerPods(pods: readonly Pod[], snapshot: Snapshot, options: AnswerOptions): Answer[] {
   const few = pods.length <= MOST_PODS_WITH_OWN_FIXES;
-  return alikeSets(pods, snapshot).flatMap((set) => answerSet(set, snapshot, options, few));
+  const searches = new Map<string, number>();
+  return alikeSets(pods, snapshot).flatMap((set) => {
+    const { namespace, name, owner } = identityOf({ pod: set[0], owners: ownersOf(set[0], snapshot) });
+    const workload = JSON.stringify([namespace, owner ?? name]);
+    const earlier = searches.get(workload) ?? 0;
+    searches.set(workload, earlier + 1);
+    return answerSet(set, snapshot, { ...options, adviceOnly: !few && earlier >= MOST_SEARCHES_A_WORKLOAD }, few);
+  });
 }

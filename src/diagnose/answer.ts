@@ -2,7 +2,7 @@ import type { Explanation } from '../explain/explanation.js';
 import type { Finding, Situation } from '../explain/finding.js';
 import { explainFocus } from '../explain/focus.js';
 import { explain } from '../explain/index.js';
-import { findFixes, findFocusFixes, type Spelling } from '../fixes/index.js';
+import { adviceFixes, findFixes, findFocusFixes, type Spelling } from '../fixes/index.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { ownersOf } from '../model/owners.js';
@@ -16,6 +16,8 @@ export interface AnswerOptions {
   /** The node given with `--node`. */
   node?: string;
   hypothetical?: boolean;
+  /** Leaves out the search for edits, which is the slowest step. */
+  adviceOnly?: boolean;
 }
 
 /** An entry of the report, with the findings by which triage and watch compare it to others. */
@@ -50,10 +52,9 @@ function causeOf({ code, message, rules, evidence, bars, prevention }: Finding):
 
 /** Keeps what is published of an explanation. */
 export function answerOf(identity: Identity, explanation: Explanation, fixes: Fix[], focus?: Focus): Answer {
-  const { verdict, summary, waitHelps, findings, nodes, nodeGroups, funnel, scheduler, preemption, notes } =
-    explanation;
+  const { verdict, summary, waitHelps, findings, nodes, nodeGroups, funnel, scheduler, preemption } = explanation;
   const outcome = { verdict, summary, waitHelps, causes: findings.map(causeOf), fixes };
-  const detail = { scheduler, preemption, focus, notes, funnel, nodeGroups, nodes };
+  const detail = { scheduler, preemption, focus, funnel, nodeGroups, nodes };
   return { report: { ...identity, ...outcome, ...detail }, findings };
 }
 
@@ -61,11 +62,14 @@ function focusOn(node: string, situation: Situation, spelling: Spelling): Focus 
   return { ...explainFocus(situation, node), fixes: findFocusFixes(situation, node, spelling) };
 }
 
-export function answerSituation(situation: Situation, { spelling, node }: AnswerOptions): Answer {
+export function answerSituation(situation: Situation, { spelling, node, adviceOnly }: AnswerOptions): Answer {
   const explanation = explain(situation);
-  const fixes = findFixes(situation, explanation, spelling);
+  const fixes = adviceOnly ? adviceFixes(explanation.findings, spelling) : findFixes(situation, explanation, spelling);
   const focus = node === undefined ? undefined : focusOn(node, situation, spelling);
-  return answerOf(identityOf(situation), explanation, fixes, focus);
+  const answer = answerOf(identityOf(situation), explanation, fixes, focus);
+  return adviceOnly
+    ? { ...answer, report: { ...answer.report, notes: ['Ask for this pod by name to have fixes replayed.'] } }
+    : answer;
 }
 
 /** Replays, explains and fixes one pod. Reads nothing. */

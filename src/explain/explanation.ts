@@ -1,8 +1,7 @@
 import type { PodReport } from '../model/report.js';
 import type { Finding } from './finding.js';
 
-type Reported =
-  'verdict' | 'summary' | 'waitHelps' | 'nodes' | 'nodeGroups' | 'funnel' | 'scheduler' | 'preemption' | 'notes';
+type Reported = 'verdict' | 'summary' | 'waitHelps' | 'nodes' | 'nodeGroups' | 'funnel' | 'scheduler' | 'preemption';
 
 export interface Explanation extends Pick<PodReport, Reported> {
   /** Most important first. */

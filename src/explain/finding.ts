@@ -42,5 +42,7 @@ export interface Finding extends Cause {
   waitHelps?: boolean | null;
   /** The pod gets no node while this lasts, whatever the filters say. */
   holdsPod?: boolean;
+  /** For a mistyped name, the one that exists. */
+  meant?: string;
   advice?: readonly Advice[];
 }

@@ -18,7 +18,7 @@ export type Problem =
   | Exclude<Obstacle, { reason: 'unchecked' }>
   | { reason: 'provisionerFails'; claim: PersistentVolumeClaim }
   | { reason: 'gated'; gate: string }
-  | { reason: 'noSuchScheduler'; isSlip: boolean };
+  | { reason: 'noSuchScheduler'; meant?: string };
 
 export type ProblemOf<R extends Problem['reason']> = Extract<Problem, { reason: R }>;
 
@@ -53,12 +53,10 @@ function failingClaims({ pod, snapshot }: Outlook, findings: readonly Finding[])
 export function holdsOn(outlook: Outlook, findings: readonly Finding[]): Problem[] {
   const { pod } = outlook;
   const absence = findings.find(({ code }) => code === 'SchedulerNameMistyped' || code === 'SchedulerAbsent');
-  const isMisaddressed = absence !== undefined && schedulerOf(pod) !== DEFAULT_SCHEDULER;
+  const isMisaddressed = absence !== undefined && ![DEFAULT_SCHEDULER, absence.meant].includes(schedulerOf(pod));
   return [
     ...(pod.spec.schedulingGates ?? []).map(({ name }): Problem => ({ reason: 'gated', gate: name })),
-    ...(isMisaddressed
-      ? [{ reason: 'noSuchScheduler', isSlip: absence.code === 'SchedulerNameMistyped' } as const]
-      : []),
+    ...(isMisaddressed ? [{ reason: 'noSuchScheduler', meant: absence.meant } as const] : []),
     ...failingClaims(outlook, findings).map((claim): Problem => ({ reason: 'provisionerFails', claim })),
   ];
 }

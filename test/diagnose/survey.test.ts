@@ -133,6 +133,17 @@ describe('triage', () => {
     ]);
   });
 
+  test('in a long report, fixes are replayed for only a few unlike pods of one workload', async () => {
+    const set = workload('StatefulSet', 'db', { replicas: 25, controls: { podManagementPolicy: 'Parallel' } });
+    const members = Array.from({ length: 25 }, (_, i) =>
+      stuck(`db-${i}`, { owner: set, labels: { app: 'db', index: `${i}` } }),
+    );
+    const { pods, groups } = await ask([node('a', { unschedulable: true }), set, ...members], []);
+    expect(pods.filter(({ fixes }) => fixes.some(({ proven }) => proven))).toHaveLength(3);
+    expect(pods.at(-1).notes).toEqual([expect.stringContaining('by name')]);
+    expect(groups).toHaveLength(1);
+  });
+
   test('the name of the token volume makes no pod different', async () => {
     const pods = ['x', 'y'].map((id) => stuck(`web-${id}`, { volumes: [{ name: `kube-api-access-${id}` }] }));
     expect((await ask([tainted('a'), ...pods], [])).pods[1].sameAs).toBe('shop/web-x');

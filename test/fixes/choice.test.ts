@@ -210,6 +210,13 @@ describe('a fix is not proven', () => {
     expect(doubtOf([tainted, ...web({})], { unread: ['ResourceQuota'] })).toContain('resourcequotas could not be read');
   });
 
+  test('when a mistyped name is mended to that of another scheduler', () => {
+    const placedByIt = pod('db', { nodeName: 'a', schedulerName: 'bin-packer' });
+    const [deployment, replicaSet, made] = web({ schedulerName: 'bin-pakcer' });
+    const [fix] = fixesFor([node('a'), placedByIt, deployment, replicaSet, { ...made, status: { conditions: [] } }]);
+    expect(fix).toMatchObject({ title: 'set schedulerName to bin-packer', proven: false });
+  });
+
   test('when the Deployment is paused', () => {
     expect(doubtOf([tainted, ...web({}, [undefined], { paused: true })])).toContain('paused');
   });

@@ -93,7 +93,10 @@ test('a class that binds at once proves nothing where it may choose a zone witho
   ];
   expect(titlesFor([...objects, app()])).toEqual(['give claim data class fast']);
   const [fix] = fixesFor([...objects, app({ nodeSelector: { [ZONE]: 'east' } })]);
-  expect(fix).toMatchObject({ proven: false, notes: [expect.stringContaining('maybe in a zone')] });
+  expect(fix).toMatchObject({
+    proven: false,
+    notes: expect.arrayContaining([expect.stringContaining('maybe in a zone')]),
+  });
 });
 
 test('rebinding a Released volume says whose data it holds', () => {

@@ -65,6 +65,7 @@ function mistyped(written: string, meant: string): Finding {
     culprit: `Scheduler/${written}`,
     evidence: ['A scheduler takes only the pods that name it exactly, so none looks at this one.'],
     holdsPod: true,
+    meant,
   });
 }
 

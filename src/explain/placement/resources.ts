@@ -1,11 +1,12 @@
 import { sortBy } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
-import { controllerOf, isTerminating, priorityOf } from '../../model/pods.js';
+import { controllerOf, priorityOf } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import type { ResourceBar } from '../../model/report.js';
 import { allocatableOf, placedRequests } from '../../model/requests.js';
+import { tenancyOf } from '../../model/tenancy.js';
 import { isSpecialResource } from '../misses.js';
 import { alikeRejections, freeOf, nodesOf, type Alike, type Rejection } from '../rejections.js';
 import { requestSlip } from '../slips.js';
@@ -78,13 +79,13 @@ function largestUsers(scope: Scope, { node, blocker: { resource } }: Shortage): 
 
 /** Whether room will come free by itself: surely when pods are terminating, perhaps when Jobs hold it. */
 function outlook(scope: Scope, shortages: Shortages): Required<Pick<Draft, 'waitHelps' | 'evidence'>> {
-  const freedBy = (isLeaving: (pod: Pod) => boolean): string | undefined => {
-    const found = shortages.find((it) => fitsWithout(scope, it, it.node.pods.filter(isLeaving)));
-    return found && `${found.node.name} will have room after ${namePods(found.node.pods.filter(isLeaving))}`;
+  const freedBy = (leaving: 'terminating' | 'runByJobs'): string | undefined => {
+    const found = shortages.find((it) => fitsWithout(scope, it, tenancyOf(it.node.pods)[leaving]));
+    return found && `${found.node.name} will have room after ${namePods(tenancyOf(found.node.pods)[leaving])}`;
   };
-  const terminating = freedBy(isTerminating);
+  const terminating = freedBy('terminating');
   if (terminating) return { waitHelps: true, evidence: [`${terminating}, now terminating.`] };
-  const finishing = freedBy(isOfKind('Job'));
+  const finishing = freedBy('runByJobs');
   return finishing
     ? { waitHelps: null, evidence: [`${finishing}, run by a Job.`] }
     : { waitHelps: false, evidence: [] };
@@ -123,7 +124,7 @@ function tooLarge(scope: Scope, shortages: Shortages): Draft {
 function heldForNominated(scope: Scope, shortage: Shortage): Draft {
   const { node, blocker } = shortage;
   const priority = Math.max(...blocker.nominated.map(priorityOf));
-  const leaving = node.pods.filter(isTerminating);
+  const leaving = tenancyOf(node.pods).terminating;
   return {
     code: 'RoomHeldForNominatedPod',
     headline: `the free ${blocker.resource === 'pods' ? 'pod slots' : blocker.resource} of ${node.name} went to ${namePods(blocker.nominated)}, nominated to that node`,

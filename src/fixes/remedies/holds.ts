@@ -13,12 +13,12 @@ export const gated: Remedy<'gated'> = ({ gate }, { draft, pod }) => {
   return [{ kind: 'liftGate', title: `lift gate ${gate}`, cost: COST.complete, edit, notes }];
 };
 
-export const noSuchScheduler: Remedy<'noSuchScheduler'> = ({ isSlip }, { draft, pod }) => [
+export const noSuchScheduler: Remedy<'noSuchScheduler'> = ({ meant }, { draft, pod }) => [
   {
     kind: 'scheduler',
-    title: `set schedulerName to ${DEFAULT_SCHEDULER}`,
-    cost: isSlip ? COST.mend : COST.loosen,
-    edit: specEdit(setAt(draft.spec, ['schedulerName'], DEFAULT_SCHEDULER)),
-    notes: isSlip ? [] : [`The pod loses whatever ${schedulerOf(pod)} was chosen for.`],
+    title: `set schedulerName to ${meant ?? DEFAULT_SCHEDULER}`,
+    cost: meant ? COST.mend : COST.loosen,
+    edit: specEdit(setAt(draft.spec, ['schedulerName'], meant ?? DEFAULT_SCHEDULER)),
+    notes: meant ? [] : [`The pod loses whatever ${schedulerOf(pod)} was chosen for.`],
   },
 ];
