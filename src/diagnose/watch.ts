@@ -1,14 +1,13 @@
 import type { LiveSource } from '../cluster/live/index.js';
 import { uniqueBy } from '../model/collections.js';
 import { isWorkloadKind } from '../model/kinds.js';
-import { podsOf } from '../model/owners.js';
-import { isTerminating } from '../model/pods.js';
 import { needKey } from '../model/reads.js';
 import type { Report } from '../model/report.js';
 import { Follower } from './follower.js';
 import { openCluster, save } from './open.js';
 import type { Hooks, Query, Scope } from './query.js';
 import { reportOf } from './report.js';
+import { hasAllItsPods } from './rolled-out.js';
 import { findSubjects } from './subjects.js';
 import { surveyCluster, type Survey } from './survey.js';
 import type { Target } from './targets.js';
@@ -33,14 +32,9 @@ const diagnosisOf = ({ answers }: Survey): string =>
     ]),
   );
 
-/** A controller that makes its pods one by one has none Pending between two of them. */
-function hasStarted({ answers, snapshot }: Survey, scope: Scope): boolean {
-  const hasItsPods = findSubjects(scope, snapshot).workloads.every((workload) => {
-    if (workload.kind === 'DaemonSet' || workload.kind === 'Job' || workload.kind === 'CronJob') return true;
-    return podsOf(workload, snapshot).filter((pod) => !isTerminating(pod)).length >= (workload.spec.replicas ?? 1);
-  });
-  return hasItsPods && answers.every(({ report }) => report.verdict === 'running');
-}
+const hasStarted = ({ answers, snapshot }: Survey, scope: Scope): boolean =>
+  answers.every(({ report }) => report.verdict === 'running') &&
+  findSubjects(scope, snapshot).workloads.every((workload) => hasAllItsPods(workload, snapshot));
 
 /** Most fixes replace the pod, so a pod that has gone hands the watch over to its workload. */
 function successorOf(target: Target, last: Survey): Target {

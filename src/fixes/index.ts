@@ -74,8 +74,11 @@ export function findFixes(situation: Situation, explanation: Explanation, spelli
     advice.filter(({ lastResort = false }) => lastResort === isLastResort).map((each) => adviceAsFix(each, spelling));
   // Advice never crowds out the only fix that was replayed.
   const urgent = advised(false).slice(0, MOST_SHOWN - 1);
-  return [...gentle, ...urgent, ...costly.slice(0, 1), ...advised(true).slice(0, 1), ...costly.slice(1)].slice(
-    0,
-    MOST_SHOWN,
-  );
+  return [
+    ...gentle,
+    ...urgent,
+    ...costly.slice(0, 1),
+    ...advised(true).slice(0, urgent.length > 0 ? 0 : 1),
+    ...costly.slice(1),
+  ].slice(0, MOST_SHOWN);
 }

@@ -33,6 +33,7 @@ export const METADATA: Fields = {
   3: optional('namespace', text),
   5: optional('uid', ownText),
   6: optional('resourceVersion', ownText),
+  7: optional('generation', integer),
   8: optional('creationTimestamp', time),
   9: optional('deletionTimestamp', time),
   11: map('labels', text),

@@ -2,6 +2,7 @@ import type { Pod } from '../../model/kube/index.js';
 import { priorityOf } from '../../model/pods.js';
 import { placedRequests } from '../../model/requests.js';
 import type { NodeInfo } from '../../model/snapshot.js';
+import { tenancyOf } from '../../model/tenancy.js';
 import { behaviourOf, type Behaviour } from '../../model/versions.js';
 import type { Blocker } from '../../predicates/blockers.js';
 import { fits, type NodeVerdict } from '../../predicates/verdicts.js';
@@ -57,7 +58,7 @@ function describeChance(situation: Situation): string | undefined {
   const { pod, verdicts } = situation;
   const priority = priorityOf(pod);
   const contested = verdicts.filter(({ blockers }) => blockers.every(isCausedByPods));
-  const candidates = contested.filter(({ node }) => node.pods.some((other) => priorityOf(other) < priority));
+  const candidates = contested.filter(({ node }) => tenancyOf(node.pods).lowestPriority < priority);
   if (candidates.length === 0) {
     if (priority <= 0) return undefined;
     return contested.length > 0

@@ -133,7 +133,7 @@ function cutSteps({ resource, requested }: Shortage, room: bigint, context: Cont
     {
       kind: 'request',
       title: `request ${quantity} ${resource}${which}`,
-      cost: (wasChosen ? COST.adjust - 0.5 : COST.complete) + 6 * (1 - kept) ** 2 + (kept < 0.1 ? COST.loosen : 0),
+      cost: (wasChosen ? COST.adjust - 0.5 : COST.complete) + 8 * (1 - kept) ** 2 + (kept < 0.1 ? COST.loosen : 0),
       edit: specEdit(...cut.map(({ path }) => setAt(context.draft.spec, [...path, 'requests', resource], quantity))),
       notes: [
         `The pod is then sure of ${show(total)} ${resource}, not ${show(requested)}. If it needs more, ${own(RISKS, resource) ?? ''}.`,

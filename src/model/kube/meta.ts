@@ -18,6 +18,7 @@ export interface ObjectMeta {
   namespace?: string;
   uid?: string;
   resourceVersion?: string;
+  generation?: number;
   creationTimestamp?: Timestamp;
   deletionTimestamp?: Timestamp;
   labels?: Labels;

@@ -15,6 +15,7 @@ interface Controls {
 }
 
 interface Reports {
+  observedGeneration?: number;
   conditions?: readonly Condition[];
 }
 
@@ -41,7 +42,7 @@ export interface StatefulSet extends ObjectOfKind<'StatefulSet'> {
 
 export interface DaemonSet extends ObjectOfKind<'DaemonSet'> {
   spec: Controls & { updateStrategy?: Strategy };
-  status?: Reports & { desiredNumberScheduled?: number };
+  status?: Reports & { desiredNumberScheduled?: number; updatedNumberScheduled?: number };
 }
 
 export interface JobSpec extends Controls {

@@ -3,9 +3,10 @@ import { namespaceOf } from '../../model/kinds.js';
 import type { Pod, PodAffinityTerm } from '../../model/kube/index.js';
 import { matchesSelector } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
+import { tenancyOf } from '../../model/tenancy.js';
 import type { BlockerOf } from '../blockers.js';
 import { nodeScan } from '../node-scan.js';
-import { placedPodSearch } from '../placed-pods.js';
+
 import { conclude, PASSED, type Filter, type Subject } from '../predicate.js';
 import { knownNamespace, reaches, requiredTerms, type KnownNamespace } from './terms.js';
 
@@ -58,7 +59,6 @@ function repulsionsOf(holders: readonly Pod[], node: NodeInfo, pod: Pod, namespa
   return repulsions;
 }
 
-const repellersOn = placedPodSearch('anti-affinity', (pod) => requiredTerms(pod, 'podAntiAffinity').length > 0);
 const scanRepulsions = nodeScan<readonly Repulsion[]>();
 const closuresOfNodes = memoize((byNode: readonly (readonly Repulsion[])[]) => closuresOf(byNode.flat()));
 
@@ -68,7 +68,7 @@ export function repulsionFilter(subject: Subject, hasOwnTerms: boolean): Filter<
   const namespace = knownNamespace(namespaceOf(pod), snapshot);
   const placed = closuresOfNodes(
     scanRepulsions(snapshot, [pod.metadata.labels, namespace], (node) => {
-      const repulsions = repulsionsOf(repellersOn(node), node, pod, namespace);
+      const repulsions = repulsionsOf(tenancyOf(node.pods).repelling, node, pod, namespace);
       return repulsions.length > 0 ? repulsions : undefined;
     }),
   );

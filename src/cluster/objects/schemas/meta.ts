@@ -3,6 +3,7 @@ import type * as Kube from '../../../model/kube/index.js';
 import {
   conditionStatus,
   flag,
+  integer,
   list,
   mapped,
   mappingOf,
@@ -33,6 +34,7 @@ const metadata = withAnnotationsIfAny(
       namespace: text,
       uid: text,
       resourceVersion: text,
+      generation: integer,
       creationTimestamp: timestamp,
       deletionTimestamp: timestamp,
       labels,

@@ -14,14 +14,16 @@ const jobSpec = shape<Kube.JobSpec>(
   { selector, parallelism: integer, completions: integer, suspend: flag, manualSelector: flag },
 );
 
+const reports = { observedGeneration: integer, conditions };
+
 export const WORKLOAD_SCHEMAS = {
   Deployment: body<Kube.Deployment>(
     { spec: shape({ template }, { selector, replicas: integer, strategy, paused: flag, minReadySeconds: integer }) },
-    { status: partial({ conditions }) },
+    { status: partial({ ...reports }) },
   ),
   ReplicaSet: body<Kube.ReplicaSet>(
     { spec: shape({ template }, { selector, replicas: integer }) },
-    { status: partial({ conditions }) },
+    { status: partial({ ...reports }) },
   ),
   StatefulSet: body<Kube.StatefulSet>(
     {
@@ -37,15 +39,15 @@ export const WORKLOAD_SCHEMAS = {
         },
       ),
     },
-    { status: partial({ conditions, currentReplicas: integer, currentRevision: text, updateRevision: text }) },
+    { status: partial({ ...reports, currentReplicas: integer, currentRevision: text, updateRevision: text }) },
   ),
   DaemonSet: body<Kube.DaemonSet>(
     { spec: shape({ template }, { selector, updateStrategy: strategy }) },
-    { status: partial({ conditions, desiredNumberScheduled: integer }) },
+    { status: partial({ ...reports, desiredNumberScheduled: integer, updatedNumberScheduled: integer }) },
   ),
   Job: body<Kube.Job>(
     { spec: jobSpec },
-    { status: partial({ conditions, active: integer, succeeded: integer, failed: integer }) },
+    { status: partial({ ...reports, active: integer, succeeded: integer, failed: integer }) },
   ),
   CronJob: body<Kube.CronJob>(
     { spec: shape({ jobTemplate: shape({ spec: jobSpec }, {}) }, { schedule: text, suspend: flag }) },
