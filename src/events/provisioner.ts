@@ -56,7 +56,7 @@ function parseFailure(event: KubeEvent): ProvisioningFailure {
   return { kind: classify(message, SIGNS) ?? 'other', gist: gistOf(message), event };
 }
 
-export interface ProvisioningHistory {
+interface ProvisioningHistory {
   /** When a volume was first asked for. */
   askedAt?: number;
   /** Whether the provisioner itself has said anything. */

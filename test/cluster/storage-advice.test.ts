@@ -2,15 +2,18 @@
 import { expect, test } from '@jest/globals';
 import { object, pod, podSpec } from '../support/builders.js';
 import { run } from '../support/run.js';
-import { bareNode, bound, claim, DRIVER, DRIVER_ZONE, mounting } from '../support/volumes.js';
-import { pinnedTo, storageClass, zonalNode } from '../support/volumes.js';
+import { bareNode, claim, DRIVER, DRIVER_ZONE, mounting } from '../support/volumes.js';
+import { pinnedTo, storageClass, volume, zonalNode } from '../support/volumes.js';
 import { describeCluster, HANDS_OFF, waitFor } from './support/index.js';
 
 const workload = (kind, app, spec) =>
   object(kind, app, {
     spec: {
       selector: { matchLabels: { app } },
-      template: { metadata: { labels: { app }, annotations: HANDS_OFF }, spec: podSpec(spec) },
+      template: {
+        metadata: { labels: { app }, annotations: HANDS_OFF }, // No kubelet ends these pods, so they must go at once when deleted.
+        spec: podSpec({ terminationGracePeriodSeconds: 0, ...spec }),
+      },
     },
   });
 
@@ -22,6 +25,14 @@ describeCluster('advice on storage and start-up', (cluster) => {
     await cluster.runFix(report.fixes.find((fix) => title.test(fix.title)));
   }
 
+  /** Creates claim `data` and its volume, and lets the controller bind them. */
+  async function createDiskIn(zone) {
+    const disk = volume('pv-data', pinnedTo(DRIVER_ZONE, zone));
+    await cluster.create(disk, claim('data', { volumeName: 'pv-data' }));
+    await waitFor('the claim to be bound', async () => (await cluster.api.reread(claim())).status.phase === 'Bound');
+    return disk;
+  }
+
   const podWhere = (reference, holds) =>
     waitFor(`a changed ${reference}`, async () => (await cluster.pods(reference)).find(holds));
 
@@ -30,17 +41,17 @@ describeCluster('advice on storage and start-up', (cluster) => {
     const args = [`--kubelet-registration-path=/var/lib/kubelet/plugins/${DRIVER}/csi.sock`];
     const plugin = workload('DaemonSet', 'plugin', { containers: [{ name: 'registrar', image: 'registrar:2', args }] });
     const db = pod('db', { ...mounting('data'), tolerations: [taint] });
-    const disk = bound('data', pinnedTo(DRIVER_ZONE, 'east-1'));
-    await cluster.create(...bareNode('a', 'east-1', { taints: [taint] }), plugin, ...disk, db);
+    await createDiskIn('east-1');
+    await cluster.create(...bareNode('a', 'east-1', { taints: [taint] }), plugin, db);
     await follow(await cluster.refusedPod('db'), 'CSIDriverNotOnNode', /tolerate/);
     expect((await cluster.boundPods('app=plugin'))[0].spec.nodeName).toBe('a');
   });
 
   test('keeps the data of a volume that is out of reach', async () => {
-    const [data, volume] = bound('data', pinnedTo(DRIVER_ZONE, 'east-2'));
-    await cluster.create(...zonalNode('a', 'east-1'), data, volume, pod('db', mounting('data')));
+    const disk = await createDiskIn('east-2');
+    await cluster.create(...zonalNode('a', 'east-1'), pod('db', mounting('data')));
     await follow(await cluster.refusedPod('db'), 'VolumeNodeAffinityConflict', /move the data/);
-    expect((await cluster.api.reread(volume)).spec.persistentVolumeReclaimPolicy).toBe('Retain');
+    expect((await cluster.api.reread(disk)).spec.persistentVolumeReclaimPolicy).toBe('Retain');
   });
 
   test.each([/volume made/, /nodeSelector/])('gets a volume for a pod that sets nodeName: %s', async (title) => {

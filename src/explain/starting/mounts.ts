@@ -1,6 +1,11 @@
 import { gistOf } from '../../events/gist.js';
-import { isMountTimeout, isMultiAttach, missingConfigIn } from '../../events/kubelet.js';
-import { unregisteredDriverIn, volumeNamedIn } from '../../events/kubelet.js';
+import {
+  isMountTimeout,
+  isMultiAttach,
+  missingConfigIn,
+  unregisteredDriverIn,
+  volumeNamedIn,
+} from '../../events/kubelet.js';
 import { uniqueBy } from '../../model/collections.js';
 import type { KubeEvent } from '../../model/kube/index.js';
 import { topologyKeysOn } from '../../simulate/drivers.js';

@@ -4,7 +4,7 @@ import type { RuleName } from '../../model/report.js';
 import { classNameOf } from '../../model/storage.js';
 import type { Finding, Situation } from '../finding.js';
 import { lastAttempt } from '../scheduler/index.js';
-import { quote } from '../wording.js';
+
 import { claimCulprit, describeRequest, type Chain } from './chain.js';
 
 interface Question {
@@ -62,7 +62,7 @@ export function uncheckedFindings(chains: readonly Chain[], { pod, snapshot, ver
   if (message?.kind !== 'noFit') return [];
   const isUnchecked = (rule: RuleName): boolean =>
     !snapshot.knows('Node') || verdicts.some(({ unchecked }) => unchecked.includes(rule));
-  return message.reasons.flatMap(({ rule, blocker, text, count: nodes }): Finding[] => {
+  return message.reasons.flatMap(({ rule, blocker, count: nodes }): Finding[] => {
     const question = QUESTIONS.get(blocker);
     const about = chains.filter(
       ({ claim }) => (question?.bound ?? Boolean(claim.spec.volumeName)) === Boolean(claim.spec.volumeName),
@@ -76,11 +76,7 @@ export function uncheckedFindings(chains: readonly Chain[], { pod, snapshot, ver
         rules: [rule],
         headline: `${question.headline} ${count(nodes, 'node')}, says the scheduler`,
         message: describeChain(first),
-        evidence: [
-          ...others.map(describeChain),
-          `The scheduler: ${quote(`${nodes} ${text}`)}.`,
-          `Not known: ${question.open}.`,
-        ],
+        evidence: [...others.map(describeChain), `Not known: ${question.open}.`],
         culprit: claimCulprit(first.claim),
         advice: [
           {
