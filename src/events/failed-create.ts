@@ -1,3 +1,5 @@
+import { oneLine } from './gist.js';
+
 /** Amounts by quota key, such as `requests.cpu`. */
 type QuotaAmounts = ReadonlyMap<string, string>;
 
@@ -86,7 +88,7 @@ const PARSERS: readonly Parser[] = [
 
 /** Reads the message of a `FailedCreate` event or a `ReplicaFailure` condition. */
 export function parseFailedCreate(message: string): Refusal {
-  const text = WRAPPING.reduce((rest, wrapping) => rest.replace(wrapping, ''), message.replace(/\s+/g, ' ').trim());
+  const text = WRAPPING.reduce((rest, wrapping) => rest.replace(wrapping, ''), oneLine(message));
   for (const [pattern, build] of PARSERS) {
     const match = pattern.exec(text);
     if (match) return build(match.slice(1), text);

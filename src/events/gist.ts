@@ -19,9 +19,11 @@ const WRAPPING = [
   /,? (status code: \d+, )?request ?id: [\w-]+/gi,
 ];
 
-/** The part of a provisioner's or kubelet's message that says what went wrong, on one line. */
+export const oneLine = (text: string): string => text.replace(/\s+/g, ' ').trim();
+
+/** The part of another program's message that says what went wrong, on one line. */
 export function gistOf(message: string): string {
-  const line = message.slice(0, MAX_READ).replace(/\s+/g, ' ').trim();
+  const line = oneLine(message.slice(0, MAX_READ));
   const gist = WRAPPING.reduce((text, wrapping) => text.replace(wrapping, ''), line) || line;
   if (gist.length <= MAX_LENGTH) return gist;
   // Errors are wrapped from the front, so the cause is as often at the end as at the start.

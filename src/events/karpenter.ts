@@ -24,3 +24,7 @@ export function parseKarpenterEvent(event: KubeEvent): KarpenterWord | undefined
     atLimit: /exceed limits for|limits have been exhausted/.test(message),
   };
 }
+
+/** A scheduler's own refusal. Karpenter gives its refusals the same reason. */
+export const isSchedulersRefusal = (event: KubeEvent): boolean =>
+  event.reason === 'FailedScheduling' && !parseKarpenterEvent(event);

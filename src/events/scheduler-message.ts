@@ -1,12 +1,5 @@
 import { classifyReason, parseCountedReasons, type CountedReason, type Reason } from './scheduler-reasons.js';
 
-/** What the scheduler made of preemption. Its counts are never added to the main ones. */
-interface PreemptionClause {
-  text: string;
-  /** What remained on nodes once their lower-priority pods were taken away. */
-  remaining: CountedReason[];
-}
-
 /** No node passed the filters. */
 export interface NoFit {
   kind: 'noFit';
@@ -16,7 +9,6 @@ export interface NoFit {
   reasons: CountedReason[];
   /** Set when the pod was rejected before any node was looked at. */
   podWide?: Reason;
-  preemption?: PreemptionClause;
   /** The event was cut short within `reasons`, so some are missing. */
   cut: boolean;
 }
@@ -31,11 +23,9 @@ export type SchedulerMessage =
 // Parsing takes linear time: each pattern here is anchored at the start, or matches a bounded length.
 const OPENING = /^0\/(\d{1,9}) nodes are available:/;
 const CUT_MARK = ' ...';
-const PREEMPTION = 'preemption: ';
-/** The full stop that ends the reasons, and the first words of whatever can follow them. */
+/** The full stop that ends the reasons, and the first words of what can follow, such as preemption's own counts. */
 const END_OF_REASONS =
   /(?:^|\. )(?=(?:pod group )?preemption: |no new claims to deallocate|still not schedulable|de(?:allocation|letion) of ResourceClaim|not found$)/;
-const NO_VICTIMS = ['Preemption is not helpful for scheduling', 'No preemption victims found for incoming pod'];
 
 const OTHER_KINDS = [
   [/^no nodes available to schedule pods/, 'noNodes'],
@@ -48,18 +38,6 @@ const OTHER_KINDS = [
 
 /** Some releases end a message with two full stops. */
 const withoutFullStop = (text: string): string => text.replace(/\.{1,2}$/, '');
-
-function parsePreemption(tail: string, cut: boolean): PreemptionClause | undefined {
-  const start = tail.indexOf(PREEMPTION);
-  if (start < 0) return undefined;
-  const text = withoutFullStop(tail.slice(start + PREEMPTION.length));
-  const opening = OPENING.exec(text);
-  const reasons = opening ? parseCountedReasons(text.slice(opening[0].length).trim()) : [];
-  return {
-    text,
-    remaining: (cut ? reasons.slice(0, -1) : reasons).filter((reason) => !NO_VICTIMS.includes(reason.text)),
-  };
-}
 
 /** Through 1.25 these were counted as if each node had given them. */
 const POD_WIDE: readonly Reason['blocker'][] = [
@@ -75,13 +53,12 @@ function parseNoFit(nodes: number, afterOpening: string): NoFit {
   const rest = (endsCut ? afterOpening.slice(0, -CUT_MARK.length) : afterOpening).trim();
   const end = END_OF_REASONS.exec(rest)?.index;
   const body = withoutFullStop(rest.slice(0, end));
-  const preemption = end === undefined ? undefined : parsePreemption(rest.slice(end), endsCut);
   const cut = endsCut && end === undefined;
   if (body !== '' && !/^\d{1,9} /.test(body))
-    return { kind: 'noFit', nodes, reasons: [], podWide: classifyReason(body), preemption, cut };
+    return { kind: 'noFit', nodes, reasons: [], podWide: classifyReason(body), cut };
   const reasons = parseCountedReasons(body).slice(0, cut ? -1 : undefined);
   const podWide = reasons.find(({ blocker }) => POD_WIDE.includes(blocker));
-  return { kind: 'noFit', nodes, reasons: podWide ? [] : reasons, podWide, preemption, cut };
+  return { kind: 'noFit', nodes, reasons: podWide ? [] : reasons, podWide, cut };
 }
 
 /** The text of a PodScheduled condition or a FailedScheduling event, in any spelling since 1.13. It never throws. */

@@ -33,10 +33,10 @@ const SPELLINGS = {
   VolumeBinding: {
     claimUnbound: /^pod has unbound (immediate )?PersistentVolumeClaims( \(repeated \d+ times\))?$/,
     claimMissing:
-      /^(waiting for ephemeral volume controller to create the )?persistentvolumeclaim "(?<claimName>[^"]*)"( not found)?$/,
-    claimDeleting: /^persistentvolumeclaim "(?<claimName>[^"]*)" is being deleted$/,
-    claimLost: /^persistentvolumeclaim "(?<claimName>[^"]*)" bound to non-existent persistentvolume /,
-    claimNotOwned: /^PVC [^/]*\/(?<claimName>\S+) was not created for pod /,
+      /^(waiting for ephemeral volume controller to create the )?persistentvolumeclaim "[^"]*"( not found)?$/,
+    claimDeleting: /^persistentvolumeclaim "[^"]*" is being deleted$/,
+    claimLost: /^persistentvolumeclaim "[^"]*" bound to non-existent persistentvolume /,
+    claimNotOwned: /^PVC [^/]*\/\S+ was not created for pod /,
     volumeMissing:
       /^(persistentvolume "[^"]*" not found|(node\(s\) unavailable due to one or more )?pvc\(s\) bound to non-existent pv\(s\))$/,
     volumeElsewhere: /^node\(s\) (had volume node affinity conflict|didn't match PersistentVolume's node affinity)$/,
@@ -76,7 +76,6 @@ export interface Reason {
   resource?: string;
   /** The first untolerated taint, in releases that name it. They never give its effect. */
   taint?: { key: string; value: string };
-  claimName?: string;
 }
 
 export interface CountedReason extends Reason {
@@ -94,13 +93,12 @@ export function classifyReason(text: string): Reason {
   for (const { rule, blocker, pattern } of text.length <= MAX_REASON_LENGTH ? PATTERNS : []) {
     const match = pattern.exec(text);
     if (!match) continue;
-    const { slots, resource = slots, claimName, taintKey: key, taintValue: value = '' } = match.groups ?? {};
+    const { slots, resource = slots, taintKey: key, taintValue: value = '' } = match.groups ?? {};
     return {
       text,
       rule,
       blocker,
       ...(resource && { resource }),
-      ...(claimName && { claimName }),
       ...(key && { taint: { key, value } }),
     };
   }

@@ -6,9 +6,10 @@ import { describeTaint } from '../model/taints.js';
 import { HOSTNAME } from '../model/well-known-labels.js';
 import type { Blocker, PlacementBlocker } from '../predicates/blockers.js';
 import { describeDeviceBlocker } from './devices/index.js';
+import { namePodsIn } from './pod-names.js';
 import { freeOf, nodesOf, pinOf, type Alike, type Rejection } from './rejections.js';
 import { describeVolumeBlocker } from './storage/index.js';
-import { describePort, describeRange, describeValues, namePodsIn } from './wording.js';
+import { describePort, describeRange, describeValues } from './wording.js';
 
 type PlacementReason = PlacementBlocker['reason'];
 

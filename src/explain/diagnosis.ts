@@ -12,6 +12,7 @@ import { outsideFindings } from './outside/index.js';
 import { reportedRanking, uncheckedFinding } from './partial/index.js';
 import { noNodesFinding, placementFindings, scopeOf } from './placement/index.js';
 import { bestOutlook, locateByRules, outlookOf, rank, worstOutlook, type Outlook, type Ranking } from './ranking.js';
+import { isOpen, nodesOf } from './rejections.js';
 import { lastAttempt, preemptionFindings, type Attempt } from './scheduler/index.js';
 import { storageFindings } from './storage/index.js';
 import { nameNodes } from './wording.js';
@@ -55,7 +56,7 @@ function rejection(
   attempt?: Attempt,
 ): Ranking | undefined {
   const { snapshot, verdicts } = situation;
-  if (snapshot.knows('Node') && verdicts.every(({ blockers }) => blockers.length > 0)) {
+  if (snapshot.knows('Node') && !verdicts.some(isOpen)) {
     return replayedRanking(situation, intent, attached);
   }
   // A broken claim says more than the scheduler does.
@@ -85,7 +86,7 @@ function unknown(doubt: Finding, findings: readonly Finding[]): Diagnosis {
 
 /** Nothing is known to hold or reject the pod. */
 function unblocked(situation: Situation, findings: readonly Finding[], attempt?: Attempt): Diagnosis {
-  const open = situation.verdicts.filter(fits).map(({ node }) => node);
+  const open = nodesOf(situation.verdicts.filter(fits));
   const doubt = findings.find(({ code }) => code === 'SchedulerSilent' || code === 'DevicesUnchecked');
   if (doubt) return unknown(doubt, findings);
   if (open.length === 0) return unknown(uncheckedFinding(situation), findings);

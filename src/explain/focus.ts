@@ -1,4 +1,3 @@
-import { unique } from '../model/collections.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { nearNames } from '../model/near-names.js';
@@ -10,13 +9,13 @@ import type { NodeInfo } from '../model/snapshot.js';
 import { describeTaint, isHardTaint } from '../model/taints.js';
 import { prepareFilters } from '../predicates/index.js';
 import type { NodeVerdict, PreparedFilters } from '../predicates/verdicts.js';
+import { isSibling } from './culprits.js';
 import type { Situation } from './finding.js';
-import { tellingBlockers } from './misses.js';
+import { failedRules } from './misses.js';
 import { nodeReport } from './node-table.js';
 import { nodeEvidence } from './placement/index.js';
-import { isSibling } from './placement/scope.js';
+import { namePods } from './pod-names.js';
 import { describeSelection } from './selector-misses.js';
-import { namePods } from './wording.js';
 
 type Answer = Pick<Focus, 'summary' | 'evidence'>;
 
@@ -27,7 +26,7 @@ function candidateOf({ pod, owners: { top } }: Situation): Pod {
 }
 
 function forbidden(situation: Situation, verdict: NodeVerdict): Answer {
-  const rules = unique(tellingBlockers(verdict).map(({ rule }) => rule));
+  const rules = failedRules([verdict]);
   return {
     summary: `${verdict.node.name} is ruled out by ${listOf(rules, rules.length)}`,
     evidence: nodeEvidence(situation, verdict),

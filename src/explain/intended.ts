@@ -5,7 +5,7 @@ import type { Blocker } from '../predicates/blockers.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
 import type { Situation } from './finding.js';
 import { isPoolBlocker, lacksDevice } from './misses.js';
-import { blockersOf, pinOf } from './rejections.js';
+import { blockersOf, isSelected, pinOf } from './rejections.js';
 import { describeSelection, selectorMisses, unexplained } from './selector-misses.js';
 import { tolerationSlip } from './slips.js';
 
@@ -44,9 +44,9 @@ const bySpreadKey = unless(({ reason }) => reason === 'spreadKeyMissing');
 
 function bySelector(situation: Situation): Sieve {
   const missesOn = selectorMisses(situation);
-  const byAnyMiss = unless(({ rule }) => rule === 'NodeAffinity');
-  const isMet = situation.verdicts.some((verdict) => byAnyMiss(verdict) === 0);
-  return isMet ? byAnyMiss : (verdict) => unexplained(missesOn(verdict)).length;
+  return situation.verdicts.some(isSelected)
+    ? (verdict) => Number(!isSelected(verdict))
+    : (verdict) => unexplained(missesOn(verdict)).length;
 }
 
 /** A node that fails to offer a device often still shows, by a label or a taint, that it has one. */

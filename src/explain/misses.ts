@@ -1,3 +1,5 @@
+import { unique } from '../model/collections.js';
+import type { RuleName } from '../model/report.js';
 import { CORDON_TAINT, managedTaintPurpose } from '../model/taints.js';
 import type { Blocker } from '../predicates/blockers.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
@@ -31,6 +33,9 @@ function repeats(blocker: Blocker, other: Blocker): boolean {
 /** The blockers without those that say one thing twice: a cordon's taint, and an anti-affinity that is mutual. */
 export const tellingBlockers = ({ blockers }: NodeVerdict): readonly Blocker[] =>
   blockers.length < 2 ? blockers : blockers.filter((blocker) => !blockers.some((other) => repeats(blocker, other)));
+
+export const failedRules = (verdicts: readonly NodeVerdict[]): RuleName[] =>
+  unique(verdicts.flatMap(tellingBlockers).map(({ rule }) => rule));
 
 /** Up to a half, so that no shortage outweighs a second blocker. */
 function gapOf(blocker: Blocker): number {

@@ -35,6 +35,12 @@ export const alikeRejections = <R extends Reason>(
 export const nodesOf = (rejections: readonly { node: NodeInfo }[]): NodeInfo[] =>
   unique(rejections.map(({ node }) => node));
 
+/** No rule rejects the node, though some may be unchecked. */
+export const isOpen = ({ blockers }: NodeVerdict): boolean => blockers.length === 0;
+
+/** The node meets the pod's nodeSelector and node affinity. */
+export const isSelected = ({ blockers }: NodeVerdict): boolean => blockers.every(({ rule }) => rule !== 'NodeAffinity');
+
 export const freeOf = ({ allocatable, used }: BlockerOf<'insufficient'>): bigint =>
   allocatable > used ? allocatable - used : 0n;
 

@@ -1,5 +1,6 @@
-import { compare, isDefined, memoize, own, unique } from '../model/collections.js';
-import { namespaceOf, qualifiedName } from '../model/kinds.js';
+import { gistOf, oneLine } from '../events/gist.js';
+import { isDefined, own, unique } from '../model/collections.js';
+import type { KubeObject } from '../model/kinds.js';
 import type { Pod, Toleration } from '../model/kube/index.js';
 import { listOf } from '../model/prose.js';
 import { describeLabel } from '../model/selectors.js';
@@ -17,53 +18,21 @@ export const IS: Verb = ['is', 'are'];
 export const HAS: Verb = ['has', 'have'];
 
 /** A headline as a sentence. One that opens with a name keeps the name's case. */
-export const asSentence = (headline: string): string =>
+const asSentence = (headline: string): string =>
   `${headline.replace(PLAIN_OPENING, (word) => word.charAt(0).toUpperCase() + word.slice(1))}.`;
 
 /** A finding whose headline says it all. */
 export const stated = (draft: Omit<Finding, 'message'>): Finding => ({ ...draft, message: asSentence(draft.headline) });
 
-export const nameNodes = (nodes: readonly NodeInfo[], most = 3): string =>
-  listOf(
-    nodes.map(({ name }) => name),
-    most,
-  );
+export const nameNodes = (nodes: readonly NodeInfo[]): string => listOf(nodes.map(({ name }) => name));
 
-const MOST_PODS = 3;
-
-const isBefore = (a: Pod, b: Pod): boolean =>
-  (compare(a.metadata.name, b.metadata.name) || compare(namespaceOf(a), namespaceOf(b))) < 0;
-
-/** The first few by name, in one pass, as a list may hold every pod of a zone. Its nodes share that list. */
-const firstPods = memoize((pods: readonly Pod[]): readonly Pod[] => {
-  const first: Pod[] = [];
-  for (const pod of pods) {
-    const after = first.findLastIndex((other) => !isBefore(pod, other));
-    if (after >= MOST_PODS || first[after] === pod) continue;
-    first.splice(after + 1, 0, pod);
-    first.length = Math.min(first.length, MOST_PODS + 1);
-  }
-  return first;
-});
-
-function listPods(first: readonly Pod[], rest: string | undefined, conjunction?: string): string {
-  const names = first.map(qualifiedName);
-  return listOf(rest === undefined ? names : [...names.slice(0, MOST_PODS), rest], MOST_PODS, conjunction);
-}
-
-export const namePods = (pods: readonly Pod[]): string =>
-  listPods(firstPods(pods), pods.length > MOST_PODS + 1 ? `${pods.length - MOST_PODS} more` : undefined);
-
-/** Lists may overlap, so their pods are not counted. */
-export function namePodsIn(lists: readonly (readonly Pod[])[], conjunction: 'and' | 'or'): string {
-  const [only = [], ...others] = unique(lists);
-  if (others.length === 0) return namePods(only);
-  const first = firstPods([only, ...others].flatMap(firstPods));
-  return listPods(first, first.length > MOST_PODS ? 'others' : undefined, conjunction);
-}
+export const namesOf = (objects: readonly KubeObject[]): string[] => objects.map(({ metadata }) => metadata.name);
 
 /** Another program's words, on one line. */
-export const quote = (text: string): string => `"${text.replace(/\s+/g, ' ').trim()}"`;
+export const quote = (text: string): string => `"${oneLine(text)}"`;
+
+/** The gist of another program's message, as a line of evidence. */
+export const says = (who: string, message: string): string => `${who} says: ${quote(gistOf(message))}`;
 
 export const describePort = ({ port, protocol, hostIP }: HostPort): string =>
   `${port}/${protocol}${hostIP && hostIP !== '0.0.0.0' ? ` on ${hostIP}` : ''}`;

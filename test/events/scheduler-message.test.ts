@@ -52,7 +52,6 @@ test('there may be no reason at all', () => {
   expect(parseSchedulerMessage(`${OPENING} ${NOT_HELPFUL}`)).toMatchObject({
     reasons: [],
     podWide: undefined,
-    preemption: { remaining: [] },
   });
 });
 
@@ -60,15 +59,13 @@ test("the preemption clause's counts are kept apart", () => {
   const clause = `${OPENING} 1 Insufficient memory, 2 No preemption victims found for incoming pod`;
   const message = parseSchedulerMessage(`${OPENING} 3 Insufficient cpu. preemption: ${clause}.`);
   expect(countsOf(message)).toEqual([[3, 'Insufficient cpu']]);
-  expect(message.preemption).toMatchObject({ text: clause, remaining: [{ count: 1, resource: 'memory' }] });
 });
 
 test('a preemption clause may be a sentence', () => {
-  const text = 'not eligible due to preemptionPolicy=Never';
-  expect(parseSchedulerMessage(`${OPENING} 3 Too many pods. preemption: ${text}..`).preemption).toEqual({
-    text,
-    remaining: [],
-  });
+  const message = parseSchedulerMessage(
+    `${OPENING} 3 Too many pods. preemption: not eligible due to preemptionPolicy=Never..`,
+  );
+  expect(countsOf(message)).toEqual([[3, 'Too many pods']]);
 });
 
 test.each([
@@ -76,11 +73,7 @@ test.each([
   [`1 Too many pods. preemption: ${OPENING} 1 No preem ...`, false],
 ])('an event that was cut: %s', (rest, cut) => {
   const message = parseSchedulerMessage(`${OPENING} ${rest}`);
-  expect([countsOf(message), message.cut, message.preemption?.remaining ?? []]).toEqual([
-    [[1, 'Too many pods']],
-    cut,
-    [],
-  ]);
+  expect([countsOf(message), message.cut]).toEqual([[[1, 'Too many pods']], cut]);
 });
 
 test.each([

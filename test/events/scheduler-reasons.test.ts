@@ -86,20 +86,11 @@ test.each([
   ['Too many pods', { blocker: 'insufficient', resource: 'pods' }],
   ["node(s) had taint {pool: gpu}, that the pod didn't tolerate", { taint: { key: 'pool', value: 'gpu' } }],
   ['node(s) had untolerated taint {example.com/spot: }', { taint: { key: 'example.com/spot', value: '' } }],
-  ['persistentvolumeclaim "data" not found', { blocker: 'claimMissing', claimName: 'data' }],
-  [
-    'waiting for ephemeral volume controller to create the persistentvolumeclaim "a-tmp"',
-    { blocker: 'claimMissing', claimName: 'a-tmp' },
-  ],
-  ['persistentvolumeclaim "data" is being deleted', { blocker: 'claimDeleting', claimName: 'data' }],
-  [
-    'persistentvolumeclaim "data" bound to non-existent persistentvolume "pv"',
-    { blocker: 'claimLost', claimName: 'data' },
-  ],
-  [
-    'PVC shop/a-tmp was not created for pod shop/a (pod is not owner)',
-    { blocker: 'claimNotOwned', claimName: 'a-tmp' },
-  ],
+  ['persistentvolumeclaim "data" not found', { blocker: 'claimMissing' }],
+  ['waiting for ephemeral volume controller to create the persistentvolumeclaim "a-tmp"', { blocker: 'claimMissing' }],
+  ['persistentvolumeclaim "data" is being deleted', { blocker: 'claimDeleting' }],
+  ['persistentvolumeclaim "data" bound to non-existent persistentvolume "pv"', { blocker: 'claimLost' }],
+  ['PVC shop/a-tmp was not created for pod shop/a (pod is not owner)', { blocker: 'claimNotOwned' }],
 ])('%s has details', (text, details) => {
   expect(classifyReason(text)).toMatchObject(details);
 });

@@ -1,3 +1,4 @@
+import { oneLine } from '../../events/gist.js';
 import { groupBy, unique } from '../../model/collections.js';
 import type { DeviceSelector } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
@@ -25,7 +26,7 @@ function propertiesOf({ device, driver }: PublishedDevice): Property[] {
 }
 
 export const expressionsOf = (selectors: readonly DeviceSelector[] | undefined): string[] =>
-  (selectors ?? []).flatMap(({ cel }) => cel?.expression.replace(/\s+/g, ' ').trim() ?? []);
+  (selectors ?? []).flatMap(({ cel }) => (cel ? oneLine(cel.expression) : []));
 
 /** `model "a100" or "t4"`, for each attribute and capacity that the expressions mention. */
 export function valuesMentioned(expressions: readonly string[], devices: readonly PublishedDevice[]): string[] {

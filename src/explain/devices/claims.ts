@@ -3,9 +3,9 @@ import { namespaceOf } from '../../model/kinds.js';
 import { nearNames } from '../../model/near-names.js';
 import { listOf } from '../../model/prose.js';
 import type { BlockerOf } from '../../predicates/blockers.js';
-import { gistOf } from '../../events/gist.js';
+import { culpritOf } from '../culprits.js';
 import type { Finding, Situation } from '../finding.js';
-import { quote } from '../wording.js';
+import { namesOf, says } from '../wording.js';
 import { changeRequest, checkDriver } from './advice.js';
 import { describeDemand, describeReach, UNUSABLE, usersOf } from './describe.js';
 import { deviceFinding } from './device-finding.js';
@@ -16,10 +16,7 @@ export function objectMissing(
   { pod, snapshot }: Situation,
 ): Finding {
   const namespace = namespaceOf(pod);
-  const near = nearNames(
-    name,
-    snapshot.list(kind, namespace).map(({ metadata }) => metadata.name),
-  );
+  const near = nearNames(name, namesOf(snapshot.list(kind, namespace)));
   const otherKind = kind === 'ResourceClaim' ? 'ResourceClaimTemplate' : 'ResourceClaim';
   const otherField = kind === 'ResourceClaim' ? 'resourceClaimTemplateName' : 'resourceClaimName';
   const elsewhere = snapshot
@@ -55,9 +52,7 @@ export function claimNotMade(templateName: string, { pod, snapshot }: Situation)
     headline: `its ResourceClaim ${failure ? 'could not be' : 'has not yet been'} made from the template ${templateName}`,
     culprit: `ResourceClaimTemplate/${namespace}/${templateName}`,
     evidence: [
-      failure
-        ? `The controller says: ${quote(gistOf(failure))}`
-        : 'kube-controller-manager makes it, normally within seconds.',
+      failure ? says('The controller', failure) : 'kube-controller-manager makes it, normally within seconds.',
     ],
     waitHelps: failure ? false : null,
     advice: failure?.includes('quota')
@@ -81,7 +76,7 @@ export function claimUnusable({ claim, why }: BlockerOf<'deviceClaimUnusable'>):
   return deviceFinding({
     code: 'DeviceClaimUnusable',
     headline: `its ResourceClaim ${name} ${UNUSABLE[why]}`,
-    culprit: `ResourceClaim/${namespaceOf(claim)}/${name}`,
+    culprit: culpritOf(claim),
     evidence: claim.status?.reservedFor?.length ? [`It is in use by ${listOf(usersOf(claim))}.`] : [],
     advice: [{ title: remedies[why] }],
   });
@@ -89,10 +84,7 @@ export function claimUnusable({ claim, why }: BlockerOf<'deviceClaimUnusable'>):
 
 export function classMissing({ demand, className }: BlockerOf<'deviceClassMissing'>, situation: Situation): Finding {
   const { snapshot } = situation;
-  const classes = snapshot
-    .list('DeviceClass')
-    .map(({ metadata }) => metadata.name)
-    .sort();
+  const classes = namesOf(snapshot.list('DeviceClass')).sort();
   const [near] = nearNames(className, classes);
   const noSlices = snapshot.knows('ResourceSlice') && snapshot.list('ResourceSlice').length === 0;
   return deviceFinding({
@@ -116,7 +108,7 @@ export function claimElsewhere({ claim }: BlockerOf<'deviceClaimElsewhere'>, { p
   return deviceFinding({
     code: 'DeviceClaimAllocatedElsewhere',
     headline: `its ResourceClaim ${name} is already allocated, which ties the pod to ${describeReach(claim)}`,
-    culprit: `ResourceClaim/${namespaceOf(claim)}/${name}`,
+    culprit: culpritOf(claim),
     evidence: [
       isShared
         ? `The claim is in use by ${listOf(usersOf(claim))}; pods that share a claim share its devices.`

@@ -1,11 +1,11 @@
-import { gistOf } from '../../events/gist.js';
 import { groupBy } from '../../model/collections.js';
 import { conditionOf } from '../../model/pods.js';
 import { assessDevices } from '../../predicates/dynamic-resources/assess.js';
 import type { Doubt } from '../../predicates/dynamic-resources/blockers.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import type { Finding, Situation } from '../finding.js';
-import { nameNodes, quote } from '../wording.js';
+import { nodesOf } from '../rejections.js';
+import { nameNodes, says } from '../wording.js';
 import { deviceFinding } from './device-finding.js';
 
 const DOUBTS: Record<Doubt, string> = {
@@ -30,7 +30,7 @@ export function doubtFinding(undecided: readonly NodeVerdict[], { pod, snapshot 
       code: 'DeviceSelectorFails',
       headline: "a device selector is an error for some device, which ends the scheduler's attempt on all nodes",
       culprit,
-      evidence: [`The scheduler says: ${quote(gistOf(selectorError))}`],
+      evidence: [says('The scheduler', selectorError)],
       holdsPod: true,
       advice: [
         {
@@ -41,10 +41,7 @@ export function doubtFinding(undecided: readonly NodeVerdict[], { pod, snapshot 
     });
   }
   const assess = assessDevices(pod, snapshot);
-  const byDoubt = groupBy(
-    undecided.map(({ node }) => node),
-    (node) => assess(node).doubt,
-  );
+  const byDoubt = groupBy(nodesOf(undecided), (node) => assess(node).doubt);
   return deviceFinding({
     code: 'DevicesUnchecked',
     headline: 'the allocation of its devices cannot be replayed',

@@ -4,7 +4,7 @@ import { claimsOf } from '../../predicates/dynamic-resources/claims.js';
 import { usesDevices } from '../../predicates/dynamic-resources/index.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import type { Finding, Situation } from '../finding.js';
-import { alikeRejections, blockersOf, rejectionsOf, type Alike } from '../rejections.js';
+import { alikeRejections, blockersOf, isOpen, nodesOf, rejectionsOf, type Alike } from '../rejections.js';
 import { nameNodes } from '../wording.js';
 import { claimElsewhere, claimNotMade, claimUnusable, classMissing, objectMissing } from './claims.js';
 import { nearestTally, nearness, STAGES } from './describe.js';
@@ -48,7 +48,7 @@ function betterNodes(rejections: Alike<'devicesLacking'>, others: readonly NodeV
       ? nearness(nearestTally(lacking.tallies)) > best
       : !isRejected(verdict) && !verdict.unchecked.includes(RULE);
   };
-  return nameNodes(others.filter(isBetter).map(({ node }) => node)) || undefined;
+  return nameNodes(nodesOf(others.filter(isBetter))) || undefined;
 }
 
 function supplyFindings(situation: Situation, intended: ReadonlySet<string>): Finding[] {
@@ -71,7 +71,7 @@ export function deviceFindings(situation: Situation, intended: ReadonlySet<strin
   // Asked of the claims and not the verdicts, as they hold the pod even where no node can be seen.
   const podWide = claimsOf(pod, snapshot).blockers.flatMap((blocker) => claimFindings(blocker, situation));
   if (podWide.length > 0) return uniqueBy(podWide, ({ culprit }) => culprit).map((one) => ({ ...one, holdsPod: true }));
-  const open = verdicts.filter(({ blockers }) => blockers.length === 0);
+  const open = verdicts.filter(isOpen);
   if (open.length > 0) {
     return open.every(({ unchecked }) => unchecked.includes(RULE)) ? [doubtFinding(open, situation)] : [];
   }

@@ -2,6 +2,7 @@ import { namespaceOf } from '../../model/kinds.js';
 import { schedulerOf } from '../../model/pods.js';
 import { fits } from '../../predicates/verdicts.js';
 import type { Finding, Situation } from '../finding.js';
+import { nodesOf } from '../rejections.js';
 import { nameNodes, stated } from '../wording.js';
 import { deletionFindings, gateFindings } from './gates.js';
 import { lapsedScheduler, silenceFinding } from './silence.js';
@@ -29,7 +30,7 @@ export function holdFindings(situation: Situation, { wasTried, outside, attached
 
 /** The replay finds a node, and the scheduler's last word is still no. */
 export function disagreement({ pod, verdicts }: Situation): Finding {
-  const open = nameNodes(verdicts.filter(fits).map(({ node }) => node));
+  const open = nameNodes(nodesOf(verdicts.filter(fits)));
   return stated({
     code: 'SchedulerDisagrees',
     headline: `it fits ${open} in the replay, but the scheduler's last attempt refused it`,

@@ -7,7 +7,9 @@ import { controllerOf, DEFAULT_SCHEDULER, schedulerOf } from '../../model/pods.j
 import { describeDuration } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { fits } from '../../predicates/verdicts.js';
+import { ageOf, ago } from '../ages.js';
 import type { Advice, Finding, Situation } from '../finding.js';
+import { isOpen } from '../rejections.js';
 import { lastAttempt } from '../scheduler/index.js';
 import { stated } from '../wording.js';
 
@@ -46,8 +48,7 @@ function pulseOf(situation: Situation): Pulse | undefined {
   const lapses = renewed + (lease.spec.leaseDurationSeconds ?? 0) * 1000 + PATIENCE;
   const isAlive = snapshot.now <= lapses;
   if (!isAlive && hasWorkedSince(lapses, situation)) return undefined;
-  const age = describeDuration(snapshot.now - renewed);
-  return { isAlive, evidence: `Its leader last renewed the Lease ${qualifiedName(lease)} ${age} ago.` };
+  return { isAlive, evidence: `Its leader last renewed the Lease ${qualifiedName(lease)} ${ago(renewed, snapshot)}.` };
 }
 
 const checkScheduler = (scheduler: string): Advice =>
@@ -106,10 +107,10 @@ export function lapsedScheduler(situation: Situation): Finding | undefined {
 function overlooked(situation: Situation): Finding | undefined {
   const { pod, snapshot, verdicts, hypothetical } = situation;
   const scheduler = schedulerOf(pod);
-  const age = snapshot.now - Date.parse(pod.metadata.creationTimestamp ?? '');
+  const age = ageOf(pod.metadata.creationTimestamp, snapshot) ?? 0;
   // Where every node rejects the pod, the filters are the better lead.
-  const mayFit = verdicts.some(({ blockers }) => blockers.length === 0) || !snapshot.knows('Node');
-  if (hypothetical || !(age > PATIENCE) || !(mayFit || scheduler !== DEFAULT_SCHEDULER)) return undefined;
+  const mayFit = verdicts.some(isOpen) || !snapshot.knows('Node');
+  if (hypothetical || age <= PATIENCE || !(mayFit || scheduler !== DEFAULT_SCHEDULER)) return undefined;
   const silence = `${scheduler} has said nothing about it in ${describeDuration(age)}`;
   const pulse = pulseOf(situation);
   // While it waits for a volume, a scheduler is silent too; only a replay that fits rules that out.

@@ -6,9 +6,11 @@ import { controllerOf } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
+import { culpritOf } from '../culprits.js';
 import type { Explanation } from '../explanation.js';
 import type { Finding } from '../finding.js';
 import { isQueued, kueueFinding, kueueNeeds, queueOf } from '../outside/kueue.js';
+import { outlookOf } from '../ranking.js';
 import { stated } from '../wording.js';
 import { accountOf, refusalNeeds } from './refusals.js';
 import { endOf, lastFailure, shortfallOf, type Shortfall } from './shortfall.js';
@@ -45,7 +47,7 @@ function suspension(maker: Workload, snapshot: Snapshot): Finding {
   return stated({
     code: 'WorkloadSuspended',
     headline: `${maker.kind} ${name} is ${state}, so it creates no pod`,
-    culprit: `${maker.kind}/${namespace}/${name}`,
+    culprit: culpritOf(maker),
     advice: [
       owner && owner.kind !== 'CronJob'
         ? { title: `resume its owner, ${owner.kind} ${owner.name}` }
@@ -88,6 +90,11 @@ export function explainMissingPods(workload: Workload, snapshot: Snapshot): Expl
   if (have >= wanted) return undefined;
   const finding = isSuspended(maker) ? suspension(maker, snapshot) : refusal(workload, shortfall, snapshot);
   if (!finding) return undefined;
-  const { headline: summary, waitHelps = false } = finding;
-  return { verdict: 'blocked', summary, waitHelps, findings: [finding], intended };
+  return {
+    verdict: 'blocked',
+    summary: finding.headline,
+    waitHelps: outlookOf(finding),
+    findings: [finding],
+    intended,
+  };
 }

@@ -1,26 +1,26 @@
 import type { Refusal } from '../../events/failed-create.js';
-import { gistOf } from '../../events/gist.js';
 import { own } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { nearNames } from '../../model/near-names.js';
 import { listOf } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
-import { quote } from '../wording.js';
+import { culpritOf } from '../culprits.js';
+import { namesOf, says } from '../wording.js';
 import { RETRY_NOTE, type Account, type Refused } from './account.js';
 import { quotaExceeded } from './quota.js';
 
-const says = (who: string, text: string): string[] => (text ? [`${who} says: ${quote(gistOf(text))}`] : []);
+const quoting = (who: string, text: string): string[] => (text ? [says(who, text)] : []);
 
 const inTemplate = ({ workload }: Refused): string => `in ${workload.kind} ${workload.metadata.name}`;
 
 function limitRange(text: string, refused: Refused): Account {
   const namespace = namespaceOf(refused.workload);
-  const names = refused.snapshot.list('LimitRange', namespace).map(({ metadata }) => metadata.name);
+  const names = namesOf(refused.snapshot.list('LimitRange', namespace));
   return {
     code: 'LimitRangeViolated',
     cause: `its resources are outside the bounds of ${names.length > 0 ? `LimitRange ${listOf(names, 3, 'or')}` : 'a LimitRange'}`,
     culprit: `LimitRange/${namespace}`,
-    evidence: says('The API server', text),
+    evidence: quoting('The API server', text),
     advice: [
       {
         title: `bring requests and limits within bounds ${inTemplate(refused)}`,
@@ -40,7 +40,7 @@ function requestAboveLimit(resource: string, text: string, refused: Refused): Ac
     code: 'LimitRangeViolated',
     cause: `its ${resource} request is above the default limit that ${range ? `LimitRange ${range.metadata.name}` : 'admission'} adds`,
     culprit: `LimitRange/${namespace}`,
-    evidence: says('The API server', text),
+    evidence: quoting('The API server', text),
     advice: [{ title: `set a ${resource} limit no lower than the request ${inTemplate(refused)}` }],
   };
 }
@@ -52,9 +52,7 @@ function classMissing(kind: 'PriorityClass' | 'RuntimeClass', name: string, refu
     return { ...about, cause: `${kind} ${name} was missing, and exists now`, evidence: [RETRY_NOTE], waitHelps: true };
   }
   // The built-in priority classes are not for workloads.
-  const names = snapshot
-    .list(kind)
-    .map(({ metadata }) => metadata.name)
+  const names = namesOf(snapshot.list(kind))
     .filter((one) => !one.startsWith('system-'))
     .sort();
   const [near] = nearNames(name, names);
@@ -88,7 +86,7 @@ export function accountOf(refusal: Refusal, refused: Refused): Account {
         code: 'QuotaNeedsResources',
         cause: `ResourceQuota ${refusal.quota} admits only pods that set ${listOf(refusal.keys)}`,
         culprit: `ResourceQuota/${namespace}/${refusal.quota}`,
-        evidence: says('The API server', refusal.text),
+        evidence: quoting('The API server', refusal.text),
         advice: [{ title: `set them for every container ${inTemplate(refused)}` }],
       };
     case 'limitRange':
@@ -115,7 +113,7 @@ export function accountOf(refusal: Refusal, refused: Refused): Account {
         code: 'AdmissionDenied',
         cause: `${judge} ${refusal.name} denies its pods`,
         culprit: `${judge}/${refusal.name}`,
-        evidence: says('It', refusal.detail),
+        evidence: quoting('It', refusal.detail),
         advice: [{ title: `meet the rule ${inTemplate(refused)}, or ask for an exception` }],
       };
     }
@@ -124,7 +122,7 @@ export function accountOf(refusal: Refusal, refused: Refused): Account {
         code: 'WebhookUnreachable',
         cause: `admission webhook ${refusal.name} must approve each pod, and does not answer`,
         culprit: `admission webhook/${refusal.name}`,
-        evidence: says('The API server', refusal.detail),
+        evidence: quoting('The API server', refusal.detail),
         waitHelps: null,
         advice: [
           {
@@ -155,8 +153,8 @@ export function accountOf(refusal: Refusal, refused: Refused): Account {
       return {
         code: 'PodCreationFailed',
         cause: 'the API server refuses to create them',
-        culprit: `${workload.kind}/${namespace}/${workload.metadata.name}`,
-        evidence: says('It', refusal.text),
+        culprit: culpritOf(workload),
+        evidence: quoting('It', refusal.text),
         waitHelps: null,
       };
   }

@@ -1,5 +1,6 @@
 import { gistOf } from '../../events/gist.js';
-import { parseKarpenterEvent } from '../../events/karpenter.js';
+import { isSchedulersRefusal } from '../../events/karpenter.js';
+import { unique } from '../../model/collections.js';
 import { reporterOf } from '../../model/event-times.js';
 import type { KubeEvent, Pod } from '../../model/kube/index.js';
 import { conditionOf, schedulerOf } from '../../model/pods.js';
@@ -26,14 +27,13 @@ const MOST_QUOTED = 2;
 function wordsOf({ schedulerName }: BatchScheduler, { pod, snapshot }: Situation): string[] {
   const condition = conditionOf(pod, 'PodScheduled');
   const isIts = (event: KubeEvent): boolean =>
-    reporterOf(event).toLowerCase().includes(schedulerName) ||
-    (event.reason === 'FailedScheduling' && !parseKarpenterEvent(event));
+    reporterOf(event).toLowerCase().includes(schedulerName) || isSchedulersRefusal(event);
   const events = snapshot.eventsAbout(pod).filter(isIts);
   const messages = [
     condition?.reason === 'SchedulingGated' ? undefined : condition?.message,
     ...events.map(({ message }) => message),
   ];
-  return [...new Set(messages.flatMap((message) => (message ? gistOf(message) : [])))].slice(0, MOST_QUOTED);
+  return unique(messages.flatMap((message) => (message ? gistOf(message) : []))).slice(0, MOST_QUOTED);
 }
 
 export function batchScheduler(scheduler: BatchScheduler): OutsideController {

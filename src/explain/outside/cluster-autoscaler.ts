@@ -5,10 +5,11 @@ import { firstSeen, lastSeen } from '../../model/event-times.js';
 import type { KubeEvent } from '../../model/kube/index.js';
 import { count, listOf } from '../../model/prose.js';
 import { isPoolKey } from '../../model/well-known-labels.js';
+import { ago } from '../ages.js';
 import { isPoolBlocker } from '../misses.js';
 import type { Advice, Finding, Situation } from '../finding.js';
 import { quote, stated } from '../wording.js';
-import { ago, saidAbout, type OutsideController } from './controller.js';
+import { saidAbout, type OutsideController } from './controller.js';
 import { PROVISION_TIME, wantsNewNode } from './new-nodes.js';
 
 const culprit = 'cluster-autoscaler';

@@ -1,7 +1,6 @@
 import { lastSeen } from '../../model/event-times.js';
 import type { KubeEvent, Pod } from '../../model/kube/index.js';
 import { sortBy } from '../../model/collections.js';
-import { describeDuration } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Finding, Situation } from '../finding.js';
@@ -38,11 +37,5 @@ export function saidAbout<Word>(
     ({ event }) => -(Number(event.metadata.resourceVersion) || 0),
   );
 }
-
-export const ago = (time: number, snapshot: Snapshot): string => `${describeDuration(snapshot.now - time)} ago`;
-
-/** How long ago a timestamp was, in milliseconds; 0 if there is none. */
-export const ageOf = (timestamp: string | undefined, snapshot: Snapshot): number =>
-  snapshot.now - (Date.parse(timestamp ?? '') || snapshot.now);
 
 export const gatesOf = (pod: Pod): string[] => (pod.spec.schedulingGates ?? []).map(({ name }) => name);

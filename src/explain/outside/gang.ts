@@ -1,8 +1,7 @@
-import { gistOf } from '../../events/gist.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { conditionOf, DEFAULT_SCHEDULER, schedulerOf } from '../../model/pods.js';
 import type { Finding, Situation } from '../finding.js';
-import { quote, stated } from '../wording.js';
+import { says, stated } from '../wording.js';
 import { gatesOf, type OutsideController } from './controller.js';
 
 const ABOUT_THE_GANG = /pod ?group|gang|minCount/i;
@@ -21,9 +20,7 @@ function findings({ pod, hypothetical }: Situation): Finding[] {
       headline: `it is scheduled together with the other pods of ${kind} ${name}, and ${said ? 'they cannot all be placed' : 'the scheduler has not taken them up'}`,
       culprit: `${kind}/${namespace}/${name}`,
       evidence: [
-        said
-          ? `The scheduler says: ${quote(gistOf(said))}`
-          : `It waits until the ${kind} exists and has its minCount of pods.`,
+        said ? says('The scheduler', said) : `It waits until the ${kind} exists and has its minCount of pods.`,
         'A node that fits this pod alone is not enough.',
       ],
       waitHelps: null,

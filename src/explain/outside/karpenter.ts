@@ -1,17 +1,17 @@
-import { gistOf } from '../../events/gist.js';
 import { parseKarpenterEvent } from '../../events/karpenter.js';
 import { memoize, sortBy } from '../../model/collections.js';
-import { firstSeen } from '../../model/event-times.js';
-import type { KubeEvent, NodePool, Pod } from '../../model/kube/index.js';
+import type { NodePool, Pod } from '../../model/kube/index.js';
 import { conditionOf, controllerOf } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Advice, Finding, Situation } from '../finding.js';
-import { quote, stated } from '../wording.js';
-import { ago, saidAbout, type OutsideController } from './controller.js';
-import { PROVISION_TIME, wantsNewNode } from './new-nodes.js';
+import { isOpen } from '../rejections.js';
+import { says, stated } from '../wording.js';
+import { saidAbout, type OutsideController } from './controller.js';
+import { nodeChosen, nodeComing } from './karpenter-nomination.js';
+import { wantsNewNode } from './new-nodes.js';
 import { exclusionsOf, limitsReached, POOL_LABEL, type LimitReached } from './node-pools.js';
 
 const MOST_POOLS_SHOWN = 5;
@@ -22,7 +22,7 @@ interface PoolFit {
   limits: LimitReached[];
 }
 
-const namesOf = (fits: readonly PoolFit[]): string => listOf(fits.map(({ pool }) => pool.metadata.name));
+const namePools = (fits: readonly PoolFit[]): string => listOf(fits.map(({ pool }) => pool.metadata.name));
 
 /** Whether anything but its own kinds shows that the cluster runs Karpenter. */
 export const showsKarpenter = memoize(
@@ -34,57 +34,6 @@ function needs(pod: Pod, snapshot: Snapshot): Need[] {
   const word = saidAbout(pod, snapshot, parseKarpenterEvent)[0]?.word;
   if (word?.says === 'nominated') return word.nodeClaim ? [{ kind: 'NodeClaim', name: word.nodeClaim }] : [];
   return word || conditionOf(pod, 'PodScheduled')?.reason === 'Unschedulable' ? [{ kind: 'NodePool' }] : [];
-}
-
-function nodeComing(claimName: string, event: KubeEvent, { snapshot }: Situation): Finding {
-  const claim = snapshot.get('NodeClaim', claimName);
-  const since = Math.min(Date.parse(claim?.metadata.creationTimestamp ?? '') || Infinity, firstSeen(event));
-  const culprit = `NodeClaim/${claimName}`;
-  const advice = [
-    { title: 'see what the NodeClaim is waiting for', calls: [{ args: ['describe', 'nodeclaim', claimName] }] },
-  ];
-  const step = ['Launched', 'Registered', 'Initialized']
-    .map((type) => claim && conditionOf(claim, type))
-    .find((condition) => condition && condition.status !== 'True');
-  const evidence = step
-    ? [`The NodeClaim is not ${step.type.toLowerCase()} yet${step.message ? `: ${quote(gistOf(step.message))}` : '.'}`]
-    : [];
-  // A launch that is merely under way is `Unknown` too, but awaits reconciliation.
-  if (
-    step?.type === 'Launched' &&
-    (step.status === 'False' || !/^(AwaitingReconciliation)?$/.test(step.reason ?? ''))
-  ) {
-    const headline = `Karpenter cannot launch the node that it chose for the pod (NodeClaim ${claimName})`;
-    return stated({ code: 'ScaleUpFailed', headline, culprit, evidence, waitHelps: null, advice });
-  }
-  const asked = `Karpenter asked for a new node ${ago(since, snapshot)} (NodeClaim ${claimName})`;
-  if (snapshot.now - since <= PROVISION_TIME) {
-    return stated({ code: 'ScaleUpUnderWay', headline: asked, culprit, evidence, waitHelps: true });
-  }
-  const isGone = !claim && snapshot.knows('NodeClaim', undefined, claimName);
-  return stated({
-    code: 'ScaleUpOverdue',
-    headline: `${asked}, and none has taken the pod`,
-    culprit,
-    evidence: isGone ? ['The NodeClaim no longer exists.'] : evidence,
-    advice: isGone ? [{ title: "look for the reason in Karpenter's log" }] : advice,
-  });
-}
-
-function nodeChosen(node: string, event: KubeEvent, { snapshot }: Situation): Finding {
-  const since = firstSeen(event);
-  const headline = `Karpenter chose node ${node} for the pod ${ago(since, snapshot)}, so it adds no other`;
-  const isOverdue = snapshot.now - since > PROVISION_TIME;
-  return stated({
-    code: isOverdue ? 'ScaleUpOverdue' : 'ScaleUpUnderWay',
-    headline,
-    culprit: `Node/${node}`,
-    evidence: ["Karpenter counts on a node's start-up taints being lifted."],
-    waitHelps: !isOverdue,
-    advice: isOverdue
-      ? [{ title: 'see why the node does not become ready', calls: [{ args: ['describe', 'node', node] }] }]
-      : [],
-  });
 }
 
 /** Room for one more node as large as the pool's largest, or twice the pod if that is more. */
@@ -117,7 +66,7 @@ function limitFinding(full: readonly [PoolFit, ...PoolFit[]], snapshot: Snapshot
   );
   return stated({
     code: 'NodePoolLimitReached',
-    headline: `Karpenter adds no node, as ${full.length === 1 ? `NodePool ${namesOf(full)} is at its limit` : `NodePools ${namesOf(full)} are at their limits`}`,
+    headline: `Karpenter adds no node, as ${full.length === 1 ? `NodePool ${namePools(full)} is at its limit` : `NodePools ${namePools(full)} are at their limits`}`,
     culprit: `NodePool/${full[0].pool.metadata.name}`,
     evidence,
     advice: [raiseLimits(full[0], snapshot)],
@@ -156,12 +105,12 @@ function refusalFinding(cause: string, atLimit: boolean, open: readonly PoolFit[
         `NodePool ${metadata.name} has ${status?.resources?.[resource] ?? '0'} ${resource} of its limit of ${limit}.`,
     ),
   );
-  const pools = open.length > 0 ? `NodePool ${namesOf(open)}` : 'a NodePool';
+  const pools = open.length > 0 ? `NodePool ${namePools(open)}` : 'a NodePool';
   return stated({
     code: atLimit ? 'NodePoolLimitReached' : 'NoNodePoolMatches',
     headline: `Karpenter adds no node, as ${atLimit ? `any that suits the pod would exceed the limits of ${pools}` : 'it finds none to launch that would take the pod'}`,
     culprit: open[0] ? `NodePool/${open[0].pool.metadata.name}` : 'karpenter',
-    evidence: [`Karpenter says: ${quote(gistOf(cause))}`, ...(atLimit ? limits : [])],
+    evidence: [says('Karpenter', cause), ...(atLimit ? limits : [])],
     advice: [
       {
         title: atLimit ? `raise the limits of ${pools}` : `let ${pools} make a node that suits the pod`,
@@ -174,7 +123,7 @@ function refusalFinding(cause: string, atLimit: boolean, open: readonly PoolFit[
 const mayLaunch = (open: readonly PoolFit[], { hypothetical }: Situation): Finding =>
   stated({
     code: 'NodePoolMayLaunch',
-    headline: `Karpenter may add a node, as nothing in NodePool ${namesOf(open)} rules the pod out`,
+    headline: `Karpenter may add a node, as nothing in NodePool ${namePools(open)} rules the pod out`,
     culprit: 'karpenter',
     evidence: hypothetical ? [] : ['It has not nominated one, which it normally does within seconds.'],
     waitHelps: null,
@@ -201,7 +150,7 @@ function findings(situation: Situation): Finding[] {
   }
   // Karpenter launches no node for these, and says nothing of them.
   const isIgnored = controllerOf(pod)?.kind === 'DaemonSet' || pod.status?.nominatedNodeName !== undefined;
-  if (!said && (isIgnored || situation.verdicts.some(({ blockers }) => blockers.length === 0))) return [];
+  if (!said && (isIgnored || situation.verdicts.some(isOpen))) return [];
 
   const fits = pools.map((pool) => ({
     pool,

@@ -1,4 +1,3 @@
-import { gistOf } from '../../events/gist.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import { own } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
@@ -7,9 +6,10 @@ import { conditionOf } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
+import { ageOf } from '../ages.js';
 import type { Advice, Finding } from '../finding.js';
-import { quote, stated } from '../wording.js';
-import { ageOf, gatesOf, type OutsideController } from './controller.js';
+import { says, stated } from '../wording.js';
+import { gatesOf, type OutsideController } from './controller.js';
 
 const PREFIX = 'kueue.x-k8s.io/';
 /** Kueue acts within seconds; after this long its silence means something. */
@@ -96,7 +96,7 @@ function standingOf(workload: KueueWorkload, snapshot: Snapshot): Standing {
     };
   }
   if (admitted?.status === 'True') {
-    const isLate = ageOf(admitted.lastTransitionTime, snapshot) > PATIENCE;
+    const isLate = (ageOf(admitted.lastTransitionTime, snapshot) ?? 0) > PATIENCE;
     return isLate
       ? { state: ', though it has been admitted', waitHelps: null, advice: CHECK_KUEUE }
       : { state: ', but has just admitted it', waitHelps: true };
@@ -132,7 +132,7 @@ export function kueueFinding(object: Queued, how: string, snapshot: Snapshot): F
     headline: `Kueue holds it in ${queue ? `queue ${queue}` : 'its queue'}${state}`,
     culprit: `LocalQueue/${namespaceOf(object)}/${queue ?? ''}`,
     evidence: [
-      ...(said ? [`Workload ${name} says: ${quote(gistOf(said))}`] : []),
+      ...(said ? [says(`Workload ${name}`, said)] : []),
       ...(isAbsent && own(object.metadata.labels, `${PREFIX}pod-group-name`)
         ? ['A pod group gets its Workload only once all its pods exist.']
         : []),

@@ -1,16 +1,16 @@
 // Holds a pod against a Karpenter NodePool. The cloud's instance types are not known, so a pool is only ever ruled out.
 import { isDefined, own, unique } from '../../model/collections.js';
-import { namespaceOf } from '../../model/kinds.js';
 import type { NodePool, Pod, Requirement } from '../../model/kube/index.js';
-import { claimNamesOf, conditionOf, isTerminating } from '../../model/pods.js';
+import { conditionOf, isTerminating } from '../../model/pods.js';
 import { amountOf } from '../../model/quantity.js';
 import { podRequests } from '../../model/requests.js';
 import { describeRequirement, labelRequirements, meets, parseInt64 } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { classNameOf } from '../../model/storage.js';
 import { describeTaint, isHardTaint, isTolerated } from '../../model/taints.js';
 import { behaviourOf } from '../../model/versions.js';
 import { HOSTNAME, isRetiredKey, otherNameOf, ZONE } from '../../model/well-known-labels.js';
+import { chainsOf } from '../storage/chain.js';
+import { affinityTerms, topologyTerms, type Terms } from '../storage/places.js';
 
 export const POOL_LABEL = 'karpenter.sh/nodepool';
 
@@ -21,7 +21,7 @@ const PROVIDED =
 /** One thing that the pod wants of its node. Any one of the terms will do. */
 interface Wish {
   who: string;
-  terms: readonly (readonly Requirement[])[];
+  terms: Terms;
 }
 
 export interface LimitReached {
@@ -69,17 +69,13 @@ function conflictOf(wanted: readonly Requirement[], offered: readonly Requiremen
 }
 
 function volumeWishes(pod: Pod, snapshot: Snapshot): Wish[] {
-  return claimNamesOf(pod).flatMap((name): Wish[] => {
-    const claim = snapshot.get('PersistentVolumeClaim', name, namespaceOf(pod));
-    if (!claim) return [];
-    const volume = snapshot.get('PersistentVolume', claim.spec.volumeName ?? '');
-    const storageClass = snapshot.get('StorageClass', classNameOf(claim) ?? '');
+  return chainsOf({ pod, snapshot }).flatMap((chain): Wish[] => {
+    if (!chain.claim) return [];
+    const { name, volume, storageClass } = chain;
     const terms = volume
-      ? volume.spec.nodeAffinity?.required?.nodeSelectorTerms?.map((term) => term.matchExpressions ?? [])
-      : storageClass?.allowedTopologies?.map((term) =>
-          (term.matchLabelExpressions ?? []).map((one) => ({ ...one, operator: 'In' })),
-        );
-    return terms?.length ? [{ who: `claim ${name}`, terms }] : [];
+      ? affinityTerms(volume.spec.nodeAffinity?.required)
+      : storageClass && topologyTerms(storageClass);
+    return terms ? [{ who: `claim ${name}`, terms }] : [];
   });
 }
 
@@ -87,10 +83,10 @@ function labelConflicts(pool: NodePool, pod: Pod, snapshot: Snapshot): string[] 
   const { metadata, spec } = pool.spec?.template ?? {};
   const labels = { ...metadata?.labels, [POOL_LABEL]: pool.metadata.name };
   const offered = [...labelRequirements(labels), ...(spec?.requirements ?? [])].map(canonical);
-  const affinity = pod.spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
+  const affinity = pod.spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
   const wishes: Wish[] = [
     ...labelRequirements(pod.spec.nodeSelector).map((requirement) => ({ who: 'the pod', terms: [[requirement]] })),
-    ...(affinity ? [{ who: 'the pod', terms: affinity.map((term) => term.matchExpressions ?? []) }] : []),
+    { who: 'the pod', terms: affinityTerms(affinity) },
     ...volumeWishes(pod, snapshot),
   ];
   return wishes.flatMap(({ who, terms }) => {

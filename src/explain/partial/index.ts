@@ -4,9 +4,10 @@ import { sortBy, unique } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';
 import { listOf } from '../../model/prose.js';
 import { RULE_NAMES, type RuleName } from '../../model/report.js';
+import { specCulprit } from '../culprits.js';
 import type { Advice, Finding, Situation } from '../finding.js';
-import { workloadOf } from '../placement/scope.js';
 import { bestOutlook, outlookOf, type Ranking } from '../ranking.js';
+import { isOpen, nodesOf } from '../rejections.js';
 import type { Attempt } from '../scheduler/index.js';
 import { nameNodes, quote, stated } from '../wording.js';
 import { describeClaims, isVolumeRule, tell } from './reasons.js';
@@ -37,7 +38,7 @@ function countedFindings(situation: Situation, reasons: readonly CountedReason[]
   ).map((reason) =>
     stated({
       ...tell(tallyOf(reason, total, selectorIsMet), situation),
-      culprit: workloadOf(situation),
+      culprit: specCulprit(situation),
       rules: reason.rule && [reason.rule],
     }),
   );
@@ -47,7 +48,7 @@ const quoted = (situation: Situation, text: string, rule?: RuleName): Finding =>
   stated({
     code: 'SchedulerRejected',
     headline: `the scheduler says ${quote(text)}`,
-    culprit: workloadOf(situation),
+    culprit: specCulprit(situation),
     rules: rule && [rule],
     evidence: isVolumeRule(rule) ? describeClaims(situation) : [],
     waitHelps: null,
@@ -55,14 +56,14 @@ const quoted = (situation: Situation, text: string, rule?: RuleName): Finding =>
 
 function refusalsIn(situation: Situation, { message, text }: Attempt): Finding[] {
   const open = openRules(situation);
-  const isOpen = (rule?: RuleName): boolean => (rule ? open.includes(rule) : !situation.snapshot.knows('Node'));
+  const isUnchecked = (rule?: RuleName): boolean => (rule ? open.includes(rule) : !situation.snapshot.knows('Node'));
   if (message.kind === 'noFit' && message.reasons.length > 0) {
-    const reasons = message.reasons.filter(({ rule }) => isOpen(rule));
+    const reasons = message.reasons.filter(({ rule }) => isUnchecked(rule));
     return countedFindings(situation, reasons, message.nodes ?? 0);
   }
   const podWide = message.kind === 'noFit' ? message.podWide : undefined;
   const rule = message.kind === 'volumeWait' ? 'VolumeBinding' : podWide?.rule;
-  return isOpen(rule) ? [quoted(situation, podWide?.text ?? text, rule)] : [];
+  return isUnchecked(rule) ? [quoted(situation, podWide?.text ?? text, rule)] : [];
 }
 
 function askAdministrator({ pod, snapshot }: Situation): Advice[] {
@@ -109,7 +110,7 @@ export function reportedRanking(
 }
 
 export function uncheckedFinding(situation: Situation): Finding {
-  const open = situation.verdicts.filter(({ blockers }) => blockers.length === 0).map(({ node }) => node);
+  const open = nodesOf(situation.verdicts.filter(isOpen));
   return stated({
     code: 'RulesUnchecked',
     headline: situation.snapshot.knows('Node')

@@ -1,7 +1,5 @@
 // Each of the scheduler's counted reasons, told with what the pod asks for and what stays open.
-import { namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
-import { claimNamesOf } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import type { RuleName } from '../../model/report.js';
@@ -16,9 +14,11 @@ import { isExtendedResource } from '../misses.js';
 import { requestOrigins } from '../placement/request-origin.js';
 import { describeBudget } from '../placement/rollout.js';
 import { contradictory } from '../placement/selectors.js';
+import { namePods } from '../pod-names.js';
 import { describeSelection, nodeTermsOf } from '../selector-misses.js';
 import { contradiction, requestSlip } from '../slips.js';
-import { describeOwnTolerations, HAS, IS, namePods, quote } from '../wording.js';
+import { chainsOf } from '../storage/chain.js';
+import { describeOwnTolerations, HAS, IS, quote } from '../wording.js';
 import type { Tally } from './tally.js';
 
 type Told = Pick<Finding, 'code' | 'headline' | 'evidence' | 'waitHelps'>;
@@ -119,9 +119,9 @@ function wrongCompany({ reason, nodes }: Tally, { pod }: Situation): Told | unde
 
 export const isVolumeRule = (rule: RuleName | undefined): boolean => rule?.includes('Volume') ?? false;
 
-export const describeClaims = ({ pod, snapshot }: Situation): string[] =>
-  claimNamesOf(pod).map((name) => {
-    const volume = snapshot.get('PersistentVolumeClaim', name, namespaceOf(pod))?.spec.volumeName;
+export const describeClaims = (situation: Situation): string[] =>
+  chainsOf(situation).map(({ name, claim }) => {
+    const volume = claim?.spec.volumeName;
     return `It mounts claim ${name}${volume ? `, which is bound to ${volume}` : ''}.`;
   });
 

@@ -7,9 +7,11 @@ import { listOf } from '../../model/prose.js';
 import { describeSelector } from '../../model/selectors.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
 import { requiredTerms } from '../../predicates/inter-pod-affinity/terms.js';
+import { culpritOf, isSibling, specCulprit } from '../culprits.js';
+import { namePods, namePodsIn } from '../pod-names.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
-import { HAS, namePods, namePodsIn, valuesOf } from '../wording.js';
-import { isSibling, locate, nodesThat, theNodes, workloadOf, type Draft, type Located, type Scope } from './scope.js';
+import { HAS, valuesOf } from '../wording.js';
+import { locate, nodesThat, theNodes, type Draft, type Located, type Scope } from './scope.js';
 
 type Conflicts = Alike<'antiAffinity' | 'repelled'>;
 
@@ -44,7 +46,7 @@ function avoids(scope: Scope, alike: Alike<'antiAffinity'>): Draft {
     headline: isOwn
       ? `its anti-affinity allows one replica per ${term.topologyKey}, and ${taken}`
       : `its anti-affinity keeps it away from ${namePodsIn(holders, 'and')}, which rules out ${theNodes(scope, nodes)}`,
-    culprit: workloadOf(scope),
+    culprit: specCulprit(scope),
     evidence: [
       ...(isOwn ? [] : [`The rule avoids ${describeRule(term)}.`]),
       ...(isMutual
@@ -66,7 +68,7 @@ function repelled(scope: Scope, alike: Alike<'repelled'>): Draft {
   return {
     code: 'RepelledByOtherPod',
     headline: `the anti-affinity of ${namePodsIn(holdersOf(alike), 'and')} keeps it off ${theNodes(scope, nodesOf(alike))}`,
-    culprit: `${owner.kind}/${qualifiedName(owner)}`,
+    culprit: culpritOf(owner),
     evidence: [
       `The rule is on ${qualifiedName(first)}, not on this pod. It repels ${describeRule(term)}.`,
       ...evidence,

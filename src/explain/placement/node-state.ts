@@ -5,9 +5,11 @@ import { conditionOf, isReady } from '../../model/pods.js';
 import { describeDuration } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { managedTaintPurpose } from '../../model/taints.js';
+import { ageOf } from '../ages.js';
 import type { Advice } from '../finding.js';
+import { namePods } from '../pod-names.js';
 import { alikeRejections, nodesOf, rejectionsOf, type Alike, type Rejection } from '../rejections.js';
-import { IS, namePods, quote } from '../wording.js';
+import { IS, quote } from '../wording.js';
 import { locate, nodesThat, type Draft, type Located, type Scope } from './scope.js';
 
 /** A node that is starting or briefly unwell may right itself within this time. */
@@ -21,9 +23,6 @@ const CONDITIONS: Readonly<Record<string, readonly [type: string, state: string]
   'pid-pressure': ['PIDPressure', 'short of process IDs'],
   'network-unavailable': ['NetworkUnavailable', 'without a pod network'],
 };
-
-const ageOf = ({ snapshot }: Scope, time: string | undefined): number | undefined =>
-  time === undefined ? undefined : snapshot.now - Date.parse(time);
 
 const mayYetSettle = (age: number | undefined): false | null =>
   age !== undefined && age > SETTLING_TIME ? false : null;
@@ -58,7 +57,7 @@ function repairAdvice(node: NodeInfo, condition: Condition | undefined): Advice 
 function unhealthy(scope: Scope, nodes: readonly NodeInfo[], node: NodeInfo, key: string): Draft {
   const [type, state] = own(CONDITIONS, key.slice(key.indexOf('/') + 1)) ?? ['', `marked ${key}`];
   const condition = conditionOf(node.node, type);
-  const age = ageOf(scope, condition?.lastTransitionTime);
+  const age = ageOf(condition?.lastTransitionTime, scope.snapshot);
   return {
     code: 'NodeUnhealthy',
     headline: `${nodesThat(scope, nodes, IS)} ${state}`,
@@ -77,7 +76,7 @@ function starterOf(key: string): string {
 
 function uninitialized(scope: Scope, nodes: readonly NodeInfo[], node: NodeInfo, key: string): Draft {
   const starter = starterOf(key);
-  const age = ageOf(scope, node.node.metadata.creationTimestamp);
+  const age = ageOf(node.node.metadata.creationTimestamp, scope.snapshot);
   const isAgent = managedTaintPurpose(key) === 'agentStartup';
   const unready = isAgent ? node.pods.filter((pod) => !isReady(pod)) : [];
   return {

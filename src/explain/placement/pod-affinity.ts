@@ -6,10 +6,12 @@ import { isFinished, isPlaced, isSamePod } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { describeLabel, describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
 import { requiredTerms, targetsOf } from '../../predicates/inter-pod-affinity/terms.js';
+import { specCulprit } from '../culprits.js';
+import { namePods } from '../pod-names.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
-import { requirementSlip } from '../slips.js';
-import { describeDomain, namePods } from '../wording.js';
-import { locate, nodesThat, workloadOf, type Draft, type Located, type Scope } from './scope.js';
+import { describeDomain } from '../wording.js';
+import { nearTopologyKey } from './domains.js';
+import { locate, nodesThat, type Draft, type Located, type Scope } from './scope.js';
 
 function describeNamespaces({ namespaces = [], namespaceSelector }: PodAffinityTerm, pod: Pod): string {
   if (namespaceSelector)
@@ -35,12 +37,11 @@ function nearLabel({ labelSelector = {} }: PodAffinityTerm, neighbours: readonly
 
 function keyMissing(scope: Scope, alike: Alike<'affinityUnmet'>): Draft {
   const { topologyKey } = alike[0].blocker.term;
-  const slip = requirementSlip({ key: topologyKey, operator: 'Exists' }, scope.snapshot.nodes);
   return {
     code: 'PodAffinityUnmet',
     headline: `its pod affinity goes by the label ${topologyKey}, which ${nodesThat(scope, nodesOf(alike), ['lacks', 'lack'])}`,
     culprit: `Label/${topologyKey}`,
-    evidence: slip ? [`Nodes have ${slip.meant}, which is probably the key that was meant.`] : [],
+    evidence: nearTopologyKey(scope, topologyKey),
   };
 }
 
@@ -50,7 +51,7 @@ function wrongNamespace(scope: Scope, term: PodAffinityTerm, matching: readonly 
   return {
     code: 'PodAffinityWrongNamespace',
     headline: `${wish(term)}, and those are in namespace ${listOf(namespaces)}, where its affinity does not look`,
-    culprit: workloadOf(scope),
+    culprit: specCulprit(scope),
     evidence: [
       `The labels match ${namePods(matching)}.`,
       isImplicit

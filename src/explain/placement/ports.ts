@@ -2,9 +2,11 @@ import { unique } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';
 import { revisionOf } from '../../model/owners.js';
 import { isTerminating } from '../../model/pods.js';
+import { isSibling } from '../culprits.js';
+import { namePods } from '../pod-names.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
-import { describePort, namePods } from '../wording.js';
-import { isSibling, locate, theNodes, type Located, type Scope } from './scope.js';
+import { describePort } from '../wording.js';
+import { locate, theNodes, type Located, type Scope } from './scope.js';
 
 function portTaken(scope: Scope, alike: Alike<'portTaken'>): Located {
   const { pod, owners } = scope;

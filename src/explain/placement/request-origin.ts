@@ -9,6 +9,7 @@ import { listOf } from '../../model/prose.js';
 import { amountOf, describeAmount } from '../../model/quantity.js';
 import { behaviourOf } from '../../model/versions.js';
 import type { Situation } from '../finding.js';
+import { isExtendedResource } from '../misses.js';
 
 const requestOf = ({ resources }: { resources?: Resources }, resource: string): bigint =>
   amountOf(resource, own(resources?.requests, resource));
@@ -41,7 +42,7 @@ function sourceOf(situation: Situation, container: Container, resource: string):
   const fromLimitRange = `no ${resource} request is written, so ${limitRange ? `LimitRange ${limitRange}` : 'a LimitRange'} supplies its default`;
   if (wasDefaulted(situation, container, resource)) return fromLimitRange;
   const limit = amountOf(resource, own(container.resources?.limits, resource));
-  const equalsLimit = limit === requestOf(container, resource) && !resource.includes('/');
+  const equalsLimit = limit === requestOf(container, resource) && !isExtendedResource(resource);
   if (!maker) return equalsLimit ? 'the request equals the limit, as it does when only a limit is written' : undefined;
   if (!written) return 'not in the template, so a webhook probably added it';
   if (own(written.resources?.requests, resource) !== undefined) return undefined;

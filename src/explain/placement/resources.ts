@@ -7,12 +7,14 @@ import { describeAmount } from '../../model/quantity.js';
 import type { ResourceBar } from '../../model/report.js';
 import { allocatableOf, placedRequests } from '../../model/requests.js';
 import { tenancyOf } from '../../model/tenancy.js';
+import { specCulprit } from '../culprits.js';
 import { isSpecialResource } from '../misses.js';
+import { namePods } from '../pod-names.js';
 import { alikeRejections, freeOf, nodesOf, type Alike, type Rejection } from '../rejections.js';
 import { requestSlip } from '../slips.js';
-import { HAS, IS, nameNodes, namePods } from '../wording.js';
+import { HAS, IS, nameNodes } from '../wording.js';
 import { requestOrigins } from './request-origin.js';
-import { locate, nodesThat, noNode, workloadOf, type Draft, type Located, type Scope } from './scope.js';
+import { locate, nodesThat, noNode, type Draft, type Located, type Scope } from './scope.js';
 import { notOffered } from './unoffered.js';
 
 type Shortage = Rejection<'insufficient'>;
@@ -104,7 +106,7 @@ function tooLarge(scope: Scope, shortages: Shortages): Draft {
     return {
       code: 'RequestMistyped',
       headline: `${asked}, where ${meant} was probably meant`,
-      culprit: workloadOf(scope),
+      culprit: specCulprit(scope),
       evidence: [`${unit}The largest node has ${describeAmount(resource, largest(sizes))}.`, ...origins],
     };
   }
@@ -115,7 +117,7 @@ function tooLarge(scope: Scope, shortages: Shortages): Draft {
       shortages.length === 1
         ? `${asked}, and ${nodesThat(scope, [biggest.node], HAS)} only ${size} even when empty`
         : `${asked}, and ${noNode(scope)} has more than ${size} even when empty`,
-    culprit: workloadOf(scope),
+    culprit: specCulprit(scope),
     evidence: [...origins, ...(bigEnough.length > 0 ? [`Large enough, but ruled out: ${nameNodes(bigEnough)}.`] : [])],
     bars: barsOf([biggest]),
   };

@@ -2,8 +2,11 @@ import { unique } from '../../model/collections.js';
 import { count } from '../../model/prose.js';
 import { prepareFilters } from '../../predicates/index.js';
 import { stalledRollout, type StalledRollout } from '../../simulate/rollout-state.js';
-import { namePods, stated } from '../wording.js';
-import { workloadOf, type Located, type Scope } from './scope.js';
+import { specCulprit } from '../culprits.js';
+import { namePods } from '../pod-names.js';
+import { nodesOf } from '../rejections.js';
+import { stated } from '../wording.js';
+import type { Located, Scope } from './scope.js';
 
 export function describeBudget({ deployment: { spec }, maxUnavailable }: StalledRollout): string {
   const written = spec.strategy?.rollingUpdate?.maxUnavailable ?? '25%';
@@ -25,9 +28,9 @@ export function rolloutFindings(scope: Scope): Located[] {
   const finding = stated({
     code: 'RolloutDeadlock',
     headline: 'its rollout is deadlocked: the old pods are in its way, and none may stop until a new one is ready',
-    culprit: workloadOf(scope),
+    culprit: specCulprit(scope),
     rules: unique(opened.flatMap(({ blockers }) => blockers.map(({ rule }) => rule))),
     evidence: [`It would fit without ${namePods(rollout.oldPods)}, but ${describeBudget(rollout)}.`],
   });
-  return [{ finding, nodes: opened.map(({ node }) => node) }];
+  return [{ finding, nodes: nodesOf(opened) }];
 }

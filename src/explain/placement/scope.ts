@@ -1,7 +1,4 @@
 import { sortBy, unique } from '../../model/collections.js';
-import { qualifiedName } from '../../model/kinds.js';
-import type { Pod } from '../../model/kube/index.js';
-import { ownersOf } from '../../model/owners.js';
 import { count } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import type { Behaviour } from '../../model/versions.js';
@@ -52,13 +49,3 @@ export const nodesThat = (scope: Scope, nodes: readonly NodeInfo[], [one, many]:
 /** `no node`, or a narrower phrase where other nodes were never meant. */
 export const noNode = ({ meant, verdicts }: Scope): string =>
   meant.length < verdicts.length ? 'no node meant for it' : 'no node';
-
-/** The culprit where the pod's own spec is at fault. */
-export function workloadOf({ pod, owners }: Situation): string {
-  const top = owners.top ?? pod;
-  return `${top.kind}/${qualifiedName(top)}`;
-}
-
-/** Whether another pod is of the same workload, in any revision. */
-export const isSibling = ({ owners, snapshot }: Situation, other: Pod): boolean =>
-  owners.top !== undefined && ownersOf(other, snapshot).top === owners.top;

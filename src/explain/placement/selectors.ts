@@ -4,12 +4,13 @@ import { count, listOf } from '../../model/prose.js';
 import { describeLabel, describeRequirement, meets } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { isRetiredKey } from '../../model/well-known-labels.js';
+import { specCulprit } from '../culprits.js';
 import type { Situation } from '../finding.js';
 import { nodesOf, pinOf, rejectionsOf, type Rejection } from '../rejections.js';
 import { describeSelection, selectorMisses, unexplained, type SelectorMiss } from '../selector-misses.js';
 import type { Contradiction, RequirementSlip } from '../slips.js';
 import { describeValues, nameNodes } from '../wording.js';
-import { locate, someNodes, workloadOf, type Draft, type Located, type Scope } from './scope.js';
+import { locate, someNodes, type Draft, type Located, type Scope } from './scope.js';
 
 const MOST_VALUES = 4;
 
@@ -49,7 +50,7 @@ export function contradictory(situation: Situation, { key, values }: Contradicti
   return {
     code: 'NodeSelectorContradictory',
     headline: `its node affinity wants ${key} to be ${listOf(values)} at once`,
-    culprit: workloadOf(situation),
+    culprit: specCulprit(situation),
     evidence: [
       'The expressions of one term are ANDed, and a label has one value. For "or", list the values in one expression.',
     ],
@@ -72,7 +73,7 @@ function mistyped(scope: Scope, miss: SelectorMiss, slip: RequirementSlip, nodes
   return {
     code: slip.kind === 'renamedKey' ? 'NodeLabelRenamed' : 'NodeSelectorMistyped',
     headline: `its ${fieldOf(miss)} wants ${textOf(miss)}, but ${has}`,
-    culprit: slip.kind === 'renamedKey' ? `Label/${slip.written}` : workloadOf(scope),
+    culprit: slip.kind === 'renamedKey' ? `Label/${slip.written}` : specCulprit(scope),
     evidence: [describeSlip(slip), ...originOf(scope, miss)],
   };
 }
@@ -102,7 +103,7 @@ function unmatched(scope: Scope, misses: readonly [SelectorMiss, ...SelectorMiss
 const emptyTerms = (scope: Scope): Draft => ({
   code: 'NodeSelectorContradictory',
   headline: 'its required node affinity has only empty terms, and an empty term matches no node',
-  culprit: workloadOf(scope),
+  culprit: specCulprit(scope),
 });
 
 const pinnedToNothing = ({ owners }: Scope, pin: string): Draft => ({

@@ -4,32 +4,28 @@ import { podsOf, revisionOf } from '../../model/owners.js';
 import { isPlaced, isTerminating } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import { describeSelector, matchesSelector } from '../../model/selectors.js';
-import type { BlockerOf } from '../../predicates/blockers.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import { describeRejection } from '../blocker-messages.js';
+import { specCulprit } from '../culprits.js';
 import { distanceOf, tellingBlockers } from '../misses.js';
-import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
-import { requirementSlip } from '../slips.js';
+import { alikeRejections, isSelected, nodesOf, type Alike } from '../rejections.js';
 import { valuesOf } from '../wording.js';
-import { locate, nodesThat, theNodes, workloadOf, type Draft, type Located, type Scope } from './scope.js';
+import { emptiestDomains, hasTooFewDomains, nearTopologyKey, type Skew } from './domains.js';
+import { locate, nodesThat, theNodes, type Draft, type Located, type Scope } from './scope.js';
 import { wantedNode } from './wanted-node.js';
-
-type Skew = BlockerOf<'skewExceeded'>;
 
 const MOST_DOMAINS = 5;
 
 function keyMissing(scope: Scope, alike: Alike<'spreadKeyMissing'>): Draft {
   const { topologyKey } = alike[0].blocker.constraint;
-  const { nodes } = scope.snapshot;
-  const slip = requirementSlip({ key: topologyKey, operator: 'Exists' }, nodes);
-  const isOnNoNode = nodes.every(({ labels }) => own(labels, topologyKey) === undefined);
+  const isOnNoNode = valuesOf(scope.snapshot.nodes, topologyKey).length === 0;
   const lack = isOnNoNode ? 'no node has' : nodesThat(scope, nodesOf(alike), ['lacks', 'lack']);
   return {
     code: 'SpreadKeyMissing',
     headline: `it must spread over ${topologyKey}, a label that ${lack}`,
     culprit: `Label/${topologyKey}`,
     evidence: [
-      ...(slip ? [`Nodes have ${slip.meant}, which is probably the key that was meant.`] : []),
+      ...nearTopologyKey(scope, topologyKey),
       'With whenUnsatisfiable: DoNotSchedule, a node without the label takes no replica, not even the first.',
     ],
   };
@@ -50,8 +46,8 @@ function describeCounts({ counts, constraint }: Skew): string {
 
 /** The node that comes nearest to taking the pod in a domain that has the fewest pods. */
 function nearestInEmptiest({ verdicts }: Scope, { counts, minimum, constraint }: Skew): NodeVerdict | undefined {
-  const isCounted = ({ blockers }: NodeVerdict): boolean =>
-    constraint.nodeAffinityPolicy === 'Ignore' || blockers.every(({ rule }) => rule !== 'NodeAffinity');
+  const isCounted = (verdict: NodeVerdict): boolean =>
+    constraint.nodeAffinityPolicy === 'Ignore' || isSelected(verdict);
   const isEmptiest = ({ node }: NodeVerdict): boolean =>
     counts.get(own(node.labels, constraint.topologyKey) ?? '') === minimum;
   return sortBy(verdicts.filter(isEmptiest).filter(isCounted), distanceOf)[0];
@@ -93,7 +89,7 @@ function tooFewDomains(scope: Scope, skew: Skew): Draft {
   return {
     code: 'SpreadMinDomainsUnmet',
     headline: `it must spread over ${minDomains} values of ${topologyKey} (minDomains), and its nodes have only ${skew.counts.size}`,
-    culprit: workloadOf(scope),
+    culprit: specCulprit(scope),
     evidence: [
       describeCounts(skew),
       `With too few domains the minimum is taken as 0, so each holds at most ${count(maxSkew, 'pod')} (maxSkew).`,
@@ -109,7 +105,7 @@ function skewed(scope: Scope, alike: Alike<'skewExceeded'>): Draft {
   const { topologyKey, maxSkew } = constraint;
   const emptiest = nearestInEmptiest(scope, skew);
   const [blocker] = emptiest ? tellingBlockers(emptiest) : [];
-  const draft = { code: 'SpreadSkewExceeded', culprit: workloadOf(scope) } as const;
+  const draft = { code: 'SpreadSkewExceeded', culprit: specCulprit(scope) } as const;
   const counted = [describeCounts(skew), ...oldRevisionHint(scope, constraint)];
   if (!emptiest || !blocker) {
     const headline = `on ${theNodes(scope, nodesOf(alike))} it would exceed its maxSkew of ${maxSkew} over ${topologyKey}`;
@@ -117,7 +113,7 @@ function skewed(scope: Scope, alike: Alike<'skewExceeded'>): Draft {
   }
   const { node } = emptiest;
   const domain = own(node.labels, topologyKey) ?? '';
-  const tied = [...skew.counts.values()].filter((pods) => pods === minimum).length;
+  const tied = emptiestDomains(skew).length;
   const where = tied > 1 ? `one of ${tied} domains such as ${domain}` : domain;
   return {
     ...draft,
@@ -131,14 +127,15 @@ function skewed(scope: Scope, alike: Alike<'skewExceeded'>): Draft {
 }
 
 export function spreadFindings(scope: Scope): Located[] {
-  const hasTooFewDomains = ({ counts, constraint }: Skew): boolean =>
-    scope.behaviour.minDomains && counts.size < (constraint.minDomains ?? 0);
   return [
     ...alikeRejections(scope.meant, 'spreadKeyMissing', ({ constraint }) => constraint.topologyKey).map((alike) =>
       locate(alike, keyMissing(scope, alike)),
     ),
     ...alikeRejections(scope.meant, 'skewExceeded', ({ index }) => index).map((alike) =>
-      locate(alike, hasTooFewDomains(alike[0].blocker) ? tooFewDomains(scope, alike[0].blocker) : skewed(scope, alike)),
+      locate(
+        alike,
+        hasTooFewDomains(scope, alike[0].blocker) ? tooFewDomains(scope, alike[0].blocker) : skewed(scope, alike),
+      ),
     ),
   ];
 }

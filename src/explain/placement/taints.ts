@@ -2,11 +2,12 @@ import { groupBy } from '../../model/collections.js';
 import type { Taint } from '../../model/kube/index.js';
 import { describeTaint, managedTaintPurpose } from '../../model/taints.js';
 import { isRetiredKey } from '../../model/well-known-labels.js';
+import { specCulprit } from '../culprits.js';
 import { isControlPlaneKey } from '../intended.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
 import { tolerationSlip, type TolerationSlip } from '../slips.js';
 import { describeOwnTolerations, describeToleration, HAS } from '../wording.js';
-import { locate, nodesThat, theNodes, workloadOf, type Located, type Scope } from './scope.js';
+import { locate, nodesThat, theNodes, type Located, type Scope } from './scope.js';
 
 function explainSlip({ kind, toleration }: TolerationSlip, taint: Taint): string {
   switch (kind) {
@@ -28,7 +29,7 @@ function mismatch(scope: Scope, alike: Alike<'untoleratedTaint'>, slip: Tolerati
   return locate(alike, {
     code: 'TolerationMismatch',
     headline: `its toleration does not match the taint ${describeTaint(taint)} on ${theNodes(scope, nodesOf(alike))}`,
-    culprit: workloadOf(scope),
+    culprit: specCulprit(scope),
     evidence: [explainSlip(slip, taint)],
   });
 }

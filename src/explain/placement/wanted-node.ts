@@ -1,6 +1,4 @@
 import { unique } from '../../model/collections.js';
-import { namespaceOf } from '../../model/kinds.js';
-import { claimNamesOf } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import { podRequests } from '../../model/requests.js';
@@ -8,7 +6,9 @@ import { describeRequirement } from '../../model/selectors.js';
 import type { Advice } from '../finding.js';
 import { rejectionsOf } from '../rejections.js';
 import { describeSelection } from '../selector-misses.js';
+import { chainsOf } from '../storage/chain.js';
 import { describeDomain } from '../wording.js';
+import { emptiestDomains, hasTooFewDomains } from './domains.js';
 import type { Scope } from './scope.js';
 
 function room({ pod, behaviour }: Scope): string[] {
@@ -18,25 +18,24 @@ function room({ pod, behaviour }: Scope): string[] {
   return amounts.length > 0 ? [`${listOf(amounts, amounts.length)} free after its DaemonSets`] : [];
 }
 
-function nearVolumes({ pod, snapshot }: Scope): string[] {
-  return claimNamesOf(pod).flatMap((claimName) => {
-    const { volumeName = '' } = snapshot.get('PersistentVolumeClaim', claimName, namespaceOf(pod))?.spec ?? {};
-    const [term] = snapshot.get('PersistentVolume', volumeName)?.spec.nodeAffinity?.required?.nodeSelectorTerms ?? [];
+function nearVolumes(scope: Scope): string[] {
+  return chainsOf(scope).flatMap((chain) => {
+    const [term] = (chain.claim && chain.volume?.spec.nodeAffinity?.required?.nodeSelectorTerms) ?? [];
     return term?.matchExpressions ? `${term.matchExpressions.map(describeRequirement).join(', ')} for its volume` : [];
   });
 }
 
-function placeAmongPeers({ meant, behaviour }: Scope): string[] {
+function placeAmongPeers(scope: Scope): string[] {
+  const { meant } = scope;
   const apart = rejectionsOf(meant, 'antiAffinity')
     .map(({ blocker }) => describeDomain(blocker.term.topologyKey))
     .filter((domain) => domain !== 'node')
     .map((domain) => `a ${domain} without the pods that it avoids`);
   const [skew] = rejectionsOf(meant, 'skewExceeded').map(({ blocker }) => blocker);
   if (!skew || describeDomain(skew.constraint.topologyKey) === 'node') return apart;
-  const { counts, minimum, constraint } = skew;
-  const emptiest = [...counts].filter(([, pods]) => pods === minimum).map(([domain]) => domain);
-  const needsNew = emptiest.length === 0 || (behaviour.minDomains && counts.size < (constraint.minDomains ?? 0));
-  const key = constraint.topologyKey;
+  const emptiest = emptiestDomains(skew);
+  const needsNew = emptiest.length === 0 || hasTooFewDomains(scope, skew);
+  const key = skew.constraint.topologyKey;
   return [...apart, needsNew ? `a new value of ${key}` : `${key}=${listOf(emptiest.sort(), 3, 'or')}`];
 }
 

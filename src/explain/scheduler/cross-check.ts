@@ -1,7 +1,7 @@
 import type { Pod } from '../../model/kube/index.js';
 import { DEFAULT_SCHEDULER, schedulerOf } from '../../model/pods.js';
-import { describeDuration } from '../../model/prose.js';
 import type { CrossCheck } from '../../model/report.js';
+import { ago } from '../ages.js';
 import type { Situation } from '../finding.js';
 import { compare, type Comparison } from './comparison.js';
 import { lastAttempt } from './last-attempt.js';
@@ -29,7 +29,7 @@ export function crossCheck(situation: Situation): CrossCheck | undefined {
   const attempt = hypothetical ? undefined : lastAttempt(pod, snapshot);
   const comparison = attempt && compare(attempt.message, situation);
   if (!attempt || !comparison) return undefined;
-  const age = attempt.time === undefined ? '' : ` (${describeDuration(snapshot.now - attempt.time)} ago)`;
+  const age = attempt.time === undefined ? '' : ` (${ago(attempt.time, snapshot)})`;
   return {
     agreement: comparison.agreement,
     message: `The scheduler's last attempt${age} ${describe(comparison, pod)}`,

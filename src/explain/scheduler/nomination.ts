@@ -6,8 +6,10 @@ import { count, describeDuration, listOf } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { behaviourOf } from '../../model/versions.js';
 import { fits } from '../../predicates/verdicts.js';
+import { culpritOf } from '../culprits.js';
 import type { Finding, Situation } from '../finding.js';
-import { asSentence, namePods } from '../wording.js';
+import { namePods } from '../pod-names.js';
+import { stated } from '../wording.js';
 import { judgeWithout, outrankedOn } from './victims.js';
 
 /** How long after its grace period a pod may take to vanish before it counts as stuck. */
@@ -23,12 +25,6 @@ function describeVictim(victim: Pod, now: number): string {
   return `Pod ${qualifiedName(victim)} (priority ${priorityOf(victim)}) is terminating; its grace period ${grace}.`;
 }
 
-const finding = (fields: Omit<Finding, 'message' | 'culprit'>, nodeName: string): Finding => ({
-  ...fields,
-  message: asSentence(fields.headline),
-  culprit: `Node/${nodeName}`,
-});
-
 function whatHolds(victim: Pod, { name, node }: NodeInfo): string {
   const { finalizers = [] } = victim.metadata;
   if (conditionOf(node, 'Ready')?.status !== 'True')
@@ -41,16 +37,14 @@ function whatHolds(victim: Pod, { name, node }: NodeInfo): string {
 function stuckVictim(victim: Pod, node: NodeInfo, evidence: string[]): Finding {
   const name = qualifiedName(victim);
   const call = { namespace: namespaceOf(victim), args: ['describe', 'pod', victim.metadata.name] };
-  return finding(
-    {
-      code: 'PreemptionVictimStuck',
-      headline: `it is nominated to ${node.name}, where the preempted pod ${name} is stuck terminating`,
-      evidence: [...evidence, whatHolds(victim, node)],
-      waitHelps: null,
-      advice: [{ title: `find out why ${name} does not stop`, calls: [call] }],
-    },
-    node.name,
-  );
+  return stated({
+    code: 'PreemptionVictimStuck',
+    headline: `it is nominated to ${node.name}, where the preempted pod ${name} is stuck terminating`,
+    culprit: culpritOf(node.node),
+    evidence: [...evidence, whatHolds(victim, node)],
+    waitHelps: null,
+    advice: [{ title: `find out why ${name} does not stop`, calls: [call] }],
+  });
 }
 
 /** All that can be said of a nomination when the node's pods were not read. */
@@ -59,7 +53,7 @@ function unseenNomination(nodeName: string, { snapshot }: Situation): Finding {
   if (behaviourOf(snapshot.facts.serverVersion).nominatesWhileBinding)
     evidence.push('This release also nominates a node while it binds a pod, so there may have been no preemption.');
   const headline = `the scheduler has nominated ${nodeName} for it, and has not bound it yet`;
-  return finding({ code: 'AwaitingPreemption', headline, evidence, waitHelps: null }, nodeName);
+  return stated({ code: 'AwaitingPreemption', headline, culprit: `Node/${nodeName}`, evidence, waitHelps: null });
 }
 
 /** Set for a pod that waits for the pods that it has preempted, if their going will make room for it. */
@@ -85,5 +79,13 @@ export function preemptionFindings(situation: Situation): Finding[] {
       ? `${count(victims.length, 'preempted pod')} (${namePods(victims)})`
       : `the preempted pod ${qualifiedName(first)}`;
   const headline = `it is nominated to ${nodeName}, and waits for ${whom} to exit`;
-  return [finding({ code: 'AwaitingPreemption', headline, evidence, waitHelps: fits(after) || null }, nodeName)];
+  return [
+    stated({
+      code: 'AwaitingPreemption',
+      headline,
+      culprit: `Node/${nodeName}`,
+      evidence,
+      waitHelps: fits(after) || null,
+    }),
+  ];
 }
