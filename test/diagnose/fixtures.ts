@@ -1,23 +1,14 @@
-import { minutesAgo, node, object, ownedBy, pod, podSpec } from '../support/builders.js';
+import { node, object, ownedBy, pod, refused } from '../support/builders.js';
+import { workload as anyWorkload } from '../support/workloads.js';
 
-export const REFUSED = {
-  conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', lastTransitionTime: minutesAgo(14) }],
-};
+export { claim, mounting } from '../support/volumes.js';
 
 export const tainted = (name) => node(name, { taints: [{ key: 'pool', value: 'gpu', effect: 'NoSchedule' }] });
 
-export const stuck = (name, fields = {}) => pod(name, { status: REFUSED, ...fields });
+export const stuck = (name, fields = {}) => pod(name, { status: refused(undefined, { minutes: 14 }), ...fields });
 
-/** Any workload whose pods carry `app=NAME`. `spec` describes its pod. */
-export function workload(kind, name, { replicas, controls, ...spec } = {}) {
-  const labels = { app: name.split('/').at(-1) };
-  const isBatch = kind === 'Job' || kind === 'CronJob';
-  const template = { metadata: { labels }, spec: podSpec({ ...spec, ...(isBatch && { restartPolicy: 'Never' }) }) };
-  if (kind === 'CronJob')
-    return object(kind, name, { spec: { schedule: '0 0 1 1 *', jobTemplate: { spec: { template } } } });
-  if (kind === 'Job') return object(kind, name, { spec: { template, ...controls } });
-  return object(kind, name, { spec: { replicas, selector: { matchLabels: labels }, template, ...controls } });
-}
+/** With `replicas` beside the fields of its pod. */
+export const workload = (kind, name, { replicas, ...spec } = {}) => anyWorkload(kind, name, spec, { replicas });
 
 /** A Deployment, its ReplicaSet, and pods that the scheduler has refused. */
 export function stuckDeployment(name, replicas, spec = {}) {
@@ -29,10 +20,3 @@ export function stuckDeployment(name, replicas, spec = {}) {
   );
   return [deployment, replicaSet, ...pods];
 }
-
-export const claim = (name, spec = {}) =>
-  object('PersistentVolumeClaim', name, {
-    spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } }, ...spec },
-  });
-
-export const mounting = (claimName) => ({ volumes: [{ name: 'data', persistentVolumeClaim: { claimName } }] });

@@ -2,9 +2,11 @@ import { describe, expect, test } from '@jest/globals';
 import { reportOf } from '../../src/diagnose/report.js';
 import { surveyCluster, surveyManifests } from '../../src/diagnose/survey.js';
 import { parseTargets } from '../../src/diagnose/targets.js';
-import { node, object, pod, REQUIRED } from '../support/builders.js';
+import { node, pod, REQUIRED } from '../support/builders.js';
+import { claim, DEFAULT_CLASS, mounting, storageClass } from '../support/volumes.js';
+import { workload } from '../support/workloads.js';
 import { FakeSource } from './fake-source.js';
-import { claim, mounting, stuck, stuckDeployment, tainted, workload } from './fixtures.js';
+import { stuck, stuckDeployment, tainted } from './fixtures.js';
 
 const scopeOf = (names, fields = {}) => ({
   targets: parseTargets(names),
@@ -134,7 +136,7 @@ describe('triage', () => {
   });
 
   test('in a long report, fixes are replayed for only a few unlike pods of one workload', async () => {
-    const set = workload('StatefulSet', 'db', { replicas: 25, controls: { podManagementPolicy: 'Parallel' } });
+    const set = workload('StatefulSet', 'db', {}, { replicas: 25, podManagementPolicy: 'Parallel' });
     const members = Array.from({ length: 25 }, (_, i) =>
       stuck(`db-${i}`, { owner: set, labels: { app: 'db', index: `${i}` } }),
     );
@@ -182,7 +184,7 @@ describe('a named workload', () => {
   });
 
   test('that wants no pod keeps its verdict under --node', async () => {
-    const cluster = [tainted('a'), workload('Deployment', 'idle', { replicas: 0 })];
+    const cluster = [tainted('a'), workload('Deployment', 'idle', {}, { replicas: 0 })];
     const { pods } = await ask(cluster, ['deploy/idle'], { node: 'a' });
     expect(pods).toMatchObject([{ verdict: 'running', focus: { blockers: [{ rule: 'TaintToleration' }] } }]);
   });
@@ -193,7 +195,7 @@ describe('what if', () => {
     const fresh = manifests.map((one) => ({ ...one, metadata: { ...one.metadata, uid: undefined } }));
     return reportOf(await surveyManifests(fresh, scopeOf([]), new FakeSource(cluster)), scopeOf([]));
   }
-  const hungry = (name, replicas) => workload('Deployment', name, { replicas, limits: { cpu: '1' } });
+  const hungry = (name, replicas) => workload('Deployment', name, { limits: { cpu: '1' } }, { replicas });
 
   test('each workload sees the room that earlier ones took', async () => {
     const { pods, notes } = await tryOut([node('a')], [hungry('api', 3), hungry('web', 3)]);
@@ -205,16 +207,12 @@ describe('what if', () => {
   });
 
   test('a claim and a default class in the same input count', async () => {
-    const annotations = { 'storageclass.kubernetes.io/is-default-class': 'true' };
-    const local = object('StorageClass', 'local', {
-      annotations,
-      provisioner: 'rancher.io/local-path',
-      volumeBindingMode: 'WaitForFirstConsumer',
-    });
+    const local = storageClass('local', { annotations: DEFAULT_CLASS, provisioner: 'rancher.io/local-path' });
+    const classless = claim('data', { storageClassName: undefined });
     const db = workload('Deployment', 'db', mounting('data'));
     const verdictOf = async (...manifests) => (await tryOut([node('a')], manifests)).pods[0].verdict;
-    expect(await verdictOf(db, claim('data'), local)).toBe('schedulable');
-    expect(await verdictOf(db, claim('data'))).toBe('blocked');
+    expect(await verdictOf(db, classless, local)).toBe('schedulable');
+    expect(await verdictOf(db, classless)).toBe('blocked');
   });
 
   test('a pod that admission would refuse is blocked', async () => {

@@ -1,16 +1,11 @@
+import { situationOf as replayed } from '../../src/diagnose/answer.js';
 import { explain } from '../../src/explain/index.js';
-import { ownersOf } from '../../src/model/owners.js';
-import { replay } from '../../src/predicates/index.js';
-import { minutesAgo, object, ownedBy, pod, podSpec, REQUIRED, snapshotOf } from '../support/builders.js';
+import { HOSTNAME } from '../../src/model/well-known-labels.js';
+import { REQUIRED, snapshotOf } from '../support/builders.js';
+import { revision, workload } from '../support/workloads.js';
 
-export const HOSTNAME = 'kubernetes.io/hostname';
-export const ZONE = 'topology.kubernetes.io/zone';
-
-export function situationOf(subject, objects, { hypothetical = false, ...options } = {}) {
-  const snapshot = snapshotOf([subject, ...objects], options);
-  const verdicts = subject.spec.nodeName ? [] : replay(subject, snapshot);
-  return { snapshot, pod: subject, owners: ownersOf(subject, snapshot), verdicts, hypothetical };
-}
+export const situationOf = (subject, objects, { hypothetical = false, ...options } = {}) =>
+  replayed(subject, snapshotOf([subject, ...objects], options), hypothetical);
 
 /** The explanation, with its codes, and its evidence and advice each as one text. */
 export function explained(subject, objects, options) {
@@ -37,27 +32,9 @@ export const podTerm = (matchLabels, topologyKey = HOSTNAME) => ({ topologyKey, 
 
 export const avoiding = (...terms) => ({ podAntiAffinity: { [REQUIRED]: terms } });
 
-/** The status of a pod that the scheduler has refused. */
-export const refused = (message, reason = 'Unschedulable') => ({
-  conditions: [{ type: 'PodScheduled', status: 'False', reason, message, lastTransitionTime: minutesAgo(2) }],
-});
-
-export const workload = (kind, name, spec = {}) => object(kind, name, { spec: { template: { spec: podSpec(spec) } } });
-
 /** A Deployment with an old pod on each of `nodes`, and the first pod of its new revision. */
-export function rollout(nodes, spec, rollingUpdate) {
-  const deployment = object('Deployment', 'web', {
-    spec: { replicas: nodes.length, strategy: { rollingUpdate }, template: { spec: podSpec(spec) } },
-  });
-  const [before, after] = ['1', '2'].map((revision) =>
-    object('ReplicaSet', `web-${revision}`, {
-      annotations: { 'deployment.kubernetes.io/revision': revision },
-      metadata: ownedBy(deployment),
-      spec: { template: deployment.spec.template },
-    }),
-  );
-  const replica = (name, owner, more) =>
-    pod(name, { owner, labels: { app: 'web', 'pod-template-hash': owner.metadata.name }, ...spec, ...more });
-  const old = nodes.map((nodeName, index) => replica(`old-${index}`, before, { nodeName }));
-  return { subject: replica('new', after), objects: [deployment, before, after, ...old] };
+export function rollout(nodes, spec, rollingUpdate?) {
+  const deployment = workload('Deployment', 'web', spec, { replicas: nodes.length, strategy: { rollingUpdate } });
+  const [newest, subject] = revision(deployment, 2, [undefined]);
+  return { subject, objects: [deployment, newest, ...revision(deployment, 1, nodes)] };
 }

@@ -1,7 +1,8 @@
 import { expect, test } from '@jest/globals';
 import { explainFocus } from '../../src/explain/focus.js';
 import { node, pod } from '../support/builders.js';
-import { nodeAffinity, oneOf, situationOf, taint, workload } from './explained.js';
+import { workload } from '../support/workloads.js';
+import { nodeAffinity, oneOf, situationOf, taint } from './explained.js';
 
 const focusOn = (name, subject, objects, options) => explainFocus(situationOf(subject, objects, options), name);
 const nodes = [node('worker'), node('master', { taints: [taint('system', 'true')] })];

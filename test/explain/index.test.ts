@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { minutesAgo, node, object, pod } from '../support/builders.js';
-import { explained, refused, taint } from './explained.js';
+import { minutesAgo, node, object, pod, refused } from '../support/builders.js';
+import { explained, taint } from './explained.js';
 
 test.each([
   ['Running', 'it is running on a'],

@@ -1,17 +1,17 @@
 import { node, object, pod } from '../support/builders.js';
+import { bound, claim, DRIVER, EBS_DISK, MIGRATED, mounting, storageClass } from '../support/volumes.js';
 import { nominatedTo, PASSES, ruleTable, UNCHECKED } from './outcomes.js';
-import { bound, claim, DRIVER, EBS_DISK, MIGRATED, mounts, storageClass } from './volumes.js';
 
 const FULL = ['attachLimit'];
 const EBS = 'ebs.csi.aws.com';
 const limit = (count, name = DRIVER, annotations?) =>
   object('CSINode', 'a', { annotations, spec: { drivers: [{ name, allocatable: { count } }] } });
-const user = (names, fields?) => pod('user', { nodeName: 'a', ...mounts(...names), ...fields });
+const user = (names, fields?) => pod('user', { nodeName: 'a', ...mounting(...names), ...fields });
 const attachment = (name) =>
   object('VolumeAttachment', name, {
     spec: { attacher: DRIVER, nodeName: 'a', source: { persistentVolumeName: `pv-${name}` } },
   });
-const data = mounts('data');
+const data = mounting('data');
 const CLAIMS = [...bound('data'), ...bound('logs')];
 const legacyNode = node('a', { allocatable: { [`attachable-volumes-csi-${DRIVER}`]: '0' } });
 const insistent = object('CSIDriver', DRIVER, { spec: { preventPodSchedulingIfMissing: true } });

@@ -4,11 +4,21 @@ import { behaviourOf } from '../../src/model/versions.js';
 import { BETA_ZONE, HOSTNAME, ZONE } from '../../src/model/well-known-labels.js';
 import { staticMismatches } from '../../src/predicates/volume-binding/index.js';
 import { node, object, ownedBy, pod } from '../support/builders.js';
+import {
+  bound,
+  claim,
+  DRIVER,
+  EBS_DISK,
+  MIGRATED,
+  mounting,
+  pinnedTo,
+  storageClass,
+  volume,
+} from '../support/volumes.js';
 import { PASSES, ruleTable, TERMINATING, UNCHECKED } from './outcomes.js';
-import { bound, claim, DRIVER, EBS_DISK, MIGRATED, mounts, pinnedTo, storageClass, volume } from './volumes.js';
 
 const NODES = [node('a', { labels: { [ZONE]: 'east' } })];
-const data = mounts('data');
+const data = mounting('data');
 const table = (title, rows) => describe(title, () => ruleTable('VolumeBinding', NODES, rows));
 
 const UNBOUND = ['claimUnbound'];
@@ -16,10 +26,10 @@ const ephemeral = { volumes: [{ name: 'tmp', ephemeral: {} }] };
 
 table('a claim that no node can serve', [
   ['is missing', data, [], ['claimMissing']],
-  ['is lost', data, bound('data', {}, { status: { phase: 'Lost' } }), ['claimLost']],
+  ['is lost', data, bound('data', {}, { phase: 'Lost' }), ['claimLost']],
   ['is being deleted', data, bound('data', {}, TERMINATING), ['claimDeleting']],
   ['has lost its volume', data, bound('data').slice(0, 1), ['volumeMissing']],
-  ['has an Immediate class', data, [claim('data'), storageClass({ volumeBindingMode: 'Immediate' })], UNBOUND],
+  ['has an Immediate class', data, [claim('data'), storageClass('fast', { volumeBindingMode: 'Immediate' })], UNBOUND],
   ['has a class that does not exist', data, [claim('data')], UNBOUND],
   [
     'names a volume but is not bound yet',
@@ -37,7 +47,7 @@ table('a claim that no node can serve', [
   ['unlike one that is', ephemeral, bound('web-tmp', {}, { metadata: ownedBy(pod('web')) }), PASSES],
   [
     'does not hide the others',
-    mounts('gone', 'data'),
+    mounting('gone', 'data'),
     bound('data', pinnedTo(ZONE, 'west')),
     ['claimMissing', 'volumeElsewhere'],
   ],
@@ -83,7 +93,7 @@ table('a bound claim', [
 ]);
 
 const NONE = ['noStaticVolume'];
-const manual = storageClass({ provisioner: 'kubernetes.io/no-provisioner' });
+const manual = storageClass('fast', { provisioner: 'kubernetes.io/no-provisioner' });
 const among = (...volumes) => [data, [manual, claim('data'), ...volumes]];
 const reserved = { claimRef: { namespace: 'shop', name: 'data' } };
 const twoClaims = [manual, claim('data', { size: '20Gi' }), claim('logs'), volume('large', { size: '20Gi' })];
@@ -93,8 +103,8 @@ table('a claim that needs an existing volume', [
   ['finds none here', ...among(volume('pv', pinnedTo(ZONE, 'west'))), NONE],
   ['takes one reserved for it in any phase', ...among(volume('pv', { ...reserved, phase: 'Released' })), PASSES],
   ['and then no other', ...among(volume('free'), volume('pv', { ...reserved, ...pinnedTo(ZONE, 'west') })), NONE],
-  ['does not share one', mounts('data', 'logs'), twoClaims, NONE],
-  ['leaves the larger one to a larger claim', mounts('data', 'logs'), [...twoClaims, volume('small')], PASSES],
+  ['does not share one', mounting('data', 'logs'), twoClaims, NONE],
+  ['leaves the larger one to a larger claim', mounting('data', 'logs'), [...twoClaims, volume('small')], PASSES],
   ['volumes unread', ...among(), UNCHECKED, { unread: ['PersistentVolume'] }],
 ]);
 
@@ -115,14 +125,14 @@ test.each([
 });
 
 const NO_ROOM = ['noCapacity'];
-const allowing = (...allowedTopologies) => [claim('data'), storageClass({ allowedTopologies })];
+const allowing = (...allowedTopologies) => [claim('data'), storageClass('fast', { allowedTopologies })];
 const zone = (...values) => ({ matchLabelExpressions: [{ key: ZONE, values }] });
-const selected = (name) => claim('data', { annotations: { [ANNOTATION.selectedNode]: name } });
+const selected = (name) => claim('data', { selected: name });
 const reporting = (fields) => [
   ...allowing(),
   object('CSIDriver', DRIVER, { spec: { storageCapacity: true } }),
   object('CSIStorageCapacity', 'ops/room', {
-    storageClassName: 'block',
+    storageClassName: 'fast',
     nodeTopology: {},
     capacity: '10Gi',
     ...fields,

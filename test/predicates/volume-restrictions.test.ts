@@ -1,6 +1,6 @@
 import { node, pod } from '../support/builders.js';
+import { bound, mounting } from '../support/volumes.js';
 import { FINISHED, PASSES, ruleTable, UNCHECKED } from './outcomes.js';
-import { bound, mounts } from './volumes.js';
 
 const OPEN = { a: PASSES, b: PASSES };
 const IN_USE = { a: ['diskInUse'], b: PASSES };
@@ -32,22 +32,22 @@ ruleTable(
       IN_USE,
     ],
     ['with none', ...sharing('rbd', rbd, { ...rbd, monitors: ['m3'] }), OPEN],
-    ['ReadWriteOncePod in use closes every node', mounts('data'), [...exclusive, holder(mounts('data'))], HELD],
+    ['ReadWriteOncePod in use closes every node', mounting('data'), [...exclusive, holder(mounting('data'))], HELD],
     [
       'not once the holder has finished',
-      mounts('data'),
-      [...exclusive, holder({ ...mounts('data'), ...FINISHED })],
+      mounting('data'),
+      [...exclusive, holder({ ...mounting('data'), ...FINISHED })],
       OPEN,
     ],
     [
       'nor for a namesake in another namespace',
-      mounts('data'),
-      [...exclusive, holder(mounts('data'), 'ops/holder')],
+      mounting('data'),
+      [...exclusive, holder(mounting('data'), 'ops/holder')],
       OPEN,
     ],
-    ['ReadWriteOnce is not enforced', mounts('data'), [...bound('data'), holder(mounts('data'))], OPEN],
-    ['claims unread', mounts('data'), [], DOUBTFUL, { unread: ['PersistentVolumeClaim'] }],
-    ['pods unread', mounts('data'), exclusive, DOUBTFUL, { unread: ['Pod'] }],
-    ['pods unread, for a claim that can be shared', mounts('data'), bound('data'), OPEN, { unread: ['Pod'] }],
+    ['ReadWriteOnce is not enforced', mounting('data'), [...bound('data'), holder(mounting('data'))], OPEN],
+    ['claims unread', mounting('data'), [], DOUBTFUL, { unread: ['PersistentVolumeClaim'] }],
+    ['pods unread', mounting('data'), exclusive, DOUBTFUL, { unread: ['Pod'] }],
+    ['pods unread, for a claim that can be shared', mounting('data'), bound('data'), OPEN, { unread: ['Pod'] }],
   ],
 );

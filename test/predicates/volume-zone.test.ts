@@ -1,11 +1,11 @@
 import { BETA_ZONE, REGION, ZONE } from '../../src/model/well-known-labels.js';
 import { node } from '../support/builders.js';
+import { bound, claim, mounting } from '../support/volumes.js';
 import { PASSES, ruleTable, UNCHECKED } from './outcomes.js';
-import { bound, claim, mounts } from './volumes.js';
 
 const MISMATCH = ['zoneMismatch'];
 const labelled = (labels, nodeLabels?) => [
-  mounts('data'),
+  mounting('data'),
   [...bound('data', { labels }), ...(nodeLabels ? [node('a', { labels: nodeLabels })] : [])],
 ];
 
@@ -30,11 +30,17 @@ ruleTable(
     ],
     [
       'volumes unread',
-      mounts('data'),
+      mounting('data'),
       [claim('data', { volumeName: 'pv' })],
       UNCHECKED,
       { unread: ['PersistentVolume'] },
     ],
-    ['volumes unread, for an unbound claim', mounts('data'), [claim('data')], PASSES, { unread: ['PersistentVolume'] }],
+    [
+      'volumes unread, for an unbound claim',
+      mounting('data'),
+      [claim('data')],
+      PASSES,
+      { unread: ['PersistentVolume'] },
+    ],
   ],
 );

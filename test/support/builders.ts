@@ -68,6 +68,11 @@ export const pod = (name, { labels, annotations, metadata, owner, status, ...spe
     },
   });
 
+/** The status of a pod that the scheduler first refused `minutes` ago. */
+export const refused = (message?, { minutes = 2, reason = 'Unschedulable' } = {}) => ({
+  conditions: [{ type: 'PodScheduled', status: 'False', reason, message, lastTransitionTime: minutesAgo(minutes) }],
+});
+
 /** A snapshot in which every kind was read in full, but for those named in `unread`. */
 export const snapshotOf = (objects, { version = 'v1.34.3', unread = [], now = NOW } = {}) =>
   Snapshot.of(objects, {

@@ -1,18 +1,23 @@
+// What the cluster says in events, and what a finding says to run.
 import { minutesAgo, object } from './builders.js';
 
 let serial = 0;
 
-/** An event about an object, first seen `since` and last seen `age` minutes ago. */
-export const said = (about, component, reason, message, { age = 1, since = age } = {}) =>
-  object('Event', `${about.metadata.namespace}/${about.metadata.name}.${++serial}`, {
+/** An event about an object, `first` seen and last seen so many `minutes` ago. A later call makes a later write. */
+export const event = ({ kind, metadata }, reason, message = '', { minutes = 1, first = minutes, ...rest } = {}) =>
+  object('Event', `event-${++serial}`, {
     metadata: { resourceVersion: String(serial) },
-    involvedObject: { kind: about.kind, ...about.metadata },
-    source: { component },
+    involvedObject: { kind, namespace: metadata.namespace, name: metadata.name, uid: metadata.uid },
     reason,
     message,
-    firstTimestamp: minutesAgo(since),
-    lastTimestamp: minutesAgo(age),
+    firstTimestamp: minutesAgo(first),
+    lastTimestamp: minutesAgo(minutes),
+    ...rest,
   });
+
+/** An event that names its reporter. */
+export const said = (about, component, reason, message, fields?) =>
+  event(about, reason, message, { source: { component }, ...fields });
 
 /** Each piece of advice's commands, as plain words. */
 export const callsOf = ({ advice = [] }) => advice.flatMap(({ calls = [] }) => calls.map(({ args }) => args.join(' ')));

@@ -1,18 +1,25 @@
 // Builders for claims, volumes and drivers, and ways to read the findings about them.
 import { expect } from '@jest/globals';
+import { situationOf } from '../../src/diagnose/answer.js';
 import { intentOf } from '../../src/explain/intended.js';
 import { startingFindings } from '../../src/explain/starting/index.js';
 import { storageFindings } from '../../src/explain/storage/index.js';
-import { ownersOf } from '../../src/model/owners.js';
-import { replay } from '../../src/predicates/index.js';
-import { minutesAgo, node, object, ownedBy, pod, podSpec, snapshotOf } from './builders.js';
+import { ANNOTATION } from '../../src/model/annotations.js';
+import { HOSTNAME, ZONE } from '../../src/model/well-known-labels.js';
+import { node, object, pod, snapshotOf } from './builders.js';
+import { callsOf } from './said.js';
+import { replicaSet, workload } from './workloads.js';
+
+export { event } from './said.js';
+export { HOSTNAME, ZONE };
 
 export const DRIVER = 'disk.csi.example.com';
 export const DRIVER_ZONE = 'topology.disk.csi.example.com/zone';
-export const ZONE = 'topology.kubernetes.io/zone';
-export const HOSTNAME = 'kubernetes.io/hostname';
 export const DEFAULT_CLASS = { 'storageclass.kubernetes.io/is-default-class': 'true' };
 export const TENANT = { unread: ['Node', 'PersistentVolume', 'StorageClass', 'CSINode', 'CSIDriver', 'DaemonSet'] };
+
+export const EBS_DISK = { csi: undefined, awsElasticBlockStore: { volumeID: 'aws://east/vol-1' } };
+export const MIGRATED = { [ANNOTATION.migratedPlugins]: 'kubernetes.io/azure-disk,kubernetes.io/aws-ebs' };
 
 export const csiNode = (name, ...drivers) => object('CSINode', name, { spec: { drivers } });
 
@@ -78,30 +85,10 @@ export const mounting = (...names) => ({
   volumes: names.map((claimName, index) => ({ name: `disk-${index}`, persistentVolumeClaim: { claimName } })),
 });
 
-let events = 0;
-
-/** `minutes` ago is when it was last seen. */
-export const event = ({ kind, metadata }, reason, message = '', { minutes = 1, first = minutes, ...rest } = {}) =>
-  object('Event', `event-${events++}`, {
-    involvedObject: { kind, namespace: metadata.namespace, name: metadata.name, uid: metadata.uid },
-    reason,
-    message,
-    firstTimestamp: minutesAgo(first),
-    lastTimestamp: minutesAgo(minutes),
-    ...rest,
-  });
-
 /** A Deployment of one replica in mid-rollout: the new pod first, then the old one and their owners. */
 export function rollout(spec, { from, to, status } = {}) {
-  const template = { spec: podSpec(spec) };
-  const deployment = object('Deployment', 'web', { spec: { template } });
-  const [older, newer] = ['1', '2'].map((revision) =>
-    object('ReplicaSet', `web-${revision}`, {
-      annotations: { 'deployment.kubernetes.io/revision': revision },
-      metadata: ownedBy(deployment),
-      spec: { template },
-    }),
-  );
+  const deployment = workload('Deployment', 'web', spec);
+  const [older, newer] = [1, 2].map((number) => replicaSet(deployment, number));
   return [
     pod('web-new', { ...spec, owner: newer, nodeName: to, status }),
     pod('web-old', { ...spec, owner: older, nodeName: from }),
@@ -116,7 +103,7 @@ const DESTRUCTIVE = /^delete (?!pod )|finalizers|^label |ReclaimPolicy":"(Delete
 /** Adds `text`, all its words, and `commands`; and holds every finding to what all must meet. */
 function readable(finding) {
   const { headline, message, evidence = [], prevention = '', advice = [] } = finding;
-  const commands = advice.flatMap(({ calls = [] }) => calls.map(({ args }) => args.join(' ')));
+  const commands = callsOf(finding);
   const tips = advice.flatMap(({ title, notes = [], yaml = '' }) => [title, ...notes, yaml]);
   const text = [headline, message, ...evidence, prevention, ...tips].join('\n');
   expect(commands.filter((command) => DESTRUCTIVE.test(command))).toEqual([]);
@@ -128,9 +115,7 @@ function readable(finding) {
 /** The findings for the first of the objects, which is a pod. */
 export function findingsFor(objects, options) {
   const [subject] = objects.flat();
-  const snapshot = snapshotOf(objects.flat(), options);
-  const verdicts = subject.spec.nodeName ? [] : replay(subject, snapshot);
-  const situation = { snapshot, pod: subject, owners: ownersOf(subject, snapshot), verdicts, hypothetical: false };
+  const situation = situationOf(subject, snapshotOf(objects.flat(), options));
   const intended = new Set(intentOf(situation).meant.map((verdict) => verdict.node.name));
   return (subject.spec.nodeName ? startingFindings(situation) : storageFindings(situation, intended)).map(readable);
 }

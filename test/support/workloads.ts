@@ -31,18 +31,22 @@ function podOf(owner, name, fields, cluster) {
   return { ...made, spec: JSON.parse(JSON.stringify({ ...admitted.spec, nodeName })) };
 }
 
-/** A ReplicaSet of a Deployment, and a pod for each of `nodes`; undefined leaves that pod Pending. */
-export function revision(deployment, number, nodes, cluster = []) {
-  const { name, namespace } = deployment.metadata;
-  const replicaSet = object('ReplicaSet', `${namespace}/${name}-r${number}`, {
+/** A Deployment's ReplicaSet of one revision, `NAME-rNUMBER`. */
+export const replicaSet = (deployment, number, { status, ...spec } = {}) =>
+  object('ReplicaSet', `${deployment.metadata.namespace}/${deployment.metadata.name}-r${number}`, {
     annotations: { 'deployment.kubernetes.io/revision': String(number) },
     metadata: ownedBy(deployment),
-    spec: { template: deployment.spec.template },
+    spec: { template: deployment.spec.template, ...spec },
+    ...(status && { status }),
   });
+
+/** That ReplicaSet, and a pod for each of `nodes`; undefined leaves that pod Pending. */
+export function revision(deployment, number, nodes, cluster = []) {
+  const owner = replicaSet(deployment, number);
   const labels = { 'pod-template-hash': `r${number}` };
   return [
-    replicaSet,
-    ...nodes.map((nodeName, i) => podOf(replicaSet, `${name}-r${number}-${i}`, { nodeName, labels }, cluster)),
+    owner,
+    ...nodes.map((nodeName, i) => podOf(owner, `${owner.metadata.name}-${i}`, { nodeName, labels }, cluster)),
   ];
 }
 

@@ -1,8 +1,7 @@
 import { beforeAll, expect, test } from '@jest/globals';
-import { situationOf } from '../../../src/diagnose/answer.js';
 import { explain } from '../../../src/explain/index.js';
 import { loadDeviceSelectors } from '../../../src/predicates/dynamic-resources/index.js';
-import { minutesAgo, node, object, pod, snapshotOf } from '../../support/builders.js';
+import { minutesAgo, node, object, pod } from '../../support/builders.js';
 import {
   deviceClaim,
   deviceClass,
@@ -13,6 +12,7 @@ import {
   resourceSlice,
 } from '../../support/devices.js';
 import { said } from '../../support/said.js';
+import { situationOf } from '../explained.js';
 
 beforeAll(loadDeviceSelectors);
 
@@ -22,7 +22,7 @@ const wanting = (...requests) => deviceClaim('wanted', requests);
 const NODES = [node('accel'), node('plain')];
 
 const explained = (objects, subject = podClaiming(['wanted']), nodes = NODES, options = {}) =>
-  explain(situationOf(subject, snapshotOf([subject, ...nodes, deviceClass('gpu'), ...objects], options)));
+  explain(situationOf(subject, [...nodes, deviceClass('gpu'), ...objects], options));
 
 const wordsOf = ({ headline, evidence = [] }) => [headline, ...evidence].join(' ');
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
-import { minutesAgo, node, object, pod } from '../../support/builders.js';
-import { explained, refused, taint } from '../explained.js';
+import { minutesAgo, node, object, pod, refused } from '../../support/builders.js';
+import { explained, taint } from '../explained.js';
 
 const young = { metadata: { creationTimestamp: minutesAgo(0) } };
 const lease = (minutes) =>
@@ -92,7 +92,7 @@ describe('a gate', () => {
   const gated = (name, more) =>
     pod('web', {
       schedulingGates: [{ name }],
-      status: refused('Scheduling is blocked due to non-empty scheduling gates', 'SchedulingGated'),
+      status: refused('Scheduling is blocked due to non-empty scheduling gates', { reason: 'SchedulingGated' }),
       ...more,
     });
 

@@ -1,18 +1,11 @@
 import { describe, expect, test } from '@jest/globals';
 import { explainMissingPods, missingPodsNeeds } from '../../../src/explain/missing-pods/index.js';
-import { object, ownedBy, pod, podSpec, snapshotOf } from '../../support/builders.js';
+import { object, ownedBy, pod, snapshotOf } from '../../support/builders.js';
 import { callsOf, said } from '../../support/said.js';
+import { replicaSet, workload } from '../../support/workloads.js';
 
-const template = { spec: podSpec() };
-const workload = (kind, name, spec = {}, rest = {}) => object(kind, name, { spec: { template, ...spec }, ...rest });
-const web = workload('Deployment', 'web', { replicas: 3 });
-const revision = (number, replicas, status) =>
-  workload(
-    'ReplicaSet',
-    `web-${number}`,
-    { replicas },
-    { annotations: { 'deployment.kubernetes.io/revision': String(number) }, metadata: ownedBy(web), status },
-  );
+const web = workload('Deployment', 'web', {}, { replicas: 3 });
+const revision = (number, replicas, status?) => replicaSet(web, number, { replicas, status });
 const current = revision(2, 3);
 
 const explained = (subject, objects = []) => explainMissingPods(subject, snapshotOf([subject, ...objects]));
@@ -128,7 +121,7 @@ describe('which failure counts', () => {
 
   test('not one that a created pod has overtaken', () => {
     const events = [
-      failure(current, QUOTA, { age: 9 }),
+      failure(current, QUOTA, { minutes: 9 }),
       said(current, 'controller', 'SuccessfulCreate', 'Created pod'),
     ];
     expect(explained(web, [current, ...events])).toBeUndefined();
@@ -137,7 +130,7 @@ describe('which failure counts', () => {
   test.each([
     [workload('StatefulSet', 'db'), `create Pod db-0 in StatefulSet db failed error: ${QUOTA}`],
     [workload('DaemonSet', 'agent'), QUOTA],
-    [object('CronJob', 'nightly', { spec: { jobTemplate: { spec: { template } } } }), `Error creating job: ${QUOTA}`],
+    [workload('CronJob', 'nightly'), `Error creating job: ${QUOTA}`],
     [workload('Job', 'once'), `(combined from similar events): Error creating: ${QUOTA}`],
   ])('that of a $kind', (subject, message) => {
     expect(explained(subject, [said(subject, 'controller', 'FailedCreate', message)]).findings[0].code).toBe(
@@ -150,7 +143,7 @@ describe('a workload that is held back', () => {
   const queueLabel = { labels: { 'kueue.x-k8s.io/queue-name': 'night' } };
 
   test('a suspended Job can be resumed', () => {
-    const [finding] = explained(workload('Job', 'once', { suspend: true })).findings;
+    const [finding] = explained(workload('Job', 'once', {}, { suspend: true })).findings;
     expect([finding.code, ...callsOf(finding)]).toEqual([
       'WorkloadSuspended',
       'patch job once --type=merge -p {"spec":{"suspend":false}}',
@@ -158,7 +151,7 @@ describe('a workload that is held back', () => {
   });
 
   test('one that Kueue has queued is left to Kueue', () => {
-    const job = workload('Job', 'once', { suspend: true }, queueLabel);
+    const job = workload('Job', 'once', {}, { suspend: true, ...queueLabel });
     const conditions = [{ type: 'QuotaReserved', status: 'False', message: 'insufficient unused quota for cpu' }];
     const { findings, waitHelps } = explained(job, [
       object('Workload', 'job-once', { metadata: ownedBy(job), status: { conditions } }),
@@ -169,17 +162,17 @@ describe('a workload that is held back', () => {
   });
 
   test('a Deployment that was paused from the start', () => {
-    expect(explained(workload('Deployment', 'web', { paused: true })).summary).toBe(
+    expect(explained(workload('Deployment', 'web', {}, { paused: true })).summary).toBe(
       'Deployment web is paused, so it creates no pod',
     );
   });
 });
 
 test.each([
-  [workload('Deployment', 'web', { replicas: 0 }), 'scaled to zero'],
-  [workload('StatefulSet', 'db', { replicas: 0 }), 'scaled to zero'],
+  [workload('Deployment', 'web', {}, { replicas: 0 }), 'scaled to zero'],
+  [workload('StatefulSet', 'db', {}, { replicas: 0 }), 'scaled to zero'],
   [workload('Job', 'once', {}, { status: { conditions: [{ type: 'Complete', status: 'True' }] } }), 'completed'],
-  [object('CronJob', 'nightly', { spec: { suspend: true, jobTemplate: { spec: { template } } } }), 'suspended'],
+  [workload('CronJob', 'nightly', {}, { suspend: true }), 'suspended'],
 ])('a $kind that wants no pod is not stuck', (subject, words) => {
   expect(explained(subject)).toMatchObject({
     verdict: 'running',

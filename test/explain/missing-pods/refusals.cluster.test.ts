@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { describeCluster, waitFor } from '../../cluster/support/index.js';
-import { workload } from '../../diagnose/fixtures.js';
 import { node, object } from '../../support/builders.js';
+import { workload } from '../../support/workloads.js';
 
 const quota = (namespace, hard) => object('ResourceQuota', `${namespace}/team`, { spec: { hard } });
 const range = (namespace, limits) =>
@@ -52,7 +52,7 @@ describeCluster('pods that the API server refuses', (cluster) => {
       'the quota to be counted',
       async () => (await cluster.api.list('ResourceQuota', 'shop'))[0].status.used,
     );
-    await cluster.create(workload('Deployment', 'web', { replicas: 3, requests: { cpu: '600m' } }));
+    await cluster.create(workload('Deployment', 'web', { requests: { cpu: '600m' } }, { replicas: 3 }));
     await cluster.boundPods('app=web', 1);
     const entry = await entryOnceBlocked('Deployment', 'shop', 'QuotaExceeded');
     expect((await cluster.plugin(['deployment/web', '-n', 'shop'])).code).toBe(1);

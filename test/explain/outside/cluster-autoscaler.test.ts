@@ -1,9 +1,9 @@
 import { expect, test } from '@jest/globals';
-import { situationOf } from '../../../src/diagnose/answer.js';
 import { explain } from '../../../src/explain/index.js';
 import { outsideFindings } from '../../../src/explain/outside/index.js';
-import { node, pod, snapshotOf } from '../../support/builders.js';
+import { node, pod } from '../../support/builders.js';
 import { said } from '../../support/said.js';
+import { situationOf } from '../explained.js';
 
 const POOL = { 'cloud.google.com/gke-nodepool': 'highmem' };
 const loader = pod('loader', { requests: { cpu: '6' }, nodeSelector: POOL });
@@ -19,26 +19,26 @@ const failed = (times) =>
     times,
   );
 
-const situation = (events, nodes = [full]) => situationOf(loader, snapshotOf([loader, ...nodes, ...events]));
+const situation = (events, nodes = [full]) => situationOf(loader, [...nodes, ...events]);
 const findingOf = (...events) => outsideFindings(situation(events))[0];
 
 test.each([
   ['a fresh scale-up', () => [triggered()], 'ScaleUpUnderWay', true],
   [
     'a scale-up after a refusal',
-    () => [triggered(), refused('1 in backoff after failed scale-up', { age: 9 })],
+    () => [triggered(), refused('1 in backoff after failed scale-up', { minutes: 9 })],
     'ScaleUpUnderWay',
     true,
   ],
   [
     'a refusal after a scale-up',
-    () => [triggered({ age: 9 }), refused('1 max node group size reached')],
+    () => [triggered({ minutes: 9 }), refused('1 max node group size reached')],
     'ScaleUpAtLimit',
     false,
   ],
   ['a failure within the same second', () => [triggered(), failed()], 'ScaleUpFailed', null],
-  ['a scale-up long overdue', () => [triggered({ age: 40 })], 'ScaleUpOverdue', false],
-  ['a scale-up asked for again and again', () => [triggered({ age: 2, since: 50 })], 'ScaleUpOverdue', null],
+  ['a scale-up long overdue', () => [triggered({ minutes: 40 })], 'ScaleUpOverdue', false],
+  ['a scale-up asked for again and again', () => [triggered({ minutes: 2, first: 50 })], 'ScaleUpOverdue', null],
   ['back-off', () => [refused('1 Insufficient cpu, 1 in backoff after failed scale-up')], 'ScaleUpFailed', null],
   ['an unhealthy group', () => [refused('1 not ready for scale-up')], 'ScaleUpFailed', null],
   ['a limit on CPUs', () => [refused('2 max cluster cpu, memory limit reached')], 'ScaleUpAtLimit', false],
@@ -52,7 +52,7 @@ test.each([
 });
 
 test('a scale-up names its group and says since when', () => {
-  expect(findingOf(triggered({ age: 3 })).headline).toBe('the Cluster Autoscaler asked big for a new node 3m ago');
+  expect(findingOf(triggered({ minutes: 3 })).headline).toBe('the Cluster Autoscaler asked big for a new node 3m ago');
 });
 
 test("the pod's own group leads, whichever the event puts first", () => {
@@ -64,7 +64,7 @@ test("the pod's own group leads, whichever the event puts first", () => {
 });
 
 test("back-off comes with the cloud's error", () => {
-  const { evidence } = findingOf(failed({ age: 5 }), refused('1 in backoff after failed scale-up'));
+  const { evidence } = findingOf(failed({ minutes: 5 }), refused('1 in backoff after failed scale-up'));
   expect(evidence.join()).toContain('GCE quota exceeded');
 });
 

@@ -1,14 +1,13 @@
 import { describe, expect, test } from '@jest/globals';
-import { situationOf } from '../../../src/diagnose/answer.js';
 import { isMissed, outsideFindings, outsideNeeds } from '../../../src/explain/outside/index.js';
-import { minutesAgo, node, object, pod, REQUIRED, snapshotOf } from '../../support/builders.js';
+import { ZONE } from '../../../src/model/well-known-labels.js';
+import { minutesAgo, node, object, pod, snapshotOf } from '../../support/builders.js';
 import { callsOf, said } from '../../support/said.js';
+import { bound, mounting, pinnedTo } from '../../support/volumes.js';
+import { nodeAffinity, situationOf } from '../explained.js';
 
-const ZONE = 'topology.kubernetes.io/zone';
 const requirement = (key, operator, ...values) => ({ key, operator, values });
-const requiring = (...terms) => ({
-  affinity: { nodeAffinity: { [REQUIRED]: { nodeSelectorTerms: terms.map((term) => ({ matchExpressions: term })) } } },
-});
+const requiring = (...terms) => ({ affinity: nodeAffinity(...terms.map((term) => ({ matchExpressions: term }))) });
 
 const nodePool = (name, { labels, requirements, taints, status, ...spec } = {}) =>
   object('NodePool', name, {
@@ -19,7 +18,7 @@ const nodePool = (name, { labels, requirements, taints, status, ...spec } = {}) 
 const loader = (spec) => pod('loader', { requests: { cpu: '6' }, ...spec });
 const says = (reason, message, times) => said(loader(), 'karpenter', reason, message, times);
 const findingOf = (objects, subject = loader(), options = {}) =>
-  outsideFindings(situationOf(subject, snapshotOf([subject, node('small'), ...objects], options)))[0];
+  outsideFindings(situationOf(subject, [node('small'), ...objects], options))[0];
 
 describe('a pod against a NodePool', () => {
   const arch = { requirements: [requirement('kubernetes.io/arch', 'In', 'amd64')] };
@@ -79,18 +78,11 @@ describe('a pod against a NodePool', () => {
   });
 
   test("a bound volume's zone counts", () => {
-    const required = {
-      nodeSelectorTerms: [{ matchExpressions: [requirement('topology.ebs.csi.aws.com/zone', 'In', 'c')] }],
-    };
     const objects = [
       nodePool('everyday', { requirements: [requirement(ZONE, 'In', 'a', 'b')] }),
-      object('PersistentVolume', 'pv', { spec: { nodeAffinity: { required } } }),
-      object('PersistentVolumeClaim', 'data', {
-        annotations: { 'pv.kubernetes.io/bind-completed': 'yes' },
-        spec: { volumeName: 'pv' },
-      }),
+      ...bound('data', pinnedTo('topology.ebs.csi.aws.com/zone', 'c')),
     ];
-    const subject = loader({ volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] });
+    const subject = loader(mounting('data'));
     expect(findingOf(objects, subject).evidence).toEqual([
       `NodePool everyday makes only nodes with ${ZONE} in (a, b); claim data wants ${ZONE}=c.`,
     ]);
@@ -107,7 +99,7 @@ describe('a pod against a NodePool', () => {
   });
 
   test('no pool is blamed for a pod whose claim is missing', () => {
-    const subject = loader({ volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] });
+    const subject = loader(mounting('data'));
     expect(findingOf([nodePool('everyday')], subject)).toBeUndefined();
   });
 });
@@ -122,7 +114,7 @@ describe("Karpenter's events", () => {
     });
 
   test.each([
-    ['a node on its way', [nominated(), refused('x', { age: 5 })], 'ScaleUpUnderWay', true],
+    ['a node on its way', [nominated(), refused('x', { minutes: 5 })], 'ScaleUpUnderWay', true],
     [
       'a launch under way',
       [nominated(), claim({ status: 'Unknown', reason: 'AwaitingReconciliation' })],
@@ -130,7 +122,7 @@ describe("Karpenter's events", () => {
       true,
     ],
     ['a launch that fails', [nominated(), claim({ status: 'Unknown', reason: 'Unauthorized' })], 'ScaleUpFailed', null],
-    ['a node long overdue', [nominated({ age: 30 })], 'ScaleUpOverdue', undefined],
+    ['a node long overdue', [nominated({ minutes: 30 })], 'ScaleUpOverdue', undefined],
     ['a node that is starting', [says('Nominated', 'Pod should schedule on: node/small')], 'ScaleUpUnderWay', true],
     [
       'no instance large enough',

@@ -1,16 +1,12 @@
 import { describe, expect, test } from '@jest/globals';
-import { situationOf } from '../../../src/diagnose/answer.js';
 import { explain } from '../../../src/explain/index.js';
 import { outsideNeeds } from '../../../src/explain/outside/index.js';
-import { minutesAgo, node, object, ownedBy, pod, snapshotOf } from '../../support/builders.js';
+import { minutesAgo, node, object, ownedBy, pod, refused, snapshotOf } from '../../support/builders.js';
 import { callsOf, said } from '../../support/said.js';
+import { situationOf } from '../explained.js';
 
 const explained = (subject, objects = [], options = {}) =>
-  explain(situationOf(subject, snapshotOf([subject, node('roomy'), ...objects], options)));
-
-const unscheduled = (message) => ({
-  conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message }],
-});
+  explain(situationOf(subject, [node('roomy'), ...objects], options));
 
 describe('Kueue', () => {
   const gated = (options) =>
@@ -19,7 +15,7 @@ describe('Kueue', () => {
       schedulingGates: [{ name: 'kueue.x-k8s.io/admission' }],
       ...options,
     });
-  const workload = (status, rest) => object('Workload', 'pod-sweep-1', { metadata: ownedBy(gated()), status, ...rest });
+  const queuedAs = (status, rest) => object('Workload', 'pod-sweep-1', { metadata: ownedBy(gated()), status, ...rest });
   const unreserved = (message) => ({ conditions: [{ type: 'QuotaReserved', status: 'False', message }] });
   const admitted = (age) => ({
     conditions: [{ type: 'Admitted', status: 'True', lastTransitionTime: minutesAgo(age) }],
@@ -32,29 +28,29 @@ describe('Kueue', () => {
   test.each([
     [
       'quota that others hold',
-      workload(unreserved('insufficient unused quota for cpu in flavor a, 1 more needed')),
+      queuedAs(unreserved('insufficient unused quota for cpu in flavor a, 1 more needed')),
       true,
       '1 more needed',
     ],
     [
       'one flavor that may free up',
-      workload(unreserved("flavor a doesn't match node affinity, insufficient unused quota for cpu in flavor b")),
+      queuedAs(unreserved("flavor a doesn't match node affinity, insufficient unused quota for cpu in flavor b")),
       true,
       'flavor b',
     ],
     [
       'more than the queue has',
-      workload(unreserved('insufficient quota for cpu in flavor a, request > maximum capacity (8 > 4)')),
+      queuedAs(unreserved('insufficient quota for cpu in flavor a, request > maximum capacity (8 > 4)')),
       false,
       '8 > 4',
     ],
-    ['a missing queue', workload(unreserved("LocalQueue night doesn't exist")), false, "doesn't exist"],
-    ['words never seen', workload(unreserved('the moon is full')), null, 'the moon is full'],
-    ['deactivated', workload({}, { spec: { active: false } }), false, 'deactivated'],
-    ['an admission check', workload(checking), null, 'capacity is Pending'],
-    ['just admitted', workload(admitted(0)), true, 'just admitted'],
-    ['admitted long ago', workload(admitted(10)), null, 'though it has been admitted'],
-    ["another pod's Workload", workload({}, { metadata: ownedBy(pod('other')) }), null, 'no Workload'],
+    ['a missing queue', queuedAs(unreserved("LocalQueue night doesn't exist")), false, "doesn't exist"],
+    ['words never seen', queuedAs(unreserved('the moon is full')), null, 'the moon is full'],
+    ['deactivated', queuedAs({}, { spec: { active: false } }), false, 'deactivated'],
+    ['an admission check', queuedAs(checking), null, 'capacity is Pending'],
+    ['just admitted', queuedAs(admitted(0)), true, 'just admitted'],
+    ['admitted long ago', queuedAs(admitted(10)), null, 'though it has been admitted'],
+    ["another pod's Workload", queuedAs({}, { metadata: ownedBy(pod('other')) }), null, 'no Workload'],
   ])('%s', (_, queued, waitHelps, words) => {
     const { findings, ...explanation } = explained(gated(), [queued]);
     expect(explanation).toMatchObject({
@@ -86,7 +82,7 @@ describe('Kueue', () => {
 describe('other schedulers', () => {
   test('Volcano is quoted, though a node fits by the default rules', () => {
     const annotations = { 'scheduling.k8s.io/group-name': 'mpi', 'scheduling.volcano.sh/queue-name': 'research' };
-    const status = unscheduled('pod group is not ready, 4 Pending, 4 minAvailable');
+    const status = refused('pod group is not ready, 4 Pending, 4 minAvailable');
     const { verdict, summary, findings } = explained(pod('worker', { schedulerName: 'volcano', annotations, status }));
     expect([verdict, summary]).toEqual([
       'blocked',
@@ -116,7 +112,7 @@ describe('a native gang', () => {
     ['1.35, not yet tried', { workloadRef: { name: 'train' } }, 'Workload train'],
     [
       '1.36, refused',
-      { schedulingGroup: { podGroupName: 'train' }, status: unscheduled('pod group is unschedulable') },
+      { schedulingGroup: { podGroupName: 'train' }, status: refused('pod group is unschedulable') },
       'PodGroup train',
     ],
   ])('%s', (_, spec, group) => {

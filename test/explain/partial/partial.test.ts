@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
-import { minutesAgo, node, object, pod } from '../../support/builders.js';
-import { avoiding, explained, podTerm, refused, rollout, taint, ZONE } from '../explained.js';
+import { ZONE } from '../../../src/model/well-known-labels.js';
+import { minutesAgo, node, object, pod, refused } from '../../support/builders.js';
+import { avoiding, explained, podTerm, rollout, taint } from '../explained.js';
 
 const TENANT = { unread: ['Node', 'PersistentVolume', 'StorageClass', 'CSINode', 'Lease'] };
 const SELECTOR = "node(s) didn't match Pod's node affinity/selector";
@@ -91,7 +92,7 @@ describe('without the nodes', () => {
     const { subject, objects } = rollout(['a'], { affinity: avoiding(podTerm({ app: 'web' })) });
     const { codes, evidence } = explained({ ...subject, status }, objects, TENANT);
     expect(codes).toEqual(['PodAntiAffinityConflict']);
-    expect(evidence).toMatch(/keeps shop\/old-0.*If the old pods/);
+    expect(evidence).toMatch(/keeps shop\/web-r1-0.*If the old pods/);
   });
 
   test('and without a word from the scheduler, the cluster is not called empty', () => {

@@ -1,17 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
+import { HOSTNAME, ZONE } from '../../../src/model/well-known-labels.js';
 import { minutesAgo, node, pod, REQUIRED } from '../../support/builders.js';
-import {
-  avoiding,
-  explained,
-  HOSTNAME,
-  nodeAffinity,
-  oneOf,
-  podTerm,
-  rollout,
-  taint,
-  workload,
-  ZONE,
-} from '../explained.js';
+import { workload } from '../../support/workloads.js';
+import { avoiding, explained, nodeAffinity, oneOf, podTerm, rollout, taint } from '../explained.js';
 
 const labels = { app: 'web' };
 const ports = [{ containerPort: 80, hostPort: 80 }];
@@ -202,7 +193,7 @@ describe('a rollout', () => {
     const { subject, objects } = rollout(['a'], spec, rollingUpdate);
     const { codes, evidence, waitHelps } = explained(subject, [...objects, node('a')]);
     expect(codes).toEqual(['RolloutDeadlock', detail]);
-    expect(evidence).toContain(`It would fit without shop/old-0, but maxUnavailable is ${budget}.`);
+    expect(evidence).toContain(`It would fit without shop/web-r1-0, but maxUnavailable is ${budget}.`);
     expect(waitHelps).toBe(false);
   });
 

@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { minutesAgo, node, object, pod } from '../../support/builders.js';
-import { explained, taint, workload } from '../explained.js';
+import { workload } from '../../support/workloads.js';
+import { explained, taint } from '../explained.js';
 
 const GPU = 'nvidia.com/gpu';
 const using = (nodeName, cpu, more) => pod(`on-${nodeName}`, { nodeName, requests: { cpu }, ...more });

@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { node, object, pod } from '../../support/builders.js';
-import { explained, nodeAffinity, oneOf, workload } from '../explained.js';
+import { workload } from '../../support/workloads.js';
+import { explained, nodeAffinity, oneOf } from '../explained.js';
 
 const labelled = (name, labels) => node(name, { labels });
 const pinnedTo = (name) => ({ matchFields: [oneOf('metadata.name', name)] });

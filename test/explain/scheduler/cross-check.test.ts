@@ -1,19 +1,16 @@
 import { expect, test } from '@jest/globals';
 import { crossCheck } from '../../../src/explain/scheduler/index.js';
-import { mounts } from '../../predicates/volumes.js';
-import { node, pod, REQUIRED } from '../../support/builders.js';
-import { refused, situationOf } from './situation.js';
+import { node, pod, refused } from '../../support/builders.js';
+import { mounting } from '../../support/volumes.js';
+import { nodeAffinity, oneOf, situationOf } from '../explained.js';
 
 const NODES = [node('a', { taints: [{ key: 'spot', effect: 'NoSchedule' }] }), node('b')];
 const TAINT = '1 node(s) had untolerated taint {spot: }';
 const large = { requests: { cpu: '5' } };
-const pinnedTo = (name) => {
-  const matchFields = [{ key: 'metadata.name', operator: 'In', values: [name] }];
-  return { affinity: { nodeAffinity: { [REQUIRED]: { nodeSelectorTerms: [{ matchFields }] } } } };
-};
+const pinnedTo = (name) => ({ affinity: nodeAffinity({ matchFields: [oneOf('metadata.name', name)] }) });
 const noFit = (reasons, nodes = 2) => `0/${nodes} nodes are available: ${reasons}.`;
 const check = (said, fields, options?, nodes = NODES) =>
-  crossCheck(situationOf(pod('web', { ...fields, ...refused(said) }), nodes, options));
+  crossCheck(situationOf(pod('web', { ...fields, status: refused(said, { minutes: 10 }) }), nodes, options));
 const rows = (list) => list.map(([title, ...row]) => [title, row]);
 
 test('says that the two agree, and how old the attempt is', () => {
@@ -37,7 +34,7 @@ test.each(
     ],
     ['or left uncounted', noFit('1 Insufficient cpu'), { ...large, ...pinnedTo('b') }, { version: 'v1.31.4' }],
     ['a named node that is gone', 'nodeinfo not found for node name "gone"', pinnedTo('gone'), { version: 'v1.29.4' }],
-    ['a pod-wide rejection', `${noFit('persistentvolumeclaim "data" not found')} not found`, mounts('data')],
+    ['a pod-wide rejection', `${noFit('persistentvolumeclaim "data" not found')} not found`, mounting('data')],
     ['a message that was cut', '0/2 nodes are available: 1 Insufficient cpu, 1 node(s) ha ...', large],
     ['a cluster without nodes', 'no nodes available to schedule pods', {}, {}, []],
   ]),
@@ -106,7 +103,7 @@ test.each(
       'claims unread',
       /only in part, since VolumeBinding/,
       noFit('persistentvolumeclaim "data" not found'),
-      mounts('data'),
+      mounting('data'),
       { unread: ['PersistentVolumeClaim'] },
     ],
     [

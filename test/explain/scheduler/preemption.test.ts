@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { describePreemption, preemptionFindings } from '../../../src/explain/scheduler/index.js';
 import { minutesAgo, node, pod, REQUIRED } from '../../support/builders.js';
-import { situationOf } from './situation.js';
+import { situationOf } from '../explained.js';
 
 const resident = (name, cpu, fields?) => pod(name, { nodeName: 'a', requests: { cpu }, ...fields });
 const web = (fields, others, options?) =>
