@@ -11,6 +11,7 @@ import { culpritOf, isSibling, specCulprit } from '../culprits.js';
 import { namePods, namePodsIn } from '../pod-names.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
 import { HAS, valuesOf } from '../wording.js';
+import { namespaceFault } from './namespace-fault.js';
 import { locate, nodesThat, theNodes, type Draft, type Located, type Scope } from './scope.js';
 
 type Conflicts = Alike<'antiAffinity' | 'repelled'>;
@@ -52,6 +53,7 @@ function avoids(scope: Scope, alike: Alike<'antiAffinity'>): Draft {
       ...(isMutual
         ? ['The running replicas have the rule too, and theirs repels a new pod even if its own is relaxed.']
         : []),
+      ...namespaceFault(scope, term, holders.flat()),
       ...evidence,
     ],
     waitHelps,

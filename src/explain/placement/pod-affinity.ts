@@ -11,6 +11,7 @@ import { namePods } from '../pod-names.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
 import { describeDomain } from '../wording.js';
 import { nearTopologyKey } from './domains.js';
+import { namespaceFault } from './namespace-fault.js';
 import { locate, nodesThat, type Draft, type Located, type Scope } from './scope.js';
 
 function describeNamespaces({ namespaces = [], namespaceSelector }: PodAffinityTerm, pod: Pod): string {
@@ -83,6 +84,7 @@ function outOfReach(scope: Scope, term: PodAffinityTerm, placed: readonly Pod[])
         byNode.map(([name, pods]) => `${namePods(pods)} on ${name}`),
         2,
       )}.`,
+      ...namespaceFault(scope, term, placed),
     ],
   };
 }
@@ -106,7 +108,7 @@ function targetMissing(scope: Scope, term: PodAffinityTerm): Draft {
     return {
       ...draft,
       headline: `${wish(term)}, and none of those has a node yet`,
-      evidence: [`Also Pending: ${namePods(targets)}.`],
+      evidence: [`Also Pending: ${namePods(targets)}.`, ...namespaceFault(scope, term, targets)],
       waitHelps: null,
       advice: [{ title: `get ${namePods([waiting])} scheduled first`, notes: ['Ask why-pending about that pod.'] }],
     };
