@@ -1,7 +1,8 @@
 // How an edit to a pod's spec reaches the cluster, given what the API server lets change.
-import type { Pod, PodSpec, Workload } from '../model/kube/index.js';
+import { namespaceOf } from '../model/kinds.js';
+import type { Job, Pod, PodSpec, Workload } from '../model/kube/index.js';
 import { isBuiltInOwner } from '../model/owners.js';
-import { isPlaced } from '../model/pods.js';
+import { claimNameOf, isPlaced } from '../model/pods.js';
 import { ordinalOf } from '../simulate/controller-pods.js';
 import { appendAt, difference, patched, removeAt, type Patch } from './patch.js';
 import type { Subject } from './subject.js';
@@ -10,7 +11,7 @@ export type Delivery =
   | { way: 'template'; workload: Workload }
   /** `patchFor` gives a patch of the pod's own spec. */
   | { way: 'inPlace'; patchFor: (pod: Pod) => Patch }
-  | { way: 'recreate'; object: Pod | (Workload & { kind: 'Job' }) }
+  | { way: 'recreate'; object: Pod | Job }
   /** No command can do it. `because` is set unless the pod is only a manifest anyway. */
   | { way: 'byHand'; because?: string };
 
@@ -39,7 +40,7 @@ function inPlace(before: PodSpec, after: PodSpec): Delivery | undefined {
   return { way: 'inPlace', patchFor };
 }
 
-function whyTemplateIsIgnored(workload: Workload, pod: Pod): string | undefined {
+export function whyTemplateIsIgnored(workload: Workload, pod: Pod): string | undefined {
   const { kind, metadata } = workload;
   if (workload.kind === 'Deployment' && workload.spec.paused)
     return `${kind} ${metadata.name} is paused, so it would not roll out`;
@@ -49,8 +50,36 @@ function whyTemplateIsIgnored(workload: Workload, pod: Pod): string | undefined 
     : undefined;
 }
 
+/** Why deleting a bare pod or a Job and creating it again would lose something, or not work. */
+export function whyNotRecreated(object: Pod | Job, { owners, snapshot, pod }: Subject): string | undefined {
+  const { kind, metadata } = object;
+  const { beyond } = owners;
+  if (beyond) {
+    const what = isBuiltInOwner(beyond) ? 'which could not be read' : 'whose own fields this plugin does not know';
+    return `the ${kind === 'Pod' ? 'pod' : kind} is made by ${beyond.kind} ${beyond.name}, ${what}`;
+  }
+  const [finalizer] = metadata.finalizers ?? [];
+  if (finalizer !== undefined)
+    return `${kind} ${metadata.name} would have to be made anew, and ${finalizer} holds up its deletion`;
+  const ephemeral = (pod.spec.volumes ?? [])
+    .filter((volume) => volume.ephemeral)
+    .map((volume) => claimNameOf(pod, volume));
+  const owned = snapshot
+    .list('PersistentVolumeClaim', namespaceOf(object))
+    .filter((claim) => !ephemeral.includes(claim.metadata.name))
+    .find((claim) =>
+      claim.metadata.ownerReferences?.some((owner) => owner.kind === kind && owner.name === metadata.name),
+    );
+  return (
+    owned && `${kind} ${metadata.name} would have to be made anew, which would delete its claim ${owned.metadata.name}`
+  );
+}
+
+export const hasProgress = (job: Job, pods: readonly Pod[]): boolean =>
+  pods.some(isPlaced) || Boolean(job.status?.succeeded);
+
 export function deliveryOf(subject: Subject, edited: PodSpec): Delivery {
-  const { pod, workload, owners, spec } = subject;
+  const { pod, workload, spec } = subject;
   if (subject.hypothetical) return { way: 'byHand' };
   if (workload && workload.kind !== 'Job') {
     const because = whyTemplateIsIgnored(workload, pod);
@@ -58,8 +87,7 @@ export function deliveryOf(subject: Subject, edited: PodSpec): Delivery {
   }
   if (subject.pods.slice(0, 1).some(isPlaced))
     return { way: 'byHand', because: 'the pod has a node, and would have to be made anew' };
-  const owner = workload ? undefined : owners.beyond;
-  if (!owner) return inPlace(spec, edited) ?? { way: 'recreate', object: workload ?? pod };
-  const what = isBuiltInOwner(owner) ? 'which could not be read' : 'whose own fields this plugin does not know';
-  return inPlace(spec, edited) ?? { way: 'byHand', because: `the pod is made by ${owner.kind} ${owner.name}, ${what}` };
+  const object = workload ?? pod;
+  const because = whyNotRecreated(object, subject);
+  return inPlace(spec, edited) ?? (because ? { way: 'byHand', because } : { way: 'recreate', object });
 }

@@ -47,6 +47,8 @@ export interface Step {
   edit: Edit;
   /** What it costs or risks. */
   notes?: readonly string[];
+  /** Why it may fail where no replay would show. */
+  doubt?: string;
   /** It is one of several steps that the problem may need. Any other step must clear its problem. */
   gradual?: boolean;
   /** The node that it works on, if not the one that was being opened. */

@@ -4,6 +4,7 @@ import { uniqueBy } from '../model/collections.js';
 import type { Fix } from '../model/report.js';
 import { replay } from '../predicates/index.js';
 import { isOutdatedMember } from '../simulate/successor.js';
+import { whyTemplateIsIgnored } from './delivery.js';
 import { emptyDraft, extend, foresee, type Draft } from './draft.js';
 import { COST } from './edit.js';
 import { holdsOn, standingOn } from './problems.js';
@@ -23,8 +24,9 @@ const MOST_SHOWN = 3;
 /** A StatefulSet never replaces a Pending pod, even when its template has been mended since. */
 function firstDraft(subject: Subject): Draft {
   const draft = emptyDraft(subject);
-  if (!isOutdatedMember(subject.pod, subject.workload)) return draft;
-  const title = `have ${subject.pod.metadata.name} made anew from the current template`;
+  const { pod, workload } = subject;
+  if (!workload || !isOutdatedMember(pod, workload) || whyTemplateIsIgnored(workload, pod)) return draft;
+  const title = `have ${pod.metadata.name} made anew from the current template`;
   const notes = [
     'The template has changed since the pod was made, and a StatefulSet does not replace a pod that never ran.',
   ];

@@ -7,7 +7,7 @@ import { count, listOf } from '../model/prose.js';
 import type { Fix } from '../model/report.js';
 import { prepareFilters } from '../predicates/index.js';
 import { provisioningObstacles } from '../simulate/provisioner.js';
-import { rehearse, type Aftermath } from '../simulate/rehearsal.js';
+import { isTooLarge, MOST_REPLICAS, rehearse, type Aftermath } from '../simulate/rehearsal.js';
 import { isSimulated } from '../simulate/simulated.js';
 import type { Habit } from '../simulate/stage.js';
 import { deploy } from '../simulate/what-if.js';
@@ -75,12 +75,16 @@ export function prove(draft: Draft, { node, unchecked }: Standing, findings: rea
   if (!outlook) return { setback: 'fails' };
   if (unchecked.length > 0) return unproven([`${listOf(unchecked, 6)} could not be checked on ${node.name}`]);
 
+  if (isTooLarge(draft.workload))
+    return unproven([`a workload of more than ${count(MOST_REPLICAS, 'replica')} is not replayed to the end`]);
   if (waitsOnRepellers(draft, outlook.pod, node.name)) return { setback: 'stalls' };
 
   const runs = runsOf(draft, outlook);
   const [worst = runs[0]] = sortBy(runs, ({ pending }) => -pending);
   const evicted = runs[0].evicted;
   if (runs.some(({ stalled }) => stalled)) return { setback: 'stalls' };
+  if (worst.landings.size === 0 && worst.placed > 0)
+    return unproven(["the workload's other Pending pods would take the room"]);
   if (worst.landings.size === 0) return { setback: worst.refusal === undefined ? 'fails' : 'stalls' };
   if (evicted.some((victim) => !controllerOf(victim))) return { setback: 'fails' };
 

@@ -2,8 +2,9 @@
 import type { Explanation } from '../explain/explanation.js';
 import { sortBy, unique } from '../model/collections.js';
 import { prepareFilters } from '../predicates/index.js';
-import { costOf, extend, foresee, type Draft } from './draft.js';
-import type { Step } from './edit.js';
+import { hasProgress } from './delivery.js';
+import { costOf, deliveryFor, extend, foresee, type Draft } from './draft.js';
+import { COST, type Step } from './edit.js';
 import { holdsOn, problemKey, standingOn, type Standing } from './problems.js';
 import type { Proof, Setback } from './proof.js';
 import { nextProblem, stepsFor } from './remedies/index.js';
@@ -44,8 +45,15 @@ const titlesOf = ({ steps }: Draft): string =>
     .sort()
     .join('\n');
 
+function losesWork(draft: Draft): boolean {
+  const delivery = deliveryFor(draft);
+  return (
+    delivery?.way === 'recreate' && delivery.object.kind === 'Job' && hasProgress(delivery.object, draft.subject.pods)
+  );
+}
+
 export const rankOf = (candidate: Candidate): number =>
-  costOf(candidate.draft) + (isWhole(candidate) ? 0 : SHORTCOMING);
+  costOf(candidate.draft) + (isWhole(candidate) ? 0 : SHORTCOMING) + (losesWork(candidate.draft) ? COST.lastResort : 0);
 
 class Search {
   private readonly queue: Attempt[] = [];

@@ -1,6 +1,7 @@
 // The pods and claims that the built-in controllers make from a template.
 import { namespaceOf } from '../model/kinds.js';
 import type {
+  DaemonSet,
   Labels,
   PersistentVolumeClaim,
   Pod,
@@ -11,7 +12,9 @@ import type {
 } from '../model/kube/index.js';
 import { templateOf } from '../model/owners.js';
 import { claimNameOf } from '../model/pods.js';
-import type { Snapshot } from '../model/snapshot.js';
+import { hasLabels, matchesNodeSelector } from '../model/selectors.js';
+import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import { untoleratedTaints } from '../model/taints.js';
 import { behaviourOf } from '../model/versions.js';
 import { admit } from './admission.js';
 import { mergeLabelKeys, unmergeLabelKeys } from './label-keys.js';
@@ -29,9 +32,9 @@ export const NEXT_REVISION = 'next-revision';
 
 export const ordinalOf = ({ name }: { name: string }): number => Number(name.slice(name.lastIndexOf('-') + 1));
 
-/** The names of a StatefulSet's pods, lowest ordinal first. */
-export const memberNames = ({ metadata, spec }: StatefulSet): string[] =>
-  Array.from({ length: spec.replicas ?? 1 }, (_, i) => `${metadata.name}-${(spec.ordinals?.start ?? 0) + i}`);
+/** The name of a StatefulSet's pod, counting from 0. */
+export const memberName = ({ metadata, spec }: StatefulSet, position: number): string =>
+  `${metadata.name}-${(spec.ordinals?.start ?? 0) + position}`;
 
 /** How many pods a workload runs at a time. A DaemonSet's number depends on the nodes. */
 export function replicasOf(workload: Exclude<Workload, { kind: 'DaemonSet' }>): number {
@@ -51,7 +54,7 @@ export function revisionLabel({ kind }: Workload, revision: string): Labels {
   return kind === 'StatefulSet' || kind === 'DaemonSet' ? { 'controller-revision-hash': revision } : {};
 }
 
-export function daemonTolerations({ hostNetwork, tolerations = [] }: PodSpec): Toleration[] {
+function daemonTolerations({ hostNetwork, tolerations = [] }: PodSpec): Toleration[] {
   const tolerate = (effect: string) => (name: string) => ({
     key: `node.kubernetes.io/${name}`,
     operator: 'Exists',
@@ -63,6 +66,17 @@ export function daemonTolerations({ hostNetwork, tolerations = [] }: PodSpec): T
     ...['not-ready', 'unreachable'].map(tolerate('NoExecute')),
     ...[...conditions, ...(hostNetwork ? ['network-unavailable'] : [])].map(tolerate('NoSchedule')),
   ];
+}
+
+/** Whether the DaemonSet's controller makes a pod for the node. */
+export function wantsDaemonPod(daemonSet: DaemonSet, { name, node, labels }: NodeInfo): boolean {
+  const { spec } = daemonSet.spec.template;
+  const required = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
+  return (
+    hasLabels(spec.nodeSelector, labels) &&
+    matchesNodeSelector(required, labels, name) &&
+    untoleratedTaints(node, daemonTolerations(spec)).length === 0
+  );
 }
 
 function pinTo(spec: PodSpec, node: string): PodSpec {

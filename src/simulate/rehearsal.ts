@@ -1,8 +1,9 @@
 // What a workload's controller and the scheduler would do after a change, until things are at rest.
+import { sortBy } from '../model/collections.js';
 import type { DaemonSet, Deployment, Pod, StatefulSet, Workload } from '../model/kube/index.js';
 import { controllerOf, isPlaced, isReady } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { memberNames, ordinalOf, pinnedNode, replicasOf, siblingOf } from './controller-pods.js';
+import { memberName, ordinalOf, pinnedNode, replicasOf, siblingOf, wantsDaemonPod } from './controller-pods.js';
 import { newestReplicaSet } from './rollout-state.js';
 import { rollOut } from './rollout.js';
 import { Stage, type StageOptions } from './stage.js';
@@ -37,7 +38,7 @@ interface Result {
 /** Deletes a pod and schedules its replacement, if admission lets that be made. */
 function replace(pod: Pod | undefined, name: string, { model, workload }: Change, stage: Stage): Pod[] {
   if (pod) stage.delete(pod);
-  const next = siblingOf(model, workload, { name, node: pod && pinnedNode(pod) });
+  const next = siblingOf(model, workload, { name, node: pod && (pod.spec.nodeName ?? pinnedNode(pod)) });
   return stage.create(next, workload) ? [stage.schedule(next) ?? next] : [];
 }
 
@@ -61,7 +62,8 @@ function settleStatefulSet(statefulSet: StatefulSet, change: Change, stage: Stag
   const existing = new Map(change.pods.map((pod) => [pod.metadata.name, pod]));
   const pods: Pod[] = [];
   let isWaiting = false;
-  for (const name of memberNames(statefulSet)) {
+  for (let position = 0; position < replicasOf(statefulSet); position++) {
+    const name = memberName(statefulSet, position);
     const pod = existing.get(name);
     if (pod && (isPlaced(pod) || !change.revised)) pods.push(isPlaced(pod) ? pod : (stage.schedule(pod) ?? pod));
     else if (!isWaiting) pods.push(...replace(pod, name, change, stage));
@@ -78,14 +80,29 @@ function settleStatefulSet(statefulSet: StatefulSet, change: Change, stage: Stag
 /** Beyond this many, a DaemonSet's running pods are taken to fare as the fullest nodes' do. */
 const MOST_DAEMON_UPDATES = 200;
 
+/** With `maxSurge`, the new pod must fit beside the old one. */
+function surgeRunning(running: readonly Pod[], { model, workload }: Change, stage: Stage): boolean {
+  return running.every((pod) => {
+    const next = siblingOf(model, workload, { name: `${pod.metadata.name}-next`, node: pod.spec.nodeName });
+    const isUp = stage.create(next, workload) && stage.schedule(next) !== undefined;
+    if (isUp) stage.delete(pod);
+    return isUp;
+  });
+}
+
 function settleDaemonSet(daemonSet: DaemonSet, change: Change, stage: Stage): Result {
   const pods = retryPending(change, stage);
   if (!updatesItself(daemonSet, change) || !pods.every(isPlaced)) return { pods };
-  const load = (pod: Pod): number => change.snapshot.node(pod.spec.nodeName ?? '')?.pods.length ?? 0;
-  const running = change.pods
-    .filter((pod) => isPlaced(pod) && pinnedNode(pod) !== undefined)
-    .sort((a, b) => load(b) - load(a));
-  return { pods, stalled: !updateRunning(running.slice(0, MOST_DAEMON_UPDATES), change, stage) };
+  // On a node that has been tainted since, the controller makes no new pod and goes on.
+  const updated = change.pods.flatMap((pod) => {
+    const node = change.snapshot.node(pod.spec.nodeName ?? '');
+    return node && wantsDaemonPod(daemonSet, node) ? { pod, load: node.pods.length } : [];
+  });
+  const running = sortBy(updated, ({ load }) => -load)
+    .map(({ pod }) => pod)
+    .slice(0, MOST_DAEMON_UPDATES);
+  const surges = Number.parseInt(String(daemonSet.spec.updateStrategy?.rollingUpdate?.maxSurge ?? 0)) > 0;
+  return { pods, stalled: !(surges ? surgeRunning : updateRunning)(running, change, stage) };
 }
 
 function settleDeployment(deployment: Deployment, change: Change, stage: Stage, { habit }: StageOptions): Result {
@@ -113,8 +130,19 @@ function settle(change: Change, stage: Stage, options: StageOptions): Result {
   return { pods: retryPending(change, stage) };
 }
 
+/** The work grows with the square of the number of pods, and a slip of the hand can ask for millions. */
+export const MOST_REPLICAS = 1000;
+
+export const isTooLarge = (workload: Workload | undefined): boolean =>
+  workload !== undefined && workload.kind !== 'DaemonSet' && replicasOf(workload) > MOST_REPLICAS;
+
 export function rehearse(change: Change, options: StageOptions): Aftermath {
-  const stage = new Stage(change.snapshot, options);
+  // These pods keep their names and are not alike, so where the others land says nothing of the one asked about.
+  const isDistinct = change.workload?.kind === 'StatefulSet' || change.workload?.kind === 'DaemonSet';
+  const stage = new Stage(change.snapshot, {
+    ...options,
+    follows: isDistinct ? change.pods[0]?.metadata.name : undefined,
+  });
   const { pods, stalled = false } = settle(change, stage, options);
   const running = pods.filter(isPlaced).length;
   const lostRunning = running < Math.min(change.pods.filter(isPlaced).length, pods.length);

@@ -20,6 +20,8 @@ export interface StageOptions {
   habit: Habit;
   /** Lets a pod that is pinned to a node evict others there. */
   preempts?: boolean;
+  /** The name of the one pod whose landings are noted, if not every pod's. */
+  follows?: string;
 }
 
 /** A copy of the cluster on which pods are created, scheduled and deleted, one step at a time. */
@@ -61,18 +63,22 @@ export class Stage {
   schedule(pod: Pod): Pod | undefined {
     const node = this.choose(pod) ?? this.preempt(pod);
     if (!node) return undefined;
-    this.landings.add(node.name);
+    if (this.isFollowed(pod)) this.landings.add(node.name);
     const status = { ...pod.status, phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
     const placed = { ...pod, spec: { ...pod.spec, nodeName: node.name }, status };
     this.snapshot = bindOnNode(pod, node, this.snapshot).with({ put: [placed] });
     return placed;
   }
 
+  private isFollowed({ metadata: { name } }: Pod): boolean {
+    return (this.options.follows ?? name) === name;
+  }
+
   private choose(pod: Pod): NodeInfo | undefined {
     const filters = prepareFilters(pod, this.snapshot);
     const pin = pod.spec.nodeName ?? pinnedNode(pod);
     if (pin !== undefined) return [this.snapshot.node(pin)].filter(isDefined).find((node) => filters.accepts(node));
-    if (this.landings.size > 0) return this.nextAccepting(filters);
+    if (this.landings.size > 0 || !this.isFollowed(pod)) return this.nextAccepting(filters);
     for (const node of this.snapshot.nodes) if (filters.accepts(node)) this.landings.add(node.name);
     return this.landings.size > 0 ? this.nextAccepting(filters) : undefined;
   }

@@ -2,22 +2,22 @@
 import { groupBy, sortBy } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
-import { podsOf, templateOf } from '../model/owners.js';
+import { podsOf } from '../model/owners.js';
 import type { Placement } from '../model/report.js';
-import { hasLabels, matchesNodeSelector } from '../model/selectors.js';
+
 import type { Snapshot } from '../model/snapshot.js';
-import { untoleratedTaints } from '../model/taints.js';
+
 import { admit } from './admission.js';
 import { bindAtOnce, claimsOf } from './binder.js';
 import {
-  daemonTolerations,
-  memberNames,
+  memberName,
   podFromTemplate,
   replicasOf,
   siblingOf,
+  wantsDaemonPod,
   type Identity,
 } from './controller-pods.js';
-import { rehearse } from './rehearsal.js';
+import { isTooLarge, rehearse } from './rehearsal.js';
 import { isSimulated } from './simulated.js';
 import { Stage } from './stage.js';
 
@@ -37,21 +37,15 @@ export interface Deployed {
   refusal?: string;
 }
 
-function identitiesOf(subject: Pod | Workload, snapshot: Snapshot): Identity[] {
+/** How many pods are wanted, and the identity of each by its position. */
+function replicasWanted(subject: Pod | Workload, snapshot: Snapshot): [number, (position: number) => Identity] {
   const { name } = subject.metadata;
-  if (subject.kind === 'Pod') return [{ name }];
-  if (subject.kind === 'StatefulSet') return memberNames(subject).map((member) => ({ name: member }));
-  if (subject.kind !== 'DaemonSet')
-    return Array.from({ length: replicasOf(subject) }, (_, i) => ({ name: `${name}-${i + 1}` }));
-  const { spec } = templateOf(subject);
-  const required = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
-  const tolerations = daemonTolerations(spec);
-  return snapshot.nodes
-    .filter(
-      ({ name: node, labels }) => hasLabels(spec.nodeSelector, labels) && matchesNodeSelector(required, labels, node),
-    )
-    .filter(({ node }) => untoleratedTaints(node, tolerations).length === 0)
-    .map((node) => ({ name: `${name}-${node.name}`, node: node.name }));
+  if (subject.kind === 'Pod') return [1, () => ({ name })];
+  if (subject.kind === 'StatefulSet')
+    return [replicasOf(subject), (position) => ({ name: memberName(subject, position) })];
+  if (subject.kind !== 'DaemonSet') return [replicasOf(subject), (position) => ({ name: `${name}-${position + 1}` })];
+  const nodes = snapshot.nodes.filter((node) => wantsDaemonPod(subject, node));
+  return [nodes.length, (position) => ({ name: `${name}-${position + 1}`, node: nodes[position]?.name })];
 }
 
 /** The pods of the version that is there now. They give way to the new ones. */
@@ -71,8 +65,8 @@ function placementOf(wanted: number, placed: readonly Pod[]): Placement {
 
 function deployAfresh(subject: Pod | Workload, snapshot: Snapshot): Deployed {
   const workload = subject.kind === 'Pod' ? undefined : subject;
-  const identities = identitiesOf(subject, snapshot);
-  const [first = { name: subject.metadata.name }] = identities;
+  const [wanted, identityAt] = replicasWanted(subject, snapshot);
+  const first = identityAt(0);
   const model = subject.kind === 'Pod' ? admit(subject, snapshot) : podFromTemplate(subject, first, snapshot);
   const stage = new Stage(workload ? snapshot.with({ put: [workload] }) : snapshot, { habit: 'spread' });
   for (const pod of predecessorsOf(subject, snapshot)) stage.delete(pod);
@@ -83,7 +77,8 @@ function deployAfresh(subject: Pod | Workload, snapshot: Snapshot): Deployed {
   const placed: Pod[] = [];
   let shown: Pick<Deployed, 'pod' | 'before' | 'refusal'> | undefined;
   let failed: typeof shown;
-  for (const identity of identities) {
+  for (let position = 0; position < wanted; position++) {
+    const identity = identityAt(position);
     const pod = siblingOf(model, workload, identity);
     const isCreated = stage.create(pod, workload);
     const attempt = { pod, before: stage.snapshot, refusal: stage.refusal };
@@ -100,7 +95,7 @@ function deployAfresh(subject: Pod | Workload, snapshot: Snapshot): Deployed {
     after: stage.snapshot,
     landings: stage.landings,
     stalled: false,
-    placement: placementOf(identities.length, placed),
+    placement: placementOf(wanted, placed),
   };
 }
 
@@ -108,7 +103,8 @@ export function deploy(subject: Pod | Workload, snapshot: Snapshot): Deployed {
   const deployed = deployAfresh(subject, snapshot);
   const { pod, placement } = deployed;
   const live = predecessorsOf(subject, snapshot).filter((old) => !isSimulated(old));
-  if (subject.kind !== 'Deployment' || live.length === 0 || placement.fit < placement.wanted) return deployed;
+  if (subject.kind !== 'Deployment' || live.length === 0 || isTooLarge(subject) || placement.fit < placement.wanted)
+    return deployed;
   const before = snapshot.with({
     put: [subject],
     remove: predecessorsOf(subject, snapshot).filter(isSimulated),

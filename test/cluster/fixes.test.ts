@@ -2,7 +2,6 @@ import { expect, test } from '@jest/globals';
 import { node, object, pod, REQUIRED } from '../support/builders.js';
 import {
   allowing,
-  bound,
   claim,
   DRIVER_ZONE,
   HOSTNAME,
@@ -267,7 +266,7 @@ const CASES = [
   {
     name: "a claim's name",
     fix: /^mount claim data/,
-    objects: [...EAST, storageClass(), ...bound().reverse(), web('Deployment', mounting('data-v2'))],
+    objects: [...EAST, storageClass(), newClaim(), web('Deployment', mounting('data-v2'))],
   },
   {
     name: 'a Released volume',

@@ -142,12 +142,12 @@ test('opens names every node where the pod may land', () => {
 });
 
 describe('moving a replica', () => {
-  const filler = deployed(workload('Deployment', 'ops/filler', cpu('2'), { replicas: 2 }), ['a', 'a']);
-  const cluster = [
+  const clusterWith = (spec) => [
     node('a', { labels: { disk: 'ssd' } }),
-    ...filler,
+    ...deployed(workload('Deployment', 'ops/filler', { ...cpu('2'), ...spec }, { replicas: 2 }), ['a', 'a']),
     ...web({ ...cpu('2'), nodeSelector: { disk: 'ssd' } }),
   ];
+  const cluster = clusterWith({});
   const spare = node('b', { allocatable: { cpu: '2' } });
   const budget = (disruptionsAllowed) =>
     object('PodDisruptionBudget', 'ops/filler', {
@@ -164,6 +164,16 @@ describe('moving a replica', () => {
     ['its budget is spent', [...cluster, spare, budget(0)], {}],
     ['budgets cannot be read', [...cluster, spare], { unread: ['PodDisruptionBudget'] }],
     ['it fits nowhere else', cluster, {}],
+    [
+      'a quota would refuse its replacement',
+      [
+        ...cluster,
+        spare,
+        object('ResourceQuota', 'ops/few', { spec: { hard: { pods: '1' } }, status: { used: { pods: '2' } } }),
+      ],
+      {},
+    ],
+    ['it keeps files on its node', [...clusterWith({ volumes: [{ name: 'cache', emptyDir: {} }] }), spare], {}],
   ])('is not offered when %s', (_, objects, options) => {
     expect(moves(objects, options)).toEqual([]);
   });
@@ -253,4 +263,73 @@ describe('--node, for a pod that runs', () => {
   test('gives what would let it in', () => {
     expect(focusOn(node('edge', taint('gpu')))).toMatchObject([{ title: 'tolerate gpu:NoSchedule', proven: false }]);
   });
+});
+
+describe('other Pending pods', () => {
+  const cordoned = node('a', { unschedulable: true });
+  const uncordonWith = (rival) =>
+    fixesFor([cordoned, pod('web', cpu('3')), rival]).find(({ title }) => title === 'uncordon a');
+
+  test('that would take the room leave a fix unproven', () => {
+    const fix = uncordonWith(pod('ops/urgent', { ...cpu('3'), priority: 1000 }));
+    expect(fix).toMatchObject({
+      proven: false,
+      notes: expect.arrayContaining([expect.stringContaining('first: ops/urgent')]),
+    });
+  });
+
+  test.each([
+    ['leave enough', cpu('1')],
+    ['are less important', { ...cpu('3'), priority: -1 }],
+  ])('that %s do not', (_, spec) => {
+    expect(uncordonWith(pod('ops/other', spec)).proven).toBe(true);
+  });
+});
+
+describe("a DaemonSet's rollout", () => {
+  const pinnedTo = (name) => ({
+    affinity: {
+      nodeAffinity: { [REQUIRED]: { nodeSelectorTerms: [{ matchFields: [among('metadata.name', name)] }] } },
+    },
+  });
+  const small = node('a', { allocatable: { cpu: '2' } });
+  const agents = (updateStrategy?) =>
+    deployed(workload('DaemonSet', 'agent', cpu('3'), { updateStrategy }), [undefined, 'b'], pinnedTo('a'));
+
+  test('opens only the node of the pod that was asked about', () => {
+    expect(provenFor([small, node('b'), ...agents()])).toMatchObject([{ title: 'request 2 cpu', opens: ['a'] }]);
+  });
+
+  test('passes over a node that was tainted since', () => {
+    expect(titlesFor([small, node('b', taint('late')), ...agents()])).toEqual(['request 2 cpu']);
+  });
+
+  test('with maxSurge needs room for two pods on each node', () => {
+    expect(titlesFor([small, node('b'), ...agents({ rollingUpdate: { maxSurge: 1 } })])).toEqual([]);
+  });
+});
+
+test('a pod is not sent away from its hostPath data', () => {
+  const spec = { nodeSelector: { [HOSTNAME]: 'gone' }, volumes: [{ name: 'data', hostPath: { path: '/srv/db' } }] };
+  expect(titlesFor([node('a'), ...web(spec)])).toEqual([]);
+});
+
+test('a spread key is not mended into one that is there already', () => {
+  const constraint = (topologyKey) => ({ ...toWeb, topologyKey, maxSkew: 1, whenUnsatisfiable: 'DoNotSchedule' });
+  const topologySpreadConstraints = [ZONE, 'failure-domain.beta.kubernetes.io/zone'].map(constraint);
+  const titles = titlesFor([node('a', { labels: { [ZONE]: 'east' } }), ...web({ topologySpreadConstraints })]);
+  expect(titles).toEqual([expect.stringMatching(/^label a/), expect.stringMatching(/ScheduleAnyway/)]);
+});
+
+test('a member below the partition still gets the fixes that need no new template', () => {
+  const rest = { updateStrategy: { rollingUpdate: { partition: 1 } }, status: { updateRevision: 'new' } };
+  const members = deployed(workload('StatefulSet', 'db', {}, rest), [undefined], {
+    labels: { 'controller-revision-hash': 'old' },
+  });
+  expect(titlesFor([node('a', { unschedulable: true }), ...members])).toEqual(['uncordon a']);
+});
+
+test('a workload of a million replicas gets its fix, unproven', () => {
+  const [fix] = fixesFor([node('a', taint('gpu')), ...web({}, [undefined], { replicas: 1_000_000 })]);
+  expect(fix).toMatchObject({ title: 'tolerate gpu:NoSchedule', proven: false });
 });

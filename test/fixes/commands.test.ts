@@ -5,6 +5,7 @@ import { load } from 'js-yaml';
 import { spell } from '../../src/fixes/spell/shell.js';
 import { node, ownedBy, pod } from '../support/builders.js';
 import { fixesFor, provenFor } from '../support/fixes.js';
+import { claim } from '../support/volumes.js';
 import { deployed, workload } from '../support/workloads.js';
 
 const tainted = node('a', { taints: [{ key: 'gpu', effect: 'NoSchedule' }] });
@@ -93,4 +94,24 @@ test('any word reaches kubectl as it is', () => {
   const args = fc.sample(word, { seed: 1, numRuns: 300 });
   const script = `kubectl() { printf '%s\\0' "$@"; }; ${spell([{ args }], { connectionArgs: [] })}`;
   expect(execFileSync('sh', ['-c', script], { encoding: 'utf8' }).split('\0').slice(0, -1)).toEqual(args);
+});
+
+describe('nothing is deleted and made anew', () => {
+  const job = (rest?) => workload('Job', 'web', typo, rest);
+  const ownedClaim = claim('results', { metadata: ownedBy(job()) });
+  const jobSet = { apiVersion: 'jobset.x-k8s.io/v1alpha2', kind: 'JobSet', metadata: { name: 'all' } };
+
+  test.each([
+    ['that owns a claim', [ownedClaim, ...deployed(job())], 'delete its claim results'],
+    ['that an operator would make again', deployed(job({ metadata: ownedBy(jobSet) })), 'made by JobSet all'],
+    [
+      'that a finalizer would keep',
+      [pod('web', { ...typo, metadata: { finalizers: ['example.com/audit'] } })],
+      'example.com/audit',
+    ],
+  ])('%s', (_, objects, reason) => {
+    const [fix] = fixesFor([ssd, ...objects]);
+    expect(fix).toMatchObject({ proven: false, commands: [], yaml: expect.stringContaining('disk: ssd') });
+    expect(fix.notes[0]).toContain(reason);
+  });
 });

@@ -118,3 +118,47 @@ test('a fix warns of a volume that is attached elsewhere', () => {
     'shop/backup has its volume attached to b',
   );
 });
+
+test('a claim that has been bound since is not deleted', () => {
+  const [{ commands }] = provenFor([node('a'), byHand, volume('small', { size: '9Gi' }), claim(), app()]);
+  expect(commands[0]).toContain(`-p '[{"op":"test","path":"/status/phase","value":"Pending"},`);
+});
+
+test('a claim is not made anew where a quota would refuse the new one', () => {
+  const quota = object('ResourceQuota', 'disks', {
+    spec: { hard: { 'fast.storageclass.storage.k8s.io/requests.storage': '0' } },
+  });
+  expect(titlesFor([...EAST, storageClass(), quota, claim('data', { storageClassName: '' }), app()])).toEqual([]);
+});
+
+test('a near name is not mounted while another app has it', () => {
+  const objects = [...EAST, storageClass(), ...bound('data'), pod('web', mounting('data-staging'))];
+  expect(titlesFor(objects)).toEqual(['mount claim data']);
+  expect(titlesFor([...objects, pod('live', { ...mounting('data'), nodeName: 'a' })])).toEqual([]);
+});
+
+test.each([
+  ['is shared between nodes', { accessModes: ['ReadWriteMany'] }],
+  ['is restored from a snapshot', { dataSource: { kind: 'VolumeSnapshot', name: 'nightly' } }],
+])('no class of disks is proven for a claim that %s', (_, spec) => {
+  expect(titlesFor([...EAST, storageClass(), claim('data', { storageClassName: undefined, ...spec }), app()])).toEqual(
+    [],
+  );
+});
+
+test('terms that come out the same are written once', () => {
+  const term = (rack) => ({
+    matchLabelExpressions: [
+      { key: ZONE, values: ['east'] },
+      { key: 'rack', values: [rack] },
+    ],
+  });
+  const objects = [
+    ...zonalNode('a', 'east', { labels: { rack: 'r1' } }),
+    storageClass('fast', { allowedTopologies: ['r1', 'r2'].map(term) }),
+  ];
+  const [fix] = provenFor([...objects, claim('data', { selected: 'a' }), app()]);
+  expect(fix.commands).toEqual([
+    expect.stringContaining(`"value":${JSON.stringify(allowing(DRIVER_ZONE, 'east').allowedTopologies)}}`),
+  ]);
+});

@@ -1,6 +1,8 @@
 import { nearClaims, workingClasses } from '../../explain/storage/index.js';
+import { namespaceOf } from '../../model/kinds.js';
 import type { PersistentVolumeClaim, StorageClass } from '../../model/kube/index.js';
 import { isSlipOf } from '../../model/near-names.js';
+import { claimNamesOf, isPlaced } from '../../model/pods.js';
 import { formatQuantity } from '../../model/quantity.js';
 import { classNameOf } from '../../model/storage.js';
 import { behaviourOf } from '../../model/versions.js';
@@ -17,14 +19,50 @@ const CLASSES_TRIED = 2;
 
 export const claimMissing: Remedy<'claimMissing'> = ({ claimName }, { draft, pod, snapshot }) => {
   const index = draft.spec.volumes?.findIndex((volume) => volume.persistentVolumeClaim?.claimName === claimName) ?? -1;
-  return (index < 0 ? [] : nearClaims(claimName, pod, snapshot)).map(({ metadata: { name } }, rank) => ({
-    kind: 'claimName',
-    title: `mount claim ${name}`,
-    cost: COST.mend + rank,
-    edit: specEdit(setAt(draft.spec, ['volumes', index, 'persistentVolumeClaim', 'claimName'], name)),
-    notes: [`Check that ${name} is this app's data.`],
-  }));
+  if (index < 0) return [];
+  // A disk that another app has mounted is that app's, however near its name.
+  const strangers = snapshot
+    .list('Pod', namespaceOf(pod))
+    .filter((other) => isPlaced(other) && !draft.subject.pods.includes(other));
+  const isTaken = ({ metadata, spec }: Claim): boolean =>
+    !spec.accessModes?.some((mode) => mode.endsWith('Many')) &&
+    strangers.some((other) => claimNamesOf(other).includes(metadata.name));
+  return nearClaims(claimName, pod, snapshot)
+    .filter((claim) => !isTaken(claim))
+    .map(({ metadata: { name } }, rank) => ({
+      kind: 'claimName',
+      title: `mount claim ${name}`,
+      cost: COST.mend + rank,
+      edit: specEdit(setAt(draft.spec, ['volumes', index, 'persistentVolumeClaim', 'claimName'], name)),
+      notes: [`Check that ${name} is this app's data.`],
+    }));
 };
+
+/** Drivers of block disks, which cannot give a file system to several nodes. */
+const BLOCK_DISKS = /(^|[./-])(ebs|pd|disk|block|cinder|rbd|lvm|topolvm|local)([./-]|$)/;
+
+/** The working classes, other than the claim's own, that could serve it. */
+function classesFor(claim: Claim, { snapshot }: Context): StorageClass[] {
+  const isShared = claim.spec.accessModes?.some((mode) => mode.endsWith('Many'));
+  // A claim that selects a volume wants that one, and provisioners refuse it.
+  return (claim.spec.selector ? [] : workingClasses(snapshot))
+    .filter(
+      ({ metadata, provisioner }) =>
+        metadata.name !== classNameOf(claim) && !(isShared && BLOCK_DISKS.test(provisioner)),
+    )
+    .slice(0, CLASSES_TRIED);
+}
+
+/** Only the driver that holds a snapshot or a volume can copy from it. */
+function inAnotherClass(claim: Claim, steps: Step[]): Step[] {
+  const source = claim.spec.dataSourceRef ?? claim.spec.dataSource;
+  return source
+    ? steps.map((step) => ({
+        ...step,
+        doubt: `the class's driver may be unable to copy ${source.kind} ${source.name}`,
+      }))
+    : steps;
+}
 
 function classlessSteps(claim: Claim, storageClass: StorageClass, context: Context): Step[] {
   const { name } = storageClass.metadata;
@@ -51,28 +89,24 @@ function missingClassSteps(claim: Claim, wanted: string, working: readonly Stora
 }
 
 export const claimUnbound: Remedy<'claimUnbound'> = ({ claim }, context) => {
-  const { snapshot } = context;
   const existing = staticVolumeSteps(claim, context);
   const className = classNameOf(claim);
-  // A claim that selects a volume wants that one, and provisioners refuse it.
-  if (claim.spec.volumeName || claim.spec.selector || snapshot.get('StorageClass', className ?? '')) return existing;
-  const working = workingClasses(snapshot).slice(0, CLASSES_TRIED);
-  return [
-    ...existing,
-    ...(className
-      ? missingClassSteps(claim, className, working, context)
-      : working.flatMap((storageClass) => classlessSteps(claim, storageClass, context))),
-  ];
+  if (claim.spec.volumeName || claim.spec.selector || context.snapshot.get('StorageClass', className ?? ''))
+    return existing;
+  const working = classesFor(claim, context);
+  const provisioned = className
+    ? missingClassSteps(claim, className, working, context)
+    : working.flatMap((storageClass) => classlessSteps(claim, storageClass, context));
+  return [...existing, ...inAnotherClass(claim, provisioned)];
 };
 
 function otherClassSteps(claim: Claim, cost: number, context: Context): Step[] {
-  const others = workingClasses(context.snapshot).filter(({ metadata }) => metadata.name !== classNameOf(claim));
-  return (claim.spec.selector ? [] : others.slice(0, CLASSES_TRIED))
-    .flatMap((storageClass) => reclassSteps(claim, storageClass, cost, context))
-    .map((step) => ({
-      ...step,
-      notes: ['The app gets another kind of disk than it asked for.', ...(step.notes ?? [])],
-    }));
+  const steps = classesFor(claim, context).flatMap((storageClass) => reclassSteps(claim, storageClass, cost, context));
+  const note = 'The app gets another kind of disk than it asked for.';
+  return inAnotherClass(
+    claim,
+    steps.map((step) => ({ ...step, notes: [note, ...(step.notes ?? [])] })),
+  );
 }
 
 export const provisionerFails: Remedy<'provisionerFails'> = ({ claim }, context) =>

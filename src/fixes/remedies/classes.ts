@@ -1,5 +1,5 @@
 // A StorageClass's allowedTopologies, the one field of it that can be changed.
-import { isDefined, own, unique } from '../../model/collections.js';
+import { isDefined, own, unique, uniqueBy } from '../../model/collections.js';
 import type { StorageClass, TopologyTerm } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
@@ -12,12 +12,19 @@ type Expression = NonNullable<TopologyTerm['matchLabelExpressions']>[number];
 
 const EXISTING_VOLUMES_STAY = 'It applies to every new volume of the class; those that exist are not touched.';
 
+/** The API server refuses two terms that name the same places. */
+const placesOf = ({ matchLabelExpressions = [] }: TopologyTerm): string =>
+  matchLabelExpressions
+    .map(({ key, values = [] }) => `${key}=${values.toSorted().join()}`)
+    .sort()
+    .join(' ');
+
 const rewritten = (storageClass: StorageClass, terms: readonly TopologyTerm[]): Edit => ({
   type: 'patchClass',
   storageClass,
   // A term without expressions would allow nothing, where what is meant is no limit.
   patch: terms.every((term) => term.matchLabelExpressions?.length)
-    ? [setAt(storageClass, ['allowedTopologies'], terms)]
+    ? [setAt(storageClass, ['allowedTopologies'], uniqueBy(terms, placesOf))]
     : [removeAt(['allowedTopologies'])],
 });
 

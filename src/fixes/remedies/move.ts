@@ -12,6 +12,7 @@ import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { CORDON_TAINT } from '../../model/taints.js';
 import { behaviourOf } from '../../model/versions.js';
 import { podFromTemplate } from '../../simulate/controller-pods.js';
+import { quotaRefusal } from '../../simulate/quota.js';
 import { Stage } from '../../simulate/stage.js';
 import { editsOf } from '../draft.js';
 import { COST, type Step } from '../edit.js';
@@ -63,6 +64,7 @@ export const moversFor = (problem: Problem, node: NodeInfo, pod: Pod, snapshot: 
 export const needsOfMove = (mover: Pod): Need[] => [
   { kind: 'ReplicaSet', namespace: namespaceOf(mover), name: controllerOf(mover)?.name },
   { kind: 'PodDisruptionBudget', namespace: namespaceOf(mover) },
+  { kind: 'ResourceQuota', namespace: namespaceOf(mover) },
 ];
 
 const isWithinBudget = (mover: Pod, snapshot: Snapshot): boolean =>
@@ -77,6 +79,8 @@ function moveStep(mover: Pod, { node, draft }: Context): Step[] {
   const [replicaSet] = ownersOf(mover, cluster).chain;
   if (!replicaSet || draft.subject.pods.includes(mover) || !isWithinBudget(mover, cluster)) return [];
   const fresh = podFromTemplate(replicaSet, { name: `${mover.metadata.name}-moved` }, cluster);
+  // What it keeps on its node would be lost.
+  if (fresh.spec.volumes?.some(({ hostPath, emptyDir }) => hostPath ?? emptyDir)) return [];
   // The live pod shows what admission and webhooks add in its namespace, which was not read.
   const { containers, initContainers, overhead, nodeSelector } = mover.spec;
   const copy = { ...fresh, spec: { ...fresh.spec, containers, initContainers, overhead, nodeSelector } };
@@ -84,7 +88,9 @@ function moveStep(mover: Pod, { node, draft }: Context): Step[] {
     ...node.node,
     spec: { unschedulable: true, taints: [...(node.node.spec?.taints ?? []), CORDON_TAINT] },
   };
-  const replacement = new Stage(cluster.with({ remove: [mover], put: [closed] }), { habit: 'spread' }).schedule(copy);
+  const stage = new Stage(cluster.with({ put: [closed] }), { habit: 'spread' });
+  stage.delete(mover);
+  const replacement = quotaRefusal(copy, stage.snapshot) === undefined ? stage.schedule(copy) : undefined;
   if (!replacement || replacement.spec.nodeName === node.name) return [];
   const isOnlyReplica = podsOf(replicaSet, cluster).filter(isReady).length === 1;
   const gap = isOnlyReplica

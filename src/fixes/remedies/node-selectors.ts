@@ -3,7 +3,7 @@ import { own, sortBy } from '../../model/collections.js';
 import type { NodeSelectorTerm, Requirement } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
 import { describeLabel, describeRequirement, meetsLabels } from '../../model/selectors.js';
-import { ARCH, isRetiredKey, OS, otherNameOf } from '../../model/well-known-labels.js';
+import { ARCH, HOSTNAME, isRetiredKey, OS, otherNameOf } from '../../model/well-known-labels.js';
 import type { UnmetRequirement } from '../../predicates/blockers.js';
 import { COST, type Step } from '../edit.js';
 import { appendAt, removeAt, renameAt, setAt, type Patch, type Path } from '../patch.js';
@@ -13,8 +13,11 @@ import { REQUIRED, specEdit, type Context, type Remedy } from './remedy.js';
 const AFFINITY: Path = ['affinity', 'nodeAffinity', REQUIRED];
 const TERMS_TRIED = 2;
 
-/** Whether the image would run on another architecture or system cannot be read from the cluster. */
-const protectsTheImage = (key: string): boolean => [key, otherNameOf(key)].some((name) => name === ARCH || name === OS);
+/** Elsewhere the image may not run, or a hostPath volume would be an empty directory. The cluster cannot tell. */
+function mustStay(key: string, { pod }: Context): boolean {
+  const pinsData = (key === HOSTNAME || key === 'metadata.name') && pod.spec.volumes?.some(({ hostPath }) => hostPath);
+  return pinsData === true || [key, otherNameOf(key)].some((name) => name === ARCH || name === OS);
+}
 
 /** How one requirement, of a nodeSelector or of an affinity term, is rewritten. */
 interface Written {
@@ -24,8 +27,8 @@ interface Written {
   drop: Patch;
 }
 
-function dropSteps({ requirement, where, drop }: Written): Step[] {
-  if (protectsTheImage(requirement.key)) return [];
+function dropSteps({ requirement, where, drop }: Written, context: Context): Step[] {
+  if (mustStay(requirement.key, context)) return [];
   const wanted = describeRequirement(requirement);
   const notes = [`The pod may then land on nodes without ${wanted}; make sure that it can do without.`];
   return [
@@ -44,10 +47,10 @@ function requirementSteps(written: Written, context: Context): Step[] {
   const { requirement, where } = written;
   const slip = requirementSlip(requirement, context.draft.subject.snapshot.nodes);
   const proven = provenLabelSteps(requirement, context);
-  if (!slip) return [...proven, ...chosenLabelSteps(requirement, context), ...dropSteps(written)];
+  if (!slip) return [...proven, ...chosenLabelSteps(requirement, context), ...dropSteps(written, context)];
   // With the slip known, other ways around it would only hide it.
   if (!meetsLabels(slip.mended, context.node.labels))
-    return [...proven, ...dropSteps(written).map((step) => ({ ...step, cost: COST.lastResort }))];
+    return [...proven, ...dropSteps(written, context).map((step) => ({ ...step, cost: COST.lastResort }))];
   const isBackward = isRetiredKey(slip.mended.key) && slip.kind === 'renamedKey';
   const mend: Step = {
     kind: 'mendSelector',
@@ -94,9 +97,10 @@ function mergeSteps(term: NodeSelectorTerm, path: Path, { draft }: Context): Ste
   ];
 }
 
-function widenSteps({ key, operator }: Requirement, path: Path, { node, draft }: Context): Step[] {
+function widenSteps({ key, operator }: Requirement, path: Path, context: Context): Step[] {
+  const { node, draft } = context;
   const value = own(node.labels, key);
-  if (operator !== 'In' || value === undefined || protectsTheImage(key)) return [];
+  if (operator !== 'In' || value === undefined || mustStay(key, context)) return [];
   const edit = specEdit(appendAt(draft.spec, [...path, 'values'], value));
   const notes = [`The pod may then land on any node with ${describeLabel(key, value)}.`];
   return [
@@ -130,7 +134,7 @@ function termSteps(
     mend: ({ mended }) => [setAt(context.draft.spec, path, mended)],
     drop: [removeAt(isLast ? AFFINITY : path)],
   };
-  if (list === 'matchFields') return dropSteps(written);
+  if (list === 'matchFields') return dropSteps(written, context);
   const isSlip = requirementSlip(requirement, context.draft.subject.snapshot.nodes) !== undefined;
   return [...requirementSteps(written, context), ...(isSlip ? [] : widenSteps(requirement, path, context))];
 }

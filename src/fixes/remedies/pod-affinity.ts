@@ -1,4 +1,4 @@
-import { memoize, own, sortBy, uniqueBy } from '../../model/collections.js';
+import { groupBy, memoize, own, sortBy, uniqueBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod, PodAffinityTerm } from '../../model/kube/index.js';
 import { isSlipOf } from '../../model/near-names.js';
@@ -42,7 +42,9 @@ function preferred(side: Side, index: number, term: PodAffinityTerm, { draft: { 
 
 /** One placed pod for each set of labels in each namespace: replicas share theirs. */
 const distinctPods = memoize((snapshot: Snapshot): Pod[] =>
-  uniqueBy(snapshot.list('Pod').filter(isPlaced), ({ metadata }) => metadata.labels),
+  [...groupBy(snapshot.list('Pod').filter(isPlaced), namespaceOf).values()].flatMap((pods) =>
+    uniqueBy(pods, ({ metadata }) => metadata.labels),
+  ),
 );
 
 /** The pod that the term was meant to find may be in another namespace, or carry a label that differs by a slip. */

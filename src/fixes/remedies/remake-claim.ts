@@ -1,9 +1,11 @@
 import { ANNOTATION } from '../../model/annotations.js';
+import { namespaceOf } from '../../model/kinds.js';
 import type { PersistentVolumeClaim, StorageClass } from '../../model/kube/index.js';
 import { controllerOf } from '../../model/pods.js';
+import { admitsClaim } from '../../simulate/claim-limits.js';
 import { editsOf } from '../draft.js';
 import type { Step } from '../edit.js';
-import { removeIfSet, setAt, type Patch } from '../patch.js';
+import { patched, removeIfSet, setAt, type Patch } from '../patch.js';
 import type { Context } from './remedy.js';
 
 /** Left on the new claim, these would send it the way of the old one. */
@@ -30,6 +32,7 @@ export function remakeSteps(
     ...change,
     ...PROVISIONING_STATE.flatMap((key) => removeIfSet(claim, ['metadata', 'annotations', key])),
   ];
+  if (!admitsClaim(patched(claim, patch), namespaceOf(claim), draft.cluster)) return [];
   const { workload } = draft;
   const fromTemplate =
     workload?.kind === 'StatefulSet' &&

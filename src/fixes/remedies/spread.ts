@@ -40,8 +40,12 @@ function softened({ topologyKey }: SpreadConstraint, index: number, cost: number
 export const spreadKeyMissing: Remedy<'spreadKeyMissing'> = ({ constraint, index }, context) => {
   if (!writtenAs(constraint, index, context)) return [];
   const isOnSomeNode = labelValues(context.draft.subject.snapshot.nodes).has(constraint.topologyKey);
+  // The API server takes one constraint a key, so a key cannot be mended into one that is there already.
+  const taken = (context.draft.spec.topologySpreadConstraints ?? [])
+    .filter(({ whenUnsatisfiable }) => whenUnsatisfiable === 'DoNotSchedule')
+    .map(({ topologyKey }) => topologyKey);
   return [
-    ...topologyKeySteps(constraint.topologyKey, pathOf(index), context),
+    ...topologyKeySteps(constraint.topologyKey, pathOf(index), context, taken),
     softened(constraint, index, isOnSomeNode ? COST.drop : COST.adjust, context),
   ];
 };

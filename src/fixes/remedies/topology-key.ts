@@ -6,12 +6,12 @@ import { provenLabelSteps } from './labels.js';
 import { specEdit, type Context } from './remedy.js';
 
 /** For a spread constraint or an affinity term, at `path`, whose `topologyKey` the node lacks. */
-export function topologyKeySteps(key: string, path: Path, context: Context): Step[] {
+export function topologyKeySteps(key: string, path: Path, context: Context, taken: readonly string[] = []): Step[] {
   const { draft, node } = context;
   const requirement = { key, operator: 'Exists' };
   const meant = requirementSlip(requirement, draft.subject.snapshot.nodes)?.meant;
   const labelling = provenLabelSteps(requirement, context).map((step) => ({ ...step, cost: COST.complete }));
-  if (meant === undefined || own(node.labels, meant) === undefined) return labelling;
+  if (meant === undefined || taken.includes(meant) || own(node.labels, meant) === undefined) return labelling;
   const edit = specEdit(setAt(draft.spec, [...path, 'topologyKey'], meant));
   return [
     { kind: 'mendTopologyKey', title: `change topologyKey ${key} to ${meant}`, cost: COST.mend, edit },

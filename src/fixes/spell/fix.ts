@@ -6,6 +6,7 @@ import { isPlaced } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import type { Fix } from '../../model/report.js';
 import { attachmentHolder } from '../../simulate/binder.js';
+import { hasProgress } from '../delivery.js';
 import { deliveryFor, editsOf, type Draft } from '../draft.js';
 import { patched } from '../patch.js';
 import type { Candidate } from '../search.js';
@@ -15,7 +16,6 @@ import { spell, type Spelling } from './shell.js';
 import { sourceYaml } from './source-yaml.js';
 import {
   carriesOverToCronJob,
-  hasProgress,
   needsRetry,
   retryCommands,
   workloadCommands,
@@ -40,7 +40,8 @@ function* deliveryNotes(draft: Draft): Generator<string> {
   if (delivery?.way === 'recreate') {
     const hasWorked = delivery.object.kind === 'Job' && hasProgress(delivery.object, pods);
     const kind = delivery.object.kind === 'Job' ? "A started Job's template" : "A pod's spec";
-    yield `${kind} cannot be changed, so it is deleted and made anew${hasWorked ? ', and all its work starts over' : ''}.`;
+    yield `${kind} cannot be changed, so it is deleted, with whatever it owns, and made anew${hasWorked ? '; all its work starts over' : ''}.`;
+    if (cronJob) yield `CronJob ${cronJob.metadata.name} may then also start a run that it skipped meanwhile.`;
   }
   if (delivery?.way === 'inPlace' && owner && !cronJob)
     yield `Later pods of ${owner.kind} ${owner.metadata.name} need the same change.`;

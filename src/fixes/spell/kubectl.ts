@@ -34,8 +34,12 @@ export const patchCall = (objects: readonly [KubeObject, ...KubeObject[]], patch
 /** Hands a changed copy of a live object to `create` or `replace --force`, without showing its spec. */
 export const throughPatch = (object: KubeObject, patch: Patch, ...verb: string[]): Pipeline => [
   callOn('get', [object], '-o', 'json'),
-  ...(patch.length > 0 ? [{ args: ['patch', '--local', '-f', '-', ...patchArgs(patch), '-o', 'json'] }] : []),
+  { args: ['patch', '--local', '-f', '-', ...patchArgs(patch), '-o', 'json'] },
   { namespace: object.metadata.namespace, args: [...verb, '-f', '-'] },
 ];
 
-export const remake = (object: KubeObject, patch: Patch): Pipeline => throughPatch(object, patch, 'replace', '--force');
+/** If the claim has been bound or the pod has started by the time this is pasted, it fails and deletes nothing. */
+const STILL_PENDING: Patch = [{ op: 'test', path: '/status/phase', value: 'Pending' }];
+
+export const remake = (object: KubeObject, patch: Patch): Pipeline =>
+  throughPatch(object, [...(object.kind === 'Job' ? [] : STILL_PENDING), ...patch], 'replace', '--force');

@@ -4,7 +4,7 @@ import type { Job, PersistentVolumeClaim, Pod, PodSpec, Workload } from '../../m
 import { templateOf } from '../../model/owners.js';
 import { claimNamesOf, controllerOf, isPlaced } from '../../model/pods.js';
 import { unmergeLabelKeys } from '../../simulate/label-keys.js';
-import type { Delivery } from '../delivery.js';
+import { hasProgress, whyNotRecreated, type Delivery } from '../delivery.js';
 import { deliveryFor, editsOf, isRevised, type Draft } from '../draft.js';
 import { difference, removeIfSet, setAt, under, type Patch } from '../patch.js';
 import { specPathOf } from '../subject.js';
@@ -95,10 +95,12 @@ export function retryCommands(draft: Draft): Pipeline[] {
   const claims = editedClaims(draft);
   if (!needsRetry(draft) || subject.hypothetical || claims.some((claim) => controllerOf(claim)?.kind === 'Pod'))
     return [];
-  const { workload, pod, owners } = subject;
-  if (!workload) return owners.beyond ? [] : [recreation(pod, [], spec)];
+  const { workload, pod } = subject;
+  if (!workload) return whyNotRecreated(pod, subject) ? [] : [recreation(pod, [], spec)];
   if (workload.kind === 'Job') {
-    return hasProgress(workload, subject.pods) || deliveryFor(draft) ? [] : [recreation(workload, [], spec)];
+    return hasProgress(workload, subject.pods) || deliveryFor(draft) || whyNotRecreated(workload, subject)
+      ? []
+      : [recreation(workload, [], spec)];
   }
   const names = claims.map(({ metadata }) => metadata.name);
   return deletion(
@@ -106,9 +108,6 @@ export function retryCommands(draft: Draft): Pipeline[] {
     workload,
   );
 }
-
-export const hasProgress = (job: Job, pods: readonly Pod[]): boolean =>
-  pods.some(isPlaced) || Boolean(job.status?.succeeded);
 
 function specCommands(draft: Draft): Pipeline[] {
   const { workload, cronJob } = draft.subject;
