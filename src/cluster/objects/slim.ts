@@ -1,5 +1,5 @@
 import type * as Kube from '../../model/kube/index.js';
-import { controllerOf, isPending } from '../../model/pods.js';
+import { controllerOf, DEFAULT_SCHEDULER, isPending } from '../../model/pods.js';
 
 const KEPT_CONDITIONS = ['Ready', 'PodResizePending', 'DisruptionTarget'];
 /** The sources that count towards a node's attach limit, or that two pods can conflict over. */
@@ -51,6 +51,8 @@ function slimSpec(spec: Kube.PodSpec): Kube.PodSpec {
     volumes: spec.volumes?.filter((volume) => DISK_SOURCES.some((source) => source in volume)),
     resourceClaims: spec.resourceClaims,
     priority: spec.priority,
+    hostNetwork: spec.hostNetwork,
+    schedulerName: spec.schedulerName === DEFAULT_SCHEDULER ? undefined : spec.schedulerName,
   });
 }
 

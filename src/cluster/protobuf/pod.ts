@@ -150,11 +150,15 @@ export const wholePod = podOf(SPEC, STATUS);
 
 /** Only what `slimPod` looks at. */
 export const startedPod = podOf(
-  only(SPEC, ['nodeName', 'nodeSelector', 'priority', 'overhead', 'resources', 'resourceClaims'], {
-    ...containersOf(only(CONTAINER, ['name', 'ports', 'resources', 'restartPolicy'])),
-    1: repeated('volumes', diskVolume),
-    18: kept('affinity', message(only(AFFINITY, ['podAntiAffinity']))),
-  }),
+  only(
+    SPEC,
+    ['nodeName', 'nodeSelector', 'priority', 'overhead', 'resources', 'resourceClaims', 'hostNetwork', 'schedulerName'],
+    {
+      ...containersOf(only(CONTAINER, ['name', 'ports', 'resources', 'restartPolicy'])),
+      1: repeated('volumes', diskVolume),
+      18: kept('affinity', message(only(AFFINITY, ['podAntiAffinity']))),
+    },
+  ),
   only(STATUS, ['phase', 'allocatedResources', 'resources'], {
     ...statusesOf(
       only(CONTAINER_STATUS, ['name', 'allocatedResources', 'resources'], {

@@ -135,6 +135,12 @@ describe("a DaemonSet's CSI driver", () => {
 describe('a slim pod', () => {
   const named = (name) => everyField(34).find(({ metadata }) => metadata.name === name);
 
+  test('shows that a scheduler other than the default one is at work', () => {
+    const placedBy = (schedulerName) =>
+      project({ ...named('running'), spec: { ...named('running').spec, schedulerName } }, 'slim').spec.schedulerName;
+    expect([placedBy('bin-packer'), placedBy('default-scheduler')]).toEqual(['bin-packer', undefined]);
+  });
+
   test('keeps what it holds and what it repels', () => {
     const raw = named('running');
     const { metadata, spec, status } = project(raw, 'slim');
