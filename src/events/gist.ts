@@ -1,6 +1,6 @@
 const MAX_LENGTH = 320;
-/** Far more than is ever shown; it bounds the patterns below. */
-const MAX_READ = 4096;
+/** Far more than is ever shown; it bounds the work of every pattern. */
+export const MAX_READ = 4096;
 
 /** What each layer puts around the error of the layer below, and identifiers that only a vendor can use. */
 const WRAPPING = [
@@ -30,13 +30,4 @@ export function gistOf(message: string): string {
   const head = gist.slice(0, MAX_LENGTH / 2).replace(/ \S*$/, '');
   const tail = gist.slice(-MAX_LENGTH / 2).replace(/^\S* /, '');
   return `${head} ... ${tail}`;
-}
-
-/** Kinds of message, each with the words that give it away. The first match wins. */
-export type Signs<Kind> = readonly (readonly [Kind, RegExp])[];
-
-/** Names in quotes are left out: they are the user's, and a class may be called `quota-free`. */
-export function classify<Kind>(message: string, signs: Signs<Kind>): Kind | undefined {
-  const words = message.slice(0, MAX_READ).replace(/(?<=\w )"[^"\s]*"/g, '""');
-  return signs.find(([, pattern]) => pattern.test(words))?.[0];
 }

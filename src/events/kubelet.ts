@@ -1,6 +1,6 @@
 import { lastSeen } from '../model/event-times.js';
 import type { KubeEvent } from '../model/kube/index.js';
-import { classify, type Signs } from './gist.js';
+import { classify, type Signs } from './signs.js';
 
 /** The kubelet's steps, in order. */
 export const STAGE = { volumes: 0, sandbox: 1, containers: 2 } as const;

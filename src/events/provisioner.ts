@@ -1,6 +1,7 @@
 import { firstSeen } from '../model/event-times.js';
 import type { KubeEvent } from '../model/kube/index.js';
-import { classify, gistOf, type Signs } from './gist.js';
+import { gistOf } from './gist.js';
+import { classify, type Signs } from './signs.js';
 
 export type FailureKind =
   | 'classMissing'

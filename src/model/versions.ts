@@ -16,6 +16,8 @@ const SINCE = {
   schedulingGates: ['1.27'],
   readWriteOncePod: ['1.27'],
   minDomains: ['1.27'],
+  /** A StatefulSet makes a Pending pod's missing claim again. */
+  statefulSetsRemakeClaims: ['1.27'],
   /** The scheduler applies a spread constraint's `matchLabelKeys`. */
   spreadMatchLabelKeys: ['1.27'],
   emptySpreadSelectorCountsNothing: ['1.27'],

@@ -4,8 +4,9 @@ import type { PersistentVolumeClaim } from '../../model/kube/index.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import { classNameOf, isBound, provisions, waitsForConsumer } from '../../model/storage.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
+import { culpritOf } from '../culprits.js';
 import type { Advice, Finding } from '../finding.js';
-import { chainsOf, claimCulprit, selectedNodeOf, type Chain } from '../storage/chain.js';
+import { chainsOf, selectedNodeOf, type Chain } from '../storage/chain.js';
 import { claimFindings } from '../storage/claims.js';
 import { inNamespace, type Start, type StartCheck } from './start.js';
 import { changeTemplate } from './template-advice.js';
@@ -37,7 +38,7 @@ function bypassed(start: Start, { claim, storageClass }: Chain): Finding {
     headline: `it sets nodeName, so claim ${claim.metadata.name} never gets a volume`,
     message: `Claim ${claim.metadata.name} is of class ${classNameOf(claim) ?? ''}, whose WaitForFirstConsumer mode leaves binding to the scheduler.`,
     evidence: [`The pod sets spec.nodeName to ${start.nodeName}, so the scheduler never sees it.`],
-    culprit: claimCulprit(claim),
+    culprit: culpritOf(claim),
     advice: [...(canProvision ? [selectForClaim(start, claim)] : []), selectByLabel(start)],
   };
 }

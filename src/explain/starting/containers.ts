@@ -1,6 +1,7 @@
 import { gistOf } from '../../events/gist.js';
 import { missingConfigIn } from '../../events/kubelet.js';
-import { nameContainer, specCulprit, waitingWith, type StartCheck } from './start.js';
+import { specCulprit } from '../culprits.js';
+import { nameContainer, waitingWith, type StartCheck } from './start.js';
 
 const WAITING = [
   'CreateContainerConfigError',

@@ -2,8 +2,10 @@ import { gistOf } from '../../events/gist.js';
 import type { ContainerStatus } from '../../model/kube/index.js';
 import { isSidecar } from '../../model/pods.js';
 import { count, describeDuration } from '../../model/prose.js';
+import { ageOf } from '../ages.js';
+import { specCulprit } from '../culprits.js';
 import type { Advice, Finding } from '../finding.js';
-import { eventsWith, inNamespace, specCulprit, type Start, type StartCheck, type StartingContainer } from './start.js';
+import { eventsWith, inNamespace, type Start, type StartCheck, type StartingContainer } from './start.js';
 
 /** Up to here, a running init container is no cause for a second look. */
 const USUAL_RUN = 2 * 60_000;
@@ -42,8 +44,8 @@ function running(start: Start, container: StartingContainer): Finding | undefine
   const state = container.status?.state?.running;
   if (!state) return undefined;
   const { name } = container.spec;
-  const elapsed = start.snapshot.now - Date.parse(state.startedAt ?? '');
-  const usual = elapsed < USUAL_RUN;
+  const elapsed = ageOf(state.startedAt, start.snapshot);
+  const usual = elapsed !== undefined && elapsed < USUAL_RUN;
   const goal = isSidecar(container.spec) ? 'passes its startup probe' : 'exits';
   const probe = eventsWith(start, 'Unhealthy').find(({ involvedObject }) =>
     involvedObject.fieldPath?.endsWith(`{${name}}`),
@@ -53,7 +55,7 @@ function running(start: Start, container: StartingContainer): Finding | undefine
     headline: usual
       ? `it is starting normally, with init container ${name}`
       : `its init container ${name} is still running`,
-    message: `Init container ${name} ${Number.isNaN(elapsed) ? 'is running' : `has run for ${describeDuration(elapsed)}`}, and the pod stays Pending until it ${goal}.`,
+    message: `Init container ${name} ${elapsed === undefined ? 'is running' : `has run for ${describeDuration(elapsed)}`}, and the pod stays Pending until it ${goal}.`,
     evidence: probe?.message ? [gistOf(probe.message)] : [],
     culprit: specCulprit(start),
     waitHelps: usual || null,

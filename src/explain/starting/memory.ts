@@ -2,15 +2,9 @@ import { gistOf } from '../../events/gist.js';
 import { own } from '../../model/collections.js';
 import type { Quantity, ResourceList, Resources } from '../../model/kube/index.js';
 import { milli } from '../../model/quantity.js';
+import { specCulprit } from '../culprits.js';
 import type { Finding } from '../finding.js';
-import {
-  eventsWith,
-  nameContainer,
-  specCulprit,
-  type Start,
-  type StartCheck,
-  type StartingContainer,
-} from './start.js';
+import { eventsWith, nameContainer, type Start, type StartCheck, type StartingContainer } from './start.js';
 import { changeTemplate } from './template-advice.js';
 
 /** No runtime starts a process in less. */

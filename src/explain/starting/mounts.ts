@@ -9,10 +9,11 @@ import {
 import { uniqueBy } from '../../model/collections.js';
 import type { KubeEvent } from '../../model/kube/index.js';
 import { topologyKeysOn } from '../../simulate/drivers.js';
+import { specCulprit } from '../culprits.js';
 import type { Finding } from '../finding.js';
 import { chainsOf } from '../storage/chain.js';
 import { driverNotOnNodes } from '../storage/node-plugin.js';
-import { eventsWith, listNodePods, specCulprit, type Start, type StartCheck } from './start.js';
+import { eventsWith, listNodePods, type Start, type StartCheck } from './start.js';
 
 function nameVolume(event: KubeEvent, start: Start): string {
   const name = volumeNamedIn(event);

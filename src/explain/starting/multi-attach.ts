@@ -4,8 +4,10 @@ import type { Pod } from '../../model/kube/index.js';
 import { conditionOf, isPending, isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { stalledRollout } from '../../simulate/rollout-state.js';
+import { culpritOf } from '../culprits.js';
 import type { Finding } from '../finding.js';
-import { chainsOf, claimCulprit, otherUsersOf, type Chain } from '../storage/chain.js';
+import { chainsOf, otherUsersOf, type Chain } from '../storage/chain.js';
+import { namesOf } from '../wording.js';
 import { eventsWith, inNamespace, type Start, type StartCheck } from './start.js';
 
 type Outlook = Pick<Finding, 'headline' | 'evidence' | 'waitHelps' | 'advice' | 'prevention'>;
@@ -101,12 +103,12 @@ function check(chain: Chain, start: Start): Finding[] {
   const nodes = unique([...users.flatMap(({ spec }) => spec.nodeName ?? []), ...attached]);
   const staying = users.filter((user) => !isTerminating(user));
   const where = nodes.length > 0 ? listOf(nodes) : 'another node';
-  const by = users.length > 0 ? `, for pod ${listOf(users.map(({ metadata }) => metadata.name))}` : '';
+  const by = users.length > 0 ? `, for pod ${listOf(namesOf(users))}` : '';
   return [
     {
       code: 'VolumeAttachedElsewhere',
       message: `Multi-Attach: volume ${volumeName} of claim ${claim.metadata.name} serves one node at a time and is attached to ${where}${by}.`,
-      culprit: claimCulprit(claim),
+      culprit: culpritOf(claim),
       ...(staying.length > 0 ? (deadlock(start, staying) ?? SHARED) : handover(start, nodes)),
     },
   ];

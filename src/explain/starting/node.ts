@@ -2,6 +2,7 @@ import { gistOf } from '../../events/gist.js';
 import { templateOf } from '../../model/owners.js';
 import { conditionOf } from '../../model/pods.js';
 import { describeDuration } from '../../model/prose.js';
+import { ageOf } from '../ages.js';
 import type { Advice, Finding } from '../finding.js';
 import type { Start, StartCheck } from './start.js';
 import { changeTemplate } from './template-advice.js';
@@ -38,8 +39,8 @@ export const unreadyNode: StartCheck = ({ snapshot, nodeName }) => {
   const node = snapshot.get('Node', nodeName);
   const ready = node && conditionOf(node, 'Ready');
   if (!ready || ready.status === 'True') return [];
-  const since = Date.parse(ready.lastTransitionTime ?? '');
-  const state = since ? `has been NotReady for ${describeDuration(snapshot.now - since)}` : 'is NotReady';
+  const age = ageOf(ready.lastTransitionTime, snapshot);
+  const state = age === undefined ? 'is NotReady' : `has been NotReady for ${describeDuration(age)}`;
   const why = ready.message ?? ready.reason;
   return [
     {

@@ -2,6 +2,7 @@ import { gistOf } from '../../events/gist.js';
 import { STAGE } from '../../events/kubelet.js';
 import { conditionOf } from '../../model/pods.js';
 import { describeDuration } from '../../model/prose.js';
+import { ageOf } from '../ages.js';
 import type { Finding } from '../finding.js';
 import { eventsWith, inNamespace, type Start } from './start.js';
 
@@ -36,7 +37,7 @@ export function progressOf(start: Start): Finding {
   const { pod, nodeName, snapshot } = start;
   const boundAt =
     conditionOf(pod, 'PodScheduled')?.lastTransitionTime ?? pod.status?.startTime ?? pod.metadata.creationTimestamp;
-  const elapsed = snapshot.now - (Date.parse(boundAt ?? '') || snapshot.now);
+  const elapsed = ageOf(boundAt, snapshot) ?? 0;
   const image = imageBeingPulled(start);
   const shared = {
     message: `It was bound ${describeDuration(elapsed)} ago, and the kubelet on ${nodeName} ${activity(start, image)}.`,

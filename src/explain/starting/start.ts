@@ -71,9 +71,3 @@ export const inNamespace = ({ pod }: Start, ...args: string[]): KubectlCall => (
 export const listNodePods = ({ nodeName }: Start): KubectlCall => ({
   args: ['get', 'pods', '-A', `--field-selector=spec.nodeName=${nodeName}`],
 });
-
-/** The culprit for a fault in the pod's own spec, which its replicas share. */
-export function specCulprit({ pod, owners }: Start): string {
-  const { kind, metadata } = owners.top ?? pod;
-  return `${kind}/${namespaceOf(pod)}/${metadata.name}`;
-}

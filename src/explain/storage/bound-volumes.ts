@@ -7,8 +7,9 @@ import { provisions, waitsForConsumer } from '../../model/storage.js';
 import { isZoneKey } from '../../model/well-known-labels.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import { topologyKeysOn } from '../../simulate/drivers.js';
+import { culpritOf } from '../culprits.js';
 import type { Finding } from '../finding.js';
-import { nodesOf } from '../rejections.js';
+import { isSelected, nodesOf } from '../rejections.js';
 import { nameNodes } from '../wording.js';
 import { driverOfVolume, type Chain } from './chain.js';
 import { describeReclaim, moveData } from './data.js';
@@ -48,8 +49,6 @@ function tetherOf(chain: Chain, scene: Scene): Tether[] {
 
 const describeBinding = ({ chain, volume, rule, terms }: Tether): string =>
   `Claim ${chain.name} is bound to ${volume.metadata.name}, which ${rule === 'VolumeZone' ? 'is labelled' : 'needs'} ${places.describeTerms(terms)}.`;
-
-const volumeCulprit = ({ volume }: Tether): string => `PersistentVolume/${volume.metadata.name}`;
 
 /** Whether a node that lacks a key would, by its other labels, have the value wanted. */
 function wouldMatch(node: NodeInfo, key: string, wanted: readonly string[]): boolean {
@@ -98,7 +97,7 @@ function onGoneNode(tether: Tether, snapshot: Snapshot): Finding | undefined {
     headline: `its volume is on node ${listOf(hosts)}, which is no longer in the cluster`,
     message: describeBinding(tether),
     evidence: ["The data is on that machine's own disk, and no edit brings it to another node."],
-    culprit: volumeCulprit(tether),
+    culprit: culpritOf(tether.volume),
     advice: [
       { title: `bring ${listOf(hosts)} back under the same name, with its disk` },
       {
@@ -112,14 +111,12 @@ function onGoneNode(tether: Tether, snapshot: Snapshot): Finding | undefined {
   };
 }
 
-function describeSelection({ pod }: Scene): string {
+function nameSelector({ pod }: Scene): string {
   const labels = Object.entries(pod.spec.nodeSelector ?? {}).map(([key, value]) => describeLabel(key, value));
   const affinity = pod.spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
   if (labels.length === 0) return 'Its node affinity';
   return `nodeSelector ${labels.join(',')}${affinity ? ' with its node affinity' : ''}`;
 }
-
-const isSelected = ({ blockers }: NodeVerdict): boolean => blockers.every(({ rule }) => rule !== 'NodeAffinity');
 
 function conflictOf(
   { terms, missed, reach, rule }: Tether,
@@ -147,7 +144,7 @@ function conflictOf(
     headline: `${subject} its ${scene.pod.spec.nodeSelector ? 'nodeSelector' : 'node affinity'} allows no node`,
     evidence:
       selected.length > 0
-        ? [`${describeSelection(scene)} allows only ${nameNodes(selected)}${where}.`]
+        ? [`${nameSelector(scene)} allows only ${nameNodes(selected)}${where}.`]
         : [places.whyRejected(reach)],
     rules: [rule, 'NodeAffinity'],
   };
@@ -171,7 +168,7 @@ function elsewhere(tether: Tether, scene: Scene): Finding {
     code: rule === 'VolumeZone' ? 'VolumeZoneConflict' : 'VolumeNodeAffinityConflict',
     rules: [rule],
     message: describeBinding(tether),
-    culprit: volumeCulprit(tether),
+    culprit: culpritOf(tether.volume),
     advice: [...(place?.startsWith('on ') ? [] : [addNode]), moveData(chain.claim, volume)],
     ...conflictOf(tether, scene),
     ...boundAtOnce(chain),
@@ -191,7 +188,7 @@ function apart(tethers: readonly Tether[]): Finding | undefined {
     headline: `no node can reach all its volumes${where.length > 1 ? `, which are ${listOf(where)}` : ''}`,
     message: describeBinding(first),
     evidence: others.map(describeBinding),
-    culprit: volumeCulprit(last),
+    culprit: culpritOf(last.volume),
     advice: [
       { ...moveData(last.chain.claim, last.volume), title: 'move the data of one volume to where the other is' },
     ],
@@ -208,7 +205,7 @@ function takenForNodeName(chain: Chain, scene: Scene): Finding[] {
     headline: "this release of the scheduler takes its volume's hostname for a node name",
     message: `Claim ${chain.name} is bound to ${volume.metadata.name}, which is on host ${listOf([...hostnames], 3, 'or')}.`,
     evidence: [`That is the hostname label of ${node.name}, but not its name.`],
-    culprit: `PersistentVolume/${volume.metadata.name}`,
+    culprit: culpritOf(volume),
     advice: [{ title: 'have an administrator upgrade the control plane: from 1.31.4 the label is enough' }],
   }));
 }

@@ -1,6 +1,6 @@
 import { ANNOTATION } from '../../model/annotations.js';
 import { uniqueBy } from '../../model/collections.js';
-import { namespaceOf, qualifiedName } from '../../model/kinds.js';
+import { namespaceOf } from '../../model/kinds.js';
 import type * as Kube from '../../model/kube/index.js';
 import { claimNameOf, claimNamesOf, isPlaced, isSamePod } from '../../model/pods.js';
 import { describeAmount } from '../../model/quantity.js';
@@ -35,9 +35,6 @@ export function chainsOf({ pod, snapshot }: Pick<Situation, 'pod' | 'snapshot'>)
   });
   return uniqueBy(chains, ({ name }) => name);
 }
-
-export const claimCulprit = (claim: Kube.PersistentVolumeClaim): string =>
-  `PersistentVolumeClaim/${qualifiedName(claim)}`;
 
 export const classCulprit = ({ claim }: Chain): string => `StorageClass/${classNameOf(claim) ?? ''}`;
 

@@ -3,8 +3,9 @@ import { namespaceOf } from '../../model/kinds.js';
 import { claimNamesOf, controllerOf, isSamePod, isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { classNameOf, isBound, provisions, waitsForConsumer } from '../../model/storage.js';
+import { culpritOf } from '../culprits.js';
 import type { Finding, Situation } from '../finding.js';
-import { claimCulprit, provisionerOf, selectedNodeOf, type AbsentClaim, type Chain } from './chain.js';
+import { provisionerOf, selectedNodeOf, type AbsentClaim, type Chain } from './chain.js';
 import { missingClass, noClass } from './classes.js';
 import { describeReclaim, isRetained, retain } from './data.js';
 import { missingClaim } from './missing-claim.js';
@@ -24,7 +25,7 @@ function lost({ name, claim, volume }: Chain, { snapshot }: Situation): Finding 
     code: claim.status?.phase === 'Lost' ? 'ClaimLost' : 'VolumeMissing',
     headline: `its claim ${name} has lost its volume`,
     message: `Claim ${name} is ${claim.status?.phase ?? 'bound'}: its volume ${volumeName} ${fate}.`,
-    culprit: claimCulprit(claim),
+    culprit: culpritOf(claim),
     advice: [
       {
         title: `have an administrator look for the disk behind ${volumeName}`,
@@ -70,7 +71,7 @@ function beingDeleted({ name, claim, volume }: Chain, { pod, snapshot }: Situati
     headline: `its claim ${name} is being deleted`,
     message: `Claim ${name} was deleted, and remains only while ${keptBy}.`,
     evidence: volume ? [describeReclaim(volume)] : volumeName ? [unknownPolicy] : [],
-    culprit: claimCulprit(claim),
+    culprit: culpritOf(claim),
     advice: volumeName && !(volume && isRetained(volume)) ? [keep, remake] : [remake],
   };
 }
@@ -87,7 +88,7 @@ function notOwned({ name, claim, source }: Chain): Finding {
     code: 'ClaimNotOwned',
     headline: `the name of its ephemeral claim, ${name}, is taken`,
     message: `Ephemeral volume ${source.name} needs a claim ${name} of its own, and the one that exists ${whose}.`,
-    culprit: claimCulprit(claim),
+    culprit: culpritOf(claim),
     waitHelps: isLeftOver ? null : undefined,
     advice: [
       {

@@ -7,8 +7,10 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { classNameOf, csiDriverOf, defaultClasses, provisions } from '../../model/storage.js';
 import { behaviourOf } from '../../model/versions.js';
 import { isCsi, isRegisteredAnywhere } from '../../simulate/drivers.js';
+import { culpritOf } from '../culprits.js';
 import type { Finding } from '../finding.js';
-import { claimCulprit, type Chain } from './chain.js';
+import { namesOf } from '../wording.js';
+import type { Chain } from './chain.js';
 import { remakeClaim } from './data.js';
 import { describeMiss, nearestMiss } from './nearest-miss.js';
 
@@ -30,17 +32,20 @@ export function workingClasses(snapshot: Snapshot): StorageClass[] {
   return sortBy(working, (it) => (it === preferred ? 0 : 1), nameOf);
 }
 
+export function describeWorkingClasses(snapshot: Snapshot): string | undefined {
+  const working = namesOf(workingClasses(snapshot));
+  return working.length > 0 ? `Classes with a working provisioner: ${listOf(working, 5)}.` : undefined;
+}
+
 function describeClasses(snapshot: Snapshot): string {
-  const working = workingClasses(snapshot).map(nameOf);
-  if (working.length > 0) return `Classes with a working provisioner: ${listOf(working, 5)}.`;
-  const all = snapshot.list('StorageClass').map(nameOf).sort();
+  const all = namesOf(snapshot.list('StorageClass')).sort();
   return all.length > 0 ? `Classes that exist: ${listOf(all, 5)}.` : 'The cluster has no StorageClass at all.';
 }
 
 function alternatives(claim: PersistentVolumeClaim, snapshot: Snapshot): string[] {
   const miss = nearestMiss(claim, snapshot);
   return [
-    ...(snapshot.knows('StorageClass') ? [describeClasses(snapshot)] : []),
+    ...(snapshot.knows('StorageClass') ? [describeWorkingClasses(snapshot) ?? describeClasses(snapshot)] : []),
     ...(miss?.fields.length ? [describeMiss(miss, claim)] : []),
   ];
 }
@@ -56,7 +61,7 @@ export function notingDefaults(finding: Finding, { claim, storageClass }: Chain,
     !defaults.includes(storageClass)
   )
     return finding;
-  const note = `Classes ${listOf(defaults.map(nameOf))} are each marked as the default; a claim that names none gets the newest.`;
+  const note = `Classes ${listOf(namesOf(defaults))} are each marked as the default; a claim that names none gets the newest.`;
   return {
     ...finding,
     evidence: [...(finding.evidence ?? []), note],
@@ -96,7 +101,7 @@ export function noClass(chain: Chain, snapshot: Snapshot): Finding {
     headline: `claim ${name} names no StorageClass, so nothing makes its volume`,
     message: `Claim ${name} has storageClassName "", which asks for an existing volume without a class, and none fits.`,
     evidence: alternatives(claim, snapshot),
-    culprit: claimCulprit(claim),
+    culprit: culpritOf(claim),
     holdsPod: true,
     advice: [next],
     ...(!optedOut && noDefault(chain, snapshot)),
@@ -105,7 +110,7 @@ export function noClass(chain: Chain, snapshot: Snapshot): Finding {
 
 export function missingClass({ name, claim }: Chain, snapshot: Snapshot): Finding {
   const className = classNameOf(claim) ?? '';
-  const [near] = nearNames(className, snapshot.list('StorageClass').map(nameOf));
+  const [near] = nearNames(className, namesOf(snapshot.list('StorageClass')));
   return {
     code: 'StorageClassMissing',
     headline: `claim ${name} names StorageClass ${className}, which does not exist`,

@@ -4,10 +4,11 @@ import { isTerminating } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import { ownersOf } from '../../model/owners.js';
 import { stalledRollout } from '../../simulate/rollout-state.js';
+import { culpritOf, isSibling } from '../culprits.js';
 import type { Finding } from '../finding.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
 import { describeRange, nameNodes } from '../wording.js';
-import { claimCulprit, otherUsersOf, type Chain } from './chain.js';
+import { otherUsersOf, type Chain } from './chain.js';
 import { driverNotOnNodes } from './node-plugin.js';
 import type { Scene } from './scene.js';
 
@@ -25,7 +26,7 @@ function outlook(holder: Pod, what: string, scene: Scene): Partial<Finding> {
   }
   const { top } = scene.owners;
   const title =
-    top && top === ownersOf(holder, scene.snapshot).top
+    top && isSibling(scene, holder)
       ? `run one replica of ${top.metadata.name}, or give each a volume of its own, as a StatefulSet does`
       : `wait for ${holder.metadata.name} to end, or give this pod a volume of its own`;
   return {
@@ -44,7 +45,7 @@ export function heldByOnePod({ name, claim }: Chain, scene: Scene): Finding[] {
       rules: ['VolumeRestrictions'],
       headline: `another pod holds its claim ${name}`,
       message: `Claim ${name} is ReadWriteOncePod, and pod ${holder.metadata.name} on ${holder.spec.nodeName ?? ''} uses it.`,
-      culprit: claimCulprit(claim),
+      culprit: culpritOf(claim),
       ...outlook(holder, `its claim ${name}`, scene),
     }));
 }
@@ -55,7 +56,7 @@ function diskInUse([{ node, blocker }]: Alike<'diskInUse'>, scene: Scene): Findi
     rules: ['VolumeRestrictions'],
     headline: `another pod on ${node.name} uses the disk of its volume ${blocker.volume.name}`,
     message: `Volume ${blocker.volume.name} names a disk that pod ${qualifiedName(blocker.holder)} has mounted, and the two cannot share it.`,
-    culprit: `Pod/${qualifiedName(blocker.holder)}`,
+    culprit: culpritOf(blocker.holder),
     ...outlook(blocker.holder, 'its disk', scene),
   };
 }

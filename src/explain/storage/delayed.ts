@@ -1,18 +1,17 @@
 import { provisioningHistory } from '../../events/provisioner.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import { sortBy, unique } from '../../model/collections.js';
-
 import { namespaceOf } from '../../model/kinds.js';
 import type { StorageClass } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { obstacleFor, type Obstacle } from '../../simulate/provisioner.js';
+import { culpritOf } from '../culprits.js';
 import type { Finding } from '../finding.js';
 import { nodesOf, type Rejection } from '../rejections.js';
 import { nameNodes, valuesOf } from '../wording.js';
-import { claimCulprit, describeNeed, describeRequest, selectedNodeOf, type Chain } from './chain.js';
-
+import { describeNeed, describeRequest, selectedNodeOf, type Chain } from './chain.js';
 import { remakeClaim } from './data.js';
 import { driverNotOnNodes } from './node-plugin.js';
 import { describeNodesAt, describeTerms, topologyTerms, whyRejected } from './places.js';
@@ -76,7 +75,7 @@ function staleSelection({ name, claim }: Chain, selected: string, state: string)
     rules: ['VolumeBinding'],
     headline: `its claim is promised to node ${selected}, which ${state}`,
     message: `Claim ${name} has no volume yet, and its annotation ${ANNOTATION.selectedNode} rules out every node but ${selected}.`,
-    culprit: claimCulprit(claim),
+    culprit: culpritOf(claim),
     advice: [
       {
         title: 'let the scheduler choose again',

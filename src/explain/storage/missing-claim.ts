@@ -1,20 +1,20 @@
 import { parseFailedCreate } from '../../events/failed-create.js';
 import { gistOf } from '../../events/gist.js';
-import { own, sortBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { ClaimTemplate, PersistentVolumeClaim, Pod } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
-import { claimNamesOf } from '../../model/pods.js';
+import { claimNamesOf, isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
-import { amountOf, describeAmount } from '../../model/quantity.js';
+import { describeAmount } from '../../model/quantity.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { classNameOf, defaultClasses, isBound, requestedBytes } from '../../model/storage.js';
+import { isBound } from '../../model/storage.js';
 import { behaviourOf } from '../../model/versions.js';
+import { claimExcess } from '../../simulate/claim-limits.js';
+import { isYoungerThan } from '../ages.js';
 import type { Finding, Situation } from '../finding.js';
+import { namesOf } from '../wording.js';
 import type { AbsentClaim } from './chain.js';
 
-/** From this release, a StatefulSet makes a Pending pod's missing claim again. */
-const REMAKES_CLAIMS_SINCE = 27;
 const USUAL_CREATION = 60_000;
 
 const withoutOrdinal = (name: string): string => name.replace(/-\d+$/, '-');
@@ -24,11 +24,12 @@ export function nearClaims(claimName: string, pod: Pod, snapshot: Snapshot): Per
   const mounted = claimNamesOf(pod);
   const candidates = snapshot
     .list('PersistentVolumeClaim', namespaceOf(pod))
-    .filter(({ metadata }) => !mounted.includes(metadata.name) && !metadata.deletionTimestamp)
+    .filter((claim) => !mounted.includes(claim.metadata.name) && !isTerminating(claim))
     .filter(({ metadata }) => withoutOrdinal(metadata.name) !== withoutOrdinal(claimName))
     .filter(({ metadata }) => !metadata.ownerReferences?.some(({ kind }) => kind === 'Pod'));
-  const names = candidates.map(({ metadata }) => metadata.name);
-  return nearNames(claimName, names).flatMap((name) => candidates.filter(({ metadata }) => metadata.name === name));
+  return nearNames(claimName, namesOf(candidates)).flatMap((name) =>
+    candidates.filter(({ metadata }) => metadata.name === name),
+  );
 }
 
 interface Refusal {
@@ -37,26 +38,12 @@ interface Refusal {
 }
 
 function overQuota(template: ClaimTemplate, namespace: string, snapshot: Snapshot): Refusal | undefined {
-  const className = classNameOf(template) ?? defaultClasses(snapshot)[0]?.metadata.name;
-  const prefixes = ['', ...(className ? [`${className}.storageclass.storage.k8s.io/`] : [])];
-  const charges = prefixes.flatMap((prefix): [string, bigint][] => [
-    [`${prefix}requests.storage`, requestedBytes(template)],
-    [`${prefix}persistentvolumeclaims`, 1n],
-  ]);
-  for (const { metadata, spec, status } of sortBy(
-    snapshot.list('ResourceQuota', namespace),
-    (it) => it.metadata.name,
-  )) {
-    for (const [resource, wanted] of [...charges, ['count/persistentvolumeclaims', 1n] as const]) {
-      const limit = own(status?.hard ?? spec?.hard, resource);
-      const [hard, used] = [amountOf(resource, limit), amountOf(resource, own(status?.used, resource))];
-      if (limit === undefined || used + wanted <= hard) continue;
-      const amount = (value: bigint): string => describeAmount(resource, value);
-      const detail = `it needs ${amount(wanted)} of ${resource}, and ResourceQuota ${metadata.name} allows ${amount(hard)}, with ${amount(used)} in use.`;
-      return { quota: metadata.name, detail };
-    }
-  }
-  return undefined;
+  const excess = claimExcess(template, namespace, snapshot);
+  if (!excess) return undefined;
+  const { quota, resource, wanted, used, hard } = excess;
+  const amount = (value: bigint): string => describeAmount(resource, value);
+  const detail = `it needs ${amount(wanted)} of ${resource}, and ResourceQuota ${quota} allows ${amount(hard)}, with ${amount(used)} in use.`;
+  return { quota, detail };
 }
 
 function reportedRefusal({ name, source }: AbsentClaim, { pod, owners, snapshot }: Situation): Refusal | undefined {
@@ -100,8 +87,8 @@ function templateFor({ name, source }: AbsentClaim, { pod, owners }: Situation):
 
 function notMadeYet({ name, source }: AbsentClaim, { pod, snapshot }: Situation): Partial<Finding> {
   const maker = source.ephemeral ? 'The ephemeral volume controller' : 'Its StatefulSet';
-  const willMake = Boolean(source.ephemeral) || behaviourOf(snapshot.facts.serverVersion).minor >= REMAKES_CLAIMS_SINCE;
-  const isYoung = snapshot.now - Date.parse(pod.metadata.creationTimestamp ?? '') < USUAL_CREATION;
+  const willMake = Boolean(source.ephemeral) || behaviourOf(snapshot.facts.serverVersion).statefulSetsRemakeClaims;
+  const isYoung = isYoungerThan(USUAL_CREATION, pod, snapshot);
   const remake = {
     title: 'delete the pod, so that its StatefulSet makes it again with a new, empty claim',
     calls: [{ namespace: namespaceOf(pod), args: ['delete', 'pod', pod.metadata.name] }],

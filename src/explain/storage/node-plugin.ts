@@ -6,8 +6,9 @@ import { hasLabels, matchesNodeSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { describeTaint, managedTaintPurpose, untoleratedTaints } from '../../model/taints.js';
 import { isRegisteredAnywhere, nodePluginsOf, registeredDrivers } from '../../simulate/drivers.js';
+import { isYoungerThan } from '../ages.js';
 import type { Advice, Finding } from '../finding.js';
-import { workingClasses } from './classes.js';
+import { describeWorkingClasses } from './classes.js';
 
 type Lead = Pick<Finding, 'evidence' | 'advice' | 'waitHelps'>;
 
@@ -63,7 +64,7 @@ function whyAbsent(plugin: DaemonSet, node: NodeInfo, snapshot: Snapshot): Lead 
   const state = pod
     ? `has the pod ${pod.metadata.name} there, which ${isReady(pod) ? 'has not registered' : 'is not ready'}`
     : `has no pod running on ${node.name}`;
-  const isNew = snapshot.now - Date.parse(node.node.metadata.creationTimestamp ?? '') < USUAL_REGISTRATION;
+  const isNew = isYoungerThan(USUAL_REGISTRATION, node.node, snapshot);
   const args = pod ? ['describe', 'pod', pod.metadata.name] : ['why-pending', `daemonset/${plugin.metadata.name}`];
   return {
     evidence: [`${subject} ${state}.`],
@@ -109,15 +110,14 @@ export function driverNotInstalled(
 ): Finding {
   const inTree = storageClass && storageClass.provisioner !== driver ? storageClass.provisioner : undefined;
   const present = [...registeredDrivers(snapshot)].sort();
-  const others = storageClass ? workingClasses(snapshot).map(({ metadata }) => metadata.name) : [];
+  const others = storageClass && describeWorkingClasses(snapshot);
   return {
     code: 'CSIDriverNotInstalled',
     headline: `the CSI driver ${driver} is not installed`,
     message: `${need} needs ${driver}, which no node's CSINode lists${present.length > 0 ? `; they list ${listOf(present)}` : ''}.`,
     evidence: [
       ...(inTree ? [`The class names the in-tree provisioner ${inTree}, whose work now goes to that driver.`] : []),
-
-      ...(others.length > 0 ? [`Classes with a working provisioner: ${listOf(others, 5)}.`] : []),
+      ...(others ? [others] : []),
     ],
     culprit: `CSIDriver/${driver}`,
     holdsPod: true,

@@ -4,10 +4,8 @@ import { listOf } from '../../model/prose.js';
 import { describeRequirement, meetsLabels } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { isZoneKey } from '../../model/well-known-labels.js';
-
 import type { NodeVerdict } from '../../predicates/verdicts.js';
-import { tellingBlockers } from '../misses.js';
-
+import { failedRules } from '../misses.js';
 import { describeValues, nameNodes, valuesOf } from '../wording.js';
 
 /** Where a volume is or may be: ORed terms of ANDed requirements. */
@@ -69,10 +67,6 @@ export function describeNodesAt(nodes: readonly NodeInfo[], requirements: readon
 
 /** A sentence on nodes that suit the volume and fail for another reason. */
 export function whyRejected(verdicts: readonly NodeVerdict[]): string {
-  const rules = unique(verdicts.flatMap((verdict) => tellingBlockers(verdict).map(({ rule }) => rule)));
-  return `The pod would have to run on ${listOf(
-    verdicts.map(({ node }) => node.name),
-    3,
-    'or',
-  )}, where it fails ${listOf(rules, 3, 'or')}.`;
+  const names = verdicts.map(({ node }) => node.name);
+  return `The pod would have to run on ${listOf(names, 3, 'or')}, where it fails ${listOf(failedRules(verdicts), 3, 'or')}.`;
 }

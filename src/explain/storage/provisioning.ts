@@ -5,6 +5,7 @@ import { count, describeDuration } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { waitsForConsumer } from '../../model/storage.js';
 import { isCsi, topologyKeysOn } from '../../simulate/drivers.js';
+import { ago } from '../ages.js';
 import type { Finding, Situation } from '../finding.js';
 import { classCulprit, describeNeed, provisionerOf, selectedNodeOf, type Chain } from './chain.js';
 import { readFailure, RETRIES } from './failure-readings.js';
@@ -17,8 +18,11 @@ const USUAL_PROVISIONING = 10 * 60_000;
 
 export function quoteFailure({ event, gist }: ProvisioningFailure, snapshot: Snapshot): string {
   const times = timesSeen(event) > 1 ? `${count(timesSeen(event), 'time')}, last ` : '';
-  return `ProvisioningFailed (${times}${describeDuration(snapshot.now - lastSeen(event))} ago): ${gist}`;
+  return `ProvisioningFailed (${times}${ago(lastSeen(event), snapshot)}): ${gist}`;
 }
+
+const describeFailure = (failure: ProvisioningFailure, chain: Chain, snapshot: Snapshot): string =>
+  `${describeNeed(chain)} has the event ${quoteFailure(failure, snapshot)}`;
 
 /** Whether the cluster's present state tells if such a failure still stands. If it does, another finding says so. */
 function isCheckable(kind: FailureKind, chain: Chain, snapshot: Snapshot): boolean {
@@ -54,7 +58,7 @@ export const isRecent = ({ event }: ProvisioningFailure, snapshot: Snapshot): bo
 export function failureFinding(failure: ProvisioningFailure, chain: Chain, snapshot: Snapshot): Finding {
   return {
     ...readFailure(failure.kind, chain),
-    message: `${describeNeed(chain)} has the event ${quoteFailure(failure, snapshot)}`,
+    message: describeFailure(failure, chain, snapshot),
     culprit: classCulprit(chain),
     holdsPod: true,
   };
@@ -116,7 +120,7 @@ function awaitingRetry(chain: Chain, snapshot: Snapshot): Finding | undefined {
   return {
     code: 'ProvisioningInProgress',
     headline: "its volume awaits the provisioner's next attempt",
-    message: `${describeNeed(chain)} has the event ${quoteFailure(failure, snapshot)}`,
+    message: describeFailure(failure, chain, snapshot),
     evidence: [`The cluster as it is now does not bear that out. ${RETRIES}`],
     culprit: classCulprit(chain),
     holdsPod: true,

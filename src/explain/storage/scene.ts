@@ -1,7 +1,7 @@
 import type { Blocker } from '../../predicates/blockers.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import type { Situation } from '../finding.js';
-import { rejectionsOf, type Reason, type Rejection } from '../rejections.js';
+import { isOpen, rejectionsOf, type Reason, type Rejection } from '../rejections.js';
 import type { Chain } from './chain.js';
 
 export interface Scene extends Situation {
@@ -14,7 +14,7 @@ export interface Scene extends Situation {
 export const sceneOf = (situation: Situation, intended: ReadonlySet<string>): Scene => ({
   ...situation,
   meant: situation.verdicts.filter(({ node }) => intended.has(node.name)),
-  open: situation.verdicts.filter(({ blockers }) => blockers.length === 0),
+  open: situation.verdicts.filter(isOpen),
 });
 
 export const isAbout = (blocker: Blocker, { name }: Chain): boolean =>

@@ -7,9 +7,11 @@ import { matchesNodeSelector } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { classNameOf } from '../../model/storage.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
+import { culpritOf } from '../culprits.js';
 import type { Advice, Finding } from '../finding.js';
 import { nodesOf } from '../rejections.js';
-import { claimCulprit, describeRequest, type Chain } from './chain.js';
+import { namesOf } from '../wording.js';
+import { describeRequest, type Chain } from './chain.js';
 import { remakeClaim } from './data.js';
 import {
   claimRefOf,
@@ -45,7 +47,7 @@ function released(volume: PersistentVolume, { name, claim }: Chain): Finding {
     headline: `volume ${volumeName} is Released, and so cannot be bound to its claim`,
     message: `Claim ${name} ${claim.spec.volumeName ? 'asks for' : 'would fit'} ${volumeName}, whose claimRef still names ${whose}.`,
     evidence: ["The volume holds that claim's data, and Kubernetes never hands it on by itself."],
-    culprit: `PersistentVolume/${volumeName}`,
+    culprit: culpritOf(volume),
     advice: [
       {
         title: `if that data is meant for this pod, have the claimRef of ${volumeName} pointed at ${name}`,
@@ -59,7 +61,7 @@ const beingBound = ({ name, claim }: Chain, volume: PersistentVolume): Finding =
   code: 'ProvisioningInProgress',
   headline: `its claim ${name} is about to be bound`,
   message: `Volume ${volume.metadata.name} fits claim ${name}, and the volume controller binds such a pair within seconds.`,
-  culprit: claimCulprit(claim),
+  culprit: culpritOf(claim),
   waitHelps: true,
 });
 
@@ -72,14 +74,11 @@ function fitClaimTo(miss: Miss | undefined, { claim }: Chain): Advice[] {
 function unreadVolume({ name, claim, events }: Chain, snapshot: Snapshot): Finding | undefined {
   const { volumeName = '' } = claim.spec;
   const shared = {
-    culprit: claimCulprit(claim),
+    culprit: culpritOf(claim),
     headline: `its claim ${name} cannot be bound to volume ${volumeName}`,
   };
   if (snapshot.knows('PersistentVolume', undefined, volumeName)) {
-    const [near] = nearNames(
-      volumeName,
-      snapshot.list('PersistentVolume').map(({ metadata }) => metadata.name),
-    );
+    const [near] = nearNames(volumeName, namesOf(snapshot.list('PersistentVolume')));
     return {
       ...shared,
       code: 'VolumeMissing',
@@ -116,7 +115,7 @@ export function namedVolume(chain: Chain, snapshot: Snapshot): Finding | undefin
     code: 'NoMatchingVolume',
     headline: `its claim ${name} asks for a volume that it cannot have`,
     message: `Claim ${name} names volume ${volume.metadata.name}, which ${describeFields(miss, claim)}.`,
-    culprit: claimCulprit(claim),
+    culprit: culpritOf(claim),
     advice: [...fitClaimTo(miss, chain), remakeClaim(claim, 'with another volumeName, or none')],
   };
 }
@@ -169,7 +168,7 @@ export function noMatchingVolume(chain: Chain, snapshot: Snapshot, scene?: Scene
     headline: `no free volume fits its claim ${name}${miss?.fields.length === 0 ? ' on a node that can take the pod' : ''}`,
     message: `Claim ${name} asks for ${describeRequest(claim)} ${maker}, and no existing volume serves it.`,
     evidence: [...describeSupply(chain, snapshot), ...(nearest ?? [])],
-    culprit: className ? `StorageClass/${className}` : claimCulprit(claim),
+    culprit: className ? `StorageClass/${className}` : culpritOf(claim),
     advice: [
       ...fitClaimTo(miss, chain),
       { title: 'have an administrator create a volume that fits', lastResort: true },

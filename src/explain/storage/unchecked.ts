@@ -2,10 +2,10 @@ import { namespaceOf } from '../../model/kinds.js';
 import { count, listOf } from '../../model/prose.js';
 import type { RuleName } from '../../model/report.js';
 import { classNameOf } from '../../model/storage.js';
+import { culpritOf } from '../culprits.js';
 import type { Finding, Situation } from '../finding.js';
 import { lastAttempt } from '../scheduler/index.js';
-
-import { claimCulprit, describeRequest, type Chain } from './chain.js';
+import { describeRequest, type Chain } from './chain.js';
 
 interface Question {
   headline: string;
@@ -77,7 +77,7 @@ export function uncheckedFindings(chains: readonly Chain[], { pod, snapshot, ver
         headline: `${question.headline} ${count(nodes, 'node')}, says the scheduler`,
         message: describeChain(first),
         evidence: [...others.map(describeChain), `Not known: ${question.open}.`],
-        culprit: claimCulprit(first.claim),
+        culprit: culpritOf(first.claim),
         advice: [
           {
             title: `ask an administrator about the storage behind ${namespaceOf(pod)}/${names}`,
