@@ -2,7 +2,8 @@ import { expect, test } from '@jest/globals';
 import { gistOf } from '../../src/events/gist.js';
 import { provisioningHistory } from '../../src/events/provisioner.js';
 import { NOW } from '../support/builders.js';
-import { claim, event } from '../support/volumes.js';
+import { event } from '../support/said.js';
+import { claim } from '../support/volumes.js';
 
 const failed = (message, minutes) => event(claim(), 'ProvisioningFailed', message, { minutes });
 

@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { minutesAgo, node, object, pod, podSpec } from '../../support/builders.js';
-import { codesFor, event, only } from '../../support/volumes.js';
+import { event } from '../../support/said.js';
+import { codesFor, only } from '../volume-findings.js';
 
 const a = node('a', { labels: { 'kubernetes.io/arch': 'arm64' } });
 

@@ -1,7 +1,18 @@
 import { describe, expect, test } from '@jest/globals';
 import { minutesAgo, node, object, pod } from '../../support/builders.js';
-import { bareNode, bound, claim, codesFor, DRIVER, event, mounting, only, rollout } from '../../support/volumes.js';
-import { storageClass, TENANT, zonalNode } from '../../support/volumes.js';
+import { event } from '../../support/said.js';
+import {
+  bareNode,
+  bound,
+  claim,
+  DRIVER,
+  mounting,
+  rollout,
+  storageClass,
+  TENANT,
+  zonalNode,
+} from '../../support/volumes.js';
+import { codesFor, only } from '../volume-findings.js';
 
 const status = { phase: 'Pending', conditions: [] };
 const app = pod('app', { nodeName: 'a', status, ...mounting('data') });

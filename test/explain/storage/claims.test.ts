@@ -1,8 +1,19 @@
 import { describe, expect, test } from '@jest/globals';
 import { nearClaims } from '../../../src/explain/storage/index.js';
 import { minutesAgo, object, ownedBy, pod, podSpec, snapshotOf } from '../../support/builders.js';
-import { bound, claim, codesFor, DEFAULT_CLASS, event, mounting, only, rollout } from '../../support/volumes.js';
-import { storageClass, TENANT, volume, zonalNode } from '../../support/volumes.js';
+import { event } from '../../support/said.js';
+import {
+  bound,
+  claim,
+  DEFAULT_CLASS,
+  mounting,
+  rollout,
+  storageClass,
+  TENANT,
+  volume,
+  zonalNode,
+} from '../../support/volumes.js';
+import { codesFor, only } from '../volume-findings.js';
 
 const cluster = [...zonalNode('a', 'east-1'), storageClass('fast', { annotations: DEFAULT_CLASS })];
 const app = pod('app', mounting('data'));

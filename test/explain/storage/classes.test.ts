@@ -1,8 +1,20 @@
 import { describe, expect, test } from '@jest/globals';
 import { workingClasses } from '../../../src/explain/storage/index.js';
 import { node, pod, snapshotOf } from '../../support/builders.js';
-import { allowing, claim, codesFor, DEFAULT_CLASS, DRIVER_ZONE, event, mounting, only } from '../../support/volumes.js';
-import { storageClass, TENANT, volume, ZONE, zonalNode } from '../../support/volumes.js';
+import { event } from '../../support/said.js';
+import {
+  allowing,
+  claim,
+  DEFAULT_CLASS,
+  DRIVER_ZONE,
+  mounting,
+  storageClass,
+  TENANT,
+  volume,
+  zonalNode,
+  ZONE,
+} from '../../support/volumes.js';
+import { codesFor, only } from '../volume-findings.js';
 
 const app = pod('app', mounting('data'));
 const east = zonalNode('a', 'east-1');

@@ -1,7 +1,17 @@
 import { describe, expect, test } from '@jest/globals';
 import { object, pod, podSpec } from '../../support/builders.js';
-import { bareNode, bound, claim, codesFor, DRIVER, DRIVER_ZONE, mounting, only } from '../../support/volumes.js';
-import { pinnedTo, storageClass, zonalNode } from '../../support/volumes.js';
+import {
+  bareNode,
+  bound,
+  claim,
+  DRIVER,
+  DRIVER_ZONE,
+  mounting,
+  pinnedTo,
+  storageClass,
+  zonalNode,
+} from '../../support/volumes.js';
+import { codesFor, only } from '../volume-findings.js';
 
 const taint = { key: 'dedicated', value: 'db', effect: 'NoSchedule' };
 const app = pod('app', { ...mounting('data'), tolerations: [taint] });

@@ -1,16 +1,8 @@
 import { expect, test } from '@jest/globals';
 import { pod } from '../../support/builders.js';
-import {
-  claim,
-  codesFor,
-  DRIVER,
-  event,
-  mounting,
-  only,
-  storageClass,
-  TENANT,
-  zonalNode,
-} from '../../support/volumes.js';
+import { event } from '../../support/said.js';
+import { claim, DRIVER, mounting, storageClass, TENANT, zonalNode } from '../../support/volumes.js';
+import { codesFor, only } from '../volume-findings.js';
 
 const app = pod('app', mounting('data'));
 const data = claim('data', { selected: 'a', annotations: { 'volume.kubernetes.io/storage-provisioner': DRIVER } });

@@ -2,8 +2,20 @@ import { describe, expect, test } from '@jest/globals';
 import { describeVolumeBlocker } from '../../../src/explain/storage/index.js';
 import { replay } from '../../../src/predicates/index.js';
 import { node, pod, snapshotOf } from '../../support/builders.js';
-import { bound, claim, codesFor, DRIVER_ZONE, findingsFor, HOSTNAME, mounting, only } from '../../support/volumes.js';
-import { pinnedTo, storageClass, TENANT, volume, ZONE, zonalNode } from '../../support/volumes.js';
+import {
+  bound,
+  claim,
+  DRIVER_ZONE,
+  HOSTNAME,
+  mounting,
+  pinnedTo,
+  storageClass,
+  TENANT,
+  volume,
+  zonalNode,
+  ZONE,
+} from '../../support/volumes.js';
+import { codesFor, findingsFor, only } from '../volume-findings.js';
 
 const app = pod('app', mounting('data'));
 const [a, b] = [zonalNode('a', 'east-1'), zonalNode('b', 'east-2', { labels: { role: 'db' } })];
