@@ -6,7 +6,7 @@ const common = {
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022', parser: { syntax: 'typescript' } } }] },
 };
 
-/** Suites that start a control plane. The folders below test/cluster mirror src/cluster, and need none. */
+/** Suites that start a control plane. They run one at a time. */
 const WITH_CONTROL_PLANE = [
   '/test/cluster/[^/]+\\.test\\.ts$',
   '/test/install/.+\\.test\\.ts$',

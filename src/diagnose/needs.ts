@@ -5,6 +5,7 @@ import { namespaceOf, type Kind, type KubeObject } from '../model/kinds.js';
 import type { Pod, PodAffinity, PodSpec, Volume, Workload } from '../model/kube/index.js';
 import { isBuiltInOwner, ownersOf } from '../model/owners.js';
 import { claimNamesOf, conditionOf, controllerOf, isPending } from '../model/pods.js';
+import { isExtendedResource } from '../model/quantity.js';
 import { succeeded, UNFINISHED_PODS, type Need } from '../model/reads.js';
 import { podRequests } from '../model/requests.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -66,7 +67,7 @@ function storageNeeds(pod: Pod): readonly Need[] {
 /** Requests such as `nvidia.com/gpu`, which a device plugin's DaemonSet serves. */
 function wantsExtendedResource(pod: Pod, snapshot: Snapshot): boolean {
   const requests = podRequests(pod.spec, behaviourOf(snapshot.facts.serverVersion));
-  return [...requests.keys()].some((resource) => resource.includes('/'));
+  return [...requests.keys()].some(isExtendedResource);
 }
 
 const clusterPodsFailed = ({ facts }: Snapshot): boolean =>

@@ -1,5 +1,6 @@
 import { unique } from '../model/collections.js';
 import type { RuleName } from '../model/report.js';
+import { isExtendedResource } from '../model/quantity.js';
 import { CORDON_TAINT, managedTaintPurpose } from '../model/taints.js';
 import type { Blocker } from '../predicates/blockers.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
@@ -10,8 +11,6 @@ import { freeOf } from './rejections.js';
 export const isPoolBlocker = (blocker: Blocker): boolean =>
   blocker.rule === 'NodeAffinity' ||
   (blocker.reason === 'untoleratedTaint' && managedTaintPurpose(blocker.taint.key) === undefined);
-
-export const isExtendedResource = (resource: string): boolean => resource.includes('/');
 
 /** A resource that only some nodes have. */
 export const isSpecialResource = (resource: string): boolean =>

@@ -43,7 +43,7 @@ function inPlace(before: PodSpec, after: PodSpec): Delivery | undefined {
 export function whyTemplateIsIgnored(workload: Workload, pod: Pod): string | undefined {
   const { kind, metadata } = workload;
   if (workload.kind === 'Deployment' && workload.spec.paused)
-    return `${kind} ${metadata.name} is paused, so it would not roll out`;
+    return `${kind} ${metadata.name} is paused, and rolls nothing out until it is resumed`;
   const partition = workload.kind === 'StatefulSet' ? (workload.spec.updateStrategy?.rollingUpdate?.partition ?? 0) : 0;
   return ordinalOf(pod.metadata) < partition
     ? `partition ${partition} of ${kind} ${metadata.name} keeps this pod on the old template`
@@ -78,12 +78,12 @@ export function whyNotRecreated(object: Pod | Job, { owners, snapshot, pod }: Su
 export const hasProgress = (job: Job, pods: readonly Pod[]): boolean =>
   pods.some(isPlaced) || Boolean(job.status?.succeeded);
 
-export function deliveryOf(subject: Subject, edited: PodSpec): Delivery {
+export function deliveryOf(subject: Subject, edited: PodSpec, editedWorkload?: Workload): Delivery {
   const { pod, workload, spec } = subject;
   if (subject.hypothetical) return { way: 'byHand' };
   if (workload && workload.kind !== 'Job') {
-    const because = whyTemplateIsIgnored(workload, pod);
-    return because ? { way: 'byHand', because } : { way: 'template', workload };
+    const because = whyTemplateIsIgnored(editedWorkload ?? workload, pod);
+    return because ? (inPlace(spec, edited) ?? { way: 'byHand', because }) : { way: 'template', workload };
   }
   if (subject.pods.slice(0, 1).some(isPlaced))
     return { way: 'byHand', because: 'the pod has a node, and would have to be made anew' };

@@ -95,7 +95,7 @@ export function extend(draft: Draft, step: Step): Draft {
 /** Undefined if the draft leaves the pods as they are. */
 export const deliveryFor = (draft: Draft): Delivery | undefined =>
   editsOf(draft, 'podSpec', 'replacePod').length > 0 || editsOf(draft, 'workload').some(({ restarts }) => restarts)
-    ? deliveryOf(draft.subject, draft.spec)
+    ? deliveryOf(draft.subject, draft.spec, draft.workload)
     : undefined;
 
 /** Whether new pods take the place of the present ones. */

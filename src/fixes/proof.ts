@@ -12,7 +12,16 @@ import { isSimulated } from '../simulate/simulated.js';
 import type { Habit } from '../simulate/stage.js';
 import { deploy } from '../simulate/what-if.js';
 import { doubtsAbout } from './doubts.js';
-import { editedInPlace, editsOf, foresee, isRevised, oldPodsOf, type Draft, type Outlook } from './draft.js';
+import {
+  deliveryFor,
+  editedInPlace,
+  editsOf,
+  foresee,
+  isRevised,
+  oldPodsOf,
+  type Draft,
+  type Outlook,
+} from './draft.js';
 import type { Standing } from './problems.js';
 
 export interface Proof extends Pick<Fix, 'opens' | 'places'> {
@@ -36,7 +45,9 @@ function redeploy({ subject, workload, cluster, spec }: Draft): Run {
   return { landings, refusal, stalled, evicted: [], pending, pendingBefore, placed: pendingBefore - pending };
 }
 
-function runLive(draft: Draft, { pod: model }: Outlook, habit: Habit): Run {
+function runLive(draft: Draft, outlook: Outlook, habit: Habit): Run {
+  // What is edited in place is not passed on to later pods.
+  const model = deliveryFor(draft)?.way === 'inPlace' ? draft.subject.pod : outlook.pod;
   const pods = draft.subject.pods.map((pod) => editedInPlace(pod, draft));
   const preempts = editsOf(draft, 'podSpec').some(({ evicts }) => evicts !== undefined);
   const change = { snapshot: draft.cluster, workload: draft.workload, pods, model, revised: isRevised(draft) };

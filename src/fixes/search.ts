@@ -8,7 +8,7 @@ import { COST, type Step } from './edit.js';
 import { holdsOn, problemKey, standingOn, type Standing } from './problems.js';
 import type { Proof, Setback } from './proof.js';
 import { nextProblem, stepsFor } from './remedies/index.js';
-import { strategySteps } from './remedies/rollout.js';
+import { releaseSteps, strategySteps } from './remedies/rollout.js';
 
 const MOST_EXPANSIONS = 300;
 const MOST_PROOFS = 10;
@@ -132,6 +132,9 @@ class Search {
 
   private conclude(draft: Draft, standing: Standing): void {
     if (draft.steps.length === 0 || this.judged.has(titlesOf(draft))) return;
+    const releases = releaseSteps(draft);
+    for (const step of releases) this.enqueue(draft, step, standing.node.name, 0);
+    if (releases.length > 0) return;
     this.judged.add(titlesOf(draft));
     const proof = this.judge(draft, standing);
     if (!('setback' in proof)) this.found.push({ draft, proof });

@@ -1,4 +1,4 @@
-import type { Condition, Container, ObjectMeta, OwnerReference, Pod, Volume } from './kube/index.js';
+import type { Condition, Container, ObjectMeta, OwnerReference, Pod, PodSpec, Volume } from './kube/index.js';
 
 export const conditionOf = (
   object: { status?: { conditions?: readonly Condition[] } },
@@ -23,6 +23,8 @@ export const isReady = (pod: Pod): boolean => conditionOf(pod, 'Ready')?.status 
 export const priorityOf = (pod: Pod): number => pod.spec.priority ?? 0;
 
 export const isSidecar = (initContainer: Container): boolean => initContainer.restartPolicy === 'Always';
+
+export const containersOf = (spec: PodSpec): Container[] => [...spec.containers, ...(spec.initContainers ?? [])];
 
 export const isSamePod = (a: Pod, b: Pod): boolean =>
   a.metadata.name === b.metadata.name && a.metadata.namespace === b.metadata.namespace;

@@ -52,7 +52,10 @@ export const toAmount = (resource: string, thousandths: bigint): bigint =>
 export const amountOf = (resource: string, quantity: Quantity | undefined): bigint =>
   toAmount(resource, milli(quantity));
 
-export const isBytes = (resource: string): boolean =>
+/** A device or the like, such as `nvidia.com/gpu`. */
+export const isExtendedResource = (resource: string): boolean => resource.includes('/');
+
+const isBytes = (resource: string): boolean =>
   resource === 'memory' || resource.endsWith('storage') || resource.startsWith('hugepages-');
 
 const BYTE_UNITS = [

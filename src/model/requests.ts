@@ -122,6 +122,10 @@ function resizingRequests(pod: Pod, behaviour: Behaviour): Amounts {
 export const placedRequests = (pod: Pod, behaviour: Behaviour): Amounts =>
   behaviour.inPlaceResize && isResizing(pod) ? resizingRequests(pod, behaviour) : podRequests(pod.spec, behaviour);
 
+/** What a placed pod holds of one resource. It holds one of `pods`. */
+export const heldBy = (pod: Pod, resource: string, behaviour: Behaviour): bigint =>
+  resource === 'pods' ? 1n : (placedRequests(pod, behaviour).get(resource) ?? 0n);
+
 const usages = new WeakMap<readonly Pod[], { behaviour: Behaviour; amounts: Amounts }>();
 
 /** What the node's placed pods hold, with their number as the resource `pods`. Nominated pods are not included. */

@@ -66,7 +66,7 @@ const SINCE = {
 type Flag = keyof typeof SINCE;
 
 /** How one release of Kubernetes behaves with its default feature gates. */
-export type Behaviour = Readonly<Record<Flag, boolean> & { minor: number }>;
+export type Behaviour = Readonly<Record<Flag, boolean>>;
 
 interface Release {
   minor: number;
@@ -102,7 +102,7 @@ export function behaviourOf(serverVersion: string | undefined): Behaviour {
   if (!behaviour) {
     const release = nearestKnown(parseRelease(serverVersion));
     const flags = Object.entries(SINCE).map(([flag, since]) => [flag, includes(release, since)]);
-    behaviour = { ...(Object.fromEntries(flags) as Record<Flag, boolean>), minor: release.minor };
+    behaviour = Object.fromEntries(flags) as Behaviour;
     behaviours.set(serverVersion, behaviour);
   }
   return behaviour;

@@ -1,5 +1,6 @@
 import { sortBy } from '../model/collections.js';
-import { allocatableOf, nodeUsage, placedRequests, podRequests } from '../model/requests.js';
+import { isExtendedResource } from '../model/quantity.js';
+import { allocatableOf, heldBy, nodeUsage, podRequests } from '../model/requests.js';
 import type { BlockerOf } from './blockers.js';
 import { deviceClassFor } from './dynamic-resources/index.js';
 import { conclude, PASSED, type Predicate, type Subject } from './predicate.js';
@@ -21,7 +22,7 @@ function testedRequests({ pod, behaviour }: Subject): (readonly [resource: strin
 
 /** Whether DynamicResources decides on nodes that report none of the resource. Undefined if that is not known. */
 function isServedByDevices(resource: string, { snapshot, behaviour }: Subject): boolean | undefined {
-  if (!behaviour.extendedResourcesFromDevices || !resource.includes('/')) return false;
+  if (!behaviour.extendedResourcesFromDevices || !isExtendedResource(resource)) return false;
   return deviceClassFor(resource, snapshot) !== undefined || (snapshot.knows('DeviceClass') ? false : undefined);
 }
 
@@ -46,8 +47,7 @@ export const nodeResourcesFit: Predicate<'NodeResourcesFit'> = (subject) => {
         continue;
       }
       let used = usage.get(resource) ?? 0n;
-      for (const other of nominated)
-        used += resource === 'pods' ? 1n : (placedRequests(other, behaviour).get(resource) ?? 0n);
+      for (const other of nominated) used += heldBy(other, resource, behaviour);
       // With only some pods at hand, the usage is no figure to show, so the node's size alone decides.
       if (requested > (knowsPods ? allocatable - used : allocatable))
         blockers = [

@@ -1,13 +1,12 @@
 import { own } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Container, Pod, PodSpec, ResourceQuota } from '../model/kube/index.js';
+import { containersOf } from '../model/pods.js';
 import { amountOf, describeAmount, formatQuantity } from '../model/quantity.js';
 import { podRequests, type Amounts } from '../model/requests.js';
 import { meets } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { behaviourOf, type Behaviour } from '../model/versions.js';
-
-const containersOf = (spec: PodSpec): Container[] => [...spec.containers, ...(spec.initContainers ?? [])];
 
 /** What a pod is limited to in all, summed as its requests are. */
 export function podLimits(spec: PodSpec, behaviour: Behaviour): Amounts {
@@ -42,7 +41,7 @@ function appliesTo({ spec }: ResourceQuota, pod: Pod): boolean {
 }
 
 /** The resource behind a quota's entry: `cpu` for `limits.cpu`. */
-const resourceOf = (entry: string): string => entry.replace(/^(requests|limits)\./, '');
+export const resourceOf = (entry: string): string => entry.replace(/^(requests|limits)\./, '');
 
 function charge(entry: string, { spec }: Pod, behaviour: Behaviour): bigint {
   if (entry === 'pods' || entry === 'count/pods') return 1n;

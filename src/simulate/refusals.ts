@@ -1,6 +1,7 @@
 import { own } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { LimitRangeItem, Pod, PodSpec, ResourceList, Resources } from '../model/kube/index.js';
+import { containersOf } from '../model/pods.js';
 import { formatQuantity, milli } from '../model/quantity.js';
 import { podRequests, type Amounts } from '../model/requests.js';
 import { hasLabels } from '../model/selectors.js';
@@ -31,7 +32,7 @@ function* resourceRefusals(pod: Pod, snapshot: Snapshot): Generator<string> {
   const { spec } = pod;
   const behaviour = behaviourOf(snapshot.facts.serverVersion);
   const total = { requests: asList(podRequests(spec, behaviour)), limits: asList(podLimits(spec, behaviour)) };
-  const containers = [...spec.containers, ...(spec.initContainers ?? [])];
+  const containers = containersOf(spec);
   for (const { name, resources = {} } of containers) {
     for (const [resource, limit] of Object.entries(resources.limits ?? {})) {
       if (milli(own(resources.requests, resource)) > milli(limit))

@@ -113,6 +113,21 @@ const CASES = [
     },
   },
   {
+    name: 'a lower partition',
+    fix: /partition to 0/,
+    objects: [ssdNode, web('StatefulSet', typo, { replicas: 2, updateStrategy: { rollingUpdate: { partition: 2 } } })],
+    pods: 2,
+  },
+  {
+    name: 'a resumed rollout',
+    fix: /resume/,
+    objects: [ssdNode, web('Deployment', typo)],
+    then: async (cluster) => {
+      await cluster.refusedPod('app=web');
+      await cluster.kubectl(['-n', 'shop', 'rollout', 'pause', 'deployment/web']);
+    },
+  },
+  {
     name: 'a widened affinity',
     fix: /^allow/,
     objects: [

@@ -227,10 +227,6 @@ describe('a fix is not proven', () => {
     expect(fix).toMatchObject({ title: 'set schedulerName to bin-packer', proven: false });
   });
 
-  test('when the Deployment is paused', () => {
-    expect(doubtOf([tainted, ...web({}, [undefined], { paused: true })])).toContain('paused');
-  });
-
   test('when another scheduler has the last word', () => {
     const placedByIt = pod('db', { nodeName: 'a', schedulerName: 'bin-packer' });
     const [deployment, replicaSet, made] = web({ schedulerName: 'bin-packer' });
@@ -332,4 +328,21 @@ test('a member below the partition still gets the fixes that need no new templat
 test('a workload of a million replicas gets its fix, unproven', () => {
   const [fix] = fixesFor([node('a', taint('gpu')), ...web({}, [undefined], { replicas: 1_000_000 })]);
   expect(fix).toMatchObject({ title: 'tolerate gpu:NoSchedule', proven: false });
+});
+
+describe('a template that would not reach the pod', () => {
+  const paused = (spec) => [node('a', taint('gpu')), ...web(spec, [undefined], { paused: true })];
+
+  test('is passed over if the pod itself takes the edit', () => {
+    expect(provenFor(paused({}))[0].commands).toEqual([expect.stringContaining('patch pod web-r1-0')]);
+  });
+
+  test('is resumed if it is paused', () => {
+    expect(titlesFor(paused(cpu('5')))).toEqual(['tolerate gpu:NoSchedule, request 4 cpu and resume the rollout']);
+  });
+
+  test('has its partition lowered', () => {
+    const set = workload('StatefulSet', 'db', cpu('5'), { updateStrategy: { rollingUpdate: { partition: 1 } } });
+    expect(titlesFor([node('a'), ...deployed(set)])).toEqual(['request 4 cpu and lower the partition to 0']);
+  });
 });

@@ -1,12 +1,12 @@
 import { expect, test } from '@jest/globals';
 import { node, object, pod } from '../support/builders.js';
 import { fixesFor, provenFor, titlesFor } from '../support/fixes.js';
+import { event } from '../support/said.js';
 import {
   allowing,
   bound,
   claim,
   DRIVER_ZONE,
-  event,
   mounting,
   pinnedTo,
   storageClass,

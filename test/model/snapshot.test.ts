@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { UNFINISHED_PODS } from '../../src/model/reads.js';
 import { Snapshot } from '../../src/model/snapshot.js';
 import { node, pod, snapshotOf } from '../support/builders.js';
-import { event } from '../support/volumes.js';
+import { event } from '../support/said.js';
 
 const namesOf = (objects) => objects.map(({ metadata }) => metadata.name);
 

@@ -2,16 +2,16 @@ import { expect, test } from '@jest/globals';
 import { behaviourOf, versionNote } from '../../src/model/versions.js';
 
 test.each([
-  ['v1.31.4-eks-2d5f260', 31],
-  ['v1.30.5+k3s1', 30],
-  ['1.29', 29],
-  ['v1.17.5', 24],
-  ['v1.45.0', 37],
-  ['v2.0.0', 37],
-  ['v0.0.0-master', 34],
-  [undefined, 34],
-])('%s is replayed as 1.%i', (version, minor) => {
-  expect(behaviourOf(version).minor).toBe(minor);
+  ['v1.31.4-eks-2d5f260', 'v1.31.4'],
+  ['v1.30.5+k3s1', 'v1.30.5'],
+  ['1.29', 'v1.29.0'],
+  ['v1.17.5', 'v1.24.0'],
+  ['v1.45.0', 'v1.37.99'],
+  ['v2.0.0', 'v1.37.99'],
+  ['v0.0.0-master', 'v1.34.99'],
+  [undefined, 'v1.34.99'],
+])('%s is replayed as %s', (version, release) => {
+  expect(behaviourOf(version)).toEqual(behaviourOf(release));
 });
 
 test.each([

@@ -4,7 +4,6 @@ import { HOSTNAME, ZONE } from '../../src/model/well-known-labels.js';
 import { node, object, pod } from './builders.js';
 import { replicaSet, workload } from './workloads.js';
 
-export { event } from './said.js';
 export { HOSTNAME, ZONE };
 
 export const DRIVER = 'disk.csi.example.com';

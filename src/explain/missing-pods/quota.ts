@@ -4,11 +4,9 @@ import { namespaceOf } from '../../model/kinds.js';
 import { podsOf } from '../../model/owners.js';
 import { count, listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.js';
+import { resourceOf } from '../../simulate/quota.js';
 import type { Advice } from '../finding.js';
 import { RETRY_NOTE, type Account, type Refused } from './account.js';
-
-/** The resource in whose unit a quota's key is measured: `cpu` for `limits.cpu`. */
-const unitOf = (key: string): string => key.replace(/^(requests|limits)\./, '');
 
 /** A rollout that surges needs quota for old and new pods at once. */
 function rolloutAdvice({ workload, shortfall, snapshot }: Refused): Advice[] {
@@ -36,20 +34,20 @@ export function quotaExceeded(refusal: Extract<Refusal, { by: 'quota' }>, refuse
   const namespace = namespaceOf(workload);
   const now = snapshot.get('ResourceQuota', refusal.quota, namespace)?.status;
   const lines = [...refusal.requested].map(([key, requested]) => {
-    const amount = (quantity: string | undefined): bigint => amountOf(unitOf(key), quantity);
+    const amount = (quantity: string | undefined): bigint => amountOf(resourceOf(key), quantity);
     const used = amount(own(now?.used, key) ?? refusal.used.get(key));
     return { key, wanted: amount(requested), used, hard: amount(own(now?.hard, key) ?? refusal.limited.get(key)) };
   });
   const exceeded = lines.filter(({ wanted, used, hard }) => used + wanted > hard);
   const missing = shortfall.wanted - shortfall.have;
   const enough = exceeded.map(
-    ({ key, wanted, used }) => [key, formatQuantity(unitOf(key), used + BigInt(missing) * wanted)] as const,
+    ({ key, wanted, used }) => [key, formatQuantity(resourceOf(key), used + BigInt(missing) * wanted)] as const,
   );
   const account = {
     code: 'QuotaExceeded',
     culprit: `ResourceQuota/${namespace}/${refusal.quota}`,
     evidence: lines.map(({ key, wanted, used, hard }) => {
-      const show = (amount: bigint): string => describeAmount(unitOf(key), amount);
+      const show = (amount: bigint): string => describeAmount(resourceOf(key), amount);
       return `${key}: ${show(used)} of ${show(hard)} is used, and the next pod needs ${show(wanted)}.`;
     }),
   } as const;

@@ -1,7 +1,7 @@
 // Each of the scheduler's counted reasons, told with what the pod asks for and what stays open.
 import type { Pod } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
-import { describeAmount } from '../../model/quantity.js';
+import { describeAmount, isExtendedResource } from '../../model/quantity.js';
 import type { RuleName } from '../../model/report.js';
 import { podRequests } from '../../model/requests.js';
 import { describeSelector } from '../../model/selectors.js';
@@ -10,7 +10,7 @@ import { behaviourOf } from '../../model/versions.js';
 import { requiredTerms } from '../../predicates/inter-pod-affinity/terms.js';
 import { stalledRollout } from '../../simulate/rollout-state.js';
 import type { Finding, Situation } from '../finding.js';
-import { isExtendedResource } from '../misses.js';
+
 import { requestOrigins } from '../placement/request-origin.js';
 import { describeBudget } from '../placement/rollout.js';
 import { contradictory } from '../placement/selectors.js';

@@ -4,17 +4,14 @@ import { groupBy, own, sortBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Container, PodSpec, Resources } from '../../model/kube/index.js';
 import { templateOf } from '../../model/owners.js';
-import { isSidecar } from '../../model/pods.js';
+import { containersOf, isSidecar } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
-import { amountOf, describeAmount } from '../../model/quantity.js';
+import { amountOf, describeAmount, isExtendedResource } from '../../model/quantity.js';
 import { behaviourOf } from '../../model/versions.js';
 import type { Situation } from '../finding.js';
-import { isExtendedResource } from '../misses.js';
 
 const requestOf = ({ resources }: { resources?: Resources }, resource: string): bigint =>
   amountOf(resource, own(resources?.requests, resource));
-
-const containersOf = (spec: PodSpec): Container[] => [...spec.containers, ...(spec.initContainers ?? [])];
 
 function limitRangeFor({ pod, snapshot }: Situation, container: Container, resource: string): string | undefined {
   return snapshot.list('LimitRange', namespaceOf(pod)).find(({ spec }) =>
@@ -63,6 +60,9 @@ interface Makeup {
 const sumOf = (containers: readonly Container[], resource: string): bigint =>
   containers.reduce((sum, container) => sum + requestOf(container, resource), 0n);
 
+const describeShare = (container: Container, resource: string): string =>
+  `${container.name} (${describeAmount(resource, requestOf(container, resource))})`;
+
 /** Set when an ordinary init container, with the sidecars started before it, needs more than the running pod. */
 function initPeak(
   { containers, initContainers = [] }: PodSpec,
@@ -71,13 +71,14 @@ function initPeak(
 ): Makeup | undefined {
   const stages = initContainers.flatMap((init, index) => {
     const beside = initContainers.slice(0, index).filter((earlier) => sidecars.includes(earlier));
-    return sidecars.includes(init) ? [] : { init, need: sumOf([init, ...beside], resource) };
+    return sidecars.includes(init) ? [] : { init, beside, need: sumOf([init, ...beside], resource) };
   });
   const [peak] = sortBy(stages, ({ need }) => -need);
   const later = sumOf([...containers, ...sidecars], resource);
   if (!peak || peak.need <= later) return undefined;
   const asked = requestOf(peak.init, resource);
-  const asks = `${describeAmount(resource, asked)}${peak.need > asked ? ' on top of the sidecars before it' : ''}`;
+  const beside = peak.beside.filter((it) => requestOf(it, resource) > 0n).map((it) => describeShare(it, resource));
+  const asks = `${describeAmount(resource, asked)}${beside.length > 0 ? ` on top of sidecar ${listOf(beside)}` : ''}`;
   const rest = later > 0n ? `only ${describeAmount(resource, later)}` : 'none';
   return {
     containers: [peak.init],
@@ -88,10 +89,7 @@ function initPeak(
 function runningSum(spec: PodSpec, sidecars: readonly Container[], resource: string): Makeup {
   const asking = [...spec.containers, ...sidecars].filter((it) => requestOf(it, resource) > 0n);
   const containers = sortBy(asking, (it) => -requestOf(it, resource));
-  const parts = containers.map(
-    (it) =>
-      `${sidecars.includes(it) ? 'sidecar ' : ''}${it.name} (${describeAmount(resource, requestOf(it, resource))})`,
-  );
+  const parts = containers.map((it) => `${sidecars.includes(it) ? 'sidecar ' : ''}${describeShare(it, resource)}`);
   return { containers, how: parts.length > 1 ? `The request is the sum of ${listOf(parts, 4)}.` : undefined };
 }
 

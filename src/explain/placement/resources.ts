@@ -5,7 +5,7 @@ import { controllerOf, priorityOf } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import type { ResourceBar } from '../../model/report.js';
-import { allocatableOf, placedRequests } from '../../model/requests.js';
+import { allocatableOf, heldBy } from '../../model/requests.js';
 import { tenancyOf } from '../../model/tenancy.js';
 import { specCulprit } from '../culprits.js';
 import { isSpecialResource } from '../misses.js';
@@ -28,9 +28,6 @@ const total = (amounts: readonly bigint[]): bigint => amounts.reduce((sum, amoun
 
 const largest = (amounts: readonly bigint[]): bigint => amounts.reduce((a, b) => (a > b ? a : b), 0n);
 
-const heldBy = ({ behaviour }: Scope, pod: Pod, resource: string): bigint =>
-  resource === 'pods' ? 1n : (placedRequests(pod, behaviour).get(resource) ?? 0n);
-
 const request = ({ blocker: { resource, requested } }: Shortage): string =>
   `${describeAmount(resource, requested)} ${resource}`;
 
@@ -43,7 +40,7 @@ function describeAgain(resource: string, amount: bigint): string {
 const isOfKind = (kind: string) => (pod: Pod) => controllerOf(pod)?.kind === kind;
 
 function fitsWithout(scope: Scope, { blocker }: Shortage, pods: readonly Pod[]): boolean {
-  const freed = total(pods.map((pod) => heldBy(scope, pod, blocker.resource)));
+  const freed = total(pods.map((pod) => heldBy(pod, blocker.resource, scope.behaviour)));
   return blocker.used - freed + blocker.requested <= blocker.allocatable;
 }
 
@@ -70,10 +67,10 @@ const barsOf = (shortages: readonly Shortage[]): ResourceBar[] =>
     .map(barOf);
 
 function largestUsers(scope: Scope, { node, blocker: { resource } }: Shortage): string[] {
-  const users = sortBy(node.pods, (pod) => -heldBy(scope, pod, resource), qualifiedName)
-    .filter((pod) => heldBy(scope, pod, resource) > 0n)
+  const users = sortBy(node.pods, (pod) => -heldBy(pod, resource, scope.behaviour), qualifiedName)
+    .filter((pod) => heldBy(pod, resource, scope.behaviour) > 0n)
     .slice(0, 3)
-    .map((pod) => `${qualifiedName(pod)} (${describeAmount(resource, heldBy(scope, pod, resource))})`);
+    .map((pod) => `${qualifiedName(pod)} (${describeAmount(resource, heldBy(pod, resource, scope.behaviour))})`);
   return users.length > 0
     ? [`Largest ${resource} requests on ${node.name}: ${listOf(users)}. Requests count, not usage.`]
     : [];

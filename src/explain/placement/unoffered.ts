@@ -5,13 +5,13 @@ import type { ObjectMeta, Pod, PodSpec } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
 import { isReady } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
-import { amountOf } from '../../model/quantity.js';
+import { amountOf, isExtendedResource } from '../../model/quantity.js';
 import { allocatableOf } from '../../model/requests.js';
 import { hasLabels } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { describeTaint, untoleratedTaints } from '../../model/taints.js';
 import type { Advice } from '../finding.js';
-import { isExtendedResource } from '../misses.js';
+
 import { nodesOf, type Alike } from '../rejections.js';
 import { nameNodes } from '../wording.js';
 import { nodesThat, type Draft, type Scope } from './scope.js';

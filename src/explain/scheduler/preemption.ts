@@ -1,6 +1,6 @@
 import type { Pod } from '../../model/kube/index.js';
 import { priorityOf } from '../../model/pods.js';
-import { placedRequests } from '../../model/requests.js';
+import { heldBy } from '../../model/requests.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { tenancyOf } from '../../model/tenancy.js';
 import { behaviourOf, type Behaviour } from '../../model/versions.js';
@@ -25,9 +25,10 @@ function mayClear(blocker: Blocker, victims: readonly Pod[], behaviour: Behaviou
   if ('holders' in blocker) return blocker.holders.every((holder) => victims.includes(holder));
   if (blocker.reason !== 'insufficient') return true;
   const { resource, requested, used, allocatable } = blocker;
-  const heldBy = (victim: Pod): bigint =>
-    resource === 'pods' ? 1n : (placedRequests(victim, behaviour).get(resource) ?? 0n);
-  return requested + used - victims.reduce((freed, victim) => freed + heldBy(victim), 0n) <= allocatable;
+
+  return (
+    requested + used - victims.reduce((freed, victim) => freed + heldBy(victim, resource, behaviour), 0n) <= allocatable
+  );
 }
 
 function describeNomination(nodeName: string, { snapshot, verdicts }: Situation): string {

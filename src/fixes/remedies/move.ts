@@ -6,7 +6,7 @@ import type { Pod } from '../../model/kube/index.js';
 import { ownersOf, podsOf } from '../../model/owners.js';
 import { claimNamesOf, controllerOf, isReady, isTerminating, priorityOf } from '../../model/pods.js';
 import type { Need } from '../../model/reads.js';
-import { placedRequests } from '../../model/requests.js';
+import { heldBy } from '../../model/requests.js';
 import { matchesSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { CORDON_TAINT } from '../../model/taints.js';
@@ -28,8 +28,7 @@ function holdersOf(problem: Problem, node: NodeInfo, snapshot: Snapshot): readon
     return problem.holders.length === 1 ? problem.holders.filter((pod) => node.pods.includes(pod)) : [];
   if (problem.reason !== 'insufficient') return [];
   const behaviour = behaviourOf(snapshot.facts.serverVersion);
-  const held = (pod: Pod): bigint =>
-    problem.resource === 'pods' ? 1n : (placedRequests(pod, behaviour).get(problem.resource) ?? 0n);
+  const held = (pod: Pod): bigint => heldBy(pod, problem.resource, behaviour);
   const short = problem.requested + problem.used - problem.allocatable;
   return sortBy(
     node.pods.filter((pod) => held(pod) >= short),

@@ -2,10 +2,11 @@
 import type { Deployment, Pod } from '../../model/kube/index.js';
 import { isReady } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
+import { ordinalOf } from '../../simulate/controller-pods.js';
 import { rolloutBudget } from '../../simulate/rollout-state.js';
-import { editsOf, isRevised, oldPodsOf, type Draft } from '../draft.js';
+import { deliveryFor, editsOf, isRevised, oldPodsOf, type Draft } from '../draft.js';
 import { COST, type Step } from '../edit.js';
-import { setAt } from '../patch.js';
+import { setAt, type Path } from '../patch.js';
 import type { Context, Remedy } from './remedy.js';
 
 const OUTAGE = 'The app is down from when its old pods stop until new ones are ready.';
@@ -44,6 +45,39 @@ export function strategySteps(draft: Draft): Step[] {
     notes: [limit >= replicas ? OUTAGE : `Rollouts may then run ${count(limit, 'replica')} short.`],
   };
   return [...(limit <= replicas ? [someFirst] : []), allFirst(workload, false)];
+}
+
+/** Lets an edit to the template reach a pod that a pause or a partition would keep on the old one. */
+export function releaseSteps(draft: Draft): Step[] {
+  const { workload, subject } = draft;
+  if (!workload || subject.hypothetical || deliveryFor(draft)?.way !== 'byHand') return [];
+  const release = (title: string, path: Path, value: unknown, note: string): Step[] => [
+    {
+      kind: 'release',
+      title,
+      cost: COST.adjust,
+      edit: { type: 'workload', patch: [setAt(workload, path, value)] },
+      notes: [note],
+    },
+  ];
+  if (workload.kind === 'Deployment') {
+    return release(
+      'resume the rollout',
+      ['spec', 'paused'],
+      false,
+      'Whatever else was changed during the pause rolls out too.',
+    );
+  }
+  const ordinal = ordinalOf(subject.pod.metadata);
+  const note = `Every member from ordinal ${ordinal} up then gets the present template, which the partition was holding back.`;
+  return workload.kind === 'StatefulSet'
+    ? release(
+        `lower the partition to ${ordinal}`,
+        ['spec', 'updateStrategy', 'rollingUpdate', 'partition'],
+        ordinal,
+        note,
+      )
+    : [];
 }
 
 /** The pod that is Pending now must go too: see `waitsOnRepellers` in proof.ts. */

@@ -93,14 +93,18 @@ function editedObjects(draft: Draft): [KubeObject, KubeObject][] {
 }
 
 function lasting(draft: Draft): Pick<Fix, 'yaml'> & { notes: string[] } {
-  const isByHand = draft.subject.hypothetical || deliveryFor(draft)?.way === 'byHand';
+  const way = deliveryFor(draft)?.way;
+  const isByHand = draft.subject.hypothetical || way === 'byHand';
   const edited = editedObjects(draft).map(([before, after]) => ({ before, after, manager: managerOf(before) }));
   const shown = edited.filter(
     ({ before, manager }) => manager !== undefined || (isByHand && before.kind !== 'StorageClass'),
   );
-  const notes = (isByHand ? [] : shown).map(
-    ({ before, manager = '' }) =>
-      `${before.kind} ${before.metadata.name} is managed by ${manager}, which will overwrite this. Set it in the source too.`,
+  const advice =
+    isByHand || way === 'inPlace'
+      ? '; make the change in its source.'
+      : ', which will overwrite this. Set it in the source too.';
+  const notes = (draft.subject.hypothetical ? [] : shown).flatMap(({ before: { kind, metadata }, manager }) =>
+    manager === undefined || kind === 'Pod' ? [] : `${kind} ${metadata.name} is managed by ${manager}${advice}`,
   );
   return { notes, yaml: shown.map(({ before, after }) => sourceYaml(before, after)).join('\n---\n') || undefined };
 }

@@ -1,5 +1,6 @@
 import { sortBy } from '../../model/collections.js';
 import type { DeviceClass, Pod } from '../../model/kube/index.js';
+import { isExtendedResource } from '../../model/quantity.js';
 import { podRequests } from '../../model/requests.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { behaviourOf } from '../../model/versions.js';
@@ -22,7 +23,9 @@ export function deviceClassFor(resource: string, snapshot: Snapshot): DeviceClas
 export function extendedRequests(pod: Pod, snapshot: Snapshot): [resource: string, amount: bigint][] {
   const behaviour = behaviourOf(snapshot.facts.serverVersion);
   if (!behaviour.extendedResourcesFromDevices) return [];
-  return [...podRequests(pod.spec, behaviour)].filter(([resource, amount]) => resource.includes('/') && amount > 0n);
+  return [...podRequests(pod.spec, behaviour)].filter(
+    ([resource, amount]) => isExtendedResource(resource) && amount > 0n,
+  );
 }
 
 /** The claims that the scheduler would make up for those requests. */
