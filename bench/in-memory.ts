@@ -10,7 +10,17 @@ const received = (manifest, detail = 'whole') => project(JSON.parse(JSON.stringi
 function* generate(nodes) {
   for (const manifest of [...world.NAMESPACES, ...world.stuckCases()]) yield received(manifest);
   for (let index = 0; index < nodes; index++) yield received(world.worker(index));
-  for (const traits of world.residentTraits(nodes)) yield received(world.resident(traits), 'slim');
+  // A decoder makes replicas share all but their own metadata and node, so one pod an app is decoded.
+  let first;
+  for (const traits of world.residentTraits(nodes)) {
+    if (first?.metadata.labels.app !== traits.app) first = received(world.resident(traits), 'slim');
+    const metadata = {
+      ...first.metadata,
+      name: `${traits.app}-${traits.revision}-${traits.suffix}`,
+      uid: traits.podUid,
+    };
+    yield { ...first, metadata, spec: { ...first.spec, nodeName: traits.node } };
+  }
 }
 
 const [nodes, name] = process.argv.slice(2);

@@ -1,17 +1,20 @@
+import { sortBy } from '../model/collections.js';
 import type { Pod } from '../model/kube/index.js';
 import { controllerOf } from '../model/pods.js';
 import type { Need } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { replay } from '../predicates/index.js';
-import { moversFor, needsOfMove } from './remedies/move.js';
-import { targetsAmong } from './targets.js';
+import { mayYieldToMove, moversFor, needsOfMove } from './remedies/move.js';
+import { shortfall } from './targets.js';
 
 const NODES_READ_FOR = 3;
 
 /** What the fix search may want beyond the replay's own inputs. It is nothing unless other pods are in the way. */
 export function fixNeeds(pod: Pod, snapshot: Snapshot): Need[] {
-  const standings = replay(pod, snapshot).map(({ node, blockers }) => ({ node, problems: blockers, unchecked: [] }));
-  const targets = targetsAmong(standings, new Set()).slice(0, NODES_READ_FOR);
+  const crowded = replay(pod, snapshot)
+    .filter(({ blockers }) => blockers.every(mayYieldToMove))
+    .map(({ node, blockers }) => ({ node, problems: blockers, unchecked: [] }));
+  const targets = sortBy(crowded, shortfall).slice(0, NODES_READ_FOR);
   const movers = targets.flatMap(({ node, problems }) =>
     problems.flatMap((problem) => moversFor(problem, node, pod, snapshot)),
   );

@@ -50,7 +50,15 @@ function runLive(draft: Draft, outlook: Outlook, habit: Habit): Run {
   const model = deliveryFor(draft)?.way === 'inPlace' ? draft.subject.pod : outlook.pod;
   const pods = draft.subject.pods.map((pod) => editedInPlace(pod, draft));
   const preempts = editsOf(draft, 'podSpec').some(({ evicts }) => evicts !== undefined);
-  const change = { snapshot: draft.cluster, workload: draft.workload, pods, model, revised: isRevised(draft) };
+  const { cluster, workload, subject } = draft;
+  const change = {
+    snapshot: cluster,
+    workload,
+    pods,
+    model,
+    revised: isRevised(draft),
+    isClusterEdited: cluster !== subject.snapshot,
+  };
   const aftermath = rehearse(change, { habit, preempts });
   const runningBefore = pods.filter(isPlaced).length;
   return { ...aftermath, pendingBefore: pods.length - runningBefore, placed: aftermath.running - runningBefore };

@@ -6,7 +6,7 @@ const TRIED_OF_A_KIND = 3;
 const MOST_TARGETS = 40;
 
 /** The share of the pod's requests that the node lacks, summed over resources. */
-const shortfall = ({ problems }: Standing): number =>
+export const shortfall = ({ problems }: Standing): number =>
   problems.reduce(
     (sum, problem) =>
       problem.reason === 'insufficient'

@@ -1,4 +1,4 @@
-import { own } from './collections.js';
+import { memoize } from './collections.js';
 import type { Container, ContainerStatus, Node, Pod, PodSpec, PodStatus, ResourceList } from './kube/index.js';
 import { conditionOf, isSidecar } from './pods.js';
 import { amountOf, milli, toAmount } from './quantity.js';
@@ -138,6 +138,12 @@ export function nodeUsage({ pods }: Pick<NodeInfo, 'pods'>, behaviour: Behaviour
   return amounts;
 }
 
+const allocatables = memoize(
+  ({ status }: Node): Amounts =>
+    new Map(
+      Object.entries(status?.allocatable ?? {}).map(([resource, quantity]) => [resource, amountOf(resource, quantity)]),
+    ),
+);
+
 /** In the scheduler's unit; 0 for a resource that the node does not report. */
-export const allocatableOf = (node: Node, resource: string): bigint =>
-  amountOf(resource, own(node.status?.allocatable, resource));
+export const allocatableOf = (node: Node, resource: string): bigint => allocatables(node).get(resource) ?? 0n;

@@ -52,11 +52,20 @@ export class Snapshot {
     private readonly positions: ReadonlyMap<string, number>,
   ) {}
 
-  /** `objects` must hold no name twice. */
-  static of(objects: Iterable<KubeObject>, facts: SnapshotFacts): Snapshot {
+  /**
+   * `objects` must hold no name twice. What is the same as in an `earlier` snapshot is shared with it,
+   * and so keeps its indexes and whatever was cached on it.
+   */
+  static of(objects: Iterable<KubeObject>, facts: SnapshotFacts, earlier?: Snapshot): Snapshot {
     const tables = new Map<Kind, Table<KubeObject>>();
-    for (const [kind, ofKind] of groupBy(objects, (object) => object.kind)) tables.set(kind, Table.of(ofKind));
-    return Snapshot.indexNodes(tables, facts);
+    for (const [kind, ofKind] of groupBy(objects, (object) => object.kind)) {
+      const known = earlier?.table(kind);
+      tables.set(kind, known?.holdsJust(ofKind) ? known : Table.of(ofKind));
+    }
+    const isShared = (kind: Kind): boolean => tables.get(kind) === earlier?.tables.get(kind);
+    return earlier && isShared('Node') && isShared('Pod')
+      ? new Snapshot(facts, tables, earlier.nodes, earlier.positions)
+      : Snapshot.indexNodes(tables, facts);
   }
 
   private static indexNodes(tables: ReadonlyMap<Kind, Table<KubeObject>>, facts: SnapshotFacts): Snapshot {

@@ -69,6 +69,11 @@ export class Table<T extends KubeObject> {
     return list;
   }
 
+  holdsJust(objects: readonly T[]): boolean {
+    const held = this.list();
+    return held.length === objects.length && held.every((object, position) => object === objects[position]);
+  }
+
   with(put: readonly T[], removed: readonly T[]): Table<T> {
     const changes = new Map(this.changes);
     const note = (named: T, object?: T): void => {

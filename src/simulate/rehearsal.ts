@@ -1,11 +1,11 @@
 // What a workload's controller and the scheduler would do after a change, until things are at rest.
-import { sortBy } from '../model/collections.js';
+import { groupBy, sortBy } from '../model/collections.js';
 import type { DaemonSet, Deployment, Pod, StatefulSet, Workload } from '../model/kube/index.js';
 import { controllerOf, isPlaced, isReady } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { memberName, ordinalOf, pinnedNode, replicasOf, siblingOf, wantsDaemonPod } from './controller-pods.js';
 import { newestReplicaSet } from './rollout-state.js';
-import { rollOut } from './rollout.js';
+import { rollOut, scheduleAlike } from './rollout.js';
 import { Stage, type StageOptions } from './stage.js';
 
 export interface Change {
@@ -18,6 +18,8 @@ export interface Change {
   model: Pod;
   /** Whether `model` is of a new revision, which takes the place of the present pods. */
   revised: boolean;
+  /** Whether more than the workload has changed, so that its old Pending pods may fit too. */
+  isClusterEdited?: boolean;
 }
 
 export interface Aftermath {
@@ -108,7 +110,16 @@ function settleDaemonSet(daemonSet: DaemonSet, change: Change, stage: Stage): Re
 function settleDeployment(deployment: Deployment, change: Change, stage: Stage, { habit }: StageOptions): Result {
   const newest = change.revised ? undefined : newestReplicaSet(deployment, change.snapshot);
   const isCurrent = (pod: Pod): boolean => controllerOf(pod)?.name === newest;
-  const start = { current: change.pods.filter(isCurrent), old: change.pods.filter((pod) => !isCurrent(pod)) };
+  const earlier = [
+    ...groupBy(
+      change.pods.filter((pod) => !isCurrent(pod)),
+      (pod) => controllerOf(pod)?.name,
+    ).values(),
+  ];
+  const start = {
+    current: change.pods.filter(isCurrent),
+    old: earlier.flatMap((pods) => (change.isClusterEdited ? scheduleAlike(pods, stage) : pods)),
+  };
   const { current, old } = rollOut(deployment, start, change.model, stage, habit);
   return { pods: [...current, ...old], stalled: old.some(isPlaced) };
 }

@@ -14,7 +14,7 @@ export interface Generations {
 }
 
 /** Pods of one revision are alike, so once one finds no node the rest are not tried. */
-function scheduleAlike(pods: readonly Pod[], stage: Stage): Pod[] {
+export function scheduleAlike(pods: readonly Pod[], stage: Stage): Pod[] {
   let isFull = false;
   return pods.map((pod) => {
     const placed = isFull || isPlaced(pod) ? undefined : stage.schedule(pod);
@@ -64,9 +64,6 @@ export function rollOut(
   };
   const progress = (): string => [current.length, current.filter(isPlaced).length, old.length].join();
 
-  old = [...groupBy(old, (pod) => pod.metadata.ownerReferences?.[0]?.name).values()].flatMap((pods) =>
-    scheduleAlike(pods, stage),
-  );
   for (let before = ''; before !== progress();) {
     before = progress();
     scaleUp();

@@ -16,6 +16,17 @@ test('a node holds its placed and nominated pods, and no finished ones', () => {
   expect([namesOf(placed), namesOf(nominated)]).toEqual([['running'], ['promised']]);
 });
 
+test('a later snapshot shares its nodes with an earlier one, unless a pod or a node differs', () => {
+  const objects = [node('a'), pod('web', { nodeName: 'a' })];
+  const earlier = snapshotOf(objects);
+  expect(Snapshot.of([...objects, event(objects[1], 'Started')], earlier.facts, earlier).nodes).toBe(earlier.nodes);
+  expect(
+    Snapshot.of([objects[0], pod('db', { nodeName: 'a' })], earlier.facts, earlier).nodes.map(({ pods }) =>
+      namesOf(pods),
+    ),
+  ).toEqual([['db']]);
+});
+
 describe('a changed snapshot', () => {
   const web = pod('web', { nodeName: 'a' });
   const before = snapshotOf([node('a'), node('b'), node('c'), web, pod('ops/db', { nodeName: 'c' })]);

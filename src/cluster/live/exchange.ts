@@ -1,14 +1,16 @@
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
+import { Transform } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { Failure } from '../../model/failure.js';
 import type { Session } from '../connection/index.js';
 import { describeLimit } from './limits.js';
 import { BodyProblem, NetworkProblem, networkProblem, Problem, PROXY_REFUSED, TimeoutProblem } from './problems.js';
-import { isPage, statusProblem } from './status.js';
+import { isPage, PROTOBUF, statusProblem } from './status.js';
 
 /** Large pieces mean few trips to zlib's thread. */
-const INFLATED_CHUNK_BYTES = 256 * 1024;
+const INFLATED_CHUNK_BYTES = 1024 * 1024;
+const DEFLATED_CHUNK_BYTES = 64 * 1024;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export interface Reply {
@@ -28,6 +30,28 @@ export interface Terms {
   signal: AbortSignal;
   silence: number;
   total: number;
+}
+
+/** Joins the server's pieces, which are a few kilobytes each. */
+function batches(): Transform {
+  let pieces: Buffer[] = [];
+  let size = 0;
+  const take = (): Buffer => {
+    const batch = Buffer.concat(pieces, size);
+    [pieces, size] = [[], 0];
+    return batch;
+  };
+  return new Transform({
+    highWaterMark: 4 * DEFLATED_CHUNK_BYTES,
+    transform(piece: Buffer, _encoding, done) {
+      pieces.push(piece);
+      size += piece.length;
+      done(null, size >= DEFLATED_CHUNK_BYTES ? take() : undefined);
+    },
+    flush(done) {
+      done(null, take());
+    },
+  });
 }
 
 /** One GET, from the first byte sent to the last one decoded. It is the only code that sends anything. */
@@ -110,7 +134,10 @@ export class Exchange {
       this.silenceTimer?.refresh();
     });
     if (response.headers['content-encoding'] !== 'gzip') return response;
+    // A watch must pass on each event as it comes, and is never protobuf.
+    const isLong = response.headers['content-type']?.startsWith(PROTOBUF);
     // The iterator reports an error too, but only once it has been started.
-    return response.pipe(createGunzip({ chunkSize: INFLATED_CHUNK_BYTES }).on('error', () => undefined));
+    const inflater = createGunzip({ chunkSize: INFLATED_CHUNK_BYTES }).on('error', () => undefined);
+    return (isLong ? response.pipe(batches()) : response).pipe(inflater);
   }
 }

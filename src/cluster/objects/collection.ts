@@ -20,6 +20,7 @@ export class Collection {
   private readonly kinds = new Map<Kind, Map<string, KubeObject>>();
   private readonly sorted = new Map<Kind, readonly KubeObject[]>();
   private readonly reads = new Map<string, Read>();
+  private latest?: Snapshot;
 
   /** Replaces the object of that kind and name, unless that one is newer, or whole and of the same version. */
   add(object: KubeObject): void {
@@ -48,7 +49,7 @@ export class Collection {
   }
 
   snapshot(facts: Omit<SnapshotFacts, 'reads'>): Snapshot {
-    return Snapshot.of(this.objects(), { ...facts, reads: inKeyOrder(this.reads) });
+    return (this.latest = Snapshot.of(this.objects(), { ...facts, reads: inKeyOrder(this.reads) }, this.latest));
   }
 
   private list(kind: Kind): readonly KubeObject[] {

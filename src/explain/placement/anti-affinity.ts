@@ -53,7 +53,7 @@ function avoids(scope: Scope, alike: Alike<'antiAffinity'>): Draft {
       ...(isMutual
         ? ['The running replicas have the rule too, and theirs repels a new pod even if its own is relaxed.']
         : []),
-      ...namespaceFault(scope, term, holders.flat()),
+      ...namespaceFault(scope, term, holders),
       ...evidence,
     ],
     waitHelps,

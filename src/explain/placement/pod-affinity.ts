@@ -84,7 +84,7 @@ function outOfReach(scope: Scope, term: PodAffinityTerm, placed: readonly Pod[])
         byNode.map(([name, pods]) => `${namePods(pods)} on ${name}`),
         2,
       )}.`,
-      ...namespaceFault(scope, term, placed),
+      ...namespaceFault(scope, term, [placed]),
     ],
   };
 }
@@ -108,7 +108,7 @@ function targetMissing(scope: Scope, term: PodAffinityTerm): Draft {
     return {
       ...draft,
       headline: `${wish(term)}, and none of those has a node yet`,
-      evidence: [`Also Pending: ${namePods(targets)}.`, ...namespaceFault(scope, term, targets)],
+      evidence: [`Also Pending: ${namePods(targets)}.`, ...namespaceFault(scope, term, [targets])],
       waitHelps: null,
       advice: [{ title: `get ${namePods([waiting])} scheduled first`, notes: ['Ask why-pending about that pod.'] }],
     };

@@ -21,11 +21,16 @@ import type { Context } from './remedy.js';
 
 const MOVERS_TRIED = 2;
 
+export const mayYieldToMove = (problem: Problem): boolean =>
+  problem.reason === 'insufficient' ||
+  problem.reason === 'portTaken' ||
+  (problem.reason === 'antiAffinity' && problem.holders.length === 1);
+
 /** The pods whose leaving would each, alone, clear the problem. Smallest first. */
 function holdersOf(problem: Problem, node: NodeInfo, snapshot: Snapshot): readonly Pod[] {
+  if (!mayYieldToMove(problem)) return [];
   if (problem.reason === 'portTaken') return [problem.holder];
-  if (problem.reason === 'antiAffinity')
-    return problem.holders.length === 1 ? problem.holders.filter((pod) => node.pods.includes(pod)) : [];
+  if (problem.reason === 'antiAffinity') return problem.holders.filter((pod) => node.pods.includes(pod));
   if (problem.reason !== 'insufficient') return [];
   const behaviour = behaviourOf(snapshot.facts.serverVersion);
   const held = (pod: Pod): bigint => heldBy(pod, problem.resource, behaviour);
