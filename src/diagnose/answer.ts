@@ -15,7 +15,6 @@ export interface AnswerOptions {
   spelling: Spelling;
   /** The node given with `--node`. */
   node?: string;
-  hypothetical?: boolean;
   /** Leaves out the search for edits, which is the slowest step. */
   adviceOnly?: boolean;
 }
@@ -74,4 +73,4 @@ export function answerSituation(situation: Situation, { spelling, node, adviceOn
 
 /** Replays, explains and fixes one pod. Reads nothing. */
 export const answerPod = (pod: Pod, snapshot: Snapshot, options: AnswerOptions): PodReport =>
-  answerSituation(situationOf(pod, snapshot, options.hypothetical), options).report;
+  answerSituation(situationOf(pod, snapshot), options).report;

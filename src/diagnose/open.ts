@@ -1,6 +1,7 @@
 import type { LiveSource } from '../cluster/live/index.js';
 import type { Source } from '../cluster/source.js';
 import { namespaceOf } from '../model/kinds.js';
+import { nearNames } from '../model/near-names.js';
 import { succeeded } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { admit } from '../simulate/admission.js';
@@ -25,9 +26,11 @@ export async function openCluster(query: Query, hooks: Hooks): Promise<Opened<Li
   return { source, scope: { ...query, namespace }, close };
 }
 
-/** The namespace of the one object that has the target's name. */
+/** The namespace of the one object that has the target's name, or else the nearest name. */
 function homeOf({ kind, name }: Target, snapshot: Snapshot): string {
-  const [only, another] = snapshot.list(kind).filter((object) => object.metadata.name === name);
+  const names = snapshot.list(kind).map(({ metadata }) => metadata.name);
+  const [nearest] = names.includes(name) ? [name] : nearNames(name, names);
+  const [only, another] = snapshot.list(kind).filter(({ metadata }) => metadata.name === nearest);
   return only && !another ? namespaceOf(only) : 'default';
 }
 

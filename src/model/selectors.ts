@@ -53,7 +53,7 @@ export const requirementsOf = (selector: LabelSelector): Requirement[] => [
 ];
 
 /** Without a `nodeName`, as for a volume's affinity, `matchFields` is ignored. A term with no requirement matches no node. */
-export function matchesNodeTerm(term: NodeSelectorTerm, labels: Labels, nodeName?: string): boolean {
+function matchesNodeTerm(term: NodeSelectorTerm, labels: Labels, nodeName?: string): boolean {
   const { matchExpressions = [], matchFields = [] } = term;
   return (
     matchExpressions.length + matchFields.length > 0 &&

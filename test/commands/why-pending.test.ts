@@ -85,6 +85,7 @@ describe('errors', () => {
     ['--timeout 5m', 2, /needs --watch/],
     ['-l a:b', 2, /label requirement/],
     ['postgre-0 -n data', 3, /not found.*\n.*postgres-0/],
+    ['postgre-0', 3, /not found in namespace data.*\n.*postgres-0/],
     ['postgres-0 -n shop', 3, /-n data/],
     ['web -n shop', 3, /deployment\/web/],
     ['postgres-0 --node gpu1', 3, /Node gpu1.*\n.*gpu-1/],

@@ -85,7 +85,6 @@ const containersOf = (fields: Fields): Fields => ({
 const SPEC: Fields = {
   ...containersOf(CONTAINER),
   1: repeated('volumes', volume),
-  4: kept('terminationGracePeriodSeconds', integer),
   7: map('nodeSelector', text),
   8: optional('serviceAccountName', text),
   10: optional('nodeName', text),

@@ -99,7 +99,7 @@ function moveStep(mover: Pod, { node, draft }: Context): Step[] {
   const isOnlyReplica = podsOf(replicaSet, cluster).filter(isReady).length === 1;
   const gap = isOnlyReplica
     ? 'It is the only replica, so its app is down until the new one is ready'
-    : 'Its disruption budget allows this';
+    : 'No disruption budget forbids this';
   return [
     {
       kind: 'move',

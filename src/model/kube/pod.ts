@@ -102,7 +102,6 @@ export interface PodSpec {
   imagePullSecrets?: readonly { name?: string }[];
   hostNetwork?: boolean;
   hostUsers?: boolean;
-  terminationGracePeriodSeconds?: number;
   workloadRef?: { name?: string };
   schedulingGroup?: { podGroupName?: string };
 }

@@ -20,7 +20,7 @@ interface Reports {
 }
 
 export interface Deployment extends ObjectOfKind<'Deployment'> {
-  spec: Controls & { replicas?: number; strategy?: Strategy; paused?: boolean; minReadySeconds?: number };
+  spec: Controls & { replicas?: number; strategy?: Strategy; paused?: boolean };
   status?: Reports;
 }
 
@@ -37,7 +37,7 @@ export interface StatefulSet extends ObjectOfKind<'StatefulSet'> {
     updateStrategy?: Strategy;
     volumeClaimTemplates?: readonly ClaimTemplate[];
   };
-  status?: Reports & { currentReplicas?: number; currentRevision?: string; updateRevision?: string };
+  status?: Reports & { updateRevision?: string };
 }
 
 export interface DaemonSet extends ObjectOfKind<'DaemonSet'> {

@@ -103,7 +103,6 @@ const podSpec = shape<Kube.PodSpec>(
     imagePullSecrets: list(named),
     hostNetwork: flag,
     hostUsers: flag,
-    terminationGracePeriodSeconds: integer,
     workloadRef: named,
     schedulingGroup: partial({ podGroupName: text }),
   },

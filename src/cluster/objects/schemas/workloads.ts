@@ -18,7 +18,7 @@ const reports = { observedGeneration: integer, conditions };
 
 export const WORKLOAD_SCHEMAS = {
   Deployment: body<Kube.Deployment>(
-    { spec: shape({ template }, { selector, replicas: integer, strategy, paused: flag, minReadySeconds: integer }) },
+    { spec: shape({ template }, { selector, replicas: integer, strategy, paused: flag }) },
     { status: partial({ ...reports }) },
   ),
   ReplicaSet: body<Kube.ReplicaSet>(
@@ -39,7 +39,7 @@ export const WORKLOAD_SCHEMAS = {
         },
       ),
     },
-    { status: partial({ ...reports, currentReplicas: integer, currentRevision: text, updateRevision: text }) },
+    { status: partial({ ...reports, updateRevision: text }) },
   ),
   DaemonSet: body<Kube.DaemonSet>(
     { spec: shape({ template }, { selector, updateStrategy: strategy }) },
