@@ -1,11 +1,14 @@
+import type { CauseCode } from '../explain/codes.js';
 import { Failure } from '../model/failure.js';
 import { isWorkloadKind, namespaceOf, type KubeObject } from '../model/kinds.js';
 import type { Pod, Volume, Workload } from '../model/kube/index.js';
 import { templateOf } from '../model/owners.js';
+import { DEFAULT_SCHEDULER, schedulerOf } from '../model/pods.js';
 import type { Need } from '../model/reads.js';
+import type { Verdict } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { admitClaim } from '../simulate/admission.js';
-import { deploy } from '../simulate/what-if.js';
+import { deploy, type Deployed } from '../simulate/what-if.js';
 import { answerSituation, situationOf, type Answer, type AnswerOptions } from './answer.js';
 import { all, named, replayNeeds, when } from './needs.js';
 
@@ -56,29 +59,63 @@ export function withCompanions(objects: readonly KubeObject[], snapshot: Snapsho
   return base.with({ put: claims.map((claim) => admitClaim(claim, base)) });
 }
 
-function refused({ report }: Answer, refusal: string): Answer {
-  const cause = { code: 'PodCreationFailed', message: `The API server would refuse its pod: ${refusal}.` } as const;
-  const outcome = {
-    verdict: 'blocked',
-    summary: `the API server would refuse its pod: ${refusal}`,
-    waitHelps: false,
-  } as const;
-  const fixes = report.fixes.map((fix) => ({ ...fix, proven: false, opens: [] }));
+/** Puts first a cause that no filter shows. */
+function blockedBy({ report }: Answer, code: CauseCode, summary: string): Answer {
+  const cause = { code, message: `${summary.charAt(0).toUpperCase()}${summary.slice(1)}.` };
   return {
-    report: { ...report, ...outcome, causes: [cause, ...report.causes], fixes },
-    findings: [{ code: cause.code, culprit: refusal }],
+    report: { ...report, verdict: 'blocked', summary, waitHelps: false, causes: [cause, ...report.causes] },
+    findings: [{ code, culprit: summary }],
   };
+}
+
+/** For a subject of which no new pod would be made, so that the replay of one says nothing. */
+function withoutNewPod({ report: { namespace, name, focus } }: Answer, verdict: Verdict, summary: string): Answer {
+  return { report: { namespace, name, verdict, summary, waitHelps: null, causes: [], fixes: [], focus }, findings: [] };
+}
+
+function outcomeOf(replayed: Answer, { refusal, stalled, kept, placement: { wanted } }: Deployed): Answer {
+  if (wanted < 0) return blockedBy(replayed, 'PodCreationFailed', `the API server would refuse ${wanted} replicas`);
+  if (wanted === 0) return withoutNewPod(replayed, 'running', 'it asks for none, is suspended, or suits no node');
+  if (kept === wanted)
+    return withoutNewPod(replayed, 'schedulable', 'its pods run already, with the same images and scheduling fields');
+  if (stalled)
+    return blockedBy(
+      replayed,
+      'RolloutDeadlock',
+      'its rollout would stall, since the pods that run now are in the way of the new ones',
+    );
+  if (refusal === undefined) return replayed;
+  const { report, findings } = blockedBy(
+    replayed,
+    'PodCreationFailed',
+    `the API server would refuse its pod: ${refusal}`,
+  );
+  return { findings, report: { ...report, fixes: report.fixes.map((fix) => ({ ...fix, proven: false, opens: [] })) } };
+}
+
+function notesOn(subject: Deployable, { pod, kept }: Deployed): string[] | undefined {
+  const { nodeName } = sketchOf(subject).spec;
+  const notes = [
+    nodeName && `With nodeName the pod skips the scheduler. If it does not fit ${nodeName}, the kubelet fails it.`,
+    schedulerOf(pod) !== DEFAULT_SCHEDULER &&
+      `It names scheduler ${schedulerOf(pod)}, which must be running. The replay is of the default rules.`,
+    kept > 0 && 'Its environment and arguments are not compared with the live ones. A change there starts a rollout.',
+  ].filter((note) => typeof note === 'string');
+  return notes.length > 0 ? notes : undefined;
 }
 
 /** Deploys each subject in turn, so that each sees the room that the earlier ones took. */
 export function tryOut(subjects: readonly Deployable[], start: Snapshot, options: AnswerOptions): Answer[] {
   let snapshot = start;
   return subjects.map((subject) => {
-    const { pod, before, after, placement, refusal } = deploy(subject, snapshot);
-    snapshot = after;
-    const replayed = answerSituation(situationOf(pod, before, true), options);
-    const { report, findings } = refusal === undefined ? replayed : refused(replayed, refusal);
+    const deployed = deploy(subject, snapshot);
+    snapshot = deployed.after;
+    const { report, findings } = outcomeOf(
+      answerSituation(situationOf(deployed.pod, deployed.before, true), options),
+      deployed,
+    );
     const identity = { kind: subject.kind, name: subject.metadata.name, owner: undefined, pendingSince: undefined };
-    return { report: { ...report, ...identity, placement }, findings };
+    const placement = deployed.placement.wanted > 0 ? deployed.placement : undefined;
+    return { report: { ...report, ...identity, placement, notes: notesOn(subject, deployed) }, findings };
   });
 }

@@ -39,8 +39,8 @@ interface Run extends Omit<Aftermath, 'running'> {
 }
 
 function redeploy({ subject, workload, cluster, spec }: Draft): Run {
-  const { placement, landings, refusal, stalled } = deploy(workload ?? { ...subject.pod, spec }, cluster);
-  const fitBefore = subject.pods.filter((pod) => isPlaced(pod) && isSimulated(pod)).length;
+  const { placement, landings, refusal, stalled, kept } = deploy(workload ?? { ...subject.pod, spec }, cluster);
+  const fitBefore = kept + subject.pods.filter((pod) => isPlaced(pod) && isSimulated(pod)).length;
   const [pendingBefore, pending] = [placement.wanted - fitBefore, placement.wanted - placement.fit];
   return { landings, refusal, stalled, evicted: [], pending, pendingBefore, placed: pendingBefore - pending };
 }

@@ -46,10 +46,16 @@ export function waitingAdvice(pod: PodReport): string | undefined {
   return pod.waitHelps ? 'Waiting should help.' : 'Waiting will not help.';
 }
 
-function placementText({ wanted, fit, nodes }: Placement, wide: boolean): string {
+function placementText({ wanted, fit, nodes }: Placement, { verdict }: PodReport, wide: boolean): string {
+  const passing =
+    verdict === 'unknown'
+      ? 'are known to fit'
+      : verdict === 'blocked' && fit === wanted
+        ? 'would pass the filters'
+        : 'would fit';
   const places = nodes.map(({ name, replicas }) => `${replicas} on ${name}`);
   const where = places.length > 0 ? `: ${listOf(places, wide ? Infinity : 8)}` : '';
-  return `${fit} of ${count(wanted, 'replica')} would fit${where}.`;
+  return `${fit} of ${count(wanted, 'replica')} ${passing}${where}.`;
 }
 
 const gaugeOf = (bar: ResourceBar): Gauge => ({
@@ -112,7 +118,7 @@ export function podSections(pod: PodReport, report: Report, wide: boolean): Sect
   const opening = [
     headline(pod, report),
     ...prose([fullStop(pod.summary)], TONES[pod.verdict]),
-    ...prose([pod.placement && placementText(pod.placement, wide), waitingAdvice(pod)]),
+    ...prose([pod.placement && placementText(pod.placement, pod, wide), waitingAdvice(pod)]),
   ];
   const showNodes = wide || pod.verdict !== 'schedulable' || !pod.placement;
   return [

@@ -9,11 +9,14 @@ import { labelRequirements, matchesNodeSelector } from '../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { classNameOf, csiDriverOf, isBound, provisions, waitsForConsumer } from '../model/storage.js';
 import { behaviourOf } from '../model/versions.js';
+import { HOSTNAME } from '../model/well-known-labels.js';
 import { staticMismatch } from '../predicates/volume-binding/index.js';
 import { isCsi, isRegisteredAnywhere, topologyKeysOn } from './drivers.js';
 import { asSimulated, isSimulated } from './simulated.js';
 
 type Claim = PersistentVolumeClaim;
+
+const isSingleNodeMode = (mode: string): boolean => mode.startsWith('ReadWriteOnce');
 
 const classOf = (claim: Claim, snapshot: Snapshot): StorageClass | undefined =>
   snapshot.get('StorageClass', classNameOf(claim) ?? '');
@@ -104,7 +107,11 @@ export function bindOnNode(pod: Pod, node: NodeInfo, before: Snapshot): Snapshot
   return claimsOf(pod, before).reduce((snapshot, claim) => {
     const storageClass = classOf(claim, snapshot);
     if (isBound(claim) || !storageClass) return snapshot;
-    const matchExpressions = labelRequirements(topologyOf(node, storageClass, snapshot));
+    // With no CSI driver to say otherwise, a volume for one node is taken to be on that node, as local-path's are.
+    const onThisNode = claim.spec.accessModes?.every(isSingleNodeMode)
+      ? { [HOSTNAME]: own(node.labels, HOSTNAME) ?? node.name }
+      : undefined;
+    const matchExpressions = labelRequirements(topologyOf(node, storageClass, snapshot) ?? onThisNode);
     const here = matchExpressions.length > 0 ? { nodeSelectorTerms: [{ matchExpressions }] } : undefined;
     return bind(claim, existingVolume(claim, snapshot, node) ?? newVolume(claim, storageClass, here), snapshot);
   }, before);
@@ -120,7 +127,7 @@ export function attachmentHolder(
   const exclusive = claimsOf(pod, snapshot).filter(({ spec }) => {
     const volume = snapshot.get('PersistentVolume', spec.volumeName ?? '');
     const attaches = snapshot.get('CSIDriver', volume?.spec.csi?.driver ?? '')?.spec?.attachRequired !== false;
-    return attaches && volume?.spec.accessModes?.every((mode) => mode.startsWith('ReadWriteOnce'));
+    return attaches && volume?.spec.accessModes?.every(isSingleNodeMode);
   });
   const holds = (other: Pod): boolean => exclusive.some(({ metadata }) => claimNamesOf(other).includes(metadata.name));
   return exclusive.length === 0

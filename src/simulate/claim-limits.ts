@@ -1,7 +1,8 @@
 // What quotas and LimitRanges allow a new claim.
 import { own, sortBy } from '../model/collections.js';
-import type { ClaimTemplate } from '../model/kube/index.js';
-import { amountOf } from '../model/quantity.js';
+import { namespaceOf } from '../model/kinds.js';
+import type { ClaimTemplate, PersistentVolumeClaim, ResourceQuota } from '../model/kube/index.js';
+import { amountOf, describeAmount, formatQuantity } from '../model/quantity.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { classNameOf, defaultClasses, requestedBytes } from '../model/storage.js';
 import { limitsFor } from './admission.js';
@@ -38,6 +39,25 @@ export function claimExcess(claim: ClaimTemplate, namespace: string, snapshot: S
   }
   return undefined;
 }
+
+/** Why a quota would refuse a new claim. */
+export function claimRefusal(claim: PersistentVolumeClaim, snapshot: Snapshot): string | undefined {
+  const excess = claimExcess(claim, namespaceOf(claim), snapshot);
+  if (!excess) return undefined;
+  const { quota, resource, hard, used, wanted } = excess;
+  const show = (amount: bigint): string => describeAmount(resource, amount);
+  return `ResourceQuota ${quota} allows ${show(hard)} of ${resource}; ${show(used)} is used and claim ${claim.metadata.name} needs ${show(wanted)}`;
+}
+
+/** The namespace's quotas once the claim has been created. */
+export const chargedForClaim = (claim: PersistentVolumeClaim, snapshot: Snapshot): ResourceQuota[] =>
+  snapshot.list('ResourceQuota', namespaceOf(claim)).map((quota) => {
+    const charged = [...chargesOf(claim, snapshot)].map(
+      ([resource, wanted]) =>
+        [resource, formatQuantity(resource, amountOf(resource, own(quota.status?.used, resource)) + wanted)] as const,
+    );
+    return { ...quota, status: { ...quota.status, used: { ...quota.status?.used, ...Object.fromEntries(charged) } } };
+  });
 
 /** A quota gives back what a deleted claim used only after a moment, so the one that replaces it must fit beside it. */
 export const admitsClaim = (claim: ClaimTemplate, namespace: string, snapshot: Snapshot): boolean =>

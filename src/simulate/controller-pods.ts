@@ -112,6 +112,14 @@ export function siblingOf(model: Pod, workload: Workload | undefined, { name, no
   return { ...model, metadata, spec, status: { phase: 'Pending' } };
 }
 
+/** A pod with a `nodeName` skips the scheduler, but its kubelet makes the same checks, short of NoSchedule taints. */
+export function asKubeletSees(pod: Pod): Pod {
+  const { nodeName, ...spec } = pod.spec;
+  if (!nodeName) return pod;
+  const tolerations = [...(spec.tolerations ?? []), { operator: 'Exists', effect: 'NoSchedule' }];
+  return { ...pod, spec: pinTo({ ...spec, tolerations }, nodeName) };
+}
+
 /** The pod under other labels, with its `matchLabelKeys` following them. */
 export function relabelled(pod: Pod, labels: Labels, snapshot: Snapshot): Pod {
   const spec = mergeLabelKeys(unmergeLabelKeys(pod.spec), labels, behaviourOf(snapshot.facts.serverVersion));

@@ -87,6 +87,6 @@ export function chargedQuotas(pod: Pod, sign: 1n | -1n, snapshot: Snapshot): Res
       const amount = usedOf(quota, entry) + sign * charge(entry, pod, behaviour);
       return [entry, formatQuantity(resourceOf(entry), amount)] as const;
     });
-    return { ...quota, status: { ...quota.status, used: Object.fromEntries(used) } };
+    return { ...quota, status: { ...quota.status, used: { ...quota.status?.used, ...Object.fromEntries(used) } } };
   });
 }

@@ -5,6 +5,7 @@ import { prepareFilters } from '../predicates/index.js';
 import type { PreparedFilters } from '../predicates/verdicts.js';
 import { admitClaim } from './admission.js';
 import { bindAtOnce, bindOnNode } from './binder.js';
+import { chargedForClaim, claimRefusal } from './claim-limits.js';
 import { claimsMadeFor, pinnedNode } from './controller-pods.js';
 import { victimsOn } from './preemption.js';
 import { chargedQuotas } from './quota.js';
@@ -46,9 +47,13 @@ export class Stage {
     if (quotas.length > 0) this.snapshot = this.snapshot.with({ put: quotas });
     for (const wanted of claimsMadeFor(pod, workload)) {
       const { name, namespace, ownerReferences } = wanted.metadata;
-      if (!ownerReferences && this.snapshot.get('PersistentVolumeClaim', name, namespace)) continue;
+      const isReplacement = this.snapshot.get('PersistentVolumeClaim', name, namespace) !== undefined;
+      if (!ownerReferences && isReplacement) continue;
       const claim = admitClaim(wanted, this.snapshot);
-      this.snapshot = bindAtOnce(claim, this.snapshot.with({ put: [claim] }));
+      this.refusal = isReplacement ? undefined : claimRefusal(claim, this.snapshot);
+      if (this.refusal !== undefined) return false;
+      const charged = isReplacement ? [] : chargedForClaim(claim, this.snapshot);
+      this.snapshot = bindAtOnce(claim, this.snapshot.with({ put: [claim, ...charged] }));
     }
     return true;
   }
@@ -76,7 +81,7 @@ export class Stage {
 
   private choose(pod: Pod): NodeInfo | undefined {
     const filters = prepareFilters(pod, this.snapshot);
-    const pin = pod.spec.nodeName ?? pinnedNode(pod);
+    const pin = pinnedNode(pod);
     if (pin !== undefined) return [this.snapshot.node(pin)].filter(isDefined).find((node) => filters.accepts(node));
     if (this.landings.size > 0 || !this.isFollowed(pod)) return this.nextAccepting(filters);
     for (const node of this.snapshot.nodes) if (filters.accepts(node)) this.landings.add(node.name);

@@ -12,7 +12,7 @@ export const fingerprint = (value: unknown): string =>
 
 const same = (a: unknown, b: unknown): boolean => fingerprint(a) === fingerprint(b);
 
-const amountsIn = (list: ResourceList = {}): Record<string, string> =>
+export const amountsIn = (list: ResourceList = {}): Record<string, string> =>
   Object.fromEntries(Object.entries(list).map(([resource, quantity]) => [resource, String(milli(quantity))]));
 
 const sameResources = ({ resources: a }: Container, { resources: b }: Container): boolean =>

@@ -1,7 +1,7 @@
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import { rolloutBudget, stalledRollout } from '../../src/simulate/rollout-state.js';
 import { deploy } from '../../src/simulate/what-if.js';
-import { node, snapshotOf } from '../support/builders.js';
+import { node, object, REQUIRED, snapshotOf } from '../support/builders.js';
 import { storageClass, volume } from '../support/volumes.js';
 import { deployed, revision, workload } from '../support/workloads.js';
 
@@ -40,8 +40,8 @@ test("each of a StatefulSet's members takes a volume of its own", () => {
 });
 
 test('a new version takes the room of the old one, if its strategy lets it', () => {
-  const version = (strategy?) => workload('Deployment', 'web', cpu('3'), { replicas: 2, strategy });
-  const cluster = [...NODES, ...deployed(version(), ['a', 'b'])];
+  const version = (strategy?, amount = '3') => workload('Deployment', 'web', cpu(amount), { replicas: 2, strategy });
+  const cluster = [...NODES, ...deployed(version(undefined, '2500m'), ['a', 'b'])];
   expect(placementOf(version({ type: 'Recreate' }), cluster).fit).toBe(2);
   expect(deploy(version(), snapshotOf(cluster))).toMatchObject({ stalled: true, placement: { fit: 0 } });
 });
@@ -68,4 +68,71 @@ test.each([
   const [newSet, pending] = revision(deployment, 2, [undefined]);
   const snapshot = snapshotOf([...NODES, deployment, ...revision(deployment, 1, ['a', 'b']), newSet, pending]);
   expect(stalledRollout(pending, snapshot) !== undefined).toBe(isStalled);
+});
+
+describe('a workload that exists', () => {
+  const web = (spec, replicas?) => workload('Deployment', 'web', { ...cpu('3'), ...spec }, { replicas });
+  const cluster = [...NODES, ...deployed(web({}, 2), ['a', 'b'])];
+
+  test('keeps its pods if its template is the same', () => {
+    expect(deploy(web({}, 2), snapshotOf(cluster))).toMatchObject({ stalled: false, kept: 2, placement: { fit: 2 } });
+  });
+
+  test('does not count the pods of an earlier revision as its own', () => {
+    const rolling = [
+      ...NODES,
+      web({}, 2),
+      ...revision(web(cpu('2500m'), 2), 1, ['a', 'b']),
+      ...revision(web({}, 2), 2, [undefined]),
+    ];
+    expect(deploy(web({}, 2), snapshotOf(rolling))).toMatchObject({ stalled: true, kept: 0 });
+  });
+
+  test('adds only the replicas that it lacks', () => {
+    expect(deploy(web({}, 3), snapshotOf(cluster))).toMatchObject({ kept: 2, placement: { wanted: 3, fit: 2 } });
+  });
+
+  test('keeps its number of replicas if the manifest gives none', () => {
+    expect(placementOf(web({}), cluster).wanted).toBe(2);
+  });
+
+  test("stalls where a StatefulSet's running members repel its Pending one", () => {
+    const term = { topologyKey: 'kubernetes.io/hostname', labelSelector: { matchLabels: { app: 'db' } } };
+    const db = (spec) => workload('StatefulSet', 'db', spec, { replicas: 3 });
+    const members = deployed(db({ affinity: { podAntiAffinity: { [REQUIRED]: [term] } } }), ['a', 'b', undefined]);
+    expect(deploy(db({}), snapshotOf([...NODES, ...members]))).toMatchObject({
+      stalled: true,
+      pod: { metadata: { name: 'db-2' } },
+    });
+  });
+});
+
+test('a pod with a nodeName needs room there, and no toleration', () => {
+  const nodes = [
+    node('a', { taints: [{ key: 'gpu', effect: 'NoSchedule' }] }),
+    node('b', { allocatable: { cpu: '8' } }),
+  ];
+  const fitOf = (amount) => placementOf(workload('Deployment', 'web', { ...cpu(amount), nodeName: 'a' }), nodes).fit;
+  expect([fitOf('4'), fitOf('5')]).toEqual([1, 0]);
+});
+
+test("a quota stops a StatefulSet's claims when it is spent", () => {
+  const spec = {
+    storageClassName: 'fast',
+    accessModes: ['ReadWriteOnce'],
+    resources: { requests: { storage: '1Gi' } },
+  };
+  const set = workload(
+    'StatefulSet',
+    'db',
+    {},
+    { replicas: 3, volumeClaimTemplates: [{ metadata: { name: 'data' }, spec }] },
+  );
+  const quota = object('ResourceQuota', 'disks', { spec: { hard: { 'requests.storage': '2Gi' } } });
+  const { placement, refusal } = deploy(set, snapshotOf([...NODES, storageClass(), quota]));
+  expect([placement.fit, refusal]).toEqual([2, expect.stringContaining('2Gi is used and claim data-db-2 needs 1Gi')]);
+});
+
+test('a suspended Job takes no room', () => {
+  expect(placementOf(workload('Job', 'later', cpu('4'), { suspend: true }))).toEqual({ wanted: 0, fit: 0, nodes: [] });
 });

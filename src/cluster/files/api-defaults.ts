@@ -53,10 +53,6 @@ export function withApiDefaults(object: KubeObject): KubeObject {
       };
     case 'Event':
       return defaultEvent(object);
-    case 'Deployment':
-    case 'ReplicaSet':
-    case 'StatefulSet':
-      return { ...object, spec: { replicas: 1, ...object.spec } };
     default:
       return object;
   }

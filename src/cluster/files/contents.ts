@@ -54,11 +54,14 @@ function itemsOf(list: unknown): unknown[] | undefined {
   return Array.isArray(items) ? (items as unknown[]) : undefined;
 }
 
-/** A manifest may leave its name to the API server. */
-function withName(object: Record<string, unknown>): Record<string, unknown> {
+/** A manifest may leave its name to the API server. `made` counts those of each stem, which are all different objects. */
+function withName(object: Record<string, unknown>, made: Map<string, number>): Record<string, unknown> {
   const { metadata } = object;
   if (!isMapping(metadata) || metadata.name || typeof metadata.generateName !== 'string') return object;
-  return { ...object, metadata: { ...metadata, name: metadata.generateName.replace(/[-.]+$/, '') } };
+  const stem = metadata.generateName.replace(/[-.]+$/, '');
+  const serial = (made.get(stem) ?? 0) + 1;
+  made.set(stem, serial);
+  return { ...object, metadata: { ...metadata, name: serial === 1 ? stem : `${stem}-${serial}` } };
 }
 
 /** `kind: pod` must not be passed over as a kind that is not used. */
@@ -83,6 +86,7 @@ interface OpenList {
 const newList = (): OpenList => ({ batch: { objects: [], isList: true }, waiting: [] });
 
 class ContentsReader {
+  private readonly generatedNames = new Map<string, number>();
   readonly contents: Contents;
   private readonly loose: Batch = { objects: [], isList: false };
   private list = newList();
@@ -139,7 +143,7 @@ class ContentsReader {
       const apiVersion = textAt(value, 'apiVersion');
       refuseMisspeltKind(value.kind, apiVersion);
       if (groupOf(apiVersion) === OWN_GROUP) this.contents.saved = readSnapshotInfo(value);
-      const object = project(withName(value), 'whole');
+      const object = project(withName(value, this.generatedNames), 'whole');
       if (!object) return;
       batch.objects.push(object);
       this.clues?.noteObject(object, value);

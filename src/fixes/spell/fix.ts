@@ -6,7 +6,7 @@ import { isPlaced } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import type { Fix } from '../../model/report.js';
 import { attachmentHolder } from '../../simulate/binder.js';
-import { hasProgress } from '../delivery.js';
+import { hasProgress, whyTemplateIsIgnored } from '../delivery.js';
 import { deliveryFor, editsOf, type Draft } from '../draft.js';
 import { patched } from '../patch.js';
 import type { Candidate } from '../search.js';
@@ -43,6 +43,8 @@ function* deliveryNotes(draft: Draft): Generator<string> {
     yield `${kind} cannot be changed, so it is deleted, with whatever it owns, and made anew${hasWorked ? '; all its work starts over' : ''}.`;
     if (cronJob) yield `CronJob ${cronJob.metadata.name} may then also start a run that it skipped meanwhile.`;
   }
+  const ignored = delivery?.way === 'inPlace' && workload && whyTemplateIsIgnored(workload, draft.subject.pod);
+  if (ignored) yield `The pod itself is patched, since ${ignored}.`;
   if (delivery?.way === 'inPlace' && owner && !cronJob)
     yield `Later pods of ${owner.kind} ${owner.metadata.name} need the same change.`;
   if (needsRetry(draft) && !draft.subject.hypothetical) {

@@ -99,7 +99,7 @@ describe('manifests', () => {
 `);
     expect(objects.map(({ metadata, spec }) => [metadata.namespace, metadata.name, spec.replicas])).toEqual([
       ['ops', 'migrate', undefined],
-      ['staging', 'web', 1],
+      ['staging', 'web', undefined],
     ]);
     expect(objects[1].spec.template.spec.containers[0].resources).toEqual({ limits: { cpu: '1' } });
   });

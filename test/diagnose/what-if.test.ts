@@ -1,0 +1,36 @@
+import { expect, test } from '@jest/globals';
+import { tryOut } from '../../src/diagnose/what-if.js';
+import { node, snapshotOf } from '../support/builders.js';
+import { deployed, workload } from '../support/workloads.js';
+
+const web = (spec = {}, replicas = 1) =>
+  workload('Deployment', 'web', { requests: { cpu: '3' }, ...spec }, { replicas });
+const RUNNING = deployed(web(), ['a']);
+
+test.each([
+  ['with no replicas', web({}, 0), [], { verdict: 'running', causes: [], placement: undefined }],
+  ['with fewer than none', web({}, -1), [], { verdict: 'blocked', summary: expect.stringContaining('refuse -1') }],
+  ['that is unchanged', web(), RUNNING, { verdict: 'schedulable', notes: [expect.stringContaining('environment')] }],
+  [
+    'with a nodeName',
+    web({ nodeName: 'a' }),
+    [],
+    { verdict: 'schedulable', notes: [expect.stringContaining('kubelet')] },
+  ],
+  ['for another scheduler', web({ schedulerName: 'volcano' }), [], { notes: [expect.stringContaining('volcano')] }],
+])('a Deployment %s', (_, manifest, objects, expected) => {
+  const [{ report }] = tryOut([manifest], snapshotOf([node('a'), ...objects]), { spelling: { connectionArgs: [] } });
+  expect(report).toMatchObject(expected);
+});
+
+test('a rollout that would stall is named, with the strategy that lets it finish', () => {
+  const [{ report }] = tryOut([web({ requests: { cpu: '4' } })], snapshotOf([node('a'), ...RUNNING]), {
+    spelling: { connectionArgs: [] },
+  });
+  expect(report.causes[0].code).toBe('RolloutDeadlock');
+  expect(report.fixes[0]).toMatchObject({
+    proven: true,
+    commands: [],
+    yaml: expect.stringContaining('maxUnavailable: 1'),
+  });
+});
