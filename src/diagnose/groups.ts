@@ -1,10 +1,8 @@
 import { groupBy, isDefined, sortBy } from '../model/collections.js';
-import type { CauseGroup, PodReport } from '../model/report.js';
+import { nameOf, type CauseGroup, type PodReport } from '../model/report.js';
 import type { Answer } from './answer.js';
 
 const isFine = ({ verdict }: PodReport): boolean => verdict === 'running' || verdict === 'schedulable';
-
-const nameOf = ({ namespace, name }: PodReport): string => `${namespace}/${name}`;
 
 const rootCauseOf = ({ report, findings: [first] }: Answer): string =>
   first ? `${first.code} ${first.culprit}` : `${report.verdict} ${report.summary}`;

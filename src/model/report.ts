@@ -171,3 +171,6 @@ export interface Report {
   accessRequest?: string;
   notes?: string[];
 }
+
+/** How a group names its pods. */
+export const nameOf = ({ namespace, name }: Pick<PodReport, 'namespace' | 'name'>): string => `${namespace}/${name}`;

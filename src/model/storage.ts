@@ -1,6 +1,15 @@
 import { ANNOTATION } from './annotations.js';
 import { sortBy } from './collections.js';
-import type { ClaimSpec, CSINode, InTreeDisks, Labels, PersistentVolumeClaim, StorageClass } from './kube/index.js';
+import { namespaceOf } from './kinds.js';
+import type {
+  ClaimSpec,
+  CSINode,
+  InTreeDisks,
+  Labels,
+  PersistentVolume,
+  PersistentVolumeClaim,
+  StorageClass,
+} from './kube/index.js';
 import { amountOf } from './quantity.js';
 import type { Snapshot } from './snapshot.js';
 
@@ -19,6 +28,12 @@ export const isBound = ({ metadata, spec }: PersistentVolumeClaim): boolean =>
 
 export const requestedBytes = ({ spec }: { spec: ClaimSpec }): bigint =>
   amountOf('storage', spec.resources?.requests?.storage);
+
+export const capacityBytes = ({ spec }: PersistentVolume): bigint => amountOf('storage', spec.capacity?.storage);
+
+/** By name alone: the claimRef may be to an earlier claim of that name. */
+export const namesClaim = ({ spec: { claimRef } }: PersistentVolume, claim: PersistentVolumeClaim): boolean =>
+  claimRef?.name === claim.metadata.name && claimRef.namespace === namespaceOf(claim);
 
 export const waitsForConsumer = (storageClass: StorageClass): boolean =>
   storageClass.volumeBindingMode === 'WaitForFirstConsumer';

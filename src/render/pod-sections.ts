@@ -1,5 +1,14 @@
 import { count, describeDuration, listOf } from '../model/prose.js';
-import type { Cause, Focus, Placement, PodReport, Report, ResourceBar, Verdict } from '../model/report.js';
+import {
+  nameOf,
+  type Cause,
+  type Focus,
+  type Placement,
+  type PodReport,
+  type Report,
+  type ResourceBar,
+  type Verdict,
+} from '../model/report.js';
 import { capitalised, fullStop, prose, type Block, type Gauge, type Section, type Tone } from './document.js';
 import { fixSections } from './fix-sections.js';
 import { isSmallCluster, nodeSections, rowOf } from './node-sections.js';
@@ -11,8 +20,6 @@ const TONES: Readonly<Record<Verdict, Tone>> = {
   schedulable: 'good',
   running: 'good',
 };
-
-export const nameOf = ({ namespace, name }: Pick<PodReport, 'namespace' | 'name'>): string => `${namespace}/${name}`;
 
 const isStuck = ({ verdict }: PodReport): boolean => verdict === 'blocked' || verdict === 'starting';
 

@@ -1,9 +1,9 @@
 import { groupBy, unique } from '../model/collections.js';
 import { KINDS } from '../model/kinds.js';
 import { count, listOf } from '../model/prose.js';
-import type { PodReport, Report, Unread } from '../model/report.js';
+import { nameOf, type PodReport, type Report, type Unread } from '../model/report.js';
 import { fullStop, prose, type Section } from './document.js';
-import { nameOf, podSections } from './pod-sections.js';
+import { podSections } from './pod-sections.js';
 import { triageSections } from './triage-sections.js';
 
 const REASONS: Readonly<Record<Unread['reason'], string>> = {

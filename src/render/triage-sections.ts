@@ -1,9 +1,9 @@
 import { uniqueBy } from '../model/collections.js';
 import { count, listOf } from '../model/prose.js';
-import type { CauseGroup, PodReport, Report } from '../model/report.js';
+import { nameOf, type CauseGroup, type PodReport, type Report } from '../model/report.js';
 import { fullStop, prose, type Section } from './document.js';
 import { fixSection } from './fix-sections.js';
-import { ageOf, nameOf, newsOf, waitingAdvice } from './pod-sections.js';
+import { ageOf, newsOf, waitingAdvice } from './pod-sections.js';
 
 const MOST_WORKLOADS = 3;
 const MOST_FIXES = 2;

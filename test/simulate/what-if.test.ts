@@ -2,12 +2,18 @@ import { describe, expect, test } from '@jest/globals';
 import { rolloutBudget, stalledRollout } from '../../src/simulate/rollout-state.js';
 import { deploy } from '../../src/simulate/what-if.js';
 import { node, object, REQUIRED, snapshotOf } from '../support/builders.js';
-import { storageClass, volume } from '../support/volumes.js';
+import { claim, storageClass, volume } from '../support/volumes.js';
 import { deployed, revision, workload } from '../support/workloads.js';
 
 const NODES = [node('a'), node('b')];
 const cpu = (amount) => ({ requests: { cpu: amount } });
 const placementOf = (subject, objects = NODES) => deploy(subject, snapshotOf(objects)).placement;
+const SET_WITH_CLAIMS = workload(
+  'StatefulSet',
+  'db',
+  {},
+  { replicas: 3, volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: claim('data', { size: '1Gi' }).spec }] },
+);
 
 test('replicas are placed until the nodes are full', () => {
   const nodes = ['a', 'b'].map((name) => ({ name, replicas: 2 }));
@@ -24,19 +30,8 @@ test('a DaemonSet wants a pod on each node that it selects and tolerates', () =>
 });
 
 test("each of a StatefulSet's members takes a volume of its own", () => {
-  const spec = {
-    storageClassName: 'fast',
-    accessModes: ['ReadWriteOnce'],
-    resources: { requests: { storage: '1Gi' } },
-  };
-  const set = workload(
-    'StatefulSet',
-    'db',
-    {},
-    { replicas: 3, volumeClaimTemplates: [{ metadata: { name: 'data' }, spec }] },
-  );
   const storage = [storageClass('fast', { provisioner: 'kubernetes.io/no-provisioner' }), volume('one'), volume('two')];
-  expect(placementOf(set, [...NODES, ...storage])).toMatchObject({ wanted: 3, fit: 2 });
+  expect(placementOf(SET_WITH_CLAIMS, [...NODES, ...storage])).toMatchObject({ wanted: 3, fit: 2 });
 });
 
 test('a new version takes the room of the old one, if its strategy lets it', () => {
@@ -117,19 +112,8 @@ test('a pod with a nodeName needs room there, and no toleration', () => {
 });
 
 test("a quota stops a StatefulSet's claims when it is spent", () => {
-  const spec = {
-    storageClassName: 'fast',
-    accessModes: ['ReadWriteOnce'],
-    resources: { requests: { storage: '1Gi' } },
-  };
-  const set = workload(
-    'StatefulSet',
-    'db',
-    {},
-    { replicas: 3, volumeClaimTemplates: [{ metadata: { name: 'data' }, spec }] },
-  );
   const quota = object('ResourceQuota', 'disks', { spec: { hard: { 'requests.storage': '2Gi' } } });
-  const { placement, refusal } = deploy(set, snapshotOf([...NODES, storageClass(), quota]));
+  const { placement, refusal } = deploy(SET_WITH_CLAIMS, snapshotOf([...NODES, storageClass(), quota]));
   expect([placement.fit, refusal]).toEqual([2, expect.stringContaining('2Gi is used and claim data-db-2 needs 1Gi')]);
 });
 

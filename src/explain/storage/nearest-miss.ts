@@ -1,11 +1,10 @@
 import { sortBy } from '../../model/collections.js';
-import { namespaceOf } from '../../model/kinds.js';
 import type { PersistentVolume, PersistentVolumeClaim } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
-import { amountOf, describeAmount } from '../../model/quantity.js';
+import { describeAmount } from '../../model/quantity.js';
 import { describeSelector } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { classNameOf, requestedBytes } from '../../model/storage.js';
+import { capacityBytes, classNameOf, namesClaim, requestedBytes } from '../../model/storage.js';
 import { behaviourOf } from '../../model/versions.js';
 import { staticMismatches, type StaticField } from '../../predicates/volume-binding/index.js';
 import { describeRequest } from './chain.js';
@@ -21,15 +20,10 @@ export interface Miss {
   fields: readonly StaticField[];
 }
 
-const sizeOf = ({ spec }: PersistentVolume): bigint => amountOf('storage', spec.capacity?.storage);
-
 export const isReleased = ({ status }: PersistentVolume): boolean => status?.phase === 'Released';
 
 export const claimRefOf = ({ spec: { claimRef } }: PersistentVolume): string =>
   `${claimRef?.namespace ?? ''}/${claimRef?.name ?? ''}`;
-
-export const namesClaim = ({ spec: { claimRef } }: PersistentVolume, claim: Claim): boolean =>
-  claimRef?.name === claim.metadata.name && claimRef.namespace === namespaceOf(claim);
 
 export function missOf(volume: PersistentVolume, claim: Claim, snapshot: Snapshot): Miss {
   const fields = staticMismatches(volume, claim, behaviourOf(snapshot.facts.serverVersion));
@@ -50,7 +44,7 @@ export function nearestMiss(
     .filter(({ status }) => status?.phase !== 'Bound')
     .map((volume) => missOf(volume, claim, snapshot))
     .filter(({ fields }) => fields.length === 1 || !fields.includes('class'));
-  const gap = ({ volume }: Miss): number => Math.abs(Number(sizeOf(volume) - requestedBytes(claim)));
+  const gap = ({ volume }: Miss): number => Math.abs(Number(capacityBytes(volume) - requestedBytes(claim)));
   const nearest = sortBy(
     misses,
     ({ volume }) => Number(!namesClaim(volume, claim)),
@@ -75,7 +69,7 @@ function describeField(field: StaticField, volume: PersistentVolume, claim: Clai
         return `is Released, and its claimRef still names the deleted claim ${claimRefOf(volume)}`;
       return `is ${volume.status?.phase === 'Bound' ? 'bound to' : 'reserved by its claimRef for'} claim ${claimRefOf(volume)}`;
     case 'capacity':
-      return `has a capacity of ${has.capacity?.storage ?? '0'}, ${describeAmount('storage', requestedBytes(claim) - sizeOf(volume))} less than the ${describeRequest(claim)} requested`;
+      return `has a capacity of ${has.capacity?.storage ?? '0'}, ${describeAmount('storage', requestedBytes(claim) - capacityBytes(volume))} less than the ${describeRequest(claim)} requested`;
     case 'volumeMode':
       return `has volumeMode ${has.volumeMode ?? 'Filesystem'}, not ${wants.volumeMode ?? 'Filesystem'}`;
     case 'volumeAttributesClass':

@@ -5,7 +5,7 @@ import { nearNames } from '../../model/near-names.js';
 import { count } from '../../model/prose.js';
 import { matchesNodeSelector } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { classNameOf } from '../../model/storage.js';
+import { classNameOf, namesClaim } from '../../model/storage.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import { culpritOf } from '../culprits.js';
 import type { Advice, Finding } from '../finding.js';
@@ -19,7 +19,6 @@ import {
   describeMiss,
   isReleased,
   missOf,
-  namesClaim,
   nearestMiss,
   type Miss,
 } from './nearest-miss.js';

@@ -5,7 +5,7 @@ import type { PersistentVolume, PersistentVolumeClaim } from '../../model/kube/i
 import { isSlipOf } from '../../model/near-names.js';
 import { amountOf } from '../../model/quantity.js';
 import { describeLabel, matchesNodeSelector } from '../../model/selectors.js';
-import { classNameOf, requestedBytes } from '../../model/storage.js';
+import { classNameOf, namesClaim, requestedBytes } from '../../model/storage.js';
 import { behaviourOf } from '../../model/versions.js';
 import { statesAFact } from '../../model/well-known-labels.js';
 import { staticMismatches } from '../../predicates/volume-binding/index.js';
@@ -32,7 +32,7 @@ function rebindSteps(volume: PersistentVolume, claim: Claim, { snapshot }: Conte
   const { claimRef, persistentVolumeReclaimPolicy } = volume.spec;
   if (volume.status?.phase !== 'Released' || persistentVolumeReclaimPolicy !== 'Retain' || !claimRef?.uid) return [];
   const { name } = claim.metadata;
-  const isSameName = claimRef.name === name && claimRef.namespace === namespaceOf(claim);
+  const isSameName = namesClaim(volume, claim);
   const isAskedFor = isSameName || claim.spec.volumeName === volume.metadata.name;
   // Another namespace's data is not this pod's to be given, unless its claim names the volume.
   if (!isAskedFor && claimRef.namespace !== namespaceOf(claim)) return [];

@@ -1,24 +1,18 @@
 import { isDefined, sortBy } from '../../model/collections.js';
-import { namespaceOf } from '../../model/kinds.js';
 import type { Labels, PersistentVolume, PersistentVolumeClaim } from '../../model/kube/index.js';
 import { isTerminating } from '../../model/pods.js';
-import { amountOf } from '../../model/quantity.js';
 import { matchesNodeSelector, matchesSelector } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { classNameOf, requestedBytes } from '../../model/storage.js';
+import { capacityBytes, classNameOf, namesClaim, requestedBytes } from '../../model/storage.js';
 import { behaviourOf, type Behaviour } from '../../model/versions.js';
 import { questionCache } from '../question-cache.js';
 import { indexByLabels, type LabelIndex } from './label-index.js';
 
 type Claim = PersistentVolumeClaim;
 
-const sizeOf = ({ spec }: PersistentVolume): bigint => amountOf('storage', spec.capacity?.storage);
-
-function isReservedFor({ spec: { claimRef } }: PersistentVolume, claim: Claim): boolean {
-  const { name, uid } = claim.metadata;
-  return (
-    claimRef?.name === name && claimRef.namespace === namespaceOf(claim) && (!claimRef.uid || claimRef.uid === uid)
-  );
+function isReservedFor(volume: PersistentVolume, claim: Claim): boolean {
+  const uid = volume.spec.claimRef?.uid;
+  return namesClaim(volume, claim) && (!uid || uid === claim.metadata.uid);
 }
 
 const modeOf = ({ spec }: PersistentVolume | Claim): string => spec.volumeMode ?? 'Filesystem';
@@ -28,7 +22,7 @@ const attributesOf = ({ spec }: PersistentVolume | Claim): string => spec.volume
 const MATCHES = {
   class: (volume, claim) => (classNameOf(volume) ?? '') === (classNameOf(claim) ?? ''),
   claimRef: (volume, claim) => !volume.spec.claimRef || isReservedFor(volume, claim),
-  capacity: (volume, claim) => sizeOf(volume) >= requestedBytes(claim),
+  capacity: (volume, claim) => capacityBytes(volume) >= requestedBytes(claim),
   volumeMode: (volume, claim) => modeOf(volume) === modeOf(claim),
   volumeAttributesClass: (volume, claim, behaviour) =>
     !behaviour.volumeAttributesClasses || attributesOf(volume) === attributesOf(claim),
@@ -66,7 +60,7 @@ function candidatesFor(claim: Claim, snapshot: Snapshot): LabelIndex<PersistentV
     const matching = all.filter((volume) => !staticMismatch(volume, claim, behaviour));
     // A volume that is reserved for the claim settles the matter, even on nodes that it cannot reach.
     const reserved = matching.find((volume) => isReservedFor(volume, claim));
-    const volumes = reserved ? [reserved] : sortBy(matching, sizeOf, ({ metadata }) => metadata.name);
+    const volumes = reserved ? [reserved] : sortBy(matching, capacityBytes, ({ metadata }) => metadata.name);
     return indexByLabels(volumes, affinityTerms);
   })(snapshot.list('PersistentVolume'));
 }
@@ -81,6 +75,6 @@ export function volumePicker(
     const isUsable = (volume: PersistentVolume): boolean =>
       !taken.includes(volume) && matchesNodeSelector(volume.spec.nodeAffinity?.required, labels);
     const smallestOfEach = near(labels).map((list) => list.find(isUsable));
-    return sortBy(smallestOfEach.filter(isDefined), sizeOf)[0];
+    return sortBy(smallestOfEach.filter(isDefined), capacityBytes)[0];
   };
 }
