@@ -18,7 +18,7 @@ export interface Slot {
   options: readonly Option[];
 }
 
-interface Grant {
+export interface Grant {
   demand: Demand;
   option: Option;
   device: PublishedDevice;
@@ -50,8 +50,8 @@ function isOversubscribed(slots: readonly Slot[]): boolean {
   return wanted > new Set(exclusive.flatMap(({ options }) => options.flatMap((option) => option.free))).size;
 }
 
-/** Whether all requests can be met at once. Undefined if the search grows too long to finish. */
-export function canAllocate(slots: readonly Slot[]): boolean | undefined {
+/** Devices that meet all requests at once, if there are any. Undefined if the search grows too long to finish. */
+export function allocate(slots: readonly Slot[]): Grant[] | false | undefined {
   const grants: Grant[] = [];
   let steps = 0;
 
@@ -66,14 +66,14 @@ export function canAllocate(slots: readonly Slot[]): boolean | undefined {
         const grant = { demand: slot.demand, option, device };
         if (++steps > MAX_STEPS || !isUnclaimed(grant, grants) || !keepsConstraints(grant, grants)) return false;
         grants.push(grant);
-        const found = take(option, from + offset + 1, left - 1);
+        if (take(option, from + offset + 1, left - 1)) return true;
         grants.pop();
-        return found;
+        return false;
       });
     };
     return slot.options.some((option) => option.wanted <= room && take(option, 0, option.wanted));
   };
 
   if (isOversubscribed(slots)) return false;
-  return fill(0) || (steps > MAX_STEPS ? undefined : false);
+  return fill(0) ? grants : steps > MAX_STEPS ? undefined : false;
 }

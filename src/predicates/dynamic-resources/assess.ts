@@ -1,4 +1,5 @@
 import { memoize } from '../../model/collections.js';
+import { namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { allocatableOf } from '../../model/requests.js';
 import { matchesNodeSelector } from '../../model/selectors.js';
@@ -12,6 +13,13 @@ const rule = 'DynamicResources';
 
 const simulatedPods = memoize((pods: readonly Pod[]) => pods.filter(isSimulated));
 
+/** Of the demands for extended resources, those that the node does not report and that hold no devices yet. */
+export const unmetOn = (node: NodeInfo, extended: readonly Demand[], pod: Pod, snapshot: Snapshot): Demand[] =>
+  extended.filter(
+    ({ name, claimName }) =>
+      allocatableOf(node.node, name) === 0n && !snapshot.get('ResourceClaim', claimName, namespaceOf(pod)),
+  );
+
 /** Prepares the pod's claims once, and then says for each node whether they can be met there. */
 export function assessDevices(pod: Pod, snapshot: Snapshot): (node: NodeInfo) => Assessment {
   const claims = claimsOf(pod, snapshot);
@@ -24,14 +32,13 @@ export function assessDevices(pod: Pod, snapshot: Snapshot): (node: NodeInfo) =>
       .map((claim): DeviceBlocker => ({ rule, reason: 'deviceClaimElsewhere', claim }));
     if (elsewhere.length > 0) return { blockers: elsewhere };
     if (!claims.allRead) return { blockers: [], doubt: 'unread' };
-    const isServed = ({ name }: Demand): boolean => allocatableOf(node.node, name) === 0n;
-    const own = [...claims.demands, ...extended.filter(isServed)];
+    const own = [...claims.demands, ...unmetOn(node, extended, pod, snapshot)];
     const alone = assessSupply(own, node, snapshot);
     if (own.length === 0 || alone.blockers.length > 0 || alone.doubt) return alone;
     // Replicas that a simulation has put here have no claims yet, but will take devices too.
     const earlier = simulatedPods(node.pods).flatMap((other) => [
       ...claimsOf(other, snapshot).demands.filter(({ source }) => source === 'ResourceClaimTemplate'),
-      ...extendedDemands(other, snapshot).filter(isServed),
+      ...unmetOn(node, extendedDemands(other, snapshot), other, snapshot),
     ]);
     return earlier.length > 0 ? assessSupply([...earlier, ...own], node, snapshot) : alone;
   });

@@ -7,6 +7,8 @@ export interface Demand {
   source: 'ResourceClaim' | 'ResourceClaimTemplate' | 'extended resource';
   name: string;
   spec: ResourceClaimSpec;
+  /** The claim that holds the devices once they are allocated. */
+  claimName: string;
   /** The template that a claim was made from. */
   templateName?: string;
 }

@@ -23,6 +23,9 @@ interface PodClaims {
 /** A pod that does not exist yet. Its claims are still to be made from their templates. */
 export const isSimulated = (pod: Pod): boolean => pod.metadata.uid === undefined;
 
+/** No real object can have such a name. */
+export const simulatedClaimName = (pod: Pod, purpose: string): string => `${pod.metadata.name}:${purpose}`;
+
 /** The ways to meet a request, in order, each with the names by which a constraint can refer to it. */
 export const wishesOf = ({ name, exactly, firstAvailable = [] }: DeviceRequest): [DeviceWish, string[]][] =>
   exactly ? [[exactly, [name]]] : firstAvailable.map((wish) => [wish, [name, `${name}/${wish.name}`]]);
@@ -56,10 +59,11 @@ export function claimsOf(pod: Pod, snapshot: Snapshot): PodClaims {
       });
     } else if (why) found.blockers.push({ rule, reason: 'deviceClaimUnusable', claim, why });
     else if (claim.status?.allocation) found.allocated.push(claim);
-    else found.demands.push({ source: 'ResourceClaim', name: claimName, spec: claim.spec ?? {}, templateName });
+    else
+      found.demands.push({ source: 'ResourceClaim', name: claimName, claimName, spec: claim.spec ?? {}, templateName });
   };
 
-  const addTemplate = (templateName: string): void => {
+  const addTemplate = (templateName: string, claimName: string): void => {
     const source = 'ResourceClaimTemplate';
     const template = snapshot.get(source, templateName, namespace);
     if (!template) {
@@ -68,14 +72,17 @@ export function claimsOf(pod: Pod, snapshot: Snapshot): PodClaims {
         reason: 'deviceTemplateMissing',
         templateName,
       });
-    } else if (isSimulated(pod)) found.demands.push({ source, name: templateName, spec: template.spec?.spec ?? {} });
+    } else if (isSimulated(pod))
+      found.demands.push({ source, name: templateName, claimName, spec: template.spec?.spec ?? {} });
     else found.blockers.push({ rule, reason: 'deviceClaimNotMade', templateName });
   };
 
   const addGenerated = ({ name, resourceClaimTemplateName: templateName }: Reference): void => {
     if (templateName === undefined) return;
     const made = isSimulated(pod) ? undefined : pod.status?.resourceClaimStatuses?.find((entry) => entry.name === name);
-    if (!made) addTemplate(templateName);
+    const claimName = simulatedClaimName(pod, name);
+    if (snapshot.get('ResourceClaim', claimName, namespace)) addClaim(claimName, templateName);
+    else if (!made) addTemplate(templateName, claimName);
     // A status without a claim's name says that none was needed.
     else if (made.resourceClaimName) addClaim(made.resourceClaimName, templateName);
   };

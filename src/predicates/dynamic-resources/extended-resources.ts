@@ -5,6 +5,7 @@ import { podRequests } from '../../model/requests.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { behaviourOf } from '../../model/versions.js';
 import type { Demand } from './blockers.js';
+import { simulatedClaimName } from './claims.js';
 
 const IMPLICIT_PREFIX = 'deviceclass.resource.kubernetes.io/';
 
@@ -34,5 +35,11 @@ export const extendedDemands = (pod: Pod, snapshot: Snapshot): Demand[] =>
     const deviceClassName = deviceClassFor(name, snapshot)?.metadata.name;
     if (deviceClassName === undefined) return [];
     const requests = [{ name, exactly: { deviceClassName, count: Number(amount) } }];
-    return [{ source: 'extended resource', name, spec: { devices: { requests } } }];
+    return [
+      { source: 'extended resource', name, claimName: simulatedClaimName(pod, name), spec: { devices: { requests } } },
+    ];
   });
+
+export const usesDevices = (pod: Pod, snapshot: Snapshot): boolean =>
+  Boolean(pod.spec.resourceClaims?.length) ||
+  (snapshot.list('DeviceClass').length > 0 && extendedDemands(pod, snapshot).length > 0);

@@ -4,13 +4,11 @@ import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { conclude, type Predicate } from '../predicate.js';
 import { assessDevices } from './assess.js';
-import { extendedDemands, extendedRequests } from './extended-resources.js';
+import { extendedRequests, usesDevices } from './extended-resources.js';
 
-export { deviceClassFor } from './extended-resources.js';
+export { deviceClassFor, usesDevices } from './extended-resources.js';
+export { devicesOfCopy, releaseDevices, reserveDevices } from './reserve.js';
 export { loadDeviceSelectors } from './selectors.js';
-
-export const usesDevices = (pod: Pod, snapshot: Snapshot): boolean =>
-  Boolean(pod.spec.resourceClaims?.length) || extendedDemands(pod, snapshot).length > 0;
 
 /** What the rule reads. Whether a class serves an extended resource shows only once the classes are read. */
 export function deviceNeeds(pod: Pod, snapshot: Snapshot): Need[] {

@@ -7,7 +7,10 @@ export interface PublishedDevice {
   /** `driver/pool/device`. */
   id: string;
   driver: string;
+  pool: string;
   device: Device;
+  /** The nodes that can use it. */
+  reach: Reach;
   /** Its pool lacks slices or names a device twice. Releases differ in what they make of that. */
   unsettledPool: boolean;
 }
@@ -20,7 +23,7 @@ const deviceId = (driver: string, pool: string, device: string): string => `${dr
 const generationOf = (slice: ResourceSlice): number => slice.spec.pool.generation ?? 0;
 
 /** The devices of a pool's newest generation, each with the nodes that can reach it. */
-function devicesOfPool(slices: readonly ResourceSlice[]): (PublishedDevice & { reach: Reach })[] {
+function devicesOfPool(slices: readonly ResourceSlice[]): PublishedDevice[] {
   const newest = Math.max(...slices.map(generationOf));
   const current = slices.filter((slice) => generationOf(slice) === newest);
   const names = current.flatMap(({ spec }) => (spec.devices ?? []).map((device) => device.name));
@@ -30,6 +33,7 @@ function devicesOfPool(slices: readonly ResourceSlice[]): (PublishedDevice & { r
     (spec.devices ?? []).map((device) => ({
       id: deviceId(spec.driver, spec.pool.name, device.name),
       driver: spec.driver,
+      pool: spec.pool.name,
       device,
       unsettledPool,
       reach: spec.perDeviceNodeSelection ? device : spec,

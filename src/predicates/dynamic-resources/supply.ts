@@ -1,6 +1,6 @@
 import { unique } from '../../model/collections.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
-import { canAllocate, MAX_DEVICES_PER_CLAIM, type Option, type Slot } from './allocation.js';
+import { allocate, MAX_DEVICES_PER_CLAIM, type Grant, type Option, type Slot } from './allocation.js';
 import type { Demand, DeviceBlocker, Doubt, Tally } from './blockers.js';
 import { wishesOf } from './claims.js';
 import { holdersOf, inventoryOf } from './inventory.js';
@@ -12,6 +12,8 @@ const rule = 'DynamicResources';
 export interface Assessment {
   blockers: readonly DeviceBlocker[];
   doubt?: Doubt;
+  /** The devices that would be allocated. */
+  grants?: readonly Grant[];
   /** The scheduler may meet an error here, which ends its attempt on every node. */
   mayAbort?: boolean;
 }
@@ -67,10 +69,10 @@ export function assessSupply(demands: readonly Demand[], node: NodeInfo, snapsho
   const lacking = slots.flatMap(lackIn);
   if (lacking.length > 0) return { blockers: lacking, mayAbort: options.some(mayErr) };
 
-  const isMet = canAllocate(slots);
-  const mayAbort = options.some(mayErr) || slots.some((slot) => mayBreach(slot, isMet === true));
-  if (isMet) return { blockers: [], mayAbort };
-  const doubt = options.find((option) => option.doubt)?.doubt ?? (isMet === undefined ? 'searchTooLong' : undefined);
+  const grants = allocate(slots);
+  const mayAbort = options.some(mayErr) || slots.some((slot) => mayBreach(slot, Boolean(grants)));
+  if (grants) return { blockers: [], grants, mayAbort };
+  const doubt = options.find((option) => option.doubt)?.doubt ?? (grants === undefined ? 'searchTooLong' : undefined);
   if (doubt) return { blockers: [], doubt, mayAbort };
   const free = unique(options.flatMap((option) => option.free));
   return { blockers: [{ rule, reason: 'devicesConflict', demands, free }], mayAbort };

@@ -1,0 +1,98 @@
+// What becomes of claims and devices as a replay places pods, ends them and adds nodes.
+import { groupBy, unique } from '../../model/collections.js';
+import { namespaceOf } from '../../model/kinds.js';
+import type { NodeSelector, Pod, ResourceClaim, ResourceSlice } from '../../model/kube/index.js';
+import { controllerOf } from '../../model/pods.js';
+import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
+import type { Grant } from './allocation.js';
+import { unmetOn } from './assess.js';
+import type { Demand } from './blockers.js';
+import { claimsOf } from './claims.js';
+import { extendedDemands, usesDevices } from './extended-resources.js';
+import { assessSupply } from './supply.js';
+
+/** The nodes that can reach all the devices. Undefined if any node can. */
+function reachOf(grants: readonly Grant[], node: NodeInfo): NodeSelector | undefined {
+  const reaches = unique(grants.map(({ device }) => device.reach));
+  if (reaches.some(({ nodeName }) => nodeName))
+    return { nodeSelectorTerms: [{ matchFields: [{ key: 'metadata.name', operator: 'In', values: [node.name] }] }] };
+  // The API allows a device's selector one term only, so they can be joined into one.
+  const terms = reaches.flatMap(({ nodeSelector }) => nodeSelector?.nodeSelectorTerms ?? []);
+  const matchExpressions = terms.flatMap((term) => term.matchExpressions ?? []);
+  const matchFields = terms.flatMap((term) => term.matchFields ?? []);
+  return terms.length > 0 ? { nodeSelectorTerms: [{ matchExpressions, matchFields }] } : undefined;
+}
+
+function claimFor({ claimName, spec }: Demand, pod: Pod, snapshot: Snapshot): ResourceClaim {
+  const namespace = namespaceOf(pod);
+  const owner = { kind: 'Pod', name: pod.metadata.name, uid: pod.metadata.uid, controller: true };
+  return (
+    snapshot.get('ResourceClaim', claimName, namespace) ?? {
+      kind: 'ResourceClaim',
+      metadata: { name: claimName, namespace, ownerReferences: [owner] },
+      spec,
+    }
+  );
+}
+
+function allocated(claim: ResourceClaim, grants: readonly Grant[], node: NodeInfo): ResourceClaim {
+  const results = grants.map(({ option, device: { driver, pool, device } }) => ({
+    driver,
+    pool,
+    device: device.name,
+    adminAccess: option.wish.adminAccess,
+  }));
+  return { ...claim, status: { allocation: { nodeSelector: reachOf(grants, node), devices: { results } } } };
+}
+
+const otherUsers = ({ status }: ResourceClaim, pod: Pod) =>
+  (status?.reservedFor ?? []).filter(
+    ({ resource = 'pods', name }) => resource !== 'pods' || name !== pod.metadata.name,
+  );
+
+function reservedFor(claim: ResourceClaim, pod: Pod): ResourceClaim {
+  const { name, uid } = pod.metadata;
+  const users = [...otherUsers(claim, pod), { resource: 'pods', name, uid }];
+  return { ...claim, status: { ...claim.status, reservedFor: users } };
+}
+
+/** Allocates and reserves the pod's claims on a node that accepts it, making those that do not exist yet. */
+export function reserveDevices(pod: Pod, node: NodeInfo, snapshot: Snapshot): Snapshot {
+  if (!usesDevices(pod, snapshot)) return snapshot;
+  const claims = claimsOf(pod, snapshot);
+  const demands = [...claims.demands, ...unmetOn(node, extendedDemands(pod, snapshot), pod, snapshot)];
+  const grants = groupBy(assessSupply(demands, node, snapshot).grants ?? [], ({ demand }) => demand);
+  const fresh = [...grants].map(([demand, own]) => allocated(claimFor(demand, pod, snapshot), own, node));
+  const put = [...claims.allocated, ...fresh].map((claim) => reservedFor(claim, pod));
+  return put.length > 0 ? snapshot.with({ put }) : snapshot;
+}
+
+/** The pod is gone: the claims made for it go too, and any other is deallocated once its last user has left. */
+export function releaseDevices(pod: Pod, snapshot: Snapshot): Snapshot {
+  if (!usesDevices(pod, snapshot)) return snapshot;
+  const put: ResourceClaim[] = [];
+  const remove: ResourceClaim[] = [];
+  for (const claim of snapshot.list('ResourceClaim', namespaceOf(pod))) {
+    const owner = controllerOf(claim);
+    const others = otherUsers(claim, pod);
+    if (others.length === 0 && owner?.kind === 'Pod' && owner.name === pod.metadata.name) remove.push(claim);
+    else if (others.length < (claim.status?.reservedFor?.length ?? 0))
+      put.push({ ...claim, status: others.length > 0 ? { ...claim.status, reservedFor: others } : {} });
+  }
+  return put.length + remove.length > 0 ? snapshot.with({ put, remove }) : snapshot;
+}
+
+/** What a new node like this one would publish. Devices on the network are not copied: it reaches those by its labels. */
+export const devicesOfCopy = (node: NodeInfo, newName: string, snapshot: Snapshot): ResourceSlice[] =>
+  snapshot
+    .list('ResourceSlice')
+    .filter(({ spec }) => spec.nodeName === node.name)
+    .map(({ apiVersion, kind, metadata, spec }) => {
+      const pool = spec.pool.name === node.name ? newName : `${newName}/${spec.pool.name}`;
+      return {
+        apiVersion,
+        kind,
+        metadata: { name: `${newName}-${metadata.name}` },
+        spec: { ...spec, nodeName: newName, pool: { ...spec.pool, name: pool } },
+      };
+    });
