@@ -19,6 +19,11 @@ export const ANNOTATION = {
   volcanoQueue: 'scheduling.volcano.sh/queue-name',
   yunikornQueue: 'yunikorn.apache.org/queue',
   limitRanger: 'kubernetes.io/limit-ranger',
+  namespaceNodeSelector: 'scheduler.alpha.kubernetes.io/node-selector',
+  projectNodeSelector: 'openshift.io/node-selector',
+  namespaceTolerations: 'scheduler.alpha.kubernetes.io/defaultTolerations',
+  /** Not the cluster's: the hosts that a pod's init containers name, noted before their arguments are dropped. */
+  initHosts: 'why-pending/init-container-hosts',
   /** Not the cluster's: the CSI driver that a DaemonSet registers, noted from its arguments before they are dropped. */
   registersDriver: 'why-pending/registers-csi-driver',
 } as const;

@@ -10,6 +10,8 @@ const SINCE = {
   spreadPolicies: ['1.26'],
   /** A claim without a class is given the default class when one appears. */
   retroactiveDefaultClass: ['1.26'],
+  /** The pods of a NotReady node with the taint `node.kubernetes.io/out-of-service` are deleted, and their volumes detached. */
+  outOfServiceTaint: ['1.26'],
   zeroExtendedRequestsSkipped: ['1.26'],
   /** Every in-tree cloud disk, not just Cinder's, counts against its CSI driver's limit even on an unmigrated node. */
   cloudDisksAlwaysCounted: ['1.27'],

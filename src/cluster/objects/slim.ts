@@ -109,6 +109,7 @@ export function slimPod(pod: Kube.Pod): Kube.Pod {
       labels,
       annotations,
       ownerReferences: controller && [controller],
+      finalizers: deletionTimestamp === undefined ? undefined : pod.metadata.finalizers,
     }),
     spec: slimSpec(pod.spec),
     status: slimStatus(pod),

@@ -19,14 +19,20 @@ interface Reports {
   conditions?: readonly Condition[];
 }
 
+/** The API leaves out a count of zero. */
+interface Counts {
+  replicas?: number;
+  readyReplicas?: number;
+}
+
 export interface Deployment extends ObjectOfKind<'Deployment'> {
   spec: Controls & { replicas?: number; strategy?: Strategy; paused?: boolean };
-  status?: Reports;
+  status?: Reports & Counts & { updatedReplicas?: number };
 }
 
 export interface ReplicaSet extends ObjectOfKind<'ReplicaSet'> {
   spec: Controls & { replicas?: number };
-  status?: Reports;
+  status?: Reports & Counts;
 }
 
 export interface StatefulSet extends ObjectOfKind<'StatefulSet'> {
@@ -37,12 +43,17 @@ export interface StatefulSet extends ObjectOfKind<'StatefulSet'> {
     updateStrategy?: Strategy;
     volumeClaimTemplates?: readonly ClaimTemplate[];
   };
-  status?: Reports & { updateRevision?: string };
+  status?: Reports & Counts & { updateRevision?: string };
 }
 
 export interface DaemonSet extends ObjectOfKind<'DaemonSet'> {
   spec: Controls & { updateStrategy?: Strategy };
-  status?: Reports & { desiredNumberScheduled?: number; updatedNumberScheduled?: number };
+  status?: Reports & {
+    desiredNumberScheduled?: number;
+    currentNumberScheduled?: number;
+    updatedNumberScheduled?: number;
+    numberReady?: number;
+  };
 }
 
 export interface JobSpec extends Controls {
@@ -54,7 +65,7 @@ export interface JobSpec extends Controls {
 
 export interface Job extends ObjectOfKind<'Job'> {
   spec: JobSpec;
-  status?: Reports & { active?: number; succeeded?: number; failed?: number };
+  status?: Reports & { active?: number; ready?: number; succeeded?: number; failed?: number };
 }
 
 export interface CronJob extends ObjectOfKind<'CronJob'> {

@@ -15,15 +15,16 @@ const jobSpec = shape<Kube.JobSpec>(
 );
 
 const reports = { observedGeneration: integer, conditions };
+const counts = { replicas: integer, readyReplicas: integer };
 
 export const WORKLOAD_SCHEMAS = {
   Deployment: body<Kube.Deployment>(
     { spec: shape({ template }, { selector, replicas: integer, strategy, paused: flag }) },
-    { status: partial({ ...reports }) },
+    { status: partial({ ...reports, ...counts, updatedReplicas: integer }) },
   ),
   ReplicaSet: body<Kube.ReplicaSet>(
     { spec: shape({ template }, { selector, replicas: integer }) },
-    { status: partial({ ...reports }) },
+    { status: partial({ ...reports, ...counts }) },
   ),
   StatefulSet: body<Kube.StatefulSet>(
     {
@@ -39,15 +40,23 @@ export const WORKLOAD_SCHEMAS = {
         },
       ),
     },
-    { status: partial({ ...reports, updateRevision: text }) },
+    { status: partial({ ...reports, ...counts, updateRevision: text }) },
   ),
   DaemonSet: body<Kube.DaemonSet>(
     { spec: shape({ template }, { selector, updateStrategy: strategy }) },
-    { status: partial({ ...reports, desiredNumberScheduled: integer, updatedNumberScheduled: integer }) },
+    {
+      status: partial({
+        ...reports,
+        desiredNumberScheduled: integer,
+        currentNumberScheduled: integer,
+        updatedNumberScheduled: integer,
+        numberReady: integer,
+      }),
+    },
   ),
   Job: body<Kube.Job>(
     { spec: jobSpec },
-    { status: partial({ ...reports, active: integer, succeeded: integer, failed: integer }) },
+    { status: partial({ ...reports, active: integer, ready: integer, succeeded: integer, failed: integer }) },
   ),
   CronJob: body<Kube.CronJob>(
     { spec: shape({ jobTemplate: shape({ spec: jobSpec }, {}) }, { schedule: text, suspend: flag }) },
