@@ -40,7 +40,11 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
     verbs: [get, list, watch]
-  # These two matter only where Karpenter or Kueue is installed.
+  # These matter only where the Cluster Autoscaler, Karpenter or Kueue is installed.
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status]
+    verbs: [get, list, watch]
   - apiGroups: [karpenter.sh]
     resources: [nodeclaims, nodepools]
     verbs: [get, list, watch]

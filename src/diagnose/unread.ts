@@ -1,5 +1,5 @@
 import { groupBy, sortBy, unique, uniqueBy } from '../model/collections.js';
-import { KINDS, type Kind } from '../model/kinds.js';
+import { AUTOSCALER_STATUS, KINDS, type Kind } from '../model/kinds.js';
 import { listOf } from '../model/prose.js';
 import { covers, succeeded, type Need, type Read } from '../model/reads.js';
 import type { Report, Unread } from '../model/report.js';
@@ -42,6 +42,7 @@ const LEAVES_OPEN: Readonly<Record<Kind, string>> = {
   ResourceClaimTemplate: DEVICES,
   DeviceClass: DEVICES,
   ResourceSlice: DEVICES,
+  ConfigMap: "the sizes and errors of the autoscaler's node groups",
   NodePool: NEW_NODES,
   NodeClaim: NEW_NODES,
 };
@@ -76,7 +77,10 @@ function unreadOf({ kind, namespace, outcome, detail }: Read): Unread {
 /** One request for read access, in words that an administrator can act on. */
 function accessRequestFor(denied: readonly Need[]): string | undefined {
   if (denied.length === 0) return undefined;
-  const resourceOf = ({ kind }: Need): string => [KINDS[kind].resource, KINDS[kind].group].filter(Boolean).join('.');
+  const resourceOf = ({ kind }: Need): string =>
+    kind === 'ConfigMap'
+      ? `configmaps/${AUTOSCALER_STATUS.name}`
+      : [KINDS[kind].resource, KINDS[kind].group].filter(Boolean).join('.');
   const places = [...groupBy(denied, (need) => need.namespace)].map(([namespace, needs]) => {
     const resources = listOf(unique(needs.map(resourceOf)), Infinity);
     return `${resources} ${namespace === undefined ? 'cluster-wide' : `in namespace ${namespace}`}`;

@@ -1,4 +1,5 @@
 import type { KubeEvent } from '../model/kube/index.js';
+import { shortGroupName } from '../model/node-groups.js';
 import { parseCountedReasons } from './scheduler-reasons.js';
 
 export interface GroupScaleUp {
@@ -33,8 +34,7 @@ const whyRefused = (text: string): GroupRefusal['why'] =>
 
 function parseScaleUps(message: string): GroupScaleUp[] {
   return [...message.matchAll(/\{(\S+) (\d+)->(\d+) \(max: (\d+)\)\}/g)].map(([, name = '', from, to, max]) => ({
-    // Some clouds name a group by its URL.
-    group: name.includes('://') ? name.slice(name.lastIndexOf('/') + 1) : name,
+    group: shortGroupName(name),
     from: Number(from),
     to: Number(to),
     max: Number(max),

@@ -23,6 +23,7 @@ export type KubeObject =
   | Kube.ResourceClaimTemplate
   | Kube.DeviceClass
   | Kube.ResourceSlice
+  | Kube.AutoscalerConfigMap
   | Kube.NodePool
   | Kube.NodeClaim
   | Kube.KueueWorkload;
@@ -80,10 +81,18 @@ export const KINDS: Readonly<Record<Kind, KindInfo>> = {
   ResourceClaimTemplate: namespaced('resource.k8s.io', 'resourceclaimtemplates'),
   DeviceClass: clusterWide('resource.k8s.io', 'deviceclasses'),
   ResourceSlice: clusterWide('resource.k8s.io', 'resourceslices'),
+  ConfigMap: namespaced('', 'configmaps'),
   NodePool: clusterWide('karpenter.sh', 'nodepools', ['v1', 'v1beta1']),
   NodeClaim: clusterWide('karpenter.sh', 'nodeclaims', ['v1', 'v1beta1']),
   Workload: namespaced('kueue.x-k8s.io', 'workloads', ['v1beta2', 'v1beta1']),
 };
+
+/** The one ConfigMap that is read, and only by name. Any other is dropped from a file unseen. */
+export const AUTOSCALER_STATUS = {
+  kind: 'ConfigMap',
+  namespace: 'kube-system',
+  name: 'cluster-autoscaler-status',
+} as const;
 
 export const isKind = (kind: string): kind is Kind => Object.hasOwn(KINDS, kind);
 

@@ -132,6 +132,9 @@ describeCluster(
       expect(new Set(proxy.requests.map(({ method }) => method))).toEqual(new Set(['GET']));
       const isKnown = ({ path }) => RESOURCES.includes(resourceOf(path)) || /^\/(version|apis\/[^/]+)$/.test(path);
       expect(proxy.requests.filter((request) => !isKnown(request) || /secret/i.test(request.path))).toEqual([]);
+      const configMaps = proxy.requests.filter(({ path }) => resourceOf(path) === 'configmaps');
+      const namesAsked = configMaps.map(({ path, query }) => (query.fieldSelector ?? path).split(/[=/]/).at(-1));
+      expect(new Set(namesAsked)).toEqual(new Set(['cluster-autoscaler-status']));
       expect(readFileSync(saved, 'utf8')).not.toContain(cluster.token);
     });
   },

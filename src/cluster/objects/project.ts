@@ -1,4 +1,4 @@
-import { groupOf, isKind, KINDS, type Kind, type KubeObject } from '../../model/kinds.js';
+import { AUTOSCALER_STATUS, groupOf, isKind, KINDS, type Kind, type KubeObject } from '../../model/kinds.js';
 import { withDriverNote } from './registered-driver.js';
 import { SCHEMAS } from './schemas/index.js';
 import { isMapping, valueAt } from './schemas/values.js';
@@ -62,6 +62,7 @@ function projectAs(kind: Kind, raw: Raw): KubeObject | undefined {
 export function project(raw: unknown, detail: Detail, kindHint?: Kind): KubeObject | undefined {
   if (!isMapping(raw)) return undefined;
   const kind = raw.kind ?? kindHint;
+  if (kind === 'ConfigMap' && valueAt(raw, 'metadata', 'name') !== AUTOSCALER_STATUS.name) return undefined;
   const object = typeof kind === 'string' && isKind(kind) ? projectAs(kind, raw) : undefined;
   if (object?.kind === 'DaemonSet') return withDriverNote(object, raw);
   if (object?.kind !== 'Pod' || !canBeSlim(object)) return object;

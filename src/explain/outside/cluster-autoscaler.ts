@@ -2,6 +2,7 @@ import { parseAutoscalerEvent, type GroupRefusal, type GroupScaleUp } from '../.
 import { gistOf } from '../../events/gist.js';
 import { sortBy, unique } from '../../model/collections.js';
 import { firstSeen, lastSeen } from '../../model/event-times.js';
+import { AUTOSCALER_STATUS } from '../../model/kinds.js';
 import type { KubeEvent } from '../../model/kube/index.js';
 import { count, listOf } from '../../model/prose.js';
 import { isPoolKey } from '../../model/well-known-labels.js';
@@ -144,4 +145,7 @@ function findings(situation: Situation): Finding[] {
   return [{ ...finding, evidence: [...(finding.evidence ?? []), ...evidence] }];
 }
 
-export const clusterAutoscaler: OutsideController = { findings };
+export const clusterAutoscaler: OutsideController = {
+  needs: (pod, snapshot) => (snapshot.eventsAbout(pod).some(parseAutoscalerEvent) ? [AUTOSCALER_STATUS] : []),
+  findings,
+};

@@ -1,5 +1,5 @@
 import type { Pod } from '../../model/kube/index.js';
-import type { Need } from '../../model/reads.js';
+import type { Need, Read } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Finding, Situation } from '../finding.js';
 import { clusterAutoscaler } from './cluster-autoscaler.js';
@@ -29,5 +29,8 @@ export const outsideFindings = (situation: Situation): Finding[] =>
 export const isQueueGate = (name: string): boolean => CONTROLLERS.some((controller) => controller.ownsGate?.(name));
 
 /** Whether a failed read is worth reporting. NodePools are asked for on the chance that there are some. */
-export const isMissed = ({ kind }: Need, snapshot: Snapshot): boolean =>
-  kind !== 'NodePool' || showsKarpenter(snapshot);
+export function isMissed({ kind, outcome }: Read, snapshot: Snapshot): boolean {
+  if (kind === 'NodePool') return showsKarpenter(snapshot);
+  // The autoscaler's status only adds to its events, and few dumps hold it.
+  return kind !== 'ConfigMap' || outcome !== 'notInDump';
+}

@@ -1,6 +1,11 @@
 import type { Taint } from './cluster.js';
 import type { Condition, Labels, ObjectOfKind, Requirement, ResourceList } from './meta.js';
 
+/** The Cluster Autoscaler's account of its node groups. */
+export interface AutoscalerConfigMap extends ObjectOfKind<'ConfigMap'> {
+  data?: { status?: string };
+}
+
 /** Karpenter. */
 export interface NodePool extends ObjectOfKind<'NodePool'> {
   spec?: {

@@ -139,5 +139,11 @@ export async function stageEveryKind(cluster) {
       source: { component: 'karpenter' },
       lastTimestamp: new Date().toISOString(),
     }),
+    object('Event', 'nominated.2', {
+      involvedObject: { kind: 'Pod', namespace: 'shop', name: 'nominated', uid },
+      reason: 'NotTriggerScaleUp',
+      message: "pod didn't trigger scale-up: 1 max node group size reached",
+      lastTimestamp: new Date().toISOString(),
+    }),
   );
 }

@@ -4,6 +4,7 @@ import { body, conditions, labels, requirements } from './meta.js';
 import { flag, integer, list, partial, quantities, shape, text } from './values.js';
 
 export const ADDON_SCHEMAS = {
+  ConfigMap: body<Kube.AutoscalerConfigMap>({}, { data: partial({ status: text }) }),
   NodePool: body<Kube.NodePool>(
     {},
     {
