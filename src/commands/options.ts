@@ -10,7 +10,9 @@ const PASSED_ON = [
   'context',
   'cluster',
   'user',
+  'kuberc',
   'server',
+  'proxy-url',
   'certificate-authority',
   'client-certificate',
   'client-key',
@@ -34,7 +36,7 @@ function connectionArgs(flags: ParsedFlags): string[] {
     [flags[name]].flat().flatMap((value) => {
       if (value === undefined) return [];
       if (typeof value === 'boolean') return `--${name}=${String(value)}`;
-      return [`--${name}`, name === 'server' ? withoutPassword(value) : value];
+      return [`--${name}`, name === 'server' || name === 'proxy-url' ? withoutPassword(value) : value];
     }),
   );
 }

@@ -3,6 +3,7 @@ import { Failure } from '../../model/failure.js';
 import { runExecPlugin } from './exec-plugin.js';
 import { readNamedFile, readPem } from './files.js';
 import type { ConnectionFlags } from './flags.js';
+import { loadPluginPolicy } from './kuberc.js';
 import { oidcCredential } from './oidc.js';
 import type { UserEntry } from './schema.js';
 import type { Surroundings, Target } from './target.js';
@@ -40,8 +41,10 @@ export async function obtainCredential({ server, cluster, user }: Target, login:
     );
   }
   if (!user.exec || fixed.certificate !== undefined) return fixed;
+  const { env } = login.surroundings;
+  const policy = loadPluginPolicy(login.flags.kuberc, env);
   login.beforePrompt?.();
-  return runExecPlugin(user.exec, cluster, { env: login.surroundings.env, signal: login.signal });
+  return runExecPlugin(user.exec, cluster, { env, signal: login.signal, policy });
 }
 
 function fixedCredential(user: UserEntry): Credential {

@@ -1,10 +1,12 @@
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
 import * as v from 'valibot';
 import { Failure } from '../../model/failure.js';
 import type { Credential } from './credentials.js';
-import { codeOf, readPem } from './files.js';
+import { codeOf, readPem, yamlDocuments } from './files.js';
+import { allowedProgram, type PluginPolicy } from './kuberc.js';
 import { EXEC_CREDENTIAL, type ClusterEntry, type ExecEntry } from './schema.js';
 
 const API_VERSIONS = ['client.authentication.k8s.io/v1', 'client.authentication.k8s.io/v1beta1'];
@@ -13,13 +15,14 @@ const CLUSTER_EXTENSION = 'client.authentication.k8s.io/exec';
 interface Invocation {
   env: NodeJS.ProcessEnv;
   signal: AbortSignal;
+  policy: PluginPolicy | undefined;
 }
 
 /** Runs a credential plugin. Its stderr is the user's, and so is its stdin when it may prompt. */
 export async function runExecPlugin(
   exec: ExecEntry,
   cluster: ClusterEntry,
-  { env, signal }: Invocation,
+  { env, signal, policy }: Invocation,
 ): Promise<Credential> {
   const { command, apiVersion } = exec;
   if (!command || !apiVersion || !API_VERSIONS.includes(apiVersion)) {
@@ -28,10 +31,12 @@ export async function runExecPlugin(
       "Write the kubeconfig again with your provider's current tool.",
     );
   }
+  const program = await allowedProgram(command, policy, env);
+  if (!program) throw cannotStart(command, existsSync(command) ? 'EACCES' : 'ENOENT', exec.installHint);
   const interactive = mayPrompt(exec, command);
   const spec = { cluster: exec.provideClusterInfo ? describeCluster(cluster) : undefined, interactive };
   const { default: spawn } = await import('cross-spawn');
-  const child = spawn(command, exec.args ?? [], {
+  const child = spawn(program, exec.args ?? [], {
     env: {
       ...env,
       ...Object.fromEntries((exec.env ?? []).map(({ name, value }) => [name, value ?? ''])),
@@ -78,14 +83,14 @@ const cannotStart = (command: string, code: string | undefined, installHint: str
 
 // What the plugin printed is never quoted: even broken output may hold a credential.
 function parseCredential(output: string, command: string, apiVersion: string): Credential {
-  const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), EXEC_CREDENTIAL), output);
-  const status = parsed.success && parsed.output.apiVersion === apiVersion ? parsed.output.status : {};
-  const { token, clientCertificateData: certificate, clientKeyData: key, expirationTimestamp } = status;
-  if (!token && !(certificate && key)) {
-    throw new Failure(
+  const unusable = (): Failure =>
+    new Failure(
       `The credential plugin ${command} printed no ${apiVersion} ExecCredential with a token or a certificate.`,
       "Check that the kubeconfig's exec section suits the plugin's version.",
     );
-  }
-  return { token, certificate, key, expires: Date.parse(expirationTimestamp ?? '') || undefined };
+  const parsed = v.safeParse(EXEC_CREDENTIAL, yamlDocuments(output, unusable)[0]);
+  const status = parsed.success && parsed.output.apiVersion === apiVersion ? parsed.output.status : {};
+  const { token, clientCertificateData: certificate, clientKeyData: key, expirationTimestamp } = status;
+  if (!token && !(certificate && key)) throw unusable();
+  return { token, certificate, key, expires: new Date(expirationTimestamp ?? '').getTime() || undefined };
 }

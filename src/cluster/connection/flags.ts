@@ -1,6 +1,7 @@
 /** kubectl's connection flags, under their own names and as typed. Each one beats the kubeconfig. */
 export interface ConnectionFlags {
   kubeconfig?: string;
+  kuberc?: string;
   context?: string;
   cluster?: string;
   user?: string;
@@ -14,6 +15,7 @@ export interface ConnectionFlags {
   'client-key'?: string;
   'insecure-skip-tls-verify'?: boolean;
   'tls-server-name'?: string;
+  'proxy-url'?: string;
   /** Seconds, or a duration such as `1m30s`. Zero means no limit. */
   'request-timeout'?: string;
   'disable-compression'?: boolean;

@@ -16,6 +16,8 @@ const LEAST_LIFETIME_MS = 10_000;
 export interface Session {
   options: Omit<RequestOptions, 'headers'> & { headers: OutgoingHttpHeaders };
   prefix: Route['prefix'];
+  /** The server's, whatever proxy is in between. */
+  origin: string;
   /** Hides the credential in text from the other side, which may echo it. */
   redact: (text: string) => string;
 }
@@ -92,6 +94,7 @@ export class Connection {
     return {
       options: { ...secure, ...this.route.options, headers },
       prefix: this.route.prefix,
+      origin: server.origin,
       redact: (text) =>
         secrets.reduce<string>((safe, secret) => (secret ? safe.replaceAll(secret, '***') : safe), text),
     };

@@ -1,11 +1,9 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { findHomeDir } from '@kubernetes/client-node/dist/config.js';
-import { loadAll, YAMLException } from 'js-yaml';
 import * as v from 'valibot';
 import { unique } from '../../model/collections.js';
 import { Failure } from '../../model/failure.js';
-import { readNamedFile } from './files.js';
+import { kubeFolder, readText, yamlDocuments } from './files.js';
 import { KUBECONFIG_FILE, type ClusterEntry, type ContextEntry, type UserEntry } from './schema.js';
 
 /** The merged files, with every path in them made absolute. */
@@ -44,26 +42,16 @@ export function loadKubeconfig(explicitPath: string | undefined, env: NodeJS.Pro
 
 function defaultPaths(env: NodeJS.ProcessEnv): string[] {
   if (env.KUBECONFIG) return unique(env.KUBECONFIG.split(path.delimiter).filter(Boolean));
-  const home = process.platform === 'win32' ? findHomeDir() : env.HOME;
-  return [path.join(home ?? '', '.kube', 'config')];
+  return [path.join(kubeFolder(env), 'config')];
 }
 
 function addNew<E extends { name: string }, T>(known: Map<string, T>, entries: E[], valueOf: (entry: E) => T): void {
   for (const entry of entries) if (!known.has(entry.name)) known.set(entry.name, valueOf(entry));
 }
 
-// The parsers' own messages quote the text at fault, which may be a credential: only the place is passed on.
 function parseFile(file: string): v.InferOutput<typeof KUBECONFIG_FILE> {
   const invalid = (why: string): Failure => new Failure(`The kubeconfig ${file} ${why}.`, 'Mend the file.');
-  const bytes = readNamedFile('kubeconfig', file);
-  const text = new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(bytes);
-  let document: unknown;
-  try {
-    [document] = loadAll(text, null, { json: true });
-  } catch (error) {
-    const mark = error instanceof YAMLException ? (error.mark as YAMLException['mark'] | undefined) : undefined;
-    throw invalid(`is not valid YAML${mark ? ` at line ${mark.line + 1}` : ''}`);
-  }
+  const [document] = yamlDocuments(readText('kubeconfig', file), invalid);
   const parsed = v.safeParse(KUBECONFIG_FILE, document ?? {});
   if (!parsed.success) throw invalid(`has the wrong type of value at ${v.getDotPath(parsed.issues[0]) ?? 'its top'}`);
   for (const list of ['clusters', 'users', 'contexts'] as const) {

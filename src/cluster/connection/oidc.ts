@@ -10,7 +10,7 @@ import { resolveTarget } from './target.js';
 const MARGIN_MS = 10_000;
 const RENEWAL_LIMIT_MS = 30_000;
 const CLAIMS = v.pipe(v.string(), v.parseJson(), v.object({ exp: v.number() }));
-const FLAGS_PASSED_ON = ['kubeconfig', 'context', 'cluster', 'user', 'server'] as const;
+const FLAGS_PASSED_ON = ['kubeconfig', 'context', 'cluster', 'user', 'server', 'proxy-url'] as const;
 
 /**
  * The token of the legacy `oidc` provider. Renewing one may spend the refresh token, so the new pair has to be saved.
@@ -38,8 +38,10 @@ async function renewThroughKubectl(flags: ConnectionFlags, env: NodeJS.ProcessEn
   const { default: spawn } = await import('cross-spawn');
   const args = FLAGS_PASSED_ON.flatMap((name) => (flags[name] ? `--${name}=${flags[name]}` : []));
   const options = { env, signal, stdio: 'ignore', timeout: RENEWAL_LIMIT_MS } as const;
+  // kubectl 1.37 and later tell a plugin where they are.
+  const kubectl = env.KUBECTL_PATH || 'kubectl';
   // Only the token that it leaves in the file tells whether it worked.
-  await once(spawn('kubectl', ['get', '--raw=/version', ...args], options), 'close').catch(() => {
+  await once(spawn(kubectl, ['get', '--raw=/version', ...args], options), 'close').catch(() => {
     signal.throwIfAborted();
   });
 }

@@ -13,6 +13,7 @@ export function overrideCluster(fromFile: ClusterEntry, flags: ConnectionFlags):
     cluster['certificate-authority-data'] = undefined;
     cluster['insecure-skip-tls-verify'] = flags['insecure-skip-tls-verify'];
   }
+  if (flags['proxy-url']) cluster['proxy-url'] = flags['proxy-url'];
   if (flags['disable-compression']) cluster['disable-compression'] = true;
   return cluster;
 }

@@ -8,7 +8,7 @@ export const hostOf = (url: URL): string => url.hostname.replace(/^\[|\]$/g, '')
 
 /** The cluster's `proxy-url`, else the environment's proxy by Go's rules, which differ from npm's and curl's. */
 export function proxyFor(server: URL, proxyUrl: string | undefined, env: NodeJS.ProcessEnv): URL | undefined {
-  if (proxyUrl !== undefined) return parseProxy(proxyUrl, "The kubeconfig's proxy-url");
+  if (proxyUrl !== undefined) return parseProxy(proxyUrl, 'The proxy-url');
   const variable = (name: string): string => [env[name], env[name.toLowerCase()]].find(Boolean) ?? '';
   const name = server.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY';
   const proxy = variable(name);

@@ -60,6 +60,12 @@ export const KUBECONFIG_FILE = v.object({
   contexts: v.nullish(v.array(v.object({ name, context: v.nullish(context, {}) })), []),
 });
 
+export const KUBERC_POLICY = v.object({
+  credentialPluginPolicy: optionalText,
+  // `name` is the older spelling of `command`.
+  credentialPluginAllowlist: v.nullish(v.array(v.object({ command: optionalText, name: optionalText }))),
+});
+
 /** What an exec plugin prints. */
 export const EXEC_CREDENTIAL = v.object({
   apiVersion: v.string(),
@@ -67,7 +73,8 @@ export const EXEC_CREDENTIAL = v.object({
     token: optionalText,
     clientCertificateData: optionalText,
     clientKeyData: optionalText,
-    expirationTimestamp: optionalText,
+    // YAML reads an unquoted time as a date.
+    expirationTimestamp: v.optional(v.union([text, v.date()])),
   }),
 });
 

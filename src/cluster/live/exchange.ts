@@ -1,17 +1,28 @@
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { Transform } from 'node:stream';
+import { finished } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { Failure } from '../../model/failure.js';
 import type { Session } from '../connection/index.js';
 import { describeLimit } from './limits.js';
-import { BodyProblem, NetworkProblem, networkProblem, Problem, PROXY_REFUSED, TimeoutProblem } from './problems.js';
+import {
+  BodyProblem,
+  NetworkProblem,
+  networkProblem,
+  Problem,
+  PROXY_REFUSED,
+  REDIRECTED,
+  TimeoutProblem,
+} from './problems.js';
 import { isPage, PROTOBUF, statusProblem } from './status.js';
 
 /** Large pieces mean few trips to zlib's thread. */
 const INFLATED_CHUNK_BYTES = 1024 * 1024;
 const DEFLATED_CHUNK_BYTES = 64 * 1024;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const REDIRECTS = [301, 302, 303, 307, 308];
+const MOST_REDIRECTS = 10;
 
 export interface Reply {
   headers: IncomingMessage['headers'];
@@ -76,7 +87,7 @@ export class Exchange {
     this.silenceTimer = this.failAfter(silence, 'nothing arrived for');
     const totalTimer = this.failAfter(total, 'there was no whole answer within');
     try {
-      return await Promise.race([failed, this.send(question).then((response) => this.receive(response, question))]);
+      return await Promise.race([failed, this.follow(question).then((response) => this.receive(response, question))]);
     } finally {
       signal.removeEventListener('abort', abort);
       clearTimeout(this.silenceTimer);
@@ -93,12 +104,28 @@ export class Exchange {
     }, limit);
   }
 
-  private send({ path, accept }: Question<unknown>): Promise<IncomingMessage> {
-    const { options, prefix } = this.session;
+  /** Follows redirects within the server. No other is sent the credential. */
+  private async follow({ path, accept }: Question<unknown>): Promise<IncomingMessage> {
+    const { prefix, origin } = this.session;
+    for (let target = prefix + path, redirects = 0; ; redirects++) {
+      const response = await this.send(target, accept);
+      const { location } = response.headers;
+      if (!REDIRECTS.includes(response.statusCode ?? 0) || !location) return response;
+      const next = URL.parse(location, new URL(target, origin).href);
+      // The rest of a login page's address may hold a secret.
+      if (next?.origin !== origin) throw new NetworkProblem(`it redirects to ${next?.origin ?? 'no URL'}`, REDIRECTED);
+      if (redirects === MOST_REDIRECTS) throw new NetworkProblem('it redirects without end', REDIRECTED);
+      await finished(response.resume()).catch(() => undefined);
+      target = (prefix.startsWith(origin) ? origin : '') + next.pathname + next.search;
+    }
+  }
+
+  private send(path: string, accept: string): Promise<IncomingMessage> {
+    const { options } = this.session;
     const transport = options.protocol === 'https:' ? https : http;
     return new Promise((resolve) => {
       const headers = { ...options.headers, Accept: accept };
-      this.request = transport.request({ ...options, method: 'GET', path: prefix + path, headers }, resolve);
+      this.request = transport.request({ ...options, method: 'GET', path, headers }, resolve);
       this.request.on('error', (error) => {
         this.fail(networkProblem(error));
       });

@@ -42,6 +42,7 @@ export const hasStatus = (error: unknown, status: number): error is StatusProble
   error instanceof StatusProblem && error.refusal.status === status && !error.refusal.isPage;
 
 export const PROXY_REFUSED = 'PROXY_REFUSED';
+export const REDIRECTED = 'REDIRECTED';
 
 const NETWORK_REASONS: Readonly<Record<string, string>> = {
   ECONNREFUSED: 'the connection was refused',
@@ -72,6 +73,7 @@ const PASSING_STATUSES = [410, 429, 500, 502, 503, 504];
 export function isWorthRetrying(problem: Problem, hasAnswered: boolean): boolean {
   if (problem instanceof StatusProblem) return PASSING_STATUSES.includes(problem.refusal.status);
   if (!(problem instanceof NetworkProblem)) return problem instanceof BodyProblem;
+  if (problem.code === REDIRECTED) return false;
   return hasAnswered ? !isTlsCode(problem.code) : ['ECONNRESET', 'EPIPE', 'EAI_AGAIN'].includes(problem.code ?? '');
 }
 
@@ -88,6 +90,7 @@ function nextStepFor(problem: Problem): string {
   if (!(problem instanceof NetworkProblem)) return 'Check your network or VPN, or allow more with --request-timeout.';
   const { code } = problem;
   if (code === PROXY_REFUSED) return "Check the proxy's address and password, or exempt the server with NO_PROXY.";
+  if (code === REDIRECTED) return "Log in there, or give the API server's own address with --server.";
   if (code === 'ERR_TLS_CERT_ALTNAME_INVALID') return 'Use a name that it is valid for, or pass --tls-server-name.';
   if (isClientCertificateCode(code)) return 'The client certificate was not accepted: get a new one.';
   if (isServerCertificateCode(code)) return "Check the kubeconfig's certificate authority, or fetch the file again.";

@@ -3,7 +3,7 @@ import { pod } from '../../support/builders.js';
 import { listOf, recordingServer, sendJson, sendStatus } from '../support/servers.js';
 import { emptyCluster, useSite } from '../support/site.js';
 import { failureOf, useSources } from '../support/source.js';
-import { expectedOf, FAILING, observe, SECRET, WORKING } from './scenarios.js';
+import { EXPIRED_JWT, expectedOf, FAILING, FRESH_JWT, observe, oidcUser, SECRET, WORKING } from './scenarios.js';
 
 const site = useSite();
 const open = useSources(site);
@@ -174,4 +174,32 @@ test('lets --token beat a tokenFile, which kubectl 1.34 does not', async () => {
   site.setUp({ user: { tokenFile: site.write('token', 'filed') } });
   await listPods({ flags: { token: 'flag' } });
   expect(observe(site).authorization).toBe('Bearer flag');
+});
+
+test("lets --proxy-url beat the kubeconfig's", async () => {
+  const proxy = (user) => `http://${user}:x@127.0.0.1:${site.proxies.http.port}`;
+  site.setUp({ cluster: { 'proxy-url': proxy('stranger') } });
+  await listPods({ flags: { 'proxy-url': proxy('ann') } });
+  expect(observe(site).proxied).toBe('ann:x@127.0.0.1');
+});
+
+test.each([
+  [
+    'to another server',
+    () => `${site.servers.other.url}/login?state=${SECRET}`,
+    /redirects to https:[/\d.:]+\.\n.*--server/,
+  ],
+  ['in a circle', () => '/again', /it redirects without end/],
+])('does not follow a redirect %s', async (_title, location, message) => {
+  site.setUp();
+  site.servers.main.handle = (_request, response) => response.writeHead(302, { location: location() }).end();
+  expect(await failureOf(listPods)).toMatch(message);
+  expect(site.servers.other.requests).toEqual([]);
+});
+
+test('renews an OIDC token with the kubectl in KUBECTL_PATH', async () => {
+  const file = site.setUp({ user: oidcUser(EXPIRED_JWT) });
+  const renewed = site.write('renewed', site.config({ user: oidcUser(FRESH_JWT) }));
+  await listPods({ env: { KUBECTL_PATH: site.write('kubectl-1.37', `#!/bin/sh\ncp '${renewed}' '${file}'`) } });
+  expect(observe(site).authorization).toBe(`Bearer ${FRESH_JWT}`);
 });

@@ -147,6 +147,14 @@ const FLAGS = [
   ],
 ];
 
+const redirecting = (name, clusterOf?) => (site) => {
+  site.servers[name].handle = (request, response) =>
+    request.path.startsWith('/moved/')
+      ? emptyCluster(request, response)
+      : response.writeHead(307, { location: `/moved${request.path}` }).end('Moved');
+  site.setUp({ name, cluster: clusterOf?.(site) });
+};
+
 const SERVERS = [
   [
     'a server with a path',
@@ -162,6 +170,12 @@ const SERVERS = [
     'a password in the address',
     home((site) => ({ cluster: { server: site.servers.main.url.replace('//', '//ann:p%40w@') } })),
     basic('ann:p@w'),
+  ],
+  ['a redirect within the server', redirecting('main'), { path: `/moved${USUAL.path}` }],
+  [
+    'a redirect through a proxy of plain HTTP',
+    redirecting('plain', (site) => ({ ...NO_CA, 'proxy-url': proxyUrl(site) })),
+    { server: 'plain', path: `/moved${USUAL.path}`, proxied: '127.0.0.1', ...ANONYMOUS },
   ],
   ['plain HTTP, which gets no credentials', home({ name: 'plain', cluster: NO_CA }), { server: 'plain', ...ANONYMOUS }],
   ['tls-server-name', home({ cluster: { 'tls-server-name': HIDDEN_HOST } }), { serverName: HIDDEN_HOST }],
@@ -217,6 +231,8 @@ const CREDENTIALS = [
 
 const execUser = (status, settings?, rest?) => (site) => ({ user: { exec: site.plugin(status, settings), ...rest } });
 
+const printing = (text) => `echo '${text}'; exit`;
+
 const EXEC_PLUGINS = [
   ['a plugin without an expiry, run once', home(execUser({ token: 't$RUN' })), { ...bearer('t1'), ...ONE_RUN }],
   [
@@ -254,6 +270,34 @@ const EXEC_PLUGINS = [
   [
     'a plugin that reads stdin',
     home(execUser({ token: 't' }, { script: 'cat >/dev/null' })),
+    { ...bearer('t'), ...ONE_RUN },
+  ],
+  [
+    'a plugin that prints YAML',
+    home(
+      execUser(
+        {},
+        {
+          script: printing(
+            `apiVersion: ${EXEC_V1}\nkind: ExecCredential\nstatus:\n  token: t\n  expirationTimestamp: 2099-01-01T00:00:00Z`,
+          ),
+        },
+      ),
+    ),
+    { ...bearer('t'), ...ONE_RUN },
+  ],
+  [
+    'a plugin that prints JSON with tabs',
+    home(
+      execUser(
+        {},
+        {
+          script: printing(
+            JSON.stringify({ apiVersion: EXEC_V1, kind: 'ExecCredential', status: { token: 't' } }, null, '\t'),
+          ),
+        },
+      ),
+    ),
     { ...bearer('t'), ...ONE_RUN },
   ],
   ['a plugin and a token', home(execUser({ token: 't' }, {}, { token: 'static' })), bearer('static')],
