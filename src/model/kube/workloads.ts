@@ -43,7 +43,7 @@ export interface StatefulSet extends ObjectOfKind<'StatefulSet'> {
     updateStrategy?: Strategy;
     volumeClaimTemplates?: readonly ClaimTemplate[];
   };
-  status?: Reports & Counts & { updateRevision?: string };
+  status?: Reports & Counts & { updatedReplicas?: number; updateRevision?: string };
 }
 
 export interface DaemonSet extends ObjectOfKind<'DaemonSet'> {

@@ -40,7 +40,7 @@ export const WORKLOAD_SCHEMAS = {
         },
       ),
     },
-    { status: partial({ ...reports, ...counts, updateRevision: text }) },
+    { status: partial({ ...reports, ...counts, updatedReplicas: integer, updateRevision: text }) },
   ),
   DaemonSet: body<Kube.DaemonSet>(
     { spec: shape({ template }, { selector, updateStrategy: strategy }) },
