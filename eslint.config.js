@@ -28,6 +28,23 @@ const oneWayImports = Object.entries(LAYERS).map(([layer, allowed]) => {
   };
 });
 
+const WRITING_VERB =
+  '/^(annotate|apply|cordon|create|delete|drain|edit|label|patch|replace|rollout|scale|set|taint|uncordon)( |$)/';
+
+/** A command that is spelled anywhere else would be seen by no replay. */
+const onlyFixesWrite = {
+  files: ['src/explain/**/*.ts'],
+  rules: {
+    'no-restricted-syntax': [
+      'error',
+      {
+        selector: `:matches([key.name='args'] > ArrayExpression, [id.name='args'] > ArrayExpression, [callee.name='inNamespace']) > Literal[value=${WRITING_VERB}]`,
+        message: 'Propose an Edit: only src/fixes spells a command that changes anything.',
+      },
+    ],
+  },
+};
+
 export default defineConfig(
   { ignores: ['dist', 'coverage', 'release'] },
   js.configs.recommended,
@@ -45,4 +62,5 @@ export default defineConfig(
     },
   },
   oneWayImports,
+  onlyFixesWrite,
 );

@@ -1,3 +1,4 @@
+import type { Edit } from '../model/edit.js';
 import type { Pod } from '../model/kube/index.js';
 import type { Ownership } from '../model/owners.js';
 import type { Cause } from '../model/report.js';
@@ -16,7 +17,7 @@ export interface Situation {
   hypothetical: boolean;
 }
 
-/** One run of kubectl, as words. It is quoted, and given the user's connection flags, when it is spelled. */
+/** One run of kubectl, as words. Here it only reads: whatever changes something is an `Edit`. */
 export interface KubectlCall {
   namespace?: string;
   args: readonly string[];
@@ -27,6 +28,8 @@ export interface Advice {
   title: string;
   notes?: readonly string[];
   calls?: readonly KubectlCall[];
+  /** Replayed for the harm that they may do. */
+  edits?: readonly Edit[];
   yaml?: string;
   /** Shown only when no fix is proven. */
   lastResort?: boolean;

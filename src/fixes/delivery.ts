@@ -4,7 +4,7 @@ import type { Job, Pod, PodSpec, Workload } from '../model/kube/index.js';
 import { isBuiltInOwner } from '../model/owners.js';
 import { claimNameOf, isPlaced } from '../model/pods.js';
 import { ordinalOf } from '../simulate/controller-pods.js';
-import { appendAt, difference, patched, removeAt, type Patch } from './patch.js';
+import { appendAt, difference, patched, removeAt, type Patch } from '../model/patch.js';
 import type { Subject } from './subject.js';
 
 export type Delivery =

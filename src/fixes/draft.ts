@@ -8,11 +8,11 @@ import { CORDON_TAINT } from '../model/taints.js';
 import { admit } from '../simulate/admission.js';
 import { bindAtOnce } from '../simulate/binder.js';
 import { newestReplicaSet, rolloutBudget } from '../simulate/rollout-state.js';
-import { isSimulated } from '../simulate/simulated.js';
+import { isSimulated } from '../model/simulated.js';
 import { successorOf } from '../simulate/successor.js';
 import { deliveryOf, type Delivery } from './delivery.js';
 import type { Edit, Step } from './edit.js';
-import { patched, removeAt, under } from './patch.js';
+import { patched, removeAt, under } from '../model/patch.js';
 import { specPathOf, type Subject } from './subject.js';
 
 export interface Draft {

@@ -1,5 +1,5 @@
 import type { PersistentVolume, PersistentVolumeClaim, Pod, StorageClass } from '../model/kube/index.js';
-import type { Patch } from './patch.js';
+import type { Patch } from '../model/patch.js';
 
 /** One change. `draft.ts` applies it for the proof and `spell/` writes it as commands, so the two cannot drift apart. */
 export type Edit =

@@ -10,7 +10,7 @@ import { HOSTNAME } from '../model/well-known-labels.js';
 import { prepareFilters } from '../predicates/index.js';
 import { emptyDraft, extend, type Draft } from './draft.js';
 import { COST, type Step } from './edit.js';
-import { setAt } from './patch.js';
+import { setAt } from '../model/patch.js';
 import { holdsOn, standingOn } from './problems.js';
 import { prove, type Proof } from './proof.js';
 import { specEdit } from './remedies/remedy.js';

@@ -8,7 +8,7 @@ import type { Fix } from '../model/report.js';
 import { prepareFilters } from '../predicates/index.js';
 import { provisioningObstacles } from '../simulate/provisioner.js';
 import { isTooLarge, MOST_REPLICAS, rehearse, type Aftermath } from '../simulate/rehearsal.js';
-import { isSimulated } from '../simulate/simulated.js';
+import { isSimulated } from '../model/simulated.js';
 import type { Habit } from '../simulate/stage.js';
 import { deploy } from '../simulate/what-if.js';
 import { doubtsAbout } from './doubts.js';

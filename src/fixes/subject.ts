@@ -2,7 +2,7 @@ import type { Situation } from '../explain/finding.js';
 import type { CronJob, Pod, PodSpec, Workload } from '../model/kube/index.js';
 import { isBuiltInOwner, podsOf, templateOf } from '../model/owners.js';
 import { isSamePod, isTerminating } from '../model/pods.js';
-import type { Path } from './patch.js';
+import type { Path } from '../model/patch.js';
 
 /** The pod, seen as something to edit. */
 export interface Subject extends Situation {

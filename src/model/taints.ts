@@ -19,6 +19,9 @@ export const isHardTaint = ({ effect }: Taint): boolean => effect === 'NoSchedul
 export const untoleratedTaints = (node: Node, tolerations: readonly Toleration[] | undefined): Taint[] =>
   node.spec?.taints?.filter((taint) => isHardTaint(taint) && !isTolerated(taint, tolerations)) ?? [];
 
+export const exactToleration = ({ key, value, effect }: Taint): Toleration =>
+  value ? { key, operator: 'Equal', value, effect } : { key, operator: 'Exists', effect };
+
 /** As `kubectl taint` spells it. */
 export const describeTaint = ({ key, value, effect }: Taint): string => `${key}${value ? `=${value}` : ''}:${effect}`;
 

@@ -10,7 +10,7 @@ import { classNameOf, defaultClasses } from '../model/storage.js';
 import { isTolerated } from '../model/taints.js';
 import { behaviourOf, type Behaviour } from '../model/versions.js';
 import { mergeLabelKeys, unmergeLabelKeys } from './label-keys.js';
-import { asSimulated } from './simulated.js';
+import { asSimulated } from '../model/simulated.js';
 
 /** The namespace's limits for one type of thing, such as `Container`, each with its LimitRange's name. */
 export const limitsFor = (type: string, namespace: string, snapshot: Snapshot): (LimitRangeItem & { name: string })[] =>

@@ -12,7 +12,7 @@ import { behaviourOf } from '../model/versions.js';
 import { HOSTNAME } from '../model/well-known-labels.js';
 import { staticMismatch } from '../predicates/volume-binding/index.js';
 import { isCsi, isRegisteredAnywhere, topologyKeysOn } from './drivers.js';
-import { asSimulated, isSimulated } from './simulated.js';
+import { asSimulated, isSimulated } from '../model/simulated.js';
 
 type Claim = PersistentVolumeClaim;
 

@@ -18,7 +18,7 @@ import { untoleratedTaints } from '../model/taints.js';
 import { behaviourOf } from '../model/versions.js';
 import { admit } from './admission.js';
 import { mergeLabelKeys, unmergeLabelKeys } from './label-keys.js';
-import { asSimulated } from './simulated.js';
+import { asSimulated } from '../model/simulated.js';
 
 /** What sets one pod of a revision apart from the others. */
 export interface Identity {

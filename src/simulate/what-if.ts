@@ -21,7 +21,7 @@ import {
 import { isTooLarge, rehearse } from './rehearsal.js';
 import { newestReplicaSet } from './rollout-state.js';
 import { haveSameTemplate } from './same-template.js';
-import { asSimulated, isSimulated } from './simulated.js';
+import { asSimulated, isSimulated } from '../model/simulated.js';
 import { Stage } from './stage.js';
 import { isOutdatedMember } from './successor.js';
 

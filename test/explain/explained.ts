@@ -2,6 +2,7 @@ import { situationOf as replayed } from '../../src/diagnose/answer.js';
 import { explain } from '../../src/explain/index.js';
 import { HOSTNAME } from '../../src/model/well-known-labels.js';
 import { REQUIRED, snapshotOf } from '../support/builders.js';
+import { callsOf } from '../support/said.js';
 import { revision, workload } from '../support/workloads.js';
 
 export const situationOf = (subject, objects, { hypothetical = false, ...options } = {}) =>
@@ -17,7 +18,7 @@ export function explained(subject, objects, options) {
     codes: findings.map(({ code }) => code),
     evidence: findings.flatMap((finding) => finding.evidence ?? []).join('\n'),
     advice: advice
-      .flatMap(({ title, notes = [], calls = [] }) => [title, ...notes, ...calls.map(({ args }) => args.join(' '))])
+      .flatMap((advice) => [advice.title, ...(advice.notes ?? []), ...callsOf({ advice: [advice] })])
       .join('\n'),
   };
 }

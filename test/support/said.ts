@@ -1,4 +1,5 @@
 // What the cluster says in events, and what a finding says to run.
+import { commandsFor } from '../../src/fixes/spell/commands.js';
 import { minutesAgo, object } from './builders.js';
 
 let serial = 0;
@@ -20,4 +21,9 @@ export const said = (about, component, reason, message, fields?) =>
   event(about, reason, message, { source: { component }, ...fields });
 
 /** Each piece of advice's commands, as plain words. */
-export const callsOf = ({ advice = [] }) => advice.flatMap(({ calls = [] }) => calls.map(({ args }) => args.join(' ')));
+/** The words of each command that the advice gives, without kubectl's name, the namespace and quotes. */
+export const callsOf = ({ advice = [] }) =>
+  advice.flatMap(({ calls = [], edits = [] }) => [
+    ...calls.map(({ args }) => args.join(' ')),
+    ...commandsFor(edits, { connectionArgs: [] }).map((command) => command.replace(/^kubectl (-n \S+ )?|'/g, '')),
+  ]);

@@ -39,11 +39,8 @@ function suspension(maker: Workload, snapshot: Snapshot): Finding {
   if (maker.kind === 'Job' && isQueued(maker, snapshot)) {
     return kueueFinding(maker, `Kueue resumes the suspended Job ${maker.metadata.name} itself`, snapshot);
   }
-  const [namespace, { name }, owner] = [namespaceOf(maker), maker.metadata, controllerOf(maker)];
-  const [state, args] =
-    maker.kind === 'Job'
-      ? ['suspended', ['patch', 'job', name, '--type=merge', '-p', '{"spec":{"suspend":false}}']]
-      : ['paused', ['rollout', 'resume', `deployment/${name}`]];
+  const [{ name }, owner] = [maker.metadata, controllerOf(maker)];
+  const [state, spec] = maker.kind === 'Job' ? ['suspended', { suspend: false }] : ['paused', { paused: false }];
   return stated({
     code: 'WorkloadSuspended',
     headline: `${maker.kind} ${name} is ${state}, so it creates no pod`,
@@ -51,7 +48,10 @@ function suspension(maker: Workload, snapshot: Snapshot): Finding {
     advice: [
       owner && owner.kind !== 'CronJob'
         ? { title: `resume its owner, ${owner.kind} ${owner.name}` }
-        : { title: `resume it, unless whoever ${state} it still has reason to`, calls: [{ namespace, args }] },
+        : {
+            title: `resume it, unless whoever ${state} it still has reason to`,
+            edits: [{ type: 'merge', object: maker, patch: { spec } }],
+          },
     ],
   });
 }

@@ -12,19 +12,11 @@ import { RETRY_NOTE, type Account, type Refused } from './account.js';
 function rolloutAdvice({ workload, shortfall, snapshot }: Refused): Advice[] {
   if (workload.kind !== 'Deployment' || podsOf(workload, snapshot).length <= shortfall.have) return [];
   const strategy = { rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } };
-  const args = [
-    'patch',
-    'deployment',
-    workload.metadata.name,
-    '--type=merge',
-    '-p',
-    JSON.stringify({ spec: { strategy } }),
-  ];
   return [
     {
       title: 'let the rollout remove an old pod before it adds a new one',
       notes: ['Old pods hold part of the quota. One replica fewer will serve during each step.'],
-      calls: [{ namespace: namespaceOf(workload), args }],
+      edits: [{ type: 'merge', object: workload, patch: { spec: { strategy } } }],
     },
   ];
 }
@@ -60,7 +52,7 @@ export function quotaExceeded(refusal: Extract<Refusal, { by: 'quota' }>, refuse
       waitHelps: true,
     };
   }
-  const patch = JSON.stringify({ spec: { hard: Object.fromEntries(enough) } });
+  const quota = { kind: 'ResourceQuota', metadata: { name: refusal.quota, namespace } };
   return {
     ...account,
     cause: `ResourceQuota ${refusal.quota} has too little ${listOf(exceeded.map(({ key }) => key))} left`,
@@ -68,7 +60,7 @@ export function quotaExceeded(refusal: Extract<Refusal, { by: 'quota' }>, refuse
       ...rolloutAdvice(refused),
       {
         title: `have the quota's owner raise it for ${count(missing, 'more pod')}`,
-        calls: [{ namespace, args: ['patch', 'resourcequota', refusal.quota, '--type=merge', '-p', patch] }],
+        edits: [{ type: 'merge', object: quota, patch: { spec: { hard: Object.fromEntries(enough) } } }],
       },
       { title: 'ask for less, or scale down something else in the namespace' },
     ],

@@ -141,7 +141,9 @@ export function accountOf(refusal: Refusal, refused: Refused): Account {
           {
             title: `create it, or correct serviceAccountName ${inTemplate(refused)}`,
             notes: ['A new account has no role bindings and no cloud identity.'],
-            calls: [{ namespace, args: ['create', 'serviceaccount', refusal.name] }],
+            edits: [
+              { type: 'create', object: { kind: 'ServiceAccount', metadata: { name: refusal.name, namespace } } },
+            ],
           },
         ],
       };

@@ -48,11 +48,11 @@ function raiseLimits({ pool, limits }: PoolFit, snapshot: Snapshot): Advice {
     );
     return [resource, formatQuantity(resource, (used > limit ? used : limit) + step)] as const;
   });
-  const patch = JSON.stringify({ spec: { limits: Object.fromEntries(raised) } });
+  const patch = { spec: { limits: Object.fromEntries(raised) } };
   return {
     title: `raise the limits of NodePool ${name}`,
     notes: ['This makes room for about one more node, and raises what the cluster may cost.'],
-    calls: [{ args: ['patch', 'nodepool', name, '--type=merge', '-p', patch] }],
+    edits: [{ type: 'merge', object: pool, patch }],
   };
 }
 

@@ -8,7 +8,7 @@ import { culpritOf } from '../culprits.js';
 import type { Advice, Finding } from '../finding.js';
 import { chainsOf, selectedNodeOf, type Chain } from '../storage/chain.js';
 import { claimFindings } from '../storage/claims.js';
-import { inNamespace, type Start, type StartCheck } from './start.js';
+import { type Start, type StartCheck } from './start.js';
 import { changeTemplate } from './template-advice.js';
 
 function awaitsScheduler({ claim, storageClass, events }: Chain): boolean {
@@ -25,9 +25,9 @@ function selectByLabel(start: Start): Advice {
   });
 }
 
-const selectForClaim = (start: Start, { metadata }: PersistentVolumeClaim): Advice => ({
+const selectForClaim = (start: Start, claim: PersistentVolumeClaim): Advice => ({
   title: `have the volume made for ${start.nodeName}`,
-  calls: [inNamespace(start, 'annotate', 'pvc', metadata.name, `${ANNOTATION.selectedNode}=${start.nodeName}`)],
+  edits: [{ type: 'annotate', object: claim, key: ANNOTATION.selectedNode, value: start.nodeName }],
   notes: ['This does what the scheduler would have done, for this claim only. The pod can stay.'],
 });
 

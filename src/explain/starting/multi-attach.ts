@@ -8,11 +8,11 @@ import { culpritOf } from '../culprits.js';
 import type { Finding } from '../finding.js';
 import { chainsOf, otherUsersOf, type Chain } from '../storage/chain.js';
 import { namesOf } from '../wording.js';
-import { eventsWith, inNamespace, type Start, type StartCheck } from './start.js';
+import { eventsWith, type Start, type StartCheck } from './start.js';
 
 type Outlook = Pick<Finding, 'headline' | 'evidence' | 'waitHelps' | 'advice' | 'prevention'>;
 
-const RECREATE = JSON.stringify({ spec: { strategy: { type: 'Recreate', rollingUpdate: null } } });
+const RECREATE = { spec: { strategy: { type: 'Recreate', rollingUpdate: null } } };
 
 /** The event is written once and expires, so the same is read from the volume. */
 function attachesToOneNode({ volume }: Chain, { snapshot }: Start): boolean {
@@ -43,7 +43,7 @@ function deadlock(start: Start, holders: readonly Pod[]): Outlook | undefined {
     advice: [
       {
         title: `have Deployment ${name} stop the old pod first`,
-        calls: [inNamespace(start, 'patch', 'deployment', name, '-p', RECREATE)],
+        edits: [{ type: 'merge', object: rollout.deployment, patch: RECREATE, byName: true }],
         yaml: 'strategy:\n  type: Recreate',
         notes: [
           'The app is down between the two pods, in this and every later rollout.',

@@ -1,5 +1,6 @@
+import type { Edit } from '../../model/edit.js';
 import type { Advice } from '../finding.js';
-import { inNamespace, type Start } from './start.js';
+import { type Start } from './start.js';
 
 /** A change to the pod's spec, as a strategic merge patch and as YAML. */
 interface SpecChange {
@@ -16,13 +17,11 @@ export function changeTemplate(start: Start, { title, patch, yaml }: SpecChange)
     const frozen = top ? 'Job' : 'pod';
     return { title, yaml, notes: [`This part of a ${frozen} is frozen: edit its manifest and create it anew.`] };
   }
-  const body = JSON.stringify({ spec: { template: { spec: patch } } });
-  const calls = [inNamespace(start, 'patch', top.kind.toLowerCase(), top.metadata.name, '-p', body)];
-  if (top.kind !== 'Deployment')
-    calls.push(inNamespace(start, 'delete', 'pod', start.pod.metadata.name, '--ignore-not-found'));
+  const edits: Edit[] = [{ type: 'merge', object: top, patch: { spec: { template: { spec: patch } } }, byName: true }];
+  if (top.kind !== 'Deployment') edits.push({ type: 'delete', pods: [start.pod], mode: 'pending' });
   return {
     title,
-    calls,
+    edits,
     yaml,
     notes: ['Make the same change in the manifest or chart, or the next deploy undoes it.'],
   };

@@ -53,7 +53,7 @@ function beingDeleted({ name, claim, volume }: Chain, { pod, snapshot }: Situati
   const unknownPolicy = `If the reclaim policy of ${volumeName ?? ''} is Delete, its data is destroyed with the claim.`;
   const keep = {
     title: `keep the data: have ${volumeName ?? ''} retained before anything else`,
-    calls: volume ? [retain(volume)] : [],
+    edits: volume ? [retain(volume)] : [],
   };
   const remake = {
     title: `create claim ${name} anew once it is gone`,

@@ -1,13 +1,17 @@
+import type { Edit } from '../../model/edit.js';
 import type { PersistentVolume, PersistentVolumeClaim } from '../../model/kube/index.js';
-import type { Advice, KubectlCall } from '../finding.js';
+import type { Advice } from '../finding.js';
 
-const RETAIN = JSON.stringify({ spec: { persistentVolumeReclaimPolicy: 'Retain' } });
+const RETAIN = { spec: { persistentVolumeReclaimPolicy: 'Retain' } };
 
 export const isRetained = ({ spec }: PersistentVolume): boolean =>
   (spec.persistentVolumeReclaimPolicy ?? 'Retain') === 'Retain';
 
-export const retain = ({ metadata }: PersistentVolume): KubectlCall => ({
-  args: ['patch', 'pv', metadata.name, '-p', RETAIN],
+export const retain = (volume: PersistentVolume): Edit => ({
+  type: 'merge',
+  object: volume,
+  patch: RETAIN,
+  byName: true,
 });
 
 /** What deleting the volume's claim would do. */
@@ -25,7 +29,7 @@ export function moveData(claim: PersistentVolumeClaim, volume: PersistentVolume)
   return {
     title: 'move the data to a new volume',
     notes: [`${route} of a WaitForFirstConsumer class.`, describeReclaim(volume) + protect],
-    calls: isRetained(volume) ? [] : [retain(volume)],
+    edits: isRetained(volume) ? [] : [retain(volume)],
     lastResort: true,
   };
 }

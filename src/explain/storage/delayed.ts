@@ -1,7 +1,6 @@
 import { provisioningHistory } from '../../events/provisioner.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import { sortBy, unique } from '../../model/collections.js';
-import { namespaceOf } from '../../model/kinds.js';
 import type { StorageClass } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
@@ -69,7 +68,6 @@ function obstacleOnAll(chain: Chain, nodes: readonly NodeInfo[], snapshot: Snaps
 }
 
 function staleSelection({ name, claim }: Chain, selected: string, state: string): Finding {
-  const unselect = ['annotate', 'pvc', name, `${ANNOTATION.selectedNode}-`];
   return {
     code: 'StaleSelectedNode',
     rules: ['VolumeBinding'],
@@ -79,7 +77,7 @@ function staleSelection({ name, claim }: Chain, selected: string, state: string)
     advice: [
       {
         title: 'let the scheduler choose again',
-        calls: [{ namespace: namespaceOf(claim), args: unselect }],
+        edits: [{ type: 'annotate', object: claim, key: ANNOTATION.selectedNode }],
         lastResort: true,
       },
     ],

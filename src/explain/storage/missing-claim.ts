@@ -11,7 +11,7 @@ import { isBound } from '../../model/storage.js';
 import { behaviourOf } from '../../model/versions.js';
 import { claimExcess } from '../../simulate/claim-limits.js';
 import { isYoungerThan } from '../ages.js';
-import type { Finding, Situation } from '../finding.js';
+import type { Advice, Finding, Situation } from '../finding.js';
 import { namesOf } from '../wording.js';
 import type { AbsentClaim } from './chain.js';
 
@@ -89,9 +89,9 @@ function notMadeYet({ name, source }: AbsentClaim, { pod, snapshot }: Situation)
   const maker = source.ephemeral ? 'The ephemeral volume controller' : 'Its StatefulSet';
   const willMake = Boolean(source.ephemeral) || behaviourOf(snapshot.facts.serverVersion).statefulSetsRemakeClaims;
   const isYoung = isYoungerThan(USUAL_CREATION, pod, snapshot);
-  const remake = {
+  const remake: Advice = {
     title: 'delete the pod, so that its StatefulSet makes it again with a new, empty claim',
-    calls: [{ namespace: namespaceOf(pod), args: ['delete', 'pod', pod.metadata.name] }],
+    edits: [{ type: 'delete', pods: [pod], mode: 'pending' }],
     lastResort: true,
   };
   const check = { title: 'have an administrator check that kube-controller-manager is running' };

@@ -1,10 +1,11 @@
 import { qualifiedName, namespaceOf } from '../../model/kinds.js';
 import type { DaemonSet, StorageClass, Taint } from '../../model/kube/index.js';
+import { appendAt, patched, type Patch } from '../../model/patch.js';
 import { controllerOf, isReady } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { hasLabels, matchesNodeSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
-import { describeTaint, managedTaintPurpose, untoleratedTaints } from '../../model/taints.js';
+import { describeTaint, exactToleration, managedTaintPurpose, untoleratedTaints } from '../../model/taints.js';
 import { isRegisteredAnywhere, nodePluginsOf, registeredDrivers } from '../../simulate/drivers.js';
 import { isYoungerThan } from '../ages.js';
 import type { Advice, Finding } from '../finding.js';
@@ -22,21 +23,14 @@ function selects({ spec }: DaemonSet, { name, labels }: NodeInfo): boolean {
 }
 
 function tolerate(plugin: DaemonSet, taints: readonly Taint[]): Advice {
-  const tolerations = taints.map(({ key, value, effect }) =>
-    value ? { key, operator: 'Equal', value, effect } : { key, operator: 'Exists', effect },
+  const path = ['spec', 'template', 'spec', 'tolerations'];
+  const patch = taints.reduce<Patch>(
+    (earlier, taint) => [...earlier, appendAt(patched(plugin, earlier), path, exactToleration(taint))],
+    [],
   );
-  const path = '/spec/template/spec/tolerations';
-  const patch = plugin.spec.template.spec.tolerations?.length
-    ? tolerations.map((value) => ({ op: 'add', path: `${path}/-`, value }))
-    : [{ op: 'add', path, value: tolerations }];
   return {
     title: `let DaemonSet ${plugin.metadata.name} tolerate ${listOf(taints.map(describeTaint))}`,
-    calls: [
-      {
-        namespace: namespaceOf(plugin),
-        args: ['patch', 'daemonset', plugin.metadata.name, '--type=json', '-p', JSON.stringify(patch)],
-      },
-    ],
+    edits: [{ type: 'patch', object: plugin, patch }],
     notes: ['This restarts the plugin on every node. If an add-on or chart manages it, set the toleration there too.'],
   };
 }

@@ -7,7 +7,7 @@ import { formatQuantity } from '../../model/quantity.js';
 import { classNameOf } from '../../model/storage.js';
 import { behaviourOf } from '../../model/versions.js';
 import { COST, type Step } from '../edit.js';
-import { setAt } from '../patch.js';
+import { setAt } from '../../model/patch.js';
 import { classChange, reclassSteps } from './remake-claim.js';
 import { specEdit, type Context, type Remedy } from './remedy.js';
 import { roundDown } from './round-amounts.js';

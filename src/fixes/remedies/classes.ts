@@ -5,7 +5,7 @@ import { listOf } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { isZoneKey } from '../../model/well-known-labels.js';
 import { COST, type Edit } from '../edit.js';
-import { removeAt, setAt } from '../patch.js';
+import { removeAt, setAt } from '../../model/patch.js';
 import type { Remedy } from './remedy.js';
 
 type Expression = NonNullable<TopologyTerm['matchLabelExpressions']>[number];

@@ -8,7 +8,7 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
 import { unmergeLabelKeys } from '../../simulate/label-keys.js';
 import { COST, type Step } from '../edit.js';
-import { appendAt, removeAt, setAt, type Path } from '../patch.js';
+import { appendAt, removeAt, setAt, type Path } from '../../model/patch.js';
 import { moveSteps } from './move.js';
 import { REQUIRED, specEdit, type Context, type Remedy } from './remedy.js';
 import { yieldingSteps } from './rollout.js';

@@ -3,7 +3,7 @@ import { controllerOf, priorityOf } from '../../model/pods.js';
 import { SYSTEM_PRIORITIES } from '../../simulate/admission.js';
 import { victimsOn } from '../../simulate/preemption.js';
 import { COST, type Step } from '../edit.js';
-import { setAt } from '../patch.js';
+import { setAt } from '../../model/patch.js';
 import type { Context } from './remedy.js';
 
 const CLASSES_TRIED = 4;

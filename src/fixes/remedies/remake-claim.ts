@@ -5,7 +5,7 @@ import { controllerOf } from '../../model/pods.js';
 import { admitsClaim } from '../../simulate/claim-limits.js';
 import { editsOf } from '../draft.js';
 import type { Step } from '../edit.js';
-import { patched, removeIfSet, setAt, type Patch } from '../patch.js';
+import { patched, removeIfSet, setAt, type Patch } from '../../model/patch.js';
 import type { Context } from './remedy.js';
 
 /** Left on the new claim, these would send it the way of the old one. */

@@ -1,7 +1,7 @@
 import type { NodeInfo } from '../../model/snapshot.js';
 import type { Draft, Outlook } from '../draft.js';
 import type { Edit, Step } from '../edit.js';
-import type { Patch } from '../patch.js';
+import type { Patch } from '../../model/patch.js';
 import type { Problem, ProblemOf } from '../problems.js';
 
 /** Where the search stands: the draft so far, the pod and cluster that it leads to, and the node to be opened. */

@@ -10,7 +10,7 @@ import { allocatableOf, nodeUsage, podRequests } from '../../model/requests.js';
 import { behaviourOf } from '../../model/versions.js';
 import type { BlockerOf } from '../../predicates/blockers.js';
 import { COST, type Step } from '../edit.js';
-import { renameAt, setAt, type Path } from '../patch.js';
+import { renameAt, setAt, type Path } from '../../model/patch.js';
 import { specEdit, type Context } from './remedy.js';
 import { largestThat, roundDown } from './round-amounts.js';
 

@@ -6,7 +6,7 @@ import { ordinalOf } from '../../simulate/controller-pods.js';
 import { rolloutBudget } from '../../simulate/rollout-state.js';
 import { deliveryFor, editsOf, isRevised, oldPodsOf, type Draft } from '../draft.js';
 import { COST, type Step } from '../edit.js';
-import { setAt, type Path } from '../patch.js';
+import { setAt, type Path } from '../../model/patch.js';
 import type { Context, Remedy } from './remedy.js';
 
 const OUTAGE = 'The app is down from when its old pods stop until new ones are ready.';

@@ -4,7 +4,7 @@ import { requirementsOf } from '../../model/selectors.js';
 import { behaviourOf } from '../../model/versions.js';
 import { oldPodsOf } from '../draft.js';
 import { COST, type Step } from '../edit.js';
-import { appendAt, removeAt, removeIfSet, setAt, type Path } from '../patch.js';
+import { appendAt, removeAt, removeIfSet, setAt, type Path } from '../../model/patch.js';
 import { specEdit, type Context, type Remedy } from './remedy.js';
 import { strategySteps } from './rollout.js';
 import { topologyKeySteps } from './topology-key.js';

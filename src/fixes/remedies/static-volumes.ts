@@ -10,7 +10,7 @@ import { behaviourOf } from '../../model/versions.js';
 import { statesAFact } from '../../model/well-known-labels.js';
 import { staticMismatches } from '../../predicates/volume-binding/index.js';
 import { COST, type Step } from '../edit.js';
-import { removeAt, setAt } from '../patch.js';
+import { removeAt, setAt } from '../../model/patch.js';
 import { classChange, remakeSteps } from './remake-claim.js';
 import type { Context } from './remedy.js';
 

@@ -1,10 +1,10 @@
 import { isControlPlaneKey } from '../../explain/intended.js';
 import { tolerationSlip, type TolerationSlip } from '../../explain/slips.js';
-import type { Taint, Toleration } from '../../model/kube/index.js';
-import { CORDON_TAINT, describeTaint, managedTaintPurpose, tolerates } from '../../model/taints.js';
+import type { Taint } from '../../model/kube/index.js';
+import { CORDON_TAINT, describeTaint, exactToleration, managedTaintPurpose, tolerates } from '../../model/taints.js';
 import { deliveryOf } from '../delivery.js';
 import { COST, type Step } from '../edit.js';
-import { appendAt, removeIfSet, setAt, type Patch } from '../patch.js';
+import { appendAt, removeIfSet, setAt, type Patch } from '../../model/patch.js';
 import { specEdit, type Context, type Remedy } from './remedy.js';
 
 export const cordoned: Remedy<'cordoned'> = (_, { node }) => [
@@ -16,9 +16,6 @@ export const cordoned: Remedy<'cordoned'> = (_, { node }) => [
     notes: [`Check first that ${node.name} is not being drained or repaired.`],
   },
 ];
-
-const exactToleration = ({ key, value, effect }: Taint): Toleration =>
-  value ? { key, operator: 'Equal', value, effect } : { key, operator: 'Exists', effect };
 
 /** Undefined where a second toleration is better: the first may be right for other nodes, or cannot be changed. */
 function mending(

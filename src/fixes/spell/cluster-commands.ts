@@ -1,7 +1,7 @@
 // Commands for edits to nodes, storage and other pods.
 import { ANNOTATION } from '../../model/annotations.js';
 import type { Edit } from '../edit.js';
-import { difference, patched, setAt } from '../patch.js';
+import { difference, patched, setAt } from '../../model/patch.js';
 import { callOn, naming, patchCall, remake, throughPatch, type Pipeline } from './kubectl.js';
 
 const MOST_NODES_NAMED = 8;

@@ -8,9 +8,10 @@ import type { Fix } from '../../model/report.js';
 import { attachmentHolder } from '../../simulate/binder.js';
 import { hasProgress, whyTemplateIsIgnored } from '../delivery.js';
 import { deliveryFor, editsOf, type Draft } from '../draft.js';
-import { patched } from '../patch.js';
+import { patched } from '../../model/patch.js';
 import type { Candidate } from '../search.js';
 import { clusterCommands, clusterUndo } from './cluster-commands.js';
+import { commandsFor } from './commands.js';
 import { managerOf } from './managers.js';
 import { spell, type Spelling } from './shell.js';
 import { sourceYaml } from './source-yaml.js';
@@ -142,10 +143,10 @@ export function asFix(candidate: Candidate, spelling: Spelling): Fix {
   };
 }
 
-export const adviceAsFix = ({ title, notes, calls = [], yaml }: Advice, spelling: Spelling): Fix => ({
+export const adviceAsFix = ({ title, notes, calls = [], edits = [], yaml }: Advice, spelling: Spelling): Fix => ({
   title,
   proven: false,
-  commands: calls.map((call) => spell([call], spelling)),
+  commands: [...calls.map((call) => spell([call], spelling)), ...commandsFor(edits, spelling)],
   opens: [],
   notes: notes && [...notes],
   yaml,

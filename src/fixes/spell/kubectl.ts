@@ -1,7 +1,7 @@
 // The few shapes of kubectl command that fixes are made of.
 import type { KubectlCall } from '../../explain/finding.js';
 import type { KubeObject } from '../../model/kinds.js';
-import type { Patch } from '../patch.js';
+import type { Patch } from '../../model/patch.js';
 
 /** One command line: calls joined by pipes. */
 export type Pipeline = readonly KubectlCall[];

@@ -6,7 +6,7 @@ import { claimNamesOf, controllerOf, isPlaced } from '../../model/pods.js';
 import { unmergeLabelKeys } from '../../simulate/label-keys.js';
 import { hasProgress, whyNotRecreated, type Delivery } from '../delivery.js';
 import { deliveryFor, editsOf, isRevised, type Draft } from '../draft.js';
-import { difference, removeIfSet, setAt, under, type Patch } from '../patch.js';
+import { difference, removeIfSet, setAt, under, type Patch } from '../../model/patch.js';
 import { specPathOf } from '../subject.js';
 import { callOn, patchCall, remake, type Pipeline } from './kubectl.js';
 

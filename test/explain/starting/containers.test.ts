@@ -157,7 +157,7 @@ describe('the sandbox', () => {
     expect(text).toMatch(/0\.512 bytes[^]*FailedCreatePodSandBox on a/);
     expect(commands).toEqual([
       'patch statefulset web -p {"spec":{"template":{"spec":{"containers":[{"name":"app","resources":{"requests":{"memory":"256Mi"},"limits":{"memory":"512Mi"}}}]}}}}',
-      'delete pod app --ignore-not-found',
+      'delete pod --field-selector=metadata.name=app,status.phase=Pending',
     ]);
   });
 

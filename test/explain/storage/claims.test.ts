@@ -58,7 +58,7 @@ describe('a missing claim', () => {
       version,
     });
     expect(finding.waitHelps).toBe(waitHelps);
-    expect(finding.commands).toEqual(['delete pod db-0']);
+    expect(finding.commands).toEqual(['delete pod --field-selector=metadata.name=db-0,status.phase=Pending']);
   });
 });
 

@@ -48,10 +48,14 @@ describe('a node plugin missing from the node that matters', () => {
   const tied = [zonalNode('web', 'east-2'), bound('data', pinnedTo(DRIVER_ZONE, 'east-1')), storageClass()];
   const db = bareNode('db', 'east-1', { taints: [taint] });
   const toleration = '{"key":"dedicated","operator":"Equal","value":"db","effect":"NoSchedule"}';
+  const testOf = (list) => `{"op":"test","path":"/spec/template/spec/tolerations","value":${list}}`;
 
   test.each([
-    [[], `{"op":"add","path":"/spec/template/spec/tolerations","value":[${toleration}]}`],
-    [[{ key: 'other' }], `{"op":"add","path":"/spec/template/spec/tolerations/-","value":${toleration}}`],
+    [[], `${testOf('null')},{"op":"add","path":"/spec/template/spec/tolerations","value":[${toleration}]}`],
+    [
+      [{ key: 'other' }],
+      `${testOf('[{"key":"other"}]')},{"op":"add","path":"/spec/template/spec/tolerations/-","value":${toleration}}`,
+    ],
   ])('is given the toleration that it lacks, beside %j', (tolerations, operation) => {
     const { commands, text } = only('CSIDriverNotOnNode', [app, db, ...tied, plugin({ tolerations })]);
     expect(commands).toEqual([`patch daemonset disk-plugin --type=json -p [${operation}]`]);

@@ -1,4 +1,4 @@
-import type { ObjectMeta } from '../model/kube/index.js';
+import type { ObjectMeta } from './kube/index.js';
 
 /** Readers drop annotations that they do not know, so no real object can carry this one. */
 const MARK = 'why-pending/simulated';

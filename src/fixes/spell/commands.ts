@@ -1,0 +1,147 @@
+// Every command that changes anything is spelled here.
+import type { KubectlCall } from '../../explain/finding.js';
+import type { Edit, EditOf, NamedObject, NodeSet } from '../../model/edit.js';
+import type { Pod } from '../../model/kube/index.js';
+import { setAt, type Patch } from '../../model/patch.js';
+import { describeTaint } from '../../model/taints.js';
+import { guarded } from './guards.js';
+import { spell, type Spelling } from './shell.js';
+
+const SHORT_NAMES: Readonly<Record<string, string>> = { PersistentVolumeClaim: 'pvc', PersistentVolume: 'pv' };
+const MOST_NAMED = 8;
+const AS_JSON = ['-o', 'json'];
+
+/** A file can hold a name that starts with a dash, which kubectl would take for a flag. */
+const naming = (type: string, names: readonly string[]): string[] =>
+  names.some((name) => name.startsWith('-')) ? names.map((name) => `${type}/${name}`) : [type, ...names];
+
+export const callOn = (verb: string, { kind, metadata }: NamedObject, ...rest: string[]): KubectlCall => ({
+  namespace: metadata.namespace,
+  args: [...verb.split(' '), ...naming(SHORT_NAMES[kind] ?? kind.toLowerCase(), [metadata.name]), ...rest],
+});
+
+const onPods = (verb: string, pods: readonly Pod[], ...rest: string[]): KubectlCall => ({
+  namespace: pods[0]?.metadata.namespace,
+  args: [
+    verb,
+    ...naming(
+      'pod',
+      pods.map(({ metadata }) => metadata.name),
+    ),
+    ...rest,
+  ],
+});
+
+function onNodes(verb: string, { nodes, selector }: NodeSet, ...rest: string[]): KubectlCall {
+  const which = selector && nodes.length > MOST_NAMED ? ['node', '-l', selector] : naming('node', nodes);
+  // These two verbs take no type.
+  return { args: [verb, ...which.slice(Number(verb.endsWith('cordon') && which[0] === 'node')), ...rest] };
+}
+
+const assignment = ({ key, value }: { key: string; value?: string }): string =>
+  value === undefined ? `${key}-` : `${key}=${value}`;
+
+const patchArgs = (patch: Patch): string[] => ['--type=json', '-p', JSON.stringify(patch)];
+const patchLocally = (patch: Patch): KubectlCall => ({
+  args: ['patch', '--local', '-f', '-', ...patchArgs(patch), ...AS_JSON],
+});
+const fromInput = ({ metadata }: NamedObject, ...verb: string[]): KubectlCall => ({
+  namespace: metadata.namespace,
+  args: [...verb, '-f', '-'],
+});
+
+/** Fails if one of the pods has started, or is gone. */
+const stillPending = (pods: readonly Pod[] = []): KubectlCall[][] =>
+  pods.length > 0
+    ? [[onPods('wait', pods.slice(0, MOST_NAMED), '--for=jsonpath={.status.phase}=Pending', '--timeout=0')]]
+    : [];
+
+/** The copy stays in a shell variable, and nothing is deleted until the server has accepted it under another name. */
+function remake({ object, patch, whilePending, optional }: EditOf<'remake'>, spelling: Spelling): string {
+  const unstarted: Patch = object.kind === 'Job' ? [] : [{ op: 'test', path: '/status/phase', value: 'Pending' }];
+  const copy = [callOn('get', object, ...AS_JSON), patchLocally([...unstarted, ...guarded(object, patch)])];
+  const renamed = patchLocally([{ op: 'move', from: '/metadata/name', path: '/metadata/generateName' }]);
+  const withCopy = (...calls: KubectlCall[]): string => `printf %s "$copy" | ${spell(calls, spelling)}`;
+  const steps = [
+    ...stillPending(whilePending).map((calls) => spell(calls, spelling)),
+    `copy=$(${spell(copy, spelling)})`,
+    withCopy(renamed, fromInput(object, 'create', '--dry-run=server')),
+    withCopy(fromInput(object, 'replace', '--force')),
+  ];
+  return steps.join(' && ') + (optional ? ' || true' : '');
+}
+
+/** The tests come with the first patch, so that one which fails leaves the Job running. */
+function patchSuspended({ object, patch, whilePending }: EditOf<'patchSuspended'>): KubectlCall[][] {
+  const suspend = (value: boolean) => ({ op: 'add', path: '/spec/suspend', value }) as const;
+  const tests = guarded(object, patch.slice(0, 1)).filter(({ op }) => op === 'test');
+  return [
+    ...stillPending(whilePending),
+    [callOn('patch', object, ...patchArgs([...tests, suspend(true)]))],
+    [callOn('wait', object, '--for=condition=Suspended', '--timeout=2m')],
+    [callOn('patch', object, ...patchArgs([...guarded(object, patch), suspend(false)]))],
+  ];
+}
+
+function deletion({ pods, mode }: EditOf<'delete'>): KubectlCall[][] {
+  if (mode !== 'pending') return [[onPods('delete', pods, ...(mode ? ['--grace-period=0', '--force'] : []))]];
+  // A StatefulSet's next pod has the same name, and may be running by the time this is pasted.
+  return pods.map(({ metadata: { name, namespace } }) => [
+    { namespace, args: ['delete', 'pod', `--field-selector=metadata.name=${name},status.phase=Pending`] },
+  ]);
+}
+
+/** Pipelines, of which each runs only if the one before succeeded. */
+function pipelinesOf(edit: Exclude<Edit, { type: 'remake' }>): KubectlCall[][] {
+  switch (edit.type) {
+    case 'apply':
+    case 'addNodes':
+      return [];
+    case 'patch': {
+      const subresource = edit.subresource ? ['--subresource', edit.subresource] : [];
+      return [[callOn('patch', edit.object, ...subresource, ...patchArgs(guarded(edit.object, edit.patch)))]];
+    }
+    case 'merge':
+      return [
+        [callOn('patch', edit.object, ...(edit.byName ? [] : ['--type=merge']), '-p', JSON.stringify(edit.patch))],
+      ];
+    case 'annotate':
+      return [[callOn('annotate', edit.object, assignment(edit))]];
+    case 'patchSuspended':
+      return patchSuspended(edit);
+    case 'copy': {
+      const renamed = patchLocally([setAt(edit.object, ['metadata'], { name: edit.name })]);
+      return [[callOn('get', edit.object, ...AS_JSON), renamed, fromInput(edit.object, 'create')]];
+    }
+    case 'create':
+      return [[callOn('create', edit.object)]];
+    case 'delete':
+      return deletion(edit);
+    case 'restart':
+      return [[callOn('rollout restart', edit.object)]];
+    case 'scale':
+      return [[callOn('scale', edit.object, `--replicas=${edit.replicas}`)]];
+    case 'rollBack':
+      return [[callOn('rollout undo', edit.object, `--to-revision=${edit.revision}`)]];
+    case 'label':
+      return [[onNodes('label', edit, assignment(edit))]];
+    case 'cordon':
+    case 'uncordon':
+      return [[onNodes(edit.type, edit)]];
+    case 'taint':
+    case 'untaint':
+      return [[onNodes('taint', edit, describeTaint(edit.taint) + (edit.type === 'taint' ? '' : '-'))]];
+  }
+}
+
+/** One line of POSIX shell for each edit that kubectl can make. */
+export const commandsFor = (edits: readonly Edit[], spelling: Spelling): string[] =>
+  edits
+    .map((edit) =>
+      edit.type === 'remake'
+        ? remake(edit, spelling)
+        : pipelinesOf(edit)
+            .map((calls) => spell(calls, spelling))
+            .join(' && '),
+    )
+    .filter(Boolean);

@@ -1,0 +1,63 @@
+import type { KubeObject } from './kinds.js';
+import type {
+  Job,
+  Labels,
+  PersistentVolumeClaim,
+  Pod,
+  PodTemplate,
+  StorageClass,
+  Taint,
+  Workload,
+} from './kube/index.js';
+import type { Patch } from './patch.js';
+
+/** Names an object that need not be at hand, or of a known kind. */
+export interface NamedObject {
+  kind: string;
+  metadata: { name: string; namespace?: string };
+}
+
+export interface NodeSet {
+  nodes: readonly string[];
+  /** Picks exactly `nodes`, for when they are too many to name. */
+  selector?: string;
+}
+
+/**
+ * One change to a cluster. `simulate` applies it and `fixes/spell` writes it as a command, so the two cannot drift
+ * apart. An `object` is as the edit finds it.
+ */
+export type Edit =
+  | { type: 'patch'; object: KubeObject; patch: Patch; subresource?: 'resize' }
+  /** A merge patch, or with `byName` a strategic one. For objects and fields that the snapshot may not hold. */
+  | { type: 'merge'; object: NamedObject; patch: object; byName?: boolean }
+  /** Without a `value`, the annotation is removed. */
+  | { type: 'annotate'; object: NamedObject; key: string; value?: string }
+  /** Suspends a Job, patches its template, and resumes it. */
+  | { type: 'patchSuspended'; object: Job; patch: Patch; whilePending: readonly Pod[] }
+  /** Deletes the object and creates a patched copy. The fix does not depend on one that is `optional`. */
+  | {
+      type: 'remake';
+      object: Pod | Job | PersistentVolumeClaim;
+      patch: Patch;
+      whilePending?: readonly Pod[];
+      optional?: boolean;
+    }
+  | { type: 'copy'; object: StorageClass; name: string }
+  /** Of a kind that needs nothing but a name, such as a ServiceAccount. */
+  | { type: 'create'; object: NamedObject }
+  /** A manifest. With `replaces`, the pods of the version that is there go at once. */
+  | { type: 'apply'; object: Pod | Workload; replaces?: boolean }
+  /** Pods of one namespace. `pending` spares one that has started since; `force` does not wait for the kubelet. */
+  | { type: 'delete'; pods: readonly Pod[]; mode?: 'pending' | 'force' }
+  | { type: 'restart'; object: Workload }
+  | { type: 'scale'; object: Workload; replicas: number }
+  | { type: 'rollBack'; object: Workload; revision: number; template: PodTemplate }
+  /** Without a `value`, the label is removed. */
+  | ({ type: 'label'; key: string; value?: string } & NodeSet)
+  | ({ type: 'cordon' | 'uncordon' } & NodeSet)
+  | ({ type: 'taint' | 'untaint'; taint: Taint } & NodeSet)
+  /** Healthy copies of the node `like`. `labels` override its own. */
+  | { type: 'addNodes'; like: string; count: number; labels?: Labels };
+
+export type EditOf<T extends Edit['type']> = Edit & { type: T };
