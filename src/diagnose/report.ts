@@ -1,6 +1,8 @@
 import { isMissed } from '../explain/outside/index.js';
 import { isDefined } from '../model/collections.js';
-import type { Kind } from '../model/kinds.js';
+import { KINDS, WORKLOAD_KINDS, type Kind } from '../model/kinds.js';
+import { controllerOf } from '../model/pods.js';
+import { listOf } from '../model/prose.js';
 import type { Read } from '../model/reads.js';
 import type { Report } from '../model/report.js';
 import { versionNote } from '../model/versions.js';
@@ -13,13 +15,14 @@ import { WEBHOOK_NOTE } from './what-if.js';
 /** These only add detail or further fixes, and few dumps hold them. */
 const SELDOM_DUMPED: readonly Kind[] = ['LimitRange', 'ResourceQuota', 'PodDisruptionBudget', 'PriorityClass'];
 
-function failuresThatMattered({ snapshot, needs, answers }: Survey, hypothetical: boolean): Read[] {
-  if (answers.every(({ report }) => report.verdict === 'running' && !report.focus)) return [];
+function failuresThatMattered({ snapshot, needs, answers, unlisted = [] }: Survey, hypothetical: boolean): Read[] {
+  if (answers.length > 0 && answers.every(({ report }) => report.verdict === 'running' && !report.focus)) return [];
   const isSpared = ({ kind, outcome }: Read): boolean =>
-    !hypothetical && outcome === 'notInDump' && SELDOM_DUMPED.includes(kind);
+    !hypothetical && outcome === 'notInDump' && (answers.length === 0 || SELDOM_DUMPED.includes(kind));
+  const isWorkloadList = (read: Read): boolean => read.outcome === 'notInDump' && unlisted.includes(read);
   return needs
     .flatMap((need) => failedRead(need, snapshot) ?? [])
-    .filter((read) => isMissed(read, snapshot) && !isSpared(read));
+    .filter((read) => isMissed(read, snapshot) && !isSpared(read) && !isWorkloadList(read));
 }
 
 function nothingPending({ namespace, selector }: Scope): string {
@@ -27,13 +30,35 @@ function nothingPending({ namespace, selector }: Scope): string {
   return `${pods} is Pending in ${namespace === undefined ? 'any namespace' : `namespace ${namespace}`}.`;
 }
 
+const resourcesOf = (reads: readonly Read[]): string[] => reads.map(({ kind }) => KINDS[kind].resource);
+
+/** kubectl writes nothing for a kind without objects. So a dump that has workloads lacks a kind only if a pod names it. */
+function plainlyUnlisted({ unlisted = [], snapshot }: Survey, { namespace }: Scope): Read[] {
+  const hasWorkloads = WORKLOAD_KINDS.some((kind) => snapshot.list(kind).length > 0);
+  const ownsPods = (kind: Kind): boolean =>
+    snapshot.list('Pod', namespace).some((pod) => controllerOf(pod)?.kind === kind);
+  return unlisted.filter(({ kind, outcome }) => outcome !== 'notInDump' || !hasWorkloads || ownsPods(kind));
+}
+
+function unlistedNote(unlisted: readonly Read[]): string | undefined {
+  if (unlisted.length === 0) return undefined;
+  const source = unlisted.every(({ outcome }) => outcome === 'notInDump')
+    ? 'The dump has no list of'
+    : 'Could not list';
+  return `${source} ${listOf(resourcesOf(unlisted), Infinity, 'or')}, so any that lack pods are not reported.`;
+}
+
 export function reportOf(survey: Survey, scope: Scope): Report {
   const { now, context, serverVersion } = survey.snapshot.facts;
   const pods = survey.answers.map(({ report }) => report);
   const hypothetical = pods.some((pod) => pod.placement);
   const replayed = pods.some((pod) => pod.nodes ?? pod.focus);
+  const { unlisted = [] } = survey;
+  // A dump is taken as the whole of what was asked about.
+  const unchecked = unlisted.filter(({ outcome }) => outcome !== 'notInDump');
   const notes = [
     pods.length === 0 ? nothingPending(scope) : undefined,
+    unlistedNote(pods.length === 0 ? plainlyUnlisted(survey, scope) : unchecked),
     hypothetical ? WEBHOOK_NOTE : undefined,
     replayed ? versionNote(serverVersion) : undefined,
   ].filter(isDefined);
@@ -46,6 +71,7 @@ export function reportOf(survey: Survey, scope: Scope): Report {
     pods,
     groups: groupByCause(survey.answers),
     ...describeUnread(failuresThatMattered(survey, hypothetical)),
+    unchecked: unchecked.length > 0 ? resourcesOf(unchecked) : undefined,
     notes: notes.length > 0 ? notes : undefined,
   };
 }

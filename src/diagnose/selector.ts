@@ -1,5 +1,6 @@
 import { UsageFailure } from '../model/failure.js';
-import type { Requirement } from '../model/kube/index.js';
+import type { LabelSelector, Requirement } from '../model/kube/index.js';
+import { describeRequirement, requirementsOf } from '../model/selectors.js';
 import type { PodSelector } from './query.js';
 
 const KEY = String.raw`([A-Za-z0-9][\w./-]*)`;
@@ -28,3 +29,7 @@ export function parseSelector(text: string | undefined): PodSelector | undefined
   if (!text?.trim()) return undefined;
   return { text, requirements: text.split(COMMA_OUTSIDE_BRACKETS).map((part) => parseRequirement(part.trim())) };
 }
+
+/** A selector in that syntax, in which an empty value is not quoted. Undefined if it selects everything. */
+export const selectorText = (selector: LabelSelector): string | undefined =>
+  requirementsOf(selector).map(describeRequirement).join(',').replaceAll('""', '') || undefined;

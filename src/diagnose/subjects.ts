@@ -2,12 +2,13 @@ import { sortBy, uniqueBy } from '../model/collections.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { podsOf } from '../model/owners.js';
-import { isPending, isTerminating } from '../model/pods.js';
+import { isPending, isReady, isTerminating } from '../model/pods.js';
 import type { Need } from '../model/reads.js';
 import { meetsLabels } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { podsIn } from './needs.js';
 import type { Scope } from './query.js';
+import { suspectsIn } from './scan.js';
 import type { Target } from './targets.js';
 
 export const PENDING_PODS = 'status.phase=Pending';
@@ -17,6 +18,8 @@ export interface Subjects {
   pods: readonly Pod[];
   /** Those that were named. They may lack pods. */
   workloads: readonly Workload[];
+  /** Those that were not named, and whose status shows that they may lack pods. */
+  suspects: readonly Workload[];
   /** Named, and not found. */
   missing: readonly Target[];
 }
@@ -44,7 +47,12 @@ export const selectionNeeds = (scope: Scope): Need[] =>
 
 /** The workload's Pending pods, or else one that runs. */
 function podsToReport(workload: Workload, snapshot: Snapshot): Pod[] {
-  const pods = sortBy(podsOf(workload, snapshot), (pod) => Number(isTerminating(pod)), qualifiedName);
+  const pods = sortBy(
+    podsOf(workload, snapshot),
+    (pod) => Number(isTerminating(pod)),
+    (pod) => Number(!isReady(pod)),
+    qualifiedName,
+  );
   const pending = pods.filter(isPending);
   return pending.length > 0 ? pending : pods.slice(0, 1);
 }
@@ -54,7 +62,7 @@ export function findSubjects({ targets, namespace, selector }: Scope, snapshot: 
     const isSelected = (pod: Pod): boolean =>
       isPending(pod) && (selector?.requirements ?? []).every((wanted) => meetsLabels(wanted, pod.metadata.labels));
     const pods = sortBy(snapshot.list('Pod', namespace).filter(isSelected), qualifiedName);
-    return { pods, workloads: [], missing: [] };
+    return { pods, workloads: [], suspects: suspectsIn({ namespace, selector }, snapshot), missing: [] };
   }
   const find = ({ kind, name }: Target): Pod | Workload | undefined => snapshot.get(kind, name, namespace);
   const found = targets.flatMap((target) => find(target) ?? []);
@@ -62,6 +70,7 @@ export function findSubjects({ targets, namespace, selector }: Scope, snapshot: 
   return {
     pods: uniqueBy(pods, qualifiedName),
     workloads: found.filter((object) => object.kind !== 'Pod'),
+    suspects: [],
     missing: targets.filter((target) => !find(target)),
   };
 }

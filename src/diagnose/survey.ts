@@ -1,12 +1,15 @@
 import type { Source } from '../cluster/source.js';
 import type { Explanation } from '../explain/explanation.js';
 import { explainMissingPods, missingPodsNeeds } from '../explain/missing-pods/index.js';
+import { mayBeLost, terminationNeeds } from '../explain/terminating/index.js';
 import { adviceFixes } from '../fixes/index.js';
 import { uniqueBy } from '../model/collections.js';
 import { namespaceOf, type KubeObject } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { podsOf } from '../model/owners.js';
-import { needKey, type Need } from '../model/reads.js';
+import { isPending, isTerminating } from '../model/pods.js';
+import { needKey, type Need, type Read } from '../model/reads.js';
+import type { Focus } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { loadDeviceSelectors, usesDevices } from '../predicates/dynamic-resources/index.js';
 import { answerPods } from './alike.js';
@@ -15,6 +18,7 @@ import { lateNeeds, podNeeds, when } from './needs.js';
 import { cannotRead, notFound, requireNode } from './not-found.js';
 import type { Scope } from './query.js';
 import { Reader } from './reader.js';
+import { cronJobNeeds, explainSuspect, suspectNeeds, workloadLists } from './scan.js';
 import { findSubjects, selectionNeeds, type Subjects } from './subjects.js';
 import { failedRead } from './unread.js';
 import { deployablesOf, sketchOf, tryOut, whatIfNeeds, withCompanions } from './what-if.js';
@@ -24,6 +28,8 @@ export interface Survey {
   snapshot: Snapshot;
   needs: readonly Need[];
   answers: readonly Answer[];
+  /** The lists of workloads that a report without names asked for and did not get. */
+  unlisted?: readonly Read[];
 }
 
 const hasNoPods = (workload: Workload, snapshot: Snapshot): boolean => podsOf(workload, snapshot).length === 0;
@@ -35,31 +41,68 @@ function shortageOf(workload: Workload, snapshot: Snapshot): Explanation | undef
   return isBetweenRuns ? undefined : explanation;
 }
 
+const isUnexplained = (shortage: Explanation | undefined): boolean =>
+  !shortage || shortage.findings[0]?.code === 'PodsNotCreated';
+
 /** A workload without pods is answered by the pod that it would make, unless it cannot or will not make one. */
 const needsTrial = (workload: Workload, snapshot: Snapshot, { node }: Scope): boolean =>
-  hasNoPods(workload, snapshot) && (node !== undefined || !shortageOf(workload, snapshot));
+  hasNoPods(workload, snapshot) && (node !== undefined || isUnexplained(shortageOf(workload, snapshot)));
+
+const isScan = ({ targets }: Scope): boolean => targets.length === 0;
+
+const scanLists = (scope: Scope): Need[] => (isScan(scope) ? workloadLists(scope.namespace) : []);
 
 function subjectNeeds(scope: Scope, snapshot: Snapshot): Need[] {
-  const { pods, workloads } = findSubjects(scope, snapshot);
+  const { pods, workloads, suspects } = findSubjects(scope, snapshot);
   const workloadNeeds = (workload: Workload): Need[] => [
     ...missingPodsNeeds(workload, snapshot),
     ...when(needsTrial(workload, snapshot, scope), () => whatIfNeeds(workload, snapshot)),
   ];
   const needs = [
     ...selectionNeeds(scope),
+    ...scanLists(scope),
     ...podNeeds(pods, snapshot, scope.node !== undefined),
+    ...pods.flatMap((pod) => (isPending(pod) && !isTerminating(pod) ? [] : terminationNeeds(pod))),
     ...workloads.flatMap(workloadNeeds),
+    ...when(isScan(scope), () => cronJobNeeds(scope.namespace, snapshot)),
+    ...suspectNeeds(suspects, scope.namespace, snapshot),
   ];
   return uniqueBy(needs, needKey);
 }
 
+function entryFor(workload: Workload, explanation: Explanation, { spelling }: Scope, focus?: Focus): Answer {
+  const identity = { kind: workload.kind, namespace: namespaceOf(workload), name: workload.metadata.name };
+  return answerOf(identity, explanation, adviceFixes(explanation.findings, spelling), focus);
+}
+
 /** An entry for the workload itself, when it lacks pods. */
 function answerWorkload(workload: Workload, snapshot: Snapshot, scope: Scope): Answer[] {
-  const trial = needsTrial(workload, snapshot, scope) ? tryOut([workload], snapshot, scope) : [];
+  const [trial] = needsTrial(workload, snapshot, scope) ? tryOut([workload], snapshot, scope) : [];
   const explanation = shortageOf(workload, snapshot);
-  if (!explanation) return trial;
-  const identity = { kind: workload.kind, namespace: namespaceOf(workload), name: workload.metadata.name };
-  return [answerOf(identity, explanation, adviceFixes(explanation.findings, scope.spelling), trial[0]?.report.focus)];
+  // That its pod would fit is no all-clear for a workload which should long have made it.
+  const trialSaysMore = isUnexplained(explanation) && (trial?.report.verdict === 'blocked' || explanation?.waitHelps);
+  if (trial && (!explanation || trialSaysMore)) return [trial];
+  return explanation ? [entryFor(workload, explanation, scope, trial?.report.focus)] : [];
+}
+
+function answerSubjects({ pods, workloads, suspects }: Subjects, snapshot: Snapshot, scope: Scope): Answer[] {
+  const named = workloads.map((workload) => ({ workload, entries: answerWorkload(workload, snapshot, scope) }));
+  const told = new Set(
+    named.flatMap(({ workload, entries }) => (entries.length > 0 ? podsOf(workload, snapshot) : [])),
+  );
+  const isRepeat = (pod: Pod): boolean => told.has(pod) && !isPending(pod) && mayBeLost(pod);
+  return [
+    ...named.flatMap(({ entries }) => entries),
+    ...suspects.flatMap((workload) => {
+      const explanation = explainSuspect(workload, snapshot);
+      return explanation ? entryFor(workload, explanation, scope) : [];
+    }),
+    ...answerPods(
+      pods.filter((pod) => !isRepeat(pod)),
+      snapshot,
+      scope,
+    ),
+  ];
 }
 
 /** Without its pods a report would say "nothing is Pending" of what it never saw. */
@@ -95,12 +138,9 @@ export async function surveyCluster(scope: Scope, source: Source): Promise<Surve
 
   const late = lateNeeds(found.pods, basis);
   const snapshot = await reader.settle(() => late);
-  const { pods, workloads } = await requireSubjects(scope, snapshot, reader);
-  const answers = [
-    ...workloads.flatMap((workload) => answerWorkload(workload, snapshot, scope)),
-    ...answerPods(pods, snapshot, scope),
-  ];
-  return { snapshot, needs: [...subjectNeeds(scope, snapshot), ...late], answers };
+  const answers = answerSubjects(await requireSubjects(scope, snapshot, reader), snapshot, scope);
+  const unlisted = scanLists(scope).flatMap((need) => failedRead(need, snapshot) ?? []);
+  return { snapshot, needs: [...subjectNeeds(scope, snapshot), ...late], answers, unlisted };
 }
 
 /** Answers for manifests that are not applied yet. */

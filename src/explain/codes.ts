@@ -7,6 +7,7 @@ import { PLACEMENT_CODES } from './placement/codes.js';
 import { PREEMPTION_CODES } from './scheduler/codes.js';
 import { STARTING_CODES } from './starting/codes.js';
 import { STORAGE_CODES } from './storage/codes.js';
+import { TERMINATING_CODES } from './terminating/codes.js';
 
 /** Scripts depend on these: add, never rename. Each has a section under docs/causes. */
 export const CAUSE_CODES = [
@@ -19,6 +20,7 @@ export const CAUSE_CODES = [
   ...DEVICE_CODES,
   ...OUTSIDE_CODES,
   ...MISSING_POD_CODES,
+  ...TERMINATING_CODES,
 ] as const;
 
 export type CauseCode = (typeof CAUSE_CODES)[number];

@@ -1,5 +1,6 @@
 import type { PodReport } from '../model/report.js';
 import type { Finding } from './finding.js';
+import { outlookOf } from './ranking.js';
 
 type Reported = 'verdict' | 'summary' | 'waitHelps' | 'nodes' | 'nodeGroups' | 'funnel' | 'scheduler' | 'preemption';
 
@@ -9,3 +10,12 @@ export interface Explanation extends Pick<PodReport, Reported> {
   /** The names of the nodes that the pod was meant for. */
   intended: ReadonlySet<string>;
 }
+
+/** For a cause that has nothing to do with any node's filters. */
+export const blockedBy = (finding: Finding): Explanation => ({
+  verdict: 'blocked',
+  summary: finding.headline,
+  waitHelps: outlookOf(finding),
+  findings: [finding],
+  intended: new Set(),
+});

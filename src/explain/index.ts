@@ -1,20 +1,22 @@
-import { isFinished, isPending } from '../model/pods.js';
+import { isFinished, isPending, isTerminating } from '../model/pods.js';
 import { diagnose } from './diagnosis.js';
-import type { Explanation } from './explanation.js';
+import { blockedBy, type Explanation } from './explanation.js';
 import type { Situation } from './finding.js';
 import { intentOf } from './intended.js';
 import { funnelOf, nodeGroups, nodeReports } from './node-table.js';
 import { outlookOf } from './ranking.js';
 import { crossCheck, describePreemption } from './scheduler/index.js';
 import { startingFindings } from './starting/index.js';
+import { describeGraceEnd, stuckFinding, unreachableFinding } from './terminating/index.js';
 
-function notPending({ pod }: Situation): Explanation {
+function notPending({ pod, snapshot }: Situation): Explanation {
   const where = pod.spec.nodeName ? ` on ${pod.spec.nodeName}` : '';
   const phase = pod.status?.phase ?? '';
+  const running = isTerminating(pod)
+    ? `it is terminating${where}, and its grace period ${describeGraceEnd(pod, snapshot)}`
+    : `it is running${where}`;
   const summary =
-    phase === 'Running'
-      ? `it is running${where}`
-      : `it ${isFinished(pod) ? 'has ended' : 'is'} in phase ${phase}${where}`;
+    phase === 'Running' ? running : `it ${isFinished(pod) ? 'has ended' : 'is'} in phase ${phase}${where}`;
   return { verdict: 'running', summary, waitHelps: null, findings: [], intended: new Set() };
 }
 
@@ -49,7 +51,10 @@ function withoutNode(situation: Situation): Explanation {
 
 /** The verdict on one replayed pod, its causes in order, and what each node says. */
 export function explain(situation: Situation): Explanation {
-  const { pod } = situation;
+  const { pod, snapshot } = situation;
+  const stuck = pod.spec.nodeName ? stuckFinding(pod, 'it', snapshot) : undefined;
+  const lost = stuck ?? (isPending(pod) ? undefined : unreachableFinding(pod, 'it', snapshot));
+  if (lost) return blockedBy(lost);
   if (!isPending(pod)) return notPending(situation);
   return pod.spec.nodeName ? starting(situation, pod.spec.nodeName) : withoutNode(situation);
 }

@@ -1,4 +1,4 @@
-import { own } from './collections.js';
+import { groupBy, memoize, own } from './collections.js';
 import { groupOf, isWorkloadKind, KINDS, namespaceOf } from './kinds.js';
 import type { Labels, OwnerReference, Pod, PodTemplate, Workload } from './kube/index.js';
 import { controllerOf, isFinished } from './pods.js';
@@ -45,19 +45,27 @@ const isChildOf = (object: Pod | Workload, parent: Workload): boolean => {
   return controller !== undefined && refersTo(controller, parent);
 };
 
+/** A scan asks for the children of every workload in a namespace. */
+const byControllerName = memoize((objects: readonly (Pod | Workload)[]) =>
+  groupBy(objects, (object) => controllerOf(object)?.name),
+);
+
+const childrenAmong = <T extends Pod | Workload>(objects: readonly T[], parent: Workload): T[] =>
+  ((byControllerName(objects).get(parent.metadata.name) ?? []) as T[]).filter((child) => isChildOf(child, parent));
+
 /** A Deployment's ReplicaSets or a CronJob's Jobs. */
 export function childrenOf(workload: Workload, snapshot: Snapshot): Workload[] {
   if (workload.kind !== 'Deployment' && workload.kind !== 'CronJob') return [];
   const candidates = snapshot.list(workload.kind === 'Deployment' ? 'ReplicaSet' : 'Job', namespaceOf(workload));
-  return candidates.filter((child) => isChildOf(child, workload));
+  return childrenAmong(candidates, workload);
 }
 
 /** The workload's unfinished pods, of every revision. */
 export function podsOf(workload: Workload, snapshot: Snapshot): Pod[] {
-  const parents = [workload, ...childrenOf(workload, snapshot)];
-  return snapshot
-    .list('Pod', namespaceOf(workload))
-    .filter((pod) => !isFinished(pod) && parents.some((parent) => isChildOf(pod, parent)));
+  const pods = snapshot.list('Pod', namespaceOf(workload));
+  return [workload, ...childrenOf(workload, snapshot)]
+    .flatMap((parent) => childrenAmong(pods, parent))
+    .filter((pod) => !isFinished(pod));
 }
 
 /** What tells one revision of a workload's pods from another. */

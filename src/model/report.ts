@@ -167,6 +167,8 @@ export interface Report {
   /** Largest first. Set when more than one pod is stuck. */
   groups?: CauseGroup[];
   unread: Unread[];
+  /** The kinds of workload that a report without names could not list, so that it cannot give the all-clear. */
+  unchecked?: string[];
   /** A request to forward to an administrator, when reads were denied. */
   accessRequest?: string;
   notes?: string[];

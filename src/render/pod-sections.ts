@@ -34,8 +34,10 @@ function stateOf(pod: PodReport, report: Report): string {
       ? 'would fit only in part'
       : 'would not start';
   }
-  if (pod.kind) return pod.verdict === 'running' ? 'has no pod' : 'lacks pods';
+  if (pod.kind)
+    return pod.verdict === 'running' ? 'has no pod' : pod.verdict === 'unknown' ? 'may lack pods' : 'lacks pods';
   if (pod.verdict === 'running') return 'is not Pending';
+  if (pod.node && pod.verdict === 'blocked') return 'is not ready';
   const age = ageOf(pod.pendingSince, report);
   return age ? `has been Pending for ${age}` : 'is Pending';
 }

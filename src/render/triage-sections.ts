@@ -15,6 +15,13 @@ interface Entry {
   pods: readonly PodReport[];
 }
 
+/** `3 pods and 1 workload`: a workload that lacks pods is an entry too. */
+function countEntries(entries: readonly PodReport[]): string {
+  const workloads = entries.filter(({ kind }) => kind).length;
+  const pods = entries.length - workloads;
+  return listOf([...(pods > 0 ? [count(pods, 'pod')] : []), ...(workloads > 0 ? [count(workloads, 'workload')] : [])]);
+}
+
 function describeWorkloads({ workloads }: CauseGroup, wide: boolean): string {
   const names = workloads.map((one) => `${one.kind} ${nameOf(one)}${one.pods > 1 ? ` (${one.pods})` : ''}`);
   return listOf(names, wide ? Infinity : MOST_WORKLOADS);
@@ -44,7 +51,7 @@ function causeSection({ group, pods }: Entry, rank: number, report: Report, wide
     varies && first ? `The details are those of ${nameOf(first)}.` : undefined,
     first && pods.every((pod) => pod.waitHelps === first.waitHelps) ? waitingAdvice(first) : undefined,
   ];
-  const size = `${count(pods.length, 'pod')}${age ? `, for ${age}` : ''}`;
+  const size = `${countEntries(pods)}${age ? `, for ${age}` : ''}`;
   return { title: `${rank}. ${size}: ${fullStop(group.summary)}`, tone: 'bad', blocks: prose(facts) };
 }
 
@@ -52,11 +59,11 @@ function causeSection({ group, pods }: Entry, rank: number, report: Report, wide
 export function triageSections(groups: readonly CauseGroup[], report: Report, wide: boolean): Section[] {
   const byName = new Map(report.pods.map((pod) => [nameOf(pod), pod]));
   const entries = groups.map((group) => ({ group, pods: group.pods.flatMap((name) => byName.get(name) ?? []) }));
-  const stuck = groups.reduce((sum, group) => sum + group.pods.length, 0);
+  const stuck = countEntries(entries.flatMap(({ pods }) => pods));
   const context = report.context ? ` (context ${report.context})` : '';
   const hint = 'For the full answer, name a pod or a workload; -o wide gives them all.';
   return [
-    { blocks: prose([`${count(stuck, 'pod')} are stuck${context}, for ${count(groups.length, 'reason')}.`], 'strong') },
+    { blocks: prose([`${stuck} are stuck${context}, for ${count(groups.length, 'reason')}.`], 'strong') },
     ...entries.flatMap((entry, index) => [
       causeSection(entry, index + 1, report, wide),
       ...(wide || index >= MOST_GROUPS_WITH_FIXES ? [] : fixSectionsOf(entry)),

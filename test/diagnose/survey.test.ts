@@ -1,26 +1,12 @@
 import { describe, expect, test } from '@jest/globals';
 import { reportOf } from '../../src/diagnose/report.js';
-import { surveyCluster, surveyManifests } from '../../src/diagnose/survey.js';
-import { parseTargets } from '../../src/diagnose/targets.js';
+import { surveyManifests } from '../../src/diagnose/survey.js';
 import { node, pod, REQUIRED } from '../support/builders.js';
 import { claim, DEFAULT_CLASS, mounting, storageClass } from '../support/volumes.js';
 import { workload } from '../support/workloads.js';
+import { ask, scopeOf } from './ask.js';
 import { FakeSource } from './fake-source.js';
 import { stuck, stuckDeployment, tainted } from './fixtures.js';
-
-const scopeOf = (names, fields = {}) => ({
-  targets: parseTargets(names),
-  namespace: 'shop',
-  spelling: { connectionArgs: [] },
-  ...fields,
-});
-
-async function ask(objects, names, { outcomeOf, ...fields } = {}) {
-  const source = new FakeSource(objects, outcomeOf);
-  const scope = scopeOf(names, fields);
-  const report = reportOf(await surveyCluster(scope, source), scope);
-  return { ...report, asked: source.asked, kinds: source.asked.map(({ kind }) => kind) };
-}
 
 const isEveryPod = ({ kind, namespace }) => kind === 'Pod' && !namespace;
 

@@ -10,4 +10,7 @@ export const MISSING_POD_CODES = [
   'RuntimeClassMissing',
   'PodCreationFailed',
   'WorkloadSuspended',
+  'AwaitingTermination',
+  'AwaitingEarlierReplica',
+  'PodsNotCreated',
 ] as const;

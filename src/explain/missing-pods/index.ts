@@ -2,18 +2,21 @@ import { parseFailedCreate } from '../../events/failed-create.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Workload } from '../../model/kube/index.js';
 import { podsOf } from '../../model/owners.js';
-import { controllerOf } from '../../model/pods.js';
+import { controllerOf, isPending, isTerminating } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { culpritOf } from '../culprits.js';
-import type { Explanation } from '../explanation.js';
+import { blockedBy, type Explanation } from '../explanation.js';
 import type { Finding } from '../finding.js';
 import { isQueued, kueueFinding, kueueNeeds, queueOf } from '../outside/kueue.js';
-import { outlookOf } from '../ranking.js';
+import { terminationNeeds } from '../terminating/index.js';
 import { stated } from '../wording.js';
 import { accountOf, refusalNeeds } from './refusals.js';
 import { endOf, lastFailure, shortfallOf, type Shortfall } from './shortfall.js';
+import { lostPodFinding, stuckPodFinding, waitFinding, waitNeeds } from './waits.js';
+
+export { reportedBy } from './status.js';
 
 const isSuspended = (maker: Workload): boolean =>
   maker.kind === 'Job' ? maker.spec.suspend === true : maker.kind === 'Deployment' && maker.spec.paused === true;
@@ -24,14 +27,19 @@ const mayBeQueued = (maker: Workload): boolean =>
 
 /** What it takes to say why a workload lacks pods, as far as `snapshot` shows. */
 export function missingPodsNeeds(workload: Workload, snapshot: Snapshot): Need[] {
-  const { maker, wanted, have } = shortfallOf(workload, snapshot);
-  if (have >= wanted && maker.kind !== 'CronJob') return [];
+  const shortfall = shortfallOf(workload, snapshot);
+  const { maker, wanted, have } = shortfall;
+  if (have >= wanted && maker.kind !== 'CronJob') {
+    const started = podsOf(workload, snapshot).filter((pod) => !isPending(pod) && !isTerminating(pod));
+    return workload.kind === 'DaemonSet' ? [] : started.flatMap(terminationNeeds);
+  }
   if (isSuspended(maker)) return mayBeQueued(maker) ? kueueNeeds(maker) : [];
   const namespace = namespaceOf(workload);
   const failure = lastFailure(workload, maker, snapshot);
   return [
     { kind: 'Event', namespace, fieldSelector: `involvedObject.name=${maker.metadata.name}` },
     ...(failure ? refusalNeeds(parseFailedCreate(failure), namespace) : []),
+    ...waitNeeds(workload, shortfall, snapshot),
   ];
 }
 
@@ -79,22 +87,29 @@ function whyIdle(maker: Workload): string {
   return 'it is scaled to zero, so it wants no pod';
 }
 
-/** Explains a workload that wants no pod, or cannot create those it wants. Undefined if neither is known to be so. */
+function causeOf(workload: Workload, shortfall: Shortfall, snapshot: Snapshot): Finding | undefined {
+  if (shortfall.have >= shortfall.wanted) return lostPodFinding(workload, snapshot);
+  if (isSuspended(shortfall.maker)) return suspension(shortfall.maker, snapshot);
+  return (
+    stuckPodFinding(workload, shortfall, snapshot) ??
+    refusal(workload, shortfall, snapshot) ??
+    lostPodFinding(workload, snapshot) ??
+    waitFinding(workload, shortfall, snapshot)
+  );
+}
+
+/** Explains a workload that wants no pod, or lacks some for a reason that no Pending pod shows. Else undefined. */
 export function explainMissingPods(workload: Workload, snapshot: Snapshot): Explanation | undefined {
   const shortfall = shortfallOf(workload, snapshot);
-  const { maker, wanted, have } = shortfall;
-  const intended = new Set<string>();
   if (wantsNone(workload, shortfall) && podsOf(workload, snapshot).length === 0) {
-    return { verdict: 'running', summary: whyIdle(maker), waitHelps: null, findings: [], intended };
+    return {
+      verdict: 'running',
+      summary: whyIdle(shortfall.maker),
+      waitHelps: null,
+      findings: [],
+      intended: new Set(),
+    };
   }
-  if (have >= wanted) return undefined;
-  const finding = isSuspended(maker) ? suspension(maker, snapshot) : refusal(workload, shortfall, snapshot);
-  if (!finding) return undefined;
-  return {
-    verdict: 'blocked',
-    summary: finding.headline,
-    waitHelps: outlookOf(finding),
-    findings: [finding],
-    intended,
-  };
+  const finding = causeOf(workload, shortfall, snapshot);
+  return finding && blockedBy(finding);
 }

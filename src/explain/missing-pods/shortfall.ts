@@ -1,5 +1,5 @@
 import { lastSeen } from '../../model/event-times.js';
-import type { Condition, Job, Workload } from '../../model/kube/index.js';
+import type { Condition, CronJob, Job, Workload } from '../../model/kube/index.js';
 import { sortBy } from '../../model/collections.js';
 import { childrenOf, podsOf } from '../../model/owners.js';
 import { conditionOf, isTerminating } from '../../model/pods.js';
@@ -25,7 +25,7 @@ function makerOf(workload: Workload, snapshot: Snapshot): Workload {
   return children.find((child) => (child.kind === 'Job' ? !endOf(child) : child.metadata.name === newest)) ?? workload;
 }
 
-function wantedBy(maker: Workload, snapshot: Snapshot): number {
+export function wantedBy(maker: Workload, snapshot: Snapshot): number {
   switch (maker.kind) {
     case 'CronJob':
       // Between runs it wants nothing, unless the last run's Job was refused.
@@ -44,7 +44,20 @@ function wantedBy(maker: Workload, snapshot: Snapshot): number {
   }
 }
 
+export const isObserved = ({ metadata, status }: Exclude<Workload, CronJob>): boolean =>
+  (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0);
+
+/** A Deployment's own controller can be the one that is behind: it waits for old pods, or may not make a ReplicaSet. */
+function lacksReplicaSet(workload: Workload, snapshot: Snapshot): boolean {
+  if (workload.kind !== 'Deployment') return false;
+  const isIdle = (child: Workload): boolean => wantedBy(child, snapshot) === 0;
+  return (
+    childrenOf(workload, snapshot).every(isIdle) || (workload.status?.conditions?.some(reportsNoReplicaSet) ?? false)
+  );
+}
+
 export function shortfallOf(workload: Workload, snapshot: Snapshot): Shortfall {
+  if (lacksReplicaSet(workload, snapshot)) return { maker: workload, wanted: wantedBy(workload, snapshot), have: 0 };
   const maker = makerOf(workload, snapshot);
   return {
     maker,
@@ -53,8 +66,11 @@ export function shortfallOf(workload: Workload, snapshot: Snapshot): Shortfall {
   };
 }
 
-const reportsRefusal = ({ type, status, reason }: Condition): boolean =>
-  (type === 'ReplicaFailure' && status === 'True' && reason !== 'FailedDelete') || reason === 'ReplicaSetCreateError';
+const reportsNoReplicaSet = ({ reason }: Condition): boolean => reason === 'ReplicaSetCreateError';
+
+const reportsRefusal = (condition: Condition): boolean =>
+  reportsNoReplicaSet(condition) ||
+  (condition.type === 'ReplicaFailure' && condition.status === 'True' && condition.reason !== 'FailedDelete');
 
 /** The controller's last refusal, unless it has created a pod since. */
 export function lastFailure(workload: Workload, maker: Workload, snapshot: Snapshot): string | undefined {

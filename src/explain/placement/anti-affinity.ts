@@ -2,7 +2,6 @@ import { unique } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { Pod, PodAffinityTerm } from '../../model/kube/index.js';
 import { ownersOf } from '../../model/owners.js';
-import { isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { describeSelector } from '../../model/selectors.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
@@ -10,6 +9,7 @@ import { requiredTerms } from '../../predicates/inter-pod-affinity/terms.js';
 import { culpritOf, isSibling, specCulprit } from '../culprits.js';
 import { namePods, namePodsIn } from '../pod-names.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
+import { isLeaving } from '../terminating/index.js';
 import { HAS, valuesOf } from '../wording.js';
 import { namespaceFault } from './namespace-fault.js';
 import { locate, nodesThat, theNodes, type Draft, type Located, type Scope } from './scope.js';
@@ -21,8 +21,8 @@ const holdersOf = (alike: Conflicts): (readonly Pod[])[] => unique(alike.map(({ 
 const describeRule = ({ labelSelector, topologyKey }: PodAffinityTerm): string =>
   `pods with ${describeSelector(labelSelector)}, by ${topologyKey}`;
 
-function leaving(alike: Conflicts): Required<Pick<Draft, 'waitHelps' | 'evidence'>> {
-  const found = alike.find(({ blocker }) => blocker.holders.every(isTerminating));
+function leaving({ snapshot }: Scope, alike: Conflicts): Required<Pick<Draft, 'waitHelps' | 'evidence'>> {
+  const found = alike.find(({ blocker }) => blocker.holders.every((holder) => isLeaving(holder, snapshot)));
   const evidence = found
     ? [`Terminating, and about to clear ${found.node.name}: ${namePods(found.blocker.holders)}.`]
     : [];
@@ -37,7 +37,7 @@ function avoids(scope: Scope, alike: Alike<'antiAffinity'>): Draft {
   const areAll = (test: (other: Pod) => boolean): boolean => holders.every((pods) => pods.every(test));
   const isOwn = areAll((other) => isSibling(scope, other));
   const isMutual = isOwn && areAll((other) => requiredTerms(other, 'podAntiAffinity').length > 0);
-  const { waitHelps, evidence } = leaving(alike);
+  const { waitHelps, evidence } = leaving(scope, alike);
   const taken =
     term.topologyKey === HOSTNAME
       ? `${nodesThat(scope, nodes, HAS)} one already`
@@ -66,7 +66,7 @@ function repelled(scope: Scope, alike: Alike<'repelled'>): Draft {
     holders: [first = scope.pod],
   } = alike[0].blocker;
   const owner = ownersOf(first, scope.snapshot).top ?? first;
-  const { waitHelps, evidence } = leaving(alike);
+  const { waitHelps, evidence } = leaving(scope, alike);
   return {
     code: 'RepelledByOtherPod',
     headline: `the anti-affinity of ${namePodsIn(holdersOf(alike), 'and')} keeps it off ${theNodes(scope, nodesOf(alike))}`,

@@ -16,6 +16,7 @@ import { rolloutFindings } from './rollout.js';
 import { locate, nodesThat, type Located, type Scope } from './scope.js';
 import { selectorFindings } from './selectors.js';
 import { spreadFindings } from './spread.js';
+import { stuckPodCause } from './stuck-pods.js';
 import { taintFindings } from './taints.js';
 import { wantedNode } from './wanted-node.js';
 
@@ -66,7 +67,9 @@ const CURED_BY_A_NEW_NODE: readonly CauseCode[] = [
 
 /** Why the rules that are not about volumes or devices keep the pod off the nodes that it was meant for. */
 export function placementFindings(scope: Scope): Located[] {
-  const found = FINDERS.flatMap((find) => find(scope));
+  const stuck = stuckPodCause(scope);
+  if (stuck?.isWholeCause) return [stuck.located];
+  const found = [...(stuck ? [stuck.located] : []), ...FINDERS.flatMap((find) => find(stuck?.rest ?? scope))];
   const isPinned = (scope.owners.top ?? scope.owners.beyond)?.kind === 'DaemonSet';
   const curable = isPinned ? undefined : found.find(({ finding }) => CURED_BY_A_NEW_NODE.includes(finding.code));
   return found.map((located) => {

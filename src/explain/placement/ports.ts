@@ -1,10 +1,10 @@
 import { unique } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';
 import { revisionOf } from '../../model/owners.js';
-import { isTerminating } from '../../model/pods.js';
 import { isSibling } from '../culprits.js';
 import { namePods } from '../pod-names.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
+import { isLeaving } from '../terminating/index.js';
 import { describePort } from '../wording.js';
 import { locate, theNodes, type Located, type Scope } from './scope.js';
 
@@ -13,7 +13,7 @@ function portTaken(scope: Scope, alike: Alike<'portTaken'>): Located {
   const { port, holder } = alike[0].blocker;
   const holders = unique(alike.map(({ blocker }) => blocker.holder));
   const isOwn = holders.every((other) => isSibling(scope, other));
-  const leaving = holders.filter(isTerminating);
+  const leaving = holders.filter((other) => isLeaving(other, scope.snapshot));
   const by = isOwn ? 'its own workload' : holders.length === 1 ? qualifiedName(holder) : 'other pods';
   const evidence = [
     pod.spec.hostNetwork && 'The pod has hostNetwork, so each of its containerPorts is a host port.',

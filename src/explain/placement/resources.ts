@@ -12,6 +12,7 @@ import { isSpecialResource } from '../misses.js';
 import { namePods } from '../pod-names.js';
 import { alikeRejections, freeOf, nodesOf, type Alike, type Rejection } from '../rejections.js';
 import { requestSlip } from '../slips.js';
+import { isLeaving } from '../terminating/index.js';
 import { HAS, IS, nameNodes } from '../wording.js';
 import { requestOrigins } from './request-origin.js';
 import { locate, nodesThat, noNode, type Draft, type Located, type Scope } from './scope.js';
@@ -76,15 +77,18 @@ function largestUsers(scope: Scope, { node, blocker: { resource } }: Shortage): 
     : [];
 }
 
+const leavingFrom = ({ snapshot }: Scope, { node }: Shortage): Pod[] =>
+  tenancyOf(node.pods).terminating.filter((pod) => isLeaving(pod, snapshot));
+
 /** Whether room will come free by itself: surely when pods are terminating, perhaps when Jobs hold it. */
 function outlook(scope: Scope, shortages: Shortages): Required<Pick<Draft, 'waitHelps' | 'evidence'>> {
-  const freedBy = (leaving: 'terminating' | 'runByJobs'): string | undefined => {
-    const found = shortages.find((it) => fitsWithout(scope, it, tenancyOf(it.node.pods)[leaving]));
-    return found && `${found.node.name} will have room after ${namePods(tenancyOf(found.node.pods)[leaving])}`;
+  const freedBy = (podsOn: (shortage: Shortage) => readonly Pod[]): string | undefined => {
+    const found = shortages.find((it) => fitsWithout(scope, it, podsOn(it)));
+    return found && `${found.node.name} will have room after ${namePods(podsOn(found))}`;
   };
-  const terminating = freedBy('terminating');
+  const terminating = freedBy((it) => leavingFrom(scope, it));
   if (terminating) return { waitHelps: true, evidence: [`${terminating}, now terminating.`] };
-  const finishing = freedBy('runByJobs');
+  const finishing = freedBy(({ node }) => tenancyOf(node.pods).runByJobs);
   return finishing
     ? { waitHelps: null, evidence: [`${finishing}, run by a Job.`] }
     : { waitHelps: false, evidence: [] };
@@ -133,7 +137,7 @@ function heldForNominated(scope: Scope, shortage: Shortage): Draft {
       ...(leaving.length > 0 ? [`The node is waiting for ${namePods(leaving)} to terminate.`] : []),
     ],
     bars: barsOf([shortage]),
-    waitHelps: fitsWithout(scope, shortage, leaving),
+    waitHelps: fitsWithout(scope, shortage, leavingFrom(scope, shortage)),
   };
 }
 

@@ -1,49 +1,33 @@
 import { sortBy } from '../../model/collections.js';
-import { namespaceOf, qualifiedName } from '../../model/kinds.js';
+import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
-import { conditionOf, isTerminating, priorityOf } from '../../model/pods.js';
-import { count, describeDuration, listOf } from '../../model/prose.js';
-import type { NodeInfo } from '../../model/snapshot.js';
+import { isTerminating, priorityOf } from '../../model/pods.js';
+import { count } from '../../model/prose.js';
+import type { Snapshot } from '../../model/snapshot.js';
 import { behaviourOf } from '../../model/versions.js';
 import { fits } from '../../predicates/verdicts.js';
-import { culpritOf } from '../culprits.js';
 import type { Finding, Situation } from '../finding.js';
 import { namePods } from '../pod-names.js';
+import { describeGraceEnd, describeStuck, stuckPodOf, wayOutOf, type StuckPod } from '../terminating/index.js';
 import { stated } from '../wording.js';
 import { judgeWithout, outrankedOn } from './victims.js';
 
-/** How long after its grace period a pod may take to vanish before it counts as stuck. */
-const PATIENCE_MS = 2 * 60_000;
 const VICTIMS_SHOWN = 5;
 
 /** A terminating pod's `deletionTimestamp` is the end of its grace period. */
 const graceEnd = ({ metadata }: Pod): number => Date.parse(metadata.deletionTimestamp ?? '') || 0;
 
-function describeVictim(victim: Pod, now: number): string {
-  const left = graceEnd(victim) - now;
-  const grace = left > 0 ? `ends in ${describeDuration(left)}` : `ended ${describeDuration(-left)} ago`;
-  return `Pod ${qualifiedName(victim)} (priority ${priorityOf(victim)}) is terminating; its grace period ${grace}.`;
-}
+const describeVictim = (victim: Pod, snapshot: Snapshot): string =>
+  `Pod ${qualifiedName(victim)} (priority ${priorityOf(victim)}) is terminating; its grace period ${describeGraceEnd(victim, snapshot)}.`;
 
-function whatHolds(victim: Pod, { name, node }: NodeInfo): string {
-  const { finalizers = [] } = victim.metadata;
-  if (conditionOf(node, 'Ready')?.status !== 'True')
-    return `${name} is not Ready, so its kubelet cannot confirm that the pod has stopped.`;
-  return finalizers.length > 0
-    ? `It still has the finalizer ${listOf(finalizers)}, which its controller must remove.`
-    : `The kubelet on ${name} has not finished stopping it.`;
-}
-
-function stuckVictim(victim: Pod, node: NodeInfo, evidence: string[]): Finding {
-  const name = qualifiedName(victim);
-  const call = { namespace: namespaceOf(victim), args: ['describe', 'pod', victim.metadata.name] };
+function stuckVictim(stuck: StuckPod, nodeName: string, victims: readonly string[], snapshot: Snapshot): Finding {
+  const { evidence, ...details } = wayOutOf(stuck, snapshot);
   return stated({
+    ...details,
     code: 'PreemptionVictimStuck',
-    headline: `it is nominated to ${node.name}, where the preempted pod ${name} is stuck terminating`,
-    culprit: culpritOf(node.node),
-    evidence: [...evidence, whatHolds(victim, node)],
-    waitHelps: null,
-    advice: [{ title: `find out why ${name} does not stop`, calls: [call] }],
+    headline: `it is nominated to ${nodeName}, and the preempted pod ${qualifiedName(stuck.pod)} is ${describeStuck(stuck)}`,
+    // The list of victims has given the grace period.
+    evidence: [...victims, ...evidence.slice(1)],
   });
 }
 
@@ -71,9 +55,10 @@ export function preemptionFindings(situation: Situation): Finding[] {
 
   const evidence = [
     `The pod has priority ${priorityOf(pod)}, and the scheduler keeps room for it on ${nodeName}.`,
-    ...victims.slice(0, VICTIMS_SHOWN).map((victim) => describeVictim(victim, snapshot.now)),
+    ...victims.slice(0, VICTIMS_SHOWN).map((victim) => describeVictim(victim, snapshot)),
   ];
-  if (snapshot.now > graceEnd(first) + PATIENCE_MS) return [stuckVictim(first, node, evidence)];
+  const [stuck] = victims.flatMap((victim) => stuckPodOf(victim, snapshot) ?? []);
+  if (stuck) return [stuckVictim(stuck, nodeName, evidence, snapshot)];
   const whom =
     victims.length > 1
       ? `${count(victims.length, 'preempted pod')} (${namePods(victims)})`

@@ -7,6 +7,7 @@ import { stalledRollout } from '../../simulate/rollout-state.js';
 import { culpritOf } from '../culprits.js';
 import type { Finding } from '../finding.js';
 import { chainsOf, otherUsersOf, type Chain } from '../storage/chain.js';
+import { describeStuck, stuckPodOf, wayOutOf } from '../terminating/index.js';
 import { namesOf } from '../wording.js';
 import { eventsWith, type Start, type StartCheck } from './start.js';
 
@@ -54,7 +55,12 @@ function deadlock(start: Start, holders: readonly Pod[]): Outlook | undefined {
   };
 }
 
-function handover({ snapshot }: Start, nodes: readonly string[]): Outlook {
+function handover({ snapshot }: Start, nodes: readonly string[], users: readonly Pod[]): Outlook {
+  const [stuck] = users.flatMap((user) => stuckPodOf(user, snapshot) ?? []);
+  if (stuck) {
+    const headline = `${stuck.pod.metadata.name} holds its volume, and is ${describeStuck(stuck)}`;
+    return { headline, ...wayOutOf(stuck, snapshot) };
+  }
   const down = nodes.filter((name) => {
     const node = snapshot.get('Node', name);
     return node ? conditionOf(node, 'Ready')?.status !== 'True' : snapshot.knows('Node', undefined, name);
@@ -109,7 +115,7 @@ function check(chain: Chain, start: Start): Finding[] {
       code: 'VolumeAttachedElsewhere',
       message: `Multi-Attach: volume ${volumeName} of claim ${claim.metadata.name} serves one node at a time and is attached to ${where}${by}.`,
       culprit: culpritOf(claim),
-      ...(staying.length > 0 ? (deadlock(start, staying) ?? SHARED) : handover(start, nodes)),
+      ...(staying.length > 0 ? (deadlock(start, staying) ?? SHARED) : handover(start, nodes, users)),
     },
   ];
 }

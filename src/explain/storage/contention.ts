@@ -7,12 +7,18 @@ import { stalledRollout } from '../../simulate/rollout-state.js';
 import { culpritOf, isSibling } from '../culprits.js';
 import type { Finding } from '../finding.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
+import { describeStuck, stuckPodOf, wayOutOf } from '../terminating/index.js';
 import { describeRange, nameNodes } from '../wording.js';
 import { otherUsersOf, type Chain } from './chain.js';
 import { driverNotOnNodes } from './node-plugin.js';
 import type { Scene } from './scene.js';
 
 function outlook(holder: Pod, what: string, scene: Scene): Partial<Finding> {
+  const stuck = stuckPodOf(holder, scene.snapshot);
+  if (stuck) {
+    const headline = `${holder.metadata.name} holds ${what}, and is ${describeStuck(stuck)}`;
+    return { headline, ...wayOutOf(stuck, scene.snapshot) };
+  }
   if (isTerminating(holder)) return { evidence: ['That pod is terminating.'], waitHelps: true };
   const rollout = stalledRollout(scene.pod, scene.snapshot);
   if (rollout?.oldPods.includes(holder)) {

@@ -60,8 +60,8 @@ describe('a nominated pod', () => {
     expect(preemptionFindings(web(nominated, [victim(-30, { finalizers: ['example.com/backup'] })]))).toMatchObject([
       {
         code: 'PreemptionVictimStuck',
-        evidence: expect.arrayContaining([expect.stringMatching(/finalizer example\.com\/backup/)]),
-        waitHelps: null,
+        headline: expect.stringContaining('finalizer example.com/backup'),
+        waitHelps: false,
       },
     ]);
   });

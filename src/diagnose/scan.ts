@@ -1,0 +1,115 @@
+// The workloads that a report without names must look at, since a pod that was never made is not Pending.
+import type { Explanation } from '../explain/explanation.js';
+import { explainMissingPods, missingPodsNeeds, reportedBy } from '../explain/missing-pods/index.js';
+import { namespaceOf, WORKLOAD_KINDS } from '../model/kinds.js';
+import type { Pod, Workload } from '../model/kube/index.js';
+import { isBuiltInOwner, revisionOf, templateOf } from '../model/owners.js';
+import { controllerOf, isPending, isTerminating } from '../model/pods.js';
+import { UNFINISHED_PODS, type Need } from '../model/reads.js';
+import { meetsLabels } from '../model/selectors.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { awaitsNode } from './answer.js';
+import type { Scope } from './query.js';
+import { isMet } from './reader.js';
+import { selectorText } from './selector.js';
+
+/** Beyond this many workloads, one list of all pods is cheaper than a list for each. */
+const MOST_POD_LISTS = 12;
+
+/** A Deployment's ReplicaSets, which are most of all workloads, are left out by the label that it gives them. */
+export const workloadLists = (namespace: string | undefined): Need[] =>
+  WORKLOAD_KINDS.map((kind) =>
+    kind === 'ReplicaSet' ? { kind, namespace, labelSelector: '!pod-template-hash' } : { kind, namespace },
+  );
+
+const keyOf = (namespace: string, kind: string, name: string): string => `${namespace}/${kind}/${name}`;
+
+/** Told from names, so that no ReplicaSet need be read first. */
+function workloadKeyOf(pod: Pod): string {
+  const { kind = '', name = '' } = controllerOf(pod) ?? {};
+  const suffix = `-${revisionOf(pod) ?? ''}`;
+  return kind === 'ReplicaSet' && name.endsWith(suffix)
+    ? keyOf(namespaceOf(pod), 'Deployment', name.slice(0, -suffix.length))
+    : keyOf(namespaceOf(pod), kind, name);
+}
+
+/** A Job stands for itself, since its CronJob may have several. */
+function isAnsweredAbove(workload: Workload): boolean {
+  const owner = controllerOf(workload);
+  return owner !== undefined && isBuiltInOwner(owner) && owner.kind === 'Deployment';
+}
+
+/** The workloads in scope whose status does not show all their pods, unless Pending pods account for that. */
+export function suspectsIn(
+  { namespace, selector }: Pick<Scope, 'namespace' | 'selector'>,
+  snapshot: Snapshot,
+): Workload[] {
+  const waiting = new Set(snapshot.list('Pod', namespace).filter(isPending).map(workloadKeyOf));
+  const isSelected = (workload: Workload): boolean =>
+    (selector?.requirements ?? []).every((wanted) => meetsLabels(wanted, templateOf(workload).metadata?.labels));
+  const isSuspect = (workload: Workload): boolean => {
+    const reported = reportedBy(workload, snapshot);
+    if (reported !== 'unready') return reported === 'short';
+    return !waiting.has(keyOf(namespaceOf(workload), workload.kind, workload.metadata.name));
+  };
+  return WORKLOAD_KINDS.flatMap((kind) => snapshot.list(kind, namespace)).filter(
+    (workload) => !isTerminating(workload) && !isAnsweredAbove(workload) && isSelected(workload) && isSuspect(workload),
+  );
+}
+
+function ownPodsOf(workload: Workload): Need {
+  const selector = workload.kind === 'CronJob' ? undefined : workload.spec.selector;
+  const labelSelector = selector && selectorText(selector);
+  return { kind: 'Pod', namespace: namespaceOf(workload), labelSelector, fieldSelector: UNFINISHED_PODS };
+}
+
+const replicaSetsOf = (workload: Workload): Need[] =>
+  workload.kind === 'Deployment' ? [{ kind: 'ReplicaSet', namespace: namespaceOf(workload) }] : [];
+
+const mayHavePods = (workload: Workload): boolean =>
+  workload.kind !== 'CronJob' && !(workload.kind === 'Job' && workload.spec.suspend);
+
+function seesPodsOf(workload: Workload, snapshot: Snapshot): boolean {
+  const hasPods = !mayHavePods(workload) || isMet(ownPodsOf(workload), snapshot);
+  return hasPods && replicaSetsOf(workload).every((need) => isMet(need, snapshot));
+}
+
+/** What it takes to say why these workloads, found in `namespace`, lack pods. */
+export function suspectNeeds(suspects: readonly Workload[], namespace: string | undefined, snapshot: Snapshot): Need[] {
+  const makers = suspects.filter(mayHavePods);
+  const isReadAnyway = snapshot.list('Pod', namespace).some(awaitsNode);
+  const pods: Need[] =
+    makers.length > (isReadAnyway ? 0 : MOST_POD_LISTS)
+      ? [{ kind: 'Pod', namespace, fieldSelector: UNFINISHED_PODS }]
+      : makers.map(ownPodsOf);
+  return [
+    ...pods,
+    ...suspects.flatMap(replicaSetsOf),
+    ...suspects.filter((one) => seesPodsOf(one, snapshot)).flatMap((one) => missingPodsNeeds(one, snapshot)),
+  ];
+}
+
+/** A CronJob whose Job is refused shows that only in an event. */
+export const cronJobNeeds = (namespace: string | undefined, snapshot: Snapshot): Need[] =>
+  snapshot.list('CronJob', namespace).some(({ spec }) => !spec.suspend)
+    ? [{ kind: 'Event', namespace, fieldSelector: 'involvedObject.kind=CronJob' }]
+    : [];
+
+const UNSEEN: Explanation = {
+  verdict: 'unknown',
+  summary: 'its status shows fewer pods than it wants, and its pods or ReplicaSets could not be read',
+  waitHelps: null,
+  findings: [],
+  intended: new Set(),
+};
+
+/** Undefined for a workload that has its pods after all, or was paused or suspended by someone. */
+export function explainSuspect(workload: Workload, snapshot: Snapshot): Explanation | undefined {
+  const explanation = explainMissingPods(workload, snapshot);
+  const code = explanation?.findings[0]?.code;
+  if (code === 'WorkloadSuspended' || explanation?.verdict === 'running') return undefined;
+  if (seesPodsOf(workload, snapshot)) return explanation;
+  const isShort = workload.metadata.generation !== undefined && reportedBy(workload, snapshot) === 'short';
+  if (!isShort) return undefined;
+  return explanation && code !== 'PodsNotCreated' ? explanation : UNSEEN;
+}

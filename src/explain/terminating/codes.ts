@@ -1,0 +1,1 @@
+export const TERMINATING_CODES = ['PodStuckTerminating', 'PodOnUnreachableNode'] as const;

@@ -1,0 +1,51 @@
+import type { Pod } from '../../model/kube/index.js';
+import { controllerOf, isFinished, isReady, isTerminating } from '../../model/pods.js';
+import type { Need } from '../../model/reads.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { culpritOf } from '../culprits.js';
+import type { Finding } from '../finding.js';
+import { stated } from '../wording.js';
+import { describeStuck, describeUnreachable, isUnreachable, stuckPodOf } from './stuck.js';
+import { bringBack, describeSilence, wayOutOf } from './way-out.js';
+
+export { describeGraceEnd, describeStuck, isLeaving, stuckPodOf, type StuckPod } from './stuck.js';
+export { wayOutOf } from './way-out.js';
+
+/** The control plane marks the pods of an unreachable node as not ready, so a ready pod needs no look at its node. */
+export const mayBeLost = (pod: Pod): boolean => isTerminating(pod) || (!isReady(pod) && !isFinished(pod));
+
+/** What it takes to tell whether a pod that has started is stuck terminating, or lost with its node. */
+export function terminationNeeds(pod: Pod): Need[] {
+  const { name, namespace } = pod.metadata;
+  if (!pod.spec.nodeName || !mayBeLost(pod)) return [];
+  const events: Need[] = [{ kind: 'Event', namespace, fieldSelector: `involvedObject.name=${name}` }];
+  return [{ kind: 'Node', name: pod.spec.nodeName }, ...(isTerminating(pod) ? events : [])];
+}
+
+/** `subject` opens the headline: `it`, or `its pod db-0`. */
+export function stuckFinding(pod: Pod, subject: string, snapshot: Snapshot): Finding | undefined {
+  const stuck = stuckPodOf(pod, snapshot);
+  const headline = `${subject} is ${stuck ? describeStuck(stuck) : ''}`;
+  return stuck && stated({ code: 'PodStuckTerminating', headline, ...wayOutOf(stuck, snapshot) });
+}
+
+/** For a pod that still shows as Running, although nothing has been heard from its node. */
+export function unreachableFinding(pod: Pod, subject: string, snapshot: Snapshot): Finding | undefined {
+  const node = snapshot.get('Node', pod.spec.nodeName ?? '');
+  if (!node || !isUnreachable(node) || isTerminating(pod) || !mayBeLost(pod)) return undefined;
+  const sequel =
+    controllerOf(pod)?.kind === 'StatefulSet'
+      ? 'A StatefulSet does not replace it until the node is back, or is known to be off.'
+      : 'Unless the pod tolerates that for longer, it is evicted after 5 minutes, and only then replaced.';
+  return stated({
+    code: 'PodOnUnreachableNode',
+    headline: `${subject} is on ${describeUnreachable(node)}`,
+    culprit: culpritOf(node),
+    evidence: [
+      `${describeSilence(node, snapshot)}, so the pod's phase is only the last one known.`,
+      ...(controllerOf(pod)?.kind === 'DaemonSet' ? [] : [sequel]),
+    ],
+    waitHelps: null,
+    advice: [bringBack(node)],
+  });
+}
