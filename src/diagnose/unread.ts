@@ -42,6 +42,7 @@ const LEAVES_OPEN: Readonly<Record<Kind, string>> = {
   ResourceClaimTemplate: DEVICES,
   DeviceClass: DEVICES,
   ResourceSlice: DEVICES,
+  DeviceTaintRule: 'which devices are tainted',
   ConfigMap: "the sizes and errors of the autoscaler's node groups",
   NodePool: NEW_NODES,
   NodeClaim: NEW_NODES,

@@ -58,7 +58,7 @@ const SPELLINGS = {
   },
   DynamicResources: {
     devices:
-      /^(cannot (allocate all claims|fit resource|schedule extended resource claim)|resourceclaim (not available on the node|in use)|timed out trying to allocate devices|request \S+ device class \S+ does not exist|resource claim \S+ is in the process of being allocated)/,
+      /^(cannot (allocate all claims|fit resource|schedule extended resource claim)|resourceclaim (not available on the node|in use)|invalid resource pools were encountered|timed out trying to allocate devices|request \S+ device class \S+ does not exist|resource claim \S+ is in the process of being allocated)/,
   },
   NodeDeclaredFeatures: {
     featuresMissing: /^(node declared features check failed|node\(s\) didn't match Pod's required features$)/,

@@ -38,7 +38,7 @@ export const describePort = ({ port, protocol, hostIP }: HostPort): string =>
   `${port}/${protocol}${hostIP && hostIP !== '0.0.0.0' ? ` on ${hostIP}` : ''}`;
 
 export const describeToleration = ({ key, operator, value, effect }: Toleration): string =>
-  `${key ?? 'any key'}${operator === 'Exists' || !value ? '' : `=${value}`}${effect ? `:${effect}` : ''}`;
+  `${key ?? 'any key'}${operator === 'Exists' || !value ? '' : `${{ Gt: '>', Lt: '<' }[operator ?? ''] ?? '='}${value}`}${effect ? `:${effect}` : ''}`;
 
 /** The values that these nodes have under a key, in order. */
 export const valuesOf = (nodes: readonly NodeInfo[], key: string): string[] =>

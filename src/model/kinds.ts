@@ -23,6 +23,7 @@ export type KubeObject =
   | Kube.ResourceClaimTemplate
   | Kube.DeviceClass
   | Kube.ResourceSlice
+  | Kube.DeviceTaintRule
   | Kube.AutoscalerConfigMap
   | Kube.NodePool
   | Kube.NodeClaim
@@ -52,6 +53,8 @@ const clusterWide = (...args: Parameters<typeof namespaced>): KindInfo => ({
   namespaced: false,
 });
 
+const DEVICE_VERSIONS = ['v1', 'v1beta2'] as const;
+
 /** Every kind that is ever read. Secrets are not among them, so no request can name one. */
 export const KINDS: Readonly<Record<Kind, KindInfo>> = {
   Pod: namespaced('', 'pods'),
@@ -77,10 +80,11 @@ export const KINDS: Readonly<Record<Kind, KindInfo>> = {
   CSIDriver: clusterWide('storage.k8s.io', 'csidrivers'),
   CSIStorageCapacity: namespaced('storage.k8s.io', 'csistoragecapacities', ['v1', 'v1beta1']),
   VolumeAttachment: clusterWide('storage.k8s.io', 'volumeattachments'),
-  ResourceClaim: namespaced('resource.k8s.io', 'resourceclaims'),
-  ResourceClaimTemplate: namespaced('resource.k8s.io', 'resourceclaimtemplates'),
-  DeviceClass: clusterWide('resource.k8s.io', 'deviceclasses'),
-  ResourceSlice: clusterWide('resource.k8s.io', 'resourceslices'),
+  ResourceClaim: namespaced('resource.k8s.io', 'resourceclaims', DEVICE_VERSIONS),
+  ResourceClaimTemplate: namespaced('resource.k8s.io', 'resourceclaimtemplates', DEVICE_VERSIONS),
+  DeviceClass: clusterWide('resource.k8s.io', 'deviceclasses', DEVICE_VERSIONS),
+  ResourceSlice: clusterWide('resource.k8s.io', 'resourceslices', DEVICE_VERSIONS),
+  DeviceTaintRule: clusterWide('resource.k8s.io', 'devicetaintrules', DEVICE_VERSIONS),
   ConfigMap: namespaced('', 'configmaps'),
   NodePool: clusterWide('karpenter.sh', 'nodepools', ['v1', 'v1beta1']),
   NodeClaim: clusterWide('karpenter.sh', 'nodeclaims', ['v1', 'v1beta1']),

@@ -2,12 +2,20 @@ import type { Node, Taint, Toleration } from './kube/index.js';
 
 export const CORDON_TAINT: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 
-/** `Gt` and `Lt` match nothing: their feature gate is off by default. */
-export function tolerates(toleration: Toleration, taint: Taint): boolean {
-  if (toleration.effect && toleration.effect !== taint.effect) return false;
-  if (toleration.key && toleration.key !== taint.key) return false;
-  if (toleration.operator === 'Exists') return true;
-  return (!toleration.operator || toleration.operator === 'Equal') && (toleration.value ?? '') === (taint.value ?? '');
+/** A 64-bit integer in its plain decimal form. */
+function integerOf(text = ''): bigint | undefined {
+  const value = /^(0|-?[1-9]\d{0,18})$/.test(text) ? BigInt(text) : undefined;
+  return value !== undefined && BigInt.asIntN(64, value) === value ? value : undefined;
+}
+
+/** `Gt` and `Lt` are behind a feature gate, but the API server stores no pod with them unless it is on. */
+export function tolerates({ key, operator, value = '', effect }: Toleration, taint: Taint): boolean {
+  if ((effect && effect !== taint.effect) || (key && key !== taint.key)) return false;
+  if (operator === 'Exists') return true;
+  if (operator !== 'Gt' && operator !== 'Lt')
+    return (!operator || operator === 'Equal') && value === (taint.value ?? '');
+  const [bound, actual] = [integerOf(value), integerOf(taint.value)];
+  return bound !== undefined && actual !== undefined && (operator === 'Gt' ? actual > bound : actual < bound);
 }
 
 export const isTolerated = (taint: Taint, tolerations: readonly Toleration[] | undefined): boolean =>

@@ -42,22 +42,37 @@ const SINCE = {
   attachmentsCountAsAttached: ['1.32'],
   /** A placed pod holds the larger of what its spec and its status say. */
   inPlaceResize: ['1.33'],
+  /** Claims are served in the form of `resource.k8s.io/v1`, at first as `v1beta2`. */
+  dynamicResources: ['1.33'],
   /** The API server merges a spread constraint's `matchLabelKeys` into its selector. */
   mergesSpreadLabelKeys: ['1.34'],
   podLevelResources: ['1.34'],
   sidecarHostPorts: ['1.34'],
   volumeAttributesClasses: ['1.34'],
-  dynamicResources: ['1.34'],
-  /** A `namespaceSelector` of the pod's own that would match an unlabelled namespace matches them all. */
+  /** A `namespaceSelector` of the pod's own that would match an unlabelled namespace matches them all, until mended. */
   negativeNamespaceSelectorsMatchAll: ['1.34'],
-  /** That fault is mended in some later release, and it is not known in which. */
-  negativeNamespaceSelectorsInDoubt: ['1.34.4'],
+  /** The mend was backported, and these patches may or may not have it. */
+  negativeNamespaceSelectorsInDoubt: ['1.34.5', '1.35.9', '1.36.6'],
+  negativeNamespaceSelectorsMended: ['1.35.11', '1.36.7'],
+  /** Before, an incomplete pool of devices was used, and an invalid one was an error. */
+  flawedPoolsSkipped: ['1.35'],
   /** `nominatedNodeName` is also set while a pod is being bound, so it no longer proves preemption. */
   nominatesWhileBinding: ['1.35'],
   declaredFeatures: ['1.36'],
   /** A DeviceClass can serve an extended resource that a node does not report. */
   extendedResourcesFromDevices: ['1.36'],
   podLevelResize: ['1.36'],
+  /** Pools and slices are tried by name. Before, their order was left to chance. */
+  devicesTriedInOrder: ['1.36'],
+  /** Before, a later alternative for all devices took one, and then went on as the first alternative. */
+  allAsFallback: ['1.36'],
+  /** Before, "all devices" left out those whose capacity was used up. */
+  allIncludesFullDevices: ['1.37'],
+  /** Before, `distinctAttribute` remembered only the last device of each request. */
+  distinctWithinRequest: ['1.37'],
+  deviceTaintRules: ['1.37'],
+  /** Pod-level requests are defaulted after admission, so they see a LimitRange's defaults. */
+  podLevelDefaultsLast: ['1.37'],
   /** The larger of spec and status is taken over a pod's totals, not for each container. */
   resizeByTotals: ['1.37'],
   /** A CSIDriver's `preventPodSchedulingIfMissing`. */
@@ -76,8 +91,9 @@ interface Release {
 }
 
 const OLDEST_MINOR = 24;
+/** The newest that the replay has been measured against. */
 const NEWEST_MINOR = 37;
-/** For a cluster of unknown version: the newest that the replay has been measured against. */
+/** For a cluster of unknown version: the one that the replay has been measured against most. */
 const ASSUMED: Release = { minor: 34, patch: Infinity };
 
 function parseRelease(version: string | undefined): Release | undefined {
@@ -118,5 +134,5 @@ export function versionNote(serverVersion: string | undefined): string | undefin
   if (!release) return `The server's version is not known, so ${replayed}.`;
   if (release.minor === minor) return undefined;
   const side = release.minor < minor ? 'older' : 'newer';
-  return `The server (${serverVersion ?? ''}) is ${side} than any release this plugin knows, so ${replayed}.`;
+  return `The server (${serverVersion ?? ''}) is ${side} than any release that this plugin was measured on, so ${replayed}.`;
 }

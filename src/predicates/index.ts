@@ -39,7 +39,7 @@ const PREDICATES: { [R in RuleName]: Predicate<R> } = {
   NodeDeclaredFeatures: nodeDeclaredFeatures,
 };
 
-function subjectOf(pod: Pod, snapshot: Snapshot): Subject {
+function subjectOf(pod: Pod, snapshot: Snapshot): Omit<Subject, 'passesBefore'> {
   const stored = snapshot.get('Pod', pod.metadata.name, namespaceOf(pod));
   const isAhead = (other: Pod): boolean => priorityOf(other) >= priorityOf(pod) && !isSamePod(other, pod);
   return {
@@ -54,7 +54,14 @@ const passes = (): readonly never[] => PASSED;
 
 /** A rule is prepared when a node first reaches it, so `accepts` does not pay for those after the first that fails. */
 export function prepareFilters(pod: Pod, snapshot: Snapshot): PreparedFilters {
-  const subject = subjectOf(pod, snapshot);
+  const subject: Subject = {
+    ...subjectOf(pod, snapshot),
+    passesBefore(rule, node) {
+      const judgements = filters.slice(0, RULE_NAMES.indexOf(rule)).map(({ judge }) => judge(node));
+      if (judgements.some((judgement) => judgement !== UNCHECKED && judgement.length > 0)) return false;
+      return judgements.includes(UNCHECKED) ? undefined : true;
+    },
+  };
   const filters = RULE_NAMES.map((rule) => {
     let filter: ((node: NodeInfo) => Judgement<RuleName>) | undefined;
     return {

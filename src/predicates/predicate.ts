@@ -12,6 +12,8 @@ export interface Subject {
   behaviour: Behaviour;
   /** Other pods nominated to the node whose priority is at least the pod's. The scheduler keeps their room. */
   nominatedAhead: (node: NodeInfo) => readonly Pod[];
+  /** Whether the node passes the rules that the scheduler runs before this one. Undefined if one is unchecked. */
+  passesBefore: (rule: RuleName, node: NodeInfo) => boolean | undefined;
 }
 
 /** The rule found no blocker, but something that it depends on was not read. */

@@ -60,7 +60,10 @@ describeCluster(
   'with limited access',
   (cluster) => {
     let proxy, full, reader;
-    const isServed = (resource) => hasDevices(cluster) || !DEVICE_RESOURCES.includes(resource);
+    const isServed = (resource) =>
+      resource === 'devicetaintrules'
+        ? cluster.minor >= 37
+        : hasDevices(cluster) || !DEVICE_RESOURCES.includes(resource);
 
     beforeAll(async () => {
       await stageEveryKind(cluster);

@@ -2,12 +2,14 @@
  * Holds the replay against the real scheduler on random clusters, cell by cell. See docs/rules.md.
  *
  *   WHY_PENDING_SEEDS=1-200     which clusters; each seed is one
+ *   WHY_PENDING_SCENE=devices   clusters that are all about devices, in place of those with a bit of everything
  *   WHY_PENDING_RECORD=1        also write the verdicts to test/predicates/recorded
  */
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { writeFileSync } from 'node:fs';
 import { loadDeviceSelectors } from '../../src/predicates/dynamic-resources/index.js';
+import { allocationScene } from '../support/allocation-arbitraries.js';
 import { clusterScene } from '../support/cluster-arbitraries.js';
 import { cellsOf, crossChecksOf, disagreementsOf, RECORDINGS } from '../support/trials.js';
 import { Oracle } from './differential/oracle.js';
@@ -15,6 +17,8 @@ import { recordTrial, stage } from './differential/trial.js';
 import { describeCluster } from './support/index.js';
 
 const PODS_PER_CLUSTER = 5;
+const [sceneOf, rules, suffix] =
+  process.env.WHY_PENDING_SCENE === 'devices' ? [allocationScene, ['DynamicResources'], '-devices'] : [clusterScene];
 
 function seedsOf(range) {
   const [, first, last = first] = /^(\d+)(?:-(\d+))?$/.exec(range) ?? [];
@@ -38,7 +42,7 @@ function summarize(trials, version) {
 describeCluster(
   'the replay and the real scheduler',
   (cluster) => {
-    const oracle = new Oracle(cluster);
+    const oracle = new Oracle(cluster, rules);
     const trials = [];
 
     beforeAll(() => Promise.all([oracle.start(), loadDeviceSelectors()]));
@@ -48,11 +52,11 @@ describeCluster(
       process.stderr.write(summarize(trials, cluster.version));
       if (!process.env.WHY_PENDING_RECORD) return;
       const lines = trials.map((trial) => `${JSON.stringify(trial)}\n`);
-      writeFileSync(new URL(`${cluster.version}.jsonl`, RECORDINGS), lines.join(''));
+      writeFileSync(new URL(`${cluster.version}${suffix ?? ''}.jsonl`, RECORDINGS), lines.join(''));
     });
 
     test.each(seedsOf(process.env.WHY_PENDING_SEEDS || '1-20'))('agree on the cluster of seed %i', async (seed) => {
-      const scenes = clusterScene({ minor: cluster.minor, pending: PODS_PER_CLUSTER });
+      const scenes = sceneOf({ minor: cluster.minor, pending: PODS_PER_CLUSTER });
       const [{ objects, pods }] = fc.sample(scenes, { seed, numRuns: 1, unbiased: true });
       await stage(objects, oracle);
       let trial = await recordTrial(pods, oracle);

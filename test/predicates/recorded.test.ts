@@ -7,6 +7,7 @@ import { cellsOf, disagreementsOf, RECORDINGS } from '../support/trials.js';
 const INPUTS = [
   ...['Pod', 'Namespace', 'PersistentVolumeClaim', 'PersistentVolume', 'StorageClass', 'VolumeAttachment'],
   ...['CSINode', 'CSIDriver', 'CSIStorageCapacity', 'ResourceClaim', 'ResourceSlice', 'DeviceClass'],
+  'DeviceTaintRule',
 ];
 
 beforeAll(loadDeviceSelectors);

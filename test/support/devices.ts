@@ -28,6 +28,33 @@ export const gpus = (...attributeSets) =>
     attributes: Object.fromEntries(Object.entries(attributes).map(([name, value]) => [name, typed(value)])),
   }));
 
+/** The two slices of a card on node a that has 4 slots, with a device for each number of them. */
+export const partitions = (...sizes) => [
+  resourceSlice(
+    'a',
+    sizes.map((size, index) => ({
+      name: `gpu-${index}`,
+      consumesCounters: [{ counterSet: 'card', counters: { slots: { value: String(size) } } }],
+    })),
+    { slices: 2 },
+  ),
+  resourceSlice('a-counters', undefined, {
+    pool: 'a',
+    nodeName: 'a',
+    slices: 2,
+    sharedCounters: [{ name: 'card', counters: { slots: { value: '4' } } }],
+  }),
+];
+
+export const shareable = (value, requestPolicy) => ({
+  name: 'gpu-0',
+  allowMultipleAllocations: true,
+  capacity: { memory: { value, requestPolicy } },
+});
+
+export const taintRule = (deviceSelector) =>
+  object('DeviceTaintRule', 'recall', { spec: { deviceSelector, taint: { key: 'recalled', effect: 'NoSchedule' } } });
+
 /** A wish for devices of the class `gpu`. `where` is a selector. */
 export const wish = ({ where, ...rest } = {}) => ({
   deviceClassName: 'gpu',
@@ -51,12 +78,23 @@ export const claimSpec = (requests, constraints) => ({
 export const deviceClaim = (name, requests = [{}], { constraints, ...rest } = {}) =>
   object('ResourceClaim', name, { spec: claimSpec(requests, constraints), ...rest });
 
-/** A claim that holds devices of a node's pool for a pod. */
-export const heldClaim = (name, nodeName, devices, { user = 'holder', adminAccess } = {}) =>
+export const SHARE = '7c9e6679-7425-40de-944b-e07fc1f90ae7';
+
+/** A claim that holds devices of a node's pool for a pod, or a `share` of their memory. */
+export const heldClaim = (name, nodeName, devices, { user = 'holder', adminAccess, share, ...rest } = {}) =>
   deviceClaim(name, [{}], {
     status: {
       allocation: {
-        devices: { results: devices.map((device) => ({ driver: DRIVER, pool: nodeName, device, adminAccess })) },
+        devices: {
+          results: devices.map((device) => ({
+            driver: DRIVER,
+            pool: nodeName,
+            device,
+            adminAccess,
+            ...(share && { shareID: SHARE, consumedCapacity: { memory: share } }),
+            ...rest,
+          })),
+        },
         nodeSelector: {
           nodeSelectorTerms: [{ matchFields: [{ key: 'metadata.name', operator: 'In', values: [nodeName] }] }],
         },

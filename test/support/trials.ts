@@ -9,6 +9,9 @@ export const RECORDINGS = new URL('../predicates/recorded/', import.meta.url);
 const BROKEN_CLAIM = ['claimMissing', 'claimLost', 'claimDeleting', 'claimUnbound', 'volumeMissing'];
 const ALSO_READ_CLAIMS = ['VolumeRestrictions', 'NodeVolumeLimits', 'VolumeZone'];
 
+const isError = ({ status }) =>
+  status.conditions.some(({ message }) => message?.includes('running "DynamicResources" filter plugin'));
+
 function outcomeOf(rule, { blockers, unchecked }) {
   if (unchecked.includes(rule)) return 'unchecked';
   return blockers.some((blocker) => blocker.rule === rule) ? 'rejects' : 'accepts';
@@ -39,10 +42,11 @@ export function cellsOf({ version, objects, verdicts }, unread = []) {
   });
 }
 
-/** For each pod that fits nowhere, the cross-check with the message of all the default filters together. */
+/** For each pod that fits nowhere, the cross-check with the message of all the default filters. An error has none. */
 export function crossChecksOf({ version, objects, verdicts }) {
   const snapshot = snapshotOf(objects, { version });
   return verdicts
+    .filter(({ pod }) => !isError(pod))
     .map(({ pod }) => ({ pod, snapshot, verdicts: replay(pod, snapshot) }))
     .filter((situation) => !situation.verdicts.some(fits))
     .map(crossCheck);

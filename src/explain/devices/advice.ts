@@ -1,5 +1,6 @@
 import { namespaceOf } from '../../model/kinds.js';
 import type { Demand } from '../../predicates/dynamic-resources/blockers.js';
+import type { PublishedDevice } from '../../predicates/dynamic-resources/inventory.js';
 import type { Advice, Situation } from '../finding.js';
 
 /** A claim's spec cannot be edited, nor a template's, so a change means making it anew. */
@@ -20,4 +21,10 @@ export const checkDriver = (className: string): Advice => ({
   title: `check the DRA driver behind ${className}`,
   notes: ["A driver installs its DeviceClasses, and its pod on each node publishes that node's ResourceSlices."],
   calls: [{ args: ['get', 'deviceclasses,resourceslices'] }],
+});
+
+export const checkPool = ({ driver }: PublishedDevice): Advice => ({
+  title: `if this lasts, check the DRA driver ${driver}`,
+  notes: ['A pool is incomplete for a moment while its driver publishes it anew.'],
+  calls: [{ args: ['get', 'resourceslices', '--field-selector', `spec.driver=${driver}`] }],
 });

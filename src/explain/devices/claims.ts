@@ -66,20 +66,23 @@ export function claimNotMade(templateName: string, { pod, snapshot }: Situation)
   });
 }
 
-export function claimUnusable({ claim, why }: BlockerOf<'deviceClaimUnusable'>): Finding {
+export function claimUnusable({ claim, why }: BlockerOf<'deviceClaimUnusable'>): Finding[] {
+  if (why === 'bindingAbandoned') return [];
   const { name } = claim.metadata;
   const remedies = {
     deleting: `create ResourceClaim ${name} again once it is gone, or recreate the pod if the claim came from a template`,
     notOwned: 'recreate the pod, which makes a new claim from its template',
     full: 'give this pod a claim of its own',
   };
-  return deviceFinding({
-    code: 'DeviceClaimUnusable',
-    headline: `its ResourceClaim ${name} ${UNUSABLE[why]}`,
-    culprit: culpritOf(claim),
-    evidence: claim.status?.reservedFor?.length ? [`It is in use by ${listOf(usersOf(claim))}.`] : [],
-    advice: [{ title: remedies[why] }],
-  });
+  return [
+    deviceFinding({
+      code: 'DeviceClaimUnusable',
+      headline: `its ResourceClaim ${name} ${UNUSABLE[why]}`,
+      culprit: culpritOf(claim),
+      evidence: claim.status?.reservedFor?.length ? [`It is in use by ${listOf(usersOf(claim))}.`] : [],
+      advice: [{ title: remedies[why] }],
+    }),
+  ];
 }
 
 export function classMissing({ demand, className }: BlockerOf<'deviceClassMissing'>, situation: Situation): Finding {

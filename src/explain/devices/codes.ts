@@ -6,9 +6,12 @@ export const DEVICE_CODES = [
   'NoDevicesPublished',
   'DeviceSelectorUnmatched',
   'DeviceSelectorFails',
+  'DevicesTooSmall',
+  'DevicePoolUnusable',
   'DevicesTainted',
   'DevicesTaken',
   'TooFewDevices',
   'DeviceConstraintUnmet',
+  'DeviceBindingPending',
   'DevicesUnchecked',
 ] as const;

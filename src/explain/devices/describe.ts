@@ -1,6 +1,6 @@
 import { unique } from '../../model/collections.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
-import type { ResourceClaim } from '../../model/kube/index.js';
+import type { DeviceConstraint, ResourceClaim } from '../../model/kube/index.js';
 import { count, listOf } from '../../model/prose.js';
 import { describeRequirement } from '../../model/selectors.js';
 import { describeTaint } from '../../model/taints.js';
@@ -8,13 +8,15 @@ import type { Demand, DeviceBlocker, Tally } from '../../predicates/dynamic-reso
 import type { PublishedDevice } from '../../predicates/dynamic-resources/inventory.js';
 
 /** How far a node's devices get, from the furthest miss to the nearest. */
-export const STAGES = ['noneInClass', 'noneSelected', 'tooFew', 'tainted', 'taken'] as const;
+export const STAGES = ['noneInClass', 'noneSelected', 'tooSmall', 'tooFew', 'unusable', 'tainted', 'taken'] as const;
 export type Stage = (typeof STAGES)[number];
 
-export function stageOf({ inClass, selected, tolerated, wanted }: Tally): Stage {
+export function stageOf({ inClass, selected, sized, usable, tolerated, wanted }: Tally): Stage {
   if (inClass.length === 0) return 'noneInClass';
   if (selected.length === 0) return 'noneSelected';
-  if (selected.length < wanted) return 'tooFew';
+  if (sized.length === 0) return 'tooSmall';
+  if (sized.length < wanted) return 'tooFew';
+  if (usable.length < wanted) return 'unusable';
   return tolerated.length < wanted ? 'tainted' : 'taken';
 }
 
@@ -26,8 +28,18 @@ export const nearestTally = (tallies: readonly [Tally, ...Tally[]]): Tally =>
 export const describeDemand = ({ source, name, templateName }: Demand): string =>
   templateName ? `ResourceClaim ${name} (from template ${templateName})` : `${source} ${name}`;
 
-export const describeTaints = (devices: readonly PublishedDevice[]): string =>
-  listOf(unique(devices.flatMap(({ device }) => device.taints ?? []).map(describeTaint)));
+export const describeDevice = ({ device, reach, pool }: PublishedDevice): string =>
+  `${device.name} ${reach.nodeName ? `on ${reach.nodeName}` : `in pool ${pool.name}`}`;
+
+export function describePool({ driver, pool: { name, slices, flaw } }: PublishedDevice): string {
+  const pool = `the pool ${name} of ${driver}`;
+  return flaw === 'incomplete'
+    ? `${pool} has ${count(slices.length, 'ResourceSlice')} where it announces ${slices[0]?.spec.pool.resourceSliceCount ?? 0}`
+    : `${pool} names a device or a counter set twice, or a counter that it lacks`;
+}
+
+export const describeConstraint = ({ matchAttribute, distinctAttribute = '' }: DeviceConstraint): string =>
+  matchAttribute ? `the same ${matchAttribute}` : `a different ${distinctAttribute} each`;
 
 /** The pods that use a claim, or else the claim itself. */
 export function usersOf(claim: ResourceClaim): string[] {
@@ -49,20 +61,28 @@ export const UNUSABLE = {
   deleting: 'is being deleted',
   notOwned: 'was made for another pod',
   full: 'is used by as many pods as a claim allows',
+  bindingAbandoned: 'has a device that its driver did not prepare',
 } as const;
 
+export const describeTaints = (tallies: readonly Tally[]): string =>
+  listOf(unique(tallies.flatMap(({ taints }) => taints).map(describeTaint)));
+
 function describeTally(tally: Tally): string {
-  const { wish, inClass, selected, tolerated, free, wanted } = tally;
+  const { wish, inClass, selected, sized, usable, tolerated, free, wanted } = tally;
   const ofClass = `${wish.deviceClassName} device`;
   switch (stageOf(tally)) {
     case 'noneInClass':
       return `has no ${ofClass}`;
     case 'noneSelected':
       return `has ${count(inClass.length, ofClass)}; the selector accepts none`;
+    case 'tooSmall':
+      return `has ${count(selected.length, `matching ${ofClass}`)}; none grants the capacity asked for`;
+    case 'unusable':
+      return `has ${count(sized.length - usable.length, ofClass)} in an incomplete or invalid pool`;
     case 'tooFew':
-      return `has ${count(selected.length, `matching ${ofClass}`)}; the pod wants ${wanted}`;
+      return `has ${count(sized.length, `matching ${ofClass}`)}; the pod wants ${wanted}`;
     case 'tainted':
-      return `has ${count(selected.length - tolerated.length, ofClass)} tainted ${describeTaints(selected)}`;
+      return `has ${count(usable.length - tolerated.length, ofClass)} tainted ${describeTaints([tally])}`;
     case 'taken':
       return `has ${free.length} of ${count(tolerated.length, ofClass)} free; the pod wants ${wanted}`;
   }
@@ -86,6 +106,8 @@ export function describeDeviceBlocker(blocker: DeviceBlocker): string {
     case 'devicesLacking':
       return describeTally(nearestTally(blocker.tallies));
     case 'devicesConflict':
+      if (blocker.error)
+        return `is not tried to the end: ${describeDemand(blocker.error.demand)} is an error for the scheduler`;
       return `has ${count(blocker.free.length, 'free matching device')}, but no set of them meets all requests at once`;
   }
 }

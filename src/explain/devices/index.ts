@@ -1,15 +1,19 @@
 import { uniqueBy } from '../../model/collections.js';
 import type { Blocker } from '../../predicates/blockers.js';
+import { unreadyBinding } from '../../predicates/dynamic-resources/binding.js';
 import { claimsOf } from '../../predicates/dynamic-resources/claims.js';
 import { usesDevices } from '../../predicates/dynamic-resources/index.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import type { Finding, Situation } from '../finding.js';
 import { alikeRejections, blockersOf, isOpen, nodesOf, rejectionsOf, type Alike } from '../rejections.js';
 import { nameNodes } from '../wording.js';
+import { bindingFinding } from './binding.js';
 import { claimElsewhere, claimNotMade, claimUnusable, classMissing, objectMissing } from './claims.js';
+import { conflictFinding } from './conflict.js';
 import { nearestTally, nearness, STAGES } from './describe.js';
 import { doubtFinding } from './doubts.js';
-import { conflictFinding, shortageFinding } from './shortage.js';
+import { errorFinding, reportedError } from './errors.js';
+import { shortageFinding } from './shortage.js';
 
 export { describeDeviceBlocker } from './describe.js';
 
@@ -30,7 +34,7 @@ function claimFindings(blocker: Blocker, situation: Situation): Finding[] {
     case 'deviceClaimNotMade':
       return [claimNotMade(blocker.templateName, situation)];
     case 'deviceClaimUnusable':
-      return [claimUnusable(blocker)];
+      return claimUnusable(blocker);
     case 'deviceClassMissing':
       return [classMissing(blocker, situation)];
     default:
@@ -55,6 +59,8 @@ function supplyFindings(situation: Situation, intended: ReadonlySet<string>): Fi
   const meant = situation.verdicts.filter(({ node }) => intended.has(node.name));
   // Where a node has the devices, what keeps the pod off that node is the cause, not that others have none.
   if (!meant.every(isRejected)) return [];
+  const error = rejectionsOf(meant, 'devicesConflict').find(({ blocker }) => blocker.error)?.blocker.error;
+  if (error) return [errorFinding(error, situation)];
   const [conflict] = alikeRejections(meant, 'devicesConflict');
   if (conflict) return [conflictFinding(conflict, situation)];
   const others = situation.verdicts.filter(({ node }) => !intended.has(node.name));
@@ -69,11 +75,19 @@ export function deviceFindings(situation: Situation, intended: ReadonlySet<strin
   const { pod, snapshot, verdicts } = situation;
   if (!usesDevices(pod, snapshot)) return [];
   // Asked of the claims and not the verdicts, as they hold the pod even where no node can be seen.
-  const podWide = claimsOf(pod, snapshot).blockers.flatMap((blocker) => claimFindings(blocker, situation));
+  const { allocated, blockers } = claimsOf(pod, snapshot);
+  const podWide = blockers.flatMap((blocker) => claimFindings(blocker, situation));
   if (podWide.length > 0) return uniqueBy(podWide, ({ culprit }) => culprit).map((one) => ({ ...one, holdsPod: true }));
+  const held = [...blockers.flatMap((blocker) => ('claim' in blocker ? [blocker.claim] : [])), ...allocated];
+  const [binding] = held.flatMap((claim) => unreadyBinding(claim, snapshot.now) ?? []);
+  // A pod that no node takes has not come as far as that.
+  if (binding && (blockers.length > 0 || verdicts.length === 0 || verdicts.some(isOpen)))
+    return [bindingFinding(binding, situation)];
   const open = verdicts.filter(isOpen);
   if (open.length > 0) {
-    return open.every(({ unchecked }) => unchecked.includes(RULE)) ? [doubtFinding(open, situation)] : [];
+    return open.every(({ unchecked }) => unchecked.includes(RULE))
+      ? [reportedError(situation) ?? doubtFinding(open, situation)]
+      : [];
   }
   const pinned = uniqueBy(rejectionsOf(verdicts, 'deviceClaimElsewhere'), ({ blocker }) => blocker.claim);
   return [...pinned.map(({ blocker }) => claimElsewhere(blocker, situation)), ...supplyFindings(situation, intended)];

@@ -3,15 +3,16 @@ import { sortBy, unique } from '../../model/collections.js';
 import { count, listOf } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import type { BlockerOf } from '../../predicates/blockers.js';
-import { MAX_DEVICES_PER_CLAIM } from '../../predicates/dynamic-resources/allocation.js';
 import type { Tally } from '../../predicates/dynamic-resources/blockers.js';
-import { holdersOf } from '../../predicates/dynamic-resources/inventory.js';
+import { capacityDeficit } from '../../predicates/dynamic-resources/usage.js';
 import type { Finding, Situation } from '../finding.js';
 import type { Alike } from '../rejections.js';
-import { changeRequest, checkDriver } from './advice.js';
+import { changeRequest, checkDriver, checkPool } from './advice.js';
 import { describeAlternatives, expressionsOf, valuesMentioned } from './attributes.js';
-import { describeDemand, describeTaints, nearestTally, nearness, stageOf, usersOf, type Stage } from './describe.js';
+import { describeDemand, describeDevice, describePool, describeTaints } from './describe.js';
+import { nearestTally, nearness, stageOf, type Stage } from './describe.js';
 import { deviceFinding } from './device-finding.js';
+import { describeHolders, describeShare } from './holders.js';
 
 /** One request, on the nodes where it gets furthest. */
 interface Shortage extends BlockerOf<'devicesLacking'> {
@@ -46,7 +47,9 @@ function noneSelected({ tally, alike, demand, where, situation }: Shortage): Acc
   const { deviceClassName, selectors } = tally.wish;
   const devices = unique(alike.flatMap(({ inClass }) => inClass));
   const expressions = expressionsOf(selectors);
-  const absent = alike.find(({ absentAttribute }) => absentAttribute)?.absentAttribute;
+  const absent = alike
+    .flatMap(({ faults }) => [...faults.values()])
+    .find((fault) => fault.kind === 'attributeAbsent')?.absentAttribute;
   const values = valuesMentioned(expressions, devices);
   const theirs = `The ${count(devices.length, 'device')} of the class ${devices.length === 1 ? 'has' : 'have'}`;
   return {
@@ -62,8 +65,43 @@ function noneSelected({ tally, alike, demand, where, situation }: Shortage): Acc
   };
 }
 
-function tooFew({ tally: { wish, selected, wanted }, node, demand, situation }: Shortage): Account {
-  const most = selected.length;
+function tooSmall({ tally: { wish }, alike, demand, where, situation }: Shortage): Account {
+  const asked = Object.entries(wish.capacity?.requests ?? {}).map(([name, amount]) => `${amount} of ${name}`);
+  const misses = alike
+    .flatMap(({ selected }) => selected)
+    .flatMap((device) => {
+      const deficit = capacityDeficit({ device, wish });
+      return deficit ? [{ device, ...deficit }] : [];
+    });
+  const evidence = sortBy(misses, ({ total }) => -total)
+    .slice(0, 1)
+    .map(({ device, name, total, wanted }) => {
+      const has = Object.keys(device.device.capacity ?? {});
+      if (!has.includes(name))
+        return `No such device has a capacity named ${name}${has.length > 0 ? `; there is ${listOf(has)}` : ''}.`;
+      const largest = `The largest, ${describeDevice(device)}, has ${describeShare(total)} of ${name}`;
+      return wanted === undefined ? `${largest}, and its requestPolicy grants no such amount.` : `${largest}.`;
+    });
+  return {
+    code: 'DevicesTooSmall',
+    headline: `its ${describeDemand(demand)} wants ${listOf(asked)} from one ${wish.deviceClassName} device, and none${where} grants that`,
+    evidence,
+    advice: [changeRequest('correct the capacity request', demand, situation)],
+  };
+}
+
+function unusable({ tally, demand }: Shortage): Account {
+  const flawed = tally.sized.filter((device) => !tally.usable.includes(device)).slice(0, 1);
+  return {
+    code: 'DevicePoolUnusable',
+    headline: `the devices that its ${describeDemand(demand)} could use are passed over, as ${flawed.map(describePool).join()}`,
+    waitHelps: null,
+    advice: flawed.map(checkPool),
+  };
+}
+
+function tooFew({ tally: { wish, sized, wanted }, node, demand, situation }: Shortage): Account {
+  const most = sized.length;
   return {
     code: 'TooFewDevices',
     headline: `its ${describeDemand(demand)} wants ${count(wanted, `${wish.deviceClassName} device`)} on one node, and the most is ${most}, on ${node.name}`,
@@ -76,32 +114,41 @@ function tooFew({ tally: { wish, selected, wanted }, node, demand, situation }: 
 }
 
 function tainted({ tally, alike, demand, where }: Shortage): Account {
-  const devices = alike.flatMap(({ selected, tolerated }) => selected.filter((device) => !tolerated.includes(device)));
+  const devices = unique(
+    alike.flatMap(({ usable, tolerated }) => usable.filter((device) => !tolerated.includes(device))),
+  );
+  const rules = unique(alike.flatMap(({ taints }) => taints.flatMap(({ rule }) => rule?.metadata.name ?? [])));
+  const byRules = rules.length > 0 ? ` by DeviceTaintRule ${listOf(rules)}` : '';
   return {
     code: 'DevicesTainted',
-    headline: `the ${tally.wish.deviceClassName} devices${where} that its ${describeDemand(demand)} could use are tainted ${describeTaints(devices)}`,
-    evidence: [`Tainted: ${listOf(unique(devices.map(({ id }) => id)))}.`],
+    headline: `the ${tally.wish.deviceClassName} devices${where} that its ${describeDemand(demand)} could use are tainted ${describeTaints(alike)}${byRules}`,
+    evidence: [`Tainted: ${listOf(devices.map(describeDevice))}.`],
     advice: [
-      {
-        title: 'ask whoever runs the devices why they are tainted',
-        notes: ['A driver taints a device that is unhealthy or under maintenance.'],
-      },
+      rules.length > 0
+        ? {
+            title: 'ask whoever made the rule whether it is still needed',
+            notes: ['An administrator takes devices out of service that way. Deleting the rule brings them back.'],
+            calls: [{ args: ['get', 'devicetaintrules', ...rules, '-o', 'yaml'] }],
+          }
+        : {
+            title: 'ask whoever runs the devices why they are tainted',
+            notes: ['A driver taints a device that is unhealthy or under maintenance.'],
+          },
     ],
   };
 }
 
 function taken({ tally, alike, node, demand, where, situation: { snapshot } }: Shortage): Account {
-  const holders = holdersOf(snapshot.list('ResourceClaim'));
-  const claims = unique(alike.flatMap(({ tolerated }) => tolerated.flatMap(({ id }) => holders.get(id) ?? [])));
+  const { whole, parts } = describeHolders(alike, snapshot);
   const { wish, wanted, free } = tally;
   const devices = `${wish.deviceClassName} device`;
   return {
     code: 'DevicesTaken',
     headline:
       free.length === 0
-        ? `every ${devices}${where} that its ${describeDemand(demand)} could use is allocated already`
+        ? `every ${devices}${where} that its ${describeDemand(demand)} could use is ${parts.length > 0 ? 'allocated, or has too little left' : 'allocated already'}`
         : `its ${describeDemand(demand)} wants ${count(wanted, devices)}, and the most free on one node is ${free.length}, on ${node.name}`,
-    evidence: [`The devices are held by ${listOf(unique(claims.flatMap(usersOf)).sort(), 5)}.`],
+    evidence: [...whole, ...parts],
     waitHelps: null,
     advice: [
       {
@@ -113,7 +160,15 @@ function taken({ tally, alike, node, demand, where, situation: { snapshot } }: S
   };
 }
 
-const ACCOUNTS: Record<Stage, (shortage: Shortage) => Account> = { noneInClass, noneSelected, tooFew, tainted, taken };
+const ACCOUNTS: Record<Stage, (shortage: Shortage) => Account> = {
+  noneInClass,
+  noneSelected,
+  tooSmall,
+  tooFew,
+  unusable,
+  tainted,
+  taken,
+};
 
 /** Why one request cannot be met, told from the nodes that come nearest. `betterNodes` are those it is not meant for. */
 export function shortageFinding(
@@ -126,7 +181,7 @@ export function shortageFinding(
     misses,
     ({ tally }) => -nearness(tally),
     ({ tally }) => -tally.free.length,
-    ({ tally }) => -tally.selected.length,
+    ({ tally }) => -tally.sized.length,
   );
   const { node, blocker, tally } = ranked[0] ?? { ...rejections[0], tally: rejections[0].blocker.tallies[0] };
   const alike = misses
@@ -144,44 +199,4 @@ export function shortageFinding(
     ...(betterNodes ? [`Other rules keep it off ${betterNodes}, where there are such devices.`] : []),
   ];
   return deviceFinding({ ...account, evidence, culprit: `DeviceClass/${tally.wish.deviceClassName}` });
-}
-
-export function conflictFinding(rejections: Alike<'devicesConflict'>, situation: Situation): Finding {
-  const [{ node, blocker }] = rejections;
-  const { demands, free } = blocker;
-  const constrained = demands.find(({ spec }) => spec.devices?.constraints?.length);
-  const constraints = constrained?.spec.devices?.constraints ?? [];
-  const names = listOf(unique(demands.map(describeDemand)));
-  const wanted = demands
-    .flatMap(({ spec }) => spec.devices?.requests ?? [])
-    .reduce((sum, { exactly }) => sum + (exactly?.count ?? 1), 0);
-  const supply = `${node.name} has ${count(free.length, 'free device')} that the requests accept`;
-  const culprit = `${demands[0]?.source ?? ''}/${demands[0]?.name ?? ''}`;
-  if (!constrained || wanted > free.length) {
-    const limit = wanted > MAX_DEVICES_PER_CLAIM ? [`A claim can hold ${MAX_DEVICES_PER_CLAIM} devices at most.`] : [];
-    return deviceFinding({
-      code: 'TooFewDevices',
-      headline: `no node has enough free devices for all the requests of its ${names} at once`,
-      culprit,
-      evidence: [`They want ${wanted} or more in all, and cannot share one; ${supply}.`, ...limit],
-      advice: [{ title: 'ask for fewer devices, free some, or add a node with more' }],
-    });
-  }
-  const attributes = constraints.flatMap(
-    ({ matchAttribute, distinctAttribute }) => matchAttribute ?? distinctAttribute ?? [],
-  );
-  const wishes = constraints.map(({ matchAttribute, distinctAttribute = '' }) =>
-    matchAttribute ? `the same ${matchAttribute}` : `a different ${distinctAttribute} each`,
-  );
-  const values = valuesMentioned(
-    attributes.map((name) => name.slice(name.indexOf('/') + 1)),
-    free,
-  );
-  return deviceFinding({
-    code: 'DeviceConstraintUnmet',
-    headline: `its ${describeDemand(constrained)} wants devices with ${listOf(wishes)}, and no node has such a set free`,
-    culprit,
-    evidence: [`${supply}, with ${values.length > 0 ? values.join('; ') : 'no such attribute'}.`],
-    advice: [changeRequest('if it is not needed, drop the constraint', constrained, situation)],
-  });
 }

@@ -9,12 +9,14 @@ import { tolerationSlip, type TolerationSlip } from '../slips.js';
 import { describeOwnTolerations, describeToleration, HAS } from '../wording.js';
 import { locate, nodesThat, theNodes, type Located, type Scope } from './scope.js';
 
+const COMPARISONS: Partial<Record<string, string>> = { Gt: 'wants a value above', Lt: 'wants a value below' };
+
 function explainSlip({ kind, toleration }: TolerationSlip, taint: Taint): string {
   switch (kind) {
     case 'missingOperator':
       return `The toleration has no value and ${toleration.operator ? 'the operator' : 'no operator, which means'} Equal, so it matches only an empty value; the taint's is "${taint.value ?? ''}". The operator Exists matches any value.`;
     case 'wrongValue':
-      return `The toleration has the value "${toleration.value ?? ''}"; the taint's is "${taint.value ?? ''}".`;
+      return `The toleration ${COMPARISONS[toleration.operator ?? ''] ?? 'has the value'} "${toleration.value ?? ''}"; the taint's is "${taint.value ?? ''}".`;
     case 'wrongEffect':
       return `The toleration names the effect ${toleration.effect ?? ''}; the taint's is ${taint.effect}.`;
     case 'renamedKey':

@@ -20,8 +20,18 @@ export const unmetOn = (node: NodeInfo, extended: readonly Demand[], pod: Pod, s
       allocatableOf(node.node, name) === 0n && !snapshot.get('ResourceClaim', claimName, namespaceOf(pod)),
   );
 
-/** Prepares the pod's claims once, and then says for each node whether they can be met there. */
-export function assessDevices(pod: Pod, snapshot: Snapshot): (node: NodeInfo) => Assessment {
+/** The scheduler stops looking once it has this many nodes, or more, so it may never come to the others. */
+const ENOUGH_NODES = 100;
+
+/**
+ * Prepares the pod's claims once, and then says for each node whether they can be met there.
+ * `isReached` says whether a node passes the filters that come before this one.
+ */
+export function assessDevices(
+  pod: Pod,
+  snapshot: Snapshot,
+  isReached: (node: NodeInfo) => boolean | undefined,
+): (node: NodeInfo) => Assessment {
   const claims = claimsOf(pod, snapshot);
   if (claims.blockers.length > 0) return () => ({ blockers: claims.blockers });
   const extended = extendedDemands(pod, snapshot);
@@ -30,10 +40,10 @@ export function assessDevices(pod: Pod, snapshot: Snapshot): (node: NodeInfo) =>
     const elsewhere = claims.allocated
       .filter((claim) => !matchesNodeSelector(claim.status?.allocation?.nodeSelector, node.labels, node.name))
       .map((claim): DeviceBlocker => ({ rule, reason: 'deviceClaimElsewhere', claim }));
-    if (elsewhere.length > 0) return { blockers: elsewhere };
-    if (!claims.allRead) return { blockers: [], doubt: 'unread' };
+    if (!claims.allRead) return { blockers: elsewhere, doubt: 'unread' };
     const own = [...claims.demands, ...unmetOn(node, extended, pod, snapshot)];
     const alone = assessSupply(own, node, snapshot);
+    if (elsewhere.length > 0) return { ...alone, blockers: elsewhere };
     if (own.length === 0 || alone.blockers.length > 0 || alone.doubt) return alone;
     // Replicas that a simulation has put here have no claims yet, but will take devices too.
     const earlier = simulatedPods(node.pods).flatMap((other) => [
@@ -43,11 +53,22 @@ export function assessDevices(pod: Pod, snapshot: Snapshot): (node: NodeInfo) =>
     return earlier.length > 0 ? assessSupply([...earlier, ...own], node, snapshot) : alone;
   });
 
-  let mayAbort: boolean | undefined;
+  /** What an error on any node that the scheduler comes to makes of the nodes that would do. */
+  function aborted(): Assessment | null {
+    const erring = snapshot.nodes.filter((node) => assessAlone(node).error && isReached(node) !== false);
+    if (erring.length === 0) return null;
+    const certain = erring.find((node) => !assessAlone(node).doubt && isReached(node));
+    const open = snapshot.nodes.filter((node) => assessAlone(node).grants && isReached(node) !== false);
+    if (!certain || open.length >= ENOUGH_NODES) return { blockers: [], doubt: 'mayErr' };
+    const { error } = assessAlone(certain);
+    return { blockers: [{ rule, reason: 'devicesConflict', demands: claims.demands, free: [], error }] };
+  }
+
+  let abort: Assessment | null | undefined;
   return (node) => {
     const assessment = assessAlone(node);
     if (assessment.blockers.length > 0 || assessment.doubt) return assessment;
-    mayAbort ??= snapshot.nodes.some((other) => assessAlone(other).mayAbort);
-    return mayAbort ? { blockers: [], doubt: 'errorElsewhere' } : assessment;
+    if (abort === undefined) abort = aborted();
+    return abort ?? assessment;
   };
 }

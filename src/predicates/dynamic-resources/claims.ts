@@ -1,10 +1,11 @@
-import { unique } from '../../model/collections.js';
+import { unique, uniqueBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { DeviceRequest, DeviceWish, Pod, PodSpec, ResourceClaim } from '../../model/kube/index.js';
 import { controllerOf, isTerminating } from '../../model/pods.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { behaviourOf } from '../../model/versions.js';
-import type { Demand, DeviceBlocker } from './blockers.js';
+import { isAbandoned, unreadyBinding } from './binding.js';
+import type { Demand, DeviceBlocker, Unusable } from './blockers.js';
 
 const rule = 'DynamicResources';
 const MAX_CONSUMERS = 256;
@@ -30,9 +31,16 @@ export const simulatedClaimName = (pod: Pod, purpose: string): string => `${pod.
 export const wishesOf = ({ name, exactly, firstAvailable = [] }: DeviceRequest): [DeviceWish, string[]][] =>
   exactly ? [[exactly, [name]]] : firstAvailable.map((wish) => [wish, [name, `${name}/${wish.name}`]]);
 
-function whyUnusable(claim: ResourceClaim, pod: Pod, generated: boolean): 'deleting' | 'notOwned' | 'full' | undefined {
+function whyUnusable(claim: ResourceClaim, pod: Pod, generated: boolean, now: number): Unusable | undefined {
   if (isTerminating(claim)) return 'deleting';
-  if (generated && controllerOf(claim)?.uid !== pod.metadata.uid) return 'notOwned';
+  const owner = controllerOf(claim);
+  const isOwned =
+    owner?.kind === 'PodGroup'
+      ? owner.name === pod.spec.schedulingGroup?.podGroupName
+      : owner?.uid === pod.metadata.uid;
+  if (generated && !isOwned) return 'notOwned';
+  const binding = unreadyBinding(claim, now);
+  if (binding && isAbandoned(binding)) return 'bindingAbandoned';
   const consumers = claim.status?.reservedFor ?? [];
   const isFull = consumers.length >= MAX_CONSUMERS && !consumers.some(({ uid }) => uid === pod.metadata.uid);
   return isFull ? 'full' : undefined;
@@ -50,7 +58,7 @@ export function claimsOf(pod: Pod, snapshot: Snapshot): PodClaims {
 
   const addClaim = (claimName: string, templateName?: string): void => {
     const claim = snapshot.get('ResourceClaim', claimName, namespace);
-    const why = claim && whyUnusable(claim, pod, templateName !== undefined);
+    const why = claim && whyUnusable(claim, pod, templateName !== undefined, snapshot.now);
     if (!claim) {
       noteAbsent(snapshot.knows('ResourceClaim', namespace, claimName), {
         rule,
@@ -87,10 +95,10 @@ export function claimsOf(pod: Pod, snapshot: Snapshot): PodClaims {
     else if (made.resourceClaimName) addClaim(made.resourceClaimName, templateName);
   };
 
-  const references = pod.spec.resourceClaims ?? [];
-  for (const claimName of unique(references.flatMap((reference) => reference.resourceClaimName ?? [])))
-    addClaim(claimName);
-  references.forEach(addGenerated);
+  for (const reference of uniqueBy(pod.spec.resourceClaims ?? [], (one) => one.resourceClaimName ?? one)) {
+    if (reference.resourceClaimName === undefined) addGenerated(reference);
+    else addClaim(reference.resourceClaimName);
+  }
   for (const demand of found.demands) {
     for (const className of classNamesOf(demand).filter((name) => !snapshot.get('DeviceClass', name))) {
       noteAbsent(snapshot.knows('DeviceClass', undefined, className), {

@@ -2,6 +2,7 @@ import { namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
+import { behaviourOf } from '../../model/versions.js';
 import { conclude, type Predicate } from '../predicate.js';
 import { assessDevices } from './assess.js';
 import { extendedRequests, usesDevices } from './extended-resources.js';
@@ -17,6 +18,7 @@ export function deviceNeeds(pod: Pod, snapshot: Snapshot): Need[] {
   return [
     { kind: 'DeviceClass' },
     { kind: 'ResourceSlice' },
+    ...(behaviourOf(snapshot.facts.serverVersion).deviceTaintRules ? [{ kind: 'DeviceTaintRule' } as const] : []),
     // Any namespace's claims hold devices; the pod's own may be readable when the others are not.
     { kind: 'ResourceClaim' },
     { kind: 'ResourceClaim', namespace },
@@ -24,9 +26,9 @@ export function deviceNeeds(pod: Pod, snapshot: Snapshot): Need[] {
   ];
 }
 
-export const dynamicResources: Predicate<'DynamicResources'> = ({ pod, snapshot }) => {
+export const dynamicResources: Predicate<'DynamicResources'> = ({ pod, snapshot, passesBefore }) => {
   if (!usesDevices(pod, snapshot)) return undefined;
-  const assess = assessDevices(pod, snapshot);
+  const assess = assessDevices(pod, snapshot, (node) => passesBefore('DynamicResources', node));
   return (node) => {
     const { blockers, doubt } = assess(node);
     return conclude(blockers, doubt === undefined);

@@ -1,70 +1,113 @@
-import { groupBy, memoize, own } from '../../model/collections.js';
-import type { Device, ResourceClaim, ResourceSlice } from '../../model/kube/index.js';
+import { groupBy, memoize, own, sortBy } from '../../model/collections.js';
+import type { Counters, Device, DeviceTaintRule, ResourceSlice, Taint } from '../../model/kube/index.js';
 import { matchesNodeSelector } from '../../model/selectors.js';
-import type { NodeInfo } from '../../model/snapshot.js';
+import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
+
+/** The newest generation of a driver's pool. */
+export interface Pool {
+  name: string;
+  slices: readonly ResourceSlice[];
+  devices: readonly PublishedDevice[];
+  counterSets: ReadonlyMap<string, Counters>;
+  /** `incomplete` lacks slices. `invalid` names a device or a counter set twice, or a counter that it lacks. */
+  flaw?: 'incomplete' | 'invalid';
+}
 
 export interface PublishedDevice {
   /** `driver/pool/device`. */
   id: string;
   driver: string;
-  pool: string;
+  pool: Pool;
+  slice: ResourceSlice;
   device: Device;
   /** The nodes that can use it. */
   reach: Reach;
-  /** Its pool lacks slices or names a device twice. Releases differ in what they make of that. */
-  unsettledPool: boolean;
 }
 
 export type AttributeValue = NonNullable<Device['attributes']>[string];
 
 type Reach = Pick<Device, 'nodeName' | 'nodeSelector' | 'allNodes'>;
 
-const deviceId = (driver: string, pool: string, device: string): string => `${driver}/${pool}/${device}`;
+export const deviceId = (driver: string, pool: string, device: string): string => `${driver}/${pool}/${device}`;
 const generationOf = (slice: ResourceSlice): number => slice.spec.pool.generation ?? 0;
 
-/** The devices of a pool's newest generation, each with the nodes that can reach it. */
-function devicesOfPool(slices: readonly ResourceSlice[]): PublishedDevice[] {
-  const newest = Math.max(...slices.map(generationOf));
-  const current = slices.filter((slice) => generationOf(slice) === newest);
-  const names = current.flatMap(({ spec }) => (spec.devices ?? []).map((device) => device.name));
-  const unsettledPool =
-    new Set(names).size < names.length || current.some(({ spec }) => spec.pool.resourceSliceCount !== current.length);
-  return current.flatMap(({ spec }) =>
-    (spec.devices ?? []).map((device) => ({
-      id: deviceId(spec.driver, spec.pool.name, device.name),
-      driver: spec.driver,
-      pool: spec.pool.name,
-      device,
-      unsettledPool,
-      reach: spec.perDeviceNodeSelection ? device : spec,
-    })),
+function flawOf({ slices, devices, counterSets }: Pool): Pool['flaw'] {
+  if (slices.some(({ spec }) => spec.pool.resourceSliceCount !== slices.length)) return 'incomplete';
+  const isValid =
+    new Set(devices.map(({ id }) => id)).size === devices.length &&
+    counterSets.size === slices.flatMap(({ spec }) => spec.sharedCounters ?? []).length &&
+    devices
+      .flatMap(({ device }) => device.consumesCounters ?? [])
+      .every(({ counterSet, counters = {} }) => {
+        const shared = counterSets.get(counterSet);
+        return shared && Object.keys(counters).every((name) => own(shared, name));
+      });
+  return isValid ? undefined : 'invalid';
+}
+
+function poolOf(generations: readonly [ResourceSlice, ...ResourceSlice[]]): Pool {
+  const {
+    driver,
+    pool: { name },
+  } = generations[0].spec;
+  const newest = Math.max(...generations.map(generationOf));
+  const slices = sortBy(
+    generations.filter((slice) => generationOf(slice) === newest),
+    ({ metadata }) => metadata.name,
   );
+  const shared = slices.flatMap(({ spec }) => spec.sharedCounters ?? []);
+  const pool: Pool = {
+    name,
+    slices,
+    devices: [],
+    counterSets: new Map(shared.map((set) => [set.name, set.counters ?? {}])),
+  };
+  pool.devices = slices.flatMap((slice) =>
+    (slice.spec.devices ?? []).map((device) => {
+      const reach = slice.spec.perDeviceNodeSelection ? device : slice.spec;
+      return { id: deviceId(driver, name, device.name), driver, pool, slice, device, reach };
+    }),
+  );
+  pool.flaw = flawOf(pool);
+  return pool;
 }
 
 const reaches = ({ allNodes, nodeSelector }: Reach, node: NodeInfo): boolean =>
   allNodes === true || (nodeSelector !== undefined && matchesNodeSelector(nodeSelector, node.labels, node.name));
 
-/** Looks up the devices that a node can use. */
+/** Looks up the devices that a node can use, in the order in which the scheduler tries them. */
 export const inventoryOf = memoize((slices: readonly ResourceSlice[]) => {
-  const pools = groupBy(slices, ({ spec }) => `${spec.driver}/${spec.pool.name}`);
-  const byNode = groupBy([...pools.values()].flatMap(devicesOfPool), ({ reach }) => reach.nodeName ?? '');
+  const pools = [...groupBy(slices, ({ spec }) => `${spec.driver}/${spec.pool.name}`).values()].map(poolOf);
+  const ordered = sortBy(
+    pools,
+    ({ devices }) => Number(devices.some(({ device }) => device.bindingConditions)),
+    ({ devices }) => devices[0]?.driver ?? '',
+    ({ name }) => name,
+  ).flatMap(({ devices }) => devices);
+  const positions = new Map(ordered.map((device, position) => [device, position]));
+  const byNode = groupBy(ordered, ({ reach }) => reach.nodeName ?? '');
   const networked = [...groupBy(byNode.get('') ?? [], ({ reach }) => reach)];
-  return (node: NodeInfo): PublishedDevice[] => [
-    ...(byNode.get(node.name) ?? []),
-    ...networked.flatMap(([reach, devices]) => (reaches(reach, node) ? devices : [])),
-  ];
+  return (node: NodeInfo): readonly PublishedDevice[] => {
+    const local = byNode.get(node.name) ?? [];
+    const remote = networked.flatMap(([reach, devices]) => (reaches(reach, node) ? devices : []));
+    return remote.length > 0 ? sortBy([...local, ...remote], (device) => positions.get(device) ?? 0) : local;
+  };
 });
 
-/** The claim that holds each allocated device, by the device's id. Administrative access holds nothing. */
-export const holdersOf = memoize((claims: readonly ResourceClaim[]): ReadonlyMap<string, ResourceClaim> => {
-  const holders = new Map<string, ResourceClaim>();
-  for (const claim of claims) {
-    for (const { driver, pool, device, adminAccess } of claim.status?.allocation?.devices?.results ?? []) {
-      if (!adminAccess) holders.set(deviceId(driver, pool, device), claim);
-    }
-  }
-  return holders;
-});
+/** A taint on a device, and the rule that puts it there if the driver does not. */
+export interface DeviceTaint extends Taint {
+  rule?: DeviceTaintRule;
+}
+
+export function taintsOf({ driver, pool, device }: PublishedDevice, snapshot: Snapshot): DeviceTaint[] {
+  const selects = ({ spec: { deviceSelector: wanted } }: DeviceTaintRule): boolean =>
+    wanted !== undefined &&
+    (wanted.driver ?? driver) === driver &&
+    (wanted.pool ?? pool.name) === pool.name &&
+    (wanted.device ?? device.name) === device.name;
+  const rules = snapshot.list('DeviceTaintRule').filter(selects);
+  return [...(device.taints ?? []), ...rules.map((rule) => ({ ...rule.spec.taint, rule }))];
+}
 
 /** The domain and the identifier of an attribute or capacity. A name without a domain is the driver's. */
 export function splitName(name: string, driver: string): [domain: string, id: string] {

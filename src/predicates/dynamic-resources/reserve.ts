@@ -1,7 +1,7 @@
 // What becomes of claims and devices as a replay places pods, ends them and adds nodes.
-import { groupBy, unique } from '../../model/collections.js';
+import { groupBy, own, unique } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { NodeSelector, Pod, ResourceClaim, ResourceSlice } from '../../model/kube/index.js';
+import type { DeviceAllocation, NodeSelector, Pod, ResourceClaim, ResourceSlice } from '../../model/kube/index.js';
 import { controllerOf } from '../../model/pods.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import type { Grant } from './allocation.js';
@@ -10,11 +10,12 @@ import type { Demand } from './blockers.js';
 import { claimsOf } from './claims.js';
 import { extendedDemands, usesDevices } from './extended-resources.js';
 import { assessSupply } from './supply.js';
+import { amountTaken } from './usage.js';
 
 /** The nodes that can reach all the devices. Undefined if any node can. */
 function reachOf(grants: readonly Grant[], node: NodeInfo): NodeSelector | undefined {
   const reaches = unique(grants.map(({ device }) => device.reach));
-  if (reaches.some(({ nodeName }) => nodeName))
+  if (grants.some(({ device: { reach, device } }) => reach.nodeName ?? device.bindsToNode))
     return { nodeSelectorTerms: [{ matchFields: [{ key: 'metadata.name', operator: 'In', values: [node.name] }] }] };
   // The API allows a device's selector one term only, so they can be joined into one.
   const terms = reaches.flatMap(({ nodeSelector }) => nodeSelector?.nodeSelectorTerms ?? []);
@@ -35,15 +36,19 @@ function claimFor({ claimName, spec }: Demand, pod: Pod, snapshot: Snapshot): Re
   );
 }
 
-function allocated(claim: ResourceClaim, grants: readonly Grant[], node: NodeInfo): ResourceClaim {
-  const results = grants.map(({ option, device: { driver, pool, device } }) => ({
-    driver,
-    pool,
-    device: device.name,
-    adminAccess: option.wish.adminAccess,
-  }));
-  return { ...claim, status: { allocation: { nodeSelector: reachOf(grants, node), devices: { results } } } };
+function resultOf({ wish, device: { driver, pool, device } }: Grant): DeviceAllocation {
+  const whole = { driver, pool: pool.name, device: device.name, adminAccess: wish.adminAccess };
+  if (!device.allowMultipleAllocations) return whole;
+  const taken = Object.entries(device.capacity ?? {}).map(
+    ([name, capacity]) => [name, `${amountTaken(capacity, own(wish.capacity?.requests, name)) ?? 0n}m`] as const,
+  );
+  return { ...whole, shareID: 'simulated', consumedCapacity: Object.fromEntries(taken) };
 }
+
+const allocated = (claim: ResourceClaim, grants: readonly Grant[], node: NodeInfo): ResourceClaim => ({
+  ...claim,
+  status: { allocation: { nodeSelector: reachOf(grants, node), devices: { results: grants.map(resultOf) } } },
+});
 
 const otherUsers = ({ status }: ResourceClaim, pod: Pod) =>
   (status?.reservedFor ?? []).filter(
@@ -61,8 +66,8 @@ export function reserveDevices(pod: Pod, node: NodeInfo, snapshot: Snapshot): Sn
   if (!usesDevices(pod, snapshot)) return snapshot;
   const claims = claimsOf(pod, snapshot);
   const demands = [...claims.demands, ...unmetOn(node, extendedDemands(pod, snapshot), pod, snapshot)];
-  const grants = groupBy(assessSupply(demands, node, snapshot).grants ?? [], ({ demand }) => demand);
-  const fresh = [...grants].map(([demand, own]) => allocated(claimFor(demand, pod, snapshot), own, node));
+  const grants = groupBy(assessSupply(demands, node, snapshot).grants ?? [], ({ slot }) => slot.demand);
+  const fresh = [...grants].map(([demand, its]) => allocated(claimFor(demand, pod, snapshot), its, node));
   const put = [...claims.allocated, ...fresh].map((claim) => reservedFor(claim, pod));
   return put.length > 0 ? snapshot.with({ put }) : snapshot;
 }

@@ -1,10 +1,12 @@
-import { unique } from '../../model/collections.js';
+import { groupBy, unique } from '../../model/collections.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
-import { allocate, MAX_DEVICES_PER_CLAIM, type Grant, type Option, type Slot } from './allocation.js';
-import type { Demand, DeviceBlocker, Doubt, Tally } from './blockers.js';
+import { behaviourOf } from '../../model/versions.js';
+import { allocate, MAX_DEVICES_PER_CLAIM, type Grant, type Option, type Slot, type Supply } from './allocation.js';
+import type { AllocationError, Demand, DeviceBlocker, Doubt } from './blockers.js';
 import { wishesOf } from './claims.js';
-import { holdersOf, inventoryOf } from './inventory.js';
+import { inventoryOf, type PublishedDevice } from './inventory.js';
 import { tallyOf, wantsAll } from './tally.js';
+import { holdingsOf, isHeldWhole } from './usage.js';
 
 const rule = 'DynamicResources';
 
@@ -14,66 +16,111 @@ export interface Assessment {
   doubt?: Doubt;
   /** The devices that would be allocated. */
   grants?: readonly Grant[];
-  /** The scheduler may meet an error here, which ends its attempt on every node. */
-  mayAbort?: boolean;
+  /** What the scheduler meets here, which ends its attempt on every node. Beside a doubt, it only may. */
+  error?: AllocationError;
 }
 
-/** Nothing can be counted on of "all" while one device is in doubt, or where the scheduler is known to miscount it. */
-function settled(tally: Tally, position: number): Tally {
-  if (!wantsAll(tally.wish)) return tally;
-  const doubt = tally.doubt ?? (position > 0 && tally.selected.length > 0 ? 'allAsFallback' : undefined);
-  return doubt ? { ...tally, doubt, free: [] } : tally;
-}
-
-function slotsOf(demands: readonly Demand[], node: NodeInfo, snapshot: Snapshot): Slot[] {
-  const devices = inventoryOf(snapshot.list('ResourceSlice'))(node);
-  const holders = holdersOf(snapshot.list('ResourceClaim'));
-  return demands.flatMap((demand) =>
+const slotsOf = (demands: readonly Demand[], { devices }: Supply, snapshot: Snapshot): Slot[] =>
+  demands.flatMap((demand) =>
     (demand.spec.devices?.requests ?? []).map((request) => ({
       demand,
       request,
-      options: wishesOf(request).map(([wish, names], position) => ({
-        ...settled(tallyOf(wish, devices, holders, snapshot), position),
-        names,
-      })),
+      options: wishesOf(request).map(([wish, names]) => ({ ...tallyOf(wish, devices, snapshot), names })),
     })),
   );
-}
+
+const isUnknown = ({ faults }: Option): boolean => [...faults.values()].some(({ kind }) => kind === 'selectorUnknown');
 
 function lackIn({ demand, request, options }: Slot): DeviceBlocker[] {
   const [first, ...rest] = options;
-  const isLacking = first && options.every(({ doubt, free, wanted }) => !doubt && free.length < wanted);
+  const isLacking = first && options.every((option) => option.free.length < option.wanted && !isUnknown(option));
   return isLacking ? [{ rule, reason: 'devicesLacking', demand, request, tallies: [first, ...rest] }] : [];
 }
 
-const mayErr = (option: Option): boolean =>
-  option.absentAttribute !== undefined ||
-  option.doubt === 'selectorUnknown' ||
-  (wantsAll(option.wish) && (option.doubt === 'unsettledPool' || option.wanted > MAX_DEVICES_PER_CLAIM));
+/** Before it searches, the scheduler counts what "all" is, and what each claim comes to. */
+function errorInCounting(slots: readonly Slot[]): AllocationError | undefined {
+  for (const [demand, own] of groupBy(slots, (slot) => slot.demand)) {
+    let total = 0;
+    for (const { options } of own) {
+      for (const { wish, faults } of options) {
+        const [fault] = faults.values();
+        if (fault && wantsAll(wish)) return { demand, wish, fault };
+      }
+      total += Math.min(...options.map(({ wish, sized, wanted }) => (wantsAll(wish) ? sized.length : wanted)));
+      const wish = options[0]?.wish;
+      if (wish && total > MAX_DEVICES_PER_CLAIM) return { demand, wish, fault: { kind: 'tooMany', total } };
+    }
+  }
+  return undefined;
+}
 
-/** Taking all devices in breach of a constraint is an error too, even if a later alternative would do. */
-const mayBreach = ({ demand, options }: Slot, isMet: boolean): boolean =>
-  Boolean(demand.spec.devices?.constraints?.length) &&
-  options.some(({ wish }) => wantsAll(wish)) &&
-  (!isMet || options.length > 1);
+/** An attribute that is a list has no value here. */
+const hasAlphaField = ({ device, slice }: PublishedDevice): boolean =>
+  Boolean(device.nodeAllocatableResources ?? slice.spec.skipNodeOperations?.length) ||
+  (device.consumesCounters ?? []).some(({ compatibilityGroups }) => compatibilityGroups?.length) ||
+  Object.values(device.attributes ?? {}).some((value) => Object.keys(value).length === 0);
+
+/** A file saved by an early release has counters and shares without their amounts. */
+const lacksAmounts = (published: PublishedDevice, { holdings }: Supply): boolean =>
+  (published.device.consumesCounters ?? []).some(({ counters }) => !counters) ||
+  (published.device.allowMultipleAllocations === true && isHeldWhole(published, holdings));
+
+/** Where the scheduler's order of devices is left to chance, so is whether it meets a fault before it has enough. */
+function chanceError(slots: readonly Slot[], supply: Supply): AllocationError | undefined {
+  if (supply.behaviour.devicesTriedInOrder || unique(supply.devices.map(({ slice }) => slice)).length < 2)
+    return undefined;
+  const [error] = slots.flatMap(({ demand, options }) =>
+    options.flatMap(({ wish, faults }) => [...faults.values()].map((fault) => ({ demand, wish, fault }))),
+  );
+  const sound = ({ options, ...slot }: Slot): Slot => ({
+    ...slot,
+    options: options.map((one) => ({ ...one, faults: new Map() })),
+  });
+  return error && allocate(slots.map(sound), supply) ? error : undefined;
+}
+
+function search(slots: readonly Slot[], supply: Supply, demands: readonly Demand[]): Assessment {
+  const options = slots.flatMap((slot) => slot.options);
+  if (options.some(({ selected }) => selected.some((device) => lacksAmounts(device, supply))))
+    return { blockers: [], doubt: 'amountsUnread' };
+  const lacking = slots.flatMap(lackIn);
+  // Only the search tells whether an error comes first, or what becomes of "all".
+  if (
+    lacking.length > 0 &&
+    options.every(({ wish, faults, wanted }) => faults.size === 0 && !wantsAll(wish) && wanted <= MAX_DEVICES_PER_CLAIM)
+  )
+    return { blockers: lacking };
+  if (options.some(({ wish, selected }) => Boolean(wish.derivedAttributes?.length) || selected.some(hasAlphaField)))
+    return { blockers: [], doubt: 'alphaField' };
+
+  const counted = errorInCounting(slots);
+  const chance = counted ? undefined : chanceError(slots, supply);
+  if (chance && chance.fault.kind !== 'selectorUnknown') return { blockers: [], doubt: 'mayErr', error: chance };
+  const known = counted ?? chance;
+  const ending = known ? { error: known } : allocate(slots, supply);
+  if (ending === 'tooLong')
+    return lacking.length > 0 ? { blockers: lacking } : { blockers: [], doubt: 'searchTooLong' };
+  if (ending && 'grants' in ending) return { blockers: [], grants: ending.grants };
+  const error = ending?.error;
+  if (error?.fault.kind === 'selectorUnknown') return { blockers: lacking, doubt: 'selectorUnknown', error };
+  if (lacking.length > 0) return { blockers: lacking, error };
+  const free = unique(options.flatMap((option) => option.free));
+  return { blockers: [{ rule, reason: 'devicesConflict', demands, free, error }], error };
+}
 
 /** Whether the node's free devices can meet all the demands at once. */
 export function assessSupply(demands: readonly Demand[], node: NodeInfo, snapshot: Snapshot): Assessment {
   if (demands.length === 0) return { blockers: [] };
-  const slots = slotsOf(demands, node, snapshot);
-  const isRead = snapshot.knows('ResourceSlice') && snapshot.knows('ResourceClaim');
+  if (!snapshot.knows('ResourceSlice') || !snapshot.knows('ResourceClaim')) return { blockers: [], doubt: 'unread' };
+  const supply = {
+    devices: inventoryOf(snapshot.list('ResourceSlice'))(node),
+    holdings: holdingsOf(snapshot.list('ResourceClaim')),
+    behaviour: behaviourOf(snapshot.facts.serverVersion),
+  };
+  const slots = slotsOf(demands, supply, snapshot);
   // A request with no way to meet it is written in the form of another API version.
-  if (!isRead || slots.some(({ options }) => options.length === 0)) return { blockers: [], doubt: 'unread' };
-
-  const options = slots.flatMap((slot) => slot.options);
-  const lacking = slots.flatMap(lackIn);
-  if (lacking.length > 0) return { blockers: lacking, mayAbort: options.some(mayErr) };
-
-  const grants = allocate(slots);
-  const mayAbort = options.some(mayErr) || slots.some((slot) => mayBreach(slot, Boolean(grants)));
-  if (grants) return { blockers: [], grants, mayAbort };
-  const doubt = options.find((option) => option.doubt)?.doubt ?? (grants === undefined ? 'searchTooLong' : undefined);
-  if (doubt) return { blockers: [], doubt, mayAbort };
-  const free = unique(options.flatMap((option) => option.free));
-  return { blockers: [{ rule, reason: 'devicesConflict', demands, free }], mayAbort };
+  if (slots.some(({ options }) => options.length === 0)) return { blockers: [], doubt: 'unread' };
+  const assessment = search(slots, supply, demands);
+  const mayBeTainted = supply.behaviour.deviceTaintRules && !snapshot.knows('DeviceTaintRule');
+  return assessment.grants && mayBeTainted ? { blockers: [], doubt: 'taintRulesUnread' } : assessment;
 }

@@ -70,7 +70,8 @@ function targetsAsWritten(term: PodAffinityTerm, pod: Pod, snapshot: Snapshot): 
 export function targetsOf(term: PodAffinityTerm, pod: Pod, snapshot: Snapshot): Targets {
   const behaviour = behaviourOf(snapshot.facts.serverVersion);
   const written = targetsAsWritten(term, pod, snapshot);
-  if (!behaviour.negativeNamespaceSelectorsMatchAll || !matchesSelector(term.namespaceSelector, {})) return written;
+  const mayBeFaulty = behaviour.negativeNamespaceSelectorsMatchAll && !behaviour.negativeNamespaceSelectorsMended;
+  if (!mayBeFaulty || !matchesSelector(term.namespaceSelector, {})) return written;
   const widened = targetsAsWritten({ ...term, namespaceSelector: {} }, pod, snapshot);
   if (!behaviour.negativeNamespaceSelectorsInDoubt) return widened;
   const isDisputed = (other: Pod): boolean => widened.includes(other) && !written.includes(other);

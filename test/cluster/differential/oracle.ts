@@ -27,11 +27,14 @@ export class Oracle {
     response.end(JSON.stringify({ NodeNames: [] }));
   });
 
-  constructor(readonly cluster) {}
+  constructor(
+    readonly cluster,
+    readonly asked = RULE_NAMES,
+  ) {}
 
   /** NodeName is left out: a pod that it could reject never reaches the scheduler. */
   get rules() {
-    return RULE_NAMES.filter((rule) => rule !== 'NodeName' && this.cluster.minor >= (FIRST_MINOR[rule] ?? 0));
+    return this.asked.filter((rule) => rule !== 'NodeName' && this.cluster.minor >= (FIRST_MINOR[rule] ?? 0));
   }
 
   async start() {

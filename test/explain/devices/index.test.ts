@@ -8,7 +8,10 @@ import {
   DRIVER,
   gpus,
   heldClaim,
+  partitions,
   podClaiming,
+  shareable,
+  taintRule,
   resourceSlice,
 } from '../../support/devices.js';
 import { said } from '../../support/said.js';
@@ -19,7 +22,9 @@ beforeAll(loadDeviceSelectors);
 const where = (test) => ({ where: `device.attributes["${DRIVER}"].${test}` });
 const cards = resourceSlice('accel', gpus({ model: 'NVIDIA A100', numa: 0 }, { model: 'Tesla T4', numa: 1 }));
 const wanting = (...requests) => deviceClaim('wanted', requests);
-const NODES = [node('accel'), node('plain')];
+const NODES = [node('a'), node('accel'), node('plain')];
+const shared = resourceSlice('accel', [shareable('40Gi')]);
+const memory = (amount) => ({ capacity: { requests: { memory: amount } } });
 
 const explained = (objects, subject = podClaiming(['wanted']), nodes = NODES, options = {}) =>
   explain(situationOf(subject, [...nodes, deviceClass('gpu'), ...objects], options));
@@ -63,6 +68,35 @@ test.each([
     'most free on one node is 1',
   ],
   ['DeviceConstraintUnmet', [cards, deviceClaim('wanted', [{ count: 2 }], sameNuma)], 'numa 0 or 1'],
+  ['DevicesTainted', [cards, taintRule({ pool: 'accel' }), wanting({})], 'by DeviceTaintRule recall'],
+  [
+    'DevicesTaken',
+    [...partitions(4, 2), wanting({}), heldClaim('ml/held', 'a', ['gpu-0'])],
+    'needs 2, and all 4 is held by ml/holder',
+  ],
+  [
+    'DevicesTaken',
+    [shared, wanting(memory('20Gi')), heldClaim('ml/held', 'accel', ['gpu-0'], { share: '30Gi' })],
+    'wants 20Gi, and 30Gi of 40Gi is held by ml/holder',
+  ],
+  ['DevicesTooSmall', [shared, wanting(memory('80Gi'))], 'gpu-0 on accel, has 40Gi of memory'],
+  ['DevicesTooSmall', [cards, wanting(memory('1Gi'))], 'No such device has a capacity named memory'],
+  ['TooFewDevices', [...partitions(4, 2), wanting({ count: 2 })], 'counters of card'],
+  [
+    'DevicePoolUnusable',
+    [resourceSlice('accel', gpus({}), { slices: 2 }), wanting({ allocationMode: 'All' })],
+    'has 1 ResourceSlice where it announces 2',
+  ],
+  [
+    'DeviceConstraintUnmet',
+    [cards, resourceSlice('plain', gpus({ numa: 0 })), deviceClaim('wanted', [{ allocationMode: 'All' }], sameNuma)],
+    'gpu-1 on accel breaks that',
+  ],
+  [
+    'DeviceSelectorFails',
+    [cards, resourceSlice('plain', gpus({})), wanting(where('numa == 0'))],
+    'reads numa, which gpu-0 on plain lacks',
+  ],
 ])('%s: %#', (code, objects, words) => {
   const { verdict, findings } = explained(objects);
   expect([verdict, ...findings.map((finding) => finding.code)]).toEqual(['blocked', code]);
@@ -111,9 +145,28 @@ test('what cannot be evaluated is unknown, with the reason', () => {
 
 test("the scheduler's own CEL error settles it", () => {
   const message =
-    'running "DynamicResources" filter plugin: claim shop/wanted: selector #0: CEL runtime error: no such key: model';
+    'running "DynamicResources" filter plugin: claim shop/wanted: selector #0 on device gpu.example.com/accel/gpu-0: CEL runtime error: no such key: model';
   const status = { conditions: [{ type: 'PodScheduled', status: 'False', reason: 'SchedulerError', message }] };
-  const objects = [cards, resourceSlice('plain', gpus({})), wanting(where('model == "Tesla T4"'))];
+  const objects = [cards, wanting(where('model.find("T4") != ""'))];
   const { verdict, findings } = explained(objects, podClaiming(['wanted'], { status }));
   expect([verdict, findings[0].code]).toEqual(['blocked', 'DeviceSelectorFails']);
+});
+
+test.each([
+  [4, [], 'DeviceBindingPending', /report attached for device gpu-0 on node accel.* 10m; 4m have passed/],
+  [11, [], 'DeviceBindingPending', /gives a device up/],
+  [1, [{ type: 'failed', status: 'True', message: 'no slot' }], 'DeviceBindingPending', /could not prepare.*no slot/],
+  [0, [{ type: 'attached', status: 'True' }], undefined, /^$/],
+])('a device allocated %i minutes ago, with the conditions %j', (minutes, conditions, code, words) => {
+  const claim = heldClaim('wanted', 'accel', ['gpu-0'], {
+    user: 'trainer',
+    bindingConditions: ['attached'],
+    bindingFailureConditions: ['failed'],
+  });
+  claim.status.allocation.allocationTimestamp = minutesAgo(minutes);
+  claim.status.devices = [{ driver: DRIVER, pool: 'accel', device: 'gpu-0', conditions }];
+  const subject = podClaiming(['wanted'], { metadata: { creationTimestamp: minutesAgo(minutes) } });
+  const { findings } = explained([cards, claim], subject);
+  expect(findings.map((finding) => finding.code)).toEqual(code ? [code] : []);
+  expect(findings.map(wordsOf).join()).toMatch(words);
 });

@@ -67,6 +67,16 @@ describe('allocation on one node', () => {
     ['more than a claim holds', gpus(...Array(40).fill(t4)), [{ count: 33 }], {}, 'devicesConflict'],
     ['a tainted device', changed(gpus(t4), { taints }), [{}], {}, 'devicesLacking'],
     ['a tolerated taint', changed(gpus(t4), { taints }), [{ tolerations: [{ operator: 'Exists' }] }], {}, 'fits'],
+    ['a device named twice', [...gpus(t4), ...gpus(t4)], [{}], {}, 'devicesLacking'],
+    ['an error before a device that would do', gpus({}, a100), [{ where: A100 }], {}, 'devicesConflict'],
+    ['an error after a device that will do', gpus(a100, {}), [{ where: A100 }], {}, 'fits'],
+    [
+      'many devices that are alike',
+      gpus(...Array(30).fill(t4), a100),
+      [{ count: 15 }, { where: A100 }, { where: A100 }],
+      {},
+      'devicesConflict',
+    ],
     ['an attribute that no device has', gpus({}), [{ where: A100 }], {}, 'devicesLacking'],
   ])('%s', (_, devices, requests, options, expected) => {
     expect(onA(devices, requests, options)).toBe(expected);
@@ -74,13 +84,8 @@ describe('allocation on one node', () => {
 
   test.each([
     ['CEL that cannot be evaluated', gpus(t4), [{ where: 'isURL("a")' }]],
-    ['shared counters', changed(gpus(t4), { consumesCounters: [{ counterSet: 'card' }] }), [{}]],
-    ['consumable capacity', changed(gpus(t4), { allowMultipleAllocations: true }), [{ count: 2 }]],
-    ['binding conditions', changed(gpus(t4), { bindingConditions: ['Attached'] }), [{}]],
-    ['all as a fallback', gpus(t4, t4), [[{ where: A100 }, { allocationMode: 'All' }]]],
-    ['a device named twice', [...gpus(t4), ...gpus(t4)], [{}]],
-    ['a selector that is an error for another device', gpus({}, a100), [{ where: A100 }]],
-    ['a search past its bound', gpus(...Array(30).fill(t4), a100), [{ count: 15 }, { where: A100 }, { where: A100 }]],
+    ['counters without amounts', changed(gpus(t4), { consumesCounters: [{ counterSet: 'card' }] }), [{}]],
+    ['an attribute that is a list', changed(gpus(t4), { attributes: { lanes: {} } }), [{}]],
   ])('%s is unchecked', (_, devices, requests) => {
     expect(onA(devices, requests)).toBe('unchecked');
   });
@@ -112,18 +117,19 @@ describe('which devices a node has', () => {
       [resourceSlice('a', gpus(t4)), resourceSlice('new', [], { pool: 'a', nodeName: 'a', generation: 2 })],
       ['devicesLacking', 'devicesLacking'],
     ],
-    ['a pool that lacks a slice', [resourceSlice('a', gpus(t4), { slices: 2 })], ['unchecked', 'devicesLacking']],
   ])('%s', (_, slices, expected) => {
     expect(outcomes([...slices, deviceClaim('wanted')])).toEqual(expected);
   });
 
-  test('an error on one node leaves a node that fits unchecked', () => {
+  test('an error on one node holds the pod off all, unless an earlier rule rejects that node', () => {
     const objects = [
       resourceSlice('a', gpus({})),
       resourceSlice('b', gpus(a100)),
       deviceClaim('wanted', [{ where: A100 }]),
     ];
-    expect(outcomes(objects)).toEqual(['devicesLacking', 'unchecked']);
+    expect(outcomes(objects)).toEqual(['devicesLacking', 'devicesConflict']);
+    const onB = podClaiming(['wanted'], { nodeSelector: { 'kubernetes.io/hostname': 'b' } });
+    expect(outcomes(objects, onB)[1]).toBe('fits');
   });
 });
 
@@ -177,8 +183,8 @@ describe("the pod's claims", () => {
     expect(outcomes(objects, undefined, { unread: ['DeviceClass'] })).toEqual(['unchecked', 'unchecked']);
   });
 
-  test('before resource.k8s.io/v1 the rule is unchecked', () => {
-    expect(outcomes([], undefined, { version: 'v1.33.2' })).toEqual(['unchecked', 'unchecked']);
+  test('before resource.k8s.io/v1beta2 the rule is unchecked', () => {
+    expect(outcomes([], undefined, { version: 'v1.32.2' })).toEqual(['unchecked', 'unchecked']);
   });
 });
 

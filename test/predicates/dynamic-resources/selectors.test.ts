@@ -17,7 +17,7 @@ test.each(SELECTIONS)('%s gives %j', async (expression, expected) => {
 });
 
 test.each([
-  ['optional fields', `device.attributes["${DRIVER}"].?model.orValue("") == "x"`],
+  ['an optional element of a list', 'size([?optional.none()]) == 0'],
   ['a function that the library lacks', 'sets.contains([1], [1])'],
   ['such a function beside an absent attribute', `device.attributes["${DRIVER}"].colour == "x" || isURL("a")`],
   ['a result that is no boolean', 'device.driver'],
@@ -33,6 +33,8 @@ test.each([
   `device.attributes["${DRIVER}"].model == "a"`,
   `device.attributes["${DRIVER}"]["mo" + "del"] == "a"`,
   `device.attributes["${DRIVER}"].exists(name, device.attributes["${DRIVER}"][name] == "a")`,
+  `device.attributes["${DRIVER}"].?model.orValue("") == "a"`,
+  `device.attributes[?"${DRIVER}"].model.orValue("") == "a"`,
   `cel.bind(d, device, d.attributes["${DRIVER}"].model == "a")`,
 ])('%s tells two devices apart', async (expression) => {
   await loadDeviceSelectors();

@@ -3,10 +3,11 @@ import { strings } from '@bufbuild/cel/ext';
 import { groupBy } from '../../../model/collections.js';
 import { entryOf, splitName, type AttributeValue, type PublishedDevice } from '../inventory.js';
 import type { Program, Selection } from '../selectors.js';
+import { expandOptionals, OPTIONAL_FUNCTIONS, spellOptionals } from './optionals.js';
 import { expandBindings, functionsCalled, pathsRead } from './syntax.js';
 import { KUBERNETES_FUNCTIONS, quantityValue, versionValue } from './values.js';
 
-const ENVIRONMENT = celEnv({ funcs: [...strings, ...KUBERNETES_FUNCTIONS] });
+const ENVIRONMENT = celEnv({ funcs: [...strings, ...KUBERNETES_FUNCTIONS, ...OPTIONAL_FUNCTIONS] });
 
 /** Operators that the library evaluates itself, and does not list among its functions. */
 const BUILT_IN = new Set(['_[_]', '_&&_', '_||_', '_?_:_', '@not_strictly_false']);
@@ -56,7 +57,7 @@ function partAt([section, domain, id]: readonly string[], { driver, device }: Pu
   return entryOf<unknown>(section === 'capacity' ? device.capacity : device.attributes, `${domain}/${id}`, driver);
 }
 
-/** Syntax that the library lacks, such as optional fields, and values that it cannot represent are unknown. */
+/** Syntax that the library lacks and values that it cannot represent are unknown. */
 function orUnknown<T>(attempt: () => T): T | 'unknown' {
   try {
     return attempt();
@@ -66,7 +67,8 @@ function orUnknown<T>(attempt: () => T): T | 'unknown' {
 }
 
 function programOf(expression: string): Program {
-  const { expr } = parse(expression);
+  const { expr } = parse(spellOptionals(expression));
+  expandOptionals(expr);
   expandBindings(expr);
   const isFullyKnown = functionsCalled(expr).every((name) => BUILT_IN.has(name) || ENVIRONMENT.funcs.find(name));
   const evaluate = plan(ENVIRONMENT, expr);

@@ -1,9 +1,9 @@
 import { parse } from '@bufbuild/cel';
-import { isDefined } from '../../../model/collections.js';
+import { isDefined, own } from '../../../model/collections.js';
 
-type Expr = ReturnType<typeof parse>['expr'];
+export type Expr = ReturnType<typeof parse>['expr'];
 
-function childrenOf({ exprKind: kind }: Expr): (Expr | undefined)[] {
+function partsOf({ exprKind: kind }: Expr): (Expr | undefined)[] {
   switch (kind.case) {
     case 'callExpr':
       return [kind.value.target, ...kind.value.args];
@@ -23,9 +23,11 @@ function childrenOf({ exprKind: kind }: Expr): (Expr | undefined)[] {
   }
 }
 
-const nodesOf = (expr: Expr): Expr[] => [expr, ...childrenOf(expr).filter(isDefined).flatMap(nodesOf)];
+export const childrenOf = (expr: Expr): Expr[] => partsOf(expr).filter(isDefined);
 
-const identifierOf = (expr: Expr | undefined): string | undefined =>
+const nodesOf = (expr: Expr): Expr[] => [expr, ...childrenOf(expr).flatMap(nodesOf)];
+
+export const identifierOf = (expr: Expr | undefined): string | undefined =>
   expr?.exprKind.case === 'identExpr' ? expr.exprKind.value.name : undefined;
 
 export const functionsCalled = (expr: Expr): string[] =>
@@ -37,7 +39,7 @@ function pathOf(expr: Expr | undefined): string[] | undefined {
   const kind = expr?.exprKind;
   const below = (parent: Expr | undefined, key: string): string[] | undefined => pathOf(parent)?.concat(key);
   if (kind?.case === 'selectExpr') return below(kind.value.operand, kind.value.field);
-  if (kind?.case !== 'callExpr' || kind.value.function !== '_[_]') return undefined;
+  if (kind?.case !== 'callExpr' || !['_[_]', 'optionalAt'].includes(kind.value.function)) return undefined;
   const [parent, index] = kind.value.args;
   const key = index?.exprKind.case === 'constExpr' ? index.exprKind.value.constantKind : undefined;
   return key?.case === 'stringValue' ? below(parent, key.value) : undefined;
@@ -46,7 +48,14 @@ function pathOf(expr: Expr | undefined): string[] | undefined {
 /** The parts of a device on which an expression's result can depend. */
 export function pathsRead(expr: Expr): string[][] {
   const path = pathOf(expr);
-  return path ? [path] : childrenOf(expr).filter(isDefined).flatMap(pathsRead);
+  return path ? [path] : childrenOf(expr).flatMap(pathsRead);
+}
+
+/** Parses `template`, with these expressions in place of the identifiers that name them. */
+export function fromTemplate(template: string, parts: Readonly<Record<string, Expr | undefined>>): Expr {
+  const { expr } = parse(template);
+  for (const node of nodesOf(expr)) node.exprKind = (own(parts, identifierOf(node) ?? '') ?? node).exprKind;
+  return expr;
 }
 
 /** A loop of one turn that keeps `value` in its accumulator, where an error does no harm until it is read. */

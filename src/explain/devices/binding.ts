@@ -1,0 +1,48 @@
+import { namespaceOf } from '../../model/kinds.js';
+import { describeDuration, listOf } from '../../model/prose.js';
+import { BINDING_TIMEOUT, isAbandoned, type Binding } from '../../predicates/dynamic-resources/binding.js';
+import { ago } from '../ages.js';
+import { lastSeen } from '../../model/event-times.js';
+import type { Finding, Situation } from '../finding.js';
+import { says } from '../wording.js';
+import { describeReach } from './describe.js';
+import { deviceFinding } from './device-finding.js';
+
+function headlineOf({ claim, device, awaited, failure }: Binding): string {
+  const which = `device ${device.device} on ${describeReach(claim) || 'the network'}`;
+  return failure
+    ? `its driver could not prepare ${which}, and reports ${failure.type}`
+    : `it waits for the driver to report ${listOf(awaited)} for ${which}`;
+}
+
+function progressOf(binding: Binding): string {
+  const limit = describeDuration(BINDING_TIMEOUT);
+  if (isAbandoned(binding))
+    return `The scheduler gives a device up when it fails, or after ${limit}, and then allocates again.`;
+  const soFar = binding.waited === undefined ? '' : `; ${describeDuration(binding.waited)} have passed`;
+  return `The scheduler holds the pod for a device's binding conditions for up to ${limit}${soFar}.`;
+}
+
+/** The pod has its devices, and is not bound until their driver has prepared them. */
+export function bindingFinding(binding: Binding, { pod, snapshot }: Situation): Finding {
+  const { claim, device, failure } = binding;
+  const earlier = snapshot.eventsAbout(pod).find(({ message = '' }) => /device binding (timeout|failed)/.test(message));
+  return deviceFinding({
+    code: 'DeviceBindingPending',
+    headline: headlineOf(binding),
+    culprit: `DeviceDriver/${device.driver}`,
+    evidence: [
+      ...(failure?.message ? [says('The driver', failure.message)] : []),
+      progressOf(binding),
+      ...(earlier ? [`An earlier attempt was given up ${ago(lastSeen(earlier), snapshot)}.`] : []),
+    ],
+    holdsPod: true,
+    waitHelps: null,
+    advice: [
+      {
+        title: `look at the driver ${device.driver}, which writes these conditions in the claim's status`,
+        calls: [{ namespace: namespaceOf(claim), args: ['get', 'resourceclaim', claim.metadata.name, '-o', 'yaml'] }],
+      },
+    ],
+  });
+}
