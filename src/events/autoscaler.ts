@@ -11,7 +11,16 @@ export interface GroupScaleUp {
 
 /** Why some node groups are not grown. `misfit`: a new node of theirs would not take the pod. */
 export interface GroupRefusal {
-  why: 'groupAtMax' | 'clusterAtLimit' | 'backOff' | 'unhealthy' | 'misfit';
+  why:
+    | 'groupAtMax'
+    | 'clusterAtLimit'
+    | 'backOff'
+    | 'unhealthy'
+    | 'atomicOverLimit'
+    | 'executionFailed'
+    | 'discarded'
+    | 'allOrNothing'
+    | 'misfit';
   /** Absent when the reason is about the whole cluster. */
   groups?: number;
   text: string;
@@ -25,6 +34,10 @@ type AutoscalerWord =
 const REFUSALS: readonly (readonly [RegExp, GroupRefusal['why']])[] = [
   [/max node group size reached|^max limit reached/, 'groupAtMax'],
   [/max cluster .*limit reached|max total nodes|exceeded quota/, 'clusterAtLimit'],
+  [/atomic scale-up exceeds/, 'atomicOverLimit'],
+  [/scale-up execution failed/, 'executionFailed'],
+  [/expansion options filtered out/, 'discarded'],
+  [/all-or-nothing/, 'allOrNothing'],
   [/in backoff/, 'backOff'],
   [/not ready for scale-up/, 'unhealthy'],
 ];

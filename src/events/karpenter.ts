@@ -1,27 +1,50 @@
 import { reporterOf } from '../model/event-times.js';
 import type { KubeEvent } from '../model/kube/index.js';
 
-type KarpenterWord =
+/** What Karpenter has against the pod, for one NodePool or for all. */
+export interface PoolError {
+  text: string;
+  /** A pool's limits are tested first, so a full pool says this to any pod. */
+  atLimit: boolean;
+  /** Only some errors name theirs. */
+  pool?: string;
+}
+
+export type KarpenterWord =
   | { says: 'nominated'; nodeClaim?: string; node?: string }
-  /** `atLimit`: some NodePool's limits are among the reasons. */
-  | { says: 'refused'; cause: string; atLimit: boolean };
+  | { says: 'launchFailed'; nodeClaim: string; cause: string; lacksCapacity: boolean }
+  | { says: 'refused'; errors: PoolError[]; ignoresDevices: boolean };
 
 const REFUSAL = /^Failed to schedule pod, /;
+const LAUNCH_FAILURE = /^NodeClaim (\S+) (?:event|nominated for this pod failed to launch): (.*)/s;
 
-/** What an event of Karpenter's says about a pod. Undefined for any other, such as the scheduler's of the same reason. */
+const parsePoolError = (text: string): PoolError => ({
+  text,
+  atLimit: /exceed limits for|limits have been exhausted/.test(text),
+  pool: /nodepool(?:=|:? ")([a-z\d][-a-z\d.]*)/i.exec(text)?.[1],
+});
+
+/** What an event of Karpenter's says of a pod or its NodeClaim. Undefined for any other, such as the scheduler's of the same reason. */
 export function parseKarpenterEvent(event: KubeEvent): KarpenterWord | undefined {
   const { reason, message = '' } = event;
   if (reason === 'Nominated' && message.startsWith('Pod should schedule on')) {
     const named = (kind: RegExp): string | undefined => kind.exec(message)?.[1];
     return { says: 'nominated', nodeClaim: named(/\bnodeclaim\/([^\s,]+)/), node: named(/\bnode[/:] ?([^\s,]+)/) };
   }
+  if (reason === 'InsufficientCapacityError' || reason === 'NodeClassNotReady') {
+    const [, nodeClaim, cause = ''] = LAUNCH_FAILURE.exec(message) ?? [];
+    return nodeClaim
+      ? { says: 'launchFailed', nodeClaim, cause, lacksCapacity: reason !== 'NodeClassNotReady' }
+      : undefined;
+  }
   // Managed offerings report under other names, so the wording counts too.
   if (reason !== 'FailedScheduling' || !(REFUSAL.test(message) || reporterOf(event).includes('karpenter')))
     return undefined;
+  const cause = message.replace(REFUSAL, '').replace(/daemonset overhead=\{[^}]*\}, /g, '');
   return {
     says: 'refused',
-    cause: message.replace(REFUSAL, '').replace(/daemonset overhead=\{[^}]*\}, /g, ''),
-    atLimit: /exceed limits for|limits have been exhausted/.test(message),
+    errors: cause.split('; ').map(parsePoolError),
+    ignoresDevices: cause.includes('Dynamic Resource Allocation requirements'),
   };
 }
 

@@ -18,6 +18,7 @@ export const ANNOTATION = {
   volcanoGroup: 'scheduling.volcano.sh/group-name',
   volcanoQueue: 'scheduling.volcano.sh/queue-name',
   yunikornQueue: 'yunikorn.apache.org/queue',
+  kaiGroup: 'pod-group-name',
   limitRanger: 'kubernetes.io/limit-ranger',
   namespaceNodeSelector: 'scheduler.alpha.kubernetes.io/node-selector',
   projectNodeSelector: 'openshift.io/node-selector',

@@ -1,25 +1,16 @@
-import { parseAutoscalerEvent, type GroupRefusal, type GroupScaleUp } from '../../events/autoscaler.js';
+import { parseAutoscalerEvent, type GroupScaleUp } from '../../events/autoscaler.js';
 import { gistOf } from '../../events/gist.js';
-import { sortBy, unique } from '../../model/collections.js';
 import { firstSeen, lastSeen } from '../../model/event-times.js';
 import { AUTOSCALER_STATUS } from '../../model/kinds.js';
 import type { KubeEvent } from '../../model/kube/index.js';
+import { nodeGroupsOf } from '../../model/node-groups.js';
 import { count, listOf } from '../../model/prose.js';
-import { isPoolKey } from '../../model/well-known-labels.js';
 import { ago } from '../ages.js';
-import { isPoolBlocker } from '../misses.js';
-import type { Advice, Finding, Situation } from '../finding.js';
+import type { Finding, Situation } from '../finding.js';
 import { quote, stated } from '../wording.js';
 import { saidAbout, type OutsideController } from './controller.js';
 import { PROVISION_TIME, wantsNewNode } from './new-nodes.js';
-
-const culprit = 'cluster-autoscaler';
-
-const READ_STATUS: Advice = {
-  title: "look for the cloud's error in the autoscaler's status",
-  notes: ["The usual ones are the cloud account's quota, no machines of that type in the zone, and no free addresses."],
-  calls: [{ namespace: 'kube-system', args: ['describe', 'configmap', 'cluster-autoscaler-status'] }],
-};
+import { AUTOSCALER as culprit, cloudAdvice, cloudErrors, refusalFinding } from './scale-up-refusals.js';
 
 function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapshot }: Situation): Finding {
   const groups = listOf(scaleUps.map(({ group }) => group)) || 'a node group';
@@ -27,6 +18,17 @@ function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapsh
     ({ group, from, to, max }) => `${group} is to grow from ${from} to ${count(to, 'node')}, of at most ${max}.`,
   );
   const [first, last] = [firstSeen(event), lastSeen(event)];
+  const asked = nodeGroupsOf(snapshot).filter(({ name }) => scaleUps.some(({ group }) => group === name));
+  if (asked.length > 0 && asked.every(({ backOff }) => backOff)) {
+    return stated({
+      code: 'ScaleUpFailed',
+      headline: `the Cluster Autoscaler asked ${groups} for a new node ${ago(last, snapshot)}, and the cloud failed to make one`,
+      culprit,
+      evidence: cloudErrors(asked),
+      waitHelps: null,
+      advice: [cloudAdvice(asked)],
+    });
+  }
   if (snapshot.now - first <= PROVISION_TIME) {
     return stated({
       code: 'ScaleUpUnderWay',
@@ -48,80 +50,8 @@ function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapsh
         : 'By default the autoscaler gives up on a node after 15m.',
     ],
     waitHelps: isRetrying ? null : false,
-    advice: [READ_STATUS],
+    advice: [cloudAdvice([])],
   });
-}
-
-/** The pools of the nodes that the pod's selector and tolerations accept. The autoscaler's event names no group. */
-function poolsOf({ pod, verdicts }: Situation): string[] {
-  const accepted = verdicts.filter(({ blockers }) => !blockers.some(isPoolBlocker)).map(({ node }) => node.labels);
-  const labels = [pod.spec.nodeSelector ?? {}, ...accepted].flatMap((of) => Object.entries(of));
-  return unique(labels.filter(([key]) => isPoolKey(key)).map(([, pool]) => pool)).sort();
-}
-
-/** The reasons of groups that would take the pod come first; the other groups were never meant for it. */
-const PRECEDENCE: readonly GroupRefusal['why'][] = ['backOff', 'unhealthy', 'groupAtMax', 'clusterAtLimit', 'misfit'];
-
-function refused(refusals: readonly GroupRefusal[], event: KubeEvent, situation: Situation): Finding {
-  const ranked = sortBy(refusals, ({ why }) => PRECEDENCE.indexOf(why));
-  const [first] = ranked;
-  const when = ago(lastSeen(event), situation.snapshot);
-  const reasons = ranked.map(({ groups, text }) => `${quote(text)}${groups ? ` for ${count(groups, 'group')}` : ''}`);
-  const evidence = reasons.length > 0 ? [`The autoscaler said ${when}: ${reasons.join('; ')}.`] : [];
-  const pools = poolsOf(situation);
-  // A pool's name stands for the group only if no other group could be meant.
-  const pool = pools.length === 1 && ranked.filter(({ why }) => why !== 'misfit').length === 1 ? pools[0] : undefined;
-  const group = pool ? `node pool ${pool}` : 'the node group that suits the pod';
-  switch (first?.why) {
-    case 'groupAtMax':
-      return stated({
-        code: 'ScaleUpAtLimit',
-        headline: `the Cluster Autoscaler adds no node, as ${group} is at its maximum size`,
-        culprit,
-        evidence,
-        advice: [
-          {
-            title: `raise the maximum size of ${group}`,
-            notes: ["It is set at the cloud provider, or by the autoscaler's --nodes flag."],
-          },
-        ],
-      });
-    case 'clusterAtLimit':
-      return stated({
-        code: 'ScaleUpAtLimit',
-        headline: 'the Cluster Autoscaler adds no node, as the cluster is at its size limit',
-        culprit,
-        evidence,
-        advice: [{ title: "raise the autoscaler's cluster-wide limit" }],
-      });
-    case 'backOff':
-    case 'unhealthy':
-      return stated({
-        code: 'ScaleUpFailed',
-        headline:
-          first.why === 'backOff'
-            ? `the Cluster Autoscaler failed to grow ${group}, and is waiting to try again`
-            : `the Cluster Autoscaler will not grow ${group} while its nodes are unhealthy`,
-        culprit,
-        evidence,
-        waitHelps: null,
-        advice: [READ_STATUS],
-      });
-    default:
-      return stated({
-        code: 'ScaleUpRefused',
-        headline: 'the Cluster Autoscaler adds no node, as none of its groups makes one that would take the pod',
-        culprit,
-        evidence,
-        advice: [
-          {
-            title: 'add a node group that suits the pod',
-            notes: ['A group scaled to zero must declare its labels and taints to the autoscaler.'],
-            lastResort: true,
-          },
-        ],
-      });
-  }
 }
 
 const describeFailure = (cause: string, event: KubeEvent, { snapshot }: Situation): string =>
@@ -137,10 +67,12 @@ function findings(situation: Situation): Finding[] {
   const evidence = failures.slice(0, 1);
   if (word.says === 'failed') {
     const headline = 'the Cluster Autoscaler tried to add a node, and the cloud failed to make one';
-    return [stated({ code: 'ScaleUpFailed', headline, culprit, evidence, waitHelps: null, advice: [READ_STATUS] })];
+    return [stated({ code: 'ScaleUpFailed', headline, culprit, evidence, waitHelps: null, advice: [cloudAdvice([])] })];
   }
   const finding =
-    word.says === 'triggered' ? triggered(word.scaleUps, event, situation) : refused(word.refusals, event, situation);
+    word.says === 'triggered'
+      ? triggered(word.scaleUps, event, situation)
+      : refusalFinding(word.refusals, event, situation);
   // An earlier failure is why a group is in back-off, and why a new attempt may fail too.
   return [{ ...finding, evidence: [...(finding.evidence ?? []), ...evidence] }];
 }

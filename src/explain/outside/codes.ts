@@ -4,6 +4,7 @@ export const OUTSIDE_CODES = [
   'ScaleUpFailed',
   'ScaleUpAtLimit',
   'ScaleUpRefused',
+  'NodeExpectedToFit',
   'NodePoolLimitReached',
   'NoNodePoolMatches',
   'NodePoolMayLaunch',

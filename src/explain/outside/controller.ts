@@ -16,7 +16,7 @@ export interface OutsideController {
 }
 
 /** A parsed event. */
-interface Said<Word> {
+export interface Said<Word> {
   word: Word;
   event: KubeEvent;
 }

@@ -5,6 +5,7 @@ import type { Finding, Situation } from '../finding.js';
 import { clusterAutoscaler } from './cluster-autoscaler.js';
 import type { OutsideController } from './controller.js';
 import { gangScheduling } from './gang.js';
+import { kai } from './kai.js';
 import { karpenter, showsKarpenter } from './karpenter.js';
 import { kueue } from './kueue.js';
 import { volcano } from './volcano.js';
@@ -15,6 +16,7 @@ const CONTROLLERS: readonly OutsideController[] = [
   kueue,
   volcano,
   yunikorn,
+  kai,
   gangScheduling,
   clusterAutoscaler,
   karpenter,

@@ -1,60 +1,229 @@
 // How far the node has come that Karpenter nominated for the pod.
 import { gistOf } from '../../events/gist.js';
-import { firstSeen } from '../../model/event-times.js';
-import type { KubeEvent } from '../../model/kube/index.js';
+import { parseKarpenterEvent, type KarpenterWord } from '../../events/karpenter.js';
+import { unique } from '../../model/collections.js';
+import { firstSeen, lastSeen } from '../../model/event-times.js';
+import type { KubeEvent, NodeClaim, NodePool } from '../../model/kube/index.js';
 import { conditionOf } from '../../model/pods.js';
+import { count } from '../../model/prose.js';
+import type { Need } from '../../model/reads.js';
+import type { Snapshot } from '../../model/snapshot.js';
 import { ago } from '../ages.js';
-import type { Finding, Situation } from '../finding.js';
-import { quote, stated } from '../wording.js';
+import { describeRejection } from '../blocker-messages.js';
+import type { Advice, Finding, Situation } from '../finding.js';
+import { tellingBlockers } from '../misses.js';
+import { quote, says, stated } from '../wording.js';
+import type { Said } from './controller.js';
 import { PROVISION_TIME } from './new-nodes.js';
+import { ADD_OWN_POOL, isBuiltInPool, POOL_LABEL } from './node-pools.js';
 
-export function nodeComing(claimName: string, event: KubeEvent, { snapshot }: Situation): Finding {
-  const claim = snapshot.get('NodeClaim', claimName);
-  const since = Math.min(Date.parse(claim?.metadata.creationTimestamp ?? '') || Infinity, firstSeen(event));
-  const culprit = `NodeClaim/${claimName}`;
-  const advice = [
-    { title: 'see what the NodeClaim is waiting for', calls: [{ args: ['describe', 'nodeclaim', claimName] }] },
+/** Karpenter looks at every waiting pod within seconds, and repeats an event at most every two minutes. */
+const RETHINKING_TIME = 5 * 60_000;
+/** The events of a cluster-wide object lie in `default`. */
+const CLAIM_WARNINGS: Need = {
+  kind: 'Event',
+  namespace: 'default',
+  fieldSelector: 'involvedObject.kind=NodeClaim,type=Warning',
+};
+
+type Heard = readonly Said<KarpenterWord>[];
+
+/** One NodeClaim that was made for the pod. Karpenter deletes one that fails, and makes another. */
+interface Attempt {
+  name: string;
+  since: number;
+  claim?: NodeClaim;
+  isGone: boolean;
+  failure?: Extract<KarpenterWord, { says: 'launchFailed' }>;
+}
+
+/** Newest first, back to Karpenter's last refusal. A claim that had its node when it was first named is no new one. */
+function attemptsIn(heard: Heard, snapshot: Snapshot): Attempt[] {
+  const refusal = heard.findIndex(({ word }) => word.says === 'refused');
+  const mentions = heard
+    .slice(0, refusal < 0 ? undefined : refusal)
+    .flatMap(({ word, event }, i) =>
+      word.says === 'refused' || !word.nodeClaim || (word.says === 'nominated' && word.node && i > 0)
+        ? []
+        : { name: word.nodeClaim, event },
+    );
+  const failures = [
+    ...heard.map(({ word }) => word),
+    ...snapshot.list('Event', 'default').map(parseKarpenterEvent),
+  ].filter((word) => word?.says === 'launchFailed');
+  return unique(mentions.map(({ name }) => name)).map((name) => {
+    const claim = snapshot.get('NodeClaim', name);
+    const times = mentions.filter((mention) => mention.name === name).map(({ event }) => firstSeen(event));
+    return {
+      name,
+      since: Math.min(Date.parse(claim?.metadata.creationTimestamp ?? '') || Infinity, ...times),
+      claim,
+      isGone: !claim && snapshot.knows('NodeClaim', undefined, name),
+      failure: failures.find(({ nodeClaim }) => nodeClaim === name),
+    };
+  });
+}
+
+export function nominationNeeds(heard: Heard, snapshot: Snapshot): Need[] {
+  const attempts = attemptsIn(heard, snapshot);
+  return [
+    ...attempts.map(({ name }): Need => ({ kind: 'NodeClaim', name })),
+    ...(attempts.some(({ isGone }) => isGone) ? [CLAIM_WARNINGS] : []),
   ];
+}
+
+/** A claim is named after its pool. */
+const poolOf = ({ name, claim }: Attempt, snapshot: Snapshot): NodePool | undefined =>
+  snapshot.get('NodePool', claim?.metadata.labels?.[POOL_LABEL] ?? name.replace(/-[^-]*$/, ''));
+
+function widening(pool: NodePool | undefined): Advice {
+  if (pool && isBuiltInPool(pool)) return ADD_OWN_POOL;
+  return {
+    title: `allow more instance types, zones or capacity types in ${pool ? `NodePool ${pool.metadata.name}` : 'the NodePool'}`,
+    notes: ["The pod's own selectors and volumes narrow the choice too."],
+    calls: [{ args: ['get', 'nodepools', ...(pool ? [pool.metadata.name] : []), '-o', 'yaml'] }],
+  };
+}
+
+function nodeComing(latest: Attempt, earlier: readonly Attempt[], snapshot: Snapshot): Finding {
+  const { name, claim } = latest;
+  const attempts = [latest, ...earlier];
+  const pool = poolOf(latest, snapshot);
+  const culprit = pool && earlier.length > 0 ? `NodePool/${pool.metadata.name}` : `NodeClaim/${name}`;
+  const since = Math.min(...attempts.map((attempt) => attempt.since));
+  const asked =
+    earlier.length > 0
+      ? `Karpenter has asked for a new node ${attempts.length} times, first ${ago(since, snapshot)}`
+      : `Karpenter asked for a new node ${ago(since, snapshot)} (NodeClaim ${name})`;
   const step = ['Launched', 'Registered', 'Initialized']
     .map((type) => claim && conditionOf(claim, type))
     .find((condition) => condition && condition.status !== 'True');
-  const evidence = step
-    ? [`The NodeClaim is not ${step.type.toLowerCase()} yet${step.message ? `: ${quote(gistOf(step.message))}` : '.'}`]
-    : [];
+  const gone = attempts.filter(({ isGone }) => isGone).length;
+  const evidence = [
+    ...(gone > 0
+      ? [
+          `Karpenter has deleted ${earlier.length > 0 ? `${gone} of those ${count(attempts.length, 'NodeClaim')}` : 'the NodeClaim'}.`,
+        ]
+      : []),
+    ...(step
+      ? [
+          `NodeClaim ${name} is not ${step.type.toLowerCase()} yet${step.message ? `: ${quote(gistOf(step.message))}` : '.'}`,
+        ]
+      : []),
+  ];
+  const advice: Advice[] = [
+    latest.isGone
+      ? { title: "look for the reason in Karpenter's log" }
+      : { title: 'see what the NodeClaim is waiting for', calls: [{ args: ['describe', 'nodeclaim', name] }] },
+  ];
+  const failed = { code: 'ScaleUpFailed', culprit, evidence, waitHelps: null, advice } as const;
+
+  const failures = attempts.flatMap(({ failure }) => failure ?? []);
+  const isLaunched = claim && conditionOf(claim, 'Launched')?.status === 'True';
+  if (failures[0] && !isLaunched && (latest.failure || failures.length > 1)) {
+    const { cause, lacksCapacity } = failures[0];
+    const share =
+      earlier.length === 0 ? 'it' : `${failures.length === attempts.length ? 'any' : failures.length} of them`;
+    return stated({
+      ...failed,
+      headline: `${asked}, and ${lacksCapacity ? 'the cloud had no capacity' : 'the node class was not ready'} for ${share}`,
+      evidence: [says('Karpenter', cause)],
+      advice: [lacksCapacity ? widening(pool) : { title: "mend the pool's node class: its status says what it lacks" }],
+    });
+  }
   // A launch that is merely under way is `Unknown` too, but awaits reconciliation.
   if (
     step?.type === 'Launched' &&
     (step.status === 'False' || !/^(AwaitingReconciliation)?$/.test(step.reason ?? ''))
   ) {
-    const headline = `Karpenter cannot launch the node that it chose for the pod (NodeClaim ${claimName})`;
-    return stated({ code: 'ScaleUpFailed', headline, culprit, evidence, waitHelps: null, advice });
+    return stated({
+      ...failed,
+      headline: `Karpenter cannot launch the node that it chose for the pod (NodeClaim ${name})`,
+    });
   }
-  const asked = `Karpenter asked for a new node ${ago(since, snapshot)} (NodeClaim ${claimName})`;
+  const health = pool && conditionOf(pool, 'NodeRegistrationHealthy');
+  if (pool && health?.status === 'False' && !(claim && conditionOf(claim, 'Registered')?.status === 'True')) {
+    return stated({
+      ...failed,
+      headline: `${asked}, and the new nodes of NodePool ${pool.metadata.name} fail to join`,
+      evidence: [
+        `The pool has NodeRegistrationHealthy=False: ${quote(gistOf(health.message || (health.reason ?? '')))}`,
+        ...evidence,
+      ],
+      waitHelps: gone > 1 ? false : null,
+      advice: [
+        {
+          title: "check the role, network and start-up script in the pool's node class",
+          notes: ["The new machine's console or kubelet log says why it does not join."],
+          calls: advice[0]?.calls,
+        },
+      ],
+    });
+  }
   if (snapshot.now - since <= PROVISION_TIME) {
-    return stated({ code: 'ScaleUpUnderWay', headline: asked, culprit, evidence, waitHelps: true });
+    return stated({ code: 'ScaleUpUnderWay', headline: asked, culprit, evidence, waitHelps: gone > 0 ? null : true });
   }
-  const isGone = !claim && snapshot.knows('NodeClaim', undefined, claimName);
+  const isRetrying = snapshot.now - latest.since <= PROVISION_TIME;
+  const headline = `${asked}, and none has taken the pod`;
   return stated({
     code: 'ScaleUpOverdue',
-    headline: `${asked}, and none has taken the pod`,
+    headline,
     culprit,
-    evidence: isGone ? ['The NodeClaim no longer exists.'] : evidence,
-    advice: isGone ? [{ title: "look for the reason in Karpenter's log" }] : advice,
+    evidence,
+    advice,
+    ...(isRetrying && { waitHelps: null }),
   });
 }
 
-export function nodeChosen(node: string, event: KubeEvent, { snapshot }: Situation): Finding {
+/** Karpenter overlooks start-up taints only on its own nodes, and only until they are initialized. */
+function isStartingUp(name: string, claim: NodeClaim | undefined, snapshot: Snapshot): boolean {
+  if (claim) return conditionOf(claim, 'Initialized')?.status !== 'True';
+  const labels = snapshot.node(name)?.labels ?? {};
+  return POOL_LABEL in labels && labels['karpenter.sh/initialized'] !== 'true';
+}
+
+/** Its own simulation put the pod on a node that exists. */
+function nodeExpected(name: string, event: KubeEvent, isStarting: boolean, { snapshot, verdicts }: Situation): Finding {
   const since = firstSeen(event);
-  const headline = `Karpenter chose node ${node} for the pod ${ago(since, snapshot)}, so it adds no other`;
-  const isOverdue = snapshot.now - since > PROVISION_TIME;
+  const verdict = verdicts.find(({ node }) => node.name === name);
+  const obstacles = verdict
+    ? tellingBlockers(verdict).map((blocker) => describeRejection({ node: verdict.node, blocker }))
+    : [];
+  const evidence = obstacles.slice(0, 2).map((obstacle) => `Now ${name} ${obstacle}.`);
+  const culprit = `Node/${name}`;
+  const advice = [
+    { title: 'see why the node does not take the pod', calls: [{ args: ['describe', 'node', name] }] },
+  ] as const;
+  if (isStarting) {
+    const headline = `Karpenter chose its new node ${name} for the pod ${ago(since, snapshot)}, and waits for it to start up`;
+    return snapshot.now - since > PROVISION_TIME
+      ? stated({ code: 'ScaleUpOverdue', headline, culprit, evidence, advice })
+      : stated({ code: 'ScaleUpUnderWay', headline, culprit, evidence, waitHelps: true });
+  }
+  const insists = lastSeen(event) - since > RETHINKING_TIME && snapshot.now - lastSeen(event) <= RETHINKING_TIME;
   return stated({
-    code: isOverdue ? 'ScaleUpOverdue' : 'ScaleUpUnderWay',
-    headline,
-    culprit: `Node/${node}`,
-    evidence: ["Karpenter counts on a node's start-up taints being lifted."],
-    waitHelps: !isOverdue,
-    advice: isOverdue
-      ? [{ title: 'see why the node does not become ready', calls: [{ args: ['describe', 'node', node] }] }]
-      : [],
+    code: 'NodeExpectedToFit',
+    headline: insists
+      ? `Karpenter adds no node, as it still expects ${name} to take the pod, as it first did ${ago(since, snapshot)}`
+      : `Karpenter expected ${name} to take the pod ${ago(lastSeen(event), snapshot)}, so it asked for no node`,
+    culprit,
+    evidence: insists ? evidence : [...evidence, 'Karpenter thinks again while the pod waits.'],
+    waitHelps: insists ? false : null,
+    advice: insists ? advice : [],
   });
+}
+
+/** For a pod of which Karpenter's newest word is no refusal. */
+export function nominationFinding(heard: Heard, situation: Situation): Finding | undefined {
+  const { snapshot } = situation;
+  const [newest] = heard;
+  const [latest, ...earlier] = attemptsIn(heard, snapshot);
+  const nominated = newest?.word.says === 'nominated' ? newest.word : undefined;
+  const claim = nominated?.nodeClaim ? latest?.claim : undefined;
+  const node = nominated?.node ?? claim?.status?.nodeName;
+  if (newest && node) {
+    const isStarting = isStartingUp(node, claim, snapshot);
+    if (!claim || !isStarting) return nodeExpected(node, newest.event, isStarting, situation);
+  }
+  return latest && nodeComing(latest, earlier, snapshot);
 }

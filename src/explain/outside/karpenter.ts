@@ -1,4 +1,4 @@
-import { parseKarpenterEvent } from '../../events/karpenter.js';
+import { parseKarpenterEvent, type PoolError } from '../../events/karpenter.js';
 import { memoize, sortBy } from '../../model/collections.js';
 import type { NodePool, Pod } from '../../model/kube/index.js';
 import { conditionOf, controllerOf } from '../../model/pods.js';
@@ -10,9 +10,16 @@ import type { Advice, Finding, Situation } from '../finding.js';
 import { isOpen } from '../rejections.js';
 import { says, stated } from '../wording.js';
 import { saidAbout, type OutsideController } from './controller.js';
-import { nodeChosen, nodeComing } from './karpenter-nomination.js';
+import { nominationFinding, nominationNeeds } from './karpenter-nomination.js';
 import { wantsNewNode } from './new-nodes.js';
-import { exclusionsOf, limitsReached, POOL_LABEL, type LimitReached } from './node-pools.js';
+import {
+  ADD_OWN_POOL,
+  exclusionsOf,
+  isBuiltInPool,
+  limitsReached,
+  POOL_LABEL,
+  type LimitReached,
+} from './node-pools.js';
 
 const MOST_POOLS_SHOWN = 5;
 
@@ -31,9 +38,9 @@ export const showsKarpenter = memoize(
 );
 
 function needs(pod: Pod, snapshot: Snapshot): Need[] {
-  const word = saidAbout(pod, snapshot, parseKarpenterEvent)[0]?.word;
-  if (word?.says === 'nominated') return word.nodeClaim ? [{ kind: 'NodeClaim', name: word.nodeClaim }] : [];
-  return word || conditionOf(pod, 'PodScheduled')?.reason === 'Unschedulable' ? [{ kind: 'NodePool' }] : [];
+  const heard = saidAbout(pod, snapshot, parseKarpenterEvent);
+  const isWaiting = heard.length > 0 || conditionOf(pod, 'PodScheduled')?.reason === 'Unschedulable';
+  return isWaiting ? [{ kind: 'NodePool' }, ...nominationNeeds(heard, snapshot)] : [];
 }
 
 /** Room for one more node as large as the pool's largest, or twice the pod if that is more. */
@@ -75,7 +82,8 @@ function limitFinding(full: readonly [PoolFit, ...PoolFit[]], snapshot: Snapshot
 
 function exclusionFinding(fits: readonly [PoolFit, ...PoolFit[]]): Finding {
   const nearest = sortBy(fits, ({ exclusions }) => exclusions.length);
-  const { name } = (nearest[0] ?? fits[0]).pool.metadata;
+  const { pool } = nearest.find((fit) => !isBuiltInPool(fit.pool)) ?? fits[0];
+  const { name } = pool.metadata;
   const hidden = fits.length - MOST_POOLS_SHOWN;
   return stated({
     code: 'NoNodePoolMatches',
@@ -84,48 +92,70 @@ function exclusionFinding(fits: readonly [PoolFit, ...PoolFit[]]): Finding {
     evidence: [
       ...nearest
         .slice(0, MOST_POOLS_SHOWN)
-        .flatMap(({ pool, exclusions }) => exclusions.map((why) => `NodePool ${pool.metadata.name} ${why}.`)),
+        .flatMap((fit) => fit.exclusions.map((why) => `NodePool ${fit.pool.metadata.name} ${why}.`)),
       ...(hidden > 0 ? [`${count(hidden, 'other NodePool')} ruled out too.`] : []),
     ],
     advice: [
-      {
-        title: `change the pod or NodePool ${name}, or add a pool`,
-        notes: ["A change to a NodePool's template makes Karpenter replace the pool's nodes."],
-        calls: [{ args: ['get', 'nodepool', name, '-o', 'yaml'] }],
-      },
+      isBuiltInPool(pool)
+        ? ADD_OWN_POOL
+        : {
+            title: `change the pod or NodePool ${name}, or add a pool`,
+            notes: ["A change to a NodePool's template makes Karpenter replace the pool's nodes."],
+            calls: [{ args: ['get', 'nodepool', name, '-o', 'yaml'] }],
+          },
     ],
   });
 }
 
 /** Karpenter has refused for a reason that the pools do not show, such as the sizes of instance on offer. */
-function refusalFinding(cause: string, atLimit: boolean, open: readonly PoolFit[]): Finding {
-  const limits = open.flatMap(({ pool: { metadata, spec, status } }) =>
+function refusalFinding(errors: readonly PoolError[], open: readonly PoolFit[], all: readonly PoolFit[]): Finding {
+  const ruledOut = all.filter((fit) => !open.includes(fit)).map(({ pool }) => pool.metadata.name);
+  const telling = errors.filter(({ pool = '' }) => !ruledOut.includes(pool));
+  const quoted = telling.length > 0 ? [says('Karpenter', telling.map(({ text }) => text).join('; '))] : [];
+  const isAllLimits = telling.length > 0 && telling.every(({ atLimit }) => atLimit);
+  const limited = open.filter(
+    ({ pool }) => isAllLimits || telling.some((error) => error.atLimit && error.pool === pool.metadata.name),
+  );
+  const atLimit = isAllLimits || limited.length > 0;
+  const blamed = atLimit ? limited : open;
+  const limits = limited.flatMap(({ pool: { metadata, spec, status } }) =>
     Object.entries(spec?.limits ?? {}).map(
       ([resource, limit]) =>
         `NodePool ${metadata.name} has ${status?.resources?.[resource] ?? '0'} ${resource} of its limit of ${limit}.`,
     ),
   );
-  const pools = open.length > 0 ? `NodePool ${namePools(open)}` : 'a NodePool';
+  const editable = blamed.filter(({ pool }) => !isBuiltInPool(pool));
+  const pools = editable.length > 0 ? `NodePool ${namePools(editable)}` : 'a NodePool';
+  const change: Advice = {
+    title: atLimit ? `raise the limits of ${pools}` : `let ${pools} make a node that suits the pod`,
+    calls: [{ args: ['get', 'nodepools', '-o', 'yaml'] }],
+  };
   return stated({
     code: atLimit ? 'NodePoolLimitReached' : 'NoNodePoolMatches',
     headline: `Karpenter adds no node, as ${atLimit ? `any that suits the pod would exceed the limits of ${pools}` : 'it finds none to launch that would take the pod'}`,
-    culprit: open[0] ? `NodePool/${open[0].pool.metadata.name}` : 'karpenter',
-    evidence: [says('Karpenter', cause), ...(atLimit ? limits : [])],
-    advice: [
-      {
-        title: atLimit ? `raise the limits of ${pools}` : `let ${pools} make a node that suits the pod`,
-        calls: [{ args: ['get', 'nodepools', '-o', 'yaml'] }],
-      },
-    ],
+    culprit: blamed[0] ? `NodePool/${blamed[0].pool.metadata.name}` : 'karpenter',
+    evidence: [...quoted, ...limits],
+    advice: [blamed.length > 0 && editable.length === 0 ? ADD_OWN_POOL : change],
   });
 }
 
-const mayLaunch = (open: readonly PoolFit[], { hypothetical }: Situation): Finding =>
+const IGNORES_DEVICES = stated({
+  code: 'NoNodePoolMatches',
+  headline: 'Karpenter adds no node for a pod with device claims',
+  culprit: 'karpenter',
+  evidence: ['Karpenter ignores such pods by default, so no change to a NodePool helps.'],
+  advice: [{ title: 'add a node with the device another way, or run Karpenter with --ignore-dra-requests=false' }],
+});
+
+const mayLaunch = (open: readonly PoolFit[], { pod, hypothetical }: Situation): Finding =>
   stated({
     code: 'NodePoolMayLaunch',
     headline: `Karpenter may add a node, as nothing in NodePool ${namePools(open)} rules the pod out`,
     culprit: 'karpenter',
-    evidence: hypothetical ? [] : ['It has not nominated one, which it normally does within seconds.'],
+    evidence: [
+      ...(hypothetical ? [] : ['It has not nominated one, which it normally does within seconds.']),
+      ...(pod.spec.resourceClaims?.length ? ['By default it adds none for a pod with device claims.'] : []),
+    ],
     waitHelps: null,
     advice: hypothetical
       ? []
@@ -140,14 +170,12 @@ const mayLaunch = (open: readonly PoolFit[], { hypothetical }: Situation): Findi
 
 function findings(situation: Situation): Finding[] {
   const { pod, snapshot } = situation;
-  const [said] = saidAbout(pod, snapshot, parseKarpenterEvent);
+  const heard = saidAbout(pod, snapshot, parseKarpenterEvent);
+  const said = heard[0]?.word;
   const pools = sortBy(snapshot.list('NodePool'), ({ metadata }) => metadata.name);
   if ((!said && pools.length === 0) || !wantsNewNode(situation)) return [];
-  if (said?.word.says === 'nominated') {
-    const { nodeClaim, node } = said.word;
-    if (nodeClaim) return [nodeComing(nodeClaim, said.event, situation)];
-    return node ? [nodeChosen(node, said.event, situation)] : [];
-  }
+  if (said && said.says !== 'refused') return [nominationFinding(heard, situation) ?? []].flat();
+  if (said?.ignoresDevices) return [IGNORES_DEVICES];
   // Karpenter launches no node for these, and says nothing of them.
   const isIgnored = controllerOf(pod)?.kind === 'DaemonSet' || pod.status?.nominatedNodeName !== undefined;
   if (!said && (isIgnored || situation.verdicts.some(isOpen))) return [];
@@ -161,7 +189,7 @@ function findings(situation: Situation): Finding[] {
   const open = suited.filter(({ limits }) => limits.length === 0);
   if (open.length === 0 && suited[0]) return [limitFinding([suited[0], ...suited.slice(1)], snapshot)];
   if (open.length === 0 && fits[0]) return [exclusionFinding([fits[0], ...fits.slice(1)])];
-  return [said ? refusalFinding(said.word.cause, said.word.atLimit, open) : mayLaunch(open, situation)];
+  return [said ? refusalFinding(said.errors, open, fits) : mayLaunch(open, situation)];
 }
 
 export const karpenter: OutsideController = { needs, findings };

@@ -8,7 +8,8 @@ import { describeRequirement, labelRequirements, meets, parseInt64 } from '../..
 import type { Snapshot } from '../../model/snapshot.js';
 import { describeTaint, isHardTaint, isTolerated } from '../../model/taints.js';
 import { behaviourOf } from '../../model/versions.js';
-import { HOSTNAME, isRetiredKey, otherNameOf, ZONE } from '../../model/well-known-labels.js';
+import { HOSTNAME, isPoolKey, isRetiredKey, otherNameOf, ZONE } from '../../model/well-known-labels.js';
+import type { Advice } from '../finding.js';
 import { chainsOf } from '../storage/chain.js';
 import { affinityTerms, topologyTerms, type Terms } from '../storage/places.js';
 
@@ -22,6 +23,12 @@ const PROVIDED =
 interface Wish {
   who: string;
   terms: Terms;
+}
+
+/** The labels that a pool's nodes may get. */
+interface Offer {
+  offered: readonly Requirement[];
+  isProvided: (key: string) => boolean;
 }
 
 export interface LimitReached {
@@ -50,12 +57,12 @@ function candidatesFor(requirements: readonly Requirement[]): string[] {
 }
 
 /** What the pool has to say against the first requirement that its nodes cannot meet. */
-function conflictOf(wanted: readonly Requirement[], offered: readonly Requirement[], who: string): string | undefined {
+function conflictOf(wanted: readonly Requirement[], { offered, isProvided }: Offer, who: string): string | undefined {
   for (const key of unique(wanted.map((requirement) => requirement.key))) {
     const ours = wanted.filter((requirement) => requirement.key === key);
     const theirs = offered.filter((requirement) => requirement.key === key);
     const all = [...ours, ...theirs];
-    const values = theirs.length > 0 || PROVIDED.test(key) ? [undefined, ...candidatesFor(all)] : [undefined];
+    const values = theirs.length > 0 || isProvided(key) ? [undefined, ...candidatesFor(all)] : [undefined];
     // Every node has a host name, though not one that can be known beforehand.
     if (key === HOSTNAME && ours.every(({ operator }) => operator !== 'In')) continue;
     if (values.some((value) => all.every((requirement) => meets(requirement, value)))) continue;
@@ -79,10 +86,33 @@ function volumeWishes(pod: Pod, snapshot: Snapshot): Wish[] {
   });
 }
 
-function labelConflicts(pool: NodePool, pod: Pod, snapshot: Snapshot): string[] {
+function offerOf(pool: NodePool, snapshot: Snapshot): Offer {
   const { metadata, spec } = pool.spec?.template ?? {};
-  const labels = { ...metadata?.labels, [POOL_LABEL]: pool.metadata.name };
-  const offered = [...labelRequirements(labels), ...(spec?.requirements ?? [])].map(canonical);
+  const { group, kind, name } = spec?.nodeClassRef ?? {};
+  const ofClass = group && kind && name ? { [`${group}/${kind.toLowerCase()}`]: name } : {};
+  const labels = { ...metadata?.labels, ...ofClass, [POOL_LABEL]: pool.metadata.name };
+  // Each provider has keys of its own, which its nodes show if the group of its node class does not.
+  const isOfProvider = (key: string): boolean =>
+    (key.split('/')[0] === group && !isPoolKey(key)) ||
+    snapshot.nodes.some((node) => node.labels[POOL_LABEL] === pool.metadata.name && Object.hasOwn(node.labels, key));
+  return {
+    offered: [...labelRequirements(labels), ...(spec?.requirements ?? [])].map(canonical),
+    isProvided: (key) => PROVIDED.test(key) || (key !== HOSTNAME && isOfProvider(key)),
+  };
+}
+
+/** EKS Auto Mode's own pools can be switched on or off, but not edited. */
+export const isBuiltInPool = ({ metadata, spec }: NodePool): boolean =>
+  spec?.template?.spec?.nodeClassRef?.group === 'eks.amazonaws.com' &&
+  ['system', 'general-purpose'].includes(metadata.name);
+
+export const ADD_OWN_POOL: Advice = {
+  title: 'change the pod, or add a NodePool of your own',
+  notes: ["EKS Auto Mode's built-in pools cannot be edited."],
+};
+
+function labelConflicts(pool: NodePool, pod: Pod, snapshot: Snapshot): string[] {
+  const offer = offerOf(pool, snapshot);
   const affinity = pod.spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
   const wishes: Wish[] = [
     ...labelRequirements(pod.spec.nodeSelector).map((requirement) => ({ who: 'the pod', terms: [[requirement]] })),
@@ -90,7 +120,7 @@ function labelConflicts(pool: NodePool, pod: Pod, snapshot: Snapshot): string[] 
     ...volumeWishes(pod, snapshot),
   ];
   return wishes.flatMap(({ who, terms }) => {
-    const conflicts = terms.map((term) => conflictOf(term.map(canonical), offered, who));
+    const conflicts = terms.map((term) => conflictOf(term.map(canonical), offer, who));
     return conflicts.every(isDefined) ? conflicts.slice(0, 1) : [];
   });
 }

@@ -13,7 +13,11 @@ export interface NodePool extends ObjectOfKind<'NodePool'> {
     limits?: ResourceList;
     template?: {
       metadata?: { labels?: Labels };
-      spec?: { requirements?: readonly Requirement[]; taints?: readonly Taint[] };
+      spec?: {
+        requirements?: readonly Requirement[];
+        taints?: readonly Taint[];
+        nodeClassRef?: { group?: string; kind?: string; name?: string };
+      };
     };
   };
   status?: { conditions?: readonly Condition[]; resources?: ResourceList };
@@ -28,6 +32,9 @@ export interface KueueWorkload extends ObjectOfKind<'Workload'> {
   spec?: { queueName?: string; active?: boolean };
   status?: {
     conditions?: readonly Condition[];
+    requeueState?: { count?: number; requeueAt?: string };
+    /** Where MultiKueue has sent it. */
+    clusterName?: string;
     admission?: { clusterQueue?: string };
     admissionChecks?: readonly { name: string; state?: string; message?: string }[];
   };

@@ -9,9 +9,9 @@ import { nodeAffinity, situationOf } from '../explained.js';
 const requirement = (key, operator, ...values) => ({ key, operator, values });
 const requiring = (...terms) => ({ affinity: nodeAffinity(...terms.map((term) => ({ matchExpressions: term }))) });
 
-const nodePool = (name, { labels, requirements, taints, status, ...spec } = {}) =>
+const nodePool = (name, { labels, requirements, taints, nodeClassRef, status, ...spec } = {}) =>
   object('NodePool', name, {
-    spec: { template: { metadata: { labels }, spec: { requirements, taints } }, ...spec },
+    spec: { template: { metadata: { labels }, spec: { requirements, taints, nodeClassRef } }, ...spec },
     status,
   });
 
@@ -26,6 +26,7 @@ describe('a pod against a NodePool', () => {
     requirements: [requirement('karpenter.k8s.aws/instance-generation', operator, '5')],
   });
   const taints = [{ key: 'gpu', effect: 'NoSchedule' }];
+  const auto = { nodeClassRef: { group: 'eks.amazonaws.com', kind: 'NodeClass', name: 'private' } };
 
   test.each([
     [{ nodeSelector: { workload: 'batch' } }, {}, 'does not set the label workload; the pod wants workload=batch'],
@@ -47,6 +48,12 @@ describe('a pod against a NodePool', () => {
     ],
     [{ nodeSelector: { 'karpenter.k8s.aws/instance-generation': '5' } }, generation('Gt'), 'instance-generation>5'],
     [requiring([requirement('tier', 'DoesNotExist')]), { labels: { tier: 'apps' } }, 'the pod wants !tier'],
+    [
+      { nodeSelector: { 'eks.amazonaws.com/nodeclass': 'public' } },
+      auto,
+      'only nodes with eks.amazonaws.com/nodeclass=private',
+    ],
+    [{ nodeSelector: { 'eks.amazonaws.com/nodegroup': 'old' } }, auto, 'does not set the label'],
     [{}, { taints }, 'has the taint gpu:NoSchedule'],
     [{}, { replicas: 2 }, 'has a fixed number of nodes'],
     [
@@ -63,6 +70,8 @@ describe('a pod against a NodePool', () => {
 
   test.each([
     [{ nodeSelector: { [ZONE]: 'b', 'karpenter.sh/capacity-type': 'spot' } }, arch],
+    [{ nodeSelector: { 'eks.amazonaws.com/nodeclass': 'private' } }, auto],
+    [{ nodeSelector: { 'cloud.example/shape': 'big' } }, { nodeClassRef: { group: 'cloud.example' } }],
     [{ nodeSelector: { team: 'ml' } }, { requirements: [requirement('team', 'Exists')] }],
     [{ nodeSelector: { 'karpenter.k8s.aws/instance-generation': '5' } }, generation('Gte')],
     [requiring([requirement('karpenter.k8s.aws/instance-generation', 'Lt', '7')]), generation('Gt')],
@@ -75,6 +84,19 @@ describe('a pod against a NodePool', () => {
       code: 'NodePoolMayLaunch',
       waitHelps: null,
     });
+  });
+
+  test("a label on the pool's nodes does not rule it out", () => {
+    const own = node('own', { labels: { 'karpenter.sh/nodepool': 'everyday', shape: 'small' } });
+    expect(findingOf([nodePool('everyday'), own], loader({ nodeSelector: { shape: 'big' } })).code).toBe(
+      'NodePoolMayLaunch',
+    );
+  });
+
+  test("Auto Mode's built-in pool is not offered for editing", () => {
+    expect(findingOf([nodePool('general-purpose', { ...auto, taints })]).advice).toMatchObject([
+      { title: 'change the pod, or add a NodePool of your own' },
+    ]);
   });
 
   test("a bound volume's zone counts", () => {
@@ -113,8 +135,28 @@ describe("Karpenter's events", () => {
       status: { conditions: [{ type: 'Launched', ...launched }] },
     });
 
+  const own = node('new', { labels: { 'karpenter.sh/nodepool': 'everyday' } });
+  const again = [
+    says('Nominated', 'Pod should schedule on: nodeclaim/everyday-a1', { minutes: 40 }),
+    says('Nominated', 'Pod should schedule on: nodeclaim/everyday-b2', { minutes: 10 }),
+  ];
+  function stockOut(id) {
+    const event = said(
+      object('NodeClaim', `everyday-${id}`),
+      'karpenter',
+      'InsufficientCapacityError',
+      `NodeClaim everyday-${id} event: no m5 left`,
+    );
+    return { ...event, metadata: { ...event.metadata, namespace: 'default' } };
+  }
+
   test.each([
-    ['a node on its way', [nominated(), refused('x', { minutes: 5 })], 'ScaleUpUnderWay', true],
+    [
+      'a node on its way',
+      [nominated(), claim({ status: 'True' }), refused('x', { minutes: 5 })],
+      'ScaleUpUnderWay',
+      true,
+    ],
     [
       'a launch under way',
       [nominated(), claim({ status: 'Unknown', reason: 'AwaitingReconciliation' })],
@@ -123,7 +165,41 @@ describe("Karpenter's events", () => {
     ],
     ['a launch that fails', [nominated(), claim({ status: 'Unknown', reason: 'Unauthorized' })], 'ScaleUpFailed', null],
     ['a node long overdue', [nominated({ minutes: 30 })], 'ScaleUpOverdue', undefined],
-    ['a node that is starting', [says('Nominated', 'Pod should schedule on: node/small')], 'ScaleUpUnderWay', true],
+    [
+      'its own node that is starting',
+      [own, says('Nominated', 'Pod should schedule on: node/new')],
+      'ScaleUpUnderWay',
+      true,
+    ],
+    ["another's node", [says('Nominated', 'Pod should schedule on: node/small')], 'NodeExpectedToFit', null],
+    [
+      'a node that it insists on',
+      [says('Nominated', 'Pod should schedule on: node/small', { first: 20 })],
+      'NodeExpectedToFit',
+      false,
+    ],
+    [
+      'a node that it made long ago',
+      [
+        says('Nominated', 'Pod should schedule on: nodeclaim/everyday-x1, node/small'),
+        claim({ type: 'Initialized', status: 'True' }),
+      ],
+      'NodeExpectedToFit',
+      null,
+    ],
+    ['a third claim in 40 minutes', [...again, nominated(), claim({ status: 'True' })], 'ScaleUpOverdue', null],
+    [
+      'a launch that works after a stock-out',
+      [again[1], stockOut('b2'), nominated(), claim({ status: 'True' })],
+      'ScaleUpUnderWay',
+      null,
+    ],
+    [
+      'device claims',
+      [nodePool('everyday'), refused('pod has Dynamic Resource Allocation requirements that are not yet supported')],
+      'NoNodePoolMatches',
+      undefined,
+    ],
     [
       'no instance large enough',
       [nodePool('everyday'), refused('no instance type has enough resources')],
@@ -141,6 +217,36 @@ describe("Karpenter's events", () => {
     expect([finding.code, finding.waitHelps]).toEqual([code, waitHelps]);
   });
 
+  test('claims that found no capacity are counted from the first', () => {
+    expect(findingOf([nodePool('everyday'), ...again, stockOut('a1'), stockOut('b2'), nominated()])).toMatchObject({
+      headline:
+        'Karpenter has asked for a new node 3 times, first 40m ago, and the cloud had no capacity for 2 of them',
+      evidence: ['Karpenter says: "no m5 left"'],
+      advice: [{ title: 'allow more instance types, zones or capacity types in NodePool everyday' }],
+    });
+  });
+
+  test('a pool whose nodes do not register is quoted', () => {
+    const conditions = [{ type: 'NodeRegistrationHealthy', status: 'False', message: 'Failed to register node' }];
+    const finding = findingOf([
+      nodePool('everyday', { status: { conditions } }),
+      ...again,
+      nominated(),
+      claim({ status: 'True' }),
+    ]);
+    expect(finding).toMatchObject({ code: 'ScaleUpFailed', waitHelps: false });
+    expect(finding.evidence[0]).toContain('Failed to register node');
+  });
+
+  test.each([
+    ['gpu', 'NoNodePoolMatches'],
+    ['everyday', 'NodePoolLimitReached'],
+  ])('a limit of %s is blamed only if that pool suits the pod', (limited, code) => {
+    const pools = [nodePool('everyday'), nodePool('gpu', { taints: [{ key: 'gpu', effect: 'NoSchedule' }] })];
+    const cause = `no instance type has enough resources; all available instance types exceed limits for nodepool (NodePool=${limited})`;
+    expect(findingOf([...pools, refused(cause)])).toMatchObject({ code, culprit: 'NodePool/everyday' });
+  });
+
   test("the scheduler's event of the same reason is not taken for Karpenter's", () => {
     expect(
       findingOf([said(loader(), 'default-scheduler', 'FailedScheduling', '0/1 nodes are available')]),
@@ -148,7 +254,10 @@ describe("Karpenter's events", () => {
   });
 
   test('only the nominated NodeClaim is read', () => {
-    expect(outsideNeeds(loader(), snapshotOf([nominated()]))).toEqual([{ kind: 'NodeClaim', name: 'everyday-x1' }]);
+    expect(outsideNeeds(loader(), snapshotOf([nominated(), claim({})]))).toEqual([
+      { kind: 'NodePool' },
+      { kind: 'NodeClaim', name: 'everyday-x1' },
+    ]);
   });
 
   test('NodePools are missed only where something shows Karpenter', () => {

@@ -45,6 +45,39 @@ describe('Kueue', () => {
       '8 > 4',
     ],
     ['a missing queue', queuedAs(unreserved("LocalQueue night doesn't exist")), false, "doesn't exist"],
+    [
+      'an admission gate',
+      queuedAs(unreserved('Admission is gated by: example.com/budget')),
+      null,
+      'lifts its admission gate',
+    ],
+    [
+      "others' unready pods",
+      queuedAs(unreserved('waiting for all admitted workloads to be in PodsReady condition')),
+      null,
+      'admits nothing until',
+    ],
+    [
+      'a full topology',
+      queuedAs(unreserved('topology "racks" allows to fit only 2 out of 4 pod(s)')),
+      null,
+      'no domain',
+    ],
+    [
+      'a flavor without topology',
+      queuedAs(unreserved('Flavor "a" does not support TopologyAwareScheduling')),
+      false,
+      'topology request',
+    ],
+    [
+      'a back-off',
+      queuedAs({
+        conditions: [{ type: 'Evicted', status: 'True', reason: 'PodsReadyTimeout' }],
+        requeueState: { count: 4, requeueAt: minutesAgo(-6) },
+      }),
+      null,
+      'admitted 4 times, and its pods were not ready in time; the next try is in 6m',
+    ],
     ['words never seen', queuedAs(unreserved('the moon is full')), null, 'the moon is full'],
     ['deactivated', queuedAs({}, { spec: { active: false } }), false, 'deactivated'],
     ['an admission check', queuedAs(checking), null, 'capacity is Pending'],
@@ -100,6 +133,14 @@ describe('other schedulers', () => {
     const [finding] = explained(driver, [event]).findings;
     expect(finding).toMatchObject({ code: 'HeldByBatchScheduler', culprit: 'YuniKorn/root.spark' });
     expect(finding.evidence[0]).toContain('does not fit in queue');
+  });
+
+  test('KAI is quoted, with its queue and group', () => {
+    const names = { labels: { 'kai.scheduler/queue': 'ml' }, annotations: { 'pod-group-name': 'pg-1' } };
+    const status = refused("Queue 'ml' does not exist");
+    const { summary, findings } = explained(pod('train', { schedulerName: 'kai-scheduler', ...names, status }));
+    expect(summary).toBe('its scheduler is KAI, which has not placed it (queue ml, group pg-1)');
+    expect(findings[0].evidence[0]).toContain('does not exist');
   });
 
   test('one of which there is no sign is called absent', () => {

@@ -1,7 +1,7 @@
 import type * as Kube from '../../../model/kube/index.js';
 import { taints } from './cluster.js';
 import { body, conditions, labels, requirements } from './meta.js';
-import { flag, integer, list, partial, quantities, shape, text } from './values.js';
+import { flag, integer, list, partial, quantities, shape, text, timestamp } from './values.js';
 
 export const ADDON_SCHEMAS = {
   ConfigMap: body<Kube.AutoscalerConfigMap>({}, { data: partial({ status: text }) }),
@@ -11,7 +11,10 @@ export const ADDON_SCHEMAS = {
       spec: partial({
         replicas: integer,
         limits: quantities,
-        template: partial({ metadata: partial({ labels }), spec: partial({ requirements, taints }) }),
+        template: partial({
+          metadata: partial({ labels }),
+          spec: partial({ requirements, taints, nodeClassRef: partial({ group: text, kind: text, name: text }) }),
+        }),
       }),
       status: partial({ conditions, resources: quantities }),
     },
@@ -23,6 +26,8 @@ export const ADDON_SCHEMAS = {
       spec: partial({ queueName: text, active: flag }),
       status: partial({
         conditions,
+        requeueState: partial({ count: integer, requeueAt: timestamp }),
+        clusterName: text,
         admission: partial({ clusterQueue: text }),
         admissionChecks: list(shape({ name: text }, { state: text, message: text })),
       }),

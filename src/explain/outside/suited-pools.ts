@@ -1,0 +1,55 @@
+// Which node pools the Cluster Autoscaler could grow for a pod, judged by the nodes that they have.
+import { groupBy } from '../../model/collections.js';
+import type { Labels } from '../../model/kube/index.js';
+import { controllerOf } from '../../model/pods.js';
+import { podRequests } from '../../model/requests.js';
+import { behaviourOf } from '../../model/versions.js';
+import { isPoolKey } from '../../model/well-known-labels.js';
+import type { Blocker } from '../../predicates/blockers.js';
+import type { NodeVerdict } from '../../predicates/verdicts.js';
+import type { Situation } from '../finding.js';
+import { isPoolBlocker, lacksDevice } from '../misses.js';
+import { blockersOf } from '../rejections.js';
+
+export interface PoolSuitability {
+  /** Undefined for the nodes without a pool's label. */
+  name?: string;
+  /** An empty node of the pool would take the pod. */
+  suits: boolean;
+  /** Set where only size is against it: the resource that even an empty node lacks. */
+  lacks?: string;
+}
+
+const OF_THE_PLACE = new Set<Blocker['reason']>([
+  'volumeElsewhere',
+  'zoneMismatch',
+  'topologyNotAllowed',
+  'spreadKeyMissing',
+  'featuresMissing',
+]);
+
+export const poolNameIn = (labels: Labels = {}): string | undefined =>
+  Object.entries(labels).find(([key]) => isPoolKey(key))?.[1];
+
+const isOtherKindOfNode = ({ blockers }: NodeVerdict): boolean =>
+  blockers.some((blocker) => isPoolBlocker(blocker) || lacksDevice(blocker) || OF_THE_PLACE.has(blocker.reason));
+
+/** What the node would lack with only its DaemonSets' and static pods. */
+function lackWhenEmpty(verdict: NodeVerdict, { snapshot }: Situation): string | undefined {
+  const behaviour = behaviourOf(snapshot.facts.serverVersion);
+  const overhead = (resource: string): bigint =>
+    verdict.node.pods
+      .filter((pod) => ['DaemonSet', 'Node'].includes(controllerOf(pod)?.kind ?? ''))
+      .reduce((sum, { spec }) => sum + (podRequests(spec, behaviour).get(resource) ?? 0n), 0n);
+  return blockersOf(verdict, 'insufficient').find(
+    ({ resource, requested, allocatable }) => requested > allocatable || requested + overhead(resource) > allocatable,
+  )?.resource;
+}
+
+export function poolSuitabilities(situation: Situation): PoolSuitability[] {
+  return [...groupBy(situation.verdicts, ({ node }) => poolNameIn(node.labels))].map(([name, verdicts]) => {
+    const alike = verdicts.filter((verdict) => !isOtherKindOfNode(verdict));
+    const suits = alike.some((verdict) => !lackWhenEmpty(verdict, situation));
+    return { name, suits, lacks: alike[0] && !suits ? lackWhenEmpty(alike[0], situation) : undefined };
+  });
+}
