@@ -23,7 +23,7 @@ const STAGE_OF = new Map<string | undefined, Stage>([
 
 /** The volume that an attach or mount event is about: a PersistentVolume's name, or the pod's own for it. */
 export const volumeNamedIn = ({ message = '' }: KubeEvent): string | undefined =>
-  /for volume "([^"]+)"/.exec(message)?.[1];
+  (/for volume "([^"]+)"/.exec(message) ?? /SELinux labels of volume ([^\s:]+)/.exec(message))?.[1];
 
 const overtakes = (later: KubeEvent, earlier: KubeEvent): boolean =>
   later.reason === 'SuccessfulAttachVolume'
@@ -40,11 +40,17 @@ export const standingEvents = (events: readonly KubeEvent[], reached: Stage): Ku
   );
 
 export const isMultiAttach = ({ reason, message = '' }: KubeEvent): boolean =>
-  reason === 'FailedAttachVolume' && message.includes('Multi-Attach error');
+  reason === 'FailedAttachVolume' && /Multi-Attach error|Waiting for detach for volume/.test(message);
+
+/** The label that a volume is mounted with on the node, and the one that the pod wants. */
+export function labelConflictIn({ message = '' }: KubeEvent): { mounted: string; wanted: string } | undefined {
+  const [, mounted, wanted] = /conflicting SELinux labels of volume \S+ "([^"]*)" and "([^"]*)"/.exec(message) ?? [];
+  return mounted === undefined || wanted === undefined ? undefined : { mounted, wanted };
+}
 
 /** The kubelet's periodic list of what it still waits for, which gives no cause. */
 export const isMountTimeout = ({ message = '' }: KubeEvent): boolean =>
-  /^Unable to (attach or )?mount volumes/.test(message);
+  /^Unable to (attach or )?mount volumes/.test(message) && !message.includes('conflicting SELinux labels');
 
 /** The CSI driver that an attach or mount event says is not on the node. */
 export const unregisteredDriverIn = ({ message = '' }: KubeEvent): string | undefined =>
@@ -71,9 +77,20 @@ export const missingConfigIn = (message: string): MissingConfig[] =>
     key: groups.key,
   }));
 
-export type PullFault = 'platform' | 'rateLimit' | 'denied' | 'notFound' | 'certificate' | 'unreachable' | 'diskFull';
+export type PullFault =
+  | 'platform'
+  | 'rateLimit'
+  | 'denied'
+  | 'notFound'
+  | 'certificate'
+  | 'unreachable'
+  | 'diskFull'
+  | 'shortName'
+  | 'incompleteCopy';
 
 const PULL_SIGNS: Signs<PullFault> = [
+  ['shortName', /short name mode is enforcing|short-name .*(did not resolve|resolution enforced)/],
+  ['incompleteCopy', /failed to get reader from content store|blob not found/],
   ['platform', /no match for platform|no matching manifest|no image found in (manifest list|image index)/i],
   ['rateLimit', /toomanyrequests|too many requests|rate limit|QPS exceeded/i],
   ['diskFull', /no space left on device/],
@@ -82,6 +99,10 @@ const PULL_SIGNS: Signs<PullFault> = [
   ['notFound', /not ?found|manifest unknown|name unknown|does not exist/i],
   ['unreachable', /no such host|timeout|deadline exceeded|connection (refused|reset)|unreachable|no route to host/i],
 ];
+
+/** The image that a container's waiting message is about, which may be a volume's. */
+export const backedOffImageIn = (message: string): string | undefined =>
+  /^Back-off pulling image "([^"]+)"/.exec(message)?.[1];
 
 export const pullFaultIn = (message: string): PullFault | undefined => classify(message, PULL_SIGNS);
 

@@ -29,7 +29,7 @@ const SIGNS: Signs<FailureKind> = [
   ['topology', /is not in (requisite|allowed topologies)/],
   [
     'driverNotOnNode',
-    /no topology key found|no available topology found|were not found on any nodes|error getting CSINode/,
+    /no topology key found|no available topology found|were not found on any nodes|error getting CSINode|failed to get selected CSINode/,
   ],
   ['nodeGone', /failed to get target node/],
   ['timeout', /RequestLimitExceeded|rate ?limit|throttl|TooManyRequests/i],
@@ -49,7 +49,11 @@ const SIGNS: Signs<FailureKind> = [
     'parameters',
     /InvalidArgument|OutOfRange|InvalidParameter|invalid (\w+ )?(parameter|option|value)|not support|unsupported/i,
   ],
-  ['timeout', /DeadlineExceeded|deadline exceeded|timed out|timeout|code = Aborted/i],
+  // `Aborted` alone says nothing: EBS gives it to every failure that it does not classify.
+  [
+    'timeout',
+    /DeadlineExceeded|deadline exceeded|timed out|timeout|in progress|operation .{0,160}(already exists|pending)/i,
+  ],
 ];
 
 function parseFailure(event: KubeEvent): ProvisioningFailure {

@@ -29,7 +29,10 @@ export const ANNOTATION = {
   registersDriver: 'why-pending/registers-csi-driver',
 } as const;
 
+/** Bytes, by device class: what a pod wants of a volume group, and what a node has free. */
+export const TOPOLVM_CAPACITY = /^capacity\.topolvm\.(io|cybozu\.com)\//;
+
 const USED = new Set<string>(Object.values(ANNOTATION));
 
 /** Other annotations are dropped as they are read: they are large, and may hold passwords. */
-export const isUsedAnnotation = (key: string): boolean => USED.has(key);
+export const isUsedAnnotation = (key: string): boolean => USED.has(key) || TOPOLVM_CAPACITY.test(key);

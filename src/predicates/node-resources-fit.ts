@@ -20,8 +20,12 @@ function testedRequests({ pod, behaviour }: Subject): (readonly [resource: strin
   ];
 }
 
+/** No node offers these. They send the pod to an extender, which is not replayed. */
+const OF_EXTENDERS = ['topolvm.io/capacity', 'topolvm.cybozu.com/capacity'];
+
 /** Whether DynamicResources decides on nodes that report none of the resource. Undefined if that is not known. */
 function isServedByDevices(resource: string, { snapshot, behaviour }: Subject): boolean | undefined {
+  if (OF_EXTENDERS.includes(resource)) return undefined;
   if (!behaviour.extendedResourcesFromDevices || !isExtendedResource(resource)) return false;
   return deviceClassFor(resource, snapshot) !== undefined || (snapshot.knows('DeviceClass') ? false : undefined);
 }

@@ -46,6 +46,7 @@ const OTHER_SOURCES: Fields = {
   2: kept('emptyDir', message({ 1: optional('medium', text) })),
   6: kept('secret', message({ 1: optional('secretName', text) })),
   19: kept('configMap', message({ 1: inline(NAME_REFERENCE) })),
+  30: kept('image', message({ 1: optional('reference', text) })),
 };
 
 export const volume = message({ 1: required('name', ownText), 2: inline({ ...DISKS, ...OTHER_SOURCES }) });

@@ -8,6 +8,7 @@ import { gangScheduling } from './gang.js';
 import { kai } from './kai.js';
 import { karpenter, showsKarpenter } from './karpenter.js';
 import { kueue } from './kueue.js';
+import { topolvm } from './topolvm.js';
 import { volcano } from './volcano.js';
 import { yunikorn } from './yunikorn.js';
 
@@ -18,6 +19,7 @@ const CONTROLLERS: readonly OutsideController[] = [
   yunikorn,
   kai,
   gangScheduling,
+  topolvm,
   clusterAutoscaler,
   karpenter,
 ];

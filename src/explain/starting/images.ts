@@ -1,6 +1,6 @@
 import { gistOf } from '../../events/gist.js';
-import { pullFaultIn, type PullFault } from '../../events/kubelet.js';
-import { own, uniqueBy } from '../../model/collections.js';
+import { backedOffImageIn, pullFaultIn, type PullFault } from '../../events/kubelet.js';
+import { own, sortBy, uniqueBy } from '../../model/collections.js';
 import { listOf } from '../../model/prose.js';
 import { ARCH } from '../../model/well-known-labels.js';
 import type { Finding } from '../finding.js';
@@ -77,6 +77,17 @@ function read(fault: PullFault | undefined, image: string, start: Start): Readin
         "have an administrator free the node's disk",
         null,
       );
+    case 'shortName':
+      return {
+        code: 'ImageNameInvalid',
+        headline: `${nodeName} refuses image ${image}, as its name does not say which registry is meant`,
+        next: "begin the image's name with its registry, such as docker.io/",
+      };
+    case 'incompleteCopy':
+      return failed(
+        `the copy of image ${image} on ${nodeName} is incomplete`,
+        `have an administrator remove the image from ${nodeName} (crictl rmi), or use another node`,
+      );
     case undefined:
       return failed(`image ${image} cannot be pulled`, "check the image's name, and that the node may pull it", null);
   }
@@ -105,11 +116,20 @@ function answerFor({ message }: WaitingContainer, image: string, start: Start): 
   return event?.message ?? message.replace(/^Back-off pulling image "[^"]*"(: (ErrImagePull: )?)?/, '');
 }
 
+/** An image volume is pulled first, and its failure is given as that of each container that mounts it. */
+function imageAwaitedBy({ spec, message }: WaitingContainer, { pod }: Start): string {
+  const references = (pod.spec.volumes ?? []).flatMap(({ image }) => image?.reference ?? []);
+  const named = [spec.image ?? [], references].flat().filter((image) => message.includes(image));
+  return backedOffImageIn(message) ?? sortBy(named, ({ length }) => -length)[0] ?? spec.image ?? '';
+}
+
 function finding(container: WaitingContainer, start: Start): Finding {
-  const image = container.spec.image ?? '';
+  const image = imageAwaitedBy(container, start);
+  const volume = start.pod.spec.volumes?.find((it) => it.image?.reference === image && image !== container.spec.image);
+  const name = volume ? `${image} of volume ${volume.name}` : image;
   const answer = answerFor(container, image, start);
   const { next, ...reading } =
-    readWaiting(container, image, start.nodeName) ?? read(pullFaultIn(answer.replaceAll(image, '')), image, start);
+    readWaiting(container, name, start.nodeName) ?? read(pullFaultIn(answer.replaceAll(image, '')), name, start);
   const why = answer ? `: ${gistOf(answer)}` : ", and no event with the registry's answer is left.";
   return {
     ...reading,
@@ -120,4 +140,6 @@ function finding(container: WaitingContainer, start: Start): Finding {
 }
 
 export const failedPulls: StartCheck = (start) =>
-  uniqueBy(waitingWith(start, ...WAITING), ({ spec }) => spec.image).map((container) => finding(container, start));
+  uniqueBy(waitingWith(start, ...WAITING), (container) => imageAwaitedBy(container, start)).map((container) =>
+    finding(container, start),
+  );

@@ -2,23 +2,30 @@ import { gistOf } from '../../events/gist.js';
 import {
   isMountTimeout,
   isMultiAttach,
+  labelConflictIn,
   missingConfigIn,
   unregisteredDriverIn,
   volumeNamedIn,
 } from '../../events/kubelet.js';
 import { uniqueBy } from '../../model/collections.js';
-import type { KubeEvent } from '../../model/kube/index.js';
+import type { KubeEvent, PersistentVolumeClaim } from '../../model/kube/index.js';
+import { isPending, isTerminating } from '../../model/pods.js';
+import { listOf } from '../../model/prose.js';
 import { topologyKeysOn } from '../../simulate/drivers.js';
 import { specCulprit } from '../culprits.js';
 import type { Finding } from '../finding.js';
-import { chainsOf } from '../storage/chain.js';
+import { chainsOf, otherUsersOf } from '../storage/chain.js';
 import { driverNotOnNodes } from '../storage/node-plugin.js';
+import { namesOf } from '../wording.js';
 import { eventsWith, listNodePods, type Start, type StartCheck } from './start.js';
+
+const claimNamedIn = (event: KubeEvent, start: Start): PersistentVolumeClaim | undefined =>
+  chainsOf(start).find(({ claim }) => claim?.spec.volumeName === volumeNamedIn(event))?.claim;
 
 function nameVolume(event: KubeEvent, start: Start): string {
   const name = volumeNamedIn(event);
   if (name === undefined) return 'a volume';
-  const claim = chainsOf(start).find((chain) => chain.claim?.spec.volumeName === name)?.claim;
+  const claim = claimNamedIn(event, start);
   return claim ? `volume ${name} of claim ${claim.metadata.name}` : `volume ${name}`;
 }
 
@@ -33,6 +40,30 @@ function nextStep(event: KubeEvent, said: string, start: Start): Pick<Finding, '
       ? { notes: ["The driver's controller logs more."] }
       : { notes: [`The driver's pod on ${nodeName} logs more.`], calls: [listNodePods(start)] };
   return { waitHelps: null, advice: [{ title: 'show this error to whoever runs the storage', ...where }] };
+}
+
+function labelConflict(event: KubeEvent, start: Start): Finding | undefined {
+  const labels = labelConflictIn(event);
+  if (!labels) return undefined;
+  const claim = claimNamedIn(event, start);
+  const others = claim ? otherUsersOf(claim, start).filter(({ spec }) => spec.nodeName === start.nodeName) : [];
+  const holders = others.filter((other) => !isPending(other));
+  const holder = holders.length > 0 ? `pod ${listOf(namesOf(holders))}` : 'another pod';
+  return {
+    code: 'VolumeMountFailed',
+    headline: `${holder} has ${nameVolume(event, start)} mounted on ${start.nodeName} under another SELinux label`,
+    message: `A volume has one label on a node: it has "${labels.mounted}", and this pod wants "${labels.wanted}".`,
+    culprit: specCulprit(start),
+    waitHelps: holders.length > 0 && holders.every(isTerminating),
+    advice: [
+      {
+        title: 'give both pods the same seLinuxOptions, or keep them on different nodes',
+        notes: [
+          'Or set securityContext.seLinuxChangePolicy to Recursive in both; each start then relabels every file.',
+        ],
+      },
+    ],
+  };
 }
 
 function failure(event: KubeEvent, start: Start): Finding {
@@ -60,5 +91,7 @@ export const failedMounts: StartCheck = (start, earlier) => {
   );
   // What is left says only that a volume is awaited, which is news only if nothing says why.
   const vague = earlier.length + withConfig.length === 0 ? events.slice(0, 1) : [];
-  return (specific.length > 0 ? uniqueBy(specific, volumeNamedIn) : vague).map((event) => failure(event, start));
+  return (specific.length > 0 ? uniqueBy(specific, volumeNamedIn) : vague).map(
+    (event) => labelConflict(event, start) ?? failure(event, start),
+  );
 };

@@ -9,6 +9,7 @@ import { describeTaint, exactToleration, managedTaintPurpose, untoleratedTaints 
 import { isRegisteredAnywhere, nodePluginsOf, registeredDrivers } from '../../simulate/drivers.js';
 import { isYoungerThan } from '../ages.js';
 import type { Advice, Finding } from '../finding.js';
+import { autoModeMismatch } from './auto-mode.js';
 import { describeWorkingClasses } from './classes.js';
 
 type Lead = Pick<Finding, 'evidence' | 'advice' | 'waitHelps'>;
@@ -84,7 +85,11 @@ export function driverNotOnNodes(
     message: `The CSINode of ${where} does not list ${driver}, so ${consequence}.`,
     culprit: `CSIDriver/${driver}`,
     advice: [{ title: `have an administrator run the node plugin of ${driver} on ${where}`, lastResort: true }],
-    ...(node && plugin && whyAbsent(plugin, node, snapshot)),
+    ...(autoModeMismatch(
+      driver,
+      names.flatMap((name) => snapshot.node(name) ?? []),
+    ) ??
+      (node && plugin && whyAbsent(plugin, node, snapshot))),
   };
 }
 
@@ -118,5 +123,6 @@ export function driverNotInstalled(
     advice: [
       { title: `have an administrator install ${driver}`, notes: ['The claim and the pod can stay as they are.'] },
     ],
+    ...autoModeMismatch(driver, snapshot.nodes),
   };
 }

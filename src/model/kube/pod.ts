@@ -78,6 +78,7 @@ export interface Volume extends InTreeDisks {
   emptyDir?: { medium?: string };
   configMap?: { name?: string };
   secret?: { secretName?: string };
+  image?: { reference?: string };
 }
 
 export interface PodSpec {

@@ -249,3 +249,28 @@ describe('with no fault in sight', () => {
     expect(only('StartStalled', [app, a]).waitHelps).toBeNull();
   });
 });
+
+describe('a pull that is not about the registry or the container', () => {
+  const volumes = [{ name: 'model', image: { reference: 'app:1-weights' } }];
+
+  test.each([
+    ['ImagePullBackOff', 'Back-off pulling image "app:1-weights": ErrImagePull: not found'],
+    ['ErrImagePull', 'failed to resolve reference "docker.io/library/app:1-weights": not found'],
+  ])("is the volume's in %s", (reason, message) => {
+    expect(only('ImageNotFound', [boundPod({ volumes, waiting: { reason, message } }), a]).headline).toBe(
+      'image app:1-weights of volume model is not in its registry',
+    );
+  });
+
+  test.each([
+    ['short name mode is enforcing, but image name app:1 returns ambiguous list', 'ImageNameInvalid', 'which registry'],
+    [
+      'failed to get reader from content store: content digest sha256:9e: not found',
+      'ImagePullFailed',
+      'on a is incomplete',
+    ],
+  ])('%s', (message, code, words) => {
+    const { headline, waitHelps } = only(code, [boundPod({ waiting: { reason: 'ErrImagePull', message } }), a]);
+    expect([headline, waitHelps]).toEqual([expect.stringContaining(words), undefined]);
+  });
+});

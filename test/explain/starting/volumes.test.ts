@@ -151,3 +151,27 @@ describe('a failed attach or mount', () => {
     expect(only('VolumeMountFailed', [app, nodes, bound(), said]).text).toContain('correct the hostPath');
   });
 });
+
+test("1.37's words for Multi-Attach are no second fault", () => {
+  const said = event(
+    app,
+    'FailedAttachVolume',
+    'Waiting for detach for volume "pv-data" Volume is already used by pod(s) old',
+  );
+  expect(codesFor([app, claim('data', { volumeName: 'pv-data', phase: 'Bound' }), said], TENANT)).toEqual([
+    'VolumeAttachedElsewhere',
+  ]);
+});
+
+test('an SELinux conflict names the pod that has the volume on the node', () => {
+  const said = event(
+    app,
+    'FailedMount',
+    'Unable to attach or mount volumes: conflicting SELinux labels of volume pv-data: "c1" and "c2"',
+  );
+  const writer = pod('writer', { nodeName: 'a', ...mounting('data') });
+  expect(only('VolumeMountFailed', [app, nodes, bound(), writer, said])).toMatchObject({
+    headline: 'pod writer has volume pv-data of claim data mounted on a under another SELinux label',
+    waitHelps: false,
+  });
+});

@@ -154,3 +154,13 @@ test('an inline disk names the pod that has it', () => {
   const objects = [pod('app', { volumes }), pod('ops/other', { nodeName: 'a', volumes }), zonalNode('a', 'east-1')];
   expect(only('DiskInUse', objects).message).toContain('ops/other');
 });
+
+test.each([
+  ['ebs.csi.aws.com', 'auto', "does not run on EKS Auto Mode's nodes"],
+  ['ebs.csi.eks.amazonaws.com', 'ec2', "runs only on EKS Auto Mode's nodes"],
+])('%s is not to be installed on a node of type %s', (provisioner, type, words) => {
+  const nodes = bareNode('a', 'east-1', { labels: { 'eks.amazonaws.com/compute-type': type } });
+  const { text } = only('CSIDriverNotInstalled', [app, nodes, claim(), storageClass('fast', { provisioner })]);
+  expect(text).toContain(words);
+  expect(text).not.toContain('administrator install');
+});

@@ -77,6 +77,7 @@ const volume = shape<Kube.Volume>(
     emptyDir: partial({ medium: text }),
     configMap: named,
     secret: partial({ secretName: text }),
+    image: partial({ reference: text }),
   },
 );
 
