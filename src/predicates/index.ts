@@ -17,6 +17,7 @@ import { nodeVolumeLimits } from './node-volume-limits/index.js';
 import { podTopologySpread } from './pod-topology-spread.js';
 import { PASSED, UNCHECKED, type Judgement, type Predicate, type Subject } from './predicate.js';
 import { taintToleration } from './taint-toleration.js';
+import { rulesOfUnknownFields } from './unknown-fields.js';
 import type { NodeVerdict, PreparedFilters } from './verdicts.js';
 import { volumeBinding } from './volume-binding/index.js';
 import { volumeRestrictions } from './volume-restrictions.js';
@@ -62,8 +63,11 @@ export function prepareFilters(pod: Pod, snapshot: Snapshot): PreparedFilters {
       return judgements.includes(UNCHECKED) ? undefined : true;
     },
   };
+  const inDoubt = rulesOfUnknownFields(pod);
+  const mayHaveNewRule = inDoubt.includes(undefined);
   const filters = RULE_NAMES.map((rule) => {
     let filter: ((node: NodeInfo) => Judgement<RuleName>) | undefined;
+    if (inDoubt.includes(rule)) filter = () => UNCHECKED;
     return {
       rule,
       judge: (node: NodeInfo): Judgement<RuleName> => (filter ??= PREDICATES[rule](subject) ?? passes)(node),
@@ -84,7 +88,7 @@ export function prepareFilters(pod: Pod, snapshot: Snapshot): PreparedFilters {
         if (judgement === UNCHECKED) unchecked = [...unchecked, rule];
         else if (judgement.length > 0) blockers = [...blockers, ...judgement];
       }
-      return { node, blockers, unchecked };
+      return { node, blockers, unchecked: mayHaveNewRule && blockers.length === 0 ? RULE_NAMES : unchecked };
     },
     accepts(node) {
       const judged = withoutPod(node);
@@ -92,7 +96,7 @@ export function prepareFilters(pod: Pod, snapshot: Snapshot): PreparedFilters {
         const judgement = judge(judged);
         if (judgement === UNCHECKED || judgement.length > 0) return false;
       }
-      return true;
+      return !mayHaveNewRule;
     },
   };
 }

@@ -1,7 +1,7 @@
 import { CONDITION, labelSelector, namedMetadata, nodeSelectorTerm, quantities, time } from './meta.js';
 import { diskVolume, NAME_REFERENCE, volume } from './volume.js';
 import { cached, flag, integer, kept, map, message, only, optional, repeated, required, text } from './wire.js';
-import type { Fields } from './wire.js';
+import { wholeMessage, type Fields } from './wire.js';
 
 const name = required('name', text);
 const resources = cached(message({ 2: quantities('requests'), 1: quantities('limits') }));
@@ -23,7 +23,7 @@ const CONTAINER: Fields = {
   25: repeated('restartPolicyRules', message({ 1: optional('action', text) })),
 };
 
-const toleration = message({
+const toleration = wholeMessage({
   1: optional('key', text),
   2: optional('operator', text),
   3: optional('value', text),
@@ -35,7 +35,7 @@ const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
 const PREFERRED = 'preferredDuringSchedulingIgnoredDuringExecution';
 const weight = required('weight', integer);
 
-const podAffinityTerm = message({
+const podAffinityTerm = wholeMessage({
   1: kept('labelSelector', labelSelector),
   2: repeated('namespaces', text),
   3: required('topologyKey', text),
@@ -44,12 +44,12 @@ const podAffinityTerm = message({
   6: repeated('mismatchLabelKeys', text),
 });
 
-const podAffinity = message({
+const podAffinity = wholeMessage({
   1: repeated(REQUIRED, podAffinityTerm),
   2: repeated(PREFERRED, message({ 1: weight, 2: required('podAffinityTerm', podAffinityTerm) })),
 });
 
-const nodeAffinity = message({
+const nodeAffinity = wholeMessage({
   1: kept(REQUIRED, message({ 1: repeated('nodeSelectorTerms', nodeSelectorTerm) })),
   2: repeated(PREFERRED, message({ 1: weight, 2: required('preference', nodeSelectorTerm) })),
 });
@@ -60,7 +60,7 @@ const AFFINITY: Fields = {
   3: kept('podAntiAffinity', cached(podAffinity)),
 };
 
-const spreadConstraint = message({
+const spreadConstraint = wholeMessage({
   1: required('maxSkew', integer),
   2: required('topologyKey', text),
   3: required('whenUnsatisfiable', text),
@@ -90,7 +90,7 @@ const SPEC: Fields = {
   10: optional('nodeName', text),
   11: optional('hostNetwork', flag),
   15: repeated('imagePullSecrets', message(NAME_REFERENCE)),
-  18: kept('affinity', message(AFFINITY)),
+  18: kept('affinity', wholeMessage(AFFINITY)),
   19: optional('schedulerName', text),
   22: repeated('tolerations', toleration),
   24: optional('priorityClassName', text),
@@ -104,7 +104,7 @@ const SPEC: Fields = {
   39: repeated('resourceClaims', resourceClaim),
   40: kept('resources', resources),
   42: kept('workloadRef', message(NAME_REFERENCE)),
-  43: kept('schedulingGroup', message({ 1: kept('podGroupName', text) })),
+  43: kept('schedulingGroup', wholeMessage({ 1: kept('podGroupName', text) })),
 };
 
 const STATE: Fields = {
@@ -142,10 +142,13 @@ const STATUS: Fields = {
   20: kept('resources', resources),
 };
 
-const podOf = (spec: Fields, status: Fields) =>
-  message({ 1: namedMetadata, 2: required('spec', message(spec)), 3: required('status', message(status)) });
+const podOf = (spec: Fields, status: Fields, lastKnown?: number) =>
+  message({ 1: namedMetadata, 2: required('spec', message(spec, lastKnown)), 3: required('status', message(status)) });
 
-export const wholePod = podOf(SPEC, STATUS);
+/** The highest number in a PodSpec of 1.37. */
+const LAST_SPEC_FIELD = 44;
+
+export const wholePod = podOf(SPEC, STATUS, LAST_SPEC_FIELD);
 
 /** Only what `slimPod` looks at. */
 export const startedPod = podOf(

@@ -33,7 +33,13 @@ export interface Field {
 /** By field number. */
 export type Fields = Readonly<Record<number, Field>>;
 
-function readFields(reader: Reader, end: number, fields: readonly (Field | undefined)[], parent: Decoded): void {
+function readFields(
+  reader: Reader,
+  end: number,
+  fields: readonly (Field | undefined)[],
+  parent: Decoded,
+  lastKnown = Infinity,
+): void {
   while (reader.pos < end) {
     const tag = reader.readVarint();
     const wire = tag & 7;
@@ -43,9 +49,11 @@ function readFields(reader: Reader, end: number, fields: readonly (Field | undef
       const fieldEnd = reader.readVarint() + reader.pos;
       if (fieldEnd > end) throw damaged('a field runs past the end of its message');
       field?.into(parent, reader, fieldEnd);
+      if (tag >>> 3 > lastKnown && fieldEnd > reader.pos) parent[`#${tag >>> 3}`] = true;
       reader.pos = fieldEnd;
     } else if (field) field.into(parent, reader, end);
-    else reader.skip(wire);
+    else if (tag >>> 3 <= lastKnown || wire !== VARINT) reader.skip(wire);
+    else if (reader.readVarint() !== 0) parent[`#${tag >>> 3}`] = true;
   }
   if (reader.pos > end) throw damaged('a field runs past the end of its message');
 }
@@ -54,19 +62,23 @@ function byNumber(fields: Fields): (Field | undefined)[] {
   return Array.from({ length: Math.max(...Object.keys(fields).map(Number)) + 1 }, (_, number) => fields[number]);
 }
 
-export function message(fields: Fields): Type {
+/** A field with a number above `lastKnown` is noted as `#NUMBER`, unless it is zero or empty. */
+export function message(fields: Fields, lastKnown?: number): Type {
   const table = byNumber(fields);
   const requiredNames = Object.values(fields).flatMap(({ name, isRequired }) => (isRequired ? [name] : []));
   return {
     wire: DELIMITED,
     read(reader, end) {
       const decoded: Decoded = {};
-      readFields(reader, end, table, decoded);
+      readFields(reader, end, table, decoded, lastKnown);
       for (const name of requiredNames) if (decoded[name] === undefined) throw damaged(`${name} is missing`);
       return decoded;
     },
   };
 }
+
+/** A message of which every field is in the table. */
+export const wholeMessage = (fields: Fields): Type => message(fields, Math.max(...Object.keys(fields).map(Number)));
 
 export const converted = ({ wire, read }: Type, convert: (decoded: Decoded) => unknown): Type => ({
   wire,

@@ -3,6 +3,7 @@ import type { CountedReason } from '../../events/scheduler-reasons.js';
 import { sortBy, unique } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';
 import { listOf } from '../../model/prose.js';
+import { succeeded } from '../../model/reads.js';
 import { RULE_NAMES, type RuleName } from '../../model/report.js';
 import { specCulprit } from '../culprits.js';
 import type { Advice, Finding, Situation } from '../finding.js';
@@ -109,17 +110,28 @@ export function reportedRanking(
   };
 }
 
+function whatWouldTell({ pod, snapshot, hypothetical }: Situation): string {
+  const attempt = hypothetical ? '' : ", as would the scheduler's next attempt";
+  if (pod.spec.unknownFields)
+    return `Correct it if it is mistyped. Otherwise a newer why-pending would tell${attempt}.`;
+  return snapshot.facts.reads.every(succeeded)
+    ? `It is not known what the scheduler of ${snapshot.facts.serverVersion ?? 'this release'} makes of it.`
+    : `Reading what is missing would tell${attempt}.`;
+}
+
 export function uncheckedFinding(situation: Situation): Finding {
   const open = nodesOf(situation.verdicts.filter(isOpen));
+  const fields = situation.pod.spec.unknownFields?.map((path) => `spec.${path}`);
+  const doubt = fields
+    ? `it sets ${listOf(fields)}, which this plugin does not know`
+    : `${listOf(openRules(situation), 4)} could not be checked`;
   return stated({
     code: 'RulesUnchecked',
     headline: situation.snapshot.knows('Node')
-      ? `it may fit ${nameNodes(open)}, but ${listOf(openRules(situation), 4)} could not be checked`
+      ? `it may fit ${nameNodes(open)}, but ${doubt}`
       : 'the nodes could not be read, and the scheduler has given no reason to go by',
     culprit: 'Cluster',
-    evidence: [
-      `Reading what is missing would tell${situation.hypothetical ? '' : ", as would the scheduler's next attempt"}.`,
-    ],
+    evidence: [whatWouldTell(situation)],
     waitHelps: null,
   });
 }

@@ -105,6 +105,8 @@ export interface PodSpec {
   hostUsers?: boolean;
   workloadRef?: { name?: string };
   schedulingGroup?: { podGroupName?: string };
+  /** No field of the API: the paths of those that were dropped unread, and may bear on scheduling. */
+  unknownFields?: readonly string[];
 }
 
 export interface ContainerState {

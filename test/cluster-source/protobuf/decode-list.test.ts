@@ -143,3 +143,20 @@ test('reads the fields of releases newer than the recording', async () => {
   });
   expect(decoded.status).toEqual({ allocatedResources: { cpu: '1' }, resources: { requests: { cpu: '1' } } });
 });
+
+test('notes the fields of a pod that are newer than any it knows, unless they are empty', async () => {
+  const spec = [
+    [2, [[1, 'app']]],
+    [22, [[6, 'novel']]],
+    [44, 'known'],
+    [45, 'novel'],
+    [46, ''],
+  ];
+  const item = [
+    [1, [[1, 'web']]],
+    [2, spec],
+    [3, []],
+  ];
+  const { objects } = await decodeAll(decodeList, 'Pod', listOf('Pod', [item]), { detail: 'slim' });
+  expect(objects[0].spec.unknownFields).toEqual(['tolerations[0].#6', '#45']);
+});

@@ -3,6 +3,8 @@ import type * as Kube from '../../../model/kube/index.js';
 import { annotations, body, conditions, labels, labelSelector, nodeSelector, nodeSelectorTerm } from './meta.js';
 import { withAnnotationsIfAny } from './meta.js';
 import { claimTemplate, hostPath, inTreeDisks } from './storage.js';
+import { notingUnknownFields } from './unknown-fields.js';
+import type { OptionalFields, Schema } from './values.js';
 import { flag, integer, list, mapped, partial, quantities, shape, text, texts, timestamp } from './values.js';
 
 const resources = partial<Kube.Resources>({ requests: quantities, limits: quantities });
@@ -81,32 +83,36 @@ const volume = shape<Kube.Volume>(
   },
 );
 
-const podSpec = shape<Kube.PodSpec>(
-  { containers: v.pipe(containers, v.minLength(1, 'must hold a container')) },
-  {
-    initContainers: containers,
-    resources,
-    overhead: quantities,
-    nodeName: text,
-    nodeSelector: labels,
-    affinity,
-    tolerations,
-    topologySpreadConstraints: list(spreadConstraint),
-    volumes: list(volume),
-    resourceClaims: list(shape({ name: text }, { resourceClaimName: text, resourceClaimTemplateName: text })),
-    schedulerName: text,
-    schedulingGates: list(shape({ name: text }, {})),
-    priority: integer,
-    priorityClassName: text,
-    preemptionPolicy: text,
-    runtimeClassName: text,
-    serviceAccountName: text,
-    imagePullSecrets: list(named),
-    hostNetwork: flag,
-    hostUsers: flag,
-    workloadRef: named,
-    schedulingGroup: partial({ podGroupName: text }),
-  },
+const specOptions: OptionalFields<Kube.PodSpec> = {
+  initContainers: containers,
+  resources,
+  overhead: quantities,
+  nodeName: text,
+  nodeSelector: labels,
+  affinity,
+  tolerations,
+  topologySpreadConstraints: list(spreadConstraint),
+  volumes: list(volume),
+  resourceClaims: list(shape({ name: text }, { resourceClaimName: text, resourceClaimTemplateName: text })),
+  schedulerName: text,
+  schedulingGates: list(shape({ name: text }, {})),
+  priority: integer,
+  priorityClassName: text,
+  preemptionPolicy: text,
+  runtimeClassName: text,
+  serviceAccountName: text,
+  imagePullSecrets: list(named),
+  hostNetwork: flag,
+  hostUsers: flag,
+  workloadRef: named,
+  schedulingGroup: partial({ podGroupName: text }),
+  unknownFields: texts,
+};
+
+const podSpec: Schema<Kube.PodSpec> = v.pipe(
+  v.unknown(),
+  v.transform(notingUnknownFields({ containers, ...specOptions })),
+  shape<Kube.PodSpec>({ containers: v.pipe(containers, v.minLength(1, 'must hold a container')) }, specOptions),
 );
 
 const containerState = partial<Kube.ContainerState>({
