@@ -1,4 +1,5 @@
-import type { Need } from '../model/reads.js';
+import type { CustomNeed } from '../model/custom-resources.js';
+import type { Need, Outcome } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
 
 /** Where objects come from: an API server or files. */
@@ -8,6 +9,8 @@ export interface Source {
    * a `Failure` is thrown only when the source as a whole cannot be used.
    */
   read(needs: readonly Need[]): Promise<void>;
+  /** Adds to the snapshot's custom resources. A dump has all of its own from the start. */
+  readCustom?(need: CustomNeed): Promise<Outcome>;
   /** Everything read so far. */
   snapshot(): Snapshot;
 }

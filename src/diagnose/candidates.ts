@@ -4,9 +4,9 @@ import { isPending } from '../model/pods.js';
 import { open } from './open.js';
 import type { Hooks, Query } from './query.js';
 import { pendingPodsIn } from './subjects.js';
-import type { Target } from './targets.js';
+import type { BuiltInTarget } from './targets.js';
 
-export type Completable = Target['kind'] | 'Namespace' | 'Node';
+export type Completable = BuiltInTarget['kind'] | 'Namespace' | 'Node';
 
 /** Names for the shell to complete. Of pods, only the Pending ones. */
 export async function candidates(kind: Completable, query: Query, hooks: Hooks): Promise<string[]> {

@@ -8,7 +8,7 @@ import type { Need, Read } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { podsIn } from './needs.js';
 import type { Reader } from './reader.js';
-import type { Target } from './targets.js';
+import type { BuiltInTarget } from './targets.js';
 import { failedRead } from './unread.js';
 
 const placeOf = (namespace: string | undefined): string =>
@@ -31,7 +31,7 @@ export function cannotRead({ kind, namespace, name }: Need, { outcome, detail }:
   return new Failure(`Could not read ${what}: ${detail ?? 'no reason given'}`, 'Try again; -v shows each request.');
 }
 
-function suggestion({ kind, name }: Target, namespace: string, snapshot: Snapshot): string {
+function suggestion({ kind, name }: BuiltInTarget, namespace: string, snapshot: Snapshot): string {
   const elsewhere = snapshot.list(kind).filter((object) => object.metadata.name === name);
   const namespaces = unique(elsewhere.map(namespaceOf)).sort();
   if (namespaces[0]) return `There is one in ${listOf(namespaces)}: add -n ${namespaces[0]}.`;
@@ -49,7 +49,12 @@ function suggestion({ kind, name }: Target, namespace: string, snapshot: Snapsho
 }
 
 /** Says why a named object is not at hand, with the names that may have been meant. */
-export async function notFound(target: Target, namespace: string, reader: Reader, before: Snapshot): Promise<Failure> {
+export async function notFound(
+  target: BuiltInTarget,
+  namespace: string,
+  reader: Reader,
+  before: Snapshot,
+): Promise<Failure> {
   const { kind, name } = target;
   const failed = failedRead({ kind, namespace, name }, before);
   if (failed && (failed.outcome !== 'notInDump' || before.list(kind).length === 0)) {

@@ -5,10 +5,11 @@ import { nearNames } from '../model/near-names.js';
 import { succeeded } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { admit } from '../simulate/admission.js';
+import { namespaceOfCustom } from './custom-targets.js';
 import type { Hooks, Query, Scope } from './query.js';
 import { parseSelector } from './selector.js';
 import { PENDING_PODS } from './subjects.js';
-import type { Target } from './targets.js';
+import { isCustom, type Target } from './targets.js';
 
 export interface Opened<S extends Source> {
   source: S;
@@ -27,7 +28,9 @@ export async function openCluster(query: Query, hooks: Hooks): Promise<Opened<Li
 }
 
 /** The namespace of the one object that has the target's name, or else the nearest name. */
-function homeOf({ kind, name }: Target, snapshot: Snapshot): string {
+function homeOf(target: Target, snapshot: Snapshot): string {
+  if (isCustom(target)) return namespaceOfCustom(target, snapshot);
+  const { kind, name } = target;
   const names = snapshot.list(kind).map(({ metadata }) => metadata.name);
   const [nearest] = names.includes(name) ? [name] : nearNames(name, names);
   const [only, another] = snapshot.list(kind).filter(({ metadata }) => metadata.name === nearest);

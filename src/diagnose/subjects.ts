@@ -1,15 +1,17 @@
-import { sortBy, uniqueBy } from '../model/collections.js';
-import { qualifiedName } from '../model/kinds.js';
+import { mayBeLost } from '../explain/terminating/index.js';
+import { sortBy, unique, uniqueBy } from '../model/collections.js';
+import { qualifiedName, WORKLOAD_KINDS } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { podsOf } from '../model/owners.js';
 import { isPending, isReady, isTerminating } from '../model/pods.js';
 import type { Need } from '../model/reads.js';
 import { meetsLabels } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { podsIn } from './needs.js';
+import { ownedBy } from './custom-targets.js';
+import { all, podsIn } from './needs.js';
 import type { Scope } from './query.js';
 import { suspectsIn } from './scan.js';
-import type { Target } from './targets.js';
+import { isCustom, type BuiltInTarget, type Target } from './targets.js';
 
 export const PENDING_PODS = 'status.phase=Pending';
 
@@ -21,7 +23,7 @@ export interface Subjects {
   /** Those that were not named, and whose status shows that they may lack pods. */
   suspects: readonly Workload[];
   /** Named, and not found. */
-  missing: readonly Target[];
+  missing: readonly BuiltInTarget[];
 }
 
 export const pendingPodsIn = ({ namespace, selector }: Pick<Scope, 'namespace' | 'selector'>): Need => ({
@@ -32,6 +34,7 @@ export const pendingPodsIn = ({ namespace, selector }: Pick<Scope, 'namespace' |
 });
 
 function targetNeeds({ kind, name }: Target, namespace: string): Need[] {
+  if (kind === 'CustomResource') return [podsIn(namespace), ...all(WORKLOAD_KINDS, namespace)];
   if (kind === 'Pod') return [{ kind, namespace, name }];
   const needs: Need[] = [{ kind, namespace, name }, podsIn(namespace)];
   if (kind === 'Deployment') needs.push({ kind: 'ReplicaSet', namespace });
@@ -45,10 +48,10 @@ export const selectionNeeds = (scope: Scope): Need[] =>
     ? [pendingPodsIn(scope)]
     : scope.targets.flatMap((target) => targetNeeds(target, scope.namespace ?? 'default'));
 
-/** The workload's Pending pods, or else one that runs. */
-function podsToReport(workload: Workload, snapshot: Snapshot): Pod[] {
+/** Of a workload's or an operator's pods: the Pending ones, or else one that runs. */
+function podsToReport(owned: readonly Pod[]): Pod[] {
   const pods = sortBy(
-    podsOf(workload, snapshot),
+    owned,
     (pod) => Number(isTerminating(pod)),
     (pod) => Number(!isReady(pod)),
     qualifiedName,
@@ -64,13 +67,20 @@ export function findSubjects({ targets, namespace, selector }: Scope, snapshot: 
     const pods = sortBy(snapshot.list('Pod', namespace).filter(isSelected), qualifiedName);
     return { pods, workloads: [], suspects: suspectsIn({ namespace, selector }, snapshot), missing: [] };
   }
-  const find = ({ kind, name }: Target): Pod | Workload | undefined => snapshot.get(kind, name, namespace);
-  const found = targets.flatMap((target) => find(target) ?? []);
-  const pods = found.flatMap((object) => (object.kind === 'Pod' ? object : podsToReport(object, snapshot)));
+  const find = ({ kind, name }: BuiltInTarget): Pod | Workload | undefined => snapshot.get(kind, name, namespace);
+  const foundFor = (target: Target): (Pod | Workload)[] => {
+    if (!isCustom(target)) return [find(target) ?? []].flat();
+    const owned = ownedBy(target, namespace, snapshot);
+    const pods = owned.filter((object) => object.kind === 'Pod');
+    // No workload speaks for these, so each that may be lost does so itself.
+    return [...owned.filter(({ kind }) => kind !== 'Pod'), ...podsToReport(pods), ...pods.filter(mayBeLost)];
+  };
+  const found = unique(targets.flatMap(foundFor));
+  const pods = found.flatMap((object) => (object.kind === 'Pod' ? object : podsToReport(podsOf(object, snapshot))));
   return {
     pods: uniqueBy(pods, qualifiedName),
     workloads: found.filter((object) => object.kind !== 'Pod'),
     suspects: [],
-    missing: targets.filter((target) => !find(target)),
+    missing: targets.flatMap((target) => (isCustom(target) || find(target) ? [] : target)),
   };
 }

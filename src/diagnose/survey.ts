@@ -14,12 +14,14 @@ import type { Snapshot } from '../model/snapshot.js';
 import { loadDeviceSelectors, usesDevices } from '../predicates/dynamic-resources/index.js';
 import { answerPods } from './alike.js';
 import { answerOf, type Answer } from './answer.js';
+import { readCustomOwners, requireCustom } from './custom-targets.js';
 import { lateNeeds, podNeeds, when } from './needs.js';
 import { cannotRead, notFound, requireNode } from './not-found.js';
 import type { Scope } from './query.js';
 import { Reader } from './reader.js';
 import { cronJobNeeds, explainSuspect, suspectNeeds, workloadLists } from './scan.js';
 import { findSubjects, selectionNeeds, type Subjects } from './subjects.js';
+import { isCustom } from './targets.js';
 import { failedRead } from './unread.js';
 import { deployablesOf, sketchOf, tryOut, whatIfNeeds, withCompanions } from './what-if.js';
 
@@ -109,7 +111,9 @@ function answerSubjects({ pods, workloads, suspects }: Subjects, snapshot: Snaps
 function requireSelection(scope: Scope, { pods }: Subjects, snapshot: Snapshot): void {
   for (const need of selectionNeeds(scope).filter(({ name }) => name === undefined)) {
     const failed = failedRead(need, snapshot);
-    if (failed && (failed.outcome !== 'notInDump' || pods.length === 0)) throw cannotRead(need, failed);
+    // What an operator owns is looked for among all kinds, and a dump has only those of which there are some.
+    const isSpared = pods.length > 0 || (need.kind !== 'Pod' && scope.targets.some(isCustom));
+    if (failed && (failed.outcome !== 'notInDump' || !isSpared)) throw cannotRead(need, failed);
   }
 }
 
@@ -130,11 +134,15 @@ async function requireSubjects(scope: Scope, snapshot: Snapshot, reader: Reader)
 export async function surveyCluster(scope: Scope, source: Source): Promise<Survey> {
   const reader = new Reader(source);
   await requireSubjects(scope, await reader.settle(() => selectionNeeds(scope)), reader);
+  for (const target of scope.targets.filter(isCustom))
+    await requireCustom(target, scope.namespace ?? 'default', source);
 
   const basis = await reader.settle((current) => subjectNeeds(scope, current));
   const found = await requireSubjects(scope, basis, reader);
   const sketches = found.workloads.filter((workload) => hasNoPods(workload, basis)).map(sketchOf);
   await prepare([...found.pods, ...sketches], scope, basis);
+
+  await readCustomOwners([...found.pods, ...found.workloads, ...found.suspects], source);
 
   const late = lateNeeds(found.pods, basis);
   const snapshot = await reader.settle(() => late);

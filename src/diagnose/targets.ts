@@ -3,12 +3,35 @@ import { UsageFailure } from '../model/failure.js';
 import { KINDS } from '../model/kinds.js';
 import type { Workload } from '../model/kube/index.js';
 
-export interface Target {
+export interface BuiltInTarget {
   kind: 'Pod' | Workload['kind'];
   name: string;
 }
 
-const SHORT_NAMES: readonly (readonly [Target['kind'], string])[] = [
+/** An operator's object, which stands for the workloads and pods below it. Only the cluster can say if `type` exists. */
+export interface CustomTarget {
+  kind: 'CustomResource';
+  type: string;
+  name: string;
+}
+
+export type Target = BuiltInTarget | CustomTarget;
+
+export const isCustom = (target: Target): target is CustomTarget => target.kind === 'CustomResource';
+
+export const targetKey = (target: Target): string => `${isCustom(target) ? target.type : target.kind}/${target.name}`;
+
+/** kubectl would take these for Kubernetes' own kinds, none of which makes pods. */
+const OTHER_BUILT_IN =
+  /^(svc|cm|no|ns|pvc?|sa|sc|ing|ep|ev|hpa|pdb|(service|secret|configmap|node|namespace|persistentvolume(claim)?|serviceaccount|event|endpoint)s?|(ingress|storageclass)(es)?)$/i;
+
+export const unknownType = (type: string, word: string): UsageFailure =>
+  new UsageFailure(
+    `"${type}" in "${word}" is not a kind of pod, workload or custom resource.`,
+    "Use pod, deploy, sts, ds, rs, job, cronjob or an operator's kind. A namespace goes after -n.",
+  );
+
+const SHORT_NAMES: readonly (readonly [BuiltInTarget['kind'], string])[] = [
   ['Pod', 'po'],
   ['Deployment', 'deploy'],
   ['StatefulSet', 'sts'],
@@ -21,7 +44,7 @@ const SHORT_NAMES: readonly (readonly [Target['kind'], string])[] = [
 const DNS_SUBDOMAIN = /^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$/i;
 
 /** The kind behind any of kubectl's spellings: `deploy`, `Deployment`, `deployments.apps`, `deployments.v1.apps`. */
-export function kindNamed(type: string): Target['kind'] | undefined {
+export function kindNamed(type: string): BuiltInTarget['kind'] | undefined {
   const [name, ...rest] = type.toLowerCase().split('.');
   return SHORT_NAMES.find(([kind, short]) => {
     const { resource, group, versions } = KINDS[kind];
@@ -32,20 +55,15 @@ export function kindNamed(type: string): Target['kind'] | undefined {
   })?.[0];
 }
 
-function parseTarget(word: string, defaultKind: Target['kind']): Target {
+function parseTarget(word: string, defaultKind: BuiltInTarget['kind']): Target {
   const slash = word.indexOf('/');
   const [type, name] = [word.slice(0, Math.max(0, slash)), word.slice(slash + 1)];
   const kind = slash < 0 ? defaultKind : kindNamed(type);
-  if (!kind) {
-    throw new UsageFailure(
-      `"${type}" in "${word}" is not a kind of pod or workload.`,
-      'Use pod, deploy, sts, ds, rs, job or cronjob. A namespace goes after -n.',
-    );
-  }
+  if (!kind && (!DNS_SUBDOMAIN.test(type) || OTHER_BUILT_IN.test(type))) throw unknownType(type, word);
   if (!DNS_SUBDOMAIN.test(name)) {
-    throw new UsageFailure(`"${name}" is not a valid name for a ${kind}.`, 'Give NAME or TYPE/NAME.');
+    throw new UsageFailure(`"${name}" is not a valid name for a ${kind ?? type}.`, 'Give NAME or TYPE/NAME.');
   }
-  return { kind, name };
+  return kind ? { kind, name } : { kind: 'CustomResource', type, name };
 }
 
 /** Takes `NAME...`, `TYPE/NAME...` and, as kubectl does, `TYPE NAME...`. */
@@ -53,5 +71,5 @@ export function parseTargets(words: readonly string[]): Target[] {
   const [first = '', ...rest] = words;
   const kind = rest.length > 0 && !rest.some((word) => word.includes('/')) ? kindNamed(first) : undefined;
   const targets = (kind ? rest : words).map((word) => parseTarget(word, kind ?? 'Pod'));
-  return uniqueBy(targets, (target) => `${target.kind}/${target.name}`);
+  return uniqueBy(targets, targetKey);
 }

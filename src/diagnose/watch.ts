@@ -1,7 +1,6 @@
 import type { LiveSource } from '../cluster/live/index.js';
 import { uniqueBy } from '../model/collections.js';
 import { isWorkloadKind } from '../model/kinds.js';
-import { needKey } from '../model/reads.js';
 import type { Report } from '../model/report.js';
 import { Follower } from './follower.js';
 import { openCluster, save } from './open.js';
@@ -10,7 +9,7 @@ import { reportOf } from './report.js';
 import { hasAllItsPods } from './rolled-out.js';
 import { findSubjects } from './subjects.js';
 import { surveyCluster, type Survey } from './survey.js';
-import type { Target } from './targets.js';
+import { targetKey, type Target } from './targets.js';
 
 /** How long a bare pod may be absent while it is made anew. */
 const REPLACEMENT_MS = 5000;
@@ -47,13 +46,15 @@ async function nextScope(scope: Scope, last: Survey, source: LiveSource, followe
   await follower.follow(last.needs);
   await follower.change();
   const { missing } = findSubjects(scope, source.snapshot());
-  const targets = scope.targets.map((target) => (missing.includes(target) ? successorOf(target, last) : target));
+  const targets = scope.targets.map((target) =>
+    missing.some((one) => one === target) ? successorOf(target, last) : target,
+  );
   const isAbsent = (): boolean =>
     findSubjects({ ...scope, targets }, source.snapshot()).missing.some(({ kind }) => kind === 'Pod');
   const patience = AbortSignal.timeout(REPLACEMENT_MS);
   while (isAbsent() && !patience.aborted) await follower.change(patience);
   source.refresh();
-  return { ...scope, targets: uniqueBy(targets, needKey) };
+  return { ...scope, targets: uniqueBy(targets, targetKey) };
 }
 
 /** Yields the first diagnosis and each different one, until the pods have started or `hooks.signal` aborts. */

@@ -1,6 +1,7 @@
 import { groupBy, memoize, own } from './collections.js';
-import { groupOf, isWorkloadKind, KINDS, namespaceOf } from './kinds.js';
-import type { Labels, OwnerReference, Pod, PodTemplate, Workload } from './kube/index.js';
+import { isCustomGroup } from './custom-resources.js';
+import { groupOf, isKind, isWorkloadKind, KINDS, namespaceOf } from './kinds.js';
+import type { Labels, ObjectMeta, OwnerReference, Pod, PodTemplate, Workload } from './kube/index.js';
 import { controllerOf, isFinished } from './pods.js';
 import type { Snapshot } from './snapshot.js';
 
@@ -36,6 +37,45 @@ export function ownersOf(object: Pod | Workload, snapshot: Snapshot): Ownership 
   }
   return { chain, top: chain.at(-1), beyond: next };
 }
+
+const MAX_ANCESTORS = 8;
+
+const customResourcesByName = memoize(({ customResources = [] }: Snapshot['facts']) =>
+  groupBy(customResources, ({ metadata }) => metadata.name),
+);
+
+export const isCustomOwner = ({ apiVersion = '' }: OwnerReference): boolean => isCustomGroup(groupOf(apiVersion));
+
+/** The metadata of an owner of any kind, if it is at hand. */
+export function ownerNamedBy(owner: OwnerReference, namespace: string, snapshot: Snapshot): ObjectMeta | undefined {
+  const { kind, name, apiVersion = '' } = owner;
+  if (!isCustomOwner(owner)) return isKind(kind) ? snapshot.get(kind, name, namespace)?.metadata : undefined;
+  return customResourcesByName(snapshot.facts)
+    .get(name)
+    ?.find(
+      (one) =>
+        one.kind === kind &&
+        groupOf(one.apiVersion) === groupOf(apiVersion) &&
+        (one.metadata.namespace ?? namespace) === namespace,
+    )?.metadata;
+}
+
+/** Every owner above the object that is known, of any kind, nearest first. Some operators mark none as controller. */
+export function ancestorsOf(object: { metadata: ObjectMeta }, snapshot: Snapshot): OwnerReference[] {
+  const ancestors: OwnerReference[] = [];
+  let metadata: ObjectMeta | undefined = object.metadata;
+  while (metadata && ancestors.length < MAX_ANCESTORS) {
+    const owner: OwnerReference | undefined = controllerOf({ metadata }) ?? metadata.ownerReferences?.[0];
+    if (!owner) break;
+    ancestors.push(owner);
+    metadata = ownerNamedBy(owner, namespaceOf(object), snapshot);
+  }
+  return ancestors;
+}
+
+/** The topmost custom resource above the object: the one that people edit. */
+export const customOwnerOf = (object: { metadata: ObjectMeta }, snapshot: Snapshot): OwnerReference | undefined =>
+  ancestorsOf(object, snapshot).findLast(isCustomOwner);
 
 export const templateOf = (workload: Workload): PodTemplate =>
   workload.kind === 'CronJob' ? workload.spec.jobTemplate.spec.template : workload.spec.template;

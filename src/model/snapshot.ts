@@ -1,4 +1,5 @@
 import { groupBy, sortBy } from './collections.js';
+import type { CustomResource } from './custom-resources.js';
 import { lastSeen } from './event-times.js';
 import { KINDS, type Kind, type KubeObject, type ObjectOf } from './kinds.js';
 import type { KubeEvent, Labels, Node, Pod } from './kube/index.js';
@@ -24,6 +25,8 @@ export interface SnapshotFacts {
   serverVersion?: string;
   context?: string;
   reads: readonly Read[];
+  /** Those that are at hand. One that is absent here may well exist. */
+  customResources?: readonly CustomResource[];
 }
 
 export interface SnapshotChange {

@@ -1,3 +1,4 @@
+import { spellsKind } from '../../src/model/custom-resources.js';
 import { covers } from '../../src/model/reads.js';
 import { Snapshot } from '../../src/model/snapshot.js';
 import { NOW } from '../support/builders.js';
@@ -6,6 +7,7 @@ import { NOW } from '../support/builders.js';
 export class FakeSource {
   rounds = [];
   #reads = [];
+  #custom = new Set();
 
   constructor(
     readonly objects,
@@ -25,6 +27,13 @@ export class FakeSource {
   snapshot() {
     const isRead = ({ kind, metadata: { namespace, name } }) =>
       this.#reads.some((read) => read.outcome === 'read' && covers(read, { ...read, kind, namespace, name }));
-    return Snapshot.of(this.objects.filter(isRead), { now: NOW, serverVersion: 'v1.34.3', reads: [...this.#reads] });
+    const facts = { now: NOW, serverVersion: 'v1.34.3', reads: [...this.#reads], customResources: [...this.#custom] };
+    return Snapshot.of(this.objects.filter(isRead), facts);
+  }
+
+  async readCustom({ type, name }) {
+    const ofType = this.objects.filter((object) => spellsKind(type, object));
+    for (const object of ofType) if ((name ?? object.metadata.name) === object.metadata.name) this.#custom.add(object);
+    return ofType.length > 0 ? 'read' : 'notServed';
   }
 }

@@ -22,13 +22,14 @@ test.each([
   expect(parseTargets(words.split(' '))).toEqual([{ kind, name: 'web' }]);
 });
 
+test.each(['es', 'job.batch.volcano.sh'])('%s is left for the cluster to know', (type) => {
+  expect(parseTargets([`${type}/web`])).toEqual([{ kind: 'CustomResource', type, name: 'web' }]);
+});
+
 test('a type word alone is the name of a pod', () => {
   expect(parseTargets(['job'])).toEqual([{ kind: 'Pod', name: 'job' }]);
 });
 
-test.each(['secret/web', 'shop/web', 'job.batch.volcano.sh/web', 'pod/', '/web', 'pod/../x', 'a,b=c'])(
-  '%s is refused',
-  (word) => {
-    expect(() => parseTargets([word])).toThrow(UsageFailure);
-  },
-);
+test.each(['secret/web', 'svc/web', 'a b/web', 'pod/', '/web', 'pod/../x', 'a,b=c'])('%s is refused', (word) => {
+  expect(() => parseTargets([word])).toThrow(UsageFailure);
+});

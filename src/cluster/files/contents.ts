@@ -1,6 +1,8 @@
+import type { CustomResource } from '../../model/custom-resources.js';
 import { Failure } from '../../model/failure.js';
 import { groupOf, isKind, KINDS, type Kind, type KubeObject } from '../../model/kinds.js';
 import type { SnapshotFacts } from '../../model/snapshot.js';
+import { asCustomResource } from '../objects/custom-resource.js';
 import { project } from '../objects/index.js';
 import type { Instalment } from '../objects/instalments.js';
 import { isUsedType } from '../objects/project.js';
@@ -28,6 +30,7 @@ export interface Batch {
 export interface Contents {
   input: Input;
   batches: Batch[];
+  customResources: CustomResource[];
   /** Set for a file that `--save` wrote. */
   saved?: SnapshotFacts;
 }
@@ -95,7 +98,7 @@ class ContentsReader {
     private readonly input: Input,
     private readonly clues?: Clues,
   ) {
-    this.contents = { input, batches: [this.loose] };
+    this.contents = { input, batches: [this.loose], customResources: [] };
   }
 
   read({ value, source }: Parsed): void {
@@ -144,6 +147,8 @@ class ContentsReader {
       refuseMisspeltKind(value.kind, apiVersion);
       if (groupOf(apiVersion) === OWN_GROUP) this.contents.saved = readSnapshotInfo(value);
       const object = project(withName(value, this.generatedNames), 'whole');
+      const custom = object ? undefined : asCustomResource(value);
+      if (custom) this.contents.customResources.push(custom);
       if (!object) return;
       batch.objects.push(object);
       this.clues?.noteObject(object, value);

@@ -47,7 +47,8 @@ export async function openDump(paths: readonly string[], stdin: Bytes, admit: Ad
   }
   const facts = saved.at(-1) ?? { now: clues.newestTime, serverVersion: clues.serverVersion };
   const reads = [...saved.flatMap((one) => one.reads), ...inferred.map((need): Read => ({ ...need, outcome: 'read' }))];
-  return new DumpSource(objects, { ...facts, reads });
+  const custom = files.flatMap((file) => [...(file.saved?.customResources ?? []), ...file.customResources]);
+  return new DumpSource(objects, { ...facts, reads, ...(custom.length > 0 && { customResources: custom }) });
 }
 
 /** Objects that are yet to be deployed, in the order written. As when applying them, the last of a name wins. */

@@ -3,6 +3,7 @@ import { Failure } from '../../model/failure.js';
 import { isKind } from '../../model/kinds.js';
 import type { Outcome, Read } from '../../model/reads.js';
 import type { SnapshotFacts } from '../../model/snapshot.js';
+import { customResource } from '../objects/custom-resource.js';
 import { integer, list, shape, text, timestamp } from '../objects/schemas/values.js';
 import { validate } from '../objects/validate.js';
 
@@ -22,6 +23,7 @@ const savedFacts = shape<SavedFacts>(
   {
     serverVersion: text,
     context: text,
+    customResources: list(customResource),
     reads: list(
       shape(
         { kind: text, outcome: v.picklist(OUTCOMES, `must be one of ${OUTCOMES.join(', ')}`) },
@@ -32,7 +34,7 @@ const savedFacts = shape<SavedFacts>(
 );
 
 /** The first item of a saved List. */
-export const snapshotInfoOf = ({ now, serverVersion, context, reads }: SnapshotFacts): object => ({
+export const snapshotInfoOf = ({ now, serverVersion, context, reads, customResources }: SnapshotFacts): object => ({
   apiVersion: `${OWN_GROUP}/v1`,
   kind: KIND,
   metadata: { name: 'snapshot' },
@@ -41,6 +43,7 @@ export const snapshotInfoOf = ({ now, serverVersion, context, reads }: SnapshotF
   serverVersion,
   context,
   reads,
+  customResources,
 });
 
 export function readSnapshotInfo(info: Record<string, unknown>): SnapshotFacts {

@@ -23,10 +23,13 @@ export interface ServerInfo {
   skew: number;
 }
 
-const readDocument = <T>(client: Client, path: string, parse: (document: unknown, reply: Reply) => T): Promise<T> =>
-  client.retrying(() =>
-    client.get({ path, accept: JSON_TYPE, consume: async (reply) => parse(await json(reply.body), reply) }),
-  );
+export const readDocument = <T>(
+  client: Client,
+  path: string,
+  parse: (document: unknown, reply: Reply) => T,
+  accept = JSON_TYPE,
+): Promise<T> =>
+  client.retrying(() => client.get({ path, accept, consume: async (reply) => parse(await json(reply.body), reply) }));
 
 export function objectOfKind(raw: unknown, kind: Kind, detail: Detail): KubeObject {
   const object = project(raw, detail, kind);

@@ -1,12 +1,14 @@
 import { sortBy, unique } from '../../model/collections.js';
+import type { CustomNeed, CustomResource } from '../../model/custom-resources.js';
 import type { KubeObject } from '../../model/kinds.js';
 import { isPending, isSamePod } from '../../model/pods.js';
-import { covers, needKey, succeeded, UNFINISHED_PODS, type Need } from '../../model/reads.js';
+import { covers, needKey, succeeded, UNFINISHED_PODS, type Need, type Outcome } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { ConnectionFlags } from '../connection/flags.js';
 import { Connection } from '../connection/index.js';
 import type { Source } from '../source.js';
 import { Client } from './client.js';
+import { CustomResources } from './custom-resources.js';
 import { readServerInfo, type ServerInfo } from './documents.js';
 import { Following } from './follow.js';
 import { limitsFor, type Limits } from './limits.js';
@@ -46,6 +48,8 @@ export class LiveSource implements Source {
   private readonly client: Client;
   private readonly store = new Store();
   private readonly underWay = new Map<Need, Promise<void>>();
+  private readonly custom: CustomResources;
+  private customResources?: readonly CustomResource[];
   private followings: Following[] = [];
   private server: ServerInfo = { skew: 0 };
   private serverRead?: Promise<ServerInfo>;
@@ -57,6 +61,7 @@ export class LiveSource implements Source {
   ) {
     this.defaultNamespace = connection.target.namespace;
     this.client = new Client(connection, limits, hooks.log);
+    this.custom = new CustomResources(this.client);
   }
 
   async read(needs: readonly Need[]): Promise<void> {
@@ -65,12 +70,19 @@ export class LiveSource implements Source {
     this.client.assertReachable();
   }
 
+  async readCustom(need: CustomNeed): Promise<Outcome> {
+    const outcome = await this.custom.read(need);
+    this.customResources = this.custom.all;
+    return outcome;
+  }
+
   snapshot(): Snapshot {
     const { version, skew } = this.server;
     return this.store.snapshot({
       now: Date.now() + skew,
       serverVersion: version,
       context: this.connection.target.context,
+      customResources: this.customResources,
     });
   }
 

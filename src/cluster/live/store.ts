@@ -51,7 +51,12 @@ export class Store {
       this.merged = new Collection();
       for (const result of this.results) addTo(this.merged, result);
     }
-    if (!this.latest || this.latest.facts.serverVersion !== facts.serverVersion) {
+    const held = this.latest?.facts;
+    if (
+      !this.latest ||
+      held?.serverVersion !== facts.serverVersion ||
+      held?.customResources !== facts.customResources
+    ) {
       this.latest = this.merged.snapshot(facts);
     }
     return this.latest;

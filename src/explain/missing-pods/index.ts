@@ -16,6 +16,7 @@ import { accountOf, refusalNeeds } from './refusals.js';
 import { endOf, lastFailure, shortfallOf, type Shortfall } from './shortfall.js';
 import { lostPodFinding, stuckPodFinding, waitFinding, waitNeeds } from './waits.js';
 
+export { wantedBy } from './shortfall.js';
 export { reportedBy } from './status.js';
 
 const isSuspended = (maker: Workload): boolean =>

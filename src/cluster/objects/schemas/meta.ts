@@ -27,6 +27,10 @@ export const withAnnotationsIfAny = <T extends { annotations?: Kube.Labels }>(sc
 
 export const annotations = textsByKey(isUsedAnnotation);
 
+export const ownerReferences = list(
+  shape<Kube.OwnerReference>({ kind: text, name: text }, { apiVersion: text, uid: text, controller: flag }),
+);
+
 const metadata = withAnnotationsIfAny(
   shape<Kube.ObjectMeta>(
     { name: text },
@@ -39,7 +43,7 @@ const metadata = withAnnotationsIfAny(
       deletionTimestamp: timestamp,
       labels,
       annotations,
-      ownerReferences: list(shape({ kind: text, name: text }, { apiVersion: text, uid: text, controller: flag })),
+      ownerReferences,
       finalizers: texts,
     },
   ),

@@ -1,0 +1,137 @@
+// Operators' kinds are found by discovery, and only their objects' metadata is asked for.
+import * as v from 'valibot';
+import { isDefined } from '../../model/collections.js';
+import {
+  isCustomGroup,
+  namesGroup,
+  spellsKind,
+  type CustomNeed,
+  type CustomResource,
+} from '../../model/custom-resources.js';
+import type { Outcome } from '../../model/reads.js';
+import { asCustomResource } from '../objects/custom-resource.js';
+import type { Client } from './client.js';
+import { JSON_TYPE, readDocument } from './documents.js';
+import { isImpossibleName } from './paths.js';
+import { hasStatus, Problem } from './problems.js';
+
+const GROUPS = v.object({
+  groups: v.array(v.object({ name: v.string(), versions: v.array(v.object({ groupVersion: v.string() })) })),
+});
+const RESOURCES = v.object({
+  resources: v.array(
+    v.object({
+      name: v.string(),
+      kind: v.string(),
+      namespaced: v.boolean(),
+      shortNames: v.nullish(v.array(v.string()), []),
+    }),
+  ),
+});
+const ITEM = v.object({ metadata: v.unknown() });
+const LIST = v.object({ items: v.nullish(v.array(ITEM), []) });
+
+interface CustomKind {
+  apiVersion: string;
+  kind: string;
+  resource: string;
+  namespaced: boolean;
+  spellings: string[];
+}
+
+const metadataAs = (kind: string): string => `${JSON_TYPE};as=${kind};g=meta.k8s.io;v=v1, ${JSON_TYPE}`;
+
+const pathOf = (...parts: string[]): string => `/apis/${parts.map(encodeURIComponent).join('/')}`;
+
+function outcomeOf(error: unknown): Outcome {
+  if (!(error instanceof Problem)) throw error;
+  return hasStatus(error, 404) ? 'read' : hasStatus(error, 403) ? 'forbidden' : 'failed';
+}
+
+export class CustomResources {
+  private readonly found = new Map<string, CustomResource>();
+  private groups?: Promise<v.InferOutput<typeof GROUPS>>;
+  private readonly kinds = new Map<string, Promise<CustomKind[]>>();
+
+  constructor(private readonly client: Client) {}
+
+  /** In an order that does not depend on which answer came first. */
+  get all(): CustomResource[] {
+    return [...this.found.keys()]
+      .sort()
+      .map((key) => this.found.get(key))
+      .filter(isDefined);
+  }
+
+  /** `notServed` means that the type spells no kind. */
+  async read(need: CustomNeed): Promise<Outcome> {
+    try {
+      const kinds = await this.discover(need.type);
+      const outcomes = await Promise.all(kinds.map((kind) => this.readKind(kind, need).catch(outcomeOf)));
+      return outcomes.find((outcome) => outcome !== 'read') ?? outcomes[0] ?? 'notServed';
+    } catch (error) {
+      return outcomeOf(error) === 'forbidden' ? 'forbidden' : 'failed';
+    }
+  }
+
+  private async discover(type: string): Promise<CustomKind[]> {
+    this.groups ??= readDocument(this.client, '/apis', (document) => v.parse(GROUPS, document));
+    const suffix = type.toLowerCase().split('.').slice(1).join('.');
+    const groups = (await this.groups).groups.filter(({ name }) => isCustomGroup(name) && namesGroup(suffix, name));
+    const ofGroups = groups.map(async ({ versions }) => {
+      // The preferred version comes first, and need not have every kind of its group.
+      for (const { groupVersion } of versions) {
+        const kinds = (await this.kindsIn(groupVersion)).filter((kind) => spellsKind(type, kind));
+        if (kinds.length > 0) return kinds;
+      }
+      return [];
+    });
+    return (await Promise.all(ofGroups)).flat();
+  }
+
+  /** None for a group whose server is down, as a metrics adapter's often is. */
+  private kindsIn(apiVersion: string): Promise<CustomKind[]> {
+    const kinds =
+      this.kinds.get(apiVersion) ??
+      readDocument(this.client, pathOf(...apiVersion.split('/')), (document) =>
+        v
+          .parse(RESOURCES, document)
+          .resources.filter(({ name }) => !isImpossibleName(name))
+          .map(({ name, kind, namespaced, shortNames }) => ({
+            apiVersion,
+            kind,
+            resource: name,
+            namespaced,
+            spellings: [name, ...shortNames],
+          })),
+      ).catch((error: unknown) => {
+        if (error instanceof Problem) return [];
+        throw error;
+      });
+    this.kinds.set(apiVersion, kinds);
+    return kinds;
+  }
+
+  private async readKind(
+    { apiVersion, kind, resource, namespaced, spellings }: CustomKind,
+    { namespace, name }: CustomNeed,
+  ): Promise<Outcome> {
+    if (isImpossibleName(name) || isImpossibleName(namespace)) return 'read';
+    const scope = namespaced && namespace !== undefined ? ['namespaces', namespace] : [];
+    const path = pathOf(...apiVersion.split('/'), ...scope, resource, ...(name === undefined ? [] : [name]));
+    const items =
+      name === undefined
+        ? await readDocument(
+            this.client,
+            path,
+            (list) => v.parse(LIST, list).items,
+            metadataAs('PartialObjectMetadataList'),
+          )
+        : [await readDocument(this.client, path, (item) => v.parse(ITEM, item), metadataAs('PartialObjectMetadata'))];
+    for (const { metadata } of items) {
+      const object = asCustomResource({ apiVersion, kind, metadata, spellings });
+      if (object) this.found.set([apiVersion, kind, object.metadata.namespace, object.metadata.name].join('/'), object);
+    }
+    return 'read';
+  }
+}

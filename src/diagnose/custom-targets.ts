@@ -1,0 +1,116 @@
+// From an operator's object to the workloads and pods below it, and from those up to it.
+import type { Source } from '../cluster/source.js';
+import { groupBy, sortBy, unique } from '../model/collections.js';
+import { spellsKind, type CustomNeed, type CustomResource } from '../model/custom-resources.js';
+import { Failure } from '../model/failure.js';
+import { groupOf, namespaceOf, WORKLOAD_KINDS } from '../model/kinds.js';
+import type { OwnerReference, Pod, Workload } from '../model/kube/index.js';
+import { nearNames } from '../model/near-names.js';
+import { ancestorsOf, isCustomOwner, ownerNamedBy, ownersOf, podsOf } from '../model/owners.js';
+import { isFinished } from '../model/pods.js';
+import { listOf } from '../model/prose.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { wantedBy } from '../explain/missing-pods/index.js';
+import { targetKey, unknownType, type CustomTarget } from './targets.js';
+
+type Owned = Pod | Workload;
+
+const customResourcesOf = ({ type }: CustomTarget, { facts }: Snapshot): CustomResource[] =>
+  (facts.customResources ?? []).filter((one) => spellsKind(type, one));
+
+function isTarget(owner: OwnerReference, target: CustomTarget, snapshot: Snapshot): boolean {
+  if (owner.name !== target.name) return false;
+  const isOfKind = (one: CustomResource): boolean =>
+    one.kind === owner.kind && groupOf(one.apiVersion) === groupOf(owner.apiVersion ?? '');
+  return spellsKind(target.type, owner) || customResourcesOf(target, snapshot).some(isOfKind);
+}
+
+export const mayBeOwnedIn = (namespace: string | undefined, snapshot: Snapshot): Owned[] =>
+  [...WORKLOAD_KINDS, 'Pod' as const].flatMap((kind): readonly Owned[] => snapshot.list(kind, namespace));
+
+/** The topmost workloads below the target, and the pods that it makes itself. Of idle ones, one at most. */
+export function ownedBy(target: CustomTarget, namespace: string | undefined, snapshot: Snapshot): Owned[] {
+  const owned = mayBeOwnedIn(namespace, snapshot).filter(
+    (object) =>
+      !ownersOf(object, snapshot).top &&
+      ancestorsOf(object, snapshot).some((owner) => isTarget(owner, target, snapshot)),
+  );
+  const active = owned.filter((object) =>
+    object.kind === 'Pod' ? !isFinished(object) : wantedBy(object, snapshot) > 0 || podsOf(object, snapshot).length > 0,
+  );
+  return active.length > 0 ? active : owned.slice(0, 1);
+}
+
+/** A dump has no current namespace. */
+export function namespaceOfCustom(target: CustomTarget, snapshot: Snapshot): string {
+  const [first] = [
+    ...ownedBy(target, undefined, snapshot),
+    ...sortBy(customResourcesOf(target, snapshot), ({ metadata }) => Number(metadata.name !== target.name)),
+  ];
+  return first ? namespaceOf(first) : 'default';
+}
+
+/** One read for each kind of owner that is not at hand: of the one object, or of a list. */
+function ownerNeeds(objects: readonly Owned[], snapshot: Snapshot): CustomNeed[] {
+  const unread = objects.flatMap((object) => {
+    const [namespace, owner] = [namespaceOf(object), ancestorsOf(object, snapshot).at(-1)];
+    if (!owner || !isCustomOwner(owner) || ownerNamedBy(owner, namespace, snapshot)) return [];
+    return { type: `${owner.kind}.${groupOf(owner.apiVersion ?? '')}`, namespace, name: owner.name };
+  });
+  return [...groupBy(unread, ({ type }) => type).values()].map(([first, ...others]) => {
+    if (others.some(({ namespace }) => namespace !== first.namespace)) return { type: first.type };
+    return others.some(({ name }) => name !== first.name) ? { type: first.type, namespace: first.namespace } : first;
+  });
+}
+
+/** Reads custom resources up to the topmost. Where one may not be read, its reference names it all the same. */
+export async function readCustomOwners(objects: readonly Owned[], source: Source): Promise<void> {
+  const asked = new Set<string>();
+  for (;;) {
+    const fresh = ownerNeeds(objects, source.snapshot()).filter((need) => !asked.has(JSON.stringify(need)));
+    if (fresh.length === 0) return;
+    for (const need of fresh) asked.add(JSON.stringify(need));
+    await Promise.all(fresh.map(async (need) => source.readCustom?.(need)));
+  }
+}
+
+/** Throws unless the target owns something. The namespace's workloads and pods must have been read. */
+export async function requireCustom(target: CustomTarget, namespace: string, source: Source): Promise<void> {
+  const { type, name } = target;
+  const outcome = await source.readCustom?.({ type, namespace, name });
+  await readCustomOwners(mayBeOwnedIn(namespace, source.snapshot()), source);
+  if (ownedBy(target, namespace, source.snapshot()).length > 0) return;
+
+  if (outcome === 'read') await source.readCustom?.({ type, namespace });
+  const snapshot = source.snapshot();
+  const known = customResourcesOf(target, snapshot).filter(
+    ({ metadata }) => (metadata.namespace ?? namespace) === namespace,
+  );
+  const referenced = mayBeOwnedIn(namespace, snapshot)
+    .flatMap((object) => ancestorsOf(object, snapshot))
+    .filter((owner) => spellsKind(type, owner));
+  const names = unique([
+    ...known.map(({ metadata }) => metadata.name),
+    ...referenced.map((owner) => owner.name),
+  ]).sort();
+  if (
+    outcome === 'notServed' ||
+    (outcome === undefined && names.length + customResourcesOf(target, snapshot).length === 0)
+  )
+    throw unknownType(type, targetKey(target));
+  if (names.includes(name)) {
+    throw new Failure(
+      `${targetKey(target)} owns no pod or workload in namespace ${namespace}.`,
+      `Its operator may not have made them: see kubectl -n ${namespace} describe ${type} ${name}. Or select them with -l.`,
+    );
+  }
+  if (outcome === 'forbidden' || outcome === 'failed') {
+    throw new Failure(
+      `Nothing in namespace ${namespace} names ${targetKey(target)} as its owner, and it could not be read (${outcome}).`,
+      'Check the name and -n, or select its pods with -l.',
+    );
+  }
+  const near = nearNames(name, names);
+  const nextStep = near.length > 0 ? `Did you mean ${listOf(near, 3, 'or')}?` : 'Check the name and -n.';
+  throw new Failure(`${targetKey(target)} was not found in namespace ${namespace}.`, nextStep);
+}
