@@ -13,12 +13,22 @@ import { describeUnread, failedRead } from './unread.js';
 import { WEBHOOK_NOTE } from './what-if.js';
 
 /** These only add detail or further fixes, and few dumps hold them. */
-const SELDOM_DUMPED: readonly Kind[] = ['LimitRange', 'ResourceQuota', 'PodDisruptionBudget', 'PriorityClass'];
+const SELDOM_DUMPED: readonly Kind[] = [
+  'LimitRange',
+  'ResourceQuota',
+  'PodDisruptionBudget',
+  'PriorityClass',
+  'Service',
+  'MutatingWebhookConfiguration',
+  'ValidatingWebhookConfiguration',
+];
 
 function failuresThatMattered({ snapshot, needs, answers, unlisted = [] }: Survey, hypothetical: boolean): Read[] {
   if (answers.length > 0 && answers.every(({ report }) => report.verdict === 'running' && !report.focus)) return [];
-  const isSpared = ({ kind, outcome }: Read): boolean =>
-    !hypothetical && outcome === 'notInDump' && (answers.length === 0 || SELDOM_DUMPED.includes(kind));
+  const isSpared = ({ kind, name, outcome }: Read): boolean =>
+    !hypothetical &&
+    outcome === 'notInDump' &&
+    (answers.length === 0 || SELDOM_DUMPED.includes(kind) || (kind === 'Namespace' && name !== undefined));
   const isWorkloadList = (read: Read): boolean => read.outcome === 'notInDump' && unlisted.includes(read);
   return needs
     .flatMap((need) => failedRead(need, snapshot) ?? [])

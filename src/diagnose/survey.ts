@@ -1,9 +1,10 @@
 import type { Source } from '../cluster/source.js';
 import type { Explanation } from '../explain/explanation.js';
 import { explainMissingPods, missingPodsNeeds } from '../explain/missing-pods/index.js';
+import { initWaitNeeds } from '../explain/starting/init-waits.js';
 import { mayBeLost, terminationNeeds } from '../explain/terminating/index.js';
 import { adviceFixes } from '../fixes/index.js';
-import { uniqueBy } from '../model/collections.js';
+import { unique, uniqueBy } from '../model/collections.js';
 import { namespaceOf, type KubeObject } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { podsOf } from '../model/owners.js';
@@ -19,6 +20,7 @@ import { lateNeeds, podNeeds, when } from './needs.js';
 import { cannotRead, notFound, requireNode } from './not-found.js';
 import type { Scope } from './query.js';
 import { Reader } from './reader.js';
+import { awaitedPods, waitsOf, withRootCauses, type Waits } from './root-causes.js';
 import { cronJobNeeds, explainSuspect, suspectNeeds, workloadLists } from './scan.js';
 import { findSubjects, selectionNeeds, type Subjects } from './subjects.js';
 import { isCustom } from './targets.js';
@@ -54,8 +56,17 @@ const isScan = ({ targets }: Scope): boolean => targets.length === 0;
 
 const scanLists = (scope: Scope): Need[] => (isScan(scope) ? workloadLists(scope.namespace) : []);
 
+const waitsAmong = ({ pods, workloads, suspects }: Subjects, snapshot: Snapshot): Waits =>
+  waitsOf([...pods, ...workloads, ...suspects], snapshot);
+
+/** The pods in scope, and those that they wait for. */
+const podsToAnswer = (subjects: Subjects, snapshot: Snapshot): Pod[] =>
+  unique([...subjects.pods, ...awaitedPods(waitsAmong(subjects, snapshot))]);
+
 function subjectNeeds(scope: Scope, snapshot: Snapshot): Need[] {
-  const { pods, workloads, suspects } = findSubjects(scope, snapshot);
+  const subjects = findSubjects(scope, snapshot);
+  const { workloads, suspects } = subjects;
+  const pods = podsToAnswer(subjects, snapshot);
   const workloadNeeds = (workload: Workload): Need[] => [
     ...missingPodsNeeds(workload, snapshot),
     ...when(needsTrial(workload, snapshot, scope), () => whatIfNeeds(workload, snapshot)),
@@ -65,6 +76,7 @@ function subjectNeeds(scope: Scope, snapshot: Snapshot): Need[] {
     ...scanLists(scope),
     ...podNeeds(pods, snapshot, scope.node !== undefined),
     ...pods.flatMap((pod) => (isPending(pod) && !isTerminating(pod) ? [] : terminationNeeds(pod))),
+    ...pods.filter(isPending).flatMap((pod) => initWaitNeeds(pod, snapshot)),
     ...workloads.flatMap(workloadNeeds),
     ...when(isScan(scope), () => cronJobNeeds(scope.namespace, snapshot)),
     ...suspectNeeds(suspects, scope.namespace, snapshot),
@@ -140,13 +152,20 @@ export async function surveyCluster(scope: Scope, source: Source): Promise<Surve
   const basis = await reader.settle((current) => subjectNeeds(scope, current));
   const found = await requireSubjects(scope, basis, reader);
   const sketches = found.workloads.filter((workload) => hasNoPods(workload, basis)).map(sketchOf);
-  await prepare([...found.pods, ...sketches], scope, basis);
+  const pods = podsToAnswer(found, basis);
+  await prepare([...pods, ...sketches], scope, basis);
 
-  await readCustomOwners([...found.pods, ...found.workloads, ...found.suspects], source);
+  await readCustomOwners([...pods, ...found.workloads, ...found.suspects], source);
 
-  const late = lateNeeds(found.pods, basis);
+  const late = lateNeeds(pods, basis);
   const snapshot = await reader.settle(() => late);
-  const answers = answerSubjects(await requireSubjects(scope, snapshot, reader), snapshot, scope);
+  const subjects = await requireSubjects(scope, snapshot, reader);
+  const answers = withRootCauses(
+    answerSubjects(subjects, snapshot, scope),
+    waitsAmong(subjects, snapshot),
+    snapshot,
+    scope,
+  );
   const unlisted = scanLists(scope).flatMap((need) => failedRead(need, snapshot) ?? []);
   return { snapshot, needs: [...subjectNeeds(scope, snapshot), ...late], answers, unlisted };
 }

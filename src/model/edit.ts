@@ -46,6 +46,8 @@ export type Edit =
   | { type: 'copy'; object: StorageClass; name: string }
   /** Of a kind that needs nothing but a name, such as a ServiceAccount. */
   | { type: 'create'; object: NamedObject }
+  /** Of a kind on which no pod's place depends, such as a webhook configuration. */
+  | { type: 'remove'; object: NamedObject }
   /** A manifest. With `replaces`, the pods of the version that is there go at once. */
   | { type: 'apply'; object: Pod | Workload; replaces?: boolean }
   /** Pods of one namespace. `pending` spares one that has started since; `force` does not wait for the kubelet. */

@@ -11,6 +11,9 @@ export type KubeObject =
   | Kube.PriorityClass
   | Kube.PodDisruptionBudget
   | Kube.Lease
+  | Kube.Service
+  | Kube.MutatingWebhookConfiguration
+  | Kube.ValidatingWebhookConfiguration
   | Kube.Workload
   | Kube.PersistentVolumeClaim
   | Kube.PersistentVolume
@@ -73,6 +76,9 @@ export const KINDS: Readonly<Record<Kind, KindInfo>> = {
   CronJob: namespaced('batch', 'cronjobs'),
   PodDisruptionBudget: namespaced('policy', 'poddisruptionbudgets'),
   Lease: namespaced('coordination.k8s.io', 'leases'),
+  Service: namespaced('', 'services'),
+  MutatingWebhookConfiguration: clusterWide('admissionregistration.k8s.io', 'mutatingwebhookconfigurations'),
+  ValidatingWebhookConfiguration: clusterWide('admissionregistration.k8s.io', 'validatingwebhookconfigurations'),
   RuntimeClass: clusterWide('node.k8s.io', 'runtimeclasses'),
   PriorityClass: clusterWide('scheduling.k8s.io', 'priorityclasses'),
   StorageClass: clusterWide('storage.k8s.io', 'storageclasses'),

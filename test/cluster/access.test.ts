@@ -25,7 +25,9 @@ const resourceOf = (path) => /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/[^/]
 /** Each pod's entry by name, with the nodes of the entry that it is the same as. */
 function answersOf({ pods }) {
   const nodesOf = ({ nodes, sameAs }) => nodes ?? pods.find(({ name }) => `shop/${name}` === sameAs)?.nodes ?? [];
-  return new Map(pods.map((answer) => [answer.name, { ...answer, nodes: nodesOf(answer) }]));
+  return new Map(
+    pods.filter(({ kind }) => !kind).map((answer) => [answer.name, { ...answer, nodes: nodesOf(answer) }]),
+  );
 }
 
 const rulesOf = ({ blockers }) => blockers.map(({ rule }) => rule);

@@ -1,4 +1,5 @@
 import { AUTOSCALER_STATUS, groupOf, isKind, KINDS, type Kind, type KubeObject } from '../../model/kinds.js';
+import { withInitHosts } from './init-hosts.js';
 import { withDriverNote } from './registered-driver.js';
 import { SCHEMAS } from './schemas/index.js';
 import { isMapping, valueAt } from './schemas/values.js';
@@ -65,6 +66,7 @@ export function project(raw: unknown, detail: Detail, kindHint?: Kind): KubeObje
   if (kind === 'ConfigMap' && valueAt(raw, 'metadata', 'name') !== AUTOSCALER_STATUS.name) return undefined;
   const object = typeof kind === 'string' && isKind(kind) ? projectAs(kind, raw) : undefined;
   if (object?.kind === 'DaemonSet') return withDriverNote(object, raw);
-  if (object?.kind !== 'Pod' || !canBeSlim(object)) return object;
+  if (object?.kind !== 'Pod') return object;
+  if (!canBeSlim(object)) return withInitHosts(object, raw);
   return shareWithReplicas(detail === 'slim' ? slimPod(object) : object);
 }

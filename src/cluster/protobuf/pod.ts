@@ -1,6 +1,19 @@
 import { CONDITION, labelSelector, namedMetadata, nodeSelectorTerm, quantities, time } from './meta.js';
 import { diskVolume, NAME_REFERENCE, volume } from './volume.js';
-import { cached, flag, integer, kept, map, message, only, optional, repeated, required, text } from './wire.js';
+import {
+  cached,
+  flag,
+  integer,
+  kept,
+  map,
+  message,
+  only,
+  optional,
+  ownText,
+  repeated,
+  required,
+  text,
+} from './wire.js';
 import { wholeMessage, type Fields } from './wire.js';
 
 const name = required('name', text);
@@ -21,6 +34,13 @@ const CONTAINER: Fields = {
   9: repeated('volumeMounts', message({ 1: name, 8: repeated('bindMountOptions', text) })),
   24: kept('restartPolicy', text),
   25: repeated('restartPolicyRules', message({ 1: optional('action', text) })),
+};
+
+/** Dropped again once the hosts in it are noted. */
+const INVOCATION: Fields = {
+  3: repeated('command', ownText),
+  4: repeated('args', ownText),
+  7: repeated('env', message({ 1: name, 2: optional('value', ownText) })),
 };
 
 const toleration = wholeMessage({
@@ -84,6 +104,7 @@ const containersOf = (fields: Fields): Fields => ({
 
 const SPEC: Fields = {
   ...containersOf(CONTAINER),
+  20: repeated('initContainers', message({ ...CONTAINER, ...INVOCATION })),
   1: repeated('volumes', volume),
   7: map('nodeSelector', text),
   8: optional('serviceAccountName', text),

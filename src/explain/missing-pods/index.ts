@@ -1,6 +1,6 @@
 import { parseFailedCreate } from '../../events/failed-create.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { Workload } from '../../model/kube/index.js';
+import type { Pod, Workload } from '../../model/kube/index.js';
 import { podsOf } from '../../model/owners.js';
 import { controllerOf, isPending, isTerminating } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
@@ -15,6 +15,7 @@ import { stated } from '../wording.js';
 import { accountOf, refusalNeeds } from './refusals.js';
 import { endOf, lastFailure, shortfallOf, type Shortfall } from './shortfall.js';
 import { lostPodFinding, stuckPodFinding, waitFinding, waitNeeds } from './waits.js';
+import { pendingWebhookPod } from './webhooks.js';
 
 export { wantedBy } from './shortfall.js';
 export { reportedBy } from './status.js';
@@ -39,7 +40,7 @@ export function missingPodsNeeds(workload: Workload, snapshot: Snapshot): Need[]
   const failure = lastFailure(workload, maker, snapshot);
   return [
     { kind: 'Event', namespace, fieldSelector: `involvedObject.name=${maker.metadata.name}` },
-    ...(failure ? refusalNeeds(parseFailedCreate(failure), namespace) : []),
+    ...(failure ? refusalNeeds(parseFailedCreate(failure), namespace, snapshot) : []),
     ...waitNeeds(workload, shortfall, snapshot),
   ];
 }
@@ -113,4 +114,12 @@ export function explainMissingPods(workload: Workload, snapshot: Snapshot): Expl
   }
   const finding = causeOf(workload, shortfall, snapshot);
   return finding && blockedBy(finding);
+}
+
+/** The Pending pod of the webhook that refuses the workload's pods, if that is how things stand. */
+export function podAwaitedBy(workload: Workload, snapshot: Snapshot): Pod | undefined {
+  const { maker, wanted, have } = shortfallOf(workload, snapshot);
+  const failure = have < wanted ? lastFailure(workload, maker, snapshot) : undefined;
+  const refused = failure === undefined ? undefined : parseFailedCreate(failure);
+  return refused?.by === 'webhookFailure' ? pendingWebhookPod(refused, snapshot) : undefined;
 }

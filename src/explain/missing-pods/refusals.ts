@@ -4,10 +4,13 @@ import { namespaceOf } from '../../model/kinds.js';
 import { nearNames } from '../../model/near-names.js';
 import { listOf } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
+import type { Snapshot } from '../../model/snapshot.js';
 import { culpritOf } from '../culprits.js';
 import { namesOf, says } from '../wording.js';
 import { RETRY_NOTE, type Account, type Refused } from './account.js';
+import { podSecurityViolated } from './pod-security.js';
 import { quotaExceeded } from './quota.js';
+import { configurationOf, webhookFailed, webhookNeeds } from './webhooks.js';
 
 const quoting = (who: string, text: string): string[] => (text ? [says(who, text)] : []);
 
@@ -68,7 +71,10 @@ function classMissing(kind: 'PriorityClass' | 'RuntimeClass', name: string, refu
 }
 
 /** What it takes to say how things stand now. */
-export function refusalNeeds({ by }: Refusal, namespace: string): Need[] {
+export function refusalNeeds(refusal: Refusal, namespace: string, snapshot: Snapshot): Need[] {
+  const { by } = refusal;
+  if (by === 'webhook' || by === 'webhookFailure') return webhookNeeds(refusal, snapshot);
+  if (by === 'podSecurity') return [{ kind: 'Namespace', name: namespace }];
   if (by === 'quota') return [{ kind: 'ResourceQuota', namespace }];
   if (by === 'limitRange' || by === 'requestAboveLimit') return [{ kind: 'LimitRange', namespace }];
   if (by === 'priorityClass') return [{ kind: 'PriorityClass' }];
@@ -94,44 +100,24 @@ export function accountOf(refusal: Refusal, refused: Refused): Account {
     case 'requestAboveLimit':
       return requestAboveLimit(refusal.resource, refusal.text, refused);
     case 'podSecurity':
-      return {
-        code: 'PodSecurityViolated',
-        cause: `namespace ${namespace} enforces the Pod Security level ${refusal.level}, which its pods violate`,
-        culprit: `Namespace/${namespace}`,
-        evidence: refusal.violations.map((violation) => `- ${violation}`),
-        advice: [
-          {
-            title: `correct these settings ${inTemplate(refused)}`,
-            notes: ['A pod that needs such privileges belongs in a namespace that allows them.'],
-          },
-        ],
-      };
+      return podSecurityViolated(refusal, refused);
     case 'webhook':
     case 'policy': {
       const judge = refusal.by === 'webhook' ? 'admission webhook' : 'ValidatingAdmissionPolicy';
+      const source = refusal.by === 'webhook' ? configurationOf(refusal, refused.snapshot) : undefined;
       return {
         code: 'AdmissionDenied',
         cause: `${judge} ${refusal.name} denies its pods`,
         culprit: `${judge}/${refusal.name}`,
-        evidence: quoting('It', refusal.detail),
+        evidence: [
+          ...quoting('It', refusal.detail),
+          ...(source ? [`It is set up by ${source.kind} ${source.metadata.name}.`] : []),
+        ],
         advice: [{ title: `meet the rule ${inTemplate(refused)}, or ask for an exception` }],
       };
     }
     case 'webhookFailure':
-      return {
-        code: 'WebhookUnreachable',
-        cause: `admission webhook ${refusal.name} must approve each pod, and does not answer`,
-        culprit: `admission webhook/${refusal.name}`,
-        evidence: quoting('The API server', refusal.detail),
-        waitHelps: null,
-        advice: [
-          {
-            title: 'bring back the service behind the webhook',
-            notes: ['Until then no pod that it covers can be created.'],
-            calls: [{ args: ['get', 'validatingwebhookconfigurations,mutatingwebhookconfigurations'] }],
-          },
-        ],
-      };
+      return webhookFailed(refusal, refused);
     case 'serviceAccount':
       return {
         code: 'ServiceAccountMissing',

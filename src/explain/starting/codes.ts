@@ -19,6 +19,7 @@ export const STARTING_CODES = [
   'ContainerCreationFailed',
   'InitContainerFailing',
   'InitContainerRunning',
+  'InitContainerWaiting',
   'StartingNormally',
   'StartStalled',
 ] as const;

@@ -5,6 +5,7 @@ import { count, describeDuration } from '../../model/prose.js';
 import { ageOf } from '../ages.js';
 import { specCulprit } from '../culprits.js';
 import type { Advice, Finding } from '../finding.js';
+import { initWaitOf } from './init-waits.js';
 import { eventsWith, inNamespace, type Start, type StartCheck, type StartingContainer } from './start.js';
 
 /** Up to here, a running init container is no cause for a second look. */
@@ -63,9 +64,24 @@ function running(start: Start, container: StartingContainer): Finding | undefine
   };
 }
 
+/** Puts what the container waits for before what is seen of the container itself. */
+function withWait(seen: Finding, start: Start, { spec, status }: StartingContainer): Finding {
+  const wait = initWaitOf(start.pod, start.snapshot);
+  if (!wait || (status?.state?.terminated ?? status?.lastState?.terminated)?.reason === 'OOMKilled') return seen;
+  return {
+    code: 'InitContainerWaiting',
+    headline: `its init container ${spec.name} ${wait.clause}`,
+    message: `Init container ${spec.name} ${wait.clause}.`,
+    evidence: [seen.message],
+    culprit: wait.culprit,
+    waitHelps: null,
+    advice: [...wait.advice, ...(seen.advice ?? [])],
+  };
+}
+
 /** They run in order, so only the first that is not done matters. */
 export const unfinishedInit: StartCheck = (start) => {
   const current = start.containers.find((container) => container.init && !isDone(container));
   const finding = current?.status && (failing(start, current.status) ?? running(start, current));
-  return finding ? [finding] : [];
+  return finding ? [withWait(finding, start, current)] : [];
 };

@@ -115,6 +115,8 @@ function pipelinesOf(edit: Exclude<Edit, { type: 'remake' }>): KubectlCall[][] {
     }
     case 'create':
       return [[callOn('create', edit.object)]];
+    case 'remove':
+      return [[callOn('delete', edit.object)]];
     case 'delete':
       return deletion(edit);
     case 'restart':

@@ -78,3 +78,24 @@ export interface PodDisruptionBudget extends ObjectOfKind<'PodDisruptionBudget'>
 export interface Lease extends ObjectOfKind<'Lease'> {
   spec?: { holderIdentity?: string; leaseDurationSeconds?: number; renewTime?: Timestamp };
 }
+
+export interface Service extends ObjectOfKind<'Service'> {
+  spec?: { selector?: Labels };
+}
+
+/** A webhook's URL is left out: it may hold a token. */
+export interface Webhook {
+  name: string;
+  clientConfig?: { service?: { namespace: string; name: string } };
+  rules?: readonly { operations?: readonly string[]; resources?: readonly string[] }[];
+  namespaceSelector?: LabelSelector;
+  objectSelector?: LabelSelector;
+}
+
+export interface MutatingWebhookConfiguration extends ObjectOfKind<'MutatingWebhookConfiguration'> {
+  webhooks?: readonly Webhook[];
+}
+
+export interface ValidatingWebhookConfiguration extends ObjectOfKind<'ValidatingWebhookConfiguration'> {
+  webhooks?: readonly Webhook[];
+}

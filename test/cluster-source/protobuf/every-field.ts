@@ -80,7 +80,17 @@ const fullSpec = (minor) => ({
       }),
     },
   ],
-  initContainers: [{ name: 'proxy', image: 'proxy:1', restartPolicy: 'Always', resources: { requests: { cpu: '1' } } }],
+  initContainers: [
+    {
+      name: 'proxy',
+      image: 'proxy:1',
+      restartPolicy: 'Always',
+      resources: { requests: { cpu: '1' } },
+      command: ['nc', '-z', 'db'],
+      args: ['cache:6379'],
+      env: [{ name: 'HOST', value: 'queue' }],
+    },
+  ],
   resources: { requests: { cpu: '2', memory: '2Gi' }, limits: { cpu: '4', memory: '4Gi' } },
   nodeSelector: { pool: 'general', empty: '' },
   affinity: {

@@ -111,6 +111,20 @@ export const STUCK = {
   nominated: { made: bare('nominated', NOWHERE), restsOn: ['nodes'] },
 };
 
+/** Fails closed on a Service that is gone, for one Deployment alone. */
+const LEFTOVER_WEBHOOK = object('ValidatingWebhookConfiguration', 'leftover', {
+  webhooks: [
+    {
+      name: 'check.example.com',
+      admissionReviewVersions: ['v1'],
+      sideEffects: 'None',
+      objectSelector: { matchLabels: { app: 'unadmitted' } },
+      clientConfig: { service: { namespace: 'shop', name: 'gone' } },
+      rules: [{ apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources: ['pods'] }],
+    },
+  ],
+});
+
 export const hasDevices = (cluster) => cluster.minor >= 34;
 
 export async function stageEveryKind(cluster) {
@@ -120,7 +134,7 @@ export async function stageEveryKind(cluster) {
   const stuck = Object.values(STUCK)
     .map(({ made }) => made)
     .filter(isServed);
-  await cluster.create(SURROUNDINGS.filter(isServed));
+  await cluster.create(SURROUNDINGS.filter(isServed), LEFTOVER_WEBHOOK);
   await waitFor('the hog to be ready', async () => (await cluster.pods('batch/app=hog')).some(isReady));
   await cluster.create(
     stuck,
@@ -130,6 +144,8 @@ export async function stageEveryKind(cluster) {
   );
   await cluster.kubectl(['create', 'job', 'nightly-1', '--from=cronjob/nightly', '-n', 'shop']);
   for (const app of [...stuck.map(({ metadata }) => metadata.name), 'nightly']) await cluster.refusedPod(`app=${app}`);
+  await cluster.create(workload('Deployment', 'unadmitted'));
+  await cluster.kubectl(['wait', 'deploy/unadmitted', '--for=condition=ReplicaFailure', '-n', 'shop']);
   const { uid } = (await cluster.refusedPod('nominated')).metadata;
   await cluster.create(
     object('Event', 'nominated.1', {

@@ -17,6 +17,18 @@ const limitRangeItem = shape<Kube.LimitRangeItem>(
   },
 );
 
+const webhooks = list(
+  shape<Kube.Webhook>(
+    { name: text },
+    {
+      clientConfig: partial({ service: shape({ namespace: text, name: text }, {}) }),
+      rules: list(partial({ operations: texts, resources: texts })),
+      namespaceSelector: labelSelector,
+      objectSelector: labelSelector,
+    },
+  ),
+);
+
 export const CLUSTER_SCHEMAS = {
   Node: body<Kube.Node>(
     {},
@@ -73,6 +85,9 @@ export const CLUSTER_SCHEMAS = {
     {},
     { spec: partial({ selector: labelSelector }), status: partial({ disruptionsAllowed: integer }) },
   ),
+  Service: body<Kube.Service>({}, { spec: partial({ selector: labels }) }),
+  MutatingWebhookConfiguration: body<Kube.MutatingWebhookConfiguration>({}, { webhooks }),
+  ValidatingWebhookConfiguration: body<Kube.ValidatingWebhookConfiguration>({}, { webhooks }),
   Lease: body<Kube.Lease>(
     {},
     { spec: partial({ holderIdentity: text, leaseDurationSeconds: integer, renewTime: timestamp }) },

@@ -1,0 +1,45 @@
+import type { Refusal } from '../../events/failed-create.js';
+import { own } from '../../model/collections.js';
+import { namespaceOf } from '../../model/kinds.js';
+import type { Advice } from '../finding.js';
+import type { Account, Refused } from './account.js';
+
+const ENFORCE = 'pod-security.kubernetes.io/enforce';
+
+/** What an agent needs to reach its node. No securityContext makes up for these. */
+const HOST_ACCESS = /^(host namespaces|hostPath volumes|hostPort|privileged|non-default capabilities)|"hostPath"/;
+
+export function podSecurityViolated(
+  { level, violations }: Extract<Refusal, { by: 'podSecurity' }>,
+  { workload, snapshot }: Refused,
+): Account {
+  const name = namespaceOf(workload);
+  const namespace = snapshot.get('Namespace', name);
+  const isDefault = namespace !== undefined && own(namespace.metadata.labels, ENFORCE) === undefined;
+  const needsHost = violations.some((violation) => HOST_ACCESS.test(violation));
+  const looser = needsHost || !level.startsWith('restricted') ? 'privileged' : 'baseline';
+  const correct: Advice = { title: `correct these settings in ${workload.kind} ${workload.metadata.name}` };
+  const loosen: Advice = {
+    title: `if it needs them, have an administrator label namespace ${name} ${looser}`,
+    edits: [
+      {
+        type: 'merge',
+        object: { kind: 'Namespace', metadata: { name } },
+        patch: { metadata: { labels: { [ENFORCE]: looser } } },
+      },
+    ],
+    notes: [`Every pod of ${name} may then do the same. A namespace of its own for this workload is safer.`],
+  };
+  return {
+    code: 'PodSecurityViolated',
+    cause: `namespace ${name} enforces the Pod Security level ${level}, which its pods violate`,
+    culprit: `Namespace/${name}`,
+    evidence: [
+      ...violations.map((violation) => `- ${violation}`),
+      isDefault
+        ? `The namespace has no label ${ENFORCE}, so the level is the API server's default.`
+        : `The namespace's label ${ENFORCE} sets the level.`,
+    ],
+    advice: needsHost && workload.kind === 'DaemonSet' ? [loosen, correct] : [correct, loosen],
+  };
+}

@@ -1,0 +1,122 @@
+// A webhook that fails closed, followed to its configuration, its Service and that Service's pods.
+import type { Refusal } from '../../events/failed-create.js';
+import { namespaceOf } from '../../model/kinds.js';
+import type { MutatingWebhookConfiguration, Pod, ValidatingWebhookConfiguration } from '../../model/kube/index.js';
+import { templateOf } from '../../model/owners.js';
+import type { Need } from '../../model/reads.js';
+import { hasLabels } from '../../model/selectors.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import type { Advice } from '../finding.js';
+import { backingOf, describeBacking, serviceNeeds, type Backing, type ServiceName } from '../services.js';
+import { says } from '../wording.js';
+import { RETRY_NOTE, type Account, type Refused } from './account.js';
+
+type Configuration = MutatingWebhookConfiguration | ValidatingWebhookConfiguration;
+type Failure = Extract<Refusal, { detail: string }>;
+
+const CONFIGURATIONS = ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration'] as const;
+
+function serviceInUrl({ detail }: Failure): ServiceName | undefined {
+  const [, name, namespace] = /https:\/\/([-a-z\d]+)\.([-a-z\d]+)\.svc\b/.exec(detail) ?? [];
+  return name && namespace ? { name, namespace } : undefined;
+}
+
+/** Two revisions of a mesh have webhooks of one name, and differ in the Service that they call. */
+export function configurationOf(failure: Failure, snapshot: Snapshot): Configuration | undefined {
+  const called = serviceInUrl(failure);
+  return CONFIGURATIONS.flatMap((kind): readonly Configuration[] => snapshot.list(kind)).find(({ webhooks = [] }) =>
+    webhooks.some(
+      ({ name, clientConfig }) => name === failure.name && (!called || clientConfig?.service?.name === called.name),
+    ),
+  );
+}
+
+export function webhookNeeds(failure: Failure, snapshot: Snapshot): Need[] {
+  const service = failure.by === 'webhookFailure' ? serviceInUrl(failure) : undefined;
+  return [...CONFIGURATIONS.map((kind) => ({ kind })), ...(service ? serviceNeeds(service, snapshot) : [])];
+}
+
+function backingBehind(failure: Failure, snapshot: Snapshot): Backing {
+  const service = serviceInUrl(failure);
+  const backing: Backing = service ? backingOf(service, snapshot) : { state: 'unknown' };
+  const isUnread = service && !snapshot.get('Service', service.name, service.namespace);
+  return isUnread && /service "[^"]+" not found/.test(failure.detail) ? { state: 'gone' } : backing;
+}
+
+/** The webhook's own pod, if that is Pending. */
+export function pendingWebhookPod(failure: Failure, snapshot: Snapshot): Pod | undefined {
+  const backing = backingBehind(failure, snapshot);
+  return backing.state === 'pending' ? backing.pod : undefined;
+}
+
+const failOpen = (configuration: Configuration, name: string): Advice => ({
+  title: `have an administrator let pods past ${name} until it is back`,
+  edits: [
+    { type: 'merge', object: configuration, patch: { webhooks: [{ name, failurePolicy: 'Ignore' }] }, byName: true },
+  ],
+  notes: ['Pods made meanwhile go unchecked, and lack what it would add. Set failurePolicy back to Fail afterwards.'],
+});
+
+function removeLeftover(configuration: Configuration, service: ServiceName): Advice[] {
+  if (!configuration.webhooks?.every(({ clientConfig }) => clientConfig?.service?.name === service.name)) return [];
+  return [
+    {
+      title: `if ${service.name} was uninstalled, have an administrator delete the configuration that it left`,
+      edits: [{ type: 'remove', object: configuration }],
+      notes: ['Nothing checks or changes pods in its place. If it is still wanted, install it again instead.'],
+    },
+  ];
+}
+
+function repair(backing: Backing, service: ServiceName | undefined, { detail }: Failure): Advice {
+  const calls = service ? [{ namespace: service.namespace, args: ['get', 'deployments,pods'] }] : [];
+  if (/x509|certificate/i.test(detail))
+    return { title: "renew the webhook's certificate, or the caBundle in its configuration", calls };
+  if (backing.state === 'ready')
+    return { title: "open the firewall or network policy between the API server and the webhook's port", calls };
+  return { title: 'bring back the service behind the webhook', calls };
+}
+
+export function webhookFailed(failure: Failure, { workload, snapshot }: Refused): Account {
+  const [service, configuration] = [serviceInUrl(failure), configurationOf(failure, snapshot)];
+  const about = { code: 'WebhookUnreachable', culprit: `admission webhook/${failure.name}` } as const;
+  const webhook = `admission webhook ${failure.name}`;
+  const said = failure.detail ? [says('The API server', failure.detail)] : [];
+  // A cluster's provider may run webhooks that no configuration shows.
+  if (!configuration && CONFIGURATIONS.every((kind) => snapshot.knows(kind))) {
+    const cause = `${webhook} did not answer; no configuration has it now, so it may have been removed`;
+    return { ...about, cause, evidence: [...said, RETRY_NOTE], waitHelps: null };
+  }
+  const backing = backingBehind(failure, snapshot);
+  if (backing.state === 'ready' && /no endpoints available|service "[^"]+" not found/.test(failure.detail))
+    return { ...about, cause: `${webhook} was down, and has a ready pod now`, evidence: [RETRY_NOTE], waitHelps: true };
+
+  const fault = describeBacking(backing);
+  const blocksItself =
+    backing.state === 'noPods' &&
+    service?.namespace === namespaceOf(workload) &&
+    hasLabels(backing.selector, templateOf(workload).metadata?.labels);
+  const letPast = configuration
+    ? failOpen(configuration, failure.name)
+    : {
+        title: 'have an administrator find its configuration',
+        calls: [{ args: ['get', 'validatingwebhookconfigurations,mutatingwebhookconfigurations'] }],
+      };
+  const leftover = backing.state === 'gone' && configuration && service ? removeLeftover(configuration, service) : [];
+  return {
+    ...about,
+    cause:
+      fault && service
+        ? `${webhook} calls Service ${service.namespace}/${service.name}, ${fault}`
+        : `${webhook} must approve each pod, and does not answer`,
+    evidence: [
+      ...(configuration
+        ? [`${configuration.kind} ${configuration.metadata.name} refuses every pod that it cannot ask about.`]
+        : []),
+      ...(blocksItself ? ['These are the pods that would serve the webhook, so each waits for the other.'] : []),
+      ...(fault ? [] : said),
+    ],
+    waitHelps: backing.state === 'gone' || blocksItself ? false : null,
+    advice: [...leftover, ...(blocksItself || leftover.length > 0 ? [] : [repair(backing, service, failure)]), letPast],
+  };
+}

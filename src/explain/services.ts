@@ -1,0 +1,55 @@
+// From a Service to the pods that should answer for it.
+import { sortBy } from '../model/collections.js';
+import { qualifiedName } from '../model/kinds.js';
+import type { Labels, Pod } from '../model/kube/index.js';
+import { isFinished, isPending, isReady, isTerminating } from '../model/pods.js';
+import { UNFINISHED_PODS, type Need } from '../model/reads.js';
+import { describeSelector, hasLabels } from '../model/selectors.js';
+import type { Snapshot } from '../model/snapshot.js';
+
+export interface ServiceName {
+  namespace: string;
+  name: string;
+}
+
+/** `unknown` includes a Service without a selector, whose endpoints are kept by someone else. */
+export type Backing =
+  | { state: 'unknown' | 'gone' | 'ready' }
+  | { state: 'noPods'; selector: Labels }
+  | { state: 'pending' | 'unready'; pod: Pod };
+
+export function serviceNeeds({ namespace, name }: ServiceName, snapshot: Snapshot): Need[] {
+  const pods: Need = { kind: 'Pod', namespace, fieldSelector: UNFINISHED_PODS };
+  return [{ kind: 'Service', namespace, name }, ...(snapshot.get('Service', name, namespace) ? [pods] : [])];
+}
+
+export function backingOf({ namespace, name }: ServiceName, snapshot: Snapshot): Backing {
+  const service = snapshot.get('Service', name, namespace);
+  if (!service) return { state: snapshot.knows('Service', namespace, name) ? 'gone' : 'unknown' };
+  const { selector = {} } = service.spec ?? {};
+  if (Object.keys(selector).length === 0 || !snapshot.knows('Pod', namespace)) return { state: 'unknown' };
+  const pods = snapshot
+    .list('Pod', namespace)
+    .filter((pod) => !isFinished(pod) && hasLabels(selector, pod.metadata.labels));
+  if (pods.some((pod) => isReady(pod) && !isTerminating(pod))) return { state: 'ready' };
+  const [pod] = sortBy(pods, (one) => Number(!isPending(one)), qualifiedName);
+  return pod ? { state: isPending(pod) ? 'pending' : 'unready', pod } : { state: 'noPods', selector };
+}
+
+/** Reads on from the Service's name. Undefined if nothing is known to be wrong. */
+export function describeBacking(backing: Backing): string | undefined {
+  switch (backing.state) {
+    case 'gone':
+      return 'which does not exist';
+    case 'noPods':
+      return `whose selector ${describeSelector({ matchLabels: backing.selector })} matches no pod`;
+    case 'pending':
+      return `whose pod ${backing.pod.metadata.name} is Pending`;
+    case 'unready': {
+      const reason = backing.pod.status?.containerStatuses?.find(({ state }) => state?.waiting)?.state?.waiting?.reason;
+      return `whose pod ${backing.pod.metadata.name} is not ready${reason ? ` (${reason})` : ''}`;
+    }
+    default:
+      return undefined;
+  }
+}
