@@ -84,6 +84,7 @@ export function replayNeeds(pod: Pod, snapshot: Snapshot): Need[] {
     ...all(['LimitRange', 'ResourceQuota'], namespace),
     ...when(runtimeClassName, () => [{ kind: 'RuntimeClass', name: runtimeClassName }]),
     ...when(needsNamespaces(pod.spec, snapshot), () => all(['Namespace'])),
+    ...when(pod.spec.schedulingGroup, () => all(['PodGroup'], namespace)),
     ...storageNeeds(pod),
     ...deviceNeeds(pod, snapshot),
     ...when(wantsExtendedResource(pod, snapshot), () => all(['DaemonSet'])),

@@ -28,6 +28,7 @@ const LEAVES_OPEN: Readonly<Record<Kind, string>> = {
   ResourceQuota: ADMISSION,
   RuntimeClass: ADMISSION,
   PriorityClass: 'which priorities exist',
+  PodGroup: 'how many pods of a gang must fit together',
   Deployment: OWNERS,
   ReplicaSet: OWNERS,
   StatefulSet: OWNERS,

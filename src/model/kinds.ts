@@ -9,6 +9,7 @@ export type KubeObject =
   | Kube.ResourceQuota
   | Kube.RuntimeClass
   | Kube.PriorityClass
+  | Kube.PodGroup
   | Kube.PodDisruptionBudget
   | Kube.Lease
   | Kube.Service
@@ -81,6 +82,7 @@ export const KINDS: Readonly<Record<Kind, KindInfo>> = {
   ValidatingWebhookConfiguration: clusterWide('admissionregistration.k8s.io', 'validatingwebhookconfigurations'),
   RuntimeClass: clusterWide('node.k8s.io', 'runtimeclasses'),
   PriorityClass: clusterWide('scheduling.k8s.io', 'priorityclasses'),
+  PodGroup: namespaced('scheduling.k8s.io', 'podgroups', ['v1beta1', 'v1alpha3', 'v1alpha2']),
   StorageClass: clusterWide('storage.k8s.io', 'storageclasses'),
   CSINode: clusterWide('storage.k8s.io', 'csinodes'),
   CSIDriver: clusterWide('storage.k8s.io', 'csidrivers'),

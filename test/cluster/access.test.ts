@@ -62,10 +62,10 @@ describeCluster(
   'with limited access',
   (cluster) => {
     let proxy, full, reader;
+    // No pod here is of a gang, which takes a feature gate.
+    const isUsed = { podgroups: () => false, devicetaintrules: () => cluster.minor >= 37 };
     const isServed = (resource) =>
-      resource === 'devicetaintrules'
-        ? cluster.minor >= 37
-        : hasDevices(cluster) || !DEVICE_RESOURCES.includes(resource);
+      isUsed[resource]?.() ?? (hasDevices(cluster) || !DEVICE_RESOURCES.includes(resource));
 
     beforeAll(async () => {
       await stageEveryKind(cluster);

@@ -50,6 +50,7 @@ function slimSpec(spec: Kube.PodSpec): Kube.PodSpec {
     affinity: repels && { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: repels } },
     volumes: spec.volumes?.filter((volume) => DISK_SOURCES.some((source) => source in volume)),
     resourceClaims: spec.resourceClaims,
+    schedulingGroup: spec.schedulingGroup,
     priority: spec.priority,
     hostNetwork: spec.hostNetwork,
     schedulerName: spec.schedulerName === DEFAULT_SCHEDULER ? undefined : spec.schedulerName,

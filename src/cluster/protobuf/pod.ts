@@ -175,7 +175,17 @@ export const wholePod = podOf(SPEC, STATUS, LAST_SPEC_FIELD);
 export const startedPod = podOf(
   only(
     SPEC,
-    ['nodeName', 'nodeSelector', 'priority', 'overhead', 'resources', 'resourceClaims', 'hostNetwork', 'schedulerName'],
+    [
+      'nodeName',
+      'nodeSelector',
+      'priority',
+      'overhead',
+      'resources',
+      'resourceClaims',
+      'hostNetwork',
+      'schedulerName',
+      'schedulingGroup',
+    ],
     {
       ...containersOf(only(CONTAINER, ['name', 'ports', 'resources', 'restartPolicy'])),
       1: repeated('volumes', diskVolume),

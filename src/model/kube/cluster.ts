@@ -70,6 +70,15 @@ export interface PriorityClass extends ObjectOfKind<'PriorityClass'> {
   preemptionPolicy?: string;
 }
 
+export interface PodGroup extends ObjectOfKind<'PodGroup'> {
+  spec?: {
+    schedulingPolicy?: { gang?: { minCount: number } };
+    /** Only whether there are any. */
+    schedulingConstraints?: object;
+    parentCompositePodGroupName?: string;
+  };
+}
+
 export interface PodDisruptionBudget extends ObjectOfKind<'PodDisruptionBudget'> {
   spec?: { selector?: LabelSelector };
   status?: { disruptionsAllowed?: number };

@@ -81,6 +81,16 @@ export const CLUSTER_SCHEMAS = {
     { value: v.nullish(integer, 0) },
     { globalDefault: flag, preemptionPolicy: text },
   ),
+  PodGroup: body<Kube.PodGroup>(
+    {},
+    {
+      spec: partial({
+        schedulingPolicy: partial({ gang: shape({ minCount: integer }, {}) }),
+        schedulingConstraints: partial({}),
+        parentCompositePodGroupName: text,
+      }),
+    },
+  ),
   PodDisruptionBudget: body<Kube.PodDisruptionBudget>(
     {},
     { spec: partial({ selector: labelSelector }), status: partial({ disruptionsAllowed: integer }) },

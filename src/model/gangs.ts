@@ -1,0 +1,36 @@
+import { namespaceOf } from './kinds.js';
+import type { Pod } from './kube/index.js';
+import { DEFAULT_SCHEDULER, isFinished, isTerminating, schedulerOf } from './pods.js';
+import type { Snapshot } from './snapshot.js';
+
+/** Pods of which the default scheduler binds none until enough of them fit together. */
+export interface Gang {
+  /** In 1.35 a pod names a Workload, which is not read. */
+  kind: 'PodGroup' | 'Workload';
+  name: string;
+  namespace: string;
+  /** Undefined if it was not read, or the group has rules that are not replayed. */
+  minCount?: number;
+  /** The scheduler holds its pods until it is created. */
+  isMissing: boolean;
+}
+
+export function gangOf(pod: Pod, snapshot: Snapshot): Gang | undefined {
+  const { schedulingGroup, workloadRef } = pod.spec;
+  const name = schedulingGroup?.podGroupName ?? workloadRef?.name;
+  if (!name || schedulerOf(pod) !== DEFAULT_SCHEDULER) return undefined;
+  const namespace = namespaceOf(pod);
+  if (!schedulingGroup) return { kind: 'Workload', name, namespace, isMissing: false };
+  const group = snapshot.get('PodGroup', name, namespace);
+  const isMissing = !group && snapshot.knows('PodGroup', namespace, name);
+  const gang: Gang = { kind: 'PodGroup', name, namespace, isMissing };
+  const { schedulingPolicy, schedulingConstraints, parentCompositePodGroupName } = group?.spec ?? {};
+  if (!group || schedulingConstraints || parentCompositePodGroupName) return gang;
+  return schedulingPolicy?.gang && { ...gang, minCount: schedulingPolicy.gang.minCount };
+}
+
+export const isMemberOf = ({ name, namespace }: Gang, pod: Pod): boolean =>
+  pod.spec.schedulingGroup?.podGroupName === name &&
+  namespaceOf(pod) === namespace &&
+  !isFinished(pod) &&
+  !isTerminating(pod);
