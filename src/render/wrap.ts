@@ -1,23 +1,15 @@
 import stringWidth from 'string-width';
+import wrapAnsi from 'wrap-ansi';
 
 export const widthOf = (text: string): number => (/^[ -~]*$/.test(text) ? text.length : stringWidth(text));
 
 export const padded = (text: string, width: number): string => text + ' '.repeat(Math.max(0, width - widthOf(text)));
 
-/** A word, or a command that prose quotes in backticks. */
-const UNBREAKABLE = /(?:`[^`]{1,200}`|[^ ])+/g;
+/** Stands for the spaces of a command in backticks. Unicode sets it aside for a program's own use. */
+const HELD_SPACE = '\uFDD0';
 
-/** Breaks at spaces only. A word longer than the line overflows it, so that no name is ever cut. */
+/** Breaks at spaces only, and not within backticks. A word longer than the line overflows it, so that no name is cut. */
 export function wrap(text: string, width: number): string[] {
-  const lines: string[] = [];
-  let line = '';
-  for (const word of text.match(UNBREAKABLE) ?? []) {
-    if (line && widthOf(line) + 1 + widthOf(word) > width) {
-      lines.push(line);
-      line = word;
-    } else {
-      line = line ? `${line} ${word}` : word;
-    }
-  }
-  return [...lines, line];
+  const held = text.replace(/`[^`]{1,200}`| +/g, (part) => (part[0] === ' ' ? ' ' : part.replaceAll(' ', HELD_SPACE)));
+  return wrapAnsi(held, width).replaceAll(HELD_SPACE, ' ').split('\n');
 }

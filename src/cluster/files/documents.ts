@@ -1,7 +1,8 @@
 import type { Instalment } from '../objects/instalments.js';
-import { jsonInstalments, parseJson } from '../objects/json-text.js';
-import { BrokenText, type TextCursor } from '../objects/text-cursor.js';
-import { recogniseMistake } from './advice.js';
+import { jsonInstalments } from '../objects/json-text.js';
+import { BrokenText, countLines, type TextCursor } from '../objects/text-cursor.js';
+import type { Dialect } from './dialects.js';
+import { lineOfJsonFault } from './lines.js';
 import { parseYaml, yamlInstalments } from './yaml-text.js';
 
 export interface Parsed {
@@ -42,24 +43,28 @@ async function skipToDocument(cursor: TextCursor): Promise<boolean> {
   }
 }
 
-/** Keeps a number such as `1.10` as it was written, as in YAML. */
-function parseJsonAsWritten(instalment: Instalment): unknown {
-  const value = parseJson(instalment);
-  if (!FRACTION.test(instalment.text)) return value;
-  return JSON.parse(instalment.text.replace(STRING_OR_NUMBER, (token) => (token[0] === '"' ? token : `"${token}"`)));
+function parseJson(source: Instalment, { keepsNumbers }: Dialect): unknown {
+  const { text } = source;
+  try {
+    const value: unknown = JSON.parse(text);
+    if (!keepsNumbers || !FRACTION.test(text)) return value;
+    return JSON.parse(text.replace(STRING_OR_NUMBER, (token) => (token[0] === '"' ? token : `"${token}"`)));
+  } catch (error) {
+    const [line, lastLine] = [lineOfJsonFault(text), countLines(text.trimEnd())];
+    // Only a document that never closed has taken the newline at the end of the input.
+    if (line >= lastLine && text.endsWith('\n'))
+      throw new BrokenText(source.lineAt(lastLine), 'the JSON ends before it is complete');
+    // The excerpt is left out: it may be part of a password.
+    const cause = (error as SyntaxError).message.replace(/( in JSON)? at position.*|, (\.{3})?".*/s, '');
+    throw new BrokenText(source.lineAt(line), `not valid JSON: ${cause}`);
+  }
 }
 
 /** The JSON and YAML documents of a text, in any mix. A long list comes in several instalments. */
-export async function* documentsOf(cursor: TextCursor): AsyncGenerator<Parsed> {
+export async function* documentsOf(cursor: TextCursor, dialect: Dialect): AsyncGenerator<Parsed> {
   while (await skipToDocument(cursor)) {
-    const { line, text } = cursor;
-    const isJson = JSON_START.test(text);
-    try {
-      for await (const source of isJson ? jsonInstalments(cursor) : yamlInstalments(cursor))
-        yield { source, value: isJson ? parseJsonAsWritten(source) : parseYaml(source) };
-    } catch (error) {
-      const mistake = error instanceof BrokenText && !isJson && recogniseMistake(text);
-      throw mistake ? new BrokenText(line, mistake.problem, mistake.nextStep) : error;
-    }
+    const isJson = JSON_START.test(cursor.text);
+    for await (const source of isJson ? jsonInstalments(cursor) : yamlInstalments(cursor, dialect))
+      yield { source, value: (isJson ? parseJson : parseYaml)(source, dialect) };
   }
 }

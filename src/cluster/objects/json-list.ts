@@ -1,7 +1,7 @@
-import { StringDecoder } from 'node:string_decoder';
+import { Readable } from 'node:stream';
 import { Failure } from '../../model/failure.js';
 import type { Kind, KubeObject } from '../../model/kinds.js';
-import { jsonInstalments, parseJson } from './json-text.js';
+import { jsonInstalments } from './json-text.js';
 import { project, type Detail } from './project.js';
 import { isMapping, valueAt } from './schemas/values.js';
 import { TextCursor } from './text-cursor.js';
@@ -10,11 +10,6 @@ export interface ListMeta {
   resourceVersion?: string;
   /** Set when the list is one page of several. */
   continue?: string;
-}
-
-async function* decodeUtf8(chunks: AsyncIterable<Buffer>): AsyncGenerator<string> {
-  const decoder = new StringDecoder('utf8');
-  for await (const chunk of chunks) yield decoder.write(chunk);
 }
 
 function listMetaOf(list: unknown): ListMeta {
@@ -33,7 +28,7 @@ export async function decodeJsonList(
   detail: Detail,
   onObject: (object: KubeObject) => void,
 ): Promise<ListMeta> {
-  const text = decodeUtf8(chunks);
+  const text = Readable.from(chunks, { objectMode: false, encoding: 'utf8' })[Symbol.asyncIterator]();
   const cursor = new TextCursor(text);
   const notAList = (): Failure => new Failure(`the answer is not a JSON ${kind}List`);
   try {
@@ -41,7 +36,7 @@ export async function decodeJsonList(
     await cursor.more(1024);
     if (!cursor.text.trimStart().startsWith('{')) throw notAList();
     for await (const instalment of jsonInstalments(cursor)) {
-      list = parseJson(instalment);
+      list = JSON.parse(instalment.text);
       const items = valueAt(list, 'items');
       if (items !== null && !(Array.isArray(items) && items.every(isMapping))) throw notAList();
       for (const item of items ?? []) {
@@ -54,7 +49,9 @@ export async function decodeJsonList(
     while (await cursor.more());
     if (cursor.text.trim()) throw notAList();
     return listMetaOf(list);
+  } catch (error) {
+    throw error instanceof SyntaxError ? notAList() : error;
   } finally {
-    await text.return(undefined);
+    await text.return?.();
   }
 }

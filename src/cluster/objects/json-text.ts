@@ -16,7 +16,10 @@ function endOfString(text: string, start: number): number {
   return -1;
 }
 
-/** Follows a document's nesting to find where it and its items end. Its grammar is left to `JSON.parse`. */
+/**
+ * Follows a document's nesting to find where it and its items end. Its grammar is left to `JSON.parse`, which makes
+ * this faster than the streaming parsers: docs/performance.md has the figures.
+ */
 class Outline {
   /** Offsets into the cursor's text, or -1. */
   itemsStart = -1;
@@ -79,39 +82,8 @@ export async function* jsonInstalments(cursor: TextCursor): AsyncGenerator<Insta
       cursor.take(1);
       outline.skipItems(outline.lastComma + 1);
     }
-    if (!(await cursor.grow())) throw explainUnfinished(instalments.takeRest(cursor.text.length));
+    // The parser will say what is wrong with a document that never ends.
+    if (!(await cursor.grow())) break;
   }
-  yield instalments.takeRest(outline.end);
-}
-
-/** A missing quote or bracket also leaves a document open, and then the parser can say where. */
-function explainUnfinished(rest: Instalment): BrokenText {
-  const lastLine = rest.lineAt(countLines(rest.text.trimEnd()));
-  try {
-    parseJson(rest);
-  } catch (error) {
-    if (error instanceof BrokenText && error.line < lastLine) return error;
-  }
-  return new BrokenText(lastLine, 'the JSON ends before it is complete');
-}
-
-/** V8 gives a position, or else quotes the text with up to ten characters either side. */
-function faultOffset(text: string, message: string): number {
-  const position = / at position (\d+)/.exec(message)?.[1];
-  if (position) return Number(position);
-  const [, token = '', cut, excerpt] =
-    /^Unexpected token '(.)', (\.{3})?"(.*)"(?:\.{3})? is not valid/s.exec(message) ?? [];
-  if (excerpt === undefined) return text.trimEnd().length;
-  return text.indexOf(excerpt) + (cut ? 10 : excerpt.indexOf(token));
-}
-
-export function parseJson(instalment: Instalment): unknown {
-  try {
-    return JSON.parse(instalment.text);
-  } catch (error) {
-    const { message } = error as SyntaxError;
-    const line = instalment.lineAt(countLines(instalment.text, faultOffset(instalment.text, message)));
-    // The excerpt is left out: it may be part of a password.
-    throw new BrokenText(line, `not valid JSON: ${message.replace(/( in JSON)? at position.*|, (\.{3})?".*/s, '')}`);
-  }
+  yield instalments.takeRest(outline.end < 0 ? cursor.text.length : outline.end);
 }

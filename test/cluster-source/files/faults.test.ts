@@ -28,6 +28,8 @@ spec:
           memory: 2Gi
 `;
 
+const BARE_POD = POD.slice(POD.indexOf('apiVersion'));
+
 const DESCRIBED = `Name:             web
 Namespace:        shop
 Containers:
@@ -52,6 +54,14 @@ test.each([
   ['{\n"kind": "Pod",\n"spec": hunter2,\n"status": {}\n}', "line 3: not valid JSON: Unexpected token 'h'"],
   ['{\n"kind": "Pod"\n"spec": {}\n}', "line 3: not valid JSON: Expected ','"],
   ['{\n"kind": "Pod,\n"spec": {},\n"status": {}\n}', 'line 2: not valid JSON'],
+  [`$ kubectl get pod web -o yaml\n${BARE_POD}`, 'line 1: this is a shell prompt'],
+  [`ana@box:~$ kubectl get pod web -o json\n{\n  "kind": "Pod"\n}\n`, 'line 1: this is a shell prompt'],
+  [`${POD}Error from server (Forbidden): leases is forbidden: User "x"\n`, "line 14: this is kubectl's error"],
+  [`${POD}Thanks!\n`, 'line 14: this is prose'],
+  [`Here is the dump:\n\n\`\`\`yaml\n${POD}\`\`\`\n`, 'line 1: this is prose'],
+  [`\`\`\`yaml\n${POD}\`\`\`\n\nThanks!\n`, 'line 17: this is prose'],
+  [`NAME: web\nLAST DEPLOYED: Mon Mar  2\nMANIFEST:\n${POD}`, "line 1: this is Helm's report"],
+  [`${POD}  nodeName: a\n   bad: "{{ .Values.x }}"\n`, 'line 15: not valid YAML'],
   ['{\n"items": [\n{"kind": "Po', 'line 3: the JSON ends before it is complete'],
   [FORMS['a YAML List'].replace(/^kind: List[^]*/m, ''), 'line 1: this list has no kind, so the file seems to be cut'],
   [

@@ -1,0 +1,126 @@
+// Finds the objects of an input, in whatever lists and documents they stand.
+import { Failure } from '../../model/failure.js';
+import type { Instalment } from '../objects/instalments.js';
+import { isMapping, valueAt } from '../objects/schemas/values.js';
+import { BrokenText, TextCursor } from '../objects/text-cursor.js';
+import { InvalidField, type FieldPath } from '../objects/validate.js';
+import { recogniseMistake } from './advice.js';
+import type { Dialect } from './dialects.js';
+import { documentsOf, type Parsed } from './documents.js';
+import type { Input } from './inputs.js';
+import { lineOf } from './lines.js';
+import { textOf } from './text.js';
+
+/** A value, and where in its text it stands. */
+export interface Item<T = unknown> {
+  value: T;
+  source: Instalment;
+  path: FieldPath;
+}
+
+export type RawObject = Record<string, unknown> & { kind: string };
+
+/** `List` is whatever the visitor keeps for each list. */
+export interface Visitor<List> {
+  startList(): List;
+  endList?(list: List, head: unknown): void;
+  /** A `Failure` that this throws is given the file and the line. */
+  object(item: Item<RawObject>, list: List | undefined): void;
+  /** Whether this, which has no kind, may be passed over. */
+  excuses?(value: unknown): boolean;
+}
+
+const TYPE_FIELD = /\b(kind|apiVersion|gitVersion)"?\s*:/;
+const SNIFF_SIZE = 4096;
+
+export const textAt = (value: unknown, ...path: string[]): string => {
+  const text = valueAt(value, ...path);
+  return typeof text === 'string' ? text : '';
+};
+
+/** Undefined for what is no list. */
+function itemsOf(list: unknown): unknown[] | undefined {
+  const kind = textAt(list, 'kind');
+  if (kind && !kind.endsWith('List')) return undefined;
+  const items = Array.isArray(list) ? list : (valueAt(list, 'items') ?? (kind && []));
+  return Array.isArray(items) ? (items as unknown[]) : undefined;
+}
+
+interface OpenList<List> {
+  list: List;
+  /** Items that name no kind, in a list that names its own only after them. */
+  waiting: Item[];
+}
+
+class Walk<List> {
+  private open?: OpenList<List>;
+
+  constructor(private readonly visitor: Visitor<List>) {}
+
+  read({ value, source }: Parsed): void {
+    const item = { value, source, path: [] };
+    if (itemsOf(value)) this.readList(item, (this.open ??= this.startList()), source.isLast);
+    else this.readObject(item, undefined);
+    if (source.isLast) this.open = undefined;
+  }
+
+  private startList(): OpenList<List> {
+    return { list: this.visitor.startList(), waiting: [] };
+  }
+
+  private readList({ value: head, source, path }: Item, { list, waiting }: OpenList<List>, isLast: boolean): void {
+    const listKind = textAt(head, 'kind');
+    const [kind, apiVersion] = [listKind.replace(/List$/, ''), textAt(head, 'apiVersion')];
+    // kubectl writes a list's kind after its items, so YAML that was cut still parses, and only this shows it.
+    if (isLast && apiVersion && !listKind)
+      throw new BrokenText(source.lineAt(0), 'this list has no kind, so the file seems to be cut short');
+    const at = Array.isArray(head) ? path : [...path, 'items'];
+    const items = (itemsOf(head) ?? []).map((value, i): Item => ({ value, source, path: [...at, i] }));
+    for (const item of isLast ? [...waiting, ...items] : items) {
+      if (!isMapping(item.value) || item.value.kind) this.readItem(item, list);
+      else if (kind) this.readObject({ ...item, value: { apiVersion, ...item.value, kind } }, list);
+      else if (isLast || listKind) this.readItem(item, list);
+      else waiting.push(item);
+    }
+    if (isLast) this.visitor.endList?.(list, head);
+  }
+
+  private readItem(item: Item, list: List): void {
+    if (itemsOf(item.value)) this.readList(item, this.startList(), true);
+    else this.readObject(item, list);
+  }
+
+  private readObject(item: Item, list: List | undefined): void {
+    const { value, source, path } = item;
+    if (!isMapping(value) || typeof value.kind !== 'string') {
+      const isEmpty = value === null || (isMapping(value) && Object.keys(value).length === 0);
+      if (isEmpty || this.visitor.excuses?.(value)) return;
+      const mistake = recogniseMistake(source);
+      throw mistake ?? new BrokenText(lineOf(source, path), 'this is no Kubernetes object: it has no kind');
+    }
+    try {
+      this.visitor.object(item as Item<RawObject>, list);
+    } catch (error) {
+      if (!(error instanceof Failure) || error instanceof BrokenText) throw error;
+      const field = error instanceof InvalidField ? error.path : [];
+      throw new BrokenText(lineOf(source, [...path, ...field]), error.message, error.nextStep);
+    }
+  }
+}
+
+/** Shows the visitor every object of one input. Throws a `Failure` with the file, the line and the cause. */
+export async function walk<List>(input: Input, dialect: Dialect, visitor: Visitor<List>): Promise<void> {
+  const text = textOf(input);
+  const cursor = new TextCursor(text);
+  const reader = new Walk(visitor);
+  try {
+    await cursor.more(SNIFF_SIZE);
+    if (!input.isFound || TYPE_FIELD.test(cursor.text))
+      for await (const document of documentsOf(cursor, dialect)) reader.read(document);
+  } catch (error) {
+    if (!(error instanceof BrokenText)) throw error;
+    throw new Failure(`${input.name}, line ${error.line}: ${error.problem}`, error.nextStep, { cause: error });
+  } finally {
+    await text.return(undefined);
+  }
+}
