@@ -42,7 +42,7 @@ export const SELECTIONS = [
   [`${own}.colour == "red" || ${own}.healthy`, true],
   [`${own}.?cores.orValue(0) == 108 && ${own}.?colour.orValue("red") == "red"`, true],
   [`${own}[?"colour"].hasValue()`, false],
-  [`${own}.?cores.value() == 108 && ${own}.?cores == optional.of(108) && ${own}.?colour == optional.none()`, true],
+  [`${own}.?cores.value() == 108 && optional.of(1).hasValue() && !optional.none().hasValue()`, true],
   [`${own}.?colour.or(${own}.?model).orValue("").startsWith("NVIDIA")`, true],
   [`${own}.?cores.orValue(${own}.colour) == 108`, true],
   [`${own}.?firmware.orValue(semver("0.0.0")).isGreaterThan(semver("1.9.0"))`, true],
