@@ -29,9 +29,10 @@ export type Identity = Pick<PodReport, 'kind' | 'namespace' | 'name' | 'owner' |
 
 export const awaitsNode = (pod: Pod): boolean => isPending(pod) && !pod.spec.nodeName;
 
-export function situationOf(pod: Pod, snapshot: Snapshot, hypothetical = false): Situation {
+/** `origin` is for a pod that does not exist: the cluster before its manifest was applied. */
+export function situationOf(pod: Pod, snapshot: Snapshot, origin?: Snapshot): Situation {
   const verdicts = awaitsNode(pod) ? replay(pod, snapshot) : [];
-  return { snapshot, pod, owners: ownersOf(pod, snapshot), verdicts, hypothetical };
+  return { snapshot, pod, owners: ownersOf(pod, snapshot), verdicts, hypothetical: origin !== undefined, origin };
 }
 
 export function identityOf({ pod, owners }: Pick<Situation, 'pod' | 'owners'>): Identity {
@@ -63,7 +64,9 @@ function focusOn(node: string, situation: Situation, spelling: Spelling): Focus 
 
 export function answerSituation(situation: Situation, { spelling, node, adviceOnly }: AnswerOptions): Answer {
   const explanation = explain(situation);
-  const fixes = adviceOnly ? adviceFixes(explanation.findings, spelling) : findFixes(situation, explanation, spelling);
+  const fixes = adviceOnly
+    ? adviceFixes(explanation.findings, situation.snapshot, spelling)
+    : findFixes(situation, explanation, spelling);
   const focus = node === undefined ? undefined : focusOn(node, situation, spelling);
   const answer = answerOf(identityOf(situation), explanation, fixes, focus);
   return adviceOnly

@@ -76,12 +76,13 @@ const clusterPodsFailed = ({ facts }: Snapshot): boolean =>
 /** What it takes to replay the filters for a pod, and to prove its fixes. */
 export function replayNeeds(pod: Pod, snapshot: Snapshot): Need[] {
   const namespace = namespaceOf(pod);
-  const { runtimeClassName } = pod.spec;
+  const { runtimeClassName, priorityClassName } = pod.spec;
   return [
     { kind: 'Node' },
     CLUSTER_PODS,
     ...when(clusterPodsFailed(snapshot), () => [podsIn(namespace)]),
     ...all(['LimitRange', 'ResourceQuota'], namespace),
+    ...when(priorityClassName, () => [{ kind: 'PriorityClass', name: priorityClassName }]),
     ...when(runtimeClassName, () => [{ kind: 'RuntimeClass', name: runtimeClassName }]),
     ...when(needsNamespaces(pod.spec, snapshot), () => all(['Namespace'])),
     ...when(pod.spec.schedulingGroup, () => all(['PodGroup'], namespace)),

@@ -84,9 +84,15 @@ function subjectNeeds(scope: Scope, snapshot: Snapshot): Need[] {
   return uniqueBy(needs, needKey);
 }
 
-function entryFor(workload: Workload, explanation: Explanation, { spelling }: Scope, focus?: Focus): Answer {
+function entryFor(
+  workload: Workload,
+  explanation: Explanation,
+  snapshot: Snapshot,
+  { spelling }: Scope,
+  focus?: Focus,
+): Answer {
   const identity = { kind: workload.kind, namespace: namespaceOf(workload), name: workload.metadata.name };
-  return answerOf(identity, explanation, adviceFixes(explanation.findings, spelling), focus);
+  return answerOf(identity, explanation, adviceFixes(explanation.findings, snapshot, spelling), focus);
 }
 
 /** An entry for the workload itself, when it lacks pods. */
@@ -96,7 +102,7 @@ function answerWorkload(workload: Workload, snapshot: Snapshot, scope: Scope): A
   // That its pod would fit is no all-clear for a workload which should long have made it.
   const trialSaysMore = isUnexplained(explanation) && (trial?.report.verdict === 'blocked' || explanation?.waitHelps);
   if (trial && (!explanation || trialSaysMore)) return [trial];
-  return explanation ? [entryFor(workload, explanation, scope, trial?.report.focus)] : [];
+  return explanation ? [entryFor(workload, explanation, snapshot, scope, trial?.report.focus)] : [];
 }
 
 function answerSubjects({ pods, workloads, suspects }: Subjects, snapshot: Snapshot, scope: Scope): Answer[] {
@@ -109,7 +115,7 @@ function answerSubjects({ pods, workloads, suspects }: Subjects, snapshot: Snaps
     ...named.flatMap(({ entries }) => entries),
     ...suspects.flatMap((workload) => {
       const explanation = explainSuspect(workload, snapshot);
-      return explanation ? entryFor(workload, explanation, scope) : [];
+      return explanation ? entryFor(workload, explanation, snapshot, scope) : [];
     }),
     ...answerPods(
       pods.filter((pod) => !isRepeat(pod)),

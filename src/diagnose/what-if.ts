@@ -109,11 +109,9 @@ export function tryOut(subjects: readonly Deployable[], start: Snapshot, options
   let snapshot = start;
   return subjects.map((subject) => {
     const deployed = deploy(subject, snapshot);
+    const situation = situationOf(deployed.pod, deployed.before, snapshot);
     snapshot = deployed.after;
-    const { report, findings } = outcomeOf(
-      answerSituation(situationOf(deployed.pod, deployed.before, true), options),
-      deployed,
-    );
+    const { report, findings } = outcomeOf(answerSituation(situation, options), deployed);
     const identity = { kind: subject.kind, name: subject.metadata.name, owner: undefined, pendingSince: undefined };
     const placement = deployed.placement.wanted > 0 ? deployed.placement : undefined;
     return { report: { ...report, ...identity, placement, notes: notesOn(subject, deployed) }, findings };

@@ -15,6 +15,8 @@ export interface Situation {
   verdicts: readonly NodeVerdict[];
   /** The pod does not exist: it is what a manifest or a workload without pods would make. */
   hypothetical: boolean;
+  /** For such a pod, the cluster before its manifest was applied. */
+  origin?: Snapshot;
 }
 
 /** One run of kubectl, as words. Here it only reads: whatever changes something is an `Edit`. */

@@ -1,16 +1,22 @@
 // How an edit to a pod's spec reaches the cluster, given what the API server lets change.
+import { own } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Job, Pod, PodSpec, Workload } from '../model/kube/index.js';
+import { operatorOf } from '../model/managers.js';
 import { isBuiltInOwner } from '../model/owners.js';
-import { claimNameOf, isPlaced } from '../model/pods.js';
+import { claimNameOf, containersOf, isPlaced, isSidecar } from '../model/pods.js';
+import { milli } from '../model/quantity.js';
+import { behaviourOf } from '../model/versions.js';
+import { OS } from '../model/well-known-labels.js';
 import { ordinalOf } from '../simulate/controller-pods.js';
 import { appendAt, difference, patched, removeAt, type Patch } from '../model/patch.js';
 import type { Subject } from './subject.js';
 
 export type Delivery =
-  | { way: 'template'; workload: Workload }
+  | { way: 'template' }
   /** `patchFor` gives a patch of the pod's own spec. */
-  | { way: 'inPlace'; patchFor: (pod: Pod) => Patch }
+  | { way: 'inPlace'; patchFor: (pod: Pod) => Patch; subresource?: 'resize' }
+  | { way: 'suspend'; job: Job }
   | { way: 'recreate'; object: Pod | Job }
   /** No command can do it. `because` is set unless the pod is only a manifest anyway. */
   | { way: 'byHand'; because?: string };
@@ -38,6 +44,42 @@ function inPlace(before: PodSpec, after: PodSpec): Delivery | undefined {
       );
   };
   return { way: 'inPlace', patchFor };
+}
+
+const RESIZED = /^\/(containers|initContainers)\/(\d+)\/resources\/(requests|limits)\/(cpu|memory)$/;
+const MUTABLE_WHEN_SUSPENDED =
+  /^\/((containers|initContainers)\/\d+\/resources|nodeSelector|affinity\/nodeAffinity|tolerations|schedulingGates)(\/|$)/;
+
+const isGuaranteed = (spec: PodSpec): boolean =>
+  containersOf(spec).every(({ resources: { requests, limits } = {} }) =>
+    ['cpu', 'memory'].every(
+      (resource) => limits?.[resource] && milli(limits[resource]) === milli(requests?.[resource]),
+    ),
+  );
+
+/** Amounts of cpu and memory can change in place, as long as the pod keeps its QoS class. */
+function resize({ spec, snapshot }: Subject, edited: PodSpec): Delivery | undefined {
+  const { inPlaceResize, initContainerResize } = behaviourOf(snapshot.facts.serverVersion);
+  const patch = difference(spec, edited);
+  const isAllowed = ({ op, path }: Patch[number]): boolean => {
+    const [, list, index] = RESIZED.exec(path) ?? [];
+    const init = list === 'initContainers' ? spec.initContainers?.[Number(index)] : undefined;
+    return op === 'replace' && list !== undefined && (!init || isSidecar(init) || initContainerResize);
+  };
+  const isPlain =
+    !spec.resources && spec.nodeSelector?.[OS] !== 'windows' && isGuaranteed(spec) === isGuaranteed(edited);
+  return inPlaceResize && isPlain && patch.every(isAllowed)
+    ? { way: 'inPlace', patchFor: () => patch, subresource: 'resize' }
+    : undefined;
+}
+
+/** Where Kueue queues a Job, it alone suspends and resumes it. */
+function suspend(job: Job, { spec, snapshot }: Subject, edited: PodSpec): Delivery | undefined {
+  const isMutable = difference(spec, edited).every(({ path }) => MUTABLE_WHEN_SUSPENDED.test(path));
+  const isOwn = !operatorOf(job) && own(job.metadata.labels, 'kueue.x-k8s.io/queue-name') === undefined;
+  return behaviourOf(snapshot.facts.serverVersion).mutableSuspendedJobs && isMutable && isOwn
+    ? { way: 'suspend', job }
+    : undefined;
 }
 
 export function whyTemplateIsIgnored(workload: Workload, pod: Pod): string | undefined {
@@ -82,12 +124,19 @@ export function deliveryOf(subject: Subject, edited: PodSpec, editedWorkload?: W
   const { pod, workload, spec } = subject;
   if (subject.hypothetical) return { way: 'byHand' };
   if (workload && workload.kind !== 'Job') {
+    const operator = edited === spec ? undefined : operatorOf(workload);
+    if (operator) return { way: 'byHand', because: `${operator} would put the field back` };
     const because = whyTemplateIsIgnored(editedWorkload ?? workload, pod);
-    return because ? (inPlace(spec, edited) ?? { way: 'byHand', because }) : { way: 'template', workload };
+    return because ? (inPlace(spec, edited) ?? { way: 'byHand', because }) : { way: 'template' };
   }
   if (subject.pods.slice(0, 1).some(isPlaced))
     return { way: 'byHand', because: 'the pod has a node, and would have to be made anew' };
   const object = workload ?? pod;
   const because = whyNotRecreated(object, subject);
-  return inPlace(spec, edited) ?? (because ? { way: 'byHand', because } : { way: 'recreate', object });
+  const changed = workload
+    ? suspend(workload, subject, edited)
+    : subject.owners.beyond
+      ? undefined
+      : resize(subject, edited);
+  return inPlace(spec, edited) ?? changed ?? (because ? { way: 'byHand', because } : { way: 'recreate', object });
 }

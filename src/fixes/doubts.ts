@@ -2,16 +2,16 @@
 import type { CauseCode } from '../explain/codes.js';
 import type { Finding } from '../explain/finding.js';
 import { groupBy } from '../model/collections.js';
-import { KINDS, namespaceOf, qualifiedName, type Kind } from '../model/kinds.js';
+import { KINDS, namespaceOf, type Kind } from '../model/kinds.js';
 import type { StorageClass } from '../model/kube/index.js';
-import { DEFAULT_SCHEDULER, priorityOf, schedulerOf } from '../model/pods.js';
-import { listOf } from '../model/prose.js';
+import { operatorOf } from '../model/managers.js';
+import { DEFAULT_SCHEDULER, schedulerOf } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { classNameOf, waitsForConsumer } from '../model/storage.js';
 import { allowsTopology } from '../predicates/volume-binding/index.js';
 import { awaitsNewVolume, claimsOf, topologyOf } from '../simulate/binder.js';
-import { admitRivals, firstAccepting, queuedPods } from '../simulate/rivals.js';
-import { deliveryFor, editsOf, isRevised, type Draft, type Outlook } from './draft.js';
+import { editsOf } from './draft-edits.js';
+import { deliveryFor, isRevised, type Draft, type Outlook } from './draft.js';
 import { PROVISIONER_FAULTS } from './problems.js';
 
 /** Holds that the replay judges afresh after the edits. Any other would outlast them. */
@@ -67,16 +67,11 @@ function* zoneGambles({ pod, snapshot }: Outlook, opens: readonly string[]): Gen
   }
 }
 
-/** An edit to a node opens it to every Pending pod, and the scheduler takes those of equal priority in no set order. */
-function* rivalry(draft: Draft, { pod, snapshot }: Outlook, opens: readonly string[]): Generator<string> {
-  if (editsOf(draft, 'labelNodes', 'uncordon', 'movePod').length === 0) return;
-  const own = new Set(draft.subject.pods.map(qualifiedName));
-  const rivals = queuedPods(draft.subject.snapshot).filter(
-    (other) => priorityOf(other) >= priorityOf(pod) && !own.has(qualifiedName(other)),
-  );
-  const crowded = admitRivals(rivals, opens, snapshot);
-  if (crowded.placed.length > 0 && firstAccepting(pod, opens, crowded.snapshot) === undefined) {
-    yield `other Pending pods may take the room first: ${listOf(crowded.placed.map(qualifiedName))}`;
+function* operatorsAgainst(draft: Draft): Generator<string> {
+  for (const edit of editsOf(draft)) {
+    const operator = edit.type === 'patch' && edit.object.kind !== 'Pod' ? operatorOf(edit.object) : undefined;
+    if (operator && edit.type === 'patch' && edit.object.kind !== 'PersistentVolumeClaim')
+      yield `${operator} would put the field back`;
   }
 }
 
@@ -91,7 +86,7 @@ export function doubtsAbout(
     ...(delivery?.way === 'byHand' && delivery.because ? [delivery.because] : []),
     ...draft.steps.flatMap(({ doubt }) => doubt ?? []),
     ...lastingHolds(draft, outlook, findings),
-    ...rivalry(draft, outlook, opens),
+    ...operatorsAgainst(draft),
     ...(isRevised(draft) ? unreadAdmission(draft) : []),
     ...zoneGambles(outlook, opens),
   ];

@@ -1,24 +1,23 @@
 // A fix in the making: its steps, and the cluster and the pod once they are taken.
-import { ANNOTATION } from '../model/annotations.js';
 import { memoize } from '../model/collections.js';
-import type { Node, PersistentVolumeClaim, Pod, PodSpec, Workload } from '../model/kube/index.js';
+import type { Pod, PodSpec, Workload } from '../model/kube/index.js';
 import { controllerOf, isPlaced } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { CORDON_TAINT } from '../model/taints.js';
 import { admit } from '../simulate/admission.js';
-import { bindAtOnce } from '../simulate/binder.js';
+import { withInfrastructure } from '../simulate/edited-objects.js';
+import { revised } from '../simulate/revisions.js';
 import { newestReplicaSet, rolloutBudget } from '../simulate/rollout-state.js';
 import { isSimulated } from '../model/simulated.js';
 import { successorOf } from '../simulate/successor.js';
 import { deliveryOf, type Delivery } from './delivery.js';
-import type { Edit, Step } from './edit.js';
-import { patched, removeAt, under } from '../model/patch.js';
+import type { Step, StepEdit } from './step.js';
+import { patched, under } from '../model/patch.js';
 import { specPathOf, type Subject } from './subject.js';
 
 export interface Draft {
   subject: Subject;
   steps: readonly Step[];
-  /** With the edits to nodes, other pods and storage. */
+  /** With the edits to nodes and storage. */
   cluster: Snapshot;
   /** The subject's spec and workload, as edited. */
   spec: PodSpec;
@@ -33,53 +32,15 @@ export const emptyDraft = (subject: Subject): Draft => ({
   workload: subject.workload,
 });
 
-export const editsOf = <T extends Edit['type']>({ steps }: Draft, ...types: T[]): Extract<Edit, { type: T }>[] =>
+export const stepEdits = <T extends StepEdit['type']>(
+  { steps }: Draft,
+  ...types: T[]
+): Extract<StepEdit, { type: T }>[] =>
   steps
     .map(({ edit }) => edit)
-    .filter((edit): edit is Extract<Edit, { type: T }> => types.some((type) => type === edit.type));
+    .filter((edit): edit is Extract<StepEdit, { type: T }> => types.some((type) => type === edit.type));
 
 export const costOf = ({ steps }: Draft): number => steps.reduce((sum, { cost }) => sum + cost, 0);
-
-function changeNodes(cluster: Snapshot, names: readonly string[], change: (node: Node) => Node): Snapshot {
-  return cluster.with({ put: names.flatMap((name) => cluster.get('Node', name) ?? []).map(change) });
-}
-
-const uncordoned = (node: Node): Node => ({
-  ...node,
-  spec: { unschedulable: false, taints: node.spec?.taints?.filter(({ key }) => key !== CORDON_TAINT.key) },
-});
-
-const withClaim = (cluster: Snapshot, claim: PersistentVolumeClaim): Snapshot =>
-  bindAtOnce(claim, cluster.with({ put: [claim] }));
-
-function changeCluster(cluster: Snapshot, edit: Edit): Snapshot {
-  switch (edit.type) {
-    case 'podSpec':
-    case 'workload':
-    case 'replacePod':
-      return cluster;
-    case 'labelNodes':
-      return changeNodes(cluster, edit.nodes, (node) => ({
-        ...node,
-        metadata: { ...node.metadata, labels: { ...node.metadata.labels, [edit.key]: edit.value } },
-      }));
-    case 'uncordon':
-      return changeNodes(cluster, [edit.node], uncordoned);
-    case 'movePod':
-      return cluster.with({ remove: [edit.pod], put: [edit.replacement] });
-    case 'patchClass':
-      return cluster.with({ put: [patched(edit.storageClass, edit.patch)] });
-    case 'copyClass':
-      return withClaim(cluster.with({ put: [{ ...edit.from, metadata: { name: edit.name } }] }), edit.claim);
-    case 'patchVolume':
-      return withClaim(cluster.with({ put: [patched(edit.volume, edit.patch)] }), edit.claim);
-    case 'patchClaim':
-    case 'remakeClaim':
-      return withClaim(cluster, patched(edit.claim, edit.patch));
-    case 'unselectNode':
-      return withClaim(cluster, patched(edit.claim, [removeAt(['metadata', 'annotations', ANNOTATION.selectedNode])]));
-  }
-}
 
 export function extend(draft: Draft, step: Step): Draft {
   const { edit } = step;
@@ -89,20 +50,23 @@ export function extend(draft: Draft, step: Step): Draft {
     workload &&= patched(workload, under(specPathOf(workload), edit.patch));
   }
   if (edit.type === 'workload') workload &&= patched(workload, edit.patch);
-  return { ...draft, steps: [...draft.steps, step], cluster: changeCluster(draft.cluster, edit), spec, workload };
+  const cluster = (edit.type === 'cluster' ? edit.edits : []).reduce(
+    (before, each) => withInfrastructure(each, before),
+    draft.cluster,
+  );
+  return { ...draft, steps: [...draft.steps, step], cluster, spec, workload };
 }
 
 /** Undefined if the draft leaves the pods as they are. */
 export const deliveryFor = (draft: Draft): Delivery | undefined =>
-  editsOf(draft, 'podSpec', 'replacePod').length > 0 || editsOf(draft, 'workload').some(({ restarts }) => restarts)
+  stepEdits(draft, 'podSpec', 'replacePod').length > 0 || stepEdits(draft, 'workload').some(({ restarts }) => restarts)
     ? deliveryOf(draft.subject, draft.spec, draft.workload)
     : undefined;
 
 /** Whether new pods take the place of the present ones. */
 export const isRevised = (draft: Draft): boolean => (deliveryFor(draft)?.way ?? 'inPlace') !== 'inPlace';
 
-/** One of the workload's live pods, with the edits that are made to it in place. */
-export function editedInPlace(pod: Pod, draft: Draft): Pod {
+function editedInPlace(pod: Pod, draft: Draft): Pod {
   const delivery = deliveryFor(draft);
   return delivery?.way === 'inPlace' && !isPlaced(pod)
     ? { ...pod, spec: patched(pod.spec, delivery.patchFor(pod)) }
@@ -120,7 +84,7 @@ export const oldPodsOf = memoize((draft: Draft): Pod[] => {
 /** Pods that may go before the pod needs a node. The proof shows whether they really would. */
 function leavers(draft: Draft): Pod[] {
   const { workload, subject } = draft;
-  const evicted = editsOf(draft, 'podSpec').flatMap(({ evicts = [] }) => evicts);
+  const evicted = draft.steps.flatMap(({ frees = [] }) => frees);
   const siblings = isRevised(draft) ? subject.pods.filter(isPlaced) : [];
   const remade = workload?.kind === 'Job' ? siblings : siblings.filter(isSimulated);
   const makesRoom =
@@ -137,7 +101,7 @@ function foreseePod(draft: Draft): Pod | undefined {
     maker.metadata.name !== newestReplicaSet(workload, cluster);
   if (!isRevised(draft) && !isSuperseded) return editedInPlace(subject.pod, draft);
   return workload && maker
-    ? successorOf(subject.pod, maker, workload, cluster)
+    ? successorOf(subject.pod, maker, revised(workload), subject.snapshot, cluster)
     : admit({ ...subject.pod, spec: { ...spec, nodeName: undefined } }, cluster);
 }
 

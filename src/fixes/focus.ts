@@ -9,21 +9,17 @@ import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { HOSTNAME } from '../model/well-known-labels.js';
 import { prepareFilters } from '../predicates/index.js';
 import { emptyDraft, extend, type Draft } from './draft.js';
-import { COST, type Step } from './edit.js';
+import { COST, type Step } from './step.js';
 import { setAt } from '../model/patch.js';
 import { holdsOn, standingOn } from './problems.js';
-import { prove, type Proof } from './proof.js';
+import { prove, unproven } from './proof.js';
 import { specEdit } from './remedies/remedy.js';
 import { search, type Judge } from './search.js';
 import { asFix } from './spell/fix.js';
 import type { Spelling } from './spell/shell.js';
 import { subjectOf } from './subject.js';
 
-const HAS_A_NODE: Proof = {
-  opens: [],
-  evicted: [],
-  doubts: ['only a fix for a pod without a node can be'],
-};
+const HAS_A_NODE = unproven('only a fix for a pod without a node can be');
 
 /** A role that only this node has says more than its name does. */
 function distinguishingKey(node: NodeInfo, snapshot: Snapshot): string | undefined {
@@ -60,7 +56,7 @@ export function findFocusFixes(situation: Situation, nodeName: string, spelling:
     return step ? [asFix({ draft: extend(root, step), proof: HAS_A_NODE }, spelling)] : [];
   }
   const { findings } = explain(situation);
-  const judge: Judge = (draft, opened) => (isPlaced(pod) ? HAS_A_NODE : prove(draft, opened, findings));
+  const judge: Judge = (draft, opened) => (isPlaced(pod) ? HAS_A_NODE : prove(draft, findings, opened));
   return search(root, [standing], { findings, intended: new Set([nodeName]) }, judge).map((candidate) =>
     asFix(candidate, spelling),
   );

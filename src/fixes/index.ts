@@ -2,11 +2,12 @@ import type { Explanation } from '../explain/explanation.js';
 import type { Advice, Finding, Situation } from '../explain/finding.js';
 import { uniqueBy } from '../model/collections.js';
 import type { Fix } from '../model/report.js';
+import type { Snapshot } from '../model/snapshot.js';
 import { replay } from '../predicates/index.js';
-import { isOutdatedMember } from '../simulate/successor.js';
+import { isOutdated } from '../simulate/revisions.js';
 import { whyTemplateIsIgnored } from './delivery.js';
 import { emptyDraft, extend, foresee, type Draft } from './draft.js';
-import { COST } from './edit.js';
+import { COST } from './step.js';
 import { holdsOn, standingOn } from './problems.js';
 import { prove } from './proof.js';
 import { rankOf, search, type Candidate } from './search.js';
@@ -25,7 +26,7 @@ const MOST_SHOWN = 3;
 function firstDraft(subject: Subject): Draft {
   const draft = emptyDraft(subject);
   const { pod, workload } = subject;
-  if (!workload || !isOutdatedMember(pod, workload) || whyTemplateIsIgnored(workload, pod)) return draft;
+  if (!workload || !isOutdated(pod, workload) || whyTemplateIsIgnored(workload, pod)) return draft;
   const title = `have ${pod.metadata.name} made anew from the current template`;
   const notes = [
     'The template has changed since the pod was made, and a StatefulSet does not replace a pod that never ran.',
@@ -48,7 +49,7 @@ function candidatesFor(situation: Situation, explanation: Explanation): Candidat
   const isPromised = pod.status?.nominatedNodeName !== undefined && explanation.waitHelps === true;
   if (root.steps.length === 0 && (isOpen || isPromised)) return [];
   const targets = targetsAmong(standings, explanation.intended);
-  return search(root, targets, explanation, (draft, standing) => prove(draft, standing, explanation.findings));
+  return search(root, targets, explanation, (draft, standing) => prove(draft, explanation.findings, standing));
 }
 
 const adviceIn = (findings: readonly Finding[]): Advice[] =>
@@ -57,15 +58,15 @@ const adviceIn = (findings: readonly Finding[]): Advice[] =>
     ({ title }) => title,
   );
 
-export const adviceFixes = (findings: readonly Finding[], spelling: Spelling): Fix[] =>
+export const adviceFixes = (findings: readonly Finding[], snapshot: Snapshot, spelling: Spelling): Fix[] =>
   adviceIn(findings)
     .slice(0, MOST_SHOWN)
-    .map((advice) => adviceAsFix(advice, spelling));
+    .map((advice) => adviceAsFix(advice, snapshot, spelling));
 
 /** Fixes that keep the author's intent, then the findings' advice, then fixes that give something up. */
 export function findFixes(situation: Situation, explanation: Explanation, spelling: Spelling): Fix[] {
   const candidates = candidatesFor(situation, explanation);
-  if (candidates.length === 0) return adviceFixes(explanation.findings, spelling);
+  if (candidates.length === 0) return adviceFixes(explanation.findings, situation.snapshot, spelling);
   const spelled = (isWanted: (rank: number) => boolean): Fix[] =>
     candidates.filter((candidate) => isWanted(rankOf(candidate))).map((candidate) => asFix(candidate, spelling));
   const [gentle, costly] = [spelled((rank) => rank < COST.drop), spelled((rank) => rank >= COST.drop)];
@@ -73,14 +74,17 @@ export function findFixes(situation: Situation, explanation: Explanation, spelli
     ({ lastResort }) => !lastResort || !gentle.some(({ proven }) => proven),
   );
   const advised = (isLastResort: boolean): Fix[] =>
-    advice.filter(({ lastResort = false }) => lastResort === isLastResort).map((each) => adviceAsFix(each, spelling));
+    advice
+      .filter(({ lastResort = false }) => lastResort === isLastResort)
+      .map((each) => adviceAsFix(each, situation.snapshot, spelling));
   // Advice never crowds out the only fix that was replayed.
   const urgent = advised(false).slice(0, MOST_SHOWN - 1);
-  return [
+  const ranked = [
     ...gentle,
     ...urgent,
     ...costly.slice(0, 1),
     ...advised(true).slice(0, urgent.length > 0 ? 0 : 1),
     ...costly.slice(1),
-  ].slice(0, MOST_SHOWN);
+  ];
+  return uniqueBy(ranked, ({ commands, title }) => commands[0] ?? title).slice(0, MOST_SHOWN);
 }

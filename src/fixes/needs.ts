@@ -1,9 +1,11 @@
 import { sortBy } from '../model/collections.js';
+import { namespaceOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { controllerOf } from '../model/pods.js';
 import type { Need } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { replay } from '../predicates/index.js';
+import { jobPodsOn } from './remedies/jobs.js';
 import { mayYieldToMove, moversFor, needsOfMove } from './remedies/move.js';
 import { shortfall } from './targets.js';
 
@@ -19,6 +21,8 @@ export function fixNeeds(pod: Pod, snapshot: Snapshot): Need[] {
     problems.flatMap((problem) => moversFor(problem, node, pod, snapshot)),
   );
   const isShort = targets.some(({ problems }) => problems.some(({ reason }) => reason === 'insufficient'));
-  const priorities: Need[] = isShort && controllerOf(pod)?.kind === 'DaemonSet' ? [{ kind: 'PriorityClass' }] : [];
-  return [...movers.flatMap(needsOfMove), ...priorities];
+  const jobs = targets
+    .flatMap(({ node }) => jobPodsOn(node, pod))
+    .map((holder): Need => ({ kind: 'Job', namespace: namespaceOf(holder), name: controllerOf(holder)?.name }));
+  return [...movers.flatMap(needsOfMove), ...(isShort ? [{ kind: 'PriorityClass' as const }, ...jobs] : [])];
 }

@@ -1,127 +1,141 @@
-// Replays a draft to the end: the controller makes its pods, the scheduler places them, a rollout runs its course.
+// Reads a proof off the outcome of a draft's edits.
 import type { Finding } from '../explain/finding.js';
-import { sortBy } from '../model/collections.js';
+import { memoize } from '../model/collections.js';
 import type { Pod } from '../model/kube/index.js';
 import { controllerOf, isPlaced } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import type { Fix } from '../model/report.js';
-import { prepareFilters } from '../predicates/index.js';
-import { provisioningObstacles } from '../simulate/provisioner.js';
-import { isTooLarge, MOST_REPLICAS, rehearse, type Aftermath } from '../simulate/rehearsal.js';
+import { matchesSelector } from '../model/selectors.js';
 import { isSimulated } from '../model/simulated.js';
-import type { Habit } from '../simulate/stage.js';
+import { describeWorkload, workloadId, workloadPods } from '../model/workload-names.js';
+import type { Blocker } from '../predicates/blockers.js';
+import { prepareFilters, replay } from '../predicates/index.js';
+import { replicasOf } from '../simulate/controller-pods.js';
+import { MOST_WAITING } from '../simulate/controllers/replicas.js';
+import { isAboutOtherPods } from '../simulate/preemption.js';
+import { provisioningObstacles } from '../simulate/provisioner.js';
+import { settle, type Outcome, type WorkloadOutcome } from '../simulate/settle.js';
 import { deploy } from '../simulate/what-if.js';
 import { doubtsAbout } from './doubts.js';
-import {
-  deliveryFor,
-  editedInPlace,
-  editsOf,
-  foresee,
-  isRevised,
-  oldPodsOf,
-  type Draft,
-  type Outlook,
-} from './draft.js';
+import { clusterEdits, editsOf } from './draft-edits.js';
+import { emptyDraft, foresee, isRevised, oldPodsOf, type Draft, type Outlook } from './draft.js';
+import { harmOf, isStranded, NO_HARM, type Harm } from './harm.js';
 import type { Standing } from './problems.js';
+import type { Held } from './remedies/rollout.js';
+import type { Subject } from './subject.js';
 
 export interface Proof extends Pick<Fix, 'opens' | 'places'> {
   /** Why the fix may not work after all. Empty for a proven one. */
   doubts: readonly string[];
-  evicted: readonly Pod[];
+  harm: Harm;
 }
 
 /** Why a draft that opens a node is still no fix. `trapNode` passes the filters, but no volume can be made there. */
-export type Setback = { setback: 'stalls' | 'fails' } | { setback: 'trapNode'; node: string };
+export type Setback = { setback: 'fails' } | { setback: 'stalls'; held: Held } | { setback: 'trapNode'; node: string };
 
-interface Run extends Omit<Aftermath, 'running'> {
-  pendingBefore: number;
-  placed: number;
+export function outcomeOf(draft: Draft): Outcome {
+  const { subject, workload, spec } = draft;
+  return subject.origin
+    ? deploy(workload ?? { ...subject.pod, spec }, subject.origin, clusterEdits(draft)).outcome
+    : settle(subject.snapshot, editsOf(draft), [subject.pod]);
 }
 
-function redeploy({ subject, workload, cluster, spec }: Draft): Run {
-  const { placement, landings, refusal, stalled, kept } = deploy(workload ?? { ...subject.pod, spec }, cluster);
-  const fitBefore = kept + subject.pods.filter((pod) => isPlaced(pod) && isSimulated(pod)).length;
-  const [pendingBefore, pending] = [placement.wanted - fitBefore, placement.wanted - placement.fit];
-  return { landings, refusal, stalled, evicted: [], pending, pendingBefore, placed: pendingBefore - pending };
-}
+export const ownOutcome = ({ pod, snapshot }: Subject, { workloads }: Outcome): WorkloadOutcome | undefined =>
+  workloads.get(workloadId(pod, snapshot));
 
-function runLive(draft: Draft, outlook: Outlook, habit: Habit): Run {
-  // What is edited in place is not passed on to later pods.
-  const model = deliveryFor(draft)?.way === 'inPlace' ? draft.subject.pod : outlook.pod;
-  const pods = draft.subject.pods.map((pod) => editedInPlace(pod, draft));
-  const preempts = editsOf(draft, 'podSpec').some(({ evicts }) => evicts !== undefined);
-  const { cluster, workload, subject } = draft;
-  const change = {
-    snapshot: cluster,
-    workload,
-    pods,
-    model,
-    revised: isRevised(draft),
-    isClusterEdited: cluster !== subject.snapshot,
-  };
-  const aftermath = rehearse(change, { habit, preempts });
-  const runningBefore = pods.filter(isPlaced).length;
-  return { ...aftermath, pendingBefore: pods.length - runningBefore, placed: aftermath.running - runningBefore };
-}
+/** A manifest's replicas count as waiting even where its controller would not have made them yet. */
+const lacking = ({ waiting, wanted, placed, outdated }: WorkloadOutcome): number =>
+  Math.max(waiting, wanted - placed + outdated);
 
-function runsOf(draft: Draft, outlook: Outlook): [Run, ...Run[]] {
-  if (draft.subject.hypothetical) return [redeploy(draft)];
-  const first = runLive(draft, outlook, 'spread');
-  // Where running pods are replaced, the outcome can depend on which nodes the scheduler prefers.
-  const replacesRunning = oldPodsOf(draft).length > 0 || (isRevised(draft) && draft.subject.pods.some(isPlaced));
-  return replacesRunning && !first.stalled ? [first, runLive(draft, outlook, 'pack')] : [first];
-}
+const lackingUnedited = memoize((subject: Subject): number => {
+  const own = ownOutcome(subject, outcomeOf(emptyDraft(subject)));
+  return own ? lacking(own) : 0;
+});
 
 /**
  * Schedulers from 1.32 to 1.34 do not try a pod again when a pod that repelled it leaves, unless its own anti-affinity
- * objected too. Such a rollout crawls, unless the new pods are made only once the old ones are gone.
+ * is about that pod too. Such a rollout crawls, unless the new pods are made only once the old ones are gone.
  */
 function waitsOnRepellers(draft: Draft, pod: Pod, nodeName: string): boolean {
   const { workload, cluster } = draft;
   const node = oldPodsOf(draft).length > 0 ? cluster.node(nodeName) : undefined;
   if (!node || (workload?.kind === 'Deployment' && workload.spec.strategy?.type === 'Recreate' && isRevised(draft)))
     return false;
-  const reasons = prepareFilters(pod, cluster)
-    .judge(node)
-    .blockers.map(({ reason }) => reason);
-  return reasons.includes('repelled') && !reasons.includes('antiAffinity');
+  const terms = pod.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [];
+  const isAvoided = ({ metadata }: Pod): boolean =>
+    terms.some((term) => matchesSelector(term.labelSelector, metadata.labels));
+  const { blockers } = prepareFilters(pod, cluster).judge(node);
+  return blockers.some((blocker) => blocker.reason === 'repelled' && !blocker.holders.every(isAvoided));
 }
 
-const unproven = (doubts: readonly string[]): Proof => ({ opens: [], doubts, evicted: [] });
+/** What a stalled rollout waits for: room, unless some node has enough. */
+function heldBy({ pod }: Subject, { runs: [{ snapshot }] }: Outcome): Held {
+  const waiting = workloadPods(pod, snapshot).find((each) => isSimulated(each) && !isPlaced(each));
+  const isRule = (blocker: Blocker): boolean => blocker.reason !== 'insufficient' && isAboutOtherPods(blocker);
+  return waiting && replay(waiting, snapshot).some(({ blockers }) => blockers.every(isRule)) ? 'rule' : 'room';
+}
 
-export function prove(draft: Draft, { node, unchecked }: Standing, findings: readonly Finding[]): Proof | Setback {
+function trapAmong(opens: readonly string[], { pod, snapshot }: Outlook): string | undefined {
+  return (pod.spec.volumes ? opens : []).find((name) => {
+    const node = snapshot.node(name);
+    return node !== undefined && provisioningObstacles(pod, node, snapshot).length > 0;
+  });
+}
+
+/** Why the pod itself may be left waiting, if it gets a node in some scenario or another pod does. */
+function rivalry(own: WorkloadOutcome, { workloads }: Outcome): string | undefined {
+  const rivals = [...workloads.values()].filter(
+    (other) => other !== own && other.best.placed > other.before.placed && other.before.waiting > 0,
+  );
+  if (rivals.length > 0)
+    return `other Pending pods may take the room first: ${listOf(rivals.map(({ workload }) => describeWorkload(workload)))}`;
+  if (own.best.placed > own.before.placed) return "the workload's other Pending pods may take the room";
+  return own.landings.size > 0 ? 'it depends on which nodes the scheduler picks' : undefined;
+}
+
+export const unproven = (doubt: string, harm = NO_HARM): Proof => ({ opens: [], doubts: [doubt], harm });
+
+/** `standing` is the node that the search has opened, if the draft comes from there. */
+export function prove(draft: Draft, findings: readonly Finding[], standing?: Standing): Proof | Setback {
+  const { subject, workload } = draft;
   const outlook = foresee(draft);
   if (!outlook) return { setback: 'fails' };
-  if (unchecked.length > 0) return unproven([`${listOf(unchecked, 6)} could not be checked on ${node.name}`]);
+  if (standing?.unchecked.length)
+    return unproven(`${listOf(standing.unchecked, 6)} could not be checked on ${standing.node.name}`);
+  if (workload && workload.kind !== 'DaemonSet' && replicasOf(workload) > MOST_WAITING && standing)
+    return unproven(`a workload of more than ${count(MOST_WAITING, 'replica')} is not replayed to the end`);
+  if (standing && waitsOnRepellers(draft, outlook.pod, standing.node.name)) return { setback: 'stalls', held: 'rule' };
 
-  if (isTooLarge(draft.workload))
-    return unproven([`a workload of more than ${count(MOST_REPLICAS, 'replica')} is not replayed to the end`]);
-  if (waitsOnRepellers(draft, outlook.pod, node.name)) return { setback: 'stalls' };
-
-  const runs = runsOf(draft, outlook);
-  const [worst = runs[0]] = sortBy(runs, ({ pending }) => -pending);
-  const evicted = runs[0].evicted;
-  if (runs.some(({ stalled }) => stalled)) return { setback: 'stalls' };
-  if (worst.landings.size === 0 && worst.placed > 0)
-    return unproven(["the workload's other Pending pods would take the room"]);
-  if (worst.landings.size === 0) return { setback: worst.refusal === undefined ? 'fails' : 'stalls' };
-  if (evicted.some((victim) => !controllerOf(victim))) return { setback: 'fails' };
-
-  const opens = sortBy(new Set(runs.flatMap(({ landings }) => [...landings])), (name) => name);
-  const isTrap = (name: string): boolean => {
-    const landing = outlook.snapshot.node(name);
-    return landing !== undefined && provisioningObstacles(outlook.pod, landing, outlook.snapshot).length > 0;
-  };
-  const trap = outlook.pod.spec.volumes && opens.find(isTrap);
+  const outcome = outcomeOf(draft);
+  const own = ownOutcome(subject, outcome);
+  const losesBarePod = [...outcome.workloads.values()].some(({ preempted }) =>
+    preempted.some((pod) => !controllerOf(pod)),
+  );
+  if (!own || losesBarePod) return { setback: 'fails' };
+  const isRefused = own.attempt?.refusal !== undefined;
+  if (isStranded(own) || (own.outdated > 0 && (own.workload.kind === 'Deployment' || subject.origin)))
+    return { setback: 'stalls', held: heldBy(subject, outcome) };
+  const harm = harmOf(outcome);
+  const [before, after] = subject.origin ? [lackingUnedited(subject), lacking(own)] : [own.before.waiting, own.waiting];
+  const isWithdrawn = own.landings.size === 0 && after === 0 && own.placed >= own.wanted;
+  const id = workloadId(subject.pod, subject.snapshot);
+  if (!isWithdrawn && outcome.runs.some(({ progress }) => progress.get(id)?.landings.size === 0)) {
+    const doubt = rivalry(own, outcome);
+    return doubt ? unproven(doubt, harm) : isRefused ? { setback: 'stalls', held: 'room' } : { setback: 'fails' };
+  }
+  const opens = [...own.landings].sort();
+  const trap = trapAmong(opens, outlook);
   if (trap) return { setback: 'trapNode', node: trap };
 
-  const doubts = doubtsAbout(draft, outlook, opens, findings);
-  if (worst.pending >= worst.pendingBefore) {
-    doubts.push(
-      `it makes room for ${count(Math.max(1, worst.placed), 'pod')}, and the workload's next ones would be Pending in turn`,
-    );
+  const doubts = isWithdrawn ? [] : doubtsAbout(draft, outlook, opens, findings);
+  if (after >= before) {
+    const room = count(Math.max(1, own.placed - own.before.placed), 'pod');
+    doubts.push(`it makes room for ${room}, and the workload's next ones would be Pending in turn`);
   }
-  const placed = worst.pendingBefore - worst.pending;
-  const places = worst.pending > 0 && placed > 0 ? { placed, pending: worst.pendingBefore } : undefined;
-  return { opens, places, doubts, evicted };
+  return {
+    opens,
+    places: after > 0 && after < before ? { placed: before - after, pending: before } : undefined,
+    doubts,
+    harm,
+  };
 }

@@ -4,7 +4,8 @@ import { sortBy, unique } from '../model/collections.js';
 import { prepareFilters } from '../predicates/index.js';
 import { hasProgress } from './delivery.js';
 import { costOf, deliveryFor, extend, foresee, type Draft } from './draft.js';
-import { COST, type Step } from './edit.js';
+import { isSevere } from './harm.js';
+import { COST, type Step } from './step.js';
 import { holdsOn, problemKey, standingOn, type Standing } from './problems.js';
 import type { Proof, Setback } from './proof.js';
 import { nextProblem, stepsFor } from './remedies/index.js';
@@ -35,7 +36,7 @@ interface Attempt {
 
 export type Judge = (draft: Draft, standing: Standing) => Proof | Setback;
 
-const isWhole = ({ proof }: Candidate): boolean => proof.doubts.length === 0 && !proof.places;
+const isWhole = ({ proof }: Candidate): boolean => proof.doubts.length === 0 && !proof.places && !isSevere(proof.harm);
 const kindsOf = ({ steps }: Draft): string[] => unique(steps.map(({ kind }) => kind));
 const addsTo = (larger: Draft, smaller: Draft): boolean =>
   kindsOf(smaller).every((kind) => kindsOf(larger).includes(kind));
@@ -53,7 +54,9 @@ function losesWork(draft: Draft): boolean {
 }
 
 export const rankOf = (candidate: Candidate): number =>
-  costOf(candidate.draft) + (isWhole(candidate) ? 0 : SHORTCOMING) + (losesWork(candidate.draft) ? COST.lastResort : 0);
+  costOf(candidate.draft) +
+  (isWhole(candidate) ? 0 : SHORTCOMING) +
+  (losesWork(candidate.draft) || isSevere(candidate.proof.harm) ? COST.lastResort : 0);
 
 class Search {
   private readonly queue: Attempt[] = [];
@@ -77,9 +80,15 @@ class Search {
     return this.best();
   }
 
-  /** Cheapest first, without any that only adds steps to a better one. */
+  /** Cheapest first, without any that only adds steps to a better one, or does severe harm that another avoids. */
   private best(): Candidate[] {
-    const ranked = sortBy(this.found, rankOf, ({ proof }) => -(proof.places?.placed ?? 0));
+    const isSafe = ({ proof }: Candidate): boolean => !isSevere(proof.harm);
+    const hasSafeProof = this.found.some((candidate) => isSafe(candidate) && candidate.proof.doubts.length === 0);
+    const ranked = sortBy(
+      hasSafeProof ? this.found.filter(isSafe) : this.found,
+      rankOf,
+      ({ proof }) => -(proof.places?.placed ?? 0),
+    );
     const isNeedless = (candidate: Candidate, position: number): boolean =>
       ranked
         .slice(0, position)
@@ -141,7 +150,7 @@ class Search {
     else if (proof.setback === 'trapNode')
       this.queue.push({ draft: () => draft, node: proof.node, estimate: costOf(draft) });
     else if (proof.setback === 'stalls')
-      for (const step of strategySteps(draft)) this.enqueue(draft, step, standing.node.name, 0);
+      for (const step of strategySteps(draft, proof.held)) this.enqueue(draft, step, standing.node.name, 0);
   }
 }
 

@@ -46,7 +46,7 @@ export type Edit =
   | { type: 'copy'; object: StorageClass; name: string }
   /** Of a kind that needs nothing but a name, such as a ServiceAccount. */
   | { type: 'create'; object: NamedObject }
-  /** Of a kind on which no pod's place depends, such as a webhook configuration. */
+  /** Anything but a pod or a workload. */
   | { type: 'remove'; object: NamedObject }
   /** A manifest. With `replaces`, the pods of the version that is there go at once. */
   | { type: 'apply'; object: Pod | Workload; replaces?: boolean }
@@ -54,7 +54,8 @@ export type Edit =
   | { type: 'delete'; pods: readonly Pod[]; mode?: 'pending' | 'force' }
   | { type: 'restart'; object: Workload }
   | { type: 'scale'; object: Workload; replicas: number }
-  | { type: 'rollBack'; object: Workload; revision: number; template: PodTemplate }
+  /** To `revision`, whose pods carry `hash`, `from` the present one. */
+  | { type: 'rollBack'; object: Workload; revision: number; template: PodTemplate; hash?: string; from?: number }
   /** Without a `value`, the label is removed. */
   | ({ type: 'label'; key: string; value?: string } & NodeSet)
   | ({ type: 'cordon' | 'uncordon' } & NodeSet)

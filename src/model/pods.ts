@@ -1,3 +1,4 @@
+import { memoize } from './collections.js';
 import type { Condition, Container, ObjectMeta, OwnerReference, Pod, PodSpec, Volume } from './kube/index.js';
 
 export const conditionOf = (
@@ -39,3 +40,24 @@ export const claimNameOf = (pod: Pod, volume: Volume): string | undefined =>
 
 export const claimNamesOf = (pod: Pod): string[] =>
   (pod.spec.volumes ?? []).flatMap((volume) => claimNameOf(pod, volume) ?? []);
+
+/** Whether only what a started pod means to others was kept. The API server requires an image, so only such a pod has none. */
+export const isSlim = (pod: Pod): boolean =>
+  Boolean(pod.spec.nodeName) && !isPending(pod) && pod.spec.containers[0]?.image === undefined;
+
+const hasOwnClaims = ({ spec }: Pod): boolean =>
+  (spec.volumes ?? []).some((volume) => volume.ephemeral) ||
+  (spec.resourceClaims ?? []).some((claim) => claim.resourceClaimTemplateName);
+
+// The service account's token volume has a random name, and no source that scheduling looks at.
+const specText = memoize((spec: PodSpec): string =>
+  JSON.stringify({ ...spec, volumes: spec.volumes?.filter((volume) => Object.keys(volume).length > 1) }),
+);
+
+/** The same for pods that every filter judges alike. */
+export const schedulingShape = memoize((pod: Pod): string => {
+  const { namespace, name, labels } = pod.metadata;
+  return (
+    JSON.stringify([namespace, hasOwnClaims(pod) && name, labels, pod.status?.nominatedNodeName]) + specText(pod.spec)
+  );
+});

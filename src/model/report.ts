@@ -73,7 +73,9 @@ export interface Fix {
   proven: boolean;
   /** POSIX shell, to be run in order. */
   commands: string[];
-  /** Every node where the pod may then land. Empty unless proven. */
+  /** Every workload that may end with fewer pods on nodes, as `namespace/Kind/name`. */
+  displaces: string[];
+  /** Every node where the pod may then land. Empty unless proven, or if the fix withdraws the Pending pod. */
   opens: string[];
   /** What it costs or risks, who must act, and why it is not proven. */
   notes?: string[];

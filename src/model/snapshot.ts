@@ -5,6 +5,7 @@ import { KINDS, type Kind, type KubeObject, type ObjectOf } from './kinds.js';
 import type { KubeEvent, Labels, Node, Pod } from './kube/index.js';
 import { isFinished, isPlaced } from './pods.js';
 import { covers, succeeded, UNFINISHED_PODS, type Read } from './reads.js';
+import { isSimulated } from './simulated.js';
 import { Table } from './table.js';
 
 /** A node and its pods. Changed snapshots share the ones they leave alone, so these are good cache keys. */
@@ -50,7 +51,7 @@ export class Snapshot {
   private constructor(
     readonly facts: SnapshotFacts,
     private readonly tables: ReadonlyMap<Kind, Table<KubeObject>>,
-    /** In order of name. */
+    /** In order of name, and then those that a replay has added. */
     readonly nodes: readonly NodeInfo[],
     private readonly positions: ReadonlyMap<string, number>,
   ) {}
@@ -128,18 +129,35 @@ export class Snapshot {
 
   /** A changed copy that shares all else with this one. Removals come first. */
   with({ put = [], remove = [] }: SnapshotChange): Snapshot {
+    if (put.length + remove.length === 0) return this;
     const tables = new Map(this.tables);
     for (const kind of new Set([...put, ...remove].map((object) => object.kind))) {
       const ofKind = (object: KubeObject): boolean => object.kind === kind;
       tables.set(kind, this.table(kind).with(put.filter(ofKind), remove.filter(ofKind)));
     }
-    const nodesComeOrGo =
-      remove.some((object) => object.kind === 'Node') ||
-      put.some((object) => object.kind === 'Node' && !this.positions.has(object.metadata.name));
-    if (nodesComeOrGo) return Snapshot.indexNodes(tables, this.facts);
-    const changed = new Snapshot(this.facts, tables, this.changeNodes(put, remove), this.positions);
+    const added = put
+      .filter((object) => object.kind === 'Node')
+      .filter(({ metadata }) => !this.positions.has(metadata.name));
+    // Pods may be bound to a real node that was not there before.
+    if (remove.some((object) => object.kind === 'Node') || !added.every(isSimulated))
+      return Snapshot.indexNodes(tables, this.facts);
+    const grown = added.length > 0 ? this.withEmptyNodes(added) : this;
+    const changed = new Snapshot(this.facts, tables, grown.changeNodes(put, remove), grown.positions);
     if (tables.get('Event') === this.tables.get('Event')) changed.events = this.events;
     return changed;
+  }
+
+  /** They come last, so that every other node keeps its position. */
+  private withEmptyNodes(added: readonly Node[]): Snapshot {
+    const empty = added.map((node) => ({
+      name: node.metadata.name,
+      node,
+      labels: {},
+      pods: NO_PODS,
+      nominated: NO_PODS,
+    }));
+    const nodes = [...this.nodes, ...empty];
+    return new Snapshot(this.facts, this.tables, nodes, new Map(nodes.map(({ name }, position) => [name, position])));
   }
 
   private changeNodes(put: readonly KubeObject[], remove: readonly KubeObject[]): readonly NodeInfo[] {

@@ -62,6 +62,9 @@ const SINCE = {
   /** A DeviceClass can serve an extended resource that a node does not report. */
   extendedResourcesFromDevices: ['1.36'],
   podLevelResize: ['1.36'],
+  initContainerResize: ['1.36'],
+  /** A suspended Job's resources and scheduling directives may be changed, even if it has run. */
+  mutableSuspendedJobs: ['1.36'],
   /** Pools and slices are tried by name. Before, their order was left to chance. */
   devicesTriedInOrder: ['1.36'],
   /** Before, a later alternative for all devices took one, and then went on as the first alternative. */
@@ -78,6 +81,7 @@ const SINCE = {
   /** A CSIDriver's `preventPodSchedulingIfMissing`. */
   driverPresenceChecked: ['1.37'],
   bindMountOptions: ['1.37'],
+  statefulSetMaxUnavailable: ['1.37'],
 } as const satisfies Record<string, readonly string[]>;
 
 type Flag = keyof typeof SINCE;

@@ -5,7 +5,7 @@ import { RULE_NAMES, type RuleName } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { behaviourOf } from '../model/versions.js';
 import type { Blocker } from './blockers.js';
-import { dynamicResources } from './dynamic-resources/index.js';
+import { dynamicResources, releaseDevices, reserveDevices } from './dynamic-resources/index.js';
 import { interPodAffinity } from './inter-pod-affinity/index.js';
 import { nodeAffinity } from './node-affinity.js';
 import { nodeDeclaredFeatures } from './node-declared-features.js';
@@ -20,6 +20,7 @@ import { taintToleration } from './taint-toleration.js';
 import { rulesOfUnknownFields } from './unknown-fields.js';
 import type { NodeVerdict, PreparedFilters } from './verdicts.js';
 import { volumeBinding } from './volume-binding/index.js';
+import { reserveVolumes } from './volume-binding/reserve.js';
 import { volumeRestrictions } from './volume-restrictions.js';
 import { volumeZone } from './volume-zone.js';
 
@@ -78,6 +79,17 @@ export function prepareFilters(pod: Pod, snapshot: Snapshot): PreparedFilters {
       ? (subject.snapshot.node(node.name) ?? node)
       : node;
 
+  const mayAccept = (node: NodeInfo): boolean | undefined => {
+    const judged = withoutPod(node);
+    let accepts = mayHaveNewRule ? undefined : true;
+    for (const { judge } of filters) {
+      const judgement = judge(judged);
+      if (judgement === UNCHECKED) accepts = undefined;
+      else if (judgement.length > 0) return false;
+    }
+    return accepts;
+  };
+
   return {
     judge(node) {
       const judged = withoutPod(node);
@@ -90,14 +102,8 @@ export function prepareFilters(pod: Pod, snapshot: Snapshot): PreparedFilters {
       }
       return { node, blockers, unchecked: mayHaveNewRule && blockers.length === 0 ? RULE_NAMES : unchecked };
     },
-    accepts(node) {
-      const judged = withoutPod(node);
-      for (const { judge } of filters) {
-        const judgement = judge(judged);
-        if (judgement === UNCHECKED || judgement.length > 0) return false;
-      }
-      return !mayHaveNewRule;
-    },
+    mayAccept,
+    accepts: (node) => mayAccept(node) === true,
   };
 }
 
@@ -106,3 +112,13 @@ export function replay(pod: Pod, snapshot: Snapshot): NodeVerdict[] {
   const filters = prepareFilters(pod, snapshot);
   return snapshot.nodes.map((node) => filters.judge(node));
 }
+
+/** The steps of the rules that use something up beyond the node's own room. */
+const RESERVATIONS = [reserveVolumes, reserveDevices];
+
+/** The cluster once the pod has taken what it needs on a node that accepts it. */
+export const reserve = (pod: Pod, node: NodeInfo, before: Snapshot): Snapshot =>
+  RESERVATIONS.reduce((snapshot, step) => step(pod, node, snapshot), before);
+
+/** The cluster once the pod has gone. Its volumes stay with their claims. */
+export const unreserve = releaseDevices;

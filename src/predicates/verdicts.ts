@@ -15,6 +15,8 @@ export interface PreparedFilters {
   judge(node: NodeInfo): NodeVerdict;
   /** Whether `judge` would find no blocker and nothing unchecked. Stops at the first. */
   accepts(node: NodeInfo): boolean;
+  /** Like `accepts`, but undefined where there is no blocker and something is unchecked. */
+  mayAccept(node: NodeInfo): boolean | undefined;
 }
 
 export const fits = (verdict: NodeVerdict): boolean => verdict.blockers.length === 0 && verdict.unchecked.length === 0;

@@ -2,7 +2,9 @@
 import { namespaceOf } from '../model/kinds.js';
 import type {
   DaemonSet,
+  JobSpec,
   Labels,
+  OwnerReference,
   PersistentVolumeClaim,
   Pod,
   PodSpec,
@@ -19,22 +21,25 @@ import { behaviourOf } from '../model/versions.js';
 import { admit } from './admission.js';
 import { mergeLabelKeys, unmergeLabelKeys } from './label-keys.js';
 import { asSimulated } from '../model/simulated.js';
+import { wantedRevision } from './revisions.js';
 
 /** What sets one pod of a revision apart from the others. */
-export interface Identity {
+export interface PodIdentity {
   name: string;
+  /** For an Indexed Job's pod. */
+  index?: number;
   /** For a DaemonSet's pod. */
   node?: string;
 }
-
-/** Stands for the hash of a template that no controller has seen yet. */
-export const NEXT_REVISION = 'next-revision';
 
 export const ordinalOf = ({ name }: { name: string }): number => Number(name.slice(name.lastIndexOf('-') + 1));
 
 /** The name of a StatefulSet's pod, counting from 0. */
 export const memberName = ({ metadata, spec }: StatefulSet, position: number): string =>
   `${metadata.name}-${(spec.ordinals?.start ?? 0) + position}`;
+
+const jobSpecOf = (workload: Workload): JobSpec | undefined =>
+  workload.kind === 'Job' ? workload.spec : workload.kind === 'CronJob' ? workload.spec.jobTemplate.spec : undefined;
 
 /** How many pods a workload runs at a time. A DaemonSet's number depends on the nodes. */
 export function replicasOf(workload: Exclude<Workload, { kind: 'DaemonSet' }>): number {
@@ -49,10 +54,25 @@ export function pinnedNode({ spec }: Pod): string | undefined {
   return terms.length === 1 ? terms[0]?.matchFields?.find(({ operator }) => operator === 'In')?.values?.[0] : undefined;
 }
 
-export function revisionLabel({ kind }: Workload, revision: string): Labels {
+/** What a controller adds to the labels of its template. */
+function controllerLabels(workload: Workload): Labels {
+  const { kind, metadata } = workload;
+  const revision = wantedRevision(workload) ?? 'current-revision';
   if (kind === 'Deployment') return { 'pod-template-hash': revision };
-  return kind === 'StatefulSet' || kind === 'DaemonSet' ? { 'controller-revision-hash': revision } : {};
+  if (kind === 'StatefulSet' || kind === 'DaemonSet') return { 'controller-revision-hash': revision };
+  if (kind === 'ReplicaSet' || jobSpecOf(workload)?.manualSelector) return {};
+  const [name, uid] = [metadata.name, metadata.uid ?? `uid-of-${metadata.name}`];
+  return {
+    'job-name': name,
+    'batch.kubernetes.io/job-name': name,
+    'controller-uid': uid,
+    'batch.kubernetes.io/controller-uid': uid,
+  };
 }
+
+export const controlledBy = ({ apiVersion, kind, metadata }: Workload): OwnerReference[] => [
+  { apiVersion, kind, name: metadata.name, uid: metadata.uid, controller: true },
+];
 
 function daemonTolerations({ hostNetwork, tolerations = [] }: PodSpec): Toleration[] {
   const tolerate = (effect: string) => (name: string) => ({
@@ -99,17 +119,30 @@ function withMemberClaims(
   return { ...spec, volumes: [...claimed, ...others] };
 }
 
-/** Another pod of the same revision as `model`, not yet scheduled.  */
-export function siblingOf(model: Pod, workload: Workload | undefined, { name, node }: Identity): Pod {
+/** Another pod of the same revision as `model`, not yet scheduled. */
+export function siblingOf(model: Pod, workload: Workload, { name, node, index = 0 }: PodIdentity): Pod {
   let { spec } = model;
   let { labels } = model.metadata;
-  if (workload?.kind === 'DaemonSet' && node !== undefined) spec = pinTo(spec, node);
-  if (workload?.kind === 'StatefulSet') {
+  if (workload.kind === 'DaemonSet' && node !== undefined) spec = pinTo(spec, node);
+  if (workload.kind === 'StatefulSet') {
     spec = withMemberClaims(spec, workload, name);
-    labels = { ...labels, 'statefulset.kubernetes.io/pod-name': name };
+    labels = {
+      ...labels,
+      'statefulset.kubernetes.io/pod-name': name,
+      'apps.kubernetes.io/pod-index': String(ordinalOf({ name })),
+    };
   }
-  const metadata = asSimulated({ ...model.metadata, name, labels });
-  return { ...model, metadata, spec, status: { phase: 'Pending' } };
+  if (jobSpecOf(workload)?.completionMode === 'Indexed')
+    labels = { ...labels, 'batch.kubernetes.io/job-completion-index': String(index) };
+  const { annotations } = model.metadata;
+  const metadata = asSimulated({
+    name,
+    namespace: namespaceOf(workload),
+    labels,
+    annotations,
+    ownerReferences: controlledBy(workload),
+  });
+  return { kind: 'Pod', metadata, spec, status: { phase: 'Pending' } };
 }
 
 /** A pod with a `nodeName` skips the scheduler, but its kubelet makes the same checks, short of NoSchedule taints. */
@@ -127,17 +160,15 @@ export function relabelled(pod: Pod, labels: Labels, snapshot: Snapshot): Pod {
 }
 
 /** The admitted pod that a workload's controller would make from its template. */
-export function podFromTemplate(workload: Workload, identity: Identity, snapshot: Snapshot): Pod {
-  const { apiVersion, kind, metadata } = workload;
+export function podFromTemplate(workload: Workload, identity: PodIdentity, snapshot: Snapshot): Pod {
+  const { kind } = workload;
   const template = templateOf(workload);
   const model: Pod = {
     kind: 'Pod',
     metadata: {
-      name: identity.name,
-      namespace: namespaceOf(workload),
-      labels: { ...template.metadata?.labels, ...revisionLabel(workload, NEXT_REVISION) },
-      annotations: template.metadata?.annotations,
-      ownerReferences: [{ apiVersion, kind, name: metadata.name, uid: metadata.uid, controller: true }],
+      ...template.metadata,
+      name: '',
+      labels: { ...template.metadata?.labels, ...controllerLabels(workload) },
     },
     spec: kind === 'DaemonSet' ? { ...template.spec, tolerations: daemonTolerations(template.spec) } : template.spec,
   };

@@ -1,26 +1,79 @@
 import { sortBy } from '../model/collections.js';
+import { namespaceOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { controllerOf, priorityOf } from '../model/pods.js';
-import type { Snapshot } from '../model/snapshot.js';
-import { firstAccepting } from './rivals.js';
+import { matchesSelector } from '../model/selectors.js';
+import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import { tenancyOf } from '../model/tenancy.js';
+import type { Blocker } from '../predicates/blockers.js';
+import { prepareFilters } from '../predicates/index.js';
+
+const NODES_COMPARED = 10;
+const OF_OTHER_PODS = new Set<Blocker['reason']>([
+  'portTaken',
+  'antiAffinity',
+  'repelled',
+  'skewExceeded',
+  'claimHeldByOnePod',
+  'diskInUse',
+  'attachLimit',
+]);
+
+/** Whether the blocker could end with the leaving of other pods. */
+export const isAboutOtherPods = (blocker: Blocker): boolean =>
+  blocker.reason === 'insufficient' ? blocker.requested <= blocker.allocatable : OF_OTHER_PODS.has(blocker.reason);
+
+const breaksBudget = (pod: Pod, snapshot: Snapshot): boolean =>
+  snapshot
+    .list('PodDisruptionBudget', namespaceOf(pod))
+    .some(({ spec, status }) => !status?.disruptionsAllowed && matchesSelector(spec?.selector, pod.metadata.labels));
 
 /**
  * The pods that the scheduler would evict from a node to make room, or undefined if no eviction would do.
  * Of two equally important pods the one without a controller is taken to go, which is the worse outcome.
+ * `reversed` settles the ties that are left the other way.
  */
-export function victimsOn(nodeName: string, pod: Pod, snapshot: Snapshot): Pod[] | undefined {
-  const fitsWithout = (remove: readonly Pod[]): boolean =>
-    firstAccepting(pod, [nodeName], snapshot.with({ remove })) !== undefined;
-  const lesser = snapshot.node(nodeName)?.pods.filter((other) => priorityOf(other) < priorityOf(pod)) ?? [];
+export function victimsOn(node: NodeInfo, pod: Pod, snapshot: Snapshot, reversed = false): Pod[] | undefined {
+  const fitsWithout = (remove: readonly Pod[]): boolean => {
+    const after = snapshot.with({ remove });
+    return prepareFilters(pod, after).accepts(after.node(node.name) ?? node);
+  };
+  const lesser = node.pods.filter((other) => priorityOf(other) < priorityOf(pod));
   if (pod.spec.preemptionPolicy === 'Never' || !fitsWithout(lesser)) return undefined;
-  const mostImportantFirst = sortBy(
-    lesser,
+  const sparedFirst = sortBy(
+    reversed ? lesser.toReversed() : lesser,
+    (other) => Number(!breaksBudget(other, snapshot)),
     (other) => -priorityOf(other),
-    (other) => other.metadata.creationTimestamp ?? '',
+    (other) => other.metadata.creationTimestamp ?? '~',
     (other) => (controllerOf(other) ? 0 : 1),
   );
-  return mostImportantFirst.reduce((victims, spared) => {
+  return sparedFirst.reduce((victims, spared) => {
     const fewer = victims.filter((victim) => victim !== spared);
     return fitsWithout(fewer) ? fewer : victims;
   }, lesser);
+}
+
+/** The victims on the node where they matter least. Of equals, the first of `nodes` wins. */
+export function chooseVictims(
+  pod: Pod,
+  nodes: readonly NodeInfo[],
+  snapshot: Snapshot,
+  reversed: boolean,
+): Pod[] | undefined {
+  const filters = prepareFilters(pod, snapshot);
+  const lowestOn = ({ pods }: NodeInfo): number => tenancyOf(pods).lowestPriority;
+  const options: Pod[][] = [];
+  for (const node of sortBy(
+    nodes.filter((each) => lowestOn(each) < priorityOf(pod)),
+    lowestOn,
+  )) {
+    const victims = filters.judge(node).blockers.every(isAboutOtherPods) && victimsOn(node, pod, snapshot, reversed);
+    if (victims && options.push(victims) === NODES_COMPARED) break;
+  }
+  return sortBy(
+    options,
+    (victims) => victims.filter((victim) => breaksBudget(victim, snapshot)).length,
+    (victims) => Math.max(...victims.map(priorityOf)),
+    (victims) => victims.length,
+  )[0];
 }

@@ -1,34 +1,29 @@
 import type { Deployment, IntOrPercent, Pod } from '../model/kube/index.js';
-import { ANNOTATION } from '../model/annotations.js';
-import { childrenOf, ownersOf, podsOf } from '../model/owners.js';
+import { ownersOf, podsOf } from '../model/owners.js';
 import { controllerOf, isPlaced, isReady, isTerminating } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { replicaSetsOf } from './revisions.js';
 
 export interface RolloutBudget {
   maxSurge: number;
   maxUnavailable: number;
 }
 
-const resolve = (value: IntOrPercent, replicas: number, round: (n: number) => number): number =>
+/** A strategy's number or percentage, in pods. */
+export const inPods = (value: IntOrPercent, replicas: number, round: (n: number) => number): number =>
   typeof value === 'string' && value.endsWith('%') ? round((Number.parseInt(value) * replicas) / 100) : Number(value);
 
 /** A strategy's limits in pods. Recreate takes all down and adds none. */
 export function rolloutBudget({ spec: { replicas = 1, strategy } }: Deployment): RolloutBudget {
   if (strategy?.type === 'Recreate') return { maxSurge: 0, maxUnavailable: replicas };
-  const maxSurge = resolve(strategy?.rollingUpdate?.maxSurge ?? '25%', replicas, Math.ceil);
-  const maxUnavailable = resolve(strategy?.rollingUpdate?.maxUnavailable ?? '25%', replicas, Math.floor);
+  const maxSurge = inPods(strategy?.rollingUpdate?.maxSurge ?? '25%', replicas, Math.ceil);
+  const maxUnavailable = inPods(strategy?.rollingUpdate?.maxUnavailable ?? '25%', replicas, Math.floor);
   return { maxSurge, maxUnavailable: maxSurge + maxUnavailable === 0 ? 1 : Math.min(maxUnavailable, replicas) };
 }
 
 /** The name of the ReplicaSet that the Deployment is rolling towards. */
-export function newestReplicaSet(deployment: Deployment, snapshot: Snapshot): string | undefined {
-  const ranked = childrenOf(deployment, snapshot).map(({ metadata }) => ({
-    name: metadata.name,
-    revision: Number(metadata.annotations?.[ANNOTATION.deploymentRevision] ?? 0),
-    created: metadata.creationTimestamp ?? '',
-  }));
-  return ranked.sort((a, b) => a.revision - b.revision || (a.created < b.created ? -1 : 1)).at(-1)?.name;
-}
+export const newestReplicaSet = (deployment: Deployment, snapshot: Snapshot): string | undefined =>
+  replicaSetsOf(deployment, snapshot).at(-1)?.metadata.name;
 
 export interface StalledRollout extends RolloutBudget {
   deployment: Deployment;

@@ -24,9 +24,13 @@ test.each([
 });
 
 test('a rollout that would stall is named, with the strategy that lets it finish', () => {
-  const [{ report }] = tryOut([web({ requests: { cpu: '4' } })], snapshotOf([node('a'), ...RUNNING]), {
-    spelling: { connectionArgs: [] },
-  });
+  const [{ report }] = tryOut(
+    [web({ requests: { cpu: '4' } }, 2)],
+    snapshotOf([node('a'), node('b'), ...deployed(web({}, 2), ['a', 'b'])]),
+    {
+      spelling: { connectionArgs: [] },
+    },
+  );
   expect(report.causes[0].code).toBe('RolloutDeadlock');
   expect(report.fixes[0]).toMatchObject({
     proven: true,

@@ -270,7 +270,7 @@ describe('other Pending pods', () => {
     const fix = uncordonWith(pod('ops/urgent', { ...cpu('3'), priority: 1000 }));
     expect(fix).toMatchObject({
       proven: false,
-      notes: expect.arrayContaining([expect.stringContaining('first: ops/urgent')]),
+      notes: expect.arrayContaining([expect.stringContaining('first: Pod ops/urgent')]),
     });
   });
 

@@ -15,12 +15,13 @@ const commandsFor = (objects, options?) => provenFor(objects, options)[0].comman
 const verbsOf = (commands) =>
   commands.map((command) => command.replace(/ --type=json -p '.*?'/, '').replaceAll('kubectl -n shop ', ''));
 
+const DELETE_PENDING = 'delete pod --field-selector=metadata.name=web-0,status.phase=Pending';
+
 describe('an edit to the spec', () => {
   test.each([
     ['Deployment', ['patch deployment web']],
-    ['StatefulSet', ['patch statefulset web', 'delete pod web-0']],
-    ['ReplicaSet', ['patch replicaset web', 'delete pod web-0 --ignore-not-found']],
-    ['Job', ['get job web -o json | kubectl patch --local -f - -o json | replace --force -f -']],
+    ['StatefulSet', ['patch statefulset web', DELETE_PENDING]],
+    ['ReplicaSet', ['patch replicaset web', DELETE_PENDING]],
   ])('reaches a %s as the API server allows', (kind, verbs) => {
     expect(verbsOf(commandsFor([ssd, ...deployed(workload(kind, 'web', typo))]))).toEqual(verbs);
   });
@@ -63,10 +64,6 @@ test.each([
   ['Helm release shop', { annotations: { 'meta.helm.sh/release-name': 'shop' } }],
   ['Argo CD application shop', { annotations: { 'argocd.argoproj.io/tracking-id': 'shop:apps/Deployment:shop/web' } }],
   ['Flux Kustomization apps', { labels: { 'kustomize.toolkit.fluxcd.io/name': 'apps' } }],
-  [
-    'the operator behind Shop main',
-    { metadata: ownedBy({ apiVersion: 'example.com/v1', kind: 'Shop', metadata: { name: 'main' } }) },
-  ],
 ])('a patch that %s would undo comes with the YAML for the source', (manager, marks) => {
   const [fix] = provenFor([ssd, ...deployed(workload('Deployment', 'web', typo, marks))]);
   expect(fix.notes.join()).toContain(`managed by ${manager}`);
@@ -76,11 +73,7 @@ test.each([
 test('every call, and the undo, carries the connection flags', () => {
   const connectionArgs = ['--context', 'prod eu'];
   const [recreate] = commandsFor([ssd, pod('web', typo)], { connectionArgs });
-  expect(recreate.split(' | ').map((call) => call.startsWith("kubectl --context 'prod eu' "))).toEqual([
-    true,
-    true,
-    true,
-  ]);
+  expect(new Set(recreate.match(/kubectl \S+ \S+ \S+/g))).toEqual(new Set(["kubectl --context 'prod eu'"]));
   const [uncordon] = provenFor([node('a', { unschedulable: true }), pod('web')], { connectionArgs });
   expect(uncordon.undo).toBe("kubectl --context 'prod eu' cordon a");
 });

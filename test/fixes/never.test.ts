@@ -56,7 +56,8 @@ function tempted({ objects, pods: [pod] }, { taint, fact, gate, runtimeClass, ki
   return [...deployed(owner, [undefined], { cluster }), ...cluster];
 }
 
-const operationsIn = (command) => [...command.matchAll(/ -p '(\[.*?\])'/g)].flatMap(([, patch]) => JSON.parse(patch));
+const operationsIn = (command) =>
+  [...command.matchAll(/ -p '(\[.*?\])'/g)].flatMap(([, patch]) => JSON.parse(patch)).filter(({ op }) => op !== 'test');
 
 function offences(command, objects) {
   const named = (kind, name) => objects.find((each) => each.kind === kind && each.metadata.name === name);

@@ -19,9 +19,6 @@ const DISK_SOURCES = [
 /** A pod that has a node and has started needs no diagnosis: it matters only for what it holds. */
 export const canBeSlim = (pod: Kube.Pod): boolean => Boolean(pod.spec.nodeName) && !isPending(pod);
 
-/** The API server requires an image, so only a slim pod has none. */
-export const isSlim = (pod: Kube.Pod): boolean => canBeSlim(pod) && pod.spec.containers[0]?.image === undefined;
-
 /** Without the fields that are undefined or an empty list. */
 function compact<T extends object>(fields: T): T {
   const kept = {} as T;

@@ -1,4 +1,5 @@
 import { nearClaims, workingClasses } from '../../explain/storage/index.js';
+import { ANNOTATION } from '../../model/annotations.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { PersistentVolumeClaim, StorageClass } from '../../model/kube/index.js';
 import { isSlipOf } from '../../model/near-names.js';
@@ -6,10 +7,10 @@ import { claimNamesOf, isPlaced } from '../../model/pods.js';
 import { formatQuantity } from '../../model/quantity.js';
 import { classNameOf } from '../../model/storage.js';
 import { behaviourOf } from '../../model/versions.js';
-import { COST, type Step } from '../edit.js';
+import { COST, type Step } from '../step.js';
 import { setAt } from '../../model/patch.js';
 import { classChange, reclassSteps } from './remake-claim.js';
-import { specEdit, type Context, type Remedy } from './remedy.js';
+import { claimEdit, clusterEdit, specEdit, type Context, type Remedy } from './remedy.js';
 import { roundDown } from './round-amounts.js';
 import { shrinkSteps, staticVolumeSteps } from './static-volumes.js';
 
@@ -69,7 +70,7 @@ function classlessSteps(claim: Claim, storageClass: StorageClass, context: Conte
   const canBeSet =
     classNameOf(claim) === undefined && behaviourOf(context.snapshot.facts.serverVersion).retroactiveDefaultClass;
   if (!canBeSet) return reclassSteps(claim, storageClass, COST.adjust, context);
-  const edit = { type: 'patchClaim', claim, patch: classChange(claim, name) } as const;
+  const edit = claimEdit(claim, { type: 'patch', object: claim, patch: classChange(claim, name) });
   return [{ kind: 'claimClass', title: `give claim ${claim.metadata.name} class ${name}`, cost: COST.complete, edit }];
 }
 
@@ -78,8 +79,8 @@ function missingClassSteps(claim: Claim, wanted: string, working: readonly Stora
   const copy = (from: StorageClass, rank: number): Step => ({
     kind: 'copyClass',
     title: `create class ${wanted} as a copy of ${from.metadata.name}`,
-    cost: (meant ? COST.loosen : COST.complete + 1) + rank,
-    edit: { type: 'copyClass', from, name: wanted, claim },
+    cost: (meant ? COST.loosen : COST.adjust + 1.5) + rank,
+    edit: clusterEdit({ type: 'copy', object: from, name: wanted }),
     notes: [`Every claim that names ${wanted} then gets the kind of disk that ${from.metadata.name} makes.`],
   });
   const reclass = meant
@@ -132,7 +133,7 @@ export const otherNodeSelected: Remedy<'otherNodeSelected'> = ({ claim, selected
       kind: 'unselectNode',
       title: `free claim ${claim.metadata.name} from node ${selectedNode}`,
       cost: isGone ? COST.mend : COST.adjust,
-      edit: { type: 'unselectNode', claim },
+      edit: claimEdit(claim, { type: 'annotate', object: claim, key: ANNOTATION.selectedNode }),
       notes: isGone ? [] : [`If a volume is being made for ${selectedNode} just now, the claim may still bind to it.`],
     },
   ];

@@ -4,9 +4,9 @@ import type { StorageClass, TopologyTerm } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { isZoneKey } from '../../model/well-known-labels.js';
-import { COST, type Edit } from '../edit.js';
+import { COST, type StepEdit } from '../step.js';
 import { removeAt, setAt } from '../../model/patch.js';
-import type { Remedy } from './remedy.js';
+import { clusterEdit, type Remedy } from './remedy.js';
 
 type Expression = NonNullable<TopologyTerm['matchLabelExpressions']>[number];
 
@@ -19,14 +19,15 @@ const placesOf = ({ matchLabelExpressions = [] }: TopologyTerm): string =>
     .sort()
     .join(' ');
 
-const rewritten = (storageClass: StorageClass, terms: readonly TopologyTerm[]): Edit => ({
-  type: 'patchClass',
-  storageClass,
-  // A term without expressions would allow nothing, where what is meant is no limit.
-  patch: terms.every((term) => term.matchLabelExpressions?.length)
-    ? [setAt(storageClass, ['allowedTopologies'], uniqueBy(terms, placesOf))]
-    : [removeAt(['allowedTopologies'])],
-});
+const rewritten = (storageClass: StorageClass, terms: readonly TopologyTerm[]): StepEdit =>
+  clusterEdit({
+    type: 'patch',
+    object: storageClass,
+    // A term without expressions would allow nothing, where what is meant is no limit.
+    patch: terms.every((term) => term.matchLabelExpressions?.length)
+      ? [setAt(storageClass, ['allowedTopologies'], uniqueBy(terms, placesOf))]
+      : [removeAt(['allowedTopologies'])],
+  });
 
 /** The same places under a key that the driver reports, as the nodes that have both labels show them. */
 function translated(

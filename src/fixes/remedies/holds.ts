@@ -1,6 +1,6 @@
 import { gateOwner } from '../../explain/gate-owners.js';
 import { DEFAULT_SCHEDULER, schedulerOf } from '../../model/pods.js';
-import { COST } from '../edit.js';
+import { COST } from '../step.js';
 import { removeAt, setAt } from '../../model/patch.js';
 import { specEdit, type Remedy } from './remedy.js';
 

@@ -1,4 +1,4 @@
-import type { Step } from '../edit.js';
+import type { Step } from '../step.js';
 import type { Problem } from '../problems.js';
 import {
   claimMissing,
@@ -10,6 +10,7 @@ import {
 } from './claims.js';
 import { topologyKeyNotReported, topologyNotAllowed } from './classes.js';
 import { gated, noSuchScheduler } from './holds.js';
+import { jobSteps } from './jobs.js';
 import { volumeElsewhere, zoneMismatch } from './labels.js';
 import { moveSteps } from './move.js';
 import { noTermMatches, selectorMismatch } from './node-selectors.js';
@@ -72,7 +73,8 @@ const REMEDIES: { [R in Problem['reason']]: Remedy<R> } = {
   spreadKeyMissing,
   skewExceeded,
   insufficient: (problem, context) => [
-    ...yieldingSteps(context.node.pods, context),
+    ...jobSteps(context),
+    ...yieldingSteps(context.node.pods, context, 'room'),
     ...requestSteps(problem, context),
     ...prioritySteps(context),
     ...moveSteps(problem, context),

@@ -6,8 +6,8 @@ import { count, listOf } from '../../model/prose.js';
 import { describeLabel, meets, meetsLabels } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { ARCH, OS, otherNameOf, statesAFact } from '../../model/well-known-labels.js';
-import { COST, type Step } from '../edit.js';
-import type { Context, Remedy } from './remedy.js';
+import { COST, type Step } from '../step.js';
+import { clusterEdit, type Context, type Remedy } from './remedy.js';
 
 const LABEL_NAME = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 
@@ -66,7 +66,7 @@ export function provenLabelSteps(requirement: Requirement, { node, snapshot }: C
       kind: 'label',
       title: `label ${nodes.length > 3 ? count(nodes.length, 'node') : listOf(nodes)} ${describeLabel(key, value)}`,
       cost: COST.mend,
-      edit: { type: 'labelNodes', nodes, key, value, selector },
+      edit: clusterEdit({ type: 'label', nodes, key, value, selector: selector && `${selector},!${key}` }),
       notes: [`${nodes.length > 1 ? 'Each' : 'It'} already ${shown}.`],
       gradual: true,
     },
@@ -85,7 +85,7 @@ export function chosenLabelSteps(requirement: Requirement, { node, snapshot, dra
       kind: 'label',
       title: `label ${node.name} ${describeLabel(key, value)}`,
       cost: inUse?.has(value) ? COST.loosen - 0.5 : COST.adjust,
-      edit: { type: 'labelNodes', nodes: [node.name], key, value },
+      edit: clusterEdit({ type: 'label', nodes: [node.name], key, value }),
       notes: [
         `Only if that is true of it. Other pods that select ${describeLabel(key, value)} may then land there too.`,
       ],

@@ -1,23 +1,23 @@
 // Moving another workload's replica to a node where it fits too.
 import { ANNOTATION } from '../../model/annotations.js';
 import { sortBy } from '../../model/collections.js';
+import type { Edit } from '../../model/edit.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
-import { ownersOf, podsOf } from '../../model/owners.js';
+import { ownersOf, templateOf } from '../../model/owners.js';
 import { claimNamesOf, controllerOf, isReady, isTerminating, priorityOf } from '../../model/pods.js';
+import { listOf } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
 import { heldBy } from '../../model/requests.js';
 import { matchesSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
-import { CORDON_TAINT } from '../../model/taints.js';
 import { behaviourOf } from '../../model/versions.js';
-import { podFromTemplate } from '../../simulate/controller-pods.js';
-import { quotaRefusal } from '../../simulate/quota.js';
-import { Stage } from '../../simulate/stage.js';
-import { editsOf } from '../draft.js';
-import { COST, type Step } from '../edit.js';
+import { workloadId } from '../../model/workload-names.js';
+import { settle } from '../../simulate/settle.js';
+import { clusterEdits } from '../draft-edits.js';
+import { COST, type Step } from '../step.js';
 import type { Problem } from '../problems.js';
-import type { Context } from './remedy.js';
+import { clusterEdit, type Context } from './remedy.js';
 
 const MOVERS_TRIED = 2;
 
@@ -82,31 +82,26 @@ function moveStep(mover: Pod, { node, draft }: Context): Step[] {
   const { cluster } = draft;
   const [replicaSet] = ownersOf(mover, cluster).chain;
   if (!replicaSet || draft.subject.pods.includes(mover) || !isWithinBudget(mover, cluster)) return [];
-  const fresh = podFromTemplate(replicaSet, { name: `${mover.metadata.name}-moved` }, cluster);
   // What it keeps on its node would be lost.
-  if (fresh.spec.volumes?.some(({ hostPath, emptyDir }) => hostPath ?? emptyDir)) return [];
-  // The live pod shows what admission and webhooks add in its namespace, which was not read.
-  const { containers, initContainers, overhead, nodeSelector } = mover.spec;
-  const copy = { ...fresh, spec: { ...fresh.spec, containers, initContainers, overhead, nodeSelector } };
-  const closed = {
-    ...node.node,
-    spec: { unschedulable: true, taints: [...(node.node.spec?.taints ?? []), CORDON_TAINT] },
-  };
-  const stage = new Stage(cluster.with({ put: [closed] }), { habit: 'spread' });
-  stage.delete(mover);
-  const replacement = quotaRefusal(copy, stage.snapshot) === undefined ? stage.schedule(copy) : undefined;
-  if (!replacement || replacement.spec.nodeName === node.name) return [];
-  const isOnlyReplica = podsOf(replicaSet, cluster).filter(isReady).length === 1;
-  const gap = isOnlyReplica
-    ? 'It is the only replica, so its app is down until the new one is ready'
-    : 'No disruption budget forbids this';
+  if (templateOf(replicaSet).spec.volumes?.some(({ hostPath, emptyDir }) => hostPath ?? emptyDir)) return [];
+  // Without the cordon, the replacement could take the same room again.
+  const nodes = [node.name];
+  const leaving: Edit[] = [
+    { type: 'cordon', nodes },
+    { type: 'delete', pods: [mover] },
+  ];
+  const moved = settle(cluster, leaving, [mover]).workloads.get(workloadId(mover, cluster));
+  if (!moved || moved.placed < moved.before.placed || moved.landings.has(node.name)) return [];
   return [
     {
       kind: 'move',
       title: `move ${qualifiedName(mover)} off ${node.name}`,
-      cost: isOnlyReplica ? COST.drop : COST.adjust + 0.5,
-      edit: { type: 'movePod', pod: mover, replacement },
-      notes: [`Its replacement fits on ${replacement.spec.nodeName ?? ''}. ${gap}.`],
+      cost: COST.adjust + 0.5,
+      edit: clusterEdit(...leaving, { type: 'uncordon', nodes }),
+      frees: [mover],
+      notes: [
+        `Its replacement fits on ${listOf([...moved.landings].sort(), 3, 'or')}. No disruption budget forbids this.`,
+      ],
     },
   ];
 }
@@ -114,7 +109,11 @@ function moveStep(mover: Pod, { node, draft }: Context): Step[] {
 /** One move a fix, so that no disruption budget is spent twice, and none on a node that someone else has cordoned. */
 export function moveSteps(problem: Problem, context: Context): Step[] {
   const { draft, node, pod, snapshot } = context;
-  if (draft.subject.hypothetical || editsOf(draft, 'movePod', 'uncordon').length > 0 || node.node.spec?.unschedulable)
+  if (
+    draft.subject.hypothetical ||
+    clusterEdits(draft).some(({ type }) => type === 'uncordon') ||
+    node.node.spec?.unschedulable
+  )
     return [];
   return moversFor(problem, node, pod, snapshot).flatMap((mover) => moveStep(mover, context));
 }

@@ -1,13 +1,13 @@
 import { groupBy, memoize, own, sortBy, uniqueBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { Pod, PodAffinityTerm } from '../../model/kube/index.js';
-import { isSlipOf } from '../../model/near-names.js';
+import type { Pod, PodAffinityTerm, PodSpec } from '../../model/kube/index.js';
+import { isSlipOf, nearNames } from '../../model/near-names.js';
 import { isPlaced } from '../../model/pods.js';
 import { describeLabel, describeSelector, matchesSelector } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
 import { unmergeLabelKeys } from '../../simulate/label-keys.js';
-import { COST, type Step } from '../edit.js';
+import { COST, type Step } from '../step.js';
 import { appendAt, removeAt, setAt, type Path } from '../../model/patch.js';
 import { moveSteps } from './move.js';
 import { REQUIRED, specEdit, type Context, type Remedy } from './remedy.js';
@@ -47,6 +47,28 @@ const distinctPods = memoize((snapshot: Snapshot): Pod[] =>
   ),
 );
 
+/** A key that no pod has, where one that is nearly the same has the wanted value. */
+function mendedKey(
+  key: string,
+  { labelSelector }: PodAffinityTerm,
+  path: Path,
+  pods: readonly Pod[],
+  spec: PodSpec,
+): Step[] {
+  const { [key]: value = '', ...others } = labelSelector?.matchLabels ?? {};
+  if (pods.some(({ metadata }) => own(metadata.labels, key) !== undefined)) return [];
+  const keys = pods.flatMap(({ metadata: { labels = {} } }) =>
+    Object.keys(labels).filter((other) => labels[other] === value),
+  );
+  return nearNames(key, keys, 1).map((meant) => ({
+    kind: 'mendAffinity',
+    title: `change the pod affinity to ${describeLabel(meant, value)}`,
+    cost: COST.mend,
+    edit: specEdit(setAt(spec, [...path, 'labelSelector', 'matchLabels'], { ...others, [meant]: value })),
+    leadsTo: pods.find(({ metadata }) => own(metadata.labels, meant) === value)?.spec.nodeName,
+  }));
+}
+
 /** The pod that the term was meant to find may be in another namespace, or carry a label that differs by a slip. */
 function companionSteps(term: PodAffinityTerm, path: Path, { draft, pod }: Context): Step[] {
   const scope = term.namespaces?.length ? term.namespaces : term.namespaceSelector ? [] : [namespaceOf(pod)];
@@ -68,7 +90,7 @@ function companionSteps(term: PodAffinityTerm, path: Path, { draft, pod }: Conte
     ([key, written]) => {
       const other = pods.find(({ metadata }) => isSlipOf(written, own(metadata.labels, key) ?? written));
       const meant = own(other?.metadata.labels, key);
-      if (!other || meant === undefined) return [];
+      if (!other || meant === undefined) return mendedKey(key, term, path, pods, draft.spec);
       const edit = specEdit(setAt(draft.spec, [...path, 'labelSelector', 'matchLabels', key], meant));
       const title = `change the pod affinity to ${describeLabel(key, meant)}`;
       return { kind: 'mendAffinity', title, cost: COST.mend, edit, leadsTo: other.spec.nodeName };

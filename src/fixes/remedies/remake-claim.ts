@@ -1,12 +1,13 @@
 import { ANNOTATION } from '../../model/annotations.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { PersistentVolumeClaim, StorageClass } from '../../model/kube/index.js';
+import { operatorOf } from '../../model/managers.js';
 import { controllerOf } from '../../model/pods.js';
 import { admitsClaim } from '../../simulate/claim-limits.js';
-import { editsOf } from '../draft.js';
-import type { Step } from '../edit.js';
+import { clusterEdits } from '../draft-edits.js';
+import type { Step } from '../step.js';
 import { patched, removeIfSet, setAt, type Patch } from '../../model/patch.js';
-import type { Context } from './remedy.js';
+import { claimEdit, type Context } from './remedy.js';
 
 /** Left on the new claim, these would send it the way of the old one. */
 const PROVISIONING_STATE = [ANNOTATION.selectedNode, ANNOTATION.storageProvisioner, ANNOTATION.betaStorageProvisioner];
@@ -15,6 +16,11 @@ const neverHeldData = ({ spec, metadata, status }: PersistentVolumeClaim): boole
   !spec.volumeName &&
   metadata.annotations?.[ANNOTATION.bindCompleted] === undefined &&
   (status?.phase ?? 'Pending') === 'Pending';
+
+/** Its controller would make it again first, or a finalizer would keep it from going. */
+const isHeld = (claim: PersistentVolumeClaim): boolean =>
+  (controllerOf(claim)?.kind ?? 'StatefulSet') !== 'StatefulSet' ||
+  (claim.metadata.finalizers ?? []).some((finalizer) => finalizer !== 'kubernetes.io/pvc-protection');
 
 /** Little of a claim can be changed, so one that was never bound is made anew. `what` ends the title. */
 export function remakeSteps(
@@ -25,8 +31,17 @@ export function remakeSteps(
   { draft }: Context,
 ): Step[] {
   const { name } = claim.metadata;
-  const isRemadeAlready = editsOf(draft, 'remakeClaim').some((edit) => edit.claim.metadata.name === name);
-  if (!neverHeldData(claim) || controllerOf(claim)?.kind === 'Pod' || isRemadeAlready || draft.subject.hypothetical)
+  const isRemadeAlready = clusterEdits(draft).some(
+    (edit) => edit.type === 'remake' && edit.object.metadata.name === name,
+  );
+  if (
+    !neverHeldData(claim) ||
+    (draft.workload && operatorOf(draft.workload)) ||
+    draft.subject.owners.beyond ||
+    isHeld(claim) ||
+    isRemadeAlready ||
+    draft.subject.hypothetical
+  )
     return [];
   const patch = [
     ...change,
@@ -48,7 +63,7 @@ export function remakeSteps(
       kind: 'remakeClaim',
       title: `make claim ${name} anew ${what}`,
       cost,
-      edit: { type: 'remakeClaim', claim, patch },
+      edit: claimEdit(claim, { type: 'remake', object: claim, patch }),
       notes,
     },
   ];

@@ -1,6 +1,8 @@
+import type { Edit } from '../../model/edit.js';
+import type { PersistentVolumeClaim } from '../../model/kube/index.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import type { Draft, Outlook } from '../draft.js';
-import type { Edit, Step } from '../edit.js';
+import type { Step, StepEdit } from '../step.js';
 import type { Patch } from '../../model/patch.js';
 import type { Problem, ProblemOf } from '../problems.js';
 
@@ -15,6 +17,14 @@ export interface Context extends Outlook {
 /** The safe steps that might clear a problem. Whether one does is for the replay to say. */
 export type Remedy<R extends Problem['reason']> = (problem: ProblemOf<R>, context: Context) => Step[];
 
-export const specEdit = (...patch: Patch): Edit => ({ type: 'podSpec', patch });
+export const specEdit = (...patch: Patch): StepEdit => ({ type: 'podSpec', patch });
+
+export const clusterEdit = (...edits: Edit[]): StepEdit => ({ type: 'cluster', edits });
+
+export const claimEdit = (claim: PersistentVolumeClaim, edit: Edit): StepEdit => ({
+  type: 'cluster',
+  edits: [edit],
+  claim,
+});
 
 export const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';

@@ -9,7 +9,7 @@ import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.j
 import { allocatableOf, nodeUsage, podRequests } from '../../model/requests.js';
 import { behaviourOf } from '../../model/versions.js';
 import type { BlockerOf } from '../../predicates/blockers.js';
-import { COST, type Step } from '../edit.js';
+import { COST, type Step } from '../step.js';
 import { renameAt, setAt, type Path } from '../../model/patch.js';
 import { specEdit, type Context } from './remedy.js';
 import { largestThat, roundDown } from './round-amounts.js';
@@ -126,6 +126,8 @@ function cutSteps({ resource, requested }: Shortage, room: bigint, context: Cont
   const kept = Number(total) / Number(requested);
   // Nobody chose a request that was copied from a limit or a LimitRange.
   const wasChosen = cut.some(({ written }) => own(written.requests, resource) !== undefined);
+  const fitsNoNode = context.snapshot.nodes.every(({ node }) => allocatableOf(node, resource) < requested);
+  const least = !wasChosen ? COST.complete : fitsNoNode ? COST.adjust - 0.5 : COST.cut;
   const quantity = formatQuantity(resource, cap);
   const show = (amount: bigint): string => describeAmount(resource, amount);
   const which = slots.length > 1 ? ` in ${listOf(cut.map(({ name }) => name))}` : '';
@@ -133,7 +135,7 @@ function cutSteps({ resource, requested }: Shortage, room: bigint, context: Cont
     {
       kind: 'request',
       title: `request ${quantity} ${resource}${which}`,
-      cost: (wasChosen ? COST.adjust - 0.5 : COST.complete) + 8 * (1 - kept) ** 2 + (kept < 0.1 ? COST.loosen : 0),
+      cost: least + (least === COST.cut ? 2 : 8) * (1 - kept) ** 2 + (kept < 0.1 ? COST.loosen : 0),
       edit: specEdit(...cut.map(({ path }) => setAt(context.draft.spec, [...path, 'requests', resource], quantity))),
       notes: [
         `The pod is then sure of ${show(total)} ${resource}, not ${show(requested)}. If it needs more, ${own(RISKS, resource) ?? ''}.`,

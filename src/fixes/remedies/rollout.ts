@@ -4,19 +4,21 @@ import { isReady } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
 import { ordinalOf } from '../../simulate/controller-pods.js';
 import { rolloutBudget } from '../../simulate/rollout-state.js';
-import { deliveryFor, editsOf, isRevised, oldPodsOf, type Draft } from '../draft.js';
-import { COST, type Step } from '../edit.js';
+import { whyTemplateIsIgnored } from '../delivery.js';
+import { deliveryFor, stepEdits, isRevised, oldPodsOf, type Draft } from '../draft.js';
+import { COST, type Step } from '../step.js';
 import { setAt, type Path } from '../../model/patch.js';
 import type { Context, Remedy } from './remedy.js';
 
-const OUTAGE = 'The app is down from when its old pods stop until new ones are ready.';
+/** What the old pods hold that the new ones need. Room that is given up may not come back. */
+export type Held = 'room' | 'rule';
 
 /** The Deployment, if it has old pods and a rolling update that is still to be changed. */
 function rollingDeployment(draft: Draft): Deployment | undefined {
   const { workload } = draft;
   if (workload?.kind !== 'Deployment' || workload.spec.paused || workload.spec.strategy?.type === 'Recreate')
     return undefined;
-  return editsOf(draft, 'workload').length === 0 && oldPodsOf(draft).length > 0 ? workload : undefined;
+  return stepEdits(draft, 'workload').length === 0 && oldPodsOf(draft).length > 0 ? workload : undefined;
 }
 
 const allFirst = (deployment: Deployment, restarts: boolean): Step => ({
@@ -24,10 +26,10 @@ const allFirst = (deployment: Deployment, restarts: boolean): Step => ({
   title: 'stop the old pods first (strategy Recreate)',
   cost: (deployment.spec.replicas ?? 1) === 1 ? COST.adjust : COST.lastResort,
   edit: { type: 'workload', patch: [setAt(deployment, ['spec', 'strategy'], { type: 'Recreate' })], restarts },
-  notes: [OUTAGE],
+  notes: ['Every later rollout does the same.'],
 });
 
-export function strategySteps(draft: Draft): Step[] {
+export function strategySteps(draft: Draft, held: Held): Step[] {
   const workload = rollingDeployment(draft);
   if (!workload) return [];
   const replicas = workload.spec.replicas ?? 1;
@@ -37,20 +39,26 @@ export function strategySteps(draft: Draft): Step[] {
   const someFirst: Step = {
     kind: 'strategy',
     title: `let ${limit - down === 1 ? 'an old pod' : 'more old pods'} go first (maxUnavailable: ${limit})`,
-    cost: COST.complete,
+    cost: held === 'room' ? COST.adjust + 1 : COST.complete,
     edit: {
       type: 'workload',
       patch: [setAt(workload, ['spec', 'strategy', 'rollingUpdate', 'maxUnavailable'], limit)],
     },
-    notes: [limit >= replicas ? OUTAGE : `Rollouts may then run ${count(limit, 'replica')} short.`],
+    notes: [`Rollouts may then run ${count(limit, 'replica')} short.`],
   };
-  return [...(limit <= replicas ? [someFirst] : []), allFirst(workload, false)];
+  return [...(limit <= (held === 'room' ? 1 : replicas) ? [someFirst] : []), allFirst(workload, false)];
 }
 
 /** Lets an edit to the template reach a pod that a pause or a partition would keep on the old one. */
 export function releaseSteps(draft: Draft): Step[] {
   const { workload, subject } = draft;
-  if (!workload || subject.hypothetical || deliveryFor(draft)?.way !== 'byHand') return [];
+  if (
+    !workload ||
+    subject.hypothetical ||
+    deliveryFor(draft)?.way !== 'byHand' ||
+    !whyTemplateIsIgnored(workload, subject.pod)
+  )
+    return [];
   const release = (title: string, path: Path, value: unknown, note: string): Step[] => [
     {
       kind: 'release',
@@ -83,11 +91,12 @@ export function releaseSteps(draft: Draft): Step[] {
 /** The pod that is Pending now must go too: see `waitsOnRepellers` in proof.ts. */
 export const repelled: Remedy<'repelled'> = ({ holders }, { draft }) => {
   const deployment = rollingDeployment(draft);
-  return deployment && holders.every((holder) => oldPodsOf(draft).includes(holder)) ? [allFirst(deployment, true)] : [];
+  if (!deployment || !holders.every((holder) => oldPodsOf(draft).includes(holder))) return [];
+  return isRevised(draft) ? strategySteps(draft, 'rule') : [allFirst(deployment, true)];
 };
 
 /** For something that the Deployment's own old pods are among the holders of. */
-export const yieldingSteps = (holders: readonly Pod[], { draft }: Context): Step[] =>
+export const yieldingSteps = (holders: readonly Pod[], { draft }: Context, held: Held = 'rule'): Step[] =>
   oldPodsOf(draft).some((old) => holders.includes(old))
-    ? strategySteps(draft).map((step) => ({ ...step, gradual: true }))
+    ? strategySteps(draft, held).map((step) => ({ ...step, gradual: true }))
     : [];

@@ -3,7 +3,7 @@ import type { SpreadConstraint } from '../../model/kube/index.js';
 import { requirementsOf } from '../../model/selectors.js';
 import { behaviourOf } from '../../model/versions.js';
 import { oldPodsOf } from '../draft.js';
-import { COST, type Step } from '../edit.js';
+import { COST, type Step } from '../step.js';
 import { appendAt, removeAt, removeIfSet, setAt, type Path } from '../../model/patch.js';
 import { specEdit, type Context, type Remedy } from './remedy.js';
 import { strategySteps } from './rollout.js';
@@ -89,7 +89,7 @@ export const skewExceeded: Remedy<'skewExceeded'> = ({ constraint, index, counts
   };
   return [
     ...steps,
-    ...strategySteps(draft),
+    ...strategySteps(draft, 'rule'),
     ...(spreadMatchLabelKeys && !keys.includes(REVISION_KEY) ? [perRevision] : []),
   ];
 };

@@ -9,10 +9,10 @@ import { classNameOf, namesClaim, requestedBytes } from '../../model/storage.js'
 import { behaviourOf } from '../../model/versions.js';
 import { statesAFact } from '../../model/well-known-labels.js';
 import { staticMismatches } from '../../predicates/volume-binding/index.js';
-import { COST, type Step } from '../edit.js';
+import { COST, type Step } from '../step.js';
 import { removeAt, setAt } from '../../model/patch.js';
 import { classChange, remakeSteps } from './remake-claim.js';
-import type { Context } from './remedy.js';
+import { claimEdit, type Context } from './remedy.js';
 
 type Claim = PersistentVolumeClaim;
 
@@ -46,7 +46,7 @@ function rebindSteps(volume: PersistentVolume, claim: Claim, { snapshot }: Conte
       kind: 'rebindVolume',
       title: `let volume ${volume.metadata.name} bind to claim ${name}`,
       cost: isAskedFor ? COST.mend : COST.loosen,
-      edit: { type: 'patchVolume', volume, patch, claim },
+      edit: claimEdit(claim, { type: 'patch', object: volume, patch }),
       notes: [
         `The volume holds the data of the deleted claim ${claimRef.namespace ?? ''}/${claimRef.name ?? ''}, which the pod will then see and may change.`,
       ],
@@ -75,7 +75,11 @@ function selectorSteps(volume: PersistentVolume, claim: Claim, context: Context)
       kind: 'labelVolume',
       title: `label volume ${name} ${describeLabel(key, wanted)}`,
       cost: COST.adjust,
-      edit: { type: 'patchVolume', volume, claim, patch: [setAt(volume, ['metadata', 'labels', key], wanted)] },
+      edit: claimEdit(claim, {
+        type: 'patch',
+        object: volume,
+        patch: [setAt(volume, ['metadata', 'labels', key], wanted)],
+      }),
       notes: [`Only if ${name} is the volume that the claim is looking for.`],
     },
   ];

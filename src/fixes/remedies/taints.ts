@@ -3,16 +3,16 @@ import { tolerationSlip, type TolerationSlip } from '../../explain/slips.js';
 import type { Taint } from '../../model/kube/index.js';
 import { CORDON_TAINT, describeTaint, exactToleration, managedTaintPurpose, tolerates } from '../../model/taints.js';
 import { deliveryOf } from '../delivery.js';
-import { COST, type Step } from '../edit.js';
+import { COST, type Step } from '../step.js';
 import { appendAt, removeIfSet, setAt, type Patch } from '../../model/patch.js';
-import { specEdit, type Context, type Remedy } from './remedy.js';
+import { clusterEdit, specEdit, type Context, type Remedy } from './remedy.js';
 
 export const cordoned: Remedy<'cordoned'> = (_, { node }) => [
   {
     kind: 'uncordon',
     title: `uncordon ${node.name}`,
     cost: COST.adjust - 1,
-    edit: { type: 'uncordon', node: node.name },
+    edit: clusterEdit({ type: 'uncordon', nodes: [node.name] }),
     notes: [`Check first that ${node.name} is not being drained or repaired.`],
   },
 ];

@@ -1,6 +1,6 @@
 import { requirementSlip } from '../../explain/slips.js';
 import { own } from '../../model/collections.js';
-import { COST, type Step } from '../edit.js';
+import { COST, type Step } from '../step.js';
 import { setAt, type Path } from '../../model/patch.js';
 import { provenLabelSteps } from './labels.js';
 import { specEdit, type Context } from './remedy.js';

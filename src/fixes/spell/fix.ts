@@ -1,43 +1,37 @@
 // A draft and its proof, as the Fix that is reported.
 import type { Advice } from '../../explain/finding.js';
 import { unique } from '../../model/collections.js';
+import type { Edit } from '../../model/edit.js';
 import { namespaceOf, qualifiedName, type KubeObject } from '../../model/kinds.js';
+import { managerOf } from '../../model/managers.js';
 import { isPlaced } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import type { Fix } from '../../model/report.js';
+import type { Snapshot } from '../../model/snapshot.js';
 import { attachmentHolder } from '../../simulate/binder.js';
+import { settle } from '../../simulate/settle.js';
 import { hasProgress, whyTemplateIsIgnored } from '../delivery.js';
-import { deliveryFor, editsOf, type Draft } from '../draft.js';
+import { carriesOverToCronJob, clusterEdits, editsOf, needsRetry, retryEdits } from '../draft-edits.js';
+import { deliveryFor, stepEdits, type Draft } from '../draft.js';
 import { patched } from '../../model/patch.js';
+import { harmOf, NO_HARM } from '../harm.js';
 import type { Candidate } from '../search.js';
-import { clusterCommands, clusterUndo } from './cluster-commands.js';
+import { undoOf } from '../undo.js';
 import { commandsFor } from './commands.js';
-import { managerOf } from './managers.js';
 import { spell, type Spelling } from './shell.js';
 import { sourceYaml } from './source-yaml.js';
-import {
-  carriesOverToCronJob,
-  needsRetry,
-  retryCommands,
-  workloadCommands,
-  workloadUndo,
-} from './workload-commands.js';
-
-const MOST_UNDO_LENGTH = 220;
 
 function* deliveryNotes(draft: Draft): Generator<string> {
   const { workload, cronJob, owners, pods } = draft.subject;
   const delivery = deliveryFor(draft);
   const running = pods.filter(isPlaced).length;
   const owner = workload ?? (owners.beyond && { kind: owners.beyond.kind, metadata: owners.beyond });
-  if (
-    delivery?.way === 'template' &&
-    running > 0 &&
-    workload?.kind !== 'ReplicaSet' &&
-    editsOf(draft, 'podSpec').length > 0
-  ) {
-    yield `This also replaces ${running === 1 ? 'the running pod' : `the ${count(running, 'running pod')}`} of ${delivery.workload.kind} ${delivery.workload.metadata.name}.`;
-  }
+  const rollsOut =
+    delivery?.way === 'template' && workload?.kind !== 'ReplicaSet' && stepEdits(draft, 'podSpec').length > 0;
+  if (rollsOut && workload && running > 0)
+    yield `This also replaces ${running === 1 ? 'the running pod' : `the ${count(running, 'running pod')}`} of ${workload.kind} ${workload.metadata.name}.`;
+  if (delivery?.way === 'suspend')
+    yield `The Job is suspended meanwhile, which stops its running pods. It keeps its completions.`;
   if (delivery?.way === 'recreate') {
     const hasWorked = delivery.object.kind === 'Job' && hasProgress(delivery.object, pods);
     const kind = delivery.object.kind === 'Job' ? "A started Job's template" : "A pod's spec";
@@ -48,8 +42,8 @@ function* deliveryNotes(draft: Draft): Generator<string> {
   if (ignored) yield `The pod itself is patched, since ${ignored}.`;
   if (delivery?.way === 'inPlace' && owner && !cronJob)
     yield `Later pods of ${owner.kind} ${owner.metadata.name} need the same change.`;
-  if (needsRetry(draft) && !draft.subject.hypothetical) {
-    yield retryCommands(draft).length > 0
+  if (needsRetry(draft)) {
+    yield retryEdits(draft).length > 0
       ? 'The Pending pod is made anew, so that the scheduler tries it at once.'
       : 'The scheduler may take five minutes to try the pod again.';
   }
@@ -60,8 +54,7 @@ function* deliveryNotes(draft: Draft): Generator<string> {
 
 function* sideEffects({ draft, proof }: Candidate): Generator<string> {
   const { pod, snapshot } = draft.subject;
-  if (proof.evicted.length > 0)
-    yield `It evicts ${listOf(proof.evicted.map(qualifiedName))}, which their controllers then make again.`;
+  yield* proof.harm.notes;
   const [node] = proof.opens;
   const others = pod.spec.volumes
     ? snapshot.list('Pod', namespaceOf(pod)).filter((other) => isPlaced(other) && !draft.subject.pods.includes(other))
@@ -74,11 +67,12 @@ function* sideEffects({ draft, proof }: Candidate): Generator<string> {
 /** Each object whose manifest would have to follow, before and after. */
 function editedObjects(draft: Draft): [KubeObject, KubeObject][] {
   const { subject, workload, spec } = draft;
-  const classes = editsOf(draft, 'patchClass').map((edit): [KubeObject, KubeObject] => [
-    edit.storageClass,
-    patched(edit.storageClass, edit.patch),
-  ]);
-  if (editsOf(draft, 'podSpec', 'workload').length === 0) return classes;
+  const classes = clusterEdits(draft).flatMap((edit): [KubeObject, KubeObject][] =>
+    edit.type === 'patch' && edit.object.kind === 'StorageClass'
+      ? [[edit.object, patched(edit.object, edit.patch)]]
+      : [],
+  );
+  if (stepEdits(draft, 'podSpec', 'workload').length === 0) return classes;
   const { pod, cronJob } = subject;
   if (cronJob && workload?.kind === 'Job' && subject.workload?.kind === 'Job') {
     const around = (job: typeof workload): KubeObject => ({ ...cronJob, spec: { jobTemplate: { spec: job.spec } } });
@@ -112,42 +106,61 @@ function lasting(draft: Draft): Pick<Fix, 'yaml'> & { notes: string[] } {
   return { notes, yaml: shown.map(({ before, after }) => sourceYaml(before, after)).join('\n---\n') || undefined };
 }
 
-function undoOf(draft: Draft, spelling: Spelling): string | undefined {
-  const [only, second] = draft.steps;
-  const pipeline = workloadUndo(draft) ?? (only && !second ? clusterUndo(only.edit) : undefined);
-  const command = pipeline && spell(pipeline, spelling);
-  return command && command.length <= MOST_UNDO_LENGTH ? command : undefined;
+/** The commands for some edits, with their undo or the word that there is none. */
+function spelled(edits: readonly Edit[], snapshot: Snapshot, spelling: Spelling) {
+  const [commands, undo] = [commandsFor(edits, spelling), commandsFor(undoOf(edits, snapshot), spelling).join(' && ')];
+  return { commands, undo: undo || undefined, notes: commands.length > 0 && !undo ? ['There is no undo.'] : [] };
 }
+
+const unlessEmpty = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);
 
 export function asFix(candidate: Candidate, spelling: Spelling): Fix {
   const { draft, proof } = candidate;
   const proven = proof.doubts.length === 0;
   const source = lasting(draft);
-  const pipelines = [...draft.steps.flatMap(({ edit }) => clusterCommands(edit)), ...workloadCommands(draft)];
+  const isByHand = draft.subject.hypothetical || deliveryFor(draft)?.way === 'byHand';
+  const {
+    commands,
+    undo,
+    notes: undoNotes,
+  } = spelled(isByHand ? clusterEdits(draft) : editsOf(draft), draft.subject.snapshot, spelling);
   const notes = unique([
     ...proof.doubts.map((doubt) => `Not proven: ${doubt}.`),
     ...draft.steps.flatMap((step) => step.notes ?? []),
     ...deliveryNotes(draft),
     ...sideEffects(candidate),
     ...source.notes,
+    ...undoNotes,
   ]);
   return {
     title: listOf(unique(draft.steps.map(({ title }) => title)), draft.steps.length),
     proven,
-    commands: pipelines.map((pipeline) => spell(pipeline, spelling)),
+    commands,
+    displaces: proof.harm.displaces,
     opens: proven ? proof.opens : [],
-    notes: notes.length > 0 ? notes : undefined,
-    undo: undoOf(draft, spelling),
+    notes: unlessEmpty(notes),
+    undo,
     yaml: source.yaml,
     places: proof.places,
   };
 }
 
-export const adviceAsFix = ({ title, notes, calls = [], edits = [], yaml }: Advice, spelling: Spelling): Fix => ({
-  title,
-  proven: false,
-  commands: [...calls.map((call) => spell([call], spelling)), ...commandsFor(edits, spelling)],
-  opens: [],
-  notes: notes && [...notes],
-  yaml,
-});
+/** No replay can show that advice helps, but one does show whom its edits hurt. */
+export function adviceAsFix(
+  { title, notes = [], calls = [], edits = [], yaml }: Advice,
+  snapshot: Snapshot,
+  spelling: Spelling,
+): Fix {
+  const harm = edits.length > 0 ? harmOf(settle(snapshot, edits, [])) : NO_HARM;
+  const { commands, undo, notes: undoNotes } = spelled(edits, snapshot, spelling);
+  return {
+    title,
+    proven: false,
+    commands: [...calls.map((call) => spell([call], spelling)), ...commands],
+    displaces: harm.displaces,
+    opens: [],
+    notes: unlessEmpty([...notes, ...harm.notes, ...undoNotes]),
+    undo,
+    yaml,
+  };
+}

@@ -26,7 +26,7 @@ interface Counts {
 }
 
 export interface Deployment extends ObjectOfKind<'Deployment'> {
-  spec: Controls & { replicas?: number; strategy?: Strategy; paused?: boolean };
+  spec: Controls & { replicas?: number; strategy?: Strategy; paused?: boolean; revisionHistoryLimit?: number };
   status?: Reports & Counts & { updatedReplicas?: number };
 }
 
@@ -59,6 +59,7 @@ export interface DaemonSet extends ObjectOfKind<'DaemonSet'> {
 export interface JobSpec extends Controls {
   parallelism?: number;
   completions?: number;
+  completionMode?: string;
   suspend?: boolean;
   manualSelector?: boolean;
 }

@@ -11,7 +11,7 @@ const strategy = partial<Kube.Strategy>({
 
 const jobSpec = shape<Kube.JobSpec>(
   { template },
-  { selector, parallelism: integer, completions: integer, suspend: flag, manualSelector: flag },
+  { selector, parallelism: integer, completions: integer, completionMode: text, suspend: flag, manualSelector: flag },
 );
 
 const reports = { observedGeneration: integer, conditions };
@@ -19,7 +19,9 @@ const counts = { replicas: integer, readyReplicas: integer };
 
 export const WORKLOAD_SCHEMAS = {
   Deployment: body<Kube.Deployment>(
-    { spec: shape({ template }, { selector, replicas: integer, strategy, paused: flag }) },
+    {
+      spec: shape({ template }, { selector, replicas: integer, strategy, paused: flag, revisionHistoryLimit: integer }),
+    },
     { status: partial({ ...reports, ...counts, updatedReplicas: integer }) },
   ),
   ReplicaSet: body<Kube.ReplicaSet>(

@@ -1,0 +1,159 @@
+// The scheduler's queue. Nothing else places a pod.
+import { isDefined, memoize, sortBy, unique } from '../model/collections.js';
+import { qualifiedName } from '../model/kinds.js';
+import type { Pod } from '../model/kube/index.js';
+import { controllerOf, isPending, isTerminating, priorityOf, schedulingShape } from '../model/pods.js';
+import { isSimulated } from '../model/simulated.js';
+import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import { controllerKey } from '../model/workload-names.js';
+import { prepareFilters } from '../predicates/index.js';
+import { pinnedNode } from './controller-pods.js';
+import { chooseVictims } from './preemption.js';
+import type { Scenario } from './scenario.js';
+import { ANY_NODE, POD_PLACED, type Progress, type Simulation } from './simulation.js';
+
+/** Whether pods on one node can decide its fate on another. */
+const hasTopologyRules = ({ spec: { affinity, topologySpreadConstraints = [] } }: Pod): boolean =>
+  [affinity?.podAffinity, affinity?.podAntiAffinity].some(
+    (side) => side?.requiredDuringSchedulingIgnoredDuringExecution,
+  ) || topologySpreadConstraints.some(({ whenUnsatisfiable }) => whenUnsatisfiable === 'DoNotSchedule');
+
+/** A pod that cannot take room back by preemption may lose it to one of any priority. */
+const canPreempt = ({ spec }: Pod): boolean => spec.preemptionPolicy !== 'Never' && !spec.resourceClaims?.length;
+
+/** A StatefulSet's or a DaemonSet's pods are not alike. This is the same for one of them and its replacement. */
+export function placeInSet(pod: Pod): string | undefined {
+  const kind = controllerOf(pod)?.kind;
+  return kind === 'StatefulSet' ? pod.metadata.name : kind === 'DaemonSet' ? pinnedNode(pod) : undefined;
+}
+
+const pendingIn = memoize((snapshot: Snapshot) => {
+  const all = snapshot.list('Pod').filter((pod) => !pod.spec.nodeName && isPending(pod) && !isTerminating(pod));
+  return { all, withTopologyRules: all.filter(hasTopologyRules) };
+});
+
+export class Queue {
+  /** Whether another order of pods, or of nodes, could have ended otherwise. */
+  hadChoices = false;
+  private lastTried?: string;
+  private cursor: number;
+  /** For each shape of pod that found no node, how many changes it has seen. */
+  private readonly seen = new Map<string, number>();
+  private readonly rivals = new Set<Pod>();
+  private changesSeen = 0;
+
+  /** `watched` gives the `placeInSet` of the one pod whose landings are noted, if not every pod's. */
+  constructor(
+    private readonly simulation: Simulation,
+    private readonly scenario: Scenario,
+    private readonly watched: ReadonlyMap<Progress, string | undefined>,
+  ) {
+    this.cursor = scenario.habit === 'contend' ? simulation.start.nodes.length >> 1 : 0;
+  }
+
+  /** Tries each waiting pod once. False if none was placed. */
+  run(): boolean {
+    const { changes } = this.simulation;
+    const before = changes.length;
+    for (const pod of this.inTurn()) if (!pod.spec.schedulingGates?.length) this.attempt(pod);
+    return changes.length > before;
+  }
+
+  private progressIfWatched(pod: Pod): Progress | undefined {
+    if (this.rivals.has(pod) && !this.simulation.waiting.has(qualifiedName(pod))) return undefined;
+    const progress = this.simulation.progressOf(pod);
+    return this.watched.has(progress) ? progress : undefined;
+  }
+
+  /** The cluster's other Pending pods join only once something has happened that could help them. */
+  private inTurn(): Pod[] {
+    const { changes, start, waiting } = this.simulation;
+    const news = changes.slice(this.changesSeen);
+    this.changesSeen = changes.length;
+    const woken = news.some((change) => change !== POD_PLACED) ? 'all' : 'withTopologyRules';
+    if (news.length > 0) for (const pod of pendingIn(start)[woken]) this.rivals.add(pod);
+    const untracked = [...this.rivals].filter((pod) => !this.simulation.isTracked(pod));
+    const watchedFirst = this.scenario.habit === 'pack';
+    const byAge = sortBy([...untracked, ...waiting.values()], ({ metadata }) => metadata.creationTimestamp ?? '~');
+    return sortBy(
+      watchedFirst ? byAge.toReversed() : byAge,
+      (pod) => (!watchedFirst && !canPreempt(pod) && this.progressIfWatched(pod) ? Infinity : -priorityOf(pod)),
+      (pod) => Number((this.progressIfWatched(pod) === undefined) === watchedFirst),
+    );
+  }
+
+  /** In the scenario's order. A pod that found no node is tried again only where something has changed. */
+  private nodesFor(pod: Pod, isFresh: boolean): readonly NodeInfo[] {
+    const { changes, snapshot } = this.simulation;
+    const seen = this.seen.get(schedulingShape(pod)) ?? (isFresh ? undefined : 0);
+    const news = seen === undefined ? [ANY_NODE] : changes.slice(seen);
+    const isAnywhere = news.includes(ANY_NODE) || (news.length > 0 && hasTopologyRules(pod));
+    const pin = pinnedNode(pod);
+    const named = isAnywhere ? (pin === undefined ? undefined : [pin]) : unique(news).sort();
+    const nodes = named?.map((name) => snapshot.node(name)).filter(isDefined) ?? snapshot.nodes;
+    const ordered = this.scenario.habit === 'pack' ? nodes.toReversed() : nodes;
+    const first = ordered.length > 0 ? this.cursor % ordered.length : 0;
+    return [...ordered.slice(first), ...ordered.slice(0, first)];
+  }
+
+  private attempt(pod: Pod): void {
+    const { simulation, scenario } = this;
+    const watched = this.progressIfWatched(pod);
+    const isRival = !watched && !isSimulated(pod);
+    const turn = this.nodesFor(pod, !isRival);
+    const nodes =
+      scenario.habit === 'contend' && !watched ? sortBy(turn, (node) => Number(!scenario.isContested(node))) : turn;
+    const node = nodes.length > 0 ? (this.choose(pod, nodes, isRival, watched) ?? this.preempt(pod, nodes)) : undefined;
+    if (node || (nodes.length > 0 && !isRival)) this.noteTried(pod);
+    if (!node) {
+      this.seen.set(schedulingShape(pod), simulation.changes.length);
+      return;
+    }
+    if (this.isFollowed(pod, watched)) watched?.landings.add(node.name);
+    this.cursor += turn.findIndex(({ name }) => name === node.name) + Number(scenario.habit !== 'pack');
+    simulation.place(pod, node);
+  }
+
+  /** Alike pods that mind no others fill the same room in any order. */
+  private noteTried(pod: Pod): void {
+    const kind = pod.spec.volumes?.some((volume) => volume.persistentVolumeClaim)
+      ? schedulingShape(pod)
+      : controllerKey(pod);
+    this.hadChoices ||= this.lastTried !== undefined && (this.lastTried !== kind || hasTopologyRules(pod));
+    this.lastTried = kind;
+  }
+
+  private isFollowed(pod: Pod, watched: Progress | undefined): boolean {
+    return watched !== undefined && [undefined, placeInSet(pod)].includes(this.watched.get(watched));
+  }
+
+  /** A rival that cannot be judged may take the room. Any other pod is not counted on to. */
+  private choose(pod: Pod, nodes: readonly NodeInfo[], isRival: boolean, watched?: Progress): NodeInfo | undefined {
+    const filters = prepareFilters(pod, this.simulation.snapshot);
+    const notesAll = watched?.landings.size === 0 && this.isFollowed(pod, watched);
+    let [chosen, isInDoubt]: [NodeInfo | undefined, boolean] = [undefined, false];
+    for (const node of nodes) {
+      const accepts = filters.mayAccept(node);
+      isInDoubt ||= accepts === undefined;
+      if (!(accepts ?? (isRival && this.scenario.habit !== 'pack'))) continue;
+      if (!notesAll) return node;
+      watched.landings.add(node.name);
+      chosen ??= node;
+    }
+    if (!chosen && (isInDoubt || !this.simulation.start.knows('Node')) && !isRival)
+      this.simulation.progressOf(pod).unchecked = true;
+    return chosen;
+  }
+
+  /** A victim that does not finish terminating keeps the pod waiting. */
+  private preempt(pod: Pod, nodes: readonly NodeInfo[]): NodeInfo | undefined {
+    const { simulation } = this;
+    const victims = chooseVictims(pod, nodes, simulation.snapshot, this.scenario.habit === 'pack') ?? [];
+    for (const victim of victims.filter((each) => !isTerminating(each))) {
+      simulation.progressOf(victim).preempted.push(victim);
+      simulation.delete(victim);
+    }
+    const node = simulation.snapshot.node(victims[0]?.spec.nodeName ?? '');
+    return node && prepareFilters(pod, simulation.snapshot).accepts(node) ? node : undefined;
+  }
+}

@@ -1,0 +1,133 @@
+// The one simulator. Every question about the future is a few edits, and something read off the outcome.
+import { groupBy, sortBy, uniqueBy } from '../model/collections.js';
+import type { Edit } from '../model/edit.js';
+import { namespaceOf, qualifiedName } from '../model/kinds.js';
+import type { Pod, Workload } from '../model/kube/index.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { idOf, workloadPods } from '../model/workload-names.js';
+import { applyEdit } from './apply-edit.js';
+import { daemonSetController } from './controllers/daemon-set.js';
+import { deploymentController } from './controllers/deployment.js';
+import { jobController, replicaSetController, type Controller } from './controllers/replicas.js';
+import { statefulSetController } from './controllers/stateful-set.js';
+import { placeInSet, Queue } from './queue.js';
+import { scenarioOf, type Scenario } from './scenario.js';
+import { Simulation, type Progress } from './simulation.js';
+
+/** What the question is about. These pods are tried on every node, and both first and last among their equals. */
+export type Watched = readonly (Pod | Workload)[];
+
+/** The end of one scenario. */
+export interface Run {
+  snapshot: Snapshot;
+  /** Of the workloads that anything happened to. */
+  progress: ReadonlyMap<string, Progress>;
+}
+
+/** How a workload ends. Its counts are the worst of any scenario, and so are certain; `best` is possible. */
+export interface WorkloadOutcome extends Progress {
+  best: Progress;
+}
+
+export interface Outcome {
+  /** By `namespace/Kind/name`. Nothing happens to a workload that is not listed. */
+  workloads: ReadonlyMap<string, WorkloadOutcome>;
+  runs: readonly [Run, ...Run[]];
+}
+
+const CONTROLLERS: { [K in Workload['kind']]: Controller<Workload & { kind: K }> } = {
+  Deployment: deploymentController,
+  ReplicaSet: replicaSetController,
+  StatefulSet: statefulSetController,
+  DaemonSet: daemonSetController,
+  Job: jobController,
+  CronJob: jobController,
+};
+
+function runControllers(simulation: Simulation, scenario: Scenario): void {
+  // A controller that acts is woken again, and so comes up once more in this loop.
+  for (const [key, { kind, metadata }] of simulation.awake) {
+    simulation.awake.delete(key);
+    const workload = simulation.snapshot.get(kind, metadata.name, namespaceOf({ metadata }));
+    if (workload)
+      Object.assign(
+        simulation.progressOf(workload),
+        (CONTROLLERS[kind] as Controller<Workload>)(workload, simulation, scenario),
+      );
+  }
+}
+
+function run(
+  start: Snapshot,
+  edits: readonly Edit[],
+  watched: Watched,
+  habit: Scenario['habit'],
+): Run & { hadChoices: boolean } {
+  const simulation = new Simulation(start);
+  const scenario = scenarioOf(
+    habit,
+    watched.filter((object) => object.kind === 'Pod'),
+    start,
+  );
+  const queue = new Queue(
+    simulation,
+    scenario,
+    new Map(
+      watched.map((object) => [simulation.progressOf(object), object.kind === 'Pod' ? placeInSet(object) : undefined]),
+    ),
+  );
+  for (const pod of watched.flatMap((object) => workloadPods(object, start)))
+    if (simulation.willTerminate(pod)) simulation.delete(pod, true);
+  // Commands are pasted one by one, so the cluster comes to rest after each. New nodes and manifests come together.
+  for (const [position, edit] of (edits.length > 0 ? edits : [undefined]).entries()) {
+    if (edit) applyEdit(edit, simulation);
+    if (edit && edit.type === edits[position + 1]?.type && ['addNodes', 'apply'].includes(edit.type)) continue;
+    for (const object of watched) simulation.wake(object);
+    do runControllers(simulation, scenario);
+    while (queue.run());
+  }
+  const hadChoices =
+    queue.hadChoices || [...simulation.progress.values()].some(({ fewestReady, before }) => fewestReady < before.ready);
+  return { snapshot: simulation.finish(), progress: simulation.progress, hadChoices };
+}
+
+function outcomeOf(seen: readonly [Progress, ...Progress[]], runs: number): WorkloadOutcome {
+  const [{ before }] = seen;
+  const untouched: Progress = { ...seen[0], ...before, fewestReady: before.ready, outdated: 0 };
+  const ranked = sortBy(
+    seen.length < runs ? [...seen, untouched] : seen,
+    ({ placed }) => placed,
+    ({ waiting }) => -waiting,
+  );
+  const [worst = untouched] = ranked;
+  const most = (field: 'waiting' | 'outdated'): number => Math.max(...ranked.map((each) => each[field]));
+  return {
+    ...worst,
+    best: ranked.at(-1) ?? worst,
+    waiting: most('waiting'),
+    outdated: most('outdated'),
+    fewestReady: Math.min(...ranked.map(({ fewestReady }) => fewestReady)),
+    unchecked: ranked.some(({ unchecked }) => unchecked),
+    preempted: uniqueBy(
+      ranked.flatMap(({ preempted }) => preempted),
+      qualifiedName,
+    ),
+    landings: new Set(ranked.flatMap(({ landings }) => [...landings])),
+  };
+}
+
+/** Applies the edits, and runs controllers, admission, the queue and preemption until nothing moves. */
+export function settle(snapshot: Snapshot, edits: readonly Edit[], watched: Watched): Outcome {
+  const first = run(snapshot, edits, watched, 'spread');
+  const habits = first.hadChoices ? (['pack', 'contend'] as const).slice(0, first.progress.size > 1 ? 2 : 1) : [];
+  const runs: Outcome['runs'] = [first, ...habits.map((habit) => run(snapshot, edits, watched, habit))];
+  const byWorkload = groupBy(
+    runs.flatMap(({ progress }) => [...progress.values()]),
+    ({ workload }) => idOf(workload),
+  );
+  return { runs, workloads: new Map([...byWorkload].map(([id, seen]) => [id, outcomeOf(seen, runs.length)])) };
+}
+
+/** Whether the workload is certain to have all its pods on nodes, and of its present template. */
+export const isWhole = (outcome: Progress | undefined): boolean =>
+  outcome !== undefined && outcome.waiting + outcome.outdated === 0 && outcome.placed >= outcome.wanted;

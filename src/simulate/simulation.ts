@@ -1,0 +1,267 @@
+import { qualifiedName, type KubeObject } from '../model/kinds.js';
+import type { Pod, Workload } from '../model/kube/index.js';
+import { ownersOf } from '../model/owners.js';
+import { conditionOf, isPlaced, isReady, isTerminating } from '../model/pods.js';
+import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import {
+  controlledPods,
+  controllerKey,
+  idOf,
+  workloadOf,
+  workloadPods,
+  type WorkloadName,
+} from '../model/workload-names.js';
+import { reserve, unreserve } from '../predicates/index.js';
+import { attachmentHolder, createClaims } from './binder.js';
+import { asKubeletSees, pinnedNode, siblingOf, type PodIdentity } from './controller-pods.js';
+import { chargedQuotas } from './quota.js';
+import { admissionRefusal } from './refusals.js';
+import { nextPodOf } from './successor.js';
+
+/** Terminating pods are not counted. */
+export interface PodCounts {
+  placed: number;
+  waiting: number;
+  ready: number;
+}
+
+/** How one workload has fared so far. */
+export interface Progress extends PodCounts {
+  workload: WorkloadName;
+  before: PodCounts;
+  wanted: number;
+  /** The least of `ready` at any moment. */
+  fewestReady: number;
+  /** Running pods that an update has yet to replace. */
+  outdated: number;
+  /** A pod of it could not be foreseen, or judged on a node. */
+  unchecked: boolean;
+  preempted: Pod[];
+  /** For a watched workload: every node that its first pod could have gone to, and those that later ones did. */
+  landings: Set<string>;
+  /** Its first pod to be placed, or the last that was refused, with the cluster as that pod found it. */
+  attempt?: { pod: Pod; snapshot: Snapshot; refusal?: string };
+}
+
+/** In `Simulation.changes`, beside the names of nodes that have more to offer. */
+export const ANY_NODE = '*';
+export const POD_PLACED = '+';
+
+/** A pod that is due to be gone within this long is waited for. */
+const USUAL_TERMINATION = 2 * 60_000;
+
+function countsOf(pods: readonly Pod[]): PodCounts {
+  const live = pods.filter((pod) => !isTerminating(pod));
+  const placed = live.filter(isPlaced).length;
+  return { placed, waiting: live.length - placed, ready: live.filter(isReady).length };
+}
+
+/** Whether the pod's leaving can matter on other nodes than its own. */
+const reachesBeyondNode = ({ spec }: Pod): boolean =>
+  Boolean(spec.affinity?.podAntiAffinity ?? spec.resourceClaims) ||
+  (spec.volumes ?? []).some((volume) => volume.persistentVolumeClaim);
+
+/** A copy of the cluster in which pods are created, placed and deleted. It notes what controllers and the queue must see. */
+export class Simulation {
+  snapshot: Snapshot;
+  readonly progress = new Map<string, Progress>();
+  /** The pods without a node, of the workloads that anything has happened to. */
+  readonly waiting = new Map<string, Pod>();
+  readonly changes: string[] = [];
+  /** Nodes that were edited or lost a pod. */
+  readonly changedNodes = new Set<string>();
+  /** Controllers that have something to look at. */
+  readonly awake = new Map<string, Workload>();
+  private readonly members = new Map<string, Map<string, Pod>>();
+  private readonly progressByController = new Map<string, Progress>();
+  private readonly serials = new Map<Progress, number>();
+  private readonly models = new Map<string, Pod | undefined>();
+  /** No filter looks at a pod that holds no room, so these go into the snapshot at the end, all at once. */
+  private readonly unsaved = new Map<string, { pod: Pod; exists: boolean }>();
+
+  constructor(readonly start: Snapshot) {
+    this.snapshot = start;
+  }
+
+  /** Terminating ones included. */
+  podsOf(controller: Pod | Workload): Pod[] {
+    return [...this.membersOf(controller).values()];
+  }
+
+  /** The pod of that name, as it is now. */
+  find(pod: Pod): Pod | undefined {
+    return this.membersOf(pod).get(pod.metadata.name);
+  }
+
+  /** Whether anything has happened to the pod's workload. If so, and it still has no node, it is in `waiting`. */
+  isTracked(pod: Pod): boolean {
+    return this.progressByController.has(controllerKey(pod)) || this.waiting.has(qualifiedName(pod));
+  }
+
+  /** Counts the pods made for a workload, from 0. */
+  nextSerial(controller: Workload): number {
+    const progress = this.progressOf(controller);
+    const serial = this.serials.get(progress) ?? 0;
+    this.serials.set(progress, serial + 1);
+    return serial;
+  }
+
+  progressOf(object: Pod | Workload): Progress {
+    const known = this.progressByController.get(controllerKey(object));
+    if (known) return known;
+    const workload = workloadOf(object, this.snapshot);
+    const progress = this.progress.get(idOf(workload)) ?? this.track(workload, workloadPods(object, this.start));
+    this.progressByController.set(controllerKey(object), progress);
+    return progress;
+  }
+
+  wake(object: Pod | Workload): void {
+    const [controller, above] = [...(object.kind === 'Pod' ? [] : [object]), ...ownersOf(object, this.snapshot).chain];
+    const woken = above?.kind === 'Deployment' ? above : controller;
+    if (woken) this.awake.set(controllerKey(woken), woken);
+  }
+
+  /** For anything but a pod. */
+  put(...put: KubeObject[]): void {
+    this.snapshot = this.snapshot.with({ put });
+  }
+
+  /** To be called when a template, or what admission adds to one, may have changed. */
+  forgetTemplates(): void {
+    this.models.clear();
+  }
+
+  /** Has the controller make a pod. False if it is refused, or cannot be foreseen. */
+  createFor(controller: Workload, identity: PodIdentity): boolean {
+    const key = controllerKey(controller);
+    if (!this.models.has(key)) this.models.set(key, nextPodOf(controller, this.start, this.snapshot));
+    const model = this.models.get(key);
+    this.progressOf(controller).unchecked ||= !model;
+    return model !== undefined && this.create(siblingOf(model, controller, identity), controller);
+  }
+
+  /** Passes an admitted pod through quota, makes its claims, and queues it. */
+  create(admitted: Pod, controller?: Workload): boolean {
+    const pod = asKubeletSees(admitted);
+    const made = admissionRefusal(pod, this.snapshot) ?? createClaims(pod, controller, this.snapshot);
+    if (typeof made === 'string') {
+      this.progressOf(pod).attempt = { pod, snapshot: this.snapshot, refusal: made };
+      return false;
+    }
+    this.snapshot = made.with({ put: chargedQuotas(pod, 1n, made) });
+    this.replace(undefined, pod);
+    return true;
+  }
+
+  place(pod: Pod, node: NodeInfo): void {
+    this.progressOf(pod).attempt ??= { pod, snapshot: this.snapshot };
+    const sharers = pod.spec.volumes ? this.siblingsOf(pod) : [];
+    const ready = attachmentHolder(pod, node.name, sharers, this.snapshot) ? 'False' : 'True';
+    const status = { ...pod.status, phase: 'Running', conditions: [{ type: 'Ready', status: ready }] };
+    this.snapshot = reserve(pod, node, this.snapshot);
+    this.replace(pod, { ...pod, spec: { ...pod.spec, nodeName: node.name }, status });
+    this.changes.push(POD_PLACED);
+  }
+
+  /** A pod on an unreachable node stays, terminating, unless it is deleted by force. */
+  delete(pod: Pod, force = false): void {
+    const nodeName = pod.spec.nodeName ?? pod.status?.nominatedNodeName;
+    if (!force && (isTerminating(pod) || this.isUnreachable(pod))) {
+      const deletionTimestamp = new Date(this.start.now).toISOString();
+      if (!isTerminating(pod))
+        this.replace(pod, { ...pod, metadata: { ...pod.metadata, deletionTimestamp }, status: { phase: 'Running' } });
+      return;
+    }
+    this.snapshot = unreserve(pod, this.snapshot.with({ put: chargedQuotas(pod, -1n, this.snapshot) }));
+    this.replace(pod, undefined);
+    if (nodeName) this.changes.push(reachesBeyondNode(pod) ? ANY_NODE : nodeName);
+    this.changedNodes.add(nodeName ?? pinnedNode(pod) ?? '');
+    if (pod.spec.nodeName && pod.spec.volumes) this.handOverVolumes(pod);
+  }
+
+  /** Whether a pod that was terminating from the start will soon be gone. */
+  willTerminate(pod: Pod): boolean {
+    const due = Date.parse(pod.metadata.deletionTimestamp ?? '');
+    return (
+      Math.abs(due - this.start.now) <= USUAL_TERMINATION &&
+      !this.isUnreachable(pod) &&
+      !pod.metadata.finalizers?.length
+    );
+  }
+
+  replace(old: Pod | undefined, next: Pod | undefined): void {
+    const pod = next ?? old;
+    if (!pod) return;
+    const [progress, key, members] = [this.progressOf(pod), qualifiedName(pod), this.membersOf(pod)];
+    const [gone, come] = [countsOf(old ? [old] : []), countsOf(next ? [next] : [])];
+    for (const field of ['placed', 'waiting', 'ready'] as const) progress[field] += come[field] - gone[field];
+    progress.fewestReady = Math.min(progress.fewestReady, progress.ready);
+    if (next) members.set(pod.metadata.name, next);
+    else members.delete(pod.metadata.name);
+    if (come.waiting > 0) this.waiting.set(key, pod);
+    else this.waiting.delete(key);
+    this.unsaved.delete(key);
+    if ([old, next].some((each) => each?.spec.nodeName ?? each?.status?.nominatedNodeName))
+      this.snapshot = this.snapshot.with(next ? { put: [pod] } : { remove: [pod] });
+    else this.unsaved.set(key, { pod, exists: next !== undefined });
+    this.wake(pod);
+  }
+
+  /** The cluster with every pod in it. */
+  finish(): Snapshot {
+    const unsaved = (exists: boolean): Pod[] =>
+      [...this.unsaved.values()].filter((each) => each.exists === exists).map(({ pod }) => pod);
+    return this.snapshot.with({ put: unsaved(true), remove: unsaved(false) });
+  }
+
+  private isUnreachable({ spec }: Pod): boolean {
+    const node = this.snapshot.node(spec.nodeName ?? '')?.node;
+    return node !== undefined && conditionOf(node, 'Ready')?.status === 'Unknown';
+  }
+
+  /** The pods of every revision of its workload. A StatefulSet's members have a claim each. */
+  private siblingsOf(pod: Pod): Pod[] {
+    const progress = this.progressOf(pod);
+    const keys = [...this.members.keys()].filter((key) => this.progressByController.get(key) === progress);
+    return progress.workload.kind === 'Deployment'
+      ? keys.flatMap((key) => [...(this.members.get(key)?.values() ?? [])])
+      : [];
+  }
+
+  /** A pod that waited for a volume to be detached from another node starts now. */
+  private handOverVolumes(gone: Pod): void {
+    const siblings = this.siblingsOf(gone);
+    const isHeld = (pod: Pod, by: readonly Pod[]) => attachmentHolder(pod, pod.spec.nodeName ?? '', by, this.snapshot);
+    for (const pod of siblings.filter(
+      (each) => isPlaced(each) && !isReady(each) && isHeld(each, [gone]) && !isHeld(each, siblings),
+    ))
+      this.replace(pod, { ...pod, status: { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] } });
+  }
+
+  private membersOf(object: Pod | Workload): Map<string, Pod> {
+    const key = controllerKey(object);
+    const members =
+      this.members.get(key) ?? new Map(controlledPods(object, this.start).map((pod) => [pod.metadata.name, pod]));
+    if (!this.members.has(key)) this.progressOf(object);
+    this.members.set(key, members);
+    return members;
+  }
+
+  private track(workload: WorkloadName, pods: readonly Pod[]): Progress {
+    const before = countsOf(pods);
+    const progress: Progress = {
+      ...before,
+      workload,
+      before,
+      wanted: before.placed + before.waiting,
+      fewestReady: before.ready,
+      outdated: 0,
+      unchecked: false,
+      preempted: [],
+      landings: new Set(),
+    };
+    this.progress.set(idOf(workload), progress);
+    for (const pod of pods) if (countsOf([pod]).waiting > 0) this.waiting.set(qualifiedName(pod), pod);
+    return progress;
+  }
+}
