@@ -104,11 +104,22 @@ function notesOn(subject: Deployable, { pod, kept }: Deployed): string[] | undef
   return notes.length > 0 ? notes : undefined;
 }
 
+function areOneGang(a: Deployable, b: Deployable): boolean {
+  const [group, other] = [a, b].map((subject) => sketchOf(subject).spec.schedulingGroup?.podGroupName);
+  return group !== undefined && group === other && namespaceOf(a) === namespaceOf(b);
+}
+
 /** Deploys each subject in turn, so that each sees the room that the earlier ones took. */
 export function tryOut(subjects: readonly Deployable[], start: Snapshot, options: AnswerOptions): Answer[] {
   let snapshot = start;
-  return subjects.map((subject) => {
-    const deployed = deploy(subject, snapshot);
+  return subjects.map((subject, position) => {
+    // A gang's pods start together or not at all.
+    const company = subjects.slice(position + 1).filter((other) => areOneGang(subject, other));
+    const deployed = deploy(
+      subject,
+      snapshot,
+      company.map((object) => ({ type: 'apply', object })),
+    );
     const situation = situationOf(deployed.pod, deployed.before, snapshot);
     snapshot = deployed.after;
     const { report, findings } = outcomeOf(answerSituation(situation, options), deployed);

@@ -27,6 +27,9 @@ interface Diagnosis {
 /** What an autoscaler says that settles nothing. Its other findings are the second half of the answer. */
 const INCONCLUSIVE: readonly CauseCode[] = ['ScaleUpRefused', 'NodePoolMayLaunch'];
 
+/** What keeps a pod that nothing is known to hold from being called schedulable. */
+const DOUBTS: readonly CauseCode[] = ['SchedulerSilent', 'DevicesUnchecked', 'WaitingForGang'];
+
 /** On a large cluster the table cannot show every pool, so the first cause says which nodes it is about. */
 function sayWhichNodes(findings: readonly Finding[], { meant, traits }: Intent, total: number): readonly Finding[] {
   const [first, ...others] = findings;
@@ -87,7 +90,7 @@ function unknown(doubt: Finding, findings: readonly Finding[]): Diagnosis {
 /** Nothing is known to hold or reject the pod. */
 function unblocked(situation: Situation, findings: readonly Finding[], attempt?: Attempt): Diagnosis {
   const open = nodesOf(situation.verdicts.filter(fits));
-  const doubt = findings.find(({ code }) => code === 'SchedulerSilent' || code === 'DevicesUnchecked');
+  const doubt = findings.find(({ code }) => DOUBTS.includes(code));
   if (doubt) return unknown(doubt, findings);
   if (open.length === 0) return unknown(uncheckedFinding(situation), findings);
   if (attempt) return unknown(disagreement(situation), findings);

@@ -18,6 +18,7 @@ import { PROVISIONER_FAULTS } from './problems.js';
 const JUDGED_AFRESH = new Set<CauseCode>([
   'SchedulingGated',
   'SchedulerNameMistyped',
+  'WaitingForGang',
   'TopologyKeyNotReported',
   'CSIDriverNotOnNode',
   'ProvisioningInProgress',

@@ -1,6 +1,7 @@
 // Reads a proof off the outcome of a draft's edits.
 import type { Finding } from '../explain/finding.js';
 import { memoize } from '../model/collections.js';
+import { gangOf } from '../model/gangs.js';
 import type { Pod } from '../model/kube/index.js';
 import { controllerOf, isPlaced } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
@@ -122,6 +123,15 @@ export function prove(draft: Draft, findings: readonly Finding[], standing?: Sta
   if (!isWithdrawn && outcome.runs.some(({ progress }) => progress.get(id)?.landings.size === 0)) {
     const doubt = rivalry(own, outcome);
     return doubt ? unproven(doubt, harm) : isRefused ? { setback: 'stalls', held: 'room' } : { setback: 'fails' };
+  }
+  const gang = isWithdrawn ? undefined : gangOf(outlook.pod, outlook.snapshot);
+  if (gang && after >= before) {
+    const size =
+      gang.minCount === undefined ? 'an unknown number of pods' : `${count(gang.minCount, 'pod')} (minCount)`;
+    return unproven(
+      `${gang.kind} ${gang.name} needs ${size} on nodes at once, and the replay does not place them`,
+      harm,
+    );
   }
   const opens = [...own.landings].sort();
   const trap = trapAmong(opens, outlook);

@@ -45,7 +45,8 @@ function withContainerDefaults(spec: PodSpec, ranges: readonly LimitRangeItem[])
 /** A pod-level limit makes a pod-level request of what the containers ask for, or else of the limit itself. */
 function withPodLevelRequests(spec: PodSpec, behaviour: Behaviour): PodSpec {
   const { limits, requests } = spec.resources ?? {};
-  if (!limits || Object.keys(limits).length === 0) return spec;
+  // From 1.37 a pod-level request has the others filled in too.
+  if (Object.keys({ ...limits, ...(behaviour.podLevelDefaultsLast && requests) }).length === 0) return spec;
   const ofContainers = [...podRequests({ ...spec, resources: undefined, overhead: undefined }, behaviour)]
     .filter(([resource]) => resource === 'cpu' || resource === 'memory')
     .map(([resource, amount]) => [resource, formatQuantity(resource, amount)] as const);
@@ -94,8 +95,10 @@ export function admit(pod: Pod, snapshot: Snapshot): Pod {
   const behaviour = behaviourOf(snapshot.facts.serverVersion);
   const steps: ((spec: PodSpec) => PodSpec)[] = [
     (spec) => ({ ...spec, schedulerName: spec.schedulerName || DEFAULT_SCHEDULER }),
-    (spec) => withPodLevelRequests(withContainerDefaults(spec, []), behaviour),
+    (spec) => withContainerDefaults(spec, []),
+    (spec) => (behaviour.podLevelDefaultsLast ? spec : withPodLevelRequests(spec, behaviour)),
     (spec) => withContainerDefaults(spec, limitsFor('Container', namespaceOf(pod), snapshot)),
+    (spec) => (behaviour.podLevelDefaultsLast ? withPodLevelRequests(spec, behaviour) : spec),
     (spec) => withPriority(withDefaultTolerations(spec), snapshot),
     (spec) => withRuntimeClass(spec, snapshot),
     (spec) => mergeLabelKeys(unmergeLabelKeys(spec), pod.metadata.labels, behaviour),

@@ -1,5 +1,6 @@
 // The scheduler's queue. Nothing else places a pod.
 import { isDefined, memoize, sortBy, unique } from '../model/collections.js';
+import { gangOf, isMemberOf, type Gang } from '../model/gangs.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { controllerOf, isPending, isTerminating, priorityOf, schedulingShape } from '../model/pods.js';
@@ -8,6 +9,7 @@ import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { controllerKey } from '../model/workload-names.js';
 import { prepareFilters } from '../predicates/index.js';
 import { pinnedNode } from './controller-pods.js';
+import { fitTogether, stillNeeded, withPodOn } from './gangs.js';
 import { chooseVictims } from './preemption.js';
 import type { Scenario } from './scenario.js';
 import { ANY_NODE, POD_PLACED, type Progress, type Simulation } from './simulation.js';
@@ -32,6 +34,8 @@ const pendingIn = memoize((snapshot: Snapshot) => {
   return { all, withTopologyRules: all.filter(hasTopologyRules) };
 });
 
+const NO_COMPANY: ReadonlyMap<Pod, string> = new Map();
+
 export class Queue {
   /** Whether another order of pods, or of nodes, could have ended otherwise. */
   hadChoices = false;
@@ -40,6 +44,7 @@ export class Queue {
   /** For each shape of pod that found no node, how many changes it has seen. */
   private readonly seen = new Map<string, number>();
   private readonly rivals = new Set<Pod>();
+  private readonly placedWithGang = new Set<Pod>();
   private changesSeen = 0;
 
   /** `watched` gives the `placeInSet` of the one pod whose landings are noted, if not every pod's. */
@@ -55,7 +60,8 @@ export class Queue {
   run(): boolean {
     const { changes } = this.simulation;
     const before = changes.length;
-    for (const pod of this.inTurn()) if (!pod.spec.schedulingGates?.length) this.attempt(pod);
+    for (const pod of this.inTurn())
+      if (!pod.spec.schedulingGates?.length && !this.placedWithGang.has(pod)) this.attempt(pod);
     return changes.length > before;
   }
 
@@ -103,15 +109,47 @@ export class Queue {
     const turn = this.nodesFor(pod, !isRival);
     const nodes =
       scenario.habit === 'contend' && !watched ? sortBy(turn, (node) => Number(!scenario.isContested(node))) : turn;
-    const node = nodes.length > 0 ? (this.choose(pod, nodes, isRival, watched) ?? this.preempt(pod, nodes)) : undefined;
+    const gang = gangOf(pod, simulation.snapshot);
+    const chosen = nodes.length > 0 ? this.choose(pod, nodes, isRival, watched) : undefined;
+    // A gang preempts as a whole, which is not replayed.
+    const node = chosen ?? (gang || nodes.length === 0 ? undefined : this.preempt(pod, nodes));
+    const company = gang && node ? this.companyOf(pod, node, gang, isRival) : NO_COMPANY;
     if (node || (nodes.length > 0 && !isRival)) this.noteTried(pod);
-    if (!node) {
+    if (!node || !company) {
       this.seen.set(schedulingShape(pod), simulation.changes.length);
       return;
     }
     if (this.isFollowed(pod, watched)) watched?.landings.add(node.name);
     this.cursor += turn.findIndex(({ name }) => name === node.name) + Number(scenario.habit !== 'pack');
     simulation.place(pod, node);
+    for (const [member, nodeName] of company) this.placeWithGang(member, nodeName);
+  }
+
+  /** The other members that must be placed with a gang's pod, and their nodes. Undefined if there are too few. */
+  private companyOf(pod: Pod, node: NodeInfo, gang: Gang, isRival: boolean): ReadonlyMap<Pod, string> | undefined {
+    const { snapshot, start, waiting } = this.simulation;
+    if (gang.minCount === undefined) {
+      if (isRival && !gang.isMissing) return NO_COMPANY;
+      this.simulation.progressOf(pod).unchecked ||= !gang.isMissing;
+      return undefined;
+    }
+    const isOther = (other: Pod): boolean => other !== pod && isMemberOf(gang, other);
+    const untracked = pendingIn(start).all.filter((other) => isOther(other) && !this.simulation.isTracked(other));
+    const needed = stillNeeded(gang, gang.minCount, snapshot) - 1;
+    const others = [...untracked, ...[...waiting.values()].filter(isOther)];
+    const company = fitTogether(others, needed, withPodOn(pod, node, snapshot), isRival);
+    return company.size >= needed ? company : undefined;
+  }
+
+  private placeWithGang(member: Pod, nodeName: string): void {
+    const { snapshot } = this.simulation;
+    const [node, watched] = [snapshot.node(nodeName), this.progressIfWatched(member)];
+    if (!node) return;
+    if (watched?.landings.size === 0) this.choose(member, snapshot.nodes, false, watched);
+    if (this.isFollowed(member, watched)) watched?.landings.add(nodeName);
+    this.noteTried(member);
+    this.placedWithGang.add(member);
+    this.simulation.place(member, node);
   }
 
   /** Alike pods that mind no others fill the same room in any order. */

@@ -30,6 +30,17 @@ describe('admit', () => {
     expect(spec.resources.requests).toEqual({ cpu: '500m', memory: '1Gi' });
   });
 
+  test.each([
+    ['v1.36.3', '8'],
+    ['v1.37.2', '100m'],
+  ])("in %s, a pod-level limit beside a LimitRange's default makes a request of %s", (version, cpu) => {
+    const range = object('LimitRange', 'small', {
+      spec: { limits: [{ type: 'Container', defaultRequest: { cpu: '100m' } }] },
+    });
+    const { spec } = admit(pod('web', { resources: { limits: { cpu: '8' } } }), snapshotOf([range], { version }));
+    expect(spec.resources.requests).toEqual({ cpu });
+  });
+
   test("the host's network makes every port a host port", () => {
     expect(admitted({ hostNetwork: true, ports: [{ containerPort: 80 }] }).containers[0].ports[0].hostPort).toBe(80);
   });

@@ -1,36 +1,92 @@
-import { namespaceOf } from '../../model/kinds.js';
-import { conditionOf, DEFAULT_SCHEDULER, schedulerOf } from '../../model/pods.js';
+import { gangOf, type Gang } from '../../model/gangs.js';
+import { conditionOf, isPlaced, isSamePod } from '../../model/pods.js';
+import { count } from '../../model/prose.js';
+import { fitTogether, membersOf, stillNeeded } from '../../simulate/gangs.js';
 import type { Finding, Situation } from '../finding.js';
+import { isOpen } from '../rejections.js';
 import { says, stated } from '../wording.js';
 import { gatesOf, type OutsideController } from './controller.js';
 
 const ABOUT_THE_GANG = /pod ?group|gang|minCount/i;
+const NOT_ALONE = 'A node that fits this pod alone is not enough.';
 
-function findings({ pod, hypothetical }: Situation): Finding[] {
-  const { schedulingGroup, workloadRef } = pod.spec;
-  const [kind, name] = schedulingGroup ? ['PodGroup', schedulingGroup.podGroupName] : ['Workload', workloadRef?.name];
-  if (!name || hypothetical || schedulerOf(pod) !== DEFAULT_SCHEDULER || gatesOf(pod).length > 0) return [];
+type Account = Pick<Finding, 'headline' | 'evidence' | 'waitHelps' | 'holdsPod'>;
+
+/** Without the group's size, only the scheduler's word is left. */
+function unreplayed({ kind, name }: Gang, { pod, hypothetical }: Situation): Account | undefined {
+  const together = `it is scheduled together with the other pods of ${kind} ${name}`;
+  if (hypothetical)
+    return { headline: `${together}, whose minCount could not be checked`, evidence: [NOT_ALONE], waitHelps: null };
   const said = conditionOf(pod, 'PodScheduled')?.message;
   // Any other refusal is the filters', which speak for themselves.
-  if (said && !ABOUT_THE_GANG.test(said)) return [];
-  const namespace = namespaceOf(pod);
+  if (said && !ABOUT_THE_GANG.test(said)) return undefined;
+  return {
+    headline: `${together}, and ${said ? 'they cannot all be placed' : 'the scheduler has not taken them up'}`,
+    evidence: [
+      said ? says('The scheduler', said) : `It waits until the ${kind} exists and has its minCount of pods.`,
+      NOT_ALONE,
+    ],
+    waitHelps: null,
+    holdsPod: true,
+  };
+}
+
+function replayed(
+  gang: Gang,
+  minCount: number,
+  { pod, snapshot, verdicts, hypothetical }: Situation,
+): Account | undefined {
+  const members = [pod, ...membersOf(gang, snapshot).filter((other) => !isSamePod(other, pod))];
+  const wants = `its PodGroup ${gang.name} starts only with ${count(minCount, 'pod')} at once (minCount)`;
+  if (!snapshot.knows('Pod', gang.namespace)) return undefined;
+  if (members.length < minCount) {
+    const headline = `${wants}, and ${hypothetical ? 'would have' : 'has'} only ${members.length}`;
+    return { headline, holdsPod: true, waitHelps: hypothetical ? false : null };
+  }
+  const needed = stillNeeded(gang, minCount, snapshot);
+  if (needed <= 1) return undefined;
+  if (!verdicts.some(isOpen))
+    return { headline: wants, evidence: [`A fix must make room for ${needed} pods of PodGroup ${gang.name} at once.`] };
+  const waiting = members.filter((member) => !isPlaced(member));
+  const lacking = (isHopeful: boolean): number => needed - fitTogether(waiting, needed, snapshot, isHopeful).size;
+  if (lacking(false) === 0) return undefined;
+  const short = lacking(true);
+  return short > 0
+    ? {
+        headline: `${wants}, and the replay finds nodes for only ${minCount - short}`,
+        evidence: [NOT_ALONE],
+        holdsPod: true,
+      }
+    : { headline: `${wants}, and whether they all fit could not be checked`, waitHelps: null };
+}
+
+function accountOf(gang: Gang, situation: Situation): Account | undefined {
+  if (gang.isMissing)
+    return { headline: `its PodGroup ${gang.name} does not exist in namespace ${gang.namespace}`, holdsPod: true };
+  return gang.minCount === undefined ? unreplayed(gang, situation) : replayed(gang, gang.minCount, situation);
+}
+
+function findings(situation: Situation): Finding[] {
+  const { pod, snapshot, hypothetical } = situation;
+  const gang = gangOf(pod, snapshot);
+  if (!gang || gatesOf(pod).length > 0) return [];
+  const { kind, name, namespace } = gang;
+  // A manifest's pod is in the snapshot only if the replay left it waiting.
+  if (hypothetical && !snapshot.get('Pod', pod.metadata.name, namespace)) return [];
+  const account = accountOf(gang, situation);
+  const advice = gang.isMissing
+    ? { title: `create PodGroup ${name}, or correct its name in the pod`, args: ['get', 'podgroups.scheduling.k8s.io'] }
+    : {
+        title: "create or make room for enough of the group's pods, or lower its minCount",
+        args: ['describe', `${kind.toLowerCase()}s.scheduling.k8s.io`, name],
+      };
+  if (!account) return [];
   return [
     stated({
+      ...account,
       code: 'WaitingForGang',
-      headline: `it is scheduled together with the other pods of ${kind} ${name}, and ${said ? 'they cannot all be placed' : 'the scheduler has not taken them up'}`,
       culprit: `${kind}/${namespace}/${name}`,
-      evidence: [
-        said ? says('The scheduler', said) : `It waits until the ${kind} exists and has its minCount of pods.`,
-        'A node that fits this pod alone is not enough.',
-      ],
-      waitHelps: null,
-      holdsPod: true,
-      advice: [
-        {
-          title: "compare the group's minCount with the pods that exist and fit",
-          calls: [{ namespace, args: ['describe', `${kind.toLowerCase()}s.scheduling.k8s.io`, name] }],
-        },
-      ],
+      advice: [{ title: advice.title, calls: [{ namespace, args: advice.args }], lastResort: !account.holdsPod }],
     }),
   ];
 }

@@ -5,13 +5,11 @@ import { allocatableOf } from '../../model/requests.js';
 import { matchesNodeSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import type { Demand, DeviceBlocker } from './blockers.js';
-import { claimsOf, isSimulated } from './claims.js';
+import { claimsOf } from './claims.js';
 import { extendedDemands } from './extended-resources.js';
 import { assessSupply, type Assessment } from './supply.js';
 
 const rule = 'DynamicResources';
-
-const simulatedPods = memoize((pods: readonly Pod[]) => pods.filter(isSimulated));
 
 /** Of the demands for extended resources, those that the node does not report and that hold no devices yet. */
 export const unmetOn = (node: NodeInfo, extended: readonly Demand[], pod: Pod, snapshot: Snapshot): Demand[] =>
@@ -43,14 +41,7 @@ export function assessDevices(
     if (!claims.allRead) return { blockers: elsewhere, doubt: 'unread' };
     const own = [...claims.demands, ...unmetOn(node, extended, pod, snapshot)];
     const alone = assessSupply(own, node, snapshot);
-    if (elsewhere.length > 0) return { ...alone, blockers: elsewhere };
-    if (own.length === 0 || alone.blockers.length > 0 || alone.doubt) return alone;
-    // Replicas that a simulation has put here have no claims yet, but will take devices too.
-    const earlier = simulatedPods(node.pods).flatMap((other) => [
-      ...claimsOf(other, snapshot).demands.filter(({ source }) => source === 'ResourceClaimTemplate'),
-      ...unmetOn(node, extendedDemands(other, snapshot), other, snapshot),
-    ]);
-    return earlier.length > 0 ? assessSupply([...earlier, ...own], node, snapshot) : alone;
+    return elsewhere.length > 0 ? { ...alone, blockers: elsewhere } : alone;
   });
 
   /** What an error on any node that the scheduler comes to makes of the nodes that would do. */

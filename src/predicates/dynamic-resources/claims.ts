@@ -22,7 +22,7 @@ interface PodClaims {
 }
 
 /** A pod that does not exist yet. Its claims are still to be made from their templates. */
-export const isSimulated = (pod: Pod): boolean => pod.metadata.uid === undefined;
+const isUncreated = (pod: Pod): boolean => pod.metadata.uid === undefined;
 
 /** No real object can have such a name. */
 export const simulatedClaimName = (pod: Pod, purpose: string): string => `${pod.metadata.name}:${purpose}`;
@@ -80,14 +80,14 @@ export function claimsOf(pod: Pod, snapshot: Snapshot): PodClaims {
         reason: 'deviceTemplateMissing',
         templateName,
       });
-    } else if (isSimulated(pod))
+    } else if (isUncreated(pod))
       found.demands.push({ source, name: templateName, claimName, spec: template.spec?.spec ?? {} });
     else found.blockers.push({ rule, reason: 'deviceClaimNotMade', templateName });
   };
 
   const addGenerated = ({ name, resourceClaimTemplateName: templateName }: Reference): void => {
     if (templateName === undefined) return;
-    const made = isSimulated(pod) ? undefined : pod.status?.resourceClaimStatuses?.find((entry) => entry.name === name);
+    const made = isUncreated(pod) ? undefined : pod.status?.resourceClaimStatuses?.find((entry) => entry.name === name);
     const claimName = simulatedClaimName(pod, name);
     if (snapshot.get('ResourceClaim', claimName, namespace)) addClaim(claimName, templateName);
     else if (!made) addTemplate(templateName, claimName);

@@ -142,7 +142,7 @@ describe("the pod's claims", () => {
     resourceClaims,
     status: { resourceClaimStatuses: [{ name: 'gpu', resourceClaimName: 'made' }] },
   });
-  const simulated = (name, nodeName) => pod(name, { resourceClaims, nodeName, metadata: { uid: undefined } });
+  const simulated = (name) => pod(name, { resourceClaims, metadata: { uid: undefined } });
   const crowd = { reservedFor: Array.from({ length: 256 }, (_, index) => ({ name: `p${index}`, uid: `u${index}` })) };
 
   test.each([
@@ -169,9 +169,8 @@ describe("the pod's claims", () => {
     expect(outcomes([heldClaim('wanted', 'b', ['gpu-0'])])).toEqual(['deviceClaimElsewhere', 'fits']);
   });
 
-  test('a simulated pod is replayed from its template, after the replicas placed before it', () => {
+  test('a simulated pod is replayed from its template', () => {
     expect(outcomes([slice, template], simulated('second'))[0]).toBe('fits');
-    expect(outcomes([slice, template, simulated('first', 'a')], simulated('second'))[0]).toBe('devicesConflict');
   });
 
   test.each(['ResourceClaim', 'ResourceSlice'])('nothing is concluded without %s', (kind) => {
