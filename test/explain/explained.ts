@@ -5,8 +5,10 @@ import { REQUIRED, snapshotOf } from '../support/builders.js';
 import { callsOf } from '../support/said.js';
 import { revision, workload } from '../support/workloads.js';
 
-export const situationOf = (subject, objects, { hypothetical = false, ...options } = {}) =>
-  replayed(subject, snapshotOf([subject, ...objects], options), hypothetical);
+export function situationOf(subject, objects, { hypothetical = false, ...options } = {}) {
+  const snapshot = snapshotOf([subject, ...objects], options);
+  return replayed(subject, snapshot, hypothetical ? snapshot : undefined);
+}
 
 /** The explanation, with its codes, and its evidence and advice each as one text. */
 export function explained(subject, objects, options) {
