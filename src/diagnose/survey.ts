@@ -1,6 +1,8 @@
 import type { Source } from '../cluster/source.js';
 import type { Explanation } from '../explain/explanation.js';
 import { explainMissingPods, missingPodsNeeds } from '../explain/missing-pods/index.js';
+import { originNeeds } from '../explain/origins.js';
+import { mutualWaitNeeds } from '../explain/placement/mutual-wait.js';
 import { initWaitNeeds } from '../explain/starting/init-waits.js';
 import { mayBeLost, terminationNeeds } from '../explain/terminating/index.js';
 import { adviceFixes } from '../fixes/index.js';
@@ -14,8 +16,9 @@ import type { Focus } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { loadDeviceSelectors, usesDevices } from '../predicates/dynamic-resources/index.js';
 import { answerPods } from './alike.js';
-import { answerOf, type Answer } from './answer.js';
+import { answerOf, awaitsNode, type Answer } from './answer.js';
 import { readCustomOwners, requireCustom } from './custom-targets.js';
+import { oneOfEachShape } from './likeness.js';
 import { lateNeeds, podNeeds, when } from './needs.js';
 import { cannotRead, notFound, requireNode } from './not-found.js';
 import type { Scope } from './query.js';
@@ -163,7 +166,13 @@ export async function surveyCluster(scope: Scope, source: Source): Promise<Surve
 
   await readCustomOwners([...pods, ...found.workloads, ...found.suspects], source);
 
-  const late = lateNeeds(pods, basis);
+  const beyond = when(basis.knows('Node'), () =>
+    oneOfEachShape(pods.filter(awaitsNode)).flatMap((pod) => [
+      ...originNeeds(pod, basis),
+      ...mutualWaitNeeds(pod, basis),
+    ]),
+  );
+  const late = [...lateNeeds(pods, basis), ...beyond];
   const snapshot = await reader.settle(() => late);
   const subjects = await requireSubjects(scope, snapshot, reader);
   const answers = withRootCauses(

@@ -47,6 +47,8 @@ export interface Finding extends Cause {
   waitHelps?: boolean | null;
   /** The pod gets no node while this lasts, whatever the filters say. */
   holdsPod?: boolean;
+  /** No change to the pod's spec is called for, so none is searched for, and no owner is named for it. */
+  needsNoChange?: boolean;
   /** For a mistyped name, the one that exists. */
   meant?: string;
   advice?: readonly Advice[];

@@ -4,6 +4,8 @@ import { blockedBy, type Explanation } from './explanation.js';
 import type { Situation } from './finding.js';
 import { intentOf } from './intended.js';
 import { funnelOf, nodeGroups, nodeReports } from './node-table.js';
+import { withSource } from './operators/index.js';
+import { withOutdatedPod } from './outdated.js';
 import { outlookOf } from './ranking.js';
 import { crossCheck, describePreemption } from './scheduler/index.js';
 import { startingFindings } from './starting/index.js';
@@ -56,5 +58,6 @@ export function explain(situation: Situation): Explanation {
   const lost = stuck ?? (isPending(pod) ? undefined : unreachableFinding(pod, 'it', snapshot));
   if (lost) return blockedBy(lost);
   if (!isPending(pod)) return notPending(situation);
-  return pod.spec.nodeName ? starting(situation, pod.spec.nodeName) : withoutNode(situation);
+  const explanation = pod.spec.nodeName ? starting(situation, pod.spec.nodeName) : withoutNode(situation);
+  return withSource(withOutdatedPod(explanation, situation), pod, snapshot);
 }

@@ -57,7 +57,8 @@ function outlookOnNodes(located: readonly Located[]): Outlook {
  * that only adds to the troubles of nodes ruled out already is left to the table, unless it is about the nearest miss.
  */
 export function rank(placement: readonly Located[], others: readonly Located[], nearest?: NodeInfo): Ranking {
-  const isDeadlock = ({ finding }: Located): boolean => finding.code === 'RolloutDeadlock';
+  const isDeadlock = ({ finding }: Located): boolean =>
+    finding.code === 'RolloutDeadlock' || finding.code === 'MutualWait';
   const all = [...others, ...placement];
   const troubles = groupBy(
     all.flatMap((located) => (isDeadlock(located) ? [] : located.nodes)),

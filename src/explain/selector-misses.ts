@@ -6,6 +6,7 @@ import type { NodeVerdict } from '../predicates/verdicts.js';
 import type { Situation } from './finding.js';
 import { blockersOf } from './rejections.js';
 import { contradiction, requirementSlip, type Contradiction, type RequirementSlip } from './slips.js';
+import { hasRequirementChanged } from './template-now.js';
 
 /** A requirement of the pod that a node fails, and the mistake that accounts for it, if one does. */
 export interface SelectorMiss {
@@ -33,13 +34,17 @@ export const unexplained = (misses: readonly SelectorMiss[]): SelectorMiss[] =>
   misses.filter((miss) => !miss.slip && !miss.contradiction);
 
 /** Yields, for a node, what it fails of the nodeSelector and of the affinity term that it comes nearest to. */
-export function selectorMisses({ pod, snapshot }: Situation): (verdict: NodeVerdict) => SelectorMiss[] {
+export function selectorMisses(situation: Situation): (verdict: NodeVerdict) => SelectorMiss[] {
+  const { pod, snapshot } = situation;
   const contradictions = nodeTermsOf(pod).map(contradiction);
   const slips = new Map<string, RequirementSlip | undefined>();
 
   function slipOn({ labels }: NodeInfo, requirement: Requirement): RequirementSlip | undefined {
     const text = describeRequirement(requirement);
-    if (!slips.has(text)) slips.set(text, requirementSlip(requirement, snapshot.nodes));
+    if (!slips.has(text)) {
+      const isStale = hasRequirementChanged(situation, requirement);
+      slips.set(text, isStale ? undefined : requirementSlip(requirement, snapshot.nodes, pod.spec));
+    }
     const slip = slips.get(text);
     return slip && meetsLabels(slip.mended, labels) ? slip : undefined;
   }

@@ -1,12 +1,13 @@
 // Mistakes of the hand. Causes and fixes both ask here, so that they name the same one.
 import { groupBy, memoize, sortBy, unique } from '../model/collections.js';
-import type { NodeSelectorTerm, Quantity, Requirement, Taint, Toleration } from '../model/kube/index.js';
+import type { NodeSelectorTerm, PodSpec, Quantity, Requirement, Taint, Toleration } from '../model/kube/index.js';
 import { isSlipOf } from '../model/near-names.js';
 import { formatQuantity } from '../model/quantity.js';
 import { meets } from '../model/selectors.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import { tolerates } from '../model/taints.js';
-import { otherNameOf } from '../model/well-known-labels.js';
+import { HOSTNAME, otherNameOf } from '../model/well-known-labels.js';
+import { requirementsIn } from './template-now.js';
 
 export interface RequirementSlip {
   /** `flagValue` is one way of saying yes for another, such as `"true"` for `""`. */
@@ -32,10 +33,12 @@ export const labelValues = memoize((nodes: readonly NodeInfo[]): ReadonlyMap<str
 });
 
 function valueSlip(requirement: Requirement, existing: ReadonlySet<string>): RequirementSlip | undefined {
-  const { values = [] } = requirement;
+  const { key, values = [] } = requirement;
+  // Machines are named alike, so one that is a letter away is another machine.
+  const isTypo = key === HOSTNAME ? (a: string, b: string) => a.toLowerCase() === b.toLowerCase() : isSlipOf;
   const others = sortBy(existing, (value) => value).filter((value) => !values.includes(value));
   for (const written of values.filter((value) => !existing.has(value))) {
-    const typo = others.find((value) => isSlipOf(written, value));
+    const typo = others.find((value) => isTypo(written, value));
     const meant = typo ?? (saysYes(written) ? others.find(saysYes) : undefined);
     if (meant === undefined) continue;
     const mended = { ...requirement, values: values.map((value) => (value === written ? meant : value)) };
@@ -51,8 +54,12 @@ const isKeySlip = (written: string, existing: string): boolean =>
   isSlipOf(written, existing) ||
   (written !== existing && (written === lastPart(existing) || existing === lastPart(written)));
 
-/** What a node requirement would say if it named the label that nodes really have. */
-export function requirementSlip(requirement: Requirement, nodes: readonly NodeInfo[]): RequirementSlip | undefined {
+/** What a node requirement would say if it named the label that nodes really have, and that `spec` does not name too. */
+export function requirementSlip(
+  requirement: Requirement,
+  nodes: readonly NodeInfo[],
+  spec?: PodSpec,
+): RequirementSlip | undefined {
   const { key, operator } = requirement;
   if (operator === 'NotIn' || operator === 'DoesNotExist') return undefined;
   const labels = labelValues(nodes);
@@ -62,7 +69,10 @@ export function requirementSlip(requirement: Requirement, nodes: readonly NodeIn
   const wouldMatch = (other: string): boolean =>
     [...(labels.get(other) ?? [])].some((value) => meets(requirement, value));
   const renamed = otherNameOf(key);
-  const candidates = sortBy(labels.keys(), (other) => other).filter((other) => isKeySlip(key, other));
+  const asked = spec ? requirementsIn(spec).map((other) => other.key) : [];
+  const candidates = sortBy(labels.keys(), (other) => other).filter(
+    (other) => isKeySlip(key, other) && !asked.includes(other),
+  );
   const meant = (renamed === undefined ? candidates : [renamed, ...candidates]).find(wouldMatch);
   if (meant === undefined) return undefined;
   return {

@@ -38,6 +38,7 @@ function candidatesFor(situation: Situation, explanation: Explanation): Candidat
   const { pod, verdicts } = situation;
   if (explanation.verdict !== 'blocked' || verdicts.length === 0) return [];
   const root = firstDraft(subjectOf(situation));
+  if (explanation.findings[0]?.needsNoChange && root.steps.length === 0) return [];
   const outlook = foresee(root);
   if (!outlook) return [];
   const holds = holdsOn(outlook, explanation.findings);

@@ -9,6 +9,7 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { culpritOf } from '../culprits.js';
 import { blockedBy, type Explanation } from '../explanation.js';
 import type { Finding } from '../finding.js';
+import { withSource } from '../operators/index.js';
 import { isQueued, kueueFinding, kueueNeeds, queueOf } from '../outside/kueue.js';
 import { terminationNeeds } from '../terminating/index.js';
 import { stated } from '../wording.js';
@@ -113,7 +114,7 @@ export function explainMissingPods(workload: Workload, snapshot: Snapshot): Expl
     };
   }
   const finding = causeOf(workload, shortfall, snapshot);
-  return finding && blockedBy(finding);
+  return finding && withSource(blockedBy(finding), workload, snapshot);
 }
 
 /** The Pending pod of the webhook that refuses the workload's pods, if that is how things stand. */

@@ -79,7 +79,11 @@ function repair(backing: Backing, service: ServiceName | undefined, { detail }: 
 
 export function webhookFailed(failure: Failure, { workload, snapshot }: Refused): Account {
   const [service, configuration] = [serviceInUrl(failure), configurationOf(failure, snapshot)];
-  const about = { code: 'WebhookUnreachable', culprit: `admission webhook/${failure.name}` } as const;
+  const about = {
+    code: 'WebhookUnreachable',
+    culprit: `admission webhook/${failure.name}`,
+    needsNoChange: true,
+  } as const;
   const webhook = `admission webhook ${failure.name}`;
   const said = failure.detail ? [says('The API server', failure.detail)] : [];
   // A cluster's provider may run webhooks that no configuration shows.

@@ -27,5 +27,7 @@ export const PLACEMENT_CODES = [
   'PodAntiAffinityConflict',
   'RepelledByOtherPod',
   'RolloutDeadlock',
+  'MutualWait',
+  'PodOutdated',
   'NodeFeatureMissing',
 ] as const;

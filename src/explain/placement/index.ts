@@ -7,6 +7,7 @@ import { distanceOf, tellingBlockers } from '../misses.js';
 import { alikeRejections, blockersOf, nodesOf } from '../rejections.js';
 import { stated } from '../wording.js';
 import { antiAffinityFindings } from './anti-affinity.js';
+import { mutualWaitFindings } from './mutual-wait.js';
 import { nodeStateFindings } from './node-state.js';
 import { affinityFindings } from './pod-affinity.js';
 import { portFindings } from './ports.js';
@@ -37,9 +38,15 @@ const featureFindings = (scope: Scope): Located[] =>
     });
   });
 
+/** A rollout that is in its own way need not wait for anyone else. */
+function deadlockFindings(scope: Scope): Located[] {
+  const own = rolloutFindings(scope);
+  return own.length > 0 ? own : mutualWaitFindings(scope);
+}
+
 /** Where two causes block as many nodes, the earlier leads: what is lasting before what comes and goes. */
 const FINDERS = [
-  rolloutFindings,
+  deadlockFindings,
   selectorFindings,
   nodeStateFindings,
   taintFindings,

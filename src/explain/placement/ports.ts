@@ -1,12 +1,35 @@
 import { unique } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';
+import type { Pod } from '../../model/kube/index.js';
 import { revisionOf } from '../../model/owners.js';
 import { isSibling } from '../culprits.js';
+import type { Advice } from '../finding.js';
+import { loadBalancerOf } from '../operators/index.js';
 import { namePods } from '../pod-names.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
 import { isLeaving } from '../terminating/index.js';
 import { describePort } from '../wording.js';
 import { locate, theNodes, type Located, type Scope } from './scope.js';
+
+function nameUser(pod: Pod): string {
+  const service = loadBalancerOf(pod);
+  return service ? `Service ${service.namespace}/${service.name}` : qualifiedName(pod);
+}
+
+/** A ServiceLB pod has its Service's ports, and its controller undoes any edit to the pod or its DaemonSet. */
+function serviceAdvice(pod: Pod, holder: Pod): Advice[] {
+  const service = loadBalancerOf(pod) ?? loadBalancerOf(holder);
+  if (!service) return [];
+  const title = `give Service ${service.namespace}/${service.name} another port or type, or remove one of the two`;
+  const notes = ['On k3s, the bundled Traefik has ports 80 and 443 unless the server runs with --disable=traefik.'];
+  return [
+    {
+      title,
+      calls: [{ args: ['get', 'services', '--all-namespaces'] }],
+      notes: nameUser(holder).endsWith('/traefik') ? notes : [],
+    },
+  ];
+}
 
 function portTaken(scope: Scope, alike: Alike<'portTaken'>): Located {
   const { pod, owners } = scope;
@@ -14,8 +37,11 @@ function portTaken(scope: Scope, alike: Alike<'portTaken'>): Located {
   const holders = unique(alike.map(({ blocker }) => blocker.holder));
   const isOwn = holders.every((other) => isSibling(scope, other));
   const leaving = holders.filter((other) => isLeaving(other, scope.snapshot));
-  const by = isOwn ? 'its own workload' : holders.length === 1 ? qualifiedName(holder) : 'other pods';
+  const by = isOwn ? 'its own workload' : unique(holders.map(nameUser)).length === 1 ? nameUser(holder) : 'other pods';
+  const atService = serviceAdvice(pod, holder);
   const evidence = [
+    loadBalancerOf(pod) !== undefined &&
+      `The pod exists because ${nameUser(pod)} has type LoadBalancer, and opens its ports on the node.`,
     pod.spec.hostNetwork && 'The pod has hostNetwork, so each of its containerPorts is a host port.',
     !isOwn && holder.spec.hostNetwork && `${qualifiedName(holder)} holds the port through the host network.`,
     isOwn && revisionOf(holder) === revisionOf(pod) && 'A host port allows one replica on a node.',
@@ -36,7 +62,7 @@ function portTaken(scope: Scope, alike: Alike<'portTaken'>): Located {
     culprit: `HostPort/${describePort(port)}`,
     evidence,
     waitHelps: leaving.length > 0,
-    advice: isOwn || leaving.length > 0 ? [] : [sharePort],
+    advice: isOwn || leaving.length > 0 ? [] : atService.length > 0 ? atService : [sharePort],
   });
 }
 

@@ -6,9 +6,11 @@ import type { Container, PodSpec, Resources } from '../../model/kube/index.js';
 import { templateOf } from '../../model/owners.js';
 import { containersOf, isSidecar } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
+import { setAt } from '../../model/patch.js';
 import { amountOf, describeAmount, isExtendedResource } from '../../model/quantity.js';
 import { behaviourOf } from '../../model/versions.js';
-import type { Situation } from '../finding.js';
+import type { Advice, Situation } from '../finding.js';
+import { describeMutator, isInjected, mutatorOf } from '../origins.js';
 
 const requestOf = ({ resources }: { resources?: Resources }, resource: string): bigint =>
   amountOf(resource, own(resources?.requests, resource));
@@ -41,7 +43,10 @@ function sourceOf(situation: Situation, container: Container, resource: string):
   const limit = amountOf(resource, own(container.resources?.limits, resource));
   const equalsLimit = limit === requestOf(container, resource) && !isExtendedResource(resource);
   if (!maker) return equalsLimit ? 'the request equals the limit, as it does when only a limit is written' : undefined;
-  if (!written) return 'not in the template, so a webhook probably added it';
+  if (!written) {
+    const mutator = mutatorOf(situation);
+    return `not in the template, so ${mutator ? describeMutator(mutator) : 'a webhook'} probably added it`;
+  }
   if (own(written.resources?.requests, resource) !== undefined) return undefined;
   if (own(written.resources?.limits, resource) === undefined) {
     return limitRange ? fromLimitRange : `the template has no ${resource} request, so admission probably set it`;
@@ -122,4 +127,31 @@ export function requestOrigins(situation: Situation, resource: string): string[]
         ]
       : []),
   ];
+}
+
+function limitRangeAdvice(situation: Situation, container: Container, resource: string, meant?: string): Advice[] {
+  const namespace = namespaceOf(situation.pod);
+  const name = wasDefaulted(situation, container, resource) ? limitRangeFor(situation, container, resource) : undefined;
+  const range = situation.snapshot.get('LimitRange', name ?? '', namespace);
+  if (!range) return [];
+  const index = range.spec?.limits?.findIndex(({ type }) => type === 'Container') ?? 0;
+  const patch = [setAt(range, ['spec', 'limits', index, 'defaultRequest', resource], meant)];
+  return [
+    {
+      title: `have the default ${resource} request of LimitRange ${range.metadata.name} ${meant ? `set to ${meant}` : 'lowered'}`,
+      ...(meant
+        ? { edits: [{ type: 'patch', object: range, patch }] }
+        : { calls: [{ namespace, args: ['describe', 'limitrange', range.metadata.name] }] }),
+      notes: [`It counts for every pod of ${namespace} that is made afterwards and names no request.`],
+    },
+  ];
+}
+
+/** The change at whatever supplied most of the request, if the template did not. `meant` is for a mistyped one. */
+export function requestOriginAdvice(situation: Situation, resource: string, meant?: string): Advice[] {
+  const [largest] = sortBy(containersOf(situation.pod.spec), (container) => -requestOf(container, resource));
+  if (!largest || requestOf(largest, resource) === 0n) return [];
+  const ofRange = limitRangeAdvice(situation, largest, resource, meant);
+  const mutator = ofRange.length === 0 && isInjected(situation, largest) ? mutatorOf(situation) : undefined;
+  return mutator ? [mutator.advice(`the ${resource} request of ${largest.name}`)] : ofRange;
 }

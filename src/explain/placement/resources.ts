@@ -12,9 +12,10 @@ import { isSpecialResource } from '../misses.js';
 import { namePods } from '../pod-names.js';
 import { alikeRejections, freeOf, nodesOf, type Alike, type Rejection } from '../rejections.js';
 import { requestSlip } from '../slips.js';
+import { hasRequestChanged } from '../template-now.js';
 import { isLeaving } from '../terminating/index.js';
 import { HAS, IS, nameNodes } from '../wording.js';
-import { requestOrigins } from './request-origin.js';
+import { requestOriginAdvice, requestOrigins } from './request-origin.js';
 import { locate, nodesThat, noNode, type Draft, type Located, type Scope } from './scope.js';
 import { notOffered } from './unoffered.js';
 
@@ -98,7 +99,7 @@ function tooLarge(scope: Scope, shortages: Shortages): Draft {
   const { resource, requested } = shortages[0].blocker;
   const [biggest = shortages[0]] = sortBy(shortages, ({ blocker }) => -blocker.allocatable);
   const sizes = scope.snapshot.nodes.map(({ node }) => allocatableOf(node, resource));
-  const meant = requestSlip(resource, requested, largest(sizes));
+  const meant = hasRequestChanged(scope, resource) ? undefined : requestSlip(resource, requested, largest(sizes));
   const asked = `it requests ${request(biggest)}`;
   const size = describeAgain(resource, biggest.blocker.allocatable);
   const origins = requestOrigins(scope, resource);
@@ -109,6 +110,7 @@ function tooLarge(scope: Scope, shortages: Shortages): Draft {
       headline: `${asked}, where ${meant} was probably meant`,
       culprit: specCulprit(scope),
       evidence: [`${unit}The largest node has ${describeAmount(resource, largest(sizes))}.`, ...origins],
+      advice: requestOriginAdvice(scope, resource, meant),
     };
   }
   const bigEnough = scope.snapshot.nodes.filter((_, index) => (sizes[index] ?? 0n) >= requested);
@@ -121,6 +123,7 @@ function tooLarge(scope: Scope, shortages: Shortages): Draft {
     culprit: specCulprit(scope),
     evidence: [...origins, ...(bigEnough.length > 0 ? [`Large enough, but ruled out: ${nameNodes(bigEnough)}.`] : [])],
     bars: barsOf([biggest]),
+    advice: requestOriginAdvice(scope, resource),
   };
 }
 
@@ -204,6 +207,7 @@ function outOfRoom(scope: Scope, shortages: Shortages): Draft {
     ],
     bars: barsOf(shortages),
     waitHelps,
+    advice: waitHelps ? [] : requestOriginAdvice(scope, resource),
   };
 }
 

@@ -1,15 +1,16 @@
 import { groupBy, own, sortBy, uniqueBy } from '../../model/collections.js';
-import { templateOf } from '../../model/owners.js';
 import { count, listOf } from '../../model/prose.js';
 import { describeLabel, describeRequirement, meets } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
-import { isRetiredKey } from '../../model/well-known-labels.js';
+import { HOSTNAME, isRetiredKey } from '../../model/well-known-labels.js';
 import { specCulprit } from '../culprits.js';
 import type { Situation } from '../finding.js';
+import { requirementOrigin, type Origin } from '../origins.js';
 import { nodesOf, pinOf, rejectionsOf, type Rejection } from '../rejections.js';
 import { describeSelection, selectorMisses, unexplained, type SelectorMiss } from '../selector-misses.js';
 import type { Contradiction, RequirementSlip } from '../slips.js';
 import { describeValues, nameNodes } from '../wording.js';
+import { lostHostOf, pinnedToNothing } from './lost-node.js';
 import { locate, someNodes, type Draft, type Located, type Scope } from './scope.js';
 
 const MOST_VALUES = 4;
@@ -21,22 +22,16 @@ const textOf = ({ requirement }: SelectorMiss): string => describeRequirement(re
 const valueOn = (node: NodeInfo, { source, requirement }: SelectorMiss): string | undefined =>
   source === 'matchFields' ? node.name : own(node.labels, requirement.key);
 
-/** Says where a nodeSelector entry comes from, if not from the workload's template. */
-function originOf({ pod, owners, snapshot }: Scope, { source, requirement: { key } }: SelectorMiss): string[] {
-  if (source !== 'nodeSelector') return [];
-  const { runtimeClassName = '' } = pod.spec;
-  if (own(snapshot.get('RuntimeClass', runtimeClassName)?.scheduling?.nodeSelector, key) !== undefined) {
-    return [`RuntimeClass ${runtimeClassName} adds ${key} to the nodeSelector of every pod that uses it.`];
-  }
-  const [maker] = owners.chain;
-  if (!maker || own(templateOf(maker).spec.nodeSelector, key) !== undefined) return [];
-  const suspect =
-    runtimeClassName && !snapshot.knows('RuntimeClass') ? `RuntimeClass ${runtimeClassName}` : 'a webhook';
-  return [`The template does not select ${key} now. It has changed since, or ${suspect} or the namespace added it.`];
-}
+const originOf = (scope: Scope, { source, requirement, slip }: SelectorMiss): Origin =>
+  source === 'matchFields' ? { evidence: [], advice: [] } : requirementOrigin(scope, requirement, slip);
 
-function valuesHeld({ snapshot }: Scope, { source, requirement: { key, operator } }: SelectorMiss): string[] {
+function valuesHeld(
+  { snapshot }: Scope,
+  { source, requirement: { key, operator, values = [] } }: SelectorMiss,
+): string[] {
   if (source === 'matchFields' || operator === 'Exists') return [];
+  const namesake = key === HOSTNAME ? snapshot.nodes.find(({ name }) => values.includes(name)) : undefined;
+  if (namesake) return [`That is a node's name, but its label is ${describeValues([namesake], key)}.`];
   const byValue = groupBy(snapshot.nodes, ({ labels }) => own(labels, key));
   const held = sortBy(byValue, ([, nodes]) => -nodes.length).flatMap(([value, nodes]) =>
     value === undefined
@@ -74,7 +69,8 @@ function mistyped(scope: Scope, miss: SelectorMiss, slip: RequirementSlip, nodes
     code: slip.kind === 'renamedKey' ? 'NodeLabelRenamed' : 'NodeSelectorMistyped',
     headline: `its ${fieldOf(miss)} wants ${textOf(miss)}, but ${has}`,
     culprit: slip.kind === 'renamedKey' ? `Label/${slip.written}` : specCulprit(scope),
-    evidence: [describeSlip(slip), ...originOf(scope, miss)],
+    evidence: [describeSlip(slip), ...originOf(scope, miss).evidence],
+    advice: originOf(scope, miss).advice,
   };
 }
 
@@ -84,11 +80,14 @@ function unmatched(scope: Scope, misses: readonly [SelectorMiss, ...SelectorMiss
   const unmet = misses.find((miss) => meeting(miss).length === 0);
   const { key, operator, values = [] } = (unmet ?? misses[0]).requirement;
   const draft = { code: 'NodeSelectorUnmatched', culprit: `Label/${describeLabel(key, values.join())}` } as const;
+  const lost = unmet && lostHostOf(unmet.requirement, scope);
+  if (lost) return pinnedToNothing(scope, lost);
   if (unmet) {
     return {
       ...draft,
       headline: `its ${fieldOf(unmet)} wants ${textOf(unmet)}, which no node ${operator === 'In' ? 'has' : 'meets'}`,
-      evidence: [...valuesHeld(scope, unmet), ...originOf(scope, unmet)],
+      evidence: [...valuesHeld(scope, unmet), ...originOf(scope, unmet).evidence],
+      advice: originOf(scope, unmet).advice,
     };
   }
   return {
@@ -96,7 +95,11 @@ function unmatched(scope: Scope, misses: readonly [SelectorMiss, ...SelectorMiss
     headline: `no one node meets all that it selects: ${describeSelection(scope.pod) ?? ''}`,
     evidence: misses
       .slice(0, 3)
-      .flatMap((miss) => [`${textOf(miss)} is met only by ${nameNodes(meeting(miss))}.`, ...originOf(scope, miss)]),
+      .flatMap((miss) => [
+        `${textOf(miss)} is met only by ${nameNodes(meeting(miss))}.`,
+        ...originOf(scope, miss).evidence,
+      ]),
+    advice: misses.slice(0, 3).flatMap((miss) => originOf(scope, miss).advice),
   };
 }
 
@@ -104,16 +107,6 @@ const emptyTerms = (scope: Scope): Draft => ({
   code: 'NodeSelectorContradictory',
   headline: 'its required node affinity has only empty terms, and an empty term matches no node',
   culprit: specCulprit(scope),
-});
-
-const pinnedToNothing = ({ owners }: Scope, pin: string): Draft => ({
-  code: 'PinnedNodeMissing',
-  headline: `it is pinned to ${pin}, which is not in the cluster`,
-  culprit: `Node/${pin}`,
-  ...(owners.top?.kind === 'DaemonSet' && {
-    evidence: ['The DaemonSet made this pod for that node. The control plane removes it, and it needs no replacement.'],
-    waitHelps: true,
-  }),
 });
 
 const namesMissingNode = (name: string): Draft => ({

@@ -78,6 +78,7 @@ export function stuckPodCause(scope: Scope): StuckPodCause | undefined {
   const located = locate(told, {
     ...details,
     code: 'PodStuckTerminating',
+    needsNoChange: isWholeCause,
     headline: `${name} ${describeHold(blocker)}, and is ${describeStuck(stuck)}`,
     evidence: [
       ...evidence,

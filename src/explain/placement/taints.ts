@@ -4,6 +4,7 @@ import { describeTaint, managedTaintPurpose } from '../../model/taints.js';
 import { isRetiredKey } from '../../model/well-known-labels.js';
 import { specCulprit } from '../culprits.js';
 import { isControlPlaneKey } from '../intended.js';
+import { tolerationOrigin } from '../origins.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
 import { tolerationSlip, type TolerationSlip } from '../slips.js';
 import { describeOwnTolerations, describeToleration, HAS } from '../wording.js';
@@ -28,11 +29,13 @@ function explainSlip({ kind, toleration }: TolerationSlip, taint: Taint): string
 
 function mismatch(scope: Scope, alike: Alike<'untoleratedTaint'>, slip: TolerationSlip): Located {
   const { taint } = alike[0].blocker;
+  const origin = tolerationOrigin(scope, slip.toleration);
   return locate(alike, {
     code: 'TolerationMismatch',
     headline: `its toleration does not match the taint ${describeTaint(taint)} on ${theNodes(scope, nodesOf(alike))}`,
     culprit: specCulprit(scope),
-    evidence: [explainSlip(slip, taint)],
+    evidence: [explainSlip(slip, taint), ...origin.evidence],
+    advice: origin.advice,
   });
 }
 

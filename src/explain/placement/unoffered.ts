@@ -6,14 +6,14 @@ import { nearNames } from '../../model/near-names.js';
 import { isReady } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { amountOf, isExtendedResource } from '../../model/quantity.js';
-import { allocatableOf } from '../../model/requests.js';
+import { allocatableOf, podRequests } from '../../model/requests.js';
 import { hasLabels } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { describeTaint, untoleratedTaints } from '../../model/taints.js';
 import type { Advice } from '../finding.js';
 
 import { nodesOf, type Alike } from '../rejections.js';
-import { nameNodes } from '../wording.js';
+import { HAS, nameNodes } from '../wording.js';
 import { nodesThat, type Draft, type Scope } from './scope.js';
 
 /** Nothing in the API marks a device plugin, so it is told by its name, labels or image. */
@@ -26,10 +26,12 @@ function findPlugin<T extends { metadata: ObjectMeta }>(
   const hints = [domain.split('.').at(-2) ?? domain, device];
   const scoreOf = (candidate: T): number => {
     const { name, labels = {} } = candidate.metadata;
-    const { containers } = specOf(candidate);
+    const { containers, volumes = [] } = specOf(candidate);
     if (containers.some(({ resources }) => own(resources?.requests, resource) !== undefined)) return 0;
-    const text = [name, ...Object.values(labels), ...containers.map(({ image }) => image)].join(' ');
-    const role = /device.?plugin/i.test(text) ? 2 : Number(/plugin|agent|driver/i.test(text));
+    const text = [name, ...Object.entries(labels).flat(), ...containers.map(({ image }) => image)].join(' ');
+    const mountsSocket = volumes.some(({ hostPath }) => hostPath?.path.includes('device-plugins'));
+    const role =
+      mountsSocket || /device.?plugin|virt-handler/i.test(text) ? 2 : Number(/plugin|agent|driver/i.test(text));
     return hints.some((hint) => text.includes(hint)) ? role : 0;
   };
   return candidates.find((it) => scoreOf(it) === 2) ?? candidates.find((it) => scoreOf(it) === 1);
@@ -60,12 +62,7 @@ function whyNoPlugin({ snapshot }: Scope, node: NodeInfo, resource: string): str
 function aboutPlugin(scope: Scope, node: NodeInfo, resource: string): { evidence: string[]; advice: Advice[] } {
   const plugin = findPlugin(resource, node.pods, ({ spec }) => spec);
   const reported = own(node.node.status?.capacity, resource);
-  const history =
-    reported === undefined
-      ? []
-      : amountOf(resource, reported) > 0n
-        ? [`${node.name} has a capacity of ${reported}, but none is healthy.`]
-        : [`${node.name} once had it registered, and now reports 0.`];
+  const history = reported === undefined ? [] : [`${node.name} once had it registered, and now reports 0.`];
   const seen = plugin
     ? [describePlugin(plugin, node)]
     : scope.snapshot.knows('Pod')
@@ -86,14 +83,17 @@ function aboutPlugin(scope: Scope, node: NodeInfo, resource: string): { evidence
 }
 
 /** What the nodes offer in its place, such as the right spelling or a slice of the same card. */
-function offeredInstead(nodes: readonly NodeInfo[], resource: string): string[] {
+function offeredInstead({ pod, behaviour }: Scope, nodes: readonly NodeInfo[], resource: string): string[] {
+  const asked = podRequests(pod.spec, behaviour);
   const isKin = (other: string): boolean =>
     isExtendedResource(resource)
       ? isExtendedResource(other) && !other.includes('/pod-eni')
       : other.startsWith('hugepages-');
   const offered = unique(
     nodes.flatMap(({ node }) =>
-      Object.keys(node.status?.allocatable ?? {}).filter((it) => isKin(it) && allocatableOf(node, it) > 0n),
+      Object.keys(node.status?.allocatable ?? {}).filter(
+        (it) => isKin(it) && !asked.has(it) && allocatableOf(node, it) > 0n,
+      ),
     ),
   ).sort();
   const [near] = nearNames(resource, offered);
@@ -101,12 +101,43 @@ function offeredInstead(nodes: readonly NodeInfo[], resource: string): string[] 
   return offered.length > 0 ? [`Offered there instead: ${listOf(offered)}.`] : [];
 }
 
+/** The kubelet counts a device that its plugin reports in the capacity, and in the allocatable only while healthy. */
+function unhealthy(scope: Scope, nodes: readonly NodeInfo[], node: NodeInfo, resource: string): Draft {
+  const plugin = findPlugin(resource, node.pods, ({ spec }) => spec);
+  const capacity = own(node.node.status?.capacity, resource) ?? '';
+  const usual = resource.endsWith('/kvm')
+    ? 'The machine needs /dev/kvm: hardware virtualization, or nested virtualization if it is itself a VM.'
+    : 'The usual causes are a driver that failed, a hardware fault, or a plugin that has just stopped.';
+  const logs = plugin && {
+    namespace: namespaceOf(plugin),
+    args: ['logs', plugin.metadata.name, '--all-containers', '--tail=50'],
+  };
+  return {
+    code: 'ResourceNotOffered',
+    headline: `it requests ${resource}, which ${nodesThat(scope, nodes, HAS)} only in an unhealthy state`,
+    culprit: `Resource/${resource}`,
+    evidence: [
+      `${node.name} has a capacity of ${capacity}, but none is healthy: a plugin has registered the device, and none is allocatable.`,
+    ],
+    needsNoChange: nodes.length === scope.verdicts.length,
+    advice: [
+      {
+        title: `find out why ${plugin ? qualifiedName(plugin) : 'its device plugin'} holds the device unhealthy`,
+        calls: [logs ?? { args: ['describe', 'node', node.name] }],
+        notes: [usual],
+      },
+    ],
+  };
+}
+
 export function notOffered(scope: Scope, shortages: Alike<'insufficient'>): Draft {
   const [{ node, blocker }] = shortages;
   const { resource } = blocker;
   const nodes = nodesOf(shortages);
+  const registered = nodes.filter((one) => amountOf(resource, own(one.node.status?.capacity, resource)) > 0n);
+  if (registered[0] && isExtendedResource(resource)) return unhealthy(scope, registered, registered[0], resource);
   const elsewhere = scope.snapshot.nodes.filter((other) => allocatableOf(other.node, resource) > 0n);
-  const instead = offeredInstead(nodes, resource);
+  const instead = offeredInstead(scope, nodes, resource);
   const draft = { code: 'ResourceNotOffered', culprit: `Resource/${resource}` } as const;
   if (elsewhere.length > 0) {
     return {

@@ -70,8 +70,9 @@ function describeChance(situation: Situation): string | undefined {
   const evictions = `evicting pods with a priority below ${priority}`;
   if (room === undefined) return undefined;
   if (room === 'nowhere') return `Preemption would not help: ${evictions} would not make room on any node.`;
-  return pod.spec.preemptionPolicy === 'Never'
-    ? `The pod may not preempt (preemptionPolicy: Never), though ${evictions} would make room on ${room.name}.`
+  const { preemptionPolicy, priorityClassName } = pod.spec;
+  return preemptionPolicy === 'Never'
+    ? `The pod may not preempt (${priorityClassName ? `PriorityClass ${priorityClassName} has ` : ''}preemptionPolicy: Never), though ${evictions} would make room on ${room.name}.`
     : `The pod can preempt: ${evictions} would make room on ${room.name}. The scheduler chooses the node and the victims.`;
 }
 

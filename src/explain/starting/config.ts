@@ -43,7 +43,7 @@ function finding({ kind, name, key, user, reason }: Use, start: Start): Finding 
     return {
       code: `${kind}Missing`,
       headline: `${object} does not exist`,
-      message: `${reason}: ${user} needs ${object}, which is not in namespace ${namespace}.`,
+      message: `${reason} on ${start.nodeName}: ${user} needs ${object}, which is not in namespace ${namespace}.`,
       culprit,
       advice: [
         {

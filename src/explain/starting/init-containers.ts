@@ -74,6 +74,7 @@ function withWait(seen: Finding, start: Start, { spec, status }: StartingContain
     message: `Init container ${spec.name} ${wait.clause}.`,
     evidence: [seen.message],
     culprit: wait.culprit,
+    needsNoChange: true,
     waitHelps: null,
     advice: [...wait.advice, ...(seen.advice ?? [])],
   };

@@ -3,7 +3,8 @@ import { gistOf } from '../../events/gist.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { ClaimTemplate, PersistentVolumeClaim, Pod } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
-import { claimNamesOf, isTerminating } from '../../model/pods.js';
+import { ancestorsOf, customOwnerOf, isCustomOwner } from '../../model/owners.js';
+import { claimNamesOf, controllerOf, isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -12,6 +13,7 @@ import { behaviourOf } from '../../model/versions.js';
 import { claimExcess } from '../../simulate/claim-limits.js';
 import { isYoungerThan } from '../ages.js';
 import type { Advice, Finding, Situation } from '../finding.js';
+import { describeCall, knownOperator, nameOwner } from '../operators/index.js';
 import { namesOf } from '../wording.js';
 import type { AbsentClaim } from './chain.js';
 
@@ -21,6 +23,8 @@ const withoutOrdinal = (name: string): string => name.replace(/-\d+$/, '-');
 
 /** Existing claims that the missing name may have meant, nearest first. Never another replica's, nor one that is going. */
 export function nearClaims(claimName: string, pod: Pod, snapshot: Snapshot): PersistentVolumeClaim[] {
+  // An operator does not mistype, and its look-alike claims hold other instances' data.
+  if (customOwnerOf(pod, snapshot)) return [];
   const mounted = claimNamesOf(pod);
   const candidates = snapshot
     .list('PersistentVolumeClaim', namespaceOf(pod))
@@ -103,7 +107,34 @@ function notMadeYet({ name, source }: AbsentClaim, { pod, snapshot }: Situation)
   };
 }
 
-function mistyped({ name }: AbsentClaim, { pod, snapshot }: Situation): Partial<Finding> {
+/** For a pod of an operator. One that makes both pods and claims itself makes them together. */
+function operatorAdvice(
+  name: string,
+  { pod, snapshot }: Situation,
+  notes: readonly string[],
+): Partial<Finding> | undefined {
+  const [owner, maker] = [customOwnerOf(pod, snapshot), controllerOf(pod)];
+  if (!owner) return undefined;
+  const isOwners = (claim: PersistentVolumeClaim): boolean =>
+    ancestorsOf(claim, snapshot).some(({ kind, name }) => kind === owner.kind && name === owner.name);
+  const isPerPod =
+    name.includes(pod.metadata.name) && snapshot.list('PersistentVolumeClaim', namespaceOf(pod)).some(isOwners);
+  const { afterLostClaim } = knownOperator(owner);
+  const calls = [describeCall(owner, namespaceOf(pod))];
+  if (!maker || !isCustomOwner(maker) || !(isPerPod || afterLostClaim))
+    return {
+      advice: [{ title: `see whether ${nameOwner(owner)} names claim ${name}, or is to create it`, calls, notes }],
+    };
+  const title = `delete the pod, so that the operator of ${nameOwner(owner)} makes it again with a new, empty claim`;
+  const sequel = afterLostClaim ?? 'Make sure first that other replicas or a backup have the data.';
+  return {
+    needsNoChange: true,
+    advice: [{ title, edits: [{ type: 'delete', pods: [pod], mode: 'pending' }], notes: [sequel, ...notes] }],
+  };
+}
+
+function mistyped({ name }: AbsentClaim, situation: Situation): Partial<Finding> {
+  const { pod, snapshot } = situation;
   const near = nearClaims(name, pod, snapshot).map(
     (claim) => `${claim.metadata.name} (${isBound(claim) ? `bound to ${claim.spec.volumeName ?? ''}` : 'unbound'})`,
   );
@@ -121,7 +152,8 @@ function mistyped({ name }: AbsentClaim, { pod, snapshot }: Situation): Partial<
     evidence.length > 0
       ? ['A new claim would start on an empty disk, unless its volumeName names the old volume.']
       : [];
-  return { evidence, advice: [{ title: `correct the claimName, or create claim ${name}`, notes, lastResort: true }] };
+  const advice = [{ title: `correct the claimName, or create claim ${name}`, notes, lastResort: true }];
+  return { evidence, advice, ...operatorAdvice(name, situation, notes) };
 }
 
 export function missingClaim(absent: AbsentClaim, situation: Situation): Finding {

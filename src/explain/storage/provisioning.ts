@@ -7,6 +7,7 @@ import { waitsForConsumer } from '../../model/storage.js';
 import { isCsi, topologyKeysOn } from '../../simulate/drivers.js';
 import { ago } from '../ages.js';
 import type { Finding, Situation } from '../finding.js';
+import { unsupportedAccessMode } from './access-modes.js';
 import { classCulprit, describeNeed, provisionerOf, selectedNodeOf, type Chain } from './chain.js';
 import { readFailure, RETRIES } from './failure-readings.js';
 import { driverNotInstalled, isNotInstalled } from './node-plugin.js';
@@ -56,6 +57,8 @@ export const isRecent = ({ event }: ProvisioningFailure, snapshot: Snapshot): bo
   snapshot.now - lastSeen(event) < RECENT;
 
 export function failureFinding(failure: ProvisioningFailure, chain: Chain, snapshot: Snapshot): Finding {
+  const ofMode = unsupportedAccessMode(chain, failure, snapshot);
+  if (ofMode) return { ...ofMode, evidence: [quoteFailure(failure, snapshot)] };
   return {
     ...readFailure(failure.kind, chain),
     message: describeFailure(failure, chain, snapshot),
@@ -133,5 +136,10 @@ export function provisioningFinding(chain: Chain, situation: Situation): Finding
   const { snapshot } = situation;
   const failure = standingFailure(chain, snapshot);
   if (failure) return failureFinding(failure, chain, snapshot);
-  return absentDriver(chain, snapshot) ?? awaitingRetry(chain, snapshot) ?? waiting(chain, situation);
+  return (
+    absentDriver(chain, snapshot) ??
+    unsupportedAccessMode(chain, undefined, snapshot) ??
+    awaitingRetry(chain, snapshot) ??
+    waiting(chain, situation)
+  );
 }

@@ -5,7 +5,7 @@ import { nearNames } from '../../model/near-names.js';
 import { count } from '../../model/prose.js';
 import { matchesNodeSelector } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { classNameOf, namesClaim } from '../../model/storage.js';
+import { classNameOf, defaultClasses, namesClaim } from '../../model/storage.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import { culpritOf } from '../culprits.js';
 import type { Advice, Finding } from '../finding.js';
@@ -103,6 +103,9 @@ function unreadVolume({ name, claim, events }: Chain, snapshot: Snapshot): Findi
   );
 }
 
+const isClassStamped = ({ fields }: Miss, { storageClass }: Chain, snapshot: Snapshot): boolean =>
+  fields.includes('class') && storageClass !== undefined && defaultClasses(snapshot).includes(storageClass);
+
 /** For an unbound claim that names its volume. */
 export function namedVolume(chain: Chain, snapshot: Snapshot): Finding | undefined {
   const { name, claim, volume } = chain;
@@ -114,6 +117,11 @@ export function namedVolume(chain: Chain, snapshot: Snapshot): Finding | undefin
     code: 'NoMatchingVolume',
     headline: `its claim ${name} asks for a volume that it cannot have`,
     message: `Claim ${name} names volume ${volume.metadata.name}, which ${describeFields(miss, claim)}.`,
+    evidence: isClassStamped(miss, chain, snapshot)
+      ? [
+          `${classNameOf(claim) ?? ''} is the default StorageClass, which a claim is given unless it has storageClassName: "".`,
+        ]
+      : [],
     culprit: culpritOf(claim),
     advice: [...fitClaimTo(miss, chain), remakeClaim(claim, 'with another volumeName, or none')],
   };

@@ -46,6 +46,7 @@ export function unreachableFinding(pod: Pod, subject: string, snapshot: Snapshot
       ...(controllerOf(pod)?.kind === 'DaemonSet' ? [] : [sequel]),
     ],
     waitHelps: null,
+    needsNoChange: true,
     advice: [bringBack(node)],
   });
 }

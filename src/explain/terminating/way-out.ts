@@ -12,7 +12,7 @@ import type { Advice, Finding, KubectlCall } from '../finding.js';
 import { says } from '../wording.js';
 import { describeGraceEnd, mayYetGo, OUT_OF_SERVICE, type StuckPod } from './stuck.js';
 
-type Details = Required<Pick<Finding, 'culprit' | 'evidence' | 'advice' | 'waitHelps'>>;
+type Hold = Required<Pick<Finding, 'culprit' | 'evidence' | 'advice'>>;
 
 const describePod = (pod: Pod): KubectlCall => ({
   namespace: namespaceOf(pod),
@@ -55,7 +55,7 @@ function giveUpOn(pod: Pod, node: Node, snapshot: Snapshot): Advice {
   };
 }
 
-function onUnreachableNode(pod: Pod, node: Node, snapshot: Snapshot): Omit<Details, 'waitHelps'> {
+function onUnreachableNode(pod: Pod, node: Node, snapshot: Snapshot): Hold {
   const { finalizers = [] } = pod.metadata;
   return {
     culprit: culpritOf(node),
@@ -67,7 +67,7 @@ function onUnreachableNode(pod: Pod, node: Node, snapshot: Snapshot): Omit<Detai
   };
 }
 
-function behindFinalizer(pod: Pod): Omit<Details, 'waitHelps'> {
+function behindFinalizer(pod: Pod): Hold {
   const { name, finalizers = [] } = pod.metadata;
   return {
     culprit: `Finalizer/${finalizers.join()}`,
@@ -86,7 +86,7 @@ function behindFinalizer(pod: Pod): Omit<Details, 'waitHelps'> {
   };
 }
 
-function withKubelet({ pod, node }: StuckPod, snapshot: Snapshot): Omit<Details, 'waitHelps'> {
+function withKubelet({ pod, node }: StuckPod, snapshot: Snapshot): Hold {
   const { nodeName = '' } = pod.spec;
   const failure = snapshot.eventsAbout(pod).find(({ reason }) => reason === 'FailedKillPod')?.message;
   const state = !node
@@ -108,7 +108,7 @@ function withKubelet({ pod, node }: StuckPod, snapshot: Snapshot): Omit<Details,
 }
 
 /** How late the pod is, what holds it, and the safe way out. */
-export function wayOutOf(stuck: StuckPod, snapshot: Snapshot): Details {
+export function wayOutOf(stuck: StuckPod, snapshot: Snapshot): Hold & Pick<Finding, 'waitHelps' | 'needsNoChange'> {
   const { pod } = stuck;
   const { evidence, ...details } =
     stuck.heldBy === 'unreachableNode'
@@ -120,5 +120,6 @@ export function wayOutOf(stuck: StuckPod, snapshot: Snapshot): Details {
     ...details,
     evidence: [`The grace period of ${pod.metadata.name} ${describeGraceEnd(pod, snapshot)}.`, ...evidence],
     waitHelps: mayYetGo(stuck, snapshot) ? null : false,
+    needsNoChange: true,
   };
 }

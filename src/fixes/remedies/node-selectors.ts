@@ -45,7 +45,7 @@ function dropSteps({ requirement, where, drop }: Written, context: Context): Ste
 
 function requirementSteps(written: Written, context: Context): Step[] {
   const { requirement, where } = written;
-  const slip = requirementSlip(requirement, context.draft.subject.snapshot.nodes);
+  const slip = requirementSlip(requirement, context.draft.subject.snapshot.nodes, context.pod.spec);
   const proven = provenLabelSteps(requirement, context);
   if (!slip) return [...proven, ...chosenLabelSteps(requirement, context), ...dropSteps(written, context)];
   // With the slip known, other ways around it would only hide it.
@@ -135,7 +135,7 @@ function termSteps(
     drop: [removeAt(isLast ? AFFINITY : path)],
   };
   if (list === 'matchFields') return dropSteps(written, context);
-  const isSlip = requirementSlip(requirement, context.draft.subject.snapshot.nodes) !== undefined;
+  const isSlip = requirementSlip(requirement, context.draft.subject.snapshot.nodes, context.pod.spec) !== undefined;
   return [...requirementSteps(written, context), ...(isSlip ? [] : widenSteps(requirement, path, context))];
 }
 

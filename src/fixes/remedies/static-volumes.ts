@@ -85,6 +85,23 @@ function selectorSteps(volume: PersistentVolume, claim: Claim, context: Context)
   ];
 }
 
+/** A claim that names its volume has settled whose data that is. Admission may have given it a class all the same. */
+function joinClassSteps(volume: PersistentVolume, claim: Claim): Step[] {
+  const { name } = volume.metadata;
+  const className = classNameOf(claim);
+  if (claim.spec.volumeName !== name || classNameOf(volume) || !className) return [];
+  const patch = [setAt(volume, ['spec', 'storageClassName'], className)];
+  return [
+    {
+      kind: 'classifyVolume',
+      title: `give volume ${name} the class ${className}, which its claim has`,
+      cost: COST.mend,
+      edit: claimEdit(claim, { type: 'patch', object: volume, patch }),
+      notes: ['The volume keeps its driver and its data. In the manifest, give the claim storageClassName: "".'],
+    },
+  ];
+}
+
 function nearMissSteps(volume: PersistentVolume, claim: Claim, context: Context): Step[] {
   if (volume.status?.phase === 'Released') return rebindSteps(volume, claim, context);
   const [field, second] = staticMismatches(volume, claim, behaviourOf(context.snapshot.facts.serverVersion));
@@ -95,7 +112,7 @@ function nearMissSteps(volume: PersistentVolume, claim: Claim, context: Context)
   if (field === 'selector') return selectorSteps(volume, claim, context);
   if (field === 'class') {
     const what = `in ${className ? `class ${className}` : 'no class'}, as volume ${volume.metadata.name} is`;
-    return remakeSteps(claim, classChange(claim, className), what, COST.adjust + 0.5, context);
+    return [...remakeSteps(claim, classChange(claim, className), what, COST.adjust + 0.5, context), ...joinClassSteps(volume, claim)];
   }
   const change = [setAt(claim, ['spec', 'accessModes'], accessModes)];
   // A read-only volume would not do for a claim that is written to.

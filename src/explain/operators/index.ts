@@ -1,0 +1,59 @@
+// The object for whose sake a pod exists, which is then the one to edit.
+import { own } from '../../model/collections.js';
+import { groupOf, namespaceOf } from '../../model/kinds.js';
+import type { OwnerReference, Pod, Workload } from '../../model/kube/index.js';
+import { ancestorsOf, customOwnerOf } from '../../model/owners.js';
+import type { RuleName } from '../../model/report.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import type { Explanation } from '../explanation.js';
+import type { KubectlCall } from '../finding.js';
+import { knownOperator, type Setting } from './known.js';
+
+export { knownOperator };
+
+const SERVICE_LB = 'svccontroller.k3s.cattle.io';
+
+export const nameOwner = ({ kind, name }: OwnerReference): string => `${kind} ${name}`;
+
+export const describeCall = ({ kind, name, apiVersion = '' }: OwnerReference, namespace: string): KubectlCall => ({
+  namespace,
+  args: ['describe', `${kind.toLowerCase()}.${groupOf(apiVersion)}/${name}`],
+});
+
+/** The LoadBalancer Service whose ports a pod of k3s's ServiceLB opens on its node. */
+export function loadBalancerOf(pod: Pod): { namespace: string; name: string } | undefined {
+  const label = (key: string): string | undefined => own(pod.metadata.labels, `${SERVICE_LB}/${key}`);
+  const name = label('svcname');
+  return name === undefined ? undefined : { namespace: label('svcnamespace') ?? namespaceOf(pod), name };
+}
+
+function settingFor(rule: RuleName | undefined): Setting | undefined {
+  if (rule === undefined) return undefined;
+  return rule === 'NodeResourcesFit' ? 'resources' : rule.includes('Volume') ? 'storage' : 'placement';
+}
+
+/** Where a change must be made to last, if not in the pod or its workload. */
+export function describeSource(
+  object: Pod | Workload,
+  rule: RuleName | undefined,
+  snapshot: Snapshot,
+): string | undefined {
+  const ancestors = ancestorsOf(object, snapshot);
+  const [nearest] = ancestors;
+  if (nearest?.kind === 'Node') return `It is a static pod: its manifest is a file on ${nearest.name}.`;
+  const owner = customOwnerOf(object, snapshot);
+  const purpose = nearest?.kind === 'PersistentVolumeClaim' ? `It exists to prepare claim ${nearest.name}. ` : '';
+  if (!owner) return purpose.trim() || undefined;
+  const setting = settingFor(rule);
+  const field = setting && knownOperator(owner)[setting];
+  return `${purpose}It is made for ${nameOwner(owner)}. Make any change there${field ? `, in ${field}` : ''}: an operator undoes edits to what it makes.`;
+}
+
+/** Adds that to the first cause, unless there is nothing to change. */
+export function withSource(explanation: Explanation, object: Pod | Workload, snapshot: Snapshot): Explanation {
+  const [first, ...others] = explanation.findings;
+  if (!first || explanation.waitHelps === true || first.needsNoChange) return explanation;
+  const source = describeSource(object, first.rules?.[0], snapshot);
+  if (!source) return explanation;
+  return { ...explanation, findings: [{ ...first, evidence: [...(first.evidence ?? []), source] }, ...others] };
+}

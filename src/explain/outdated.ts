@@ -1,0 +1,97 @@
+// A StatefulSet does not replace a pod that never ran, so the pod can keep a fault that its template has lost.
+import { own, unique } from '../model/collections.js';
+import type { Container, Pod, PodSpec, StatefulSet } from '../model/kube/index.js';
+import { containersOf } from '../model/pods.js';
+import { listOf } from '../model/prose.js';
+import { amountOf } from '../model/quantity.js';
+import { prepareFilters } from '../predicates/index.js';
+import { ordinalOf } from '../simulate/controller-pods.js';
+import { isOutdated } from '../simulate/revisions.js';
+import { successorOf } from '../simulate/successor.js';
+import { culpritOf } from './culprits.js';
+import type { Explanation } from './explanation.js';
+import type { Advice, Finding, Situation } from './finding.js';
+import { describeSelection } from './selector-misses.js';
+import { stated } from './wording.js';
+
+/** The StatefulSet, if it would make the pod from a newer template. */
+function setAheadOf({ pod, owners: { top }, hypothetical }: Situation): StatefulSet | undefined {
+  if (hypothetical || top?.kind !== 'StatefulSet' || !isOutdated(pod, top)) return undefined;
+  return ordinalOf(pod.metadata) < (top.spec.updateStrategy?.rollingUpdate?.partition ?? 0) ? undefined : top;
+}
+
+const writtenRequest = ({ resources }: Container, resource: string): string | undefined =>
+  own(resources?.requests, resource) ?? own(resources?.limits, resource);
+
+function containerChanges(old: Container, next: Container | undefined): string[] {
+  if (!next) return [];
+  const requests = Object.keys(old.resources?.requests ?? {}).flatMap((resource) => {
+    const [was, is] = [writtenRequest(old, resource), writtenRequest(next, resource)];
+    const differs = is !== undefined && amountOf(resource, was) !== amountOf(resource, is);
+    return differs ? `${is} ${resource} in place of ${was ?? ''}` : [];
+  });
+  return [...requests, ...(old.image === next.image ? [] : [`image ${next.image ?? ''}`])];
+}
+
+function describeChanges(pod: Pod, spec: PodSpec): string[] {
+  const selection = describeSelection({ ...pod, spec });
+  const changes = unique([
+    ...containersOf(pod.spec).flatMap((old) =>
+      containerChanges(
+        old,
+        containersOf(spec).find(({ name }) => name === old.name),
+      ),
+    ),
+    ...(selection === describeSelection(pod) ? [] : [selection ? `the node labels ${selection}` : 'no node labels']),
+  ]);
+  return changes.length > 0 ? [`The template now asks for ${listOf(changes)}.`] : [];
+}
+
+/** Whether the template has lost the fault. For most faults of a pod that has a node, that cannot be told. */
+function isMended(set: StatefulSet, [first]: readonly Finding[], { pod, snapshot }: Situation): boolean {
+  if (pod.spec.nodeName) {
+    const images = containersOf(set.spec.template.spec).map(({ image = '' }) => `Image/${image}`);
+    return first?.culprit.startsWith('Image/') === true && !images.includes(first.culprit);
+  }
+  const successor = snapshot.knows('Pod') && !first?.holdsPod ? successorOf(pod, set, set, snapshot, snapshot) : undefined;
+  const filters = successor && prepareFilters(successor, snapshot);
+  return snapshot.nodes.some((node) => filters?.accepts(node));
+}
+
+export function withOutdatedPod(explanation: Explanation, situation: Situation): Explanation {
+  const set = setAheadOf(situation);
+  const [first, ...others] = explanation.findings;
+  if (!set || !first || explanation.waitHelps === true || explanation.verdict === 'unknown') return explanation;
+  const { pod } = situation;
+  const changes = describeChanges(pod, set.spec.template.spec);
+  const replace: Advice = {
+    title: `delete the pod, so that it is made from the current template`,
+    edits: [{ type: 'delete', pods: [pod], mode: 'pending' }],
+    lastResort: true,
+  };
+  if (!isMended(set, explanation.findings, situation)) {
+    const evidence = [
+      ...(first.evidence ?? []),
+      `The pod is of an earlier template of StatefulSet ${set.metadata.name}.`,
+      ...changes,
+    ];
+    const advice = [...(first.advice ?? []), ...(pod.spec.nodeName ? [replace] : [])];
+    return { ...explanation, findings: [{ ...first, evidence, advice }, ...others] };
+  }
+  const finding = stated({
+    code: 'PodOutdated',
+    headline: `its template is already corrected, but StatefulSet ${set.metadata.name} does not replace a pod that never ran`,
+    culprit: culpritOf(set),
+    rules: first.rules,
+    evidence: changes,
+    needsNoChange: true,
+    advice: [replace],
+  });
+  const old = explanation.findings.map((one) => ({ ...one, advice: [] }));
+  return {
+    ...explanation,
+    summary: `${first.headline}; ${finding.headline}`,
+    waitHelps: false,
+    findings: [finding, ...old],
+  };
+}

@@ -1,0 +1,84 @@
+import { expect, test } from '@jest/globals';
+import { ANNOTATION } from '../../src/model/annotations.js';
+import { ask } from '../diagnose/ask.js';
+import { node, object, podSpec } from '../support/builders.js';
+import { deployed, workload } from '../support/workloads.js';
+
+/** The answer for a Deployment's pod to which admission has added `fields`. */
+async function admitted(fields, cluster, { template = {}, annotations } = {}) {
+  const [web, set, made] = deployed(workload('Deployment', 'web', template));
+  const subject = { ...made, metadata: { ...made.metadata, annotations }, spec: { ...made.spec, ...fields } };
+  const { pods, kinds } = await ask([web, set, subject, ...cluster], [subject.metadata.name]);
+  const [{ causes, fixes }] = pods;
+  return {
+    kinds,
+    evidence: causes[0].evidence.join('\n'),
+    fixes: fixes.flatMap(({ title, commands }) => [title, ...commands]).join('\n'),
+  };
+}
+
+const general = node('a', { labels: { pool: 'general', os: 'linux' } });
+const mutating = (name, namespaceSelector) =>
+  object('MutatingWebhookConfiguration', name, {
+    webhooks: [{ name, namespaceSelector, rules: [{ operations: ['CREATE'], resources: ['pods'] }] }],
+  });
+
+test.each([
+  ['genral', '"os=linux,pool=general"'],
+  ['retired', '"os=linux"'],
+])("a namespace's selector pool=%s is changed in its annotation", async (value, mended) => {
+  const annotations = { [ANNOTATION.namespaceNodeSelector]: `os=linux, pool=${value}` };
+  const cluster = [general, object('Namespace', 'shop', { annotations })];
+  const { evidence, fixes } = await admitted({ nodeSelector: { os: 'linux', pool: value } }, cluster);
+  expect(evidence).toContain('Namespace shop adds pool');
+  expect(fixes).toMatch(new RegExp(`patch namespace shop .*${mended}`));
+});
+
+test("a RuntimeClass's mistyped selector is corrected there", async () => {
+  const nodeSelector = { pool: 'genral' };
+  const cluster = [general, object('RuntimeClass', 'safe', { scheduling: { nodeSelector } })];
+  const { fixes } = await admitted({ nodeSelector }, cluster, { template: { runtimeClassName: 'safe' } });
+  expect(fixes).toMatch(/patch runtimeclass safe .*"pool":"general"/);
+});
+
+test('an injected container is put down to the webhook that the namespace asks for', async () => {
+  const proxy = { name: 'proxy', image: 'proxy:1', resources: { requests: { cpu: '6' } } };
+  const cluster = [
+    general,
+    object('Namespace', 'shop', { labels: { mesh: 'on' } }),
+    mutating('identity', {}),
+    mutating('mesh', { matchLabels: { mesh: 'on' } }),
+    mutating('other', { matchLabels: { other: 'on' } }),
+  ];
+  const { evidence, fixes } = await admitted({ containers: [...podSpec().containers, proxy] }, cluster);
+  expect(evidence).toContain(
+    'MutatingWebhookConfiguration mesh (namespace shop has the label mesh=on) probably added it',
+  );
+  expect(fixes).toContain('change the cpu request of proxy in the settings of the webhook behind mesh');
+});
+
+test("a LimitRange's mistyped default is corrected there", async () => {
+  const range = object('LimitRange', 'house', {
+    spec: { limits: [{ type: 'Container', defaultRequest: { cpu: '500' } }] },
+  });
+  const annotations = { [ANNOTATION.limitRanger]: 'LimitRanger plugin set: cpu request for container app' };
+  const { fixes } = await admitted(podSpec({ requests: { cpu: '500' } }), [general, range], { annotations });
+  expect(fixes).toMatch(/patch limitrange house .*"500m"/);
+});
+
+test("a namespace's default toleration is named", async () => {
+  const toleration = { key: 'pool', value: 'old', effect: 'NoSchedule' };
+  const annotations = { [ANNOTATION.namespaceTolerations]: JSON.stringify([toleration]) };
+  const cluster = [
+    node('a', { taints: [{ ...toleration, value: 'new' }] }),
+    object('Namespace', 'shop', { annotations }),
+  ];
+  expect((await admitted({ tolerations: [toleration] }, cluster)).evidence).toContain(
+    'defaultTolerations of namespace shop',
+  );
+});
+
+test('nothing more is read for a pod that is as its template says', async () => {
+  const { kinds } = await admitted({}, [general], { template: { nodeSelector: { pool: 'none' } } });
+  expect(kinds.filter((kind) => /Namespace|Webhook/.test(kind))).toEqual([]);
+});
