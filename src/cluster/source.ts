@@ -11,6 +11,8 @@ export interface Source {
   read(needs: readonly Need[]): Promise<void>;
   /** Adds to the snapshot's custom resources. A dump has all of its own from the start. */
   readCustom?(need: CustomNeed): Promise<Outcome>;
+  /** The server's OpenAPI documents for those of these API versions that it has; undefined if it gives none. */
+  readOpenApi?(apiVersions: readonly string[]): Promise<unknown[] | undefined>;
   /** Everything read so far. */
   snapshot(): Snapshot;
 }

@@ -22,7 +22,10 @@ async function namesOf(kind: Completable, typed: readonly string[]): Promise<str
   // Standard input is the user's keyboard.
   if (flags.from?.includes('-')) return [];
   const { candidates } = await import('../diagnose/candidates.js');
-  const query = queryOf({ ...flags, json: undefined, filename: undefined, timeout: undefined }, []);
+  const query = queryOf(
+    { ...flags, json: undefined, filename: undefined, kustomize: undefined, timeout: undefined },
+    [],
+  );
   return candidates(kind, query, { stdin: () => process.stdin, signal: AbortSignal.timeout(PATIENCE_MS) });
 }
 

@@ -17,6 +17,12 @@ export const FLAGS = {
     summary: 'Would these manifests schedule? - is stdin.',
     ...repeatable,
   }),
+  kustomize: Flags.string({
+    char: 'k',
+    helpValue: 'PATH',
+    summary: 'The same, for what kubectl kustomize builds.',
+    ...repeatable,
+  }),
   from: Flags.string({ helpValue: 'PATH', summary: 'Read a dump, not a cluster. - is stdin.', ...repeatable }),
   save: Flags.string({ helpValue: 'FILE', summary: 'Write what was read, for --from or a ticket.' }),
   watch: Flags.boolean({ char: 'w', summary: 'Print each change until the pods have started.' }),

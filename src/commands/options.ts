@@ -42,7 +42,7 @@ function connectionArgs(flags: ParsedFlags): string[] {
 }
 
 function checkCombination(flags: ParsedFlags, named: boolean): void {
-  const { filename = [], from = [], watch, selector, timeout, namespace = 'default' } = flags;
+  const { filename = [], kustomize = [], from = [], watch, selector, timeout, namespace = 'default' } = flags;
   const everywhere = flags['all-namespaces'];
   const refusals: [unknown, string, string][] = [
     [named && everywhere, 'A name cannot be looked up with -A.', 'Give its namespace with -n.'],
@@ -52,7 +52,13 @@ function checkCombination(flags: ParsedFlags, named: boolean): void {
       '-f cannot be combined with names, --selector or -A.',
       'It answers for every workload in the file. Repeat -f for each file.',
     ],
+    [
+      kustomize.length > 0 && (named || selector !== undefined || everywhere),
+      '-k cannot be combined with names, --selector or -A.',
+      'It answers for every workload that the folder builds.',
+    ],
     [watch && from.length + filename.length > 0, '--watch follows a live cluster.', 'Leave out --from and -f.'],
+    [watch && kustomize.length > 0, '--watch follows a live cluster.', 'Leave out -k.'],
     [timeout !== undefined && !watch, '--timeout needs --watch.', 'To limit one request, use --request-timeout.'],
     [
       [...filename, ...from].filter((path) => path === '-').length > 1,
@@ -78,6 +84,7 @@ export function queryOf(flags: ParsedFlags, names: readonly string[]): Query {
     selector: parseSelector(flags.selector),
     node: flags.node?.replace(/^(no|nodes?)\//, ''),
     manifests: flags.filename ?? [],
+    kustomizations: flags.kustomize ?? [],
     dumps: flags.from ?? [],
     save: flags.save,
     connection: flags,

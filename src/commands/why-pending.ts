@@ -1,5 +1,6 @@
 import { Command } from '@oclif/core';
 import type { Hooks, Query } from '../diagnose/query.js';
+import type { Failure } from '../model/failure.js';
 import type { Report } from '../model/report.js';
 import type { Format } from '../render/formats.js';
 import { EXIT, exitCodeOf } from './exit-codes.js';
@@ -25,14 +26,17 @@ export class WhyPending extends Command {
     const query = queryOf(flags, argv.map(String));
     const timeout = timeoutOf(flags.timeout);
     const format = flags.output ?? 'text';
-    const hooks = this.status.hooks(flags.verbose);
+    const failedSaves: Failure[] = [];
+    const hooks = { ...this.status.hooks(flags.verbose), saveFailed: (failure: Failure) => failedSaves.push(failure) };
     process.once('SIGINT', () => {
       this.status.stop();
       process.exit(EXIT.interrupted);
     });
     try {
       await this.status.start(query.dumps.length > 0 ? 'Reading the dump' : 'Reading the cluster');
-      return await (flags.watch ? this.follow(query, hooks, format, timeout) : this.answer(query, hooks, format));
+      const code = await (flags.watch ? this.follow(query, hooks, format, timeout) : this.answer(query, hooks, format));
+      if (failedSaves[0]) throw failedSaves[0];
+      return code;
     } finally {
       this.status.stop();
     }

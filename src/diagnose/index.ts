@@ -1,22 +1,26 @@
 import type { Source } from '../cluster/source.js';
 import type { Report } from '../model/report.js';
-import { open, save, type Opened } from './open.js';
+import { checkSavePath, open, save, type Opened } from './open.js';
 import type { Hooks, Query } from './query.js';
+import { surveyRelease } from './release.js';
 import { reportOf } from './report.js';
-import { surveyCluster, surveyManifests, type Survey } from './survey.js';
+import { surveyCluster, type Survey } from './survey.js';
 
-async function surveyOf({ manifests }: Query, { source, scope }: Opened<Source>, hooks: Hooks): Promise<Survey> {
-  if (manifests.length === 0) return surveyCluster(scope, source);
-  const { readManifests } = await import('../cluster/files/index.js');
-  return surveyManifests(await readManifests(manifests, hooks.stdin(), scope.namespace ?? 'default'), scope, source);
+async function surveyOf(query: Query, { source, scope }: Opened<Source>, hooks: Hooks): Promise<Survey> {
+  const { manifests, kustomizations } = query;
+  if (manifests.length + kustomizations.length === 0) return surveyCluster(scope, source);
+  const { openRelease } = await import('../cluster/manifests/index.js');
+  const inputs = { manifests, kustomizations, stdin: hooks.stdin(), namespace: scope.namespace ?? 'default' };
+  return surveyRelease(await openRelease(inputs, source), scope, source);
 }
 
 /** Reads what the query needs, once, and answers it. */
 export async function diagnose(query: Query, hooks: Hooks): Promise<Report> {
+  await checkSavePath(query);
   const opened = await open(query, hooks);
   try {
     const survey = await surveyOf(query, opened, hooks);
-    await save(query, survey.snapshot);
+    await save(query, survey.snapshot, hooks);
     return reportOf(survey, opened.scope);
   } finally {
     opened.close();

@@ -1,5 +1,7 @@
 import type { LiveSource } from '../cluster/live/index.js';
 import type { Source } from '../cluster/source.js';
+import { isDefined } from '../model/collections.js';
+import { Failure } from '../model/failure.js';
 import { namespaceOf } from '../model/kinds.js';
 import { nearNames } from '../model/near-names.js';
 import { succeeded } from '../model/reads.js';
@@ -65,8 +67,29 @@ export async function open(query: Query, hooks: Hooks): Promise<Opened<Source>> 
   return { source, scope: scopeInDump(query, source.snapshot()), close: () => undefined };
 }
 
-export async function save({ save: path }: Query, snapshot: Snapshot): Promise<void> {
+/** Runs before anything is read. */
+export async function checkSavePath({
+  save: path,
+  manifests,
+  kustomizations,
+  dumps,
+  connection,
+}: Query): Promise<void> {
+  if (path === undefined) return;
+  const { refuseToOverwrite } = await import('../cluster/files/index.js');
+  const { defaultPaths } = await import('../cluster/connection/kubeconfig.js');
+  const credentials = [connection['certificate-authority'], connection['client-certificate'], connection['client-key']];
+  const configuration = [connection.kubeconfig, ...defaultPaths(process.env), ...credentials].filter(isDefined);
+  await refuseToOverwrite(path, [...manifests, ...kustomizations, ...dumps, ...configuration]);
+}
+
+export async function save({ save: path }: Query, snapshot: Snapshot, { saveFailed }: Hooks): Promise<void> {
   if (path === undefined) return;
   const { saveSnapshot } = await import('../cluster/files/index.js');
-  await saveSnapshot(path, snapshot);
+  try {
+    await saveSnapshot(path, snapshot);
+  } catch (error) {
+    if (!saveFailed || !(error instanceof Failure)) throw error;
+    saveFailed(error);
+  }
 }

@@ -1,5 +1,6 @@
 import type { ConnectionFlags } from '../cluster/connection/flags.js';
 import type { Spelling } from '../fixes/index.js';
+import type { Failure } from '../model/failure.js';
 import type { Requirement } from '../model/kube/index.js';
 import type { Target } from './targets.js';
 
@@ -20,6 +21,8 @@ export interface Query {
   node?: string;
   /** Paths of manifests to try out. */
   manifests: readonly string[];
+  /** Folders whose output from `kubectl kustomize` is tried out with them. */
+  kustomizations: readonly string[];
   /** Paths of dumps to read in place of a cluster. */
   dumps: readonly string[];
   save?: string;
@@ -40,5 +43,7 @@ export interface Hooks {
   log?: (line: string) => void;
   progress?: (text: string) => void;
   beforePrompt?: () => void;
+  /** Takes the failure of `--save`, which must not cost the user the report. */
+  saveFailed?: (failure: Failure) => void;
   signal?: AbortSignal;
 }

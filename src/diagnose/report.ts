@@ -69,6 +69,7 @@ export function reportOf(survey: Survey, scope: Scope): Report {
   const notes = [
     pods.length === 0 ? nothingPending(scope) : undefined,
     unlistedNote(pods.length === 0 ? plainlyUnlisted(survey, scope) : unchecked),
+    ...(survey.notes ?? []),
     hypothetical ? WEBHOOK_NOTE : undefined,
     replayed ? versionNote(serverVersion) : undefined,
   ].filter(isDefined);

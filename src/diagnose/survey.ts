@@ -35,6 +35,7 @@ export interface Survey {
   snapshot: Snapshot;
   needs: readonly Need[];
   answers: readonly Answer[];
+  notes?: readonly string[];
   /** The lists of workloads that a report without names asked for and did not get. */
   unlisted?: readonly Read[];
 }

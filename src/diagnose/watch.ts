@@ -3,7 +3,7 @@ import { uniqueBy } from '../model/collections.js';
 import { isWorkloadKind } from '../model/kinds.js';
 import type { Report } from '../model/report.js';
 import { Follower } from './follower.js';
-import { openCluster, save } from './open.js';
+import { checkSavePath, openCluster, save } from './open.js';
 import type { Hooks, Query, Scope } from './query.js';
 import { reportOf } from './report.js';
 import { hasAllItsPods } from './rolled-out.js';
@@ -60,6 +60,7 @@ async function nextScope(scope: Scope, last: Survey, source: LiveSource, followe
 /** Yields the first diagnosis and each different one, until the pods have started or `hooks.signal` aborts. */
 export async function* watch(query: Query, hooks: Hooks): AsyncGenerator<Update> {
   const { signal } = hooks;
+  await checkSavePath(query);
   const opened = await openCluster(query, hooks);
   const { source } = opened;
   const follower = new Follower(source, signal);
@@ -71,7 +72,7 @@ export async function* watch(query: Query, hooks: Hooks): AsyncGenerator<Update>
       const started = hasStarted(survey, scope);
       if (started || diagnosisOf(survey) !== shown) {
         shown = diagnosisOf(survey);
-        await save(query, survey.snapshot);
+        await save(query, survey.snapshot, hooks);
         yield { report: reportOf(survey, scope), started };
       }
       if (started) return;

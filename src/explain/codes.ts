@@ -21,6 +21,7 @@ export const CAUSE_CODES = [
   ...OUTSIDE_CODES,
   ...MISSING_POD_CODES,
   ...TERMINATING_CODES,
+  'NotTried',
 ] as const;
 
 export type CauseCode = (typeof CAUSE_CODES)[number];

@@ -26,7 +26,10 @@ const isStuck = ({ verdict }: PodReport): boolean => verdict === 'blocked' || ve
 export const ageOf = (since: string | undefined, report: Report): string | undefined =>
   since === undefined ? undefined : describeDuration(Date.parse(report.time) - Date.parse(since));
 
+export const wasNotTried = ({ causes }: PodReport): boolean => causes[0]?.code === 'NotTried';
+
 function stateOf(pod: PodReport, report: Report): string {
+  if (wasNotTried(pod)) return 'was not tried';
   if (pod.placement) {
     if (pod.verdict === 'unknown') return 'may not be scheduled';
     if (pod.verdict === 'schedulable') return 'would be scheduled';

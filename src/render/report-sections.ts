@@ -3,7 +3,7 @@ import { KINDS } from '../model/kinds.js';
 import { count, listOf } from '../model/prose.js';
 import { nameOf, type PodReport, type Report, type Unread } from '../model/report.js';
 import { fullStop, prose, type Section } from './document.js';
-import { podSections } from './pod-sections.js';
+import { podSections, wasNotTried } from './pod-sections.js';
 import { triageSections } from './triage-sections.js';
 
 const REASONS: Readonly<Record<Unread['reason'], string>> = {
@@ -53,7 +53,7 @@ function calmSection(pods: readonly PodReport[]): Section[] {
 function answerSections(report: Report, wide: boolean): Section[] {
   const { pods, groups } = report;
   const distinct = pods.filter((pod) => !pod.sameAs);
-  const eachWasAskedFor = pods.some((pod) => pod.focus ?? pod.placement);
+  const eachWasAskedFor = pods.some((pod) => pod.focus ?? pod.placement ?? wasNotTried(pod));
   if (distinct.length <= 1 || eachWasAskedFor) return fullAnswers(pods, report, wide);
 
   const manyAnswers = distinct.filter((pod) => !isCalm(pod)).length > 1;

@@ -40,7 +40,7 @@ export function loadKubeconfig(explicitPath: string | undefined, env: NodeJS.Pro
   return merged;
 }
 
-function defaultPaths(env: NodeJS.ProcessEnv): string[] {
+export function defaultPaths(env: NodeJS.ProcessEnv): string[] {
   if (env.KUBECONFIG) return unique(env.KUBECONFIG.split(path.delimiter).filter(Boolean));
   return [path.join(kubeFolder(env), 'config')];
 }

@@ -41,7 +41,7 @@ export function withName<T extends Record<string, unknown>>(object: T, made: Map
 }
 
 /** `kind: pod` must not be passed over as a kind that is not used. */
-export function refuseMisspeltKind(written: string, apiVersion: string): void {
+function refuseMisspeltKind(written: string, apiVersion: string): void {
   if (isKind(written)) return;
   const letters = written
     .normalize('NFKC')
@@ -54,7 +54,7 @@ export function refuseMisspeltKind(written: string, apiVersion: string): void {
 }
 
 /** The objects in one input. Throws a `Failure` with the file, the line and the cause. */
-export async function readContents(input: Input, clues?: Clues): Promise<Contents> {
+export async function readContents(input: Input, clues: Clues): Promise<Contents> {
   const loose: Batch = { objects: [], isList: false };
   const contents: Contents = { input, batches: [loose], customResources: [] };
   const generatedNames = new Map<string, number>();
@@ -75,9 +75,9 @@ export async function readContents(input: Input, clues?: Clues): Promise<Content
       if (custom) contents.customResources.push(custom);
       if (!object) return;
       batch.objects.push(object);
-      clues?.noteObject(object, value);
+      clues.noteObject(object, value);
     },
-    excuses: (value) => Boolean(clues?.noteVersionDocument(value)) || input.isFound,
+    excuses: (value) => clues.noteVersionDocument(value) || input.isFound,
   });
   return contents;
 }

@@ -1,12 +1,12 @@
 import { isDefined, sortBy } from '../../model/collections.js';
 import { Failure } from '../../model/failure.js';
-import { qualifiedName, type KubeObject } from '../../model/kinds.js';
+import type { KubeObject } from '../../model/kinds.js';
 import { listOf } from '../../model/prose.js';
 import type { Read } from '../../model/reads.js';
 import { Collection } from '../objects/index.js';
 import type { Source } from '../source.js';
 import { MAKE_A_DUMP } from './advice.js';
-import { inNamespace, withApiDefaults } from './api-defaults.js';
+import { inNamespace } from './api-defaults.js';
 import { Clues } from './clues.js';
 import { objectsIn, readContents, type Contents } from './contents.js';
 import { coverageOf } from './coverage.js';
@@ -14,13 +14,13 @@ import { DumpSource } from './dump-source.js';
 import { listInputs, type Bytes } from './inputs.js';
 import { settle, type Admit } from './settle.js';
 
-export { saveSnapshot } from './save.js';
+export { refuseToOverwrite, saveSnapshot } from './save.js';
 
-async function readAll(paths: readonly string[], stdin: Bytes, namespace: string, clues?: Clues): Promise<Contents[]> {
+async function readAll(paths: readonly string[], stdin: Bytes, clues: Clues): Promise<Contents[]> {
   const files: Contents[] = [];
   for (const input of await listInputs(paths, stdin)) files.push(await readContents(input, clues));
   for (const batch of files.flatMap(({ batches }) => batches))
-    batch.objects = batch.objects.map((object) => inNamespace(object, namespace));
+    batch.objects = batch.objects.map((object) => inNamespace(object, 'default'));
   return files;
 }
 
@@ -33,7 +33,7 @@ function distinct(objects: readonly KubeObject[]): KubeObject[] {
 /** The cluster that these files, folders or `-` describe. `admit` completes the pods written by hand. */
 export async function openDump(paths: readonly string[], stdin: Bytes, admit: Admit = (pod) => pod): Promise<Source> {
   const clues = new Clues();
-  const files = await readAll(paths, stdin, 'default', clues);
+  const files = await readAll(paths, stdin, clues);
   const ordinary = files.filter(({ saved }) => !saved);
   const saved = sortBy(files.map((file) => file.saved).filter(isDefined), ({ now }) => now);
   const inferred = coverageOf(ordinary, clues.hasRealNode || saved.length > 0);
@@ -49,10 +49,4 @@ export async function openDump(paths: readonly string[], stdin: Bytes, admit: Ad
   const reads = [...saved.flatMap((one) => one.reads), ...inferred.map((need): Read => ({ ...need, outcome: 'read' }))];
   const custom = files.flatMap((file) => [...(file.saved?.customResources ?? []), ...file.customResources]);
   return new DumpSource(objects, { ...facts, reads, ...(custom.length > 0 && { customResources: custom }) });
-}
-
-/** Objects that are yet to be deployed, in the order written. As when applying them, the last of a name wins. */
-export async function readManifests(paths: readonly string[], stdin: Bytes, namespace: string): Promise<KubeObject[]> {
-  const objects = (await readAll(paths, stdin, namespace)).flatMap(objectsIn).map(withApiDefaults);
-  return [...new Map(objects.map((object) => [`${object.kind} ${qualifiedName(object)}`, object])).values()];
 }

@@ -1,11 +1,13 @@
+import { fstatSync, statSync, type Stats } from 'node:fs';
 import { stat, writeFile } from 'node:fs/promises';
+import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { dump } from 'js-yaml';
 import writeFileAtomic from 'write-file-atomic';
-import { Failure } from '../../model/failure.js';
+import { Failure, UsageFailure } from '../../model/failure.js';
 import { isKind, KINDS } from '../../model/kinds.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { causeOf } from './inputs.js';
+import { causeOf, listInputs } from './inputs.js';
 import { snapshotInfoOf } from './snapshot-info.js';
 
 // As kubectl does, both put the List's kind last, where its absence shows that a copy was cut short.
@@ -33,4 +35,23 @@ export async function saveSnapshot(path: string, snapshot: Snapshot): Promise<vo
   } catch (error) {
     throw new Failure(`cannot save to ${path}: ${causeOf(error)}`, undefined, { cause: error });
   }
+}
+
+function statsOf(path: string): Stats | undefined {
+  try {
+    return path === '-' ? fstatSync(0) : statSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Throws if `path` is, by any name, one of these files, a file that is read in these folders, or `-`. */
+export async function refuseToOverwrite(path: string, inputPaths: readonly string[]): Promise<void> {
+  const target = statsOf(path);
+  if (!target?.isFile()) return;
+  const folders = inputPaths.filter((one) => statsOf(one)?.isDirectory());
+  const found = (await listInputs(folders, Readable.from([]))).map(({ name }) => name);
+  const isTarget = (stats: Stats | undefined): boolean => stats?.dev === target.dev && stats.ino === target.ino;
+  if ([...inputPaths, ...found].map(statsOf).some(isTarget))
+    throw new UsageFailure(`--save would overwrite ${path}, which this run reads.`, 'Save to another file.');
 }

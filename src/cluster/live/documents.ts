@@ -16,6 +16,7 @@ const NOTABLE_SKEW_MS = 10_000;
 
 const VERSION = v.object({ gitVersion: v.string() });
 const GROUP = v.object({ versions: v.array(v.object({ version: v.string() })) });
+const OPENAPI_INDEX = v.object({ paths: v.record(v.string(), v.unknown()) });
 
 export interface ServerInfo {
   version?: string;
@@ -71,6 +72,19 @@ export async function readGroupVersions(client: Client, group: string): Promise<
     return versions.map(({ version }) => version);
   } catch (error) {
     if (error instanceof Problem) return hasStatus(error, 404) ? [] : undefined;
+    throw error;
+  }
+}
+
+/** Undefined if the server will not say. Every user may ask. */
+export async function readOpenApi(client: Client, apiVersions: readonly string[]): Promise<unknown[] | undefined> {
+  const wanted = new Set(apiVersions.map((one) => (one.includes('/') ? `apis/${one}` : `api/${one}`)));
+  try {
+    const { paths } = await readDocument(client, '/openapi/v3', (document) => v.parse(OPENAPI_INDEX, document));
+    const served = Object.keys(paths).filter((path) => wanted.has(path));
+    return await Promise.all(served.map((path) => readDocument(client, `/openapi/v3/${path}`, (document) => document)));
+  } catch (error) {
+    if (error instanceof Problem) return undefined;
     throw error;
   }
 }

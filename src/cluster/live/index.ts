@@ -9,7 +9,7 @@ import { Connection } from '../connection/index.js';
 import type { Source } from '../source.js';
 import { Client } from './client.js';
 import { CustomResources } from './custom-resources.js';
-import { readServerInfo, type ServerInfo } from './documents.js';
+import { readOpenApi, readServerInfo, type ServerInfo } from './documents.js';
 import { Following } from './follow.js';
 import { limitsFor, type Limits } from './limits.js';
 import { detailOf, newestVersion } from './lists.js';
@@ -74,6 +74,10 @@ export class LiveSource implements Source {
     const outcome = await this.custom.read(need);
     this.customResources = this.custom.all;
     return outcome;
+  }
+
+  readOpenApi(apiVersions: readonly string[]): Promise<unknown[] | undefined> {
+    return readOpenApi(this.client, apiVersions);
   }
 
   snapshot(): Snapshot {

@@ -4,7 +4,7 @@ import type { Schema } from './schemas/values.js';
 
 export type FieldPath = readonly (string | number)[];
 
-const spell = (path: FieldPath): string =>
+export const spellPath = (path: FieldPath): string =>
   path.map((key, i) => (typeof key === 'number' ? `[${key}]` : i > 0 ? `.${key}` : key)).join('');
 
 /** An object has a field that it cannot have. The path lets a file's reader find the line. */
@@ -14,7 +14,7 @@ export class InvalidField extends Failure {
     readonly path: FieldPath,
     problem: string,
   ) {
-    super(`${subject}: ${spell(path)} ${problem}`);
+    super(`${subject}: ${spellPath(path)} ${problem}`);
   }
 }
 

@@ -67,3 +67,13 @@ test.each([
 ])('broken input ends with its cause and no report (%#)', async (input, message) => {
   expect(await ask(['--from', '-'], input)).toEqual({ code: 3, stdout: '', stderr: expect.stringMatching(message) });
 });
+
+test('a save that fails does not withhold the report', async () => {
+  const outcome = await ask([
+    '--from',
+    fileOf(FORMS['a YAML List']),
+    '--save',
+    join(folderOf(), 'absent', 'saved.json'),
+  ]);
+  expect(outcome).toMatchObject({ code: 3, stdout: clean.stdout, stderr: expect.stringContaining('cannot save to') });
+});

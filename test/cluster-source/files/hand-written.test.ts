@@ -1,9 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
-import { readManifests } from '../../../src/cluster/files/index.js';
 import { isReady } from '../../../src/model/pods.js';
 import { isBound } from '../../../src/model/storage.js';
 import { object, pod } from '../../support/builders.js';
-import { json, openText, stdinOf, stored } from './dumps.js';
+import { json, openText, stored } from './dumps.js';
 
 const WORLD = `
 - { kind: Node, metadata: { name: a, namespace: stray }, status: { capacity: { cpu: 2 } } }
@@ -79,28 +78,4 @@ test('nothing is made up for an object that a server stored', async () => {
   const objects = [object('Node', 'a', { status: {} }), pod('web', { limits: { cpu: '1' } })].map(stored);
   const snapshot = await openText(json(objects));
   expect([...snapshot.list('Node'), ...snapshot.list('Pod')]).toEqual(objects);
-});
-
-describe('manifests', () => {
-  const read = (text) => readManifests(['-'], stdinOf(text), 'staging');
-  const template = '{ spec: { containers: [{ name: app, resources: { limits: { cpu: 1 } } }] } }';
-
-  test('keep their order, take the namespace, and leave pods to admission', async () => {
-    const objects = await read(`---
-# Source: chart/templates/empty.yaml
----
-{ apiVersion: v1, kind: Service, metadata: { name: web } }
----
-{ apiVersion: batch/v1, kind: Job, metadata: { generateName: migrate-, namespace: ops }, spec: { template: ${template} } }
----
-{ apiVersion: apps/v1, kind: Deployment, metadata: { name: web }, spec: { replicas: 9, template: ${template} } }
----
-{ apiVersion: apps/v1, kind: Deployment, metadata: { name: web }, spec: { template: ${template} } }
-`);
-    expect(objects.map(({ metadata, spec }) => [metadata.namespace, metadata.name, spec.replicas])).toEqual([
-      ['ops', 'migrate', undefined],
-      ['staging', 'web', undefined],
-    ]);
-    expect(objects[1].spec.template.spec.containers[0].resources).toEqual({ limits: { cpu: '1' } });
-  });
 });

@@ -1,0 +1,131 @@
+// Kubernetes' OpenAPI v3 documents as JSON Schema, made as strict as the API server is with `kubectl apply`.
+import { isMapping, valueAt } from '../objects/schemas/values.js';
+
+export interface JsonSchema {
+  $ref?: string;
+  type?: string | string[];
+  format?: string;
+  enum?: unknown[];
+  required?: string[];
+  properties?: Record<string, JsonSchema>;
+  additionalProperties?: JsonSchema | boolean;
+  items?: JsonSchema;
+}
+
+export interface ApiSchemas {
+  /** By `typeKey`, the name of the type's definition. */
+  types: Record<string, string>;
+  definitions: Record<string, JsonSchema>;
+}
+
+interface OpenApiSchema extends Pick<JsonSchema, '$ref' | 'type' | 'format' | 'enum' | 'required'> {
+  allOf?: OpenApiSchema[];
+  oneOf?: OpenApiSchema[];
+  default?: unknown;
+  properties?: Record<string, OpenApiSchema>;
+  additionalProperties?: OpenApiSchema | boolean;
+  items?: OpenApiSchema;
+  'x-kubernetes-int-or-string'?: boolean;
+  'x-kubernetes-preserve-unknown-fields'?: boolean;
+  'x-kubernetes-embedded-resource'?: boolean;
+  'x-kubernetes-group-version-kind'?: { group: string; version: string; kind: string }[];
+}
+
+export const REF_PREFIX = '#/definitions/';
+const CHECKED_FORMATS = ['int32', 'byte', 'date-time'];
+const BUILT_IN = /^io\.k8s\.(api|apimachinery|apiextensions-apiserver|kube-aggregator)\.(pkg\.(apis\.)?)?/;
+
+/** Marked as required, though the server takes their absence for an empty value and accepts that. */
+const NOT_REQUIRED: Readonly<Record<string, readonly string[]>> = {
+  'apps.v1.StatefulSetSpec': ['serviceName'],
+  'core.v1.HTTPHeader': ['value'],
+  'core.v1.PreferredSchedulingTerm': ['preference'],
+  'core.v1.Sysctl': ['value'],
+  'batch.v1.PodFailurePolicyOnPodConditionsPattern': ['status'],
+  'rbac.v1.RoleRef': ['apiGroup'],
+  'scheduling.v1.PriorityClass': ['value'],
+};
+
+export const typeKey = (apiVersion: string, kind: string): string => `${apiVersion} ${kind}`;
+
+const nameOf = (reference: string): string => reference.slice(reference.lastIndexOf('/') + 1).replace(BUILT_IN, '');
+
+function typeOf(schema: OpenApiSchema): JsonSchema['type'] {
+  if (schema['x-kubernetes-int-or-string'] ?? schema.format === 'int-or-string') return ['integer', 'string'];
+  const alternatives = schema.oneOf?.flatMap(({ type }) => type ?? []);
+  return schema.type ?? (alternatives?.length ? alternatives : undefined);
+}
+
+/** A built-in type's defaults are only Go's zero values; a custom type's are filled in before it is checked. */
+function convert(schema: OpenApiSchema, name: string, isCustom: boolean): JsonSchema {
+  const reference = schema.$ref ?? schema.allOf?.[0]?.$ref;
+  if (reference) return { $ref: REF_PREFIX + nameOf(reference) };
+  const { properties, additionalProperties, items, format = '' } = schema;
+  const inner = (child: OpenApiSchema): JsonSchema => convert(child, '', isCustom);
+  const isOpen = schema['x-kubernetes-preserve-unknown-fields'] ?? schema['x-kubernetes-embedded-resource'];
+  const isNeeded = (key: string): boolean =>
+    isCustom ? properties?.[key]?.default === undefined : !NOT_REQUIRED[name]?.includes(key);
+  return {
+    type: typeOf(schema),
+    format: name === 'api.resource.Quantity' ? 'quantity' : CHECKED_FORMATS.find((checked) => checked === format),
+    enum: schema.enum && (isCustom ? schema.enum : [...new Set([...schema.enum, ''])]),
+    required: schema.required?.filter(isNeeded),
+    properties: properties && Object.fromEntries(Object.entries(properties).map(([key, one]) => [key, inner(one)])),
+    additionalProperties:
+      typeof additionalProperties === 'object'
+        ? inner(additionalProperties)
+        : (additionalProperties ?? (properties && !isOpen ? false : undefined)),
+    items: items && inner(items),
+  };
+}
+
+/** The schemas in the documents that a server gives under `/openapi/v3`. */
+export function schemasIn(documents: readonly unknown[]): ApiSchemas {
+  const found: ApiSchemas = { types: {}, definitions: {} };
+  for (const schemas of documents.map((document) => valueAt(document, 'components', 'schemas')).filter(isMapping))
+    for (const [fullName, schema] of Object.entries(schemas as Record<string, OpenApiSchema>)) {
+      const name = nameOf(fullName);
+      found.definitions[name] = convert(schema, name, !BUILT_IN.test(fullName));
+      // Lists, options and statuses are not applied.
+      if (!JSON.stringify(schema.properties?.metadata ?? '').includes('ObjectMeta')) continue;
+      for (const { group, version, kind } of schema['x-kubernetes-group-version-kind'] ?? [])
+        found.types[typeKey(group ? `${group}/${version}` : version, kind)] = name;
+    }
+  return found;
+}
+
+interface DefinitionSpec {
+  group: string;
+  names: { kind: string };
+  versions: { name: string; served: boolean; schema?: { openAPIV3Schema?: OpenApiSchema } }[];
+}
+
+/** The document that a server would give once it had this CustomResourceDefinition, which must be valid. */
+export function documentFor(definition: unknown): unknown {
+  const { group, names, versions } = valueAt(definition, 'spec') as DefinitionSpec;
+  const head = { apiVersion: {}, kind: {}, metadata: { $ref: 'meta.v1.ObjectMeta' } };
+  const schemas = versions
+    .filter(({ served }) => served)
+    .map(({ name: version, schema }): [string, OpenApiSchema] => [
+      `${group}.${version}.${names.kind}`,
+      {
+        ...schema?.openAPIV3Schema,
+        properties: { ...schema?.openAPIV3Schema?.properties, ...head },
+        'x-kubernetes-group-version-kind': [{ group, version, kind: names.kind }],
+      },
+    ]);
+  return { components: { schemas: Object.fromEntries(schemas) } };
+}
+
+export const definitionName = ({ $ref }: JsonSchema): string | undefined => $ref?.slice(REF_PREFIX.length);
+
+export const resolved = (schema: JsonSchema, { definitions }: ApiSchemas): JsonSchema =>
+  definitions[definitionName(schema) ?? ''] ?? schema;
+
+/** The schema of a field or an item. */
+export function childOf(parent: JsonSchema, key: string | number, schemas: ApiSchemas): JsonSchema {
+  const { items, properties = {}, additionalProperties } = resolved(parent, schemas);
+  if (typeof key === 'number') return items ?? {};
+  if (Object.hasOwn(properties, key)) return properties[key] ?? {};
+  return typeof additionalProperties === 'object' ? additionalProperties : {};
+}

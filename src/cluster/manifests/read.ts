@@ -1,0 +1,74 @@
+// Reads manifests as kubectl would, and refuses text that is not ready to be applied.
+import { basename, dirname } from 'node:path';
+import { Failure } from '../../model/failure.js';
+import { groupOf } from '../../model/kinds.js';
+import { RENDER_FIRST } from '../files/advice.js';
+import { withName } from '../files/contents.js';
+import { AS_KUBECTL } from '../files/dialects.js';
+import type { Input } from '../files/inputs.js';
+import { lineOf } from '../files/lines.js';
+import { textAt, walk, type Item, type RawObject } from '../files/walk.js';
+import { valueAt } from '../objects/schemas/values.js';
+import { BrokenText, countLines } from '../objects/text-cursor.js';
+import type { FieldPath } from '../objects/validate.js';
+
+export interface Manifest {
+  object: RawObject;
+  apiVersion: string;
+  /** The file and the line of a field. */
+  placeOf(path: FieldPath): string;
+}
+
+/** To YAML, `{{ x }}` is a mapping whose key is a mapping. */
+const TEMPLATE_KEY = '"[object Object]":';
+
+const useKustomize = (input: Input, folder: string): Failure =>
+  new Failure(
+    `${input.name} is a kustomization: its patches and settings mean nothing until it is built`,
+    `Use -k ${folder}, which runs kubectl kustomize.`,
+  );
+
+function refuseSources(input: Input): void {
+  if (/^kustomization\.ya?ml$/.test(basename(input.name))) throw useKustomize(input, dirname(input.name));
+  if (basename(input.name) === 'Chart.yaml') throw new Failure(`${dirname(input.name)} is a Helm chart`, RENDER_FIRST);
+}
+
+function refuseUnrendered({ value, source }: Item): void {
+  if (!source.text.includes('{{') || !JSON.stringify(value).includes(TEMPLATE_KEY)) return;
+  const at = Math.max(0, source.text.search(/^[^#"'\n]*\{\{/m));
+  throw new BrokenText(source.lineAt(countLines(source.text, at)), 'this template was not rendered', RENDER_FIRST);
+}
+
+/** Since the last of two equal keys wins, kubectl would apply the second object and drop the first without a word. */
+function refuseJoined({ source }: Item): void {
+  const [kinds, bodies] = [/^kind:/gm, /^(metadata|items):/gm].map((key) => [...source.text.matchAll(key)]);
+  const second = kinds?.[1];
+  if (!second || (bodies ?? []).filter((match) => match[1] === bodies?.[0]?.[1]).length < 2) return;
+  throw new BrokenText(
+    source.lineAt(countLines(source.text, second.index)),
+    'this is a second object in one document, and kubectl would apply only the last',
+    'Put a line of --- between them.',
+  );
+}
+
+export async function readManifests(inputs: readonly Input[]): Promise<Manifest[]> {
+  inputs.forEach(refuseSources);
+  const manifests: Manifest[] = [];
+  const generatedNames = new Map<string, number>();
+  for (const input of inputs)
+    // No file is passed over unread: a workload in it would go untried.
+    await walk({ ...input, isFound: false }, AS_KUBECTL, {
+      startList: () => undefined,
+      object(item) {
+        const { value, source, path } = item;
+        const apiVersion = textAt(value, 'apiVersion');
+        if (groupOf(apiVersion) === 'kustomize.config.k8s.io') throw useKustomize({ ...input, name: 'this' }, 'FOLDER');
+        refuseUnrendered(item);
+        if (path.length === 0 || path.at(-1) === 0) refuseJoined(item);
+        const placeOf = (field: FieldPath): string => `${input.name}, line ${lineOf(source, [...path, ...field])}`;
+        manifests.push({ object: withName(value, generatedNames), apiVersion, placeOf });
+      },
+      excuses: (value) => input.isFound && !['apiVersion', 'metadata', 'spec'].some((key) => valueAt(value, key)),
+    });
+  return manifests;
+}

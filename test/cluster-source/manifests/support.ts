@@ -1,0 +1,20 @@
+import { exitCodeOf } from '../../../src/commands/exit-codes.js';
+import { diagnose } from '../../../src/diagnose/index.js';
+import { Failure } from '../../../src/model/failure.js';
+import { node, pod } from '../../support/builders.js';
+import { fileOf, json, stdinOf } from '../files/dumps.js';
+
+const ROOMY = [node('a', { labels: { pool: 'general' } }), pod('kube-system/dns', { nodeName: 'a' })];
+
+/** What `-f - --from` does with this text: the exit code, and the report or the lines of the error. */
+export async function gate(text, { cluster = ROOMY, ...query } = {}) {
+  const defaults = { targets: [], manifests: ['-'], kustomizations: [], spelling: { connectionArgs: [] } };
+  const source = { dumps: [fileOf(json(cluster))], connection: { namespace: 'shop' } };
+  try {
+    const report = await diagnose({ ...defaults, ...source, ...query }, { stdin: () => stdinOf(text) });
+    return { code: exitCodeOf(report), report };
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    return { code: 3, error: `${error.message}\n${error.nextStep ?? ''}` };
+  }
+}
