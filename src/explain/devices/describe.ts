@@ -105,9 +105,9 @@ export function describeDeviceBlocker(blocker: DeviceBlocker): string {
       return `cannot reach the devices of ${blocker.claim.metadata.name}, which are on ${describeReach(blocker.claim)}`;
     case 'devicesLacking':
       return describeTally(nearestTally(blocker.tallies));
+    case 'deviceError':
+      return `the scheduler gives up on ${describeDemand(blocker.error.demand)} with an error`;
     case 'devicesConflict':
-      if (blocker.error)
-        return `is not tried to the end: ${describeDemand(blocker.error.demand)} is an error for the scheduler`;
       return `has ${count(blocker.free.length, 'free matching device')}, but no set of them meets all requests at once`;
   }
 }

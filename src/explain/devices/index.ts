@@ -59,8 +59,8 @@ function supplyFindings(situation: Situation, intended: ReadonlySet<string>): Fi
   const meant = situation.verdicts.filter(({ node }) => intended.has(node.name));
   // Where a node has the devices, what keeps the pod off that node is the cause, not that others have none.
   if (!meant.every(isRejected)) return [];
-  const error = rejectionsOf(meant, 'devicesConflict').find(({ blocker }) => blocker.error)?.blocker.error;
-  if (error) return [errorFinding(error, situation)];
+  const [erring] = rejectionsOf(meant, 'deviceError');
+  if (erring) return [errorFinding(erring.blocker.error, situation)];
   const [conflict] = alikeRejections(meant, 'devicesConflict');
   if (conflict) return [conflictFinding(conflict, situation)];
   const others = situation.verdicts.filter(({ node }) => !intended.has(node.name));

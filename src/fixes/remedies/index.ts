@@ -40,6 +40,7 @@ const REMEDIES: { [R in Problem['reason']]: Remedy<R> } = {
   deviceClaimElsewhere: nothingSafe,
   devicesLacking: nothingSafe,
   devicesConflict: nothingSafe,
+  deviceError: nothingSafe,
   deviceClaimMissing: nothingSafe,
   deviceTemplateMissing: nothingSafe,
   deviceClaimNotMade: nothingSafe,

@@ -50,9 +50,8 @@ export function assessDevices(
     if (erring.length === 0) return null;
     const certain = erring.find((node) => !assessAlone(node).doubt && isReached(node));
     const open = snapshot.nodes.filter((node) => assessAlone(node).grants && isReached(node) !== false);
-    if (!certain || open.length >= ENOUGH_NODES) return { blockers: [], doubt: 'mayErr' };
-    const { error } = assessAlone(certain);
-    return { blockers: [{ rule, reason: 'devicesConflict', demands: claims.demands, free: [], error }] };
+    const error = certain && open.length < ENOUGH_NODES ? assessAlone(certain).error : undefined;
+    return error ? { blockers: [{ rule, reason: 'deviceError', error }] } : { blockers: [], doubt: 'mayErr' };
   }
 
   let abort: Assessment | null | undefined;

@@ -56,8 +56,10 @@ export type DeviceBlocker = { rule: 'DynamicResources' } & (
   | { reason: 'deviceClaimElsewhere'; claim: ResourceClaim }
   /** There is a tally for each of the request's alternatives, and none has enough. */
   | { reason: 'devicesLacking'; demand: Demand; request: DeviceRequest; tallies: readonly [Tally, ...Tally[]] }
-  /** Each request could be met alone, but not all at once, or the scheduler meets an `error`, here or on another node. */
-  | { reason: 'devicesConflict'; demands: readonly Demand[]; free: readonly PublishedDevice[]; error?: AllocationError }
+  /** Each request could be met alone, but not all at once, or not within the claims' constraints. */
+  | { reason: 'devicesConflict'; demands: readonly Demand[]; free: readonly PublishedDevice[] }
+  /** The scheduler meets it here or on another node, and ends its attempt. */
+  | { reason: 'deviceError'; error: AllocationError }
   // The rest reject the pod on every node.
   | { reason: 'deviceClaimMissing'; claimName: string }
   | { reason: 'deviceTemplateMissing'; templateName: string }

@@ -104,8 +104,9 @@ function search(slots: readonly Slot[], supply: Supply, demands: readonly Demand
   const error = ending?.error;
   if (error?.fault.kind === 'selectorUnknown') return { blockers: lacking, doubt: 'selectorUnknown', error };
   if (lacking.length > 0) return { blockers: lacking, error };
+  if (error) return { blockers: [{ rule, reason: 'deviceError', error }], error };
   const free = unique(options.flatMap((option) => option.free));
-  return { blockers: [{ rule, reason: 'devicesConflict', demands, free, error }], error };
+  return { blockers: [{ rule, reason: 'devicesConflict', demands, free }] };
 }
 
 /** Whether the node's free devices can meet all the demands at once. */

@@ -64,11 +64,11 @@ describe('allocation on one node', () => {
       { constraints: [{ distinctAttribute: `${DRIVER}/numa` }] },
       'devicesConflict',
     ],
-    ['more than a claim holds', gpus(...Array(40).fill(t4)), [{ count: 33 }], {}, 'devicesConflict'],
+    ['more than a claim holds', gpus(...Array(40).fill(t4)), [{ count: 33 }], {}, 'deviceError'],
     ['a tainted device', changed(gpus(t4), { taints }), [{}], {}, 'devicesLacking'],
     ['a tolerated taint', changed(gpus(t4), { taints }), [{ tolerations: [{ operator: 'Exists' }] }], {}, 'fits'],
     ['a device named twice', [...gpus(t4), ...gpus(t4)], [{}], {}, 'devicesLacking'],
-    ['an error before a device that would do', gpus({}, a100), [{ where: A100 }], {}, 'devicesConflict'],
+    ['an error before a device that would do', gpus({}, a100), [{ where: A100 }], {}, 'deviceError'],
     ['an error after a device that will do', gpus(a100, {}), [{ where: A100 }], {}, 'fits'],
     [
       'many devices that are alike',
@@ -127,7 +127,7 @@ describe('which devices a node has', () => {
       resourceSlice('b', gpus(a100)),
       deviceClaim('wanted', [{ where: A100 }]),
     ];
-    expect(outcomes(objects)).toEqual(['devicesLacking', 'devicesConflict']);
+    expect(outcomes(objects)).toEqual(['devicesLacking', 'deviceError']);
     const onB = podClaiming(['wanted'], { nodeSelector: { 'kubernetes.io/hostname': 'b' } });
     expect(outcomes(objects, onB)[1]).toBe('fits');
   });
