@@ -1,7 +1,5 @@
 // An entry that only waits for another pod gets that pod's answer.
-import type { CauseCode } from '../explain/codes.js';
-import { podAwaitedBy } from '../explain/missing-pods/index.js';
-import { initWaitOf } from '../explain/starting/init-waits.js';
+import { waitOf, type Wait } from '../explain/waits/index.js';
 import { sortBy, unique } from '../model/collections.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
@@ -10,10 +8,9 @@ import type { Snapshot } from '../model/snapshot.js';
 import { answerPods } from './alike.js';
 import type { Answer, AnswerOptions } from './answer.js';
 
-/** The Pending pod that each pod or workload waits for, by `Kind namespace/name`. */
-export type Waits = ReadonlyMap<string, Pod>;
+/** What each pod or workload waits for, by `Kind namespace/name`. */
+export type Waits = ReadonlyMap<string, Wait>;
 
-const SYMPTOMS: readonly (CauseCode | undefined)[] = ['InitContainerWaiting', 'WebhookUnreachable'];
 const MOST_FIXES = 3;
 
 const keyOfObject = (object: Pod | Workload): string => `${object.kind} ${qualifiedName(object)}`;
@@ -21,37 +18,42 @@ const keyOfEntry = (report: PodReport): string => `${report.kind ?? 'Pod'} ${nam
 
 /** Follows each wait to its end. */
 export function waitsOf(subjects: readonly (Pod | Workload)[], snapshot: Snapshot): Waits {
-  const waits = new Map<string, Pod>();
+  const waits = new Map<string, Wait>();
   const reached = new Set(subjects);
   for (const object of reached) {
-    const awaited = object.kind === 'Pod' ? initWaitOf(object, snapshot)?.root : podAwaitedBy(object, snapshot);
-    if (!awaited) continue;
-    waits.set(keyOfObject(object), awaited);
-    reached.add(awaited);
+    const wait = waitOf(object, snapshot);
+    if (!wait) continue;
+    waits.set(keyOfObject(object), wait);
+    reached.add(wait.root);
   }
   return waits;
 }
 
-export const awaitedPods = (waits: Waits): Pod[] => unique(waits.values());
+export const awaitedPods = (waits: Waits): Pod[] => unique([...waits.values()].map(({ root }) => root));
 
-function under({ report, findings }: Answer, root: Answer): Answer {
+/** `links` are the waits that lead from the entry to the root. */
+function under({ report, findings }: Answer, root: Answer, links: readonly Wait[]): Answer {
   const name = root.report.namespace === report.namespace ? root.report.name : nameOf(root.report);
-  const { summary, waitHelps } = root.report;
-  const cause = root.report.causes
-    .slice(0, 1)
-    .map((one): Cause => ({ ...one, message: `Pod ${name}: ${one.message}`, rules: undefined }));
+  const said = report.causes.flatMap(({ evidence = [] }) => evidence);
+  const causes = root.report.causes.slice(0, 1).map((cause): Cause => {
+    const evidence = [
+      ...links.flatMap(({ link }) => link ?? []),
+      ...(cause.evidence ?? []).filter((line) => !said.includes(line)),
+    ];
+    return { ...cause, message: `Pod ${name}: ${cause.message}`, evidence, rules: undefined };
+  });
   // A proof is of a place for the root pod, and says nothing of this one.
   const fixes = root.report.fixes.map((fix): Fix => {
     const notes = [`This is for ${name}${fix.proven ? ', and proven for it' : ''}.`, ...(fix.notes ?? [])];
     return { ...fix, proven: false, opens: [], notes };
   });
-  const isGuess = report.summary.includes(' probably ');
+  const isGuess = links.some((link) => link.isGuess);
   return {
     report: {
       ...report,
-      summary: `it ${isGuess ? 'probably ' : ''}waits for pod ${name}, which is Pending: ${summary}`,
-      waitHelps: isGuess ? null : waitHelps,
-      causes: [...cause, ...report.causes],
+      summary: `it ${isGuess ? 'probably ' : ''}waits for pod ${name}, which is Pending: ${root.report.summary}`,
+      waitHelps: isGuess ? null : root.report.waitHelps,
+      causes: [...causes, ...report.causes],
       fixes: [...fixes.slice(0, MOST_FIXES - 1), ...report.fixes].slice(0, MOST_FIXES),
     },
     findings: [...root.findings, ...findings],
@@ -66,25 +68,30 @@ export function withRootCauses(answers: Answer[], waits: Waits, snapshot: Snapsh
   for (const answer of answerPods(unasked, snapshot, { ...options, node: undefined }))
     known.set(keyOfEntry(answer.report), answer);
 
-  const nextAfter = ({ report, findings }: Answer): Answer | undefined => {
-    const awaited = SYMPTOMS.includes(findings[0]?.code) ? waits.get(keyOfEntry(report)) : undefined;
-    return awaited && known.get(keyOfObject(awaited));
+  const waitFor = ({ report, findings: [first] }: Answer): Wait | undefined => {
+    const wait = waits.get(keyOfEntry(report));
+    return first && wait?.symptoms.includes(first.code) ? wait : undefined;
+  };
+  const nextAfter = (answer: Answer): Answer | undefined => {
+    const wait = waitFor(answer);
+    return wait && known.get(keyOfObject(wait.root));
   };
   const followed = answers.map((answer) => {
-    const chain = new Set([answer]);
-    for (const link of chain) chain.add(nextAfter(link) ?? link);
-    const root = [...chain].at(-1) ?? answer;
-    if (nextAfter(root) === answer) return { answer: inCircle(answer, [...chain]), isSymptom: false };
-    return root === answer ? { answer, isSymptom: false } : { answer: under(answer, root), isSymptom: true };
+    const reached = new Set([answer]);
+    for (const link of reached) reached.add(nextAfter(link) ?? link);
+    const chain = [...reached];
+    const root = chain.at(-1) ?? answer;
+    if (nextAfter(root) === answer) return { answer: inCircle(answer, chain), isSymptom: false };
+    const links = chain.slice(0, -1).flatMap((link) => waitFor(link) ?? []);
+    return root === answer ? { answer, isSymptom: false } : { answer: under(answer, root, links), isSymptom: true };
   });
   return sortBy(followed, ({ isSymptom }) => Number(isSymptom)).map(({ answer }) => answer);
 }
 
 function inCircle({ report, findings }: Answer, circle: readonly Answer[]): Answer {
   const names = circle.map((member) => nameOf(member.report)).sort();
-  const how = names.length > 1 ? 'each waits for the other' : 'so it waits for itself';
   return {
-    report: { ...report, summary: `${report.summary}; ${how}`, waitHelps: false },
+    report: { ...report, summary: `${report.summary}; each waits for the other`, waitHelps: false },
     findings: [{ code: 'InitContainerWaiting', culprit: names.join() }, ...findings],
   };
 }

@@ -3,7 +3,7 @@ import type { Explanation } from '../explain/explanation.js';
 import { explainMissingPods, missingPodsNeeds } from '../explain/missing-pods/index.js';
 import { originNeeds } from '../explain/origins.js';
 import { mutualWaitNeeds } from '../explain/placement/mutual-wait.js';
-import { initWaitNeeds } from '../explain/starting/init-waits.js';
+import { waitNeedsOf } from '../explain/waits/index.js';
 import { mayBeLost, terminationNeeds } from '../explain/terminating/index.js';
 import { adviceFixes } from '../fixes/index.js';
 import { unique, uniqueBy } from '../model/collections.js';
@@ -80,7 +80,7 @@ function subjectNeeds(scope: Scope, snapshot: Snapshot): Need[] {
     ...scanLists(scope),
     ...podNeeds(pods, snapshot, scope.node !== undefined),
     ...pods.flatMap((pod) => (isPending(pod) && !isTerminating(pod) ? [] : terminationNeeds(pod))),
-    ...pods.filter(isPending).flatMap((pod) => initWaitNeeds(pod, snapshot)),
+    ...pods.filter(isPending).flatMap((pod) => waitNeedsOf(pod, snapshot)),
     ...workloads.flatMap(workloadNeeds),
     ...when(isScan(scope), () => cronJobNeeds(scope.namespace, snapshot)),
     ...suspectNeeds(suspects, scope.namespace, snapshot),

@@ -7,6 +7,9 @@ type QuotaAmounts = ReadonlyMap<string, string>;
 export type Refusal = { text: string } & (
   | { by: 'quota'; quota: string; requested: QuotaAmounts; used: QuotaAmounts; limited: QuotaAmounts }
   | { by: 'quotaUnspecified'; quota: string; keys: string[] }
+  /** The cluster admits these priority classes only where a quota covers them. */
+  | { by: 'quotaScope'; classes: string[] }
+  | { by: 'securityContextConstraint'; violations: string[] }
   | { by: 'limitRange' }
   /** The limit may be a LimitRange's default. */
   | { by: 'requestAboveLimit'; resource: string }
@@ -31,6 +34,13 @@ const amounts = (list = ''): QuotaAmounts =>
 /** Splits at the commas that are outside brackets. */
 const violationsOf = (list: string): string[] =>
   (list.match(/(?:[^,(]|\([^)]*\)?)+/g) ?? []).map((item) => item.trim());
+
+/** OpenShift lists every constraint, though most are only not open to the pod's ServiceAccount. */
+const constraintViolationsOf = (list: string): string[] =>
+  list
+    .split(/, (?=provider |spec\.)/)
+    .filter((item) => !item.includes('not usable by user'))
+    .map((item) => item.replace(/^provider \S+: \.?/, ''));
 
 type Parser = readonly [RegExp, (groups: readonly string[], text: string) => Refusal];
 
@@ -80,6 +90,14 @@ const PARSERS: readonly Parser[] = [
   [
     /violates PodSecurity "([^"]+)": (.*)/,
     ([level = '', list = ''], text) => ({ by: 'podSecurity', level, violations: violationsOf(list), text }),
+  ],
+  [
+    /insufficient quota to match these scopes: .*PriorityClass In \[([^\]]+)\]/,
+    ([list = ''], text) => ({ by: 'quotaScope', classes: list.split(' '), text }),
+  ],
+  [
+    /unable to validate against any security context constraint: \[ ?(.*)\]/,
+    ([list = ''], text) => ({ by: 'securityContextConstraint', violations: constraintViolationsOf(list), text }),
   ],
   absent('serviceAccount', /serviceaccount "([^"]+)" not found/),
   absent('priorityClass', /no PriorityClass with name (\S+) was found/),

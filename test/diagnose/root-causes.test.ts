@@ -74,6 +74,11 @@ describe('an init container that waits for a Service', () => {
     });
   });
 
+  test('that it serves itself is not blamed on it', async () => {
+    const { pods } = await ask([node('a'), service('db'), waiting('db', 'db')], ['db']);
+    expect(pods[0].causes.map(({ code }) => code)).toEqual(['InitContainerRunning']);
+  });
+
   test('whose pod waits for it in turn is one deadlock', async () => {
     const { pods, groups } = await ask(
       [node('a'), service('x'), service('y'), waiting('x', 'y'), waiting('y', 'x')],

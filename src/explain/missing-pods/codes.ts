@@ -1,6 +1,7 @@
 export const MISSING_POD_CODES = [
   'QuotaExceeded',
   'QuotaNeedsResources',
+  'PriorityClassNeedsQuota',
   'LimitRangeViolated',
   'PodSecurityViolated',
   'AdmissionDenied',

@@ -1,6 +1,7 @@
 import type { Refusal } from '../../events/failed-create.js';
-import { own } from '../../model/collections.js';
+import { own, unique } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
+import { templateOf } from '../../model/owners.js';
 import type { Advice } from '../finding.js';
 import type { Account, Refused } from './account.js';
 
@@ -41,5 +42,26 @@ export function podSecurityViolated(
         : `The namespace's label ${ENFORCE} sets the level.`,
     ],
     advice: needsHost && workload.kind === 'DaemonSet' ? [loosen, correct] : [correct, loosen],
+  };
+}
+
+const MOST_VIOLATIONS = 6;
+
+export function constraintViolated(violations: readonly string[], { workload }: Refused): Account {
+  const { serviceAccountName = 'default' } = templateOf(workload).spec;
+  return {
+    code: 'PodSecurityViolated',
+    cause: `no SecurityContextConstraint that ServiceAccount ${serviceAccountName} may use allows its pods`,
+    culprit: `ServiceAccount/${namespaceOf(workload)}/${serviceAccountName}`,
+    evidence: unique(violations)
+      .slice(0, MOST_VIOLATIONS)
+      .map((violation) => `- ${violation}`),
+    advice: [
+      {
+        title: `remove these settings from ${workload.kind} ${workload.metadata.name}`,
+        notes: ["Without runAsUser and fsGroup, OpenShift gives the pod ids from the namespace's range."],
+      },
+      { title: `if it needs them, have an administrator grant ${serviceAccountName} a constraint that allows them` },
+    ],
   };
 }

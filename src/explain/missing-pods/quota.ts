@@ -1,7 +1,7 @@
 import type { Refusal } from '../../events/failed-create.js';
 import { own } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
-import { podsOf } from '../../model/owners.js';
+import { podsOf, templateOf } from '../../model/owners.js';
 import { count, listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.js';
 import { resourceOf } from '../../simulate/quota.js';
@@ -63,6 +63,29 @@ export function quotaExceeded(refusal: Extract<Refusal, { by: 'quota' }>, refuse
         edits: [{ type: 'merge', object: quota, patch: { spec: { hard: Object.fromEntries(enough) } } }],
       },
       { title: 'ask for less, or scale down something else in the namespace' },
+    ],
+  };
+}
+
+export function quotaScopeMissing(classes: readonly string[], { workload }: Refused): Account {
+  const namespace = namespaceOf(workload);
+  const used = templateOf(workload).spec.priorityClassName ?? listOf(classes, 3, 'or');
+  const yaml = `kind: ResourceQuota
+spec:
+  hard: { pods: '100' }
+  scopeSelector:
+    matchExpressions:
+      - { scopeName: PriorityClass, operator: In, values: ${JSON.stringify(classes)} }`;
+  return {
+    code: 'PriorityClassNeedsQuota',
+    cause: `the cluster admits PriorityClass ${used} only where a ResourceQuota covers it, and namespace ${namespace} has none`,
+    culprit: `Namespace/${namespace}`,
+    advice: [
+      { title: `have an administrator add a ResourceQuota for that class to ${namespace}`, yaml },
+      {
+        title: `or drop priorityClassName from ${workload.kind} ${workload.metadata.name}`,
+        notes: ['Its pods can then be preempted, and are evicted sooner.'],
+      },
     ],
   };
 }

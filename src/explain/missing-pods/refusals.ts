@@ -8,8 +8,8 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { culpritOf } from '../culprits.js';
 import { namesOf, says } from '../wording.js';
 import { RETRY_NOTE, type Account, type Refused } from './account.js';
-import { podSecurityViolated } from './pod-security.js';
-import { quotaExceeded } from './quota.js';
+import { constraintViolated, podSecurityViolated } from './pod-security.js';
+import { quotaExceeded, quotaScopeMissing } from './quota.js';
 import { configurationOf, webhookFailed, webhookNeeds } from './webhooks.js';
 
 const quoting = (who: string, text: string): string[] => (text ? [says(who, text)] : []);
@@ -95,6 +95,10 @@ export function accountOf(refusal: Refusal, refused: Refused): Account {
         evidence: quoting('The API server', refusal.text),
         advice: [{ title: `set them for every container ${inTemplate(refused)}` }],
       };
+    case 'quotaScope':
+      return quotaScopeMissing(refusal.classes, refused);
+    case 'securityContextConstraint':
+      return constraintViolated(refusal.violations, refused);
     case 'limitRange':
       return limitRange(refusal.text, refused);
     case 'requestAboveLimit':

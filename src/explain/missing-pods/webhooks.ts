@@ -7,7 +7,7 @@ import type { Need } from '../../model/reads.js';
 import { hasLabels } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Advice } from '../finding.js';
-import { backingOf, describeBacking, serviceNeeds, type Backing, type ServiceName } from '../services.js';
+import { backingOf, describeBacking, serviceNeeds, type Backing, type ServiceName } from '../waits/services.js';
 import { says } from '../wording.js';
 import { RETRY_NOTE, type Account, type Refused } from './account.js';
 

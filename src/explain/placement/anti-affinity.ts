@@ -13,6 +13,7 @@ import { isLeaving } from '../terminating/index.js';
 import { HAS, valuesOf } from '../wording.js';
 import { namespaceFault } from './namespace-fault.js';
 import { locate, nodesThat, theNodes, type Draft, type Located, type Scope } from './scope.js';
+import { oneReplicaAdvice } from './single-node.js';
 
 type Conflicts = Alike<'antiAffinity' | 'repelled'>;
 
@@ -57,6 +58,7 @@ function avoids(scope: Scope, alike: Alike<'antiAffinity'>): Draft {
       ...evidence,
     ],
     waitHelps,
+    advice: oneReplicaAdvice(scope, holders[0]?.[0]),
   };
 }
 

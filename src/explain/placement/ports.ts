@@ -10,6 +10,7 @@ import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
 import { isLeaving } from '../terminating/index.js';
 import { describePort } from '../wording.js';
 import { locate, theNodes, type Located, type Scope } from './scope.js';
+import { oneReplicaAdvice } from './single-node.js';
 
 function nameUser(pod: Pod): string {
   const service = loadBalancerOf(pod);
@@ -62,7 +63,8 @@ function portTaken(scope: Scope, alike: Alike<'portTaken'>): Located {
     culprit: `HostPort/${describePort(port)}`,
     evidence,
     waitHelps: leaving.length > 0,
-    advice: isOwn || leaving.length > 0 ? [] : atService.length > 0 ? atService : [sharePort],
+    advice:
+      isOwn || leaving.length > 0 ? oneReplicaAdvice(scope, holder) : atService.length > 0 ? atService : [sharePort],
   });
 }
 

@@ -1,8 +1,11 @@
 import { missingConfigIn, volumeNamedIn, type MissingConfig } from '../../events/kubelet.js';
 import { uniqueBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
+import type { Pod } from '../../model/kube/index.js';
+import type { Snapshot } from '../../model/snapshot.js';
 import type { Finding } from '../finding.js';
-import { eventsWith, inNamespace, nameContainer, waitingWith, type Start, type StartCheck } from './start.js';
+import { unfinishedJob, type UnfinishedJob } from '../waits/jobs.js';
+import { eventsWith, inNamespace, nameContainer, startOf, waitingWith, type Start, type StartCheck } from './start.js';
 
 interface Use extends MissingConfig {
   /** Such as `container app` or `volume certs`. */
@@ -35,11 +38,34 @@ const containerUses = (start: Start): Use[] =>
     })),
   );
 
+function absentNames(pod: Pod, snapshot: Snapshot): string[] {
+  const { nodeName } = pod.spec;
+  if (!nodeName) return [];
+  const start = startOf({ pod, snapshot, owners: { chain: [] }, verdicts: [], hypothetical: false }, nodeName);
+  return [...mountedUses(start), ...containerUses(start)].flatMap(({ name, key }) =>
+    name && key === undefined ? name : [],
+  );
+}
+
+export const mayHaveConfigWriter = (pod: Pod, snapshot: Snapshot): boolean => absentNames(pod, snapshot).length > 0;
+
+/** A chart names the Job that writes a Secret after it: `x-admission-create` writes `x-admission`. */
+function writerOf(names: readonly string[], pod: Pod, snapshot: Snapshot): UnfinishedJob | undefined {
+  const jobs = snapshot
+    .list('Job', namespaceOf(pod))
+    .filter(({ metadata }) => names.some((name) => metadata.name.startsWith(name)));
+  return unfinishedJob(jobs, pod, snapshot);
+}
+
+export const configWriterOf = (pod: Pod, snapshot: Snapshot): UnfinishedJob | undefined =>
+  writerOf(absentNames(pod, snapshot), pod, snapshot);
+
 function finding({ kind, name, key, user, reason }: Use, start: Start): Finding {
   const namespace = namespaceOf(start.pod);
   const object = name ? `${kind} ${name}` : `a ${kind}`;
   const culprit = `${kind}/${namespace}/${name ?? ''}`;
   if (key === undefined) {
+    const writer = writerOf(name ? [name] : [], start.pod, start.snapshot);
     return {
       code: `${kind}Missing`,
       headline: `${object} does not exist`,
@@ -52,6 +78,11 @@ function finding({ kind, name, key, user, reason }: Use, start: Start): Finding 
           notes: [RETRIES],
         },
       ],
+      ...(writer && {
+        headline: `${object} does not exist; Job ${writer.name}, which is probably to write it, ${writer.state}`,
+        waitHelps: writer.state === 'has failed' ? false : null,
+        advice: [{ ...writer.advice, notes: [RETRIES] }],
+      }),
     };
   }
   return {

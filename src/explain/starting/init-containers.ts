@@ -5,7 +5,7 @@ import { count, describeDuration } from '../../model/prose.js';
 import { ageOf } from '../ages.js';
 import { specCulprit } from '../culprits.js';
 import type { Advice, Finding } from '../finding.js';
-import { initWaitOf } from './init-waits.js';
+import { initWaitOf } from '../waits/init-containers.js';
 import { eventsWith, inNamespace, type Start, type StartCheck, type StartingContainer } from './start.js';
 
 /** Up to here, a running init container is no cause for a second look. */

@@ -1,11 +1,11 @@
 // From a Service to the pods that should answer for it.
-import { sortBy } from '../model/collections.js';
-import { qualifiedName } from '../model/kinds.js';
-import type { Labels, Pod } from '../model/kube/index.js';
-import { isFinished, isPending, isReady, isTerminating } from '../model/pods.js';
-import { UNFINISHED_PODS, type Need } from '../model/reads.js';
-import { describeSelector, hasLabels } from '../model/selectors.js';
-import type { Snapshot } from '../model/snapshot.js';
+import { sortBy } from '../../model/collections.js';
+import { qualifiedName } from '../../model/kinds.js';
+import type { Labels, Pod } from '../../model/kube/index.js';
+import { isFinished, isPending, isReady, isTerminating } from '../../model/pods.js';
+import { UNFINISHED_PODS, type Need } from '../../model/reads.js';
+import { describeSelector, hasLabels } from '../../model/selectors.js';
+import type { Snapshot } from '../../model/snapshot.js';
 
 export interface ServiceName {
   namespace: string;

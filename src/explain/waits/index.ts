@@ -1,0 +1,34 @@
+import { namespaceOf } from '../../model/kinds.js';
+import type { Pod, Workload } from '../../model/kube/index.js';
+import { isPending } from '../../model/pods.js';
+import type { Need } from '../../model/reads.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { podAwaitedBy } from '../missing-pods/index.js';
+import { configWriterOf, mayHaveConfigWriter } from '../starting/config.js';
+import { initWaitNeeds, initWaitOf } from './init-containers.js';
+import { jobNeeds } from './jobs.js';
+import { supplierNeeds, supplierOf } from './suppliers.js';
+import type { Wait } from './wait.js';
+
+export type { Wait };
+
+/** What it takes to tell whether a Pending pod waits for another. */
+export const waitNeedsOf = (pod: Pod, snapshot: Snapshot): Need[] => [
+  ...initWaitNeeds(pod, snapshot),
+  ...supplierNeeds(pod, snapshot),
+  ...(mayHaveConfigWriter(pod, snapshot) ? jobNeeds(namespaceOf(pod), configWriterOf(pod, snapshot)) : []),
+];
+
+export function waitOf(object: Pod | Workload, snapshot: Snapshot): Wait | undefined {
+  if (object.kind !== 'Pod') {
+    const root = podAwaitedBy(object, snapshot);
+    return root && { root, symptoms: ['WebhookUnreachable'] };
+  }
+  if (!isPending(object)) return undefined;
+  const { root, isGuess } = initWaitOf(object, snapshot) ?? {};
+  if (root) return { root, isGuess, symptoms: ['InitContainerWaiting'] };
+  const writer = configWriterOf(object, snapshot)?.root;
+  return writer
+    ? { root: writer, isGuess: true, symptoms: ['SecretMissing', 'ConfigMapMissing'] }
+    : supplierOf(object, snapshot);
+}

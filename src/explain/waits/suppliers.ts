@@ -1,0 +1,93 @@
+// Pods that are to make a volume, or to set up a node, and are Pending themselves.
+import { groupBy, memoize, sortBy } from '../../model/collections.js';
+import { qualifiedName } from '../../model/kinds.js';
+import type { Pod } from '../../model/kube/index.js';
+import { isPending, isReady, isTerminating } from '../../model/pods.js';
+import { UNFINISHED_PODS, type Need } from '../../model/reads.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { isBound } from '../../model/storage.js';
+import { chainsOf, provisionerOf, type Chain } from '../storage/chain.js';
+import type { Wait } from './wait.js';
+
+const MAKES_VOLUMES = /provisioner|csi.*controller/;
+const INSTALLS_RUNTIME = /container-toolkit|kata-deploy|gvisor|runtime-installer/;
+/** Parts of a provisioner's name that do not tell one from another. */
+const COMMON_PARTS = new Set(
+  'csi com io org net k8s sigs kubernetes storage cluster local driver provisioner'.split(' '),
+);
+
+const wordsOf = ({ metadata, spec }: Pod): string =>
+  [metadata.name, ...spec.containers.map(({ name }) => name)].join(' ');
+
+const isStuck = (pod: Pod): boolean => isPending(pod) && !isTerminating(pod);
+
+const provisionersIn = memoize((pods: readonly Pod[]) =>
+  sortBy(
+    pods.filter((pod) => MAKES_VOLUMES.test(wordsOf(pod))),
+    qualifiedName,
+  ),
+);
+
+/** Local provisioners make each volume with a pod that is named after it. */
+const helpersIn = memoize((pods: readonly Pod[]) =>
+  groupBy(pods.filter(isStuck), ({ metadata }) => /(?:create|init)-pvc-(.+)$/.exec(metadata.name)?.[1]),
+);
+
+function volumeMaker(chain: Chain, snapshot: Snapshot): Wait | undefined {
+  const [pods, provisioner = ''] = [snapshot.list('Pod'), provisionerOf(chain)];
+  const [helper] = helpersIn(pods).get(chain.claim.metadata.uid ?? '') ?? [];
+  if (helper) {
+    const link = `${provisioner} makes the volume of claim ${chain.name} with that pod.`;
+    return { root: helper, link, symptoms: ['ProvisioningFailed', 'ProvisioningStalled', 'ProvisioningInProgress'] };
+  }
+  // The first telling part: `ebs` of ebs.csi.aws.com, `local-path` of rancher.io/local-path.
+  const hint = provisioner
+    .slice(provisioner.indexOf('/') + 1)
+    .split('.')
+    .find((part) => !COMMON_PARTS.has(part));
+  const replicas = hint
+    ? provisionersIn(pods).filter((pod) => `-${wordsOf(pod).replaceAll(' ', '-')}-`.includes(`-${hint}-`))
+    : [];
+  const root = replicas.some(isReady) ? undefined : replicas.find(isStuck);
+  const link = `That pod looks like the provisioner of ${provisioner}, and no replica of it is ready.`;
+  return (
+    root && {
+      root,
+      link,
+      isGuess: true,
+      symptoms: ['ProvisioningStalled', 'ProvisioningInProgress', 'CSIDriverNotInstalled'],
+    }
+  );
+}
+
+const lacksRuntime = (pod: Pod, snapshot: Snapshot): boolean =>
+  pod.spec.nodeName !== undefined &&
+  snapshot
+    .eventsAbout(pod)
+    .some(
+      ({ reason, message = '' }) =>
+        reason === 'FailedCreatePodSandBox' && /no runtime for|runtime handler/i.test(message),
+    );
+
+function runtimeInstaller(pod: Pod, snapshot: Snapshot): Wait | undefined {
+  const isInstaller = (other: Pod): boolean =>
+    other !== pod &&
+    other.spec.nodeName === pod.spec.nodeName &&
+    isStuck(other) &&
+    INSTALLS_RUNTIME.test(other.metadata.name);
+  const root = snapshot.list('Pod', pod.metadata.namespace).find(isInstaller);
+  const link = `That pod looks like the one that sets up the runtime on ${pod.spec.nodeName ?? ''}.`;
+  return root && { root, link, isGuess: true, symptoms: ['SandboxFailed'] };
+}
+
+/** A pod without a node has had the whole cluster's pods read already. */
+export const supplierNeeds = (pod: Pod, snapshot: Snapshot): Need[] =>
+  lacksRuntime(pod, snapshot)
+    ? [{ kind: 'Pod', namespace: pod.metadata.namespace, fieldSelector: UNFINISHED_PODS }]
+    : [];
+
+export function supplierOf(pod: Pod, snapshot: Snapshot): Wait | undefined {
+  if (pod.spec.nodeName) return lacksRuntime(pod, snapshot) ? runtimeInstaller(pod, snapshot) : undefined;
+  const unbound = chainsOf({ pod, snapshot }).flatMap((chain) => (chain.claim && !isBound(chain.claim) ? [chain] : []));
+  return unbound.map((chain) => volumeMaker(chain, snapshot)).find((wait) => wait && wait.root !== pod);
+}

@@ -1,0 +1,41 @@
+// Situations modelled on public reports about charts and operators. Each file opens with its model-labelled answer.
+import { fileURLToPath } from 'node:url';
+import { expect, test } from '@jest/globals';
+import { runPlugin } from '../support/run.js';
+
+test.each([
+  [
+    'secret-of-a-failing-job',
+    'edge-controller-7d9-x',
+    /Job edge-admission-create.*keeps failing/,
+    /why Job edge-admission-create/,
+  ],
+  ['provisioner-helper-cannot-start', 'video', /^it waits for pod kube-system\/helper-pod.*registry/, /registry/],
+  ['critical-priority-needs-a-quota', 'deploy/audit', /only where a ResourceQuota covers it/, /add a ResourceQuota/],
+  ['migration-hook-never-runs', 'deploy/scheduler', /no Job is running one/, /Helm hook/],
+  [
+    'provisioner-is-pending-itself',
+    'backup',
+    /probably waits for pod addons\/csi-provisioner-s3-0.*taint/,
+    /^tolerate/,
+  ],
+  ['chart-default-exceeds-the-node', 'chunks-cache-0', /9830Mi.*even when empty/, /memory|node/],
+  ['security-context-constraint', 'sts/graph', /SecurityContextConstraint that ServiceAccount graph/, /^remove these/],
+  ['two-replicas-on-one-node', 'net-operator-7d9-y', /one replica per/, /^run one replica/],
+  [
+    'runtime-installer-is-stuck',
+    'device-plugin-x',
+    /probably waits for pod nvidia-container-toolkit-x/,
+    /driver-validation/,
+  ],
+  ['manifest-expects-a-node-label', 'deploy/controller', /ingress-ready=true, which no node has/, /^label a/],
+])('%s', async (file, target, summary, firstFix) => {
+  const path = fileURLToPath(new URL(`fixtures/${file}.yaml`, import.meta.url));
+  const { stdout, code } = await runPlugin([target, '--from', path, '-o', 'json']);
+  const [answer] = JSON.parse(stdout).pods;
+  expect([code, answer.summary, answer.fixes[0].title]).toEqual([
+    1,
+    expect.stringMatching(summary),
+    expect.stringMatching(firstFix),
+  ]);
+});
