@@ -7,7 +7,7 @@ USAGE
   kubectl why-pending [POD | TYPE/NAME]... [flags]
 
   With no name, every Pending pod of the namespace, grouped by cause.
-  TYPE is pod, deploy, sts, ds, rs, job or cronjob.`;
+  TYPE is pod, deploy, sts, ds, rs, job, cronjob or an operator's kind.`;
 
 const EXAMPLES = `EXAMPLES
   kubectl why-pending pg-0 -n data                one pod

@@ -1,17 +1,17 @@
 // The workloads that a report without names must look at, since a pod that was never made is not Pending.
 import type { Explanation } from '../explain/explanation.js';
 import { explainMissingPods, missingPodsNeeds, reportedBy } from '../explain/missing-pods/index.js';
+import { mayBeLost } from '../explain/terminating/index.js';
 import { namespaceOf, WORKLOAD_KINDS } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
-import { isBuiltInOwner, revisionOf, templateOf } from '../model/owners.js';
-import { controllerOf, isPending, isTerminating } from '../model/pods.js';
+import { isBuiltInOwner, isCustomOwner, revisionOf, templateOf } from '../model/owners.js';
+import { controllerOf, isFinished, isPending, isTerminating } from '../model/pods.js';
 import { UNFINISHED_PODS, type Need } from '../model/reads.js';
-import { meetsLabels } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { awaitsNode } from './answer.js';
 import type { Scope } from './query.js';
 import { isMet } from './reader.js';
-import { selectorText } from './selector.js';
+import { selects, selectorText } from './selector.js';
 
 /** Beyond this many workloads, one list of all pods is cheaper than a list for each. */
 const MOST_POD_LISTS = 12;
@@ -45,8 +45,7 @@ export function suspectsIn(
   snapshot: Snapshot,
 ): Workload[] {
   const waiting = new Set(snapshot.list('Pod', namespace).filter(isPending).map(workloadKeyOf));
-  const isSelected = (workload: Workload): boolean =>
-    (selector?.requirements ?? []).every((wanted) => meetsLabels(wanted, templateOf(workload).metadata?.labels));
+  const isSelected = (workload: Workload): boolean => selects(selector, templateOf(workload).metadata?.labels);
   const isSuspect = (workload: Workload): boolean => {
     const reported = reportedBy(workload, snapshot);
     if (reported !== 'unready') return reported === 'short';
@@ -87,6 +86,35 @@ export function suspectNeeds(suspects: readonly Workload[], namespace: string | 
     ...suspects.flatMap(replicaSetsOf),
     ...suspects.filter((one) => seesPodsOf(one, snapshot)).flatMap((one) => missingPodsNeeds(one, snapshot)),
   ];
+}
+
+/** The labels that built-in controllers, and Argo Rollouts, give their pods. */
+const WITHOUT_WORKLOAD = '!pod-template-hash,!controller-revision-hash,!job-name,!rollouts-pod-template-hash';
+
+/** No status speaks for the pods that an operator makes itself, so they are listed. */
+export const operatorPodsIn = (namespace: string | undefined): Need => ({
+  kind: 'Pod',
+  namespace,
+  labelSelector: WITHOUT_WORKLOAD,
+  fieldSelector: UNFINISHED_PODS,
+});
+
+/** Those of them that have started, and may be stuck terminating or lost with their node. */
+export function suspectPodsIn(
+  { namespace, selector }: Pick<Scope, 'namespace' | 'selector'>,
+  snapshot: Snapshot,
+): Pod[] {
+  return snapshot.list('Pod', namespace).filter((pod) => {
+    const owner = controllerOf(pod);
+    return (
+      owner &&
+      isCustomOwner(owner) &&
+      !isPending(pod) &&
+      !isFinished(pod) &&
+      mayBeLost(pod) &&
+      selects(selector, pod.metadata.labels)
+    );
+  });
 }
 
 /** A CronJob whose Job is refused shows that only in an event. */

@@ -1,6 +1,6 @@
 import { UsageFailure } from '../model/failure.js';
-import type { LabelSelector, Requirement } from '../model/kube/index.js';
-import { describeRequirement, requirementsOf } from '../model/selectors.js';
+import type { Labels, LabelSelector, Requirement } from '../model/kube/index.js';
+import { describeRequirement, meetsLabels, requirementsOf } from '../model/selectors.js';
 import type { PodSelector } from './query.js';
 
 const KEY = String.raw`([A-Za-z0-9][\w./-]*)`;
@@ -33,3 +33,6 @@ export function parseSelector(text: string | undefined): PodSelector | undefined
 /** A selector in that syntax, in which an empty value is not quoted. Undefined if it selects everything. */
 export const selectorText = (selector: LabelSelector): string | undefined =>
   requirementsOf(selector).map(describeRequirement).join(',').replaceAll('""', '') || undefined;
+
+export const selects = (selector: PodSelector | undefined, labels: Labels | undefined): boolean =>
+  (selector?.requirements ?? []).every((wanted) => meetsLabels(wanted, labels));

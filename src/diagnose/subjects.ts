@@ -5,12 +5,12 @@ import type { Pod, Workload } from '../model/kube/index.js';
 import { podsOf } from '../model/owners.js';
 import { isPending, isReady, isTerminating } from '../model/pods.js';
 import type { Need } from '../model/reads.js';
-import { meetsLabels } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { ownedBy } from './custom-targets.js';
 import { all, podsIn } from './needs.js';
 import type { Scope } from './query.js';
-import { suspectsIn } from './scan.js';
+import { suspectPodsIn, suspectsIn } from './scan.js';
+import { selects } from './selector.js';
 import { isCustom, type BuiltInTarget, type Target } from './targets.js';
 
 export const PENDING_PODS = 'status.phase=Pending';
@@ -22,6 +22,8 @@ export interface Subjects {
   workloads: readonly Workload[];
   /** Those that were not named, and whose status shows that they may lack pods. */
   suspects: readonly Workload[];
+  /** Likewise, operators' pods that have started and may be lost. */
+  suspectPods: readonly Pod[];
   /** Named, and not found. */
   missing: readonly BuiltInTarget[];
 }
@@ -62,10 +64,16 @@ function podsToReport(owned: readonly Pod[]): Pod[] {
 
 export function findSubjects({ targets, namespace, selector }: Scope, snapshot: Snapshot): Subjects {
   if (targets.length === 0) {
-    const isSelected = (pod: Pod): boolean =>
-      isPending(pod) && (selector?.requirements ?? []).every((wanted) => meetsLabels(wanted, pod.metadata.labels));
+    const isSelected = (pod: Pod): boolean => isPending(pod) && selects(selector, pod.metadata.labels);
     const pods = sortBy(snapshot.list('Pod', namespace).filter(isSelected), qualifiedName);
-    return { pods, workloads: [], suspects: suspectsIn({ namespace, selector }, snapshot), missing: [] };
+    const scope = { namespace, selector };
+    return {
+      pods,
+      workloads: [],
+      suspects: suspectsIn(scope, snapshot),
+      suspectPods: suspectPodsIn(scope, snapshot),
+      missing: [],
+    };
   }
   const find = ({ kind, name }: BuiltInTarget): Pod | Workload | undefined => snapshot.get(kind, name, namespace);
   const foundFor = (target: Target): (Pod | Workload)[] => {
@@ -81,6 +89,7 @@ export function findSubjects({ targets, namespace, selector }: Scope, snapshot: 
     pods: uniqueBy(pods, qualifiedName),
     workloads: found.filter((object) => object.kind !== 'Pod'),
     suspects: [],
+    suspectPods: [],
     missing: targets.flatMap((target) => (isCustom(target) || find(target) ? [] : target)),
   };
 }

@@ -24,7 +24,7 @@ import { cannotRead, notFound, requireNode } from './not-found.js';
 import type { Scope } from './query.js';
 import { Reader } from './reader.js';
 import { awaitedPods, waitsOf, withRootCauses, type Waits } from './root-causes.js';
-import { cronJobNeeds, explainSuspect, suspectNeeds, workloadLists } from './scan.js';
+import { cronJobNeeds, explainSuspect, operatorPodsIn, suspectNeeds, workloadLists } from './scan.js';
 import { findSubjects, selectionNeeds, type Subjects } from './subjects.js';
 import { isCustom } from './targets.js';
 import { failedRead } from './unread.js';
@@ -82,7 +82,8 @@ function subjectNeeds(scope: Scope, snapshot: Snapshot): Need[] {
     ...pods.flatMap((pod) => (isPending(pod) && !isTerminating(pod) ? [] : terminationNeeds(pod))),
     ...pods.filter(isPending).flatMap((pod) => waitNeedsOf(pod, snapshot)),
     ...workloads.flatMap(workloadNeeds),
-    ...when(isScan(scope), () => cronJobNeeds(scope.namespace, snapshot)),
+    ...when(isScan(scope), () => [operatorPodsIn(scope.namespace), ...cronJobNeeds(scope.namespace, snapshot)]),
+    ...subjects.suspectPods.flatMap(terminationNeeds),
     ...suspectNeeds(suspects, scope.namespace, snapshot),
   ];
   return uniqueBy(needs, needKey);
@@ -109,7 +110,11 @@ function answerWorkload(workload: Workload, snapshot: Snapshot, scope: Scope): A
   return explanation ? [entryFor(workload, explanation, snapshot, scope, trial?.report.focus)] : [];
 }
 
-function answerSubjects({ pods, workloads, suspects }: Subjects, snapshot: Snapshot, scope: Scope): Answer[] {
+function answerSubjects(
+  { pods, workloads, suspects, suspectPods }: Subjects,
+  snapshot: Snapshot,
+  scope: Scope,
+): Answer[] {
   const named = workloads.map((workload) => ({ workload, entries: answerWorkload(workload, snapshot, scope) }));
   const told = new Set(
     named.flatMap(({ workload, entries }) => (entries.length > 0 ? podsOf(workload, snapshot) : [])),
@@ -121,6 +126,9 @@ function answerSubjects({ pods, workloads, suspects }: Subjects, snapshot: Snaps
       const explanation = explainSuspect(workload, snapshot);
       return explanation ? entryFor(workload, explanation, snapshot, scope) : [];
     }),
+    ...answerPods(suspectPods, snapshot, { ...scope, node: undefined }).filter(
+      ({ report }) => report.verdict === 'blocked',
+    ),
     ...answerPods(
       pods.filter((pod) => !isRepeat(pod)),
       snapshot,

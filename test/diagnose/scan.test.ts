@@ -2,6 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { exitCodeOf } from '../../src/commands/exit-codes.js';
 import { parseSelector } from '../../src/diagnose/selector.js';
 import { minutesAgo, node, ownedBy, pod } from '../support/builders.js';
+import { custom } from '../support/operators.js';
 import { said } from '../support/said.js';
 import { terminating, unreachable, unready } from '../support/terminating.js';
 import { deployed, replicaSet, revision, workload } from '../support/workloads.js';
@@ -55,6 +56,7 @@ describe('a report without names', () => {
     expect(asked.filter(({ kind }) => ['Pod', 'Node', 'Event', 'ReplicaSet'].includes(kind))).toEqual([
       expect.objectContaining({ kind: 'Pod', fieldSelector: 'status.phase=Pending' }),
       expect.objectContaining({ kind: 'ReplicaSet', labelSelector: '!pod-template-hash' }),
+      expect.objectContaining({ kind: 'Pod', labelSelector: expect.stringContaining('!controller-revision-hash') }),
     ]);
   });
 
@@ -126,6 +128,14 @@ describe.each([
     );
   });
 
+  test('was scaled up unseen by its controller', async () => {
+    const [, ...made] = deployed(live('Deployment', 'web', counted(1)), ['a']);
+    const web = live('Deployment', 'web', counted(1), { replicas: 3, metadata: { generation: 2 } });
+    expect((await answer(web, ...made, node('a'))).summary).toBe(
+      'it has 1 of 3 pods, and its controller has not acted on its latest change',
+    );
+  });
+
   test('was never seen by its controller', async () => {
     const web = workload('Deployment', 'web', {}, { metadata: { generation: 1, creationTimestamp: minutesAgo(9) } });
     expect((await answer(web, node('a'))).code).toBe('PodsNotCreated');
@@ -141,4 +151,15 @@ test("a CronJob's refused Job is reported once", async () => {
   const cron = live('CronJob', 'nightly', {});
   const job = live('Job', 'nightly-1', {}, { metadata: ownedBy(cron) });
   expect(entriesOf(await ask([cron, job, refusal(job)], []))).toEqual(['Job nightly-1 ServiceAccountMissing']);
+});
+
+test("a scan has an operator's own pod that is stuck terminating, and none that only crashes", async () => {
+  const owner = custom('Cluster.postgresql.cnpg.io', 'orders');
+  const pods = [
+    terminating(pod('orders-1', { owner, nodeName: 'a' })),
+    unready(pod('orders-2', { owner, nodeName: 'b' })),
+  ];
+  expect(entriesOf(await ask([unreachable('a'), node('b'), ...pods], []))).toEqual([
+    'Pod orders-1 PodStuckTerminating',
+  ]);
 });

@@ -58,7 +58,8 @@ function lacksReplicaSet(workload: Workload, snapshot: Snapshot): boolean {
 
 export function shortfallOf(workload: Workload, snapshot: Snapshot): Shortfall {
   if (lacksReplicaSet(workload, snapshot)) return { maker: workload, wanted: wantedBy(workload, snapshot), have: 0 };
-  const maker = makerOf(workload, snapshot);
+  const isUnseen = workload.kind === 'Deployment' && !isObserved(workload);
+  const maker = isUnseen ? workload : makerOf(workload, snapshot);
   return {
     maker,
     wanted: wantedBy(maker, snapshot),
