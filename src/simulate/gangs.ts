@@ -21,8 +21,8 @@ export function fitTogether(pods: readonly Pod[], most: number, start: Snapshot,
   let snapshot = start;
   for (const pod of pods) {
     if (nodeNames.size >= most || pod.spec.schedulingGates?.length || hopeless.has(schedulingShape(pod))) continue;
-    const { mayAccept } = prepareFilters(pod, snapshot);
-    const node = snapshot.nodes.find((each) => mayAccept(each) ?? isHopeful);
+    const filters = prepareFilters(pod, snapshot);
+    const node = snapshot.nodes.find((each) => filters.mayAccept(each) ?? isHopeful);
     if (!node) hopeless.add(schedulingShape(pod));
     else {
       nodeNames.set(pod, node.name);

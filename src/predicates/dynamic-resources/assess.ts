@@ -7,6 +7,7 @@ import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import type { Demand, DeviceBlocker } from './blockers.js';
 import { claimsOf } from './claims.js';
 import { extendedDemands } from './extended-resources.js';
+import { mayErr } from './may-err.js';
 import { assessSupply, type Assessment } from './supply.js';
 
 const rule = 'DynamicResources';
@@ -46,6 +47,7 @@ export function assessDevices(
 
   /** What an error on any node that the scheduler comes to makes of the nodes that would do. */
   function aborted(): Assessment | null {
+    if (!mayErr([...claims.demands, ...extended], snapshot)) return null;
     const erring = snapshot.nodes.filter((node) => assessAlone(node).error && isReached(node) !== false);
     if (erring.length === 0) return null;
     const certain = erring.find((node) => !assessAlone(node).doubt && isReached(node));

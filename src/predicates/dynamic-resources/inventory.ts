@@ -75,7 +75,7 @@ function poolOf(generations: readonly [ResourceSlice, ...ResourceSlice[]]): Pool
 const reaches = ({ allNodes, nodeSelector }: Reach, node: NodeInfo): boolean =>
   allNodes === true || (nodeSelector !== undefined && matchesNodeSelector(nodeSelector, node.labels, node.name));
 
-/** Looks up the devices that a node can use, in the order in which the scheduler tries them. */
+/** All devices, and those that a node can use, in the order in which the scheduler tries them. */
 export const inventoryOf = memoize((slices: readonly ResourceSlice[]) => {
   const pools = [...groupBy(slices, ({ spec }) => `${spec.driver}/${spec.pool.name}`).values()].map(poolOf);
   const ordered = sortBy(
@@ -87,11 +87,12 @@ export const inventoryOf = memoize((slices: readonly ResourceSlice[]) => {
   const positions = new Map(ordered.map((device, position) => [device, position]));
   const byNode = groupBy(ordered, ({ reach }) => reach.nodeName ?? '');
   const networked = [...groupBy(byNode.get('') ?? [], ({ reach }) => reach)];
-  return (node: NodeInfo): readonly PublishedDevice[] => {
+  const reachedFrom = (node: NodeInfo): readonly PublishedDevice[] => {
     const local = byNode.get(node.name) ?? [];
     const remote = networked.flatMap(([reach, devices]) => (reaches(reach, node) ? devices : []));
     return remote.length > 0 ? sortBy([...local, ...remote], (device) => positions.get(device) ?? 0) : local;
   };
+  return { devices: ordered, reachedFrom };
 });
 
 /** A taint on a device, and the rule that puts it there if the driver does not. */

@@ -114,7 +114,7 @@ export function assessSupply(demands: readonly Demand[], node: NodeInfo, snapsho
   if (demands.length === 0) return { blockers: [] };
   if (!snapshot.knows('ResourceSlice') || !snapshot.knows('ResourceClaim')) return { blockers: [], doubt: 'unread' };
   const supply = {
-    devices: inventoryOf(snapshot.list('ResourceSlice'))(node),
+    devices: inventoryOf(snapshot.list('ResourceSlice')).reachedFrom(node),
     holdings: holdingsOf(snapshot.list('ResourceClaim')),
     behaviour: behaviourOf(snapshot.facts.serverVersion),
   };

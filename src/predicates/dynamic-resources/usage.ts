@@ -5,6 +5,7 @@ import { milli } from '../../model/quantity.js';
 import { deviceId, type Pool, type PublishedDevice } from './inventory.js';
 
 export interface Holding extends DeviceAllocation {
+  id: string;
   claim: ResourceClaim;
 }
 
@@ -12,15 +13,15 @@ export interface Holding extends DeviceAllocation {
 export type Holdings = ReadonlyMap<string, readonly Holding[]>;
 
 /** Administrative access holds nothing. */
-export const holdingsOf = memoize((claims: readonly ResourceClaim[]): Holdings => {
-  const all = claims.flatMap((claim) =>
-    (claim.status?.allocation?.devices?.results ?? []).map((result) => ({ ...result, claim })),
-  );
-  return groupBy(
-    all.filter(({ adminAccess }) => !adminAccess),
-    ({ driver, pool, device }) => deviceId(driver, pool, device),
-  );
-});
+const holdingsIn = memoize((claim: ResourceClaim): Holding[] =>
+  (claim.status?.allocation?.devices?.results ?? [])
+    .filter(({ adminAccess }) => !adminAccess)
+    .map((result) => ({ ...result, id: deviceId(result.driver, result.pool, result.device), claim })),
+);
+
+export const holdingsOf = memoize((claims: readonly ResourceClaim[]): Holdings =>
+  groupBy(claims.flatMap(holdingsIn), ({ id }) => id),
+);
 
 export const isHeldWhole = ({ id }: PublishedDevice, holdings: Holdings): boolean =>
   holdings.get(id)?.some(({ shareID }) => shareID === undefined) ?? false;
