@@ -2,7 +2,7 @@ import type { Source } from '../cluster/source.js';
 import type { Report } from '../model/report.js';
 import { checkSavePath, open, save, type Opened } from './open.js';
 import type { Hooks, Query } from './query.js';
-import { surveyRelease } from './release.js';
+import { surveyRelease } from './release/index.js';
 import { reportOf } from './report.js';
 import { surveyCluster, type Survey } from './survey.js';
 

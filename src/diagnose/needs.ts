@@ -31,7 +31,7 @@ const eventsOf = (name: string, namespace: string): Need => ({
 export const when = (condition: unknown, needs: () => readonly Need[]): readonly Need[] => (condition ? needs() : []);
 
 /** The next owner that is not at hand, and those that are. A ReplicaSet comes with its siblings, for the rollout. */
-function ownerNeeds(object: Pod | Workload, snapshot: Snapshot): Need[] {
+export function ownerNeeds(object: Pod | Workload, snapshot: Snapshot): Need[] {
   const namespace = namespaceOf(object);
   const owners = [object, ...ownersOf(object, snapshot).chain].map(controllerOf).filter(isDefined);
   return owners

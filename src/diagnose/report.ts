@@ -80,6 +80,7 @@ export function reportOf(survey: Survey, scope: Scope): Report {
     context,
     serverVersion,
     pods,
+    displaces: survey.displaces,
     groups: groupByCause(survey.answers),
     ...describeUnread(failuresThatMattered(survey, hypothetical)),
     unchecked: unchecked.length > 0 ? resourcesOf(unchecked) : undefined,

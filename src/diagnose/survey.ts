@@ -7,7 +7,7 @@ import { waitNeedsOf } from '../explain/waits/index.js';
 import { mayBeLost, terminationNeeds } from '../explain/terminating/index.js';
 import { adviceFixes } from '../fixes/index.js';
 import { unique, uniqueBy } from '../model/collections.js';
-import { namespaceOf, type KubeObject } from '../model/kinds.js';
+import { namespaceOf } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { podsOf } from '../model/owners.js';
 import { isPending, isTerminating } from '../model/pods.js';
@@ -28,7 +28,7 @@ import { cronJobNeeds, explainSuspect, operatorPodsIn, suspectNeeds, workloadLis
 import { findSubjects, selectionNeeds, type Subjects } from './subjects.js';
 import { isCustom } from './targets.js';
 import { failedRead } from './unread.js';
-import { deployablesOf, sketchOf, tryOut, whatIfNeeds, withCompanions } from './what-if.js';
+import { sketchOf, tryOut, whatIfNeeds } from './what-if.js';
 
 /** The answers at one moment, and what they rest on. */
 export interface Survey {
@@ -36,6 +36,7 @@ export interface Survey {
   needs: readonly Need[];
   answers: readonly Answer[];
   notes?: readonly string[];
+  displaces?: string[];
   /** The lists of workloads that a report without names asked for and did not get. */
   unlisted?: readonly Read[];
 }
@@ -147,7 +148,7 @@ function requireSelection(scope: Scope, { pods }: Subjects, snapshot: Snapshot):
   }
 }
 
-async function prepare(pods: readonly Pod[], scope: Scope, snapshot: Snapshot): Promise<void> {
+export async function prepare(pods: readonly Pod[], scope: Scope, snapshot: Snapshot): Promise<void> {
   if (scope.node !== undefined && pods.length > 0) requireNode(scope.node, snapshot);
   if (pods.some((pod) => usesDevices(pod, snapshot))) await loadDeviceSelectors();
 }
@@ -192,14 +193,4 @@ export async function surveyCluster(scope: Scope, source: Source): Promise<Surve
   );
   const unlisted = scanLists(scope).flatMap((need) => failedRead(need, snapshot) ?? []);
   return { snapshot, needs: [...subjectNeeds(scope, snapshot), ...late], answers, unlisted };
-}
-
-/** Answers for manifests that are not applied yet. */
-export async function surveyManifests(objects: readonly KubeObject[], scope: Scope, source: Source): Promise<Survey> {
-  const subjects = deployablesOf(objects);
-  const needsOf = (snapshot: Snapshot): Need[] => subjects.flatMap((subject) => whatIfNeeds(subject, snapshot));
-  const snapshot = await new Reader(source).settle(needsOf);
-  const imagined = withCompanions(objects, snapshot);
-  await prepare(subjects.map(sketchOf), scope, imagined);
-  return { snapshot, needs: needsOf(snapshot), answers: tryOut(subjects, imagined, scope) };
 }

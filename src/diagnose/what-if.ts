@@ -1,33 +1,20 @@
 import type { CauseCode } from '../explain/codes.js';
-import { Failure } from '../model/failure.js';
-import { isWorkloadKind, namespaceOf, type KubeObject } from '../model/kinds.js';
-import type { Pod, Volume, Workload } from '../model/kube/index.js';
+import { namespaceOf } from '../model/kinds.js';
+import type { Pod, Volume } from '../model/kube/index.js';
 import { templateOf } from '../model/owners.js';
 import { DEFAULT_SCHEDULER, schedulerOf } from '../model/pods.js';
+import { count, listOf } from '../model/prose.js';
 import type { Need } from '../model/reads.js';
 import type { Verdict } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { admitClaim } from '../simulate/admission.js';
-import { deploy, type Deployed } from '../simulate/what-if.js';
+import { workloadId } from '../model/workload-names.js';
+import { settle } from '../simulate/settle.js';
+import { deploy, deployAll, startsInFull, type Deployable, type Deployed } from '../simulate/what-if.js';
 import { answerSituation, situationOf, type Answer, type AnswerOptions } from './answer.js';
 import { all, named, replayNeeds, when } from './needs.js';
 
-type Deployable = Pod | Workload;
-
 export const WEBHOOK_NOTE =
   'Admission webhooks are not run: a sidecar, toleration or request that one adds is not counted.';
-
-const isDeployable = (object: KubeObject): object is Deployable => object.kind === 'Pod' || isWorkloadKind(object.kind);
-
-/** The pods and workloads of some manifests. */
-export function deployablesOf(objects: readonly KubeObject[]): Deployable[] {
-  const deployables = objects.filter(isDeployable);
-  if (deployables.length > 0) return deployables;
-  throw new Failure(
-    'The input to -f holds no pod or workload.',
-    'Give a Pod, Deployment, StatefulSet, DaemonSet, ReplicaSet, Job or CronJob.',
-  );
-}
 
 /** A pod that uses what the subject's pods would use. It serves only to tell what to read. */
 export function sketchOf(subject: Deployable): Pod {
@@ -48,17 +35,6 @@ export function whatIfNeeds(subject: Deployable, snapshot: Snapshot): Need[] {
   ];
 }
 
-/** The snapshot with the manifests' claims, classes and the like. Applying them would leave live storage bound. */
-export function withCompanions(objects: readonly KubeObject[], snapshot: Snapshot): Snapshot {
-  const isLiveStorage = ({ kind, metadata }: KubeObject): boolean =>
-    (kind === 'PersistentVolumeClaim' || kind === 'PersistentVolume') &&
-    snapshot.get(kind, metadata.name, metadata.namespace) !== undefined;
-  const companions = objects.filter((object) => !isDeployable(object) && !isLiveStorage(object));
-  const base = snapshot.with({ put: companions.filter((object) => object.kind !== 'PersistentVolumeClaim') });
-  const claims = companions.filter((object) => object.kind === 'PersistentVolumeClaim');
-  return base.with({ put: claims.map((claim) => admitClaim(claim, base)) });
-}
-
 /** Puts first a cause that no filter shows. */
 function blockedBy({ report }: Answer, code: CauseCode, summary: string): Answer {
   const cause = { code, message: `${summary.charAt(0).toUpperCase()}${summary.slice(1)}.` };
@@ -73,8 +49,10 @@ function withoutNewPod({ report: { namespace, name, focus } }: Answer, verdict: 
   return { report: { namespace, name, verdict, summary, waitHelps: null, causes: [], fixes: [], focus }, findings: [] };
 }
 
-function outcomeOf(replayed: Answer, { refusal, stalled, kept, placement: { wanted } }: Deployed): Answer {
-  if (wanted < 0) return blockedBy(replayed, 'PodCreationFailed', `the API server would refuse ${wanted} replicas`);
+function outcomeOf(
+  replayed: Answer,
+  { refusal, stalled, kept, detached, placement: { wanted, fit } }: Deployed,
+): Answer {
   if (wanted === 0) return withoutNewPod(replayed, 'running', 'it asks for none, is suspended, or suits no node');
   if (kept === wanted)
     return withoutNewPod(replayed, 'schedulable', 'its pods run already, with the same images and scheduling fields');
@@ -84,6 +62,17 @@ function outcomeOf(replayed: Answer, { refusal, stalled, kept, placement: { want
       'RolloutDeadlock',
       'its rollout would stall, since the pods that run now are in the way of the new ones',
     );
+  const fits = replayed.report.verdict === 'schedulable';
+  if (fits && detached > 0)
+    return blockedBy(
+      replayed,
+      'VolumeAttachedElsewhere',
+      `${count(detached, 'replica')} may land on another node than the rest, and their volume attaches to only one`,
+    );
+  if (refusal === undefined && fits && fit < wanted) {
+    const summary = 'its pod fits, but its controller would not get as far as making all of them';
+    return { ...replayed, report: { ...replayed.report, verdict: 'unknown', summary } };
+  }
   if (refusal === undefined) return replayed;
   const { report, findings } = blockedBy(
     replayed,
@@ -93,38 +82,62 @@ function outcomeOf(replayed: Answer, { refusal, stalled, kept, placement: { want
   return { findings, report: { ...report, fixes: report.fixes.map((fix) => ({ ...fix, proven: false, opens: [] })) } };
 }
 
-function notesOn(subject: Deployable, { pod, kept }: Deployed): string[] | undefined {
-  const { nodeName } = sketchOf(subject).spec;
+/** A change of which nothing is read, such as to the environment, also starts a rollout. */
+function unseenChangeNote({ manifest, after }: Deployed): string {
+  const applied = after.get(manifest.kind, manifest.metadata.name, namespaceOf(manifest));
+  const restarted =
+    applied && applied.kind !== 'Pod' ? settle(after, [{ type: 'restart', object: applied }], [applied]) : undefined;
+  const stalls = restarted?.workloads.get(workloadId(manifest, after))?.outdated;
+  return `Its environment and arguments are not compared with the live ones. A change there starts a rollout${stalls ? ', which could not finish' : ''}.`;
+}
+
+function competitionNote(deployed: Deployed, release: readonly Deployed[], start: Snapshot): string | undefined {
+  const rivals = release.filter((other) => other !== deployed && other.placement.fit > other.kept);
+  if (startsInFull(deployed) || rivals.length === 0 || !startsInFull(deploy(deployed.manifest, start)))
+    return undefined;
+  const names = listOf(rivals.map(({ manifest }) => manifest.metadata.name));
+  return `It would start if it were applied alone, but it competes with ${names} of the same release. Among equal priorities, whichever comes last waits.`;
+}
+
+function notesOn(deployed: Deployed, release: readonly Deployed[], start: Snapshot): string[] | undefined {
+  const { manifest, pod, kept } = deployed;
+  const { nodeName } = sketchOf(manifest).spec;
   const notes = [
+    competitionNote(deployed, release, start),
     nodeName && `With nodeName the pod skips the scheduler. If it does not fit ${nodeName}, the kubelet fails it.`,
     schedulerOf(pod) !== DEFAULT_SCHEDULER &&
       `It names scheduler ${schedulerOf(pod)}, which must be running. The replay is of the default rules.`,
-    kept > 0 && 'Its environment and arguments are not compared with the live ones. A change there starts a rollout.',
+    kept > 0 && unseenChangeNote(deployed),
   ].filter((note) => typeof note === 'string');
   return notes.length > 0 ? notes : undefined;
 }
 
-function areOneGang(a: Deployable, b: Deployable): boolean {
-  const [group, other] = [a, b].map((subject) => sketchOf(subject).spec.schedulingGroup?.podGroupName);
-  return group !== undefined && group === other && namespaceOf(a) === namespaceOf(b);
+/** A failure that another choice of nodes would avoid is neither certain nor ruled out. */
+function asChance(answer: Answer): Answer {
+  const summary = `it depends on which nodes the scheduler picks; at worst, ${answer.report.summary}`;
+  return { ...answer, report: { ...answer.report, verdict: 'unknown', summary } };
 }
 
-/** Deploys each subject in turn, so that each sees the room that the earlier ones took. */
-export function tryOut(subjects: readonly Deployable[], start: Snapshot, options: AnswerOptions): Answer[] {
-  let snapshot = start;
-  return subjects.map((subject, position) => {
-    // A gang's pods start together or not at all.
-    const company = subjects.slice(position + 1).filter((other) => areOneGang(subject, other));
-    const deployed = deploy(
-      subject,
-      snapshot,
-      company.map((object) => ({ type: 'apply', object })),
-    );
-    const situation = situationOf(deployed.pod, deployed.before, snapshot);
-    snapshot = deployed.after;
-    const { report, findings } = outcomeOf(answerSituation(situation, options), deployed);
-    const identity = { kind: subject.kind, name: subject.metadata.name, owner: undefined, pendingSince: undefined };
+/** A fix for one manifest is proven in the cluster that has the others. */
+function originOf(deployed: Deployed, release: readonly Deployed[], start: Snapshot): Snapshot {
+  const others = release.filter((other) => other !== deployed).map(({ manifest }) => manifest);
+  const [first] = others.length > 0 ? deployAll(others, start) : [];
+  return (first?.outcome.runs[deployed.outcome.runs.indexOf(deployed.run)] ?? first?.run)?.snapshot ?? start;
+}
+
+/** An entry for each of the manifests that were deployed together on `start`. */
+export function answerDeployed(release: readonly Deployed[], start: Snapshot, options: AnswerOptions): Answer[] {
+  return release.map((deployed) => {
+    const { manifest, pod, before, isChance } = deployed;
+    const starts = startsInFull(deployed);
+    const origin = starts && options.node === undefined ? start : originOf(deployed, release, start);
+    const answer = outcomeOf(answerSituation(situationOf(pod, before, origin), options), deployed);
+    const { report, findings } = isChance && !starts ? asChance(answer) : answer;
+    const identity = { kind: manifest.kind, name: manifest.metadata.name, owner: undefined, pendingSince: undefined };
     const placement = deployed.placement.wanted > 0 ? deployed.placement : undefined;
-    return { report: { ...report, ...identity, placement, notes: notesOn(subject, deployed) }, findings };
+    return { report: { ...report, ...identity, placement, notes: notesOn(deployed, release, start) }, findings };
   });
 }
+
+export const tryOut = (subjects: readonly Deployable[], start: Snapshot, options: AnswerOptions): Answer[] =>
+  answerDeployed(deployAll(subjects, start), start, options);

@@ -1,4 +1,5 @@
 import type { KubeObject } from './kinds.js';
+import type { Workload } from './kube/index.js';
 
 /** An object of the manifests about which nothing can be promised. */
 export interface Untried {
@@ -15,7 +16,9 @@ export interface Release {
   /** In the order written. */
   objects: readonly KubeObject[];
   /** The kind that was written, for a built-in workload that stands in for another, such as a Rollout. */
-  writtenAs: ReadonlyMap<KubeObject, string>;
+  writtenAs: ReadonlyMap<Workload, string>;
+  /** For a workload that a HorizontalPodAutoscaler among the manifests scales. */
+  minReplicas: ReadonlyMap<KubeObject, number>;
   untried: readonly Untried[];
   notes: readonly string[];
   /** The version of Kubernetes by whose schema they were checked, unless it was the cluster's own. */

@@ -168,6 +168,8 @@ export interface Report {
   pods: PodReport[];
   /** Largest first. Set when more than one pod is stuck. */
   groups?: CauseGroup[];
+  /** With `-f`: the workloads outside the manifests that may end with fewer pods on nodes. */
+  displaces?: string[];
   unread: Unread[];
   /** The kinds of workload that a report without names could not list, so that it cannot give the all-clear. */
   unchecked?: string[];

@@ -79,12 +79,12 @@ export function quotaRefusal(pod: Pod, snapshot: Snapshot): string | undefined {
   return undefined;
 }
 
-/** The pod's quotas once it has been created (1n) or deleted (-1n). */
-export function chargedQuotas(pod: Pod, sign: 1n | -1n, snapshot: Snapshot): ResourceQuota[] {
+/** The pod's quotas once so many copies have been created, or for a negative number deleted. */
+export function chargedQuotas(pod: Pod, copies: bigint, snapshot: Snapshot): ResourceQuota[] {
   const behaviour = behaviourOf(snapshot.facts.serverVersion);
   return quotasOf(pod, snapshot).map((quota) => {
     const used = hardOf(quota).map(([entry]) => {
-      const amount = usedOf(quota, entry) + sign * charge(entry, pod, behaviour);
+      const amount = usedOf(quota, entry) + copies * charge(entry, pod, behaviour);
       return [entry, formatQuantity(resourceOf(entry), amount)] as const;
     });
     return { ...quota, status: { ...quota.status, used: { ...quota.status?.used, ...Object.fromEntries(used) } } };

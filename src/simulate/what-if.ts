@@ -1,20 +1,24 @@
-// Deploying something that does not exist yet, or a new version of something that does.
+// Deploying manifests together: things that do not exist yet, and new versions of things that do.
 import { groupBy, sortBy } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
-import { namespaceOf } from '../model/kinds.js';
+import { namespaceOf, qualifiedName } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
-import { isPlaced, isTerminating } from '../model/pods.js';
+import { isPlaced, isReady, isTerminating } from '../model/pods.js';
 import type { Placement } from '../model/report.js';
 import { isSimulated } from '../model/simulated.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { workloadId, workloadPods } from '../model/workload-names.js';
 import { admit } from './admission.js';
 import { bindAtOnce, claimsOf } from './binder.js';
-import { claimRefusal } from './claim-limits.js';
+import { chargedForClaim, claimRefusal } from './claim-limits.js';
 import { podFromTemplate } from './controller-pods.js';
-import { isWhole, settle, type Outcome } from './settle.js';
+import { settle, type Outcome, type Run } from './settle.js';
+import type { Progress } from './simulation.js';
+
+export type Deployable = Pod | Workload;
 
 export interface Deployed {
+  manifest: Deployable;
   /** The first replica that does not fit, or else the first. Admitted, and without a node. */
   pod: Pod;
   /** The cluster as that replica finds it. */
@@ -26,9 +30,15 @@ export interface Deployed {
   kept: number;
   /** The replicas would fit, but the rolling update could not get past the pods that are there now. */
   stalled: boolean;
+  /** How many have a node, but wait for a volume that is attached to another. */
+  detached: number;
+  /** The whole release would start if the scheduler chose other nodes, or took its pods in another order. */
+  isChance: boolean;
   /** Why admission would refuse `pod`. */
   refusal?: string;
   outcome: Outcome;
+  /** The scenario that all this is read off. */
+  run: Run;
 }
 
 function placementOf(wanted: number, placed: readonly Pod[]): Placement {
@@ -39,52 +49,87 @@ function placementOf(wanted: number, placed: readonly Pod[]): Placement {
   return { wanted, fit: placed.length, nodes: sortBy(nodes, ({ name }) => name) };
 }
 
-/** Read off the scenario in which the manifest fares worst. */
-function deployedIn(outcome: Outcome, manifest: Pod | Workload, model: Pod): Deployed {
-  const id = workloadId(manifest, outcome.runs[0].snapshot);
-  const [{ snapshot: after, progress } = outcome.runs[0]] = sortBy(
-    outcome.runs,
-    (run) => run.progress.get(id)?.placed ?? 0,
-  );
-  const { wanted = 0, attempt } = progress.get(id) ?? {};
-  const applied = after.get(manifest.kind, manifest.metadata.name, namespaceOf(manifest)) ?? manifest;
-  const pods = workloadPods(applied, after).filter((pod) => !isTerminating(pod));
-  const [placed, waiting] = [pods.filter(isPlaced), pods.find((pod) => !isPlaced(pod))];
-  const shown = waiting ? { pod: waiting, snapshot: after, refusal: undefined } : attempt;
-  return {
-    pod: shown?.pod ?? model,
-    before: shown?.snapshot ?? after,
-    refusal: placed.length < wanted ? shown?.refusal : undefined,
-    after,
-    placement: placementOf(wanted, placed),
-    kept: placed.filter((pod) => !isSimulated(pod)).length,
-    stalled: false,
-    outcome,
+const modelOf = (manifest: Deployable, start: Snapshot): Pod =>
+  manifest.kind === 'Pod' ? admit(manifest, start) : podFromTemplate(manifest, manifest.metadata, start);
+
+const progressIn = ({ snapshot, progress }: Run, manifest: Deployable): Progress | undefined =>
+  progress.get(workloadId(manifest, snapshot));
+
+function lackingIn(run: Run, manifests: readonly Deployable[]): number {
+  const lacking = ({ wanted = 0, placed = 0, outdated = 0 }: Partial<Progress> = {}): number =>
+    Math.max(0, wanted - placed + outdated);
+  return manifests.reduce((sum, manifest) => sum + lacking(progressIn(run, manifest)), 0);
+}
+
+/** All are read off one scenario, the worst, so that no room is counted twice. */
+function deployedIn(outcome: Outcome, manifests: readonly Deployable[], start: Snapshot): Deployed[] {
+  const [run = outcome.runs[0]] = sortBy(outcome.runs, (each) => -lackingIn(each, manifests));
+  const isChance = lackingIn(run, manifests) > 0 && outcome.runs.some((each) => lackingIn(each, manifests) === 0);
+  const after = run.snapshot;
+  return manifests.map((manifest) => {
+    const { wanted = 0, attempt } = progressIn(run, manifest) ?? {};
+    const applied = after.get(manifest.kind, manifest.metadata.name, namespaceOf(manifest)) ?? manifest;
+    const pods = workloadPods(applied, after).filter((pod) => !isTerminating(pod));
+    const [placed, waiting] = [pods.filter(isPlaced), pods.find((pod) => !isPlaced(pod))];
+    const shown = waiting ? { pod: waiting, snapshot: after, refusal: undefined } : attempt;
+    return {
+      ...{ manifest, after, outcome, run, isChance },
+      pod: shown?.pod ?? modelOf(manifest, start),
+      before: shown?.snapshot ?? after,
+      refusal: placed.length < wanted ? shown?.refusal : undefined,
+      placement: placementOf(wanted, placed),
+      kept: placed.filter((pod) => !isSimulated(pod)).length,
+      detached: placed.filter((pod) => isSimulated(pod) && !isReady(pod)).length,
+      stalled: false,
+    };
+  });
+}
+
+/** Claims that came with the manifests count against quotas, and bind now. The cluster's own stay as they are. */
+function withClaimsMade(manifests: readonly Deployable[], start: Snapshot) {
+  let snapshot = start;
+  const refusalByClaim = new Map<string, string | undefined>();
+  const refusals = manifests.map((manifest) => {
+    const claims = claimsOf(modelOf(manifest, start), start).filter(isSimulated);
+    for (const claim of claims.filter((each) => !refusalByClaim.has(qualifiedName(each)))) {
+      const refusal = claimRefusal(claim, snapshot);
+      refusalByClaim.set(qualifiedName(claim), refusal);
+      if (!refusal) snapshot = bindAtOnce(claim, snapshot.with({ put: chargedForClaim(claim, snapshot) }));
+    }
+    return claims.map((claim) => refusalByClaim.get(qualifiedName(claim))).find(Boolean);
+  });
+  return { snapshot, refusals };
+}
+
+/** Applies the manifests at once, as `kubectl apply` does. `edits` are made first. */
+export function deployAll(manifests: readonly Deployable[], start: Snapshot, edits: readonly Edit[] = []): Deployed[] {
+  const { snapshot, refusals } = withClaimsMade(manifests, start);
+  const apply = (replacing: readonly Deployable[]): Deployed[] => {
+    const applies = manifests.map((object): Edit => ({
+      type: 'apply',
+      object,
+      replaces: replacing.includes(object) || undefined,
+    }));
+    return deployedIn(settle(snapshot, [...edits, ...applies], manifests), manifests, start);
   };
-}
-
-/** `edits` are made first. */
-export function deploy(manifest: Pod | Workload, start: Snapshot, edits: readonly Edit[] = []): Deployed {
-  const model = manifest.kind === 'Pod' ? admit(manifest, start) : podFromTemplate(manifest, manifest.metadata, start);
-  // Claims that came with the manifest bind now. The cluster's own stay as they are.
-  const claims = claimsOf(model, start).filter(isSimulated);
-  const refusal = claims.map((claim) => claimRefusal(claim, start)).find(Boolean);
-  const snapshot = claims.reduce((earlier, claim) => bindAtOnce(claim, earlier), start);
-  const apply = (replaces?: true): Deployed =>
-    deployedIn(
-      settle(snapshot, [...edits, { type: 'apply', object: manifest, replaces }], [manifest]),
-      manifest,
-      model,
-    );
-
-  const rolled = apply();
-  const own = rolled.outcome.workloads.get(workloadId(manifest, rolled.after));
-  const nowhere = placementOf(rolled.placement.wanted, []);
-  if (refusal !== undefined) return { ...rolled, refusal, after: snapshot, placement: nowhere };
-  if (isWhole(own) || !own?.outdated) return rolled;
+  const rolled = apply([]);
+  const unfinished = rolled
+    .filter(({ run, manifest }) => progressIn(run, manifest)?.outdated)
+    .map(({ manifest }) => manifest);
   // With the old pods out of the way, it shows whether they are the obstacle.
-  const alone = apply(true);
-  return alone.placement.fit < alone.placement.wanted
-    ? alone
-    : { ...rolled, kept: 0, stalled: true, placement: nowhere };
+  const afresh = unfinished.length > 0 ? apply(unfinished) : [];
+  return rolled.map((deployed, at) => {
+    const [refusal, alone, nowhere] = [refusals[at], afresh[at], placementOf(deployed.placement.wanted, [])];
+    if (refusal !== undefined) return { ...deployed, refusal, isChance: false, placement: nowhere };
+    if (!alone || !unfinished.includes(deployed.manifest)) return deployed;
+    return alone.placement.fit < alone.placement.wanted
+      ? alone
+      : { ...deployed, kept: 0, stalled: true, placement: nowhere };
+  });
 }
+
+export const deploy = (manifest: Deployable, start: Snapshot, edits: readonly Edit[] = []): Deployed =>
+  (deployAll([manifest], start, edits) as [Deployed])[0];
+
+/** Whether every replica would run. */
+export const startsInFull = ({ placement: { fit, wanted }, detached }: Deployed): boolean => fit - detached >= wanted;

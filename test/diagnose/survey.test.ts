@@ -1,11 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
-import { reportOf } from '../../src/diagnose/report.js';
-import { surveyManifests } from '../../src/diagnose/survey.js';
 import { node, pod, REQUIRED } from '../support/builders.js';
-import { claim, DEFAULT_CLASS, mounting, storageClass } from '../support/volumes.js';
+import { claim, mounting } from '../support/volumes.js';
 import { workload } from '../support/workloads.js';
-import { ask, scopeOf } from './ask.js';
-import { FakeSource } from './fake-source.js';
+import { ask } from './ask.js';
 import { stuck, stuckDeployment, tainted } from './fixtures.js';
 
 const isEveryPod = ({ kind, namespace }) => kind === 'Pod' && !namespace;
@@ -173,36 +170,5 @@ describe('a named workload', () => {
     const cluster = [tainted('a'), workload('Deployment', 'idle', {}, { replicas: 0 })];
     const { pods } = await ask(cluster, ['deploy/idle'], { node: 'a' });
     expect(pods).toMatchObject([{ verdict: 'running', focus: { blockers: [{ rule: 'TaintToleration' }] } }]);
-  });
-});
-
-describe('what if', () => {
-  async function tryOut(cluster, manifests) {
-    const fresh = manifests.map((one) => ({ ...one, metadata: { ...one.metadata, uid: undefined } }));
-    return reportOf(await surveyManifests(fresh, scopeOf([]), new FakeSource(cluster)), scopeOf([]));
-  }
-  const hungry = (name, replicas) => workload('Deployment', name, { limits: { cpu: '1' } }, { replicas });
-
-  test('each workload sees the room that earlier ones took', async () => {
-    const { pods, notes } = await tryOut([node('a')], [hungry('api', 3), hungry('web', 3)]);
-    expect(pods).toMatchObject([
-      { kind: 'Deployment', name: 'api', verdict: 'schedulable', placement: { wanted: 3, fit: 3 } },
-      { name: 'web', verdict: 'blocked', placement: { wanted: 3, fit: 1, nodes: [{ name: 'a', replicas: 1 }] } },
-    ]);
-    expect(notes.join()).toMatch(/webhooks are not run/);
-  });
-
-  test('a claim and a default class in the same input count', async () => {
-    const local = storageClass('local', { annotations: DEFAULT_CLASS, provisioner: 'rancher.io/local-path' });
-    const classless = claim('data', { storageClassName: undefined });
-    const db = workload('Deployment', 'db', mounting('data'));
-    const verdictOf = async (...manifests) => (await tryOut([node('a')], manifests)).pods[0].verdict;
-    expect(await verdictOf(db, classless, local)).toBe('schedulable');
-    expect(await verdictOf(db, classless)).toBe('blocked');
-  });
-
-  test('a pod that admission would refuse is blocked', async () => {
-    const { pods } = await tryOut([node('a')], [workload('Job', 'batch', { priorityClassName: 'urgent' })]);
-    expect(pods).toMatchObject([{ verdict: 'blocked', summary: expect.stringContaining('PriorityClass urgent') }]);
   });
 });

@@ -1,22 +1,22 @@
 // Manifests that are yet to be applied: read as kubectl reads them, and checked as the API server checks them.
-import { isDeepStrictEqual } from 'node:util';
-import { groupBy, isDefined, unique } from '../../model/collections.js';
+import { isDefined, unique } from '../../model/collections.js';
 import { isCustomGroup } from '../../model/custom-resources.js';
 import { Failure } from '../../model/failure.js';
-import { groupOf, isKind, KINDS, type KubeObject } from '../../model/kinds.js';
-import { count, listOf } from '../../model/prose.js';
+import { groupOf, type KubeObject } from '../../model/kinds.js';
+import type { Workload } from '../../model/kube/index.js';
+import { listOf } from '../../model/prose.js';
 import type { Release, Untried } from '../../model/release.js';
-import { RENDER_FIRST } from '../files/advice.js';
 import { inNamespace, withApiDefaults } from '../files/api-defaults.js';
 import { listInputs, type Bytes } from '../files/inputs.js';
 import { textAt, type RawObject } from '../files/walk.js';
 import { project } from '../objects/index.js';
-import { InvalidField, spellPath } from '../objects/validate.js';
+import { valueAt } from '../objects/schemas/values.js';
+import { InvalidField } from '../objects/validate.js';
 import type { Source } from '../source.js';
 import { BUNDLED_VERSION, Catalogue } from './catalogue.js';
-import { fieldAt, type Fault } from './fault.js';
 import { kustomized } from './kustomize.js';
-import { readManifests, type Manifest } from './read.js';
+import { nameOf, readManifests, type Manifest } from './read.js';
+import { distinct, refuseFaults } from './refusals.js';
 import { makesPods, standInFor } from './stand-ins.js';
 
 export interface ReleaseInputs {
@@ -25,59 +25,6 @@ export interface ReleaseInputs {
   stdin: Bytes;
   /** For the objects that name none. */
   namespace: string;
-}
-
-const MOST_FAULTS_SHOWN = 20;
-
-const nameOf = (object: RawObject): string => textAt(object, 'metadata', 'name');
-const describe = (object: RawObject): string => `${object.kind} ${nameOf(object)}`.trimEnd();
-
-function refuseFaults(manifests: readonly Manifest[], catalogue: Catalogue): void {
-  const faultsOf = ({ object }: Manifest): Fault[] => {
-    const [own, standIn] = [catalogue.faultsOf(object), standInFor(object)];
-    return own.length === 0 && standIn ? catalogue.faultsOf(standIn) : own;
-  };
-  const found = manifests.flatMap((manifest) => faultsOf(manifest).map((fault) => ({ manifest, ...fault })));
-  const [first, ...others] = unique(
-    found.map(
-      ({ manifest, path, problem }) =>
-        `${manifest.placeOf(path)}: ${describe(manifest.object)}: ${spellPath(path)} ${problem}`,
-    ),
-  );
-  if (first === undefined) return;
-  const written = found
-    .map(({ manifest, path }) => fieldAt(manifest.object, path))
-    .filter((value) => typeof value === 'string');
-  const lines = [
-    ...others.slice(0, MOST_FAULTS_SHOWN - 1).map((line) => `error: ${line}`),
-    others.length >= MOST_FAULTS_SHOWN &&
-      `There ${others.length === MOST_FAULTS_SHOWN ? 'is' : 'are'} ${count(others.length + 1 - MOST_FAULTS_SHOWN, 'more fault')}.`,
-    written.some((text) => text.includes('{{')) && `A template was not rendered. ${RENDER_FIRST}`,
-    written.some((text) => /\$[{(A-Z]/.test(text)) &&
-      'A variable was not filled in. Render the file first, as with envsubst.',
-    `Nothing was tried. The schema is ${catalogue.isServers ? "the cluster's own" : `that of Kubernetes ${BUNDLED_VERSION}`}.`,
-  ];
-  throw new Failure(first, lines.filter(Boolean).join('\n'));
-}
-
-/** Copies that are equal are one object. Of those that differ, which one counts depends on how they are applied. */
-function distinct(manifests: readonly Manifest[], namespace: string): { kept: Manifest[]; notes: string[] } {
-  const identity = ({ object, apiVersion }: Manifest): string => {
-    const isClusterWide = isKind(object.kind) && !KINDS[object.kind].namespaced;
-    const home = isClusterWide ? '' : textAt(object, 'metadata', 'namespace') || namespace;
-    return [groupOf(apiVersion), home, describe(object)].join('/');
-  };
-  const notes: string[] = [];
-  const kept = [...groupBy(manifests, identity).values()].map(([first, ...copies]) => {
-    const other = copies.findLast(({ object }) => !isDeepStrictEqual(object, first.object));
-    if (!other) return first;
-    const twice = `${other.placeOf([])}: ${describe(other.object)} is defined twice, and replaces the one at ${first.placeOf([])}`;
-    if (isKind(first.object.kind) || makesPods(first.object))
-      throw new Failure(twice, 'Keep one. If it is a patch, build the folder with -k, which runs kubectl kustomize.');
-    notes.push(`${twice}.`);
-    return other;
-  });
-  return { kept, notes };
 }
 
 function whyUnknown({ object, apiVersion }: Manifest, catalogue: Catalogue): string {
@@ -99,9 +46,16 @@ function modelOf(manifest: Manifest, object: RawObject, namespace: string): Kube
   }
 }
 
+const scales = (autoscaler: RawObject, object: RawObject): boolean =>
+  textAt(autoscaler, 'spec', 'scaleTargetRef', 'kind') === object.kind &&
+  textAt(autoscaler, 'spec', 'scaleTargetRef', 'name') === nameOf(object);
+
 function releaseOf(manifests: readonly Manifest[], catalogue: Catalogue, namespace: string): Release {
   const objects: KubeObject[] = [];
-  const writtenAs = new Map<KubeObject, string>();
+  const writtenAs = new Map<Workload, string>();
+  const minReplicas = new Map<KubeObject, number>();
+  const autoscalers = manifests.map(({ object }) => object).filter(({ kind }) => kind === 'HorizontalPodAutoscaler');
+  const homeOf = (object: RawObject): string => textAt(object, 'metadata', 'namespace') || namespace;
   const untried: Untried[] = [];
   const custom: string[] = [];
   for (const manifest of manifests) {
@@ -109,17 +63,19 @@ function releaseOf(manifests: readonly Manifest[], catalogue: Catalogue, namespa
     const leave = (reason: string): number =>
       untried.push({
         kind: object.kind,
-        namespace: textAt(object, 'metadata', 'namespace') || namespace,
+        namespace: homeOf(object),
         name: nameOf(object),
         place: manifest.placeOf(['kind']),
         reason,
       });
     const [isUnknown, standIn] = [catalogue.lacks(object), standInFor(object)];
     const model = isUnknown ? undefined : modelOf(manifest, standIn ?? object, namespace);
-    if (model) objects.push(model);
-    if (model && standIn) writtenAs.set(model, object.kind);
-    if (model) continue;
-    if (isUnknown) leave(whyUnknown(manifest, catalogue));
+    if (model) {
+      objects.push(model);
+      if (standIn) writtenAs.set(model as Workload, object.kind);
+      const autoscaler = autoscalers.find((one) => homeOf(one) === homeOf(object) && scales(one, object));
+      if (autoscaler) minReplicas.set(model, Number(valueAt(autoscaler, 'spec', 'minReplicas') ?? 1));
+    } else if (isUnknown) leave(whyUnknown(manifest, catalogue));
     else if (makesPods(object)) leave(`how a ${object.kind} of ${apiVersion} makes its pods is not known`);
     else if (isCustomGroup(groupOf(apiVersion))) custom.push(object.kind);
   }
@@ -127,7 +83,14 @@ function releaseOf(manifests: readonly Manifest[], catalogue: Catalogue, namespa
     custom.length > 0
       ? [`Any pods that an operator makes for ${listOf(unique(custom), 3, 'or')} objects are not counted.`]
       : [];
-  return { objects, writtenAs, untried, notes, bundledSchema: catalogue.isServers ? undefined : BUNDLED_VERSION };
+  return {
+    objects,
+    writtenAs,
+    minReplicas,
+    untried,
+    notes,
+    bundledSchema: catalogue.isServers ? undefined : BUNDLED_VERSION,
+  };
 }
 
 /** Throws a `Failure` that names every field for which the API server would refuse an object. */

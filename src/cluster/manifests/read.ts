@@ -72,3 +72,7 @@ export async function readManifests(inputs: readonly Input[]): Promise<Manifest[
     });
   return manifests;
 }
+
+export const nameOf = (object: RawObject): string => textAt(object, 'metadata', 'name');
+
+export const describe = (object: RawObject): string => `${object.kind} ${nameOf(object)}`.trimEnd();

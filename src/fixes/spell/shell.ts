@@ -1,12 +1,10 @@
+import { join } from 'shlex';
 import type { KubectlCall } from '../../explain/finding.js';
 
 export interface Spelling {
   /** The flags by which the user picked the cluster and identity, such as `--context`. Never a credential. */
   connectionArgs: readonly string[];
 }
-
-/** One word of POSIX shell, whatever it holds. */
-const quote = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
 
 /** Several calls make a pipeline. */
 export function spell(calls: readonly KubectlCall[], { connectionArgs }: Spelling): string {
@@ -16,5 +14,5 @@ export function spell(calls: readonly KubectlCall[], { connectionArgs }: Spellin
     ...(namespace === undefined ? [] : ['-n', namespace]),
     ...args,
   ];
-  return calls.map((call) => words(call).map(quote).join(' ')).join(' | ');
+  return calls.map((call) => join(words(call))).join(' | ');
 }

@@ -1,0 +1,92 @@
+// Answers for manifests that are not applied yet. They are one release, and are judged together.
+import type { Source } from '../../cluster/source.js';
+import type { CauseCode } from '../../explain/codes.js';
+import { Failure } from '../../model/failure.js';
+import { namespaceOf, type KubeObject } from '../../model/kinds.js';
+import { listOf } from '../../model/prose.js';
+import type { Need } from '../../model/reads.js';
+import type { Release, Untried } from '../../model/release.js';
+import type { PodReport } from '../../model/report.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { deployAll } from '../../simulate/what-if.js';
+import type { Answer } from '../answer.js';
+import { ownerNeeds, replayNeeds } from '../needs.js';
+import type { Scope } from '../query.js';
+import { Reader } from '../reader.js';
+import { prepare, type Survey } from '../survey.js';
+import { answerDeployed, sketchOf, whatIfNeeds } from '../what-if.js';
+import { effectsOf, victimsOf } from './bystanders.js';
+import { companionNeeds, isDeployable, withCompanions } from './companions.js';
+import { immutableChanges } from './immutable.js';
+import { autoscaled, withPredecessors } from './predecessors.js';
+
+type Untold = Pick<PodReport, 'kind' | 'namespace' | 'name' | 'verdict' | 'summary'>;
+
+function withoutTrial(entry: Untold, code: CauseCode): Answer {
+  const causes = [{ code, message: entry.summary }];
+  const waitHelps = entry.verdict === 'blocked' ? false : null;
+  return { report: { ...entry, waitHelps, causes, fixes: [] }, findings: [{ code, culprit: entry.summary }] };
+}
+
+const untriedAnswer = ({ place, reason, ...identity }: Untried): Answer =>
+  withoutTrial({ ...identity, verdict: 'unknown', summary: `${place}: ${reason}` }, 'NotTried');
+
+function refusedUpdate(object: KubeObject, snapshot: Snapshot): Answer[] {
+  const fields = immutableChanges(object, snapshot);
+  if (fields.length === 0) return [];
+  const identity = { kind: object.kind, namespace: namespaceOf(object), name: object.metadata.name };
+  const summary = `the API server would refuse it, since the ${listOf(fields)} of a live ${object.kind} cannot be changed`;
+  return [withoutTrial({ ...identity, verdict: 'blocked', summary }, 'NotTried')];
+}
+
+function requireWorkload({ objects, untried }: Release): void {
+  if (objects.some(isDeployable) || untried.length > 0) return;
+  throw new Failure(
+    'The input to -f holds no pod or workload.',
+    'Give a Pod, Deployment, StatefulSet, DaemonSet, ReplicaSet, Job or CronJob.',
+  );
+}
+
+function schemaNotes({ bundledSchema }: Release, { facts }: Snapshot): string[] {
+  const minor = /\d+\.\d+/.exec(facts.serverVersion ?? '')?.[0];
+  if (!bundledSchema || !minor || minor === bundledSchema) return [];
+  return [`Fields were checked against Kubernetes ${bundledSchema}. The cluster's ${minor} may lack some of them.`];
+}
+
+export async function surveyRelease(release: Release, scope: Scope, source: Source): Promise<Survey> {
+  requireWorkload(release);
+  const reader = new Reader(source);
+  const ownNeeds = (snapshot: Snapshot): Need[] =>
+    release.objects.flatMap((object) => (isDeployable(object) ? whatIfNeeds(object, snapshot) : companionNeeds(object, snapshot)));
+  const basis = await reader.settle(ownNeeds);
+  const refused = new Map(release.objects.map((object) => [object, refusedUpdate(object, basis)]));
+  const objects = release.objects.filter((object) => !refused.get(object)?.length);
+  const subjects = objects.filter(isDeployable);
+  await prepare(subjects.map(sketchOf), scope, withCompanions(objects, basis));
+
+  const deployOn = (snapshot: Snapshot) => {
+    const start = withCompanions(objects, withPredecessors(release, snapshot));
+    return { start, deployed: deployAll(subjects.map((subject) => autoscaled(subject, release, start)), start) };
+  };
+  // Whom the release preempts shows only in a replay. Their controllers then decide what becomes of them.
+  const first = deployOn(basis);
+  const victims = victimsOf(first.deployed);
+  const victimNeeds = (snapshot: Snapshot): Need[] =>
+    victims.flatMap((pod) => [...ownerNeeds(pod, snapshot), ...replayNeeds(pod, snapshot)]);
+  const snapshot = victims.length > 0 ? await reader.settle(victimNeeds) : basis;
+  const { start, deployed } = victims.length > 0 ? deployOn(snapshot) : first;
+
+  const writtenKinds = subjects.map((subject) => (subject.kind === 'Pod' ? undefined : release.writtenAs.get(subject)));
+  const tried = answerDeployed(deployed, start, scope).map(({ report, findings }, at) => ({
+    report: { ...report, kind: writtenKinds[at] ?? report.kind },
+    findings,
+  }));
+  const { displaces, notes } = effectsOf(deployed, start);
+  return {
+    snapshot,
+    needs: ownNeeds(snapshot),
+    answers: [...tried, ...[...refused.values()].flat(), ...release.untried.map(untriedAnswer)],
+    displaces,
+    notes: [...notes, ...release.notes, ...schemaNotes(release, snapshot)],
+  };
+}
