@@ -23,12 +23,16 @@ const SELDOM_DUMPED: readonly Kind[] = [
   'ValidatingWebhookConfiguration',
 ];
 
+/** The pod's own namespace may have added to it, and some Job may be making what it lacks. */
+const isAskedOnChance = (kind: Kind, name: string | undefined): boolean =>
+  name === undefined ? kind === 'Job' : kind === 'Namespace';
+
 function failuresThatMattered({ snapshot, needs, answers, unlisted = [] }: Survey, hypothetical: boolean): Read[] {
   if (answers.length > 0 && answers.every(({ report }) => report.verdict === 'running' && !report.focus)) return [];
   const isSpared = ({ kind, name, outcome }: Read): boolean =>
     !hypothetical &&
     outcome === 'notInDump' &&
-    (answers.length === 0 || SELDOM_DUMPED.includes(kind) || (kind === 'Namespace' && name !== undefined));
+    (answers.length === 0 || SELDOM_DUMPED.includes(kind) || isAskedOnChance(kind, name));
   const isWorkloadList = (read: Read): boolean => read.outcome === 'notInDump' && unlisted.includes(read);
   return needs
     .flatMap((need) => failedRead(need, snapshot) ?? [])

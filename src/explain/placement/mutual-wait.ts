@@ -16,7 +16,11 @@ import type { Located, Scope } from './scope.js';
 const MOST_WORKLOADS = 12;
 
 /** Kinds whose pods often work only all together. A Spark driver owns its executors. */
-const RUNS_AS_ONE = /Job$|^(JobSet|LeaderWorkerSet|RayCluster|SparkApplication|Pod)$/;
+const RUNS_AS_ONE = /.Job$|^(JobSet|LeaderWorkerSet|RayCluster|SparkApplication|Pod)$/;
+
+/** A plain Job's pods finish one by one, unless they are numbered, as those of distributed training are. */
+const runsAsOne = (kind: string, { metadata }: Pod): boolean =>
+  kind === 'Job' ? metadata.labels?.['batch.kubernetes.io/job-completion-index'] !== undefined : RUNS_AS_ONE.test(kind);
 
 interface PartlyPlaced {
   name: string;
@@ -44,8 +48,9 @@ const partlyPlacedIn = memoize((snapshot: Snapshot): PartlyPlaced[] => {
   const byTop = groupBy(placed, (pod) => topOf(pod, snapshot).name);
   return waiting.flatMap(([name, [pod]]) => {
     const { kind } = topOf(pod, snapshot);
-    const kept = RUNS_AS_ONE.test(kind) ? byTop.get(name) : stalledRollout(pod, snapshot)?.oldPods;
-    return kept ? { name, waiting: pod, kept, isRollout: !RUNS_AS_ONE.test(kind) } : [];
+    const isJob = runsAsOne(kind, pod);
+    const kept = isJob ? byTop.get(name) : stalledRollout(pod, snapshot)?.oldPods;
+    return kept ? { name, waiting: pod, kept, isRollout: !isJob } : [];
   });
 });
 

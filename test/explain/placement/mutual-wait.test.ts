@@ -10,8 +10,9 @@ const firstWaiting = (objects) => {
     objects.filter((object) => object !== subject),
   );
 };
-const half = (kind, name, nodes = ['a', undefined]) =>
-  deployed(workload(kind, name, { requests: { cpu: '2' } }), nodes);
+const INDEXED = { 'batch.kubernetes.io/job-completion-index': '0' };
+const half = (kind, name, nodes = ['a', undefined], labels = INDEXED) =>
+  deployed(workload(kind, name, { requests: { cpu: '2' } }), nodes, { labels });
 
 test('two jobs that each have half of their pods wait for each other', () => {
   const { codes, summary, waitHelps } = firstWaiting([node('a'), ...half('Job', 'x'), ...half('Job', 'y')]);
@@ -38,6 +39,7 @@ test('so do two rollouts that swap their ports', () => {
 
 test.each([
   ['Deployments that are merely short of room', [...half('Deployment', 'x'), ...half('Deployment', 'y')]],
+  ['jobs whose pods finish one by one', [...half('Job', 'x', undefined, {}), ...half('Job', 'y', undefined, {})]],
   ['a job and one that has all of its pods', [...half('Job', 'x'), ...half('Job', 'y', ['a'])]],
 ])('%s do not', (_, objects) => {
   expect(firstWaiting([node('a'), ...objects]).codes).toEqual(['InsufficientResources']);
