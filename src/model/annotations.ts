@@ -10,6 +10,11 @@ export const ANNOTATION = {
   migratedPlugins: 'storage.alpha.kubernetes.io/migrated-plugins',
   deploymentRevision: 'deployment.kubernetes.io/revision',
   helmRelease: 'meta.helm.sh/release-name',
+  helmNamespace: 'meta.helm.sh/release-namespace',
+  clusterApiOwner: 'cluster.x-k8s.io/owner-name',
+  clusterApiNamespace: 'cluster.x-k8s.io/cluster-namespace',
+  openShiftMachine: 'machine.openshift.io/machine',
+  okeNodePool: 'oci.oraclecloud.com/node-pool-id',
   argoTracking: 'argocd.argoproj.io/tracking-id',
   safeToEvict: 'cluster-autoscaler.kubernetes.io/safe-to-evict',
   doNotDisrupt: 'karpenter.sh/do-not-disrupt',
@@ -27,6 +32,12 @@ export const ANNOTATION = {
   initHosts: 'why-pending/init-container-hosts',
   /** Not the cluster's: the CSI driver that a DaemonSet registers, noted from its arguments before they are dropped. */
   registersDriver: 'why-pending/registers-csi-driver',
+  /** Not the cluster's: who last wrote some fields and when, from `managedFields`. */
+  fieldOwners: 'why-pending/field-owners',
+  /** Not the cluster's: a keyed digest of each field of a revision's template that is dropped. */
+  unreadDigests: 'why-pending/unread-field-digests',
+  /** Not the cluster's: `kubernetes.io/change-cause`, without any value in it. */
+  changeCause: 'why-pending/change-cause',
 } as const;
 
 /** Bytes, by device class: what a pod wants of a volume group, and what a node has free. */

@@ -16,6 +16,8 @@ export type KubeObject =
   | Kube.MutatingWebhookConfiguration
   | Kube.ValidatingWebhookConfiguration
   | Kube.Workload
+  | Kube.ControllerRevision
+  | Kube.HorizontalPodAutoscaler
   | Kube.PersistentVolumeClaim
   | Kube.PersistentVolume
   | Kube.StorageClass
@@ -73,6 +75,8 @@ export const KINDS: Readonly<Record<Kind, KindInfo>> = {
   ReplicaSet: namespaced('apps', 'replicasets'),
   StatefulSet: namespaced('apps', 'statefulsets'),
   DaemonSet: namespaced('apps', 'daemonsets'),
+  ControllerRevision: namespaced('apps', 'controllerrevisions'),
+  HorizontalPodAutoscaler: namespaced('autoscaling', 'horizontalpodautoscalers', ['v2']),
   Job: namespaced('batch', 'jobs'),
   CronJob: namespaced('batch', 'cronjobs'),
   PodDisruptionBudget: namespaced('policy', 'poddisruptionbudgets'),

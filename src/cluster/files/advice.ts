@@ -2,7 +2,7 @@ import type { Instalment } from '../objects/instalments.js';
 import { BrokenText, countLines } from '../objects/text-cursor.js';
 
 const DUMPED_KINDS = [
-  'nodes,pods,namespaces,events,deployments,replicasets,statefulsets,daemonsets,jobs,cronjobs',
+  'nodes,pods,namespaces,events,deployments,replicasets,statefulsets,daemonsets,jobs,cronjobs,controllerrevisions,hpa',
   'pvc,pv,storageclasses,csinodes,csidrivers,csistoragecapacities,volumeattachments',
   'limitranges,resourcequotas,priorityclasses,runtimeclasses,pdb,leases',
 ].join();

@@ -1,4 +1,5 @@
 import { AUTOSCALER_STATUS, groupOf, isKind, KINDS, type Kind, type KubeObject } from '../../model/kinds.js';
+import { withHistoryNotes } from './history-notes.js';
 import { withInitHosts } from './init-hosts.js';
 import { withDriverNote } from './registered-driver.js';
 import { SCHEMAS } from './schemas/index.js';
@@ -65,8 +66,8 @@ export function project(raw: unknown, detail: Detail, kindHint?: Kind): KubeObje
   const kind = raw.kind ?? kindHint;
   if (kind === 'ConfigMap' && valueAt(raw, 'metadata', 'name') !== AUTOSCALER_STATUS.name) return undefined;
   const object = typeof kind === 'string' && isKind(kind) ? projectAs(kind, raw) : undefined;
-  if (object?.kind === 'DaemonSet') return withDriverNote(object, raw);
-  if (object?.kind !== 'Pod') return object;
+  if (object?.kind === 'DaemonSet') return withHistoryNotes(withDriverNote(object, raw), raw);
+  if (object?.kind !== 'Pod') return object && withHistoryNotes(object, raw);
   if (!canBeSlim(object)) return withInitHosts(object, raw);
   return shareWithReplicas(detail === 'slim' ? slimPod(object) : object);
 }

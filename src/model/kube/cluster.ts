@@ -5,6 +5,7 @@ export interface Taint {
   key: string;
   value?: string;
   effect: string;
+  timeAdded?: Timestamp;
 }
 
 export interface Node extends ObjectOfKind<'Node'> {
@@ -23,6 +24,7 @@ export type Namespace = ObjectOfKind<'Namespace'>;
 /** Always in the core `v1` form; `events.k8s.io` fields are renamed on the way in. */
 export interface KubeEvent extends ObjectOfKind<'Event'> {
   involvedObject: { kind?: string; namespace?: string; name?: string; uid?: string; fieldPath?: string };
+  related?: { kind?: string; namespace?: string; name?: string };
   type?: string;
   reason?: string;
   message?: string;

@@ -1,4 +1,4 @@
-import type { Condition, LabelSelector, ObjectOfKind } from './meta.js';
+import type { Condition, LabelSelector, ObjectOfKind, Timestamp } from './meta.js';
 import type { PodTemplate } from './pod.js';
 import type { ClaimTemplate } from './storage.js';
 
@@ -71,6 +71,17 @@ export interface Job extends ObjectOfKind<'Job'> {
 
 export interface CronJob extends ObjectOfKind<'CronJob'> {
   spec: { schedule?: string; suspend?: boolean; jobTemplate: { spec: JobSpec } };
+}
+
+/** An earlier or the present template of a StatefulSet or a DaemonSet. Operators keep other data in theirs. */
+export interface ControllerRevision extends ObjectOfKind<'ControllerRevision'> {
+  revision?: number;
+  data?: { spec?: { template?: PodTemplate } };
+}
+
+export interface HorizontalPodAutoscaler extends ObjectOfKind<'HorizontalPodAutoscaler'> {
+  spec?: { scaleTargetRef?: { kind?: string; name?: string }; maxReplicas?: number };
+  status?: { lastScaleTime?: Timestamp };
 }
 
 export type Workload = Deployment | ReplicaSet | StatefulSet | DaemonSet | Job | CronJob;

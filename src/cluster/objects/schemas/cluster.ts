@@ -4,7 +4,7 @@ import { body, conditions, labels, labelSelector } from './meta.js';
 import { tolerations } from './pod.js';
 import { flag, integer, list, partial, quantities, shape, text, texts, timestamp } from './values.js';
 
-export const taints = list(shape<Kube.Taint>({ key: text, effect: text }, { value: text }));
+export const taints = list(shape<Kube.Taint>({ key: text, effect: text }, { value: text, timeAdded: timestamp }));
 
 const limitRangeItem = shape<Kube.LimitRangeItem>(
   { type: text },
@@ -47,6 +47,7 @@ export const CLUSTER_SCHEMAS = {
   Event: body<Kube.KubeEvent>(
     { involvedObject: partial({ kind: text, namespace: text, name: text, uid: text, fieldPath: text }) },
     {
+      related: partial({ kind: text, namespace: text, name: text }),
       type: text,
       reason: text,
       message: text,

@@ -93,7 +93,7 @@ export const DEVICE_SCHEMAS = {
   DeviceTaintRule: body<Kube.DeviceTaintRule>(
     {
       spec: shape(
-        { taint: shape({ key: text, effect: text }, { value: text }) },
+        { taint: shape({ key: text, effect: text }, { value: text, timeAdded: timestamp }) },
         { deviceSelector: partial(deviceName) },
       ),
     },

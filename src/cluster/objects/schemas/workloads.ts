@@ -1,8 +1,9 @@
+import * as v from 'valibot';
 import type * as Kube from '../../../model/kube/index.js';
 import { body, conditions, labelSelector as selector } from './meta.js';
 import { podTemplate as template } from './pod.js';
 import { claimTemplate } from './storage.js';
-import { flag, integer, integerOrPercent, list, partial, shape, text } from './values.js';
+import { flag, integer, integerOrPercent, list, partial, shape, text, timestamp } from './values.js';
 
 const strategy = partial<Kube.Strategy>({
   type: text,
@@ -54,6 +55,20 @@ export const WORKLOAD_SCHEMAS = {
         updatedNumberScheduled: integer,
         numberReady: integer,
       }),
+    },
+  ),
+  ControllerRevision: body<Kube.ControllerRevision>(
+    {},
+    {
+      revision: integer,
+      data: v.fallback(partial<NonNullable<Kube.ControllerRevision['data']>>({ spec: partial({ template }) }), {}),
+    },
+  ),
+  HorizontalPodAutoscaler: body<Kube.HorizontalPodAutoscaler>(
+    {},
+    {
+      spec: partial({ scaleTargetRef: partial({ kind: text, name: text }), maxReplicas: integer }),
+      status: partial({ lastScaleTime: timestamp }),
     },
   ),
   Job: body<Kube.Job>(

@@ -1,0 +1,46 @@
+// What was noted of an object's past as it was read. A file from an earlier release has none of it.
+import * as v from 'valibot';
+import { ANNOTATION } from './annotations.js';
+import type { ObjectMeta } from './kube/index.js';
+
+/** The fields of `spec` whose managers are noted. */
+export const OWNED_FIELDS = ['taints', 'unschedulable', 'replicas', 'template', 'limits', 'hard'] as const;
+
+const FIELD_OWNER = v.object({
+  field: v.picklist(OWNED_FIELDS),
+  manager: v.optional(v.string()),
+  operation: v.optional(v.string()),
+  /** When the manager last changed any field that it owns. */
+  time: v.optional(v.string()),
+});
+
+export type FieldOwner = v.InferOutput<typeof FIELD_OWNER>;
+
+interface Annotated {
+  metadata: ObjectMeta;
+}
+
+function noted<T>({ metadata }: Annotated, key: string, schema: v.GenericSchema<unknown, T>): T | undefined {
+  const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), schema), metadata.annotations?.[key]);
+  return parsed.success ? parsed.output : undefined;
+}
+
+export const fieldOwnersOf = (object: Annotated, field?: FieldOwner['field']): FieldOwner[] =>
+  (noted(object, ANNOTATION.fieldOwners, v.array(FIELD_OWNER)) ?? []).filter(
+    (owner) => (field ?? owner.field) === owner.field,
+  );
+
+/** The names of the fields outside the model in which two revisions' templates differ. Undefined if that is not known. */
+export function unreadDifferences(a: Annotated, b: Annotated): string[] | undefined {
+  const [ofA, ofB] = [a, b].map((revision) =>
+    noted(revision, ANNOTATION.unreadDigests, v.record(v.string(), v.string())),
+  );
+  // The entry without a name is the same exactly when both were digested with one key.
+  if (!ofA || !ofB || ofA[''] !== ofB['']) return undefined;
+  return Object.keys({ ...ofA, ...ofB }).filter((name) => ofA[name] !== ofB[name]);
+}
+
+/** Milliseconds since the epoch. */
+export const timeOf = (timestamp: string | undefined): number | undefined => Date.parse(timestamp ?? '') || undefined;
+
+export const createdAt = ({ metadata }: Annotated): number | undefined => timeOf(metadata.creationTimestamp);
