@@ -1,8 +1,10 @@
 import { expect, test } from '@jest/globals';
 import { ANNOTATION } from '../../src/model/annotations.js';
 import { ask } from '../diagnose/ask.js';
-import { node, object, podSpec } from '../support/builders.js';
+import { node, object, pod, podSpec } from '../support/builders.js';
+import { claim, DEFAULT_CLASS, mounting, storageClass, volume } from '../support/volumes.js';
 import { deployed, workload } from '../support/workloads.js';
+import { explained } from './explained.js';
 
 /** The answer for a Deployment's pod to which admission has added `fields`. */
 async function admitted(fields, cluster, { template = {}, annotations } = {}) {
@@ -81,4 +83,41 @@ test("a namespace's default toleration is named", async () => {
 test('nothing more is read for a pod that is as its template says', async () => {
   const { kinds } = await admitted({}, [general], { template: { nodeSelector: { pool: 'none' } } });
   expect(kinds.filter((kind) => /Namespace|Webhook/.test(kind))).toEqual([]);
+});
+
+test('a PriorityClass that never preempts is named, and said to be the default where the template has none', () => {
+  const [web, set, made] = deployed(workload('Deployment', 'web', { requests: { cpu: '2' } }));
+  const subject = {
+    ...made,
+    spec: { ...made.spec, priority: 10, priorityClassName: 'polite', preemptionPolicy: 'Never' },
+  };
+  const { preemption } = explained(subject, [
+    web,
+    set,
+    general,
+    pod('batch', { nodeName: 'a', requests: { cpu: '4' } }),
+  ]);
+  expect(preemption).toContain('the default PriorityClass polite has preemptionPolicy: Never');
+});
+
+test('a claim whose template names no class is said to have the default', () => {
+  const volumeClaimTemplates = [{ metadata: { name: 'data' }, spec: {} }];
+  const [set, member] = deployed(workload('StatefulSet', 'db', mounting('data-db-0'), { volumeClaimTemplates }));
+  const manual = storageClass('fast', { annotations: DEFAULT_CLASS, provisioner: 'kubernetes.io/no-provisioner' });
+  expect(explained(member, [set, general, manual, claim('data-db-0')]).evidence).toContain(
+    'the default StorageClass, fast',
+  );
+});
+
+test('a volume without a class is given the class of the claim that names it', async () => {
+  const cluster = [
+    general,
+    storageClass('fast', { annotations: DEFAULT_CLASS }),
+    volume('bucket', { storageClassName: undefined }),
+  ];
+  const { evidence, fixes } = await admitted({}, [...cluster, claim('data', { volumeName: 'bucket' })], {
+    template: mounting('data'),
+  });
+  expect(evidence).toContain('fast is the default StorageClass');
+  expect(fixes).toMatch(/^give volume bucket the class fast/);
 });

@@ -1,4 +1,5 @@
 import type { Pod } from '../../model/kube/index.js';
+import { templateOf } from '../../model/owners.js';
 import { priorityOf } from '../../model/pods.js';
 import { heldBy } from '../../model/requests.js';
 import type { NodeInfo } from '../../model/snapshot.js';
@@ -55,6 +56,17 @@ function findRoom(candidates: readonly NodeVerdict[], situation: Situation): Nod
   return 'nowhere';
 }
 
+function describeNever({
+  pod: { spec },
+  owners: {
+    chain: [maker],
+  },
+}: Situation): string {
+  if (!spec.priorityClassName) return 'preemptionPolicy: Never';
+  const isDefault = maker && !templateOf(maker).spec.priorityClassName;
+  return `${isDefault ? 'the default ' : ''}PriorityClass ${spec.priorityClassName} has preemptionPolicy: Never`;
+}
+
 function describeChance(situation: Situation): string | undefined {
   const { pod, verdicts } = situation;
   const priority = priorityOf(pod);
@@ -70,9 +82,8 @@ function describeChance(situation: Situation): string | undefined {
   const evictions = `evicting pods with a priority below ${priority}`;
   if (room === undefined) return undefined;
   if (room === 'nowhere') return `Preemption would not help: ${evictions} would not make room on any node.`;
-  const { preemptionPolicy, priorityClassName } = pod.spec;
-  return preemptionPolicy === 'Never'
-    ? `The pod may not preempt (${priorityClassName ? `PriorityClass ${priorityClassName} has ` : ''}preemptionPolicy: Never), though ${evictions} would make room on ${room.name}.`
+  return pod.spec.preemptionPolicy === 'Never'
+    ? `The pod may not preempt (${describeNever(situation)}), though ${evictions} would make room on ${room.name}.`
     : `The pod can preempt: ${evictions} would make room on ${room.name}. The scheduler chooses the node and the victims.`;
 }
 

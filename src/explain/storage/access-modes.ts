@@ -3,10 +3,9 @@ import type { ProvisioningFailure } from '../../events/provisioner.js';
 import { listOf } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { classNameOf } from '../../model/storage.js';
-import { culpritOf } from '../culprits.js';
 import type { Finding } from '../finding.js';
 import { namesOf } from '../wording.js';
-import { provisionerOf, type Chain } from './chain.js';
+import { classCulprit, provisionerOf, type Chain } from './chain.js';
 import { remakeClaim } from './data.js';
 
 /** Their file systems are mounted on one node at a time. */
@@ -39,7 +38,7 @@ export function unsupportedAccessMode(
     code: 'ProvisioningRequestInvalid',
     headline: `its claim ${name} asks for ${mode}, which class ${className} cannot give`,
     message: `Claim ${name} is ${mode}, and a volume of ${provisioner} serves one node at a time.`,
-    culprit: culpritOf(claim),
+    culprit: classCulprit(chain),
     holdsPod: true,
     advice: [
       remakeClaim(claim, 'as ReadWriteOnce, if pods on different nodes need not share it'),

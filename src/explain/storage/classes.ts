@@ -8,10 +8,11 @@ import { classNameOf, csiDriverOf, defaultClasses, provisions } from '../../mode
 import { behaviourOf } from '../../model/versions.js';
 import { isCsi, isRegisteredAnywhere } from '../../simulate/drivers.js';
 import { culpritOf } from '../culprits.js';
-import type { Finding } from '../finding.js';
+import type { Finding, Situation } from '../finding.js';
 import { namesOf } from '../wording.js';
 import type { Chain } from './chain.js';
 import { remakeClaim } from './data.js';
+import { templateFor } from './missing-claim.js';
 import { describeMiss, nearestMiss } from './nearest-miss.js';
 
 const nameOf = ({ metadata }: StorageClass): string => metadata.name;
@@ -51,22 +52,19 @@ function alternatives(claim: PersistentVolumeClaim, snapshot: Snapshot): string[
 }
 
 /** Adds that an unbound claim's class may be one that nobody chose. */
-export function notingDefaults(finding: Finding, { claim, storageClass }: Chain, snapshot: Snapshot): Finding {
-  const defaults = defaultClasses(snapshot);
-  if (
-    claim.spec.volumeName ||
-    finding.waitHelps ||
-    defaults.length < 2 ||
-    !storageClass ||
-    !defaults.includes(storageClass)
-  )
-    return finding;
-  const note = `Classes ${listOf(namesOf(defaults))} are each marked as the default; a claim that names none gets the newest.`;
-  return {
-    ...finding,
-    evidence: [...(finding.evidence ?? []), note],
-    prevention: `Keep ${ANNOTATION.defaultClass} on one class only.`,
-  };
+export function notingDefaults(finding: Finding, chain: Chain, situation: Situation): Finding {
+  const { claim, storageClass } = chain;
+  const defaults = defaultClasses(situation.snapshot);
+  if (claim.spec.volumeName || finding.waitHelps || !storageClass || !defaults.includes(storageClass)) return finding;
+  const noting = (note: string): Finding => ({ ...finding, evidence: [...(finding.evidence ?? []), note] });
+  if (defaults.length > 1) {
+    const note = `Classes ${listOf(namesOf(defaults))} are each marked as the default; a claim that names none gets the newest.`;
+    return { ...noting(note), prevention: `Keep ${ANNOTATION.defaultClass} on one class only.` };
+  }
+  const template = templateFor(chain, situation);
+  return template && template.spec.storageClassName === undefined
+    ? noting(`The claim's template names no class, so it was given the default StorageClass, ${nameOf(storageClass)}.`)
+    : finding;
 }
 
 function noDefault({ name }: Chain, snapshot: Snapshot): Partial<Finding> {

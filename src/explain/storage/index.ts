@@ -33,7 +33,7 @@ export function storageFindings(situation: Situation, intended: ReadonlySet<stri
   const ofClaims = checked.flatMap(({ chain, faults }) => {
     if (!chain.claim) return faults;
     const found = faults.length > 0 ? faults : usableClaimFindings(chain, scene);
-    return found.map((finding) => notingDefaults(finding, chain, scene.snapshot));
+    return found.map((finding) => notingDefaults(finding, chain, scene));
   });
   const findings = [
     ...holdingWithoutNodes(ofClaims, scene),

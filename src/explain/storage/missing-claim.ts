@@ -81,7 +81,10 @@ function refused({ name }: AbsentClaim, { quota, detail }: Refusal, namespace: s
 }
 
 /** The template from which a controller should make the claim. */
-function templateFor({ name, source }: AbsentClaim, { pod, owners }: Situation): ClaimTemplate | undefined {
+export function templateFor(
+  { name, source }: Pick<AbsentClaim, 'name' | 'source'>,
+  { pod, owners }: Situation,
+): ClaimTemplate | undefined {
   const [owner] = owners.chain;
   if (source.ephemeral || owner?.kind !== 'StatefulSet') return source.ephemeral?.volumeClaimTemplate;
   return owner.spec.volumeClaimTemplates?.find(

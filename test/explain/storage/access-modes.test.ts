@@ -22,9 +22,11 @@ test.each([
     'rpc error: code = InvalidArgument desc = Volume capabilities MULTI_NODE_MULTI_WRITER not supported',
   ],
 ])('a shared claim of %s is told that its class cannot share', (provisioner, said) => {
-  const { summary, advice, waitHelps } = sharing(provisioner, said);
+  const { summary, advice, waitHelps, findings } = sharing(provisioner, said);
   expect([summary, waitHelps]).toEqual(['its claim data asks for ReadWriteMany, which class fast cannot give', false]);
   expect(advice).toContain('in class files');
+  // Fixes tell by the culprit that no node helps while the claim is in this class.
+  expect(findings[0].culprit).toBe('StorageClass/fast');
 });
 
 test.each([
