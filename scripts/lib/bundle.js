@@ -16,6 +16,9 @@ const slimClientNode = {
   },
 };
 
+/** esbuild leaves regular expressions as they are. One wide character doubles the source in memory, and slows its reading. */
+const asAscii = (code) => code.replace(/[^\0-~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
 /** One CommonJS script. What the source loads with `import()` is not evaluated until then. */
 export async function bundle(entry) {
   const { outputFiles, metafile } = await build({
@@ -40,5 +43,5 @@ export async function bundle(entry) {
     logLevel: 'warning',
   });
   const [{ inputs }] = Object.values(metafile.outputs);
-  return { code: outputFiles[0].text, inputs: Object.keys(inputs) };
+  return { code: asAscii(outputFiles[0].text), inputs: Object.keys(inputs) };
 }

@@ -98,6 +98,11 @@ class Walk<List> {
       const mistake = recogniseMistake(source);
       throw mistake ?? new BrokenText(lineOf(source, path), 'this is no Kubernetes object: it has no kind');
     }
+    if (Array.isArray(value.items) && /list\W*$/i.test(value.kind.normalize('NFKC')))
+      throw new BrokenText(
+        lineOf(source, [...path, 'kind']),
+        `the kind of a list must end in List, but is "${value.kind}"`,
+      );
     try {
       this.visitor.object(item as Item<RawObject>, list);
     } catch (error) {

@@ -57,7 +57,9 @@ export async function surveyRelease(release: Release, scope: Scope, source: Sour
   requireWorkload(release);
   const reader = new Reader(source);
   const ownNeeds = (snapshot: Snapshot): Need[] =>
-    release.objects.flatMap((object) => (isDeployable(object) ? whatIfNeeds(object, snapshot) : companionNeeds(object, snapshot)));
+    release.objects.flatMap((object) =>
+      isDeployable(object) ? whatIfNeeds(object, snapshot) : companionNeeds(object, snapshot),
+    );
   const basis = await reader.settle(ownNeeds);
   const refused = new Map(release.objects.map((object) => [object, refusedUpdate(object, basis)]));
   const objects = release.objects.filter((object) => !refused.get(object)?.length);
@@ -66,7 +68,13 @@ export async function surveyRelease(release: Release, scope: Scope, source: Sour
 
   const deployOn = (snapshot: Snapshot) => {
     const start = withCompanions(objects, withPredecessors(release, snapshot));
-    return { start, deployed: deployAll(subjects.map((subject) => autoscaled(subject, release, start)), start) };
+    return {
+      start,
+      deployed: deployAll(
+        subjects.map((subject) => autoscaled(subject, release, start)),
+        start,
+      ),
+    };
   };
   // Whom the release preempts shows only in a replay. Their controllers then decide what becomes of them.
   const first = deployOn(basis);

@@ -1,4 +1,4 @@
-import { unique } from '../../model/collections.js';
+import { sortBy, unique } from '../../model/collections.js';
 import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import { podRequests } from '../../model/requests.js';
@@ -12,7 +12,7 @@ import { emptiestDomains, hasTooFewDomains } from './domains.js';
 import type { Scope } from './scope.js';
 
 function room({ pod, behaviour }: Scope): string[] {
-  const amounts = [...podRequests(pod.spec, behaviour)]
+  const amounts = sortBy(podRequests(pod.spec, behaviour), ([resource]) => resource)
     .filter(([, amount]) => amount > 0n)
     .map(([resource, amount]) => `${describeAmount(resource, amount)} ${resource}`);
   return amounts.length > 0 ? [`${listOf(amounts, amounts.length)} free after its DaemonSets`] : [];

@@ -57,6 +57,7 @@ test.each([
   [`$ kubectl get pod web -o yaml\n${BARE_POD}`, 'line 1: this is a shell prompt'],
   [`ana@box:~$ kubectl get pod web -o json\n{\n  "kind": "Pod"\n}\n`, 'line 1: this is a shell prompt'],
   [`${POD}Error from server (Forbidden): leases is forbidden: User "x"\n`, "line 14: this is kubectl's error"],
+  [`${POD}---\nitems: []\nkind: LIST\n`, 'line 16: the kind of a list must end in List'],
   [`${POD}Thanks!\n`, 'line 14: this is prose'],
   [`Here is the dump:\n\n\`\`\`yaml\n${POD}\`\`\`\n`, 'line 1: this is prose'],
   [`\`\`\`yaml\n${POD}\`\`\`\n\nThanks!\n`, 'line 17: this is prose'],
