@@ -135,7 +135,8 @@ describeCluster(
 
       expect(proxy.requests.some(({ query }) => query.watch)).toBe(true);
       expect(new Set(proxy.requests.map(({ method }) => method))).toEqual(new Set(['GET']));
-      const isKnown = ({ path }) => RESOURCES.includes(resourceOf(path)) || /^\/(version|apis\/[^/]+)$/.test(path);
+      const isKnown = ({ path }) =>
+        RESOURCES.includes(resourceOf(path)) || /^\/(version|apis\/[^/]+|openapi\/v3.*)$/.test(path);
       expect(proxy.requests.filter((request) => !isKnown(request) || /secret/i.test(request.path))).toEqual([]);
       const configMaps = proxy.requests.filter(({ path }) => resourceOf(path) === 'configmaps');
       const namesAsked = configMaps.map(({ path, query }) => (query.fieldSelector ?? path).split(/[=/]/).at(-1));
