@@ -10,7 +10,8 @@ import { culpritOf } from '../culprits.js';
 import { blockedBy, type Explanation } from '../explanation.js';
 import type { Finding } from '../finding.js';
 import { withSource } from '../operators/index.js';
-import { isQueued, kueueFinding, kueueNeeds, queueOf } from '../outside/kueue.js';
+import { isQueued, kueueFinding, kueueNeeds } from '../outside/kueue.js';
+import { explainManagedJob, isManagedElsewhere } from '../outside/managed-jobs.js';
 import { terminationNeeds } from '../terminating/index.js';
 import { stated } from '../wording.js';
 import { accountOf, refusalNeeds } from './refusals.js';
@@ -24,10 +25,6 @@ export { reportedBy } from './status.js';
 const isSuspended = (maker: Workload): boolean =>
   maker.kind === 'Job' ? maker.spec.suspend === true : maker.kind === 'Deployment' && maker.spec.paused === true;
 
-/** Kueue may queue the Job itself, or the operator's object that owns it. */
-const mayBeQueued = (maker: Workload): boolean =>
-  maker.kind === 'Job' && (queueOf(maker) !== undefined || (controllerOf(maker)?.kind ?? 'CronJob') !== 'CronJob');
-
 /** What it takes to say why a workload lacks pods, as far as `snapshot` shows. */
 export function missingPodsNeeds(workload: Workload, snapshot: Snapshot): Need[] {
   const shortfall = shortfallOf(workload, snapshot);
@@ -36,11 +33,17 @@ export function missingPodsNeeds(workload: Workload, snapshot: Snapshot): Need[]
     const started = podsOf(workload, snapshot).filter((pod) => !isPending(pod) && !isTerminating(pod));
     return workload.kind === 'DaemonSet' ? [] : started.flatMap(terminationNeeds);
   }
-  if (isSuspended(maker)) return mayBeQueued(maker) ? kueueNeeds(maker) : [];
   const namespace = namespaceOf(workload);
+  const events: Need = { kind: 'Event', namespace, fieldSelector: `involvedObject.name=${maker.metadata.name}` };
+  if (isManagedElsewhere(maker)) return kueueNeeds(maker);
+  // Kueue may hold any Job. Where its Workloads cannot be read, its event on the Job is the sign.
+  if (isSuspended(maker))
+    return maker.kind === 'Job'
+      ? [...kueueNeeds(maker), ...(snapshot.knows('Workload', namespace) ? [] : [events])]
+      : [];
   const failure = lastFailure(workload, maker, snapshot);
   return [
-    { kind: 'Event', namespace, fieldSelector: `involvedObject.name=${maker.metadata.name}` },
+    events,
     ...(failure ? refusalNeeds(parseFailedCreate(failure), namespace, snapshot) : []),
     ...waitNeeds(workload, shortfall, snapshot),
   ];
@@ -113,6 +116,8 @@ export function explainMissingPods(workload: Workload, snapshot: Snapshot): Expl
       intended: new Set(),
     };
   }
+  const managed = shortfall.have === 0 && explainManagedJob(shortfall.maker, shortfall.wanted, snapshot);
+  if (managed) return managed;
   const finding = causeOf(workload, shortfall, snapshot);
   return finding && withSource(blockedBy(finding), workload, snapshot);
 }

@@ -10,6 +10,7 @@ export const OUTSIDE_CODES = [
   'NodePoolMayLaunch',
   'WaitingInQueue',
   'QueueCannotAdmit',
+  'JobManagedElsewhere',
   'HeldByBatchScheduler',
   'WaitingForGang',
 ] as const;

@@ -177,6 +177,13 @@ export function standingOf(workload: KueueWorkload, snapshot: Snapshot): Standin
   }
   if (is(workload, 'QuotaReserved')) return awaitingChecks(workload);
   const said = refusalOf(workload);
+  if (said && /^LocalQueue +doesn't exist/.test(said)) {
+    const advice = {
+      title: 'give it the label kueue.x-k8s.io/queue-name, with one of these queues',
+      calls: [{ namespace: namespaceOf(workload), args: ['get', 'localqueues'] }],
+    };
+    return { state: ', as it names no queue and Kueue is set to manage those too', waitHelps: false, advice };
+  }
   if (!said) return untried(workload, snapshot);
   const standing = heldBy(parseQueueHold(said), workload, snapshot);
   const before = evicted && evicted !== said ? [says('It had been admitted. Its eviction', evicted)] : [];

@@ -16,12 +16,12 @@ type Queued = Pod | Workload;
 
 const ownsGate = (gate: string): boolean => gate.startsWith(PREFIX);
 
-export const queueOf = (object: Queued): string | undefined => own(object.metadata.labels, `${PREFIX}queue-name`);
+const queueOf = (object: Queued): string | undefined => own(object.metadata.labels, `${PREFIX}queue-name`);
 
 export const kueueNeeds = (object: Queued): Need[] => [{ kind: 'Workload', namespace: namespaceOf(object) }];
 
 /** The Workload that names the object or one of its owners, or that the object names. */
-function workloadOf(object: Queued, snapshot: Snapshot): KueueWorkload | undefined {
+export function workloadOf(object: Queued, snapshot: Snapshot): KueueWorkload | undefined {
   const { annotations, labels, ownerReferences = [] } = object.metadata;
   const names = [
     own(annotations, ANNOTATION.kueueWorkload),
@@ -66,7 +66,7 @@ export function kueueFinding(object: Queued, how: string, snapshot: Snapshot): F
   const name = workload?.metadata.name ?? '';
   return stated({
     code: waitHelps === false ? 'QueueCannotAdmit' : 'WaitingInQueue',
-    headline: `Kueue holds it in ${queue ? `queue ${queue}` : 'its queue'}${state}`,
+    headline: `Kueue holds it${queue ? ` in queue ${queue}` : ''}${state}`,
     culprit: `LocalQueue/${namespaceOf(object)}/${queue ?? ''}`,
     evidence: [
       ...(said ? [says(`Workload ${name}`, said)] : []),

@@ -62,6 +62,7 @@ export interface JobSpec extends Controls {
   completionMode?: string;
   suspend?: boolean;
   manualSelector?: boolean;
+  managedBy?: string;
 }
 
 export interface Job extends ObjectOfKind<'Job'> {

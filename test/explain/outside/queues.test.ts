@@ -1,8 +1,10 @@
 import { describe, expect, test } from '@jest/globals';
 import { explain } from '../../../src/explain/index.js';
+import { explainMissingPods, missingPodsNeeds } from '../../../src/explain/missing-pods/index.js';
 import { outsideNeeds } from '../../../src/explain/outside/index.js';
 import { minutesAgo, node, object, ownedBy, pod, refused, snapshotOf } from '../../support/builders.js';
 import { callsOf, said } from '../../support/said.js';
+import { workload } from '../../support/workloads.js';
 import { situationOf } from '../explained.js';
 
 const explained = (subject, objects = [], options = {}) =>
@@ -109,6 +111,37 @@ describe('Kueue', () => {
   test('Workloads are read only for a pod behind its gate', () => {
     expect(outsideNeeds(gated(), snapshotOf([]))).toEqual([{ kind: 'Workload', namespace: 'shop' }]);
     expect(outsideNeeds(pod('plain'), snapshotOf([]))).toEqual([]);
+  });
+});
+
+describe('a Job without pods', () => {
+  const job = (rest) => workload('Job', 'etl', {}, rest);
+  const explainedJob = (subject, objects, options) =>
+    explainMissingPods(subject, snapshotOf([subject, ...objects], options));
+  const managedBy = 'kueue.x-k8s.io/multikueue';
+
+  test("that has no queue's label is still Kueue's, by its event", () => {
+    const suspended = job({ suspend: true });
+    const options = { unread: ['Workload'] };
+    expect(missingPodsNeeds(suspended, snapshotOf([], options)).map(({ kind }) => kind)).toEqual(['Workload', 'Event']);
+    const event = said(suspended, 'batch/job-kueue-controller', 'CreatedWorkload', 'Created Workload: shop/job-etl-1');
+    expect(explainedJob(suspended, [event], options).summary).toBe('Kueue holds it');
+  });
+
+  test.each([
+    [{ managedBy }, { clusterName: 'east' }, 'unknown', 'sent it to cluster east'],
+    [{ managedBy, status: { ready: 1 } }, { clusterName: 'east' }, 'running', 'sent it to cluster east'],
+    [
+      { suspend: true },
+      { admissionChecks: [{ name: 'a', message: 'The workload got reservation on "west"' }] },
+      'unknown',
+      'cluster west',
+    ],
+    [{ managedBy, suspend: true }, {}, 'blocked', 'Kueue holds it'],
+    [{ managedBy: 'example.com/runner' }, {}, 'unknown', 'managed by example.com/runner'],
+  ])('%j with the Workload %j is %s', (fields, status, verdict, words) => {
+    const queued = object('Workload', 'job-etl-1', { metadata: ownedBy(job()), status });
+    expect(explainedJob(job(fields), [queued])).toMatchObject({ verdict, summary: expect.stringContaining(words) });
   });
 });
 

@@ -12,7 +12,15 @@ const strategy = partial<Kube.Strategy>({
 
 const jobSpec = shape<Kube.JobSpec>(
   { template },
-  { selector, parallelism: integer, completions: integer, completionMode: text, suspend: flag, manualSelector: flag },
+  {
+    selector,
+    parallelism: integer,
+    completions: integer,
+    completionMode: text,
+    suspend: flag,
+    manualSelector: flag,
+    managedBy: text,
+  },
 );
 
 const reports = { observedGeneration: integer, conditions };

@@ -1,0 +1,54 @@
+// A Job whose pods this cluster does not make. MultiKueue runs it on another, and copies its status back.
+import { namespaceOf } from '../../model/kinds.js';
+import type { Job, Workload } from '../../model/kube/index.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { culpritOf } from '../culprits.js';
+import type { Explanation } from '../explanation.js';
+import { stated } from '../wording.js';
+import { workloadOf } from './kueue.js';
+
+const MULTIKUEUE = 'kueue.x-k8s.io/multikueue';
+const JOB_CONTROLLER = 'kubernetes.io/job-controller';
+
+export const isManagedElsewhere = (maker: Workload): boolean =>
+  maker.kind === 'Job' && (maker.spec.managedBy ?? JOB_CONTROLLER) !== JOB_CONTROLLER;
+
+/** Older releases name the cluster only in the admission check. */
+function clusterOf(job: Job, snapshot: Snapshot): string | undefined {
+  const { clusterName, admissionChecks = [] } = workloadOf(job, snapshot)?.status ?? {};
+  const reserved = admissionChecks.flatMap(
+    ({ message = '' }) => /got reservation on "([^"]+)"/.exec(message)?.[1] ?? [],
+  );
+  return clusterName ?? reserved[0];
+}
+
+export function explainManagedJob(maker: Workload, wanted: number, snapshot: Snapshot): Explanation | undefined {
+  if (maker.kind !== 'Job') return undefined;
+  const cluster = clusterOf(maker, snapshot);
+  if (!cluster && (maker.spec.suspend || !isManagedElsewhere(maker))) return undefined;
+  const { managedBy = MULTIKUEUE } = maker.spec;
+  const where = cluster ? `cluster ${cluster}` : 'another cluster';
+  const elsewhere = managedBy === MULTIKUEUE ? `MultiKueue has sent it to ${where}` : `it is managed by ${managedBy}`;
+  const ready = maker.status?.ready ?? 0;
+  const shared = { waitHelps: null, intended: new Set<string>() };
+  if (ready >= wanted)
+    return {
+      ...shared,
+      verdict: 'running',
+      summary: `${elsewhere}, and its status says that its pods are ready`,
+      findings: [],
+    };
+  const finding = stated({
+    code: 'JobManagedElsewhere',
+    headline: `${elsewhere}, so this cluster's Job controller makes no pod for it`,
+    culprit: culpritOf(maker),
+    evidence: [`By its status, ${ready} of its ${wanted} pods are ready.`],
+    waitHelps: null,
+    advice: [
+      managedBy === MULTIKUEUE
+        ? { title: `ask for job/${maker.metadata.name} in namespace ${namespaceOf(maker)} of ${where}, with --context` }
+        : { title: `ask whoever runs ${managedBy}` },
+    ],
+  });
+  return { ...shared, verdict: 'unknown', summary: finding.headline, findings: [finding] };
+}
