@@ -33,32 +33,37 @@ class Index<T extends KubeObject> {
   }
 }
 
+type Changes<T> = ReadonlyMap<string, Change<T>>;
+
 /** The objects of one kind. A changed table costs only as much as its changes. */
 export class Table<T extends KubeObject> {
   private readonly lists = new Map<string | undefined, readonly T[]>();
 
   private constructor(
     private readonly index: Index<T>,
-    private readonly changes: ReadonlyMap<string, Change<T>>,
+    /** Only these are copied for each change, so that a long replay does not take quadratic time. */
+    private readonly recent: Changes<T>,
+    private readonly earlier: Changes<T>,
   ) {}
 
   static of<T extends KubeObject>(objects: readonly T[]): Table<T> {
-    return new Table(new Index(objects), new Map());
+    return new Table(new Index(objects), new Map(), new Map());
   }
 
   get(name: string, namespace = ''): T | undefined {
-    const change = this.changes.size > 0 ? this.changes.get(keyOf(namespace, name)) : undefined;
+    const key = this.recent.size > 0 ? keyOf(namespace, name) : undefined;
+    const change = key === undefined ? undefined : (this.recent.get(key) ?? this.earlier.get(key));
     return change ? change.object : this.index.get(namespace, name);
   }
 
   list(namespace?: string): readonly T[] {
     const original = namespace === undefined ? this.index.all : this.index.inNamespace(namespace);
-    if (this.changes.size === 0) return original;
+    if (this.recent.size === 0) return original;
     let list = this.lists.get(namespace);
     if (!list) {
-      const changes = [...this.changes.values()].filter(
-        (change) => (namespace ?? change.namespace) === change.namespace,
-      );
+      const within = (all: Changes<T>) =>
+        [...all].filter(([, change]) => (namespace ?? change.namespace) === change.namespace);
+      const changes = [...new Map([...within(this.earlier), ...within(this.recent)]).values()];
       const outdated = new Set(changes.map((change) => this.index.get(change.namespace, change.name)));
       list = [
         ...original.filter((object) => !outdated.has(object)),
@@ -75,13 +80,14 @@ export class Table<T extends KubeObject> {
   }
 
   with(put: readonly T[], removed: readonly T[]): Table<T> {
-    const changes = new Map(this.changes);
+    const isDue = this.recent.size ** 2 > this.earlier.size + 64 && put.length + removed.length > 0;
+    const changes = new Map(isDue ? [] : this.recent);
     const note = (named: T, object?: T): void => {
       const [namespace, name] = [namespaceKey(named), named.metadata.name];
       changes.set(keyOf(namespace, name), { namespace, name, object });
     };
     for (const object of removed) note(object);
     for (const object of put) note(object, object);
-    return new Table(this.index, changes);
+    return new Table(this.index, changes, isDue ? new Map([...this.earlier, ...this.recent]) : this.earlier);
   }
 }

@@ -14,7 +14,7 @@ interface Scan<T> {
  * object as before, which makes it a good cache key. `question` holds all that `derive` depends on besides the node.
  */
 export function nodeScan<T>(): (
-  snapshot: Snapshot,
+  snapshot: Pick<Snapshot, 'nodes' | 'facts'>,
   question: unknown,
   derive: (node: NodeInfo) => T | undefined,
 ) => readonly T[] {

@@ -59,6 +59,7 @@ function repulsionsOf(holders: readonly Pod[], node: NodeInfo, pod: Pod, namespa
   return repulsions;
 }
 
+const scanRepellers = nodeScan<NodeInfo>();
 const scanRepulsions = nodeScan<readonly Repulsion[]>();
 const closuresOfNodes = memoize((byNode: readonly (readonly Repulsion[])[]) => closuresOf(byNode.flat()));
 
@@ -66,8 +67,9 @@ const closuresOfNodes = memoize((byNode: readonly (readonly Repulsion[])[]) => c
 export function repulsionFilter(subject: Subject, hasOwnTerms: boolean): Filter<'InterPodAffinity'> {
   const { pod, snapshot, behaviour, nominatedAhead } = subject;
   const namespace = knownNamespace(namespaceOf(pod), snapshot);
+  const nodes = scanRepellers(snapshot, null, (node) => (tenancyOf(node.pods).repelling.length > 0 ? node : undefined));
   const placed = closuresOfNodes(
-    scanRepulsions(snapshot, [pod.metadata.labels, namespace], (node) => {
+    scanRepulsions({ nodes, facts: snapshot.facts }, [pod.metadata.labels, namespace], (node) => {
       const repulsions = repulsionsOf(tenancyOf(node.pods).repelling, node, pod, namespace);
       return repulsions.length > 0 ? repulsions : undefined;
     }),
