@@ -16,6 +16,7 @@ export const ANNOTATION = {
   openShiftMachine: 'machine.openshift.io/machine',
   okeNodePool: 'oci.oraclecloud.com/node-pool-id',
   argoTracking: 'argocd.argoproj.io/tracking-id',
+  mirrorPod: 'kubernetes.io/config.mirror',
   safeToEvict: 'cluster-autoscaler.kubernetes.io/safe-to-evict',
   doNotDisrupt: 'karpenter.sh/do-not-disrupt',
   kueueWorkload: 'kueue.x-k8s.io/workload',

@@ -59,6 +59,8 @@ export type Edit =
   /** Without a `value`, the label is removed. */
   | ({ type: 'label'; key: string; value?: string } & NodeSet)
   | ({ type: 'cordon' | 'uncordon' } & NodeSet)
+  /** Cordons the nodes and evicts their pods. `flags` are those that kubectl demands for them. */
+  | ({ type: 'drain'; flags: readonly string[] } & NodeSet)
   | ({ type: 'taint' | 'untaint'; taint: Taint } & NodeSet)
   /** Healthy copies of the node `like`. `labels` override its own. */
   | { type: 'addNodes'; like: string; count: number; labels?: Labels };

@@ -15,7 +15,7 @@ function editedNode(node: Node, edit: Extract<Edit, { nodes: unknown }>): Node {
   if (edit.type === 'label') return merged(node, { metadata: { labels: { [edit.key]: edit.value ?? null } } }) as Node;
   const taint = 'taint' in edit ? edit.taint : CORDON_TAINT;
   const others = (node.spec?.taints ?? []).filter((other) => describeTaint(other) !== describeTaint(taint));
-  const isSet = edit.type === 'cordon' || edit.type === 'taint';
+  const isSet = ['cordon', 'drain', 'taint'].includes(edit.type);
   const unschedulable = 'taint' in edit ? node.spec?.unschedulable : isSet;
   return { ...node, spec: { ...node.spec, unschedulable, taints: isSet ? [...others, taint] : others } };
 }

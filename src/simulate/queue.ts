@@ -15,7 +15,7 @@ import type { Scenario } from './scenario.js';
 import { ANY_NODE, POD_PLACED, type Progress, type Simulation } from './simulation.js';
 
 /** Whether pods on one node can decide its fate on another. */
-const hasTopologyRules = ({ spec: { affinity, topologySpreadConstraints = [] } }: Pod): boolean =>
+export const hasTopologyRules = ({ spec: { affinity, topologySpreadConstraints = [] } }: Pod): boolean =>
   [affinity?.podAffinity, affinity?.podAntiAffinity].some(
     (side) => side?.requiredDuringSchedulingIgnoredDuringExecution,
   ) || topologySpreadConstraints.some(({ whenUnsatisfiable }) => whenUnsatisfiable === 'DoNotSchedule');
@@ -82,7 +82,7 @@ export class Queue {
     const watchedFirst = this.scenario.habit === 'pack';
     const byAge = sortBy([...untracked, ...waiting.values()], ({ metadata }) => metadata.creationTimestamp ?? '~');
     return sortBy(
-      watchedFirst ? byAge.toReversed() : byAge,
+      watchedFirst ? byAge.toReversed() : this.scenario.shuffled(byAge),
       (pod) => (!watchedFirst && !canPreempt(pod) && this.progressIfWatched(pod) ? Infinity : -priorityOf(pod)),
       (pod) => Number((this.progressIfWatched(pod) === undefined) === watchedFirst),
     );
@@ -97,7 +97,7 @@ export class Queue {
     const pin = pinnedNode(pod);
     const named = isAnywhere ? (pin === undefined ? undefined : [pin]) : unique(news).sort();
     const nodes = named?.map((name) => snapshot.node(name)).filter(isDefined) ?? snapshot.nodes;
-    const ordered = this.scenario.habit === 'pack' ? nodes.toReversed() : nodes;
+    const ordered = this.scenario.habit === 'pack' ? nodes.toReversed() : this.scenario.shuffled(nodes);
     const first = ordered.length > 0 ? this.cursor % ordered.length : 0;
     return [...ordered.slice(first), ...ordered.slice(0, first)];
   }
@@ -108,7 +108,9 @@ export class Queue {
     const isRival = !watched && !isSimulated(pod);
     const turn = this.nodesFor(pod, !isRival);
     const nodes =
-      scenario.habit === 'contend' && !watched ? sortBy(turn, (node) => Number(!scenario.isContested(node))) : turn;
+      scenario.habit === 'contend' && !watched
+        ? sortBy(turn, (node) => (scenario.isOpen(node) ? 0 : scenario.isContested(node) ? 1 : 2))
+        : turn;
     const gang = gangOf(pod, simulation.snapshot);
     const chosen = nodes.length > 0 ? this.choose(pod, nodes, isRival, watched) : undefined;
     // A gang preempts as a whole, which is not replayed.

@@ -1,4 +1,4 @@
-import { memoize } from '../model/collections.js';
+import { memoize, sortBy } from '../model/collections.js';
 import type { Pod } from '../model/kube/index.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { prepareFilters } from '../predicates/index.js';
@@ -9,17 +9,38 @@ import { isAboutOtherPods } from './preemption.js';
  * - `spread`: each pod on the next node in turn, and the watched pods last;
  * - `pack`: all on one node until it is full, and the watched pods first;
  * - `contend`: other pods go first, to the nodes that the watched ones could use, and leave those last.
+ *
+ * Pods of many sizes can also fare worst in between. `chance` draws their order and nodes, the watched ones last.
  */
 export interface Scenario {
-  habit: 'spread' | 'pack' | 'contend';
+  habit: 'spread' | 'pack' | 'contend' | 'chance';
+  /** In an order drawn by chance, or else as they are. */
+  shuffled: <T>(items: readonly T[]) => readonly T[];
   /** Whether only other pods keep a watched one off the node. */
   isContested: (node: NodeInfo | undefined) => boolean;
+  /** Whether a watched pod still has room on the node. */
+  isOpen: (node: NodeInfo) => boolean;
 }
 
-export function scenarioOf(habit: Scenario['habit'], watched: readonly Pod[], snapshot: Snapshot): Scenario {
-  const filters = habit === 'contend' ? watched.map((pod) => prepareFilters(pod, snapshot)) : [];
+const unbound = (pod: Pod): Pod => (pod.spec.nodeName ? { ...pod, spec: { ...pod.spec, nodeName: undefined } } : pod);
+
+/** Lehmer's generator: the same seed gives the same replay. */
+function shuffler(seed: number): Scenario['shuffled'] {
+  let state = 123_456_789 + seed * 7_654_321;
+  return (items) => sortBy(items, () => (state = (state * 48_271) % 2_147_483_647));
+}
+
+export function scenarioOf(habit: Scenario['habit'], watched: readonly Pod[], snapshot: Snapshot, seed = 0): Scenario {
+  const filters = habit === 'contend' ? watched.map((pod) => prepareFilters(unbound(pod), snapshot)) : [];
   const isUsable = memoize((node: NodeInfo) =>
     filters.some((each) => each.judge(node).blockers.every(isAboutOtherPods)),
   );
-  return { habit, isContested: (node) => node !== undefined && isUsable(snapshot.node(node.name) ?? node) };
+  const isOpen = memoize((node: NodeInfo) => filters.some((each) => each.accepts(node)));
+  const shuffled: Scenario['shuffled'] = habit === 'chance' ? shuffler(seed) : (items) => items;
+  return {
+    habit,
+    shuffled,
+    isOpen,
+    isContested: (node) => node !== undefined && isUsable(snapshot.node(node.name) ?? node),
+  };
 }

@@ -10,6 +10,7 @@ import { daemonSetController } from './controllers/daemon-set.js';
 import { deploymentController } from './controllers/deployment.js';
 import { jobController, replicaSetController, type Controller } from './controllers/replicas.js';
 import { statefulSetController } from './controllers/stateful-set.js';
+import { Drain, type Holdout } from './drain.js';
 import { placeInSet, Queue } from './queue.js';
 import { scenarioOf, type Scenario } from './scenario.js';
 import { Simulation, type Progress } from './simulation.js';
@@ -22,6 +23,8 @@ export interface Run {
   snapshot: Snapshot;
   /** Of the workloads that anything happened to. */
   progress: ReadonlyMap<string, Progress>;
+  /** The pods on which a drain hangs. */
+  holdouts: readonly Holdout[];
 }
 
 /** How a workload ends. Its counts are the worst of any scenario, and so are certain; `best` is possible. */
@@ -62,20 +65,21 @@ function run(
   edits: readonly Edit[],
   watched: Watched,
   habit: Scenario['habit'],
+  seed?: number,
 ): Run & { hadChoices: boolean } {
   const simulation = new Simulation(start);
   const scenario = scenarioOf(
     habit,
     watched.filter((object) => object.kind === 'Pod'),
     start,
+    seed,
   );
-  const queue = new Queue(
-    simulation,
-    scenario,
-    new Map(
-      watched.map((object) => [simulation.progressOf(object), object.kind === 'Pod' ? placeInSet(object) : undefined]),
-    ),
+  const followed = new Map(
+    watched.map((object) => [simulation.progressOf(object), object.kind === 'Pod' ? placeInSet(object) : undefined]),
   );
+  const queue = new Queue(simulation, scenario, followed);
+  const isWatched = (pod: Pod): boolean => followed.has(simulation.progressOf(pod));
+  const holdouts: Holdout[] = [];
   for (const pod of watched.flatMap((object) => workloadPods(object, start)))
     if (simulation.willTerminate(pod)) simulation.delete(pod, true);
   // Commands are pasted one by one, so the cluster comes to rest after each. New nodes and manifests come together.
@@ -83,12 +87,16 @@ function run(
     if (edit) applyEdit(edit, simulation);
     if (edit && edit.type === edits[position + 1]?.type && ['addNodes', 'apply'].includes(edit.type)) continue;
     for (const object of watched) simulation.wake(object);
+    const drain = edit?.type === 'drain' ? new Drain(edit.nodes, simulation, scenario, isWatched) : undefined;
     do runControllers(simulation, scenario);
-    while (queue.run());
+    while (queue.run() || drain?.evictMore());
+    holdouts.push(...(drain?.holdouts ?? []));
   }
   const hadChoices =
-    queue.hadChoices || [...simulation.progress.values()].some(({ fewestReady, before }) => fewestReady < before.ready);
-  return { snapshot: simulation.finish(), progress: simulation.progress, hadChoices };
+    queue.hadChoices ||
+    edits.some(({ type }) => type === 'drain') ||
+    [...simulation.progress.values()].some(({ fewestReady, before }) => fewestReady < before.ready);
+  return { snapshot: simulation.finish(), progress: simulation.progress, holdouts, hadChoices };
 }
 
 function outcomeOf(seen: readonly [Progress, ...Progress[]], runs: number): WorkloadOutcome {
@@ -119,7 +127,9 @@ function outcomeOf(seen: readonly [Progress, ...Progress[]], runs: number): Work
 /** Applies the edits, and runs controllers, admission, the queue and preemption until nothing moves. */
 export function settle(snapshot: Snapshot, edits: readonly Edit[], watched: Watched): Outcome {
   const first = run(snapshot, edits, watched, 'spread');
-  const habits = first.hadChoices ? (['pack', 'contend'] as const).slice(0, first.progress.size > 1 ? 2 : 1) : [];
+  const habits = first.hadChoices
+    ? (['pack', 'contend'] as const).slice(0, first.progress.size > 1 && watched.length > 0 ? 2 : 1)
+    : [];
   const runs: Outcome['runs'] = [first, ...habits.map((habit) => run(snapshot, edits, watched, habit))];
   const byWorkload = groupBy(
     runs.flatMap(({ progress }) => [...progress.values()]),
@@ -127,6 +137,10 @@ export function settle(snapshot: Snapshot, edits: readonly Edit[], watched: Watc
   );
   return { runs, workloads: new Map([...byWorkload].map(([id, seen]) => [id, outcomeOf(seen, runs.length)])) };
 }
+
+/** One more way that it can go, for a question that turns on how many unlike pods pack. */
+export const runByChance = (snapshot: Snapshot, edits: readonly Edit[], watched: Watched, seed: number): Run =>
+  run(snapshot, edits, watched, 'chance', seed);
 
 /** Whether the workload is certain to have all its pods on nodes, and of its present template. */
 export const isWhole = (outcome: Progress | undefined): boolean =>

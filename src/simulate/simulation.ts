@@ -1,7 +1,7 @@
 import { qualifiedName, type KubeObject } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { ownersOf } from '../model/owners.js';
-import { conditionOf, isPlaced, isReady, isTerminating } from '../model/pods.js';
+import { claimNamesOf, conditionOf, isPlaced, isReady, isTerminating } from '../model/pods.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import {
   controlledPods,
@@ -155,7 +155,7 @@ export class Simulation {
 
   place(pod: Pod, node: NodeInfo): void {
     this.progressOf(pod).attempt ??= { pod, snapshot: this.snapshot };
-    const sharers = pod.spec.volumes ? this.siblingsOf(pod) : [];
+    const sharers = this.siblingsOf(pod);
     const ready = attachmentHolder(pod, node.name, sharers, this.snapshot) ? 'False' : 'True';
     const status = { ...pod.status, phase: 'Running', conditions: [{ type: 'Ready', status: ready }] };
     this.snapshot = reserve(pod, node, this.snapshot);
@@ -214,13 +214,14 @@ export class Simulation {
     return this.snapshot.with({ put: unsaved(true), remove: unsaved(false) });
   }
 
-  private isUnreachable({ spec }: Pod): boolean {
+  isUnreachable({ spec }: Pod): boolean {
     const node = this.snapshot.node(spec.nodeName ?? '')?.node;
     return node !== undefined && conditionOf(node, 'Ready')?.status === 'Unknown';
   }
 
   /** The pods of every revision of its workload. A StatefulSet's members have a claim each. */
   private siblingsOf(pod: Pod): Pod[] {
+    if (claimNamesOf(pod).length === 0) return [];
     const progress = this.progressOf(pod);
     const keys = [...this.members.keys()].filter((key) => this.progressByController.get(key) === progress);
     return progress.workload.kind === 'Deployment'

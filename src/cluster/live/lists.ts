@@ -32,7 +32,8 @@ interface Plan {
 
 const isWholeCluster = ({ namespace, name }: Need): boolean => namespace === undefined && name === undefined;
 
-export const detailOf = (need: Need): Detail => (need.kind === 'Pod' && isWholeCluster(need) ? 'slim' : 'whole');
+export const detailOf = (need: Need): Detail =>
+  need.kind === 'Pod' && isWholeCluster(need) && !need.fieldSelector?.startsWith('spec.nodeName=') ? 'slim' : 'whole';
 
 /**
  * Reads a whole list or throws: a failed attempt's objects are dropped with it.

@@ -34,8 +34,8 @@ const onPods = (verb: string, pods: readonly Pod[], ...rest: string[]): KubectlC
 
 function onNodes(verb: string, { nodes, selector }: NodeSet, ...rest: string[]): KubectlCall {
   const which = selector && nodes.length > MOST_NAMED ? ['node', '-l', selector] : naming('node', nodes);
-  // These two verbs take no type.
-  return { args: [verb, ...which.slice(Number(verb.endsWith('cordon') && which[0] === 'node')), ...rest] };
+  const takesType = verb === 'label' || verb === 'taint';
+  return { args: [verb, ...which.slice(Number(!takesType && which[0] === 'node')), ...rest] };
 }
 
 const assignment = ({ key, value }: { key: string; value?: string }): string =>
@@ -130,6 +130,8 @@ function pipelinesOf(edit: Exclude<Edit, { type: 'remake' }>): KubectlCall[][] {
     case 'cordon':
     case 'uncordon':
       return [[onNodes(edit.type, edit)]];
+    case 'drain':
+      return [[onNodes('drain', edit, ...edit.flags)]];
     case 'taint':
     case 'untaint':
       return [[onNodes('taint', edit, describeTaint(edit.taint) + (edit.type === 'taint' ? '' : '-'))]];

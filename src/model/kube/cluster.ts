@@ -82,8 +82,13 @@ export interface PodGroup extends ObjectOfKind<'PodGroup'> {
 }
 
 export interface PodDisruptionBudget extends ObjectOfKind<'PodDisruptionBudget'> {
-  spec?: { selector?: LabelSelector };
-  status?: { disruptionsAllowed?: number };
+  spec?: {
+    selector?: LabelSelector;
+    minAvailable?: number | string;
+    maxUnavailable?: number | string;
+    unhealthyPodEvictionPolicy?: string;
+  };
+  status?: { disruptionsAllowed?: number; expectedPods?: number };
 }
 
 export interface Lease extends ObjectOfKind<'Lease'> {

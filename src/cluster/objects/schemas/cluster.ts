@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import type * as Kube from '../../../model/kube/index.js';
 import { body, conditions, labels, labelSelector } from './meta.js';
 import { tolerations } from './pod.js';
-import { flag, integer, list, partial, quantities, shape, text, texts, timestamp } from './values.js';
+import { flag, integer, integerOrPercent, list, partial, quantities, shape, text, texts, timestamp } from './values.js';
 
 export const taints = list(shape<Kube.Taint>({ key: text, effect: text }, { value: text, timeAdded: timestamp }));
 
@@ -94,7 +94,15 @@ export const CLUSTER_SCHEMAS = {
   ),
   PodDisruptionBudget: body<Kube.PodDisruptionBudget>(
     {},
-    { spec: partial({ selector: labelSelector }), status: partial({ disruptionsAllowed: integer }) },
+    {
+      spec: partial({
+        selector: labelSelector,
+        minAvailable: integerOrPercent,
+        maxUnavailable: integerOrPercent,
+        unhealthyPodEvictionPolicy: text,
+      }),
+      status: partial({ disruptionsAllowed: integer, expectedPods: integer }),
+    },
   ),
   Service: body<Kube.Service>({}, { spec: partial({ selector: labels }) }),
   MutatingWebhookConfiguration: body<Kube.MutatingWebhookConfiguration>({}, { webhooks }),

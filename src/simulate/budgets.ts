@@ -1,0 +1,54 @@
+// The numbers that the disruption controller keeps for a PodDisruptionBudget.
+import { isDefined, unique, uniqueBy } from '../model/collections.js';
+import { namespaceOf } from '../model/kinds.js';
+import type { Pod, PodDisruptionBudget, Workload } from '../model/kube/index.js';
+import { ownersOf } from '../model/owners.js';
+import { controllerOf, isFinished, isReady, isTerminating } from '../model/pods.js';
+import { matchesSelector } from '../model/selectors.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { controllerKey } from '../model/workload-names.js';
+import { inPods } from './rollout-state.js';
+
+export const selects = ({ spec }: PodDisruptionBudget, { metadata }: Pod): boolean =>
+  matchesSelector(spec?.selector, metadata.labels);
+
+export const budgetsOf = (pod: Pod, snapshot: Snapshot): PodDisruptionBudget[] =>
+  snapshot.list('PodDisruptionBudget', namespaceOf(pod)).filter((budget) => selects(budget, pod));
+
+export const podsUnder = (budget: PodDisruptionBudget, snapshot: Snapshot): Pod[] =>
+  snapshot.list('Pod', namespaceOf(budget)).filter((pod) => selects(budget, pod) && !isFinished(pod));
+
+export const isHealthy = (pod: Pod): boolean => isReady(pod) && !isTerminating(pod);
+
+/** The owner whose `replicas` the controller counts for a pod. Jobs and DaemonSets have none. */
+export function scaledOwnerOf(pod: Pod, snapshot: Snapshot) {
+  const { chain, beyond } = ownersOf(pod, snapshot);
+  const owner: Workload | undefined = beyond?.kind === 'Deployment' ? undefined : chain.at(-1);
+  return owner?.kind === 'Deployment' || owner?.kind === 'StatefulSet' || owner?.kind === 'ReplicaSet'
+    ? owner
+    : undefined;
+}
+
+/** What a percentage, or `maxUnavailable`, is taken of. Where an owner's scale is not at hand, the status has it. */
+function expectedPods({ status }: PodDisruptionBudget, pods: readonly Pod[], snapshot: Snapshot): number {
+  const owners = uniqueBy(pods.filter(controllerOf), controllerKey).map((pod) => scaledOwnerOf(pod, snapshot));
+  return owners.every(isDefined)
+    ? unique(owners).reduce((sum, { spec }) => sum + (spec.replicas ?? 1), 0)
+    : (status?.expectedPods ?? pods.length);
+}
+
+/** How many of its pods must stay healthy. Infinity if it cannot count them, and so lets none go. */
+export function desiredHealthy(budget: PodDisruptionBudget, pods: readonly Pod[], snapshot: Snapshot): number {
+  const { minAvailable, maxUnavailable } = budget.spec ?? {};
+  if (typeof minAvailable === 'number') return minAvailable;
+  const limit = maxUnavailable ?? minAvailable;
+  // An older saved file has no more than this.
+  if (limit === undefined)
+    return budget.status?.disruptionsAllowed
+      ? pods.filter(isHealthy).length - budget.status.disruptionsAllowed
+      : Infinity;
+  const expected = expectedPods(budget, pods, snapshot);
+  if (expected === 0) return Infinity;
+  const share = inPods(limit, expected, Math.ceil);
+  return maxUnavailable === undefined ? share : Math.max(0, expected - share);
+}

@@ -1,0 +1,141 @@
+// `kubectl drain`, and the eviction API that it calls.
+import { ANNOTATION } from '../model/annotations.js';
+import { memoize, uniqueBy } from '../model/collections.js';
+import { namespaceOf } from '../model/kinds.js';
+import type { Pod, PodDisruptionBudget } from '../model/kube/index.js';
+import { isBuiltInOwner, ownersOf } from '../model/owners.js';
+import { controllerOf, isPending, isReady, isSlim, isTerminating } from '../model/pods.js';
+import { asSimulated } from '../model/simulated.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { controllerKey } from '../model/workload-names.js';
+import { budgetsOf, desiredHealthy, isHealthy, podsUnder, selects } from './budgets.js';
+import type { Scenario } from './scenario.js';
+import type { Simulation } from './simulation.js';
+
+/** Why a pod is still on its node when nothing moves any more. */
+export type Holdout = { pod: Pod } & (
+  | { reason: 'budgetUsedUp'; budget: PodDisruptionBudget; healthy: number; desired: number }
+  | { reason: 'severalBudgets'; budgets: readonly PodDisruptionBudget[] }
+  | { reason: 'neverTerminates' }
+);
+
+/** What kubectl makes of a pod, given every flag that it may demand. */
+export function roleInDrain(pod: Pod, snapshot: Snapshot): 'mirror' | 'daemon' | 'unmanaged' | 'managed' {
+  const controller = controllerOf(pod);
+  // An older saved file lacks the annotation.
+  if (pod.metadata.annotations?.[ANNOTATION.mirrorPod] !== undefined || controller?.kind === 'Node') return 'mirror';
+  if (!controller) return 'unmanaged';
+  if (controller.kind !== 'DaemonSet' || !isBuiltInOwner(controller)) return 'managed';
+  const where = [controller.name, namespaceOf(pod)] as const;
+  const isGone = !snapshot.get('DaemonSet', ...where) && snapshot.knows('DaemonSet', where[1], where[0]);
+  return isGone ? 'unmanaged' : 'daemon';
+}
+
+/** The pods that a drain of these nodes evicts, or waits for. */
+export const podsToEvict = (nodes: readonly string[], snapshot: Snapshot): Pod[] =>
+  nodes
+    .flatMap((name) => snapshot.node(name)?.pods ?? [])
+    .filter((pod) => ['managed', 'unmanaged'].includes(roleInDrain(pod, snapshot)));
+
+/** The same pod, yet to be scheduled. */
+export const unscheduled = ({ metadata, spec, ...pod }: Pod): Pod => ({
+  ...pod,
+  metadata: asSimulated({ ...metadata, creationTimestamp: undefined, deletionTimestamp: undefined }),
+  spec: { ...spec, nodeName: undefined },
+  status: { phase: 'Pending' },
+});
+
+/** A pod that should have been gone this long ago is not waited for. */
+const OVERDUE = 2 * 60_000;
+
+interface Ledger {
+  desired: number;
+  /** A pod of each controller whose pods the budget selects. */
+  samples: readonly Pod[];
+  /** Replacements that are not counted on to be ready. */
+  doubtful: number;
+}
+
+/**
+ * kubectl asks for evictions in no order, repeats those that are refused, and never waits for a replacement. So each
+ * round evicts all that the budgets allow. It goes on past a node that hangs, as kubectl does with a `--timeout`.
+ */
+export class Drain {
+  /** Those of the last round, and all that are final. */
+  holdouts: Holdout[] = [];
+  private left: Pod[];
+  private readonly budgetsOf: (pod: Pod) => PodDisruptionBudget[];
+  private readonly ledgerOf: (budget: PodDisruptionBudget) => Ledger;
+
+  constructor(
+    nodes: readonly string[],
+    private readonly simulation: Simulation,
+    private readonly scenario: Scenario,
+    private readonly isWatched: (pod: Pod) => boolean,
+  ) {
+    const cluster = simulation.finish();
+    this.left = nodes.flatMap((name) => {
+      const pods = podsToEvict([name], cluster);
+      return scenario.habit === 'pack' ? pods.toReversed() : scenario.shuffled(pods);
+    });
+    this.budgetsOf = memoize((pod) => budgetsOf(pod, cluster));
+    this.ledgerOf = memoize((budget) => {
+      const pods = podsUnder(budget, cluster);
+      return { desired: desiredHealthy(budget, pods, cluster), samples: uniqueBy(pods, controllerKey), doubtful: 0 };
+    });
+  }
+
+  /** One round, of the watched pods or of the others, as the scenario has them go first. False if none could go. */
+  evictMore(): boolean {
+    const watchedFirst = this.scenario.habit === 'pack';
+    this.holdouts = this.holdouts.filter(({ reason }) => reason !== 'budgetUsedUp');
+    return [watchedFirst, !watchedFirst].some((watched) => {
+      const before = this.left.length;
+      this.left = this.left.filter((pod) => this.isWatched(pod) !== watched || !this.isDoneWith(pod));
+      return this.left.length < before;
+    });
+  }
+
+  private isDoneWith(listed: Pod): boolean {
+    const pod = this.simulation.find(listed);
+    // It was preempted meanwhile. A StatefulSet's next pod has the same name.
+    if (!pod || pod.metadata.uid !== listed.metadata.uid || pod.spec.nodeName !== listed.spec.nodeName) return true;
+    const budgets = isPending(pod) || isTerminating(pod) ? [] : this.budgetsOf(listed);
+    const holdout: Holdout | undefined =
+      budgets.length > 1 ? { pod, reason: 'severalBudgets', budgets } : budgets[0] && this.charge(budgets[0], pod);
+    if (holdout) this.holdouts.push(holdout);
+    else this.evict(pod);
+    return holdout?.reason !== 'budgetUsedUp';
+  }
+
+  /** Undefined if the budget lets the pod go. */
+  private charge(budget: PodDisruptionBudget, pod: Pod): Holdout | undefined {
+    const ledger = this.ledgerOf(budget);
+    const { desired, samples, doubtful } = ledger;
+    const pods = samples.flatMap((sample) => this.simulation.podsOf(sample));
+    const ready = pods.filter((each) => isHealthy(each) && selects(budget, each)).length;
+    const healthy = Math.max(0, ready - doubtful);
+    const goesFree =
+      !isReady(pod) &&
+      (budget.spec?.unhealthyPodEvictionPolicy === 'AlwaysAllow' || (desired > 0 && healthy >= desired));
+    if (!goesFree && healthy <= desired) return { pod, reason: 'budgetUsedUp', budget, healthy, desired };
+    // What kept a pod from being ready may do the same to the next.
+    if (!isReady(pod) && this.scenario.habit === 'pack') ledger.doubtful++;
+    return undefined;
+  }
+
+  private evict(pod: Pod): void {
+    const { simulation } = this;
+    const overdue = simulation.start.now - Date.parse(pod.metadata.deletionTimestamp ?? '') > OVERDUE;
+    if (overdue || simulation.isUnreachable(pod)) {
+      simulation.delete(pod);
+      this.holdouts.push({ pod, reason: 'neverTerminates' });
+      return;
+    }
+    simulation.delete(pod, true);
+    if (roleInDrain(pod, simulation.snapshot) === 'unmanaged' || ownersOf(pod, simulation.snapshot).top) return;
+    // An operator, or a controller that was not read, is taken to make the same pod again.
+    if (isSlim(pod)) simulation.progressOf(pod).unchecked = true;
+    else simulation.create(unscheduled(pod));
+  }
+}
