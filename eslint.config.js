@@ -13,7 +13,8 @@ const LAYERS = {
   simulate: ['model', 'predicates'],
   explain: ['model', 'predicates', 'simulate', 'events'],
   fixes: ['model', 'predicates', 'simulate', 'explain'],
-  diagnose: ['model', 'cluster', 'predicates', 'simulate', 'events', 'explain', 'fixes'],
+  drain: ['model', 'predicates', 'simulate', 'explain', 'fixes'],
+  diagnose: ['model', 'cluster', 'predicates', 'simulate', 'events', 'explain', 'fixes', 'drain'],
   commands: ['model', 'diagnose', 'render'],
 };
 

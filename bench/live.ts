@@ -7,7 +7,7 @@ import { CASES, NAMESPACE, PODS_PER_NODE, stuckPodName, TRIAGE_WORKLOADS } from 
 const NAMES = Object.keys(CASES);
 const LIMITS_BY_NODES = {
   100: { kubectl: 0.35 },
-  1000: { kubectl: 0.15, download: 1.5, mebibytes: 200, megabytes: 12, triage: 2 },
+  1000: { kubectl: 0.15, download: 1.5, mebibytes: 200, megabytes: 12, triage: 2, drain: { node: 1.5, third: 4 } },
 };
 
 const kubectl = ({ env }, ...args) => ({ program: 'kubectl', args, env });
@@ -95,4 +95,31 @@ export async function triageRows(site, runs) {
     row(`${title}, ${stuck}: wall time`, [median(rounds, ({ all }) => all.wall)], seconds),
     row(`${title}: against one pod`, toOnePod, ratio, LIMITS_BY_NODES[site.nodes]?.triage),
   ];
+}
+
+/** One node's pods fit elsewhere. A zone's do not, so that forecast includes the search for new nodes. */
+const DRAINS = {
+  node: { title: 'one node', target: 'node-00001', exitCode: 0 },
+  third: { title: 'a third of them', target: 'topology.kubernetes.io/zone=zone-b', exitCode: 1 },
+};
+
+export async function drainRows(site, runs) {
+  const commands = Object.fromEntries(NAMES.map((name) => [name, onePod(site, name)]));
+  for (const [name, { target, exitCode }] of Object.entries(DRAINS))
+    commands[name] = { ...plugin(site, '--drain', target, '-o', 'json'), exitCode };
+  const rounds = await inRounds(commands, runs);
+  return Object.entries(DRAINS).flatMap(([drained, { title }]) => {
+    const { evictions, left } = JSON.parse(rounds[0][drained].stdout).drain;
+    if (left.length > 0) throw new Error(`The steps for ${title} leave ${left.length} workloads in trouble.`);
+    const toOnePod = NAMES.map((name) => median(rounds, (round) => round[drained].wall / round[name].wall));
+    const subject = `\`--drain\`, ${count(site.nodes)} nodes, ${title}`;
+    return [
+      row(
+        `${subject} (${count(evictions)} pods): wall time`,
+        [median(rounds, (round) => round[drained].wall)],
+        seconds,
+      ),
+      row(`${subject}: against one pod`, toOnePod, ratio, LIMITS_BY_NODES[site.nodes]?.drain?.[drained]),
+    ];
+  });
 }

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { addStuck, withFilledCluster } from './fill.js';
-import { growthRows, measureOnePod, onePodRows, triageRows } from './live.js';
+import { drainRows, growthRows, measureOnePod, onePodRows, triageRows } from './live.js';
 import { inMemoryRows, startUpRows } from './local.js';
 import { readOptions } from './options.js';
 import { markdown } from './table.js';
@@ -28,6 +28,7 @@ async function measureSite(site, prepareTriage) {
     onePodFigures.push(figures);
     rows.push(...onePodRows(figures), ...(smallest ? growthRows(smallest, figures) : []));
   }
+  if (wanted.has('drain') && (reuse || site.nodes === largest)) rows.push(...(await drainRows(site, runs)));
   if (wanted.has('triage') && (reuse || site.nodes === largest)) {
     await prepareTriage?.();
     rows.push(...(await triageRows(site, runs)));
@@ -45,7 +46,7 @@ async function measureNewClusters() {
 async function measureAll() {
   if (wanted.has('start-up')) rows.push(...(await startUpRows(runs)));
   if (reuse) await measureSite(JSON.parse(readFileSync(reuse, 'utf8')));
-  else if (wanted.has('one-pod') || wanted.has('triage')) await measureNewClusters();
+  else if (['one-pod', 'triage', 'drain'].some((name) => wanted.has(name))) await measureNewClusters();
   if (wanted.has('in-memory')) rows.push(...(await inMemoryRows(memoryNodes, runs)));
   console.log(markdown(rows, [...facts, `medians of ${runs} runs`]));
   console.log(`Where a row has three figures, they are for: ${Object.keys(CASES).join(' / ')}.`);

@@ -32,7 +32,7 @@ async function namesOf(kind: Completable, typed: readonly string[]): Promise<str
 async function valuesOf(flag: FlagName, typed: readonly string[]): Promise<readonly string[]> {
   if (flag === 'output') return FORMATS;
   if (flag === 'namespace') return namesOf('Namespace', typed);
-  return flag === 'node' ? namesOf('Node', typed) : [];
+  return flag === 'node' || flag === 'drain' ? namesOf('Node', typed) : [];
 }
 
 async function targetsFor(partial: string, typed: readonly string[]): Promise<string[]> {

@@ -11,6 +11,11 @@ export const FLAGS = {
   'all-namespaces': Flags.boolean({ char: 'A', summary: 'Every Pending pod of the cluster.' }),
   selector: Flags.string({ char: 'l', helpValue: 'SELECTOR', summary: 'Only pods with these labels.' }),
   node: Flags.string({ helpValue: 'NAME', summary: 'Also answer: why not on this node?' }),
+  drain: Flags.string({
+    helpValue: 'NODES',
+    summary: 'Is draining this node or selector safe?',
+    ...repeatable,
+  }),
   filename: Flags.string({
     char: 'f',
     helpValue: 'FILE',

@@ -15,12 +15,13 @@ const EXAMPLES = `EXAMPLES
   kubectl why-pending deploy/web --node gpu-1     why not on that node?
   kubectl why-pending deploy/web -w --timeout 5m  wait until its pods start
   helm template . | kubectl why-pending -f -      would this schedule?
+  kubectl why-pending --drain pool=old            is this drain safe?
   kubectl why-pending pg-0 --save ticket.json     keep the evidence
   kubectl why-pending --from ticket.json          the same answer, offline`;
 
 const EXIT_CODES = `EXIT CODES
   0  nothing is stuck
-  1  a pod is blocked or has not started, or --timeout ran out
+  1  a pod is blocked or has not started, a drain is unsafe, or time ran out
   2  the command line is wrong
   3  could not tell: not found, not readable, or no certain answer`;
 

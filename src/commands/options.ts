@@ -1,4 +1,4 @@
-import type { Query } from '../diagnose/query.js';
+import type { DrainTarget, Query } from '../diagnose/query.js';
 import { parseSelector } from '../diagnose/selector.js';
 import { parseTargets } from '../diagnose/targets.js';
 import { UsageFailure } from '../model/failure.js';
@@ -59,6 +59,12 @@ function checkCombination(flags: ParsedFlags, named: boolean): void {
     ],
     [watch && from.length + filename.length > 0, '--watch follows a live cluster.', 'Leave out --from and -f.'],
     [watch && kustomize.length > 0, '--watch follows a live cluster.', 'Leave out -k.'],
+    [
+      flags.drain && [named, watch, filename[0], kustomize[0], selector, flags.node].some(Boolean),
+      '--drain cannot be combined with names, --selector, --node, --watch, -f or -k.',
+      'It answers for every pod on the nodes. Repeat --drain for each node or selector.',
+    ],
+    [flags.drain?.some((text) => !text.trim()), '--drain needs a node or a selector.', 'Try --drain pool=old.'],
     [timeout !== undefined && !watch, '--timeout needs --watch.', 'To limit one request, use --request-timeout.'],
     [
       [...filename, ...from].filter((path) => path === '-').length > 1,
@@ -76,13 +82,20 @@ function checkCombination(flags: ParsedFlags, named: boolean): void {
   if (refusal) throw new UsageFailure(refusal[1], refusal[2]);
 }
 
+const nodeNameOf = (text: string): string => text.replace(/^(no|nodes?)\//, '');
+
+/** No node's name has any of these signs. */
+const drainTargetOf = (text: string): DrainTarget =>
+  (/[=!(<>]/.test(text) ? parseSelector(text, '--drain') : undefined) ?? nodeNameOf(text.trim());
+
 export function queryOf(flags: ParsedFlags, names: readonly string[]): Query {
   checkCombination(flags, names.length > 0);
   return {
     targets: parseTargets(names),
     allNamespaces: flags['all-namespaces'],
     selector: parseSelector(flags.selector),
-    node: flags.node?.replace(/^(no|nodes?)\//, ''),
+    node: flags.node && nodeNameOf(flags.node),
+    drain: (flags.drain ?? []).map(drainTargetOf),
     manifests: flags.filename ?? [],
     kustomizations: flags.kustomize ?? [],
     dumps: flags.from ?? [],

@@ -19,6 +19,12 @@ export async function diagnose(query: Query, hooks: Hooks): Promise<Report> {
   await checkSavePath(query);
   const opened = await open(query, hooks);
   try {
+    if (query.drain.length > 0) {
+      const { surveyDrain } = await import('./drain.js');
+      const report = await surveyDrain(query.drain, opened.source, query.spelling);
+      await save(query, opened.source.snapshot(), hooks);
+      return report;
+    }
     const survey = await surveyOf(query, opened, hooks);
     await save(query, survey.snapshot, hooks);
     return reportOf(survey, opened.scope);

@@ -12,6 +12,9 @@ export interface PodSelector {
   requirements: readonly Requirement[];
 }
 
+/** A node's name, or a selector of nodes. */
+export type DrainTarget = string | PodSelector;
+
 /** What the user asks about, and where to look. */
 export interface Query {
   /** Empty for every Pending pod in scope. */
@@ -19,6 +22,8 @@ export interface Query {
   allNamespaces: boolean;
   selector?: PodSelector;
   node?: string;
+  /** The nodes whose drain is to be forecast. */
+  drain: readonly DrainTarget[];
   /** Paths of manifests to try out. */
   manifests: readonly string[];
   /** Folders whose output from `kubectl kustomize` is tried out with them. */

@@ -11,23 +11,23 @@ const COMMA_OUTSIDE_BRACKETS = /,(?![^(]*\))/;
 
 const OPERATORS: Readonly<Record<string, string>> = { '!=': 'NotIn', notin: 'NotIn', '>': 'Gt', '<': 'Lt' };
 
-function parseRequirement(text: string): Requirement {
+function parseRequirement(text: string, flag: string): Requirement {
   const [, negated, onlyKey] = PRESENCE.exec(text) ?? [];
   if (onlyKey) return { key: onlyKey, operator: negated ? 'DoesNotExist' : 'Exists' };
   const [, key, sign = '', values = ''] = COMPARISON.exec(text) ?? SET.exec(text) ?? [];
   if (!key) {
     throw new UsageFailure(
       `"${text}" is not a label requirement.`,
-      "Write --selector as for kubectl, such as 'app=web,tier in (api,batch),!canary'.",
+      `Write ${flag} as for kubectl, such as 'app=web,tier in (api,batch),!canary'.`,
     );
   }
   return { key, operator: OPERATORS[sign] ?? 'In', values: values.split(',').map((value) => value.trim()) };
 }
 
 /** kubectl's label selector syntax. An empty selector selects everything. */
-export function parseSelector(text: string | undefined): PodSelector | undefined {
+export function parseSelector(text: string | undefined, flag = '--selector'): PodSelector | undefined {
   if (!text?.trim()) return undefined;
-  return { text, requirements: text.split(COMMA_OUTSIDE_BRACKETS).map((part) => parseRequirement(part.trim())) };
+  return { text, requirements: text.split(COMMA_OUTSIDE_BRACKETS).map((part) => parseRequirement(part.trim(), flag)) };
 }
 
 /** A selector in that syntax, in which an empty value is not quoted. Undefined if it selects everything. */

@@ -1,4 +1,5 @@
 // The published result of a run. Scripts depend on these fields: add, never rename.
+import type { DrainReport } from './drain-report.js';
 
 export type Verdict = 'blocked' | 'starting' | 'schedulable' | 'running' | 'unknown';
 
@@ -170,6 +171,8 @@ export interface Report {
   groups?: CauseGroup[];
   /** With `-f`: the workloads outside the manifests that may end with fewer pods on nodes. */
   displaces?: string[];
+  /** With `--drain`. */
+  drain?: DrainReport;
   unread: Unread[];
   /** The kinds of workload that a report without names could not list, so that it cannot give the all-clear. */
   unchecked?: string[];

@@ -3,6 +3,7 @@ import { KINDS } from '../model/kinds.js';
 import { count, listOf } from '../model/prose.js';
 import { nameOf, type PodReport, type Report, type Unread } from '../model/report.js';
 import { fullStop, prose, type Section } from './document.js';
+import { drainSections } from './drain-sections.js';
 import { podSections, wasNotTried } from './pod-sections.js';
 import { triageSections } from './triage-sections.js';
 
@@ -64,7 +65,7 @@ function answerSections(report: Report, wide: boolean): Section[] {
 }
 
 export const reportSections = (report: Report, wide: boolean): Section[] => [
-  ...answerSections(report, wide),
+  ...(report.drain ? drainSections(report.drain, report, wide) : answerSections(report, wide)),
   ...unreadSections(report),
   { blocks: prose(report.notes) },
 ];

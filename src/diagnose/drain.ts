@@ -1,0 +1,149 @@
+// Reads what the forecast of a drain needs.
+import type { Source } from '../cluster/source.js';
+import {
+  forecast,
+  maintenanceOf,
+  mayBeDisplaced,
+  reportDrain,
+  type Forecast,
+  type Maintenance,
+} from '../drain/index.js';
+import type { Spelling } from '../fixes/index.js';
+import { isDefined, own, unique, uniqueBy } from '../model/collections.js';
+import type { NodeSet } from '../model/edit.js';
+import { Failure } from '../model/failure.js';
+import { KINDS, namespaceOf } from '../model/kinds.js';
+import type { Pod } from '../model/kube/index.js';
+import { isSlim } from '../model/pods.js';
+import { listOf } from '../model/prose.js';
+import { needKey, UNFINISHED_PODS, type Need } from '../model/reads.js';
+import type { Report } from '../model/report.js';
+import { meetsLabels } from '../model/selectors.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { versionNote } from '../model/versions.js';
+import { controllerKey } from '../model/workload-names.js';
+import { loadDeviceSelectors, usesDevices } from '../predicates/dynamic-resources/index.js';
+import { podsToEvict } from '../simulate/drain.js';
+import { all, named, podNeeds, replayNeeds } from './needs.js';
+import { requireNode } from './not-found.js';
+import type { DrainTarget, PodSelector } from './query.js';
+import { Reader } from './reader.js';
+import { describeUnread, failedRead } from './unread.js';
+
+const CLUSTER_PODS: Need = { kind: 'Pod', fieldSelector: UNFINISHED_PODS };
+/** A victim's replacement can preempt in turn. */
+const MOST_ROUNDS = 3;
+
+const nodesPicked = (target: DrainTarget, snapshot: Snapshot): string[] =>
+  snapshot.nodes
+    .filter(({ name, labels }) =>
+      typeof target === 'string' ? name === target : target.requirements.every((each) => meetsLabels(each, labels)),
+    )
+    .map(({ name }) => name);
+
+function noneMatches({ text, requirements }: PodSelector, { nodes }: Snapshot): Failure {
+  const { key } = requirements.find((each) => !nodes.some(({ labels }) => meetsLabels(each, labels))) ?? {};
+  const values = key === undefined ? [] : unique(nodes.map(({ labels }) => own(labels, key)).filter(isDefined));
+  const nextStep =
+    values.length > 0
+      ? `The values of ${key ?? ''} are ${listOf(values.sort(), 8)}.`
+      : 'See their labels with: kubectl get nodes --show-labels';
+  return new Failure(`No node matches ${text}.`, nextStep);
+}
+
+function requireNodes(targets: readonly DrainTarget[], snapshot: Snapshot): NodeSet {
+  const failed = failedRead({ kind: 'Node' }, snapshot);
+  if (failed?.outcome === 'notInDump')
+    throw new Failure('The dump has no list of all nodes.', 'Add the output of: kubectl get nodes -o yaml');
+  if (failed)
+    throw new Failure(
+      `Cannot tell what a drain would do, since the nodes could not be read: ${failed.detail ?? failed.outcome}`,
+      'It takes the right to list nodes, pods and poddisruptionbudgets in the whole cluster.',
+    );
+  for (const target of targets) {
+    if (typeof target === 'string') requireNode(target, snapshot);
+    else if (nodesPicked(target, snapshot).length === 0) throw noneMatches(target, snapshot);
+  }
+  const [only, another] = targets;
+  const selector = typeof only === 'object' && another === undefined ? only.text : undefined;
+  return { nodes: unique(targets.flatMap((target) => nodesPicked(target, snapshot))), selector };
+}
+
+/** The cluster's list holds too little of a running pod to tell where its replacement may go. */
+const wholePodsOn = (node: string): Need => ({
+  kind: 'Pod',
+  fieldSelector: `spec.nodeName=${node},${UNFINISHED_PODS}`,
+});
+
+/** What it takes to make and place the replacements of some pods. */
+function replacementNeeds(pods: readonly Pod[], snapshot: Snapshot): Need[] {
+  const needs = uniqueBy(pods, controllerKey).flatMap((pod) => [
+    ...podNeeds([pod], snapshot, false),
+    ...replayNeeds(pod, snapshot),
+    ...all(['PodDisruptionBudget'], namespaceOf(pod)),
+  ]);
+  return uniqueBy(needs, needKey).filter(({ kind }) => kind !== 'Event');
+}
+
+const victimsIn = ({ runs }: Forecast): Pod[] =>
+  runs.flatMap(({ progress }) => [...progress.values()].flatMap(({ preempted }) => preempted));
+
+/** Few dumps hold every kind, so those that one lacks are named only if they left something open. */
+function reportOf(maintenance: Maintenance, outcome: Forecast, needs: readonly Need[], spelling: Spelling): Report {
+  const { snapshot } = maintenance;
+  const { now, context, serverVersion } = snapshot.facts;
+  const isInDoubt = [...outcome.shortfalls.values()].some(({ progress }) => progress.unchecked);
+  const isVital = ({ kind }: Need): boolean => kind === 'Pod' || kind === 'PodDisruptionBudget';
+  const failures = needs
+    .flatMap((need) => failedRead(need, snapshot) ?? [])
+    .filter((read) => read.outcome !== 'notInDump' || isVital(read) || isInDoubt)
+    .map((read) => (read.outcome === 'notInDump' && !read.detail ? { ...read, namespace: undefined } : read));
+  const unchecked = unique(failures.filter(isVital).map(({ kind }) => KINDS[kind].resource));
+  const note = versionNote(serverVersion);
+  return {
+    apiVersion: 'why-pending/v1',
+    kind: 'Report',
+    time: new Date(now).toISOString(),
+    context,
+    serverVersion,
+    pods: [],
+    drain: reportDrain(maintenance, outcome, spelling),
+    ...describeUnread(failures),
+    unchecked: unchecked.length > 0 ? unchecked : undefined,
+    notes: note === undefined ? undefined : [note],
+  };
+}
+
+export async function surveyDrain(
+  targets: readonly DrainTarget[],
+  source: Source,
+  spelling: Spelling,
+): Promise<Report> {
+  const reader = new Reader(source);
+  const listed = await reader.settle(() => [{ kind: 'Node' }, CLUSTER_PODS]);
+  const which = requireNodes(targets, listed);
+  const victims: Pod[] = [];
+  const moving = (snapshot: Snapshot): Pod[] => [
+    ...podsToEvict(which.nodes, snapshot),
+    ...mayBeDisplaced(which.nodes, snapshot),
+    ...victims,
+  ];
+  const needsOf = (snapshot: Snapshot): Need[] => [
+    CLUSTER_PODS,
+    ...(snapshot.knows('Pod')
+      ? [{ kind: 'DaemonSet' } as const, ...which.nodes.map(wholePodsOn)]
+      : all(['PodDisruptionBudget'])),
+    ...victims.filter(isSlim).map(named),
+    ...replacementNeeds(moving(snapshot), snapshot),
+  ];
+  for (let round = 1; ; round++) {
+    const snapshot = await reader.settle(needsOf);
+    if (moving(snapshot).some((pod) => usesDevices(pod, snapshot))) await loadDeviceSelectors();
+    const maintenance = maintenanceOf(which, snapshot);
+    const outcome = forecast(maintenance);
+    const known = new Set(victims.map(controllerKey));
+    const more = uniqueBy(victimsIn(outcome), controllerKey).filter((pod) => !known.has(controllerKey(pod)));
+    if (more.length === 0 || round === MOST_ROUNDS) return reportOf(maintenance, outcome, needsOf(snapshot), spelling);
+    victims.push(...more);
+  }
+}

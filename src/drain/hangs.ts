@@ -1,0 +1,106 @@
+// Why a drain does not finish.
+import { groupBy, sortBy, uniqueBy } from '../model/collections.js';
+import type { DrainHang } from '../model/drain-report.js';
+import { qualifiedName } from '../model/kinds.js';
+import type { Pod, PodDisruptionBudget } from '../model/kube/index.js';
+import { conditionOf, isReady, isTerminating } from '../model/pods.js';
+import { count, listOf } from '../model/prose.js';
+import { isSimulated } from '../model/simulated.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { podsUnder } from '../simulate/budgets.js';
+import type { Holdout } from '../simulate/drain.js';
+import type { Run } from '../simulate/settle.js';
+import type { Forecast } from './forecast.js';
+import { lacksNode } from './maintenance.js';
+
+/** Pods that stay for one reason, as the first run that has it shows them. */
+export interface Hang {
+  holdouts: readonly [Holdout, ...Holdout[]];
+  snapshot: Snapshot;
+  certain: boolean;
+}
+
+const CODES = {
+  budgetUsedUp: 'BudgetUsedUp',
+  severalBudgets: 'SeveralBudgets',
+  neverTerminates: 'NeverTerminates',
+} as const;
+
+const budgetsIn = (holdout: Holdout): readonly PodDisruptionBudget[] =>
+  'budget' in holdout ? [holdout.budget] : 'budgets' in holdout ? holdout.budgets : [];
+
+const keyOf = (holdout: Holdout): string =>
+  budgetsIn(holdout).map(qualifiedName).join() || (holdout.pod.spec.nodeName ?? '');
+
+export function hangsOf({ runs, finishes }: Forecast): Hang[] {
+  const seen = runs.flatMap(({ holdouts, snapshot }: Run) =>
+    [...groupBy(holdouts, keyOf)].map(([key, alike]) => ({ key, holdouts: alike, snapshot })),
+  );
+  const hangs = [...groupBy(seen, ({ key }) => key).values()].map((times) => ({
+    ...times[0],
+    certain: finishes === false && times.length === runs.length,
+  }));
+  return sortBy(hangs, ({ certain }) => Number(!certain));
+}
+
+const namesOf = (pods: readonly Pod[]): string => listOf(pods.map(({ metadata }) => metadata.name));
+
+/** The pods that a budget would count if all were well. */
+export const membersOf = (budget: PodDisruptionBudget, snapshot: Snapshot): Pod[] =>
+  podsUnder(budget, snapshot).filter((pod) => !isTerminating(pod));
+
+function whyUsedUp({ budget, healthy, desired }: Holdout & { reason: 'budgetUsedUp' }, snapshot: Snapshot): string {
+  const { minAvailable, maxUnavailable } = budget.spec ?? {};
+  const rule =
+    maxUnavailable === undefined ? `minAvailable: ${minAvailable ?? ''}` : `maxUnavailable: ${maxUnavailable}`;
+  if (minAvailable === undefined && maxUnavailable === undefined) return 'It allows no more evictions.';
+  if (desired === Infinity)
+    return `With ${rule} it needs a controller with replicas to count by, and its pods have none.`;
+  const members = membersOf(budget, snapshot);
+  if (healthy === members.length && healthy > 0)
+    return `With ${rule} it allows no eviction even when ${healthy === 1 ? 'its one pod is' : `all ${healthy} pods are`} healthy.`;
+  const waiting = members.filter(lacksNode);
+  const [pending, unready] = [
+    waiting.filter((pod) => !isSimulated(pod)),
+    members.filter((pod) => !lacksNode(pod) && !isReady(pod) && !isSimulated(pod)),
+  ];
+  const unplaced = waiting.length - pending.length;
+  const are = (pods: readonly Pod[]): string => `${namesOf(pods)} ${pods.length === 1 ? 'is' : 'are'}`;
+  const reasons = [
+    pending.length > 0 && `${are(pending)} Pending already`,
+    unready.length > 0 && `${are(unready)} not ready`,
+    unplaced > 0 && `${unplaced === 1 ? 'a replacement finds' : `${unplaced} replacements find`} no node`,
+  ].filter((reason) => reason !== false);
+  const why =
+    reasons.length > 0 ? listOf(reasons) : 'the replacement of a pod that is not ready may not be ready either';
+  return `It must keep ${count(desired, 'pod')} healthy (${rule}) and has ${healthy}: ${why}.`;
+}
+
+function messageOf({ holdouts, snapshot }: Hang): string {
+  const [first] = holdouts;
+  const pods = holdouts.map(({ pod }) => pod);
+  const isOne = pods.length === 1;
+  const nodeName = first.pod.spec.nodeName ?? '';
+  if (first.reason === 'budgetUsedUp')
+    return `PodDisruptionBudget ${qualifiedName(first.budget)} refuses to let ${namesOf(pods)} go. ${whyUsedUp(first, snapshot)}`;
+  const named = listOf(pods.map(qualifiedName));
+  if (first.reason === 'severalBudgets') {
+    const budgets = listOf(first.budgets.map(({ metadata }) => metadata.name));
+    return `${named} ${isOne ? 'is' : 'are'} under ${first.budgets.length} PodDisruptionBudgets, ${budgets}. The eviction API refuses such a pod, whatever they allow.`;
+  }
+  const node = snapshot.node(nodeName)?.node;
+  const finalizers = pods.flatMap(({ metadata }) => metadata.finalizers ?? []);
+  const why =
+    node && conditionOf(node, 'Ready')?.status === 'Unknown'
+      ? `${nodeName} is unreachable, so no kubelet confirms the end`
+      : `the grace period is long over${finalizers[0] ? `, and the finalizer ${finalizers[0]} is still set` : ''}`;
+  return `${named} will not finish terminating: ${why}. With --skip-wait-for-delete-timeout=60, kubectl leaves such pods behind.`;
+}
+
+export const describeHang = (hang: Hang): DrainHang => ({
+  code: CODES[hang.holdouts[0].reason],
+  certain: hang.certain,
+  pods: uniqueBy(hang.holdouts, ({ pod }) => qualifiedName(pod)).map(({ pod }) => qualifiedName(pod)),
+  budgets: budgetsIn(hang.holdouts[0]).map(qualifiedName),
+  message: messageOf(hang),
+});

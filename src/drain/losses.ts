@@ -1,0 +1,109 @@
+// What a drain costs even if every pod finds a node, and the flags by which kubectl has that confirmed.
+import { sortBy, unique, uniqueBy } from '../model/collections.js';
+import type { DrainLoss } from '../model/drain-report.js';
+import { namespaceOf, qualifiedName } from '../model/kinds.js';
+import type { Pod, Volume } from '../model/kube/index.js';
+import { ownersOf, templateOf } from '../model/owners.js';
+import { controllerOf, isPending, isReady, isSlim, isTerminating } from '../model/pods.js';
+import { listOf } from '../model/prose.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { CORDON_TAINT, isTolerated } from '../model/taints.js';
+import { describeWorkload, idOf, workloadOf, type WorkloadName } from '../model/workload-names.js';
+import { roleInDrain } from '../simulate/drain.js';
+import type { Progress } from '../simulate/simulation.js';
+import type { Forecast } from './forecast.js';
+import type { Maintenance } from './maintenance.js';
+
+const MOST_NAMED = 5;
+
+function emptyDirsOf(pod: Pod, snapshot: Snapshot): Volume[] {
+  const [controller] = isSlim(pod) ? ownersOf(pod, snapshot).chain : [];
+  return ((controller ? templateOf(controller) : pod).spec.volumes ?? []).filter(({ emptyDir }) => emptyDir);
+}
+
+export function flagsFor({ nodes, evicted, snapshot }: Maintenance): string[] {
+  const pods = nodes.flatMap((name) => snapshot.node(name)?.pods ?? []);
+  return [
+    pods.some((pod) => roleInDrain(pod, snapshot) === 'daemon') && '--ignore-daemonsets',
+    evicted.some((pod) => emptyDirsOf(pod, snapshot).length > 0) && '--delete-emptydir-data',
+    evicted.some((pod) => roleInDrain(pod, snapshot) === 'unmanaged') && '--force',
+  ].filter((flag) => flag !== false);
+}
+
+/** An operator's pods are a workload each, and stand in for each other. */
+function hasReadyPeer({ kind, namespace, name }: WorkloadName, { snapshot, nodes }: Maintenance): boolean {
+  const pod = kind === 'Pod' ? snapshot.get('Pod', name, namespace) : undefined;
+  const owner = pod && controllerOf(pod);
+  const isPeer = (other: Pod): boolean => controllerOf(other)?.name === owner?.name && isReady(other);
+  return (
+    pod !== undefined &&
+    (!owner ||
+      snapshot
+        .list('Pod', namespaceOf(pod))
+        .some((other) => isPeer(other) && !nodes.includes(other.spec.nodeName ?? '')))
+  );
+}
+
+const goesDown = ({ workload: { kind }, before, fewestReady, placed }: Progress): boolean =>
+  before.ready > 0 && fewestReady === 0 && placed > 0 && kind !== 'Job' && kind !== 'CronJob';
+
+/** Most harmful first. */
+export function lossesOf({ runs }: Forecast, maintenance: Maintenance): DrainLoss[] {
+  const { snapshot } = maintenance;
+  const evicted = maintenance.evicted.filter((pod) => !isTerminating(pod));
+  const started = evicted.filter((pod) => !isPending(pod));
+  const progress = runs.flatMap((run) => [...run.progress.values()]);
+  const down = progress.filter(goesDown).filter(({ workload }) => !hasReadyPeer(workload, maintenance));
+  const ofPods = (pods: readonly Pod[]): WorkloadName[] => pods.map((pod) => workloadOf(pod, snapshot));
+  const loss = (code: DrainLoss['code'], all: readonly WorkloadName[], say: (names: string) => string): DrainLoss[] => {
+    const workloads = sortBy(uniqueBy(all, idOf), idOf);
+    const message = say(listOf(workloads.map(describeWorkload), MOST_NAMED));
+    return workloads.length > 0 ? [{ code, workloads: workloads.map(idOf), message }] : [];
+  };
+  const onDisk = (pod: Pod): Volume[] => emptyDirsOf(pod, snapshot).filter(({ emptyDir }) => !emptyDir?.medium);
+  const withData = started.filter((pod) => onDisk(pod).length > 0);
+  const volumes = listOf(unique(withData.flatMap(onDisk).map(({ name }) => name)));
+  const victims = uniqueBy(
+    progress.flatMap(({ preempted }) => preempted),
+    qualifiedName,
+  );
+  const unmanaged = evicted.filter((pod) => roleInDrain(pod, snapshot) === 'unmanaged');
+  const returns = (pod: Pod): boolean =>
+    !unmanaged.includes(pod) &&
+    (isTolerated(CORDON_TAINT, pod.spec.tolerations) ||
+      ownersOf(pod, snapshot).chain.some((owner) => templateOf(owner).spec.nodeName));
+  const asPods = (pods: readonly Pod[]): WorkloadName[] =>
+    pods.map((pod) => ({ kind: 'Pod', namespace: namespaceOf(pod), name: pod.metadata.name }));
+  const downWith = (isSingle: boolean): WorkloadName[] =>
+    down.filter(({ before }) => (before.ready === 1) === isSingle).map(({ workload }) => workload);
+  return [
+    ...loss('NoController', asPods(unmanaged), (names) => `Lost for good, having no controller: ${names}.`),
+    ...loss(
+      'NoController',
+      asPods(victims.filter((pod) => !controllerOf(pod))),
+      (names) => `May be preempted by the replacements, and so lost for good: ${names}.`,
+    ),
+    ...loss('EmptyDir', ofPods(withData), (names) => `Data in emptyDir (${volumes}) is lost: ${names}.`),
+    ...loss('Downtime', downWith(true), (names) => `Down until its only ready pod is replaced: ${names}.`),
+    ...loss(
+      'Downtime',
+      downWith(false),
+      (names) => `Down for a while, as no budget keeps all pods from going at once: ${names}.`,
+    ),
+    ...loss(
+      'Preempted',
+      ofPods(victims.filter(controllerOf)),
+      (names) => `May be preempted by the replacements: ${names}.`,
+    ),
+    ...loss(
+      'JobInterrupted',
+      ofPods(started.filter((pod) => controllerOf(pod)?.kind === 'Job')),
+      (names) => `Interrupted, which counts against backoffLimit unless a podFailurePolicy excuses it: ${names}.`,
+    ),
+    ...loss(
+      'ComesBack',
+      ofPods(evicted.filter(returns)),
+      (names) => `Not kept off by a cordon, and so may come straight back: ${names}.`,
+    ),
+  ];
+}

@@ -1,0 +1,194 @@
+// Edits that may let a drain through. Whether they do is for the replay to say.
+import { groupBy, isDefined, own, sortBy, unique, uniqueBy } from '../model/collections.js';
+import type { Edit } from '../model/edit.js';
+import { qualifiedName } from '../model/kinds.js';
+import type { Pod, PodDisruptionBudget, PodSpec } from '../model/kube/index.js';
+import { managerOf, operatorOf } from '../model/managers.js';
+import { ownersOf } from '../model/owners.js';
+import { patched, removeIfSet, setAt, under, type Patch } from '../model/patch.js';
+import { claimNamesOf, isReady } from '../model/pods.js';
+import { count, listOf } from '../model/prose.js';
+import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import { isPoolKey } from '../model/well-known-labels.js';
+import { describeWorkload, workloadId, workloadOf } from '../model/workload-names.js';
+import { prepareFilters } from '../predicates/index.js';
+import { desiredHealthy, scaledOwnerOf, selects } from '../simulate/budgets.js';
+import { isAboutOtherPods } from '../simulate/preemption.js';
+import type { Forecast } from './forecast.js';
+import { hangsOf, membersOf, type Hang } from './hangs.js';
+import type { Maintenance } from './maintenance.js';
+import { strandedPods } from './stranded.js';
+
+export interface Remedy {
+  title: string;
+  edit: Edit;
+  notes: string[];
+  /** The workloads that it is for. */
+  helps: string[];
+}
+
+const MOST_EXTRA_REPLICAS = 2;
+
+const workloadsOf = (pods: readonly Pod[], snapshot: Snapshot): string[] =>
+  unique(pods.map((pod) => workloadId(pod, snapshot)));
+
+/** A replica more costs no availability, but one with a volume is not to be added lightly. */
+function scaleUp(budget: PodDisruptionBudget, members: readonly Pod[], snapshot: Snapshot): Remedy | undefined {
+  const [object, another] = unique(members.map((pod) => scaledOwnerOf(pod, snapshot)));
+  if (object?.kind !== 'Deployment' || another || operatorOf(object)) return undefined;
+  if (members.some((pod) => claimNamesOf(pod).length > 0)) return undefined;
+  for (let more = 1; more <= MOST_EXTRA_REPLICAS; more++) {
+    const replicas = (object.spec.replicas ?? 1) + more;
+    const scaled = snapshot.with({ put: [{ ...object, spec: { ...object.spec, replicas } }] });
+    if (desiredHealthy(budget, members, scaled) >= members.length + more) continue;
+    return {
+      title: `scale Deployment ${qualifiedName(object)} to ${replicas}, so that its budget can spare a pod`,
+      edit: { type: 'scale', object, replicas },
+      notes: [
+        `It must be able to run ${count(replicas, 'pod')} at once. If an autoscaler sets its replicas, raise that minimum instead.`,
+      ],
+      helps: workloadsOf(members, snapshot),
+    };
+  }
+  return undefined;
+}
+
+/** `maxUnavailable` works only where the controller can count replicas. */
+function spareOne(budget: PodDisruptionBudget, members: readonly Pod[], snapshot: Snapshot): Remedy {
+  const isCounted = members.every((pod) => scaledOwnerOf(pod, snapshot));
+  const [unset, field, value] = isCounted
+    ? ['minAvailable', 'maxUnavailable', 1]
+    : ['maxUnavailable', 'minAvailable', members.length - 1];
+  const patch = [...removeIfSet(budget, ['spec', unset]), setAt(budget, ['spec', field], value)];
+  return {
+    title: `let PodDisruptionBudget ${qualifiedName(budget)} spare one pod`,
+    edit: { type: 'patch', object: budget, patch },
+    notes: [
+      members.length === 1
+        ? 'Its only pod is then down until it is replaced. The budget was there to prevent that, so ask its owner.'
+        : `${members.length - 1} of its ${members.length} pods then serve while one moves.`,
+    ],
+    helps: workloadsOf(members, snapshot),
+  };
+}
+
+const letUnreadyGo = (budget: PodDisruptionBudget, pods: readonly Pod[], snapshot: Snapshot): Remedy => ({
+  title: `let PodDisruptionBudget ${qualifiedName(budget)} release pods that are not ready`,
+  edit: {
+    type: 'patch',
+    object: budget,
+    patch: [setAt(budget, ['spec', 'unhealthyPodEvictionPolicy'], 'AlwaysAllow')],
+  },
+  notes: ['A pod that is only slow to become ready can then be evicted too.'],
+  helps: workloadsOf(pods, snapshot),
+});
+
+/** Only a budget whose pods all stay under another one may go. */
+function dropOverlap(budgets: readonly PodDisruptionBudget[], snapshot: Snapshot): Remedy[] {
+  const [narrowest, ...others] = sortBy(
+    budgets,
+    (budget) => membersOf(budget, snapshot).length,
+    (budget) => desiredHealthy(budget, membersOf(budget, snapshot), snapshot),
+  );
+  const members = narrowest ? membersOf(narrowest, snapshot) : [];
+  const wider = others.find((other) => members.every((pod) => selects(other, pod)));
+  if (!narrowest || !wider || operatorOf(narrowest)) return [];
+  const notes = [`Its pods stay under ${wider.metadata.name}. Keep a copy, as there is no undo.`];
+  const title = `delete PodDisruptionBudget ${qualifiedName(narrowest)}`;
+  return [{ title, edit: { type: 'remove', object: narrowest }, notes, helps: workloadsOf(members, snapshot) }];
+}
+
+/** A budget that is short only of replacements needs room, not an edit. */
+function forHang({ holdouts, snapshot: end }: Hang, { snapshot }: Maintenance): Remedy[] {
+  const [first] = holdouts;
+  if (first.reason === 'severalBudgets') return dropOverlap(first.budgets, snapshot);
+  if (first.reason !== 'budgetUsedUp') return [];
+  const { budget, desired } = first;
+  const { minAvailable, maxUnavailable, unhealthyPodEvictionPolicy } = budget.spec ?? {};
+  const members = membersOf(budget, snapshot);
+  const pods = holdouts.map(({ pod }) => pod);
+  const isEditable = !operatorOf(budget) && (minAvailable ?? maxUnavailable) !== undefined;
+  if (!pods.some(isReady))
+    return isEditable && unhealthyPodEvictionPolicy !== 'AlwaysAllow' ? [letUnreadyGo(budget, pods, snapshot)] : [];
+  if (desired < Math.max(members.length, membersOf(budget, end).length)) return [];
+  return [scaleUp(budget, members, snapshot) ?? (isEditable ? spareOne(budget, members, snapshot) : undefined)].filter(
+    isDefined,
+  );
+}
+
+const namesPool = (key: string): boolean => isPoolKey(key) || /(pool|group)$/i.test(key);
+
+/** Each place where a spec asks for a pool, and the patch that has it ask for another. */
+function poolRequirements(spec: PodSpec): { key: string; pools: readonly string[]; to: (pool: string) => Patch }[] {
+  const required = ['affinity', 'nodeAffinity', 'requiredDuringSchedulingIgnoredDuringExecution', 'nodeSelectorTerms'];
+  const terms = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
+  return [
+    ...Object.entries(spec.nodeSelector ?? {}).map(([key, value]) => ({
+      key,
+      pools: [value],
+      to: (pool: string) => [setAt(spec, ['nodeSelector', key], pool)],
+    })),
+    ...terms.flatMap(({ matchExpressions = [] }, term) =>
+      matchExpressions.map(({ key, operator, values = [] }, index) => ({
+        key,
+        pools: operator === 'In' ? values : [],
+        to: (pool: string) => [
+          setAt(spec, [...required, term, 'matchExpressions', index, 'values'], [...values, pool]),
+        ],
+      })),
+    ),
+  ].filter(({ key, pools }) => namesPool(key) && pools.length > 0);
+}
+
+const bornAt = (nodes: readonly NodeInfo[]): number =>
+  Math.min(...nodes.map(({ node }) => Date.parse(node.metadata.creationTimestamp ?? '') || 0));
+
+/** When all of a pool is drained, its successor is the youngest pool that is no older, and would take the pod. */
+function moveToSuccessor(pod: Pod, end: Snapshot, { snapshot, nodes }: Maintenance): Remedy[] {
+  const { top } = ownersOf(pod, end);
+  if ((top?.kind !== 'Deployment' && top?.kind !== 'StatefulSet') || operatorOf(top)) return [];
+  const asked = poolRequirements(pod.spec);
+  return poolRequirements(top.spec.template.spec).flatMap(({ key, pools, to }): Remedy | [] => {
+    const byPool = groupBy(snapshot.nodes, ({ labels }) => own(labels, key));
+    const old = pools.flatMap((pool) => byPool.get(pool) ?? []);
+    if (old.length === 0 || !old.every(({ name }) => nodes.includes(name))) return [];
+    const takes = (pool: string, members: readonly NodeInfo[]): boolean => {
+      const patch = asked.find((each) => each.key === key)?.to(pool) ?? [];
+      const filters = prepareFilters({ ...pod, spec: patched(pod.spec, patch) }, end);
+      return members.some((node) => filters.judge(end.node(node.name) ?? node).blockers.every(isAboutOtherPods));
+    };
+    const [pool] =
+      sortBy(byPool, ([, members]) => -bornAt(members)).find(
+        ([name, members]) => name !== undefined && bornAt(members) >= bornAt(old) && takes(name, members),
+      ) ?? [];
+    if (pool === undefined) return [];
+    return {
+      title: `move ${describeWorkload(workloadOf(pod, end))} from pool ${listOf(pools)} to ${pool}`,
+      edit: { type: 'patch', object: top, patch: under(['spec', 'template', 'spec'], to(pool)) },
+      notes: ['This starts a rollout.'],
+      helps: [workloadId(pod, end)],
+    };
+  });
+}
+
+function withManager(remedy: Remedy, snapshot: Snapshot): Remedy {
+  const { edit } = remedy;
+  const object =
+    edit.type === 'remove'
+      ? snapshot.get('PodDisruptionBudget', edit.object.metadata.name, edit.object.metadata.namespace)
+      : (edit.type === 'patch' || edit.type === 'scale') && edit.object;
+  const manager = object && managerOf(object);
+  return manager
+    ? { ...remedy, notes: [...remedy.notes, `It is managed by ${manager}, so change the source too.`] }
+    : remedy;
+}
+
+export function remediesFor(forecast: Forecast, maintenance: Maintenance): Remedy[] {
+  const moves = [...forecast.shortfalls.values()].flatMap((shortfall) =>
+    strandedPods(shortfall)
+      .slice(0, 1)
+      .flatMap((pod) => moveToSuccessor(pod, shortfall.run.snapshot, maintenance).slice(0, 1)),
+  );
+  const all = [...hangsOf(forecast).flatMap((hang) => forHang(hang, maintenance)), ...moves];
+  return uniqueBy(all, ({ title }) => title).map((remedy) => withManager(remedy, maintenance.snapshot));
+}

@@ -1,0 +1,88 @@
+import type { DrainReport, DrainStep, StrandedWorkload } from '../model/drain-report.js';
+import { count, listOf } from '../model/prose.js';
+import { nameOf, type Report } from '../model/report.js';
+import { fullStop, prose, type Block, type Section, type Tone } from './document.js';
+import { newsOf } from './pod-sections.js';
+
+const MOST_SHOWN = 5;
+const TONES: Readonly<Record<DrainReport['verdict'], Tone>> = { safe: 'good', unsafe: 'bad', unknown: 'caution' };
+
+const shell = (lines: readonly string[], label?: string): Block[] =>
+  lines.length > 0 ? [{ kind: 'code', language: 'sh', label, lines }] : [];
+
+/** `shop/Deployment/web` as people say it. */
+const spoken = (id: string): string => id.replace(/^(.*?)\/(.*?)\//, '$2 $1/');
+
+function firstOf<T>(items: readonly T[], noun: string, wide: boolean, show: (item: T) => Section): Section[] {
+  const shown = wide || items.length <= MOST_SHOWN + 1 ? items : items.slice(0, MOST_SHOWN);
+  const rest = items.length - shown.length;
+  return [
+    ...shown.map(show),
+    { blocks: prose([rest > 0 ? `${count(rest, noun)} are in -o wide.` : undefined], 'quiet') },
+  ];
+}
+
+function strandedSection(workload: StrandedWorkload, wide: boolean): Section {
+  const { kind, certain, placed, wanted, summary, causes } = workload;
+  const left = placed === 0 ? 'no pod on a node' : `${placed} of ${count(wanted, 'pod')} on nodes`;
+  const details = (wide ? causes : causes.slice(0, 1)).flatMap((cause) => [
+    ...newsOf(cause, summary),
+    ...(wide ? (cause.evidence ?? []) : []),
+  ]);
+  return {
+    title: `${kind} ${nameOf(workload)} ${certain ? 'is' : 'may be'} left with ${left}`,
+    tone: certain ? 'bad' : 'caution',
+    blocks: prose([`With these nodes out, ${fullStop(summary)}`, ...details]),
+  };
+}
+
+const stepSection = ({ title, commands, notes, undo }: DrainStep, position: number): Section => ({
+  title: `Step ${position + 1}: ${title}`,
+  blocks: [...shell(commands), ...prose(notes), ...shell(undo ? [undo] : [], 'Undo:')],
+});
+
+function closingSection(
+  { verdict, steps, left, command, stuck, atRisk, hangs }: DrainReport,
+  isPartial: boolean,
+): Section {
+  if (steps.length === 0 && stuck.length + atRisk.length + hangs.length === 0)
+    return { title: verdict === 'safe' ? 'To drain' : 'To drain anyway', blocks: shell([command]) };
+  const unsolved = `No step was found that clears the way for ${listOf(left.map(spoken), MOST_SHOWN)}.`;
+  if (steps.length === 0) return { title: 'To drain anyway', blocks: [...shell([command]), ...prose([unsolved])] };
+  const isProven = left.length === 0 && !isPartial;
+  return {
+    title: `Step ${steps.length + 1}: drain`,
+    aside: isProven ? 'proven: it then finishes and strands nothing' : 'not proven safe',
+    tone: isProven ? 'good' : 'caution',
+    blocks: [...shell([command]), ...prose([left.length > 0 ? unsolved : undefined])],
+  };
+}
+
+/** The most harmful first, then what to do. */
+export function drainSections(drain: DrainReport, { context, unchecked }: Report, wide: boolean): Section[] {
+  const { nodes, verdict, summary, hangs, stranded, losses, alreadyPending, steps } = drain;
+  const names = listOf(nodes, wide ? Infinity : 3);
+  const about = [nodes.length > 1 && names, context && `context ${context}`].filter(Boolean).join('; ');
+  const subject = `${nodes.length > 1 ? count(nodes.length, 'node') : names}${about && ` (${about})`}`;
+  const pending = `Pending already, and not because of this drain: ${listOf(alreadyPending.map(spoken))}.`;
+  return [
+    {
+      blocks: prose(
+        [`Draining ${subject} ${summary}.`],
+        verdict === 'safe' && losses.length > 0 ? 'caution' : TONES[verdict],
+      ),
+    },
+    ...firstOf(hangs, 'more hang', wide, ({ certain, message }) => ({
+      title: certain ? 'It hangs' : 'It may hang',
+      tone: certain ? 'bad' : 'caution',
+      blocks: prose([message]),
+    })),
+    ...firstOf(stranded, 'more workload', wide, (workload) => strandedSection(workload, wide)),
+    ...(losses.length > 0
+      ? [{ title: 'What it costs', tone: 'caution', blocks: prose(losses.map(({ message }) => message)) } as const]
+      : []),
+    ...steps.map(stepSection),
+    ...(unchecked?.includes('pods') ? [] : [closingSection(drain, unchecked !== undefined)]),
+    { blocks: prose([alreadyPending.length > 0 ? pending : undefined], 'quiet') },
+  ];
+}
