@@ -13,7 +13,7 @@ export interface PoolError {
 export type KarpenterWord =
   | { says: 'nominated'; nodeClaim?: string; node?: string }
   | { says: 'launchFailed'; nodeClaim: string; cause: string; lacksCapacity: boolean }
-  | { says: 'refused'; errors: PoolError[]; ignoresDevices: boolean };
+  | { says: 'refused'; errors: PoolError[]; ignoresDevices: boolean; restrictedLabel?: string };
 
 const REFUSAL = /^Failed to schedule pod, /;
 const LAUNCH_FAILURE = /^NodeClaim (\S+) (?:event|nominated for this pod failed to launch): (.*)/s;
@@ -45,6 +45,7 @@ export function parseKarpenterEvent(event: KubeEvent): KarpenterWord | undefined
     says: 'refused',
     errors: cause.split('; ').map(parsePoolError),
     ignoresDevices: cause.includes('Dynamic Resource Allocation requirements'),
+    restrictedLabel: /using label (\S+) is not allowed|label (\S+) is restricted/.exec(cause)?.slice(1).find(Boolean),
   };
 }
 

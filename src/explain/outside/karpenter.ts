@@ -147,6 +147,15 @@ const IGNORES_DEVICES = stated({
   advice: [{ title: 'add a node with the device another way, or run Karpenter with --ignore-dra-requests=false' }],
 });
 
+const restricted = (label: string): Finding =>
+  stated({
+    code: 'NoNodePoolMatches',
+    headline: `Karpenter adds no node, as a pod may not select the label ${label}`,
+    culprit: 'karpenter',
+    evidence: ["In its own and its provider's domains it accepts only well-known labels, whatever the NodePools say."],
+    advice: [{ title: `select nodes by ${POOL_LABEL}, or by a label of your own that a NodePool sets` }],
+  });
+
 const mayLaunch = (open: readonly PoolFit[], { pod, hypothetical }: Situation): Finding =>
   stated({
     code: 'NodePoolMayLaunch',
@@ -176,6 +185,7 @@ function findings(situation: Situation): Finding[] {
   if ((!said && pools.length === 0) || !wantsNewNode(situation)) return [];
   if (said && said.says !== 'refused') return [nominationFinding(heard, situation) ?? []].flat();
   if (said?.ignoresDevices) return [IGNORES_DEVICES];
+  if (said?.restrictedLabel) return [restricted(said.restrictedLabel)];
   // Karpenter launches no node for these, and says nothing of them.
   const isIgnored = controllerOf(pod)?.kind === 'DaemonSet' || pod.status?.nominatedNodeName !== undefined;
   if (!said && (isIgnored || situation.verdicts.some(isOpen))) return [];

@@ -5,7 +5,7 @@ import { join, resolve } from 'node:path';
 
 const PROGRAMS = ['etcd', 'kube-apiserver', 'kube-scheduler', 'kube-controller-manager', 'kubectl'];
 const DEFAULT_VERSION = process.env.WHY_PENDING_KUBE_VERSION || '1.34.3';
-const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'kubectl-why-pending');
+export const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'kubectl-why-pending');
 
 export class NoBinaries extends Error {}
 

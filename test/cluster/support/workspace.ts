@@ -23,10 +23,10 @@ export class Workspace {
     return file;
   }
 
-  start(program, flags) {
+  start(program, flags, env = {}) {
     const log = openSync(this.#logFile(basename(program)), 'a');
     const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
-    this.#servers.set(basename(program), shell(RUN_UNTIL_PIPE_CLOSES, [program, ...args], log));
+    this.#servers.set(basename(program), shell(RUN_UNTIL_PIPE_CLOSES, [program, ...args], log, env));
     closeSync(log);
   }
 
@@ -57,8 +57,12 @@ export class Workspace {
   }
 }
 
-const shell = (script, args, output) =>
-  spawn('sh', ['-c', script, 'sh', ...args], { stdio: ['pipe', output, output], detached: true });
+const shell = (script, args, output, env = {}) =>
+  spawn('sh', ['-c', script, 'sh', ...args], {
+    stdio: ['pipe', output, output],
+    detached: true,
+    env: { ...process.env, ...env },
+  });
 
 const hasEnded = (child) => child.exitCode !== null || child.signalCode !== null;
 
