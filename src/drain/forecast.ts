@@ -1,19 +1,14 @@
 // A drain, replayed in the orders that decide it.
-import { memoize, sortBy, unique, uniqueBy } from '../model/collections.js';
+import { memoize, unique } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
-import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
-import { isSimulated } from '../model/simulated.js';
-import { schedulingShape } from '../model/pods.js';
-import type { Snapshot } from '../model/snapshot.js';
-import { idOf, workloadId, workloadPods } from '../model/workload-names.js';
-import { prepareFilters } from '../predicates/index.js';
+import { controllerOf } from '../model/pods.js';
+import { idOf, workloadId } from '../model/workload-names.js';
 import { budgetsOf, podsUnder } from '../simulate/budgets.js';
-import { unscheduled } from '../simulate/drain.js';
-import { hasTopologyRules } from '../simulate/queue.js';
-import { runByChance, settle, type Run } from '../simulate/settle.js';
+import { runScenario, settle, type Run } from '../simulate/settle.js';
 import type { Progress } from '../simulate/simulation.js';
-import { lacksNode, type Maintenance } from './maintenance.js';
+import { contendersIn, usesUpRoom } from './contention.js';
+import { lacksNode, workOf, type Maintenance } from './maintenance.js';
 
 /** A workload that may be left short, with the run in which it fares worst. */
 export interface Shortfall {
@@ -32,17 +27,10 @@ export interface Forecast {
   isHarmful: boolean;
 }
 
-/** A workload's new pod, and on how many nodes it would fit if it came first. */
-interface Mover {
-  id: string;
-  evicted: Pod;
-  replacement: Pod;
-  room: number;
-}
-
-/** Bounds the replays for single workloads, each of which costs about its pods times the nodes. */
+/** What may be spent on following single workloads, in the unit of `workOf`. */
 const MOST_WORK = 600_000;
-const WORK_PER_POD = 300;
+/** Beyond this there is one replay in all. */
+const HUGE = 5 * MOST_WORK;
 const MOST_DRAWS = 32;
 
 export const isSafe = ({ finishes, shortfalls }: Forecast): boolean => finishes === true && shortfalls.size === 0;
@@ -61,49 +49,10 @@ function shortIn(run: Run, { displaced, snapshot }: Maintenance): Progress[] {
     const id = idOf(workload);
     if (workload.kind === 'DaemonSet') return waiting > 0 && placed < before.placed;
     const bare = workload.kind === 'Pod' && snapshot.get('Pod', workload.name, workload.namespace);
-    if (bare && !bare.metadata.ownerReferences?.some(({ controller }) => controller) && waiting === 0) return false;
+    if (bare && !controllerOf(bare) && waiting === 0) return false;
     const excused = waitsAlready.has(id) || holdingUp(run).has(id) ? 0 : before.waiting;
     return waiting > excused || placed < Math.min(before.placed, wanted);
   });
-}
-
-function roomFor(pod: Pod, snapshot: Snapshot, enough: number): number {
-  const filters = prepareFilters(pod, snapshot);
-  let room = 0;
-  for (const node of snapshot.nodes) if (filters.accepts(node) && ++room >= enough) break;
-  return room;
-}
-
-/** Those that other workloads' pods could crowd out, the most cramped first. */
-function contestedMovers({ evicted, snapshot }: Maintenance, run: Run, isRanked: boolean): Mover[] {
-  const made = uniqueBy(evicted, (pod) => workloadId(pod, snapshot)).map((pod) => ({
-    pod,
-    replacements: workloadPods(pod, run.snapshot).filter(isSimulated),
-  }));
-  if (made.filter(({ replacements }) => replacements.length > 0).length < 2) return [];
-  const moved = made.flatMap(({ replacements }) => replacements);
-  const byName = new Map(evicted.map((pod) => [qualifiedName(pod), pod]));
-  const untaken = run.snapshot.with({ remove: moved });
-  const movers = made.flatMap(({ pod, replacements }) =>
-    uniqueBy(replacements.map(unscheduled), schedulingShape).map((replacement) => ({
-      id: workloadId(pod, snapshot),
-      evicted: byName.get(qualifiedName(replacement)) ?? pod,
-      replacement,
-      room: roomFor(replacement, untaken, isRanked ? moved.length + 1 : 1),
-    })),
-  );
-  const isContested = ({ room, replacement }: Mover): boolean =>
-    room > 0 && (room <= moved.length || hasTopologyRules(replacement));
-  return sortBy(movers.filter(isContested), ({ room }) => room);
-}
-
-/** Whether one more such pod would find no node, and on some only for want of room. */
-function usesUpRoom(pod: Pod, { snapshot }: Run): boolean {
-  const filters = prepareFilters({ ...pod, metadata: { ...pod.metadata, name: '' } }, snapshot);
-  return (
-    !snapshot.nodes.some((node) => filters.accepts(node)) &&
-    snapshot.nodes.some((node) => filters.judge(node).blockers.every(({ reason }) => reason === 'insufficient'))
-  );
 }
 
 function shortfallsIn(runs: readonly Run[], maintenance: Maintenance): Map<string, Shortfall> {
@@ -125,34 +74,58 @@ function shortfallsIn(runs: readonly Run[], maintenance: Maintenance): Map<strin
   return shortfalls;
 }
 
+/** Runs by chance. The workloads that none has stranded yet go last in turn. */
+function withDraws(
+  runs: readonly Run[],
+  draws: number,
+  followed: readonly Pod[],
+  edits: readonly Edit[],
+  maintenance: Maintenance,
+): Run[] {
+  const { snapshot } = maintenance;
+  const all = [...runs];
+  const stranded = new Set(shortfallsIn(runs, maintenance).keys());
+  for (let seed = 0; seed < draws; seed++) {
+    const spared = followed.filter((pod) => !stranded.has(workloadId(pod, snapshot)));
+    const last = spared[seed % (spared.length + 1)];
+    const run = runScenario(snapshot, edits, last ? [last] : [], 'chance', seed);
+    for (const { workload } of shortIn(run, maintenance)) stranded.add(idOf(workload));
+    all.push(run);
+  }
+  return all;
+}
+
 /**
  * Replays the drain after the edits `first`. Each workload that others could crowd out is also replayed going first
  * and last. Where the drain is too large for that, such a workload is at risk if its room runs out.
+ * A search may save time by following `only` some workloads, as long as it checks its result in full.
  */
-export function forecast(maintenance: Maintenance, first: readonly Edit[] = []): Forecast {
-  const { snapshot, nodes, evicted, displaced } = maintenance;
+export function forecast(maintenance: Maintenance, first: readonly Edit[] = [], only?: readonly string[]): Forecast {
+  const { snapshot, nodes, displaced } = maintenance;
   const edits: Edit[] = [...first, { type: 'drain', nodes, flags: [] }];
-  const shared = settle(snapshot, edits, displaced).runs;
-  const affordable = Math.floor(MOST_WORK / (evicted.length * (snapshot.nodes.length + WORK_PER_POD)));
-  const movers = contestedMovers(maintenance, shared[0], affordable > 0);
-  const followed = movers.slice(0, affordable).map((mover) => mover.evicted);
-  const runs = [...shared, ...followed.flatMap((pod) => settle(snapshot, edits, [pod]).runs)];
-  const draws = followed.length === 0 ? 0 : Math.min(MOST_DRAWS, 3 * (affordable - followed.length));
-  for (let seed = 0; seed < draws; seed++) {
-    // Those that no run has stranded yet go last in turn.
-    const known = shortfallsIn(runs, maintenance);
-    const spared = followed.filter((pod) => !known.has(workloadId(pod, snapshot)));
-    runs.push(runByChance(snapshot, edits, spared.slice(seed % (spared.length + 1)).slice(0, 1), seed));
-  }
+  const work = workOf(maintenance);
+  const shared =
+    work > HUGE
+      ? ([runScenario(snapshot, edits, displaced, 'spread')] as const)
+      : settle(snapshot, edits, displaced).runs;
+  const affordable = Math.floor(MOST_WORK / work);
+  const contenders = contendersIn(shared[0], maintenance, affordable > 0);
+  const followed = contenders
+    .slice(0, affordable)
+    .filter(({ id }) => only?.includes(id) ?? true)
+    .map(({ evicted }) => evicted);
+  const extremes = [...shared, ...followed.flatMap((pod) => settle(snapshot, edits, [pod]).runs)];
+  const draws = only || followed.length === 0 ? 0 : Math.min(MOST_DRAWS, 3 * (affordable - followed.length));
+  const runs = withDraws(extremes, draws, followed, edits, maintenance);
   const shortfalls = shortfallsIn(runs, maintenance);
 
   let mayHang = false;
-  for (const { id, evicted: pod, replacement } of movers.slice(affordable)) {
+  for (const { id, evicted, replacement } of contenders.slice(affordable)) {
     const [known, progress] = [shortfalls.get(id), shared[0].progress.get(id)];
     const run = known?.run ?? shared.find((each) => usesUpRoom(replacement, each));
     if (!run || !progress) continue;
     shortfalls.set(id, { run, progress, pod: replacement, ...known, certain: false });
-    mayHang ||= budgetsOf(pod, snapshot).length > 0;
+    mayHang ||= budgetsOf(evicted, snapshot).length > 0;
   }
   const isChecked = (run: Run, pod: Pod): boolean => !run.progress.get(workloadId(pod, snapshot))?.unchecked;
   const hangs = (run: Run): boolean =>

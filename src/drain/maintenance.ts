@@ -18,6 +18,10 @@ export interface Maintenance extends NodeSet {
 
 export const lacksNode = (pod: Pod): boolean => !pod.spec.nodeName && isPending(pod) && !isTerminating(pod);
 
+/** What one replay costs. Making and deleting a pod is like trying it on 300 nodes. */
+export const workOf = ({ evicted, displaced, snapshot }: Maintenance): number =>
+  (evicted.length + displaced.length) * (snapshot.nodes.length + 300);
+
 const isCordon = (blocker: Blocker): boolean =>
   blocker.reason === 'cordoned' || (blocker.reason === 'untoleratedTaint' && blocker.taint.key === CORDON_TAINT.key);
 

@@ -60,7 +60,8 @@ function runControllers(simulation: Simulation, scenario: Scenario): void {
   }
 }
 
-function run(
+/** One scenario of `settle`, for a question that needs more of them, or can afford fewer. */
+export function runScenario(
   start: Snapshot,
   edits: readonly Edit[],
   watched: Watched,
@@ -126,21 +127,17 @@ function outcomeOf(seen: readonly [Progress, ...Progress[]], runs: number): Work
 
 /** Applies the edits, and runs controllers, admission, the queue and preemption until nothing moves. */
 export function settle(snapshot: Snapshot, edits: readonly Edit[], watched: Watched): Outcome {
-  const first = run(snapshot, edits, watched, 'spread');
+  const first = runScenario(snapshot, edits, watched, 'spread');
   const habits = first.hadChoices
     ? (['pack', 'contend'] as const).slice(0, first.progress.size > 1 && watched.length > 0 ? 2 : 1)
     : [];
-  const runs: Outcome['runs'] = [first, ...habits.map((habit) => run(snapshot, edits, watched, habit))];
+  const runs: Outcome['runs'] = [first, ...habits.map((habit) => runScenario(snapshot, edits, watched, habit))];
   const byWorkload = groupBy(
     runs.flatMap(({ progress }) => [...progress.values()]),
     ({ workload }) => idOf(workload),
   );
   return { runs, workloads: new Map([...byWorkload].map(([id, seen]) => [id, outcomeOf(seen, runs.length)])) };
 }
-
-/** One more way that it can go, for a question that turns on how many unlike pods pack. */
-export const runByChance = (snapshot: Snapshot, edits: readonly Edit[], watched: Watched, seed: number): Run =>
-  run(snapshot, edits, watched, 'chance', seed);
 
 /** Whether the workload is certain to have all its pods on nodes, and of its present template. */
 export const isWhole = (outcome: Progress | undefined): boolean =>
