@@ -12,9 +12,22 @@ const LAYERS = {
   render: ['model'],
   simulate: ['model', 'predicates'],
   explain: ['model', 'predicates', 'simulate', 'events'],
-  fixes: ['model', 'predicates', 'simulate', 'explain'],
-  drain: ['model', 'predicates', 'simulate', 'explain', 'fixes'],
-  diagnose: ['model', 'cluster', 'predicates', 'simulate', 'events', 'explain', 'fixes', 'drain'],
+  capacity: ['model', 'predicates', 'simulate'],
+  changes: ['model', 'predicates', 'simulate', 'explain', 'capacity'],
+  fixes: ['model', 'predicates', 'simulate', 'explain', 'capacity', 'changes'],
+  drain: ['model', 'predicates', 'simulate', 'explain', 'capacity', 'fixes'],
+  diagnose: [
+    'model',
+    'cluster',
+    'predicates',
+    'simulate',
+    'events',
+    'explain',
+    'capacity',
+    'changes',
+    'fixes',
+    'drain',
+  ],
   commands: ['model', 'diagnose', 'render'],
 };
 
@@ -34,7 +47,7 @@ const WRITING_VERB =
 
 /** A command that is spelled anywhere else would be seen by no replay. */
 const onlyFixesWrite = {
-  files: ['src/explain/**/*.ts'],
+  files: ['src/{explain,changes,capacity,drain}/**/*.ts'],
   rules: {
     'no-restricted-syntax': [
       'error',

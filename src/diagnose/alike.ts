@@ -33,11 +33,11 @@ function answerSet([first, ...others]: PodSet, snapshot: Snapshot, options: Answ
 
   const copyFor = (pod: Pod): Answer => {
     const twin: Situation = { ...situation, pod };
-    const { report, findings } = answerAgain
+    const { report, ...rest } = answerAgain
       ? answerSituation(twin, options)
       : { ...model, report: { ...model.report, ...identityOf(twin), ...shared, scheduler: undefined } };
     const withoutNodes = { nodes: undefined, nodeGroups: undefined, funnel: undefined };
-    return { report: { ...report, ...withoutNodes, sameAs: qualifiedName(first) }, findings };
+    return { ...rest, report: { ...report, ...withoutNodes, sameAs: qualifiedName(first) } };
   };
   return [model, ...others.map(copyFor)];
 }

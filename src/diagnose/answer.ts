@@ -1,15 +1,19 @@
+import { asChange, blame, type Blamed } from '../changes/index.js';
 import type { Explanation } from '../explain/explanation.js';
 import type { Finding, Situation } from '../explain/finding.js';
 import { explainFocus } from '../explain/focus.js';
 import { explain } from '../explain/index.js';
-import { adviceFixes, findFixes, findFocusFixes, type Spelling } from '../fixes/index.js';
+import { adviceFixes, findFocusFixes, findWaysOut, type Spelling, type StuckWorkload } from '../fixes/index.js';
+import { impactOf } from '../model/impact.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { ownersOf } from '../model/owners.js';
 import { isPending } from '../model/pods.js';
 import type { Cause, Fix, Focus, PodReport } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { workloadId } from '../model/workload-names.js';
 import { replay } from '../predicates/index.js';
+import { fits } from '../predicates/verdicts.js';
 
 export interface AnswerOptions {
   spelling: Spelling;
@@ -23,6 +27,10 @@ export interface AnswerOptions {
 export interface Answer {
   report: PodReport;
   findings: readonly Pick<Finding, 'code' | 'culprit'>[];
+  /** What the change that is most to blame has in common with other workloads' changes. */
+  event?: string;
+  /** What a plan may do for it. */
+  recovery?: Omit<StuckWorkload, 'sizing'>;
 }
 
 export type Identity = Pick<PodReport, 'kind' | 'namespace' | 'name' | 'owner' | 'node' | 'pendingSince'>;
@@ -58,20 +66,39 @@ export function answerOf(identity: Identity, explanation: Explanation, fixes: Fi
   return { report: { ...identity, ...outcome, ...detail }, findings };
 }
 
+export const withChanges = (answer: Answer, blamed: readonly Blamed[]): Answer =>
+  blamed.length > 0
+    ? { ...answer, report: { ...answer.report, changes: blamed.map(asChange) }, event: blamed[0]?.event }
+    : answer;
+
 function focusOn(node: string, situation: Situation, spelling: Spelling): Focus {
   return { ...explainFocus(situation, node), fixes: findFocusFixes(situation, node, spelling) };
 }
 
 export function answerSituation(situation: Situation, { spelling, node, adviceOnly }: AnswerOptions): Answer {
+  const { pod, snapshot, verdicts, hypothetical } = situation;
   const explanation = explain(situation);
-  const fixes = adviceOnly
-    ? adviceFixes(explanation.findings, situation.snapshot, spelling)
-    : findFixes(situation, explanation, spelling);
+  const isShutOut = explanation.verdict === 'blocked' && awaitsNode(pod) && !hypothetical && !verdicts.some(fits);
+  const blamed = isShutOut && !adviceOnly && snapshot.knows('Pod') ? blame(pod, verdicts, snapshot) : [];
+  const { fixes, scaleUps, options } = adviceOnly
+    ? { fixes: adviceFixes(explanation.findings, snapshot, spelling), scaleUps: [], options: [] }
+    : findWaysOut(situation, explanation, blamed, spelling);
   const focus = node === undefined ? undefined : focusOn(node, situation, spelling);
-  const answer = answerOf(identityOf(situation), explanation, fixes, focus);
-  return adviceOnly
-    ? { ...answer, report: { ...answer.report, notes: ['Ask for this pod by name to have fixes replayed.'] } }
-    : answer;
+  const answer = withChanges(answerOf(identityOf(situation), explanation, fixes, focus), blamed);
+  const isStuck = !hypothetical && explanation.verdict !== 'running';
+  const wantsNodes = adviceOnly ? !explanation.findings.some(({ holdsPod }) => holdsPod) : scaleUps.length > 0;
+  const isReplayable =
+    isShutOut && (wantsNodes || options.length > 0 || !explanation.findings.some(({ holdsPod }) => holdsPod));
+  return {
+    ...answer,
+    report: {
+      ...answer.report,
+      impact: isStuck ? impactOf(pod, snapshot) : undefined,
+      scaleUps: isShutOut ? scaleUps : undefined,
+      notes: adviceOnly ? ['Ask for this pod by name to have fixes replayed.'] : undefined,
+    },
+    recovery: { id: workloadId(pod, snapshot), pod: isReplayable ? pod : undefined, options, wantsNodes },
+  };
 }
 
 /** Replays, explains and fixes one pod. Reads nothing. */

@@ -1,3 +1,4 @@
+import { changeNeeds } from '../changes/index.js';
 import { outsideNeeds } from '../explain/outside/index.js';
 import { fixNeeds } from '../fixes/index.js';
 import { isDefined, memoize } from '../model/collections.js';
@@ -11,6 +12,8 @@ import { podRequests } from '../model/requests.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { behaviourOf } from '../model/versions.js';
 import { deviceNeeds } from '../predicates/dynamic-resources/index.js';
+import { replay } from '../predicates/index.js';
+import { fits } from '../predicates/verdicts.js';
 import { awaitsNode } from './answer.js';
 import { oneOfEachShape } from './likeness.js';
 
@@ -144,8 +147,11 @@ export const named = ({ kind, metadata }: KubeObject): Need => ({
   name: metadata.name,
 });
 
-/** What the fixes need beyond that. It takes a replay to tell, so ask once, when all else has been read. */
+/** What changes and fixes need beyond that. It takes a replay to tell, so ask once, when all else has been read. */
 export const lateNeeds = (pods: readonly Pod[], snapshot: Snapshot): readonly Need[] =>
   when(snapshot.knows('Node') && snapshot.knows('Pod'), () =>
-    oneOfEachShape(pods.filter(awaitsNode)).flatMap((pod) => fixNeeds(pod, snapshot)),
+    oneOfEachShape(pods.filter(awaitsNode)).flatMap((pod) => {
+      const verdicts = replay(pod, snapshot);
+      return verdicts.some(fits) ? [] : [...fixNeeds(pod, verdicts, snapshot), ...changeNeeds(pod, verdicts, snapshot)];
+    }),
   );

@@ -7,6 +7,7 @@ import type { Read } from '../model/reads.js';
 import type { Report } from '../model/report.js';
 import { versionNote } from '../model/versions.js';
 import { groupByCause } from './groups.js';
+import { planOf } from './plan.js';
 import type { Scope } from './query.js';
 import type { Survey } from './survey.js';
 import { describeUnread, failedRead } from './unread.js';
@@ -19,6 +20,8 @@ const SELDOM_DUMPED: readonly Kind[] = [
   'PodDisruptionBudget',
   'PriorityClass',
   'Service',
+  'ControllerRevision',
+  'HorizontalPodAutoscaler',
   'MutatingWebhookConfiguration',
   'ValidatingWebhookConfiguration',
 ];
@@ -86,6 +89,7 @@ export function reportOf(survey: Survey, scope: Scope): Report {
     pods,
     displaces: survey.displaces,
     groups: groupByCause(survey.answers),
+    plan: planOf(survey, scope),
     ...describeUnread(failuresThatMattered(survey, hypothetical)),
     unchecked: unchecked.length > 0 ? resourcesOf(unchecked) : undefined,
     notes: notes.length > 0 ? notes : undefined,

@@ -1,3 +1,4 @@
+import { blame } from '../changes/index.js';
 import type { Source } from '../cluster/source.js';
 import type { Explanation } from '../explain/explanation.js';
 import { explainMissingPods, missingPodsNeeds } from '../explain/missing-pods/index.js';
@@ -7,6 +8,7 @@ import { waitNeedsOf } from '../explain/waits/index.js';
 import { mayBeLost, terminationNeeds } from '../explain/terminating/index.js';
 import { adviceFixes } from '../fixes/index.js';
 import { unique, uniqueBy } from '../model/collections.js';
+import { impactOf } from '../model/impact.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { podsOf } from '../model/owners.js';
@@ -16,7 +18,7 @@ import type { Focus } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { loadDeviceSelectors, usesDevices } from '../predicates/dynamic-resources/index.js';
 import { answerPods } from './alike.js';
-import { answerOf, awaitsNode, type Answer } from './answer.js';
+import { answerOf, awaitsNode, withChanges, type Answer } from './answer.js';
 import { readCustomOwners, requireCustom } from './custom-targets.js';
 import { oneOfEachShape } from './likeness.js';
 import { lateNeeds, podNeeds, when } from './needs.js';
@@ -98,7 +100,11 @@ function entryFor(
   focus?: Focus,
 ): Answer {
   const identity = { kind: workload.kind, namespace: namespaceOf(workload), name: workload.metadata.name };
-  return answerOf(identity, explanation, adviceFixes(explanation.findings, snapshot, spelling), focus);
+  const answer = answerOf(identity, explanation, adviceFixes(explanation.findings, snapshot, spelling), focus);
+  if (explanation.verdict !== 'blocked') return answer;
+  const isRefused = ['QuotaExceeded', 'LimitRangeViolated'].includes(explanation.findings[0]?.code ?? '');
+  const report = { ...answer.report, impact: impactOf(workload, snapshot) };
+  return withChanges({ ...answer, report }, isRefused ? blame(workload, [], snapshot) : []);
 }
 
 /** An entry for the workload itself, when it lacks pods. */

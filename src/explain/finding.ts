@@ -45,6 +45,9 @@ export interface Finding extends Cause {
   culprit: string;
   /** Null if not known. Left out where waiting does not help. */
   waitHelps?: boolean | null;
+  /** For a node that is on its way: when its autoscaler gives up, and how many it asked for. */
+  waitUntil?: number;
+  nodesComing?: number;
   /** The pod gets no node while this lasts, whatever the filters say. */
   holdsPod?: boolean;
   /** No change to the pod's spec is called for, so none is searched for, and no owner is named for it. */

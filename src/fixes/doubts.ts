@@ -1,9 +1,9 @@
 // What a successful replay still leaves open. Any of it keeps a fix from being called proven.
 import type { CauseCode } from '../explain/codes.js';
-import type { Finding } from '../explain/finding.js';
+import type { Finding, Situation } from '../explain/finding.js';
 import { groupBy } from '../model/collections.js';
 import { KINDS, namespaceOf, type Kind } from '../model/kinds.js';
-import type { StorageClass } from '../model/kube/index.js';
+import type { Pod, StorageClass } from '../model/kube/index.js';
 import { operatorOf } from '../model/managers.js';
 import { DEFAULT_SCHEDULER, schedulerOf } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -30,8 +30,8 @@ const JUDGED_AFRESH = new Set<CauseCode>([
   ...PROVISIONER_FAULTS,
 ]);
 
-function* lastingHolds({ subject }: Draft, { pod }: Outlook, findings: readonly Finding[]): Generator<string> {
-  const changesScheduler = schedulerOf(pod) !== schedulerOf(subject.pod);
+function* lastingHolds(before: Pod, pod: Pod, findings: readonly Finding[]): Generator<string> {
+  const changesScheduler = schedulerOf(pod) !== schedulerOf(before);
   for (const { code, holdsPod, headline } of findings) {
     if (holdsPod && !JUDGED_AFRESH.has(code) && !(code === 'SchedulerAbsent' && changesScheduler)) yield headline;
   }
@@ -86,9 +86,17 @@ export function doubtsAbout(
   return [
     ...(delivery?.way === 'byHand' && delivery.because ? [delivery.because] : []),
     ...draft.steps.flatMap(({ doubt }) => doubt ?? []),
-    ...lastingHolds(draft, outlook, findings),
+    ...lastingHolds(draft.subject.pod, outlook.pod, findings),
     ...operatorsAgainst(draft),
     ...(isRevised(draft) ? unreadAdmission(draft) : []),
     ...zoneGambles(outlook, opens),
   ];
 }
+
+/** New nodes lift no hold, even one that the replay could judge after an edit. */
+export const doubtsAboutNewNodes = ({ pod }: Situation, findings: readonly Finding[]): string[] => [
+  ...lastingHolds(pod, pod, findings),
+  ...findings
+    .filter(({ code, holdsPod }) => holdsPod === true || PROVISIONER_FAULTS.has(code))
+    .map(({ headline }) => headline),
+];

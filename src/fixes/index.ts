@@ -1,56 +1,37 @@
+// Every way out, in the order in which a careful engineer would try them.
+import type { NewNodes } from '../capacity/fewest-nodes.js';
+import type { Blamed } from '../changes/index.js';
 import type { Explanation } from '../explain/explanation.js';
 import type { Advice, Finding, Situation } from '../explain/finding.js';
 import { uniqueBy } from '../model/collections.js';
+import { controllerOf } from '../model/pods.js';
+import { count } from '../model/prose.js';
+import type { ScaleUp } from '../model/recovery.js';
 import type { Fix } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { replay } from '../predicates/index.js';
-import { isOutdated } from '../simulate/revisions.js';
-import { whyTemplateIsIgnored } from './delivery.js';
-import { emptyDraft, extend, foresee, type Draft } from './draft.js';
-import { COST } from './step.js';
-import { holdsOn, standingOn } from './problems.js';
-import { prove } from './proof.js';
-import { rankOf, search, type Candidate } from './search.js';
+import { candidatesFor } from './candidates.js';
+import { doubtsAboutNewNodes } from './doubts.js';
+import { editsOf } from './draft-edits.js';
+import type { PlanOption } from './plan.js';
+import { describeNewNodes, nodesFor, totalOf, type Sizing } from './scale-ups.js';
+import { rankOf, type Candidate } from './search.js';
 import { adviceAsFix, asFix } from './spell/fix.js';
 import type { Spelling } from './spell/shell.js';
-import { subjectOf, type Subject } from './subject.js';
-import { targetsAmong } from './targets.js';
+import { helmRollback } from './spell/sources.js';
+import { COST } from './step.js';
 
 export { findFocusFixes } from './focus.js';
 export { fixNeeds } from './needs.js';
+export { planFor, type PlanOption, type StuckWorkload } from './plan.js';
 export type { Spelling };
 
 const MOST_SHOWN = 3;
 
-/** A StatefulSet never replaces a Pending pod, even when its template has been mended since. */
-function firstDraft(subject: Subject): Draft {
-  const draft = emptyDraft(subject);
-  const { pod, workload } = subject;
-  if (!workload || !isOutdated(pod, workload) || whyTemplateIsIgnored(workload, pod)) return draft;
-  const title = `have ${pod.metadata.name} made anew from the current template`;
-  const notes = [
-    'The template has changed since the pod was made, and a StatefulSet does not replace a pod that never ran.',
-  ];
-  return extend(draft, { kind: 'replacePod', title, cost: 0, edit: { type: 'replacePod' }, notes });
-}
-
-function candidatesFor(situation: Situation, explanation: Explanation): Candidate[] {
-  const { pod, verdicts } = situation;
-  if (explanation.verdict !== 'blocked' || verdicts.length === 0) return [];
-  const root = firstDraft(subjectOf(situation));
-  if (explanation.findings[0]?.needsNoChange && root.steps.length === 0) return [];
-  const outlook = foresee(root);
-  if (!outlook) return [];
-  const holds = holdsOn(outlook, explanation.findings);
-  const standings = (outlook.pod === pod ? verdicts : replay(outlook.pod, outlook.snapshot)).map((verdict) =>
-    standingOn(verdict, holds, outlook),
-  );
-  // With a node open, or promised to it, the pod waits for something that no edit brings sooner.
-  const isOpen = standings.some(({ problems, unchecked }) => problems.length + unchecked.length === 0);
-  const isPromised = pod.status?.nominatedNodeName !== undefined && explanation.waitHelps === true;
-  if (root.steps.length === 0 && (isOpen || isPromised)) return [];
-  const targets = targetsAmong(standings, explanation.intended);
-  return search(root, targets, explanation, (draft, standing) => prove(draft, explanation.findings, standing));
+export interface WaysOut {
+  fixes: Fix[];
+  scaleUps: ScaleUp[];
+  /** The proven fixes, for a plan to choose from. */
+  options: PlanOption[];
 }
 
 const adviceIn = (findings: readonly Finding[]): Advice[] =>
@@ -64,28 +45,124 @@ export const adviceFixes = (findings: readonly Finding[], snapshot: Snapshot, sp
     .slice(0, MOST_SHOWN)
     .map((advice) => adviceAsFix(advice, snapshot, spelling));
 
-/** Fixes that keep the author's intent, then the findings' advice, then fixes that give something up. */
-export function findFixes(situation: Situation, explanation: Explanation, spelling: Spelling): Fix[] {
-  const candidates = candidatesFor(situation, explanation);
-  if (candidates.length === 0) return adviceFixes(explanation.findings, situation.snapshot, spelling);
-  const spelled = (isWanted: (rank: number) => boolean): Fix[] =>
-    candidates.filter((candidate) => isWanted(rankOf(candidate))).map((candidate) => asFix(candidate, spelling));
-  const [gentle, costly] = [spelled((rank) => rank < COST.drop), spelled((rank) => rank >= COST.drop)];
-  const advice = adviceIn(explanation.findings).filter(
-    ({ lastResort }) => !lastResort || !gentle.some(({ proven }) => proven),
-  );
-  const advised = (isLastResort: boolean): Fix[] =>
-    advice
-      .filter(({ lastResort = false }) => lastResort === isLastResort)
-      .map((each) => adviceAsFix(each, situation.snapshot, spelling));
-  // Advice never crowds out the only fix that was replayed.
-  const urgent = advised(false).slice(0, MOST_SHOWN - 1);
-  const ranked = [
-    ...gentle,
-    ...urgent,
-    ...costly.slice(0, 1),
-    ...advised(true).slice(0, urgent.length > 0 ? 0 : 1),
-    ...costly.slice(1),
-  ];
-  return uniqueBy(ranked, ({ commands, title }) => commands[0] ?? title).slice(0, MOST_SHOWN);
+/** Where a pod that will not go holds a claim or a port, a node more would only hide that. */
+function newNodesFor(situation: Situation, { verdict, findings }: Explanation): NewNodes | undefined {
+  const { pod, snapshot, verdicts } = situation;
+  const isHopeless =
+    controllerOf(pod)?.kind === 'DaemonSet' ||
+    findings[0]?.needsNoChange === true ||
+    findings[0]?.code === 'PodStuckTerminating';
+  const isShutOut =
+    verdicts.length > 0 && verdicts.every(({ blockers }) => blockers.length > 0) && !pod.status?.nominatedNodeName;
+  const isWorthIt =
+    verdict === 'blocked' &&
+    isShutOut &&
+    !isHopeless &&
+    !situation.origin &&
+    doubtsAboutNewNodes(situation, findings).length === 0;
+  return isWorthIt ? nodesFor(pod, snapshot) : undefined;
 }
+
+export function sizingOf(findings: readonly Pick<Finding, 'code'>[]): Sizing {
+  if (findings.some(({ code }) => code === 'ScaleUpAtLimit')) return 'autoscalerAtMaximum';
+  return findings.some(({ code }) => code.startsWith('ScaleUp')) ? 'autoscaler' : 'byHand';
+}
+
+function waitFix(
+  { waitUntil = 0, nodesComing }: Finding,
+  newNodes: NewNodes | undefined,
+  snapshot: Snapshot,
+  spelling: Spelling,
+): Fix {
+  const needed = newNodes && totalOf(newNodes.edits);
+  const reach =
+    needed === undefined || nodesComing === undefined
+      ? []
+      : nodesComing >= needed
+        ? [`In the replay, ${count(needed, 'new node')} ${needed === 1 ? 'places' : 'place'} all of its pods.`]
+        : [
+            `${count(nodesComing, 'node')} will place only some of its pods. It needs ${needed}, so the autoscaler must ask again.`,
+          ];
+  const next = newNodes
+    ? describeNewNodes(newNodes, snapshot, spelling).title
+    : "look at the autoscaler's log and the cloud's quota";
+  const time = `${new Date(waitUntil).toISOString().slice(11, 16)} UTC`;
+  const notes = [...reach, `If none has come by then, ask again, or ${next}.`];
+  return {
+    title: `do nothing until ${time}: a node is on its way`,
+    proven: false,
+    commands: [],
+    displaces: [],
+    opens: [],
+    notes,
+  };
+}
+
+export function findWaysOut(
+  situation: Situation,
+  explanation: Explanation,
+  blamed: readonly Blamed[],
+  spelling: Spelling,
+): WaysOut {
+  const { snapshot, owners } = situation;
+  const { findings, waitHelps } = explanation;
+  const newNodes = newNodesFor(situation, explanation);
+  const coming = waitHelps === true ? findings.find(({ waitUntil }) => waitUntil !== undefined) : undefined;
+  const found = candidatesFor(situation, explanation, blamed);
+  const hasBetter =
+    coming !== undefined ||
+    found.some((candidate) => rankOf(candidate) < COST.mend) ||
+    (newNodes !== undefined && blamed.length > 0);
+  const takes = ({ draft }: Candidate, kind: string): boolean => draft.steps.some((step) => step.kind === kind);
+  const candidates = found.filter(
+    (candidate) =>
+      // A request that ran well until something else changed is not what is wrong.
+      !(hasBetter && takes(candidate, 'request')) &&
+      !(takes(candidate, 'priority') && candidate.proof.doubts.length > 0) &&
+      !((newNodes ?? coming) && candidate.proof.harm.strands),
+  );
+  const spelled = new Map(candidates.map((candidate) => [asFix(candidate, spelling), candidate]));
+  const ranked = (from: number, below: number): Fix[] =>
+    [...spelled].filter(([, candidate]) => rankOf(candidate) >= from && rankOf(candidate) < below).map(([fix]) => fix);
+  const [before, gentle, costly] = [
+    ranked(0, COST.supply),
+    ranked(COST.supply, COST.drop),
+    ranked(COST.drop, Infinity),
+  ];
+  const needsLastResort = !newNodes && !coming && ![...before, ...gentle].some(({ proven }) => proven);
+  const advised = (isLastResort: boolean): Fix[] =>
+    adviceIn(findings)
+      .filter(({ lastResort = false }) => lastResort === isLastResort && (!lastResort || needsLastResort))
+      .map((each) => adviceAsFix(each, snapshot, spelling));
+  const rollback = blamed[0]?.code === 'TemplateChanged' && owners.top ? helmRollback(owners.top, spelling) : undefined;
+  const first = [
+    ...(coming ? [waitFix(coming, newNodes, snapshot, spelling)] : []),
+    ...(rollback ? [rollback] : []),
+    ...before,
+  ];
+  const [urgent, lastResorts] = [advised(false), advised(true)];
+  const fallbacks = candidates.length === 0 ? lastResorts : lastResorts.slice(0, urgent.length > 0 ? 0 : 1);
+  const all = uniqueBy(
+    [...first, ...gentle, ...urgent, ...costly.slice(0, 1), ...fallbacks, ...costly.slice(1)],
+    ({ commands, title }) => commands[0] ?? title,
+  );
+
+  // Advice never crowds out the only fix that was replayed.
+  const shown = all.slice(0, MOST_SHOWN - Number(newNodes !== undefined && !coming));
+  const replayed = all.find(({ proven }) => proven) ?? all.find((fix) => spelled.has(fix));
+  const fixes = !replayed || shown.includes(replayed) ? shown : shown.with(-1, replayed);
+  const position = fixes.filter((fix) => first.includes(fix)).length;
+  return {
+    fixes,
+    scaleUps:
+      newNodes && !coming
+        ? [{ ...describeNewNodes(newNodes, snapshot, spelling, sizingOf(findings)), proven: true, position }]
+        : [],
+    options: [...spelled].flatMap(([fix, candidate]) => optionOf(fix, candidate)),
+  };
+}
+
+const optionOf = (fix: Fix, candidate: Candidate): PlanOption[] =>
+  fix.proven && fix.commands.length > 0 && fix.displaces.length === 0
+    ? [{ fix, edits: editsOf(candidate.draft), rank: rankOf(candidate) }]
+    : [];

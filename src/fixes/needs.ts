@@ -4,7 +4,7 @@ import type { Pod } from '../model/kube/index.js';
 import { controllerOf } from '../model/pods.js';
 import type { Need } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { replay } from '../predicates/index.js';
+import type { NodeVerdict } from '../predicates/verdicts.js';
 import { jobPodsOn } from './remedies/jobs.js';
 import { mayYieldToMove, moversFor, needsOfMove } from './remedies/move.js';
 import { shortfall } from './targets.js';
@@ -12,8 +12,8 @@ import { shortfall } from './targets.js';
 const NODES_READ_FOR = 3;
 
 /** What the fix search may want beyond the replay's own inputs. It is nothing unless other pods are in the way. */
-export function fixNeeds(pod: Pod, snapshot: Snapshot): Need[] {
-  const crowded = replay(pod, snapshot)
+export function fixNeeds(pod: Pod, verdicts: readonly NodeVerdict[], snapshot: Snapshot): Need[] {
+  const crowded = verdicts
     .filter(({ blockers }) => blockers.every(mayYieldToMove))
     .map(({ node, blockers }) => ({ node, problems: blockers, unchecked: [] }));
   const targets = sortBy(crowded, shortfall).slice(0, NODES_READ_FOR);

@@ -62,11 +62,11 @@ class Search {
   private readonly queue: Attempt[] = [];
   private readonly visited = new Set<string>();
   private readonly judged = new Set<string>();
-  private readonly found: Candidate[] = [];
 
   constructor(
     private readonly explanation: Pick<Explanation, 'findings' | 'intended'>,
     private readonly judge: Judge,
+    private readonly found: Candidate[],
   ) {}
 
   run(root: Draft, targets: readonly Standing[]): Candidate[] {
@@ -154,10 +154,11 @@ class Search {
   }
 }
 
-/** The best few ways to open one of the target nodes. */
+/** The best few of the ways to open one of the target nodes, and of those that are `known` already. */
 export const search = (
   root: Draft,
   targets: readonly Standing[],
   explanation: Pick<Explanation, 'findings' | 'intended'>,
   judge: Judge,
-): Candidate[] => new Search(explanation, judge).run(root, targets);
+  known: readonly Candidate[] = [],
+): Candidate[] => new Search(explanation, judge, [...known]).run(root, targets);

@@ -1,5 +1,6 @@
 // The published result of a run. Scripts depend on these fields: add, never rename.
 import type { DrainReport } from './drain-report.js';
+import type { Change, Impact, Plan, ScaleUp } from './recovery.js';
 
 export type Verdict = 'blocked' | 'starting' | 'schedulable' | 'running' | 'unknown';
 
@@ -123,6 +124,9 @@ export interface PodReport {
   /** The cause in one sentence. It starts in lower case, to follow "… has been Pending for 14m:". */
   summary: string;
   waitHelps: boolean | null;
+  impact?: Impact;
+  /** Most to blame first. A change that did no harm is not listed. */
+  changes?: Change[];
   /** Most important first. */
   causes: Cause[];
   /** Every node, for a pod that has none, unless `sameAs` is set. */
@@ -133,6 +137,7 @@ export interface PodReport {
   /** How many nodes are left after each rule that rejects any. */
   funnel?: { rule: RuleName; left: number }[];
   fixes: Fix[];
+  scaleUps?: ScaleUp[];
   scheduler?: CrossCheck;
   preemption?: string;
   focus?: Focus;
@@ -144,6 +149,8 @@ export interface PodReport {
 export interface CauseGroup {
   code: string;
   summary: string;
+  /** The change that stopped them all. */
+  change?: string;
   /** `namespace/name`. The first is the one whose answer stands for the group. */
   pods: string[];
   workloads: { kind: string; namespace: string; name: string; pods: number }[];
@@ -167,12 +174,14 @@ export interface Report {
   context?: string;
   serverVersion?: string;
   pods: PodReport[];
-  /** Largest first. Set when more than one pod is stuck. */
+  /** What is down first, then the largest. Set when more than one pod is stuck. */
   groups?: CauseGroup[];
   /** With `-f`: the workloads outside the manifests that may end with fewer pods on nodes. */
   displaces?: string[];
   /** With `--drain`. */
   drain?: DrainReport;
+  /** For a report without names, of something that is stuck. */
+  plan?: Plan;
   unread: Unread[];
   /** The kinds of workload that a report without names could not list, so that it cannot give the all-clear. */
   unchecked?: string[];

@@ -1,9 +1,12 @@
+import { sortBy } from '../model/collections.js';
 import { count, listOf } from '../model/prose.js';
-import type { Fix } from '../model/report.js';
+import type { ScaleUp } from '../model/recovery.js';
+import type { Fix, PodReport } from '../model/report.js';
 import { prose, type Block, type Section } from './document.js';
 
 function proofOf({ proven, opens, notes = [] }: Fix): string {
   if (!proven) return notes.some((note) => note.startsWith('Not proven:')) ? 'not proven' : 'advice';
+  if (opens.length === 0) return 'proven: no pod is left waiting';
   return `proven: opens ${opens.length <= 3 ? listOf(opens) : count(opens.length, 'node')}`;
 }
 
@@ -21,13 +24,37 @@ function fixBlocks({ commands, places, notes = [], yaml, undo }: Fix): Block[] {
   return [...(leadsIn ? [...remarks, ...action] : [...action, ...remarks]), ...rest, ...code('sh', [undo], 'Undo:')];
 }
 
-export const fixSection = (fix: Fix, label: string): Section => ({
+const fixSection = (fix: Fix, label: string): Section => ({
   title: `${label}: ${fix.title}`,
   aside: proofOf(fix),
   tone: fix.proven ? 'good' : 'caution',
   blocks: fixBlocks(fix),
 });
 
+const scaleUpSection = ({ title, commands, notes }: ScaleUp, label: string): Section => ({
+  title: `${label}: ${title}`,
+  aside: 'proven: places all its pods',
+  tone: 'good',
+  blocks: [...code('sh', commands), ...prose(notes)],
+});
+
+/** Fixes and scale-ups as one ranked list. Each takes its label. */
+export function waysOut({
+  fixes,
+  scaleUps = [],
+}: Pick<PodReport, 'fixes' | 'scaleUps'>): { key: string; section: (label: string) => Section }[] {
+  const keyOf = ({ commands, title }: Fix | ScaleUp): string => commands.join() || title;
+  const ways = [
+    ...fixes.map((fix, index) => ({ at: index, key: keyOf(fix), section: (label: string) => fixSection(fix, label) })),
+    ...scaleUps.map((each) => ({
+      at: each.position - 0.5,
+      key: keyOf(each),
+      section: (label: string) => scaleUpSection(each, label),
+    })),
+  ];
+  return sortBy(ways, ({ at }) => at);
+}
+
 /** `purpose` follows the number, as in "Fix 2 for worker-a". */
-export const fixSections = (fixes: readonly Fix[], purpose = ''): Section[] =>
-  fixes.map((fix, index) => fixSection(fix, `Fix${fixes.length > 1 ? ` ${index + 1}` : ''}${purpose}`));
+export const fixSections = (answer: Pick<PodReport, 'fixes' | 'scaleUps'>, purpose = ''): Section[] =>
+  waysOut(answer).map(({ section }, index, all) => section(`Fix${all.length > 1 ? ` ${index + 1}` : ''}${purpose}`));

@@ -12,6 +12,7 @@ import {
 import { capitalised, fullStop, prose, type Block, type Gauge, type Section, type Tone } from './document.js';
 import { fixSections } from './fix-sections.js';
 import { isSmallCluster, nodeSections, rowOf } from './node-sections.js';
+import { describeImpact } from './recovery-sections.js';
 
 const TONES: Readonly<Record<Verdict, Tone>> = {
   blocked: 'bad',
@@ -20,6 +21,8 @@ const TONES: Readonly<Record<Verdict, Tone>> = {
   schedulable: 'good',
   running: 'good',
 };
+
+const MOST_CHANGES = 2;
 
 const isStuck = ({ verdict }: PodReport): boolean => verdict === 'blocked' || verdict === 'starting';
 
@@ -115,7 +118,7 @@ function focusSections(focus: Focus | undefined): Section[] {
   return [
     { title: `Why not ${focus.name}?`, blocks: prose([fullStop(summary), ...focus.evidence]) },
     ...table,
-    ...fixSections(focus.fixes, ` for ${focus.name}`),
+    ...fixSections(focus, ` for ${focus.name}`),
   ];
 }
 
@@ -125,20 +128,36 @@ function closingSection({ scheduler, preemption, notes = [] }: PodReport, wide: 
   return { blocks: prose([preemption, scheduler?.message, said, ...notes]) };
 }
 
-/** The whole answer for one pod: the cause in a sentence, the evidence, then what to do. */
+/** The whole answer for one pod: how bad it is and why, what to do, and then the evidence. */
 export function podSections(pod: PodReport, report: Report, wide: boolean): Section[] {
+  const impact = describeImpact(pod, report.context);
+  const changes = (pod.changes ?? []).slice(0, wide ? Infinity : MOST_CHANGES).map(({ message }) => message);
+  const who = pod.kind ? 'It' : `Pod ${pod.name}`;
   const opening = [
-    headline(pod, report),
-    ...prose([fullStop(pod.summary)], TONES[pod.verdict]),
+    ...(impact === undefined
+      ? [headline(pod, report), ...prose([fullStop(pod.summary)], TONES[pod.verdict]), ...prose(changes)]
+      : [
+          ...prose([impact], 'strong'),
+          ...prose(changes, 'bad'),
+          ...prose(
+            [`${who} ${stateOf(pod, report)}: ${fullStop(pod.summary)}`],
+            changes.length > 0 ? undefined : TONES[pod.verdict],
+          ),
+        ]),
+    ...prose([
+      pod.impact?.autoscaler && !changes.join().includes('HorizontalPodAutoscaler')
+        ? `HorizontalPodAutoscaler ${pod.impact.autoscaler} sets the replicas.`
+        : undefined,
+    ]),
     ...prose([pod.placement && placementText(pod.placement, pod, wide), waitingAdvice(pod)]),
   ];
   const showNodes = wide || pod.verdict !== 'schedulable' || !pod.placement;
   return [
     { blocks: opening },
     ...focusSections(pod.focus),
+    ...fixSections(pod),
     ...causeSections(pod, wide),
     ...(showNodes ? nodeSections(pod, wide) : []),
-    ...fixSections(pod.fixes),
     closingSection(pod, wide),
   ];
 }

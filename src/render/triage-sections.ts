@@ -1,9 +1,11 @@
-import { uniqueBy } from '../model/collections.js';
+import { sortBy, uniqueBy } from '../model/collections.js';
 import { count, listOf } from '../model/prose.js';
 import { nameOf, type CauseGroup, type PodReport, type Report } from '../model/report.js';
-import { fullStop, prose, type Section } from './document.js';
-import { fixSection } from './fix-sections.js';
+import { idOf } from '../model/workload-names.js';
+import { capitalised, fullStop, prose, type Section } from './document.js';
+import { waysOut } from './fix-sections.js';
 import { ageOf, newsOf, waitingAdvice } from './pod-sections.js';
+import { planSections } from './recovery-sections.js';
 
 const MOST_WORKLOADS = 3;
 const MOST_FIXES = 2;
@@ -22,21 +24,28 @@ function countEntries(entries: readonly PodReport[]): string {
   return listOf([...(pods > 0 ? [count(pods, 'pod')] : []), ...(workloads > 0 ? [count(workloads, 'workload')] : [])]);
 }
 
-function describeWorkloads({ workloads }: CauseGroup, wide: boolean): string {
-  const names = workloads.map((one) => `${one.kind} ${nameOf(one)}${one.pods > 1 ? ` (${one.pods})` : ''}`);
+function describeWorkloads({ group, pods }: Entry, wide: boolean): string {
+  const impacts = new Map(
+    pods.map((pod) => [nameOf({ ...pod, ...pod.owner }), (pod.owner ?? pod.kind) ? pod.impact : undefined]),
+  );
+  const names = sortBy(group.workloads, (one) => Number(impacts.get(nameOf(one))?.state !== 'down')).map((one) => {
+    const impact = impacts.get(nameOf(one));
+    const state = impact ? `${impact.ready} of ${impact.wanted} ready` : one.pods > 1 && String(one.pods);
+    return `${one.kind} ${nameOf(one)}${state ? ` (${state})` : ''}`;
+  });
   return listOf(names, wide ? Infinity : MOST_WORKLOADS);
 }
 
 /** The best fix of each pod, without repeats: one in all for a cordon, one a workload for a missing toleration. */
 function fixSectionsOf({ pods }: Entry): Section[] {
-  const best = pods.flatMap((pod) => (pod.sameAs || !pod.fixes[0] ? [] : [{ pod, fix: pod.fixes[0] }]));
-  const distinct = uniqueBy(best, ({ fix }) => fix.commands.join() || fix.title);
+  const best = pods.flatMap((pod) => (pod.sameAs ? [] : waysOut(pod).slice(0, 1)).map((way) => ({ pod, ...way })));
+  const distinct = uniqueBy(best, ({ key }) => key);
   const shown = distinct.slice(0, distinct.length > MOST_FIXES ? 1 : MOST_FIXES);
   const labelFor = (pod: PodReport): string =>
     distinct.length > 1 ? `Fix for ${nameOf({ ...pod, ...pod.owner })}` : 'Fix';
   const left = distinct.length - shown.length;
   return [
-    ...shown.map(({ pod, fix }) => fixSection(fix, labelFor(pod))),
+    ...shown.map(({ pod, section }) => section(labelFor(pod))),
     { blocks: prose([left > 0 ? `${left} more workloads have fixes of their own.` : undefined], 'quiet') },
   ];
 }
@@ -46,13 +55,14 @@ function causeSection({ group, pods }: Entry, rank: number, report: Report, wide
   const age = ageOf(group.pendingSince, report);
   const varies = pods.some((pod) => pod.summary !== group.summary);
   const facts = [
-    describeWorkloads(group, wide),
+    describeWorkloads({ group, pods }, wide),
+    group.change && capitalised(fullStop(group.summary)),
     ...(first?.causes[0] ? newsOf(first.causes[0], group.summary) : []),
     varies && first ? `The details are those of ${nameOf(first)}.` : undefined,
     first && pods.every((pod) => pod.waitHelps === first.waitHelps) ? waitingAdvice(first) : undefined,
   ];
   const size = `${countEntries(pods)}${age ? `, for ${age}` : ''}`;
-  return { title: `${rank}. ${size}: ${fullStop(group.summary)}`, tone: 'bad', blocks: prose(facts) };
+  return { title: `${rank}. ${size}: ${group.change ?? fullStop(group.summary)}`, tone: 'bad', blocks: prose(facts) };
 }
 
 /** One entry for each root cause. `wide` leaves the fixes to the full answers that follow. */
@@ -61,13 +71,16 @@ export function triageSections(groups: readonly CauseGroup[], report: Report, wi
   const entries = groups.map((group) => ({ group, pods: group.pods.flatMap((name) => byName.get(name) ?? []) }));
   const stuck = countEntries(entries.flatMap(({ pods }) => pods));
   const context = report.context ? ` (context ${report.context})` : '';
+  const cleared = new Set(report.plan?.steps.flatMap(({ clears }) => clears));
+  const isPlanned = ({ group }: Entry): boolean => group.workloads.every((one) => cleared.has(idOf(one)));
   const hint = 'For the full answer, name a pod or a workload; -o wide gives them all.';
   return [
     { blocks: prose([`${stuck} are stuck${context}, for ${count(groups.length, 'reason')}.`], 'strong') },
     ...entries.flatMap((entry, index) => [
       causeSection(entry, index + 1, report, wide),
-      ...(wide || index >= MOST_GROUPS_WITH_FIXES ? [] : fixSectionsOf(entry)),
+      ...(wide || index >= MOST_GROUPS_WITH_FIXES || isPlanned(entry) ? [] : fixSectionsOf(entry)),
     ]),
+    ...(report.plan ? planSections(report.plan) : []),
     { blocks: prose([wide ? undefined : hint], 'quiet') },
   ];
 }

@@ -9,7 +9,7 @@ import { admit } from './admission.js';
 import { wantsDaemonPod } from './controller-pods.js';
 import { editedObjects, withInfrastructure } from './edited-objects.js';
 import { admissionRefusal } from './refusals.js';
-import { revised } from './revisions.js';
+import { revised, revisionWith } from './revisions.js';
 import { haveSameTemplate } from './same-template.js';
 import { ANY_NODE, type Simulation } from './simulation.js';
 import { fingerprint } from './webhook-changes.js';
@@ -46,8 +46,14 @@ function editWorkload(edited: Workload, edit: Edit, simulation: Simulation): voi
     edit.type === 'rollBack' ||
     fingerprint(templateOf(old)) !== fingerprint(templateOf(edited));
   if (edit.type === 'remake' || edit.type === 'patchSuspended') deleteAll(simulation.podsOf(edited), simulation);
+  const hash =
+    edit.type === 'rollBack'
+      ? edit.hash
+      : edit.type === 'patch' && isRevised
+        ? revisionWith(edited, simulation.start)?.hash
+        : undefined;
   const next = edit.type === 'remake' && edited.kind === 'Job' ? { ...edited, status: undefined } : edited;
-  putWorkload(isRevised ? revised(next, edit.type === 'rollBack' ? edit.hash : undefined) : next, simulation);
+  putWorkload(isRevised ? revised(next, hash) : next, simulation);
 }
 
 /** A manifest that leaves `replicas` to an autoscaler keeps the number that there is. */

@@ -19,7 +19,7 @@ const reportFor = async (words, options?) => parseReport((await ask(`${words} -o
 describe('answers', () => {
   test('a stuck pod exits 1, with plain text on stdout alone', async () => {
     const { stdout, stderr, code } = await ask('web-5d8f-0 -n shop');
-    expect(stdout).toMatch(/^shop\/web-5d8f-0 \(Deployment web\)[^]*pool=gpu:NoSchedule[^]*proven: opens gpu-1/);
+    expect(stdout).toMatch(/^Deployment shop\/web is down[^]*web-5d8f-0[^]*pool=gpu:NoSchedule[^]*proven: opens gpu-1/);
     expect(stdout).not.toContain('\u001b');
     expect({ stderr, code }).toEqual({ stderr: '', code: 1 });
   });

@@ -6,10 +6,15 @@ const taint = (pool) => ({ rule: 'TaintToleration', message: `has the taint pool
 const names = (prefix, length) => Array.from({ length }, (_, i) => `${prefix}-${i}`);
 
 describe('one pod', () => {
-  test('gives the cause, the evidence, then what to do', () => {
+  test('gives the cause, what to do, then the evidence', () => {
     expect(shown(report())).toBe(`data/pg-0 (StatefulSet pg, context prod) has been Pending for 14m:
 its volume is in a zone where its nodeSelector allows no node.
 Waiting will not help.
+
+Fix: label worker-a                                       proven: opens worker-a
+  kubectl label node worker-a role=db
+  Other pods that select role=db may then land there too.
+  Undo: kubectl label node worker-a role-
 
 Blocked by VolumeBinding and NodeAffinity
   Claim data-pg-0 is bound to pv-pg, which needs zone=zone-a.
@@ -18,11 +23,6 @@ Blocked by VolumeBinding and NodeAffinity
   NODES     RULE           WHY
   worker-a  NodeAffinity   has no label role; the pod wants role=db
   worker-c  VolumeBinding  is in zone-c; pv-pg is in zone-a
-
-Fix: label worker-a                                       proven: opens worker-a
-  kubectl label node worker-a role=db
-  Other pods that select role=db may then land there too.
-  Undo: kubectl label node worker-a role-
 
 The scheduler's last attempt (2m ago) agrees with this replay.
 `);

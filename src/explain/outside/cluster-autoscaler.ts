@@ -35,6 +35,8 @@ function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapsh
       headline: `the Cluster Autoscaler asked ${groups} for a new node ${ago(last, snapshot)}`,
       culprit,
       evidence: [...evidence, 'A node usually joins within a few minutes.'],
+      waitUntil: first + PROVISION_TIME,
+      nodesComing: scaleUps.reduce((sum, { from, to }) => sum + to - from, 0),
       waitHelps: true,
     });
   }

@@ -161,7 +161,14 @@ function nodeComing(latest: Attempt, earlier: readonly Attempt[], snapshot: Snap
     });
   }
   if (snapshot.now - since <= PROVISION_TIME) {
-    return stated({ code: 'ScaleUpUnderWay', headline: asked, culprit, evidence, waitHelps: gone > 0 ? null : true });
+    return stated({
+      code: 'ScaleUpUnderWay',
+      headline: asked,
+      culprit,
+      evidence,
+      waitHelps: gone > 0 ? null : true,
+      waitUntil: since + PROVISION_TIME,
+    });
   }
   const isRetrying = snapshot.now - latest.since <= PROVISION_TIME;
   const headline = `${asked}, and none has taken the pod`;
@@ -198,7 +205,14 @@ function nodeExpected(name: string, event: KubeEvent, isStarting: boolean, { sna
     const headline = `Karpenter chose its new node ${name} for the pod ${ago(since, snapshot)}, and waits for it to start up`;
     return snapshot.now - since > PROVISION_TIME
       ? stated({ code: 'ScaleUpOverdue', headline, culprit, evidence, advice })
-      : stated({ code: 'ScaleUpUnderWay', headline, culprit, evidence, waitHelps: true });
+      : stated({
+          code: 'ScaleUpUnderWay',
+          headline,
+          culprit,
+          evidence,
+          waitHelps: true,
+          waitUntil: since + PROVISION_TIME,
+        });
   }
   const insists = lastSeen(event) - since > RETHINKING_TIME && snapshot.now - lastSeen(event) <= RETHINKING_TIME;
   return stated({

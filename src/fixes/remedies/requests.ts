@@ -1,6 +1,7 @@
 // Changing what a pod asks for. Devices, huge pages and a RuntimeClass's overhead are never cut.
 import { requestSlip } from '../../explain/slips.js';
 import { own, unique } from '../../model/collections.js';
+import { autoscalerOf } from '../../model/impact.js';
 import type { PodSpec, Resources } from '../../model/kube/index.js';
 import { isSlipOf } from '../../model/near-names.js';
 import { isPlaced } from '../../model/pods.js';
@@ -128,6 +129,8 @@ function cutSteps({ resource, requested }: Shortage, room: bigint, context: Cont
   const wasChosen = cut.some(({ written }) => own(written.requests, resource) !== undefined);
   const fitsNoNode = context.snapshot.nodes.every(({ node }) => allocatableOf(node, resource) < requested);
   const least = !wasChosen ? COST.complete : fitsNoNode ? COST.adjust - 0.5 : COST.cut;
+  const { workload } = context.draft;
+  const autoscaler = workload && autoscalerOf(workload, context.snapshot)?.metadata.name;
   const quantity = formatQuantity(resource, cap);
   const show = (amount: bigint): string => describeAmount(resource, amount);
   const which = slots.length > 1 ? ` in ${listOf(cut.map(({ name }) => name))}` : '';
@@ -139,6 +142,9 @@ function cutSteps({ resource, requested }: Shortage, room: bigint, context: Cont
       edit: specEdit(...cut.map(({ path }) => setAt(context.draft.spec, [...path, 'requests', resource], quantity))),
       notes: [
         `The pod is then sure of ${show(total)} ${resource}, not ${show(requested)}. If it needs more, ${own(RISKS, resource) ?? ''}.`,
+        ...(autoscaler
+          ? [`HorizontalPodAutoscaler ${autoscaler} then sees a higher utilisation, and may add replicas.`]
+          : []),
       ],
     },
   ];

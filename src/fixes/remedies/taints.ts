@@ -1,3 +1,4 @@
+import { successorPool } from '../../capacity/pools.js';
 import { isControlPlaneKey } from '../../explain/intended.js';
 import { tolerationSlip, type TolerationSlip } from '../../explain/slips.js';
 import type { Taint } from '../../model/kube/index.js';
@@ -7,11 +8,12 @@ import { COST, type Step } from '../step.js';
 import { appendAt, removeIfSet, setAt, type Patch } from '../../model/patch.js';
 import { clusterEdit, specEdit, type Context, type Remedy } from './remedy.js';
 
-export const cordoned: Remedy<'cordoned'> = (_, { node }) => [
+export const cordoned: Remedy<'cordoned'> = (_, { node, draft }) => [
   {
     kind: 'uncordon',
     title: `uncordon ${node.name}`,
-    cost: COST.adjust - 1,
+    // A pool that was cordoned for its successor is meant to stay so.
+    cost: successorPool(node, draft.subject.snapshot) ? COST.lastResort : COST.adjust - 1,
     edit: clusterEdit({ type: 'uncordon', nodes: [node.name] }),
     notes: [`Check first that ${node.name} is not being drained or repaired.`],
   },

@@ -2,8 +2,7 @@
 import type { Advice } from '../../explain/finding.js';
 import { unique } from '../../model/collections.js';
 import type { Edit } from '../../model/edit.js';
-import { namespaceOf, qualifiedName, type KubeObject } from '../../model/kinds.js';
-import { managerOf } from '../../model/managers.js';
+import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import { isPlaced } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import type { Fix } from '../../model/report.js';
@@ -19,7 +18,7 @@ import type { Candidate } from '../search.js';
 import { undoOf } from '../undo.js';
 import { commandsFor } from './commands.js';
 import { spell, type Spelling } from './shell.js';
-import { sourceYaml } from './source-yaml.js';
+import { sourceAdvice } from './sources.js';
 
 function* deliveryNotes(draft: Draft): Generator<string> {
   const { workload, cronJob, owners, pods } = draft.subject;
@@ -64,48 +63,6 @@ function* sideEffects({ draft, proof }: Candidate): Generator<string> {
     yield `The pod will get a node, but cannot start there while ${qualifiedName(holder)} has its volume attached to ${holder.spec.nodeName ?? ''}.`;
 }
 
-/** Each object whose manifest would have to follow, before and after. */
-function editedObjects(draft: Draft): [KubeObject, KubeObject][] {
-  const { subject, workload, spec } = draft;
-  const classes = clusterEdits(draft).flatMap((edit): [KubeObject, KubeObject][] =>
-    edit.type === 'patch' && edit.object.kind === 'StorageClass'
-      ? [[edit.object, patched(edit.object, edit.patch)]]
-      : [],
-  );
-  if (stepEdits(draft, 'podSpec', 'workload').length === 0) return classes;
-  const { pod, cronJob } = subject;
-  if (cronJob && workload?.kind === 'Job' && subject.workload?.kind === 'Job') {
-    const around = (job: typeof workload): KubeObject => ({ ...cronJob, spec: { jobTemplate: { spec: job.spec } } });
-    return [[around(subject.workload), around(workload)], ...classes];
-  }
-  return [
-    subject.workload && workload
-      ? [subject.workload, workload]
-      : [
-          { ...pod, spec: subject.spec },
-          { ...pod, spec },
-        ],
-    ...classes,
-  ];
-}
-
-function lasting(draft: Draft): Pick<Fix, 'yaml'> & { notes: string[] } {
-  const way = deliveryFor(draft)?.way;
-  const isByHand = draft.subject.hypothetical || way === 'byHand';
-  const edited = editedObjects(draft).map(([before, after]) => ({ before, after, manager: managerOf(before) }));
-  const shown = edited.filter(
-    ({ before, manager }) => manager !== undefined || (isByHand && before.kind !== 'StorageClass'),
-  );
-  const advice =
-    isByHand || way === 'inPlace'
-      ? '; make the change in its source.'
-      : ', which will overwrite this. Set it in the source too.';
-  const notes = (draft.subject.hypothetical ? [] : shown).flatMap(({ before: { kind, metadata }, manager }) =>
-    manager === undefined || kind === 'Pod' ? [] : `${kind} ${metadata.name} is managed by ${manager}${advice}`,
-  );
-  return { notes, yaml: shown.map(({ before, after }) => sourceYaml(before, after)).join('\n---\n') || undefined };
-}
-
 /** The commands for some edits, with their undo or the word that there is none. */
 function spelled(edits: readonly Edit[], snapshot: Snapshot, spelling: Spelling) {
   const [commands, undo] = [commandsFor(edits, spelling), commandsFor(undoOf(edits, snapshot), spelling).join(' && ')];
@@ -117,7 +74,7 @@ const unlessEmpty = <T>(items: T[]): T[] | undefined => (items.length > 0 ? item
 export function asFix(candidate: Candidate, spelling: Spelling): Fix {
   const { draft, proof } = candidate;
   const proven = proof.doubts.length === 0;
-  const source = lasting(draft);
+  const source = sourceAdvice(draft);
   const isByHand = draft.subject.hypothetical || deliveryFor(draft)?.way === 'byHand';
   const {
     commands,

@@ -1,0 +1,78 @@
+// The nodes of which a new one would be a copy.
+import { groupBy, memoize, sortBy } from '../model/collections.js';
+import type { Labels, Pod } from '../model/kube/index.js';
+import { conditionOf } from '../model/pods.js';
+import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import { managedTaintPurpose } from '../model/taints.js';
+import { HOSTNAME } from '../model/well-known-labels.js';
+import { workloadPods } from '../model/workload-names.js';
+import { prepareFilters } from '../predicates/index.js';
+import { withInfrastructure } from '../simulate/edited-objects.js';
+import { provisioningObstacles } from '../simulate/provisioner.js';
+import { poolOf, successorPool, zoneOf } from './pools.js';
+
+const CONTROL_PLANE = /^node-role\.kubernetes\.io\/(control-plane|master)$/;
+const MOST_POOLS = 30;
+
+export const isHealthy = ({ node }: NodeInfo): boolean => conditionOf(node, 'Ready')?.status === 'True';
+
+/** Without a pool, nodes are of a kind if they are alike in all but name and zone. */
+function kindOf({ node, labels, name }: NodeInfo): string {
+  const pool = poolOf(node);
+  if (pool) return JSON.stringify(pool);
+  const shared = Object.entries(labels).filter(
+    ([key, value]) => key !== HOSTNAME && value !== name && value !== zoneOf({ labels }),
+  );
+  return JSON.stringify([
+    shared.sort(),
+    node.spec?.taints?.filter(({ key }) => !managedTaintPurpose(key)),
+    node.status?.allocatable,
+  ]);
+}
+
+/** For each pool, its best node in each zone, the zone to grow first at the front: a healthy one with few nodes. */
+const samplesIn = memoize((nodes: readonly NodeInfo[]): NodeInfo[][] => {
+  const workers = nodes.filter(({ labels }) => !Object.keys(labels).some((key) => CONTROL_PLANE.test(key)));
+  return sortBy(groupBy(workers, kindOf).values(), (pool) => -pool.length).map((pool) => {
+    const zones = [...groupBy(pool, zoneOf).values()].map((zone) => ({
+      size: zone.length,
+      sample:
+        sortBy(
+          zone,
+          (each) => Number(!isHealthy(each)),
+          ({ node }) => node.spec?.taints?.length ?? 0,
+        )[0] ?? zone[0],
+    }));
+    return sortBy(
+      zones,
+      ({ sample }) => Number(!isHealthy(sample)),
+      ({ size }) => size,
+    ).map(({ sample }) => sample);
+  });
+});
+
+/**
+ * The pools of which an empty node could take the pod, each as its samples. Those where its workload runs come first.
+ * Where other pods are is left to the replay, since that changes as they are placed.
+ */
+export function samplesFor(pod: Pod, snapshot: Snapshot, labels?: Labels): NodeInfo[][] {
+  const couldTake = (sample: NodeInfo): boolean => {
+    const grown = withInfrastructure({ type: 'addNodes', like: sample.name, count: 1, labels }, snapshot);
+    const copy = grown.nodes.at(-1);
+    const verdict = copy && prepareFilters(pod, grown).judge(copy);
+    return (
+      verdict?.unchecked.length === 0 &&
+      verdict.blockers.every(({ reason }) => reason === 'skewExceeded') &&
+      provisioningObstacles(pod, verdict.node, grown).length === 0
+    );
+  };
+  const homes = new Set(
+    workloadPods(pod, snapshot)
+      .flatMap(({ spec }) => snapshot.node(spec.nodeName ?? '') ?? [])
+      .map(kindOf),
+  );
+  const pools = samplesIn(snapshot.nodes).filter(([first]) => first && !successorPool(first, snapshot));
+  return sortBy(pools, ([first]) => Number(!first || !homes.has(kindOf(first))))
+    .slice(0, MOST_POOLS)
+    .filter((samples) => samples.some(couldTake));
+}

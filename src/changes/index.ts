@@ -1,0 +1,129 @@
+// What changed. Each source names suspects with the edits that undo them, and the replay judges those.
+import { sortBy, uniqueBy } from '../model/collections.js';
+import { createdAt } from '../model/history.js';
+import { namespaceOf } from '../model/kinds.js';
+import type { Pod, Workload } from '../model/kube/index.js';
+import { isBuiltInOwner, ownersOf } from '../model/owners.js';
+import { controllerOf, isPlaced, isTerminating } from '../model/pods.js';
+import type { Need } from '../model/reads.js';
+import type { Change } from '../model/recovery.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { workloadId, workloadOf, workloadPods } from '../model/workload-names.js';
+import type { NodeVerdict } from '../predicates/verdicts.js';
+import { settle } from '../simulate/settle.js';
+import { admissionSuspects } from './admission.js';
+import { neighbourSuspects, newcomers } from './neighbours.js';
+import { nodeLabelSuspects } from './node-labels.js';
+import { nodeStateSuspects } from './node-state.js';
+import { NODE_REMOVALS, removedNodeSuspects } from './removed-nodes.js';
+import { revisionSuspects } from './revision.js';
+import { scalingSuspects } from './scaling.js';
+import { MOMENT, type Incident, type Suspect, type SuspectSource } from './suspect.js';
+
+export type { Reversal } from './suspect.js';
+
+/** A suspect whose undoing helps. */
+export interface Blamed extends Suspect {
+  proven: boolean;
+}
+
+/** Of changes that are equally to blame, an earlier source's comes first. */
+const SOURCES: readonly SuspectSource[] = [
+  revisionSuspects,
+  nodeStateSuspects,
+  nodeLabelSuspects,
+  removedNodeSuspects,
+  admissionSuspects,
+  scalingSuspects,
+  neighbourSuspects,
+];
+
+/** The workload lived with a change that is this much older than the one that stopped it. */
+const SAME_INCIDENT = 10 * 60_000;
+
+function incidentOf(subject: Pod | Workload, verdicts: readonly NodeVerdict[], snapshot: Snapshot): Incident {
+  const owners = ownersOf(subject, snapshot);
+  const chain = subject.kind === 'Pod' ? owners.chain : [subject, ...owners.chain];
+  const pods = workloadPods(subject, snapshot).filter((pod) => !isTerminating(pod));
+  const waiting = pods.filter((pod) => !isPlaced(pod));
+  return {
+    snapshot,
+    workload:
+      owners.beyond && isBuiltInOwner(owners.beyond) ? undefined : chain.findLast(({ kind }) => kind !== 'CronJob'),
+    pod: subject.kind === 'Pod' ? subject : undefined,
+    verdicts,
+    running: pods.filter(isPlaced),
+    waiting,
+    createdAt: Math.min(...[owners.top ?? subject, ...pods].map((object) => createdAt(object) ?? 0)),
+    stuckSince: waiting.reduce((first, pod) => Math.min(first, createdAt(pod) ?? first), snapshot.now),
+  };
+}
+
+/** A workload without a Pending pod is helped once its pods can be created. */
+function judged(suspect: Suspect, subject: Pod | Workload, snapshot: Snapshot): Blamed[] {
+  const own = settle(snapshot, suspect.undo, [subject]).workloads.get(workloadId(subject, snapshot));
+  if (!own) return [];
+  const { waiting, placed, before, wanted, best } = own;
+  if (subject.kind !== 'Pod') return placed + waiting >= wanted ? [{ ...suspect, proven: waiting === 0 }] : [];
+  const helps = best.waiting < before.waiting && best.placed >= Math.min(before.placed, wanted);
+  return helps ? [{ ...suspect, proven: waiting === 0 && placed >= Math.min(before.placed, wanted) }] : [];
+}
+
+/** The changes that keep a pod from a node, or a workload from making its pods. Most to blame first. */
+export function blame(subject: Pod | Workload, verdicts: readonly NodeVerdict[], snapshot: Snapshot): Blamed[] {
+  const incident = incidentOf(subject, verdicts, snapshot);
+  const isSince = ({ at, code }: Suspect): boolean =>
+    at === undefined || at > incident.createdAt + (code === 'TemplateChanged' ? -MOMENT : 0);
+  const guilty = SOURCES.flatMap((source) => source(incident))
+    .filter(isSince)
+    .flatMap((suspect) => judged(suspect, subject, snapshot));
+  const direct = guilty.filter(({ isCircumstantial }) => !isCircumstantial);
+  const blamed = direct.length > 0 ? direct : guilty;
+  const latest = Math.max(
+    ...blamed.map(({ proven, at = 0 }) => (proven && at <= incident.stuckSince + MOMENT ? at : 0)),
+  );
+  const recent = blamed.filter(({ at = latest }) => at >= latest - SAME_INCIDENT);
+  const ranked = sortBy(
+    recent,
+    ({ proven }) => Number(!proven),
+    ({ at }) => (at === undefined ? 0 : Math.round(Math.abs(incident.stuckSince - at) / 60_000)),
+  );
+  return uniqueBy(ranked, ({ objects, code }) => JSON.stringify([objects, code.startsWith('Neighbour') || code]));
+}
+
+export const asChange = ({ code, message, at, proven, objects }: Blamed): Change => ({
+  code,
+  message,
+  at: at === undefined ? null : new Date(at).toISOString().replace('.000', ''),
+  proven,
+  objects,
+});
+
+function historyNeeds(object: Pod | Workload, snapshot: Snapshot): Need[] {
+  const { kind, namespace, name } = workloadOf(object, snapshot);
+  if (kind === 'Job') return [{ kind, namespace, name }];
+  if (kind !== 'Deployment' && kind !== 'StatefulSet' && kind !== 'DaemonSet') return [];
+  return [
+    { kind, namespace, name },
+    { kind: kind === 'Deployment' ? 'ReplicaSet' : 'ControllerRevision', namespace },
+    ...(kind === 'DaemonSet' ? [] : [{ kind: 'HorizontalPodAutoscaler' as const, namespace }]),
+    ...(kind === 'Deployment'
+      ? [{ kind: 'Event' as const, namespace, fieldSelector: `involvedObject.name=${name}` }]
+      : []),
+  ];
+}
+
+/** What `blame` reads beyond the replay's inputs. */
+export function changeNeeds(subject: Pod | Workload, verdicts: readonly NodeVerdict[], snapshot: Snapshot): Need[] {
+  const incident = incidentOf(subject, verdicts, snapshot);
+  const events = (reason: string): Need => ({
+    kind: 'Event',
+    namespace: namespaceOf(subject),
+    fieldSelector: `reason=${reason}`,
+  });
+  const isReplaced = subject.kind === 'Pod' && controllerOf(subject) !== undefined;
+  return [
+    ...[subject, ...newcomers(incident)].flatMap((object) => historyNeeds(object, snapshot)),
+    ...(isReplaced ? [NODE_REMOVALS, events('Preempted')] : []),
+  ];
+}

@@ -1,0 +1,125 @@
+// Other workloads that arrived or grew on the nodes that the pod could use.
+import { groupBy, sortBy } from '../model/collections.js';
+import type { Edit } from '../model/edit.js';
+import { createdAt } from '../model/history.js';
+import { namespaceOf } from '../model/kinds.js';
+import type { Pod, Workload } from '../model/kube/index.js';
+import { ownersOf } from '../model/owners.js';
+import { isSamePod } from '../model/pods.js';
+import { count } from '../model/prose.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { controllerKey, describeWorkload, workloadId, workloadOf, workloadPods } from '../model/workload-names.js';
+import { isAboutOtherPods } from '../simulate/preemption.js';
+import { growthOf } from './revision.js';
+import { describeScaling, mayBeScaled, scalingOf } from './scaling.js';
+import { agoIfKnown, MOMENT, type Incident, type Suspect, type SuspectSource } from './suspect.js';
+
+const NEIGHBOURS_TRIED = 3;
+/** A neighbour that has been there for longer before the pod got stuck is part of the cluster as it was. */
+const RECENT = 24 * 3_600_000;
+
+/** The pods that preempted some of the workload's, once for each victim. */
+function preemptors({ pod, snapshot }: Incident): Pod[] {
+  const own = pod && workloadOf(pod, snapshot);
+  return snapshot
+    .list('Event', own?.namespace ?? '')
+    .filter(
+      ({ reason, involvedObject }) =>
+        reason === 'Preempted' && `${involvedObject.name ?? ''}-`.startsWith(`${own?.name ?? ''}-`),
+    )
+    .flatMap(({ related }) => snapshot.get('Pod', related?.name ?? '', related?.namespace) ?? []);
+}
+
+/** One pod of each of the controllers that have lately put most pods in the way. */
+export function newcomers(incident: Incident): Pod[] {
+  const { verdicts, pod, snapshot, stuckSince } = incident;
+  if (!pod) return [];
+  const since = new Date(Math.max(incident.createdAt + MOMENT, stuckSince - RECENT)).toISOString();
+  const recent = verdicts
+    .filter(({ blockers }) => blockers.every(isAboutOtherPods))
+    .flatMap(({ node }) => node.pods.filter(({ metadata }) => (metadata.creationTimestamp ?? '') > since));
+  const [id, preempting] = [workloadId(pod, snapshot), preemptors(incident)];
+  const groups = [...groupBy([...preempting, ...recent], controllerKey).values()].filter(
+    ([first]) => workloadId(first, snapshot) !== id,
+  );
+  const latestBefore = (pods: readonly Pod[]): number =>
+    Math.max(
+      0,
+      ...pods
+        .slice(0, 50)
+        .map((each) => createdAt(each) ?? 0)
+        .filter((time) => time <= stuckSince + MOMENT),
+    );
+  return sortBy(
+    groups,
+    ([first]) => Number(!preempting.includes(first)),
+    (pods) => -latestBefore(pods),
+    (pods) => -pods.length,
+  )
+    .slice(0, NEIGHBOURS_TRIED)
+    .map(([first]) => first);
+}
+
+function departure(workload: Pod | Workload, snapshot: Snapshot): Edit[] {
+  if (workload.kind === 'Deployment' || workload.kind === 'StatefulSet')
+    return [{ type: 'scale', object: workload, replicas: 0 }];
+  return [
+    ...(workload.kind === 'Pod' ? [] : [{ type: 'remove', object: workload } as const]),
+    { type: 'delete', pods: workloadPods(workload, snapshot) },
+  ];
+}
+
+function suspectsIn(pod: Pod, incident: Incident): Suspect[] {
+  const { snapshot } = incident;
+  const { chain, beyond } = ownersOf(pod, snapshot);
+  const workload = chain.findLast(({ kind }) => kind !== 'CronJob');
+  const named = workloadOf(pod, snapshot);
+  if (beyond && !workload) return [];
+  const name = describeWorkload(named);
+  const victims = preemptors(incident).filter(
+    (other) => isSamePod(other, pod) || workloadId(other, snapshot) === workloadId(pod, snapshot),
+  ).length;
+  const outcome = victims > 0 ? `preempted ${victims} of its pods` : 'took the room';
+  const common = { objects: [{ ...named, namespace: namespaceOf(pod) }], event: name };
+  const born = createdAt(workload ?? pod);
+  const scaling = workload && scalingOf(workload, snapshot);
+  const growth = workload && growthOf(workload, snapshot);
+  const suspects: Suspect[] = [];
+  if (scaling) {
+    const undo: Edit[] = [{ type: 'scale', object: workload, replicas: scaling.from }];
+    const back = {
+      kind: 'scale',
+      title: `scale ${name} back to ${count(scaling.from, 'replica')}`,
+      notes: ['Ask its owners first.'],
+      change: { edits: undo },
+      looksMeant: true,
+    };
+    const message = `${describeScaling(scaling, workload, snapshot, name)}, and the new pods ${outcome}.`;
+    suspects.push({
+      ...common,
+      code: 'NeighbourGrew',
+      message,
+      at: scaling.at,
+      undo,
+      reversals: mayBeScaled(workload, snapshot) ? [back] : [],
+    });
+  }
+  if (growth?.at !== undefined) {
+    const message = `${name} grew${agoIfKnown(growth.at, snapshot)}, when its ${growth.did}, and ${outcome}.`;
+    suspects.push({ ...common, code: 'NeighbourGrew', message, at: growth.at, undo: growth.undo });
+  }
+  if (born !== undefined) {
+    const message = `${name} arrived${agoIfKnown(born, snapshot)}, and ${outcome}.`;
+    suspects.push({
+      ...common,
+      code: 'NeighbourArrived',
+      message,
+      at: born,
+      undo: departure(workload ?? pod, snapshot),
+    });
+  }
+  return suspects.filter(({ at = 0 }) => at >= incident.stuckSince - RECENT && at > incident.createdAt + MOMENT);
+}
+
+export const neighbourSuspects: SuspectSource = (incident) =>
+  newcomers(incident).flatMap((pod) => suspectsIn(pod, incident));

@@ -1,0 +1,167 @@
+// Nodes that were cordoned or tainted, or fell ill.
+import { nameNodesByPlace, successorPool } from '../capacity/pools.js';
+import { describeRejection } from '../explain/blocker-messages.js';
+import { groupBy, isDefined, own } from '../model/collections.js';
+import type { Edit } from '../model/edit.js';
+import { createdAt, fieldOwnersOf, timeOf } from '../model/history.js';
+import type { Node, Taint } from '../model/kube/index.js';
+import { ownersOf, templateOf } from '../model/owners.js';
+import { difference, setAt } from '../model/patch.js';
+import { conditionOf, isTerminating } from '../model/pods.js';
+import { describeLabel } from '../model/selectors.js';
+import type { NodeInfo } from '../model/snapshot.js';
+import { CORDON_TAINT, describeTaint, isTolerated, managedTaintPurpose } from '../model/taints.js';
+import { isPoolKey } from '../model/well-known-labels.js';
+import type { Blocker } from '../predicates/blockers.js';
+import { isAboutOtherPods } from '../simulate/preemption.js';
+import {
+  agoIfKnown,
+  MOMENT,
+  referenceTo,
+  type Incident,
+  type Reversal,
+  type Suspect,
+  type SuspectSource,
+} from './suspect.js';
+
+type Nodes = readonly [NodeInfo, ...NodeInfo[]];
+
+/** Their entries are dated by the last of the many taints that they set and lift. */
+const CONTROLLERS = /^(kube-controller-manager|kubelet|.*cloud-controller-manager|cluster-autoscaler|karpenter)$/;
+
+const taintOf = (blocker: Blocker): Taint | undefined =>
+  blocker.reason === 'cordoned' ? CORDON_TAINT : blocker.reason === 'untoleratedTaint' ? blocker.taint : undefined;
+
+const earliest = (times: readonly (number | undefined)[]): number | undefined =>
+  times.filter(isDefined).sort((a, b) => a - b)[0];
+
+const addedAt = ({ spec }: Node, key: string): number | undefined =>
+  timeOf(spec?.taints?.find((taint) => taint.key === key)?.timeAdded);
+
+function writtenAt(node: Node, field: 'taints' | 'unschedulable'): number | undefined {
+  const time = timeOf(fieldOwnersOf(node, field).find(({ manager = '' }) => !CONTROLLERS.test(manager))?.time);
+  return time !== undefined && time > (createdAt(node) ?? 0) + MOMENT ? time : undefined;
+}
+
+function told(nodes: Nodes, what: string, at: number | undefined, { snapshot }: Incident, rest = '') {
+  const { name, isPlural, place } = nameNodesByPlace(nodes, snapshot);
+  const message = `${name} ${what.replace(/^was/, isPlural ? 'were' : 'was')}${agoIfKnown(at, snapshot)}${rest}.`;
+  return { message, at, objects: nodes.map(({ node }) => referenceTo(node)), event: `${what} ${place}` };
+}
+
+/** For a pool that was cordoned beside a newer one: what that lacks, and the move if only a pool's label is in the way. */
+function succession(
+  newer: readonly NodeInfo[],
+  { verdicts, workload }: Incident,
+): { rest: string; reversals: Reversal[] } {
+  const { node, blockers = [] } = verdicts.find((verdict) => verdict.node === newer[0]) ?? {};
+  const [blocker] = blockers;
+  const spec = workload && templateOf(workload).spec;
+  const moves = blockers.flatMap((each) => {
+    const value = each.reason === 'selectorMismatch' && isPoolKey(each.key) ? own(node?.labels, each.key) : undefined;
+    return each.reason === 'selectorMismatch' && value !== undefined && own(spec?.nodeSelector, each.key)
+      ? { key: each.key, value }
+      : [];
+  });
+  const pool = Object.entries(node?.labels ?? {}).find(([key]) => isPoolKey(key))?.[1] ?? '';
+  return {
+    rest: `, and looks replaced by pool ${pool}${node && blocker ? `, where ${node.name} ${describeRejection({ node, blocker })}` : ''}`,
+    reversals: moves.slice(0, 1).map(({ key, value }) => ({
+      kind: 'mendSelector',
+      title: `move it to pool ${pool}: select ${describeLabel(key, value)}`,
+      change: { specPatch: [setAt(spec, ['nodeSelector', key], value)] },
+    })),
+  };
+}
+
+function cordon(nodes: Nodes, incident: Incident): Suspect {
+  const at = earliest(nodes.map(({ node }) => addedAt(node, CORDON_TAINT.key) ?? writtenAt(node, 'unschedulable')));
+  const undo: Edit[] = [{ type: 'uncordon', nodes: nodes.map(({ name }) => name) }];
+  const newer = successorPool(nodes[0], incident.snapshot);
+  const { rest, reversals } = newer ? succession(newer, incident) : { rest: '', reversals: undefined };
+  const { name, isPlural } = nameNodesByPlace(nodes, incident.snapshot);
+  const notes = [
+    `Check first that ${isPlural || nodes.length > 1 ? 'they are' : `${nodes[0].name} is`} not being drained or repaired.`,
+  ];
+  const uncordon = {
+    kind: 'uncordon',
+    title: `uncordon ${name.replace(/^Nodes? /, '').replace(/^(Pool|Zone)/, (word) => word.toLowerCase())}`,
+    notes,
+    change: { edits: undo },
+  };
+  return {
+    code: 'NodesCordoned',
+    ...told(nodes, 'was cordoned', at, incident, rest),
+    undo,
+    reversals: reversals ?? [uncordon],
+  };
+}
+
+/** A taint that a controller keeps for the node's state. No command takes that back. */
+function illness(nodes: Nodes, { key }: Taint, incident: Incident): Suspect {
+  const state = /unreachable|not-ready|\w+-pressure/.exec(key)?.[0];
+  const what =
+    state === undefined
+      ? `got the taint ${key}`
+      : state.endsWith('pressure')
+        ? `came under ${state.replace('-', ' ')}`
+        : `became ${state.replace('not-ready', 'NotReady')}`;
+  const since = ({ node }: NodeInfo) =>
+    (/unreachable|not-ready/.test(key) ? timeOf(conditionOf(node, 'Ready')?.lastTransitionTime) : undefined) ??
+    addedAt(node, key);
+  const undo = nodes.flatMap(({ node, pods }): Edit[] => {
+    const taints = node.spec?.taints?.filter((taint) => taint.key !== key);
+    const well = {
+      ...node,
+      spec: { ...node.spec, taints },
+      status: { ...node.status, conditions: [{ type: 'Ready', status: 'True' }] },
+    };
+    return [
+      { type: 'delete', pods: pods.filter(isTerminating), mode: 'force' },
+      { type: 'patch', object: node, patch: difference(node, well) },
+    ];
+  });
+  return { code: 'NodesUnhealthy', ...told(nodes, what, earliest(nodes.map(since)), incident), undo };
+}
+
+/** It is new if it is dated so, or if the workload runs there from a template that does not tolerate it. */
+function newTaint(nodes: Nodes, taint: Taint, incident: Incident): Suspect[] {
+  const { running, snapshot } = incident;
+  const residents = running
+    .filter(({ spec }) => nodes.some(({ name }) => name === spec.nodeName))
+    .flatMap((pod) => ownersOf(pod, snapshot).chain[0] ?? []);
+  const tolerant = residents.filter((maker) => isTolerated(taint, templateOf(maker).spec.tolerations));
+  const at = earliest(nodes.map(({ node }) => addedAt(node, taint.key) ?? writtenAt(node, 'taints')));
+  const isShown = residents.some(({ kind }) => kind === 'ReplicaSet') && tolerant.length === 0;
+  if (tolerant.length > 0 || (at === undefined && !isShown)) return [];
+  const undo: Edit[] = [{ type: 'untaint', nodes: nodes.map(({ name }) => name), taint }];
+  const notes = ['Check first why it was added: every pod that it keeps out may then land there.'];
+  const reversals = [
+    { kind: 'untaint', title: `remove the taint ${describeTaint(taint)} again`, notes, change: { edits: undo } },
+  ];
+  return [
+    { code: 'NodesTainted', ...told(nodes, `got the taint ${describeTaint(taint)}`, at, incident), undo, reversals },
+  ];
+}
+
+export const nodeStateSuspects: SuspectSource = (incident) => {
+  const closed = incident.verdicts
+    .filter(({ blockers }) => blockers.every((blocker) => taintOf(blocker) ?? isAboutOtherPods(blocker)))
+    .flatMap(({ node, blockers }) => {
+      // A node that is both ill and cordoned is lost to the illness.
+      const taints = blockers.map(taintOf).filter(isDefined);
+      const taint = taints.find(({ key }) => key !== CORDON_TAINT.key) ?? taints[0];
+      return taint ? { node, taint } : [];
+    });
+  return [...groupBy(closed, ({ taint }) => `${taint.key}=${taint.value ?? ''}`).values()].flatMap(
+    ([first, ...rest]) => {
+      const nodes: Nodes = [first.node, ...rest.map(({ node }) => node)];
+      const purpose = managedTaintPurpose(first.taint.key);
+      const ifDated = (suspect: Suspect): Suspect[] => (suspect.at === undefined ? [] : [suspect]);
+      if (purpose === 'cordon') return ifDated(cordon(nodes, incident));
+      if (purpose === undefined) return newTaint(nodes, first.taint, incident);
+      // A node that is still starting up was never there to be lost.
+      return purpose === 'condition' || purpose === 'removal' ? ifDated(illness(nodes, first.taint, incident)) : [];
+    },
+  );
+};

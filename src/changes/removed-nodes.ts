@@ -1,0 +1,67 @@
+// Nodes that are gone. Only events tell of them, and not which pool they were in.
+import { samplesFor } from '../capacity/samples.js';
+import { uniqueBy } from '../model/collections.js';
+import { lastSeen } from '../model/event-times.js';
+import { listOf } from '../model/prose.js';
+import { HOSTNAME } from '../model/well-known-labels.js';
+import { workloadOf } from '../model/workload-names.js';
+import { agoIfKnown, type Incident, type SuspectSource } from './suspect.js';
+
+export const NODE_REMOVALS = {
+  kind: 'Event',
+  namespace: 'default',
+  fieldSelector: 'involvedObject.kind=Node,reason=RemovingNode',
+} as const;
+
+/** A pod is replaced up to this long before its dead node is deleted, or after. */
+const NEAR = 7 * 60_000;
+
+/** Whether the cluster still shows that the workload ran on the node, or is tied to it. */
+function usedNode(name: string, { snapshot, pod, running, verdicts }: Incident): boolean {
+  if (!pod) return false;
+  const { namespace, name: workload } = workloadOf(pod, snapshot);
+  const wasAssigned = snapshot
+    .list('Event', namespace)
+    .some(
+      ({ reason, message = '' }) =>
+        reason === 'Scheduled' && message.includes(` ${namespace}/${workload}-`) && message.endsWith(` to ${name}`),
+    );
+  const isPinned = JSON.stringify(
+    verdicts[0]?.blockers.filter((blocker) => !('holders' in blocker)),
+    (_, value: unknown) => (typeof value === 'bigint' ? 0 : value),
+  ).includes(`"${name}"`);
+  return wasAssigned || isPinned || running.some(({ spec }) => spec.nodeName === name);
+}
+
+export const removedNodeSuspects: SuspectSource = (incident) => {
+  const { snapshot, pod, stuckSince, verdicts } = incident;
+  const removals = snapshot
+    .list('Event', NODE_REMOVALS.namespace)
+    .filter(
+      ({ reason, involvedObject: { kind, name = '' } }) =>
+        reason === 'RemovingNode' && kind === 'Node' && !snapshot.node(name),
+    )
+    .map((event) => ({ name: event.involvedObject.name ?? '', at: lastSeen(event) }));
+  if (!pod || removals.length === 0 || verdicts.length === 0) return [];
+  const used = removals.filter(({ name }) => usedNode(name, incident));
+  const gone = uniqueBy(
+    used.length > 0 ? used : removals.filter(({ at }) => Math.abs(at - stuckSince) <= NEAR),
+    ({ name }) => name,
+  );
+  const [first] = gone;
+  const like = first && samplesFor(pod, snapshot, { [HOSTNAME]: first.name })[0]?.[0];
+  if (!like) return [];
+  const names = gone.map(({ name }) => name);
+  const at = Math.min(...gone.map((each) => each.at));
+  return [
+    {
+      code: 'NodesRemoved',
+      message: `${names.length > 1 ? 'Nodes' : 'Node'} ${listOf(names)} left the cluster${agoIfKnown(at, snapshot)}.`,
+      at,
+      objects: names.map((name) => ({ kind: 'Node', name })),
+      event: 'removed',
+      undo: names.map((name) => ({ type: 'addNodes', like: like.name, count: 1, labels: { [HOSTNAME]: name } })),
+      isCircumstantial: used.length === 0,
+    },
+  ];
+};

@@ -1,0 +1,174 @@
+// The workload's own template.
+import { ANNOTATION } from '../model/annotations.js';
+import type { Edit } from '../model/edit.js';
+import { createdAt, unreadDifferences } from '../model/history.js';
+import type { Pod, Workload } from '../model/kube/index.js';
+import { ownersOf, revisionOf, templateOf } from '../model/owners.js';
+import { patched, under, type Patch } from '../model/patch.js';
+import { describeDuration, listOf } from '../model/prose.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { workloadId } from '../model/workload-names.js';
+import { prepareFilters } from '../predicates/index.js';
+import { revised, revisionsOf, type Revision } from '../simulate/revisions.js';
+import { settle } from '../simulate/settle.js';
+import { successorOf } from '../simulate/successor.js';
+import { referenceTo, type Incident, type Reversal, type Suspect, type SuspectSource } from './suspect.js';
+import { changedImages, fieldChanges, type FieldChange } from './template-fields.js';
+
+const REVISIONS_TRIED = 5;
+/** Pods that were made this long after a revision are not of its rollout. */
+const ROLLOUT_TIME = 30 * 60_000;
+const TEMPLATE_SPEC = ['spec', 'template', 'spec'];
+
+/** A StatefulSet does not replace a pod that never ran. */
+const replacing = ({ workload, waiting }: Incident): Edit[] =>
+  workload?.kind === 'StatefulSet' ? [{ type: 'delete', pods: waiting, mode: 'pending' }] : [];
+
+function fitsSomewhere(pod: Pod | undefined, snapshot: Snapshot): boolean {
+  const filters = pod && prepareFilters(pod, snapshot);
+  return snapshot.nodes.some((node) => filters?.accepts(node));
+}
+
+/**
+ * Whether new pods would fare better with the old value. That a rollback ends the wait shows nothing: it also withdraws
+ * a pod that only the cluster keeps out.
+ */
+function matters(restore: Patch, workload: Workload, incident: Incident): boolean {
+  const { snapshot, pod, running } = incident;
+  const patch = under(TEMPLATE_SPEC, restore);
+  const maker = pod && ownersOf(pod, snapshot).chain[0];
+  if (pod && maker) {
+    const next = successorOf(pod, maker, revised(patched(workload, patch)), snapshot, snapshot);
+    if (fitsSomewhere(next, snapshot)) return true;
+    const alone = snapshot.with({ remove: running });
+    if (!fitsSomewhere(pod, alone)) return fitsSomewhere(next, alone);
+  }
+  const edits: Edit[] = [
+    { type: 'patch', object: workload, patch },
+    { type: 'restart', object: workload },
+    ...replacing(incident),
+  ];
+  const own = settle(snapshot, edits, [workload]).workloads.get(workloadId(workload, snapshot));
+  return own !== undefined && own.waiting + own.outdated === 0 && own.placed >= own.wanted;
+}
+
+function culpritsAmong(fields: readonly FieldChange[], workload: Workload, incident: Incident): readonly FieldChange[] {
+  const suffice = (some: readonly FieldChange[]): boolean =>
+    matters(
+      some.flatMap(({ restore }) => restore),
+      workload,
+      incident,
+    );
+  const alone = fields.find((field) => suffice([field]));
+  if (alone || fields.length < 2 || !suffice(fields)) return alone ? [alone] : [];
+  return fields.reduce((needed, spared) => {
+    const fewer = needed.filter((field) => field !== spared);
+    return suffice(fewer) ? fewer : needed;
+  }, fields);
+}
+
+/** A revision that was rolled back to has a new number and its old date. */
+function dateOf(revision: Revision, all: readonly Revision[]): number | undefined {
+  const at = createdAt(revision.record);
+  return all.some(({ number, record }) => number < revision.number && (createdAt(record) ?? 0) > (at ?? 0))
+    ? undefined
+    : at;
+}
+
+function reversalsOf(
+  rollBack: readonly Edit[],
+  present: Revision,
+  target: Revision,
+  culprits: readonly FieldChange[],
+): Reversal[] {
+  const [was, now] = [target.template.spec, present.template.spec];
+  const unread = unreadDifferences(target.record, present.record);
+  const others = fieldChanges(was, now).filter(({ did }) => !culprits.some((culprit) => culprit.did === did));
+  const also = [...changedImages(was, now), ...(unread ?? []).map((field) => `the ${field}`)];
+  const notes = [
+    ...(also.length > 0 ? [`This also takes back ${listOf(also, 4)}.`] : []),
+    ...(others.length > 0 ? [`It undoes, too, that a revision ${listOf(others.map(({ did }) => did))}.`] : []),
+    ...(unread ? [] : ['It also takes back any change to the environment or arguments, which were not read.']),
+  ];
+  const forward: Reversal = {
+    kind: 'restoreField',
+    title: `keep revision ${present.number}, and ${listOf(culprits.map(({ undoing }) => undoing))}`,
+    notes: [`Afterwards, a plain \`rollout undo\` leads back to the broken revision ${present.number}.`],
+    change: { specPatch: culprits.flatMap(({ restore }) => restore) },
+  };
+  const isAllThereIs = notes.length === 0 || culprits.some(({ isLossy }) => isLossy);
+  return [
+    { kind: 'rollBack', title: `roll back to revision ${target.number}`, notes, change: { edits: rollBack } },
+    ...(isAllThereIs ? [] : [forward]),
+  ];
+}
+
+function suspectOf(
+  workload: Workload,
+  revisions: readonly Revision[],
+  position: number,
+  incident: Incident,
+): Suspect | undefined {
+  const [present, target, first] = [revisions[0], revisions[position], revisions[position - 1]];
+  if (!present || !target || !first) return undefined;
+  const { snapshot, running, stuckSince } = incident;
+  const at = dateOf(first, revisions);
+  const isOfItsTime = (pod: Pod): boolean => revisions.slice(0, position).some(({ hash }) => hash === revisionOf(pod));
+  const ranWell = running.length > 0 && running.every(isOfItsTime) && stuckSince - (at ?? stuckSince) > ROLLOUT_TIME;
+  const culprits = ranWell
+    ? []
+    : culpritsAmong(fieldChanges(target.template.spec, templateOf(workload).spec), workload, incident);
+  if (culprits.length === 0) return undefined;
+  const { number: revision, template, hash } = target;
+  const undo: Edit[] = [
+    { type: 'rollBack', object: workload, revision, template, hash, from: present.number },
+    ...replacing(incident),
+  ];
+  const cause = first.record.metadata.annotations?.[ANNOTATION.changeCause];
+  const about = [at !== undefined && `${describeDuration(snapshot.now - at)} ago`, cause && JSON.stringify(cause)]
+    .filter(Boolean)
+    .join(', ');
+  return {
+    code: 'TemplateChanged',
+    message: `Revision ${first.number}${about && ` (${about})`} ${listOf(culprits.map(({ did }) => did))}.`,
+    at,
+    objects: [referenceTo(workload)],
+    undo,
+    reversals: reversalsOf(undo, present, target, culprits),
+  };
+}
+
+/** The latest revision that asked for less where it matters. */
+export function templateChange(workload: Workload, incident: Incident): Suspect | undefined {
+  const revisions = revisionsOf(workload, incident.snapshot);
+  for (let position = 1; position < Math.min(revisions.length, REVISIONS_TRIED + 1); position++) {
+    const suspect = suspectOf(workload, revisions, position, incident);
+    if (suspect) return suspect;
+  }
+  return undefined;
+}
+
+export const revisionSuspects: SuspectSource = (incident) => {
+  const suspect = incident.workload && templateChange(incident.workload, incident);
+  return suspect ? [suspect] : [];
+};
+
+/** What a neighbour's latest revision asks for that the one before did not. */
+export function growthOf(
+  workload: Workload,
+  snapshot: Snapshot,
+): { did: string; at?: number; undo: Edit[] } | undefined {
+  const revisions = revisionsOf(workload, snapshot);
+  const [present, last] = revisions;
+  const fields = present && last ? fieldChanges(last.template.spec, present.template.spec) : [];
+  if (!present || !last || fields.length === 0) return undefined;
+  const did = `revision ${present.number} ${listOf(
+    fields.map((field) => field.did),
+    1,
+  )}`;
+  return {
+    did,
+    at: dateOf(present, revisions),
+    undo: [{ type: 'rollBack', object: workload, revision: last.number, template: last.template, hash: last.hash }],
+  };
+}

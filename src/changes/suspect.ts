@@ -1,0 +1,80 @@
+import type { Edit } from '../model/edit.js';
+import type { Pod, Workload } from '../model/kube/index.js';
+import type { Patch } from '../model/patch.js';
+import { describeDuration } from '../model/prose.js';
+import type { Change } from '../model/recovery.js';
+import type { Snapshot } from '../model/snapshot.js';
+import type { NodeVerdict } from '../predicates/verdicts.js';
+
+export const CHANGE_CODES = [
+  'TemplateChanged',
+  'ScaledUp',
+  'NodesCordoned',
+  'NodesTainted',
+  'NodesUnhealthy',
+  'NodesRelabelled',
+  'NodesRemoved',
+  'NeighbourArrived',
+  'NeighbourGrew',
+  'AdmissionChanged',
+] as const;
+
+/** A workload that is stuck, as the sources of changes see it. */
+export interface Incident {
+  snapshot: Snapshot;
+  /** The controller that makes its pods. Absent for a bare pod. */
+  workload?: Workload;
+  /** The Pending pod that was asked about, unless the workload has none. */
+  pod?: Pod;
+  /** That pod's. */
+  verdicts: readonly NodeVerdict[];
+  running: readonly Pod[];
+  waiting: readonly Pod[];
+  /** When the workload was created. What came before that is not a change to it. */
+  createdAt: number;
+  /** When the first of its waiting pods was created. */
+  stuckSince: number;
+}
+
+/** A way to take a change back, to be proven like any other fix. */
+export interface Reversal {
+  /** As a step's, so that the search does not offer the same again. */
+  kind: string;
+  title: string;
+  notes?: readonly string[];
+  /** `edits` to anything, or a patch of the pod's own spec. */
+  change: { edits: readonly Edit[] } | { specPatch: Patch };
+  /** Whoever made the change probably wanted it. */
+  looksMeant?: boolean;
+}
+
+/** A change that the cluster records, and that may be to blame. */
+export interface Suspect extends Pick<Change, 'message' | 'objects'> {
+  code: (typeof CHANGE_CODES)[number];
+  /** Milliseconds since the epoch. */
+  at?: number;
+  /** What the replay judges. No command need be able to make them. */
+  undo: readonly Edit[];
+  reversals?: readonly Reversal[];
+  /** Only its timing speaks for it, so any other change is the better explanation. */
+  isCircumstantial?: boolean;
+  /** The same for every workload that one event has hit. */
+  event?: string;
+}
+
+export type SuspectSource = (incident: Incident) => Suspect[];
+
+/** ` 9m ago`, or nothing. */
+export const agoIfKnown = (at: number | undefined, { now }: Snapshot): string =>
+  at === undefined ? '' : ` ${describeDuration(now - at)} ago`;
+
+export const referenceTo = ({
+  kind,
+  metadata: { namespace, name },
+}: {
+  kind: string;
+  metadata: { namespace?: string; name: string };
+}): Change['objects'][number] => ({ kind, namespace, name });
+
+/** Timestamps are in whole seconds, and controllers take a moment. */
+export const MOMENT = 2000;

@@ -1,0 +1,157 @@
+// The ways in which two templates differ, each small enough to be put back by itself.
+import { own, unique } from '../model/collections.js';
+import type { Container, PodSpec, Toleration } from '../model/kube/index.js';
+import { removeAt, setAt, valueAt, type Patch, type Path } from '../model/patch.js';
+import { containersOf } from '../model/pods.js';
+import { listOf } from '../model/prose.js';
+import { milli } from '../model/quantity.js';
+import { describeLabel } from '../model/selectors.js';
+import { fingerprint } from '../simulate/webhook-changes.js';
+
+export interface FieldChange {
+  /** Reads on from "Revision 8". */
+  did: string;
+  /** An instruction: "request 500m cpu again". */
+  undoing: string;
+  /** For the present spec. */
+  restore: Patch;
+  /** The patch would lose fields that were never read, so it is for the replay only. */
+  isLossy?: boolean;
+}
+
+const WHOLE_FIELDS: readonly (readonly [Path, string])[] = [
+  [['affinity', 'nodeAffinity'], 'node affinity'],
+  [['affinity', 'podAffinity'], 'pod affinity'],
+  [['affinity', 'podAntiAffinity'], 'anti-affinity'],
+  [['topologySpreadConstraints'], 'topology spread'],
+  [['resources'], "pod's resources"],
+  ...['priorityClassName', 'runtimeClassName', 'schedulerName', 'schedulingGates', 'resourceClaims', 'hostNetwork'].map(
+    (field) => [[field], field] as const,
+  ),
+];
+
+const isSame = (a: unknown, b: unknown): boolean => fingerprint(a) === fingerprint(b);
+
+const restoring = (now: PodSpec, path: Path, old: unknown): Patch => [
+  old === undefined ? removeAt(path) : setAt(now, path, old),
+];
+
+function wholeField(
+  was: PodSpec,
+  now: PodSpec,
+  path: Path,
+  noun: string,
+  show?: (spec: PodSpec) => string,
+): FieldChange[] {
+  const [old, present] = [valueAt(was, path), valueAt(now, path)];
+  if (isSame(old, present)) return [];
+  const text = (spec: PodSpec): string | undefined =>
+    show?.(spec) ?? [valueAt(spec, path)].find((value) => typeof value === 'string');
+  const shown = (spec: PodSpec, word = ''): string => (text(spec) === undefined ? '' : `${word} ${text(spec) ?? ''}`);
+  const restore = restoring(now, path, old);
+  if (old === undefined)
+    return [{ did: `added the ${noun}${shown(now)}`, undoing: `remove the ${noun} again`, restore }];
+  if (present === undefined)
+    return [{ did: `removed the ${noun}${shown(was)}`, undoing: `put back the ${noun}${shown(was)}`, restore }];
+  return [
+    {
+      did: `changed the ${noun}${shown(was, ' from')}${shown(now, ' to')}`,
+      undoing: `put back the ${noun}${shown(was)}`,
+      restore,
+    },
+  ];
+}
+
+function tolerationChanges(was: PodSpec, now: PodSpec): FieldChange[] {
+  const lost = (was.tolerations ?? []).filter((old) => !now.tolerations?.some((each) => isSame(each, old)));
+  const names = listOf(
+    lost.map(({ key = 'every taint', value }: Toleration) => (value ? describeLabel(key, value) : key)),
+  );
+  const restore = [setAt(now, ['tolerations'], [...(now.tolerations ?? []), ...lost])];
+  return lost.length > 0
+    ? [{ did: `removed the toleration for ${names}`, undoing: `tolerate ${names} again`, restore }]
+    : [];
+}
+
+function resourceChanges(old: Container, container: Container, path: Path, now: PodSpec): FieldChange[] {
+  const where = containersOf(now).length > 1 ? ` of ${container.name}` : '';
+  const asked = ({ resources }: Container, resource: string) =>
+    own(resources?.requests, resource) ?? own(resources?.limits, resource);
+  const names = [old, container].flatMap(({ resources }) =>
+    Object.keys({ ...resources?.limits, ...resources?.requests }),
+  );
+  return unique(names).flatMap((resource) => {
+    const [from, to] = [asked(old, resource), asked(container, resource)];
+    if (from !== undefined && to !== undefined && milli(from) >= milli(to)) return [];
+    const restore = (['requests', 'limits'] as const).flatMap((side) => {
+      const [before, after] = [own(old.resources?.[side], resource), own(container.resources?.[side], resource)];
+      // A limit that still covers the old request may have been raised for a reason.
+      const stays =
+        before === after ||
+        (side === 'limits' && old.resources?.requests?.[resource] !== undefined && !resource.includes('/'));
+      return stays ? [] : restoring(now, [...path, 'resources', side, resource], before);
+    });
+    const what = `${resource} request${where}`;
+    if (from === undefined)
+      return { did: `added a ${what} of ${to ?? ''}`, undoing: `remove the ${what} again`, restore };
+    const did = to === undefined ? `removed the ${what}` : `raised the ${what} from ${from} to ${to}`;
+    return restore.length > 0 ? { did, undoing: `request ${from} ${resource} again`, restore } : [];
+  });
+}
+
+function containerChanges(was: PodSpec, now: PodSpec): FieldChange[] {
+  return (['containers', 'initContainers'] as const).flatMap((list) =>
+    (now[list] ?? []).flatMap((container, index): FieldChange[] => {
+      const [old, path] = [was[list]?.find(({ name }) => name === container.name), [list, index]];
+      if (!old)
+        return [
+          {
+            did: `added the container ${container.name}`,
+            undoing: `remove container ${container.name} again`,
+            restore: [removeAt(path)],
+            isLossy: now[list]?.length === 1 && list === 'containers',
+          },
+        ];
+      const hostPorts = ({ ports = [] }: Container) => ports.filter(({ hostPort }) => hostPort);
+      const ports = isSame(hostPorts(old), hostPorts(container))
+        ? []
+        : wholeField(was, now, [...path, 'ports'], 'host ports');
+      return [...resourceChanges(old, container, path, now), ...ports.map((change) => ({ ...change, isLossy: true }))];
+    }),
+  );
+}
+
+function volumeChanges(was: PodSpec, now: PodSpec): FieldChange[] {
+  return (now.volumes ?? []).flatMap((volume, index): FieldChange[] => {
+    const old = was.volumes?.find(({ name }) => name === volume.name);
+    const [from, to] = [old?.persistentVolumeClaim?.claimName, volume.persistentVolumeClaim?.claimName];
+    if (from !== undefined && to !== undefined && from !== to) {
+      const restore = [setAt(now, ['volumes', index, 'persistentVolumeClaim', 'claimName'], from)];
+      return [{ did: `changed the claim from ${from} to ${to}`, undoing: `mount claim ${from} again`, restore }];
+    }
+    const isNew = (to !== undefined || volume.ephemeral) && !isSame(old, volume);
+    const did = `${old ? 'changed' : 'added'} the volume ${volume.name}`;
+    return isNew ? [{ did, undoing: '', restore: restoring(now, ['volumes', index], old), isLossy: true }] : [];
+  });
+}
+
+/** Only what the scheduler looks at, and only where it asks for more or for something else. */
+export const fieldChanges = (was: PodSpec, now: PodSpec): FieldChange[] => [
+  ...wholeField(was, now, ['nodeSelector'], 'nodeSelector', ({ nodeSelector = {} }) =>
+    Object.entries(nodeSelector)
+      .map(([key, value]) => describeLabel(key, value))
+      .join(', '),
+  ),
+  ...tolerationChanges(was, now),
+  ...WHOLE_FIELDS.flatMap(([path, noun]) => wholeField(was, now, path, noun)),
+  // Last first, so that a removal moves no item that a later patch names.
+  ...containerChanges(was, now).toReversed(),
+  ...volumeChanges(was, now).toReversed(),
+];
+
+/** The images that `was` has other versions of. */
+export const changedImages = (was: PodSpec, now: PodSpec): string[] =>
+  containersOf(now).flatMap(({ name, image }) => {
+    const old = containersOf(was).find((each) => each.name === name);
+    return old && old.image !== image ? `the image ${image ?? ''}` : [];
+  });

@@ -1,0 +1,51 @@
+import type { Blamed } from '../changes/index.js';
+import type { Explanation } from '../explain/explanation.js';
+import type { Situation } from '../explain/finding.js';
+import { replay } from '../predicates/index.js';
+import { isOutdated } from '../simulate/revisions.js';
+import { whyTemplateIsIgnored } from './delivery.js';
+import { emptyDraft, extend, foresee, type Draft } from './draft.js';
+import { holdsOn, standingOn } from './problems.js';
+import { prove } from './proof.js';
+import { reversalCandidates } from './reversals.js';
+import { search, type Candidate } from './search.js';
+import { subjectOf, type Subject } from './subject.js';
+import { targetsAmong } from './targets.js';
+
+/** A StatefulSet never replaces a Pending pod, even when its template has been mended since. */
+function firstDraft(subject: Subject): Draft {
+  const draft = emptyDraft(subject);
+  const { pod, workload } = subject;
+  if (!workload || !isOutdated(pod, workload) || whyTemplateIsIgnored(workload, pod)) return draft;
+  const title = `have ${pod.metadata.name} made anew from the current template`;
+  const notes = [
+    'The template has changed since the pod was made, and a StatefulSet does not replace a pod that never ran.',
+  ];
+  return extend(draft, { kind: 'replacePod', title, cost: 0, edit: { type: 'replacePod' }, notes });
+}
+
+export function candidatesFor(situation: Situation, explanation: Explanation, blamed: readonly Blamed[]): Candidate[] {
+  const { pod, verdicts } = situation;
+  if (explanation.verdict !== 'blocked' || verdicts.length === 0) return [];
+  const root = firstDraft(subjectOf(situation));
+  if (explanation.findings[0]?.needsNoChange && root.steps.length === 0) return [];
+  const outlook = foresee(root);
+  const reversals = reversalCandidates(root.subject, blamed, explanation.findings);
+  if (!outlook) return reversals;
+  const holds = holdsOn(outlook, explanation.findings);
+  const standings = (outlook.pod === pod ? verdicts : replay(outlook.pod, outlook.snapshot)).map((verdict) =>
+    standingOn(verdict, holds, outlook),
+  );
+  // With a node open, or promised to it, the pod waits for something that no edit brings sooner.
+  const isOpen = standings.some(({ problems, unchecked }) => problems.length + unchecked.length === 0);
+  const isPromised = pod.status?.nominatedNodeName !== undefined && explanation.waitHelps === true;
+  if (root.steps.length === 0 && (isOpen || isPromised)) return [];
+  const targets = targetsAmong(standings, explanation.intended);
+  return search(
+    root,
+    targets,
+    explanation,
+    (draft, standing) => prove(draft, explanation.findings, standing),
+    reversals,
+  );
+}

@@ -1,0 +1,157 @@
+// One list of steps for all that is stuck. Fixes that work alone may count on the same room, so they are replayed together.
+import { fewestNodes } from '../capacity/fewest-nodes.js';
+import { samplesFor } from '../capacity/samples.js';
+import { sortBy, uniqueBy } from '../model/collections.js';
+import type { Edit } from '../model/edit.js';
+import type { Pod } from '../model/kube/index.js';
+import { isPlaced, isTerminating } from '../model/pods.js';
+import type { Plan, PlanStep } from '../model/recovery.js';
+import type { Fix } from '../model/report.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { workloadPods } from '../model/workload-names.js';
+import { settle, type Outcome } from '../simulate/settle.js';
+import { harmOf, isSevere } from './harm.js';
+import { describeNewNodes, type Sizing } from './scale-ups.js';
+import type { Spelling } from './spell/shell.js';
+import { COST } from './step.js';
+
+const POOLS_GROWN = 5;
+
+/** A fix that is proven alone, and displaces nothing. */
+export interface PlanOption {
+  fix: Fix;
+  edits: readonly Edit[];
+  rank: number;
+}
+
+export interface StuckWorkload {
+  /** `namespace/Kind/name`. */
+  id: string;
+  /** One that waits for a node, unless something holds it that no replay lifts. */
+  pod?: Pod;
+  options: readonly PlanOption[];
+  /** New nodes may help it. */
+  wantsNodes: boolean;
+  sizing: Sizing;
+}
+
+class Planner {
+  readonly steps: PlanStep[] = [];
+  private edits: readonly Edit[] = [];
+  private outcome: Outcome;
+
+  constructor(
+    private readonly stuck: readonly (StuckWorkload & { pod: Pod })[],
+    private readonly snapshot: Snapshot,
+    private readonly spelling: Spelling,
+  ) {
+    this.outcome = this.replay([]);
+  }
+
+  isClear(id: string, outcome = this.outcome): boolean {
+    return outcome.workloads.get(id)?.waiting === 0;
+  }
+
+  /** Each workload takes the first of its fixes that helps after the steps so far. */
+  takeFixes(isAllowed: (option: PlanOption) => boolean): void {
+    const tried = new Set<string>();
+    const options = this.stuck.flatMap(({ id, options: all }) =>
+      all.filter(isAllowed).map((option) => ({ id, ...option })),
+    );
+    for (const { id, fix, edits } of sortBy(options, ({ rank }) => rank)) {
+      const { title, commands, notes } = fix;
+      if (
+        this.isClear(id) ||
+        tried.has(commands.join()) ||
+        this.edits.some((done) => edits.some((edit) => overlap(done, edit)))
+      )
+        continue;
+      tried.add(commands.join());
+      this.take({ title, commands, notes, nodes: [] }, edits);
+    }
+  }
+
+  growPools(): void {
+    for (let grown = 0; grown < POOLS_GROWN; grown++) {
+      const { snapshot: after } = this.outcome.runs[0];
+      const waiting = this.stuck
+        .filter(({ id, wantsNodes }) => wantsNodes && !this.isClear(id))
+        .flatMap(({ pod }) => workloadPods(pod, after).find((each) => !isPlaced(each) && !isTerminating(each)) ?? []);
+      const pools = uniqueBy(
+        waiting.slice(0, 20).flatMap((pod) => samplesFor(pod, this.snapshot).slice(0, 1)),
+        ([first]) => first,
+      );
+      const isTaken = pools.some((samples) => {
+        const found = fewestNodes(samples, (more) => this.lacking(this.replay(more)));
+        if (!found) return false;
+        const { title, commands, nodes, notes } = describeNewNodes(
+          found,
+          this.snapshot,
+          this.spelling,
+          this.stuck.find(({ sizing }) => sizing !== 'byHand')?.sizing,
+        );
+        return this.take({ title, commands, nodes, notes }, found.edits);
+      });
+      if (!isTaken) return;
+    }
+  }
+
+  private replay(more: readonly Edit[]): Outcome {
+    return settle(
+      this.snapshot,
+      [...this.edits, ...more],
+      this.stuck.map(({ pod }) => pod),
+    );
+  }
+
+  /** Summed within each scenario: which workload gets the last place differs between them. */
+  private lacking({ runs }: Outcome): number {
+    const lackOf = ({ waiting = 0, wanted = 0, placed = 0, outdated = 0 } = {}): number =>
+      waiting && Math.max(waiting, wanted - placed + outdated);
+    return Math.max(
+      ...runs.map(({ progress }) => this.stuck.reduce((sum, { id }) => sum + lackOf(progress.get(id)), 0)),
+    );
+  }
+
+  private take(step: Omit<PlanStep, 'clears'>, edits: readonly Edit[]): boolean {
+    const outcome = this.replay(edits);
+    const harm = harmOf(outcome);
+    if (this.lacking(outcome) >= this.lacking(this.outcome) || harm.displaces.length > 0 || isSevere(harm))
+      return false;
+    const clears = this.stuck.map(({ id }) => id).filter((id) => !this.isClear(id) && this.isClear(id, outcome));
+    this.steps.push({ ...step, clears });
+    [this.edits, this.outcome] = [[...this.edits, ...edits], outcome];
+    return true;
+  }
+}
+
+/** A command is spelled for the object as it is now, so no object is edited twice. */
+function overlap(a: Edit, b: Edit): boolean {
+  if ('object' in a && 'object' in b) return a.object === b.object;
+  return (
+    'nodes' in a &&
+    'nodes' in b &&
+    a.type === b.type &&
+    a.nodes.some((name) => b.nodes.includes(name)) &&
+    a.type !== 'uncordon'
+  );
+}
+
+/** First what takes a change back or mends a slip, then new nodes, and last what loosens a rule. Nothing is cut or stopped. */
+export function planFor(stuck: readonly StuckWorkload[], snapshot: Snapshot, spelling: Spelling): Plan {
+  const planner = new Planner(
+    stuck.flatMap(({ pod, ...rest }) => (pod ? { ...rest, pod } : [])),
+    snapshot,
+    spelling,
+  );
+  planner.takeFixes(({ rank }) => rank < COST.supply);
+  planner.growPools();
+  planner.takeFixes(({ rank }) => rank < COST.cut);
+  return {
+    steps: planner.steps,
+    left: stuck
+      .filter(({ id, pod }) => !pod || !planner.isClear(id))
+      .map(({ id }) => id)
+      .sort(),
+  };
+}

@@ -1,0 +1,169 @@
+// New nodes as a fix: how many, where, and how to get them.
+import { fewestNodes, type NewNodes } from '../capacity/fewest-nodes.js';
+import { nodesOfPool, poolNames, poolOf, zoneOf, type Pool } from '../capacity/pools.js';
+import { isHealthy, samplesFor } from '../capacity/samples.js';
+import { groupBy, isDefined, own } from '../model/collections.js';
+import type { Edit, EditOf } from '../model/edit.js';
+import type { Pod } from '../model/kube/index.js';
+import { groupsOfPool } from '../model/node-groups.js';
+import { count, listOf } from '../model/prose.js';
+import { amountOf, formatQuantity } from '../model/quantity.js';
+import type { ScaleUp } from '../model/recovery.js';
+import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import { workloadId } from '../model/workload-names.js';
+import { settle } from '../simulate/settle.js';
+import { commandsFor } from './spell/commands.js';
+import { growthCommands } from './spell/pools.js';
+import type { Spelling } from './spell/shell.js';
+
+const POOLS_TRIED = 3;
+
+/** Who sizes the pool, as far as the pod's events show. */
+export type Sizing = 'byHand' | 'autoscaler' | 'autoscalerAtMaximum';
+
+type HowToGrow = Required<Pick<ScaleUp, 'commands' | 'notes'>>;
+
+/** Karpenter has no count to set, unless the pool is static. It stops at the pool's limits. */
+function growNodePool(
+  name: string,
+  sample: NodeInfo,
+  added: number,
+  snapshot: Snapshot,
+  spelling: Spelling,
+): HowToGrow {
+  const pool = snapshot.get('NodePool', name);
+  const patch = (spec: object, note: string): HowToGrow => ({
+    commands: pool ? commandsFor([{ type: 'merge', object: pool, patch: { spec } }], spelling) : [],
+    notes: [note],
+  });
+  if (pool?.spec?.replicas !== undefined)
+    return patch({ replicas: pool.spec.replicas + added }, 'The NodePool is static.');
+  const raised = Object.entries(pool?.spec?.limits ?? {}).flatMap(([resource, limit]) => {
+    const size =
+      resource === 'nodes'
+        ? 1n
+        : amountOf(resource, own(sample.node.status?.capacity ?? sample.node.status?.allocatable, resource));
+    const needed = amountOf(resource, own(pool?.status?.resources, resource)) + BigInt(added) * size;
+    const by = needed - amountOf(resource, limit);
+    return by > 0n
+      ? { resource, limit: formatQuantity(resource, needed), by: `${formatQuantity(resource, by)} ${resource}` }
+      : [];
+  });
+  const limits = Object.fromEntries(raised.map(({ resource, limit }) => [resource, limit]));
+  if (raised.length > 0)
+    return patch(
+      { limits },
+      `This raises the NodePool's limits by ${listOf(raised.map(({ by }) => by))}. Karpenter may choose another size.`,
+    );
+  return {
+    commands: [],
+    notes: [
+      `Karpenter adds them by itself${pool ? ', as its limits allow them' : " if the NodePool's limits allow"}. It may choose another size.`,
+    ],
+  };
+}
+
+/** An autoscaler would take away nodes that were added by hand, so it is its maximum that is raised. */
+function growPool(
+  { provider, name }: Pool,
+  { edits, zoneMatters }: NewNodes,
+  sample: NodeInfo,
+  snapshot: Snapshot,
+  sizing: Sizing,
+): HowToGrow {
+  const added = totalOf(edits);
+  const nodes = nodesOfPool(name, snapshot);
+  const zones = [...groupBy(nodes, zoneOf).values()];
+  const inZone = zoneMatters
+    ? Math.max(...edits.map((edit) => edit.count))
+    : Math.ceil(added / Math.max(1, zones.filter((zone) => zone.some(isHealthy)).length));
+  const growth = {
+    pool: name,
+    sample: sample.node,
+    context: snapshot.facts.context,
+    total: nodes.length + added,
+    perZone: Math.max(...zones.map(({ length }) => length)) + inZone,
+  };
+  const groups = groupsOfPool(name, poolNames(snapshot), snapshot);
+  if (groups.length === 0) {
+    const how = growthCommands(provider, { ...growth, minimum: sizing === 'byHand' ? undefined : 'MIN_SIZE' });
+    const note = `The Cluster Autoscaler sizes this pool, so its maximum must be at least ${growth.total}.`;
+    // A maximum that is not known may be higher already.
+    return sizing === 'autoscaler'
+      ? { commands: [], notes: [note] }
+      : { ...how, notes: [...(sizing === 'byHand' ? [] : [note]), ...how.notes] };
+  }
+  const maximum = groups.reduce((sum, { maxSize }) => sum + maxSize, 0);
+  if (maximum >= growth.total)
+    return {
+      commands: [],
+      notes: [`The Cluster Autoscaler sizes this pool, and its maximum of ${maximum} allows them.`],
+    };
+  const { commands, notes } = growthCommands(provider, {
+    ...growth,
+    minimum: groups.reduce((sum, { minSize }) => sum + minSize, 0),
+  });
+  return {
+    commands,
+    notes: [
+      `The Cluster Autoscaler sizes this pool: this raises its maximum by ${growth.total - maximum}, from ${maximum}.`,
+      ...notes,
+    ],
+  };
+}
+
+export const totalOf = (edits: readonly EditOf<'addNodes'>[]): number =>
+  edits.reduce((sum, edit) => sum + edit.count, 0);
+
+/** New nodes in words and commands. */
+export function describeNewNodes(
+  newNodes: NewNodes,
+  snapshot: Snapshot,
+  spelling: Spelling,
+  sizing: Sizing = 'byHand',
+): Omit<ScaleUp, 'proven' | 'position'> {
+  const { edits, zoneMatters } = newNodes;
+  const samples = edits.map(({ like }) => snapshot.node(like)).filter(isDefined);
+  const [sample] = samples;
+  const pool = sample && poolOf(sample.node);
+  const added = totalOf(edits);
+  const places = samples.map(
+    (each, index) => `${samples.length > 1 ? `${edits[index]?.count ?? 0} ` : ''}in ${zoneOf(each) ?? 'no zone'}`,
+  );
+  const where = zoneMatters ? `, ${listOf(places, Infinity)}` : '';
+  const how = !pool
+    ? { commands: [], notes: ['Its nodes name no pool, so whoever runs the cluster must know how.'] }
+    : pool.provider === 'karpenter'
+      ? growNodePool(pool.name, sample, added, snapshot, spelling)
+      : growPool(pool, newNodes, sample, snapshot, sizing);
+  const spansZones = zoneMatters && pool && !['gke', 'karpenter'].includes(pool.provider);
+  const sick = samples.filter((each) => !isHealthy(each)).map((each) => zoneOf(each) ?? each.name);
+  const notes = [
+    ...how.notes,
+    ...(spansZones ? ['A pool that spans zones chooses where a node goes: check that they come up there.'] : []),
+    ...(sick.length > 0 ? [`No node of this kind is healthy in ${listOf(sick)}, so a new one may fail too.`] : []),
+  ];
+  return {
+    title: `add ${count(added, 'node')} ${pool ? `to pool ${pool.name}` : `like ${sample?.name ?? ''}`}${where}`,
+    pool: pool?.name ?? null,
+    nodes: edits.map(({ like, count: copies }) => ({ like, count: copies, labels: {} })),
+    commands: how.commands,
+    notes: notes.length > 0 ? notes : undefined,
+  };
+}
+
+/** The fewest new nodes of one pool that leave no pod of the pod's workload waiting. */
+export function nodesFor(pod: Pod, snapshot: Snapshot): NewNodes | undefined {
+  const id = workloadId(pod, snapshot);
+  const waitingWith = (edits: readonly Edit[]): number => {
+    const outcome = settle(snapshot, edits, [pod]).workloads.get(id);
+    return outcome
+      ? Math.max(outcome.waiting, outcome.waiting && outcome.wanted - outcome.placed + outcome.outdated)
+      : 0;
+  };
+  for (const samples of samplesFor(pod, snapshot).slice(0, POOLS_TRIED)) {
+    const found = fewestNodes(samples, waitingWith);
+    if (found?.shortfall === 0) return found;
+  }
+  return undefined;
+}

@@ -1,0 +1,103 @@
+// Where an edited object comes from, and what a patch behind the back of that source costs.
+import { join } from 'shlex';
+import { ANNOTATION } from '../../model/annotations.js';
+import { own } from '../../model/collections.js';
+import { fieldOwnersOf, timeOf } from '../../model/history.js';
+import { isWorkloadKind, type KubeObject } from '../../model/kinds.js';
+import type { Workload } from '../../model/kube/index.js';
+import { managerOf } from '../../model/managers.js';
+import type { Fix } from '../../model/report.js';
+import { editedObjects } from '../../simulate/edited-objects.js';
+import { clusterEdits } from '../draft-edits.js';
+import { deliveryFor, stepEdits, type Draft } from '../draft.js';
+import type { Spelling } from './shell.js';
+import { sourceYaml } from './source-yaml.js';
+
+type Versions = [before: KubeObject, after: KubeObject];
+
+const HELM_FLAGS: Readonly<Record<string, string>> = {
+  '--kubeconfig': '--kubeconfig',
+  '--context': '--kube-context',
+  '--server': '--kube-apiserver',
+  '--as': '--kube-as-user',
+  '--as-group': '--kube-as-group',
+  '--certificate-authority': '--kube-ca-file',
+  '--tls-server-name': '--kube-tls-server-name',
+};
+
+const isHelms = (object: KubeObject): boolean => managerOf(object)?.startsWith('Helm release') ?? false;
+
+/** Each object whose manifest would have to follow. */
+function editedVersions(draft: Draft): Versions[] {
+  const { subject, workload, spec } = draft;
+  const { pod, cronJob, snapshot } = subject;
+  const others = clusterEdits(draft).flatMap((edit): Versions[] => {
+    const [before, after] = [
+      edit.type === 'patch' || edit.type === 'rollBack' || edit.type === 'scale' ? edit.object : undefined,
+      editedObjects(edit, snapshot)[0],
+    ];
+    return before && after && (before.kind === 'StorageClass' || isWorkloadKind(before.kind)) ? [[before, after]] : [];
+  });
+  if (stepEdits(draft, 'podSpec', 'workload').length === 0) return others;
+  if (cronJob && workload?.kind === 'Job' && subject.workload?.kind === 'Job') {
+    const around = (job: typeof workload): KubeObject => ({ ...cronJob, spec: { jobTemplate: { spec: job.spec } } });
+    return [[around(subject.workload), around(workload)], ...others];
+  }
+  return [
+    subject.workload && workload
+      ? [subject.workload, workload]
+      : [
+          { ...pod, spec: subject.spec },
+          { ...pod, spec },
+        ],
+    ...others,
+  ];
+}
+
+/** Helm 4 applies server-side, and so owns the fields that it wrote until someone else writes them. */
+function costOfPatch(object: KubeObject): string {
+  if (!isHelms(object)) return ', which will overwrite this. Set it in the source too.';
+  return fieldOwnersOf(object, 'template').some(({ manager, operation }) => manager === 'helm' && operation === 'Apply')
+    ? '. This takes the field from it, so its next upgrade or rollback to any other value fails with a conflict, unless given --force-conflicts.'
+    : ', whose next upgrade will overwrite this. Set it in the values too.';
+}
+
+export function sourceAdvice(draft: Draft): Pick<Fix, 'yaml'> & { notes: string[] } {
+  const way = deliveryFor(draft)?.way;
+  const isByHand = draft.subject.hypothetical || way === 'byHand';
+  const shown = editedVersions(draft).filter(
+    ([before]) => managerOf(before) !== undefined || (isByHand && before.kind !== 'StorageClass'),
+  );
+  const notes = (draft.subject.hypothetical ? [] : shown).flatMap(([before]) => {
+    const manager = managerOf(before);
+    const advice = isByHand || way === 'inPlace' ? '; make the change in its source.' : costOfPatch(before);
+    return manager === undefined || before.kind === 'Pod'
+      ? []
+      : `${before.kind} ${before.metadata.name} is managed by ${manager}${advice}`;
+  });
+  return { notes, yaml: shown.map(([before, after]) => sourceYaml(before, after)).join('\n---\n') || undefined };
+}
+
+/** For a template that Helm was the last to write. Its history is in Secrets, which are never read, so this is not proven. */
+export function helmRollback(workload: Workload, { connectionArgs }: Spelling): Fix | undefined {
+  const { annotations, namespace = 'default' } = workload.metadata;
+  const [release, home = namespace] = [annotations?.[ANNOTATION.helmRelease], annotations?.[ANNOTATION.helmNamespace]];
+  const owners = fieldOwnersOf(workload, 'template');
+  const helm = owners.find(({ manager }) => manager === 'helm');
+  const wasChangedByHand = owners.some(({ time }) => !helm || (timeOf(time) ?? 0) > (timeOf(helm.time) ?? Infinity));
+  if (release === undefined || release.startsWith('-') || !isHelms(workload) || wasChangedByHand) return undefined;
+  const flags = connectionArgs.flatMap((word, index) =>
+    own(HELM_FLAGS, word) ? [HELM_FLAGS[word] ?? '', connectionArgs[index + 1] ?? ''] : [],
+  );
+  return {
+    title: `roll back Helm release ${release}`,
+    proven: false,
+    commands: [join(['helm', 'rollback', release, '-n', home, ...flags])],
+    displaces: [],
+    opens: [],
+    notes: [
+      `This takes back all of its last upgrade. If \`helm history\` shows an earlier one to be at fault, add the revision before that.`,
+      'Running it again undoes it.',
+    ],
+  };
+}

@@ -1,0 +1,49 @@
+import { namespaceOf } from './kinds.js';
+import type { HorizontalPodAutoscaler, Pod, Workload } from './kube/index.js';
+import { ownersOf } from './owners.js';
+import { isReady, isTerminating } from './pods.js';
+import type { Impact } from './recovery.js';
+import type { Snapshot } from './snapshot.js';
+import { workloadPods } from './workload-names.js';
+
+export const autoscalerOf = (workload: Workload, snapshot: Snapshot): HorizontalPodAutoscaler | undefined =>
+  snapshot
+    .list('HorizontalPodAutoscaler', namespaceOf(workload))
+    .find(
+      ({ spec }) => spec?.scaleTargetRef?.kind === workload.kind && spec.scaleTargetRef.name === workload.metadata.name,
+    );
+
+function reported(workload: Workload): { wanted?: number; ready?: number } {
+  switch (workload.kind) {
+    case 'CronJob':
+      return {};
+    case 'DaemonSet':
+      return {
+        wanted: workload.status?.desiredNumberScheduled,
+        ready: workload.status && (workload.status.numberReady ?? 0),
+      };
+    case 'Job': {
+      const { parallelism = 1, completions = Infinity } = workload.spec;
+      return {
+        wanted: Math.min(parallelism, completions - (workload.status?.succeeded ?? 0)),
+        ready: workload.status?.ready,
+      };
+    }
+    default:
+      return { wanted: workload.spec.replicas ?? 1, ready: workload.status && (workload.status.readyReplicas ?? 0) };
+  }
+}
+
+/** Counted from the pods where they were read, since a status lags. Undefined where the workload is not at hand. */
+export function impactOf(subject: Pod | Workload, snapshot: Snapshot): Impact | undefined {
+  const { chain, beyond } = ownersOf(subject, snapshot);
+  const workload = [...(subject.kind === 'Pod' ? [] : [subject]), ...chain].findLast(({ kind }) => kind !== 'CronJob');
+  if (beyond && (!workload || (workload.kind === 'ReplicaSet' && beyond.kind === 'Deployment'))) return undefined;
+  const pods = workloadPods(subject, snapshot).filter((pod) => !isTerminating(pod));
+  const status = workload ? reported(workload) : {};
+  const wanted = status.wanted ?? pods.length;
+  const ready = workload && !snapshot.knows('Pod', namespaceOf(subject)) ? status.ready : pods.filter(isReady).length;
+  if (ready === undefined || wanted <= 0) return undefined;
+  const state = ready === 0 ? 'down' : ready < wanted ? 'degraded' : 'serving';
+  return { ready, wanted, state, autoscaler: workload && autoscalerOf(workload, snapshot)?.metadata.name };
+}
