@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { describeCluster, waitFor } from '../../cluster/support/index.js';
 import { node } from '../../support/builders.js';
-import { deviceClaim, deviceClass, podClaiming, resourceSlice } from '../../support/devices.js';
+import { deviceClaim, deviceClass, DRIVER, gpus, podClaiming, resourceSlice } from '../../support/devices.js';
 import { SAMPLE_DEVICE, SELECTIONS } from './selector-table.js';
 
 function selectionOf({ spec, status }) {
@@ -28,6 +28,25 @@ describeCluster(
         return rows.every(([, selection]) => selection !== undefined) && rows;
       });
       expect(seen).toEqual(SELECTIONS);
+    });
+
+    test('an error on one node holds the pod off another, unless an earlier rule rejects the first', async () => {
+      const constraints = [{ matchAttribute: `${DRIVER}/numa` }];
+      await cluster.create(node('mixed'), node('even', { labels: { pool: 'even' } }), deviceClass('gpu'));
+      await cluster.create(
+        resourceSlice('mixed', gpus({ numa: 0 }, { numa: 1 })),
+        resourceSlice('even', gpus({ numa: 0 })),
+      );
+      await cluster.create(
+        deviceClaim('all', [{ allocationMode: 'All' }], { constraints }),
+        podClaiming(['all'], {}, 'anywhere'),
+      );
+      await waitFor('the error', async () => /constraint/.test(selectionOf((await cluster.pods('anywhere'))[0])));
+      const { pods } = await cluster.report(['anywhere', '-n', 'shop']);
+      expect(pods).toMatchObject([{ verdict: 'blocked', causes: [{ code: 'DeviceConstraintUnmet' }] }]);
+
+      await cluster.create(podClaiming(['all'], { nodeSelector: { pool: 'even' } }, 'selective'));
+      expect(await cluster.boundPods('selective')).toMatchObject([{ spec: { nodeName: 'even' } }]);
     });
   },
   { version: '1.34.3' },
