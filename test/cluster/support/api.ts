@@ -29,7 +29,8 @@ export class Api {
     readonly token,
     ca,
   ) {
-    this.#agent = new Agent({ ca, keepAlive: true, maxSockets: 16 });
+    // Each watch that a proxy passes on keeps one socket.
+    this.#agent = new Agent({ ca, keepAlive: true, maxSockets: 64 });
   }
 
   /** The response as a stream, whatever its status. */
