@@ -79,11 +79,13 @@ export class Catalogue {
     return [...head, ...ruleFaults(decoded, { $ref: REF_PREFIX + definition }, this.schemas)];
   }
 
-  private definitionOf(object: RawObject): string | undefined {
-    return this.schemas.types[keyOf(object)];
+  /** As the server reads it. */
+  asDecoded(object: RawObject): RawObject {
+    const definition = this.definitionOf(object);
+    return definition ? (withoutNulls(object, { $ref: REF_PREFIX + definition }, this.schemas) as RawObject) : object;
   }
 
-  private asDecoded(object: RawObject): unknown {
-    return withoutNulls(object, { $ref: REF_PREFIX + (this.definitionOf(object) ?? '') }, this.schemas);
+  private definitionOf(object: RawObject): string | undefined {
+    return this.schemas.types[keyOf(object)];
   }
 }

@@ -69,7 +69,7 @@ function releaseOf(manifests: readonly Manifest[], catalogue: Catalogue, namespa
         reason,
       });
     const [isUnknown, standIn] = [catalogue.lacks(object), standInFor(object)];
-    const model = isUnknown ? undefined : modelOf(manifest, standIn ?? object, namespace);
+    const model = isUnknown ? undefined : modelOf(manifest, catalogue.asDecoded(standIn ?? object), namespace);
     if (model) {
       objects.push(model);
       if (standIn) writtenAs.set(model as Workload, object.kind);

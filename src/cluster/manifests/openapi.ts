@@ -33,17 +33,26 @@ interface OpenApiSchema extends Pick<JsonSchema, '$ref' | 'type' | 'format' | 'e
 
 export const REF_PREFIX = '#/definitions/';
 const CHECKED_FORMATS = ['int32', 'byte', 'date-time'];
+const FORMAT_BY_NAME: Readonly<Record<string, string>> = {
+  'api.resource.Quantity': 'quantity',
+  'util.intstr.IntOrString': 'int32',
+};
 const BUILT_IN = /^io\.k8s\.(api|apimachinery|apiextensions-apiserver|kube-aggregator)\.(pkg\.(apis\.)?)?/;
 
 /** Marked as required, though the server takes their absence for an empty value and accepts that. */
 const NOT_REQUIRED: Readonly<Record<string, readonly string[]>> = {
+  'apiextensions.v1.CustomResourceDefinitionVersion': ['served', 'storage'],
   'apps.v1.StatefulSetSpec': ['serviceName'],
   'core.v1.HTTPHeader': ['value'],
+  'core.v1.LimitRangeSpec': ['limits'],
   'core.v1.PreferredSchedulingTerm': ['preference'],
   'core.v1.Sysctl': ['value'],
   'batch.v1.PodFailurePolicyOnPodConditionsPattern': ['status'],
   'rbac.v1.RoleRef': ['apiGroup'],
   'scheduling.v1.PriorityClass': ['value'],
+  'storage.v1.CSIDriver': ['spec'],
+  'storage.v1.CSINodeSpec': ['drivers'],
+  'storage.v1.TokenRequest': ['audience'],
 };
 
 export const typeKey = (apiVersion: string, kind: string): string => `${apiVersion} ${kind}`;
@@ -67,7 +76,7 @@ function convert(schema: OpenApiSchema, name: string, isCustom: boolean): JsonSc
     isCustom ? properties?.[key]?.default === undefined : !NOT_REQUIRED[name]?.includes(key);
   return {
     type: typeOf(schema),
-    format: name === 'api.resource.Quantity' ? 'quantity' : CHECKED_FORMATS.find((checked) => checked === format),
+    format: FORMAT_BY_NAME[name] ?? CHECKED_FORMATS.find((checked) => checked === format),
     enum: schema.enum && (isCustom ? schema.enum : [...new Set([...schema.enum, ''])]),
     required: schema.required?.filter(isNeeded),
     properties: properties && Object.fromEntries(Object.entries(properties).map(([key, one]) => [key, inner(one)])),
@@ -97,7 +106,7 @@ export function schemasIn(documents: readonly unknown[]): ApiSchemas {
 interface DefinitionSpec {
   group: string;
   names: { kind: string };
-  versions: { name: string; served: boolean; schema?: { openAPIV3Schema?: OpenApiSchema } }[];
+  versions: { name: string; served?: boolean; schema?: { openAPIV3Schema?: OpenApiSchema } }[];
 }
 
 /** The document that a server would give once it had this CustomResourceDefinition, which must be valid. */

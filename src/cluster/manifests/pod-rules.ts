@@ -113,6 +113,9 @@ const weightFaults = ({ weight }: { weight: number }): Fault[] => between(1, 100
 
 const topologyKeyFaults = ({ topologyKey }: { topologyKey: string }): Fault[] => required(topologyKey, 'topologyKey');
 
+const identityFaults = (context: Record<string, number>): Fault[] =>
+  ['runAsUser', 'runAsGroup', 'fsGroup'].flatMap((key) => between(0, 2 ** 31 - 1, context[key], key));
+
 const keySelectorFaults = ({ name, key }: { name?: string; key: string }): Fault[] => [
   ...required(name, 'name'),
   ...spelled('subdomain', name, 'name'),
@@ -137,6 +140,9 @@ export const POD_RULES = {
   'core.v1.SecretKeySelector': keySelectorFaults,
   'core.v1.ConfigMapKeySelector': keySelectorFaults,
   'core.v1.HostPathVolumeSource': ({ path }: { path: string }) => required(path, 'path'),
+  'core.v1.EmptyDirVolumeSource': (source: object) => notNegative(source, 'sizeLimit'),
+  'core.v1.SecurityContext': identityFaults,
+  'core.v1.PodSecurityContext': identityFaults,
   'core.v1.Probe': (probe: object) => [
     ...fault(HANDLERS.filter((key) => key in probe).length !== 1, [], `must have one of ${HANDLERS.join(', ')}`),
     ...notNegative(probe, ...Object.keys(probe)),

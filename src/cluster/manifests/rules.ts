@@ -104,7 +104,11 @@ const RULES: Readonly<Record<string, (value: never) => Fault[]>> = {
   'core.v1.Namespace': named('dnsLabel'),
   'apps.v1.DeploymentSpec': controllerFaults,
   'apps.v1.ReplicaSetSpec': controllerFaults,
-  'apps.v1.StatefulSetSpec': controllerFaults,
+  'apps.v1.StatefulSetSpec': (spec: Controls & { serviceName?: string }) => [
+    ...controllerFaults(spec),
+    ...spelled('dnsLabel', spec.serviceName, 'serviceName'),
+  ],
+  'apps.v1.RollingUpdateStatefulSetStrategy': (steps: object) => notNegative(steps, 'partition'),
   'apps.v1.DaemonSetSpec': controllerFaults,
   'batch.v1.JobSpec': (spec: Controls) => [
     ...(spec.selector && 'manualSelector' in spec && spec.manualSelector ? selectorFaults(spec) : []),

@@ -10,7 +10,10 @@ const common = ({ replicas, selector, template }: Spec): Spec => ({ replicas, se
 
 const withPlainSelector = (spec: Spec): Spec => ({
   ...common(spec),
-  selector: { matchLabels: spec.selector ?? valueAt(spec, 'template', 'metadata', 'labels') },
+  selector: {
+    matchLabels:
+      Object.keys(spec.selector ?? {}).length > 0 ? spec.selector : valueAt(spec, 'template', 'metadata', 'labels'),
+  },
 });
 
 const rolling = (steps: unknown): Spec => ({

@@ -25,7 +25,7 @@ function adoptedBy(standIn: Workload, kind: string, snapshot: Snapshot): KubeObj
   const serving = sets.filter(({ spec }) => spec.replicas !== 0);
   const replicas = serving.reduce((sum, { spec }) => sum + (spec.replicas ?? 1), pods.length);
   const template = serving[0]?.spec.template;
-  return [...owned, { ...standIn, spec: { ...standIn.spec, replicas, ...(template && { template }) } }];
+  return [...owned, { ...standIn, spec: { ...standIn.spec, replicas, ...(template && { template }) } } as Workload];
 }
 
 export function withPredecessors({ writtenAs }: Release, snapshot: Snapshot): Snapshot {
