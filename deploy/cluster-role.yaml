@@ -47,6 +47,10 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
     verbs: [get, list, watch]
+  # Only to show requests against use.
+  - apiGroups: [metrics.k8s.io]
+    resources: [pods]
+    verbs: [list]
   # These matter only where the Cluster Autoscaler, Karpenter or Kueue is installed.
   - apiGroups: ['']
     resources: [configmaps]

@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { LAUNCHER, ROOT } from './lib/paths.js';
 
 const STUCK = 1;
-const args = ['pg-0', '-n', 'data', '--from', 'examples/volume-zone.yaml'];
+const args = ['deploy/checkout', '-n', 'shop', '--from', 'examples/bad-release.yaml'];
 
 console.log(`$ kubectl why-pending ${args.join(' ')}`);
 const { status } = spawnSync(process.execPath, [LAUNCHER, ...args], { cwd: ROOT, stdio: 'inherit' });

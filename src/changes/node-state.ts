@@ -93,6 +93,7 @@ function cordon(nodes: Nodes, incident: Incident): Suspect {
     code: 'NodesCordoned',
     ...told(nodes, 'was cordoned', at, incident, rest),
     undo,
+    isLasting: newer !== undefined,
     reversals: reversals ?? [uncordon],
   };
 }

@@ -58,6 +58,8 @@ export interface Suspect extends Pick<Change, 'message' | 'objects'> {
   reversals?: readonly Reversal[];
   /** Only its timing speaks for it, so any other change is the better explanation. */
   isCircumstantial?: boolean;
+  /** Nobody is going to take it back, so waiting for that does not help. */
+  isLasting?: boolean;
   /** The same for every workload that one event has hit. */
   event?: string;
 }

@@ -52,8 +52,10 @@ export class WhyPending extends Command {
   private async follow(query: Query, hooks: Hooks, format: Format, timeout: number | undefined): Promise<number> {
     const { watch } = await import('../diagnose/watch.js');
     const signal = timeout === undefined ? undefined : AbortSignal.timeout(timeout);
+    let previous: Report | undefined;
     for await (const { report, started } of watch(query, { ...hooks, signal })) {
-      const isRead = await this.show(report, format, true);
+      const isRead = await this.show(report, format, true, previous);
+      previous = report;
       if (started || !isRead) return exitCodeOf(report);
       await this.status.start('Watching for changes');
     }
@@ -62,9 +64,9 @@ export class WhyPending extends Command {
     return EXIT.stuck;
   }
 
-  private async show(report: Report, format: Format, streaming: boolean): Promise<boolean> {
+  private async show(report: Report, format: Format, streaming: boolean, previous?: Report): Promise<boolean> {
     const { render } = await import('../render/index.js');
-    const text = render(report, { format, streaming, ...screen() });
+    const text = render(report, { format, streaming, previous, ...screen() });
     this.status.stop();
     return print(text);
   }

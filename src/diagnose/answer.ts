@@ -68,7 +68,15 @@ export function answerOf(identity: Identity, explanation: Explanation, fixes: Fi
 
 export const withChanges = (answer: Answer, blamed: readonly Blamed[]): Answer =>
   blamed.length > 0
-    ? { ...answer, report: { ...answer.report, changes: blamed.map(asChange) }, event: blamed[0]?.event }
+    ? {
+        ...answer,
+        report: {
+          ...answer.report,
+          changes: blamed.map(asChange),
+          waitHelps: answer.report.waitHelps ?? (blamed[0]?.isLasting ? false : null),
+        },
+        event: blamed[0]?.event,
+      }
     : answer;
 
 function focusOn(node: string, situation: Situation, spelling: Spelling): Focus {

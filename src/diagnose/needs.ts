@@ -1,5 +1,6 @@
 import { changeNeeds } from '../changes/index.js';
 import { outsideNeeds } from '../explain/outside/index.js';
+import { usageNeeds } from '../explain/placement/holders.js';
 import { fixNeeds } from '../fixes/index.js';
 import { isDefined, memoize } from '../model/collections.js';
 import { namespaceOf, type Kind, type KubeObject } from '../model/kinds.js';
@@ -152,6 +153,12 @@ export const lateNeeds = (pods: readonly Pod[], snapshot: Snapshot): readonly Ne
   when(snapshot.knows('Node') && snapshot.knows('Pod'), () =>
     oneOfEachShape(pods.filter(awaitsNode)).flatMap((pod) => {
       const verdicts = replay(pod, snapshot);
-      return verdicts.some(fits) ? [] : [...fixNeeds(pod, verdicts, snapshot), ...changeNeeds(pod, verdicts, snapshot)];
+      return verdicts.some(fits)
+        ? []
+        : [
+            ...fixNeeds(pod, verdicts, snapshot),
+            ...changeNeeds(pod, verdicts, snapshot),
+            ...usageNeeds(verdicts, snapshot),
+          ];
     }),
   );

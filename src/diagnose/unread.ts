@@ -50,6 +50,7 @@ const LEAVES_OPEN: Readonly<Record<Kind, string>> = {
   ResourceSlice: DEVICES,
   DeviceTaintRule: 'which devices are tainted',
   ConfigMap: "the sizes and errors of the autoscaler's node groups",
+  PodMetrics: 'what pods use',
   NodePool: NEW_NODES,
   NodeClaim: NEW_NODES,
 };
@@ -63,7 +64,7 @@ function isKnown(need: Need, snapshot: Snapshot): boolean {
 
 /** The read that should have met the need, if none did. */
 export function failedRead(need: Need, snapshot: Snapshot): Read | undefined {
-  if (isKnown(need, snapshot)) return undefined;
+  if (KINDS[need.kind].isOptional || isKnown(need, snapshot)) return undefined;
   const failures = snapshot.facts.reads.filter((read) => !succeeded(read) && covers(read, need));
   const narrowest = failures.find((read) => read.namespace === need.namespace) ?? failures[0];
   return narrowest ?? { ...need, outcome: 'notInDump' };

@@ -12,6 +12,7 @@ import type { Snapshot } from '../model/snapshot.js';
 import { candidatesFor } from './candidates.js';
 import { doubtsAboutNewNodes } from './doubts.js';
 import { editsOf } from './draft-edits.js';
+import { isSevere } from './harm.js';
 import type { PlanOption } from './plan.js';
 import { describeNewNodes, nodesFor, totalOf, type Sizing } from './scale-ups.js';
 import { rankOf, type Candidate } from './search.js';
@@ -118,7 +119,7 @@ export function findWaysOut(
     (candidate) =>
       // A request that ran well until something else changed is not what is wrong.
       !(hasBetter && takes(candidate, 'request')) &&
-      !(takes(candidate, 'priority') && candidate.proof.doubts.length > 0) &&
+      !((takes(candidate, 'priority') || isSevere(candidate.proof.harm)) && candidate.proof.doubts.length > 0) &&
       !((newNodes ?? coming) && candidate.proof.harm.strands),
   );
   const spelled = new Map(candidates.map((candidate) => [asFix(candidate, spelling), candidate]));

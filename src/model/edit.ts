@@ -46,7 +46,7 @@ export type Edit =
   | { type: 'copy'; object: StorageClass; name: string }
   /** Of a kind that needs nothing but a name, such as a ServiceAccount. */
   | { type: 'create'; object: NamedObject }
-  /** Anything but a pod or a workload. */
+  /** Anything but a pod. A workload's pods stay. */
   | { type: 'remove'; object: NamedObject }
   /** A manifest. With `replaces`, the pods of the version that is there go at once. */
   | { type: 'apply'; object: Pod | Workload; replaces?: boolean }

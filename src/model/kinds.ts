@@ -31,6 +31,7 @@ export type KubeObject =
   | Kube.ResourceSlice
   | Kube.DeviceTaintRule
   | Kube.AutoscalerConfigMap
+  | Kube.PodMetrics
   | Kube.NodePool
   | Kube.NodeClaim
   | Kube.KueueWorkload;
@@ -45,6 +46,8 @@ export interface KindInfo {
   versions: readonly [string, ...string[]];
   resource: string;
   namespaced: boolean;
+  /** It only adds detail: it is asked for once, briefly, is never watched, and is not missed. */
+  isOptional?: boolean;
 }
 
 const namespaced = (group: string, resource: string, versions: KindInfo['versions'] = ['v1']): KindInfo => ({
@@ -98,6 +101,7 @@ export const KINDS: Readonly<Record<Kind, KindInfo>> = {
   ResourceSlice: clusterWide('resource.k8s.io', 'resourceslices', DEVICE_VERSIONS),
   DeviceTaintRule: clusterWide('resource.k8s.io', 'devicetaintrules', DEVICE_VERSIONS),
   ConfigMap: namespaced('', 'configmaps'),
+  PodMetrics: { ...namespaced('metrics.k8s.io', 'pods', ['v1beta1']), isOptional: true },
   NodePool: clusterWide('karpenter.sh', 'nodepools', ['v1', 'v1beta1']),
   NodeClaim: clusterWide('karpenter.sh', 'nodeclaims', ['v1', 'v1beta1']),
   Workload: namespaced('kueue.x-k8s.io', 'workloads', ['v1beta2', 'v1beta1']),

@@ -5,20 +5,26 @@ import type { Format } from './formats.js';
 import { toMarkdown } from './markdown.js';
 import { reportSections } from './report-sections.js';
 import { toText, type Screen } from './text.js';
+import { updateSections } from './updates.js';
 
 export interface RenderOptions extends Screen {
   format: Format;
   /** The report is one of a series, as under `--watch`. */
   streaming?: boolean;
+  /** The one before it in that series. People are then told only what has changed. */
+  previous?: Report;
 }
 
 const timeOf = (report: Report): string => `${report.time.slice(11, 19)} UTC`;
 
-export function render(report: Report, { format, streaming = false, ...screen }: RenderOptions): string {
-  const sections = (): Section[] => [
-    ...(streaming ? [{ title: `--- ${timeOf(report)}`, tone: 'quiet', blocks: [] } as const] : []),
-    ...reportSections(report, format === 'wide'),
-  ];
+export function render(report: Report, { format, streaming = false, previous, ...screen }: RenderOptions): string {
+  const sections = (): Section[] =>
+    previous
+      ? updateSections(previous, report)
+      : [
+          ...(streaming ? [{ title: `--- ${timeOf(report)}`, tone: 'quiet', blocks: [] } as const] : []),
+          ...reportSections(report, format === 'wide'),
+        ];
   switch (format) {
     case 'json':
       return toJson(report, streaming);
@@ -28,6 +34,6 @@ export function render(report: Report, { format, streaming = false, ...screen }:
       return toMarkdown(sections()) + (streaming ? '\n' : '');
     case 'text':
     case 'wide':
-      return toText(sections(), screen) + (streaming ? '\n' : '');
+      return toText(sections(), screen) + (streaming && !previous ? '\n' : '');
   }
 }

@@ -116,7 +116,7 @@ export function applyEdit(edit: Edit, simulation: Simulation): void {
   }
   for (const object of objects) {
     if (object.kind === 'Node') openNode(object.metadata.name, simulation);
-    else if (edit.type === 'addNodes') continue;
+    else if (edit.type === 'addNodes' || (edit.type === 'remove' && isWorkload(object))) continue;
     else if (object.kind === 'Pod') editPod(object, edit, simulation);
     else if (isWorkload(object)) editWorkload(object, edit, simulation);
     else simulation.changes.push(ANY_NODE);

@@ -10,7 +10,7 @@ import { run } from '../support/run.js';
 import { describeCluster } from './support/index.js';
 
 const ROLE = load(readFileSync(join(ROOT, 'deploy/cluster-role.yaml'), 'utf8'));
-const RESOURCES = ROLE.rules.flatMap(({ resources }) => resources);
+const RESOURCES = [...new Set(ROLE.rules.flatMap(({ resources }) => resources))];
 const DEVICE_RESOURCES = ROLE.rules.find(({ apiGroups }) => apiGroups[0] === 'resource.k8s.io').resources;
 const TRIAGE = ['-n', 'shop'];
 

@@ -46,12 +46,12 @@ export class Client {
   }
 
   /** One request, within what is left of the run's time. */
-  get<T>(question: Question<T>): Promise<T> {
+  get<T>(question: Question<T>, patience = Infinity): Promise<T> {
     return this.authenticated(question, () => {
       const { silence, request, run } = this.limits;
       const { left } = this.budget;
       if (left <= 0) throw new TimeoutProblem(`the ${describeLimit(run)} allowed for reading ran out`);
-      return { signal: this.connection.closed, silence, total: Math.min(request, Math.ceil(left)) };
+      return { signal: this.connection.closed, silence, total: Math.min(request, patience, Math.ceil(left)) };
     });
   }
 

@@ -12,6 +12,7 @@ import { BodyProblem, hasStatus, Problem } from './problems.js';
 import { PROTOBUF } from './status.js';
 
 const PROGRESS_STEP = 1000;
+const OPTIONAL_PATIENCE_MS = 500;
 
 export interface Listing {
   objects: KubeObject[];
@@ -54,7 +55,7 @@ export function readList(client: Client, need: Need, version: string, options: L
       return attempt();
     }
   };
-  return client.retrying(attempt);
+  return KINDS[need.kind].isOptional ? attempt() : client.retrying(attempt);
 }
 
 /**
@@ -80,11 +81,14 @@ async function readPages(client: Client, need: Need, version: string, way: Plan 
     way.progress?.(`Read ${count(objects.length, need.kind, KINDS[need.kind].resource)}`);
   };
   const page = (query: Record<string, string | undefined>): Promise<ListMeta> =>
-    client.get({
-      path: listPath(need, version, query),
-      accept: way.protobuf ? `${PROTOBUF}, ${JSON_TYPE}` : JSON_TYPE,
-      consume: (reply) => decode(need, reply, add),
-    });
+    client.get(
+      {
+        path: listPath(need, version, query),
+        accept: way.protobuf ? `${PROTOBUF}, ${JSON_TYPE}` : JSON_TYPE,
+        consume: (reply) => decode(need, reply, add),
+      },
+      KINDS[need.kind].isOptional ? OPTIONAL_PATIENCE_MS : undefined,
+    );
   let meta = await page(way.cached ? freshness(way.notOlderThan) : {});
   const tokens = new Set<string>();
   while (meta.continue) {

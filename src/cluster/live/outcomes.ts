@@ -26,12 +26,17 @@ export async function readNeed(client: Client, need: Need, options: ListOptions)
   if (isImpossibleName(need.name) || isImpossibleName(need.namespace)) {
     return { read: { ...need, outcome: 'read' }, objects: [] };
   }
-  const { versions } = KINDS[need.kind];
+  const { versions, isOptional } = KINDS[need.kind];
   const readAt = async (version: string): Promise<Result> => {
     try {
-      return { read: { ...need, outcome: 'read' }, version, ...(await readObjects(client, need, version, options)) };
+      return {
+        read: { ...need, outcome: 'read' },
+        version: isOptional ? undefined : version,
+        ...(await readObjects(client, need, version, options)),
+      };
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
+      if (isOptional) return { read: { ...need, outcome: 'failed', detail: error.message }, objects: [] };
       const next = versions[versions.indexOf(version) + 1];
       if (next !== undefined && hasStatus(error, 404)) return readAt(next);
       return { read: { ...need, ...(await judge(client, need, error)) }, objects: [] };

@@ -1,8 +1,7 @@
 import { sortBy } from '../../model/collections.js';
-import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { controllerOf, priorityOf } from '../../model/pods.js';
-import { count, listOf } from '../../model/prose.js';
+import { count } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import type { ResourceBar } from '../../model/report.js';
 import { allocatableOf, heldBy } from '../../model/requests.js';
@@ -15,6 +14,7 @@ import { requestSlip } from '../slips.js';
 import { hasRequestChanged } from '../template-now.js';
 import { isLeaving } from '../terminating/index.js';
 import { HAS, IS, nameNodes } from '../wording.js';
+import { describeHolders } from './holders.js';
 import { requestOriginAdvice, requestOrigins } from './request-origin.js';
 import { locate, nodesThat, noNode, type Draft, type Located, type Scope } from './scope.js';
 import { notOffered } from './unoffered.js';
@@ -67,16 +67,6 @@ const barsOf = (shortages: readonly Shortage[]): ResourceBar[] =>
     .filter(({ blocker }) => blocker.allocatable > 0n)
     .slice(0, MOST_BARS)
     .map(barOf);
-
-function largestUsers(scope: Scope, { node, blocker: { resource } }: Shortage): string[] {
-  const users = sortBy(node.pods, (pod) => -heldBy(pod, resource, scope.behaviour), qualifiedName)
-    .filter((pod) => heldBy(pod, resource, scope.behaviour) > 0n)
-    .slice(0, 3)
-    .map((pod) => `${qualifiedName(pod)} (${describeAmount(resource, heldBy(pod, resource, scope.behaviour))})`);
-  return users.length > 0
-    ? [`Largest ${resource} requests on ${node.name}: ${listOf(users)}. Requests count, not usage.`]
-    : [];
-}
 
 const leavingFrom = ({ snapshot }: Scope, { node }: Shortage): Pod[] =>
   tenancyOf(node.pods).terminating.filter((pod) => isLeaving(pod, snapshot));
@@ -201,7 +191,7 @@ function outOfRoom(scope: Scope, shortages: Shortages): Draft {
     evidence: [
       ...requestOrigins(scope, resource),
       ...(shortages.length > 1 ? [together] : []),
-      ...largestUsers(scope, nearest),
+      ...describeHolders(nodesOf(shortages), resource, scope.snapshot),
       ...daemonSetShare(scope, shortages),
       ...evidence,
     ],

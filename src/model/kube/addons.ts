@@ -39,3 +39,8 @@ export interface KueueWorkload extends ObjectOfKind<'Workload'> {
     admissionChecks?: readonly { name: string; state?: string; message?: string }[];
   };
 }
+
+/** The metrics API: what a pod uses. */
+export interface PodMetrics extends ObjectOfKind<'PodMetrics'> {
+  containers?: readonly { usage?: ResourceList }[];
+}

@@ -20,13 +20,20 @@ export function findBinaries(version = DEFAULT_VERSION) {
     return resolve(given);
   }
   const prefix = join(CACHE, `kubernetes-${version}`);
-  if (missingFrom(join(prefix, 'bin')).length > 0) install(version, prefix);
+  const packages = [`kubernetes-server=${version}`, `kubernetes-client=${version}`, 'etcd'];
+  if (missingFrom(join(prefix, 'bin')).length > 0) install(`Kubernetes ${version}`, packages, prefix);
   return join(prefix, 'bin');
 }
 
-function install(version, prefix) {
+/** The folder that holds Helm 4. */
+export function findHelm() {
+  const prefix = join(CACHE, 'helm');
+  if (!existsSync(join(prefix, 'bin/helm'))) install('Helm', ['kubernetes-helm=4'], prefix);
+  return join(prefix, 'bin');
+}
+
+function install(what, packages, prefix) {
   const draft = `${prefix}.${process.pid}`;
-  const packages = [`kubernetes-server=${version}`, `kubernetes-client=${version}`, 'etcd'];
   mkdirSync(CACHE, { recursive: true });
   const { status, error, stderr } = spawnSync(
     'micromamba',
@@ -37,7 +44,7 @@ function install(version, prefix) {
     rmSync(draft, { recursive: true, force: true });
     const cause = error ? 'micromamba is not on PATH' : `micromamba failed: ${stderr.trim()}`;
     throw new NoBinaries(
-      `Kubernetes ${version} is not installed, and ${cause}. ` +
+      `${what} is not installed, and ${cause}. ` +
         `Install micromamba, or set WHY_PENDING_KUBE_BIN to a folder with ${PROGRAMS.join(', ')}.`,
     );
   }

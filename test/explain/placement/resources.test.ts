@@ -38,7 +38,7 @@ describe('a shortage', () => {
       ['b', '2500m', '1500m', '500m'],
       ['a', '4', '0', '2'],
     ]);
-    expect(evidence).toContain('Largest cpu requests on b: shop/on-b (2500m).');
+    expect(evidence).toContain('Pod shop/on-b 2500m');
     expect(advice).toContain('It needs 2 cpu free after its DaemonSets.');
   });
 

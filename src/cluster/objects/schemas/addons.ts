@@ -5,6 +5,7 @@ import { flag, integer, list, partial, quantities, shape, text, timestamp } from
 
 export const ADDON_SCHEMAS = {
   ConfigMap: body<Kube.AutoscalerConfigMap>({}, { data: partial({ status: text }) }),
+  PodMetrics: body<Kube.PodMetrics>({}, { containers: list(partial({ usage: quantities })) }),
   NodePool: body<Kube.NodePool>(
     {},
     {

@@ -1,0 +1,164 @@
+import { expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { answerPod } from '../../src/diagnose/answer.js';
+import { fewestNodes } from '../../src/capacity/fewest-nodes.js';
+import { Snapshot } from '../../src/model/snapshot.js';
+import { node, object, pod, refused, snapshotOf } from '../support/builders.js';
+import { answerFor } from '../support/fixes.js';
+import { said } from '../support/said.js';
+import { bound, DRIVER_ZONE, mounting, pinnedTo, storageClass, ZONE, zonalNode } from '../support/volumes.js';
+import { deployed, workload } from '../support/workloads.js';
+
+const cpu = (amount, more = {}) => ({ requests: { cpu: amount }, ...more });
+const EKS = { 'eks.amazonaws.com/nodegroup': 'general' };
+const web = deployed(workload('Deployment', 'web', cpu('3'), { replicas: 4 }), ['a', 'b', undefined, undefined]);
+const marked = (labels, annotations?) =>
+  [
+    ['a', 'east'],
+    ['b', 'west'],
+  ].map(([name, zone]) => {
+    const made = node(name, { labels: { ...labels, [ZONE]: zone } });
+    return { ...made, metadata: { ...made.metadata, annotations } };
+  });
+const scaleUpFor = (objects) => answerFor(objects.flat()).scaleUps[0];
+
+test('the nodes found are enough, and any one fewer is not', () => {
+  const needs = fc.record({ byZone: fc.array(fc.nat(5), { minLength: 1, maxLength: 3 }), anywhere: fc.nat(12) });
+  fc.assert(
+    fc.property(needs, ({ byZone, anywhere }) => {
+      const samples = byZone.map((_, zone) => ({ name: String(zone) }));
+      const shortfallWith = (edits) => {
+        const left = byZone.map((need, zone) => (edits.find(({ like }) => like === String(zone))?.count ?? 0) - need);
+        const sum = (numbers) => numbers.reduce((total, each) => total + Math.max(0, each), 0);
+        return sum(left.map((spare) => -spare)) + Math.max(0, anywhere - sum(left));
+      };
+      const total = byZone.reduce((sum, need) => sum + need, anywhere);
+      const found = fewestNodes(samples, shortfallWith);
+      expect(found?.edits.reduce((sum, { count }) => sum + count, 0) ?? 0).toBe(total);
+      expect(shortfallWith(found?.edits ?? [])).toBe(0);
+    }),
+    { seed: 20261227 },
+  );
+});
+
+test.each([
+  [
+    EKS,
+    undefined,
+    'aws eks update-nodegroup-config --cluster-name CLUSTER_NAME --nodegroup-name general --scaling-config desiredSize=4',
+  ],
+  [
+    { ...EKS, 'alpha.eksctl.io/nodegroup-name': 'ng', 'alpha.eksctl.io/cluster-name': 'prod' },
+    undefined,
+    'eksctl scale nodegroup --cluster prod --name ng --nodes 4',
+  ],
+  [
+    { 'cloud.google.com/gke-nodepool': 'p' },
+    undefined,
+    'gcloud container clusters resize CLUSTER_NAME --node-pool p --num-nodes 2 --location LOCATION',
+  ],
+  [
+    { 'kubernetes.azure.com/agentpool': 'p' },
+    undefined,
+    'az aks nodepool scale --resource-group RESOURCE_GROUP --cluster-name CLUSTER_NAME --name p --node-count 4',
+  ],
+  [
+    { 'doks.digitalocean.com/node-pool': 'p' },
+    undefined,
+    'doctl kubernetes cluster node-pool update CLUSTER_NAME p --count 4',
+  ],
+  [
+    {},
+    { 'machine.openshift.io/machine': 'openshift-machine-api/worker-x7k2p' },
+    'oc scale machineset worker --replicas 4 -n openshift-machine-api',
+  ],
+  [
+    {},
+    { 'cluster.x-k8s.io/owner-name': 'md-0-x7k2p', 'cluster.x-k8s.io/cluster-namespace': 'prod' },
+    'kubectl --context MANAGEMENT_CONTEXT -n prod scale machinedeployment md-0 --replicas 4',
+  ],
+  [
+    {},
+    { 'oci.oraclecloud.com/node-pool-id': 'ocid1; rm' },
+    "oci ce node-pool update --node-pool-id 'ocid1; rm' --size 4",
+  ],
+])('nodes marked %j %j are grown by their own command', (labels, annotations, command) => {
+  const { scaleUps, fixes } = answerFor([...marked(labels, annotations), ...web]);
+  expect(scaleUps).toMatchObject([{ proven: true, nodes: [{ count: 2 }], commands: [command] }]);
+  expect(fixes.flatMap(({ commands }) => commands)).not.toContain(command);
+});
+
+test("the cluster's name is taken from a context that holds it", () => {
+  const objects = [...marked(EKS), ...web.slice(0, -1), { ...web.at(-1), status: refused() }];
+  const snapshot = Snapshot.of(objects, { ...snapshotOf([]).facts, context: 'arn:aws:eks:eu-west-1:1:cluster/prod' });
+  expect(answerPod(objects.at(-1), snapshot, { spelling: { connectionArgs: [] } }).scaleUps[0].commands[0]).toContain(
+    '--cluster-name prod ',
+  );
+});
+
+test("an autoscaler's maximum is raised, and by how much is said", () => {
+  const status = JSON.stringify({
+    nodeGroups: [{ name: 'eks-general-1a', health: { cloudProviderTarget: 2, minSize: 1, maxSize: 2 } }],
+  });
+  const { commands, notes } = scaleUpFor([
+    marked(EKS),
+    web,
+    object('ConfigMap', 'kube-system/cluster-autoscaler-status', { data: { status } }),
+  ]);
+  expect([commands[0], notes[0]]).toEqual([
+    expect.stringContaining('maxSize=4'),
+    expect.stringContaining('by 2, from 2'),
+  ]);
+});
+
+test("a Karpenter pool's limit is raised by what the nodes need", () => {
+  const pool = object('NodePool', 'p', { spec: { limits: { cpu: '10' } }, status: { resources: { cpu: '8' } } });
+  expect(scaleUpFor([marked({ 'karpenter.sh/nodepool': 'p' }), web, pool]).commands).toEqual([
+    `kubectl patch nodepool p --type=merge -p '{"spec":{"limits":{"cpu":"16"}}}'`,
+  ]);
+});
+
+test('a volume says in which zone', () => {
+  const nodes = [zonalNode('a', 'east', { labels: EKS }), zonalNode('b', 'west', { labels: EKS })].flat();
+  const objects = [
+    nodes,
+    storageClass(),
+    bound('data', pinnedTo(DRIVER_ZONE, 'west')),
+    pod('big', cpu('4', { nodeName: 'b' })),
+    pod('db', cpu('1', mounting('data'))),
+  ];
+  expect(scaleUpFor(objects).title).toBe('add 1 node to pool general, in west');
+});
+
+test.each([
+  ['is larger than a node', cpu('5')],
+  ['selects a label that the pool lacks', { nodeSelector: { disk: 'ssd' } }],
+  ['is gated', cpu('3', { schedulingGates: [{ name: 'hold' }] })],
+])('no node is offered for a pod that %s', (_, spec) => {
+  expect(answerFor([...marked(EKS), ...web.slice(0, -2), pod('late', spec)]).scaleUps ?? []).toEqual([]);
+});
+
+test.each([
+  ['2->4', '2 new nodes place all of its pods'],
+  ['2->3', 'It needs 2'],
+])('while the pool grows %s, the first fix is to wait', (sizes, words) => {
+  const asked = said(
+    web.at(-2),
+    'cluster-autoscaler',
+    'TriggeredScaleUp',
+    `pod triggered scale-up: [{general ${sizes} (max: 9)}]`,
+    { minutes: 3 },
+  );
+  const { fixes } = answerFor([...marked(EKS), ...web, asked]);
+  expect(fixes).toMatchObject([{ title: expect.stringMatching(/^do nothing until 10:12 UTC/), commands: [] }]);
+  expect(fixes[0].notes.join()).toContain(words);
+});
+
+test('requests are shown against use where the metrics API has every pod', () => {
+  const metrics = web
+    .slice(2, 4)
+    .map(({ metadata }) => object('PodMetrics', metadata.name, { containers: [{ usage: { cpu: '150000000n' } }] }));
+  const evidenceWith = (more) => answerFor([...marked(EKS), ...web, ...more]).causes[0].evidence.join();
+  expect(evidenceWith(metrics)).toContain('Deployment shop/web holds 6 of the 8 cpu there (in 2 pods, using 300m)');
+  expect(evidenceWith(metrics.slice(1))).toContain('(in 2 pods)');
+});

@@ -1,0 +1,141 @@
+import { describe, expect, test } from '@jest/globals';
+import { project } from '../../src/cluster/objects/index.js';
+import { unreadDifferences } from '../../src/model/history.js';
+import { minutesAgo, node, object, pod } from '../support/builders.js';
+import { answerFor } from '../support/fixes.js';
+import { event } from '../support/said.js';
+import { deployed, replicaSet, revision, workload } from '../support/workloads.js';
+
+const cpu = (amount, more = {}) => ({ requests: { cpu: amount }, ...more });
+const madeAgo = (minutes) => (each) => ({
+  ...each,
+  metadata: { ...each.metadata, creationTimestamp: minutesAgo(minutes) },
+});
+const web = (spec, replicas = 2) => madeAgo(9000)(workload('Deployment', 'web', spec, { replicas }));
+const cordoned = (name, minutes) =>
+  node(name, {
+    unschedulable: true,
+    taints: [{ key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule', timeAdded: minutesAgo(minutes) }],
+  });
+const changesIn = (objects, options?) => answerFor(objects.flat(), options).changes ?? [];
+const messagesIn = (objects, options?) => changesIn(objects, options).map(({ message }) => message);
+/** A rollout from `was` to `now`, stuck at its first pod. */
+const rollout = (was, now) => [
+  web(now),
+  ...revision(web(was), 1, ['a', 'b']).map(madeAgo(9000)),
+  ...revision(web(now), 2, [undefined]),
+];
+
+describe('a revision', () => {
+  test('is blamed for the one field that matters', () => {
+    const now = cpu('5', { nodeSelector: { disk: 'ssd' } });
+    const nodes = ['a', 'b'].map((name) => node(name, { labels: { disk: 'ssd' } }));
+    expect(messagesIn([nodes, rollout(cpu('500m'), now)])).toEqual([
+      'Revision 2 (14m ago) raised the cpu request from 500m to 5.',
+    ]);
+  });
+
+  test('is not blamed where the old template would be stuck too', () => {
+    expect(changesIn([cordoned('a', 20), cordoned('b', 20), rollout(cpu('500m'), cpu('600m'))])).toMatchObject([
+      { code: 'NodesCordoned' },
+    ]);
+  });
+
+  test('is not blamed once it has run well', () => {
+    const [set, ...pods] = revision(web(cpu('3')), 2, ['a', undefined]);
+    const history = [
+      madeAgo(9000)(replicaSet(web(cpu('1')), 1, { replicas: 0 })),
+      madeAgo(5000)({ ...set, metadata: { ...set.metadata, labels: { 'pod-template-hash': 'r2' } } }),
+    ];
+    expect(changesIn([node('a'), web(cpu('3')), history, pods])).toEqual([]);
+  });
+});
+
+describe('a cordon', () => {
+  const full = [node('a'), ...deployed(web(cpu('3')), ['a', undefined])];
+
+  test('is not listed if undoing it would not help, however recent', () => {
+    const small = { ...cordoned('b', 1), status: node('b', { allocatable: { cpu: '1' } }).status };
+    expect(changesIn([full, small])).toEqual([]);
+  });
+
+  test('is not listed if the workload lived with it until it was scaled up', () => {
+    const scaled = event(full[1], 'ScalingReplicaSet', 'Scaled up replica set web-r1 from 1 to 2', { minutes: 14 });
+    expect(messagesIn([full, cordoned('b', 3000)])).toEqual(['Node b was cordoned 2d ago.']);
+    expect(messagesIn([full, cordoned('b', 3000), scaled])).toEqual(['It was scaled from 1 to 2 replicas 14m ago.']);
+  });
+
+  test('is not proven to be all of it while a pod would still wait', () => {
+    expect(
+      changesIn([node('a'), deployed(web(cpu('3'), 3), ['a', undefined, undefined]), cordoned('b', 20)]),
+    ).toMatchObject([{ proven: false }]);
+  });
+});
+
+test("an autoscaler's scale-up is named, and no scale is offered that it would undo", () => {
+  const objects = [node('a'), ...deployed(web(cpu('3')), ['a', undefined])];
+  const scaled = event(objects[1], 'ScalingReplicaSet', 'Scaled up replica set web-r1 to 2 from 1', { minutes: 14 });
+  const hpa = object('HorizontalPodAutoscaler', 'web', {
+    spec: { scaleTargetRef: { kind: 'Deployment', name: 'web' } },
+  });
+  const offersScale = (...more) =>
+    answerFor([...objects, scaled, ...more]).fixes.some(({ title }) => title.startsWith('scale'));
+  expect(messagesIn([objects, scaled, hpa])).toEqual([
+    'HorizontalPodAutoscaler web scaled it from 1 to 2 replicas 14m ago.',
+  ]);
+  expect([offersScale(), offersScale(hpa)]).toEqual([true, false]);
+});
+
+test("a rollout's last step is no scale-up", () => {
+  const objects = [node('a'), ...deployed(web(cpu('3')), ['a', undefined])];
+  const steps = ['Scaled up replica set web-r1 from 1 to 2', 'Scaled down replica set web-r0 from 1 to 0'];
+  expect(
+    changesIn([objects, steps.map((message) => event(objects[1], 'ScalingReplicaSet', message, { minutes: 14 }))]),
+  ).toEqual([]);
+});
+
+test('a label that its running pods were placed by is put back', () => {
+  const { changes, fixes } = answerFor([
+    node('a'),
+    ...deployed(web({ nodeSelector: { tier: 'online' } }), ['a', undefined]),
+  ]);
+  expect(changes).toMatchObject([{ code: 'NodesRelabelled', at: null, proven: true }]);
+  expect(fixes[0].commands).toEqual(['kubectl label node a tier=online']);
+});
+
+test.each([
+  [15, ['Node b left the cluster 15m ago.']],
+  [50, []],
+])('a node that was removed %i minutes ago is blamed for a pod of 14: %j', (minutes, messages) => {
+  const removal = object('Event', 'default/b.1', {
+    involvedObject: { kind: 'Node', name: 'b' },
+    reason: 'RemovingNode',
+    lastTimestamp: minutesAgo(minutes),
+  });
+  expect(messagesIn([node('a'), deployed(web(cpu('3')), ['a', undefined]), removal])).toEqual(messages);
+});
+
+test('what was there before the pod is no change to it', () => {
+  expect(changesIn([cordoned('a', 60), pod('web')])).toEqual([]);
+});
+
+describe('of a revision that is read', () => {
+  const read = (value, annotations = {}, defaults = { dnsPolicy: 'ClusterFirst' }) => {
+    const set = replicaSet(
+      web({ ...defaults, containers: [{ name: 'app', image: 'app:1', env: [{ name: 'TOKEN', value }] }] }),
+      1,
+    );
+    return project({ ...set, metadata: { ...set.metadata, annotations } }, 'whole');
+  };
+
+  test('a changed value is known by its name alone', () => {
+    expect(unreadDifferences(read('s3cret'), read('other'))).toEqual(['environment variable TOKEN of app']);
+    expect(JSON.stringify(read('s3cret', { 'kubernetes.io/change-cause': 'set TOKEN=s3cret' }))).not.toContain(
+      's3cret',
+    );
+  });
+
+  test('what an older saved file has lost is unknown, not the same', () => {
+    expect(unreadDifferences(read('a', {}, {}), read('a', {}, {}))).toBeUndefined();
+  });
+});
