@@ -1,4 +1,5 @@
 // Reads what the forecast of a drain needs.
+import { poolOf } from '../capacity/pools.js';
 import type { Source } from '../cluster/source.js';
 import {
   forecast,
@@ -12,7 +13,7 @@ import type { Spelling } from '../fixes/index.js';
 import { isDefined, own, unique, uniqueBy } from '../model/collections.js';
 import type { NodeSet } from '../model/edit.js';
 import { Failure } from '../model/failure.js';
-import { KINDS, namespaceOf } from '../model/kinds.js';
+import { AUTOSCALER_STATUS, KINDS, namespaceOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { isSlim } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
@@ -24,7 +25,7 @@ import { versionNote } from '../model/versions.js';
 import { controllerKey } from '../model/workload-names.js';
 import { loadDeviceSelectors, usesDevices } from '../predicates/dynamic-resources/index.js';
 import { podsToEvict } from '../simulate/drain.js';
-import { all, named, podNeeds, replayNeeds } from './needs.js';
+import { all, named, podNeeds, replayNeeds, when } from './needs.js';
 import { requireNode } from './not-found.js';
 import type { DrainTarget, PodSelector } from './query.js';
 import { Reader } from './reader.js';
@@ -85,6 +86,15 @@ function replacementNeeds(pods: readonly Pod[], snapshot: Snapshot): Need[] {
   return uniqueBy(needs, needKey).filter(({ kind }) => kind !== 'Event');
 }
 
+/** These only tell how a pool is grown, so they are not missed if they cannot be read. */
+const sizingNeeds = ({ nodes }: Snapshot): Need[] => [
+  AUTOSCALER_STATUS,
+  ...when(
+    nodes.some(({ node }) => poolOf(node)?.provider === 'karpenter'),
+    () => all(['NodePool']),
+  ),
+];
+
 const victimsIn = ({ runs }: Forecast): Pod[] =>
   runs.flatMap(({ progress }) => [...progress.values()].flatMap(({ preempted }) => preempted));
 
@@ -120,7 +130,7 @@ export async function surveyDrain(
   spelling: Spelling,
 ): Promise<Report> {
   const reader = new Reader(source);
-  const listed = await reader.settle(() => [{ kind: 'Node' }, CLUSTER_PODS]);
+  const listed = await reader.settle(() => [{ kind: 'Node' }]);
   const which = requireNodes(targets, listed);
   const victims: Pod[] = [];
   const moving = (snapshot: Snapshot): Pod[] => [
@@ -130,14 +140,13 @@ export async function surveyDrain(
   ];
   const needsOf = (snapshot: Snapshot): Need[] => [
     CLUSTER_PODS,
-    ...(snapshot.knows('Pod')
-      ? [{ kind: 'DaemonSet' } as const, ...which.nodes.map(wholePodsOn)]
-      : all(['PodDisruptionBudget'])),
+    ...which.nodes.map(wholePodsOn),
+    { kind: 'DaemonSet' },
     ...victims.filter(isSlim).map(named),
     ...replacementNeeds(moving(snapshot), snapshot),
   ];
   for (let round = 1; ; round++) {
-    const snapshot = await reader.settle(needsOf);
+    const snapshot = await reader.settle((current) => [...needsOf(current), ...sizingNeeds(current)]);
     if (moving(snapshot).some((pod) => usesDevices(pod, snapshot))) await loadDeviceSelectors();
     const maintenance = maintenanceOf(which, snapshot);
     const outcome = forecast(maintenance);

@@ -35,6 +35,13 @@ const MOST_DRAWS = 32;
 
 export const isSafe = ({ finishes, shortfalls }: Forecast): boolean => finishes === true && shortfalls.size === 0;
 
+/** The workloads that hang the drain, or may be stranded. */
+export const troubledIn = ({ runs, shortfalls }: Forecast): string[] =>
+  unique([
+    ...shortfalls.keys(),
+    ...runs.flatMap(({ holdouts, snapshot }) => holdouts.map(({ pod }) => workloadId(pod, snapshot))),
+  ]).sort();
+
 /** The workloads whose pods without a node use up a budget on which the run hangs. */
 const holdingUp = memoize(({ holdouts, snapshot }: Run): ReadonlySet<string> => {
   const budgets = unique(holdouts.flatMap((holdout) => (holdout.reason === 'budgetUsedUp' ? [holdout.budget] : [])));

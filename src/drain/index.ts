@@ -6,11 +6,11 @@ import type { DrainReport } from '../model/drain-report.js';
 import { namespaceOf } from '../model/kinds.js';
 import { count, listOf } from '../model/prose.js';
 import { describeWorkload, idOf, workloadId } from '../model/workload-names.js';
-import { isSafe, type Forecast } from './forecast.js';
+import { isSafe, troubledIn, type Forecast } from './forecast.js';
 import { describeHang, hangsOf } from './hangs.js';
 import { flagsFor, lossesOf } from './losses.js';
 import { lacksNode, type Maintenance } from './maintenance.js';
-import { prepare, stepsOf, troubledIn } from './steps.js';
+import { prepare, stepsOf } from './steps.js';
 import { describeStranded } from './stranded.js';
 
 export { forecast, type Forecast } from './forecast.js';
@@ -50,7 +50,7 @@ export function reportDrain(maintenance: Maintenance, before: Forecast, spelling
   const unread = blindSpot(maintenance);
   const stranded = describeStranded(before, maintenance);
   const flags = flagsFor(maintenance);
-  const preparation = unread === 'pods' ? { remedies: [], after: before } : prepare(maintenance, before);
+  const preparation = unread === 'pods' ? { growths: [], remedies: [], after: before } : prepare(maintenance, before);
   const steps = stepsOf(preparation, maintenance, spelling);
   // A selector might pick the new nodes too.
   const which = { nodes, selector: steps.some((step) => step.nodes) ? undefined : selector };

@@ -1,29 +1,23 @@
 // What to do first, so that the drain finishes and strands nothing.
 import type { Spelling } from '../fixes/index.js';
+import { describeNewNodes } from '../fixes/scale-ups.js';
 import { commandsFor } from '../fixes/spell/commands.js';
 import { undoOf } from '../fixes/undo.js';
-import { unique } from '../model/collections.js';
 import type { DrainStep } from '../model/drain-report.js';
 import type { Edit } from '../model/edit.js';
-import { workloadId } from '../model/workload-names.js';
-import { forecast, isSafe, type Forecast } from './forecast.js';
+import { forecast, troubledIn, type Forecast } from './forecast.js';
 import type { Maintenance } from './maintenance.js';
+import { growthFor, type Growth } from './new-nodes.js';
 import { remediesFor, type Remedy } from './remedies.js';
 
 /** One remedy can bring the next obstacle to light. */
 const MOST_ROUNDS = 3;
 
 export interface Preparation {
+  growths: readonly Growth[];
   remedies: readonly Remedy[];
   after: Forecast;
 }
-
-/** The workloads that hang the drain, or may be stranded. */
-export const troubledIn = ({ runs, shortfalls }: Forecast): string[] =>
-  unique([
-    ...shortfalls.keys(),
-    ...runs.flatMap(({ holdouts, snapshot }) => holdouts.map(({ pod }) => workloadId(pod, snapshot))),
-  ]).sort();
 
 /** New pods must not land on the nodes that are about to be drained. */
 function cordonFor(remedies: readonly Remedy[], { nodes, selector, snapshot }: Maintenance): Remedy[] {
@@ -34,39 +28,40 @@ function cordonFor(remedies: readonly Remedy[], { nodes, selector, snapshot }: M
   return makesPods && open.length > 0 ? [{ title, edit, notes: [], helps: [] }] : [];
 }
 
-function replayed(remedies: readonly Remedy[], maintenance: Maintenance): Preparation {
-  const all = [...cordonFor(remedies, maintenance), ...remedies];
-  return {
-    remedies: all,
-    after: forecast(
-      maintenance,
-      all.map(({ edit }) => edit),
-    ),
-  };
-}
-
-export function prepare(maintenance: Maintenance, before: Forecast): Preparation {
-  const nothing: Preparation = { remedies: [], after: before };
-  let [remedies, preparation]: [Remedy[], Preparation] = [[], nothing];
-  for (let round = 0; round < MOST_ROUNDS && !isSafe(preparation.after); round++) {
-    const more = remediesFor(preparation.after, maintenance).filter(
-      ({ title }) => !remedies.some((each) => each.title === title),
-    );
+/** Edits first, since they change how many nodes are needed. Those titled as in `futile` are left out. */
+export function prepare(maintenance: Maintenance, before: Forecast, futile: readonly string[] = []): Preparation {
+  let [chosen, remedies, edited]: [Remedy[], Remedy[], Forecast] = [[], [], before];
+  const edits = (): Edit[] => remedies.map(({ edit }) => edit);
+  for (let round = 0; round < MOST_ROUNDS; round++) {
+    const known = [...futile, ...chosen.map(({ title }) => title)];
+    const more = remediesFor(edited, maintenance).filter(({ title }) => !known.includes(title));
     if (more.length === 0) break;
-    remedies = [...remedies, ...more];
-    preparation = replayed(remedies, maintenance);
+    chosen = [...chosen, ...more];
+    remedies = [...cordonFor(chosen, maintenance), ...chosen];
+    edited = forecast(maintenance, edits());
   }
+  const growths = growthFor(maintenance, edits(), edited);
+  const after = growths.at(-1)?.after ?? edited;
   // A budget that is loosened in vain no longer guards a pod that has nowhere to go.
-  const left = new Set(troubledIn(preparation.after));
-  const useful = remedies.filter(({ helps }) => !helps.some((id) => left.has(id)));
-  if (useful.length === remedies.length) return preparation;
-  return useful.length > 0 ? replayed(useful, maintenance) : nothing;
+  const left = new Set(troubledIn(after));
+  const inVain = chosen.filter(({ helps }) => helps.some((id) => left.has(id))).map(({ title }) => title);
+  return inVain.length > 0 ? prepare(maintenance, before, [...futile, ...inVain]) : { growths, remedies, after };
 }
 
-export const stepsOf = ({ remedies }: Preparation, { snapshot }: Maintenance, spelling: Spelling): DrainStep[] =>
-  remedies.map(({ title, edit, notes }) => ({
-    title,
-    commands: commandsFor([edit], spelling),
-    notes: notes.length > 0 ? notes : undefined,
-    undo: commandsFor(undoOf([edit], snapshot), spelling).join(' && ') || undefined,
-  }));
+const unlessEmpty = (notes: string[]): string[] | undefined => (notes.length > 0 ? notes : undefined);
+
+export function stepsOf({ growths, remedies }: Preparation, { snapshot }: Maintenance, spelling: Spelling): DrainStep[] {
+  return [
+    ...growths.map(({ newNodes, isFewest }) => {
+      const { title, commands, nodes, notes = [] } = describeNewNodes(newNodes, snapshot, spelling);
+      const caveat = isFewest ? [] : ['A few less may do: so large a drain is not searched for the fewest.'];
+      return { title, commands, nodes, notes: unlessEmpty([...notes, ...caveat]) };
+    }),
+    ...remedies.map(({ title, edit, notes }) => ({
+      title,
+      commands: commandsFor([edit], spelling),
+      notes: unlessEmpty(notes),
+      undo: commandsFor(undoOf([edit], snapshot), spelling).join(' && ') || undefined,
+    })),
+  ];
+}

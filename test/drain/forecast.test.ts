@@ -226,6 +226,50 @@ describe('what it costs', () => {
 describe('what to do first', () => {
   const commandsOf = ({ steps }) => steps.flatMap(({ commands }) => commands);
 
+  const added = ({ steps }) => steps.flatMap(({ nodes = [] }) => nodes).map(({ like, count }) => [like, count]);
+  const zonal = (name, zone) => zonalNode(name, zone, { labels: { [POOL]: 'general' } });
+
+  test('the fewest nodes that let every held pod go', () => {
+    const web = running('web', '2', ['a', 'a', 'b', 'b', 'c', 'c']);
+    const drain = drainOf(['a', 'b'], [nodes('a', 'b', 'c'), web, budget('web', { maxUnavailable: 1 })]);
+    expect(drain).toMatchObject({ steps: [{ title: 'add 2 nodes to pool general' }], left: [] });
+  });
+
+  test("a node in the volume's zone", () => {
+    const web = [bound('data', pinnedTo(ZONE, 'west')), running('web', '1', ['b'], mounting('data'))];
+    const drain = drainOf(['b'], [zonal('a', 'east'), zonal('b', 'west'), ...web]);
+    expect(drain).toMatchObject({ steps: [{ title: 'add 1 node to pool general, in west' }], left: [] });
+  });
+
+  test('no node in a zone that is being emptied, if another will do', () => {
+    const cluster = [zonal('a', 'east'), zonal('b', 'west'), zonal('c', 'west'), running('web', '3', ['a', 'b', 'c'])];
+    expect(added(drainOf(['a'], cluster))).toEqual([['b', 1]]);
+  });
+
+  test('nodes for each pool, and for the replica that a budget needs', () => {
+    const gpu = node('g', { labels: { [POOL]: 'gpu' } });
+    const inPool = (pool) => ({ nodeSelector: { [POOL]: pool } });
+    const workloads = [running('web', '3', ['a'], inPool('general')), running('train', '3', ['g'], inPool('gpu'))];
+    const others = [node('g2', { labels: { [POOL]: 'gpu' } }), running('full', '3', ['b', 'g2'])];
+    const drain = drainOf(['a', 'g'], [nodes('a', 'b'), gpu, ...others, ...workloads, budget('web', { minAvailable: 1 })]);
+    expect(drain.steps.map(({ title }) => title.split(',')[0]).sort()).toEqual([
+      'add 1 node to pool gpu',
+      'add 2 nodes to pool general',
+      'cordon the nodes',
+      'scale Deployment shop/web to 2',
+    ]);
+    expect(drain.left).toEqual([]);
+  });
+
+  test('a drain too large to search gets a number of nodes that is enough', () => {
+    const names = Array.from({ length: 30 }, (_, index) => `n${index}`);
+    const everywhere = (name) => running(name, '100m', Array(19).fill(names).flat());
+    const drain = drainOf(names.slice(0, 15), [nodes(...names), everywhere('web'), everywhere('api')]);
+    expect(drain).toMatchObject({ verdict: 'unsafe', left: [] });
+    expect(added(drain)).toEqual([['n15', 15]]);
+    expect(drain.steps[0].notes.at(-1)).toMatch(/not searched for the fewest/);
+  });
+
   test('a single replica under a budget gets a second one, on another node', () => {
     const drain = drainOf(['a'], [nodes('a', 'b'), running('web', '1', ['a']), budget('web', { minAvailable: 1 })]);
     expect(commandsOf(drain)).toEqual(['kubectl cordon a', 'kubectl -n shop scale deployment web --replicas=2']);
