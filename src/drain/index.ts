@@ -69,7 +69,7 @@ export function reportDrain(maintenance: Maintenance, before: Forecast, spelling
     verdict: unread ? 'unknown' : isSafe(before) ? 'safe' : before.isHarmful ? 'unsafe' : 'unknown',
     summary: {
       pods: 'cannot be forecast, since the pods could not be read',
-      budgets: `cannot be forecast for certain, since its PodDisruptionBudgets are not known. If there are none, it ${summary}`,
+      budgets: `cannot be forecast for certain, since the PodDisruptionBudgets are not known. If there are none, it ${summary}`,
       none: summary,
     }[unread ?? 'none'],
     finishes: unread ? null : before.finishes,

@@ -11,7 +11,7 @@ import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { behaviourOf } from '../model/versions.js';
 import { workloadId } from '../model/workload-names.js';
 import { prepareFilters } from '../predicates/index.js';
-import { podsToEvict, unscheduled } from '../simulate/drain.js';
+import { isEvicted, unscheduled } from '../simulate/drain.js';
 import { withInfrastructure } from '../simulate/edited-objects.js';
 import { forecast, troubledIn, type Forecast } from './forecast.js';
 import { workOf, type Maintenance } from './maintenance.js';
@@ -45,11 +45,15 @@ const whereItMayGo = (pod: Pod): string => {
   return JSON.stringify([nodeSelector, affinity?.nodeAffinity, tolerations, claimNamesOf(pod), requests]);
 };
 
+export const emptiesZoneOf = (sample: NodeInfo, { nodes, snapshot }: Maintenance): boolean =>
+  snapshot.nodes.every((node) => zoneOf(node) !== zoneOf(sample) || nodes.includes(node.name));
+
 /** The best pool for each kind of stranded pod. A pool or a zone that is being emptied comes last. */
-function poolsFor({ shortfalls }: Forecast, { nodes, snapshot }: Maintenance): Samples[] {
+function poolsFor({ shortfalls }: Forecast, maintenance: Maintenance): Samples[] {
+  const { nodes, snapshot } = maintenance;
   const drained = new Set(nodes);
-  const shareOf = (some: readonly NodeInfo[]): number => some.filter(({ name }) => drained.has(name)).length / some.length;
-  const zones = groupBy(snapshot.nodes, zoneOf);
+  const shareOf = (some: readonly NodeInfo[]): number =>
+    some.filter(({ name }) => drained.has(name)).length / some.length;
   const rankOf = ([sample]: Samples): number => {
     const share = shareOf(nodesOfPool((sample && poolOf(sample.node)?.name) ?? '', snapshot));
     return share === 1 ? 2 : share > 0 ? 0 : 1;
@@ -61,7 +65,7 @@ function poolsFor({ shortfalls }: Forecast, { nodes, snapshot }: Maintenance): S
     .slice(0, MOST_KINDS_OF_POD)
     .flatMap(({ pod, end }) => sortBy(samplesFor(pod, end), rankOf).slice(0, 1));
   return uniqueBy(pools, ([sample]) => sample?.name).map((samples) =>
-    sortBy(samples, (sample) => Number(shareOf(zones.get(zoneOf(sample)) ?? []) === 1)),
+    sortBy(samples, (sample) => Number(emptiesZoneOf(sample, maintenance))),
   );
 }
 
@@ -78,8 +82,7 @@ function searched(samples: Samples, before: Forecast, replay: Replay): Growth | 
 /** How many copies of the node hold what the pods request, beside its DaemonSets. */
 function copiesFor(pods: readonly Pod[], sample: NodeInfo, snapshot: Snapshot): number {
   const behaviour = behaviourOf(snapshot.facts.serverVersion);
-  const leaving = podsToEvict([sample.name], snapshot);
-  const taken = nodeUsage({ pods: sample.pods.filter((pod) => !leaving.includes(pod)) }, behaviour);
+  const taken = nodeUsage({ pods: sample.pods.filter((pod) => !isEvicted(pod, snapshot)) }, behaviour);
   const shares = [...nodeUsage({ pods }, behaviour).keys()].map((resource) => {
     const free = Number(allocatableOf(sample.node, resource) - (taken.get(resource) ?? 0n));
     // A pod takes its share of what is left when no other like it fits.

@@ -1,13 +1,16 @@
 // What to do first, so that the drain finishes and strands nothing.
+import type { NewNodes } from '../capacity/fewest-nodes.js';
+import { zoneOf } from '../capacity/pools.js';
 import type { Spelling } from '../fixes/index.js';
 import { describeNewNodes } from '../fixes/scale-ups.js';
 import { commandsFor } from '../fixes/spell/commands.js';
 import { undoOf } from '../fixes/undo.js';
 import type { DrainStep } from '../model/drain-report.js';
 import type { Edit } from '../model/edit.js';
+import { listOf } from '../model/prose.js';
 import { forecast, troubledIn, type Forecast } from './forecast.js';
 import type { Maintenance } from './maintenance.js';
-import { growthFor, type Growth } from './new-nodes.js';
+import { emptiesZoneOf, growthFor, type Growth } from './new-nodes.js';
 import { remediesFor, type Remedy } from './remedies.js';
 
 /** One remedy can bring the next obstacle to light. */
@@ -48,14 +51,28 @@ export function prepare(maintenance: Maintenance, before: Forecast, futile: read
   return inVain.length > 0 ? prepare(maintenance, before, [...futile, ...inVain]) : { growths, remedies, after };
 }
 
+function emptiedZoneNotes({ edits }: NewNodes, maintenance: Maintenance): string[] {
+  const samples = edits.flatMap(({ like }) => maintenance.snapshot.node(like) ?? []);
+  const zones = samples
+    .filter((sample) => emptiesZoneOf(sample, maintenance))
+    .flatMap((sample) => zoneOf(sample) ?? []);
+  return zones.length > 0 ? [`This keeps ${listOf(zones)} in use, although all its present nodes are drained.`] : [];
+}
+
 const unlessEmpty = (notes: string[]): string[] | undefined => (notes.length > 0 ? notes : undefined);
 
-export function stepsOf({ growths, remedies }: Preparation, { snapshot }: Maintenance, spelling: Spelling): DrainStep[] {
+export function stepsOf({ growths, remedies }: Preparation, maintenance: Maintenance, spelling: Spelling): DrainStep[] {
+  const { snapshot } = maintenance;
   return [
     ...growths.map(({ newNodes, isFewest }) => {
       const { title, commands, nodes, notes = [] } = describeNewNodes(newNodes, snapshot, spelling);
-      const caveat = isFewest ? [] : ['A few less may do: so large a drain is not searched for the fewest.'];
-      return { title, commands, nodes, notes: unlessEmpty([...notes, ...caveat]) };
+      const caveat = isFewest ? [] : ['Fewer may do: so large a drain is not searched for the fewest.'];
+      return {
+        title,
+        commands,
+        nodes,
+        notes: unlessEmpty([...notes, ...emptiedZoneNotes(newNodes, maintenance), ...caveat]),
+      };
     }),
     ...remedies.map(({ title, edit, notes }) => ({
       title,

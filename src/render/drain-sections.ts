@@ -32,7 +32,7 @@ function strandedSection(workload: StrandedWorkload, wide: boolean): Section {
   return {
     title: `${kind} ${nameOf(workload)} ${certain ? 'is' : 'may be'} left with ${left}`,
     tone: certain ? 'bad' : 'caution',
-    blocks: prose([`With these nodes out, ${fullStop(summary)}`, ...details]),
+    blocks: prose([`Afterwards, ${fullStop(summary)}`, ...details]),
   };
 }
 

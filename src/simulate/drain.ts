@@ -31,11 +31,12 @@ export function roleInDrain(pod: Pod, snapshot: Snapshot): 'mirror' | 'daemon' |
   return isGone ? 'unmanaged' : 'daemon';
 }
 
+export const isEvicted = (pod: Pod, snapshot: Snapshot): boolean =>
+  ['managed', 'unmanaged'].includes(roleInDrain(pod, snapshot));
+
 /** The pods that a drain of these nodes evicts, or waits for. */
 export const podsToEvict = (nodes: readonly string[], snapshot: Snapshot): Pod[] =>
-  nodes
-    .flatMap((name) => snapshot.node(name)?.pods ?? [])
-    .filter((pod) => ['managed', 'unmanaged'].includes(roleInDrain(pod, snapshot)));
+  nodes.flatMap((name) => snapshot.node(name)?.pods ?? []).filter((pod) => isEvicted(pod, snapshot));
 
 /** The same pod, yet to be scheduled. */
 export const unscheduled = ({ metadata, spec, ...pod }: Pod): Pod => ({

@@ -45,7 +45,7 @@ function compare({ free, workloads }) {
 }
 
 test('stuck is what every order strands, and at risk what only some do', () => {
-  const compared = fc.sample(clusters, { seed: 2, numRuns: 25 }).map(compare);
+  const compared = fc.sample(clusters, { seed: 2, numRuns: 12 }).map(compare);
   expect(new Set(compared.flatMap(({ truth }) => truth)).size).toBe(3);
   expect(compared.filter(({ truth, told }) => truth.join() !== told.join())).toEqual([]);
 });

@@ -251,7 +251,10 @@ describe('what to do first', () => {
     const inPool = (pool) => ({ nodeSelector: { [POOL]: pool } });
     const workloads = [running('web', '3', ['a'], inPool('general')), running('train', '3', ['g'], inPool('gpu'))];
     const others = [node('g2', { labels: { [POOL]: 'gpu' } }), running('full', '3', ['b', 'g2'])];
-    const drain = drainOf(['a', 'g'], [nodes('a', 'b'), gpu, ...others, ...workloads, budget('web', { minAvailable: 1 })]);
+    const drain = drainOf(
+      ['a', 'g'],
+      [nodes('a', 'b'), gpu, ...others, ...workloads, budget('web', { minAvailable: 1 })],
+    );
     expect(drain.steps.map(({ title }) => title.split(',')[0]).sort()).toEqual([
       'add 1 node to pool gpu',
       'add 2 nodes to pool general',
