@@ -1,5 +1,5 @@
 import type { CustomNeed } from '../model/custom-resources.js';
-import type { Need, Outcome } from '../model/reads.js';
+import type { Need, ReadOutcome } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
 
 /** Where objects come from: an API server or files. */
@@ -10,7 +10,7 @@ export interface Source {
    */
   read(needs: readonly Need[]): Promise<void>;
   /** Adds to the snapshot's custom resources. A dump has all of its own from the start. */
-  readCustom?(need: CustomNeed): Promise<Outcome>;
+  readCustom?(need: CustomNeed): Promise<ReadOutcome>;
   /** The server's OpenAPI documents for those of these API versions that it has; undefined if it gives none. */
   readOpenApi?(apiVersions: readonly string[]): Promise<unknown[] | undefined>;
   /** Everything read so far. */

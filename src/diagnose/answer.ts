@@ -1,7 +1,7 @@
 import { asChange, blame, type Blamed } from '../changes/index.js';
 import type { Explanation } from '../explain/explanation.js';
 import type { Finding, Situation } from '../explain/finding.js';
-import { explainFocus } from '../explain/focus.js';
+import { explainFocus } from '../explain/named-node.js';
 import { explain } from '../explain/index.js';
 import { adviceFixes, findFocusFixes, findWaysOut, type Spelling, type StuckWorkload } from '../fixes/index.js';
 import { impactOf } from '../model/impact.js';

@@ -11,7 +11,7 @@ import { contendersIn, usesUpRoom } from './contention.js';
 import { lacksNode, workOf, type Maintenance } from './maintenance.js';
 
 /** A workload that may be left short, with the run in which it fares worst. */
-export interface Shortfall {
+export interface DrainShortfall {
   run: Run;
   progress: Progress;
   certain: boolean;
@@ -21,7 +21,7 @@ export interface Shortfall {
 
 export interface Forecast {
   runs: readonly Run[];
-  shortfalls: ReadonlyMap<string, Shortfall>;
+  shortfalls: ReadonlyMap<string, DrainShortfall>;
   finishes: boolean | null;
   /** Every run hangs or strands something, if not always the same thing. */
   isHarmful: boolean;
@@ -62,8 +62,8 @@ function shortIn(run: Run, { displaced, snapshot }: Maintenance): Progress[] {
   });
 }
 
-function shortfallsIn(runs: readonly Run[], maintenance: Maintenance): Map<string, Shortfall> {
-  const shortfalls = new Map<string, Shortfall>();
+function shortfallsIn(runs: readonly Run[], maintenance: Maintenance): Map<string, DrainShortfall> {
+  const shortfalls = new Map<string, DrainShortfall>();
   const times = new Map<string, number>();
   for (const run of runs) {
     for (const progress of shortIn(run, maintenance)) {

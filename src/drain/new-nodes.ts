@@ -18,7 +18,7 @@ import { workOf, type Maintenance } from './maintenance.js';
 import { strandedPods } from './stranded.js';
 
 /** Some nodes of one pool, and the drain after them. */
-export interface Growth {
+export interface DrainScaleUp {
   newNodes: NewNodes;
   isFewest: boolean;
   after: Forecast;
@@ -69,8 +69,8 @@ function poolsFor({ shortfalls }: Forecast, maintenance: Maintenance): Samples[]
   );
 }
 
-function searched(samples: Samples, before: Forecast, replay: Replay): Growth | undefined {
-  let growth: Growth | undefined;
+function searched(samples: Samples, before: Forecast, replay: Replay): DrainScaleUp | undefined {
+  let growth: DrainScaleUp | undefined;
   for (const only of [troubledIn(before), undefined]) {
     const newNodes = fewestNodes(samples, (added) => podsInTrouble(added.length > 0 ? replay(added, only) : before));
     growth = newNodes && { newNodes, isFewest: true, after: replay(newNodes.edits) };
@@ -111,8 +111,8 @@ function estimateFor(samples: Samples, { shortfalls, runs: [run] }: Forecast): n
   );
 }
 
-function estimated(samples: Samples, before: Forecast, replay: Replay): Growth | undefined {
-  let growth: Growth | undefined;
+function estimated(samples: Samples, before: Forecast, replay: Replay): DrainScaleUp | undefined {
+  let growth: DrainScaleUp | undefined;
   let counts = samples.map(() => 0);
   for (let round = 0; round < MOST_ESTIMATES; round++) {
     const last = growth?.after ?? before;
@@ -131,9 +131,9 @@ function estimated(samples: Samples, before: Forecast, replay: Replay): Growth |
 }
 
 /** Pool by pool, the nodes that lessen the trouble of `before`, which is the drain after `edits`. */
-export function growthFor(maintenance: Maintenance, edits: readonly Edit[], before: Forecast): Growth[] {
+export function growthFor(maintenance: Maintenance, edits: readonly Edit[], before: Forecast): DrainScaleUp[] {
   const find = workOf(maintenance) > MOST_WORK_TO_SEARCH ? estimated : searched;
-  const growths: Growth[] = [];
+  const growths: DrainScaleUp[] = [];
   for (const samples of poolsFor(before, maintenance)) {
     const last = growths.at(-1)?.after ?? before;
     const earlier = growths.flatMap(({ newNodes }) => newNodes.edits);

@@ -19,7 +19,7 @@ import { hangsOf, membersOf, type Hang } from './hangs.js';
 import type { Maintenance } from './maintenance.js';
 import { strandedPods } from './stranded.js';
 
-export interface Remedy {
+export interface DrainRemedy {
   title: string;
   edit: Edit;
   notes: string[];
@@ -33,7 +33,7 @@ const workloadsOf = (pods: readonly Pod[], snapshot: Snapshot): string[] =>
   unique(pods.map((pod) => workloadId(pod, snapshot)));
 
 /** A replica more costs no availability, but one with a volume is not to be added lightly. */
-function scaleUp(budget: PodDisruptionBudget, members: readonly Pod[], snapshot: Snapshot): Remedy | undefined {
+function scaleUp(budget: PodDisruptionBudget, members: readonly Pod[], snapshot: Snapshot): DrainRemedy | undefined {
   const [object, another] = unique(members.map((pod) => scaledOwnerOf(pod, snapshot)));
   if (object?.kind !== 'Deployment' || another || operatorOf(object)) return undefined;
   if (members.some((pod) => claimNamesOf(pod).length > 0)) return undefined;
@@ -54,7 +54,7 @@ function scaleUp(budget: PodDisruptionBudget, members: readonly Pod[], snapshot:
 }
 
 /** `maxUnavailable` works only where the controller can count replicas. */
-function spareOne(budget: PodDisruptionBudget, members: readonly Pod[], snapshot: Snapshot): Remedy {
+function spareOne(budget: PodDisruptionBudget, members: readonly Pod[], snapshot: Snapshot): DrainRemedy {
   const isCounted = members.every((pod) => scaledOwnerOf(pod, snapshot));
   const [unset, field, value] = isCounted
     ? ['minAvailable', 'maxUnavailable', 1]
@@ -72,7 +72,7 @@ function spareOne(budget: PodDisruptionBudget, members: readonly Pod[], snapshot
   };
 }
 
-const letUnreadyGo = (budget: PodDisruptionBudget, pods: readonly Pod[], snapshot: Snapshot): Remedy => ({
+const letUnreadyGo = (budget: PodDisruptionBudget, pods: readonly Pod[], snapshot: Snapshot): DrainRemedy => ({
   title: `let PodDisruptionBudget ${qualifiedName(budget)} release pods that are not ready`,
   edit: {
     type: 'patch',
@@ -84,7 +84,7 @@ const letUnreadyGo = (budget: PodDisruptionBudget, pods: readonly Pod[], snapsho
 });
 
 /** Only a budget whose pods all stay under another one may go. */
-function dropOverlap(budgets: readonly PodDisruptionBudget[], snapshot: Snapshot): Remedy[] {
+function dropOverlap(budgets: readonly PodDisruptionBudget[], snapshot: Snapshot): DrainRemedy[] {
   const [narrowest, ...others] = sortBy(
     budgets,
     (budget) => membersOf(budget, snapshot).length,
@@ -99,7 +99,7 @@ function dropOverlap(budgets: readonly PodDisruptionBudget[], snapshot: Snapshot
 }
 
 /** A budget that is short only of replacements needs room, not an edit. */
-function forHang({ holdouts, snapshot: end }: Hang, { snapshot }: Maintenance): Remedy[] {
+function forHang({ holdouts, snapshot: end }: Hang, { snapshot }: Maintenance): DrainRemedy[] {
   const [first] = holdouts;
   if (first.reason === 'severalBudgets') return dropOverlap(first.budgets, snapshot);
   if (first.reason !== 'budgetUsedUp') return [];
@@ -144,11 +144,11 @@ const bornAt = (nodes: readonly NodeInfo[]): number =>
   Math.min(...nodes.map(({ node }) => Date.parse(node.metadata.creationTimestamp ?? '') || 0));
 
 /** When all of a pool is drained, its successor is the youngest pool that is no older, and would take the pod. */
-function moveToSuccessor(pod: Pod, end: Snapshot, { snapshot, nodes }: Maintenance): Remedy[] {
+function moveToSuccessor(pod: Pod, end: Snapshot, { snapshot, nodes }: Maintenance): DrainRemedy[] {
   const { top } = ownersOf(pod, end);
   if ((top?.kind !== 'Deployment' && top?.kind !== 'StatefulSet') || operatorOf(top)) return [];
   const asked = poolRequirements(pod.spec);
-  return poolRequirements(top.spec.template.spec).flatMap(({ key, pools, to }): Remedy | [] => {
+  return poolRequirements(top.spec.template.spec).flatMap(({ key, pools, to }): DrainRemedy | [] => {
     const byPool = groupBy(snapshot.nodes, ({ labels }) => own(labels, key));
     const old = pools.flatMap((pool) => byPool.get(pool) ?? []);
     if (old.length === 0 || !old.every(({ name }) => nodes.includes(name))) return [];
@@ -171,7 +171,7 @@ function moveToSuccessor(pod: Pod, end: Snapshot, { snapshot, nodes }: Maintenan
   });
 }
 
-function withManager(remedy: Remedy, snapshot: Snapshot): Remedy {
+function withManager(remedy: DrainRemedy, snapshot: Snapshot): DrainRemedy {
   const { edit } = remedy;
   const object =
     edit.type === 'remove'
@@ -183,7 +183,7 @@ function withManager(remedy: Remedy, snapshot: Snapshot): Remedy {
     : remedy;
 }
 
-export function remediesFor(forecast: Forecast, maintenance: Maintenance): Remedy[] {
+export function remediesFor(forecast: Forecast, maintenance: Maintenance): DrainRemedy[] {
   const moves = [...forecast.shortfalls.values()].flatMap((shortfall) =>
     strandedPods(shortfall)
       .slice(0, 1)

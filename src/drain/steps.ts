@@ -10,20 +10,20 @@ import type { Edit } from '../model/edit.js';
 import { listOf } from '../model/prose.js';
 import { forecast, troubledIn, type Forecast } from './forecast.js';
 import type { Maintenance } from './maintenance.js';
-import { emptiesZoneOf, growthFor, type Growth } from './new-nodes.js';
-import { remediesFor, type Remedy } from './remedies.js';
+import { emptiesZoneOf, growthFor, type DrainScaleUp } from './new-nodes.js';
+import { remediesFor, type DrainRemedy } from './remedies.js';
 
 /** One remedy can bring the next obstacle to light. */
 const MOST_ROUNDS = 3;
 
 export interface Preparation {
-  growths: readonly Growth[];
-  remedies: readonly Remedy[];
+  growths: readonly DrainScaleUp[];
+  remedies: readonly DrainRemedy[];
   after: Forecast;
 }
 
 /** New pods must not land on the nodes that are about to be drained. */
-function cordonFor(remedies: readonly Remedy[], { nodes, selector, snapshot }: Maintenance): Remedy[] {
+function cordonFor(remedies: readonly DrainRemedy[], { nodes, selector, snapshot }: Maintenance): DrainRemedy[] {
   const makesPods = remedies.some(({ edit }) => 'object' in edit && edit.object.kind !== 'PodDisruptionBudget');
   const open = nodes.filter((name) => !snapshot.node(name)?.node.spec?.unschedulable);
   const edit: Edit = { type: 'cordon', nodes: open, selector: open.length === nodes.length ? selector : undefined };
@@ -33,7 +33,7 @@ function cordonFor(remedies: readonly Remedy[], { nodes, selector, snapshot }: M
 
 /** Edits first, since they change how many nodes are needed. Those titled as in `futile` are left out. */
 export function prepare(maintenance: Maintenance, before: Forecast, futile: readonly string[] = []): Preparation {
-  let [chosen, remedies, edited]: [Remedy[], Remedy[], Forecast] = [[], [], before];
+  let [chosen, remedies, edited]: [DrainRemedy[], DrainRemedy[], Forecast] = [[], [], before];
   const edits = (): Edit[] => remedies.map(({ edit }) => edit);
   for (let round = 0; round < MOST_ROUNDS; round++) {
     const known = [...futile, ...chosen.map(({ title }) => title)];

@@ -8,10 +8,10 @@ import { isSimulated } from '../model/simulated.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { idOf, workloadId } from '../model/workload-names.js';
 import { prepareFilters } from '../predicates/index.js';
-import type { Forecast, Shortfall } from './forecast.js';
+import type { Forecast, DrainShortfall } from './forecast.js';
 import { lacksNode, type Maintenance } from './maintenance.js';
 
-type Why = Pick<StrandedWorkload, 'summary' | 'causes'>;
+type StrandedCause = Pick<StrandedWorkload, 'summary' | 'causes'>;
 
 /** Each explanation is a pass over all nodes. Later workloads are only named. */
 const MOST_EXPLAINED = 20;
@@ -21,15 +21,15 @@ const waitingByWorkload = memoize((snapshot: Snapshot) =>
 );
 
 /** The pods of the workload that end without a node, new ones first. */
-export const strandedPods = ({ run, progress, pod }: Shortfall): Pod[] =>
+export const strandedPods = ({ run, progress, pod }: DrainShortfall): Pod[] =>
   sortBy(waitingByWorkload(run.snapshot).get(idOf(progress.workload)) ?? (pod ? [pod] : []), (each) =>
     Number(!isSimulated(each)),
   );
 
-const only = (summary: string): Why => ({ summary, causes: [] });
+const only = (summary: string): StrandedCause => ({ summary, causes: [] });
 
 /** The drained nodes are left out: that they are cordoned is no news. */
-function whyNoNode(pod: Pod, snapshot: Snapshot, maintenance: Maintenance): Why {
+function whyNoNode(pod: Pod, snapshot: Snapshot, maintenance: Maintenance): StrandedCause {
   const drained = new Set(maintenance.nodes);
   const filters = prepareFilters(pod, snapshot);
   const verdicts = snapshot.nodes.filter(({ name }) => !drained.has(name)).map((node) => filters.judge(node));
@@ -42,7 +42,7 @@ function whyNoNode(pod: Pod, snapshot: Snapshot, maintenance: Maintenance): Why 
   };
 }
 
-function whyShort(shortfall: Shortfall, maintenance: Maintenance): Why {
+function whyShort(shortfall: DrainShortfall, maintenance: Maintenance): StrandedCause {
   const { run, progress } = shortfall;
   const [pod] = strandedPods(shortfall);
   if (pod) return whyNoNode(pod, run.snapshot, maintenance);

@@ -1,10 +1,10 @@
-import { oneLine } from './gist.js';
+import { oneLine } from './condense.js';
 
 /** Amounts by quota key, such as `requests.cpu`. */
 type QuotaAmounts = ReadonlyMap<string, string>;
 
 /** Why the API server refused to create a controller's pod. `text` is the refusal without its wrapping. */
-export type Refusal = { text: string } & (
+export type AdmissionRefusal = { text: string } & (
   | { by: 'quota'; quota: string; requested: QuotaAmounts; used: QuotaAmounts; limited: QuotaAmounts }
   | { by: 'quotaUnspecified'; quota: string; keys: string[] }
   /** The cluster admits these priority classes only where a quota covers them. */
@@ -42,7 +42,7 @@ const constraintViolationsOf = (list: string): string[] =>
     .filter((item) => !item.includes('not usable by user'))
     .map((item) => item.replace(/^provider \S+: \.?/, ''));
 
-type Parser = readonly [RegExp, (groups: readonly string[], text: string) => Refusal];
+type Parser = readonly [RegExp, (groups: readonly string[], text: string) => AdmissionRefusal];
 
 const decided = (by: 'webhook' | 'policy' | 'webhookFailure', pattern: RegExp): Parser => [
   pattern,
@@ -105,7 +105,7 @@ const PARSERS: readonly Parser[] = [
 ];
 
 /** Reads the message of a `FailedCreate` event or a `ReplicaFailure` condition. */
-export function parseFailedCreate(message: string): Refusal {
+export function parseFailedCreate(message: string): AdmissionRefusal {
   const text = WRAPPING.reduce((rest, wrapping) => rest.replace(wrapping, ''), oneLine(message));
   for (const [pattern, build] of PARSERS) {
     const match = pattern.exec(text);

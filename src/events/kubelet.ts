@@ -1,13 +1,13 @@
 import { lastSeen } from '../model/event-times.js';
 import type { KubeEvent } from '../model/kube/index.js';
-import { classify, type Signs } from './signs.js';
+import { classify, type MessagePatterns } from './message-patterns.js';
 
 /** The kubelet's steps, in order. */
 export const STAGE = { volumes: 0, sandbox: 1, containers: 2 } as const;
 
-export type Stage = (typeof STAGE)[keyof typeof STAGE];
+export type KubeletStage = (typeof STAGE)[keyof typeof STAGE];
 
-const STAGE_OF = new Map<string | undefined, Stage>([
+const STAGE_OF = new Map<string | undefined, KubeletStage>([
   ['FailedAttachVolume', STAGE.volumes],
   ['FailedMount', STAGE.volumes],
   ['FailedMapVolume', STAGE.volumes],
@@ -34,7 +34,7 @@ const overtakes = (later: KubeEvent, earlier: KubeEvent): boolean =>
       lastSeen(later) > lastSeen(earlier);
 
 /** A pod keeps the events of steps that have since succeeded. These are the others. */
-export const standingEvents = (events: readonly KubeEvent[], reached: Stage): KubeEvent[] =>
+export const standingEvents = (events: readonly KubeEvent[], reached: KubeletStage): KubeEvent[] =>
   events.filter(
     (event) => (STAGE_OF.get(event.reason) ?? reached) >= reached && !events.some((other) => overtakes(other, event)),
   );
@@ -88,7 +88,7 @@ export type PullFault =
   | 'shortName'
   | 'incompleteCopy';
 
-const PULL_SIGNS: Signs<PullFault> = [
+const PULL_PATTERNS: MessagePatterns<PullFault> = [
   ['shortName', /short name mode is enforcing|short-name .*(did not resolve|resolution enforced)/],
   ['incompleteCopy', /failed to get reader from content store|blob not found/],
   ['platform', /no match for platform|no matching manifest|no image found in (manifest list|image index)/i],
@@ -104,11 +104,11 @@ const PULL_SIGNS: Signs<PullFault> = [
 export const backedOffImageIn = (message: string): string | undefined =>
   /^Back-off pulling image "([^"]+)"/.exec(message)?.[1];
 
-export const pullFaultIn = (message: string): PullFault | undefined => classify(message, PULL_SIGNS);
+export const pullFaultIn = (message: string): PullFault | undefined => classify(message, PULL_PATTERNS);
 
 export type SandboxFault = 'addresses' | 'network' | 'runtimeHandler';
 
-const SANDBOX_SIGNS: Signs<SandboxFault> = [
+const SANDBOX_PATTERNS: MessagePatterns<SandboxFault> = [
   [
     'addresses',
     /failed to (assign an IP|allocate (for range|pool))|no (more )?(free |available )?IP(s| addresses)|range is full|InsufficientFreeAddresses/i,
@@ -117,4 +117,4 @@ const SANDBOX_SIGNS: Signs<SandboxFault> = [
   ['runtimeHandler', /no runtime for|RuntimeHandler|runtime handler/i],
 ];
 
-export const sandboxFaultIn = (message: string): SandboxFault | undefined => classify(message, SANDBOX_SIGNS);
+export const sandboxFaultIn = (message: string): SandboxFault | undefined => classify(message, SANDBOX_PATTERNS);

@@ -1,11 +1,11 @@
-import { classify, type Signs } from './signs.js';
+import { classify, type MessagePatterns } from './message-patterns.js';
 
 /** Why Kueue reserves no quota for a Workload. */
 export type QueueHold =
   'gated' | 'othersNotReady' | 'preempting' | 'quotaInUse' | 'topologyFull' | 'topologyMismatch' | 'inadmissible';
 
 /** A message lists every flavor's reason, so those that time may cure come first. */
-const HOLDS: Signs<QueueHold> = [
+const HOLDS: MessagePatterns<QueueHold> = [
   ['gated', /^Admission is gated by/],
   ['othersNotReady', /all admitted workloads to be in PodsReady/],
   ['preempting', /pending (the )?preemption/i],

@@ -1,7 +1,7 @@
 import { firstSeen } from '../model/event-times.js';
 import type { KubeEvent } from '../model/kube/index.js';
-import { gistOf } from './gist.js';
-import { classify, type Signs } from './signs.js';
+import { condense } from './condense.js';
+import { classify, type MessagePatterns } from './message-patterns.js';
 
 export type FailureKind =
   | 'classMissing'
@@ -19,12 +19,12 @@ export type FailureKind =
 export interface ProvisioningFailure {
   kind: FailureKind;
   /** The part of the message that says what went wrong. */
-  gist: string;
+  condensed: string;
   event: KubeEvent;
 }
 
 /** A backend's own words say more than the gRPC code around them, so they come first. */
-const SIGNS: Signs<FailureKind> = [
+const PATTERNS: MessagePatterns<FailureKind> = [
   ['classMissing', /storageclass(\.storage\.k8s\.io)? "[^"]*" not found/i],
   ['topology', /is not in (requisite|allowed topologies)/],
   [
@@ -58,7 +58,7 @@ const SIGNS: Signs<FailureKind> = [
 
 function parseFailure(event: KubeEvent): ProvisioningFailure {
   const message = event.message ?? '';
-  return { kind: classify(message, SIGNS) ?? 'other', gist: gistOf(message), event };
+  return { kind: classify(message, PATTERNS) ?? 'other', condensed: condense(message), event };
 }
 
 interface ProvisioningHistory {

@@ -1,4 +1,4 @@
-import { classifyReason, parseCountedReasons, type CountedReason, type Reason } from './scheduler-reasons.js';
+import { classifyReason, parseCountedReasons, type CountedReason, type SchedulerReason } from './scheduler-reasons.js';
 
 /** No node passed the filters. */
 export interface NoFit {
@@ -8,7 +8,7 @@ export interface NoFit {
   /** The counts can total more than `nodes` (several reasons a node) or less (nodes never looked at). */
   reasons: CountedReason[];
   /** Set when the pod was rejected before any node was looked at. */
-  podWide?: Reason;
+  podWide?: SchedulerReason;
   /** The event was cut short within `reasons`, so some are missing. */
   cut: boolean;
 }
@@ -40,7 +40,7 @@ const OTHER_KINDS = [
 const withoutFullStop = (text: string): string => text.replace(/\.{1,2}$/, '');
 
 /** Through 1.25 these were counted as if each node had given them. */
-const POD_WIDE: readonly Reason['blocker'][] = [
+const POD_WIDE: readonly SchedulerReason['blocker'][] = [
   'claimUnbound',
   'claimMissing',
   'claimDeleting',

@@ -69,7 +69,7 @@ const SPELLINGS = {
 export type ReasonKind = { [R in RuleName]: keyof (typeof SPELLINGS)[R] }[RuleName];
 
 /** Only `text` is set for words that no default filter uses. */
-export interface Reason {
+export interface SchedulerReason {
   text: string;
   rule?: RuleName;
   blocker?: ReasonKind;
@@ -78,7 +78,7 @@ export interface Reason {
   taint?: { key: string; value: string };
 }
 
-export interface CountedReason extends Reason {
+export interface CountedReason extends SchedulerReason {
   count: number;
 }
 
@@ -89,7 +89,7 @@ const PATTERNS = Object.entries(SPELLINGS).flatMap(([rule, kinds]) =>
 /** No default filter's reason is longer. The bound keeps parsing linear in the message, whatever the patterns do. */
 export const MAX_REASON_LENGTH = 1024;
 
-export function classifyReason(text: string): Reason {
+export function classifyReason(text: string): SchedulerReason {
   for (const { rule, blocker, pattern } of text.length <= MAX_REASON_LENGTH ? PATTERNS : []) {
     const match = pattern.exec(text);
     if (!match) continue;

@@ -10,17 +10,25 @@ import type { Intent } from './intended.js';
 import { LARGE_CLUSTER } from './node-table.js';
 import { outsideFindings } from './outside/index.js';
 import { reportedRanking, uncheckedFinding } from './partial/index.js';
-import { noNodesFinding, placementFindings, scopeOf } from './placement/index.js';
-import { bestOutlook, locateByRules, outlookOf, rank, worstOutlook, type Outlook, type Ranking } from './ranking.js';
+import { noNodesFinding, placementFindings, placementContextOf } from './placement/index.js';
+import {
+  waitHelpsAny,
+  locateByRules,
+  waitHelpsOf,
+  rank,
+  waitHelpsAll,
+  type WaitHelps,
+  type Ranking,
+} from './ranking.js';
 import { isOpen, nodesOf } from './rejections.js';
-import { lastAttempt, preemptionFindings, type Attempt } from './scheduler/index.js';
+import { lastAttempt, preemptionFindings, type SchedulingAttempt } from './scheduler/index.js';
 import { storageFindings } from './storage/index.js';
 import { nameNodes } from './wording.js';
 
 interface Diagnosis {
   verdict: Verdict;
   summary: string;
-  waitHelps: Outlook;
+  waitHelps: WaitHelps;
   findings: readonly Finding[];
 }
 
@@ -28,7 +36,7 @@ interface Diagnosis {
 const INCONCLUSIVE: readonly CauseCode[] = ['ScaleUpRefused', 'NodePoolMayLaunch'];
 
 /** What keeps a pod that nothing is known to hold from being called schedulable. */
-const DOUBTS: readonly CauseCode[] = ['SchedulerSilent', 'DevicesUnchecked', 'WaitingForGang'];
+const INCONCLUSIVE: readonly CauseCode[] = ['SchedulerSilent', 'DevicesUnchecked', 'WaitingForGang'];
 
 /** On a large cluster the table cannot show every pool, so the first cause says which nodes it is about. */
 function sayWhichNodes(findings: readonly Finding[], { meant, traits }: Intent, total: number): readonly Finding[] {
@@ -41,7 +49,7 @@ function sayWhichNodes(findings: readonly Finding[], { meant, traits }: Intent, 
 
 /** `attached` is what was found about the pod's volumes and devices. */
 function replayedRanking(situation: Situation, intent: Intent, attached: readonly Finding[]): Ranking {
-  const scope = scopeOf(situation, intent.meant);
+  const scope = placementContextOf(situation, intent.meant);
   if (scope.meant.length === 0) {
     const noNodes = noNodesFinding(scope);
     return { findings: [noNodes, ...attached], leading: [noNodes], waitHelps: false };
@@ -56,7 +64,7 @@ function rejection(
   situation: Situation,
   intent: Intent,
   attached: readonly Finding[],
-  attempt?: Attempt,
+  attempt?: SchedulingAttempt,
 ): Ranking | undefined {
   const { snapshot, verdicts } = situation;
   if (snapshot.knows('Node') && !verdicts.some(isOpen)) {
@@ -73,25 +81,25 @@ function blocked(holds: readonly Finding[], rejected: Ranking | undefined, remar
   const inconclusive = remarks.filter(({ code }) => INCONCLUSIVE.includes(code));
   const ofFilters = decisive.length > 0 ? [...leading.slice(0, 1), ...decisive.slice(0, 1)] : leading;
   const told = holds.length > 0 ? holds.slice(0, 1) : ofFilters;
-  const ofNodes = rejected ? [bestOutlook([rejected.waitHelps, ...remarks.map(outlookOf)])] : [];
+  const ofNodes = rejected ? [waitHelpsAny([rejected.waitHelps, ...remarks.map(waitHelpsOf)])] : [];
   return {
     verdict: 'blocked',
     summary: told.map(({ headline }) => headline).join('; ') || 'no node passes every filter',
-    waitHelps: worstOutlook([...holds.map(outlookOf), ...ofNodes]),
+    waitHelps: waitHelpsAll([...holds.map(waitHelpsOf), ...ofNodes]),
     findings: [...holds, ...findings.slice(0, 1), ...decisive, ...findings.slice(1), ...inconclusive],
   };
 }
 
-function unknown(doubt: Finding, findings: readonly Finding[]): Diagnosis {
-  const others = findings.filter((finding) => finding !== doubt);
-  return { verdict: 'unknown', summary: doubt.headline, waitHelps: null, findings: [doubt, ...others] };
+function unknown(inconclusive: Finding, findings: readonly Finding[]): Diagnosis {
+  const others = findings.filter((finding) => finding !== inconclusive);
+  return { verdict: 'unknown', summary: inconclusive.headline, waitHelps: null, findings: [inconclusive, ...others] };
 }
 
 /** Nothing is known to hold or reject the pod. */
-function unblocked(situation: Situation, findings: readonly Finding[], attempt?: Attempt): Diagnosis {
+function unblocked(situation: Situation, findings: readonly Finding[], attempt?: SchedulingAttempt): Diagnosis {
   const open = nodesOf(situation.verdicts.filter(fits));
-  const doubt = findings.find(({ code }) => DOUBTS.includes(code));
-  if (doubt) return unknown(doubt, findings);
+  const inconclusive = findings.find(({ code }) => INCONCLUSIVE.includes(code));
+  if (inconclusive) return unknown(inconclusive, findings);
   if (open.length === 0) return unknown(uncheckedFinding(situation), findings);
   if (attempt) return unknown(disagreement(situation), findings);
   const soon = situation.hypothetical ? '' : ' and nothing holds it, so it should have a node in a moment';
@@ -99,7 +107,7 @@ function unblocked(situation: Situation, findings: readonly Finding[], attempt?:
 }
 
 /** The note that the API server leaves on a gated pod is no attempt by a scheduler. */
-function attemptOn({ pod, snapshot, hypothetical }: Situation): Attempt | undefined {
+function attemptOn({ pod, snapshot, hypothetical }: Situation): SchedulingAttempt | undefined {
   const attempt = hypothetical ? undefined : lastAttempt(pod, snapshot);
   return attempt?.message.kind === 'gated' ? undefined : attempt;
 }

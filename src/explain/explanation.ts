@@ -1,10 +1,11 @@
 import type { PodReport } from '../model/report.js';
 import type { Finding } from './finding.js';
-import { outlookOf } from './ranking.js';
+import { waitHelpsOf } from './ranking.js';
 
-type Reported = 'verdict' | 'summary' | 'waitHelps' | 'nodes' | 'nodeGroups' | 'funnel' | 'scheduler' | 'preemption';
+type ExplainedField =
+  'verdict' | 'summary' | 'waitHelps' | 'nodes' | 'nodeGroups' | 'funnel' | 'scheduler' | 'preemption';
 
-export interface Explanation extends Pick<PodReport, Reported> {
+export interface Explanation extends Pick<PodReport, ExplainedField> {
   /** Most important first. */
   findings: readonly Finding[];
   /** The names of the nodes that the pod was meant for. */
@@ -15,7 +16,7 @@ export interface Explanation extends Pick<PodReport, Reported> {
 export const blockedBy = (finding: Finding): Explanation => ({
   verdict: 'blocked',
   summary: finding.headline,
-  waitHelps: outlookOf(finding),
+  waitHelps: waitHelpsOf(finding),
   findings: [finding],
   intended: new Set(),
 });

@@ -6,7 +6,7 @@ import { intentOf } from './intended.js';
 import { funnelOf, nodeGroups, nodeReports } from './node-table.js';
 import { withSource } from './operators/index.js';
 import { withOutdatedPod } from './outdated.js';
-import { outlookOf } from './ranking.js';
+import { waitHelpsOf } from './ranking.js';
 import { crossCheck, describePreemption } from './scheduler/index.js';
 import { startingFindings } from './starting/index.js';
 import { describeGraceEnd, stuckFinding, unreachableFinding } from './terminating/index.js';
@@ -28,7 +28,7 @@ function starting(situation: Situation, nodeName: string): Explanation {
   return {
     verdict: 'starting',
     summary: first?.headline ?? `it has a node, ${nodeName}, and its containers have not started yet`,
-    waitHelps: first ? outlookOf(first) : null,
+    waitHelps: first ? waitHelpsOf(first) : null,
     findings,
     intended: new Set([nodeName]),
   };

@@ -4,10 +4,10 @@ import { otherNameOf } from '../model/well-known-labels.js';
 import type { Blocker } from '../predicates/blockers.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
 import type { Situation } from './finding.js';
-import { isPoolBlocker, lacksDevice } from './misses.js';
+import { isPoolBlocker, lacksDevice } from './node-mismatches.js';
 import { blockersOf, isSelected, pinOf } from './rejections.js';
-import { describeSelection, selectorMisses, unexplained } from './selector-misses.js';
-import { tolerationSlip } from './slips.js';
+import { describeSelection, selectorMisses, unexplained } from './selector-mismatches.js';
+import { tolerationTypo } from './typos.js';
 
 export interface Intent {
   /** The nodes that the pod was meant for. Empty only if there are no nodes. */
@@ -69,7 +69,7 @@ const byTaints =
   (pod: Pod): Sieve =>
   (verdict) => {
     const taints = blockersOf(verdict, 'untoleratedTaint')
-      .filter((blocker) => isPoolBlocker(blocker) && !tolerationSlip(blocker.taint, pod.spec.tolerations))
+      .filter((blocker) => isPoolBlocker(blocker) && !tolerationTypo(blocker.taint, pod.spec.tolerations))
       .map(({ taint }) => taint.key);
     if (taints.length === 0) return 0;
     return taints.some((key) => isControlPlaneKey(key) || key === 'CriticalAddonsOnly') ? 2 : 1;

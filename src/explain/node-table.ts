@@ -3,7 +3,7 @@ import { RULE_NAMES, type BlockerReport, type NodeGroup, type NodeReport, type P
 import type { Blocker } from '../predicates/blockers.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
 import { describeAlike, describeRejection, isPlacementBlocker, likenessOf } from './blocker-messages.js';
-import { distanceOf, isPoolBlocker, lacksDevice, tellingBlockers } from './misses.js';
+import { distanceOf, isPoolBlocker, lacksDevice, tellingBlockers } from './node-mismatches.js';
 import { pinOf, type Rejection } from './rejections.js';
 
 export const LARGE_CLUSTER = 10;
@@ -29,7 +29,7 @@ export function nodeReports(verdicts: readonly NodeVerdict[]): NodeReport[] {
   });
 }
 
-interface Miss {
+interface RejectedNode {
   verdict: NodeVerdict;
   intended: boolean;
   rejections: readonly (Rejection & { likeness: string })[];
@@ -37,7 +37,7 @@ interface Miss {
   key: string;
 }
 
-type Row = readonly [Miss, ...Miss[]];
+type Row = readonly [RejectedNode, ...RejectedNode[]];
 
 /** Whether it shows that the node is of another pool. */
 const setsApart = (blocker: Blocker): boolean => isPoolBlocker(blocker) || lacksDevice(blocker);
@@ -53,7 +53,7 @@ function worthTelling(verdict: NodeVerdict, isLarge: boolean): readonly Blocker[
 }
 
 /** Another pool's nodes share a row whatever else is wrong with each. */
-function missOf(verdict: NodeVerdict, intended: boolean, isLarge: boolean): Miss {
+function missOf(verdict: NodeVerdict, intended: boolean, isLarge: boolean): RejectedNode {
   const { node, unchecked } = verdict;
   const blockers = intended ? tellingBlockers(verdict) : worthTelling(verdict, isLarge);
   const rejections = blockers.map((blocker) => ({ node, blocker, likeness: likenessOf({ node, blocker }) }));
@@ -65,7 +65,8 @@ function missOf(verdict: NodeVerdict, intended: boolean, isLarge: boolean): Miss
 
 /** Volume and device messages have no ranges, so a row is split by them while that makes few rows. */
 function splitByMessage(row: Row): Row[] {
-  const unranged = ({ rejections }: Miss): Rejection[] => rejections.filter((it) => !isPlacementBlocker(it.blocker));
+  const unranged = ({ rejections }: RejectedNode): Rejection[] =>
+    rejections.filter((it) => !isPlacementBlocker(it.blocker));
   if (!row[0].intended || unranged(row[0]).length === 0) return [row];
   const parts = [...groupBy(row, (miss) => unranged(miss).map(describeRejection).join()).values()];
   return parts.length <= MOST_ROWS_FOR_ONE_FAILURE ? parts : [row];
@@ -90,7 +91,7 @@ export function nodeGroups(verdicts: readonly NodeVerdict[], isIntended: (name: 
     misses.filter(({ intended }) => intended),
     ({ verdict }) => distanceOf(verdict),
   );
-  const rowsOf = (some: readonly Miss[]): Row[] =>
+  const rowsOf = (some: readonly RejectedNode[]): Row[] =>
     [...groupBy(some, ({ key }) => key).values()].flatMap(splitByMessage);
   const report = (row: Row): NodeGroup => ({
     nodes: row.map(({ verdict }) => verdict.node.name),

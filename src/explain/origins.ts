@@ -11,7 +11,7 @@ import type { Need } from '../model/reads.js';
 import { describeLabel, describeRequirement, hasLabels, matchesSelector, requirementsOf } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { Advice, Situation } from './finding.js';
-import type { RequirementSlip } from './slips.js';
+import type { RequirementTypo } from './typos.js';
 import { hasRequirementChanged, requirementsIn } from './template-now.js';
 
 export interface Origin {
@@ -22,16 +22,16 @@ export interface Origin {
 const NO_ORIGIN: Origin = { evidence: [], advice: [] };
 const SELECTOR_ANNOTATIONS = [ANNOTATION.namespaceNodeSelector, ANNOTATION.projectNodeSelector];
 
-type Subject = Pick<Situation, 'pod' | 'owners' | 'snapshot'>;
+type OwnedPod = Pick<Situation, 'pod' | 'owners' | 'snapshot'>;
 
 /** False for a pod without a template, of which nobody knows what was written. */
-function isAdded({ owners }: Subject, requirement: Requirement): boolean {
+function isAdded({ owners }: OwnedPod, requirement: Requirement): boolean {
   const [maker] = owners.chain;
   const written = maker && requirementsIn(templateOf(maker).spec).map(describeRequirement);
   return written !== undefined && !written.includes(describeRequirement(requirement));
 }
 
-export function isInjected({ owners }: Subject, { name }: Container): boolean {
+export function isInjected({ owners }: OwnedPod, { name }: Container): boolean {
   const [maker] = owners.chain;
   return maker !== undefined && !containersOf(templateOf(maker).spec).some((one) => one.name === name);
 }
@@ -91,7 +91,7 @@ export interface Mutator {
 }
 
 /** The webhooks that may have changed the pod. Nothing records which one did, so any that was asked for comes first. */
-export function mutatorOf({ pod, snapshot }: Subject): Mutator | undefined {
+export function mutatorOf({ pod, snapshot }: OwnedPod): Mutator | undefined {
   const namespace = snapshot.get('Namespace', namespaceOf(pod));
   if (!namespace) return undefined;
   const called = snapshot.list('MutatingWebhookConfiguration').flatMap(({ metadata, webhooks = [] }) => {
@@ -118,18 +118,18 @@ export function mutatorOf({ pod, snapshot }: Subject): Mutator | undefined {
 export const describeMutator = ({ name, because }: Mutator): string => `${name}${because ? ` (${because})` : ''}`;
 
 /** A controller makes the pod again, and admission then gives it the new value. */
-const remake = ({ pod, owners }: Subject): Edit[] =>
+const remake = ({ pod, owners }: OwnedPod): Edit[] =>
   owners.top && owners.top.kind !== 'Job' && owners.top.kind !== 'CronJob'
     ? [{ type: 'delete', pods: [pod], mode: 'pending' }]
     : [];
 
 const AFTERWARDS = 'It counts only for pods that are made afterwards.';
 
-function fromRuntimeClass(subject: Subject, key: string, slip?: RequirementSlip): Origin | undefined {
+function fromRuntimeClass(subject: OwnedPod, key: string, typo?: RequirementTypo): Origin | undefined {
   const runtimeClass = subject.snapshot.get('RuntimeClass', subject.pod.spec.runtimeClassName ?? '');
   if (!runtimeClass || own(runtimeClass.scheduling?.nodeSelector, key) === undefined) return undefined;
   const { name } = runtimeClass.metadata;
-  const nodeSelector = slip && { [key]: null, [slip.mended.key]: slip.mended.values?.[0] };
+  const nodeSelector = typo && { [key]: null, [typo.mended.key]: typo.mended.values?.[0] };
   const advice: Advice = nodeSelector
     ? {
         title: `have an administrator correct the nodeSelector of RuntimeClass ${name}`,
@@ -146,7 +146,7 @@ function fromRuntimeClass(subject: Subject, key: string, slip?: RequirementSlip)
   };
 }
 
-function fromNamespace(subject: Subject, key: string, slip?: RequirementSlip): Origin | undefined {
+function fromNamespace(subject: OwnedPod, key: string, typo?: RequirementTypo): Origin | undefined {
   const namespace = subject.snapshot.get('Namespace', namespaceOf(subject.pod));
   const pairsIn = (annotation: string): string[] =>
     own(namespace?.metadata.annotations, annotation)
@@ -156,7 +156,7 @@ function fromNamespace(subject: Subject, key: string, slip?: RequirementSlip): O
   const annotation = SELECTOR_ANNOTATIONS.find((one) => pairsIn(one).some(isOurs));
   if (!namespace || !annotation) return undefined;
   const { name } = namespace.metadata;
-  const mended = slip ? [`${slip.mended.key}=${slip.mended.values?.[0] ?? ''}`] : [];
+  const mended = typo ? [`${typo.mended.key}=${typo.mended.values?.[0] ?? ''}`] : [];
   const value = pairsIn(annotation)
     .flatMap((pair) => (isOurs(pair) ? mended : pair))
     .join();
@@ -164,21 +164,21 @@ function fromNamespace(subject: Subject, key: string, slip?: RequirementSlip): O
     evidence: [`Namespace ${name} adds ${key} to every pod's nodeSelector, by its annotation ${annotation}.`],
     advice: [
       {
-        title: `have an administrator ${slip ? 'correct' : 'remove'} ${key} in the annotation of namespace ${name}`,
+        title: `have an administrator ${typo ? 'correct' : 'remove'} ${key} in the annotation of namespace ${name}`,
         edits: [
           { type: 'merge', object: namespace, patch: { metadata: { annotations: { [annotation]: value } } } },
           ...remake(subject),
         ],
-        notes: [slip ? AFTERWARDS : `New pods of ${name} may then land on nodes that it kept them from.`],
+        notes: [typo ? AFTERWARDS : `New pods of ${name} may then land on nodes that it kept them from.`],
       },
     ],
   };
 }
 
 /** Where a requirement on nodes comes from, if not from the workload's template. */
-export function requirementOrigin(situation: Situation, requirement: Requirement, slip?: RequirementSlip): Origin {
+export function requirementOrigin(situation: Situation, requirement: Requirement, typo?: RequirementTypo): Origin {
   const { key } = requirement;
-  const known = fromRuntimeClass(situation, key, slip) ?? fromNamespace(situation, key, slip);
+  const known = fromRuntimeClass(situation, key, typo) ?? fromNamespace(situation, key, typo);
   if (known || !isAdded(situation, requirement) || hasRequirementChanged(situation, requirement))
     return known ?? NO_ORIGIN;
   const mutator = mutatorOf(situation);
@@ -196,7 +196,7 @@ export function requirementOrigin(situation: Situation, requirement: Requirement
 }
 
 /** Where a toleration comes from, if not from the workload's template. */
-export function tolerationOrigin({ pod, snapshot }: Subject, { key = '' }: Toleration): Origin {
+export function tolerationOrigin({ pod, snapshot }: OwnedPod, { key = '' }: Toleration): Origin {
   const runtimeClass = snapshot.get('RuntimeClass', pod.spec.runtimeClassName ?? '');
   const defaults = own(
     snapshot.get('Namespace', namespaceOf(pod))?.metadata.annotations,

@@ -11,7 +11,7 @@ import { successorOf } from '../simulate/successor.js';
 import { culpritOf } from './culprits.js';
 import type { Explanation } from './explanation.js';
 import type { Advice, Finding, Situation } from './finding.js';
-import { describeSelection } from './selector-misses.js';
+import { describeSelection } from './selector-mismatches.js';
 import { stated } from './wording.js';
 
 /** The StatefulSet, if it would make the pod from a newer template. */
@@ -53,7 +53,8 @@ function isMended(set: StatefulSet, [first]: readonly Finding[], { pod, snapshot
     const images = containersOf(set.spec.template.spec).map(({ image = '' }) => `Image/${image}`);
     return first?.culprit.startsWith('Image/') === true && !images.includes(first.culprit);
   }
-  const successor = snapshot.knows('Pod') && !first?.holdsPod ? successorOf(pod, set, set, snapshot, snapshot) : undefined;
+  const successor =
+    snapshot.knows('Pod') && !first?.holdsPod ? successorOf(pod, set, set, snapshot, snapshot) : undefined;
   const filters = successor && prepareFilters(successor, snapshot);
   return snapshot.nodes.some((node) => filters?.accepts(node));
 }

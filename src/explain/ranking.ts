@@ -5,18 +5,18 @@ import type { NodeVerdict } from '../predicates/verdicts.js';
 import { isPlacementBlocker } from './blocker-messages.js';
 import type { CauseCode } from './codes.js';
 import type { Finding } from './finding.js';
-import type { Located } from './placement/scope.js';
+import type { Located } from './placement/context.js';
 
 /** Whether waiting helps. Null if that is not known. */
-export type Outlook = boolean | null;
+export type WaitHelps = boolean | null;
 
-export const outlookOf = ({ waitHelps = false }: Finding): Outlook => waitHelps;
+export const waitHelpsOf = ({ waitHelps = false }: Finding): WaitHelps => waitHelps;
 
-export const worstOutlook = (outlooks: readonly Outlook[]): Outlook =>
-  outlooks.includes(false) ? false : outlooks.includes(null) ? null : true;
+export const waitHelpsAll = (answers: readonly WaitHelps[]): WaitHelps =>
+  answers.includes(false) ? false : answers.includes(null) ? null : true;
 
-export const bestOutlook = (outlooks: readonly Outlook[]): Outlook =>
-  outlooks.includes(true) ? true : outlooks.includes(null) ? null : false;
+export const waitHelpsAny = (answers: readonly WaitHelps[]): WaitHelps =>
+  answers.includes(true) ? true : answers.includes(null) ? null : false;
 
 /** What the filters' rejections come to. */
 export interface Ranking {
@@ -24,7 +24,7 @@ export interface Ranking {
   findings: readonly Finding[];
   /** The one or two that the summary tells: each accounts for further nodes, or blocks them all by itself. */
   leading: readonly Finding[];
-  waitHelps: Outlook;
+  waitHelps: WaitHelps;
 }
 
 /** After the first, what follows is its detail. After the second, no node is known to be the one that was meant. */
@@ -40,16 +40,16 @@ export function locateByRules(finding: Finding, meant: readonly NodeVerdict[]): 
 }
 
 /** Waiting helps if it clears everything on some node. */
-function outlookOnNodes(located: readonly Located[]): Outlook {
-  const outlooks = new Map<NodeInfo, Outlook>();
+function waitHelpsOnNodes(located: readonly Located[]): WaitHelps {
+  const answers = new Map<NodeInfo, WaitHelps>();
   for (const { finding, nodes } of located) {
-    const outlook = outlookOf(finding);
+    const edited = waitHelpsOf(finding);
     for (const node of nodes) {
-      const before = outlooks.get(node);
-      outlooks.set(node, before === undefined ? outlook : worstOutlook([before, outlook]));
+      const before = answers.get(node);
+      answers.set(node, before === undefined ? edited : waitHelpsAll([before, edited]));
     }
   }
-  return bestOutlook([...outlooks.values()]);
+  return waitHelpsAny([...answers.values()]);
 }
 
 /**
@@ -85,6 +85,6 @@ export function rank(placement: readonly Located[], others: readonly Located[], 
   return {
     findings: kept.map(({ finding }) => finding),
     leading: leading.map(({ finding }) => finding),
-    waitHelps: outlookOnNodes(ranked),
+    waitHelps: waitHelpsOnNodes(ranked),
   };
 }

@@ -3,21 +3,21 @@ import type { NodeInfo } from '../model/snapshot.js';
 import type { Blocker, BlockerOf } from '../predicates/blockers.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
 
-export type Reason = Blocker['reason'];
+export type BlockerReason = Blocker['reason'];
 
 /** One blocker on one node. */
-export interface Rejection<R extends Reason = Reason> {
+export interface Rejection<R extends BlockerReason = BlockerReason> {
   node: NodeInfo;
   blocker: Blocker & { reason: R };
 }
 
 /** Rejections that have one explanation. */
-export type Alike<R extends Reason = Reason> = readonly [Rejection<R>, ...Rejection<R>[]];
+export type Alike<R extends BlockerReason = BlockerReason> = readonly [Rejection<R>, ...Rejection<R>[]];
 
-export const blockersOf = <R extends Reason>({ blockers }: NodeVerdict, reason: R): BlockerOf<R>[] =>
+export const blockersOf = <R extends BlockerReason>({ blockers }: NodeVerdict, reason: R): BlockerOf<R>[] =>
   blockers.filter((blocker): blocker is BlockerOf<R> => blocker.reason === reason);
 
-export function rejectionsOf<R extends Reason>(verdicts: readonly NodeVerdict[], reason: R): Rejection<R>[] {
+export function rejectionsOf<R extends BlockerReason>(verdicts: readonly NodeVerdict[], reason: R): Rejection<R>[] {
   const rejections: Rejection<R>[] = [];
   for (const verdict of verdicts) {
     for (const blocker of blockersOf(verdict, reason)) rejections.push({ node: verdict.node, blocker });
@@ -26,7 +26,7 @@ export function rejectionsOf<R extends Reason>(verdicts: readonly NodeVerdict[],
 }
 
 /** The rejections for one reason, split by what else must be equal for them to be told together. */
-export const alikeRejections = <R extends Reason>(
+export const alikeRejections = <R extends BlockerReason>(
   verdicts: readonly NodeVerdict[],
   reason: R,
   keyOf: (blocker: Rejection<R>['blocker']) => unknown = () => reason,

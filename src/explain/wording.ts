@@ -1,4 +1,4 @@
-import { gistOf, oneLine } from '../events/gist.js';
+import { condense, oneLine } from '../events/condense.js';
 import { isDefined, own, unique } from '../model/collections.js';
 import type { KubeObject } from '../model/kinds.js';
 import type { Pod, Toleration } from '../model/kube/index.js';
@@ -32,7 +32,7 @@ export const namesOf = (objects: readonly KubeObject[]): string[] => objects.map
 export const quote = (text: string): string => `"${oneLine(text)}"`;
 
 /** The gist of another program's message, as a line of evidence. */
-export const says = (who: string, message: string): string => `${who} says: ${quote(gistOf(message))}`;
+export const says = (who: string, message: string): string => `${who} says: ${quote(condense(message))}`;
 
 export const describePort = ({ port, protocol, hostIP }: HostPort): string =>
   `${port}/${protocol}${hostIP && hostIP !== '0.0.0.0' ? ` on ${hostIP}` : ''}`;

@@ -5,7 +5,7 @@ import { replay } from '../predicates/index.js';
 import { isOutdated } from '../simulate/revisions.js';
 import { whyTemplateIsIgnored } from './delivery.js';
 import { emptyDraft, extend, foresee, type Draft } from './draft.js';
-import { holdsOn, standingOn } from './problems.js';
+import { holdsOn, nodeProblemsOn } from './problems.js';
 import { prove } from './proof.js';
 import { reversalCandidates } from './reversals.js';
 import { search, type Candidate } from './search.js';
@@ -29,12 +29,12 @@ export function candidatesFor(situation: Situation, explanation: Explanation, bl
   if (explanation.verdict !== 'blocked' || verdicts.length === 0) return [];
   const root = firstDraft(subjectOf(situation));
   if (explanation.findings[0]?.needsNoChange && root.steps.length === 0) return [];
-  const outlook = foresee(root);
+  const edited = foresee(root);
   const reversals = reversalCandidates(root.subject, blamed, explanation.findings);
-  if (!outlook) return reversals;
-  const holds = holdsOn(outlook, explanation.findings);
-  const standings = (outlook.pod === pod ? verdicts : replay(outlook.pod, outlook.snapshot)).map((verdict) =>
-    standingOn(verdict, holds, outlook),
+  if (!edited) return reversals;
+  const holds = holdsOn(edited, explanation.findings);
+  const standings = (edited.pod === pod ? verdicts : replay(edited.pod, edited.snapshot)).map((verdict) =>
+    nodeProblemsOn(verdict, holds, edited),
   );
   // With a node open, or promised to it, the pod waits for something that no edit brings sooner.
   const isOpen = standings.some(({ problems, unchecked }) => problems.length + unchecked.length === 0);

@@ -105,13 +105,13 @@ function foreseePod(draft: Draft): Pod | undefined {
     : admit({ ...subject.pod, spec: { ...spec, nodeName: undefined } }, cluster);
 }
 
-export interface Outlook {
+export interface EditedPod {
   pod: Pod;
   snapshot: Snapshot;
 }
 
 /** The pod that the scheduler would see next, and the cluster around it. Undefined if a webhook makes that unknowable. */
-export const foresee = memoize((draft: Draft): Outlook | undefined => {
+export const foresee = memoize((draft: Draft): EditedPod | undefined => {
   const [pod, remove] = [foreseePod(draft), leavers(draft)];
   return pod && { pod, snapshot: remove.length > 0 ? draft.cluster.with({ remove }) : draft.cluster };
 });

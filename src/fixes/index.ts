@@ -10,7 +10,7 @@ import type { ScaleUp } from '../model/recovery.js';
 import type { Fix } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { candidatesFor } from './candidates.js';
-import { doubtsAboutNewNodes } from './doubts.js';
+import { caveatsAboutNewNodes } from './caveats.js';
 import { editsOf } from './draft-edits.js';
 import { isSevere } from './harm.js';
 import type { PlanOption } from './plan.js';
@@ -21,7 +21,7 @@ import type { Spelling } from './spell/shell.js';
 import { helmRollback } from './spell/sources.js';
 import { COST } from './step.js';
 
-export { findFocusFixes } from './focus.js';
+export { findFocusFixes } from './named-node.js';
 export { fixNeeds } from './needs.js';
 export { planFor, type PlanOption, type StuckWorkload } from './plan.js';
 export type { Spelling };
@@ -60,7 +60,7 @@ function newNodesFor(situation: Situation, { verdict, findings }: Explanation): 
     isShutOut &&
     !isHopeless &&
     !situation.origin &&
-    doubtsAboutNewNodes(situation, findings).length === 0;
+    caveatsAboutNewNodes(situation, findings).length === 0;
   return isWorthIt ? nodesFor(pod, snapshot) : undefined;
 }
 
@@ -119,7 +119,7 @@ export function findWaysOut(
     (candidate) =>
       // A request that ran well until something else changed is not what is wrong.
       !(hasBetter && takes(candidate, 'request')) &&
-      !((takes(candidate, 'priority') || isSevere(candidate.proof.harm)) && candidate.proof.doubts.length > 0) &&
+      !((takes(candidate, 'priority') || isSevere(candidate.proof.harm)) && candidate.proof.caveats.length > 0) &&
       !((newNodes ?? coming) && candidate.proof.harm.strands),
   );
   const spelled = new Map(candidates.map((candidate) => [asFix(candidate, spelling), candidate]));

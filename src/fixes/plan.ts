@@ -137,7 +137,7 @@ function overlap(a: Edit, b: Edit): boolean {
   );
 }
 
-/** First what takes a change back or mends a slip, then new nodes, and last what loosens a rule. Nothing is cut or stopped. */
+/** First what takes a change back or mends a typo, then new nodes, and last what loosens a rule. Nothing is cut or stopped. */
 export function planFor(stuck: readonly StuckWorkload[], snapshot: Snapshot, spelling: Spelling): Plan {
   const planner = new Planner(
     stuck.flatMap(({ pod, ...rest }) => (pod ? { ...rest, pod } : [])),

@@ -11,7 +11,7 @@ import type { Blocker } from '../predicates/blockers.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
 import { awaitsNewVolume, claimsOf } from '../simulate/binder.js';
 import { provisioningObstacles, type Obstacle } from '../simulate/provisioner.js';
-import type { Outlook } from './draft.js';
+import type { EditedPod } from './draft.js';
 
 export type Problem =
   | Blocker
@@ -22,7 +22,7 @@ export type Problem =
 
 export type ProblemOf<R extends Problem['reason']> = Extract<Problem, { reason: R }>;
 
-export interface Standing {
+export interface NodeProblems {
   node: NodeInfo;
   problems: readonly Problem[];
   /** What could not be judged there. */
@@ -39,7 +39,7 @@ export const PROVISIONER_FAULTS: ReadonlySet<CauseCode> = new Set([
   'ProvisioningStalled',
 ] as const);
 
-function failingClaims({ pod, snapshot }: Outlook, findings: readonly Finding[]): PersistentVolumeClaim[] {
+function failingClaims({ pod, snapshot }: EditedPod, findings: readonly Finding[]): PersistentVolumeClaim[] {
   const culprits = findings.filter(({ code }) => PROVISIONER_FAULTS.has(code)).map(({ culprit }) => culprit);
   return claimsOf(pod, snapshot).filter((claim) => {
     const storageClass = snapshot.get('StorageClass', classNameOf(claim) ?? '');
@@ -50,18 +50,22 @@ function failingClaims({ pod, snapshot }: Outlook, findings: readonly Finding[])
 }
 
 /** The problems that are the same on every node. */
-export function holdsOn(outlook: Outlook, findings: readonly Finding[]): Problem[] {
-  const { pod } = outlook;
+export function holdsOn(edited: EditedPod, findings: readonly Finding[]): Problem[] {
+  const { pod } = edited;
   const absence = findings.find(({ code }) => code === 'SchedulerNameMistyped' || code === 'SchedulerAbsent');
   const isMisaddressed = absence !== undefined && ![DEFAULT_SCHEDULER, absence.meant].includes(schedulerOf(pod));
   return [
     ...(pod.spec.schedulingGates ?? []).map(({ name }): Problem => ({ reason: 'gated', gate: name })),
     ...(isMisaddressed ? [{ reason: 'noSuchScheduler', meant: absence.meant } as const] : []),
-    ...failingClaims(outlook, findings).map((claim): Problem => ({ reason: 'provisionerFails', claim })),
+    ...failingClaims(edited, findings).map((claim): Problem => ({ reason: 'provisionerFails', claim })),
   ];
 }
 
-export function standingOn(verdict: NodeVerdict, holds: readonly Problem[], { pod, snapshot }: Outlook): Standing {
+export function nodeProblemsOn(
+  verdict: NodeVerdict,
+  holds: readonly Problem[],
+  { pod, snapshot }: EditedPod,
+): NodeProblems {
   const obstacles = pod.spec.volumes ? provisioningObstacles(pod, verdict.node, snapshot) : [];
   const known = obstacles.filter((obstacle) => obstacle.reason !== 'unchecked');
   return {

@@ -17,22 +17,23 @@ import { isAboutOtherPods } from '../simulate/preemption.js';
 import { provisioningObstacles } from '../simulate/provisioner.js';
 import { settle, type Outcome, type WorkloadOutcome } from '../simulate/settle.js';
 import { deploy } from '../simulate/what-if.js';
-import { doubtsAbout } from './doubts.js';
+import { caveatsAbout } from './caveats.js';
 import { clusterEdits, editsOf } from './draft-edits.js';
-import { emptyDraft, foresee, isRevised, oldPodsOf, type Draft, type Outlook } from './draft.js';
+import { emptyDraft, foresee, isRevised, oldPodsOf, type Draft, type EditedPod } from './draft.js';
 import { harmOf, isStranded, NO_HARM, type Harm } from './harm.js';
-import type { Standing } from './problems.js';
-import type { Held } from './remedies/rollout.js';
+import type { NodeProblems } from './problems.js';
+import type { HeldByOldPods } from './remedies/rollout.js';
 import type { Subject } from './subject.js';
 
 export interface Proof extends Pick<Fix, 'opens' | 'places'> {
   /** Why the fix may not work after all. Empty for a proven one. */
-  doubts: readonly string[];
+  caveats: readonly string[];
   harm: Harm;
 }
 
 /** Why a draft that opens a node is still no fix. `trapNode` passes the filters, but no volume can be made there. */
-export type Setback = { setback: 'fails' } | { setback: 'stalls'; held: Held } | { setback: 'trapNode'; node: string };
+export type Setback =
+  { setback: 'fails' } | { setback: 'stalls'; held: HeldByOldPods } | { setback: 'trapNode'; node: string };
 
 export function outcomeOf(draft: Draft): Outcome {
   const { subject, workload, spec } = draft;
@@ -70,13 +71,13 @@ function waitsOnRepellers(draft: Draft, pod: Pod, nodeName: string): boolean {
 }
 
 /** What a stalled rollout waits for: room, unless some node has enough. */
-function heldBy({ pod }: Subject, { runs: [{ snapshot }] }: Outcome): Held {
+function heldBy({ pod }: Subject, { runs: [{ snapshot }] }: Outcome): HeldByOldPods {
   const waiting = workloadPods(pod, snapshot).find((each) => isSimulated(each) && !isPlaced(each));
   const isRule = (blocker: Blocker): boolean => blocker.reason !== 'insufficient' && isAboutOtherPods(blocker);
   return waiting && replay(waiting, snapshot).some(({ blockers }) => blockers.every(isRule)) ? 'rule' : 'room';
 }
 
-function trapAmong(opens: readonly string[], { pod, snapshot }: Outlook): string | undefined {
+function trapAmong(opens: readonly string[], { pod, snapshot }: EditedPod): string | undefined {
   return (pod.spec.volumes ? opens : []).find((name) => {
     const node = snapshot.node(name);
     return node !== undefined && provisioningObstacles(pod, node, snapshot).length > 0;
@@ -94,18 +95,18 @@ function rivalry(own: WorkloadOutcome, { workloads }: Outcome): string | undefin
   return own.landings.size > 0 ? 'it depends on which nodes the scheduler picks' : undefined;
 }
 
-export const unproven = (doubt: string, harm = NO_HARM): Proof => ({ opens: [], doubts: [doubt], harm });
+export const unproven = (caveat: string, harm = NO_HARM): Proof => ({ opens: [], caveats: [caveat], harm });
 
 /** `standing` is the node that the search has opened, if the draft comes from there. */
-export function prove(draft: Draft, findings: readonly Finding[], standing?: Standing): Proof | Setback {
+export function prove(draft: Draft, findings: readonly Finding[], standing?: NodeProblems): Proof | Setback {
   const { subject, workload } = draft;
-  const outlook = foresee(draft);
-  if (!outlook) return { setback: 'fails' };
+  const edited = foresee(draft);
+  if (!edited) return { setback: 'fails' };
   if (standing?.unchecked.length)
     return unproven(`${listOf(standing.unchecked, 6)} could not be checked on ${standing.node.name}`);
   if (workload && workload.kind !== 'DaemonSet' && replicasOf(workload) > MOST_WAITING && standing)
     return unproven(`a workload of more than ${count(MOST_WAITING, 'replica')} is not replayed to the end`);
-  if (standing && waitsOnRepellers(draft, outlook.pod, standing.node.name)) return { setback: 'stalls', held: 'rule' };
+  if (standing && waitsOnRepellers(draft, edited.pod, standing.node.name)) return { setback: 'stalls', held: 'rule' };
 
   const outcome = outcomeOf(draft);
   const own = ownOutcome(subject, outcome);
@@ -121,10 +122,10 @@ export function prove(draft: Draft, findings: readonly Finding[], standing?: Sta
   const isWithdrawn = own.landings.size === 0 && after === 0 && own.placed >= own.wanted;
   const id = workloadId(subject.pod, subject.snapshot);
   if (!isWithdrawn && outcome.runs.some(({ progress }) => progress.get(id)?.landings.size === 0)) {
-    const doubt = rivalry(own, outcome);
-    return doubt ? unproven(doubt, harm) : isRefused ? { setback: 'stalls', held: 'room' } : { setback: 'fails' };
+    const caveat = rivalry(own, outcome);
+    return caveat ? unproven(caveat, harm) : isRefused ? { setback: 'stalls', held: 'room' } : { setback: 'fails' };
   }
-  const gang = isWithdrawn ? undefined : gangOf(outlook.pod, outlook.snapshot);
+  const gang = isWithdrawn ? undefined : gangOf(edited.pod, edited.snapshot);
   if (gang && after >= before) {
     const size =
       gang.minCount === undefined ? 'an unknown number of pods' : `${count(gang.minCount, 'pod')} (minCount)`;
@@ -134,18 +135,18 @@ export function prove(draft: Draft, findings: readonly Finding[], standing?: Sta
     );
   }
   const opens = [...own.landings].sort();
-  const trap = trapAmong(opens, outlook);
+  const trap = trapAmong(opens, edited);
   if (trap) return { setback: 'trapNode', node: trap };
 
-  const doubts = isWithdrawn ? [] : doubtsAbout(draft, outlook, opens, findings);
+  const caveats = isWithdrawn ? [] : caveatsAbout(draft, edited, opens, findings);
   if (after >= before) {
     const room = count(Math.max(1, own.placed - own.before.placed), 'pod');
-    doubts.push(`it makes room for ${room}, and the workload's next ones would be Pending in turn`);
+    caveats.push(`it makes room for ${room}, and the workload's next ones would be Pending in turn`);
   }
   return {
     opens,
     places: after > 0 && after < before ? { placed: before - after, pending: before } : undefined,
-    doubts,
+    caveats,
     harm,
   };
 }

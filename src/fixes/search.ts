@@ -6,7 +6,7 @@ import { hasProgress } from './delivery.js';
 import { costOf, deliveryFor, extend, foresee, type Draft } from './draft.js';
 import { isSevere } from './harm.js';
 import { COST, type Step } from './step.js';
-import { holdsOn, problemKey, standingOn, type Standing } from './problems.js';
+import { holdsOn, problemKey, nodeProblemsOn, type NodeProblems } from './problems.js';
 import type { Proof, Setback } from './proof.js';
 import { nextProblem, stepsFor } from './remedies/index.js';
 import { releaseSteps, strategySteps } from './remedies/rollout.js';
@@ -25,7 +25,7 @@ export interface Candidate {
   proof: Proof;
 }
 
-interface Attempt {
+interface QueuedDraft {
   /** Built only if the attempt's turn comes. */
   draft: () => Draft;
   node: string;
@@ -34,9 +34,9 @@ interface Attempt {
   mustClear?: string;
 }
 
-export type Judge = (draft: Draft, standing: Standing) => Proof | Setback;
+export type Judge = (draft: Draft, standing: NodeProblems) => Proof | Setback;
 
-const isWhole = ({ proof }: Candidate): boolean => proof.doubts.length === 0 && !proof.places && !isSevere(proof.harm);
+const isWhole = ({ proof }: Candidate): boolean => proof.caveats.length === 0 && !proof.places && !isSevere(proof.harm);
 const kindsOf = ({ steps }: Draft): string[] => unique(steps.map(({ kind }) => kind));
 const addsTo = (larger: Draft, smaller: Draft): boolean =>
   kindsOf(smaller).every((kind) => kindsOf(larger).includes(kind));
@@ -59,7 +59,7 @@ export const rankOf = (candidate: Candidate): number =>
   (losesWork(candidate.draft) || isSevere(candidate.proof.harm) ? COST.lastResort : 0);
 
 class Search {
-  private readonly queue: Attempt[] = [];
+  private readonly queue: QueuedDraft[] = [];
   private readonly visited = new Set<string>();
   private readonly judged = new Set<string>();
 
@@ -69,7 +69,7 @@ class Search {
     private readonly found: Candidate[],
   ) {}
 
-  run(root: Draft, targets: readonly Standing[]): Candidate[] {
+  run(root: Draft, targets: readonly NodeProblems[]): Candidate[] {
     for (const { node, problems } of targets)
       this.queue.push({ draft: () => root, node: node.name, estimate: problems.length });
     for (let expansions = 0; expansions < MOST_EXPANSIONS && this.judged.size < MOST_PROOFS; expansions++) {
@@ -83,7 +83,7 @@ class Search {
   /** Cheapest first, without any that only adds steps to a better one, or does severe harm that another avoids. */
   private best(): Candidate[] {
     const isSafe = ({ proof }: Candidate): boolean => !isSevere(proof.harm);
-    const hasSafeProof = this.found.some((candidate) => isSafe(candidate) && candidate.proof.doubts.length === 0);
+    const hasSafeProof = this.found.some((candidate) => isSafe(candidate) && candidate.proof.caveats.length === 0);
     const ranked = sortBy(
       hasSafeProof ? this.found.filter(isSafe) : this.found,
       rankOf,
@@ -101,7 +101,7 @@ class Search {
     return Math.min((ranks[0] ?? Infinity) + COST_SPAN, ranks[MOST_FIXES - 1] ?? Infinity);
   }
 
-  private takeCheapest(): Attempt | undefined {
+  private takeCheapest(): QueuedDraft | undefined {
     const cheapest = Math.min(...this.queue.map(({ estimate }) => estimate));
     return this.queue.splice(
       this.queue.findIndex(({ estimate }) => estimate === cheapest),
@@ -109,17 +109,17 @@ class Search {
     )[0];
   }
 
-  private pursue({ draft: build, node: nodeName, mustClear }: Attempt): void {
+  private pursue({ draft: build, node: nodeName, mustClear }: QueuedDraft): void {
     const draft = build();
     const visit = `${nodeName}\n${titlesOf(draft)}`;
     if (this.visited.has(visit) || this.found.some((better) => isWhole(better) && addsTo(draft, better.draft))) return;
     this.visited.add(visit);
-    const outlook = foresee(draft);
-    const node = outlook?.snapshot.node(nodeName);
-    if (!outlook || !node) return;
+    const edited = foresee(draft);
+    const node = edited?.snapshot.node(nodeName);
+    if (!edited || !node) return;
 
-    const verdict = prepareFilters(outlook.pod, outlook.snapshot).judge(node);
-    const standing = standingOn(verdict, holdsOn(outlook, this.explanation.findings), outlook);
+    const verdict = prepareFilters(edited.pod, edited.snapshot).judge(node);
+    const standing = nodeProblemsOn(verdict, holdsOn(edited, this.explanation.findings), edited);
     const { problems } = standing;
     if (problems.some((problem) => problemKey(problem, node) === mustClear)) return;
     const problem = nextProblem(problems);
@@ -127,7 +127,7 @@ class Search {
       this.conclude(draft, standing);
       return;
     }
-    const context = { ...outlook, draft, node, isIntended: this.explanation.intended.has(nodeName) };
+    const context = { ...edited, draft, node, isIntended: this.explanation.intended.has(nodeName) };
     for (const step of stepsFor(problem, context)) {
       this.enqueue(draft, step, nodeName, problems.length - 1, step.gradual ? undefined : problemKey(problem, node));
     }
@@ -139,7 +139,7 @@ class Search {
     this.queue.push({ draft: () => extend(draft, step), node: step.leadsTo ?? node, estimate, mustClear });
   }
 
-  private conclude(draft: Draft, standing: Standing): void {
+  private conclude(draft: Draft, standing: NodeProblems): void {
     if (draft.steps.length === 0 || this.judged.has(titlesOf(draft))) return;
     const releases = releaseSteps(draft);
     for (const step of releases) this.enqueue(draft, step, standing.node.name, 0);
@@ -157,7 +157,7 @@ class Search {
 /** The best few of the ways to open one of the target nodes, and of those that are `known` already. */
 export const search = (
   root: Draft,
-  targets: readonly Standing[],
+  targets: readonly NodeProblems[],
   explanation: Pick<Explanation, 'findings' | 'intended'>,
   judge: Judge,
   known: readonly Candidate[] = [],

@@ -17,7 +17,7 @@ export type StepEdit =
 export const COST = {
   /** Takes back the change that did it. */
   undo: 0.5,
-  /** Corrects a slip, or something that is plainly wrong. */
+  /** Corrects a typo, or something that is plainly wrong. */
   mend: 1,
   /** Adds what is missing, and gives up nothing. */
   complete: 2,
@@ -47,7 +47,7 @@ export interface Step {
   /** What it costs or risks. */
   notes?: readonly string[];
   /** Why it may fail where no replay would show. */
-  doubt?: string;
+  caveat?: string;
   /** It is one of several steps that the problem may need. Any other step must clear its problem. */
   gradual?: boolean;
   /** The node that it works on, if not the one that was being opened. */

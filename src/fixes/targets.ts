@@ -1,12 +1,12 @@
 import { groupBy, sortBy } from '../model/collections.js';
-import { problemKey, type Standing } from './problems.js';
+import { problemKey, type NodeProblems } from './problems.js';
 
 /** Nodes that fail alike can still differ in who runs there, so more than one stands for them. */
 const TRIED_OF_A_KIND = 3;
 const MOST_TARGETS = 40;
 
 /** The share of the pod's requests that the node lacks, summed over resources. */
-export const shortfall = ({ problems }: Standing): number =>
+export const shortfall = ({ problems }: NodeProblems): number =>
   problems.reduce(
     (sum, problem) =>
       problem.reason === 'insufficient'
@@ -15,12 +15,12 @@ export const shortfall = ({ problems }: Standing): number =>
     0,
   );
 
-const dependsOnNeighbours = ({ problems }: Standing): boolean =>
+const dependsOnNeighbours = ({ problems }: NodeProblems): boolean =>
   problems.some((problem) => problem.reason === 'insufficient' || 'holder' in problem || 'holders' in problem);
 
 /** The nodes worth trying to open, nearest first. */
-export function targetsAmong(standings: readonly Standing[], intended: ReadonlySet<string>): Standing[] {
-  const rank = ({ node }: Standing): number => (intended.has(node.name) ? 0 : 1);
+export function targetsAmong(standings: readonly NodeProblems[], intended: ReadonlySet<string>): NodeProblems[] {
+  const rank = ({ node }: NodeProblems): number => (intended.has(node.name) ? 0 : 1);
   const kinds = groupBy(standings, (standing) =>
     [
       rank(standing),

@@ -17,9 +17,9 @@ function differingParts(a: string, b: string): [string, string] {
 
 /**
  * Whether one looks like a mistyping of the other: in case, punctuation, or a letter or two.
- * Members of a series (`pool-1` and `pool-2`, `east-a` and `east-b`) are different things, not slips.
+ * Members of a series (`pool-1` and `pool-2`, `east-a` and `east-b`) are different things, not typos.
  */
-export function isSlipOf(written: string, existing: string): boolean {
+export function isTypoOf(written: string, existing: string): boolean {
   if (written === existing) return false;
   const [writtenPart, existingPart] = differingParts(written, existing);
   const [a, b] = [fold(writtenPart), fold(existingPart)];

@@ -6,7 +6,7 @@ import { AUTOSCALER_STATUS } from './kinds.js';
 import type { AutoscalerConfigMap } from './kube/index.js';
 import type { Snapshot } from './snapshot.js';
 
-export interface NodeGroup {
+export interface AutoscalerNodeGroup {
   /** The cloud's name for it, which is seldom the value of the pool's label. */
   name: string;
   minSize: number;
@@ -40,7 +40,7 @@ const PLAIN_GROUP =
 export const shortGroupName = (name: string): string =>
   name.includes('://') ? name.slice(name.lastIndexOf('/') + 1) : name;
 
-const fromPlainText = (status: string): NodeGroup[] =>
+const fromPlainText = (status: string): AutoscalerNodeGroup[] =>
   [...status.matchAll(PLAIN_GROUP)].map(([, name = '', health, target, min, max, scaleUp]) => ({
     name: shortGroupName(name),
     minSize: Number(min),
@@ -50,7 +50,7 @@ const fromPlainText = (status: string): NodeGroup[] =>
     backOff: scaleUp === 'Backoff' ? {} : undefined,
   }));
 
-function fromYaml(status: string): NodeGroup[] {
+function fromYaml(status: string): AutoscalerNodeGroup[] {
   try {
     return v.parse(STATUS, load(status, { schema: FAILSAFE_SCHEMA })).nodeGroups.map(({ name, health, scaleUp }) => ({
       name: shortGroupName(name),
@@ -66,20 +66,20 @@ function fromYaml(status: string): NodeGroup[] {
   }
 }
 
-const groupsIn = memoize(({ data: { status = '' } = {} }: AutoscalerConfigMap): readonly NodeGroup[] =>
+const groupsIn = memoize(({ data: { status = '' } = {} }: AutoscalerConfigMap): readonly AutoscalerNodeGroup[] =>
   status.startsWith('Cluster-autoscaler status at') ? fromPlainText(status) : fromYaml(status),
 );
 
 /** Empty unless `AUTOSCALER_STATUS` was read. A dump may hold it in another namespace. */
-export const nodeGroupsOf = (snapshot: Snapshot): readonly NodeGroup[] =>
+export const nodeGroupsOf = (snapshot: Snapshot): readonly AutoscalerNodeGroup[] =>
   snapshot.list(AUTOSCALER_STATUS.kind).flatMap(groupsIn);
 
 /**
  * The groups named after the value of a pool label, often one a zone: `eks-POOL-ID`, `gke-CLUSTER-POOL-ID-grp`,
  * `aks-POOL-ID-vmss`. `pools` are all such values, since the group of `web-spot` bears the name of `web` too.
  */
-export function groupsOfPool(pool: string, pools: readonly string[], snapshot: Snapshot): NodeGroup[] {
-  const bears = (group: NodeGroup, name: string): boolean =>
+export function groupsOfPool(pool: string, pools: readonly string[], snapshot: Snapshot): AutoscalerNodeGroup[] {
+  const bears = (group: AutoscalerNodeGroup, name: string): boolean =>
     `-${group.name.replace(/[/.]/g, '-')}-`.includes(`-${name}-`);
   const longer = pools.filter((other) => other.length > pool.length);
   return nodeGroupsOf(snapshot).filter((group) => bears(group, pool) && !longer.some((other) => bears(group, other)));

@@ -10,10 +10,10 @@ export interface Need {
 }
 
 /** `read` includes a named object that does not exist. `notServed` means that there are none of the kind. */
-export type Outcome = 'read' | 'notServed' | 'forbidden' | 'failed' | 'notInDump';
+export type ReadOutcome = 'read' | 'notServed' | 'forbidden' | 'failed' | 'notInDump';
 
 export interface Read extends Need {
-  outcome: Outcome;
+  outcome: ReadOutcome;
   detail?: string;
 }
 

@@ -73,9 +73,9 @@ export function podRequests(spec: PodSpec, behaviour: Behaviour): Amounts {
 }
 
 /** What the kubelet reports of a container, or of the pod as a whole. */
-type Reported = Pick<ContainerStatus | PodStatus, 'resources' | 'allocatedResources'>;
+type StatusResources = Pick<ContainerStatus | PodStatus, 'resources' | 'allocatedResources'>;
 
-function statusOf({ status }: Pod, { name }: Container): Reported | undefined {
+function statusOf({ status }: Pod, { name }: Container): StatusResources | undefined {
   const named = (candidate: ContainerStatus): boolean => candidate.name === name;
   return status?.containerStatuses?.find(named) ?? status?.initContainerStatuses?.find(named);
 }
@@ -85,7 +85,7 @@ function isWithin(reported: ResourceList | undefined, requests: ResourceList | u
   return true;
 }
 
-const isSettled = ({ resources }: Pick<Container, 'resources'>, status: Reported | undefined): boolean =>
+const isSettled = ({ resources }: Pick<Container, 'resources'>, status: StatusResources | undefined): boolean =>
   isWithin(status?.resources?.requests, resources?.requests) &&
   isWithin(status?.allocatedResources, resources?.requests);
 
@@ -105,7 +105,7 @@ function resizingRequests(pod: Pod, behaviour: Behaviour): Amounts {
   const { spec, status } = pod;
   const infeasible = isInfeasible(pod);
   /** What was asked for, granted and applied. The kubelet will never grant an infeasible request. */
-  const stages = ({ resources }: Pick<Container, 'resources'>, reported: Reported | undefined) =>
+  const stages = ({ resources }: Pick<Container, 'resources'>, reported: StatusResources | undefined) =>
     reported?.resources
       ? [infeasible ? undefined : resources?.requests, reported.allocatedResources, reported.resources.requests]
       : [resources?.requests, resources?.requests, resources?.requests];

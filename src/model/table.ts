@@ -2,7 +2,7 @@ import { groupBy } from './collections.js';
 import type { KubeObject } from './kinds.js';
 
 /** An object put in place of whatever had its name, or a removal. */
-interface Change<T> {
+interface RowUpdate<T> {
   namespace: string;
   name: string;
   object?: T;
@@ -33,7 +33,7 @@ class Index<T extends KubeObject> {
   }
 }
 
-type Changes<T> = ReadonlyMap<string, Change<T>>;
+type Changes<T> = ReadonlyMap<string, RowUpdate<T>>;
 
 /** The objects of one kind. A changed table costs only as much as its changes. */
 export class Table<T extends KubeObject> {

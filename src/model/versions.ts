@@ -89,7 +89,7 @@ type Flag = keyof typeof SINCE;
 /** How one release of Kubernetes behaves with its default feature gates. */
 export type Behaviour = Readonly<Record<Flag, boolean>>;
 
-interface Release {
+interface KubernetesVersion {
   minor: number;
   patch: number;
 }
@@ -98,20 +98,20 @@ const OLDEST_MINOR = 24;
 /** The newest that the replay has been measured against. */
 const NEWEST_MINOR = 37;
 /** For a cluster of unknown version: the one that the replay has been measured against most. */
-const ASSUMED: Release = { minor: 34, patch: Infinity };
+const ASSUMED: KubernetesVersion = { minor: 34, patch: Infinity };
 
-function parseRelease(version: string | undefined): Release | undefined {
+function parseRelease(version: string | undefined): KubernetesVersion | undefined {
   const [, major, minor, patch = '0'] = /^v?(\d+)\.(\d+)(?:\.(\d+))?/.exec(version ?? '') ?? [];
   if (Number(major) > 1) return { minor: Infinity, patch: 0 };
   return major === '1' ? { minor: Number(minor), patch: Number(patch) } : undefined;
 }
 
-function nearestKnown(release = ASSUMED): Release {
+function nearestKnown(release = ASSUMED): KubernetesVersion {
   if (release.minor < OLDEST_MINOR) return { minor: OLDEST_MINOR, patch: 0 };
   return release.minor > NEWEST_MINOR ? { minor: NEWEST_MINOR, patch: Infinity } : release;
 }
 
-function includes({ minor, patch }: Release, since: readonly string[]): boolean {
+function includes({ minor, patch }: KubernetesVersion, since: readonly string[]): boolean {
   const first = since.flatMap((version) => parseRelease(version) ?? []).findLast((known) => known.minor <= minor);
   return first !== undefined && (minor > first.minor || patch >= first.patch);
 }

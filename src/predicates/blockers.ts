@@ -1,8 +1,6 @@
 import type * as Kube from '../model/kube/index.js';
 import type { DeviceBlocker } from './dynamic-resources/blockers.js';
 
-type Claim = Kube.PersistentVolumeClaim;
-
 /** A requirement that a node fails, and where it stands in the pod. */
 export interface UnmetRequirement {
   requirement: Kube.Requirement;
@@ -70,21 +68,21 @@ export type PlacementBlocker =
 
 export type VolumeBlocker =
   | { rule: 'VolumeRestrictions'; reason: 'diskInUse'; volume: Kube.Volume; holder: Kube.Pod }
-  | { rule: 'VolumeRestrictions'; reason: 'claimHeldByOnePod'; claim: Claim; holder: Kube.Pod }
+  | { rule: 'VolumeRestrictions'; reason: 'claimHeldByOnePod'; claim: Kube.PersistentVolumeClaim; holder: Kube.Pod }
   | { rule: 'NodeVolumeLimits'; reason: 'attachLimit'; driver: string; limit: number; attached: number; wanted: number }
   | { rule: 'NodeVolumeLimits'; reason: 'driverNotOnNode'; driver: string }
   // The next six reject the pod on every node.
   | { rule: 'VolumeBinding'; reason: 'claimMissing'; claimName: string; volume: Kube.Volume }
-  | { rule: 'VolumeBinding'; reason: 'claimLost'; claim: Claim }
-  | { rule: 'VolumeBinding'; reason: 'claimDeleting'; claim: Claim }
-  | { rule: 'VolumeBinding'; reason: 'claimNotOwned'; claim: Claim }
-  | { rule: 'VolumeBinding'; reason: 'claimUnbound'; claim: Claim }
-  | { rule: 'VolumeBinding'; reason: 'volumeMissing'; claim: Claim }
+  | { rule: 'VolumeBinding'; reason: 'claimLost'; claim: Kube.PersistentVolumeClaim }
+  | { rule: 'VolumeBinding'; reason: 'claimDeleting'; claim: Kube.PersistentVolumeClaim }
+  | { rule: 'VolumeBinding'; reason: 'claimNotOwned'; claim: Kube.PersistentVolumeClaim }
+  | { rule: 'VolumeBinding'; reason: 'claimUnbound'; claim: Kube.PersistentVolumeClaim }
+  | { rule: 'VolumeBinding'; reason: 'volumeMissing'; claim: Kube.PersistentVolumeClaim }
   /** `required` is the volume's node affinity as this node sees it, after CSI migration. */
   | {
       rule: 'VolumeBinding';
       reason: 'volumeElsewhere';
-      claim: Claim;
+      claim: Kube.PersistentVolumeClaim;
       volume: Kube.PersistentVolume;
       required: Kube.NodeSelector;
     }
@@ -92,20 +90,36 @@ export type VolumeBlocker =
   | {
       rule: 'VolumeBinding';
       reason: 'hostnameNotNodeName';
-      claim: Claim;
+      claim: Kube.PersistentVolumeClaim;
       volume: Kube.PersistentVolume;
       hostnames: readonly string[];
     }
-  | { rule: 'VolumeBinding'; reason: 'otherNodeSelected'; claim: Claim; selectedNode: string }
+  | { rule: 'VolumeBinding'; reason: 'otherNodeSelected'; claim: Kube.PersistentVolumeClaim; selectedNode: string }
   /** No existing volume fits here, and the class makes none. */
-  | { rule: 'VolumeBinding'; reason: 'noStaticVolume'; claim: Claim; storageClass: Kube.StorageClass }
-  | { rule: 'VolumeBinding'; reason: 'topologyNotAllowed'; claim: Claim; storageClass: Kube.StorageClass }
+  | {
+      rule: 'VolumeBinding';
+      reason: 'noStaticVolume';
+      claim: Kube.PersistentVolumeClaim;
+      storageClass: Kube.StorageClass;
+    }
+  | {
+      rule: 'VolumeBinding';
+      reason: 'topologyNotAllowed';
+      claim: Kube.PersistentVolumeClaim;
+      storageClass: Kube.StorageClass;
+    }
   /** `largest` is the most bytes reported for this node, if any are. */
-  | { rule: 'VolumeBinding'; reason: 'noCapacity'; claim: Claim; storageClass: Kube.StorageClass; largest?: bigint }
+  | {
+      rule: 'VolumeBinding';
+      reason: 'noCapacity';
+      claim: Kube.PersistentVolumeClaim;
+      storageClass: Kube.StorageClass;
+      largest?: bigint;
+    }
   | {
       rule: 'VolumeZone';
       reason: 'zoneMismatch';
-      claim: Claim;
+      claim: Kube.PersistentVolumeClaim;
       volume: Kube.PersistentVolume;
       key: string;
       values: readonly string[];

@@ -15,7 +15,7 @@ import { nodeResourcesFit } from './node-resources-fit.js';
 import { nodeUnschedulable } from './node-unschedulable.js';
 import { nodeVolumeLimits } from './node-volume-limits/index.js';
 import { podTopologySpread } from './pod-topology-spread.js';
-import { PASSED, UNCHECKED, type Judgement, type Predicate, type Subject } from './predicate.js';
+import { PASSED, UNCHECKED, type Judgement, type Predicate, type FilterInput } from './predicate.js';
 import { taintToleration } from './taint-toleration.js';
 import { rulesOfUnknownFields } from './unknown-fields.js';
 import type { NodeVerdict, PreparedFilters } from './verdicts.js';
@@ -41,7 +41,7 @@ const PREDICATES: { [R in RuleName]: Predicate<R> } = {
   NodeDeclaredFeatures: nodeDeclaredFeatures,
 };
 
-function subjectOf(pod: Pod, snapshot: Snapshot): Omit<Subject, 'passesBefore'> {
+function subjectOf(pod: Pod, snapshot: Snapshot): Omit<FilterInput, 'passesBefore'> {
   const stored = snapshot.get('Pod', pod.metadata.name, namespaceOf(pod));
   const isAhead = (other: Pod): boolean => priorityOf(other) >= priorityOf(pod) && !isSamePod(other, pod);
   return {
@@ -56,7 +56,7 @@ const passes = (): readonly never[] => PASSED;
 
 /** A rule is prepared when a node first reaches it, so `accepts` does not pay for those after the first that fails. */
 export function prepareFilters(pod: Pod, snapshot: Snapshot): PreparedFilters {
-  const subject: Subject = {
+  const subject: FilterInput = {
     ...subjectOf(pod, snapshot),
     passesBefore(rule, node) {
       const judgements = filters.slice(0, RULE_NAMES.indexOf(rule)).map(({ judge }) => judge(node));

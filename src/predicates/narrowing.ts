@@ -1,6 +1,6 @@
 // Before filtering, a plugin may narrow the attempt to nodes that it can name.
 import type { Requirement } from '../model/kube/index.js';
-import type { Subject } from './predicate.js';
+import type { FilterInput } from './predicate.js';
 
 /** The values that every `In` requirement on a key allows. Undefined if there is no such requirement. */
 export function commonValues(requirements: readonly Requirement[], key: string): string[] | undefined {
@@ -9,7 +9,7 @@ export function commonValues(requirements: readonly Requirement[], key: string):
 }
 
 /** The name that fails the whole attempt, in releases that expect every named node to exist. */
-export const fatalName = (names: readonly string[], { snapshot, behaviour }: Subject): string | undefined =>
+export const fatalName = (names: readonly string[], { snapshot, behaviour }: FilterInput): string | undefined =>
   behaviour.missingNamedNodesIgnored || !snapshot.knows('Node')
     ? undefined
     : names.find((name) => !snapshot.node(name));

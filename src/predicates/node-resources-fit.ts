@@ -3,12 +3,12 @@ import { isExtendedResource } from '../model/quantity.js';
 import { allocatableOf, heldBy, nodeUsage, podRequests } from '../model/requests.js';
 import type { BlockerOf } from './blockers.js';
 import { deviceClassFor } from './dynamic-resources/index.js';
-import { conclude, PASSED, type Predicate, type Subject } from './predicate.js';
+import { conclude, PASSED, type Predicate, type FilterInput } from './predicate.js';
 
 const BASIC = ['cpu', 'memory', 'ephemeral-storage'];
 
 /** What the scheduler compares with each node. Older releases test zero too, which fails on an overcommitted node. */
-function testedRequests({ pod, behaviour }: Subject): (readonly [resource: string, amount: bigint])[] {
+function testedRequests({ pod, behaviour }: FilterInput): (readonly [resource: string, amount: bigint])[] {
   const requests = podRequests(pod.spec, behaviour);
   const basic = BASIC.map((resource) => [resource, requests.get(resource) ?? 0n] as const);
   const others = sortBy(requests, ([resource]) => resource).filter(([resource]) => !BASIC.includes(resource));
@@ -24,7 +24,7 @@ function testedRequests({ pod, behaviour }: Subject): (readonly [resource: strin
 const OF_EXTENDERS = ['topolvm.io/capacity', 'topolvm.cybozu.com/capacity'];
 
 /** Whether DynamicResources decides on nodes that report none of the resource. Undefined if that is not known. */
-function isServedByDevices(resource: string, { snapshot, behaviour }: Subject): boolean | undefined {
+function isServedByDevices(resource: string, { snapshot, behaviour }: FilterInput): boolean | undefined {
   if (OF_EXTENDERS.includes(resource)) return undefined;
   if (!behaviour.extendedResourcesFromDevices || !isExtendedResource(resource)) return false;
   return deviceClassFor(resource, snapshot) !== undefined || (snapshot.knows('DeviceClass') ? false : undefined);

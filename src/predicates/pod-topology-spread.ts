@@ -9,11 +9,11 @@ import type { Behaviour } from '../model/versions.js';
 import { requiredNodeAffinity, selectsNode } from './node-affinity.js';
 import { nodeScan } from './node-scan.js';
 import { placedPodSearch } from './placed-pods.js';
-import { allOf, PASSED, UNCHECKED, type Filter, type Predicate, type Subject } from './predicate.js';
+import { allOf, PASSED, UNCHECKED, type Filter, type Predicate, type FilterInput } from './predicate.js';
 
 const rule = 'PodTopologySpread';
 
-type Counts = ReadonlyMap<string, number>;
+type PodsByDomain = ReadonlyMap<string, number>;
 
 const isHard = ({ whenUnsatisfiable }: SpreadConstraint): boolean => whenUnsatisfiable === 'DoNotSchedule';
 
@@ -29,7 +29,7 @@ function spreadSelector(constraint: SpreadConstraint, pod: Pod, behaviour: Behav
 }
 
 /** Which nodes form a constraint's domains, and everything that this depends on. */
-function eligibility(constraint: SpreadConstraint, { pod, behaviour }: Subject) {
+function eligibility(constraint: SpreadConstraint, { pod, behaviour }: FilterInput) {
   const { topologySpreadConstraints = [], nodeSelector, tolerations = [] } = pod.spec;
   const keys = topologySpreadConstraints.filter(isHard).map(({ topologyKey }) => topologyKey);
   const byAffinity = !behaviour.spreadPolicies || constraint.nodeAffinityPolicy !== 'Ignore';
@@ -50,19 +50,19 @@ interface NodeCount {
 
 const scanCounts = nodeScan<NodeCount>();
 
-const byDomain = memoize((nodes: readonly NodeCount[]): Counts => {
+const byDomain = memoize((nodes: readonly NodeCount[]): PodsByDomain => {
   const counts = new Map<string, number>();
   for (const { domain, count } of nodes) counts.set(domain, (counts.get(domain) ?? 0) + count);
   return counts;
 });
 
-function minimumOf(counts: Counts, minDomains: number): number {
+function minimumOf(counts: PodsByDomain, minDomains: number): number {
   let minimum = counts.size < Math.max(1, minDomains) ? 0 : Infinity;
   for (const count of counts.values()) minimum = Math.min(minimum, count);
   return minimum;
 }
 
-function constraintFilter(constraint: SpreadConstraint, index: number, subject: Subject): Filter<typeof rule> {
+function constraintFilter(constraint: SpreadConstraint, index: number, subject: FilterInput): Filter<typeof rule> {
   const { pod, snapshot, behaviour, nominatedAhead } = subject;
   const { topologyKey, maxSkew } = constraint;
   const namespace = namespaceOf(pod);

@@ -6,7 +6,7 @@ import type { Behaviour } from '../model/versions.js';
 import type { Blocker } from './blockers.js';
 
 /** What a rule is asked about. No node of `snapshot` holds `pod` itself. */
-export interface Subject {
+export interface FilterInput {
   pod: Pod;
   snapshot: Snapshot;
   behaviour: Behaviour;
@@ -29,7 +29,7 @@ export type Judgement<R extends RuleName> = readonly BlockerOfRule<R>[] | typeof
 export type Filter<R extends RuleName> = (node: NodeInfo) => Judgement<R>;
 
 /** One scheduler plugin. It prepares once for a pod, and yields no filter if it passes that pod everywhere. */
-export type Predicate<R extends RuleName> = (subject: Subject) => Filter<R> | undefined;
+export type Predicate<R extends RuleName> = (subject: FilterInput) => Filter<R> | undefined;
 
 /** A blocker that was found stands whatever else is unknown; finding none proves nothing unless all was read. */
 export const conclude = <B extends Blocker>(

@@ -3,7 +3,7 @@ import type { Pod, Volume } from '../model/kube/index.js';
 import type { BlockerOf } from './blockers.js';
 import { lookUp, namedClaims } from './claims.js';
 import { placedPodSearch } from './placed-pods.js';
-import { allOf, conclude, UNCHECKED, type Filter, type Predicate, type Subject } from './predicate.js';
+import { allOf, conclude, UNCHECKED, type Filter, type Predicate, type FilterInput } from './predicate.js';
 
 const rule = 'VolumeRestrictions';
 
@@ -23,7 +23,7 @@ function disksClash(a: Volume, b: Volume): boolean {
   return anyWrites(a.rbd, b.rbd) && (b.rbd.monitors ?? []).some((monitor) => monitors.includes(monitor));
 }
 
-function diskFilter(disks: readonly Volume[], { snapshot, nominatedAhead }: Subject): Filter<typeof rule> {
+function diskFilter(disks: readonly Volume[], { snapshot, nominatedAhead }: FilterInput): Filter<typeof rule> {
   const diskUsersOn = placedPodSearch('raw disks', ({ spec }) => spec.volumes?.some(isRawDisk) ?? false);
   const allRead = snapshot.knows('Pod');
   const heldBy = (holder: Pod): BlockerOf<'diskInUse'>[] =>
@@ -34,7 +34,7 @@ function diskFilter(disks: readonly Volume[], { snapshot, nominatedAhead }: Subj
 }
 
 /** A ReadWriteOncePod claim in use anywhere closes every node. The scheduler does not enforce ReadWriteOnce. */
-function soleUseFilter(hasDisks: boolean, subject: Subject): Filter<typeof rule> | undefined {
+function soleUseFilter(hasDisks: boolean, subject: FilterInput): Filter<typeof rule> | undefined {
   const { pod, snapshot, behaviour, nominatedAhead } = subject;
   const namespace = namespaceOf(pod);
   const names = behaviour.readWriteOncePod ? namedClaims(pod) : [];

@@ -16,18 +16,16 @@ import { isSimulated } from '../model/simulated.js';
 
 export { claimsOf, topologyOf };
 
-type Claim = PersistentVolumeClaim;
-
-const classOf = (claim: Claim, snapshot: Snapshot): StorageClass | undefined =>
+const classOf = (claim: PersistentVolumeClaim, snapshot: Snapshot): StorageClass | undefined =>
   snapshot.get('StorageClass', classNameOf(claim) ?? '');
 
 /** Whether the claim's volume is one that a provisioner has yet to make. */
-export function awaitsNewVolume({ spec }: Claim, snapshot: Snapshot): boolean {
+export function awaitsNewVolume({ spec }: PersistentVolumeClaim, snapshot: Snapshot): boolean {
   const volume = snapshot.get('PersistentVolume', spec.volumeName ?? '');
   return !spec.volumeName || (volume !== undefined && isSimulated(volume));
 }
 
-function existingVolume(claim: Claim, snapshot: Snapshot): PersistentVolume | undefined {
+function existingVolume(claim: PersistentVolumeClaim, snapshot: Snapshot): PersistentVolume | undefined {
   const behaviour = behaviourOf(snapshot.facts.serverVersion);
   const { volumeName } = claim.spec;
   const suits = (volume: PersistentVolume): boolean =>
@@ -40,7 +38,7 @@ function existingVolume(claim: Claim, snapshot: Snapshot): PersistentVolume | un
 }
 
 /** The class of a claim whose volume would be made at once, in a zone chosen without regard to any pod. */
-function provisionsAtOnce(claim: Claim, snapshot: Snapshot): StorageClass | undefined {
+function provisionsAtOnce(claim: PersistentVolumeClaim, snapshot: Snapshot): StorageClass | undefined {
   const storageClass = classOf(claim, snapshot);
   const isImmediate = storageClass && provisions(storageClass) && !waitsForConsumer(storageClass);
   if (!isImmediate || claim.spec.volumeName || existingVolume(claim, snapshot)) return undefined;
@@ -49,7 +47,7 @@ function provisionsAtOnce(claim: Claim, snapshot: Snapshot): StorageClass | unde
 }
 
 /** Binds a claim that waits for no pod, if anything would. */
-export function bindAtOnce(claim: Claim, snapshot: Snapshot): Snapshot {
+export function bindAtOnce(claim: PersistentVolumeClaim, snapshot: Snapshot): Snapshot {
   const storageClass = classOf(claim, snapshot);
   if (isBound(claim) || (storageClass && waitsForConsumer(storageClass) && !claim.spec.volumeName)) return snapshot;
   const maker = provisionsAtOnce(claim, snapshot);

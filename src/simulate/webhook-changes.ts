@@ -19,7 +19,7 @@ const sameResources = ({ resources: a }: Container, { resources: b }: Container)
   same(amountsIn(a?.requests), amountsIn(b?.requests)) && same(amountsIn(a?.limits), amountsIn(b?.limits));
 
 /** A value as the live pod has it, as its template explains it, and as the edited template would give it. */
-interface Versions<T> {
+interface FieldValues<T> {
   live: T;
   expected: T;
   next: T;
@@ -27,7 +27,7 @@ interface Versions<T> {
 
 const UNPREDICTABLE = Symbol('unpredictable');
 
-function mergeContainers({ live = [], expected = [], next = [] }: Versions<readonly Container[] | undefined>) {
+function mergeContainers({ live = [], expected = [], next = [] }: FieldValues<readonly Container[] | undefined>) {
   const named = (list: readonly Container[], name: string) => list.find((container) => container.name === name);
   const merged = live.filter(({ name }) => !named(expected, name) && !named(next, name));
   for (const container of next) {
@@ -44,15 +44,15 @@ function mergeContainers({ live = [], expected = [], next = [] }: Versions<reado
 }
 
 function withAdded<T>(
-  { live = [], expected = [], next = [] }: Versions<readonly T[] | undefined>,
+  { live = [], expected = [], next = [] }: FieldValues<readonly T[] | undefined>,
   keyOf: (item: T) => string,
 ): T[] {
   const explained = new Set([...expected, ...next].map(keyOf));
   return [...next, ...live.filter((item) => !explained.has(keyOf(item)))];
 }
 
-function mergeField(field: keyof PodSpec, specs: Versions<PodSpec>): unknown {
-  const pick = <F extends keyof PodSpec>(name: F): Versions<PodSpec[F]> => ({
+function mergeField(field: keyof PodSpec, specs: FieldValues<PodSpec>): unknown {
+  const pick = <F extends keyof PodSpec>(name: F): FieldValues<PodSpec[F]> => ({
     live: specs.live[name],
     expected: specs.expected[name],
     next: specs.next[name],
@@ -85,7 +85,7 @@ function mergeField(field: keyof PodSpec, specs: Versions<PodSpec>): unknown {
 }
 
 /** The next spec with what webhooks did to the live one. Undefined if they changed a field that the edit changes too. */
-export function withWebhookChanges(specs: Versions<PodSpec>): PodSpec | undefined {
+export function withWebhookChanges(specs: FieldValues<PodSpec>): PodSpec | undefined {
   const fields = Object.keys({ ...specs.live, ...specs.expected, ...specs.next }) as (keyof PodSpec)[];
   const merged = fields.map((field) => [field, mergeField(field, specs)] as const);
   return merged.some(([, value]) => value === UNPREDICTABLE)

@@ -79,7 +79,7 @@ describeCluster(
     test('the role gives the answers that an administrator gets, and all of it is used', async () => {
       proxy.requests = [];
       const report = await cluster.report([...TRIAGE, ...proxy.flags], { user: reader });
-      const gist = ({ name, verdict, causes, nodes, fixes }) => ({
+      const condensed = ({ name, verdict, causes, nodes, fixes }) => ({
         name,
         verdict,
         nodes,
@@ -87,7 +87,7 @@ describeCluster(
         codes: causes.map(({ code }) => code),
       });
       expect(report.unread).toEqual([]);
-      expect([...answersOf(report).values()].map(gist)).toEqual([...full.values()].map(gist));
+      expect([...answersOf(report).values()].map(condensed)).toEqual([...full.values()].map(condensed));
       expect(report.pods.flatMap(({ fixes }) => fixes).some(({ proven }) => proven)).toBe(true);
       const asked = proxy.requests.map(({ path }) => resourceOf(path));
       expect(RESOURCES.filter((resource) => isServed(resource) && !asked.includes(resource))).toEqual([]);

@@ -32,7 +32,7 @@ const web = (kind, spec, rest?) => workload(kind, 'web', spec, rest);
 const cpu = (amount) => ({ requests: { cpu: amount } });
 const withoutStatus = (manifest) => ({ ...manifest, status: undefined });
 const newClaim = (spec?) => withoutStatus(claim('data', spec));
-const typo = { nodeSelector: { disk: 'SSD' } };
+const mistyped = { nodeSelector: { disk: 'SSD' } };
 const ssdNode = node('a', { labels: { disk: 'ssd' } });
 const TWO_NODES = [node('a'), node('b')];
 const EAST = zonalNode('a', 'east');
@@ -63,7 +63,7 @@ const CASES = [
     objects: [node('a', { taints }), web('ReplicaSet', { tolerations: [{ key: 'dedicated' }] }, { replicas: 2 })],
     pods: 2,
   },
-  { name: 'a mended selector, on a Job made anew', fix: /disk=ssd/, objects: [ssdNode, web('Job', typo)] },
+  { name: 'a mended selector, on a Job made anew', fix: /disk=ssd/, objects: [ssdNode, web('Job', mistyped)] },
   {
     name: 'a mended selector, on a bare pod with merged matchLabelKeys',
     fix: /disk=ssd/,
@@ -71,7 +71,7 @@ const CASES = [
       ssdNode,
       pod('web', {
         labels: { app: 'web', track: 'x' },
-        ...typo,
+        ...mistyped,
         ...spread({ matchLabelKeys: ['track'] }),
         ...apart({ matchLabelKeys: ['track'] }),
       }),
@@ -80,7 +80,7 @@ const CASES = [
   {
     name: 'a mended selector, on a StatefulSet whose strategy has no partition',
     fix: /disk=ssd/,
-    objects: [ssdNode, web('StatefulSet', typo, { replicas: 2, updateStrategy: { type: 'RollingUpdate' } })],
+    objects: [ssdNode, web('StatefulSet', mistyped, { replicas: 2, updateStrategy: { type: 'RollingUpdate' } })],
     pods: 2,
   },
   {
@@ -99,7 +99,7 @@ const CASES = [
   {
     name: 'a new pod, for a StatefulSet whose template is mended already',
     fix: /made anew from the current template$/,
-    objects: [ssdNode, web('StatefulSet', typo)],
+    objects: [ssdNode, web('StatefulSet', mistyped)],
     then: async (cluster) => {
       await cluster.refusedPod('app=web');
       await afterwards(
@@ -115,13 +115,16 @@ const CASES = [
   {
     name: 'a lower partition',
     fix: /partition to 0/,
-    objects: [ssdNode, web('StatefulSet', typo, { replicas: 2, updateStrategy: { rollingUpdate: { partition: 2 } } })],
+    objects: [
+      ssdNode,
+      web('StatefulSet', mistyped, { replicas: 2, updateStrategy: { rollingUpdate: { partition: 2 } } }),
+    ],
     pods: 2,
   },
   {
     name: 'a resumed rollout',
     fix: /resume/,
-    objects: [ssdNode, web('Deployment', typo)],
+    objects: [ssdNode, web('Deployment', mistyped)],
     then: async (cluster) => {
       await cluster.refusedPod('app=web');
       await cluster.kubectl(['-n', 'shop', 'rollout', 'pause', 'deployment/web']);

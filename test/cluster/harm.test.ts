@@ -21,7 +21,7 @@ const app = shape({
   isApart: sometimes(25, true),
 });
 
-const scene = shape({
+const context = shape({
   nodes: between(2, 3, shape({ cpu: pick('2', '3'), unschedulable: sometimes(25, true) })),
   apps: between(3, 4, app),
 });
@@ -44,7 +44,7 @@ describeCluster('a proven fix', (cluster) => {
     'helps its workload, and takes pods only from those that it says it displaces',
     async () => {
       let pasted = 0;
-      for (const [index, made] of fc.sample(scene, { seed: 20261227, numRuns: CLUSTERS }).entries()) {
+      for (const [index, made] of fc.sample(context, { seed: 20261227, numRuns: CLUSTERS }).entries()) {
         await cluster.create(objectsOf(made));
         const before = await atRest(cluster);
         const offered = (await cluster.report(['-A'])).pods.flatMap((entry) =>
@@ -82,17 +82,17 @@ describeCluster('a proven fix', (cluster) => {
     return (await cluster.report([target, '-n', 'shop'])).pods[0].fixes.find(({ proven }) => proven);
   };
   const ssd = node('a', { labels: { disk: 'ssd' } });
-  const typo = { nodeSelector: { disk: 'SSD' } };
+  const mistyped = { nodeSelector: { disk: 'SSD' } };
 
   test('deletes no pod whose copy the server refuses', async () => {
-    const [, { metadata }] = await cluster.create(ssd, pod('web', typo));
+    const [, { metadata }] = await cluster.create(ssd, pod('web', mistyped));
     await cluster.kubectl(['label', 'namespace', 'shop', 'pod-security.kubernetes.io/enforce=restricted']);
     await expect(cluster.runFix(await firstFix('web'))).rejects.toThrow(/violates PodSecurity/);
     expect(await cluster.pods('web')).toMatchObject([{ metadata: { uid: metadata.uid } }]);
   });
 
   test('leaves a Job alone that has started since', async () => {
-    const [a] = await cluster.create(ssd, workload('Job', 'web', typo));
+    const [a] = await cluster.create(ssd, workload('Job', 'web', mistyped));
     const fix = await firstFix('job/web');
     await cluster.api.patch(a, { metadata: { labels: { disk: 'SSD' } } });
     await atRest(cluster);

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { gistOf } from '../../src/events/gist.js';
+import { condense } from '../../src/events/condense.js';
 import { provisioningHistory } from '../../src/events/provisioner.js';
 import { NOW } from '../support/builders.js';
 import { event } from '../support/said.js';
@@ -48,11 +48,11 @@ test('a missing class is no answer from the provisioner', () => {
 test('the gist drops the wrapping and the request id', () => {
   const message =
     'failed to provision volume with StorageClass "gp3": rpc error: code = Internal desc = Could not create volume "pvc-1": UnauthorizedOperation: No. Encoded authorization failure message: AbC\n\tstatus code: 403, request id: 1-2';
-  expect(gistOf(message)).toBe('UnauthorizedOperation: No.');
+  expect(condense(message)).toBe('UnauthorizedOperation: No.');
 });
 
 test('a long gist keeps both ends, and cuts no word', () => {
-  const gist = gistOf(`first ${'middle '.repeat(200)}last`);
-  expect(gist.length).toBeLessThan(330);
-  expect(new Set(gist.split(' '))).toEqual(new Set(['first', 'middle', '...', 'last']));
+  const condensed = condense(`first ${'middle '.repeat(200)}last`);
+  expect(condensed.length).toBeLessThan(330);
+  expect(new Set(condensed.split(' '))).toEqual(new Set(['first', 'middle', '...', 'last']));
 });

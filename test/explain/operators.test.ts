@@ -23,7 +23,7 @@ describe('a hostname that no node has', () => {
     volumes: [{ name: 'store', hostPath: { path: '/data' } }],
   };
 
-  test('is a lost node, and no slip for a name that is a letter away', () => {
+  test('is a lost node, and no typo for a name that is a letter away', () => {
     const { codes, evidence, advice } = explained(pod('db', pinned), [node('pool-worker-abcx')]);
     expect(codes).toEqual(['PinnedNodeMissing']);
     expect(evidence).toContain('hostPath /data is on that machine');
@@ -75,7 +75,7 @@ test("a ServiceLB pod's port is its Service's", () => {
   expect(advice).toContain('give Service edge/nginx another port or type');
 });
 
-test('a device in the capacity and not in the allocatable is unhealthy, and no slip for one that the pod has too', () => {
+test('a device in the capacity and not in the allocatable is unhealthy, and no typo for one that the pod has too', () => {
   const devices = { 'example.com/kvm': '1', 'example.com/kvms': '1' };
   const sick = node('a', { allocatable: { ...devices, 'example.com/kvm': '0' }, status: { capacity: devices } });
   expect(explained(pod('vm', { requests: devices }), [sick]).summary).toContain('only in an unhealthy state');

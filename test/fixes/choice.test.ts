@@ -204,20 +204,22 @@ describe("a DaemonSet's priority", () => {
 
 describe('a fix is not proven', () => {
   const tainted = node('a', taint('gpu'));
-  const doubtOf = (objects, options?) => {
+  const caveatOf = (objects, options?) => {
     const fix = fixesFor(objects, options).find(({ title }) => title.startsWith('tolerate'));
     expect(fix).toMatchObject({ proven: false, opens: [] });
     return fix.notes[0];
   };
 
   test('when a rule is unchecked on the node', () => {
-    expect(doubtOf([tainted, ...web(cpu('1'))], { unread: ['Pod'] })).toMatch(
+    expect(caveatOf([tainted, ...web(cpu('1'))], { unread: ['Pod'] })).toMatch(
       /NodeResourcesFit.* could not be checked on a/,
     );
   });
 
   test('when quotas could not be read', () => {
-    expect(doubtOf([tainted, ...web({})], { unread: ['ResourceQuota'] })).toContain('resourcequotas could not be read');
+    expect(caveatOf([tainted, ...web({})], { unread: ['ResourceQuota'] })).toContain(
+      'resourcequotas could not be read',
+    );
   });
 
   test('when a mistyped name is mended to that of another scheduler', () => {
@@ -235,7 +237,7 @@ describe('a fix is not proven', () => {
       ...made,
       status: { conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message }] },
     };
-    expect(doubtOf([tainted, placedByIt, deployment, replicaSet, refused])).toContain('bin-packer');
+    expect(caveatOf([tainted, placedByIt, deployment, replicaSet, refused])).toContain('bin-packer');
   });
 });
 

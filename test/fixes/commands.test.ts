@@ -10,7 +10,7 @@ import { deployed, workload } from '../support/workloads.js';
 
 const tainted = node('a', { taints: [{ key: 'gpu', effect: 'NoSchedule' }] });
 const ssd = node('a', { labels: { disk: 'ssd' } });
-const typo = { nodeSelector: { disk: 'SSD' } };
+const mistyped = { nodeSelector: { disk: 'SSD' } };
 const commandsFor = (objects, options?) => provenFor(objects, options)[0].commands;
 const verbsOf = (commands) =>
   commands.map((command) => command.replace(/ --type=json -p '.*?'/, '').replaceAll('kubectl -n shop ', ''));
@@ -23,7 +23,7 @@ describe('an edit to the spec', () => {
     ['StatefulSet', ['patch statefulset web', DELETE_PENDING]],
     ['ReplicaSet', ['patch replicaset web', DELETE_PENDING]],
   ])('reaches a %s as the API server allows', (kind, verbs) => {
-    expect(verbsOf(commandsFor([ssd, ...deployed(workload(kind, 'web', typo))]))).toEqual(verbs);
+    expect(verbsOf(commandsFor([ssd, ...deployed(workload(kind, 'web', mistyped))]))).toEqual(verbs);
   });
 
   test("gives a Job's pod its toleration in place, and the CronJob too", () => {
@@ -37,7 +37,7 @@ describe('an edit to the spec', () => {
 
   test('is shown as YAML, unproven, for an owner of an unknown kind', () => {
     const owner = { apiVersion: 'example.com/v1', kind: 'Database', metadata: { name: 'main' } };
-    const [fix] = fixesFor([ssd, pod('db', { ...typo, owner })]);
+    const [fix] = fixesFor([ssd, pod('db', { ...mistyped, owner })]);
     expect(fix).toMatchObject({ proven: false, commands: [], notes: [expect.stringContaining('Database main')] });
     expect(load(fix.yaml)).toEqual({ spec: { nodeSelector: { disk: 'ssd' } } });
   });
@@ -65,14 +65,14 @@ test.each([
   ['Argo CD application shop', { annotations: { 'argocd.argoproj.io/tracking-id': 'shop:apps/Deployment:shop/web' } }],
   ['Flux Kustomization apps', { labels: { 'kustomize.toolkit.fluxcd.io/name': 'apps' } }],
 ])('a patch that %s would undo comes with the YAML for the source', (manager, marks) => {
-  const [fix] = provenFor([ssd, ...deployed(workload('Deployment', 'web', typo, marks))]);
+  const [fix] = provenFor([ssd, ...deployed(workload('Deployment', 'web', mistyped, marks))]);
   expect(fix.notes.join()).toContain(`managed by ${manager}`);
   expect(load(fix.yaml)).toEqual({ spec: { template: { spec: { nodeSelector: { disk: 'ssd' } } } } });
 });
 
 test('every call, and the undo, carries the connection flags', () => {
   const connectionArgs = ['--context', 'prod eu'];
-  const [recreate] = commandsFor([ssd, pod('web', typo)], { connectionArgs });
+  const [recreate] = commandsFor([ssd, pod('web', mistyped)], { connectionArgs });
   expect(new Set(recreate.match(/kubectl \S+ \S+ \S+/g))).toEqual(new Set(["kubectl --context 'prod eu'"]));
   const [uncordon] = provenFor([node('a', { unschedulable: true }), pod('web')], { connectionArgs });
   expect(uncordon.undo).toBe("kubectl --context 'prod eu' cordon a");
@@ -90,7 +90,7 @@ test('any word reaches kubectl as it is', () => {
 });
 
 describe('nothing is deleted and made anew', () => {
-  const job = (rest?) => workload('Job', 'web', typo, rest);
+  const job = (rest?) => workload('Job', 'web', mistyped, rest);
   const ownedClaim = claim('results', { metadata: ownedBy(job()) });
   const jobSet = { apiVersion: 'jobset.x-k8s.io/v1alpha2', kind: 'JobSet', metadata: { name: 'all' } };
 
@@ -99,7 +99,7 @@ describe('nothing is deleted and made anew', () => {
     ['that an operator would make again', deployed(job({ metadata: ownedBy(jobSet) })), 'made by JobSet all'],
     [
       'that a finalizer would keep',
-      [pod('web', { ...typo, metadata: { finalizers: ['example.com/audit'] } })],
+      [pod('web', { ...mistyped, metadata: { finalizers: ['example.com/audit'] } })],
       'example.com/audit',
     ],
   ])('%s', (_, objects, reason) => {

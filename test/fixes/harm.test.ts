@@ -9,7 +9,7 @@ import { deployed, revision, workload } from '../support/workloads.js';
 
 const cpu = (amount, more = {}) => ({ requests: { cpu: amount }, ...more });
 const ssd = node('a', { labels: { disk: 'ssd' } });
-const typo = { nodeSelector: { disk: 'SSD' } };
+const mistyped = { nodeSelector: { disk: 'SSD' } };
 const OPERATOR = ownedBy({ apiVersion: 'example.com/v1', kind: 'Shop', metadata: { name: 'main' } });
 
 test("a Job with a backlog is what gives way, and the rollout's serving pods stay", () => {
@@ -62,7 +62,7 @@ describe('a victim with nowhere to go', () => {
 });
 
 test('a field that an operator would put back is not proven, and comes as YAML', () => {
-  const [fix] = fixesFor([ssd, ...deployed(workload('Deployment', 'web', typo, { metadata: OPERATOR }))]);
+  const [fix] = fixesFor([ssd, ...deployed(workload('Deployment', 'web', mistyped, { metadata: OPERATOR }))]);
   expect(fix).toMatchObject({ proven: false, commands: [], yaml: expect.stringContaining('disk: ssd') });
   expect(fix.notes[0]).toBe('Not proven: the operator behind Shop main would put the field back.');
 });
@@ -82,7 +82,7 @@ test.each([
 });
 
 test('a pod whose priority class is gone is not made anew', () => {
-  const web = pod('web', { ...typo, priorityClassName: 'temp' });
+  const web = pod('web', { ...mistyped, priorityClassName: 'temp' });
   const remakes = (...more) =>
     provenFor([ssd, web, ...more]).some(({ commands }) => commands.join().includes('replace'));
   expect([remakes(), remakes(object('PriorityClass', 'temp', { value: 0 }))]).toEqual([false, true]);
@@ -108,8 +108,8 @@ test.each([
 
 test('a fix has an undo, or says that there is none', () => {
   const [[template], [bare]] = [
-    provenFor([ssd, ...deployed(workload('Deployment', 'web', typo))]),
-    provenFor([ssd, pod('web', typo)]),
+    provenFor([ssd, ...deployed(workload('Deployment', 'web', mistyped))]),
+    provenFor([ssd, pod('web', mistyped)]),
   ];
   expect(template.undo).toBe('kubectl -n shop rollout undo deployment web --to-revision=1');
   expect([bare.undo, bare.notes.at(-1)]).toEqual([undefined, 'There is no undo.']);

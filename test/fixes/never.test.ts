@@ -100,8 +100,8 @@ function isShown(command, named) {
 test('no fix or advice does what must never be done, and each is the same the second time', () => {
   let proven = 0;
   fc.assert(
-    fc.property(clusterScene({ minor: 33 }), temptation, (scene, temptations) => {
-      const objects = tempted(scene, temptations);
+    fc.property(clusterScene({ minor: 33 }), temptation, (context, temptations) => {
+      const objects = tempted(context, temptations);
       const fixes = fixesFor(objects);
       expect(fixes.flatMap(({ commands }) => commands).flatMap((command) => offences(command, objects))).toEqual([]);
       expect(fixes.length).toBeLessThanOrEqual(3);

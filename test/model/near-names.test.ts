@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { isSlipOf, nearNames } from '../../src/model/near-names.js';
+import { isTypoOf, nearNames } from '../../src/model/near-names.js';
 
 test.each([
   ['True', 'true', true],
@@ -13,8 +13,8 @@ test.each([
   ['ssd', 'hdd', false],
   ['example.com/gpu', 'example.com/cpu', false],
   ['true', 'true', false],
-])('%s for %s is a slip: %p', (written, existing, isSlip) => {
-  expect(isSlipOf(written, existing)).toBe(isSlip);
+])('%s for %s is a typo: %p', (written, existing, isTypo) => {
+  expect(isTypoOf(written, existing)).toBe(isTypo);
 });
 
 test('near names come nearest first, and unrelated ones not at all', () => {

@@ -125,5 +125,5 @@ export function allocationScene({ minor }) {
         ),
       };
     })
-    .map((scene) => JSON.parse(JSON.stringify(scene)));
+    .map((context) => JSON.parse(JSON.stringify(context)));
 }

@@ -99,7 +99,7 @@ const withDevices = ({ objects, pods: [first, ...rest], devices }) => ({
   pods: [{ ...first, spec: { ...first.spec, resourceClaims: devices?.resourceClaims } }, ...rest],
 });
 
-function scene(nodeNames, withStorage, { minor, pending }) {
+function context(nodeNames, withStorage, { minor, pending }) {
   const others = between(3, 16, otherPod(nodeNames, withStorage)).map((specs) =>
     specs.map(({ namespace, ...fields }, index) => pod(`${namespace}/other-${index}`, fields)),
   );
@@ -125,6 +125,6 @@ function scene(nodeNames, withStorage, { minor, pending }) {
 export const clusterScene = ({ minor = 34, pending = 1 } = {}) =>
   fc
     .tuple(fc.integer({ min: 3, max: NODE_NAMES.length }), fc.boolean())
-    .chain(([nodes, withStorage]) => scene(NODE_NAMES.slice(0, nodes), withStorage, { minor, pending }))
+    .chain(([nodes, withStorage]) => context(NODE_NAMES.slice(0, nodes), withStorage, { minor, pending }))
     // Drops the fields that came out undefined.
     .map((made) => JSON.parse(JSON.stringify(made)));

@@ -6,7 +6,7 @@ import type { ConnectionFlags } from './flags.js';
 import { loadPluginPolicy } from './kuberc.js';
 import { oidcCredential } from './oidc.js';
 import type { UserEntry } from './schema.js';
-import type { Surroundings, Target } from './target.js';
+import type { Surroundings, ConnectionTarget } from './target.js';
 
 export interface Credential {
   token?: string;
@@ -27,7 +27,7 @@ export interface Login {
 }
 
 /** Gets a credential afresh: files are read and plugins are run on every call. */
-export async function obtainCredential({ server, cluster, user }: Target, login: Login): Promise<Credential> {
+export async function obtainCredential({ server, cluster, user }: ConnectionTarget, login: Login): Promise<Credential> {
   // Credentials never travel over plain HTTP; `kubectl proxy` adds its own.
   if (server.protocol === 'http:') return {};
   const fixed = fixedCredential(user);

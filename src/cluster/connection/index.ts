@@ -6,7 +6,7 @@ import type { ConnectionFlags } from './flags.js';
 import { impersonationHeaders } from './impersonation.js';
 import { proxyFor } from './proxy.js';
 import { basicAuthorization, createRoute, userInfoOf, type Route } from './route.js';
-import { resolveTarget, type Surroundings, type Target } from './target.js';
+import { resolveTarget, type Surroundings, type ConnectionTarget } from './target.js';
 import { secureOptions, type SecureOptions } from './tls.js';
 
 /** A plugin that hands out credentials which have already expired is not run again for every request. */
@@ -34,7 +34,7 @@ const thisProcess = (): Surroundings => ({
 
 /** The way to an API server, as kubectl would find it. Making one contacts nothing. */
 export class Connection {
-  readonly target: Target;
+  readonly target: ConnectionTarget;
   readonly proxy: URL | undefined;
   /** Aborted when the connection is closed or the run is interrupted. */
   readonly closed: AbortSignal;

@@ -18,7 +18,7 @@ export interface Surroundings {
 }
 
 /** Where to connect and as whom, once files and flags are merged. */
-export interface Target {
+export interface ConnectionTarget {
   /** May hold a password: show only its `origin`. */
   server: URL;
   cluster: ClusterEntry;
@@ -33,7 +33,7 @@ interface ServiceAccount {
   namespace?: string;
 }
 
-export function resolveTarget(flags: ConnectionFlags, surroundings: Surroundings): Target {
+export function resolveTarget(flags: ConnectionFlags, surroundings: Surroundings): ConnectionTarget {
   const config = loadKubeconfig(flags.kubeconfig, surroundings.env);
   const contextName = given(flags.context) ?? config.currentContext;
   const context = contextName === undefined ? {} : mustFind('context', contextName, config.contexts);

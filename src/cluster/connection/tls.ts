@@ -7,7 +7,7 @@ import { Failure } from '../../model/failure.js';
 import type { Credential } from './credentials.js';
 import { codeOf, readPem } from './files.js';
 import { hostOf } from './proxy.js';
-import type { Target } from './target.js';
+import type { ConnectionTarget } from './target.js';
 
 const SYSTEM_BUNDLES = [
   '/etc/ssl/certs/ca-certificates.crt',
@@ -22,7 +22,7 @@ const base64 = (text?: string): string | undefined => text && Buffer.from(text).
 
 /** The request options that carry trust and identity. client-node is handed only settings that it gets right. */
 export async function secureOptions(
-  { server, cluster }: Target,
+  { server, cluster }: ConnectionTarget,
   { token, username, password = '', certificate, key }: Credential,
   env: NodeJS.ProcessEnv,
 ): Promise<SecureOptions> {

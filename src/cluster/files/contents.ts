@@ -6,7 +6,7 @@ import { project } from '../objects/index.js';
 import { isUsedType } from '../objects/project.js';
 import { isMapping } from '../objects/schemas/values.js';
 import { InvalidField } from '../objects/validate.js';
-import type { Clues } from './clues.js';
+import type { InferredFacts } from './inferred-facts.js';
 import { AS_WRITTEN } from './dialects.js';
 import type { Input } from './inputs.js';
 import { OWN_GROUP, readSnapshotInfo } from './snapshot-info.js';
@@ -54,7 +54,7 @@ function refuseMisspeltKind(written: string, apiVersion: string): void {
 }
 
 /** The objects in one input. Throws a `Failure` with the file, the line and the cause. */
-export async function readContents(input: Input, clues: Clues): Promise<Contents> {
+export async function readContents(input: Input, inferred: InferredFacts): Promise<Contents> {
   const loose: Batch = { objects: [], isList: false };
   const contents: Contents = { input, batches: [loose], customResources: [] };
   const generatedNames = new Map<string, number>();
@@ -75,9 +75,9 @@ export async function readContents(input: Input, clues: Clues): Promise<Contents
       if (custom) contents.customResources.push(custom);
       if (!object) return;
       batch.objects.push(object);
-      clues.noteObject(object, value);
+      inferred.noteObject(object, value);
     },
-    excuses: (value) => clues.noteVersionDocument(value) || input.isFound,
+    excuses: (value) => inferred.noteVersionDocument(value) || input.isFound,
   });
   return contents;
 }

@@ -12,7 +12,7 @@ const EMPTY_NAMESPACES = ['kube-node-lease', 'kube-public'];
 /** Those two, `default` and `kube-system`. */
 const FEWEST_NAMESPACES = 4;
 
-interface Survey {
+interface DumpedObjects {
   batches: readonly Batch[];
   objects: ReadonlyMap<Kind, readonly KubeObject[]>;
   /** Objects that seem to have been fetched by name, which says nothing of others of their kind. */
@@ -44,7 +44,7 @@ function singleIn({ input, batches }: Contents): KubeObject[] {
   return objects.length === 1 && !isGathered && batches.every(({ isList }) => !isList) ? objects : [];
 }
 
-function surveyOf(files: readonly Contents[], hasRealNode: boolean): Survey {
+function surveyOf(files: readonly Contents[], hasRealNode: boolean): DumpedObjects {
   const batches = files.flatMap((file) => file.batches);
   const all = batches.flatMap((batch) => batch.objects);
   const objects = groupBy(all, ({ kind }) => kind);
@@ -62,7 +62,7 @@ function surveyOf(files: readonly Contents[], hasRealNode: boolean): Survey {
 const nodeCountSeenBy = (pod: Pod): number =>
   Number(/^0\/(\d+) nodes/.exec(conditionOf(pod, 'PodScheduled')?.message ?? '')?.[1]);
 
-function hasEveryNode({ objects, singles }: Survey): boolean {
+function hasEveryNode({ objects, singles }: DumpedObjects): boolean {
   const nodes = objects.get('Node') ?? [];
   const pods = (objects.get('Pod') ?? []).filter((pod) => pod.kind === 'Pod');
   const names = new Set(nodes.map(({ metadata }) => metadata.name));
@@ -75,7 +75,7 @@ function hasEveryNode({ objects, singles }: Survey): boolean {
   return !pods.some(runsElsewhere) && (nodes.length === 0 || nodes.some((node) => !singles.has(node)));
 }
 
-function coverageOfKind(kind: Kind, survey: Survey): Need[] {
+function coverageOfKind(kind: Kind, survey: DumpedObjects): Need[] {
   const { batches, objects, singles, visited, isComplete } = survey;
   const holders = batches.filter((batch) => batch.kind === kind || batch.objects.some((held) => held.kind === kind));
   const listed = (objects.get(kind) ?? []).filter((object) => !singles.has(object));

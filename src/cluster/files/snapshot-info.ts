@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { Failure } from '../../model/failure.js';
 import { isKind } from '../../model/kinds.js';
-import type { Outcome, Read } from '../../model/reads.js';
+import type { ReadOutcome, Read } from '../../model/reads.js';
 import type { SnapshotFacts } from '../../model/snapshot.js';
 import { customResource } from '../objects/custom-resource.js';
 import { integer, list, shape, text, timestamp } from '../objects/schemas/values.js';
@@ -11,7 +11,7 @@ export const OWN_GROUP = 'why-pending';
 const KIND = 'SnapshotInfo';
 /** Raised only when an older release would misread the file. Added fields and kinds need no new version. */
 const FORMAT_VERSION = 1;
-const OUTCOMES = ['read', 'notServed', 'forbidden', 'failed', 'notInDump'] as const satisfies readonly Outcome[];
+const OUTCOMES = ['read', 'notServed', 'forbidden', 'failed', 'notInDump'] as const satisfies readonly ReadOutcome[];
 
 type SavedRead = Omit<Read, 'kind'> & { kind: string };
 type SavedFacts = Omit<SnapshotFacts, 'now' | 'reads'> & { savedAt: string; reads?: readonly SavedRead[] };

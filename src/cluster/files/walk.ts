@@ -4,7 +4,7 @@ import type { Instalment } from '../objects/instalments.js';
 import { isMapping, valueAt } from '../objects/schemas/values.js';
 import { BrokenText, TextCursor } from '../objects/text-cursor.js';
 import { InvalidField, type FieldPath } from '../objects/validate.js';
-import { recogniseMistake } from './advice.js';
+import { recogniseMistake } from './wrong-input.js';
 import type { Dialect } from './dialects.js';
 import { documentsOf, type Parsed } from './documents.js';
 import type { Input } from './inputs.js';

@@ -1,7 +1,7 @@
 import { loadAll, YAMLException, type LoadOptions } from 'js-yaml';
 import { Instalments, type Instalment } from '../objects/instalments.js';
 import { BrokenText, countLines, MAX_NESTING, MIB, type TextCursor } from '../objects/text-cursor.js';
-import { recogniseMistake } from './advice.js';
+import { recogniseMistake } from './wrong-input.js';
 import type { Dialect } from './dialects.js';
 
 /** Above any List written by hand, so that its aliases reach from item to item. */

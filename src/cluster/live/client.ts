@@ -1,14 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Connection } from '../connection/index.js';
-import { Exchange, type Question, type Terms } from './exchange.js';
+import { Exchange, type ApiRequest, type RequestDeadlines } from './exchange.js';
 import { Budget, describeLimit, MOST_ATTEMPTS, PARALLEL_REQUESTS, type Limits } from './limits.js';
-import { isWorthRetrying, Problem, StatusProblem, TimeoutProblem, unauthorized, unreachable } from './problems.js';
+import {
+  isWorthRetrying,
+  RequestProblem,
+  StatusProblem,
+  TimeoutProblem,
+  unauthorized,
+  unreachable,
+} from './problems.js';
 
 /** Sends GETs gently: few at a time, within the time limits, and with a bounded number of retries. */
 export class Client {
   readonly budget: Budget;
   private hasAnswered = false;
-  private lastProblem?: Problem;
+  private lastProblem?: RequestProblem;
   private isLoggedOut = false;
   private freeSlots = PARALLEL_REQUESTS;
   private readonly waiting: (() => void)[] = [];
@@ -29,7 +36,7 @@ export class Client {
         try {
           return await attempt();
         } catch (error) {
-          if (!(error instanceof Problem) || !isWorthRetrying(error, this.hasAnswered)) throw error;
+          if (!(error instanceof RequestProblem) || !isWorthRetrying(error, this.hasAnswered)) throw error;
           const wait = this.waitAfter(error, attempts);
           if (attempts === MOST_ATTEMPTS || wait >= this.budget.left) throw error;
           await pause(wait, this.connection.closed);
@@ -40,13 +47,13 @@ export class Client {
     }
   }
 
-  waitAfter(problem: Problem, attempts: number): number {
+  waitAfter(problem: RequestProblem, attempts: number): number {
     const asked = problem instanceof StatusProblem ? problem.refusal.retryAfterMs : undefined;
     return asked ?? this.limits.backoff * 2 ** (attempts - 1);
   }
 
   /** One request, within what is left of the run's time. */
-  get<T>(question: Question<T>, patience = Infinity): Promise<T> {
+  get<T>(question: ApiRequest<T>, patience = Infinity): Promise<T> {
     return this.authenticated(question, () => {
       const { silence, request, run } = this.limits;
       const { left } = this.budget;
@@ -56,7 +63,7 @@ export class Client {
   }
 
   /** One request that may stay open for as long as the server keeps sending. */
-  stream<T>(question: Question<T>, silence: number, signal: AbortSignal): Promise<T> {
+  stream<T>(question: ApiRequest<T>, silence: number, signal: AbortSignal): Promise<T> {
     return this.authenticated(question, () => ({ signal, silence, total: Infinity }));
   }
 
@@ -65,7 +72,11 @@ export class Client {
     if (!this.hasAnswered && this.lastProblem) throw unreachable(this.connection, this.lastProblem);
   }
 
-  private async authenticated<T>(question: Question<T>, terms: () => Terms, mayLogInAgain = true): Promise<T> {
+  private async authenticated<T>(
+    question: ApiRequest<T>,
+    terms: () => RequestDeadlines,
+    mayLogInAgain = true,
+  ): Promise<T> {
     // Requests that are still queued must not each start another login.
     if (this.isLoggedOut) throw unauthorized(this.connection);
     const session = await this.budget.excuse(this.connection.session());
@@ -76,8 +87,8 @@ export class Client {
     try {
       return await exchange.run(question, allowed);
     } catch (error) {
-      why = ` (${error instanceof Problem ? error.message : 'stopped'})`;
-      if (error instanceof Problem) this.lastProblem = error;
+      why = ` (${error instanceof RequestProblem ? error.message : 'stopped'})`;
+      if (error instanceof RequestProblem) this.lastProblem = error;
       if (exchange.status !== 401) throw error;
     } finally {
       this.hasAnswered ||= exchange.status !== undefined;

@@ -8,12 +8,12 @@ import {
   type CustomNeed,
   type CustomResource,
 } from '../../model/custom-resources.js';
-import type { Outcome } from '../../model/reads.js';
+import type { ReadOutcome } from '../../model/reads.js';
 import { asCustomResource } from '../objects/custom-resource.js';
 import type { Client } from './client.js';
 import { JSON_TYPE, readDocument } from './documents.js';
 import { isImpossibleName } from './paths.js';
-import { hasStatus, Problem } from './problems.js';
+import { hasStatus, RequestProblem } from './problems.js';
 
 const GROUPS = v.object({
   groups: v.array(v.object({ name: v.string(), versions: v.array(v.object({ groupVersion: v.string() })) })),
@@ -43,8 +43,8 @@ const metadataAs = (kind: string): string => `${JSON_TYPE};as=${kind};g=meta.k8s
 
 const pathOf = (...parts: string[]): string => `/apis/${parts.map(encodeURIComponent).join('/')}`;
 
-function outcomeOf(error: unknown): Outcome {
-  if (!(error instanceof Problem)) throw error;
+function outcomeOf(error: unknown): ReadOutcome {
+  if (!(error instanceof RequestProblem)) throw error;
   return hasStatus(error, 404) ? 'read' : hasStatus(error, 403) ? 'forbidden' : 'failed';
 }
 
@@ -64,7 +64,7 @@ export class CustomResources {
   }
 
   /** `notServed` means that the type spells no kind. */
-  async read(need: CustomNeed): Promise<Outcome> {
+  async read(need: CustomNeed): Promise<ReadOutcome> {
     try {
       const kinds = await this.discover(need.type);
       const outcomes = await Promise.all(kinds.map((kind) => this.readKind(kind, need).catch(outcomeOf)));
@@ -105,7 +105,7 @@ export class CustomResources {
             spellings: [name, ...shortNames],
           })),
       ).catch((error: unknown) => {
-        if (error instanceof Problem) return [];
+        if (error instanceof RequestProblem) return [];
         throw error;
       });
     this.kinds.set(apiVersion, kinds);
@@ -115,7 +115,7 @@ export class CustomResources {
   private async readKind(
     { apiVersion, kind, resource, namespaced, spellings }: CustomKind,
     { namespace, name }: CustomNeed,
-  ): Promise<Outcome> {
+  ): Promise<ReadOutcome> {
     if (isImpossibleName(name) || isImpossibleName(namespace)) return 'read';
     const scope = namespaced && namespace !== undefined ? ['namespaces', namespace] : [];
     const path = pathOf(...apiVersion.split('/'), ...scope, resource, ...(name === undefined ? [] : [name]));

@@ -7,7 +7,7 @@ import { project, type Detail } from '../objects/index.js';
 import type { Client } from './client.js';
 import type { Reply } from './exchange.js';
 import { objectPath } from './paths.js';
-import { BodyProblem, hasStatus, Problem } from './problems.js';
+import { BodyProblem, hasStatus, RequestProblem } from './problems.js';
 
 export const JSON_TYPE = 'application/json';
 
@@ -60,7 +60,7 @@ export async function readServerInfo(client: Client): Promise<ServerInfo> {
       return { version: v.parse(VERSION, document).gitVersion, skew: Math.abs(skew) > NOTABLE_SKEW_MS ? skew : 0 };
     });
   } catch (error) {
-    if (error instanceof Problem) return { skew: 0 };
+    if (error instanceof RequestProblem) return { skew: 0 };
     throw error;
   }
 }
@@ -71,7 +71,7 @@ export async function readGroupVersions(client: Client, group: string): Promise<
     const { versions } = await readDocument(client, `/apis/${group}`, (document) => v.parse(GROUP, document));
     return versions.map(({ version }) => version);
   } catch (error) {
-    if (error instanceof Problem) return hasStatus(error, 404) ? [] : undefined;
+    if (error instanceof RequestProblem) return hasStatus(error, 404) ? [] : undefined;
     throw error;
   }
 }
@@ -84,7 +84,7 @@ export async function readOpenApi(client: Client, apiVersions: readonly string[]
     const served = Object.keys(paths).filter((path) => wanted.has(path));
     return await Promise.all(served.map((path) => readDocument(client, `/openapi/v3/${path}`, (document) => document)));
   } catch (error) {
-    if (error instanceof Problem) return undefined;
+    if (error instanceof RequestProblem) return undefined;
     throw error;
   }
 }

@@ -10,7 +10,7 @@ import {
   BodyProblem,
   NetworkProblem,
   networkProblem,
-  Problem,
+  RequestProblem,
   PROXY_REFUSED,
   REDIRECTED,
   TimeoutProblem,
@@ -30,14 +30,14 @@ export interface Reply {
   body: AsyncIterable<Buffer>;
 }
 
-export interface Question<T> {
+export interface ApiRequest<T> {
   path: string;
   accept: string;
   /** Whatever it throws means that the body was no good. */
   consume: (reply: Reply) => Promise<T>;
 }
 
-export interface Terms {
+export interface RequestDeadlines {
   signal: AbortSignal;
   silence: number;
   total: number;
@@ -77,7 +77,7 @@ export class Exchange {
   constructor(private readonly session: Session) {}
 
   /** Rejects with a `Problem`, or with the signal's reason. */
-  async run<T>(question: Question<T>, { signal, silence, total }: Terms): Promise<T> {
+  async run<T>(question: ApiRequest<T>, { signal, silence, total }: RequestDeadlines): Promise<T> {
     signal.throwIfAborted();
     const failed = new Promise<never>((_resolve, reject) => (this.fail = reject));
     const abort = (): void => {
@@ -105,7 +105,7 @@ export class Exchange {
   }
 
   /** Follows redirects within the server. No other is sent the credential. */
-  private async follow({ path, accept }: Question<unknown>): Promise<IncomingMessage> {
+  private async follow({ path, accept }: ApiRequest<unknown>): Promise<IncomingMessage> {
     const { prefix, origin } = this.session;
     for (let target = prefix + path, redirects = 0; ; redirects++) {
       const response = await this.send(target, accept);
@@ -137,7 +137,7 @@ export class Exchange {
     });
   }
 
-  private async receive<T>(response: IncomingMessage, { consume }: Question<T>): Promise<T> {
+  private async receive<T>(response: IncomingMessage, { consume }: ApiRequest<T>): Promise<T> {
     this.status = response.statusCode;
     const body = this.bodyOf(response);
     try {
@@ -145,7 +145,7 @@ export class Exchange {
       if (isPage(response)) throw new BodyProblem('the answer was an HTML page, such as a proxy or a login gives');
       return await consume({ headers: response.headers, body });
     } catch (error) {
-      if (error instanceof Problem) throw error;
+      if (error instanceof RequestProblem) throw error;
       // Any message but a Failure's may quote the body.
       throw new BodyProblem(error instanceof Failure ? error.message : 'the answer was cut short or damaged');
     }

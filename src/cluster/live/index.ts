@@ -2,7 +2,7 @@ import { sortBy, unique } from '../../model/collections.js';
 import type { CustomNeed, CustomResource } from '../../model/custom-resources.js';
 import type { KubeObject } from '../../model/kinds.js';
 import { isPending, isSamePod } from '../../model/pods.js';
-import { covers, needKey, succeeded, UNFINISHED_PODS, type Need, type Outcome } from '../../model/reads.js';
+import { covers, needKey, succeeded, UNFINISHED_PODS, type Need, type ReadOutcome } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { ConnectionFlags } from '../connection/flags.js';
 import { Connection } from '../connection/index.js';
@@ -17,7 +17,7 @@ import { readNeed } from './outcomes.js';
 import { isSingle } from './paths.js';
 import { Store, type Result } from './store.js';
 
-export interface Hooks {
+export interface LiveSourceHooks {
   /** Gets each request with its status, time and bytes. */
   log?: (line: string) => void;
   /** Gets counts during a long read. */
@@ -28,7 +28,7 @@ export interface Hooks {
 }
 
 /** Finds the cluster as kubectl would. Nothing is sent until the first read. */
-export function connect(flags: ConnectionFlags, hooks: Hooks = {}): Promise<LiveSource> {
+export function connect(flags: ConnectionFlags, hooks: LiveSourceHooks = {}): Promise<LiveSource> {
   return new Promise((resolve) => {
     const limits = limitsFor(flags['request-timeout']);
     resolve(new LiveSource(new Connection(flags, hooks), limits, hooks));
@@ -57,7 +57,7 @@ export class LiveSource implements Source {
   constructor(
     private readonly connection: Connection,
     limits: Limits,
-    private readonly hooks: Hooks,
+    private readonly hooks: LiveSourceHooks,
   ) {
     this.defaultNamespace = connection.target.namespace;
     this.client = new Client(connection, limits, hooks.log);
@@ -70,7 +70,7 @@ export class LiveSource implements Source {
     this.client.assertReachable();
   }
 
-  async readCustom(need: CustomNeed): Promise<Outcome> {
+  async readCustom(need: CustomNeed): Promise<ReadOutcome> {
     const outcome = await this.custom.read(need);
     this.customResources = this.custom.all;
     return outcome;

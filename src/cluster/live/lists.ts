@@ -8,7 +8,7 @@ import type { Client } from './client.js';
 import { JSON_TYPE } from './documents.js';
 import type { Reply } from './exchange.js';
 import { listPath } from './paths.js';
-import { BodyProblem, hasStatus, Problem } from './problems.js';
+import { BodyProblem, hasStatus, RequestProblem } from './problems.js';
 import { PROTOBUF } from './status.js';
 
 const PROGRESS_STEP = 1000;
@@ -26,7 +26,7 @@ export interface ListOptions {
 }
 
 /** How a list is asked for. Each falls back to the plainer way if it does not work. */
-interface Plan {
+interface ListMode {
   protobuf: boolean;
   cached: boolean;
 }
@@ -41,7 +41,7 @@ export const detailOf = (need: Need): Detail =>
  * Pods come from the watch cache, since on an older etcd any other list of them is a scan. All else is current.
  */
 export function readList(client: Client, need: Need, version: string, options: ListOptions): Promise<Listing> {
-  const plan: Plan = {
+  const plan: ListMode = {
     protobuf: (need.kind === 'Pod' || need.kind === 'Node') && isWholeCluster(need),
     cached: need.kind === 'Pod' && need.name === undefined,
   };
@@ -71,10 +71,10 @@ export function newestVersion(objects: Iterable<KubeObject>): string | undefined
 }
 
 const isCacheBehind = (error: unknown): boolean =>
-  error instanceof Problem && /too large resource version/i.test(error.message);
+  error instanceof RequestProblem && /too large resource version/i.test(error.message);
 
 // No `limit` is set, as it would bypass the cache. A gateway may page all the same.
-async function readPages(client: Client, need: Need, version: string, way: Plan & ListOptions): Promise<Listing> {
+async function readPages(client: Client, need: Need, version: string, way: ListMode & ListOptions): Promise<Listing> {
   const objects: KubeObject[] = [];
   const add = (object: KubeObject): void => {
     if (objects.push(object) % PROGRESS_STEP > 0) return;
@@ -92,7 +92,7 @@ async function readPages(client: Client, need: Need, version: string, way: Plan 
   let meta = await page(way.cached ? freshness(way.notOlderThan) : {});
   const tokens = new Set<string>();
   while (meta.continue) {
-    if (tokens.has(meta.continue)) throw new Problem('the pages of the list went round in a circle');
+    if (tokens.has(meta.continue)) throw new RequestProblem('the pages of the list went round in a circle');
     tokens.add(meta.continue);
     meta = await page({ continue: meta.continue });
   }

@@ -6,7 +6,7 @@ import type { Client } from './client.js';
 import { readGroupVersions, readObject } from './documents.js';
 import { readList, type Listing, type ListOptions } from './lists.js';
 import { isImpossibleName, isSingle } from './paths.js';
-import { hasStatus, Problem } from './problems.js';
+import { hasStatus, RequestProblem } from './problems.js';
 import type { Result } from './store.js';
 
 /** A scheduler cannot run without these, so a 404 for one is a fault on the way, not proof that there are none. */
@@ -35,7 +35,7 @@ export async function readNeed(client: Client, need: Need, options: ListOptions)
         ...(await readObjects(client, need, version, options)),
       };
     } catch (error) {
-      if (!(error instanceof Problem)) throw error;
+      if (!(error instanceof RequestProblem)) throw error;
       if (isOptional) return { read: { ...need, outcome: 'failed', detail: error.message }, objects: [] };
       const next = versions[versions.indexOf(version) + 1];
       if (next !== undefined && hasStatus(error, 404)) return readAt(next);
@@ -50,7 +50,11 @@ export async function readObjects(client: Client, need: Need, version: string, o
   return { objects: [await readObject(client, need, version)].filter(isDefined) };
 }
 
-async function judge(client: Client, { kind }: Need, problem: Problem): Promise<Pick<Read, 'outcome' | 'detail'>> {
+async function judge(
+  client: Client,
+  { kind }: Need,
+  problem: RequestProblem,
+): Promise<Pick<Read, 'outcome' | 'detail'>> {
   const { group, versions } = KINDS[kind];
   const [denied, absent] = [hasStatus(problem, 403), hasStatus(problem, 404)];
   const refused = { outcome: denied ? 'forbidden' : 'failed', detail: problem.message } as const;

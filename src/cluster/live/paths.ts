@@ -1,7 +1,7 @@
 import { KINDS } from '../../model/kinds.js';
 import type { Need } from '../../model/reads.js';
 
-type Query = Readonly<Record<string, string | undefined>>;
+type QueryParameters = Readonly<Record<string, string | undefined>>;
 
 /** No object has such a name, and in a path it could lead to another resource. */
 export const isImpossibleName = (name: string | undefined): boolean =>
@@ -23,7 +23,7 @@ function resourcePath({ kind, namespace }: Need, version: string): string {
 export const objectPath = (need: Need & { name: string }, version: string): string =>
   `${resourcePath(need, version)}/${encodeURIComponent(need.name)}`;
 
-export function listPath(need: Need, version: string, extra: Query): string {
+export function listPath(need: Need, version: string, extra: QueryParameters): string {
   const byName = need.name && `metadata.name=${need.name.replace(/[\\,=]/g, '\\$&')}`;
   const fieldSelector = [byName, need.fieldSelector].filter(Boolean).join(',');
   const query = new URLSearchParams();

@@ -3,10 +3,10 @@ import { codeOf } from '../connection/files.js';
 import type { Connection } from '../connection/index.js';
 
 /** Why one request gave no whole answer. The message is safe to show. */
-export class Problem extends Error {}
+export class RequestProblem extends Error {}
 
 /** No answer, or only a part of one. */
-export class NetworkProblem extends Problem {
+export class NetworkProblem extends RequestProblem {
   constructor(
     message: string,
     readonly code?: string,
@@ -15,12 +15,12 @@ export class NetworkProblem extends Problem {
   }
 }
 
-export class TimeoutProblem extends Problem {}
+export class TimeoutProblem extends RequestProblem {}
 
 /** The body arrived, but is not what was asked for. */
-export class BodyProblem extends Problem {}
+export class BodyProblem extends RequestProblem {}
 
-export interface Refusal {
+export interface ErrorResponse {
   status: number;
   /** An HTML page comes from something in front of the API server, and says nothing about objects or rights. */
   isPage?: boolean;
@@ -29,10 +29,10 @@ export interface Refusal {
   retryAfterMs?: number;
 }
 
-export class StatusProblem extends Problem {
+export class StatusProblem extends RequestProblem {
   constructor(
     message: string,
-    readonly refusal: Refusal,
+    readonly refusal: ErrorResponse,
   ) {
     super(message);
   }
@@ -70,7 +70,7 @@ const isTlsCode = (code = ''): boolean => isServerCertificateCode(code) || /^(ER
 const PASSING_STATUSES = [410, 429, 500, 502, 503, 504];
 
 /** A server that has never answered gets no second try at its address: a wrong one should be reported at once. */
-export function isWorthRetrying(problem: Problem, hasAnswered: boolean): boolean {
+export function isWorthRetrying(problem: RequestProblem, hasAnswered: boolean): boolean {
   if (problem instanceof StatusProblem) return PASSING_STATUSES.includes(problem.refusal.status);
   if (!(problem instanceof NetworkProblem)) return problem instanceof BodyProblem;
   if (problem.code === REDIRECTED) return false;
@@ -82,11 +82,11 @@ function describeServer({ target, proxy }: Connection): string {
   return `${target.server.origin}${context}${proxy ? ` through the proxy ${proxy.host}` : ''}`;
 }
 
-export function unreachable(connection: Connection, problem: Problem): Failure {
+export function unreachable(connection: Connection, problem: RequestProblem): Failure {
   return new Failure(`Cannot reach ${describeServer(connection)}: ${problem.message}.`, nextStepFor(problem));
 }
 
-function nextStepFor(problem: Problem): string {
+function nextStepFor(problem: RequestProblem): string {
   if (!(problem instanceof NetworkProblem)) return 'Check your network or VPN, or allow more with --request-timeout.';
   const { code } = problem;
   if (code === PROXY_REFUSED) return "Check the proxy's address and password, or exempt the server with NO_PROXY.";

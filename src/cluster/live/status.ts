@@ -18,7 +18,7 @@ export const STATUS = v.object({
   details: v.nullish(v.object({ name: v.optional(v.string()) })),
 });
 
-type Status = Omit<v.InferOutput<typeof STATUS>, 'kind'>;
+type ApiStatus = Omit<v.InferOutput<typeof STATUS>, 'kind'>;
 
 export const isPage = (response: IncomingMessage): boolean => /html/i.test(response.headers['content-type'] ?? '');
 
@@ -46,12 +46,12 @@ async function firstBytes(body: AsyncIterable<Buffer>): Promise<Buffer> {
   return bytes;
 }
 
-function fromJson(bytes: Buffer): Status {
+function fromJson(bytes: Buffer): ApiStatus {
   const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), STATUS), bytes.toString());
   return parsed.success ? parsed.output : {};
 }
 
-function fromProtobuf(bytes: Buffer): Status {
+function fromProtobuf(bytes: Buffer): ApiStatus {
   const field = (message: Uint8Array, wanted: number): Uint8Array => {
     let found: Uint8Array = new Uint8Array();
     new PbfReader(message).readFields((tag, _result, reader) => {

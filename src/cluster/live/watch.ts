@@ -8,7 +8,7 @@ import { JSON_TYPE, objectOfKind } from './documents.js';
 import { detailOf, newestVersion, readList } from './lists.js';
 import { readObjects } from './outcomes.js';
 import { listPath } from './paths.js';
-import { hasStatus, Problem, StatusProblem } from './problems.js';
+import { hasStatus, RequestProblem, StatusProblem } from './problems.js';
 import { STATUS } from './status.js';
 import type { Result } from './store.js';
 
@@ -61,7 +61,7 @@ export class Watch {
         if (this.mayWatch) await this.watch(signal);
         this.failures = 0;
       } catch (error) {
-        if (!(error instanceof Problem)) throw error;
+        if (!(error instanceof RequestProblem)) throw error;
         wait = this.recover(error);
       }
       await pause(wait, signal);
@@ -69,7 +69,7 @@ export class Watch {
   }
 
   /** Returns how long to wait before the next try. */
-  private recover(problem: Problem): number {
+  private recover(problem: RequestProblem): number {
     if (hasStatus(problem, 410)) this.resourceVersion = undefined;
     if (hasStatus(problem, 403) || hasStatus(problem, 405)) this.mayWatch = false;
     if (++this.failures < MOST_FAILURES_IN_A_ROW)

@@ -4,18 +4,18 @@ import { isExtendedResource, milli } from '../../model/quantity.js';
 import { fault, quoted, under, type Fault } from './fault.js';
 import { between, labelFaults, notNegative, required, requirementFaults, spelled } from './names.js';
 
-type Amounts = Record<string, string | number>;
+type WrittenQuantities = Record<string, string | number>;
 
-interface Container {
+interface WrittenContainer {
   name: string;
   image?: string;
-  resources?: { requests?: Amounts; limits?: Amounts };
+  resources?: { requests?: WrittenQuantities; limits?: WrittenQuantities };
   volumeMounts?: { name: string; mountPath: string }[];
 }
 
-export interface PodSpec {
-  containers: Container[];
-  initContainers?: Container[];
+export interface WrittenPodSpec {
+  containers: WrittenContainer[];
+  initContainers?: WrittenContainer[];
   volumes?: { name: string }[];
   nodeSelector?: Labels;
   restartPolicy?: string;
@@ -31,7 +31,7 @@ const STANDARD_RESOURCE = /^(cpu|memory|ephemeral-storage|hugepages-.+)$/;
 const HANDLERS = ['exec', 'httpGet', 'tcpSocket', 'grpc'];
 export const SET_OPERATORS = ['In', 'NotIn', 'Exists', 'DoesNotExist'];
 
-function resourceFaults({ requests = {}, limits = {} }: NonNullable<Container['resources']>): Fault[] {
+function resourceFaults({ requests = {}, limits = {} }: NonNullable<WrittenContainer['resources']>): Fault[] {
   const amount = (quantity: string | number | undefined): bigint => milli(String(quantity ?? 0));
   const each = Object.entries({ requests, limits }).flatMap(([side, amounts]) =>
     Object.entries(amounts).flatMap(([name, quantity]) => [
@@ -61,7 +61,7 @@ function resourceFaults({ requests = {}, limits = {} }: NonNullable<Container['r
 
 const repeats = (names: readonly string[], at: number): boolean => names.indexOf(names[at] ?? '') < at;
 
-function containerFaults({ name, image, resources = {}, volumeMounts = [] }: Container): Fault[] {
+function containerFaults({ name, image, resources = {}, volumeMounts = [] }: WrittenContainer): Fault[] {
   const paths = volumeMounts.map(({ mountPath }) => mountPath);
   return [
     ...required(name, 'name'),
@@ -76,13 +76,13 @@ function containerFaults({ name, image, resources = {}, volumeMounts = [] }: Con
   ];
 }
 
-const containersOf = ({ containers, initContainers = [] }: PodSpec) =>
+const containersOf = ({ containers, initContainers = [] }: WrittenPodSpec) =>
   Object.entries({ containers, initContainers }).flatMap(([list, items]) =>
     items.map((container, i) => ({ container, path: [list, i] })),
   );
 
 /** `claimed` are the volumes that a StatefulSet adds. */
-export function mountFaults(spec: PodSpec, claimed: readonly (string | undefined)[] = []): Fault[] {
+export function mountFaults(spec: WrittenPodSpec, claimed: readonly (string | undefined)[] = []): Fault[] {
   const volumes = [...(spec.volumes ?? []).map(({ name }) => name), ...claimed];
   return containersOf(spec).flatMap(({ container, path }) =>
     (container.volumeMounts ?? []).flatMap(({ name }, i) =>
@@ -91,7 +91,7 @@ export function mountFaults(spec: PodSpec, claimed: readonly (string | undefined
   );
 }
 
-function podSpecFaults(spec: PodSpec): Fault[] {
+function podSpecFaults(spec: WrittenPodSpec): Fault[] {
   const containers = containersOf(spec);
   const names = containers.map(({ container }) => container.name);
   const volumes = (spec.volumes ?? []).map(({ name }) => name);

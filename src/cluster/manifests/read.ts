@@ -2,7 +2,7 @@
 import { basename, dirname } from 'node:path';
 import { Failure } from '../../model/failure.js';
 import { groupOf } from '../../model/kinds.js';
-import { RENDER_FIRST } from '../files/advice.js';
+import { RENDER_FIRST } from '../files/wrong-input.js';
 import { withName } from '../files/contents.js';
 import { AS_KUBECTL } from '../files/dialects.js';
 import type { Input } from '../files/inputs.js';

@@ -4,7 +4,7 @@ import { groupBy, unique } from '../../model/collections.js';
 import { Failure } from '../../model/failure.js';
 import { groupOf, isKind, KINDS } from '../../model/kinds.js';
 import { count } from '../../model/prose.js';
-import { RENDER_FIRST } from '../files/advice.js';
+import { RENDER_FIRST } from '../files/wrong-input.js';
 import { textAt } from '../files/walk.js';
 import { spellPath } from '../objects/validate.js';
 import { BUNDLED_VERSION, type Catalogue } from './catalogue.js';

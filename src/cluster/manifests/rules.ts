@@ -6,7 +6,7 @@ import { isMapping } from '../objects/schemas/values.js';
 import { fault, under, type Fault } from './fault.js';
 import { between, labelFaults, notNegative, required, requirementFaults, spelled } from './names.js';
 import { childOf, definitionName, type ApiSchemas, type JsonSchema } from './openapi.js';
-import { mountFaults, POD_RULES, SET_OPERATORS, type PodSpec } from './pod-rules.js';
+import { mountFaults, POD_RULES, SET_OPERATORS, type WrittenPodSpec } from './pod-rules.js';
 
 interface Metadata {
   name?: string;
@@ -15,13 +15,13 @@ interface Metadata {
   annotations?: Labels;
 }
 
-interface Controls {
+interface WrittenControllerSpec {
   selector?: LabelSelector;
-  template?: { metadata?: Metadata; spec?: PodSpec };
+  template?: { metadata?: Metadata; spec?: WrittenPodSpec };
   volumeClaimTemplates?: { metadata?: Metadata }[];
 }
 
-interface Named {
+interface WrittenObject {
   metadata?: Metadata;
   spec?: object;
 }
@@ -29,7 +29,7 @@ interface Named {
 const COUNTS = ['replicas', 'parallelism', 'completions', 'backoffLimit', 'minReadySeconds', 'revisionHistoryLimit'];
 const CRON = /^(@(yearly|annually|monthly|weekly|daily|midnight|hourly|every \S+)|([-\w*?,/]+\s+){4}[-\w*?,/]+)$/;
 
-function templateFaults(controls: Controls, restartPolicies: readonly string[]): Fault[] {
+function templateFaults(controls: WrittenControllerSpec, restartPolicies: readonly string[]): Fault[] {
   const spec = controls.template?.spec;
   if (!spec) return fault(true, ['template', 'spec'], 'is missing');
   const claimed = controls.volumeClaimTemplates?.map(({ metadata }) => metadata?.name);
@@ -46,27 +46,27 @@ function templateFaults(controls: Controls, restartPolicies: readonly string[]):
   ];
 }
 
-function selectorFaults({ selector = {}, template }: Controls): Fault[] {
+function selectorFaults({ selector = {}, template }: WrittenControllerSpec): Fault[] {
   if (requirementsOf(selector).length === 0) return fault(true, ['selector'], 'must not be empty');
   const problem = `does not match the template's labels: it wants ${describeSelector(selector)}`;
   return fault(!matchesSelector(selector, template?.metadata?.labels), ['selector'], problem);
 }
 
-const controllerFaults = (controls: Controls): Fault[] => [
+const controllerFaults = (controls: WrittenControllerSpec): Fault[] => [
   ...selectorFaults(controls),
   ...templateFaults(controls, ['Always']),
 ];
 
 const named =
   (as: 'dnsLabel' | 'subdomain', longest = Infinity) =>
-  ({ metadata: { name = '' } = {} }: Named): Fault[] => [
+  ({ metadata: { name = '' } = {} }: WrittenObject): Fault[] => [
     ...spelled(as, name, 'metadata', 'name'),
     ...fault(name.length > longest, ['metadata', 'name'], `must have at most ${longest} characters`),
   ];
 
 const withSpec =
   (nameFaults = named('subdomain')) =>
-  (object: Named): Fault[] => [...nameFaults(object), ...fault(!object.spec, ['spec'], 'is missing')];
+  (object: WrittenObject): Fault[] => [...nameFaults(object), ...fault(!object.spec, ['spec'], 'is missing')];
 
 const isZero = (amount: number | string | undefined): boolean => /^0+%?$/.test(String(amount));
 
@@ -87,7 +87,7 @@ const RULES: Readonly<Record<string, (value: never) => Fault[]>> = {
   ],
   'meta.v1.LabelSelector': ({ matchLabels }: LabelSelector) => labelFaults(matchLabels, 'matchLabels'),
   'meta.v1.LabelSelectorRequirement': (requirement: Requirement) => requirementFaults(requirement, SET_OPERATORS),
-  'core.v1.Pod': (pod: Named & { spec?: PodSpec }) => [
+  'core.v1.Pod': (pod: WrittenObject & { spec?: WrittenPodSpec }) => [
     ...withSpec()(pod),
     ...under(['spec'], pod.spec ? mountFaults(pod.spec) : []),
   ],
@@ -104,17 +104,17 @@ const RULES: Readonly<Record<string, (value: never) => Fault[]>> = {
   'core.v1.Namespace': named('dnsLabel'),
   'apps.v1.DeploymentSpec': controllerFaults,
   'apps.v1.ReplicaSetSpec': controllerFaults,
-  'apps.v1.StatefulSetSpec': (spec: Controls & { serviceName?: string }) => [
+  'apps.v1.StatefulSetSpec': (spec: WrittenControllerSpec & { serviceName?: string }) => [
     ...controllerFaults(spec),
     ...spelled('dnsLabel', spec.serviceName, 'serviceName'),
   ],
   'apps.v1.RollingUpdateStatefulSetStrategy': (steps: object) => notNegative(steps, 'partition'),
   'apps.v1.DaemonSetSpec': controllerFaults,
-  'batch.v1.JobSpec': (spec: Controls) => [
+  'batch.v1.JobSpec': (spec: WrittenControllerSpec) => [
     ...(spec.selector && 'manualSelector' in spec && spec.manualSelector ? selectorFaults(spec) : []),
     ...templateFaults(spec, ['Never', 'OnFailure']),
   ],
-  'batch.v1.CronJobSpec': ({ schedule, jobTemplate }: { schedule: string; jobTemplate: Named }) => [
+  'batch.v1.CronJobSpec': ({ schedule, jobTemplate }: { schedule: string; jobTemplate: WrittenObject }) => [
     ...fault(!CRON.test(schedule.trim()), ['schedule'], 'must have five fields, such as "0 3 * * *"'),
     ...fault(!jobTemplate.spec, ['jobTemplate', 'spec'], 'is missing'),
   ],

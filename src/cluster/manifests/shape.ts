@@ -1,6 +1,6 @@
 // Holds an object to its schema, and words what the validator finds.
 import { Ajv, type ErrorObject } from 'ajv';
-import { isSlipOf, nearNames } from '../../model/near-names.js';
+import { isTypoOf, nearNames } from '../../model/near-names.js';
 import { listOf } from '../../model/prose.js';
 import { parseQuantity } from '../../model/quantity.js';
 import { isMapping } from '../objects/schemas/values.js';
@@ -101,14 +101,14 @@ export class Shapes {
     return resolved(schema, schemas);
   }
 
-  /** A slip of the name, else the nearest place that has such a field, else a name that is somewhat like it. */
+  /** A typo of the name, else the nearest place that has such a field, else a name that is somewhat like it. */
   private hintFor(field: string, path: FieldPath, root: JsonSchema): string {
     const names = Object.keys(this.schemaAt(path, root).properties ?? {});
     const near = nearNames(field, names);
-    const slip = near.find((name) => isSlipOf(field, name));
-    const home = slip ? undefined : this.homeOf(field, path, root);
+    const typo = near.find((name) => isTypoOf(field, name));
+    const home = typo ? undefined : this.homeOf(field, path, root);
     if (home) return ` here; it belongs ${home.length > 0 ? `in ${spellPath(home)}` : 'at the top'}`;
-    const meant = slip ?? near[0];
+    const meant = typo ?? near[0];
     return meant ? `; did you mean ${meant}?` : '';
   }
 

@@ -8,11 +8,11 @@ import { canBeSlim, slimPod } from '../objects/slim.js';
 import { ListStream } from './list-stream.js';
 import { node } from './node.js';
 import { startedPod, wholePod } from './pod.js';
-import { damaged, type Reader } from './wire.js';
+import { damaged, type ProtobufReader } from './wire.js';
 
 type ListedKind = 'Pod' | 'Node';
 
-function decodeItem(kind: ListedKind, detail: Detail, reader: Reader, end: number): KubeObject | undefined {
+function decodeItem(kind: ListedKind, detail: Detail, reader: ProtobufReader, end: number): KubeObject | undefined {
   if (kind === 'Pod' && detail === 'slim') {
     // Nearly all of a cluster passes here, so it skips `project`: the tables check what the schema would.
     const start = reader.pos;

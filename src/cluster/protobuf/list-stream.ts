@@ -1,7 +1,7 @@
 import { Failure } from '../../model/failure.js';
 import type { ListMeta } from '../objects/json-list.js';
 import { MAX_PIECE_SIZE } from '../objects/text-cursor.js';
-import { damaged, DELIMITED, message, optional, ownText, Reader, type Decoded } from './wire.js';
+import { damaged, DELIMITED, message, optional, ownText, ProtobufReader, type Decoded } from './wire.js';
 
 const MAGIC = Buffer.from('k8s\0');
 const [TYPE_FIELD, LIST_FIELD] = [1, 2];
@@ -17,7 +17,7 @@ const listMeta = message({ 2: optional('resourceVersion', ownText), 3: optional(
  */
 export class ListStream {
   /** One buffer serves throughout, as nothing decoded refers to it. */
-  private reader = new Reader(Buffer.allocUnsafeSlow(FIRST_WINDOW_SIZE));
+  private reader = new ProtobufReader(Buffer.allocUnsafeSlow(FIRST_WINDOW_SIZE));
   private filled = 0;
   private hasMagic = false;
   private hasType = false;
@@ -27,7 +27,7 @@ export class ListStream {
 
   constructor(
     private readonly listKind: string,
-    private readonly onItem: (reader: Reader, end: number) => void,
+    private readonly onItem: (reader: ProtobufReader, end: number) => void,
   ) {}
 
   push(chunk: Buffer): void {
@@ -46,7 +46,7 @@ export class ListStream {
     const { bytes, pos } = this.reader;
     if (this.filled + chunk.length > bytes.length) {
       const needed = this.filled - pos + chunk.length;
-      if (needed * 2 > bytes.length) this.reader = new Reader(Buffer.allocUnsafeSlow(needed * 2));
+      if (needed * 2 > bytes.length) this.reader = new ProtobufReader(Buffer.allocUnsafeSlow(needed * 2));
       this.filled = bytes.copy(this.reader.bytes, 0, pos, this.filled);
       this.reader.pos = 0;
     }

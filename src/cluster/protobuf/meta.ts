@@ -2,7 +2,7 @@
 import { isUsedAnnotation } from '../../model/annotations.js';
 import { parseQuantity } from '../../model/quantity.js';
 import { cached, converted, damaged, flag, integer, kept, map, message, optional, ownText } from './wire.js';
-import { repeated, required, text, type Field, type Fields } from './wire.js';
+import { repeated, required, text, type Field, type MessageFields } from './wire.js';
 
 /** A time that is not set is an empty message. */
 export const time = cached(
@@ -28,7 +28,7 @@ const ownerReference = message({
   6: kept('controller', flag),
 });
 
-export const METADATA: Fields = {
+export const METADATA: MessageFields = {
   1: optional('name', ownText),
   3: optional('namespace', text),
   5: optional('uid', ownText),
@@ -45,7 +45,7 @@ export const METADATA: Fields = {
 export const namedMetadata = required('metadata', message({ ...METADATA, 1: required('name', ownText) }));
 
 /** Pods' and nodes' conditions are numbered alike. */
-export const CONDITION: Fields = {
+export const CONDITION: MessageFields = {
   1: required('type', text),
   2: required('status', text),
   4: optional('lastTransitionTime', time),

@@ -14,7 +14,7 @@ import {
   required,
   text,
 } from './wire.js';
-import { wholeMessage, type Fields } from './wire.js';
+import { wholeMessage, type MessageFields } from './wire.js';
 
 const name = required('name', text);
 const resources = cached(message({ 2: quantities('requests'), 1: quantities('limits') }));
@@ -26,7 +26,7 @@ const port = message({
   5: optional('hostIP', text),
 });
 
-const CONTAINER: Fields = {
+const CONTAINER: MessageFields = {
   1: name,
   2: optional('image', text),
   6: repeated('ports', cached(port)),
@@ -37,7 +37,7 @@ const CONTAINER: Fields = {
 };
 
 /** Dropped again once the hosts in it are noted. */
-const INVOCATION: Fields = {
+const INVOCATION: MessageFields = {
   3: repeated('command', ownText),
   4: repeated('args', ownText),
   7: repeated('env', message({ 1: name, 2: optional('value', ownText) })),
@@ -74,7 +74,7 @@ const nodeAffinity = wholeMessage({
   2: repeated(PREFERRED, message({ 1: weight, 2: required('preference', nodeSelectorTerm) })),
 });
 
-const AFFINITY: Fields = {
+const AFFINITY: MessageFields = {
   1: kept('nodeAffinity', nodeAffinity),
   2: kept('podAffinity', podAffinity),
   3: kept('podAntiAffinity', cached(podAffinity)),
@@ -97,12 +97,12 @@ const resourceClaim = message({
   4: kept('resourceClaimTemplateName', text),
 });
 
-const containersOf = (fields: Fields): Fields => ({
+const containersOf = (fields: MessageFields): MessageFields => ({
   2: required('containers', message(fields), repeated),
   20: repeated('initContainers', message(fields)),
 });
 
-const SPEC: Fields = {
+const SPEC: MessageFields = {
   ...containersOf(CONTAINER),
   20: repeated('initContainers', message({ ...CONTAINER, ...INVOCATION })),
   1: repeated('volumes', volume),
@@ -128,13 +128,13 @@ const SPEC: Fields = {
   43: kept('schedulingGroup', wholeMessage({ 1: kept('podGroupName', text) })),
 };
 
-const STATE: Fields = {
+const STATE: MessageFields = {
   1: kept('waiting', message({ 1: optional('reason', text), 2: optional('message', text) })),
   2: kept('running', message({ 1: optional('startedAt', time) })),
   3: kept('terminated', message({ 1: kept('exitCode', integer), 3: optional('reason', text) })),
 };
 
-const CONTAINER_STATUS: Fields = {
+const CONTAINER_STATUS: MessageFields = {
   1: name,
   2: kept('state', message(STATE)),
   3: kept('lastState', message(STATE)),
@@ -145,12 +145,12 @@ const CONTAINER_STATUS: Fields = {
   11: kept('resources', resources),
 };
 
-const statusesOf = (fields: Fields): Fields => ({
+const statusesOf = (fields: MessageFields): MessageFields => ({
   8: repeated('containerStatuses', message(fields)),
   10: repeated('initContainerStatuses', message(fields)),
 });
 
-const STATUS: Fields = {
+const STATUS: MessageFields = {
   ...statusesOf(CONTAINER_STATUS),
   1: optional('phase', text),
   2: repeated('conditions', message(CONDITION)),
@@ -163,7 +163,7 @@ const STATUS: Fields = {
   20: kept('resources', resources),
 };
 
-const podOf = (spec: Fields, status: Fields, lastKnown?: number) =>
+const podOf = (spec: MessageFields, status: MessageFields, lastKnown?: number) =>
   message({ 1: namedMetadata, 2: required('spec', message(spec, lastKnown)), 3: required('status', message(status)) });
 
 /** The highest number in a PodSpec of 1.37. */

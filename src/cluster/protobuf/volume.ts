@@ -1,8 +1,8 @@
 import { labelSelector, METADATA, quantities } from './meta.js';
 import { flag, inline, kept, message, only, optional, ownText, repeated, required, text } from './wire.js';
-import type { Fields } from './wire.js';
+import type { MessageFields } from './wire.js';
 
-export const NAME_REFERENCE: Fields = { 1: optional('name', text) };
+export const NAME_REFERENCE: MessageFields = { 1: optional('name', text) };
 
 const readOnly = optional('readOnly', flag);
 const volumeID = required('volumeID', ownText);
@@ -25,7 +25,7 @@ const claimTemplate = message({
   2: required('spec', claimSpec),
 });
 
-const DISKS: Fields = {
+const DISKS: MessageFields = {
   3: kept('gcePersistentDisk', message({ 1: required('pdName', ownText), 4: readOnly })),
   4: kept('awsElasticBlockStore', message({ 1: volumeID, 4: readOnly })),
   8: kept('iscsi', message({ 2: required('iqn', text), 6: readOnly })),
@@ -41,7 +41,7 @@ const DISKS: Fields = {
   29: kept('ephemeral', message({ 1: kept('volumeClaimTemplate', claimTemplate) })),
 };
 
-const OTHER_SOURCES: Fields = {
+const OTHER_SOURCES: MessageFields = {
   1: kept('hostPath', message({ 1: required('path', text) })),
   2: kept('emptyDir', message({ 1: optional('medium', text) })),
   6: kept('secret', message({ 1: optional('secretName', text) })),

@@ -7,7 +7,7 @@ export const DELIMITED = 2;
 
 export const damaged = (how: string): Failure => new Failure(`the protobuf answer is damaged: ${how}`);
 
-export class Reader extends PbfReader {
+export class ProtobufReader extends PbfReader {
   constructor(readonly bytes: Buffer) {
     super(bytes);
   }
@@ -18,7 +18,7 @@ export type Decoded = Record<string, unknown>;
 export interface Type {
   wire: typeof VARINT | typeof DELIMITED;
   /** A delimited value lies between the reader's position and `end`. */
-  read: (reader: Reader, end: number) => unknown;
+  read: (reader: ProtobufReader, end: number) => unknown;
 }
 
 export interface Field {
@@ -27,14 +27,14 @@ export interface Field {
   type: Type;
   isRequired?: boolean;
   /** Reads the value and puts it in its parent. */
-  into: (parent: Decoded, reader: Reader, end: number) => void;
+  into: (parent: Decoded, reader: ProtobufReader, end: number) => void;
 }
 
 /** By field number. */
-export type Fields = Readonly<Record<number, Field>>;
+export type MessageFields = Readonly<Record<number, Field>>;
 
 function readFields(
-  reader: Reader,
+  reader: ProtobufReader,
   end: number,
   fields: readonly (Field | undefined)[],
   parent: Decoded,
@@ -58,12 +58,12 @@ function readFields(
   if (reader.pos > end) throw damaged('a field runs past the end of its message');
 }
 
-function byNumber(fields: Fields): (Field | undefined)[] {
+function byNumber(fields: MessageFields): (Field | undefined)[] {
   return Array.from({ length: Math.max(...Object.keys(fields).map(Number)) + 1 }, (_, number) => fields[number]);
 }
 
 /** A field with a number above `lastKnown` is noted as `#NUMBER`, unless it is zero or empty. */
-export function message(fields: Fields, lastKnown?: number): Type {
+export function message(fields: MessageFields, lastKnown?: number): Type {
   const table = byNumber(fields);
   const requiredNames = Object.values(fields).flatMap(({ name, isRequired }) => (isRequired ? [name] : []));
   return {
@@ -78,7 +78,8 @@ export function message(fields: Fields, lastKnown?: number): Type {
 }
 
 /** A message of which every field is in the table. */
-export const wholeMessage = (fields: Fields): Type => message(fields, Math.max(...Object.keys(fields).map(Number)));
+export const wholeMessage = (fields: MessageFields): Type =>
+  message(fields, Math.max(...Object.keys(fields).map(Number)));
 
 export const converted = ({ wire, read }: Type, convert: (decoded: Decoded) => unknown): Type => ({
   wire,
@@ -163,7 +164,7 @@ export function map(name: string, valueType: Type, keeps: (key: string) => boole
   };
 }
 
-export function inline(fields: Fields): Field {
+export function inline(fields: MessageFields): Field {
   const table = byNumber(fields);
   return {
     name: '',
@@ -175,7 +176,7 @@ export function inline(fields: Fields): Field {
 }
 
 /** The named fields of a table. `changed` gives others in a form of their own. */
-export const only = (fields: Fields, names: readonly string[], changed: Fields = {}): Fields => ({
+export const only = (fields: MessageFields, names: readonly string[], changed: MessageFields = {}): MessageFields => ({
   ...Object.fromEntries(Object.entries(fields).filter(([, { name }]) => names.includes(name))),
   ...changed,
 });

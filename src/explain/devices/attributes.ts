@@ -1,4 +1,4 @@
-import { oneLine } from '../../events/gist.js';
+import { oneLine } from '../../events/condense.js';
 import { groupBy, unique } from '../../model/collections.js';
 import type { DeviceSelector } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';

@@ -4,14 +4,14 @@ import type { DeviceConstraint, ResourceClaim } from '../../model/kube/index.js'
 import { count, listOf } from '../../model/prose.js';
 import { describeRequirement } from '../../model/selectors.js';
 import { describeTaint } from '../../model/taints.js';
-import type { Demand, DeviceBlocker, Tally } from '../../predicates/dynamic-resources/blockers.js';
+import type { Demand, DeviceBlocker, DeviceMatches } from '../../predicates/dynamic-resources/blockers.js';
 import type { PublishedDevice } from '../../predicates/dynamic-resources/inventory.js';
 
 /** How far a node's devices get, from the furthest miss to the nearest. */
 export const STAGES = ['noneInClass', 'noneSelected', 'tooSmall', 'tooFew', 'unusable', 'tainted', 'taken'] as const;
-export type Stage = (typeof STAGES)[number];
+export type AllocationStage = (typeof STAGES)[number];
 
-export function stageOf({ inClass, selected, sized, usable, tolerated, wanted }: Tally): Stage {
+export function stageOf({ inClass, selected, sized, usable, tolerated, wanted }: DeviceMatches): AllocationStage {
   if (inClass.length === 0) return 'noneInClass';
   if (selected.length === 0) return 'noneSelected';
   if (sized.length === 0) return 'tooSmall';
@@ -20,10 +20,10 @@ export function stageOf({ inClass, selected, sized, usable, tolerated, wanted }:
   return tolerated.length < wanted ? 'tainted' : 'taken';
 }
 
-export const nearness = (tally: Tally): number => STAGES.indexOf(stageOf(tally));
+export const nearness = (matches: DeviceMatches): number => STAGES.indexOf(stageOf(matches));
 
-export const nearestTally = (tallies: readonly [Tally, ...Tally[]]): Tally =>
-  tallies.reduce((best, tally) => (nearness(tally) > nearness(best) ? tally : best));
+export const nearestMatches = (allMatches: readonly [DeviceMatches, ...DeviceMatches[]]): DeviceMatches =>
+  allMatches.reduce((best, matches) => (nearness(matches) > nearness(best) ? matches : best));
 
 export const describeDemand = ({ source, name, templateName }: Demand): string =>
   templateName ? `ResourceClaim ${name} (from template ${templateName})` : `${source} ${name}`;
@@ -64,13 +64,13 @@ export const UNUSABLE = {
   bindingAbandoned: 'has a device that its driver did not prepare',
 } as const;
 
-export const describeTaints = (tallies: readonly Tally[]): string =>
-  listOf(unique(tallies.flatMap(({ taints }) => taints).map(describeTaint)));
+export const describeTaints = (allMatches: readonly DeviceMatches[]): string =>
+  listOf(unique(allMatches.flatMap(({ taints }) => taints).map(describeTaint)));
 
-function describeTally(tally: Tally): string {
-  const { wish, inClass, selected, sized, usable, tolerated, free, wanted } = tally;
+function describeMatches(matches: DeviceMatches): string {
+  const { wish, inClass, selected, sized, usable, tolerated, free, wanted } = matches;
   const ofClass = `${wish.deviceClassName} device`;
-  switch (stageOf(tally)) {
+  switch (stageOf(matches)) {
     case 'noneInClass':
       return `has no ${ofClass}`;
     case 'noneSelected':
@@ -82,7 +82,7 @@ function describeTally(tally: Tally): string {
     case 'tooFew':
       return `has ${count(sized.length, `matching ${ofClass}`)}; the pod wants ${wanted}`;
     case 'tainted':
-      return `has ${count(usable.length - tolerated.length, ofClass)} tainted ${describeTaints([tally])}`;
+      return `has ${count(usable.length - tolerated.length, ofClass)} tainted ${describeTaints([matches])}`;
     case 'taken':
       return `has ${free.length} of ${count(tolerated.length, ofClass)} free; the pod wants ${wanted}`;
   }
@@ -104,7 +104,7 @@ export function describeDeviceBlocker(blocker: DeviceBlocker): string {
     case 'deviceClaimElsewhere':
       return `cannot reach the devices of ${blocker.claim.metadata.name}, which are on ${describeReach(blocker.claim)}`;
     case 'devicesLacking':
-      return describeTally(nearestTally(blocker.tallies));
+      return describeMatches(nearestMatches(blocker.allMatches));
     case 'deviceError':
       return `the scheduler gives up on ${describeDemand(blocker.error.demand)} with an error`;
     case 'devicesConflict':

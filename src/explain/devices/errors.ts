@@ -2,7 +2,7 @@
 import { conditionOf } from '../../model/pods.js';
 import { MAX_DEVICES_PER_CLAIM } from '../../predicates/dynamic-resources/allocation.js';
 import type { AllocationError } from '../../predicates/dynamic-resources/blockers.js';
-import { wantsAll } from '../../predicates/dynamic-resources/tally.js';
+import { wantsAll } from '../../predicates/dynamic-resources/device-matches.js';
 import type { Advice, Finding, Situation } from '../finding.js';
 import { says } from '../wording.js';
 import { changeRequest, checkPool } from './advice.js';

@@ -3,7 +3,7 @@ import { unique } from '../../model/collections.js';
 import { describeAmount } from '../../model/quantity.js';
 import { listOf } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import type { Tally } from '../../predicates/dynamic-resources/blockers.js';
+import type { DeviceMatches } from '../../predicates/dynamic-resources/blockers.js';
 import { capacityDeficit, counterDeficit, holdingsOf, isHeldWhole } from '../../predicates/dynamic-resources/usage.js';
 import type { Deficit, DeviceUse, Holding, Holdings } from '../../predicates/dynamic-resources/usage.js';
 import { describeDevice, usersOf } from './describe.js';
@@ -43,9 +43,12 @@ function describePart(use: DeviceUse, holdings: Holdings): string[] {
 }
 
 /** One line for the devices that are held whole, and one for each of the first few of which too little is left. */
-export function describeHolders(tallies: readonly Tally[], snapshot: Snapshot): { whole: string[]; parts: string[] } {
+export function describeHolders(
+  allMatches: readonly DeviceMatches[],
+  snapshot: Snapshot,
+): { whole: string[]; parts: string[] } {
   const holdings = holdingsOf(snapshot.list('ResourceClaim'));
-  const uses = tallies.flatMap(({ wish, tolerated }) => tolerated.map((device) => ({ wish, device })));
+  const uses = allMatches.flatMap(({ wish, tolerated }) => tolerated.map((device) => ({ wish, device })));
   const held = uses.flatMap(({ device }) => (isHeldWhole(device, holdings) ? (holdings.get(device.id) ?? []) : []));
   const parts = uses.flatMap((use) => (isHeldWhole(use.device, holdings) ? [] : describePart(use, holdings)));
   return {

@@ -10,8 +10,8 @@ import { nameNodes } from '../wording.js';
 import { bindingFinding } from './binding.js';
 import { claimElsewhere, claimNotMade, claimUnusable, classMissing, objectMissing } from './claims.js';
 import { conflictFinding } from './conflict.js';
-import { nearestTally, nearness, STAGES } from './describe.js';
-import { doubtFinding } from './doubts.js';
+import { nearestMatches, nearness, STAGES } from './describe.js';
+import { uncheckedDevicesFinding } from './unchecked.js';
 import { errorFinding, reportedError } from './errors.js';
 import { shortageFinding } from './shortage.js';
 
@@ -21,7 +21,7 @@ const RULE = 'DynamicResources';
 
 /** Whether the node has none of the devices that the pod selects, so that the pod was not meant for it. */
 export const hasNoSuchDevices = (blocker: Blocker): boolean =>
-  blocker.reason === 'devicesLacking' && nearness(nearestTally(blocker.tallies)) <= STAGES.indexOf('noneSelected');
+  blocker.reason === 'devicesLacking' && nearness(nearestMatches(blocker.allMatches)) <= STAGES.indexOf('noneSelected');
 
 const isRejected = ({ blockers }: NodeVerdict): boolean => blockers.some(({ rule }) => rule === RULE);
 
@@ -45,11 +45,14 @@ function claimFindings(blocker: Blocker, situation: Situation): Finding[] {
 /** The nodes, among those that the pod was not meant for, where a request gets further than on these. */
 function betterNodes(rejections: Alike<'devicesLacking'>, others: readonly NodeVerdict[]): string | undefined {
   const { request } = rejections[0].blocker;
-  const best = rejections.reduce((most, { blocker }) => Math.max(most, nearness(nearestTally(blocker.tallies))), 0);
+  const best = rejections.reduce(
+    (most, { blocker }) => Math.max(most, nearness(nearestMatches(blocker.allMatches))),
+    0,
+  );
   const isBetter = (verdict: NodeVerdict): boolean => {
     const lacking = blockersOf(verdict, 'devicesLacking').find((blocker) => blocker.request.name === request.name);
     return lacking
-      ? nearness(nearestTally(lacking.tallies)) > best
+      ? nearness(nearestMatches(lacking.allMatches)) > best
       : !isRejected(verdict) && !verdict.unchecked.includes(RULE);
   };
   return nameNodes(nodesOf(others.filter(isBetter))) || undefined;
@@ -86,7 +89,7 @@ export function deviceFindings(situation: Situation, intended: ReadonlySet<strin
   const open = verdicts.filter(isOpen);
   if (open.length > 0) {
     return open.every(({ unchecked }) => unchecked.includes(RULE))
-      ? [reportedError(situation) ?? doubtFinding(open, situation)]
+      ? [reportedError(situation) ?? uncheckedDevicesFinding(open, situation)]
       : [];
   }
   const pinned = uniqueBy(rejectionsOf(verdicts, 'deviceClaimElsewhere'), ({ blocker }) => blocker.claim);

@@ -3,32 +3,32 @@ import { sortBy, unique } from '../../model/collections.js';
 import { count, listOf } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import type { BlockerOf } from '../../predicates/blockers.js';
-import type { Tally } from '../../predicates/dynamic-resources/blockers.js';
+import type { DeviceMatches } from '../../predicates/dynamic-resources/blockers.js';
 import { capacityDeficit } from '../../predicates/dynamic-resources/usage.js';
 import type { Finding, Situation } from '../finding.js';
 import type { Alike } from '../rejections.js';
 import { changeRequest, checkDriver, checkPool } from './advice.js';
 import { describeAlternatives, expressionsOf, valuesMentioned } from './attributes.js';
 import { describeDemand, describeDevice, describePool, describeTaints } from './describe.js';
-import { nearestTally, nearness, stageOf, type Stage } from './describe.js';
+import { nearestMatches, nearness, stageOf, type AllocationStage } from './describe.js';
 import { deviceFinding } from './device-finding.js';
 import { describeHolders, describeShare } from './holders.js';
 
 /** One request, on the nodes where it gets furthest. */
-interface Shortage extends BlockerOf<'devicesLacking'> {
+interface DeviceShortage extends BlockerOf<'devicesLacking'> {
   situation: Situation;
   /** The nearest miss, and its node. */
-  tally: Tally;
+  matches: DeviceMatches;
   node: NodeInfo;
-  alike: readonly Tally[];
+  alike: readonly DeviceMatches[];
   /** Narrows a statement to the nodes that the pod may use, when others have such devices. */
   where: string;
 }
 
-type Account = Omit<Finding, 'message' | 'culprit'>;
+type ShortageFinding = Omit<Finding, 'message' | 'culprit'>;
 
-function noneInClass({ tally, demand, where, situation: { snapshot } }: Shortage): Account {
-  const className = tally.wish.deviceClassName;
+function noneInClass({ matches, demand, where, situation: { snapshot } }: DeviceShortage): ShortageFinding {
+  const className = matches.wish.deviceClassName;
   const drivers = unique(snapshot.list('ResourceSlice').map(({ spec }) => spec.driver)).sort();
   const selectors = expressionsOf(snapshot.get('DeviceClass', className)?.spec?.selectors);
   const published =
@@ -43,8 +43,8 @@ function noneInClass({ tally, demand, where, situation: { snapshot } }: Shortage
   };
 }
 
-function noneSelected({ tally, alike, demand, where, situation }: Shortage): Account {
-  const { deviceClassName, selectors } = tally.wish;
+function noneSelected({ matches, alike, demand, where, situation }: DeviceShortage): ShortageFinding {
+  const { deviceClassName, selectors } = matches.wish;
   const devices = unique(alike.flatMap(({ inClass }) => inClass));
   const expressions = expressionsOf(selectors);
   const absent = alike
@@ -65,7 +65,7 @@ function noneSelected({ tally, alike, demand, where, situation }: Shortage): Acc
   };
 }
 
-function tooSmall({ tally: { wish }, alike, demand, where, situation }: Shortage): Account {
+function tooSmall({ matches: { wish }, alike, demand, where, situation }: DeviceShortage): ShortageFinding {
   const asked = Object.entries(wish.capacity?.requests ?? {}).map(([name, amount]) => `${amount} of ${name}`);
   const misses = alike
     .flatMap(({ selected }) => selected)
@@ -90,8 +90,8 @@ function tooSmall({ tally: { wish }, alike, demand, where, situation }: Shortage
   };
 }
 
-function unusable({ tally, demand }: Shortage): Account {
-  const flawed = tally.sized.filter((device) => !tally.usable.includes(device)).slice(0, 1);
+function unusable({ matches, demand }: DeviceShortage): ShortageFinding {
+  const flawed = matches.sized.filter((device) => !matches.usable.includes(device)).slice(0, 1);
   return {
     code: 'DevicePoolUnusable',
     headline: `the devices that its ${describeDemand(demand)} could use are passed over, as ${flawed.map(describePool).join()}`,
@@ -100,7 +100,7 @@ function unusable({ tally, demand }: Shortage): Account {
   };
 }
 
-function tooFew({ tally: { wish, sized, wanted }, node, demand, situation }: Shortage): Account {
+function tooFew({ matches: { wish, sized, wanted }, node, demand, situation }: DeviceShortage): ShortageFinding {
   const most = sized.length;
   return {
     code: 'TooFewDevices',
@@ -113,7 +113,7 @@ function tooFew({ tally: { wish, sized, wanted }, node, demand, situation }: Sho
   };
 }
 
-function tainted({ tally, alike, demand, where }: Shortage): Account {
+function tainted({ matches, alike, demand, where }: DeviceShortage): ShortageFinding {
   const devices = unique(
     alike.flatMap(({ usable, tolerated }) => usable.filter((device) => !tolerated.includes(device))),
   );
@@ -121,7 +121,7 @@ function tainted({ tally, alike, demand, where }: Shortage): Account {
   const byRules = rules.length > 0 ? ` by DeviceTaintRule ${listOf(rules)}` : '';
   return {
     code: 'DevicesTainted',
-    headline: `the ${tally.wish.deviceClassName} devices${where} that its ${describeDemand(demand)} could use are tainted ${describeTaints(alike)}${byRules}`,
+    headline: `the ${matches.wish.deviceClassName} devices${where} that its ${describeDemand(demand)} could use are tainted ${describeTaints(alike)}${byRules}`,
     evidence: [`Tainted: ${listOf(devices.map(describeDevice))}.`],
     advice: [
       rules.length > 0
@@ -138,9 +138,9 @@ function tainted({ tally, alike, demand, where }: Shortage): Account {
   };
 }
 
-function taken({ tally, alike, node, demand, where, situation: { snapshot } }: Shortage): Account {
+function taken({ matches, alike, node, demand, where, situation: { snapshot } }: DeviceShortage): ShortageFinding {
   const { whole, parts } = describeHolders(alike, snapshot);
-  const { wish, wanted, free } = tally;
+  const { wish, wanted, free } = matches;
   const devices = `${wish.deviceClassName} device`;
   return {
     code: 'DevicesTaken',
@@ -160,7 +160,7 @@ function taken({ tally, alike, node, demand, where, situation: { snapshot } }: S
   };
 }
 
-const ACCOUNTS: Record<Stage, (shortage: Shortage) => Account> = {
+const ACCOUNTS: Record<AllocationStage, (shortage: DeviceShortage) => ShortageFinding> = {
   noneInClass,
   noneSelected,
   tooSmall,
@@ -176,27 +176,31 @@ export function shortageFinding(
   betterNodes: string | undefined,
   situation: Situation,
 ): Finding {
-  const misses = rejections.map(({ node, blocker }) => ({ node, blocker, tally: nearestTally(blocker.tallies) }));
+  const misses = rejections.map(({ node, blocker }) => ({
+    node,
+    blocker,
+    matches: nearestMatches(blocker.allMatches),
+  }));
   const ranked = sortBy(
     misses,
-    ({ tally }) => -nearness(tally),
-    ({ tally }) => -tally.free.length,
-    ({ tally }) => -tally.sized.length,
+    ({ matches }) => -nearness(matches),
+    ({ matches }) => -matches.free.length,
+    ({ matches }) => -matches.sized.length,
   );
-  const { node, blocker, tally } = ranked[0] ?? { ...rejections[0], tally: rejections[0].blocker.tallies[0] };
+  const { node, blocker, matches } = ranked[0] ?? { ...rejections[0], matches: rejections[0].blocker.allMatches[0] };
   const alike = misses
-    .map((miss) => miss.tally)
-    .filter((other) => other.wish === tally.wish && stageOf(other) === stageOf(tally));
+    .map((miss) => miss.matches)
+    .filter((other) => other.wish === matches.wish && stageOf(other) === stageOf(matches));
   const where = betterNodes ? ' on a node that it may use' : '';
-  const account = ACCOUNTS[stageOf(tally)]({ ...blocker, situation, tally, node, alike, where });
+  const account = ACCOUNTS[stageOf(matches)]({ ...blocker, situation, matches, node, alike, where });
   const evidence = [
     ...(account.evidence ?? []),
-    ...(blocker.tallies.length > 1
+    ...(blocker.allMatches.length > 1
       ? [
-          `None of the ${blocker.tallies.length} alternatives of request ${blocker.request.name} can be met; this is the nearest.`,
+          `None of the ${blocker.allMatches.length} alternatives of request ${blocker.request.name} can be met; this is the nearest.`,
         ]
       : []),
     ...(betterNodes ? [`Other rules keep it off ${betterNodes}, where there are such devices.`] : []),
   ];
-  return deviceFinding({ ...account, evidence, culprit: `DeviceClass/${tally.wish.deviceClassName}` });
+  return deviceFinding({ ...account, evidence, culprit: `DeviceClass/${matches.wish.deviceClassName}` });
 }

@@ -5,7 +5,7 @@ import type { Finding, Situation } from '../finding.js';
 import { nodesOf } from '../rejections.js';
 import { nameNodes, stated } from '../wording.js';
 import { deletionFindings, gateFindings } from './gates.js';
-import { lapsedScheduler, silenceFinding } from './silence.js';
+import { lapsedScheduler, silenceFinding } from './scheduler-absent.js';
 
 interface Circumstances {
   /** Whether a scheduler has said anything about the pod. */

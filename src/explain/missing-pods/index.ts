@@ -14,8 +14,8 @@ import { isQueued, kueueFinding, kueueNeeds } from '../outside/kueue.js';
 import { explainManagedJob, isManagedElsewhere } from '../outside/managed-jobs.js';
 import { terminationNeeds } from '../terminating/index.js';
 import { stated } from '../wording.js';
-import { accountOf, refusalNeeds } from './refusals.js';
-import { endOf, lastFailure, shortfallOf, type Shortfall } from './shortfall.js';
+import { causeOfRefusal, refusalNeeds } from './refusals.js';
+import { endOf, lastFailure, shortfallOf, type ReplicaShortfall } from './shortfall.js';
 import { lostPodFinding, stuckPodFinding, waitFinding, waitNeeds } from './waits.js';
 import { pendingWebhookPod } from './webhooks.js';
 
@@ -70,10 +70,10 @@ function suspension(maker: Workload, snapshot: Snapshot): Finding {
   });
 }
 
-function refusal(workload: Workload, shortfall: Shortfall, snapshot: Snapshot): Finding | undefined {
+function refusal(workload: Workload, shortfall: ReplicaShortfall, snapshot: Snapshot): Finding | undefined {
   const failure = lastFailure(workload, shortfall.maker, snapshot);
   if (!failure) return undefined;
-  const { cause, ...account } = accountOf(parseFailedCreate(failure), { workload, shortfall, snapshot });
+  const { cause, ...account } = causeOfRefusal(parseFailedCreate(failure), { workload, shortfall, snapshot });
   const { wanted, have } = shortfall;
   const noun = podsOf(workload, snapshot).length > have && workload.kind === 'Deployment' ? 'new pod' : 'pod';
   const lack = have === 0 ? `no ${noun} can be created` : `only ${have} of its ${count(wanted, noun)} could be created`;
@@ -81,7 +81,7 @@ function refusal(workload: Workload, shortfall: Shortfall, snapshot: Snapshot): 
 }
 
 /** A Deployment's new ReplicaSet can be at zero while the Deployment is not. */
-const wantsNone = (workload: Workload, { wanted }: Shortfall): boolean =>
+const wantsNone = (workload: Workload, { wanted }: ReplicaShortfall): boolean =>
   workload.kind === 'Deployment' ? workload.spec.replicas === 0 : wanted <= 0;
 
 /** Why it is right that a workload has no pod. */
@@ -93,7 +93,7 @@ function whyIdle(maker: Workload): string {
   return 'it is scaled to zero, so it wants no pod';
 }
 
-function causeOf(workload: Workload, shortfall: Shortfall, snapshot: Snapshot): Finding | undefined {
+function causeOf(workload: Workload, shortfall: ReplicaShortfall, snapshot: Snapshot): Finding | undefined {
   if (shortfall.have >= shortfall.wanted) return lostPodFinding(workload, snapshot);
   if (isSuspended(shortfall.maker)) return suspension(shortfall.maker, snapshot);
   return (

@@ -1,9 +1,9 @@
-import type { Refusal } from '../../events/failed-create.js';
+import type { AdmissionRefusal } from '../../events/failed-create.js';
 import { own, unique } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { templateOf } from '../../model/owners.js';
 import type { Advice } from '../finding.js';
-import type { Account, Refused } from './account.js';
+import type { MissingPodsCause, Refused } from './cause.js';
 
 const ENFORCE = 'pod-security.kubernetes.io/enforce';
 
@@ -11,9 +11,9 @@ const ENFORCE = 'pod-security.kubernetes.io/enforce';
 const HOST_ACCESS = /^(host namespaces|hostPath volumes|hostPort|privileged|non-default capabilities)|"hostPath"/;
 
 export function podSecurityViolated(
-  { level, violations }: Extract<Refusal, { by: 'podSecurity' }>,
+  { level, violations }: Extract<AdmissionRefusal, { by: 'podSecurity' }>,
   { workload, snapshot }: Refused,
-): Account {
+): MissingPodsCause {
   const name = namespaceOf(workload);
   const namespace = snapshot.get('Namespace', name);
   const isDefault = namespace !== undefined && own(namespace.metadata.labels, ENFORCE) === undefined;
@@ -47,7 +47,7 @@ export function podSecurityViolated(
 
 const MOST_VIOLATIONS = 6;
 
-export function constraintViolated(violations: readonly string[], { workload }: Refused): Account {
+export function constraintViolated(violations: readonly string[], { workload }: Refused): MissingPodsCause {
   const { serviceAccountName = 'default' } = templateOf(workload).spec;
   return {
     code: 'PodSecurityViolated',

@@ -1,4 +1,4 @@
-import type { Refusal } from '../../events/failed-create.js';
+import type { AdmissionRefusal } from '../../events/failed-create.js';
 import { own } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { podsOf, templateOf } from '../../model/owners.js';
@@ -6,7 +6,7 @@ import { count, listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.js';
 import { resourceOf } from '../../simulate/quota.js';
 import type { Advice } from '../finding.js';
-import { RETRY_NOTE, type Account, type Refused } from './account.js';
+import { RETRY_NOTE, type MissingPodsCause, type Refused } from './cause.js';
 
 /** A rollout that surges needs quota for old and new pods at once. */
 function rolloutAdvice({ workload, shortfall, snapshot }: Refused): Advice[] {
@@ -21,7 +21,7 @@ function rolloutAdvice({ workload, shortfall, snapshot }: Refused): Advice[] {
   ];
 }
 
-export function quotaExceeded(refusal: Extract<Refusal, { by: 'quota' }>, refused: Refused): Account {
+export function quotaExceeded(refusal: Extract<AdmissionRefusal, { by: 'quota' }>, refused: Refused): MissingPodsCause {
   const { workload, shortfall, snapshot } = refused;
   const namespace = namespaceOf(workload);
   const now = snapshot.get('ResourceQuota', refusal.quota, namespace)?.status;
@@ -67,7 +67,7 @@ export function quotaExceeded(refusal: Extract<Refusal, { by: 'quota' }>, refuse
   };
 }
 
-export function quotaScopeMissing(classes: readonly string[], { workload }: Refused): Account {
+export function quotaScopeMissing(classes: readonly string[], { workload }: Refused): MissingPodsCause {
   const namespace = namespaceOf(workload);
   const used = templateOf(workload).spec.priorityClassName ?? listOf(classes, 3, 'or');
   const yaml = `kind: ResourceQuota

@@ -1,4 +1,4 @@
-import type { Refusal } from '../../events/failed-create.js';
+import type { AdmissionRefusal } from '../../events/failed-create.js';
 import { own } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { nearNames } from '../../model/near-names.js';
@@ -7,7 +7,7 @@ import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { culpritOf } from '../culprits.js';
 import { namesOf, says } from '../wording.js';
-import { RETRY_NOTE, type Account, type Refused } from './account.js';
+import { RETRY_NOTE, type MissingPodsCause, type Refused } from './cause.js';
 import { constraintViolated, podSecurityViolated } from './pod-security.js';
 import { quotaExceeded, quotaScopeMissing } from './quota.js';
 import { configurationOf, webhookFailed, webhookNeeds } from './webhooks.js';
@@ -16,7 +16,7 @@ const quoting = (who: string, text: string): string[] => (text ? [says(who, text
 
 const inTemplate = ({ workload }: Refused): string => `in ${workload.kind} ${workload.metadata.name}`;
 
-function limitRange(text: string, refused: Refused): Account {
+function limitRange(text: string, refused: Refused): MissingPodsCause {
   const namespace = namespaceOf(refused.workload);
   const names = namesOf(refused.snapshot.list('LimitRange', namespace));
   return {
@@ -34,7 +34,7 @@ function limitRange(text: string, refused: Refused): Account {
 }
 
 /** The template passed validation, so a limit below the request was added to it later. */
-function requestAboveLimit(resource: string, text: string, refused: Refused): Account {
+function requestAboveLimit(resource: string, text: string, refused: Refused): MissingPodsCause {
   const namespace = namespaceOf(refused.workload);
   const range = refused.snapshot
     .list('LimitRange', namespace)
@@ -48,7 +48,7 @@ function requestAboveLimit(resource: string, text: string, refused: Refused): Ac
   };
 }
 
-function classMissing(kind: 'PriorityClass' | 'RuntimeClass', name: string, refused: Refused): Account {
+function classMissing(kind: 'PriorityClass' | 'RuntimeClass', name: string, refused: Refused): MissingPodsCause {
   const { snapshot } = refused;
   const about = { code: `${kind}Missing`, culprit: `${kind}/${name}` } as const;
   if (snapshot.get(kind, name)) {
@@ -71,7 +71,7 @@ function classMissing(kind: 'PriorityClass' | 'RuntimeClass', name: string, refu
 }
 
 /** What it takes to say how things stand now. */
-export function refusalNeeds(refusal: Refusal, namespace: string, snapshot: Snapshot): Need[] {
+export function refusalNeeds(refusal: AdmissionRefusal, namespace: string, snapshot: Snapshot): Need[] {
   const { by } = refusal;
   if (by === 'webhook' || by === 'webhookFailure') return webhookNeeds(refusal, snapshot);
   if (by === 'podSecurity') return [{ kind: 'Namespace', name: namespace }];
@@ -81,7 +81,7 @@ export function refusalNeeds(refusal: Refusal, namespace: string, snapshot: Snap
   return by === 'runtimeClass' ? [{ kind: 'RuntimeClass' }] : [];
 }
 
-export function accountOf(refusal: Refusal, refused: Refused): Account {
+export function causeOfRefusal(refusal: AdmissionRefusal, refused: Refused): MissingPodsCause {
   const { workload } = refused;
   const namespace = namespaceOf(workload);
   switch (refusal.by) {

@@ -7,7 +7,7 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { newestReplicaSet } from '../../simulate/rollout-state.js';
 
 /** A controller that makes pods itself, and how many it has of those it wants. */
-export interface Shortfall {
+export interface ReplicaShortfall {
   maker: Workload;
   wanted: number;
   have: number;
@@ -56,7 +56,7 @@ function lacksReplicaSet(workload: Workload, snapshot: Snapshot): boolean {
   );
 }
 
-export function shortfallOf(workload: Workload, snapshot: Snapshot): Shortfall {
+export function shortfallOf(workload: Workload, snapshot: Snapshot): ReplicaShortfall {
   if (lacksReplicaSet(workload, snapshot)) return { maker: workload, wanted: wantedBy(workload, snapshot), have: 0 };
   const isUnseen = workload.kind === 'Deployment' && !isObserved(workload);
   const maker = isUnseen ? workload : makerOf(workload, snapshot);

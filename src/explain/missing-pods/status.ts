@@ -5,7 +5,7 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { isObserved, wantedBy } from './shortfall.js';
 
 /** `unready` has every pod by count, but some may be terminating or lost with their node. */
-export type Reported = 'complete' | 'unready' | 'short';
+export type ReplicaStatus = 'complete' | 'unready' | 'short';
 
 function countsOf(workload: Exclude<Workload, CronJob>): { made?: number; ready?: number } {
   switch (workload.kind) {
@@ -24,7 +24,7 @@ function countsOf(workload: Exclude<Workload, CronJob>): { made?: number; ready?
   }
 }
 
-export function reportedBy(workload: Workload, snapshot: Snapshot): Reported {
+export function reportedBy(workload: Workload, snapshot: Snapshot): ReplicaStatus {
   if (workload.kind === 'CronJob') return wantedBy(workload, snapshot) > 0 ? 'short' : 'complete';
   const isBehind = workload.kind !== 'Job' && !isObserved(workload);
   const suitsNoNode = workload.kind === 'DaemonSet' && workload.status?.desiredNumberScheduled === 0 && !isBehind;

@@ -13,7 +13,7 @@ import { culpritOf } from '../culprits.js';
 import type { Finding } from '../finding.js';
 import { describeGraceEnd, stuckFinding, terminationNeeds, unreachableFinding } from '../terminating/index.js';
 import { stated } from '../wording.js';
-import { isObserved, type Shortfall } from './shortfall.js';
+import { isObserved, type ReplicaShortfall } from './shortfall.js';
 import { reportedBy } from './status.js';
 
 const USUAL_CREATION = 60_000;
@@ -26,7 +26,7 @@ function firstAbsentMember(set: StatefulSet, snapshot: Snapshot): string | undef
 }
 
 /** The terminating pods that must be gone before the controller makes others. */
-function awaitedPods(workload: Workload, { maker }: Shortfall, snapshot: Snapshot): Pod[] {
+function awaitedPods(workload: Workload, { maker }: ReplicaShortfall, snapshot: Snapshot): Pod[] {
   const isRecreate = maker.kind === 'Deployment' && maker.spec.strategy?.type === 'Recreate';
   if (!isRecreate && (maker.kind === 'Deployment' || maker.kind === 'ReplicaSet')) return [];
   const absent = maker.kind === 'StatefulSet' ? firstAbsentMember(maker, snapshot) : undefined;
@@ -34,7 +34,7 @@ function awaitedPods(workload: Workload, { maker }: Shortfall, snapshot: Snapsho
   return [...podsOf(maker, snapshot), ...(ended ? [ended] : [])].filter(isTerminating);
 }
 
-export function waitNeeds(workload: Workload, { maker }: Shortfall, snapshot: Snapshot): Need[] {
+export function waitNeeds(workload: Workload, { maker }: ReplicaShortfall, snapshot: Snapshot): Need[] {
   const pods = podsOf(workload, snapshot);
   if (pods.some(isPending)) return pods.filter(isTerminating).flatMap(terminationNeeds);
   const isUnexplained = maker.kind === 'StatefulSet' && snapshot.knowsEventsAbout(maker) && pods.every(isReady);
@@ -51,7 +51,11 @@ function whyAwaited({ kind }: Workload): string {
 const itsPod = ({ metadata }: Pod): string => `its pod ${metadata.name}`;
 
 /** A terminating pod that does not go is a cause whatever else is known. */
-export function stuckPodFinding(workload: Workload, shortfall: Shortfall, snapshot: Snapshot): Finding | undefined {
+export function stuckPodFinding(
+  workload: Workload,
+  shortfall: ReplicaShortfall,
+  snapshot: Snapshot,
+): Finding | undefined {
   const [first, ...others] = awaitedPods(workload, shortfall, snapshot)
     .map((pod) => stuckFinding(pod, itsPod(pod), snapshot))
     .filter(isDefined);
@@ -66,9 +70,9 @@ export const lostPodFinding = (workload: Workload, snapshot: Snapshot): Finding 
     .map((pod) => unreachableFinding(pod, itsPod(pod), snapshot))
     .find(isDefined);
 
-const describeLack = ({ have, wanted }: Shortfall): string => `it has ${have} of ${count(wanted, 'pod')}`;
+const describeLack = ({ have, wanted }: ReplicaShortfall): string => `it has ${have} of ${count(wanted, 'pod')}`;
 
-function awaitingTermination(pod: Pod, shortfall: Shortfall, snapshot: Snapshot): Finding {
+function awaitingTermination(pod: Pod, shortfall: ReplicaShortfall, snapshot: Snapshot): Finding {
   return stated({
     code: 'AwaitingTermination',
     headline: `${describeLack(shortfall)}, and waits for ${pod.metadata.name} to terminate`,
@@ -78,7 +82,7 @@ function awaitingTermination(pod: Pod, shortfall: Shortfall, snapshot: Snapshot)
   });
 }
 
-function awaitingEarlierReplica(pod: Pod, shortfall: Shortfall): Finding {
+function awaitingEarlierReplica(pod: Pod, shortfall: ReplicaShortfall): Finding {
   const { name } = pod.metadata;
   const waiting = pod.status?.containerStatuses?.find(({ state }) => state?.waiting?.reason);
   const namespace = namespaceOf(pod);
@@ -105,7 +109,7 @@ function awaitingEarlierReplica(pod: Pod, shortfall: Shortfall): Finding {
   });
 }
 
-function notCreated(shortfall: Shortfall, snapshot: Snapshot): Finding {
+function notCreated(shortfall: ReplicaShortfall, snapshot: Snapshot): Finding {
   const { maker } = shortfall;
   const isNew = isYoungerThan(USUAL_CREATION, maker, snapshot);
   const isUnseen = maker.kind !== 'CronJob' && maker.kind !== 'Job' && !isObserved(maker);
@@ -125,7 +129,7 @@ function notCreated(shortfall: Shortfall, snapshot: Snapshot): Finding {
 }
 
 /** Why a workload is short although no pod of it is Pending, refused or stuck. Undefined where that is no fault. */
-export function waitFinding(workload: Workload, shortfall: Shortfall, snapshot: Snapshot): Finding | undefined {
+export function waitFinding(workload: Workload, shortfall: ReplicaShortfall, snapshot: Snapshot): Finding | undefined {
   const { maker } = shortfall;
   const pods = podsOf(workload, snapshot);
   if (pods.some((pod) => isPending(pod) && !isTerminating(pod))) return undefined;

@@ -1,5 +1,5 @@
 // A webhook that fails closed, followed to its configuration, its Service and that Service's pods.
-import type { Refusal } from '../../events/failed-create.js';
+import type { AdmissionRefusal } from '../../events/failed-create.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { MutatingWebhookConfiguration, Pod, ValidatingWebhookConfiguration } from '../../model/kube/index.js';
 import { templateOf } from '../../model/owners.js';
@@ -9,20 +9,20 @@ import type { Snapshot } from '../../model/snapshot.js';
 import type { Advice } from '../finding.js';
 import { backingOf, describeBacking, serviceNeeds, type Backing, type ServiceName } from '../waits/services.js';
 import { says } from '../wording.js';
-import { RETRY_NOTE, type Account, type Refused } from './account.js';
+import { RETRY_NOTE, type MissingPodsCause, type Refused } from './cause.js';
 
 type Configuration = MutatingWebhookConfiguration | ValidatingWebhookConfiguration;
-type Failure = Extract<Refusal, { detail: string }>;
+type WebhookRefusal = Extract<AdmissionRefusal, { detail: string }>;
 
 const CONFIGURATIONS = ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration'] as const;
 
-function serviceInUrl({ detail }: Failure): ServiceName | undefined {
+function serviceInUrl({ detail }: WebhookRefusal): ServiceName | undefined {
   const [, name, namespace] = /https:\/\/([-a-z\d]+)\.([-a-z\d]+)\.svc\b/.exec(detail) ?? [];
   return name && namespace ? { name, namespace } : undefined;
 }
 
 /** Two revisions of a mesh have webhooks of one name, and differ in the Service that they call. */
-export function configurationOf(failure: Failure, snapshot: Snapshot): Configuration | undefined {
+export function configurationOf(failure: WebhookRefusal, snapshot: Snapshot): Configuration | undefined {
   const called = serviceInUrl(failure);
   return CONFIGURATIONS.flatMap((kind): readonly Configuration[] => snapshot.list(kind)).find(({ webhooks = [] }) =>
     webhooks.some(
@@ -31,12 +31,12 @@ export function configurationOf(failure: Failure, snapshot: Snapshot): Configura
   );
 }
 
-export function webhookNeeds(failure: Failure, snapshot: Snapshot): Need[] {
+export function webhookNeeds(failure: WebhookRefusal, snapshot: Snapshot): Need[] {
   const service = failure.by === 'webhookFailure' ? serviceInUrl(failure) : undefined;
   return [...CONFIGURATIONS.map((kind) => ({ kind })), ...(service ? serviceNeeds(service, snapshot) : [])];
 }
 
-function backingBehind(failure: Failure, snapshot: Snapshot): Backing {
+function backingBehind(failure: WebhookRefusal, snapshot: Snapshot): Backing {
   const service = serviceInUrl(failure);
   const backing: Backing = service ? backingOf(service, snapshot) : { state: 'unknown' };
   const isUnread = service && !snapshot.get('Service', service.name, service.namespace);
@@ -44,7 +44,7 @@ function backingBehind(failure: Failure, snapshot: Snapshot): Backing {
 }
 
 /** The webhook's own pod, if that is Pending. */
-export function pendingWebhookPod(failure: Failure, snapshot: Snapshot): Pod | undefined {
+export function pendingWebhookPod(failure: WebhookRefusal, snapshot: Snapshot): Pod | undefined {
   const backing = backingBehind(failure, snapshot);
   return backing.state === 'pending' ? backing.pod : undefined;
 }
@@ -68,7 +68,7 @@ function removeLeftover(configuration: Configuration, service: ServiceName): Adv
   ];
 }
 
-function repair(backing: Backing, service: ServiceName | undefined, { detail }: Failure): Advice {
+function repair(backing: Backing, service: ServiceName | undefined, { detail }: WebhookRefusal): Advice {
   const calls = service ? [{ namespace: service.namespace, args: ['get', 'deployments,pods'] }] : [];
   if (/x509|certificate/i.test(detail))
     return { title: "renew the webhook's certificate, or the caBundle in its configuration", calls };
@@ -77,7 +77,7 @@ function repair(backing: Backing, service: ServiceName | undefined, { detail }: 
   return { title: 'bring back the service behind the webhook', calls };
 }
 
-export function webhookFailed(failure: Failure, { workload, snapshot }: Refused): Account {
+export function webhookFailed(failure: WebhookRefusal, { workload, snapshot }: Refused): MissingPodsCause {
   const [service, configuration] = [serviceInUrl(failure), configurationOf(failure, snapshot)];
   const about = {
     code: 'WebhookUnreachable',

@@ -1,4 +1,4 @@
-import { gistOf } from '../../events/gist.js';
+import { condense } from '../../events/condense.js';
 import { isSchedulersRefusal } from '../../events/karpenter.js';
 import { unique } from '../../model/collections.js';
 import { reporterOf } from '../../model/event-times.js';
@@ -33,7 +33,7 @@ function wordsOf({ schedulerName }: BatchScheduler, { pod, snapshot }: Situation
     condition?.reason === 'SchedulingGated' ? undefined : condition?.message,
     ...events.map(({ message }) => message),
   ];
-  return unique(messages.flatMap((message) => (message ? gistOf(message) : []))).slice(0, MOST_QUOTED);
+  return unique(messages.flatMap((message) => (message ? condense(message) : []))).slice(0, MOST_QUOTED);
 }
 
 export function batchScheduler(scheduler: BatchScheduler): OutsideController {

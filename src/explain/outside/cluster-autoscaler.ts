@@ -1,5 +1,5 @@
 import { parseAutoscalerEvent, type GroupScaleUp } from '../../events/autoscaler.js';
-import { gistOf } from '../../events/gist.js';
+import { condense } from '../../events/condense.js';
 import { firstSeen, lastSeen } from '../../model/event-times.js';
 import { AUTOSCALER_STATUS } from '../../model/kinds.js';
 import type { KubeEvent } from '../../model/kube/index.js';
@@ -57,7 +57,7 @@ function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapsh
 }
 
 const describeFailure = (cause: string, event: KubeEvent, { snapshot }: Situation): string =>
-  `A scale-up failed ${ago(lastSeen(event), snapshot)}: ${quote(gistOf(cause))}`;
+  `A scale-up failed ${ago(lastSeen(event), snapshot)}: ${quote(condense(cause))}`;
 
 function findings(situation: Situation): Finding[] {
   const said = saidAbout(situation.pod, situation.snapshot, parseAutoscalerEvent);

@@ -10,10 +10,10 @@ import { gatesOf, type OutsideController } from './controller.js';
 const ABOUT_THE_GANG = /pod ?group|gang|minCount/i;
 const NOT_ALONE = 'A node that fits this pod alone is not enough.';
 
-type Account = Pick<Finding, 'headline' | 'evidence' | 'waitHelps' | 'holdsPod'>;
+type GangFinding = Pick<Finding, 'headline' | 'evidence' | 'waitHelps' | 'holdsPod'>;
 
 /** Without the group's size, only the scheduler's word is left. */
-function unreplayed({ kind, name }: Gang, { pod, hypothetical }: Situation): Account | undefined {
+function unreplayed({ kind, name }: Gang, { pod, hypothetical }: Situation): GangFinding | undefined {
   const together = `it is scheduled together with the other pods of ${kind} ${name}`;
   if (hypothetical)
     return { headline: `${together}, whose minCount could not be checked`, evidence: [NOT_ALONE], waitHelps: null };
@@ -35,7 +35,7 @@ function replayed(
   gang: Gang,
   minCount: number,
   { pod, snapshot, verdicts, hypothetical }: Situation,
-): Account | undefined {
+): GangFinding | undefined {
   const members = [pod, ...membersOf(gang, snapshot).filter((other) => !isSamePod(other, pod))];
   const wants = `its PodGroup ${gang.name} starts only with ${count(minCount, 'pod')} at once (minCount)`;
   if (!snapshot.knows('Pod', gang.namespace)) return undefined;
@@ -60,7 +60,7 @@ function replayed(
     : { headline: `${wants}, and whether they all fit could not be checked`, waitHelps: null };
 }
 
-function accountOf(gang: Gang, situation: Situation): Account | undefined {
+function accountOf(gang: Gang, situation: Situation): GangFinding | undefined {
   if (gang.isMissing)
     return { headline: `its PodGroup ${gang.name} does not exist in namespace ${gang.namespace}`, holdsPod: true };
   return gang.minCount === undefined ? unreplayed(gang, situation) : replayed(gang, gang.minCount, situation);

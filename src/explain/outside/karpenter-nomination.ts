@@ -1,5 +1,5 @@
 // How far the node has come that Karpenter nominated for the pod.
-import { gistOf } from '../../events/gist.js';
+import { condense } from '../../events/condense.js';
 import { parseKarpenterEvent, type KarpenterWord } from '../../events/karpenter.js';
 import { unique } from '../../model/collections.js';
 import { firstSeen, lastSeen } from '../../model/event-times.js';
@@ -11,7 +11,7 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { ago } from '../ages.js';
 import { describeRejection } from '../blocker-messages.js';
 import type { Advice, Finding, Situation } from '../finding.js';
-import { tellingBlockers } from '../misses.js';
+import { tellingBlockers } from '../node-mismatches.js';
 import { quote, says, stated } from '../wording.js';
 import type { Said } from './controller.js';
 import { PROVISION_TIME } from './new-nodes.js';
@@ -29,7 +29,7 @@ const CLAIM_WARNINGS: Need = {
 type Heard = readonly Said<KarpenterWord>[];
 
 /** One NodeClaim that was made for the pod. Karpenter deletes one that fails, and makes another. */
-interface Attempt {
+interface NodeClaimLaunch {
   name: string;
   since: number;
   claim?: NodeClaim;
@@ -38,7 +38,7 @@ interface Attempt {
 }
 
 /** Newest first, back to Karpenter's last refusal. A claim that had its node when it was first named is no new one. */
-function attemptsIn(heard: Heard, snapshot: Snapshot): Attempt[] {
+function attemptsIn(heard: Heard, snapshot: Snapshot): NodeClaimLaunch[] {
   const refusal = heard.findIndex(({ word }) => word.says === 'refused');
   const mentions = heard
     .slice(0, refusal < 0 ? undefined : refusal)
@@ -73,7 +73,7 @@ export function nominationNeeds(heard: Heard, snapshot: Snapshot): Need[] {
 }
 
 /** A claim is named after its pool. */
-const poolOf = ({ name, claim }: Attempt, snapshot: Snapshot): NodePool | undefined =>
+const poolOf = ({ name, claim }: NodeClaimLaunch, snapshot: Snapshot): NodePool | undefined =>
   snapshot.get('NodePool', claim?.metadata.labels?.[POOL_LABEL] ?? name.replace(/-[^-]*$/, ''));
 
 function widening(pool: NodePool | undefined): Advice {
@@ -85,7 +85,7 @@ function widening(pool: NodePool | undefined): Advice {
   };
 }
 
-function nodeComing(latest: Attempt, earlier: readonly Attempt[], snapshot: Snapshot): Finding {
+function nodeComing(latest: NodeClaimLaunch, earlier: readonly NodeClaimLaunch[], snapshot: Snapshot): Finding {
   const { name, claim } = latest;
   const attempts = [latest, ...earlier];
   const pool = poolOf(latest, snapshot);
@@ -107,7 +107,7 @@ function nodeComing(latest: Attempt, earlier: readonly Attempt[], snapshot: Snap
       : []),
     ...(step
       ? [
-          `NodeClaim ${name} is not ${step.type.toLowerCase()} yet${step.message ? `: ${quote(gistOf(step.message))}` : '.'}`,
+          `NodeClaim ${name} is not ${step.type.toLowerCase()} yet${step.message ? `: ${quote(condense(step.message))}` : '.'}`,
         ]
       : []),
   ];
@@ -147,7 +147,7 @@ function nodeComing(latest: Attempt, earlier: readonly Attempt[], snapshot: Snap
       ...failed,
       headline: `${asked}, and the new nodes of NodePool ${pool.metadata.name} fail to join`,
       evidence: [
-        `The pool has NodeRegistrationHealthy=False: ${quote(gistOf(health.message || (health.reason ?? '')))}`,
+        `The pool has NodeRegistrationHealthy=False: ${quote(condense(health.message || (health.reason ?? '')))}`,
         ...evidence,
       ],
       waitHelps: gone > 1 ? false : null,

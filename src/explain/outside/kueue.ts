@@ -8,7 +8,7 @@ import type { Snapshot } from '../../model/snapshot.js';
 import type { Finding } from '../finding.js';
 import { says, stated } from '../wording.js';
 import { gatesOf, type OutsideController } from './controller.js';
-import { CHECK_KUEUE, is, standingOf, type Standing } from './kueue-standing.js';
+import { CHECK_KUEUE, is, kueueStateOf, type KueueState } from './kueue-conditions.js';
 
 const PREFIX = 'kueue.x-k8s.io/';
 
@@ -56,8 +56,8 @@ export function kueueFinding(object: Queued, how: string, snapshot: Snapshot): F
     said,
     evidence = [],
     advice,
-  }: Standing = workload
-    ? standingOf(workload, snapshot)
+  }: KueueState = workload
+    ? kueueStateOf(workload, snapshot)
     : {
         state: isAbsent ? ', and has made no Workload for it' : '',
         waitHelps: null,

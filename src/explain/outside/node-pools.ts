@@ -11,7 +11,7 @@ import { behaviourOf } from '../../model/versions.js';
 import { HOSTNAME, isPoolKey, isRetiredKey, otherNameOf, ZONE } from '../../model/well-known-labels.js';
 import type { Advice } from '../finding.js';
 import { chainsOf } from '../storage/chain.js';
-import { affinityTerms, topologyTerms, type Terms } from '../storage/places.js';
+import { affinityTerms, topologyTerms, type TopologyTerms } from '../storage/topology.js';
 
 export const POOL_LABEL = 'karpenter.sh/nodepool';
 
@@ -22,7 +22,7 @@ const PROVIDED =
 /** One thing that the pod wants of its node. Any one of the terms will do. */
 interface Wish {
   who: string;
-  terms: Terms;
+  terms: TopologyTerms;
 }
 
 /** The labels that a pool's nodes may get. */

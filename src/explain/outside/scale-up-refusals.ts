@@ -1,11 +1,11 @@
 // Why the Cluster Autoscaler adds no node. Its event names no group, and tells every pod of all that were set aside.
 import type { GroupRefusal } from '../../events/autoscaler.js';
-import { gistOf } from '../../events/gist.js';
+import { condense } from '../../events/condense.js';
 import { isDefined, sortBy, unique } from '../../model/collections.js';
 import { lastSeen } from '../../model/event-times.js';
 import { AUTOSCALER_STATUS } from '../../model/kinds.js';
 import type { KubeEvent } from '../../model/kube/index.js';
-import { groupsOfPool, nodeGroupsOf, type NodeGroup } from '../../model/node-groups.js';
+import { groupsOfPool, nodeGroupsOf, type AutoscalerNodeGroup } from '../../model/node-groups.js';
 import { count, listOf } from '../../model/prose.js';
 import { ago } from '../ages.js';
 import type { Advice, Finding, Situation } from '../finding.js';
@@ -15,34 +15,34 @@ import { poolNameIn, poolSuitabilities, type PoolSuitability } from './suited-po
 export const AUTOSCALER = 'cluster-autoscaler';
 const MOST_GROUPS_SHOWN = 3;
 
-type Why = GroupRefusal['why'];
-type Account = Pick<Finding, 'code' | 'headline' | 'waitHelps' | 'advice'>;
+type GroupRefusalReason = GroupRefusal['why'];
+type NoScaleUpFinding = Pick<Finding, 'code' | 'headline' | 'waitHelps' | 'advice'>;
 
 /** These are said only of a group that would take the pod. */
-const OF_SUITED_GROUPS: readonly Why[] = ['executionFailed', 'discarded', 'allOrNothing'];
-const PRECEDENCE: readonly Why[] = [
+const OF_SUITED_GROUPS: readonly GroupRefusalReason[] = ['executionFailed', 'discarded', 'allOrNothing'];
+const PRECEDENCE: readonly GroupRefusalReason[] = [
   ...OF_SUITED_GROUPS,
   ...(['backOff', 'unhealthy', 'groupAtMax', 'clusterAtLimit', 'atomicOverLimit', 'misfit'] as const),
 ];
 
 /** How the status shows the reasons that it can confirm. */
-const SHOWN_BY: Partial<Record<Why, (group: NodeGroup) => boolean>> = {
+const SHOWN_BY: Partial<Record<GroupRefusalReason, (group: AutoscalerNodeGroup) => boolean>> = {
   backOff: ({ backOff }) => backOff !== undefined,
   unhealthy: ({ isHealthy }) => !isHealthy,
   groupAtMax: ({ targetSize, maxSize }) => targetSize >= maxSize,
 };
 
-const errorOf = ({ backOff }: NodeGroup): string =>
+const errorOf = ({ backOff }: AutoscalerNodeGroup): string =>
   [backOff?.errorCode, backOff?.errorMessage].filter(Boolean).join(': ');
 
 /** The cloud's errors for those of the groups that are in back-off. */
-export const cloudErrors = (groups: readonly NodeGroup[]): string[] =>
+export const cloudErrors = (groups: readonly AutoscalerNodeGroup[]): string[] =>
   groups
     .filter(errorOf)
     .slice(0, MOST_GROUPS_SHOWN)
-    .map((group) => `Growing node group ${group.name} failed with ${quote(gistOf(errorOf(group)))}`);
+    .map((group) => `Growing node group ${group.name} failed with ${quote(condense(errorOf(group)))}`);
 
-export const cloudAdvice = (groups: readonly NodeGroup[]): Advice =>
+export const cloudAdvice = (groups: readonly AutoscalerNodeGroup[]): Advice =>
   groups.some(errorOf)
     ? {
         title: "clear the cloud's error, or let another node group take the pod",
@@ -56,10 +56,14 @@ export const cloudAdvice = (groups: readonly NodeGroup[]): Advice =>
         calls: [{ namespace: AUTOSCALER_STATUS.namespace, args: ['describe', 'configmap', AUTOSCALER_STATUS.name] }],
       };
 
-function accountOf(why: Why, group: string, groups: readonly NodeGroup[]): Account {
+function accountOf(why: GroupRefusalReason, group: string, groups: readonly AutoscalerNodeGroup[]): NoScaleUpFinding {
   const addsNone = 'the Cluster Autoscaler adds no node, as';
-  const failed = { code: 'ScaleUpFailed', waitHelps: null, advice: [cloudAdvice(groups)] } satisfies Partial<Account>;
-  const atLimit = (cause: string, advice: Advice): Account => ({
+  const failed = {
+    code: 'ScaleUpFailed',
+    waitHelps: null,
+    advice: [cloudAdvice(groups)],
+  } satisfies Partial<NoScaleUpFinding>;
+  const atLimit = (cause: string, advice: Advice): NoScaleUpFinding => ({
     code: 'ScaleUpAtLimit',
     headline: `${addsNone} ${cause}`,
     advice: [advice],
@@ -112,8 +116,8 @@ interface Candidates {
   /** Whether one may exist of which no node was seen, and whether that one could be at its maximum. */
   unseen: 'none' | 'notAtMax' | 'any';
   /** From the status. All of its groups where the names do not tell. */
-  groups: readonly NodeGroup[];
-  poolOf: (group: NodeGroup) => string | undefined;
+  groups: readonly AutoscalerNodeGroup[];
+  poolOf: (group: AutoscalerNodeGroup) => string | undefined;
 }
 
 function candidatesOf(pools: readonly PoolSuitability[], { pod, snapshot }: Situation): Candidates {
@@ -134,7 +138,7 @@ function candidatesOf(pools: readonly PoolSuitability[], { pod, snapshot }: Situ
   };
 }
 
-function mayConcernPod(why: Why, { suited, unseen, groups }: Candidates, hasStatus: boolean): boolean {
+function mayConcernPod(why: GroupRefusalReason, { suited, unseen, groups }: Candidates, hasStatus: boolean): boolean {
   if (why === 'misfit' || OF_SUITED_GROUPS.includes(why)) return true;
   const isShown = SHOWN_BY[why];
   if (hasStatus && isShown && !groups.some(isShown)) return false;
@@ -142,7 +146,12 @@ function mayConcernPod(why: Why, { suited, unseen, groups }: Candidates, hasStat
 }
 
 /** A pool is named only where an empty node of it would take the pod, and the reason can be no other pool's. */
-function describeGroup(why: Why, reasons: number, shown: readonly NodeGroup[], candidates: Candidates): string {
+function describeGroup(
+  why: GroupRefusalReason,
+  reasons: number,
+  shown: readonly AutoscalerNodeGroup[],
+  candidates: Candidates,
+): string {
   const suited = candidates.suited.map(({ name }) => name);
   const confirmed = shown.map(candidates.poolOf).filter((name) => suited.includes(name));
   const pool = confirmed.find(isDefined) ?? (reasons === 1 && suited.length === 1 && !shown[0] ? suited[0] : undefined);

@@ -8,7 +8,7 @@ import { isPoolKey } from '../../model/well-known-labels.js';
 import type { Blocker } from '../../predicates/blockers.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import type { Situation } from '../finding.js';
-import { isPoolBlocker, lacksDevice } from '../misses.js';
+import { isPoolBlocker, lacksDevice } from '../node-mismatches.js';
 import { blockersOf } from '../rejections.js';
 
 export interface PoolSuitability {

@@ -7,12 +7,12 @@ import { succeeded } from '../../model/reads.js';
 import { RULE_NAMES, type RuleName } from '../../model/report.js';
 import { specCulprit } from '../culprits.js';
 import type { Advice, Finding, Situation } from '../finding.js';
-import { bestOutlook, outlookOf, type Ranking } from '../ranking.js';
+import { waitHelpsAny, waitHelpsOf, type Ranking } from '../ranking.js';
 import { isOpen, nodesOf } from '../rejections.js';
-import type { Attempt } from '../scheduler/index.js';
+import type { SchedulingAttempt } from '../scheduler/index.js';
 import { nameNodes, quote, stated } from '../wording.js';
 import { describeClaims, isVolumeRule, tell } from './reasons.js';
-import { tallyOf } from './tally.js';
+import { wordCount } from './worded-counts.js';
 
 /** The rules that could not be judged on nodes which no other rule rejects. */
 function openRules({ snapshot, verdicts }: Situation): readonly RuleName[] {
@@ -38,7 +38,7 @@ function countedFindings(situation: Situation, reasons: readonly CountedReason[]
     ({ count }) => -count,
   ).map((reason) =>
     stated({
-      ...tell(tallyOf(reason, total, selectorIsMet), situation),
+      ...tell(wordCount(reason, total, selectorIsMet), situation),
       culprit: specCulprit(situation),
       rules: reason.rule && [reason.rule],
     }),
@@ -55,7 +55,7 @@ const quoted = (situation: Situation, text: string, rule?: RuleName): Finding =>
     waitHelps: null,
   });
 
-function refusalsIn(situation: Situation, { message, text }: Attempt): Finding[] {
+function refusalsIn(situation: Situation, { message, text }: SchedulingAttempt): Finding[] {
   const open = openRules(situation);
   const isUnchecked = (rule?: RuleName): boolean => (rule ? open.includes(rule) : !situation.snapshot.knows('Node'));
   if (message.kind === 'noFit' && message.reasons.length > 0) {
@@ -88,7 +88,7 @@ function askAdministrator({ pod, snapshot }: Situation): Advice[] {
  */
 export function reportedRanking(
   situation: Situation,
-  attempt: Attempt,
+  attempt: SchedulingAttempt,
   known: readonly Finding[],
 ): Ranking | undefined {
   const faults = known.filter(({ rules, waitHelps }) => rules?.some(isVolumeRule) && waitHelps !== true);
@@ -106,7 +106,7 @@ export function reportedRanking(
       ...known.filter((finding) => !reported.includes(finding)),
     ],
     leading: [first, ...others.filter((finding) => !isOtherPool(finding))].slice(0, 2),
-    waitHelps: bestOutlook(reported.map(outlookOf)),
+    waitHelps: waitHelpsAny(reported.map(waitHelpsOf)),
   };
 }
 
@@ -122,13 +122,13 @@ function whatWouldTell({ pod, snapshot, hypothetical }: Situation): string {
 export function uncheckedFinding(situation: Situation): Finding {
   const open = nodesOf(situation.verdicts.filter(isOpen));
   const fields = situation.pod.spec.unknownFields?.map((path) => `spec.${path}`);
-  const doubt = fields
+  const why = fields
     ? `it sets ${listOf(fields)}, which this plugin does not know`
     : `${listOf(openRules(situation), 4)} could not be checked`;
   return stated({
     code: 'RulesUnchecked',
     headline: situation.snapshot.knows('Node')
-      ? `it may fit ${nameNodes(open)}, but ${doubt}`
+      ? `it may fit ${nameNodes(open)}, but ${why}`
       : 'the nodes could not be read, and the scheduler has given no reason to go by',
     culprit: 'Cluster',
     evidence: [whatWouldTell(situation)],

@@ -15,24 +15,24 @@ import { requestOrigins } from '../placement/request-origin.js';
 import { describeBudget } from '../placement/rollout.js';
 import { contradictory } from '../placement/selectors.js';
 import { namePods } from '../pod-names.js';
-import { describeSelection, nodeTermsOf } from '../selector-misses.js';
-import { contradiction, requestSlip } from '../slips.js';
+import { describeSelection, nodeTermsOf } from '../selector-mismatches.js';
+import { contradiction, requestTypo } from '../typos.js';
 import { chainsOf } from '../storage/chain.js';
 import { describeOwnTolerations, HAS, IS, quote } from '../wording.js';
-import type { Tally } from './tally.js';
+import type { WordedCount } from './worded-counts.js';
 
 type Told = Pick<Finding, 'code' | 'headline' | 'evidence' | 'waitHelps'>;
 
 /** In millicores. Few clusters have a larger node, so it stands in for sizes that cannot be read. */
 const LARGE_NODE_CPU = 96_000n;
 
-const cordoned = ({ nodesThat }: Tally): Told => ({
+const cordoned = ({ nodesThat }: WordedCount): Told => ({
   code: 'NodeCordoned',
   headline: `${nodesThat(IS)} cordoned`,
   waitHelps: null,
 });
 
-function tainted({ reason: { taint }, nodesThat }: Tally, { pod }: Situation): Told {
+function tainted({ reason: { taint }, nodesThat }: WordedCount, { pod }: Situation): Told {
   const code = 'UntoleratedTaint';
   if (!taint) {
     const open = 'The scheduler does not say which taint. It may set a pool apart, or mark a node that is not ready.';
@@ -47,7 +47,7 @@ function tainted({ reason: { taint }, nodesThat }: Tally, { pod }: Situation): T
   return { code, headline: `${has}, which it does not tolerate`, evidence: [describeOwnTolerations(pod), open] };
 }
 
-function unselected({ nodesThatDoNot, selectorIsMet }: Tally, situation: Situation): Told {
+function unselected({ nodesThatDoNot, selectorIsMet }: WordedCount, situation: Situation): Told {
   const [clash, ...others] = nodeTermsOf(situation.pod).map(contradiction);
   if (clash && others.length === 0) return contradictory(situation, clash);
   return {
@@ -57,13 +57,16 @@ function unselected({ nodesThatDoNot, selectorIsMet }: Tally, situation: Situati
   };
 }
 
-function insufficient({ reason: { resource = 'pods' }, nodesThat, nodesThatDoNot }: Tally, situation: Situation): Told {
+function insufficient(
+  { reason: { resource = 'pods' }, nodesThat, nodesThatDoNot }: WordedCount,
+  situation: Situation,
+): Told {
   if (resource === 'pods') {
     return { code: 'PodLimitReached', headline: `${nodesThat(IS)} at the limit on pods per node`, waitHelps: null };
   }
   const { pod, snapshot } = situation;
   const requested = podRequests(pod.spec, behaviourOf(snapshot.facts.serverVersion)).get(resource) ?? 0n;
-  const meant = resource === 'cpu' ? requestSlip(resource, requested, LARGE_NODE_CPU) : undefined;
+  const meant = resource === 'cpu' ? requestTypo(resource, requested, LARGE_NODE_CPU) : undefined;
   const open = isExtendedResource(resource)
     ? 'The scheduler says the same whether all are in use or the node offers none, as when the name is wrong.'
     : 'The scheduler says the same whether a node is full or too small. Requests count, not usage.';
@@ -78,14 +81,14 @@ function insufficient({ reason: { resource = 'pods' }, nodesThat, nodesThatDoNot
   };
 }
 
-function portTaken({ nodes }: Tally, { pod }: Situation): Told {
+function portTaken({ nodes }: WordedCount, { pod }: Situation): Told {
   const ports = pod.spec.containers.flatMap(({ ports = [] }) =>
     ports.flatMap(({ hostPort }) => (hostPort ? String(hostPort) : [])),
   );
   return { code: 'HostPortTaken', headline: `host port ${listOf(ports, 3, 'or')} is taken on ${nodes}` };
 }
 
-function unspread({ reason, nodes, nodesThatDoNot }: Tally, { pod }: Situation): Told {
+function unspread({ reason, nodes, nodesThatDoNot }: WordedCount, { pod }: Situation): Told {
   const keys = (pod.spec.topologySpreadConstraints ?? [])
     .filter(({ whenUnsatisfiable }) => whenUnsatisfiable === 'DoNotSchedule')
     .map(({ topologyKey }) => topologyKey);
@@ -98,7 +101,7 @@ function unspread({ reason, nodes, nodesThatDoNot }: Tally, { pod }: Situation):
 const describeTerms = (pod: Pod, kind: 'podAffinity' | 'podAntiAffinity'): string =>
   listOf(requiredTerms(pod, kind).map((term) => `${describeSelector(term.labelSelector)} (by ${term.topologyKey})`));
 
-function wrongCompany({ reason, nodes }: Tally, { pod }: Situation): Told | undefined {
+function wrongCompany({ reason, nodes }: WordedCount, { pod }: Situation): Told | undefined {
   switch (reason.blocker) {
     case 'affinityUnmet':
       return {
@@ -125,7 +128,7 @@ export const describeClaims = (situation: Situation): string[] =>
     return `It mounts claim ${name}${volume ? `, which is bound to ${volume}` : ''}.`;
   });
 
-const TELLERS: Partial<Record<RuleName, (tally: Tally, situation: Situation) => Told | undefined>> = {
+const TELLERS: Partial<Record<RuleName, (counted: WordedCount, situation: Situation) => Told | undefined>> = {
   NodeUnschedulable: cordoned,
   TaintToleration: tainted,
   NodeAffinity: unselected,
@@ -144,13 +147,13 @@ function suspectRollout(told: Told, { pod, snapshot }: Situation): Told {
   return { ...told, evidence: [suspicion] };
 }
 
-export function tell(tally: Tally, situation: Situation): Told {
-  const { rule, text } = tally.reason;
-  const told = rule && TELLERS[rule]?.(tally, situation);
+export function tell(counted: WordedCount, situation: Situation): Told {
+  const { rule, text } = counted.reason;
+  const told = rule && TELLERS[rule]?.(counted, situation);
   if (told) return suspectRollout(told, situation);
   return {
     code: 'SchedulerRejected',
-    headline: `the scheduler says of ${tally.nodes}: ${quote(text)}`,
+    headline: `the scheduler says of ${counted.nodes}: ${quote(text)}`,
     evidence: isVolumeRule(rule) ? describeClaims(situation) : [],
     waitHelps: null,
   };

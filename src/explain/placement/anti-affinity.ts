@@ -12,7 +12,14 @@ import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
 import { isLeaving } from '../terminating/index.js';
 import { HAS, valuesOf } from '../wording.js';
 import { namespaceFault } from './namespace-fault.js';
-import { locate, nodesThat, theNodes, type Draft, type Located, type Scope } from './scope.js';
+import {
+  locate,
+  nodesThat,
+  theNodes,
+  type FindingWithoutNodes,
+  type Located,
+  type PlacementContext,
+} from './context.js';
 import { oneReplicaAdvice } from './single-node.js';
 
 type Conflicts = Alike<'antiAffinity' | 'repelled'>;
@@ -22,7 +29,10 @@ const holdersOf = (alike: Conflicts): (readonly Pod[])[] => unique(alike.map(({ 
 const describeRule = ({ labelSelector, topologyKey }: PodAffinityTerm): string =>
   `pods with ${describeSelector(labelSelector)}, by ${topologyKey}`;
 
-function leaving({ snapshot }: Scope, alike: Conflicts): Required<Pick<Draft, 'waitHelps' | 'evidence'>> {
+function leaving(
+  { snapshot }: PlacementContext,
+  alike: Conflicts,
+): Required<Pick<FindingWithoutNodes, 'waitHelps' | 'evidence'>> {
   const found = alike.find(({ blocker }) => blocker.holders.every((holder) => isLeaving(holder, snapshot)));
   const evidence = found
     ? [`Terminating, and about to clear ${found.node.name}: ${namePods(found.blocker.holders)}.`]
@@ -30,7 +40,7 @@ function leaving({ snapshot }: Scope, alike: Conflicts): Required<Pick<Draft, 'w
   return { waitHelps: found !== undefined, evidence };
 }
 
-function avoids(scope: Scope, alike: Alike<'antiAffinity'>): Draft {
+function avoids(scope: PlacementContext, alike: Alike<'antiAffinity'>): FindingWithoutNodes {
   const { term } = alike[0].blocker;
   const nodes = nodesOf(alike);
   const holders = holdersOf(alike);
@@ -62,7 +72,7 @@ function avoids(scope: Scope, alike: Alike<'antiAffinity'>): Draft {
   };
 }
 
-function repelled(scope: Scope, alike: Alike<'repelled'>): Draft {
+function repelled(scope: PlacementContext, alike: Alike<'repelled'>): FindingWithoutNodes {
   const {
     term,
     holders: [first = scope.pod],
@@ -88,7 +98,7 @@ function repelled(scope: Scope, alike: Alike<'repelled'>): Draft {
   };
 }
 
-export const antiAffinityFindings = (scope: Scope): Located[] => [
+export const antiAffinityFindings = (scope: PlacementContext): Located[] => [
   ...alikeRejections(scope.meant, 'antiAffinity', ({ index }) => index).map((alike) =>
     locate(alike, avoids(scope, alike)),
   ),

@@ -3,7 +3,7 @@ import { behaviourOf } from '../../model/versions.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import type { CauseCode } from '../codes.js';
 import type { Finding, Situation } from '../finding.js';
-import { distanceOf, tellingBlockers } from '../misses.js';
+import { distanceOf, tellingBlockers } from '../node-mismatches.js';
 import { alikeRejections, blockersOf, nodesOf } from '../rejections.js';
 import { stated } from '../wording.js';
 import { antiAffinityFindings } from './anti-affinity.js';
@@ -14,20 +14,20 @@ import { portFindings } from './ports.js';
 import { requestOrigins } from './request-origin.js';
 import { resourceFindings } from './resources.js';
 import { rolloutFindings } from './rollout.js';
-import { locate, nodesThat, type Located, type Scope } from './scope.js';
+import { locate, nodesThat, type Located, type PlacementContext } from './context.js';
 import { selectorFindings } from './selectors.js';
 import { spreadFindings } from './spread.js';
 import { stuckPodCause } from './stuck-pods.js';
 import { taintFindings } from './taints.js';
 import { wantedNode } from './wanted-node.js';
 
-export const scopeOf = (situation: Situation, meant: readonly NodeVerdict[]): Scope => ({
+export const placementContextOf = (situation: Situation, meant: readonly NodeVerdict[]): PlacementContext => ({
   ...situation,
   meant: sortBy(meant, distanceOf).map((verdict) => ({ ...verdict, blockers: tellingBlockers(verdict) })),
   behaviour: behaviourOf(situation.snapshot.facts.serverVersion),
 });
 
-const featureFindings = (scope: Scope): Located[] =>
+const featureFindings = (scope: PlacementContext): Located[] =>
   alikeRejections(scope.meant, 'featuresMissing').map((alike) => {
     const features = alike[0].blocker.features.join(', ');
     return locate(alike, {
@@ -39,7 +39,7 @@ const featureFindings = (scope: Scope): Located[] =>
   });
 
 /** A rollout that is in its own way need not wait for anyone else. */
-function deadlockFindings(scope: Scope): Located[] {
+function deadlockFindings(scope: PlacementContext): Located[] {
   const own = rolloutFindings(scope);
   return own.length > 0 ? own : mutualWaitFindings(scope);
 }
@@ -73,7 +73,7 @@ const CURED_BY_A_NEW_NODE: readonly CauseCode[] = [
 ];
 
 /** Why the rules that are not about volumes or devices keep the pod off the nodes that it was meant for. */
-export function placementFindings(scope: Scope): Located[] {
+export function placementFindings(scope: PlacementContext): Located[] {
   const stuck = stuckPodCause(scope);
   if (stuck?.isWholeCause) return [stuck.located];
   const found = [...(stuck ? [stuck.located] : []), ...FINDERS.flatMap((find) => find(stuck?.rest ?? scope))];
@@ -86,7 +86,7 @@ export function placementFindings(scope: Scope): Located[] {
   });
 }
 
-export const noNodesFinding = (scope: Scope): Finding =>
+export const noNodesFinding = (scope: PlacementContext): Finding =>
   stated({
     code: 'NoNodes',
     headline: 'the cluster has no nodes',
@@ -97,7 +97,7 @@ export const noNodesFinding = (scope: Scope): Finding =>
 
 /** What lies behind one node's blockers, whichever nodes the pod was meant for. */
 export function nodeEvidence(situation: Situation, verdict: NodeVerdict): string[] {
-  const scope = scopeOf(situation, [verdict]);
+  const scope = placementContextOf(situation, [verdict]);
   const findings = [nodeStateFindings, taintFindings, portFindings, spreadFindings].flatMap((find) => find(scope));
   return unique([
     ...findings.flatMap(({ finding }) => finding.evidence ?? []),

@@ -6,18 +6,21 @@ import { listOf } from '../../model/prose.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
 import type { Advice } from '../finding.js';
 import { describeCall, knownOperator, nameOwner } from '../operators/index.js';
-import type { Draft, Scope } from './scope.js';
+import type { FindingWithoutNodes, PlacementContext } from './context.js';
 
 /** Paths that every node has, and that hold nothing of the pod's own. */
 const SYSTEM_PATH = /^\/($|(dev|proc|sys|run|etc|lib|usr|boot|var\/(run|log|lib\/kubelet))(\/|$))/;
 
 /** For a requirement that no node meets: the machines that it names, unless one is there under another label. */
-export function lostHostOf({ key, operator, values = [] }: Requirement, { snapshot }: Scope): string | undefined {
+export function lostHostOf(
+  { key, operator, values = [] }: Requirement,
+  { snapshot }: PlacementContext,
+): string | undefined {
   const isLost = key === HOSTNAME && operator === 'In' && !values.some((value) => snapshot.node(value));
   return isLost ? listOf(values, 3, 'or') : undefined;
 }
 
-export function pinnedToNothing({ pod, owners, snapshot }: Scope, host: string): Draft {
+export function pinnedToNothing({ pod, owners, snapshot }: PlacementContext, host: string): FindingWithoutNodes {
   const draft = {
     code: 'PinnedNodeMissing',
     headline: `it is pinned to ${host}, which is not in the cluster`,

@@ -10,7 +10,7 @@ import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { prepareFilters } from '../../predicates/index.js';
 import { stalledRollout } from '../../simulate/rollout-state.js';
 import { stated } from '../wording.js';
-import type { Located, Scope } from './scope.js';
+import type { Located, PlacementContext } from './context.js';
 
 /** With more, the cluster is simply full, and a replay for each would be slow. */
 const MOST_WORKLOADS = 12;
@@ -64,7 +64,7 @@ function nodesOpenWithout(pod: Pod, others: readonly PartlyPlaced[], snapshot: S
   return without.nodes.filter((node) => filters.accepts(node));
 }
 
-export function mutualWaitFindings({ pod, snapshot, meant, hypothetical }: Scope): Located[] {
+export function mutualWaitFindings({ pod, snapshot, meant, hypothetical }: PlacementContext): Located[] {
   if (hypothetical || !snapshot.knows('Pod')) return [];
   const all = partlyPlacedIn(snapshot);
   const own = all.find(({ name }) => name === topOf(pod, snapshot).name);

@@ -4,10 +4,14 @@ import type { Pod, PodAffinityTerm } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
 import { describeSelector, requirementsOf } from '../../model/selectors.js';
 import { knownNamespace, reaches } from '../../predicates/inter-pod-affinity/terms.js';
-import type { Scope } from './scope.js';
+import type { PlacementContext } from './context.js';
 
 /** Says so where one of the pod's own terms counted pods only by the fault `negativeNamespaceSelectorsMatchAll`. */
-export function namespaceFault(scope: Scope, term: PodAffinityTerm, counted: readonly (readonly Pod[])[]): string[] {
+export function namespaceFault(
+  scope: PlacementContext,
+  term: PodAffinityTerm,
+  counted: readonly (readonly Pod[])[],
+): string[] {
   const { pod, snapshot, behaviour } = scope;
   if (!behaviour.negativeNamespaceSelectorsMatchAll || requirementsOf(term.namespaceSelector ?? {}).length === 0)
     return [];

@@ -10,7 +10,7 @@ import type { Advice } from '../finding.js';
 import { namePods } from '../pod-names.js';
 import { alikeRejections, nodesOf, rejectionsOf, type Alike, type Rejection } from '../rejections.js';
 import { IS, quote } from '../wording.js';
-import { locate, nodesThat, type Draft, type Located, type Scope } from './scope.js';
+import { locate, nodesThat, type FindingWithoutNodes, type Located, type PlacementContext } from './context.js';
 
 /** A node that is starting or briefly unwell may right itself within this time. */
 const SETTLING_TIME = 10 * 60_000;
@@ -54,7 +54,12 @@ function repairAdvice(node: NodeInfo, condition: Condition | undefined): Advice 
   };
 }
 
-function unhealthy(scope: Scope, nodes: readonly NodeInfo[], node: NodeInfo, key: string): Draft {
+function unhealthy(
+  scope: PlacementContext,
+  nodes: readonly NodeInfo[],
+  node: NodeInfo,
+  key: string,
+): FindingWithoutNodes {
   const [type, state] = own(CONDITIONS, key.slice(key.indexOf('/') + 1)) ?? ['', `marked ${key}`];
   const condition = conditionOf(node.node, type);
   const age = ageOf(condition?.lastTransitionTime, scope.snapshot);
@@ -74,7 +79,12 @@ function starterOf(key: string): string {
   return key.startsWith('node.cluster.x-k8s.io/') ? 'Cluster API' : `the agent behind ${key.split('/')[0] ?? key}`;
 }
 
-function uninitialized(scope: Scope, nodes: readonly NodeInfo[], node: NodeInfo, key: string): Draft {
+function uninitialized(
+  scope: PlacementContext,
+  nodes: readonly NodeInfo[],
+  node: NodeInfo,
+  key: string,
+): FindingWithoutNodes {
   const starter = starterOf(key);
   const age = ageOf(node.node.metadata.creationTimestamp, scope.snapshot);
   const isAgent = managedTaintPurpose(key) === 'agentStartup';
@@ -98,7 +108,12 @@ function uninitialized(scope: Scope, nodes: readonly NodeInfo[], node: NodeInfo,
   };
 }
 
-const beingRemoved = (scope: Scope, nodes: readonly NodeInfo[], _node: NodeInfo, key: string): Draft => ({
+const beingRemoved = (
+  scope: PlacementContext,
+  nodes: readonly NodeInfo[],
+  _node: NodeInfo,
+  key: string,
+): FindingWithoutNodes => ({
   code: 'NodeBeingRemoved',
   headline: `${nodesThat(scope, nodes, IS)} being shut down or removed`,
   culprit: `Taint/${key}`,
@@ -113,7 +128,7 @@ const BY_PURPOSE = {
   removal: beingRemoved,
 };
 
-function cordoned(scope: Scope, rejections: readonly Rejection[]): Located[] {
+function cordoned(scope: PlacementContext, rejections: readonly Rejection[]): Located[] {
   const nodes = nodesOf(rejections);
   if (!nodes[0]) return [];
   const headline = `${nodesThat(scope, nodes, IS)} cordoned`;
@@ -123,7 +138,7 @@ function cordoned(scope: Scope, rejections: readonly Rejection[]): Located[] {
   ];
 }
 
-export function nodeStateFindings(scope: Scope): Located[] {
+export function nodeStateFindings(scope: PlacementContext): Located[] {
   const byKey = alikeRejections(scope.meant, 'untoleratedTaint', ({ taint }) => taint.key);
   const purposeOf = ([{ blocker }]: Alike<'untoleratedTaint'>) => managedTaintPurpose(blocker.taint.key);
   const cordonTaints = byKey.filter((alike) => purposeOf(alike) === 'cordon').flat();

@@ -1,7 +1,7 @@
 import { groupBy, sortBy, unique, uniqueBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod, PodAffinityTerm } from '../../model/kube/index.js';
-import { isSlipOf } from '../../model/near-names.js';
+import { isTypoOf } from '../../model/near-names.js';
 import { isFinished, isPlaced, isSamePod } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { describeLabel, describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
@@ -12,7 +12,7 @@ import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
 import { describeDomain } from '../wording.js';
 import { nearTopologyKey } from './domains.js';
 import { namespaceFault } from './namespace-fault.js';
-import { locate, nodesThat, type Draft, type Located, type Scope } from './scope.js';
+import { locate, nodesThat, type FindingWithoutNodes, type Located, type PlacementContext } from './context.js';
 
 function describeNamespaces({ namespaces = [], namespaceSelector }: PodAffinityTerm, pod: Pod): string {
   if (namespaceSelector)
@@ -23,12 +23,12 @@ function describeNamespaces({ namespaces = [], namespaceSelector }: PodAffinityT
 const wish = ({ topologyKey, labelSelector }: PodAffinityTerm): string =>
   `it must share a ${describeDomain(topologyKey)} with a pod that has ${describeSelector(labelSelector)}`;
 
-/** A label of a neighbouring pod that the term misses by a slip. */
+/** A label of a neighbouring pod that the term misses by a typo. */
 function nearLabel({ labelSelector = {} }: PodAffinityTerm, neighbours: readonly Pod[]): string[] {
   for (const { key, values = [] } of requirementsOf(labelSelector).filter(({ operator }) => operator === 'In')) {
     for (const other of neighbours) {
       const found = Object.entries(other.metadata.labels ?? {}).find(([has, value]) =>
-        has === key ? values.some((written) => isSlipOf(written, value)) : values.includes(value) && isSlipOf(key, has),
+        has === key ? values.some((written) => isTypoOf(written, value)) : values.includes(value) && isTypoOf(key, has),
       );
       if (found) return [`${namePods([other])} has ${describeLabel(...found)}, which may be what was meant.`];
     }
@@ -36,7 +36,7 @@ function nearLabel({ labelSelector = {} }: PodAffinityTerm, neighbours: readonly
   return [];
 }
 
-function keyMissing(scope: Scope, alike: Alike<'affinityUnmet'>): Draft {
+function keyMissing(scope: PlacementContext, alike: Alike<'affinityUnmet'>): FindingWithoutNodes {
   const { topologyKey } = alike[0].blocker.term;
   return {
     code: 'PodAffinityUnmet',
@@ -46,7 +46,7 @@ function keyMissing(scope: Scope, alike: Alike<'affinityUnmet'>): Draft {
   };
 }
 
-function wrongNamespace(scope: Scope, term: PodAffinityTerm, matching: readonly Pod[]): Draft {
+function wrongNamespace(scope: PlacementContext, term: PodAffinityTerm, matching: readonly Pod[]): FindingWithoutNodes {
   const namespaces = unique(matching.map(namespaceOf)).sort();
   const isImplicit = !term.namespaceSelector && !term.namespaces?.length;
   return {
@@ -62,7 +62,11 @@ function wrongNamespace(scope: Scope, term: PodAffinityTerm, matching: readonly 
   };
 }
 
-function outOfReach(scope: Scope, term: PodAffinityTerm, placed: readonly Pod[]): Omit<Draft, 'code' | 'culprit'> {
+function outOfReach(
+  scope: PlacementContext,
+  term: PodAffinityTerm,
+  placed: readonly Pod[],
+): Omit<FindingWithoutNodes, 'code' | 'culprit'> {
   const { pod, snapshot } = scope;
   const terms = requiredTerms(pod, 'podAffinity').map((each) => targetsOf(each, pod, snapshot));
   if (!placed.some((other) => terms.every(({ includes }) => includes(other)))) {
@@ -89,7 +93,7 @@ function outOfReach(scope: Scope, term: PodAffinityTerm, placed: readonly Pod[])
   };
 }
 
-function targetMissing(scope: Scope, term: PodAffinityTerm): Draft {
+function targetMissing(scope: PlacementContext, term: PodAffinityTerm): FindingWithoutNodes {
   const { pod, snapshot } = scope;
   const matching = snapshot
     .list('Pod')
@@ -125,7 +129,7 @@ function targetMissing(scope: Scope, term: PodAffinityTerm): Draft {
 }
 
 /** The terms are judged together, so several can fail for one reason. */
-export function affinityFindings(scope: Scope): Located[] {
+export function affinityFindings(scope: PlacementContext): Located[] {
   const found = alikeRejections(scope.meant, 'affinityUnmet', ({ index }) => index).map((alike) => {
     const lacksKey = alike.every(({ blocker }) => blocker.keyMissing);
     return locate(alike, lacksKey ? keyMissing(scope, alike) : targetMissing(scope, alike[0].blocker.term));

@@ -9,7 +9,7 @@ import { namePods } from '../pod-names.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
 import { isLeaving } from '../terminating/index.js';
 import { describePort } from '../wording.js';
-import { locate, theNodes, type Located, type Scope } from './scope.js';
+import { locate, theNodes, type Located, type PlacementContext } from './context.js';
 import { oneReplicaAdvice } from './single-node.js';
 
 function nameUser(pod: Pod): string {
@@ -32,7 +32,7 @@ function serviceAdvice(pod: Pod, holder: Pod): Advice[] {
   ];
 }
 
-function portTaken(scope: Scope, alike: Alike<'portTaken'>): Located {
+function portTaken(scope: PlacementContext, alike: Alike<'portTaken'>): Located {
   const { pod, owners } = scope;
   const { port, holder } = alike[0].blocker;
   const holders = unique(alike.map(({ blocker }) => blocker.holder));
@@ -68,5 +68,5 @@ function portTaken(scope: Scope, alike: Alike<'portTaken'>): Located {
   });
 }
 
-export const portFindings = (scope: Scope): Located[] =>
+export const portFindings = (scope: PlacementContext): Located[] =>
   alikeRejections(scope.meant, 'portTaken', ({ port }) => describePort(port)).map((alike) => portTaken(scope, alike));

@@ -7,19 +7,19 @@ import type { ResourceBar } from '../../model/report.js';
 import { allocatableOf, heldBy } from '../../model/requests.js';
 import { tenancyOf } from '../../model/tenancy.js';
 import { specCulprit } from '../culprits.js';
-import { isSpecialResource } from '../misses.js';
+import { isSpecialResource } from '../node-mismatches.js';
 import { namePods } from '../pod-names.js';
 import { alikeRejections, freeOf, nodesOf, type Alike, type Rejection } from '../rejections.js';
-import { requestSlip } from '../slips.js';
+import { requestTypo } from '../typos.js';
 import { hasRequestChanged } from '../template-now.js';
 import { isLeaving } from '../terminating/index.js';
 import { HAS, IS, nameNodes } from '../wording.js';
 import { describeHolders } from './holders.js';
 import { requestOriginAdvice, requestOrigins } from './request-origin.js';
-import { locate, nodesThat, noNode, type Draft, type Located, type Scope } from './scope.js';
-import { notOffered } from './unoffered.js';
+import { locate, nodesThat, noNode, type FindingWithoutNodes, type Located, type PlacementContext } from './context.js';
+import { notOffered } from './resource-not-offered.js';
 
-type Shortage = Rejection<'insufficient'>;
+type ResourceRejection = Rejection<'insufficient'>;
 type Shortages = Alike<'insufficient'>;
 
 const MOST_BARS = 3;
@@ -30,7 +30,7 @@ const total = (amounts: readonly bigint[]): bigint => amounts.reduce((sum, amoun
 
 const largest = (amounts: readonly bigint[]): bigint => amounts.reduce((a, b) => (a > b ? a : b), 0n);
 
-const request = ({ blocker: { resource, requested } }: Shortage): string =>
+const request = ({ blocker: { resource, requested } }: ResourceRejection): string =>
   `${describeAmount(resource, requested)} ${resource}`;
 
 /** A bare number needs its resource; `2Gi` and `500m` are clear beside the request. */
@@ -41,12 +41,12 @@ function describeAgain(resource: string, amount: bigint): string {
 
 const isOfKind = (kind: string) => (pod: Pod) => controllerOf(pod)?.kind === kind;
 
-function fitsWithout(scope: Scope, { blocker }: Shortage, pods: readonly Pod[]): boolean {
+function fitsWithout(scope: PlacementContext, { blocker }: ResourceRejection, pods: readonly Pod[]): boolean {
   const freed = total(pods.map((pod) => heldBy(pod, blocker.resource, scope.behaviour)));
   return blocker.used - freed + blocker.requested <= blocker.allocatable;
 }
 
-function barOf({ node, blocker }: Shortage): ResourceBar {
+function barOf({ node, blocker }: ResourceRejection): ResourceBar {
   const { resource, allocatable, used, requested } = blocker;
   const amount = (value: bigint): string => describeAmount(resource, value);
   return {
@@ -62,18 +62,21 @@ function barOf({ node, blocker }: Shortage): ResourceBar {
   };
 }
 
-const barsOf = (shortages: readonly Shortage[]): ResourceBar[] =>
+const barsOf = (shortages: readonly ResourceRejection[]): ResourceBar[] =>
   shortages
     .filter(({ blocker }) => blocker.allocatable > 0n)
     .slice(0, MOST_BARS)
     .map(barOf);
 
-const leavingFrom = ({ snapshot }: Scope, { node }: Shortage): Pod[] =>
+const leavingFrom = ({ snapshot }: PlacementContext, { node }: ResourceRejection): Pod[] =>
   tenancyOf(node.pods).terminating.filter((pod) => isLeaving(pod, snapshot));
 
 /** Whether room will come free by itself: surely when pods are terminating, perhaps when Jobs hold it. */
-function outlook(scope: Scope, shortages: Shortages): Required<Pick<Draft, 'waitHelps' | 'evidence'>> {
-  const freedBy = (podsOn: (shortage: Shortage) => readonly Pod[]): string | undefined => {
+function whetherToWait(
+  scope: PlacementContext,
+  shortages: Shortages,
+): Required<Pick<FindingWithoutNodes, 'waitHelps' | 'evidence'>> {
+  const freedBy = (podsOn: (shortage: ResourceRejection) => readonly Pod[]): string | undefined => {
     const found = shortages.find((it) => fitsWithout(scope, it, podsOn(it)));
     return found && `${found.node.name} will have room after ${namePods(podsOn(found))}`;
   };
@@ -85,11 +88,11 @@ function outlook(scope: Scope, shortages: Shortages): Required<Pick<Draft, 'wait
     : { waitHelps: false, evidence: [] };
 }
 
-function tooLarge(scope: Scope, shortages: Shortages): Draft {
+function tooLarge(scope: PlacementContext, shortages: Shortages): FindingWithoutNodes {
   const { resource, requested } = shortages[0].blocker;
   const [biggest = shortages[0]] = sortBy(shortages, ({ blocker }) => -blocker.allocatable);
   const sizes = scope.snapshot.nodes.map(({ node }) => allocatableOf(node, resource));
-  const meant = hasRequestChanged(scope, resource) ? undefined : requestSlip(resource, requested, largest(sizes));
+  const meant = hasRequestChanged(scope, resource) ? undefined : requestTypo(resource, requested, largest(sizes));
   const asked = `it requests ${request(biggest)}`;
   const size = describeAgain(resource, biggest.blocker.allocatable);
   const origins = requestOrigins(scope, resource);
@@ -117,7 +120,7 @@ function tooLarge(scope: Scope, shortages: Shortages): Draft {
   };
 }
 
-function heldForNominated(scope: Scope, shortage: Shortage): Draft {
+function heldForNominated(scope: PlacementContext, shortage: ResourceRejection): FindingWithoutNodes {
   const { node, blocker } = shortage;
   const priority = Math.max(...blocker.nominated.map(priorityOf));
   const leaving = tenancyOf(node.pods).terminating;
@@ -134,9 +137,9 @@ function heldForNominated(scope: Scope, shortage: Shortage): Draft {
   };
 }
 
-function outOfSlots(scope: Scope, shortages: Shortages): Draft {
+function outOfSlots(scope: PlacementContext, shortages: Shortages): FindingWithoutNodes {
   const [{ node, blocker }] = shortages;
-  const { waitHelps, evidence } = outlook(scope, shortages);
+  const { waitHelps, evidence } = whetherToWait(scope, shortages);
   const holders =
     node.pods.length > 0
       ? [`${node.name} allows ${count(Number(blocker.allocatable), 'pod')} and holds ${namePods(node.pods)}.`]
@@ -154,8 +157,8 @@ function outOfSlots(scope: Scope, shortages: Shortages): Draft {
   };
 }
 
-function daemonSetShare(scope: Scope, shortages: Shortages): string[] {
-  const isHopeless = (it: Shortage): boolean =>
+function daemonSetShare(scope: PlacementContext, shortages: Shortages): string[] {
+  const isHopeless = (it: ResourceRejection): boolean =>
     !fitsWithout(
       scope,
       it,
@@ -166,7 +169,7 @@ function daemonSetShare(scope: Scope, shortages: Shortages): string[] {
     : [];
 }
 
-function outOfRoom(scope: Scope, shortages: Shortages): Draft {
+function outOfRoom(scope: PlacementContext, shortages: Shortages): FindingWithoutNodes {
   const [nearest] = shortages;
   const { resource, requested } = nearest.blocker;
   const amount = (value: bigint): string => describeAmount(resource, value);
@@ -183,7 +186,7 @@ function outOfRoom(scope: Scope, shortages: Shortages): Draft {
   const together = isFragmented
     ? `Together the ${count(shortages.length, 'node')} have ${amount(total(frees))} free (${100n - percent}%), but a pod must fit on one node.`
     : `Together the ${count(shortages.length, 'node')} are ${percent}% requested.`;
-  const { waitHelps, evidence } = outlook(scope, shortages);
+  const { waitHelps, evidence } = whetherToWait(scope, shortages);
   return {
     code: isFragmented ? 'FreeResourcesFragmented' : 'InsufficientResources',
     headline: `it requests ${request(nearest)}, and ${lack} free`,
@@ -201,7 +204,7 @@ function outOfRoom(scope: Scope, shortages: Shortages): Draft {
   };
 }
 
-function shortOf(scope: Scope, shortages: Shortages): Draft {
+function shortOf(scope: PlacementContext, shortages: Shortages): FindingWithoutNodes {
   const { resource, requested } = shortages[0].blocker;
   const promised = shortages.find(
     (it) => it.blocker.nominated.length > 0 && fitsWithout(scope, it, it.blocker.nominated),
@@ -215,7 +218,7 @@ function shortOf(scope: Scope, shortages: Shortages): Draft {
     : outOfRoom(scope, shortages);
 }
 
-export const resourceFindings = (scope: Scope): Located[] =>
+export const resourceFindings = (scope: PlacementContext): Located[] =>
   alikeRejections(scope.meant, 'insufficient', ({ resource }) => resource).map((shortages) =>
     locate(shortages, shortOf(scope, shortages)),
   );

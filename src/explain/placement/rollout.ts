@@ -6,7 +6,7 @@ import { specCulprit } from '../culprits.js';
 import { namePods } from '../pod-names.js';
 import { nodesOf } from '../rejections.js';
 import { stated } from '../wording.js';
-import type { Located, Scope } from './scope.js';
+import type { Located, PlacementContext } from './context.js';
 
 export function describeBudget({ deployment: { spec }, maxUnavailable }: StalledRollout): string {
   const written = spec.strategy?.rollingUpdate?.maxUnavailable ?? '25%';
@@ -18,7 +18,7 @@ export function describeBudget({ deployment: { spec }, maxUnavailable }: Stalled
 }
 
 /** Found by replay: the pod would have a node but for the old pods, which are waiting for it. */
-export function rolloutFindings(scope: Scope): Located[] {
+export function rolloutFindings(scope: PlacementContext): Located[] {
   const rollout = stalledRollout(scope.pod, scope.snapshot);
   if (!rollout) return [];
   const without = scope.snapshot.with({ remove: rollout.oldPods });

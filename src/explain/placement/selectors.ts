@@ -7,11 +7,11 @@ import { specCulprit } from '../culprits.js';
 import type { Situation } from '../finding.js';
 import { requirementOrigin, type Origin } from '../origins.js';
 import { nodesOf, pinOf, rejectionsOf, type Rejection } from '../rejections.js';
-import { describeSelection, selectorMisses, unexplained, type SelectorMiss } from '../selector-misses.js';
-import type { Contradiction, RequirementSlip } from '../slips.js';
+import { describeSelection, selectorMisses, unexplained, type SelectorMiss } from '../selector-mismatches.js';
+import type { Contradiction, RequirementTypo } from '../typos.js';
 import { describeValues, nameNodes } from '../wording.js';
 import { lostHostOf, pinnedToNothing } from './lost-node.js';
-import { locate, someNodes, type Draft, type Located, type Scope } from './scope.js';
+import { locate, someNodes, type FindingWithoutNodes, type Located, type PlacementContext } from './context.js';
 
 const MOST_VALUES = 4;
 
@@ -22,11 +22,11 @@ const textOf = ({ requirement }: SelectorMiss): string => describeRequirement(re
 const valueOn = (node: NodeInfo, { source, requirement }: SelectorMiss): string | undefined =>
   source === 'matchFields' ? node.name : own(node.labels, requirement.key);
 
-const originOf = (scope: Scope, { source, requirement, slip }: SelectorMiss): Origin =>
-  source === 'matchFields' ? { evidence: [], advice: [] } : requirementOrigin(scope, requirement, slip);
+const originOf = (scope: PlacementContext, { source, requirement, typo }: SelectorMiss): Origin =>
+  source === 'matchFields' ? { evidence: [], advice: [] } : requirementOrigin(scope, requirement, typo);
 
 function valuesHeld(
-  { snapshot }: Scope,
+  { snapshot }: PlacementContext,
   { source, requirement: { key, operator, values = [] } }: SelectorMiss,
 ): string[] {
   if (source === 'matchFields' || operator === 'Exists') return [];
@@ -41,7 +41,7 @@ function valuesHeld(
   return [held.length > 0 ? `That label is ${listOf(held, MOST_VALUES)}.` : 'No node has that label with any value.'];
 }
 
-export function contradictory(situation: Situation, { key, values }: Contradiction): Draft {
+export function contradictory(situation: Situation, { key, values }: Contradiction): FindingWithoutNodes {
   return {
     code: 'NodeSelectorContradictory',
     headline: `its node affinity wants ${key} to be ${listOf(values)} at once`,
@@ -52,7 +52,7 @@ export function contradictory(situation: Situation, { key, values }: Contradicti
   };
 }
 
-function describeSlip({ kind, written, meant }: RequirementSlip): string {
+function describeTypo({ kind, written, meant }: RequirementTypo): string {
   if (kind === 'flagValue') return `Labels are compared as text, so "${written}" is not "${meant}".`;
   if (kind === 'renamedKey') {
     const [retired, current] = isRetiredKey(written) ? [written, meant] : [meant, written];
@@ -63,18 +63,23 @@ function describeSlip({ kind, written, meant }: RequirementSlip): string {
     : `"${written}" looks like a mistyping of "${meant}".`;
 }
 
-function mistyped(scope: Scope, miss: SelectorMiss, slip: RequirementSlip, nodes: readonly NodeInfo[]): Draft {
-  const has = `${someNodes(scope, nodes)} ${nodes.length === 1 ? 'has' : 'have'} ${describeValues(nodes, slip.mended.key)}`;
+function mistyped(
+  scope: PlacementContext,
+  miss: SelectorMiss,
+  typo: RequirementTypo,
+  nodes: readonly NodeInfo[],
+): FindingWithoutNodes {
+  const has = `${someNodes(scope, nodes)} ${nodes.length === 1 ? 'has' : 'have'} ${describeValues(nodes, typo.mended.key)}`;
   return {
-    code: slip.kind === 'renamedKey' ? 'NodeLabelRenamed' : 'NodeSelectorMistyped',
+    code: typo.kind === 'renamedKey' ? 'NodeLabelRenamed' : 'NodeSelectorMistyped',
     headline: `its ${fieldOf(miss)} wants ${textOf(miss)}, but ${has}`,
-    culprit: slip.kind === 'renamedKey' ? `Label/${slip.written}` : specCulprit(scope),
-    evidence: [describeSlip(slip), ...originOf(scope, miss).evidence],
+    culprit: typo.kind === 'renamedKey' ? `Label/${typo.written}` : specCulprit(scope),
+    evidence: [describeTypo(typo), ...originOf(scope, miss).evidence],
     advice: originOf(scope, miss).advice,
   };
 }
 
-function unmatched(scope: Scope, misses: readonly [SelectorMiss, ...SelectorMiss[]]): Draft {
+function unmatched(scope: PlacementContext, misses: readonly [SelectorMiss, ...SelectorMiss[]]): FindingWithoutNodes {
   const meeting = (miss: SelectorMiss): NodeInfo[] =>
     scope.snapshot.nodes.filter((node) => meets(miss.requirement, valueOn(node, miss)));
   const unmet = misses.find((miss) => meeting(miss).length === 0);
@@ -103,13 +108,13 @@ function unmatched(scope: Scope, misses: readonly [SelectorMiss, ...SelectorMiss
   };
 }
 
-const emptyTerms = (scope: Scope): Draft => ({
+const emptyTerms = (scope: PlacementContext): FindingWithoutNodes => ({
   code: 'NodeSelectorContradictory',
   headline: 'its required node affinity has only empty terms, and an empty term matches no node',
   culprit: specCulprit(scope),
 });
 
-const namesMissingNode = (name: string): Draft => ({
+const namesMissingNode = (name: string): FindingWithoutNodes => ({
   code: 'PinnedNodeMissing',
   headline: `its node affinity names ${name}, which is not in the cluster`,
   culprit: `Node/${name}`,
@@ -119,7 +124,7 @@ const namesMissingNode = (name: string): Draft => ({
 });
 
 /** Why no node meets the pod's nodeSelector and node affinity. Where some do, those are the ones meant. */
-export function selectorFindings(scope: Scope): Located[] {
+export function selectorFindings(scope: PlacementContext): Located[] {
   const rejections: Rejection[] = scope.meant.flatMap(({ node, blockers }) =>
     blockers.filter(({ rule }) => rule === 'NodeAffinity').map((blocker) => ({ node, blocker })),
   );
@@ -135,8 +140,8 @@ export function selectorFindings(scope: Scope): Located[] {
   const [plain, ...morePlain] = uniqueBy(unexplained(all), textOf);
   const drafts = [
     ...(clash ? [contradictory(scope, clash)] : []),
-    ...[...groupBy(all, (miss) => miss.slip)].flatMap(([slip, misses]) =>
-      slip ? mistyped(scope, misses[0], slip, nodesOf(misses)) : [],
+    ...[...groupBy(all, (miss) => miss.typo)].flatMap(([typo, misses]) =>
+      typo ? mistyped(scope, misses[0], typo, nodesOf(misses)) : [],
     ),
     ...(plain ? [unmatched(scope, [plain, ...morePlain])] : []),
   ];

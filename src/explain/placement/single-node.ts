@@ -4,10 +4,10 @@ import type { Pod } from '../../model/kube/index.js';
 import { isReady, isTerminating } from '../../model/pods.js';
 import { isSibling } from '../culprits.js';
 import type { Advice } from '../finding.js';
-import type { Scope } from './scope.js';
+import type { PlacementContext } from './context.js';
 
 /** Charts default to two replicas that keep apart, which a cluster of one node can never run. */
-export function oneReplicaAdvice(scope: Scope, holder: Pod | undefined): Advice[] {
+export function oneReplicaAdvice(scope: PlacementContext, holder: Pod | undefined): Advice[] {
   const {
     pod,
     owners: { top },

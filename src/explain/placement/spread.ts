@@ -7,16 +7,23 @@ import { describeSelector, matchesSelector } from '../../model/selectors.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import { describeRejection } from '../blocker-messages.js';
 import { specCulprit } from '../culprits.js';
-import { distanceOf, tellingBlockers } from '../misses.js';
+import { distanceOf, tellingBlockers } from '../node-mismatches.js';
 import { alikeRejections, isSelected, nodesOf, type Alike } from '../rejections.js';
 import { valuesOf } from '../wording.js';
 import { emptiestDomains, hasTooFewDomains, nearTopologyKey, type Skew } from './domains.js';
-import { locate, nodesThat, theNodes, type Draft, type Located, type Scope } from './scope.js';
+import {
+  locate,
+  nodesThat,
+  theNodes,
+  type FindingWithoutNodes,
+  type Located,
+  type PlacementContext,
+} from './context.js';
 import { wantedNode } from './wanted-node.js';
 
 const MOST_DOMAINS = 5;
 
-function keyMissing(scope: Scope, alike: Alike<'spreadKeyMissing'>): Draft {
+function keyMissing(scope: PlacementContext, alike: Alike<'spreadKeyMissing'>): FindingWithoutNodes {
   const { topologyKey } = alike[0].blocker.constraint;
   const isOnNoNode = valuesOf(scope.snapshot.nodes, topologyKey).length === 0;
   const lack = isOnNoNode ? 'no node has' : nodesThat(scope, nodesOf(alike), ['lacks', 'lack']);
@@ -45,7 +52,10 @@ function describeCounts({ counts, constraint }: Skew): string {
 }
 
 /** The node that comes nearest to taking the pod in a domain that has the fewest pods. */
-function nearestInEmptiest({ verdicts }: Scope, { counts, minimum, constraint }: Skew): NodeVerdict | undefined {
+function nearestInEmptiest(
+  { verdicts }: PlacementContext,
+  { counts, minimum, constraint }: Skew,
+): NodeVerdict | undefined {
   const isCounted = (verdict: NodeVerdict): boolean =>
     constraint.nodeAffinityPolicy === 'Ignore' || isSelected(verdict);
   const isEmptiest = ({ node }: NodeVerdict): boolean =>
@@ -53,7 +63,11 @@ function nearestInEmptiest({ verdicts }: Scope, { counts, minimum, constraint }:
   return sortBy(verdicts.filter(isEmptiest).filter(isCounted), distanceOf)[0];
 }
 
-function policyHint({ behaviour }: Scope, { blockers }: NodeVerdict, constraint: SpreadConstraint): string[] {
+function policyHint(
+  { behaviour }: PlacementContext,
+  { blockers }: NodeVerdict,
+  constraint: SpreadConstraint,
+): string[] {
   const fails = (rule: string): boolean => blockers.some((blocker) => blocker.rule === rule);
   if (!behaviour.spreadPolicies) return [];
   if (fails('TaintToleration') && constraint.nodeTaintsPolicy !== 'Honor') {
@@ -65,7 +79,7 @@ function policyHint({ behaviour }: Scope, { blockers }: NodeVerdict, constraint:
 }
 
 function oldRevisionHint(
-  { pod, owners, snapshot }: Scope,
+  { pod, owners, snapshot }: PlacementContext,
   { labelSelector, matchLabelKeys }: SpreadConstraint,
 ): string[] {
   if (owners.top?.kind !== 'Deployment' || matchLabelKeys?.includes('pod-template-hash')) return [];
@@ -83,7 +97,7 @@ function oldRevisionHint(
     : [];
 }
 
-function tooFewDomains(scope: Scope, skew: Skew): Draft {
+function tooFewDomains(scope: PlacementContext, skew: Skew): FindingWithoutNodes {
   const { topologyKey, minDomains = 1, maxSkew } = skew.constraint;
   const uncounted = valuesOf(scope.snapshot.nodes, topologyKey).filter((domain) => !skew.counts.has(domain));
   return {
@@ -99,7 +113,7 @@ function tooFewDomains(scope: Scope, skew: Skew): Draft {
   };
 }
 
-function skewed(scope: Scope, alike: Alike<'skewExceeded'>): Draft {
+function skewed(scope: PlacementContext, alike: Alike<'skewExceeded'>): FindingWithoutNodes {
   const skew = alike[0].blocker;
   const { constraint, minimum } = skew;
   const { topologyKey, maxSkew } = constraint;
@@ -126,7 +140,7 @@ function skewed(scope: Scope, alike: Alike<'skewExceeded'>): Draft {
   };
 }
 
-export function spreadFindings(scope: Scope): Located[] {
+export function spreadFindings(scope: PlacementContext): Located[] {
   return [
     ...alikeRejections(scope.meant, 'spreadKeyMissing', ({ constraint }) => constraint.topologyKey).map((alike) =>
       locate(alike, keyMissing(scope, alike)),

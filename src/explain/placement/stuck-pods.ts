@@ -11,9 +11,9 @@ import { isSibling } from '../culprits.js';
 import type { Rejection } from '../rejections.js';
 import { describeStuck, stuckPodOf, wayOutOf, type StuckPod } from '../terminating/index.js';
 import { describePort } from '../wording.js';
-import { locate, type Located, type Scope } from './scope.js';
+import { locate, type Located, type PlacementContext } from './context.js';
 
-interface Held extends Rejection {
+interface StuckPodRejection extends Rejection {
   stuck: StuckPod;
 }
 
@@ -47,16 +47,16 @@ export interface StuckPodCause {
   /** The pod would have a node without the stuck pods, so nothing else need be said or done. */
   isWholeCause: boolean;
   /** The scope without the blockers that the finding accounts for. */
-  rest: Scope;
+  rest: PlacementContext;
 }
 
 /** Set if stuck pods alone keep the pod off a node, or if the replica that it replaces is in its way. */
-export function stuckPodCause(scope: Scope): StuckPodCause | undefined {
+export function stuckPodCause(scope: PlacementContext): StuckPodCause | undefined {
   const { pod, snapshot, meant } = scope;
   const stuckPods = stuckPodsIn(snapshot);
   if (stuckPods.size === 0) return undefined;
   const held = meant.flatMap(({ node, blockers }) =>
-    blockers.flatMap((blocker): Held[] => {
+    blockers.flatMap((blocker): StuckPodRejection[] => {
       const stuck = stuckBehind({ node, blocker }, stuckPods);
       return stuck ? [{ node, blocker, stuck }] : [];
     }),

@@ -6,13 +6,13 @@ import { specCulprit } from '../culprits.js';
 import { isControlPlaneKey } from '../intended.js';
 import { tolerationOrigin } from '../origins.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
-import { tolerationSlip, type TolerationSlip } from '../slips.js';
+import { tolerationTypo, type TolerationTypo } from '../typos.js';
 import { describeOwnTolerations, describeToleration, HAS } from '../wording.js';
-import { locate, nodesThat, theNodes, type Located, type Scope } from './scope.js';
+import { locate, nodesThat, theNodes, type Located, type PlacementContext } from './context.js';
 
 const COMPARISONS: Partial<Record<string, string>> = { Gt: 'wants a value above', Lt: 'wants a value below' };
 
-function explainSlip({ kind, toleration }: TolerationSlip, taint: Taint): string {
+function explainTypo({ kind, toleration }: TolerationTypo, taint: Taint): string {
   switch (kind) {
     case 'missingOperator':
       return `The toleration has no value and ${toleration.operator ? 'the operator' : 'no operator, which means'} Equal, so it matches only an empty value; the taint's is "${taint.value ?? ''}". The operator Exists matches any value.`;
@@ -27,14 +27,14 @@ function explainSlip({ kind, toleration }: TolerationSlip, taint: Taint): string
   }
 }
 
-function mismatch(scope: Scope, alike: Alike<'untoleratedTaint'>, slip: TolerationSlip): Located {
+function mismatch(scope: PlacementContext, alike: Alike<'untoleratedTaint'>, typo: TolerationTypo): Located {
   const { taint } = alike[0].blocker;
-  const origin = tolerationOrigin(scope, slip.toleration);
+  const origin = tolerationOrigin(scope, typo.toleration);
   return locate(alike, {
     code: 'TolerationMismatch',
     headline: `its toleration does not match the taint ${describeTaint(taint)} on ${theNodes(scope, nodesOf(alike))}`,
     culprit: specCulprit(scope),
-    evidence: [explainSlip(slip, taint), ...origin.evidence],
+    evidence: [explainTypo(typo, taint), ...origin.evidence],
     advice: origin.advice,
   });
 }
@@ -45,7 +45,7 @@ function purposeOf({ key }: Taint): string[] {
 }
 
 function untolerated(
-  scope: Scope,
+  scope: PlacementContext,
   [first, ...others]: readonly [Alike<'untoleratedTaint'>, ...Alike<'untoleratedTaint'>[]],
 ): Located {
   const rejections = [first, ...others].flat();
@@ -63,10 +63,10 @@ function untolerated(
 }
 
 /** Taints that someone set to keep a pool apart. */
-export function taintFindings(scope: Scope): Located[] {
+export function taintFindings(scope: PlacementContext): Located[] {
   const byTaint = alikeRejections(scope.meant, 'untoleratedTaint', ({ taint }) => describeTaint(taint)).filter(
     ([{ blocker }]) => !managedTaintPurpose(blocker.taint.key),
   );
-  const bySlip = groupBy(byTaint, ([{ blocker }]) => tolerationSlip(blocker.taint, scope.pod.spec.tolerations));
-  return [...bySlip].map(([slip, taints]) => (slip ? mismatch(scope, taints[0], slip) : untolerated(scope, taints)));
+  const byTypo = groupBy(byTaint, ([{ blocker }]) => tolerationTypo(blocker.taint, scope.pod.spec.tolerations));
+  return [...byTypo].map(([typo, taints]) => (typo ? mismatch(scope, taints[0], typo) : untolerated(scope, taints)));
 }

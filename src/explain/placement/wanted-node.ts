@@ -5,27 +5,27 @@ import { podRequests } from '../../model/requests.js';
 import { describeRequirement } from '../../model/selectors.js';
 import type { Advice } from '../finding.js';
 import { rejectionsOf } from '../rejections.js';
-import { describeSelection } from '../selector-misses.js';
+import { describeSelection } from '../selector-mismatches.js';
 import { chainsOf } from '../storage/chain.js';
 import { describeDomain } from '../wording.js';
 import { emptiestDomains, hasTooFewDomains } from './domains.js';
-import type { Scope } from './scope.js';
+import type { PlacementContext } from './context.js';
 
-function room({ pod, behaviour }: Scope): string[] {
+function room({ pod, behaviour }: PlacementContext): string[] {
   const amounts = sortBy(podRequests(pod.spec, behaviour), ([resource]) => resource)
     .filter(([, amount]) => amount > 0n)
     .map(([resource, amount]) => `${describeAmount(resource, amount)} ${resource}`);
   return amounts.length > 0 ? [`${listOf(amounts, amounts.length)} free after its DaemonSets`] : [];
 }
 
-function nearVolumes(scope: Scope): string[] {
+function nearVolumes(scope: PlacementContext): string[] {
   return chainsOf(scope).flatMap((chain) => {
     const [term] = (chain.claim && chain.volume?.spec.nodeAffinity?.required?.nodeSelectorTerms) ?? [];
     return term?.matchExpressions ? `${term.matchExpressions.map(describeRequirement).join(', ')} for its volume` : [];
   });
 }
 
-function placeAmongPeers(scope: Scope): string[] {
+function placeAmongPeers(scope: PlacementContext): string[] {
   const { meant } = scope;
   const apart = rejectionsOf(meant, 'antiAffinity')
     .map(({ blocker }) => describeDomain(blocker.term.topologyKey))
@@ -40,7 +40,7 @@ function placeAmongPeers(scope: Scope): string[] {
 }
 
 /** Describes the node that would fit, for whoever can add one. */
-export function wantedNode(scope: Scope): Advice {
+export function wantedNode(scope: PlacementContext): Advice {
   const selection = describeSelection(scope.pod);
   const needs = unique([
     ...room(scope),

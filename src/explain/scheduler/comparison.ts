@@ -1,11 +1,11 @@
 import type { NoFit, SchedulerMessage } from '../../events/scheduler-message.js';
-import type { Reason } from '../../events/scheduler-reasons.js';
+import type { SchedulerReason } from '../../events/scheduler-reasons.js';
 import { groupBy } from '../../model/collections.js';
 import { count, listOf } from '../../model/prose.js';
 import { fits } from '../../predicates/verdicts.js';
 import type { Situation } from '../finding.js';
 import { quote } from '../wording.js';
-import { expectedCounts, kindOf, tallyKey, type ExpectedCounts } from './expected-counts.js';
+import { expectedCounts, kindOf, countKey, type ExpectedCounts } from './expected-counts.js';
 
 /** `detail` is a clause whose subject is the scheduler's attempt. */
 export type Comparison =
@@ -22,11 +22,12 @@ const leftUnchecked = (rules: readonly string[]): Comparison =>
   notCompared(`could be compared only in part, since ${listOf(rules, 4)} could not be checked`);
 
 /** Reasons that only repeat another, or that stand for nodes that were never filtered. */
-const isUncounted = ({ blocker }: Reason): boolean => blocker === 'narrowedOut' || blocker === 'anyPodAffinity';
+const isUncounted = ({ blocker }: SchedulerReason): boolean =>
+  blocker === 'narrowedOut' || blocker === 'anyPodAffinity';
 
-const isForeign = ({ rule, blocker }: Reason): boolean => rule === undefined || blocker === 'profileAffinity';
+const isForeign = ({ rule, blocker }: SchedulerReason): boolean => rule === undefined || blocker === 'profileAffinity';
 
-function comparePodWide({ rule, blocker: kind, text }: Reason, { verdicts }: Situation): Comparison {
+function comparePodWide({ rule, blocker: kind, text }: SchedulerReason, { verdicts }: Situation): Comparison {
   const doubtful = verdicts.filter(({ blockers }) =>
     kind === 'narrowedOut' ? blockers.length === 0 : !blockers.some((blocker) => kindOf(blocker) === kind),
   );
@@ -35,21 +36,21 @@ function comparePodWide({ rule, blocker: kind, text }: Reason, { verdicts }: Sit
   return { agreement: 'differs', detail: `said ${quote(text)}, which is not so now`, because: 'clusterChanged' };
 }
 
-function firstMiscount({ reasons, cut }: NoFit, { tallies, unchecked }: ExpectedCounts): string | undefined {
+function firstMiscount({ reasons, cut }: NoFit, { counts, unchecked }: ExpectedCounts): string | undefined {
   const said = groupBy(
     reasons.filter((reason) => !isUncounted(reason)),
-    (reason) => tallyKey(reason.blocker === 'nodeCondition' ? { blocker: 'untoleratedTaint' } : reason),
+    (reason) => countKey(reason.blocker === 'nodeCondition' ? { blocker: 'untoleratedTaint' } : reason),
   );
   for (const [key, alike] of said) {
     const [{ rule, text }] = alike;
     const counted = alike.reduce((sum, reason) => sum + reason.count, 0);
-    const { least = 0, most = 0 } = tallies.get(key) ?? {};
+    const { least = 0, most = 0 } = counts.get(key) ?? {};
     const tooMany = counted > most + ((rule && unchecked.get(rule)) ?? 0);
     if (!tooMany && (counted >= least || cut)) continue;
     const what = alike.length > 1 ? (rule ?? '') : quote(text);
     return `counted ${count(counted, 'node')} under ${what}, where the replay finds ${(tooMany ? most : least) || 'none'}`;
   }
-  const [, unsaid] = [...tallies].find(([key, { least }]) => least > 0 && !said.has(key)) ?? [];
+  const [, unsaid] = [...counts].find(([key, { least }]) => least > 0 && !said.has(key)) ?? [];
   if (!unsaid || cut) return undefined;
   const { example, least } = unsaid;
   const what = example.reason === 'insufficient' ? `a shortage of ${example.resource}` : example.rule;

@@ -1,4 +1,4 @@
-import type { Reason, ReasonKind } from '../../events/scheduler-reasons.js';
+import type { SchedulerReason, ReasonKind } from '../../events/scheduler-reasons.js';
 import { isDefined, uniqueBy } from '../../model/collections.js';
 import { RULE_NAMES, type RuleName } from '../../model/report.js';
 import { behaviourOf } from '../../model/versions.js';
@@ -27,11 +27,11 @@ export function kindOf(blocker: Blocker): ReasonKind {
 }
 
 /** Tells apart the things that a message counts. */
-export const tallyKey = ({ blocker, resource }: Pick<Reason, 'blocker' | 'resource'>): string =>
+export const countKey = ({ blocker, resource }: Pick<SchedulerReason, 'blocker' | 'resource'>): string =>
   `${blocker ?? ''} ${resource ?? ''}`;
 
 const keyOf = (blocker: Blocker): string =>
-  tallyKey({ blocker: kindOf(blocker), resource: blocker.reason === 'insufficient' ? blocker.resource : undefined });
+  countKey({ blocker: kindOf(blocker), resource: blocker.reason === 'insufficient' ? blocker.resource : undefined });
 
 /** A plugin stops at its first blocker, but for every short resource, and for bound claims beside unbound ones. */
 function reportedOf(rule: RuleName | undefined, blockers: readonly Blocker[]): Blocker[] {
@@ -45,14 +45,14 @@ function reportedOf(rule: RuleName | undefined, blockers: readonly Blocker[]): B
 }
 
 /** How many nodes the message must count under one reason, and how many it may. */
-export interface Tally {
+export interface ExpectedCount {
   least: number;
   most: number;
   example: Blocker;
 }
 
 export interface ExpectedCounts {
-  tallies: ReadonlyMap<string, Tally>;
+  counts: ReadonlyMap<string, ExpectedCount>;
   /** On how many nodes each rule, left unchecked, may be the one that the scheduler reports. */
   unchecked: ReadonlyMap<RuleName, number>;
 }
@@ -65,20 +65,20 @@ function uncheckedFirst({ blockers: [first], unchecked }: NodeVerdict): readonly
 export function expectedCounts({ pod, snapshot, verdicts }: Situation): ExpectedCounts {
   const { firstFailureOnly } = behaviourOf(snapshot.facts.serverVersion);
   const isConsidered = consideredNodes(pod, snapshot);
-  const tallies = new Map<string, Tally>();
+  const counts = new Map<string, ExpectedCount>();
   const unchecked = new Map<RuleName, number>();
   for (const verdict of verdicts.filter(({ node }) => isConsidered(node.name))) {
     const { blockers } = verdict;
     // Older releases report every rule that fails, or run them in another order.
     const possible = firstFailureOnly ? reportedOf(blockers[0]?.rule, blockers) : uniqueBy(blockers, keyOf);
-    const doubts = firstFailureOnly ? uncheckedFirst(verdict) : verdict.unchecked;
-    for (const rule of doubts) unchecked.set(rule, (unchecked.get(rule) ?? 0) + 1);
+    const open = firstFailureOnly ? uncheckedFirst(verdict) : verdict.unchecked;
+    for (const rule of open) unchecked.set(rule, (unchecked.get(rule) ?? 0) + 1);
     for (const blocker of possible) {
-      const tally = tallies.get(keyOf(blocker)) ?? { least: 0, most: 0, example: blocker };
-      tally.most++;
-      if (doubts.length === 0 && (firstFailureOnly || possible.length === 1)) tally.least++;
-      tallies.set(keyOf(blocker), tally);
+      const counted = counts.get(keyOf(blocker)) ?? { least: 0, most: 0, example: blocker };
+      counted.most++;
+      if (open.length === 0 && (firstFailureOnly || possible.length === 1)) counted.least++;
+      counts.set(keyOf(blocker), counted);
     }
   }
-  return { tallies, unchecked };
+  return { counts, unchecked };
 }

@@ -6,7 +6,7 @@ import { conditionOf } from '../../model/pods.js';
 import type { Snapshot } from '../../model/snapshot.js';
 
 /** What the scheduler said when it last failed to place a pod. */
-export interface Attempt {
+export interface SchedulingAttempt {
   text: string;
   message: SchedulerMessage;
   /** The latest that it is known to have tried, in milliseconds since the epoch. Repeats are recorded with a lag. */
@@ -14,7 +14,7 @@ export interface Attempt {
 }
 
 /** The condition's text comes first: it is never cut, and an event can keep an older diagnosis under a newer time. */
-export function lastAttempt(pod: Pod, snapshot: Snapshot): Attempt | undefined {
+export function lastAttempt(pod: Pod, snapshot: Snapshot): SchedulingAttempt | undefined {
   if (pod.spec.nodeName) return undefined;
   const scheduled = conditionOf(pod, 'PodScheduled');
   const condition = scheduled?.status === 'False' ? scheduled : undefined;

@@ -1,4 +1,4 @@
-import { gistOf } from '../../events/gist.js';
+import { condense } from '../../events/condense.js';
 import { missingConfigIn } from '../../events/kubelet.js';
 import { specCulprit } from '../culprits.js';
 import { nameContainer, waitingWith, type StartCheck } from './start.js';
@@ -25,7 +25,7 @@ export const refusedContainers: StartCheck = (start) =>
       return {
         code: 'ContainerCreationFailed',
         headline: `its ${nameContainer(container)} cannot be created`,
-        message: `${container.reason}: ${gistOf(container.message) || 'the kubelet gives no reason.'}`,
+        message: `${container.reason}: ${condense(container.message) || 'the kubelet gives no reason.'}`,
         culprit: specCulprit(start),
         waitHelps: next ? undefined : null,
         advice: [{ title: next ?? `correct what the error names, or read the runtime's log on ${start.nodeName}` }],

@@ -1,4 +1,4 @@
-import { gistOf } from '../../events/gist.js';
+import { condense } from '../../events/condense.js';
 import { eventsWith, listNodePods, type StartCheck } from './start.js';
 
 export const unpreparedDevices: StartCheck = (start) =>
@@ -7,7 +7,7 @@ export const unpreparedDevices: StartCheck = (start) =>
     .map(({ message = '' }) => ({
       code: 'DevicePreparationFailed',
       headline: `the device driver on ${start.nodeName} cannot prepare its devices`,
-      message: gistOf(message),
+      message: condense(message),
       culprit: `Node/${start.nodeName}`,
       waitHelps: null,
       advice: [{ title: "have an administrator check the device driver's pod there", calls: [listNodePods(start)] }],

@@ -1,4 +1,4 @@
-import { gistOf } from '../../events/gist.js';
+import { condense } from '../../events/condense.js';
 import { backedOffImageIn, pullFaultIn, type PullFault } from '../../events/kubelet.js';
 import { own, sortBy, uniqueBy } from '../../model/collections.js';
 import { listOf } from '../../model/prose.js';
@@ -6,7 +6,7 @@ import { ARCH } from '../../model/well-known-labels.js';
 import type { Finding } from '../finding.js';
 import { eventsWith, nameContainer, waitingWith, type Start, type StartCheck, type WaitingContainer } from './start.js';
 
-interface Reading extends Pick<Finding, 'code' | 'headline' | 'waitHelps' | 'evidence'> {
+interface ImagePullFinding extends Pick<Finding, 'code' | 'headline' | 'waitHelps' | 'evidence'> {
   next: string;
 }
 
@@ -22,14 +22,14 @@ const WAITING = [
 
 function pullSecrets(start: Start): string {
   const [unusable] = eventsWith(start, 'FailedToRetrieveImagePullSecret');
-  if (unusable?.message) return gistOf(unusable.message);
+  if (unusable?.message) return condense(unusable.message);
   const names = start.pod.spec.imagePullSecrets?.flatMap(({ name }) => name ?? []) ?? [];
   return names.length > 0 ? `The pod pulls with Secret ${listOf(names)}.` : 'The pod has no imagePullSecrets.';
 }
 
-function read(fault: PullFault | undefined, image: string, start: Start): Reading {
+function read(fault: PullFault | undefined, image: string, start: Start): ImagePullFinding {
   const { nodeName, snapshot } = start;
-  const failed = (headline: string, next: string, waitHelps?: null): Reading => ({
+  const failed = (headline: string, next: string, waitHelps?: null): ImagePullFinding => ({
     code: 'ImagePullFailed',
     headline,
     next,
@@ -93,7 +93,7 @@ function read(fault: PullFault | undefined, image: string, start: Start): Readin
   }
 }
 
-function readWaiting({ reason }: WaitingContainer, image: string, nodeName: string): Reading | undefined {
+function readWaiting({ reason }: WaitingContainer, image: string, nodeName: string): ImagePullFinding | undefined {
   if (reason === 'InvalidImageName')
     return {
       code: 'ImageNameInvalid',
@@ -130,7 +130,7 @@ function finding(container: WaitingContainer, start: Start): Finding {
   const answer = answerFor(container, image, start);
   const { next, ...reading } =
     readWaiting(container, name, start.nodeName) ?? read(pullFaultIn(answer.replaceAll(image, '')), name, start);
-  const why = answer ? `: ${gistOf(answer)}` : ", and no event with the registry's answer is left.";
+  const why = answer ? `: ${condense(answer)}` : ", and no event with the registry's answer is left.";
   return {
     ...reading,
     message: `The ${nameContainer(container)} is in ${container.reason}${why}`,

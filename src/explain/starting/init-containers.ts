@@ -1,4 +1,4 @@
-import { gistOf } from '../../events/gist.js';
+import { condense } from '../../events/condense.js';
 import type { ContainerStatus } from '../../model/kube/index.js';
 import { isSidecar } from '../../model/pods.js';
 import { count, describeDuration } from '../../model/prose.js';
@@ -57,7 +57,7 @@ function running(start: Start, container: StartingContainer): Finding | undefine
       ? `it is starting normally, with init container ${name}`
       : `its init container ${name} is still running`,
     message: `Init container ${name} ${elapsed === undefined ? 'is running' : `has run for ${describeDuration(elapsed)}`}, and the pod stays Pending until it ${goal}.`,
-    evidence: probe?.message ? [gistOf(probe.message)] : [],
+    evidence: probe?.message ? [condense(probe.message)] : [],
     culprit: specCulprit(start),
     waitHelps: usual || null,
     advice: [readLog(start, name)],

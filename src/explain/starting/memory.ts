@@ -1,4 +1,4 @@
-import { gistOf } from '../../events/gist.js';
+import { condense } from '../../events/condense.js';
 import { own } from '../../model/collections.js';
 import type { Quantity, ResourceList, Resources } from '../../model/kube/index.js';
 import { milli } from '../../model/quantity.js';
@@ -49,7 +49,7 @@ function check(start: Start, resources: Resources = {}, container?: StartingCont
       code: 'MemoryLimitTooSmall',
       headline: `its memory limit, written ${limit}, is too small for anything to start`,
       message: `The memory limit of ${container ? nameContainer(container) : 'the pod'} is ${bytes}${unit}.`,
-      evidence: event ? [`${event.reason ?? ''} on ${start.nodeName}: ${gistOf(event.message ?? '')}`] : [],
+      evidence: event ? [`${event.reason ?? ''} on ${start.nodeName}: ${condense(event.message ?? '')}`] : [],
       culprit: specCulprit(start),
       advice: [changeTemplate(start, { title, ...correction(resources, container) })],
     },

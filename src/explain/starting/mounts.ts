@@ -1,4 +1,4 @@
-import { gistOf } from '../../events/gist.js';
+import { condense } from '../../events/condense.js';
 import {
   isMountTimeout,
   isMultiAttach,
@@ -73,7 +73,7 @@ function failure(event: KubeEvent, start: Start): Finding {
   if (driver && !topologyKeysOn(nodeName, driver, snapshot))
     return driverNotOnNodes(driver, [nodeName], `${volume} cannot be mounted (${event.reason ?? ''})`, snapshot);
   const attach = event.reason === 'FailedAttachVolume';
-  const said = gistOf(event.message ?? '');
+  const said = condense(event.message ?? '');
   return {
     code: attach ? 'VolumeAttachFailed' : 'VolumeMountFailed',
     headline: `${volume} cannot be ${attach ? 'attached to' : 'mounted on'} ${nodeName}`,

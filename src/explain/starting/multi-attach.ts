@@ -11,7 +11,7 @@ import { describeStuck, stuckPodOf, wayOutOf } from '../terminating/index.js';
 import { namesOf } from '../wording.js';
 import { eventsWith, type Start, type StartCheck } from './start.js';
 
-type Outlook = Pick<Finding, 'headline' | 'evidence' | 'waitHelps' | 'advice' | 'prevention'>;
+type MultiAttachFinding = Pick<Finding, 'headline' | 'evidence' | 'waitHelps' | 'advice' | 'prevention'>;
 
 const RECREATE = { spec: { strategy: { type: 'Recreate', rollingUpdate: null } } };
 
@@ -33,7 +33,7 @@ const attachedElsewhere = ({ claim }: Chain, { snapshot, nodeName }: Start): str
     .map(({ spec }) => spec.nodeName)
     .filter((name) => name !== nodeName);
 
-function deadlock(start: Start, holders: readonly Pod[]): Outlook | undefined {
+function deadlock(start: Start, holders: readonly Pod[]): MultiAttachFinding | undefined {
   const rollout = stalledRollout(start.pod, start.snapshot);
   if (!rollout?.oldPods.some((old) => holders.includes(old))) return undefined;
   const { name } = rollout.deployment.metadata;
@@ -55,7 +55,7 @@ function deadlock(start: Start, holders: readonly Pod[]): Outlook | undefined {
   };
 }
 
-function handover({ snapshot }: Start, nodes: readonly string[], users: readonly Pod[]): Outlook {
+function handover({ snapshot }: Start, nodes: readonly string[], users: readonly Pod[]): MultiAttachFinding {
   const [stuck] = users.flatMap((user) => stuckPodOf(user, snapshot) ?? []);
   if (stuck) {
     const headline = `${stuck.pod.metadata.name} holds its volume, and is ${describeStuck(stuck)}`;
@@ -82,7 +82,7 @@ function handover({ snapshot }: Start, nodes: readonly string[], users: readonly
   };
 }
 
-const SHARED: Outlook = {
+const SHARED: MultiAttachFinding = {
   headline: 'another pod uses its volume on another node',
   advice: [
     {

@@ -1,4 +1,4 @@
-import { gistOf } from '../../events/gist.js';
+import { condense } from '../../events/condense.js';
 import { templateOf } from '../../model/owners.js';
 import { conditionOf } from '../../model/pods.js';
 import { describeDuration } from '../../model/prose.js';
@@ -46,7 +46,7 @@ export const unreadyNode: StartCheck = ({ snapshot, nodeName }) => {
     {
       code: 'BoundNodeNotReady',
       headline: `its node ${nodeName} is NotReady`,
-      message: `Node ${nodeName} ${state}${why ? `: ${gistOf(why)}` : '.'}`,
+      message: `Node ${nodeName} ${state}${why ? `: ${condense(why)}` : '.'}`,
       culprit: `Node/${nodeName}`,
       waitHelps: null,
       advice: [

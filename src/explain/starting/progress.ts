@@ -1,4 +1,4 @@
-import { gistOf } from '../../events/gist.js';
+import { condense } from '../../events/condense.js';
 import { STAGE } from '../../events/kubelet.js';
 import { conditionOf } from '../../model/pods.js';
 import { describeDuration } from '../../model/prose.js';
@@ -25,10 +25,10 @@ function activity(start: Start, image: string | undefined): string {
   return start.reached > STAGE.volumes ? 'is starting the containers' : 'is preparing volumes and the sandbox';
 }
 
-function doubts(start: Start): string[] {
+function unknownWarnings(start: Start): string[] {
   const { snapshot, pod, events } = start;
   const warning = events.find(({ type, reason }) => type === 'Warning' && reason !== 'FailedScheduling');
-  if (warning) return [`The last warning is ${warning.reason ?? ''}: ${gistOf(warning.message ?? '')}`];
+  if (warning) return [`The last warning is ${warning.reason ?? ''}: ${condense(warning.message ?? '')}`];
   return snapshot.knowsEventsAbout(pod) ? [] : ["The pod's events could not be read."];
 }
 
@@ -41,7 +41,7 @@ export function progressOf(start: Start): Finding {
   const image = imageBeingPulled(start);
   const shared = {
     message: `It was bound ${describeDuration(elapsed)} ago, and the kubelet on ${nodeName} ${activity(start, image)}.`,
-    evidence: doubts(start),
+    evidence: unknownWarnings(start),
     culprit: `Node/${nodeName}`,
   };
   if (elapsed < (image ? USUAL_PULL : USUAL_START)) {

@@ -1,11 +1,11 @@
-import { gistOf } from '../../events/gist.js';
+import { condense } from '../../events/condense.js';
 import { sandboxFaultIn, type SandboxFault } from '../../events/kubelet.js';
 import type { Finding } from '../finding.js';
 import { eventsWith, listNodePods, type Start, type StartCheck } from './start.js';
 
-type Reading = Pick<Finding, 'code' | 'headline' | 'advice'>;
+type SandboxFinding = Pick<Finding, 'code' | 'headline' | 'advice'>;
 
-function read(fault: SandboxFault | undefined, start: Start): Reading {
+function read(fault: SandboxFault | undefined, start: Start): SandboxFinding {
   const { nodeName, pod } = start;
   switch (fault) {
     case 'addresses':
@@ -44,5 +44,5 @@ export const failedSandbox: StartCheck = (start, earlier) => {
   const fault = sandboxFaultIn(message);
   if (!fault && earlier.some(({ code }) => code === 'MemoryLimitTooSmall')) return [];
   const culprit = `Node/${start.nodeName}`;
-  return [{ ...read(fault, start), message: `${reason}: ${gistOf(message)}`, culprit, waitHelps: null }];
+  return [{ ...read(fault, start), message: `${reason}: ${condense(message)}`, culprit, waitHelps: null }];
 };

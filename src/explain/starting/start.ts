@@ -1,4 +1,4 @@
-import { STAGE, standingEvents, type Stage } from '../../events/kubelet.js';
+import { STAGE, standingEvents, type KubeletStage } from '../../events/kubelet.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Container, ContainerStatus, KubeEvent, Pod } from '../../model/kube/index.js';
 import { conditionOf } from '../../model/pods.js';
@@ -15,7 +15,7 @@ export interface Start extends Situation {
   nodeName: string;
   /** Init containers first. */
   containers: readonly StartingContainer[];
-  reached: Stage;
+  reached: KubeletStage;
   /** Newest first, without those of steps that have since succeeded. */
   events: readonly KubeEvent[];
 }

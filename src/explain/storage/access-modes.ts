@@ -6,7 +6,7 @@ import { classNameOf } from '../../model/storage.js';
 import type { Finding } from '../finding.js';
 import { namesOf } from '../wording.js';
 import { classCulprit, provisionerOf, type Chain } from './chain.js';
-import { remakeClaim } from './data.js';
+import { remakeClaim } from './reclaim-policy.js';
 
 /** Their file systems are mounted on one node at a time. */
 const ONE_NODE =

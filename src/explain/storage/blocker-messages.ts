@@ -6,7 +6,7 @@ import { describeAmount } from '../../model/quantity.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import type { VolumeBlocker } from '../../predicates/blockers.js';
 import { describeRequest } from './chain.js';
-import * as places from './places.js';
+import * as places from './topology.js';
 
 /** Cached, because a volume is described once for each of thousands of nodes. */
 const siteOf = memoize((required: NodeSelector) => {

@@ -12,38 +12,38 @@ import type { Finding } from '../finding.js';
 import { isSelected, nodesOf } from '../rejections.js';
 import { nameNodes } from '../wording.js';
 import { driverOfVolume, type Chain } from './chain.js';
-import { describeReclaim, moveData } from './data.js';
+import { describeReclaim, moveData } from './reclaim-policy.js';
 import { driverNotInstalled, driverNotOnNodes, isNotInstalled } from './node-plugin.js';
-import * as places from './places.js';
-import { claimRejections, isAbout, type Scene } from './scene.js';
+import * as places from './topology.js';
+import { claimRejections, isAbout, type StorageContext } from './context.js';
 
 /** A bound volume that some nodes cannot reach. */
 interface Tether {
   chain: Chain;
   volume: PersistentVolume;
   rule: 'VolumeBinding' | 'VolumeZone';
-  terms: places.Terms;
+  terms: places.TopologyTerms;
   /** Of those nodes, the ones that the pod was meant for, or else the ones that nothing else rules out. */
   missed: readonly NodeInfo[];
   /** All nodes that can. */
   reach: readonly NodeVerdict[];
 }
 
-function tetherOf(chain: Chain, scene: Scene): Tether[] {
-  const byAffinity = claimRejections(scene.verdicts, 'volumeElsewhere', chain);
-  const byLabel = claimRejections(scene.verdicts, 'zoneMismatch', chain);
+function tetherOf(chain: Chain, context: StorageContext): Tether[] {
+  const byAffinity = claimRejections(context.verdicts, 'volumeElsewhere', chain);
+  const byLabel = claimRejections(context.verdicts, 'zoneMismatch', chain);
   const blocker = (byAffinity[0] ?? byLabel[0])?.blocker;
   const out = new Set(nodesOf([...byAffinity, ...byLabel]));
   if (!blocker) return [];
-  const meant = nodesOf(scene.meant).filter((node) => out.has(node));
+  const meant = nodesOf(context.meant).filter((node) => out.has(node));
   const isOnlyThis = ({ node, blockers }: NodeVerdict): boolean =>
     out.has(node) && blockers.every((it) => isAbout(it, chain));
-  const missed = meant.length > 0 ? meant : nodesOf(scene.verdicts.filter(isOnlyThis));
+  const missed = meant.length > 0 ? meant : nodesOf(context.verdicts.filter(isOnlyThis));
   const terms =
     blocker.reason === 'volumeElsewhere'
       ? places.affinityTerms(blocker.required)
       : [[{ key: blocker.key, operator: 'In', values: blocker.values }]];
-  const reach = scene.verdicts.filter(({ node }) => !out.has(node));
+  const reach = context.verdicts.filter(({ node }) => !out.has(node));
   return [{ chain, volume: blocker.volume, rule: blocker.rule, terms, missed, reach }];
 }
 
@@ -111,7 +111,7 @@ function onGoneNode(tether: Tether, snapshot: Snapshot): Finding | undefined {
   };
 }
 
-function nameSelector({ pod }: Scene): string {
+function nameSelector({ pod }: StorageContext): string {
   const labels = Object.entries(pod.spec.nodeSelector ?? {}).map(([key, value]) => describeLabel(key, value));
   const affinity = pod.spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
   if (labels.length === 0) return 'Its node affinity';
@@ -120,7 +120,7 @@ function nameSelector({ pod }: Scene): string {
 
 function conflictOf(
   { terms, missed, reach, rule }: Tether,
-  scene: Scene,
+  context: StorageContext,
 ): Pick<Finding, 'headline' | 'evidence' | 'rules'> {
   const place = places.describePlace(terms);
   const subject = place ? `its volume is ${place}, where` : 'its volume can be used only where';
@@ -138,13 +138,13 @@ function conflictOf(
   }
   if (!key || reach.some(isSelected))
     return { headline: `${subject} no node can take the pod`, evidence: [places.whyRejected(reach)] };
-  const selected = nodesOf(scene.verdicts.filter(isSelected));
+  const selected = nodesOf(context.verdicts.filter(isSelected));
   const where = places.isNodeKey(key) ? '' : `, which ${places.describeWhere(selected, key)}`;
   return {
-    headline: `${subject} its ${scene.pod.spec.nodeSelector ? 'nodeSelector' : 'node affinity'} allows no node`,
+    headline: `${subject} its ${context.pod.spec.nodeSelector ? 'nodeSelector' : 'node affinity'} allows no node`,
     evidence:
       selected.length > 0
-        ? [`${nameSelector(scene)} allows only ${nameNodes(selected)}${where}.`]
+        ? [`${nameSelector(context)} allows only ${nameNodes(selected)}${where}.`]
         : [places.whyRejected(reach)],
     rules: [rule, 'NodeAffinity'],
   };
@@ -157,7 +157,7 @@ function boundAtOnce({ storageClass }: Chain): Pick<Finding, 'prevention'> {
   };
 }
 
-function elsewhere(tether: Tether, scene: Scene): Finding {
+function elsewhere(tether: Tether, context: StorageContext): Finding {
   const { chain, volume, terms, rule } = tether;
   const place = places.describePlace(terms);
   const addNode = {
@@ -170,7 +170,7 @@ function elsewhere(tether: Tether, scene: Scene): Finding {
     message: describeBinding(tether),
     culprit: culpritOf(tether.volume),
     advice: [...(place?.startsWith('on ') ? [] : [addNode]), moveData(chain.claim, volume)],
-    ...conflictOf(tether, scene),
+    ...conflictOf(tether, context),
     ...boundAtOnce(chain),
   };
 }
@@ -197,8 +197,8 @@ function apart(tethers: readonly Tether[]): Finding | undefined {
   };
 }
 
-function takenForNodeName(chain: Chain, scene: Scene): Finding[] {
-  const rejections = claimRejections(scene.meant, 'hostnameNotNodeName', chain);
+function takenForNodeName(chain: Chain, context: StorageContext): Finding[] {
+  const rejections = claimRejections(context.meant, 'hostnameNotNodeName', chain);
   return rejections.slice(0, 1).map(({ node, blocker: { volume, hostnames } }) => ({
     code: 'VolumeNodeAffinityConflict',
     rules: ['VolumeBinding'],
@@ -211,11 +211,13 @@ function takenForNodeName(chain: Chain, scene: Scene): Finding[] {
 }
 
 /** Bound volumes that keep the pod from the nodes that it was meant for. */
-export function boundVolumeFindings(chains: readonly Chain[], scene: Scene): Finding[] {
-  const tethers = chains.flatMap((chain) => tetherOf(chain, scene));
+export function boundVolumeFindings(chains: readonly Chain[], context: StorageContext): Finding[] {
+  const tethers = chains.flatMap((chain) => tetherOf(chain, context));
   const split = apart(tethers);
   const each = tethers
     .filter(({ missed, reach }) => missed.length > 0 && (!split || reach.length === 0))
-    .map((it) => unlabelledByDriver(it, scene.snapshot) ?? onGoneNode(it, scene.snapshot) ?? elsewhere(it, scene));
-  return [...(split ? [split] : []), ...each, ...chains.flatMap((chain) => takenForNodeName(chain, scene))];
+    .map(
+      (it) => unlabelledByDriver(it, context.snapshot) ?? onGoneNode(it, context.snapshot) ?? elsewhere(it, context),
+    );
+  return [...(split ? [split] : []), ...each, ...chains.flatMap((chain) => takenForNodeName(chain, context))];
 }

@@ -7,7 +7,7 @@ import { culpritOf } from '../culprits.js';
 import type { Finding, Situation } from '../finding.js';
 import { provisionerOf, selectedNodeOf, type AbsentClaim, type Chain } from './chain.js';
 import { missingClass, noClass } from './classes.js';
-import { describeReclaim, isRetained, retain } from './data.js';
+import { describeReclaim, isRetained, retain } from './reclaim-policy.js';
 import { missingClaim } from './missing-claim.js';
 import { provisioningFinding } from './provisioning.js';
 import { namedVolume, noMatchingVolume, hasStaticVolumes } from './static-volumes.js';

@@ -11,9 +11,9 @@ import { culpritOf } from '../culprits.js';
 import type { Finding, Situation } from '../finding.js';
 import { namesOf } from '../wording.js';
 import type { Chain } from './chain.js';
-import { remakeClaim } from './data.js';
+import { remakeClaim } from './reclaim-policy.js';
 import { templateFor } from './missing-claim.js';
-import { describeMiss, nearestMiss } from './nearest-miss.js';
+import { describeMiss, nearestMiss } from './volume-mismatch.js';
 
 const nameOf = ({ metadata }: StorageClass): string => metadata.name;
 

@@ -1,5 +1,5 @@
 import { parseFailedCreate } from '../../events/failed-create.js';
-import { gistOf } from '../../events/gist.js';
+import { condense } from '../../events/condense.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { ClaimTemplate, PersistentVolumeClaim, Pod } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
@@ -36,12 +36,12 @@ export function nearClaims(claimName: string, pod: Pod, snapshot: Snapshot): Per
   );
 }
 
-interface Refusal {
+interface ClaimRefusal {
   quota?: string;
   detail: string;
 }
 
-function overQuota(template: ClaimTemplate, namespace: string, snapshot: Snapshot): Refusal | undefined {
+function overQuota(template: ClaimTemplate, namespace: string, snapshot: Snapshot): ClaimRefusal | undefined {
   const excess = claimExcess(template, namespace, snapshot);
   if (!excess) return undefined;
   const { quota, resource, wanted, used, hard } = excess;
@@ -50,7 +50,10 @@ function overQuota(template: ClaimTemplate, namespace: string, snapshot: Snapsho
   return { quota, detail };
 }
 
-function reportedRefusal({ name, source }: AbsentClaim, { pod, owners, snapshot }: Situation): Refusal | undefined {
+function reportedRefusal(
+  { name, source }: AbsentClaim,
+  { pod, owners, snapshot }: Situation,
+): ClaimRefusal | undefined {
   const { message } =
     snapshot
       .eventsAbout(source.ephemeral ? pod : (owners.chain[0] ?? pod))
@@ -59,10 +62,10 @@ function reportedRefusal({ name, source }: AbsentClaim, { pod, owners, snapshot 
       ) ?? {};
   if (!message) return undefined;
   const refusal = parseFailedCreate(message.replace(/^ephemeral volume \S+: create PVC \S+: /, ''));
-  return { quota: refusal.by === 'quota' ? refusal.quota : undefined, detail: gistOf(refusal.text) };
+  return { quota: refusal.by === 'quota' ? refusal.quota : undefined, detail: condense(refusal.text) };
 }
 
-function refused({ name }: AbsentClaim, { quota, detail }: Refusal, namespace: string): Finding {
+function refused({ name }: AbsentClaim, { quota, detail }: ClaimRefusal, namespace: string): Finding {
   return {
     code: 'ClaimCreationRefused',
     headline: quota ? `its claim ${name} would exceed ResourceQuota ${quota}` : `its claim ${name} cannot be created`,

@@ -9,7 +9,7 @@ import { ago } from '../ages.js';
 import type { Finding, Situation } from '../finding.js';
 import { unsupportedAccessMode } from './access-modes.js';
 import { classCulprit, describeNeed, provisionerOf, selectedNodeOf, type Chain } from './chain.js';
-import { readFailure, RETRIES } from './failure-readings.js';
+import { readFailure, RETRIES } from './provisioning-failures.js';
 import { driverNotInstalled, isNotInstalled } from './node-plugin.js';
 
 /** A provisioner that runs announces each claim within seconds. */
@@ -17,9 +17,9 @@ const USUAL_ANSWER = 2 * 60_000;
 /** As long as the scheduler itself waits for a volume. */
 const USUAL_PROVISIONING = 10 * 60_000;
 
-export function quoteFailure({ event, gist }: ProvisioningFailure, snapshot: Snapshot): string {
+export function quoteFailure({ event, condensed }: ProvisioningFailure, snapshot: Snapshot): string {
   const times = timesSeen(event) > 1 ? `${count(timesSeen(event), 'time')}, last ` : '';
-  return `ProvisioningFailed (${times}${ago(lastSeen(event), snapshot)}): ${gist}`;
+  return `ProvisioningFailed (${times}${ago(lastSeen(event), snapshot)}): ${condensed}`;
 }
 
 const describeFailure = (failure: ProvisioningFailure, chain: Chain, snapshot: Snapshot): string =>

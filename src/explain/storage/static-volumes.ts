@@ -1,4 +1,4 @@
-import { gistOf } from '../../events/gist.js';
+import { condense } from '../../events/condense.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import type { PersistentVolume } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
@@ -12,18 +12,18 @@ import type { Advice, Finding } from '../finding.js';
 import { nodesOf } from '../rejections.js';
 import { namesOf } from '../wording.js';
 import { describeRequest, type Chain } from './chain.js';
-import { remakeClaim } from './data.js';
+import { remakeClaim } from './reclaim-policy.js';
 import {
   claimRefOf,
   describeFields,
   describeMiss,
   isReleased,
-  missOf,
+  mismatchOf,
   nearestMiss,
-  type Miss,
-} from './nearest-miss.js';
-import { affinityTerms, describePlace, describeTerms, whyRejected } from './places.js';
-import { claimRejections, type Scene } from './scene.js';
+  type VolumeMismatch,
+} from './volume-mismatch.js';
+import { affinityTerms, describePlace, describeTerms, whyRejected } from './topology.js';
+import { claimRejections, type StorageContext } from './context.js';
 
 const ofSameClass = ({ claim }: Chain, snapshot: Snapshot): PersistentVolume[] =>
   snapshot.list('PersistentVolume').filter((volume) => (classNameOf(volume) ?? '') === (classNameOf(claim) ?? ''));
@@ -34,7 +34,8 @@ export const hasStaticVolumes = (chain: Chain, snapshot: Snapshot): boolean =>
     ({ metadata, status }) => status?.phase !== 'Bound' && !metadata.annotations?.[ANNOTATION.provisionedBy],
   );
 
-const isOnlyReleased = ({ volume, fields }: Miss): boolean => isReleased(volume) && fields.join() === 'claimRef';
+const isOnlyReleased = ({ volume, fields }: VolumeMismatch): boolean =>
+  isReleased(volume) && fields.join() === 'claimRef';
 
 function released(volume: PersistentVolume, { name, claim }: Chain): Finding {
   const volumeName = volume.metadata.name;
@@ -64,7 +65,7 @@ const beingBound = ({ name, claim }: Chain, volume: PersistentVolume): Finding =
   waitHelps: true,
 });
 
-function fitClaimTo(miss: Miss | undefined, { claim }: Chain): Advice[] {
+function fitClaimTo(miss: VolumeMismatch | undefined, { claim }: Chain): Advice[] {
   const isClaimsToMend =
     miss?.fields.length && !miss.fields.some((field) => ['claimRef', 'deleting', 'phase'].includes(field));
   return isClaimsToMend ? [remakeClaim(claim, `to fit ${miss.volume.metadata.name}`)] : [];
@@ -97,20 +98,20 @@ function unreadVolume({ name, claim, events }: Chain, snapshot: Snapshot): Findi
     event && {
       ...shared,
       code: 'NoMatchingVolume',
-      message: `${event.reason ?? ''}: ${gistOf(event.message ?? '')}`,
+      message: `${event.reason ?? ''}: ${condense(event.message ?? '')}`,
       advice,
     }
   );
 }
 
-const isClassStamped = ({ fields }: Miss, { storageClass }: Chain, snapshot: Snapshot): boolean =>
+const isClassStamped = ({ fields }: VolumeMismatch, { storageClass }: Chain, snapshot: Snapshot): boolean =>
   fields.includes('class') && storageClass !== undefined && defaultClasses(snapshot).includes(storageClass);
 
 /** For an unbound claim that names its volume. */
 export function namedVolume(chain: Chain, snapshot: Snapshot): Finding | undefined {
   const { name, claim, volume } = chain;
   if (!volume) return unreadVolume(chain, snapshot);
-  const miss = missOf(volume, claim, snapshot);
+  const miss = mismatchOf(volume, claim, snapshot);
   if (miss.fields.length === 0) return beingBound(chain, volume);
   if (isOnlyReleased(miss)) return released(volume, chain);
   return {
@@ -131,7 +132,7 @@ const reaches = ({ spec }: PersistentVolume, verdicts: readonly NodeVerdict[]): 
   verdicts.some(({ node }) => matchesNodeSelector(spec.nodeAffinity?.required, node.labels));
 
 /** Why a volume that fits the claim is of no use to the pod. */
-function whyUnused(volume: PersistentVolume, chain: Chain, { verdicts }: Scene): string[] {
+function whyUnused(volume: PersistentVolume, chain: Chain, { verdicts }: StorageContext): string[] {
   const terms = affinityTerms(volume.spec.nodeAffinity?.required);
   const place = describePlace(terms) ?? `limited to ${describeTerms(terms)}`;
   const fits = `Volume ${volume.metadata.name} fits the claim`;
@@ -158,18 +159,19 @@ function describeSupply(chain: Chain, snapshot: Snapshot): string[] {
   ];
 }
 
-/** For a claim that only an existing volume can serve. `scene` is given if the choice waits for a node. */
-export function noMatchingVolume(chain: Chain, snapshot: Snapshot, scene?: Scene): Finding {
+/** For a claim that only an existing volume can serve. `context` is given if the choice waits for a node. */
+export function noMatchingVolume(chain: Chain, snapshot: Snapshot, context?: StorageContext): Finding {
   const { name, claim, storageClass } = chain;
-  const miss = nearestMiss(claim, snapshot, scene && ((volume) => reaches(volume, scene.meant)));
+  const miss = nearestMiss(claim, snapshot, context && ((volume) => reaches(volume, context.meant)));
   if (miss && isOnlyReleased(miss)) return released(miss.volume, chain);
-  if (miss?.fields.length === 0 && !scene) return beingBound(chain, miss.volume);
+  if (miss?.fields.length === 0 && !context) return beingBound(chain, miss.volume);
   const className = classNameOf(claim);
   const maker = className
     ? `of class ${className}, which ${storageClass ? 'has no provisioner' : 'is no StorageClass'}`
     : 'of no class';
   const nearest =
-    miss && (miss.fields.length === 0 && scene ? whyUnused(miss.volume, chain, scene) : [describeMiss(miss, claim)]);
+    miss &&
+    (miss.fields.length === 0 && context ? whyUnused(miss.volume, chain, context) : [describeMiss(miss, claim)]);
   return {
     code: 'NoMatchingVolume',
     headline: `no free volume fits its claim ${name}${miss?.fields.length === 0 ? ' on a node that can take the pod' : ''}`,

@@ -7,7 +7,7 @@ import type { Finding, Situation } from '../finding.js';
 import { lastAttempt } from '../scheduler/index.js';
 import { describeRequest, type Chain } from './chain.js';
 
-interface Question {
+interface UncheckedVolumeReason {
   headline: string;
   /** Completes "Not known: ". */
   open: string;
@@ -15,14 +15,14 @@ interface Question {
   bound?: boolean;
 }
 
-const OUT_OF_REACH: Question = {
+const OUT_OF_REACH: UncheckedVolumeReason = {
   headline: 'its volume is out of reach of',
   open: 'which zone or node the volume is in, and which nodes are there',
   bound: true,
 };
 
 /** By the blocker that the scheduler's reason stands for. */
-const QUESTIONS = new Map<string | undefined, Question>([
+const QUESTIONS = new Map<string | undefined, UncheckedVolumeReason>([
   ['volumeElsewhere', OUT_OF_REACH],
   ['zoneMismatch', OUT_OF_REACH],
   [

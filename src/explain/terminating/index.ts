@@ -6,10 +6,10 @@ import { culpritOf } from '../culprits.js';
 import type { Finding } from '../finding.js';
 import { stated } from '../wording.js';
 import { describeStuck, describeUnreachable, isUnreachable, stuckPodOf } from './stuck.js';
-import { bringBack, describeSilence, wayOutOf } from './way-out.js';
+import { bringBack, describeSilence, wayOutOf } from './advice.js';
 
 export { describeGraceEnd, describeStuck, isLeaving, stuckPodOf, type StuckPod } from './stuck.js';
-export { wayOutOf } from './way-out.js';
+export { wayOutOf } from './advice.js';
 
 /** The control plane marks the pods of an unreachable node as not ready, so a ready pod needs no look at its node. */
 export const mayBeLost = (pod: Pod): boolean => isTerminating(pod) || (!isReady(pod) && !isFinished(pod));

@@ -7,7 +7,7 @@ import { podAwaitedBy } from '../missing-pods/index.js';
 import { configWriterOf, mayHaveConfigWriter } from '../starting/config.js';
 import { initWaitNeeds, initWaitOf } from './init-containers.js';
 import { jobNeeds } from './jobs.js';
-import { supplierNeeds, supplierOf } from './suppliers.js';
+import { supplierNeeds, supplierOf } from './infrastructure-pods.js';
 import type { Wait } from './wait.js';
 
 export type { Wait };

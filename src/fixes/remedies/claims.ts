@@ -2,7 +2,7 @@ import { nearClaims, workingClasses } from '../../explain/storage/index.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { PersistentVolumeClaim, StorageClass } from '../../model/kube/index.js';
-import { isSlipOf } from '../../model/near-names.js';
+import { isTypoOf } from '../../model/near-names.js';
 import { claimNamesOf, isPlaced } from '../../model/pods.js';
 import { formatQuantity } from '../../model/quantity.js';
 import { classNameOf } from '../../model/storage.js';
@@ -14,8 +14,6 @@ import { claimEdit, clusterEdit, specEdit, type Context, type Remedy } from './r
 import { roundDown } from './round-amounts.js';
 import { shrinkSteps, staticVolumeSteps } from './static-volumes.js';
 
-type Claim = PersistentVolumeClaim;
-
 const CLASSES_TRIED = 2;
 
 export const claimMissing: Remedy<'claimMissing'> = ({ claimName }, { draft, pod, snapshot }) => {
@@ -25,7 +23,7 @@ export const claimMissing: Remedy<'claimMissing'> = ({ claimName }, { draft, pod
   const strangers = snapshot
     .list('Pod', namespaceOf(pod))
     .filter((other) => isPlaced(other) && !draft.subject.pods.includes(other));
-  const isTaken = ({ metadata, spec }: Claim): boolean =>
+  const isTaken = ({ metadata, spec }: PersistentVolumeClaim): boolean =>
     !spec.accessModes?.some((mode) => mode.endsWith('Many')) &&
     strangers.some((other) => claimNamesOf(other).includes(metadata.name));
   return nearClaims(claimName, pod, snapshot)
@@ -43,7 +41,7 @@ export const claimMissing: Remedy<'claimMissing'> = ({ claimName }, { draft, pod
 const BLOCK_DISKS = /(^|[./-])(ebs|pd|disk|block|cinder|rbd|lvm|topolvm|local)([./-]|$)/;
 
 /** The working classes, other than the claim's own, that could serve it. */
-function classesFor(claim: Claim, { snapshot }: Context): StorageClass[] {
+function classesFor(claim: PersistentVolumeClaim, { snapshot }: Context): StorageClass[] {
   const isShared = claim.spec.accessModes?.some((mode) => mode.endsWith('Many'));
   // A claim that selects a volume wants that one, and provisioners refuse it.
   return (claim.spec.selector ? [] : workingClasses(snapshot))
@@ -55,17 +53,17 @@ function classesFor(claim: Claim, { snapshot }: Context): StorageClass[] {
 }
 
 /** Only the driver that holds a snapshot or a volume can copy from it. */
-function inAnotherClass(claim: Claim, steps: Step[]): Step[] {
+function inAnotherClass(claim: PersistentVolumeClaim, steps: Step[]): Step[] {
   const source = claim.spec.dataSourceRef ?? claim.spec.dataSource;
   return source
     ? steps.map((step) => ({
         ...step,
-        doubt: `the class's driver may be unable to copy ${source.kind} ${source.name}`,
+        caveat: `the class's driver may be unable to copy ${source.kind} ${source.name}`,
       }))
     : steps;
 }
 
-function classlessSteps(claim: Claim, storageClass: StorageClass, context: Context): Step[] {
+function classlessSteps(claim: PersistentVolumeClaim, storageClass: StorageClass, context: Context): Step[] {
   const { name } = storageClass.metadata;
   const canBeSet =
     classNameOf(claim) === undefined && behaviourOf(context.snapshot.facts.serverVersion).retroactiveDefaultClass;
@@ -74,8 +72,13 @@ function classlessSteps(claim: Claim, storageClass: StorageClass, context: Conte
   return [{ kind: 'claimClass', title: `give claim ${claim.metadata.name} class ${name}`, cost: COST.complete, edit }];
 }
 
-function missingClassSteps(claim: Claim, wanted: string, working: readonly StorageClass[], context: Context): Step[] {
-  const meant = context.snapshot.list('StorageClass').find(({ metadata }) => isSlipOf(wanted, metadata.name));
+function missingClassSteps(
+  claim: PersistentVolumeClaim,
+  wanted: string,
+  working: readonly StorageClass[],
+  context: Context,
+): Step[] {
+  const meant = context.snapshot.list('StorageClass').find(({ metadata }) => isTypoOf(wanted, metadata.name));
   const copy = (from: StorageClass, rank: number): Step => ({
     kind: 'copyClass',
     title: `create class ${wanted} as a copy of ${from.metadata.name}`,
@@ -101,7 +104,7 @@ export const claimUnbound: Remedy<'claimUnbound'> = ({ claim }, context) => {
   return [...existing, ...inAnotherClass(claim, provisioned)];
 };
 
-function otherClassSteps(claim: Claim, cost: number, context: Context): Step[] {
+function otherClassSteps(claim: PersistentVolumeClaim, cost: number, context: Context): Step[] {
   const steps = classesFor(claim, context).flatMap((storageClass) => reclassSteps(claim, storageClass, cost, context));
   const note = 'The app gets another kind of disk than it asked for.';
   return inAnotherClass(

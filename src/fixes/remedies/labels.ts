@@ -1,5 +1,5 @@
 // Labelling a node: freely for a label that is a choice, and only on the node's own evidence for one that is a fact.
-import { labelValues } from '../../explain/slips.js';
+import { labelValues } from '../../explain/typos.js';
 import { own } from '../../model/collections.js';
 import type { Requirement } from '../../model/kube/index.js';
 import { count, listOf } from '../../model/prose.js';

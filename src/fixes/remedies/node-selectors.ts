@@ -1,4 +1,4 @@
-import { contradiction, requirementSlip, type RequirementSlip } from '../../explain/slips.js';
+import { contradiction, requirementTypo, type RequirementTypo } from '../../explain/typos.js';
 import { own, sortBy } from '../../model/collections.js';
 import type { NodeSelectorTerm, Requirement } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
@@ -23,7 +23,7 @@ function mustStay(key: string, { pod }: Context): boolean {
 interface Written {
   requirement: Requirement;
   where: string;
-  mend(slip: RequirementSlip): Patch;
+  mend(typo: RequirementTypo): Patch;
   drop: Patch;
 }
 
@@ -45,19 +45,19 @@ function dropSteps({ requirement, where, drop }: Written, context: Context): Ste
 
 function requirementSteps(written: Written, context: Context): Step[] {
   const { requirement, where } = written;
-  const slip = requirementSlip(requirement, context.draft.subject.snapshot.nodes, context.pod.spec);
+  const typo = requirementTypo(requirement, context.draft.subject.snapshot.nodes, context.pod.spec);
   const proven = provenLabelSteps(requirement, context);
-  if (!slip) return [...proven, ...chosenLabelSteps(requirement, context), ...dropSteps(written, context)];
-  // With the slip known, other ways around it would only hide it.
-  if (!meetsLabels(slip.mended, context.node.labels))
+  if (!typo) return [...proven, ...chosenLabelSteps(requirement, context), ...dropSteps(written, context)];
+  // With the typo known, other ways around it would only hide it.
+  if (!meetsLabels(typo.mended, context.node.labels))
     return [...proven, ...dropSteps(written, context).map((step) => ({ ...step, cost: COST.lastResort }))];
-  const isBackward = isRetiredKey(slip.mended.key) && slip.kind === 'renamedKey';
+  const isBackward = isRetiredKey(typo.mended.key) && typo.kind === 'renamedKey';
   const mend: Step = {
     kind: 'mendSelector',
-    title: `change the ${where} to ${describeRequirement(slip.mended)}`,
+    title: `change the ${where} to ${describeRequirement(typo.mended)}`,
     cost: isBackward ? COST.adjust : COST.mend - 0.1,
-    edit: specEdit(...written.mend(slip)),
-    notes: isBackward ? [`${slip.meant} is deprecated, and newer nodes may lack it.`] : [],
+    edit: specEdit(...written.mend(typo)),
+    notes: isBackward ? [`${typo.meant} is deprecated, and newer nodes may lack it.`] : [],
     gradual: true,
   };
   return [mend, ...proven];
@@ -70,7 +70,7 @@ export const selectorMismatch: Remedy<'selectorMismatch'> = ({ key, wanted }, co
   // What admission added says what the node must be able to do, and is not the template's to change.
   if (own(draft.spec.nodeSelector, key) !== wanted || own(ofRuntimeClass, key) !== undefined)
     return provenLabelSteps(requirement, context);
-  const mend = ({ mended }: RequirementSlip): Patch =>
+  const mend = ({ mended }: RequirementTypo): Patch =>
     mended.key === key
       ? [setAt(draft.spec, ['nodeSelector', key], mended.values?.[0])]
       : [renameAt(['nodeSelector'], key, mended.key)];
@@ -135,8 +135,8 @@ function termSteps(
     drop: [removeAt(isLast ? AFFINITY : path)],
   };
   if (list === 'matchFields') return dropSteps(written, context);
-  const isSlip = requirementSlip(requirement, context.draft.subject.snapshot.nodes, context.pod.spec) !== undefined;
-  return [...requirementSteps(written, context), ...(isSlip ? [] : widenSteps(requirement, path, context))];
+  const isTypo = requirementTypo(requirement, context.draft.subject.snapshot.nodes, context.pod.spec) !== undefined;
+  return [...requirementSteps(written, context), ...(isTypo ? [] : widenSteps(requirement, path, context))];
 }
 
 export const noTermMatches: Remedy<'noTermMatches'> = ({ terms: unmet }, context) => {

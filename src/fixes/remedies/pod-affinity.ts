@@ -1,7 +1,7 @@
 import { groupBy, memoize, own, sortBy, uniqueBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod, PodAffinityTerm, PodSpec } from '../../model/kube/index.js';
-import { isSlipOf, nearNames } from '../../model/near-names.js';
+import { isTypoOf, nearNames } from '../../model/near-names.js';
 import { isPlaced } from '../../model/pods.js';
 import { describeLabel, describeSelector, matchesSelector } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -69,7 +69,7 @@ function mendedKey(
   }));
 }
 
-/** The pod that the term was meant to find may be in another namespace, or carry a label that differs by a slip. */
+/** The pod that the term was meant to find may be in another namespace, or carry a label that differs by a typo. */
 function companionSteps(term: PodAffinityTerm, path: Path, { draft, pod }: Context): Step[] {
   const scope = term.namespaces?.length ? term.namespaces : term.namespaceSelector ? [] : [namespaceOf(pod)];
   const pods = distinctPods(draft.subject.snapshot);
@@ -88,7 +88,7 @@ function companionSteps(term: PodAffinityTerm, path: Path, { draft, pod }: Conte
   }));
   const mended = Object.entries(matching.length > 0 ? {} : (term.labelSelector?.matchLabels ?? {})).flatMap(
     ([key, written]) => {
-      const other = pods.find(({ metadata }) => isSlipOf(written, own(metadata.labels, key) ?? written));
+      const other = pods.find(({ metadata }) => isTypoOf(written, own(metadata.labels, key) ?? written));
       const meant = own(other?.metadata.labels, key);
       if (!other || meant === undefined) return mendedKey(key, term, path, pods, draft.spec);
       const edit = specEdit(setAt(draft.spec, [...path, 'labelSelector', 'matchLabels', key], meant));

@@ -1,9 +1,9 @@
 // Changing what a pod asks for. Devices, huge pages and a RuntimeClass's overhead are never cut.
-import { requestSlip } from '../../explain/slips.js';
+import { requestTypo } from '../../explain/typos.js';
 import { own, unique } from '../../model/collections.js';
 import { autoscalerOf } from '../../model/impact.js';
 import type { PodSpec, Resources } from '../../model/kube/index.js';
-import { isSlipOf } from '../../model/near-names.js';
+import { isTypoOf } from '../../model/near-names.js';
 import { isPlaced } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.js';
@@ -15,7 +15,7 @@ import { renameAt, setAt, type Path } from '../../model/patch.js';
 import { specEdit, type Context } from './remedy.js';
 import { largestThat, roundDown } from './round-amounts.js';
 
-type Shortage = BlockerOf<'insufficient'>;
+type ResourceBlocker = BlockerOf<'insufficient'>;
 
 const RISKS: Readonly<Record<string, string>> = {
   cpu: 'it will be slowed when the node is busy',
@@ -24,14 +24,14 @@ const RISKS: Readonly<Record<string, string>> = {
 };
 
 /** A place in the edited spec where resources are written, with what the admitted pod has there. */
-interface Slot {
+interface ResourcesField {
   name: string;
   path: Path;
   written: Resources;
   admitted: Resources;
 }
 
-function slotsOf({ draft: { spec }, pod }: Context): Slot[] {
+function slotsOf({ draft: { spec }, pod }: Context): ResourcesField[] {
   const containers = (['containers', 'initContainers'] as const).flatMap((list) =>
     (spec[list] ?? []).map(({ name, resources = {} }, index) => ({
       name,
@@ -49,10 +49,10 @@ function slotsOf({ draft: { spec }, pod }: Context): Slot[] {
   return podLevel ? [...containers, podLevel] : containers;
 }
 
-const requestIn = ({ admitted }: Slot, resource: string): bigint =>
+const requestIn = ({ admitted }: ResourcesField, resource: string): bigint =>
   amountOf(resource, own(admitted.requests, resource));
 
-function slipSteps({ resource }: Shortage, context: Context): Step[] {
+function typoSteps({ resource }: ResourceBlocker, context: Context): Step[] {
   const { draft, snapshot, node } = context;
   const largest = snapshot.nodes.reduce(
     (most, other) => (allocatableOf(other.node, resource) > most ? allocatableOf(other.node, resource) : most),
@@ -60,16 +60,16 @@ function slipSteps({ resource }: Shortage, context: Context): Step[] {
   );
   const offered =
     largest === 0n
-      ? Object.keys(node.node.status?.allocatable ?? {}).find((name) => isSlipOf(resource, name))
+      ? Object.keys(node.node.status?.allocatable ?? {}).find((name) => isTypoOf(resource, name))
       : undefined;
   return slotsOf(context).flatMap((slot): Step[] => {
     const sides = (['requests', 'limits'] as const).filter((side) => own(slot.written[side], resource) !== undefined);
     const patch = sides.flatMap((side) => {
-      const meant = requestSlip(resource, amountOf(resource, own(slot.written[side], resource)), largest);
+      const meant = requestTypo(resource, amountOf(resource, own(slot.written[side], resource)), largest);
       if (meant !== undefined) return setAt(draft.spec, [...slot.path, side, resource], meant);
       return offered === undefined ? [] : renameAt([...slot.path, side], resource, offered);
     });
-    const meant = offered ?? requestSlip(resource, requestIn(slot, resource), largest);
+    const meant = offered ?? requestTypo(resource, requestIn(slot, resource), largest);
     if (meant === undefined || patch.length === 0) return [];
     const title = `request ${offered ?? `${meant} ${resource}`} in ${slot.name}`;
     return [{ kind: 'mendRequest', title, cost: COST.mend, edit: specEdit(...patch), gradual: true }];
@@ -80,7 +80,7 @@ function slipSteps({ resource }: Shortage, context: Context): Step[] {
 function totalUnder(
   cap: bigint,
   resource: string,
-  slots: readonly Slot[],
+  slots: readonly ResourcesField[],
   { pod: { spec }, snapshot }: Context,
 ): bigint {
   const capped = <T extends { resources?: Resources }>(holder: T): T => {
@@ -115,7 +115,7 @@ function shareOfFreeRoom(resource: string, most: bigint, { draft, snapshot }: Co
   return largestThat((total) => free.reduce((fit, room) => fit + room / total, 0n) >= pending, most);
 }
 
-function cutSteps({ resource, requested }: Shortage, room: bigint, context: Context): Step[] {
+function cutSteps({ resource, requested }: ResourceBlocker, room: bigint, context: Context): Step[] {
   const slots = slotsOf(context);
   const cap = roundDown(
     resource,
@@ -150,11 +150,11 @@ function cutSteps({ resource, requested }: Shortage, room: bigint, context: Cont
   ];
 }
 
-export function requestSteps(shortage: Shortage, context: Context): Step[] {
+export function requestSteps(shortage: ResourceBlocker, context: Context): Step[] {
   const { resource, allocatable, used } = shortage;
-  const slips = slipSteps(shortage, context);
-  // Cutting the request to whatever is free would hide the slip.
-  if (slips.length > 0 || !own(RISKS, resource) || used >= allocatable) return slips;
+  const typos = typoSteps(shortage, context);
+  // Cutting the request to whatever is free would hide the typo.
+  if (typos.length > 0 || !own(RISKS, resource) || used >= allocatable) return typos;
   const rooms = unique([allocatable - used, shareOfFreeRoom(resource, allocatable - used, context)]);
   return rooms.flatMap((room) => cutSteps(shortage, room, context));
 }

@@ -11,7 +11,7 @@ import { setAt, type Path } from '../../model/patch.js';
 import type { Context, Remedy } from './remedy.js';
 
 /** What the old pods hold that the new ones need. Room that is given up may not come back. */
-export type Held = 'room' | 'rule';
+export type HeldByOldPods = 'room' | 'rule';
 
 /** The Deployment, if it has old pods and a rolling update that is still to be changed. */
 function rollingDeployment(draft: Draft): Deployment | undefined {
@@ -29,7 +29,7 @@ const allFirst = (deployment: Deployment, restarts: boolean): Step => ({
   notes: ['Every later rollout does the same.'],
 });
 
-export function strategySteps(draft: Draft, held: Held): Step[] {
+export function strategySteps(draft: Draft, held: HeldByOldPods): Step[] {
   const workload = rollingDeployment(draft);
   if (!workload) return [];
   const replicas = workload.spec.replicas ?? 1;
@@ -96,7 +96,7 @@ export const repelled: Remedy<'repelled'> = ({ holders }, { draft }) => {
 };
 
 /** For something that the Deployment's own old pods are among the holders of. */
-export const yieldingSteps = (holders: readonly Pod[], { draft }: Context, held: Held = 'rule'): Step[] =>
+export const yieldingSteps = (holders: readonly Pod[], { draft }: Context, held: HeldByOldPods = 'rule'): Step[] =>
   oldPodsOf(draft).some((old) => holders.includes(old))
     ? strategySteps(draft, held).map((step) => ({ ...step, gradual: true }))
     : [];

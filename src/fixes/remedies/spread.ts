@@ -1,4 +1,4 @@
-import { labelValues } from '../../explain/slips.js';
+import { labelValues } from '../../explain/typos.js';
 import type { SpreadConstraint } from '../../model/kube/index.js';
 import { requirementsOf } from '../../model/selectors.js';
 import { behaviourOf } from '../../model/versions.js';

@@ -2,7 +2,7 @@
 import { own, sortBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { PersistentVolume, PersistentVolumeClaim } from '../../model/kube/index.js';
-import { isSlipOf } from '../../model/near-names.js';
+import { isTypoOf } from '../../model/near-names.js';
 import { amountOf } from '../../model/quantity.js';
 import { describeLabel, matchesNodeSelector } from '../../model/selectors.js';
 import { classNameOf, namesClaim, requestedBytes } from '../../model/storage.js';
@@ -14,11 +14,9 @@ import { removeAt, setAt } from '../../model/patch.js';
 import { classChange, remakeSteps } from './remake-claim.js';
 import { claimEdit, type Context } from './remedy.js';
 
-type Claim = PersistentVolumeClaim;
-
 const VOLUMES_TRIED = 3;
 
-export function shrinkSteps(claim: Claim, quantity: string, context: Context): Step[] {
+export function shrinkSteps(claim: PersistentVolumeClaim, quantity: string, context: Context): Step[] {
   const kept = Number(amountOf('storage', quantity)) / Number(requestedBytes(claim));
   const change = [setAt(claim, ['spec', 'resources', 'requests', 'storage'], quantity)];
   const note = `The app gets ${quantity}, not ${claim.spec.resources?.requests?.storage ?? ''}.`;
@@ -28,7 +26,7 @@ export function shrinkSteps(claim: Claim, quantity: string, context: Context): S
   }));
 }
 
-function rebindSteps(volume: PersistentVolume, claim: Claim, { snapshot }: Context): Step[] {
+function rebindSteps(volume: PersistentVolume, claim: PersistentVolumeClaim, { snapshot }: Context): Step[] {
   const { claimRef, persistentVolumeReclaimPolicy } = volume.spec;
   if (volume.status?.phase !== 'Released' || persistentVolumeReclaimPolicy !== 'Retain' || !claimRef?.uid) return [];
   const { name } = claim.metadata;
@@ -54,8 +52,8 @@ function rebindSteps(volume: PersistentVolume, claim: Claim, { snapshot }: Conte
   ];
 }
 
-/** A value that differs by a slip is mended in the claim. A label that the volume lacks is added, unless it states a fact. */
-function selectorSteps(volume: PersistentVolume, claim: Claim, context: Context): Step[] {
+/** A value that differs by a typo is mended in the claim. A label that the volume lacks is added, unless it states a fact. */
+function selectorSteps(volume: PersistentVolume, claim: PersistentVolumeClaim, context: Context): Step[] {
   const { name, labels } = volume.metadata;
   const [unmet, second] = Object.entries(claim.spec.selector?.matchLabels ?? {}).filter(
     ([key, value]) => own(labels, key) !== value,
@@ -65,7 +63,7 @@ function selectorSteps(volume: PersistentVolume, claim: Claim, context: Context)
   const actual = own(labels, key);
   if (actual !== undefined) {
     const change = [setAt(claim, ['spec', 'selector', 'matchLabels', key], actual)];
-    return isSlipOf(wanted, actual)
+    return isTypoOf(wanted, actual)
       ? remakeSteps(claim, change, `selecting ${describeLabel(key, actual)}`, COST.complete, context)
       : [];
   }
@@ -86,7 +84,7 @@ function selectorSteps(volume: PersistentVolume, claim: Claim, context: Context)
 }
 
 /** A claim that names its volume has settled whose data that is. Admission may have given it a class all the same. */
-function joinClassSteps(volume: PersistentVolume, claim: Claim): Step[] {
+function joinClassSteps(volume: PersistentVolume, claim: PersistentVolumeClaim): Step[] {
   const { name } = volume.metadata;
   const className = classNameOf(claim);
   if (claim.spec.volumeName !== name || classNameOf(volume) || !className) return [];
@@ -102,7 +100,7 @@ function joinClassSteps(volume: PersistentVolume, claim: Claim): Step[] {
   ];
 }
 
-function nearMissSteps(volume: PersistentVolume, claim: Claim, context: Context): Step[] {
+function nearMissSteps(volume: PersistentVolume, claim: PersistentVolumeClaim, context: Context): Step[] {
   if (volume.status?.phase === 'Released') return rebindSteps(volume, claim, context);
   const [field, second] = staticMismatches(volume, claim, behaviourOf(context.snapshot.facts.serverVersion));
   const { capacity, accessModes = [] } = volume.spec;
@@ -112,7 +110,10 @@ function nearMissSteps(volume: PersistentVolume, claim: Claim, context: Context)
   if (field === 'selector') return selectorSteps(volume, claim, context);
   if (field === 'class') {
     const what = `in ${className ? `class ${className}` : 'no class'}, as volume ${volume.metadata.name} is`;
-    return [...remakeSteps(claim, classChange(claim, className), what, COST.adjust + 0.5, context), ...joinClassSteps(volume, claim)];
+    return [
+      ...remakeSteps(claim, classChange(claim, className), what, COST.adjust + 0.5, context),
+      ...joinClassSteps(volume, claim),
+    ];
   }
   const change = [setAt(claim, ['spec', 'accessModes'], accessModes)];
   // A read-only volume would not do for a claim that is written to.
@@ -122,7 +123,7 @@ function nearMissSteps(volume: PersistentVolume, claim: Claim, context: Context)
     : [];
 }
 
-export function staticVolumeSteps(claim: Claim, context: Context): Step[] {
+export function staticVolumeSteps(claim: PersistentVolumeClaim, context: Context): Step[] {
   const { volumeName } = claim.spec;
   const reachable = context.snapshot
     .list('PersistentVolume')

@@ -1,6 +1,6 @@
 import { successorPool } from '../../capacity/pools.js';
 import { isControlPlaneKey } from '../../explain/intended.js';
-import { tolerationSlip, type TolerationSlip } from '../../explain/slips.js';
+import { tolerationTypo, type TolerationTypo } from '../../explain/typos.js';
 import type { Taint } from '../../model/kube/index.js';
 import { CORDON_TAINT, describeTaint, exactToleration, managedTaintPurpose, tolerates } from '../../model/taints.js';
 import { deliveryOf } from '../delivery.js';
@@ -21,7 +21,7 @@ export const cordoned: Remedy<'cordoned'> = (_, { node, draft }) => [
 
 /** Undefined where a second toleration is better: the first may be right for other nodes, or cannot be changed. */
 function mending(
-  { kind, index, toleration }: TolerationSlip,
+  { kind, index, toleration }: TolerationTypo,
   taint: Taint,
   { draft, snapshot }: Context,
 ): Patch | undefined {
@@ -55,15 +55,15 @@ export const untoleratedTaint: Remedy<'untoleratedTaint'> = ({ taint }, context)
   if (taint.key === CORDON_TAINT.key && node.node.spec?.unschedulable)
     return cordoned({ rule: 'NodeUnschedulable', reason: 'cordoned' }, context);
   if (managedTaintPurpose(taint.key)) return [];
-  const slip = tolerationSlip(taint, draft.spec.tolerations);
-  const mended = slip && mending(slip, taint, context);
-  // Another value of the same key is more often another pool than a slip.
-  const isSlip = slip !== undefined && (slip.kind !== 'wrongValue' || context.isIntended);
+  const typo = tolerationTypo(taint, draft.spec.tolerations);
+  const mended = typo && mending(typo, taint, context);
+  // Another value of the same key is more often another pool than a typo.
+  const isTypo = typo !== undefined && (typo.kind !== 'wrongValue' || context.isIntended);
   return [
     {
       kind: 'tolerate',
       title: `${mended ? 'mend the toleration for' : 'tolerate'} ${describeTaint(taint)}`,
-      ...(isSlip ? { cost: COST.mend } : reservation(taint, context)),
+      ...(isTypo ? { cost: COST.mend } : reservation(taint, context)),
       edit: specEdit(...(mended ?? [appendAt(draft.spec, ['tolerations'], exactToleration(taint))])),
     },
   ];

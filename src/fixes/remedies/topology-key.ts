@@ -1,4 +1,4 @@
-import { requirementSlip } from '../../explain/slips.js';
+import { requirementTypo } from '../../explain/typos.js';
 import { own } from '../../model/collections.js';
 import { COST, type Step } from '../step.js';
 import { setAt, type Path } from '../../model/patch.js';
@@ -9,7 +9,7 @@ import { specEdit, type Context } from './remedy.js';
 export function topologyKeySteps(key: string, path: Path, context: Context, taken: readonly string[] = []): Step[] {
   const { draft, node } = context;
   const requirement = { key, operator: 'Exists' };
-  const meant = requirementSlip(requirement, draft.subject.snapshot.nodes)?.meant;
+  const meant = requirementTypo(requirement, draft.subject.snapshot.nodes)?.meant;
   const labelling = provenLabelSteps(requirement, context).map((step) => ({ ...step, cost: COST.complete }));
   if (meant === undefined || taken.includes(meant) || own(node.labels, meant) === undefined) return labelling;
   const edit = specEdit(setAt(draft.spec, [...path, 'topologyKey'], meant));

@@ -73,7 +73,7 @@ const unlessEmpty = <T>(items: T[]): T[] | undefined => (items.length > 0 ? item
 
 export function asFix(candidate: Candidate, spelling: Spelling): Fix {
   const { draft, proof } = candidate;
-  const proven = proof.doubts.length === 0;
+  const proven = proof.caveats.length === 0;
   const source = sourceAdvice(draft);
   const isByHand = draft.subject.hypothetical || deliveryFor(draft)?.way === 'byHand';
   const {
@@ -82,7 +82,7 @@ export function asFix(candidate: Candidate, spelling: Spelling): Fix {
     notes: undoNotes,
   } = spelled(isByHand ? clusterEdits(draft) : editsOf(draft), draft.subject.snapshot, spelling);
   const notes = unique([
-    ...proof.doubts.map((doubt) => `Not proven: ${doubt}.`),
+    ...proof.caveats.map((caveat) => `Not proven: ${caveat}.`),
     ...draft.steps.flatMap((step) => step.notes ?? []),
     ...deliveryNotes(draft),
     ...sideEffects(candidate),

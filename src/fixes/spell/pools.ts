@@ -6,7 +6,7 @@ import { own, unique } from '../../model/collections.js';
 import type { Node } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
 
-export interface Growth {
+export interface PoolResize {
   pool: string;
   sample: Node;
   /** The kubeconfig context, which some clouds' tools name after the cluster. */
@@ -21,9 +21,9 @@ export interface Growth {
 
 interface Recipe {
   /** Each is a line of words. Words in capitals are placeholders. */
-  resize?: (growth: Growth) => string[][];
-  raiseMaximum?: (growth: Growth) => string[][];
-  note?: (growth: Growth) => string;
+  resize?: (growth: PoolResize) => string[][];
+  raiseMaximum?: (growth: PoolResize) => string[][];
+  note?: (growth: PoolResize) => string;
 }
 
 const PLACEHOLDER = /^(CLUSTER_NAME|RESOURCE_GROUP|LOCATION|MIN_SIZE|MANAGEMENT_CONTEXT)$/;
@@ -35,22 +35,22 @@ const words = (fixed: TemplateStringsArray, ...values: (string | number)[]): str
     ...(index < values.length ? [String(values[index])] : []),
   ]);
 
-const eksCluster = ({ sample, context = '' }: Growth): string =>
+const eksCluster = ({ sample, context = '' }: PoolResize): string =>
   own(sample.metadata.labels, 'alpha.eksctl.io/cluster-name') ??
   /^arn:aws[\w-]*:eks:.*:cluster\/(.+)$/.exec(context)?.[1] ??
   'CLUSTER_NAME';
 
-function gkeCluster({ context = '' }: Growth): { cluster: string; flags: string[] } {
+function gkeCluster({ context = '' }: PoolResize): { cluster: string; flags: string[] } {
   const [, project, location = 'LOCATION', cluster = 'CLUSTER_NAME'] =
     /^gke_([^_]+)_([^_]+)_([^_]+)$/.exec(context) ?? [];
   return { cluster, flags: [...words`--location ${location}`, ...(project ? words`--project ${project}` : [])] };
 }
 
-const eksUpdate = (growth: Growth, size: string): string[][] => [
+const eksUpdate = (growth: PoolResize, size: string): string[][] => [
   words`aws eks update-nodegroup-config --cluster-name ${eksCluster(growth)} --nodegroup-name ${growth.pool} --scaling-config ${`${size}=${growth.total}`}`,
 ];
 
-const eksctlScale = (growth: Growth, flag: string): string[][] => [
+const eksctlScale = (growth: PoolResize, flag: string): string[][] => [
   words`eksctl scale nodegroup --cluster ${eksCluster(growth)} --name ${growth.pool} ${flag} ${growth.total}`,
 ];
 
@@ -63,7 +63,7 @@ const aks: Recipe = {
   ],
 };
 
-const onManagementCluster = ({ sample }: Growth): string[] =>
+const onManagementCluster = ({ sample }: PoolResize): string[] =>
   words`kubectl --context MANAGEMENT_CONTEXT -n ${sample.metadata.annotations?.[ANNOTATION.clusterApiNamespace] ?? 'default'}`;
 
 const RECIPES: Readonly<Record<Provider, Recipe>> = {
@@ -142,7 +142,7 @@ const RECIPES: Readonly<Record<Provider, Recipe>> = {
   karpenter: {},
 };
 
-export function growthCommands(provider: Provider, growth: Growth): { commands: string[]; notes: string[] } {
+export function growthCommands(provider: Provider, growth: PoolResize): { commands: string[]; notes: string[] } {
   const { resize, raiseMaximum, note } = RECIPES[provider];
   const lines = (growth.minimum === undefined ? resize : raiseMaximum)?.(growth) ?? [];
   const unknown = unique(lines.flat().filter((word) => PLACEHOLDER.test(word)));

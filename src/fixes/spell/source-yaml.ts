@@ -2,11 +2,11 @@ import { dump } from 'js-yaml';
 import type { KubeObject } from '../../model/kinds.js';
 import { fingerprint } from '../../simulate/webhook-changes.js';
 
-type Fields = Readonly<Record<string, unknown>>;
+type YamlMapping = Readonly<Record<string, unknown>>;
 
-const isFields = (value: unknown): value is Fields =>
+const isFields = (value: unknown): value is YamlMapping =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
-const isNamedList = (value: unknown): value is Fields[] =>
+const isNamedList = (value: unknown): value is YamlMapping[] =>
   Array.isArray(value) && value.every((item) => isFields(item) && 'name' in item);
 
 /** Admission adds these to a pod, so they do not belong in its source. */

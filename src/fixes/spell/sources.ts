@@ -13,7 +13,7 @@ import { deliveryFor, stepEdits, type Draft } from '../draft.js';
 import type { Spelling } from './shell.js';
 import { sourceYaml } from './source-yaml.js';
 
-type Versions = [before: KubeObject, after: KubeObject];
+type BeforeAndAfter = [before: KubeObject, after: KubeObject];
 
 const HELM_FLAGS: Readonly<Record<string, string>> = {
   '--kubeconfig': '--kubeconfig',
@@ -28,10 +28,10 @@ const HELM_FLAGS: Readonly<Record<string, string>> = {
 const isHelms = (object: KubeObject): boolean => managerOf(object)?.startsWith('Helm release') ?? false;
 
 /** Each object whose manifest would have to follow. */
-function editedVersions(draft: Draft): Versions[] {
+function editedVersions(draft: Draft): BeforeAndAfter[] {
   const { subject, workload, spec } = draft;
   const { pod, cronJob, snapshot } = subject;
-  const others = clusterEdits(draft).flatMap((edit): Versions[] => {
+  const others = clusterEdits(draft).flatMap((edit): BeforeAndAfter[] => {
     const [before, after] = [
       edit.type === 'patch' || edit.type === 'rollBack' || edit.type === 'scale' ? edit.object : undefined,
       editedObjects(edit, snapshot)[0],

@@ -9,7 +9,7 @@ export interface Strategy {
   rollingUpdate?: { maxSurge?: IntOrPercent; maxUnavailable?: IntOrPercent; partition?: number };
 }
 
-interface Controls {
+interface ControllerSpec {
   selector?: LabelSelector;
   template: PodTemplate;
 }
@@ -20,34 +20,34 @@ interface Reports {
 }
 
 /** The API leaves out a count of zero. */
-interface Counts {
+interface ReplicaCounts {
   replicas?: number;
   readyReplicas?: number;
 }
 
 export interface Deployment extends ObjectOfKind<'Deployment'> {
-  spec: Controls & { replicas?: number; strategy?: Strategy; paused?: boolean; revisionHistoryLimit?: number };
-  status?: Reports & Counts & { updatedReplicas?: number };
+  spec: ControllerSpec & { replicas?: number; strategy?: Strategy; paused?: boolean; revisionHistoryLimit?: number };
+  status?: Reports & ReplicaCounts & { updatedReplicas?: number };
 }
 
 export interface ReplicaSet extends ObjectOfKind<'ReplicaSet'> {
-  spec: Controls & { replicas?: number };
-  status?: Reports & Counts;
+  spec: ControllerSpec & { replicas?: number };
+  status?: Reports & ReplicaCounts;
 }
 
 export interface StatefulSet extends ObjectOfKind<'StatefulSet'> {
-  spec: Controls & {
+  spec: ControllerSpec & {
     replicas?: number;
     ordinals?: { start?: number };
     podManagementPolicy?: string;
     updateStrategy?: Strategy;
     volumeClaimTemplates?: readonly ClaimTemplate[];
   };
-  status?: Reports & Counts & { updatedReplicas?: number; updateRevision?: string };
+  status?: Reports & ReplicaCounts & { updatedReplicas?: number; updateRevision?: string };
 }
 
 export interface DaemonSet extends ObjectOfKind<'DaemonSet'> {
-  spec: Controls & { updateStrategy?: Strategy };
+  spec: ControllerSpec & { updateStrategy?: Strategy };
   status?: Reports & {
     desiredNumberScheduled?: number;
     currentNumberScheduled?: number;
@@ -56,7 +56,7 @@ export interface DaemonSet extends ObjectOfKind<'DaemonSet'> {
   };
 }
 
-export interface JobSpec extends Controls {
+export interface JobSpec extends ControllerSpec {
   parallelism?: number;
   completions?: number;
   completionMode?: string;

@@ -1,9 +1,9 @@
 // The search for devices that meet all of a pod's requests at once, in the scheduler's order.
 import type { DeviceConstraint, DeviceRequest } from '../../model/kube/index.js';
 import type { Behaviour } from '../../model/versions.js';
-import type { AllocationError, Demand, Tally } from './blockers.js';
+import type { AllocationError, Demand, DeviceMatches } from './blockers.js';
 import { entryOf, type PublishedDevice } from './inventory.js';
-import { wantsAll } from './tally.js';
+import { wantsAll } from './device-matches.js';
 import { capacityDeficit, counterDeficit, isHeldWhole, type DeviceUse, type Holdings } from './usage.js';
 
 /** The most devices that one claim can hold. */
@@ -11,19 +11,19 @@ export const MAX_DEVICES_PER_CLAIM = 32;
 const MAX_STEPS = 20_000;
 
 /** One way to meet a request. `names` are those by which a constraint can refer to it. */
-export interface Option extends Tally {
+export interface Option extends DeviceMatches {
   names: readonly string[];
 }
 
 /** A request, to be met by one of its options. */
-export interface Slot {
+export interface RequestOptions {
   demand: Demand;
   request: DeviceRequest;
   options: readonly Option[];
 }
 
 export interface Grant extends DeviceUse {
-  slot: Slot;
+  slot: RequestOptions;
   option: Option;
 }
 
@@ -37,7 +37,8 @@ export interface Supply {
 /** What ends a search. Undefined where it must go back and try another way. */
 type Ending = { grants: readonly Grant[] } | { error: AllocationError } | 'tooLong' | undefined;
 
-const constraintsOf = ({ demand }: Slot): readonly DeviceConstraint[] => demand.spec.devices?.constraints ?? [];
+const constraintsOf = ({ demand }: RequestOptions): readonly DeviceConstraint[] =>
+  demand.spec.devices?.constraints ?? [];
 
 const constrainedValue = ({ matchAttribute, distinctAttribute = '' }: DeviceConstraint, of: PublishedDevice) =>
   JSON.stringify(entryOf(of.device.attributes, matchAttribute ?? distinctAttribute, of.driver) ?? null);
@@ -64,7 +65,7 @@ const isUnclaimed = ({ slot, wish, device }: Grant, earlier: readonly Grant[]): 
   !earlier.some((other) => other.device === device && (!wish.adminAccess || other.slot.demand === slot.demand));
 
 /** Two devices that nothing holds and that are equal in this can stand in for each other. */
-const likenessOf = (device: PublishedDevice, slots: readonly Slot[], behaviour: Behaviour): string =>
+const likenessOf = (device: PublishedDevice, slots: readonly RequestOptions[], behaviour: Behaviour): string =>
   JSON.stringify([
     device.device.consumesCounters && [device.driver, device.pool.name, device.device.consumesCounters],
     device.device.allowMultipleAllocations && device.device.capacity,
@@ -81,7 +82,7 @@ const likenessOf = (device: PublishedDevice, slots: readonly Slot[], behaviour: 
   ]);
 
 /** Tries the devices for each request in turn, and goes back where that leads nowhere. */
-export function allocate(slots: readonly Slot[], { devices, holdings, behaviour }: Supply): Ending {
+export function allocate(slots: readonly RequestOptions[], { devices, holdings, behaviour }: Supply): Ending {
   const likenesses = new Map<PublishedDevice, string>();
   let steps = 0;
 
@@ -103,7 +104,7 @@ export function allocate(slots: readonly Slot[], { devices, holdings, behaviour 
   }
 
   /** Adds to the `taken` devices that the request has already, looking no further back than `from`. */
-  function take(slot: Slot, option: Option, taken: number, from: number, grants: readonly Grant[]): Ending {
+  function take(slot: RequestOptions, option: Option, taken: number, from: number, grants: readonly Grant[]): Ending {
     if (++steps > MAX_STEPS) return 'tooLong';
     if (wantsAll(option.wish) && option.sized.length === 0) return undefined;
     if (taken >= option.wanted) return fill(slots.indexOf(slot) + 1, grants);

@@ -39,7 +39,7 @@ export function assessDevices(
     const elsewhere = claims.allocated
       .filter((claim) => !matchesNodeSelector(claim.status?.allocation?.nodeSelector, node.labels, node.name))
       .map((claim): DeviceBlocker => ({ rule, reason: 'deviceClaimElsewhere', claim }));
-    if (!claims.allRead) return { blockers: elsewhere, doubt: 'unread' };
+    if (!claims.allRead) return { blockers: elsewhere, whyUnchecked: 'unread' };
     const own = [...claims.demands, ...unmetOn(node, extended, pod, snapshot)];
     const alone = assessSupply(own, node, snapshot);
     return elsewhere.length > 0 ? { ...alone, blockers: elsewhere } : alone;
@@ -50,16 +50,16 @@ export function assessDevices(
     if (!mayErr([...claims.demands, ...extended], snapshot)) return null;
     const erring = snapshot.nodes.filter((node) => assessAlone(node).error && isReached(node) !== false);
     if (erring.length === 0) return null;
-    const certain = erring.find((node) => !assessAlone(node).doubt && isReached(node));
+    const certain = erring.find((node) => !assessAlone(node).whyUnchecked && isReached(node));
     const open = snapshot.nodes.filter((node) => assessAlone(node).grants && isReached(node) !== false);
     const error = certain && open.length < ENOUGH_NODES ? assessAlone(certain).error : undefined;
-    return error ? { blockers: [{ rule, reason: 'deviceError', error }] } : { blockers: [], doubt: 'mayErr' };
+    return error ? { blockers: [{ rule, reason: 'deviceError', error }] } : { blockers: [], whyUnchecked: 'mayErr' };
   }
 
   let abort: Assessment | null | undefined;
   return (node) => {
     const assessment = assessAlone(node);
-    if (assessment.blockers.length > 0 || assessment.doubt) return assessment;
+    if (assessment.blockers.length > 0 || assessment.whyUnchecked) return assessment;
     if (abort === undefined) abort = aborted();
     return abort ?? assessment;
   };

@@ -15,7 +15,7 @@ export interface Demand {
 }
 
 /** Why the allocation of a node's devices cannot be replayed. */
-export type Doubt =
+export type UncheckedReason =
   'unread' | 'taintRulesUnread' | 'amountsUnread' | 'selectorUnknown' | 'mayErr' | 'alphaField' | 'searchTooLong';
 
 /** What the scheduler takes for an error, and not for a mere miss. An unknown selector may be one. */
@@ -33,7 +33,7 @@ export interface AllocationError {
 }
 
 /** How a node's devices fare against one way of meeting a request. Each list is part of the one before it. */
-export interface Tally {
+export interface DeviceMatches {
   wish: DeviceWish;
   inClass: readonly PublishedDevice[];
   selected: readonly PublishedDevice[];
@@ -54,8 +54,13 @@ export type Unusable = 'deleting' | 'notOwned' | 'full' | 'bindingAbandoned';
 
 export type DeviceBlocker = { rule: 'DynamicResources' } & (
   | { reason: 'deviceClaimElsewhere'; claim: ResourceClaim }
-  /** There is a tally for each of the request's alternatives, and none has enough. */
-  | { reason: 'devicesLacking'; demand: Demand; request: DeviceRequest; tallies: readonly [Tally, ...Tally[]] }
+  /** There is a matches for each of the request's alternatives, and none has enough. */
+  | {
+      reason: 'devicesLacking';
+      demand: Demand;
+      request: DeviceRequest;
+      allMatches: readonly [DeviceMatches, ...DeviceMatches[]];
+    }
   /** Each request could be met alone, but not all at once, or not within the claims' constraints. */
   | { reason: 'devicesConflict'; demands: readonly Demand[]; free: readonly PublishedDevice[] }
   /** The scheduler meets it here or on another node, and ends its attempt. */

@@ -30,7 +30,7 @@ export const dynamicResources: Predicate<'DynamicResources'> = ({ pod, snapshot,
   if (!usesDevices(pod, snapshot)) return undefined;
   const assess = assessDevices(pod, snapshot, (node) => passesBefore('DynamicResources', node));
   return (node) => {
-    const { blockers, doubt } = assess(node);
-    return conclude(blockers, doubt === undefined);
+    const { blockers, whyUnchecked } = assess(node);
+    return conclude(blockers, whyUnchecked === undefined);
   };
 };

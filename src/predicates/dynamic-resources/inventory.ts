@@ -4,7 +4,7 @@ import { matchesNodeSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 
 /** The newest generation of a driver's pool. */
-export interface Pool {
+export interface DevicePool {
   name: string;
   slices: readonly ResourceSlice[];
   devices: readonly PublishedDevice[];
@@ -17,7 +17,7 @@ export interface PublishedDevice {
   /** `driver/pool/device`. */
   id: string;
   driver: string;
-  pool: Pool;
+  pool: DevicePool;
   slice: ResourceSlice;
   device: Device;
   /** The nodes that can use it. */
@@ -31,7 +31,7 @@ type Reach = Pick<Device, 'nodeName' | 'nodeSelector' | 'allNodes'>;
 export const deviceId = (driver: string, pool: string, device: string): string => `${driver}/${pool}/${device}`;
 const generationOf = (slice: ResourceSlice): number => slice.spec.pool.generation ?? 0;
 
-function flawOf({ slices, devices, counterSets }: Pool): Pool['flaw'] {
+function flawOf({ slices, devices, counterSets }: DevicePool): DevicePool['flaw'] {
   if (slices.some(({ spec }) => spec.pool.resourceSliceCount !== slices.length)) return 'incomplete';
   const isValid =
     new Set(devices.map(({ id }) => id)).size === devices.length &&
@@ -45,7 +45,7 @@ function flawOf({ slices, devices, counterSets }: Pool): Pool['flaw'] {
   return isValid ? undefined : 'invalid';
 }
 
-function poolOf(generations: readonly [ResourceSlice, ...ResourceSlice[]]): Pool {
+function poolOf(generations: readonly [ResourceSlice, ...ResourceSlice[]]): DevicePool {
   const {
     driver,
     pool: { name },
@@ -56,7 +56,7 @@ function poolOf(generations: readonly [ResourceSlice, ...ResourceSlice[]]): Pool
     ({ metadata }) => metadata.name,
   );
   const shared = slices.flatMap(({ spec }) => spec.sharedCounters ?? []);
-  const pool: Pool = {
+  const pool: DevicePool = {
     name,
     slices,
     devices: [],

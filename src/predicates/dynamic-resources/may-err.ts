@@ -6,7 +6,7 @@ import type { Demand } from './blockers.js';
 import { wishesOf } from './claims.js';
 import { inventoryOf } from './inventory.js';
 import { select } from './selectors.js';
-import { wantsAll } from './tally.js';
+import { wantsAll } from './device-matches.js';
 
 const faultSearch = memoize((slices: readonly ResourceSlice[]) => {
   const { devices } = inventoryOf(slices);

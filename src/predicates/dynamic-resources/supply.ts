@@ -1,44 +1,51 @@
 import { groupBy, unique } from '../../model/collections.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { behaviourOf } from '../../model/versions.js';
-import { allocate, MAX_DEVICES_PER_CLAIM, type Grant, type Option, type Slot, type Supply } from './allocation.js';
-import type { AllocationError, Demand, DeviceBlocker, Doubt } from './blockers.js';
+import {
+  allocate,
+  MAX_DEVICES_PER_CLAIM,
+  type Grant,
+  type Option,
+  type RequestOptions,
+  type Supply,
+} from './allocation.js';
+import type { AllocationError, Demand, DeviceBlocker, UncheckedReason } from './blockers.js';
 import { wishesOf } from './claims.js';
 import { inventoryOf, type PublishedDevice } from './inventory.js';
-import { tallyOf, wantsAll } from './tally.js';
+import { matchDevices, wantsAll } from './device-matches.js';
 import { holdingsOf, isHeldWhole } from './usage.js';
 
 const rule = 'DynamicResources';
 
-/** A node passes if it has neither a blocker nor a doubt. */
+/** A node passes if it has neither a blocker nor `whyUnchecked`. */
 export interface Assessment {
   blockers: readonly DeviceBlocker[];
-  doubt?: Doubt;
+  whyUnchecked?: UncheckedReason;
   /** The devices that would be allocated. */
   grants?: readonly Grant[];
-  /** What the scheduler meets here, which ends its attempt on every node. Beside a doubt, it only may. */
+  /** What the scheduler meets here, which ends its attempt on every node. Beside `whyUnchecked`, it only may. */
   error?: AllocationError;
 }
 
-const slotsOf = (demands: readonly Demand[], { devices }: Supply, snapshot: Snapshot): Slot[] =>
+const slotsOf = (demands: readonly Demand[], { devices }: Supply, snapshot: Snapshot): RequestOptions[] =>
   demands.flatMap((demand) =>
     (demand.spec.devices?.requests ?? []).map((request) => ({
       demand,
       request,
-      options: wishesOf(request).map(([wish, names]) => ({ ...tallyOf(wish, devices, snapshot), names })),
+      options: wishesOf(request).map(([wish, names]) => ({ ...matchDevices(wish, devices, snapshot), names })),
     })),
   );
 
 const isUnknown = ({ faults }: Option): boolean => [...faults.values()].some(({ kind }) => kind === 'selectorUnknown');
 
-function lackIn({ demand, request, options }: Slot): DeviceBlocker[] {
+function lackIn({ demand, request, options }: RequestOptions): DeviceBlocker[] {
   const [first, ...rest] = options;
   const isLacking = first && options.every((option) => option.free.length < option.wanted && !isUnknown(option));
-  return isLacking ? [{ rule, reason: 'devicesLacking', demand, request, tallies: [first, ...rest] }] : [];
+  return isLacking ? [{ rule, reason: 'devicesLacking', demand, request, allMatches: [first, ...rest] }] : [];
 }
 
 /** Before it searches, the scheduler counts what "all" is, and what each claim comes to. */
-function errorInCounting(slots: readonly Slot[]): AllocationError | undefined {
+function errorInCounting(slots: readonly RequestOptions[]): AllocationError | undefined {
   for (const [demand, own] of groupBy(slots, (slot) => slot.demand)) {
     let total = 0;
     for (const { options } of own) {
@@ -66,23 +73,23 @@ const lacksAmounts = (published: PublishedDevice, { holdings }: Supply): boolean
   (published.device.allowMultipleAllocations === true && isHeldWhole(published, holdings));
 
 /** Where the scheduler's order of devices is left to chance, so is whether it meets a fault before it has enough. */
-function chanceError(slots: readonly Slot[], supply: Supply): AllocationError | undefined {
+function chanceError(slots: readonly RequestOptions[], supply: Supply): AllocationError | undefined {
   if (supply.behaviour.devicesTriedInOrder || unique(supply.devices.map(({ slice }) => slice)).length < 2)
     return undefined;
   const [error] = slots.flatMap(({ demand, options }) =>
     options.flatMap(({ wish, faults }) => [...faults.values()].map((fault) => ({ demand, wish, fault }))),
   );
-  const sound = ({ options, ...slot }: Slot): Slot => ({
+  const sound = ({ options, ...slot }: RequestOptions): RequestOptions => ({
     ...slot,
     options: options.map((one) => ({ ...one, faults: new Map() })),
   });
   return error && allocate(slots.map(sound), supply) ? error : undefined;
 }
 
-function search(slots: readonly Slot[], supply: Supply, demands: readonly Demand[]): Assessment {
+function search(slots: readonly RequestOptions[], supply: Supply, demands: readonly Demand[]): Assessment {
   const options = slots.flatMap((slot) => slot.options);
   if (options.some(({ selected }) => selected.some((device) => lacksAmounts(device, supply))))
-    return { blockers: [], doubt: 'amountsUnread' };
+    return { blockers: [], whyUnchecked: 'amountsUnread' };
   const lacking = slots.flatMap(lackIn);
   // Only the search tells whether an error comes first, or what becomes of "all".
   if (
@@ -91,18 +98,18 @@ function search(slots: readonly Slot[], supply: Supply, demands: readonly Demand
   )
     return { blockers: lacking };
   if (options.some(({ wish, selected }) => Boolean(wish.derivedAttributes?.length) || selected.some(hasAlphaField)))
-    return { blockers: [], doubt: 'alphaField' };
+    return { blockers: [], whyUnchecked: 'alphaField' };
 
   const counted = errorInCounting(slots);
   const chance = counted ? undefined : chanceError(slots, supply);
-  if (chance && chance.fault.kind !== 'selectorUnknown') return { blockers: [], doubt: 'mayErr', error: chance };
+  if (chance && chance.fault.kind !== 'selectorUnknown') return { blockers: [], whyUnchecked: 'mayErr', error: chance };
   const known = counted ?? chance;
   const ending = known ? { error: known } : allocate(slots, supply);
   if (ending === 'tooLong')
-    return lacking.length > 0 ? { blockers: lacking } : { blockers: [], doubt: 'searchTooLong' };
+    return lacking.length > 0 ? { blockers: lacking } : { blockers: [], whyUnchecked: 'searchTooLong' };
   if (ending && 'grants' in ending) return { blockers: [], grants: ending.grants };
   const error = ending?.error;
-  if (error?.fault.kind === 'selectorUnknown') return { blockers: lacking, doubt: 'selectorUnknown', error };
+  if (error?.fault.kind === 'selectorUnknown') return { blockers: lacking, whyUnchecked: 'selectorUnknown', error };
   if (lacking.length > 0) return { blockers: lacking, error };
   if (error) return { blockers: [{ rule, reason: 'deviceError', error }], error };
   const free = unique(options.flatMap((option) => option.free));
@@ -112,7 +119,8 @@ function search(slots: readonly Slot[], supply: Supply, demands: readonly Demand
 /** Whether the node's free devices can meet all the demands at once. */
 export function assessSupply(demands: readonly Demand[], node: NodeInfo, snapshot: Snapshot): Assessment {
   if (demands.length === 0) return { blockers: [] };
-  if (!snapshot.knows('ResourceSlice') || !snapshot.knows('ResourceClaim')) return { blockers: [], doubt: 'unread' };
+  if (!snapshot.knows('ResourceSlice') || !snapshot.knows('ResourceClaim'))
+    return { blockers: [], whyUnchecked: 'unread' };
   const supply = {
     devices: inventoryOf(snapshot.list('ResourceSlice')).reachedFrom(node),
     holdings: holdingsOf(snapshot.list('ResourceClaim')),
@@ -120,8 +128,8 @@ export function assessSupply(demands: readonly Demand[], node: NodeInfo, snapsho
   };
   const slots = slotsOf(demands, supply, snapshot);
   // A request with no way to meet it is written in the form of another API version.
-  if (slots.some(({ options }) => options.length === 0)) return { blockers: [], doubt: 'unread' };
+  if (slots.some(({ options }) => options.length === 0)) return { blockers: [], whyUnchecked: 'unread' };
   const assessment = search(slots, supply, demands);
   const mayBeTainted = supply.behaviour.deviceTaintRules && !snapshot.knows('DeviceTaintRule');
-  return assessment.grants && mayBeTainted ? { blockers: [], doubt: 'taintRulesUnread' } : assessment;
+  return assessment.grants && mayBeTainted ? { blockers: [], whyUnchecked: 'taintRulesUnread' } : assessment;
 }

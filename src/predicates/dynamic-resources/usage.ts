@@ -2,7 +2,7 @@
 import { groupBy, memoize, own } from '../../model/collections.js';
 import type { DeviceAllocation, DeviceCapacity, DeviceWish, Quantity, ResourceClaim } from '../../model/kube/index.js';
 import { milli } from '../../model/quantity.js';
-import { deviceId, type Pool, type PublishedDevice } from './inventory.js';
+import { deviceId, type DevicePool, type PublishedDevice } from './inventory.js';
 
 export interface Holding extends DeviceAllocation {
   id: string;
@@ -84,7 +84,7 @@ const drawOf = ({ device }: PublishedDevice, set: string, name: string): bigint 
 
 /** Each counter of a pool, with what the devices that are held draw on it. */
 const countersOf = memoize((holdings: Holdings) =>
-  memoize(({ devices, counterSets }: Pool) => {
+  memoize(({ devices, counterSets }: DevicePool) => {
     const held = devices.filter(({ id }) => holdings.has(id));
     return [...counterSets].flatMap(([counterSet, counters]) =>
       Object.entries(counters).map(([name, { value }]) => {

@@ -7,7 +7,7 @@ import { tenancyOf } from '../../model/tenancy.js';
 import type { BlockerOf } from '../blockers.js';
 import { nodeScan } from '../node-scan.js';
 
-import { conclude, PASSED, type Filter, type Subject } from '../predicate.js';
+import { conclude, PASSED, type Filter, type FilterInput } from '../predicate.js';
 import { knownNamespace, reaches, requiredTerms, type KnownNamespace } from './terms.js';
 
 /** Another pod's anti-affinity term that matches the pod, and the domain that it closes. */
@@ -64,7 +64,7 @@ const scanRepulsions = nodeScan<readonly Repulsion[]>();
 const closuresOfNodes = memoize((byNode: readonly (readonly Repulsion[])[]) => closuresOf(byNode.flat()));
 
 /** Other pods' anti-affinity, which also stops a pod that has no terms of its own. */
-export function repulsionFilter(subject: Subject, hasOwnTerms: boolean): Filter<'InterPodAffinity'> {
+export function repulsionFilter(subject: FilterInput, hasOwnTerms: boolean): Filter<'InterPodAffinity'> {
   const { pod, snapshot, behaviour, nominatedAhead } = subject;
   const namespace = knownNamespace(namespaceOf(pod), snapshot);
   const nodes = scanRepellers(snapshot, null, (node) => (tenancyOf(node.pods).repelling.length > 0 ? node : undefined));

@@ -1,11 +1,11 @@
 import { own } from '../../model/collections.js';
-import { conclude, PASSED, UNCHECKED, type Filter, type Subject } from '../predicate.js';
+import { conclude, PASSED, UNCHECKED, type Filter, type FilterInput } from '../predicate.js';
 import { requiredTerms, targetsByDomain, targetsOf, type Targets } from './terms.js';
 
 const rule = 'InterPodAffinity';
 
 /** A filter for each affinity term. A nominated pod never meets one, since a node must also pass without it. */
-export function affinityFilters({ pod, snapshot }: Subject): Filter<typeof rule>[] {
+export function affinityFilters({ pod, snapshot }: FilterInput): Filter<typeof rule>[] {
   const terms = requiredTerms(pod, 'podAffinity');
   const each = terms.map((term) => targetsOf(term, pod, snapshot));
   // A placed pod counts only if it matches all the terms at once.
@@ -30,7 +30,7 @@ export function affinityFilters({ pod, snapshot }: Subject): Filter<typeof rule>
 }
 
 /** A filter for each anti-affinity term. A node without the term's key passes. */
-export function antiAffinityFilters({ pod, snapshot, nominatedAhead }: Subject): Filter<typeof rule>[] {
+export function antiAffinityFilters({ pod, snapshot, nominatedAhead }: FilterInput): Filter<typeof rule>[] {
   return requiredTerms(pod, 'podAntiAffinity').map((term, index) => {
     const targets = targetsOf(term, pod, snapshot);
     const domains = targetsByDomain(targets, term.topologyKey, snapshot);

@@ -11,7 +11,7 @@ import { claimNameOf } from '../../model/pods.js';
 import { classNameOf, migrationOfDisk, migrationOfProvisioner, type Migration } from '../../model/storage.js';
 import { lookUp } from '../claims.js';
 import { countsAsCsi } from '../csi-migration.js';
-import { UNCHECKED, type Subject } from '../predicate.js';
+import { UNCHECKED, type FilterInput } from '../predicate.js';
 
 /** A volume that takes one of a node's attachment slots. */
 interface Attachable {
@@ -38,7 +38,7 @@ const existingVolume = ({ spec }: PersistentVolume): Attachable | undefined =>
   spec.csi ? { driver: spec.csi.driver, handle: spec.csi.volumeHandle } : migratedDisk(spec);
 
 /** A claim without a volume counts as one volume of its class's provisioner. */
-function futureVolume(claim: PersistentVolumeClaim, { snapshot }: Subject): Resolved {
+function futureVolume(claim: PersistentVolumeClaim, { snapshot }: FilterInput): Resolved {
   const className = classNameOf(claim);
   const storageClass = className ? lookUp(snapshot, 'StorageClass', className) : undefined;
   if (!storageClass || storageClass === UNCHECKED) return storageClass;
@@ -47,7 +47,7 @@ function futureVolume(claim: PersistentVolumeClaim, { snapshot }: Subject): Reso
   return { driver: migration?.driver ?? storageClass.provisioner, handle, migration };
 }
 
-function resolve(volume: Volume, pod: Pod, subject: Subject): Resolved {
+function resolve(volume: Volume, pod: Pod, subject: FilterInput): Resolved {
   const { snapshot, behaviour } = subject;
   const claimName = claimNameOf(pod, volume);
   if (claimName === undefined) return behaviour.inlineDisksCountAsAttached ? migratedDisk(volume) : undefined;
@@ -68,7 +68,7 @@ export interface Attachables {
   unread: number;
 }
 
-export function attachablesOf(pods: readonly Pod[], subject: Subject): Attachables {
+export function attachablesOf(pods: readonly Pod[], subject: FilterInput): Attachables {
   const resolved = pods.flatMap((pod) => (pod.spec.volumes ?? []).map((volume) => resolve(volume, pod, subject)));
   return {
     known: resolved.filter((volume) => volume !== undefined && volume !== UNCHECKED),
@@ -81,7 +81,7 @@ export function handlesOf(
   { known }: Attachables,
   driver: string,
   csiNode: CSINode | undefined,
-  { behaviour }: Subject,
+  { behaviour }: FilterInput,
 ): Set<string> {
   const counted = known.filter(
     (volume) => volume.driver === driver && (!volume.migration || countsAsCsi(volume.migration, csiNode, behaviour)),

@@ -11,7 +11,7 @@ import {
   type Filter,
   type Judgement,
   type Predicate,
-  type Subject,
+  type FilterInput,
 } from '../predicate.js';
 import { attachablesOf, handlesOf, mayAttach, type Attachables } from './attachable.js';
 
@@ -23,7 +23,7 @@ const mountsOf = memoize((pods: readonly Pod[]) =>
 
 const byNode = memoize((attachments: readonly VolumeAttachment[]) => groupBy(attachments, ({ spec }) => spec.nodeName));
 
-const attachmentsOn = ({ name }: NodeInfo, { snapshot, behaviour }: Subject): readonly VolumeAttachment[] =>
+const attachmentsOn = ({ name }: NodeInfo, { snapshot, behaviour }: FilterInput): readonly VolumeAttachment[] =>
   (behaviour.attachmentsCountAsAttached ? byNode(snapshot.list('VolumeAttachment')).get(name) : undefined) ?? PASSED;
 
 const entryOf = (csiNode: CSINode | undefined, driver: string) =>
@@ -33,7 +33,7 @@ function limitOf(
   driver: string,
   { node }: NodeInfo,
   csiNode: CSINode | undefined,
-  subject: Subject,
+  subject: FilterInput,
 ): number | undefined {
   const resource = `attachable-volumes-csi-${driver}`;
   const legacy = subject.behaviour.attachLimitsOnlyInCsiNode ? undefined : own(node.status?.allocatable, resource);
@@ -41,7 +41,7 @@ function limitOf(
 }
 
 /** The driver's volumes that are still attached to the node, whether or not a pod there uses them. */
-function attachedVolumes(driver: string, node: NodeInfo, subject: Subject): Attachables {
+function attachedVolumes(driver: string, node: NodeInfo, subject: FilterInput): Attachables {
   const volumes = attachmentsOn(node, subject).flatMap(({ spec: { attacher, source } }) =>
     attacher === driver && source?.persistentVolumeName
       ? (lookUp(subject.snapshot, 'PersistentVolume', source.persistentVolumeName) ?? [])
@@ -55,7 +55,7 @@ function attachedVolumes(driver: string, node: NodeInfo, subject: Subject): Atta
   };
 }
 
-function limitFilter(driver: string, ours: Attachables, subject: Subject): Filter<typeof rule> {
+function limitFilter(driver: string, ours: Attachables, subject: FilterInput): Filter<typeof rule> {
   const { snapshot, behaviour, nominatedAhead } = subject;
   const knowsPods = snapshot.knows('Pod');
   const knowsUsers = knowsPods && (!behaviour.attachmentsCountAsAttached || snapshot.knows('VolumeAttachment'));
@@ -86,7 +86,7 @@ function limitFilter(driver: string, ours: Attachables, subject: Subject): Filte
 }
 
 /** The only check that a driver is on the node, and one that the driver must opt in to. */
-function presenceFilter(driver: string, ours: Attachables, subject: Subject): Filter<typeof rule> | undefined {
+function presenceFilter(driver: string, ours: Attachables, subject: FilterInput): Filter<typeof rule> | undefined {
   const { snapshot, behaviour } = subject;
   const csiDriver = behaviour.driverPresenceChecked ? lookUp(snapshot, 'CSIDriver', driver) : undefined;
   if (csiDriver !== UNCHECKED && !csiDriver?.spec?.preventPodSchedulingIfMissing) return undefined;

@@ -12,14 +12,14 @@ import { HOSTNAME } from '../../model/well-known-labels.js';
 import { lookUp } from '../claims.js';
 import { isTranslated, translatedAffinity } from '../csi-migration.js';
 import { commonValues, fatalName } from '../narrowing.js';
-import { PASSED, UNCHECKED, type Filter, type Subject } from '../predicate.js';
+import { PASSED, UNCHECKED, type Filter, type FilterInput } from '../predicate.js';
 
 const rule = 'VolumeBinding';
 
 /** The volume's node affinity as each node sees it. */
 function affinityOn(
   volume: PersistentVolume,
-  { snapshot, behaviour }: Subject,
+  { snapshot, behaviour }: FilterInput,
 ): (node: NodeInfo) => NodeSelector | undefined | typeof UNCHECKED {
   const written = volume.spec.nodeAffinity?.required;
   const migration = migrationOfDisk(volume.spec);
@@ -43,7 +43,7 @@ export function nodesNamedBy({ spec }: PersistentVolume, behaviour: Behaviour): 
   return hostnames?.length ? hostnames : undefined;
 }
 
-export function boundFilter(claim: PersistentVolumeClaim, subject: Subject): Filter<typeof rule> {
+export function boundFilter(claim: PersistentVolumeClaim, subject: FilterInput): Filter<typeof rule> {
   const volume = lookUp(subject.snapshot, 'PersistentVolume', claim.spec.volumeName ?? '');
   if (volume === UNCHECKED) return () => volume;
   if (!volume) return () => [{ rule, reason: 'volumeMissing', claim }];

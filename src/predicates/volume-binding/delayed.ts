@@ -3,7 +3,7 @@ import { sortBy } from '../../model/collections.js';
 import type { PersistentVolume, PersistentVolumeClaim, StorageClass } from '../../model/kube/index.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { requestedBytes } from '../../model/storage.js';
-import { combine, PASSED, UNCHECKED, type Filter, type Judgement, type Subject } from '../predicate.js';
+import { combine, PASSED, UNCHECKED, type Filter, type Judgement, type FilterInput } from '../predicate.js';
 import { provisioningFilter } from './provisioning.js';
 import { volumePicker } from './static-volumes.js';
 
@@ -36,7 +36,7 @@ function claimFilter({ claim, storageClass }: DelayedClaim, snapshot: Snapshot):
 }
 
 /** Claims choose among existing volumes in order of size, and never give one back. The rest must be provisioned. */
-export function delayedFilter(claims: readonly DelayedClaim[], { snapshot }: Subject): Filter<typeof rule> {
+export function delayedFilter(claims: readonly DelayedClaim[], { snapshot }: FilterInput): Filter<typeof rule> {
   const filters = sortBy(claims, ({ claim }) => requestedBytes(claim)).map((each) => claimFilter(each, snapshot));
   return (node) => {
     const taken: PersistentVolume[] = [];

@@ -4,7 +4,7 @@ import type { PersistentVolumeClaim, Pod, Volume } from '../../model/kube/index.
 import { claimNameOf, controllerOf, isTerminating } from '../../model/pods.js';
 import { classNameOf, isBound, waitsForConsumer } from '../../model/storage.js';
 import { lookUp } from '../claims.js';
-import { allOf, UNCHECKED, type Filter, type Judgement, type Predicate, type Subject } from '../predicate.js';
+import { allOf, UNCHECKED, type Filter, type Judgement, type Predicate, type FilterInput } from '../predicate.js';
 import { boundFilter } from './bound.js';
 import { delayedFilter, type DelayedClaim } from './delayed.js';
 
@@ -30,7 +30,7 @@ function whyUnusable(claim: PersistentVolumeClaim, volume: Volume, pod: Pod) {
 }
 
 /** The filter for one claim, unless it waits for the pod: such claims compete for volumes, and are judged together. */
-function examine(claimName: string, volume: Volume, subject: Subject): Filter<typeof rule> | DelayedClaim {
+function examine(claimName: string, volume: Volume, subject: FilterInput): Filter<typeof rule> | DelayedClaim {
   const { pod, snapshot } = subject;
   const claim = lookUp(snapshot, 'PersistentVolumeClaim', claimName, namespaceOf(pod));
   if (claim === UNCHECKED) return everywhere(claim);

@@ -8,15 +8,14 @@ import { behaviourOf, type Behaviour } from '../../model/versions.js';
 import { questionCache } from '../question-cache.js';
 import { indexByLabels, type LabelIndex } from './label-index.js';
 
-type Claim = PersistentVolumeClaim;
-
-function isReservedFor(volume: PersistentVolume, claim: Claim): boolean {
+function isReservedFor(volume: PersistentVolume, claim: PersistentVolumeClaim): boolean {
   const uid = volume.spec.claimRef?.uid;
   return namesClaim(volume, claim) && (!uid || uid === claim.metadata.uid);
 }
 
-const modeOf = ({ spec }: PersistentVolume | Claim): string => spec.volumeMode ?? 'Filesystem';
-const attributesOf = ({ spec }: PersistentVolume | Claim): string => spec.volumeAttributesClassName ?? '';
+const modeOf = ({ spec }: PersistentVolume | PersistentVolumeClaim): string => spec.volumeMode ?? 'Filesystem';
+const attributesOf = ({ spec }: PersistentVolume | PersistentVolumeClaim): string =>
+  spec.volumeAttributesClassName ?? '';
 
 /** What a volume must get right to serve a claim. One that is reserved for the claim is spared the last three. */
 const MATCHES = {
@@ -33,19 +32,25 @@ const MATCHES = {
   accessModes: (volume, claim) =>
     (claim.spec.accessModes ?? []).every((mode) => volume.spec.accessModes?.includes(mode)) ||
     isReservedFor(volume, claim),
-} satisfies Record<string, (volume: PersistentVolume, claim: Claim, behaviour: Behaviour) => boolean>;
+} satisfies Record<string, (volume: PersistentVolume, claim: PersistentVolumeClaim, behaviour: Behaviour) => boolean>;
 
 export type StaticField = keyof typeof MATCHES;
 
 const FIELDS = Object.keys(MATCHES) as StaticField[];
 
 /** Every field that keeps an existing volume from serving a claim. Node affinity is not among them. */
-export const staticMismatches = (volume: PersistentVolume, claim: Claim, behaviour: Behaviour): StaticField[] =>
-  FIELDS.filter((field) => !MATCHES[field](volume, claim, behaviour));
+export const staticMismatches = (
+  volume: PersistentVolume,
+  claim: PersistentVolumeClaim,
+  behaviour: Behaviour,
+): StaticField[] => FIELDS.filter((field) => !MATCHES[field](volume, claim, behaviour));
 
 /** The first of `staticMismatches`. */
-export const staticMismatch = (volume: PersistentVolume, claim: Claim, behaviour: Behaviour): StaticField | undefined =>
-  FIELDS.find((field) => !MATCHES[field](volume, claim, behaviour));
+export const staticMismatch = (
+  volume: PersistentVolume,
+  claim: PersistentVolumeClaim,
+  behaviour: Behaviour,
+): StaticField | undefined => FIELDS.find((field) => !MATCHES[field](volume, claim, behaviour));
 
 const searches = questionCache<readonly PersistentVolume[], LabelIndex<PersistentVolume>>();
 
@@ -53,7 +58,7 @@ const affinityTerms = ({ spec }: PersistentVolume) =>
   spec.nodeAffinity?.required?.nodeSelectorTerms?.map(({ matchExpressions = [] }) => matchExpressions) ?? [[]];
 
 /** The existing volumes that would serve the claim on a node that they can reach, smallest first. */
-function candidatesFor(claim: Claim, snapshot: Snapshot): LabelIndex<PersistentVolume> {
+function candidatesFor(claim: PersistentVolumeClaim, snapshot: Snapshot): LabelIndex<PersistentVolume> {
   const { serverVersion } = snapshot.facts;
   const behaviour = behaviourOf(serverVersion);
   return searches([claim, serverVersion], (all) => {
@@ -67,7 +72,7 @@ function candidatesFor(claim: Claim, snapshot: Snapshot): LabelIndex<PersistentV
 
 /** Picks the smallest volume for the claim on a node, of those that the pod's other claims have not taken. */
 export function volumePicker(
-  claim: Claim,
+  claim: PersistentVolumeClaim,
   snapshot: Snapshot,
 ): (labels: Labels, taken: readonly PersistentVolume[]) => PersistentVolume | undefined {
   const near = candidatesFor(claim, snapshot);

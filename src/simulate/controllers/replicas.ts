@@ -15,7 +15,7 @@ export type Controller<W extends Workload> = (
   scenario: Scenario,
 ) => Partial<Pick<Progress, 'wanted' | 'outdated'>>;
 
-/** A slip of the hand can ask for millions, so no more are made while this many have no node. */
+/** A typo can ask for millions, so no more are made while this many have no node. */
 export const MOST_WAITING = 1000;
 
 export const activePods = (controller: Workload, simulation: Simulation): Pod[] =>

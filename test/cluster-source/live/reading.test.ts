@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import { beforeEach, describe, expect, test } from '@jest/globals';
 import { limitsFor } from '../../../src/cluster/live/limits.js';
-import { isSlim } from '../../../src/cluster/objects/slim.js';
+import { isSlim } from '../../../src/model/pods.js';
 import { UNFINISHED_PODS } from '../../../src/model/reads.js';
 import { node, object, pod } from '../../support/builders.js';
 import { listOf, sendJson, sendPage, sendStatus } from '../support/servers.js';

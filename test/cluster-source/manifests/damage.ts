@@ -41,7 +41,7 @@ const DAMAGES = {
   capitalised: become((value) => (typeof value === 'string' ? value.toUpperCase() : 2 ** 31)),
 };
 
-/** Copies of the sound objects, each with one slip. Larger objects get more. */
+/** Copies of the sound objects, each with one typo. Larger objects get more. */
 export function damagedManifests(seed, count) {
   const targets = SOUND.flatMap((object) => slotsIn(object).map((_, at) => ({ object, at })));
   const choice = fc.noBias(fc.tuple(fc.constantFrom(...targets), fc.constantFrom(...Object.keys(DAMAGES))));

@@ -33,7 +33,7 @@ test.each([
   [{ edge: 'true' }, { edge: '' }, 'NodeSelectorMistyped', /"true" is not ""/],
   [{ 'kubernetes.io/os': 'linux' }, { 'beta.kubernetes.io/os': 'linux' }, 'NodeLabelRenamed', /^beta.* is the retired/],
   [{ 'beta.kubernetes.io/os': 'linux' }, { 'kubernetes.io/os': 'linux' }, 'NodeLabelRenamed', /^beta.* is the retired/],
-])('%j against %j is a slip', (nodeSelector, labels, code, why) => {
+])('%j against %j is a typo', (nodeSelector, labels, code, why) => {
   const { codes, evidence, intended } = explained(pod('web', { nodeSelector }), [
     labelled('meant', labels),
     node('other'),
@@ -43,7 +43,7 @@ test.each([
   expect([...intended]).toEqual(['meant']);
 });
 
-test('what else would block the node behind a slip is told too', () => {
+test('what else would block the node behind a typo is told too', () => {
   const subject = pod('web', { nodeSelector: { pool: 'Batch' }, requests: { cpu: '6' } });
   expect(explained(subject, [labelled('a', { pool: 'batch' })]).codes).toEqual([
     'NodeSelectorMistyped',

@@ -170,7 +170,7 @@ describe('the sandbox', () => {
     );
   });
 
-  test('a fraction that the API server wrote in thousandths is no slip', () => {
+  test('a fraction that the API server wrote in thousandths is no typo', () => {
     expect(codesFor([boundPod({ limits: { memory: '1288490188800m' } }), a])).toEqual(['StartStalled']);
   });
 

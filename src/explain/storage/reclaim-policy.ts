@@ -20,7 +20,7 @@ export function describeReclaim(volume: PersistentVolume): string {
   return `${policy}: its data ${isRetained(volume) ? 'outlives' : 'is destroyed with'} the claim.`;
 }
 
-/** No command can move a volume, so this is told in words. The one command only makes a slip harmless. */
+/** No command can move a volume, so this is told in words. The one command only makes a mistake harmless. */
 export function moveData(claim: PersistentVolumeClaim, volume: PersistentVolume): Advice {
   const route = volume.spec.csi
     ? `Take a VolumeSnapshot of claim ${claim.metadata.name} and restore it into a new claim`

@@ -11,16 +11,16 @@ import { describeStuck, stuckPodOf, wayOutOf } from '../terminating/index.js';
 import { describeRange, nameNodes } from '../wording.js';
 import { otherUsersOf, type Chain } from './chain.js';
 import { driverNotOnNodes } from './node-plugin.js';
-import type { Scene } from './scene.js';
+import type { StorageContext } from './context.js';
 
-function outlook(holder: Pod, what: string, scene: Scene): Partial<Finding> {
-  const stuck = stuckPodOf(holder, scene.snapshot);
+function whetherToWait(holder: Pod, what: string, context: StorageContext): Partial<Finding> {
+  const stuck = stuckPodOf(holder, context.snapshot);
   if (stuck) {
     const headline = `${holder.metadata.name} holds ${what}, and is ${describeStuck(stuck)}`;
-    return { headline, ...wayOutOf(stuck, scene.snapshot) };
+    return { headline, ...wayOutOf(stuck, context.snapshot) };
   }
   if (isTerminating(holder)) return { evidence: ['That pod is terminating.'], waitHelps: true };
-  const rollout = stalledRollout(scene.pod, scene.snapshot);
+  const rollout = stalledRollout(context.pod, context.snapshot);
   if (rollout?.oldPods.includes(holder)) {
     const { name } = rollout.deployment.metadata;
     return {
@@ -30,21 +30,21 @@ function outlook(holder: Pod, what: string, scene: Scene): Partial<Finding> {
       advice: [{ title: `set the strategy of Deployment ${name} to Recreate`, lastResort: true }],
     };
   }
-  const { top } = scene.owners;
+  const { top } = context.owners;
   const title =
-    top && isSibling(scene, holder)
+    top && isSibling(context, holder)
       ? `run one replica of ${top.metadata.name}, or give each a volume of its own, as a StatefulSet does`
       : `wait for ${holder.metadata.name} to end, or give this pod a volume of its own`;
   return {
-    waitHelps: ownersOf(holder, scene.snapshot).chain[0]?.kind === 'Job' ? null : undefined,
+    waitHelps: ownersOf(holder, context.snapshot).chain[0]?.kind === 'Job' ? null : undefined,
     advice: [{ title, lastResort: true }],
   };
 }
 
 /** Read from the pods of the namespace, so it needs no access to nodes. */
-export function heldByOnePod({ name, claim }: Chain, scene: Scene): Finding[] {
+export function heldByOnePod({ name, claim }: Chain, context: StorageContext): Finding[] {
   if (!claim.spec.accessModes?.includes('ReadWriteOncePod')) return [];
-  return otherUsersOf(claim, scene)
+  return otherUsersOf(claim, context)
     .slice(0, 1)
     .map((holder) => ({
       code: 'ClaimHeldByAnotherPod',
@@ -52,18 +52,18 @@ export function heldByOnePod({ name, claim }: Chain, scene: Scene): Finding[] {
       headline: `another pod holds its claim ${name}`,
       message: `Claim ${name} is ReadWriteOncePod, and pod ${holder.metadata.name} on ${holder.spec.nodeName ?? ''} uses it.`,
       culprit: culpritOf(claim),
-      ...outlook(holder, `its claim ${name}`, scene),
+      ...whetherToWait(holder, `its claim ${name}`, context),
     }));
 }
 
-function diskInUse([{ node, blocker }]: Alike<'diskInUse'>, scene: Scene): Finding {
+function diskInUse([{ node, blocker }]: Alike<'diskInUse'>, context: StorageContext): Finding {
   return {
     code: 'DiskInUse',
     rules: ['VolumeRestrictions'],
     headline: `another pod on ${node.name} uses the disk of its volume ${blocker.volume.name}`,
     message: `Volume ${blocker.volume.name} names a disk that pod ${qualifiedName(blocker.holder)} has mounted, and the two cannot share it.`,
     culprit: culpritOf(blocker.holder),
-    ...outlook(blocker.holder, 'its disk', scene),
+    ...whetherToWait(blocker.holder, 'its disk', context),
   };
 }
 
@@ -96,7 +96,7 @@ function attachLimit(alike: Alike<'attachLimit'>): Finding {
   };
 }
 
-const driverAbsent = (alike: Alike<'driverNotOnNode'>, { snapshot }: Scene): Finding => ({
+const driverAbsent = (alike: Alike<'driverNotOnNode'>, { snapshot }: StorageContext): Finding => ({
   ...driverNotOnNodes(
     alike[0].blocker.driver,
     nodesOf(alike).map(({ name }) => name),
@@ -107,8 +107,10 @@ const driverAbsent = (alike: Alike<'driverNotOnNode'>, { snapshot }: Scene): Fin
 });
 
 /** What nodes lack for the pod's volumes as a whole. */
-export const nodeFindings = (scene: Scene): Finding[] => [
-  ...alikeRejections(scene.meant, 'diskInUse', ({ volume }) => volume.name).map((alike) => diskInUse(alike, scene)),
-  ...alikeRejections(scene.meant, 'driverNotOnNode', ({ driver }) => driver).map((alike) => driverAbsent(alike, scene)),
-  ...alikeRejections(scene.meant, 'attachLimit', ({ driver }) => driver).map(attachLimit),
+export const nodeFindings = (context: StorageContext): Finding[] => [
+  ...alikeRejections(context.meant, 'diskInUse', ({ volume }) => volume.name).map((alike) => diskInUse(alike, context)),
+  ...alikeRejections(context.meant, 'driverNotOnNode', ({ driver }) => driver).map((alike) =>
+    driverAbsent(alike, context),
+  ),
+  ...alikeRejections(context.meant, 'attachLimit', ({ driver }) => driver).map(attachLimit),
 ];

@@ -26,7 +26,7 @@ const apiServerVersion = ({ metadata, spec }: Pod): string | undefined =>
   metadata.namespace === 'kube-system' ? API_SERVER_IMAGE.exec(spec.containers[0]?.image ?? '')?.[1] : undefined;
 
 /** What a dump tells about the cluster, in fields that the model drops. */
-export class Clues {
+export class InferredFacts {
   /** Milliseconds since the epoch; 0 if no time is written. */
   newestTime = 0;
   /** Whether a node reports a container runtime, as only a real kubelet does. */

@@ -9,13 +9,11 @@ import { behaviourOf } from '../../model/versions.js';
 import { staticMismatches, type StaticField } from '../../predicates/volume-binding/index.js';
 import { describeRequest } from './chain.js';
 
-type Claim = PersistentVolumeClaim;
-
 /** Whether a volume is in reach costs a pass over the nodes. */
 const MOST_TRIED = 50;
 
 /** An existing volume, and the fields that keep it from a claim. */
-export interface Miss {
+export interface VolumeMismatch {
   volume: PersistentVolume;
   fields: readonly StaticField[];
 }
@@ -25,7 +23,7 @@ export const isReleased = ({ status }: PersistentVolume): boolean => status?.pha
 export const claimRefOf = ({ spec: { claimRef } }: PersistentVolume): string =>
   `${claimRef?.namespace ?? ''}/${claimRef?.name ?? ''}`;
 
-export function missOf(volume: PersistentVolume, claim: Claim, snapshot: Snapshot): Miss {
+export function mismatchOf(volume: PersistentVolume, claim: PersistentVolumeClaim, snapshot: Snapshot): VolumeMismatch {
   const fields = staticMismatches(volume, claim, behaviourOf(snapshot.facts.serverVersion));
   // The phase follows from the claimRef, and a claim that names its volume is bound without its selector.
   const isMoot = (field: StaticField): boolean =>
@@ -35,16 +33,16 @@ export function missOf(volume: PersistentVolume, claim: Claim, snapshot: Snapsho
 
 /** Of the volumes that are not in use, the one that comes closest. One of another class counts only if all else fits. */
 export function nearestMiss(
-  claim: Claim,
+  claim: PersistentVolumeClaim,
   snapshot: Snapshot,
   isInReach?: (volume: PersistentVolume) => boolean,
-): Miss | undefined {
+): VolumeMismatch | undefined {
   const misses = snapshot
     .list('PersistentVolume')
     .filter(({ status }) => status?.phase !== 'Bound')
-    .map((volume) => missOf(volume, claim, snapshot))
+    .map((volume) => mismatchOf(volume, claim, snapshot))
     .filter(({ fields }) => fields.length === 1 || !fields.includes('class'));
-  const gap = ({ volume }: Miss): number => Math.abs(Number(capacityBytes(volume) - requestedBytes(claim)));
+  const gap = ({ volume }: VolumeMismatch): number => Math.abs(Number(capacityBytes(volume) - requestedBytes(claim)));
   const nearest = sortBy(
     misses,
     ({ volume }) => Number(!namesClaim(volume, claim)),
@@ -56,10 +54,10 @@ export function nearestMiss(
   return nearest.slice(0, MOST_TRIED).find(({ volume }) => isInReach?.(volume)) ?? nearest[0];
 }
 
-const describeClass = (object: PersistentVolume | Claim): string =>
+const describeClass = (object: PersistentVolume | PersistentVolumeClaim): string =>
   classNameOf(object) ? `class ${classNameOf(object) ?? ''}` : 'no class';
 
-function describeField(field: StaticField, volume: PersistentVolume, claim: Claim): string {
+function describeField(field: StaticField, volume: PersistentVolume, claim: PersistentVolumeClaim): string {
   const [has, wants] = [volume.spec, claim.spec];
   switch (field) {
     case 'class':
@@ -86,8 +84,8 @@ function describeField(field: StaticField, volume: PersistentVolume, claim: Clai
 }
 
 /** Reads on from the volume's name. */
-export const describeFields = ({ volume, fields }: Miss, claim: Claim): string =>
+export const describeFields = ({ volume, fields }: VolumeMismatch, claim: PersistentVolumeClaim): string =>
   fields.map((field) => describeField(field, volume, claim)).join('; it also ');
 
-export const describeMiss = (miss: Miss, claim: Claim): string =>
+export const describeMiss = (miss: VolumeMismatch, claim: PersistentVolumeClaim): string =>
   `The nearest volume, ${miss.volume.metadata.name}, ${describeFields(miss, claim)}.`;

@@ -13,7 +13,7 @@ import { namesOf, says } from '../wording.js';
 /** Kueue acts within seconds; after this long its silence means something. */
 const PATIENCE = 2 * 60_000;
 
-export interface Standing {
+export interface KueueState {
   /** Reads on from "Kueue holds it in queue q". */
   state: string;
   waitHelps: boolean | null;
@@ -39,7 +39,7 @@ const refusalOf = (workload: KueueWorkload): string | undefined =>
 const neighboursOf = (workload: KueueWorkload, snapshot: Snapshot): KueueWorkload[] =>
   snapshot.list('Workload', namespaceOf(workload)).filter((other) => other !== workload && !is(other, 'Finished'));
 
-function heldBy(hold: QueueHold | undefined, workload: KueueWorkload, snapshot: Snapshot): Standing {
+function heldBy(hold: QueueHold | undefined, workload: KueueWorkload, snapshot: Snapshot): KueueState {
   const namespace = namespaceOf(workload);
   switch (hold) {
     case 'gated':
@@ -111,7 +111,7 @@ function heldBy(hold: QueueHold | undefined, workload: KueueWorkload, snapshot: 
 }
 
 /** Under StrictFIFO only the head of a queue is tried, so those behind it are told nothing. */
-function untried(workload: KueueWorkload, snapshot: Snapshot): Standing {
+function untried(workload: KueueWorkload, snapshot: Snapshot): KueueState {
   const waiting = neighboursOf(workload, snapshot).filter(
     (other) =>
       other.spec?.queueName === workload.spec?.queueName && other.spec?.active !== false && !is(other, 'QuotaReserved'),
@@ -128,7 +128,7 @@ function untried(workload: KueueWorkload, snapshot: Snapshot): Standing {
   };
 }
 
-function backingOff(workload: KueueWorkload, snapshot: Snapshot): Standing | undefined {
+function backingOff(workload: KueueWorkload, snapshot: Snapshot): KueueState | undefined {
   const { count: times = 1, requeueAt } = workload.status?.requeueState ?? {};
   const wait = -(ageOf(requeueAt, snapshot) ?? 0);
   if (wait <= 0) return undefined;
@@ -147,7 +147,7 @@ function backingOff(workload: KueueWorkload, snapshot: Snapshot): Standing | und
   };
 }
 
-function awaitingChecks(workload: KueueWorkload): Standing {
+function awaitingChecks(workload: KueueWorkload): KueueState {
   const checks = workload.status?.admissionChecks?.filter(({ state }) => state !== 'Ready') ?? [];
   const said = checks.map(
     (check) => `${check.name} is ${check.state ?? 'Pending'}${check.message ? `: ${check.message}` : ''}`,
@@ -160,7 +160,7 @@ function awaitingChecks(workload: KueueWorkload): Standing {
   };
 }
 
-export function standingOf(workload: KueueWorkload, snapshot: Snapshot): Standing {
+export function kueueStateOf(workload: KueueWorkload, snapshot: Snapshot): KueueState {
   const evicted = is(workload, 'Evicted') ? conditionOf(workload, 'Evicted')?.message : undefined;
   if (workload.spec?.active === false) {
     const advice = { title: "find out why the Workload's spec.active was turned off", calls: describing(workload) };

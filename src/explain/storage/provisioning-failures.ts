@@ -3,7 +3,7 @@ import { classNameOf } from '../../model/storage.js';
 import type { Advice, Finding } from '../finding.js';
 import { provisionerOf, selectedNodeOf, type Chain } from './chain.js';
 
-type Reading = Pick<Finding, 'code' | 'headline' | 'waitHelps'> & { advice: Advice[] };
+type ProvisioningFinding = Pick<Finding, 'code' | 'headline' | 'waitHelps'> & { advice: Advice[] };
 
 export const RETRIES = 'The provisioner retries by itself, at most 5 minutes apart.';
 
@@ -14,7 +14,7 @@ const askAdministrator = (task: string, ...notes: string[]): Advice[] => [
 ];
 
 /** What a kind of ProvisioningFailed means, and who must act. */
-export function readFailure(kind: FailureKind, chain: Chain): Reading {
+export function readFailure(kind: FailureKind, chain: Chain): ProvisioningFinding {
   const [provisioner = 'the provisioner', className = ''] = [provisionerOf(chain), classNameOf(chain.claim)];
   const readLog = askAdministrator(`read the log of the controller of ${provisioner}`, RETRIES);
   switch (kind) {

@@ -5,14 +5,14 @@ import type { NodeInfo } from '../model/snapshot.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
 import type { Situation } from './finding.js';
 import { blockersOf } from './rejections.js';
-import { contradiction, requirementSlip, type Contradiction, type RequirementSlip } from './slips.js';
+import { contradiction, requirementTypo, type Contradiction, type RequirementTypo } from './typos.js';
 import { hasRequirementChanged } from './template-now.js';
 
 /** A requirement of the pod that a node fails, and the mistake that accounts for it, if one does. */
 export interface SelectorMiss {
   requirement: Requirement;
   source: 'nodeSelector' | 'matchExpressions' | 'matchFields';
-  slip?: RequirementSlip;
+  typo?: RequirementTypo;
   contradiction?: Contradiction;
 }
 
@@ -31,22 +31,22 @@ export function describeSelection(pod: Pod): string | undefined {
 }
 
 export const unexplained = (misses: readonly SelectorMiss[]): SelectorMiss[] =>
-  misses.filter((miss) => !miss.slip && !miss.contradiction);
+  misses.filter((miss) => !miss.typo && !miss.contradiction);
 
 /** Yields, for a node, what it fails of the nodeSelector and of the affinity term that it comes nearest to. */
 export function selectorMisses(situation: Situation): (verdict: NodeVerdict) => SelectorMiss[] {
   const { pod, snapshot } = situation;
   const contradictions = nodeTermsOf(pod).map(contradiction);
-  const slips = new Map<string, RequirementSlip | undefined>();
+  const typos = new Map<string, RequirementTypo | undefined>();
 
-  function slipOn({ labels }: NodeInfo, requirement: Requirement): RequirementSlip | undefined {
+  function typoOn({ labels }: NodeInfo, requirement: Requirement): RequirementTypo | undefined {
     const text = describeRequirement(requirement);
-    if (!slips.has(text)) {
+    if (!typos.has(text)) {
       const isStale = hasRequirementChanged(situation, requirement);
-      slips.set(text, isStale ? undefined : requirementSlip(requirement, snapshot.nodes, pod.spec));
+      typos.set(text, isStale ? undefined : requirementTypo(requirement, snapshot.nodes, pod.spec));
     }
-    const slip = slips.get(text);
-    return slip && meetsLabels(slip.mended, labels) ? slip : undefined;
+    const typo = typos.get(text);
+    return typo && meetsLabels(typo.mended, labels) ? typo : undefined;
   }
 
   function missOn(node: NodeInfo, requirement: Requirement, source: SelectorMiss['source'], term = -1): SelectorMiss {
@@ -56,7 +56,7 @@ export function selectorMisses(situation: Situation): (verdict: NodeVerdict) => 
     if (clash?.key === requirement.key && value !== undefined && clash.values.includes(value)) {
       return { requirement, source, contradiction: clash };
     }
-    return { requirement, source, slip: slipOn(node, requirement) };
+    return { requirement, source, typo: typoOn(node, requirement) };
   }
 
   return (verdict) => {

@@ -2,7 +2,7 @@
 import { memoize } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
-import { isSlipOf } from '../../model/near-names.js';
+import { isTypoOf } from '../../model/near-names.js';
 import { controllerOf, DEFAULT_SCHEDULER, schedulerOf } from '../../model/pods.js';
 import { describeDuration } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
@@ -87,7 +87,7 @@ function misaddressed({ pod, snapshot, hypothetical }: Situation): Finding | und
   if (atWork.has(scheduler)) return undefined;
   const meant = NICKNAMES.includes(scheduler)
     ? DEFAULT_SCHEDULER
-    : [DEFAULT_SCHEDULER, ...atWork].find((known) => isSlipOf(scheduler, known));
+    : [DEFAULT_SCHEDULER, ...atWork].find((known) => isTypoOf(scheduler, known));
   if (meant !== undefined) return mistyped(scheduler, meant);
   if (hypothetical || !snapshot.knows('Pod') || !snapshot.knows('Node')) return undefined;
   return absent(scheduler, `its schedulerName is ${scheduler}, and no such scheduler seems to be running`, [

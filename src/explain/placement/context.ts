@@ -7,7 +7,7 @@ import type { Finding, Situation } from '../finding.js';
 import { nodesOf, type Rejection } from '../rejections.js';
 import { nameNodes, stated, type Verb } from '../wording.js';
 
-export interface Scope extends Situation {
+export interface PlacementContext extends Situation {
   /** The nodes that the pod was meant for, nearest misses first, with no blocker said twice. */
   meant: readonly NodeVerdict[];
   behaviour: Behaviour;
@@ -19,9 +19,9 @@ export interface Located {
   nodes: readonly NodeInfo[];
 }
 
-export type Draft = Omit<Finding, 'message' | 'rules'>;
+export type FindingWithoutNodes = Omit<Finding, 'message' | 'rules'>;
 
-export const locate = (rejections: readonly Rejection[], draft: Draft): Located => ({
+export const locate = (rejections: readonly Rejection[], draft: FindingWithoutNodes): Located => ({
   finding: stated({ ...draft, rules: unique(rejections.map(({ blocker }) => blocker.rule)) }),
   nodes: nodesOf(rejections),
 });
@@ -29,13 +29,13 @@ export const locate = (rejections: readonly Rejection[], draft: Draft): Located 
 const MOST_NAMED = 2;
 
 /** `worker-1`, `12 nodes`, `all 40 nodes`. */
-export function someNodes({ verdicts }: Scope, nodes: readonly NodeInfo[]): string {
+export function someNodes({ verdicts }: PlacementContext, nodes: readonly NodeInfo[]): string {
   if (nodes.length <= MOST_NAMED) return nameNodes(sortBy(nodes, ({ name }) => name));
   return `${nodes.length === verdicts.length ? 'all ' : ''}${count(nodes.length, 'node')}`;
 }
 
 /** The same, but says so where these are all the nodes that the pod was meant for, and there are others. */
-export function theNodes(scope: Scope, nodes: readonly NodeInfo[]): string {
+export function theNodes(scope: PlacementContext, nodes: readonly NodeInfo[]): string {
   const some = someNodes(scope, nodes);
   if (nodes.length < scope.meant.length || nodes.length === scope.verdicts.length) return some;
   if (nodes.length > MOST_NAMED) return `all ${some} meant for it`;
@@ -43,9 +43,9 @@ export function theNodes(scope: Scope, nodes: readonly NodeInfo[]): string {
 }
 
 /** The nodes as the subject of a verb. */
-export const nodesThat = (scope: Scope, nodes: readonly NodeInfo[], [one, many]: Verb): string =>
+export const nodesThat = (scope: PlacementContext, nodes: readonly NodeInfo[], [one, many]: Verb): string =>
   `${theNodes(scope, nodes)} ${nodes.length === 1 ? one : many}`;
 
 /** `no node`, or a narrower phrase where other nodes were never meant. */
-export const noNode = ({ meant, verdicts }: Scope): string =>
+export const noNode = ({ meant, verdicts }: PlacementContext): string =>
   meant.length < verdicts.length ? 'no node meant for it' : 'no node';

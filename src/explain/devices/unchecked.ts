@@ -1,13 +1,13 @@
 import { groupBy } from '../../model/collections.js';
 import { assessDevices } from '../../predicates/dynamic-resources/assess.js';
-import type { Doubt } from '../../predicates/dynamic-resources/blockers.js';
+import type { UncheckedReason } from '../../predicates/dynamic-resources/blockers.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import type { Finding, Situation } from '../finding.js';
 import { nodesOf } from '../rejections.js';
 import { nameNodes } from '../wording.js';
 import { deviceFinding } from './device-finding.js';
 
-const DOUBTS: Record<Doubt, string> = {
+const WHY_UNCHECKED: Record<UncheckedReason, string> = {
   unread: 'the claims, DeviceClasses or ResourceSlices could not be read as resource.k8s.io/v1 or v1beta2',
   taintRulesUnread: 'devices are free, but the DeviceTaintRules could not be read',
   amountsUnread: 'the devices are shared, and it is not known how much each claim takes',
@@ -18,14 +18,16 @@ const DOUBTS: Record<Doubt, string> = {
 };
 
 /** What to say of nodes that only their devices could rule out, when those cannot be judged. */
-export function doubtFinding(undecided: readonly NodeVerdict[], { pod, snapshot }: Situation): Finding {
+export function uncheckedDevicesFinding(undecided: readonly NodeVerdict[], { pod, snapshot }: Situation): Finding {
   const assess = assessDevices(pod, snapshot, () => undefined);
-  const byDoubt = groupBy(nodesOf(undecided), (node) => assess(node).doubt);
+  const byReason = groupBy(nodesOf(undecided), (node) => assess(node).whyUnchecked);
   return deviceFinding({
     code: 'DevicesUnchecked',
     headline: 'the allocation of its devices cannot be replayed',
     culprit: `Pod/${pod.metadata.name}`,
-    evidence: [...byDoubt].flatMap(([doubt, nodes]) => (doubt ? `On ${nameNodes(nodes)}, ${DOUBTS[doubt]}.` : [])),
+    evidence: [...byReason].flatMap(([whyUnchecked, nodes]) =>
+      whyUnchecked ? `On ${nameNodes(nodes)}, ${WHY_UNCHECKED[whyUnchecked]}.` : [],
+    ),
     waitHelps: null,
   });
 }

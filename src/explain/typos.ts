@@ -1,7 +1,7 @@
 // Mistakes of the hand. Causes and fixes both ask here, so that they name the same one.
 import { groupBy, memoize, sortBy, unique } from '../model/collections.js';
 import type { NodeSelectorTerm, PodSpec, Quantity, Requirement, Taint, Toleration } from '../model/kube/index.js';
-import { isSlipOf } from '../model/near-names.js';
+import { isTypoOf } from '../model/near-names.js';
 import { formatQuantity } from '../model/quantity.js';
 import { meets } from '../model/selectors.js';
 import type { NodeInfo } from '../model/snapshot.js';
@@ -9,7 +9,7 @@ import { tolerates } from '../model/taints.js';
 import { HOSTNAME, otherNameOf } from '../model/well-known-labels.js';
 import { requirementsIn } from './template-now.js';
 
-export interface RequirementSlip {
+export interface RequirementTypo {
   /** `flagValue` is one way of saying yes for another, such as `"true"` for `""`. */
   kind: 'mistypedValue' | 'flagValue' | 'mistypedKey' | 'renamedKey';
   written: string;
@@ -32,17 +32,17 @@ export const labelValues = memoize((nodes: readonly NodeInfo[]): ReadonlyMap<str
   return values;
 });
 
-function valueSlip(requirement: Requirement, existing: ReadonlySet<string>): RequirementSlip | undefined {
+function valueTypo(requirement: Requirement, existing: ReadonlySet<string>): RequirementTypo | undefined {
   const { key, values = [] } = requirement;
   // Machines are named alike, so one that is a letter away is another machine.
-  const isTypo = key === HOSTNAME ? (a: string, b: string) => a.toLowerCase() === b.toLowerCase() : isSlipOf;
+  const isMistyped = key === HOSTNAME ? (a: string, b: string) => a.toLowerCase() === b.toLowerCase() : isTypoOf;
   const others = sortBy(existing, (value) => value).filter((value) => !values.includes(value));
   for (const written of values.filter((value) => !existing.has(value))) {
-    const typo = others.find((value) => isTypo(written, value));
-    const meant = typo ?? (saysYes(written) ? others.find(saysYes) : undefined);
+    const mistyped = others.find((value) => isMistyped(written, value));
+    const meant = mistyped ?? (saysYes(written) ? others.find(saysYes) : undefined);
     if (meant === undefined) continue;
     const mended = { ...requirement, values: values.map((value) => (value === written ? meant : value)) };
-    return { kind: typo === undefined ? 'flagValue' : 'mistypedValue', written, meant, mended };
+    return { kind: mistyped === undefined ? 'flagValue' : 'mistypedValue', written, meant, mended };
   }
   return undefined;
 }
@@ -50,28 +50,28 @@ function valueSlip(requirement: Requirement, existing: ReadonlySet<string>): Req
 const lastPart = (key: string): string => key.slice(key.lastIndexOf('/') + 1);
 
 /** A mistyped key, or the right name with its prefix left out or added. */
-const isKeySlip = (written: string, existing: string): boolean =>
-  isSlipOf(written, existing) ||
+const isKeyTypo = (written: string, existing: string): boolean =>
+  isTypoOf(written, existing) ||
   (written !== existing && (written === lastPart(existing) || existing === lastPart(written)));
 
 /** What a node requirement would say if it named the label that nodes really have, and that `spec` does not name too. */
-export function requirementSlip(
+export function requirementTypo(
   requirement: Requirement,
   nodes: readonly NodeInfo[],
   spec?: PodSpec,
-): RequirementSlip | undefined {
+): RequirementTypo | undefined {
   const { key, operator } = requirement;
   if (operator === 'NotIn' || operator === 'DoesNotExist') return undefined;
   const labels = labelValues(nodes);
   const existing = labels.get(key);
-  if (existing) return operator === 'In' ? valueSlip(requirement, existing) : undefined;
+  if (existing) return operator === 'In' ? valueTypo(requirement, existing) : undefined;
 
   const wouldMatch = (other: string): boolean =>
     [...(labels.get(other) ?? [])].some((value) => meets(requirement, value));
   const renamed = otherNameOf(key);
   const asked = spec ? requirementsIn(spec).map((other) => other.key) : [];
   const candidates = sortBy(labels.keys(), (other) => other).filter(
-    (other) => isKeySlip(key, other) && !asked.includes(other),
+    (other) => isKeyTypo(key, other) && !asked.includes(other),
   );
   const meant = (renamed === undefined ? candidates : [renamed, ...candidates]).find(wouldMatch);
   if (meant === undefined) return undefined;
@@ -83,25 +83,25 @@ export function requirementSlip(
   };
 }
 
-export interface TolerationSlip {
+export interface TolerationTypo {
   /** `missingOperator`: no operator and no value means Equal to the empty string, and the taint has a value. */
   kind: 'missingOperator' | 'wrongValue' | 'wrongEffect' | 'renamedKey' | 'mistypedKey';
   index: number;
   toleration: Toleration;
 }
 
-function nearMiss(toleration: Toleration, taint: Taint): TolerationSlip['kind'] | undefined {
+function nearMiss(toleration: Toleration, taint: Taint): TolerationTypo['kind'] | undefined {
   const { key = '', value } = toleration;
   if (key !== taint.key) {
     if (key === otherNameOf(taint.key)) return 'renamedKey';
-    return isSlipOf(key, taint.key) ? 'mistypedKey' : undefined;
+    return isTypoOf(key, taint.key) ? 'mistypedKey' : undefined;
   }
   if (tolerates({ ...toleration, effect: undefined }, taint)) return 'wrongEffect';
   return value ? 'wrongValue' : 'missingOperator';
 }
 
 /** The toleration that was probably meant for a taint which it does not match. */
-export function tolerationSlip(taint: Taint, tolerations: readonly Toleration[] = []): TolerationSlip | undefined {
+export function tolerationTypo(taint: Taint, tolerations: readonly Toleration[] = []): TolerationTypo | undefined {
   for (const [index, toleration] of tolerations.entries()) {
     // Admission gives every pod such tolerations, so they say nothing of the author's intent.
     const isDefault = toleration.tolerationSeconds !== undefined && toleration.key?.startsWith('node.kubernetes.io/');
@@ -117,7 +117,7 @@ const GIBIBYTE = 1024n ** 3n;
  * What a request far above every node was meant to be: `500m` for `500`, `512Mi` for `512Gi`.
  * Both amounts are in the scheduler's unit.
  */
-export function requestSlip(resource: string, requested: bigint, largestAllocatable: bigint): Quantity | undefined {
+export function requestTypo(resource: string, requested: bigint, largestAllocatable: bigint): Quantity | undefined {
   const [unit, meant] = resource === 'cpu' ? [1000n, requested / 1000n] : [GIBIBYTE, requested / 1024n];
   if ((resource !== 'cpu' && resource !== 'memory') || requested % unit !== 0n) return undefined;
   const written = requested / unit;

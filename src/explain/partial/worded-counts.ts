@@ -3,7 +3,7 @@ import { count } from '../../model/prose.js';
 import type { Verb } from '../wording.js';
 
 /** One of the scheduler's counted reasons, with its number in words. */
-export interface Tally {
+export interface WordedCount {
   reason: CountedReason;
   /** `2 of 3 nodes`, `every node`. */
   nodes: string;
@@ -15,7 +15,7 @@ export interface Tally {
   selectorIsMet: boolean;
 }
 
-export function tallyOf(reason: CountedReason, total: number, selectorIsMet: boolean): Tally {
+export function wordCount(reason: CountedReason, total: number, selectorIsMet: boolean): WordedCount {
   const isAll = reason.count === total;
   const isOne = isAll || reason.count === 1;
   const nodes = isAll ? 'every node' : `${reason.count} of ${count(total, 'node')}`;

@@ -11,7 +11,7 @@ import { prepareFilters } from '../predicates/index.js';
 import { emptyDraft, extend, type Draft } from './draft.js';
 import { COST, type Step } from './step.js';
 import { setAt } from '../model/patch.js';
-import { holdsOn, standingOn } from './problems.js';
+import { holdsOn, nodeProblemsOn } from './problems.js';
 import { prove, unproven } from './proof.js';
 import { specEdit } from './remedies/remedy.js';
 import { search, type Judge } from './search.js';
@@ -49,8 +49,8 @@ export function findFocusFixes(situation: Situation, nodeName: string, spelling:
   const unbound = { ...pod, spec: { ...pod.spec, nodeName: undefined } };
   const subject = subjectOf(situation);
   const root = emptyDraft({ ...subject, pod: unbound });
-  const outlook = { pod: unbound, snapshot };
-  const standing = standingOn(prepareFilters(unbound, snapshot).judge(node), holdsOn(outlook, []), outlook);
+  const edited = { pod: unbound, snapshot };
+  const standing = nodeProblemsOn(prepareFilters(unbound, snapshot).judge(node), holdsOn(edited, []), edited);
   if (standing.problems.length === 0) {
     const step = isPlaced(pod) && standing.unchecked.length === 0 ? attraction(root, node) : undefined;
     return step ? [asFix({ draft: extend(root, step), proof: HAS_A_NODE }, spelling)] : [];

@@ -1,17 +1,17 @@
 import type { Blocker } from '../../predicates/blockers.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import type { Situation } from '../finding.js';
-import { isOpen, rejectionsOf, type Reason, type Rejection } from '../rejections.js';
+import { isOpen, rejectionsOf, type BlockerReason, type Rejection } from '../rejections.js';
 import type { Chain } from './chain.js';
 
-export interface Scene extends Situation {
+export interface StorageContext extends Situation {
   /** The nodes that the pod was meant for. A volume blocker on any other is no cause. */
   meant: readonly NodeVerdict[];
   /** The nodes without a blocker. While there is one, no blocker is a cause. */
   open: readonly NodeVerdict[];
 }
 
-export const sceneOf = (situation: Situation, intended: ReadonlySet<string>): Scene => ({
+export const storageContextOf = (situation: Situation, intended: ReadonlySet<string>): StorageContext => ({
   ...situation,
   meant: situation.verdicts.filter(({ node }) => intended.has(node.name)),
   open: situation.verdicts.filter(isOpen),
@@ -20,7 +20,7 @@ export const sceneOf = (situation: Situation, intended: ReadonlySet<string>): Sc
 export const isAbout = (blocker: Blocker, { name }: Chain): boolean =>
   'claim' in blocker && blocker.claim.metadata.name === name;
 
-export const claimRejections = <R extends Reason>(
+export const claimRejections = <R extends BlockerReason>(
   verdicts: readonly NodeVerdict[],
   reason: R,
   chain: Chain,

@@ -5,21 +5,21 @@ import { describeRequirement, meetsLabels } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { isZoneKey } from '../../model/well-known-labels.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
-import { failedRules } from '../misses.js';
+import { failedRules } from '../node-mismatches.js';
 import { describeValues, nameNodes, valuesOf } from '../wording.js';
 
 /** Where a volume is or may be: ORed terms of ANDed requirements. */
-export type Terms = readonly (readonly Requirement[])[];
+export type TopologyTerms = readonly (readonly Requirement[])[];
 
-export const affinityTerms = (selector: NodeSelector | undefined): Terms =>
+export const affinityTerms = (selector: NodeSelector | undefined): TopologyTerms =>
   selector?.nodeSelectorTerms?.map(({ matchExpressions = [] }) => matchExpressions) ?? [];
 
-export const topologyTerms = ({ allowedTopologies = [] }: StorageClass): Terms =>
+export const topologyTerms = ({ allowedTopologies = [] }: StorageClass): TopologyTerms =>
   allowedTopologies.map(({ matchLabelExpressions = [] }) =>
     matchLabelExpressions.map(({ key, values }) => ({ key, operator: 'In', values })),
   );
 
-export const describeTerms = (terms: Terms): string =>
+export const describeTerms = (terms: TopologyTerms): string =>
   listOf(
     terms.map((term) => term.map(describeRequirement).join(' and ') || 'an empty term, which no node meets'),
     3,
@@ -34,7 +34,7 @@ export const wantedUnder = (requirements: readonly Requirement[], key: string): 
   unique(requirements.flatMap((it) => (it.key === key && it.operator === 'In' ? (it.values ?? []) : [])));
 
 /** `on metal-3`, `in eu-west-1a`; undefined where the terms name neither nodes nor zones. */
-export function describePlace(terms: Terms): string | undefined {
+export function describePlace(terms: TopologyTerms): string | undefined {
   const requirements = terms.flat().filter(({ operator, values }) => operator === 'In' && values?.some(Boolean));
   const key = (requirements.find((it) => isNodeKey(it.key)) ?? requirements.find((it) => isZoneKey(it.key)))?.key;
   return key && `${isNodeKey(key) ? 'on' : 'in'} ${listOf(wantedUnder(requirements, key), 3, 'or')}`;

@@ -6,8 +6,6 @@ import { Snapshot } from '../../model/snapshot.js';
 import { classNameOf, defaultClasses } from '../../model/storage.js';
 import { isHandWritten, withApiDefaults } from './api-defaults.js';
 
-type Claim = Kube.PersistentVolumeClaim;
-
 /** Gives a pod as the API server would store it. */
 export type Admit = (pod: Kube.Pod, cluster: Snapshot) => Kube.Pod;
 
@@ -18,11 +16,11 @@ function settleStatus({ spec, status }: Kube.Pod): Kube.PodStatus {
   return { ...(phase === 'Running' && { conditions: [{ type: 'Ready', status: 'True' }] }), ...status, phase };
 }
 
-const isReservedFor = ({ spec: { claimRef } }: Kube.PersistentVolume, claim: Claim): boolean =>
+const isReservedFor = ({ spec: { claimRef } }: Kube.PersistentVolume, claim: Kube.PersistentVolumeClaim): boolean =>
   claimRef?.name === claim.metadata.name && (claimRef.namespace ?? 'default') === namespaceOf(claim);
 
 /** Without a phase, a claim that names a volume, or that one names, is bound unless the volume is another's. */
-function volumeBoundTo(claim: Claim, world: Snapshot): string | undefined {
+function volumeBoundTo(claim: Kube.PersistentVolumeClaim, world: Snapshot): string | undefined {
   const { volumeName } = claim.spec;
   const phase = claim.status?.phase;
   if (phase !== undefined && phase !== 'Bound') return undefined;
@@ -33,12 +31,12 @@ function volumeBoundTo(claim: Claim, world: Snapshot): string | undefined {
   return isTaken && !phase ? undefined : volumeName || volume?.metadata.name;
 }
 
-function markBound(claim: Claim): Claim {
+function markBound(claim: Kube.PersistentVolumeClaim): Kube.PersistentVolumeClaim {
   const annotations = { [ANNOTATION.bindCompleted]: 'yes', ...claim.metadata.annotations };
   return { ...claim, metadata: { ...claim.metadata, annotations }, status: { phase: 'Bound' } };
 }
 
-function settleClaim(claim: Claim, world: Snapshot): Claim {
+function settleClaim(claim: Kube.PersistentVolumeClaim, world: Snapshot): Kube.PersistentVolumeClaim {
   const spec = { volumeMode: 'Filesystem', ...claim.spec };
   const volumeName = volumeBoundTo(claim, world);
   if (volumeName) return markBound({ ...claim, spec: { ...spec, volumeName } });
@@ -51,14 +49,21 @@ function settleClaim(claim: Claim, world: Snapshot): Claim {
   };
 }
 
-function bindVolume(volume: Kube.PersistentVolume, claim: Claim | undefined): Kube.PersistentVolume {
+function bindVolume(
+  volume: Kube.PersistentVolume,
+  claim: Kube.PersistentVolumeClaim | undefined,
+): Kube.PersistentVolume {
   if (!claim) return volume;
   const claimRef = { namespace: namespaceOf(claim), name: claim.metadata.name, ...volume.spec.claimRef };
   return { ...volume, spec: { ...volume.spec, claimRef }, status: { phase: 'Bound', ...volume.status } };
 }
 
 /** Objects that an API server wrote come back as they are, but that a bound claim regains a stripped annotation. */
-export function settle(objects: readonly KubeObject[], admit: Admit, serverVersion?: string): KubeObject[] {
+export function completeHandWritten(
+  objects: readonly KubeObject[],
+  admit: Admit,
+  serverVersion?: string,
+): KubeObject[] {
   const world = Snapshot.of(
     objects.filter(({ kind }) => kind !== 'Pod'),
     { now: 0, serverVersion, reads: [] },

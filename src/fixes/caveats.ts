@@ -11,7 +11,7 @@ import { classNameOf, waitsForConsumer } from '../model/storage.js';
 import { allowsTopology } from '../predicates/volume-binding/index.js';
 import { awaitsNewVolume, claimsOf, topologyOf } from '../simulate/binder.js';
 import { editsOf } from './draft-edits.js';
-import { deliveryFor, isRevised, type Draft, type Outlook } from './draft.js';
+import { deliveryFor, isRevised, type Draft, type EditedPod } from './draft.js';
 import { PROVISIONER_FAULTS } from './problems.js';
 
 /** Holds that the replay judges afresh after the edits. Any other would outlast them. */
@@ -58,7 +58,7 @@ function coversEveryZone(storageClass: StorageClass, opens: readonly string[], s
   return [...zones].every(([zone, nodes]) => zone === 'null' || nodes.some(({ name }) => open.has(name)));
 }
 
-function* zoneGambles({ pod, snapshot }: Outlook, opens: readonly string[]): Generator<string> {
+function* zoneGambles({ pod, snapshot }: EditedPod, opens: readonly string[]): Generator<string> {
   for (const claim of claimsOf(pod, snapshot)) {
     const storageClass = snapshot.get('StorageClass', classNameOf(claim) ?? '');
     if (!storageClass || waitsForConsumer(storageClass) || !awaitsNewVolume(claim, snapshot)) continue;
@@ -76,25 +76,25 @@ function* operatorsAgainst(draft: Draft): Generator<string> {
   }
 }
 
-export function doubtsAbout(
+export function caveatsAbout(
   draft: Draft,
-  outlook: Outlook,
+  edited: EditedPod,
   opens: readonly string[],
   findings: readonly Finding[],
 ): string[] {
   const delivery = deliveryFor(draft);
   return [
     ...(delivery?.way === 'byHand' && delivery.because ? [delivery.because] : []),
-    ...draft.steps.flatMap(({ doubt }) => doubt ?? []),
-    ...lastingHolds(draft.subject.pod, outlook.pod, findings),
+    ...draft.steps.flatMap(({ caveat }) => caveat ?? []),
+    ...lastingHolds(draft.subject.pod, edited.pod, findings),
     ...operatorsAgainst(draft),
     ...(isRevised(draft) ? unreadAdmission(draft) : []),
-    ...zoneGambles(outlook, opens),
+    ...zoneGambles(edited, opens),
   ];
 }
 
 /** New nodes lift no hold, even one that the replay could judge after an edit. */
-export const doubtsAboutNewNodes = ({ pod }: Situation, findings: readonly Finding[]): string[] => [
+export const caveatsAboutNewNodes = ({ pod }: Situation, findings: readonly Finding[]): string[] => [
   ...lastingHolds(pod, pod, findings),
   ...findings
     .filter(({ code, holdsPod }) => holdsPod === true || PROVISIONER_FAULTS.has(code))

@@ -11,13 +11,13 @@ import { prepareFilters } from '../predicates/index.js';
 import type { NodeVerdict, PreparedFilters } from '../predicates/verdicts.js';
 import { isSibling } from './culprits.js';
 import type { Situation } from './finding.js';
-import { failedRules } from './misses.js';
+import { failedRules } from './node-mismatches.js';
 import { nodeReport } from './node-table.js';
 import { nodeEvidence } from './placement/index.js';
 import { namePods } from './pod-names.js';
-import { describeSelection } from './selector-misses.js';
+import { describeSelection } from './selector-mismatches.js';
 
-type Answer = Pick<Focus, 'summary' | 'evidence'>;
+type NamedNodeSummary = Pick<Focus, 'summary' | 'evidence'>;
 
 /** The pod as the scheduler would see it if it came now. A DaemonSet's pin is lifted: the question is about its kind. */
 function candidateOf({ pod, owners: { top } }: Situation): Pod {
@@ -25,7 +25,7 @@ function candidateOf({ pod, owners: { top } }: Situation): Pod {
   return { ...pod, spec: { ...pod.spec, nodeName: undefined, affinity } };
 }
 
-function forbidden(situation: Situation, verdict: NodeVerdict): Answer {
+function forbidden(situation: Situation, verdict: NodeVerdict): NamedNodeSummary {
   const rules = failedRules([verdict]);
   return {
     summary: `${verdict.node.name} is ruled out by ${listOf(rules, rules.length)}`,
@@ -33,7 +33,7 @@ function forbidden(situation: Situation, verdict: NodeVerdict): Answer {
   };
 }
 
-function permitted({ pod, snapshot }: Situation, node: NodeInfo, filters: PreparedFilters): Answer {
+function permitted({ pod, snapshot }: Situation, node: NodeInfo, filters: PreparedFilters): NamedNodeSummary {
   const { nodeName } = pod.spec;
   const others = snapshot.nodes.filter((other) => other !== node && filters.accepts(other));
   const taints = (node.node.spec?.taints ?? []).filter(isHardTaint).map(describeTaint);
@@ -50,7 +50,7 @@ function permitted({ pod, snapshot }: Situation, node: NodeInfo, filters: Prepar
   return { summary: `nothing forbids ${node.name}${draw}`, evidence };
 }
 
-function answerFor(situation: Situation, verdict: NodeVerdict, filters: PreparedFilters): Answer {
+function answerFor(situation: Situation, verdict: NodeVerdict, filters: PreparedFilters): NamedNodeSummary {
   const { node, blockers, unchecked } = verdict;
   if (blockers.length > 0) return forbidden(situation, verdict);
   if (unchecked.length === 0) return permitted(situation, node, filters);

@@ -11,9 +11,9 @@ import type { Finding } from '../finding.js';
 import { nodesOf, type Rejection } from '../rejections.js';
 import { nameNodes, valuesOf } from '../wording.js';
 import { describeNeed, describeRequest, selectedNodeOf, type Chain } from './chain.js';
-import { remakeClaim } from './data.js';
+import { remakeClaim } from './reclaim-policy.js';
 import { driverNotOnNodes } from './node-plugin.js';
-import { describeNodesAt, describeTerms, topologyTerms, whyRejected } from './places.js';
+import { describeNodesAt, describeTerms, topologyTerms, whyRejected } from './topology.js';
 import {
   absentDriver,
   failureFinding,
@@ -22,7 +22,7 @@ import {
   quoteFailure,
   standingFailure,
 } from './provisioning.js';
-import { claimRejections, type Scene } from './scene.js';
+import { claimRejections, type StorageContext } from './context.js';
 import { noMatchingVolume } from './static-volumes.js';
 
 function unreportedKey(
@@ -84,12 +84,15 @@ function staleSelection({ name, claim }: Chain, selected: string, state: string)
   };
 }
 
-function afterSelection(chain: Chain, selected: string, scene: Scene): Finding[] {
-  const { snapshot } = scene;
-  const verdict = scene.verdicts.find(({ node }) => node.name === selected);
+function afterSelection(chain: Chain, selected: string, context: StorageContext): Finding[] {
+  const { snapshot } = context;
+  const verdict = context.verdicts.find(({ node }) => node.name === selected);
   if (!verdict && snapshot.knows('Node', undefined, selected) && !snapshot.node(selected))
-    return [{ ...staleSelection(chain, selected, 'no longer exists'), holdsPod: true }, ...troubleAhead(chain, scene)];
-  const finding = (verdict && obstacleOnAll(chain, [verdict.node], snapshot)) ?? provisioningFinding(chain, scene);
+    return [
+      { ...staleSelection(chain, selected, 'no longer exists'), holdsPod: true },
+      ...troubleAhead(chain, context),
+    ];
+  const finding = (verdict && obstacleOnAll(chain, [verdict.node], snapshot)) ?? provisioningFinding(chain, context);
   if (!verdict?.blockers.length) return [finding];
   const stale = { ...staleSelection(chain, selected, 'cannot take the pod'), evidence: [whyRejected([verdict])] };
   const isOnlyAwaited = ['ProvisioningInProgress', 'ProvisioningStalled'].includes(finding.code);
@@ -97,24 +100,24 @@ function afterSelection(chain: Chain, selected: string, scene: Scene): Finding[]
 }
 
 /** What the provisioner would do on the nodes that the pod could get. */
-function troubleAhead(chain: Chain, scene: Scene): Finding[] {
-  const { snapshot } = scene;
+function troubleAhead(chain: Chain, context: StorageContext): Finding[] {
+  const { snapshot } = context;
   // A provisioner that is out of room gives the claim back to the scheduler, so it may have no selected node.
   const failure = standingFailure(chain, snapshot);
   if (failure && isRecent(failure, snapshot)) return [failureFinding(failure, chain, snapshot)];
-  const finding = obstacleOnAll(chain, nodesOf(scene.open.length > 0 ? scene.open : scene.meant), snapshot);
+  const finding = obstacleOnAll(chain, nodesOf(context.open.length > 0 ? context.open : context.meant), snapshot);
   return finding ? [finding] : [];
 }
 
-function outsideTopologies(chain: Chain, storageClass: StorageClass, scene: Scene): Finding[] {
-  const excluded = new Set(nodesOf(claimRejections(scene.verdicts, 'topologyNotAllowed', chain)));
-  const meant = nodesOf(scene.meant).filter((node) => excluded.has(node));
+function outsideTopologies(chain: Chain, storageClass: StorageClass, context: StorageContext): Finding[] {
+  const excluded = new Set(nodesOf(claimRejections(context.verdicts, 'topologyNotAllowed', chain)));
+  const meant = nodesOf(context.meant).filter((node) => excluded.has(node));
   if (meant.length === 0) return [];
   const className = storageClass.metadata.name;
   const terms = topologyTerms(storageClass);
-  const allowed = scene.verdicts.filter(({ node }) => !excluded.has(node));
+  const allowed = context.verdicts.filter(({ node }) => !excluded.has(node));
   const absentKeys = unique(terms.flat().map(({ key }) => key)).filter(
-    (key) => valuesOf(scene.snapshot.nodes, key).length === 0,
+    (key) => valuesOf(context.snapshot.nodes, key).length === 0,
   );
   const where = allowed.length === 0 ? 'where there is no node' : 'where no node can take the pod';
   return [
@@ -168,15 +171,15 @@ function noCapacity(
 }
 
 /** For an unbound claim of a WaitForFirstConsumer class, whose volume depends on the node. */
-export function delayedFindings(chain: Chain, storageClass: StorageClass, scene: Scene): Finding[] {
+export function delayedFindings(chain: Chain, storageClass: StorageClass, context: StorageContext): Finding[] {
   const selected = selectedNodeOf(chain.claim);
-  if (selected) return afterSelection(chain, selected, scene);
-  if (scene.open.length > 0) return troubleAhead(chain, scene);
-  if (claimRejections(scene.meant, 'noStaticVolume', chain).length > 0)
-    return [{ rules: ['VolumeBinding'], ...noMatchingVolume(chain, scene.snapshot, scene) }];
-  const [excluded] = outsideTopologies(chain, storageClass, scene);
-  const full = noCapacity(chain, claimRejections(scene.meant, 'noCapacity', chain), storageClass);
-  const ahead = troubleAhead(chain, scene);
+  if (selected) return afterSelection(chain, selected, context);
+  if (context.open.length > 0) return troubleAhead(chain, context);
+  if (claimRejections(context.meant, 'noStaticVolume', chain).length > 0)
+    return [{ rules: ['VolumeBinding'], ...noMatchingVolume(chain, context.snapshot, context) }];
+  const [excluded] = outsideTopologies(chain, storageClass, context);
+  const full = noCapacity(chain, claimRejections(context.meant, 'noCapacity', chain), storageClass);
+  const ahead = troubleAhead(chain, context);
   if (!excluded) return [...full, ...ahead];
   // A key that the driver does not report is then a second fault of the same field, and one edit mends both.
   const sameField = ahead.filter(({ code }) => code === 'TopologyKeyNotReported');

@@ -22,12 +22,12 @@ const WRAPPING = [
 export const oneLine = (text: string): string => text.replace(/\s+/g, ' ').trim();
 
 /** The part of another program's message that says what went wrong, on one line. */
-export function gistOf(message: string): string {
+export function condense(message: string): string {
   const line = oneLine(message.slice(0, MAX_READ));
-  const gist = WRAPPING.reduce((text, wrapping) => text.replace(wrapping, ''), line) || line;
-  if (gist.length <= MAX_LENGTH) return gist;
+  const condensed = WRAPPING.reduce((text, wrapping) => text.replace(wrapping, ''), line) || line;
+  if (condensed.length <= MAX_LENGTH) return condensed;
   // Errors are wrapped from the front, so the cause is as often at the end as at the start.
-  const head = gist.slice(0, MAX_LENGTH / 2).replace(/ \S*$/, '');
-  const tail = gist.slice(-MAX_LENGTH / 2).replace(/^\S* /, '');
+  const head = condensed.slice(0, MAX_LENGTH / 2).replace(/ \S*$/, '');
+  const tail = condensed.slice(-MAX_LENGTH / 2).replace(/^\S* /, '');
   return `${head} ... ${tail}`;
 }

@@ -14,7 +14,7 @@ import type { Advice } from '../finding.js';
 
 import { nodesOf, type Alike } from '../rejections.js';
 import { HAS, nameNodes } from '../wording.js';
-import { nodesThat, type Draft, type Scope } from './scope.js';
+import { nodesThat, type FindingWithoutNodes, type PlacementContext } from './context.js';
 
 /** Nothing in the API marks a device plugin, so it is told by its name, labels or image. */
 function findPlugin<T extends { metadata: ObjectMeta }>(
@@ -45,7 +45,7 @@ function describePlugin(plugin: Pod, node: NodeInfo): string {
   return `${qualifiedName(plugin)} looks like the device plugin on ${node.name}; it ${state}.`;
 }
 
-function whyNoPlugin({ snapshot }: Scope, node: NodeInfo, resource: string): string {
+function whyNoPlugin({ snapshot }: PlacementContext, node: NodeInfo, resource: string): string {
   const absent = `No pod on ${node.name} looks like a device plugin for it`;
   const daemonSet = findPlugin(resource, snapshot.list('DaemonSet'), ({ spec }) => spec.template.spec);
   if (!daemonSet) return `${absent}.`;
@@ -59,7 +59,11 @@ function whyNoPlugin({ snapshot }: Scope, node: NodeInfo, resource: string): str
   return `${absent}: DaemonSet ${qualifiedName(daemonSet)} ${why}.`;
 }
 
-function aboutPlugin(scope: Scope, node: NodeInfo, resource: string): { evidence: string[]; advice: Advice[] } {
+function aboutPlugin(
+  scope: PlacementContext,
+  node: NodeInfo,
+  resource: string,
+): { evidence: string[]; advice: Advice[] } {
   const plugin = findPlugin(resource, node.pods, ({ spec }) => spec);
   const reported = own(node.node.status?.capacity, resource);
   const history = reported === undefined ? [] : [`${node.name} once had it registered, and now reports 0.`];
@@ -83,7 +87,7 @@ function aboutPlugin(scope: Scope, node: NodeInfo, resource: string): { evidence
 }
 
 /** What the nodes offer in its place, such as the right spelling or a slice of the same card. */
-function offeredInstead({ pod, behaviour }: Scope, nodes: readonly NodeInfo[], resource: string): string[] {
+function offeredInstead({ pod, behaviour }: PlacementContext, nodes: readonly NodeInfo[], resource: string): string[] {
   const asked = podRequests(pod.spec, behaviour);
   const isKin = (other: string): boolean =>
     isExtendedResource(resource)
@@ -102,7 +106,12 @@ function offeredInstead({ pod, behaviour }: Scope, nodes: readonly NodeInfo[], r
 }
 
 /** The kubelet counts a device that its plugin reports in the capacity, and in the allocatable only while healthy. */
-function unhealthy(scope: Scope, nodes: readonly NodeInfo[], node: NodeInfo, resource: string): Draft {
+function unhealthy(
+  scope: PlacementContext,
+  nodes: readonly NodeInfo[],
+  node: NodeInfo,
+  resource: string,
+): FindingWithoutNodes {
   const plugin = findPlugin(resource, node.pods, ({ spec }) => spec);
   const capacity = own(node.node.status?.capacity, resource) ?? '';
   const usual = resource.endsWith('/kvm')
@@ -130,7 +139,7 @@ function unhealthy(scope: Scope, nodes: readonly NodeInfo[], node: NodeInfo, res
   };
 }
 
-export function notOffered(scope: Scope, shortages: Alike<'insufficient'>): Draft {
+export function notOffered(scope: PlacementContext, shortages: Alike<'insufficient'>): FindingWithoutNodes {
   const [{ node, blocker }] = shortages;
   const { resource } = blocker;
   const nodes = nodesOf(shortages);

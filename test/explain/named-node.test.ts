@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { explainFocus } from '../../src/explain/focus.js';
+import { explainFocus } from '../../src/explain/named-node.js';
 import { node, pod } from '../support/builders.js';
 import { workload } from '../support/workloads.js';
 import { nodeAffinity, oneOf, situationOf, taint } from './explained.js';

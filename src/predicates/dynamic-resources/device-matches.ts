@@ -2,7 +2,7 @@ import type { DeviceWish } from '../../model/kube/index.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { isHardTaint, isTolerated } from '../../model/taints.js';
 import { behaviourOf } from '../../model/versions.js';
-import type { DeviceFault, Tally } from './blockers.js';
+import type { DeviceFault, DeviceMatches } from './blockers.js';
 import { taintsOf, type DeviceTaint, type PublishedDevice } from './inventory.js';
 import { select, type Selection } from './selectors.js';
 import { capacityDeficit, counterDeficit, holdingsOf, isHeldWhole } from './usage.js';
@@ -13,7 +13,7 @@ const barringTaints = (device: PublishedDevice, wish: DeviceWish, snapshot: Snap
   taintsOf(device, snapshot).filter((taint) => isHardTaint(taint) && !isTolerated(taint, wish.tolerations));
 
 /** Sifts a node's devices for one wish. */
-export function tallyOf(wish: DeviceWish, devices: readonly PublishedDevice[], snapshot: Snapshot): Tally {
+export function matchDevices(wish: DeviceWish, devices: readonly PublishedDevice[], snapshot: Snapshot): DeviceMatches {
   const { flawedPoolsSkipped, allIncludesFullDevices } = behaviourOf(snapshot.facts.serverVersion);
   const holdings = holdingsOf(snapshot.list('ResourceClaim'));
   const isTaken = (device: PublishedDevice): boolean => !wish.adminAccess && isHeldWhole(device, holdings);
