@@ -36,7 +36,7 @@ interface Diagnosis {
 const INCONCLUSIVE: readonly CauseCode[] = ['ScaleUpRefused', 'NodePoolMayLaunch'];
 
 /** What keeps a pod that nothing is known to hold from being called schedulable. */
-const INCONCLUSIVE: readonly CauseCode[] = ['SchedulerSilent', 'DevicesUnchecked', 'WaitingForGang'];
+const UNCHECKED_CAUSES: readonly CauseCode[] = ['SchedulerSilent', 'DevicesUnchecked', 'WaitingForGang'];
 
 /** On a large cluster the table cannot show every pool, so the first cause says which nodes it is about. */
 function sayWhichNodes(findings: readonly Finding[], { meant, traits }: Intent, total: number): readonly Finding[] {
@@ -98,7 +98,7 @@ function unknown(inconclusive: Finding, findings: readonly Finding[]): Diagnosis
 /** Nothing is known to hold or reject the pod. */
 function unblocked(situation: Situation, findings: readonly Finding[], attempt?: SchedulingAttempt): Diagnosis {
   const open = nodesOf(situation.verdicts.filter(fits));
-  const inconclusive = findings.find(({ code }) => INCONCLUSIVE.includes(code));
+  const inconclusive = findings.find(({ code }) => UNCHECKED_CAUSES.includes(code));
   if (inconclusive) return unknown(inconclusive, findings);
   if (open.length === 0) return unknown(uncheckedFinding(situation), findings);
   if (attempt) return unknown(disagreement(situation), findings);
