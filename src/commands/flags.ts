@@ -37,6 +37,7 @@ export const FLAGS = {
     helpValue: 'FORMAT',
     summary: 'text, wide, json, yaml or markdown.',
   }),
+  'omit-nodes': Flags.boolean({ summary: 'Leave the lists of nodes out of JSON and YAML.' }),
   verbose: Flags.boolean({ char: 'v', summary: 'Log each request on stderr. Takes -v=6 too.' }),
   help: Flags.boolean({ char: 'h', summary: 'Show this help.' }),
   version: Flags.boolean({ summary: 'Show the version.' }),

@@ -65,6 +65,11 @@ function checkCombination(flags: ParsedFlags, named: boolean): void {
       'It answers for every pod on the nodes. Repeat --drain for each node or selector.',
     ],
     [flags.drain?.some((text) => !text.trim()), '--drain needs a node or a selector.', 'Try --drain pool=old.'],
+    [
+      flags['omit-nodes'] && flags.output !== 'json' && flags.output !== 'yaml',
+      '--omit-nodes is for JSON and YAML.',
+      'Add -o json.',
+    ],
     [timeout !== undefined && !watch, '--timeout needs --watch.', 'To limit one request, use --request-timeout.'],
     [
       [...filename, ...from].filter((path) => path === '-').length > 1,
@@ -88,6 +93,11 @@ const nodeNameOf = (text: string): string => text.replace(/^(no|nodes?)\//, '');
 const drainTargetOf = (text: string): DrainTarget =>
   (/[=!(<>]/.test(text) ? parseSelector(text, '--drain') : undefined) ?? nodeNameOf(text.trim());
 
+function shownBy({ output = 'text', 'omit-nodes': omitsNodes }: ParsedFlags): Query['shown'] {
+  if (output === 'text' || output === 'markdown') return 'summary';
+  return omitsNodes ? 'allButNodes' : undefined;
+}
+
 export function queryOf(flags: ParsedFlags, names: readonly string[]): Query {
   checkCombination(flags, names.length > 0);
   return {
@@ -102,6 +112,7 @@ export function queryOf(flags: ParsedFlags, names: readonly string[]): Query {
     save: flags.save,
     connection: flags,
     spelling: { connectionArgs: connectionArgs(flags) },
+    shown: shownBy(flags),
   };
 }
 

@@ -6,6 +6,7 @@ import type { Fix } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { answerSituation, identityOf, situationOf, type Answer, type AnswerOptions } from './answer.js';
 import { alikeSets, type PodSet } from './likeness.js';
+import type { Scope } from './query.js';
 
 /** Up to this many pods, each gets fixes in its own name. Beyond it, the search would take too long. */
 const MOST_PODS_WITH_OWN_FIXES = 20;
@@ -21,7 +22,12 @@ const mentions = (value: unknown, { metadata }: Pod): boolean =>
 
 const wordsOf = (fix: Fix): unknown => ({ ...fix, opens: [] });
 
-function answerSet([first, ...others]: PodSet, snapshot: Snapshot, options: AnswerOptions, few: boolean): Answer[] {
+function answerSet(
+  [first, ...others]: PodSet,
+  snapshot: Snapshot,
+  options: AnswerOptions,
+  few: boolean,
+): [Answer, ...Answer[]] {
   const situation = situationOf(first, snapshot);
   const model = answerSituation(situation, options);
   if (others.length === 0) return [model];
@@ -42,15 +48,40 @@ function answerSet([first, ...others]: PodSet, snapshot: Snapshot, options: Answ
   return [model, ...others.map(copyFor)];
 }
 
-/** Replays pods that are alike once. The later ones refer to the first, and get no fix that names it. */
-export function answerPods(pods: readonly Pod[], snapshot: Snapshot, options: AnswerOptions): Answer[] {
+/** Pods that are alike, and the way to their answers. */
+export interface AlikePods {
+  pods: PodSet;
+  /** Enough others of its workload are searched for fixes. */
+  adviceOnly: boolean;
+  /** The first pod's answer, and then those that refer to it. */
+  answer: (options: AnswerOptions) => [Answer, ...Answer[]];
+}
+
+export function alikePods(pods: readonly Pod[], snapshot: Snapshot): AlikePods[] {
   const few = pods.length <= MOST_PODS_WITH_OWN_FIXES;
   const searches = new Map<string, number>();
-  return alikeSets(pods, snapshot).flatMap((set) => {
+  return alikeSets(pods, snapshot).map((set) => {
     const { namespace, name, owner } = identityOf({ pod: set[0], owners: ownersOf(set[0], snapshot) });
     const workload = JSON.stringify([namespace, owner ?? name]);
     const earlier = searches.get(workload) ?? 0;
     searches.set(workload, earlier + 1);
-    return answerSet(set, snapshot, { ...options, adviceOnly: !few && earlier >= MOST_SEARCHES_A_WORKLOAD }, few);
+    const adviceOnly = !few && earlier >= MOST_SEARCHES_A_WORKLOAD;
+    return {
+      pods: set,
+      adviceOnly,
+      answer: (options) => answerSet(set, snapshot, adviceOnly ? { ...options, depth: 'advice' } : options, few),
+    };
+  });
+}
+
+/** Replays pods that are alike once. The later ones refer to the first, and get no fix that names it. */
+export function answerPods(
+  pods: readonly Pod[],
+  snapshot: Snapshot,
+  options: AnswerOptions & Pick<Scope, 'shown' | 'progress'>,
+): Answer[] {
+  return alikePods(pods, snapshot).flatMap(({ pods: [first], adviceOnly, answer }) => {
+    options.progress?.(`Replaying ${qualifiedName(first)}`);
+    return answer({ ...options, listsNodes: !adviceOnly || options.shown !== 'allButNodes' });
   });
 }

@@ -3,7 +3,15 @@ import type { Explanation } from '../explain/explanation.js';
 import type { Finding, Situation } from '../explain/finding.js';
 import { explainFocus } from '../explain/named-node.js';
 import { explain } from '../explain/index.js';
-import { adviceFixes, findFocusFixes, findWaysOut, type Spelling, type StuckWorkload } from '../fixes/index.js';
+import {
+  adviceFixes,
+  findFocusFixes,
+  findWaysOut,
+  wantsNewNodes,
+  type Spelling,
+  type StuckWorkload,
+  type WaysOut,
+} from '../fixes/index.js';
 import { impactOf } from '../model/impact.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
@@ -19,8 +27,15 @@ export interface AnswerOptions {
   spelling: Spelling;
   /** The node given with `--node`. */
   node?: string;
-  /** Leaves out the search for edits, which is the slowest step. */
-  adviceOnly?: boolean;
+  /**
+   * How far to go. `cause` has what changed, and `advice` has what needs no replay. `fixes` has all but new nodes.
+   * `full` is the default.
+   */
+  depth?: 'cause' | 'advice' | 'fixes' | 'full';
+  /** False leaves out `nodes` and `nodeGroups`. */
+  listsNodes?: boolean;
+  /** It is one of very many workloads that wait for a node. */
+  isOneOfMany?: boolean;
 }
 
 /** An entry of the report, with the findings by which triage and watch compare it to others. */
@@ -83,29 +98,44 @@ function focusOn(node: string, situation: Situation, spelling: Spelling): Focus 
   return { ...explainFocus(situation, node), fixes: findFocusFixes(situation, node, spelling) };
 }
 
-export function answerSituation(situation: Situation, { spelling, node, adviceOnly }: AnswerOptions): Answer {
+const NO_WAYS_OUT: WaysOut = { fixes: [], scaleUps: [], options: [] };
+
+export function answerSituation(situation: Situation, options: AnswerOptions): Answer {
+  const { spelling, node, depth = 'full', listsNodes, isOneOfMany } = options;
   const { pod, snapshot, verdicts, hypothetical } = situation;
-  const explanation = explain(situation);
-  const isShutOut = explanation.verdict === 'blocked' && awaitsNode(pod) && !hypothetical && !verdicts.some(fits);
+  const explanation = explain(situation, listsNodes);
+  const isBlocked = explanation.verdict === 'blocked' && awaitsNode(pod);
+  const isShutOut = isBlocked && !hypothetical && !verdicts.some(fits);
+  const adviceOnly = depth === 'advice';
+  const isUnsearched = adviceOnly || (depth === 'cause' && isBlocked);
   const blamed = isShutOut && !adviceOnly && snapshot.knows('Pod') ? blame(pod, verdicts, snapshot) : [];
-  const { fixes, scaleUps, options } = adviceOnly
-    ? { fixes: adviceFixes(explanation.findings, snapshot, spelling), scaleUps: [], options: [] }
-    : findWaysOut(situation, explanation, blamed, spelling);
+  const ways = isUnsearched
+    ? { ...NO_WAYS_OUT, fixes: adviceOnly ? adviceFixes(explanation.findings, snapshot, spelling) : [] }
+    : findWaysOut(situation, explanation, blamed, spelling, depth === 'full');
   const focus = node === undefined ? undefined : focusOn(node, situation, spelling);
-  const answer = withChanges(answerOf(identityOf(situation), explanation, fixes, focus), blamed);
+  const answer = withChanges(answerOf(identityOf(situation), explanation, ways.fixes, focus), blamed);
   const isStuck = !hypothetical && explanation.verdict !== 'running';
-  const wantsNodes = adviceOnly ? !explanation.findings.some(({ holdsPod }) => holdsPod) : scaleUps.length > 0;
-  const isReplayable =
-    isShutOut && (wantsNodes || options.length > 0 || !explanation.findings.some(({ holdsPod }) => holdsPod));
+  const isHeld = explanation.findings.some(({ holdsPod }) => holdsPod);
+  // Among many, a workload's own scale-up is seldom found: the others would fill it first.
+  const wantsNodes = adviceOnly
+    ? !isHeld
+    : ways.scaleUps.length > 0 || (isOneOfMany === true && !isHeld && wantsNewNodes(situation, explanation));
+  const isReplayable = isShutOut && (wantsNodes || ways.options.length > 0 || !isHeld);
   return {
     ...answer,
     report: {
       ...answer.report,
       impact: isStuck ? impactOf(pod, snapshot) : undefined,
-      scaleUps: isShutOut ? scaleUps : undefined,
-      notes: adviceOnly ? ['Ask for this pod by name to have fixes replayed.'] : undefined,
+      scaleUps: isShutOut && (adviceOnly || depth === 'full') ? ways.scaleUps : undefined,
+      unsearched: isUnsearched || undefined,
+      notes: isUnsearched ? ['Ask for this pod by name to have fixes replayed.'] : undefined,
     },
-    recovery: { id: workloadId(pod, snapshot), pod: isReplayable ? pod : undefined, options, wantsNodes },
+    recovery: {
+      id: workloadId(pod, snapshot),
+      pod: isReplayable ? pod : undefined,
+      options: ways.options,
+      wantsNodes,
+    },
   };
 }
 

@@ -36,10 +36,9 @@ function groupOf(answers: [Answer, ...Answer[]]): CauseGroup {
   };
 }
 
-/** Groups stuck pods by what happened or else by root cause: what is down first, then the largest. Undefined unless several are stuck. */
-export function groupByCause(answers: readonly Answer[]): CauseGroup[] | undefined {
+/** Groups stuck pods by what happened or else by root cause: what is down first, then the largest. */
+export function answersByCause(answers: readonly Answer[]): [Answer, ...Answer[]][] {
   const stuck = answers.filter(({ report }) => !isFine(report));
-  if (stuck.length < 2) return undefined;
   // An entry with no change of its own, such as one that waits for another, goes with those of its cause that have one.
   const events = new Map(
     stuck.flatMap((answer) => (answer.event === undefined ? [] : [[causeOf(answer), answer.event] as const])),
@@ -56,5 +55,11 @@ export function groupByCause(answers: readonly Answer[]): CauseGroup[] | undefin
     groups,
     (group) => Math.min(...new Set(group.map(severityOf))),
     ({ length }) => -length,
-  ).map(groupOf);
+  );
+}
+
+/** Undefined unless several are stuck. */
+export function groupByCause(answers: readonly Answer[]): CauseGroup[] | undefined {
+  const groups = answersByCause(answers);
+  return groups.flat().length < 2 ? undefined : groups.map(groupOf);
 }

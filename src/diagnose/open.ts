@@ -26,7 +26,7 @@ export async function openCluster(query: Query, hooks: Hooks): Promise<Opened<Li
   const close = (): void => {
     source.close();
   };
-  return { source, scope: { ...query, namespace }, close };
+  return { source, scope: { ...query, namespace, progress: hooks.progress }, close };
 }
 
 /** The namespace of the one object that has the target's name, or else the nearest name. */
@@ -64,7 +64,11 @@ export async function open(query: Query, hooks: Hooks): Promise<Opened<Source>> 
   if (query.dumps.length === 0) return openCluster(query, hooks);
   const { openDump } = await import('../cluster/files/index.js');
   const source = await openDump(query.dumps, hooks.stdin(), admit);
-  return { source, scope: scopeInDump(query, source.snapshot()), close: () => undefined };
+  return {
+    source,
+    scope: { ...scopeInDump(query, source.snapshot()), progress: hooks.progress },
+    close: () => undefined,
+  };
 }
 
 /** Runs before anything is read. */

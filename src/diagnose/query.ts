@@ -33,12 +33,16 @@ export interface Query {
   save?: string;
   connection: ConnectionFlags;
   spelling: Spelling;
+  /** What will be shown, if not everything. A `summary` of many workloads has only the first fixes of each cause. */
+  shown?: 'summary' | 'allButNodes';
 }
 
 /** A query whose namespace is settled. */
-export interface Scope extends Pick<Query, 'targets' | 'selector' | 'node' | 'spelling'> {
+export interface Scope extends Pick<Query, 'targets' | 'selector' | 'node' | 'spelling' | 'shown'> {
   /** Undefined for all namespaces. */
   namespace: string | undefined;
+  /** Told what is being done, often enough to move a spinner. */
+  progress?: Hooks['progress'];
 }
 
 /** How a run speaks to the terminal while it works. */

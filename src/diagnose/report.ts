@@ -86,7 +86,8 @@ export function reportOf(survey: Survey, scope: Scope): Report {
     time: new Date(now).toISOString(),
     context,
     serverVersion,
-    pods,
+    pods:
+      scope.shown === 'allButNodes' ? pods.map((pod) => ({ ...pod, nodes: undefined, nodeGroups: undefined })) : pods,
     displaces: survey.displaces,
     groups: groupByCause(survey.answers),
     plan: planOf(survey, scope),

@@ -19,6 +19,7 @@ import type { Snapshot } from '../model/snapshot.js';
 import { loadDeviceSelectors, usesDevices } from '../predicates/dynamic-resources/index.js';
 import { answerPods } from './alike.js';
 import { answerOf, awaitsNode, withChanges, type Answer } from './answer.js';
+import { answerByCause, areManyWorkloads } from './by-cause.js';
 import { readCustomOwners, requireCustom } from './custom-targets.js';
 import { oneOfEachShape } from './likeness.js';
 import { lateNeeds, podNeeds, when } from './needs.js';
@@ -119,6 +120,7 @@ function answerWorkload(workload: Workload, snapshot: Snapshot, scope: Scope): A
 
 function answerSubjects(
   { pods, workloads, suspects, suspectPods }: Subjects,
+  waits: Waits,
   snapshot: Snapshot,
   scope: Scope,
 ): Answer[] {
@@ -127,6 +129,7 @@ function answerSubjects(
     named.flatMap(({ workload, entries }) => (entries.length > 0 ? podsOf(workload, snapshot) : [])),
   );
   const isRepeat = (pod: Pod): boolean => told.has(pod) && !isPending(pod) && mayBeLost(pod);
+  const others = pods.filter((pod) => !isRepeat(pod));
   return [
     ...named.flatMap(({ entries }) => entries),
     ...suspects.flatMap((workload) => {
@@ -136,11 +139,9 @@ function answerSubjects(
     ...answerPods(suspectPods, snapshot, { ...scope, node: undefined }).filter(
       ({ report }) => report.verdict === 'blocked',
     ),
-    ...answerPods(
-      pods.filter((pod) => !isRepeat(pod)),
-      snapshot,
-      scope,
-    ),
+    ...(isScan(scope) && scope.node === undefined && areManyWorkloads(others, snapshot)
+      ? answerByCause(others, awaitedPods(waits), snapshot, scope)
+      : answerPods(others, snapshot, scope)),
   ];
 }
 
@@ -191,12 +192,8 @@ export async function surveyCluster(scope: Scope, source: Source): Promise<Surve
   const late = [...lateNeeds(pods, basis), ...beyond];
   const snapshot = await reader.settle(() => late);
   const subjects = await requireSubjects(scope, snapshot, reader);
-  const answers = withRootCauses(
-    answerSubjects(subjects, snapshot, scope),
-    waitsAmong(subjects, snapshot),
-    snapshot,
-    scope,
-  );
+  const waits = waitsAmong(subjects, snapshot);
+  const answers = withRootCauses(answerSubjects(subjects, waits, snapshot, scope), waits, snapshot, scope);
   const unlisted = scanLists(scope).flatMap((need) => failedRead(need, snapshot) ?? []);
   return { snapshot, needs: [...subjectNeeds(scope, snapshot), ...late], answers, unlisted };
 }

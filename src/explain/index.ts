@@ -34,7 +34,7 @@ function starting(situation: Situation, nodeName: string): Explanation {
   };
 }
 
-function withoutNode(situation: Situation): Explanation {
+function withoutNode(situation: Situation, listsNodes: boolean): Explanation {
   const { verdicts } = situation;
   const intent = intentOf(situation);
   const intended = new Set(intent.meant.map(({ node }) => node.name));
@@ -43,8 +43,8 @@ function withoutNode(situation: Situation): Explanation {
   return {
     ...diagnosis,
     intended,
-    nodes: nodeReports(verdicts),
-    nodeGroups: nodeGroups(verdicts, (name) => intended.has(name) || rivals.has(name)),
+    nodes: listsNodes ? nodeReports(verdicts) : undefined,
+    nodeGroups: listsNodes ? nodeGroups(verdicts, (name) => intended.has(name) || rivals.has(name)) : undefined,
     funnel: funnelOf(verdicts),
     scheduler: crossCheck(situation),
     preemption: describePreemption(situation),
@@ -52,12 +52,12 @@ function withoutNode(situation: Situation): Explanation {
 }
 
 /** The verdict on one replayed pod, its causes in order, and what each node says. */
-export function explain(situation: Situation): Explanation {
+export function explain(situation: Situation, listsNodes = true): Explanation {
   const { pod, snapshot } = situation;
   const stuck = pod.spec.nodeName ? stuckFinding(pod, 'it', snapshot) : undefined;
   const lost = stuck ?? (isPending(pod) ? undefined : unreachableFinding(pod, 'it', snapshot));
   if (lost) return blockedBy(lost);
   if (!isPending(pod)) return notPending(situation);
-  const explanation = pod.spec.nodeName ? starting(situation, pod.spec.nodeName) : withoutNode(situation);
+  const explanation = pod.spec.nodeName ? starting(situation, pod.spec.nodeName) : withoutNode(situation, listsNodes);
   return withSource(withOutdatedPod(explanation, situation), pod, snapshot);
 }

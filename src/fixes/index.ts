@@ -47,22 +47,29 @@ export const adviceFixes = (findings: readonly Finding[], snapshot: Snapshot, sp
     .map((advice) => adviceAsFix(advice, snapshot, spelling));
 
 /** Where a pod that will not go holds a claim or a port, a node more would only hide that. */
-function newNodesFor(situation: Situation, { verdict, findings }: Explanation): NewNodes | undefined {
-  const { pod, snapshot, verdicts } = situation;
+function mayNodesHelp(situation: Situation, { verdict, findings }: Explanation): boolean {
+  const { pod, verdicts } = situation;
   const isHopeless =
     controllerOf(pod)?.kind === 'DaemonSet' ||
     findings[0]?.needsNoChange === true ||
     findings[0]?.code === 'PodStuckTerminating';
   const isShutOut =
     verdicts.length > 0 && verdicts.every(({ blockers }) => blockers.length > 0) && !pod.status?.nominatedNodeName;
-  const isWorthIt =
+  return (
     verdict === 'blocked' &&
     isShutOut &&
     !isHopeless &&
     !situation.origin &&
-    caveatsAboutNewNodes(situation, findings).length === 0;
-  return isWorthIt ? nodesFor(pod, snapshot) : undefined;
+    caveatsAboutNewNodes(situation, findings).length === 0
+  );
 }
+
+const nodeOnItsWay = ({ findings, waitHelps }: Explanation): Finding | undefined =>
+  waitHelps === true ? findings.find(({ waitUntil }) => waitUntil !== undefined) : undefined;
+
+/** Whether a plan should try new nodes for it. Nothing is replayed. */
+export const wantsNewNodes = (situation: Situation, explanation: Explanation): boolean =>
+  mayNodesHelp(situation, explanation) && !nodeOnItsWay(explanation);
 
 export function sizingOf(findings: readonly Pick<Finding, 'code'>[]): Sizing {
   if (findings.some(({ code }) => code === 'ScaleUpAtLimit')) return 'autoscalerAtMaximum';
@@ -104,11 +111,12 @@ export function findWaysOut(
   explanation: Explanation,
   blamed: readonly Blamed[],
   spelling: Spelling,
+  countsNodes = true,
 ): WaysOut {
-  const { snapshot, owners } = situation;
-  const { findings, waitHelps } = explanation;
-  const newNodes = newNodesFor(situation, explanation);
-  const coming = waitHelps === true ? findings.find(({ waitUntil }) => waitUntil !== undefined) : undefined;
+  const { pod, snapshot, owners } = situation;
+  const { findings } = explanation;
+  const newNodes = countsNodes && mayNodesHelp(situation, explanation) ? nodesFor(pod, snapshot) : undefined;
+  const coming = nodeOnItsWay(explanation);
   const found = candidatesFor(situation, explanation, blamed);
   const hasBetter =
     coming !== undefined ||

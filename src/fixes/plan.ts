@@ -16,6 +16,8 @@ import type { Spelling } from './spell/shell.js';
 import { COST } from './step.js';
 
 const POOLS_GROWN = 5;
+/** A plan with more steps than this is not read. */
+const MOST_DEFERRED_SEARCHES = 50;
 
 /** A fix that is proven alone, and displaces nothing. */
 export interface PlanOption {
@@ -30,20 +32,30 @@ export interface StuckWorkload {
   /** One that waits for a node, unless something holds it that no replay lifts. */
   pod?: Pod;
   options: readonly PlanOption[];
+  /** Among many, options are searched for only if the plan comes to need them. `like` are those of the same cause. */
+  deferred?: { like?: readonly PlanOption[]; search: () => readonly PlanOption[] };
   /** New nodes may help it. */
   wantsNodes: boolean;
   sizing: Sizing;
 }
 
+type OwnOption = PlanOption & Pick<StuckWorkload, 'id'>;
+
+const stepOf = ({ title, commands, notes }: Fix): Omit<PlanStep, 'clears'> => ({ title, commands, notes, nodes: [] });
+
 class Planner {
   readonly steps: PlanStep[] = [];
   private edits: readonly Edit[] = [];
   private outcome: Outcome;
+  private readonly searched = new Set<string>();
+  /** Workloads that may have a fix, but whose turn never came. New nodes are not the answer for these. */
+  private readonly passedOver = new Set<string>();
 
   constructor(
     private readonly stuck: readonly (StuckWorkload & { pod: Pod })[],
     private readonly snapshot: Snapshot,
     private readonly spelling: Spelling,
+    private readonly onReplay: () => void,
   ) {
     this.outcome = this.replay([]);
   }
@@ -55,34 +67,39 @@ class Planner {
   /** Each workload takes the first of its fixes that helps after the steps so far. */
   takeFixes(isAllowed: (option: PlanOption) => boolean): void {
     const tried = new Set<string>();
-    const options = this.stuck.flatMap(({ id, options: all }) =>
-      all.filter(isAllowed).map((option) => ({ id, ...option })),
-    );
-    for (const { id, fix, edits } of sortBy(options, ({ rank }) => rank)) {
-      const { title, commands, notes } = fix;
-      if (
-        this.isClear(id) ||
-        tried.has(commands.join()) ||
-        this.edits.some((done) => edits.some((edit) => overlap(done, edit)))
-      )
-        continue;
-      tried.add(commands.join());
-      this.take({ title, commands, notes, nodes: [] }, edits);
-    }
+    const ranked = (workloads: readonly Pick<StuckWorkload, 'id' | 'options'>[]): OwnOption[] =>
+      sortBy(
+        workloads.flatMap(({ id, options }) => options.filter(isAllowed).map((option) => ({ id, ...option }))),
+        ({ rank }) => rank,
+      );
+    const takeInTurn = (options: readonly OwnOption[]): void => {
+      for (const { id, fix, edits } of options) {
+        if (this.isClear(id) || tried.has(fix.commands.join()) || anyOverlap(this.edits, edits)) continue;
+        tried.add(fix.commands.join());
+        this.take(stepOf(fix), edits);
+      }
+    };
+    takeInTurn(ranked(this.stuck));
+    const later = ranked(this.searchDeferred(isAllowed)).filter(({ fix }) => !tried.has(fix.commands.join()));
+    if (!this.takeTogether(uniqueBy(later, ({ id }) => id))) takeInTurn(later);
   }
 
   growPools(): void {
     for (let grown = 0; grown < POOLS_GROWN; grown++) {
       const { snapshot: after } = this.outcome.runs[0];
       const waiting = this.stuck
-        .filter(({ id, wantsNodes }) => wantsNodes && !this.isClear(id))
+        .filter(({ id, wantsNodes }) => wantsNodes && !this.isClear(id) && !this.passedOver.has(id))
         .flatMap(({ pod }) => workloadPods(pod, after).find((each) => !isPlaced(each) && !isTerminating(each)) ?? []);
       const pools = uniqueBy(
         waiting.slice(0, 20).flatMap((pod) => samplesFor(pod, this.snapshot).slice(0, 1)),
         ([first]) => first,
       );
       const isTaken = pools.some((samples) => {
-        const found = fewestNodes(samples, (more) => this.lacking(this.replay(more)));
+        const found = fewestNodes(
+          samples,
+          (more) => this.lacking(this.replay(more)),
+          (more) => this.lacking(this.replay(more, true)),
+        );
         if (!found) return false;
         const { title, commands, nodes, notes } = describeNewNodes(
           found,
@@ -96,11 +113,48 @@ class Planner {
     }
   }
 
-  private replay(more: readonly Edit[]): Outcome {
+  private searchDeferred(isAllowed: (option: PlanOption) => boolean): Pick<StuckWorkload, 'id' | 'options'>[] {
+    return this.stuck.flatMap(({ id, deferred }) => {
+      if (!deferred || this.isClear(id) || deferred.like?.some(isAllowed) === false) return [];
+      if (this.searched.size < MOST_DEFERRED_SEARCHES) this.searched.add(id);
+      if (this.searched.has(id)) return { id, options: deferred.search() };
+      if (deferred.like) this.passedOver.add(id);
+      return [];
+    });
+  }
+
+  /** One replay for many steps, if each clears its workload. */
+  private takeTogether(options: readonly OwnOption[]): boolean {
+    let edits: readonly Edit[] = [];
+    for (const option of options) {
+      if (anyOverlap([...this.edits, ...edits], option.edits)) return false;
+      edits = [...edits, ...option.edits];
+    }
+    const outcome = options.length > 1 && this.replay(edits);
+    if (!outcome || !this.helps(outcome)) return false;
+    const cleared = this.clearedBy(outcome);
+    if (cleared.length !== options.length || !options.every(({ id }) => cleared.includes(id))) return false;
+    this.steps.push(...options.map(({ id, fix }) => ({ ...stepOf(fix), clears: [id] })));
+    [this.edits, this.outcome] = [[...this.edits, ...edits], outcome];
+    return true;
+  }
+
+  private helps(outcome: Outcome): boolean {
+    const harm = harmOf(outcome);
+    return this.lacking(outcome) < this.lacking(this.outcome) && harm.displaces.length === 0 && !isSevere(harm);
+  }
+
+  private clearedBy(outcome: Outcome): string[] {
+    return this.stuck.map(({ id }) => id).filter((id) => !this.isClear(id) && this.isClear(id, outcome));
+  }
+
+  private replay(more: readonly Edit[], oneScenario = false): Outcome {
+    this.onReplay();
     return settle(
       this.snapshot,
       [...this.edits, ...more],
       this.stuck.map(({ pod }) => pod),
+      { countsOnly: true, oneScenario },
     );
   }
 
@@ -115,11 +169,8 @@ class Planner {
 
   private take(step: Omit<PlanStep, 'clears'>, edits: readonly Edit[]): boolean {
     const outcome = this.replay(edits);
-    const harm = harmOf(outcome);
-    if (this.lacking(outcome) >= this.lacking(this.outcome) || harm.displaces.length > 0 || isSevere(harm))
-      return false;
-    const clears = this.stuck.map(({ id }) => id).filter((id) => !this.isClear(id) && this.isClear(id, outcome));
-    this.steps.push({ ...step, clears });
+    if (!this.helps(outcome)) return false;
+    this.steps.push({ ...step, clears: this.clearedBy(outcome) });
     [this.edits, this.outcome] = [[...this.edits, ...edits], outcome];
     return true;
   }
@@ -137,12 +188,21 @@ function overlap(a: Edit, b: Edit): boolean {
   );
 }
 
+const anyOverlap = (done: readonly Edit[], edits: readonly Edit[]): boolean =>
+  done.some((a) => edits.some((b) => overlap(a, b)));
+
 /** First what takes a change back or mends a typo, then new nodes, and last what loosens a rule. Nothing is cut or stopped. */
-export function planFor(stuck: readonly StuckWorkload[], snapshot: Snapshot, spelling: Spelling): Plan {
+export function planFor(
+  stuck: readonly StuckWorkload[],
+  snapshot: Snapshot,
+  spelling: Spelling,
+  onReplay = (): void => undefined,
+): Plan {
   const planner = new Planner(
     stuck.flatMap(({ pod, ...rest }) => (pod ? { ...rest, pod } : [])),
     snapshot,
     spelling,
+    onReplay,
   );
   planner.takeFixes(({ rank }) => rank < COST.supply);
   planner.growPools();

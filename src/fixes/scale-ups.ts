@@ -155,14 +155,14 @@ export function describeNewNodes(
 /** The fewest new nodes of one pool that leave no pod of the pod's workload waiting. */
 export function nodesFor(pod: Pod, snapshot: Snapshot): NewNodes | undefined {
   const id = workloadId(pod, snapshot);
-  const waitingWith = (edits: readonly Edit[]): number => {
-    const outcome = settle(snapshot, edits, [pod]).workloads.get(id);
+  const waitingWith = (edits: readonly Edit[], oneScenario = false): number => {
+    const outcome = settle(snapshot, edits, [pod], { countsOnly: true, oneScenario }).workloads.get(id);
     return outcome
       ? Math.max(outcome.waiting, outcome.waiting && outcome.wanted - outcome.placed + outcome.outdated)
       : 0;
   };
   for (const samples of samplesFor(pod, snapshot).slice(0, POOLS_TRIED)) {
-    const found = fewestNodes(samples, waitingWith);
+    const found = fewestNodes(samples, waitingWith, (edits) => waitingWith(edits, true));
     if (found?.shortfall === 0) return found;
   }
   return undefined;

@@ -138,6 +138,8 @@ export interface PodReport {
   funnel?: { rule: RuleName; left: number }[];
   fixes: Fix[];
   scaleUps?: ScaleUp[];
+  /** It is one of many, and no fixes were searched for it. */
+  unsearched?: true;
   scheduler?: CrossCheck;
   preemption?: string;
   focus?: Focus;
@@ -156,6 +158,9 @@ export interface CauseGroup {
   workloads: { kind: string; namespace: string; name: string; pods: number }[];
   pendingSince?: string;
 }
+
+/** A triage shows fixes for this many causes. Later ones get their cause and workloads only. */
+export const MOST_GROUPS_WITH_FIXES = 8;
 
 export interface Unread {
   resource: string;

@@ -11,7 +11,7 @@ import { nodeAffinity } from './node-affinity.js';
 import { nodeDeclaredFeatures } from './node-declared-features.js';
 import { nodeName } from './node-name.js';
 import { nodePorts } from './node-ports.js';
-import { nodeResourcesFit } from './node-resources-fit.js';
+import { lacksRoom, nodeResourcesFit } from './node-resources-fit.js';
 import { nodeUnschedulable } from './node-unschedulable.js';
 import { nodeVolumeLimits } from './node-volume-limits/index.js';
 import { podTopologySpread } from './pod-topology-spread.js';
@@ -79,8 +79,10 @@ export function prepareFilters(pod: Pod, snapshot: Snapshot): PreparedFilters {
       ? (subject.snapshot.node(node.name) ?? node)
       : node;
 
+  let isFull: ((node: NodeInfo) => boolean) | undefined;
   const mayAccept = (node: NodeInfo): boolean | undefined => {
     const judged = withoutPod(node);
+    if ((isFull ??= lacksRoom(subject))(judged)) return false;
     let accepts = mayHaveNewRule ? undefined : true;
     for (const { judge } of filters) {
       const judgement = judge(judged);

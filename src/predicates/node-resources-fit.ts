@@ -1,6 +1,8 @@
-import { sortBy } from '../model/collections.js';
+import { memoize, sortBy } from '../model/collections.js';
 import { isExtendedResource } from '../model/quantity.js';
 import { allocatableOf, heldBy, nodeUsage, podRequests } from '../model/requests.js';
+import type { NodeInfo } from '../model/snapshot.js';
+import type { Behaviour } from '../model/versions.js';
 import type { BlockerOf } from './blockers.js';
 import { deviceClassFor } from './dynamic-resources/index.js';
 import { conclude, PASSED, type Predicate, type FilterInput } from './predicate.js';
@@ -28,6 +30,28 @@ function isServedByDevices(resource: string, { snapshot, behaviour }: FilterInpu
   if (OF_EXTENDERS.includes(resource)) return undefined;
   if (!behaviour.extendedResourcesFromDevices || !isExtendedResource(resource)) return false;
   return deviceClassFor(resource, snapshot) !== undefined || (snapshot.knows('DeviceClass') ? false : undefined);
+}
+
+/** Undefined where the node reports none. */
+const roomOn = memoize((behaviour: Behaviour) =>
+  memoize((node: NodeInfo) => {
+    const [cpu, memory] = ['cpu', 'memory'].map((resource) => {
+      const allocatable = allocatableOf(node.node, resource);
+      return allocatable > 0n ? allocatable - (nodeUsage(node, behaviour).get(resource) ?? 0n) : undefined;
+    });
+    return { cpu, memory };
+  }),
+);
+
+/** A quick test that is true only of nodes that the rule rejects. In an incident most nodes are full. */
+export function lacksRoom({ pod, snapshot, behaviour }: FilterInput): (node: NodeInfo) => boolean {
+  if (!snapshot.knows('Pod')) return () => false;
+  const [requests, roomOf] = [podRequests(pod.spec, behaviour), roomOn(behaviour)];
+  const [cpu, memory] = [requests.get('cpu') ?? 0n, requests.get('memory') ?? 0n];
+  return (node) => {
+    const room = roomOf(node);
+    return (cpu > 0n && cpu > (room.cpu ?? cpu)) || (memory > 0n && memory > (room.memory ?? memory));
+  };
 }
 
 export const nodeResourcesFit: Predicate<'NodeResourcesFit'> = (subject) => {

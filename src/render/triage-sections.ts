@@ -1,6 +1,6 @@
-import { sortBy, uniqueBy } from '../model/collections.js';
+import { groupBy, sortBy, uniqueBy } from '../model/collections.js';
 import { count, listOf } from '../model/prose.js';
-import { nameOf, type CauseGroup, type PodReport, type Report } from '../model/report.js';
+import { MOST_GROUPS_WITH_FIXES, nameOf, type CauseGroup, type PodReport, type Report } from '../model/report.js';
 import { idOf } from '../model/workload-names.js';
 import { capitalised, fullStop, prose, type Section } from './document.js';
 import { waysOut } from './fix-sections.js';
@@ -9,8 +9,6 @@ import { planSections } from './recovery-sections.js';
 
 const MOST_WORKLOADS = 3;
 const MOST_FIXES = 2;
-/** Later groups get their cause and workloads only. */
-const MOST_GROUPS_WITH_FIXES = 8;
 
 interface Entry {
   group: CauseGroup;
@@ -41,13 +39,18 @@ function fixSectionsOf({ pods }: Entry): Section[] {
   const best = pods.flatMap((pod) => (pod.sameAs ? [] : waysOut(pod).slice(0, 1)).map((way) => ({ pod, ...way })));
   const distinct = uniqueBy(best, ({ key }) => key);
   const shown = distinct.slice(0, distinct.length > MOST_FIXES ? 1 : MOST_FIXES);
+  const workloadOf = (pod: PodReport): string => nameOf({ ...pod, ...pod.owner });
+  const unsearched = [...groupBy(pods, workloadOf).values()].filter((all) => all.every((pod) => pod.unsearched)).length;
   const labelFor = (pod: PodReport): string =>
-    distinct.length > 1 ? `Fix for ${nameOf({ ...pod, ...pod.owner })}` : 'Fix';
+    distinct.length > 1 || (unsearched > 0 && best.length === 1) ? `Fix for ${workloadOf(pod)}` : 'Fix';
   const left = distinct.length - shown.length;
-  return [
-    ...shown.map(({ pod, section }) => section(labelFor(pod))),
-    { blocks: prose([left > 0 ? `${left} more workloads have fixes of their own.` : undefined], 'quiet') },
-  ];
+  const others =
+    unsearched > 0
+      ? `${count(left + unsearched, 'more workload')} may have other fixes.`
+      : left > 0
+        ? `${left} more workloads have fixes of their own.`
+        : undefined;
+  return [...shown.map(({ pod, section }) => section(labelFor(pod))), { blocks: prose([others], 'quiet') }];
 }
 
 function causeSection({ group, pods }: Entry, rank: number, report: Report, wide: boolean): Section {

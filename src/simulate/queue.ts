@@ -36,6 +36,36 @@ const pendingIn = memoize((snapshot: Snapshot) => {
 
 const NO_COMPANY: ReadonlyMap<Pod, string> = new Map();
 
+function mostWantedFirst(nodes: readonly NodeInfo[], { isOpen, isContested }: Scenario): NodeInfo[] {
+  const [open, contested, others]: [NodeInfo[], NodeInfo[], NodeInfo[]] = [[], [], []];
+  for (const node of nodes) (isOpen(node) ? open : isContested(node) ? contested : others).push(node);
+  return open.concat(contested, others);
+}
+
+/** Reads `Simulation.changes` for the many pods that ask the same of it. */
+class OpenedNodes {
+  private readonly bySeen = new Map<number, readonly string[] | undefined>();
+  private read = 0;
+  /** Past the last change that was more than a placement. */
+  private end = 0;
+
+  constructor(private readonly changes: readonly string[]) {}
+
+  /** In order of name. Undefined if any node may have more to offer. */
+  since(seen: number): readonly string[] | undefined {
+    for (; this.read < this.changes.length; this.read++)
+      if (this.changes[this.read] !== POD_PLACED) {
+        this.end = this.read + 1;
+        this.bySeen.clear();
+      }
+    if (!this.bySeen.has(seen)) {
+      const names = unique(this.changes.slice(seen, this.end)).filter((name) => name !== POD_PLACED);
+      this.bySeen.set(seen, names.includes(ANY_NODE) ? undefined : names.sort());
+    }
+    return this.bySeen.get(seen);
+  }
+}
+
 export class Queue {
   /** Whether another order of pods, or of nodes, could have ended otherwise. */
   hadChoices = false;
@@ -46,13 +76,16 @@ export class Queue {
   private readonly rivals = new Set<Pod>();
   private readonly placedWithGang = new Set<Pod>();
   private changesSeen = 0;
+  private readonly opened: OpenedNodes;
 
   /** `watched` gives the `placeInSet` of the one pod whose landings are noted, if not every pod's. */
   constructor(
     private readonly simulation: Simulation,
     private readonly scenario: Scenario,
     private readonly watched: ReadonlyMap<Progress, string | undefined>,
+    private readonly notesEveryLanding: boolean,
   ) {
+    this.opened = new OpenedNodes(simulation.changes);
     this.cursor = scenario.habit === 'contend' ? simulation.start.nodes.length >> 1 : 0;
   }
 
@@ -92,14 +125,14 @@ export class Queue {
   private nodesFor(pod: Pod, isFresh: boolean): readonly NodeInfo[] {
     const { changes, snapshot } = this.simulation;
     const seen = this.seen.get(schedulingShape(pod)) ?? (isFresh ? undefined : 0);
-    const news = seen === undefined ? [ANY_NODE] : changes.slice(seen);
-    const isAnywhere = news.includes(ANY_NODE) || (news.length > 0 && hasTopologyRules(pod));
+    const isAnywhere = seen === undefined || (changes.length > seen && hasTopologyRules(pod));
     const pin = pinnedNode(pod);
-    const named = isAnywhere ? (pin === undefined ? undefined : [pin]) : unique(news).sort();
+    const opened = isAnywhere ? undefined : this.opened.since(seen);
+    const named = opened ?? (pin === undefined ? undefined : [pin]);
     const nodes = named?.map((name) => snapshot.node(name)).filter(isDefined) ?? snapshot.nodes;
     const ordered = this.scenario.habit === 'pack' ? nodes.toReversed() : this.scenario.shuffled(nodes);
     const first = ordered.length > 0 ? this.cursor % ordered.length : 0;
-    return [...ordered.slice(first), ...ordered.slice(0, first)];
+    return first === 0 ? ordered : ordered.slice(first).concat(ordered.slice(0, first));
   }
 
   private attempt(pod: Pod): void {
@@ -107,10 +140,7 @@ export class Queue {
     const watched = this.progressIfWatched(pod);
     const isRival = !watched && !isSimulated(pod);
     const turn = this.nodesFor(pod, !isRival);
-    const nodes =
-      scenario.habit === 'contend' && !watched
-        ? sortBy(turn, (node) => (scenario.isOpen(node) ? 0 : scenario.isContested(node) ? 1 : 2))
-        : turn;
+    const nodes = scenario.habit === 'contend' && !watched ? mostWantedFirst(turn, scenario) : turn;
     const gang = gangOf(pod, simulation.snapshot);
     const chosen = nodes.length > 0 ? this.choose(pod, nodes, isRival, watched) : undefined;
     // A gang preempts as a whole, which is not replayed.
@@ -170,7 +200,7 @@ export class Queue {
   /** A rival that cannot be judged may take the room. Any other pod is not counted on to. */
   private choose(pod: Pod, nodes: readonly NodeInfo[], isRival: boolean, watched?: Progress): NodeInfo | undefined {
     const filters = prepareFilters(pod, this.simulation.snapshot);
-    const notesAll = watched?.landings.size === 0 && this.isFollowed(pod, watched);
+    const notesAll = this.notesEveryLanding && watched?.landings.size === 0 && this.isFollowed(pod, watched);
     let [chosen, isInDoubt]: [NodeInfo | undefined, boolean] = [undefined, false];
     for (const node of nodes) {
       const accepts = filters.mayAccept(node);

@@ -60,6 +60,14 @@ function runControllers(simulation: Simulation, scenario: Scenario): void {
   }
 }
 
+/** What a question can do without. */
+export interface Shortcuts {
+  /** `landings` has only the nodes that pods went to. */
+  countsOnly?: boolean;
+  /** The counts are then possible, not certain. */
+  oneScenario?: boolean;
+}
+
 /** One scenario of `settle`, for a question that needs more of them, or can afford fewer. */
 export function runScenario(
   start: Snapshot,
@@ -67,6 +75,7 @@ export function runScenario(
   watched: Watched,
   habit: Scenario['habit'],
   seed?: number,
+  { countsOnly = false }: Shortcuts = {},
 ): Run & { hadChoices: boolean } {
   const simulation = new Simulation(start);
   const scenario = scenarioOf(
@@ -78,7 +87,7 @@ export function runScenario(
   const followed = new Map(
     watched.map((object) => [simulation.progressOf(object), object.kind === 'Pod' ? placeInSet(object) : undefined]),
   );
-  const queue = new Queue(simulation, scenario, followed);
+  const queue = new Queue(simulation, scenario, followed, !countsOnly);
   const isWatched = (pod: Pod): boolean => followed.has(simulation.progressOf(pod));
   const holdouts: Holdout[] = [];
   for (const pod of watched.flatMap((object) => workloadPods(object, start)))
@@ -126,12 +135,19 @@ function outcomeOf(seen: readonly [Progress, ...Progress[]], runs: number): Work
 }
 
 /** Applies the edits, and runs controllers, admission, the queue and preemption until nothing moves. */
-export function settle(snapshot: Snapshot, edits: readonly Edit[], watched: Watched): Outcome {
-  const first = runScenario(snapshot, edits, watched, 'spread');
-  const habits = first.hadChoices
-    ? (['pack', 'contend'] as const).slice(0, first.progress.size > 1 && watched.length > 0 ? 2 : 1)
-    : [];
-  const runs: Outcome['runs'] = [first, ...habits.map((habit) => runScenario(snapshot, edits, watched, habit))];
+export function settle(
+  snapshot: Snapshot,
+  edits: readonly Edit[],
+  watched: Watched,
+  shortcuts: Shortcuts = {},
+): Outcome {
+  const run = (habit: Scenario['habit']) => runScenario(snapshot, edits, watched, habit, undefined, shortcuts);
+  const first = run('spread');
+  const habits =
+    first.hadChoices && !shortcuts.oneScenario
+      ? (['pack', 'contend'] as const).slice(0, first.progress.size > 1 && watched.length > 0 ? 2 : 1)
+      : [];
+  const runs: Outcome['runs'] = [first, ...habits.map(run)];
   const byWorkload = groupBy(
     runs.flatMap(({ progress }) => [...progress.values()]),
     ({ workload }) => idOf(workload),
