@@ -1,4 +1,4 @@
-import type { CauseCode } from '../explain/codes.js';
+import type { CauseCode } from '../explain/finding.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod, Volume } from '../model/kube/index.js';
 import { templateOf } from '../model/owners.js';

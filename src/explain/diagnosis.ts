@@ -2,9 +2,8 @@
 import { count, listOf } from '../model/prose.js';
 import type { Verdict } from '../model/report.js';
 import { fits } from '../predicates/verdicts.js';
-import type { CauseCode } from './codes.js';
 import { deviceFindings } from './devices/index.js';
-import type { Finding, Situation } from './finding.js';
+import type { CauseCode, Finding, Situation } from './finding.js';
 import { disagreement, holdFindings, isHold } from './holds/index.js';
 import type { Intent } from './intended.js';
 import { LARGE_CLUSTER } from './node-table.js';
@@ -90,16 +89,16 @@ function blocked(holds: readonly Finding[], rejected: Ranking | undefined, remar
   };
 }
 
-function unknown(inconclusive: Finding, findings: readonly Finding[]): Diagnosis {
-  const others = findings.filter((finding) => finding !== inconclusive);
-  return { verdict: 'unknown', summary: inconclusive.headline, waitHelps: null, findings: [inconclusive, ...others] };
+function unknown(unchecked: Finding, findings: readonly Finding[]): Diagnosis {
+  const others = findings.filter((finding) => finding !== unchecked);
+  return { verdict: 'unknown', summary: unchecked.headline, waitHelps: null, findings: [unchecked, ...others] };
 }
 
 /** Nothing is known to hold or reject the pod. */
 function unblocked(situation: Situation, findings: readonly Finding[], attempt?: SchedulingAttempt): Diagnosis {
   const open = nodesOf(situation.verdicts.filter(fits));
-  const inconclusive = findings.find(({ code }) => UNCHECKED_CAUSES.includes(code));
-  if (inconclusive) return unknown(inconclusive, findings);
+  const unchecked = findings.find(({ code }) => UNCHECKED_CAUSES.includes(code));
+  if (unchecked) return unknown(unchecked, findings);
   if (open.length === 0) return unknown(uncheckedFinding(situation), findings);
   if (attempt) return unknown(disagreement(situation), findings);
   const soon = situation.hypothetical ? '' : ' and nothing holds it, so it should have a node in a moment';

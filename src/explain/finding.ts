@@ -4,7 +4,15 @@ import type { Ownership } from '../model/owners.js';
 import type { Cause } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
-import type { CauseCode } from './codes.js';
+
+/**
+ * The file that reports a cause adds its code here, with `declare module`. The value names a page of docs/causes, and
+ * `npm run docs` makes the comment its entry there. Scripts depend on the codes: add, never rename.
+ */
+// eslint-disable-next-line @typescript-eslint/no-empty-object-type
+export interface Causes {}
+
+export type CauseCode = keyof Causes;
 
 /** One pod, replayed. */
 export interface Situation {

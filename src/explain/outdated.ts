@@ -14,6 +14,16 @@ import type { Advice, Finding, Situation } from './finding.js';
 import { describeSelection } from './selector-mismatches.js';
 import { stated } from './wording.js';
 
+declare module './finding.js' {
+  interface Causes {
+    /**
+     * A StatefulSet's template has been corrected, but its Pending pod is of the earlier one and is never replaced.
+     * Delete the pod.
+     */
+    PodOutdated: 'workloads';
+  }
+}
+
 /** The StatefulSet, if it would make the pod from a newer template. */
 function setAheadOf({ pod, owners: { top }, hypothetical }: Situation): StatefulSet | undefined {
   if (hypothetical || top?.kind !== 'StatefulSet' || !isOutdated(pod, top)) return undefined;

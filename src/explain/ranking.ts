@@ -3,8 +3,7 @@ import type { RuleName } from '../model/report.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
 import { isPlacementBlocker } from './blocker-messages.js';
-import type { CauseCode } from './codes.js';
-import type { Finding } from './finding.js';
+import type { CauseCode, Finding } from './finding.js';
 import type { Located } from './placement/context.js';
 
 /** Whether waiting helps. Null if that is not known. */

@@ -1,6 +1,5 @@
 // What a successful replay still leaves open. Any of it keeps a fix from being called proven.
-import type { CauseCode } from '../explain/codes.js';
-import type { Finding, Situation } from '../explain/finding.js';
+import type { CauseCode, Finding, Situation } from '../explain/finding.js';
 import { groupBy } from '../model/collections.js';
 import { KINDS, namespaceOf, type Kind } from '../model/kinds.js';
 import type { Pod, StorageClass } from '../model/kube/index.js';

@@ -1,6 +1,5 @@
 // Everything that stands between a pod and one node: the filters' blockers, and what holds a pod outside them.
-import type { CauseCode } from '../explain/codes.js';
-import type { Finding } from '../explain/finding.js';
+import type { CauseCode, Finding } from '../explain/finding.js';
 import { own } from '../model/collections.js';
 import type { PersistentVolumeClaim } from '../model/kube/index.js';
 import { DEFAULT_SCHEDULER, schedulerOf } from '../model/pods.js';

@@ -3,9 +3,9 @@ import { dirname, join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import GithubSlugger from 'github-slugger';
 import { marked } from 'marked';
+import { causeEntries, withCauseEntries } from '../../scripts/lib/cause-entries.js';
 import { markdownPages, readPage } from '../../scripts/lib/generated-docs.js';
 import { ROOT } from '../../scripts/lib/paths.js';
-import { CAUSE_CODES } from '../../src/explain/codes.js';
 
 function tokensIn(page, ...types) {
   const found = [];
@@ -30,8 +30,6 @@ const linksIn = (page) =>
 const leadsSomewhere = ({ file, anchor }) =>
   existsSync(join(ROOT, file)) && (!anchor || anchorsIn(file).includes(anchor));
 
-const looksLikeCode = (heading) => CAUSE_CODES.includes(heading) || /^[A-Z]\w*[A-Z]\w*$/.test(heading);
-
 test.each(markdownPages())('every link in %s leads somewhere', (page) => {
   expect(
     linksIn(page)
@@ -49,11 +47,15 @@ test('every page is linked from another', () => {
   expect(markdownPages().filter((page) => page !== 'README.md' && !linked.includes(page))).toEqual([]);
 });
 
-test('docs/causes has one section for each cause code, and none for a code that is gone', () => {
-  const sections = markdownPages()
-    .filter((page) => dirname(page) === join('docs', 'causes'))
-    .flatMap((page) => tokensIn(page, 'heading'))
-    .filter(({ depth, text }) => depth === 2 && looksLikeCode(text))
-    .map(({ text }) => text);
-  expect(sections.sort()).toEqual([...CAUSE_CODES].sort());
+const causePages = markdownPages().filter((page) => dirname(page) === join('docs', 'causes'));
+
+test.each(causePages)('%s is as `npm run docs` would write it', (page) => {
+  expect(readPage(page)).toBe(withCauseEntries(page, readPage(page)));
+});
+
+test('every cause code has an entry, on one page', () => {
+  const sections = causePages.flatMap((page) => tokensIn(page, 'heading')).filter(({ depth }) => depth === 2);
+  const codes = causeEntries().map(({ code }) => code);
+  expect(sections.map(({ text }) => text).sort()).toEqual([...new Set(codes)].sort());
+  expect(causeEntries().filter(({ text }) => !text)).toEqual([]);
 });

@@ -1,6 +1,6 @@
 // Answers for manifests that are not applied yet. They are one release, and are judged together.
 import type { Source } from '../../cluster/source.js';
-import type { CauseCode } from '../../explain/codes.js';
+import type { CauseCode } from '../../explain/finding.js';
 import { Failure } from '../../model/failure.js';
 import { namespaceOf, type KubeObject } from '../../model/kinds.js';
 import { listOf } from '../../model/prose.js';
@@ -19,6 +19,17 @@ import { effectsOf, victimsOf } from './bystanders.js';
 import { companionNeeds, isDeployable, withCompanions } from './companions.js';
 import { immutableChanges } from './immutable.js';
 import { autoscaled, withPredecessors } from './predecessors.js';
+
+declare module '../../explain/finding.js' {
+  interface Causes {
+    /**
+     * With `-f`: the cluster has no such kind in that API version, or the object has a pod template and how it makes
+     * its pods is not known. Mend the typo, or leave the object out of the input. It is `blocked` if it changes a field
+     * that cannot be changed, such as a selector: keep the live value, or delete the object first.
+     */
+    NotTried: 'workloads';
+  }
+}
 
 type Untold = Pick<PodReport, 'kind' | 'namespace' | 'name' | 'verdict' | 'summary'>;
 

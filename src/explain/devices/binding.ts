@@ -8,6 +8,16 @@ import { says } from '../wording.js';
 import { describeReach } from './describe.js';
 import { deviceFinding } from './device-finding.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The devices are allocated, and the scheduler waits up to 10 minutes for their driver to report the
+     * `bindingConditions`. On a failure condition, or after that time, it allocates again. Look at the driver.
+     */
+    DeviceBindingPending: 'capacity';
+  }
+}
+
 function headlineOf({ claim, device, awaited, failure }: Binding): string {
   const which = `device ${device.device} on ${describeReach(claim) || 'the network'}`;
   return failure

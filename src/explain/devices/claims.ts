@@ -10,6 +10,34 @@ import { changeRequest, checkDriver } from './advice.js';
 import { describeDemand, describeReach, UNUSABLE, usersOf } from './describe.js';
 import { deviceFinding } from './device-finding.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The pod names a ResourceClaim or ResourceClaimTemplate that its namespace lacks, or no claim has been made from
+     * the template. The scheduler holds such a pod without an event. The report offers near names, and notices a
+     * template named as a claim or an object in another namespace. Create the object or correct the name. If a quota
+     * stops the claim from being made, the controller's message is quoted.
+     */
+    DeviceClaimMissing: 'capacity';
+    /**
+     * The claim is being deleted, was generated for another pod, or already has 256 consumers. Recreate the pod, or
+     * give it a claim of its own.
+     */
+    DeviceClaimUnusable: 'capacity';
+    /**
+     * The claim is allocated already, so only the nodes that reach its devices will do, and another rule rejects those.
+     * Clear that rule, or give each pod its own claim from a template. The scheduler releases a claim that no other pod
+     * uses.
+     */
+    DeviceClaimAllocatedElsewhere: 'capacity';
+    /**
+     * A request names a DeviceClass that does not exist. One such alternative under `firstAvailable` is enough. Install
+     * the driver that provides the class, or correct the name.
+     */
+    DeviceClassMissing: 'capacity';
+  }
+}
+
 export function objectMissing(
   kind: 'ResourceClaim' | 'ResourceClaimTemplate',
   name: string,

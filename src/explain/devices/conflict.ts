@@ -9,6 +9,17 @@ import { valuesMentioned } from './attributes.js';
 import { describeConstraint, describeDemand } from './describe.js';
 import { deviceFinding } from './device-finding.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * Enough devices are free, but no set of them meets the claim's `matchAttribute` or `distinctAttribute`. The report
+     * shows the values of the free ones. Free a suitable device, or drop the constraint. With `allocationMode: All`, a
+     * breach on one node ends the scheduler's attempt on all.
+     */
+    DeviceConstraintUnmet: 'capacity';
+  }
+}
+
 /** What else than their number limits the devices that can be had at once. */
 function limitsOf(free: readonly PublishedDevice[]): string[] {
   const sets = unique(free.flatMap(({ device }) => device.consumesCounters ?? []).map(({ counterSet }) => counterSet));

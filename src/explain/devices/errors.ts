@@ -10,6 +10,17 @@ import { describeAlternatives, expressionsOf } from './attributes.js';
 import { describeConstraint, describeDemand, describeDevice, describePool } from './describe.js';
 import { deviceFinding } from './device-finding.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The selector reads an attribute that a device lacks. In CEL that is an error, and it ends the scheduler's attempt
+     * on all nodes. It is found by the replay, or in the scheduler's message. Correct the name or its domain, or guard
+     * it with `has()`.
+     */
+    DeviceSelectorFails: 'capacity';
+  }
+}
+
 const ENDS_ATTEMPT = "That is an error, which ends the scheduler's attempt on all nodes, even those that would do.";
 
 const GUARD_SELECTOR: Advice = {

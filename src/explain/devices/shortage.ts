@@ -14,6 +14,41 @@ import { nearestMatches, nearness, stageOf, type AllocationStage } from './descr
 import { deviceFinding } from './device-finding.js';
 import { describeHolders, describeShare } from './holders.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The class exists, but no current ResourceSlice has a device that it selects on a node that the pod may use. Check
+     * that the driver's pod runs on the nodes that have the hardware.
+     */
+    NoDevicesPublished: 'capacity';
+    /**
+     * The request's CEL selector is false for every device of the class. The report shows the selector, and the values
+     * that the devices have for each attribute and capacity that it mentions. Correct the selector.
+     */
+    DeviceSelectorUnmatched: 'capacity';
+    /** No matching device has the capacity that the request asks for, or its `requestPolicy` grants no such amount. */
+    DevicesTooSmall: 'capacity';
+    /** The driver's pool lacks some of its ResourceSlices, or is invalid. If that lasts, check the driver. */
+    DevicePoolUnusable: 'capacity';
+    /**
+     * Enough devices match, but the request does not tolerate their taints. The driver sets those or, from 1.37, a
+     * DeviceTaintRule, which the report names.
+     */
+    DevicesTainted: 'capacity';
+    /**
+     * Enough devices match, but other claims hold them, too much of their capacity, or the counters that partitions
+     * share. The report names the pods behind those claims. Wait, stop a holder, or add a node. Priority does not help,
+     * as the scheduler preempts no pod for a device.
+     */
+    DevicesTaken: 'capacity';
+    /**
+     * No node has as many matching devices as one request wants, or as all the pod's requests want together. Lower the
+     * count or add a larger node.
+     */
+    TooFewDevices: 'capacity';
+  }
+}
+
 /** One request, on the nodes where it gets furthest. */
 interface DeviceShortage extends BlockerOf<'devicesLacking'> {
   situation: Situation;

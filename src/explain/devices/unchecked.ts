@@ -7,6 +7,23 @@ import { nodesOf } from '../rejections.js';
 import { nameNodes } from '../wording.js';
 import { deviceFinding } from './device-finding.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * No other rule rejects the pod on some node, and the allocation there cannot be replayed faithfully. The verdict
+     * is `unknown` unless the scheduler has refused the pod. The reasons:
+     *
+     * - Claims, classes, slices or, from 1.37, DeviceTaintRules could not be read, or the release is older than 1.33.
+     * - A selector uses one of Kubernetes' CEL libraries other than strings, optionals, `cel.bind`, quantities and
+     *   versions.
+     * - An alpha feature is in use: list or derived attributes, compatibility groups, node-allocatable resources, or
+     *   skipped node operations.
+     * - It is left to chance whether the scheduler meets an error, or the search takes over 20,000 steps on one node.
+     */
+    DevicesUnchecked: 'capacity';
+  }
+}
+
 const WHY_UNCHECKED: Record<UncheckedReason, string> = {
   unread: 'the claims, DeviceClasses or ResourceSlices could not be read as resource.k8s.io/v1 or v1beta2',
   taintRulesUnread: 'devices are free, but the DeviceTaintRules could not be read',

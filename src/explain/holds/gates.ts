@@ -5,6 +5,18 @@ import { gateOwner } from '../gate-owners.js';
 import { isQueueGate } from '../outside/index.js';
 import { stated } from '../wording.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The pod has an entry in `spec.schedulingGates`, so no scheduler looks at it. If a controller owns the gate, find
+     * out what it is waiting for. Otherwise lift the gate.
+     */
+    SchedulingGated: 'scheduling';
+    /** The pod has a `deletionTimestamp`, so the scheduler skips it. It goes when its finalizers are removed. */
+    PodBeingDeleted: 'scheduling';
+  }
+}
+
 function gated({ pod, hypothetical }: Situation, gate: string): Finding {
   const owner = gateOwner(gate, pod);
   const unseen = `The scheduler does not look at a pod that has a gate${hypothetical ? '' : ', so there is no event'}.`;

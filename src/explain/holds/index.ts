@@ -7,6 +7,17 @@ import { nameNodes, stated } from '../wording.js';
 import { deletionFindings, gateFindings } from './gates.js';
 import { lapsedScheduler, silenceFinding } from './scheduler-absent.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The replay finds a node, and the scheduler's last attempt refused the pod. The verdict is `unknown`. Either the
+     * cluster has just changed, and the next attempt will succeed, or the scheduler has an extender or a plugin that
+     * the API does not show.
+     */
+    SchedulerDisagrees: 'scheduling';
+  }
+}
+
 interface Circumstances {
   /** Whether a scheduler has said anything about the pod. */
   wasTried: boolean;

@@ -13,6 +13,29 @@ import { isOpen } from '../rejections.js';
 import { lastAttempt } from '../scheduler/index.js';
 import { stated } from '../wording.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * `spec.schedulerName` is a typo away from `default-scheduler`, or from a scheduler that has placed other pods, and
+     * nothing has looked at the pod. Correct the name.
+     */
+    SchedulerNameMistyped: 'scheduling';
+    /**
+     * The pod's scheduler does not seem to run. Start it, or name one that runs. Any of these shows it:
+     *
+     * - The default scheduler's Lease lapsed more than a minute ago, and it has done nothing since.
+     * - It is not the default scheduler, has not looked at the pod, and has placed no pod that is on a node.
+     * - It has said nothing for over a minute about a pod that fits, and there is no Lease to go by.
+     */
+    SchedulerAbsent: 'scheduling';
+    /**
+     * The scheduler has said nothing about the pod for over a minute, but its Lease is fresh or the nodes could not be
+     * fully checked. The verdict is `unknown`. Read the scheduler's log.
+     */
+    SchedulerSilent: 'scheduling';
+  }
+}
+
 /** A working scheduler answers within seconds, even with a long queue. */
 const PATIENCE = 60_000;
 /** What people call the default scheduler, though it answers to neither. */

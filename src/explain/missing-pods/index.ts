@@ -19,6 +19,16 @@ import { endOf, lastFailure, shortfallOf, type ReplicaShortfall } from './shortf
 import { lostPodFinding, stuckPodFinding, waitFinding, waitNeeds } from './waits.js';
 import { pendingWebhookPod } from './webhooks.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * A Job is suspended and no queue manages it, or a Deployment was paused before it made its pods. Resume it, or the
+     * operator's object that owns it. This is said only of a workload that is named: a scan takes it as meant.
+     */
+    WorkloadSuspended: 'workloads';
+  }
+}
+
 export { wantedBy } from './shortfall.js';
 export { reportedBy } from './status.js';
 

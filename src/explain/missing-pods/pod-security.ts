@@ -5,6 +5,17 @@ import { templateOf } from '../../model/owners.js';
 import type { Advice } from '../finding.js';
 import type { MissingPodsCause, Refused } from './cause.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The namespace enforces a Pod Security level that the template violates. Each violation is listed. Correct them,
+     * or have the namespace's `pod-security.kubernetes.io/enforce` label loosened. OpenShift's
+     * SecurityContextConstraints have this code too.
+     */
+    PodSecurityViolated: 'workloads';
+  }
+}
+
 const ENFORCE = 'pod-security.kubernetes.io/enforce';
 
 /** What an agent needs to reach its node. No securityContext makes up for these. */

@@ -8,6 +8,22 @@ import { resourceOf } from '../../simulate/quota.js';
 import type { Advice } from '../finding.js';
 import { RETRY_NOTE, type MissingPodsCause, type Refused } from './cause.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * A ResourceQuota has no room for another pod. The report shows what is used, allowed and needed, by the quota's
+     * present status, and says to wait if there is room by now. Raise the quota, ask for less, or let a rollout go
+     * without a surge.
+     */
+    QuotaExceeded: 'workloads';
+    /**
+     * The cluster, as on GKE, admits a critical PriorityClass only where a ResourceQuota covers it. Add one, or drop
+     * the class.
+     */
+    PriorityClassNeedsQuota: 'workloads';
+  }
+}
+
 /** A rollout that surges needs quota for old and new pods at once. */
 function rolloutAdvice({ workload, shortfall, snapshot }: Refused): Advice[] {
   if (workload.kind !== 'Deployment' || podsOf(workload, snapshot).length <= shortfall.have) return [];

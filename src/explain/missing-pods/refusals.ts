@@ -12,6 +12,33 @@ import { constraintViolated, podSecurityViolated } from './pod-security.js';
 import { quotaExceeded, quotaScopeMissing } from './quota.js';
 import { configurationOf, webhookFailed, webhookNeeds } from './webhooks.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * A quota on CPU or memory admits only pods in which every container states them. Set the requests or limits named.
+     */
+    QuotaNeedsResources: 'workloads';
+    /**
+     * The pod is outside a LimitRange's bounds, or requests more than the default limit that one adds. Set requests and
+     * limits within the bounds.
+     */
+    LimitRangeViolated: 'workloads';
+    /**
+     * An admission webhook or a ValidatingAdmissionPolicy denies the pod; its reason is quoted. Meet the rule, or ask
+     * its owner for an exception.
+     */
+    AdmissionDenied: 'workloads';
+    /** The template's ServiceAccount does not exist in the namespace. Create it, or correct the name. */
+    ServiceAccountMissing: 'workloads';
+    /** The template's PriorityClass does not exist. The report lists those that do. Create it, or correct the name. */
+    PriorityClassMissing: 'workloads';
+    /** The template's RuntimeClass does not exist. Install the runtime and its class, or correct the name. */
+    RuntimeClassMissing: 'workloads';
+    /** Any other refusal. The API server's message is quoted. */
+    PodCreationFailed: 'workloads';
+  }
+}
+
 const quoting = (who: string, text: string): string[] => (text ? [says(who, text)] : []);
 
 const inTemplate = ({ workload }: Refused): string => `in ${workload.kind} ${workload.metadata.name}`;

@@ -16,6 +16,17 @@ import { stated } from '../wording.js';
 import { isObserved, type ReplicaShortfall } from './shortfall.js';
 import { reportedBy } from './status.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /** The controller waits for an old pod that is still within its grace period. Wait. */
+    AwaitingTermination: 'workloads';
+    /** An ordered StatefulSet makes no further pod while one runs and is not ready. Read that pod's log. */
+    AwaitingEarlierReplica: 'workloads';
+    /** Pods are missing, and nothing says why. If it lasts, check kube-controller-manager. */
+    PodsNotCreated: 'workloads';
+  }
+}
+
 const USUAL_CREATION = 60_000;
 
 /** A list of unfinished pods lacks a member that has ended and is kept by a finalizer, which still takes the name. */

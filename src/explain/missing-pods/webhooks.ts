@@ -11,6 +11,17 @@ import { backingOf, describeBacking, serviceNeeds, type Backing, type ServiceNam
 import { says } from '../wording.js';
 import { RETRY_NOTE, type MissingPodsCause, type Refused } from './cause.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The API server cannot call a webhook that must approve each pod. The report follows it to its configuration, its
+     * Service and that Service's pods; if one is Pending, its cause leads. Bring the service back, or delete a
+     * configuration that an uninstalled add-on left.
+     */
+    WebhookUnreachable: 'workloads';
+  }
+}
+
 type Configuration = MutatingWebhookConfiguration | ValidatingWebhookConfiguration;
 type WebhookRefusal = Extract<AdmissionRefusal, { detail: string }>;
 

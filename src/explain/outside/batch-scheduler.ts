@@ -9,6 +9,17 @@ import type { Advice, Finding, Situation } from '../finding.js';
 import { quote, stated } from '../wording.js';
 import { gatesOf, type OutsideController } from './controller.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The pod's `schedulerName` is `volcano`, `yunikorn` or `kai-scheduler`. That scheduler's own message is quoted,
+     * with the queue and group. The nodes are still replayed, by the default scheduler's rules, so a node that fits is
+     * only a hint.
+     */
+    HeldByBatchScheduler: 'capacity';
+  }
+}
+
 /** A scheduler with queues and gangs of its own, whose rules are not replayed. */
 interface BatchScheduler {
   product: string;

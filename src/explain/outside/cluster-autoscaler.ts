@@ -12,6 +12,21 @@ import { saidAbout, type OutsideController } from './controller.js';
 import { PROVISION_TIME, wantsNewNode } from './new-nodes.js';
 import { AUTOSCALER as culprit, cloudAdvice, cloudErrors, refusalFinding } from './scale-up-refusals.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * Wait. The Cluster Autoscaler (`TriggeredScaleUp`) or Karpenter (`Nominated`) asked for a node within the last 15
+     * minutes. The report names the group or NodeClaim, and says since when.
+     */
+    ScaleUpUnderWay: 'capacity';
+    /**
+     * A node was first asked for more than 15 minutes ago, which is when both autoscalers give up by default, and the
+     * pod still has none. Read the autoscaler's status or the NodeClaim for the cloud's error.
+     */
+    ScaleUpOverdue: 'capacity';
+  }
+}
+
 function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapshot }: Situation): Finding {
   const groups = listOf(scaleUps.map(({ group }) => group)) || 'a node group';
   const evidence = scaleUps.map(

@@ -7,6 +7,18 @@ import { isOpen } from '../rejections.js';
 import { says, stated } from '../wording.js';
 import { gatesOf, type OutsideController } from './controller.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The pod belongs to a native gang (`spec.schedulingGroup`), which is placed only when its PodGroup exists and
+     * `minCount` pods fit at once. No fix is proven unless the replay places that many; a gang's preemption is not
+     * replayed. Nor are a group with topology constraints or a parent, and 1.35's `spec.workloadRef`: there the
+     * scheduler is quoted.
+     */
+    WaitingForGang: 'capacity';
+  }
+}
+
 const ABOUT_THE_GANG = /pod ?group|gang|minCount/i;
 const NOT_ALONE = 'A node that fits this pod alone is not enough.';
 

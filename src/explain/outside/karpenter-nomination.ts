@@ -17,6 +17,17 @@ import type { Said } from './controller.js';
 import { PROVISION_TIME } from './new-nodes.js';
 import { ADD_OWN_POOL, isBuiltInPool, POOL_LABEL } from './node-pools.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * Karpenter's own simulation put the pod on a node that exists, so it launched none. The report says why that node
+     * does not take it. Mostly another pod took the room, and Karpenter thinks again. If it insists for over 5 minutes,
+     * clear that reason.
+     */
+    NodeExpectedToFit: 'capacity';
+  }
+}
+
 /** Karpenter looks at every waiting pod within seconds, and repeats an event at most every two minutes. */
 const RETHINKING_TIME = 5 * 60_000;
 /** The events of a cluster-wide object lie in `default`. */

@@ -21,6 +21,29 @@ import {
   type LimitReached,
 } from './node-pools.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * A Karpenter NodePool suits the pod, but its `status.resources` leave no room under `spec.limits`, or Karpenter
+     * says so. Raise the limit; the command makes room for about one more node.
+     */
+    NodePoolLimitReached: 'capacity';
+    /**
+     * Every NodePool is ruled out, and the report says by what: a requirement or label against the pod's selector, node
+     * affinity or volume topology; a taint; a fixed size; not being ready. A custom label must be set by the pool,
+     * while zone, architecture and the like are open unless the pool narrows them. Where the pools show no reason, as
+     * when no instance type is large enough, Karpenter's own is quoted. Change the pod, or add a pool. EKS Auto Mode's
+     * built-in pools cannot be edited, and by default no pool serves a pod with device claims.
+     */
+    NoNodePoolMatches: 'capacity';
+    /**
+     * Nothing in some NodePool rules the pod out, yet Karpenter has not spoken. Instance types are not known, so this
+     * is no promise. If it lasts, check that Karpenter runs.
+     */
+    NodePoolMayLaunch: 'capacity';
+  }
+}
+
 const MOST_POOLS_SHOWN = 5;
 
 interface PoolFit {

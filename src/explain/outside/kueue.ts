@@ -10,6 +10,24 @@ import { says, stated } from '../wording.js';
 import { gatesOf, type OutsideController } from './controller.js';
 import { CHECK_KUEUE, is, kueueStateOf, type KueueState } from './kueue-conditions.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * Kueue holds the pod behind its gate, or the Job suspended. The report names the queue and quotes the Workload.
+     * Waiting helps where other workloads hold the quota. It may not behind an admission gate or check, another
+     * workload's unready pods, a full topology, a StrictFIFO queue's head, or a back-off after the Job's own pods were
+     * not ready. Lifting the gate or resuming the Job by hand would jump the queue, and is never advised.
+     */
+    WaitingInQueue: 'capacity';
+    /**
+     * Waiting does not help: the queue is missing or inactive, the request is larger than its whole quota, no flavor
+     * suits the pod, an admission check has rejected it, or the Workload is deactivated. Use another queue, or ask its
+     * administrator.
+     */
+    QueueCannotAdmit: 'capacity';
+  }
+}
+
 const PREFIX = 'kueue.x-k8s.io/';
 
 type Queued = Pod | Workload;

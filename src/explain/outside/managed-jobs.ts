@@ -7,6 +7,16 @@ import type { Explanation } from '../explanation.js';
 import { stated } from '../wording.js';
 import { workloadOf } from './kueue.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The Job has `spec.managedBy`, so this cluster makes no pod for it. MultiKueue's worker cluster is named: ask
+     * there. The verdict is `unknown`, or `running` once the copied status shows the pods ready.
+     */
+    JobManagedElsewhere: 'capacity';
+  }
+}
+
 const MULTIKUEUE = 'kueue.x-k8s.io/multikueue';
 const JOB_CONTROLLER = 'kubernetes.io/job-controller';
 

@@ -12,6 +12,30 @@ import type { Advice, Finding, Situation } from '../finding.js';
 import { quote, stated } from '../wording.js';
 import { poolNameIn, poolSuitabilities, type PoolSuitability } from './suited-pools.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The cloud did not deliver: a `FailedScaleUp` event, a group in back-off or unhealthy, or a NodeClaim that cannot
+     * launch. The cloud's error is quoted from the autoscaler's status or Karpenter's events. Karpenter replaces a
+     * claim that fails, so its claims are counted from the first, and a pool whose nodes do not register is named. Both
+     * try again, but a quota or a stock-out needs a person.
+     */
+    ScaleUpFailed: 'capacity';
+    /**
+     * By the `NotTriggerScaleUp` event, a node group is at its maximum size, the cluster is at its limit, or a setting
+     * such as the expander rules the group out. The event names no group, and tells every pod of all that are full or
+     * in back-off. So a pool is named only if an empty node of it would take the pod. Raise the limit.
+     */
+    ScaleUpAtLimit: 'capacity';
+    /**
+     * No group of the Cluster Autoscaler makes a node that would take the pod. Each reason is quoted with its number of
+     * groups. Change the pod, or add a group. A group scaled to zero must declare its labels and taints to the
+     * autoscaler.
+     */
+    ScaleUpRefused: 'capacity';
+  }
+}
+
 export const AUTOSCALER = 'cluster-autoscaler';
 const MOST_GROUPS_SHOWN = 3;
 

@@ -14,6 +14,23 @@ import { nameNodes, quote, stated } from '../wording.js';
 import { describeClaims, isVolumeRule, tell } from './reasons.js';
 import { wordCount } from './worded-counts.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The scheduler refuses the pod for a reason that could not be checked, and that is quoted as it stands. Someone
+     * who can read the whole cluster gets a fuller answer.
+     */
+    SchedulerRejected: 'scheduling';
+    /**
+     * No rule that could be checked rejects the pod, some could not be checked, and the scheduler has given no reason
+     * among those. The verdict is `unknown`. See [access](../access.md) for what to grant. If the pod sets a field that
+     * this plugin does not know, the report names it: by its number, such as `spec.#45`, where the server sent
+     * protobuf.
+     */
+    RulesUnchecked: 'scheduling';
+  }
+}
+
 /** The rules that could not be judged on nodes which no other rule rejects. */
 function openRules({ snapshot, verdicts }: Situation): readonly RuleName[] {
   if (!snapshot.knows('Node')) return RULE_NAMES;

@@ -22,6 +22,22 @@ import {
 } from './context.js';
 import { oneReplicaAdvice } from './single-node.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The pod's required anti-affinity avoids pods that run in every domain open to it, usually its own replicas. Add a
+     * node or a zone, or run fewer replicas. Relaxing the rule counts only once the running replicas no longer have it
+     * either.
+     */
+    PodAntiAffinityConflict: 'scheduling';
+    /**
+     * A running pod's required anti-affinity matches this pod's labels. The rule to change is on that pod, which is
+     * named.
+     */
+    RepelledByOtherPod: 'scheduling';
+  }
+}
+
 type Conflicts = Alike<'antiAffinity' | 'repelled'>;
 
 const holdersOf = (alike: Conflicts): (readonly Pod[])[] => unique(alike.map(({ blocker }) => blocker.holders));

@@ -1,8 +1,7 @@
 import { sortBy, unique } from '../../model/collections.js';
 import { behaviourOf } from '../../model/versions.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
-import type { CauseCode } from '../codes.js';
-import type { Finding, Situation } from '../finding.js';
+import type { CauseCode, Finding, Situation } from '../finding.js';
 import { distanceOf, tellingBlockers } from '../node-mismatches.js';
 import { alikeRejections, blockersOf, nodesOf } from '../rejections.js';
 import { stated } from '../wording.js';
@@ -20,6 +19,18 @@ import { spreadFindings } from './spread.js';
 import { stuckPodCause } from './stuck-pods.js';
 import { taintFindings } from './taints.js';
 import { wantedNode } from './wanted-node.js';
+
+declare module '../finding.js' {
+  interface Causes {
+    /** The cluster has no Node object. Add a node; the advice gives the size and labels that the pod needs. */
+    NoNodes: 'scheduling';
+    /**
+     * The pod needs a feature that is not in the node's `status.declaredFeatures`. Upgrade the kubelet or turn on its
+     * feature gate.
+     */
+    NodeFeatureMissing: 'scheduling';
+  }
+}
 
 export const placementContextOf = (situation: Situation, meant: readonly NodeVerdict[]): PlacementContext => ({
   ...situation,

@@ -8,6 +8,17 @@ import type { Advice } from '../finding.js';
 import { describeCall, knownOperator, nameOwner } from '../operators/index.js';
 import type { FindingWithoutNodes, PlacementContext } from './context.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The pod asks by name or hostname for a node that is not in the cluster. A DaemonSet's pod is removed without
+     * help, and an operator's is left to that operator. Else bring the machine back, or name another; what is in a
+     * `hostPath` stays behind.
+     */
+    PinnedNodeMissing: 'scheduling';
+  }
+}
+
 /** Paths that every node has, and that hold nothing of the pod's own. */
 const SYSTEM_PATH = /^\/($|(dev|proc|sys|run|etc|lib|usr|boot|var\/(run|log|lib\/kubelet))(\/|$))/;
 

@@ -12,6 +12,17 @@ import { stalledRollout } from '../../simulate/rollout-state.js';
 import { stated } from '../wording.js';
 import type { Located, PlacementContext } from './context.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * Two rollouts, or two distributed jobs that each have only some of their pods, hold the room that the other needs.
+     * Let one rollout stop an old pod, or stop one job. It is looked for only while at most 12 workloads have a pod
+     * without a node.
+     */
+    MutualWait: 'workloads';
+  }
+}
+
 /** With more, the cluster is simply full, and a replay for each would be slow. */
 const MOST_WORKLOADS = 12;
 

@@ -12,6 +12,29 @@ import { alikeRejections, nodesOf, rejectionsOf, type Alike, type Rejection } fr
 import { IS, quote } from '../wording.js';
 import { locate, nodesThat, type FindingWithoutNodes, type Located, type PlacementContext } from './context.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /** A node has `spec.unschedulable` set. Uncordon it, once whoever cordoned it is done. */
+    NodeCordoned: 'scheduling';
+    /**
+     * A node has a taint that stands for a condition: not ready, unreachable, under pressure, or without a network. The
+     * cause quotes that condition. Repair the node. The taint must be neither removed nor tolerated.
+     */
+    NodeUnhealthy: 'scheduling';
+    /**
+     * A node still has the taint that a cloud controller manager, Karpenter, Cluster API or a node agent removes after
+     * setting it up. If the node joined more than ten minutes ago, waiting will not help: install or repair that
+     * controller.
+     */
+    NodeNotInitialized: 'scheduling';
+    /**
+     * An autoscaler or a termination handler has tainted a node that it is taking away. The pod needs a replacement
+     * node.
+     */
+    NodeBeingRemoved: 'scheduling';
+  }
+}
+
 /** A node that is starting or briefly unwell may right itself within this time. */
 const SETTLING_TIME = 10 * 60_000;
 

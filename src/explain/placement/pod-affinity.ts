@@ -14,6 +14,22 @@ import { nearTopologyKey } from './domains.js';
 import { namespaceFault } from './namespace-fault.js';
 import { locate, nodesThat, type FindingWithoutNodes, type Located, type PlacementContext } from './context.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * No pod that the required pod affinity asks for runs where this pod may go. The cause tells apart a target that is
+     * absent, Pending, or on nodes that are ruled out; terms that only different pods meet; and a topology key that
+     * nodes lack. Start the target, or mend the term.
+     */
+    PodAffinityUnmet: 'scheduling';
+    /**
+     * Pods with the right labels run, but in a namespace where the term does not look. A term without `namespaces` or a
+     * `namespaceSelector` looks only in the pod's own. Add the namespace to the term.
+     */
+    PodAffinityWrongNamespace: 'scheduling';
+  }
+}
+
 function describeNamespaces({ namespaces = [], namespaceSelector }: PodAffinityTerm, pod: Pod): string {
   if (namespaceSelector)
     return requirementsOf(namespaceSelector).length > 0 ? 'the namespaces it selects' : 'any namespace';

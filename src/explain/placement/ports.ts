@@ -12,6 +12,16 @@ import { describePort } from '../wording.js';
 import { locate, theNodes, type Located, type PlacementContext } from './context.js';
 import { oneReplicaAdvice } from './single-node.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * Another pod on the node holds the host port, and is named. With `hostNetwork`, every `containerPort` is a host
+     * port. Change one of the two ports, use a Service, or add a node.
+     */
+    HostPortTaken: 'scheduling';
+  }
+}
+
 function nameUser(pod: Pod): string {
   const service = loadBalancerOf(pod);
   return service ? `Service ${service.namespace}/${service.name}` : qualifiedName(pod);

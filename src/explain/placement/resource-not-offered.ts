@@ -16,6 +16,18 @@ import { nodesOf, type Alike } from '../rejections.js';
 import { HAS, nameNodes } from '../wording.js';
 import { nodesThat, type FindingWithoutNodes, type PlacementContext } from './context.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The nodes have none at all of a device or of a size of huge page, which differs from all being in use. The cause
+     * names the nodes that offer it but are not selected, a similar name that is offered, or the state of the device
+     * plugin. A device in a node's capacity but not in its allocatable is unhealthy. The API does not mark device
+     * plugins, so one is recognised by its name, labels or image. Repair or install the plugin.
+     */
+    ResourceNotOffered: 'scheduling';
+  }
+}
+
 /** Nothing in the API marks a device plugin, so it is told by its name, labels or image. */
 function findPlugin<T extends { metadata: ObjectMeta }>(
   resource: string,

@@ -19,6 +19,46 @@ import { requestOriginAdvice, requestOrigins } from './request-origin.js';
 import { locate, nodesThat, noNode, type FindingWithoutNodes, type Located, type PlacementContext } from './context.js';
 import { notOffered } from './resource-not-offered.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * A request is far above every node, and would fit in the next smaller unit: `cpu: 500` for `500m`, or `512Gi` for
+     * `512Mi`. Correct the unit.
+     */
+    RequestMistyped: 'scheduling';
+    /**
+     * The request is larger than the allocatable of every node that the pod was meant for, so evicting pods or adding
+     * like nodes cannot help. Lower the request, or add a larger node.
+     *
+     * Here, as for `InsufficientResources` and `FreeResourcesFragmented`, the request is traced to its origin: a limit
+     * without a request, a LimitRange, an init container, sidecars, an injected container, pod-level `resources`, or a
+     * RuntimeClass's overhead.
+     */
+    RequestExceedsNodeSize: 'scheduling';
+    /**
+     * The nodes have too little free. What counts is what their pods request, not what they use. The cause shows the
+     * arithmetic for the nearest nodes and the largest requests on the nearest. Waiting helps if terminating pods will
+     * free enough, and may help if Jobs will. Otherwise lower the request or add a node.
+     */
+    InsufficientResources: 'scheduling';
+    /**
+     * Together the nodes have enough free and are less than 90% requested, but no one node has enough. Move a replica,
+     * lower the request, or add a node.
+     */
+    FreeResourcesFragmented: 'scheduling';
+    /**
+     * The pod would fit but for room that the scheduler keeps for a nominated pod of equal or higher priority, which is
+     * named. Add a node, or wait if the pods terminating there leave enough for both.
+     */
+    RoomHeldForNominatedPod: 'scheduling';
+    /**
+     * The node holds as many pods as its kubelet allows. Smaller requests do not help. Move a pod, raise `maxPods`, or
+     * add a node.
+     */
+    PodLimitReached: 'scheduling';
+  }
+}
+
 type ResourceRejection = Rejection<'insufficient'>;
 type Shortages = Alike<'insufficient'>;
 

@@ -8,6 +8,18 @@ import { nodesOf } from '../rejections.js';
 import { stated } from '../wording.js';
 import type { Located, PlacementContext } from './context.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * A Deployment's new pod would fit without the old ones, and the strategy lets none of them stop until a new one is
+     * ready. It is found by replaying the pod without them. The default `maxUnavailable` of 25% rounds down to 0 below
+     * four replicas. Raise `maxUnavailable`, or use `Recreate`. The causes that follow say how the old pods are in the
+     * way.
+     */
+    RolloutDeadlock: 'scheduling';
+  }
+}
+
 export function describeBudget({ deployment: { spec }, maxUnavailable }: StalledRollout): string {
   const written = spec.strategy?.rollingUpdate?.maxUnavailable ?? '25%';
   if (maxUnavailable > 0) return `maxUnavailable (${written}) is used up`;

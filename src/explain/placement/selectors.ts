@@ -13,6 +13,33 @@ import { describeValues, nameNodes } from '../wording.js';
 import { lostHostOf, pinnedToNothing } from './lost-node.js';
 import { locate, someNodes, type FindingWithoutNodes, type Located, type PlacementContext } from './context.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * No node meets the `nodeSelector` and required node affinity. The cause names the requirement that no node meets
+     * and the values that nodes do have, or says that each requirement is met only by different nodes. An entry that a
+     * RuntimeClass added is traced to it. Change the selector, label a node if the label is true of it, or add such a
+     * node.
+     */
+    NodeSelectorUnmatched: 'scheduling';
+    /**
+     * A key or value differs from one that nodes have by case, by a letter or two, by its prefix, or as `"true"` does
+     * from `""`. Mend the selector.
+     */
+    NodeSelectorMistyped: 'scheduling';
+    /**
+     * No node could ever meet the affinity: one term wants two values of one key, or every term is empty. The
+     * expressions of a term are ANDed. To accept either value, list both in one `In` expression.
+     */
+    NodeSelectorContradictory: 'scheduling';
+    /**
+     * The pod selects a well-known label, such as `kubernetes.io/os`, and the nodes carry it only under its other name,
+     * such as `beta.kubernetes.io/os`. Give the nodes the current label, or select the one that they have.
+     */
+    NodeLabelRenamed: 'scheduling';
+  }
+}
+
 const MOST_VALUES = 4;
 
 const fieldOf = ({ source }: SelectorMiss): string => (source === 'nodeSelector' ? source : 'node affinity');

@@ -21,6 +21,27 @@ import {
 } from './context.js';
 import { wantedNode } from './wanted-node.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * A `DoNotSchedule` spread constraint goes by a label that the nodes lack. Use a key that they have, or
+     * `ScheduleAnyway`.
+     */
+    SpreadKeyMissing: 'scheduling';
+    /**
+     * The pod may use fewer domains than `minDomains`, so the minimum is taken as 0 and each domain holds at most
+     * `maxSkew` pods. Lower `minDomains`, or give the pod another domain.
+     */
+    SpreadMinDomainsUnmet: 'scheduling';
+    /**
+     * The pod may go only to the domains with the fewest matching pods, and cannot run there. The cause shows the count
+     * in each domain, what blocks the emptiest, and whether pods of an earlier revision are counted. Make room in that
+     * domain, or set `nodeTaintsPolicy: Honor` if its nodes are tainted.
+     */
+    SpreadSkewExceeded: 'scheduling';
+  }
+}
+
 const MOST_DOMAINS = 5;
 
 function keyMissing(scope: PlacementContext, alike: Alike<'spreadKeyMissing'>): FindingWithoutNodes {

@@ -10,6 +10,24 @@ import { tolerationTypo, type TolerationTypo } from '../typos.js';
 import { describeOwnTolerations, describeToleration, HAS } from '../wording.js';
 import { locate, nodesThat, theNodes, type Located, type PlacementContext } from './context.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * A node has a `NoSchedule` or `NoExecute` taint for which the pod has no toleration. The taint is read from the
+     * node, as current schedulers do not name it. Add the toleration if the pod belongs there.
+     */
+    UntoleratedTaint: 'scheduling';
+    /**
+     * The pod has a toleration that nearly matches the taint. Mend it. The toleration may:
+     *
+     * - have no operator and no value, which means `Equal` to `""`, while the taint has a value;
+     * - have another value or effect. Both must be equal, unless it uses `Exists` or omits `effect`;
+     * - have a mistyped key, or name `…/master` where the taint is `…/control-plane`.
+     */
+    TolerationMismatch: 'scheduling';
+  }
+}
+
 const COMPARISONS: Partial<Record<string, string>> = { Gt: 'wants a value above', Lt: 'wants a value below' };
 
 function explainTypo({ kind, toleration }: TolerationTypo, taint: Taint): string {

@@ -12,6 +12,23 @@ import { describeGraceEnd, describeStuck, stuckPodOf, wayOutOf, type StuckPod } 
 import { stated } from '../wording.js';
 import { judgeWithout, outrankedOn } from './victims.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The scheduler has nominated a node, lower-priority pods there are terminating, and the pod fits once they have
+     * gone. The report names them, with what is left of each grace period. Waiting helps.
+     *
+     * If the node's pods could not be read, the nomination is all that is known, and `waitHelps` is `null`.
+     */
+    AwaitingPreemption: 'preemption';
+    /**
+     * As `AwaitingPreemption`, but a victim is [stuck terminating](workloads.md#podstuckterminating). The report says
+     * what holds it, and the way out.
+     */
+    PreemptionVictimStuck: 'preemption';
+  }
+}
+
 const VICTIMS_SHOWN = 5;
 
 /** A terminating pod's `deletionTimestamp` is the end of its grace period. */

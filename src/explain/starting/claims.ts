@@ -11,6 +11,17 @@ import { claimFindings } from '../storage/claims.js';
 import { type Start, type StartCheck } from './start.js';
 import { changeTemplate } from './template-advice.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The pod sets `spec.nodeName`, and its claim is of a `WaitForFirstConsumer` class. Only the scheduler starts the
+     * binding of such a claim, and it never sees this pod. **Fix:** Use a `nodeSelector` in place of `nodeName`, or set
+     * the claim's `selected-node` annotation.
+     */
+    NodeNameBypassesBinding: 'start-up';
+  }
+}
+
 function awaitsScheduler({ claim, storageClass, events }: Chain): boolean {
   if (claim.spec.volumeName || selectedNodeOf(claim)) return false;
   return storageClass ? waitsForConsumer(storageClass) : events.some(({ reason }) => reason === 'WaitForFirstConsumer');

@@ -7,6 +7,23 @@ import type { Finding } from '../finding.js';
 import { unfinishedJob, type UnfinishedJob } from '../waits/jobs.js';
 import { eventsWith, inNamespace, nameContainer, startOf, waitingWith, type Start, type StartCheck } from './start.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The kubelet says that a ConfigMap used by a volume or a container's environment does not exist. **Fix:** Create
+     * it or correct the name. The kubelet keeps trying.
+     */
+    ConfigMapMissing: 'start-up';
+    /** The same as `ConfigMapMissing`, for a Secret. **Fix:** Create it or correct the name. */
+    SecretMissing: 'start-up';
+    /**
+     * The Secret or ConfigMap exists, but the kubelet does not find the key in it. **Fix:** Add the key or correct its
+     * name. The command shown lists the keys without their values.
+     */
+    ConfigKeyMissing: 'start-up';
+  }
+}
+
 interface Use extends MissingConfig {
   /** Such as `container app` or `volume certs`. */
   user: string;

@@ -3,6 +3,16 @@ import { missingConfigIn } from '../../events/kubelet.js';
 import { specCulprit } from '../culprits.js';
 import { nameContainer, waitingWith, type StartCheck } from './start.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The kubelet or the runtime refuses to create a container, for example because `runAsNonRoot` is set and the image
+     * runs as root. **Fix:** Correct what the quoted error names.
+     */
+    ContainerCreationFailed: 'start-up';
+  }
+}
+
 const WAITING = [
   'CreateContainerConfigError',
   'CreateContainerError',

@@ -6,6 +6,32 @@ import { ARCH } from '../../model/well-known-labels.js';
 import type { Finding } from '../finding.js';
 import { eventsWith, nameContainer, waitingWith, type Start, type StartCheck, type WaitingContainer } from './start.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The registry has no such image or tag, or the node lacks it and `imagePullPolicy` is `Never`. While the status
+     * says only `ImagePullBackOff`, the registry's answer is taken from the earlier event. The image may be that of an
+     * image volume. **Fix:** Push the image, or correct its name.
+     */
+    ImageNotFound: 'start-up';
+    /**
+     * The registry refuses the pull. The pod's pull Secrets are named. Many registries answer the same for a repository
+     * that does not exist. **Fix:** Check the name, then the pull Secret.
+     */
+    ImagePullDenied: 'start-up';
+    /**
+     * The container is waiting with `InvalidImageName`, or CRI-O refuses a name without a registry. **Fix:** Correct
+     * the name.
+     */
+    ImageNameInvalid: 'start-up';
+    /**
+     * The pull fails for another reason: no build for the node's platform, a rate limit, a certificate, the network, a
+     * full disk, an incomplete copy on the node, or an answer that has expired. **Fix:** Follow the quoted answer.
+     */
+    ImagePullFailed: 'start-up';
+  }
+}
+
 interface ImagePullFinding extends Pick<Finding, 'code' | 'headline' | 'waitHelps' | 'evidence'> {
   next: string;
 }

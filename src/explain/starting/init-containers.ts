@@ -8,6 +8,21 @@ import type { Advice, Finding } from '../finding.js';
 import { initWaitOf } from '../waits/init-containers.js';
 import { eventsWith, inNamespace, type Start, type StartCheck, type StartingContainer } from './start.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * An init container exits with an error, and the pod stays Pending until it succeeds. The answer gives its restarts
+     * and last exit code. **Fix:** Read its log with the command shown. If it was `OOMKilled`, raise its memory limit.
+     */
+    InitContainerFailing: 'start-up';
+    /**
+     * An init container is still running, or a sidecar has not passed its startup probe. Up to 2 minutes, this is
+     * called normal. **Fix:** Wait, or read its log to see what it waits for.
+     */
+    InitContainerRunning: 'start-up';
+  }
+}
+
 /** Up to here, a running init container is no cause for a second look. */
 const USUAL_RUN = 2 * 60_000;
 

@@ -7,6 +7,16 @@ import type { Finding } from '../finding.js';
 import { eventsWith, nameContainer, type Start, type StartCheck, type StartingContainer } from './start.js';
 import { changeTemplate } from './template-advice.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * A memory limit is below 1Mi, usually because `512m` (half a byte) was written for `512Mi`. Such a pod fits any
+     * node, and the runtime's error does not mention memory. **Fix:** Write the unit as `Mi` or `Gi`.
+     */
+    MemoryLimitTooSmall: 'start-up';
+  }
+}
+
 /** No runtime starts a process in less. */
 const LEAST = milli('1Mi');
 /** A bare number below this was hardly meant as MiB. The API server also stores `2000m` as `2`. */

@@ -19,6 +19,22 @@ import { driverNotOnNodes } from '../storage/node-plugin.js';
 import { namesOf } from '../wording.js';
 import { eventsWith, listNodePods, type Start, type StartCheck } from './start.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * A `FailedAttachVolume` event reports the driver's error. It is preferred to the kubelet's later timeout, which
+     * gives no cause. **Fix:** Show the error to whoever runs the storage.
+     */
+    VolumeAttachFailed: 'start-up';
+    /**
+     * A `FailedMount` or `FailedMapVolume` event reports an error on the node. For conflicting SELinux labels, the pod
+     * that has the volume is named. **Fix:** Read the log of the driver's pod on that node, correct a `hostPath`, or
+     * give both pods one label.
+     */
+    VolumeMountFailed: 'start-up';
+  }
+}
+
 const claimNamedIn = (event: KubeEvent, start: Start): PersistentVolumeClaim | undefined =>
   chainsOf(start).find(({ claim }) => claim?.spec.volumeName === volumeNamedIn(event))?.claim;
 

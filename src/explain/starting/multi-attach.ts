@@ -11,6 +11,18 @@ import { describeStuck, stuckPodOf, wayOutOf } from '../terminating/index.js';
 import { namesOf } from '../wording.js';
 import { eventsWith, type Start, type StartCheck } from './start.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * A volume that serves one node at a time is attached to another (Multi-Attach). The node and pod that hold it are
+     * found from the namespace's pods and the VolumeAttachments, so also after the event has expired. **Fix:** Use
+     * `strategy: Recreate` if the holder is the old pod of a rollout. Wait if it is terminating. Otherwise stop sharing
+     * the claim across nodes.
+     */
+    VolumeAttachedElsewhere: 'start-up';
+  }
+}
+
 type MultiAttachFinding = Pick<Finding, 'headline' | 'evidence' | 'waitHelps' | 'advice' | 'prevention'>;
 
 const RECREATE = { spec: { strategy: { type: 'Recreate', rollingUpdate: null } } };

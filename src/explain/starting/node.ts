@@ -7,6 +7,18 @@ import type { Advice, Finding } from '../finding.js';
 import type { Start, StartCheck } from './start.js';
 import { changeTemplate } from './template-advice.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * `spec.nodeName` names a node that does not exist, so no kubelet and no scheduler looks at the pod. **Fix:** Wait
+     * for a controller to replace the pod, or remove `nodeName` from the manifest.
+     */
+    BoundNodeGone: 'start-up';
+    /** The pod's node is not `Ready`. The condition's message is quoted. **Fix:** Repair or replace the node. */
+    BoundNodeNotReady: 'start-up';
+  }
+}
+
 function replacement(start: Start): Pick<Finding, 'waitHelps' | 'advice'> {
   const { top } = start.owners;
   if (top && !templateOf(top).spec.nodeName) {

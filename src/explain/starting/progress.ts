@@ -6,6 +6,21 @@ import { ageOf } from '../ages.js';
 import type { Finding } from '../finding.js';
 import { eventsWith, inNamespace, type Start } from './start.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * No fault is known, and the pod was bound less than 5 minutes ago, or less than 15 if an image is being pulled.
+     * **Fix:** Wait.
+     */
+    StartingNormally: 'start-up';
+    /**
+     * No fault is known, but the start takes longer than that. Any warning of an unknown kind is quoted. **Fix:** Look
+     * for a new event, or read the kubelet's log.
+     */
+    StartStalled: 'start-up';
+  }
+}
+
 const USUAL_START = 5 * 60_000;
 /** Images of several gigabytes are common. */
 const USUAL_PULL = 15 * 60_000;

@@ -3,6 +3,21 @@ import { sandboxFaultIn, type SandboxFault } from '../../events/kubelet.js';
 import type { Finding } from '../finding.js';
 import { eventsWith, listNodePods, type Start, type StartCheck } from './start.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The sandbox event blames the network plugin (CNI), or a lack of IP addresses. **Fix:** Check the plugin's pod on
+     * that node, or add addresses.
+     */
+    PodNetworkFailed: 'start-up';
+    /**
+     * The runtime cannot create the pod's sandbox for another reason, such as a RuntimeClass handler that the node
+     * lacks. **Fix:** Install the handler, or read the kubelet's and the runtime's logs.
+     */
+    SandboxFailed: 'start-up';
+  }
+}
+
 type SandboxFinding = Pick<Finding, 'code' | 'headline' | 'advice'>;
 
 function read(fault: SandboxFault | undefined, start: Start): SandboxFinding {

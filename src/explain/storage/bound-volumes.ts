@@ -17,6 +17,32 @@ import { driverNotInstalled, driverNotOnNodes, isNotInstalled } from './node-plu
 import * as places from './topology.js';
 import { claimRejections, isAbout, type StorageContext } from './context.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The claim is bound to a volume whose node affinity leaves no node for the pod: there is none in its zone, or the
+     * pod's selector or another rule excludes those that are. Editing the class does not move a volume. **Fix:** Open
+     * or add a node where the volume is, or move the data by a snapshot. `WaitForFirstConsumer` prevents a repeat.
+     */
+    VolumeNodeAffinityConflict: 'storage';
+    /**
+     * The same as `VolumeNodeAffinityConflict`, for a volume that is placed by its zone or region labels. **Fix:** Add
+     * a node in that zone, or move the data.
+     */
+    VolumeZoneConflict: 'storage';
+    /**
+     * The volume is on one node's own disk, and no node has that name or label. **Fix:** Bring the node back under the
+     * same name, or give the data up and restore it from elsewhere.
+     */
+    VolumeNodeGone: 'storage';
+    /**
+     * Each of the pod's volumes can be reached from some node, but no node reaches them all. **Fix:** Move the data of
+     * one to where the other is.
+     */
+    VolumesInDifferentPlaces: 'storage';
+  }
+}
+
 /** A bound volume that some nodes cannot reach. */
 interface Tether {
   chain: Chain;

@@ -12,6 +12,33 @@ import { missingClaim } from './missing-claim.js';
 import { provisioningFinding } from './provisioning.js';
 import { namedVolume, noMatchingVolume, hasStaticVolumes } from './static-volumes.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * An ephemeral volume needs a claim named `<pod>-<volume>`, and one of that name exists that was not made for this
+     * pod. Found from the claim's owner. **Fix:** Rename the volume or the pod. A claim left by an earlier pod of the
+     * same name is collected by itself.
+     */
+    ClaimNotOwned: 'storage';
+    /**
+     * The claim's phase is `Lost`: its volume was deleted, or belongs to another claim. **Fix:** If the disk still
+     * exists, create a PersistentVolume of the same name for it. Otherwise restore a backup.
+     */
+    ClaimLost: 'storage';
+    /**
+     * The claim has a `deletionTimestamp`, so no new pod may use it. The answer names the pods that keep it, and what
+     * the reclaim policy will do when they end. **Fix:** Set the volume's policy to `Retain` first. Once the claim is
+     * gone, bind a new one to the volume.
+     */
+    ClaimBeingDeleted: 'storage';
+    /**
+     * The claim's `volumeName` names a PersistentVolume that does not exist. **Fix:** Create the volume, or make an
+     * unbound claim anew without that name.
+     */
+    VolumeMissing: 'storage';
+  }
+}
+
 function lost({ name, claim, volume }: Chain, { snapshot }: Situation): Finding {
   const { volumeName = '' } = claim.spec;
   const owner = volume?.spec.claimRef;

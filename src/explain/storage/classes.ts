@@ -15,6 +15,22 @@ import { remakeClaim } from './reclaim-policy.js';
 import { templateFor } from './missing-claim.js';
 import { describeMiss, nearestMiss } from './volume-mismatch.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The claim names no class and there is no default, or it has `storageClassName: ""` and no volume without a class
+     * fits. The classes that work are listed. **Fix:** Set the class, which the API server allows only while the field
+     * is unset, or mark a default.
+     */
+    ClaimHasNoClass: 'storage';
+    /**
+     * The claim names a class that does not exist, and no volume made by hand carries that name. A near name is
+     * offered. **Fix:** Create the class, or make the claim anew with one that exists.
+     */
+    StorageClassMissing: 'storage';
+  }
+}
+
 const nameOf = ({ metadata }: StorageClass): string => metadata.name;
 
 /** A provisioner that is not CSI leaves no sign of itself but the volumes that it has made. */

@@ -17,6 +17,23 @@ import { describeCall, knownOperator, nameOwner } from '../operators/index.js';
 import { namesOf } from '../wording.js';
 import type { AbsentClaim } from './chain.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The pod mounts a claim that its namespace does not have. Claims with a near name are offered, but never another
+     * replica's, and so is a volume whose `claimRef` has that name. For a StatefulSet or an ephemeral volume, the
+     * controller has not made the claim yet. **Fix:** Correct `claimName`. A new claim under the missing name starts on
+     * an empty disk.
+     */
+    ClaimMissing: 'storage';
+    /**
+     * The claim of a StatefulSet or an ephemeral volume cannot be created. Its template is held against the namespace's
+     * quotas; any other refusal is quoted from the controller's event. **Fix:** Ask for less, or have the quota raised.
+     */
+    ClaimCreationRefused: 'storage';
+  }
+}
+
 const USUAL_CREATION = 60_000;
 
 const withoutOrdinal = (name: string): string => name.replace(/-\d+$/, '-');

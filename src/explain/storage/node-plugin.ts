@@ -12,6 +12,25 @@ import type { Advice, Finding } from '../finding.js';
 import { autoModeMismatch } from './auto-mode.js';
 import { describeWorkingClasses } from './classes.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * No CSINode lists the CSI driver that the class or volume needs, no DaemonSet registers it, and it has not
+     * answered the claim. An in-tree provisioner is followed to its CSI driver. **Fix:** Install the driver, or make an
+     * unbound claim anew with a class that works. On EKS Auto Mode installing does not help: its nodes run only
+     * `ebs.csi.eks.amazonaws.com`, and no other node does.
+     */
+    CSIDriverNotInstalled: 'storage';
+    /**
+     * The driver's node plugin is not registered on the node that matters. It shows as a claim that cannot be
+     * provisioned there, a missing topology label, or a failed mount. The driver's DaemonSet is checked for a taint
+     * that it does not tolerate, a selector, or a pod that is not ready. **Fix:** Get the DaemonSet onto the node. Do
+     * not add the driver's label by hand.
+     */
+    CSIDriverNotOnNode: 'storage';
+  }
+}
+
 type Lead = Pick<Finding, 'evidence' | 'advice' | 'waitHelps'>;
 
 /** A node plugin needs about this long to come up on a new node. */

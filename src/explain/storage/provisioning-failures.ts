@@ -3,6 +3,32 @@ import { classNameOf } from '../../model/storage.js';
 import type { Advice, Finding } from '../finding.js';
 import { provisionerOf, selectedNodeOf, type Chain } from './chain.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The provisioner's `ProvisioningFailed` event speaks of permissions or credentials. **Fix:** The owner of the
+     * cloud or storage account mends the driver's role. The provisioner retries by itself.
+     */
+    ProvisioningDenied: 'storage';
+    /**
+     * The provisioner's event speaks of a quota or limit at the storage provider. **Fix:** The owner of the account
+     * raises it.
+     */
+    ProvisioningQuotaExceeded: 'storage';
+    /**
+     * The provisioner rejects the claim's size, access mode or selector, or the class's parameters. Its event is
+     * quoted. `ReadWriteMany` on a well-known block driver is reported without one. **Fix:** Make the claim anew, or
+     * have the class replaced. Neither can be edited.
+     */
+    ProvisioningRequestInvalid: 'storage';
+    /**
+     * The provisioner's event reports a backend without room, a timeout, or an error of no known kind. **Fix:** Read
+     * the quoted error, then the controller's log.
+     */
+    ProvisioningFailed: 'storage';
+  }
+}
+
 type ProvisioningFinding = Pick<Finding, 'code' | 'headline' | 'waitHelps'> & { advice: Advice[] };
 
 export const RETRIES = 'The provisioner retries by itself, at most 5 minutes apart.';

@@ -12,6 +12,21 @@ import { classCulprit, describeNeed, provisionerOf, selectedNodeOf, type Chain }
 import { readFailure, RETRIES } from './provisioning-failures.js';
 import { driverNotInstalled, isNotInstalled } from './node-plugin.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The volume has been asked for, or an existing one is about to be bound, and nothing is known to be wrong. A
+     * recent failure that the cluster no longer bears out is quoted. **Fix:** Wait.
+     */
+    ProvisioningInProgress: 'storage';
+    /**
+     * The provisioner has not answered within 2 minutes, or not finished within 10, and reports no failure. **Fix:**
+     * Check that its controller runs, and read its log.
+     */
+    ProvisioningStalled: 'storage';
+  }
+}
+
 /** A provisioner that runs announces each claim within seconds. */
 const USUAL_ANSWER = 2 * 60_000;
 /** As long as the scheduler itself waits for a volume. */

@@ -25,6 +25,23 @@ import {
 import { affinityTerms, describePlace, describeTerms, whyRejected } from './topology.js';
 import { claimRejections, type StorageContext } from './context.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The volume that the claim names, or the one that would fit it, is `Released`: its `claimRef` still names a
+     * deleted claim, whose data it holds. A new claim of the same name has another uid. **Fix:** If the data is meant
+     * for this pod, point the `claimRef` at the new claim.
+     */
+    VolumeReleased: 'storage';
+    /**
+     * Only an existing volume can serve the claim, and none does. The nearest is shown with the field that fails:
+     * capacity, access modes, volume mode, class, selector, `claimRef` or phase. One that fits may be on a node that
+     * rejects the pod. **Fix:** Make the claim anew to fit the volume, or create a volume that fits.
+     */
+    NoMatchingVolume: 'storage';
+  }
+}
+
 const ofSameClass = ({ claim }: Chain, snapshot: Snapshot): PersistentVolume[] =>
   snapshot.list('PersistentVolume').filter((volume) => (classNameOf(volume) ?? '') === (classNameOf(claim) ?? ''));
 

@@ -7,6 +7,17 @@ import type { Finding, Situation } from '../finding.js';
 import { lastAttempt } from '../scheduler/index.js';
 import { describeRequest, type Chain } from './chain.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The scheduler blames a volume, and the volumes, classes or nodes that would show why could not be read. The
+     * answer names the claim, its volume and class, and what stays open. **Fix:** Forward the look-up to an
+     * administrator. Keep the claim.
+     */
+    StorageUnchecked: 'storage';
+  }
+}
+
 interface UncheckedVolumeReason {
   headline: string;
   /** Completes "Not known: ". */

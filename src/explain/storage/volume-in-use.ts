@@ -13,6 +13,27 @@ import { otherUsersOf, type Chain } from './chain.js';
 import { driverNotOnNodes } from './node-plugin.js';
 import type { StorageContext } from './context.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The claim is `ReadWriteOncePod`, and another pod with a node uses it. If that is the old pod of a rolling update,
+     * each waits for the other. **Fix:** Use `strategy: Recreate`, or give each pod its own claim. If the holder is
+     * terminating, wait.
+     */
+    ClaimHeldByAnotherPod: 'storage';
+    /**
+     * The node has as many volumes of one driver as its CSINode allows. The answer gives the limit, the number in use
+     * and the number needed. **Fix:** Open or add another node, or move a pod that has volumes.
+     */
+    AttachLimitReached: 'storage';
+    /**
+     * The pod names a disk inline, without a claim, and another pod on the node has the same disk. **Fix:** Wait for
+     * that pod to end, or use another disk.
+     */
+    DiskInUse: 'storage';
+  }
+}
+
 function whetherToWait(holder: Pod, what: string, context: StorageContext): Partial<Finding> {
   const stuck = stuckPodOf(holder, context.snapshot);
   if (stuck) {

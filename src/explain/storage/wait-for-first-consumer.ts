@@ -25,6 +25,35 @@ import {
 import { claimRejections, type StorageContext } from './context.js';
 import { noMatchingVolume } from './static-volumes.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * The claim has no volume yet, and its `volume.kubernetes.io/selected-node` annotation names a node that is gone or
+     * now rejects the pod. The scheduler refuses every other node. **Fix:** Remove the annotation.
+     */
+    StaleSelectedNode: 'storage';
+    /**
+     * The class's `allowedTopologies` match none of the nodes that could take the pod. The answer sets the allowed
+     * values beside those that the nodes have. **Fix:** Widen `allowedTopologies`, which can be edited in place, or add
+     * a node within them.
+     */
+    AllowedTopologiesExcludeNodes: 'storage';
+    /**
+     * `allowedTopologies` uses a key that the CSI driver does not report, so the filters pass and the provisioner
+     * refuses. Found from the node's CSINode, or from the claim's event where that cannot be read. **Fix:** Write the
+     * same values under the driver's key.
+     */
+    TopologyKeyNotReported: 'storage';
+    /**
+     * The driver publishes CSIStorageCapacity objects, and none has room for the claim on the nodes in question. The
+     * largest offer is named. For TopoLVM's extender, the capacity annotations of the pod and the nodes are compared;
+     * other fixes for such a pod are not proven. **Fix:** Add or free space, or make the claim anew with a smaller
+     * request.
+     */
+    InsufficientStorageCapacity: 'storage';
+  }
+}
+
 function unreportedKey(
   obstacle: Obstacle & { reason: 'topologyKeyNotReported' },
   chain: Chain,

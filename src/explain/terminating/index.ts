@@ -8,6 +8,25 @@ import { stated } from '../wording.js';
 import { describeStuck, describeUnreachable, isUnreachable, stuckPodOf } from './stuck.js';
 import { bringBack, describeSilence, wayOutOf } from './advice.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * A deleted pod does not go: its node is unreachable, a finalizer outlasts its grace period, or its kubelet is 2
+     * minutes late. A StatefulSet, a DaemonSet or a `Recreate` Deployment then makes no successor. It is also the cause
+     * for a Pending pod that needs the stuck pod's port or room, or that its anti-affinity repels.
+     *
+     * For an unreachable node, first make sure that the machine is off, and then taint it
+     * `node.kubernetes.io/out-of-service`. A forced deletion is offered without that check only for a ReplicaSet's pod
+     * that has no claim.
+     */
+    PodStuckTerminating: 'workloads';
+    /**
+     * A pod shows as Running, but its node has stopped reporting and the pod is not evicted yet. Bring the node back.
+     */
+    PodOnUnreachableNode: 'workloads';
+  }
+}
+
 export { describeGraceEnd, describeStuck, isLeaving, stuckPodOf, type StuckPod } from './stuck.js';
 export { wayOutOf } from './advice.js';
 

@@ -10,6 +10,17 @@ import { jobNeeds } from './jobs.js';
 import { supplierNeeds, supplierOf } from './infrastructure-pods.js';
 import type { Wait } from './wait.js';
 
+declare module '../finding.js' {
+  interface Causes {
+    /**
+     * A running or failing init container names a Service that is gone or has no ready pod. If that Service's pod is
+     * Pending, its cause leads, and triage groups the two. Where no host is named, a Pending pod of the same release is
+     * given as a guess. **Fix:** Mend what it waits for.
+     */
+    InitContainerWaiting: 'start-up';
+  }
+}
+
 export type { Wait };
 
 /** What it takes to tell whether a Pending pod waits for another. */

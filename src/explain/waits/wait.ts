@@ -1,5 +1,5 @@
 import type { Pod } from '../../model/kube/index.js';
-import type { CauseCode } from '../codes.js';
+import type { CauseCode } from '../finding.js';
 
 /** A Pending pod that is to supply what another pod or a workload lacks. */
 export interface Wait {

@@ -1,8 +1,0 @@
-export const HOLD_CODES = [
-  'SchedulingGated',
-  'SchedulerNameMistyped',
-  'SchedulerAbsent',
-  'SchedulerSilent',
-  'PodBeingDeleted',
-  'SchedulerDisagrees',
-] as const;

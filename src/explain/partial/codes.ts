@@ -1,1 +1,0 @@
-export const PARTIAL_CODES = ['RulesUnchecked', 'SchedulerRejected'] as const;

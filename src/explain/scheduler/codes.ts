@@ -1,1 +1,0 @@
-export const PREEMPTION_CODES = ['AwaitingPreemption', 'PreemptionVictimStuck'] as const;

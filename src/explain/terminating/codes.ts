@@ -1,1 +1,0 @@
-export const TERMINATING_CODES = ['PodStuckTerminating', 'PodOnUnreachableNode'] as const;
