@@ -28,7 +28,8 @@ const LAYERS = {
     'fixes',
     'drain',
   ],
-  commands: ['model', 'diagnose', 'render'],
+  library: ['model', 'cluster', 'diagnose', 'render'],
+  commands: ['model', 'diagnose', 'render', 'library'],
 };
 
 const oneWayImports = Object.entries(LAYERS).map(([layer, allowed]) => {

@@ -1,6 +1,9 @@
+import { describeError } from './commands/errors.js';
 import { runCommandLine } from './commands/index.js';
+import { Status } from './commands/terminal.js';
 
-// Setting the code, not calling exit, lets a slow pipe take all of the output.
-void runCommandLine(process.argv.slice(2)).then((code) => {
+runCommandLine(process.argv.slice(2)).catch((error: unknown) => {
+  const { lines, code } = describeError(error, false);
+  new Status().say(...lines);
   process.exitCode = code;
 });

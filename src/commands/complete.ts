@@ -1,11 +1,11 @@
 import { Parser } from '@oclif/core';
 import type { Completable } from '../diagnose/candidates.js';
 import { kindNamed } from '../diagnose/targets.js';
+import { diagnosisQuery } from '../library/queries.js';
 import { FORMATS } from '../render/formats.js';
 import { safeLine } from '../render/safe-text.js';
 import { toOclifArgv } from './argv.js';
 import { FLAG_NAMES, FLAGS, flagSpelled, type FlagName } from './flags.js';
-import { queryOf } from './options.js';
 
 /** The last line tells kubectl's completion whether to offer file names as well. */
 const WITH_FILES = ':0';
@@ -22,10 +22,8 @@ async function namesOf(kind: Completable, typed: readonly string[]): Promise<str
   // Standard input is the user's keyboard.
   if (flags.from?.includes('-')) return [];
   const { candidates } = await import('../diagnose/candidates.js');
-  const query = queryOf(
-    { ...flags, json: undefined, filename: undefined, kustomize: undefined, timeout: undefined },
-    [],
-  );
+  const { from, 'all-namespaces': allNamespaces, selector } = flags;
+  const query = diagnosisQuery({ connection: flags, from, allNamespaces, selector });
   return candidates(kind, query, { stdin: () => process.stdin, signal: AbortSignal.timeout(PATIENCE_MS) });
 }
 

@@ -1,6 +1,6 @@
 import { Errors } from '@oclif/core';
+import { EXIT } from '../library/exit-codes.js';
 import { Failure, UsageFailure } from '../model/failure.js';
-import { EXIT } from './exit-codes.js';
 
 export interface Complaint {
   lines: string[];

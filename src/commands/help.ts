@@ -1,13 +1,19 @@
 import { CommandHelp, type Command, type Interfaces } from '@oclif/core';
 import { FLAGS } from './flags.js';
 
-const INTRODUCTION = `Say why a pod is Pending, and what would fix it. It only reads.
+export const SUMMARY = 'Say why a pod is Pending, and what would fix it. It only reads.';
+export const USAGE = 'why-pending [POD | TYPE/NAME]... [flags]';
+export const DESCRIPTION = [
+  'With no name, every Pending pod of the namespace, grouped by cause.',
+  "TYPE is pod, deploy, sts, ds, rs, job, cronjob or an operator's kind.",
+];
+
+const INTRODUCTION = `${SUMMARY}
 
 USAGE
-  kubectl why-pending [POD | TYPE/NAME]... [flags]
+  kubectl ${USAGE}
 
-  With no name, every Pending pod of the namespace, grouped by cause.
-  TYPE is pod, deploy, sts, ds, rs, job, cronjob or an operator's kind.`;
+  ${DESCRIPTION.join('\n  ')}`;
 
 const EXAMPLES = `EXAMPLES
   kubectl why-pending pg-0 -n data                one pod

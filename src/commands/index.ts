@@ -1,9 +1,6 @@
 import { Config } from '@oclif/core';
 import manifest from '../../package.json' with { type: 'json' };
-import { toOclifArgv } from './argv.js';
-import { describeError } from './errors.js';
-import { EXIT } from './exit-codes.js';
-import { print, Status } from './terminal.js';
+import { print } from './terminal.js';
 import { WhyPending } from './why-pending.js';
 
 /** In memory, because a bundle has no package.json beside it. */
@@ -20,24 +17,12 @@ async function loadConfig(): Promise<Config> {
   }
 }
 
-/** Runs the plugin and gives its exit code. It never throws. */
-export async function runCommandLine(argv: readonly string[]): Promise<number> {
+/** Runs the plugin as kubectl starts it, and sets the exit code. */
+export async function runCommandLine(argv: readonly string[]): Promise<void> {
   // `print` sees a failed write. oclif's own listener would throw it as an uncaught error.
   for (const stream of [process.stdout, process.stderr])
     stream.removeAllListeners('error').on('error', () => undefined);
-  let verbose = false;
-  try {
-    if (argv[0] === '__complete') {
-      const { complete } = await import('./complete.js');
-      await print(await complete(argv.slice(1)));
-      return EXIT.fine;
-    }
-    const words = toOclifArgv(argv);
-    verbose = words.includes('--verbose');
-    return await new WhyPending(words, await loadConfig()).run();
-  } catch (error) {
-    const { lines, code } = describeError(error, verbose);
-    new Status().say(...lines);
-    return code;
-  }
+  if (argv[0] !== '__complete') return new WhyPending([...argv], await loadConfig()).run();
+  const { complete } = await import('./complete.js');
+  await print(await complete(argv.slice(1)));
 }

@@ -1,10 +1,10 @@
 import type { Ora } from 'ora';
 import type { Hooks } from '../diagnose/query.js';
 import { Failure } from '../model/failure.js';
+import { DEFAULT_WIDTH } from '../render/formats.js';
 import { safeLine } from '../render/safe-text.js';
 import type { Screen } from '../render/text.js';
 
-const DEFAULT_WIDTH = 80;
 const NARROWEST = 40;
 
 const isInteractive = (stream: NodeJS.WriteStream): boolean => stream.isTTY && process.env.TERM !== 'dumb';

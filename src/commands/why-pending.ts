@@ -1,60 +1,85 @@
 import { Command } from '@oclif/core';
-import type { Hooks, Query } from '../diagnose/query.js';
+import manifest from '../../package.json' with { type: 'json' };
+import { EXIT, exitCodeOf } from '../library/exit-codes.js';
 import type { Failure } from '../model/failure.js';
 import type { Report } from '../model/report.js';
-import type { Format } from '../render/formats.js';
-import { EXIT, exitCodeOf } from './exit-codes.js';
+import type { Format, RenderOptions } from '../render/formats.js';
+import { toOclifArgv } from './argv.js';
+import { describeError } from './errors.js';
 import { FLAGS } from './flags.js';
-import { helpText } from './help.js';
-import { queryOf, timeoutOf } from './options.js';
+import { DESCRIPTION, helpText, SUMMARY, USAGE } from './help.js';
+import { optionsOf, timeoutOf, type CommandOptions } from './options.js';
 import { print, screen, Status } from './terminal.js';
 
 export class WhyPending extends Command {
   static override id = 'why-pending';
+  static override summary = SUMMARY;
+  static override usage = USAGE;
+  static override description = DESCRIPTION.join('\n');
   static override strict = false;
   static override flags = FLAGS;
 
   private readonly status = new Status();
 
-  /** Resolves to the exit code. */
-  async run(): Promise<number> {
-    const { flags, argv } = await this.parse(WhyPending);
+  /** Sets the exit code and does not exit, so that a slow pipe takes all of the output. */
+  async run(): Promise<void> {
+    let words: string[] = [];
+    try {
+      words = toOclifArgv(this.argv);
+      process.exitCode = await this.execute(words);
+    } catch (error) {
+      const { lines, code } = describeError(error, words.includes('--verbose'));
+      this.status.say(...lines);
+      process.exitCode = code;
+    }
+  }
+
+  private async execute(words: string[]): Promise<number> {
+    const { flags, argv } = await this.parse(WhyPending, words);
     if (flags.help || flags.version) {
-      await print(flags.help ? helpText(this.config, screen().width) : `kubectl why-pending ${this.config.version}\n`);
+      await print(flags.help ? helpText(this.config, screen().width) : `kubectl why-pending ${manifest.version}\n`);
       return EXIT.fine;
     }
-    const query = queryOf(flags, argv.map(String));
+    const failedSaves: Failure[] = [];
+    const terminal = {
+      ...this.status.hooks(flags.verbose),
+      saveFailed: (failure: Failure) => failedSaves.push(failure),
+    };
+    const options = { ...optionsOf(flags, argv.map(String)), terminal };
     const timeout = timeoutOf(flags.timeout);
     const format = flags.output ?? 'text';
-    const failedSaves: Failure[] = [];
-    const hooks = { ...this.status.hooks(flags.verbose), saveFailed: (failure: Failure) => failedSaves.push(failure) };
-    process.once('SIGINT', () => {
+    const interrupt = (): void => {
       this.status.stop();
       process.exit(EXIT.interrupted);
-    });
+    };
+    process.once('SIGINT', interrupt);
     try {
-      await this.status.start(query.dumps.length > 0 ? 'Reading the dump' : 'Reading the cluster');
-      const code = await (flags.watch ? this.follow(query, hooks, format, timeout) : this.answer(query, hooks, format));
+      await this.status.start(flags.from ? 'Reading the dump' : 'Reading the cluster');
+      const code = await (flags.watch ? this.follow(options, format, timeout) : this.answer(options, format));
       if (failedSaves[0]) throw failedSaves[0];
       return code;
     } finally {
       this.status.stop();
+      process.off('SIGINT', interrupt);
     }
   }
 
-  private async answer(query: Query, hooks: Hooks, format: Format): Promise<number> {
-    const { diagnose } = await import('../diagnose/index.js');
-    const report = await diagnose(query, hooks);
-    await this.show(report, format, false);
+  private async answer(options: CommandOptions, format: Format): Promise<number> {
+    const { diagnose, forecastDrain, tryManifests } = await import('../library/index.js');
+    const { nodes, files, kustomizations } = options;
+    const ask = nodes.length > 0 ? forecastDrain : (files ?? kustomizations) ? tryManifests : diagnose;
+    const report = await ask(options);
+    await this.show(report, { format });
     return exitCodeOf(report);
   }
 
-  private async follow(query: Query, hooks: Hooks, format: Format, timeout: number | undefined): Promise<number> {
+  private async follow(options: CommandOptions, format: Format, timeout: number | undefined): Promise<number> {
+    const { diagnosisQuery, hooksOf } = await import('../library/queries.js');
     const { watch } = await import('../diagnose/watch.js');
     const signal = timeout === undefined ? undefined : AbortSignal.timeout(timeout);
     let previous: Report | undefined;
-    for await (const { report, started } of watch(query, { ...hooks, signal })) {
-      const isRead = await this.show(report, format, true, previous);
+    for await (const { report, started } of watch(diagnosisQuery(options), hooksOf({ ...options, signal }))) {
+      const isRead = await this.show(report, { format, streaming: true, previous });
       previous = report;
       if (started || !isRead) return exitCodeOf(report);
       await this.status.start('Watching for changes');
@@ -64,9 +89,9 @@ export class WhyPending extends Command {
     return EXIT.stuck;
   }
 
-  private async show(report: Report, format: Format, streaming: boolean, previous?: Report): Promise<boolean> {
-    const { render } = await import('../render/index.js');
-    const text = render(report, { format, streaming, previous, ...screen() });
+  private async show(report: Report, options: RenderOptions): Promise<boolean> {
+    const { render } = await import('../library/index.js');
+    const text = render(report, { ...options, ...screen() });
     this.status.stop();
     return print(text);
   }

@@ -10,12 +10,13 @@ async function surveyOf(query: Query, { source, scope }: Opened<Source>, hooks: 
   const { manifests, kustomizations } = query;
   if (manifests.length + kustomizations.length === 0) return surveyCluster(scope, source);
   const { openRelease } = await import('../cluster/manifests/index.js');
-  const inputs = { manifests, kustomizations, stdin: hooks.stdin(), namespace: scope.namespace ?? 'default' };
+  const namespace = scope.namespace ?? 'default';
+  const inputs = { manifests, kustomizations, namespace, stdin: hooks.stdin(), signal: hooks.signal };
   return surveyRelease(await openRelease(inputs, source), scope, source);
 }
 
 /** Reads what the query needs, once, and answers it. */
-export async function diagnose(query: Query, hooks: Hooks): Promise<Report> {
+export async function answerQuery(query: Query, hooks: Hooks): Promise<Report> {
   await checkSavePath(query);
   const opened = await open(query, hooks);
   try {

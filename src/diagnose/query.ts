@@ -48,9 +48,10 @@ export interface Scope extends Pick<Query, 'targets' | 'selector' | 'node' | 'sp
 /** How a run speaks to the terminal while it works. */
 export interface Hooks {
   /** A function, because opening standard input takes time that most runs can spare. */
-  stdin: () => NodeJS.ReadStream;
+  stdin: () => AsyncIterable<Buffer | string>;
   log?: (line: string) => void;
   progress?: (text: string) => void;
+  /** Without it there is no terminal, and a credential plugin can neither prompt nor print. */
   beforePrompt?: () => void;
   /** Takes the failure of `--save`, which must not cost the user the report. */
   saveFailed?: (failure: Failure) => void;

@@ -1,5 +1,5 @@
 // The published forecast of a drain. Scripts depend on these fields: add, never rename.
-import type { Labels } from './kube/index.js';
+import type { Labels } from './kube/meta.js';
 import type { Cause } from './report.js';
 
 /** One reason for which the drain does not finish. */

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { exitCodeOf } from '../../src/commands/exit-codes.js';
+import { exitCodeOf } from '../../src/library/exit-codes.js';
 import { parseSelector } from '../../src/diagnose/selector.js';
 import { minutesAgo, node, ownedBy, pod } from '../support/builders.js';
 import { custom } from '../support/operators.js';

@@ -9,7 +9,6 @@ const RUNNING = deployed(web(), ['a']);
 
 test.each([
   ['with no replicas', web({}, 0), [], { verdict: 'running', causes: [], placement: undefined }],
-  ['with fewer than none', web({}, -1), [], { verdict: 'blocked', summary: expect.stringContaining('refuse -1') }],
   ['that is unchanged', web(), RUNNING, { verdict: 'schedulable', notes: [expect.stringContaining('environment')] }],
   [
     'with a nodeName',

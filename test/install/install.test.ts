@@ -9,6 +9,7 @@ import { ROOT } from '../../scripts/lib/paths.js';
 import { describeCluster } from '../cluster/support/index.js';
 import { node, pod } from '../support/builders.js';
 import { outputOf, run } from '../support/run.js';
+import { consumersOf } from './consumers.js';
 
 const { version } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
 const NODE_FOLDER = dirname(process.execPath);
@@ -41,6 +42,30 @@ describeCluster(
       expect(offered).toMatch(/^checkout\b.*\n:4\n$/);
     }
 
+    async function expectPluginAndLibrary(prefix) {
+      const { oclifCli, askLibrary } = consumersOf(prefix);
+      const cause = expect.stringContaining('dedicated=batch');
+      expect(await outputOf(oclifCli('why-pending', '--help'))).toMatch(/\$ ops why-pending \[POD[^]*--drain/);
+      expect(await outputOf(oclifCli('why-pending', '--version'))).toContain(version);
+      const answer = await oclifCli(
+        'why-pending',
+        'checkout',
+        '-nshop',
+        '--watch=false',
+        '--kubeconfig',
+        cluster.kubeconfig,
+      );
+      expect(answer).toEqual({ code: 1, stderr: '', stdout: cause });
+      expect(await oclifCli('why-pending', '--nod')).toMatchObject({
+        code: 2,
+        stderr: expect.stringContaining('--node?'),
+      });
+      expect(await askLibrary(cluster.kubeconfig)).toEqual([
+        [1, cause],
+        [1, cause],
+      ]);
+    }
+
     test('a fresh clone diagnoses an example with one command, and packs a tarball that needs nothing else', async () => {
       const clone = newFolder('clone');
       await git(['clone', '--quiet', repository, clone]);
@@ -54,6 +79,7 @@ describeCluster(
         prefix,
       );
       await expectWorking(join(prefix, 'bin'), NODE_FOLDER);
+      await expectPluginAndLibrary(prefix);
     }, 900_000);
 
     test('a git URL', async () => {
@@ -63,6 +89,7 @@ describeCluster(
         prefix,
       );
       await expectWorking(join(prefix, 'bin'), NODE_FOLDER);
+      await expectPluginAndLibrary(prefix);
     }, 900_000);
 
     const testIfShippable = whyNotShippable() && process.env.CI !== 'true' ? test.skip : test;

@@ -44,7 +44,12 @@ export async function obtainCredential({ server, cluster, user }: ConnectionTarg
   const { env } = login.surroundings;
   const policy = loadPluginPolicy(login.flags.kuberc, env);
   login.beforePrompt?.();
-  return runExecPlugin(user.exec, cluster, { env, signal: login.signal, policy });
+  return runExecPlugin(user.exec, cluster, {
+    env,
+    signal: login.signal,
+    policy,
+    hasTerminal: login.beforePrompt !== undefined,
+  });
 }
 
 function fixedCredential(user: UserEntry): Credential {

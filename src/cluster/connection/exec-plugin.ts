@@ -16,13 +16,14 @@ interface Invocation {
   env: NodeJS.ProcessEnv;
   signal: AbortSignal;
   policy: PluginPolicy | undefined;
+  hasTerminal: boolean;
 }
 
-/** Runs a credential plugin. Its stderr is the user's, and so is its stdin when it may prompt. */
+/** Runs a credential plugin. With a terminal, its stderr is the user's, and so is its stdin when it may prompt. */
 export async function runExecPlugin(
   exec: ExecEntry,
   cluster: ClusterEntry,
-  { env, signal, policy }: Invocation,
+  { env, signal, policy, hasTerminal }: Invocation,
 ): Promise<Credential> {
   const { command, apiVersion } = exec;
   if (!command || !apiVersion || !API_VERSIONS.includes(apiVersion)) {
@@ -33,7 +34,7 @@ export async function runExecPlugin(
   }
   const program = await allowedProgram(command, policy, env);
   if (!program) throw cannotStart(command, existsSync(command) ? 'EACCES' : 'ENOENT', exec.installHint);
-  const interactive = mayPrompt(exec, command);
+  const interactive = mayPrompt(exec, command, hasTerminal && isatty(0));
   const spec = { cluster: exec.provideClusterInfo ? describeCluster(cluster) : undefined, interactive };
   const { default: spawn } = await import('cross-spawn');
   const child = spawn(program, exec.args ?? [], {
@@ -42,7 +43,7 @@ export async function runExecPlugin(
       ...Object.fromEntries((exec.env ?? []).map(({ name, value }) => [name, value ?? ''])),
       KUBERNETES_EXEC_INFO: JSON.stringify({ kind: 'ExecCredential', apiVersion, spec }),
     },
-    stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'],
+    stdio: [interactive ? 'inherit' : 'ignore', 'pipe', hasTerminal ? 'inherit' : 'ignore'],
     signal,
   });
   const [output] = await Promise.all([child.stdout ? text(child.stdout) : '', once(child, 'close')]).catch(
@@ -56,11 +57,11 @@ export async function runExecPlugin(
   throw new Failure(`The credential plugin ${command} failed with ${ending}.`, 'Log in again, then retry.');
 }
 
-function mayPrompt({ interactiveMode }: ExecEntry, command: string): boolean {
-  if (interactiveMode === 'Always' && !isatty(0)) {
+function mayPrompt({ interactiveMode }: ExecEntry, command: string, hasKeyboard: boolean): boolean {
+  if (interactiveMode === 'Always' && !hasKeyboard) {
     throw new Failure(`The credential plugin ${command} must prompt, but stdin is no terminal.`, 'Run in a terminal.');
   }
-  return interactiveMode !== 'Never' && isatty(0);
+  return interactiveMode !== 'Never' && hasKeyboard;
 }
 
 function describeCluster(cluster: ClusterEntry): object {

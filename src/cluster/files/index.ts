@@ -11,14 +11,14 @@ import { InferredFacts } from './inferred-facts.js';
 import { objectsIn, readContents, type Contents } from './contents.js';
 import { coverageOf } from './coverage.js';
 import { DumpSource } from './dump-source.js';
-import { listInputs, type Bytes } from './inputs.js';
+import { listInputs, type Bytes, type Input } from './inputs.js';
 import { completeHandWritten, type Admit } from './hand-written.js';
 
 export { refuseToOverwrite, saveSnapshot } from './save.js';
 
-async function readAll(paths: readonly string[], stdin: Bytes, inferredFacts: InferredFacts): Promise<Contents[]> {
+async function readAll(inputs: readonly Input[], inferredFacts: InferredFacts): Promise<Contents[]> {
   const files: Contents[] = [];
-  for (const input of await listInputs(paths, stdin)) files.push(await readContents(input, inferredFacts));
+  for (const input of inputs) files.push(await readContents(input, inferredFacts));
   for (const batch of files.flatMap(({ batches }) => batches))
     batch.objects = batch.objects.map((object) => inNamespace(object, 'default'));
   return files;
@@ -31,9 +31,14 @@ function distinct(objects: readonly KubeObject[]): KubeObject[] {
 }
 
 /** The cluster that these files, folders or `-` describe. `admit` completes the pods written by hand. */
-export async function openDump(paths: readonly string[], stdin: Bytes, admit: Admit = (pod) => pod): Promise<Source> {
+export async function openDump(
+  paths: readonly string[],
+  stdin: Bytes,
+  admit: Admit = (pod) => pod,
+  signal?: AbortSignal,
+): Promise<Source> {
   const inferredFacts = new InferredFacts();
-  const files = await readAll(paths, stdin, inferredFacts);
+  const files = await readAll(await listInputs(paths, stdin, signal), inferredFacts);
   const ordinary = files.filter(({ saved }) => !saved);
   const saved = sortBy(files.map((file) => file.saved).filter(isDefined), ({ now }) => now);
   const inferred = coverageOf(ordinary, inferredFacts.hasRealNode || saved.length > 0);

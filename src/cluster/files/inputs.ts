@@ -43,8 +43,15 @@ async function inputsAt(path: string, isFound = false): Promise<Input[]> {
   return found.flat();
 }
 
+async function* untilAborted(bytes: Bytes, signal: AbortSignal | undefined): Bytes {
+  for await (const chunk of bytes) {
+    signal?.throwIfAborted();
+    yield chunk;
+  }
+}
+
 /** `-` is standard input; a folder stands for the JSON and YAML files under it. */
-export async function listInputs(paths: readonly string[], stdin: Bytes): Promise<Input[]> {
+export async function listInputs(paths: readonly string[], stdin: Bytes, signal?: AbortSignal): Promise<Input[]> {
   const inputs: Input[][] = [];
   for (const path of unique(paths)) {
     try {
@@ -55,5 +62,5 @@ export async function listInputs(paths: readonly string[], stdin: Bytes): Promis
       throw new Failure(`cannot read ${at}: ${causeOf(error)}`, undefined, { cause: error });
     }
   }
-  return inputs.flat();
+  return inputs.flat().map((input) => ({ ...input, open: () => untilAborted(input.open(), signal) }));
 }

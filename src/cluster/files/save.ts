@@ -3,7 +3,6 @@ import { stat, writeFile } from 'node:fs/promises';
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { dump } from 'js-yaml';
-import writeFileAtomic from 'write-file-atomic';
 import { Failure, UsageFailure } from '../../model/failure.js';
 import { isKind, KINDS } from '../../model/kinds.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -19,6 +18,8 @@ const asYaml = (items: readonly object[]): string =>
 
 /** A device or a pipe must be written to; renaming a file over it would destroy it. */
 async function write(path: string, data: string | Buffer): Promise<void> {
+  // Loading it sets a global, which a program that never saves is spared.
+  const { default: writeFileAtomic } = await import('write-file-atomic');
   const existing = await stat(path).catch(() => undefined);
   await (existing && !existing.isFile() ? writeFile(path, data) : writeFileAtomic(path, data));
 }

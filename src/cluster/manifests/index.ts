@@ -23,6 +23,7 @@ export interface ReleaseInputs {
   manifests: readonly string[];
   kustomizations: readonly string[];
   stdin: Bytes;
+  signal?: AbortSignal;
   /** For the objects that name none. */
   namespace: string;
 }
@@ -95,7 +96,8 @@ function releaseOf(manifests: readonly Manifest[], catalogue: Catalogue, namespa
 
 /** Throws a `Failure` that names every field for which the API server would refuse an object. */
 export async function openRelease(inputs: ReleaseInputs, source: Source): Promise<Release> {
-  const files = [...(await listInputs(inputs.manifests, inputs.stdin)), ...inputs.kustomizations.map(kustomized)];
+  const files = await listInputs(inputs.manifests, inputs.stdin, inputs.signal);
+  for (const folder of inputs.kustomizations) files.push(await kustomized(folder, inputs.signal));
   const { kept, notes } = distinct(await readManifests(files), inputs.namespace);
   const objects = kept.map(({ object }) => object);
   const standIns = objects.map(standInFor).filter(isDefined);

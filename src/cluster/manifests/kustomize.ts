@@ -1,25 +1,24 @@
+import { execFile } from 'node:child_process';
 import { Readable } from 'node:stream';
-import spawn from 'cross-spawn';
+import { promisify } from 'node:util';
 import { Failure } from '../../model/failure.js';
 import { causeOf, type Input } from '../files/inputs.js';
 
 const MAX_OUTPUT_SIZE = 256 * 1024 * 1024;
 
+function failureOf(folder: string, error: unknown): Failure {
+  const { code, stderr = '' } = error as { code?: number | string; stderr?: string };
+  return typeof code === 'number'
+    ? new Failure(`kubectl kustomize ${folder} failed`, stderr.replace(/^error: /m, '').trim())
+    : new Failure(`cannot run kubectl kustomize: ${causeOf(error)}`, '-k needs kubectl on the PATH.');
+}
+
 /** What `kubectl kustomize` makes of a folder. */
-export function kustomized(folder: string): Input {
-  const { error, status, stdout, stderr } = spawn.sync('kubectl', ['kustomize', '--', folder], {
-    stdio: ['ignore', 'pipe', 'pipe'],
-    maxBuffer: MAX_OUTPUT_SIZE,
+export async function kustomized(folder: string, signal?: AbortSignal): Promise<Input> {
+  const run = promisify(execFile)('kubectl', ['kustomize', '--', folder], { maxBuffer: MAX_OUTPUT_SIZE, signal });
+  const { stdout } = await run.catch((error: unknown) => {
+    throw failureOf(folder, error);
   });
-  if (error) throw new Failure(`cannot run kubectl kustomize: ${causeOf(error)}`, '-k needs kubectl on the PATH.');
-  if (status !== 0)
-    throw new Failure(
-      `kubectl kustomize ${folder} failed`,
-      stderr
-        .toString()
-        .replace(/^error: /m, '')
-        .trim(),
-    );
   const open = (): Readable => Readable.from([stdout]);
   return { name: `the output of kubectl kustomize ${folder}`, isFound: false, size: stdout.length, open };
 }

@@ -5,6 +5,9 @@ import type { PublishedDevice } from './inventory.js';
 export type Selection = boolean | { absentAttribute: string } | 'unknown';
 export type Program = (device: PublishedDevice) => Selection;
 
+/** A program that uses the library may run for months. */
+const MAX_CACHED = 1000;
+
 let compile: ((expression: string) => Program) | undefined;
 const programs = new Map<string, Program>();
 
@@ -14,7 +17,10 @@ export async function loadDeviceSelectors(): Promise<void> {
 }
 
 function programOf(expression: string): Program | undefined {
-  if (compile && !programs.has(expression)) programs.set(expression, compile(expression));
+  if (compile && !programs.has(expression)) {
+    if (programs.size >= MAX_CACHED) programs.clear();
+    programs.set(expression, compile(expression));
+  }
   return programs.get(expression);
 }
 

@@ -48,6 +48,7 @@ test.each([
     WEB.replace('labels: { app: web', 'labels: { app: api'),
     "line 7: Deployment web: spec.selector does not match the template's labels",
   ],
+  [WEB.replace('replicas: 1', 'replicas: -1'), 'line 6: Deployment web: spec.replicas must not be negative'],
   [inContainer('resources: { requests: { cpu: -1 } }'), 'requests.cpu must not be negative'],
   [inContainer('resources: { requests: { memory: 2GB } }'), 'must be a quantity such as 500m or 2Gi, but is "2GB"'],
   [inContainer('resources: { requests: { cpu: 2 }, limits: { cpu: 1 } }'), 'requests.cpu is above its limit, 1'],
@@ -162,7 +163,7 @@ test.each([
   ],
 ])('nothing in a folder is passed over that would be applied (%#)', async (files, message) => {
   const manifests = [folderOf({ 'web.yaml': WEB, 'values.yaml': 'replicas: 2', ...files })];
-  expect((await gate('', { manifests })).error).toMatch(message);
+  expect((await gate('', { files: manifests })).error).toMatch(message);
 });
 
 test('--save overwrites no input, by whatever name', async () => {
@@ -170,9 +171,9 @@ test('--save overwrites no input, by whatever name', async () => {
   const [file, link, dump] = [join(folder, 'web.yaml'), join(folderOf(), 'link.yaml'), fileOf('[]')];
   symlinkSync(file, link);
   for (const query of [
-    { manifests: [file], save: link },
-    { manifests: [folder], save: file },
-    { dumps: [dump], save: dump },
+    { files: [file], save: link },
+    { files: [folder], save: file },
+    { from: [dump], save: dump },
     { connection: { kubeconfig: dump }, save: dump },
   ])
     expect((await gate(WEB, query)).error).toContain('--save would overwrite');

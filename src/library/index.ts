@@ -1,0 +1,37 @@
+// The package's exports, which the command calls too. Programs depend on them: add, never rename.
+import { answerQuery } from '../diagnose/index.js';
+import type { Query } from '../diagnose/query.js';
+import type { Report } from '../model/report.js';
+import type { DiagnoseOptions, ForecastDrainOptions, ReadOptions, TryManifestsOptions } from './options.js';
+import { diagnosisQuery, drainQuery, hooksOf, manifestsQuery } from './queries.js';
+
+export { Failure, UsageFailure } from '../model/failure.js';
+export type { RenderOptions } from '../render/formats.js';
+export { render } from '../render/index.js';
+export { exitCodeOf } from './exit-codes.js';
+export type { DiagnoseOptions, ForecastDrainOptions, Report, TryManifestsOptions };
+
+async function answer(query: Query, options: ReadOptions): Promise<Report> {
+  options.signal?.throwIfAborted();
+  try {
+    return await answerQuery(query, hooksOf(options));
+  } finally {
+    // An abort shows below as a failed read, or as a report with reads missing.
+    options.signal?.throwIfAborted();
+  }
+}
+
+/** Says why pods are Pending, in a cluster or a dump, and what would fix them. */
+export async function diagnose(options: DiagnoseOptions = {}): Promise<Report> {
+  return answer(diagnosisQuery(options), options);
+}
+
+/** Says whether a drain would finish, and what it would leave without a node. The forecast is the report's `drain`. */
+export async function forecastDrain(options: ForecastDrainOptions): Promise<Report> {
+  return answer(drainQuery(options), options);
+}
+
+/** Says whether every workload in the manifests would start, were they applied together. */
+export async function tryManifests(options: TryManifestsOptions): Promise<Report> {
+  return answer(manifestsQuery(options), options);
+}

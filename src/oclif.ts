@@ -1,0 +1,4 @@
+// What another oclif CLI loads: `oclif.commands` in package.json points here.
+import { WhyPending } from './commands/why-pending.js';
+
+export const COMMANDS = { [WhyPending.id]: WhyPending };
