@@ -11,6 +11,7 @@ const STAGE_OF = new Map<string | undefined, KubeletStage>([
   ['FailedAttachVolume', STAGE.volumes],
   ['FailedMount', STAGE.volumes],
   ['FailedMapVolume', STAGE.volumes],
+  ['VolumePermissionChangeInProgress', STAGE.volumes],
   ['NetworkNotReady', STAGE.volumes],
   ['FailedCreatePodContainer', STAGE.volumes],
   ['FailedPrepareDynamicResources', STAGE.sandbox],

@@ -12,6 +12,7 @@ import { goneNode, unreadyNode } from './node.js';
 import { progressOf } from './progress.js';
 import { failedSandbox } from './sandbox.js';
 import { startOf, type StartCheck } from './start.js';
+import { changingOwnership } from './volume-ownership.js';
 
 /** In the order in which the kubelet would meet them. */
 const CHECKS: readonly StartCheck[] = [
@@ -19,6 +20,7 @@ const CHECKS: readonly StartCheck[] = [
   unboundClaims,
   multiAttach,
   missingConfig,
+  changingOwnership,
   failedMounts,
   tinyMemory,
   failedSandbox,

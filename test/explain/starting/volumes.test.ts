@@ -175,3 +175,29 @@ test('an SELinux conflict names the pod that has the volume on the node', () => 
     waitHelps: false,
   });
 });
+
+describe('a volume whose files are being given to the fsGroup', () => {
+  const plain = pod('app', { nodeName: 'a', status });
+  const progress = (minutes) =>
+    event(
+      plain,
+      'VolumePermissionChangeInProgress',
+      'Setting volume ownership for /var/lib/kubelet/pods/1/volumes/kubernetes.io~csi/pvc-7/mount, processed 91000 files',
+      { minutes },
+    );
+
+  test('is the cause, and not the mount timeout beside it', () => {
+    const timeout = event(plain, 'FailedMount', 'Unable to attach or mount volumes: unmounted volumes=[data]');
+    const { text, waitHelps } = only('VolumeOwnershipChanging', [plain, nodes, progress(1), timeout]);
+    expect(text).toMatch(/volume pvc-7[^]*91000 files 60s ago[^]*OnRootMismatch/);
+    expect(waitHelps).toBe(true);
+  });
+
+  test('promises nothing once the reports have stopped', () => {
+    expect(only('VolumeOwnershipChanging', [plain, nodes, progress(30)]).waitHelps).toBeNull();
+  });
+
+  test('is over once an image is pulled', () => {
+    expect(codesFor([plain, nodes, progress(3), event(plain, 'Pulling')])).not.toContain('VolumeOwnershipChanging');
+  });
+});
