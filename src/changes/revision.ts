@@ -139,7 +139,7 @@ function suspectOf(
 }
 
 /** The latest revision that asked for less where it matters. */
-export function templateChange(workload: Workload, incident: Incident): Suspect | undefined {
+function templateChange(workload: Workload, incident: Incident): Suspect | undefined {
   const revisions = revisionsOf(workload, incident.snapshot);
   for (let position = 1; position < Math.min(revisions.length, REVISIONS_TRIED + 1); position++) {
     const suspect = suspectOf(workload, revisions, position, incident);

@@ -25,7 +25,7 @@ function isTarget(owner: OwnerReference, target: CustomTarget, snapshot: Snapsho
   return spellsKind(target.type, owner) || customResourcesOf(target, snapshot).some(isOfKind);
 }
 
-export const mayBeOwnedIn = (namespace: string | undefined, snapshot: Snapshot): Owned[] =>
+const mayBeOwnedIn = (namespace: string | undefined, snapshot: Snapshot): Owned[] =>
   [...WORKLOAD_KINDS, 'Pod' as const].flatMap((kind): readonly Owned[] => snapshot.list(kind, namespace));
 
 /** The topmost workloads below the target, and the pods that it makes itself. Of idle ones, one at most. */

@@ -10,15 +10,8 @@ import { LARGE_CLUSTER } from './node-table.js';
 import { outsideFindings } from './outside/index.js';
 import { reportedRanking, uncheckedFinding } from './partial/index.js';
 import { noNodesFinding, placementFindings, placementContextOf } from './placement/index.js';
-import {
-  waitHelpsAny,
-  locateByRules,
-  waitHelpsOf,
-  rank,
-  waitHelpsAll,
-  type WaitHelps,
-  type Ranking,
-} from './ranking.js';
+import { locateByRules, rank, type Ranking } from './ranking.js';
+import { waitHelpsAny, waitHelpsOf, waitHelpsAll, type WaitHelps } from './wait-helps.js';
 import { isOpen, nodesOf } from './rejections.js';
 import { lastAttempt, preemptionFindings, type SchedulingAttempt } from './scheduler/index.js';
 import { storageFindings } from './storage/index.js';

@@ -1,6 +1,6 @@
 import type { PodReport } from '../model/report.js';
 import type { Finding } from './finding.js';
-import { waitHelpsOf } from './ranking.js';
+import { waitHelpsOf } from './wait-helps.js';
 
 type ExplainedField =
   'verdict' | 'summary' | 'waitHelps' | 'nodes' | 'nodeGroups' | 'funnel' | 'scheduler' | 'preemption';

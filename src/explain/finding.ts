@@ -1,7 +1,7 @@
 import type { Edit } from '../model/edit.js';
 import type { Pod } from '../model/kube/index.js';
 import type { Ownership } from '../model/owners.js';
-import type { Cause } from '../model/report.js';
+import type { Cause } from '../model/cause.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
 

@@ -6,7 +6,7 @@ import { intentOf } from './intended.js';
 import { funnelOf, nodeGroups, nodeReports } from './node-table.js';
 import { withSource } from './operators/index.js';
 import { withOutdatedPod } from './outdated.js';
-import { waitHelpsOf } from './ranking.js';
+import { waitHelpsOf } from './wait-helps.js';
 import { crossCheck, describePreemption } from './scheduler/index.js';
 import { startingFindings } from './starting/index.js';
 import { describeGraceEnd, stuckFinding, unreachableFinding } from './terminating/index.js';

@@ -1,5 +1,5 @@
 import { unique } from '../model/collections.js';
-import type { RuleName } from '../model/report.js';
+import type { RuleName } from '../model/cause.js';
 import { isExtendedResource } from '../model/quantity.js';
 import { CORDON_TAINT, managedTaintPurpose } from '../model/taints.js';
 import type { Blocker } from '../predicates/blockers.js';

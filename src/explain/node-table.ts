@@ -1,5 +1,6 @@
 import { groupBy, sortBy, unique, uniqueBy } from '../model/collections.js';
-import { RULE_NAMES, type BlockerReport, type NodeGroup, type NodeReport, type PodReport } from '../model/report.js';
+import type { BlockerReport, NodeGroup, NodeReport, PodReport } from '../model/report.js';
+import { RULE_NAMES } from '../model/cause.js';
 import type { Blocker } from '../predicates/blockers.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
 import { describeAlike, describeRejection, isPlacementBlocker, likenessOf } from './blocker-messages.js';

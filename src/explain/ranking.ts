@@ -1,21 +1,11 @@
 import { groupBy, sortBy } from '../model/collections.js';
-import type { RuleName } from '../model/report.js';
+import type { RuleName } from '../model/cause.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
 import { isPlacementBlocker } from './blocker-messages.js';
 import type { CauseCode, Finding } from './finding.js';
 import type { Located } from './placement/context.js';
-
-/** Whether waiting helps. Null if that is not known. */
-export type WaitHelps = boolean | null;
-
-export const waitHelpsOf = ({ waitHelps = false }: Finding): WaitHelps => waitHelps;
-
-export const waitHelpsAll = (answers: readonly WaitHelps[]): WaitHelps =>
-  answers.includes(false) ? false : answers.includes(null) ? null : true;
-
-export const waitHelpsAny = (answers: readonly WaitHelps[]): WaitHelps =>
-  answers.includes(true) ? true : answers.includes(null) ? null : false;
+import { waitHelpsAll, waitHelpsAny, waitHelpsOf, type WaitHelps } from './wait-helps.js';
 
 /** What the filters' rejections come to. */
 export interface Ranking {

@@ -107,7 +107,7 @@ export function retryEdits(draft: Draft): Edit[] {
 export const clusterEdits = (draft: Draft): Edit[] => stepEdits(draft, 'cluster').flatMap(({ edits }) => edits);
 
 /** To the pod and its own workload. */
-export function subjectEdits(draft: Draft): Edit[] {
+function subjectEdits(draft: Draft): Edit[] {
   const { workload, cronJob } = draft.subject;
   const delivery = deliveryFor(draft);
   if (!delivery) return workload ? patching(workload, strategyPatchOf(draft)) : [];

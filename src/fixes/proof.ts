@@ -35,14 +35,14 @@ export interface Proof extends Pick<Fix, 'opens' | 'places'> {
 export type Setback =
   { setback: 'fails' } | { setback: 'stalls'; held: HeldByOldPods } | { setback: 'trapNode'; node: string };
 
-export function outcomeOf(draft: Draft): Outcome {
+function outcomeOf(draft: Draft): Outcome {
   const { subject, workload, spec } = draft;
   return subject.origin
     ? deploy(workload ?? { ...subject.pod, spec }, subject.origin, clusterEdits(draft)).outcome
     : settle(subject.snapshot, editsOf(draft), [subject.pod]);
 }
 
-export const ownOutcome = ({ pod, snapshot }: Subject, { workloads }: Outcome): WorkloadOutcome | undefined =>
+const ownOutcome = ({ pod, snapshot }: Subject, { workloads }: Outcome): WorkloadOutcome | undefined =>
   workloads.get(workloadId(pod, snapshot));
 
 /** A manifest's replicas count as waiting even where its controller would not have made them yet. */

@@ -1,6 +1,6 @@
 // The published forecast of a drain. Scripts depend on these fields: add, never rename.
 import type { Labels } from './kube/meta.js';
-import type { Cause } from './report.js';
+import type { Cause } from './cause.js';
 
 /** One reason for which the drain does not finish. */
 export interface DrainHang {

@@ -1,53 +1,9 @@
 // The published result of a run. Scripts depend on these fields: add, never rename.
+import type { Cause, RuleName } from './cause.js';
 import type { DrainReport } from './drain-report.js';
 import type { Change, Impact, Plan, ScaleUp } from './recovery.js';
 
 export type Verdict = 'blocked' | 'starting' | 'schedulable' | 'running' | 'unknown';
-
-/** The scheduler's filter plugins, in its order. */
-export const RULE_NAMES = [
-  'NodeUnschedulable',
-  'NodeName',
-  'TaintToleration',
-  'NodeAffinity',
-  'NodePorts',
-  'NodeResourcesFit',
-  'VolumeRestrictions',
-  'NodeVolumeLimits',
-  'VolumeBinding',
-  'VolumeZone',
-  'PodTopologySpread',
-  'InterPodAffinity',
-  'DynamicResources',
-  'NodeDeclaredFeatures',
-] as const;
-
-export type RuleName = (typeof RULE_NAMES)[number];
-
-/** One resource on one node. The texts are for people; the shares of allocatable are for drawing. */
-export interface ResourceBar {
-  node: string;
-  resource: string;
-  allocatable: string;
-  used: string;
-  free: string;
-  requested: string;
-  short: string;
-  usedShare: number;
-  requestedShare: number;
-}
-
-export interface Cause {
-  code: string;
-  /** One sentence that stands alone. */
-  message: string;
-  rules?: RuleName[];
-  /** Sentences, one fact each. */
-  evidence?: string[];
-  bars?: ResourceBar[];
-  /** How to keep it from happening again. */
-  prevention?: string;
-}
 
 export interface BlockerReport {
   rule: RuleName;

@@ -1,7 +1,7 @@
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { isPlaced, isSamePod, priorityOf } from '../model/pods.js';
-import { RULE_NAMES, type RuleName } from '../model/report.js';
+import { RULE_NAMES, type RuleName } from '../model/cause.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { behaviourOf } from '../model/versions.js';
 import type { Blocker } from './blockers.js';

@@ -1,6 +1,6 @@
 import { isDefined } from '../model/collections.js';
 import type { Pod } from '../model/kube/index.js';
-import type { RuleName } from '../model/report.js';
+import type { RuleName } from '../model/cause.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import type { Behaviour } from '../model/versions.js';
 import type { Blocker } from './blockers.js';

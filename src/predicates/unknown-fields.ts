@@ -1,5 +1,5 @@
 import type { Pod } from '../model/kube/index.js';
-import type { RuleName } from '../model/report.js';
+import type { RuleName } from '../model/cause.js';
 
 const READERS: readonly (readonly [RegExp, RuleName])[] = [
   [/^affinity\.nodeAffinity\./, 'NodeAffinity'],

@@ -1,4 +1,4 @@
-import type { RuleName } from '../model/report.js';
+import type { RuleName } from '../model/cause.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import type { Blocker } from './blockers.js';
 

@@ -1,14 +1,6 @@
 import { count, describeDuration, listOf } from '../model/prose.js';
-import {
-  nameOf,
-  type Cause,
-  type Focus,
-  type Placement,
-  type PodReport,
-  type Report,
-  type ResourceBar,
-  type Verdict,
-} from '../model/report.js';
+import { nameOf, type Focus, type Placement, type PodReport, type Report, type Verdict } from '../model/report.js';
+import type { Cause, ResourceBar } from '../model/cause.js';
 import { capitalised, fullStop, prose, type Block, type Gauge, type Section, type Tone } from './document.js';
 import { fixSections } from './fix-sections.js';
 import { isSmallCluster, nodeSections, rowOf } from './node-sections.js';

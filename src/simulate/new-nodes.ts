@@ -14,7 +14,7 @@ const comesWithNode = (pod: Pod, snapshot: Snapshot): boolean =>
   ['Node', 'DaemonSet'].includes(controllerOf(pod)?.kind ?? '') && !ownersOf(pod, snapshot).top && !isTerminating(pod);
 
 /** A healthy copy: without the taints that controllers manage, and with its own name in labels that name the machine. */
-export function copyOfNode(
+function copyOfNode(
   { node, labels, name: sample }: NodeInfo,
   name: string,
   overrides?: Node['metadata']['labels'],

@@ -2,29 +2,11 @@ import { existsSync } from 'node:fs';
 import { Failure } from '../../model/failure.js';
 import { runExecPlugin } from './exec-plugin.js';
 import { readNamedFile, readPem } from './files.js';
-import type { ConnectionFlags } from './flags.js';
 import { loadPluginPolicy } from './kuberc.js';
+import type { Credential, Login } from './login.js';
 import { oidcCredential } from './oidc.js';
 import type { UserEntry } from './schema.js';
-import type { Surroundings, ConnectionTarget } from './target.js';
-
-export interface Credential {
-  token?: string;
-  username?: string;
-  password?: string;
-  /** PEM. */
-  certificate?: string;
-  key?: string;
-  /** Milliseconds since the epoch. */
-  expires?: number;
-}
-
-export interface Login {
-  flags: ConnectionFlags;
-  surroundings: Surroundings;
-  signal: AbortSignal;
-  beforePrompt?: () => void;
-}
+import type { ConnectionTarget } from './target.js';
 
 /** Gets a credential afresh: files are read and plugins are run on every call. */
 export async function obtainCredential({ server, cluster, user }: ConnectionTarget, login: Login): Promise<Credential> {

@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
 import * as v from 'valibot';
 import { Failure } from '../../model/failure.js';
-import type { Credential } from './credentials.js';
+import type { Credential } from './login.js';
 import { codeOf, readPem, yamlDocuments } from './files.js';
 import { allowedProgram, type PluginPolicy } from './kuberc.js';
 import { EXEC_CREDENTIAL, type ClusterEntry, type ExecEntry } from './schema.js';

@@ -1,7 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import type { OutgoingHttpHeaders } from 'node:http';
 import type { RequestOptions } from 'node:https';
-import { obtainCredential, type Credential, type Login } from './credentials.js';
+import { obtainCredential } from './credentials.js';
+import type { Credential, Login } from './login.js';
 import type { ConnectionFlags } from './flags.js';
 import { impersonationHeaders } from './impersonation.js';
 import { proxyFor } from './proxy.js';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import * as v from 'valibot';
 import { Failure } from '../../model/failure.js';
-import type { Credential, Login } from './credentials.js';
+import type { Credential, Login } from './login.js';
 import type { ConnectionFlags } from './flags.js';
 import type { UserEntry } from './schema.js';
 import { resolveTarget } from './target.js';

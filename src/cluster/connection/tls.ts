@@ -4,7 +4,7 @@ import { isIP } from 'node:net';
 import tls from 'node:tls';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { Failure } from '../../model/failure.js';
-import type { Credential } from './credentials.js';
+import type { Credential } from './login.js';
 import { codeOf, readPem } from './files.js';
 import { hostOf } from './proxy.js';
 import type { ConnectionTarget } from './target.js';

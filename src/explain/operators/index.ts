@@ -3,7 +3,7 @@ import { own } from '../../model/collections.js';
 import { groupOf, namespaceOf } from '../../model/kinds.js';
 import type { OwnerReference, Pod, Workload } from '../../model/kube/index.js';
 import { ancestorsOf, customOwnerOf } from '../../model/owners.js';
-import type { RuleName } from '../../model/report.js';
+import type { RuleName } from '../../model/cause.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Explanation } from '../explanation.js';
 import type { KubectlCall } from '../finding.js';
@@ -33,11 +33,7 @@ function settingFor(rule: RuleName | undefined): Setting | undefined {
 }
 
 /** Where a change must be made to last, if not in the pod or its workload. */
-export function describeSource(
-  object: Pod | Workload,
-  rule: RuleName | undefined,
-  snapshot: Snapshot,
-): string | undefined {
+function describeSource(object: Pod | Workload, rule: RuleName | undefined, snapshot: Snapshot): string | undefined {
   const ancestors = ancestorsOf(object, snapshot);
   const [nearest] = ancestors;
   if (nearest?.kind === 'Node') return `It is a static pod: its manifest is a file on ${nearest.name}.`;

@@ -2,7 +2,7 @@
 import type { Pod } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
 import { describeAmount, isExtendedResource } from '../../model/quantity.js';
-import type { RuleName } from '../../model/report.js';
+import type { RuleName } from '../../model/cause.js';
 import { podRequests } from '../../model/requests.js';
 import { describeSelector } from '../../model/selectors.js';
 import { managedTaintPurpose } from '../../model/taints.js';

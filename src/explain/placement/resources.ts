@@ -3,7 +3,7 @@ import type { Pod } from '../../model/kube/index.js';
 import { controllerOf, priorityOf } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
-import type { ResourceBar } from '../../model/report.js';
+import type { ResourceBar } from '../../model/cause.js';
 import { allocatableOf, heldBy } from '../../model/requests.js';
 import { tenancyOf } from '../../model/tenancy.js';
 import { specCulprit } from '../culprits.js';

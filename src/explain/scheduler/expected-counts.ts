@@ -1,6 +1,6 @@
 import type { SchedulerReason, ReasonKind } from '../../events/scheduler-reasons.js';
 import { isDefined, uniqueBy } from '../../model/collections.js';
-import { RULE_NAMES, type RuleName } from '../../model/report.js';
+import { RULE_NAMES, type RuleName } from '../../model/cause.js';
 import { behaviourOf } from '../../model/versions.js';
 import type { Blocker } from '../../predicates/blockers.js';
 import { consideredNodes } from '../../predicates/considered-nodes.js';

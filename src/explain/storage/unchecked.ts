@@ -1,6 +1,6 @@
 import { namespaceOf } from '../../model/kinds.js';
 import { count, listOf } from '../../model/prose.js';
-import type { RuleName } from '../../model/report.js';
+import type { RuleName } from '../../model/cause.js';
 import { classNameOf } from '../../model/storage.js';
 import { culpritOf } from '../culprits.js';
 import type { Finding, Situation } from '../finding.js';

@@ -15,7 +15,7 @@ const AS_JSON = ['-o', 'json'];
 const naming = (type: string, names: readonly string[]): string[] =>
   names.some((name) => name.startsWith('-')) ? names.map((name) => `${type}/${name}`) : [type, ...names];
 
-export const callOn = (verb: string, { kind, metadata }: NamedObject, ...rest: string[]): KubectlCall => ({
+const callOn = (verb: string, { kind, metadata }: NamedObject, ...rest: string[]): KubectlCall => ({
   namespace: metadata.namespace,
   args: [...verb.split(' '), ...naming(SHORT_NAMES[kind] ?? kind.toLowerCase(), [metadata.name]), ...rest],
 });

@@ -4,7 +4,8 @@ import { isHardTaint, isTolerated } from '../../model/taints.js';
 import { behaviourOf } from '../../model/versions.js';
 import type { DeviceFault, DeviceMatches } from './blockers.js';
 import { taintsOf, type DeviceTaint, type PublishedDevice } from './inventory.js';
-import { select, type Selection } from './selectors.js';
+import { select } from './selectors.js';
+import type { Selection } from './cel/compile.js';
 import { capacityDeficit, counterDeficit, holdingsOf, isHeldWhole } from './usage.js';
 
 export const wantsAll = (wish: DeviceWish): boolean => wish.allocationMode === 'All';

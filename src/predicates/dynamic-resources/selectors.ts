@@ -1,9 +1,6 @@
 import type { DeviceSelector } from '../../model/kube/index.js';
+import type { Program, Selection } from './cel/compile.js';
 import type { PublishedDevice } from './inventory.js';
-
-/** Reading an attribute that a device lacks is an error in the scheduler too. Any other error may be ours alone. */
-export type Selection = boolean | { absentAttribute: string } | 'unknown';
-export type Program = (device: PublishedDevice) => Selection;
 
 /** A program that uses the library may run for months. */
 const MAX_CACHED = 1000;

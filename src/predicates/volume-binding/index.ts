@@ -9,7 +9,7 @@ import { boundFilter } from './bound.js';
 import { delayedFilter, type DelayedClaim } from './delayed.js';
 
 export { allowsTopology } from './provisioning.js';
-export { staticMismatch, staticMismatches, volumePicker, type StaticField } from './static-volumes.js';
+export { staticMismatch, staticMismatches, type StaticField } from './static-volumes.js';
 
 const rule = 'VolumeBinding';
 

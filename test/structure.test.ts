@@ -1,0 +1,36 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from '@jest/globals';
+import { ROOT } from '../scripts/lib/paths.js';
+import { groupBy } from '../src/model/collections.js';
+
+const DECLARATION = /^(?:export )?(?:abstract )?(?:interface|type|class) (\w+)/gm;
+const IMPORT = /(?:from |import\()'(\.[^']*)\.js'/g;
+
+const sources = new Map(
+  readdirSync(join(ROOT, 'src'), { recursive: true })
+    .filter((file) => file.endsWith('.ts'))
+    .map((file) => [file, readFileSync(join(ROOT, 'src', file), 'utf8')]),
+);
+
+test('a type name has one meaning in all of src', () => {
+  const declared = [...sources].flatMap(([file, text]) =>
+    [...text.matchAll(DECLARATION)].map(([, name]) => ({ name, file })),
+  );
+  expect(declared.length).toBeGreaterThan(300);
+  expect([...groupBy(declared, ({ name }) => name).values()].filter((places) => places.length > 1)).toEqual([]);
+});
+
+test('no file imports itself by way of others, not even for a type', () => {
+  const [done, cycles] = [new Set(), []];
+  const visit = (file, path) => {
+    if (path.includes(file)) cycles.push([...path.slice(path.indexOf(file)), file].join(' > '));
+    if (path.includes(file) || done.has(file)) return;
+    for (const [, name] of sources.get(file).matchAll(IMPORT))
+      visit(join(dirname(file), `${name}.ts`), [...path, file]);
+    done.add(file);
+  };
+  visit('main.ts', []);
+  expect(done.size).toBeGreaterThan(300);
+  expect(cycles).toEqual([]);
+});
