@@ -88,11 +88,12 @@ export function fewestNodes(
   const search = (probe: Probe): Counts | undefined => estimated(probe) ?? doubled(probe, samples.length);
 
   const guess = search(bound);
-  const counts = certain(guess ?? []) === bound(guess ?? []) ? guess : search(certain);
+  const leading = certain(guess ?? []) === bound(guess ?? []) ? bound : certain;
+  const counts = search(leading);
   if (!counts) return undefined;
   const shortfall = certain(counts);
   const total = counts.reduce((sum, count) => sum + count, 0);
   const allIn = (zone: number): Counts => samples.map(() => 0).with(zone, total);
-  const zoneMatters = [bound, certain].some((probe) => samples.some((_, zone) => probe(allIn(zone)) > shortfall));
+  const zoneMatters = samples.some((_, zone) => leading(allIn(zone)) > shortfall);
   return { edits: editsFor(counts), shortfall, zoneMatters };
 }

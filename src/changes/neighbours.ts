@@ -1,5 +1,5 @@
 // Other workloads that arrived or grew on the nodes that the pod could use.
-import { groupBy, sortBy } from '../model/collections.js';
+import { groupBy, memoize, sortBy } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
 import { createdAt } from '../model/history.js';
 import { namespaceOf } from '../model/kinds.js';
@@ -8,6 +8,7 @@ import { ownersOf } from '../model/owners.js';
 import { isSamePod } from '../model/pods.js';
 import { count } from '../model/prose.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { tenancyOf } from '../model/tenancy.js';
 import { controllerKey, describeWorkload, workloadId, workloadOf, workloadPods } from '../model/workload-names.js';
 import { isAboutOtherPods } from '../simulate/preemption.js';
 import { growthOf } from './revision.js';
@@ -30,14 +31,20 @@ function preemptors({ pod, snapshot }: Incident): Pod[] {
     .flatMap(({ related }) => snapshot.get('Pod', related?.name ?? '', related?.namespace) ?? []);
 }
 
+const contestedAmong = memoize((verdicts: Incident['verdicts']) =>
+  verdicts
+    .filter(({ blockers }) => blockers.every(isAboutOtherPods))
+    .map(({ node: { pods } }) => ({ pods, newest: tenancyOf(pods).newest })),
+);
+
 /** One pod of each of the controllers that have lately put most pods in the way. */
 export function newcomers(incident: Incident): Pod[] {
   const { verdicts, pod, snapshot, stuckSince } = incident;
   if (!pod) return [];
   const since = new Date(Math.max(incident.createdAt + MOMENT, stuckSince - RECENT)).toISOString();
-  const recent = verdicts
-    .filter(({ blockers }) => blockers.every(isAboutOtherPods))
-    .flatMap(({ node }) => node.pods.filter(({ metadata }) => (metadata.creationTimestamp ?? '') > since));
+  const recent = contestedAmong(verdicts)
+    .filter(({ newest }) => newest > since)
+    .flatMap(({ pods }) => pods.filter(({ metadata }) => (metadata.creationTimestamp ?? '') > since));
   const [id, preempting] = [workloadId(pod, snapshot), preemptors(incident)];
   const groups = [...groupBy([...preempting, ...recent], controllerKey).values()].filter(
     ([first]) => workloadId(first, snapshot) !== id,

@@ -1,7 +1,7 @@
 // Nodes that were cordoned or tainted, or fell ill.
 import { nameNodesByPlace, successorPool } from '../capacity/pools.js';
 import { describeRejection } from '../explain/blocker-messages.js';
-import { groupBy, isDefined, own } from '../model/collections.js';
+import { groupBy, isDefined, memoize, own } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
 import { createdAt, fieldOwnersOf, timeOf } from '../model/history.js';
 import type { Node, Taint } from '../model/kube/index.js';
@@ -42,6 +42,8 @@ function writtenAt(node: Node, field: 'taints' | 'unschedulable'): number | unde
   const time = timeOf(fieldOwnersOf(node, field).find(({ manager = '' }) => !CONTROLLERS.test(manager))?.time);
   return time !== undefined && time > (createdAt(node) ?? 0) + MOMENT ? time : undefined;
 }
+
+const taintsWritten = memoize((node: Node) => ({ at: writtenAt(node, 'taints') }));
 
 function told(nodes: Nodes, what: string, at: number | undefined, { snapshot }: Incident, rest = '') {
   const { name, isPlural, place } = nameNodesByPlace(nodes, snapshot);
@@ -132,7 +134,7 @@ function newTaint(nodes: Nodes, taint: Taint, incident: Incident): Suspect[] {
     .filter(({ spec }) => nodes.some(({ name }) => name === spec.nodeName))
     .flatMap((pod) => ownersOf(pod, snapshot).chain[0] ?? []);
   const tolerant = residents.filter((maker) => isTolerated(taint, templateOf(maker).spec.tolerations));
-  const at = earliest(nodes.map(({ node }) => addedAt(node, taint.key) ?? writtenAt(node, 'taints')));
+  const at = earliest(nodes.map(({ node }) => addedAt(node, taint.key) ?? taintsWritten(node).at));
   const isShown = residents.some(({ kind }) => kind === 'ReplicaSet') && tolerant.length === 0;
   if (tolerant.length > 0 || (at === undefined && !isShown)) return [];
   const undo: Edit[] = [{ type: 'untaint', nodes: nodes.map(({ name }) => name), taint }];
@@ -145,8 +147,9 @@ function newTaint(nodes: Nodes, taint: Taint, incident: Incident): Suspect[] {
   ];
 }
 
-export const nodeStateSuspects: SuspectSource = (incident) => {
-  const closed = incident.verdicts
+/** The nodes where only a taint and other pods are in the way, by taint. */
+const closedByTaint = memoize((verdicts: Incident['verdicts']) => {
+  const closed = verdicts
     .filter(({ blockers }) => blockers.every((blocker) => taintOf(blocker) ?? isAboutOtherPods(blocker)))
     .flatMap(({ node, blockers }) => {
       // A node that is both ill and cordoned is lost to the illness.
@@ -154,15 +157,16 @@ export const nodeStateSuspects: SuspectSource = (incident) => {
       const taint = taints.find(({ key }) => key !== CORDON_TAINT.key) ?? taints[0];
       return taint ? { node, taint } : [];
     });
-  return [...groupBy(closed, ({ taint }) => `${taint.key}=${taint.value ?? ''}`).values()].flatMap(
-    ([first, ...rest]) => {
-      const nodes: Nodes = [first.node, ...rest.map(({ node }) => node)];
-      const purpose = managedTaintPurpose(first.taint.key);
-      const ifDated = (suspect: Suspect): Suspect[] => (suspect.at === undefined ? [] : [suspect]);
-      if (purpose === 'cordon') return ifDated(cordon(nodes, incident));
-      if (purpose === undefined) return newTaint(nodes, first.taint, incident);
-      // A node that is still starting up was never there to be lost.
-      return purpose === 'condition' || purpose === 'removal' ? ifDated(illness(nodes, first.taint, incident)) : [];
-    },
-  );
-};
+  return [...groupBy(closed, ({ taint }) => `${taint.key}=${taint.value ?? ''}`).values()];
+});
+
+export const nodeStateSuspects: SuspectSource = (incident) =>
+  closedByTaint(incident.verdicts).flatMap(([first, ...rest]) => {
+    const nodes: Nodes = [first.node, ...rest.map(({ node }) => node)];
+    const purpose = managedTaintPurpose(first.taint.key);
+    const ifDated = (suspect: Suspect): Suspect[] => (suspect.at === undefined ? [] : [suspect]);
+    if (purpose === 'cordon') return ifDated(cordon(nodes, incident));
+    if (purpose === undefined) return newTaint(nodes, first.taint, incident);
+    // A node that is still starting up was never there to be lost.
+    return purpose === 'condition' || purpose === 'removal' ? ifDated(illness(nodes, first.taint, incident)) : [];
+  });

@@ -28,7 +28,7 @@ function answerSet(
   options: AnswerOptions,
   few: boolean,
 ): [Answer, ...Answer[]] {
-  const situation = situationOf(first, snapshot);
+  const situation = situationOf(first, snapshot, undefined, options.rejections?.verdicts);
   const model = answerSituation(situation, options);
   if (others.length === 0) return [model];
 

@@ -2,7 +2,7 @@ import { asChange, blame, type Blamed } from '../changes/index.js';
 import type { Explanation } from '../explain/explanation.js';
 import type { Finding, Situation } from '../explain/finding.js';
 import { explainFocus } from '../explain/named-node.js';
-import { explain } from '../explain/index.js';
+import { explain, type ExplainOptions } from '../explain/index.js';
 import {
   adviceFixes,
   findFocusFixes,
@@ -22,9 +22,9 @@ import type { Cause } from '../model/cause.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { workloadId } from '../model/workload-names.js';
 import { replay } from '../predicates/index.js';
-import { fits } from '../predicates/verdicts.js';
+import { fits, type NodeVerdict } from '../predicates/verdicts.js';
 
-export interface AnswerOptions {
+export interface AnswerOptions extends ExplainOptions {
   spelling: Spelling;
   /** The node given with `--node`. */
   node?: string;
@@ -33,8 +33,6 @@ export interface AnswerOptions {
    * `full` is the default.
    */
   depth?: 'cause' | 'advice' | 'fixes' | 'full';
-  /** False leaves out `nodes` and `nodeGroups`. */
-  listsNodes?: boolean;
   /** It is one of very many workloads that wait for a node. */
   isOneOfMany?: boolean;
 }
@@ -54,8 +52,12 @@ export type Identity = Pick<PodReport, 'kind' | 'namespace' | 'name' | 'owner' |
 export const awaitsNode = (pod: Pod): boolean => isPending(pod) && !pod.spec.nodeName;
 
 /** `origin` is for a pod that does not exist: the cluster before its manifest was applied. */
-export function situationOf(pod: Pod, snapshot: Snapshot, origin?: Snapshot): Situation {
-  const verdicts = awaitsNode(pod) ? replay(pod, snapshot) : [];
+export function situationOf(
+  pod: Pod,
+  snapshot: Snapshot,
+  origin?: Snapshot,
+  verdicts: readonly NodeVerdict[] = awaitsNode(pod) ? replay(pod, snapshot) : [],
+): Situation {
   return { snapshot, pod, owners: ownersOf(pod, snapshot), verdicts, hypothetical: origin !== undefined, origin };
 }
 
@@ -102,9 +104,9 @@ function focusOn(node: string, situation: Situation, spelling: Spelling): Focus 
 const NO_WAYS_OUT: WaysOut = { fixes: [], scaleUps: [], options: [] };
 
 export function answerSituation(situation: Situation, options: AnswerOptions): Answer {
-  const { spelling, node, depth = 'full', listsNodes, isOneOfMany } = options;
+  const { spelling, node, depth = 'full', isOneOfMany } = options;
   const { pod, snapshot, verdicts, hypothetical } = situation;
-  const explanation = explain(situation, listsNodes);
+  const explanation = explain({ ...situation, isBrief: depth === 'cause' }, options);
   const isBlocked = explanation.verdict === 'blocked' && awaitsNode(pod);
   const isShutOut = isBlocked && !hypothetical && !verdicts.some(fits);
   const adviceOnly = depth === 'advice';

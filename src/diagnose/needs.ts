@@ -14,7 +14,7 @@ import type { Snapshot } from '../model/snapshot.js';
 import { behaviourOf } from '../model/versions.js';
 import { deviceNeeds } from '../predicates/dynamic-resources/index.js';
 import { replay } from '../predicates/index.js';
-import { fits } from '../predicates/verdicts.js';
+import { fits, type NodeVerdict } from '../predicates/verdicts.js';
 import { awaitsNode } from './answer.js';
 import { oneOfEachShape } from './likeness.js';
 
@@ -148,10 +148,21 @@ export const named = ({ kind, metadata }: KubeObject): Need => ({
   name: metadata.name,
 });
 
-/** What changes and fixes need beyond that. It takes a replay to tell, so ask once, when all else has been read. */
-export const lateNeeds = (pods: readonly Pod[], snapshot: Snapshot): readonly Need[] =>
-  when(snapshot.knows('Node') && snapshot.knows('Pod'), () =>
-    oneOfEachShape(pods.filter(awaitsNode)).flatMap((pod) => {
+/**
+ * What changes and fixes need beyond that. It takes a replay to tell, so ask once, when all else has been read.
+ * `share` gives other pods' verdicts to those for which no fixes will be searched.
+ */
+export const lateNeeds = (
+  pods: readonly Pod[],
+  snapshot: Snapshot,
+  share?: (pods: readonly Pod[]) => ReadonlyMap<Pod, { verdicts: readonly NodeVerdict[] }>,
+): readonly Need[] =>
+  when(snapshot.knows('Node') && snapshot.knows('Pod'), () => {
+    const unlike = oneOfEachShape(pods.filter(awaitsNode));
+    const shared = share?.(unlike);
+    return unlike.flatMap((pod) => {
+      const known = shared?.get(pod);
+      if (known) return changeNeeds(pod, known.verdicts, snapshot);
       const verdicts = replay(pod, snapshot);
       return verdicts.some(fits)
         ? []
@@ -160,5 +171,5 @@ export const lateNeeds = (pods: readonly Pod[], snapshot: Snapshot): readonly Ne
             ...changeNeeds(pod, verdicts, snapshot),
             ...usageNeeds(verdicts, snapshot),
           ];
-    }),
-  );
+    });
+  });

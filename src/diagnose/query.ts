@@ -33,8 +33,11 @@ export interface Query {
   save?: string;
   connection: ConnectionFlags;
   spelling: Spelling;
-  /** What will be shown, if not everything. A `summary` of many workloads has only the first fixes of each cause. */
-  shown?: 'summary' | 'allButNodes';
+  /**
+   * What will be shown, if not everything. A `summary` of many workloads has the sentence and the first fixes of each
+   * cause. `updates` has each workload's sentence too.
+   */
+  shown?: 'summary' | 'updates' | 'allButNodes';
 }
 
 /** A query whose namespace is settled. */

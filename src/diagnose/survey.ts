@@ -7,7 +7,7 @@ import { mutualWaitNeeds } from '../explain/placement/mutual-wait.js';
 import { waitNeedsOf } from '../explain/waits/index.js';
 import { mayBeLost, terminationNeeds } from '../explain/terminating/index.js';
 import { adviceFixes } from '../fixes/index.js';
-import { unique, uniqueBy } from '../model/collections.js';
+import { memoize, unique, uniqueBy } from '../model/collections.js';
 import { impactOf } from '../model/impact.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
@@ -19,7 +19,7 @@ import type { Snapshot } from '../model/snapshot.js';
 import { loadDeviceSelectors, usesDevices } from '../predicates/dynamic-resources/index.js';
 import { answerPods } from './alike.js';
 import { answerOf, awaitsNode, withChanges, type Answer } from './answer.js';
-import { answerByCause, areManyWorkloads } from './by-cause.js';
+import { answerByCause, areManyWorkloads, sharedRejections } from './by-cause.js';
 import { readCustomOwners, requireCustom } from './custom-targets.js';
 import { oneOfEachShape } from './likeness.js';
 import { lateNeeds, podNeeds, when } from './needs.js';
@@ -61,6 +61,9 @@ const needsTrial = (workload: Workload, snapshot: Snapshot, { node }: Scope): bo
   hasNoPods(workload, snapshot) && (node !== undefined || isUnexplained(shortageOf(workload, snapshot)));
 
 const isScan = ({ targets }: Scope): boolean => targets.length === 0;
+
+const isByCause = (pods: readonly Pod[], snapshot: Snapshot, scope: Scope): boolean =>
+  isScan(scope) && scope.node === undefined && areManyWorkloads(pods, snapshot);
 
 const scanLists = (scope: Scope): Need[] => (isScan(scope) ? workloadLists(scope.namespace) : []);
 
@@ -139,7 +142,7 @@ function answerSubjects(
     ...answerPods(suspectPods, snapshot, { ...scope, node: undefined }).filter(
       ({ report }) => report.verdict === 'blocked',
     ),
-    ...(isScan(scope) && scope.node === undefined && areManyWorkloads(others, snapshot)
+    ...(isByCause(others, snapshot, scope)
       ? answerByCause(others, awaitedPods(waits), snapshot, scope)
       : answerPods(others, snapshot, scope)),
   ];
@@ -175,7 +178,8 @@ export async function surveyCluster(scope: Scope, source: Source): Promise<Surve
   for (const target of scope.targets.filter(isCustom))
     await requireCustom(target, scope.namespace ?? 'default', source);
 
-  const basis = await reader.settle((current) => subjectNeeds(scope, current));
+  const needsIn = memoize((current: Snapshot) => subjectNeeds(scope, current));
+  const basis = await reader.settle(needsIn);
   const found = await requireSubjects(scope, basis, reader);
   const sketches = found.workloads.filter((workload) => hasNoPods(workload, basis)).map(sketchOf);
   const pods = podsToAnswer(found, basis);
@@ -189,11 +193,12 @@ export async function surveyCluster(scope: Scope, source: Source): Promise<Surve
       ...mutualWaitNeeds(pod, basis),
     ]),
   );
-  const late = [...lateNeeds(pods, basis), ...beyond];
+  const share = (unlike: readonly Pod[]) => sharedRejections(unlike, basis, scope);
+  const late = [...lateNeeds(pods, basis, isByCause(found.pods, basis, scope) ? share : undefined), ...beyond];
   const snapshot = await reader.settle(() => late);
   const subjects = await requireSubjects(scope, snapshot, reader);
   const waits = waitsAmong(subjects, snapshot);
   const answers = withRootCauses(answerSubjects(subjects, waits, snapshot, scope), waits, snapshot, scope);
   const unlisted = scanLists(scope).flatMap((need) => failedRead(need, snapshot) ?? []);
-  return { snapshot, needs: [...subjectNeeds(scope, snapshot), ...late], answers, unlisted };
+  return { snapshot, needs: [...needsIn(snapshot), ...late], answers, unlisted };
 }

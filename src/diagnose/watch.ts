@@ -64,7 +64,7 @@ export async function* watch(query: Query, hooks: Hooks): AsyncGenerator<Update>
   const opened = await openCluster(query, hooks);
   const { source } = opened;
   const follower = new Follower(source, signal);
-  let { scope } = opened;
+  let scope: Scope = { ...opened.scope, shown: query.shown === 'summary' ? 'updates' : query.shown };
   let shown: string | undefined;
   try {
     for (;;) {

@@ -1,11 +1,11 @@
 // From everything found about a pod without a node to one verdict.
 import { count, listOf } from '../model/prose.js';
 import type { Verdict } from '../model/report.js';
-import { fits } from '../predicates/verdicts.js';
+import { fits, type NodeVerdict } from '../predicates/verdicts.js';
 import { deviceFindings } from './devices/index.js';
 import type { CauseCode, Finding, Situation } from './finding.js';
 import { disagreement, holdFindings, isHold } from './holds/index.js';
-import type { Intent } from './intended.js';
+import { intentOf, type Intent } from './intended.js';
 import { LARGE_CLUSTER } from './node-table.js';
 import { outsideFindings } from './outside/index.js';
 import { reportedRanking, uncheckedFinding } from './partial/index.js';
@@ -49,6 +49,20 @@ function replayedRanking(situation: Situation, intent: Intent, attached: readonl
   const located = attached.map((finding) => locateByRules(finding, intent.meant));
   const ranking = rank(placementFindings(scope), located, scope.meant[0]?.node);
   return { ...ranking, findings: sayWhichNodes(ranking.findings, intent, situation.verdicts.length) };
+}
+
+/** What the nodes say to a pod that has no volumes or devices, and that none of them takes. */
+export interface RankedRejections {
+  verdicts: readonly NodeVerdict[];
+  intent: Intent;
+  ranking: Ranking;
+}
+
+export function rankRejections(situation: Situation): RankedRejections | undefined {
+  const { snapshot, verdicts } = situation;
+  if (!snapshot.knows('Node') || verdicts.some(isOpen)) return undefined;
+  const intent = intentOf(situation);
+  return { verdicts, intent, ranking: replayedRanking(situation, intent, []) };
 }
 
 /** Why no node takes the pod: by the replay, and where that is blind by the scheduler's word. */
@@ -104,14 +118,20 @@ function attemptOn({ pod, snapshot, hypothetical }: Situation): SchedulingAttemp
   return attempt?.message.kind === 'gated' ? undefined : attempt;
 }
 
-export function diagnose(situation: Situation, intent: Intent, intended: ReadonlySet<string>): Diagnosis {
+/** `known` stands in for the ranking of the filters' rejections. */
+export function diagnose(
+  situation: Situation,
+  intent: Intent,
+  intended: ReadonlySet<string>,
+  known?: Ranking,
+): Diagnosis {
   const attempt = attemptOn(situation);
   const attached = [...storageFindings(situation, intended), ...deviceFindings(situation, intended)];
   const outside = outsideFindings(situation);
   const preemption = preemptionFindings(situation);
   const own = holdFindings(situation, { wasTried: attempt !== undefined, outside, attached });
 
-  const rejected = rejection(situation, intent, attached, attempt);
+  const rejected = (attached.length === 0 ? known : undefined) ?? rejection(situation, intent, attached, attempt);
   const unranked = [...outside, ...(rejected ? [] : attached)];
   const holds = [...[...own, ...unranked].filter(isHold), ...preemption];
   const remarks = unranked.filter((finding) => !isHold(finding));

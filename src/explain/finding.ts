@@ -25,6 +25,8 @@ export interface Situation {
   hypothetical: boolean;
   /** For such a pod, the cluster before its manifest was applied. */
   origin?: Snapshot;
+  /** Only its causes' codes and headlines will be shown, so evidence that takes a pass over the nodes may be left out. */
+  isBrief?: boolean;
 }
 
 /** One run of kubectl, as words. Here it only reads: whatever changes something is an `Edit`. */

@@ -1,8 +1,9 @@
+import { memoize } from '../model/collections.js';
 import { isFinished, isPending, isTerminating } from '../model/pods.js';
-import { diagnose } from './diagnosis.js';
+import { diagnose, type RankedRejections } from './diagnosis.js';
 import { blockedBy, type Explanation } from './explanation.js';
 import type { Situation } from './finding.js';
-import { intentOf } from './intended.js';
+import { intentOf, type Intent } from './intended.js';
 import { funnelOf, nodeGroups, nodeReports } from './node-table.js';
 import { withSource } from './operators/index.js';
 import { withOutdatedPod } from './outdated.js';
@@ -34,12 +35,22 @@ function starting(situation: Situation, nodeName: string): Explanation {
   };
 }
 
-function withoutNode(situation: Situation, listsNodes: boolean): Explanation {
+export interface ExplainOptions {
+  /** False leaves out `nodes` and `nodeGroups`. */
+  listsNodes?: boolean;
+  /** Those of another pod that the nodes refuse for the same causes. The amounts in the sentences are then that pod's. */
+  rejections?: RankedRejections;
+}
+
+const namesOfMeant = memoize(({ meant }: Intent) => new Set(meant.map(({ node }) => node.name)));
+
+function withoutNode(situation: Situation, { listsNodes = true, rejections }: ExplainOptions): Explanation {
   const { verdicts } = situation;
-  const intent = intentOf(situation);
-  const intended = new Set(intent.meant.map(({ node }) => node.name));
+  const intent = rejections?.intent ?? intentOf(situation);
+  const intended = namesOfMeant(intent);
+  const diagnosis = diagnose(situation, intent, intended, rejections?.ranking);
+  if (situation.isBrief) return { ...diagnosis, intended };
   const rivals = new Set(intent.rivals.map(({ node }) => node.name));
-  const diagnosis = diagnose(situation, intent, intended);
   return {
     ...diagnosis,
     intended,
@@ -52,12 +63,12 @@ function withoutNode(situation: Situation, listsNodes: boolean): Explanation {
 }
 
 /** The verdict on one replayed pod, its causes in order, and what each node says. */
-export function explain(situation: Situation, listsNodes = true): Explanation {
+export function explain(situation: Situation, options: ExplainOptions = {}): Explanation {
   const { pod, snapshot } = situation;
   const stuck = pod.spec.nodeName ? stuckFinding(pod, 'it', snapshot) : undefined;
   const lost = stuck ?? (isPending(pod) ? undefined : unreachableFinding(pod, 'it', snapshot));
   if (lost) return blockedBy(lost);
   if (!isPending(pod)) return notPending(situation);
-  const explanation = pod.spec.nodeName ? starting(situation, pod.spec.nodeName) : withoutNode(situation, listsNodes);
+  const explanation = pod.spec.nodeName ? starting(situation, pod.spec.nodeName) : withoutNode(situation, options);
   return withSource(withOutdatedPod(explanation, situation), pod, snapshot);
 }

@@ -95,10 +95,18 @@ class Planner {
         ([first]) => first,
       );
       const isTaken = pools.some((samples) => {
+        // The nodes that are chosen are nearly always the last that were replayed in full.
+        let last: { key: string; outcome: Outcome } | undefined;
+        const replayInFull = (more: readonly Edit[]): Outcome => {
+          const key = JSON.stringify(more);
+          if (last?.key !== key) last = { key, outcome: more.length > 0 ? this.replay(more) : this.outcome };
+          return last.outcome;
+        };
         const found = fewestNodes(
           samples,
-          (more) => this.lacking(this.replay(more)),
-          (more) => this.lacking(this.replay(more, true)),
+          (more) => this.lacking(replayInFull(more)),
+          (more) =>
+            this.lacking(more.length === 0 && this.outcome.runs.length === 1 ? this.outcome : this.replay(more, true)),
         );
         if (!found) return false;
         const { title, commands, nodes, notes } = describeNewNodes(
@@ -107,7 +115,7 @@ class Planner {
           this.spelling,
           this.stuck.find(({ sizing }) => sizing !== 'byHand')?.sizing,
         );
-        return this.take({ title, commands, nodes, notes }, found.edits);
+        return this.take({ title, commands, nodes, notes }, found.edits, replayInFull(found.edits));
       });
       if (!isTaken) return;
     }
@@ -167,8 +175,7 @@ class Planner {
     );
   }
 
-  private take(step: Omit<PlanStep, 'clears'>, edits: readonly Edit[]): boolean {
-    const outcome = this.replay(edits);
+  private take(step: Omit<PlanStep, 'clears'>, edits: readonly Edit[], outcome = this.replay(edits)): boolean {
     if (!this.helps(outcome)) return false;
     this.steps.push({ ...step, clears: this.clearedBy(outcome) });
     [this.edits, this.outcome] = [[...this.edits, ...edits], outcome];

@@ -23,15 +23,17 @@ export const compare = (a: SortKey, b: SortKey): number => (a < b ? -1 : a > b ?
 
 /** A stable sort, ascending by the first key, then the next. Keys are computed once an item. */
 export function sortBy<T>(items: Iterable<T>, ...keysOf: ((item: T) => SortKey)[]): T[] {
-  const keyed = [...items].map((item) => ({ item, keys: keysOf.map((keyOf) => keyOf(item)) }));
-  keyed.sort((a, b) => {
-    for (let i = 0; i < keysOf.length; i++) {
-      const order = compare(a.keys[i] ?? 0, b.keys[i] ?? 0);
+  const all = [...items];
+  const columns = keysOf.map((keyOf) => all.map((item) => keyOf(item)));
+  const positions = all.map((_, position) => position);
+  positions.sort((a, b) => {
+    for (const keys of columns) {
+      const order = compare(keys[a] ?? 0, keys[b] ?? 0);
       if (order !== 0) return order;
     }
     return 0;
   });
-  return keyed.map(({ item }) => item);
+  return positions.map((position) => all[position] as T);
 }
 
 export const isDefined = <T>(value: T | undefined): value is T => value !== undefined;

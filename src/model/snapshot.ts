@@ -1,4 +1,4 @@
-import { groupBy, sortBy } from './collections.js';
+import { groupBy, memoize, sortBy } from './collections.js';
 import type { CustomResource } from './custom-resources.js';
 import { lastSeen } from './event-times.js';
 import { KINDS, type Kind, type KubeObject, type ObjectOf } from './kinds.js';
@@ -38,6 +38,8 @@ export interface SnapshotChange {
 
 const NO_PODS: readonly Pod[] = [];
 const NO_OBJECTS = Table.of<KubeObject>([]);
+
+const successesByKind = memoize((reads: readonly Read[]) => groupBy(reads.filter(succeeded), ({ kind }) => kind));
 
 const nominationOf = (pod: Pod): string | undefined =>
   pod.spec.nodeName || isFinished(pod) ? undefined : pod.status?.nominatedNodeName;
@@ -90,13 +92,21 @@ export class Snapshot {
   /** Whether an object that is absent here is really absent. Ask before saying "there is none". */
   knows(kind: Kind, namespace?: string, name?: string): boolean {
     const need = { kind, namespace, name, fieldSelector: kind === 'Pod' ? UNFINISHED_PODS : undefined };
-    return this.facts.reads.some((read) => succeeded(read) && covers(read, need));
+    return (
+      successesByKind(this.facts.reads)
+        .get(kind)
+        ?.some((read) => covers(read, need)) ?? false
+    );
   }
 
   /** Whether the events of an object were read, so that having none means something. */
   knowsEventsAbout({ metadata: { namespace, name } }: KubeObject): boolean {
     const need = { kind: 'Event' as const, namespace, fieldSelector: `involvedObject.name=${name}` };
-    return this.facts.reads.some((read) => succeeded(read) && covers(read, need));
+    return (
+      successesByKind(this.facts.reads)
+        .get('Event')
+        ?.some((read) => covers(read, need)) ?? false
+    );
   }
 
   get<K extends Kind>(kind: K, name: string, namespace?: string): ObjectOf<K> | undefined {
@@ -165,7 +175,7 @@ export class Snapshot {
     const update = (name: string | undefined, change: (info: NodeInfo) => Partial<NodeInfo>): void => {
       const position = name === undefined ? undefined : this.positions.get(name);
       if (position === undefined) return;
-      nodes ??= [...this.nodes];
+      nodes ??= this.nodes.slice();
       const info = nodes[position];
       if (info) nodes[position] = { ...info, ...change(info) };
     };

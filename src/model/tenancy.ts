@@ -6,6 +6,8 @@ import { controllerOf, isTerminating, priorityOf } from './pods.js';
 export interface Tenancy {
   /** Infinity on an empty node. */
   lowestPriority: number;
+  /** The latest `creationTimestamp`. Empty if there is none. */
+  newest: string;
   terminating: readonly Pod[];
   runByJobs: readonly Pod[];
   /** Those with a required anti-affinity. */
@@ -15,12 +17,14 @@ export interface Tenancy {
 /** One pass, kept for the next pod that asks: on a large cluster, each pass over all pods is felt. */
 export const tenancyOf = memoize((pods: readonly Pod[]): Tenancy => {
   const [terminating, runByJobs, repelling]: [Pod[], Pod[], Pod[]] = [[], [], []];
-  let lowestPriority = Infinity;
+  let [lowestPriority, newest] = [Infinity, ''];
   for (const pod of pods) {
     lowestPriority = Math.min(lowestPriority, priorityOf(pod));
+    const { creationTimestamp = '' } = pod.metadata;
+    if (creationTimestamp > newest) newest = creationTimestamp;
     if (isTerminating(pod)) terminating.push(pod);
     if (controllerOf(pod)?.kind === 'Job') runByJobs.push(pod);
     if (pod.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.length) repelling.push(pod);
   }
-  return { lowestPriority, terminating, runByJobs, repelling };
+  return { lowestPriority, newest, terminating, runByJobs, repelling };
 });

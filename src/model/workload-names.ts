@@ -1,6 +1,6 @@
 import { groupBy, memoize } from './collections.js';
 import { namespaceOf } from './kinds.js';
-import type { Pod, Workload } from './kube/index.js';
+import type { OwnerReference, Pod, Workload } from './kube/index.js';
 import { childrenOf, isBuiltInOwner, ownersOf, revisionOf } from './owners.js';
 import { controllerOf, isFinished } from './pods.js';
 import type { Snapshot } from './snapshot.js';
@@ -30,12 +30,23 @@ export const workloadId = (object: Pod | Workload, snapshot: Snapshot): string =
 
 export const describeWorkload = ({ kind, namespace, name }: WorkloadName): string => `${kind} ${namespace}/${name}`;
 
+/** Replicas share their reference to a controller, and so one string, which a map need not hash again. */
+const keysByOwner = new WeakMap<OwnerReference, { namespace: string; key: string }>();
+
+const ownKey = memoize((object: Pod | Workload): string =>
+  idOf({ kind: object.kind, name: object.metadata.name, namespace: namespaceOf(object) }),
+);
+
 /** The same for a workload and for the pods that it controls directly. A pod without one stands for itself. */
 export function controllerKey(object: Pod | Workload): string {
   const controller = object.kind === 'Pod' ? controllerOf(object) : undefined;
-  const { kind, name } =
-    controller && isBuiltInOwner(controller) ? controller : { ...object.metadata, kind: object.kind };
-  return idOf({ kind, name, namespace: namespaceOf(object) });
+  if (!controller) return ownKey(object);
+  const [known, namespace] = [keysByOwner.get(controller), namespaceOf(object)];
+  if (known?.namespace === namespace) return known.key;
+  if (!isBuiltInOwner(controller)) return ownKey(object);
+  const key = idOf({ kind: controller.kind, name: controller.name, namespace });
+  keysByOwner.set(controller, { namespace, key });
+  return key;
 }
 
 const byController = memoize((pods: readonly Pod[]) =>

@@ -52,28 +52,38 @@ function subjectOf(pod: Pod, snapshot: Snapshot): Omit<FilterInput, 'passesBefor
   };
 }
 
-const passes = (): readonly never[] => PASSED;
+const cannotJudge = (): typeof UNCHECKED => UNCHECKED;
+
+interface PreparedRule {
+  rule: RuleName;
+  filter: (node: NodeInfo) => Judgement<RuleName>;
+}
 
 /** A rule is prepared when a node first reaches it, so `accepts` does not pay for those after the first that fails. */
 export function prepareFilters(pod: Pod, snapshot: Snapshot): PreparedFilters {
   const subject: FilterInput = {
     ...subjectOf(pod, snapshot),
     passesBefore(rule, node) {
-      const judgements = filters.slice(0, RULE_NAMES.indexOf(rule)).map(({ judge }) => judge(node));
+      const earlier = RULE_NAMES.slice(0, RULE_NAMES.indexOf(rule));
+      const judgements = prepared.filter((each) => earlier.includes(each.rule)).map(({ filter }) => filter(node));
       if (judgements.some((judgement) => judgement !== UNCHECKED && judgement.length > 0)) return false;
       return judgements.includes(UNCHECKED) ? undefined : true;
     },
   };
   const inDoubt = rulesOfUnknownFields(pod);
   const mayHaveNewRule = inDoubt.includes(undefined);
-  const filters = RULE_NAMES.map((rule) => {
-    let filter: ((node: NodeInfo) => Judgement<RuleName>) | undefined;
-    if (inDoubt.includes(rule)) filter = () => UNCHECKED;
-    return {
-      rule,
-      judge: (node: NodeInfo): Judgement<RuleName> => (filter ??= PREDICATES[rule](subject) ?? passes)(node),
-    };
-  });
+  /** Only the rules that have something to say about this pod: usually few. */
+  const prepared: PreparedRule[] = [];
+  let reached = 0;
+  const ruleAt = (position: number): PreparedRule | undefined => {
+    while (position >= prepared.length) {
+      const rule = RULE_NAMES[reached++];
+      if (!rule) return undefined;
+      const filter = inDoubt.includes(rule) ? cannotJudge : PREDICATES[rule](subject);
+      if (filter) prepared.push({ rule, filter });
+    }
+    return prepared[position];
+  };
   const withoutPod = (node: NodeInfo): NodeInfo =>
     subject.snapshot !== snapshot && node === snapshot.node(node.name)
       ? (subject.snapshot.node(node.name) ?? node)
@@ -84,8 +94,8 @@ export function prepareFilters(pod: Pod, snapshot: Snapshot): PreparedFilters {
     const judged = withoutPod(node);
     if ((isFull ??= lacksRoom(subject))(judged)) return false;
     let accepts = mayHaveNewRule ? undefined : true;
-    for (const { judge } of filters) {
-      const judgement = judge(judged);
+    for (let position = 0, next = ruleAt(0); next; next = ruleAt(++position)) {
+      const judgement = next.filter(judged);
       if (judgement === UNCHECKED) accepts = undefined;
       else if (judgement.length > 0) return false;
     }
@@ -97,10 +107,10 @@ export function prepareFilters(pod: Pod, snapshot: Snapshot): PreparedFilters {
       const judged = withoutPod(node);
       let blockers: readonly Blocker[] = PASSED;
       let unchecked: readonly RuleName[] = PASSED;
-      for (const { rule, judge } of filters) {
-        const judgement = judge(judged);
-        if (judgement === UNCHECKED) unchecked = [...unchecked, rule];
-        else if (judgement.length > 0) blockers = [...blockers, ...judgement];
+      for (let position = 0, next = ruleAt(0); next; next = ruleAt(++position)) {
+        const judgement = next.filter(judged);
+        if (judgement === UNCHECKED) unchecked = [...unchecked, next.rule];
+        else if (judgement.length > 0) blockers = blockers.length > 0 ? [...blockers, ...judgement] : judgement;
       }
       return { node, blockers, unchecked: mayHaveNewRule && blockers.length === 0 ? RULE_NAMES : unchecked };
     },

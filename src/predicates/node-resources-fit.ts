@@ -7,6 +7,12 @@ import type { BlockerOf } from './blockers.js';
 import { deviceClassFor } from './dynamic-resources/index.js';
 import { conclude, PASSED, type Predicate, type FilterInput } from './predicate.js';
 
+interface ResourceOnNode {
+  allocatable: bigint;
+  used: bigint;
+  free: bigint;
+}
+
 const BASIC = ['cpu', 'memory', 'ephemeral-storage'];
 
 /** What the scheduler compares with each node. Older releases test zero too, which fails on an overcommitted node. */
@@ -32,26 +38,28 @@ function isServedByDevices(resource: string, { snapshot, behaviour }: FilterInpu
   return deviceClassFor(resource, snapshot) !== undefined || (snapshot.knows('DeviceClass') ? false : undefined);
 }
 
-/** Undefined where the node reports none. */
-const roomOn = memoize((behaviour: Behaviour) =>
-  memoize((node: NodeInfo) => {
-    const [cpu, memory] = ['cpu', 'memory'].map((resource) => {
-      const allocatable = allocatableOf(node.node, resource);
-      return allocatable > 0n ? allocatable - (nodeUsage(node, behaviour).get(resource) ?? 0n) : undefined;
-    });
-    return { cpu, memory };
-  }),
-);
+/** One resource on every node. Kept, as each of many pods asks it of the same nodes. */
+const resourcesOnNodes = memoize((behaviour: Behaviour) => {
+  const byResource = new Map<string, (node: NodeInfo) => ResourceOnNode>();
+  return (resource: string): ((node: NodeInfo) => ResourceOnNode) => {
+    const on =
+      byResource.get(resource) ??
+      memoize((node: NodeInfo) => {
+        const [allocatable, used] = [allocatableOf(node.node, resource), nodeUsage(node, behaviour).get(resource) ?? 0n];
+        return { allocatable, used, free: allocatable - used };
+      });
+    byResource.set(resource, on);
+    return on;
+  };
+});
 
 /** A quick test that is true only of nodes that the rule rejects. In an incident most nodes are full. */
 export function lacksRoom({ pod, snapshot, behaviour }: FilterInput): (node: NodeInfo) => boolean {
   if (!snapshot.knows('Pod')) return () => false;
-  const [requests, roomOf] = [podRequests(pod.spec, behaviour), roomOn(behaviour)];
+  const requests = podRequests(pod.spec, behaviour);
   const [cpu, memory] = [requests.get('cpu') ?? 0n, requests.get('memory') ?? 0n];
-  return (node) => {
-    const room = roomOf(node);
-    return (cpu > 0n && cpu > (room.cpu ?? cpu)) || (memory > 0n && memory > (room.memory ?? memory));
-  };
+  const [cpuOn, memoryOn] = [resourcesOnNodes(behaviour)('cpu'), resourcesOnNodes(behaviour)('memory')];
+  return (node) => (cpu > 0n && cpu > cpuOn(node).free) || (memory > 0n && memory > memoryOn(node).free);
 }
 
 export const nodeResourcesFit: Predicate<'NodeResourcesFit'> = (subject) => {
@@ -60,28 +68,26 @@ export const nodeResourcesFit: Predicate<'NodeResourcesFit'> = (subject) => {
   const requests = testedRequests(subject).map(([resource, requested]) => ({
     resource,
     requested,
+    on: resourcesOnNodes(behaviour)(resource),
     servedByDevices: isServedByDevices(resource, subject),
   }));
 
   return (node) => {
-    const usage = nodeUsage(node, behaviour);
     const nominated = nominatedAhead(node);
     let blockers: readonly BlockerOf<'insufficient'>[] = PASSED;
     let allRead = knowsPods;
-    for (const { resource, requested, servedByDevices } of requests) {
-      const allocatable = allocatableOf(node.node, resource);
+    for (const { resource, requested, on, servedByDevices } of requests) {
+      const { allocatable, used: placed, free } = on(node);
       if (allocatable <= 0n && servedByDevices !== false) {
         allRead &&= servedByDevices === true;
         continue;
       }
-      let used = usage.get(resource) ?? 0n;
+      let used = placed;
       for (const other of nominated) used += heldBy(other, resource, behaviour);
       // With only some pods at hand, the usage is no figure to show, so the node's size alone decides.
-      if (requested > (knowsPods ? allocatable - used : allocatable))
-        blockers = [
-          ...blockers,
-          { rule: 'NodeResourcesFit', reason: 'insufficient', resource, requested, used, allocatable, nominated },
-        ];
+      if (requested <= (!knowsPods ? allocatable : nominated.length > 0 ? allocatable - used : free)) continue;
+      const blocker = { rule: 'NodeResourcesFit', reason: 'insufficient', resource, requested, used, allocatable, nominated } as const;
+      blockers = blockers.length > 0 ? [...blockers, blocker] : [blocker];
     }
     return conclude(blockers, allRead);
   };

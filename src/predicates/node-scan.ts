@@ -26,12 +26,13 @@ export function nodeScan<T>(): (
     const { nodes: before, byPosition } = scan;
     let changed = before.length > nodes.length;
     byPosition.length = nodes.length;
-    nodes.forEach((node, position) => {
-      if (node === before[position]) return;
+    for (let position = 0; position < nodes.length; position++) {
+      const node = nodes[position];
+      if (node === before[position] || !node) continue;
       const result = derive(node);
       changed ||= result !== byPosition[position];
       byPosition[position] = result;
-    });
+    }
     scan.nodes = nodes;
     if (changed) scan.results = byPosition.filter(isDefined);
     return scan.results;

@@ -6,10 +6,12 @@ import type { Pod } from '../model/kube/index.js';
 import { controllerOf, isPending, isTerminating, priorityOf, schedulingShape } from '../model/pods.js';
 import { isSimulated } from '../model/simulated.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import { tenancyOf } from '../model/tenancy.js';
 import { controllerKey } from '../model/workload-names.js';
 import { prepareFilters } from '../predicates/index.js';
 import { pinnedNode } from './controller-pods.js';
 import { fitTogether, stillNeeded, withPodOn } from './gangs.js';
+import { NodeOrder } from './node-order.js';
 import { chooseVictims } from './preemption.js';
 import type { Scenario } from './scenario.js';
 import { ANY_NODE, POD_PLACED, type Progress, type Simulation } from './simulation.js';
@@ -36,10 +38,11 @@ const pendingIn = memoize((snapshot: Snapshot) => {
 
 const NO_COMPANY: ReadonlyMap<Pod, string> = new Map();
 
-function mostWantedFirst(nodes: readonly NodeInfo[], { isOpen, isContested }: Scenario): NodeInfo[] {
+function mostWantedFirst(nodes: NodeOrder, { isOpen, isContested }: Scenario): NodeOrder {
   const [open, contested, others]: [NodeInfo[], NodeInfo[], NodeInfo[]] = [[], [], []];
-  for (const node of nodes) (isOpen(node) ? open : isContested(node) ? contested : others).push(node);
-  return open.concat(contested, others);
+  for (let turn = 0, node = nodes.at(0); node; node = nodes.at(++turn))
+    (isOpen(node) ? open : isContested(node) ? contested : others).push(node);
+  return new NodeOrder(open.concat(contested, others));
 }
 
 /** Reads `Simulation.changes` for the many pods that ask the same of it. */
@@ -67,8 +70,8 @@ class OpenedNodes {
 }
 
 export class Queue {
-  /** Whether another order of pods, or of nodes, could have ended otherwise. */
-  hadChoices = false;
+  private triedUnlikePods = false;
+  private foundNode = false;
   private lastTried?: string;
   private cursor: number;
   /** For each shape of pod that found no node, how many changes it has seen. */
@@ -87,6 +90,11 @@ export class Queue {
   ) {
     this.opened = new OpenedNodes(simulation.changes);
     this.cursor = scenario.habit === 'contend' ? simulation.start.nodes.length >> 1 : 0;
+  }
+
+  /** Whether another order of pods, or of nodes, could have ended otherwise. It cannot where nothing moved. */
+  get hadChoices(): boolean {
+    return this.triedUnlikePods && (this.foundNode || this.simulation.changes.length > 0);
   }
 
   /** Tries each waiting pod once. False if none was placed. */
@@ -122,7 +130,7 @@ export class Queue {
   }
 
   /** In the scenario's order. A pod that found no node is tried again only where something has changed. */
-  private nodesFor(pod: Pod, isFresh: boolean): readonly NodeInfo[] {
+  private nodesFor(pod: Pod, isFresh: boolean): NodeOrder {
     const { changes, snapshot } = this.simulation;
     const seen = this.seen.get(schedulingShape(pod)) ?? (isFresh ? undefined : 0);
     const isAnywhere = seen === undefined || (changes.length > seen && hasTopologyRules(pod));
@@ -130,9 +138,7 @@ export class Queue {
     const opened = isAnywhere ? undefined : this.opened.since(seen);
     const named = opened ?? (pin === undefined ? undefined : [pin]);
     const nodes = named?.map((name) => snapshot.node(name)).filter(isDefined) ?? snapshot.nodes;
-    const ordered = this.scenario.habit === 'pack' ? nodes.toReversed() : this.scenario.shuffled(nodes);
-    const first = ordered.length > 0 ? this.cursor % ordered.length : 0;
-    return first === 0 ? ordered : ordered.slice(first).concat(ordered.slice(0, first));
+    return new NodeOrder(this.scenario.shuffled(nodes), this.cursor, this.scenario.habit === 'pack');
   }
 
   private attempt(pod: Pod): void {
@@ -146,13 +152,14 @@ export class Queue {
     // A gang preempts as a whole, which is not replayed.
     const node = chosen ?? (gang || nodes.length === 0 ? undefined : this.preempt(pod, nodes));
     const company = gang && node ? this.companyOf(pod, node, gang, isRival) : NO_COMPANY;
+    this.foundNode ||= node !== undefined;
     if (node || (nodes.length > 0 && !isRival)) this.noteTried(pod);
     if (!node || !company) {
       this.seen.set(schedulingShape(pod), simulation.changes.length);
       return;
     }
     if (this.isFollowed(pod, watched)) watched?.landings.add(node.name);
-    this.cursor += turn.findIndex(({ name }) => name === node.name) + Number(scenario.habit !== 'pack');
+    this.cursor += turn.turnOf(node.name) + Number(scenario.habit !== 'pack');
     simulation.place(pod, node);
     for (const [member, nodeName] of company) this.placeWithGang(member, nodeName);
   }
@@ -177,7 +184,7 @@ export class Queue {
     const { snapshot } = this.simulation;
     const [node, watched] = [snapshot.node(nodeName), this.progressIfWatched(member)];
     if (!node) return;
-    if (watched?.landings.size === 0) this.choose(member, snapshot.nodes, false, watched);
+    if (watched?.landings.size === 0) this.choose(member, new NodeOrder(snapshot.nodes), false, watched);
     if (this.isFollowed(member, watched)) watched?.landings.add(nodeName);
     this.noteTried(member);
     this.placedWithGang.add(member);
@@ -189,7 +196,7 @@ export class Queue {
     const kind = pod.spec.volumes?.some((volume) => volume.persistentVolumeClaim)
       ? schedulingShape(pod)
       : controllerKey(pod);
-    this.hadChoices ||= this.lastTried !== undefined && (this.lastTried !== kind || hasTopologyRules(pod));
+    this.triedUnlikePods ||= this.lastTried !== undefined && (this.lastTried !== kind || hasTopologyRules(pod));
     this.lastTried = kind;
   }
 
@@ -198,11 +205,11 @@ export class Queue {
   }
 
   /** A rival that cannot be judged may take the room. Any other pod is not counted on to. */
-  private choose(pod: Pod, nodes: readonly NodeInfo[], isRival: boolean, watched?: Progress): NodeInfo | undefined {
+  private choose(pod: Pod, nodes: NodeOrder, isRival: boolean, watched?: Progress): NodeInfo | undefined {
     const filters = prepareFilters(pod, this.simulation.snapshot);
     const notesAll = this.notesEveryLanding && watched?.landings.size === 0 && this.isFollowed(pod, watched);
     let [chosen, isInDoubt]: [NodeInfo | undefined, boolean] = [undefined, false];
-    for (const node of nodes) {
+    for (let turn = 0, node = nodes.at(0); node; node = nodes.at(++turn)) {
       const accepts = filters.mayAccept(node);
       isInDoubt ||= accepts === undefined;
       if (!(accepts ?? (isRival && this.scenario.habit !== 'pack'))) continue;
@@ -216,8 +223,11 @@ export class Queue {
   }
 
   /** A victim that does not finish terminating keeps the pod waiting. */
-  private preempt(pod: Pod, nodes: readonly NodeInfo[]): NodeInfo | undefined {
+  private preempt(pod: Pod, order: NodeOrder): NodeInfo | undefined {
     const { simulation } = this;
+    const priority = priorityOf(pod);
+    const nodes = order.filter(({ pods }) => tenancyOf(pods).lowestPriority < priority);
+    if (nodes.length === 0) return undefined;
     const victims = chooseVictims(pod, nodes, simulation.snapshot, this.scenario.habit === 'pack') ?? [];
     for (const victim of victims.filter((each) => !isTerminating(each))) {
       simulation.progressOf(victim).preempted.push(victim);

@@ -4,7 +4,7 @@ import type { Edit } from '../model/edit.js';
 import { namespaceOf, qualifiedName } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { idOf, workloadPods } from '../model/workload-names.js';
+import { idOf } from '../model/workload-names.js';
 import { applyEdit } from './apply-edit.js';
 import { daemonSetController } from './controllers/daemon-set.js';
 import { deploymentController } from './controllers/deployment.js';
@@ -13,7 +13,7 @@ import { statefulSetController } from './controllers/stateful-set.js';
 import { Drain, type Holdout } from './drain.js';
 import { placeInSet, Queue } from './queue.js';
 import { scenarioOf, type Scenario } from './scenario.js';
-import { Simulation, type Progress } from './simulation.js';
+import { Simulation, workloadsAt, type Progress } from './simulation.js';
 
 /** What the question is about. These pods are tried on every node, and both first and last among their equals. */
 export type Watched = readonly (Pod | Workload)[];
@@ -90,7 +90,7 @@ export function runScenario(
   const queue = new Queue(simulation, scenario, followed, !countsOnly);
   const isWatched = (pod: Pod): boolean => followed.has(simulation.progressOf(pod));
   const holdouts: Holdout[] = [];
-  for (const pod of watched.flatMap((object) => workloadPods(object, start)))
+  for (const pod of watched.flatMap((object) => workloadsAt(start)(object).pods))
     if (simulation.willTerminate(pod)) simulation.delete(pod, true);
   // Commands are pasted one by one, so the cluster comes to rest after each. New nodes and manifests come together.
   for (const [position, edit] of (edits.length > 0 ? edits : [undefined]).entries()) {

@@ -1,3 +1,4 @@
+import { memoize } from '../model/collections.js';
 import { qualifiedName, type KubeObject } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { ownersOf } from '../model/owners.js';
@@ -61,6 +62,11 @@ const reachesBeyondNode = ({ spec }: Pod): boolean =>
   Boolean(spec.affinity?.podAntiAffinity ?? spec.resourceClaims) ||
   (spec.volumes ?? []).some((volume) => volume.persistentVolumeClaim);
 
+/** Every replay from one cluster asks this of the same pods. */
+export const workloadsAt = memoize((start: Snapshot) =>
+  memoize((object: Pod | Workload) => ({ workload: workloadOf(object, start), pods: workloadPods(object, start) })),
+);
+
 /** A copy of the cluster in which pods are created, placed and deleted. It notes what controllers and the queue must see. */
 export class Simulation {
   snapshot: Snapshot;
@@ -109,8 +115,9 @@ export class Simulation {
   progressOf(object: Pod | Workload): Progress {
     const known = this.progressByController.get(controllerKey(object));
     if (known) return known;
-    const workload = workloadOf(object, this.snapshot);
-    const progress = this.progress.get(idOf(workload)) ?? this.track(workload, workloadPods(object, this.start));
+    const atStart = workloadsAt(this.start)(object);
+    const workload = this.snapshot === this.start ? atStart.workload : workloadOf(object, this.snapshot);
+    const progress = this.progress.get(idOf(workload)) ?? this.track(workload, atStart.pods);
     this.progressByController.set(controllerKey(object), progress);
     return progress;
   }

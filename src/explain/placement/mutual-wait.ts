@@ -65,6 +65,8 @@ const partlyPlacedIn = memoize((snapshot: Snapshot): PartlyPlaced[] => {
   });
 });
 
+export const mayWaitMutually = (snapshot: Snapshot): boolean => partlyPlacedIn(snapshot).length > 1;
+
 /** What must be read to tell whether other Deployments' rollouts are stalled too. */
 export const mutualWaitNeeds = (pod: Pod, snapshot: Snapshot): Need[] =>
   stalledRollout(pod, snapshot) ? [{ kind: 'Deployment', namespace: namespaceOf(pod) }] : [];

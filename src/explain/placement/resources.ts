@@ -234,8 +234,8 @@ function outOfRoom(scope: PlacementContext, shortages: Shortages): FindingWithou
     evidence: [
       ...requestOrigins(scope, resource),
       ...(shortages.length > 1 ? [together] : []),
-      ...describeHolders(nodesOf(shortages), resource, scope.snapshot),
-      ...daemonSetShare(scope, shortages),
+      ...(scope.isBrief ? [] : describeHolders(nodesOf(shortages), resource, scope.snapshot)),
+      ...(scope.isBrief ? [] : daemonSetShare(scope, shortages)),
       ...evidence,
     ],
     bars: barsOf(shortages),

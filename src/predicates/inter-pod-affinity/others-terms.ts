@@ -68,12 +68,15 @@ export function repulsionFilter(subject: FilterInput, hasOwnTerms: boolean): Fil
   const { pod, snapshot, behaviour, nominatedAhead } = subject;
   const namespace = knownNamespace(namespaceOf(pod), snapshot);
   const nodes = scanRepellers(snapshot, null, (node) => (tenancyOf(node.pods).repelling.length > 0 ? node : undefined));
-  const placed = closuresOfNodes(
-    scanRepulsions({ nodes, facts: snapshot.facts }, [pod.metadata.labels, namespace], (node) => {
-      const repulsions = repulsionsOf(tenancyOf(node.pods).repelling, node, pod, namespace);
-      return repulsions.length > 0 ? repulsions : undefined;
-    }),
-  );
+  const placed =
+    nodes.length === 0
+      ? PASSED
+      : closuresOfNodes(
+          scanRepulsions({ nodes, facts: snapshot.facts }, [pod.metadata.labels, namespace], (node) => {
+            const repulsions = repulsionsOf(tenancyOf(node.pods).repelling, node, pod, namespace);
+            return repulsions.length > 0 ? repulsions : undefined;
+          }),
+        );
   const seesNominated = hasOwnTerms || placed.length > 0 || !behaviour.idleFiltersSkipped;
   const knowsPods = snapshot.knows('Pod') && snapshot.knows('Node');
 

@@ -1,0 +1,33 @@
+import type { NodeInfo } from '../model/snapshot.js';
+
+/** Nodes in the order that a pod tries them. Most pods take the first, so the list is not copied to be turned. */
+export class NodeOrder {
+  readonly length: number;
+
+  /** It starts `offset` nodes in, and goes round. */
+  constructor(
+    private readonly nodes: readonly NodeInfo[],
+    private readonly offset = 0,
+    private readonly isReversed = false,
+  ) {
+    this.length = nodes.length;
+  }
+
+  at(turn: number): NodeInfo | undefined {
+    if (turn >= this.length) return undefined;
+    const position = (this.offset + turn) % this.length;
+    return this.nodes[this.isReversed ? this.length - 1 - position : position];
+  }
+
+  /** -1 if the node is not among them. */
+  turnOf(name: string): number {
+    for (let turn = 0; turn < this.length; turn++) if (this.at(turn)?.name === name) return turn;
+    return -1;
+  }
+
+  filter(test: (node: NodeInfo) => boolean): NodeInfo[] {
+    const kept: NodeInfo[] = [];
+    for (let turn = 0, node = this.at(0); node; node = this.at(++turn)) if (test(node)) kept.push(node);
+    return kept;
+  }
+}
