@@ -13,6 +13,16 @@ export const autoscalerOf = (workload: Workload, snapshot: Snapshot): Horizontal
       ({ spec }) => spec?.scaleTargetRef?.kind === workload.kind && spec.scaleTargetRef.name === workload.metadata.name,
     );
 
+/** A file saved by the first release has a workload's status without its counts of pods, which are then unknown. */
+export function lacksPodCounts(workload: Workload, snapshot: Snapshot): boolean {
+  if (workload.kind === 'Job' || workload.kind === 'CronJob' || !workload.status) return false;
+  if (workload.kind === 'DaemonSet')
+    return (workload.status.currentNumberScheduled ?? workload.status.numberReady) === undefined;
+  if ((workload.status.replicas ?? workload.status.readyReplicas) !== undefined) return false;
+  // Only a Deployment's status leaves out a count of none.
+  return workload.kind !== 'Deployment' || workloadPods(workload, snapshot).some((pod) => !isTerminating(pod));
+}
+
 function reported(workload: Workload): { wanted?: number; ready?: number } {
   switch (workload.kind) {
     case 'CronJob':
@@ -42,7 +52,9 @@ export function impactOf(subject: Pod | Workload, snapshot: Snapshot): Impact | 
   const pods = workloadPods(subject, snapshot).filter((pod) => !isTerminating(pod));
   const status = workload ? reported(workload) : {};
   const wanted = status.wanted ?? pods.length;
-  const ready = workload && !snapshot.knows('Pod', namespaceOf(subject)) ? status.ready : pods.filter(isReady).length;
+  const needsStatus = workload && !snapshot.knows('Pod', namespaceOf(subject));
+  if (needsStatus && lacksPodCounts(workload, snapshot)) return undefined;
+  const ready = needsStatus ? status.ready : pods.filter(isReady).length;
   if (ready === undefined || wanted <= 0) return undefined;
   const state = ready === 0 ? 'down' : ready < wanted ? 'degraded' : 'serving';
   return { ready, wanted, state, autoscaler: workload && autoscalerOf(workload, snapshot)?.metadata.name };

@@ -69,7 +69,7 @@ describeCluster(
     test('a fresh clone diagnoses an example with one command, and packs a tarball that needs nothing else', async () => {
       const clone = newFolder('clone');
       await git(['clone', '--quiet', repository, clone]);
-      expect(await npm(['run', 'demo'], clone)).toContain('data/pg-0');
+      expect(await npm(['run', 'demo'], clone)).toMatch(/^Fix 1: .*proven/m);
 
       const prefix = newFolder('from-tarball');
       await npm(['pack', '--pack-destination', prefix], clone);

@@ -1,10 +1,11 @@
 // What a workload's own status says of its pods. It costs no read of pods, so a scan asks it first.
+import { lacksPodCounts } from '../../model/impact.js';
 import type { CronJob, Workload } from '../../model/kube/index.js';
 import { conditionOf } from '../../model/pods.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { isObserved, wantedBy } from './shortfall.js';
 
-/** `unready` has every pod by count, but some may be terminating or lost with their node. */
+/** `unready` has every pod by count, or no counts, and some may be terminating or lost with their node. */
 export type ReplicaStatus = 'complete' | 'unready' | 'short';
 
 function countsOf(workload: Exclude<Workload, CronJob>): { made?: number; ready?: number } {
@@ -30,7 +31,9 @@ export function reportedBy(workload: Workload, snapshot: Snapshot): ReplicaStatu
   const suitsNoNode = workload.kind === 'DaemonSet' && workload.status?.desiredNumberScheduled === 0 && !isBehind;
   const wanted = suitsNoNode ? 0 : wantedBy(workload, snapshot);
   if (wanted <= 0) return 'complete';
+  if (isBehind || conditionOf(workload, 'ReplicaFailure')?.status === 'True') return 'short';
+  if (lacksPodCounts(workload, snapshot)) return 'unready';
   const { made = 0, ready = 0 } = countsOf(workload);
-  if (made < wanted || isBehind || conditionOf(workload, 'ReplicaFailure')?.status === 'True') return 'short';
+  if (made < wanted) return 'short';
   return ready < wanted ? 'unready' : 'complete';
 }
