@@ -27,7 +27,10 @@ interface WrittenObject {
 }
 
 const COUNTS = ['replicas', 'parallelism', 'completions', 'backoffLimit', 'minReadySeconds', 'revisionHistoryLimit'];
-const CRON = /^(@(yearly|annually|monthly|weekly|daily|midnight|hourly|every \S+)|([-\w*?,/]+\s+){4}[-\w*?,/]+)$/;
+const CRON_RANGE = String.raw`[\w*?]+(-\w+)?(/\d+)?`;
+const CRON_FIELD = `,*${CRON_RANGE}(,+${CRON_RANGE})*,*`;
+const CRON_DESCRIPTOR = String.raw`@(yearly|annually|monthly|weekly|daily|midnight|hourly|every \S+)`;
+const CRON = new RegExp(String.raw`^(${CRON_DESCRIPTOR}|(${CRON_FIELD}\s+){4}${CRON_FIELD})$`);
 
 function templateFaults(controls: WrittenControllerSpec, restartPolicies: readonly string[]): Fault[] {
   const spec = controls.template?.spec;
@@ -115,7 +118,7 @@ const RULES: Readonly<Record<string, (value: never) => Fault[]>> = {
     ...templateFaults(spec, ['Never', 'OnFailure']),
   ],
   'batch.v1.CronJobSpec': ({ schedule, jobTemplate }: { schedule: string; jobTemplate: WrittenObject }) => [
-    ...fault(!CRON.test(schedule.trim()), ['schedule'], 'must have five fields, such as "0 3 * * *"'),
+    ...fault(!CRON.test(schedule.trim()), ['schedule'], 'must be five cron fields, such as "0 3 * * *"'),
     ...fault(!jobTemplate.spec, ['jobTemplate', 'spec'], 'is missing'),
   ],
   'apps.v1.DeploymentStrategy': strategyFaults,

@@ -47,6 +47,16 @@ describeCluster(
       expect(refusals.length).toBeLessThan(COUNT * 0.95);
     });
 
+    test.each(['*/5 0-6,22 ? JAN-MAR mon', '0,30, * * * *', '@daily', '-0 3 * * *', '0 3- * * *', '*/ * * * *'])(
+      'both say the same of the schedule %s',
+      async (schedule) => {
+        const sound = SOUND.find(({ kind }) => kind === 'CronJob');
+        const object = { ...sound, spec: { ...sound.spec, schedule } };
+        const [refusal, { error }] = await Promise.all([refusalOf(object), gate(yaml(object))]);
+        expect(Boolean(error)).toBe(Boolean(refusal));
+      },
+    );
+
     test('unquoted values are text just where kubectl reads them as text', async () => {
       const values =
         'yes No y on OFF tRue 1 010 09 0x1F 0o7 1_000 1.10 .5 1e3 1.2.3 12:30 2026-03-02 +1 0b1 ~ 1e 1m'.split(' ');
