@@ -7,6 +7,7 @@ import { runPlugin } from '../support/run.js';
 
 const FIRST_CAUSES = {
   'allowed-topologies.yaml': ['TopologyKeyNotReported'],
+  'bad-release.yaml': ['RequestExceedsNodeSize'],
   'fragmentation.yaml': ['FreeResourcesFragmented'],
   'new-deployment.yaml': ['InsufficientResources'],
   'rollout-deadlock.yaml': ['RolloutDeadlock'],
