@@ -16,6 +16,10 @@ const MOST_POOLS = 30;
 
 export const isHealthy = ({ node }: NodeInfo): boolean => conditionOf(node, 'Ready')?.status === 'True';
 
+/** A node that was never set up does not show that a new one would be. */
+const isInitialized = ({ node }: NodeInfo): boolean =>
+  !node.spec?.taints?.some(({ key }) => managedTaintPurpose(key)?.endsWith('Startup'));
+
 /** Without a pool, nodes are of a kind if they are alike in all but name and zone. */
 function kindOf({ node, labels, name }: NodeInfo): string {
   const pool = poolOf(node);
@@ -32,7 +36,9 @@ function kindOf({ node, labels, name }: NodeInfo): string {
 
 /** For each pool, its best node in each zone, the zone to grow first at the front: a healthy one with few nodes. */
 const samplesIn = memoize((nodes: readonly NodeInfo[]): NodeInfo[][] => {
-  const workers = nodes.filter(({ labels }) => !Object.keys(labels).some((key) => CONTROL_PLANE.test(key)));
+  const workers = nodes.filter(
+    (node) => isInitialized(node) && !Object.keys(node.labels).some((key) => CONTROL_PLANE.test(key)),
+  );
   return sortBy(groupBy(workers, kindOf).values(), (pool) => -pool.length).map((pool) => {
     const zones = [...groupBy(pool, zoneOf).values()].map((zone) => ({
       size: zone.length,

@@ -86,7 +86,10 @@ function suspectsIn(pod: Pod, incident: Incident): Suspect[] {
   const victims = preemptors(incident).filter(
     (other) => isSamePod(other, pod) || workloadId(other, snapshot) === workloadId(pod, snapshot),
   ).length;
-  const outcome = victims > 0 ? `preempted ${victims} of its pods` : 'took the room';
+  const outcome =
+    victims > 0 && incident.pod
+      ? `preempted ${count(victims, 'pod')} of ${workloadOf(incident.pod, snapshot).name}`
+      : 'took the room';
   const common = { objects: [{ ...named, namespace: namespaceOf(pod) }], event: name };
   const born = createdAt(workload ?? pod);
   const scaling = workload && scalingOf(workload, snapshot);

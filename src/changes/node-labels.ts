@@ -4,6 +4,7 @@ import { groupBy, own } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
 import type { Pod, Requirement } from '../model/kube/index.js';
 import { ownersOf, templateOf } from '../model/owners.js';
+import { setAt } from '../model/patch.js';
 import { describeLabel, labelRequirements, meetsLabels } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { statesAFact } from '../model/well-known-labels.js';
@@ -41,14 +42,22 @@ export const nodeLabelSuspects: SuspectSource = ({ running, snapshot, pod }) => 
       notes: ['Its pods that still run there were placed by that label.'],
       change: { edits: undo },
     };
+    const follow = {
+      kind: 'selector',
+      title: `change the nodeSelector to ${describeLabel(key, now ?? '')}`,
+      change: { specPatch: [setAt(pod?.spec, ['nodeSelector', key], now)] },
+    };
+    const isSelected = now !== undefined && own(pod?.spec.nodeSelector, key) === value;
+    const wasRemoved = nodes.every(({ labels }) => own(labels, key) === undefined) && !statesAFact(key);
+    const did = now === undefined ? `lost the label ${label}` : `went from ${label} to ${describeLabel(key, now)}`;
     return {
       code: 'NodesRelabelled',
-      message: `${name} lost the label ${label}${now === undefined ? '' : ` for ${describeLabel(key, now)}`} after its running pods were placed.`,
+      message: `${name} ${did} after its running pods were placed.`,
       objects: nodes.map(({ node }) => referenceTo(node)),
       event: `lost ${label} ${place}`,
       undo,
       // Other pods may depend on the new value by now.
-      reversals: nodes.every(({ labels }) => own(labels, key) === undefined) && !statesAFact(key) ? [reversal] : [],
+      reversals: wasRemoved ? [reversal] : isSelected ? [follow] : [],
     };
   });
 };

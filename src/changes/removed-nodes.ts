@@ -1,11 +1,15 @@
 // Nodes that are gone. Only events tell of them, and not which pool they were in.
 import { samplesFor } from '../capacity/samples.js';
-import { uniqueBy } from '../model/collections.js';
+import { sortBy, uniqueBy } from '../model/collections.js';
 import { lastSeen } from '../model/event-times.js';
-import { listOf } from '../model/prose.js';
+import type { Labels, Pod } from '../model/kube/index.js';
+import { count, listOf } from '../model/prose.js';
+import { meetsLabels } from '../model/selectors.js';
+import type { Snapshot } from '../model/snapshot.js';
 import { HOSTNAME } from '../model/well-known-labels.js';
 import { workloadOf } from '../model/workload-names.js';
-import { agoIfKnown, type Incident, type SuspectSource } from './suspect.js';
+import { claimsOf } from '../simulate/binder.js';
+import { agoIfKnown, MOMENT, type Incident, type SuspectSource } from './suspect.js';
 
 export const NODE_REMOVALS = {
   kind: 'Event',
@@ -33,6 +37,18 @@ function usedNode(name: string, { snapshot, pod, running, verdicts }: Incident):
   return wasAssigned || isPinned || running.some(({ spec }) => spec.nodeName === name);
 }
 
+/** The labels that the pod's volumes need and no node has: the zone that the nodes took with them. */
+function emptiedPlaceOf(pod: Pod, snapshot: Snapshot): Labels {
+  const required = claimsOf(pod, snapshot)
+    .flatMap(({ spec }) => snapshot.get('PersistentVolume', spec.volumeName ?? '') ?? [])
+    .flatMap(({ spec }) => spec.nodeAffinity?.required?.nodeSelectorTerms?.[0]?.matchExpressions ?? []);
+  return Object.fromEntries(
+    required
+      .filter((each) => each.operator === 'In' && !snapshot.nodes.some(({ labels }) => meetsLabels(each, labels)))
+      .map(({ key, values: [value = ''] = [] }) => [key, value]),
+  );
+}
+
 export const removedNodeSuspects: SuspectSource = (incident) => {
   const { snapshot, pod, stuckSince, verdicts } = incident;
   const removals = snapshot
@@ -45,22 +61,31 @@ export const removedNodeSuspects: SuspectSource = (incident) => {
   if (!pod || removals.length === 0 || verdicts.length === 0) return [];
   const used = removals.filter(({ name }) => usedNode(name, incident));
   const gone = uniqueBy(
-    used.length > 0 ? used : removals.filter(({ at }) => Math.abs(at - stuckSince) <= NEAR),
+    // A name may have been used before.
+    sortBy(used.length > 0 ? used : removals.filter(({ at }) => Math.abs(at - stuckSince) <= NEAR), ({ at }) => -at),
     ({ name }) => name,
   );
   const [first] = gone;
-  const like = first && samplesFor(pod, snapshot, { [HOSTNAME]: first.name })[0]?.[0];
+  const place = used.length > 0 ? emptiedPlaceOf(pod, snapshot) : {};
+  const like = first && samplesFor(pod, snapshot, { ...place, [HOSTNAME]: first.name })[0]?.[0];
   if (!like) return [];
-  const names = gone.map(({ name }) => name);
+  const names = gone.map(({ name }) => name).sort();
   const at = Math.min(...gone.map((each) => each.at));
+  const together = removals.filter((each) => Math.abs(each.at - at) <= MOMENT && !names.includes(each.name));
+  const others = uniqueBy(together, ({ name }) => name).length;
   return [
     {
       code: 'NodesRemoved',
-      message: `${names.length > 1 ? 'Nodes' : 'Node'} ${listOf(names)} left the cluster${agoIfKnown(at, snapshot)}.`,
+      message: `${names.length > 1 ? 'Nodes' : 'Node'} ${listOf(names)} left the cluster${agoIfKnown(at, snapshot)}${others > 0 ? `, with ${count(others, 'other')}` : ''}.`,
       at,
       objects: names.map((name) => ({ kind: 'Node', name })),
       event: 'removed',
-      undo: names.map((name) => ({ type: 'addNodes', like: like.name, count: 1, labels: { [HOSTNAME]: name } })),
+      undo: names.map((name) => ({
+        type: 'addNodes',
+        like: like.name,
+        count: 1,
+        labels: { ...place, [HOSTNAME]: name },
+      })),
       isCircumstantial: used.length === 0,
     },
   ];

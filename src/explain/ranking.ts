@@ -19,6 +19,9 @@ export interface Ranking {
 /** After the first, what follows is its detail. After the second, no node is known to be the one that was meant. */
 const SAYS_IT_ALL: readonly (CauseCode | undefined)[] = ['RolloutDeadlock', 'NodeSelectorUnmatched'];
 
+/** What else ails nodes that cannot reach the pod's volume is of no account. */
+const VOLUME_ELSEWHERE: readonly CauseCode[] = ['VolumeNodeAffinityConflict', 'VolumeZoneConflict', 'VolumeNodeGone'];
+
 /** A volume's or a device's finding names its rules, and so the nodes that it is about. */
 export function locateByRules(finding: Finding, meant: readonly NodeVerdict[]): Located {
   const isAbout = (rule: RuleName): boolean => finding.rules?.includes(rule) ?? true;
@@ -32,10 +35,10 @@ export function locateByRules(finding: Finding, meant: readonly NodeVerdict[]): 
 function waitHelpsOnNodes(located: readonly Located[]): WaitHelps {
   const answers = new Map<NodeInfo, WaitHelps>();
   for (const { finding, nodes } of located) {
-    const edited = waitHelpsOf(finding);
+    const helps = waitHelpsOf(finding);
     for (const node of nodes) {
       const before = answers.get(node);
-      answers.set(node, before === undefined ? edited : waitHelpsAll([before, edited]));
+      answers.set(node, before === undefined ? helps : waitHelpsAll([before, helps]));
     }
   }
   return waitHelpsAny([...answers.values()]);
@@ -70,7 +73,9 @@ export function rank(placement: readonly Located[], others: readonly Located[], 
     (located) => needed.includes(located) || others.includes(located) || located.nodes.some((node) => node === nearest),
   );
   const decisive = kept.filter((located) => needed.includes(located) || located.nodes.length === covered.size);
-  const leading = decisive.slice(0, SAYS_IT_ALL.includes(decisive[0]?.finding.code) ? 1 : 2);
+  const [first] = decisive;
+  const isOutOfReach = first?.nodes.length === covered.size && VOLUME_ELSEWHERE.includes(first.finding.code);
+  const leading = decisive.slice(0, isOutOfReach || SAYS_IT_ALL.includes(first?.finding.code) ? 1 : 2);
   return {
     findings: kept.map(({ finding }) => finding),
     leading: leading.map(({ finding }) => finding),

@@ -131,8 +131,16 @@ export function findWaysOut(
       !((newNodes ?? coming) && candidate.proof.harm.strands),
   );
   const spelled = new Map(candidates.map((candidate) => [asFix(candidate, spelling), candidate]));
+  // The backlog of a Job that took the room would take that of new nodes too, so it gives way first.
+  const isJobToBlame = blamed[0]?.code.startsWith('Neighbour') === true && blamed[0].objects[0]?.kind === 'Job';
+  const placeOf = (candidate: Candidate): number =>
+    isJobToBlame && takes(candidate, 'limitJob') && candidate.proof.caveats.length === 0
+      ? Math.min(rankOf(candidate), COST.complete)
+      : rankOf(candidate);
   const ranked = (from: number, below: number): Fix[] =>
-    [...spelled].filter(([, candidate]) => rankOf(candidate) >= from && rankOf(candidate) < below).map(([fix]) => fix);
+    [...spelled]
+      .filter(([, candidate]) => placeOf(candidate) >= from && placeOf(candidate) < below)
+      .map(([fix]) => fix);
   const [before, gentle, costly] = [
     ranked(0, COST.supply),
     ranked(COST.supply, COST.drop),

@@ -5,6 +5,7 @@ import type {
   PersistentVolumeClaim,
   Pod,
   PodTemplate,
+  StatefulSet,
   StorageClass,
   Taint,
   Workload,
@@ -35,13 +36,17 @@ export type Edit =
   | { type: 'annotate'; object: NamedObject; key: string; value?: string }
   /** Suspends a Job, patches its template, and resumes it. */
   | { type: 'patchSuspended'; object: Job; patch: Patch; whilePending: readonly Pod[] }
-  /** Deletes the object and creates a patched copy. The fix does not depend on one that is `optional`. */
+  /**
+   * Deletes the object and creates a patched copy. A StatefulSet's pods stay. The fix does not depend on one that is
+   * `optional`, and with `byController` the copy comes from a template that an earlier edit has patched.
+   */
   | {
       type: 'remake';
-      object: Pod | Job | PersistentVolumeClaim;
+      object: Pod | Job | StatefulSet | PersistentVolumeClaim;
       patch: Patch;
       whilePending?: readonly Pod[];
       optional?: boolean;
+      byController?: boolean;
     }
   | { type: 'copy'; object: StorageClass; name: string }
   /** Of a kind that needs nothing but a name, such as a ServiceAccount. */

@@ -19,7 +19,7 @@ export function describeImpact(
   const state = {
     down: isBatch ? 'is not running' : 'is down',
     degraded: isBatch ? 'is slowed' : 'is degraded',
-    serving: 'is only held up',
+    serving: 'cannot roll out',
   }[impact.state];
   return `${subject} ${state}: ${readiness(impact, workload.kind)}.`;
 }

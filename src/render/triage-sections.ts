@@ -35,14 +35,18 @@ function describeWorkloads({ group, pods }: Entry, wide: boolean): string {
 }
 
 /** The best fix of each pod, without repeats: one in all for a cordon, one a workload for a missing toleration. */
-function fixSectionsOf({ pods }: Entry): Section[] {
+function fixSectionsOf(entry: Entry, isPlanned: (pod: PodReport) => boolean): Section[] {
+  const pods = entry.pods.filter((pod) => !isPlanned(pod));
+  if (pods.length === 0) return [];
   const best = pods.flatMap((pod) => (pod.sameAs ? [] : waysOut(pod).slice(0, 1)).map((way) => ({ pod, ...way })));
   const distinct = uniqueBy(best, ({ key }) => key);
   const shown = distinct.slice(0, distinct.length > MOST_FIXES ? 1 : MOST_FIXES);
   const workloadOf = (pod: PodReport): string => nameOf({ ...pod, ...pod.owner });
   const unsearched = [...groupBy(pods, workloadOf).values()].filter((all) => all.every((pod) => pod.unsearched)).length;
   const labelFor = (pod: PodReport): string =>
-    distinct.length > 1 || (unsearched > 0 && best.length === 1) ? `Fix for ${workloadOf(pod)}` : 'Fix';
+    distinct.length > 1 || pods.length < entry.pods.length || (unsearched > 0 && best.length === 1)
+      ? `Fix for ${workloadOf(pod)}`
+      : 'Fix';
   const left = distinct.length - shown.length;
   const others =
     unsearched > 0
@@ -75,13 +79,14 @@ export function triageSections(groups: readonly CauseGroup[], report: Report, wi
   const stuck = countEntries(entries.flatMap(({ pods }) => pods));
   const context = report.context ? ` (context ${report.context})` : '';
   const cleared = new Set(report.plan?.steps.flatMap(({ clears }) => clears));
-  const isPlanned = ({ group }: Entry): boolean => group.workloads.every((one) => cleared.has(idOf(one)));
+  const isPlanned = ({ namespace, name, owner, kind = 'Pod' }: PodReport): boolean =>
+    cleared.has(idOf({ kind, namespace, name, ...owner }));
   const hint = 'For the full answer, name a pod or a workload; -o wide gives them all.';
   return [
     { blocks: prose([`${stuck} are stuck${context}, for ${count(groups.length, 'reason')}.`], 'strong') },
     ...entries.flatMap((entry, index) => [
       causeSection(entry, index + 1, report, wide),
-      ...(wide || index >= MOST_GROUPS_WITH_FIXES || isPlanned(entry) ? [] : fixSectionsOf(entry)),
+      ...(wide || index >= MOST_GROUPS_WITH_FIXES ? [] : fixSectionsOf(entry, isPlanned)),
     ]),
     ...(report.plan ? planSections(report.plan) : []),
     { blocks: prose([wide ? undefined : hint], 'quiet') },

@@ -45,7 +45,8 @@ function editWorkload(edited: Workload, edit: Edit, simulation: Simulation): voi
     edit.type === 'restart' ||
     edit.type === 'rollBack' ||
     fingerprint(templateOf(old)) !== fingerprint(templateOf(edited));
-  if (edit.type === 'remake' || edit.type === 'patchSuspended') deleteAll(simulation.podsOf(edited), simulation);
+  if (edited.kind === 'Job' && (edit.type === 'remake' || edit.type === 'patchSuspended'))
+    deleteAll(simulation.podsOf(edited), simulation);
   const hash =
     edit.type === 'rollBack'
       ? edit.hash

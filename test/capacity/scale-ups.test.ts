@@ -162,3 +162,12 @@ test('requests are shown against use where the metrics API has every pod', () =>
   expect(evidenceWith(metrics)).toContain('Deployment shop/web holds 6 of the 8 cpu there (in 2 pods, using 300m)');
   expect(evidenceWith(metrics.slice(1))).toContain('(in 2 pods)');
 });
+
+test('a node that was never set up is no model for a new one', () => {
+  const taints = [{ key: 'node.cloudprovider.kubernetes.io/uninitialized', effect: 'NoSchedule' }];
+  const stuck = deployed(workload('Deployment', 'web', cpu('3')));
+  expect(answerFor([node('a', { taints }), ...stuck]).scaleUps).toEqual([]);
+  expect(scaleUpFor([node('a', { taints }), node('b', { unschedulable: true }), stuck]).nodes).toMatchObject([
+    { like: 'b' },
+  ]);
+});

@@ -4,6 +4,7 @@ import { unreadDifferences } from '../../src/model/history.js';
 import { minutesAgo, node, object, pod } from '../support/builders.js';
 import { answerFor } from '../support/fixes.js';
 import { event } from '../support/said.js';
+import { bound, mounting, pinnedTo, zonalNode, ZONE } from '../support/volumes.js';
 import { deployed, replicaSet, revision, workload } from '../support/workloads.js';
 
 const cpu = (amount, more = {}) => ({ requests: { cpu: amount }, ...more });
@@ -138,4 +139,45 @@ describe('of a revision that is read', () => {
   test('what an older saved file has lost is unknown, not the same', () => {
     expect(unreadDifferences(read('a', {}, {}), read('a', {}, {}))).toBeUndefined();
   });
+});
+
+test('a label that got another value is followed, not dropped', () => {
+  const spec = cpu('1', { nodeSelector: { accelerator: 't4' } });
+  const { changes, fixes } = answerFor([
+    node('a', { labels: { accelerator: 'nvidia-t4' } }),
+    ...deployed(web(spec), ['a', undefined]),
+  ]);
+  expect(changes).toMatchObject([{ message: expect.stringContaining('from accelerator=t4 to accelerator=nvidia-t4') }]);
+  expect(fixes[0]).toMatchObject({ title: 'change the nodeSelector to accelerator=nvidia-t4', proven: true });
+});
+
+test("the loss of a volume's whole zone is blamed, though a node of that name had left before", () => {
+  const db = madeAgo(9000)(workload('StatefulSet', 'db', mounting('data')));
+  const [, member] = deployed(db);
+  const removal = (name, minutes) => ({
+    ...event(node(name), 'RemovingNode', '', { minutes }),
+    metadata: { name: `${name}-${minutes}`, namespace: 'default' },
+  });
+  const { changes, summary } = answerFor([
+    member,
+    db,
+    ...zonalNode('a', 'east'),
+    ...bound('data', pinnedTo(ZONE, 'west')),
+    event(member, 'Scheduled', 'Successfully assigned shop/db-0 to b', { minutes: 50 }),
+    ...[removal('b', 10000), removal('b', 15), removal('c', 15)],
+  ]);
+  expect(changes).toMatchObject([{ proven: true, message: 'Node b left the cluster 15m ago, with 1 other.' }]);
+  expect(summary).toBe('its volume is in west, where there is no node');
+});
+
+test('a Job that took the room gives way before nodes are added for its backlog', () => {
+  const job = madeAgo(16)(workload('Job', 'backfill', cpu('2'), { parallelism: 6, completions: 99 }));
+  const { changes, fixes, scaleUps } = answerFor([
+    node('a'),
+    ...deployed(web(cpu('2'), 1)),
+    ...deployed(job, ['a', 'a']).map(madeAgo(16)),
+  ]);
+  expect(changes).toMatchObject([{ code: 'NeighbourArrived' }]);
+  expect(fixes[0].title).toBe('lower the parallelism of Job shop/backfill to 1');
+  expect(scaleUps).toMatchObject([{ position: 1 }]);
 });

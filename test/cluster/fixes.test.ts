@@ -272,6 +272,23 @@ const CASES = [
     ],
   },
   {
+    name: 'a claim made anew, for a StatefulSet that would make it again',
+    fix: /^make claim data-web-0 anew in class fast/,
+    objects: [
+      ...EAST,
+      storageClass(),
+      web(
+        'StatefulSet',
+        {},
+        {
+          replicas: 2,
+          volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: newClaim({ storageClassName: 'fsat' }).spec }],
+        },
+      ),
+    ],
+    pods: 2,
+  },
+  {
     name: "a claim's class, for a Job",
     fix: /^give claim data class fast/,
     objects: [...EAST, storageClass(), newClaim({ storageClassName: undefined }), web('Job', mounting('data'))],

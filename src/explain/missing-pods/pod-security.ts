@@ -30,7 +30,7 @@ export function podSecurityViolated(
   const isDefault = namespace !== undefined && own(namespace.metadata.labels, ENFORCE) === undefined;
   const needsHost = violations.some((violation) => HOST_ACCESS.test(violation));
   const looser = needsHost || !level.startsWith('restricted') ? 'privileged' : 'baseline';
-  const correct: Advice = { title: `correct these settings in ${workload.kind} ${workload.metadata.name}` };
+  const correct: Advice = { title: `correct the settings listed below in ${workload.kind} ${workload.metadata.name}` };
   const loosen: Advice = {
     title: `if it needs them, have an administrator label namespace ${name} ${looser}`,
     edits: [
@@ -69,7 +69,7 @@ export function constraintViolated(violations: readonly string[], { workload }: 
       .map((violation) => `- ${violation}`),
     advice: [
       {
-        title: `remove these settings from ${workload.kind} ${workload.metadata.name}`,
+        title: `remove the settings listed below from ${workload.kind} ${workload.metadata.name}`,
         notes: ["Without runAsUser and fsGroup, OpenShift gives the pod ids from the namespace's range."],
       },
       { title: `if it needs them, have an administrator grant ${serviceAccountName} a constraint that allows them` },

@@ -21,9 +21,9 @@ export const specEdit = (...patch: Patch): StepEdit => ({ type: 'podSpec', patch
 
 export const clusterEdit = (...edits: Edit[]): StepEdit => ({ type: 'cluster', edits });
 
-export const claimEdit = (claim: PersistentVolumeClaim, edit: Edit): StepEdit => ({
+export const claimEdit = (claim: PersistentVolumeClaim, ...edits: Edit[]): StepEdit => ({
   type: 'cluster',
-  edits: [edit],
+  edits,
   claim,
 });
 

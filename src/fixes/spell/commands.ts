@@ -1,6 +1,7 @@
 // Every command that changes anything is spelled here.
 import type { KubectlCall } from '../../explain/finding.js';
 import type { Edit, EditOf, NamedObject, NodeSet } from '../../model/edit.js';
+import { isWorkloadKind } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { setAt, type Patch } from '../../model/patch.js';
 import { describeTaint } from '../../model/taints.js';
@@ -50,15 +51,19 @@ const fromInput = ({ metadata }: NamedObject, ...verb: string[]): KubectlCall =>
   args: [...verb, '-f', '-'],
 });
 
+const STILL_PENDING = ['--for=jsonpath={.status.phase}=Pending', '--timeout=0'];
+
 /** Fails if one of the pods has started, or is gone. */
 const stillPending = (pods: readonly Pod[] = []): KubectlCall[][] =>
-  pods.length > 0
-    ? [[onPods('wait', pods.slice(0, MOST_NAMED), '--for=jsonpath={.status.phase}=Pending', '--timeout=0')]]
-    : [];
+  pods.length > 0 ? [[onPods('wait', pods.slice(0, MOST_NAMED), ...STILL_PENDING)]] : [];
 
 /** The copy stays in a shell variable, and nothing is deleted until the server has accepted it under another name. */
-function remake({ object, patch, whilePending, optional }: EditOf<'remake'>, spelling: Spelling): string {
-  const unstarted: Patch = object.kind === 'Job' ? [] : [{ op: 'test', path: '/status/phase', value: 'Pending' }];
+function remake({ object, patch, whilePending, optional, byController }: EditOf<'remake'>, spelling: Spelling): string {
+  if (byController)
+    return [callOn('wait', object, ...STILL_PENDING), callOn('delete', object)]
+      .map((call) => spell([call], spelling))
+      .join(' && ');
+  const unstarted: Patch = isWorkloadKind(object.kind) ? [] : [{ op: 'test', path: '/status/phase', value: 'Pending' }];
   const copy = [callOn('get', object, ...AS_JSON), patchLocally([...unstarted, ...guarded(object, patch)])];
   const renamed = patchLocally([{ op: 'move', from: '/metadata/name', path: '/metadata/generateName' }]);
   const withCopy = (...calls: KubectlCall[]): string => `printf %s "$copy" | ${spell(calls, spelling)}`;
@@ -66,7 +71,7 @@ function remake({ object, patch, whilePending, optional }: EditOf<'remake'>, spe
     ...stillPending(whilePending).map((calls) => spell(calls, spelling)),
     `copy=$(${spell(copy, spelling)})`,
     withCopy(renamed, fromInput(object, 'create', '--dry-run=server')),
-    withCopy(fromInput(object, 'replace', '--force')),
+    withCopy(fromInput(object, 'replace', '--force', ...(object.kind === 'StatefulSet' ? ['--cascade=orphan'] : []))),
   ];
   return steps.join(' && ') + (optional ? ' || true' : '');
 }
