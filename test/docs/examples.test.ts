@@ -6,7 +6,6 @@ import { ROOT } from '../../scripts/lib/paths.js';
 import { runPlugin } from '../support/run.js';
 
 const FIRST_CAUSES = {
-  'bad-release.yaml': ['RequestExceedsNodeSize'],
   'allowed-topologies.yaml': ['TopologyKeyNotReported'],
   'bad-release.yaml': ['RequestExceedsNodeSize'],
   'fragmentation.yaml': ['FreeResourcesFragmented'],

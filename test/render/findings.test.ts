@@ -4,10 +4,10 @@ import { answerFor } from '../support/fixes.js';
 import { said } from '../support/said.js';
 import { folded, report, shown } from './reports.js';
 
-const loader = pod('loader', { requests: { cpu: '6' } });
+const loader = pod('loader', { requests: { cpu: '3' } });
 
 describe.each([1, 30])("on %i nodes, an autoscaler's headline is in the text once", (length) => {
-  const nodes = Array.from({ length }, (_, i) => node(`worker-${i}`));
+  const nodes = Array.from({ length }, (_, i) => node(`worker-${i}`, { unschedulable: true }));
 
   test.each([
     ['as part of the summary', '1 max node group size reached', 'is at its maximum size', true],

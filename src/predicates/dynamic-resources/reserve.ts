@@ -87,11 +87,17 @@ export function releaseDevices(pod: Pod, snapshot: Snapshot): Snapshot {
   return put.length + remove.length > 0 ? snapshot.with({ put, remove }) : snapshot;
 }
 
-/** What a new node like this one would publish. Devices on the network are not copied: it reaches those by its labels. */
+/**
+ * What a new node like this one would publish: the slices that a kubelet plugin made, which the Node owns. Nothing shows
+ * that anyone would make the others for it. Devices on the network it reaches by its labels.
+ */
 export const devicesOfCopy = (node: NodeInfo, newName: string, snapshot: Snapshot): ResourceSlice[] =>
   snapshot
     .list('ResourceSlice')
-    .filter(({ spec }) => spec.nodeName === node.name)
+    .filter(
+      ({ metadata, spec }) =>
+        spec.nodeName === node.name && metadata.ownerReferences?.some(({ kind }) => kind === 'Node'),
+    )
     .map(({ apiVersion, kind, metadata, spec }) => {
       const pool = spec.pool.name === node.name ? newName : `${newName}/${spec.pool.name}`;
       return {

@@ -2,7 +2,7 @@ import { beforeAll, expect, test } from '@jest/globals';
 import { devicesOfCopy, loadDeviceSelectors } from '../../../src/predicates/dynamic-resources/index.js';
 import { releaseDevices, reserveDevices } from '../../../src/predicates/dynamic-resources/index.js';
 import { prepareFilters } from '../../../src/predicates/index.js';
-import { node, object, pod, snapshotOf } from '../../support/builders.js';
+import { node, object, ownedBy, pod, snapshotOf } from '../../support/builders.js';
 import { claimSpec, deviceClaim, deviceClass, gpus, heldClaim } from '../../support/devices.js';
 import { podClaiming, resourceSlice } from '../../support/devices.js';
 
@@ -55,8 +55,14 @@ test('a pod without devices changes nothing', () => {
   expect(releaseDevices(pod('web'), snapshot)).toBe(snapshot);
 });
 
-test("a node's copy has devices of its own, all free", () => {
-  const snapshot = cluster(heldClaim('held', 'a', ['gpu-0']));
+test.each([
+  ['that the Node owns, all free', ownedBy(node('a')), ['b', 'c']],
+  ['of a slice that someone else made', {}, ['b']],
+])("what a node's copy has of the devices %s", (_, owner, open) => {
+  const slice = resourceSlice('a', gpus({}));
+  const snapshot = cluster(heldClaim('held', 'a', ['gpu-0'])).with({
+    put: [{ ...slice, metadata: { ...slice.metadata, ...owner } }],
+  });
   const grown = snapshot.with({ put: [node('c'), ...devicesOfCopy(snapshot.node('a'), 'c', snapshot)] });
-  expect(openTo(replica('first'), grown)).toEqual(['b', 'c']);
+  expect(openTo(replica('first'), grown)).toEqual(open);
 });
