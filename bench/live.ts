@@ -6,8 +6,9 @@ import { CASES, NAMESPACE, PODS_PER_NODE, stuckPodName, TRIAGE_WORKLOADS } from 
 
 const NAMES = Object.keys(CASES);
 const LIMITS_BY_NODES = {
-  100: { kubectl: 0.35 },
-  1000: { kubectl: 0.15, download: 1.5, mebibytes: 200, megabytes: 12, triage: 2, drain: { node: 1.5, third: 4 } },
+  10: { help: 1.5 },
+  100: { kubectl: 0.25 },
+  1000: { download: 1.25, mebibytes: 200, megabytes: 12, triage: 1.5, drain: { node: 1.5, third: 4 } },
 };
 
 const kubectl = ({ env }, ...args) => ({ program: 'kubectl', args, env });
@@ -32,54 +33,58 @@ async function rehearse(site, name) {
   };
 }
 
-export async function measureOnePod(site, runs) {
-  const commands = { kubectl: kubectl(site, 'get', 'pods', '-A') };
-  const traffic = [];
+/** Each size has the baseline that tells most there. On a large cluster kubectl would take half a minute a run. */
+function baselineFor(site, paths) {
+  const limits = LIMITS_BY_NODES[site.nodes] ?? {};
+  if (site.nodes < 100)
+    return { title: '`--help`', command: kubectl(site, 'why-pending', '--help'), limit: limits.help };
+  if (site.nodes < 1000)
+    return { title: '`kubectl get pods -A`', command: kubectl(site, 'get', 'pods', '-A'), limit: limits.kubectl };
+  return { title: 'a bare download', command: download(site, paths), limit: limits.download };
+}
+
+export async function onePodRows(site, runs) {
+  const [commands, traffic] = [{}, []];
+  let baseline;
   for (const name of NAMES) {
     const { paths, megabytes } = await rehearse(site, name);
     traffic.push(megabytes);
-    commands[name] = onePod(site, name);
-    commands[`${name} download`] = download(site, paths);
+    baseline = baselineFor(site, paths);
+    Object.assign(commands, { [name]: onePod(site, name), [`${name} baseline`]: baseline.command });
   }
   const rounds = await inRounds(commands, runs);
-  const perCase = (figureOf) => NAMES.map((name) => median(rounds, (round) => figureOf(round[name], round, name)));
-  return {
-    nodes: site.nodes,
-    megabytes: traffic,
-    wall: perCase(({ wall }) => wall),
-    cpu: perCase(({ cpu }) => cpu),
-    mebibytes: perCase(({ mebibytes }) => mebibytes),
-    kubectlWall: median(rounds, (round) => round.kubectl.wall),
-    toKubectl: perCase(({ wall }, round) => wall / round.kubectl.wall),
-    toDownload: perCase(({ wall }, round, name) => wall / round[`${name} download`].wall),
-  };
-}
-
-export function onePodRows(figures) {
-  const limits = LIMITS_BY_NODES[figures.nodes] ?? {};
-  const size = `${count(figures.nodes)} nodes`;
+  const perCase = (figureOf) =>
+    NAMES.map((name) => median(rounds, (round) => figureOf(round[name], round[`${name} baseline`])));
+  const limits = LIMITS_BY_NODES[site.nodes] ?? {};
+  const size = `One pod, ${count(site.nodes)} nodes`;
   return [
-    row(`${size}, ${count(figures.nodes * PODS_PER_NODE)} pods: wall time`, figures.wall, seconds),
     row(
-      `${size}: against \`kubectl get pods -A\` (${seconds(figures.kubectlWall)})`,
-      figures.toKubectl,
-      ratio,
-      limits.kubectl,
+      `${size}, ${count(site.nodes * PODS_PER_NODE)} pods: wall time`,
+      perCase(({ wall }) => wall),
+      seconds,
     ),
-    row(`${size}: against a bare download`, figures.toDownload, ratio, limits.download),
-    row(`${size}: CPU time`, figures.cpu, seconds),
-    row(`${size}: peak memory`, figures.mebibytes, mebibytes, limits.mebibytes),
-    row(`${size}: bytes read`, figures.megabytes, megabytes, limits.megabytes),
-  ];
-}
-
-export function growthRows(small, large) {
-  const title = `From ${count(small.nodes)} to ${count(large.nodes)} nodes`;
-  const growth = (figure) => large[figure].map((value, index) => value / small[figure][index]);
-  const linear = large.nodes / small.nodes;
-  return [
-    row(`${title}: wall time`, growth('wall'), ratio, linear),
-    row(`${title}: peak memory`, growth('mebibytes'), ratio, linear),
+    row(
+      `${size}: against ${baseline.title}`,
+      perCase(({ wall }, other) => wall / other.wall),
+      ratio,
+      baseline.limit,
+    ),
+    row(
+      `${size}: CPU time`,
+      perCase(({ cpu }) => cpu),
+      seconds,
+    ),
+    ...(site.nodes < 1000
+      ? []
+      : [
+          row(
+            `${size}: peak memory`,
+            perCase((result) => result.mebibytes),
+            mebibytes,
+            limits.mebibytes,
+          ),
+          row(`${size}: bytes read`, traffic, megabytes, limits.megabytes),
+        ]),
   ];
 }
 

@@ -2,7 +2,8 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { addStuck, withFilledCluster } from './fill.js';
-import { drainRows, growthRows, measureOnePod, onePodRows, triageRows } from './live.js';
+import { dumpRows, interruptRows } from './from-dumps.js';
+import { drainRows, onePodRows, triageRows } from './live.js';
 import { inMemoryRows, startUpRows } from './local.js';
 import { readOptions } from './options.js';
 import { markdown } from './table.js';
@@ -11,7 +12,6 @@ import { CASES, NAMESPACE, stuckPodName, triageWorkloads } from './world.js';
 const { rows: wanted, sizes, memoryNodes, runs, keep, reuse } = readOptions();
 const largest = sizes.at(-1);
 const rows = [];
-const onePodFigures = [];
 const facts = new Set();
 
 function siteOf(cluster, nodes) {
@@ -22,12 +22,7 @@ function siteOf(cluster, nodes) {
 async function measureSite(site, prepareTriage) {
   facts.add(`Kubernetes ${site.version}`);
   console.error(`Measuring at ${site.nodes} nodes`);
-  if (wanted.has('one-pod')) {
-    const [smallest] = onePodFigures;
-    const figures = await measureOnePod(site, runs);
-    onePodFigures.push(figures);
-    rows.push(...onePodRows(figures), ...(smallest ? growthRows(smallest, figures) : []));
-  }
+  if (wanted.has('one-pod')) rows.push(...(await onePodRows(site, runs)));
   if (wanted.has('drain') && (reuse || site.nodes === largest)) rows.push(...(await drainRows(site, runs)));
   if (wanted.has('triage') && (reuse || site.nodes === largest)) {
     await prepareTriage?.();
@@ -47,6 +42,8 @@ async function measureAll() {
   if (wanted.has('start-up')) rows.push(...(await startUpRows(runs)));
   if (reuse) await measureSite(JSON.parse(readFileSync(reuse, 'utf8')));
   else if (['one-pod', 'triage', 'drain'].some((name) => wanted.has(name))) await measureNewClusters();
+  if (wanted.has('dumps')) rows.push(...(await dumpRows(runs)));
+  if (wanted.has('interrupt')) rows.push(...(await interruptRows()));
   if (wanted.has('in-memory')) rows.push(...(await inMemoryRows(memoryNodes, runs)));
   console.log(markdown(rows, [...facts, `medians of ${runs} runs`]));
   console.log(`Where a row has three figures, they are for: ${Object.keys(CASES).join(' / ')}.`);

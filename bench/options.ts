@@ -1,11 +1,11 @@
 import { parseArgs } from 'node:util';
 import { KUBERNETES_NODE_LIMIT } from './local.js';
 
-const ROWS = ['start-up', 'one-pod', 'triage', 'drain', 'in-memory'];
+const ROWS = ['start-up', 'one-pod', 'triage', 'drain', 'dumps', 'interrupt', 'in-memory'];
 
 const OPTIONS = {
   rows: { type: 'string', default: ROWS.join(',') },
-  nodes: { type: 'string', default: '100,1000' },
+  nodes: { type: 'string', default: '10,100,1000' },
   'memory-nodes': { type: 'string', default: `${KUBERNETES_NODE_LIMIT}` },
   runs: { type: 'string', default: '5' },
   keep: { type: 'boolean' },

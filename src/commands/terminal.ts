@@ -4,8 +4,10 @@ import { Failure } from '../model/failure.js';
 import { DEFAULT_WIDTH } from '../render/formats.js';
 import { safeLine } from '../render/safe-text.js';
 import type { Screen } from '../render/text.js';
+import { interruptibly } from './interrupt.js';
 
 const NARROWEST = 40;
+const FRAME_MS = 80;
 
 const isInteractive = (stream: NodeJS.WriteStream): boolean => stream.isTTY && process.env.TERM !== 'dumb';
 
@@ -29,6 +31,7 @@ export const print = (text: string): Promise<boolean> =>
 export class Status {
   private spinner?: Ora;
   private logins = 0;
+  private drawnAt = 0;
 
   /** On a terminal only. It leaves the cursor and the keyboard alone, so that there is nothing to restore. */
   async start(text: string): Promise<void> {
@@ -51,6 +54,7 @@ export class Status {
 
   hooks(verbose: boolean): Hooks {
     return {
+      interruptibly,
       stdin: () => process.stdin,
       log: verbose ? this.say.bind(this) : undefined,
       beforePrompt: () => {
@@ -62,6 +66,10 @@ export class Status {
         this.spinner.text = safeLine(text);
         // No data comes before the first login has ended. A later one may still be prompting.
         if (this.logins === 1 && !this.spinner.isSpinning) this.spinner.start();
+        // Its own timer stands still during an analysis.
+        if (!this.spinner.isSpinning || Date.now() - this.drawnAt < FRAME_MS) return;
+        this.drawnAt = Date.now();
+        this.spinner.render();
       },
     };
   }

@@ -8,6 +8,7 @@ import { toOclifArgv } from './argv.js';
 import { describeError } from './errors.js';
 import { FLAGS } from './flags.js';
 import { DESCRIPTION, helpText, SUMMARY, USAGE } from './help.js';
+import { interruptibly } from './interrupt.js';
 import { optionsOf, timeoutOf, type CommandOptions } from './options.js';
 import { print, screen, Status } from './terminal.js';
 
@@ -90,9 +91,13 @@ export class WhyPending extends Command {
   }
 
   private async show(report: Report, options: RenderOptions): Promise<boolean> {
-    const { render } = await import('../library/index.js');
-    const text = render(report, { ...options, ...screen() });
-    this.status.stop();
-    return print(text);
+    const { renderInPieces } = await import('../render/index.js');
+    const pieces = renderInPieces(report, { ...options, ...screen() });
+    for (;;) {
+      const { done, value } = await interruptibly(() => pieces.next());
+      this.status.stop();
+      if (done) return true;
+      if (!(await print(value))) return false;
+    }
   }
 }

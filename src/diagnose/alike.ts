@@ -5,20 +5,21 @@ import { ownersOf } from '../model/owners.js';
 import type { Fix } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { answerSituation, identityOf, situationOf, type Answer, type AnswerOptions } from './answer.js';
-import { alikeSets, type PodSet } from './likeness.js';
+import {
+  alikeSets,
+  areDistinctMembers,
+  MOST_PODS_WITH_OWN_FIXES,
+  MOST_SEARCHES_A_WORKLOAD,
+  type PodSet,
+} from './likeness.js';
+import { ownNamesOf } from './members.js';
 import type { Scope } from './query.js';
 
-/** Up to this many pods, each gets fixes in its own name. Beyond it, the search would take too long. */
-const MOST_PODS_WITH_OWN_FIXES = 20;
-
-/** A StatefulSet's or a DaemonSet's pods all differ, and each one's proof replays all the others. */
-const MOST_SEARCHES_A_WORKLOAD = 3;
-
-/** Whether the pod's name stands as a whole word anywhere in the value. */
-const mentions = (value: unknown, { metadata }: Pod): boolean =>
+/** Whether one of the names stands as a whole word anywhere in the value. */
+const mentions = (value: unknown, names: readonly string[]): boolean =>
   JSON.stringify(value)
     .split(/[^\w.-]+/)
-    .some((word) => word === metadata.name || word === `${metadata.name}.`);
+    .some((word) => names.includes(word) || (word.endsWith('.') && names.includes(word.slice(0, -1))));
 
 const wordsOf = (fix: Fix): unknown => ({ ...fix, opens: [] });
 
@@ -33,9 +34,12 @@ function answerSet(
   if (others.length === 0) return [model];
 
   const { summary, causes, fixes, focus } = model.report;
-  const impersonal = (all: Fix[]): Fix[] => all.filter((fix) => !mentions(wordsOf(fix), first));
+  const impersonal = (all: Fix[]): Fix[] => all.filter((fix) => !mentions(wordsOf(fix), [first.metadata.name]));
   const shared = { fixes: impersonal(fixes), focus: focus && { ...focus, fixes: impersonal(focus.fixes) } };
-  const answerAgain = few && mentions([summary, causes, fixes.map(wordsOf), focus], first);
+  const told = [summary, causes, fixes.map(wordsOf), focus];
+  if (areDistinctMembers([first, ...others]) && mentions(told, ownNamesOf(first, snapshot)))
+    return [model, ...others.map((pod) => answerSituation(situationOf(pod, snapshot), options))];
+  const answerAgain = few && mentions(told, [first.metadata.name]);
 
   const copyFor = (pod: Pod): Answer => {
     const twin: Situation = { ...situation, pod };

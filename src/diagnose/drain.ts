@@ -25,6 +25,7 @@ import { versionNote } from '../model/versions.js';
 import { controllerKey } from '../model/workload-names.js';
 import { loadDeviceSelectors, usesDevices } from '../predicates/dynamic-resources/index.js';
 import { podsToEvict } from '../simulate/drain.js';
+import { analyse, type AnalysisHooks } from './analyse.js';
 import { all, named, podNeeds, replayNeeds, when } from './needs.js';
 import { requireNode } from './not-found.js';
 import type { DrainTarget, PodSelector } from './query.js';
@@ -128,8 +129,9 @@ export async function surveyDrain(
   targets: readonly DrainTarget[],
   source: Source,
   spelling: Spelling,
+  hooks: AnalysisHooks = {},
 ): Promise<Report> {
-  const reader = new Reader(source);
+  const reader = new Reader(source, hooks);
   const listed = await reader.settle(() => [{ kind: 'Node' }]);
   const which = requireNodes(targets, listed);
   const victims: Pod[] = [];
@@ -148,11 +150,14 @@ export async function surveyDrain(
   for (let round = 1; ; round++) {
     const snapshot = await reader.settle((current) => [...needsOf(current), ...sizingNeeds(current)]);
     if (moving(snapshot).some((pod) => usesDevices(pod, snapshot))) await loadDeviceSelectors();
-    const maintenance = maintenanceOf(which, snapshot);
-    const outcome = forecast(maintenance);
+    const [maintenance, outcome] = await analyse(hooks, 'Replaying the drain', () => {
+      const planned = { ...maintenanceOf(which, snapshot), onReplay: () => hooks.progress?.('Replaying the drain') };
+      return [planned, forecast(planned)] as const;
+    });
     const known = new Set(victims.map(controllerKey));
     const more = uniqueBy(victimsIn(outcome), controllerKey).filter((pod) => !known.has(controllerKey(pod)));
-    if (more.length === 0 || round === MOST_ROUNDS) return reportOf(maintenance, outcome, needsOf(snapshot), spelling);
+    if (more.length === 0 || round === MOST_ROUNDS)
+      return analyse(hooks, undefined, () => reportOf(maintenance, outcome, needsOf(snapshot), spelling));
     victims.push(...more);
   }
 }

@@ -1,5 +1,6 @@
 import type { Source } from '../cluster/source.js';
 import type { Report } from '../model/report.js';
+import { analyse } from './analyse.js';
 import { checkSavePath, open, save, type Opened } from './open.js';
 import type { Hooks, Query } from './query.js';
 import { surveyRelease } from './release/index.js';
@@ -22,13 +23,13 @@ export async function answerQuery(query: Query, hooks: Hooks): Promise<Report> {
   try {
     if (query.drain.length > 0) {
       const { surveyDrain } = await import('./drain.js');
-      const report = await surveyDrain(query.drain, opened.source, query.spelling);
+      const report = await surveyDrain(query.drain, opened.source, query.spelling, hooks);
       await save(query, opened.source.snapshot(), hooks);
       return report;
     }
     const survey = await surveyOf(query, opened, hooks);
     await save(query, survey.snapshot, hooks);
-    return reportOf(survey, opened.scope);
+    return await analyse(hooks, undefined, () => reportOf(survey, opened.scope));
   } finally {
     opened.close();
   }

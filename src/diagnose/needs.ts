@@ -16,7 +16,7 @@ import { deviceNeeds } from '../predicates/dynamic-resources/index.js';
 import { replay } from '../predicates/index.js';
 import { fits, type NodeVerdict } from '../predicates/verdicts.js';
 import { awaitsNode } from './answer.js';
-import { oneOfEachShape } from './likeness.js';
+import { alikeSets, oneOfEachShape } from './likeness.js';
 
 const CLUSTER_PODS: Need = { kind: 'Pod', fieldSelector: UNFINISHED_PODS };
 const SCHEDULER_LEASE: Need = { kind: 'Lease', namespace: 'kube-system', name: 'kube-scheduler' };
@@ -158,7 +158,7 @@ export const lateNeeds = (
   share?: (pods: readonly Pod[]) => ReadonlyMap<Pod, { verdicts: readonly NodeVerdict[] }>,
 ): readonly Need[] =>
   when(snapshot.knows('Node') && snapshot.knows('Pod'), () => {
-    const unlike = oneOfEachShape(pods.filter(awaitsNode));
+    const unlike = oneOfEachShape(alikeSets(pods.filter(awaitsNode), snapshot).map(([first]) => first));
     const shared = share?.(unlike);
     return unlike.flatMap((pod) => {
       const known = shared?.get(pod);

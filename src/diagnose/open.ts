@@ -7,6 +7,7 @@ import { nearNames } from '../model/near-names.js';
 import { succeeded } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { admit } from '../simulate/admission.js';
+import type { AnalysisHooks } from './analyse.js';
 import { namespaceOfCustom } from './custom-targets.js';
 import type { Hooks, Query, Scope } from './query.js';
 import { parseSelector } from './selector.js';
@@ -19,6 +20,8 @@ export interface Opened<S extends Source> {
   close: () => void;
 }
 
+const analysisHooks = ({ progress, interruptibly }: Hooks): AnalysisHooks => ({ progress, interruptibly });
+
 export async function openCluster(query: Query, hooks: Hooks): Promise<Opened<LiveSource>> {
   const { connect } = await import('../cluster/live/index.js');
   const source = await connect(query.connection, hooks);
@@ -26,7 +29,7 @@ export async function openCluster(query: Query, hooks: Hooks): Promise<Opened<Li
   const close = (): void => {
     source.close();
   };
-  return { source, scope: { ...query, namespace, progress: hooks.progress }, close };
+  return { source, scope: { ...query, namespace, ...analysisHooks(hooks) }, close };
 }
 
 /** The namespace of the one object that has the target's name, or else the nearest name. */
@@ -66,7 +69,7 @@ export async function open(query: Query, hooks: Hooks): Promise<Opened<Source>> 
   const source = await openDump(query.dumps, hooks.stdin(), admit, hooks.signal);
   return {
     source,
-    scope: { ...scopeInDump(query, source.snapshot()), progress: hooks.progress },
+    scope: { ...scopeInDump(query, source.snapshot()), ...analysisHooks(hooks) },
     close: () => undefined,
   };
 }

@@ -46,6 +46,7 @@ export interface Scope extends Pick<Query, 'targets' | 'selector' | 'node' | 'sp
   namespace: string | undefined;
   /** Told what is being done, often enough to move a spinner. */
   progress?: Hooks['progress'];
+  interruptibly?: Hooks['interruptibly'];
 }
 
 /** How a run speaks to the terminal while it works. */
@@ -54,6 +55,8 @@ export interface Hooks {
   stdin: () => AsyncIterable<Buffer | string>;
   log?: (line: string) => void;
   progress?: (text: string) => void;
+  /** Runs a long synchronous step so that Ctrl-C can end it. */
+  interruptibly?: <T>(work: () => T) => Promise<T>;
   /** Without it there is no terminal, and a credential plugin can neither prompt nor print. */
   beforePrompt?: () => void;
   /** Takes the failure of `--save`, which must not cost the user the report. */

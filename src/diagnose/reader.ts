@@ -2,6 +2,7 @@ import type { Source } from '../cluster/source.js';
 import { groupBy, uniqueBy } from '../model/collections.js';
 import { covers, needKey, succeeded, type Need } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { analyse, type AnalysisHooks } from './analyse.js';
 
 /** Beyond this many requests of one sort, one wider request is kinder to the server. */
 const MOST_NARROW_READS = 4;
@@ -37,14 +38,19 @@ export function widen(needs: readonly Need[]): Need[] {
 export class Reader {
   private readonly asked = new Set<string>();
 
-  constructor(private readonly source: Source) {}
+  constructor(
+    private readonly source: Source,
+    private readonly hooks: AnalysisHooks = {},
+  ) {}
 
   /** Reads until `needsOf` asks for nothing new. Small reads go on while the slow ones are under way. */
   async settle(needsOf: (snapshot: Snapshot) => readonly Need[]): Promise<Snapshot> {
     let slow: Promise<unknown> | undefined;
     for (;;) {
-      const snapshot = this.source.snapshot();
-      const fresh = this.takeFresh(needsOf(snapshot));
+      const [snapshot, fresh] = await analyse(this.hooks, undefined, () => {
+        const current = this.source.snapshot();
+        return [current, this.takeFresh(needsOf(current))] as const;
+      });
       if (fresh.some(isSlow)) {
         slow = Promise.all([slow, this.source.read(fresh.filter(isSlow))]);
         // Its failure is thrown where it is awaited, unless a small read has failed first.

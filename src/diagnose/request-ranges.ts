@@ -3,15 +3,14 @@
 import { specCulprit } from '../explain/culprits.js';
 import { rankRejections, type RankedRejections } from '../explain/diagnosis.js';
 import { mayWaitMutually } from '../explain/placement/mutual-wait.js';
-import { groupBy, memoize, sortBy, uniqueBy } from '../model/collections.js';
+import { groupBy, memoize, sortBy } from '../model/collections.js';
 import type { Container, Pod, Volume } from '../model/kube/index.js';
 import { containersOf, isSidecar } from '../model/pods.js';
 import { podRequests } from '../model/requests.js';
 import { matchesSelector } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { tenancyOf } from '../model/tenancy.js';
 import { behaviourOf } from '../model/versions.js';
-import { requiredTerms } from '../predicates/inter-pod-affinity/terms.js';
+import { repellingSelectors } from '../predicates/inter-pod-affinity/others-terms.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
 import { isAboutOtherPods } from '../simulate/preemption.js';
 import { hasTopologyRules } from '../simulate/queue.js';
@@ -21,15 +20,6 @@ import { awaitsNode, situationOf } from './answer.js';
 /** A shorter range saves too little to be worth the replay of its ends. */
 const SHORTEST = 8;
 const RANGED = ['cpu', 'memory'];
-
-const repellingSelectors = memoize(({ nodes }: Snapshot) =>
-  uniqueBy(
-    nodes
-      .flatMap(({ pods, nominated }) => [...tenancyOf(pods).repelling, ...nominated])
-      .flatMap((pod) => requiredTerms(pod, 'podAntiAffinity').map(({ labelSelector }) => labelSelector)),
-    (selector) => JSON.stringify(selector),
-  ),
-);
 
 const isOnAnyNode = ({ hostPath, emptyDir, configMap, secret, image, ...rest }: Volume): boolean =>
   Boolean(hostPath ?? emptyDir ?? configMap ?? secret ?? image) || Object.keys(rest).length === 1;

@@ -18,6 +18,7 @@ import type { Focus } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { loadDeviceSelectors, usesDevices } from '../predicates/dynamic-resources/index.js';
 import { answerPods } from './alike.js';
+import { analyse } from './analyse.js';
 import { answerOf, awaitsNode, withChanges, type Answer } from './answer.js';
 import { answerByCause, areManyWorkloads, sharedRejections } from './by-cause.js';
 import { readCustomOwners, requireCustom } from './custom-targets.js';
@@ -171,9 +172,20 @@ async function requireSubjects(scope: Scope, snapshot: Snapshot, reader: Reader)
   return subjects;
 }
 
+function needsAfterReplay(pods: readonly Pod[], found: Subjects, basis: Snapshot, scope: Scope): Need[] {
+  const beyond = when(basis.knows('Node'), () =>
+    oneOfEachShape(pods.filter(awaitsNode)).flatMap((pod) => [
+      ...originNeeds(pod, basis),
+      ...mutualWaitNeeds(pod, basis),
+    ]),
+  );
+  const share = (unlike: readonly Pod[]) => sharedRejections(unlike, basis, scope);
+  return [...lateNeeds(pods, basis, isByCause(found.pods, basis, scope) ? share : undefined), ...beyond];
+}
+
 /** Answers for the pods and workloads in scope. They are looked up after each stage, as they may change meanwhile. */
 export async function surveyCluster(scope: Scope, source: Source): Promise<Survey> {
-  const reader = new Reader(source);
+  const reader = new Reader(source, scope);
   await requireSubjects(scope, await reader.settle(() => selectionNeeds(scope)), reader);
   for (const target of scope.targets.filter(isCustom))
     await requireCustom(target, scope.namespace ?? 'default', source);
@@ -187,18 +199,13 @@ export async function surveyCluster(scope: Scope, source: Source): Promise<Surve
 
   await readCustomOwners([...pods, ...found.workloads, ...found.suspects], source);
 
-  const beyond = when(basis.knows('Node'), () =>
-    oneOfEachShape(pods.filter(awaitsNode)).flatMap((pod) => [
-      ...originNeeds(pod, basis),
-      ...mutualWaitNeeds(pod, basis),
-    ]),
-  );
-  const share = (unlike: readonly Pod[]) => sharedRejections(unlike, basis, scope);
-  const late = [...lateNeeds(pods, basis, isByCause(found.pods, basis, scope) ? share : undefined), ...beyond];
+  const late = await analyse(scope, 'Replaying the filters', () => needsAfterReplay(pods, found, basis, scope));
   const snapshot = await reader.settle(() => late);
   const subjects = await requireSubjects(scope, snapshot, reader);
-  const waits = waitsAmong(subjects, snapshot);
-  const answers = withRootCauses(answerSubjects(subjects, waits, snapshot, scope), waits, snapshot, scope);
-  const unlisted = scanLists(scope).flatMap((need) => failedRead(need, snapshot) ?? []);
-  return { snapshot, needs: [...needsIn(snapshot), ...late], answers, unlisted };
+  return analyse(scope, 'Searching for causes and fixes', () => {
+    const waits = waitsAmong(subjects, snapshot);
+    const answers = withRootCauses(answerSubjects(subjects, waits, snapshot, scope), waits, snapshot, scope);
+    const unlisted = scanLists(scope).flatMap((need) => failedRead(need, snapshot) ?? []);
+    return { snapshot, needs: [...needsIn(snapshot), ...late], answers, unlisted };
+  });
 }

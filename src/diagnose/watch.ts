@@ -2,6 +2,7 @@ import type { LiveSource } from '../cluster/live/index.js';
 import { uniqueBy } from '../model/collections.js';
 import { isWorkloadKind } from '../model/kinds.js';
 import type { Report } from '../model/report.js';
+import { analyse } from './analyse.js';
 import { Follower } from './follower.js';
 import { checkSavePath, openCluster, save } from './open.js';
 import type { Hooks, Query, Scope } from './query.js';
@@ -73,9 +74,10 @@ export async function* watch(query: Query, hooks: Hooks): AsyncGenerator<Update>
       if (started || diagnosisOf(survey) !== shown) {
         shown = diagnosisOf(survey);
         await save(query, survey.snapshot, hooks);
-        yield { report: reportOf(survey, scope), started };
+        yield { report: await analyse(scope, undefined, () => reportOf(survey, scope)), started };
       }
       if (started) return;
+      hooks.progress?.('Watching for changes');
       scope = await nextScope(scope, survey, source, follower);
     }
   } catch (error) {

@@ -111,6 +111,7 @@ export function forecast(maintenance: Maintenance, first: readonly Edit[] = [], 
   const { snapshot, nodes, displaced } = maintenance;
   const edits: Edit[] = [...first, { type: 'drain', nodes, flags: [] }];
   const work = workOf(maintenance);
+  maintenance.onReplay?.();
   const shared =
     work > HUGE
       ? ([runScenario(snapshot, edits, displaced, 'spread')] as const)

@@ -14,6 +14,8 @@ export interface Maintenance extends NodeSet {
   evicted: readonly Pod[];
   /** Of a drain that is under way: Pending pods that only the cordon keeps off these nodes, one of each shape. */
   displaced: readonly Pod[];
+  /** Told of each replay, so that a spinner can move. */
+  onReplay?: () => void;
 }
 
 export const lacksNode = (pod: Pod): boolean => !pod.spec.nodeName && isPending(pod) && !isTerminating(pod);

@@ -1,15 +1,61 @@
 import { dump } from 'js-yaml';
-import type { Report } from '../model/report.js';
+import type { PodReport, Report } from '../model/report.js';
 import { escapeUnsafe } from './safe-text.js';
 
-export const toJson = (report: Report, oneLine: boolean): string =>
-  `${escapeUnsafe(JSON.stringify(report, undefined, oneLine ? undefined : 2))}\n`;
+/** Entries and their nodes. About a megabyte. */
+const ROWS_IN_A_PIECE = 2000;
 
-export function toYaml(report: Report): string {
+function batchesOf(pods: readonly PodReport[]): PodReport[][] {
+  const batches: PodReport[][] = [];
+  let rows = Infinity;
+  for (const pod of pods) {
+    if (rows >= ROWS_IN_A_PIECE) {
+      batches.push([]);
+      rows = 0;
+    }
+    batches.at(-1)?.push(pod);
+    rows += 5 + (pod.nodes?.length ?? 0);
+  }
+  return batches;
+}
+
+/** The same text as the whole would give, in pieces. `list` is how a list of `pods` opens and closes, and joins its items. */
+function* inPieces(
+  report: Report,
+  write: (value: object) => string,
+  list: { open: string; join: string; close: string },
+): Generator<string, void> {
+  const [first, ...others] = batchesOf(report.pods);
+  if (!first || others.length === 0) {
+    yield write(report);
+    return;
+  }
+  const itemsOf = (pods: readonly PodReport[]): string => {
+    const text = write({ pods });
+    return text.slice(text.indexOf(list.open) + list.open.length, text.lastIndexOf(list.close));
+  };
+  const frame = write({ ...report, pods: [0] });
+  const start = frame.indexOf(list.open) + list.open.length;
+  yield frame.slice(0, start) + itemsOf(first);
+  for (const batch of others) yield list.join + itemsOf(batch);
+  yield frame.slice(frame.indexOf(list.close, start));
+}
+
+export const toJson = (report: Report, oneLine: boolean): Generator<string, void> =>
+  inPieces(
+    report,
+    (value) => `${escapeUnsafe(JSON.stringify(value, undefined, oneLine ? undefined : 2))}\n`,
+    oneLine ? { open: '"pods":[', join: ',', close: ']' } : { open: '"pods": [\n', join: ',\n', close: '\n  ]' },
+  );
+
+function yamlOf(value: object): string {
   const options = { lineWidth: -1, noRefs: true, skipInvalid: true };
-  const plain = dump(report, options);
+  const plain = dump(value, options);
   // Only double-quoted YAML has escapes.
   return escapeUnsafe(plain) === plain
     ? plain
-    : escapeUnsafe(dump(report, { ...options, forceQuotes: true, quotingType: '"' }));
+    : escapeUnsafe(dump(value, { ...options, forceQuotes: true, quotingType: '"' }));
 }
+
+export const toYaml = (report: Report): Generator<string, void> =>
+  inPieces(report, yamlOf, { open: 'pods:\n', join: '\n', close: '\n' });

@@ -9,8 +9,8 @@ import { updateSections } from './updates.js';
 
 const timeOf = (report: Report): string => `${report.time.slice(11, 19)} UTC`;
 
-/** The report as the command prints it. */
-export function render(report: Report, options: RenderOptions = {}): string {
+/** JSON and YAML can run to hundreds of megabytes, and come some entries at a time. */
+export function* renderInPieces(report: Report, options: RenderOptions = {}): Generator<string, void> {
   const { format = 'text', width = DEFAULT_WIDTH, colour = false, streaming = false, previous } = options;
   const sections = (): Section[] =>
     previous
@@ -21,13 +21,21 @@ export function render(report: Report, options: RenderOptions = {}): string {
         ];
   switch (format) {
     case 'json':
-      return toJson(report, streaming);
+      yield* toJson(report, streaming);
+      break;
     case 'yaml':
-      return (streaming ? '---\n' : '') + toYaml(report);
+      if (streaming) yield '---\n';
+      yield* toYaml(report);
+      break;
     case 'markdown':
-      return toMarkdown(sections()) + (streaming ? '\n' : '');
+      yield toMarkdown(sections()) + (streaming ? '\n' : '');
+      break;
     case 'text':
     case 'wide':
-      return toText(sections(), { width, colour }) + (streaming && !previous ? '\n' : '');
+      yield toText(sections(), { width, colour }) + (streaming && !previous ? '\n' : '');
   }
 }
+
+/** The report as the command prints it. */
+export const render = (report: Report, options?: RenderOptions): string =>
+  [...renderInPieces(report, options)].join('');

@@ -7,9 +7,14 @@ const escaped = (character: string): string =>
     .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
     .join('');
 
+/** Far quicker to rule out than `UNSAFE`. */
+const BEYOND_PLAIN_ASCII = /[^\n -~]/;
+
 /** Spells out every unsafe character but the line feed, as JSON and double-quoted YAML would. */
 export const escapeUnsafe = (text: string): string =>
-  text.replace(UNSAFE, (character) => (character === '\n' ? character : escaped(character)));
+  BEYOND_PLAIN_ASCII.test(text)
+    ? text.replace(UNSAFE, (character) => (character === '\n' ? character : escaped(character)))
+    : text;
 
 /** One line that a terminal can only print. */
 export const safeLine = (text: string): string => escapeUnsafe(text.replace(/[\t\n\r]+/g, ' '));

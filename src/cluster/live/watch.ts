@@ -1,4 +1,5 @@
 import { StringDecoder } from 'node:string_decoder';
+import { isDeepStrictEqual } from 'node:util';
 import * as v from 'valibot';
 import { Failure } from '../../model/failure.js';
 import { KINDS, qualifiedName, type KubeObject } from '../../model/kinds.js';
@@ -25,6 +26,10 @@ const VERSIONED = v.object({ metadata: v.object({ resourceVersion: v.string() })
 
 const byName = (objects: readonly KubeObject[]): Map<string, KubeObject> =>
   new Map(objects.map((object) => [qualifiedName(object), object]));
+
+/** By way of JSON, since the decoders differ in which absent fields they leave undefined. */
+const contentOf = (object: KubeObject): unknown =>
+  JSON.parse(JSON.stringify({ ...object, metadata: { ...object.metadata, resourceVersion: undefined } }));
 
 /** Keeps the result of one read up to date. */
 export class Watch {
@@ -86,12 +91,20 @@ export class Watch {
     const read = this.mayWatch ? readList : readObjects;
     const notOlderThan = newestVersion(this.objects.values());
     const { objects, resourceVersion } = await read(this.client, this.need, this.version, { notOlderThan });
-    const isKnown = (object: KubeObject): boolean =>
-      this.objects.get(qualifiedName(object))?.metadata.resourceVersion === object.metadata.resourceVersion;
-    const changed = objects.length !== this.objects.size || !objects.every(isKnown);
+    const changed = objects.length !== this.objects.size || !objects.every((object) => this.isKnown(object));
     this.objects = byName(objects);
     this.resourceVersion = resourceVersion;
     if (changed) this.onChange();
+  }
+
+  /** Most writes, such as a kubelet's heartbeat, touch no field that is kept, and so cannot change an answer. */
+  private isKnown(object: KubeObject): boolean {
+    const known = this.objects.get(qualifiedName(object));
+    if (!known) return false;
+    return (
+      known.metadata.resourceVersion === object.metadata.resourceVersion ||
+      isDeepStrictEqual(contentOf(known), contentOf(object))
+    );
   }
 
   private watch(signal: AbortSignal): Promise<void> {
@@ -114,9 +127,10 @@ export class Watch {
     }
     if (type !== 'BOOKMARK') {
       const object = objectOfKind(raw, this.need.kind, detailOf(this.need));
+      const isNews = type === 'DELETED' || !this.isKnown(object);
       if (type === 'DELETED') this.objects.delete(qualifiedName(object));
       else this.objects.set(qualifiedName(object), object);
-      this.onChange();
+      if (isNews) this.onChange();
     }
     this.resourceVersion = v.parse(VERSIONED, raw).metadata.resourceVersion;
     this.failures = 0;

@@ -12,6 +12,7 @@ import { deployAll } from '../../simulate/what-if.js';
 import type { Answer } from '../answer.js';
 import { ownerNeeds, replayNeeds } from '../needs.js';
 import type { Scope } from '../query.js';
+import { analyse } from '../analyse.js';
 import { Reader } from '../reader.js';
 import { prepare, type Survey } from '../survey.js';
 import { answerDeployed, sketchOf, whatIfNeeds } from '../what-if.js';
@@ -66,7 +67,7 @@ function schemaNotes({ bundledSchema }: Release, { facts }: Snapshot): string[] 
 
 export async function surveyRelease(release: Release, scope: Scope, source: Source): Promise<Survey> {
   requireWorkload(release);
-  const reader = new Reader(source);
+  const reader = new Reader(source, scope);
   const ownNeeds = (snapshot: Snapshot): Need[] =>
     release.objects.flatMap((object) =>
       isDeployable(object) ? whatIfNeeds(object, snapshot) : companionNeeds(object, snapshot),
@@ -77,26 +78,28 @@ export async function surveyRelease(release: Release, scope: Scope, source: Sour
   const subjects = objects.filter(isDeployable);
   await prepare(subjects.map(sketchOf), scope, withCompanions(objects, basis));
 
-  const deployOn = (snapshot: Snapshot) => {
-    const start = withCompanions(objects, withPredecessors(release, snapshot));
-    return {
-      start,
-      deployed: deployAll(
-        subjects.map((subject) => autoscaled(subject, release, start)),
+  const deployOn = (snapshot: Snapshot) =>
+    analyse(scope, 'Replaying the manifests', () => {
+      const start = withCompanions(objects, withPredecessors(release, snapshot));
+      return {
         start,
-      ),
-    };
-  };
+        deployed: deployAll(
+          subjects.map((subject) => autoscaled(subject, release, start)),
+          start,
+        ),
+      };
+    });
   // Whom the release preempts shows only in a replay. Their controllers then decide what becomes of them.
-  const first = deployOn(basis);
+  const first = await deployOn(basis);
   const victims = victimsOf(first.deployed);
   const victimNeeds = (snapshot: Snapshot): Need[] =>
     victims.flatMap((pod) => [...ownerNeeds(pod, snapshot), ...replayNeeds(pod, snapshot)]);
   const snapshot = victims.length > 0 ? await reader.settle(victimNeeds) : basis;
-  const { start, deployed } = victims.length > 0 ? deployOn(snapshot) : first;
+  const { start, deployed } = victims.length > 0 ? await deployOn(snapshot) : first;
 
   const writtenKinds = subjects.map((subject) => (subject.kind === 'Pod' ? undefined : release.writtenAs.get(subject)));
-  const tried = answerDeployed(deployed, start, scope).map(({ report, findings }, at) => ({
+  const answered = await analyse(scope, 'Searching for causes and fixes', () => answerDeployed(deployed, start, scope));
+  const tried = answered.map(({ report, findings }, at) => ({
     report: { ...report, kind: writtenKinds[at] ?? report.kind },
     findings,
   }));

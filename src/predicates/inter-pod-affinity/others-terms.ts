@@ -1,8 +1,8 @@
-import { groupBy, memoize, own } from '../../model/collections.js';
+import { groupBy, memoize, own, uniqueBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod, PodAffinityTerm } from '../../model/kube/index.js';
 import { matchesSelector } from '../../model/selectors.js';
-import type { NodeInfo } from '../../model/snapshot.js';
+import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { tenancyOf } from '../../model/tenancy.js';
 import type { BlockerOf } from '../blockers.js';
 import { nodeScan } from '../node-scan.js';
@@ -58,6 +58,16 @@ function repulsionsOf(holders: readonly Pod[], node: NodeInfo, pod: Pod, namespa
     }
   return repulsions;
 }
+
+/** The distinct selectors of the anti-affinity terms that can keep another pod off a node. */
+export const repellingSelectors = memoize(({ nodes }: Snapshot) =>
+  uniqueBy(
+    nodes
+      .flatMap(({ pods, nominated }) => [...tenancyOf(pods).repelling, ...nominated])
+      .flatMap((pod) => requiredTerms(pod, 'podAntiAffinity').map(({ labelSelector }) => labelSelector)),
+    (selector) => JSON.stringify(selector),
+  ),
+);
 
 const scanRepellers = nodeScan<NodeInfo>();
 const scanRepulsions = nodeScan<readonly Repulsion[]>();

@@ -61,7 +61,7 @@ function limitFilter(driver: string, ours: Attachables, subject: FilterInput): F
   const knowsUsers = knowsPods && (!behaviour.attachmentsCountAsAttached || snapshot.knows('VolumeAttachment'));
 
   const count = (node: NodeInfo, csiNode: CSINode | undefined, limit: number): Judgement<typeof rule> => {
-    const theirs = attachablesOf([...node.pods, ...nominatedAhead(node)], subject);
+    const theirs = attachablesOf([...(mountsOf(node.pods) > 0 ? node.pods : PASSED), ...nominatedAhead(node)], subject);
     const leftOver = attachedVolumes(driver, node, subject);
     const inUse = handlesOf(theirs, driver, csiNode, subject);
     // An attachment of the pod's own volume is counted twice, as the scheduler counts it.

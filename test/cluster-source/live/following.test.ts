@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeEach, expect, test } from '@jest/globals';
 import { waitFor } from '../../cluster/support/wait.js';
 import { pod } from '../../support/builders.js';
@@ -9,7 +10,8 @@ const site = useSite();
 const open = useSources(site);
 
 const PODS = { kind: 'Pod', namespace: 'shop' };
-const podAt = (name, resourceVersion, rest = {}) => pod(name, { metadata: { resourceVersion }, ...rest });
+const podAt = (name, resourceVersion, rest = {}) =>
+  pod(name, { metadata: { resourceVersion }, labels: { revision: resourceVersion }, ...rest });
 const line = (type, object) => `${JSON.stringify({ type, object })}\n`;
 
 /** What lists and gets answer, and the watches that have been opened and not yet taken by the test. */
@@ -54,6 +56,14 @@ test('shows added, changed and deleted objects, a burst at a time', async () => 
   expect(await afterChange()).toEqual(['db@21', 'web@22']);
   watch.write(line('DELETED', podAt('web', '23')));
   expect(await afterChange()).toEqual(['db@21']);
+});
+
+test('is not woken by a write that changes no field that is kept', async () => {
+  const { pods, next } = follow();
+  const watch = await nextWatch();
+  watch.write(line('MODIFIED', podAt('web', '21', { labels: { revision: '10' } })));
+  const outcome = await Promise.race([next().then(() => 'woken'), sleep(400, 'idle')]);
+  expect([outcome, pods()]).toEqual(['idle', ['web@10']]);
 });
 
 test.each([
