@@ -30,6 +30,7 @@ import { all, named, podNeeds, replayNeeds, when } from './needs.js';
 import { requireNode } from './not-found.js';
 import type { DrainTarget, PodSelector } from './query.js';
 import { Reader } from './reader.js';
+import { headerOf } from './report.js';
 import { describeUnread, failedRead } from './unread.js';
 
 const CLUSTER_PODS: Need = { kind: 'Pod', fieldSelector: UNFINISHED_PODS };
@@ -102,7 +103,6 @@ const victimsIn = ({ runs }: Forecast): Pod[] =>
 /** Few dumps hold every kind, so those that one lacks are named only if they left something open. */
 function reportOf(maintenance: Maintenance, outcome: Forecast, needs: readonly Need[], spelling: Spelling): Report {
   const { snapshot } = maintenance;
-  const { now, context, serverVersion } = snapshot.facts;
   const isInDoubt = [...outcome.shortfalls.values()].some(({ progress }) => progress.unchecked);
   const isVital = ({ kind }: Need): boolean => kind === 'Pod' || kind === 'PodDisruptionBudget';
   const failures = needs
@@ -110,13 +110,9 @@ function reportOf(maintenance: Maintenance, outcome: Forecast, needs: readonly N
     .filter((read) => read.outcome !== 'notInDump' || isVital(read) || isInDoubt)
     .map((read) => (read.outcome === 'notInDump' && !read.detail ? { ...read, namespace: undefined } : read));
   const unchecked = unique(failures.filter(isVital).map(({ kind }) => KINDS[kind].resource));
-  const note = versionNote(serverVersion);
+  const note = versionNote(snapshot.facts.serverVersion);
   return {
-    apiVersion: 'why-pending/v1',
-    kind: 'Report',
-    time: new Date(now).toISOString(),
-    context,
-    serverVersion,
+    ...headerOf(snapshot),
     pods: [],
     drain: reportDrain(maintenance, outcome, spelling),
     ...describeUnread(failures),

@@ -5,6 +5,7 @@ import { controllerOf } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import type { Read } from '../model/reads.js';
 import type { Report } from '../model/report.js';
+import type { Snapshot } from '../model/snapshot.js';
 import { versionNote } from '../model/versions.js';
 import { groupByCause } from './groups.js';
 import { planOf } from './plan.js';
@@ -65,8 +66,16 @@ function unlistedNote(unlisted: readonly Read[]): string | undefined {
   return `${source} ${listOf(resourcesOf(unlisted), Infinity, 'or')}, so any that lack pods are not reported.`;
 }
 
+export const headerOf = ({ facts: { now, context, serverVersion } }: Snapshot) =>
+  ({
+    apiVersion: 'why-pending/v1',
+    kind: 'Report',
+    time: new Date(now).toISOString(),
+    context,
+    serverVersion,
+  }) as const;
+
 export function reportOf(survey: Survey, scope: Scope): Report {
-  const { now, context, serverVersion } = survey.snapshot.facts;
   const pods = survey.answers.map(({ report }) => report);
   const hypothetical = pods.some((pod) => pod.placement);
   const replayed = pods.some((pod) => pod.nodes ?? pod.focus);
@@ -78,14 +87,10 @@ export function reportOf(survey: Survey, scope: Scope): Report {
     unlistedNote(pods.length === 0 ? plainlyUnlisted(survey, scope) : unchecked),
     ...(survey.notes ?? []),
     hypothetical ? WEBHOOK_NOTE : undefined,
-    replayed ? versionNote(serverVersion) : undefined,
+    replayed ? versionNote(survey.snapshot.facts.serverVersion) : undefined,
   ].filter(isDefined);
   return {
-    apiVersion: 'why-pending/v1',
-    kind: 'Report',
-    time: new Date(now).toISOString(),
-    context,
-    serverVersion,
+    ...headerOf(survey.snapshot),
     pods:
       scope.shown === 'allButNodes' ? pods.map((pod) => ({ ...pod, nodes: undefined, nodeGroups: undefined })) : pods,
     displaces: survey.displaces,
