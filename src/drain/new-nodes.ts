@@ -105,7 +105,10 @@ function estimateFor(samples: Samples, { shortfalls, runs: [run] }: Forecast): n
     run.snapshot,
   );
   const copies = grown.nodes.slice(-samples.length);
-  const byZone = groupBy(pods, (pod) => copies.findIndex(prepareFilters(pod, grown).accepts));
+  const byZone = groupBy(pods, (pod) => {
+    const filters = prepareFilters(pod, grown);
+    return copies.findIndex((copy) => filters.accepts(copy));
+  });
   return samples.map((sample, zone) =>
     byZone.has(zone) || zone === 0 ? copiesFor(byZone.get(zone) ?? [], sample, run.snapshot) + 1 : 0,
   );

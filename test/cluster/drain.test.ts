@@ -46,7 +46,9 @@ describeCluster('--drain', (cluster) => {
       if (!step.nodes) await cluster.runFix(step);
       for (const { like, count } of step.nodes ?? []) {
         const [{ metadata }] = await cluster.api.list('Node', { fieldSelector: `metadata.name=${like}` });
-        const { 'kubernetes.io/hostname': _, ...labels } = metadata.labels;
+        const labels = Object.fromEntries(
+          Object.entries(metadata.labels).filter(([key]) => !key.endsWith('/hostname')),
+        );
         await cluster.create(Array.from({ length: count }, (_, index) => node(`${like}-copy-${index}`, { labels })));
       }
     }

@@ -54,7 +54,7 @@ function templatePatchFor(
   change: Patch,
   { set, path, template }: ClaimSource,
 ): Patch | undefined {
-  const isFromTemplate = difference(template.spec ?? {}, claim.spec).every(
+  const isFromTemplate = difference(template.spec, claim.spec).every(
     ({ op, path: field }) => op === 'add' && DEFAULTED.includes(field),
   );
   if (!isFromTemplate || claim.metadata.ownerReferences?.length || set.metadata.finalizers?.length) return undefined;

@@ -12,7 +12,6 @@ import { settle } from '../../simulate/settle.js';
 import { hasProgress, whyTemplateIsIgnored } from '../delivery.js';
 import { carriesOverToCronJob, clusterEdits, editsOf, needsRetry, retryEdits } from '../draft-edits.js';
 import { deliveryFor, stepEdits, type Draft } from '../draft.js';
-import { patched } from '../../model/patch.js';
 import { harmOf, NO_HARM } from '../harm.js';
 import type { Candidate } from '../search.js';
 import { undoOf } from '../undo.js';
