@@ -1,9 +1,11 @@
 // The rows that read a generated dump with `--from`.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DIST, LAUNCHER } from '../scripts/lib/paths.js';
+import { LAUNCHER } from '../scripts/lib/paths.js';
 import { writeDump } from './dump.js';
 import { inRounds, measure, median } from './measure.js';
 import { count, mebibytes, ratio, row, seconds } from './table.js';
@@ -11,8 +13,11 @@ import { times } from './world.js';
 
 const INTERRUPTIONS = 8;
 
+const folder = mkdtempSync(join(tmpdir(), 'why-pending-dumps-'));
+process.once('exit', () => rmSync(folder, { recursive: true }));
+
 function triageOf(shape, ...args) {
-  const file = join(DIST, `bench-${Object.values(shape).join('-')}.json`);
+  const file = join(folder, `${Object.values(shape).join('-')}.json`);
   writeDump(file, shape);
   return { program: process.execPath, args: [LAUNCHER, '--from', file, '-A', ...args], exitCode: 1, withUsage: true };
 }

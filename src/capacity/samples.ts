@@ -24,14 +24,16 @@ const isInitialized = ({ node }: NodeInfo): boolean =>
 function kindOf({ node, labels, name }: NodeInfo): string {
   const pool = poolOf(node);
   if (pool) return JSON.stringify(pool);
-  const shared = Object.entries(labels).filter(
-    ([key, value]) => key !== HOSTNAME && value !== name && value !== zoneOf({ labels }),
+  const zone = zoneOf({ labels });
+  let shared = '';
+  for (const key of Object.keys(labels).sort()) {
+    const value = labels[key] ?? '';
+    if (key !== HOSTNAME && value !== name && value !== zone) shared += `${key}=${value},`;
+  }
+  return (
+    shared +
+    JSON.stringify([node.spec?.taints?.filter(({ key }) => !managedTaintPurpose(key)), node.status?.allocatable])
   );
-  return JSON.stringify([
-    shared.sort(),
-    node.spec?.taints?.filter(({ key }) => !managedTaintPurpose(key)),
-    node.status?.allocatable,
-  ]);
 }
 
 /** For each pool, its best node in each zone, the zone to grow first at the front: a healthy one with few nodes. */

@@ -35,7 +35,7 @@ function whyNoNode(pod: Pod, snapshot: Snapshot, maintenance: Maintenance): Stra
   const verdicts = snapshot.nodes.filter(({ name }) => !drained.has(name)).map((node) => filters.judge(node));
   if (verdicts.length === 0) return only('no other node is left');
   const owners = ownersOf(pod, snapshot);
-  const { summary, findings } = explain({ snapshot, pod, owners, verdicts, hypothetical: true });
+  const { summary, findings } = explain({ snapshot, pod, owners, verdicts, hypothetical: true }, { listsNodes: false });
   return {
     summary,
     causes: findings.map(({ code, message, rules, evidence, bars }) => ({ code, message, rules, evidence, bars })),

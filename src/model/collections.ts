@@ -10,6 +10,13 @@ export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K,
   return groups;
 }
 
+/** `flat`, which V8 runs several times slower than this. */
+export function flatten<T>(lists: Iterable<readonly T[]>): T[] {
+  const all: T[] = [];
+  for (const list of lists) for (const item of list) all.push(item);
+  return all;
+}
+
 export const unique = <T>(items: Iterable<T>): T[] => [...new Set(items)];
 
 /** The first item of each key. */

@@ -39,7 +39,22 @@ export interface SnapshotChange {
 const NO_PODS: readonly Pod[] = [];
 const NO_OBJECTS = Table.of<KubeObject>([]);
 
-const successesByKind = memoize((reads: readonly Read[]) => groupBy(reads.filter(succeeded), ({ kind }) => kind));
+const eventReads = memoize((reads: readonly Read[]) =>
+  reads.filter((read) => read.kind === 'Event' && succeeded(read)),
+);
+
+/** A drain reads each node's pods, and a replay asks `knows` for every pod. The widest come first. */
+const readsToKnow = memoize((reads: readonly Read[]) =>
+  groupBy(
+    sortBy(
+      reads.filter(
+        (read) => succeeded(read) && !read.labelSelector && (read.fieldSelector ?? UNFINISHED_PODS) === UNFINISHED_PODS,
+      ),
+      ({ namespace, name }) => Number(namespace !== undefined) + Number(name !== undefined),
+    ),
+    ({ kind }) => kind,
+  ),
+);
 
 const nominationOf = (pod: Pod): string | undefined =>
   pod.spec.nodeName || isFinished(pod) ? undefined : pod.status?.nominatedNodeName;
@@ -91,22 +106,15 @@ export class Snapshot {
 
   /** Whether an object that is absent here is really absent. Ask before saying "there is none". */
   knows(kind: Kind, namespace?: string, name?: string): boolean {
+    const reads = readsToKnow(this.facts.reads).get(kind) ?? [];
     const need = { kind, namespace, name, fieldSelector: kind === 'Pod' ? UNFINISHED_PODS : undefined };
-    return (
-      successesByKind(this.facts.reads)
-        .get(kind)
-        ?.some((read) => covers(read, need)) ?? false
-    );
+    return reads.some((read) => covers(read, need));
   }
 
   /** Whether the events of an object were read, so that having none means something. */
   knowsEventsAbout({ metadata: { namespace, name } }: KubeObject): boolean {
     const need = { kind: 'Event' as const, namespace, fieldSelector: `involvedObject.name=${name}` };
-    return (
-      successesByKind(this.facts.reads)
-        .get('Event')
-        ?.some((read) => covers(read, need)) ?? false
-    );
+    return eventReads(this.facts.reads).some((read) => covers(read, need));
   }
 
   get<K extends Kind>(kind: K, name: string, namespace?: string): ObjectOf<K> | undefined {

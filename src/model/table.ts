@@ -35,35 +35,55 @@ class Index<T extends KubeObject> {
 
 type Changes<T> = ReadonlyMap<string, RowUpdate<T>>;
 
+/** Changes in the order that they were made. Each table that shares it sees only its first so many. */
+class ChangeLog<T> {
+  readonly entries: { key: string; change: RowUpdate<T>; previous: number }[] = [];
+  private readonly latest = new Map<string, number>();
+
+  add(key: string, change: RowUpdate<T>): void {
+    this.entries.push({ key, change, previous: this.latest.get(key) ?? -1 });
+    this.latest.set(key, this.entries.length - 1);
+  }
+
+  find(key: string, length: number): RowUpdate<T> | undefined {
+    let position = this.latest.get(key) ?? -1;
+    while (position >= length) position = this.entries[position]?.previous ?? -1;
+    return position < 0 ? undefined : this.entries[position]?.change;
+  }
+}
+
 /** The objects of one kind. A changed table costs only as much as its changes. */
 export class Table<T extends KubeObject> {
-  private readonly lists = new Map<string | undefined, readonly T[]>();
+  private lists?: Map<string | undefined, readonly T[]>;
+  private merged?: Changes<T>;
+  private readonly length: number;
 
   private constructor(
     private readonly index: Index<T>,
-    /** Only these are copied for each change, so that a long replay does not take quadratic time. */
-    private readonly recent: Changes<T>,
+    private readonly recent: ChangeLog<T>,
     private readonly earlier: Changes<T>,
-  ) {}
+  ) {
+    this.length = recent.entries.length;
+  }
 
   static of<T extends KubeObject>(objects: readonly T[]): Table<T> {
-    return new Table(new Index(objects), new Map(), new Map());
+    return new Table(new Index(objects), new ChangeLog(), new Map());
   }
 
   get(name: string, namespace = ''): T | undefined {
-    const key = this.recent.size > 0 ? keyOf(namespace, name) : undefined;
-    const change = key === undefined ? undefined : (this.recent.get(key) ?? this.earlier.get(key));
+    const key = this.length > 0 ? keyOf(namespace, name) : undefined;
+    const change = key === undefined ? undefined : (this.recent.find(key, this.length) ?? this.earlier.get(key));
     return change ? change.object : this.index.get(namespace, name);
   }
 
   list(namespace?: string): readonly T[] {
     const original = namespace === undefined ? this.index.all : this.index.inNamespace(namespace);
-    if (this.recent.size === 0) return original;
-    let list = this.lists.get(namespace);
+    if (this.length === 0) return original;
+    let list = (this.lists ??= new Map<string | undefined, readonly T[]>()).get(namespace);
     if (!list) {
-      const within = (all: Changes<T>) =>
-        [...all].filter(([, change]) => (namespace ?? change.namespace) === change.namespace);
-      const changes = [...new Map([...within(this.earlier), ...within(this.recent)]).values()];
+      const changes = [...this.allChanges().values()].filter(
+        (each) => (namespace ?? each.namespace) === each.namespace,
+      );
       const outdated = new Set(changes.map((change) => this.index.get(change.namespace, change.name)));
       list = [
         ...original.filter((object) => !outdated.has(object)),
@@ -80,14 +100,30 @@ export class Table<T extends KubeObject> {
   }
 
   with(put: readonly T[], removed: readonly T[]): Table<T> {
-    const isDue = this.recent.size ** 2 > this.earlier.size + 64 && put.length + removed.length > 0;
-    const changes = new Map(isDue ? [] : this.recent);
+    if (put.length + removed.length === 0) return this;
+    const [log, earlier] = this.toExtend();
     const note = (named: T, object?: T): void => {
       const [namespace, name] = [namespaceKey(named), named.metadata.name];
-      changes.set(keyOf(namespace, name), { namespace, name, object });
+      log.add(keyOf(namespace, name), { namespace, name, object });
     };
     for (const object of removed) note(object);
     for (const object of put) note(object, object);
-    return new Table(this.index, changes, isDue ? new Map([...this.earlier, ...this.recent]) : this.earlier);
+    return new Table(this.index, log, earlier);
+  }
+
+  /** A replay changes its newest table, and so only appends. A second change to one table copies a short log. */
+  private toExtend(): [ChangeLog<T>, Changes<T>] {
+    if (this.length > 0 && this.length === this.recent.entries.length) return [this.recent, this.earlier];
+    const log = new ChangeLog<T>();
+    if (this.length ** 2 > this.earlier.size + 64) return [log, this.allChanges()];
+    for (const { key, change } of this.recent.entries.slice(0, this.length)) log.add(key, change);
+    return [log, this.earlier];
+  }
+
+  private allChanges(): Changes<T> {
+    if (this.merged) return this.merged;
+    const merged = new Map(this.earlier);
+    for (const { key, change } of this.recent.entries.slice(0, this.length)) merged.set(key, change);
+    return (this.merged = merged);
   }
 }

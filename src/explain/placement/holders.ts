@@ -1,5 +1,5 @@
 // Which workloads hold a resource on some nodes, and how much of it they use.
-import { groupBy, sortBy } from '../../model/collections.js';
+import { flatten, groupBy, sortBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { count, listOf } from '../../model/prose.js';
@@ -28,10 +28,7 @@ const rankings = questionCache<readonly NodeInfo[], Holder[]>();
 function holdersOn(nodes: readonly NodeInfo[], resource: string, snapshot: Snapshot): Holder[] {
   return rankings([resource, nodes.map(({ name }) => name).sort()], () => {
     const behaviour = behaviourOf(snapshot.facts.serverVersion);
-    const controllers = groupBy(
-      nodes.flatMap(({ pods }) => pods),
-      controllerKey,
-    ).values();
+    const controllers = groupBy(flatten(nodes.map(({ pods }) => pods)), controllerKey).values();
     const workloads = groupBy(controllers, ([first]) => describeWorkload(workloadOf(first, snapshot))).values();
     const holders = [...workloads].map(([[first, ...rest], ...others]): Holder => {
       const pods = [first, ...rest, ...others.flat()] as const;

@@ -1,4 +1,4 @@
-import { groupBy, memoize, own } from '../../model/collections.js';
+import { flatten, groupBy, memoize, own } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Labels, Pod, PodAffinityTerm } from '../../model/kube/index.js';
 import { matchesSelector, requirementsOf } from '../../model/selectors.js';
@@ -89,7 +89,12 @@ const scanTargets = nodeScan<NodeTargets>();
 
 const byDomain = memoize((found: readonly NodeTargets[]) => {
   const domains = [...groupBy(found, ({ domain }) => domain)];
-  return new Map(domains.map(([domain, nodes]) => [domain, nodes.flatMap(({ pods }) => pods)]));
+  return new Map(
+    domains.map(([domain, nodes]) => [
+      domain,
+      nodes.length === 1 ? nodes[0].pods : flatten(nodes.map(({ pods }) => pods)),
+    ]),
+  );
 });
 
 /** The placed targets, by their node's value of a topology key. */
