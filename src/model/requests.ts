@@ -126,15 +126,33 @@ export const placedRequests = (pod: Pod, behaviour: Behaviour): Amounts =>
 export const heldBy = (pod: Pod, resource: string, behaviour: Behaviour): bigint =>
   resource === 'pods' ? 1n : (placedRequests(pod, behaviour).get(resource) ?? 0n);
 
-const usages = new WeakMap<readonly Pod[], { behaviour: Behaviour; amounts: Amounts }>();
+interface Usage {
+  pods: readonly Pod[];
+  behaviour: Behaviour;
+  amounts: Amounts;
+}
+
+const usages = new WeakMap<readonly Pod[], Usage>();
+/** A replay adds pod after pod to a node, so the sum for all but the last is usually known. */
+const usagesByLastPod = new WeakMap<Pod, Usage>();
+
+function usageBeforeLast(pods: readonly Pod[], behaviour: Behaviour): Usage | undefined {
+  const previous = pods.at(-2);
+  const known = previous && usagesByLastPod.get(previous);
+  const isOfTheseOthers = known?.pods.length === pods.length - 1 && known.pods.every((pod, at) => pod === pods[at]);
+  return isOfTheseOthers && known.behaviour === behaviour ? known : undefined;
+}
 
 /** What the node's placed pods hold, with their number as the resource `pods`. Nominated pods are not included. */
 export function nodeUsage({ pods }: Pick<NodeInfo, 'pods'>, behaviour: Behaviour): Amounts {
   const known = usages.get(pods);
   if (known?.behaviour === behaviour) return known.amounts;
-  const amounts: Exact = new Map([['pods', BigInt(pods.length)]]);
-  for (const pod of pods) add(amounts, placedRequests(pod, behaviour));
-  usages.set(pods, { behaviour, amounts });
+  const earlier = usageBeforeLast(pods, behaviour);
+  const amounts: Exact = new Map(earlier?.amounts).set('pods', BigInt(pods.length));
+  for (const pod of earlier ? pods.slice(-1) : pods) add(amounts, placedRequests(pod, behaviour));
+  const [usage, last] = [{ pods, behaviour, amounts }, pods.at(-1)];
+  usages.set(pods, usage);
+  if (last) usagesByLastPod.set(last, usage);
   return amounts;
 }
 
