@@ -16,6 +16,20 @@ const slimClientNode = {
   },
 };
 
+/** Loading string-width compiles a pattern of every emoji, which only a report with text beyond ASCII needs. */
+const lateStringWidth = {
+  name: 'late-string-width',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^string-width$/, namespace: 'file' }, ({ importer, path }) =>
+      /src[\\/]render[\\/]wrap\.ts$/.test(importer) ? { path, namespace: 'late' } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'late' }, () => ({
+      contents: "export default (text) => require('string-width').default(text);",
+      resolveDir: ROOT,
+    }));
+  },
+};
+
 /** esbuild leaves regular expressions as they are. One wide character doubles the source in memory, and slows its reading. */
 const asAscii = (code) => code.replace(/[^\0-~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
@@ -34,7 +48,7 @@ export async function bundle(entry) {
     supported: { 'dynamic-import': false },
     // oclif looks for this only to run commands that are not compiled.
     external: ['typescript'],
-    plugins: [slimClientNode],
+    plugins: [slimClientNode, lateStringWidth],
     // Names stay and lines are short, so that stack traces and profiles can be read.
     minifyWhitespace: true,
     minifySyntax: true,

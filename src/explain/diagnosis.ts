@@ -1,5 +1,5 @@
 // From everything found about a pod without a node to one verdict.
-import { count, listOf } from '../model/prose.js';
+import { count, listOf, withCommas } from '../model/prose.js';
 import type { Verdict } from '../model/report.js';
 import { fits, type NodeVerdict } from '../predicates/verdicts.js';
 import { deviceFindings } from './devices/index.js';
@@ -34,7 +34,7 @@ const UNCHECKED_CAUSES: readonly CauseCode[] = ['SchedulerSilent', 'DevicesUnche
 function sayWhichNodes(findings: readonly Finding[], { meant, traits }: Intent, total: number): readonly Finding[] {
   const [first, ...others] = findings;
   if (!first || total < LARGE_CLUSTER || traits.length === 0 || first.rules?.includes('NodeAffinity')) return findings;
-  const share = `${meant.length.toLocaleString('en-US')} of ${count(total, 'node')}`;
+  const share = `${withCommas(meant.length)} of ${count(total, 'node')}`;
   const which = `The pod is meant for ${share}: those that ${listOf(traits, traits.length)}.`;
   return [{ ...first, evidence: [which, ...(first.evidence ?? [])] }, ...others];
 }

@@ -1,6 +1,9 @@
+/** `30,000`. `toLocaleString` would first load a locale, which is felt on a small cluster. */
+export const withCommas = (n: number): string => String(n).replace(/(?<=^-?\d+)(?=(\d{3})+(\.|$))/g, ',');
+
 /** `1 node`, `3 nodes`. */
 export const count = (n: number, noun: string, plural = `${noun}s`): string =>
-  `${n.toLocaleString('en-US')} ${n === 1 ? noun : plural}`;
+  `${withCommas(n)} ${n === 1 ? noun : plural}`;
 
 /** `a`, `a and b`, `a, b, c and 4 more`. Names are left out whole, never cut. */
 export function listOf(items: readonly string[], most = 3, conjunction = 'and'): string {

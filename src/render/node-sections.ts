@@ -1,4 +1,4 @@
-import { count } from '../model/prose.js';
+import { count, withCommas } from '../model/prose.js';
 import type { NodeReport, PodReport } from '../model/report.js';
 import { prose, type NodeRow, type Section } from './document.js';
 
@@ -23,7 +23,7 @@ function funnelSection({ funnel = [], nodes = [] }: PodReport): Section[] {
     label: index === 0 ? rule : `after ${rule}`,
     taken: left / nodes.length,
     wanted: 0,
-    caption: left.toLocaleString('en-US'),
+    caption: withCommas(left),
   }));
   return [{ blocks: [{ kind: 'gauges', gauges }] }];
 }
