@@ -1,15 +1,17 @@
 // The nodes of which a new one would be a copy.
-import { groupBy, memoize, sortBy } from '../model/collections.js';
-import type { Labels, Pod } from '../model/kube/index.js';
+import { groupBy, memoize, own, sortBy } from '../model/collections.js';
+import type { Labels, Node, Pod } from '../model/kube/index.js';
 import { conditionOf } from '../model/pods.js';
+import { allocatableOf } from '../model/requests.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { managedTaintPurpose } from '../model/taints.js';
 import { HOSTNAME } from '../model/well-known-labels.js';
 import { workloadPods } from '../model/workload-names.js';
 import { prepareFilters } from '../predicates/index.js';
+import { requiredNodeAffinity, selectsNode } from '../predicates/node-affinity.js';
 import { withInfrastructure } from '../simulate/edited-objects.js';
 import { provisioningObstacles } from '../simulate/provisioner.js';
-import { poolOf, successorPool, zoneOf } from './pools.js';
+import { nodesOfPool, poolOf, successorPool, zoneOf } from './pools.js';
 
 const CONTROL_PLANE = /^node-role\.kubernetes\.io\/(control-plane|master)$/;
 const MOST_POOLS = 30;
@@ -19,6 +21,17 @@ export const isHealthy = ({ node }: NodeInfo): boolean => conditionOf(node, 'Rea
 /** A node that was never set up does not show that a new one would be. */
 const isInitialized = ({ node }: NodeInfo): boolean =>
   !node.spec?.taints?.some(({ key }) => managedTaintPurpose(key)?.endsWith('Startup'));
+
+/** Karpenter gives a node the size and the labels that the pod asks for. */
+const isMadeToOrder = (node: Node): boolean => poolOf(node)?.provider === 'karpenter';
+
+/** A label that other nodes of the pool lack was put on this one by hand, and a new node would not have it. */
+function withPoolLabels(copy: NodeInfo, sample: NodeInfo, overrides: Labels = {}, snapshot: Snapshot): NodeInfo {
+  const peers = isMadeToOrder(sample.node) ? [] : nodesOfPool(poolOf(sample.node)?.name ?? '', snapshot);
+  const isShared = (key: string): boolean =>
+    key in overrides || peers.filter(isInitialized).every(({ labels }) => own(labels, key) !== undefined);
+  return { ...copy, labels: Object.fromEntries(Object.entries(copy.labels).filter(([key]) => isShared(key))) };
+}
 
 /** Without a pool, nodes are of a kind if they are alike in all but name and zone. */
 function kindOf({ node, labels, name }: NodeInfo): string {
@@ -49,6 +62,8 @@ const samplesIn = memoize((nodes: readonly NodeInfo[]): NodeInfo[][] => {
           zone,
           (each) => Number(!isHealthy(each)),
           ({ node }) => node.spec?.taints?.length ?? 0,
+          // A group of mixed machines may bring its smallest.
+          ({ node }) => (isMadeToOrder(node) ? 0 : Number(allocatableOf(node, 'cpu'))),
         )[0] ?? zone[0],
     }));
     return sortBy(
@@ -64,12 +79,14 @@ const samplesIn = memoize((nodes: readonly NodeInfo[]): NodeInfo[][] => {
  * Where other pods are is left to the replay, since that changes as they are placed.
  */
 export function samplesFor(pod: Pod, snapshot: Snapshot, labels?: Labels): NodeInfo[][] {
+  const selectsByLabels = (pod.spec.nodeSelector ?? requiredNodeAffinity(pod)) !== undefined;
   const couldTake = (sample: NodeInfo): boolean => {
     const grown = withInfrastructure({ type: 'addNodes', like: sample.name, count: 1, labels }, snapshot);
     const copy = grown.nodes.at(-1);
     const verdict = copy && prepareFilters(pod, grown).judge(copy);
     return (
       verdict?.unchecked.length === 0 &&
+      (!selectsByLabels || selectsNode(pod, withPoolLabels(verdict.node, sample, labels, snapshot))) &&
       verdict.blockers.every(({ reason }) => reason === 'skewExceeded') &&
       provisioningObstacles(pod, verdict.node, grown).length === 0
     );

@@ -10,6 +10,8 @@ import type { Change } from '../model/recovery.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { workloadId, workloadOf, workloadPods } from '../model/workload-names.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
+import { usesHost } from '../simulate/refusals.js';
+import { revisionsOf } from '../simulate/revisions.js';
 import { settle } from '../simulate/settle.js';
 import { admissionSuspects } from './admission.js';
 import { neighbourSuspects, newcomers } from './neighbours.js';
@@ -121,9 +123,13 @@ export function changeNeeds(subject: Pod | Workload, verdicts: readonly NodeVerd
     namespace: namespaceOf(subject),
     fieldSelector: `reason=${reason}`,
   });
+  const revisions = incident.workload ? revisionsOf(incident.workload, snapshot) : [];
   const isReplaced = subject.kind === 'Pod' && controllerOf(subject) !== undefined;
   return [
     ...[subject, ...newcomers(incident)].flatMap((object) => historyNeeds(object, snapshot)),
+    ...(revisions.some(({ template }) => usesHost(template.spec))
+      ? [{ kind: 'Namespace' as const, name: namespaceOf(subject) }]
+      : []),
     ...(isReplaced ? [NODE_REMOVALS, events('Preempted')] : []),
   ];
 }

@@ -5,6 +5,7 @@ import { createdAt, unreadDifferences } from '../model/history.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { ownersOf, revisionOf, templateOf } from '../model/owners.js';
 import { patched, under, type Patch } from '../model/patch.js';
+import { conditionOf, controllerOf, isReady } from '../model/pods.js';
 import { describeDuration, listOf } from '../model/prose.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { workloadId } from '../model/workload-names.js';
@@ -80,12 +81,14 @@ function reversalsOf(
   present: Revision,
   target: Revision,
   culprits: readonly FieldChange[],
+  unready: Revision | undefined,
 ): Reversal[] {
   const [was, now] = [target.template.spec, present.template.spec];
   const unread = unreadDifferences(target.record, present.record);
   const others = fieldChanges(was, now).filter(({ did }) => !culprits.some((culprit) => culprit.did === did));
   const also = [...changedImages(was, now), ...(unread ?? []).map((field) => `the ${field}`)];
   const notes = [
+    ...(unready ? [`No pod of revision ${unready.number} is ready, so this goes back to the one that serves.`] : []),
     ...(also.length > 0 ? [`This also takes back ${listOf(also, 4)}.`] : []),
     ...(others.length > 0 ? [`It undoes, too, that a revision ${listOf(others.map(({ did }) => did))}.`] : []),
     ...(unread ? [] : ['It also takes back any change to the environment or arguments, which were not read.']),
@@ -96,12 +99,19 @@ function reversalsOf(
     notes: [`Afterwards, a plain \`rollout undo\` leads back to the broken revision ${present.number}.`],
     change: { specPatch: culprits.flatMap(({ restore }) => restore) },
   };
-  const isAllThereIs = notes.length === 0 || culprits.some(({ isLossy }) => isLossy);
+  const isAllThereIs = notes.length === 0 || unready !== undefined || culprits.some(({ isLossy }) => isLossy);
   return [
     { kind: 'rollBack', title: `roll back to revision ${target.number}`, notes, change: { edits: rollBack } },
     ...(isAllThereIs ? [] : [forward]),
   ];
 }
+
+/** Whether the present template once ran in full. The controllers keep that after its pods have gone. */
+const wasRolledOut = (workload: Workload): boolean =>
+  workload.kind === 'StatefulSet'
+    ? workload.status?.updateRevision !== undefined &&
+      workload.status.currentRevision === workload.status.updateRevision
+    : workload.kind === 'Deployment' && conditionOf(workload, 'Progressing')?.reason === 'NewReplicaSetAvailable';
 
 function suspectOf(
   workload: Workload,
@@ -114,12 +124,20 @@ function suspectOf(
   const { snapshot, running, stuckSince } = incident;
   const at = dateOf(first, revisions);
   const isOfItsTime = (pod: Pod): boolean => revisions.slice(0, position).some(({ hash }) => hash === revisionOf(pod));
-  const ranWell = running.length > 0 && running.every(isOfItsTime) && stuckSince - (at ?? stuckSince) > ROLLOUT_TIME;
+  const hasRun = running.length > 0 ? running.every(isOfItsTime) : wasRolledOut(workload);
+  const ranWell = hasRun && stuckSince - (at ?? stuckSince) > ROLLOUT_TIME;
   const culprits = ranWell
     ? []
     : culpritsAmong(fieldChanges(target.template.spec, templateOf(workload).spec), workload, incident);
   if (culprits.length === 0) return undefined;
-  const { number: revision, template, hash } = target;
+  // A revision whose rollout never got a pod ready is no place to go back to.
+  const podsOf = ({ hash, record }: Revision): Pod[] =>
+    running.filter((pod) =>
+      record.kind === 'ReplicaSet' ? controllerOf(pod)?.name === record.metadata.name : revisionOf(pod) === hash,
+    );
+  const serving = revisions.slice(position).find((each) => podsOf(each).some(isReady)) ?? target;
+  const skipped = revisions.slice(position, revisions.indexOf(serving));
+  const { number: revision, template, hash } = serving;
   const undo: Edit[] = [
     { type: 'rollBack', object: workload, revision, template, hash, from: present.number },
     ...replacing(incident),
@@ -134,7 +152,14 @@ function suspectOf(
     at,
     objects: [referenceTo(workload)],
     undo,
-    reversals: reversalsOf(undo, present, target, culprits),
+    reversals: reversalsOf(
+      undo,
+      present,
+      serving,
+      culprits,
+      skipped.find((each) => podsOf(each).length > 0),
+    ),
+    isOfLastRevision: serving === revisions[1],
   };
 }
 

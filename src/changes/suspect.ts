@@ -56,6 +56,8 @@ export interface Suspect extends Pick<Change, 'message' | 'objects'> {
   /** What the replay judges. No command need be able to make them. */
   undo: readonly Edit[];
   reversals?: readonly Reversal[];
+  /** For a template: going back by one revision is enough. */
+  isOfLastRevision?: boolean;
   /** Only its timing speaks for it, so any other change is the better explanation. */
   isCircumstantial?: boolean;
   /** Nobody is going to take it back, so waiting for that does not help. */

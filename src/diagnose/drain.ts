@@ -9,12 +9,14 @@ import {
   type Forecast,
   type Maintenance,
 } from '../drain/index.js';
+import { reportedBy } from '../explain/missing-pods/index.js';
 import type { Spelling } from '../fixes/index.js';
 import { isDefined, own, unique, uniqueBy } from '../model/collections.js';
 import type { NodeSet } from '../model/edit.js';
 import { Failure } from '../model/failure.js';
 import { AUTOSCALER_STATUS, KINDS, namespaceOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
+import { ownersOf } from '../model/owners.js';
 import { isSlim } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import { needKey, UNFINISHED_PODS, type Need } from '../model/reads.js';
@@ -25,6 +27,7 @@ import { versionNote } from '../model/versions.js';
 import { controllerKey } from '../model/workload-names.js';
 import { loadDeviceSelectors, usesDevices } from '../predicates/dynamic-resources/index.js';
 import { podsToEvict } from '../simulate/drain.js';
+import { failClosedWebhooks, WEBHOOK_CONFIGURATIONS } from '../simulate/webhooks.js';
 import { analyse, type AnalysisHooks } from './analyse.js';
 import { all, named, podNeeds, replayNeeds, when } from './needs.js';
 import { requireNode } from './not-found.js';
@@ -85,14 +88,39 @@ function replacementNeeds(pods: readonly Pod[], snapshot: Snapshot): Need[] {
     ...replayNeeds(pod, snapshot),
     ...all(['PodDisruptionBudget'], namespaceOf(pod)),
   ]);
-  return uniqueBy(needs, needKey).filter(({ kind }) => kind !== 'Event');
+  return [...uniqueBy(needs, needKey).filter(({ kind }) => kind !== 'Event'), ...refusalNeeds(pods, snapshot)];
 }
 
-/** These only tell how a pool is grown, so they are not missed if they cannot be read. */
-const sizingNeeds = ({ nodes }: Snapshot): Need[] => [
+/** What would refuse the replacements: a webhook that the drain stops, or whatever refuses their controller's pods now. */
+function refusalNeeds(pods: readonly Pod[], snapshot: Snapshot): Need[] {
+  const namespaces = new Set(pods.map(namespaceOf));
+  const services = failClosedWebhooks(snapshot)
+    .flatMap(({ clientConfig }) => clientConfig?.service ?? [])
+    .filter(({ namespace }) => namespaces.has(namespace));
+  // A ReplicaSet has a condition for that. Others say it only in events.
+  const short = uniqueBy(pods, controllerKey)
+    .flatMap((pod) => ownersOf(pod, snapshot).chain.slice(0, 1))
+    .filter((maker) => maker.kind !== 'ReplicaSet' && reportedBy(maker, snapshot) === 'short');
+  return [
+    ...WEBHOOK_CONFIGURATIONS.map((kind) => ({ kind })),
+    ...services.flatMap(({ namespace, name }): Need[] => [
+      { kind: 'Service', namespace, name },
+      { kind: 'Namespace', name: namespace },
+    ]),
+    ...short.map(({ metadata: { namespace, name } }): Need => ({
+      kind: 'Event',
+      namespace,
+      fieldSelector: `involvedObject.name=${name}`,
+    })),
+  ];
+}
+
+/** These only tell how a pool or a workload is grown, so they are not missed if they cannot be read. */
+const sizingNeeds = (snapshot: Snapshot): Need[] => [
   AUTOSCALER_STATUS,
+  ...when(snapshot.list('PodDisruptionBudget').length > 0, () => all(['HorizontalPodAutoscaler'])),
   ...when(
-    nodes.some(({ node }) => poolOf(node)?.provider === 'karpenter'),
+    snapshot.nodes.some(({ node }) => poolOf(node)?.provider === 'karpenter'),
     () => all(['NodePool']),
   ),
 ];

@@ -15,6 +15,7 @@ import { behaviourOf } from '../model/versions.js';
 import { deviceNeeds } from '../predicates/dynamic-resources/index.js';
 import { replay } from '../predicates/index.js';
 import { fits, type NodeVerdict } from '../predicates/verdicts.js';
+import { usesHost } from '../simulate/refusals.js';
 import { awaitsNode } from './answer.js';
 import { alikeSets, oneOfEachShape } from './likeness.js';
 
@@ -89,6 +90,7 @@ export function replayNeeds(pod: Pod, snapshot: Snapshot): Need[] {
     ...when(priorityClassName, () => [{ kind: 'PriorityClass', name: priorityClassName }]),
     ...when(runtimeClassName, () => [{ kind: 'RuntimeClass', name: runtimeClassName }]),
     ...when(needsNamespaces(pod.spec, snapshot), () => all(['Namespace'])),
+    ...when(usesHost(pod.spec), () => [{ kind: 'Namespace', name: namespace }]),
     ...when(pod.spec.schedulingGroup, () => all(['PodGroup'], namespace)),
     ...storageNeeds(pod),
     ...deviceNeeds(pod, snapshot),

@@ -1,14 +1,14 @@
 // What a drain costs even if every pod finds a node, and the flags by which kubectl has that confirmed.
-import { sortBy, unique, uniqueBy } from '../model/collections.js';
+import { groupBy, sortBy, unique, uniqueBy } from '../model/collections.js';
 import type { DrainLoss } from '../model/drain-report.js';
 import { namespaceOf, qualifiedName } from '../model/kinds.js';
-import type { Pod, Volume } from '../model/kube/index.js';
+import type { Pod, Volume, Workload } from '../model/kube/index.js';
 import { ownersOf, templateOf } from '../model/owners.js';
 import { controllerOf, isPending, isReady, isSlim, isTerminating } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { CORDON_TAINT, isTolerated } from '../model/taints.js';
-import { describeWorkload, idOf, workloadOf, type WorkloadName } from '../model/workload-names.js';
+import { controllerKey, describeWorkload, idOf, workloadOf, type WorkloadName } from '../model/workload-names.js';
 import { roleInDrain } from '../simulate/drain.js';
 import type { Progress } from '../simulate/simulation.js';
 import type { Forecast } from './forecast.js';
@@ -47,6 +47,18 @@ function hasReadyPeer({ kind, namespace, name }: WorkloadName, { snapshot, nodes
 const goesDown = ({ workload: { kind }, before, fewestReady, placed }: Progress): boolean =>
   before.ready > 0 && fewestReady === 0 && placed > 0 && kind !== 'Job' && kind !== 'CronJob';
 
+/** An eviction counts as a failure, unless a podFailurePolicy ignores it. */
+function usesUpRetries(job: Workload | undefined, evicted: number): boolean {
+  if (job?.kind !== 'Job') return false;
+  const { backoffLimit = Infinity, podFailurePolicy } = job.spec;
+  const rule = podFailurePolicy?.rules?.find(({ onPodConditions = [] }) =>
+    onPodConditions.some(({ type }) => type === 'DisruptionTarget'),
+  );
+  return (
+    rule?.action === 'FailJob' || (rule?.action !== 'Ignore' && (job.status?.failed ?? 0) + evicted > backoffLimit)
+  );
+}
+
 /** Most harmful first. */
 export function lossesOf({ runs }: Forecast, maintenance: Maintenance): DrainLoss[] {
   const { snapshot } = maintenance;
@@ -74,6 +86,10 @@ export function lossesOf({ runs }: Forecast, maintenance: Maintenance): DrainLos
       ownersOf(pod, snapshot).chain.some((owner) => templateOf(owner).spec.nodeName));
   const asPods = (pods: readonly Pod[]): WorkloadName[] =>
     pods.map((pod) => ({ kind: 'Pod', namespace: namespaceOf(pod), name: pod.metadata.name }));
+  const ofJobs = started.filter((pod) => controllerOf(pod)?.kind === 'Job');
+  const byJob = groupBy(ofJobs, controllerKey);
+  const failsItsJob = (pod: Pod): boolean =>
+    usesUpRetries(ownersOf(pod, snapshot).chain[0], byJob.get(controllerKey(pod))?.length ?? 0);
   const downWith = (isSingle: boolean): WorkloadName[] =>
     down.filter(({ before }) => (before.ready === 1) === isSingle).map(({ workload }) => workload);
   return [
@@ -82,6 +98,11 @@ export function lossesOf({ runs }: Forecast, maintenance: Maintenance): DrainLos
       'NoController',
       asPods(victims.filter((pod) => !controllerOf(pod))),
       (names) => `May be preempted by the replacements, and so lost for good: ${names}.`,
+    ),
+    ...loss(
+      'JobFails',
+      ofPods(ofJobs.filter(failsItsJob)),
+      (names) => `Fails for good, having no retries left: ${names}.`,
     ),
     ...loss('EmptyDir', ofPods(withData), (names) => `Data in emptyDir (${volumes}) is lost: ${names}.`),
     ...loss('Downtime', downWith(true), (names) => `Down until its only ready pod is replaced: ${names}.`),
@@ -97,7 +118,7 @@ export function lossesOf({ runs }: Forecast, maintenance: Maintenance): DrainLos
     ),
     ...loss(
       'JobInterrupted',
-      ofPods(started.filter((pod) => controllerOf(pod)?.kind === 'Job')),
+      ofPods(ofJobs.filter((pod) => !failsItsJob(pod))),
       (names) => `Interrupted, which counts against backoffLimit unless a podFailurePolicy excuses it: ${names}.`,
     ),
     ...loss(

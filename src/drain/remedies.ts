@@ -1,6 +1,7 @@
 // Edits that may let a drain through. Whether they do is for the replay to say.
 import { groupBy, isDefined, own, sortBy, unique, uniqueBy } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
+import { autoscalerOf } from '../model/impact.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod, PodDisruptionBudget, PodSpec } from '../model/kube/index.js';
 import { managerOf, operatorOf } from '../model/managers.js';
@@ -35,7 +36,8 @@ const workloadsOf = (pods: readonly Pod[], snapshot: Snapshot): string[] =>
 /** A replica more costs no availability, but one with a volume is not to be added lightly. */
 function scaleUp(budget: PodDisruptionBudget, members: readonly Pod[], snapshot: Snapshot): DrainRemedy | undefined {
   const [object, another] = unique(members.map((pod) => scaledOwnerOf(pod, snapshot)));
-  if (object?.kind !== 'Deployment' || another || operatorOf(object)) return undefined;
+  if (object?.kind !== 'Deployment' || another || operatorOf(object) || autoscalerOf(object, snapshot))
+    return undefined;
   if (members.some((pod) => claimNamesOf(pod).length > 0)) return undefined;
   for (let more = 1; more <= MOST_EXTRA_REPLICAS; more++) {
     const replicas = (object.spec.replicas ?? 1) + more;
@@ -45,7 +47,10 @@ function scaleUp(budget: PodDisruptionBudget, members: readonly Pod[], snapshot:
       title: `scale Deployment ${qualifiedName(object)} to ${replicas}, so that its budget can spare a pod`,
       edit: { type: 'scale', object, replicas },
       notes: [
-        `It must be able to run ${count(replicas, 'pod')} at once. If an autoscaler sets its replicas, raise that minimum instead.`,
+        `It must be able to run ${count(replicas, 'pod')} at once.`,
+        ...(snapshot.knows('HorizontalPodAutoscaler', object.metadata.namespace)
+          ? []
+          : ['If an autoscaler sets its replicas, raise that minimum instead.']),
       ],
       helps: workloadsOf(members, snapshot),
     };
@@ -59,6 +64,8 @@ function spareOne(budget: PodDisruptionBudget, members: readonly Pod[], snapshot
   const [unset, field, value] = isCounted
     ? ['minAvailable', 'maxUnavailable', 1]
     : ['maxUnavailable', 'minAvailable', members.length - 1];
+  const [owner] = members.flatMap((pod) => scaledOwnerOf(pod, snapshot) ?? []);
+  const autoscaler = owner && autoscalerOf(owner, snapshot);
   const patch = [...removeIfSet(budget, ['spec', unset]), setAt(budget, ['spec', field], value)];
   return {
     title: `let PodDisruptionBudget ${qualifiedName(budget)} spare one pod`,
@@ -67,6 +74,9 @@ function spareOne(budget: PodDisruptionBudget, members: readonly Pod[], snapshot
       members.length === 1
         ? 'Its only pod is then down until it is replaced. The budget was there to prevent that, so ask its owner.'
         : `${members.length - 1} of its ${members.length} pods then serve while one moves.`,
+      ...(autoscaler
+        ? [`Or raise minReplicas of HorizontalPodAutoscaler ${autoscaler.metadata.name}, and ask again.`]
+        : []),
     ],
     helps: workloadsOf(members, snapshot),
   };

@@ -3,13 +3,14 @@ import { ANNOTATION } from '../model/annotations.js';
 import { own } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
 import { namespaceOf } from '../model/kinds.js';
-import type { Container, Labels, Namespace, Pod, Requirement, Toleration, Webhook } from '../model/kube/index.js';
+import type { Container, Namespace, Pod, Requirement, Toleration, Webhook } from '../model/kube/index.js';
 import { ownersOf, templateOf } from '../model/owners.js';
 import { containersOf } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import type { Need } from '../model/reads.js';
-import { describeLabel, describeRequirement, hasLabels, matchesSelector, requirementsOf } from '../model/selectors.js';
+import { describeLabel, describeRequirement, hasLabels, requirementsOf } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { isCalledFor } from '../simulate/webhooks.js';
 import type { Advice, Situation } from './finding.js';
 import type { RequirementTypo } from './typos.js';
 import { hasRequirementChanged, requirementsIn } from './template-now.js';
@@ -51,18 +52,6 @@ export function originNeeds(pod: Pod, snapshot: Snapshot): Need[] {
   const isGiven = ({ key }: Toleration): boolean => !written.includes(key) && !key?.startsWith('node.kubernetes.io/');
   return pod.spec.tolerations?.some(isGiven) ? [namespace] : [];
 }
-
-const includes = (list: readonly string[] | undefined, item: string): boolean =>
-  list?.some((one) => one === item || one === '*' || one === '*/*') ?? false;
-
-const isCalledFor = (
-  { rules = [], namespaceSelector = {}, objectSelector = {} }: Webhook,
-  pod: Pod,
-  labels?: Labels,
-): boolean =>
-  rules.some(({ operations, resources }) => includes(operations, 'CREATE') && includes(resources, 'pods')) &&
-  matchesSelector(namespaceSelector, labels) &&
-  matchesSelector(objectSelector, pod.metadata.labels);
 
 /** The label by which a namespace or a pod asks for a webhook. */
 function optInOf(

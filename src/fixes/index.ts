@@ -73,7 +73,8 @@ export const wantsNewNodes = (situation: Situation, explanation: Explanation): b
 
 export function sizingOf(findings: readonly Pick<Finding, 'code'>[]): Sizing {
   if (findings.some(({ code }) => code === 'ScaleUpAtLimit')) return 'autoscalerAtMaximum';
-  return findings.some(({ code }) => code.startsWith('ScaleUp')) ? 'autoscaler' : 'byHand';
+  // `ScaleUpRefused` says that no group of the autoscaler suits the pod, so a pool that does is none of its.
+  return findings.some(({ code }) => code.startsWith('ScaleUp') && code !== 'ScaleUpRefused') ? 'autoscaler' : 'byHand';
 }
 
 function waitFix(
@@ -123,12 +124,17 @@ export function findWaysOut(
     found.some((candidate) => rankOf(candidate) < COST.mend) ||
     (newNodes !== undefined && blamed.length > 0);
   const takes = ({ draft }: Candidate, kind: string): boolean => draft.steps.some((step) => step.kind === kind);
+  const isPoolReplaced =
+    blamed[0]?.isLasting === true &&
+    (newNodes !== undefined || found.some((each) => !takes(each, 'uncordon') && each.proof.caveats.length === 0));
   const candidates = found.filter(
     (candidate) =>
       // A request that ran well until something else changed is not what is wrong.
       !(hasBetter && takes(candidate, 'request')) &&
       !((takes(candidate, 'priority') || isSevere(candidate.proof.harm)) && candidate.proof.caveats.length > 0) &&
-      !((newNodes ?? coming) && candidate.proof.harm.strands),
+      !((newNodes ?? coming) && candidate.proof.harm.strands) &&
+      !((newNodes ?? coming) && takes(candidate, 'request') && isSevere(candidate.proof.harm)) &&
+      !(isPoolReplaced && takes(candidate, 'uncordon')),
   );
   const spelled = new Map(candidates.map((candidate) => [asFix(candidate, spelling), candidate]));
   // The backlog of a Job that took the room would take that of new nodes too, so it gives way first.
@@ -151,7 +157,10 @@ export function findWaysOut(
     adviceIn(findings)
       .filter(({ lastResort = false }) => lastResort === isLastResort && (!lastResort || needsLastResort))
       .map((each) => adviceAsFix(each, snapshot, spelling));
-  const rollback = blamed[0]?.code === 'TemplateChanged' && owners.top ? helmRollback(owners.top, spelling) : undefined;
+  const rollback =
+    blamed[0]?.code === 'TemplateChanged' && owners.top
+      ? helmRollback(owners.top, blamed[0].isOfLastRevision === true, spelling)
+      : undefined;
   const first = [
     ...(coming ? [waitFix(coming, newNodes, snapshot, spelling)] : []),
     ...(rollback ? [rollback] : []),
@@ -168,6 +177,8 @@ export function findWaysOut(
   const shown = all.slice(0, MOST_SHOWN - Number(newNodes !== undefined && !coming));
   const replayed = all.find(({ proven }) => proven) ?? all.find((fix) => spelled.has(fix));
   const fixes = !replayed || shown.includes(replayed) ? shown : shown.with(-1, replayed);
+  const withHelm = (fix: Fix): Fix =>
+    rollback ? { ...fix, notes: [...(fix.notes ?? []), `Or ${rollback.title}: ${rollback.commands.join()}`] } : fix;
   const position = fixes.filter((fix) => first.includes(fix)).length;
   return {
     fixes,
@@ -175,7 +186,7 @@ export function findWaysOut(
       newNodes && !coming
         ? [{ ...describeNewNodes(newNodes, snapshot, spelling, sizingOf(findings)), proven: true, position }]
         : [],
-    options: [...spelled].flatMap(([fix, candidate]) => optionOf(fix, candidate)),
+    options: [...spelled].flatMap(([fix, candidate]) => optionOf(withHelm(fix), candidate)),
   };
 }
 

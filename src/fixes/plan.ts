@@ -7,7 +7,7 @@ import type { Pod } from '../model/kube/index.js';
 import { isPlaced, isTerminating } from '../model/pods.js';
 import type { Plan, PlanStep } from '../model/recovery.js';
 import type { Fix } from '../model/report.js';
-import type { Snapshot } from '../model/snapshot.js';
+import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { workloadPods } from '../model/workload-names.js';
 import { settle, type Outcome } from '../simulate/settle.js';
 import { harmOf, isSevere } from './harm.js';
@@ -113,12 +113,20 @@ class Planner {
           found,
           this.snapshot,
           this.spelling,
-          this.stuck.find(({ sizing }) => sizing !== 'byHand')?.sizing,
+          this.sizingOf(samples),
         );
         return this.take({ title, commands, nodes, notes }, found.edits, replayInFull(found.edits));
       });
       if (!isTaken) return;
     }
+  }
+
+  /** Only the pods that want this pool say who sizes it. */
+  private sizingOf([sample]: readonly NodeInfo[]): Sizing | undefined {
+    return this.stuck
+      .filter(({ sizing }) => sizing !== 'byHand')
+      .slice(0, 20)
+      .find(({ pod }) => samplesFor(pod, this.snapshot)[0]?.[0] === sample)?.sizing;
   }
 
   private searchDeferred(isAllowed: (option: PlanOption) => boolean): Pick<StuckWorkload, 'id' | 'options'>[] {

@@ -63,26 +63,38 @@ function growNodePool(
   };
 }
 
+/** Where one count holds for every zone, the least that shrinks none and brings the nodes. */
+function countPerZone({ edits, zoneMatters }: NewNodes, nodes: readonly NodeInfo[], snapshot: Snapshot): number {
+  const zones = groupBy(nodes, zoneOf);
+  const sizeAt = (name: string): number => {
+    const sample = snapshot.node(name);
+    return (sample && zones.get(zoneOf(sample))?.length) ?? 0;
+  };
+  const wanted = zoneMatters ? edits.map(({ like, count: more }) => sizeAt(like) + more) : [];
+  const open = [...zones.values()].filter((zone) => zone.some(isHealthy)).map(({ length }) => length);
+  const held = open.reduce((sum, size) => sum + size, totalOf(edits));
+  const even = open.length > 0 ? Math.ceil(held / open.length) : sizeAt(edits[0]?.like ?? '') + totalOf(edits);
+  return Math.max(even, ...wanted, ...[...zones.values()].map(({ length }) => length));
+}
+
 /** An autoscaler would take away nodes that were added by hand, so it is its maximum that is raised. */
 function growPool(
   { provider, name }: Pool,
-  { edits, zoneMatters }: NewNodes,
+  newNodes: NewNodes,
   sample: NodeInfo,
   snapshot: Snapshot,
   sizing: Sizing,
 ): HowToGrow {
-  const added = totalOf(edits);
+  const added = totalOf(newNodes.edits);
   const nodes = nodesOfPool(name, snapshot);
-  const zones = [...groupBy(nodes, zoneOf).values()];
-  const inZone = zoneMatters
-    ? Math.max(...edits.map((edit) => edit.count))
-    : Math.ceil(added / Math.max(1, zones.filter((zone) => zone.some(isHealthy)).length));
+  const perZone = countPerZone(newNodes, nodes, snapshot);
   const growth = {
     pool: name,
     sample: sample.node,
     context: snapshot.facts.context,
     total: nodes.length + added,
-    perZone: Math.max(...zones.map(({ length }) => length)) + inZone,
+    perZone,
+    addedByZones: perZone * groupBy(nodes, zoneOf).size - nodes.length,
   };
   const groups = groupsOfPool(name, poolNames(snapshot), snapshot);
   if (groups.length === 0) {
@@ -93,22 +105,30 @@ function growPool(
       ? { commands: [], notes: [note] }
       : { ...how, notes: [...(sizing === 'byHand' ? [] : [note]), ...how.notes] };
   }
-  const maximum = groups.reduce((sum, { maxSize }) => sum + maxSize, 0);
-  if (maximum >= growth.total)
-    return {
-      commands: [],
-      notes: [`The Cluster Autoscaler sizes this pool, and its maximum of ${maximum} allows them.`],
-    };
+  const sum = (size: 'minSize' | 'maxSize' | 'targetSize'): number =>
+    groups.reduce((all, group) => all + group[size], 0);
+  // With a group for each zone, room in the others is no help.
+  const isByZone = groups.length > 1 && newNodes.zoneMatters;
+  const [maximum, needed] = isByZone
+    ? [Math.max(...groups.map(({ maxSize }) => maxSize)), perZone]
+    : [sum('maxSize'), growth.total];
+  if (maximum >= needed && sizing !== 'autoscalerAtMaximum') {
+    const missing = sum('targetSize') - nodes.length;
+    const asked = `It has asked for ${count(missing, 'node')} more than there are. If none comes, look at the cloud.`;
+    const allows = `The Cluster Autoscaler sizes this pool, and its maximum of ${maximum} allows them.`;
+    return { commands: [], notes: [allows, ...(missing > 0 ? [asked] : [])] };
+  }
+  const by = needed > maximum ? needed - maximum : added;
   const { commands, notes } = growthCommands(provider, {
     ...growth,
-    minimum: groups.reduce((sum, { minSize }) => sum + minSize, 0),
+    total: Math.max(growth.total, sum('maxSize') + by),
+    perZone: Math.max(perZone, Math.floor(sum('maxSize') / groups.length) + (isByZone ? by : 1)),
+    minimum: sum('minSize'),
   });
+  const from = `${maximum}${isByZone ? ' a zone' : ''}`;
   return {
     commands,
-    notes: [
-      `The Cluster Autoscaler sizes this pool: this raises its maximum by ${growth.total - maximum}, from ${maximum}.`,
-      ...notes,
-    ],
+    notes: [`The Cluster Autoscaler sizes this pool: this raises its maximum by ${by}, from ${from}.`, ...notes],
   };
 }
 

@@ -28,7 +28,7 @@ export interface StrandedWorkload {
 
 /** What the drain costs even if it finishes. */
 export interface DrainLoss {
-  code: 'NoController' | 'EmptyDir' | 'Preempted' | 'Downtime' | 'JobInterrupted' | 'ComesBack';
+  code: 'NoController' | 'JobFails' | 'EmptyDir' | 'Preempted' | 'Downtime' | 'JobInterrupted' | 'ComesBack';
   workloads: string[];
   message: string;
 }

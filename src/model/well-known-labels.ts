@@ -52,3 +52,5 @@ export function statesAFact(key: string): boolean {
     /(^|[/._-])(zone|region|rack|datacenter|arch|os|hostname|nodename|instance-?type)$/i.test(key)
   );
 }
+
+export const POD_SECURITY_ENFORCE = 'pod-security.kubernetes.io/enforce';

@@ -73,6 +73,7 @@ function applyManifest({ object, replaces }: EditOf<'apply'>, simulation: Simula
     return;
   }
   const old = existing?.kind === 'Pod' ? undefined : existing;
+  if (old) simulation.reapplied.add(simulation.progressOf(old));
   const replicas =
     old && 'replicas' in old.spec && !('replicas' in object.spec && object.spec.replicas !== undefined)
       ? { replicas: old.spec.replicas }

@@ -1,14 +1,18 @@
 import { own } from '../model/collections.js';
+import { lastFailure } from '../model/failed-creates.js';
 import { namespaceOf } from '../model/kinds.js';
-import type { LimitRangeItem, Pod, PodSpec, ResourceList, Resources } from '../model/kube/index.js';
+import type { LimitRangeItem, Pod, PodSpec, ResourceList, Resources, Workload } from '../model/kube/index.js';
+import { ownersOf } from '../model/owners.js';
 import { containersOf } from '../model/pods.js';
 import { formatQuantity, milli } from '../model/quantity.js';
 import { podRequests, type Amounts } from '../model/requests.js';
 import { hasLabels } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { behaviourOf } from '../model/versions.js';
+import { POD_SECURITY_ENFORCE } from '../model/well-known-labels.js';
 import { limitsFor, SYSTEM_PRIORITIES } from './admission.js';
 import { podLimits, quotaRefusal } from './quota.js';
+import { replicaSetsOf } from './revisions.js';
 
 function* rangeViolations({ requests, limits }: Resources, range: LimitRangeItem): Generator<string> {
   for (const [resource, min] of Object.entries(range.min ?? {})) {
@@ -67,8 +71,42 @@ function* classRefusals(
   }
 }
 
+/** Of what Pod Security forbids, only this is among the fields that are read. */
+export const usesHost = (spec: PodSpec): boolean =>
+  spec.hostNetwork === true ||
+  (spec.volumes ?? []).some(({ hostPath }) => hostPath) ||
+  containersOf(spec).some(({ ports = [] }) => ports.some(({ hostPort }) => hostPort));
+
+function podSecurityRefusal(pod: Pod, snapshot: Snapshot): string | undefined {
+  const level = own(snapshot.get('Namespace', namespaceOf(pod))?.metadata.labels, POD_SECURITY_ENFORCE);
+  return (level === 'baseline' || level === 'restricted') && usesHost(pod.spec)
+    ? `its namespace enforces the Pod Security level ${level}, which forbids the host's network, ports and paths`
+    : undefined;
+}
+
+/** Refusals that `admissionRefusal` works out afresh, and those that are no verdict on the pod. */
+const JUDGED_AFRESH =
+  /(exceeded|failed) quota|insufficient quota|usage per (Container|Pod)|limit to request|must be less than or equal to|PriorityClass|RuntimeClass|persistentvolumeclaims?|already exists|being deleted/i;
+
+/**
+ * A refusal that the controller is meeting now, for a reason that no replay can judge. It holds for a template that
+ * the replay has edited too, but not for another revision's, unless a webhook is down.
+ */
+export function standingRefusal(controller: Workload, now: Snapshot, start: Snapshot): string | undefined {
+  const atStart = ({ kind, metadata }: Workload): Workload | undefined =>
+    start.get(kind, metadata.name, metadata.namespace);
+  const [above] = ownersOf(controller, now).chain;
+  const deployment = above?.kind === 'Deployment' ? atStart(above) : undefined;
+  const sets = deployment?.kind === 'Deployment' ? replicaSetsOf(deployment, start) : [];
+  const failureOf = (maker: Workload | undefined): string | undefined => maker && lastFailure(maker, maker, start);
+  const failure =
+    failureOf(atStart(controller) ?? sets.at(-1)) ??
+    sets.map(failureOf).find((message) => message?.includes('failed calling webhook'));
+  return failure === undefined || JUDGED_AFRESH.test(failure) ? undefined : failure.replace(/^Error creating: /, '');
+}
+
 /** Why the API server would refuse to create an admitted pod, as far as its built-in checks go. */
 export function admissionRefusal(pod: Pod, snapshot: Snapshot): string | undefined {
   const [refusal] = [...classRefusals(pod.spec, snapshot), ...resourceRefusals(pod, snapshot)];
-  return refusal ?? quotaRefusal(pod, snapshot);
+  return refusal ?? podSecurityRefusal(pod, snapshot) ?? quotaRefusal(pod, snapshot);
 }

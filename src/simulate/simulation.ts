@@ -16,8 +16,9 @@ import { reserve, unreserve } from '../predicates/index.js';
 import { attachmentHolder, createClaims } from './binder.js';
 import { asKubeletSees, pinnedNode, siblingOf, type PodIdentity } from './controller-pods.js';
 import { chargedQuotas } from './quota.js';
-import { admissionRefusal } from './refusals.js';
+import { admissionRefusal, standingRefusal } from './refusals.js';
 import { nextPodOf } from './successor.js';
+import { selfApprovingWorkloads } from './webhooks.js';
 
 /** Terminating pods are not counted. */
 export interface PodCounts {
@@ -78,6 +79,8 @@ export class Simulation {
   readonly changedNodes = new Set<string>();
   /** Controllers that have something to look at. */
   readonly awake = new Map<string, Workload>();
+  /** Workloads given a manifest, which may differ from the live template in fields that are not read. */
+  readonly reapplied = new Set<Progress>();
   private readonly members = new Map<string, Map<string, Pod>>();
   private readonly progressByController = new Map<string, Progress>();
   private readonly serials = new Map<Progress, number>();
@@ -150,7 +153,10 @@ export class Simulation {
   /** Passes an admitted pod through quota, makes its claims, and queues it. */
   create(admitted: Pod, controller?: Workload): boolean {
     const pod = asKubeletSees(admitted);
-    const made = admissionRefusal(pod, this.snapshot) ?? createClaims(pod, controller, this.snapshot);
+    const made =
+      (controller && this.outsideRefusal(controller)) ??
+      admissionRefusal(pod, this.snapshot) ??
+      createClaims(pod, controller, this.snapshot);
     if (typeof made === 'string') {
       this.progressOf(pod).attempt = { pod, snapshot: this.snapshot, refusal: made };
       return false;
@@ -224,6 +230,17 @@ export class Simulation {
   isUnreachable({ spec }: Pod): boolean {
     const node = this.snapshot.node(spec.nodeName ?? '')?.node;
     return node !== undefined && conditionOf(node, 'Ready')?.status === 'Unknown';
+  }
+
+  /** What refuses the controller's pods apart from the checks that are replayed. */
+  private outsideRefusal(controller: Workload): string | undefined {
+    const progress = this.progressOf(controller);
+    const webhook = progress.ready === 0 && selfApprovingWorkloads(this.start).get(idOf(progress.workload));
+    // Its matchConditions are not read, and a replacement may be made before the last pod has stopped.
+    progress.unchecked ||= Boolean(webhook);
+    if (webhook)
+      return `webhook ${webhook} must approve it, and none of the pods that serve that webhook would be left`;
+    return this.reapplied.has(progress) ? undefined : standingRefusal(controller, this.snapshot, this.start);
   }
 
   /** The pods of every revision of its workload. A StatefulSet's members have a claim each. */

@@ -1,4 +1,4 @@
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { answerPod } from '../../src/diagnose/answer.js';
 import { fewestNodes } from '../../src/capacity/fewest-nodes.js';
@@ -170,4 +170,46 @@ test('a node that was never set up is no model for a new one', () => {
   expect(scaleUpFor([node('a', { taints }), node('b', { unschedulable: true }), stuck]).nodes).toMatchObject([
     { like: 'b' },
   ]);
+});
+
+test("a label that one node has by hand is not counted on, nor the pool's largest machine", () => {
+  const pool = [node('a', { labels: { ...EKS, role: 'edge' }, allocatable: { cpu: '8' } }), node('b', { labels: EKS })];
+  const filling = (spec, ...on) => deployed(workload('Deployment', 'web', spec, { replicas: on.length }), on);
+  const edge = filling(cpu('3', { nodeSelector: { role: 'edge' } }), 'a', 'a', undefined);
+  expect(answerFor([...pool, ...edge]).scaleUps).toEqual([]);
+  expect(scaleUpFor([pool, filling(cpu('3'), 'a', 'a', 'b', undefined, undefined)]).nodes).toMatchObject([
+    { like: 'b', count: 2 },
+  ]);
+});
+
+describe('a GKE pool', () => {
+  const GKE = { 'cloud.google.com/gke-nodepool': 'general' };
+  const inZones = (...zones) => zones.map((zone, index) => node(`n${index}`, { labels: { ...GKE, [ZONE]: zone } }));
+  const filling = (nodes, spec) =>
+    deployed(workload('Deployment', 'web', cpu('3', spec), { replicas: nodes.length + 1 }), [
+      ...nodes.map(({ metadata }) => metadata.name),
+      undefined,
+    ]);
+
+  test('gets the least count a zone that shrinks none, and says what that brings', () => {
+    const nodes = inZones('east', 'east', 'east', 'west');
+    const { commands, notes } = scaleUpFor([nodes, filling(nodes)]);
+    expect([commands[0], notes[0]]).toEqual([
+      expect.stringContaining('--num-nodes 3 '),
+      expect.stringContaining('by 2 nodes'),
+    ]);
+  });
+
+  test('is at its maximum in the zone that matters, whatever room the others have', () => {
+    const nodes = inZones('east', 'east', 'west');
+    const group = (id, size) => ({
+      name: `gke-c-general-${id}-grp`,
+      health: { cloudProviderTarget: size, maxSize: 2 },
+    });
+    const status = object('ConfigMap', 'kube-system/cluster-autoscaler-status', {
+      data: { status: JSON.stringify({ nodeGroups: [group(1, 2), group(2, 1)] }) },
+    });
+    const stuck = filling(nodes.slice(0, 2), { nodeSelector: { [ZONE]: 'east' } });
+    expect(scaleUpFor([nodes, status, stuck]).commands).toEqual([expect.stringContaining('--max-nodes 3 ')]);
+  });
 });

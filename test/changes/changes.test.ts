@@ -5,7 +5,7 @@ import { minutesAgo, node, object, pod } from '../support/builders.js';
 import { answerFor } from '../support/fixes.js';
 import { event } from '../support/said.js';
 import { bound, mounting, pinnedTo, zonalNode, ZONE } from '../support/volumes.js';
-import { deployed, replicaSet, revision, workload } from '../support/workloads.js';
+import { deployed, refusedBy, replicaSet, revision, workload } from '../support/workloads.js';
 
 const cpu = (amount, more = {}) => ({ requests: { cpu: amount }, ...more });
 const madeAgo = (minutes) => (each) => ({
@@ -180,4 +180,57 @@ test('a Job that took the room gives way before nodes are added for its backlog'
   expect(changes).toMatchObject([{ code: 'NeighbourArrived' }]);
   expect(fixes[0].title).toBe('lower the parallelism of Job shop/backfill to 1');
   expect(scaleUps).toMatchObject([{ position: 1 }]);
+});
+
+describe('a rollback', () => {
+  const nodes = ['a', 'b'].map((name) => node(name));
+  const crashing = (each) =>
+    each.kind === 'Pod'
+      ? { ...each, status: { phase: 'Running', conditions: [{ type: 'Ready', status: 'False' }] } }
+      : each;
+  const history = (present = web(cpu('5'))) => [
+    present,
+    ...revision(web(cpu('500m')), 1, ['a', 'b']).map(madeAgo(9000)),
+    ...revision(web(cpu('500m')), 2, ['a'])
+      .map(crashing)
+      .map(madeAgo(20)),
+    ...revision(web(cpu('5')), 3, [undefined]),
+  ];
+
+  test('goes past a revision that never got ready, to the one that serves', () => {
+    const { fixes } = answerFor([...nodes, ...history()]);
+    expect(fixes).toMatchObject([{ title: 'roll back to revision 1', proven: true }]);
+    expect(fixes[0].notes[0]).toContain('No pod of revision 2 is ready');
+  });
+
+  test('by Helm is not the plain one where that would keep the fault', () => {
+    const present = web(cpu('5'));
+    const metadata = {
+      ...present.metadata,
+      labels: { 'app.kubernetes.io/managed-by': 'Helm' },
+      annotations: { 'meta.helm.sh/release-name': 'web' },
+    };
+    expect(answerFor([...nodes, ...history({ ...present, metadata })]).fixes[0].commands).toEqual([
+      'helm history web -n shop',
+    ]);
+  });
+
+  test.each([
+    ['NewReplicaSetAvailable', 0],
+    ['ProgressDeadlineExceeded', 1],
+  ])('of an old revision of an app that is down, after %s, is blamed %i times', (reason, times) => {
+    const present = { ...web(cpu('3'), 1), status: { conditions: [{ type: 'Progressing', status: 'True', reason }] } };
+    const [set, pending] = revision(present, 2, [undefined]);
+    const old = madeAgo(9000)(replicaSet(web(cpu('1')), 1, { replicas: 0 }));
+    const others = madeAgo(9500)(pod('other', cpu('2', { nodeName: 'a' })));
+    expect(changesIn([node('a'), others, present, old, madeAgo(5000)(set), pending])).toHaveLength(times);
+  });
+});
+
+test('no edit to the template is proven while the API server refuses its pods', () => {
+  const objects = [node('a', { labels: { disk: 'ssd' } }), ...deployed(web({ nodeSelector: { disk: 'sdd' } }, 1))];
+  const provenIn = (all) =>
+    answerFor(all).fixes.filter(({ proven, commands }) => proven && commands.join().includes('patch deployment'));
+  expect(provenIn(objects)).not.toEqual([]);
+  expect(provenIn(refusedBy('serviceaccount "web" not found', objects))).toEqual([]);
 });

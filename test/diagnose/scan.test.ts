@@ -5,7 +5,7 @@ import { minutesAgo, node, ownedBy, pod } from '../support/builders.js';
 import { custom } from '../support/operators.js';
 import { said } from '../support/said.js';
 import { terminating, unreachable, unready } from '../support/terminating.js';
-import { deployed, replicaSet, revision, workload } from '../support/workloads.js';
+import { deployed, refusedBy, replicaSet, revision, workload } from '../support/workloads.js';
 import { ask } from './ask.js';
 
 /** A workload that its controller has seen. */
@@ -22,6 +22,14 @@ describe('a report without names', () => {
     const report = await ask([subject, refusal(subject)], []);
     expect(entriesOf(report)).toEqual([`${kind} web ServiceAccountMissing`]);
     expect(exitCodeOf(report)).toBe(1);
+  });
+
+  test('has a Deployment whose rollout is stalled, and whose old ReplicaSet is refused', async () => {
+    const web = live('Deployment', 'web', { replicas: 1, updatedReplicas: 1 }, { replicas: 3 });
+    const old = refusedBy('serviceaccount "app" not found', [replicaSet(web, 1, { replicas: 3 })]);
+    const [set, surge] = revision(web, 2, ['a']);
+    const report = await ask([node('a'), web, ...old, { ...set, spec: { ...set.spec, replicas: 1 } }, surge], []);
+    expect(entriesOf(report)).toEqual(['Deployment web ServiceAccountMissing']);
   });
 
   test('has a refused Deployment once, in any namespace, if the selector matches its pods', async () => {

@@ -20,7 +20,12 @@ test.each([
     /^tolerate/,
   ],
   ['chart-default-exceeds-the-node', 'chunks-cache-0', /9830Mi.*even when empty/, /memory|node/],
-  ['security-context-constraint', 'sts/graph', /SecurityContextConstraint that ServiceAccount graph/, /^remove these/],
+  [
+    'security-context-constraint',
+    'sts/graph',
+    /SecurityContextConstraint that ServiceAccount graph/,
+    /^remove the settings/,
+  ],
   ['two-replicas-on-one-node', 'net-operator-7d9-y', /one replica per/, /^run one replica/],
   [
     'runtime-installer-is-stuck',

@@ -58,3 +58,14 @@ export function deployed(owner, nodes = [undefined], { cluster = [], ...fields }
     ...nodes.map((nodeName, i) => podOf(owner, `${owner.metadata.name}-${i}`, { nodeName, ...fields }, cluster)),
   ];
 }
+
+/** The objects, with each ReplicaSet among them saying that the API server refuses its pods. */
+export const refusedBy = (message, objects) =>
+  objects.map((each) =>
+    each.kind === 'ReplicaSet'
+      ? {
+          ...each,
+          status: { conditions: [{ type: 'ReplicaFailure', status: 'True', reason: 'FailedCreate', message }] },
+        }
+      : each,
+  );

@@ -15,7 +15,8 @@ import { explainManagedJob, isManagedElsewhere } from '../outside/managed-jobs.j
 import { terminationNeeds } from '../terminating/index.js';
 import { stated } from '../wording.js';
 import { causeOfRefusal, refusalNeeds } from './refusals.js';
-import { endOf, lastFailure, shortfallOf, type ReplicaShortfall } from './shortfall.js';
+import { endOf, shortfallOf, type ReplicaShortfall } from './shortfall.js';
+import { lastFailure } from '../../model/failed-creates.js';
 import { lostPodFinding, stuckPodFinding, waitFinding, waitNeeds } from './waits.js';
 import { pendingWebhookPod } from './webhooks.js';
 

@@ -2,6 +2,7 @@ import type { AdmissionRefusal } from '../../events/failed-create.js';
 import { own, unique } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { templateOf } from '../../model/owners.js';
+import { POD_SECURITY_ENFORCE as ENFORCE } from '../../model/well-known-labels.js';
 import type { Advice } from '../finding.js';
 import type { MissingPodsCause, Refused } from './cause.js';
 
@@ -15,8 +16,6 @@ declare module '../finding.js' {
     PodSecurityViolated: 'workloads';
   }
 }
-
-const ENFORCE = 'pod-security.kubernetes.io/enforce';
 
 /** What an agent needs to reach its node. No securityContext makes up for these. */
 const HOST_ACCESS = /^(host namespaces|hostPath volumes|hostPort|privileged|non-default capabilities)|"hostPath"/;

@@ -1,5 +1,5 @@
-import { lastSeen } from '../../model/event-times.js';
-import type { Condition, CronJob, Job, Workload } from '../../model/kube/index.js';
+import { lastFailure, reportsNoReplicaSet } from '../../model/failed-creates.js';
+import type { CronJob, Job, Workload } from '../../model/kube/index.js';
 import { sortBy } from '../../model/collections.js';
 import { childrenOf, podsOf } from '../../model/owners.js';
 import { conditionOf, isTerminating } from '../../model/pods.js';
@@ -59,29 +59,14 @@ function lacksReplicaSet(workload: Workload, snapshot: Snapshot): boolean {
 export function shortfallOf(workload: Workload, snapshot: Snapshot): ReplicaShortfall {
   if (lacksReplicaSet(workload, snapshot)) return { maker: workload, wanted: wantedBy(workload, snapshot), have: 0 };
   const isUnseen = workload.kind === 'Deployment' && !isObserved(workload);
-  const maker = isUnseen ? workload : makerOf(workload, snapshot);
-  return {
+  const of = (maker: Workload): ReplicaShortfall => ({
     maker,
     wanted: wantedBy(maker, snapshot),
     have: podsOf(maker, snapshot).filter((pod) => !isTerminating(pod)).length,
-  };
-}
-
-const reportsNoReplicaSet = ({ reason }: Condition): boolean => reason === 'ReplicaSetCreateError';
-
-const reportsRefusal = (condition: Condition): boolean =>
-  reportsNoReplicaSet(condition) ||
-  (condition.type === 'ReplicaFailure' && condition.status === 'True' && condition.reason !== 'FailedDelete');
-
-/** The controller's last refusal, unless it has created a pod since. */
-export function lastFailure(workload: Workload, maker: Workload, snapshot: Snapshot): string | undefined {
-  const events = snapshot.eventsAbout(maker);
-  const failed = events.find(({ reason }) => reason === 'FailedCreate');
-  const created = events.find(({ reason }) => reason === 'SuccessfulCreate');
-  // The condition does not expire, but keeps the words of the first failure.
-  const condition = [maker, workload]
-    .flatMap((object) => (object.kind === 'CronJob' ? [] : (object.status?.conditions ?? [])))
-    .find(reportsRefusal);
-  const isCurrent = failed && (condition !== undefined || !created || lastSeen(created) <= lastSeen(failed));
-  return isCurrent ? failed.message : condition?.message;
+  });
+  const newest = of(isUnseen ? workload : makerOf(workload, snapshot));
+  if (newest.have < newest.wanted || workload.kind !== 'Deployment') return newest;
+  // In a stalled rollout it is an old ReplicaSet that should be serving.
+  const refused = childrenOf(workload, snapshot).filter((child) => lastFailure(child, child, snapshot));
+  return refused.map(of).find(({ have, wanted }) => have < wanted) ?? newest;
 }

@@ -6,6 +6,7 @@ import { templateOf } from '../../model/owners.js';
 import type { Need } from '../../model/reads.js';
 import { hasLabels } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
+import { WEBHOOK_CONFIGURATIONS } from '../../simulate/webhooks.js';
 import type { Advice } from '../finding.js';
 import { backingOf, describeBacking, serviceNeeds, type Backing, type ServiceName } from '../waits/services.js';
 import { says } from '../wording.js';
@@ -25,8 +26,6 @@ declare module '../finding.js' {
 type Configuration = MutatingWebhookConfiguration | ValidatingWebhookConfiguration;
 type WebhookRefusal = Extract<AdmissionRefusal, { detail: string }>;
 
-const CONFIGURATIONS = ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration'] as const;
-
 function serviceInUrl({ detail }: WebhookRefusal): ServiceName | undefined {
   const [, name, namespace] = /https:\/\/([-a-z\d]+)\.([-a-z\d]+)\.svc\b/.exec(detail) ?? [];
   return name && namespace ? { name, namespace } : undefined;
@@ -35,16 +34,17 @@ function serviceInUrl({ detail }: WebhookRefusal): ServiceName | undefined {
 /** Two revisions of a mesh have webhooks of one name, and differ in the Service that they call. */
 export function configurationOf(failure: WebhookRefusal, snapshot: Snapshot): Configuration | undefined {
   const called = serviceInUrl(failure);
-  return CONFIGURATIONS.flatMap((kind): readonly Configuration[] => snapshot.list(kind)).find(({ webhooks = [] }) =>
-    webhooks.some(
-      ({ name, clientConfig }) => name === failure.name && (!called || clientConfig?.service?.name === called.name),
-    ),
+  return WEBHOOK_CONFIGURATIONS.flatMap((kind): readonly Configuration[] => snapshot.list(kind)).find(
+    ({ webhooks = [] }) =>
+      webhooks.some(
+        ({ name, clientConfig }) => name === failure.name && (!called || clientConfig?.service?.name === called.name),
+      ),
   );
 }
 
 export function webhookNeeds(failure: WebhookRefusal, snapshot: Snapshot): Need[] {
   const service = failure.by === 'webhookFailure' ? serviceInUrl(failure) : undefined;
-  return [...CONFIGURATIONS.map((kind) => ({ kind })), ...(service ? serviceNeeds(service, snapshot) : [])];
+  return [...WEBHOOK_CONFIGURATIONS.map((kind) => ({ kind })), ...(service ? serviceNeeds(service, snapshot) : [])];
 }
 
 function backingBehind(failure: WebhookRefusal, snapshot: Snapshot): Backing {
@@ -98,7 +98,7 @@ export function webhookFailed(failure: WebhookRefusal, { workload, snapshot }: R
   const webhook = `admission webhook ${failure.name}`;
   const said = failure.detail ? [says('The API server', failure.detail)] : [];
   // A cluster's provider may run webhooks that no configuration shows.
-  if (!configuration && CONFIGURATIONS.every((kind) => snapshot.knows(kind))) {
+  if (!configuration && WEBHOOK_CONFIGURATIONS.every((kind) => snapshot.knows(kind))) {
     const cause = `${webhook} did not answer; no configuration has it now, so it may have been removed`;
     return { ...about, cause, evidence: [...said, RETRY_NOTE], waitHelps: null };
   }

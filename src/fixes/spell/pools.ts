@@ -4,7 +4,7 @@ import type { Provider } from '../../capacity/pools.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import { own, unique } from '../../model/collections.js';
 import type { Node } from '../../model/kube/index.js';
-import { listOf } from '../../model/prose.js';
+import { count, listOf } from '../../model/prose.js';
 
 export interface PoolResize {
   pool: string;
@@ -15,6 +15,8 @@ export interface PoolResize {
   total: number;
   /** The same for a cloud that counts a pool's nodes by zone. */
   perZone: number;
+  /** How many nodes that brings in all. */
+  addedByZones: number;
   /** Where an autoscaler sizes the pool, its least size. `total` is then the new maximum. */
   minimum?: number | 'MIN_SIZE';
 }
@@ -92,7 +94,8 @@ const RECIPES: Readonly<Record<Provider, Recipe>> = {
         ...gkeCluster(growth).flags,
       ],
     ],
-    note: () => 'That count is per zone.',
+    note: ({ addedByZones, minimum }) =>
+      `That count is per zone${minimum === undefined ? `, so the pool grows by ${count(addedByZones, 'node')}` : ''}.`,
   },
   aks,
   formerAks: aks,

@@ -79,7 +79,11 @@ export function sourceAdvice(draft: Draft): Pick<Fix, 'yaml'> & { notes: string[
 }
 
 /** For a template that Helm was the last to write. Its history is in Secrets, which are never read, so this is not proven. */
-export function helmRollback(workload: Workload, { connectionArgs }: Spelling): Fix | undefined {
+export function helmRollback(
+  workload: Workload,
+  isLastAtFault: boolean,
+  { connectionArgs }: Spelling,
+): Fix | undefined {
   const { annotations, namespace = 'default' } = workload.metadata;
   const [release, home = namespace] = [annotations?.[ANNOTATION.helmRelease], annotations?.[ANNOTATION.helmNamespace]];
   const owners = fieldOwnersOf(workload, 'template');
@@ -89,12 +93,19 @@ export function helmRollback(workload: Workload, { connectionArgs }: Spelling): 
   const flags = connectionArgs.flatMap((word, index) =>
     own(HELM_FLAGS, word) ? [HELM_FLAGS[word] ?? '', connectionArgs[index + 1] ?? ''] : [],
   );
+  const helmCall = (verb: string): string => join(['helm', verb, release, '-n', home, ...flags]);
+  const unproven = { proven: false, displaces: [], opens: [] };
+  if (!isLastAtFault)
+    return {
+      ...unproven,
+      title: `roll back Helm release ${release} by more than one upgrade`,
+      commands: [helmCall('history')],
+      notes: ['A plain `helm rollback` would keep the fault. Give it the revision from before that change.'],
+    };
   return {
+    ...unproven,
     title: `roll back Helm release ${release}`,
-    proven: false,
-    commands: [join(['helm', 'rollback', release, '-n', home, ...flags])],
-    displaces: [],
-    opens: [],
+    commands: [helmCall('rollback')],
     notes: [
       `This takes back all of its last upgrade. If \`helm history\` shows an earlier one to be at fault, add the revision before that.`,
       'Running it again undoes it.',

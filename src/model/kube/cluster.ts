@@ -102,6 +102,7 @@ export interface Service extends ObjectOfKind<'Service'> {
 /** A webhook's URL is left out: it may hold a token. */
 export interface Webhook {
   name: string;
+  failurePolicy?: string;
   clientConfig?: { service?: { namespace: string; name: string } };
   rules?: readonly { operations?: readonly string[]; resources?: readonly string[] }[];
   namespaceSelector?: LabelSelector;

@@ -43,7 +43,7 @@ export interface StatefulSet extends ObjectOfKind<'StatefulSet'> {
     updateStrategy?: Strategy;
     volumeClaimTemplates?: readonly ClaimTemplate[];
   };
-  status?: Reports & ReplicaCounts & { updatedReplicas?: number; updateRevision?: string };
+  status?: Reports & ReplicaCounts & { updatedReplicas?: number; currentRevision?: string; updateRevision?: string };
 }
 
 export interface DaemonSet extends ObjectOfKind<'DaemonSet'> {
@@ -63,6 +63,8 @@ export interface JobSpec extends ControllerSpec {
   suspend?: boolean;
   manualSelector?: boolean;
   managedBy?: string;
+  backoffLimit?: number;
+  podFailurePolicy?: { rules?: readonly { action?: string; onPodConditions?: readonly { type?: string }[] }[] };
 }
 
 export interface Job extends ObjectOfKind<'Job'> {

@@ -21,6 +21,7 @@ const webhooks = list(
   shape<Kube.Webhook>(
     { name: text },
     {
+      failurePolicy: text,
       clientConfig: partial({ service: shape({ namespace: text, name: text }, {}) }),
       rules: list(partial({ operations: texts, resources: texts })),
       namespaceSelector: labelSelector,

@@ -20,6 +20,10 @@ const jobSpec = shape<Kube.JobSpec>(
     suspend: flag,
     manualSelector: flag,
     managedBy: text,
+    backoffLimit: integer,
+    podFailurePolicy: partial({
+      rules: list(partial({ action: text, onPodConditions: list(partial({ type: text })) })),
+    }),
   },
 );
 
@@ -51,7 +55,9 @@ export const WORKLOAD_SCHEMAS = {
         },
       ),
     },
-    { status: partial({ ...reports, ...counts, updatedReplicas: integer, updateRevision: text }) },
+    {
+      status: partial({ ...reports, ...counts, updatedReplicas: integer, currentRevision: text, updateRevision: text }),
+    },
   ),
   DaemonSet: body<Kube.DaemonSet>(
     { spec: shape({ template }, { selector, updateStrategy: strategy }) },

@@ -1,0 +1,73 @@
+import { expect, test } from '@jest/globals';
+import { object } from '../support/builders.js';
+import { deployed, refusedBy, workload } from '../support/workloads.js';
+import { budget, drainOf, nodes, running } from './support.js';
+
+const WEB = 'shop/Deployment/web';
+
+test.each([
+  ['serviceaccount "web" not found', [WEB]],
+  ['failed calling webhook "check.example.com": no endpoints available', [WEB]],
+  ['exceeded quota: one that has been raised since', []],
+])('a ReplicaSet that is refused with %j strands %j', (message, stuck) => {
+  expect(drainOf(['a'], [nodes('a', 'b'), refusedBy(message, running('web', '1', ['a']))]).stuck).toEqual(stuck);
+});
+
+test.each([
+  ['baseline', [WEB]],
+  ['privileged', []],
+])('a pod on the host network, where %s is enforced by now, strands %j', (level, stuck) => {
+  const namespace = object('Namespace', 'shop', { labels: { 'pod-security.kubernetes.io/enforce': level } });
+  const objects = [nodes('a', 'b'), namespace, running('web', '1', ['a'], { hostNetwork: true })];
+  expect(drainOf(['a'], objects).stuck).toEqual(stuck);
+});
+
+test.each([
+  ['must approve its own pods', {}, ['a'], [WEB]],
+  ['has a pod elsewhere', {}, ['a', 'b'], []],
+  ['fails open', { failurePolicy: 'Ignore' }, ['a'], []],
+  ['spares its namespace', { namespaceSelector: { matchLabels: { checked: 'yes' } } }, ['a'], []],
+])('the server of a webhook that %s', (_, fields, on, atRisk) => {
+  const webhook = {
+    name: 'check.example.com',
+    clientConfig: { service: { namespace: 'shop', name: 'web' } },
+    rules: [{ operations: ['CREATE'], resources: ['pods'] }],
+    ...fields,
+  };
+  const objects = [
+    nodes('a', 'b'),
+    running('web', '1', on),
+    object('Service', 'web', { spec: { selector: { app: 'web' } } }),
+    object('ValidatingWebhookConfiguration', 'check', { webhooks: [webhook] }),
+  ];
+  expect(drainOf(['a'], objects)).toMatchObject({ atRisk, verdict: atRisk.length > 0 ? 'unknown' : 'safe' });
+});
+
+test.each([
+  [{ backoffLimit: 0 }, 'JobFails'],
+  [{ backoffLimit: 1 }, 'JobInterrupted'],
+  [
+    {
+      backoffLimit: 0,
+      podFailurePolicy: { rules: [{ action: 'Ignore', onPodConditions: [{ type: 'DisruptionTarget' }] }] },
+    },
+    'JobInterrupted',
+  ],
+])('the eviction of the pod of a Job with %j is %s', (spec, code) => {
+  const { losses } = drainOf(['a'], [nodes('a', 'b'), deployed(workload('Job', 'migrate', {}, spec), ['a'])]);
+  expect(losses).toMatchObject([{ code }]);
+});
+
+test('no scale is proposed that an autoscaler would undo', () => {
+  const hpa = object('HorizontalPodAutoscaler', 'web', {
+    spec: { scaleTargetRef: { kind: 'Deployment', name: 'web' } },
+  });
+  const objects = [nodes('a', 'b'), running('web', '1', ['a']), budget('web', { minAvailable: 1 })];
+  expect(drainOf(['a'], objects).steps.at(-1).title).toMatch(/^scale/);
+  expect(drainOf(['a'], [...objects, hpa]).steps).toMatchObject([
+    {
+      title: expect.stringMatching(/spare one pod$/),
+      notes: expect.arrayContaining([expect.stringContaining('minReplicas')]),
+    },
+  ]);
+});
