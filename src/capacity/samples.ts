@@ -74,6 +74,12 @@ const samplesIn = memoize((nodes: readonly NodeInfo[]): NodeInfo[][] => {
   });
 });
 
+const withCopyOf = ({ name }: NodeInfo, snapshot: Snapshot, labels?: Labels): Snapshot =>
+  withInfrastructure({ type: 'addNodes', like: name, count: 1, labels }, snapshot);
+
+/** A plan asks this for one pod after another. */
+const withPlainCopy = memoize((snapshot: Snapshot) => memoize((sample: NodeInfo) => withCopyOf(sample, snapshot)));
+
 /**
  * The pools of which an empty node could take the pod, each as its samples. Those where its workload runs come first.
  * Where other pods are is left to the replay, since that changes as they are placed.
@@ -81,7 +87,7 @@ const samplesIn = memoize((nodes: readonly NodeInfo[]): NodeInfo[][] => {
 export function samplesFor(pod: Pod, snapshot: Snapshot, labels?: Labels): NodeInfo[][] {
   const selectsByLabels = (pod.spec.nodeSelector ?? requiredNodeAffinity(pod)) !== undefined;
   const couldTake = (sample: NodeInfo): boolean => {
-    const grown = withInfrastructure({ type: 'addNodes', like: sample.name, count: 1, labels }, snapshot);
+    const grown = labels ? withCopyOf(sample, snapshot, labels) : withPlainCopy(snapshot)(sample);
     const copy = grown.nodes.at(-1);
     const verdict = copy && prepareFilters(pod, grown).judge(copy);
     return (

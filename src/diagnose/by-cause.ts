@@ -71,7 +71,7 @@ export function answerByCause(
     const head = entryOf.get(group[0]);
     if (head && shared.has(head.set.pods[0])) head.answers = head.set.answer({ ...options, depth });
     // The others of a large group would fill one workload's new nodes, so only the plan counts them.
-    const fullDepth = workloads.length > MOST_IN_FULL ? 'fixes' : 'full';
+    const fullDepth = workloads.length > IN_FULL_A_CAUSE ? 'fixes' : 'full';
     for (const entry of inFull) entry.answers = entry.set.answer({ ...options, depth: fullDepth });
     const like = inFull.length > 0 ? inFull.flatMap(({ answers }) => optionsOf(answers)) : undefined;
     for (const entry of members.filter((member) => !inFull.includes(member))) {

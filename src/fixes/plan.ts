@@ -79,7 +79,10 @@ class Planner {
         this.take(stepOf(fix), edits);
       }
     };
-    takeInTurn(ranked(this.stuck));
+    const known = ranked(this.stuck);
+    // Among many, each replay is costly.
+    const areMany = this.stuck.some(({ deferred }) => deferred);
+    if (!areMany || !this.takeTogether(uniqueBy(known, ({ id }) => id))) takeInTurn(known);
     const later = ranked(this.searchDeferred(isAllowed)).filter(({ fix }) => !tried.has(fix.commands.join()));
     if (!this.takeTogether(uniqueBy(later, ({ id }) => id))) takeInTurn(later);
   }
@@ -105,8 +108,7 @@ class Planner {
         const found = fewestNodes(
           samples,
           (more) => this.lacking(replayInFull(more)),
-          (more) =>
-            this.lacking(more.length === 0 && this.outcome.runs.length === 1 ? this.outcome : this.replay(more, true)),
+          (more) => this.lackingAtBest(more),
         );
         if (!found) return false;
         const { title, commands, nodes, notes } = describeNewNodes(
@@ -141,6 +143,7 @@ class Planner {
 
   /** One replay for many steps, if each clears its workload. */
   private takeTogether(options: readonly OwnOption[]): boolean {
+    if (uniqueBy(options, ({ fix }) => fix.commands.join()).length < options.length) return false;
     let edits: readonly Edit[] = [];
     for (const option of options) {
       if (anyOverlap([...this.edits, ...edits], option.edits)) return false;
@@ -164,13 +167,20 @@ class Planner {
     return this.stuck.map(({ id }) => id).filter((id) => !this.isClear(id) && this.isClear(id, outcome));
   }
 
-  private replay(more: readonly Edit[], oneScenario = false): Outcome {
+  /** In one scenario, and from where the steps so far have ended, so that those are not replayed again. */
+  private lackingAtBest(more: readonly Edit[]): number {
+    this.onReplay();
+    const watched = this.stuck.map(({ pod }) => pod);
+    return this.lacking(settle(this.outcome.runs[0].snapshot, more, watched, { countsOnly: true, oneScenario: true }));
+  }
+
+  private replay(more: readonly Edit[]): Outcome {
     this.onReplay();
     return settle(
       this.snapshot,
       [...this.edits, ...more],
       this.stuck.map(({ pod }) => pod),
-      { countsOnly: true, oneScenario },
+      { countsOnly: true },
     );
   }
 

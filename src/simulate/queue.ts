@@ -1,26 +1,32 @@
 // The scheduler's queue. Nothing else places a pod.
-import { isDefined, memoize, sortBy, unique } from '../model/collections.js';
+import { isDefined, memoize, sortBy } from '../model/collections.js';
 import { gangOf, isMemberOf, type Gang } from '../model/gangs.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
-import { controllerOf, isPending, isTerminating, priorityOf, schedulingShape } from '../model/pods.js';
+import { claimNamesOf, controllerOf, isPending, isTerminating, priorityOf, schedulingShape } from '../model/pods.js';
 import { isSimulated } from '../model/simulated.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { tenancyOf } from '../model/tenancy.js';
 import { controllerKey } from '../model/workload-names.js';
+import { usesDevices } from '../predicates/dynamic-resources/index.js';
 import { prepareFilters } from '../predicates/index.js';
 import { pinnedNode } from './controller-pods.js';
 import { fitTogether, stillNeeded, withPodOn } from './gangs.js';
 import { NodeOrder } from './node-order.js';
+import { OpenedNodes } from './opened-nodes.js';
 import { chooseVictims } from './preemption.js';
 import type { Scenario } from './scenario.js';
-import { ANY_NODE, POD_PLACED, type Progress, type Simulation } from './simulation.js';
+import { POD_PLACED, type Progress, type Simulation } from './simulation.js';
+
+/** Whether another pod's arrival can open a node to it. */
+const gainsByPlacements = ({ spec: { affinity, topologySpreadConstraints = [] } }: Pod): boolean =>
+  affinity?.podAffinity?.requiredDuringSchedulingIgnoredDuringExecution !== undefined ||
+  topologySpreadConstraints.some(({ whenUnsatisfiable }) => whenUnsatisfiable === 'DoNotSchedule');
 
 /** Whether pods on one node can decide its fate on another. */
-export const hasTopologyRules = ({ spec: { affinity, topologySpreadConstraints = [] } }: Pod): boolean =>
-  [affinity?.podAffinity, affinity?.podAntiAffinity].some(
-    (side) => side?.requiredDuringSchedulingIgnoredDuringExecution,
-  ) || topologySpreadConstraints.some(({ whenUnsatisfiable }) => whenUnsatisfiable === 'DoNotSchedule');
+export const hasTopologyRules = (pod: Pod): boolean =>
+  gainsByPlacements(pod) ||
+  pod.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution !== undefined;
 
 /** A pod that cannot take room back by preemption may lose it to one of any priority. */
 const canPreempt = ({ spec }: Pod): boolean => spec.preemptionPolicy !== 'Never' && !spec.resourceClaims?.length;
@@ -33,40 +39,36 @@ export function placeInSet(pod: Pod): string | undefined {
 
 const pendingIn = memoize((snapshot: Snapshot) => {
   const all = snapshot.list('Pod').filter((pod) => !pod.spec.nodeName && isPending(pod) && !isTerminating(pod));
-  return { all, withTopologyRules: all.filter(hasTopologyRules) };
+  return { all, gainingByPlacements: all.filter(gainsByPlacements) };
+});
+
+/** Whether only a change to nodes or their pods can get the pod a node. It is found once for all replays of a cluster. */
+const isShutOutOf = memoize((start: Snapshot) => {
+  const known = new Map<string, boolean>();
+  const judge = (pod: Pod): boolean => {
+    if (claimNamesOf(pod).length > 0 || usesDevices(pod, start) || gangOf(pod, start) || !start.knows('Node'))
+      return false;
+    const filters = prepareFilters(pod, start);
+    const isClosed = (node: NodeInfo): boolean =>
+      tenancyOf(node.pods).lowestPriority >= priorityOf(pod) &&
+      node.nominated.length === 0 &&
+      filters.mayAccept(node) === false;
+    return start.nodes.every(isClosed);
+  };
+  return (pod: Pod): boolean => {
+    const shape = schedulingShape(pod);
+    if (!known.has(shape)) known.set(shape, judge(pod));
+    return known.get(shape) === true;
+  };
 });
 
 const NO_COMPANY: ReadonlyMap<Pod, string> = new Map();
 
-function mostWantedFirst(nodes: NodeOrder, { isOpen, isContested }: Scenario): NodeOrder {
+function mostWantedFirst(nodes: NodeOrder, { isOpen, isContested }: Scenario, snapshot: Snapshot): NodeOrder {
   const [open, contested, others]: [NodeInfo[], NodeInfo[], NodeInfo[]] = [[], [], []];
   for (let turn = 0, node = nodes.at(0); node; node = nodes.at(++turn))
     (isOpen(node) ? open : isContested(node) ? contested : others).push(node);
-  return new NodeOrder(open.concat(contested, others));
-}
-
-/** Reads `Simulation.changes` for the many pods that ask the same of it. */
-class OpenedNodes {
-  private readonly bySeen = new Map<number, readonly string[] | undefined>();
-  private read = 0;
-  /** Past the last change that was more than a placement. */
-  private end = 0;
-
-  constructor(private readonly changes: readonly string[]) {}
-
-  /** In order of name. Undefined if any node may have more to offer. */
-  since(seen: number): readonly string[] | undefined {
-    for (; this.read < this.changes.length; this.read++)
-      if (this.changes[this.read] !== POD_PLACED) {
-        this.end = this.read + 1;
-        this.bySeen.clear();
-      }
-    if (!this.bySeen.has(seen)) {
-      const names = unique(this.changes.slice(seen, this.end)).filter((name) => name !== POD_PLACED);
-      this.bySeen.set(seen, names.includes(ANY_NODE) ? undefined : names.sort());
-    }
-    return this.bySeen.get(seen);
-  }
+  return new NodeOrder(snapshot, open.concat(contested, others));
 }
 
 export class Queue {
@@ -88,7 +90,7 @@ export class Queue {
     private readonly watched: ReadonlyMap<Progress, string | undefined>,
     private readonly notesEveryLanding: boolean,
   ) {
-    this.opened = new OpenedNodes(simulation.changes);
+    this.opened = new OpenedNodes(simulation);
     this.cursor = scenario.habit === 'contend' ? simulation.start.nodes.length >> 1 : 0;
   }
 
@@ -117,7 +119,7 @@ export class Queue {
     const { changes, start, waiting } = this.simulation;
     const news = changes.slice(this.changesSeen);
     this.changesSeen = changes.length;
-    const woken = news.some((change) => change !== POD_PLACED) ? 'all' : 'withTopologyRules';
+    const woken = news.some((change) => change !== POD_PLACED) ? 'all' : 'gainingByPlacements';
     if (news.length > 0) for (const pod of pendingIn(start)[woken]) this.rivals.add(pod);
     const untracked = [...this.rivals].filter((pod) => !this.simulation.isTracked(pod));
     const watchedFirst = this.scenario.habit === 'pack';
@@ -131,14 +133,24 @@ export class Queue {
 
   /** In the scenario's order. A pod that found no node is tried again only where something has changed. */
   private nodesFor(pod: Pod, isFresh: boolean): NodeOrder {
-    const { changes, snapshot } = this.simulation;
-    const seen = this.seen.get(schedulingShape(pod)) ?? (isFresh ? undefined : 0);
-    const isAnywhere = seen === undefined || (changes.length > seen && hasTopologyRules(pod));
+    const { snapshot, start } = this.simulation;
+    const isUntried = isFresh && (this.notesEveryLanding || isSimulated(pod) || !isShutOutOf(start)(pod));
+    const seen = this.seen.get(schedulingShape(pod)) ?? (isUntried ? undefined : 0);
     const pin = pinnedNode(pod);
-    const opened = isAnywhere ? undefined : this.opened.since(seen);
-    const named = opened ?? (pin === undefined ? undefined : [pin]);
-    const nodes = named?.map((name) => snapshot.node(name)).filter(isDefined) ?? snapshot.nodes;
-    return new NodeOrder(this.scenario.shuffled(nodes), this.cursor, this.scenario.habit === 'pack');
+    const opened = seen === undefined ? undefined : this.openedTo(pod, seen);
+    const nodes = opened ?? (pin === undefined ? snapshot.nodes : [snapshot.node(pin)].filter(isDefined));
+    const shuffled = this.scenario.shuffled<NodeInfo | string>(nodes);
+    return new NodeOrder(snapshot, shuffled, this.cursor, this.scenario.habit === 'pack');
+  }
+
+  /** Undefined if it may be any node. */
+  private openedTo(pod: Pod, seen: number): readonly string[] | undefined {
+    const { changes, start, changesToLastDeparture } = this.simulation;
+    if (changes.length > seen && gainsByPlacements(pod)) return undefined;
+    const opened = this.opened.since(seen);
+    if (!hasTopologyRules(pod)) return opened;
+    // A pod that leaves, or a label that changes, can open a whole domain. A new node opens only itself.
+    return changesToLastDeparture > seen || opened?.some((name) => start.node(name)) ? undefined : opened;
   }
 
   private attempt(pod: Pod): void {
@@ -146,7 +158,8 @@ export class Queue {
     const watched = this.progressIfWatched(pod);
     const isRival = !watched && !isSimulated(pod);
     const turn = this.nodesFor(pod, !isRival);
-    const nodes = scenario.habit === 'contend' && !watched ? mostWantedFirst(turn, scenario) : turn;
+    const nodes =
+      scenario.habit === 'contend' && !watched ? mostWantedFirst(turn, scenario, simulation.snapshot) : turn;
     const gang = gangOf(pod, simulation.snapshot);
     const chosen = nodes.length > 0 ? this.choose(pod, nodes, isRival, watched) : undefined;
     // A gang preempts as a whole, which is not replayed.
@@ -184,7 +197,7 @@ export class Queue {
     const { snapshot } = this.simulation;
     const [node, watched] = [snapshot.node(nodeName), this.progressIfWatched(member)];
     if (!node) return;
-    if (watched?.landings.size === 0) this.choose(member, new NodeOrder(snapshot.nodes), false, watched);
+    if (watched?.landings.size === 0) this.choose(member, new NodeOrder(snapshot, snapshot.nodes), false, watched);
     if (this.isFollowed(member, watched)) watched?.landings.add(nodeName);
     this.noteTried(member);
     this.placedWithGang.add(member);

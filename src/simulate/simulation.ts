@@ -75,6 +75,8 @@ export class Simulation {
   /** The pods without a node, of the workloads that anything has happened to. */
   readonly waiting = new Map<string, Pod>();
   readonly changes: string[] = [];
+  /** How many of the changes had happened when a pod last left a node. */
+  changesToLastDeparture = 0;
   /** Nodes that were edited or lost a pod. */
   readonly changedNodes = new Set<string>();
   /** Controllers that have something to look at. */
@@ -187,7 +189,7 @@ export class Simulation {
     }
     this.snapshot = unreserve(pod, this.snapshot.with({ put: chargedQuotas(pod, -1n, this.snapshot) }));
     this.replace(pod, undefined);
-    if (nodeName) this.changes.push(reachesBeyondNode(pod) ? ANY_NODE : nodeName);
+    if (nodeName) this.changesToLastDeparture = this.changes.push(reachesBeyondNode(pod) ? ANY_NODE : nodeName);
     this.changedNodes.add(nodeName ?? pinnedNode(pod) ?? '');
     if (pod.spec.nodeName && pod.spec.volumes) this.handOverVolumes(pod);
   }

@@ -1,5 +1,5 @@
 // What an object shows of its own past, noted in annotations before the fields that show it are dropped.
-import { createHmac, randomBytes } from 'node:crypto';
+import { hash, randomBytes } from 'node:crypto';
 import { ANNOTATION } from '../../model/annotations.js';
 import { OWNED_FIELDS, type FieldOwner } from '../../model/history.js';
 import type { KubeObject } from '../../model/kinds.js';
@@ -26,13 +26,10 @@ function fieldOwners(raw: unknown): string | undefined {
 }
 
 /** Never saved, so a digest cannot be tried against guesses. Digests under different keys cannot be compared. */
-let key: Buffer | undefined;
+let key: string | undefined;
 
 const digest = (value: unknown): string =>
-  createHmac('sha256', (key ??= randomBytes(32)))
-    .update(JSON.stringify([value]))
-    .digest('base64url')
-    .slice(0, 8);
+  hash('sha256', (key ??= randomBytes(32).toString('hex')) + JSON.stringify([value]), 'base64url').slice(0, 8);
 
 function* unreadIn(fields: unknown, where: string): Generator<[string, unknown]> {
   for (const [field, value] of entriesOf(fields).filter(([name]) => !HELD_BY_MODEL.test(name))) {

@@ -1,4 +1,4 @@
-import { groupBy, memoize, own, uniqueBy } from '../../model/collections.js';
+import { groupBy, memoize, own, unique, uniqueBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod, PodAffinityTerm } from '../../model/kube/index.js';
 import { matchesSelector } from '../../model/selectors.js';
@@ -8,7 +8,7 @@ import type { BlockerOf } from '../blockers.js';
 import { nodeScan } from '../node-scan.js';
 
 import { conclude, PASSED, type Filter, type FilterInput } from '../predicate.js';
-import { knownNamespace, reaches, requiredTerms, type KnownNamespace } from './terms.js';
+import { knownNamespace, reaches, requiredTerms, soleNodeByDomain, type KnownNamespace } from './terms.js';
 
 /** Another pod's anti-affinity term that matches the pod, and the domain that it closes. */
 interface Repulsion {
@@ -69,6 +69,22 @@ export const repellingSelectors = memoize(({ nodes }: Snapshot) =>
   ),
 );
 
+const topologyKeysOn = memoize((pods: readonly Pod[]) =>
+  unique(
+    tenancyOf(pods).repelling.flatMap((pod) =>
+      requiredTerms(pod, 'podAntiAffinity').map(({ topologyKey }) => topologyKey),
+    ),
+  ),
+);
+
+/** A node's one topology key, or `true` if its pods' terms have several. */
+function topologyKeyOn({ pods }: NodeInfo): string | true | undefined {
+  if (tenancyOf(pods).repelling.length === 0) return undefined;
+  const [key, another] = topologyKeysOn(pods);
+  return another === undefined ? key : true;
+}
+
+const scanTopologyKeys = nodeScan<string | true>();
 const scanRepellers = nodeScan<NodeInfo>();
 const scanRepulsions = nodeScan<readonly Repulsion[]>();
 const closuresOfNodes = memoize((byNode: readonly (readonly Repulsion[])[]) => closuresOf(byNode.flat()));
@@ -77,20 +93,33 @@ const closuresOfNodes = memoize((byNode: readonly (readonly Repulsion[])[]) => c
 export function repulsionFilter(subject: FilterInput, hasOwnTerms: boolean): Filter<'InterPodAffinity'> {
   const { pod, snapshot, behaviour, nominatedAhead } = subject;
   const namespace = knownNamespace(namespaceOf(pod), snapshot);
-  const nodes = scanRepellers(snapshot, null, (node) => (tenancyOf(node.pods).repelling.length > 0 ? node : undefined));
-  const placed =
-    nodes.length === 0
-      ? PASSED
-      : closuresOfNodes(
-          scanRepulsions({ nodes, facts: snapshot.facts }, [pod.metadata.labels, namespace], (node) => {
-            const repulsions = repulsionsOf(tenancyOf(node.pods).repelling, node, pod, namespace);
-            return repulsions.length > 0 ? repulsions : undefined;
-          }),
-        );
-  const seesNominated = hasOwnTerms || placed.length > 0 || !behaviour.idleFiltersSkipped;
+  const closedEverywhere = (): Closures => {
+    const nodes = scanRepellers(snapshot, null, (node) =>
+      tenancyOf(node.pods).repelling.length > 0 ? node : undefined,
+    );
+    return closuresOfNodes(
+      scanRepulsions({ nodes, facts: snapshot.facts }, [pod.metadata.labels, namespace], (node) => {
+        const repulsions = repulsionsOf(tenancyOf(node.pods).repelling, node, pod, namespace);
+        return repulsions.length > 0 ? repulsions : undefined;
+      }),
+    );
+  };
+  const keys = scanTopologyKeys(snapshot, null, topologyKeyOn);
+  const onlyKey = typeof keys[0] === 'string' && keys.every((key) => key === keys[0]) ? keys[0] : undefined;
+  const soleNodeIn = onlyKey === undefined ? undefined : soleNodeByDomain(onlyKey, snapshot);
+  let everywhere: Closures | undefined = keys.length === 0 ? PASSED : undefined;
+  /** Most anti-affinity is by hostname, and then only the node's own pods need be looked at. */
+  const closedAround = (node: NodeInfo): Closures => {
+    const sole = node.nominated.length === 0 ? soleNodeIn?.(own(node.labels, onlyKey ?? '')) : undefined;
+    if (!sole) return (everywhere ??= closedEverywhere());
+    const repulsions = repulsionsOf(tenancyOf(sole.pods).repelling, sole, pod, namespace);
+    return repulsions.length > 0 ? closuresOf(repulsions) : PASSED;
+  };
   const knowsPods = snapshot.knows('Pod') && snapshot.knows('Node');
 
   return (node) => {
+    const placed = closedAround(node);
+    const seesNominated = hasOwnTerms || placed.length > 0 || !behaviour.idleFiltersSkipped;
     const closures =
       seesNominated && node.nominated.length > 0
         ? [...placed, ...closuresOf(repulsionsOf(nominatedAhead(node), node, pod, namespace))]

@@ -1,6 +1,6 @@
 import { own } from '../../model/collections.js';
 import { conclude, PASSED, UNCHECKED, type Filter, type FilterInput } from '../predicate.js';
-import { requiredTerms, targetsByDomain, targetsOf, type Targets } from './terms.js';
+import { requiredTerms, targetsByDomain, targetsInDomain, targetsOf, type Targets } from './terms.js';
 
 const rule = 'InterPodAffinity';
 
@@ -33,11 +33,11 @@ export function affinityFilters({ pod, snapshot }: FilterInput): Filter<typeof r
 export function antiAffinityFilters({ pod, snapshot, nominatedAhead }: FilterInput): Filter<typeof rule>[] {
   return requiredTerms(pod, 'podAntiAffinity').map((term, index) => {
     const targets = targetsOf(term, pod, snapshot);
-    const domains = targetsByDomain(targets, term.topologyKey, snapshot);
+    const targetsIn = targetsInDomain(targets, term.topologyKey, snapshot);
     return (node) => {
       const domain = own(node.labels, term.topologyKey);
       if (domain === undefined) return PASSED;
-      const placed = domains.get(domain) ?? PASSED;
+      const placed = targetsIn(domain);
       const holders =
         node.nominated.length > 0 ? [...placed, ...nominatedAhead(node).filter(targets.includes)] : placed;
       return conclude(

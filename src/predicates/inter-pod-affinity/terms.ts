@@ -1,9 +1,10 @@
 import { flatten, groupBy, memoize, own } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { Labels, Pod, PodAffinityTerm } from '../../model/kube/index.js';
+import type { Labels, Node, Pod, PodAffinityTerm } from '../../model/kube/index.js';
 import { matchesSelector, requirementsOf } from '../../model/selectors.js';
-import type { Snapshot } from '../../model/snapshot.js';
+import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { behaviourOf } from '../../model/versions.js';
+import { questionCache } from '../question-cache.js';
 import { nodeScan } from '../node-scan.js';
 import { placedPodSearch } from '../placed-pods.js';
 import { PASSED } from '../predicate.js';
@@ -111,4 +112,35 @@ export function targetsByDomain(
       return domain !== undefined && pods.length > 0 ? { domain, pods } : undefined;
     }),
   );
+}
+
+const soleNodes = questionCache<readonly Node[], ReadonlyMap<string | undefined, string>>();
+
+/** For each value of the key that only one node has, such as a hostname, that node. */
+export function soleNodeByDomain(
+  topologyKey: string,
+  snapshot: Snapshot,
+): (domain: string | undefined) => NodeInfo | undefined {
+  const names = soleNodes(topologyKey, () => {
+    const domains = [...groupBy(snapshot.nodes, ({ labels }) => own(labels, topologyKey))];
+    return new Map(
+      domains.flatMap(([domain, nodes]) => (nodes.length === 1 ? [[domain, nodes[0].name] as const] : [])),
+    );
+  })(snapshot.list('Node'));
+  return (domain) => snapshot.node(names.get(domain) ?? '');
+}
+
+/** The placed targets of one domain. A replay prepares a filter for each pod, and most take the first node tried. */
+export function targetsInDomain(
+  targets: Targets,
+  topologyKey: string,
+  snapshot: Snapshot,
+): (domain: string) => readonly Pod[] {
+  const targetsOn = placedPodSearch(['affinity', targets.question], targets.includes);
+  const soleNodeIn = soleNodeByDomain(topologyKey, snapshot);
+  let all: ReadonlyMap<string, readonly Pod[]> | undefined;
+  return (domain) => {
+    const node = soleNodeIn(domain);
+    return node ? targetsOn(node) : ((all ??= targetsByDomain(targets, topologyKey, snapshot)).get(domain) ?? PASSED);
+  };
 }
