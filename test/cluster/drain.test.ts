@@ -30,9 +30,12 @@ describeCluster('--drain', (cluster) => {
       ),
     );
 
+  /** Budgets come last: of two over one pod, the controller counts only one again when that pod changes. */
   async function stage(replicas, ...objects) {
-    await cluster.create(...objects);
+    const isBudget = ({ kind }) => kind === 'PodDisruptionBudget';
+    await cluster.create(objects.flat().filter((each) => !isBudget(each)));
     await allReady(replicas);
+    await cluster.create(objects.flat().filter(isBudget));
     await budgetsCounted(replicas);
   }
 
