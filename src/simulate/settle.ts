@@ -60,6 +60,9 @@ function runControllers(simulation: Simulation, scenario: Scenario): void {
   }
 }
 
+const hasPodsToMake = ({ placed, waiting, wanted, outdated, attempt }: Progress): boolean =>
+  placed + waiting !== wanted || outdated > 0 || attempt?.refusal !== undefined;
+
 /** What a question can do without. */
 export interface Shortcuts {
   /** `landings` has only the nodes that pods went to. */
@@ -90,13 +93,18 @@ export function runScenario(
   const queue = new Queue(simulation, scenario, followed, !countsOnly);
   const isWatched = (pod: Pod): boolean => followed.has(simulation.progressOf(pod));
   const holdouts: Holdout[] = [];
+  let hasSettled = false;
   for (const pod of watched.flatMap((object) => workloadsAt(start)(object).pods))
     if (simulation.willTerminate(pod)) simulation.delete(pod, true);
   // Commands are pasted one by one, so the cluster comes to rest after each. New nodes and manifests come together.
   for (const [position, edit] of (edits.length > 0 ? edits : [undefined]).entries()) {
     if (edit) applyEdit(edit, simulation);
     if (edit && edit.type === edits[position + 1]?.type && ['addNodes', 'apply'].includes(edit.type)) continue;
-    for (const object of watched) simulation.wake(object);
+    // A plan has many edits and many workloads, and another's edit is news only to one that has pods to make.
+    const isSpared = countsOnly && hasSettled;
+    for (const object of watched)
+      if (!isSpared || hasPodsToMake(simulation.progressOf(object))) simulation.wake(object);
+    hasSettled = true;
     const drain = edit?.type === 'drain' ? new Drain(edit.nodes, simulation, scenario, isWatched) : undefined;
     do runControllers(simulation, scenario);
     while (queue.run() || drain?.evictMore());
