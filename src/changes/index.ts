@@ -14,6 +14,7 @@ import { usesHost } from '../simulate/refusals.js';
 import { revisionsOf } from '../simulate/revisions.js';
 import { settle } from '../simulate/settle.js';
 import { admissionSuspects } from './admission.js';
+import { cronJobSuspects } from './cron-job.js';
 import { neighbourSuspects, newcomers } from './neighbours.js';
 import { nodeLabelSuspects } from './node-labels.js';
 import { nodeStateSuspects } from './node-state.js';
@@ -32,6 +33,7 @@ export interface Blamed extends Suspect {
 /** Of changes that are equally to blame, an earlier source's comes first. */
 const SOURCES: readonly SuspectSource[] = [
   revisionSuspects,
+  cronJobSuspects,
   nodeStateSuspects,
   nodeLabelSuspects,
   removedNodeSuspects,
@@ -104,6 +106,7 @@ export const asChange = ({ code, message, at, proven, objects }: Blamed): Change
 function historyNeeds(object: Pod | Workload, snapshot: Snapshot): Need[] {
   const { kind, namespace, name } = workloadOf(object, snapshot);
   if (kind === 'Job') return [{ kind, namespace, name }];
+  if (kind === 'CronJob') return [{ kind: 'Job', namespace }];
   if (kind !== 'Deployment' && kind !== 'StatefulSet' && kind !== 'DaemonSet') return [];
   return [
     { kind, namespace, name },

@@ -6,7 +6,7 @@ import { namespaceOf } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { ownersOf } from '../model/owners.js';
 import { isSamePod } from '../model/pods.js';
-import { count } from '../model/prose.js';
+import { count, listOf } from '../model/prose.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { tenancyOf } from '../model/tenancy.js';
 import { controllerKey, describeWorkload, workloadId, workloadOf, workloadPods } from '../model/workload-names.js';
@@ -116,10 +116,20 @@ function suspectsIn(pod: Pod, incident: Incident): Suspect[] {
   }
   if (growth?.at !== undefined) {
     const message = `${name} grew${agoIfKnown(growth.at, snapshot)}, when its ${growth.did}, and ${outcome}.`;
-    suspects.push({ ...common, code: 'NeighbourGrew', message, at: growth.at, undo: growth.undo });
+    const { at, undo, revision, images } = growth;
+    const back = {
+      kind: 'rollBack',
+      title: `roll ${name} back to revision ${revision}`,
+      notes: [
+        `Ask its owners first. This takes back all of that release${images.length > 0 ? `, with ${listOf(images)}` : ''}.`,
+      ],
+      change: { edits: undo },
+      looksMeant: true,
+    };
+    suspects.push({ ...common, code: 'NeighbourGrew', message, at, undo, reversals: [back] });
   }
   if (born !== undefined) {
-    const message = `${name} arrived${agoIfKnown(born, snapshot)}, and ${outcome}.`;
+    const message = `${named.kind === 'CronJob' ? `A run of ${name}` : name} arrived${agoIfKnown(born, snapshot)}, and ${outcome}.`;
     suspects.push({
       ...common,
       code: 'NeighbourArrived',

@@ -4,7 +4,7 @@ import type { Edit } from '../model/edit.js';
 import { createdAt, unreadDifferences } from '../model/history.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { ownersOf, revisionOf, templateOf } from '../model/owners.js';
-import { patched, under, type Patch } from '../model/patch.js';
+import { patched, setAt, under, type Patch } from '../model/patch.js';
 import { conditionOf, controllerOf, isReady } from '../model/pods.js';
 import { describeDuration, listOf } from '../model/prose.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -53,7 +53,11 @@ function matters(restore: Patch, workload: Workload, incident: Incident): boolea
   return own !== undefined && own.waiting + own.outdated === 0 && own.placed >= own.wanted;
 }
 
-function culpritsAmong(fields: readonly FieldChange[], workload: Workload, incident: Incident): readonly FieldChange[] {
+export function culpritsAmong(
+  fields: readonly FieldChange[],
+  workload: Workload,
+  incident: Incident,
+): readonly FieldChange[] {
   const suffice = (some: readonly FieldChange[]): boolean =>
     matters(
       some.flatMap(({ restore }) => restore),
@@ -99,9 +103,16 @@ function reversalsOf(
     notes: [`Afterwards, a plain \`rollout undo\` leads back to the broken revision ${present.number}.`],
     change: { specPatch: culprits.flatMap(({ restore }) => restore) },
   };
-  const isAllThereIs = notes.length === 0 || unready !== undefined || culprits.some(({ isLossy }) => isLossy);
+  const resumes = rollBack[0]?.type === 'patch';
+  const isAllThereIs =
+    resumes || notes.length === 0 || unready !== undefined || culprits.some(({ isLossy }) => isLossy);
   return [
-    { kind: 'rollBack', title: `roll back to revision ${target.number}`, notes, change: { edits: rollBack } },
+    {
+      kind: 'rollBack',
+      title: `${resumes ? 'resume it, and ' : ''}roll back to revision ${target.number}`,
+      notes,
+      change: { edits: rollBack },
+    },
     ...(isAllThereIs ? [] : [forward]),
   ];
 }
@@ -138,8 +149,12 @@ function suspectOf(
   const serving = revisions.slice(position).find((each) => podsOf(each).some(isReady)) ?? target;
   const skipped = revisions.slice(position, revisions.indexOf(serving));
   const { number: revision, template, hash } = serving;
+  // kubectl refuses to roll back a paused Deployment.
+  const resume: Patch =
+    'paused' in workload.spec && workload.spec.paused ? [setAt(workload, ['spec', 'paused'], false)] : [];
   const undo: Edit[] = [
-    { type: 'rollBack', object: workload, revision, template, hash, from: present.number },
+    ...(resume.length > 0 ? [{ type: 'patch', object: workload, patch: resume } as const] : []),
+    { type: 'rollBack', object: patched(workload, resume), revision, template, hash, from: present.number },
     ...replacing(incident),
   ];
   const cause = first.record.metadata.annotations?.[ANNOTATION.changeCause];
@@ -182,11 +197,12 @@ export const revisionSuspects: SuspectSource = (incident) => {
 export function growthOf(
   workload: Workload,
   snapshot: Snapshot,
-): { did: string; at?: number; undo: Edit[] } | undefined {
+): { did: string; at?: number; undo: Edit[]; revision: number; images: string[] } | undefined {
   const revisions = revisionsOf(workload, snapshot);
   const [present, last] = revisions;
   const fields = present && last ? fieldChanges(last.template.spec, present.template.spec) : [];
   if (!present || !last || fields.length === 0) return undefined;
+  const { number: revision, template, hash } = last;
   const did = `revision ${present.number} ${listOf(
     fields.map((field) => field.did),
     1,
@@ -194,6 +210,8 @@ export function growthOf(
   return {
     did,
     at: dateOf(present, revisions),
-    undo: [{ type: 'rollBack', object: workload, revision: last.number, template: last.template, hash: last.hash }],
+    undo: [{ type: 'rollBack', object: workload, revision, template, hash, from: present.number }],
+    revision,
+    images: changedImages(template.spec, present.template.spec),
   };
 }

@@ -16,7 +16,7 @@ const ADMISSION = 'what admission adds or refuses';
 const LEAVES_OPEN: Readonly<Record<Kind, string>> = {
   Node: "each node's labels, taints and size",
   Pod: 'what other pods hold',
-  Namespace: 'what a namespace adds to pods, and which ones an affinity term selects',
+  Namespace: 'what a namespace adds to pods or forbids, and which ones an affinity term selects',
   Event: 'what changed, and what the scheduler, provisioners and kubelets said',
   Lease: 'whether the scheduler is running',
   PodDisruptionBudget: 'whether a replica may be moved',

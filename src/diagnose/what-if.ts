@@ -29,6 +29,7 @@ export function whatIfNeeds(subject: Deployable, snapshot: Snapshot): Need[] {
   return [
     ...replayNeeds(sketchOf(subject), snapshot).filter((need) => need.kind !== 'Event'),
     { kind: 'PriorityClass' },
+    { kind: 'Namespace', name: namespaceOf(subject) },
     // The subject may replace one that is there already.
     named(subject),
     ...when(subject.kind === 'Deployment', () => all(['ReplicaSet'], namespaceOf(subject))),
@@ -51,9 +52,15 @@ function withoutNewPod({ report: { namespace, name, focus } }: Answer, verdict: 
 
 function outcomeOf(
   replayed: Answer,
-  { refusal, stalled, kept, detached, placement: { wanted, fit } }: Deployed,
+  { refusal, stalled, kept, unstarted, detached, placement: { wanted, fit } }: Deployed,
 ): Answer {
   if (wanted === 0) return withoutNewPod(replayed, 'running', 'it asks for none, is suspended, or suits no node');
+  if (unstarted > 0)
+    return withoutNewPod(
+      replayed,
+      'unknown',
+      `it keeps its pods, and ${unstarted} of them ${unstarted === 1 ? 'has' : 'have'} not started: ask about the workload`,
+    );
   if (kept === wanted)
     return withoutNewPod(replayed, 'schedulable', 'its pods run already, with the same images and scheduling fields');
   if (stalled)
@@ -67,7 +74,7 @@ function outcomeOf(
     return blockedBy(
       replayed,
       'VolumeAttachedElsewhere',
-      `${count(detached, 'replica')} may land on another node than the rest, and their volume attaches to only one`,
+      `${count(detached, 'replica')} may land on another node than the pods that use the same volume, which attaches to only one`,
     );
   if (refusal === undefined && fits && fit < wanted) {
     const summary = 'its pod fits, but its controller would not get as far as making all of them';

@@ -11,6 +11,7 @@ import { outsideFindings } from './outside/index.js';
 import { reportedRanking, uncheckedFinding } from './partial/index.js';
 import { noNodesFinding, placementFindings, placementContextOf } from './placement/index.js';
 import { locateByRules, rank, type Ranking } from './ranking.js';
+import { stuckClaimHolder } from './terminating/index.js';
 import { waitHelpsAny, waitHelpsOf, waitHelpsAll, type WaitHelps } from './wait-helps.js';
 import { isOpen, nodesOf } from './rejections.js';
 import { lastAttempt, preemptionFindings, type SchedulingAttempt } from './scheduler/index.js';
@@ -138,5 +139,9 @@ export function diagnose(
   if (!rejected && holds.length === 0) return unblocked(situation, [...own, ...remarks], attempt);
   // What the filters object to is the preempted pods, and those are on their way out.
   const isPreempting = preemption.some(({ waitHelps }) => waitHelps === true);
-  return blocked(holds, isPreempting ? undefined : rejected, remarks);
+  const isTold = [...holds, ...(rejected?.findings ?? [])].some(
+    ({ code }) => code === 'PodStuckTerminating' || code === 'ClaimHeldByAnotherPod',
+  );
+  const holder = isTold ? [] : stuckClaimHolder(situation.pod, situation.snapshot);
+  return blocked(holds, isPreempting ? undefined : rejected, [...holder, ...remarks]);
 }

@@ -28,6 +28,8 @@ function* notesOn(outcome: WorkloadOutcome): Generator<string> {
   const name = describeWorkload(workload);
   const may = best.placed > placed;
   if (preempted.length > 0) yield `It ${may ? 'may evict' : 'evicts'} ${listOf(preempted.map(qualifiedName))}.`;
+  if (outcome.detached > 0)
+    yield `${count(outcome.detached, 'pod')} of ${name} may then wait for a volume that is attached to another node.`;
   if (isStranded(outcome) && unchecked) {
     yield `Whether the new pods of ${name} find a node could not be checked.`;
   } else if (isStranded(outcome)) {

@@ -12,7 +12,7 @@ import type { Snapshot } from '../model/snapshot.js';
 import { candidatesFor } from './candidates.js';
 import { caveatsAboutNewNodes } from './caveats.js';
 import { editsOf } from './draft-edits.js';
-import { isSevere } from './harm.js';
+import { placeAmongFixes, worthOffering } from './offered.js';
 import type { PlanOption } from './plan.js';
 import { describeNewNodes, nodesFor, totalOf, type Sizing } from './scale-ups.js';
 import { rankOf, type Candidate } from './search.js';
@@ -119,30 +119,12 @@ export function findWaysOut(
   const newNodes = countsNodes && mayNodesHelp(situation, explanation) ? nodesFor(pod, snapshot) : undefined;
   const coming = nodeOnItsWay(explanation);
   const found = candidatesFor(situation, explanation, blamed);
-  const hasBetter =
-    coming !== undefined ||
-    found.some((candidate) => rankOf(candidate) < COST.mend) ||
-    (newNodes !== undefined && blamed.length > 0);
-  const takes = ({ draft }: Candidate, kind: string): boolean => draft.steps.some((step) => step.kind === kind);
-  const isPoolReplaced =
-    blamed[0]?.isLasting === true &&
-    (newNodes !== undefined || found.some((each) => !takes(each, 'uncordon') && each.proof.caveats.length === 0));
-  const candidates = found.filter(
-    (candidate) =>
-      // A request that ran well until something else changed is not what is wrong.
-      !(hasBetter && takes(candidate, 'request')) &&
-      !((takes(candidate, 'priority') || isSevere(candidate.proof.harm)) && candidate.proof.caveats.length > 0) &&
-      !((newNodes ?? coming) && candidate.proof.harm.strands) &&
-      !((newNodes ?? coming) && takes(candidate, 'request') && isSevere(candidate.proof.harm)) &&
-      !(isPoolReplaced && takes(candidate, 'uncordon')),
-  );
+  const candidates = worthOffering(found, blamed, {
+    areOffered: newNodes !== undefined,
+    areComing: coming !== undefined,
+  });
   const spelled = new Map(candidates.map((candidate) => [asFix(candidate, spelling), candidate]));
-  // The backlog of a Job that took the room would take that of new nodes too, so it gives way first.
-  const isJobToBlame = blamed[0]?.code.startsWith('Neighbour') === true && blamed[0].objects[0]?.kind === 'Job';
-  const placeOf = (candidate: Candidate): number =>
-    isJobToBlame && takes(candidate, 'limitJob') && candidate.proof.caveats.length === 0
-      ? Math.min(rankOf(candidate), COST.complete)
-      : rankOf(candidate);
+  const placeOf = (candidate: Candidate): number => placeAmongFixes(candidate, blamed, snapshot);
   const ranked = (from: number, below: number): Fix[] =>
     [...spelled]
       .filter(([, candidate]) => placeOf(candidate) >= from && placeOf(candidate) < below)
@@ -158,8 +140,8 @@ export function findWaysOut(
       .filter(({ lastResort = false }) => lastResort === isLastResort && (!lastResort || needsLastResort))
       .map((each) => adviceAsFix(each, snapshot, spelling));
   const rollback =
-    blamed[0]?.code === 'TemplateChanged' && owners.top
-      ? helmRollback(owners.top, blamed[0].isOfLastRevision === true, spelling)
+    blamed[0]?.isOfLastRevision !== undefined && owners.top
+      ? helmRollback(owners.top, blamed[0].isOfLastRevision, spelling)
       : undefined;
   const first = [
     ...(coming ? [waitFix(coming, newNodes, snapshot, spelling)] : []),
@@ -186,11 +168,18 @@ export function findWaysOut(
       newNodes && !coming
         ? [{ ...describeNewNodes(newNodes, snapshot, spelling, sizingOf(findings)), proven: true, position }]
         : [],
-    options: [...spelled].flatMap(([fix, candidate]) => optionOf(withHelm(fix), candidate)),
+    options: [...spelled].flatMap(([fix, candidate]) =>
+      optionsOf(fix, candidate, spelling).map((one) => ({ ...one, fix: withHelm(one.fix) })),
+    ),
   };
 }
 
-const optionOf = (fix: Fix, candidate: Candidate): PlanOption[] =>
-  fix.proven && fix.commands.length > 0 && fix.displaces.length === 0
-    ? [{ fix, edits: editsOf(candidate.draft), rank: rankOf(candidate) }]
-    : [];
+function optionsOf(fix: Fix, candidate: Candidate, spelling: Spelling): PlanOption[] {
+  const { draft, proof } = candidate;
+  if (fix.commands.length === 0 || fix.displaces.length > 0) return [];
+  if (fix.proven) return [{ fix, edits: editsOf(draft), rank: rankOf(candidate) }];
+  if (!proof.isContested) return [];
+  // Its turn comes after new nodes, which may have taken its rivals.
+  const rank = Math.max(rankOf(candidate), COST.supply);
+  return [{ fix: asFix({ draft, proof: { ...proof, caveats: [] } }, spelling), edits: editsOf(draft), rank }];
+}

@@ -19,7 +19,7 @@ const POOLS_GROWN = 5;
 /** A plan with more steps than this is not read. */
 const MOST_DEFERRED_SEARCHES = 50;
 
-/** A fix that is proven alone, and displaces nothing. */
+/** A fix that displaces nothing, and is proven alone or would be without rivals for the room. */
 export interface PlanOption {
   fix: Fix;
   edits: readonly Edit[];
@@ -61,7 +61,8 @@ class Planner {
   }
 
   isClear(id: string, outcome = this.outcome): boolean {
-    return outcome.workloads.get(id)?.waiting === 0;
+    const own = outcome.workloads.get(id);
+    return own?.waiting === 0 && own.detached === 0;
   }
 
   /** Each workload takes the first of its fixes that helps after the steps so far. */
@@ -186,8 +187,8 @@ class Planner {
 
   /** Summed within each scenario: which workload gets the last place differs between them. */
   private lacking({ runs }: Outcome): number {
-    const lackOf = ({ waiting = 0, wanted = 0, placed = 0, outdated = 0 } = {}): number =>
-      waiting && Math.max(waiting, wanted - placed + outdated);
+    const lackOf = ({ waiting = 0, wanted = 0, placed = 0, outdated = 0, detached = 0 } = {}): number =>
+      detached + (waiting && Math.max(waiting, wanted - placed + outdated));
     return Math.max(
       ...runs.map(({ progress }) => this.stuck.reduce((sum, { id }) => sum + lackOf(progress.get(id)), 0)),
     );

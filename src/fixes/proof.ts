@@ -29,6 +29,8 @@ export interface Proof extends Pick<Fix, 'opens' | 'places'> {
   /** Why the fix may not work after all. Empty for a proven one. */
   caveats: readonly string[];
   harm: Harm;
+  /** Only other Pending pods stand in the way of a proof, and a plan may place those first. */
+  isContested?: boolean;
 }
 
 /** Why a draft that opens a node is still no fix. `trapNode` passes the filters, but no volume can be made there. */
@@ -123,7 +125,9 @@ export function prove(draft: Draft, findings: readonly Finding[], standing?: Nod
   const id = workloadId(subject.pod, subject.snapshot);
   if (!isWithdrawn && outcome.runs.some(({ progress }) => progress.get(id)?.landings.size === 0)) {
     const caveat = rivalry(own, outcome);
-    return caveat ? unproven(caveat, harm) : isRefused ? { setback: 'stalls', held: 'room' } : { setback: 'fails' };
+    if (caveat)
+      return { ...unproven(caveat, harm), isContested: caveatsAbout(draft, edited, [], findings).length === 0 };
+    return isRefused ? { setback: 'stalls', held: 'room' } : { setback: 'fails' };
   }
   const gang = isWithdrawn ? undefined : gangOf(edited.pod, edited.snapshot);
   if (gang && after >= before) {

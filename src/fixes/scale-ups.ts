@@ -178,7 +178,10 @@ export function nodesFor(pod: Pod, snapshot: Snapshot): NewNodes | undefined {
   const waitingWith = (edits: readonly Edit[], oneScenario = false): number => {
     const outcome = settle(snapshot, edits, [pod], { countsOnly: true, oneScenario }).workloads.get(id);
     return outcome
-      ? Math.max(outcome.waiting, outcome.waiting && outcome.wanted - outcome.placed + outcome.outdated)
+      ? Math.max(
+          outcome.waiting + outcome.detached,
+          outcome.waiting && outcome.wanted - outcome.placed + outcome.outdated,
+        )
       : 0;
   };
   for (const samples of samplesFor(pod, snapshot).slice(0, POOLS_TRIED)) {

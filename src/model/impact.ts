@@ -1,6 +1,6 @@
 import { namespaceOf } from './kinds.js';
 import type { HorizontalPodAutoscaler, Pod, Workload } from './kube/index.js';
-import { ownersOf } from './owners.js';
+import { ownersOf, podsOf } from './owners.js';
 import { isReady, isTerminating } from './pods.js';
 import type { Impact } from './recovery.js';
 import type { Snapshot } from './snapshot.js';
@@ -49,7 +49,10 @@ export function impactOf(subject: Pod | Workload, snapshot: Snapshot): Impact | 
   const { chain, beyond } = ownersOf(subject, snapshot);
   const workload = [...(subject.kind === 'Pod' ? [] : [subject]), ...chain].findLast(({ kind }) => kind !== 'CronJob');
   if (beyond && (!workload || (workload.kind === 'ReplicaSet' && beyond.kind === 'Deployment'))) return undefined;
-  const pods = workloadPods(subject, snapshot).filter((pod) => !isTerminating(pod));
+  // A CronJob's runs may overlap.
+  const pods = (workload?.kind === 'Job' ? podsOf(workload, snapshot) : workloadPods(subject, snapshot)).filter(
+    (pod) => !isTerminating(pod),
+  );
   const status = workload ? reported(workload) : {};
   const wanted = status.wanted ?? pods.length;
   const needsStatus = workload && !snapshot.knows('Pod', namespaceOf(subject));

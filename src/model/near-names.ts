@@ -29,10 +29,15 @@ export function isTypoOf(written: string, existing: string): boolean {
   const stemOf = (name: string): string => name.replace(/(?<=[-_.\d])[a-z]$/i, '');
   if (stemOf(written) === stemOf(existing) || /\d/.test(a)) return false;
   const length = Math.max(a.length, b.length);
-  return length >= 4 && (isTransposition(a, b) || distance(a, b) <= (length >= 10 ? 2 : 1));
+  // `sdd` is `ssd`, but `gpu` is not `cpu`.
+  const lettersOf = (name: string): string => unique(Array.from(name)).sort().join('');
+  return (
+    (length >= 4 || (length === 3 && lettersOf(a) === lettersOf(b))) &&
+    (isTransposition(a, b) || distance(a, b) <= (length >= 10 ? 2 : 1))
+  );
 }
 
-/** Names worth offering in place of one that does not exist, nearest first. Looser than `isSlipOf`. */
+/** Names worth offering in place of one that does not exist, nearest first. Looser than `isTypoOf`. */
 export function nearNames(wanted: string, names: Iterable<string>, most = 3): string[] {
   const a = fold(wanted);
   const isNear = (name: string): boolean => {

@@ -11,6 +11,9 @@ export interface Untried {
   reason: string;
 }
 
+/** By level, what it forbids in a workload's pods. */
+export type PodSecurityViolations = Readonly<Record<'baseline' | 'restricted', readonly string[]>>;
+
 /** Manifests that are to be applied together, and that the API server would accept. */
 export interface Release {
   /** In the order written. */
@@ -19,6 +22,7 @@ export interface Release {
   writtenAs: ReadonlyMap<Workload, string>;
   /** For a workload that a HorizontalPodAutoscaler among the manifests scales. */
   minReplicas: ReadonlyMap<KubeObject, number>;
+  podSecurity: ReadonlyMap<KubeObject, PodSecurityViolations>;
   untried: readonly Untried[];
   notes: readonly string[];
   /** The version of Kubernetes by whose schema they were checked, unless it was the cluster's own. */

@@ -79,8 +79,9 @@ export function triageSections(groups: readonly CauseGroup[], report: Report, wi
   const stuck = countEntries(entries.flatMap(({ pods }) => pods));
   const context = report.context ? ` (context ${report.context})` : '';
   const cleared = new Set(report.plan?.steps.flatMap(({ clears }) => clears));
-  const isPlanned = ({ namespace, name, owner, kind = 'Pod' }: PodReport): boolean =>
-    cleared.has(idOf({ kind, namespace, name, ...owner }));
+  // A plan displaces nothing, so a better fix that does is shown beside it.
+  const isPlanned = ({ namespace, name, owner, kind = 'Pod', fixes: [best], scaleUps }: PodReport): boolean =>
+    cleared.has(idOf({ kind, namespace, name, ...owner })) && !(best?.displaces.length && scaleUps?.[0]?.position);
   const hint = 'For the full answer, name a pod or a workload; -o wide gives them all.';
   return [
     { blocks: prose([`${stuck} are stuck${context}, for ${count(groups.length, 'reason')}.`], 'strong') },

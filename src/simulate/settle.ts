@@ -119,19 +119,20 @@ export function runScenario(
 
 function outcomeOf(seen: readonly [Progress, ...Progress[]], runs: number): WorkloadOutcome {
   const [{ before }] = seen;
-  const untouched: Progress = { ...seen[0], ...before, fewestReady: before.ready, outdated: 0 };
+  const untouched: Progress = { ...seen[0], ...before, fewestReady: before.ready, outdated: 0, detached: 0 };
   const ranked = sortBy(
     seen.length < runs ? [...seen, untouched] : seen,
     ({ placed }) => placed,
     ({ waiting }) => -waiting,
   );
   const [worst = untouched] = ranked;
-  const most = (field: 'waiting' | 'outdated'): number => Math.max(...ranked.map((each) => each[field]));
+  const most = (field: 'waiting' | 'outdated' | 'detached'): number => Math.max(...ranked.map((each) => each[field]));
   return {
     ...worst,
     best: ranked.at(-1) ?? worst,
     waiting: most('waiting'),
     outdated: most('outdated'),
+    detached: most('detached'),
     fewestReady: Math.min(...ranked.map(({ fewestReady }) => fewestReady)),
     unchecked: ranked.some(({ unchecked }) => unchecked),
     preempted: uniqueBy(

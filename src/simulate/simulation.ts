@@ -1,5 +1,5 @@
-import { memoize } from '../model/collections.js';
-import { qualifiedName, type KubeObject } from '../model/kinds.js';
+import { groupBy, memoize, unique } from '../model/collections.js';
+import { namespaceOf, qualifiedName, type KubeObject } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { ownersOf } from '../model/owners.js';
 import { claimNamesOf, conditionOf, isPlaced, isReady, isTerminating } from '../model/pods.js';
@@ -36,6 +36,8 @@ export interface Progress extends PodCounts {
   fewestReady: number;
   /** Running pods that an update has yet to replace. */
   outdated: number;
+  /** Pods with a node that wait for a volume which is attached to another. */
+  detached: number;
   /** A pod of it could not be foreseen, or judged on a node. */
   unchecked: boolean;
   preempted: Pod[];
@@ -63,6 +65,13 @@ const reachesBeyondNode = ({ spec }: Pod): boolean =>
   Boolean(spec.affinity?.podAntiAffinity ?? spec.resourceClaims) ||
   (spec.volumes ?? []).some((volume) => volume.persistentVolumeClaim);
 
+const claimKeysOf = (pod: Pod): string[] => claimNamesOf(pod).map((name) => `${namespaceOf(pod)}/${name}`);
+
+const claimUsersAt = memoize((start: Snapshot) => {
+  const uses = start.list('Pod').flatMap((pod) => claimKeysOf(pod).map((key) => ({ key, pod })));
+  return new Map([...groupBy(uses, ({ key }) => key)].map(([key, all]) => [key, all.map(({ pod }) => pod)]));
+});
+
 /** Every replay from one cluster asks this of the same pods. */
 export const workloadsAt = memoize((start: Snapshot) =>
   memoize((object: Pod | Workload) => ({ workload: workloadOf(object, start), pods: workloadPods(object, start) })),
@@ -85,6 +94,7 @@ export class Simulation {
   readonly reapplied = new Set<Progress>();
   private readonly members = new Map<string, Map<string, Pod>>();
   private readonly progressByController = new Map<string, Progress>();
+  private readonly newClaimUsers = new Map<string, Pod[]>();
   private readonly serials = new Map<Progress, number>();
   private readonly models = new Map<string, Pod | undefined>();
   /** No filter looks at a pod that holds no room, so these go into the snapshot at the end, all at once. */
@@ -170,11 +180,12 @@ export class Simulation {
 
   place(pod: Pod, node: NodeInfo): void {
     this.progressOf(pod).attempt ??= { pod, snapshot: this.snapshot };
-    const sharers = this.siblingsOf(pod);
-    const ready = attachmentHolder(pod, node.name, sharers, this.snapshot) ? 'False' : 'True';
+    const ready = attachmentHolder(pod, node.name, this.sharersOf(pod), this.snapshot) ? 'False' : 'True';
+    if (ready === 'False') this.progressOf(pod).detached++;
     const status = { ...pod.status, phase: 'Running', conditions: [{ type: 'Ready', status: ready }] };
     this.snapshot = reserve(pod, node, this.snapshot);
     this.replace(pod, { ...pod, spec: { ...pod.spec, nodeName: node.name }, status });
+    for (const key of claimKeysOf(pod)) this.newClaimUsers.set(key, [...(this.newClaimUsers.get(key) ?? []), pod]);
     this.changes.push(POD_PLACED);
   }
 
@@ -245,24 +256,24 @@ export class Simulation {
     return this.reapplied.has(progress) ? undefined : standingRefusal(controller, this.snapshot, this.start);
   }
 
-  /** The pods of every revision of its workload. A StatefulSet's members have a claim each. */
-  private siblingsOf(pod: Pod): Pod[] {
-    if (claimNamesOf(pod).length === 0) return [];
-    const progress = this.progressOf(pod);
-    const keys = [...this.members.keys()].filter((key) => this.progressByController.get(key) === progress);
-    return progress.workload.kind === 'Deployment'
-      ? keys.flatMap((key) => [...(this.members.get(key)?.values() ?? [])])
-      : [];
+  /** The pods with a node that mount one of its claims. */
+  private sharersOf(pod: Pod): Pod[] {
+    return claimKeysOf(pod)
+      .flatMap((key) => [...(claimUsersAt(this.start).get(key) ?? []), ...(this.newClaimUsers.get(key) ?? [])])
+      .flatMap(({ metadata }) => this.snapshot.get('Pod', metadata.name, metadata.namespace) ?? [])
+      .filter((other) => isPlaced(other) && other.metadata.name !== pod.metadata.name);
   }
 
   /** A pod that waited for a volume to be detached from another node starts now. */
   private handOverVolumes(gone: Pod): void {
-    const siblings = this.siblingsOf(gone);
+    const siblings = unique(this.sharersOf(gone));
     const isHeld = (pod: Pod, by: readonly Pod[]) => attachmentHolder(pod, pod.spec.nodeName ?? '', by, this.snapshot);
     for (const pod of siblings.filter(
       (each) => isPlaced(each) && !isReady(each) && isHeld(each, [gone]) && !isHeld(each, siblings),
-    ))
+    )) {
+      this.progressOf(pod).detached = Math.max(0, this.progressOf(pod).detached - 1);
       this.replace(pod, { ...pod, status: { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] } });
+    }
   }
 
   private membersOf(object: Pod | Workload): Map<string, Pod> {
@@ -283,6 +294,7 @@ export class Simulation {
       wanted: before.placed + before.waiting,
       fewestReady: before.ready,
       outdated: 0,
+      detached: 0,
       unchecked: false,
       preempted: [],
       landings: new Set(),

@@ -3,7 +3,7 @@ import { groupBy, sortBy } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
 import { namespaceOf, qualifiedName } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
-import { isPlaced, isReady, isTerminating } from '../model/pods.js';
+import { isPending, isPlaced, isReady, isTerminating } from '../model/pods.js';
 import type { Placement } from '../model/report.js';
 import { isSimulated } from '../model/simulated.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -28,6 +28,8 @@ export interface Deployed {
   placement: Placement;
   /** How many of those that fit run already, and would not be replaced. */
   kept: number;
+  /** How many of those kept are on a node and have not started. */
+  unstarted: number;
   /** The replicas would fit, but the rolling update could not get past the pods that are there now. */
   stalled: boolean;
   /** How many have a node, but wait for a volume that is attached to another. */
@@ -79,6 +81,7 @@ function deployedIn(outcome: Outcome, manifests: readonly Deployable[], start: S
       refusal: placed.length < wanted ? shown?.refusal : undefined,
       placement: placementOf(wanted, placed),
       kept: placed.filter((pod) => !isSimulated(pod)).length,
+      unstarted: placed.filter((pod) => !isSimulated(pod) && isPending(pod)).length,
       detached: placed.filter((pod) => isSimulated(pod) && !isReady(pod)).length,
       stalled: false,
     };

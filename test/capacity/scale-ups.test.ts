@@ -6,6 +6,7 @@ import { Snapshot } from '../../src/model/snapshot.js';
 import { node, object, pod, refused, snapshotOf } from '../support/builders.js';
 import { answerFor } from '../support/fixes.js';
 import { said } from '../support/said.js';
+import { terminating, unreachable } from '../support/terminating.js';
 import { bound, DRIVER_ZONE, mounting, pinnedTo, storageClass, ZONE, zonalNode } from '../support/volumes.js';
 import { deployed, workload } from '../support/workloads.js';
 
@@ -211,5 +212,19 @@ describe('a GKE pool', () => {
     });
     const stuck = filling(nodes.slice(0, 2), { nodeSelector: { [ZONE]: 'east' } });
     expect(scaleUpFor([nodes, status, stuck]).commands).toEqual([expect.stringContaining('--max-nodes 3 ')]);
+  });
+});
+
+describe('a volume that stays attached to another node', () => {
+  const files = workload('Deployment', 'files', cpu('3', mounting('data')), { replicas: 2 });
+  const [deployment, set, holder, waiting] = deployed(files, ['a', undefined]);
+
+  test('rules out new nodes', () => {
+    expect(answerFor([node('a'), ...bound('data'), deployment, set, holder, waiting]).scaleUps).toEqual([]);
+  });
+
+  test('is named where a pod that does not finish terminating holds it', () => {
+    const objects = [unreachable('a'), ...bound('data'), deployment, set, terminating(holder), waiting];
+    expect(answerFor(objects).summary).toMatch(/files-r1-0 still holds its volume, and is stuck Terminating/);
   });
 });

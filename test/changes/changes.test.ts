@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { project } from '../../src/cluster/objects/index.js';
 import { unreadDifferences } from '../../src/model/history.js';
-import { minutesAgo, node, object, pod } from '../support/builders.js';
+import { minutesAgo, node, object, ownedBy, pod } from '../support/builders.js';
 import { answerFor } from '../support/fixes.js';
 import { event } from '../support/said.js';
 import { bound, mounting, pinnedTo, zonalNode, ZONE } from '../support/volumes.js';
@@ -233,4 +233,44 @@ test('no edit to the template is proven while the API server refuses its pods', 
     answerFor(all).fixes.filter(({ proven, commands }) => proven && commands.join().includes('patch deployment'));
   expect(provenIn(objects)).not.toEqual([]);
   expect(provenIn(refusedBy('serviceaccount "web" not found', objects))).toEqual([]);
+});
+
+test('a paused rollout is blamed all the same, and is resumed to be rolled back', () => {
+  const [deployment, ...rest] = rollout(cpu('500m'), cpu('5'));
+  const paused = { ...deployment, spec: { ...deployment.spec, paused: true } };
+  expect(answerFor([node('a'), node('b'), paused, ...rest]).fixes[0]).toMatchObject({
+    proven: true,
+    commands: [expect.stringContaining('"/spec/paused","value":false'), expect.stringContaining('--to-revision=1')],
+  });
+});
+
+test("a neighbour's release is rolled back before a request that was right is cut", () => {
+  const agent = (amount) => madeAgo(9000)(workload('Deployment', 'agent', cpu(amount), { replicas: 1 }));
+  const grown = [madeAgo(9000)(replicaSet(agent('1'), 1, { replicas: 0 })), ...revision(agent('2'), 2, ['a'])];
+  const { fixes } = answerFor([node('a'), ...deployed(web(cpu('3'), 1)), agent('2'), ...grown]);
+  expect(fixes.map(({ title }) => title)).toContain('roll Deployment shop/agent back to revision 1');
+  expect(fixes.filter(({ title }) => title.startsWith('request'))).toEqual([]);
+});
+
+test.each([
+  ['has been corrected', '2', []],
+  ['completed a run with less', '20', ['2']],
+])('the Job of a CronJob that %s gets the value that is known', (_, present, completed) => {
+  const cronJob = madeAgo(9000)(workload('CronJob', 'etl', cpu(present)));
+  const run = (name, amount, status?) => workload('Job', name, cpu(amount), { metadata: ownedBy(cronJob), status });
+  const earlier = completed.map((amount) =>
+    run('etl-1', amount, { conditions: [{ type: 'Complete', status: 'True' }] }),
+  );
+  const { changes, fixes } = answerFor([node('a'), cronJob, ...earlier, ...deployed(run('etl-2', '20'))]);
+  expect(changes).toMatchObject([{ message: expect.stringContaining('from 2 to 20') }]);
+  expect(fixes).toMatchObject([{ title: 'request 2 cpu again', proven: true }]);
+});
+
+test("a CronJob's impact is that of the one run", () => {
+  const cronJob = workload('CronJob', 'etl', cpu('3'));
+  const run = (name, on) => deployed(workload('Job', name, cpu('3'), { metadata: ownedBy(cronJob) }), [on]);
+  expect(answerFor([node('a'), cronJob, ...run('etl-1', 'a'), ...run('etl-2', undefined)]).impact).toMatchObject({
+    ready: 0,
+    wanted: 1,
+  });
 });

@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { gate } from '../cluster-source/manifests/support.js';
 import { json } from '../cluster-source/files/dumps.js';
 import { node, object, pod, REQUIRED } from '../support/builders.js';
-import { claim, DEFAULT_CLASS, mounting, storageClass } from '../support/volumes.js';
+import { bound, claim, DEFAULT_CLASS, mounting, storageClass } from '../support/volumes.js';
 import { deployed, workload } from '../support/workloads.js';
 
 const none = (kind, apiVersion = 'v1') => ({ apiVersion, kind: `${kind}List`, items: [] });
@@ -168,4 +168,60 @@ describe('others', () => {
     );
     expect([displaces, notes[0]]).toEqual([['ml/Pod/train'], expect.stringContaining('may crowd out Pod ml/train')]);
   });
+});
+
+describe('what the server takes, and that does not start', () => {
+  const enforcing = (level) => object('Namespace', 'shop', { labels: { 'pod-security.kubernetes.io/enforce': level } });
+  const secured = (securityContext) =>
+    hungry('web', 1, { containers: [{ name: 'app', image: 'app:1', securityContext }] });
+  const RESTRICTED = {
+    runAsNonRoot: true,
+    allowPrivilegeEscalation: false,
+    seccompProfile: { type: 'RuntimeDefault' },
+    capabilities: { drop: ['ALL'] },
+  };
+
+  test.each([
+    ['restricted', RESTRICTED, 0],
+    ['restricted', { ...RESTRICTED, runAsUser: 0 }, 1],
+    ['restricted', {}, 1],
+    ['baseline', { capabilities: { add: ['CHOWN'] } }, 0],
+    ['baseline', { capabilities: { add: ['NET_ADMIN'] } }, 1],
+    ['baseline', { privileged: true }, 1],
+    ['privileged', { privileged: true }, 0],
+  ])('under Pod Security %s, %j exits %i', async (level, context, code) => {
+    expect((await apply([node('a'), enforcing(level)], secured(context))).code).toBe(code);
+  });
+
+  test.each([
+    [hungry('web', 1, { containers: [{ name: 'app', image: 'app:' }] }), 'is no image'],
+    [hungry('web', 1, { limits: { memory: '512m' } }), 'thousandths of a byte'],
+    [workload('StatefulSet', 'a'.repeat(58)), 'at most 52'],
+  ])('manifest %# is refused', async (manifest, words) => {
+    expect((await gate(json([manifest]))).error).toContain(words);
+  });
+
+  test("a Job cannot mount the volume of another workload's pod from another node", async () => {
+    const cluster = [
+      node('a'),
+      node('b'),
+      ...bound('data'),
+      ...deployed(hungry('web', 1, { ...cpus(4), ...mounting('data') }), ['a']),
+    ];
+    const { pods } = await apply(cluster, workload('Job', 'backup', { ...cpus(1), ...mounting('data') }));
+    expect(pods[0].causes[0].code).toBe('VolumeAttachedElsewhere');
+  });
+});
+
+test.each([
+  ['serviceName', { serviceName: 'other' }],
+  [
+    'volumeClaimTemplates',
+    { volumeClaimTemplates: [{ metadata: { name: 'data', labels: { chart: '2' } }, spec: claim().spec }] },
+  ],
+])("a StatefulSet's %s cannot be changed", async (field, change) => {
+  const volumeClaimTemplates = [{ metadata: { name: 'data' }, spec: claim().spec }];
+  const set = (rest) => workload('StatefulSet', 'db', {}, { volumeClaimTemplates, ...rest });
+  const { pods } = await apply([node('a'), set({})], set(change));
+  expect(pods).toMatchObject([{ verdict: 'blocked', summary: expect.stringContaining(field) }]);
 });

@@ -11,6 +11,7 @@ test.each([
   ['us-east-1a', 'us-east-1b', false],
   ['amd64', 'arm64', false],
   ['ssd', 'hdd', false],
+  ['sdd', 'ssd', true],
   ['example.com/gpu', 'example.com/cpu', false],
   ['true', 'true', false],
 ])('%s for %s is a typo: %p', (written, existing, isTypo) => {

@@ -2,10 +2,10 @@
 import { isDefined, unique } from '../../model/collections.js';
 import { isCustomGroup } from '../../model/custom-resources.js';
 import { Failure } from '../../model/failure.js';
-import { groupOf, type KubeObject } from '../../model/kinds.js';
+import { groupOf, isWorkloadKind, type KubeObject } from '../../model/kinds.js';
 import type { Workload } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
-import type { Release, Untried } from '../../model/release.js';
+import type { PodSecurityViolations, Release, Untried } from '../../model/release.js';
 import { inNamespace, withApiDefaults } from '../files/api-defaults.js';
 import { listInputs, type Bytes } from '../files/inputs.js';
 import { textAt, type RawObject } from '../files/walk.js';
@@ -15,6 +15,7 @@ import { InvalidField } from '../objects/validate.js';
 import type { Source } from '../source.js';
 import { BUNDLED_VERSION, Catalogue } from './catalogue.js';
 import { kustomized } from './kustomize.js';
+import { podSecurityViolations } from './pod-security.js';
 import { nameOf, readManifests, type Manifest } from './read.js';
 import { distinct, refuseFaults } from './refusals.js';
 import { makesPods, standInFor } from './stand-ins.js';
@@ -55,6 +56,7 @@ function releaseOf(manifests: readonly Manifest[], catalogue: Catalogue, namespa
   const objects: KubeObject[] = [];
   const writtenAs = new Map<Workload, string>();
   const minReplicas = new Map<KubeObject, number>();
+  const podSecurity = new Map<KubeObject, PodSecurityViolations>();
   const autoscalers = manifests.map(({ object }) => object).filter(({ kind }) => kind === 'HorizontalPodAutoscaler');
   const homeOf = (object: RawObject): string => textAt(object, 'metadata', 'namespace') || namespace;
   const untried: Untried[] = [];
@@ -73,6 +75,8 @@ function releaseOf(manifests: readonly Manifest[], catalogue: Catalogue, namespa
     const model = isUnknown ? undefined : modelOf(manifest, catalogue.asDecoded(standIn ?? object), namespace);
     if (model) {
       objects.push(model);
+      if (model.kind === 'Pod' || isWorkloadKind(model.kind))
+        podSecurity.set(model, podSecurityViolations(standIn ?? object));
       if (standIn) writtenAs.set(model as Workload, object.kind);
       const autoscaler = autoscalers.find((one) => homeOf(one) === homeOf(object) && scales(one, object));
       if (autoscaler) minReplicas.set(model, Number(valueAt(autoscaler, 'spec', 'minReplicas') ?? 1));
@@ -88,6 +92,7 @@ function releaseOf(manifests: readonly Manifest[], catalogue: Catalogue, namespa
     objects,
     writtenAs,
     minReplicas,
+    podSecurity,
     untried,
     notes,
     bundledSchema: catalogue.isServers ? undefined : BUNDLED_VERSION,

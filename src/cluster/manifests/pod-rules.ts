@@ -67,8 +67,17 @@ function containerFaults({ name, image, resources = {}, volumeMounts = [] }: Wri
     ...required(name, 'name'),
     ...spelled('dnsLabel', name, 'name'),
     ...required(image, 'image'),
-    ...fault(image && (PLACEHOLDER.test(image) || /\s/.test(image)), ['image'], `is no image: ${quoted(image ?? '')}`),
+    ...fault(
+      image && (PLACEHOLDER.test(image) || /\s|^[/:]|[:@/]$/.test(image)),
+      ['image'],
+      `is no image: ${quoted(image ?? '')}`,
+    ),
     ...under(['resources'], resourceFaults(resources)),
+    ...fault(
+      /^\d+m$/.test(String(resources.limits?.memory)),
+      ['resources', 'limits', 'memory'],
+      'is in thousandths of a byte, so no container could start: write Mi',
+    ),
     ...paths.flatMap((path, i) => [
       ...required(path, 'volumeMounts', i, 'mountPath'),
       ...fault(repeats(paths, i), ['volumeMounts', i, 'mountPath'], 'is used twice'),

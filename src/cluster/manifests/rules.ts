@@ -97,7 +97,8 @@ const RULES: Readonly<Record<string, (value: never) => Fault[]>> = {
   'apps.v1.Deployment': withSpec(),
   'apps.v1.ReplicaSet': withSpec(),
   'apps.v1.DaemonSet': withSpec(),
-  'apps.v1.StatefulSet': withSpec(named('dnsLabel')),
+  // The server takes a longer name, and then refuses the label that its pods get.
+  'apps.v1.StatefulSet': withSpec(named('dnsLabel', 52)),
   'batch.v1.Job': withSpec(named('subdomain', 63)),
   'batch.v1.CronJob': withSpec(named('subdomain', 52)),
   'core.v1.PersistentVolumeClaim': named('subdomain'),

@@ -10,7 +10,13 @@ const selects = (selector: LabelSelector = {}): string =>
   requirementsOf(selector).map(describeRequirement).sort().join();
 
 const provides = (claim: ClaimTemplate): string =>
-  [claim.metadata?.name, claim.spec.storageClassName, requestedBytes(claim), claim.spec.accessModes].join();
+  [
+    claim.metadata?.name,
+    selects({ matchLabels: claim.metadata?.labels }),
+    claim.spec.storageClassName,
+    requestedBytes(claim),
+    claim.spec.accessModes,
+  ].join();
 
 /** By field, in a form in which a manifest and what the server made of it are equal. */
 function fixedFields(object: KubeObject): Record<string, unknown> {
@@ -22,9 +28,12 @@ function fixedFields(object: KubeObject): Record<string, unknown> {
     case 'StatefulSet':
       return {
         selector: selects(object.spec.selector),
+        serviceName: object.spec.serviceName,
         podManagementPolicy: object.spec.podManagementPolicy ?? 'OrderedReady',
         volumeClaimTemplates: (object.spec.volumeClaimTemplates ?? []).map(provides).join(),
       };
+    case 'PersistentVolumeClaim':
+      return { storageClassName: object.spec.storageClassName, accessModes: object.spec.accessModes?.join() };
     case 'PriorityClass':
       return { value: object.value };
     case 'StorageClass':
@@ -39,5 +48,8 @@ export function immutableChanges(manifest: KubeObject, snapshot: Snapshot): stri
   const live = liveTwin(manifest, snapshot);
   if (!live) return [];
   const before = fixedFields(live);
-  return Object.entries(fixedFields(manifest)).flatMap(([field, value]) => (value === before[field] ? [] : field));
+  // What either leaves out was defaulted, or is not in the dump.
+  return Object.entries(fixedFields(manifest)).flatMap(([field, value]) =>
+    value === undefined || before[field] === undefined || value === before[field] ? [] : field,
+  );
 }

@@ -1,6 +1,7 @@
 // Answers for manifests that are not applied yet. They are one release, and are judged together.
 import type { Source } from '../../cluster/source.js';
 import type { CauseCode } from '../../explain/finding.js';
+import { own, unique } from '../../model/collections.js';
 import { Failure } from '../../model/failure.js';
 import { namespaceOf, type KubeObject } from '../../model/kinds.js';
 import { listOf } from '../../model/prose.js';
@@ -8,6 +9,7 @@ import type { Need } from '../../model/reads.js';
 import type { Release, Untried } from '../../model/release.js';
 import type { PodReport } from '../../model/report.js';
 import type { Snapshot } from '../../model/snapshot.js';
+import { POD_SECURITY_ENFORCE } from '../../model/well-known-labels.js';
 import { deployAll } from '../../simulate/what-if.js';
 import type { Answer } from '../answer.js';
 import { ownerNeeds, replayNeeds } from '../needs.js';
@@ -26,7 +28,8 @@ declare module '../../explain/finding.js' {
     /**
      * With `-f`: the cluster has no such kind in that API version, or the object has a pod template and how it makes
      * its pods is not known. Mend the typo, or leave the object out of the input. It is `blocked` if it changes a field
-     * that cannot be changed, such as a selector: keep the live value, or delete the object first.
+     * that cannot be changed, such as a selector: keep the live value, or delete the object first. It is
+     * `blocked` too if its namespace's Pod Security level forbids its pods.
      */
     NotTried: 'workloads';
   }
@@ -51,6 +54,29 @@ function refusedUpdate(object: KubeObject, snapshot: Snapshot): Answer[] {
   return [withoutTrial({ ...identity, verdict: 'blocked', summary }, 'NotTried')];
 }
 
+/** The server takes the workload with a warning, and then refuses each of its pods. */
+function refusedPods(object: KubeObject, release: Release, snapshot: Snapshot): Answer[] {
+  const namespace = namespaceOf(object);
+  const written = release.objects.find(({ kind, metadata }) => kind === 'Namespace' && metadata.name === namespace);
+  const labels = { ...snapshot.get('Namespace', namespace)?.metadata.labels, ...written?.metadata.labels };
+  const level = own(labels, POD_SECURITY_ENFORCE);
+  const violations = level === 'baseline' || level === 'restricted' ? release.podSecurity.get(object)?.[level] : [];
+  if (!violations?.length) return [];
+  const summary = `namespace ${namespace} enforces the Pod Security level ${level ?? ''}, which forbids ${listOf(unique(violations), 4)}`;
+  const identity = { kind: object.kind, namespace, name: object.metadata.name };
+  return [withoutTrial({ ...identity, verdict: 'blocked', summary }, 'NotTried')];
+}
+
+function missingNamespaceNotes({ objects }: Release, snapshot: Snapshot): string[] {
+  const isMissing = (name: string): boolean =>
+    snapshot.knows('Namespace', undefined, name) &&
+    !snapshot.get('Namespace', name) &&
+    !objects.some(({ kind, metadata }) => kind === 'Namespace' && metadata.name === name);
+  return unique(objects.filter(isDeployable).map(namespaceOf))
+    .filter(isMissing)
+    .map((name) => `Namespace ${name} does not exist, and must be created first.`);
+}
+
 function requireWorkload({ objects, untried }: Release): void {
   if (objects.some(isDeployable) || untried.length > 0) return;
   throw new Failure(
@@ -73,7 +99,12 @@ export async function surveyRelease(release: Release, scope: Scope, source: Sour
       isDeployable(object) ? whatIfNeeds(object, snapshot) : companionNeeds(object, snapshot),
     );
   const basis = await reader.settle(ownNeeds);
-  const refused = new Map(release.objects.map((object) => [object, refusedUpdate(object, basis)]));
+  const refused = new Map(
+    release.objects.map((object) => [
+      object,
+      [...refusedUpdate(object, basis), ...refusedPods(object, release, basis)].slice(0, 1),
+    ]),
+  );
   const objects = release.objects.filter((object) => !refused.get(object)?.length);
   const subjects = objects.filter(isDeployable);
   await prepare(subjects.map(sketchOf), scope, withCompanions(objects, basis));
@@ -109,6 +140,6 @@ export async function surveyRelease(release: Release, scope: Scope, source: Sour
     needs: ownNeeds(snapshot),
     answers: [...tried, ...[...refused.values()].flat(), ...release.untried.map(untriedAnswer)],
     displaces,
-    notes: [...notes, ...release.notes, ...schemaNotes(release, snapshot)],
+    notes: [...notes, ...release.notes, ...missingNamespaceNotes(release, snapshot), ...schemaNotes(release, snapshot)],
   };
 }

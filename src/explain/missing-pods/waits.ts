@@ -2,7 +2,7 @@
 import { isDefined, sortBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod, StatefulSet, Workload } from '../../model/kube/index.js';
-import { podsOf } from '../../model/owners.js';
+import { podsOf, templateOf } from '../../model/owners.js';
 import { isPending, isReady, isTerminating } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
@@ -127,6 +127,20 @@ function notCreated(shortfall: ReplicaShortfall, snapshot: Snapshot): Finding {
   const lack = maker.kind === 'DaemonSet' && isUnseen ? 'it lacks pods' : describeLack(shortfall);
   const why = isUnseen ? 'has not acted on its latest change' : isNew ? 'is about to make them' : 'has made no more';
   const describe = { namespace: namespaceOf(maker), args: ['describe', maker.kind.toLowerCase(), maker.metadata.name] };
+  const { nodeName } = templateOf(maker).spec;
+  if (nodeName && !isUnseen && !isNew)
+    return stated({
+      code: 'PodsNotCreated',
+      headline: `${lack}, and its template sets nodeName ${nodeName}, where the kubelet fails any pod that does not fit`,
+      culprit: culpritOf(maker),
+      waitHelps: null,
+      advice: [
+        {
+          title: 'see whether its pods have failed, and why',
+          calls: [{ namespace: namespaceOf(maker), args: ['get', 'pods', '--field-selector=status.phase=Failed'] }],
+        },
+      ],
+    });
   return stated({
     code: 'PodsNotCreated',
     headline: `${lack}, and its controller ${why}`,

@@ -1,8 +1,11 @@
 import { sortBy, unique } from '../../model/collections.js';
+import { namespaceOf } from '../../model/kinds.js';
+import { claimNamesOf, isPlaced } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import { podRequests } from '../../model/requests.js';
 import { describeRequirement } from '../../model/selectors.js';
+import { attachmentHolder } from '../../simulate/binder.js';
 import type { Advice } from '../finding.js';
 import { rejectionsOf } from '../rejections.js';
 import { describeSelection } from '../selector-mismatches.js';
@@ -49,5 +52,9 @@ export function wantedNode(scope: PlacementContext): Advice {
     ...placeAmongPeers(scope),
   ]);
   const described = needs.length > 0 ? `It needs ${needs.join('; ')}.` : 'Any healthy node without taints will do.';
-  return { title: 'have whoever runs the cluster add a node', notes: [described], lastResort: true };
+  const { pod, snapshot } = scope;
+  const others = claimNamesOf(pod).length > 0 ? snapshot.list('Pod', namespaceOf(pod)).filter(isPlaced) : [];
+  const holder = attachmentHolder(pod, '', others, snapshot);
+  const held = holder ? [`There it cannot start while ${holder.metadata.name} has its volume on another node.`] : [];
+  return { title: 'have whoever runs the cluster add a node', notes: [described, ...held], lastResort: true };
 }

@@ -1,7 +1,9 @@
+import { namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
-import { controllerOf, isFinished, isReady, isTerminating } from '../../model/pods.js';
+import { claimNamesOf, controllerOf, isFinished, isReady, isTerminating } from '../../model/pods.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
+import { attachmentHolder } from '../../simulate/binder.js';
 import { culpritOf } from '../culprits.js';
 import type { Finding } from '../finding.js';
 import { stated } from '../wording.js';
@@ -68,4 +70,15 @@ export function unreachableFinding(pod: Pod, subject: string, snapshot: Snapshot
     needsNoChange: true,
     advice: [bringBack(node)],
   });
+}
+
+/** Wherever the pod lands, its volume stays on the node of a pod that does not go. */
+export function stuckClaimHolder(pod: Pod, snapshot: Snapshot): Finding[] {
+  if (claimNamesOf(pod).length === 0) return [];
+  const stuck = snapshot
+    .list('Pod', namespaceOf(pod))
+    .filter((other) => isTerminating(other) && stuckPodOf(other, snapshot));
+  const holder = attachmentHolder(pod, '', stuck, snapshot);
+  const finding = holder && stuckFinding(holder, `pod ${holder.metadata.name} still holds its volume, and`, snapshot);
+  return finding ? [finding] : [];
 }

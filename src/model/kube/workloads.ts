@@ -38,6 +38,7 @@ export interface ReplicaSet extends ObjectOfKind<'ReplicaSet'> {
 export interface StatefulSet extends ObjectOfKind<'StatefulSet'> {
   spec: ControllerSpec & {
     replicas?: number;
+    serviceName?: string;
     ordinals?: { start?: number };
     podManagementPolicy?: string;
     updateStrategy?: Strategy;

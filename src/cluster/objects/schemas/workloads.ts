@@ -48,6 +48,7 @@ export const WORKLOAD_SCHEMAS = {
         {
           selector,
           replicas: integer,
+          serviceName: text,
           ordinals: partial({ start: integer }),
           podManagementPolicy: text,
           updateStrategy: strategy,
