@@ -259,3 +259,7 @@ status:
       message: >-
         0/3 nodes are available: 3 Insufficient memory. no new claims to deallocate, preemption: 0/3 nodes
         are available: 3 No preemption victims found for incoming pod.
+---
+apiVersion: v1
+kind: Namespace
+metadata: { name: shop }

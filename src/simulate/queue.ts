@@ -128,6 +128,7 @@ export class Queue {
       watchedFirst ? byAge.toReversed() : this.scenario.shuffled(byAge),
       (pod) => (!watchedFirst && !canPreempt(pod) && this.progressIfWatched(pod) ? Infinity : -priorityOf(pod)),
       (pod) => Number((this.progressIfWatched(pod) === undefined) === watchedFirst),
+      this.scenario.turnOf,
     );
   }
 
@@ -158,8 +159,9 @@ export class Queue {
     const watched = this.progressIfWatched(pod);
     const isRival = !watched && !isSimulated(pod);
     const turn = this.nodesFor(pod, !isRival);
-    const nodes =
-      scenario.habit === 'contend' && !watched ? mostWantedFirst(turn, scenario, simulation.snapshot) : turn;
+    const nodes = scenario.contends(pod, watched !== undefined)
+      ? mostWantedFirst(turn, scenario, simulation.snapshot)
+      : turn;
     const gang = gangOf(pod, simulation.snapshot);
     const chosen = nodes.length > 0 ? this.choose(pod, nodes, isRival, watched) : undefined;
     // A gang preempts as a whole, which is not replayed.
@@ -172,7 +174,7 @@ export class Queue {
       return;
     }
     if (this.isFollowed(pod, watched)) watched?.landings.add(node.name);
-    this.cursor += turn.turnOf(node.name) + Number(scenario.habit !== 'pack');
+    this.cursor += turn.turnOf(node.name) + Number(scenario.habit !== 'pack' && scenario.habit !== 'fragment');
     simulation.place(pod, node);
     for (const [member, nodeName] of company) this.placeWithGang(member, nodeName);
   }

@@ -1,6 +1,8 @@
 import { memoize, sortBy } from '../model/collections.js';
 import type { Pod } from '../model/kube/index.js';
+import { allocatableOf, podRequests } from '../model/requests.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import { behaviourOf } from '../model/versions.js';
 import { prepareFilters } from '../predicates/index.js';
 import { isAboutOtherPods } from './preemption.js';
 
@@ -10,10 +12,15 @@ import { isAboutOtherPods } from './preemption.js';
  * - `pack`: all on one node until it is full, and the watched pods first;
  * - `contend`: other pods go first, to the nodes that the watched ones could use, and leave those last.
  *
- * Pods of many sizes can also fare worst in between. `chance` draws their order and nodes, the watched ones last.
+ * Pods of many sizes can also fare worst in between. With `fragment` the small go first, and just enough of them to each
+ * node that the largest watched pods no longer fit. `chance` draws their order and nodes, the watched ones last.
  */
 export interface Scenario {
-  habit: 'spread' | 'pack' | 'contend' | 'chance';
+  habit: 'spread' | 'pack' | 'contend' | 'fragment' | 'chance';
+  /** The less, the earlier a pod's turn among its equals. */
+  turnOf: (pod: Pod) => number;
+  /** Whether the pod aims for nodes that are open to a watched one. */
+  contends: (pod: Pod, isWatched: boolean) => boolean;
   /** In an order drawn by chance, or else as they are. */
   shuffled: <T>(items: readonly T[]) => readonly T[];
   /** Whether only other pods keep a watched one off the node. */
@@ -30,8 +37,22 @@ function shuffler(seed: number): Scenario['shuffled'] {
   return (items) => sortBy(items, () => (state = (state * 48_271) % 2_147_483_647));
 }
 
+/** A pod's largest share of the cpu or memory of a node. */
+export const sizesIn = memoize(({ nodes: [sample], facts }: Snapshot) =>
+  memoize((pod: Pod): number => {
+    const requests = podRequests(pod.spec, behaviourOf(facts.serverVersion));
+    const shareOf = (resource: string): number =>
+      Number(requests.get(resource) ?? 0n) / (Number(sample ? allocatableOf(sample.node, resource) : 0n) || Infinity);
+    return Math.max(shareOf('cpu'), shareOf('memory'));
+  }),
+);
+
 export function scenarioOf(habit: Scenario['habit'], watched: readonly Pod[], snapshot: Snapshot, seed = 0): Scenario {
-  const filters = habit === 'contend' ? watched.map((pod) => prepareFilters(unbound(pod), snapshot)) : [];
+  const sizeOf = sizesIn(snapshot);
+  const largest = habit === 'fragment' ? watched.reduce((most, pod) => Math.max(most, sizeOf(pod)), 0) : 0;
+  const aimedAt =
+    habit === 'contend' ? watched : habit === 'fragment' ? watched.filter((pod) => sizeOf(pod) === largest) : [];
+  const filters = aimedAt.map((pod) => prepareFilters(unbound(pod), snapshot));
   const isUsable = memoize((node: NodeInfo) =>
     filters.some((each) => each.judge(node).blockers.every(isAboutOtherPods)),
   );
@@ -40,6 +61,8 @@ export function scenarioOf(habit: Scenario['habit'], watched: readonly Pod[], sn
   return {
     habit,
     shuffled,
+    turnOf: habit === 'fragment' ? sizeOf : () => 0,
+    contends: (pod, isWatched) => (habit === 'fragment' ? sizeOf(pod) < largest : habit === 'contend' && !isWatched),
     isOpen,
     isContested: (node) => node !== undefined && isUsable(snapshot.node(node.name) ?? node),
   };

@@ -12,7 +12,7 @@ import { jobController, replicaSetController, type Controller } from './controll
 import { statefulSetController } from './controllers/stateful-set.js';
 import { Drain, type Holdout } from './drain.js';
 import { placeInSet, Queue } from './queue.js';
-import { scenarioOf, type Scenario } from './scenario.js';
+import { scenarioOf, sizesIn, type Scenario } from './scenario.js';
 import { Simulation, workloadsAt, type Progress } from './simulation.js';
 
 /** What the question is about. These pods are tried on every node, and both first and last among their equals. */
@@ -143,6 +143,16 @@ function outcomeOf(seen: readonly [Progress, ...Progress[]], runs: number): Work
   };
 }
 
+/** Beyond this many watched pods, another scenario takes too long. */
+const MOST_FRAGMENTING = 20;
+
+/** New nodes open one by one, so small pods may leave each with too little for a large one. */
+function mayFragment(snapshot: Snapshot, edits: readonly Edit[], watched: Watched): boolean {
+  if (watched.length > MOST_FRAGMENTING || !edits.some(({ type }) => type === 'addNodes')) return false;
+  if (edits.some(({ type }) => type === 'drain')) return false;
+  return new Set(watched.filter((object) => object.kind === 'Pod').map(sizesIn(snapshot))).size > 1;
+}
+
 /** Applies the edits, and runs controllers, admission, the queue and preemption until nothing moves. */
 export function settle(
   snapshot: Snapshot,
@@ -156,7 +166,8 @@ export function settle(
     first.hadChoices && !shortcuts.oneScenario
       ? (['pack', 'contend'] as const).slice(0, first.progress.size > 1 && watched.length > 0 ? 2 : 1)
       : [];
-  const runs: Outcome['runs'] = [first, ...habits.map(run)];
+  const fragmenting = habits.length > 0 && mayFragment(snapshot, edits, watched) ? [run('fragment')] : [];
+  const runs: Outcome['runs'] = [first, ...habits.map(run), ...fragmenting];
   const byWorkload = groupBy(
     runs.flatMap(({ progress }) => [...progress.values()]),
     ({ workload }) => idOf(workload),

@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { answerPod } from '../../src/diagnose/answer.js';
 import { fewestNodes } from '../../src/capacity/fewest-nodes.js';
 import { Snapshot } from '../../src/model/snapshot.js';
+import { ask } from '../diagnose/ask.js';
 import { node, object, pod, refused, snapshotOf } from '../support/builders.js';
 import { answerFor } from '../support/fixes.js';
 import { said } from '../support/said.js';
@@ -227,4 +228,13 @@ describe('a volume that stays attached to another node', () => {
     const objects = [unreachable('a'), ...bound('data'), deployment, set, terminating(holder), waiting];
     expect(answerFor(objects).summary).toMatch(/files-r1-0 still holds its volume, and is stuck Terminating/);
   });
+});
+
+test("a plan's nodes suffice even if small pods leave each too little for a large one", async () => {
+  const waiting = (name, amount, replicas) =>
+    deployed(workload('Deployment', name, cpu(amount), { replicas }), Array(replicas).fill(undefined));
+  const full = [node('a', { labels: EKS }), pod('filler', cpu('4', { nodeName: 'a' }))];
+  const { plan } = await ask([...full, ...waiting('large', '2500m', 3), ...waiting('small', '1', 4)], []);
+  // Four nodes would do if the small pods were spread or packed. Two on each of two nodes leave only two.
+  expect(plan.steps).toMatchObject([{ title: 'add 5 nodes to pool general' }]);
 });
