@@ -128,7 +128,7 @@ describeCluster('--drain', (cluster) => {
     const [{ spec }] = await cluster.pods('app=web');
     expect(await cluster.plugin(['--drain', spec.nodeName], { user })).toMatchObject({
       code: 3,
-      stdout: expect.stringMatching(/cannot be forecast.*Forbidden: poddisruptionbudgets/s),
+      stdout: expect.stringMatching(/cannot be forecast.*Forbidden: .*poddisruptionbudgets/s),
     });
   });
 });
