@@ -36,6 +36,12 @@ export interface SnapshotChange {
   remove?: readonly KubeObject[];
 }
 
+/** How a snapshot's nodes differ from those of the one that it was made from. */
+export interface NodeStep {
+  from: readonly NodeInfo[];
+  changed: readonly number[];
+}
+
 const NO_PODS: readonly Pod[] = [];
 const NO_OBJECTS = Table.of<KubeObject>([]);
 
@@ -71,6 +77,7 @@ export class Snapshot {
     /** In order of name, and then those that a replay has added. */
     readonly nodes: readonly NodeInfo[],
     private readonly positions: ReadonlyMap<string, number>,
+    readonly nodeStep?: NodeStep,
   ) {}
 
   /**
@@ -160,7 +167,8 @@ export class Snapshot {
     if (remove.some((object) => object.kind === 'Node') || !added.every(isSimulated))
       return Snapshot.indexNodes(tables, this.facts);
     const grown = added.length > 0 ? this.withEmptyNodes(added) : this;
-    const changed = new Snapshot(this.facts, tables, grown.changeNodes(put, remove), grown.positions);
+    const [nodes, step] = grown.changeNodes(put, remove);
+    const changed = new Snapshot(this.facts, tables, nodes, grown.positions, step);
     if (tables.get('Event') === this.tables.get('Event')) changed.events = this.events;
     return changed;
   }
@@ -178,12 +186,17 @@ export class Snapshot {
     return new Snapshot(this.facts, this.tables, nodes, new Map(nodes.map(({ name }, position) => [name, position])));
   }
 
-  private changeNodes(put: readonly KubeObject[], remove: readonly KubeObject[]): readonly NodeInfo[] {
+  private changeNodes(
+    put: readonly KubeObject[],
+    remove: readonly KubeObject[],
+  ): [readonly NodeInfo[], NodeStep | undefined] {
     let nodes: NodeInfo[] | undefined;
+    const changed: number[] = [];
     const update = (name: string | undefined, change: (info: NodeInfo) => Partial<NodeInfo>): void => {
       const position = name === undefined ? undefined : this.positions.get(name);
       if (position === undefined) return;
       nodes ??= this.nodes.slice();
+      changed.push(position);
       const info = nodes[position];
       if (info) nodes[position] = { ...info, ...change(info) };
     };
@@ -200,7 +213,7 @@ export class Snapshot {
       update(placementOf(object), ({ pods }) => ({ pods: [...pods, object] }));
       update(nominationOf(object), ({ nominated }) => ({ nominated: [...nominated, object] }));
     }
-    return nodes ?? this.nodes;
+    return nodes ? [nodes, { from: this.nodes, changed }] : [this.nodes, this.nodeStep];
   }
 
   private table(kind: Kind): Table<KubeObject> {

@@ -106,7 +106,7 @@ export function applyEdit(edit: Edit, simulation: Simulation): void {
   const before = simulation.snapshot;
   const objects = editedObjects(edit, before);
   simulation.forgetTemplates();
-  simulation.snapshot = withInfrastructure(edit, before);
+  simulation.snapshot = withInfrastructure(edit, before, objects);
   if (edit.type === 'apply') applyManifest(edit, simulation);
   if (edit.type === 'delete') {
     const isSpared = (pod: Pod): boolean => edit.mode === 'pending' && !isPending(simulation.find(pod) ?? pod);

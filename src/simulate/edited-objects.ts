@@ -74,11 +74,9 @@ function claimsHelpedBy(object: KubeObject, snapshot: Snapshot): readonly Persis
 }
 
 /** The cluster with an edit's nodes, storage and policies, and the claims that bind thereupon. Workloads are left alone. */
-export function withInfrastructure(edit: Edit, before: Snapshot): Snapshot {
-  if (edit.type === 'remove') return before.with({ remove: editedObjects(edit, before) });
-  const put = editedObjects(edit, before).filter(
-    ({ kind }) => edit.type === 'addNodes' || (kind !== 'Pod' && !isWorkloadKind(kind)),
-  );
+export function withInfrastructure(edit: Edit, before: Snapshot, objects = editedObjects(edit, before)): Snapshot {
+  if (edit.type === 'remove') return before.with({ remove: objects });
+  const put = objects.filter(({ kind }) => edit.type === 'addNodes' || (kind !== 'Pod' && !isWorkloadKind(kind)));
   const after = put.length > 0 ? before.with({ put }) : before;
   return put
     .flatMap((object) => claimsHelpedBy(object, after))

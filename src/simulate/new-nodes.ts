@@ -1,3 +1,4 @@
+import { memoize } from '../model/collections.js';
 import type { EditOf } from '../model/edit.js';
 import type { KubeObject } from '../model/kinds.js';
 import type { Node, Pod } from '../model/kube/index.js';
@@ -34,20 +35,29 @@ function copyOfNode(
   };
 }
 
+/** The search for a count asks for the same copies in replay after replay, and what is cached on them is kept too. */
+const plainCopiesOf = memoize((sample: NodeInfo) => {
+  const copies = new Map<string, Node>();
+  return (name: string): Node => {
+    const copy = copies.get(name) ?? copyOfNode(sample, name);
+    copies.set(name, copy);
+    return copy;
+  };
+});
+
 /** The nodes, and what each starts with. */
 export function newNodes({ like, count, labels }: EditOf<'addNodes'>, snapshot: Snapshot): KubeObject[] {
   const [sample, csiNode] = [snapshot.node(like), snapshot.get('CSINode', like)];
   if (!sample) return [];
+  const residents = sample.pods.filter((pod) => comesWithNode(pod, snapshot));
   return Array.from({ length: count }, (_, index) => `${like}-new-${snapshot.nodes.length + index}`).flatMap((name) => [
-    copyOfNode(sample, name, labels),
+    labels ? copyOfNode(sample, name, labels) : plainCopiesOf(sample)(name),
     ...(csiNode ? [{ ...csiNode, metadata: { ...csiNode.metadata, name } }] : []),
     ...devicesOfCopy(sample, name, snapshot),
-    ...sample.pods
-      .filter((pod) => comesWithNode(pod, snapshot))
-      .map((pod) => ({
-        ...pod,
-        metadata: asSimulated({ ...pod.metadata, name: `${pod.metadata.name}-${name}` }),
-        spec: { ...pod.spec, nodeName: name },
-      })),
+    ...residents.map((pod) => ({
+      ...pod,
+      metadata: asSimulated({ ...pod.metadata, name: `${pod.metadata.name}-${name}` }),
+      spec: { ...pod.spec, nodeName: name },
+    })),
   ]);
 }

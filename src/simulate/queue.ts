@@ -103,9 +103,26 @@ export class Queue {
   run(): boolean {
     const { changes } = this.simulation;
     const before = changes.length;
-    for (const pod of this.inTurn())
+    const [pods, untracked] = this.queued();
+    const opened = this.opened.latest;
+    // Most edits of a plan concern one workload, so the pods of the others get a turn only once room is made.
+    let turns = this.inTurn(
+      pods.filter((pod) => !this.isIdle(pod, opened)),
+      untracked,
+    );
+    for (let turn = 0, pod = turns[0]; pod; pod = turns[++turn]) {
       if (!pod.spec.schedulingGates?.length && !this.placedWithGang.has(pod)) this.attempt(pod);
+      if (turns.length === pods.length || this.opened.latest === opened) continue;
+      turns = this.inTurn(pods, untracked);
+      turn = turns.indexOf(pod);
+    }
     return changes.length > before;
+  }
+
+  /** Whether it has no node to try. An order drawn by chance depends on every pod, so none is idle there. */
+  private isIdle(pod: Pod, opened: number): boolean {
+    const seen = this.seen.get(schedulingShape(pod)) ?? -1;
+    return seen >= opened && this.scenario.habit !== 'chance' && !gainsByPlacements(pod);
   }
 
   private progressIfWatched(pod: Pod): Progress | undefined {
@@ -115,19 +132,24 @@ export class Queue {
   }
 
   /** The cluster's other Pending pods join only once something has happened that could help them. */
-  private inTurn(): Pod[] {
+  private queued(): [all: Pod[], untracked: ReadonlySet<Pod>] {
     const { changes, start, waiting } = this.simulation;
     const news = changes.slice(this.changesSeen);
     this.changesSeen = changes.length;
     const woken = news.some((change) => change !== POD_PLACED) ? 'all' : 'gainingByPlacements';
     if (news.length > 0) for (const pod of pendingIn(start)[woken]) this.rivals.add(pod);
     const untracked = [...this.rivals].filter((pod) => !this.simulation.isTracked(pod));
+    return [[...untracked, ...waiting.values()], new Set(untracked)];
+  }
+
+  private inTurn(pods: readonly Pod[], untracked: ReadonlySet<Pod>): Pod[] {
+    const isWatched = (pod: Pod): boolean => !untracked.has(pod) && this.watched.has(this.simulation.progressOf(pod));
     const watchedFirst = this.scenario.habit === 'pack';
-    const byAge = sortBy([...untracked, ...waiting.values()], ({ metadata }) => metadata.creationTimestamp ?? '~');
+    const byAge = sortBy(pods, ({ metadata }) => metadata.creationTimestamp ?? '~');
     return sortBy(
       watchedFirst ? byAge.toReversed() : this.scenario.shuffled(byAge),
-      (pod) => (!watchedFirst && !canPreempt(pod) && this.progressIfWatched(pod) ? Infinity : -priorityOf(pod)),
-      (pod) => Number((this.progressIfWatched(pod) === undefined) === watchedFirst),
+      (pod) => (!watchedFirst && !canPreempt(pod) && isWatched(pod) ? Infinity : -priorityOf(pod)),
+      (pod) => Number(isWatched(pod) !== watchedFirst),
       this.scenario.turnOf,
     );
   }
@@ -146,12 +168,12 @@ export class Queue {
 
   /** Undefined if it may be any node. */
   private openedTo(pod: Pod, seen: number): readonly string[] | undefined {
-    const { changes, start, changesToLastDeparture } = this.simulation;
+    const { changes, changesToLastDeparture } = this.simulation;
     if (changes.length > seen && gainsByPlacements(pod)) return undefined;
     const opened = this.opened.since(seen);
     if (!hasTopologyRules(pod)) return opened;
     // A pod that leaves, or a label that changes, can open a whole domain. A new node opens only itself.
-    return changesToLastDeparture > seen || opened?.some((name) => start.node(name)) ? undefined : opened;
+    return changesToLastDeparture > seen || (opened && this.opened.hasOldNode(opened)) ? undefined : opened;
   }
 
   private attempt(pod: Pod): void {

@@ -35,7 +35,6 @@ const asList = (amounts: Amounts): ResourceList =>
 function* resourceRefusals(pod: Pod, snapshot: Snapshot): Generator<string> {
   const { spec } = pod;
   const behaviour = behaviourOf(snapshot.facts.serverVersion);
-  const total = { requests: asList(podRequests(spec, behaviour)), limits: asList(podLimits(spec, behaviour)) };
   const containers = containersOf(spec);
   for (const { name, resources = {} } of containers) {
     for (const [resource, limit] of Object.entries(resources.limits ?? {})) {
@@ -43,6 +42,8 @@ function* resourceRefusals(pod: Pod, snapshot: Snapshot): Generator<string> {
         yield `container ${name} requests more ${resource} than its limit of ${limit}`;
     }
   }
+  if (snapshot.list('LimitRange', namespaceOf(pod)).length === 0) return;
+  const total = { requests: asList(podRequests(spec, behaviour)), limits: asList(podLimits(spec, behaviour)) };
   const subjects = [
     ...containers.map(({ name, resources = {} }) => ({ type: 'Container', who: `container ${name}`, resources })),
     { type: 'Pod', who: 'the pod', resources: total },

@@ -118,8 +118,10 @@ export function runScenario(
 }
 
 function outcomeOf(seen: readonly [Progress, ...Progress[]], runs: number): WorkloadOutcome {
-  const [{ before }] = seen;
-  const untouched: Progress = { ...seen[0], ...before, fewestReady: before.ready, outdated: 0, detached: 0 };
+  const [first] = seen;
+  if (runs === 1) return Object.assign({ best: first }, first);
+  const { before } = first;
+  const untouched: Progress = { ...first, ...before, fewestReady: before.ready, outdated: 0, detached: 0 };
   const ranked = sortBy(
     seen.length < runs ? [...seen, untouched] : seen,
     ({ placed }) => placed,
@@ -128,8 +130,8 @@ function outcomeOf(seen: readonly [Progress, ...Progress[]], runs: number): Work
   const [worst = untouched] = ranked;
   const most = (field: 'waiting' | 'outdated' | 'detached'): number => Math.max(...ranked.map((each) => each[field]));
   return {
-    ...worst,
     best: ranked.at(-1) ?? worst,
+    ...worst,
     waiting: most('waiting'),
     outdated: most('outdated'),
     detached: most('detached'),

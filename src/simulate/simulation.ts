@@ -55,9 +55,14 @@ export const POD_PLACED = '+';
 const USUAL_TERMINATION = 2 * 60_000;
 
 function countsOf(pods: readonly Pod[]): PodCounts {
-  const live = pods.filter((pod) => !isTerminating(pod));
-  const placed = live.filter(isPlaced).length;
-  return { placed, waiting: live.length - placed, ready: live.filter(isReady).length };
+  const counts = { placed: 0, waiting: 0, ready: 0 };
+  for (const pod of pods) {
+    if (isTerminating(pod)) continue;
+    if (isPlaced(pod)) counts.placed++;
+    else counts.waiting++;
+    if (isReady(pod)) counts.ready++;
+  }
+  return counts;
 }
 
 /** Whether the pod's leaving can matter on other nodes than its own. */
@@ -67,8 +72,8 @@ const reachesBeyondNode = ({ spec }: Pod): boolean =>
 
 const claimKeysOf = (pod: Pod): string[] => claimNamesOf(pod).map((name) => `${namespaceOf(pod)}/${name}`);
 
-const claimUsersAt = memoize((start: Snapshot) => {
-  const uses = start.list('Pod').flatMap((pod) => claimKeysOf(pod).map((key) => ({ key, pod })));
+const claimUsersAmong = memoize((pods: readonly Pod[]) => {
+  const uses = pods.flatMap((pod) => claimKeysOf(pod).map((key) => ({ key, pod })));
   return new Map([...groupBy(uses, ({ key }) => key)].map(([key, all]) => [key, all.map(({ pod }) => pod)]));
 });
 
@@ -220,7 +225,9 @@ export class Simulation {
     if (!pod) return;
     const [progress, key, members] = [this.progressOf(pod), qualifiedName(pod), this.membersOf(pod)];
     const [gone, come] = [countsOf(old ? [old] : []), countsOf(next ? [next] : [])];
-    for (const field of ['placed', 'waiting', 'ready'] as const) progress[field] += come[field] - gone[field];
+    progress.placed += come.placed - gone.placed;
+    progress.waiting += come.waiting - gone.waiting;
+    progress.ready += come.ready - gone.ready;
     progress.fewestReady = Math.min(progress.fewestReady, progress.ready);
     if (next) members.set(pod.metadata.name, next);
     else members.delete(pod.metadata.name);
@@ -259,7 +266,10 @@ export class Simulation {
   /** The pods with a node that mount one of its claims. */
   private sharersOf(pod: Pod): Pod[] {
     return claimKeysOf(pod)
-      .flatMap((key) => [...(claimUsersAt(this.start).get(key) ?? []), ...(this.newClaimUsers.get(key) ?? [])])
+      .flatMap((key) => [
+        ...(claimUsersAmong(this.start.list('Pod', namespaceOf(pod))).get(key) ?? []),
+        ...(this.newClaimUsers.get(key) ?? []),
+      ])
       .flatMap(({ metadata }) => this.snapshot.get('Pod', metadata.name, metadata.namespace) ?? [])
       .filter((other) => isPlaced(other) && other.metadata.name !== pod.metadata.name);
   }
@@ -288,7 +298,9 @@ export class Simulation {
   private track(workload: WorkloadName, pods: readonly Pod[]): Progress {
     const before = countsOf(pods);
     const progress: Progress = {
-      ...before,
+      placed: before.placed,
+      waiting: before.waiting,
+      ready: before.ready,
       workload,
       before,
       wanted: before.placed + before.waiting,

@@ -29,6 +29,16 @@ describe('a rival for the room that an edit opens', () => {
   });
 });
 
+test('room left over by a preemption goes to a pod that found none before, ahead of a lesser newcomer', () => {
+  const patient = pod('patient', cpu('1', { priority: 5, preemptionPolicy: 'Never' }));
+  const newcomers = [pod('urgent', cpu('3', { priority: 10 })), pod('late', cpu('1', { priority: 1 }))];
+  const outcome = outcomeOf(
+    [node('a', { unschedulable: true }), pod('victim', cpu('4', { nodeName: 'a' })), patient],
+    [UNCORDON, ...newcomers.map((object) => ({ type: 'apply', object }))],
+  );
+  expect(['urgent', 'patient', 'late'].map((name) => outcome[`shop/Pod/${name}`].placed)).toEqual([1, 1, 0]);
+});
+
 describe("a preempted pod's controller makes it again", () => {
   const urgent = {
     type: 'apply',

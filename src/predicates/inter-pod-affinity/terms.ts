@@ -73,6 +73,8 @@ export function targetsOf(term: PodAffinityTerm, pod: Pod, snapshot: Snapshot): 
   const written = targetsAsWritten(term, pod, snapshot);
   const mayBeFaulty = behaviour.negativeNamespaceSelectorsMatchAll && !behaviour.negativeNamespaceSelectorsMended;
   if (!mayBeFaulty || !matchesSelector(term.namespaceSelector, {})) return written;
+  // An empty selector means all namespaces in every release.
+  if (requirementsOf(term.namespaceSelector ?? {}).length === 0) return written;
   const widened = targetsAsWritten({ ...term, namespaceSelector: {} }, pod, snapshot);
   if (!behaviour.negativeNamespaceSelectorsInDoubt) return widened;
   const isDisputed = (other: Pod): boolean => widened.includes(other) && !written.includes(other);
