@@ -69,9 +69,10 @@ export class Reader {
   }
 
   private takeFresh(needs: readonly Need[]): Need[] {
-    const fresh = uniqueBy(needs, needKey).filter((need) => !this.asked.has(needKey(need)));
-    for (const need of fresh) this.asked.add(needKey(need));
-    return fresh;
+    return needs.filter((need) => {
+      const key = needKey(need);
+      return !this.asked.has(key) && this.asked.add(key);
+    });
   }
 
   private async readWidely(needs: readonly Need[]): Promise<void> {

@@ -20,8 +20,14 @@ export function flatten<T>(lists: Iterable<readonly T[]>): T[] {
 export const unique = <T>(items: Iterable<T>): T[] => [...new Set(items)];
 
 /** The first item of each key. */
-export const uniqueBy = <T>(items: Iterable<T>, keyOf: (item: T) => unknown): T[] =>
-  [...groupBy(items, keyOf).values()].map(([first]) => first);
+export function uniqueBy<T>(items: Iterable<T>, keyOf: (item: T) => unknown): T[] {
+  const firsts = new Map<unknown, T>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!firsts.has(key)) firsts.set(key, item);
+  }
+  return [...firsts.values()];
+}
 
 type SortKey = string | number | bigint;
 

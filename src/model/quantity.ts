@@ -21,8 +21,7 @@ const cache = new Map<string, bigint>();
 
 const divideUp = (amount: bigint, by: bigint): bigint => (amount > 0n ? amount + by - 1n : amount) / by;
 
-/** Thousandths of a unit, rounded up as the API server rounds. Undefined if the text is no quantity. */
-export function parseQuantity(text: string): bigint | undefined {
+function parseAnew(text: string): bigint | undefined {
   const match = text.length <= MAX_LENGTH ? GRAMMAR.exec(text.trim()) : null;
   if (!match) return undefined;
   const [, sign, whole = '', fraction = '', binary, exponent, decimal = ''] = match;
@@ -33,16 +32,19 @@ export function parseQuantity(text: string): bigint | undefined {
   return sign === '-' ? -size : size;
 }
 
-/** Thousandths of a unit; 0 if absent. Readers refuse invalid quantities, so none arrives here. */
-export function milli(quantity: Quantity | undefined): bigint {
-  if (quantity === undefined) return 0n;
-  let value = cache.get(quantity);
+/** Thousandths of a unit, rounded up as the API server rounds. Undefined if the text is no quantity. */
+export function parseQuantity(text: string): bigint | undefined {
+  let value = cache.get(text);
   if (value === undefined) {
-    value = parseQuantity(quantity) ?? 0n;
-    if (cache.size < MAX_CACHED) cache.set(quantity, value);
+    value = parseAnew(text);
+    if (value !== undefined && cache.size < MAX_CACHED) cache.set(text, value);
   }
   return value;
 }
+
+/** Thousandths of a unit; 0 if absent. Readers refuse invalid quantities, so none arrives here. */
+export const milli = (quantity: Quantity | undefined): bigint =>
+  quantity === undefined ? 0n : (parseQuantity(quantity) ?? 0n);
 
 /** Thousandths to the scheduler's unit: millicores for CPU, whole units (rounded up) for all else. */
 export const toAmount = (resource: string, thousandths: bigint): bigint =>

@@ -24,12 +24,10 @@ export const revisionNumber = ({ metadata }: Workload): number =>
   Number(metadata.annotations?.[ANNOTATION.deploymentRevision] ?? 0);
 
 /** Oldest first. The last is the one that the Deployment is rolling towards. */
-export const replicaSetsOf = (deployment: Deployment, snapshot: Snapshot): ReplicaSet[] =>
-  sortBy(
-    childrenOf(deployment, snapshot).filter((child) => child.kind === 'ReplicaSet'),
-    revisionNumber,
-    ({ metadata }) => metadata.creationTimestamp ?? '',
-  );
+export function replicaSetsOf(deployment: Deployment, snapshot: Snapshot): ReplicaSet[] {
+  const sets = childrenOf(deployment, snapshot).filter((child) => child.kind === 'ReplicaSet');
+  return sets.length > 1 ? sortBy(sets, revisionNumber, ({ metadata }) => metadata.creationTimestamp ?? '') : sets;
+}
 
 export const wantedRevision = (workload: Workload): string | undefined =>
   workload.metadata.annotations?.[EDITED_REVISION] ??

@@ -12,6 +12,7 @@ import { jobController, replicaSetController, type Controller } from './controll
 import { statefulSetController } from './controllers/stateful-set.js';
 import { Drain, type Holdout } from './drain.js';
 import { placeInSet, Queue } from './queue.js';
+import { recentRuns } from './recent-runs.js';
 import { scenarioOf, sizesIn, type Scenario } from './scenario.js';
 import { Simulation, workloadsAt, type Progress } from './simulation.js';
 
@@ -65,7 +66,7 @@ const hasPodsToMake = ({ placed, waiting, wanted, outdated, attempt }: Progress)
 
 /** What a question can do without. */
 export interface Shortcuts {
-  /** `landings` has only the nodes that pods went to. */
+  /** `landings` has only the nodes that pods went to, and `attempt` only refusals. */
   countsOnly?: boolean;
   /** The counts are then possible, not certain. */
   oneScenario?: boolean;
@@ -80,7 +81,7 @@ export function runScenario(
   seed?: number,
   { countsOnly = false }: Shortcuts = {},
 ): Run & { hadChoices: boolean } {
-  const simulation = new Simulation(start);
+  const simulation = new Simulation(start, !countsOnly);
   const scenario = scenarioOf(
     habit,
     watched.filter((object) => object.kind === 'Pod'),
@@ -155,6 +156,8 @@ function mayFragment(snapshot: Snapshot, edits: readonly Edit[], watched: Watche
   return new Set(watched.filter((object) => object.kind === 'Pod').map(sizesIn(snapshot))).size > 1;
 }
 
+const recentlyCounted = recentRuns<ReturnType<typeof runScenario>>();
+
 /** Applies the edits, and runs controllers, admission, the queue and preemption until nothing moves. */
 export function settle(
   snapshot: Snapshot,
@@ -163,7 +166,7 @@ export function settle(
   shortcuts: Shortcuts = {},
 ): Outcome {
   const run = (habit: Scenario['habit']) => runScenario(snapshot, edits, watched, habit, undefined, shortcuts);
-  const first = run('spread');
+  const first = shortcuts.countsOnly ? recentlyCounted(snapshot, edits, watched, () => run('spread')) : run('spread');
   const habits =
     first.hadChoices && !shortcuts.oneScenario
       ? (['pack', 'contend'] as const).slice(0, first.progress.size > 1 && watched.length > 0 ? 2 : 1)

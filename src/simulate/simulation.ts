@@ -105,7 +105,11 @@ export class Simulation {
   /** No filter looks at a pod that holds no room, so these go into the snapshot at the end, all at once. */
   private readonly unsaved = new Map<string, { pod: Pod; exists: boolean }>();
 
-  constructor(readonly start: Snapshot) {
+  /** A placed pod's `attempt` keeps a whole list of nodes alive, which adds up among many workloads. */
+  constructor(
+    readonly start: Snapshot,
+    private readonly notesPlacements: boolean,
+  ) {
     this.snapshot = start;
   }
 
@@ -143,7 +147,8 @@ export class Simulation {
   }
 
   wake(object: Pod | Workload): void {
-    const [controller, above] = [...(object.kind === 'Pod' ? [] : [object]), ...ownersOf(object, this.snapshot).chain];
+    const { chain } = ownersOf(object, this.snapshot);
+    const [controller, above] = object.kind === 'Pod' ? [chain[0], chain[1]] : [object, chain[0]];
     const woken = above?.kind === 'Deployment' ? above : controller;
     if (woken) this.awake.set(controllerKey(woken), woken);
   }
@@ -184,7 +189,7 @@ export class Simulation {
   }
 
   place(pod: Pod, node: NodeInfo): void {
-    this.progressOf(pod).attempt ??= { pod, snapshot: this.snapshot };
+    if (this.notesPlacements) this.progressOf(pod).attempt ??= { pod, snapshot: this.snapshot };
     const ready = attachmentHolder(pod, node.name, this.sharersOf(pod), this.snapshot) ? 'False' : 'True';
     if (ready === 'False') this.progressOf(pod).detached++;
     const status = { ...pod.status, phase: 'Running', conditions: [{ type: 'Ready', status: ready }] };

@@ -86,7 +86,14 @@ export const texts = list(textOrEmpty);
 const mapping = v.custom<Record<string, unknown>>(isMapping, mustBe('a mapping'));
 
 function withoutNulls<T>(entries: Iterable<readonly [string, T | null | undefined]>): Record<string, T> {
-  return Object.fromEntries([...entries].filter((entry): entry is [string, T] => !isNullish(entry[1])));
+  let kept: Record<string, T> = {};
+  for (const [key, value] of entries) {
+    if (value === null || value === undefined) continue;
+    // Assignment is much faster than `Object.fromEntries`, but would take this one key for the prototype.
+    if (key === '__proto__') kept = { ...kept, [key]: value };
+    else kept[key] = value;
+  }
+  return kept;
 }
 
 /** By way of a Map, since valibot's records drop keys such as `prototype`, which are valid labels. */
@@ -96,7 +103,11 @@ export const record = <T>(
 ): Schema<Readonly<Record<string, T>>> =>
   v.pipe(
     mapping,
-    v.transform((input) => new Map(Object.entries(input).filter(([key]) => keeps(key)))),
+    v.transform((input) => {
+      const entries = new Map<string, unknown>();
+      for (const key of Object.keys(input)) if (keeps(key)) entries.set(key, input[key]);
+      return entries;
+    }),
     v.map(v.string(), value),
     v.transform((entries) => withoutNulls(entries)),
   );
