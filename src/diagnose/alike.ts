@@ -11,7 +11,7 @@ import {
   MOST_PODS_WITH_OWN_FIXES,
   MOST_SEARCHES_A_WORKLOAD,
   type PodSet,
-} from './likeness.js';
+} from './pod-shapes.js';
 import { ownNamesOf } from './members.js';
 import type { Scope } from './query.js';
 

@@ -17,7 +17,7 @@ import { replay } from '../predicates/index.js';
 import { fits, type NodeVerdict } from '../predicates/verdicts.js';
 import { usesHost } from '../simulate/refusals.js';
 import { awaitsNode } from './answer.js';
-import { alikeSets, oneOfEachShape } from './likeness.js';
+import { alikeSets, oneOfEachShape } from './pod-shapes.js';
 
 const CLUSTER_PODS: Need = { kind: 'Pod', fieldSelector: UNFINISHED_PODS };
 const SCHEDULER_LEASE: Need = { kind: 'Lease', namespace: 'kube-system', name: 'kube-scheduler' };

@@ -22,7 +22,7 @@ import { analyse } from './analyse.js';
 import { answerOf, awaitsNode, withChanges, type Answer } from './answer.js';
 import { answerByCause, areManyWorkloads, sharedRejections } from './by-cause.js';
 import { readCustomOwners, requireCustom } from './custom-targets.js';
-import { oneOfEachShape } from './likeness.js';
+import { oneOfEachShape } from './pod-shapes.js';
 import { lateNeeds, podNeeds, when } from './needs.js';
 import { cannotRead, notFound, requireNode } from './not-found.js';
 import type { Scope } from './query.js';

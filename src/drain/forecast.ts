@@ -6,7 +6,7 @@ import { controllerOf } from '../model/pods.js';
 import { idOf, workloadId } from '../model/workload-names.js';
 import { budgetsOf, podsUnder } from '../simulate/budgets.js';
 import { runScenario, settle, type Run } from '../simulate/settle.js';
-import type { Progress } from '../simulate/simulation.js';
+import type { Progress } from '../simulate/progress.js';
 import { contendersIn, usesUpRoom } from './contention.js';
 import { lacksNode, workOf, type Maintenance } from './maintenance.js';
 

@@ -10,7 +10,7 @@ import type { Snapshot } from '../model/snapshot.js';
 import { CORDON_TAINT, isTolerated } from '../model/taints.js';
 import { controllerKey, describeWorkload, idOf, workloadOf, type WorkloadName } from '../model/workload-names.js';
 import { roleInDrain } from '../simulate/drain.js';
-import type { Progress } from '../simulate/simulation.js';
+import type { Progress } from '../simulate/progress.js';
 import type { Forecast } from './forecast.js';
 import type { Maintenance } from './maintenance.js';
 

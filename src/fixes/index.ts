@@ -14,7 +14,7 @@ import { caveatsAboutNewNodes } from './caveats.js';
 import { editsOf } from './draft-edits.js';
 import { placeAmongFixes, worthOffering } from './offered.js';
 import type { PlanOption } from './plan.js';
-import { describeNewNodes, nodesFor, totalOf, type Sizing } from './scale-ups.js';
+import { asScaleUp, describeNewNodes, nodesFor, totalOf, type Sizing } from './scale-ups.js';
 import { rankOf, type Candidate } from './search.js';
 import { adviceAsFix, asFix } from './spell/fix.js';
 import type { Spelling } from './spell/shell.js';
@@ -166,7 +166,7 @@ export function findWaysOut(
     fixes,
     scaleUps:
       newNodes && !coming
-        ? [{ ...describeNewNodes(newNodes, snapshot, spelling, sizingOf(findings)), proven: true, position }]
+        ? [{ ...asScaleUp(describeNewNodes(newNodes, snapshot, spelling, sizingOf(findings)), situation), position }]
         : [],
     options: [...spelled].flatMap(([fix, candidate]) =>
       optionsOf(fix, candidate, spelling).map((one) => ({ ...one, fix: withHelm(one.fix) })),

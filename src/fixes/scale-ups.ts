@@ -2,6 +2,7 @@
 import { fewestNodes, type NewNodes } from '../capacity/fewest-nodes.js';
 import { nodesOfPool, poolNames, poolOf, zoneOf, type Pool } from '../capacity/pools.js';
 import { isHealthy, samplesFor } from '../capacity/samples.js';
+import type { Situation } from '../explain/finding.js';
 import { groupBy, isDefined, own } from '../model/collections.js';
 import type { Edit, EditOf } from '../model/edit.js';
 import type { Pod } from '../model/kube/index.js';
@@ -10,6 +11,7 @@ import { count, listOf } from '../model/prose.js';
 import { amountOf, formatQuantity } from '../model/quantity.js';
 import type { ScaleUp } from '../model/recovery.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import { behaviourOf } from '../model/versions.js';
 import { workloadId } from '../model/workload-names.js';
 import { settle } from '../simulate/settle.js';
 import { commandsFor } from './spell/commands.js';
@@ -170,6 +172,22 @@ export function describeNewNodes(
     commands: how.commands,
     notes: notes.length > 0 ? notes : undefined,
   };
+}
+
+/** New nodes are proven unless the scheduler would not notice them. */
+export function asScaleUp(
+  described: Omit<ScaleUp, 'proven' | 'position'>,
+  { pod, snapshot, verdicts }: Situation,
+): Omit<ScaleUp, 'position'> {
+  const isOverlooked =
+    behaviourOf(snapshot.facts.serverVersion).repelledPodsMissNewNodes &&
+    !pod.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.length &&
+    verdicts.every(({ blockers }) => blockers.every(({ reason }) => reason === 'repelled'));
+  const note =
+    'Not proven: the scheduler may take five minutes to try this pod on a new node. A new pod is tried at once.';
+  return isOverlooked
+    ? { ...described, proven: false, notes: [note, ...(described.notes ?? [])] }
+    : { ...described, proven: true };
 }
 
 /** The fewest new nodes of one pool that leave no pod of the pod's workload waiting. */

@@ -82,6 +82,8 @@ const SINCE = {
   driverPresenceChecked: ['1.37'],
   bindMountOptions: ['1.37'],
   statefulSetMaxUnavailable: ['1.37'],
+  /** A pod that only other pods' anti-affinity keeps out is not tried again when a node comes. */
+  repelledPodsMissNewNodes: ['1.37'],
 } as const satisfies Record<string, readonly string[]>;
 
 type Flag = keyof typeof SINCE;

@@ -31,10 +31,10 @@ const fixSection = (fix: Fix, label: string): Section => ({
   blocks: fixBlocks(fix),
 });
 
-const scaleUpSection = ({ title, commands, notes }: ScaleUp, label: string): Section => ({
+const scaleUpSection = ({ title, commands, notes, proven }: ScaleUp, label: string): Section => ({
   title: `${label}: ${title}`,
-  aside: 'proven: places all its pods',
-  tone: 'good',
+  aside: proven ? 'proven: places all its pods' : 'not proven',
+  tone: proven ? 'good' : 'caution',
   blocks: [...code('sh', commands), ...prose(notes)],
 });
 

@@ -56,7 +56,7 @@ export function waitingAdvice(pod: PodReport): string | undefined {
 function placementText({ wanted, fit, nodes }: Placement, { verdict }: PodReport, wide: boolean): string {
   const passing =
     verdict === 'unknown'
-      ? 'are known to fit'
+      ? `${wanted === 1 ? 'is' : 'are'} known to fit`
       : verdict === 'blocked' && fit === wanted
         ? 'would pass the filters'
         : 'would fit';

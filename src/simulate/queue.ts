@@ -16,7 +16,8 @@ import { NodeOrder } from './node-order.js';
 import { OpenedNodes } from './opened-nodes.js';
 import { chooseVictims } from './preemption.js';
 import type { Scenario } from './scenario.js';
-import { POD_PLACED, type Progress, type Simulation } from './simulation.js';
+import { POD_PLACED, type Simulation } from './simulation.js';
+import type { Progress } from './progress.js';
 
 /** Whether another pod's arrival can open a node to it. */
 const gainsByPlacements = ({ spec: { affinity, topologySpreadConstraints = [] } }: Pod): boolean =>

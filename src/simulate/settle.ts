@@ -14,7 +14,8 @@ import { Drain, type Holdout } from './drain.js';
 import { placeInSet, Queue } from './queue.js';
 import { recentRuns } from './recent-runs.js';
 import { scenarioOf, sizesIn, type Scenario } from './scenario.js';
-import { Simulation, workloadsAt, type Progress } from './simulation.js';
+import { Simulation, workloadsAt } from './simulation.js';
+import type { Progress } from './progress.js';
 
 /** What the question is about. These pods are tried on every node, and both first and last among their equals. */
 export type Watched = readonly (Pod | Workload)[];

@@ -15,37 +15,11 @@ import {
 import { reserve, unreserve } from '../predicates/index.js';
 import { attachmentHolder, createClaims } from './binder.js';
 import { asKubeletSees, pinnedNode, siblingOf, type PodIdentity } from './controller-pods.js';
+import { countsOf, type Progress } from './progress.js';
 import { chargedQuotas } from './quota.js';
 import { admissionRefusal, standingRefusal } from './refusals.js';
 import { nextPodOf } from './successor.js';
 import { selfApprovingWorkloads } from './webhooks.js';
-
-/** Terminating pods are not counted. */
-export interface PodCounts {
-  placed: number;
-  waiting: number;
-  ready: number;
-}
-
-/** How one workload has fared so far. */
-export interface Progress extends PodCounts {
-  workload: WorkloadName;
-  before: PodCounts;
-  wanted: number;
-  /** The least of `ready` at any moment. */
-  fewestReady: number;
-  /** Running pods that an update has yet to replace. */
-  outdated: number;
-  /** Pods with a node that wait for a volume which is attached to another. */
-  detached: number;
-  /** A pod of it could not be foreseen, or judged on a node. */
-  unchecked: boolean;
-  preempted: Pod[];
-  /** For a watched workload: every node that its first pod could have gone to, and those that later ones did. */
-  landings: Set<string>;
-  /** Its first pod to be placed, or the last that was refused, with the cluster as that pod found it. */
-  attempt?: { pod: Pod; snapshot: Snapshot; refusal?: string };
-}
 
 /** In `Simulation.changes`, beside the names of nodes that have more to offer. */
 export const ANY_NODE = '*';
@@ -53,17 +27,6 @@ export const POD_PLACED = '+';
 
 /** A pod that is due to be gone within this long is waited for. */
 const USUAL_TERMINATION = 2 * 60_000;
-
-function countsOf(pods: readonly Pod[]): PodCounts {
-  const counts = { placed: 0, waiting: 0, ready: 0 };
-  for (const pod of pods) {
-    if (isTerminating(pod)) continue;
-    if (isPlaced(pod)) counts.placed++;
-    else counts.waiting++;
-    if (isReady(pod)) counts.ready++;
-  }
-  return counts;
-}
 
 /** Whether the pod's leaving can matter on other nodes than its own. */
 const reachesBeyondNode = ({ spec }: Pod): boolean =>

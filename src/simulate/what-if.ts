@@ -13,7 +13,7 @@ import { bindAtOnce, claimsOf } from './binder.js';
 import { chargedForClaim, claimRefusal } from './claim-limits.js';
 import { podFromTemplate } from './controller-pods.js';
 import { settle, type Outcome, type Run } from './settle.js';
-import type { Progress } from './simulation.js';
+import type { Progress } from './progress.js';
 
 export type Deployable = Pod | Workload;
 

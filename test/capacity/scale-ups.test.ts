@@ -4,7 +4,7 @@ import { answerPod } from '../../src/diagnose/answer.js';
 import { fewestNodes } from '../../src/capacity/fewest-nodes.js';
 import { Snapshot } from '../../src/model/snapshot.js';
 import { ask } from '../diagnose/ask.js';
-import { node, object, pod, refused, snapshotOf } from '../support/builders.js';
+import { node, object, pod, refused, REQUIRED, snapshotOf } from '../support/builders.js';
 import { answerFor } from '../support/fixes.js';
 import { said } from '../support/said.js';
 import { terminating, unreachable } from '../support/terminating.js';
@@ -237,4 +237,14 @@ test("a plan's nodes suffice even if small pods leave each too little for a larg
   const { plan } = await ask([...full, ...waiting('large', '2500m', 3), ...waiting('small', '1', 4)], []);
   // Four nodes would do if the small pods were spread or packed. Two on each of two nodes leave only two.
   expect(plan.steps).toMatchObject([{ title: 'add 5 nodes to pool general' }]);
+});
+
+test.each([
+  ['v1.36.3', true],
+  ['v1.37.2', false],
+])("on %s, a node for a pod that only another's anti-affinity keeps out is proven: %p", (version, proven) => {
+  const term = { topologyKey: 'kubernetes.io/hostname', labelSelector: { matchLabels: { app: 'web' } } };
+  const loner = pod('loner', { nodeName: 'a', affinity: { podAntiAffinity: { [REQUIRED]: [term] } } });
+  const { scaleUps } = answerFor([node('a'), loner, ...deployed(workload('Deployment', 'web'))], { version });
+  expect(scaleUps).toMatchObject([{ proven }]);
 });

@@ -4,7 +4,7 @@ import type { ClaimTemplate, LabelSelector } from '../../model/kube/index.js';
 import { describeRequirement, requirementsOf } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { requestedBytes } from '../../model/storage.js';
-import { liveTwin } from './companions.js';
+import { liveVersionOf } from './dependencies.js';
 
 const selects = (selector: LabelSelector = {}): string =>
   requirementsOf(selector).map(describeRequirement).sort().join();
@@ -45,7 +45,7 @@ function fixedFields(object: KubeObject): Record<string, unknown> {
 
 /** The fields that the manifest changes and that cannot be changed. */
 export function immutableChanges(manifest: KubeObject, snapshot: Snapshot): string[] {
-  const live = liveTwin(manifest, snapshot);
+  const live = liveVersionOf(manifest, snapshot);
   if (!live) return [];
   const before = fixedFields(live);
   // What either leaves out was defaulted, or is not in the dump.

@@ -18,8 +18,8 @@ import { analyse } from '../analyse.js';
 import { Reader } from '../reader.js';
 import { prepare, type Survey } from '../survey.js';
 import { answerDeployed, sketchOf, whatIfNeeds } from '../what-if.js';
-import { effectsOf, victimsOf } from './bystanders.js';
-import { companionNeeds, isDeployable, withCompanions } from './companions.js';
+import { effectsOf, victimsOf } from './displaced-workloads.js';
+import { dependencyNeeds, isDeployable, withDependencies } from './dependencies.js';
 import { immutableChanges } from './immutable.js';
 import { autoscaled, withPredecessors } from './predecessors.js';
 
@@ -96,7 +96,7 @@ export async function surveyRelease(release: Release, scope: Scope, source: Sour
   const reader = new Reader(source, scope);
   const ownNeeds = (snapshot: Snapshot): Need[] =>
     release.objects.flatMap((object) =>
-      isDeployable(object) ? whatIfNeeds(object, snapshot) : companionNeeds(object, snapshot),
+      isDeployable(object) ? whatIfNeeds(object, snapshot) : dependencyNeeds(object, snapshot),
     );
   const basis = await reader.settle(ownNeeds);
   const refused = new Map(
@@ -107,11 +107,11 @@ export async function surveyRelease(release: Release, scope: Scope, source: Sour
   );
   const objects = release.objects.filter((object) => !refused.get(object)?.length);
   const subjects = objects.filter(isDeployable);
-  await prepare(subjects.map(sketchOf), scope, withCompanions(objects, basis));
+  await prepare(subjects.map(sketchOf), scope, withDependencies(objects, basis));
 
   const deployOn = (snapshot: Snapshot) =>
     analyse(scope, 'Replaying the manifests', () => {
-      const start = withCompanions(objects, withPredecessors(release, snapshot));
+      const start = withDependencies(objects, withPredecessors(release, snapshot));
       return {
         start,
         deployed: deployAll(

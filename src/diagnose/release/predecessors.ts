@@ -6,7 +6,7 @@ import type { Release } from '../../model/release.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { controlledBy } from '../../simulate/controller-pods.js';
 import type { Deployable } from '../../simulate/what-if.js';
-import { liveTwin } from './companions.js';
+import { liveVersionOf } from './dependencies.js';
 
 /** Hands the live ReplicaSets of a Rollout, or the pods of a ReplicationController, to its stand-in. */
 function adoptedBy(standIn: Workload, kind: string, snapshot: Snapshot): KubeObject[] {
@@ -38,7 +38,7 @@ export function autoscaled(subject: Deployable, { minReplicas }: Release, snapsh
   const least = minReplicas.get(subject);
   const isScalable = subject.kind === 'Deployment' || subject.kind === 'StatefulSet' || subject.kind === 'ReplicaSet';
   if (least === undefined || !isScalable) return subject;
-  const replicas = subject.spec.replicas ?? liveTwin(subject, snapshot)?.spec.replicas ?? 1;
+  const replicas = subject.spec.replicas ?? liveVersionOf(subject, snapshot)?.spec.replicas ?? 1;
   // An autoscaler leaves a workload without replicas alone.
   return replicas === 0 || replicas >= least ? subject : { ...subject, spec: { ...subject.spec, replicas: least } };
 }

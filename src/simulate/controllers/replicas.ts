@@ -6,7 +6,8 @@ import { conditionOf, isPlaced, isReady, isTerminating } from '../../model/pods.
 import { isSimulated } from '../../model/simulated.js';
 import { replicasOf } from '../controller-pods.js';
 import type { Scenario } from '../scenario.js';
-import type { Progress, Simulation } from '../simulation.js';
+import type { Simulation } from '../simulation.js';
+import type { Progress } from '../progress.js';
 
 /** Takes one step toward what the workload asks for. It is called again whenever one of its pods changes. */
 export type Controller<W extends Workload> = (

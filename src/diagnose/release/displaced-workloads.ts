@@ -10,7 +10,7 @@ import { prepareFilters } from '../../predicates/index.js';
 import type { WorkloadOutcome } from '../../simulate/settle.js';
 import type { Deployed } from '../../simulate/what-if.js';
 import { awaitsNode } from '../answer.js';
-import { oneOfEachShape } from '../likeness.js';
+import { oneOfEachShape } from '../pod-shapes.js';
 
 export interface Effects {
   displaces: string[];

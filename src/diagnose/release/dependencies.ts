@@ -15,7 +15,7 @@ import { all, named } from '../needs.js';
 export const isDeployable = (object: KubeObject): object is Deployable =>
   object.kind === 'Pod' || isWorkloadKind(object.kind);
 
-export const liveTwin = <T extends KubeObject>({ kind, metadata }: T, snapshot: Snapshot): T | undefined =>
+export const liveVersionOf = <T extends KubeObject>({ kind, metadata }: T, snapshot: Snapshot): T | undefined =>
   snapshot.get(kind, metadata.name, metadata.namespace) as T | undefined;
 
 const replicaGroups = (namespace: string, snapshot: Snapshot): [Pod, ...Pod[]][] => [
@@ -27,10 +27,10 @@ const replicaGroups = (namespace: string, snapshot: Snapshot): [Pod, ...Pod[]][]
 
 const hasUncountedLimits = (quota: ResourceQuota, snapshot: Snapshot): boolean =>
   Object.keys(quota.spec?.hard ?? {}).some(
-    (entry) => entry.startsWith('limits.') && own(liveTwin(quota, snapshot)?.status?.used, entry) === undefined,
+    (entry) => entry.startsWith('limits.') && own(liveVersionOf(quota, snapshot)?.status?.used, entry) === undefined,
   );
 
-export function companionNeeds(object: KubeObject, snapshot: Snapshot): Need[] {
+export function dependencyNeeds(object: KubeObject, snapshot: Snapshot): Need[] {
   if (object.kind === 'StorageClass') return [named(object)];
   if (object.kind !== 'ResourceQuota') return [];
   const namespace = namespaceOf(object);
@@ -54,17 +54,18 @@ function withUsage(quota: ResourceQuota, snapshot: Snapshot): ResourceQuota {
   }
   for (const claim of snapshot.list('PersistentVolumeClaim', namespace))
     counted = chargedForClaim(claim, alone(counted))[0] ?? counted;
-  return { ...quota, status: { used: { ...counted.status?.used, ...liveTwin(quota, snapshot)?.status?.used } } };
+  return { ...quota, status: { used: { ...counted.status?.used, ...liveVersionOf(quota, snapshot)?.status?.used } } };
 }
 
 /** Applying the manifests would leave live storage bound. */
-export function withCompanions(objects: readonly KubeObject[], snapshot: Snapshot): Snapshot {
+export function withDependencies(objects: readonly KubeObject[], snapshot: Snapshot): Snapshot {
   const isLiveStorage = (object: KubeObject): boolean =>
-    (object.kind === 'PersistentVolumeClaim' || object.kind === 'PersistentVolume') && !!liveTwin(object, snapshot);
-  const companions = objects
+    (object.kind === 'PersistentVolumeClaim' || object.kind === 'PersistentVolume') &&
+    !!liveVersionOf(object, snapshot);
+  const dependencies = objects
     .filter((object) => !isDeployable(object) && !isLiveStorage(object))
     .map((object) => (object.kind === 'ResourceQuota' ? withUsage(object, snapshot) : object));
-  const base = snapshot.with({ put: companions.filter((object) => object.kind !== 'PersistentVolumeClaim') });
-  const claims = companions.filter((object) => object.kind === 'PersistentVolumeClaim');
+  const base = snapshot.with({ put: dependencies.filter((object) => object.kind !== 'PersistentVolumeClaim') });
+  const claims = dependencies.filter((object) => object.kind === 'PersistentVolumeClaim');
   return base.with({ put: claims.map((claim) => admitClaim(claim, base)) });
 }

@@ -1,0 +1,42 @@
+import type { Pod } from '../model/kube/index.js';
+import { isPlaced, isReady, isTerminating } from '../model/pods.js';
+import type { Snapshot } from '../model/snapshot.js';
+import type { WorkloadName } from '../model/workload-names.js';
+
+/** Terminating pods are not counted. */
+export interface PodCounts {
+  placed: number;
+  waiting: number;
+  ready: number;
+}
+
+/** How one workload has fared so far. */
+export interface Progress extends PodCounts {
+  workload: WorkloadName;
+  before: PodCounts;
+  wanted: number;
+  /** The least of `ready` at any moment. */
+  fewestReady: number;
+  /** Running pods that an update has yet to replace. */
+  outdated: number;
+  /** Pods with a node that wait for a volume which is attached to another. */
+  detached: number;
+  /** A pod of it could not be foreseen, or judged on a node. */
+  unchecked: boolean;
+  preempted: Pod[];
+  /** For a watched workload: every node that its first pod could have gone to, and those that later ones did. */
+  landings: Set<string>;
+  /** Its first pod to be placed, or the last that was refused, with the cluster as that pod found it. */
+  attempt?: { pod: Pod; snapshot: Snapshot; refusal?: string };
+}
+
+export function countsOf(pods: readonly Pod[]): PodCounts {
+  const counts = { placed: 0, waiting: 0, ready: 0 };
+  for (const pod of pods) {
+    if (isTerminating(pod)) continue;
+    if (isPlaced(pod)) counts.placed++;
+    else counts.waiting++;
+    if (isReady(pod)) counts.ready++;
+  }
+  return counts;
+}
