@@ -45,7 +45,10 @@ const resourcesOnNodes = memoize((behaviour: Behaviour) => {
     const on =
       byResource.get(resource) ??
       memoize((node: NodeInfo) => {
-        const [allocatable, used] = [allocatableOf(node.node, resource), nodeUsage(node, behaviour).get(resource) ?? 0n];
+        const [allocatable, used] = [
+          allocatableOf(node.node, resource),
+          nodeUsage(node, behaviour).get(resource) ?? 0n,
+        ];
         return { allocatable, used, free: allocatable - used };
       });
     byResource.set(resource, on);
@@ -86,7 +89,15 @@ export const nodeResourcesFit: Predicate<'NodeResourcesFit'> = (subject) => {
       for (const other of nominated) used += heldBy(other, resource, behaviour);
       // With only some pods at hand, the usage is no figure to show, so the node's size alone decides.
       if (requested <= (!knowsPods ? allocatable : nominated.length > 0 ? allocatable - used : free)) continue;
-      const blocker = { rule: 'NodeResourcesFit', reason: 'insufficient', resource, requested, used, allocatable, nominated } as const;
+      const blocker = {
+        rule: 'NodeResourcesFit',
+        reason: 'insufficient',
+        resource,
+        requested,
+        used,
+        allocatable,
+        nominated,
+      } as const;
       blockers = blockers.length > 0 ? [...blockers, blocker] : [blocker];
     }
     return conclude(blockers, allRead);
