@@ -111,9 +111,11 @@ describeCluster('an incident', (cluster) => {
     await healthy(NODES, object('PriorityClass', 'agents', { value: 1000 }), web(8));
     await cluster.create(workload('DaemonSet', 'ops/scanner', cpu('2', { priorityClassName: 'agents' })));
     const { changes, scaleUps } = await answer();
-    expect(changes).toMatchObject([
-      { code: 'NeighbourArrived', message: expect.stringMatching(/DaemonSet ops\/scanner arrived .* preempted 4/) },
-    ]);
+    // Four must go, and a replacement that slips into the freed room is preempted too.
+    const victims = await cluster.api.list('Event', { namespace: 'shop', fieldSelector: 'reason=Preempted' });
+    const told = new RegExp(`DaemonSet ops/scanner arrived .* preempted ${victims.length} pods of web`);
+    expect(victims.length).toBeGreaterThanOrEqual(4);
+    expect(changes).toMatchObject([{ code: 'NeighbourArrived', message: expect.stringMatching(told) }]);
     expect(scaleUps).toMatchObject([
       { title: 'add 2 nodes to pool general', commands: [expect.stringContaining('desiredSize=4')] },
     ]);
