@@ -12,7 +12,8 @@ async function surveyOf(query: Query, { source, scope }: Opened<Source>, hooks: 
   if (manifests.length + kustomizations.length === 0) return surveyCluster(scope, source);
   const { openRelease } = await import('../cluster/manifests/index.js');
   const namespace = scope.namespace ?? 'default';
-  const inputs = { manifests, kustomizations, namespace, stdin: hooks.stdin(), signal: hooks.signal };
+  const { signal, interruptibly } = hooks;
+  const inputs = { manifests, kustomizations, namespace, stdin: hooks.stdin(), signal, interruptibly };
   return surveyRelease(await openRelease(inputs, source), scope, source);
 }
 

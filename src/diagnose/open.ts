@@ -66,7 +66,7 @@ function scopeInDump(query: Query, snapshot: Snapshot): Scope {
 export async function open(query: Query, hooks: Hooks): Promise<Opened<Source>> {
   if (query.dumps.length === 0) return openCluster(query, hooks);
   const { openDump } = await import('../cluster/files/index.js');
-  const source = await openDump(query.dumps, hooks.stdin(), admit, hooks.signal);
+  const source = await openDump(query.dumps, hooks.stdin(), admit, hooks);
   return {
     source,
     scope: { ...scopeInDump(query, source.snapshot()), ...analysisHooks(hooks) },
@@ -90,12 +90,16 @@ export async function checkSavePath({
   await refuseToOverwrite(path, [...manifests, ...kustomizations, ...dumps, ...configuration]);
 }
 
-export async function save({ save: path }: Query, snapshot: Snapshot, { saveFailed, signal }: Hooks): Promise<void> {
+export async function save(
+  { save: path }: Query,
+  snapshot: Snapshot,
+  { saveFailed, signal, interruptibly }: Hooks,
+): Promise<void> {
   if (path === undefined) return;
   signal?.throwIfAborted();
   const { saveSnapshot } = await import('../cluster/files/index.js');
   try {
-    await saveSnapshot(path, snapshot);
+    await saveSnapshot(path, snapshot, interruptibly);
   } catch (error) {
     if (!saveFailed || !(error instanceof Failure)) throw error;
     saveFailed(error);

@@ -1,6 +1,7 @@
 import type { ConnectionFlags } from '../cluster/connection/flags.js';
 import type { Spelling } from '../fixes/index.js';
 import type { Failure } from '../model/failure.js';
+import type { Interruptibly } from '../model/interruptibly.js';
 import type { Requirement } from '../model/kube/index.js';
 import type { Target } from './targets.js';
 
@@ -46,7 +47,7 @@ export interface Scope extends Pick<Query, 'targets' | 'selector' | 'node' | 'sp
   namespace: string | undefined;
   /** Told what is being done, often enough to move a spinner. */
   progress?: Hooks['progress'];
-  interruptibly?: Hooks['interruptibly'];
+  interruptibly?: Interruptibly;
 }
 
 /** How a run speaks to the terminal while it works. */
@@ -55,8 +56,7 @@ export interface Hooks {
   stdin: () => AsyncIterable<Buffer | string>;
   log?: (line: string) => void;
   progress?: (text: string) => void;
-  /** Runs a long synchronous step so that Ctrl-C can end it. */
-  interruptibly?: <T>(work: () => T) => Promise<T>;
+  interruptibly?: Interruptibly;
   /** Without it there is no terminal, and a credential plugin can neither prompt nor print. */
   beforePrompt?: () => void;
   /** Takes the failure of `--save`, which must not cost the user the report. */

@@ -1,5 +1,6 @@
 import { isDefined, sortBy } from '../../model/collections.js';
 import { Failure } from '../../model/failure.js';
+import { directly, type Interruptibly } from '../../model/interruptibly.js';
 import type { KubeObject } from '../../model/kinds.js';
 import { listOf } from '../../model/prose.js';
 import type { Read } from '../../model/reads.js';
@@ -30,15 +31,12 @@ function distinct(objects: readonly KubeObject[]): KubeObject[] {
   return collection.objects();
 }
 
-/** The cluster that these files, folders or `-` describe. `admit` completes the pods written by hand. */
-export async function openDump(
+function sourceOf(
   paths: readonly string[],
-  stdin: Bytes,
-  admit: Admit = (pod) => pod,
-  signal?: AbortSignal,
-): Promise<Source> {
-  const inferredFacts = new InferredFacts();
-  const files = await readAll(await listInputs(paths, stdin, signal), inferredFacts);
+  files: readonly Contents[],
+  inferredFacts: InferredFacts,
+  admit: Admit,
+): Source {
   const ordinary = files.filter(({ saved }) => !saved);
   const saved = sortBy(files.map((file) => file.saved).filter(isDefined), ({ now }) => now);
   const inferred = coverageOf(ordinary, inferredFacts.hasRealNode || saved.length > 0);
@@ -54,4 +52,16 @@ export async function openDump(
   const reads = [...saved.flatMap((one) => one.reads), ...inferred.map((need): Read => ({ ...need, outcome: 'read' }))];
   const custom = files.flatMap((file) => [...(file.saved?.customResources ?? []), ...file.customResources]);
   return new DumpSource(objects, { ...facts, reads, ...(custom.length > 0 && { customResources: custom }) });
+}
+
+/** The cluster that these files, folders or `-` describe. `admit` completes the pods written by hand. */
+export async function openDump(
+  paths: readonly string[],
+  stdin: Bytes,
+  admit: Admit = (pod) => pod,
+  { signal, interruptibly = directly }: { signal?: AbortSignal; interruptibly?: Interruptibly } = {},
+): Promise<Source> {
+  const inferredFacts = new InferredFacts();
+  const files = await readAll(await listInputs(paths, stdin, signal), inferredFacts);
+  return interruptibly(() => sourceOf(paths, files, inferredFacts, admit));
 }

@@ -4,6 +4,7 @@ import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { dump } from 'js-yaml';
 import { Failure, UsageFailure } from '../../model/failure.js';
+import { directly, type Interruptibly } from '../../model/interruptibly.js';
 import { isKind, KINDS } from '../../model/kinds.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { causeOf, listInputs } from './inputs.js';
@@ -24,15 +25,25 @@ async function write(path: string, data: string | Buffer): Promise<void> {
   await (existing && !existing.isFile() ? writeFile(path, data) : writeFileAtomic(path, data));
 }
 
-/** Writes an ordinary List: YAML for `.yaml` and `.yml`, else JSON; gzipped for `.gz`. All of it or nothing. */
-export async function saveSnapshot(path: string, snapshot: Snapshot): Promise<void> {
+/** An ordinary List: YAML for `.yaml` and `.yml`, else JSON; gzipped for `.gz`. */
+function serialise(path: string, snapshot: Snapshot): string | Buffer {
   const objects = Object.keys(KINDS)
     .filter(isKind)
     .flatMap((kind) => snapshot.list(kind));
   const items = [snapshotInfoOf(snapshot.facts), ...objects];
   const text = /\.ya?ml(\.gz)?$/i.test(path) ? asYaml(items) : asJson(items);
+  return /\.gz$/i.test(path) ? gzipSync(text) : text;
+}
+
+/** Writes all of it or nothing. */
+export async function saveSnapshot(
+  path: string,
+  snapshot: Snapshot,
+  interruptibly: Interruptibly = directly,
+): Promise<void> {
+  const data = await interruptibly(() => serialise(path, snapshot));
   try {
-    await write(path, /\.gz$/i.test(path) ? gzipSync(text) : text);
+    await write(path, data);
   } catch (error) {
     throw new Failure(`cannot save to ${path}: ${causeOf(error)}`, undefined, { cause: error });
   }

@@ -2,6 +2,7 @@
 import { isDefined, unique } from '../../model/collections.js';
 import { isCustomGroup } from '../../model/custom-resources.js';
 import { Failure } from '../../model/failure.js';
+import { directly, type Interruptibly } from '../../model/interruptibly.js';
 import { groupOf, isWorkloadKind, type KubeObject } from '../../model/kinds.js';
 import type { Workload } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
@@ -25,6 +26,7 @@ export interface ReleaseInputs {
   kustomizations: readonly string[];
   stdin: Bytes;
   signal?: AbortSignal;
+  interruptibly?: Interruptibly;
   /** For the objects that name none. */
   namespace: string;
 }
@@ -107,7 +109,10 @@ export async function openRelease(inputs: ReleaseInputs, source: Source): Promis
   const objects = kept.map(({ object }) => object);
   const standIns = objects.map(standInFor).filter(isDefined);
   const catalogue = (await Catalogue.for([...objects, ...standIns], source)).withDefinitionsIn(objects);
-  refuseFaults(kept, catalogue);
-  const release = releaseOf(kept, catalogue, inputs.namespace);
+  const { interruptibly = directly } = inputs;
+  const release = await interruptibly(() => {
+    refuseFaults(kept, catalogue);
+    return releaseOf(kept, catalogue, inputs.namespace);
+  });
   return { ...release, notes: [...notes, ...release.notes] };
 }
