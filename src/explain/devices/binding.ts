@@ -18,11 +18,11 @@ declare module '../finding.js' {
   }
 }
 
-function headlineOf({ claim, device, awaited, failure }: Binding): string {
+function headlineOf({ claim, device, awaited, failure, isUnrecorded }: Binding): string {
   const which = `device ${device.device} on ${describeReach(claim) || 'the network'}`;
   return failure
     ? `its driver could not prepare ${which}, and reports ${failure.type}`
-    : `it waits for the driver to report ${listOf(awaited)} for ${which}`;
+    : `it ${isUnrecorded ? 'may be waiting' : 'waits'} for the driver to report ${listOf(awaited)} for ${which}`;
 }
 
 function progressOf(binding: Binding): string {
@@ -43,6 +43,7 @@ export function bindingFinding(binding: Binding, { pod, snapshot }: Situation): 
     culprit: `DeviceDriver/${device.driver}`,
     evidence: [
       ...(failure?.message ? [says('The driver', failure.message)] : []),
+      ...(binding.isUnrecorded ? ['The claim, as it was read, does not say what the driver has reported.'] : []),
       progressOf(binding),
       ...(earlier ? [`An earlier attempt was given up ${ago(lastSeen(earlier), snapshot)}.`] : []),
     ],

@@ -1,6 +1,6 @@
 import { uniqueBy } from '../../model/collections.js';
 import type { Blocker } from '../../predicates/blockers.js';
-import { unreadyBinding } from '../../predicates/dynamic-resources/binding.js';
+import { unreadyBinding, unrecordedBinding } from '../../predicates/dynamic-resources/binding.js';
 import { claimsOf } from '../../predicates/dynamic-resources/claims.js';
 import { usesDevices } from '../../predicates/dynamic-resources/index.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
@@ -82,7 +82,9 @@ export function deviceFindings(situation: Situation, intended: ReadonlySet<strin
   const podWide = blockers.flatMap((blocker) => claimFindings(blocker, situation));
   if (podWide.length > 0) return uniqueBy(podWide, ({ culprit }) => culprit).map((one) => ({ ...one, holdsPod: true }));
   const held = [...blockers.flatMap((blocker) => ('claim' in blocker ? [blocker.claim] : [])), ...allocated];
-  const [binding] = held.flatMap((claim) => unreadyBinding(claim, snapshot.now) ?? []);
+  const [binding] = held.flatMap(
+    (claim) => unreadyBinding(claim, snapshot.now) ?? unrecordedBinding(claim, pod, snapshot) ?? [],
+  );
   // A pod that no node takes has not come as far as that.
   if (binding && (blockers.length > 0 || verdicts.length === 0 || verdicts.some(isOpen)))
     return [bindingFinding(binding, situation)];

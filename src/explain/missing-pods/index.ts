@@ -11,7 +11,7 @@ import { blockedBy, type Explanation } from '../explanation.js';
 import type { Finding } from '../finding.js';
 import { withSource } from '../operators/index.js';
 import { isQueued, kueueFinding, kueueNeeds } from '../outside/kueue.js';
-import { explainManagedJob, isManagedElsewhere } from '../outside/managed-jobs.js';
+import { explainManagedJob, explainUnseenPods, isManagedElsewhere } from '../outside/managed-jobs.js';
 import { terminationNeeds } from '../terminating/index.js';
 import { stated } from '../wording.js';
 import { causeOfRefusal, refusalNeeds } from './refusals.js';
@@ -130,7 +130,8 @@ export function explainMissingPods(workload: Workload, snapshot: Snapshot): Expl
   const managed = shortfall.have === 0 && explainManagedJob(shortfall.maker, shortfall.wanted, snapshot);
   if (managed) return managed;
   const finding = causeOf(workload, shortfall, snapshot);
-  return finding && withSource(blockedBy(finding), workload, snapshot);
+  if (finding) return withSource(blockedBy(finding), workload, snapshot);
+  return podsOf(workload, snapshot).length === 0 ? explainUnseenPods(shortfall.maker) : undefined;
 }
 
 /** The Pending pod of the webhook that refuses the workload's pods, if that is how things stand. */

@@ -1,6 +1,7 @@
 // A Job whose pods this cluster does not make. MultiKueue runs it on another, and copies its status back.
 import { namespaceOf } from '../../model/kinds.js';
 import type { Job, Workload } from '../../model/kube/index.js';
+import { count } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { culpritOf } from '../culprits.js';
 import type { Explanation } from '../explanation.js';
@@ -11,7 +12,8 @@ declare module '../finding.js' {
   interface Causes {
     /**
      * The Job has `spec.managedBy`, so this cluster makes no pod for it. MultiKueue's worker cluster is named: ask
-     * there. The verdict is `unknown`, or `running` once the copied status shows the pods ready.
+     * there. The verdict is `unknown`, or `running` once the copied status shows the pods ready. A file that lacks the
+     * field gets this cause if the Job counts active pods that are not in it.
      */
     JobManagedElsewhere: 'capacity';
   }
@@ -61,4 +63,17 @@ export function explainManagedJob(maker: Workload, wanted: number, snapshot: Sna
     ],
   });
   return { ...shared, verdict: 'unknown', summary: finding.headline, findings: [finding] };
+}
+
+/** The API server always sets `backoffLimit`. A file saved by an early release lacks it, and `managedBy` with it. */
+export function explainUnseenPods(maker: Workload): Explanation | undefined {
+  if (maker.kind !== 'Job' || maker.spec.backoffLimit !== undefined || !maker.status?.active) return undefined;
+  const finding = stated({
+    code: 'JobManagedElsewhere',
+    headline: `its status counts ${count(maker.status.active, 'active pod')}, and the dump has none`,
+    culprit: culpritOf(maker),
+    evidence: ['They may run on another cluster: the dump does not say whether the Job has spec.managedBy.'],
+    waitHelps: null,
+  });
+  return { verdict: 'unknown', summary: finding.headline, waitHelps: null, findings: [finding], intended: new Set() };
 }

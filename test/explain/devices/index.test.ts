@@ -153,6 +153,17 @@ test("the scheduler's own CEL error settles it", () => {
 });
 
 test.each([
+  ['trainer', 'DeviceBindingPending', /may be waiting .* attached for device gpu-0 .*does not say/],
+  ['holder', 'SchedulerAbsent', /has said nothing/],
+])('binding conditions that were saved only on the device, which is reserved for %s', (user, code, words) => {
+  const slice = resourceSlice('accel', [{ name: 'gpu-0', bindingConditions: ['attached'] }]);
+  const subject = podClaiming(['wanted'], { metadata: { creationTimestamp: minutesAgo(4) } });
+  const { findings } = explained([slice, heldClaim('wanted', 'accel', ['gpu-0'], { user })], subject);
+  expect(findings.map((finding) => finding.code)).toEqual([code]);
+  expect(wordsOf(findings[0])).toMatch(words);
+});
+
+test.each([
   [4, [], 'DeviceBindingPending', /report attached for device gpu-0 on node accel.* 10m; 4m have passed/],
   [11, [], 'DeviceBindingPending', /gives a device up/],
   [1, [{ type: 'failed', status: 'True', message: 'no slot' }], 'DeviceBindingPending', /could not prepare.*no slot/],

@@ -143,6 +143,14 @@ describe('a Job without pods', () => {
     const queued = object('Workload', 'job-etl-1', { metadata: ownedBy(job()), status });
     expect(explainedJob(job(fields), [queued])).toMatchObject({ verdict, summary: expect.stringContaining(words) });
   });
+
+  test.each([
+    [{ status: { active: 1 } }, 'unknown'],
+    [{ status: { active: 1 }, backoffLimit: 6 }, undefined],
+    [{}, undefined],
+  ])('%j with no pod, as an early release saves it or not, is %s', (fields, verdict) => {
+    expect(explainedJob(job(fields), [])?.verdict).toBe(verdict);
+  });
 });
 
 describe('other schedulers', () => {
