@@ -14,6 +14,7 @@ import {
   ZONE,
   zonalNode,
 } from '../support/volumes.js';
+import { deployed, workload } from '../support/workloads.js';
 
 const EAST = zonalNode('a', 'east');
 const app = (spec = {}) => pod('web', { ...mounting('data'), ...spec });
@@ -122,6 +123,15 @@ test('a fix warns of a volume that is attached elsewhere', () => {
 test('a claim that has been bound since is not deleted', () => {
   const [{ commands }] = provenFor([node('a'), byHand, volume('small', { size: '9Gi' }), claim(), app()]);
   expect(commands[0]).toContain(`-p '[{"op":"test","path":"/status/phase","value":"Pending"},`);
+});
+
+test('kubectl does not wait on a claim that its StatefulSet makes again at once', () => {
+  const mistyped = claim('data-web-0', { storageClassName: 'fsat' });
+  const volumeClaimTemplates = [{ metadata: { name: 'data' }, spec: mistyped.spec }];
+  const [set, member] = deployed(workload('StatefulSet', 'web', {}, { volumeClaimTemplates }));
+  const mounted = { ...member, spec: { ...member.spec, ...mounting('data-web-0') } };
+  const [{ commands }] = provenFor([...EAST, storageClass(), mistyped, set, mounted]);
+  expect(commands).toContainEqual(expect.stringMatching(/ delete pvc data-web-0 --wait=false$/));
 });
 
 test('a claim is not made anew where a quota would refuse the new one', () => {

@@ -59,8 +59,9 @@ const stillPending = (pods: readonly Pod[] = []): KubectlCall[][] =>
 
 /** The copy stays in a shell variable, and nothing is deleted until the server has accepted it under another name. */
 function remake({ object, patch, whilePending, optional, byController }: EditOf<'remake'>, spelling: Spelling): string {
+  // kubectl can mistake the controller's copy for the object that it deleted, and wait for ever.
   if (byController)
-    return [callOn('wait', object, ...STILL_PENDING), callOn('delete', object)]
+    return [callOn('wait', object, ...STILL_PENDING), callOn('delete', object, '--wait=false')]
       .map((call) => spell([call], spelling))
       .join(' && ');
   const unstarted: Patch = isWorkloadKind(object.kind) ? [] : [{ op: 'test', path: '/status/phase', value: 'Pending' }];
