@@ -1,54 +1,17 @@
-// Which pool a node belongs to.
-import { ANNOTATION } from '../model/annotations.js';
+// The nodes of a pool or a zone.
+import { poolOf } from '../knowledge/pools.js';
 import { groupBy, memoize, own, unique } from '../model/collections.js';
 import { createdAt } from '../model/history.js';
-import type { Node } from '../model/kube/index.js';
 import { count, listOf } from '../model/prose.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { BETA_ZONE, ZONE } from '../model/well-known-labels.js';
-
-/** The label or annotation that names the pool. Where a node has several, the first here is that of whoever sizes it. */
-const MARKS = {
-  karpenter: 'karpenter.sh/nodepool',
-  eksctl: 'alpha.eksctl.io/nodegroup-name',
-  eks: 'eks.amazonaws.com/nodegroup',
-  gke: 'cloud.google.com/gke-nodepool',
-  aks: 'kubernetes.azure.com/agentpool',
-  formerAks: 'agentpool',
-  kops: 'kops.k8s.io/instancegroup',
-  digitalOcean: 'doks.digitalocean.com/node-pool',
-  hetzner: 'hcloud/node-group',
-  openShift: ANNOTATION.openShiftMachine,
-  clusterApi: ANNOTATION.clusterApiOwner,
-  oke: ANNOTATION.okeNodePool,
-} as const;
-
-export type Provider = keyof typeof MARKS;
-
-export interface Pool {
-  provider: Provider;
-  name: string;
-}
-
-/** These marks name a Machine or a MachineSet, which is named after what is scaled, with a random suffix. */
-const NAMED_AFTER_POOL: readonly Provider[] = ['openShift', 'clusterApi'];
-
-export function poolOf({ metadata: { labels, annotations } }: Node): Pool | undefined {
-  for (const [provider, key] of Object.entries(MARKS) as [Provider, string][]) {
-    const mark = own(labels, key) ?? own(annotations, key);
-    if (mark)
-      return { provider, name: NAMED_AFTER_POOL.includes(provider) ? mark.replace(/^.*\/|-[^-]*$/g, '') : mark };
-  }
-  return undefined;
-}
 
 export const zoneOf = ({ labels }: Pick<NodeInfo, 'labels'>): string | undefined =>
   own(labels, ZONE) ?? own(labels, BETA_ZONE);
 
 const byPool = memoize((nodes: readonly NodeInfo[]) => groupBy(nodes, ({ node }) => poolOf(node)?.name));
 
-export const poolNames = ({ nodes }: Snapshot): string[] =>
-  [...byPool(nodes).keys()].filter((name) => name !== undefined);
+const poolNames = ({ nodes }: Snapshot): string[] => [...byPool(nodes).keys()].filter((name) => name !== undefined);
 
 export const nodesOfPool = (name: string, { nodes }: Snapshot): readonly NodeInfo[] => byPool(nodes).get(name) ?? [];
 

@@ -1,4 +1,5 @@
 // The nodes of which a new one would be a copy.
+import { poolOf } from '../knowledge/pools.js';
 import { groupBy, memoize, own, sortBy } from '../model/collections.js';
 import type { Labels, Node, Pod } from '../model/kube/index.js';
 import { conditionOf } from '../model/pods.js';
@@ -11,7 +12,7 @@ import { prepareFilters } from '../predicates/index.js';
 import { requiredNodeAffinity, selectsNode } from '../predicates/node-affinity.js';
 import { withInfrastructure } from '../simulate/edited-objects.js';
 import { provisioningObstacles } from '../simulate/provisioner.js';
-import { nodesOfPool, poolOf, successorPool, zoneOf } from './pools.js';
+import { nodesOfPool, successorPool, zoneOf } from './pools.js';
 
 const CONTROL_PLANE = /^node-role\.kubernetes\.io\/(control-plane|master)$/;
 const MOST_POOLS = 30;

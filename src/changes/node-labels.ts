@@ -1,5 +1,6 @@
 // Nodes that have lost a label. Nothing dates that, but a pod that needed the label and runs there shows it.
-import { nameNodesByPlace, poolOf } from '../capacity/pools.js';
+import { nameNodesByPlace } from '../capacity/pools.js';
+import { poolOf, statesAFact } from '../knowledge/pools.js';
 import { groupBy, own } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
 import type { Pod, Requirement } from '../model/kube/index.js';
@@ -7,7 +8,6 @@ import { ownersOf, templateOf } from '../model/owners.js';
 import { setAt } from '../model/patch.js';
 import { describeLabel, labelRequirements, meetsLabels } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { statesAFact } from '../model/well-known-labels.js';
 import { referenceTo, type Suspect, type SuspectSource } from './suspect.js';
 
 /** The labels, with one value each, that the pod's node must have had when the pod got it. */

@@ -1,6 +1,7 @@
 // Nodes that were cordoned or tainted, or fell ill.
 import { nameNodesByPlace, successorPool } from '../capacity/pools.js';
 import { describeRejection } from '../explain/blocker-messages.js';
+import { isPoolKey, poolOf } from '../knowledge/pools.js';
 import { groupBy, isDefined, memoize, own } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
 import { createdAt, fieldOwnersOf, timeOf } from '../model/history.js';
@@ -11,7 +12,6 @@ import { conditionOf, isTerminating } from '../model/pods.js';
 import { describeLabel } from '../model/selectors.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import { CORDON_TAINT, describeTaint, isTolerated, managedTaintPurpose } from '../model/taints.js';
-import { isPoolKey } from '../model/well-known-labels.js';
 import type { Blocker } from '../predicates/blockers.js';
 import { isAboutOtherPods } from '../simulate/preemption.js';
 import {
@@ -65,7 +65,7 @@ function succession(
       ? { key: each.key, value }
       : [];
   });
-  const pool = Object.entries(node?.labels ?? {}).find(([key]) => isPoolKey(key))?.[1] ?? '';
+  const pool = (node && poolOf(node.node)?.name) ?? '';
   return {
     rest: `, and looks replaced by pool ${pool}${node && blocker ? `, where ${node.name} ${describeRejection({ node, blocker })}` : ''}`,
     reversals: moves.slice(0, 1).map(({ key, value }) => ({

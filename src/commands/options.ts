@@ -63,6 +63,7 @@ export function optionsOf(flags: ParsedFlags, names: readonly string[]): Command
     save,
     connection: flags,
     shown: shownBy(flags),
+    outlivesShell: flags.output === 'markdown',
   };
 }
 

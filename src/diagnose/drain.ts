@@ -1,5 +1,4 @@
 // Reads what the forecast of a drain needs.
-import { poolOf } from '../capacity/pools.js';
 import type { Source } from '../cluster/source.js';
 import {
   forecast,
@@ -11,6 +10,7 @@ import {
 } from '../drain/index.js';
 import { reportedBy } from '../explain/missing-pods/index.js';
 import type { Spelling } from '../fixes/index.js';
+import { poolOf } from '../knowledge/pools.js';
 import { isDefined, own, unique, uniqueBy } from '../model/collections.js';
 import type { NodeSet } from '../model/edit.js';
 import { Failure } from '../model/failure.js';

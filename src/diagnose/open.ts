@@ -7,6 +7,7 @@ import { nearNames } from '../model/near-names.js';
 import { succeeded } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { admit } from '../simulate/admission.js';
+import { spellingFor } from './aim.js';
 import type { AnalysisHooks } from './analyse.js';
 import { namespaceOfCustom } from './custom-targets.js';
 import type { Hooks, Query, Scope } from './query.js';
@@ -29,7 +30,8 @@ export async function openCluster(query: Query, hooks: Hooks): Promise<Opened<Li
   const close = (): void => {
     source.close();
   };
-  return { source, scope: { ...query, namespace, ...analysisHooks(hooks) }, close };
+  const spelling = spellingFor(query, source.snapshot());
+  return { source, scope: { ...query, namespace, spelling, ...analysisHooks(hooks) }, close };
 }
 
 /** The namespace of the one object that has the target's name, or else the nearest name. */
@@ -69,7 +71,11 @@ export async function open(query: Query, hooks: Hooks): Promise<Opened<Source>> 
   const source = await openDump(query.dumps, hooks.stdin(), admit, hooks);
   return {
     source,
-    scope: { ...scopeInDump(query, source.snapshot()), ...analysisHooks(hooks) },
+    scope: {
+      ...scopeInDump(query, source.snapshot()),
+      spelling: spellingFor(query, source.snapshot()),
+      ...analysisHooks(hooks),
+    },
     close: () => undefined,
   };
 }

@@ -34,6 +34,8 @@ export interface Query {
   save?: string;
   connection: ConnectionFlags;
   spelling: Spelling;
+  /** The answer is for a ticket or a chat, where another context may be current. */
+  outlivesShell?: boolean;
   /**
    * What will be shown, if not everything. A `summary` of many workloads has the sentence and the first fixes of each
    * cause. `updates` has each workload's sentence too.

@@ -2,6 +2,7 @@ import type { LiveSource } from '../cluster/live/index.js';
 import { uniqueBy } from '../model/collections.js';
 import { isWorkloadKind } from '../model/kinds.js';
 import type { Report } from '../model/report.js';
+import { withAimedNextStep } from './aim.js';
 import { analyse } from './analyse.js';
 import { Follower } from './follower.js';
 import { checkSavePath, openCluster, save } from './open.js';
@@ -81,7 +82,7 @@ export async function* watch(query: Query, hooks: Hooks): AsyncGenerator<Update>
       scope = await nextScope(scope, survey, source, follower);
     }
   } catch (error) {
-    if (!signal?.aborted) throw error;
+    if (!signal?.aborted) throw withAimedNextStep(error, scope.spelling);
   } finally {
     await follower.stop();
     opened.close();

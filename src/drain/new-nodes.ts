@@ -1,7 +1,8 @@
 // The nodes to add before a drain.
 import { fewestNodes, type NewNodes } from '../capacity/fewest-nodes.js';
-import { nodesOfPool, poolOf, zoneOf } from '../capacity/pools.js';
+import { nodesOfPool, zoneOf } from '../capacity/pools.js';
 import { samplesFor } from '../capacity/samples.js';
+import { poolOf } from '../knowledge/pools.js';
 import { groupBy, sortBy, uniqueBy } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
 import type { Pod } from '../model/kube/index.js';

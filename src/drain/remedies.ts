@@ -1,4 +1,5 @@
 // Edits that may let a drain through. Whether they do is for the replay to say.
+import { isPoolKey } from '../knowledge/pools.js';
 import { groupBy, isDefined, own, sortBy, unique, uniqueBy } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
 import { autoscalerOf } from '../model/impact.js';
@@ -10,7 +11,6 @@ import { patched, removeIfSet, setAt, under, type Patch } from '../model/patch.j
 import { claimNamesOf, isReady } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import { isPoolKey } from '../model/well-known-labels.js';
 import { describeWorkload, workloadId, workloadOf } from '../model/workload-names.js';
 import { prepareFilters } from '../predicates/index.js';
 import { desiredHealthy, scaledOwnerOf, selects } from '../simulate/budgets.js';

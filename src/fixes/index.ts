@@ -160,7 +160,9 @@ export function findWaysOut(
   const replayed = all.find(({ proven }) => proven) ?? all.find((fix) => spelled.has(fix));
   const fixes = !replayed || shown.includes(replayed) ? shown : shown.with(-1, replayed);
   const withHelm = (fix: Fix): Fix =>
-    rollback ? { ...fix, notes: [...(fix.notes ?? []), `Or ${rollback.title}: ${rollback.commands.join()}`] } : fix;
+    rollback?.commands.length
+      ? { ...fix, notes: [...(fix.notes ?? []), `Or ${rollback.title}: ${rollback.commands.join()}`] }
+      : fix;
   const position = fixes.filter((fix) => first.includes(fix)).length;
   return {
     fixes,

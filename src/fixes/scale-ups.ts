@@ -1,12 +1,13 @@
 // New nodes as a fix: how many, where, and how to get them.
 import { fewestNodes, type NewNodes } from '../capacity/fewest-nodes.js';
-import { nodesOfPool, poolNames, poolOf, zoneOf, type Pool } from '../capacity/pools.js';
+import { nodesOfPool, zoneOf } from '../capacity/pools.js';
 import { isHealthy, samplesFor } from '../capacity/samples.js';
 import type { Situation } from '../explain/finding.js';
-import { groupBy, isDefined, own } from '../model/collections.js';
+import { groupsByPool, poolOf, type Pool } from '../knowledge/pools.js';
+import { PLACEHOLDER, PROVIDERS, type PoolResize, type Provider } from '../knowledge/providers.js';
+import { groupBy, isDefined, own, unique } from '../model/collections.js';
 import type { Edit, EditOf } from '../model/edit.js';
 import type { Pod } from '../model/kube/index.js';
-import { groupsOfPool } from '../model/node-groups.js';
 import { count, listOf } from '../model/prose.js';
 import { amountOf, formatQuantity } from '../model/quantity.js';
 import type { ScaleUp } from '../model/recovery.js';
@@ -15,7 +16,6 @@ import { behaviourOf } from '../model/versions.js';
 import { workloadId } from '../model/workload-names.js';
 import { settle } from '../simulate/settle.js';
 import { commandsFor } from './spell/commands.js';
-import { growthCommands } from './spell/pools.js';
 import type { Spelling } from './spell/shell.js';
 
 const POOLS_TRIED = 3;
@@ -79,33 +79,58 @@ function countPerZone({ edits, zoneMatters }: NewNodes, nodes: readonly NodeInfo
   return Math.max(even, ...wanted, ...[...zones.values()].map(({ length }) => length));
 }
 
+function growthCommands(provider: Provider, growth: PoolResize): HowToGrow {
+  const { resize, raiseMaximum } = PROVIDERS[provider];
+  const { commands = [], note } = (growth.minimum === undefined ? resize : raiseMaximum)?.(growth) ?? {};
+  const unknown = unique(commands.flatMap((command) => command.match(PLACEHOLDER) ?? []));
+  const toFill =
+    unknown.length > 0 ? `Fill in ${listOf(unknown, Infinity)}, which the cluster does not tell.` : undefined;
+  return { commands, notes: [note, toFill].filter(isDefined) };
+}
+
 /** An autoscaler would take away nodes that were added by hand, so it is its maximum that is raised. */
 function growPool(
   { provider, name }: Pool,
   newNodes: NewNodes,
   sample: NodeInfo,
   snapshot: Snapshot,
+  { connectionArgs, context }: Spelling,
   sizing: Sizing,
 ): HowToGrow {
+  const { nodesMadeBy } = PROVIDERS[provider];
+  if (nodesMadeBy)
+    return {
+      commands: [],
+      notes: [`${nodesMadeBy} adds nodes by itself as pods need them, in sizes that it chooses.`],
+    };
   const added = totalOf(newNodes.edits);
   const nodes = nodesOfPool(name, snapshot);
   const perZone = countPerZone(newNodes, nodes, snapshot);
   const growth = {
     pool: name,
-    sample: sample.node,
-    context: snapshot.facts.context,
+    metadata: sample.node.metadata,
+    context: snapshot.facts.context ?? context,
+    connectionArgs,
     total: nodes.length + added,
     perZone,
     addedByZones: perZone * groupBy(nodes, zoneOf).size - nodes.length,
   };
-  const groups = groupsOfPool(name, poolNames(snapshot), snapshot);
-  if (groups.length === 0) {
-    const how = growthCommands(provider, { ...growth, minimum: sizing === 'byHand' ? undefined : 'MIN_SIZE' });
-    const note = `The Cluster Autoscaler sizes this pool, so its maximum must be at least ${growth.total}.`;
+  const { groups = [], isKnown = true } = groupsByPool(snapshot).get(name) ?? {};
+  if (groups.length === 0 || !isKnown) {
+    const names = listOf(
+      groups.map((group) => group.name),
+      3,
+      'or',
+    );
+    const doubt = isKnown ? [] : [`Whether its group in the Cluster Autoscaler is ${names} is not known.`];
+    if (sizing === 'byHand' && isKnown) return growthCommands(provider, growth);
+    const sizes =
+      sizing === 'byHand' ? 'If the autoscaler sizes this pool,' : 'The Cluster Autoscaler sizes this pool, so';
+    const notes = [...doubt, `${sizes} its maximum must be at least ${growth.total}.`];
     // A maximum that is not known may be higher already.
-    return sizing === 'autoscaler'
-      ? { commands: [], notes: [note] }
-      : { ...how, notes: [...(sizing === 'byHand' ? [] : [note]), ...how.notes] };
+    if (sizing !== 'autoscalerAtMaximum') return { commands: [], notes };
+    const how = growthCommands(provider, { ...growth, minimum: 'MIN_SIZE' });
+    return { ...how, notes: [...notes, ...how.notes] };
   }
   const sum = (size: 'minSize' | 'maxSize' | 'targetSize'): number =>
     groups.reduce((all, group) => all + group[size], 0);
@@ -157,8 +182,9 @@ export function describeNewNodes(
     ? { commands: [], notes: ['Its nodes name no pool, so whoever runs the cluster must know how.'] }
     : pool.provider === 'karpenter'
       ? growNodePool(pool.name, sample, added, snapshot, spelling)
-      : growPool(pool, newNodes, sample, snapshot, sizing);
-  const spansZones = zoneMatters && pool && !['gke', 'karpenter'].includes(pool.provider);
+      : growPool(pool, newNodes, sample, snapshot, spelling, sizing);
+  const facts = pool && PROVIDERS[pool.provider];
+  const spansZones = zoneMatters && facts && !facts.isCountedPerZone && !facts.nodesMadeBy;
   const sick = samples.filter((each) => !isHealthy(each)).map((each) => zoneOf(each) ?? each.name);
   const notes = [
     ...how.notes,

@@ -25,7 +25,7 @@ const withoutPassword = (url: string): string => url.replace(/^([a-z]+:\/\/)?[^/
 export function connectionArgs(flags: ConnectionFlags): string[] {
   return PASSED_ON.flatMap((name) =>
     [flags[name]].flat().flatMap((value) => {
-      if (value === undefined) return [];
+      if (value === undefined || value === '') return [];
       if (typeof value === 'boolean') return `--${name}=${String(value)}`;
       return [`--${name}`, name === 'server' || name === 'proxy-url' ? withoutPassword(value) : value];
     }),

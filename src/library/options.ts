@@ -16,6 +16,8 @@ export interface ReadOptions {
   /** @internal */
   shown?: Query['shown'];
   /** @internal */
+  outlivesShell?: boolean;
+  /** @internal */
   terminal?: Omit<Hooks, 'signal'>;
 }
 

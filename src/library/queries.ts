@@ -15,7 +15,10 @@ const nodeNameOf = (text: string): string => text.replace(/^(no|nodes?)\//, '');
 const drainTargetOf = (text: string): DrainTarget =>
   (/[=!(<>]/.test(text) ? parseSelector(text, '--drain') : undefined) ?? nodeNameOf(text.trim());
 
-function baseQuery({ connection = {}, from = [], save, shown }: ReadOptions, manifests: readonly string[] = []): Query {
+function baseQuery(
+  { connection = {}, from = [], save, shown, outlivesShell }: ReadOptions,
+  manifests: readonly string[] = [],
+): Query {
   const { namespace = 'default' } = connection;
   if ([...manifests, ...from].filter((path) => path === '-').length > 1)
     throw new UsageFailure('Standard input can be read only once.', 'Give a file in place of one "-".');
@@ -38,6 +41,7 @@ function baseQuery({ connection = {}, from = [], save, shown }: ReadOptions, man
     connection,
     spelling,
     shown,
+    outlivesShell,
   };
 }
 

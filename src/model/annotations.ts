@@ -12,6 +12,7 @@ export const ANNOTATION = {
   helmRelease: 'meta.helm.sh/release-name',
   helmNamespace: 'meta.helm.sh/release-namespace',
   clusterApiOwner: 'cluster.x-k8s.io/owner-name',
+  clusterApiOwnerKind: 'cluster.x-k8s.io/owner-kind',
   clusterApiNamespace: 'cluster.x-k8s.io/cluster-namespace',
   openShiftMachine: 'machine.openshift.io/machine',
   okeNodePool: 'oci.oraclecloud.com/node-pool-id',

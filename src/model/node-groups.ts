@@ -73,14 +73,3 @@ const groupsIn = memoize(({ data: { status = '' } = {} }: AutoscalerConfigMap): 
 /** Empty unless `AUTOSCALER_STATUS` was read. A dump may hold it in another namespace. */
 export const nodeGroupsOf = (snapshot: Snapshot): readonly AutoscalerNodeGroup[] =>
   snapshot.list(AUTOSCALER_STATUS.kind).flatMap(groupsIn);
-
-/**
- * The groups named after the value of a pool label, often one a zone: `eks-POOL-ID`, `gke-CLUSTER-POOL-ID-grp`,
- * `aks-POOL-ID-vmss`. `pools` are all such values, since the group of `web-spot` bears the name of `web` too.
- */
-export function groupsOfPool(pool: string, pools: readonly string[], snapshot: Snapshot): AutoscalerNodeGroup[] {
-  const bears = (group: AutoscalerNodeGroup, name: string): boolean =>
-    `-${group.name.replace(/[/.]/g, '-')}-`.includes(`-${name}-`);
-  const longer = pools.filter((other) => other.length > pool.length);
-  return nodeGroupsOf(snapshot).filter((group) => bears(group, pool) && !longer.some((other) => bears(group, other)));
-}

@@ -1,14 +1,12 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { answerPod } from '../../src/diagnose/answer.js';
 import { fewestNodes } from '../../src/capacity/fewest-nodes.js';
-import { Snapshot } from '../../src/model/snapshot.js';
 import { ask } from '../diagnose/ask.js';
-import { node, object, pod, refused, REQUIRED, snapshotOf } from '../support/builders.js';
+import { node, object, pod, REQUIRED } from '../support/builders.js';
 import { answerFor } from '../support/fixes.js';
 import { said } from '../support/said.js';
 import { terminating, unreachable } from '../support/terminating.js';
-import { bound, DRIVER_ZONE, mounting, pinnedTo, storageClass, ZONE, zonalNode } from '../support/volumes.js';
+import { bound, DRIVER_ZONE, mounting, pinnedTo, storageClass, zonalNode, ZONE } from '../support/volumes.js';
 import { deployed, workload } from '../support/workloads.js';
 
 const cpu = (amount, more = {}) => ({ requests: { cpu: amount }, ...more });
@@ -47,22 +45,22 @@ test.each([
   [
     EKS,
     undefined,
-    'aws eks update-nodegroup-config --cluster-name CLUSTER_NAME --nodegroup-name general --scaling-config desiredSize=4',
+    'aws eks update-nodegroup-config --cluster-name CLUSTER_NAME --nodegroup-name general --scaling-config desiredSize=4 --region REGION --profile PROFILE',
   ],
   [
     { ...EKS, 'alpha.eksctl.io/nodegroup-name': 'ng', 'alpha.eksctl.io/cluster-name': 'prod' },
     undefined,
-    'eksctl scale nodegroup --cluster prod --name ng --nodes 4',
+    'eksctl scale nodegroup --cluster prod --name ng --nodes 4 --region REGION --profile PROFILE',
   ],
   [
     { 'cloud.google.com/gke-nodepool': 'p' },
     undefined,
-    'gcloud container clusters resize CLUSTER_NAME --node-pool p --num-nodes 2 --location LOCATION',
+    'gcloud container clusters resize CLUSTER_NAME --node-pool p --num-nodes 2 --location LOCATION --project PROJECT',
   ],
   [
     { 'kubernetes.azure.com/agentpool': 'p' },
     undefined,
-    'az aks nodepool scale --resource-group RESOURCE_GROUP --cluster-name CLUSTER_NAME --name p --node-count 4',
+    'az aks nodepool scale --subscription SUBSCRIPTION --resource-group RESOURCE_GROUP --cluster-name CLUSTER_NAME --name p --node-count 4',
   ],
   [
     { 'doks.digitalocean.com/node-pool': 'p' },
@@ -88,14 +86,6 @@ test.each([
   const { scaleUps, fixes } = answerFor([...marked(labels, annotations), ...web]);
   expect(scaleUps).toMatchObject([{ proven: true, nodes: [{ count: 2 }], commands: [command] }]);
   expect(fixes.flatMap(({ commands }) => commands)).not.toContain(command);
-});
-
-test("the cluster's name is taken from a context that holds it", () => {
-  const objects = [...marked(EKS), ...web.slice(0, -1), { ...web.at(-1), status: refused() }];
-  const snapshot = Snapshot.of(objects, { ...snapshotOf([]).facts, context: 'arn:aws:eks:eu-west-1:1:cluster/prod' });
-  expect(answerPod(objects.at(-1), snapshot, { spelling: { connectionArgs: [] } }).scaleUps[0].commands[0]).toContain(
-    '--cluster-name prod ',
-  );
 });
 
 test("an autoscaler's maximum is raised, and by how much is said", () => {

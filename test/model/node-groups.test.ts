@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { project } from '../../src/cluster/objects/index.js';
-import { groupsOfPool, nodeGroupsOf } from '../../src/model/node-groups.js';
+import { nodeGroupsOf } from '../../src/model/node-groups.js';
 import { autoscalerStatus, statusOfGroups } from '../support/autoscaler-status.js';
 import { snapshotOf } from '../support/builders.js';
 
@@ -36,12 +36,6 @@ test.each(['', 'autoscalerStatus: Initializing', 'nodeGroups: [', 'nodeGroups: [
     expect(groupsIn(status)).toEqual([]);
   },
 );
-
-test("finds a pool's groups, and not those of a pool with a longer name", () => {
-  const names = ['eks-web-1a', 'eks-web-spot-2b', 'eks-webhook-3c', 'MachineDeployment/prod/web'];
-  const snapshot = snapshotOf([statusOfGroups(...names.map((name) => ({ name })))]);
-  expect(groupsOfPool('web', ['web', 'web-spot'], snapshot).map(({ name }) => name)).toEqual([names[0], names[3]]);
-});
 
 test('keeps no other ConfigMap, and no other key of this one', () => {
   const data = { status: 'a', password: 'b' };

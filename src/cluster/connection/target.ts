@@ -23,6 +23,7 @@ export interface ConnectionTarget {
   server: URL;
   cluster: ClusterEntry;
   user: UserEntry;
+  /** Unset where a flag picks the cluster, since the context may then be another cluster's. */
   context?: string;
   namespace: string;
 }
@@ -52,7 +53,7 @@ export function resolveTarget(flags: ConnectionFlags, surroundings: Surroundings
     server: parseServer(cluster.server),
     cluster,
     user,
-    context: contextName,
+    context: flags.cluster || flags.server ? undefined : contextName,
     namespace: given(flags.namespace) ?? context.namespace ?? account?.namespace ?? 'default',
   };
 }

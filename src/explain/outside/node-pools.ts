@@ -1,4 +1,5 @@
 // Holds a pod against a Karpenter NodePool. The cloud's instance types are not known, so a pool is only ever ruled out.
+import { isPoolKey } from '../../knowledge/pools.js';
 import { isDefined, own, unique } from '../../model/collections.js';
 import type { NodePool, Pod, Requirement } from '../../model/kube/index.js';
 import { conditionOf, isTerminating } from '../../model/pods.js';
@@ -8,7 +9,7 @@ import { describeRequirement, labelRequirements, meets, parseInt64 } from '../..
 import type { Snapshot } from '../../model/snapshot.js';
 import { describeTaint, isHardTaint, isTolerated } from '../../model/taints.js';
 import { behaviourOf } from '../../model/versions.js';
-import { HOSTNAME, isPoolKey, isRetiredKey, otherNameOf, ZONE } from '../../model/well-known-labels.js';
+import { HOSTNAME, isRetiredKey, otherNameOf, ZONE } from '../../model/well-known-labels.js';
 import type { Advice } from '../finding.js';
 import { chainsOf } from '../storage/chain.js';
 import { affinityTerms, topologyTerms, type TopologyTerms } from '../storage/topology.js';

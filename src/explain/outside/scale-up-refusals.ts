@@ -1,16 +1,17 @@
 // Why the Cluster Autoscaler adds no node. Its event names no group, and tells every pod of all that were set aside.
 import type { GroupRefusal } from '../../events/autoscaler.js';
 import { condense } from '../../events/condense.js';
+import { groupsByPool, poolOf } from '../../knowledge/pools.js';
 import { isDefined, sortBy, unique } from '../../model/collections.js';
 import { lastSeen } from '../../model/event-times.js';
 import { AUTOSCALER_STATUS } from '../../model/kinds.js';
 import type { KubeEvent } from '../../model/kube/index.js';
-import { groupsOfPool, nodeGroupsOf, type AutoscalerNodeGroup } from '../../model/node-groups.js';
+import { nodeGroupsOf, type AutoscalerNodeGroup } from '../../model/node-groups.js';
 import { count, listOf } from '../../model/prose.js';
 import { ago } from '../ages.js';
 import type { Advice, Finding, Situation } from '../finding.js';
 import { quote, stated } from '../wording.js';
-import { poolNameIn, poolSuitabilities, type PoolSuitability } from './suited-pools.js';
+import { poolSuitabilities, type PoolSuitability } from './suited-pools.js';
 
 declare module '../finding.js' {
   interface Causes {
@@ -145,9 +146,12 @@ interface Candidates {
 }
 
 function candidatesOf(pools: readonly PoolSuitability[], { pod, snapshot }: Situation): Candidates {
-  const pinned = poolNameIn(pod.spec.nodeSelector);
-  const names = unique([pinned, ...pools.map(({ name }) => name)]).filter(isDefined);
-  const owners = new Map(names.flatMap((name) => groupsOfPool(name, names, snapshot).map((group) => [group, name])));
+  const pinned = poolOf({ metadata: { labels: pod.spec.nodeSelector } })?.name;
+  const owners = new Map(
+    [...groupsByPool(snapshot, pod.spec.nodeSelector)].flatMap(([name, { groups, isKnown }]) =>
+      isKnown ? groups.map((group) => [group, name] as const) : [],
+    ),
+  );
   const suited = pools.filter(({ suits }) => suits);
   const isRuledOut = (name: string): boolean =>
     (pinned ?? name) !== name || pools.some((pool) => pool.name === name && !pool.suits);

@@ -1,10 +1,9 @@
 // Which node pools the Cluster Autoscaler could grow for a pod, judged by the nodes that they have.
+import { poolOf } from '../../knowledge/pools.js';
 import { groupBy } from '../../model/collections.js';
-import type { Labels } from '../../model/kube/index.js';
 import { controllerOf } from '../../model/pods.js';
 import { podRequests } from '../../model/requests.js';
 import { behaviourOf } from '../../model/versions.js';
-import { isPoolKey } from '../../model/well-known-labels.js';
 import type { Blocker } from '../../predicates/blockers.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import type { Situation } from '../finding.js';
@@ -12,7 +11,7 @@ import { isPoolBlocker, lacksDevice } from '../node-mismatches.js';
 import { blockersOf } from '../rejections.js';
 
 export interface PoolSuitability {
-  /** Undefined for the nodes without a pool's label. */
+  /** Undefined for the nodes of no pool. */
   name?: string;
   /** An empty node of the pool would take the pod. */
   suits: boolean;
@@ -27,9 +26,6 @@ const OF_THE_PLACE = new Set<Blocker['reason']>([
   'spreadKeyMissing',
   'featuresMissing',
 ]);
-
-export const poolNameIn = (labels: Labels = {}): string | undefined =>
-  Object.entries(labels).find(([key]) => isPoolKey(key))?.[1];
 
 const isOtherKindOfNode = ({ blockers }: NodeVerdict): boolean =>
   blockers.some((blocker) => isPoolBlocker(blocker) || lacksDevice(blocker) || OF_THE_PLACE.has(blocker.reason));
@@ -47,7 +43,7 @@ function lackWhenEmpty(verdict: NodeVerdict, { snapshot }: Situation): string | 
 }
 
 export function poolSuitabilities(situation: Situation): PoolSuitability[] {
-  return [...groupBy(situation.verdicts, ({ node }) => poolNameIn(node.labels))].map(([name, verdicts]) => {
+  return [...groupBy(situation.verdicts, ({ node }) => poolOf(node.node)?.name)].map(([name, verdicts]) => {
     const alike = verdicts.filter((verdict) => !isOtherKindOfNode(verdict));
     const suits = alike.some((verdict) => !lackWhenEmpty(verdict, situation));
     return { name, suits, lacks: alike[0] && !suits ? lackWhenEmpty(alike[0], situation) : undefined };

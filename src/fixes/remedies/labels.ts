@@ -1,11 +1,12 @@
 // Labelling a node: freely for a label that is a choice, and only on the node's own evidence for one that is a fact.
 import { labelValues } from '../../explain/typos.js';
+import { statesAFact } from '../../knowledge/pools.js';
 import { own } from '../../model/collections.js';
 import type { Requirement } from '../../model/kube/index.js';
 import { count, listOf } from '../../model/prose.js';
 import { describeLabel, meets, meetsLabels } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
-import { ARCH, OS, otherNameOf, statesAFact } from '../../model/well-known-labels.js';
+import { ARCH, OS, otherNameOf } from '../../model/well-known-labels.js';
 import { COST, type Step } from '../step.js';
 import { clusterEdit, type Context, type Remedy } from './remedy.js';
 

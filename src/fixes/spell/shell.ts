@@ -2,8 +2,10 @@ import { join } from 'shlex';
 import type { KubectlCall } from '../../explain/finding.js';
 
 export interface Spelling {
-  /** The flags by which the user picked the cluster and identity, such as `--context`. Never a credential. */
+  /** The flags that pick the cluster and identity, such as `--context`. Never a credential. */
   connectionArgs: readonly string[];
+  /** The context that the user gave, unless another flag picks the cluster. */
+  context?: string;
 }
 
 /** Several calls make a pipeline. */

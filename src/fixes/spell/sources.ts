@@ -1,11 +1,12 @@
 // Where an edited object comes from, and what a patch behind the back of that source costs.
 import { join } from 'shlex';
 import { ANNOTATION } from '../../model/annotations.js';
-import { own } from '../../model/collections.js';
+import { own, unique } from '../../model/collections.js';
 import { fieldOwnersOf, timeOf } from '../../model/history.js';
 import { isWorkloadKind, type KubeObject } from '../../model/kinds.js';
 import type { Workload } from '../../model/kube/index.js';
 import { managerOf } from '../../model/managers.js';
+import { listOf } from '../../model/prose.js';
 import type { Fix } from '../../model/report.js';
 import { editedObjects } from '../../simulate/edited-objects.js';
 import { clusterEdits } from '../draft-edits.js';
@@ -23,7 +24,21 @@ const HELM_FLAGS: Readonly<Record<string, string>> = {
   '--as-group': '--kube-as-group',
   '--certificate-authority': '--kube-ca-file',
   '--tls-server-name': '--kube-tls-server-name',
+  '--insecure-skip-tls-verify=true': '--kube-insecure-skip-tls-verify=true',
+  '--insecure-skip-tls-verify=false': '--kube-insecure-skip-tls-verify=false',
 };
+
+/** kubectl's flags in Helm's words, and those that it has no word for. */
+function helmFlags({ connectionArgs }: Spelling): { flags: string[]; lacking: string[] } {
+  const [words, flags, lacking] = [[...connectionArgs], [] as string[], [] as string[]];
+  for (let flag = words.shift(); flag !== undefined; flag = words.shift()) {
+    const [translated, value] = [own(HELM_FLAGS, flag), words.splice(0, flag.includes('=') ? 0 : 1)];
+    if (translated) flags.push(translated, ...value);
+    // A kuberc picks neither the cluster nor the identity.
+    else if (flag !== '--kuberc') lacking.push(flag);
+  }
+  return { flags, lacking: unique(lacking) };
+}
 
 const isHelms = (object: KubeObject): boolean => managerOf(object)?.startsWith('Helm release') ?? false;
 
@@ -79,36 +94,29 @@ export function sourceAdvice(draft: Draft): Pick<Fix, 'yaml'> & { notes: string[
 }
 
 /** For a template that Helm was the last to write. Its history is in Secrets, which are never read, so this is not proven. */
-export function helmRollback(
-  workload: Workload,
-  isLastAtFault: boolean,
-  { connectionArgs }: Spelling,
-): Fix | undefined {
+export function helmRollback(workload: Workload, isLastAtFault: boolean, spelling: Spelling): Fix | undefined {
   const { annotations, namespace = 'default' } = workload.metadata;
   const [release, home = namespace] = [annotations?.[ANNOTATION.helmRelease], annotations?.[ANNOTATION.helmNamespace]];
   const owners = fieldOwnersOf(workload, 'template');
   const helm = owners.find(({ manager }) => manager === 'helm');
   const wasChangedByHand = owners.some(({ time }) => !helm || (timeOf(time) ?? 0) > (timeOf(helm.time) ?? Infinity));
   if (release === undefined || release.startsWith('-') || !isHelms(workload) || wasChangedByHand) return undefined;
-  const flags = connectionArgs.flatMap((word, index) =>
-    own(HELM_FLAGS, word) ? [HELM_FLAGS[word] ?? '', connectionArgs[index + 1] ?? ''] : [],
-  );
-  const helmCall = (verb: string): string => join(['helm', verb, release, '-n', home, ...flags]);
-  const unproven = { proven: false, displaces: [], opens: [] };
-  if (!isLastAtFault)
-    return {
-      ...unproven,
-      title: `roll back Helm release ${release} by more than one upgrade`,
-      commands: [helmCall('history')],
-      notes: ['A plain `helm rollback` would keep the fault. Give it the revision from before that change.'],
-    };
-  return {
-    ...unproven,
-    title: `roll back Helm release ${release}`,
-    commands: [helmCall('rollback')],
-    notes: [
-      `This takes back all of its last upgrade. If \`helm history\` shows an earlier one to be at fault, add the revision before that.`,
-      'Running it again undoes it.',
-    ],
-  };
+  const { flags, lacking } = helmFlags(spelling);
+  const helmCall = (verb: string, ...rest: string[]): string =>
+    join(['helm', verb, release, ...rest, '-n', home, ...flags]);
+  const title = `roll back Helm release ${release}${isLastAtFault ? '' : ' by more than one upgrade'}`;
+  const reach = isLastAtFault
+    ? 'This takes back all of its last upgrade.'
+    : 'A rollback to the last revision would keep the fault.';
+  const fix = { title, proven: false, displaces: [], opens: [] };
+  if (lacking.length > 0) {
+    const how = `Helm has no ${listOf(lacking, Infinity, 'or')}, so no command is given. Run it in namespace ${home}, with a context for the same cluster and user.`;
+    return { ...fix, commands: [], notes: [how, reach] };
+  }
+  if (!isLastAtFault) {
+    const next = `Give the revision from before that change: ${helmCall('rollback', 'REVISION')}`;
+    return { ...fix, commands: [helmCall('history')], notes: [`${reach} ${next}`] };
+  }
+  const earlier = `If an earlier one is at fault, add the revision before that, from: ${helmCall('history')}`;
+  return { ...fix, commands: [helmCall('rollback')], notes: [`${reach} ${earlier}`, 'Running it again undoes it.'] };
 }

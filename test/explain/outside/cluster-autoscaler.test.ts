@@ -126,10 +126,10 @@ describe('a reason that every pod is told', () => {
   });
 
   test("is told apart from another group's by the status", () => {
-    const status = statusOfGroups({ name: 'gke-c-gpu-1', backOff: quota }, { name: 'gke-c-highmem-2', max: 1 });
+    const status = statusOfGroups({ name: 'gke-c-gpu-1-grp', backOff: quota }, { name: 'gke-c-highmem-2-grp', max: 1 });
     const { headline, evidence } = findingAmong([...full, status], `${BACK_OFF}, ${AT_MAX}`, anywhere);
     expect(headline).toContain('node pool highmem is at its maximum size');
-    expect(evidence).toContain('Node group gke-c-highmem-2 has 1 node, of at most 1.');
+    expect(evidence).toContain('Node group gke-c-highmem-2-grp has 1 node, of at most 1.');
     expect(evidence.join()).not.toContain('QUOTA');
   });
 
