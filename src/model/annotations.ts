@@ -1,3 +1,5 @@
+import { maskCredentials } from './credentials.js';
+
 export const ANNOTATION = {
   bindCompleted: 'pv.kubernetes.io/bind-completed',
   selectedNode: 'volume.kubernetes.io/selected-node',
@@ -30,7 +32,7 @@ export const ANNOTATION = {
   namespaceNodeSelector: 'scheduler.alpha.kubernetes.io/node-selector',
   projectNodeSelector: 'openshift.io/node-selector',
   namespaceTolerations: 'scheduler.alpha.kubernetes.io/defaultTolerations',
-  /** Not the cluster's: the hosts that a pod's init containers name, noted before their arguments are dropped. */
+  /** Not the cluster's: what may be hosts in init containers' commands, noted before those are dropped. */
   initHosts: 'why-pending/init-container-hosts',
   /** Not the cluster's: the CSI driver that a DaemonSet registers, noted from its arguments before they are dropped. */
   registersDriver: 'why-pending/registers-csi-driver',
@@ -49,3 +51,16 @@ const USED = new Set<string>(Object.values(ANNOTATION));
 
 /** Other annotations are dropped as they are read: they are large, and may hold passwords. */
 export const isUsedAnnotation = (key: string): boolean => USED.has(key) || TOPOLVM_CAPACITY.test(key);
+
+const SELECTORS = /^[\w./-]+=[\w.-]*(, ?[\w./-]+=[\w.-]*)*$/;
+
+/** In these forms a key such as `secret` names a label or a field, and its value is compared. */
+const COMPARED_FORMS: Readonly<Record<string, RegExp>> = {
+  [ANNOTATION.namespaceNodeSelector]: SELECTORS,
+  [ANNOTATION.projectNodeSelector]: SELECTORS,
+  [ANNOTATION.initHosts]: /^[a-z\d.=,?-]*$/,
+  [ANNOTATION.unreadDigests]: /^\{("[^"]*":"[\w-]{8}",?)*\}$/,
+};
+
+export const maskAnnotation = (key: string, value: string): string =>
+  COMPARED_FORMS[key]?.test(value) ? value : maskCredentials(value);

@@ -46,12 +46,23 @@ describe('an init container that waits for a Service', () => {
   });
 
   test.each([
-    ['which does not exist', []],
     ['whose selector app=db matches no pod', [service('db')]],
     ['whose pod db-0 is not ready', [service('db'), unready(pod('db-0', { nodeName: 'a', labels: { app: 'db' } }))]],
   ])('%s says so', async (fault, objects) => {
     const { pods } = await ask([node('a'), ...objects, waiting('web', 'db')], ['web']);
     expect(pods[0].summary).toBe(`its init container wait needs Service db, ${fault}`);
+  });
+
+  test('which does not exist is one only if the name is of cluster DNS', async () => {
+    const { pods } = await ask([node('a'), waiting('web', 'db.shop.svc')], ['web']);
+    expect(pods[0].summary).toBe('its init container wait needs Service db, which does not exist');
+  });
+
+  test.each(['hunter2', 'hunter2.hunter2', 'a-0.hunter2'])('is not asked for or shown as %s', async (word) => {
+    const report = await ask([node('a'), waiting('web', word)], ['web']);
+    expect(report.pods[0].causes.map(({ code }) => code)).toEqual(['InitContainerRunning']);
+    expect(report.kinds).toContain('Service');
+    expect(JSON.stringify(report)).not.toContain('hunter2');
   });
 
   test.each([

@@ -12,7 +12,6 @@ test.each([
   ],
   ['provisioner-helper-cannot-start', 'video', /^it waits for pod kube-system\/helper-pod.*registry/, /registry/],
   ['critical-priority-needs-a-quota', 'deploy/audit', /only where a ResourceQuota covers it/, /add a ResourceQuota/],
-  ['migration-hook-never-runs', 'deploy/scheduler', /no Job is running one/, /Helm hook/],
   [
     'provisioner-is-pending-itself',
     'backup',
@@ -42,5 +41,15 @@ test.each([
     1,
     expect.stringMatching(summary),
     expect.stringMatching(firstFix),
+  ]);
+});
+
+test('a name that speaks of a migration gives something to check, and no cause', async () => {
+  const path = fileURLToPath(new URL('fixtures/migration-hook-never-runs.yaml', import.meta.url));
+  const [answer] = JSON.parse((await runPlugin(['deploy/scheduler', '--from', path, '-o', 'json'])).stdout).pods;
+  expect(answer.causes.map(({ code }) => code)).toEqual(['InitContainerRunning']);
+  expect(answer.fixes.map(({ title }) => title)).toEqual([
+    'read the log of wait-for-migrations',
+    expect.stringMatching(/^if wait-for-migrations depends on a Helm hook/),
   ]);
 });

@@ -4,6 +4,7 @@ import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { dump } from 'js-yaml';
 import { Failure, UsageFailure } from '../../model/failure.js';
+import { readsWithOnlyHosts, withOnlyHosts } from '../../model/init-hosts.js';
 import { directly, type Interruptibly } from '../../model/interruptibly.js';
 import { isKind, KINDS } from '../../model/kinds.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -29,8 +30,9 @@ async function write(path: string, data: string | Buffer): Promise<void> {
 function serialise(path: string, snapshot: Snapshot): string | Buffer {
   const objects = Object.keys(KINDS)
     .filter(isKind)
-    .flatMap((kind) => snapshot.list(kind));
-  const items = [snapshotInfoOf(snapshot.facts), ...objects];
+    .flatMap((kind) => snapshot.list(kind))
+    .map((object) => (object.kind === 'Pod' ? withOnlyHosts(object, snapshot) : object));
+  const items = [snapshotInfoOf({ ...snapshot.facts, reads: readsWithOnlyHosts(snapshot) }), ...objects];
   const text = /\.ya?ml(\.gz)?$/i.test(path) ? asYaml(items) : asJson(items);
   return /\.gz$/i.test(path) ? gzipSync(text) : text;
 }

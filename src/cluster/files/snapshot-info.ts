@@ -1,10 +1,10 @@
 import * as v from 'valibot';
 import { Failure } from '../../model/failure.js';
 import { isKind } from '../../model/kinds.js';
-import type { ReadOutcome, Read } from '../../model/reads.js';
+import type { Read, ReadOutcome } from '../../model/reads.js';
 import type { SnapshotFacts } from '../../model/snapshot.js';
 import { customResource } from '../objects/custom-resource.js';
-import { integer, list, shape, text, timestamp } from '../objects/schemas/values.js';
+import { integer, list, shape, text, timestamp, verbatim } from '../objects/schemas/values.js';
 import { validate } from '../objects/validate.js';
 
 export const OWN_GROUP = 'why-pending';
@@ -22,12 +22,12 @@ const savedFacts = shape<SavedFacts>(
   { savedAt: timestamp },
   {
     serverVersion: text,
-    context: text,
+    context: verbatim,
     customResources: list(customResource),
     reads: list(
       shape(
         { kind: text, outcome: v.picklist(OUTCOMES, `must be one of ${OUTCOMES.join(', ')}`) },
-        { namespace: text, name: text, labelSelector: text, fieldSelector: text, detail: text },
+        { namespace: text, name: text, labelSelector: verbatim, fieldSelector: verbatim, detail: text },
       ),
     ),
   },

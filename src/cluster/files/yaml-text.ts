@@ -1,8 +1,9 @@
 import { loadAll, YAMLException, type LoadOptions } from 'js-yaml';
+import { maskCredentials } from '../../model/credentials.js';
 import { Instalments, type Instalment } from '../objects/instalments.js';
 import { BrokenText, countLines, MAX_NESTING, MIB, type TextCursor } from '../objects/text-cursor.js';
-import { recogniseMistake } from './wrong-input.js';
 import type { Dialect } from './dialects.js';
+import { recogniseMistake } from './wrong-input.js';
 
 /** Above any List written by hand, so that its aliases reach from item to item. */
 const INSTALMENT_SIZE = MIB;
@@ -73,7 +74,7 @@ function load(instalment: Instalment, { yaml }: Dialect): unknown[] {
     const { line = 0 } = (error.mark as YAMLException['mark'] | undefined) ?? {};
     const problem = error.reason.startsWith('nesting exceeded')
       ? `nesting is over the limit of ${MAX_NESTING} levels`
-      : `not valid YAML: ${error.reason}`;
+      : `not valid YAML: ${maskCredentials(error.reason)}`;
     throw recogniseMistake(instalment) ?? new BrokenText(instalment.lineAt(line), problem);
   }
 }

@@ -1,6 +1,7 @@
 import { STATUS_CODES, type IncomingMessage } from 'node:http';
 import { PbfReader } from 'pbf';
 import * as v from 'valibot';
+import { maskCredentials } from '../../model/credentials.js';
 import { StatusProblem } from './problems.js';
 
 export const PROTOBUF = 'application/vnd.kubernetes.protobuf';
@@ -32,7 +33,7 @@ export async function statusProblem(
   const bytes = await firstBytes(body);
   const said = response.headers['content-type']?.startsWith(PROTOBUF) ? fromProtobuf(bytes) : fromJson(bytes);
   const bare = `${status} ${STATUS_CODES[status] ?? 'error'}${isPage(response) ? ', as an HTML page' : ''}`;
-  const message = said.message ? `${bare}: ${redact(said.message).slice(0, MOST_CHARACTERS)}` : bare;
+  const message = said.message ? `${bare}: ${maskCredentials(redact(said.message)).slice(0, MOST_CHARACTERS)}` : bare;
   const retryAfterMs = parseRetryAfter(response.headers['retry-after']);
   return new StatusProblem(message, { status, isPage: isPage(response), name: said.details?.name, retryAfterMs });
 }

@@ -1,3 +1,4 @@
+import { maskCredentials } from '../../model/credentials.js';
 import type { FieldPath } from '../objects/validate.js';
 
 /** Why the API server would refuse an object. */
@@ -16,4 +17,4 @@ export const fault = (applies: unknown, path: FieldPath, problem: string): Fault
 export const under = (path: FieldPath, faults: readonly Fault[]): Fault[] =>
   faults.map((one) => ({ ...one, path: [...path, ...one.path] }));
 
-export const quoted = (value: unknown): string => JSON.stringify(value).slice(0, 80);
+export const quoted = (value: unknown): string => maskCredentials(JSON.stringify(value)).slice(0, 80);

@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { Readable } from 'node:stream';
 import { promisify } from 'node:util';
+import { maskCredentials } from '../../model/credentials.js';
 import { Failure } from '../../model/failure.js';
 import { causeOf, type Input } from '../files/inputs.js';
 
@@ -9,7 +10,12 @@ const MAX_OUTPUT_SIZE = 256 * 1024 * 1024;
 function failureOf(folder: string, error: unknown): Failure {
   const { code, stderr = '' } = error as { code?: number | string; stderr?: string };
   return typeof code === 'number'
-    ? new Failure(`kubectl kustomize ${folder} failed`, stderr.replace(/^error: /m, '').trim())
+    ? new Failure(
+        `kubectl kustomize ${folder} failed`,
+        maskCredentials(stderr)
+          .replace(/^error: /m, '')
+          .trim(),
+      )
     : new Failure(`cannot run kubectl kustomize: ${causeOf(error)}`, '-k needs kubectl on the PATH.');
 }
 

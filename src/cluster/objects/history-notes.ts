@@ -1,6 +1,7 @@
 // What an object shows of its own past, noted in annotations before the fields that show it are dropped.
 import { hash, randomBytes } from 'node:crypto';
 import { ANNOTATION } from '../../model/annotations.js';
+import { maskCredentials } from '../../model/credentials.js';
 import { OWNED_FIELDS, type FieldOwner } from '../../model/history.js';
 import type { KubeObject } from '../../model/kinds.js';
 import type { Labels } from '../../model/kube/index.js';
@@ -22,7 +23,7 @@ function fieldOwners(raw: unknown): string | undefined {
       (field) => ({ field, manager, operation, time }) as FieldOwner,
     );
   });
-  return owners.length > 0 ? JSON.stringify(owners) : undefined;
+  return owners.length > 0 ? maskCredentials(JSON.stringify(owners)) : undefined;
 }
 
 /** Never saved, so a digest cannot be tried against guesses. Digests under different keys cannot be compared. */
@@ -58,7 +59,7 @@ function changeCause(raw: unknown): string | undefined {
   const cause = valueAt(raw, 'metadata', 'annotations', 'kubernetes.io/change-cause');
   if (typeof cause !== 'string') return undefined;
   const words = /^\S*(kubectl|helm|oc) /.test(cause) ? cause.split(' ').slice(0, 3).join(' ') : cause;
-  return words.replace(/=.*/s, '=…').slice(0, LONGEST_CAUSE);
+  return maskCredentials(words).replace(/=.*/s, '=…').slice(0, LONGEST_CAUSE);
 }
 
 function notesOn({ kind }: KubeObject, raw: unknown): Record<string, string | undefined> {

@@ -1,10 +1,11 @@
 import { ANNOTATION } from '../../model/annotations.js';
 import { unique } from '../../model/collections.js';
+import { isClusterDnsName } from '../../model/init-hosts.js';
 import type { Pod } from '../../model/kube/index.js';
 import { valueAt } from './schemas/values.js';
 
 const HOST = String.raw`([a-z][-a-z\d]*(?:\.[a-z][-a-z\d]*)*)`;
-/** Only where nothing but a host can stand, so that no password is ever kept. */
+/** Where a host may stand. What is found is neither shown, saved nor sent until `isHost` accepts it. */
 const PLACES = [
   String.raw`\b(?:nc|ncat|netcat|nslookup|dig|ping|getent hosts|telnet)\s+(?:-\S+\s+(?:\d+\s+)?)*["']?`,
   String.raw`\s(?:-h|--host(?:name)?)[\s=]+["']?`,
@@ -12,14 +13,14 @@ const PLACES = [
   String.raw`(?:^|[\s"'=,])(?=[-a-z\d.]+:\d{2,5}(?:$|[\s"',/]))`,
 ].map((before) => new RegExp(before + HOST, 'g'));
 const HOST_VARIABLE = /(HOST(NAME)?S?|SERVERS?|SERVICE(_NAME)?|ADDR(ESS)?|UR[IL]|ENDPOINT)$/i;
-const MOST_HOSTS = 4;
+const MOST_HOSTS = 8;
 const LONGEST_SCRIPT = 20_000;
 
 const itemsOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 const textOf = (value: unknown): string => (typeof value === 'string' ? value : '');
 
 const mayBeService = (host: string): boolean =>
-  host !== 'localhost' && (host.split('.').length <= 2 || /\.svc(\.|$)/.test(host));
+  host !== 'localhost' && (host.split('.').length <= 2 || isClusterDnsName(host));
 
 function hostsIn(container: unknown): string[] {
   const variables = itemsOf(valueAt(container, 'env'))
@@ -35,7 +36,7 @@ function hostsIn(container: unknown): string[] {
   return unique(hosts).filter(mayBeService).slice(0, MOST_HOSTS);
 }
 
-/** Notes, as `container=host`, the hosts that a starting pod's init containers name in what is being dropped. */
+/** Notes, as `container=host`, what may be hosts in the commands of a starting pod's init containers. */
 export function withInitHosts(pod: Pod, raw: unknown): Pod {
   if (!pod.spec.nodeName) return pod;
   const pairs = itemsOf(valueAt(raw, 'spec', 'initContainers')).flatMap((container) =>

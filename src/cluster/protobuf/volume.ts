@@ -1,11 +1,22 @@
 import { labelSelector, METADATA, quantities } from './meta.js';
-import { flag, inline, kept, message, only, optional, ownText, repeated, required, text } from './wire.js';
-import type { MessageFields } from './wire.js';
+import {
+  flag,
+  inline,
+  kept,
+  message,
+  only,
+  optional,
+  ownText,
+  repeated,
+  required,
+  text,
+  type MessageFields,
+} from './wire.js';
 
 export const NAME_REFERENCE: MessageFields = { 1: optional('name', text) };
 
 const readOnly = optional('readOnly', flag);
-const volumeID = required('volumeID', ownText);
+const volumeID = required('volumeID', text);
 const dataSource = message({ 2: required('kind', text), 3: required('name', text) });
 
 const claimSpec = message({
@@ -26,7 +37,7 @@ const claimTemplate = message({
 });
 
 const DISKS: MessageFields = {
-  3: kept('gcePersistentDisk', message({ 1: required('pdName', ownText), 4: readOnly })),
+  3: kept('gcePersistentDisk', message({ 1: required('pdName', text), 4: readOnly })),
   4: kept('awsElasticBlockStore', message({ 1: volumeID, 4: readOnly })),
   8: kept('iscsi', message({ 2: required('iqn', text), 6: readOnly })),
   10: kept('persistentVolumeClaim', message({ 1: required('claimName', ownText), 2: readOnly })),
@@ -35,7 +46,7 @@ const DISKS: MessageFields = {
     message({ 1: repeated('monitors', text), 2: required('image', text), 4: optional('pool', text), 8: readOnly }),
   ),
   13: kept('cinder', message({ 1: volumeID })),
-  22: kept('azureDisk', message({ 1: kept('diskName', ownText), 2: kept('diskURI', ownText) })),
+  22: kept('azureDisk', message({ 1: kept('diskName', text), 2: kept('diskURI', text) })),
   24: kept('portworxVolume', message({ 1: volumeID })),
   28: kept('csi', message({ 1: required('driver', text) })),
   29: kept('ephemeral', message({ 1: kept('volumeClaimTemplate', claimTemplate) })),

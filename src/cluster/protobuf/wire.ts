@@ -1,5 +1,6 @@
 // Decodes a message, by a table of its fields, into what the API server's JSON for it would have been.
 import { PbfReader } from 'pbf';
+import { maskCredentials } from '../../model/credentials.js';
 import { Failure } from '../../model/failure.js';
 
 const VARINT = 0;
@@ -114,7 +115,8 @@ function standsAt(part: Uint8Array, bytes: Uint8Array, start: number): boolean {
 
 /** Text that is one object's alone, such as its name. */
 export const ownText: Type = { wire: DELIMITED, read: ({ bytes, pos }, end) => bytes.toString('utf8', pos, end) };
-export const text = cached(ownText);
+/** Masked here too, as started pods pass no schema. */
+export const text = cached({ ...ownText, read: (reader, end) => maskCredentials(ownText.read(reader, end) as string) });
 export const integer: Type = { wire: VARINT, read: (reader) => reader.readVarint(true) };
 export const flag: Type = { wire: VARINT, read: (reader) => reader.readBoolean() };
 

@@ -1,5 +1,6 @@
 // A webhook that fails closed, followed to its configuration, its Service and that Service's pods.
 import type { AdmissionRefusal } from '../../events/failed-create.js';
+import type { ServiceName } from '../../model/init-hosts.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { MutatingWebhookConfiguration, Pod, ValidatingWebhookConfiguration } from '../../model/kube/index.js';
 import { templateOf } from '../../model/owners.js';
@@ -8,7 +9,7 @@ import { hasLabels } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { WEBHOOK_CONFIGURATIONS } from '../../simulate/webhooks.js';
 import type { Advice } from '../finding.js';
-import { backingOf, describeBacking, serviceNeeds, type Backing, type ServiceName } from '../waits/services.js';
+import { backingOf, describeBacking, serviceNeeds, type Backing } from '../waits/services.js';
 import { says } from '../wording.js';
 import { RETRY_NOTE, type MissingPodsCause, type Refused } from './cause.js';
 

@@ -5,7 +5,7 @@ import { count, describeDuration } from '../../model/prose.js';
 import { ageOf } from '../ages.js';
 import { specCulprit } from '../culprits.js';
 import type { Advice, Finding } from '../finding.js';
-import { initWaitOf } from '../waits/init-containers.js';
+import { initHints, initWaitOf } from '../waits/init-containers.js';
 import { eventsWith, inNamespace, type Start, type StartCheck, type StartingContainer } from './start.js';
 
 declare module '../finding.js' {
@@ -82,7 +82,8 @@ function running(start: Start, container: StartingContainer): Finding | undefine
 /** Puts what the container waits for before what is seen of the container itself. */
 function withWait(seen: Finding, start: Start, { spec, status }: StartingContainer): Finding {
   const wait = initWaitOf(start.pod, start.snapshot);
-  if (!wait || (status?.state?.terminated ?? status?.lastState?.terminated)?.reason === 'OOMKilled') return seen;
+  if ((status?.state?.terminated ?? status?.lastState?.terminated)?.reason === 'OOMKilled') return seen;
+  if (!wait) return { ...seen, advice: [...(seen.advice ?? []), ...initHints(start.pod, start.snapshot)] };
   return {
     code: 'InitContainerWaiting',
     headline: `its init container ${spec.name} ${wait.clause}`,

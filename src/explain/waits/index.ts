@@ -13,9 +13,9 @@ import type { Wait } from './wait.js';
 declare module '../finding.js' {
   interface Causes {
     /**
-     * A running or failing init container names a Service that is gone or has no ready pod. If that Service's pod is
-     * Pending, its cause leads, and triage groups the two. Where no host is named, a Pending pod of the same release is
-     * given as a guess. **Fix:** Mend what it waits for.
+     * A running or failing init container names a Service that has no ready pod, or names one that is gone by its
+     * cluster DNS name (`db.shop.svc`). If that Service's pod is Pending, its cause leads, and triage groups the two.
+     * Where no host is named, a Pending pod of the same release is given as a guess. **Fix:** Mend what it waits for.
      */
     InitContainerWaiting: 'start-up';
   }

@@ -1,15 +1,17 @@
 // What an init container waits for. Its log would tell, but logs are never read.
 import { ANNOTATION } from '../../model/annotations.js';
 import { own, sortBy } from '../../model/collections.js';
+import { isClusterDnsName, isHost, possibleHostsOf, serviceBehind, type ServiceName } from '../../model/init-hosts.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
-import type { ContainerStatus, Job, Pod } from '../../model/kube/index.js';
+import type { ContainerStatus, Job, Pod, Workload } from '../../model/kube/index.js';
+import { ownersOf } from '../../model/owners.js';
 import { controllerOf, isPending, isTerminating } from '../../model/pods.js';
 import { UNFINISHED_PODS, type Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { isYoungerThan } from '../ages.js';
 import type { Advice } from '../finding.js';
 import { jobNeeds, unfinishedJob } from './jobs.js';
-import { backingOf, describeBacking, serviceNeeds, type Backing, type ServiceName } from './services.js';
+import { backingOf, describeBacking, serviceNeeds, type Backing } from './services.js';
 
 const RELEASE = 'app.kubernetes.io/instance';
 const WAITS = /wait|check|ready/;
@@ -39,49 +41,56 @@ const busyInitOf = ({ spec, status }: Pod): string | undefined =>
     return (one.state?.running !== undefined && !(isSidecar && one.started)) || hasFailed(one);
   })?.name;
 
-/** `db`, `db.data`, `db.data.svc.cluster.local`, or a StatefulSet's member before any of these. */
-function serviceBehind(host: string, pod: Pod): ServiceName {
-  const labels = host.replace(/\.svc(\..*)?$/, '').split('.');
-  const isMember =
-    labels.length > 2 || (labels.length === 2 && !host.includes('.svc') && /-\d+$/.test(labels[0] ?? ''));
-  const [name = '', namespace = namespaceOf(pod)] = labels.slice(Number(isMember));
-  return { name, namespace };
+const wordsOf = (pod: Pod, container: string): string[] =>
+  possibleHostsOf(pod).flatMap((one) => (one.container === container ? one.word : []));
+
+const hostsOf = (pod: Pod, container: string, snapshot: Snapshot): string[] =>
+  wordsOf(pod, container).filter((word) => isHost(word, pod, snapshot));
+
+/** Services are listed, since to ask for one by name would send a word that may be a password. */
+function hostNeeds(word: string, pod: Pod, snapshot: Snapshot): Need[] {
+  const service = serviceBehind(word, pod);
+  if (isClusterDnsName(word)) return serviceNeeds(service, snapshot);
+  const list: Need =
+    service.namespace === namespaceOf(pod) ? { kind: 'Service', namespace: service.namespace } : { kind: 'Service' };
+  return isHost(word, pod, snapshot) ? serviceNeeds(service, snapshot) : [list];
 }
 
-function hostsOf(pod: Pod, container: string): string[] {
-  const pairs = own(pod.metadata.annotations, ANNOTATION.initHosts)?.split(',') ?? [];
-  return pairs.filter((pair) => pair.startsWith(`${container}=`)).map((pair) => pair.slice(container.length + 1));
-}
+const mayWaitForRelease = (pod: Pod, container: string, snapshot: Snapshot): boolean =>
+  WAITS.test(container) &&
+  own(pod.metadata.labels, RELEASE) !== undefined &&
+  hostsOf(pod, container, snapshot).length === 0;
 
-const mayWaitForRelease = (pod: Pod, container: string): boolean =>
-  WAITS.test(container) && own(pod.metadata.labels, RELEASE) !== undefined && hostsOf(pod, container).length === 0;
-
-const waitsForMigration = (container: string): boolean => WAITS.test(container) && MIGRATION.test(container);
+const mayWaitForMigration = (container: string): boolean => WAITS.test(container) && MIGRATION.test(container);
 
 const migrationsFor = (pod: Pod, snapshot: Snapshot): Job[] =>
   snapshot.list('Job', namespaceOf(pod)).filter(({ metadata }) => MIGRATION.test(metadata.name));
 
-function waitForMigration(pod: Pod, snapshot: Snapshot): InitWait | undefined {
-  const [namespace, jobs] = [namespaceOf(pod), migrationsFor(pod, snapshot)];
+/** Only a name speaks for these, so they are things to check, and no cause. */
+export function initHints(pod: Pod, snapshot: Snapshot): Advice[] {
+  const container = busyInitOf(pod) ?? '';
+  if (!mayWaitForMigration(container)) return [];
+  const jobs = migrationsFor(pod, snapshot);
   const job = unfinishedJob(jobs, pod, snapshot);
-  if (job) {
-    const clause = `probably waits for Job ${job.name}, which ${job.state}`;
-    return { clause, culprit: `Job/${namespace}/${job.name}`, root: job.root, isGuess: true, advice: [job.advice] };
-  }
-  if (jobs.length > 0 || !snapshot.knows('Job', namespace) || isYoungerThan(USUAL_HOOK_DELAY, pod, snapshot))
-    return undefined;
-  const advice = {
-    title: 'if the migration is a Helm hook, run it as a plain Job, or deploy without --wait',
-    notes: [
-      'With --wait or --atomic, and under Argo CD or Flux, a post-install hook starts only once this pod is ready.',
-    ],
-  };
-  return {
-    clause: 'waits for a migration, and no Job is running one',
-    culprit: `Namespace/${namespace}`,
-    advice: [advice],
-  };
+  if (job)
+    return [{ ...job.advice, title: `if ${container} depends on Job ${job.name}, find out why that ${job.state}` }];
+  const { top = pod } = ownersOf(pod, snapshot);
+  const hasNoJob = jobs.length === 0 && snapshot.knows('Job', namespaceOf(pod));
+  if (!hasNoJob || !isOfRelease(top) || isYoungerThan(USUAL_HOOK_DELAY, pod, snapshot)) return [];
+  return [
+    {
+      title: `if ${container} depends on a Helm hook, run that as a plain Job, or deploy without --wait`,
+      notes: [
+        'With --wait or --atomic, and under Argo CD or Flux, a post-install hook starts only once this pod is ready.',
+      ],
+    },
+  ];
 }
+
+const isOfRelease = ({ metadata: { labels, annotations } }: Pod | Workload): boolean =>
+  Boolean(
+    own(labels, RELEASE) ?? own(annotations, ANNOTATION.helmRelease) ?? own(annotations, ANNOTATION.argoTracking),
+  );
 
 export function initWaitNeeds(pod: Pod, snapshot: Snapshot): Need[] {
   const container = busyInitOf(pod);
@@ -90,9 +99,9 @@ export function initWaitNeeds(pod: Pod, snapshot: Snapshot): Need[] {
   const migration = unfinishedJob(migrationsFor(pod, snapshot), pod, snapshot);
   const pods: Need = { kind: 'Pod', namespace, fieldSelector: UNFINISHED_PODS };
   return [
-    ...hostsOf(pod, container).flatMap((host) => serviceNeeds(serviceBehind(host, pod), snapshot)),
-    ...(mayWaitForRelease(pod, container) ? [pods] : []),
-    ...(waitsForMigration(container) ? jobNeeds(namespace, migration) : []),
+    ...wordsOf(pod, container).flatMap((word) => hostNeeds(word, pod, snapshot)),
+    ...(mayWaitForRelease(pod, container, snapshot) ? [pods] : []),
+    ...(mayWaitForMigration(container) ? jobNeeds(namespace, migration) : []),
   ];
 }
 
@@ -121,12 +130,10 @@ function waitForService(host: string, pod: Pod, snapshot: Snapshot): InitWait[] 
   const service = serviceBehind(host, pod);
   const backing = backingOf(service, snapshot);
   const fault = describeBacking(backing);
-  // `example.com` has the form of a Service in another namespace.
-  const mayBeOutside = backing.state === 'gone' && host.includes('.') && !host.includes('.svc');
   // A member may look up its own set's Service, which can list pods that are not ready.
   const isOwn =
     'pod' in backing && (backing.pod === pod || controllerOf(backing.pod)?.name === (controllerOf(pod)?.name ?? ''));
-  if (!fault || mayBeOutside || isOwn) return [];
+  if (!fault || isOwn) return [];
   const name = service.namespace === namespaceOf(pod) ? service.name : `${service.namespace}/${service.name}`;
   const root = backing.state === 'pending' ? backing.pod : undefined;
   const culprit = `Service/${service.namespace}/${service.name}`;
@@ -147,8 +154,7 @@ function waitForRelease(pod: Pod, snapshot: Snapshot): InitWait | undefined {
 export function initWaitOf(pod: Pod, snapshot: Snapshot): InitWait | undefined {
   const container = isPending(pod) ? busyInitOf(pod) : undefined;
   if (container === undefined) return undefined;
-  const waits = hostsOf(pod, container).flatMap((host) => waitForService(host, pod, snapshot));
-  const ofRelease = mayWaitForRelease(pod, container) ? waitForRelease(pod, snapshot) : undefined;
-  const ofMigration = waitsForMigration(container) ? waitForMigration(pod, snapshot) : undefined;
-  return waits.find(({ root }) => root) ?? waits[0] ?? ofRelease ?? ofMigration;
+  const waits = hostsOf(pod, container, snapshot).flatMap((host) => waitForService(host, pod, snapshot));
+  const ofRelease = mayWaitForRelease(pod, container, snapshot) ? waitForRelease(pod, snapshot) : undefined;
+  return waits.find(({ root }) => root) ?? waits[0] ?? ofRelease;
 }

@@ -1,16 +1,12 @@
 // From a Service to the pods that should answer for it.
 import { sortBy } from '../../model/collections.js';
+import type { ServiceName } from '../../model/init-hosts.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { Labels, Pod } from '../../model/kube/index.js';
 import { isFinished, isPending, isReady, isTerminating } from '../../model/pods.js';
 import { UNFINISHED_PODS, type Need } from '../../model/reads.js';
 import { describeSelector, hasLabels } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
-
-export interface ServiceName {
-  namespace: string;
-  name: string;
-}
 
 /** `unknown` includes a Service without a selector, whose endpoints are kept by someone else. */
 export type Backing =

@@ -2,10 +2,23 @@ import type * as Kube from '../../../model/kube/index.js';
 import { taints } from './cluster.js';
 import { body, conditions, nodeSelector } from './meta.js';
 import { tolerations } from './pod.js';
-import { flag, integer, list, partial, quantities, quantity, record, shape, text, texts, timestamp } from './values.js';
-import type { OptionalFields } from './values.js';
+import {
+  flag,
+  integer,
+  list,
+  partial,
+  quantities,
+  quantity,
+  record,
+  shape,
+  text,
+  texts,
+  timestamp,
+  verbatim,
+  type OptionalFields,
+} from './values.js';
 
-const selectors = list(partial<Kube.DeviceSelector>({ cel: shape({ expression: text }, {}) }));
+const selectors = list(partial<Kube.DeviceSelector>({ cel: shape({ expression: verbatim }, {}) }));
 
 const wishOptions: OptionalFields<Kube.DeviceWish> = {
   selectors,

@@ -1,5 +1,6 @@
-import { isUsedAnnotation } from '../../../model/annotations.js';
+import * as v from 'valibot';
 import type * as Kube from '../../../model/kube/index.js';
+import { isUsedAnnotation, maskAnnotation } from '../../../model/annotations.js';
 import {
   conditionStatus,
   flag,
@@ -8,15 +9,19 @@ import {
   mapped,
   mappingOf,
   partial,
+  record,
   shape,
   text,
   texts,
   textsByKey,
   timestamp,
+  verbatim,
+  type OptionalFields,
+  type RequiredFields,
+  type Schema,
 } from './values.js';
-import type { OptionalFields, RequiredFields, Schema } from './values.js';
 
-export const labels = textsByKey();
+export const labels = textsByKey;
 
 /** Absent if none is used, so that what was dropped leaves no trace. */
 export const withAnnotationsIfAny = <T extends { annotations?: Kube.Labels }>(schema: Schema<T>): Schema<T> =>
@@ -25,7 +30,9 @@ export const withAnnotationsIfAny = <T extends { annotations?: Kube.Labels }>(sc
     return Object.fromEntries(Object.entries(metadata).filter(([key]) => key !== 'annotations')) as T;
   });
 
-export const annotations = textsByKey(isUsedAnnotation);
+export const annotations = mapped(record(v.nullish(verbatim, ''), isUsedAnnotation), (used): Kube.Labels =>
+  Object.fromEntries(Object.entries(used).map(([key, value]) => [key, maskAnnotation(key, value)])),
+);
 
 export const ownerReferences = list(
   shape<Kube.OwnerReference>({ kind: text, name: text }, { apiVersion: text, uid: text, controller: flag }),

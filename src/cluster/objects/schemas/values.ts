@@ -1,5 +1,6 @@
 // The building blocks of the schemas. A file's scalars arrive as they were written, so each takes text as well.
 import * as v from 'valibot';
+import { maskCredentials } from '../../../model/credentials.js';
 import { parseQuantity } from '../../../model/quantity.js';
 
 export type Schema<T> = v.GenericSchema<unknown, T>;
@@ -22,7 +23,7 @@ const isNullish = (value: unknown): boolean => value === null || value === undef
 function describe(value: unknown): string {
   if (isNullish(value)) return 'empty';
   if (typeof value === 'object') return Array.isArray(value) ? 'a list' : 'a mapping';
-  return JSON.stringify(value).slice(0, 60);
+  return JSON.stringify(typeof value === 'string' ? maskCredentials(value) : value).slice(0, 60);
 }
 
 const mustBe =
@@ -61,7 +62,9 @@ function toTimestamp(written: string): string | undefined {
   return timestamp === written ? written : timestamp;
 }
 
-export const text = v.union([v.string(), scalar('text', (written) => written)], mustBe('text'));
+/** Not masked, and so only for what is evaluated or compared, where `token=a` is a selector. */
+export const verbatim = v.union([v.string(), scalar('text', (written) => written)], mustBe('text'));
+export const text = v.pipe(verbatim, v.transform(maskCredentials));
 export const integer = scalar('a whole number', toInteger);
 export const flag = scalar('true or false', toFlag);
 export const timestamp = scalar('a time such as 2026-03-02T10:00:00Z', toTimestamp);
@@ -73,7 +76,7 @@ export const integerOrPercent = scalar<number | string>('a whole number or a per
 );
 /** Unquoted, `True` is a boolean to most YAML tools, which then write it as `true`. */
 export const conditionStatus = scalar('text', (written) =>
-  written === 'true' ? 'True' : written === 'false' ? 'False' : written,
+  written === 'true' ? 'True' : written === 'false' ? 'False' : maskCredentials(written),
 );
 
 /** Go reads a null in a map or list of strings as the empty string. */
@@ -112,8 +115,7 @@ export const record = <T>(
     v.transform((entries) => withoutNulls(entries)),
   );
 
-export const textsByKey = (keeps?: (key: string) => boolean): Schema<Readonly<Record<string, string>>> =>
-  record(textOrEmpty, keeps);
+export const textsByKey = record(textOrEmpty);
 export const quantities = record(v.nullish(quantity));
 
 /** A mapping with these fields and no others. An optional field that is null is absent. Callers vouch for `T`. */
