@@ -1,4 +1,5 @@
 import type { CauseCode } from '../explain/finding.js';
+import { platformThatAddsRoom } from '../explain/outside/suited-pools.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod, Volume } from '../model/kube/index.js';
 import { templateOf } from '../model/owners.js';
@@ -119,9 +120,9 @@ function notesOn(deployed: Deployed, release: readonly Deployed[], start: Snapsh
   return notes.length > 0 ? notes : undefined;
 }
 
-/** A failure that another choice of nodes would avoid is neither certain nor ruled out. */
-function asChance(answer: Answer): Answer {
-  const summary = `it depends on which nodes the scheduler picks; at worst, ${answer.report.summary}`;
+/** A failure that a new node, or another choice of nodes, would avoid is neither certain nor ruled out. */
+function asChance(answer: Answer, doubt: string): Answer {
+  const summary = `${doubt}, ${answer.report.summary}`;
   return { ...answer, report: { ...answer.report, verdict: 'unknown', summary } };
 }
 
@@ -138,8 +139,13 @@ export function answerDeployed(release: readonly Deployed[], start: Snapshot, op
     const { manifest, pod, before, isChance } = deployed;
     const starts = startsInFull(deployed);
     const origin = starts && options.node === undefined ? start : originOf(deployed, release, start);
-    const answer = outcomeOf(answerSituation(situationOf(pod, before, origin), options), deployed);
-    const { report, findings } = isChance && !starts ? asChance(answer) : answer;
+    const situation = situationOf(pod, before, origin);
+    const answer = outcomeOf(answerSituation(situation, options), deployed);
+    const platform = answer.report.verdict === 'blocked' && !deployed.refusal && platformThatAddsRoom(situation);
+    const doubt = platform
+      ? `${platform} may add a node for it; on today's nodes`
+      : isChance && !starts && 'it depends on which nodes the scheduler picks; at worst';
+    const { report, findings } = doubt ? asChance(answer, doubt) : answer;
     const identity = { kind: manifest.kind, name: manifest.metadata.name, owner: undefined, pendingSince: undefined };
     const placement = deployed.placement.wanted > 0 ? deployed.placement : undefined;
     return { report: { ...report, ...identity, placement, notes: notesOn(deployed, release, start) }, findings };

@@ -71,7 +71,7 @@ describeCluster('--drain', (cluster) => {
     await cluster.create(nodes('c'), pod('bare', { nodeName: 'a' }));
     await cluster.boundPods('app=agent', 3);
 
-    const forecast = await forecastOf('a', ['--save', scratch.path('saved.json')]);
+    const forecast = await forecastOf('a', ['--context', 'test', '--save', scratch.path('saved.json')]);
     expect(forecast).toMatchObject({ verdict: 'safe', finishes: true });
     expect(await forecastOf('a', ['--from', scratch.path('saved.json')])).toEqual(forecast);
     const { stderr } = await cluster.kubectl(['drain', 'a', '--dry-run=client']);

@@ -94,7 +94,7 @@ describeCluster('the on-call workflow', (cluster) => {
       ['busy -n shop --node a'],
       ['db -n shop', tenant],
     ]) {
-      const live = await reportFor(`${words} --save ${file}`, { user });
+      const live = await reportFor(`${words} --context test --save ${file}`, { user });
       const offline = await runPlugin([...words.split(' '), '--from', file, '-o', 'json']);
       expect(JSON.parse(offline.stdout)).toEqual(live);
     }

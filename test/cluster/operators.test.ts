@@ -58,7 +58,7 @@ describeCluster('beyond the pod', (cluster) => {
     await cluster.refusedPod('orders-a-0');
 
     const saved = join(cluster.workspace.dir, 'saved.json');
-    const { pods } = await cluster.report(['db/orders', '-n', 'shop', '--save', saved]);
+    const { pods } = await cluster.report(['db/orders', '-n', 'shop', '--context', 'test', '--save', saved]);
     expect(pods).toMatchObject([{ name: 'orders-a-0', verdict: 'blocked' }]);
     expect(pods[0].causes[0].evidence.at(-1)).toContain('It is made for Database orders');
     expect((await cluster.report(['db/orders', '--from', saved])).pods).toEqual(pods);

@@ -61,7 +61,7 @@ describeCluster('an incident', (cluster) => {
     expect(fixes[0].notes.join()).toContain('environment variable PASSWORD');
 
     const saved = cluster.workspace.write('saved.json', '');
-    const live = await cluster.report(['deploy/web', '-n', 'shop', '--save', saved]);
+    const live = await cluster.report(['deploy/web', '-n', 'shop', '--context', 'test', '--save', saved]);
     expect(await readFile(saved, 'utf8')).not.toContain('hunter2');
     const offline = await cluster.report(['deploy/web', '-n', 'shop', '--from', saved]);
     expect(offline.pods).toEqual(live.pods);

@@ -1,6 +1,7 @@
 // Which node pools the Cluster Autoscaler could grow for a pod, judged by the nodes that they have.
 import { poolOf } from '../../knowledge/pools.js';
-import { groupBy } from '../../model/collections.js';
+import { PROVIDERS } from '../../knowledge/providers.js';
+import { groupBy, isDefined } from '../../model/collections.js';
 import { controllerOf } from '../../model/pods.js';
 import { podRequests } from '../../model/requests.js';
 import { behaviourOf } from '../../model/versions.js';
@@ -48,4 +49,13 @@ export function poolSuitabilities(situation: Situation): PoolSuitability[] {
     const suits = alike.some((verdict) => !lackWhenEmpty(verdict, situation));
     return { name, suits, lacks: alike[0] && !suits ? lackWhenEmpty(alike[0], situation) : undefined };
   });
+}
+
+/** The platform that would make a node to order, where the pod lacks only room. Karpenter's pools may not allow one. */
+export function platformThatAddsRoom({ verdicts }: Situation): string | undefined {
+  return verdicts
+    .filter(({ blockers }) => blockers.length > 0 && blockers.every(({ reason }) => reason === 'insufficient'))
+    .flatMap(({ node }) => poolOf(node.node) ?? [])
+    .map(({ provider }) => (provider === 'karpenter' ? undefined : PROVIDERS[provider].nodesMadeBy))
+    .find(isDefined);
 }
