@@ -13,6 +13,7 @@ rules:
       - persistentvolumeclaims
       - persistentvolumes
       - pods
+      - replicationcontrollers
       - resourcequotas
       - services
     verbs: [get, list, watch]

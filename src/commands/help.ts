@@ -5,7 +5,7 @@ export const SUMMARY = 'Say why a pod is Pending, and what would fix it. It only
 export const USAGE = 'why-pending [POD | TYPE/NAME]... [flags]';
 export const DESCRIPTION = [
   'With no name, every Pending pod of the namespace, grouped by cause.',
-  "TYPE is pod, deploy, sts, ds, rs, job, cronjob or an operator's kind.",
+  "TYPE is pod, deploy, sts, ds, rs, rc, job, cronjob or an operator's kind.",
 ];
 
 const INTRODUCTION = `${SUMMARY}

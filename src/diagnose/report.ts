@@ -22,6 +22,7 @@ const SELDOM_DUMPED: readonly Kind[] = [
   'PriorityClass',
   'Service',
   'ControllerRevision',
+  'ReplicationController',
   'HorizontalPodAutoscaler',
   'MutatingWebhookConfiguration',
   'ValidatingWebhookConfiguration',
@@ -55,7 +56,9 @@ function plainlyUnlisted({ unlisted = [], snapshot }: Survey, { namespace }: Sco
   const hasWorkloads = WORKLOAD_KINDS.some((kind) => snapshot.list(kind).length > 0);
   const ownsPods = (kind: Kind): boolean =>
     snapshot.list('Pod', namespace).some((pod) => controllerOf(pod)?.kind === kind);
-  return unlisted.filter(({ kind, outcome }) => outcome !== 'notInDump' || !hasWorkloads || ownsPods(kind));
+  return unlisted.filter(
+    ({ kind, outcome }) => outcome !== 'notInDump' || ownsPods(kind) || !(hasWorkloads || SELDOM_DUMPED.includes(kind)),
+  );
 }
 
 function unlistedNote(unlisted: readonly Read[]): string | undefined {

@@ -30,6 +30,7 @@ export function hasAllItsPods(workload: Workload, snapshot: Snapshot): boolean {
     case 'Deployment':
       return pods.filter((pod) => isCurrentReplica(pod, workload, snapshot)).length >= (workload.spec.replicas ?? 1);
     case 'ReplicaSet':
+    case 'ReplicationController':
       return pods.length >= (workload.spec.replicas ?? 1);
     case 'StatefulSet':
       return hasUpdatedMembers(workload, pods);

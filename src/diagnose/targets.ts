@@ -28,7 +28,7 @@ const OTHER_BUILT_IN =
 export const unknownType = (type: string, word: string): UsageFailure =>
   new UsageFailure(
     `"${type}" in "${word}" is not a kind of pod, workload or custom resource.`,
-    "Use pod, deploy, sts, ds, rs, job, cronjob or an operator's kind. A namespace goes after -n.",
+    "Use pod, deploy, sts, ds, rs, rc, job, cronjob or an operator's kind. A namespace goes after -n.",
   );
 
 const SHORT_NAMES: readonly (readonly [BuiltInTarget['kind'], string])[] = [
@@ -37,6 +37,7 @@ const SHORT_NAMES: readonly (readonly [BuiltInTarget['kind'], string])[] = [
   ['StatefulSet', 'sts'],
   ['DaemonSet', 'ds'],
   ['ReplicaSet', 'rs'],
+  ['ReplicationController', 'rc'],
   ['Job', 'job'],
   ['CronJob', 'cj'],
 ];

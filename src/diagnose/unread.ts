@@ -33,6 +33,7 @@ const LEAVES_OPEN: Readonly<Record<Kind, string>> = {
   HorizontalPodAutoscaler: 'whether an autoscaler sets the replicas',
   Deployment: OWNERS,
   ReplicaSet: OWNERS,
+  ReplicationController: OWNERS,
   StatefulSet: OWNERS,
   Job: OWNERS,
   CronJob: OWNERS,

@@ -74,6 +74,7 @@ export const KINDS: Readonly<Record<Kind, KindInfo>> = {
   ResourceQuota: namespaced('', 'resourcequotas'),
   PersistentVolumeClaim: namespaced('', 'persistentvolumeclaims'),
   PersistentVolume: clusterWide('', 'persistentvolumes'),
+  ReplicationController: namespaced('', 'replicationcontrollers'),
   Deployment: namespaced('apps', 'deployments'),
   ReplicaSet: namespaced('apps', 'replicasets'),
   StatefulSet: namespaced('apps', 'statefulsets'),
@@ -116,7 +117,19 @@ export const AUTOSCALER_STATUS = {
 
 export const isKind = (kind: string): kind is Kind => Object.hasOwn(KINDS, kind);
 
-export const WORKLOAD_KINDS = ['Deployment', 'ReplicaSet', 'StatefulSet', 'DaemonSet', 'Job', 'CronJob'] as const;
+export const WORKLOAD_KINDS = [
+  'Deployment',
+  'ReplicaSet',
+  'StatefulSet',
+  'DaemonSet',
+  'Job',
+  'CronJob',
+  'ReplicationController',
+] as const;
+
+/** A ReplicationController makes pods just as a ReplicaSet does. */
+export const isReplicaSetKind = (kind: string | undefined): boolean =>
+  kind === 'ReplicaSet' || kind === 'ReplicationController';
 
 export const isWorkloadKind = (kind: string): kind is Kube.Workload['kind'] =>
   WORKLOAD_KINDS.some((known) => known === kind);

@@ -1,3 +1,4 @@
+import { isReplicaSetKind } from '../model/kinds.js';
 import { count, listOf } from '../model/prose.js';
 import type { Impact, Plan } from '../model/recovery.js';
 import { nameOf, type PodReport } from '../model/report.js';
@@ -5,7 +6,7 @@ import { capitalised, prose, type Section } from './document.js';
 
 /** "5 of 6 replicas ready". */
 const readiness = ({ ready, wanted }: Impact, kind: string): string =>
-  `${ready} of ${count(wanted, kind === 'Deployment' || kind === 'StatefulSet' || kind === 'ReplicaSet' ? 'replica' : 'pod')} ready`;
+  `${ready} of ${count(wanted, kind === 'Deployment' || kind === 'StatefulSet' || isReplicaSetKind(kind) ? 'replica' : 'pod')} ready`;
 
 /** How bad it is, for the workload. Undefined for a pod that has none. */
 export function describeImpact(

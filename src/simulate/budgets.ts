@@ -24,7 +24,10 @@ export const isHealthy = (pod: Pod): boolean => isReady(pod) && !isTerminating(p
 export function scaledOwnerOf(pod: Pod, snapshot: Snapshot) {
   const { chain, beyond } = ownersOf(pod, snapshot);
   const owner: Workload | undefined = beyond?.kind === 'Deployment' ? undefined : chain.at(-1);
-  return owner?.kind === 'Deployment' || owner?.kind === 'StatefulSet' || owner?.kind === 'ReplicaSet'
+  return owner?.kind === 'Deployment' ||
+    owner?.kind === 'StatefulSet' ||
+    owner?.kind === 'ReplicaSet' ||
+    owner?.kind === 'ReplicationController'
     ? owner
     : undefined;
 }

@@ -1,5 +1,5 @@
 // The pods and claims that the built-in controllers make from a template.
-import { namespaceOf } from '../model/kinds.js';
+import { isReplicaSetKind, namespaceOf } from '../model/kinds.js';
 import type {
   DaemonSet,
   JobSpec,
@@ -15,12 +15,12 @@ import type {
 import { templateOf } from '../model/owners.js';
 import { claimNameOf } from '../model/pods.js';
 import { hasLabels, matchesNodeSelector } from '../model/selectors.js';
+import { asSimulated } from '../model/simulated.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { untoleratedTaints } from '../model/taints.js';
 import { behaviourOf } from '../model/versions.js';
 import { admit } from './admission.js';
 import { mergeLabelKeys, unmergeLabelKeys } from './label-keys.js';
-import { asSimulated } from '../model/simulated.js';
 import { wantedRevision } from './revisions.js';
 
 /** What sets one pod of a revision apart from the others. */
@@ -60,7 +60,7 @@ function controllerLabels(workload: Workload): Labels {
   const revision = wantedRevision(workload) ?? 'current-revision';
   if (kind === 'Deployment') return { 'pod-template-hash': revision };
   if (kind === 'StatefulSet' || kind === 'DaemonSet') return { 'controller-revision-hash': revision };
-  if (kind === 'ReplicaSet' || jobSpecOf(workload)?.manualSelector) return {};
+  if (isReplicaSetKind(kind) || jobSpecOf(workload)?.manualSelector) return {};
   const [name, uid] = [metadata.name, metadata.uid ?? `uid-of-${metadata.name}`];
   return {
     'job-name': name,

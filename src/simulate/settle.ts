@@ -43,6 +43,7 @@ export interface Outcome {
 const CONTROLLERS: { [K in Workload['kind']]: Controller<Workload & { kind: K }> } = {
   Deployment: deploymentController,
   ReplicaSet: replicaSetController,
+  ReplicationController: replicaSetController,
   StatefulSet: statefulSetController,
   DaemonSet: daemonSetController,
   Job: jobController,

@@ -17,12 +17,15 @@ const refusal = (about) => said(about, 'controller', 'FailedCreate', 'Error crea
 const entriesOf = ({ pods }) => pods.map(({ kind = 'Pod', name, causes }) => `${kind} ${name} ${causes[0]?.code}`);
 
 describe('a report without names', () => {
-  test.each(['StatefulSet', 'DaemonSet', 'ReplicaSet', 'Job', 'CronJob'])('has a refused %s', async (kind) => {
-    const subject = live(kind, 'web', { desiredNumberScheduled: 2 });
-    const report = await ask([subject, refusal(subject)], []);
-    expect(entriesOf(report)).toEqual([`${kind} web ServiceAccountMissing`]);
-    expect(exitCodeOf(report)).toBe(1);
-  });
+  test.each(['StatefulSet', 'DaemonSet', 'ReplicaSet', 'ReplicationController', 'Job', 'CronJob'])(
+    'has a refused %s',
+    async (kind) => {
+      const subject = live(kind, 'web', { desiredNumberScheduled: 2 });
+      const report = await ask([subject, refusal(subject)], []);
+      expect(entriesOf(report)).toEqual([`${kind} web ServiceAccountMissing`]);
+      expect(exitCodeOf(report)).toBe(1);
+    },
+  );
 
   test('has a Deployment whose rollout is stalled, and whose old ReplicaSet is refused', async () => {
     const web = live('Deployment', 'web', { replicas: 1, updatedReplicas: 1 }, { replicas: 3 });

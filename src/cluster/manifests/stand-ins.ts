@@ -30,7 +30,6 @@ function rolloutSteps(strategy: unknown): unknown {
 }
 
 const CONVERSIONS: Readonly<Record<string, Conversion>> = {
-  '/ReplicationController': (spec) => ({ kind: 'ReplicaSet', spec: withPlainSelector(spec) }),
   'argoproj.io/Rollout': (spec) => ({
     kind: 'Deployment',
     spec: { ...common(spec), strategy: rolling(rolloutSteps(spec.strategy)) },

@@ -8,7 +8,7 @@ import { controlledBy } from '../../simulate/controller-pods.js';
 import type { Deployable } from '../../simulate/what-if.js';
 import { liveVersionOf } from './dependencies.js';
 
-/** Hands the live ReplicaSets of a Rollout, or the pods of a ReplicationController, to its stand-in. */
+/** Hands the live ReplicaSets of a Rollout to its stand-in. */
 function adoptedBy(standIn: Workload, kind: string, snapshot: Snapshot): KubeObject[] {
   const isOwned = (object: Pod | ReplicaSet): boolean =>
     controllerOf(object)?.kind === kind && controllerOf(object)?.name === standIn.metadata.name;
@@ -36,7 +36,11 @@ export function withPredecessors({ writtenAs }: Release, snapshot: Snapshot): Sn
 /** With as many replicas as the release's autoscaler would give it at least. */
 export function autoscaled(subject: Deployable, { minReplicas }: Release, snapshot: Snapshot): Deployable {
   const least = minReplicas.get(subject);
-  const isScalable = subject.kind === 'Deployment' || subject.kind === 'StatefulSet' || subject.kind === 'ReplicaSet';
+  const isScalable =
+    subject.kind === 'Deployment' ||
+    subject.kind === 'StatefulSet' ||
+    subject.kind === 'ReplicaSet' ||
+    subject.kind === 'ReplicationController';
   if (least === undefined || !isScalable) return subject;
   const replicas = subject.spec.replicas ?? liveVersionOf(subject, snapshot)?.spec.replicas ?? 1;
   // An autoscaler leaves a workload without replicas alone.

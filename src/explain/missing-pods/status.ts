@@ -17,6 +17,7 @@ function countsOf(workload: Exclude<Workload, CronJob>): { made?: number; ready?
       return { made: replicas, ready: Math.min(updatedReplicas, readyReplicas) };
     }
     case 'ReplicaSet':
+    case 'ReplicationController':
       return { made: workload.status?.replicas, ready: workload.status?.readyReplicas };
     case 'DaemonSet':
       return { made: workload.status?.currentNumberScheduled, ready: workload.status?.numberReady };

@@ -1,6 +1,6 @@
 // A controller that nothing refuses, and that still makes no pod.
 import { isDefined, sortBy } from '../../model/collections.js';
-import { namespaceOf } from '../../model/kinds.js';
+import { isReplicaSetKind, namespaceOf } from '../../model/kinds.js';
 import type { Pod, StatefulSet, Workload } from '../../model/kube/index.js';
 import { podsOf, templateOf } from '../../model/owners.js';
 import { isPending, isReady, isTerminating } from '../../model/pods.js';
@@ -39,7 +39,7 @@ function firstAbsentMember(set: StatefulSet, snapshot: Snapshot): string | undef
 /** The terminating pods that must be gone before the controller makes others. */
 function awaitedPods(workload: Workload, { maker }: ReplicaShortfall, snapshot: Snapshot): Pod[] {
   const isRecreate = maker.kind === 'Deployment' && maker.spec.strategy?.type === 'Recreate';
-  if (!isRecreate && (maker.kind === 'Deployment' || maker.kind === 'ReplicaSet')) return [];
+  if (!isRecreate && (maker.kind === 'Deployment' || isReplicaSetKind(maker.kind))) return [];
   const absent = maker.kind === 'StatefulSet' ? firstAbsentMember(maker, snapshot) : undefined;
   const ended = snapshot.get('Pod', absent ?? '', namespaceOf(workload));
   return [...podsOf(maker, snapshot), ...(ended ? [ended] : [])].filter(isTerminating);

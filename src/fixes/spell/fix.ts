@@ -2,7 +2,7 @@
 import type { Advice } from '../../explain/finding.js';
 import { unique } from '../../model/collections.js';
 import type { Edit } from '../../model/edit.js';
-import { namespaceOf, qualifiedName } from '../../model/kinds.js';
+import { isReplicaSetKind, namespaceOf, qualifiedName } from '../../model/kinds.js';
 import { isPlaced } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import type { Fix } from '../../model/report.js';
@@ -25,7 +25,7 @@ function* deliveryNotes(draft: Draft): Generator<string> {
   const running = pods.filter(isPlaced).length;
   const owner = workload ?? (owners.beyond && { kind: owners.beyond.kind, metadata: owners.beyond });
   const rollsOut =
-    delivery?.way === 'template' && workload?.kind !== 'ReplicaSet' && stepEdits(draft, 'podSpec').length > 0;
+    delivery?.way === 'template' && !isReplicaSetKind(workload?.kind) && stepEdits(draft, 'podSpec').length > 0;
   if (rollsOut && workload && running > 0)
     yield `This also replaces ${running === 1 ? 'the running pod' : `the ${count(running, 'running pod')}`} of ${workload.kind} ${workload.metadata.name}.`;
   if (delivery?.way === 'suspend')

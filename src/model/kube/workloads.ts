@@ -35,6 +35,10 @@ export interface ReplicaSet extends ObjectOfKind<'ReplicaSet'> {
   status?: Reports & ReplicaCounts;
 }
 
+/** Its selector, a plain map in the API, is read as `matchLabels`. */
+export interface ReplicationController
+  extends ObjectOfKind<'ReplicationController'>, Pick<ReplicaSet, 'spec' | 'status'> {}
+
 export interface StatefulSet extends ObjectOfKind<'StatefulSet'> {
   spec: ControllerSpec & {
     replicas?: number;
@@ -88,4 +92,4 @@ export interface HorizontalPodAutoscaler extends ObjectOfKind<'HorizontalPodAuto
   status?: { lastScaleTime?: Timestamp };
 }
 
-export type Workload = Deployment | ReplicaSet | StatefulSet | DaemonSet | Job | CronJob;
+export type Workload = Deployment | ReplicaSet | ReplicationController | StatefulSet | DaemonSet | Job | CronJob;

@@ -62,7 +62,7 @@ export function keepReplicas(
   }
 }
 
-export const replicaSetController: Controller<Workload & { kind: 'ReplicaSet' }> = (
+export const replicaSetController: Controller<Workload & { kind: 'ReplicaSet' | 'ReplicationController' }> = (
   replicaSet,
   simulation,
   scenario,

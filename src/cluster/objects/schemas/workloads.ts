@@ -3,7 +3,18 @@ import type * as Kube from '../../../model/kube/index.js';
 import { body, conditions, labelSelector as selector } from './meta.js';
 import { podTemplate as template } from './pod.js';
 import { claimTemplate } from './storage.js';
-import { flag, integer, integerOrPercent, list, partial, shape, text, timestamp } from './values.js';
+import {
+  flag,
+  integer,
+  integerOrPercent,
+  isMapping,
+  list,
+  partial,
+  shape,
+  text,
+  timestamp,
+  valueAt,
+} from './values.js';
 
 const strategy = partial<Kube.Strategy>({
   type: text,
@@ -27,6 +38,16 @@ const jobSpec = shape<Kube.JobSpec>(
   },
 );
 
+/** A ReplicationController's selector is a map, and by default its template's labels. A saved one is converted already. */
+function withLabelSelector(spec: unknown): unknown {
+  if (!isMapping(spec) || isMapping(valueAt(spec, 'selector', 'matchLabels'))) return spec;
+  const isSet = Object.keys(spec.selector ?? {}).length > 0;
+  return {
+    ...spec,
+    selector: { matchLabels: isSet ? spec.selector : (valueAt(spec, 'template', 'metadata', 'labels') ?? {}) },
+  };
+}
+
 const reports = { observedGeneration: integer, conditions };
 const counts = { replicas: integer, readyReplicas: integer };
 
@@ -39,6 +60,16 @@ export const WORKLOAD_SCHEMAS = {
   ),
   ReplicaSet: body<Kube.ReplicaSet>(
     { spec: shape({ template }, { selector, replicas: integer }) },
+    { status: partial({ ...reports, ...counts }) },
+  ),
+  ReplicationController: body<Kube.ReplicationController>(
+    {
+      spec: v.pipe(
+        v.unknown(),
+        v.transform(withLabelSelector),
+        shape<Kube.ReplicaSet['spec']>({ template }, { selector, replicas: integer }),
+      ),
+    },
     { status: partial({ ...reports, ...counts }) },
   ),
   StatefulSet: body<Kube.StatefulSet>(
