@@ -1,4 +1,5 @@
 // The nodes of which a new one would be a copy.
+import { roleOf } from '../knowledge/node-roles.js';
 import { poolOf } from '../knowledge/pools.js';
 import { groupBy, memoize, own, sortBy } from '../model/collections.js';
 import type { Labels, Node, Pod } from '../model/kube/index.js';
@@ -14,7 +15,6 @@ import { withInfrastructure } from '../simulate/edited-objects.js';
 import { provisioningObstacles } from '../simulate/provisioner.js';
 import { nodesOfPool, successorPool, zoneOf } from './pools.js';
 
-const CONTROL_PLANE = /^node-role\.kubernetes\.io\/(control-plane|master)$/;
 const MOST_POOLS = 30;
 
 export const isHealthy = ({ node }: NodeInfo): boolean => conditionOf(node, 'Ready')?.status === 'True';
@@ -52,9 +52,7 @@ function kindOf({ node, labels, name }: NodeInfo): string {
 
 /** For each pool, its best node in each zone, the zone to grow first at the front: a healthy one with few nodes. */
 const samplesIn = memoize((nodes: readonly NodeInfo[]): NodeInfo[][] => {
-  const workers = nodes.filter(
-    (node) => isInitialized(node) && !Object.keys(node.labels).some((key) => CONTROL_PLANE.test(key)),
-  );
+  const workers = nodes.filter((node) => isInitialized(node) && roleOf(node) === undefined);
   return sortBy(groupBy(workers, kindOf).values(), (pool) => -pool.length).map((pool) => {
     const zones = [...groupBy(pool, zoneOf).values()].map((zone) => ({
       size: zone.length,

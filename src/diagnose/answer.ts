@@ -1,8 +1,9 @@
 import { asChange, blame, type Blamed } from '../changes/index.js';
 import type { Explanation } from '../explain/explanation.js';
 import type { Finding, Situation } from '../explain/finding.js';
-import { explainFocus } from '../explain/named-node.js';
 import { explain, type ExplainOptions } from '../explain/index.js';
+import { explainFocus } from '../explain/named-node.js';
+import { mayGoTo } from '../fixes/candidates.js';
 import {
   adviceFixes,
   findFocusFixes,
@@ -12,13 +13,13 @@ import {
   type StuckWorkload,
   type WaysOut,
 } from '../fixes/index.js';
+import type { Cause } from '../model/cause.js';
 import { impactOf } from '../model/impact.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { ownersOf } from '../model/owners.js';
 import { isPending } from '../model/pods.js';
 import type { Fix, Focus, PodReport } from '../model/report.js';
-import type { Cause } from '../model/cause.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { workloadId } from '../model/workload-names.js';
 import { replay } from '../predicates/index.js';
@@ -111,7 +112,8 @@ export function answerSituation(situation: Situation, options: AnswerOptions): A
   const isShutOut = isBlocked && !hypothetical && !verdicts.some(fits);
   const adviceOnly = depth === 'advice';
   const isUnsearched = adviceOnly || (depth === 'cause' && isBlocked);
-  const blamed = isShutOut && !adviceOnly && snapshot.knows('Pod') ? blame(pod, verdicts, snapshot) : [];
+  const usable = verdicts.filter(({ node }) => mayGoTo(node, situation, explanation));
+  const blamed = isShutOut && !adviceOnly && snapshot.knows('Pod') ? blame(pod, usable, snapshot) : [];
   const ways = isUnsearched
     ? { ...NO_WAYS_OUT, fixes: adviceOnly ? adviceFixes(explanation.findings, snapshot, spelling) : [] }
     : findWaysOut(situation, explanation, blamed, spelling, depth === 'full');

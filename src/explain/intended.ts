@@ -1,6 +1,6 @@
+import { isReservedAgainst } from '../knowledge/node-roles.js';
 import { own } from '../model/collections.js';
 import type { Pod } from '../model/kube/index.js';
-import { otherNameOf } from '../model/well-known-labels.js';
 import type { Blocker } from '../predicates/blockers.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
 import type { Situation } from './finding.js';
@@ -20,10 +20,6 @@ export interface Intent {
 
 /** How far a node is from one thing that the pod wants. */
 type Sieve = (verdict: NodeVerdict) => number;
-
-const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
-
-export const isControlPlaneKey = (key: string): boolean => key === CONTROL_PLANE || key === otherNameOf(CONTROL_PLANE);
 
 const unless =
   (isBad: (blocker: Blocker) => boolean): Sieve =>
@@ -64,7 +60,7 @@ const bySignOfDevice: Sieve = (verdict) => {
     .length;
 };
 
-/** Of the pools that the pod does not tolerate, the control plane is the least likely to be meant. */
+/** Of the pools that the pod does not tolerate, that of the cluster's add-ons is the least likely to be meant. */
 const byTaints =
   (pod: Pod): Sieve =>
   (verdict) => {
@@ -72,7 +68,7 @@ const byTaints =
       .filter((blocker) => isPoolBlocker(blocker) && !tolerationTypo(blocker.taint, pod.spec.tolerations))
       .map(({ taint }) => taint.key);
     if (taints.length === 0) return 0;
-    return taints.some((key) => isControlPlaneKey(key) || key === 'CriticalAddonsOnly') ? 2 : 1;
+    return taints.includes('CriticalAddonsOnly') ? 2 : 1;
   };
 
 function nearest(verdicts: readonly NodeVerdict[], sieve: Sieve): readonly NodeVerdict[] {
@@ -83,7 +79,7 @@ function nearest(verdicts: readonly NodeVerdict[], sieve: Sieve): readonly NodeV
 
 /** Narrows the nodes by each thing that the pod wants, the plainest statement of intent first. */
 export function intentOf(situation: Situation): Intent {
-  const { pod, verdicts } = situation;
+  const { pod, verdicts, snapshot } = situation;
   const steps: readonly (readonly [Sieve, trait?: string])[] = [
     [byPin],
     [bySelector(situation), `meet ${describeSelection(pod) ?? ''}`],
@@ -91,6 +87,7 @@ export function intentOf(situation: Situation): Intent {
     [byVolume, 'can reach its volume'],
     [bySignOfDevice],
     [byCompanions, 'meet its pod affinity'],
+    [({ node }) => Number(isReservedAgainst(pod, node, snapshot)), 'are for ordinary pods'],
     [byTaints(pod), "have no other pool's taint"],
     [bySpreadKey, 'have the label that it spreads over'],
     [bySize, 'are large enough'],

@@ -1,6 +1,8 @@
 import type { Blamed } from '../changes/index.js';
 import type { Explanation } from '../explain/explanation.js';
 import type { Situation } from '../explain/finding.js';
+import { isReservedAgainst } from '../knowledge/node-roles.js';
+import type { NodeInfo } from '../model/snapshot.js';
 import { replay } from '../predicates/index.js';
 import { isOutdated } from '../simulate/revisions.js';
 import { whyTemplateIsIgnored } from './delivery.js';
@@ -24,6 +26,10 @@ function firstDraft(subject: Subject): Draft {
   return extend(draft, { kind: 'replacePod', title, cost: 0, edit: { type: 'replacePod' }, notes });
 }
 
+/** No fix sends a pod to the control plane or to a virtual node, unless it was meant for that. */
+export const mayGoTo = (node: NodeInfo, { pod, snapshot }: Situation, { intended }: Explanation): boolean =>
+  intended.has(node.name) || !isReservedAgainst(pod, node, snapshot);
+
 export function candidatesFor(situation: Situation, explanation: Explanation, blamed: readonly Blamed[]): Candidate[] {
   const { pod, verdicts } = situation;
   if (explanation.verdict !== 'blocked' || verdicts.length === 0) return [];
@@ -40,7 +46,8 @@ export function candidatesFor(situation: Situation, explanation: Explanation, bl
   const isOpen = standings.some(({ problems, unchecked }) => problems.length + unchecked.length === 0);
   const isPromised = pod.status?.nominatedNodeName !== undefined && explanation.waitHelps === true;
   if (root.steps.length === 0 && (isOpen || isPromised)) return [];
-  const targets = targetsAmong(standings, explanation.intended);
+  const allowed = standings.filter(({ node }) => mayGoTo(node, situation, explanation));
+  const targets = targetsAmong(allowed, explanation.intended);
   return search(
     root,
     targets,

@@ -1,5 +1,6 @@
 // What a successful replay still leaves open. Any of it keeps a fix from being called proven.
 import type { CauseCode, Finding, Situation } from '../explain/finding.js';
+import { needsRealNode, roleOf } from '../knowledge/node-roles.js';
 import { groupBy } from '../model/collections.js';
 import { KINDS, namespaceOf, type Kind } from '../model/kinds.js';
 import type { Pod, StorageClass } from '../model/kube/index.js';
@@ -67,6 +68,12 @@ function* zoneGambles({ pod, snapshot }: EditedPod, opens: readonly string[]): G
   }
 }
 
+function* virtualLandings({ pod, snapshot }: EditedPod, opens: readonly string[]): Generator<string> {
+  const nodes = needsRealNode(pod) ? opens.flatMap((name) => snapshot.node(name) ?? []) : [];
+  const virtual = nodes.find((node) => roleOf(node) === 'virtual');
+  if (virtual) yield `${virtual.name} is a virtual node, which may refuse the pod's volumes or its use of the host`;
+}
+
 function* operatorsAgainst(draft: Draft): Generator<string> {
   for (const edit of editsOf(draft)) {
     const operator = edit.type === 'patch' && edit.object.kind !== 'Pod' ? operatorOf(edit.object) : undefined;
@@ -89,6 +96,7 @@ export function caveatsAbout(
     ...operatorsAgainst(draft),
     ...(isRevised(draft) ? unreadAdmission(draft) : []),
     ...zoneGambles(edited, opens),
+    ...virtualLandings(edited, opens),
   ];
 }
 

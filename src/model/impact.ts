@@ -23,7 +23,7 @@ export function lacksPodCounts(workload: Workload, snapshot: Snapshot): boolean 
   return workload.kind !== 'Deployment' || workloadPods(workload, snapshot).some((pod) => !isTerminating(pod));
 }
 
-function reported(workload: Workload): { wanted?: number; ready?: number } {
+export function reportedCounts(workload: Workload): { wanted?: number; ready?: number } {
   switch (workload.kind) {
     case 'CronJob':
       return {};
@@ -53,7 +53,7 @@ export function impactOf(subject: Pod | Workload, snapshot: Snapshot): Impact | 
   const pods = (workload?.kind === 'Job' ? podsOf(workload, snapshot) : workloadPods(subject, snapshot)).filter(
     (pod) => !isTerminating(pod),
   );
-  const status = workload ? reported(workload) : {};
+  const status = workload ? reportedCounts(workload) : {};
   const wanted = status.wanted ?? pods.length;
   const needsStatus = workload && !snapshot.knows('Pod', namespaceOf(subject));
   if (needsStatus && lacksPodCounts(workload, snapshot)) return undefined;

@@ -148,12 +148,9 @@ function outcomeOf(seen: readonly [Progress, ...Progress[]], runs: number): Work
   };
 }
 
-/** Beyond this many watched pods, another scenario takes too long. */
-const MOST_FRAGMENTING = 20;
-
 /** New nodes open one by one, so small pods may leave each with too little for a large one. */
 function mayFragment(snapshot: Snapshot, edits: readonly Edit[], watched: Watched): boolean {
-  if (watched.length > MOST_FRAGMENTING || !edits.some(({ type }) => type === 'addNodes')) return false;
+  if (!edits.some(({ type }) => type === 'addNodes')) return false;
   if (edits.some(({ type }) => type === 'drain')) return false;
   return new Set(watched.filter((object) => object.kind === 'Pod').map(sizesIn(snapshot))).size > 1;
 }

@@ -1,9 +1,9 @@
+import { isControlPlaneKey } from '../../knowledge/node-roles.js';
 import { groupBy } from '../../model/collections.js';
 import type { Taint } from '../../model/kube/index.js';
 import { describeTaint, managedTaintPurpose } from '../../model/taints.js';
 import { isRetiredKey } from '../../model/well-known-labels.js';
 import { specCulprit } from '../culprits.js';
-import { isControlPlaneKey } from '../intended.js';
 import { tolerationOrigin } from '../origins.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
 import { tolerationTypo, type TolerationTypo } from '../typos.js';

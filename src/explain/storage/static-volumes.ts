@@ -2,6 +2,7 @@ import { condense } from '../../events/condense.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import type { PersistentVolume } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
+import { claimNamesOf } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
 import { matchesNodeSelector } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -12,7 +13,9 @@ import type { Advice, Finding } from '../finding.js';
 import { nodesOf } from '../rejections.js';
 import { namesOf } from '../wording.js';
 import { describeRequest, type Chain } from './chain.js';
+import { claimRejections, type StorageContext } from './context.js';
 import { remakeClaim } from './reclaim-policy.js';
+import { affinityTerms, describePlace, describeTerms, whyRejected } from './topology.js';
 import {
   claimRefOf,
   describeFields,
@@ -22,8 +25,6 @@ import {
   nearestMiss,
   type VolumeMismatch,
 } from './volume-mismatch.js';
-import { affinityTerms, describePlace, describeTerms, whyRejected } from './topology.js';
-import { claimRejections, type StorageContext } from './context.js';
 
 declare module '../finding.js' {
   interface Causes {
@@ -45,11 +46,28 @@ declare module '../finding.js' {
 const ofSameClass = ({ claim }: Chain, snapshot: Snapshot): PersistentVolume[] =>
   snapshot.list('PersistentVolume').filter((volume) => (classNameOf(volume) ?? '') === (classNameOf(claim) ?? ''));
 
+/** A volume that was made by hand and would fit the claim, had another claim not been bound to it. */
+const takenVolume = (chain: Chain, snapshot: Snapshot): PersistentVolume | undefined =>
+  ofSameClass(chain, snapshot).find(
+    (volume) =>
+      volume.status?.phase === 'Bound' &&
+      isMadeByHand(volume) &&
+      mismatchOf(volume, chain.claim, snapshot).fields.join() === 'claimRef',
+  );
+
+const isMadeByHand = ({ metadata }: PersistentVolume): boolean => !metadata.annotations?.[ANNOTATION.provisionedBy];
+
 /** Whether someone has made volumes by hand for claims like this one. */
 export const hasStaticVolumes = (chain: Chain, snapshot: Snapshot): boolean =>
-  ofSameClass(chain, snapshot).some(
-    ({ metadata, status }) => status?.phase !== 'Bound' && !metadata.annotations?.[ANNOTATION.provisionedBy],
-  );
+  ofSameClass(chain, snapshot).some((volume) => volume.status?.phase !== 'Bound' && isMadeByHand(volume)) ||
+  takenVolume(chain, snapshot) !== undefined;
+
+function describeTaken(volume: PersistentVolume, snapshot: Snapshot): string {
+  const { namespace = '', name = '' } = volume.spec.claimRef ?? {};
+  const isUsed = snapshot.list('Pod', namespace).some((pod) => claimNamesOf(pod).includes(name));
+  const use = isUsed || !snapshot.knows('Pod', namespace) ? '' : ', which no pod uses now. It may still hold data';
+  return `Volume ${volume.metadata.name} would fit, but is bound to claim ${claimRefOf(volume)}${use}.`;
+}
 
 const isOnlyReleased = ({ volume, fields }: VolumeMismatch): boolean =>
   isReleased(volume) && fields.join() === 'claimRef';
@@ -169,10 +187,12 @@ function describeSupply(chain: Chain, snapshot: Snapshot): string[] {
   if (!snapshot.knows('PersistentVolume')) return ['The volumes could not be read.'];
   const volumes = ofSameClass(chain, snapshot);
   if (volumes.some(({ status }) => status?.phase !== 'Bound')) return [];
+  const taken = takenVolume(chain, snapshot);
   return [
     volumes.length > 0
       ? `The class has ${count(volumes.length, 'volume')}, and none is free.`
       : 'The class has no volumes.',
+    ...(taken ? [describeTaken(taken, snapshot)] : []),
   ];
 }
 

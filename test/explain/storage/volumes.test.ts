@@ -130,6 +130,7 @@ describe('a static volume', () => {
   test('is counted when all are taken', () => {
     expect(only('NoMatchingVolume', [app, a, local, claim(), bound('other')]).evidence).toEqual([
       'The class has 1 volume, and none is free.',
+      'Volume pv-other would fit, but is bound to claim shop/other, which no pod uses now. It may still hold data.',
     ]);
   });
 
