@@ -1,28 +1,36 @@
-// The entries of docs/causes, which are written beside the code that reports each cause.
+// The entries of docs/causes: one for each cause in the registry, from the comment above its definition.
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import ts from 'typescript';
+import { allCauses } from '../../src/explain/registry.js';
 import { ROOT } from './paths.js';
 
-function entriesUnder(node: ts.Node) {
-  if (!ts.isInterfaceDeclaration(node) || node.name.text !== 'Causes') return node.getChildren().flatMap(entriesUnder);
-  return node.members.filter(ts.isPropertySignature).map((member) => ({
-    code: member.name.getText(),
-    page: `${member.type?.getText().slice(1, -1)}.md`,
-    text: ts.getTextOfJSDocComment(ts.getJSDocCommentsAndTags(member)[0]?.comment) ?? '',
-  }));
+function commentsUnder(node: ts.Node) {
+  if (!ts.isCallExpression(node) || node.expression.getText() !== 'defineCauses')
+    return node.getChildren().flatMap(commentsUnder);
+  return (node.arguments[1] as ts.ObjectLiteralExpression).properties.map((cause) => [
+    cause.name?.getText(),
+    ts.getTextOfJSDocComment(ts.getJSDocCommentsAndTags(cause)[0]?.comment) ?? '',
+  ]);
 }
 
-let entries;
+let comments;
 
-/** Every cause code, in alphabetical order, as `{ code, page, text }`. */
-export const causeEntries = () =>
-  (entries ??= readdirSync(join(ROOT, 'src'), { recursive: true })
+/** Every definition in src as `[code, comment]`, whether or not the registry has it. */
+export const definedCauses = () =>
+  (comments ??= readdirSync(join(ROOT, 'src'), { recursive: true })
     .filter((file) => file.endsWith('.ts'))
     .map((file) => [file, readFileSync(join(ROOT, 'src', file), 'utf8')])
-    .filter(([, source]) => source.includes('interface Causes'))
-    .flatMap(([file, source]) => entriesUnder(ts.createSourceFile(file, source, ts.ScriptTarget.Latest, true)))
-    .sort((a, b) => a.code.localeCompare(b.code, 'en')));
+    .filter(([, source]) => source.includes('defineCauses('))
+    .flatMap(([file, source]) => commentsUnder(ts.createSourceFile(file, source, ts.ScriptTarget.Latest, true))));
+
+/** Every cause of the registry, in alphabetical order, as `{ code, page, text }`. */
+export function causeEntries() {
+  const texts = new Map(definedCauses());
+  return [...allCauses()]
+    .map(([code, { page }]) => ({ code, page: `${page}.md`, text: texts.get(code) }))
+    .sort((a, b) => a.code.localeCompare(b.code, 'en'));
+}
 
 /** A page of docs/causes keeps its introduction, and gets today's entries. Any other page stays as it is. */
 export function withCauseEntries(page, markdown) {

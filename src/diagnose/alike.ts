@@ -1,10 +1,11 @@
-import type { Situation } from '../explain/finding.js';
+import { caseOf, type Case } from '../explain/case.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { ownersOf } from '../model/owners.js';
 import type { Fix } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { answerSituation, identityOf, situationOf, type Answer, type AnswerOptions } from './answer.js';
+import { answerSituation, identityOf, type Answer, type AnswerOptions } from './answer.js';
+import { ownNamesOf } from './members.js';
 import {
   alikeSets,
   areDistinctMembers,
@@ -12,7 +13,6 @@ import {
   MOST_SEARCHES_A_WORKLOAD,
   type PodSet,
 } from './pod-shapes.js';
-import { ownNamesOf } from './members.js';
 import type { Scope } from './query.js';
 
 /** Whether one of the names stands as a whole word anywhere in the value. */
@@ -29,7 +29,7 @@ function answerSet(
   options: AnswerOptions,
   few: boolean,
 ): [Answer, ...Answer[]] {
-  const situation = situationOf(first, snapshot, undefined, options.rejections?.verdicts);
+  const situation = caseOf(first, snapshot, undefined, options.rejections?.verdicts);
   const model = answerSituation(situation, options);
   if (others.length === 0) return [model];
 
@@ -38,11 +38,11 @@ function answerSet(
   const shared = { fixes: impersonal(fixes), focus: focus && { ...focus, fixes: impersonal(focus.fixes) } };
   const told = [summary, causes, fixes.map(wordsOf), focus];
   if (areDistinctMembers([first, ...others]) && mentions(told, ownNamesOf(first, snapshot)))
-    return [model, ...others.map((pod) => answerSituation(situationOf(pod, snapshot), options))];
+    return [model, ...others.map((pod) => answerSituation(caseOf(pod, snapshot), options))];
   const answerAgain = few && mentions(told, [first.metadata.name]);
 
   const copyFor = (pod: Pod): Answer => {
-    const twin: Situation = { ...situation, pod };
+    const twin: Case = { ...situation, pod };
     const { report, ...rest } = answerAgain
       ? answerSituation(twin, options)
       : { ...model, report: { ...model.report, ...identityOf(twin), ...shared, scheduler: undefined } };

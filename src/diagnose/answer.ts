@@ -1,6 +1,7 @@
 import { asChange, blame, type Blamed } from '../changes/index.js';
+import { awaitsNode, caseOf, type Case } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
-import type { Finding, Situation } from '../explain/finding.js';
+import type { Finding } from '../explain/finding.js';
 import { explain, type ExplainOptions } from '../explain/index.js';
 import { explainFocus } from '../explain/named-node.js';
 import { mayGoTo } from '../fixes/candidates.js';
@@ -17,13 +18,11 @@ import type { Cause } from '../model/cause.js';
 import { impactOf } from '../model/impact.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
-import { ownersOf } from '../model/owners.js';
 import { isPending } from '../model/pods.js';
 import type { Fix, Focus, PodReport } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { workloadId } from '../model/workload-names.js';
-import { replay } from '../predicates/index.js';
-import { fits, type NodeVerdict } from '../predicates/verdicts.js';
+import { fits } from '../predicates/verdicts.js';
 
 export interface AnswerOptions extends ExplainOptions {
   spelling: Spelling;
@@ -41,7 +40,7 @@ export interface AnswerOptions extends ExplainOptions {
 /** An entry of the report, with the findings by which triage and watch compare it to others. */
 export interface Answer {
   report: PodReport;
-  findings: readonly Pick<Finding, 'code' | 'culprit'>[];
+  findings: readonly Pick<Finding, 'code' | 'traits' | 'culprit'>[];
   /** What the change that is most to blame has in common with other workloads' changes. */
   event?: string;
   /** What a plan may do for it. */
@@ -50,19 +49,7 @@ export interface Answer {
 
 export type Identity = Pick<PodReport, 'kind' | 'namespace' | 'name' | 'owner' | 'node' | 'pendingSince'>;
 
-export const awaitsNode = (pod: Pod): boolean => isPending(pod) && !pod.spec.nodeName;
-
-/** `origin` is for a pod that does not exist: the cluster before its manifest was applied. */
-export function situationOf(
-  pod: Pod,
-  snapshot: Snapshot,
-  origin?: Snapshot,
-  verdicts: readonly NodeVerdict[] = awaitsNode(pod) ? replay(pod, snapshot) : [],
-): Situation {
-  return { snapshot, pod, owners: ownersOf(pod, snapshot), verdicts, hypothetical: origin !== undefined, origin };
-}
-
-export function identityOf({ pod, owners }: Pick<Situation, 'pod' | 'owners'>): Identity {
+export function identityOf({ pod, owners }: Pick<Case, 'pod' | 'owners'>): Identity {
   const owner = owners.top ? { kind: owners.top.kind, name: owners.top.metadata.name } : owners.beyond;
   return {
     namespace: namespaceOf(pod),
@@ -98,13 +85,13 @@ export const withChanges = (answer: Answer, blamed: readonly Blamed[]): Answer =
       }
     : answer;
 
-function focusOn(node: string, situation: Situation, spelling: Spelling): Focus {
+function focusOn(node: string, situation: Case, spelling: Spelling): Focus {
   return { ...explainFocus(situation, node), fixes: findFocusFixes(situation, node, spelling) };
 }
 
 const NO_WAYS_OUT: WaysOut = { fixes: [], scaleUps: [], options: [] };
 
-export function answerSituation(situation: Situation, options: AnswerOptions): Answer {
+export function answerSituation(situation: Case, options: AnswerOptions): Answer {
   const { spelling, node, depth = 'full', isOneOfMany } = options;
   const { pod, snapshot, verdicts, hypothetical } = situation;
   const explanation = explain({ ...situation, isBrief: depth === 'cause' }, options);
@@ -146,4 +133,4 @@ export function answerSituation(situation: Situation, options: AnswerOptions): A
 
 /** Replays, explains and fixes one pod. Reads nothing. */
 export const answerPod = (pod: Pod, snapshot: Snapshot, options: AnswerOptions): PodReport =>
-  answerSituation(situationOf(pod, snapshot), options).report;
+  answerSituation(caseOf(pod, snapshot), options).report;

@@ -1,4 +1,5 @@
 // Very many workloads that wait for nodes. They are grouped by cause first, so that cost follows what is shown.
+import { awaitsNode } from '../explain/case.js';
 import type { RankedRejections } from '../explain/diagnosis.js';
 import type { PlanOption } from '../fixes/index.js';
 import { uniqueBy } from '../model/collections.js';
@@ -8,7 +9,7 @@ import { MOST_GROUPS_WITH_FIXES } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { workloadId } from '../model/workload-names.js';
 import { alikePods, answerPods, type AlikePods } from './alike.js';
-import { awaitsNode, type Answer } from './answer.js';
+import type { Answer } from './answer.js';
 import { answersByCause } from './groups.js';
 import type { Scope } from './query.js';
 import { rejectionsByRange } from './request-ranges.js';

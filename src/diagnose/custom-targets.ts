@@ -1,5 +1,6 @@
 // From an operator's object to the workloads and pods below it, and from those up to it.
 import type { Source } from '../cluster/source.js';
+import { wantedBy } from '../explain/missing-pods/shortfall.js';
 import { groupBy, sortBy, unique } from '../model/collections.js';
 import { spellsKind, type CustomNeed, type CustomResource } from '../model/custom-resources.js';
 import { Failure } from '../model/failure.js';
@@ -10,7 +11,6 @@ import { ancestorsOf, isCustomOwner, ownerNamedBy, ownersOf, podsOf } from '../m
 import { isFinished } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { wantedBy } from '../explain/missing-pods/index.js';
 import { targetKey, unknownType, type CustomTarget } from './targets.js';
 
 type Owned = Pod | Workload;

@@ -8,7 +8,7 @@ import {
   type Forecast,
   type Maintenance,
 } from '../drain/index.js';
-import { reportedBy } from '../explain/missing-pods/index.js';
+import { reportedBy } from '../explain/missing-pods/status.js';
 import type { Spelling } from '../fixes/index.js';
 import { poolOf } from '../knowledge/pools.js';
 import { isDefined, own, unique, uniqueBy } from '../model/collections.js';

@@ -1,12 +1,15 @@
 import { changeNeeds } from '../changes/index.js';
+import { awaitsNode } from '../explain/case.js';
+import { needsOfAll } from '../explain/finding.js';
 import { outsideNeeds } from '../explain/outside/index.js';
 import { usageNeeds } from '../explain/placement/holders.js';
+import { HOLDS_STAGE } from '../explain/registry.js';
 import { fixNeeds } from '../fixes/index.js';
 import { isDefined, memoize } from '../model/collections.js';
 import { namespaceOf, type Kind, type KubeObject } from '../model/kinds.js';
 import type { Pod, PodAffinity, PodSpec, Volume, Workload } from '../model/kube/index.js';
 import { isBuiltInOwner, ownersOf } from '../model/owners.js';
-import { claimNamesOf, conditionOf, controllerOf, isPending } from '../model/pods.js';
+import { claimNamesOf, controllerOf, isPending } from '../model/pods.js';
 import { isExtendedResource } from '../model/quantity.js';
 import { succeeded, UNFINISHED_PODS, type Need } from '../model/reads.js';
 import { podRequests } from '../model/requests.js';
@@ -16,11 +19,9 @@ import { deviceNeeds } from '../predicates/dynamic-resources/index.js';
 import { replay } from '../predicates/index.js';
 import { fits, type NodeVerdict } from '../predicates/verdicts.js';
 import { usesHost } from '../simulate/refusals.js';
-import { awaitsNode } from './answer.js';
 import { alikeSets, oneOfEachShape } from './pod-shapes.js';
 
 const CLUSTER_PODS: Need = { kind: 'Pod', fieldSelector: UNFINISHED_PODS };
-const SCHEDULER_LEASE: Need = { kind: 'Lease', namespace: 'kube-system', name: 'kube-scheduler' };
 const INLINE_DISKS = ['awsElasticBlockStore', 'gcePersistentDisk', 'azureDisk', 'cinder', 'portworxVolume'] as const;
 
 export const all = (kinds: readonly Kind[], namespace?: string): Need[] => kinds.map((kind) => ({ kind, namespace }));
@@ -125,7 +126,7 @@ function startingNeeds(pod: Pod, snapshot: Snapshot): Need[] {
 }
 
 const waitingNeeds = (pod: Pod, snapshot: Snapshot): Need[] => [
-  ...when(!conditionOf(pod, 'PodScheduled'), () => [SCHEDULER_LEASE]),
+  ...needsOfAll(HOLDS_STAGE, pod, snapshot),
   ...outsideNeeds(pod, snapshot),
 ];
 

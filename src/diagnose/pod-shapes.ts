@@ -1,10 +1,10 @@
+import { awaitsNode } from '../explain/case.js';
 import { groupBy, memoize, unique, uniqueBy } from '../model/collections.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { conditionOf, controllerOf, isTerminating, schedulingShape } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { workloadId } from '../model/workload-names.js';
-import { awaitsNode } from './answer.js';
 import { asAnyMember } from './members.js';
 
 /** Up to this many pods, each gets fixes in its own name. Beyond it, the search would take too long. */

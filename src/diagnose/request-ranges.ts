@@ -1,5 +1,6 @@
 // Pods that differ only in how much cpu and memory they request. A larger request is refused wherever a smaller one
 // is, so if the nodes refuse the smallest and the largest for the same causes, they refuse those in between for them too.
+import { awaitsNode, caseOf } from '../explain/case.js';
 import { specCulprit } from '../explain/culprits.js';
 import { rankRejections, type RankedRejections } from '../explain/diagnosis.js';
 import { mayWaitMutually } from '../explain/placement/mutual-wait.js';
@@ -15,7 +16,6 @@ import type { NodeVerdict } from '../predicates/verdicts.js';
 import { isAboutOtherPods } from '../simulate/preemption.js';
 import { hasTopologyRules } from '../simulate/queue.js';
 import { stalledRollout } from '../simulate/rollout-state.js';
-import { awaitsNode, situationOf } from './answer.js';
 
 /** A shorter range saves too little to be worth the replay of its ends. */
 const SHORTEST = 8;
@@ -62,7 +62,7 @@ const patternOf = ({ blockers, unchecked }: NodeVerdict): string =>
 
 /** Undefined unless its causes lie with the nodes, and so could be another pod's too. */
 function rangeEnd(pod: Pod, snapshot: Snapshot): { ranked: RankedRejections; key: string } | undefined {
-  const situation = { ...situationOf(pod, snapshot), isBrief: true };
+  const situation = { ...caseOf(pod, snapshot), isBrief: true };
   const ranked = rankRejections(situation);
   if (!ranked) return undefined;
   const { findings, waitHelps } = ranked.ranking;

@@ -71,7 +71,7 @@ export function withRootCauses(answers: Answer[], waits: Waits, snapshot: Snapsh
 
   const waitFor = ({ report, findings: [first] }: Answer): Wait | undefined => {
     const wait = waits.get(keyOfEntry(report));
-    return first && wait?.symptoms.includes(first.code) ? wait : undefined;
+    return wait && first?.traits.waitsFor?.includes(wait.role) ? wait : undefined;
   };
   const nextAfter = (answer: Answer): Answer | undefined => {
     const wait = waitFor(answer);
@@ -93,6 +93,6 @@ function inCircle({ report, findings }: Answer, circle: readonly Answer[]): Answ
   const names = circle.map((member) => nameOf(member.report)).sort();
   return {
     report: { ...report, summary: `${report.summary}; each waits for the other`, waitHelps: false },
-    findings: [{ code: 'InitContainerWaiting', culprit: names.join() }, ...findings],
+    findings: [{ code: 'InitContainerWaiting', traits: {}, culprit: names.join() }, ...findings],
   };
 }

@@ -1,6 +1,8 @@
 // The workloads that a report without names must look at, since a pod that was never made is not Pending.
+import { awaitsNode } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
-import { explainMissingPods, missingPodsNeeds, reportedBy } from '../explain/missing-pods/index.js';
+import { explainMissingPods, missingPodsNeeds } from '../explain/missing-pods/index.js';
+import { reportedBy } from '../explain/missing-pods/status.js';
 import { mayBeLost } from '../explain/terminating/index.js';
 import { namespaceOf, WORKLOAD_KINDS } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
@@ -8,10 +10,9 @@ import { isBuiltInOwner, isCustomOwner, revisionOf, templateOf } from '../model/
 import { controllerOf, isFinished, isPending, isTerminating } from '../model/pods.js';
 import { UNFINISHED_PODS, type Need } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { awaitsNode } from './answer.js';
 import type { Scope } from './query.js';
 import { isMet } from './reader.js';
-import { selects, selectorText } from './selector.js';
+import { selectorText, selects } from './selector.js';
 
 /** Beyond this many workloads, one list of all pods is cheaper than a list for each. */
 const MOST_POD_LISTS = 12;
@@ -134,10 +135,10 @@ const UNSEEN: Explanation = {
 /** Undefined for a workload that has its pods after all, or was paused or suspended by someone. */
 export function explainSuspect(workload: Workload, snapshot: Snapshot): Explanation | undefined {
   const explanation = explainMissingPods(workload, snapshot);
-  const code = explanation?.findings[0]?.code;
-  if (code === 'WorkloadSuspended' || explanation?.verdict === 'running') return undefined;
+  const traits = explanation?.findings[0]?.traits;
+  if (traits?.deliberate || explanation?.verdict === 'running') return undefined;
   if (seesPodsOf(workload, snapshot)) return explanation;
   const isShort = workload.metadata.generation !== undefined && reportedBy(workload, snapshot) === 'short';
   if (!isShort) return undefined;
-  return explanation && code !== 'PodsNotCreated' ? explanation : UNSEEN;
+  return explanation && !traits?.unexplained ? explanation : UNSEEN;
 }

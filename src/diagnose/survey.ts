@@ -1,11 +1,12 @@
 import { blame } from '../changes/index.js';
 import type { Source } from '../cluster/source.js';
+import { awaitsNode } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
+import { needsOfAll } from '../explain/finding.js';
 import { explainMissingPods, missingPodsNeeds } from '../explain/missing-pods/index.js';
-import { originNeeds } from '../explain/origins.js';
-import { mutualWaitNeeds } from '../explain/placement/mutual-wait.js';
-import { waitNeedsOf } from '../explain/waits/index.js';
+import { PLACEMENT_STAGE } from '../explain/registry.js';
 import { mayBeLost, terminationNeeds } from '../explain/terminating/index.js';
+import { waitNeedsOf } from '../explain/waits/index.js';
 import { adviceFixes } from '../fixes/index.js';
 import { memoize, unique, uniqueBy } from '../model/collections.js';
 import { impactOf } from '../model/impact.js';
@@ -19,12 +20,12 @@ import type { Snapshot } from '../model/snapshot.js';
 import { loadDeviceSelectors, usesDevices } from '../predicates/dynamic-resources/index.js';
 import { answerPods } from './alike.js';
 import { analyse } from './analyse.js';
-import { answerOf, awaitsNode, withChanges, type Answer } from './answer.js';
+import { answerOf, withChanges, type Answer } from './answer.js';
 import { answerByCause, areManyWorkloads, sharedRejections } from './by-cause.js';
 import { readCustomOwners, requireCustom } from './custom-targets.js';
-import { oneOfEachShape } from './pod-shapes.js';
 import { lateNeeds, podNeeds, when } from './needs.js';
 import { cannotRead, notFound, requireNode } from './not-found.js';
+import { oneOfEachShape } from './pod-shapes.js';
 import type { Scope } from './query.js';
 import { Reader } from './reader.js';
 import { awaitedPods, waitsOf, withRootCauses, type Waits } from './root-causes.js';
@@ -55,7 +56,7 @@ function shortageOf(workload: Workload, snapshot: Snapshot): Explanation | undef
 }
 
 const isUnexplained = (shortage: Explanation | undefined): boolean =>
-  !shortage || shortage.findings[0]?.code === 'PodsNotCreated';
+  !shortage || shortage.findings[0]?.traits.unexplained === true;
 
 /** A workload without pods is answered by the pod that it would make, unless it cannot or will not make one. */
 const needsTrial = (workload: Workload, snapshot: Snapshot, { node }: Scope): boolean =>
@@ -107,7 +108,7 @@ function entryFor(
   const identity = { kind: workload.kind, namespace: namespaceOf(workload), name: workload.metadata.name };
   const answer = answerOf(identity, explanation, adviceFixes(explanation.findings, snapshot, spelling), focus);
   if (explanation.verdict !== 'blocked') return answer;
-  const isRefused = ['QuotaExceeded', 'LimitRangeViolated'].includes(explanation.findings[0]?.code ?? '');
+  const isRefused = explanation.findings[0]?.traits.overResourceLimit;
   const report = { ...answer.report, impact: impactOf(workload, snapshot) };
   return withChanges({ ...answer, report }, isRefused ? blame(workload, [], snapshot) : []);
 }
@@ -174,10 +175,7 @@ async function requireSubjects(scope: Scope, snapshot: Snapshot, reader: Reader)
 
 function needsAfterReplay(pods: readonly Pod[], found: Subjects, basis: Snapshot, scope: Scope): Need[] {
   const beyond = when(basis.knows('Node'), () =>
-    oneOfEachShape(pods.filter(awaitsNode)).flatMap((pod) => [
-      ...originNeeds(pod, basis),
-      ...mutualWaitNeeds(pod, basis),
-    ]),
+    oneOfEachShape(pods.filter(awaitsNode)).flatMap((pod) => needsOfAll(PLACEMENT_STAGE, pod, basis)),
   );
   const share = (unlike: readonly Pod[]) => sharedRejections(unlike, basis, scope);
   return [...lateNeeds(pods, basis, isByCause(found.pods, basis, scope) ? share : undefined), ...beyond];

@@ -1,5 +1,9 @@
-import type { CauseCode } from '../explain/finding.js';
+import { caseOf } from '../explain/case.js';
+import type { CauseDefinition } from '../explain/finding.js';
+import { REFUSAL_CAUSES } from '../explain/missing-pods/refusals.js';
 import { platformThatAddsRoom } from '../explain/outside/suited-pools.js';
+import { ROLLOUT_CAUSES } from '../explain/placement/rollout.js';
+import { ATTACH_CAUSES } from '../explain/starting/multi-attach.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod, Volume } from '../model/kube/index.js';
 import { templateOf } from '../model/owners.js';
@@ -11,7 +15,7 @@ import type { Snapshot } from '../model/snapshot.js';
 import { workloadId } from '../model/workload-names.js';
 import { settle } from '../simulate/settle.js';
 import { deploy, deployAll, startsInFull, type Deployable, type Deployed } from '../simulate/what-if.js';
-import { answerSituation, situationOf, type Answer, type AnswerOptions } from './answer.js';
+import { answerSituation, type Answer, type AnswerOptions } from './answer.js';
 import { all, named, replayNeeds, when } from './needs.js';
 
 export const WEBHOOK_NOTE =
@@ -38,11 +42,12 @@ export function whatIfNeeds(subject: Deployable, snapshot: Snapshot): Need[] {
 }
 
 /** Puts first a cause that no filter shows. */
-function blockedBy({ report }: Answer, code: CauseCode, summary: string): Answer {
-  const cause = { code, message: `${summary.charAt(0).toUpperCase()}${summary.slice(1)}.` };
+function blockedBy({ report }: Answer, definition: CauseDefinition, summary: string): Answer {
+  const finding = definition({ headline: summary, culprit: summary });
+  const cause = { code: finding.code, message: `${summary.charAt(0).toUpperCase()}${summary.slice(1)}.` };
   return {
     report: { ...report, verdict: 'blocked', summary, waitHelps: false, causes: [cause, ...report.causes] },
-    findings: [{ code, culprit: summary }],
+    findings: [finding],
   };
 }
 
@@ -67,14 +72,14 @@ function outcomeOf(
   if (stalled)
     return blockedBy(
       replayed,
-      'RolloutDeadlock',
+      ROLLOUT_CAUSES.RolloutDeadlock,
       'its rollout would stall, since the pods that run now are in the way of the new ones',
     );
   const fits = replayed.report.verdict === 'schedulable';
   if (fits && detached > 0)
     return blockedBy(
       replayed,
-      'VolumeAttachedElsewhere',
+      ATTACH_CAUSES.VolumeAttachedElsewhere,
       `${count(detached, 'replica')} may land on another node than the pods that use the same volume, which attaches to only one`,
     );
   if (refusal === undefined && fits && fit < wanted) {
@@ -84,7 +89,7 @@ function outcomeOf(
   if (refusal === undefined) return replayed;
   const { report, findings } = blockedBy(
     replayed,
-    'PodCreationFailed',
+    REFUSAL_CAUSES.PodCreationFailed,
     `the API server would refuse its pod: ${refusal}`,
   );
   return { findings, report: { ...report, fixes: report.fixes.map((fix) => ({ ...fix, proven: false, opens: [] })) } };
@@ -139,7 +144,7 @@ export function answerDeployed(release: readonly Deployed[], start: Snapshot, op
     const { manifest, pod, before, isChance } = deployed;
     const starts = startsInFull(deployed);
     const origin = starts && options.node === undefined ? start : originOf(deployed, release, start);
-    const situation = situationOf(pod, before, origin);
+    const situation = caseOf(pod, before, origin);
     const answer = outcomeOf(answerSituation(situation, options), deployed);
     const platform = answer.report.verdict === 'blocked' && !deployed.refusal && platformThatAddsRoom(situation);
     const doubt = platform

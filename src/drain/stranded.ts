@@ -1,14 +1,14 @@
 // Why a workload's pod has no node afterwards.
+import { caseOf } from '../explain/case.js';
 import { explain } from '../explain/index.js';
-import { memoize, groupBy, sortBy } from '../model/collections.js';
+import { groupBy, memoize, sortBy } from '../model/collections.js';
 import type { StrandedWorkload } from '../model/drain-report.js';
 import type { Pod } from '../model/kube/index.js';
-import { ownersOf } from '../model/owners.js';
 import { isSimulated } from '../model/simulated.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { idOf, workloadId } from '../model/workload-names.js';
 import { prepareFilters } from '../predicates/index.js';
-import type { Forecast, DrainShortfall } from './forecast.js';
+import type { DrainShortfall, Forecast } from './forecast.js';
 import { lacksNode, type Maintenance } from './maintenance.js';
 
 type StrandedCause = Pick<StrandedWorkload, 'summary' | 'causes'>;
@@ -34,8 +34,8 @@ function whyNoNode(pod: Pod, snapshot: Snapshot, maintenance: Maintenance): Stra
   const filters = prepareFilters(pod, snapshot);
   const verdicts = snapshot.nodes.filter(({ name }) => !drained.has(name)).map((node) => filters.judge(node));
   if (verdicts.length === 0) return only('no other node is left');
-  const owners = ownersOf(pod, snapshot);
-  const { summary, findings } = explain({ snapshot, pod, owners, verdicts, hypothetical: true }, { listsNodes: false });
+
+  const { summary, findings } = explain(caseOf(pod, snapshot, snapshot, verdicts), { listsNodes: false });
   return {
     summary,
     causes: findings.map(({ code, message, rules, evidence, bars }) => ({ code, message, rules, evidence, bars })),

@@ -2,20 +2,22 @@
 import { count, listOf, withCommas } from '../model/prose.js';
 import type { Verdict } from '../model/report.js';
 import { fits, type NodeVerdict } from '../predicates/verdicts.js';
-import { deviceFindings } from './devices/index.js';
-import type { CauseCode, Finding, Situation } from './finding.js';
-import { disagreement, holdFindings, isHold } from './holds/index.js';
+import type { Case } from './case.js';
+import { detectAll, isHold, type Finding } from './finding.js';
 import { intentOf, type Intent } from './intended.js';
 import { LARGE_CLUSTER } from './node-table.js';
-import { outsideFindings } from './outside/index.js';
+import { isQueueGate, outsideFindings } from './outside/index.js';
 import { reportedRanking, uncheckedFinding } from './partial/index.js';
-import { noNodesFinding, placementFindings, placementContextOf } from './placement/index.js';
+import { placementContextOf, placementFindings } from './placement/index.js';
+import { noNodesFinding } from './placement/wanted-node.js';
 import { locateByRules, rank, type Ranking } from './ranking.js';
-import { stuckClaimHolder } from './terminating/index.js';
-import { waitHelpsAny, waitHelpsOf, waitHelpsAll, type WaitHelps } from './wait-helps.js';
+import { DEVICES_STAGE, HOLDS_STAGE, PREEMPTION_STAGE } from './registry.js';
 import { isOpen, nodesOf } from './rejections.js';
-import { lastAttempt, preemptionFindings, type SchedulingAttempt } from './scheduler/index.js';
+import { disagreement } from './scheduler/cross-check.js';
+import { lastAttempt, type SchedulingAttempt } from './scheduler/last-attempt.js';
 import { storageFindings } from './storage/index.js';
+import { stuckClaimHolder } from './terminating/index.js';
+import { waitHelpsAll, waitHelpsAny, waitHelpsOf, type WaitHelps } from './wait-helps.js';
 import { nameNodes } from './wording.js';
 
 interface Diagnosis {
@@ -25,23 +27,17 @@ interface Diagnosis {
   findings: readonly Finding[];
 }
 
-/** What an autoscaler says that settles nothing. Its other findings are the second half of the answer. */
-const INCONCLUSIVE: readonly CauseCode[] = ['ScaleUpRefused', 'NodePoolMayLaunch'];
-
-/** What keeps a pod that nothing is known to hold from being called schedulable. */
-const UNCHECKED_CAUSES: readonly CauseCode[] = ['SchedulerSilent', 'DevicesUnchecked', 'WaitingForGang'];
-
 /** On a large cluster the table cannot show every pool, so the first cause says which nodes it is about. */
 function sayWhichNodes(findings: readonly Finding[], { meant, traits }: Intent, total: number): readonly Finding[] {
   const [first, ...others] = findings;
   if (!first || total < LARGE_CLUSTER || traits.length === 0 || first.rules?.includes('NodeAffinity')) return findings;
   const share = `${withCommas(meant.length)} of ${count(total, 'node')}`;
   const which = `The pod is meant for ${share}: those that ${listOf(traits, traits.length)}.`;
-  return [{ ...first, evidence: [which, ...(first.evidence ?? [])] }, ...others];
+  return [first.with({ evidence: () => [which, ...(first.evidence ?? [])] }), ...others];
 }
 
 /** `attached` is what was found about the pod's volumes and devices. */
-function replayedRanking(situation: Situation, intent: Intent, attached: readonly Finding[]): Ranking {
+function replayedRanking(situation: Case, intent: Intent, attached: readonly Finding[]): Ranking {
   const scope = placementContextOf(situation, intent.meant);
   if (scope.meant.length === 0) {
     const noNodes = noNodesFinding(scope);
@@ -59,7 +55,7 @@ export interface RankedRejections {
   ranking: Ranking;
 }
 
-export function rankRejections(situation: Situation): RankedRejections | undefined {
+export function rankRejections(situation: Case): RankedRejections | undefined {
   const { snapshot, verdicts } = situation;
   if (!snapshot.knows('Node') || verdicts.some(isOpen)) return undefined;
   const intent = intentOf(situation);
@@ -68,7 +64,7 @@ export function rankRejections(situation: Situation): RankedRejections | undefin
 
 /** Why no node takes the pod: by the replay, and where that is blind by the scheduler's word. */
 function rejection(
-  situation: Situation,
+  situation: Case,
   intent: Intent,
   attached: readonly Finding[],
   attempt?: SchedulingAttempt,
@@ -84,8 +80,8 @@ function rejection(
 
 function blocked(holds: readonly Finding[], rejected: Ranking | undefined, remarks: readonly Finding[]): Diagnosis {
   const { findings = [], leading = [] } = rejected ?? {};
-  const decisive = remarks.filter(({ code }) => !INCONCLUSIVE.includes(code));
-  const inconclusive = remarks.filter(({ code }) => INCONCLUSIVE.includes(code));
+  const decisive = remarks.filter(({ traits }) => !traits.inconclusive);
+  const inconclusive = remarks.filter(({ traits }) => traits.inconclusive);
   const ofFilters = decisive.length > 0 ? [...leading.slice(0, 1), ...decisive.slice(0, 1)] : leading;
   const told = holds.length > 0 ? holds.slice(0, 1) : ofFilters;
   const ofNodes = rejected ? [waitHelpsAny([rejected.waitHelps, ...remarks.map(waitHelpsOf)])] : [];
@@ -103,9 +99,9 @@ function unknown(unchecked: Finding, findings: readonly Finding[]): Diagnosis {
 }
 
 /** Nothing is known to hold or reject the pod. */
-function unblocked(situation: Situation, findings: readonly Finding[], attempt?: SchedulingAttempt): Diagnosis {
+function unblocked(situation: Case, findings: readonly Finding[], attempt?: SchedulingAttempt): Diagnosis {
   const open = nodesOf(situation.verdicts.filter(fits));
-  const unchecked = findings.find(({ code }) => UNCHECKED_CAUSES.includes(code));
+  const unchecked = findings.find(({ traits }) => traits.unchecked);
   if (unchecked) return unknown(unchecked, findings);
   if (open.length === 0) return unknown(uncheckedFinding(situation), findings);
   if (attempt) return unknown(disagreement(situation), findings);
@@ -114,23 +110,24 @@ function unblocked(situation: Situation, findings: readonly Finding[], attempt?:
 }
 
 /** The note that the API server leaves on a gated pod is no attempt by a scheduler. */
-function attemptOn({ pod, snapshot, hypothetical }: Situation): SchedulingAttempt | undefined {
+function attemptOn({ pod, snapshot, hypothetical }: Case): SchedulingAttempt | undefined {
   const attempt = hypothetical ? undefined : lastAttempt(pod, snapshot);
   return attempt?.message.kind === 'gated' ? undefined : attempt;
 }
 
 /** `known` stands in for the ranking of the filters' rejections. */
-export function diagnose(
-  situation: Situation,
-  intent: Intent,
-  intended: ReadonlySet<string>,
-  known?: Ranking,
-): Diagnosis {
+export function diagnose(situation: Case, intent: Intent, intended: ReadonlySet<string>, known?: Ranking): Diagnosis {
   const attempt = attemptOn(situation);
-  const attached = [...storageFindings(situation, intended), ...deviceFindings(situation, intended)];
+  const attached = [...storageFindings(situation, intended), ...detectAll(DEVICES_STAGE, { ...situation, intended })];
   const outside = outsideFindings(situation);
-  const preemption = preemptionFindings(situation);
-  const own = holdFindings(situation, { wasTried: attempt !== undefined, outside, attached });
+  const preemption = detectAll(PREEMPTION_STAGE, situation);
+  const own = detectAll(HOLDS_STAGE, {
+    ...situation,
+    wasTried: attempt !== undefined,
+    isQueued: outside.some(isHold),
+    isQueueGate,
+    attached,
+  });
 
   const rejected = (attached.length === 0 ? known : undefined) ?? rejection(situation, intent, attached, attempt);
   const unranked = [...outside, ...(rejected ? [] : attached)];
@@ -139,9 +136,7 @@ export function diagnose(
   if (!rejected && holds.length === 0) return unblocked(situation, [...own, ...remarks], attempt);
   // What the filters object to is the preempted pods, and those are on their way out.
   const isPreempting = preemption.some(({ waitHelps }) => waitHelps === true);
-  const isTold = [...holds, ...(rejected?.findings ?? [])].some(
-    ({ code }) => code === 'PodStuckTerminating' || code === 'ClaimHeldByAnotherPod',
-  );
+  const isTold = [...holds, ...(rejected?.findings ?? [])].some(({ traits }) => traits.namesHolder);
   const holder = isTold ? [] : stuckClaimHolder(situation.pod, situation.snapshot);
   return blocked(holds, isPreempting ? undefined : rejected, [...holder, ...remarks]);
 }

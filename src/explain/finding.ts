@@ -1,33 +1,11 @@
+// What a cause is made of: its definition, the detector that looks for it, and the findings that it yields.
+import type { ResourceBar, RuleName } from '../model/cause.js';
+import { memoize } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
 import type { Pod } from '../model/kube/index.js';
-import type { Ownership } from '../model/owners.js';
-import type { Cause } from '../model/cause.js';
-import type { Snapshot } from '../model/snapshot.js';
-import type { NodeVerdict } from '../predicates/verdicts.js';
-
-/**
- * The file that reports a cause adds its code here, with `declare module`. The value names a page of docs/causes, and
- * `npm run docs` makes the comment its entry there. Scripts depend on the codes: add, never rename.
- */
-// eslint-disable-next-line @typescript-eslint/no-empty-object-type
-export interface Causes {}
-
-export type CauseCode = keyof Causes;
-
-/** One pod, replayed. */
-export interface Situation {
-  snapshot: Snapshot;
-  pod: Pod;
-  owners: Ownership;
-  /** One for each node, in the snapshot's order. Empty for a pod that has a node. */
-  verdicts: readonly NodeVerdict[];
-  /** The pod does not exist: it is what a manifest or a workload without pods would make. */
-  hypothetical: boolean;
-  /** For such a pod, the cluster before its manifest was applied. */
-  origin?: Snapshot;
-  /** Only its causes' codes and headlines will be shown, so evidence that takes a pass over the nodes may be left out. */
-  isBrief?: boolean;
-}
+import type { Need } from '../model/reads.js';
+import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import type { Traits } from './traits.js';
 
 /** One run of kubectl, as words. Here it only reads: whatever changes something is an `Edit`. */
 export interface KubectlCall {
@@ -47,22 +25,154 @@ export interface Advice {
   lastResort?: boolean;
 }
 
-export interface Finding extends Cause {
-  code: CauseCode;
+/** A value, or a function that makes it. The function is called once at most, and only if the value is asked for. */
+type Lazy<T> = T | (() => T);
+
+/** A list in which `condition && item` stands for an item that may be left out. */
+export type Sparse<T> = readonly (T | false | '' | undefined)[];
+
+/** What is said about a finding. No logic reads it, so it is computed only for what is shown. */
+interface FindingText {
   /** Starts in lower case and has no full stop; the first finding's is the report's summary. */
-  headline: string;
-  /** The thing at fault, such as `StorageClass/gp3`. Triage groups pods by code and culprit. */
-  culprit: string;
-  /** Null if not known. Left out where waiting does not help. */
-  waitHelps?: boolean | null;
-  /** For a node that is on its way: when its autoscaler gives up, and how many it asked for. */
-  waitUntil?: number;
-  nodesComing?: number;
-  /** The pod gets no node while this lasts, whatever the filters say. */
-  holdsPod?: boolean;
-  /** No change to the pod's spec is called for, so none is searched for, and no owner is named for it. */
-  needsNoChange?: boolean;
-  /** For a mistyped name, the one that exists. */
-  meant?: string;
-  advice?: readonly Advice[];
+  headline: Lazy<string>;
+  /** One sentence that stands alone. By default, the headline. */
+  message?: Lazy<string>;
+  /** Sentences, one fact each. */
+  evidence?: Lazy<Sparse<string> | undefined>;
+  bars?: Lazy<ResourceBar[]>;
+  /** How to keep it from happening again. */
+  prevention?: Lazy<string>;
+  advice?: Lazy<Sparse<Advice> | undefined>;
 }
+
+/** What a detector says of one finding: its facts, and its text. */
+export type FindingDetails = Omit<Finding, 'code' | 'traits' | 'with' | 'adding' | keyof FindingText> & FindingText;
+
+const callOnce = memoize((make: () => unknown) => make());
+const evaluate = <T>(value: Lazy<T>): T => (typeof value === 'function' ? callOnce(value as () => T) : value) as T;
+
+export const present = <T>(items: Sparse<T>): T[] => items.filter((item): item is T => Boolean(item));
+
+function evaluateList<T>(list: Lazy<Sparse<T> | undefined>): T[] | undefined {
+  const items = evaluate(list);
+  return items && present(items);
+}
+
+const PLAIN_OPENING = /^(it|its|no|the|an?|all|each|every|only|other|nothing|both|host|on) /;
+
+/** A headline that opens with a name keeps the name's case. */
+const asSentence = (headline: string): string =>
+  `${headline.replace(PLAIN_OPENING, (word) => word.charAt(0).toUpperCase() + word.slice(1))}.`;
+
+/** The pages of docs/causes. */
+type ManualPage = 'scheduling' | 'preemption' | 'storage' | 'capacity' | 'start-up' | 'workloads';
+
+/** One cause. Calling it makes a finding, and nothing else does. */
+export interface CauseDefinition {
+  (details: FindingDetails): Finding;
+  page: ManualPage;
+}
+
+/** A cause, as found for one pod or workload. */
+export class Finding {
+  /** The thing at fault, such as `StorageClass/gp3`. It is only ever compared: triage groups pods by code and culprit. */
+  readonly culprit: string;
+  readonly rules?: RuleName[];
+  /** Of the nodes that the pod was meant for, those that it is kept from. */
+  readonly nodes?: readonly NodeInfo[];
+  /** Null if not known. Left out where waiting does not help. */
+  readonly waitHelps?: boolean | null;
+  /** For a node that is on its way: when its autoscaler gives up, and how many it asked for. */
+  readonly waitUntil?: number;
+  readonly nodesComing?: number;
+  /** The pod gets no node while this lasts, whatever the filters say. */
+  readonly holdsPod?: boolean;
+  /** No change to the pod's spec is called for, so none is searched for, and no owner is named for it. */
+  readonly needsNoChange?: boolean;
+  /** For a mistyped name, the one that exists. */
+  readonly meant?: string;
+  /** The image that cannot be pulled. */
+  readonly image?: string;
+  readonly #details: FindingDetails;
+
+  private constructor(
+    readonly code: string,
+    readonly traits: Traits,
+    details: FindingDetails,
+  ) {
+    this.#details = details;
+    this.culprit = details.culprit;
+    Object.assign(this, Object.fromEntries(Object.entries(details).filter(([key]) => !(key in Finding.prototype))));
+  }
+
+  /**
+   * Defines causes by their codes and traits. The comment above each is its entry on that page of the manual, which
+   * `npm run docs` writes. Scripts depend on the codes: add, never rename.
+   */
+  static readonly defineCauses = <Code extends string>(page: ManualPage, causes: Record<Code, Traits>) => {
+    const definitions = Object.entries<Traits>(causes).map(([code, traits]) => [
+      code,
+      Object.assign((details: FindingDetails) => new Finding(code, traits, details), { page }),
+    ]);
+    return Object.fromEntries(definitions) as Record<Code, CauseDefinition>;
+  };
+
+  get headline(): string {
+    return evaluate(this.#details.headline);
+  }
+
+  get message(): string {
+    return evaluate(this.#details.message) ?? asSentence(this.headline);
+  }
+
+  get evidence(): string[] | undefined {
+    return evaluateList(this.#details.evidence);
+  }
+
+  get bars(): ResourceBar[] | undefined {
+    return evaluate(this.#details.bars);
+  }
+
+  get prevention(): string | undefined {
+    return evaluate(this.#details.prevention);
+  }
+
+  get advice(): Advice[] | undefined {
+    return evaluateList(this.#details.advice);
+  }
+
+  /** A copy with some details replaced. */
+  with(changes: Partial<FindingDetails>): Finding {
+    return new Finding(this.code, this.traits, { ...this.#details, ...changes });
+  }
+
+  /** A copy with more evidence or advice, after its own. */
+  adding({ evidence, advice }: Pick<FindingText, 'evidence' | 'advice'>): Finding {
+    return this.with({
+      ...(evidence && { evidence: () => [...(this.evidence ?? []), ...(evaluate(evidence) ?? [])] }),
+      ...(advice && { advice: () => [...(this.advice ?? []), ...(evaluate(advice) ?? [])] }),
+    });
+  }
+}
+
+export const { defineCauses } = Finding;
+
+export const isHold = ({ holdsPod }: Finding): boolean => holdsPod === true;
+
+/** Looks for a cause, or for a family of causes that one decision tells apart. It runs once it is in the registry. */
+export interface Detector<Context, Subject = Pod> {
+  causes: Readonly<Record<string, CauseDefinition>>;
+  /** What it needs read, as far as `snapshot` shows. It is asked again after each read. */
+  needs?(subject: Subject, snapshot: Snapshot): Need[];
+  /** `earlier` is what the stage's detectors before it have found, so that nothing is said twice. */
+  detect(context: Context, earlier: readonly Finding[]): Finding[];
+}
+
+export const detectAll = <Context>(stage: readonly Detector<Context, never>[], context: Context): Finding[] =>
+  stage.reduce<Finding[]>((earlier, detector) => [...earlier, ...detector.detect(context, earlier)], []);
+
+export const needsOfAll = <Subject>(
+  stage: readonly Detector<never, Subject>[],
+  subject: Subject,
+  snapshot: Snapshot,
+): Need[] => stage.flatMap((detector) => detector.needs?.(subject, snapshot) ?? []);

@@ -1,18 +1,19 @@
 import { memoize } from '../model/collections.js';
 import { isFinished, isPending, isTerminating } from '../model/pods.js';
+import type { Case } from './case.js';
 import { diagnose, type RankedRejections } from './diagnosis.js';
 import { blockedBy, type Explanation } from './explanation.js';
-import type { Situation } from './finding.js';
 import { intentOf, type Intent } from './intended.js';
 import { funnelOf, nodeGroups, nodeReports } from './node-table.js';
 import { withSource } from './operators/index.js';
 import { withOutdatedPod } from './outdated.js';
-import { waitHelpsOf } from './wait-helps.js';
-import { crossCheck, describePreemption } from './scheduler/index.js';
+import { crossCheck } from './scheduler/cross-check.js';
+import { describePreemption } from './scheduler/preemption.js';
 import { startingFindings } from './starting/index.js';
 import { describeGraceEnd, stuckFinding, unreachableFinding } from './terminating/index.js';
+import { waitHelpsOf } from './wait-helps.js';
 
-function notPending({ pod, snapshot }: Situation): Explanation {
+function notPending({ pod, snapshot }: Case): Explanation {
   const where = pod.spec.nodeName ? ` on ${pod.spec.nodeName}` : '';
   const phase = pod.status?.phase ?? '';
   const running = isTerminating(pod)
@@ -23,7 +24,7 @@ function notPending({ pod, snapshot }: Situation): Explanation {
   return { verdict: 'running', summary, waitHelps: null, findings: [], intended: new Set() };
 }
 
-function starting(situation: Situation, nodeName: string): Explanation {
+function starting(situation: Case, nodeName: string): Explanation {
   const findings = startingFindings(situation);
   const [first] = findings;
   return {
@@ -44,7 +45,7 @@ export interface ExplainOptions {
 
 const namesOfMeant = memoize(({ meant }: Intent) => new Set(meant.map(({ node }) => node.name)));
 
-function withoutNode(situation: Situation, { listsNodes = true, rejections }: ExplainOptions): Explanation {
+function withoutNode(situation: Case, { listsNodes = true, rejections }: ExplainOptions): Explanation {
   const { verdicts } = situation;
   const intent = rejections?.intent ?? intentOf(situation);
   const intended = namesOfMeant(intent);
@@ -63,7 +64,7 @@ function withoutNode(situation: Situation, { listsNodes = true, rejections }: Ex
 }
 
 /** The verdict on one replayed pod, its causes in order, and what each node says. */
-export function explain(situation: Situation, options: ExplainOptions = {}): Explanation {
+export function explain(situation: Case, options: ExplainOptions = {}): Explanation {
   const { pod, snapshot } = situation;
   const stuck = pod.spec.nodeName ? stuckFinding(pod, 'it', snapshot) : undefined;
   const lost = stuck ?? (isPending(pod) ? undefined : unreachableFinding(pod, 'it', snapshot));

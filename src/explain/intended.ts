@@ -3,7 +3,7 @@ import { own } from '../model/collections.js';
 import type { Pod } from '../model/kube/index.js';
 import type { Blocker } from '../predicates/blockers.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
-import type { Situation } from './finding.js';
+import type { Case } from './case.js';
 import { isPoolBlocker, lacksDevice } from './node-mismatches.js';
 import { blockersOf, isSelected, pinOf } from './rejections.js';
 import { describeSelection, selectorMisses, unexplained } from './selector-mismatches.js';
@@ -38,7 +38,7 @@ const bySize = unless((blocker) => blocker.reason === 'insufficient' && blocker.
 
 const bySpreadKey = unless(({ reason }) => reason === 'spreadKeyMissing');
 
-function bySelector(situation: Situation): Sieve {
+function bySelector(situation: Case): Sieve {
   const missesOn = selectorMisses(situation);
   return situation.verdicts.some(isSelected)
     ? (verdict) => Number(!isSelected(verdict))
@@ -78,7 +78,7 @@ function nearest(verdicts: readonly NodeVerdict[], sieve: Sieve): readonly NodeV
 }
 
 /** Narrows the nodes by each thing that the pod wants, the plainest statement of intent first. */
-export function intentOf(situation: Situation): Intent {
+export function intentOf(situation: Case): Intent {
   const { pod, verdicts, snapshot } = situation;
   const steps: readonly (readonly [Sieve, trait?: string])[] = [
     [byPin],

@@ -1,17 +1,17 @@
+import { RULE_NAMES } from '../model/cause.js';
+import { Failure } from '../model/failure.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { nearNames } from '../model/near-names.js';
 import { isSamePod } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
-import { Failure } from '../model/failure.js';
 import type { Focus } from '../model/report.js';
-import { RULE_NAMES } from '../model/cause.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import { describeTaint, isHardTaint } from '../model/taints.js';
 import { prepareFilters } from '../predicates/index.js';
 import type { NodeVerdict, PreparedFilters } from '../predicates/verdicts.js';
+import type { Case } from './case.js';
 import { isSibling } from './culprits.js';
-import type { Situation } from './finding.js';
 import { failedRules } from './node-mismatches.js';
 import { nodeReport } from './node-table.js';
 import { nodeEvidence } from './placement/index.js';
@@ -21,12 +21,12 @@ import { describeSelection } from './selector-mismatches.js';
 type NamedNodeSummary = Pick<Focus, 'summary' | 'evidence'>;
 
 /** The pod as the scheduler would see it if it came now. A DaemonSet's pin is lifted: the question is about its kind. */
-function candidateOf({ pod, owners: { top } }: Situation): Pod {
+function candidateOf({ pod, owners: { top } }: Case): Pod {
   const affinity = top?.kind === 'DaemonSet' ? top.spec.template.spec.affinity : pod.spec.affinity;
   return { ...pod, spec: { ...pod.spec, nodeName: undefined, affinity } };
 }
 
-function forbidden(situation: Situation, verdict: NodeVerdict): NamedNodeSummary {
+function forbidden(situation: Case, verdict: NodeVerdict): NamedNodeSummary {
   const rules = failedRules([verdict]);
   return {
     summary: `${verdict.node.name} is ruled out by ${listOf(rules, rules.length)}`,
@@ -34,7 +34,7 @@ function forbidden(situation: Situation, verdict: NodeVerdict): NamedNodeSummary
   };
 }
 
-function permitted({ pod, snapshot }: Situation, node: NodeInfo, filters: PreparedFilters): NamedNodeSummary {
+function permitted({ pod, snapshot }: Case, node: NodeInfo, filters: PreparedFilters): NamedNodeSummary {
   const { nodeName } = pod.spec;
   const others = snapshot.nodes.filter((other) => other !== node && filters.accepts(other));
   const taints = (node.node.spec?.taints ?? []).filter(isHardTaint).map(describeTaint);
@@ -51,14 +51,14 @@ function permitted({ pod, snapshot }: Situation, node: NodeInfo, filters: Prepar
   return { summary: `nothing forbids ${node.name}${draw}`, evidence };
 }
 
-function answerFor(situation: Situation, verdict: NodeVerdict, filters: PreparedFilters): NamedNodeSummary {
+function answerFor(situation: Case, verdict: NodeVerdict, filters: PreparedFilters): NamedNodeSummary {
   const { node, blockers, unchecked } = verdict;
   if (blockers.length > 0) return forbidden(situation, verdict);
   if (unchecked.length === 0) return permitted(situation, node, filters);
   return { summary: `no rule that could be checked forbids ${node.name}, but some could not be checked`, evidence: [] };
 }
 
-function unknownNode({ snapshot }: Situation, name: string): Omit<Focus, 'fixes'> {
+function unknownNode({ snapshot }: Case, name: string): Omit<Focus, 'fixes'> {
   if (snapshot.knows('Node', undefined, name)) {
     const near = nearNames(
       name,
@@ -72,7 +72,7 @@ function unknownNode({ snapshot }: Situation, name: string): Omit<Focus, 'fixes'
 }
 
 /** Why the pod, running or not, does not go to one node. */
-export function explainFocus(situation: Situation, nodeName: string): Omit<Focus, 'fixes'> {
+export function explainFocus(situation: Case, nodeName: string): Omit<Focus, 'fixes'> {
   const { pod, snapshot, owners } = situation;
   const node = snapshot.node(nodeName);
   if (!node) return unknownNode(situation, nodeName);

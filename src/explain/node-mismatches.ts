@@ -1,10 +1,10 @@
-import { unique } from '../model/collections.js';
 import type { RuleName } from '../model/cause.js';
+import { unique } from '../model/collections.js';
 import { isExtendedResource } from '../model/quantity.js';
 import { CORDON_TAINT, managedTaintPurpose } from '../model/taints.js';
 import type { Blocker } from '../predicates/blockers.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
-import { hasNoSuchDevices } from './devices/index.js';
+import { hasNoSuchDevices } from './devices/describe.js';
 import { freeOf } from './rejections.js';
 
 /** Whether it sets a pool apart, as a label or a taint that someone chose does, rather than a node's state. */

@@ -11,9 +11,10 @@ import type { Need } from '../model/reads.js';
 import { describeLabel, describeRequirement, hasLabels, requirementsOf } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { isCalledFor } from '../simulate/webhooks.js';
-import type { Advice, Situation } from './finding.js';
-import type { RequirementTypo } from './typos.js';
+import type { Case } from './case.js';
+import type { Advice } from './finding.js';
 import { hasRequirementChanged, requirementsIn } from './template-now.js';
+import type { RequirementTypo } from './typos.js';
 
 export interface Origin {
   evidence: string[];
@@ -23,7 +24,7 @@ export interface Origin {
 const NO_ORIGIN: Origin = { evidence: [], advice: [] };
 const SELECTOR_ANNOTATIONS = [ANNOTATION.namespaceNodeSelector, ANNOTATION.projectNodeSelector];
 
-type OwnedPod = Pick<Situation, 'pod' | 'owners' | 'snapshot'>;
+type OwnedPod = Pick<Case, 'pod' | 'owners' | 'snapshot'>;
 
 /** False for a pod without a template, of which nobody knows what was written. */
 function isAdded({ owners }: OwnedPod, requirement: Requirement): boolean {
@@ -165,7 +166,7 @@ function fromNamespace(subject: OwnedPod, key: string, typo?: RequirementTypo): 
 }
 
 /** Where a requirement on nodes comes from, if not from the workload's template. */
-export function requirementOrigin(situation: Situation, requirement: Requirement, typo?: RequirementTypo): Origin {
+export function requirementOrigin(situation: Case, requirement: Requirement, typo?: RequirementTypo): Origin {
   const { key } = requirement;
   const known = fromRuntimeClass(situation, key, typo) ?? fromNamespace(situation, key, typo);
   if (known || !isAdded(situation, requirement) || hasRequirementChanged(situation, requirement))

@@ -8,24 +8,22 @@ import { prepareFilters } from '../predicates/index.js';
 import { ordinalOf } from '../simulate/controller-pods.js';
 import { isOutdated } from '../simulate/revisions.js';
 import { successorOf } from '../simulate/successor.js';
+import type { Case } from './case.js';
 import { culpritOf } from './culprits.js';
 import type { Explanation } from './explanation.js';
-import type { Advice, Finding, Situation } from './finding.js';
+import { defineCauses, type Advice, type Finding } from './finding.js';
 import { describeSelection } from './selector-mismatches.js';
-import { stated } from './wording.js';
 
-declare module './finding.js' {
-  interface Causes {
-    /**
-     * A StatefulSet's template has been corrected, but its Pending pod is of the earlier one and is never replaced.
-     * Delete the pod.
-     */
-    PodOutdated: 'workloads';
-  }
-}
+export const OUTDATED_CAUSES = defineCauses('workloads', {
+  /**
+   * A StatefulSet's template has been corrected, but its Pending pod is of the earlier one and is never replaced.
+   * Delete the pod.
+   */
+  PodOutdated: {},
+});
 
 /** The StatefulSet, if it would make the pod from a newer template. */
-function setAheadOf({ pod, owners: { top }, hypothetical }: Situation): StatefulSet | undefined {
+function setAheadOf({ pod, owners: { top }, hypothetical }: Case): StatefulSet | undefined {
   if (hypothetical || top?.kind !== 'StatefulSet' || !isOutdated(pod, top)) return undefined;
   return ordinalOf(pod.metadata) < (top.spec.updateStrategy?.rollingUpdate?.partition ?? 0) ? undefined : top;
 }
@@ -58,10 +56,12 @@ function describeChanges(pod: Pod, spec: PodSpec): string[] {
 }
 
 /** Whether the template has lost the fault. For most faults of a pod that has a node, that cannot be told. */
-function isMended(set: StatefulSet, [first]: readonly Finding[], { pod, snapshot }: Situation): boolean {
+function isMended(set: StatefulSet, [first]: readonly Finding[], { pod, snapshot }: Case): boolean {
   if (pod.spec.nodeName) {
-    const images = containersOf(set.spec.template.spec).map(({ image = '' }) => `Image/${image}`);
-    return first?.culprit.startsWith('Image/') === true && !images.includes(first.culprit);
+    return (
+      first?.image !== undefined &&
+      !containersOf(set.spec.template.spec).some(({ image = '' }) => image === first.image)
+    );
   }
   const successor =
     snapshot.knows('Pod') && !first?.holdsPod ? successorOf(pod, set, set, snapshot, snapshot) : undefined;
@@ -69,7 +69,7 @@ function isMended(set: StatefulSet, [first]: readonly Finding[], { pod, snapshot
   return snapshot.nodes.some((node) => filters?.accepts(node));
 }
 
-export function withOutdatedPod(explanation: Explanation, situation: Situation): Explanation {
+export function withOutdatedPod(explanation: Explanation, situation: Case): Explanation {
   const set = setAheadOf(situation);
   const [first, ...others] = explanation.findings;
   if (!set || !first || explanation.waitHelps === true || explanation.verdict === 'unknown') return explanation;
@@ -81,16 +81,13 @@ export function withOutdatedPod(explanation: Explanation, situation: Situation):
     lastResort: true,
   };
   if (!isMended(set, explanation.findings, situation)) {
-    const evidence = [
-      ...(first.evidence ?? []),
-      `The pod is of an earlier template of StatefulSet ${set.metadata.name}.`,
-      ...changes,
-    ];
-    const advice = [...(first.advice ?? []), ...(pod.spec.nodeName ? [replace] : [])];
-    return { ...explanation, findings: [{ ...first, evidence, advice }, ...others] };
+    const evidence = [`The pod is of an earlier template of StatefulSet ${set.metadata.name}.`, ...changes];
+    return {
+      ...explanation,
+      findings: [first.adding({ evidence, advice: [pod.spec.nodeName && replace] }), ...others],
+    };
   }
-  const finding = stated({
-    code: 'PodOutdated',
+  const finding = OUTDATED_CAUSES.PodOutdated({
     headline: `its template is already corrected, but StatefulSet ${set.metadata.name} does not replace a pod that never ran`,
     culprit: culpritOf(set),
     rules: first.rules,
@@ -98,7 +95,7 @@ export function withOutdatedPod(explanation: Explanation, situation: Situation):
     needsNoChange: true,
     advice: [replace],
   });
-  const old = explanation.findings.map((one) => ({ ...one, advice: [] }));
+  const old = explanation.findings.map((one) => one.with({ advice: [] }));
   return {
     ...explanation,
     summary: `${first.headline}; ${finding.headline}`,

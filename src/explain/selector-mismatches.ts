@@ -3,10 +3,10 @@ import type { NodeSelectorTerm, Pod, Requirement } from '../model/kube/index.js'
 import { describeRequirement, labelRequirements, meetsLabels } from '../model/selectors.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
-import type { Situation } from './finding.js';
+import type { Case } from './case.js';
 import { blockersOf } from './rejections.js';
-import { contradiction, requirementTypo, type Contradiction, type RequirementTypo } from './typos.js';
 import { hasRequirementChanged } from './template-now.js';
+import { contradiction, requirementTypo, type Contradiction, type RequirementTypo } from './typos.js';
 
 /** A requirement of the pod that a node fails, and the mistake that accounts for it, if one does. */
 export interface SelectorMiss {
@@ -34,7 +34,7 @@ export const unexplained = (misses: readonly SelectorMiss[]): SelectorMiss[] =>
   misses.filter((miss) => !miss.typo && !miss.contradiction);
 
 /** Yields, for a node, what it fails of the nodeSelector and of the affinity term that it comes nearest to. */
-export function selectorMisses(situation: Situation): (verdict: NodeVerdict) => SelectorMiss[] {
+export function selectorMisses(situation: Case): (verdict: NodeVerdict) => SelectorMiss[] {
   const { pod, snapshot } = situation;
   const contradictions = nodeTermsOf(pod).map(contradiction);
   const typos = new Map<string, RequirementTypo | undefined>();

@@ -6,14 +6,14 @@ import { containersOf } from '../model/pods.js';
 import { amountOf } from '../model/quantity.js';
 import { describeRequirement, labelRequirements } from '../model/selectors.js';
 import { isOutdated } from '../simulate/revisions.js';
-import type { Situation } from './finding.js';
+import type { Case } from './case.js';
 
 export function requirementsIn({ nodeSelector, affinity }: PodSpec): Requirement[] {
   const terms = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
   return [...labelRequirements(nodeSelector), ...terms.flatMap(({ matchExpressions = [] }) => matchExpressions)];
 }
 
-export function hasRequestChanged({ pod, owners: { top } }: Situation, resource: string): boolean {
+export function hasRequestChanged({ pod, owners: { top } }: Case, resource: string): boolean {
   return containersOf(top ? templateOf(top).spec : { containers: [] }).some(({ name, resources }) => {
     const written = own(resources?.requests, resource) ?? own(resources?.limits, resource);
     const live = own(containersOf(pod.spec).find((one) => one.name === name)?.resources?.requests, resource);
@@ -21,7 +21,7 @@ export function hasRequestChanged({ pod, owners: { top } }: Situation, resource:
   });
 }
 
-export function hasRequirementChanged({ pod, owners: { top, chain } }: Situation, requirement: Requirement): boolean {
+export function hasRequirementChanged({ pod, owners: { top, chain } }: Case, requirement: Requirement): boolean {
   const isIn = (spec: PodSpec): boolean =>
     requirementsIn(spec).map(describeRequirement).includes(describeRequirement(requirement));
   const [maker] = chain;

@@ -7,22 +7,12 @@ import { describeLabel } from '../model/selectors.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import { HOSTNAME, isZoneKey } from '../model/well-known-labels.js';
 import type { HostPort } from '../predicates/blockers.js';
-import type { Finding } from './finding.js';
-
-const PLAIN_OPENING = /^(it|its|no|the|an?|all|each|every|only|other|nothing|both|host|on) /;
 
 /** In the singular and the plural. */
 export type Verb = readonly [one: string, many: string];
 
 export const IS: Verb = ['is', 'are'];
 export const HAS: Verb = ['has', 'have'];
-
-/** A headline as a sentence. One that opens with a name keeps the name's case. */
-const asSentence = (headline: string): string =>
-  `${headline.replace(PLAIN_OPENING, (word) => word.charAt(0).toUpperCase() + word.slice(1))}.`;
-
-/** A finding whose headline says it all. */
-export const stated = (draft: Omit<Finding, 'message'>): Finding => ({ ...draft, message: asSentence(draft.headline) });
 
 export const nameNodes = (nodes: readonly NodeInfo[]): string => listOf(nodes.map(({ name }) => name));
 

@@ -1,6 +1,6 @@
 import type { Blamed } from '../changes/index.js';
+import type { Case } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
-import type { Situation } from '../explain/finding.js';
 import { isReservedAgainst } from '../knowledge/node-roles.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import { replay } from '../predicates/index.js';
@@ -27,10 +27,10 @@ function firstDraft(subject: Subject): Draft {
 }
 
 /** No fix sends a pod to the control plane or to a virtual node, unless it was meant for that. */
-export const mayGoTo = (node: NodeInfo, { pod, snapshot }: Situation, { intended }: Explanation): boolean =>
+export const mayGoTo = (node: NodeInfo, { pod, snapshot }: Case, { intended }: Explanation): boolean =>
   intended.has(node.name) || !isReservedAgainst(pod, node, snapshot);
 
-export function candidatesFor(situation: Situation, explanation: Explanation, blamed: readonly Blamed[]): Candidate[] {
+export function candidatesFor(situation: Case, explanation: Explanation, blamed: readonly Blamed[]): Candidate[] {
   const { pod, verdicts } = situation;
   if (explanation.verdict !== 'blocked' || verdicts.length === 0) return [];
   const root = firstDraft(subjectOf(situation));

@@ -1,5 +1,6 @@
 // What a successful replay still leaves open. Any of it keeps a fix from being called proven.
-import type { CauseCode, Finding, Situation } from '../explain/finding.js';
+import type { Case } from '../explain/case.js';
+import type { Finding } from '../explain/finding.js';
 import { needsRealNode, roleOf } from '../knowledge/node-roles.js';
 import { groupBy } from '../model/collections.js';
 import { KINDS, namespaceOf, type Kind } from '../model/kinds.js';
@@ -12,28 +13,12 @@ import { allowsTopology } from '../predicates/volume-binding/index.js';
 import { awaitsNewVolume, claimsOf, topologyOf } from '../simulate/binder.js';
 import { editsOf } from './draft-edits.js';
 import { deliveryFor, isRevised, type Draft, type EditedPod } from './draft.js';
-import { PROVISIONER_FAULTS } from './problems.js';
-
-/** Holds that the replay judges afresh after the edits. Any other would outlast them. */
-const JUDGED_AFRESH = new Set<CauseCode>([
-  'SchedulingGated',
-  'SchedulerNameMistyped',
-  'WaitingForGang',
-  'TopologyKeyNotReported',
-  'CSIDriverNotOnNode',
-  'ProvisioningInProgress',
-  'ClaimHasNoClass',
-  'StorageClassMissing',
-  'VolumeReleased',
-  'ClaimMissing',
-  'StaleSelectedNode',
-  ...PROVISIONER_FAULTS,
-]);
 
 function* lastingHolds(before: Pod, pod: Pod, findings: readonly Finding[]): Generator<string> {
   const changesScheduler = schedulerOf(pod) !== schedulerOf(before);
-  for (const { code, holdsPod, headline } of findings) {
-    if (holdsPod && !JUDGED_AFRESH.has(code) && !(code === 'SchedulerAbsent' && changesScheduler)) yield headline;
+  for (const finding of findings) {
+    const { simulated, schedulerMissing } = finding.traits;
+    if (finding.holdsPod && !simulated && !(schedulerMissing && changesScheduler)) yield finding.headline;
   }
   if (schedulerOf(pod) !== DEFAULT_SCHEDULER)
     yield `scheduler ${schedulerOf(pod)} may apply other rules than the default ones`;
@@ -101,9 +86,9 @@ export function caveatsAbout(
 }
 
 /** New nodes lift no hold, even one that the replay could judge after an edit. */
-export const caveatsAboutNewNodes = ({ pod }: Situation, findings: readonly Finding[]): string[] => [
+export const caveatsAboutNewNodes = ({ pod }: Case, findings: readonly Finding[]): string[] => [
   ...lastingHolds(pod, pod, findings),
   ...findings
-    .filter(({ code, holdsPod }) => holdsPod === true || PROVISIONER_FAULTS.has(code))
+    .filter(({ traits, holdsPod }) => holdsPod === true || traits.provisionerFault)
     .map(({ headline }) => headline),
 ];

@@ -1,8 +1,9 @@
 // Every way out, in the order in which a careful engineer would try them.
 import type { NewNodes } from '../capacity/fewest-nodes.js';
 import type { Blamed } from '../changes/index.js';
+import type { Case } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
-import type { Advice, Finding, Situation } from '../explain/finding.js';
+import type { Advice, Finding } from '../explain/finding.js';
 import { uniqueBy } from '../model/collections.js';
 import { controllerOf } from '../model/pods.js';
 import { count } from '../model/prose.js';
@@ -47,12 +48,12 @@ export const adviceFixes = (findings: readonly Finding[], snapshot: Snapshot, sp
     .map((advice) => adviceAsFix(advice, snapshot, spelling));
 
 /** Where a pod that will not go holds a claim or a port, a node more would only hide that. */
-function mayNodesHelp(situation: Situation, { verdict, findings }: Explanation): boolean {
+function mayNodesHelp(situation: Case, { verdict, findings }: Explanation): boolean {
   const { pod, verdicts } = situation;
   const isHopeless =
     controllerOf(pod)?.kind === 'DaemonSet' ||
     findings[0]?.needsNoChange === true ||
-    findings[0]?.code === 'PodStuckTerminating';
+    findings[0]?.traits.newNodeHidesIt === true;
   const isShutOut =
     verdicts.length > 0 && verdicts.every(({ blockers }) => blockers.length > 0) && !pod.status?.nominatedNodeName;
   return (
@@ -68,13 +69,12 @@ const nodeOnItsWay = ({ findings, waitHelps }: Explanation): Finding | undefined
   waitHelps === true ? findings.find(({ waitUntil }) => waitUntil !== undefined) : undefined;
 
 /** Whether a plan should try new nodes for it. Nothing is replayed. */
-export const wantsNewNodes = (situation: Situation, explanation: Explanation): boolean =>
+export const wantsNewNodes = (situation: Case, explanation: Explanation): boolean =>
   mayNodesHelp(situation, explanation) && !nodeOnItsWay(explanation);
 
-export function sizingOf(findings: readonly Pick<Finding, 'code'>[]): Sizing {
-  if (findings.some(({ code }) => code === 'ScaleUpAtLimit')) return 'autoscalerAtMaximum';
-  // `ScaleUpRefused` says that no group of the autoscaler suits the pod, so a pool that does is none of its.
-  return findings.some(({ code }) => code.startsWith('ScaleUp') && code !== 'ScaleUpRefused') ? 'autoscaler' : 'byHand';
+export function sizingOf(findings: readonly Pick<Finding, 'traits'>[]): Sizing {
+  if (findings.some(({ traits }) => traits.nodeGroup === 'atMaximum')) return 'autoscalerAtMaximum';
+  return findings.some(({ traits }) => traits.nodeGroup) ? 'autoscaler' : 'byHand';
 }
 
 function waitFix(
@@ -108,7 +108,7 @@ function waitFix(
 }
 
 export function findWaysOut(
-  situation: Situation,
+  situation: Case,
   explanation: Explanation,
   blamed: readonly Blamed[],
   spelling: Spelling,

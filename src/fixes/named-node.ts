@@ -1,7 +1,8 @@
 // Fixes for `--node`: what would let the pod onto that node, or draw it there.
-import type { Situation } from '../explain/finding.js';
+import type { Case } from '../explain/case.js';
 import { explain } from '../explain/index.js';
 import { own } from '../model/collections.js';
+import { setAt } from '../model/patch.js';
 import { isPlaced } from '../model/pods.js';
 import type { Fix } from '../model/report.js';
 import { describeLabel } from '../model/selectors.js';
@@ -9,14 +10,13 @@ import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { HOSTNAME } from '../model/well-known-labels.js';
 import { prepareFilters } from '../predicates/index.js';
 import { emptyDraft, extend, type Draft } from './draft.js';
-import { COST, type Step } from './step.js';
-import { setAt } from '../model/patch.js';
 import { holdsOn, nodeProblemsOn } from './problems.js';
 import { prove, unproven } from './proof.js';
 import { specEdit } from './remedies/remedy.js';
 import { search, type Judge } from './search.js';
 import { asFix } from './spell/fix.js';
 import type { Spelling } from './spell/shell.js';
+import { COST, type Step } from './step.js';
 import { subjectOf } from './subject.js';
 
 const HAS_A_NODE = unproven('only a fix for a pod without a node can be');
@@ -42,7 +42,7 @@ function attraction(draft: Draft, node: NodeInfo): Step | undefined {
   };
 }
 
-export function findFocusFixes(situation: Situation, nodeName: string, spelling: Spelling): Fix[] {
+export function findFocusFixes(situation: Case, nodeName: string, spelling: Spelling): Fix[] {
   const { pod, snapshot } = situation;
   const node = snapshot.node(nodeName);
   if (!node || pod.spec.nodeName === nodeName) return [];

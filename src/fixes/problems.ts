@@ -1,5 +1,5 @@
 // Everything that stands between a pod and one node: the filters' blockers, and what holds a pod outside them.
-import type { CauseCode, Finding } from '../explain/finding.js';
+import type { Finding } from '../explain/finding.js';
 import { own } from '../model/collections.js';
 import type { PersistentVolumeClaim } from '../model/kube/index.js';
 import { DEFAULT_SCHEDULER, schedulerOf } from '../model/pods.js';
@@ -28,18 +28,8 @@ export interface NodeProblems {
   unchecked: readonly string[];
 }
 
-/** Faults of a class or its driver, which a claim is rid of in another class. */
-export const PROVISIONER_FAULTS: ReadonlySet<CauseCode> = new Set([
-  'CSIDriverNotInstalled',
-  'ProvisioningDenied',
-  'ProvisioningQuotaExceeded',
-  'ProvisioningRequestInvalid',
-  'ProvisioningFailed',
-  'ProvisioningStalled',
-] as const);
-
 function failingClaims({ pod, snapshot }: EditedPod, findings: readonly Finding[]): PersistentVolumeClaim[] {
-  const culprits = findings.filter(({ code }) => PROVISIONER_FAULTS.has(code)).map(({ culprit }) => culprit);
+  const culprits = findings.filter(({ traits }) => traits.provisionerFault).map(({ culprit }) => culprit);
   return claimsOf(pod, snapshot).filter((claim) => {
     const storageClass = snapshot.get('StorageClass', classNameOf(claim) ?? '');
     if (!storageClass || !awaitsNewVolume(claim, snapshot)) return false;
@@ -51,7 +41,7 @@ function failingClaims({ pod, snapshot }: EditedPod, findings: readonly Finding[
 /** The problems that are the same on every node. */
 export function holdsOn(edited: EditedPod, findings: readonly Finding[]): Problem[] {
   const { pod } = edited;
-  const absence = findings.find(({ code }) => code === 'SchedulerNameMistyped' || code === 'SchedulerAbsent');
+  const absence = findings.find(({ traits }) => traits.schedulerMissing);
   const isMisaddressed = absence !== undefined && ![DEFAULT_SCHEDULER, absence.meant].includes(schedulerOf(pod));
   return [
     ...(pod.spec.schedulingGates ?? []).map(({ name }): Problem => ({ reason: 'gated', gate: name })),

@@ -2,7 +2,7 @@
 import { fewestNodes, type NewNodes } from '../capacity/fewest-nodes.js';
 import { nodesOfPool, zoneOf } from '../capacity/pools.js';
 import { isHealthy, samplesFor } from '../capacity/samples.js';
-import type { Situation } from '../explain/finding.js';
+import type { Case } from '../explain/case.js';
 import { groupsByPool, poolOf, type Pool } from '../knowledge/pools.js';
 import { PLACEHOLDER, PROVIDERS, type PoolResize, type Provider } from '../knowledge/providers.js';
 import { groupBy, isDefined, own, unique } from '../model/collections.js';
@@ -203,7 +203,7 @@ export function describeNewNodes(
 /** New nodes are proven unless the scheduler would not notice them. */
 export function asScaleUp(
   described: Omit<ScaleUp, 'proven' | 'position'>,
-  { pod, snapshot, verdicts }: Situation,
+  { pod, snapshot, verdicts }: Case,
 ): Omit<ScaleUp, 'position'> {
   const isOverlooked =
     behaviourOf(snapshot.facts.serverVersion).repelledPodsMissNewNodes &&

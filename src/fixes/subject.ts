@@ -1,11 +1,11 @@
-import type { Situation } from '../explain/finding.js';
+import type { Case } from '../explain/case.js';
 import type { CronJob, Pod, PodSpec, Workload } from '../model/kube/index.js';
 import { isBuiltInOwner, podsOf, templateOf } from '../model/owners.js';
-import { isSamePod, isTerminating } from '../model/pods.js';
 import type { Path } from '../model/patch.js';
+import { isSamePod, isTerminating } from '../model/pods.js';
 
 /** The pod, seen as something to edit. */
-export interface Subject extends Situation {
+export interface Subject extends Case {
   /** Whose template makes the pods that are stuck now. Absent for a bare pod, or one whose owner is not at hand. */
   workload?: Workload;
   /** Makes the Jobs to come, which need the same edit. */
@@ -21,7 +21,7 @@ export const specPathOf = (object: Workload | Pod): Path => {
   return object.kind === 'CronJob' ? ['spec', 'jobTemplate', 'spec', 'template', 'spec'] : ['spec', 'template', 'spec'];
 };
 
-export function subjectOf(situation: Situation): Subject {
+export function subjectOf(situation: Case): Subject {
   const { pod, snapshot, owners } = situation;
   // An edit below an owner that could not be read would be undone at once.
   const top = owners.beyond && isBuiltInOwner(owners.beyond) && owners.top?.kind !== 'Job' ? undefined : owners.top;

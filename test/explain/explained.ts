@@ -1,4 +1,4 @@
-import { situationOf as replayed } from '../../src/diagnose/answer.js';
+import { caseOf } from '../../src/explain/case.js';
 import { explain } from '../../src/explain/index.js';
 import { HOSTNAME } from '../../src/model/well-known-labels.js';
 import { REQUIRED, snapshotOf } from '../support/builders.js';
@@ -7,7 +7,7 @@ import { revision, workload } from '../support/workloads.js';
 
 export function situationOf(subject, objects, { hypothetical = false, ...options } = {}) {
   const snapshot = snapshotOf([subject, ...objects], options);
-  return replayed(subject, snapshot, hypothetical ? snapshot : undefined);
+  return caseOf(subject, snapshot, hypothetical ? snapshot : undefined);
 }
 
 /** The explanation, with its codes, and its evidence and advice each as one text. */

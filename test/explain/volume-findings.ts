@@ -1,6 +1,6 @@
 // Ways to read the findings about storage and start-up.
 import { expect } from '@jest/globals';
-import { situationOf } from '../../src/diagnose/answer.js';
+import { caseOf } from '../../src/explain/case.js';
 import { intentOf } from '../../src/explain/intended.js';
 import { startingFindings } from '../../src/explain/starting/index.js';
 import { storageFindings } from '../../src/explain/storage/index.js';
@@ -18,13 +18,13 @@ function readable(finding) {
   expect(commands.filter((command) => DESTRUCTIVE.test(command))).toEqual([]);
   expect(text).not.toMatch(/undefined|NaN|\[object/);
   expect(headline).not.toMatch(/\.$/);
-  return { ...finding, text, commands };
+  return Object.assign(finding, { text, commands });
 }
 
 /** The findings for the first of the objects, which is a pod. */
 export function findingsFor(objects, options) {
   const [subject] = objects.flat();
-  const situation = situationOf(subject, snapshotOf(objects.flat(), options));
+  const situation = caseOf(subject, snapshotOf(objects.flat(), options));
   const intended = new Set(intentOf(situation).meant.map((verdict) => verdict.node.name));
   return (subject.spec.nodeName ? startingFindings(situation) : storageFindings(situation, intended)).map(readable);
 }

@@ -1,5 +1,5 @@
 // A trial is a cluster with the real scheduler's verdicts on some pods: `{ version, objects, verdicts }`.
-import { crossCheck } from '../../src/explain/scheduler/index.js';
+import { crossCheck } from '../../src/explain/scheduler/cross-check.js';
 import { replay } from '../../src/predicates/index.js';
 import { fits } from '../../src/predicates/verdicts.js';
 import { snapshotOf } from './builders.js';

@@ -1,4 +1,5 @@
 // What a release does to workloads that are no part of it.
+import { awaitsNode } from '../../explain/case.js';
 import { isStranded } from '../../fixes/harm.js';
 import { unique } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';
@@ -9,7 +10,6 @@ import { describeWorkload, idOf, workloadId, workloadOf } from '../../model/work
 import { prepareFilters } from '../../predicates/index.js';
 import type { WorkloadOutcome } from '../../simulate/settle.js';
 import type { Deployed } from '../../simulate/what-if.js';
-import { awaitsNode } from '../answer.js';
 import { oneOfEachShape } from '../pod-shapes.js';
 
 export interface Effects {

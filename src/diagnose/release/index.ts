@@ -1,6 +1,6 @@
 // Answers for manifests that are not applied yet. They are one release, and are judged together.
 import type { Source } from '../../cluster/source.js';
-import type { CauseCode } from '../../explain/finding.js';
+import { NOT_TRIED_CAUSES } from '../../explain/not-tried.js';
 import { own, unique } from '../../model/collections.js';
 import { Failure } from '../../model/failure.js';
 import { namespaceOf, type KubeObject } from '../../model/kinds.js';
@@ -11,47 +11,36 @@ import type { PodReport } from '../../model/report.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { POD_SECURITY_ENFORCE } from '../../model/well-known-labels.js';
 import { deployAll } from '../../simulate/what-if.js';
+import { analyse } from '../analyse.js';
 import type { Answer } from '../answer.js';
 import { ownerNeeds, replayNeeds } from '../needs.js';
 import type { Scope } from '../query.js';
-import { analyse } from '../analyse.js';
 import { Reader } from '../reader.js';
 import { prepare, type Survey } from '../survey.js';
 import { answerDeployed, sketchOf, whatIfNeeds } from '../what-if.js';
-import { effectsOf, victimsOf } from './displaced-workloads.js';
 import { dependencyNeeds, isDeployable, withDependencies } from './dependencies.js';
+import { effectsOf, victimsOf } from './displaced-workloads.js';
 import { immutableChanges } from './immutable.js';
 import { autoscaled, withPredecessors } from './predecessors.js';
 
-declare module '../../explain/finding.js' {
-  interface Causes {
-    /**
-     * With `-f`: the cluster has no such kind in that API version, or the object has a pod template and how it makes
-     * its pods is not known. Mend the typo, or leave the object out of the input. It is `blocked` if it changes a field
-     * that cannot be changed, such as a selector: keep the live value, or delete the object first. It is
-     * `blocked` too if its namespace's Pod Security level forbids its pods.
-     */
-    NotTried: 'workloads';
-  }
-}
-
 type Untold = Pick<PodReport, 'kind' | 'namespace' | 'name' | 'verdict' | 'summary'>;
 
-function withoutTrial(entry: Untold, code: CauseCode): Answer {
-  const causes = [{ code, message: entry.summary }];
+function withoutTrial(entry: Untold): Answer {
+  const finding = NOT_TRIED_CAUSES.NotTried({ headline: entry.summary, culprit: entry.summary });
+  const causes = [{ code: finding.code, message: entry.summary }];
   const waitHelps = entry.verdict === 'blocked' ? false : null;
-  return { report: { ...entry, waitHelps, causes, fixes: [] }, findings: [{ code, culprit: entry.summary }] };
+  return { report: { ...entry, waitHelps, causes, fixes: [] }, findings: [finding] };
 }
 
 const untriedAnswer = ({ place, reason, ...identity }: Untried): Answer =>
-  withoutTrial({ ...identity, verdict: 'unknown', summary: `${place}: ${reason}` }, 'NotTried');
+  withoutTrial({ ...identity, verdict: 'unknown', summary: `${place}: ${reason}` });
 
 function refusedUpdate(object: KubeObject, snapshot: Snapshot): Answer[] {
   const fields = immutableChanges(object, snapshot);
   if (fields.length === 0) return [];
   const identity = { kind: object.kind, namespace: namespaceOf(object), name: object.metadata.name };
   const summary = `the API server would refuse it, since the ${listOf(fields)} of a live ${object.kind} cannot be changed`;
-  return [withoutTrial({ ...identity, verdict: 'blocked', summary }, 'NotTried')];
+  return [withoutTrial({ ...identity, verdict: 'blocked', summary })];
 }
 
 /** The server takes the workload with a warning, and then refuses each of its pods. */
@@ -64,7 +53,7 @@ function refusedPods(object: KubeObject, release: Release, snapshot: Snapshot): 
   if (!violations?.length) return [];
   const summary = `namespace ${namespace} enforces the Pod Security level ${level ?? ''}, which forbids ${listOf(unique(violations), 4)}`;
   const identity = { kind: object.kind, namespace, name: object.metadata.name };
-  return [withoutTrial({ ...identity, verdict: 'blocked', summary }, 'NotTried')];
+  return [withoutTrial({ ...identity, verdict: 'blocked', summary })];
 }
 
 function missingNamespaceNotes({ objects }: Release, snapshot: Snapshot): string[] {

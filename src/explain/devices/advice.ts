@@ -1,10 +1,11 @@
 import { namespaceOf } from '../../model/kinds.js';
 import type { Demand } from '../../predicates/dynamic-resources/blockers.js';
 import type { PublishedDevice } from '../../predicates/dynamic-resources/inventory.js';
-import type { Advice, Situation } from '../finding.js';
+import type { Case } from '../case.js';
+import type { Advice } from '../finding.js';
 
 /** A claim's spec cannot be edited, nor a template's, so a change means making it anew. */
-export function changeRequest(change: string, demand: Demand, { pod }: Situation): Advice {
+export function changeRequest(change: string, demand: Demand, { pod }: Case): Advice {
   if (demand.source === 'extended resource') return { title: `${change} in the pod's request for ${demand.name}` };
   const [kind, name] = demand.templateName
     ? ['ResourceClaimTemplate', demand.templateName]

@@ -1,22 +1,20 @@
+import { lastSeen } from '../../model/event-times.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { describeDuration, listOf } from '../../model/prose.js';
 import { BINDING_TIMEOUT, isAbandoned, type Binding } from '../../predicates/dynamic-resources/binding.js';
 import { ago } from '../ages.js';
-import { lastSeen } from '../../model/event-times.js';
-import type { Finding, Situation } from '../finding.js';
+import type { Case } from '../case.js';
+import { defineCauses, type Finding } from '../finding.js';
 import { says } from '../wording.js';
 import { describeReach } from './describe.js';
-import { deviceFinding } from './device-finding.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The devices are allocated, and the scheduler waits up to 10 minutes for their driver to report the
-     * `bindingConditions`. On a failure condition, or after that time, it allocates again. Look at the driver.
-     */
-    DeviceBindingPending: 'capacity';
-  }
-}
+export const DEVICE_BINDING_CAUSES = defineCauses('capacity', {
+  /**
+   * The devices are allocated, and the scheduler waits up to 10 minutes for their driver to report the
+   * `bindingConditions`. On a failure condition, or after that time, it allocates again. Look at the driver.
+   */
+  DeviceBindingPending: {},
+});
 
 function headlineOf({ claim, device, awaited, failure, isUnrecorded }: Binding): string {
   const which = `device ${device.device} on ${describeReach(claim) || 'the network'}`;
@@ -34,11 +32,10 @@ function progressOf(binding: Binding): string {
 }
 
 /** The pod has its devices, and is not bound until their driver has prepared them. */
-export function bindingFinding(binding: Binding, { pod, snapshot }: Situation): Finding {
+export function bindingFinding(binding: Binding, { pod, snapshot }: Case): Finding {
   const { claim, device, failure } = binding;
   const earlier = snapshot.eventsAbout(pod).find(({ message = '' }) => /device binding (timeout|failed)/.test(message));
-  return deviceFinding({
-    code: 'DeviceBindingPending',
+  return DEVICE_BINDING_CAUSES.DeviceBindingPending({
     headline: headlineOf(binding),
     culprit: `DeviceDriver/${device.driver}`,
     evidence: [

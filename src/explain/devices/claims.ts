@@ -3,45 +3,43 @@ import { namespaceOf } from '../../model/kinds.js';
 import { nearNames } from '../../model/near-names.js';
 import { listOf } from '../../model/prose.js';
 import type { BlockerOf } from '../../predicates/blockers.js';
+import type { Case } from '../case.js';
 import { culpritOf } from '../culprits.js';
-import type { Finding, Situation } from '../finding.js';
+import { defineCauses, type Finding } from '../finding.js';
 import { namesOf, says } from '../wording.js';
 import { changeRequest, checkDriver } from './advice.js';
 import { describeDemand, describeReach, UNUSABLE, usersOf } from './describe.js';
-import { deviceFinding } from './device-finding.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The pod names a ResourceClaim or ResourceClaimTemplate that its namespace lacks, or no claim has been made from
-     * the template. The scheduler holds such a pod without an event. The report offers near names, and notices a
-     * template named as a claim or an object in another namespace. Create the object or correct the name. If a quota
-     * stops the claim from being made, the controller's message is quoted.
-     */
-    DeviceClaimMissing: 'capacity';
-    /**
-     * The claim is being deleted, was generated for another pod, or already has 256 consumers. Recreate the pod, or
-     * give it a claim of its own.
-     */
-    DeviceClaimUnusable: 'capacity';
-    /**
-     * The claim is allocated already, so only the nodes that reach its devices will do, and another rule rejects those.
-     * Clear that rule, or give each pod its own claim from a template. The scheduler releases a claim that no other pod
-     * uses.
-     */
-    DeviceClaimAllocatedElsewhere: 'capacity';
-    /**
-     * A request names a DeviceClass that does not exist. One such alternative under `firstAvailable` is enough. Install
-     * the driver that provides the class, or correct the name.
-     */
-    DeviceClassMissing: 'capacity';
-  }
-}
+export const DEVICE_CLAIM_CAUSES = defineCauses('capacity', {
+  /**
+   * The pod names a ResourceClaim or ResourceClaimTemplate that its namespace lacks, or no claim has been made from
+   * the template. The scheduler holds such a pod without an event. The report offers near names, and notices a
+   * template named as a claim or an object in another namespace. Create the object or correct the name. If a quota
+   * stops the claim from being made, the controller's message is quoted.
+   */
+  DeviceClaimMissing: {},
+  /**
+   * The claim is being deleted, was generated for another pod, or already has 256 consumers. Recreate the pod, or
+   * give it a claim of its own.
+   */
+  DeviceClaimUnusable: {},
+  /**
+   * The claim is allocated already, so only the nodes that reach its devices will do, and another rule rejects those.
+   * Clear that rule, or give each pod its own claim from a template. The scheduler releases a claim that no other pod
+   * uses.
+   */
+  DeviceClaimAllocatedElsewhere: {},
+  /**
+   * A request names a DeviceClass that does not exist. One such alternative under `firstAvailable` is enough. Install
+   * the driver that provides the class, or correct the name.
+   */
+  DeviceClassMissing: {},
+});
 
 export function objectMissing(
   kind: 'ResourceClaim' | 'ResourceClaimTemplate',
   name: string,
-  { pod, snapshot }: Situation,
+  { pod, snapshot }: Case,
 ): Finding {
   const namespace = namespaceOf(pod);
   const near = nearNames(name, namesOf(snapshot.list(kind, namespace)));
@@ -52,8 +50,7 @@ export function objectMissing(
     .filter(({ metadata }) => metadata.name === name)
     .map(namespaceOf);
   const wasGenerated = pod.status?.resourceClaimStatuses?.some((status) => status.resourceClaimName === name);
-  return deviceFinding({
-    code: 'DeviceClaimMissing',
+  return DEVICE_CLAIM_CAUSES.DeviceClaimMissing({
     headline: `its ${kind} ${name} does not exist in namespace ${namespace}`,
     culprit: `${kind}/${namespace}/${name}`,
     evidence: [
@@ -72,11 +69,10 @@ export function objectMissing(
   });
 }
 
-export function claimNotMade(templateName: string, { pod, snapshot }: Situation): Finding {
+export function claimNotMade(templateName: string, { pod, snapshot }: Case): Finding {
   const failure = snapshot.eventsAbout(pod).find(({ reason }) => reason === 'FailedResourceClaimCreation')?.message;
   const namespace = namespaceOf(pod);
-  return deviceFinding({
-    code: 'DeviceClaimMissing',
+  return DEVICE_CLAIM_CAUSES.DeviceClaimMissing({
     headline: `its ResourceClaim ${failure ? 'could not be' : 'has not yet been'} made from the template ${templateName}`,
     culprit: `ResourceClaimTemplate/${namespace}/${templateName}`,
     evidence: [
@@ -103,8 +99,7 @@ export function claimUnusable({ claim, why }: BlockerOf<'deviceClaimUnusable'>):
     full: 'give this pod a claim of its own',
   };
   return [
-    deviceFinding({
-      code: 'DeviceClaimUnusable',
+    DEVICE_CLAIM_CAUSES.DeviceClaimUnusable({
       headline: `its ResourceClaim ${name} ${UNUSABLE[why]}`,
       culprit: culpritOf(claim),
       evidence: claim.status?.reservedFor?.length ? [`It is in use by ${listOf(usersOf(claim))}.`] : [],
@@ -113,13 +108,12 @@ export function claimUnusable({ claim, why }: BlockerOf<'deviceClaimUnusable'>):
   ];
 }
 
-export function classMissing({ demand, className }: BlockerOf<'deviceClassMissing'>, situation: Situation): Finding {
+export function classMissing({ demand, className }: BlockerOf<'deviceClassMissing'>, situation: Case): Finding {
   const { snapshot } = situation;
   const classes = namesOf(snapshot.list('DeviceClass')).sort();
   const [near] = nearNames(className, classes);
   const noSlices = snapshot.knows('ResourceSlice') && snapshot.list('ResourceSlice').length === 0;
-  return deviceFinding({
-    code: 'DeviceClassMissing',
+  return DEVICE_CLAIM_CAUSES.DeviceClassMissing({
     headline: `its ${describeDemand(demand)} asks for DeviceClass ${className}, which does not exist`,
     culprit: `DeviceClass/${className}`,
     evidence: [
@@ -133,11 +127,10 @@ export function classMissing({ demand, className }: BlockerOf<'deviceClassMissin
   });
 }
 
-export function claimElsewhere({ claim }: BlockerOf<'deviceClaimElsewhere'>, { pod }: Situation): Finding {
+export function claimElsewhere({ claim }: BlockerOf<'deviceClaimElsewhere'>, { pod }: Case): Finding {
   const { name } = claim.metadata;
   const isShared = claim.status?.reservedFor?.some(({ uid }) => uid !== pod.metadata.uid) ?? false;
-  return deviceFinding({
-    code: 'DeviceClaimAllocatedElsewhere',
+  return DEVICE_CLAIM_CAUSES.DeviceClaimAllocatedElsewhere({
     headline: `its ResourceClaim ${name} is already allocated, which ties the pod to ${describeReach(claim)}`,
     culprit: culpritOf(claim),
     evidence: [

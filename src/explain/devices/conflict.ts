@@ -2,23 +2,22 @@
 import { unique } from '../../model/collections.js';
 import { count, listOf } from '../../model/prose.js';
 import type { PublishedDevice } from '../../predicates/dynamic-resources/inventory.js';
-import type { Finding, Situation } from '../finding.js';
+import type { Case } from '../case.js';
+import { defineCauses, type Finding } from '../finding.js';
 import type { Alike } from '../rejections.js';
 import { changeRequest } from './advice.js';
 import { valuesMentioned } from './attributes.js';
 import { describeConstraint, describeDemand } from './describe.js';
-import { deviceFinding } from './device-finding.js';
+import { DEVICE_CAUSES } from './shortage.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * Enough devices are free, but no set of them meets the claim's `matchAttribute` or `distinctAttribute`. The report
-     * shows the values of the free ones. Free a suitable device, or drop the constraint. With `allocationMode: All`, a
-     * breach on one node ends the scheduler's attempt on all.
-     */
-    DeviceConstraintUnmet: 'capacity';
-  }
-}
+export const DEVICE_CONFLICT_CAUSES = defineCauses('capacity', {
+  /**
+   * Enough devices are free, but no set of them meets the claim's `matchAttribute` or `distinctAttribute`. The report
+   * shows the values of the free ones. Free a suitable device, or drop the constraint. With `allocationMode: All`, a
+   * breach on one node ends the scheduler's attempt on all.
+   */
+  DeviceConstraintUnmet: {},
+});
 
 /** What else than their number limits the devices that can be had at once. */
 function limitsOf(free: readonly PublishedDevice[]): string[] {
@@ -30,7 +29,7 @@ function limitsOf(free: readonly PublishedDevice[]): string[] {
   ];
 }
 
-export function conflictFinding(rejections: Alike<'devicesConflict'>, situation: Situation): Finding {
+export function conflictFinding(rejections: Alike<'devicesConflict'>, situation: Case): Finding {
   const [{ node, blocker }] = rejections;
   const { demands, free } = blocker;
   const constrained = demands.find(({ spec }) => spec.devices?.constraints?.length);
@@ -42,8 +41,7 @@ export function conflictFinding(rejections: Alike<'devicesConflict'>, situation:
   const supply = `${node.name} has ${count(free.length, 'free device')} that the requests accept`;
   const culprit = `${demands[0]?.source ?? ''}/${demands[0]?.name ?? ''}`;
   if (!constrained || wanted > free.length) {
-    return deviceFinding({
-      code: 'TooFewDevices',
+    return DEVICE_CAUSES.TooFewDevices({
       headline: `no node has enough free devices for all the requests of its ${names} at once`,
       culprit,
       evidence: [`They want ${wanted} or more in all; ${supply}.`, ...limitsOf(free)],
@@ -58,8 +56,7 @@ export function conflictFinding(rejections: Alike<'devicesConflict'>, situation:
     attributes.map((name) => name.slice(name.indexOf('/') + 1)),
     free,
   );
-  return deviceFinding({
-    code: 'DeviceConstraintUnmet',
+  return DEVICE_CONFLICT_CAUSES.DeviceConstraintUnmet({
     headline: `its ${describeDemand(constrained)} wants devices with ${listOf(wishes)}, and no node has such a set free`,
     culprit,
     evidence: [`${supply}, with ${values.length > 0 ? values.join('; ') : 'no such attribute'}.`, ...limitsOf(free)],

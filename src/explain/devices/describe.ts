@@ -4,6 +4,7 @@ import type { DeviceConstraint, ResourceClaim } from '../../model/kube/index.js'
 import { count, listOf } from '../../model/prose.js';
 import { describeRequirement } from '../../model/selectors.js';
 import { describeTaint } from '../../model/taints.js';
+import type { Blocker } from '../../predicates/blockers.js';
 import type { Demand, DeviceBlocker, DeviceMatches } from '../../predicates/dynamic-resources/blockers.js';
 import type { PublishedDevice } from '../../predicates/dynamic-resources/inventory.js';
 
@@ -111,3 +112,7 @@ export function describeDeviceBlocker(blocker: DeviceBlocker): string {
       return `has ${count(blocker.free.length, 'free matching device')}, but no set of them meets all requests at once`;
   }
 }
+
+/** Whether the node has none of the devices that the pod selects, so that the pod was not meant for it. */
+export const hasNoSuchDevices = (blocker: Blocker): boolean =>
+  blocker.reason === 'devicesLacking' && nearness(nearestMatches(blocker.allMatches)) <= STAGES.indexOf('noneSelected');

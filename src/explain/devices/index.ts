@@ -4,28 +4,30 @@ import { unreadyBinding, unrecordedBinding } from '../../predicates/dynamic-reso
 import { claimsOf } from '../../predicates/dynamic-resources/claims.js';
 import { usesDevices } from '../../predicates/dynamic-resources/index.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
-import type { Finding, Situation } from '../finding.js';
+import type { Case } from '../case.js';
+import type { Detector, Finding } from '../finding.js';
 import { alikeRejections, blockersOf, isOpen, nodesOf, rejectionsOf, type Alike } from '../rejections.js';
 import { nameNodes } from '../wording.js';
-import { bindingFinding } from './binding.js';
-import { claimElsewhere, claimNotMade, claimUnusable, classMissing, objectMissing } from './claims.js';
-import { conflictFinding } from './conflict.js';
-import { nearestMatches, nearness, STAGES } from './describe.js';
-import { uncheckedDevicesFinding } from './unchecked.js';
+import { bindingFinding, DEVICE_BINDING_CAUSES } from './binding.js';
+import {
+  claimElsewhere,
+  claimNotMade,
+  claimUnusable,
+  classMissing,
+  DEVICE_CLAIM_CAUSES,
+  objectMissing,
+} from './claims.js';
+import { conflictFinding, DEVICE_CONFLICT_CAUSES } from './conflict.js';
+import { nearestMatches, nearness } from './describe.js';
 import { errorFinding, reportedError } from './errors.js';
-import { shortageFinding } from './shortage.js';
-
-export { describeDeviceBlocker } from './describe.js';
+import { DEVICE_CAUSES, shortageFinding } from './shortage.js';
+import { UNCHECKED_DEVICE_CAUSES, uncheckedDevicesFinding } from './unchecked.js';
 
 const RULE = 'DynamicResources';
 
-/** Whether the node has none of the devices that the pod selects, so that the pod was not meant for it. */
-export const hasNoSuchDevices = (blocker: Blocker): boolean =>
-  blocker.reason === 'devicesLacking' && nearness(nearestMatches(blocker.allMatches)) <= STAGES.indexOf('noneSelected');
-
 const isRejected = ({ blockers }: NodeVerdict): boolean => blockers.some(({ rule }) => rule === RULE);
 
-function claimFindings(blocker: Blocker, situation: Situation): Finding[] {
+function claimFindings(blocker: Blocker, situation: Case): Finding[] {
   switch (blocker.reason) {
     case 'deviceClaimMissing':
       return [objectMissing('ResourceClaim', blocker.claimName, situation)];
@@ -58,7 +60,7 @@ function betterNodes(rejections: Alike<'devicesLacking'>, others: readonly NodeV
   return nameNodes(nodesOf(others.filter(isBetter))) || undefined;
 }
 
-function supplyFindings(situation: Situation, intended: ReadonlySet<string>): Finding[] {
+function supplyFindings(situation: Case, intended: ReadonlySet<string>): Finding[] {
   const meant = situation.verdicts.filter(({ node }) => intended.has(node.name));
   // Where a node has the devices, what keeps the pod off that node is the cause, not that others have none.
   if (!meant.every(isRejected)) return [];
@@ -74,13 +76,13 @@ function supplyFindings(situation: Situation, intended: ReadonlySet<string>): Fi
   );
 }
 
-export function deviceFindings(situation: Situation, intended: ReadonlySet<string>): Finding[] {
+function deviceFindings(situation: Case, intended: ReadonlySet<string>): Finding[] {
   const { pod, snapshot, verdicts } = situation;
   if (!usesDevices(pod, snapshot)) return [];
   // Asked of the claims and not the verdicts, as they hold the pod even where no node can be seen.
   const { allocated, blockers } = claimsOf(pod, snapshot);
   const podWide = blockers.flatMap((blocker) => claimFindings(blocker, situation));
-  if (podWide.length > 0) return uniqueBy(podWide, ({ culprit }) => culprit).map((one) => ({ ...one, holdsPod: true }));
+  if (podWide.length > 0) return uniqueBy(podWide, ({ culprit }) => culprit).map((one) => one.with({ holdsPod: true }));
   const held = [...blockers.flatMap((blocker) => ('claim' in blocker ? [blocker.claim] : [])), ...allocated];
   const [binding] = held.flatMap(
     (claim) => unreadyBinding(claim, snapshot.now) ?? unrecordedBinding(claim, pod, snapshot) ?? [],
@@ -97,3 +99,19 @@ export function deviceFindings(situation: Situation, intended: ReadonlySet<strin
   const pinned = uniqueBy(rejectionsOf(verdicts, 'deviceClaimElsewhere'), ({ blocker }) => blocker.claim);
   return [...pinned.map(({ blocker }) => claimElsewhere(blocker, situation)), ...supplyFindings(situation, intended)];
 }
+
+export interface DeviceContext extends Case {
+  /** The names of the nodes that the pod was meant for. */
+  intended: ReadonlySet<string>;
+}
+
+export const deviceAllocation: Detector<DeviceContext> = {
+  causes: {
+    ...DEVICE_CLAIM_CAUSES,
+    ...DEVICE_BINDING_CAUSES,
+    ...DEVICE_CAUSES,
+    ...DEVICE_CONFLICT_CAUSES,
+    ...UNCHECKED_DEVICE_CAUSES,
+  },
+  detect: (context) => deviceFindings(context, context.intended).map((finding) => finding.with({ rules: [RULE] })),
+};

@@ -5,53 +5,65 @@ import type { NodeInfo } from '../../model/snapshot.js';
 import type { BlockerOf } from '../../predicates/blockers.js';
 import type { DeviceMatches } from '../../predicates/dynamic-resources/blockers.js';
 import { capacityDeficit } from '../../predicates/dynamic-resources/usage.js';
-import type { Finding, Situation } from '../finding.js';
+import type { Case } from '../case.js';
+import { defineCauses, type CauseDefinition, type Finding, type FindingDetails } from '../finding.js';
 import type { Alike } from '../rejections.js';
 import { changeRequest, checkDriver, checkPool } from './advice.js';
 import { describeAlternatives, expressionsOf, valuesMentioned } from './attributes.js';
-import { describeDemand, describeDevice, describePool, describeTaints } from './describe.js';
-import { nearestMatches, nearness, stageOf, type AllocationStage } from './describe.js';
-import { deviceFinding } from './device-finding.js';
+import {
+  describeDemand,
+  describeDevice,
+  describePool,
+  describeTaints,
+  nearestMatches,
+  nearness,
+  stageOf,
+  type AllocationStage,
+} from './describe.js';
 import { describeHolders, describeShare } from './holders.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The class exists, but no current ResourceSlice has a device that it selects on a node that the pod may use. Check
-     * that the driver's pod runs on the nodes that have the hardware.
-     */
-    NoDevicesPublished: 'capacity';
-    /**
-     * The request's CEL selector is false for every device of the class. The report shows the selector, and the values
-     * that the devices have for each attribute and capacity that it mentions. Correct the selector.
-     */
-    DeviceSelectorUnmatched: 'capacity';
-    /** No matching device has the capacity that the request asks for, or its `requestPolicy` grants no such amount. */
-    DevicesTooSmall: 'capacity';
-    /** The driver's pool lacks some of its ResourceSlices, or is invalid. If that lasts, check the driver. */
-    DevicePoolUnusable: 'capacity';
-    /**
-     * Enough devices match, but the request does not tolerate their taints. The driver sets those or, from 1.37, a
-     * DeviceTaintRule, which the report names.
-     */
-    DevicesTainted: 'capacity';
-    /**
-     * Enough devices match, but other claims hold them, too much of their capacity, or the counters that partitions
-     * share. The report names the pods behind those claims. Wait, stop a holder, or add a node. Priority does not help,
-     * as the scheduler preempts no pod for a device.
-     */
-    DevicesTaken: 'capacity';
-    /**
-     * No node has as many matching devices as one request wants, or as all the pod's requests want together. Lower the
-     * count or add a larger node.
-     */
-    TooFewDevices: 'capacity';
-  }
-}
+export const DEVICE_CAUSES = defineCauses('capacity', {
+  /**
+   * The class exists, but no current ResourceSlice has a device that it selects on a node that the pod may use. Check
+   * that the driver's pod runs on the nodes that have the hardware.
+   */
+  NoDevicesPublished: {},
+  /**
+   * The request's CEL selector is false for every device of the class. The report shows the selector, and the values
+   * that the devices have for each attribute and capacity that it mentions. Correct the selector.
+   */
+  DeviceSelectorUnmatched: {},
+  /** No matching device has the capacity that the request asks for, or its `requestPolicy` grants no such amount. */
+  DevicesTooSmall: {},
+  /** The driver's pool lacks some of its ResourceSlices, or is invalid. If that lasts, check the driver. */
+  DevicePoolUnusable: {},
+  /**
+   * Enough devices match, but the request does not tolerate their taints. The driver sets those or, from 1.37, a
+   * DeviceTaintRule, which the report names.
+   */
+  DevicesTainted: {},
+  /**
+   * Enough devices match, but other claims hold them, too much of their capacity, or the counters that partitions
+   * share. The report names the pods behind those claims. Wait, stop a holder, or add a node. Priority does not help,
+   * as the scheduler preempts no pod for a device.
+   */
+  DevicesTaken: {},
+  /**
+   * No node has as many matching devices as one request wants, or as all the pod's requests want together. Lower the
+   * count or add a larger node.
+   */
+  TooFewDevices: {},
+  /**
+   * The selector reads an attribute that a device lacks. In CEL that is an error, and it ends the scheduler's attempt
+   * on all nodes. It is found by the replay, or in the scheduler's message. Correct the name or its domain, or guard
+   * it with `has()`.
+   */
+  DeviceSelectorFails: {},
+});
 
 /** One request, on the nodes where it gets furthest. */
 interface DeviceShortage extends BlockerOf<'devicesLacking'> {
-  situation: Situation;
+  situation: Case;
   /** The nearest miss, and its node. */
   matches: DeviceMatches;
   node: NodeInfo;
@@ -60,7 +72,7 @@ interface DeviceShortage extends BlockerOf<'devicesLacking'> {
   where: string;
 }
 
-type ShortageFinding = Omit<Finding, 'message' | 'culprit'>;
+type ShortageFinding = Omit<FindingDetails, 'culprit'> & { cause: CauseDefinition };
 
 function noneInClass({ matches, demand, where, situation: { snapshot } }: DeviceShortage): ShortageFinding {
   const className = matches.wish.deviceClassName;
@@ -71,7 +83,7 @@ function noneInClass({ matches, demand, where, situation: { snapshot } }: Device
       ? ['There is no ResourceSlice: no DRA driver is publishing devices.']
       : [...selectors.map((text) => `The class selects: ${text}`), `ResourceSlices come from ${listOf(drivers)}.`];
   return {
-    code: 'NoDevicesPublished',
+    cause: DEVICE_CAUSES.NoDevicesPublished,
     headline: `its ${describeDemand(demand)} wants a device of class ${className}, and no driver publishes one${where}`,
     evidence: where ? [] : published,
     advice: where ? [] : [checkDriver(className)],
@@ -88,7 +100,7 @@ function noneSelected({ matches, alike, demand, where, situation }: DeviceShorta
   const values = valuesMentioned(expressions, devices);
   const theirs = `The ${count(devices.length, 'device')} of the class ${devices.length === 1 ? 'has' : 'have'}`;
   return {
-    code: absent ? 'DeviceSelectorFails' : 'DeviceSelectorUnmatched',
+    cause: DEVICE_CAUSES[absent ? 'DeviceSelectorFails' : 'DeviceSelectorUnmatched'],
     headline: absent
       ? `the selector of its ${describeDemand(demand)} reads ${absent}, which ${deviceClassName} devices${where} lack`
       : `no ${deviceClassName} device${where} meets the selector of its ${describeDemand(demand)}`,
@@ -118,7 +130,7 @@ function tooSmall({ matches: { wish }, alike, demand, where, situation }: Device
       return wanted === undefined ? `${largest}, and its requestPolicy grants no such amount.` : `${largest}.`;
     });
   return {
-    code: 'DevicesTooSmall',
+    cause: DEVICE_CAUSES.DevicesTooSmall,
     headline: `its ${describeDemand(demand)} wants ${listOf(asked)} from one ${wish.deviceClassName} device, and none${where} grants that`,
     evidence,
     advice: [changeRequest('correct the capacity request', demand, situation)],
@@ -128,7 +140,7 @@ function tooSmall({ matches: { wish }, alike, demand, where, situation }: Device
 function unusable({ matches, demand }: DeviceShortage): ShortageFinding {
   const flawed = matches.sized.filter((device) => !matches.usable.includes(device)).slice(0, 1);
   return {
-    code: 'DevicePoolUnusable',
+    cause: DEVICE_CAUSES.DevicePoolUnusable,
     headline: `the devices that its ${describeDemand(demand)} could use are passed over, as ${flawed.map(describePool).join()}`,
     waitHelps: null,
     advice: flawed.map(checkPool),
@@ -138,7 +150,7 @@ function unusable({ matches, demand }: DeviceShortage): ShortageFinding {
 function tooFew({ matches: { wish, sized, wanted }, node, demand, situation }: DeviceShortage): ShortageFinding {
   const most = sized.length;
   return {
-    code: 'TooFewDevices',
+    cause: DEVICE_CAUSES.TooFewDevices,
     headline: `its ${describeDemand(demand)} wants ${count(wanted, `${wish.deviceClassName} device`)} on one node, and the most is ${most}, on ${node.name}`,
     evidence: expressionsOf(wish.selectors).map((text) => `Selector: ${text}`),
     advice: [
@@ -155,7 +167,7 @@ function tainted({ matches, alike, demand, where }: DeviceShortage): ShortageFin
   const rules = unique(alike.flatMap(({ taints }) => taints.flatMap(({ rule }) => rule?.metadata.name ?? [])));
   const byRules = rules.length > 0 ? ` by DeviceTaintRule ${listOf(rules)}` : '';
   return {
-    code: 'DevicesTainted',
+    cause: DEVICE_CAUSES.DevicesTainted,
     headline: `the ${matches.wish.deviceClassName} devices${where} that its ${describeDemand(demand)} could use are tainted ${describeTaints(alike)}${byRules}`,
     evidence: [`Tainted: ${listOf(devices.map(describeDevice))}.`],
     advice: [
@@ -178,7 +190,7 @@ function taken({ matches, alike, node, demand, where, situation: { snapshot } }:
   const { wish, wanted, free } = matches;
   const devices = `${wish.deviceClassName} device`;
   return {
-    code: 'DevicesTaken',
+    cause: DEVICE_CAUSES.DevicesTaken,
     headline:
       free.length === 0
         ? `every ${devices}${where} that its ${describeDemand(demand)} could use is ${parts.length > 0 ? 'allocated, or has too little left' : 'allocated already'}`
@@ -209,7 +221,7 @@ const ACCOUNTS: Record<AllocationStage, (shortage: DeviceShortage) => ShortageFi
 export function shortageFinding(
   rejections: Alike<'devicesLacking'>,
   betterNodes: string | undefined,
-  situation: Situation,
+  situation: Case,
 ): Finding {
   const misses = rejections.map(({ node, blocker }) => ({
     node,
@@ -227,9 +239,8 @@ export function shortageFinding(
     .map((miss) => miss.matches)
     .filter((other) => other.wish === matches.wish && stageOf(other) === stageOf(matches));
   const where = betterNodes ? ' on a node that it may use' : '';
-  const account = ACCOUNTS[stageOf(matches)]({ ...blocker, situation, matches, node, alike, where });
+  const { cause, ...account } = ACCOUNTS[stageOf(matches)]({ ...blocker, situation, matches, node, alike, where });
   const evidence = [
-    ...(account.evidence ?? []),
     ...(blocker.allMatches.length > 1
       ? [
           `None of the ${blocker.allMatches.length} alternatives of request ${blocker.request.name} can be met; this is the nearest.`,
@@ -237,5 +248,5 @@ export function shortageFinding(
       : []),
     ...(betterNodes ? [`Other rules keep it off ${betterNodes}, where there are such devices.`] : []),
   ];
-  return deviceFinding({ ...account, evidence, culprit: `DeviceClass/${matches.wish.deviceClassName}` });
+  return cause({ ...account, culprit: `DeviceClass/${matches.wish.deviceClassName}` }).adding({ evidence });
 }

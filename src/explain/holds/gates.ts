@@ -1,27 +1,25 @@
 import { isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
-import type { Finding, Situation } from '../finding.js';
+import type { Case } from '../case.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { gateOwner } from '../gate-owners.js';
-import { isQueueGate } from '../outside/index.js';
-import { stated } from '../wording.js';
+import { gatesOf } from '../outside/controller.js';
+import type { HoldContext } from './context.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The pod has an entry in `spec.schedulingGates`, so no scheduler looks at it. If a controller owns the gate, find
-     * out what it is waiting for. Otherwise lift the gate.
-     */
-    SchedulingGated: 'scheduling';
-    /** The pod has a `deletionTimestamp`, so the scheduler skips it. It goes when its finalizers are removed. */
-    PodBeingDeleted: 'scheduling';
-  }
-}
+export const GATE_CAUSES = defineCauses('scheduling', {
+  /**
+   * The pod has an entry in `spec.schedulingGates`, so no scheduler looks at it. If a controller owns the gate, find
+   * out what it is waiting for. Otherwise lift the gate.
+   */
+  SchedulingGated: { simulated: true },
+  /** The pod has a `deletionTimestamp`, so the scheduler skips it. It goes when its finalizers are removed. */
+  PodBeingDeleted: {},
+});
 
-function gated({ pod, hypothetical }: Situation, gate: string): Finding {
+function gated({ pod, hypothetical }: Case, gate: string): Finding {
   const owner = gateOwner(gate, pod);
   const unseen = `The scheduler does not look at a pod that has a gate${hypothetical ? '' : ', so there is no event'}.`;
-  return stated({
-    code: 'SchedulingGated',
+  return GATE_CAUSES.SchedulingGated({
     headline: `it is held by the scheduling gate ${gate}${owner ? `, which ${owner} has not lifted` : ''}`,
     culprit: `Gate/${gate}`,
     evidence: owner ? [unseen] : [unseen, 'No known controller lifts this one.'],
@@ -38,18 +36,11 @@ function gated({ pod, hypothetical }: Situation, gate: string): Finding {
   });
 }
 
-/** `isQueued`: another finding says why a queue has not admitted the pod. */
-export const gateFindings = (situation: Situation, isQueued: boolean): Finding[] =>
-  (situation.pod.spec.schedulingGates ?? [])
-    .filter(({ name }) => !isQueued || !isQueueGate(name))
-    .map(({ name }) => gated(situation, name));
-
-export function deletionFindings({ pod }: Situation): Finding[] {
+function deletionFindings({ pod }: Case): Finding[] {
   if (!isTerminating(pod)) return [];
   const { finalizers = [] } = pod.metadata;
   return [
-    stated({
-      code: 'PodBeingDeleted',
+    GATE_CAUSES.PodBeingDeleted({
       headline: 'it is being deleted, so the scheduler skips it',
       culprit: `Finalizer/${finalizers.join()}`,
       evidence: finalizers.length > 0 ? [`It stays until the controller behind ${listOf(finalizers)} lets it go.`] : [],
@@ -57,3 +48,12 @@ export function deletionFindings({ pod }: Situation): Finding[] {
     }),
   ];
 }
+
+export const gates: Detector<HoldContext> = {
+  causes: GATE_CAUSES,
+  detect(context) {
+    // A queue's own finding says why it has not lifted its gate.
+    const unexplained = gatesOf(context.pod).filter((gate) => !context.isQueued || !context.isQueueGate(gate));
+    return [...deletionFindings(context), ...unexplained.map((gate) => gated(context, gate))];
+  },
+};

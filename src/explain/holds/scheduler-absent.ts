@@ -3,38 +3,37 @@ import { memoize } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { isTypoOf } from '../../model/near-names.js';
-import { controllerOf, DEFAULT_SCHEDULER, schedulerOf } from '../../model/pods.js';
+import { conditionOf, controllerOf, DEFAULT_SCHEDULER, schedulerOf } from '../../model/pods.js';
 import { describeDuration } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { fits } from '../../predicates/verdicts.js';
 import { ageOf, ago } from '../ages.js';
-import type { Advice, Finding, Situation } from '../finding.js';
+import type { Case } from '../case.js';
+import { defineCauses, isHold, present, type Advice, type Detector, type Finding } from '../finding.js';
 import { isOpen } from '../rejections.js';
-import { lastAttempt } from '../scheduler/index.js';
-import { stated } from '../wording.js';
+import { lastAttempt } from '../scheduler/last-attempt.js';
+import type { HoldContext } from './context.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * `spec.schedulerName` is a typo away from `default-scheduler`, or from a scheduler that has placed other pods, and
-     * nothing has looked at the pod. Correct the name.
-     */
-    SchedulerNameMistyped: 'scheduling';
-    /**
-     * The pod's scheduler does not seem to run. Start it, or name one that runs. Any of these shows it:
-     *
-     * - The default scheduler's Lease lapsed more than a minute ago, and it has done nothing since.
-     * - It is not the default scheduler, has not looked at the pod, and has placed no pod that is on a node.
-     * - It has said nothing for over a minute about a pod that fits, and there is no Lease to go by.
-     */
-    SchedulerAbsent: 'scheduling';
-    /**
-     * The scheduler has said nothing about the pod for over a minute, but its Lease is fresh or the nodes could not be
-     * fully checked. The verdict is `unknown`. Read the scheduler's log.
-     */
-    SchedulerSilent: 'scheduling';
-  }
-}
+export const SCHEDULER_CAUSES = defineCauses('scheduling', {
+  /**
+   * `spec.schedulerName` is a typo away from `default-scheduler`, or from a scheduler that has placed other pods, and
+   * nothing has looked at the pod. Correct the name.
+   */
+  SchedulerNameMistyped: { simulated: true, schedulerMissing: true },
+  /**
+   * The pod's scheduler does not seem to run. Start it, or name one that runs. Any of these shows it:
+   *
+   * - The default scheduler's Lease lapsed more than a minute ago, and it has done nothing since.
+   * - It is not the default scheduler, has not looked at the pod, and has placed no pod that is on a node.
+   * - It has said nothing for over a minute about a pod that fits, and there is no Lease to go by.
+   */
+  SchedulerAbsent: { schedulerMissing: true },
+  /**
+   * The scheduler has said nothing about the pod for over a minute, but its Lease is fresh or the nodes could not be
+   * fully checked. The verdict is `unknown`. Read the scheduler's log.
+   */
+  SchedulerSilent: { unchecked: true },
+});
 
 /** A working scheduler answers within seconds, even with a long queue. */
 const PATIENCE = 60_000;
@@ -55,7 +54,7 @@ interface Pulse {
 }
 
 /** A scheduler that runs without leader election can leave a Lease behind, which then says nothing about it. */
-function hasWorkedSince(time: number, { pod, snapshot }: Situation): boolean {
+function hasWorkedSince(time: number, { pod, snapshot }: Case): boolean {
   const isNewlyPlaced = (other: Pod): boolean =>
     schedulerOf(other) === schedulerOf(pod) &&
     controllerOf(other)?.kind !== 'Node' &&
@@ -63,7 +62,7 @@ function hasWorkedSince(time: number, { pod, snapshot }: Situation): boolean {
   return (lastAttempt(pod, snapshot)?.time ?? 0) > time || snapshot.nodes.some(({ pods }) => pods.some(isNewlyPlaced));
 }
 
-function pulseOf(situation: Situation): Pulse | undefined {
+function pulseOf(situation: Case): Pulse | undefined {
   const { pod, snapshot } = situation;
   const lease = schedulerOf(pod) === DEFAULT_SCHEDULER ? snapshot.get('Lease', 'kube-scheduler', SYSTEM) : undefined;
   if (!lease?.spec?.renewTime) return undefined;
@@ -83,8 +82,7 @@ const checkScheduler = (scheduler: string): Advice =>
     : { title: `start the scheduler ${scheduler}, or check that one of its profiles has that name` };
 
 function mistyped(written: string, meant: string): Finding {
-  return stated({
-    code: 'SchedulerNameMistyped',
+  return SCHEDULER_CAUSES.SchedulerNameMistyped({
     headline: `its schedulerName is ${written}, where ${meant} was probably meant`,
     culprit: `Scheduler/${written}`,
     evidence: ['A scheduler takes only the pods that name it exactly, so none looks at this one.'],
@@ -94,8 +92,7 @@ function mistyped(written: string, meant: string): Finding {
 }
 
 const absent = (scheduler: string, headline: string, evidence: string[]): Finding =>
-  stated({
-    code: 'SchedulerAbsent',
+  SCHEDULER_CAUSES.SchedulerAbsent({
     headline,
     culprit: `Scheduler/${scheduler}`,
     evidence,
@@ -103,7 +100,7 @@ const absent = (scheduler: string, headline: string, evidence: string[]): Findin
     advice: [checkScheduler(scheduler)],
   });
 
-function misaddressed({ pod, snapshot, hypothetical }: Situation): Finding | undefined {
+function misaddressed({ pod, snapshot, hypothetical }: Case): Finding | undefined {
   const scheduler = schedulerOf(pod);
   if (scheduler === DEFAULT_SCHEDULER) return undefined;
   const atWork = schedulersAtWork(snapshot.nodes);
@@ -119,7 +116,7 @@ function misaddressed({ pod, snapshot, hypothetical }: Situation): Finding | und
 }
 
 /** The scheduler's Lease has lapsed, so whatever it said before, it will not try again. */
-export function lapsedScheduler(situation: Situation): Finding | undefined {
+function lapsedScheduler(situation: Case): Finding | undefined {
   const scheduler = schedulerOf(situation.pod);
   const pulse = pulseOf(situation);
   return pulse && !pulse.isAlive
@@ -127,7 +124,7 @@ export function lapsedScheduler(situation: Situation): Finding | undefined {
     : undefined;
 }
 
-function overlooked(situation: Situation): Finding | undefined {
+function overlooked(situation: Case): Finding | undefined {
   const { pod, snapshot, verdicts, hypothetical } = situation;
   const scheduler = schedulerOf(pod);
   const age = ageOf(pod.metadata.creationTimestamp, snapshot) ?? 0;
@@ -142,8 +139,7 @@ function overlooked(situation: Situation): Finding | undefined {
       'A scheduler that works places a pod, or says why it cannot, within seconds.',
     ]);
   }
-  return stated({
-    code: 'SchedulerSilent',
+  return SCHEDULER_CAUSES.SchedulerSilent({
     headline: pulse ? `${silence}, although it is running` : silence,
     culprit: `Scheduler/${scheduler}`,
     evidence: [
@@ -155,7 +151,14 @@ function overlooked(situation: Situation): Finding | undefined {
   });
 }
 
-/** `isHeld`: something else explains why the scheduler has not spoken. */
-export function silenceFinding(situation: Situation, isHeld: boolean): Finding | undefined {
-  return misaddressed(situation) ?? lapsedScheduler(situation) ?? (isHeld ? undefined : overlooked(situation));
-}
+export const absentScheduler: Detector<HoldContext> = {
+  causes: SCHEDULER_CAUSES,
+  needs: (pod) =>
+    conditionOf(pod, 'PodScheduled') ? [] : [{ kind: 'Lease', namespace: SYSTEM, name: 'kube-scheduler' }],
+  detect(context, earlier) {
+    if (context.isQueued) return [];
+    if (context.wasTried) return present([lapsedScheduler(context)]);
+    const isSilenceExplained = [...earlier, ...context.attached].some(isHold);
+    return present([misaddressed(context) ?? lapsedScheduler(context) ?? (!isSilenceExplained && overlooked(context))]);
+  },
+};

@@ -1,40 +1,22 @@
 import { parseFailedCreate } from '../../events/failed-create.js';
+import { lastFailure } from '../../model/failed-creates.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod, Workload } from '../../model/kube/index.js';
 import { podsOf } from '../../model/owners.js';
-import { controllerOf, isPending, isTerminating } from '../../model/pods.js';
-import { count } from '../../model/prose.js';
+import { isPending, isTerminating } from '../../model/pods.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { culpritOf } from '../culprits.js';
 import { blockedBy, type Explanation } from '../explanation.js';
-import type { Finding } from '../finding.js';
+import { detectAll, needsOfAll, type Finding } from '../finding.js';
 import { withSource } from '../operators/index.js';
-import { isQueued, kueueFinding, kueueNeeds } from '../outside/kueue.js';
+import { kueueNeeds } from '../outside/kueue.js';
 import { explainManagedJob, explainUnseenPods, isManagedElsewhere } from '../outside/managed-jobs.js';
+import { MISSING_PODS_STAGE } from '../registry.js';
 import { terminationNeeds } from '../terminating/index.js';
-import { stated } from '../wording.js';
-import { causeOfRefusal, refusalNeeds } from './refusals.js';
 import { endOf, shortfallOf, type ReplicaShortfall } from './shortfall.js';
-import { lastFailure } from '../../model/failed-creates.js';
-import { lostPodFinding, stuckPodFinding, waitFinding, waitNeeds } from './waits.js';
+import { isSuspended } from './suspension.js';
+import { lostPodFinding } from './waits.js';
 import { pendingWebhookPod } from './webhooks.js';
-
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * A Job is suspended and no queue manages it, or a Deployment was paused before it made its pods. Resume it, or the
-     * operator's object that owns it. This is said only of a workload that is named: a scan takes it as meant.
-     */
-    WorkloadSuspended: 'workloads';
-  }
-}
-
-export { wantedBy } from './shortfall.js';
-export { reportedBy } from './status.js';
-
-const isSuspended = (maker: Workload): boolean =>
-  maker.kind === 'Job' ? maker.spec.suspend === true : maker.kind === 'Deployment' && maker.spec.paused === true;
 
 /** What it takes to say why a workload lacks pods, as far as `snapshot` shows. */
 export function missingPodsNeeds(workload: Workload, snapshot: Snapshot): Need[] {
@@ -52,43 +34,7 @@ export function missingPodsNeeds(workload: Workload, snapshot: Snapshot): Need[]
     return maker.kind === 'Job'
       ? [...kueueNeeds(maker), ...(snapshot.knows('Workload', namespace) ? [] : [events])]
       : [];
-  const failure = lastFailure(workload, maker, snapshot);
-  return [
-    events,
-    ...(failure ? refusalNeeds(parseFailedCreate(failure), namespace, snapshot) : []),
-    ...waitNeeds(workload, shortfall, snapshot),
-  ];
-}
-
-function suspension(maker: Workload, snapshot: Snapshot): Finding {
-  if (maker.kind === 'Job' && isQueued(maker, snapshot)) {
-    return kueueFinding(maker, `Kueue resumes the suspended Job ${maker.metadata.name} itself`, snapshot);
-  }
-  const [{ name }, owner] = [maker.metadata, controllerOf(maker)];
-  const [state, spec] = maker.kind === 'Job' ? ['suspended', { suspend: false }] : ['paused', { paused: false }];
-  return stated({
-    code: 'WorkloadSuspended',
-    headline: `${maker.kind} ${name} is ${state}, so it creates no pod`,
-    culprit: culpritOf(maker),
-    advice: [
-      owner && owner.kind !== 'CronJob'
-        ? { title: `resume its owner, ${owner.kind} ${owner.name}` }
-        : {
-            title: `resume it, unless whoever ${state} it still has reason to`,
-            edits: [{ type: 'merge', object: maker, patch: { spec } }],
-          },
-    ],
-  });
-}
-
-function refusal(workload: Workload, shortfall: ReplicaShortfall, snapshot: Snapshot): Finding | undefined {
-  const failure = lastFailure(workload, shortfall.maker, snapshot);
-  if (!failure) return undefined;
-  const { cause, ...account } = causeOfRefusal(parseFailedCreate(failure), { workload, shortfall, snapshot });
-  const { wanted, have } = shortfall;
-  const noun = podsOf(workload, snapshot).length > have && workload.kind === 'Deployment' ? 'new pod' : 'pod';
-  const lack = have === 0 ? `no ${noun} can be created` : `only ${have} of its ${count(wanted, noun)} could be created`;
-  return stated({ ...account, headline: `${lack}, because ${cause}` });
+  return [events, ...needsOfAll(MISSING_PODS_STAGE, { workload, shortfall, snapshot }, snapshot)];
 }
 
 /** A Deployment's new ReplicaSet can be at zero while the Deployment is not. */
@@ -106,13 +52,7 @@ function whyIdle(maker: Workload): string {
 
 function causeOf(workload: Workload, shortfall: ReplicaShortfall, snapshot: Snapshot): Finding | undefined {
   if (shortfall.have >= shortfall.wanted) return lostPodFinding(workload, snapshot);
-  if (isSuspended(shortfall.maker)) return suspension(shortfall.maker, snapshot);
-  return (
-    stuckPodFinding(workload, shortfall, snapshot) ??
-    refusal(workload, shortfall, snapshot) ??
-    lostPodFinding(workload, snapshot) ??
-    waitFinding(workload, shortfall, snapshot)
-  );
+  return detectAll(MISSING_PODS_STAGE, { workload, shortfall, snapshot })[0];
 }
 
 /** Explains a workload that wants no pod, or lacks some for a reason that no Pending pod shows. Else undefined. */

@@ -3,26 +3,24 @@ import { own, unique } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { templateOf } from '../../model/owners.js';
 import { POD_SECURITY_ENFORCE as ENFORCE } from '../../model/well-known-labels.js';
-import type { Advice } from '../finding.js';
-import type { MissingPodsCause, Refused } from './cause.js';
+import { defineCauses, type Advice } from '../finding.js';
+import type { MissingPodsCause, ShortWorkload } from './cause.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The namespace enforces a Pod Security level that the template violates. Each violation is listed. Correct them,
-     * or have the namespace's `pod-security.kubernetes.io/enforce` label loosened. OpenShift's
-     * SecurityContextConstraints have this code too.
-     */
-    PodSecurityViolated: 'workloads';
-  }
-}
+export const POD_SECURITY_CAUSES = defineCauses('workloads', {
+  /**
+   * The namespace enforces a Pod Security level that the template violates. Each violation is listed. Correct them,
+   * or have the namespace's `pod-security.kubernetes.io/enforce` label loosened. OpenShift's
+   * SecurityContextConstraints have this code too.
+   */
+  PodSecurityViolated: {},
+});
 
 /** What an agent needs to reach its node. No securityContext makes up for these. */
 const HOST_ACCESS = /^(host namespaces|hostPath volumes|hostPort|privileged|non-default capabilities)|"hostPath"/;
 
 export function podSecurityViolated(
   { level, violations }: Extract<AdmissionRefusal, { by: 'podSecurity' }>,
-  { workload, snapshot }: Refused,
+  { workload, snapshot }: ShortWorkload,
 ): MissingPodsCause {
   const name = namespaceOf(workload);
   const namespace = snapshot.get('Namespace', name);
@@ -42,8 +40,8 @@ export function podSecurityViolated(
     notes: [`Every pod of ${name} may then do the same. A namespace of its own for this workload is safer.`],
   };
   return {
-    code: 'PodSecurityViolated',
-    cause: `namespace ${name} enforces the Pod Security level ${level}, which its pods violate`,
+    cause: POD_SECURITY_CAUSES.PodSecurityViolated,
+    because: `namespace ${name} enforces the Pod Security level ${level}, which its pods violate`,
     culprit: `Namespace/${name}`,
     evidence: [
       ...violations.map((violation) => `- ${violation}`),
@@ -57,11 +55,11 @@ export function podSecurityViolated(
 
 const MOST_VIOLATIONS = 6;
 
-export function constraintViolated(violations: readonly string[], { workload }: Refused): MissingPodsCause {
+export function constraintViolated(violations: readonly string[], { workload }: ShortWorkload): MissingPodsCause {
   const { serviceAccountName = 'default' } = templateOf(workload).spec;
   return {
-    code: 'PodSecurityViolated',
-    cause: `no SecurityContextConstraint that ServiceAccount ${serviceAccountName} may use allows its pods`,
+    cause: POD_SECURITY_CAUSES.PodSecurityViolated,
+    because: `no SecurityContextConstraint that ServiceAccount ${serviceAccountName} may use allows its pods`,
     culprit: `ServiceAccount/${namespaceOf(workload)}/${serviceAccountName}`,
     evidence: unique(violations)
       .slice(0, MOST_VIOLATIONS)

@@ -5,27 +5,25 @@ import { podsOf, templateOf } from '../../model/owners.js';
 import { count, listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.js';
 import { resourceOf } from '../../simulate/quota.js';
-import type { Advice } from '../finding.js';
-import { RETRY_NOTE, type MissingPodsCause, type Refused } from './cause.js';
+import { defineCauses, type Advice } from '../finding.js';
+import { RETRY_NOTE, type MissingPodsCause, type ShortWorkload } from './cause.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * A ResourceQuota has no room for another pod. The report shows what is used, allowed and needed, by the quota's
-     * present status, and says to wait if there is room by now. Raise the quota, ask for less, or let a rollout go
-     * without a surge.
-     */
-    QuotaExceeded: 'workloads';
-    /**
-     * The cluster, as on GKE, admits a critical PriorityClass only where a ResourceQuota covers it. Add one, or drop
-     * the class.
-     */
-    PriorityClassNeedsQuota: 'workloads';
-  }
-}
+export const QUOTA_CAUSES = defineCauses('workloads', {
+  /**
+   * A ResourceQuota has no room for another pod. The report shows what is used, allowed and needed, by the quota's
+   * present status, and says to wait if there is room by now. Raise the quota, ask for less, or let a rollout go
+   * without a surge.
+   */
+  QuotaExceeded: { overResourceLimit: true },
+  /**
+   * The cluster, as on GKE, admits a critical PriorityClass only where a ResourceQuota covers it. Add one, or drop
+   * the class.
+   */
+  PriorityClassNeedsQuota: {},
+});
 
 /** A rollout that surges needs quota for old and new pods at once. */
-function rolloutAdvice({ workload, shortfall, snapshot }: Refused): Advice[] {
+function rolloutAdvice({ workload, shortfall, snapshot }: ShortWorkload): Advice[] {
   if (workload.kind !== 'Deployment' || podsOf(workload, snapshot).length <= shortfall.have) return [];
   const strategy = { rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } };
   return [
@@ -37,7 +35,10 @@ function rolloutAdvice({ workload, shortfall, snapshot }: Refused): Advice[] {
   ];
 }
 
-export function quotaExceeded(refusal: Extract<AdmissionRefusal, { by: 'quota' }>, refused: Refused): MissingPodsCause {
+export function quotaExceeded(
+  refusal: Extract<AdmissionRefusal, { by: 'quota' }>,
+  refused: ShortWorkload,
+): MissingPodsCause {
   const { workload, shortfall, snapshot } = refused;
   const namespace = namespaceOf(workload);
   const now = snapshot.get('ResourceQuota', refusal.quota, namespace)?.status;
@@ -52,7 +53,7 @@ export function quotaExceeded(refusal: Extract<AdmissionRefusal, { by: 'quota' }
     ({ key, wanted, used }) => [key, formatQuantity(resourceOf(key), used + BigInt(missing) * wanted)] as const,
   );
   const account = {
-    code: 'QuotaExceeded',
+    cause: QUOTA_CAUSES.QuotaExceeded,
     culprit: `ResourceQuota/${namespace}/${refusal.quota}`,
     evidence: lines.map(({ key, wanted, used, hard }) => {
       const show = (amount: bigint): string => describeAmount(resourceOf(key), amount);
@@ -63,7 +64,7 @@ export function quotaExceeded(refusal: Extract<AdmissionRefusal, { by: 'quota' }
     const evidence = [...account.evidence, RETRY_NOTE];
     return {
       ...account,
-      cause: `ResourceQuota ${refusal.quota} was full, and has room now`,
+      because: `ResourceQuota ${refusal.quota} was full, and has room now`,
       evidence,
       waitHelps: true,
     };
@@ -71,7 +72,7 @@ export function quotaExceeded(refusal: Extract<AdmissionRefusal, { by: 'quota' }
   const quota = { kind: 'ResourceQuota', metadata: { name: refusal.quota, namespace } };
   return {
     ...account,
-    cause: `ResourceQuota ${refusal.quota} has too little ${listOf(exceeded.map(({ key }) => key))} left`,
+    because: `ResourceQuota ${refusal.quota} has too little ${listOf(exceeded.map(({ key }) => key))} left`,
     advice: [
       ...rolloutAdvice(refused),
       {
@@ -83,7 +84,7 @@ export function quotaExceeded(refusal: Extract<AdmissionRefusal, { by: 'quota' }
   };
 }
 
-export function quotaScopeMissing(classes: readonly string[], { workload }: Refused): MissingPodsCause {
+export function quotaScopeMissing(classes: readonly string[], { workload }: ShortWorkload): MissingPodsCause {
   const namespace = namespaceOf(workload);
   const used = templateOf(workload).spec.priorityClassName ?? listOf(classes, 3, 'or');
   const yaml = `kind: ResourceQuota
@@ -93,8 +94,8 @@ spec:
     matchExpressions:
       - { scopeName: PriorityClass, operator: In, values: ${JSON.stringify(classes)} }`;
   return {
-    code: 'PriorityClassNeedsQuota',
-    cause: `the cluster admits PriorityClass ${used} only where a ResourceQuota covers it, and namespace ${namespace} has none`,
+    cause: QUOTA_CAUSES.PriorityClassNeedsQuota,
+    because: `the cluster admits PriorityClass ${used} only where a ResourceQuota covers it, and namespace ${namespace} has none`,
     culprit: `Namespace/${namespace}`,
     advice: [
       { title: `have an administrator add a ResourceQuota for that class to ${namespace}`, yaml },

@@ -10,22 +10,26 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { memberName, ordinalOf } from '../../simulate/controller-pods.js';
 import { isYoungerThan } from '../ages.js';
 import { culpritOf } from '../culprits.js';
-import type { Finding } from '../finding.js';
-import { describeGraceEnd, stuckFinding, terminationNeeds, unreachableFinding } from '../terminating/index.js';
-import { stated } from '../wording.js';
+import { defineCauses, present, type Detector, type Finding } from '../finding.js';
+import {
+  describeGraceEnd,
+  stuckFinding,
+  TERMINATION_CAUSES,
+  terminationNeeds,
+  unreachableFinding,
+} from '../terminating/index.js';
+import type { ShortWorkload } from './cause.js';
 import { isObserved, type ReplicaShortfall } from './shortfall.js';
 import { reportedBy } from './status.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /** The controller waits for an old pod that is still within its grace period. Wait. */
-    AwaitingTermination: 'workloads';
-    /** An ordered StatefulSet makes no further pod while one runs and is not ready. Read that pod's log. */
-    AwaitingEarlierReplica: 'workloads';
-    /** Pods are missing, and nothing says why. If it lasts, check kube-controller-manager. */
-    PodsNotCreated: 'workloads';
-  }
-}
+export const CONTROLLER_CAUSES = defineCauses('workloads', {
+  /** The controller waits for an old pod that is still within its grace period. Wait. */
+  AwaitingTermination: {},
+  /** An ordered StatefulSet makes no further pod while one runs and is not ready. Read that pod's log. */
+  AwaitingEarlierReplica: {},
+  /** Pods are missing, and nothing says why. If it lasts, check kube-controller-manager. */
+  PodsNotCreated: { unexplained: true },
+});
 
 const USUAL_CREATION = 60_000;
 
@@ -45,7 +49,7 @@ function awaitedPods(workload: Workload, { maker }: ReplicaShortfall, snapshot: 
   return [...podsOf(maker, snapshot), ...(ended ? [ended] : [])].filter(isTerminating);
 }
 
-export function waitNeeds(workload: Workload, { maker }: ReplicaShortfall, snapshot: Snapshot): Need[] {
+function waitNeeds(workload: Workload, { maker }: ReplicaShortfall, snapshot: Snapshot): Need[] {
   const pods = podsOf(workload, snapshot);
   if (pods.some(isPending)) return pods.filter(isTerminating).flatMap(terminationNeeds);
   const isUnexplained = maker.kind === 'StatefulSet' && snapshot.knowsEventsAbout(maker) && pods.every(isReady);
@@ -62,16 +66,12 @@ function whyAwaited({ kind }: Workload): string {
 const itsPod = ({ metadata }: Pod): string => `its pod ${metadata.name}`;
 
 /** A terminating pod that does not go is a cause whatever else is known. */
-export function stuckPodFinding(
-  workload: Workload,
-  shortfall: ReplicaShortfall,
-  snapshot: Snapshot,
-): Finding | undefined {
+function stuckPodFinding(workload: Workload, shortfall: ReplicaShortfall, snapshot: Snapshot): Finding | undefined {
   const [first, ...others] = awaitedPods(workload, shortfall, snapshot)
     .map((pod) => stuckFinding(pod, itsPod(pod), snapshot))
     .filter(isDefined);
   const more = others.length > 0 ? [`${count(others.length, 'more pod is', 'more pods are')} stuck too.`] : [];
-  return first && { ...first, evidence: [whyAwaited(shortfall.maker), ...(first.evidence ?? []), ...more] };
+  return first?.with({ evidence: () => [whyAwaited(shortfall.maker), ...(first.evidence ?? []), ...more] });
 }
 
 /** A DaemonSet wants no pod in place of one on a lost node. */
@@ -84,8 +84,7 @@ export const lostPodFinding = (workload: Workload, snapshot: Snapshot): Finding 
 const describeLack = ({ have, wanted }: ReplicaShortfall): string => `it has ${have} of ${count(wanted, 'pod')}`;
 
 function awaitingTermination(pod: Pod, shortfall: ReplicaShortfall, snapshot: Snapshot): Finding {
-  return stated({
-    code: 'AwaitingTermination',
+  return CONTROLLER_CAUSES.AwaitingTermination({
     headline: `${describeLack(shortfall)}, and waits for ${pod.metadata.name} to terminate`,
     culprit: culpritOf(shortfall.maker),
     evidence: [whyAwaited(shortfall.maker), `The pod's grace period ${describeGraceEnd(pod, snapshot)}.`],
@@ -97,8 +96,7 @@ function awaitingEarlierReplica(pod: Pod, shortfall: ReplicaShortfall): Finding 
   const { name } = pod.metadata;
   const waiting = pod.status?.containerStatuses?.find(({ state }) => state?.waiting?.reason);
   const namespace = namespaceOf(pod);
-  return stated({
-    code: 'AwaitingEarlierReplica',
+  return CONTROLLER_CAUSES.AwaitingEarlierReplica({
     headline: `${describeLack(shortfall)}, and makes the next only once ${name} is ready`,
     culprit: culpritOf(shortfall.maker),
     evidence: [
@@ -129,8 +127,7 @@ function notCreated(shortfall: ReplicaShortfall, snapshot: Snapshot): Finding {
   const describe = { namespace: namespaceOf(maker), args: ['describe', maker.kind.toLowerCase(), maker.metadata.name] };
   const { nodeName } = templateOf(maker).spec;
   if (nodeName && !isUnseen && !isNew)
-    return stated({
-      code: 'PodsNotCreated',
+    return CONTROLLER_CAUSES.PodsNotCreated({
       headline: `${lack}, and its template sets nodeName ${nodeName}, where the kubelet fails any pod that does not fit`,
       culprit: culpritOf(maker),
       waitHelps: null,
@@ -141,8 +138,7 @@ function notCreated(shortfall: ReplicaShortfall, snapshot: Snapshot): Finding {
         },
       ],
     });
-  return stated({
-    code: 'PodsNotCreated',
+  return CONTROLLER_CAUSES.PodsNotCreated({
     headline: `${lack}, and its controller ${why}`,
     culprit: isUnseen ? 'kube-controller-manager' : culpritOf(maker),
     evidence: [
@@ -154,7 +150,7 @@ function notCreated(shortfall: ReplicaShortfall, snapshot: Snapshot): Finding {
 }
 
 /** Why a workload is short although no pod of it is Pending, refused or stuck. Undefined where that is no fault. */
-export function waitFinding(workload: Workload, shortfall: ReplicaShortfall, snapshot: Snapshot): Finding | undefined {
+function waitFinding(workload: Workload, shortfall: ReplicaShortfall, snapshot: Snapshot): Finding | undefined {
   const { maker } = shortfall;
   const pods = podsOf(workload, snapshot);
   if (pods.some((pod) => isPending(pod) && !isTerminating(pod))) return undefined;
@@ -169,3 +165,19 @@ export function waitFinding(workload: Workload, shortfall: ReplicaShortfall, sna
   const isExcused = (maker.kind === 'Job' && Boolean(maker.status?.failed)) || maker.metadata.generation === undefined;
   return !isExcused && reportedBy(maker, snapshot) === 'short' ? notCreated(shortfall, snapshot) : undefined;
 }
+
+export const stuckPredecessor: Detector<ShortWorkload, ShortWorkload> = {
+  causes: TERMINATION_CAUSES,
+  detect: ({ workload, shortfall, snapshot }) => present([stuckPodFinding(workload, shortfall, snapshot)]),
+};
+
+export const lostPod: Detector<ShortWorkload, ShortWorkload> = {
+  causes: TERMINATION_CAUSES,
+  detect: ({ workload, snapshot }) => present([lostPodFinding(workload, snapshot)]),
+};
+
+export const idleController: Detector<ShortWorkload, ShortWorkload> = {
+  causes: CONTROLLER_CAUSES,
+  needs: ({ workload, shortfall }, snapshot) => waitNeeds(workload, shortfall, snapshot),
+  detect: ({ workload, shortfall, snapshot }) => present([waitFinding(workload, shortfall, snapshot)]),
+};

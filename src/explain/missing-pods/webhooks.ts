@@ -8,21 +8,19 @@ import type { Need } from '../../model/reads.js';
 import { hasLabels } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { WEBHOOK_CONFIGURATIONS } from '../../simulate/webhooks.js';
-import type { Advice } from '../finding.js';
+import { defineCauses, type Advice } from '../finding.js';
 import { backingOf, describeBacking, serviceNeeds, type Backing } from '../waits/services.js';
 import { says } from '../wording.js';
-import { RETRY_NOTE, type MissingPodsCause, type Refused } from './cause.js';
+import { RETRY_NOTE, type MissingPodsCause, type ShortWorkload } from './cause.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The API server cannot call a webhook that must approve each pod. The report follows it to its configuration, its
-     * Service and that Service's pods; if one is Pending, its cause leads. Bring the service back, or delete a
-     * configuration that an uninstalled add-on left.
-     */
-    WebhookUnreachable: 'workloads';
-  }
-}
+export const WEBHOOK_CAUSES = defineCauses('workloads', {
+  /**
+   * The API server cannot call a webhook that must approve each pod. The report follows it to its configuration, its
+   * Service and that Service's pods; if one is Pending, its cause leads. Bring the service back, or delete a
+   * configuration that an uninstalled add-on left.
+   */
+  WebhookUnreachable: { waitsFor: ['webhook'] },
+});
 
 type Configuration = MutatingWebhookConfiguration | ValidatingWebhookConfiguration;
 type WebhookRefusal = Extract<AdmissionRefusal, { detail: string }>;
@@ -89,10 +87,10 @@ function repair(backing: Backing, service: ServiceName | undefined, { detail }: 
   return { title: 'bring back the service behind the webhook', calls };
 }
 
-export function webhookFailed(failure: WebhookRefusal, { workload, snapshot }: Refused): MissingPodsCause {
+export function webhookFailed(failure: WebhookRefusal, { workload, snapshot }: ShortWorkload): MissingPodsCause {
   const [service, configuration] = [serviceInUrl(failure), configurationOf(failure, snapshot)];
   const about = {
-    code: 'WebhookUnreachable',
+    cause: WEBHOOK_CAUSES.WebhookUnreachable,
     culprit: `admission webhook/${failure.name}`,
     needsNoChange: true,
   } as const;
@@ -100,12 +98,17 @@ export function webhookFailed(failure: WebhookRefusal, { workload, snapshot }: R
   const said = failure.detail ? [says('The API server', failure.detail)] : [];
   // A cluster's provider may run webhooks that no configuration shows.
   if (!configuration && WEBHOOK_CONFIGURATIONS.every((kind) => snapshot.knows(kind))) {
-    const cause = `${webhook} did not answer; no configuration has it now, so it may have been removed`;
-    return { ...about, cause, evidence: [...said, RETRY_NOTE], waitHelps: null };
+    const because = `${webhook} did not answer; no configuration has it now, so it may have been removed`;
+    return { ...about, because, evidence: [...said, RETRY_NOTE], waitHelps: null };
   }
   const backing = backingBehind(failure, snapshot);
   if (backing.state === 'ready' && /no endpoints available|service "[^"]+" not found/.test(failure.detail))
-    return { ...about, cause: `${webhook} was down, and has a ready pod now`, evidence: [RETRY_NOTE], waitHelps: true };
+    return {
+      ...about,
+      because: `${webhook} was down, and has a ready pod now`,
+      evidence: [RETRY_NOTE],
+      waitHelps: true,
+    };
 
   const fault = describeBacking(backing);
   const blocksItself =
@@ -121,7 +124,7 @@ export function webhookFailed(failure: WebhookRefusal, { workload, snapshot }: R
   const leftover = backing.state === 'gone' && configuration && service ? removeLeftover(configuration, service) : [];
   return {
     ...about,
-    cause:
+    because:
       fault && service
         ? `${webhook} calls Service ${service.namespace}/${service.name}, ${fault}`
         : `${webhook} must approve each pod, and does not answer`,

@@ -51,5 +51,5 @@ export function withSource(explanation: Explanation, object: Pod | Workload, sna
   if (!first || explanation.waitHelps === true || first.needsNoChange) return explanation;
   const source = describeSource(object, first.rules?.[0], snapshot);
   if (!source) return explanation;
-  return { ...explanation, findings: [{ ...first, evidence: [...(first.evidence ?? []), source] }, ...others] };
+  return { ...explanation, findings: [first.adding({ evidence: [source] }), ...others] };
 }

@@ -5,20 +5,19 @@ import { reporterOf } from '../../model/event-times.js';
 import type { KubeEvent, Pod } from '../../model/kube/index.js';
 import { conditionOf, schedulerOf } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
-import type { Advice, Finding, Situation } from '../finding.js';
-import { quote, stated } from '../wording.js';
+import type { Case } from '../case.js';
+import { defineCauses, type Advice, type Finding } from '../finding.js';
+import { quote } from '../wording.js';
 import { gatesOf, type OutsideController } from './controller.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The pod's `schedulerName` is `volcano`, `yunikorn` or `kai-scheduler`. That scheduler's own message is quoted,
-     * with the queue and group. The nodes are still replayed, by the default scheduler's rules, so a node that fits is
-     * only a hint.
-     */
-    HeldByBatchScheduler: 'capacity';
-  }
-}
+export const BATCH_CAUSES = defineCauses('capacity', {
+  /**
+   * The pod's `schedulerName` is `volcano`, `yunikorn` or `kai-scheduler`. That scheduler's own message is quoted,
+   * with the queue and group. The nodes are still replayed, by the default scheduler's rules, so a node that fits is
+   * only a hint.
+   */
+  HeldByBatchScheduler: {},
+});
 
 /** A scheduler with queues and gangs of its own, whose rules are not replayed. */
 interface BatchScheduler {
@@ -35,7 +34,7 @@ interface BatchScheduler {
 const MOST_QUOTED = 2;
 
 /** Its newest distinct messages: the condition, and then its events, which often say more. */
-function wordsOf({ schedulerName }: BatchScheduler, { pod, snapshot }: Situation): string[] {
+function wordsOf({ schedulerName }: BatchScheduler, { pod, snapshot }: Case): string[] {
   const condition = conditionOf(pod, 'PodScheduled');
   const isIts = (event: KubeEvent): boolean =>
     reporterOf(event).toLowerCase().includes(schedulerName) || isSchedulersRefusal(event);
@@ -51,7 +50,7 @@ export function batchScheduler(scheduler: BatchScheduler): OutsideController {
   const { product, schedulerName, domain } = scheduler;
   const ownsGate = (gate: string): boolean => gate.split('/')[0]?.endsWith(domain) ?? false;
 
-  function findings(situation: Situation): Finding[] {
+  function findings(situation: Case): Finding[] {
     const { pod, hypothetical } = situation;
     const gates = gatesOf(pod).filter(ownsGate);
     // Behind another's gate, the pod has not reached this scheduler yet.
@@ -68,8 +67,7 @@ export function batchScheduler(scheduler: BatchScheduler): OutsideController {
       calls: [{ args: ['get', 'deployments', '--all-namespaces'] }],
     };
     return [
-      stated({
-        code: 'HeldByBatchScheduler',
+      BATCH_CAUSES.HeldByBatchScheduler({
         headline: `its scheduler is ${product}, which ${isSilent ? 'has said nothing about it' : 'has not placed it'}${place ? ` (${place})` : ''}`,
         culprit: `${product}/${queue ?? ''}`,
         evidence: [
@@ -84,5 +82,5 @@ export function batchScheduler(scheduler: BatchScheduler): OutsideController {
     ];
   }
 
-  return { ownsGate, findings };
+  return { causes: BATCH_CAUSES, ownsGate, detect: findings };
 }

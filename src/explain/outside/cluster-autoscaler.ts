@@ -6,28 +6,33 @@ import type { KubeEvent } from '../../model/kube/index.js';
 import { nodeGroupsOf } from '../../model/node-groups.js';
 import { count, listOf } from '../../model/prose.js';
 import { ago } from '../ages.js';
-import type { Finding, Situation } from '../finding.js';
-import { quote, stated } from '../wording.js';
+import type { Case } from '../case.js';
+import { defineCauses, type Finding } from '../finding.js';
+import { quote } from '../wording.js';
 import { saidAbout, type OutsideController } from './controller.js';
 import { PROVISION_TIME, wantsNewNode } from './new-nodes.js';
-import { AUTOSCALER as culprit, cloudAdvice, cloudErrors, refusalFinding } from './scale-up-refusals.js';
+import {
+  AUTOSCALER as culprit,
+  cloudAdvice,
+  cloudErrors,
+  NO_SCALE_UP_CAUSES,
+  refusalFinding,
+} from './scale-up-refusals.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * Wait. The Cluster Autoscaler (`TriggeredScaleUp`) or Karpenter (`Nominated`) asked for a node within the last 15
-     * minutes. The report names the group or NodeClaim, and says since when.
-     */
-    ScaleUpUnderWay: 'capacity';
-    /**
-     * A node was first asked for more than 15 minutes ago, which is when both autoscalers give up by default, and the
-     * pod still has none. Read the autoscaler's status or the NodeClaim for the cloud's error.
-     */
-    ScaleUpOverdue: 'capacity';
-  }
-}
+export const SCALE_UP_CAUSES = defineCauses('capacity', {
+  /**
+   * Wait. The Cluster Autoscaler (`TriggeredScaleUp`) or Karpenter (`Nominated`) asked for a node within the last 15
+   * minutes. The report names the group or NodeClaim, and says since when.
+   */
+  ScaleUpUnderWay: { nodeGroup: 'mayGrow' },
+  /**
+   * A node was first asked for more than 15 minutes ago, which is when both autoscalers give up by default, and the
+   * pod still has none. Read the autoscaler's status or the NodeClaim for the cloud's error.
+   */
+  ScaleUpOverdue: { nodeGroup: 'mayGrow' },
+});
 
-function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapshot }: Situation): Finding {
+function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapshot }: Case): Finding {
   const groups = listOf(scaleUps.map(({ group }) => group)) || 'a node group';
   const evidence = scaleUps.map(
     ({ group, from, to, max }) => `${group} is to grow from ${from} to ${count(to, 'node')}, of at most ${max}.`,
@@ -35,8 +40,7 @@ function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapsh
   const [first, last] = [firstSeen(event), lastSeen(event)];
   const asked = nodeGroupsOf(snapshot).filter(({ name }) => scaleUps.some(({ group }) => group === name));
   if (asked.length > 0 && asked.every(({ backOff }) => backOff)) {
-    return stated({
-      code: 'ScaleUpFailed',
+    return NO_SCALE_UP_CAUSES.ScaleUpFailed({
       headline: `the Cluster Autoscaler asked ${groups} for a new node ${ago(last, snapshot)}, and the cloud failed to make one`,
       culprit,
       evidence: cloudErrors(asked),
@@ -45,8 +49,7 @@ function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapsh
     });
   }
   if (snapshot.now - first <= PROVISION_TIME) {
-    return stated({
-      code: 'ScaleUpUnderWay',
+    return SCALE_UP_CAUSES.ScaleUpUnderWay({
       headline: `the Cluster Autoscaler asked ${groups} for a new node ${ago(last, snapshot)}`,
       culprit,
       evidence: [...evidence, 'A node usually joins within a few minutes.'],
@@ -56,8 +59,7 @@ function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapsh
     });
   }
   const isRetrying = snapshot.now - last <= PROVISION_TIME;
-  return stated({
-    code: 'ScaleUpOverdue',
+  return SCALE_UP_CAUSES.ScaleUpOverdue({
     headline: `the Cluster Autoscaler asked ${groups} for a new node ${ago(first, snapshot)}, and none has taken the pod`,
     culprit,
     evidence: [
@@ -71,10 +73,10 @@ function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapsh
   });
 }
 
-const describeFailure = (cause: string, event: KubeEvent, { snapshot }: Situation): string =>
+const describeFailure = (cause: string, event: KubeEvent, { snapshot }: Case): string =>
   `A scale-up failed ${ago(lastSeen(event), snapshot)}: ${quote(condense(cause))}`;
 
-function findings(situation: Situation): Finding[] {
+function findings(situation: Case): Finding[] {
   const said = saidAbout(situation.pod, situation.snapshot, parseAutoscalerEvent);
   if (!said[0] || !wantsNewNode(situation)) return [];
   const { word, event } = said[0];
@@ -84,17 +86,20 @@ function findings(situation: Situation): Finding[] {
   const evidence = failures.slice(0, 1);
   if (word.says === 'failed') {
     const headline = 'the Cluster Autoscaler tried to add a node, and the cloud failed to make one';
-    return [stated({ code: 'ScaleUpFailed', headline, culprit, evidence, waitHelps: null, advice: [cloudAdvice([])] })];
+    return [
+      NO_SCALE_UP_CAUSES.ScaleUpFailed({ headline, culprit, evidence, waitHelps: null, advice: [cloudAdvice([])] }),
+    ];
   }
   const finding =
     word.says === 'triggered'
       ? triggered(word.scaleUps, event, situation)
       : refusalFinding(word.refusals, event, situation);
   // An earlier failure is why a group is in back-off, and why a new attempt may fail too.
-  return [{ ...finding, evidence: [...(finding.evidence ?? []), ...evidence] }];
+  return [finding.adding({ evidence })];
 }
 
 export const clusterAutoscaler: OutsideController = {
+  causes: { ...SCALE_UP_CAUSES, ...NO_SCALE_UP_CAUSES },
   needs: (pod, snapshot) => (snapshot.eventsAbout(pod).some(parseAutoscalerEvent) ? [AUTOSCALER_STATUS] : []),
-  findings,
+  detect: findings,
 };

@@ -1,18 +1,14 @@
+import { sortBy } from '../../model/collections.js';
 import { lastSeen } from '../../model/event-times.js';
 import type { KubeEvent, Pod } from '../../model/kube/index.js';
-import { sortBy } from '../../model/collections.js';
-import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import type { Finding, Situation } from '../finding.js';
+import type { Case } from '../case.js';
+import type { Detector } from '../finding.js';
 
 /** Something beside the default scheduler that decides when a pod gets a node: an autoscaler, a queue, a scheduler. */
-export interface OutsideController {
-  /** What it needs read, as far as `snapshot` shows. */
-  needs?(pod: Pod, snapshot: Snapshot): Need[];
+export interface OutsideController extends Detector<Case> {
   /** Whether a scheduling gate is its to lift. */
   ownsGate?(gate: string): boolean;
-
-  findings(situation: Situation): Finding[];
 }
 
 /** A parsed event. */

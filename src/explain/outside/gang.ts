@@ -2,30 +2,29 @@ import { gangOf, type Gang } from '../../model/gangs.js';
 import { conditionOf, isPlaced, isSamePod } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
 import { fitTogether, membersOf, stillNeeded } from '../../simulate/gangs.js';
-import type { Finding, Situation } from '../finding.js';
+import type { Case } from '../case.js';
+import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { isOpen } from '../rejections.js';
-import { says, stated } from '../wording.js';
+import { says } from '../wording.js';
 import { gatesOf, type OutsideController } from './controller.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The pod belongs to a native gang (`spec.schedulingGroup`), which is placed only when its PodGroup exists and
-     * `minCount` pods fit at once. No fix is proven unless the replay places that many; a gang's preemption is not
-     * replayed. Nor are a group with topology constraints or a parent, and 1.35's `spec.workloadRef`: there the
-     * scheduler is quoted.
-     */
-    WaitingForGang: 'capacity';
-  }
-}
+export const GANG_CAUSES = defineCauses('capacity', {
+  /**
+   * The pod belongs to a native gang (`spec.schedulingGroup`), which is placed only when its PodGroup exists and
+   * `minCount` pods fit at once. No fix is proven unless the replay places that many; a gang's preemption is not
+   * replayed. Nor are a group with topology constraints or a parent, and 1.35's `spec.workloadRef`: there the
+   * scheduler is quoted.
+   */
+  WaitingForGang: { unchecked: true, simulated: true },
+});
 
 const ABOUT_THE_GANG = /pod ?group|gang|minCount/i;
 const NOT_ALONE = 'A node that fits this pod alone is not enough.';
 
-type GangFinding = Pick<Finding, 'headline' | 'evidence' | 'waitHelps' | 'holdsPod'>;
+type GangFinding = Pick<FindingDetails, 'headline' | 'evidence' | 'waitHelps' | 'holdsPod'>;
 
 /** Without the group's size, only the scheduler's word is left. */
-function unreplayed({ kind, name }: Gang, { pod, hypothetical }: Situation): GangFinding | undefined {
+function unreplayed({ kind, name }: Gang, { pod, hypothetical }: Case): GangFinding | undefined {
   const together = `it is scheduled together with the other pods of ${kind} ${name}`;
   if (hypothetical)
     return { headline: `${together}, whose minCount could not be checked`, evidence: [NOT_ALONE], waitHelps: null };
@@ -46,7 +45,7 @@ function unreplayed({ kind, name }: Gang, { pod, hypothetical }: Situation): Gan
 function replayed(
   gang: Gang,
   minCount: number,
-  { pod, snapshot, verdicts, hypothetical }: Situation,
+  { pod, snapshot, verdicts, hypothetical }: Case,
 ): GangFinding | undefined {
   const members = [pod, ...membersOf(gang, snapshot).filter((other) => !isSamePod(other, pod))];
   const wants = `its PodGroup ${gang.name} starts only with ${count(minCount, 'pod')} at once (minCount)`;
@@ -72,13 +71,13 @@ function replayed(
     : { headline: `${wants}, and whether they all fit could not be checked`, waitHelps: null };
 }
 
-function accountOf(gang: Gang, situation: Situation): GangFinding | undefined {
+function accountOf(gang: Gang, situation: Case): GangFinding | undefined {
   if (gang.isMissing)
     return { headline: `its PodGroup ${gang.name} does not exist in namespace ${gang.namespace}`, holdsPod: true };
   return gang.minCount === undefined ? unreplayed(gang, situation) : replayed(gang, gang.minCount, situation);
 }
 
-function findings(situation: Situation): Finding[] {
+function findings(situation: Case): Finding[] {
   const { pod, snapshot, hypothetical } = situation;
   const gang = gangOf(pod, snapshot);
   if (!gang || gatesOf(pod).length > 0) return [];
@@ -94,9 +93,8 @@ function findings(situation: Situation): Finding[] {
       };
   if (!account) return [];
   return [
-    stated({
+    GANG_CAUSES.WaitingForGang({
       ...account,
-      code: 'WaitingForGang',
       culprit: `${kind}/${namespace}/${name}`,
       advice: [{ title: advice.title, calls: [{ namespace, args: advice.args }], lastResort: !account.holdsPod }],
     }),
@@ -104,4 +102,4 @@ function findings(situation: Situation): Finding[] {
 }
 
 /** The default scheduler's own gang scheduling. */
-export const gangScheduling: OutsideController = { findings };
+export const gangScheduling: OutsideController = { causes: GANG_CAUSES, detect: findings };

@@ -10,23 +10,24 @@ import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { ago } from '../ages.js';
 import { describeRejection } from '../blocker-messages.js';
-import type { Advice, Finding, Situation } from '../finding.js';
+import type { Case } from '../case.js';
+import { defineCauses, type Advice, type Finding } from '../finding.js';
 import { tellingBlockers } from '../node-mismatches.js';
-import { quote, says, stated } from '../wording.js';
+import { quote, says } from '../wording.js';
+import { SCALE_UP_CAUSES } from './cluster-autoscaler.js';
 import type { Said } from './controller.js';
 import { PROVISION_TIME } from './new-nodes.js';
 import { ADD_OWN_POOL, isBuiltInPool, POOL_LABEL } from './node-pools.js';
+import { NO_SCALE_UP_CAUSES } from './scale-up-refusals.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * Karpenter's own simulation put the pod on a node that exists, so it launched none. The report says why that node
-     * does not take it. Mostly another pod took the room, and Karpenter thinks again. If it insists for over 5 minutes,
-     * clear that reason.
-     */
-    NodeExpectedToFit: 'capacity';
-  }
-}
+export const NOMINATION_CAUSES = defineCauses('capacity', {
+  /**
+   * Karpenter's own simulation put the pod on a node that exists, so it launched none. The report says why that node
+   * does not take it. Mostly another pod took the room, and Karpenter thinks again. If it insists for over 5 minutes,
+   * clear that reason.
+   */
+  NodeExpectedToFit: {},
+});
 
 /** Karpenter looks at every waiting pod within seconds, and repeats an event at most every two minutes. */
 const RETHINKING_TIME = 5 * 60_000;
@@ -127,7 +128,7 @@ function nodeComing(latest: NodeClaimLaunch, earlier: readonly NodeClaimLaunch[]
       ? { title: "look for the reason in Karpenter's log" }
       : { title: 'see what the NodeClaim is waiting for', calls: [{ args: ['describe', 'nodeclaim', name] }] },
   ];
-  const failed = { code: 'ScaleUpFailed', culprit, evidence, waitHelps: null, advice } as const;
+  const failed = { culprit, evidence, waitHelps: null, advice };
 
   const failures = attempts.flatMap(({ failure }) => failure ?? []);
   const isLaunched = claim && conditionOf(claim, 'Launched')?.status === 'True';
@@ -135,7 +136,7 @@ function nodeComing(latest: NodeClaimLaunch, earlier: readonly NodeClaimLaunch[]
     const { cause, lacksCapacity } = failures[0];
     const share =
       earlier.length === 0 ? 'it' : `${failures.length === attempts.length ? 'any' : failures.length} of them`;
-    return stated({
+    return NO_SCALE_UP_CAUSES.ScaleUpFailed({
       ...failed,
       headline: `${asked}, and ${lacksCapacity ? 'the cloud had no capacity' : 'the node class was not ready'} for ${share}`,
       evidence: [says('Karpenter', cause)],
@@ -147,14 +148,14 @@ function nodeComing(latest: NodeClaimLaunch, earlier: readonly NodeClaimLaunch[]
     step?.type === 'Launched' &&
     (step.status === 'False' || !/^(AwaitingReconciliation)?$/.test(step.reason ?? ''))
   ) {
-    return stated({
+    return NO_SCALE_UP_CAUSES.ScaleUpFailed({
       ...failed,
       headline: `Karpenter cannot launch the node that it chose for the pod (NodeClaim ${name})`,
     });
   }
   const health = pool && conditionOf(pool, 'NodeRegistrationHealthy');
   if (pool && health?.status === 'False' && !(claim && conditionOf(claim, 'Registered')?.status === 'True')) {
-    return stated({
+    return NO_SCALE_UP_CAUSES.ScaleUpFailed({
       ...failed,
       headline: `${asked}, and the new nodes of NodePool ${pool.metadata.name} fail to join`,
       evidence: [
@@ -172,8 +173,7 @@ function nodeComing(latest: NodeClaimLaunch, earlier: readonly NodeClaimLaunch[]
     });
   }
   if (snapshot.now - since <= PROVISION_TIME) {
-    return stated({
-      code: 'ScaleUpUnderWay',
+    return SCALE_UP_CAUSES.ScaleUpUnderWay({
       headline: asked,
       culprit,
       evidence,
@@ -183,8 +183,7 @@ function nodeComing(latest: NodeClaimLaunch, earlier: readonly NodeClaimLaunch[]
   }
   const isRetrying = snapshot.now - latest.since <= PROVISION_TIME;
   const headline = `${asked}, and none has taken the pod`;
-  return stated({
-    code: 'ScaleUpOverdue',
+  return SCALE_UP_CAUSES.ScaleUpOverdue({
     headline,
     culprit,
     evidence,
@@ -201,7 +200,7 @@ function isStartingUp(name: string, claim: NodeClaim | undefined, snapshot: Snap
 }
 
 /** Its own simulation put the pod on a node that exists. */
-function nodeExpected(name: string, event: KubeEvent, isStarting: boolean, { snapshot, verdicts }: Situation): Finding {
+function nodeExpected(name: string, event: KubeEvent, isStarting: boolean, { snapshot, verdicts }: Case): Finding {
   const since = firstSeen(event);
   const verdict = verdicts.find(({ node }) => node.name === name);
   const obstacles = verdict
@@ -215,9 +214,8 @@ function nodeExpected(name: string, event: KubeEvent, isStarting: boolean, { sna
   if (isStarting) {
     const headline = `Karpenter chose its new node ${name} for the pod ${ago(since, snapshot)}, and waits for it to start up`;
     return snapshot.now - since > PROVISION_TIME
-      ? stated({ code: 'ScaleUpOverdue', headline, culprit, evidence, advice })
-      : stated({
-          code: 'ScaleUpUnderWay',
+      ? SCALE_UP_CAUSES.ScaleUpOverdue({ headline, culprit, evidence, advice })
+      : SCALE_UP_CAUSES.ScaleUpUnderWay({
           headline,
           culprit,
           evidence,
@@ -226,8 +224,7 @@ function nodeExpected(name: string, event: KubeEvent, isStarting: boolean, { sna
         });
   }
   const insists = lastSeen(event) - since > RETHINKING_TIME && snapshot.now - lastSeen(event) <= RETHINKING_TIME;
-  return stated({
-    code: 'NodeExpectedToFit',
+  return NOMINATION_CAUSES.NodeExpectedToFit({
     headline: insists
       ? `Karpenter adds no node, as it still expects ${name} to take the pod, as it first did ${ago(since, snapshot)}`
       : `Karpenter expected ${name} to take the pod ${ago(lastSeen(event), snapshot)}, so it asked for no node`,
@@ -239,7 +236,7 @@ function nodeExpected(name: string, event: KubeEvent, isStarting: boolean, { sna
 }
 
 /** For a pod of which Karpenter's newest word is no refusal. */
-export function nominationFinding(heard: Heard, situation: Situation): Finding | undefined {
+export function nominationFinding(heard: Heard, situation: Case): Finding | undefined {
   const { snapshot } = situation;
   const [newest] = heard;
   const [latest, ...earlier] = attemptsIn(heard, snapshot);

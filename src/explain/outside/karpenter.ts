@@ -6,11 +6,12 @@ import { count, listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import type { Advice, Finding, Situation } from '../finding.js';
+import type { Case } from '../case.js';
+import { defineCauses, type Advice, type Finding } from '../finding.js';
 import { isOpen } from '../rejections.js';
-import { says, stated } from '../wording.js';
+import { says } from '../wording.js';
 import { saidAbout, type OutsideController } from './controller.js';
-import { nominationFinding, nominationNeeds } from './karpenter-nomination.js';
+import { NOMINATION_CAUSES, nominationFinding, nominationNeeds } from './karpenter-nomination.js';
 import { wantsNewNode } from './new-nodes.js';
 import {
   ADD_OWN_POOL,
@@ -21,28 +22,26 @@ import {
   type LimitReached,
 } from './node-pools.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * A Karpenter NodePool suits the pod, but its `status.resources` leave no room under `spec.limits`, or Karpenter
-     * says so. Raise the limit; the command makes room for about one more node.
-     */
-    NodePoolLimitReached: 'capacity';
-    /**
-     * Every NodePool is ruled out, and the report says by what: a requirement or label against the pod's selector, node
-     * affinity or volume topology; a taint; a fixed size; not being ready. A custom label must be set by the pool,
-     * while zone, architecture and the like are open unless the pool narrows them. Where the pools show no reason, as
-     * when no instance type is large enough, Karpenter's own is quoted. Change the pod, or add a pool. EKS Auto Mode's
-     * built-in pools cannot be edited, and by default no pool serves a pod with device claims.
-     */
-    NoNodePoolMatches: 'capacity';
-    /**
-     * Nothing in some NodePool rules the pod out, yet Karpenter has not spoken. Instance types are not known, so this
-     * is no promise. If it lasts, check that Karpenter runs.
-     */
-    NodePoolMayLaunch: 'capacity';
-  }
-}
+export const NODE_POOL_CAUSES = defineCauses('capacity', {
+  /**
+   * A Karpenter NodePool suits the pod, but its `status.resources` leave no room under `spec.limits`, or Karpenter
+   * says so. Raise the limit; the command makes room for about one more node.
+   */
+  NodePoolLimitReached: {},
+  /**
+   * Every NodePool is ruled out, and the report says by what: a requirement or label against the pod's selector, node
+   * affinity or volume topology; a taint; a fixed size; not being ready. A custom label must be set by the pool,
+   * while zone, architecture and the like are open unless the pool narrows them. Where the pools show no reason, as
+   * when no instance type is large enough, Karpenter's own is quoted. Change the pod, or add a pool. EKS Auto Mode's
+   * built-in pools cannot be edited, and by default no pool serves a pod with device claims.
+   */
+  NoNodePoolMatches: {},
+  /**
+   * Nothing in some NodePool rules the pod out, yet Karpenter has not spoken. Instance types are not known, so this
+   * is no promise. If it lasts, check that Karpenter runs.
+   */
+  NodePoolMayLaunch: { inconclusive: true },
+});
 
 const MOST_POOLS_SHOWN = 5;
 
@@ -94,8 +93,7 @@ function limitFinding(full: readonly [PoolFit, ...PoolFit[]], snapshot: Snapshot
       return `NodePool ${pool.metadata.name} has ${show(used)} ${resource} of its limit of ${show(limit)}${need}.`;
     }),
   );
-  return stated({
-    code: 'NodePoolLimitReached',
+  return NODE_POOL_CAUSES.NodePoolLimitReached({
     headline: `Karpenter adds no node, as ${full.length === 1 ? `NodePool ${namePools(full)} is at its limit` : `NodePools ${namePools(full)} are at their limits`}`,
     culprit: `NodePool/${full[0].pool.metadata.name}`,
     evidence,
@@ -108,8 +106,7 @@ function exclusionFinding(fits: readonly [PoolFit, ...PoolFit[]]): Finding {
   const { pool } = nearest.find((fit) => !isBuiltInPool(fit.pool)) ?? fits[0];
   const { name } = pool.metadata;
   const hidden = fits.length - MOST_POOLS_SHOWN;
-  return stated({
-    code: 'NoNodePoolMatches',
+  return NODE_POOL_CAUSES.NoNodePoolMatches({
     headline: 'Karpenter adds no node, as no NodePool can make one that would take the pod',
     culprit: `NodePool/${name}`,
     evidence: [
@@ -153,8 +150,7 @@ function refusalFinding(errors: readonly PoolError[], open: readonly PoolFit[], 
     title: atLimit ? `raise the limits of ${pools}` : `let ${pools} make a node that suits the pod`,
     calls: [{ args: ['get', 'nodepools', '-o', 'yaml'] }],
   };
-  return stated({
-    code: atLimit ? 'NodePoolLimitReached' : 'NoNodePoolMatches',
+  return NODE_POOL_CAUSES[atLimit ? 'NodePoolLimitReached' : 'NoNodePoolMatches']({
     headline: `Karpenter adds no node, as ${atLimit ? `any that suits the pod would exceed the limits of ${pools}` : 'it finds none to launch that would take the pod'}`,
     culprit: blamed[0] ? `NodePool/${blamed[0].pool.metadata.name}` : 'karpenter',
     evidence: [...quoted, ...limits],
@@ -162,8 +158,7 @@ function refusalFinding(errors: readonly PoolError[], open: readonly PoolFit[], 
   });
 }
 
-const IGNORES_DEVICES = stated({
-  code: 'NoNodePoolMatches',
+const IGNORES_DEVICES = NODE_POOL_CAUSES.NoNodePoolMatches({
   headline: 'Karpenter adds no node for a pod with device claims',
   culprit: 'karpenter',
   evidence: ['Karpenter ignores such pods by default, so no change to a NodePool helps.'],
@@ -171,17 +166,15 @@ const IGNORES_DEVICES = stated({
 });
 
 const restricted = (label: string): Finding =>
-  stated({
-    code: 'NoNodePoolMatches',
+  NODE_POOL_CAUSES.NoNodePoolMatches({
     headline: `Karpenter adds no node, as a pod may not select the label ${label}`,
     culprit: 'karpenter',
     evidence: ["In its own and its provider's domains it accepts only well-known labels, whatever the NodePools say."],
     advice: [{ title: `select nodes by ${POOL_LABEL}, or by a label of your own that a NodePool sets` }],
   });
 
-const mayLaunch = (open: readonly PoolFit[], { pod, hypothetical }: Situation): Finding =>
-  stated({
-    code: 'NodePoolMayLaunch',
+const mayLaunch = (open: readonly PoolFit[], { pod, hypothetical }: Case): Finding =>
+  NODE_POOL_CAUSES.NodePoolMayLaunch({
     headline: `Karpenter may add a node, as nothing in NodePool ${namePools(open)} rules the pod out`,
     culprit: 'karpenter',
     evidence: [
@@ -200,7 +193,7 @@ const mayLaunch = (open: readonly PoolFit[], { pod, hypothetical }: Situation): 
         ],
   });
 
-function findings(situation: Situation): Finding[] {
+function findings(situation: Case): Finding[] {
   const { pod, snapshot } = situation;
   const heard = saidAbout(pod, snapshot, parseKarpenterEvent);
   const said = heard[0]?.word;
@@ -225,4 +218,8 @@ function findings(situation: Situation): Finding[] {
   return [said ? refusalFinding(said.errors, open, fits) : mayLaunch(open, situation)];
 }
 
-export const karpenter: OutsideController = { needs, findings };
+export const karpenter: OutsideController = {
+  causes: { ...NODE_POOL_CAUSES, ...NOMINATION_CAUSES },
+  needs,
+  detect: findings,
+};

@@ -5,28 +5,26 @@ import type { KueueWorkload, Pod, Workload } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import type { Finding } from '../finding.js';
-import { says, stated } from '../wording.js';
+import { defineCauses, type Finding } from '../finding.js';
+import { says } from '../wording.js';
 import { gatesOf, type OutsideController } from './controller.js';
 import { CHECK_KUEUE, is, kueueStateOf, type KueueState } from './kueue-conditions.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * Kueue holds the pod behind its gate, or the Job suspended. The report names the queue and quotes the Workload.
-     * Waiting helps where other workloads hold the quota. It may not behind an admission gate or check, another
-     * workload's unready pods, a full topology, a StrictFIFO queue's head, or a back-off after the Job's own pods were
-     * not ready. Lifting the gate or resuming the Job by hand would jump the queue, and is never advised.
-     */
-    WaitingInQueue: 'capacity';
-    /**
-     * Waiting does not help: the queue is missing or inactive, the request is larger than its whole quota, no flavor
-     * suits the pod, an admission check has rejected it, or the Workload is deactivated. Use another queue, or ask its
-     * administrator.
-     */
-    QueueCannotAdmit: 'capacity';
-  }
-}
+export const KUEUE_CAUSES = defineCauses('capacity', {
+  /**
+   * Kueue holds the pod behind its gate, or the Job suspended. The report names the queue and quotes the Workload.
+   * Waiting helps where other workloads hold the quota. It may not behind an admission gate or check, another
+   * workload's unready pods, a full topology, a StrictFIFO queue's head, or a back-off after the Job's own pods were
+   * not ready. Lifting the gate or resuming the Job by hand would jump the queue, and is never advised.
+   */
+  WaitingInQueue: {},
+  /**
+   * Waiting does not help: the queue is missing or inactive, the request is larger than its whole quota, no flavor
+   * suits the pod, an admission check has rejected it, or the Workload is deactivated. Use another queue, or ask its
+   * administrator.
+   */
+  QueueCannotAdmit: {},
+});
 
 const PREFIX = 'kueue.x-k8s.io/';
 
@@ -82,8 +80,7 @@ export function kueueFinding(object: Queued, how: string, snapshot: Snapshot): F
         advice: isAbsent ? CHECK_KUEUE : undefined,
       };
   const name = workload?.metadata.name ?? '';
-  return stated({
-    code: waitHelps === false ? 'QueueCannotAdmit' : 'WaitingInQueue',
+  return KUEUE_CAUSES[waitHelps === false ? 'QueueCannotAdmit' : 'WaitingInQueue']({
     headline: `Kueue holds it${queue ? ` in queue ${queue}` : ''}${state}`,
     culprit: `LocalQueue/${namespaceOf(object)}/${queue ?? ''}`,
     evidence: [
@@ -101,9 +98,10 @@ export function kueueFinding(object: Queued, how: string, snapshot: Snapshot): F
 }
 
 export const kueue: OutsideController = {
+  causes: KUEUE_CAUSES,
   ownsGate,
   needs: (pod) => (gatesOf(pod).some(ownsGate) ? kueueNeeds(pod) : []),
-  findings({ pod, snapshot }) {
+  detect({ pod, snapshot }) {
     const gates = gatesOf(pod).filter(ownsGate);
     return gates.length > 0 ? [kueueFinding(pod, `Kueue lifts the gate ${listOf(gates)} itself`, snapshot)] : [];
   },

@@ -5,19 +5,17 @@ import { count } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { culpritOf } from '../culprits.js';
 import type { Explanation } from '../explanation.js';
-import { stated } from '../wording.js';
+import { defineCauses } from '../finding.js';
 import { workloadOf } from './kueue.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The Job has `spec.managedBy`, so this cluster makes no pod for it. MultiKueue's worker cluster is named: ask
-     * there. The verdict is `unknown`, or `running` once the copied status shows the pods ready. A file that lacks the
-     * field gets this cause if the Job counts active pods that are not in it.
-     */
-    JobManagedElsewhere: 'capacity';
-  }
-}
+export const MANAGED_JOB_CAUSES = defineCauses('capacity', {
+  /**
+   * The Job has `spec.managedBy`, so this cluster makes no pod for it. MultiKueue's worker cluster is named: ask
+   * there. The verdict is `unknown`, or `running` once the copied status shows the pods ready. A file that lacks the
+   * field gets this cause if the Job counts active pods that are not in it.
+   */
+  JobManagedElsewhere: {},
+});
 
 const MULTIKUEUE = 'kueue.x-k8s.io/multikueue';
 const JOB_CONTROLLER = 'kubernetes.io/job-controller';
@@ -50,8 +48,7 @@ export function explainManagedJob(maker: Workload, wanted: number, snapshot: Sna
       summary: `${elsewhere}, and its status says that its pods are ready`,
       findings: [],
     };
-  const finding = stated({
-    code: 'JobManagedElsewhere',
+  const finding = MANAGED_JOB_CAUSES.JobManagedElsewhere({
     headline: `${elsewhere}, so this cluster's Job controller makes no pod for it`,
     culprit: culpritOf(maker),
     evidence: [`By its status, ${ready} of its ${wanted} pods are ready.`],
@@ -68,8 +65,7 @@ export function explainManagedJob(maker: Workload, wanted: number, snapshot: Sna
 /** The API server always sets `backoffLimit`. A file saved by an early release lacks it, and `managedBy` with it. */
 export function explainUnseenPods(maker: Workload): Explanation | undefined {
   if (maker.kind !== 'Job' || maker.spec.backoffLimit !== undefined || !maker.status?.active) return undefined;
-  const finding = stated({
-    code: 'JobManagedElsewhere',
+  const finding = MANAGED_JOB_CAUSES.JobManagedElsewhere({
     headline: `its status counts ${count(maker.status.active, 'active pod')}, and the dump has none`,
     culprit: culpritOf(maker),
     evidence: ['They may run on another cluster: the dump does not say whether the Job has spec.managedBy.'],

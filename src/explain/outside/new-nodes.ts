@@ -1,7 +1,7 @@
 // What the autoscalers have in common.
 import type { Blocker } from '../../predicates/blockers.js';
 import { fits } from '../../predicates/verdicts.js';
-import type { Situation } from '../finding.js';
+import type { Case } from '../case.js';
 import { gatesOf } from './controller.js';
 
 /** Both autoscalers give up on a node that has not joined after this long. */
@@ -23,7 +23,7 @@ const ON_ANY_NODE = new Set<Blocker['reason']>([
 ]);
 
 /** Whether the pod lacks a node that fits, and not something that a new node would lack too. */
-export const wantsNewNode = ({ pod, verdicts }: Situation): boolean =>
+export const wantsNewNode = ({ pod, verdicts }: Case): boolean =>
   gatesOf(pod).length === 0 &&
   !verdicts.some(fits) &&
   !verdicts[0]?.blockers.some(({ reason }) => ON_ANY_NODE.has(reason));

@@ -9,39 +9,38 @@ import type { KubeEvent } from '../../model/kube/index.js';
 import { nodeGroupsOf, type AutoscalerNodeGroup } from '../../model/node-groups.js';
 import { count, listOf } from '../../model/prose.js';
 import { ago } from '../ages.js';
-import type { Advice, Finding, Situation } from '../finding.js';
-import { quote, stated } from '../wording.js';
+import type { Case } from '../case.js';
+import { defineCauses, type Advice, type CauseDefinition, type Finding, type FindingDetails } from '../finding.js';
+import { quote } from '../wording.js';
 import { poolSuitabilities, type PoolSuitability } from './suited-pools.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The cloud did not deliver: a `FailedScaleUp` event, a group in back-off or unhealthy, or a NodeClaim that cannot
-     * launch. The cloud's error is quoted from the autoscaler's status or Karpenter's events. Karpenter replaces a
-     * claim that fails, so its claims are counted from the first, and a pool whose nodes do not register is named. Both
-     * try again, but a quota or a stock-out needs a person.
-     */
-    ScaleUpFailed: 'capacity';
-    /**
-     * By the `NotTriggerScaleUp` event, a node group is at its maximum size, the cluster is at its limit, or a setting
-     * such as the expander rules the group out. The event names no group, and tells every pod of all that are full or
-     * in back-off. So a pool is named only if an empty node of it would take the pod. Raise the limit.
-     */
-    ScaleUpAtLimit: 'capacity';
-    /**
-     * No group of the Cluster Autoscaler makes a node that would take the pod. Each reason is quoted with its number of
-     * groups. Change the pod, or add a group. A group scaled to zero must declare its labels and taints to the
-     * autoscaler.
-     */
-    ScaleUpRefused: 'capacity';
-  }
-}
+export const NO_SCALE_UP_CAUSES = defineCauses('capacity', {
+  /**
+   * The cloud did not deliver: a `FailedScaleUp` event, a group in back-off or unhealthy, or a NodeClaim that cannot
+   * launch. The cloud's error is quoted from the autoscaler's status or Karpenter's events. Karpenter replaces a
+   * claim that fails, so its claims are counted from the first, and a pool whose nodes do not register is named. Both
+   * try again, but a quota or a stock-out needs a person.
+   */
+  ScaleUpFailed: { nodeGroup: 'mayGrow' },
+  /**
+   * By the `NotTriggerScaleUp` event, a node group is at its maximum size, the cluster is at its limit, or a setting
+   * such as the expander rules the group out. The event names no group, and tells every pod of all that are full or
+   * in back-off. So a pool is named only if an empty node of it would take the pod. Raise the limit.
+   */
+  ScaleUpAtLimit: { nodeGroup: 'atMaximum' },
+  /**
+   * No group of the Cluster Autoscaler makes a node that would take the pod. Each reason is quoted with its number of
+   * groups. Change the pod, or add a group. A group scaled to zero must declare its labels and taints to the
+   * autoscaler.
+   */
+  ScaleUpRefused: { inconclusive: true },
+});
 
 export const AUTOSCALER = 'cluster-autoscaler';
 const MOST_GROUPS_SHOWN = 3;
 
 type GroupRefusalReason = GroupRefusal['why'];
-type NoScaleUpFinding = Pick<Finding, 'code' | 'headline' | 'waitHelps' | 'advice'>;
+type NoScaleUpFinding = Pick<FindingDetails, 'headline' | 'waitHelps' | 'advice'> & { cause: CauseDefinition };
 
 /** These are said only of a group that would take the pod. */
 const OF_SUITED_GROUPS: readonly GroupRefusalReason[] = ['executionFailed', 'discarded', 'allOrNothing'];
@@ -84,13 +83,13 @@ export const cloudAdvice = (groups: readonly AutoscalerNodeGroup[]): Advice =>
 function accountOf(why: GroupRefusalReason, group: string, groups: readonly AutoscalerNodeGroup[]): NoScaleUpFinding {
   const addsNone = 'the Cluster Autoscaler adds no node, as';
   const failed = {
-    code: 'ScaleUpFailed',
+    cause: NO_SCALE_UP_CAUSES.ScaleUpFailed,
     waitHelps: null,
     advice: [cloudAdvice(groups)],
   } satisfies Partial<NoScaleUpFinding>;
-  const atLimit = (cause: string, advice: Advice): NoScaleUpFinding => ({
-    code: 'ScaleUpAtLimit',
-    headline: `${addsNone} ${cause}`,
+  const atLimit = (limit: string, advice: Advice): NoScaleUpFinding => ({
+    cause: NO_SCALE_UP_CAUSES.ScaleUpAtLimit,
+    headline: `${addsNone} ${limit}`,
     advice: [advice],
   });
   switch (why) {
@@ -122,7 +121,7 @@ function accountOf(why: GroupRefusalReason, group: string, groups: readonly Auto
       });
     case 'misfit':
       return {
-        code: 'ScaleUpRefused',
+        cause: NO_SCALE_UP_CAUSES.ScaleUpRefused,
         headline: `${addsNone} none of its groups makes one that would take the pod`,
         advice: [
           {
@@ -145,7 +144,7 @@ interface Candidates {
   poolOf: (group: AutoscalerNodeGroup) => string | undefined;
 }
 
-function candidatesOf(pools: readonly PoolSuitability[], { pod, snapshot }: Situation): Candidates {
+function candidatesOf(pools: readonly PoolSuitability[], { pod, snapshot }: Case): Candidates {
   const pinned = poolOf({ metadata: { labels: pod.spec.nodeSelector } })?.name;
   const owners = new Map(
     [...groupsByPool(snapshot, pod.spec.nodeSelector)].flatMap(([name, { groups, isKnown }]) =>
@@ -188,7 +187,7 @@ function describeGroup(
   return `a node group that ${isSure ? 'suits' : 'may suit'} the pod`;
 }
 
-export function refusalFinding(refusals: readonly GroupRefusal[], event: KubeEvent, situation: Situation): Finding {
+export function refusalFinding(refusals: readonly GroupRefusal[], event: KubeEvent, situation: Case): Finding {
   const { snapshot } = situation;
   const pools = poolSuitabilities(situation);
   const candidates = candidatesOf(pools, situation);
@@ -223,5 +222,6 @@ export function refusalFinding(refusals: readonly GroupRefusal[], event: KubeEve
     ...cloudErrors(shown),
   ];
   const group = describeGroup(why, telling.length, shown, candidates);
-  return stated({ ...accountOf(why, group, shown), culprit: AUTOSCALER, evidence });
+  const { cause, ...details } = accountOf(why, group, shown);
+  return cause({ ...details, culprit: AUTOSCALER, evidence });
 }

@@ -7,7 +7,7 @@ import { podRequests } from '../../model/requests.js';
 import { behaviourOf } from '../../model/versions.js';
 import type { Blocker } from '../../predicates/blockers.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
-import type { Situation } from '../finding.js';
+import type { Case } from '../case.js';
 import { isPoolBlocker, lacksDevice } from '../node-mismatches.js';
 import { blockersOf } from '../rejections.js';
 
@@ -32,7 +32,7 @@ const isOtherKindOfNode = ({ blockers }: NodeVerdict): boolean =>
   blockers.some((blocker) => isPoolBlocker(blocker) || lacksDevice(blocker) || OF_THE_PLACE.has(blocker.reason));
 
 /** What the node would lack with only its DaemonSets' and static pods. */
-function lackWhenEmpty(verdict: NodeVerdict, { snapshot }: Situation): string | undefined {
+function lackWhenEmpty(verdict: NodeVerdict, { snapshot }: Case): string | undefined {
   const behaviour = behaviourOf(snapshot.facts.serverVersion);
   const overhead = (resource: string): bigint =>
     verdict.node.pods
@@ -43,7 +43,7 @@ function lackWhenEmpty(verdict: NodeVerdict, { snapshot }: Situation): string | 
   )?.resource;
 }
 
-export function poolSuitabilities(situation: Situation): PoolSuitability[] {
+export function poolSuitabilities(situation: Case): PoolSuitability[] {
   return [...groupBy(situation.verdicts, ({ node }) => poolOf(node.node)?.name)].map(([name, verdicts]) => {
     const alike = verdicts.filter((verdict) => !isOtherKindOfNode(verdict));
     const suits = alike.some((verdict) => !lackWhenEmpty(verdict, situation));
@@ -52,7 +52,7 @@ export function poolSuitabilities(situation: Situation): PoolSuitability[] {
 }
 
 /** The platform that would make a node to order, where the pod lacks only room. Karpenter's pools may not allow one. */
-export function platformThatAddsRoom({ verdicts }: Situation): string | undefined {
+export function platformThatAddsRoom({ verdicts }: Case): string | undefined {
   return verdicts
     .filter(({ blockers }) => blockers.length > 0 && blockers.every(({ reason }) => reason === 'insufficient'))
     .flatMap(({ node }) => poolOf(node.node) ?? [])

@@ -5,9 +5,12 @@ import { conditionOf } from '../../model/pods.js';
 import { describeAmount } from '../../model/quantity.js';
 import { parseInt64 } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
-import type { Finding, Situation } from '../finding.js';
+import type { Case } from '../case.js';
+import type { Finding } from '../finding.js';
+import { NOT_OFFERED_CAUSES } from '../placement/resource-not-offered.js';
 import { isOpen, nodesOf } from '../rejections.js';
-import { nameNodes, says, stated } from '../wording.js';
+import { TOPOLOGY_CAUSES } from '../storage/wait-for-first-consumer.js';
+import { nameNodes, says } from '../wording.js';
 import type { OutsideController } from './controller.js';
 
 const MOST_NODES_SHOWN = 3;
@@ -28,14 +31,13 @@ function shortageOn({ name, node }: NodeInfo, wanted: readonly (readonly [string
   return undefined;
 }
 
-function findings({ pod, verdicts }: Situation): Finding[] {
+function findings({ pod, verdicts }: Case): Finding[] {
   const said = conditionOf(pod, 'PodScheduled')?.message ?? '';
   const resource = NOT_IGNORED.exec(said)?.[1];
   if (resource) {
     const notes = ['Or have TopoLVM track storage capacity, and turn its pod webhook off.'];
     return [
-      stated({
-        code: 'ResourceNotOffered',
+      NOT_OFFERED_CAUSES.ResourceNotOffered({
         headline: `TopoLVM's webhook has it request ${resource}, which no node offers and the scheduler was not told to ignore`,
         culprit: `Resource/${resource}`,
         holdsPod: true,
@@ -51,8 +53,7 @@ function findings({ pod, verdicts }: Situation): Finding[] {
   const isKnown = wanted.length > 0 && verdicts.length > 0;
   if (isKnown ? open.length === 0 || shortages.length < open.length : !REFUSAL.test(said)) return [];
   return [
-    stated({
-      code: 'InsufficientStorageCapacity',
+    TOPOLOGY_CAUSES.InsufficientStorageCapacity({
       headline: `TopoLVM finds no room for its volumes in a volume group${open.length > 0 ? ` of ${nameNodes(open)}` : ''}`,
       culprit: 'CSIDriver/topolvm.io',
       evidence: isKnown ? shortages.slice(0, MOST_NODES_SHOWN) : [says('The scheduler', said)],
@@ -62,4 +63,4 @@ function findings({ pod, verdicts }: Situation): Finding[] {
   ];
 }
 
-export const topolvm: OutsideController = { findings };
+export const topolvm: OutsideController = { causes: { ...NOT_OFFERED_CAUSES, ...TOPOLOGY_CAUSES }, detect: findings };

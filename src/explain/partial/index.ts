@@ -1,39 +1,23 @@
 // Answers from the scheduler's own words, where the replay lacks what it needs.
 import type { CountedReason } from '../../events/scheduler-reasons.js';
+import { RULE_NAMES, type RuleName } from '../../model/cause.js';
 import { sortBy, unique } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';
 import { listOf } from '../../model/prose.js';
 import { succeeded } from '../../model/reads.js';
-import { RULE_NAMES, type RuleName } from '../../model/cause.js';
+import type { Case } from '../case.js';
 import { specCulprit } from '../culprits.js';
-import type { Advice, Finding, Situation } from '../finding.js';
+import type { Advice, Finding } from '../finding.js';
 import type { Ranking } from '../ranking.js';
-import { waitHelpsAny, waitHelpsOf } from '../wait-helps.js';
 import { isOpen, nodesOf } from '../rejections.js';
-import type { SchedulingAttempt } from '../scheduler/index.js';
-import { nameNodes, quote, stated } from '../wording.js';
-import { describeClaims, isVolumeRule, tell } from './reasons.js';
+import type { SchedulingAttempt } from '../scheduler/last-attempt.js';
+import { waitHelpsAny, waitHelpsOf } from '../wait-helps.js';
+import { nameNodes, quote } from '../wording.js';
+import { describeClaims, isVolumeRule, PARTIAL_CAUSES, tell } from './reasons.js';
 import { wordCount } from './worded-counts.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The scheduler refuses the pod for a reason that could not be checked, and that is quoted as it stands. Someone
-     * who can read the whole cluster gets a fuller answer.
-     */
-    SchedulerRejected: 'scheduling';
-    /**
-     * No rule that could be checked rejects the pod, some could not be checked, and the scheduler has given no reason
-     * among those. The verdict is `unknown`. See [access](../access.md) for what to grant. If the pod sets a field that
-     * this plugin does not know, the report names it: by its number, such as `spec.#45`, where the server sent
-     * protobuf.
-     */
-    RulesUnchecked: 'scheduling';
-  }
-}
-
 /** The rules that could not be judged on nodes which no other rule rejects. */
-function openRules({ snapshot, verdicts }: Situation): readonly RuleName[] {
+function openRules({ snapshot, verdicts }: Case): readonly RuleName[] {
   if (!snapshot.knows('Node')) return RULE_NAMES;
   const open = new Set(verdicts.flatMap(({ blockers, unchecked }) => (blockers.length === 0 ? unchecked : [])));
   return RULE_NAMES.filter((rule) => open.has(rule));
@@ -48,24 +32,17 @@ const passedSelector = (rule: RuleName | undefined): boolean => positionOf(rule)
  * The scheduler stops at a node's first failing rule, so the latest rule speaks of the nodes that came nearest.
  * Nodes that fail the selector are the least likely to be meant.
  */
-function countedFindings(situation: Situation, reasons: readonly CountedReason[], total: number): Finding[] {
+function countedFindings(situation: Case, reasons: readonly CountedReason[], total: number): Finding[] {
   const selectorIsMet = reasons.some(({ rule }) => passedSelector(rule));
   return sortBy(
     reasons,
     ({ rule }) => (rule === 'NodeAffinity' ? 1 : -positionOf(rule)),
     ({ count }) => -count,
-  ).map((reason) =>
-    stated({
-      ...tell(wordCount(reason, total, selectorIsMet), situation),
-      culprit: specCulprit(situation),
-      rules: reason.rule && [reason.rule],
-    }),
-  );
+  ).map((reason) => tell(wordCount(reason, total, selectorIsMet), situation));
 }
 
-const quoted = (situation: Situation, text: string, rule?: RuleName): Finding =>
-  stated({
-    code: 'SchedulerRejected',
+const quoted = (situation: Case, text: string, rule?: RuleName): Finding =>
+  PARTIAL_CAUSES.SchedulerRejected({
     headline: `the scheduler says ${quote(text)}`,
     culprit: specCulprit(situation),
     rules: rule && [rule],
@@ -73,7 +50,7 @@ const quoted = (situation: Situation, text: string, rule?: RuleName): Finding =>
     waitHelps: null,
   });
 
-function refusalsIn(situation: Situation, { message, text }: SchedulingAttempt): Finding[] {
+function refusalsIn(situation: Case, { message, text }: SchedulingAttempt): Finding[] {
   const open = openRules(situation);
   const isUnchecked = (rule?: RuleName): boolean => (rule ? open.includes(rule) : !situation.snapshot.knows('Node'));
   if (message.kind === 'noFit' && message.reasons.length > 0) {
@@ -85,7 +62,7 @@ function refusalsIn(situation: Situation, { message, text }: SchedulingAttempt):
   return isUnchecked(rule) ? [quoted(situation, podWide?.text ?? text, rule)] : [];
 }
 
-function askAdministrator({ pod, snapshot }: Situation): Advice[] {
+function askAdministrator({ pod, snapshot }: Case): Advice[] {
   const isDenied = snapshot.facts.reads.some(
     ({ kind, outcome }) => outcome === 'forbidden' && (kind === 'Node' || kind === 'Pod'),
   );
@@ -105,7 +82,7 @@ function askAdministrator({ pod, snapshot }: Situation): Advice[] {
  * A fault `known` of the pod's volumes takes the place of the scheduler's words about them.
  */
 export function reportedRanking(
-  situation: Situation,
+  situation: Case,
   attempt: SchedulingAttempt,
   known: readonly Finding[],
 ): Ranking | undefined {
@@ -115,11 +92,11 @@ export function reportedRanking(
   );
   const [first, ...others] = unique(reported);
   if (!first) return undefined;
-  const isOtherPool = ({ code }: Finding): boolean =>
-    code === 'NodeSelectorUnmatched' && passedSelector(first.rules?.[0]);
+  const isOtherPool = ({ traits }: Finding): boolean =>
+    traits.trueOfOtherPools === true && passedSelector(first.rules?.[0]);
   return {
     findings: [
-      { ...first, advice: first.advice ?? askAdministrator(situation) },
+      first.with({ advice: () => first.advice ?? askAdministrator(situation) }),
       ...others,
       ...known.filter((finding) => !reported.includes(finding)),
     ],
@@ -128,7 +105,7 @@ export function reportedRanking(
   };
 }
 
-function whatWouldTell({ pod, snapshot, hypothetical }: Situation): string {
+function whatWouldTell({ pod, snapshot, hypothetical }: Case): string {
   const attempt = hypothetical ? '' : ", as would the scheduler's next attempt";
   if (pod.spec.unknownFields)
     return `Correct it if it is mistyped. Otherwise a newer why-pending would tell${attempt}.`;
@@ -137,14 +114,13 @@ function whatWouldTell({ pod, snapshot, hypothetical }: Situation): string {
     : `Reading what is missing would tell${attempt}.`;
 }
 
-export function uncheckedFinding(situation: Situation): Finding {
+export function uncheckedFinding(situation: Case): Finding {
   const open = nodesOf(situation.verdicts.filter(isOpen));
   const fields = situation.pod.spec.unknownFields?.map((path) => `spec.${path}`);
   const why = fields
     ? `it sets ${listOf(fields)}, which this plugin does not know`
     : `${listOf(openRules(situation), 4)} could not be checked`;
-  return stated({
-    code: 'RulesUnchecked',
+  return PARTIAL_CAUSES.RulesUnchecked({
     headline: situation.snapshot.knows('Node')
       ? `it may fit ${nameNodes(open)}, but ${why}`
       : 'the nodes could not be read, and the scheduler has given no reason to go by',

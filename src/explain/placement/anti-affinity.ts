@@ -7,36 +7,28 @@ import { describeSelector } from '../../model/selectors.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
 import { requiredTerms } from '../../predicates/inter-pod-affinity/terms.js';
 import { culpritOf, isSibling, specCulprit } from '../culprits.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { namePods, namePodsIn } from '../pod-names.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
 import { isLeaving } from '../terminating/index.js';
 import { HAS, valuesOf } from '../wording.js';
+import { locate, nodesThat, theNodes, type PlacementContext } from './context.js';
 import { namespaceFault } from './namespace-fault.js';
-import {
-  locate,
-  nodesThat,
-  theNodes,
-  type FindingWithoutNodes,
-  type Located,
-  type PlacementContext,
-} from './context.js';
 import { oneReplicaAdvice } from './single-node.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The pod's required anti-affinity avoids pods that run in every domain open to it, usually its own replicas. Add a
-     * node or a zone, or run fewer replicas. Relaxing the rule counts only once the running replicas no longer have it
-     * either.
-     */
-    PodAntiAffinityConflict: 'scheduling';
-    /**
-     * A running pod's required anti-affinity matches this pod's labels. The rule to change is on that pod, which is
-     * named.
-     */
-    RepelledByOtherPod: 'scheduling';
-  }
-}
+export const ANTI_AFFINITY_CAUSES = defineCauses('scheduling', {
+  /**
+   * The pod's required anti-affinity avoids pods that run in every domain open to it, usually its own replicas. Add a
+   * node or a zone, or run fewer replicas. Relaxing the rule counts only once the running replicas no longer have it
+   * either.
+   */
+  PodAntiAffinityConflict: { newNodeHelps: true, oldPodsMayCauseIt: true },
+  /**
+   * A running pod's required anti-affinity matches this pod's labels. The rule to change is on that pod, which is
+   * named.
+   */
+  RepelledByOtherPod: { newNodeHelps: true },
+});
 
 type Conflicts = Alike<'antiAffinity' | 'repelled'>;
 
@@ -45,10 +37,7 @@ const holdersOf = (alike: Conflicts): (readonly Pod[])[] => unique(alike.map(({ 
 const describeRule = ({ labelSelector, topologyKey }: PodAffinityTerm): string =>
   `pods with ${describeSelector(labelSelector)}, by ${topologyKey}`;
 
-function leaving(
-  { snapshot }: PlacementContext,
-  alike: Conflicts,
-): Required<Pick<FindingWithoutNodes, 'waitHelps' | 'evidence'>> {
+function leaving({ snapshot }: PlacementContext, alike: Conflicts): { waitHelps: boolean; evidence: string[] } {
   const found = alike.find(({ blocker }) => blocker.holders.every((holder) => isLeaving(holder, snapshot)));
   const evidence = found
     ? [`Terminating, and about to clear ${found.node.name}: ${namePods(found.blocker.holders)}.`]
@@ -56,7 +45,7 @@ function leaving(
   return { waitHelps: found !== undefined, evidence };
 }
 
-function avoids(scope: PlacementContext, alike: Alike<'antiAffinity'>): FindingWithoutNodes {
+function avoids(scope: PlacementContext, alike: Alike<'antiAffinity'>): Finding {
   const { term } = alike[0].blocker;
   const nodes = nodesOf(alike);
   const holders = holdersOf(alike);
@@ -69,8 +58,7 @@ function avoids(scope: PlacementContext, alike: Alike<'antiAffinity'>): FindingW
     term.topologyKey === HOSTNAME
       ? `${nodesThat(scope, nodes, HAS)} one already`
       : `there is one in ${listOf(valuesOf(nodes, term.topologyKey))} already`;
-  return {
-    code: 'PodAntiAffinityConflict',
+  return ANTI_AFFINITY_CAUSES.PodAntiAffinityConflict({
     headline: isOwn
       ? `its anti-affinity allows one replica per ${term.topologyKey}, and ${taken}`
       : `its anti-affinity keeps it away from ${namePodsIn(holders, 'and')}, which rules out ${theNodes(scope, nodes)}`,
@@ -85,18 +73,17 @@ function avoids(scope: PlacementContext, alike: Alike<'antiAffinity'>): FindingW
     ],
     waitHelps,
     advice: oneReplicaAdvice(scope, holders[0]?.[0]),
-  };
+  });
 }
 
-function repelled(scope: PlacementContext, alike: Alike<'repelled'>): FindingWithoutNodes {
+function repelled(scope: PlacementContext, alike: Alike<'repelled'>): Finding {
   const {
     term,
     holders: [first = scope.pod],
   } = alike[0].blocker;
   const owner = ownersOf(first, scope.snapshot).top ?? first;
   const { waitHelps, evidence } = leaving(scope, alike);
-  return {
-    code: 'RepelledByOtherPod',
+  return ANTI_AFFINITY_CAUSES.RepelledByOtherPod({
     headline: `the anti-affinity of ${namePodsIn(holdersOf(alike), 'and')} keeps it off ${theNodes(scope, nodesOf(alike))}`,
     culprit: culpritOf(owner),
     evidence: [
@@ -111,12 +98,14 @@ function repelled(scope: PlacementContext, alike: Alike<'repelled'>): FindingWit
         lastResort: true,
       },
     ],
-  };
+  });
 }
 
-export const antiAffinityFindings = (scope: PlacementContext): Located[] => [
+const detect = (scope: PlacementContext): Finding[] => [
   ...alikeRejections(scope.meant, 'antiAffinity', ({ index }) => index).map((alike) =>
     locate(alike, avoids(scope, alike)),
   ),
   ...alikeRejections(scope.meant, 'repelled').map((alike) => locate(alike, repelled(scope, alike))),
 ];
+
+export const antiAffinity: Detector<PlacementContext> = { causes: ANTI_AFFINITY_CAUSES, detect };

@@ -3,28 +3,20 @@ import { count } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import type { Behaviour } from '../../model/versions.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
-import type { Finding, Situation } from '../finding.js';
+import type { Case } from '../case.js';
+import type { Finding } from '../finding.js';
 import { nodesOf, type Rejection } from '../rejections.js';
-import { nameNodes, stated, type Verb } from '../wording.js';
+import { nameNodes, type Verb } from '../wording.js';
 
-export interface PlacementContext extends Situation {
+export interface PlacementContext extends Case {
   /** The nodes that the pod was meant for, nearest misses first, with no blocker said twice. */
   meant: readonly NodeVerdict[];
   behaviour: Behaviour;
 }
 
-/** A finding, and the nodes from which it keeps the pod. */
-export interface Located {
-  finding: Finding;
-  nodes: readonly NodeInfo[];
-}
-
-export type FindingWithoutNodes = Omit<Finding, 'message' | 'rules'>;
-
-export const locate = (rejections: readonly Rejection[], draft: FindingWithoutNodes): Located => ({
-  finding: stated({ ...draft, rules: unique(rejections.map(({ blocker }) => blocker.rule)) }),
-  nodes: nodesOf(rejections),
-});
+/** Says which rules and nodes a finding is about. */
+export const locate = (rejections: readonly Rejection[], finding: Finding): Finding =>
+  finding.with({ rules: unique(rejections.map(({ blocker }) => blocker.rule)), nodes: nodesOf(rejections) });
 
 const MOST_NAMED = 2;
 

@@ -4,20 +4,18 @@ import type { Requirement } from '../../model/kube/index.js';
 import { customOwnerOf } from '../../model/owners.js';
 import { listOf } from '../../model/prose.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
-import type { Advice } from '../finding.js';
+import { defineCauses, type Advice, type Finding } from '../finding.js';
 import { describeCall, knownOperator, nameOwner } from '../operators/index.js';
-import type { FindingWithoutNodes, PlacementContext } from './context.js';
+import type { PlacementContext } from './context.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The pod asks by name or hostname for a node that is not in the cluster. A DaemonSet's pod is removed without
-     * help, and an operator's is left to that operator. Else bring the machine back, or name another; what is in a
-     * `hostPath` stays behind.
-     */
-    PinnedNodeMissing: 'scheduling';
-  }
-}
+export const LOST_NODE_CAUSES = defineCauses('scheduling', {
+  /**
+   * The pod asks by name or hostname for a node that is not in the cluster. A DaemonSet's pod is removed without
+   * help, and an operator's is left to that operator. Else bring the machine back, or name another; what is in a
+   * `hostPath` stays behind.
+   */
+  PinnedNodeMissing: {},
+});
 
 /** Paths that every node has, and that hold nothing of the pod's own. */
 const SYSTEM_PATH = /^\/($|(dev|proc|sys|run|etc|lib|usr|boot|var\/(run|log|lib\/kubelet))(\/|$))/;
@@ -31,17 +29,16 @@ export function lostHostOf(
   return isLost ? listOf(values, 3, 'or') : undefined;
 }
 
-export function pinnedToNothing({ pod, owners, snapshot }: PlacementContext, host: string): FindingWithoutNodes {
+export function pinnedToNothing({ pod, owners, snapshot }: PlacementContext, host: string): Finding {
   const draft = {
-    code: 'PinnedNodeMissing',
     headline: `it is pinned to ${host}, which is not in the cluster`,
     culprit: `Node/${host}`,
-  } as const;
+  };
   if (owners.top?.kind === 'DaemonSet') {
     const evidence = [
       'The DaemonSet made this pod for that node. The control plane removes it, and it needs no replacement.',
     ];
-    return { ...draft, evidence, waitHelps: true };
+    return LOST_NODE_CAUSES.PinnedNodeMissing({ ...draft, evidence, waitHelps: true });
   }
   const paths = (pod.spec.volumes ?? [])
     .flatMap(({ hostPath }) => hostPath?.path ?? [])
@@ -57,7 +54,7 @@ export function pinnedToNothing({ pod, owners, snapshot }: PlacementContext, hos
     lastResort: paths.length === 0,
   };
   const owner = customOwnerOf(pod, snapshot);
-  if (!owner) return { ...draft, evidence, advice: [rejoin] };
+  if (!owner) return LOST_NODE_CAUSES.PinnedNodeMissing({ ...draft, evidence, advice: [rejoin] });
   const { afterLostNode } = knownOperator(owner);
   const leave: Advice = {
     title: afterLostNode
@@ -69,5 +66,11 @@ export function pinnedToNothing({ pod, owners, snapshot }: PlacementContext, hos
       'A selector that is edited by hand is put back.',
     ],
   };
-  return { ...draft, evidence, waitHelps: afterLostNode ? null : false, needsNoChange: true, advice: [leave, rejoin] };
+  return LOST_NODE_CAUSES.PinnedNodeMissing({
+    ...draft,
+    evidence,
+    waitHelps: afterLostNode ? null : false,
+    needsNoChange: true,
+    advice: [leave, rejoin],
+  });
 }

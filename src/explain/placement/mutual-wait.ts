@@ -9,19 +9,18 @@ import type { Need } from '../../model/reads.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { prepareFilters } from '../../predicates/index.js';
 import { stalledRollout } from '../../simulate/rollout-state.js';
-import { stated } from '../wording.js';
-import type { Located, PlacementContext } from './context.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
+import { nodesOf } from '../rejections.js';
+import type { PlacementContext } from './context.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * Two rollouts, or two distributed jobs that each have only some of their pods, hold the room that the other needs.
-     * Let one rollout stop an old pod, or stop one job. It is looked for only while at most 12 workloads have a pod
-     * without a node.
-     */
-    MutualWait: 'workloads';
-  }
-}
+export const MUTUAL_WAIT_CAUSES = defineCauses('workloads', {
+  /**
+   * Two rollouts, or two distributed jobs that each have only some of their pods, hold the room that the other needs.
+   * Let one rollout stop an old pod, or stop one job. It is looked for only while at most 12 workloads have a pod
+   * without a node.
+   */
+  MutualWait: { deadlock: true },
+});
 
 /** With more, the cluster is simply full, and a replay for each would be slow. */
 const MOST_WORKLOADS = 12;
@@ -68,7 +67,7 @@ const partlyPlacedIn = memoize((snapshot: Snapshot): PartlyPlaced[] => {
 export const mayWaitMutually = (snapshot: Snapshot): boolean => partlyPlacedIn(snapshot).length > 1;
 
 /** What must be read to tell whether other Deployments' rollouts are stalled too. */
-export const mutualWaitNeeds = (pod: Pod, snapshot: Snapshot): Need[] =>
+const needs = (pod: Pod, snapshot: Snapshot): Need[] =>
   stalledRollout(pod, snapshot) ? [{ kind: 'Deployment', namespace: namespaceOf(pod) }] : [];
 
 function nodesOpenWithout(pod: Pod, others: readonly PartlyPlaced[], snapshot: Snapshot): NodeInfo[] {
@@ -77,7 +76,9 @@ function nodesOpenWithout(pod: Pod, others: readonly PartlyPlaced[], snapshot: S
   return without.nodes.filter((node) => filters.accepts(node));
 }
 
-export function mutualWaitFindings({ pod, snapshot, meant, hypothetical }: PlacementContext): Located[] {
+function detect({ pod, snapshot, meant, hypothetical }: PlacementContext, earlier: readonly Finding[]): Finding[] {
+  // A rollout that is in its own way need not wait for anyone else.
+  if (earlier.some(({ traits }) => traits.deadlock)) return [];
   if (hypothetical || !snapshot.knows('Pod')) return [];
   const all = partlyPlacedIn(snapshot);
   const own = all.find(({ name }) => name === topOf(pod, snapshot).name);
@@ -101,8 +102,7 @@ export function mutualWaitFindings({ pod, snapshot, meant, hypothetical }: Place
   const names = listOf(rivals.map(({ name }) => name));
   const isCertain = own.isRollout && rival.isRollout;
   const verdicts = meant.filter(({ node }) => opened.has(node.name));
-  const finding = stated({
-    code: 'MutualWait',
+  const finding = MUTUAL_WAIT_CAUSES.MutualWait({
     headline: `it needs what ${names} ${rivals.length > 1 ? 'hold' : 'holds'}, and they wait for what ${own.name} holds`,
     culprit: [own, ...rivals]
       .map(({ name }) => name)
@@ -130,5 +130,7 @@ export function mutualWaitFindings({ pod, snapshot, meant, hypothetical }: Place
       ? undefined
       : 'A queue or gang scheduler, such as Kueue or Volcano, starts all of a job or none.',
   });
-  return verdicts.length > 0 ? [{ finding, nodes: verdicts.map(({ node }) => node) }] : [];
+  return verdicts.length > 0 ? [finding.with({ nodes: nodesOf(verdicts) })] : [];
 }
+
+export const mutualWait: Detector<PlacementContext> = { causes: MUTUAL_WAIT_CAUSES, needs, detect };

@@ -6,34 +6,32 @@ import { describeDuration } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { managedTaintPurpose } from '../../model/taints.js';
 import { ageOf } from '../ages.js';
-import type { Advice } from '../finding.js';
+import { defineCauses, type Advice, type Detector, type Finding } from '../finding.js';
 import { namePods } from '../pod-names.js';
 import { alikeRejections, nodesOf, rejectionsOf, type Alike, type Rejection } from '../rejections.js';
 import { IS, quote } from '../wording.js';
-import { locate, nodesThat, type FindingWithoutNodes, type Located, type PlacementContext } from './context.js';
+import { locate, nodesThat, type PlacementContext } from './context.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /** A node has `spec.unschedulable` set. Uncordon it, once whoever cordoned it is done. */
-    NodeCordoned: 'scheduling';
-    /**
-     * A node has a taint that stands for a condition: not ready, unreachable, under pressure, or without a network. The
-     * cause quotes that condition. Repair the node. The taint must be neither removed nor tolerated.
-     */
-    NodeUnhealthy: 'scheduling';
-    /**
-     * A node still has the taint that a cloud controller manager, Karpenter, Cluster API or a node agent removes after
-     * setting it up. If the node joined more than ten minutes ago, waiting will not help: install or repair that
-     * controller.
-     */
-    NodeNotInitialized: 'scheduling';
-    /**
-     * An autoscaler or a termination handler has tainted a node that it is taking away. The pod needs a replacement
-     * node.
-     */
-    NodeBeingRemoved: 'scheduling';
-  }
-}
+export const NODE_STATE_CAUSES = defineCauses('scheduling', {
+  /** A node has `spec.unschedulable` set. Uncordon it, once whoever cordoned it is done. */
+  NodeCordoned: {},
+  /**
+   * A node has a taint that stands for a condition: not ready, unreachable, under pressure, or without a network. The
+   * cause quotes that condition. Repair the node. The taint must be neither removed nor tolerated.
+   */
+  NodeUnhealthy: {},
+  /**
+   * A node still has the taint that a cloud controller manager, Karpenter, Cluster API or a node agent removes after
+   * setting it up. If the node joined more than ten minutes ago, waiting will not help: install or repair that
+   * controller.
+   */
+  NodeNotInitialized: {},
+  /**
+   * An autoscaler or a termination handler has tainted a node that it is taking away. The pod needs a replacement
+   * node.
+   */
+  NodeBeingRemoved: { newNodeHelps: true },
+});
 
 /** A node that is starting or briefly unwell may right itself within this time. */
 const SETTLING_TIME = 10 * 60_000;
@@ -77,23 +75,17 @@ function repairAdvice(node: NodeInfo, condition: Condition | undefined): Advice 
   };
 }
 
-function unhealthy(
-  scope: PlacementContext,
-  nodes: readonly NodeInfo[],
-  node: NodeInfo,
-  key: string,
-): FindingWithoutNodes {
+function unhealthy(scope: PlacementContext, nodes: readonly NodeInfo[], node: NodeInfo, key: string): Finding {
   const [type, state] = own(CONDITIONS, key.slice(key.indexOf('/') + 1)) ?? ['', `marked ${key}`];
   const condition = conditionOf(node.node, type);
   const age = ageOf(condition?.lastTransitionTime, scope.snapshot);
-  return {
-    code: 'NodeUnhealthy',
+  return NODE_STATE_CAUSES.NodeUnhealthy({
     headline: `${nodesThat(scope, nodes, IS)} ${state}`,
     culprit: `Taint/${key}`,
     evidence: condition ? [describeCondition(node, condition, age)] : [],
     waitHelps: mayYetSettle(age),
     advice: [repairAdvice(node, condition)],
-  };
+  });
 }
 
 function starterOf(key: string): string {
@@ -102,18 +94,12 @@ function starterOf(key: string): string {
   return key.startsWith('node.cluster.x-k8s.io/') ? 'Cluster API' : `the agent behind ${key.split('/')[0] ?? key}`;
 }
 
-function uninitialized(
-  scope: PlacementContext,
-  nodes: readonly NodeInfo[],
-  node: NodeInfo,
-  key: string,
-): FindingWithoutNodes {
+function uninitialized(scope: PlacementContext, nodes: readonly NodeInfo[], node: NodeInfo, key: string): Finding {
   const starter = starterOf(key);
   const age = ageOf(node.node.metadata.creationTimestamp, scope.snapshot);
   const isAgent = managedTaintPurpose(key) === 'agentStartup';
   const unready = isAgent ? node.pods.filter((pod) => !isReady(pod)) : [];
-  return {
-    code: 'NodeNotInitialized',
+  return NODE_STATE_CAUSES.NodeNotInitialized({
     headline: `${nodesThat(scope, nodes, IS)} still waiting to be set up by ${starter}`,
     culprit: `Taint/${key}`,
     evidence: [
@@ -128,21 +114,16 @@ function uninitialized(
         calls: [isAgent ? podsOn(node) : { namespace: 'kube-system', args: ['get', 'pods', '-o', 'wide'] }],
       },
     ],
-  };
+  });
 }
 
-const beingRemoved = (
-  scope: PlacementContext,
-  nodes: readonly NodeInfo[],
-  _node: NodeInfo,
-  key: string,
-): FindingWithoutNodes => ({
-  code: 'NodeBeingRemoved',
-  headline: `${nodesThat(scope, nodes, IS)} being shut down or removed`,
-  culprit: `Taint/${key}`,
-  evidence: ['A controller set that taint, and it must stay. The pod needs a replacement node.'],
-  waitHelps: null,
-});
+const beingRemoved = (scope: PlacementContext, nodes: readonly NodeInfo[], _node: NodeInfo, key: string): Finding =>
+  NODE_STATE_CAUSES.NodeBeingRemoved({
+    headline: `${nodesThat(scope, nodes, IS)} being shut down or removed`,
+    culprit: `Taint/${key}`,
+    evidence: ['A controller set that taint, and it must stay. The pod needs a replacement node.'],
+    waitHelps: null,
+  });
 
 const BY_PURPOSE = {
   condition: unhealthy,
@@ -151,17 +132,20 @@ const BY_PURPOSE = {
   removal: beingRemoved,
 };
 
-function cordoned(scope: PlacementContext, rejections: readonly Rejection[]): Located[] {
+function cordoned(scope: PlacementContext, rejections: readonly Rejection[]): Finding[] {
   const nodes = nodesOf(rejections);
   if (!nodes[0]) return [];
   const headline = `${nodesThat(scope, nodes, IS)} cordoned`;
   const evidence = ['A cordon stays until whoever set it, a person or an upgrade, lifts it.'];
   return [
-    locate(rejections, { code: 'NodeCordoned', headline, culprit: `Node/${nodes[0].name}`, evidence, waitHelps: null }),
+    locate(
+      rejections,
+      NODE_STATE_CAUSES.NodeCordoned({ headline, culprit: `Node/${nodes[0].name}`, evidence, waitHelps: null }),
+    ),
   ];
 }
 
-export function nodeStateFindings(scope: PlacementContext): Located[] {
+function detect(scope: PlacementContext): Finding[] {
   const byKey = alikeRejections(scope.meant, 'untoleratedTaint', ({ taint }) => taint.key);
   const purposeOf = ([{ blocker }]: Alike<'untoleratedTaint'>) => managedTaintPurpose(blocker.taint.key);
   const cordonTaints = byKey.filter((alike) => purposeOf(alike) === 'cordon').flat();
@@ -173,3 +157,5 @@ export function nodeStateFindings(scope: PlacementContext): Located[] {
   });
   return [...marked, ...cordoned(scope, [...rejectionsOf(scope.meant, 'cordoned'), ...cordonTaints])];
 }
+
+export const nodeState: Detector<PlacementContext> = { causes: NODE_STATE_CAUSES, detect };

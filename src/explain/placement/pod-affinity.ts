@@ -7,28 +7,27 @@ import { listOf } from '../../model/prose.js';
 import { describeLabel, describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
 import { requiredTerms, targetsOf } from '../../predicates/inter-pod-affinity/terms.js';
 import { specCulprit } from '../culprits.js';
+import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { namePods } from '../pod-names.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
 import { describeDomain } from '../wording.js';
+import { locate, nodesThat, type PlacementContext } from './context.js';
 import { nearTopologyKey } from './domains.js';
 import { namespaceFault } from './namespace-fault.js';
-import { locate, nodesThat, type FindingWithoutNodes, type Located, type PlacementContext } from './context.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * No pod that the required pod affinity asks for runs where this pod may go. The cause tells apart a target that is
-     * absent, Pending, or on nodes that are ruled out; terms that only different pods meet; and a topology key that
-     * nodes lack. Start the target, or mend the term.
-     */
-    PodAffinityUnmet: 'scheduling';
-    /**
-     * Pods with the right labels run, but in a namespace where the term does not look. A term without `namespaces` or a
-     * `namespaceSelector` looks only in the pod's own. Add the namespace to the term.
-     */
-    PodAffinityWrongNamespace: 'scheduling';
-  }
-}
+export const AFFINITY_CAUSES = defineCauses('scheduling', {
+  /**
+   * No pod that the required pod affinity asks for runs where this pod may go. The cause tells apart a target that is
+   * absent, Pending, or on nodes that are ruled out; terms that only different pods meet; and a topology key that
+   * nodes lack. Start the target, or mend the term.
+   */
+  PodAffinityUnmet: {},
+  /**
+   * Pods with the right labels run, but in a namespace where the term does not look. A term without `namespaces` or a
+   * `namespaceSelector` looks only in the pod's own. Add the namespace to the term.
+   */
+  PodAffinityWrongNamespace: {},
+});
 
 function describeNamespaces({ namespaces = [], namespaceSelector }: PodAffinityTerm, pod: Pod): string {
   if (namespaceSelector)
@@ -52,21 +51,19 @@ function nearLabel({ labelSelector = {} }: PodAffinityTerm, neighbours: readonly
   return [];
 }
 
-function keyMissing(scope: PlacementContext, alike: Alike<'affinityUnmet'>): FindingWithoutNodes {
+function keyMissing(scope: PlacementContext, alike: Alike<'affinityUnmet'>): Finding {
   const { topologyKey } = alike[0].blocker.term;
-  return {
-    code: 'PodAffinityUnmet',
+  return AFFINITY_CAUSES.PodAffinityUnmet({
     headline: `its pod affinity goes by the label ${topologyKey}, which ${nodesThat(scope, nodesOf(alike), ['lacks', 'lack'])}`,
     culprit: `Label/${topologyKey}`,
     evidence: nearTopologyKey(scope, topologyKey),
-  };
+  });
 }
 
-function wrongNamespace(scope: PlacementContext, term: PodAffinityTerm, matching: readonly Pod[]): FindingWithoutNodes {
+function wrongNamespace(scope: PlacementContext, term: PodAffinityTerm, matching: readonly Pod[]): Finding {
   const namespaces = unique(matching.map(namespaceOf)).sort();
   const isImplicit = !term.namespaceSelector && !term.namespaces?.length;
-  return {
-    code: 'PodAffinityWrongNamespace',
+  return AFFINITY_CAUSES.PodAffinityWrongNamespace({
     headline: `${wish(term)}, and those are in namespace ${listOf(namespaces)}, where its affinity does not look`,
     culprit: specCulprit(scope),
     evidence: [
@@ -75,14 +72,14 @@ function wrongNamespace(scope: PlacementContext, term: PodAffinityTerm, matching
         ? `A term without namespaces or a namespaceSelector looks only in the pod's own namespace, ${namespaceOf(scope.pod)}.`
         : `The term looks only in ${describeNamespaces(term, scope.pod)}.`,
     ],
-  };
+  });
 }
 
 function outOfReach(
   scope: PlacementContext,
   term: PodAffinityTerm,
   placed: readonly Pod[],
-): Omit<FindingWithoutNodes, 'code' | 'culprit'> {
+): Omit<FindingDetails, 'culprit'> {
   const { pod, snapshot } = scope;
   const terms = requiredTerms(pod, 'podAffinity').map((each) => targetsOf(each, pod, snapshot));
   if (!placed.some((other) => terms.every(({ includes }) => includes(other)))) {
@@ -109,7 +106,7 @@ function outOfReach(
   };
 }
 
-function targetMissing(scope: PlacementContext, term: PodAffinityTerm): FindingWithoutNodes {
+function targetMissing(scope: PlacementContext, term: PodAffinityTerm): Finding {
   const { pod, snapshot } = scope;
   const matching = snapshot
     .list('Pod')
@@ -119,36 +116,38 @@ function targetMissing(scope: PlacementContext, term: PodAffinityTerm): FindingW
     );
   const targets = matching.filter(targetsOf(term, pod, snapshot).includes);
   const draft = {
-    code: 'PodAffinityUnmet',
     culprit: `Pods/${namespaceOf(pod)}/${describeSelector(term.labelSelector)}`,
-  } as const;
-  if (targets.some(isPlaced)) return { ...draft, ...outOfReach(scope, term, targets.filter(isPlaced)) };
+  };
+  if (targets.some(isPlaced))
+    return AFFINITY_CAUSES.PodAffinityUnmet({ ...draft, ...outOfReach(scope, term, targets.filter(isPlaced)) });
   const [waiting] = targets;
   if (waiting) {
-    return {
+    return AFFINITY_CAUSES.PodAffinityUnmet({
       ...draft,
       headline: `${wish(term)}, and none of those has a node yet`,
       evidence: [`Also Pending: ${namePods(targets)}.`, ...namespaceFault(scope, term, [targets])],
       waitHelps: null,
       advice: [{ title: `get ${namePods([waiting])} scheduled first`, notes: ['Ask why-pending about that pod.'] }],
-    };
+    });
   }
   if (matching.some(isPlaced)) return wrongNamespace(scope, term, matching.filter(isPlaced));
-  return {
+  return AFFINITY_CAUSES.PodAffinityUnmet({
     ...draft,
     headline: `${wish(term)}, and none runs in ${describeNamespaces(term, pod)}`,
     evidence: nearLabel(term, snapshot.list('Pod', namespaceOf(pod)).filter(isPlaced)),
     advice: [
       { title: `start the pod with ${describeSelector(term.labelSelector)} that this one needs`, lastResort: true },
     ],
-  };
+  });
 }
 
 /** The terms are judged together, so several can fail for one reason. */
-export function affinityFindings(scope: PlacementContext): Located[] {
+function detect(scope: PlacementContext): Finding[] {
   const found = alikeRejections(scope.meant, 'affinityUnmet', ({ index }) => index).map((alike) => {
     const lacksKey = alike.every(({ blocker }) => blocker.keyMissing);
     return locate(alike, lacksKey ? keyMissing(scope, alike) : targetMissing(scope, alike[0].blocker.term));
   });
-  return uniqueBy(found, ({ finding }) => finding.headline);
+  return uniqueBy(found, ({ headline }) => headline);
 }
+
+export const podAffinity: Detector<PlacementContext> = { causes: AFFINITY_CAUSES, detect };

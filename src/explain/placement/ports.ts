@@ -3,24 +3,22 @@ import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { revisionOf } from '../../model/owners.js';
 import { isSibling } from '../culprits.js';
-import type { Advice } from '../finding.js';
+import { defineCauses, type Advice, type Detector, type Finding } from '../finding.js';
 import { loadBalancerOf } from '../operators/index.js';
 import { namePods } from '../pod-names.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
 import { isLeaving } from '../terminating/index.js';
 import { describePort } from '../wording.js';
-import { locate, theNodes, type Located, type PlacementContext } from './context.js';
+import { locate, theNodes, type PlacementContext } from './context.js';
 import { oneReplicaAdvice } from './single-node.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * Another pod on the node holds the host port, and is named. With `hostNetwork`, every `containerPort` is a host
-     * port. Change one of the two ports, use a Service, or add a node.
-     */
-    HostPortTaken: 'scheduling';
-  }
-}
+export const PORT_CAUSES = defineCauses('scheduling', {
+  /**
+   * Another pod on the node holds the host port, and is named. With `hostNetwork`, every `containerPort` is a host
+   * port. Change one of the two ports, use a Service, or add a node.
+   */
+  HostPortTaken: { newNodeHelps: true, oldPodsMayCauseIt: true },
+});
 
 function nameUser(pod: Pod): string {
   const service = loadBalancerOf(pod);
@@ -42,7 +40,7 @@ function serviceAdvice(pod: Pod, holder: Pod): Advice[] {
   ];
 }
 
-function portTaken(scope: PlacementContext, alike: Alike<'portTaken'>): Located {
+function portTaken(scope: PlacementContext, alike: Alike<'portTaken'>): Finding {
   const { pod, owners } = scope;
   const { port, holder } = alike[0].blocker;
   const holders = unique(alike.map(({ blocker }) => blocker.holder));
@@ -67,16 +65,20 @@ function portTaken(scope: PlacementContext, alike: Alike<'portTaken'>): Located 
     notes: ['Clients reach them by that number, so their owners must choose. If neither needs it, use a Service.'],
     lastResort: true,
   };
-  return locate(alike, {
-    code: 'HostPortTaken',
-    headline: `host port ${describePort(port)} is taken by ${by} on ${theNodes(scope, nodesOf(alike))}`,
-    culprit: `HostPort/${describePort(port)}`,
-    evidence,
-    waitHelps: leaving.length > 0,
-    advice:
-      isOwn || leaving.length > 0 ? oneReplicaAdvice(scope, holder) : atService.length > 0 ? atService : [sharePort],
-  });
+  return locate(
+    alike,
+    PORT_CAUSES.HostPortTaken({
+      headline: `host port ${describePort(port)} is taken by ${by} on ${theNodes(scope, nodesOf(alike))}`,
+      culprit: `HostPort/${describePort(port)}`,
+      evidence,
+      waitHelps: leaving.length > 0,
+      advice:
+        isOwn || leaving.length > 0 ? oneReplicaAdvice(scope, holder) : atService.length > 0 ? atService : [sharePort],
+    }),
+  );
 }
 
-export const portFindings = (scope: PlacementContext): Located[] =>
+const detect = (scope: PlacementContext): Finding[] =>
   alikeRejections(scope.meant, 'portTaken', ({ port }) => describePort(port)).map((alike) => portTaken(scope, alike));
+
+export const hostPorts: Detector<PlacementContext> = { causes: PORT_CAUSES, detect };

@@ -4,18 +4,19 @@ import { groupBy, own, sortBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Container, PodSpec, Resources } from '../../model/kube/index.js';
 import { templateOf } from '../../model/owners.js';
+import { setAt } from '../../model/patch.js';
 import { containersOf, isSidecar } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
-import { setAt } from '../../model/patch.js';
 import { amountOf, describeAmount, isExtendedResource } from '../../model/quantity.js';
 import { behaviourOf } from '../../model/versions.js';
-import type { Advice, Situation } from '../finding.js';
+import type { Case } from '../case.js';
+import type { Advice } from '../finding.js';
 import { describeMutator, isInjected, mutatorOf } from '../origins.js';
 
 const requestOf = ({ resources }: { resources?: Resources }, resource: string): bigint =>
   amountOf(resource, own(resources?.requests, resource));
 
-function limitRangeFor({ pod, snapshot }: Situation, container: Container, resource: string): string | undefined {
+function limitRangeFor({ pod, snapshot }: Case, container: Container, resource: string): string | undefined {
   return snapshot.list('LimitRange', namespaceOf(pod)).find(({ spec }) =>
     spec?.limits?.some((item) => {
       const given = own(item.defaultRequest, resource) ?? own(item.default, resource);
@@ -25,7 +26,7 @@ function limitRangeFor({ pod, snapshot }: Situation, container: Container, resou
 }
 
 /** LimitRanger's note reads "… set: cpu, memory request for container web; cpu limit for init container setup". */
-function wasDefaulted({ pod }: Situation, { name }: Container, resource: string): boolean {
+function wasDefaulted({ pod }: Case, { name }: Container, resource: string): boolean {
   const note = pod.metadata.annotations?.[ANNOTATION.limitRanger] ?? '';
   return note.split(';').some((clause) => {
     const words = clause.split(/[\s,]+/);
@@ -34,7 +35,7 @@ function wasDefaulted({ pod }: Situation, { name }: Container, resource: string)
 }
 
 /** The rest of a sentence about a container whose request was not written as one. */
-function sourceOf(situation: Situation, container: Container, resource: string): string | undefined {
+function sourceOf(situation: Case, container: Container, resource: string): string | undefined {
   const [maker] = situation.owners.chain;
   const written = maker && containersOf(templateOf(maker).spec).find(({ name }) => name === container.name);
   const limitRange = limitRangeFor(situation, container, resource);
@@ -98,7 +99,7 @@ function runningSum(spec: PodSpec, sidecars: readonly Container[], resource: str
   return { containers, how: parts.length > 1 ? `The request is the sum of ${listOf(parts, 4)}.` : undefined };
 }
 
-function containerOrigins(situation: Situation, resource: string): string[] {
+function containerOrigins(situation: Case, resource: string): string[] {
   const { spec } = situation.pod;
   const behaviour = behaviourOf(situation.snapshot.facts.serverVersion);
   const sidecars = behaviour.sidecars ? (spec.initContainers ?? []).filter(isSidecar) : [];
@@ -112,7 +113,7 @@ function containerOrigins(situation: Situation, resource: string): string[] {
   return how ? [how, ...traced] : traced;
 }
 
-export function requestOrigins(situation: Situation, resource: string): string[] {
+export function requestOrigins(situation: Case, resource: string): string[] {
   const { spec } = situation.pod;
   const isPodLevel =
     behaviourOf(situation.snapshot.facts.serverVersion).podLevelResources && requestOf(spec, resource) > 0n;
@@ -129,7 +130,7 @@ export function requestOrigins(situation: Situation, resource: string): string[]
   ];
 }
 
-function limitRangeAdvice(situation: Situation, container: Container, resource: string, meant?: string): Advice[] {
+function limitRangeAdvice(situation: Case, container: Container, resource: string, meant?: string): Advice[] {
   const namespace = namespaceOf(situation.pod);
   const name = wasDefaulted(situation, container, resource) ? limitRangeFor(situation, container, resource) : undefined;
   const range = situation.snapshot.get('LimitRange', name ?? '', namespace);
@@ -148,7 +149,7 @@ function limitRangeAdvice(situation: Situation, container: Container, resource: 
 }
 
 /** The change at whatever supplied most of the request, if the template did not. `meant` is for a mistyped one. */
-export function requestOriginAdvice(situation: Situation, resource: string, meant?: string): Advice[] {
+export function requestOriginAdvice(situation: Case, resource: string, meant?: string): Advice[] {
   const [largest] = sortBy(containersOf(situation.pod.spec), (container) => -requestOf(container, resource));
   if (!largest || requestOf(largest, resource) === 0n) return [];
   const ofRange = limitRangeAdvice(situation, largest, resource, meant);

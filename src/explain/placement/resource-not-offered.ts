@@ -10,23 +10,20 @@ import { allocatableOf, podRequests } from '../../model/requests.js';
 import { hasLabels } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { describeTaint, untoleratedTaints } from '../../model/taints.js';
-import type { Advice } from '../finding.js';
-
+import { defineCauses, type Advice, type Finding } from '../finding.js';
 import { nodesOf, type Alike } from '../rejections.js';
 import { HAS, nameNodes } from '../wording.js';
-import { nodesThat, type FindingWithoutNodes, type PlacementContext } from './context.js';
+import { nodesThat, type PlacementContext } from './context.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The nodes have none at all of a device or of a size of huge page, which differs from all being in use. The cause
-     * names the nodes that offer it but are not selected, a similar name that is offered, or the state of the device
-     * plugin. A device in a node's capacity but not in its allocatable is unhealthy. The API does not mark device
-     * plugins, so one is recognised by its name, labels or image. Repair or install the plugin.
-     */
-    ResourceNotOffered: 'scheduling';
-  }
-}
+export const NOT_OFFERED_CAUSES = defineCauses('scheduling', {
+  /**
+   * The nodes have none at all of a device or of a size of huge page, which differs from all being in use. The cause
+   * names the nodes that offer it but are not selected, a similar name that is offered, or the state of the device
+   * plugin. A device in a node's capacity but not in its allocatable is unhealthy. The API does not mark device
+   * plugins, so one is recognised by its name, labels or image. Repair or install the plugin.
+   */
+  ResourceNotOffered: {},
+});
 
 /** Nothing in the API marks a device plugin, so it is told by its name, labels or image. */
 function findPlugin<T extends { metadata: ObjectMeta }>(
@@ -118,12 +115,7 @@ function offeredInstead({ pod, behaviour }: PlacementContext, nodes: readonly No
 }
 
 /** The kubelet counts a device that its plugin reports in the capacity, and in the allocatable only while healthy. */
-function unhealthy(
-  scope: PlacementContext,
-  nodes: readonly NodeInfo[],
-  node: NodeInfo,
-  resource: string,
-): FindingWithoutNodes {
+function unhealthy(scope: PlacementContext, nodes: readonly NodeInfo[], node: NodeInfo, resource: string): Finding {
   const plugin = findPlugin(resource, node.pods, ({ spec }) => spec);
   const capacity = own(node.node.status?.capacity, resource) ?? '';
   const usual = resource.endsWith('/kvm')
@@ -133,8 +125,7 @@ function unhealthy(
     namespace: namespaceOf(plugin),
     args: ['logs', plugin.metadata.name, '--all-containers', '--tail=50'],
   };
-  return {
-    code: 'ResourceNotOffered',
+  return NOT_OFFERED_CAUSES.ResourceNotOffered({
     headline: `it requests ${resource}, which ${nodesThat(scope, nodes, HAS)} only in an unhealthy state`,
     culprit: `Resource/${resource}`,
     evidence: [
@@ -148,10 +139,10 @@ function unhealthy(
         notes: [usual],
       },
     ],
-  };
+  });
 }
 
-export function notOffered(scope: PlacementContext, shortages: Alike<'insufficient'>): FindingWithoutNodes {
+export function notOffered(scope: PlacementContext, shortages: Alike<'insufficient'>): Finding {
   const [{ node, blocker }] = shortages;
   const { resource } = blocker;
   const nodes = nodesOf(shortages);
@@ -159,21 +150,21 @@ export function notOffered(scope: PlacementContext, shortages: Alike<'insufficie
   if (registered[0] && isExtendedResource(resource)) return unhealthy(scope, registered, registered[0], resource);
   const elsewhere = scope.snapshot.nodes.filter((other) => allocatableOf(other.node, resource) > 0n);
   const instead = offeredInstead(scope, nodes, resource);
-  const draft = { code: 'ResourceNotOffered', culprit: `Resource/${resource}` } as const;
+  const draft = { culprit: `Resource/${resource}` };
   if (elsewhere.length > 0) {
-    return {
+    return NOT_OFFERED_CAUSES.ResourceNotOffered({
       ...draft,
       headline: `it requests ${resource}, which ${nodesThat(scope, nodes, ['does', 'do'])} not offer`,
       evidence: [`Other rules keep it off the nodes that do: ${nameNodes(elsewhere)}.`, ...instead],
-    };
+    });
   }
   const { evidence, advice } = isExtendedResource(resource)
     ? aboutPlugin(scope, node, resource)
     : { evidence: ['Huge pages must be reserved on the machine before its kubelet starts.'], advice: [] };
-  return {
+  return NOT_OFFERED_CAUSES.ResourceNotOffered({
     ...draft,
     headline: `it requests ${resource}, which no node offers at all`,
     evidence: [...instead, ...evidence],
     advice,
-  };
+  });
 }

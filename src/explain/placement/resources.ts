@@ -1,63 +1,63 @@
+import type { ResourceBar } from '../../model/cause.js';
 import { sortBy } from '../../model/collections.js';
 import type { Pod } from '../../model/kube/index.js';
 import { controllerOf, priorityOf } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
-import type { ResourceBar } from '../../model/cause.js';
 import { allocatableOf, heldBy } from '../../model/requests.js';
 import { tenancyOf } from '../../model/tenancy.js';
 import { specCulprit } from '../culprits.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { isSpecialResource } from '../node-mismatches.js';
 import { namePods } from '../pod-names.js';
 import { alikeRejections, freeOf, nodesOf, type Alike, type Rejection } from '../rejections.js';
-import { requestTypo } from '../typos.js';
 import { hasRequestChanged } from '../template-now.js';
 import { isLeaving } from '../terminating/index.js';
+import { requestTypo } from '../typos.js';
+import type { WaitHelps } from '../wait-helps.js';
 import { HAS, IS, nameNodes } from '../wording.js';
+import { locate, nodesThat, noNode, type PlacementContext } from './context.js';
 import { describeHolders } from './holders.js';
 import { requestOriginAdvice, requestOrigins } from './request-origin.js';
-import { locate, nodesThat, noNode, type FindingWithoutNodes, type Located, type PlacementContext } from './context.js';
-import { notOffered } from './resource-not-offered.js';
+import { NOT_OFFERED_CAUSES, notOffered } from './resource-not-offered.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * A request is far above every node, and would fit in the next smaller unit: `cpu: 500` for `500m`, or `512Gi` for
-     * `512Mi`. Correct the unit.
-     */
-    RequestMistyped: 'scheduling';
-    /**
-     * The request is larger than the allocatable of every node that the pod was meant for, so evicting pods or adding
-     * like nodes cannot help. Lower the request, or add a larger node.
-     *
-     * Here, as for `InsufficientResources` and `FreeResourcesFragmented`, the request is traced to its origin: a limit
-     * without a request, a LimitRange, an init container, sidecars, an injected container, pod-level `resources`, or a
-     * RuntimeClass's overhead.
-     */
-    RequestExceedsNodeSize: 'scheduling';
-    /**
-     * The nodes have too little free. What counts is what their pods request, not what they use. The cause shows the
-     * arithmetic for the nearest nodes and the largest requests on the nearest. Waiting helps if terminating pods will
-     * free enough, and may help if Jobs will. Otherwise lower the request or add a node.
-     */
-    InsufficientResources: 'scheduling';
-    /**
-     * Together the nodes have enough free and are less than 90% requested, but no one node has enough. Move a replica,
-     * lower the request, or add a node.
-     */
-    FreeResourcesFragmented: 'scheduling';
-    /**
-     * The pod would fit but for room that the scheduler keeps for a nominated pod of equal or higher priority, which is
-     * named. Add a node, or wait if the pods terminating there leave enough for both.
-     */
-    RoomHeldForNominatedPod: 'scheduling';
-    /**
-     * The node holds as many pods as its kubelet allows. Smaller requests do not help. Move a pod, raise `maxPods`, or
-     * add a node.
-     */
-    PodLimitReached: 'scheduling';
-  }
-}
+export const RESOURCE_CAUSES = defineCauses('scheduling', {
+  /**
+   * A request is far above every node, and would fit in the next smaller unit: `cpu: 500` for `500m`, or `512Gi` for
+   * `512Mi`. Correct the unit.
+   */
+  RequestMistyped: {},
+  /**
+   * The request is larger than the allocatable of every node that the pod was meant for, so evicting pods or adding
+   * like nodes cannot help. Lower the request, or add a larger node.
+   *
+   * Here, as for `InsufficientResources` and `FreeResourcesFragmented`, the request is traced to its origin: a limit
+   * without a request, a LimitRange, an init container, sidecars, an injected container, pod-level `resources`, or a
+   * RuntimeClass's overhead.
+   */
+  RequestExceedsNodeSize: { newNodeHelps: true },
+  /**
+   * The nodes have too little free. What counts is what their pods request, not what they use. The cause shows the
+   * arithmetic for the nearest nodes and the largest requests on the nearest. Waiting helps if terminating pods will
+   * free enough, and may help if Jobs will. Otherwise lower the request or add a node.
+   */
+  InsufficientResources: { newNodeHelps: true },
+  /**
+   * Together the nodes have enough free and are less than 90% requested, but no one node has enough. Move a replica,
+   * lower the request, or add a node.
+   */
+  FreeResourcesFragmented: { newNodeHelps: true },
+  /**
+   * The pod would fit but for room that the scheduler keeps for a nominated pod of equal or higher priority, which is
+   * named. Add a node, or wait if the pods terminating there leave enough for both.
+   */
+  RoomHeldForNominatedPod: { newNodeHelps: true },
+  /**
+   * The node holds as many pods as its kubelet allows. Smaller requests do not help. Move a pod, raise `maxPods`, or
+   * add a node.
+   */
+  PodLimitReached: { newNodeHelps: true },
+});
 
 type ResourceRejection = Rejection<'insufficient'>;
 type Shortages = Alike<'insufficient'>;
@@ -112,10 +112,7 @@ const leavingFrom = ({ snapshot }: PlacementContext, { node }: ResourceRejection
   tenancyOf(node.pods).terminating.filter((pod) => isLeaving(pod, snapshot));
 
 /** Whether room will come free by itself: surely when pods are terminating, perhaps when Jobs hold it. */
-function whetherToWait(
-  scope: PlacementContext,
-  shortages: Shortages,
-): Required<Pick<FindingWithoutNodes, 'waitHelps' | 'evidence'>> {
+function whetherToWait(scope: PlacementContext, shortages: Shortages): { waitHelps: WaitHelps; evidence: string[] } {
   const freedBy = (podsOn: (shortage: ResourceRejection) => readonly Pod[]): string | undefined => {
     const found = shortages.find((it) => fitsWithout(scope, it, podsOn(it)));
     return found && `${found.node.name} will have room after ${namePods(podsOn(found))}`;
@@ -128,7 +125,7 @@ function whetherToWait(
     : { waitHelps: false, evidence: [] };
 }
 
-function tooLarge(scope: PlacementContext, shortages: Shortages): FindingWithoutNodes {
+function tooLarge(scope: PlacementContext, shortages: Shortages): Finding {
   const { resource, requested } = shortages[0].blocker;
   const [biggest = shortages[0]] = sortBy(shortages, ({ blocker }) => -blocker.allocatable);
   const sizes = scope.snapshot.nodes.map(({ node }) => allocatableOf(node, resource));
@@ -138,17 +135,15 @@ function tooLarge(scope: PlacementContext, shortages: Shortages): FindingWithout
   const origins = requestOrigins(scope, resource);
   if (meant !== undefined) {
     const unit = resource === 'cpu' ? 'A cpu request without "m" is in whole cores. ' : '';
-    return {
-      code: 'RequestMistyped',
+    return RESOURCE_CAUSES.RequestMistyped({
       headline: `${asked}, where ${meant} was probably meant`,
       culprit: specCulprit(scope),
       evidence: [`${unit}The largest node has ${describeAmount(resource, largest(sizes))}.`, ...origins],
       advice: requestOriginAdvice(scope, resource, meant),
-    };
+    });
   }
   const bigEnough = scope.snapshot.nodes.filter((_, index) => (sizes[index] ?? 0n) >= requested);
-  return {
-    code: 'RequestExceedsNodeSize',
+  return RESOURCE_CAUSES.RequestExceedsNodeSize({
     headline:
       shortages.length === 1
         ? `${asked}, and ${nodesThat(scope, [biggest.node], HAS)} only ${size} even when empty`
@@ -157,15 +152,14 @@ function tooLarge(scope: PlacementContext, shortages: Shortages): FindingWithout
     evidence: [...origins, ...(bigEnough.length > 0 ? [`Large enough, but ruled out: ${nameNodes(bigEnough)}.`] : [])],
     bars: barsOf([biggest]),
     advice: requestOriginAdvice(scope, resource),
-  };
+  });
 }
 
-function heldForNominated(scope: PlacementContext, shortage: ResourceRejection): FindingWithoutNodes {
+function heldForNominated(scope: PlacementContext, shortage: ResourceRejection): Finding {
   const { node, blocker } = shortage;
   const priority = Math.max(...blocker.nominated.map(priorityOf));
   const leaving = tenancyOf(node.pods).terminating;
-  return {
-    code: 'RoomHeldForNominatedPod',
+  return RESOURCE_CAUSES.RoomHeldForNominatedPod({
     headline: `the free ${blocker.resource === 'pods' ? 'pod slots' : blocker.resource} of ${node.name} went to ${namePods(blocker.nominated)}, nominated to that node`,
     culprit: `Node/${node.name}`,
     evidence: [
@@ -174,18 +168,17 @@ function heldForNominated(scope: PlacementContext, shortage: ResourceRejection):
     ],
     bars: barsOf([shortage]),
     waitHelps: fitsWithout(scope, shortage, leavingFrom(scope, shortage)),
-  };
+  });
 }
 
-function outOfSlots(scope: PlacementContext, shortages: Shortages): FindingWithoutNodes {
+function outOfSlots(scope: PlacementContext, shortages: Shortages): Finding {
   const [{ node, blocker }] = shortages;
   const { waitHelps, evidence } = whetherToWait(scope, shortages);
   const holders =
     node.pods.length > 0
       ? [`${node.name} allows ${count(Number(blocker.allocatable), 'pod')} and holds ${namePods(node.pods)}.`]
       : [];
-  return {
-    code: 'PodLimitReached',
+  return RESOURCE_CAUSES.PodLimitReached({
     headline: `${nodesThat(scope, nodesOf(shortages), IS)} at the limit on pods per node`,
     culprit: 'Resource/pods',
     evidence: [
@@ -194,7 +187,7 @@ function outOfSlots(scope: PlacementContext, shortages: Shortages): FindingWitho
       ...evidence,
     ],
     waitHelps,
-  };
+  });
 }
 
 function daemonSetShare(scope: PlacementContext, shortages: Shortages): string[] {
@@ -209,7 +202,7 @@ function daemonSetShare(scope: PlacementContext, shortages: Shortages): string[]
     : [];
 }
 
-function outOfRoom(scope: PlacementContext, shortages: Shortages): FindingWithoutNodes {
+function outOfRoom(scope: PlacementContext, shortages: Shortages): Finding {
   const [nearest] = shortages;
   const { resource, requested } = nearest.blocker;
   const amount = (value: bigint): string => describeAmount(resource, value);
@@ -227,8 +220,7 @@ function outOfRoom(scope: PlacementContext, shortages: Shortages): FindingWithou
     ? `Together the ${count(shortages.length, 'node')} have ${amount(total(frees))} free (${100n - percent}%), but a pod must fit on one node.`
     : `Together the ${count(shortages.length, 'node')} are ${percent}% requested.`;
   const { waitHelps, evidence } = whetherToWait(scope, shortages);
-  return {
-    code: isFragmented ? 'FreeResourcesFragmented' : 'InsufficientResources',
+  return RESOURCE_CAUSES[isFragmented ? 'FreeResourcesFragmented' : 'InsufficientResources']({
     headline: `it requests ${request(nearest)}, and ${lack} free`,
     culprit: `Resource/${resource}`,
     evidence: [
@@ -241,10 +233,10 @@ function outOfRoom(scope: PlacementContext, shortages: Shortages): FindingWithou
     bars: barsOf(shortages),
     waitHelps,
     advice: waitHelps ? [] : requestOriginAdvice(scope, resource),
-  };
+  });
 }
 
-function shortOf(scope: PlacementContext, shortages: Shortages): FindingWithoutNodes {
+function shortOf(scope: PlacementContext, shortages: Shortages): Finding {
   const { resource, requested } = shortages[0].blocker;
   const promised = shortages.find(
     (it) => it.blocker.nominated.length > 0 && fitsWithout(scope, it, it.blocker.nominated),
@@ -258,7 +250,9 @@ function shortOf(scope: PlacementContext, shortages: Shortages): FindingWithoutN
     : outOfRoom(scope, shortages);
 }
 
-export const resourceFindings = (scope: PlacementContext): Located[] =>
+const detect = (scope: PlacementContext): Finding[] =>
   alikeRejections(scope.meant, 'insufficient', ({ resource }) => resource).map((shortages) =>
     locate(shortages, shortOf(scope, shortages)),
   );
+
+export const resources: Detector<PlacementContext> = { causes: { ...RESOURCE_CAUSES, ...NOT_OFFERED_CAUSES }, detect };

@@ -7,56 +7,47 @@ import { describeSelector, matchesSelector } from '../../model/selectors.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import { describeRejection } from '../blocker-messages.js';
 import { specCulprit } from '../culprits.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { distanceOf, tellingBlockers } from '../node-mismatches.js';
 import { alikeRejections, isSelected, nodesOf, type Alike } from '../rejections.js';
 import { valuesOf } from '../wording.js';
+import { locate, nodesThat, theNodes, type PlacementContext } from './context.js';
 import { emptiestDomains, hasTooFewDomains, nearTopologyKey, type Skew } from './domains.js';
-import {
-  locate,
-  nodesThat,
-  theNodes,
-  type FindingWithoutNodes,
-  type Located,
-  type PlacementContext,
-} from './context.js';
 import { wantedNode } from './wanted-node.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * A `DoNotSchedule` spread constraint goes by a label that the nodes lack. Use a key that they have, or
-     * `ScheduleAnyway`.
-     */
-    SpreadKeyMissing: 'scheduling';
-    /**
-     * The pod may use fewer domains than `minDomains`, so the minimum is taken as 0 and each domain holds at most
-     * `maxSkew` pods. Lower `minDomains`, or give the pod another domain.
-     */
-    SpreadMinDomainsUnmet: 'scheduling';
-    /**
-     * The pod may go only to the domains with the fewest matching pods, and cannot run there. The cause shows the count
-     * in each domain, what blocks the emptiest, and whether pods of an earlier revision are counted. Make room in that
-     * domain, or set `nodeTaintsPolicy: Honor` if its nodes are tainted.
-     */
-    SpreadSkewExceeded: 'scheduling';
-  }
-}
+export const SPREAD_CAUSES = defineCauses('scheduling', {
+  /**
+   * A `DoNotSchedule` spread constraint goes by a label that the nodes lack. Use a key that they have, or
+   * `ScheduleAnyway`.
+   */
+  SpreadKeyMissing: {},
+  /**
+   * The pod may use fewer domains than `minDomains`, so the minimum is taken as 0 and each domain holds at most
+   * `maxSkew` pods. Lower `minDomains`, or give the pod another domain.
+   */
+  SpreadMinDomainsUnmet: {},
+  /**
+   * The pod may go only to the domains with the fewest matching pods, and cannot run there. The cause shows the count
+   * in each domain, what blocks the emptiest, and whether pods of an earlier revision are counted. Make room in that
+   * domain, or set `nodeTaintsPolicy: Honor` if its nodes are tainted.
+   */
+  SpreadSkewExceeded: { oldPodsMayCauseIt: true },
+});
 
 const MOST_DOMAINS = 5;
 
-function keyMissing(scope: PlacementContext, alike: Alike<'spreadKeyMissing'>): FindingWithoutNodes {
+function keyMissing(scope: PlacementContext, alike: Alike<'spreadKeyMissing'>): Finding {
   const { topologyKey } = alike[0].blocker.constraint;
   const isOnNoNode = valuesOf(scope.snapshot.nodes, topologyKey).length === 0;
   const lack = isOnNoNode ? 'no node has' : nodesThat(scope, nodesOf(alike), ['lacks', 'lack']);
-  return {
-    code: 'SpreadKeyMissing',
+  return SPREAD_CAUSES.SpreadKeyMissing({
     headline: `it must spread over ${topologyKey}, a label that ${lack}`,
     culprit: `Label/${topologyKey}`,
     evidence: [
       ...nearTopologyKey(scope, topologyKey),
       'With whenUnsatisfiable: DoNotSchedule, a node without the label takes no replica, not even the first.',
     ],
-  };
+  });
 }
 
 function describeCounts({ counts, constraint }: Skew): string {
@@ -118,11 +109,10 @@ function oldRevisionHint(
     : [];
 }
 
-function tooFewDomains(scope: PlacementContext, skew: Skew): FindingWithoutNodes {
+function tooFewDomains(scope: PlacementContext, skew: Skew): Finding {
   const { topologyKey, minDomains = 1, maxSkew } = skew.constraint;
   const uncounted = valuesOf(scope.snapshot.nodes, topologyKey).filter((domain) => !skew.counts.has(domain));
-  return {
-    code: 'SpreadMinDomainsUnmet',
+  return SPREAD_CAUSES.SpreadMinDomainsUnmet({
     headline: `it must spread over ${minDomains} values of ${topologyKey} (minDomains), and its nodes have only ${skew.counts.size}`,
     culprit: specCulprit(scope),
     evidence: [
@@ -131,26 +121,26 @@ function tooFewDomains(scope: PlacementContext, skew: Skew): FindingWithoutNodes
       ...(uncounted.length > 0 ? [`Not counted, since the pod may use no node there: ${listOf(uncounted)}.`] : []),
     ],
     advice: uncounted.length > 0 ? [] : [wantedNode(scope)],
-  };
+  });
 }
 
-function skewed(scope: PlacementContext, alike: Alike<'skewExceeded'>): FindingWithoutNodes {
+function skewed(scope: PlacementContext, alike: Alike<'skewExceeded'>): Finding {
   const skew = alike[0].blocker;
   const { constraint, minimum } = skew;
   const { topologyKey, maxSkew } = constraint;
   const emptiest = nearestInEmptiest(scope, skew);
   const [blocker] = emptiest ? tellingBlockers(emptiest) : [];
-  const draft = { code: 'SpreadSkewExceeded', culprit: specCulprit(scope) } as const;
+  const draft = { culprit: specCulprit(scope) };
   const counted = [describeCounts(skew), ...oldRevisionHint(scope, constraint)];
   if (!emptiest || !blocker) {
     const headline = `on ${theNodes(scope, nodesOf(alike))} it would exceed its maxSkew of ${maxSkew} over ${topologyKey}`;
-    return { ...draft, headline, evidence: counted };
+    return SPREAD_CAUSES.SpreadSkewExceeded({ ...draft, headline, evidence: counted });
   }
   const { node } = emptiest;
   const domain = own(node.labels, topologyKey) ?? '';
   const tied = emptiestDomains(skew).length;
   const where = tied > 1 ? `one of ${tied} domains such as ${domain}` : domain;
-  return {
+  return SPREAD_CAUSES.SpreadSkewExceeded({
     ...draft,
     headline: `its spread over ${topologyKey} sends it to ${where}, where it cannot run`,
     evidence: [
@@ -158,10 +148,10 @@ function skewed(scope: PlacementContext, alike: Alike<'skewExceeded'>): FindingW
       `${domain} holds the minimum at ${minimum}, and ${domain === node.name ? 'it' : `its nearest node, ${node.name},`} ${describeRejection({ node, blocker })}.`,
       ...policyHint(scope, emptiest, constraint),
     ],
-  };
+  });
 }
 
-export function spreadFindings(scope: PlacementContext): Located[] {
+function detect(scope: PlacementContext): Finding[] {
   return [
     ...alikeRejections(scope.meant, 'spreadKeyMissing', ({ constraint }) => constraint.topologyKey).map((alike) =>
       locate(alike, keyMissing(scope, alike)),
@@ -174,3 +164,5 @@ export function spreadFindings(scope: PlacementContext): Located[] {
     ),
   ];
 }
+
+export const spread: Detector<PlacementContext> = { causes: SPREAD_CAUSES, detect };

@@ -8,10 +8,11 @@ import type { Blocker } from '../../predicates/blockers.js';
 import { prepareFilters } from '../../predicates/index.js';
 import { isPlacementBlocker } from '../blocker-messages.js';
 import { isSibling } from '../culprits.js';
+import type { Finding } from '../finding.js';
 import type { Rejection } from '../rejections.js';
-import { describeStuck, stuckPodOf, wayOutOf, type StuckPod } from '../terminating/index.js';
+import { describeStuck, stuckPodOf, TERMINATION_CAUSES, wayOutOf, type StuckPod } from '../terminating/index.js';
 import { describePort } from '../wording.js';
-import { locate, type Located, type PlacementContext } from './context.js';
+import { locate, type PlacementContext } from './context.js';
 
 interface StuckPodRejection extends Rejection {
   stuck: StuckPod;
@@ -43,7 +44,7 @@ function describeHold(blocker: Blocker): string {
 }
 
 export interface StuckPodCause {
-  located: Located;
+  located: Finding;
   /** The pod would have a node without the stuck pods, so nothing else need be said or done. */
   isWholeCause: boolean;
   /** The scope without the blockers that the finding accounts for. */
@@ -75,18 +76,20 @@ export function stuckPodCause(scope: PlacementContext): StuckPodCause | undefine
   const { evidence, advice, ...details } = wayOutOf(stuck, snapshot);
   const others = unique(told.map((one) => qualifiedName(one.stuck.pod))).slice(1, 4);
   const name = isSibling(scope, stuck.pod) ? `the old replica ${stuck.pod.metadata.name}` : qualifiedName(stuck.pod);
-  const located = locate(told, {
-    ...details,
-    code: 'PodStuckTerminating',
-    needsNoChange: isWholeCause,
-    headline: `${name} ${describeHold(blocker)}, and is ${describeStuck(stuck)}`,
-    evidence: [
-      ...evidence,
-      ...(others.length > 0 ? [`Also stuck and in the way: ${others.join(', ')}.`] : []),
-      ...(isWholeCause ? [] : ['Deleting it would not be enough: no node that it blocks is otherwise open.']),
-    ],
-    advice: isWholeCause ? advice : advice.map((one) => ({ ...one, lastResort: true })),
-  });
+  const located = locate(
+    told,
+    TERMINATION_CAUSES.PodStuckTerminating({
+      ...details,
+      needsNoChange: isWholeCause,
+      headline: `${name} ${describeHold(blocker)}, and is ${describeStuck(stuck)}`,
+      evidence: [
+        ...evidence,
+        ...(others.length > 0 ? [`Also stuck and in the way: ${others.join(', ')}.`] : []),
+        ...(isWholeCause ? [] : ['Deleting it would not be enough: no node that it blocks is otherwise open.']),
+      ],
+      advice: isWholeCause ? advice : advice.map((one) => ({ ...one, lastResort: true })),
+    }),
+  );
   const accounted = new Set(told.map((one) => one.blocker));
   const rest = meant.map((verdict) => ({ ...verdict, blockers: verdict.blockers.filter((it) => !accounted.has(it)) }));
   return { located, isWholeCause, rest: { ...scope, meant: rest } };

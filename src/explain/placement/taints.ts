@@ -4,29 +4,28 @@ import type { Taint } from '../../model/kube/index.js';
 import { describeTaint, managedTaintPurpose } from '../../model/taints.js';
 import { isRetiredKey } from '../../model/well-known-labels.js';
 import { specCulprit } from '../culprits.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { tolerationOrigin } from '../origins.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
 import { tolerationTypo, type TolerationTypo } from '../typos.js';
 import { describeOwnTolerations, describeToleration, HAS } from '../wording.js';
-import { locate, nodesThat, theNodes, type Located, type PlacementContext } from './context.js';
+import { locate, nodesThat, theNodes, type PlacementContext } from './context.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * A node has a `NoSchedule` or `NoExecute` taint for which the pod has no toleration. The taint is read from the
-     * node, as current schedulers do not name it. Add the toleration if the pod belongs there.
-     */
-    UntoleratedTaint: 'scheduling';
-    /**
-     * The pod has a toleration that nearly matches the taint. Mend it. The toleration may:
-     *
-     * - have no operator and no value, which means `Equal` to `""`, while the taint has a value;
-     * - have another value or effect. Both must be equal, unless it uses `Exists` or omits `effect`;
-     * - have a mistyped key, or name `…/master` where the taint is `…/control-plane`.
-     */
-    TolerationMismatch: 'scheduling';
-  }
-}
+export const TAINT_CAUSES = defineCauses('scheduling', {
+  /**
+   * A node has a `NoSchedule` or `NoExecute` taint for which the pod has no toleration. The taint is read from the
+   * node, as current schedulers do not name it. Add the toleration if the pod belongs there.
+   */
+  UntoleratedTaint: {},
+  /**
+   * The pod has a toleration that nearly matches the taint. Mend it. The toleration may:
+   *
+   * - have no operator and no value, which means `Equal` to `""`, while the taint has a value;
+   * - have another value or effect. Both must be equal, unless it uses `Exists` or omits `effect`;
+   * - have a mistyped key, or name `…/master` where the taint is `…/control-plane`.
+   */
+  TolerationMismatch: {},
+});
 
 const COMPARISONS: Partial<Record<string, string>> = { Gt: 'wants a value above', Lt: 'wants a value below' };
 
@@ -45,16 +44,18 @@ function explainTypo({ kind, toleration }: TolerationTypo, taint: Taint): string
   }
 }
 
-function mismatch(scope: PlacementContext, alike: Alike<'untoleratedTaint'>, typo: TolerationTypo): Located {
+function mismatch(scope: PlacementContext, alike: Alike<'untoleratedTaint'>, typo: TolerationTypo): Finding {
   const { taint } = alike[0].blocker;
   const origin = tolerationOrigin(scope, typo.toleration);
-  return locate(alike, {
-    code: 'TolerationMismatch',
-    headline: `its toleration does not match the taint ${describeTaint(taint)} on ${theNodes(scope, nodesOf(alike))}`,
-    culprit: specCulprit(scope),
-    evidence: [explainTypo(typo, taint), ...origin.evidence],
-    advice: origin.advice,
-  });
+  return locate(
+    alike,
+    TAINT_CAUSES.TolerationMismatch({
+      headline: `its toleration does not match the taint ${describeTaint(taint)} on ${theNodes(scope, nodesOf(alike))}`,
+      culprit: specCulprit(scope),
+      evidence: [explainTypo(typo, taint), ...origin.evidence],
+      advice: origin.advice,
+    }),
+  );
 }
 
 function purposeOf({ key }: Taint): string[] {
@@ -65,26 +66,30 @@ function purposeOf({ key }: Taint): string[] {
 function untolerated(
   scope: PlacementContext,
   [first, ...others]: readonly [Alike<'untoleratedTaint'>, ...Alike<'untoleratedTaint'>[]],
-): Located {
+): Finding {
   const rejections = [first, ...others].flat();
   const nodes = nodesOf(rejections);
   const { taint } = first[0].blocker;
   const isOneTaint = others.length === 0;
-  return locate(rejections, {
-    code: 'UntoleratedTaint',
-    headline: isOneTaint
-      ? `it does not tolerate the taint ${describeTaint(taint)} on ${theNodes(scope, nodes)}`
-      : `${nodesThat(scope, nodes, HAS)} taints that it does not tolerate`,
-    culprit: `Taint/${taint.key}`,
-    evidence: [...(isOneTaint ? purposeOf(taint) : []), describeOwnTolerations(scope.pod)],
-  });
+  return locate(
+    rejections,
+    TAINT_CAUSES.UntoleratedTaint({
+      headline: isOneTaint
+        ? `it does not tolerate the taint ${describeTaint(taint)} on ${theNodes(scope, nodes)}`
+        : `${nodesThat(scope, nodes, HAS)} taints that it does not tolerate`,
+      culprit: `Taint/${taint.key}`,
+      evidence: [...(isOneTaint ? purposeOf(taint) : []), describeOwnTolerations(scope.pod)],
+    }),
+  );
 }
 
 /** Taints that someone set to keep a pool apart. */
-export function taintFindings(scope: PlacementContext): Located[] {
+function detect(scope: PlacementContext): Finding[] {
   const byTaint = alikeRejections(scope.meant, 'untoleratedTaint', ({ taint }) => describeTaint(taint)).filter(
     ([{ blocker }]) => !managedTaintPurpose(blocker.taint.key),
   );
   const byTypo = groupBy(byTaint, ([{ blocker }]) => tolerationTypo(blocker.taint, scope.pod.spec.tolerations));
   return [...byTypo].map(([typo, taints]) => (typo ? mismatch(scope, taints[0], typo) : untolerated(scope, taints)));
 }
+
+export const taints: Detector<PlacementContext> = { causes: TAINT_CAUSES, detect };

@@ -6,13 +6,18 @@ import { describeAmount } from '../../model/quantity.js';
 import { podRequests } from '../../model/requests.js';
 import { describeRequirement } from '../../model/selectors.js';
 import { attachmentHolder } from '../../simulate/binder.js';
-import type { Advice } from '../finding.js';
+import { defineCauses, type Advice, type Finding } from '../finding.js';
 import { rejectionsOf } from '../rejections.js';
 import { describeSelection } from '../selector-mismatches.js';
 import { chainsOf } from '../storage/chain.js';
 import { describeDomain } from '../wording.js';
-import { emptiestDomains, hasTooFewDomains } from './domains.js';
 import type { PlacementContext } from './context.js';
+import { emptiestDomains, hasTooFewDomains } from './domains.js';
+
+export const NO_NODE_CAUSES = defineCauses('scheduling', {
+  /** The cluster has no Node object. Add a node; the advice gives the size and labels that the pod needs. */
+  NoNodes: {},
+});
 
 function room({ pod, behaviour }: PlacementContext): string[] {
   const amounts = sortBy(podRequests(pod.spec, behaviour), ([resource]) => resource)
@@ -58,3 +63,11 @@ export function wantedNode(scope: PlacementContext): Advice {
   const held = holder ? [`There it cannot start while ${holder.metadata.name} has its volume on another node.`] : [];
   return { title: 'have whoever runs the cluster add a node', notes: [described, ...held], lastResort: true };
 }
+
+export const noNodesFinding = (scope: PlacementContext): Finding =>
+  NO_NODE_CAUSES.NoNodes({
+    headline: 'the cluster has no nodes',
+    culprit: 'Cluster',
+    evidence: ['None has joined, or all were removed. No change to the pod can help.'],
+    advice: [wantedNode(scope)],
+  });

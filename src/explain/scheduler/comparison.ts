@@ -3,9 +3,9 @@ import type { SchedulerReason } from '../../events/scheduler-reasons.js';
 import { groupBy } from '../../model/collections.js';
 import { count, listOf } from '../../model/prose.js';
 import { fits } from '../../predicates/verdicts.js';
-import type { Situation } from '../finding.js';
+import type { Case } from '../case.js';
 import { quote } from '../wording.js';
-import { expectedCounts, kindOf, countKey, type ExpectedCounts } from './expected-counts.js';
+import { countKey, expectedCounts, kindOf, type ExpectedCounts } from './expected-counts.js';
 
 /** `detail` is a clause whose subject is the scheduler's attempt. */
 export type Comparison =
@@ -27,7 +27,7 @@ const isUncounted = ({ blocker }: SchedulerReason): boolean =>
 
 const isForeign = ({ rule, blocker }: SchedulerReason): boolean => rule === undefined || blocker === 'profileAffinity';
 
-function comparePodWide({ rule, blocker: kind, text }: SchedulerReason, { verdicts }: Situation): Comparison {
+function comparePodWide({ rule, blocker: kind, text }: SchedulerReason, { verdicts }: Case): Comparison {
   const doubtful = verdicts.filter(({ blockers }) =>
     kind === 'narrowedOut' ? blockers.length === 0 : !blockers.some((blocker) => kindOf(blocker) === kind),
   );
@@ -57,7 +57,7 @@ function firstMiscount({ reasons, cut }: NoFit, { counts, unchecked }: ExpectedC
   return `did not report ${what}, which the replay finds on ${count(least, 'node')}`;
 }
 
-function compareNoFit(message: NoFit, situation: Situation): Comparison {
+function compareNoFit(message: NoFit, situation: Case): Comparison {
   const { verdicts } = situation;
   const { nodes = verdicts.length, podWide, reasons } = message;
   const foreign = (podWide ? [podWide] : reasons).find(isForeign);
@@ -78,13 +78,13 @@ function compareNoFit(message: NoFit, situation: Situation): Comparison {
   return expected.unchecked.size > 0 ? leftUnchecked([...expected.unchecked.keys()]) : AGREES;
 }
 
-function otherNodes(seen: number, { verdicts }: Situation): Comparison {
+function otherNodes(seen: number, { verdicts }: Case): Comparison {
   const detail = `saw ${count(seen, 'node')}, and the cluster now has ${verdicts.length || 'none'}`;
   return { agreement: 'differs', detail, because: 'clusterChanged' };
 }
 
 /** Undefined if the message is no verdict on the nodes. */
-export function compare(message: SchedulerMessage, situation: Situation): Comparison | undefined {
+export function compare(message: SchedulerMessage, situation: Case): Comparison | undefined {
   const { snapshot, verdicts } = situation;
   if (message.kind === 'gated' || message.kind === 'deleting') return undefined;
   if (!snapshot.knows('Node')) return notCompared('could not be checked, since the nodes were not read');

@@ -1,11 +1,11 @@
-import type { SchedulerReason, ReasonKind } from '../../events/scheduler-reasons.js';
-import { isDefined, uniqueBy } from '../../model/collections.js';
+import type { ReasonKind, SchedulerReason } from '../../events/scheduler-reasons.js';
 import { RULE_NAMES, type RuleName } from '../../model/cause.js';
+import { isDefined, uniqueBy } from '../../model/collections.js';
 import { behaviourOf } from '../../model/versions.js';
 import type { Blocker } from '../../predicates/blockers.js';
 import { consideredNodes } from '../../predicates/considered-nodes.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
-import type { Situation } from '../finding.js';
+import type { Case } from '../case.js';
 
 /** What the scheduler's message calls a blocker. */
 export function kindOf(blocker: Blocker): ReasonKind {
@@ -62,7 +62,7 @@ function uncheckedFirst({ blockers: [first], unchecked }: NodeVerdict): readonly
 }
 
 /** What the scheduler would count if it saw what the replay saw: on each node, only the first rule that fails. */
-export function expectedCounts({ pod, snapshot, verdicts }: Situation): ExpectedCounts {
+export function expectedCounts({ pod, snapshot, verdicts }: Case): ExpectedCounts {
   const { firstFailureOnly } = behaviourOf(snapshot.facts.serverVersion);
   const isConsidered = consideredNodes(pod, snapshot);
   const counts = new Map<string, ExpectedCount>();

@@ -6,28 +6,26 @@ import { count } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { behaviourOf } from '../../model/versions.js';
 import { fits } from '../../predicates/verdicts.js';
-import type { Finding, Situation } from '../finding.js';
+import type { Case } from '../case.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { namePods } from '../pod-names.js';
 import { describeGraceEnd, describeStuck, stuckPodOf, wayOutOf, type StuckPod } from '../terminating/index.js';
-import { stated } from '../wording.js';
 import { judgeWithout, outrankedOn } from './victims.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The scheduler has nominated a node, lower-priority pods there are terminating, and the pod fits once they have
-     * gone. The report names them, with what is left of each grace period. Waiting helps.
-     *
-     * If the node's pods could not be read, the nomination is all that is known, and `waitHelps` is `null`.
-     */
-    AwaitingPreemption: 'preemption';
-    /**
-     * As `AwaitingPreemption`, but a victim is [stuck terminating](workloads.md#podstuckterminating). The report says
-     * what holds it, and the way out.
-     */
-    PreemptionVictimStuck: 'preemption';
-  }
-}
+export const PREEMPTION_CAUSES = defineCauses('preemption', {
+  /**
+   * The scheduler has nominated a node, lower-priority pods there are terminating, and the pod fits once they have
+   * gone. The report names them, with what is left of each grace period. Waiting helps.
+   *
+   * If the node's pods could not be read, the nomination is all that is known, and `waitHelps` is `null`.
+   */
+  AwaitingPreemption: {},
+  /**
+   * As `AwaitingPreemption`, but a victim is [stuck terminating](workloads.md#podstuckterminating). The report says
+   * what holds it, and the way out.
+   */
+  PreemptionVictimStuck: {},
+});
 
 const VICTIMS_SHOWN = 5;
 
@@ -39,9 +37,8 @@ const describeVictim = (victim: Pod, snapshot: Snapshot): string =>
 
 function stuckVictim(stuck: StuckPod, nodeName: string, victims: readonly string[], snapshot: Snapshot): Finding {
   const { evidence, ...details } = wayOutOf(stuck, snapshot);
-  return stated({
+  return PREEMPTION_CAUSES.PreemptionVictimStuck({
     ...details,
-    code: 'PreemptionVictimStuck',
     headline: `it is nominated to ${nodeName}, and the preempted pod ${qualifiedName(stuck.pod)} is ${describeStuck(stuck)}`,
     // The list of victims has given the grace period.
     evidence: [...victims, ...evidence.slice(1)],
@@ -49,16 +46,16 @@ function stuckVictim(stuck: StuckPod, nodeName: string, victims: readonly string
 }
 
 /** All that can be said of a nomination when the node's pods were not read. */
-function unseenNomination(nodeName: string, { snapshot }: Situation): Finding {
+function unseenNomination(nodeName: string, { snapshot }: Case): Finding {
   const evidence = [`The pods on ${nodeName} were not read, so whom it waits for is not known.`];
   if (behaviourOf(snapshot.facts.serverVersion).nominatesWhileBinding)
     evidence.push('This release also nominates a node while it binds a pod, so there may have been no preemption.');
   const headline = `the scheduler has nominated ${nodeName} for it, and has not bound it yet`;
-  return stated({ code: 'AwaitingPreemption', headline, culprit: `Node/${nodeName}`, evidence, waitHelps: null });
+  return PREEMPTION_CAUSES.AwaitingPreemption({ headline, culprit: `Node/${nodeName}`, evidence, waitHelps: null });
 }
 
 /** Set for a pod that waits for the pods that it has preempted, if their going will make room for it. */
-export function preemptionFindings(situation: Situation): Finding[] {
+export function preemptionFindings(situation: Case): Finding[] {
   const { pod, snapshot, verdicts } = situation;
   const nodeName = pod.spec.nodeName ? undefined : pod.status?.nominatedNodeName;
   if (!nodeName || verdicts.some(fits)) return [];
@@ -82,8 +79,7 @@ export function preemptionFindings(situation: Situation): Finding[] {
       : `the preempted pod ${qualifiedName(first)}`;
   const headline = `it is nominated to ${nodeName}, and waits for ${whom} to exit`;
   return [
-    stated({
-      code: 'AwaitingPreemption',
+    PREEMPTION_CAUSES.AwaitingPreemption({
       headline,
       culprit: `Node/${nodeName}`,
       evidence,
@@ -91,3 +87,5 @@ export function preemptionFindings(situation: Situation): Finding[] {
     }),
   ];
 }
+
+export const nomination: Detector<Case> = { causes: PREEMPTION_CAUSES, detect: preemptionFindings };

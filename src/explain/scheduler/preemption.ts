@@ -7,7 +7,7 @@ import { tenancyOf } from '../../model/tenancy.js';
 import { behaviourOf, type Behaviour } from '../../model/versions.js';
 import type { Blocker } from '../../predicates/blockers.js';
 import { fits, type NodeVerdict } from '../../predicates/verdicts.js';
-import type { Situation } from '../finding.js';
+import type { Case } from '../case.js';
 import { preemptionFindings } from './nomination.js';
 import { judgeWithout, outrankedOn } from './victims.js';
 
@@ -32,7 +32,7 @@ function mayClear(blocker: Blocker, victims: readonly Pod[], behaviour: Behaviou
   );
 }
 
-function describeNomination(nodeName: string, { snapshot, verdicts }: Situation): string {
+function describeNomination(nodeName: string, { snapshot, verdicts }: Case): string {
   const verdict = verdicts.find(({ node }) => node.name === nodeName);
   const opening = `The scheduler has nominated ${nodeName} for the pod`;
   if (!verdict) return `${opening}, but that node is gone.`;
@@ -43,7 +43,7 @@ function describeNomination(nodeName: string, { snapshot, verdicts }: Situation)
 }
 
 /** The first node that has room without the pods that this one outranks. Undefined if the search proves nothing. */
-function findRoom(candidates: readonly NodeVerdict[], situation: Situation): NodeInfo | 'nowhere' | undefined {
+function findRoom(candidates: readonly NodeVerdict[], situation: Case): NodeInfo | 'nowhere' | undefined {
   const behaviour = behaviourOf(situation.snapshot.facts.serverVersion);
   let trials = 0;
   for (const { node, blockers } of candidates) {
@@ -61,13 +61,13 @@ function describeNever({
   owners: {
     chain: [maker],
   },
-}: Situation): string {
+}: Case): string {
   if (!spec.priorityClassName) return 'preemptionPolicy: Never';
   const isDefault = maker && !templateOf(maker).spec.priorityClassName;
   return `${isDefault ? 'the default ' : ''}PriorityClass ${spec.priorityClassName} has preemptionPolicy: Never`;
 }
 
-function describeChance(situation: Situation): string | undefined {
+function describeChance(situation: Case): string | undefined {
   const { pod, verdicts } = situation;
   const priority = priorityOf(pod);
   const contested = verdicts.filter(({ blockers }) => blockers.every(isCausedByPods));
@@ -88,7 +88,7 @@ function describeChance(situation: Situation): string | undefined {
 }
 
 /** Whether the pod can preempt, and whether that would help. Undefined where priorities play no part. */
-export function describePreemption(situation: Situation): string | undefined {
+export function describePreemption(situation: Case): string | undefined {
   const { pod, snapshot, verdicts } = situation;
   if (pod.spec.nodeName || preemptionFindings(situation).length > 0) return undefined;
   if (pod.status?.nominatedNodeName) return describeNomination(pod.status.nominatedNodeName, situation);

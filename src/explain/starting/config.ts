@@ -3,26 +3,25 @@ import { uniqueBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import type { Finding } from '../finding.js';
-import { unfinishedJob, type UnfinishedJob } from '../waits/jobs.js';
-import { eventsWith, inNamespace, nameContainer, startOf, waitingWith, type Start, type StartCheck } from './start.js';
+import { caseOf } from '../case.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
+import { jobNeeds, unfinishedJob, type UnfinishedJob } from '../waits/jobs.js';
+import { eventsWith, inNamespace, nameContainer, startOf, waitingWith, type Start } from './start.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The kubelet says that a ConfigMap used by a volume or a container's environment does not exist. **Fix:** Create
-     * it or correct the name. The kubelet keeps trying.
-     */
-    ConfigMapMissing: 'start-up';
-    /** The same as `ConfigMapMissing`, for a Secret. **Fix:** Create it or correct the name. */
-    SecretMissing: 'start-up';
-    /**
-     * The Secret or ConfigMap exists, but the kubelet does not find the key in it. **Fix:** Add the key or correct its
-     * name. The command shown lists the keys without their values.
-     */
-    ConfigKeyMissing: 'start-up';
-  }
-}
+const CAUSES = defineCauses('start-up', {
+  /**
+   * The kubelet says that a ConfigMap used by a volume or a container's environment does not exist. **Fix:** Create
+   * it or correct the name. The kubelet keeps trying.
+   */
+  ConfigMapMissing: { waitsFor: ['configWriter'] },
+  /** The same as `ConfigMapMissing`, for a Secret. **Fix:** Create it or correct the name. */
+  SecretMissing: { waitsFor: ['configWriter'] },
+  /**
+   * The Secret or ConfigMap exists, but the kubelet does not find the key in it. **Fix:** Add the key or correct its
+   * name. The command shown lists the keys without their values.
+   */
+  ConfigKeyMissing: {},
+});
 
 interface Use extends MissingConfig {
   /** Such as `container app` or `volume certs`. */
@@ -58,13 +57,13 @@ const containerUses = (start: Start): Use[] =>
 function absentNames(pod: Pod, snapshot: Snapshot): string[] {
   const { nodeName } = pod.spec;
   if (!nodeName) return [];
-  const start = startOf({ pod, snapshot, owners: { chain: [] }, verdicts: [], hypothetical: false }, nodeName);
+  const start = startOf(caseOf(pod, snapshot), nodeName);
   return [...mountedUses(start), ...containerUses(start)].flatMap(({ name, key }) =>
     name && key === undefined ? name : [],
   );
 }
 
-export const mayHaveConfigWriter = (pod: Pod, snapshot: Snapshot): boolean => absentNames(pod, snapshot).length > 0;
+const mayHaveConfigWriter = (pod: Pod, snapshot: Snapshot): boolean => absentNames(pod, snapshot).length > 0;
 
 /** A chart names the Job that writes a Secret after it: `x-admission-create` writes `x-admission`. */
 function writerOf(names: readonly string[], pod: Pod, snapshot: Snapshot): UnfinishedJob | undefined {
@@ -83,8 +82,7 @@ function finding({ kind, name, key, user, reason }: Use, start: Start): Finding 
   const culprit = `${kind}/${namespace}/${name ?? ''}`;
   if (key === undefined) {
     const writer = writerOf(name ? [name] : [], start.pod, start.snapshot);
-    return {
-      code: `${kind}Missing`,
+    return CAUSES[`${kind}Missing`]({
       headline: `${object} does not exist`,
       message: `${reason} on ${start.nodeName}: ${user} needs ${object}, which is not in namespace ${namespace}.`,
       culprit,
@@ -100,10 +98,9 @@ function finding({ kind, name, key, user, reason }: Use, start: Start): Finding 
         waitHelps: writer.state === 'has failed' ? false : null,
         advice: [{ ...writer.advice, notes: [RETRIES] }],
       }),
-    };
+    });
   }
-  return {
-    code: 'ConfigKeyMissing',
+  return CAUSES.ConfigKeyMissing({
     headline: `${object} has no key ${key}`,
     message: `${reason}: ${user} reads key ${key} of ${object}, which exists without it.`,
     culprit,
@@ -114,11 +111,16 @@ function finding({ kind, name, key, user, reason }: Use, start: Start): Finding 
         notes: [...(name ? ['This lists the names of its keys, without their values.'] : []), RETRIES],
       },
     ],
-  };
+  });
 }
 
 /** From the kubelet's words alone: Secrets are never read. */
-export const missingConfig: StartCheck = (start) =>
-  uniqueBy([...mountedUses(start), ...containerUses(start)], ({ kind, name, key }) => [kind, name, key].join('/')).map(
-    (use) => finding(use, start),
-  );
+export const missingConfig: Detector<Start> = {
+  causes: CAUSES,
+  needs: (pod, snapshot) =>
+    mayHaveConfigWriter(pod, snapshot) ? jobNeeds(namespaceOf(pod), configWriterOf(pod, snapshot)) : [],
+  detect: (start) =>
+    uniqueBy([...mountedUses(start), ...containerUses(start)], ({ kind, name, key }) =>
+      [kind, name, key].join('/'),
+    ).map((use) => finding(use, start)),
+};

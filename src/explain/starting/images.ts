@@ -3,36 +3,35 @@ import { backedOffImageIn, pullFaultIn, type PullFault } from '../../events/kube
 import { own, sortBy, uniqueBy } from '../../model/collections.js';
 import { listOf } from '../../model/prose.js';
 import { ARCH } from '../../model/well-known-labels.js';
-import type { Finding } from '../finding.js';
-import { eventsWith, nameContainer, waitingWith, type Start, type StartCheck, type WaitingContainer } from './start.js';
+import { defineCauses, type CauseDefinition, type Detector, type Finding, type FindingDetails } from '../finding.js';
+import { eventsWith, nameContainer, waitingWith, type Start, type WaitingContainer } from './start.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The registry has no such image or tag, or the node lacks it and `imagePullPolicy` is `Never`. While the status
-     * says only `ImagePullBackOff`, the registry's answer is taken from the earlier event. The image may be that of an
-     * image volume. **Fix:** Push the image, or correct its name.
-     */
-    ImageNotFound: 'start-up';
-    /**
-     * The registry refuses the pull. The pod's pull Secrets are named. Many registries answer the same for a repository
-     * that does not exist. **Fix:** Check the name, then the pull Secret.
-     */
-    ImagePullDenied: 'start-up';
-    /**
-     * The container is waiting with `InvalidImageName`, or CRI-O refuses a name without a registry. **Fix:** Correct
-     * the name.
-     */
-    ImageNameInvalid: 'start-up';
-    /**
-     * The pull fails for another reason: no build for the node's platform, a rate limit, a certificate, the network, a
-     * full disk, an incomplete copy on the node, or an answer that has expired. **Fix:** Follow the quoted answer.
-     */
-    ImagePullFailed: 'start-up';
-  }
-}
+const CAUSES = defineCauses('start-up', {
+  /**
+   * The registry has no such image or tag, or the node lacks it and `imagePullPolicy` is `Never`. While the status
+   * says only `ImagePullBackOff`, the registry's answer is taken from the earlier event. The image may be that of an
+   * image volume. **Fix:** Push the image, or correct its name.
+   */
+  ImageNotFound: {},
+  /**
+   * The registry refuses the pull. The pod's pull Secrets are named. Many registries answer the same for a repository
+   * that does not exist. **Fix:** Check the name, then the pull Secret.
+   */
+  ImagePullDenied: {},
+  /**
+   * The container is waiting with `InvalidImageName`, or CRI-O refuses a name without a registry. **Fix:** Correct
+   * the name.
+   */
+  ImageNameInvalid: {},
+  /**
+   * The pull fails for another reason: no build for the node's platform, a rate limit, a certificate, the network, a
+   * full disk, an incomplete copy on the node, or an answer that has expired. **Fix:** Follow the quoted answer.
+   */
+  ImagePullFailed: {},
+});
 
-interface ImagePullFinding extends Pick<Finding, 'code' | 'headline' | 'waitHelps' | 'evidence'> {
+interface ImagePullFinding extends Pick<FindingDetails, 'headline' | 'waitHelps' | 'evidence'> {
+  cause: CauseDefinition;
   next: string;
 }
 
@@ -56,7 +55,7 @@ function pullSecrets(start: Start): string {
 function read(fault: PullFault | undefined, image: string, start: Start): ImagePullFinding {
   const { nodeName, snapshot } = start;
   const failed = (headline: string, next: string, waitHelps?: null): ImagePullFinding => ({
-    code: 'ImagePullFailed',
+    cause: CAUSES.ImagePullFailed,
     headline,
     next,
     waitHelps,
@@ -64,13 +63,13 @@ function read(fault: PullFault | undefined, image: string, start: Start): ImageP
   switch (fault) {
     case 'notFound':
       return {
-        code: 'ImageNotFound',
+        cause: CAUSES.ImageNotFound,
         headline: `image ${image} is not in its registry`,
         next: 'push the image, or correct its name or tag',
       };
     case 'denied':
       return {
-        code: 'ImagePullDenied',
+        cause: CAUSES.ImagePullDenied,
         headline: `the registry refuses to hand out image ${image}`,
         evidence: [pullSecrets(start), 'Many registries answer the same for a repository that does not exist.'],
         next: "check the image's name, then give the pod a pull Secret for it",
@@ -105,7 +104,7 @@ function read(fault: PullFault | undefined, image: string, start: Start): ImageP
       );
     case 'shortName':
       return {
-        code: 'ImageNameInvalid',
+        cause: CAUSES.ImageNameInvalid,
         headline: `${nodeName} refuses image ${image}, as its name does not say which registry is meant`,
         next: "begin the image's name with its registry, such as docker.io/",
       };
@@ -122,13 +121,13 @@ function read(fault: PullFault | undefined, image: string, start: Start): ImageP
 function readWaiting({ reason }: WaitingContainer, image: string, nodeName: string): ImagePullFinding | undefined {
   if (reason === 'InvalidImageName')
     return {
-      code: 'ImageNameInvalid',
+      cause: CAUSES.ImageNameInvalid,
       headline: `${image} is not a valid image name`,
       next: "correct the image's name",
     };
   if (reason !== 'ErrImageNeverPull') return undefined;
   return {
-    code: 'ImageNotFound',
+    cause: CAUSES.ImageNotFound,
     headline: `image ${image} is not on ${nodeName}, and its imagePullPolicy is Never`,
     next: 'load the image onto the node, or set imagePullPolicy to IfNotPresent',
   };
@@ -154,18 +153,22 @@ function finding(container: WaitingContainer, start: Start): Finding {
   const volume = start.pod.spec.volumes?.find((it) => it.image?.reference === image && image !== container.spec.image);
   const name = volume ? `${image} of volume ${volume.name}` : image;
   const answer = answerFor(container, image, start);
-  const { next, ...reading } =
+  const { cause, next, ...reading } =
     readWaiting(container, name, start.nodeName) ?? read(pullFaultIn(answer.replaceAll(image, '')), name, start);
   const why = answer ? `: ${condense(answer)}` : ", and no event with the registry's answer is left.";
-  return {
+  return cause({
     ...reading,
     message: `The ${nameContainer(container)} is in ${container.reason}${why}`,
     culprit: `Image/${image}`,
     advice: [{ title: next }],
-  };
+    image,
+  });
 }
 
-export const failedPulls: StartCheck = (start) =>
-  uniqueBy(waitingWith(start, ...WAITING), (container) => imageAwaitedBy(container, start)).map((container) =>
-    finding(container, start),
-  );
+export const failedPulls: Detector<Start> = {
+  causes: CAUSES,
+  detect: (start) =>
+    uniqueBy(waitingWith(start, ...WAITING), (container) => imageAwaitedBy(container, start)).map((container) =>
+      finding(container, start),
+    ),
+};

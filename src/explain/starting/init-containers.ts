@@ -4,24 +4,28 @@ import { isSidecar } from '../../model/pods.js';
 import { count, describeDuration } from '../../model/prose.js';
 import { ageOf } from '../ages.js';
 import { specCulprit } from '../culprits.js';
-import type { Advice, Finding } from '../finding.js';
-import { initHints, initWaitOf } from '../waits/init-containers.js';
-import { eventsWith, inNamespace, type Start, type StartCheck, type StartingContainer } from './start.js';
+import { defineCauses, type Advice, type Detector, type Finding } from '../finding.js';
+import { initHints, initWaitNeeds, initWaitOf } from '../waits/init-containers.js';
+import { eventsWith, inNamespace, type Start, type StartingContainer } from './start.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * An init container exits with an error, and the pod stays Pending until it succeeds. The answer gives its restarts
-     * and last exit code. **Fix:** Read its log with the command shown. If it was `OOMKilled`, raise its memory limit.
-     */
-    InitContainerFailing: 'start-up';
-    /**
-     * An init container is still running, or a sidecar has not passed its startup probe. Up to 2 minutes, this is
-     * called normal. **Fix:** Wait, or read its log to see what it waits for.
-     */
-    InitContainerRunning: 'start-up';
-  }
-}
+const CAUSES = defineCauses('start-up', {
+  /**
+   * An init container exits with an error, and the pod stays Pending until it succeeds. The answer gives its restarts
+   * and last exit code. **Fix:** Read its log with the command shown. If it was `OOMKilled`, raise its memory limit.
+   */
+  InitContainerFailing: {},
+  /**
+   * An init container is still running, or a sidecar has not passed its startup probe. Up to 2 minutes, this is
+   * called normal. **Fix:** Wait, or read its log to see what it waits for.
+   */
+  InitContainerRunning: {},
+  /**
+   * A running or failing init container names a Service that has no ready pod, or names one that is gone by its
+   * cluster DNS name (`db.shop.svc`). If that Service's pod is Pending, its cause leads, and triage groups the two.
+   * Where no host is named, a Pending pod of the same release is given as a guess. **Fix:** Mend what it waits for.
+   */
+  InitContainerWaiting: { waitsFor: ['initDependency'] },
+});
 
 /** Up to here, a running init container is no cause for a second look. */
 const USUAL_RUN = 2 * 60_000;
@@ -44,8 +48,7 @@ function failing(start: Start, { name, state, lastState, restartCount = 0 }: Con
     ...(backingOff ? ['is in CrashLoopBackOff'] : []),
     `has been restarted ${count(restartCount, 'time')}`,
   ];
-  return {
-    code: 'InitContainerFailing',
+  return CAUSES.InitContainerFailing({
     headline: `its init container ${name} ${outOfMemory ? 'runs out of memory' : 'keeps failing'}`,
     message: `Init container ${name} ${facts.join(' and ')}${ending ? `; it last ${ending}` : ''}.`,
     culprit: specCulprit(start),
@@ -53,7 +56,7 @@ function failing(start: Start, { name, state, lastState, restartCount = 0 }: Con
       ...(outOfMemory ? [{ title: `raise the memory limit of ${name}` }] : []),
       readLog(start, name, ...(state?.running ? ['--previous'] : [])),
     ],
-  };
+  });
 }
 
 function running(start: Start, container: StartingContainer): Finding | undefined {
@@ -66,8 +69,7 @@ function running(start: Start, container: StartingContainer): Finding | undefine
   const probe = eventsWith(start, 'Unhealthy').find(({ involvedObject }) =>
     involvedObject.fieldPath?.endsWith(`{${name}}`),
   );
-  return {
-    code: 'InitContainerRunning',
+  return CAUSES.InitContainerRunning({
     headline: usual
       ? `it is starting normally, with init container ${name}`
       : `its init container ${name} is still running`,
@@ -76,16 +78,15 @@ function running(start: Start, container: StartingContainer): Finding | undefine
     culprit: specCulprit(start),
     waitHelps: usual || null,
     advice: [readLog(start, name)],
-  };
+  });
 }
 
 /** Puts what the container waits for before what is seen of the container itself. */
 function withWait(seen: Finding, start: Start, { spec, status }: StartingContainer): Finding {
   const wait = initWaitOf(start.pod, start.snapshot);
   if ((status?.state?.terminated ?? status?.lastState?.terminated)?.reason === 'OOMKilled') return seen;
-  if (!wait) return { ...seen, advice: [...(seen.advice ?? []), ...initHints(start.pod, start.snapshot)] };
-  return {
-    code: 'InitContainerWaiting',
+  if (!wait) return seen.with({ advice: [...(seen.advice ?? []), ...initHints(start.pod, start.snapshot)] });
+  return CAUSES.InitContainerWaiting({
     headline: `its init container ${spec.name} ${wait.clause}`,
     message: `Init container ${spec.name} ${wait.clause}.`,
     evidence: [seen.message],
@@ -93,12 +94,16 @@ function withWait(seen: Finding, start: Start, { spec, status }: StartingContain
     needsNoChange: true,
     waitHelps: null,
     advice: [...wait.advice, ...(seen.advice ?? [])],
-  };
+  });
 }
 
 /** They run in order, so only the first that is not done matters. */
-export const unfinishedInit: StartCheck = (start) => {
-  const current = start.containers.find((container) => container.init && !isDone(container));
-  const finding = current?.status && (failing(start, current.status) ?? running(start, current));
-  return finding ? [withWait(finding, start, current)] : [];
+export const unfinishedInit: Detector<Start> = {
+  causes: CAUSES,
+  needs: initWaitNeeds,
+  detect(start) {
+    const current = start.containers.find((container) => container.init && !isDone(container));
+    const finding = current?.status && (failing(start, current.status) ?? running(start, current));
+    return finding ? [withWait(finding, start, current)] : [];
+  },
 };

@@ -3,19 +3,17 @@ import { own } from '../../model/collections.js';
 import type { Quantity, ResourceList, Resources } from '../../model/kube/index.js';
 import { milli } from '../../model/quantity.js';
 import { specCulprit } from '../culprits.js';
-import type { Finding } from '../finding.js';
-import { eventsWith, nameContainer, type Start, type StartCheck, type StartingContainer } from './start.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
+import { eventsWith, nameContainer, type Start, type StartingContainer } from './start.js';
 import { changeTemplate } from './template-advice.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * A memory limit is below 1Mi, usually because `512m` (half a byte) was written for `512Mi`. Such a pod fits any
-     * node, and the runtime's error does not mention memory. **Fix:** Write the unit as `Mi` or `Gi`.
-     */
-    MemoryLimitTooSmall: 'start-up';
-  }
-}
+const CAUSES = defineCauses('start-up', {
+  /**
+   * A memory limit is below 1Mi, usually because `512m` (half a byte) was written for `512Mi`. Such a pod fits any
+   * node, and the runtime's error does not mention memory. **Fix:** Write the unit as `Mi` or `Gi`.
+   */
+  MemoryLimitTooSmall: { breaksSandbox: true },
+});
 
 /** No runtime starts a process in less. */
 const LEAST = milli('1Mi');
@@ -55,19 +53,21 @@ function check(start: Start, resources: Resources = {}, container?: StartingCont
   const [event] = eventsWith(start, 'FailedCreatePodSandBox', 'FailedCreatePodContainer');
   const title = `write the memory as ${probablyMeant(limit)}, if that was meant`;
   return [
-    {
-      code: 'MemoryLimitTooSmall',
+    CAUSES.MemoryLimitTooSmall({
       headline: `its memory limit, written ${limit}, is too small for anything to start`,
       message: `The memory limit of ${container ? nameContainer(container) : 'the pod'} is ${bytes}${unit}.`,
       evidence: event ? [`${event.reason ?? ''} on ${start.nodeName}: ${condense(event.message ?? '')}`] : [],
       culprit: specCulprit(start),
       advice: [changeTemplate(start, { title, ...correction(resources, container) })],
-    },
+    }),
   ];
 }
 
 /** Such a pod fits any node, and the runtime's error does not mention memory. */
-export const tinyMemory: StartCheck = (start) => [
-  ...check(start, start.pod.spec.resources),
-  ...start.containers.flatMap((container) => check(start, container.spec.resources, container)),
-];
+export const tinyMemory: Detector<Start> = {
+  causes: CAUSES,
+  detect: (start) => [
+    ...check(start, start.pod.spec.resources),
+    ...start.containers.flatMap((container) => check(start, container.spec.resources, container)),
+  ],
+};

@@ -13,27 +13,25 @@ import { isPending, isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { topologyKeysOn } from '../../simulate/drivers.js';
 import { specCulprit } from '../culprits.js';
-import type { Finding } from '../finding.js';
+import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { chainsOf, otherUsersOf } from '../storage/chain.js';
 import { driverNotOnNodes } from '../storage/node-plugin.js';
 import { namesOf } from '../wording.js';
-import { eventsWith, listNodePods, type Start, type StartCheck } from './start.js';
+import { eventsWith, listNodePods, type Start } from './start.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * A `FailedAttachVolume` event reports the driver's error. It is preferred to the kubelet's later timeout, which
-     * gives no cause. **Fix:** Show the error to whoever runs the storage.
-     */
-    VolumeAttachFailed: 'start-up';
-    /**
-     * A `FailedMount` or `FailedMapVolume` event reports an error on the node. For conflicting SELinux labels, the pod
-     * that has the volume is named. **Fix:** Read the log of the driver's pod on that node, correct a `hostPath`, or
-     * give both pods one label.
-     */
-    VolumeMountFailed: 'start-up';
-  }
-}
+const CAUSES = defineCauses('start-up', {
+  /**
+   * A `FailedAttachVolume` event reports the driver's error. It is preferred to the kubelet's later timeout, which
+   * gives no cause. **Fix:** Show the error to whoever runs the storage.
+   */
+  VolumeAttachFailed: {},
+  /**
+   * A `FailedMount` or `FailedMapVolume` event reports an error on the node. For conflicting SELinux labels, the pod
+   * that has the volume is named. **Fix:** Read the log of the driver's pod on that node, correct a `hostPath`, or
+   * give both pods one label.
+   */
+  VolumeMountFailed: {},
+});
 
 const claimNamedIn = (event: KubeEvent, start: Start): PersistentVolumeClaim | undefined =>
   chainsOf(start).find(({ claim }) => claim?.spec.volumeName === volumeNamedIn(event))?.claim;
@@ -45,7 +43,7 @@ function nameVolume(event: KubeEvent, start: Start): string {
   return claim ? `volume ${name} of claim ${claim.metadata.name}` : `volume ${name}`;
 }
 
-function nextStep(event: KubeEvent, said: string, start: Start): Pick<Finding, 'waitHelps' | 'advice'> {
+function nextStep(event: KubeEvent, said: string, start: Start): Pick<FindingDetails, 'waitHelps' | 'advice'> {
   const { nodeName } = start;
   if (said.includes('hostPath type check failed'))
     return { advice: [{ title: 'correct the hostPath, or select nodes that have it' }] };
@@ -65,8 +63,7 @@ function labelConflict(event: KubeEvent, start: Start): Finding | undefined {
   const others = claim ? otherUsersOf(claim, start).filter(({ spec }) => spec.nodeName === start.nodeName) : [];
   const holders = others.filter((other) => !isPending(other));
   const holder = holders.length > 0 ? `pod ${listOf(namesOf(holders))}` : 'another pod';
-  return {
-    code: 'VolumeMountFailed',
+  return CAUSES.VolumeMountFailed({
     headline: `${holder} has ${nameVolume(event, start)} mounted on ${start.nodeName} under another SELinux label`,
     message: `A volume has one label on a node: it has "${labels.mounted}", and this pod wants "${labels.wanted}".`,
     culprit: specCulprit(start),
@@ -79,7 +76,7 @@ function labelConflict(event: KubeEvent, start: Start): Finding | undefined {
         ],
       },
     ],
-  };
+  });
 }
 
 function failure(event: KubeEvent, start: Start): Finding {
@@ -90,24 +87,26 @@ function failure(event: KubeEvent, start: Start): Finding {
     return driverNotOnNodes(driver, [nodeName], `${volume} cannot be mounted (${event.reason ?? ''})`, snapshot);
   const attach = event.reason === 'FailedAttachVolume';
   const said = condense(event.message ?? '');
-  return {
-    code: attach ? 'VolumeAttachFailed' : 'VolumeMountFailed',
+  return CAUSES[attach ? 'VolumeAttachFailed' : 'VolumeMountFailed']({
     headline: `${volume} cannot be ${attach ? 'attached to' : 'mounted on'} ${nodeName}`,
     message: `${event.reason ?? ''}: ${said}`,
     culprit: specCulprit(start),
     ...nextStep(event, said, start),
-  };
+  });
 }
 
-export const failedMounts: StartCheck = (start, earlier) => {
-  const events = eventsWith(start, 'FailedAttachVolume', 'FailedMount', 'FailedMapVolume');
-  const withConfig = events.filter(({ message = '' }) => missingConfigIn(message).length > 0);
-  const specific = events.filter(
-    (event) => !isMountTimeout(event) && !isMultiAttach(event) && !withConfig.includes(event),
-  );
-  // What is left says only that a volume is awaited, which is news only if nothing says why.
-  const vague = earlier.length + withConfig.length === 0 ? events.slice(0, 1) : [];
-  return (specific.length > 0 ? uniqueBy(specific, volumeNamedIn) : vague).map(
-    (event) => labelConflict(event, start) ?? failure(event, start),
-  );
+export const failedMounts: Detector<Start> = {
+  causes: CAUSES,
+  detect(start, earlier) {
+    const events = eventsWith(start, 'FailedAttachVolume', 'FailedMount', 'FailedMapVolume');
+    const withConfig = events.filter(({ message = '' }) => missingConfigIn(message).length > 0);
+    const specific = events.filter(
+      (event) => !isMountTimeout(event) && !isMultiAttach(event) && !withConfig.includes(event),
+    );
+    // What is left says only that a volume is awaited, which is news only if nothing says why.
+    const vague = earlier.length + withConfig.length === 0 ? events.slice(0, 1) : [];
+    return (specific.length > 0 ? uniqueBy(specific, volumeNamedIn) : vague).map(
+      (event) => labelConflict(event, start) ?? failure(event, start),
+    );
+  },
 };

@@ -5,25 +5,23 @@ import { conditionOf, isPending, isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { stalledRollout } from '../../simulate/rollout-state.js';
 import { culpritOf } from '../culprits.js';
-import type { Finding } from '../finding.js';
+import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { chainsOf, otherUsersOf, type Chain } from '../storage/chain.js';
 import { describeStuck, stuckPodOf, wayOutOf } from '../terminating/index.js';
 import { namesOf } from '../wording.js';
-import { eventsWith, type Start, type StartCheck } from './start.js';
+import { eventsWith, type Start } from './start.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * A volume that serves one node at a time is attached to another (Multi-Attach). The node and pod that hold it are
-     * found from the namespace's pods and the VolumeAttachments, so also after the event has expired. **Fix:** Use
-     * `strategy: Recreate` if the holder is the old pod of a rollout. Wait if it is terminating. Otherwise stop sharing
-     * the claim across nodes.
-     */
-    VolumeAttachedElsewhere: 'start-up';
-  }
-}
+export const ATTACH_CAUSES = defineCauses('start-up', {
+  /**
+   * A volume that serves one node at a time is attached to another (Multi-Attach). The node and pod that hold it are
+   * found from the namespace's pods and the VolumeAttachments, so also after the event has expired. **Fix:** Use
+   * `strategy: Recreate` if the holder is the old pod of a rollout. Wait if it is terminating. Otherwise stop sharing
+   * the claim across nodes.
+   */
+  VolumeAttachedElsewhere: {},
+});
 
-type MultiAttachFinding = Pick<Finding, 'headline' | 'evidence' | 'waitHelps' | 'advice' | 'prevention'>;
+type MultiAttachFinding = Pick<FindingDetails, 'headline' | 'evidence' | 'waitHelps' | 'advice' | 'prevention'>;
 
 const RECREATE = { spec: { strategy: { type: 'Recreate', rollingUpdate: null } } };
 
@@ -123,14 +121,16 @@ function check(chain: Chain, start: Start): Finding[] {
   const where = nodes.length > 0 ? listOf(nodes) : 'another node';
   const by = users.length > 0 ? `, for pod ${listOf(namesOf(users))}` : '';
   return [
-    {
-      code: 'VolumeAttachedElsewhere',
+    ATTACH_CAUSES.VolumeAttachedElsewhere({
       message: `Multi-Attach: volume ${volumeName} of claim ${claim.metadata.name} serves one node at a time and is attached to ${where}${by}.`,
       culprit: culpritOf(claim),
       ...(staying.length > 0 ? (deadlock(start, staying) ?? SHARED) : handover(start, nodes, users)),
-    },
+    }),
   ];
 }
 
-export const multiAttach: StartCheck = (start) =>
-  start.reached > STAGE.volumes ? [] : chainsOf(start).flatMap((chain) => (chain.claim ? check(chain, start) : []));
+export const multiAttach: Detector<Start> = {
+  causes: ATTACH_CAUSES,
+  detect: (start) =>
+    start.reached > STAGE.volumes ? [] : chainsOf(start).flatMap((chain) => (chain.claim ? check(chain, start) : [])),
+};

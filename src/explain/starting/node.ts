@@ -3,23 +3,21 @@ import { templateOf } from '../../model/owners.js';
 import { conditionOf } from '../../model/pods.js';
 import { describeDuration } from '../../model/prose.js';
 import { ageOf } from '../ages.js';
-import type { Advice, Finding } from '../finding.js';
-import type { Start, StartCheck } from './start.js';
+import { defineCauses, type Advice, type Detector, type FindingDetails } from '../finding.js';
+import type { Start } from './start.js';
 import { changeTemplate } from './template-advice.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * `spec.nodeName` names a node that does not exist, so no kubelet and no scheduler looks at the pod. **Fix:** Wait
-     * for a controller to replace the pod, or remove `nodeName` from the manifest.
-     */
-    BoundNodeGone: 'start-up';
-    /** The pod's node is not `Ready`. The condition's message is quoted. **Fix:** Repair or replace the node. */
-    BoundNodeNotReady: 'start-up';
-  }
-}
+const CAUSES = defineCauses('start-up', {
+  /**
+   * `spec.nodeName` names a node that does not exist, so no kubelet and no scheduler looks at the pod. **Fix:** Wait
+   * for a controller to replace the pod, or remove `nodeName` from the manifest.
+   */
+  BoundNodeGone: { standsAlone: true },
+  /** The pod's node is not `Ready`. The condition's message is quoted. **Fix:** Repair or replace the node. */
+  BoundNodeNotReady: {},
+});
 
-function replacement(start: Start): Pick<Finding, 'waitHelps' | 'advice'> {
+function replacement(start: Start): Pick<FindingDetails, 'waitHelps' | 'advice'> {
   const { top } = start.owners;
   if (top && !templateOf(top).spec.nodeName) {
     const wait: Advice = {
@@ -32,42 +30,46 @@ function replacement(start: Start): Pick<Finding, 'waitHelps' | 'advice'> {
   return { advice: [changeTemplate(start, { title, patch: { nodeName: null } })] };
 }
 
-export const goneNode: StartCheck = (start) => {
-  const { snapshot, nodeName } = start;
-  if (snapshot.node(nodeName) || !snapshot.knows('Node', undefined, nodeName)) return [];
-  return [
-    {
-      code: 'BoundNodeGone',
-      headline: `it is bound to node ${nodeName}, which does not exist`,
-      message: `spec.nodeName is ${nodeName}, and the cluster has no such node.`,
-      evidence: ['No kubelet will start the pod, and the scheduler leaves alone a pod that has a nodeName.'],
-      culprit: `Node/${nodeName}`,
-      ...replacement(start),
-    },
-  ];
+export const goneNode: Detector<Start> = {
+  causes: CAUSES,
+  detect(start) {
+    const { snapshot, nodeName } = start;
+    if (snapshot.node(nodeName) || !snapshot.knows('Node', undefined, nodeName)) return [];
+    return [
+      CAUSES.BoundNodeGone({
+        headline: `it is bound to node ${nodeName}, which does not exist`,
+        message: `spec.nodeName is ${nodeName}, and the cluster has no such node.`,
+        evidence: ['No kubelet will start the pod, and the scheduler leaves alone a pod that has a nodeName.'],
+        culprit: `Node/${nodeName}`,
+        ...replacement(start),
+      }),
+    ];
+  },
 };
 
-export const unreadyNode: StartCheck = ({ snapshot, nodeName }) => {
-  const node = snapshot.get('Node', nodeName);
-  const ready = node && conditionOf(node, 'Ready');
-  if (!ready || ready.status === 'True') return [];
-  const age = ageOf(ready.lastTransitionTime, snapshot);
-  const state = age === undefined ? 'is NotReady' : `has been NotReady for ${describeDuration(age)}`;
-  const why = ready.message ?? ready.reason;
-  return [
-    {
-      code: 'BoundNodeNotReady',
-      headline: `its node ${nodeName} is NotReady`,
-      message: `Node ${nodeName} ${state}${why ? `: ${condense(why)}` : '.'}`,
-      culprit: `Node/${nodeName}`,
-      waitHelps: null,
-      advice: [
-        {
-          title: `have an administrator repair or replace ${nodeName}`,
-          calls: [{ args: ['describe', 'node', nodeName] }],
-          notes: ['A bound pod never moves. It starts when the node is back, or is evicted if the node stays away.'],
-        },
-      ],
-    },
-  ];
+export const unreadyNode: Detector<Start> = {
+  causes: CAUSES,
+  detect({ snapshot, nodeName }) {
+    const node = snapshot.get('Node', nodeName);
+    const ready = node && conditionOf(node, 'Ready');
+    if (!ready || ready.status === 'True') return [];
+    const age = ageOf(ready.lastTransitionTime, snapshot);
+    const state = age === undefined ? 'is NotReady' : `has been NotReady for ${describeDuration(age)}`;
+    const why = ready.message ?? ready.reason;
+    return [
+      CAUSES.BoundNodeNotReady({
+        headline: `its node ${nodeName} is NotReady`,
+        message: `Node ${nodeName} ${state}${why ? `: ${condense(why)}` : '.'}`,
+        culprit: `Node/${nodeName}`,
+        waitHelps: null,
+        advice: [
+          {
+            title: `have an administrator repair or replace ${nodeName}`,
+            calls: [{ args: ['describe', 'node', nodeName] }],
+            notes: ['A bound pod never moves. It starts when the node is back, or is evicted if the node stays away.'],
+          },
+        ],
+      }),
+    ];
+  },
 };

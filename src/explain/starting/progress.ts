@@ -3,23 +3,21 @@ import { STAGE } from '../../events/kubelet.js';
 import { conditionOf } from '../../model/pods.js';
 import { describeDuration } from '../../model/prose.js';
 import { ageOf } from '../ages.js';
-import type { Finding } from '../finding.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { eventsWith, inNamespace, type Start } from './start.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * No fault is known, and the pod was bound less than 5 minutes ago, or less than 15 if an image is being pulled.
-     * **Fix:** Wait.
-     */
-    StartingNormally: 'start-up';
-    /**
-     * No fault is known, but the start takes longer than that. Any warning of an unknown kind is quoted. **Fix:** Look
-     * for a new event, or read the kubelet's log.
-     */
-    StartStalled: 'start-up';
-  }
-}
+const CAUSES = defineCauses('start-up', {
+  /**
+   * No fault is known, and the pod was bound less than 5 minutes ago, or less than 15 if an image is being pulled.
+   * **Fix:** Wait.
+   */
+  StartingNormally: {},
+  /**
+   * No fault is known, but the start takes longer than that. Any warning of an unknown kind is quoted. **Fix:** Look
+   * for a new event, or read the kubelet's log.
+   */
+  StartStalled: {},
+});
 
 const USUAL_START = 5 * 60_000;
 /** Images of several gigabytes are common. */
@@ -47,8 +45,7 @@ function unknownWarnings(start: Start): string[] {
   return snapshot.knowsEventsAbout(pod) ? [] : ["The pod's events could not be read."];
 }
 
-/** The answer when no check finds a fault. */
-export function progressOf(start: Start): Finding {
+function progressOf(start: Start): Finding {
   const { pod, nodeName, snapshot } = start;
   const boundAt =
     conditionOf(pod, 'PodScheduled')?.lastTransitionTime ?? pod.status?.startTime ?? pod.metadata.creationTimestamp;
@@ -64,11 +61,10 @@ export function progressOf(start: Start): Finding {
     const headline = waitHelps
       ? `it is starting normally on ${nodeName}`
       : `it has only just been bound to ${nodeName}`;
-    return { ...shared, code: 'StartingNormally', headline, waitHelps };
+    return CAUSES.StartingNormally({ ...shared, headline, waitHelps });
   }
-  return {
+  return CAUSES.StartStalled({
     ...shared,
-    code: 'StartStalled',
     headline: `it is taking unusually long to start on ${nodeName}`,
     waitHelps: null,
     advice: [
@@ -77,5 +73,11 @@ export function progressOf(start: Start): Finding {
         calls: [inNamespace(start, 'describe', 'pod', pod.metadata.name)],
       },
     ],
-  };
+  });
 }
+
+/** The answer when no detector before it finds a fault. */
+export const startProgress: Detector<Start> = {
+  causes: CAUSES,
+  detect: (start, earlier) => (earlier.length === 0 ? [progressOf(start)] : []),
+};

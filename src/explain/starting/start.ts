@@ -2,7 +2,8 @@ import { STAGE, standingEvents, type KubeletStage } from '../../events/kubelet.j
 import { namespaceOf } from '../../model/kinds.js';
 import type { Container, ContainerStatus, KubeEvent, Pod } from '../../model/kube/index.js';
 import { conditionOf } from '../../model/pods.js';
-import type { Finding, KubectlCall, Situation } from '../finding.js';
+import type { Case } from '../case.js';
+import type { KubectlCall } from '../finding.js';
 
 export interface StartingContainer {
   spec: Container;
@@ -11,7 +12,7 @@ export interface StartingContainer {
 }
 
 /** A pod that has a node, and how far the kubelet has got with it. */
-export interface Start extends Situation {
+export interface Start extends Case {
   nodeName: string;
   /** Init containers first. */
   containers: readonly StartingContainer[];
@@ -19,9 +20,6 @@ export interface Start extends Situation {
   /** Newest first, without those of steps that have since succeeded. */
   events: readonly KubeEvent[];
 }
-
-/** One kind of start-up fault. `earlier` is what the checks before it found, so that nothing is said twice. */
-export type StartCheck = (start: Start, earlier: readonly Finding[]) => Finding[];
 
 function containersOf({ spec, status }: Pod): StartingContainer[] {
   const pair = (specs: readonly Container[] = [], statuses: readonly ContainerStatus[] = [], init = false) =>
@@ -39,7 +37,7 @@ const UNTRIED = new Set([undefined, 'ContainerCreating', 'PodInitializing']);
 const hasSandbox = ({ status }: StartingContainer): boolean =>
   status?.state?.running !== undefined || !UNTRIED.has(status?.state?.waiting?.reason);
 
-export function startOf(situation: Situation, nodeName: string): Start {
+export function startOf(situation: Case, nodeName: string): Start {
   const { pod, snapshot } = situation;
   const containers = containersOf(pod);
   const isReady = conditionOf(pod, 'PodReadyToStartContainers')?.status === 'True' || containers.some(hasSandbox);

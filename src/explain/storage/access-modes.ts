@@ -6,6 +6,7 @@ import { classNameOf } from '../../model/storage.js';
 import type { Finding } from '../finding.js';
 import { namesOf } from '../wording.js';
 import { classCulprit, provisionerOf, type Chain } from './chain.js';
+import { PROVISIONER_CAUSES } from './provisioning-failures.js';
 import { remakeClaim } from './reclaim-policy.js';
 
 /** Their file systems are mounted on one node at a time. */
@@ -34,8 +35,7 @@ export function unsupportedAccessMode(
   );
   const toShare =
     sharing.length > 0 ? `in class ${listOf(sharing, 3, 'or')}` : 'in a class of a file service, such as NFS';
-  return {
-    code: 'ProvisioningRequestInvalid',
+  return PROVISIONER_CAUSES.ProvisioningRequestInvalid({
     headline: `its claim ${name} asks for ${mode}, which class ${className} cannot give`,
     message: `Claim ${name} is ${mode}, and a volume of ${provisioner} serves one node at a time.`,
     culprit: classCulprit(chain),
@@ -44,5 +44,5 @@ export function unsupportedAccessMode(
       remakeClaim(claim, 'as ReadWriteOnce, if pods on different nodes need not share it'),
       remakeClaim(claim, `${toShare}, if they must`),
     ].map((advice) => ({ ...advice, lastResort: false })),
-  };
+  });
 }

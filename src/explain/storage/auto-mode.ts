@@ -1,6 +1,6 @@
 // EKS Auto Mode's nodes have an EBS driver built in. It runs on no other node, and the ordinary one on none of theirs.
 import type { NodeInfo } from '../../model/snapshot.js';
-import type { Finding } from '../finding.js';
+import type { FindingDetails } from '../finding.js';
 import { nameNodes } from '../wording.js';
 
 const BUILT_IN = 'ebs.csi.eks.amazonaws.com';
@@ -14,7 +14,7 @@ const isAuto = ({ labels }: NodeInfo): boolean => labels[COMPUTE_TYPE] === 'auto
 export function autoModeMismatch(
   driver: string,
   nodes: readonly NodeInfo[],
-): Pick<Finding, 'headline' | 'evidence' | 'advice' | 'waitHelps'> | undefined {
+): Pick<FindingDetails, 'headline' | 'evidence' | 'advice' | 'waitHelps'> | undefined {
   if (nodes.length === 0) return undefined;
   if (driver === ORDINARY && nodes.every(isAuto)) {
     return {

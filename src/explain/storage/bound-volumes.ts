@@ -1,3 +1,4 @@
+import * as places from './topology.js';
 import { own, unique } from '../../model/collections.js';
 import type { PersistentVolume } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
@@ -8,40 +9,37 @@ import { isZoneKey } from '../../model/well-known-labels.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import { topologyKeysOn } from '../../simulate/drivers.js';
 import { culpritOf } from '../culprits.js';
-import type { Finding } from '../finding.js';
+import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { isSelected, nodesOf } from '../rejections.js';
 import { nameNodes } from '../wording.js';
 import { driverOfVolume, type Chain } from './chain.js';
-import { describeReclaim, moveData } from './reclaim-policy.js';
-import { driverNotInstalled, driverNotOnNodes, isNotInstalled } from './node-plugin.js';
-import * as places from './topology.js';
 import { claimRejections, isAbout, type StorageContext } from './context.js';
+import { driverNotInstalled, driverNotOnNodes, isNotInstalled } from './node-plugin.js';
+import { describeReclaim, moveData } from './reclaim-policy.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The claim is bound to a volume whose node affinity leaves no node for the pod: there is none in its zone, or the
-     * pod's selector or another rule excludes those that are. Editing the class does not move a volume. **Fix:** Open
-     * or add a node where the volume is, or move the data by a snapshot. `WaitForFirstConsumer` prevents a repeat.
-     */
-    VolumeNodeAffinityConflict: 'storage';
-    /**
-     * The same as `VolumeNodeAffinityConflict`, for a volume that is placed by its zone or region labels. **Fix:** Add
-     * a node in that zone, or move the data.
-     */
-    VolumeZoneConflict: 'storage';
-    /**
-     * The volume is on one node's own disk, and no node has that name or label. **Fix:** Bring the node back under the
-     * same name, or give the data up and restore it from elsewhere.
-     */
-    VolumeNodeGone: 'storage';
-    /**
-     * Each of the pod's volumes can be reached from some node, but no node reaches them all. **Fix:** Move the data of
-     * one to where the other is.
-     */
-    VolumesInDifferentPlaces: 'storage';
-  }
-}
+export const BOUND_VOLUME_CAUSES = defineCauses('storage', {
+  /**
+   * The claim is bound to a volume whose node affinity leaves no node for the pod: there is none in its zone, or the
+   * pod's selector or another rule excludes those that are. Editing the class does not move a volume. **Fix:** Open
+   * or add a node where the volume is, or move the data by a snapshot. `WaitForFirstConsumer` prevents a repeat.
+   */
+  VolumeNodeAffinityConflict: { volumeOutOfReach: true },
+  /**
+   * The same as `VolumeNodeAffinityConflict`, for a volume that is placed by its zone or region labels. **Fix:** Add
+   * a node in that zone, or move the data.
+   */
+  VolumeZoneConflict: { volumeOutOfReach: true },
+  /**
+   * The volume is on one node's own disk, and no node has that name or label. **Fix:** Bring the node back under the
+   * same name, or give the data up and restore it from elsewhere.
+   */
+  VolumeNodeGone: { volumeOutOfReach: true },
+  /**
+   * Each of the pod's volumes can be reached from some node, but no node reaches them all. **Fix:** Move the data of
+   * one to where the other is.
+   */
+  VolumesInDifferentPlaces: {},
+});
 
 /** A bound volume that some nodes cannot reach. */
 interface Tether {
@@ -107,7 +105,7 @@ function unlabelledByDriver(tether: Tether, snapshot: Snapshot): Finding | undef
       );
   const caution = 'Adding the label by hand would only move the pod to a node that cannot mount the volume.';
   const evidence = [describeBinding(tether), ...(finding.evidence ?? []), caution];
-  return { ...finding, rules: [tether.rule], evidence, holdsPod: false };
+  return finding.with({ rules: [tether.rule], evidence, holdsPod: false });
 }
 
 function onGoneNode(tether: Tether, snapshot: Snapshot): Finding | undefined {
@@ -117,8 +115,7 @@ function onGoneNode(tether: Tether, snapshot: Snapshot): Finding | undefined {
   const exists = (host: string): boolean =>
     snapshot.node(host) !== undefined || snapshot.nodes.some(({ labels }) => own(labels, key ?? '') === host);
   if (tether.reach.length > 0 || hosts.length === 0 || hosts.some(exists)) return undefined;
-  return {
-    code: 'VolumeNodeGone',
+  return BOUND_VOLUME_CAUSES.VolumeNodeGone({
     rules: [tether.rule],
     headline: `its volume is on node ${listOf(hosts)}, which is no longer in the cluster`,
     message: describeBinding(tether),
@@ -134,7 +131,7 @@ function onGoneNode(tether: Tether, snapshot: Snapshot): Finding | undefined {
         ],
       },
     ],
-  };
+  });
 }
 
 function nameSelector({ pod }: StorageContext): string {
@@ -147,7 +144,7 @@ function nameSelector({ pod }: StorageContext): string {
 function conflictOf(
   { terms, missed, reach, rule }: Tether,
   context: StorageContext,
-): Pick<Finding, 'headline' | 'evidence' | 'rules'> {
+): Pick<FindingDetails, 'headline' | 'evidence' | 'rules'> {
   const place = places.describePlace(terms);
   const subject = place ? `its volume is ${place}, where` : 'its volume can be used only where';
   const [first] = missed;
@@ -176,7 +173,7 @@ function conflictOf(
   };
 }
 
-function boundAtOnce({ storageClass }: Chain): Pick<Finding, 'prevention'> {
+function boundAtOnce({ storageClass }: Chain): Pick<FindingDetails, 'prevention'> {
   if (!storageClass || waitsForConsumer(storageClass) || !provisions(storageClass)) return {};
   return {
     prevention: `Class ${storageClass.metadata.name} has volumeBindingMode Immediate, which places a volume without regard to the pod. Use a class with WaitForFirstConsumer.`,
@@ -190,15 +187,14 @@ function elsewhere(tether: Tether, context: StorageContext): Finding {
     title: `add a node for the pod ${place ?? `with ${places.describeTerms(terms)}`}`,
     lastResort: true,
   };
-  return {
-    code: rule === 'VolumeZone' ? 'VolumeZoneConflict' : 'VolumeNodeAffinityConflict',
+  return BOUND_VOLUME_CAUSES[rule === 'VolumeZone' ? 'VolumeZoneConflict' : 'VolumeNodeAffinityConflict']({
     rules: [rule],
     message: describeBinding(tether),
     culprit: culpritOf(tether.volume),
     advice: [...(place?.startsWith('on ') ? [] : [addNode]), moveData(chain.claim, volume)],
     ...conflictOf(tether, context),
     ...boundAtOnce(chain),
-  };
+  });
 }
 
 /** Set when each volume can be reached from some node, but all of them from none. */
@@ -208,8 +204,7 @@ function apart(tethers: readonly Tether[]): Finding | undefined {
   const last = others.at(-1);
   if (!first || !last || first.reach.some((verdict) => reaches.every((reach) => reach.has(verdict)))) return undefined;
   const where = unique([first, ...others].flatMap(({ terms }) => places.describePlace(terms) ?? []));
-  return {
-    code: 'VolumesInDifferentPlaces',
+  return BOUND_VOLUME_CAUSES.VolumesInDifferentPlaces({
     rules: unique([first, ...others].map(({ rule }) => rule)),
     headline: `no node can reach all its volumes${where.length > 1 ? `, which are ${listOf(where)}` : ''}`,
     message: describeBinding(first),
@@ -220,24 +215,27 @@ function apart(tethers: readonly Tether[]): Finding | undefined {
     ],
     ...boundAtOnce(first.chain),
     ...boundAtOnce(last.chain),
-  };
+  });
 }
 
 function takenForNodeName(chain: Chain, context: StorageContext): Finding[] {
   const rejections = claimRejections(context.meant, 'hostnameNotNodeName', chain);
-  return rejections.slice(0, 1).map(({ node, blocker: { volume, hostnames } }) => ({
-    code: 'VolumeNodeAffinityConflict',
-    rules: ['VolumeBinding'],
-    headline: "this release of the scheduler takes its volume's hostname for a node name",
-    message: `Claim ${chain.name} is bound to ${volume.metadata.name}, which is on host ${listOf([...hostnames], 3, 'or')}.`,
-    evidence: [`That is the hostname label of ${node.name}, but not its name.`],
-    culprit: culpritOf(volume),
-    advice: [{ title: 'have an administrator upgrade the control plane: from 1.31.4 the label is enough' }],
-  }));
+  return rejections.slice(0, 1).map(({ node, blocker: { volume, hostnames } }) =>
+    BOUND_VOLUME_CAUSES.VolumeNodeAffinityConflict({
+      rules: ['VolumeBinding'],
+      headline: "this release of the scheduler takes its volume's hostname for a node name",
+      message: `Claim ${chain.name} is bound to ${volume.metadata.name}, which is on host ${listOf([...hostnames], 3, 'or')}.`,
+      evidence: [`That is the hostname label of ${node.name}, but not its name.`],
+      culprit: culpritOf(volume),
+      advice: [{ title: 'have an administrator upgrade the control plane: from 1.31.4 the label is enough' }],
+    }),
+  );
 }
 
 /** Bound volumes that keep the pod from the nodes that it was meant for. */
-export function boundVolumeFindings(chains: readonly Chain[], context: StorageContext): Finding[] {
+function detect(context: StorageContext): Finding[] {
+  if (context.open.length > 0) return [];
+  const chains = context.usable;
   const tethers = chains.flatMap((chain) => tetherOf(chain, context));
   const split = apart(tethers);
   const each = tethers
@@ -247,3 +245,5 @@ export function boundVolumeFindings(chains: readonly Chain[], context: StorageCo
     );
   return [...(split ? [split] : []), ...each, ...chains.flatMap((chain) => takenForNodeName(chain, context))];
 }
+
+export const boundVolumes: Detector<StorageContext> = { causes: BOUND_VOLUME_CAUSES, detect };

@@ -1,11 +1,11 @@
+import type * as Kube from '../../model/kube/index.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import { uniqueBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type * as Kube from '../../model/kube/index.js';
 import { claimNameOf, claimNamesOf, isPlaced, isSamePod } from '../../model/pods.js';
 import { describeAmount } from '../../model/quantity.js';
 import { classNameOf, csiDriverOf, migrationOfDisk, requestedBytes } from '../../model/storage.js';
-import type { Situation } from '../finding.js';
+import type { Case } from '../case.js';
 
 /** One of the pod's claims, followed to its class and its volume. A link is absent if missing or unread. */
 export interface Chain {
@@ -23,7 +23,7 @@ export interface AbsentClaim extends Pick<Chain, 'name' | 'source'> {
   claim?: undefined;
 }
 
-export function chainsOf({ pod, snapshot }: Pick<Situation, 'pod' | 'snapshot'>): (Chain | AbsentClaim)[] {
+export function chainsOf({ pod, snapshot }: Pick<Case, 'pod' | 'snapshot'>): (Chain | AbsentClaim)[] {
   const chains = (pod.spec.volumes ?? []).flatMap((source): (Chain | AbsentClaim)[] => {
     const name = claimNameOf(pod, source);
     if (name === undefined) return [];
@@ -59,7 +59,7 @@ export const describeNeed = ({ name, claim }: Chain): string =>
   `Claim ${name} (${describeRequest(claim)}, class ${classNameOf(claim) ?? ''})`;
 
 /** The other pods with a node that mount the claim. */
-export const otherUsersOf = (claim: Kube.PersistentVolumeClaim, { pod, snapshot }: Situation): Kube.Pod[] =>
+export const otherUsersOf = (claim: Kube.PersistentVolumeClaim, { pod, snapshot }: Case): Kube.Pod[] =>
   snapshot
     .list('Pod', namespaceOf(claim))
     .filter((other) => other.spec.volumes && isPlaced(other) && !isSamePod(other, pod))

@@ -3,43 +3,42 @@ import { namespaceOf } from '../../model/kinds.js';
 import { claimNamesOf, controllerOf, isSamePod, isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { classNameOf, isBound, provisions, waitsForConsumer } from '../../model/storage.js';
+import type { Case } from '../case.js';
 import { culpritOf } from '../culprits.js';
-import type { Finding, Situation } from '../finding.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { provisionerOf, selectedNodeOf, type AbsentClaim, type Chain } from './chain.js';
-import { missingClass, noClass } from './classes.js';
+import { CLASS_CAUSES, missingClass, noClass, notingDefaults } from './classes.js';
+import type { StorageContext } from './context.js';
+import { MISSING_CLAIM_CAUSES, missingClaim } from './missing-claim.js';
+import { DRIVER_CAUSES } from './node-plugin.js';
+import { PROVISIONER_CAUSES } from './provisioning-failures.js';
+import { PROVISIONING_CAUSES, provisioningFinding } from './provisioning.js';
 import { describeReclaim, isRetained, retain } from './reclaim-policy.js';
-import { missingClaim } from './missing-claim.js';
-import { provisioningFinding } from './provisioning.js';
-import { namedVolume, noMatchingVolume, hasStaticVolumes } from './static-volumes.js';
+import { hasStaticVolumes, namedVolume, noMatchingVolume, STATIC_VOLUME_CAUSES } from './static-volumes.js';
+import { heldByOnePod } from './volume-in-use.js';
+import { delayedFindings, TOPOLOGY_CAUSES } from './wait-for-first-consumer.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * An ephemeral volume needs a claim named `<pod>-<volume>`, and one of that name exists that was not made for this
-     * pod. Found from the claim's owner. **Fix:** Rename the volume or the pod. A claim left by an earlier pod of the
-     * same name is collected by itself.
-     */
-    ClaimNotOwned: 'storage';
-    /**
-     * The claim's phase is `Lost`: its volume was deleted, or belongs to another claim. **Fix:** If the disk still
-     * exists, create a PersistentVolume of the same name for it. Otherwise restore a backup.
-     */
-    ClaimLost: 'storage';
-    /**
-     * The claim has a `deletionTimestamp`, so no new pod may use it. The answer names the pods that keep it, and what
-     * the reclaim policy will do when they end. **Fix:** Set the volume's policy to `Retain` first. Once the claim is
-     * gone, bind a new one to the volume.
-     */
-    ClaimBeingDeleted: 'storage';
-    /**
-     * The claim's `volumeName` names a PersistentVolume that does not exist. **Fix:** Create the volume, or make an
-     * unbound claim anew without that name.
-     */
-    VolumeMissing: 'storage';
-  }
-}
+export const CLAIM_CAUSES = defineCauses('storage', {
+  /**
+   * An ephemeral volume needs a claim named `<pod>-<volume>`, and one of that name exists that was not made for this
+   * pod. Found from the claim's owner. **Fix:** Rename the volume or the pod. A claim left by an earlier pod of the
+   * same name is collected by itself.
+   */
+  ClaimNotOwned: {},
+  /**
+   * The claim's phase is `Lost`: its volume was deleted, or belongs to another claim. **Fix:** If the disk still
+   * exists, create a PersistentVolume of the same name for it. Otherwise restore a backup.
+   */
+  ClaimLost: {},
+  /**
+   * The claim has a `deletionTimestamp`, so no new pod may use it. The answer names the pods that keep it, and what
+   * the reclaim policy will do when they end. **Fix:** Set the volume's policy to `Retain` first. Once the claim is
+   * gone, bind a new one to the volume.
+   */
+  ClaimBeingDeleted: {},
+});
 
-function lost({ name, claim, volume }: Chain, { snapshot }: Situation): Finding {
+function lost({ name, claim, volume }: Chain, { snapshot }: Case): Finding {
   const { volumeName = '' } = claim.spec;
   const owner = volume?.spec.claimRef;
   const isGone = !volume && snapshot.knows('PersistentVolume', undefined, volumeName);
@@ -48,8 +47,7 @@ function lost({ name, claim, volume }: Chain, { snapshot }: Situation): Finding 
     : owner
       ? `now belongs to claim ${owner.namespace ?? ''}/${owner.name ?? ''}`
       : 'is gone or bound to another claim';
-  return {
-    code: claim.status?.phase === 'Lost' ? 'ClaimLost' : 'VolumeMissing',
+  return (claim.status?.phase === 'Lost' ? CLAIM_CAUSES.ClaimLost : STATIC_VOLUME_CAUSES.VolumeMissing)({
     headline: `its claim ${name} has lost its volume`,
     message: `Claim ${name} is ${claim.status?.phase ?? 'bound'}: its volume ${volumeName} ${fate}.`,
     culprit: culpritOf(claim),
@@ -64,10 +62,10 @@ function lost({ name, claim, volume }: Chain, { snapshot }: Situation): Finding 
         ],
       },
     ],
-  };
+  });
 }
 
-function beingDeleted({ name, claim, volume }: Chain, { pod, snapshot }: Situation): Finding {
+function beingDeleted({ name, claim, volume }: Chain, { pod, snapshot }: Case): Finding {
   const keepers = snapshot
     .list('Pod', namespaceOf(claim))
     .filter((other) => other.spec.nodeName && !isSamePod(other, pod) && claimNamesOf(other).includes(name))
@@ -93,14 +91,13 @@ function beingDeleted({ name, claim, volume }: Chain, { pod, snapshot }: Situati
         : []),
     ],
   };
-  return {
-    code: 'ClaimBeingDeleted',
+  return CLAIM_CAUSES.ClaimBeingDeleted({
     headline: `its claim ${name} is being deleted`,
     message: `Claim ${name} was deleted, and remains only while ${keptBy}.`,
     evidence: volume ? [describeReclaim(volume)] : volumeName ? [unknownPolicy] : [],
     culprit: culpritOf(claim),
     advice: volumeName && !(volume && isRetained(volume)) ? [keep, remake] : [remake],
-  };
+  });
 }
 
 function notOwned({ name, claim, source }: Chain): Finding {
@@ -111,8 +108,7 @@ function notOwned({ name, claim, source }: Chain): Finding {
     : owner
       ? `belongs to ${owner.kind} ${owner.name}`
       : 'has no owner';
-  return {
-    code: 'ClaimNotOwned',
+  return CLAIM_CAUSES.ClaimNotOwned({
     headline: `the name of its ephemeral claim, ${name}, is taken`,
     message: `Ephemeral volume ${source.name} needs a claim ${name} of its own, and the one that exists ${whose}.`,
     culprit: culpritOf(claim),
@@ -123,15 +119,15 @@ function notOwned({ name, claim, source }: Chain): Finding {
         notes: ['The existing claim may hold data that is not yours.'],
       },
     ],
-  };
+  });
 }
 
-function isForeign({ claim, source }: Chain, { pod }: Situation): boolean {
+function isForeign({ claim, source }: Chain, { pod }: Case): boolean {
   const owner = controllerOf(claim);
   return source.ephemeral !== undefined && (!owner || owner.uid !== pod.metadata.uid);
 }
 
-function unbound(chain: Chain, situation: Situation): Finding | undefined {
+function unbound(chain: Chain, situation: Case): Finding | undefined {
   const { claim, storageClass, events } = chain;
   const { snapshot } = situation;
   const className = classNameOf(claim);
@@ -148,7 +144,7 @@ function unbound(chain: Chain, situation: Situation): Finding | undefined {
   return provisioningHistory(events).failures[0]?.kind === 'classMissing' ? missingClass(chain, snapshot) : undefined;
 }
 
-function broken(chain: Chain | AbsentClaim, situation: Situation): Finding | undefined {
+function broken(chain: Chain | AbsentClaim, situation: Case): Finding | undefined {
   const { pod, snapshot } = situation;
   if (!chain.claim)
     return snapshot.knows('PersistentVolumeClaim', namespaceOf(pod), chain.name)
@@ -165,7 +161,38 @@ function broken(chain: Chain | AbsentClaim, situation: Situation): Finding | und
 }
 
 /** What is wrong with a claim on any node. It is read from the claim, so it needs no access to nodes. */
-export function claimFindings(chain: Chain | AbsentClaim, situation: Situation): Finding[] {
+export function claimFindings(chain: Chain | AbsentClaim, situation: Case): Finding[] {
   const finding = broken(chain, situation);
-  return finding ? [{ rules: ['VolumeBinding'], ...finding }] : [];
+  return finding ? [finding.with({ rules: finding.rules ?? ['VolumeBinding'] })] : [];
 }
+
+function usableClaimFindings(chain: Chain, context: StorageContext): Finding[] {
+  const { claim, storageClass } = chain;
+  const isDelayed = !claim.spec.volumeName && storageClass && waitsForConsumer(storageClass);
+  return [...heldByOnePod(chain, context), ...(isDelayed ? delayedFindings(chain, storageClass, context) : [])];
+}
+
+/** Where there are nodes, their blockers say that such a fault holds the pod, and a replay can show it mended. */
+const holdingWithoutNodes = (findings: Finding[], { verdicts }: StorageContext): Finding[] =>
+  verdicts.length > 0 ? findings : findings.map((finding) => finding.with({ holdsPod: true }));
+
+export const claimFaults: Detector<StorageContext> = {
+  causes: {
+    ...CLAIM_CAUSES,
+    ...MISSING_CLAIM_CAUSES,
+    ...CLASS_CAUSES,
+    ...STATIC_VOLUME_CAUSES,
+    ...PROVISIONING_CAUSES,
+    ...PROVISIONER_CAUSES,
+    ...DRIVER_CAUSES,
+    ...TOPOLOGY_CAUSES,
+  },
+  detect(context) {
+    const findings = context.chains.flatMap(({ chain, faults }) => {
+      if (!chain.claim) return faults;
+      const found = faults.length > 0 ? faults : usableClaimFindings(chain, context);
+      return found.map((finding) => notingDefaults(finding, chain, context));
+    });
+    return holdingWithoutNodes(findings, context);
+  },
+};

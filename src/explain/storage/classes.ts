@@ -7,29 +7,28 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { classNameOf, csiDriverOf, defaultClasses, provisions } from '../../model/storage.js';
 import { behaviourOf } from '../../model/versions.js';
 import { isCsi, isRegisteredAnywhere } from '../../simulate/drivers.js';
+import type { Case } from '../case.js';
 import { culpritOf } from '../culprits.js';
-import type { Finding, Situation } from '../finding.js';
+import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { namesOf } from '../wording.js';
 import type { Chain } from './chain.js';
-import { remakeClaim } from './reclaim-policy.js';
 import { templateFor } from './missing-claim.js';
+import { remakeClaim } from './reclaim-policy.js';
 import { describeMiss, nearestMiss } from './volume-mismatch.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The claim names no class and there is no default, or it has `storageClassName: ""` and no volume without a class
-     * fits. The classes that work are listed. **Fix:** Set the class, which the API server allows only while the field
-     * is unset, or mark a default.
-     */
-    ClaimHasNoClass: 'storage';
-    /**
-     * The claim names a class that does not exist, and no volume made by hand carries that name. A near name is
-     * offered. **Fix:** Create the class, or make the claim anew with one that exists.
-     */
-    StorageClassMissing: 'storage';
-  }
-}
+export const CLASS_CAUSES = defineCauses('storage', {
+  /**
+   * The claim names no class and there is no default, or it has `storageClassName: ""` and no volume without a class
+   * fits. The classes that work are listed. **Fix:** Set the class, which the API server allows only while the field
+   * is unset, or mark a default.
+   */
+  ClaimHasNoClass: { simulated: true },
+  /**
+   * The claim names a class that does not exist, and no volume made by hand carries that name. A near name is
+   * offered. **Fix:** Create the class, or make the claim anew with one that exists.
+   */
+  StorageClassMissing: { simulated: true },
+});
 
 const nameOf = ({ metadata }: StorageClass): string => metadata.name;
 
@@ -68,14 +67,14 @@ function alternatives(claim: PersistentVolumeClaim, snapshot: Snapshot): string[
 }
 
 /** Adds that an unbound claim's class may be one that nobody chose. */
-export function notingDefaults(finding: Finding, chain: Chain, situation: Situation): Finding {
+export function notingDefaults(finding: Finding, chain: Chain, situation: Case): Finding {
   const { claim, storageClass } = chain;
   const defaults = defaultClasses(situation.snapshot);
   if (claim.spec.volumeName || finding.waitHelps || !storageClass || !defaults.includes(storageClass)) return finding;
-  const noting = (note: string): Finding => ({ ...finding, evidence: [...(finding.evidence ?? []), note] });
+  const noting = (note: string): Finding => finding.adding({ evidence: [note] });
   if (defaults.length > 1) {
     const note = `Classes ${listOf(namesOf(defaults))} are each marked as the default; a claim that names none gets the newest.`;
-    return { ...noting(note), prevention: `Keep ${ANNOTATION.defaultClass} on one class only.` };
+    return noting(note).with({ prevention: `Keep ${ANNOTATION.defaultClass} on one class only.` });
   }
   const template = templateFor(chain, situation);
   return template && template.spec.storageClassName === undefined
@@ -83,7 +82,7 @@ export function notingDefaults(finding: Finding, chain: Chain, situation: Situat
     : finding;
 }
 
-function noDefault({ name }: Chain, snapshot: Snapshot): Partial<Finding> {
+function noDefault({ name }: Chain, snapshot: Snapshot): Partial<FindingDetails> {
   const [preferred] = defaultClasses(snapshot);
   const unset = `Claim ${name} has no storageClassName`;
   if (!preferred && !snapshot.knows('StorageClass')) return { message: `${unset}, and was given no default.` };
@@ -110,8 +109,7 @@ export function noClass(chain: Chain, snapshot: Snapshot): Finding {
   const next = optedOut
     ? remakeClaim(claim, 'with a class, or have an administrator create a volume for it')
     : { title: `set storageClassName on claim ${name} to a class that works`, lastResort: true };
-  return {
-    code: 'ClaimHasNoClass',
+  return CLASS_CAUSES.ClaimHasNoClass({
     headline: `claim ${name} names no StorageClass, so nothing makes its volume`,
     message: `Claim ${name} has storageClassName "", which asks for an existing volume without a class, and none fits.`,
     evidence: alternatives(claim, snapshot),
@@ -119,14 +117,13 @@ export function noClass(chain: Chain, snapshot: Snapshot): Finding {
     holdsPod: true,
     advice: [next],
     ...(!optedOut && noDefault(chain, snapshot)),
-  };
+  });
 }
 
 export function missingClass({ name, claim }: Chain, snapshot: Snapshot): Finding {
   const className = classNameOf(claim) ?? '';
   const [near] = nearNames(className, namesOf(snapshot.list('StorageClass')));
-  return {
-    code: 'StorageClassMissing',
+  return CLASS_CAUSES.StorageClassMissing({
     headline: `claim ${name} names StorageClass ${className}, which does not exist`,
     message: `Claim ${name} waits for class ${className}; ${near ? `the nearest name is ${near}` : 'nothing else makes its volume'}.`,
     evidence: alternatives(claim, snapshot),
@@ -136,5 +133,5 @@ export function missingClass({ name, claim }: Chain, snapshot: Snapshot): Findin
       { title: `have an administrator create StorageClass ${className}`, lastResort: true },
       remakeClaim(claim, 'with a class that exists'),
     ],
-  };
+  });
 }

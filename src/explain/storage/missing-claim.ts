@@ -1,5 +1,5 @@
-import { parseFailedCreate } from '../../events/failed-create.js';
 import { condense } from '../../events/condense.js';
+import { parseFailedCreate } from '../../events/failed-create.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { ClaimTemplate, PersistentVolumeClaim, Pod } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
@@ -12,27 +12,26 @@ import { isBound } from '../../model/storage.js';
 import { behaviourOf } from '../../model/versions.js';
 import { claimExcess } from '../../simulate/claim-limits.js';
 import { isYoungerThan } from '../ages.js';
-import type { Advice, Finding, Situation } from '../finding.js';
+import type { Case } from '../case.js';
+import { defineCauses, type Advice, type Finding, type FindingDetails } from '../finding.js';
 import { describeCall, knownOperator, nameOwner } from '../operators/index.js';
 import { namesOf } from '../wording.js';
 import type { AbsentClaim } from './chain.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The pod mounts a claim that its namespace does not have. Claims with a near name are offered, but never another
-     * replica's, and so is a volume whose `claimRef` has that name. For a StatefulSet or an ephemeral volume, the
-     * controller has not made the claim yet. **Fix:** Correct `claimName`. A new claim under the missing name starts on
-     * an empty disk.
-     */
-    ClaimMissing: 'storage';
-    /**
-     * The claim of a StatefulSet or an ephemeral volume cannot be created. Its template is held against the namespace's
-     * quotas; any other refusal is quoted from the controller's event. **Fix:** Ask for less, or have the quota raised.
-     */
-    ClaimCreationRefused: 'storage';
-  }
-}
+export const MISSING_CLAIM_CAUSES = defineCauses('storage', {
+  /**
+   * The pod mounts a claim that its namespace does not have. Claims with a near name are offered, but never another
+   * replica's, and so is a volume whose `claimRef` has that name. For a StatefulSet or an ephemeral volume, the
+   * controller has not made the claim yet. **Fix:** Correct `claimName`. A new claim under the missing name starts on
+   * an empty disk.
+   */
+  ClaimMissing: { simulated: true },
+  /**
+   * The claim of a StatefulSet or an ephemeral volume cannot be created. Its template is held against the namespace's
+   * quotas; any other refusal is quoted from the controller's event. **Fix:** Ask for less, or have the quota raised.
+   */
+  ClaimCreationRefused: {},
+});
 
 const USUAL_CREATION = 60_000;
 
@@ -67,10 +66,7 @@ function overQuota(template: ClaimTemplate, namespace: string, snapshot: Snapsho
   return { quota, detail };
 }
 
-function reportedRefusal(
-  { name, source }: AbsentClaim,
-  { pod, owners, snapshot }: Situation,
-): ClaimRefusal | undefined {
+function reportedRefusal({ name, source }: AbsentClaim, { pod, owners, snapshot }: Case): ClaimRefusal | undefined {
   const { message } =
     snapshot
       .eventsAbout(source.ephemeral ? pod : (owners.chain[0] ?? pod))
@@ -83,8 +79,7 @@ function reportedRefusal(
 }
 
 function refused({ name }: AbsentClaim, { quota, detail }: ClaimRefusal, namespace: string): Finding {
-  return {
-    code: 'ClaimCreationRefused',
+  return MISSING_CLAIM_CAUSES.ClaimCreationRefused({
     headline: quota ? `its claim ${name} would exceed ResourceQuota ${quota}` : `its claim ${name} cannot be created`,
     message: `Claim ${name} is refused: ${detail}`,
     culprit: quota ? `ResourceQuota/${namespace}/${quota}` : `PersistentVolumeClaim/${namespace}/${name}`,
@@ -97,13 +92,13 @@ function refused({ name }: AbsentClaim, { quota, detail }: ClaimRefusal, namespa
           }
         : { title: "correct the claim's template" },
     ],
-  };
+  });
 }
 
 /** The template from which a controller should make the claim. */
 export function templateFor(
   { name, source }: Pick<AbsentClaim, 'name' | 'source'>,
-  { pod, owners }: Situation,
+  { pod, owners }: Case,
 ): ClaimTemplate | undefined {
   const [owner] = owners.chain;
   if (source.ephemeral || owner?.kind !== 'StatefulSet') return source.ephemeral?.volumeClaimTemplate;
@@ -112,7 +107,7 @@ export function templateFor(
   );
 }
 
-function notMadeYet({ name, source }: AbsentClaim, { pod, snapshot }: Situation): Partial<Finding> {
+function notMadeYet({ name, source }: AbsentClaim, { pod, snapshot }: Case): Partial<FindingDetails> {
   const maker = source.ephemeral ? 'The ephemeral volume controller' : 'Its StatefulSet';
   const willMake = Boolean(source.ephemeral) || behaviourOf(snapshot.facts.serverVersion).statefulSetsRemakeClaims;
   const isYoung = isYoungerThan(USUAL_CREATION, pod, snapshot);
@@ -133,9 +128,9 @@ function notMadeYet({ name, source }: AbsentClaim, { pod, snapshot }: Situation)
 /** For a pod of an operator. One that makes both pods and claims itself makes them together. */
 function operatorAdvice(
   name: string,
-  { pod, snapshot }: Situation,
+  { pod, snapshot }: Case,
   notes: readonly string[],
-): Partial<Finding> | undefined {
+): Partial<FindingDetails> | undefined {
   const [owner, maker] = [customOwnerOf(pod, snapshot), controllerOf(pod)];
   if (!owner) return undefined;
   const isOwners = (claim: PersistentVolumeClaim): boolean =>
@@ -156,7 +151,7 @@ function operatorAdvice(
   };
 }
 
-function mistyped({ name }: AbsentClaim, situation: Situation): Partial<Finding> {
+function mistyped({ name }: AbsentClaim, situation: Case): Partial<FindingDetails> {
   const { pod, snapshot } = situation;
   const near = nearClaims(name, pod, snapshot).map(
     (claim) => `${claim.metadata.name} (${isBound(claim) ? `bound to ${claim.spec.volumeName ?? ''}` : 'unbound'})`,
@@ -179,19 +174,18 @@ function mistyped({ name }: AbsentClaim, situation: Situation): Partial<Finding>
   return { evidence, advice, ...operatorAdvice(name, situation, notes) };
 }
 
-export function missingClaim(absent: AbsentClaim, situation: Situation): Finding {
+export function missingClaim(absent: AbsentClaim, situation: Case): Finding {
   const { name, source } = absent;
   const namespace = namespaceOf(situation.pod);
   const template = templateFor(absent, situation);
   const refusal =
     template && (overQuota(template, namespace, situation.snapshot) ?? reportedRefusal(absent, situation));
   if (refusal) return refused(absent, refusal, namespace);
-  return {
-    code: 'ClaimMissing',
+  return MISSING_CLAIM_CAUSES.ClaimMissing({
     headline: `its claim ${name} does not exist`,
     message: `Volume ${source.name} mounts claim ${name}, which is not in namespace ${namespace}.`,
     culprit: `PersistentVolumeClaim/${namespace}/${name}`,
     holdsPod: true,
     ...(template ? notMadeYet(absent, situation) : mistyped(absent, situation)),
-  };
+  });
 }

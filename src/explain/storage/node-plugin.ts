@@ -1,4 +1,4 @@
-import { qualifiedName, namespaceOf } from '../../model/kinds.js';
+import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { DaemonSet, StorageClass, Taint } from '../../model/kube/index.js';
 import { appendAt, patched, type Patch } from '../../model/patch.js';
 import { controllerOf, isReady } from '../../model/pods.js';
@@ -8,30 +8,28 @@ import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { describeTaint, exactToleration, managedTaintPurpose, untoleratedTaints } from '../../model/taints.js';
 import { isRegisteredAnywhere, nodePluginsOf, registeredDrivers } from '../../simulate/drivers.js';
 import { isYoungerThan } from '../ages.js';
-import type { Advice, Finding } from '../finding.js';
+import { defineCauses, type Advice, type Finding, type FindingDetails } from '../finding.js';
 import { autoModeMismatch } from './auto-mode.js';
 import { describeWorkingClasses } from './classes.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * No CSINode lists the CSI driver that the class or volume needs, no DaemonSet registers it, and it has not
-     * answered the claim. An in-tree provisioner is followed to its CSI driver. **Fix:** Install the driver, or make an
-     * unbound claim anew with a class that works. On EKS Auto Mode installing does not help: its nodes run only
-     * `ebs.csi.eks.amazonaws.com`, and no other node does.
-     */
-    CSIDriverNotInstalled: 'storage';
-    /**
-     * The driver's node plugin is not registered on the node that matters. It shows as a claim that cannot be
-     * provisioned there, a missing topology label, or a failed mount. The driver's DaemonSet is checked for a taint
-     * that it does not tolerate, a selector, or a pod that is not ready. **Fix:** Get the DaemonSet onto the node. Do
-     * not add the driver's label by hand.
-     */
-    CSIDriverNotOnNode: 'storage';
-  }
-}
+export const DRIVER_CAUSES = defineCauses('storage', {
+  /**
+   * No CSINode lists the CSI driver that the class or volume needs, no DaemonSet registers it, and it has not
+   * answered the claim. An in-tree provisioner is followed to its CSI driver. **Fix:** Install the driver, or make an
+   * unbound claim anew with a class that works. On EKS Auto Mode installing does not help: its nodes run only
+   * `ebs.csi.eks.amazonaws.com`, and no other node does.
+   */
+  CSIDriverNotInstalled: { simulated: true, provisionerFault: true, waitsFor: ['provisioner'] },
+  /**
+   * The driver's node plugin is not registered on the node that matters. It shows as a claim that cannot be
+   * provisioned there, a missing topology label, or a failed mount. The driver's DaemonSet is checked for a taint
+   * that it does not tolerate, a selector, or a pod that is not ready. **Fix:** Get the DaemonSet onto the node. Do
+   * not add the driver's label by hand.
+   */
+  CSIDriverNotOnNode: { simulated: true },
+});
 
-type Lead = Pick<Finding, 'evidence' | 'advice' | 'waitHelps'>;
+type Lead = Pick<FindingDetails, 'evidence' | 'advice' | 'waitHelps'>;
 
 /** A node plugin needs about this long to come up on a new node. */
 const USUAL_REGISTRATION = 3 * 60_000;
@@ -98,8 +96,7 @@ export function driverNotOnNodes(
   const plugins = nodePluginsOf(driver, snapshot);
   const plugin = plugins.find((it) => node && selects(it, node)) ?? plugins[0];
   const where = listOf(names);
-  return {
-    code: 'CSIDriverNotOnNode',
+  return DRIVER_CAUSES.CSIDriverNotOnNode({
     headline: `the CSI driver ${driver} does not run on ${where}`,
     message: `The CSINode of ${where} does not list ${driver}, so ${consequence}.`,
     culprit: `CSIDriver/${driver}`,
@@ -109,7 +106,7 @@ export function driverNotOnNodes(
       names.flatMap((name) => snapshot.node(name) ?? []),
     ) ??
       (node && plugin && whyAbsent(plugin, node, snapshot))),
-  };
+  });
 }
 
 /** No node has it, and no DaemonSet is there to bring it. Ask only about a CSI driver. */
@@ -129,8 +126,7 @@ export function driverNotInstalled(
   const inTree = storageClass && storageClass.provisioner !== driver ? storageClass.provisioner : undefined;
   const present = [...registeredDrivers(snapshot)].sort();
   const others = storageClass && describeWorkingClasses(snapshot);
-  return {
-    code: 'CSIDriverNotInstalled',
+  return DRIVER_CAUSES.CSIDriverNotInstalled({
     headline: `the CSI driver ${driver} is not installed`,
     message: `${need} needs ${driver}, which no node's CSINode lists${present.length > 0 ? `; they list ${listOf(present)}` : ''}.`,
     evidence: [
@@ -143,5 +139,5 @@ export function driverNotInstalled(
       { title: `have an administrator install ${driver}`, notes: ['The claim and the pod can stay as they are.'] },
     ],
     ...autoModeMismatch(driver, snapshot.nodes),
-  };
+  });
 }

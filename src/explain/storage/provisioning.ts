@@ -6,26 +6,30 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { waitsForConsumer } from '../../model/storage.js';
 import { isCsi, topologyKeysOn } from '../../simulate/drivers.js';
 import { ago } from '../ages.js';
-import type { Finding, Situation } from '../finding.js';
+import type { Case } from '../case.js';
+import { defineCauses, type Finding } from '../finding.js';
 import { unsupportedAccessMode } from './access-modes.js';
 import { classCulprit, describeNeed, provisionerOf, selectedNodeOf, type Chain } from './chain.js';
-import { readFailure, RETRIES } from './provisioning-failures.js';
 import { driverNotInstalled, isNotInstalled } from './node-plugin.js';
+import { readFailure, RETRIES } from './provisioning-failures.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The volume has been asked for, or an existing one is about to be bound, and nothing is known to be wrong. A
-     * recent failure that the cluster no longer bears out is quoted. **Fix:** Wait.
-     */
-    ProvisioningInProgress: 'storage';
-    /**
-     * The provisioner has not answered within 2 minutes, or not finished within 10, and reports no failure. **Fix:**
-     * Check that its controller runs, and read its log.
-     */
-    ProvisioningStalled: 'storage';
-  }
-}
+export const PROVISIONING_CAUSES = defineCauses('storage', {
+  /**
+   * The volume has been asked for, or an existing one is about to be bound, and nothing is known to be wrong. A
+   * recent failure that the cluster no longer bears out is quoted. **Fix:** Wait.
+   */
+  ProvisioningInProgress: { simulated: true, awaitsProvisioner: true, waitsFor: ['volumeHelper', 'provisioner'] },
+  /**
+   * The provisioner has not answered within 2 minutes, or not finished within 10, and reports no failure. **Fix:**
+   * Check that its controller runs, and read its log.
+   */
+  ProvisioningStalled: {
+    simulated: true,
+    provisionerFault: true,
+    awaitsProvisioner: true,
+    waitsFor: ['volumeHelper', 'provisioner'],
+  },
+});
 
 /** A provisioner that runs announces each claim within seconds. */
 const USUAL_ANSWER = 2 * 60_000;
@@ -73,13 +77,14 @@ export const isRecent = ({ event }: ProvisioningFailure, snapshot: Snapshot): bo
 
 export function failureFinding(failure: ProvisioningFailure, chain: Chain, snapshot: Snapshot): Finding {
   const ofMode = unsupportedAccessMode(chain, failure, snapshot);
-  if (ofMode) return { ...ofMode, evidence: [quoteFailure(failure, snapshot)] };
-  return {
-    ...readFailure(failure.kind, chain),
+  if (ofMode) return ofMode.with({ evidence: [quoteFailure(failure, snapshot)] });
+  const { cause, ...details } = readFailure(failure.kind, chain);
+  return cause({
+    ...details,
     message: describeFailure(failure, chain, snapshot),
     culprit: classCulprit(chain),
     holdsPod: true,
-  };
+  });
 }
 
 /** Set for a claim whose CSI driver is nowhere, and has never answered. */
@@ -90,7 +95,7 @@ export function absentDriver(chain: Chain, snapshot: Snapshot): Finding | undefi
   return driverNotInstalled(driver, describeNeed(chain), snapshot, chain.storageClass);
 }
 
-function waiting(chain: Chain, { pod, snapshot }: Situation): Finding {
+function waiting(chain: Chain, { pod, snapshot }: Case): Finding {
   const { name, claim, events } = chain;
   const { askedAt, answered } = provisioningHistory(events);
   const node = selectedNodeOf(claim);
@@ -109,17 +114,15 @@ function waiting(chain: Chain, { pod, snapshot }: Situation): Finding {
   // Without even the volume controller's event, silence says nothing about the provisioner.
   const isSilent = !answered && askedAt !== undefined;
   if (waited < (isSilent ? USUAL_ANSWER : USUAL_PROVISIONING))
-    return {
+    return PROVISIONING_CAUSES.ProvisioningInProgress({
       ...shared,
-      code: 'ProvisioningInProgress',
       headline: 'its volume is being provisioned',
       evidence,
       waitHelps: true,
-    };
+    });
   const silence = 'The provisioner has left no event on the claim, so it is probably not running.';
-  return {
+  return PROVISIONING_CAUSES.ProvisioningStalled({
     ...shared,
-    code: 'ProvisioningStalled',
     headline: isSilent ? `${provisioner} does not answer its claim` : 'its volume is taking too long to be provisioned',
     evidence: [...(isSilent ? [silence] : []), ...evidence],
     waitHelps: isSilent ? undefined : null,
@@ -129,25 +132,24 @@ function waiting(chain: Chain, { pod, snapshot }: Situation): Finding {
         calls: [{ namespace: namespaceOf(claim), args: ['describe', 'pvc', name] }],
       },
     ],
-  };
+  });
 }
 
 function awaitingRetry(chain: Chain, snapshot: Snapshot): Finding | undefined {
   const [failure] = provisioningHistory(chain.events).failures;
   if (!failure || !isRecent(failure, snapshot)) return undefined;
-  return {
-    code: 'ProvisioningInProgress',
+  return PROVISIONING_CAUSES.ProvisioningInProgress({
     headline: "its volume awaits the provisioner's next attempt",
     message: describeFailure(failure, chain, snapshot),
     evidence: [`The cluster as it is now does not bear that out. ${RETRIES}`],
     culprit: classCulprit(chain),
     holdsPod: true,
     waitHelps: null,
-  };
+  });
 }
 
 /** For a claim whose volume has been asked for: the provisioner fails, is absent, or is at work. */
-export function provisioningFinding(chain: Chain, situation: Situation): Finding {
+export function provisioningFinding(chain: Chain, situation: Case): Finding {
   const { snapshot } = situation;
   const failure = standingFailure(chain, snapshot);
   if (failure) return failureFinding(failure, chain, snapshot);

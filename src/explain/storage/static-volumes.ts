@@ -9,11 +9,12 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { classNameOf, defaultClasses, namesClaim } from '../../model/storage.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import { culpritOf } from '../culprits.js';
-import type { Advice, Finding } from '../finding.js';
+import { defineCauses, type Advice, type Finding } from '../finding.js';
 import { nodesOf } from '../rejections.js';
 import { namesOf } from '../wording.js';
 import { describeRequest, type Chain } from './chain.js';
 import { claimRejections, type StorageContext } from './context.js';
+import { PROVISIONING_CAUSES } from './provisioning.js';
 import { remakeClaim } from './reclaim-policy.js';
 import { affinityTerms, describePlace, describeTerms, whyRejected } from './topology.js';
 import {
@@ -26,22 +27,25 @@ import {
   type VolumeMismatch,
 } from './volume-mismatch.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The volume that the claim names, or the one that would fit it, is `Released`: its `claimRef` still names a
-     * deleted claim, whose data it holds. A new claim of the same name has another uid. **Fix:** If the data is meant
-     * for this pod, point the `claimRef` at the new claim.
-     */
-    VolumeReleased: 'storage';
-    /**
-     * Only an existing volume can serve the claim, and none does. The nearest is shown with the field that fails:
-     * capacity, access modes, volume mode, class, selector, `claimRef` or phase. One that fits may be on a node that
-     * rejects the pod. **Fix:** Make the claim anew to fit the volume, or create a volume that fits.
-     */
-    NoMatchingVolume: 'storage';
-  }
-}
+export const STATIC_VOLUME_CAUSES = defineCauses('storage', {
+  /**
+   * The claim's `volumeName` names a PersistentVolume that does not exist. **Fix:** Create the volume, or make an
+   * unbound claim anew without that name.
+   */
+  VolumeMissing: {},
+  /**
+   * The volume that the claim names, or the one that would fit it, is `Released`: its `claimRef` still names a
+   * deleted claim, whose data it holds. A new claim of the same name has another uid. **Fix:** If the data is meant
+   * for this pod, point the `claimRef` at the new claim.
+   */
+  VolumeReleased: { simulated: true },
+  /**
+   * Only an existing volume can serve the claim, and none does. The nearest is shown with the field that fails:
+   * capacity, access modes, volume mode, class, selector, `claimRef` or phase. One that fits may be on a node that
+   * rejects the pod. **Fix:** Make the claim anew to fit the volume, or create a volume that fits.
+   */
+  NoMatchingVolume: {},
+});
 
 const ofSameClass = ({ claim }: Chain, snapshot: Snapshot): PersistentVolume[] =>
   snapshot.list('PersistentVolume').filter((volume) => (classNameOf(volume) ?? '') === (classNameOf(claim) ?? ''));
@@ -77,8 +81,7 @@ function released(volume: PersistentVolume, { name, claim }: Chain): Finding {
   const whose = namesClaim(volume, claim)
     ? `an earlier claim ${claimRefOf(volume)} (same name, other uid)`
     : `the deleted claim ${claimRefOf(volume)}`;
-  return {
-    code: 'VolumeReleased',
+  return STATIC_VOLUME_CAUSES.VolumeReleased({
     headline: `volume ${volumeName} is Released, and so cannot be bound to its claim`,
     message: `Claim ${name} ${claim.spec.volumeName ? 'asks for' : 'would fit'} ${volumeName}, whose claimRef still names ${whose}.`,
     evidence: ["The volume holds that claim's data, and Kubernetes never hands it on by itself."],
@@ -89,16 +92,16 @@ function released(volume: PersistentVolume, { name, claim }: Chain): Finding {
         lastResort: true,
       },
     ],
-  };
+  });
 }
 
-const beingBound = ({ name, claim }: Chain, volume: PersistentVolume): Finding => ({
-  code: 'ProvisioningInProgress',
-  headline: `its claim ${name} is about to be bound`,
-  message: `Volume ${volume.metadata.name} fits claim ${name}, and the volume controller binds such a pair within seconds.`,
-  culprit: culpritOf(claim),
-  waitHelps: true,
-});
+const beingBound = ({ name, claim }: Chain, volume: PersistentVolume): Finding =>
+  PROVISIONING_CAUSES.ProvisioningInProgress({
+    headline: `its claim ${name} is about to be bound`,
+    message: `Volume ${volume.metadata.name} fits claim ${name}, and the volume controller binds such a pair within seconds.`,
+    culprit: culpritOf(claim),
+    waitHelps: true,
+  });
 
 function fitClaimTo(miss: VolumeMismatch | undefined, { claim }: Chain): Advice[] {
   const isClaimsToMend =
@@ -114,28 +117,27 @@ function unreadVolume({ name, claim, events }: Chain, snapshot: Snapshot): Findi
   };
   if (snapshot.knows('PersistentVolume', undefined, volumeName)) {
     const [near] = nearNames(volumeName, namesOf(snapshot.list('PersistentVolume')));
-    return {
+    return STATIC_VOLUME_CAUSES.VolumeMissing({
       ...shared,
-      code: 'VolumeMissing',
       message: `Claim ${name} has volumeName ${volumeName}, and no such volume exists.`,
       evidence: near ? [`The nearest name is ${near}.`] : [],
       advice: [
         { title: `have an administrator create volume ${volumeName}` },
         remakeClaim(claim, 'with another volumeName, or none'),
       ],
-    };
+    });
   }
   const event = events.find(({ reason }) => reason === 'FailedBinding' || reason === 'VolumeMismatch');
   const advice = [
     { title: `ask an administrator about volume ${volumeName}`, calls: [{ args: ['describe', 'pv', volumeName] }] },
   ];
   return (
-    event && {
+    event &&
+    STATIC_VOLUME_CAUSES.NoMatchingVolume({
       ...shared,
-      code: 'NoMatchingVolume',
       message: `${event.reason ?? ''}: ${condense(event.message ?? '')}`,
       advice,
-    }
+    })
   );
 }
 
@@ -149,8 +151,7 @@ export function namedVolume(chain: Chain, snapshot: Snapshot): Finding | undefin
   const miss = mismatchOf(volume, claim, snapshot);
   if (miss.fields.length === 0) return beingBound(chain, volume);
   if (isOnlyReleased(miss)) return released(volume, chain);
-  return {
-    code: 'NoMatchingVolume',
+  return STATIC_VOLUME_CAUSES.NoMatchingVolume({
     headline: `its claim ${name} asks for a volume that it cannot have`,
     message: `Claim ${name} names volume ${volume.metadata.name}, which ${describeFields(miss, claim)}.`,
     evidence: isClassStamped(miss, chain, snapshot)
@@ -160,7 +161,7 @@ export function namedVolume(chain: Chain, snapshot: Snapshot): Finding | undefin
       : [],
     culprit: culpritOf(claim),
     advice: [...fitClaimTo(miss, chain), remakeClaim(claim, 'with another volumeName, or none')],
-  };
+  });
 }
 
 const reaches = ({ spec }: PersistentVolume, verdicts: readonly NodeVerdict[]): boolean =>
@@ -209,8 +210,7 @@ export function noMatchingVolume(chain: Chain, snapshot: Snapshot, context?: Sto
   const nearest =
     miss &&
     (miss.fields.length === 0 && context ? whyUnused(miss.volume, chain, context) : [describeMiss(miss, claim)]);
-  return {
-    code: 'NoMatchingVolume',
+  return STATIC_VOLUME_CAUSES.NoMatchingVolume({
     headline: `no free volume fits its claim ${name}${miss?.fields.length === 0 ? ' on a node that can take the pod' : ''}`,
     message: `Claim ${name} asks for ${describeRequest(claim)} ${maker}, and no existing volume serves it.`,
     evidence: [...describeSupply(chain, snapshot), ...(nearest ?? [])],
@@ -219,5 +219,5 @@ export function noMatchingVolume(chain: Chain, snapshot: Snapshot, context?: Sto
       ...fitClaimTo(miss, chain),
       { title: 'have an administrator create a volume that fits', lastResort: true },
     ],
-  };
+  });
 }

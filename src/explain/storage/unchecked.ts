@@ -1,22 +1,21 @@
+import type { RuleName } from '../../model/cause.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { count, listOf } from '../../model/prose.js';
-import type { RuleName } from '../../model/cause.js';
 import { classNameOf } from '../../model/storage.js';
 import { culpritOf } from '../culprits.js';
-import type { Finding, Situation } from '../finding.js';
-import { lastAttempt } from '../scheduler/index.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
+import { lastAttempt } from '../scheduler/last-attempt.js';
 import { describeRequest, type Chain } from './chain.js';
+import type { StorageContext } from './context.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The scheduler blames a volume, and the volumes, classes or nodes that would show why could not be read. The
-     * answer names the claim, its volume and class, and what stays open. **Fix:** Forward the look-up to an
-     * administrator. Keep the claim.
-     */
-    StorageUnchecked: 'storage';
-  }
-}
+export const UNCHECKED_STORAGE_CAUSES = defineCauses('storage', {
+  /**
+   * The scheduler blames a volume, and the volumes, classes or nodes that would show why could not be read. The
+   * answer names the claim, its volume and class, and what stays open. **Fix:** Forward the look-up to an
+   * administrator. Keep the claim.
+   */
+  StorageUnchecked: {},
+});
 
 interface UncheckedVolumeReason {
   headline: string;
@@ -68,7 +67,7 @@ function lookUps(chains: readonly Chain[]): string[][] {
 }
 
 /** Where the scheduler blames a volume, and what would show why could not be read. */
-export function uncheckedFindings(chains: readonly Chain[], { pod, snapshot, verdicts }: Situation): Finding[] {
+function detect({ pod, snapshot, verdicts, usable: chains }: StorageContext): Finding[] {
   const message = lastAttempt(pod, snapshot)?.message;
   if (message?.kind !== 'noFit') return [];
   const isUnchecked = (rule: RuleName): boolean =>
@@ -82,8 +81,7 @@ export function uncheckedFindings(chains: readonly Chain[], { pod, snapshot, ver
     if (!question || !rule || !first || !isUnchecked(rule)) return [];
     const names = listOf(about.map(({ name }) => name));
     return [
-      {
-        code: 'StorageUnchecked',
+      UNCHECKED_STORAGE_CAUSES.StorageUnchecked({
         rules: [rule],
         headline: `${question.headline} ${count(nodes, 'node')}, says the scheduler`,
         message: describeChain(first),
@@ -96,7 +94,9 @@ export function uncheckedFindings(chains: readonly Chain[], { pod, snapshot, ver
             notes: question.bound ? ['Keep the claim: deleting it can destroy the data.'] : [],
           },
         ],
-      },
+      }),
     ];
   });
 }
+
+export const uncheckedStorage: Detector<StorageContext> = { causes: UNCHECKED_STORAGE_CAUSES, detect };

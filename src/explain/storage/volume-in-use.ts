@@ -1,40 +1,38 @@
 import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
+import { ownersOf } from '../../model/owners.js';
 import { isTerminating } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
-import { ownersOf } from '../../model/owners.js';
 import { stalledRollout } from '../../simulate/rollout-state.js';
 import { culpritOf, isSibling } from '../culprits.js';
-import type { Finding } from '../finding.js';
+import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
 import { describeStuck, stuckPodOf, wayOutOf } from '../terminating/index.js';
 import { describeRange, nameNodes } from '../wording.js';
 import { otherUsersOf, type Chain } from './chain.js';
-import { driverNotOnNodes } from './node-plugin.js';
 import type { StorageContext } from './context.js';
+import { driverNotOnNodes } from './node-plugin.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The claim is `ReadWriteOncePod`, and another pod with a node uses it. If that is the old pod of a rolling update,
-     * each waits for the other. **Fix:** Use `strategy: Recreate`, or give each pod its own claim. If the holder is
-     * terminating, wait.
-     */
-    ClaimHeldByAnotherPod: 'storage';
-    /**
-     * The node has as many volumes of one driver as its CSINode allows. The answer gives the limit, the number in use
-     * and the number needed. **Fix:** Open or add another node, or move a pod that has volumes.
-     */
-    AttachLimitReached: 'storage';
-    /**
-     * The pod names a disk inline, without a claim, and another pod on the node has the same disk. **Fix:** Wait for
-     * that pod to end, or use another disk.
-     */
-    DiskInUse: 'storage';
-  }
-}
+export const IN_USE_CAUSES = defineCauses('storage', {
+  /**
+   * The claim is `ReadWriteOncePod`, and another pod with a node uses it. If that is the old pod of a rolling update,
+   * each waits for the other. **Fix:** Use `strategy: Recreate`, or give each pod its own claim. If the holder is
+   * terminating, wait.
+   */
+  ClaimHeldByAnotherPod: { namesHolder: true },
+  /**
+   * The node has as many volumes of one driver as its CSINode allows. The answer gives the limit, the number in use
+   * and the number needed. **Fix:** Open or add another node, or move a pod that has volumes.
+   */
+  AttachLimitReached: {},
+  /**
+   * The pod names a disk inline, without a claim, and another pod on the node has the same disk. **Fix:** Wait for
+   * that pod to end, or use another disk.
+   */
+  DiskInUse: {},
+});
 
-function whetherToWait(holder: Pod, what: string, context: StorageContext): Partial<Finding> {
+function whetherToWait(holder: Pod, what: string, context: StorageContext): Partial<FindingDetails> {
   const stuck = stuckPodOf(holder, context.snapshot);
   if (stuck) {
     const headline = `${holder.metadata.name} holds ${what}, and is ${describeStuck(stuck)}`;
@@ -67,25 +65,25 @@ export function heldByOnePod({ name, claim }: Chain, context: StorageContext): F
   if (!claim.spec.accessModes?.includes('ReadWriteOncePod')) return [];
   return otherUsersOf(claim, context)
     .slice(0, 1)
-    .map((holder) => ({
-      code: 'ClaimHeldByAnotherPod',
-      rules: ['VolumeRestrictions'],
-      headline: `another pod holds its claim ${name}`,
-      message: `Claim ${name} is ReadWriteOncePod, and pod ${holder.metadata.name} on ${holder.spec.nodeName ?? ''} uses it.`,
-      culprit: culpritOf(claim),
-      ...whetherToWait(holder, `its claim ${name}`, context),
-    }));
+    .map((holder) =>
+      IN_USE_CAUSES.ClaimHeldByAnotherPod({
+        rules: ['VolumeRestrictions'],
+        headline: `another pod holds its claim ${name}`,
+        message: `Claim ${name} is ReadWriteOncePod, and pod ${holder.metadata.name} on ${holder.spec.nodeName ?? ''} uses it.`,
+        culprit: culpritOf(claim),
+        ...whetherToWait(holder, `its claim ${name}`, context),
+      }),
+    );
 }
 
 function diskInUse([{ node, blocker }]: Alike<'diskInUse'>, context: StorageContext): Finding {
-  return {
-    code: 'DiskInUse',
+  return IN_USE_CAUSES.DiskInUse({
     rules: ['VolumeRestrictions'],
     headline: `another pod on ${node.name} uses the disk of its volume ${blocker.volume.name}`,
     message: `Volume ${blocker.volume.name} names a disk that pod ${qualifiedName(blocker.holder)} has mounted, and the two cannot share it.`,
     culprit: culpritOf(blocker.holder),
     ...whetherToWait(blocker.holder, 'its disk', context),
-  };
+  });
 }
 
 function attachLimit(alike: Alike<'attachLimit'>): Finding {
@@ -100,8 +98,7 @@ function attachLimit(alike: Alike<'attachLimit'>): Finding {
     nodes.length === 1
       ? alike[0].node.pods.filter(({ spec }) => spec.volumes?.some((it) => it.persistentVolumeClaim))
       : [];
-  return {
-    code: 'AttachLimitReached',
+  return IN_USE_CAUSES.AttachLimitReached({
     rules: ['NodeVolumeLimits'],
     headline: `${nameNodes(nodes)} cannot attach ${blocker.wanted > 1 ? 'that many more volumes' : 'another volume'}`,
     message: `The driver ${blocker.driver} has a limit of ${range('limit')} on ${nameNodes(nodes)}, with ${range('attached')} in use; the pod needs ${count(blocker.wanted, 'more', 'more')}.`,
@@ -114,24 +111,27 @@ function attachLimit(alike: Alike<'attachLimit'>): Finding {
         lastResort: true,
       },
     ],
-  };
+  });
 }
 
-const driverAbsent = (alike: Alike<'driverNotOnNode'>, { snapshot }: StorageContext): Finding => ({
-  ...driverNotOnNodes(
+const driverAbsent = (alike: Alike<'driverNotOnNode'>, { snapshot }: StorageContext): Finding =>
+  driverNotOnNodes(
     alike[0].blocker.driver,
     nodesOf(alike).map(({ name }) => name),
     'the scheduler keeps the pod away',
     snapshot,
-  ),
-  rules: ['NodeVolumeLimits'],
-});
+  ).with({ rules: ['NodeVolumeLimits'] });
 
 /** What nodes lack for the pod's volumes as a whole. */
-export const nodeFindings = (context: StorageContext): Finding[] => [
+const nodeFindings = (context: StorageContext): Finding[] => [
   ...alikeRejections(context.meant, 'diskInUse', ({ volume }) => volume.name).map((alike) => diskInUse(alike, context)),
   ...alikeRejections(context.meant, 'driverNotOnNode', ({ driver }) => driver).map((alike) =>
     driverAbsent(alike, context),
   ),
   ...alikeRejections(context.meant, 'attachLimit', ({ driver }) => driver).map(attachLimit),
 ];
+
+export const volumesInUse: Detector<StorageContext> = {
+  causes: IN_USE_CAUSES,
+  detect: (context) => (context.open.length > 0 ? [] : nodeFindings(context)),
+};

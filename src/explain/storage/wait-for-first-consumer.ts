@@ -7,13 +7,13 @@ import { describeAmount } from '../../model/quantity.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { obstacleFor, type Obstacle } from '../../simulate/provisioner.js';
 import { culpritOf } from '../culprits.js';
-import type { Finding } from '../finding.js';
+import { defineCauses, type Finding } from '../finding.js';
 import { nodesOf, type Rejection } from '../rejections.js';
 import { nameNodes, valuesOf } from '../wording.js';
 import { describeNeed, describeRequest, selectedNodeOf, type Chain } from './chain.js';
-import { remakeClaim } from './reclaim-policy.js';
+import { claimRejections, type StorageContext } from './context.js';
 import { driverNotOnNodes } from './node-plugin.js';
-import { describeNodesAt, describeTerms, topologyTerms, whyRejected } from './topology.js';
+import { PROVISIONER_CAUSES } from './provisioning-failures.js';
 import {
   absentDriver,
   failureFinding,
@@ -22,37 +22,25 @@ import {
   quoteFailure,
   standingFailure,
 } from './provisioning.js';
-import { claimRejections, type StorageContext } from './context.js';
+import { remakeClaim } from './reclaim-policy.js';
 import { noMatchingVolume } from './static-volumes.js';
+import { describeNodesAt, describeTerms, topologyTerms, whyRejected } from './topology.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * The claim has no volume yet, and its `volume.kubernetes.io/selected-node` annotation names a node that is gone or
-     * now rejects the pod. The scheduler refuses every other node. **Fix:** Remove the annotation.
-     */
-    StaleSelectedNode: 'storage';
-    /**
-     * The class's `allowedTopologies` match none of the nodes that could take the pod. The answer sets the allowed
-     * values beside those that the nodes have. **Fix:** Widen `allowedTopologies`, which can be edited in place, or add
-     * a node within them.
-     */
-    AllowedTopologiesExcludeNodes: 'storage';
-    /**
-     * `allowedTopologies` uses a key that the CSI driver does not report, so the filters pass and the provisioner
-     * refuses. Found from the node's CSINode, or from the claim's event where that cannot be read. **Fix:** Write the
-     * same values under the driver's key.
-     */
-    TopologyKeyNotReported: 'storage';
-    /**
-     * The driver publishes CSIStorageCapacity objects, and none has room for the claim on the nodes in question. The
-     * largest offer is named. For TopoLVM's extender, the capacity annotations of the pod and the nodes are compared;
-     * other fixes for such a pod are not proven. **Fix:** Add or free space, or make the claim anew with a smaller
-     * request.
-     */
-    InsufficientStorageCapacity: 'storage';
-  }
-}
+export const TOPOLOGY_CAUSES = defineCauses('storage', {
+  /**
+   * The class's `allowedTopologies` match none of the nodes that could take the pod. The answer sets the allowed
+   * values beside those that the nodes have. **Fix:** Widen `allowedTopologies`, which can be edited in place, or add
+   * a node within them.
+   */
+  AllowedTopologiesExcludeNodes: {},
+  /**
+   * The driver publishes CSIStorageCapacity objects, and none has room for the claim on the nodes in question. The
+   * largest offer is named. For TopoLVM's extender, the capacity annotations of the pod and the nodes are compared;
+   * other fixes for such a pod are not proven. **Fix:** Add or free space, or make the claim anew with a smaller
+   * request.
+   */
+  InsufficientStorageCapacity: {},
+});
 
 function unreportedKey(
   obstacle: Obstacle & { reason: 'topologyKeyNotReported' },
@@ -63,8 +51,7 @@ function unreportedKey(
   const { driver, reportedKeys, unreportedKeys } = obstacle;
   const className = obstacle.storageClass.metadata.name;
   const failure = provisioningHistory(chain.events).failures.find(({ kind }) => kind === 'topology');
-  return {
-    code: 'TopologyKeyNotReported',
+  return PROVISIONER_CAUSES.TopologyKeyNotReported({
     headline: `StorageClass ${className} restricts its volumes by a key that its driver does not report`,
     message: `The allowedTopologies of class ${className} use ${listOf(unreportedKeys)}, but on ${node.name} the driver ${driver} reports only ${listOf(reportedKeys)}.`,
     evidence: [
@@ -76,7 +63,7 @@ function unreportedKey(
     advice: [
       { title: `write the allowedTopologies of ${className} with ${listOf(reportedKeys, 3, 'or')}`, lastResort: true },
     ],
-  };
+  });
 }
 
 /** Set if the claim could be provisioned on none of the nodes. */
@@ -89,16 +76,13 @@ function obstacleOnAll(chain: Chain, nodes: readonly NodeInfo[], snapshot: Snaps
   const without = nodes.filter((node) => obstacleOn(node)?.reason === 'driverNotOnNode').map(({ name }) => name);
   const consequence = `claim ${chain.name} of class ${obstacle?.storageClass.metadata.name ?? ''} can have no volume there`;
   return (
-    absentDriver(chain, snapshot) ?? {
-      ...driverNotOnNodes(obstacle?.driver ?? '', without, consequence, snapshot),
-      holdsPod: true,
-    }
+    absentDriver(chain, snapshot) ??
+    driverNotOnNodes(obstacle?.driver ?? '', without, consequence, snapshot).with({ holdsPod: true })
   );
 }
 
 function staleSelection({ name, claim }: Chain, selected: string, state: string): Finding {
-  return {
-    code: 'StaleSelectedNode',
+  return PROVISIONER_CAUSES.StaleSelectedNode({
     rules: ['VolumeBinding'],
     headline: `its claim is promised to node ${selected}, which ${state}`,
     message: `Claim ${name} has no volume yet, and its annotation ${ANNOTATION.selectedNode} rules out every node but ${selected}.`,
@@ -110,7 +94,7 @@ function staleSelection({ name, claim }: Chain, selected: string, state: string)
         lastResort: true,
       },
     ],
-  };
+  });
 }
 
 function afterSelection(chain: Chain, selected: string, context: StorageContext): Finding[] {
@@ -118,14 +102,13 @@ function afterSelection(chain: Chain, selected: string, context: StorageContext)
   const verdict = context.verdicts.find(({ node }) => node.name === selected);
   if (!verdict && snapshot.knows('Node', undefined, selected) && !snapshot.node(selected))
     return [
-      { ...staleSelection(chain, selected, 'no longer exists'), holdsPod: true },
+      staleSelection(chain, selected, 'no longer exists').with({ holdsPod: true }),
       ...troubleAhead(chain, context),
     ];
   const finding = (verdict && obstacleOnAll(chain, [verdict.node], snapshot)) ?? provisioningFinding(chain, context);
   if (!verdict?.blockers.length) return [finding];
-  const stale = { ...staleSelection(chain, selected, 'cannot take the pod'), evidence: [whyRejected([verdict])] };
-  const isOnlyAwaited = ['ProvisioningInProgress', 'ProvisioningStalled'].includes(finding.code);
-  return isOnlyAwaited ? [stale] : [finding, stale];
+  const stale = staleSelection(chain, selected, 'cannot take the pod').with({ evidence: [whyRejected([verdict])] });
+  return finding.traits.awaitsProvisioner ? [stale] : [finding, stale];
 }
 
 /** What the provisioner would do on the nodes that the pod could get. */
@@ -150,15 +133,14 @@ function outsideTopologies(chain: Chain, storageClass: StorageClass, context: St
   );
   const where = allowed.length === 0 ? 'where there is no node' : 'where no node can take the pod';
   return [
-    {
-      code: 'AllowedTopologiesExcludeNodes',
+    TOPOLOGY_CAUSES.AllowedTopologiesExcludeNodes({
       rules: ['VolumeBinding'],
       headline: `StorageClass ${className} makes volumes only ${absentKeys.length > 0 && allowed.length === 0 ? 'under a label that no node has' : where}`,
       message: `Claim ${chain.name} needs a new volume, and the allowedTopologies of ${className} require ${describeTerms(terms)}.`,
       evidence: [describeNodesAt(meant, terms.flat()), ...(allowed.length > 0 ? [whyRejected(allowed)] : [])],
       culprit: `StorageClass/${className}`,
       advice: [{ title: `widen the allowedTopologies of ${className}, or add a node within them`, lastResort: true }],
-    },
+    }),
   ];
 }
 
@@ -174,8 +156,7 @@ function noCapacity(
   const most = largest === undefined ? undefined : describeAmount('storage', largest);
   const nodes = nameNodes(nodesOf(rejections));
   return [
-    {
-      code: 'InsufficientStorageCapacity',
+    TOPOLOGY_CAUSES.InsufficientStorageCapacity({
       rules: ['VolumeBinding'],
       headline: most
         ? `class ${className} has no room for its ${describeRequest(chain.claim)} volume on ${nodes}`
@@ -195,7 +176,7 @@ function noCapacity(
               lastResort: true,
             },
           ],
-    },
+    }),
   ];
 }
 
@@ -205,13 +186,13 @@ export function delayedFindings(chain: Chain, storageClass: StorageClass, contex
   if (selected) return afterSelection(chain, selected, context);
   if (context.open.length > 0) return troubleAhead(chain, context);
   if (claimRejections(context.meant, 'noStaticVolume', chain).length > 0)
-    return [{ rules: ['VolumeBinding'], ...noMatchingVolume(chain, context.snapshot, context) }];
+    return [noMatchingVolume(chain, context.snapshot, context).with({ rules: ['VolumeBinding'] })];
   const [excluded] = outsideTopologies(chain, storageClass, context);
   const full = noCapacity(chain, claimRejections(context.meant, 'noCapacity', chain), storageClass);
   const ahead = troubleAhead(chain, context);
   if (!excluded) return [...full, ...ahead];
   // A key that the driver does not report is then a second fault of the same field, and one edit mends both.
-  const sameField = ahead.filter(({ code }) => code === 'TopologyKeyNotReported');
-  const evidence = [...(excluded.evidence ?? []), ...sameField.map(({ message }) => message)];
-  return [{ ...excluded, evidence }, ...full, ...ahead.filter((finding) => !sameField.includes(finding))];
+  const sameField = ahead.filter(({ traits }) => traits.inAllowedTopologies);
+  const evidence = (): string[] => sameField.map(({ message }) => message);
+  return [excluded.adding({ evidence }), ...full, ...ahead.filter((finding) => !sameField.includes(finding))];
 }

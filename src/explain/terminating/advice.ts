@@ -8,11 +8,15 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { behaviourOf } from '../../model/versions.js';
 import { ageOf } from '../ages.js';
 import { culpritOf } from '../culprits.js';
-import type { Advice, Finding, KubectlCall } from '../finding.js';
+import type { Advice, FindingDetails, KubectlCall } from '../finding.js';
 import { says } from '../wording.js';
 import { describeGraceEnd, mayYetGo, OUT_OF_SERVICE, type StuckPod } from './stuck.js';
 
-type Hold = Required<Pick<Finding, 'culprit' | 'evidence' | 'advice'>>;
+interface Hold {
+  culprit: string;
+  evidence: string[];
+  advice: Advice[];
+}
 
 const describePod = (pod: Pod): KubectlCall => ({
   namespace: namespaceOf(pod),
@@ -108,7 +112,10 @@ function withKubelet({ pod, node }: StuckPod, snapshot: Snapshot): Hold {
 }
 
 /** How late the pod is, what holds it, and the safe way out. */
-export function wayOutOf(stuck: StuckPod, snapshot: Snapshot): Hold & Pick<Finding, 'waitHelps' | 'needsNoChange'> {
+export function wayOutOf(
+  stuck: StuckPod,
+  snapshot: Snapshot,
+): Hold & Pick<FindingDetails, 'waitHelps' | 'needsNoChange'> {
   const { pod } = stuck;
   const { evidence, ...details } =
     stuck.heldBy === 'unreachableNode'

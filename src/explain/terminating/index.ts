@@ -5,29 +5,26 @@ import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { attachmentHolder } from '../../simulate/binder.js';
 import { culpritOf } from '../culprits.js';
-import type { Finding } from '../finding.js';
-import { stated } from '../wording.js';
-import { describeStuck, describeUnreachable, isUnreachable, stuckPodOf } from './stuck.js';
+import { defineCauses, type Finding } from '../finding.js';
 import { bringBack, describeSilence, wayOutOf } from './advice.js';
+import { describeStuck, describeUnreachable, isUnreachable, stuckPodOf } from './stuck.js';
 
-declare module '../finding.js' {
-  interface Causes {
-    /**
-     * A deleted pod does not go: its node is unreachable, a finalizer outlasts its grace period, or its kubelet is 2
-     * minutes late. A StatefulSet, a DaemonSet or a `Recreate` Deployment then makes no successor. It is also the cause
-     * for a Pending pod that needs the stuck pod's port or room, or that its anti-affinity repels.
-     *
-     * For an unreachable node, first make sure that the machine is off, and then taint it
-     * `node.kubernetes.io/out-of-service`. A forced deletion is offered without that check only for a ReplicaSet's pod
-     * that has no claim.
-     */
-    PodStuckTerminating: 'workloads';
-    /**
-     * A pod shows as Running, but its node has stopped reporting and the pod is not evicted yet. Bring the node back.
-     */
-    PodOnUnreachableNode: 'workloads';
-  }
-}
+export const TERMINATION_CAUSES = defineCauses('workloads', {
+  /**
+   * A deleted pod does not go: its node is unreachable, a finalizer outlasts its grace period, or its kubelet is 2
+   * minutes late. A StatefulSet, a DaemonSet or a `Recreate` Deployment then makes no successor. It is also the cause
+   * for a Pending pod that needs the stuck pod's port or room, or that its anti-affinity repels.
+   *
+   * For an unreachable node, first make sure that the machine is off, and then taint it
+   * `node.kubernetes.io/out-of-service`. A forced deletion is offered without that check only for a ReplicaSet's pod
+   * that has no claim.
+   */
+  PodStuckTerminating: { namesHolder: true, newNodeHidesIt: true },
+  /**
+   * A pod shows as Running, but its node has stopped reporting and the pod is not evicted yet. Bring the node back.
+   */
+  PodOnUnreachableNode: {},
+});
 
 export { describeGraceEnd, describeStuck, isLeaving, stuckPodOf, type StuckPod } from './stuck.js';
 export { wayOutOf } from './advice.js';
@@ -47,7 +44,7 @@ export function terminationNeeds(pod: Pod): Need[] {
 export function stuckFinding(pod: Pod, subject: string, snapshot: Snapshot): Finding | undefined {
   const stuck = stuckPodOf(pod, snapshot);
   const headline = `${subject} is ${stuck ? describeStuck(stuck) : ''}`;
-  return stuck && stated({ code: 'PodStuckTerminating', headline, ...wayOutOf(stuck, snapshot) });
+  return stuck && TERMINATION_CAUSES.PodStuckTerminating({ headline, ...wayOutOf(stuck, snapshot) });
 }
 
 /** For a pod that still shows as Running, although nothing has been heard from its node. */
@@ -58,8 +55,7 @@ export function unreachableFinding(pod: Pod, subject: string, snapshot: Snapshot
     controllerOf(pod)?.kind === 'StatefulSet'
       ? 'A StatefulSet does not replace it until the node is back, or is known to be off.'
       : 'Unless the pod tolerates that for longer, it is evicted after 5 minutes, and only then replaced.';
-  return stated({
-    code: 'PodOnUnreachableNode',
+  return TERMINATION_CAUSES.PodOnUnreachableNode({
     headline: `${subject} is on ${describeUnreachable(node)}`,
     culprit: culpritOf(node),
     evidence: [

@@ -38,7 +38,7 @@ function volumeMaker(chain: Chain, snapshot: Snapshot): Wait | undefined {
   const [helper] = helpersIn(pods).get(chain.claim.metadata.uid ?? '') ?? [];
   if (helper) {
     const link = `${provisioner} makes the volume of claim ${chain.name} with that pod.`;
-    return { root: helper, link, symptoms: ['ProvisioningFailed', 'ProvisioningStalled', 'ProvisioningInProgress'] };
+    return { root: helper, link, role: 'volumeHelper' };
   }
   // The first telling part: `ebs` of ebs.csi.aws.com, `local-path` of rancher.io/local-path.
   const hint = provisioner
@@ -55,7 +55,7 @@ function volumeMaker(chain: Chain, snapshot: Snapshot): Wait | undefined {
       root,
       link,
       isGuess: true,
-      symptoms: ['ProvisioningStalled', 'ProvisioningInProgress', 'CSIDriverNotInstalled'],
+      role: 'provisioner',
     }
   );
 }
@@ -77,7 +77,7 @@ function runtimeInstaller(pod: Pod, snapshot: Snapshot): Wait | undefined {
     INSTALLS_RUNTIME.test(other.metadata.name);
   const root = snapshot.list('Pod', pod.metadata.namespace).find(isInstaller);
   const link = `That pod looks like the one that sets up the runtime on ${pod.spec.nodeName ?? ''}.`;
-  return root && { root, link, isGuess: true, symptoms: ['SandboxFailed'] };
+  return root && { root, link, isGuess: true, role: 'runtimeInstaller' };
 }
 
 /** A pod without a node has had the whole cluster's pods read already. */

@@ -1,14 +1,15 @@
-import { nearClaims, workingClasses } from '../../explain/storage/index.js';
+import { workingClasses } from '../../explain/storage/classes.js';
+import { nearClaims } from '../../explain/storage/missing-claim.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { PersistentVolumeClaim, StorageClass } from '../../model/kube/index.js';
 import { isTypoOf } from '../../model/near-names.js';
+import { setAt } from '../../model/patch.js';
 import { claimNamesOf, isPlaced } from '../../model/pods.js';
 import { formatQuantity } from '../../model/quantity.js';
 import { classNameOf } from '../../model/storage.js';
 import { behaviourOf } from '../../model/versions.js';
 import { COST, type Step } from '../step.js';
-import { setAt } from '../../model/patch.js';
 import { classChange, reclassSteps } from './remake-claim.js';
 import { claimEdit, clusterEdit, specEdit, type Context, type Remedy } from './remedy.js';
 import { roundDown } from './round-amounts.js';

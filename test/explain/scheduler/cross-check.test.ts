@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { crossCheck } from '../../../src/explain/scheduler/index.js';
+import { crossCheck } from '../../../src/explain/scheduler/cross-check.js';
 import { node, pod, refused } from '../../support/builders.js';
 import { mounting } from '../../support/volumes.js';
 import { nodeAffinity, oneOf, situationOf } from '../explained.js';

@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
-import { describePreemption, preemptionFindings } from '../../../src/explain/scheduler/index.js';
+import { preemptionFindings } from '../../../src/explain/scheduler/nomination.js';
+import { describePreemption } from '../../../src/explain/scheduler/preemption.js';
 import { minutesAgo, node, pod, REQUIRED } from '../../support/builders.js';
 import { situationOf } from '../explained.js';
 

@@ -1,0 +1,151 @@
+// Every cause. What is listed here is run, in this order, and has its entry in docs/causes.
+import type { Case } from './case.js';
+import { deviceAllocation, type DeviceContext } from './devices/index.js';
+import type { CauseDefinition, Detector } from './finding.js';
+import type { HoldContext } from './holds/context.js';
+import { gates } from './holds/gates.js';
+import { absentScheduler } from './holds/scheduler-absent.js';
+import type { ShortWorkload } from './missing-pods/cause.js';
+import { admission } from './missing-pods/refusals.js';
+import { suspension } from './missing-pods/suspension.js';
+import { idleController, lostPod, stuckPredecessor } from './missing-pods/waits.js';
+import { NOT_TRIED_CAUSES } from './not-tried.js';
+import { OUTDATED_CAUSES } from './outdated.js';
+import { clusterAutoscaler } from './outside/cluster-autoscaler.js';
+import type { OutsideController } from './outside/controller.js';
+import { gangScheduling } from './outside/gang.js';
+import { kai } from './outside/kai.js';
+import { karpenter } from './outside/karpenter.js';
+import { kueue } from './outside/kueue.js';
+import { MANAGED_JOB_CAUSES } from './outside/managed-jobs.js';
+import { topolvm } from './outside/topolvm.js';
+import { volcano } from './outside/volcano.js';
+import { yunikorn } from './outside/yunikorn.js';
+import { PARTIAL_CAUSES } from './partial/reasons.js';
+import { antiAffinity } from './placement/anti-affinity.js';
+import type { PlacementContext } from './placement/context.js';
+import { nodeFeatures } from './placement/features.js';
+import { mutualWait } from './placement/mutual-wait.js';
+import { nodeState } from './placement/node-state.js';
+import { podAffinity } from './placement/pod-affinity.js';
+import { hostPorts } from './placement/ports.js';
+import { resources } from './placement/resources.js';
+import { rolloutDeadlock } from './placement/rollout.js';
+import { selectors } from './placement/selectors.js';
+import { spread } from './placement/spread.js';
+import { taints } from './placement/taints.js';
+import { NO_NODE_CAUSES } from './placement/wanted-node.js';
+import { DISAGREEMENT_CAUSES } from './scheduler/cross-check.js';
+import { nomination } from './scheduler/nomination.js';
+import { unboundClaims } from './starting/claims.js';
+import { missingConfig } from './starting/config.js';
+import { refusedContainers } from './starting/containers.js';
+import { unpreparedDevices } from './starting/devices.js';
+import { failedPulls } from './starting/images.js';
+import { unfinishedInit } from './starting/init-containers.js';
+import { tinyMemory } from './starting/memory.js';
+import { failedMounts } from './starting/mounts.js';
+import { multiAttach } from './starting/multi-attach.js';
+import { goneNode, unreadyNode } from './starting/node.js';
+import { startProgress } from './starting/progress.js';
+import { failedSandbox } from './starting/sandbox.js';
+import type { Start } from './starting/start.js';
+import { changingOwnership } from './starting/volume-ownership.js';
+import { boundVolumes } from './storage/bound-volumes.js';
+import { claimFaults } from './storage/claims.js';
+import type { StorageContext } from './storage/context.js';
+import { uncheckedStorage } from './storage/unchecked.js';
+import { volumesInUse } from './storage/volume-in-use.js';
+
+/** What keeps a scheduler from even trying the pod. */
+export const HOLDS_STAGE: readonly Detector<HoldContext>[] = [gates, absentScheduler];
+
+/** Queues, other schedulers and autoscalers, in the order in which a pod meets them. */
+export const OUTSIDE_STAGE: readonly OutsideController[] = [
+  kueue,
+  volcano,
+  yunikorn,
+  kai,
+  gangScheduling,
+  topolvm,
+  clusterAutoscaler,
+  karpenter,
+];
+
+export const PREEMPTION_STAGE: readonly Detector<Case>[] = [nomination];
+
+/** The rules that are not about volumes or devices. Of two causes that block as many nodes, the earlier leads. */
+export const PLACEMENT_STAGE: readonly Detector<PlacementContext>[] = [
+  rolloutDeadlock,
+  mutualWait,
+  selectors,
+  nodeState,
+  taints,
+  podAffinity,
+  antiAffinity,
+  spread,
+  hostPorts,
+  resources,
+  nodeFeatures,
+];
+
+export const STORAGE_STAGE: readonly Detector<StorageContext>[] = [
+  claimFaults,
+  boundVolumes,
+  volumesInUse,
+  uncheckedStorage,
+];
+
+export const DEVICES_STAGE: readonly Detector<DeviceContext>[] = [deviceAllocation];
+
+/** For a pod that has a node, in the order in which the kubelet would meet them. */
+export const STARTING_STAGE: readonly Detector<Start>[] = [
+  goneNode,
+  unreadyNode,
+  unboundClaims,
+  multiAttach,
+  missingConfig,
+  changingOwnership,
+  failedMounts,
+  tinyMemory,
+  failedSandbox,
+  unpreparedDevices,
+  failedPulls,
+  refusedContainers,
+  unfinishedInit,
+  startProgress,
+];
+
+/** For a workload that has fewer pods than it wants. The first finding is the cause. */
+export const MISSING_PODS_STAGE: readonly Detector<ShortWorkload, ShortWorkload>[] = [
+  suspension,
+  stuckPredecessor,
+  admission,
+  lostPod,
+  idleController,
+];
+
+const STAGES = [
+  HOLDS_STAGE,
+  OUTSIDE_STAGE,
+  PREEMPTION_STAGE,
+  PLACEMENT_STAGE,
+  STORAGE_STAGE,
+  DEVICES_STAGE,
+  STARTING_STAGE,
+  MISSING_PODS_STAGE,
+];
+
+/** Causes that no detector looks for: they follow from what the stages find, or from their having nothing to go by. */
+const CONCLUSIONS = [
+  NO_NODE_CAUSES,
+  PARTIAL_CAUSES,
+  DISAGREEMENT_CAUSES,
+  OUTDATED_CAUSES,
+  MANAGED_JOB_CAUSES,
+  NOT_TRIED_CAUSES,
+];
+
+/** By code. */
+export const allCauses = (): ReadonlyMap<string, CauseDefinition> =>
+  new Map([...STAGES.flat().map(({ causes }) => causes), ...CONCLUSIONS].flatMap((causes) => Object.entries(causes)));
