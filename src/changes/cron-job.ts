@@ -26,6 +26,7 @@ export const cronJobSuspects: SuspectSource = (incident) => {
       return [
         {
           code: 'TemplateChanged',
+          isOfTemplate: true,
           message:
             model === cronJob
               ? `Job ${job.metadata.name} is of an earlier template, which ${did}. The CronJob has been corrected since.`

@@ -76,8 +76,8 @@ function judged(suspect: Suspect, subject: Pod | Workload, snapshot: Snapshot): 
 /** The changes that keep a pod from a node, or a workload from making its pods. Most to blame first. */
 export function blame(subject: Pod | Workload, verdicts: readonly NodeVerdict[], snapshot: Snapshot): Blamed[] {
   const incident = incidentOf(subject, verdicts, snapshot);
-  const isSince = ({ at, code }: Suspect): boolean =>
-    at === undefined || at > incident.createdAt + (code === 'TemplateChanged' ? -MOMENT : 0);
+  const isSince = ({ at, isOfTemplate }: Suspect): boolean =>
+    at === undefined || at > incident.createdAt + (isOfTemplate ? -MOMENT : 0);
   const guilty = SOURCES.flatMap((source) => source(incident))
     .filter(isSince)
     .flatMap((suspect) => judged(suspect, subject, snapshot));
@@ -92,7 +92,7 @@ export function blame(subject: Pod | Workload, verdicts: readonly NodeVerdict[],
     ({ proven }) => Number(!proven),
     ({ at }) => (at === undefined ? 0 : Math.round(Math.abs(incident.stuckSince - at) / 60_000)),
   );
-  return uniqueBy(ranked, ({ objects, code }) => JSON.stringify([objects, code.startsWith('Neighbour') || code]));
+  return uniqueBy(ranked, ({ objects, code, isOfNeighbour }) => JSON.stringify([objects, isOfNeighbour ?? code]));
 }
 
 export const asChange = ({ code, message, at, proven, objects }: Blamed): Change => ({

@@ -90,7 +90,7 @@ function suspectsIn(pod: Pod, incident: Incident): Suspect[] {
     victims > 0 && incident.pod
       ? `preempted ${count(victims, 'pod')} of ${workloadOf(incident.pod, snapshot).name}`
       : 'took the room';
-  const common = { objects: [{ ...named, namespace: namespaceOf(pod) }], event: name };
+  const common = { isOfNeighbour: true, objects: [{ ...named, namespace: namespaceOf(pod) }], event: name };
   const born = createdAt(workload ?? pod);
   const scaling = workload && scalingOf(workload, snapshot);
   const growth = workload && growthOf(workload, snapshot);

@@ -163,6 +163,7 @@ function suspectOf(
     .join(', ');
   return {
     code: 'TemplateChanged',
+    isOfTemplate: true,
     message: `Revision ${first.number}${about && ` (${about})`} ${listOf(culprits.map(({ did }) => did))}.`,
     at,
     objects: [referenceTo(workload)],

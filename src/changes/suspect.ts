@@ -56,6 +56,10 @@ export interface Suspect extends Pick<Change, 'message' | 'objects'> {
   /** What the replay judges. No command need be able to make them. */
   undo: readonly Edit[];
   reversals?: readonly Reversal[];
+  /** It is a change to the pod's own template, so it came just before the pod was made. */
+  isOfTemplate?: boolean;
+  /** Another workload, the first of `objects`, took the room. */
+  isOfNeighbour?: boolean;
   /** For a template: going back by one revision is enough. */
   isOfLastRevision?: boolean;
   /** Only its timing speaks for it, so any other change is the better explanation. */

@@ -34,7 +34,7 @@ export function worthOffering(
 
 /** The backlog of a Job that took the room would take that of new nodes too, so such a Job gives way first. */
 export function placeAmongFixes(candidate: Candidate, [culprit]: readonly Blamed[], snapshot: Snapshot): number {
-  const [neighbour] = culprit?.code.startsWith('Neighbour') ? culprit.objects : [];
+  const [neighbour] = culprit?.isOfNeighbour ? culprit.objects : [];
   const job = neighbour?.kind === 'Job' ? snapshot.get('Job', neighbour.name, neighbour.namespace) : undefined;
   const { parallelism = 1, completions = parallelism } = job?.spec ?? {};
   const placed = job ? podsOf(job, snapshot).filter(isPlaced).length : Infinity;
