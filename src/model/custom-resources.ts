@@ -1,13 +1,24 @@
 // Objects of operators' own kinds. Only who they are and who owns them is ever read.
+import * as v from 'valibot';
 import { groupOf } from './kinds.js';
-import type { ObjectMeta } from './kube/index.js';
+import { ownerReferences } from './kube/meta.js';
+import { mapping, required, text, textAt, texts, type Output } from './kube/values.js';
 
-export interface CustomResource {
-  apiVersion: string;
-  kind: string;
-  metadata: Pick<ObjectMeta, 'name' | 'namespace' | 'uid' | 'ownerReferences'>;
+export const customResource = mapping({
+  apiVersion: required(text),
+  kind: required(text),
+  metadata: required(mapping({ name: required(text), namespace: text, uid: text, ownerReferences })),
   /** What else kubectl takes for its kind, if discovery was asked: the plural and the short names. */
-  spellings?: readonly string[];
+  spellings: texts,
+});
+
+export type CustomResource = Output<typeof customResource>;
+
+/** Undefined for any other object. One that is malformed is passed over, like all that the model does not use. */
+export function asCustomResource(raw: Record<string, unknown>): CustomResource | undefined {
+  if (!isCustomGroup(groupOf(textAt(raw, 'apiVersion')))) return undefined;
+  const { success, output } = v.safeParse(customResource, raw);
+  return success ? output : undefined;
 }
 
 /** Objects of the kinds that `type` spells, as kubectl would take it: `es`, `clusters.postgresql.cnpg.io`. */

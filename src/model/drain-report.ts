@@ -1,5 +1,4 @@
 // The published forecast of a drain. Scripts depend on these fields: add, never rename.
-import type { Labels } from './kube/meta.js';
 import type { Cause } from './cause.js';
 
 /** One reason for which the drain does not finish. */
@@ -37,7 +36,7 @@ export interface DrainStep {
   title: string;
   commands: string[];
   /** Set for a step that adds nodes: copies of one that exists, with `labels` over its own. */
-  nodes?: { like: string; count: number; labels?: Labels }[];
+  nodes?: { like: string; count: number; labels?: Readonly<Record<string, string>> }[];
   notes?: string[];
   undo?: string;
 }

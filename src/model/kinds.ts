@@ -1,45 +1,8 @@
-import type * as Kube from './kube/index.js';
+import type { Kind, KubeObject, ObjectOf, Workload } from './kube/index.js';
 
-export type KubeObject =
-  | Kube.Pod
-  | Kube.Node
-  | Kube.Namespace
-  | Kube.KubeEvent
-  | Kube.LimitRange
-  | Kube.ResourceQuota
-  | Kube.RuntimeClass
-  | Kube.PriorityClass
-  | Kube.PodGroup
-  | Kube.PodDisruptionBudget
-  | Kube.Lease
-  | Kube.Service
-  | Kube.MutatingWebhookConfiguration
-  | Kube.ValidatingWebhookConfiguration
-  | Kube.Workload
-  | Kube.ControllerRevision
-  | Kube.HorizontalPodAutoscaler
-  | Kube.PersistentVolumeClaim
-  | Kube.PersistentVolume
-  | Kube.StorageClass
-  | Kube.CSINode
-  | Kube.CSIDriver
-  | Kube.CSIStorageCapacity
-  | Kube.VolumeAttachment
-  | Kube.ResourceClaim
-  | Kube.ResourceClaimTemplate
-  | Kube.DeviceClass
-  | Kube.ResourceSlice
-  | Kube.DeviceTaintRule
-  | Kube.AutoscalerConfigMap
-  | Kube.PodMetrics
-  | Kube.NodePool
-  | Kube.NodeClaim
-  | Kube.KueueWorkload;
+export type { Kind, KubeObject, ObjectOf };
 
-export type Kind = KubeObject['kind'];
-export type ObjectOf<K extends Kind> = Extract<KubeObject, { kind: K }>;
-
-export interface KindInfo {
+interface KindInfo {
   /** Empty for the core group. */
   group: string;
   /** Preferred first. */
@@ -131,7 +94,7 @@ export const WORKLOAD_KINDS = [
 export const isReplicaSetKind = (kind: string | undefined): boolean =>
   kind === 'ReplicaSet' || kind === 'ReplicationController';
 
-export const isWorkloadKind = (kind: string): kind is Kube.Workload['kind'] =>
+export const isWorkloadKind = (kind: string): kind is Workload['kind'] =>
   WORKLOAD_KINDS.some((known) => known === kind);
 
 /** The API group of an `apiVersion`; empty for the core group. */

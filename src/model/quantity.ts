@@ -1,4 +1,5 @@
-import type { Quantity } from './kube/index.js';
+/** A resource amount as the API writes it, such as `500m` or `2Gi`. */
+export type Quantity = string;
 
 const BINARY = ['Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'];
 const DECIMAL_EXPONENTS: Readonly<Record<string, number>> = {

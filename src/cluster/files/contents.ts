@@ -1,16 +1,15 @@
-import type { CustomResource } from '../../model/custom-resources.js';
+import { asCustomResource, type CustomResource } from '../../model/custom-resources.js';
 import { groupOf, isKind, KINDS, type Kind, type KubeObject } from '../../model/kinds.js';
+import { isMapping, textAt } from '../../model/kube/values.js';
 import type { SnapshotFacts } from '../../model/snapshot.js';
-import { asCustomResource } from '../objects/custom-resource.js';
 import { project } from '../objects/index.js';
 import { isUsedType } from '../objects/project.js';
-import { isMapping } from '../objects/schemas/values.js';
 import { InvalidField } from '../objects/validate.js';
-import type { InferredFacts } from './inferred-facts.js';
 import { AS_WRITTEN } from './dialects.js';
+import type { InferredFacts } from './inferred-facts.js';
 import type { Input } from './inputs.js';
 import { OWN_GROUP, readSnapshotInfo } from './snapshot-info.js';
-import { textAt, walk } from './walk.js';
+import { walk } from './walk.js';
 
 /** Objects that were written out together: a list's items, or a file's documents that are in no list. */
 export interface Batch {

@@ -2,7 +2,7 @@ import { sortBy } from '../../model/collections.js';
 import { lastSeen } from '../../model/event-times.js';
 import type { KubeObject } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
-import { valueAt } from '../objects/schemas/values.js';
+import { valueAt } from '../../model/kube/values.js';
 
 const VERSION = /^v?(\d+)\.(\d+)\.(\d+)/;
 const API_SERVER_IMAGE = /(?:^|\/)kube-apiserver(?:-\w+)?:(v\d+\.\d+\.\d+[^@]*)/;

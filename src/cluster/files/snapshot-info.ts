@@ -1,10 +1,10 @@
 import * as v from 'valibot';
+import { customResource } from '../../model/custom-resources.js';
 import { Failure } from '../../model/failure.js';
 import { isKind } from '../../model/kinds.js';
+import { integer, list, mapping, mappings, required, text, timestamp, verbatim } from '../../model/kube/values.js';
 import type { Read, ReadOutcome } from '../../model/reads.js';
 import type { SnapshotFacts } from '../../model/snapshot.js';
-import { customResource } from '../objects/custom-resource.js';
-import { integer, list, shape, text, timestamp, verbatim } from '../objects/schemas/values.js';
 import { validate } from '../objects/validate.js';
 
 export const OWN_GROUP = 'why-pending';
@@ -13,25 +13,23 @@ const KIND = 'SnapshotInfo';
 const FORMAT_VERSION = 1;
 const OUTCOMES = ['read', 'notServed', 'forbidden', 'failed', 'notInDump'] as const satisfies readonly ReadOutcome[];
 
-type SavedRead = Omit<Read, 'kind'> & { kind: string };
-type SavedFacts = Omit<SnapshotFacts, 'now' | 'reads'> & { savedAt: string; reads?: readonly SavedRead[] };
+const versioned = mapping({ formatVersion: required(integer) });
 
-const versioned = shape<{ formatVersion: number }>({ formatVersion: integer }, {});
-
-const savedFacts = shape<SavedFacts>(
-  { savedAt: timestamp },
-  {
-    serverVersion: text,
-    context: verbatim,
-    customResources: list(customResource),
-    reads: list(
-      shape(
-        { kind: text, outcome: v.picklist(OUTCOMES, `must be one of ${OUTCOMES.join(', ')}`) },
-        { namespace: text, name: text, labelSelector: verbatim, fieldSelector: verbatim, detail: text },
-      ),
-    ),
-  },
-);
+const savedFacts = mapping({
+  savedAt: required(timestamp),
+  serverVersion: text,
+  context: verbatim,
+  customResources: list(customResource),
+  reads: mappings({
+    kind: required(text),
+    outcome: required(v.picklist(OUTCOMES, `must be one of ${OUTCOMES.join(', ')}`)),
+    namespace: text,
+    name: text,
+    labelSelector: verbatim,
+    fieldSelector: verbatim,
+    detail: text,
+  }),
+});
 
 /** The first item of a saved List. */
 export const snapshotInfoOf = ({ now, serverVersion, context, reads, customResources }: SnapshotFacts): object => ({

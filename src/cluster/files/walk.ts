@@ -1,15 +1,15 @@
 // Finds the objects of an input, in whatever lists and documents they stand.
 import { Failure } from '../../model/failure.js';
+import { isMapping, textAt, valueAt } from '../../model/kube/values.js';
 import type { Instalment } from '../objects/instalments.js';
-import { isMapping, valueAt } from '../objects/schemas/values.js';
 import { BrokenText, TextCursor } from '../objects/text-cursor.js';
 import { InvalidField, type FieldPath } from '../objects/validate.js';
-import { recogniseMistake } from './wrong-input.js';
 import type { Dialect } from './dialects.js';
 import { documentsOf, type Parsed } from './documents.js';
 import type { Input } from './inputs.js';
 import { lineOf } from './lines.js';
 import { textOf } from './text.js';
+import { recogniseMistake } from './wrong-input.js';
 
 /** A value, and where in its text it stands. */
 export interface Item<T = unknown> {
@@ -32,11 +32,6 @@ export interface Visitor<List> {
 
 const TYPE_FIELD = /\b(kind|apiVersion|gitVersion)"?\s*:/;
 const SNIFF_SIZE = 4096;
-
-export const textAt = (value: unknown, ...path: string[]): string => {
-  const text = valueAt(value, ...path);
-  return typeof text === 'string' ? text : '';
-};
 
 /** Undefined for what is no list. */
 function itemsOf(list: unknown): unknown[] | undefined {

@@ -2,6 +2,7 @@
 import * as v from 'valibot';
 import { isDefined } from '../../model/collections.js';
 import {
+  asCustomResource,
   isCustomGroup,
   namesGroup,
   spellsKind,
@@ -9,7 +10,6 @@ import {
   type CustomResource,
 } from '../../model/custom-resources.js';
 import type { ReadOutcome } from '../../model/reads.js';
-import { asCustomResource } from '../objects/custom-resource.js';
 import type { Client } from './client.js';
 import { JSON_TYPE, readDocument } from './documents.js';
 import { isImpossibleName } from './paths.js';

@@ -1,10 +1,11 @@
 // The types that a cluster would take, and the checks of each.
+import bundled from './bundled-schemas.json' with { type: 'json' };
 import { isCustomGroup } from '../../model/custom-resources.js';
 import { groupOf } from '../../model/kinds.js';
+import { textAt } from '../../model/kube/values.js';
 import { nearNames } from '../../model/near-names.js';
-import { textAt, type RawObject } from '../files/walk.js';
+import type { RawObject } from '../files/walk.js';
 import type { Source } from '../source.js';
-import bundled from './bundled-schemas.json' with { type: 'json' };
 import { fault, type Fault } from './fault.js';
 import { documentFor, REF_PREFIX, schemasIn, typeKey, type ApiSchemas } from './openapi.js';
 import { ruleFaults } from './rules.js';

@@ -1,5 +1,5 @@
 // Kubernetes' OpenAPI v3 documents as JSON Schema, made as strict as the API server is with `kubectl apply`.
-import { isMapping, valueAt } from '../objects/schemas/values.js';
+import { isMapping, valueAt } from '../../model/kube/values.js';
 
 export interface JsonSchema {
   $ref?: string;

@@ -1,7 +1,7 @@
 // What the Pod Security Standards forbid, in the fields of a manifest that are dropped once it is read.
+import { valueAt } from '../../model/kube/values.js';
 import type { PodSecurityViolations } from '../../model/release.js';
 import type { RawObject } from '../files/walk.js';
-import { valueAt } from '../objects/schemas/values.js';
 
 interface SecurityContext {
   privileged?: boolean;

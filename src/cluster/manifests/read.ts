@@ -2,13 +2,13 @@
 import { basename, dirname } from 'node:path';
 import { Failure } from '../../model/failure.js';
 import { groupOf } from '../../model/kinds.js';
-import { RENDER_FIRST } from '../files/wrong-input.js';
+import { textAt, valueAt } from '../../model/kube/values.js';
 import { withName } from '../files/contents.js';
 import { AS_KUBECTL } from '../files/dialects.js';
 import type { Input } from '../files/inputs.js';
 import { lineOf } from '../files/lines.js';
-import { textAt, walk, type Item, type RawObject } from '../files/walk.js';
-import { valueAt } from '../objects/schemas/values.js';
+import { walk, type Item, type RawObject } from '../files/walk.js';
+import { RENDER_FIRST } from '../files/wrong-input.js';
 import { BrokenText, countLines } from '../objects/text-cursor.js';
 import type { FieldPath } from '../objects/validate.js';
 

@@ -1,8 +1,9 @@
 // What the API server demands beyond the schema, of workloads and of what they are deployed with.
-import type { LabelSelector, Labels, Requirement } from '../../model/kube/index.js';
+import type { Labels, LabelSelector, Requirement } from '../../model/kube/index.js';
+import { isMapping } from '../../model/kube/values.js';
+import { withLabelSelector } from '../../model/kube/workloads.js';
 import { milli } from '../../model/quantity.js';
 import { describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
-import { isMapping } from '../objects/schemas/values.js';
 import { fault, under, type Fault } from './fault.js';
 import { between, labelFaults, notNegative, required, requirementFaults, spelled } from './names.js';
 import { childOf, definitionName, type ApiSchemas, type JsonSchema } from './openapi.js';
@@ -96,6 +97,7 @@ const RULES: Readonly<Record<string, (value: never) => Fault[]>> = {
   ],
   'apps.v1.Deployment': withSpec(),
   'apps.v1.ReplicaSet': withSpec(),
+  'core.v1.ReplicationController': withSpec(),
   'apps.v1.DaemonSet': withSpec(),
   // The server takes a longer name, and then refuses the label that its pods get.
   'apps.v1.StatefulSet': withSpec(named('dnsLabel', 52)),
@@ -108,6 +110,7 @@ const RULES: Readonly<Record<string, (value: never) => Fault[]>> = {
   'core.v1.Namespace': named('dnsLabel'),
   'apps.v1.DeploymentSpec': controllerFaults,
   'apps.v1.ReplicaSetSpec': controllerFaults,
+  'core.v1.ReplicationControllerSpec': (spec: object) => controllerFaults(withLabelSelector(spec) as object),
   'apps.v1.StatefulSetSpec': (spec: WrittenControllerSpec & { serviceName?: string }) => [
     ...controllerFaults(spec),
     ...spelled('dnsLabel', spec.serviceName, 'serviceName'),

@@ -1,9 +1,9 @@
 // Holds an object to its schema, and words what the validator finds.
 import { Ajv, type ErrorObject } from 'ajv';
+import { isMapping } from '../../model/kube/values.js';
 import { isTypoOf, nearNames } from '../../model/near-names.js';
 import { listOf } from '../../model/prose.js';
 import { parseQuantity } from '../../model/quantity.js';
-import { isMapping } from '../objects/schemas/values.js';
 import { spellPath, type FieldPath } from '../objects/validate.js';
 import { fieldAt, quoted, type Fault } from './fault.js';
 import { childOf, REF_PREFIX, resolved, type ApiSchemas, type JsonSchema } from './openapi.js';

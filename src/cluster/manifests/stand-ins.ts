@@ -1,20 +1,13 @@
 // Workloads of other kinds, whose pods come about as a built-in kind's do.
 import { groupOf } from '../../model/kinds.js';
-import { isMapping, valueAt } from '../objects/schemas/values.js';
-import { textAt, type RawObject } from '../files/walk.js';
+import { isMapping, textAt, valueAt } from '../../model/kube/values.js';
+import { withLabelSelector } from '../../model/kube/workloads.js';
+import type { RawObject } from '../files/walk.js';
 
 type Spec = Record<string, unknown>;
 type Conversion = (spec: Spec) => { kind: string; spec: Spec };
 
 const common = ({ replicas, selector, template }: Spec): Spec => ({ replicas, selector, template });
-
-const withPlainSelector = (spec: Spec): Spec => ({
-  ...common(spec),
-  selector: {
-    matchLabels:
-      Object.keys(spec.selector ?? {}).length > 0 ? spec.selector : valueAt(spec, 'template', 'metadata', 'labels'),
-  },
-});
 
 const rolling = (steps: unknown): Spec => ({
   rollingUpdate: { maxSurge: valueAt(steps, 'maxSurge'), maxUnavailable: valueAt(steps, 'maxUnavailable') },
@@ -34,7 +27,10 @@ const CONVERSIONS: Readonly<Record<string, Conversion>> = {
     kind: 'Deployment',
     spec: { ...common(spec), strategy: rolling(rolloutSteps(spec.strategy)) },
   }),
-  'apps.openshift.io/DeploymentConfig': (spec) => ({ kind: 'Deployment', spec: withPlainSelector(spec) }),
+  'apps.openshift.io/DeploymentConfig': (spec) => ({
+    kind: 'Deployment',
+    spec: withLabelSelector(common(spec)) as Spec,
+  }),
 };
 
 /** The built-in workload that is tried in an object's place. Its fields stand at the same paths. */

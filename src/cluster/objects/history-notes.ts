@@ -5,7 +5,7 @@ import { maskCredentials } from '../../model/credentials.js';
 import { OWNED_FIELDS, type FieldOwner } from '../../model/history.js';
 import type { KubeObject } from '../../model/kinds.js';
 import type { Labels } from '../../model/kube/index.js';
-import { isMapping, valueAt } from './schemas/values.js';
+import { isMapping, valueAt } from '../../model/kube/values.js';
 
 const WITH_FIELD_OWNERS = new Set(['Node', 'Deployment', 'StatefulSet', 'DaemonSet', 'LimitRange', 'ResourceQuota']);
 /** The model holds these, so they are compared by value. */

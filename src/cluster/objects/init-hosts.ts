@@ -2,7 +2,7 @@ import { ANNOTATION } from '../../model/annotations.js';
 import { unique } from '../../model/collections.js';
 import { isClusterDnsName } from '../../model/init-hosts.js';
 import type { Pod } from '../../model/kube/index.js';
-import { valueAt } from './schemas/values.js';
+import { valueAt } from '../../model/kube/values.js';
 
 const HOST = String.raw`([a-z][-a-z\d]*(?:\.[a-z][-a-z\d]*)*)`;
 /** Where a host may stand. What is found is neither shown, saved nor sent until `isHost` accepts it. */

@@ -1,9 +1,9 @@
 import { Readable } from 'node:stream';
 import { Failure } from '../../model/failure.js';
 import type { Kind, KubeObject } from '../../model/kinds.js';
+import { isMapping, valueAt } from '../../model/kube/values.js';
 import { jsonInstalments } from './json-text.js';
 import { project, type Detail } from './project.js';
-import { isMapping, valueAt } from './schemas/values.js';
 import { TextCursor } from './text-cursor.js';
 
 export interface ListMeta {

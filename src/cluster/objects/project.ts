@@ -1,9 +1,9 @@
 import { AUTOSCALER_STATUS, groupOf, isKind, KINDS, type Kind, type KubeObject } from '../../model/kinds.js';
+import { SCHEMAS } from '../../model/kube/schemas.js';
+import { isMapping, valueAt } from '../../model/kube/values.js';
 import { withHistoryNotes } from './history-notes.js';
 import { withInitHosts } from './init-hosts.js';
 import { withDriverNote } from './registered-driver.js';
-import { SCHEMAS } from './schemas/index.js';
-import { isMapping, valueAt } from './schemas/values.js';
 import { shareWithReplicas } from './sharing.js';
 import { canBeSlim, slimPod } from './slim.js';
 import { InvalidField, validate } from './validate.js';

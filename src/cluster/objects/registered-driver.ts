@@ -1,6 +1,6 @@
 import { ANNOTATION } from '../../model/annotations.js';
 import type { DaemonSet } from '../../model/kube/index.js';
-import { valueAt } from './schemas/values.js';
+import { valueAt } from '../../model/kube/values.js';
 
 const REGISTRATION_FLAG = /kubelet-registration-path[= ]+["']?([^\s"']+)/;
 /** A CSI driver keeps its socket in a folder of the kubelet's that is, by convention, named after it. */

@@ -1,5 +1,5 @@
 import type { Pod } from '../../model/kube/index.js';
-import { isMapping } from './schemas/values.js';
+import { isMapping } from '../../model/kube/values.js';
 
 /** A pool starts again at this size, so that a long watch or pods that are all unlike cannot fill memory. */
 const MAX_POOLED = 20_000;

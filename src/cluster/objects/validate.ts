@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { Failure } from '../../model/failure.js';
-import type { Schema } from './schemas/values.js';
+import type { Schema } from '../../model/kube/values.js';
 
 export type FieldPath = readonly (string | number)[];
 

@@ -1,120 +1,100 @@
-import type { Condition, NodeSelector, ObjectOfKind, Quantity, Timestamp } from './meta.js';
-import type { Taint } from './cluster.js';
-import type { Toleration } from './pod.js';
+import { conditions, metadata, name, nodeSelector, taint, taints, tolerations } from './meta.js';
+import {
+  flag,
+  integer,
+  list,
+  mapping,
+  mappings,
+  quantities,
+  quantity,
+  record,
+  required,
+  text,
+  texts,
+  timestamp,
+  verbatim,
+} from './values.js';
 
-export interface DeviceSelector {
-  cel?: { expression: string };
-}
+const selectors = mappings({ cel: mapping({ expression: required(verbatim) }) });
 
-export interface DeviceWish {
-  deviceClassName: string;
-  selectors?: readonly DeviceSelector[];
-  allocationMode?: string;
-  count?: number;
-  adminAccess?: boolean;
-  tolerations?: readonly Toleration[];
-  capacity?: { requests?: Readonly<Record<string, Quantity>> };
-  derivedAttributes?: readonly { name?: string }[];
-}
+const exactRequest = {
+  deviceClassName: required(text),
+  selectors,
+  allocationMode: text,
+  count: integer,
+  adminAccess: flag,
+  tolerations,
+  capacity: mapping({ requests: quantities }),
+  derivedAttributes: mappings({ name: text }),
+};
 
-export interface DeviceRequest {
-  name: string;
-  exactly?: DeviceWish;
-  firstAvailable?: readonly (DeviceWish & { name: string })[];
-}
+const claimSpec = mapping({
+  devices: mapping({
+    requests: mappings({ name, exactly: mapping(exactRequest), firstAvailable: mappings({ name, ...exactRequest }) }),
+    constraints: mappings({ requests: texts, matchAttribute: text, distinctAttribute: text }),
+  }),
+});
 
-export interface DeviceConstraint {
-  requests?: readonly string[];
-  matchAttribute?: string;
-  distinctAttribute?: string;
-}
+const nodeSelection = { nodeName: text, nodeSelector, allNodes: flag };
+const deviceId = { driver: required(text), pool: required(text), device: required(text) };
+const counters = record(mapping({ value: required(quantity) }));
 
-export interface ResourceClaimSpec {
-  devices?: {
-    requests?: readonly DeviceRequest[];
-    constraints?: readonly DeviceConstraint[];
-  };
-}
+const requestPolicy = mapping({
+  default: quantity,
+  validValues: list(quantity),
+  validRange: mapping({ min: quantity, max: quantity, step: quantity }),
+});
 
-interface DeviceName {
-  driver: string;
-  pool: string;
-  device: string;
-}
-
-export interface DeviceAllocation extends DeviceName {
-  request?: string;
-  adminAccess?: boolean;
+const results = mappings({
+  ...deviceId,
+  request: text,
+  adminAccess: flag,
   /** Set if the claim has only a share of the device. */
-  shareID?: string;
-  consumedCapacity?: Readonly<Record<string, Quantity>>;
-  bindingConditions?: readonly string[];
-  bindingFailureConditions?: readonly string[];
-}
+  shareID: text,
+  consumedCapacity: quantities,
+  bindingConditions: texts,
+  bindingFailureConditions: texts,
+});
 
-export interface ResourceClaim extends ObjectOfKind<'ResourceClaim'> {
-  spec?: ResourceClaimSpec;
-  status?: {
-    allocation?: {
-      nodeSelector?: NodeSelector;
-      devices?: { results?: readonly DeviceAllocation[] };
-      allocationTimestamp?: Timestamp;
-    };
-    devices?: readonly (DeviceName & { conditions?: readonly Condition[] })[];
-    reservedFor?: readonly { resource?: string; name: string; uid?: string }[];
-  };
-}
-
-export interface ResourceClaimTemplate extends ObjectOfKind<'ResourceClaimTemplate'> {
-  spec?: { spec?: ResourceClaimSpec };
-}
-
-export interface DeviceClass extends ObjectOfKind<'DeviceClass'> {
-  spec?: { selectors?: readonly DeviceSelector[]; extendedResourceName?: string };
-}
-
-interface NodeReach {
-  nodeName?: string;
-  nodeSelector?: NodeSelector;
-  allNodes?: boolean;
-}
-
-export type Counters = Readonly<Record<string, { value: Quantity }>>;
-
-export interface DeviceCapacity {
-  value: Quantity;
-  requestPolicy?: {
-    default?: Quantity;
-    validValues?: readonly Quantity[];
-    validRange?: { min?: Quantity; max?: Quantity; step?: Quantity };
-  };
-}
-
-export interface Device extends NodeReach {
-  name: string;
-  attributes?: Readonly<Record<string, { string?: string; int?: number; bool?: boolean; version?: string }>>;
-  capacity?: Readonly<Record<string, DeviceCapacity>>;
-  taints?: readonly Taint[];
-  consumesCounters?: readonly { counterSet: string; counters?: Counters; compatibilityGroups?: readonly string[] }[];
-  allowMultipleAllocations?: boolean;
-  bindsToNode?: boolean;
+const devices = mappings({
+  name,
+  ...nodeSelection,
+  attributes: record(mapping({ string: text, int: integer, bool: flag, version: text })),
+  capacity: record(mapping({ value: required(quantity), requestPolicy })),
+  taints,
+  consumesCounters: mappings({ counterSet: required(text), counters, compatibilityGroups: texts }),
+  allowMultipleAllocations: flag,
+  bindsToNode: flag,
   /** Only its keys. */
-  nodeAllocatableResources?: Readonly<Record<string, object>>;
-  bindingConditions?: readonly string[];
-}
+  nodeAllocatableResources: record(mapping({})),
+  bindingConditions: texts,
+});
 
-export interface ResourceSlice extends ObjectOfKind<'ResourceSlice'> {
-  spec: NodeReach & {
-    driver: string;
-    pool: { name: string; generation?: number; resourceSliceCount?: number };
-    perDeviceNodeSelection?: boolean;
-    devices?: readonly Device[];
-    sharedCounters?: readonly { name: string; counters?: Counters }[];
-    skipNodeOperations?: readonly string[];
-  };
-}
+const sliceSpec = mapping({
+  driver: required(text),
+  pool: required(mapping({ name, generation: integer, resourceSliceCount: integer })),
+  ...nodeSelection,
+  perDeviceNodeSelection: flag,
+  devices,
+  sharedCounters: mappings({ name, counters }),
+  skipNodeOperations: texts,
+});
 
-export interface DeviceTaintRule extends ObjectOfKind<'DeviceTaintRule'> {
-  /** An absent selector matches no device, and an empty one all. */
-  spec: { deviceSelector?: Partial<DeviceName>; taint: Taint };
-}
+/** Absent matches no device, and `{}` all. */
+const deviceSelector = mapping({ driver: text, pool: text, device: text });
+
+export const DEVICE_SCHEMAS = {
+  ResourceClaim: mapping({
+    metadata,
+    spec: claimSpec,
+    status: mapping({
+      allocation: mapping({ nodeSelector, devices: mapping({ results }), allocationTimestamp: timestamp }),
+      devices: mappings({ ...deviceId, conditions }),
+      reservedFor: mappings({ name, resource: text, uid: text }),
+    }),
+  }),
+  ResourceClaimTemplate: mapping({ metadata, spec: mapping({ spec: claimSpec }) }),
+  DeviceClass: mapping({ metadata, spec: mapping({ selectors, extendedResourceName: text }) }),
+  DeviceTaintRule: mapping({ metadata, spec: required(mapping({ taint: required(taint), deviceSelector })) }),
+  ResourceSlice: mapping({ metadata, spec: required(sliceSpec) }),
+};

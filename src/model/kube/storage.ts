@@ -1,81 +1,79 @@
-import type { Labels, LabelSelector, NodeSelector, ObjectOfKind, Quantity, ResourceList } from './meta.js';
+import { annotations, labelSelector, metadata, name, nodeSelector, withoutEmptyAnnotations } from './meta.js';
+import { flag, integer, labels, mapping, mappings, quantities, quantity, required, text, texts } from './values.js';
+
+const volumeID = required(text);
 
 /** Disk sources that both a pod and a PersistentVolume can name, and that CSI migration translates. */
-export interface InTreeDisks {
-  awsElasticBlockStore?: { volumeID: string; readOnly?: boolean };
-  gcePersistentDisk?: { pdName: string; readOnly?: boolean };
-  azureDisk?: { diskName?: string; diskURI?: string };
-  cinder?: { volumeID: string };
-  portworxVolume?: { volumeID: string };
-}
+export const inTreeDisks = {
+  awsElasticBlockStore: mapping({ volumeID, readOnly: flag }),
+  gcePersistentDisk: mapping({ pdName: required(text), readOnly: flag }),
+  azureDisk: mapping({ diskName: text, diskURI: text }),
+  cinder: mapping({ volumeID }),
+  portworxVolume: mapping({ volumeID }),
+};
 
-export interface ClaimSpec {
-  accessModes?: readonly string[];
-  storageClassName?: string;
-  volumeName?: string;
-  volumeMode?: string;
-  volumeAttributesClassName?: string;
-  selector?: LabelSelector;
-  resources?: { requests?: ResourceList };
-  dataSource?: { kind: string; name: string };
-  dataSourceRef?: { kind: string; name: string };
-}
+export const hostPath = mapping({ path: required(text) });
+const dataSource = mapping({ kind: required(text), name });
+const status = mapping({ phase: text });
+const volumeTraits = { accessModes: texts, storageClassName: text, volumeMode: text, volumeAttributesClassName: text };
 
-export interface ClaimTemplate {
-  metadata?: { name?: string; labels?: Labels; annotations?: Labels };
-  spec: ClaimSpec;
-}
+const claimSpec = mapping({
+  ...volumeTraits,
+  volumeName: text,
+  selector: labelSelector,
+  resources: mapping({ requests: quantities }),
+  dataSource,
+  dataSourceRef: dataSource,
+});
 
-export interface PersistentVolumeClaim extends ObjectOfKind<'PersistentVolumeClaim'> {
-  spec: ClaimSpec;
-  status?: { phase?: string };
-}
+export const claimTemplate = mapping({
+  spec: required(claimSpec),
+  metadata: withoutEmptyAnnotations(mapping({ name: text, labels, annotations })),
+});
 
-export interface PersistentVolume extends ObjectOfKind<'PersistentVolume'> {
-  spec: InTreeDisks & {
-    capacity?: ResourceList;
-    accessModes?: readonly string[];
-    storageClassName?: string;
-    volumeMode?: string;
-    volumeAttributesClassName?: string;
-    persistentVolumeReclaimPolicy?: string;
-    claimRef?: { namespace?: string; name?: string; uid?: string };
-    nodeAffinity?: { required?: NodeSelector };
-    csi?: { driver: string; volumeHandle: string };
-    local?: { path: string };
-    hostPath?: { path: string };
-  };
-  status?: { phase?: string };
-}
+const volumeSpec = mapping({
+  ...inTreeDisks,
+  ...volumeTraits,
+  capacity: quantities,
+  persistentVolumeReclaimPolicy: text,
+  claimRef: mapping({ namespace: text, name: text, uid: text }),
+  nodeAffinity: mapping({ required: nodeSelector }),
+  csi: mapping({ driver: required(text), volumeHandle: required(text) }),
+  local: hostPath,
+  hostPath,
+});
 
-export interface TopologyTerm {
-  matchLabelExpressions?: readonly { key: string; values?: readonly string[] }[];
-}
-
-/** `parameters` are left out: some provisioners take passwords there. */
-export interface StorageClass extends ObjectOfKind<'StorageClass'> {
-  provisioner: string;
-  volumeBindingMode?: string;
-  reclaimPolicy?: string;
-  allowedTopologies?: readonly TopologyTerm[];
-}
-
-export interface CSINode extends ObjectOfKind<'CSINode'> {
-  spec?: { drivers?: readonly { name: string; topologyKeys?: readonly string[]; allocatable?: { count?: number } }[] };
-}
-
-export interface CSIDriver extends ObjectOfKind<'CSIDriver'> {
-  spec?: { storageCapacity?: boolean; attachRequired?: boolean; preventPodSchedulingIfMissing?: boolean };
-}
-
-export interface CSIStorageCapacity extends ObjectOfKind<'CSIStorageCapacity'> {
-  storageClassName: string;
-  nodeTopology?: LabelSelector;
-  capacity?: Quantity;
-  maximumVolumeSize?: Quantity;
-}
-
-export interface VolumeAttachment extends ObjectOfKind<'VolumeAttachment'> {
-  spec: { attacher: string; nodeName: string; source?: { persistentVolumeName?: string } };
-  status?: { attached?: boolean };
-}
+export const STORAGE_SCHEMAS = {
+  PersistentVolumeClaim: mapping({ metadata, spec: required(claimSpec), status }),
+  PersistentVolume: mapping({ metadata, spec: required(volumeSpec), status }),
+  // `parameters` are left out: some provisioners take passwords there.
+  StorageClass: mapping({
+    metadata,
+    provisioner: required(text),
+    volumeBindingMode: text,
+    reclaimPolicy: text,
+    allowedTopologies: mappings({ matchLabelExpressions: mappings({ key: required(text), values: texts }) }),
+  }),
+  CSINode: mapping({
+    metadata,
+    spec: mapping({ drivers: mappings({ name, topologyKeys: texts, allocatable: mapping({ count: integer }) }) }),
+  }),
+  CSIDriver: mapping({
+    metadata,
+    spec: mapping({ storageCapacity: flag, attachRequired: flag, preventPodSchedulingIfMissing: flag }),
+  }),
+  CSIStorageCapacity: mapping({
+    metadata,
+    storageClassName: required(text),
+    nodeTopology: labelSelector,
+    capacity: quantity,
+    maximumVolumeSize: quantity,
+  }),
+  VolumeAttachment: mapping({
+    metadata,
+    spec: required(
+      mapping({ attacher: required(text), nodeName: required(text), source: mapping({ persistentVolumeName: text }) }),
+    ),
+    status: mapping({ attached: flag }),
+  }),
+};

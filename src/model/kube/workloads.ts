@@ -1,95 +1,110 @@
-import type { Condition, LabelSelector, ObjectOfKind, Timestamp } from './meta.js';
-import type { PodTemplate } from './pod.js';
-import type { ClaimTemplate } from './storage.js';
+import * as v from 'valibot';
+import { conditions, labelSelector, metadata } from './meta.js';
+import { podTemplate } from './pod.js';
+import { claimTemplate } from './storage.js';
+import {
+  flag,
+  integer,
+  integerOrPercent,
+  isMapping,
+  list,
+  mapping,
+  mappings,
+  prepared,
+  required,
+  text,
+  timestamp,
+  valueAt,
+} from './values.js';
 
-export type IntOrPercent = number | string;
-
-export interface Strategy {
-  type?: string;
-  rollingUpdate?: { maxSurge?: IntOrPercent; maxUnavailable?: IntOrPercent; partition?: number };
-}
-
-interface ControllerSpec {
-  selector?: LabelSelector;
-  template: PodTemplate;
-}
-
-interface Reports {
-  observedGeneration?: number;
-  conditions?: readonly Condition[];
-}
-
+const makesPods = { template: required(podTemplate), selector: labelSelector };
+const replicated = { ...makesPods, replicas: integer };
+const reports = { observedGeneration: integer, conditions };
 /** The API leaves out a count of zero. */
-interface ReplicaCounts {
-  replicas?: number;
-  readyReplicas?: number;
+const replicaStatus = { ...reports, replicas: integer, readyReplicas: integer };
+
+const strategy = mapping({
+  type: text,
+  rollingUpdate: mapping({ maxSurge: integerOrPercent, maxUnavailable: integerOrPercent, partition: integer }),
+});
+
+const statefulSetSpec = mapping({
+  ...replicated,
+  serviceName: text,
+  ordinals: mapping({ start: integer }),
+  podManagementPolicy: text,
+  updateStrategy: strategy,
+  volumeClaimTemplates: list(claimTemplate),
+});
+
+const jobSpec = mapping({
+  ...makesPods,
+  parallelism: integer,
+  completions: integer,
+  completionMode: text,
+  suspend: flag,
+  manualSelector: flag,
+  managedBy: text,
+  backoffLimit: integer,
+  podFailurePolicy: mapping({ rules: mappings({ action: text, onPodConditions: mappings({ type: text }) }) }),
+});
+
+/** A ReplicationController's selector is a map, by default its template's labels. A saved one is converted already. */
+export function withLabelSelector(spec: unknown): unknown {
+  if (!isMapping(spec) || isMapping(valueAt(spec, 'selector', 'matchLabels'))) return spec;
+  const isSet = Object.keys(spec.selector ?? {}).length > 0;
+  const matchLabels = isSet ? spec.selector : valueAt(spec, 'template', 'metadata', 'labels');
+  return { ...spec, selector: { matchLabels } };
 }
 
-export interface Deployment extends ObjectOfKind<'Deployment'> {
-  spec: ControllerSpec & { replicas?: number; strategy?: Strategy; paused?: boolean; revisionHistoryLimit?: number };
-  status?: Reports & ReplicaCounts & { updatedReplicas?: number };
-}
-
-export interface ReplicaSet extends ObjectOfKind<'ReplicaSet'> {
-  spec: ControllerSpec & { replicas?: number };
-  status?: Reports & ReplicaCounts;
-}
-
-/** Its selector, a plain map in the API, is read as `matchLabels`. */
-export interface ReplicationController
-  extends ObjectOfKind<'ReplicationController'>, Pick<ReplicaSet, 'spec' | 'status'> {}
-
-export interface StatefulSet extends ObjectOfKind<'StatefulSet'> {
-  spec: ControllerSpec & {
-    replicas?: number;
-    serviceName?: string;
-    ordinals?: { start?: number };
-    podManagementPolicy?: string;
-    updateStrategy?: Strategy;
-    volumeClaimTemplates?: readonly ClaimTemplate[];
-  };
-  status?: Reports & ReplicaCounts & { updatedReplicas?: number; currentRevision?: string; updateRevision?: string };
-}
-
-export interface DaemonSet extends ObjectOfKind<'DaemonSet'> {
-  spec: ControllerSpec & { updateStrategy?: Strategy };
-  status?: Reports & {
-    desiredNumberScheduled?: number;
-    currentNumberScheduled?: number;
-    updatedNumberScheduled?: number;
-    numberReady?: number;
-  };
-}
-
-export interface JobSpec extends ControllerSpec {
-  parallelism?: number;
-  completions?: number;
-  completionMode?: string;
-  suspend?: boolean;
-  manualSelector?: boolean;
-  managedBy?: string;
-  backoffLimit?: number;
-  podFailurePolicy?: { rules?: readonly { action?: string; onPodConditions?: readonly { type?: string }[] }[] };
-}
-
-export interface Job extends ObjectOfKind<'Job'> {
-  spec: JobSpec;
-  status?: Reports & { active?: number; ready?: number; succeeded?: number; failed?: number };
-}
-
-export interface CronJob extends ObjectOfKind<'CronJob'> {
-  spec: { schedule?: string; suspend?: boolean; jobTemplate: { spec: JobSpec } };
-}
-
-/** An earlier or the present template of a StatefulSet or a DaemonSet. Operators keep other data in theirs. */
-export interface ControllerRevision extends ObjectOfKind<'ControllerRevision'> {
-  revision?: number;
-  data?: { spec?: { template?: PodTemplate } };
-}
-
-export interface HorizontalPodAutoscaler extends ObjectOfKind<'HorizontalPodAutoscaler'> {
-  spec?: { scaleTargetRef?: { kind?: string; name?: string }; maxReplicas?: number };
-  status?: { lastScaleTime?: Timestamp };
-}
-
-export type Workload = Deployment | ReplicaSet | ReplicationController | StatefulSet | DaemonSet | Job | CronJob;
+export const WORKLOAD_SCHEMAS = {
+  Deployment: mapping({
+    metadata,
+    spec: required(mapping({ ...replicated, strategy, paused: flag, revisionHistoryLimit: integer })),
+    status: mapping({ ...replicaStatus, updatedReplicas: integer }),
+  }),
+  ReplicaSet: mapping({ metadata, spec: required(mapping(replicated)), status: mapping(replicaStatus) }),
+  ReplicationController: mapping({
+    metadata,
+    spec: required(prepared(withLabelSelector, mapping(replicated))),
+    status: mapping(replicaStatus),
+  }),
+  StatefulSet: mapping({
+    metadata,
+    spec: required(statefulSetSpec),
+    status: mapping({ ...replicaStatus, updatedReplicas: integer, currentRevision: text, updateRevision: text }),
+  }),
+  DaemonSet: mapping({
+    metadata,
+    spec: required(mapping({ ...makesPods, updateStrategy: strategy })),
+    status: mapping({
+      ...reports,
+      desiredNumberScheduled: integer,
+      currentNumberScheduled: integer,
+      updatedNumberScheduled: integer,
+      numberReady: integer,
+    }),
+  }),
+  Job: mapping({
+    metadata,
+    spec: required(jobSpec),
+    status: mapping({ ...reports, active: integer, ready: integer, succeeded: integer, failed: integer }),
+  }),
+  CronJob: mapping({
+    metadata,
+    spec: required(
+      mapping({ jobTemplate: required(mapping({ spec: required(jobSpec) })), schedule: text, suspend: flag }),
+    ),
+  }),
+  ControllerRevision: mapping({
+    metadata,
+    revision: integer,
+    /** The template of a StatefulSet or a DaemonSet. Operators keep other data here. */
+    data: v.fallback(mapping({ spec: mapping({ template: podTemplate }) }), {}),
+  }),
+  HorizontalPodAutoscaler: mapping({
+    metadata,
+    spec: mapping({ scaleTargetRef: mapping({ kind: text, name: text }), maxReplicas: integer }),
+    status: mapping({ lastScaleTime: timestamp }),
+  }),
+};

@@ -29,6 +29,10 @@ test.each([
     inContainer('resource: {}'),
     'line 14: Deployment web: spec.template.spec.containers[0].resource is not a field; did you mean resources?',
   ],
+  [
+    as('v1', 'ReplicationController').replace('{ matchLabels: { app: web } }', '{ app: api }'),
+    "line 7: ReplicationController web: spec.selector does not match the template's labels",
+  ],
   [inContainer('nodeSelector: {}'), 'nodeSelector is not a field here; it belongs in spec.template.spec\n'],
   [inContainer('limits: { cpu: 1 }'), 'it belongs in spec.template.spec.containers[0].resources\n'],
   [

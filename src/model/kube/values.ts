@@ -1,15 +1,11 @@
 // The building blocks of the schemas. A file's scalars arrive as they were written, so each takes text as well.
 import * as v from 'valibot';
-import { maskCredentials } from '../../../model/credentials.js';
-import { parseQuantity } from '../../../model/quantity.js';
+import { maskCredentials } from '../credentials.js';
+import { parseQuantity } from '../quantity.js';
 
 export type Schema<T> = v.GenericSchema<unknown, T>;
 
-type Entries = Record<string, Schema<unknown>>;
-type OptionalKey<T> = { [K in keyof T]-?: undefined extends T[K] ? K : never }[keyof T];
-/** Mapped over every key, so that a field added to the model does not compile until it is read. */
-export type RequiredFields<T> = { [K in Exclude<keyof T, OptionalKey<T>>]: Schema<T[K]> };
-export type OptionalFields<T> = { [K in OptionalKey<T>]: Schema<NonNullable<T[K]>> };
+export type Output<S extends Schema<unknown>> = v.InferOutput<S>;
 
 export const isMapping = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -17,6 +13,16 @@ export const isMapping = (value: unknown): value is Record<string, unknown> =>
 /** What lies at a path in data of unknown shape. */
 export const valueAt = (value: unknown, ...path: string[]): unknown =>
   path.reduce((parent, key) => (isMapping(parent) ? parent[key] : undefined), value);
+
+export const itemsAt = (value: unknown, ...path: string[]): unknown[] => {
+  const items = valueAt(value, ...path);
+  return Array.isArray(items) ? items : [];
+};
+
+export const textAt = (value: unknown, ...path: string[]): string => {
+  const found = valueAt(value, ...path);
+  return typeof found === 'string' ? found : '';
+};
 
 const isNullish = (value: unknown): boolean => value === null || value === undefined;
 
@@ -63,8 +69,8 @@ function toTimestamp(written: string): string | undefined {
 }
 
 /** Not masked, and so only for what is evaluated or compared, where `token=a` is a selector. */
-export const verbatim = v.union([v.string(), scalar('text', (written) => written)], mustBe('text'));
-export const text = v.pipe(verbatim, v.transform(maskCredentials));
+export const verbatim: Schema<string> = v.union([v.string(), scalar('text', (written) => written)], mustBe('text'));
+export const text: Schema<string> = v.pipe(verbatim, v.transform(maskCredentials));
 export const integer = scalar('a whole number', toInteger);
 export const flag = scalar('true or false', toFlag);
 export const timestamp = scalar('a time such as 2026-03-02T10:00:00Z', toTimestamp);
@@ -86,7 +92,7 @@ export const list = <T>(item: Schema<T>): Schema<readonly T[]> => v.array(item, 
 export const texts = list(textOrEmpty);
 
 /** valibot's own objects and records would take a list too. */
-const mapping = v.custom<Record<string, unknown>>(isMapping, mustBe('a mapping'));
+const anyMapping = v.custom<Record<string, unknown>>(isMapping, mustBe('a mapping'));
 
 function withoutNulls<T>(entries: Iterable<readonly [string, T | null | undefined]>): Record<string, T> {
   let kept: Record<string, T> = {};
@@ -105,7 +111,7 @@ export const record = <T>(
   keeps: (key: string) => boolean = () => true,
 ): Schema<Readonly<Record<string, T>>> =>
   v.pipe(
-    mapping,
+    anyMapping,
     v.transform((input) => {
       const entries = new Map<string, unknown>();
       for (const key of Object.keys(input)) if (keeps(key)) entries.set(key, input[key]);
@@ -115,27 +121,45 @@ export const record = <T>(
     v.transform((entries) => withoutNulls(entries)),
   );
 
-export const textsByKey = record(textOrEmpty);
+export const labels = record(textOrEmpty);
 export const quantities = record(v.nullish(quantity));
 
-/** A mapping with these fields and no others. An optional field that is null is absent. Callers vouch for `T`. */
-export function mappingOf<T>(required: Entries, optional: Entries): Schema<T> {
-  const entries = { ...required };
-  for (const [key, schema] of Object.entries(optional)) entries[key] = v.nullish(schema);
+interface RequiredField<T> {
+  required: Schema<T>;
+}
+type Fields = Record<string, Schema<unknown> | RequiredField<unknown>>;
+type ValueOf<F> = F extends RequiredField<infer T> ? T : F extends Schema<unknown> ? Output<F> : never;
+
+/** An intersection as one object type, which is how an editor then shows it. */
+export type Merged<T> = { [K in keyof T]: T[K] };
+
+type MappingOf<F extends Fields> = Merged<
+  { [K in keyof F as F[K] extends RequiredField<unknown> ? K : never]: ValueOf<F[K]> } & {
+    [K in keyof F as F[K] extends RequiredField<unknown> ? never : K]?: ValueOf<F[K]>;
+  }
+>;
+
+export const required = <T>(schema: Schema<T>): RequiredField<T> => ({ required: schema });
+
+/** Keeps these fields and drops all others. A field is optional unless it is `required`, and then null is absent. */
+export function mapping<F extends Fields>(fields: F): Schema<MappingOf<F>> {
+  const entries = Object.entries(fields).map(
+    ([key, field]) => [key, 'required' in field ? field.required : v.nullish(field)] as const,
+  );
   return v.pipe(
-    mapping,
-    v.object(entries, 'is missing'),
+    anyMapping,
+    v.object(Object.fromEntries(entries), 'is missing'),
     v.transform(
-      (fields) => (Object.values(fields).some(isNullish) ? withoutNulls(Object.entries(fields)) : fields) as T,
+      (read) => (Object.values(read).some(isNullish) ? withoutNulls(Object.entries(read)) : read) as MappingOf<F>,
     ),
   );
 }
 
-export const shape = <T>(required: NoInfer<RequiredFields<T>>, optional: NoInfer<OptionalFields<T>>): Schema<T> =>
-  mappingOf(required, optional);
+export const mappings = <F extends Fields>(fields: F) => list(mapping(fields));
 
-/** A mapping whose fields are all optional. */
-export const partial = <T>(fields: NoInfer<OptionalFields<T> & RequiredFields<T>>): Schema<T> => mappingOf({}, fields);
+/** Changes what is written before the schema reads it. */
+export const prepared = <T>(change: (written: unknown) => unknown, schema: Schema<T>): Schema<T> =>
+  v.pipe(v.unknown(), v.transform(change), schema);
 
 export const mapped = <T, U>(schema: Schema<T>, change: (value: T) => U): Schema<U> =>
   v.pipe(schema, v.transform(change));

@@ -1,0 +1,149 @@
+// Every kind that is read, but for its `kind` and `apiVersion`. A field that is not named here is dropped.
+import * as v from 'valibot';
+import { DEVICE_SCHEMAS } from './devices.js';
+import { conditions, labelSelector, metadata, name, requirements, taints, tolerations } from './meta.js';
+import { POD_SCHEMA } from './pod.js';
+import { STORAGE_SCHEMAS } from './storage.js';
+import {
+  flag,
+  integer,
+  integerOrPercent,
+  labels,
+  mapping,
+  mappings,
+  quantities,
+  required,
+  text,
+  texts,
+  timestamp,
+} from './values.js';
+import { WORKLOAD_SCHEMAS } from './workloads.js';
+
+const limits = mappings({
+  type: required(text),
+  min: quantities,
+  max: quantities,
+  default: quantities,
+  defaultRequest: quantities,
+  maxLimitRequestRatio: quantities,
+});
+
+const scopeSelector = mapping({
+  matchExpressions: mappings({ scopeName: required(text), operator: required(text), values: texts }),
+});
+
+/** A webhook's URL is left out: it may hold a token. */
+const webhooks = mappings({
+  name,
+  failurePolicy: text,
+  clientConfig: mapping({ service: mapping({ namespace: required(text), name }) }),
+  rules: mappings({ operations: texts, resources: texts }),
+  namespaceSelector: labelSelector,
+  objectSelector: labelSelector,
+});
+
+const nodePoolTemplate = mapping({
+  metadata: mapping({ labels }),
+  spec: mapping({ requirements, taints, nodeClassRef: mapping({ group: text, kind: text, name: text }) }),
+});
+
+export const SCHEMAS = {
+  Pod: POD_SCHEMA,
+  ...WORKLOAD_SCHEMAS,
+  ...STORAGE_SCHEMAS,
+  ...DEVICE_SCHEMAS,
+  Node: mapping({
+    metadata,
+    spec: mapping({ unschedulable: flag, taints }),
+    status: mapping({
+      allocatable: quantities,
+      capacity: quantities,
+      conditions,
+      nodeInfo: mapping({ operatingSystem: text, architecture: text }),
+      declaredFeatures: texts,
+    }),
+  }),
+  Namespace: mapping({ metadata }),
+  // Always in the core `v1` form: the fields of `events.k8s.io` are renamed first.
+  Event: mapping({
+    metadata,
+    involvedObject: required(mapping({ kind: text, namespace: text, name: text, uid: text, fieldPath: text })),
+    related: mapping({ kind: text, namespace: text, name: text }),
+    type: text,
+    reason: text,
+    message: text,
+    source: mapping({ component: text }),
+    reportingComponent: text,
+    count: integer,
+    firstTimestamp: timestamp,
+    lastTimestamp: timestamp,
+    eventTime: timestamp,
+    series: mapping({ count: integer, lastObservedTime: timestamp }),
+  }),
+  LimitRange: mapping({ metadata, spec: mapping({ limits }) }),
+  ResourceQuota: mapping({
+    metadata,
+    spec: mapping({ hard: quantities, scopes: texts, scopeSelector }),
+    status: mapping({ hard: quantities, used: quantities }),
+  }),
+  RuntimeClass: mapping({
+    metadata,
+    overhead: mapping({ podFixed: quantities }),
+    scheduling: mapping({ nodeSelector: labels, tolerations }),
+  }),
+  PriorityClass: mapping({
+    metadata,
+    value: required(v.nullish(integer, 0)),
+    globalDefault: flag,
+    preemptionPolicy: text,
+  }),
+  PodGroup: mapping({
+    metadata,
+    spec: mapping({
+      schedulingPolicy: mapping({ gang: mapping({ minCount: required(integer) }) }),
+      /** Only whether there are any. */
+      schedulingConstraints: mapping({}),
+      parentCompositePodGroupName: text,
+    }),
+  }),
+  PodDisruptionBudget: mapping({
+    metadata,
+    spec: mapping({
+      selector: labelSelector,
+      minAvailable: integerOrPercent,
+      maxUnavailable: integerOrPercent,
+      unhealthyPodEvictionPolicy: text,
+    }),
+    status: mapping({ disruptionsAllowed: integer, expectedPods: integer }),
+  }),
+  Service: mapping({ metadata, spec: mapping({ selector: labels }) }),
+  MutatingWebhookConfiguration: mapping({ metadata, webhooks }),
+  ValidatingWebhookConfiguration: mapping({ metadata, webhooks }),
+  Lease: mapping({
+    metadata,
+    spec: mapping({ holderIdentity: text, leaseDurationSeconds: integer, renewTime: timestamp }),
+  }),
+  // Only the Cluster Autoscaler's account of its node groups.
+  ConfigMap: mapping({ metadata, data: mapping({ status: text }) }),
+  PodMetrics: mapping({ metadata, containers: mappings({ usage: quantities }) }),
+  // Karpenter's two kinds.
+  NodePool: mapping({
+    metadata,
+    spec: mapping({ replicas: integer, limits: quantities, template: nodePoolTemplate }),
+    status: mapping({ conditions, resources: quantities }),
+  }),
+  NodeClaim: mapping({ metadata, status: mapping({ nodeName: text, conditions }) }),
+  // Kueue's.
+  Workload: mapping({
+    metadata,
+    spec: mapping({ queueName: text, active: flag }),
+    status: mapping({
+      conditions,
+      requeueState: mapping({ count: integer, requeueAt: timestamp }),
+      /** Where MultiKueue has sent it. */
+      clusterName: text,
+      admission: mapping({ clusterQueue: text }),
+      admissionChecks: mappings({ name, state: text, message: text }),
+    }),
+  }),
+};
