@@ -2,8 +2,9 @@ import { asChange, blame, type Blamed } from '../changes/index.js';
 import { awaitsNode, caseOf, type Case } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
 import type { Finding } from '../explain/finding.js';
-import { explain, type ExplainOptions } from '../explain/index.js';
+import { explain } from '../explain/index.js';
 import { explainFocus } from '../explain/named-node.js';
+import type { RankedRejections } from '../explain/ranking.js';
 import { mayGoTo } from '../fixes/candidates.js';
 import {
   adviceFixes,
@@ -24,7 +25,11 @@ import type { Snapshot } from '../model/snapshot.js';
 import { workloadId } from '../model/workload-names.js';
 import { fits } from '../predicates/verdicts.js';
 
-export interface AnswerOptions extends ExplainOptions {
+export interface AnswerOptions {
+  /** False leaves out `nodes` and `nodeGroups`. */
+  listsNodes?: boolean;
+  /** Those of another pod that the nodes refuse for the same causes. */
+  rejections?: RankedRejections;
   spelling: Spelling;
   /** The node given with `--node`. */
   node?: string;
@@ -64,12 +69,24 @@ function causeOf({ code, message, rules, evidence, bars, prevention }: Finding):
   return { code, message, rules, evidence, bars, prevention };
 }
 
-/** Keeps what is published of an explanation. */
-export function answerOf(identity: Identity, explanation: Explanation, fixes: Fix[], focus?: Focus): Answer {
-  const { verdict, summary, waitHelps, findings, nodes, nodeGroups, funnel, scheduler, preemption } = explanation;
-  const outcome = { verdict, summary, waitHelps, causes: findings.map(causeOf), fixes };
-  const detail = { scheduler, preemption, focus, funnel, nodeGroups, nodes };
-  return { report: { ...identity, ...outcome, ...detail }, findings };
+/** Keeps what is published of an explanation. What is not asked for here is never computed. */
+export function answerOf(
+  identity: Identity,
+  explanation: Explanation,
+  fixes: Fix[],
+  focus?: Focus,
+  options?: AnswerOptions,
+): Answer {
+  const { verdict, summary, waitHelps, findings } = explanation;
+  const isBrief = options?.depth === 'cause' && verdict === 'blocked';
+  const causes = findings.map(isBrief ? ({ code, message, rules }) => ({ code, message, rules }) : causeOf);
+  const notes = options?.depth === 'cause' ? {} : explanation.schedulingNotes?.();
+  const table = options?.depth === 'cause' || options?.listsNodes === false ? {} : explanation.nodeTable?.();
+  const { scheduler, preemption, funnel }: Partial<PodReport> = notes ?? {};
+  const outcome = { verdict, summary, waitHelps, causes, fixes, scheduler, preemption, focus, funnel };
+  // A whole finding would keep the pod's verdict on every node in memory.
+  const kept = findings.map(({ code, traits, culprit }) => ({ code, traits, culprit }));
+  return { report: { ...identity, ...outcome, ...table }, findings: kept };
 }
 
 export const withChanges = (answer: Answer, blamed: readonly Blamed[]): Answer =>
@@ -94,7 +111,7 @@ const NO_WAYS_OUT: WaysOut = { fixes: [], scaleUps: [], options: [] };
 export function answerSituation(situation: Case, options: AnswerOptions): Answer {
   const { spelling, node, depth = 'full', isOneOfMany } = options;
   const { pod, snapshot, verdicts, hypothetical } = situation;
-  const explanation = explain({ ...situation, isBrief: depth === 'cause' }, options);
+  const explanation = explain(situation, options.rejections);
   const isBlocked = explanation.verdict === 'blocked' && awaitsNode(pod);
   const isShutOut = isBlocked && !hypothetical && !verdicts.some(fits);
   const adviceOnly = depth === 'advice';
@@ -105,7 +122,7 @@ export function answerSituation(situation: Case, options: AnswerOptions): Answer
     ? { ...NO_WAYS_OUT, fixes: adviceOnly ? adviceFixes(explanation.findings, snapshot, spelling) : [] }
     : findWaysOut(situation, explanation, blamed, spelling, depth === 'full');
   const focus = node === undefined ? undefined : focusOn(node, situation, spelling);
-  const answer = withChanges(answerOf(identityOf(situation), explanation, ways.fixes, focus), blamed);
+  const answer = withChanges(answerOf(identityOf(situation), explanation, ways.fixes, focus, options), blamed);
   const isStuck = !hypothetical && explanation.verdict !== 'running';
   const isHeld = explanation.findings.some(({ holdsPod }) => holdsPod);
   // Among many, a workload's own scale-up is seldom found: the others would fill it first.

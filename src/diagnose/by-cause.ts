@@ -1,6 +1,6 @@
 // Very many workloads that wait for nodes. They are grouped by cause first, so that cost follows what is shown.
 import { awaitsNode } from '../explain/case.js';
-import type { RankedRejections } from '../explain/diagnosis.js';
+import type { RankedRejections } from '../explain/ranking.js';
 import type { PlanOption } from '../fixes/index.js';
 import { uniqueBy } from '../model/collections.js';
 import type { Pod } from '../model/kube/index.js';

@@ -1,9 +1,8 @@
 // Pods that differ only in how much cpu and memory they request. A larger request is refused wherever a smaller one
 // is, so if the nodes refuse the smallest and the largest for the same causes, they refuse those in between for them too.
-import { awaitsNode, caseOf } from '../explain/case.js';
-import { specCulprit } from '../explain/culprits.js';
-import { rankRejections, type RankedRejections } from '../explain/diagnosis.js';
+import { awaitsNode, caseOf, specCulprit } from '../explain/case.js';
 import { mayWaitMutually } from '../explain/placement/mutual-wait.js';
+import { rankRejections, type RankedRejections } from '../explain/ranking.js';
 import { groupBy, memoize, sortBy } from '../model/collections.js';
 import type { Container, Pod, Volume } from '../model/kube/index.js';
 import { containersOf, isSidecar } from '../model/pods.js';
@@ -62,7 +61,7 @@ const patternOf = ({ blockers, unchecked }: NodeVerdict): string =>
 
 /** Undefined unless its causes lie with the nodes, and so could be another pod's too. */
 function rangeEnd(pod: Pod, snapshot: Snapshot): { ranked: RankedRejections; key: string } | undefined {
-  const situation = { ...caseOf(pod, snapshot), isBrief: true };
+  const situation = caseOf(pod, snapshot);
   const ranked = rankRejections(situation);
   if (!ranked) return undefined;
   const { findings, waitHelps } = ranked.ranking;

@@ -35,7 +35,7 @@ function whyNoNode(pod: Pod, snapshot: Snapshot, maintenance: Maintenance): Stra
   const verdicts = snapshot.nodes.filter(({ name }) => !drained.has(name)).map((node) => filters.judge(node));
   if (verdicts.length === 0) return only('no other node is left');
 
-  const { summary, findings } = explain(caseOf(pod, snapshot, snapshot, verdicts), { listsNodes: false });
+  const { summary, findings } = explain(caseOf(pod, snapshot, snapshot, verdicts));
   return {
     summary,
     causes: findings.map(({ code, message, rules, evidence, bars }) => ({ code, message, rules, evidence, bars })),

@@ -6,10 +6,9 @@ import { describeTaint } from '../model/taints.js';
 import { HOSTNAME } from '../model/well-known-labels.js';
 import type { Blocker, PlacementBlocker } from '../predicates/blockers.js';
 import { describeDeviceBlocker } from './devices/describe.js';
-import { namePodsIn } from './pod-names.js';
 import { freeOf, nodesOf, pinOf, type Alike, type Rejection } from './rejections.js';
 import { describeVolumeBlocker } from './storage/blocker-messages.js';
-import { describePort, describeRange, describeValues } from './wording.js';
+import { describePort, describeRange, describeValues, namePodsIn } from './wording.js';
 
 type PlacementReason = PlacementBlocker['reason'];
 

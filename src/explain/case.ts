@@ -1,7 +1,9 @@
+import { qualifiedName, type KubeObject } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { ownersOf, type Ownership } from '../model/owners.js';
 import { isPending } from '../model/pods.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import { behaviourOf, type Behaviour } from '../model/versions.js';
 import { prepareFilters, replay } from '../predicates/index.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
 
@@ -10,12 +12,12 @@ export interface Case {
   snapshot: Snapshot;
   pod: Pod;
   owners: Ownership;
+  /** How this release of the scheduler behaves. */
+  behaviour: Behaviour;
   /** The pod does not exist: it is what a manifest or a workload without pods would make. */
   hypothetical: boolean;
   /** For such a pod, the cluster before its manifest was applied. */
   origin?: Snapshot;
-  /** Only its causes' codes and headlines will be shown, so evidence that takes a pass over the nodes may be left out. */
-  isBrief?: boolean;
   /** One for each node, in the snapshot's order, replayed on first use. Empty for a pod that has a node. */
   readonly verdicts: readonly NodeVerdict[];
   /** The verdicts on some nodes, by default all, once these pods are gone. */
@@ -30,6 +32,7 @@ export function caseOf(pod: Pod, snapshot: Snapshot, origin?: Snapshot, verdicts
     snapshot,
     pod,
     owners: ownersOf(pod, snapshot),
+    behaviour: behaviourOf(snapshot.facts.serverVersion),
     hypothetical: origin !== undefined,
     origin,
     get verdicts() {
@@ -42,3 +45,12 @@ export function caseOf(pod: Pod, snapshot: Snapshot, origin?: Snapshot, verdicts
     },
   };
 }
+
+export const culpritOf = (object: KubeObject): string => `${object.kind}/${qualifiedName(object)}`;
+
+/** The culprit for a fault in the pod's own spec, which its replicas share. */
+export const specCulprit = ({ pod, owners }: Case): string => culpritOf(owners.top ?? pod);
+
+/** Whether another pod is of the same workload, in any revision. */
+export const isSibling = ({ owners, snapshot }: Case, other: Pod): boolean =>
+  owners.top !== undefined && ownersOf(other, snapshot).top === owners.top;

@@ -1,142 +1,134 @@
 // From everything found about a pod without a node to one verdict.
-import { count, listOf, withCommas } from '../model/prose.js';
-import type { Verdict } from '../model/report.js';
-import { fits, type NodeVerdict } from '../predicates/verdicts.js';
+import { unique } from '../model/collections.js';
+import { fits } from '../predicates/verdicts.js';
 import type { Case } from './case.js';
+import { waitHelpsAll, waitHelpsAny, waitHelpsOf, type Explanation } from './explanation.js';
 import { detectAll, isHold, type Finding } from './finding.js';
-import { intentOf, type Intent } from './intended.js';
-import { LARGE_CLUSTER } from './node-table.js';
+import type { Intent } from './intended.js';
 import { isQueueGate, outsideFindings } from './outside/index.js';
 import { reportedRanking, uncheckedFinding } from './partial/index.js';
-import { placementContextOf, placementFindings } from './placement/index.js';
-import { noNodesFinding } from './placement/wanted-node.js';
-import { locateByRules, rank, type Ranking } from './ranking.js';
+import { isRejectedEverywhere, replayedRanking, type Ranking } from './ranking.js';
 import { DEVICES_STAGE, HOLDS_STAGE, PREEMPTION_STAGE } from './registry.js';
-import { isOpen, nodesOf } from './rejections.js';
+import { nodesOf } from './rejections.js';
 import { disagreement } from './scheduler/cross-check.js';
 import { lastAttempt, type SchedulingAttempt } from './scheduler/last-attempt.js';
 import { storageFindings } from './storage/index.js';
 import { stuckClaimHolder } from './terminating/index.js';
-import { waitHelpsAll, waitHelpsAny, waitHelpsOf, type WaitHelps } from './wait-helps.js';
 import { nameNodes } from './wording.js';
 
-interface Diagnosis {
-  verdict: Verdict;
-  summary: string;
-  waitHelps: WaitHelps;
-  findings: readonly Finding[];
+/**
+ * The verdict on a pod without a node. It is `blocked` if something holds it or every node rejects it. Otherwise it is
+ * `schedulable` only if a node certainly fits and nothing casts doubt on that, and else `unknown`.
+ *
+ * `shared` is the ranking of another pod that the nodes reject for the same causes.
+ */
+export function diagnose(situation: Case, intent: Intent, shared?: Ranking): Explanation {
+  const attempt = schedulersRefusal(situation);
+  const { own, outside, preemption, attached } = runStages(situation, intent, attempt);
+  const rejection = shared && attached.length === 0 ? shared : whyNoNodeFits(situation, intent, attached, attempt);
+
+  // A rejection has ranked the findings about volumes and devices among its own.
+  const unranked = rejection ? outside : [...outside, ...attached];
+  const holds = [...own.filter(isHold), ...unranked.filter(isHold), ...preemption];
+  const remarks = unranked.filter((finding) => !isHold(finding));
+  if (!rejection && holds.length === 0) return notBlocked(situation, intent, [...own, ...remarks], attempt);
+
+  const namesHolder = [...holds, ...(rejection?.findings ?? [])].some(({ traits }) => traits.namesHolder);
+  const holder = namesHolder ? [] : stuckClaimHolder(situation.pod, situation.snapshot);
+  // While a preemption is under way, the nodes object only to pods that are leaving.
+  const isPreempting = preemption.some(({ waitHelps }) => waitHelps === true);
+  return blocked(intent, holds, isPreempting ? undefined : rejection, [...holder, ...remarks]);
 }
 
-/** On a large cluster the table cannot show every pool, so the first cause says which nodes it is about. */
-function sayWhichNodes(findings: readonly Finding[], { meant, traits }: Intent, total: number): readonly Finding[] {
-  const [first, ...others] = findings;
-  if (!first || total < LARGE_CLUSTER || traits.length === 0 || first.rules?.includes('NodeAffinity')) return findings;
-  const share = `${withCommas(meant.length)} of ${count(total, 'node')}`;
-  const which = `The pod is meant for ${share}: those that ${listOf(traits, traits.length)}.`;
-  return [first.with({ evidence: () => [which, ...(first.evidence ?? [])] }), ...others];
+/** The note that the API server leaves on a gated pod is no attempt by a scheduler. */
+function schedulersRefusal({ pod, snapshot, hypothetical }: Case): SchedulingAttempt | undefined {
+  const attempt = hypothetical ? undefined : lastAttempt(pod, snapshot);
+  return attempt?.message.kind === 'gated' ? undefined : attempt;
 }
 
-/** `attached` is what was found about the pod's volumes and devices. */
-function replayedRanking(situation: Case, intent: Intent, attached: readonly Finding[]): Ranking {
-  const scope = placementContextOf(situation, intent.meant);
-  if (scope.meant.length === 0) {
-    const noNodes = noNodesFinding(scope);
-    return { findings: [noNodes, ...attached], leading: [noNodes], waitHelps: false };
-  }
-  const located = attached.map((finding) => locateByRules(finding, intent.meant));
-  const ranking = rank(placementFindings(scope), located, scope.meant[0]?.node);
-  return { ...ranking, findings: sayWhichNodes(ranking.findings, intent, situation.verdicts.length) };
+function runStages(situation: Case, intent: Intent, attempt?: SchedulingAttempt) {
+  const devices = detectAll(DEVICES_STAGE, { ...situation, meant: intent.meant });
+  const attached = [...storageFindings(situation, intent.names), ...devices];
+  const outside = outsideFindings(situation);
+  const circumstances = { wasTried: attempt !== undefined, isQueued: outside.some(isHold), isQueueGate, attached };
+  return {
+    /** About the pod itself and its scheduler. */
+    own: detectAll(HOLDS_STAGE, { ...situation, ...circumstances }),
+    /** From queues, other schedulers and autoscalers. */
+    outside,
+    preemption: detectAll(PREEMPTION_STAGE, situation),
+    /** About its volumes and devices. */
+    attached,
+  };
 }
 
-/** What the nodes say to a pod that has no volumes or devices, and that none of them takes. */
-export interface RankedRejections {
-  verdicts: readonly NodeVerdict[];
-  intent: Intent;
-  ranking: Ranking;
-}
-
-export function rankRejections(situation: Case): RankedRejections | undefined {
-  const { snapshot, verdicts } = situation;
-  if (!snapshot.knows('Node') || verdicts.some(isOpen)) return undefined;
-  const intent = intentOf(situation);
-  return { verdicts, intent, ranking: replayedRanking(situation, intent, []) };
-}
-
-/** Why no node takes the pod: by the replay, and where that is blind by the scheduler's word. */
-function rejection(
+/** By the replay, and where that cannot see enough, by the scheduler's word. Undefined if neither rules out every node. */
+function whyNoNodeFits(
   situation: Case,
   intent: Intent,
   attached: readonly Finding[],
   attempt?: SchedulingAttempt,
 ): Ranking | undefined {
-  const { snapshot, verdicts } = situation;
-  if (snapshot.knows('Node') && !verdicts.some(isOpen)) {
-    return replayedRanking(situation, intent, attached);
-  }
+  if (isRejectedEverywhere(situation)) return replayedRanking(situation, intent, attached);
+  if (!attempt || situation.verdicts.some(fits)) return undefined;
   // A broken claim says more than the scheduler does.
-  const isExplained = attached.some((finding) => isHold(finding) && finding.waitHelps !== true);
-  return !attempt || isExplained || verdicts.some(fits) ? undefined : reportedRanking(situation, attempt, attached);
+  const hasBrokenClaim = attached.some((finding) => isHold(finding) && finding.waitHelps !== true);
+  return hasBrokenClaim ? undefined : reportedRanking(situation, attempt, attached);
 }
 
-function blocked(holds: readonly Finding[], rejected: Ranking | undefined, remarks: readonly Finding[]): Diagnosis {
-  const { findings = [], leading = [] } = rejected ?? {};
+/**
+ * Holds come first, since no node matters while one lasts. Then comes the main reason why the nodes reject the pod, and
+ * right after it any remark that says whether a new node will change that.
+ */
+function blocked(
+  intent: Intent,
+  holds: readonly Finding[],
+  rejection: Ranking | undefined,
+  remarks: readonly Finding[],
+): Explanation {
+  const { findings = [], leading = [] } = rejection ?? {};
   const decisive = remarks.filter(({ traits }) => !traits.inconclusive);
   const inconclusive = remarks.filter(({ traits }) => traits.inconclusive);
-  const ofFilters = decisive.length > 0 ? [...leading.slice(0, 1), ...decisive.slice(0, 1)] : leading;
-  const told = holds.length > 0 ? holds.slice(0, 1) : ofFilters;
-  const ofNodes = rejected ? [waitHelpsAny([rejected.waitHelps, ...remarks.map(waitHelpsOf)])] : [];
+  // Every hold must end by itself, and room must come either on today's nodes or on a new one.
+  const roomComes = rejection ? waitHelpsAny([rejection.waitHelps, ...remarks.map(waitHelpsOf)]) : true;
   return {
     verdict: 'blocked',
-    summary: told.map(({ headline }) => headline).join('; ') || 'no node passes every filter',
-    waitHelps: waitHelpsAll([...holds.map(waitHelpsOf), ...ofNodes]),
+    waitHelps: waitHelpsAll([...holds.map(waitHelpsOf), roomComes]),
     findings: [...holds, ...findings.slice(0, 1), ...decisive, ...findings.slice(1), ...inconclusive],
+    intended: intent.names,
+    get summary() {
+      if (holds[0]) return holds[0].headline;
+      const inSummary = decisive[0] ? [...leading.slice(0, 1), decisive[0]] : leading;
+      return inSummary.map(({ headline }) => headline).join('; ') || 'no node passes every filter';
+    },
   };
 }
 
-function unknown(unchecked: Finding, findings: readonly Finding[]): Diagnosis {
-  const others = findings.filter((finding) => finding !== unchecked);
-  return { verdict: 'unknown', summary: unchecked.headline, waitHelps: null, findings: [unchecked, ...others] };
-}
-
-/** Nothing is known to hold or reject the pod. */
-function unblocked(situation: Case, findings: readonly Finding[], attempt?: SchedulingAttempt): Diagnosis {
-  const open = nodesOf(situation.verdicts.filter(fits));
+/** What keeps a pod that nothing is known to hold or reject from being called schedulable. */
+function doubtAbout(situation: Case, findings: readonly Finding[], attempt?: SchedulingAttempt): Finding | undefined {
   const unchecked = findings.find(({ traits }) => traits.unchecked);
-  if (unchecked) return unknown(unchecked, findings);
-  if (open.length === 0) return unknown(uncheckedFinding(situation), findings);
-  if (attempt) return unknown(disagreement(situation), findings);
+  if (unchecked) return unchecked;
+  if (!situation.verdicts.some(fits)) return uncheckedFinding(situation);
+  return attempt && disagreement(situation);
+}
+
+function notBlocked(
+  situation: Case,
+  intent: Intent,
+  findings: readonly Finding[],
+  attempt?: SchedulingAttempt,
+): Explanation {
+  const intended = intent.names;
+  const doubt = doubtAbout(situation, findings, attempt);
+  if (doubt)
+    return {
+      verdict: 'unknown',
+      waitHelps: null,
+      findings: unique([doubt, ...findings]),
+      intended,
+      summary: doubt.headline,
+    };
+  const open = nameNodes(nodesOf(situation.verdicts.filter(fits)));
   const soon = situation.hypothetical ? '' : ' and nothing holds it, so it should have a node in a moment';
-  return { verdict: 'schedulable', summary: `it fits ${nameNodes(open)}${soon}`, waitHelps: true, findings };
-}
-
-/** The note that the API server leaves on a gated pod is no attempt by a scheduler. */
-function attemptOn({ pod, snapshot, hypothetical }: Case): SchedulingAttempt | undefined {
-  const attempt = hypothetical ? undefined : lastAttempt(pod, snapshot);
-  return attempt?.message.kind === 'gated' ? undefined : attempt;
-}
-
-/** `known` stands in for the ranking of the filters' rejections. */
-export function diagnose(situation: Case, intent: Intent, intended: ReadonlySet<string>, known?: Ranking): Diagnosis {
-  const attempt = attemptOn(situation);
-  const attached = [...storageFindings(situation, intended), ...detectAll(DEVICES_STAGE, { ...situation, intended })];
-  const outside = outsideFindings(situation);
-  const preemption = detectAll(PREEMPTION_STAGE, situation);
-  const own = detectAll(HOLDS_STAGE, {
-    ...situation,
-    wasTried: attempt !== undefined,
-    isQueued: outside.some(isHold),
-    isQueueGate,
-    attached,
-  });
-
-  const rejected = (attached.length === 0 ? known : undefined) ?? rejection(situation, intent, attached, attempt);
-  const unranked = [...outside, ...(rejected ? [] : attached)];
-  const holds = [...[...own, ...unranked].filter(isHold), ...preemption];
-  const remarks = unranked.filter((finding) => !isHold(finding));
-  if (!rejected && holds.length === 0) return unblocked(situation, [...own, ...remarks], attempt);
-  // What the filters object to is the preempted pods, and those are on their way out.
-  const isPreempting = preemption.some(({ waitHelps }) => waitHelps === true);
-  const isTold = [...holds, ...(rejected?.findings ?? [])].some(({ traits }) => traits.namesHolder);
-  const holder = isTold ? [] : stuckClaimHolder(situation.pod, situation.snapshot);
-  return blocked(holds, isPreempting ? undefined : rejected, [...holder, ...remarks]);
+  return { verdict: 'schedulable', waitHelps: true, findings, intended, summary: `it fits ${open}${soon}` };
 }

@@ -1,15 +1,30 @@
-import type { PodReport } from '../model/report.js';
-import type { Finding } from './finding.js';
-import { waitHelpsOf } from './wait-helps.js';
+import type { PodReport, Verdict } from '../model/report.js';
+import { defineCauses, type Finding } from './finding.js';
 
-type ExplainedField =
-  'verdict' | 'summary' | 'waitHelps' | 'nodes' | 'nodeGroups' | 'funnel' | 'scheduler' | 'preemption';
+/** Whether waiting helps. Null if that is not known. */
+export type WaitHelps = boolean | null;
 
-export interface Explanation extends Pick<PodReport, ExplainedField> {
+export const waitHelpsOf = ({ waitHelps = false }: Finding): WaitHelps => waitHelps;
+
+export const waitHelpsAll = (answers: readonly WaitHelps[]): WaitHelps =>
+  answers.includes(false) ? false : answers.includes(null) ? null : true;
+
+export const waitHelpsAny = (answers: readonly WaitHelps[]): WaitHelps =>
+  answers.includes(true) ? true : answers.includes(null) ? null : false;
+
+/** The answer for one pod or workload. What is a getter or a method here is computed only when it is asked for. */
+export interface Explanation {
+  verdict: Verdict;
+  waitHelps: WaitHelps;
   /** Most important first. */
   findings: readonly Finding[];
   /** The names of the nodes that the pod was meant for. */
   intended: ReadonlySet<string>;
+  readonly summary: string;
+  /** For a pod without a node: what each node says, and the same in rows of nodes that fail alike. */
+  nodeTable?(): Pick<PodReport, 'nodes' | 'nodeGroups'>;
+  /** For such a pod: the funnel of rules, the check against the scheduler's last attempt, and the note on preemption. */
+  schedulingNotes?(): Pick<PodReport, 'funnel' | 'scheduler' | 'preemption'>;
 }
 
 /** For a cause that has nothing to do with any node's filters. */
@@ -19,4 +34,14 @@ export const blockedBy = (finding: Finding): Explanation => ({
   waitHelps: waitHelpsOf(finding),
   findings: [finding],
   intended: new Set(),
+});
+
+export const NOT_TRIED_CAUSES = defineCauses('workloads', {
+  /**
+   * With `-f`: the cluster has no such kind in that API version, or the object has a pod template and how it makes
+   * its pods is not known. Mend the typo, or leave the object out of the input. It is `blocked` if it changes a field
+   * that cannot be changed, such as a selector: keep the live value, or delete the object first. It is
+   * `blocked` too if its namespace's Pod Security level forbids its pods.
+   */
+  NotTried: {},
 });

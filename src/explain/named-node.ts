@@ -10,13 +10,11 @@ import type { NodeInfo } from '../model/snapshot.js';
 import { describeTaint, isHardTaint } from '../model/taints.js';
 import { prepareFilters } from '../predicates/index.js';
 import type { NodeVerdict, PreparedFilters } from '../predicates/verdicts.js';
-import type { Case } from './case.js';
-import { isSibling } from './culprits.js';
-import { failedRules } from './node-mismatches.js';
+import { isSibling, type Case } from './case.js';
 import { nodeReport } from './node-table.js';
 import { nodeEvidence } from './placement/index.js';
-import { namePods } from './pod-names.js';
-import { describeSelection } from './selector-mismatches.js';
+import { failedRules } from './rejections.js';
+import { describeSelection, namePods } from './wording.js';
 
 type NamedNodeSummary = Pick<Focus, 'summary' | 'evidence'>;
 

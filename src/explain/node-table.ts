@@ -1,11 +1,11 @@
+import { RULE_NAMES } from '../model/cause.js';
 import { groupBy, sortBy, unique, uniqueBy } from '../model/collections.js';
 import type { BlockerReport, NodeGroup, NodeReport, PodReport } from '../model/report.js';
-import { RULE_NAMES } from '../model/cause.js';
 import type { Blocker } from '../predicates/blockers.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
 import { describeAlike, describeRejection, isPlacementBlocker, likenessOf } from './blocker-messages.js';
-import { distanceOf, isPoolBlocker, lacksDevice, tellingBlockers } from './node-mismatches.js';
-import { pinOf, type Rejection } from './rejections.js';
+import type { Intent } from './intended.js';
+import { distanceOf, distinctBlockers, isPoolBlocker, lacksDevice, pinOf, type Rejection } from './rejections.js';
 
 export const LARGE_CLUSTER = 10;
 const MOST_ROWS_FOR_ONE_FAILURE = 4;
@@ -44,10 +44,10 @@ type Row = readonly [RejectedNode, ...RejectedNode[]];
 const setsApart = (blocker: Blocker): boolean => isPoolBlocker(blocker) || lacksDevice(blocker);
 
 /** A pin says all there is to say about other nodes, and on a large cluster it is noise how full other pools are. */
-function worthTelling(verdict: NodeVerdict, isLarge: boolean): readonly Blocker[] {
+function worthShowing(verdict: NodeVerdict, isLarge: boolean): readonly Blocker[] {
   const pin = verdict.blockers.find((blocker) => pinOf(blocker) !== undefined);
   if (pin) return [pin];
-  const blockers = tellingBlockers(verdict);
+  const blockers = distinctBlockers(verdict);
   return isLarge && blockers.some(setsApart)
     ? blockers.filter((blocker) => blocker.reason !== 'insufficient' || setsApart(blocker))
     : blockers;
@@ -56,7 +56,7 @@ function worthTelling(verdict: NodeVerdict, isLarge: boolean): readonly Blocker[
 /** Another pool's nodes share a row whatever else is wrong with each. */
 function missOf(verdict: NodeVerdict, intended: boolean, isLarge: boolean): RejectedNode {
   const { node, unchecked } = verdict;
-  const blockers = intended ? tellingBlockers(verdict) : worthTelling(verdict, isLarge);
+  const blockers = intended ? distinctBlockers(verdict) : worthShowing(verdict, isLarge);
   const rejections = blockers.map((blocker) => ({ node, blocker, likeness: likenessOf({ node, blocker }) }));
   const isOfOtherPool = !intended && blockers.some(setsApart);
   let key = `${intended} ${unchecked.join()}`;
@@ -84,14 +84,11 @@ function sharedBlockers(row: Row): BlockerReport[] {
 }
 
 /** Nodes that fail alike, nearest misses first and other pools last. */
-export function nodeGroups(verdicts: readonly NodeVerdict[], isIntended: (name: string) => boolean): NodeGroup[] {
-  const misses = verdicts.map((verdict) =>
-    missOf(verdict, isIntended(verdict.node.name), verdicts.length >= LARGE_CLUSTER),
-  );
-  const nearestFirst = sortBy(
-    misses.filter(({ intended }) => intended),
-    ({ verdict }) => distanceOf(verdict),
-  );
+export function nodeGroups(verdicts: readonly NodeVerdict[], intent: Intent): NodeGroup[] {
+  const ofInterest = new Set([...intent.meant, ...intent.withVolumeOrDevice]);
+  const misses = verdicts.map((verdict) => missOf(verdict, ofInterest.has(verdict), verdicts.length >= LARGE_CLUSTER));
+  const intendedNodes = misses.filter(({ intended }) => intended);
+  const nearestFirst = sortBy(intendedNodes, ({ verdict }) => distanceOf(verdict));
   const rowsOf = (some: readonly RejectedNode[]): Row[] =>
     [...groupBy(some, ({ key }) => key).values()].flatMap(splitByMessage);
   const report = (row: Row): NodeGroup => ({

@@ -3,35 +3,43 @@ import { ANNOTATION } from '../model/annotations.js';
 import { own } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
 import { namespaceOf } from '../model/kinds.js';
-import type { Container, Namespace, Pod, Requirement, Toleration, Webhook } from '../model/kube/index.js';
+import type { Container, Namespace, Pod, Requirement, Toleration, Webhook, Workload } from '../model/kube/index.js';
 import { ownersOf, templateOf } from '../model/owners.js';
 import { containersOf } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import type { Need } from '../model/reads.js';
 import { describeLabel, describeRequirement, hasLabels, requirementsOf } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { isOutdated } from '../simulate/revisions.js';
 import { isCalledFor } from '../simulate/webhooks.js';
 import type { Case } from './case.js';
 import type { Advice } from './finding.js';
-import { hasRequirementChanged, requirementsIn } from './template-now.js';
 import type { RequirementTypo } from './typos.js';
+import { requirementsIn } from './wording.js';
 
 export interface Origin {
   evidence: string[];
   advice: Advice[];
 }
 
-const NO_ORIGIN: Origin = { evidence: [], advice: [] };
+export const NO_ORIGIN: Origin = { evidence: [], advice: [] };
 const SELECTOR_ANNOTATIONS = [ANNOTATION.namespaceNodeSelector, ANNOTATION.projectNodeSelector];
 
 type OwnedPod = Pick<Case, 'pod' | 'owners' | 'snapshot'>;
 
-/** False for a pod without a template, of which nobody knows what was written. */
-function isAdded({ owners }: OwnedPod, requirement: Requirement): boolean {
-  const [maker] = owners.chain;
-  const written = maker && requirementsIn(templateOf(maker).spec).map(describeRequirement);
-  return written !== undefined && !written.includes(describeRequirement(requirement));
+const isWrittenIn = (workload: Workload, requirement: Requirement): boolean =>
+  requirementsIn(templateOf(workload).spec).map(describeRequirement).includes(describeRequirement(requirement));
+
+/** Whether the template has lost a requirement that the pod has. A guess at what was meant then comes too late. */
+export function hasRequirementChanged({ pod, owners: { top, chain } }: Case, requirement: Requirement): boolean {
+  const [maker] = chain;
+  if (!top || !maker || isWrittenIn(top, requirement)) return false;
+  return isOutdated(pod, top) || isWrittenIn(maker, requirement);
 }
+
+/** False for a pod without a template, of which nobody knows what was written. */
+const isAdded = ({ owners }: OwnedPod, requirement: Requirement): boolean =>
+  owners.chain[0] !== undefined && !isWrittenIn(owners.chain[0], requirement);
 
 export function isInjected({ owners }: OwnedPod, { name }: Container): boolean {
   const [maker] = owners.chain;
@@ -55,24 +63,19 @@ export function originNeeds(pod: Pod, snapshot: Snapshot): Need[] {
 }
 
 /** The label by which a namespace or a pod asks for a webhook. */
-function optInOf(
-  { namespaceSelector = {}, objectSelector = {} }: Webhook,
-  pod: Pod,
-  namespace: Namespace,
-): string | undefined {
+function optInOf(webhook: Webhook, pod: Pod, namespace: Namespace): string | undefined {
   const asking = [
-    [`namespace ${namespace.metadata.name}`, namespaceSelector, namespace],
-    ['the pod', objectSelector, pod],
+    [`namespace ${namespace.metadata.name}`, webhook.namespaceSelector, namespace],
+    ['the pod', webhook.objectSelector, pod],
   ] as const;
-  const [first] = asking.flatMap(([who, selector, { metadata }]) =>
+  return asking.flatMap(([who, selector = {}, { metadata }]) =>
     requirementsOf(selector)
       .filter(({ key, operator }) => ['In', 'Exists'].includes(operator) && key !== 'kubernetes.io/metadata.name')
       .map(({ key }) => `${who} has the label ${describeLabel(key, own(metadata.labels, key) ?? '')}`),
-  );
-  return first;
+  )[0];
 }
 
-export interface Mutator {
+interface Mutator {
   /** `MutatingWebhookConfiguration a`, or `… a or b`. */
   name: string;
   /** Why it is called, if the namespace or the pod asks for it. */
@@ -139,9 +142,7 @@ function fromRuntimeClass(subject: OwnedPod, key: string, typo?: RequirementTypo
 function fromNamespace(subject: OwnedPod, key: string, typo?: RequirementTypo): Origin | undefined {
   const namespace = subject.snapshot.get('Namespace', namespaceOf(subject.pod));
   const pairsIn = (annotation: string): string[] =>
-    own(namespace?.metadata.annotations, annotation)
-      ?.split(',')
-      .map((pair) => pair.trim()) ?? [];
+    (own(namespace?.metadata.annotations, annotation) ?? '').split(',').map((pair) => pair.trim());
   const isOurs = (pair: string): boolean => pair.split('=')[0]?.trim() === key;
   const annotation = SELECTOR_ANNOTATIONS.find((one) => pairsIn(one).some(isOurs));
   if (!namespace || !annotation) return undefined;
@@ -165,12 +166,7 @@ function fromNamespace(subject: OwnedPod, key: string, typo?: RequirementTypo): 
   };
 }
 
-/** Where a requirement on nodes comes from, if not from the workload's template. */
-export function requirementOrigin(situation: Case, requirement: Requirement, typo?: RequirementTypo): Origin {
-  const { key } = requirement;
-  const known = fromRuntimeClass(situation, key, typo) ?? fromNamespace(situation, key, typo);
-  if (known || !isAdded(situation, requirement) || hasRequirementChanged(situation, requirement))
-    return known ?? NO_ORIGIN;
+function fromWebhook(situation: Case, key: string): Origin {
   const mutator = mutatorOf(situation);
   if (mutator) {
     const evidence = [`The template does not select ${key}. It was probably added by ${describeMutator(mutator)}.`];
@@ -179,19 +175,23 @@ export function requirementOrigin(situation: Case, requirement: Requirement, typ
   const { runtimeClassName } = situation.pod.spec;
   const isUnread = runtimeClassName && !situation.snapshot.knows('RuntimeClass', undefined, runtimeClassName);
   const suspect = isUnread ? `RuntimeClass ${runtimeClassName}` : 'a webhook';
-  const evidence = [
-    `The template does not select ${key} now. It has changed since, or ${suspect} or the namespace added it.`,
-  ];
-  return { evidence, advice: [] };
+  const line = `The template does not select ${key} now. It has changed since, or ${suspect} or the namespace added it.`;
+  return { evidence: [line], advice: [] };
+}
+
+/** Where a requirement on nodes comes from, if not from the workload's template. */
+export function requirementOrigin(situation: Case, requirement: Requirement, typo?: RequirementTypo): Origin {
+  const { key } = requirement;
+  const isForeign = isAdded(situation, requirement) && !hasRequirementChanged(situation, requirement);
+  const known = fromRuntimeClass(situation, key, typo) ?? fromNamespace(situation, key, typo);
+  return known ?? (isForeign ? fromWebhook(situation, key) : NO_ORIGIN);
 }
 
 /** Where a toleration comes from, if not from the workload's template. */
 export function tolerationOrigin({ pod, snapshot }: OwnedPod, { key = '' }: Toleration): Origin {
   const runtimeClass = snapshot.get('RuntimeClass', pod.spec.runtimeClassName ?? '');
-  const defaults = own(
-    snapshot.get('Namespace', namespaceOf(pod))?.metadata.annotations,
-    ANNOTATION.namespaceTolerations,
-  );
+  const namespace = snapshot.get('Namespace', namespaceOf(pod));
+  const defaults = own(namespace?.metadata.annotations, ANNOTATION.namespaceTolerations);
   const source = runtimeClass?.scheduling?.tolerations?.some((one) => one.key === key)
     ? `RuntimeClass ${runtimeClass.metadata.name}`
     : defaults?.includes(JSON.stringify(key))

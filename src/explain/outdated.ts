@@ -1,5 +1,5 @@
 // A StatefulSet does not replace a pod that never ran, so the pod can keep a fault that its template has lost.
-import { own, unique } from '../model/collections.js';
+import { unique } from '../model/collections.js';
 import type { Container, Pod, PodSpec, StatefulSet } from '../model/kube/index.js';
 import { containersOf } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
@@ -8,11 +8,10 @@ import { prepareFilters } from '../predicates/index.js';
 import { ordinalOf } from '../simulate/controller-pods.js';
 import { isOutdated } from '../simulate/revisions.js';
 import { successorOf } from '../simulate/successor.js';
-import type { Case } from './case.js';
-import { culpritOf } from './culprits.js';
+import { culpritOf, type Case } from './case.js';
 import type { Explanation } from './explanation.js';
 import { defineCauses, type Advice, type Finding } from './finding.js';
-import { describeSelection } from './selector-mismatches.js';
+import { describeSelection, writtenRequest } from './wording.js';
 
 export const OUTDATED_CAUSES = defineCauses('workloads', {
   /**
@@ -27,9 +26,6 @@ function setAheadOf({ pod, owners: { top }, hypothetical }: Case): StatefulSet |
   if (hypothetical || top?.kind !== 'StatefulSet' || !isOutdated(pod, top)) return undefined;
   return ordinalOf(pod.metadata) < (top.spec.updateStrategy?.rollingUpdate?.partition ?? 0) ? undefined : top;
 }
-
-const writtenRequest = ({ resources }: Container, resource: string): string | undefined =>
-  own(resources?.requests, resource) ?? own(resources?.limits, resource);
 
 function containerChanges(old: Container, next: Container | undefined): string[] {
   if (!next) return [];

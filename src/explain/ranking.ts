@@ -1,23 +1,29 @@
 import { groupBy, sortBy } from '../model/collections.js';
+import { count, listOf, withCommas } from '../model/prose.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import type { Blocker } from '../predicates/blockers.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
 import { isPlacementBlocker } from './blocker-messages.js';
+import type { Case } from './case.js';
+import { waitHelpsAll, waitHelpsAny, waitHelpsOf, type WaitHelps } from './explanation.js';
 import type { Finding } from './finding.js';
-import { nodesOf } from './rejections.js';
-import { waitHelpsAll, waitHelpsAny, waitHelpsOf, type WaitHelps } from './wait-helps.js';
+import { intentOf, type Intent } from './intended.js';
+import { LARGE_CLUSTER } from './node-table.js';
+import { placementContextOf, placementFindings } from './placement/index.js';
+import { noNodesFinding } from './placement/wanted-node.js';
+import { isOpen, nodesOf } from './rejections.js';
 
 /** What the filters' rejections come to. */
 export interface Ranking {
   /** Most important first. */
   findings: readonly Finding[];
-  /** The one or two that the summary tells: each accounts for further nodes, or blocks them all by itself. */
+  /** The one or two that make the summary: each accounts for further nodes, or blocks them all by itself. */
   leading: readonly Finding[];
   waitHelps: WaitHelps;
 }
 
 /** A volume's or a device's finding names its rules, and so the nodes that it is about. */
-export function locateByRules(finding: Finding, meant: readonly NodeVerdict[]): Finding {
+function locateByRules(finding: Finding, meant: readonly NodeVerdict[]): Finding {
   const isAbout = (blocker: Blocker): boolean =>
     !isPlacementBlocker(blocker) && (finding.rules?.includes(blocker.rule) ?? true);
   return finding.with({ nodes: nodesOf(meant.filter(({ blockers }) => blockers.some(isAbout))) });
@@ -39,7 +45,7 @@ function waitHelpsOnNodes(findings: readonly Finding[]): WaitHelps {
  * Ranks by the number of nodes where a finding is the only trouble, then by all that it blocks. A placement finding
  * that only adds to the troubles of nodes ruled out already is left to the table, unless it is about the nearest miss.
  */
-export function rank(placement: readonly Finding[], others: readonly Finding[], nearest?: NodeInfo): Ranking {
+function rank(placement: readonly Finding[], others: readonly Finding[], nearest?: NodeInfo): Ranking {
   const all = [...others, ...placement];
   const troubles = groupBy(
     all.flatMap(({ traits, nodes = [] }) => (traits.deadlock ? [] : nodes)),
@@ -67,4 +73,41 @@ export function rank(placement: readonly Finding[], others: readonly Finding[], 
   const [first] = decisive;
   const isEnough = first && (first.traits.standsAlone ?? (first.traits.volumeOutOfReach && blocksAll(first)));
   return { findings, leading: decisive.slice(0, isEnough ? 1 : 2), waitHelps: waitHelpsOnNodes(ranked) };
+}
+
+/** On a large cluster the table cannot show every pool, so the first cause says which nodes it is about. */
+function sayWhichNodes(finding: Finding, { meant, criteria }: Intent, total: number): Finding {
+  if (total < LARGE_CLUSTER || criteria.length === 0 || finding.rules?.includes('NodeAffinity')) return finding;
+  const share = `${withCommas(meant.length)} of ${count(total, 'node')}`;
+  const which = `The pod is meant for ${share}: those that ${listOf(criteria, criteria.length)}.`;
+  return finding.with({ evidence: () => [which, ...(finding.evidence ?? [])] });
+}
+
+export const isRejectedEverywhere = ({ snapshot, verdicts }: Case): boolean =>
+  snapshot.knows('Node') && !verdicts.some(isOpen);
+
+/** For a pod that is rejected everywhere. `attached` is what was found about its volumes and devices. */
+export function replayedRanking(situation: Case, intent: Intent, attached: readonly Finding[]): Ranking {
+  const scope = placementContextOf(situation, intent.meant);
+  if (scope.meant.length === 0) {
+    const noNodes = noNodesFinding(scope);
+    return { findings: [noNodes, ...attached], leading: [noNodes], waitHelps: false };
+  }
+  const located = attached.map((finding) => locateByRules(finding, intent.meant));
+  const { findings, ...ranking } = rank(placementFindings(scope), located, scope.meant[0]?.node);
+  const first = findings.slice(0, 1).map((finding) => sayWhichNodes(finding, intent, situation.verdicts.length));
+  return { ...ranking, findings: [...first, ...findings.slice(1)] };
+}
+
+/** What the nodes say to a pod that has no volumes or devices, and that none of them takes. */
+export interface RankedRejections {
+  verdicts: readonly NodeVerdict[];
+  intent: Intent;
+  ranking: Ranking;
+}
+
+export function rankRejections(situation: Case): RankedRejections | undefined {
+  if (!isRejectedEverywhere(situation)) return undefined;
+  const intent = intentOf(situation);
+  return { verdicts: situation.verdicts, intent, ranking: replayedRanking(situation, intent, []) };
 }

@@ -1,6 +1,7 @@
 // Every cause. What is listed here is run, in this order, and has its entry in docs/causes.
 import type { Case } from './case.js';
 import { deviceAllocation, type DeviceContext } from './devices/index.js';
+import { NOT_TRIED_CAUSES } from './explanation.js';
 import type { CauseDefinition, Detector } from './finding.js';
 import type { HoldContext } from './holds/context.js';
 import { gates } from './holds/gates.js';
@@ -9,7 +10,6 @@ import type { ShortWorkload } from './missing-pods/cause.js';
 import { admission } from './missing-pods/refusals.js';
 import { suspension } from './missing-pods/suspension.js';
 import { idleController, lostPod, stuckPredecessor } from './missing-pods/waits.js';
-import { NOT_TRIED_CAUSES } from './not-tried.js';
 import { OUTDATED_CAUSES } from './outdated.js';
 import { clusterAutoscaler } from './outside/cluster-autoscaler.js';
 import type { OutsideController } from './outside/controller.js';

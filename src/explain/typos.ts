@@ -7,7 +7,7 @@ import { meets } from '../model/selectors.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import { tolerates } from '../model/taints.js';
 import { HOSTNAME, otherNameOf } from '../model/well-known-labels.js';
-import { requirementsIn } from './template-now.js';
+import { requirementsIn } from './wording.js';
 
 export interface RequirementTypo {
   /** `flagValue` is one way of saying yes for another, such as `"true"` for `""`. */

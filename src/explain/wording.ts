@@ -1,10 +1,10 @@
 import { condense, oneLine } from '../events/condense.js';
-import { isDefined, own, unique } from '../model/collections.js';
-import type { KubeObject } from '../model/kinds.js';
-import type { Pod, Toleration } from '../model/kube/index.js';
-import { listOf } from '../model/prose.js';
-import { describeLabel } from '../model/selectors.js';
-import type { NodeInfo } from '../model/snapshot.js';
+import { isDefined, own, sortBy, unique } from '../model/collections.js';
+import { qualifiedName, type KubeObject } from '../model/kinds.js';
+import type { Container, NodeSelectorTerm, Pod, PodSpec, Requirement, Toleration } from '../model/kube/index.js';
+import { describeDuration, listOf } from '../model/prose.js';
+import { describeLabel, describeRequirement, labelRequirements } from '../model/selectors.js';
+import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { HOSTNAME, isZoneKey } from '../model/well-known-labels.js';
 import type { HostPort } from '../predicates/blockers.js';
 
@@ -60,3 +60,67 @@ export function describeOwnTolerations({ spec }: Pod): string {
 /** What a topology key's values are, as a noun. */
 export const describeDomain = (topologyKey: string): string =>
   topologyKey === HOSTNAME ? 'node' : isZoneKey(topologyKey) ? 'zone' : `${topologyKey} domain`;
+
+/** How long ago a timestamp was, in milliseconds. Undefined if there is none. */
+export function ageOf(timestamp: string | undefined, { now }: Snapshot): number | undefined {
+  const time = Date.parse(timestamp ?? '');
+  return Number.isNaN(time) ? undefined : now - time;
+}
+
+/** False for an object without a creation time. */
+export const isYoungerThan = (limit: number, { metadata }: KubeObject, snapshot: Snapshot): boolean =>
+  (ageOf(metadata.creationTimestamp, snapshot) ?? Infinity) < limit;
+
+/** `3m ago`, for a time in milliseconds since the epoch. */
+export const ago = (time: number, { now }: Snapshot): string => `${describeDuration(now - time)} ago`;
+
+const MOST_PODS = 3;
+
+/** The first few that differ. A list may hold every pod of a zone, so it is not sorted, nor read to its end. */
+function firstPods(lists: readonly (readonly Pod[])[]): Pod[] {
+  const first = new Set<Pod>();
+  for (const pods of lists) {
+    for (const pod of pods) if (first.add(pod).size > MOST_PODS) return sortBy(first, qualifiedName);
+  }
+  return sortBy(first, qualifiedName);
+}
+
+function listPods(first: readonly Pod[], rest: string | undefined, conjunction?: string): string {
+  const names = first.map(qualifiedName);
+  return listOf(rest === undefined ? names : [...names.slice(0, MOST_PODS), rest], MOST_PODS, conjunction);
+}
+
+export const namePods = (pods: readonly Pod[]): string =>
+  listPods(firstPods([pods]), pods.length > MOST_PODS + 1 ? `${pods.length - MOST_PODS} more` : undefined);
+
+/** Lists may overlap, so their pods are not counted. */
+export function namePodsIn(lists: readonly (readonly Pod[])[], conjunction: 'and' | 'or'): string {
+  const [only = [], ...others] = unique(lists);
+  if (others.length === 0) return namePods(only);
+  const first = firstPods(lists);
+  return listPods(first, first.length > MOST_PODS ? 'others' : undefined, conjunction);
+}
+
+export const nodeTermsOf = (spec: PodSpec): readonly NodeSelectorTerm[] =>
+  spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
+
+/** What the pod asks of a node's labels, as people read it. Undefined if it asks nothing. */
+export function describeSelection(pod: Pod): string | undefined {
+  const terms = nodeTermsOf(pod.spec)
+    .map(({ matchExpressions = [], matchFields = [] }) =>
+      [...matchExpressions, ...matchFields].map(describeRequirement).join(', '),
+    )
+    .filter(Boolean);
+  const affinity = terms.length > 1 ? [terms.map((term) => `[${term}]`).join(' or ')] : terms;
+  return [...labelRequirements(pod.spec.nodeSelector).map(describeRequirement), ...affinity].join(', ') || undefined;
+}
+
+/** Every requirement on labels, of the nodeSelector and of any term. */
+export const requirementsIn = (spec: PodSpec): Requirement[] => [
+  ...labelRequirements(spec.nodeSelector),
+  ...nodeTermsOf(spec).flatMap(({ matchExpressions = [] }) => matchExpressions),
+];
+
+/** A limit stands for the request where none is written. */
+export const writtenRequest = ({ resources }: Container, resource: string): string | undefined =>
+  own(resources?.requests, resource) ?? own(resources?.limits, resource);

@@ -17,6 +17,8 @@ export function explained(subject, objects, options) {
   const advice = findings.flatMap((finding) => finding.advice ?? []);
   return {
     ...explanation,
+    ...explanation.nodeTable?.(),
+    ...explanation.schedulingNotes?.(),
     codes: findings.map(({ code }) => code),
     evidence: findings.flatMap((finding) => finding.evidence ?? []).join('\n'),
     advice: advice

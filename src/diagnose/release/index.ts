@@ -1,6 +1,6 @@
 // Answers for manifests that are not applied yet. They are one release, and are judged together.
 import type { Source } from '../../cluster/source.js';
-import { NOT_TRIED_CAUSES } from '../../explain/not-tried.js';
+import { NOT_TRIED_CAUSES } from '../../explain/explanation.js';
 import { own, unique } from '../../model/collections.js';
 import { Failure } from '../../model/failure.js';
 import { namespaceOf, type KubeObject } from '../../model/kinds.js';

@@ -2,10 +2,9 @@ import { lastSeen } from '../../model/event-times.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { describeDuration, listOf } from '../../model/prose.js';
 import { BINDING_TIMEOUT, isAbandoned, type Binding } from '../../predicates/dynamic-resources/binding.js';
-import { ago } from '../ages.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
-import { says } from '../wording.js';
+import { ago, says } from '../wording.js';
 import { describeReach } from './describe.js';
 
 export const DEVICE_BINDING_CAUSES = defineCauses('capacity', {

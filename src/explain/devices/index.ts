@@ -60,15 +60,16 @@ function betterNodes(rejections: Alike<'devicesLacking'>, others: readonly NodeV
   return nameNodes(nodesOf(others.filter(isBetter))) || undefined;
 }
 
-function supplyFindings(situation: Case, intended: ReadonlySet<string>): Finding[] {
-  const meant = situation.verdicts.filter(({ node }) => intended.has(node.name));
+function supplyFindings(situation: DeviceContext): Finding[] {
+  const { meant } = situation;
   // Where a node has the devices, what keeps the pod off that node is the cause, not that others have none.
   if (!meant.every(isRejected)) return [];
   const [erring] = rejectionsOf(meant, 'deviceError');
   if (erring) return [errorFinding(erring.blocker.error, situation)];
   const [conflict] = alikeRejections(meant, 'devicesConflict');
   if (conflict) return [conflictFinding(conflict, situation)];
-  const others = situation.verdicts.filter(({ node }) => !intended.has(node.name));
+  const intended = new Set(meant);
+  const others = situation.verdicts.filter((verdict) => !intended.has(verdict));
   const byRequest = alikeRejections(meant, 'devicesLacking', ({ demand, request }) => `${demand.name}/${request.name}`);
   const everywhere = byRequest.filter(({ length }) => length === meant.length);
   return (everywhere.length > 0 ? everywhere : byRequest).map((rejections) =>
@@ -76,7 +77,7 @@ function supplyFindings(situation: Case, intended: ReadonlySet<string>): Finding
   );
 }
 
-function deviceFindings(situation: Case, intended: ReadonlySet<string>): Finding[] {
+function deviceFindings(situation: DeviceContext): Finding[] {
   const { pod, snapshot, verdicts } = situation;
   if (!usesDevices(pod, snapshot)) return [];
   // Asked of the claims and not the verdicts, as they hold the pod even where no node can be seen.
@@ -97,12 +98,12 @@ function deviceFindings(situation: Case, intended: ReadonlySet<string>): Finding
       : [];
   }
   const pinned = uniqueBy(rejectionsOf(verdicts, 'deviceClaimElsewhere'), ({ blocker }) => blocker.claim);
-  return [...pinned.map(({ blocker }) => claimElsewhere(blocker, situation)), ...supplyFindings(situation, intended)];
+  return [...pinned.map(({ blocker }) => claimElsewhere(blocker, situation)), ...supplyFindings(situation)];
 }
 
 export interface DeviceContext extends Case {
-  /** The names of the nodes that the pod was meant for. */
-  intended: ReadonlySet<string>;
+  /** The nodes that the pod was meant for. */
+  meant: readonly NodeVerdict[];
 }
 
 export const deviceAllocation: Detector<DeviceContext> = {
@@ -113,5 +114,5 @@ export const deviceAllocation: Detector<DeviceContext> = {
     ...DEVICE_CONFLICT_CAUSES,
     ...UNCHECKED_DEVICE_CAUSES,
   },
-  detect: (context) => deviceFindings(context, context.intended).map((finding) => finding.with({ rules: [RULE] })),
+  detect: (context) => deviceFindings(context).map((finding) => finding.with({ rules: [RULE] })),
 };

@@ -7,11 +7,11 @@ import { conditionOf, controllerOf, DEFAULT_SCHEDULER, schedulerOf } from '../..
 import { describeDuration } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { fits } from '../../predicates/verdicts.js';
-import { ageOf, ago } from '../ages.js';
 import type { Case } from '../case.js';
 import { defineCauses, isHold, present, type Advice, type Detector, type Finding } from '../finding.js';
 import { isOpen } from '../rejections.js';
 import { lastAttempt } from '../scheduler/last-attempt.js';
+import { ageOf, ago } from '../wording.js';
 import type { HoldContext } from './context.js';
 
 export const SCHEDULER_CAUSES = defineCauses('scheduling', {

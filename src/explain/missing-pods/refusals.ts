@@ -7,7 +7,7 @@ import { podsOf } from '../../model/owners.js';
 import { count, listOf } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { culpritOf } from '../culprits.js';
+import { culpritOf } from '../case.js';
 import { defineCauses, type Detector } from '../finding.js';
 import { namesOf, says } from '../wording.js';
 import { RETRY_NOTE, type MissingPodsCause, type ShortWorkload } from './cause.js';

@@ -1,7 +1,7 @@
 import type { Workload } from '../../model/kube/index.js';
 import { controllerOf } from '../../model/pods.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { culpritOf } from '../culprits.js';
+import { culpritOf } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { isQueued, kueueFinding } from '../outside/kueue.js';
 import type { ShortWorkload } from './cause.js';

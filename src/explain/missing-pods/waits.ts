@@ -8,8 +8,7 @@ import { count } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { memberName, ordinalOf } from '../../simulate/controller-pods.js';
-import { isYoungerThan } from '../ages.js';
-import { culpritOf } from '../culprits.js';
+import { culpritOf } from '../case.js';
 import { defineCauses, present, type Detector, type Finding } from '../finding.js';
 import {
   describeGraceEnd,
@@ -18,6 +17,7 @@ import {
   terminationNeeds,
   unreachableFinding,
 } from '../terminating/index.js';
+import { isYoungerThan } from '../wording.js';
 import type { ShortWorkload } from './cause.js';
 import { isObserved, type ReplicaShortfall } from './shortfall.js';
 import { reportedBy } from './status.js';

@@ -5,10 +5,9 @@ import { AUTOSCALER_STATUS } from '../../model/kinds.js';
 import type { KubeEvent } from '../../model/kube/index.js';
 import { nodeGroupsOf } from '../../model/node-groups.js';
 import { count, listOf } from '../../model/prose.js';
-import { ago } from '../ages.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
-import { quote } from '../wording.js';
+import { ago, quote } from '../wording.js';
 import { saidAbout, type OutsideController } from './controller.js';
 import { PROVISION_TIME, wantsNewNode } from './new-nodes.js';
 import {

@@ -8,12 +8,11 @@ import { conditionOf } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { ago } from '../ages.js';
 import { describeRejection } from '../blocker-messages.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Advice, type Finding } from '../finding.js';
-import { tellingBlockers } from '../node-mismatches.js';
-import { quote, says } from '../wording.js';
+import { distinctBlockers } from '../rejections.js';
+import { ago, quote, says } from '../wording.js';
 import { SCALE_UP_CAUSES } from './cluster-autoscaler.js';
 import type { Said } from './controller.js';
 import { PROVISION_TIME } from './new-nodes.js';
@@ -204,7 +203,7 @@ function nodeExpected(name: string, event: KubeEvent, isStarting: boolean, { sna
   const since = firstSeen(event);
   const verdict = verdicts.find(({ node }) => node.name === name);
   const obstacles = verdict
-    ? tellingBlockers(verdict).map((blocker) => describeRejection({ node: verdict.node, blocker }))
+    ? distinctBlockers(verdict).map((blocker) => describeRejection({ node: verdict.node, blocker }))
     : [];
   const evidence = obstacles.slice(0, 2).map((obstacle) => `Now ${name} ${obstacle}.`);
   const culprit = `Node/${name}`;

@@ -6,9 +6,8 @@ import type { KueueWorkload } from '../../model/kube/index.js';
 import { conditionOf } from '../../model/pods.js';
 import { count, describeDuration, listOf } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { ageOf } from '../ages.js';
 import type { Advice } from '../finding.js';
-import { namesOf, says } from '../wording.js';
+import { ageOf, namesOf, says } from '../wording.js';
 
 /** Kueue acts within seconds; after this long its silence means something. */
 const PATIENCE = 2 * 60_000;

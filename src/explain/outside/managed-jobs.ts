@@ -3,7 +3,7 @@ import { namespaceOf } from '../../model/kinds.js';
 import type { Job, Workload } from '../../model/kube/index.js';
 import { count } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { culpritOf } from '../culprits.js';
+import { culpritOf } from '../case.js';
 import type { Explanation } from '../explanation.js';
 import { defineCauses } from '../finding.js';
 import { workloadOf } from './kueue.js';

@@ -8,10 +8,9 @@ import { AUTOSCALER_STATUS } from '../../model/kinds.js';
 import type { KubeEvent } from '../../model/kube/index.js';
 import { nodeGroupsOf, type AutoscalerNodeGroup } from '../../model/node-groups.js';
 import { count, listOf } from '../../model/prose.js';
-import { ago } from '../ages.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Advice, type CauseDefinition, type Finding, type FindingDetails } from '../finding.js';
-import { quote } from '../wording.js';
+import { ago, quote } from '../wording.js';
 import { poolSuitabilities, type PoolSuitability } from './suited-pools.js';
 
 export const NO_SCALE_UP_CAUSES = defineCauses('capacity', {

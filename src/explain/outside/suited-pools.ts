@@ -8,8 +8,7 @@ import { behaviourOf } from '../../model/versions.js';
 import type { Blocker } from '../../predicates/blockers.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import type { Case } from '../case.js';
-import { isPoolBlocker, lacksDevice } from '../node-mismatches.js';
-import { blockersOf } from '../rejections.js';
+import { blockersOf, isPoolBlocker, lacksDevice } from '../rejections.js';
 
 export interface PoolSuitability {
   /** Undefined for the nodes of no pool. */

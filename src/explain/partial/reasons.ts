@@ -9,8 +9,7 @@ import { managedTaintPurpose } from '../../model/taints.js';
 import { behaviourOf } from '../../model/versions.js';
 import { requiredTerms } from '../../predicates/inter-pod-affinity/terms.js';
 import { stalledRollout } from '../../simulate/rollout-state.js';
-import type { Case } from '../case.js';
-import { specCulprit } from '../culprits.js';
+import { specCulprit, type Case } from '../case.js';
 import { defineCauses, type CauseDefinition, type Finding, type FindingDetails } from '../finding.js';
 import { ANTI_AFFINITY_CAUSES } from '../placement/anti-affinity.js';
 import { NODE_STATE_CAUSES } from '../placement/node-state.js';
@@ -22,11 +21,9 @@ import { describeBudget } from '../placement/rollout.js';
 import { contradictory, SELECTOR_CAUSES } from '../placement/selectors.js';
 import { SPREAD_CAUSES } from '../placement/spread.js';
 import { TAINT_CAUSES } from '../placement/taints.js';
-import { namePods } from '../pod-names.js';
-import { describeSelection, nodeTermsOf } from '../selector-mismatches.js';
 import { chainsOf } from '../storage/chain.js';
 import { contradiction, requestTypo } from '../typos.js';
-import { describeOwnTolerations, HAS, IS, quote } from '../wording.js';
+import { describeOwnTolerations, describeSelection, HAS, IS, namePods, nodeTermsOf, quote } from '../wording.js';
 import type { WordedCount } from './worded-counts.js';
 
 export const PARTIAL_CAUSES = defineCauses('scheduling', {
@@ -75,7 +72,7 @@ function tainted({ reason: { taint }, nodesThat }: WordedCount, { pod }: Case): 
 }
 
 function unselected({ nodesThatDoNot, selectorIsMet }: WordedCount, situation: Case): Told {
-  const [clash, ...others] = nodeTermsOf(situation.pod).map(contradiction);
+  const [clash, ...others] = nodeTermsOf(situation.pod.spec).map(contradiction);
   if (clash && others.length === 0) {
     const { headline, evidence } = contradictory(situation, clash);
     return { cause: SELECTOR_CAUSES.NodeSelectorContradictory, headline, evidence };

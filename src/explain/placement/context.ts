@@ -1,7 +1,6 @@
 import { sortBy, unique } from '../../model/collections.js';
 import { count } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
-import type { Behaviour } from '../../model/versions.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import type { Case } from '../case.js';
 import type { Finding } from '../finding.js';
@@ -11,7 +10,6 @@ import { nameNodes, type Verb } from '../wording.js';
 export interface PlacementContext extends Case {
   /** The nodes that the pod was meant for, nearest misses first, with no blocker said twice. */
   meant: readonly NodeVerdict[];
-  behaviour: Behaviour;
 }
 
 /** Says which rules and nodes a finding is about. */

@@ -1,11 +1,9 @@
 import { sortBy, unique } from '../../model/collections.js';
-import { behaviourOf } from '../../model/versions.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import type { Case } from '../case.js';
 import { detectAll, type Finding } from '../finding.js';
-import { distanceOf, tellingBlockers } from '../node-mismatches.js';
 import { PLACEMENT_STAGE } from '../registry.js';
-import { blockersOf } from '../rejections.js';
+import { blockersOf, distanceOf, distinctBlockers } from '../rejections.js';
 import type { PlacementContext } from './context.js';
 import { nodeState } from './node-state.js';
 import { hostPorts } from './ports.js';
@@ -17,8 +15,7 @@ import { wantedNode } from './wanted-node.js';
 
 export const placementContextOf = (situation: Case, meant: readonly NodeVerdict[]): PlacementContext => ({
   ...situation,
-  meant: sortBy(meant, distanceOf).map((verdict) => ({ ...verdict, blockers: tellingBlockers(verdict) })),
-  behaviour: behaviourOf(situation.snapshot.facts.serverVersion),
+  meant: sortBy(meant, distanceOf).map((verdict) => ({ ...verdict, blockers: distinctBlockers(verdict) })),
 });
 
 /** Why the rules that are not about volumes or devices keep the pod off the nodes that it was meant for. */

@@ -5,11 +5,9 @@ import { conditionOf, isReady } from '../../model/pods.js';
 import { describeDuration } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { managedTaintPurpose } from '../../model/taints.js';
-import { ageOf } from '../ages.js';
 import { defineCauses, type Advice, type Detector, type Finding } from '../finding.js';
-import { namePods } from '../pod-names.js';
 import { alikeRejections, nodesOf, rejectionsOf, type Alike, type Rejection } from '../rejections.js';
-import { IS, quote } from '../wording.js';
+import { ageOf, IS, namePods, quote } from '../wording.js';
 import { locate, nodesThat, type PlacementContext } from './context.js';
 
 export const NODE_STATE_CAUSES = defineCauses('scheduling', {

@@ -2,13 +2,12 @@ import { unique } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { revisionOf } from '../../model/owners.js';
-import { isSibling } from '../culprits.js';
+import { isSibling } from '../case.js';
 import { defineCauses, type Advice, type Detector, type Finding } from '../finding.js';
 import { loadBalancerOf } from '../operators/index.js';
-import { namePods } from '../pod-names.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
 import { isLeaving } from '../terminating/index.js';
-import { describePort } from '../wording.js';
+import { describePort, namePods } from '../wording.js';
 import { locate, theNodes, type PlacementContext } from './context.js';
 import { oneReplicaAdvice } from './single-node.js';
 

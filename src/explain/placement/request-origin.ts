@@ -12,6 +12,7 @@ import { behaviourOf } from '../../model/versions.js';
 import type { Case } from '../case.js';
 import type { Advice } from '../finding.js';
 import { describeMutator, isInjected, mutatorOf } from '../origins.js';
+import { writtenRequest } from '../wording.js';
 
 const requestOf = ({ resources }: { resources?: Resources }, resource: string): bigint =>
   amountOf(resource, own(resources?.requests, resource));
@@ -155,4 +156,13 @@ export function requestOriginAdvice(situation: Case, resource: string, meant?: s
   const ofRange = limitRangeAdvice(situation, largest, resource, meant);
   const mutator = ofRange.length === 0 && isInjected(situation, largest) ? mutatorOf(situation) : undefined;
   return mutator ? [mutator.advice(`the ${resource} request of ${largest.name}`)] : ofRange;
+}
+
+/** Whether the template now asks for another amount than the pod does. */
+export function hasRequestChanged({ pod, owners: { top } }: Case, resource: string): boolean {
+  return containersOf(top ? templateOf(top).spec : { containers: [] }).some((container) => {
+    const written = writtenRequest(container, resource);
+    const live = own(containersOf(pod.spec).find((one) => one.name === container.name)?.resources?.requests, resource);
+    return written !== undefined && live !== undefined && amountOf(resource, written) !== amountOf(resource, live);
+  });
 }

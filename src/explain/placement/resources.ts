@@ -6,19 +6,16 @@ import { count } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import { allocatableOf, heldBy } from '../../model/requests.js';
 import { tenancyOf } from '../../model/tenancy.js';
-import { specCulprit } from '../culprits.js';
+import { specCulprit } from '../case.js';
+import type { WaitHelps } from '../explanation.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
-import { isSpecialResource } from '../node-mismatches.js';
-import { namePods } from '../pod-names.js';
-import { alikeRejections, freeOf, nodesOf, type Alike, type Rejection } from '../rejections.js';
-import { hasRequestChanged } from '../template-now.js';
+import { alikeRejections, freeOf, isSpecialResource, nodesOf, type Alike, type Rejection } from '../rejections.js';
 import { isLeaving } from '../terminating/index.js';
 import { requestTypo } from '../typos.js';
-import type { WaitHelps } from '../wait-helps.js';
-import { HAS, IS, nameNodes } from '../wording.js';
+import { HAS, IS, nameNodes, namePods } from '../wording.js';
 import { locate, nodesThat, noNode, type PlacementContext } from './context.js';
 import { describeHolders } from './holders.js';
-import { requestOriginAdvice, requestOrigins } from './request-origin.js';
+import { hasRequestChanged, requestOriginAdvice, requestOrigins } from './request-origin.js';
 import { NOT_OFFERED_CAUSES, notOffered } from './resource-not-offered.js';
 
 export const RESOURCE_CAUSES = defineCauses('scheduling', {
@@ -223,11 +220,11 @@ function outOfRoom(scope: PlacementContext, shortages: Shortages): Finding {
   return RESOURCE_CAUSES[isFragmented ? 'FreeResourcesFragmented' : 'InsufficientResources']({
     headline: `it requests ${request(nearest)}, and ${lack} free`,
     culprit: `Resource/${resource}`,
-    evidence: [
+    evidence: () => [
       ...requestOrigins(scope, resource),
       ...(shortages.length > 1 ? [together] : []),
-      ...(scope.isBrief ? [] : describeHolders(nodesOf(shortages), resource, scope.snapshot)),
-      ...(scope.isBrief ? [] : daemonSetShare(scope, shortages)),
+      ...describeHolders(nodesOf(shortages), resource, scope.snapshot),
+      ...daemonSetShare(scope, shortages),
       ...evidence,
     ],
     bars: barsOf(shortages),

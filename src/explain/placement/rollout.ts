@@ -2,10 +2,10 @@ import { unique } from '../../model/collections.js';
 import { count } from '../../model/prose.js';
 import { prepareFilters } from '../../predicates/index.js';
 import { stalledRollout, type StalledRollout } from '../../simulate/rollout-state.js';
-import { specCulprit } from '../culprits.js';
+import { specCulprit } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
-import { namePods } from '../pod-names.js';
 import { nodesOf } from '../rejections.js';
+import { namePods } from '../wording.js';
 import type { PlacementContext } from './context.js';
 
 export const ROLLOUT_CAUSES = defineCauses('scheduling', {

@@ -3,14 +3,13 @@ import { count, listOf } from '../../model/prose.js';
 import { describeLabel, describeRequirement, meets } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { HOSTNAME, isRetiredKey } from '../../model/well-known-labels.js';
-import type { Case } from '../case.js';
-import { specCulprit } from '../culprits.js';
+import { specCulprit, type Case } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
+import { selectorMisses, unexplained, type SelectorMiss } from '../intended.js';
 import { originNeeds, requirementOrigin, type Origin } from '../origins.js';
 import { nodesOf, pinOf, rejectionsOf, type Rejection } from '../rejections.js';
-import { describeSelection, selectorMisses, unexplained, type SelectorMiss } from '../selector-mismatches.js';
 import type { Contradiction, RequirementTypo } from '../typos.js';
-import { describeValues, nameNodes } from '../wording.js';
+import { describeSelection, describeValues, nameNodes } from '../wording.js';
 import { locate, someNodes, type PlacementContext } from './context.js';
 import { LOST_NODE_CAUSES, lostHostOf, pinnedToNothing } from './lost-node.js';
 

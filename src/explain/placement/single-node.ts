@@ -1,8 +1,8 @@
+import type { Pod } from '../../model/kube/index.js';
 import { operatorOf } from '../../model/managers.js';
 import { revisionOf } from '../../model/owners.js';
-import type { Pod } from '../../model/kube/index.js';
 import { isReady, isTerminating } from '../../model/pods.js';
-import { isSibling } from '../culprits.js';
+import { isSibling } from '../case.js';
 import type { Advice } from '../finding.js';
 import type { PlacementContext } from './context.js';
 

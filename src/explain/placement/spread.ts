@@ -6,10 +6,9 @@ import { count, listOf } from '../../model/prose.js';
 import { describeSelector, matchesSelector } from '../../model/selectors.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import { describeRejection } from '../blocker-messages.js';
-import { specCulprit } from '../culprits.js';
+import { specCulprit } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
-import { distanceOf, tellingBlockers } from '../node-mismatches.js';
-import { alikeRejections, isSelected, nodesOf, type Alike } from '../rejections.js';
+import { alikeRejections, distanceOf, distinctBlockers, isSelected, nodesOf, type Alike } from '../rejections.js';
 import { valuesOf } from '../wording.js';
 import { locate, nodesThat, theNodes, type PlacementContext } from './context.js';
 import { emptiestDomains, hasTooFewDomains, nearTopologyKey, type Skew } from './domains.js';
@@ -129,7 +128,7 @@ function skewed(scope: PlacementContext, alike: Alike<'skewExceeded'>): Finding 
   const { constraint, minimum } = skew;
   const { topologyKey, maxSkew } = constraint;
   const emptiest = nearestInEmptiest(scope, skew);
-  const [blocker] = emptiest ? tellingBlockers(emptiest) : [];
+  const [blocker] = emptiest ? distinctBlockers(emptiest) : [];
   const draft = { culprit: specCulprit(scope) };
   const counted = [describeCounts(skew), ...oldRevisionHint(scope, constraint)];
   if (!emptiest || !blocker) {

@@ -7,7 +7,7 @@ import { tenancyOf } from '../../model/tenancy.js';
 import type { Blocker } from '../../predicates/blockers.js';
 import { prepareFilters } from '../../predicates/index.js';
 import { isPlacementBlocker } from '../blocker-messages.js';
-import { isSibling } from '../culprits.js';
+import { isSibling } from '../case.js';
 import type { Finding } from '../finding.js';
 import type { Rejection } from '../rejections.js';
 import { describeStuck, stuckPodOf, TERMINATION_CAUSES, wayOutOf, type StuckPod } from '../terminating/index.js';

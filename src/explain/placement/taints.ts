@@ -3,7 +3,7 @@ import { groupBy } from '../../model/collections.js';
 import type { Taint } from '../../model/kube/index.js';
 import { describeTaint, managedTaintPurpose } from '../../model/taints.js';
 import { isRetiredKey } from '../../model/well-known-labels.js';
-import { specCulprit } from '../culprits.js';
+import { specCulprit } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { tolerationOrigin } from '../origins.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';

@@ -8,9 +8,8 @@ import { describeRequirement } from '../../model/selectors.js';
 import { attachmentHolder } from '../../simulate/binder.js';
 import { defineCauses, type Advice, type Finding } from '../finding.js';
 import { rejectionsOf } from '../rejections.js';
-import { describeSelection } from '../selector-mismatches.js';
 import { chainsOf } from '../storage/chain.js';
-import { describeDomain } from '../wording.js';
+import { describeDomain, describeSelection } from '../wording.js';
 import type { PlacementContext } from './context.js';
 import { emptiestDomains, hasTooFewDomains } from './domains.js';
 

@@ -3,11 +3,10 @@ import type { Pod } from '../../model/kube/index.js';
 import { DEFAULT_SCHEDULER, schedulerOf } from '../../model/pods.js';
 import type { CrossCheck } from '../../model/report.js';
 import { fits } from '../../predicates/verdicts.js';
-import { ago } from '../ages.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { nodesOf } from '../rejections.js';
-import { nameNodes } from '../wording.js';
+import { ago, nameNodes } from '../wording.js';
 import { compare, type Comparison } from './comparison.js';
 import { lastAttempt } from './last-attempt.js';
 

@@ -8,8 +8,8 @@ import { behaviourOf } from '../../model/versions.js';
 import { fits } from '../../predicates/verdicts.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
-import { namePods } from '../pod-names.js';
 import { describeGraceEnd, describeStuck, stuckPodOf, wayOutOf, type StuckPod } from '../terminating/index.js';
+import { namePods } from '../wording.js';
 import { judgeWithout, outrankedOn } from './victims.js';
 
 export const PREEMPTION_CAUSES = defineCauses('preemption', {

@@ -4,7 +4,7 @@ import { own } from '../../model/collections.js';
 import type { PersistentVolumeClaim } from '../../model/kube/index.js';
 import { classNameOf, isBound, provisions, waitsForConsumer } from '../../model/storage.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
-import { culpritOf } from '../culprits.js';
+import { culpritOf } from '../case.js';
 import { defineCauses, type Advice, type Detector, type Finding } from '../finding.js';
 import { chainsOf, selectedNodeOf, type Chain } from '../storage/chain.js';
 import { claimFindings } from '../storage/claims.js';

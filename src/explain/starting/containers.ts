@@ -1,6 +1,6 @@
 import { condense } from '../../events/condense.js';
 import { missingConfigIn } from '../../events/kubelet.js';
-import { specCulprit } from '../culprits.js';
+import { specCulprit } from '../case.js';
 import { defineCauses, type Detector } from '../finding.js';
 import { nameContainer, waitingWith, type Start } from './start.js';
 

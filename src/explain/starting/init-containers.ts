@@ -2,10 +2,10 @@ import { condense } from '../../events/condense.js';
 import type { ContainerStatus } from '../../model/kube/index.js';
 import { isSidecar } from '../../model/pods.js';
 import { count, describeDuration } from '../../model/prose.js';
-import { ageOf } from '../ages.js';
-import { specCulprit } from '../culprits.js';
+import { specCulprit } from '../case.js';
 import { defineCauses, type Advice, type Detector, type Finding } from '../finding.js';
 import { initHints, initWaitNeeds, initWaitOf } from '../waits/init-containers.js';
+import { ageOf } from '../wording.js';
 import { eventsWith, inNamespace, type Start, type StartingContainer } from './start.js';
 
 const CAUSES = defineCauses('start-up', {

@@ -2,7 +2,7 @@ import { condense } from '../../events/condense.js';
 import { own } from '../../model/collections.js';
 import type { Quantity, ResourceList, Resources } from '../../model/kube/index.js';
 import { milli } from '../../model/quantity.js';
-import { specCulprit } from '../culprits.js';
+import { specCulprit } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { eventsWith, nameContainer, type Start, type StartingContainer } from './start.js';
 import { changeTemplate } from './template-advice.js';

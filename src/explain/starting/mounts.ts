@@ -12,7 +12,7 @@ import type { KubeEvent, PersistentVolumeClaim } from '../../model/kube/index.js
 import { isPending, isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { topologyKeysOn } from '../../simulate/drivers.js';
-import { specCulprit } from '../culprits.js';
+import { specCulprit } from '../case.js';
 import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { chainsOf, otherUsersOf } from '../storage/chain.js';
 import { driverNotOnNodes } from '../storage/node-plugin.js';

@@ -4,7 +4,7 @@ import type { Pod } from '../../model/kube/index.js';
 import { conditionOf, isPending, isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { stalledRollout } from '../../simulate/rollout-state.js';
-import { culpritOf } from '../culprits.js';
+import { culpritOf } from '../case.js';
 import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { chainsOf, otherUsersOf, type Chain } from '../storage/chain.js';
 import { describeStuck, stuckPodOf, wayOutOf } from '../terminating/index.js';

@@ -2,8 +2,8 @@ import { condense } from '../../events/condense.js';
 import { templateOf } from '../../model/owners.js';
 import { conditionOf } from '../../model/pods.js';
 import { describeDuration } from '../../model/prose.js';
-import { ageOf } from '../ages.js';
 import { defineCauses, type Advice, type Detector, type FindingDetails } from '../finding.js';
+import { ageOf } from '../wording.js';
 import type { Start } from './start.js';
 import { changeTemplate } from './template-advice.js';
 

@@ -2,8 +2,8 @@ import { condense } from '../../events/condense.js';
 import { STAGE } from '../../events/kubelet.js';
 import { conditionOf } from '../../model/pods.js';
 import { describeDuration } from '../../model/prose.js';
-import { ageOf } from '../ages.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
+import { ageOf } from '../wording.js';
 import { eventsWith, inNamespace, type Start } from './start.js';
 
 const CAUSES = defineCauses('start-up', {

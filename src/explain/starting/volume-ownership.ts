@@ -1,7 +1,7 @@
 import { lastSeen } from '../../model/event-times.js';
-import { ago } from '../ages.js';
-import { specCulprit } from '../culprits.js';
+import { specCulprit } from '../case.js';
 import { defineCauses, type Detector } from '../finding.js';
+import { ago } from '../wording.js';
 import { eventsWith, type Start } from './start.js';
 
 const CAUSES = defineCauses('start-up', {

@@ -8,7 +8,7 @@ import { provisions, waitsForConsumer } from '../../model/storage.js';
 import { isZoneKey } from '../../model/well-known-labels.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import { topologyKeysOn } from '../../simulate/drivers.js';
-import { culpritOf } from '../culprits.js';
+import { culpritOf } from '../case.js';
 import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { isSelected, nodesOf } from '../rejections.js';
 import { nameNodes } from '../wording.js';

@@ -11,11 +11,10 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { isBound } from '../../model/storage.js';
 import { behaviourOf } from '../../model/versions.js';
 import { claimExcess } from '../../simulate/claim-limits.js';
-import { isYoungerThan } from '../ages.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Advice, type Finding, type FindingDetails } from '../finding.js';
 import { describeCall, knownOperator, nameOwner } from '../operators/index.js';
-import { namesOf } from '../wording.js';
+import { isYoungerThan, namesOf } from '../wording.js';
 import type { AbsentClaim } from './chain.js';
 
 export const MISSING_CLAIM_CAUSES = defineCauses('storage', {

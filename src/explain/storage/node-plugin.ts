@@ -7,8 +7,8 @@ import { hasLabels, matchesNodeSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { describeTaint, exactToleration, managedTaintPurpose, untoleratedTaints } from '../../model/taints.js';
 import { isRegisteredAnywhere, nodePluginsOf, registeredDrivers } from '../../simulate/drivers.js';
-import { isYoungerThan } from '../ages.js';
 import { defineCauses, type Advice, type Finding, type FindingDetails } from '../finding.js';
+import { isYoungerThan } from '../wording.js';
 import { autoModeMismatch } from './auto-mode.js';
 import { describeWorkingClasses } from './classes.js';
 

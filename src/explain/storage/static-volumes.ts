@@ -8,7 +8,7 @@ import { matchesNodeSelector } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { classNameOf, defaultClasses, namesClaim } from '../../model/storage.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
-import { culpritOf } from '../culprits.js';
+import { culpritOf } from '../case.js';
 import { defineCauses, type Advice, type Finding } from '../finding.js';
 import { nodesOf } from '../rejections.js';
 import { namesOf } from '../wording.js';

@@ -5,7 +5,7 @@ import { describeRequirement, meetsLabels } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { isZoneKey } from '../../model/well-known-labels.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
-import { failedRules } from '../node-mismatches.js';
+import { failedRules } from '../rejections.js';
 import { describeValues, nameNodes, valuesOf } from '../wording.js';
 
 /** Where a volume is or may be: ORed terms of ANDed requirements. */

@@ -2,7 +2,7 @@ import type { RuleName } from '../../model/cause.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { count, listOf } from '../../model/prose.js';
 import { classNameOf } from '../../model/storage.js';
-import { culpritOf } from '../culprits.js';
+import { culpritOf } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { lastAttempt } from '../scheduler/last-attempt.js';
 import { describeRequest, type Chain } from './chain.js';

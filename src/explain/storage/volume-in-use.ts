@@ -4,7 +4,7 @@ import { ownersOf } from '../../model/owners.js';
 import { isTerminating } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import { stalledRollout } from '../../simulate/rollout-state.js';
-import { culpritOf, isSibling } from '../culprits.js';
+import { culpritOf, isSibling } from '../case.js';
 import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
 import { describeStuck, stuckPodOf, wayOutOf } from '../terminating/index.js';

@@ -6,7 +6,7 @@ import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { obstacleFor, type Obstacle } from '../../simulate/provisioner.js';
-import { culpritOf } from '../culprits.js';
+import { culpritOf } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { nodesOf, type Rejection } from '../rejections.js';
 import { nameNodes, valuesOf } from '../wording.js';

@@ -6,10 +6,9 @@ import { claimNamesOf, conditionOf, controllerOf } from '../../model/pods.js';
 import { describeDuration, listOf } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { behaviourOf } from '../../model/versions.js';
-import { ageOf } from '../ages.js';
-import { culpritOf } from '../culprits.js';
+import { culpritOf } from '../case.js';
 import type { Advice, FindingDetails, KubectlCall } from '../finding.js';
-import { says } from '../wording.js';
+import { ageOf, says } from '../wording.js';
 import { describeGraceEnd, mayYetGo, OUT_OF_SERVICE, type StuckPod } from './stuck.js';
 
 interface Hold {

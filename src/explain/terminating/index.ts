@@ -4,7 +4,7 @@ import { claimNamesOf, controllerOf, isFinished, isReady, isTerminating } from '
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { attachmentHolder } from '../../simulate/binder.js';
-import { culpritOf } from '../culprits.js';
+import { culpritOf } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { bringBack, describeSilence, wayOutOf } from './advice.js';
 import { describeStuck, describeUnreachable, isUnreachable, stuckPodOf } from './stuck.js';

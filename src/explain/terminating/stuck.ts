@@ -5,7 +5,7 @@ import { conditionOf, isFinished, isTerminating } from '../../model/pods.js';
 import { describeDuration } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { ZONE } from '../../model/well-known-labels.js';
-import { ageOf } from '../ages.js';
+import { ageOf } from '../wording.js';
 
 export const OUT_OF_SERVICE = 'node.kubernetes.io/out-of-service';
 

@@ -8,8 +8,8 @@ import { ownersOf } from '../../model/owners.js';
 import { controllerOf, isPending, isTerminating } from '../../model/pods.js';
 import { UNFINISHED_PODS, type Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { isYoungerThan } from '../ages.js';
 import type { Advice } from '../finding.js';
+import { isYoungerThan } from '../wording.js';
 import { jobNeeds, unfinishedJob } from './jobs.js';
 import { backingOf, describeBacking, serviceNeeds, type Backing } from './services.js';
 
