@@ -9,7 +9,7 @@ const LAYERS = {
   knowledge: ['model'],
   cluster: ['model'],
   events: ['model', 'knowledge'],
-  predicates: ['model'],
+  predicates: ['model', 'knowledge'],
   render: ['model'],
   simulate: ['model', 'knowledge', 'predicates'],
   explain: ['model', 'knowledge', 'predicates', 'simulate', 'events'],

@@ -1,11 +1,11 @@
 // Edits that may let a drain through. Whether they do is for the replay to say.
+import { managerOf, operatorOf } from '../knowledge/owners.js';
 import { isPoolKey } from '../knowledge/pools.js';
 import { groupBy, isDefined, own, sortBy, unique, uniqueBy } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
 import { autoscalerOf } from '../model/impact.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod, PodDisruptionBudget, PodSpec } from '../model/kube/index.js';
-import { managerOf, operatorOf } from '../model/managers.js';
 import { ownersOf } from '../model/owners.js';
 import { patched, removeIfSet, setAt, under, type Patch } from '../model/patch.js';
 import { claimNamesOf, isReady } from '../model/pods.js';

@@ -1,6 +1,6 @@
+import { MAX_READ } from '../knowledge/signatures/match.js';
+
 const MAX_LENGTH = 320;
-/** Far more than is ever shown; it bounds the work of every pattern. */
-export const MAX_READ = 4096;
 
 /** What each layer puts around the error of the layer below, and identifiers that only a vendor can use. */
 const WRAPPING = [

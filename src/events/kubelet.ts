@@ -1,6 +1,5 @@
 import { lastSeen } from '../model/event-times.js';
 import type { KubeEvent } from '../model/kube/index.js';
-import { classify, type MessagePatterns } from './message-patterns.js';
 
 /** The kubelet's steps, in order. */
 export const STAGE = { volumes: 0, sandbox: 1, containers: 2 } as const;
@@ -26,7 +25,7 @@ const STAGE_OF = new Map<string | undefined, KubeletStage>([
 export const volumeNamedIn = ({ message = '' }: KubeEvent): string | undefined =>
   (/for volume "([^"]+)"/.exec(message) ?? /SELinux labels of volume ([^\s:]+)/.exec(message))?.[1];
 
-const overtakes = (later: KubeEvent, earlier: KubeEvent): boolean =>
+const supersedes = (later: KubeEvent, earlier: KubeEvent): boolean =>
   later.reason === 'SuccessfulAttachVolume'
     ? earlier.reason === 'FailedAttachVolume' &&
       volumeNamedIn(later) === volumeNamedIn(earlier) &&
@@ -35,9 +34,9 @@ const overtakes = (later: KubeEvent, earlier: KubeEvent): boolean =>
       lastSeen(later) > lastSeen(earlier);
 
 /** A pod keeps the events of steps that have since succeeded. These are the others. */
-export const standingEvents = (events: readonly KubeEvent[], reached: KubeletStage): KubeEvent[] =>
+export const currentEvents = (events: readonly KubeEvent[], reached: KubeletStage): KubeEvent[] =>
   events.filter(
-    (event) => (STAGE_OF.get(event.reason) ?? reached) >= reached && !events.some((other) => overtakes(other, event)),
+    (event) => (STAGE_OF.get(event.reason) ?? reached) >= reached && !events.some((other) => supersedes(other, event)),
   );
 
 export const isMultiAttach = ({ reason, message = '' }: KubeEvent): boolean =>
@@ -78,44 +77,6 @@ export const missingConfigIn = (message: string): MissingConfig[] =>
     key: groups.key,
   }));
 
-export type PullFault =
-  | 'platform'
-  | 'rateLimit'
-  | 'denied'
-  | 'notFound'
-  | 'certificate'
-  | 'unreachable'
-  | 'diskFull'
-  | 'shortName'
-  | 'incompleteCopy';
-
-const PULL_PATTERNS: MessagePatterns<PullFault> = [
-  ['shortName', /short name mode is enforcing|short-name .*(did not resolve|resolution enforced)/],
-  ['incompleteCopy', /failed to get reader from content store|blob not found/],
-  ['platform', /no match for platform|no matching manifest|no image found in (manifest list|image index)/i],
-  ['rateLimit', /toomanyrequests|too many requests|rate limit|QPS exceeded/i],
-  ['diskFull', /no space left on device/],
-  ['certificate', /x509:|HTTP response to HTTPS client/],
-  ['denied', /unauthorized|denied|forbidden|authorization failed|authentication required|no basic auth/i],
-  ['notFound', /not ?found|manifest unknown|name unknown|does not exist/i],
-  ['unreachable', /no such host|timeout|deadline exceeded|connection (refused|reset)|unreachable|no route to host/i],
-];
-
 /** The image that a container's waiting message is about, which may be a volume's. */
 export const backedOffImageIn = (message: string): string | undefined =>
   /^Back-off pulling image "([^"]+)"/.exec(message)?.[1];
-
-export const pullFaultIn = (message: string): PullFault | undefined => classify(message, PULL_PATTERNS);
-
-export type SandboxFault = 'addresses' | 'network' | 'runtimeHandler';
-
-const SANDBOX_PATTERNS: MessagePatterns<SandboxFault> = [
-  [
-    'addresses',
-    /failed to (assign an IP|allocate (for range|pool))|no (more )?(free |available )?IP(s| addresses)|range is full|InsufficientFreeAddresses/i,
-  ],
-  ['network', /\bcni\b|network ?plugin|set ?up (pod )?network|network is not ready|pod network/i],
-  ['runtimeHandler', /no runtime for|RuntimeHandler|runtime handler/i],
-];
-
-export const sandboxFaultIn = (message: string): SandboxFault | undefined => classify(message, SANDBOX_PATTERNS);

@@ -4,7 +4,7 @@ import { diagnose } from './diagnosis.js';
 import { blockedBy, waitHelpsOf, type Explanation } from './explanation.js';
 import { intentOf } from './intended.js';
 import { funnelOf, nodeGroups, nodeReports } from './node-table.js';
-import { withSource } from './operators/index.js';
+import { withSource } from './operators.js';
 import { withOutdatedPod } from './outdated.js';
 import type { RankedRejections } from './ranking.js';
 import { crossCheck } from './scheduler/cross-check.js';

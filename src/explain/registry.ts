@@ -11,16 +11,14 @@ import { admission } from './missing-pods/refusals.js';
 import { suspension } from './missing-pods/suspension.js';
 import { idleController, lostPod, stuckPredecessor } from './missing-pods/waits.js';
 import { OUTDATED_CAUSES } from './outdated.js';
+import { batchSchedulers } from './outside/batch-scheduler.js';
 import { clusterAutoscaler } from './outside/cluster-autoscaler.js';
 import type { OutsideController } from './outside/controller.js';
 import { gangScheduling } from './outside/gang.js';
-import { kai } from './outside/kai.js';
 import { karpenter } from './outside/karpenter.js';
 import { kueue } from './outside/kueue.js';
 import { MANAGED_JOB_CAUSES } from './outside/managed-jobs.js';
 import { topolvm } from './outside/topolvm.js';
-import { volcano } from './outside/volcano.js';
-import { yunikorn } from './outside/yunikorn.js';
 import { PARTIAL_CAUSES } from './partial/reasons.js';
 import { antiAffinity } from './placement/anti-affinity.js';
 import type { PlacementContext } from './placement/context.js';
@@ -37,20 +35,14 @@ import { taints } from './placement/taints.js';
 import { NO_NODE_CAUSES } from './placement/wanted-node.js';
 import { DISAGREEMENT_CAUSES } from './scheduler/cross-check.js';
 import { nomination } from './scheduler/nomination.js';
-import { unboundClaims } from './starting/claims.js';
 import { missingConfig } from './starting/config.js';
-import { refusedContainers } from './starting/containers.js';
-import { unpreparedDevices } from './starting/devices.js';
-import { failedPulls } from './starting/images.js';
+import { failedPulls, refusedContainers } from './starting/containers.js';
 import { unfinishedInit } from './starting/init-containers.js';
-import { tinyMemory } from './starting/memory.js';
-import { failedMounts } from './starting/mounts.js';
 import { multiAttach } from './starting/multi-attach.js';
-import { goneNode, unreadyNode } from './starting/node.js';
-import { startProgress } from './starting/progress.js';
-import { failedSandbox } from './starting/sandbox.js';
+import { goneNode, startProgress, unreadyNode } from './starting/node.js';
+import { failedSandbox, tinyMemory, unpreparedDevices } from './starting/sandbox.js';
 import type { Start } from './starting/start.js';
-import { changingOwnership } from './starting/volume-ownership.js';
+import { changingOwnership, failedMounts, unboundClaims } from './starting/volumes.js';
 import { boundVolumes } from './storage/bound-volumes.js';
 import { claimFaults } from './storage/claims.js';
 import type { StorageContext } from './storage/context.js';
@@ -63,9 +55,7 @@ export const HOLDS_STAGE: readonly Detector<HoldContext>[] = [gates, absentSched
 /** Queues, other schedulers and autoscalers, in the order in which a pod meets them. */
 export const OUTSIDE_STAGE: readonly OutsideController[] = [
   kueue,
-  volcano,
-  yunikorn,
-  kai,
+  ...batchSchedulers,
   gangScheduling,
   topolvm,
   clusterAutoscaler,

@@ -2,10 +2,10 @@
 import type { Case } from '../explain/case.js';
 import type { Finding } from '../explain/finding.js';
 import { needsRealNode, roleOf } from '../knowledge/node-roles.js';
+import { operatorOf } from '../knowledge/owners.js';
 import { groupBy } from '../model/collections.js';
 import { KINDS, namespaceOf, type Kind } from '../model/kinds.js';
 import type { Pod, StorageClass } from '../model/kube/index.js';
-import { operatorOf } from '../model/managers.js';
 import { DEFAULT_SCHEDULER, schedulerOf } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { classNameOf, waitsForConsumer } from '../model/storage.js';

@@ -1,15 +1,15 @@
 // How an edit to a pod's spec reaches the cluster, given what the API server lets change.
+import { operatorOf } from '../knowledge/owners.js';
 import { own } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Job, Pod, PodSpec, Workload } from '../model/kube/index.js';
-import { operatorOf } from '../model/managers.js';
 import { isBuiltInOwner } from '../model/owners.js';
+import { appendAt, difference, patched, removeAt, type Patch } from '../model/patch.js';
 import { claimNameOf, containersOf, isPlaced, isSidecar } from '../model/pods.js';
 import { milli } from '../model/quantity.js';
 import { behaviourOf } from '../model/versions.js';
 import { OS } from '../model/well-known-labels.js';
 import { ordinalOf } from '../simulate/controller-pods.js';
-import { appendAt, difference, patched, removeAt, type Patch } from '../model/patch.js';
 import type { Subject } from './subject.js';
 
 export type Delivery =

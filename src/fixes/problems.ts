@@ -1,10 +1,11 @@
 // Everything that stands between a pod and one node: the filters' blockers, and what holds a pod outside them.
 import type { Finding } from '../explain/finding.js';
+import { csiDriverOf } from '../knowledge/drivers.js';
 import { own } from '../model/collections.js';
 import type { PersistentVolumeClaim } from '../model/kube/index.js';
 import { DEFAULT_SCHEDULER, schedulerOf } from '../model/pods.js';
 import type { NodeInfo } from '../model/snapshot.js';
-import { classNameOf, csiDriverOf } from '../model/storage.js';
+import { classNameOf } from '../model/storage.js';
 import { describeTaint } from '../model/taints.js';
 import type { Blocker } from '../predicates/blockers.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';

@@ -1,7 +1,7 @@
 // Taking a change back is a fix like any other: a draft, and its proof.
 import type { Blamed, Reversal } from '../changes/index.js';
 import type { Finding } from '../explain/finding.js';
-import { operatorOf } from '../model/managers.js';
+import { operatorOf } from '../knowledge/owners.js';
 import { emptyDraft, extend } from './draft.js';
 import { prove } from './proof.js';
 import { clusterEdit, specEdit } from './remedies/remedy.js';

@@ -1,5 +1,5 @@
+import { isMigratedOn, type Migration } from '../knowledge/drivers.js';
 import type { CSINode, NodeSelector, PersistentVolume, Requirement } from '../model/kube/index.js';
-import { isMigratedOn, type Migration } from '../model/storage.js';
 import type { Behaviour } from '../model/versions.js';
 import { BETA_REGION, BETA_ZONE, REGION, ZONE } from '../model/well-known-labels.js';
 

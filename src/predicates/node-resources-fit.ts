@@ -1,3 +1,4 @@
+import { isExtenderResource } from '../knowledge/drivers.js';
 import { memoize, sortBy } from '../model/collections.js';
 import { isExtendedResource } from '../model/quantity.js';
 import { allocatableOf, heldBy, nodeUsage, podRequests } from '../model/requests.js';
@@ -5,7 +6,7 @@ import type { NodeInfo } from '../model/snapshot.js';
 import type { Behaviour } from '../model/versions.js';
 import type { BlockerOf } from './blockers.js';
 import { deviceClassFor } from './dynamic-resources/index.js';
-import { conclude, PASSED, type Predicate, type FilterInput } from './predicate.js';
+import { conclude, PASSED, type FilterInput, type Predicate } from './predicate.js';
 
 interface ResourceOnNode {
   allocatable: bigint;
@@ -28,12 +29,10 @@ function testedRequests({ pod, behaviour }: FilterInput): (readonly [resource: s
   ];
 }
 
-/** No node offers these. They send the pod to an extender, which is not replayed. */
-const OF_EXTENDERS = ['topolvm.io/capacity', 'topolvm.cybozu.com/capacity'];
-
 /** Whether DynamicResources decides on nodes that report none of the resource. Undefined if that is not known. */
 function isServedByDevices(resource: string, { snapshot, behaviour }: FilterInput): boolean | undefined {
-  if (OF_EXTENDERS.includes(resource)) return undefined;
+  // An extender decides, and is not replayed.
+  if (isExtenderResource(resource)) return undefined;
   if (!behaviour.extendedResourcesFromDevices || !isExtendedResource(resource)) return false;
   return deviceClassFor(resource, snapshot) !== undefined || (snapshot.knows('DeviceClass') ? false : undefined);
 }

@@ -1,10 +1,12 @@
 // How claims get their volumes, given that provisioners work.
+import { csiDriverOf } from '../knowledge/drivers.js';
 import { sortBy } from '../model/collections.js';
 import type { PersistentVolume, PersistentVolumeClaim, Pod, StorageClass, Workload } from '../model/kube/index.js';
 import { claimNamesOf } from '../model/pods.js';
 import { milli } from '../model/quantity.js';
+import { isSimulated } from '../model/simulated.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { classNameOf, csiDriverOf, isBound, provisions, waitsForConsumer } from '../model/storage.js';
+import { classNameOf, isBound, provisions, waitsForConsumer } from '../model/storage.js';
 import { behaviourOf } from '../model/versions.js';
 import { staticMismatch } from '../predicates/volume-binding/index.js';
 import { bind, claimsOf, isSingleNodeMode, newVolume, topologyOf } from '../predicates/volume-binding/reserve.js';
@@ -12,7 +14,6 @@ import { admitClaim } from './admission.js';
 import { chargedForClaim, claimRefusal } from './claim-limits.js';
 import { claimsMadeFor } from './controller-pods.js';
 import { isCsi, isRegisteredAnywhere } from './drivers.js';
-import { isSimulated } from '../model/simulated.js';
 
 export { claimsOf, topologyOf };
 

@@ -1,18 +1,8 @@
+import { isNamedAsCsi, mayBeCsi } from '../knowledge/drivers.js';
 import { ANNOTATION } from '../model/annotations.js';
 import { memoize } from '../model/collections.js';
 import type { CSINode, DaemonSet } from '../model/kube/index.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { MIGRATIONS } from '../model/storage.js';
-
-const CSI_NAME = /(^|[.-])csi([.-]|$)/;
-/** CSI drivers whose names do not say so. */
-const OTHER_CSI_DRIVERS = new Set([
-  'driver.longhorn.io',
-  'topolvm.io',
-  'topolvm.cybozu.com',
-  'directpv-min-io',
-  ...MIGRATIONS.map(({ driver }) => driver),
-]);
 
 const registeredIn = memoize(
   (csiNodes: readonly CSINode[]) =>
@@ -41,14 +31,10 @@ export const nodePluginsOf = (driver: string, snapshot: Snapshot): DaemonSet[] =
         spec.template.spec.volumes?.some(({ hostPath }) => `${hostPath?.path ?? ''}/`.includes(`/plugins/${driver}/`)),
     );
 
-/** A CSI driver's name cannot hold a slash, as `rancher.io/local-path` and most other provisioners' do. */
-export const mayBeCsi = (driver: string): boolean => !driver.includes('/');
-
 /** Whether there is a sign that the provisioner is a CSI driver, and so must be registered on the nodes. */
 export const isCsi = (driver: string, snapshot: Snapshot): boolean =>
   mayBeCsi(driver) &&
-  (CSI_NAME.test(driver) ||
-    OTHER_CSI_DRIVERS.has(driver) ||
+  (isNamedAsCsi(driver) ||
     isRegisteredAnywhere(driver, snapshot) ||
     snapshot.get('CSIDriver', driver) !== undefined ||
     nodePluginsOf(driver, snapshot).length > 0);

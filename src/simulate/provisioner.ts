@@ -1,14 +1,15 @@
+import { csiDriverOf, mayBeCsi, migrationOfProvisioner } from '../knowledge/drivers.js';
 import { ANNOTATION } from '../model/annotations.js';
 import { memoize, unique } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { PersistentVolumeClaim, Pod, StorageClass, TopologyTerm } from '../model/kube/index.js';
 import { claimNamesOf } from '../model/pods.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import { classNameOf, csiDriverOf, migrationOfProvisioner, provisions, waitsForConsumer } from '../model/storage.js';
+import { classNameOf, provisions, waitsForConsumer } from '../model/storage.js';
 import { BETA_ZONE, ZONE } from '../model/well-known-labels.js';
 import { allowsTopology } from '../predicates/volume-binding/index.js';
 import { volumePicker } from '../predicates/volume-binding/static-volumes.js';
-import { isCsi, mayBeCsi, topologyKeysOn } from './drivers.js';
+import { isCsi, topologyKeysOn } from './drivers.js';
 
 type Trouble =
   | { reason: 'topologyKeyNotReported'; reportedKeys: readonly string[]; unreportedKeys: readonly string[] }

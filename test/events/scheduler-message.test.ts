@@ -1,7 +1,6 @@
 import { afterEach, expect, jest, test } from '@jest/globals';
 import fc from 'fast-check';
-import { parseSchedulerMessage } from '../../src/events/scheduler-message.js';
-import { MAX_REASON_LENGTH } from '../../src/events/scheduler-reasons.js';
+import { MAX_REASON_LENGTH, parseSchedulerMessage } from '../../src/events/scheduler.js';
 
 const RUNS = { seed: 1, numRuns: 300 };
 const OPENING = '0/3 nodes are available:';

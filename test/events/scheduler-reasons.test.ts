@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { classifyReason, parseCountedReasons } from '../../src/events/scheduler-reasons.js';
+import { classifyReason, parseCountedReasons } from '../../src/events/scheduler.js';
 
 const SPELLINGS = {
   'NodeUnschedulable cordoned': ['node(s) were unschedulable'],

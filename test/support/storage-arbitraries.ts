@@ -1,6 +1,6 @@
 // Claims and all that stands behind them, in states that no controller needs to complete.
+import { MIGRATIONS } from '../../src/knowledge/drivers.js';
 import { ANNOTATION } from '../../src/model/annotations.js';
-import { MIGRATIONS } from '../../src/model/storage.js';
 import { BETA_REGION, BETA_ZONE, HOSTNAME, REGION, ZONE } from '../../src/model/well-known-labels.js';
 import { object } from './builders.js';
 import { between, listOf, merged, pick, shape, someOf, sometimes } from './chance.js';

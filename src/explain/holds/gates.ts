@@ -1,8 +1,8 @@
+import { gateOwner } from '../../knowledge/owners.js';
 import { isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
-import { gateOwner } from '../gate-owners.js';
 import { gatesOf } from '../outside/controller.js';
 import type { HoldContext } from './context.js';
 

@@ -8,7 +8,7 @@ import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { blockedBy, type Explanation } from '../explanation.js';
 import { detectAll, needsOfAll, type Finding } from '../finding.js';
-import { withSource } from '../operators/index.js';
+import { withSource } from '../operators.js';
 import { kueueNeeds } from '../outside/kueue.js';
 import { explainManagedJob, explainUnseenPods, isManagedElsewhere } from '../outside/managed-jobs.js';
 import { MISSING_PODS_STAGE } from '../registry.js';

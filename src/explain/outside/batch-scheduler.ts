@@ -1,12 +1,14 @@
+import { isSchedulersRefusal } from '../../events/autoscalers.js';
 import { condense } from '../../events/condense.js';
-import { isSchedulersRefusal } from '../../events/karpenter.js';
+import { BATCH_SCHEDULERS, type BatchScheduler } from '../../knowledge/owners.js';
 import { unique } from '../../model/collections.js';
 import { reporterOf } from '../../model/event-times.js';
+import { namespaceOf } from '../../model/kinds.js';
 import type { KubeEvent, Pod } from '../../model/kube/index.js';
 import { conditionOf, schedulerOf } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import type { Case } from '../case.js';
-import { defineCauses, type Advice, type Finding } from '../finding.js';
+import { defineCauses, present, type Advice, type Finding } from '../finding.js';
 import { quote } from '../wording.js';
 import { gatesOf, type OutsideController } from './controller.js';
 
@@ -19,22 +21,10 @@ export const BATCH_CAUSES = defineCauses('capacity', {
   HeldByBatchScheduler: {},
 });
 
-/** A scheduler with queues and gangs of its own, whose rules are not replayed. */
-interface BatchScheduler {
-  product: string;
-  schedulerName: string;
-  /** The domain of the gates that it lifts. */
-  domain: string;
-  queueOf(pod: Pod): string | undefined;
-  groupOf(pod: Pod): string | undefined;
-  /** Where to see more. */
-  advice(pod: Pod): Advice;
-}
-
 const MOST_QUOTED = 2;
 
 /** Its newest distinct messages: the condition, and then its events, which often say more. */
-function wordsOf({ schedulerName }: BatchScheduler, { pod, snapshot }: Case): string[] {
+function messagesOf({ schedulerName }: BatchScheduler, { pod, snapshot }: Case): string[] {
   const condition = conditionOf(pod, 'PodScheduled');
   const isIts = (event: KubeEvent): boolean =>
     reporterOf(event).toLowerCase().includes(schedulerName) || isSchedulersRefusal(event);
@@ -46,7 +36,14 @@ function wordsOf({ schedulerName }: BatchScheduler, { pod, snapshot }: Case): st
   return unique(messages.flatMap((message) => (message ? condense(message) : []))).slice(0, MOST_QUOTED);
 }
 
-export function batchScheduler(scheduler: BatchScheduler): OutsideController {
+function lookAt({ remedy, note, shownBy, queueOf, groupOf }: BatchScheduler, pod: Pod): Advice {
+  const [namespace, name] =
+    shownBy?.of === 'group' ? [namespaceOf(pod), groupOf(pod.metadata)] : [undefined, queueOf(pod.metadata)];
+  const calls = shownBy && [{ namespace, args: present(['describe', shownBy.resource, name]) }];
+  return { title: remedy, notes: [note], calls };
+}
+
+function batchScheduler(scheduler: BatchScheduler): OutsideController {
   const { product, schedulerName, domain } = scheduler;
   const ownsGate = (gate: string): boolean => gate.split('/')[0]?.endsWith(domain) ?? false;
 
@@ -56,10 +53,10 @@ export function batchScheduler(scheduler: BatchScheduler): OutsideController {
     // Behind another's gate, the pod has not reached this scheduler yet.
     if (gates.length === 0 && (schedulerOf(pod) !== schedulerName || gatesOf(pod).length > 0 || hypothetical))
       return [];
-    const words = wordsOf(scheduler, situation);
-    const [queue, group] = [scheduler.queueOf(pod), scheduler.groupOf(pod)];
+    const messages = messagesOf(scheduler, situation);
+    const [queue, group] = [scheduler.queueOf(pod.metadata), scheduler.groupOf(pod.metadata)];
     const place = [queue && `queue ${queue}`, group && `group ${group}`].filter(Boolean).join(', ');
-    const isSilent = words.length === 0 && gates.length === 0;
+    const isSilent = messages.length === 0 && gates.length === 0;
     // With no sign of it at all, it is like any other scheduler that does not answer.
     if (isSilent && !place) return [];
     const check = {
@@ -71,16 +68,18 @@ export function batchScheduler(scheduler: BatchScheduler): OutsideController {
         headline: `its scheduler is ${product}, which ${isSilent ? 'has said nothing about it' : 'has not placed it'}${place ? ` (${place})` : ''}`,
         culprit: `${product}/${queue ?? ''}`,
         evidence: [
-          ...words.map((text) => `${product} says: ${quote(text)}`),
+          ...messages.map((text) => `${product} says: ${quote(text)}`),
           ...(gates.length > 0 ? [`${product} lifts the gate ${listOf(gates)} when the queue has room.`] : []),
           `The nodes were replayed by the default scheduler's rules; ${product} adds queues and gangs to them.`,
         ],
         waitHelps: null,
         holdsPod: true,
-        advice: [isSilent ? check : scheduler.advice(pod)],
+        advice: [isSilent ? check : lookAt(scheduler, pod)],
       }),
     ];
   }
 
   return { causes: BATCH_CAUSES, ownsGate, detect: findings };
 }
+
+export const batchSchedulers = BATCH_SCHEDULERS.map(batchScheduler);

@@ -1,4 +1,4 @@
-import { parseAutoscalerEvent, type GroupScaleUp } from '../../events/autoscaler.js';
+import { parseAutoscalerEvent, type GroupScaleUp } from '../../events/autoscalers.js';
 import { condense } from '../../events/condense.js';
 import { firstSeen, lastSeen } from '../../model/event-times.js';
 import { AUTOSCALER_STATUS } from '../../model/kinds.js';
@@ -8,8 +8,7 @@ import { count, listOf } from '../../model/prose.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { ago, quote } from '../wording.js';
-import { saidAbout, type OutsideController } from './controller.js';
-import { PROVISION_TIME, wantsNewNode } from './new-nodes.js';
+import { PROVISION_TIME, saidAbout, wantsNewNode, type OutsideController } from './controller.js';
 import {
   AUTOSCALER as culprit,
   cloudAdvice,

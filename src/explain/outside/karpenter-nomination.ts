@@ -1,6 +1,6 @@
 // How far the node has come that Karpenter nominated for the pod.
+import { parseKarpenterEvent, type KarpenterMessage } from '../../events/autoscalers.js';
 import { condense } from '../../events/condense.js';
-import { parseKarpenterEvent, type KarpenterWord } from '../../events/karpenter.js';
 import { unique } from '../../model/collections.js';
 import { firstSeen, lastSeen } from '../../model/event-times.js';
 import type { KubeEvent, NodeClaim, NodePool } from '../../model/kube/index.js';
@@ -14,8 +14,7 @@ import { defineCauses, type Advice, type Finding } from '../finding.js';
 import { distinctBlockers } from '../rejections.js';
 import { ago, quote, says } from '../wording.js';
 import { SCALE_UP_CAUSES } from './cluster-autoscaler.js';
-import type { Said } from './controller.js';
-import { PROVISION_TIME } from './new-nodes.js';
+import { PROVISION_TIME, type Said } from './controller.js';
 import { ADD_OWN_POOL, isBuiltInPool, POOL_LABEL } from './node-pools.js';
 import { NO_SCALE_UP_CAUSES } from './scale-up-refusals.js';
 
@@ -37,7 +36,7 @@ const CLAIM_WARNINGS: Need = {
   fieldSelector: 'involvedObject.kind=NodeClaim,type=Warning',
 };
 
-type Heard = readonly Said<KarpenterWord>[];
+type Heard = readonly Said<KarpenterMessage>[];
 
 /** One NodeClaim that was made for the pod. Karpenter deletes one that fails, and makes another. */
 interface NodeClaimLaunch {
@@ -45,7 +44,7 @@ interface NodeClaimLaunch {
   since: number;
   claim?: NodeClaim;
   isGone: boolean;
-  failure?: Extract<KarpenterWord, { says: 'launchFailed' }>;
+  failure?: Extract<KarpenterMessage, { says: 'launchFailed' }>;
 }
 
 /** Newest first, back to Karpenter's last refusal. A claim that had its node when it was first named is no new one. */

@@ -1,4 +1,4 @@
-import { parseKarpenterEvent, type PoolError } from '../../events/karpenter.js';
+import { parseKarpenterEvent, type PoolError } from '../../events/autoscalers.js';
 import { memoize, sortBy } from '../../model/collections.js';
 import type { NodePool, Pod } from '../../model/kube/index.js';
 import { conditionOf, controllerOf } from '../../model/pods.js';
@@ -10,9 +10,8 @@ import type { Case } from '../case.js';
 import { defineCauses, type Advice, type Finding } from '../finding.js';
 import { isOpen } from '../rejections.js';
 import { says } from '../wording.js';
-import { saidAbout, type OutsideController } from './controller.js';
+import { saidAbout, wantsNewNode, type OutsideController } from './controller.js';
 import { NOMINATION_CAUSES, nominationFinding, nominationNeeds } from './karpenter-nomination.js';
-import { wantsNewNode } from './new-nodes.js';
 import {
   ADD_OWN_POOL,
   exclusionsOf,

@@ -1,17 +1,25 @@
 // Why the Cluster Autoscaler adds no node. Its event names no group, and tells every pod of all that were set aside.
-import type { GroupRefusal } from '../../events/autoscaler.js';
+import type { GroupRefusal } from '../../events/autoscalers.js';
 import { condense } from '../../events/condense.js';
 import { groupsByPool, poolOf } from '../../knowledge/pools.js';
-import { isDefined, sortBy, unique } from '../../model/collections.js';
+import { PROVIDERS } from '../../knowledge/providers.js';
+import { CLUSTER_AUTOSCALER, GROUP_REFUSALS, type GroupRefusalReason } from '../../knowledge/signatures/capacity.js';
+import { interpret } from '../../knowledge/signatures/match.js';
+import { groupBy, isDefined, sortBy, unique } from '../../model/collections.js';
 import { lastSeen } from '../../model/event-times.js';
 import { AUTOSCALER_STATUS } from '../../model/kinds.js';
 import type { KubeEvent } from '../../model/kube/index.js';
 import { nodeGroupsOf, type AutoscalerNodeGroup } from '../../model/node-groups.js';
+import { controllerOf } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
+import { podRequests } from '../../model/requests.js';
+import { behaviourOf } from '../../model/versions.js';
+import type { Blocker } from '../../predicates/blockers.js';
+import type { NodeVerdict } from '../../predicates/verdicts.js';
 import type { Case } from '../case.js';
-import { defineCauses, type Advice, type CauseDefinition, type Finding, type FindingDetails } from '../finding.js';
+import { defineCauses, type Advice, type Finding } from '../finding.js';
+import { blockersOf, isPoolBlocker, lacksDevice } from '../rejections.js';
 import { ago, quote } from '../wording.js';
-import { poolSuitabilities, type PoolSuitability } from './suited-pools.js';
 
 export const NO_SCALE_UP_CAUSES = defineCauses('capacity', {
   /**
@@ -38,15 +46,8 @@ export const NO_SCALE_UP_CAUSES = defineCauses('capacity', {
 export const AUTOSCALER = 'cluster-autoscaler';
 const MOST_GROUPS_SHOWN = 3;
 
-type GroupRefusalReason = GroupRefusal['why'];
-type NoScaleUpFinding = Pick<FindingDetails, 'headline' | 'waitHelps' | 'advice'> & { cause: CauseDefinition };
-
 /** These are said only of a group that would take the pod. */
 const OF_SUITED_GROUPS: readonly GroupRefusalReason[] = ['executionFailed', 'discarded', 'allOrNothing'];
-const PRECEDENCE: readonly GroupRefusalReason[] = [
-  ...OF_SUITED_GROUPS,
-  ...(['backOff', 'unhealthy', 'groupAtMax', 'clusterAtLimit', 'atomicOverLimit', 'misfit'] as const),
-];
 
 /** How the status shows the reasons that it can confirm. */
 const SHOWN_BY: Partial<Record<GroupRefusalReason, (group: AutoscalerNodeGroup) => boolean>> = {
@@ -79,58 +80,54 @@ export const cloudAdvice = (groups: readonly AutoscalerNodeGroup[]): Advice =>
         calls: [{ namespace: AUTOSCALER_STATUS.namespace, args: ['describe', 'configmap', AUTOSCALER_STATUS.name] }],
       };
 
-function accountOf(why: GroupRefusalReason, group: string, groups: readonly AutoscalerNodeGroup[]): NoScaleUpFinding {
-  const addsNone = 'the Cluster Autoscaler adds no node, as';
-  const failed = {
-    cause: NO_SCALE_UP_CAUSES.ScaleUpFailed,
-    waitHelps: null,
-    advice: [cloudAdvice(groups)],
-  } satisfies Partial<NoScaleUpFinding>;
-  const atLimit = (limit: string, advice: Advice): NoScaleUpFinding => ({
-    cause: NO_SCALE_UP_CAUSES.ScaleUpAtLimit,
-    headline: `${addsNone} ${limit}`,
-    advice: [advice],
+/** Whether the Cluster Autoscaler could grow a pool for the pod, judged by the nodes that the pool has. */
+export interface PoolSuitability {
+  /** Undefined for the nodes of no pool. */
+  name?: string;
+  /** An empty node of the pool would take the pod. */
+  suits: boolean;
+  /** Set where only size is against it: the resource that even an empty node lacks. */
+  lacks?: string;
+}
+
+const FIXED_FOR_A_POOL = new Set<Blocker['reason']>([
+  'volumeElsewhere',
+  'zoneMismatch',
+  'topologyNotAllowed',
+  'spreadKeyMissing',
+  'featuresMissing',
+]);
+
+const isOtherKindOfNode = ({ blockers }: NodeVerdict): boolean =>
+  blockers.some((blocker) => isPoolBlocker(blocker) || lacksDevice(blocker) || FIXED_FOR_A_POOL.has(blocker.reason));
+
+/** What the node would lack with only its DaemonSets' and static pods. */
+function lackWhenEmpty(verdict: NodeVerdict, { snapshot }: Case): string | undefined {
+  const behaviour = behaviourOf(snapshot.facts.serverVersion);
+  const overhead = (resource: string): bigint =>
+    verdict.node.pods
+      .filter((pod) => ['DaemonSet', 'Node'].includes(controllerOf(pod)?.kind ?? ''))
+      .reduce((sum, { spec }) => sum + (podRequests(spec, behaviour).get(resource) ?? 0n), 0n);
+  return blockersOf(verdict, 'insufficient').find(
+    ({ resource, requested, allocatable }) => requested > allocatable || requested + overhead(resource) > allocatable,
+  )?.resource;
+}
+
+export function poolSuitabilities(situation: Case): PoolSuitability[] {
+  return [...groupBy(situation.verdicts, ({ node }) => poolOf(node.node)?.name)].map(([name, verdicts]) => {
+    const alike = verdicts.filter((verdict) => !isOtherKindOfNode(verdict));
+    const suits = alike.some((verdict) => !lackWhenEmpty(verdict, situation));
+    return { name, suits, lacks: alike[0] && !suits ? lackWhenEmpty(alike[0], situation) : undefined };
   });
-  switch (why) {
-    case 'executionFailed':
-      return { ...failed, headline: `the Cluster Autoscaler tried to grow ${group}, and failed` };
-    case 'backOff':
-      return { ...failed, headline: `the Cluster Autoscaler failed to grow ${group}, and is waiting to try again` };
-    case 'unhealthy':
-      return { ...failed, headline: `the Cluster Autoscaler will not grow ${group} while its nodes are unhealthy` };
-    case 'discarded':
-      return atLimit(`its expander discarded ${group}`, {
-        title: "let the autoscaler's --expander choose that group",
-        notes: ["The priority expander's groups are in the ConfigMap cluster-autoscaler-priority-expander."],
-      });
-    case 'allOrNothing':
-      return atLimit(`${group} could take only some of the pods that must be placed together`, {
-        title: 'raise the limits that keep the group from taking them all, or ask for fewer pods',
-      });
-    case 'groupAtMax':
-      return atLimit(`${group} is at its maximum size`, {
-        title: `raise the maximum size of ${group}`,
-        notes: ["It is set at the cloud provider, or by the autoscaler's --nodes flag."],
-      });
-    case 'clusterAtLimit':
-      return atLimit('the cluster is at its size limit', { title: "raise the autoscaler's cluster-wide limit" });
-    case 'atomicOverLimit':
-      return atLimit(`${group} grows all at once, which would pass the cluster's node count limit`, {
-        title: "raise the autoscaler's --max-nodes-total",
-      });
-    case 'misfit':
-      return {
-        cause: NO_SCALE_UP_CAUSES.ScaleUpRefused,
-        headline: `${addsNone} none of its groups makes one that would take the pod`,
-        advice: [
-          {
-            title: 'add a node group that suits the pod',
-            notes: ['A group scaled to zero must declare its labels and taints to the autoscaler.'],
-            lastResort: true,
-          },
-        ],
-      };
-  }
+}
+
+/** The platform that would make a node to order, where the pod lacks only room. Karpenter's pools may not allow one. */
+export function platformThatAddsRoom({ verdicts }: Case): string | undefined {
+  return verdicts
+    .filter(({ blockers }) => blockers.length > 0 && blockers.every(({ reason }) => reason === 'insufficient'))
+    .flatMap(({ node }) => poolOf(node.node) ?? [])
+    .map(({ provider }) => (provider === 'karpenter' ? undefined : PROVIDERS[provider].nodesMadeBy))
+    .find(isDefined);
 }
 
 /** What is known of the groups that could take the pod. */
@@ -195,14 +192,14 @@ export function refusalFinding(refusals: readonly GroupRefusal[], event: KubeEve
   const ranked = sortBy(
     refusals,
     (refusal) => Number(!concerns(refusal)),
-    ({ why }) => PRECEDENCE.indexOf(why),
+    ({ why }) => GROUP_REFUSALS.indexOf(why),
   );
-  const telling = unique(ranked.filter(concerns).map(({ why }) => why)).filter((why) => why !== 'misfit');
-  const [why = 'misfit'] = telling;
+  const relevant = unique(ranked.filter(concerns).map(({ why }) => why)).filter((why) => why !== 'misfit');
+  const [why = 'misfit'] = relevant;
   const shown = candidates.groups.filter(SHOWN_BY[why === 'executionFailed' ? 'backOff' : why] ?? (() => false));
   const reasons = ranked.map(({ groups, text }) => `${quote(text)}${groups ? ` for ${count(groups, 'group')}` : ''}`);
   const ofOthers = ranked.filter((refusal) => !concerns(refusal)).map(({ text }) => quote(text));
-  const evidence = [
+  const evidence = () => [
     ...(reasons.length > 0 ? [`The autoscaler said ${ago(lastSeen(event), snapshot)}: ${reasons.join('; ')}.`] : []),
     ...(ofOthers.length > 0 ? [`It says ${listOf(ofOthers)} to every pod, and of no group that suits this one.`] : []),
     ...(why === 'misfit' ? pools : [])
@@ -220,7 +217,8 @@ export function refusalFinding(refusals: readonly GroupRefusal[], event: KubeEve
       ),
     ...cloudErrors(shown),
   ];
-  const group = describeGroup(why, telling.length, shown, candidates);
-  const { cause, ...details } = accountOf(why, group, shown);
-  return cause({ ...details, culprit: AUTOSCALER, evidence });
+  const group = describeGroup(why, relevant.length, shown, candidates);
+  const { code, details } = interpret(CLUSTER_AUTOSCALER, ranked.find((it) => it.why === why)?.text ?? '', { group });
+  const advice = details.advice.length > 0 ? details.advice : [cloudAdvice(shown)];
+  return NO_SCALE_UP_CAUSES[code]({ ...details, culprit: AUTOSCALER, evidence, advice });
 }

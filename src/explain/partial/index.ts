@@ -1,5 +1,5 @@
 // Answers from the scheduler's own words, where the replay lacks what it needs.
-import type { CountedReason } from '../../events/scheduler-reasons.js';
+import type { CountedReason } from '../../events/scheduler.js';
 import { RULE_NAMES, type RuleName } from '../../model/cause.js';
 import { sortBy, unique } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';

@@ -1,4 +1,4 @@
-import type { CountedReason } from '../../events/scheduler-reasons.js';
+import type { CountedReason } from '../../events/scheduler.js';
 import { count } from '../../model/prose.js';
 import type { Verb } from '../wording.js';
 

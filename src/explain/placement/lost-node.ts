@@ -1,11 +1,12 @@
 // A pod that asks for one machine, which the cluster no longer has.
+import { knownOperator } from '../../knowledge/owners.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Requirement } from '../../model/kube/index.js';
 import { customOwnerOf } from '../../model/owners.js';
 import { listOf } from '../../model/prose.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
 import { defineCauses, type Advice, type Finding } from '../finding.js';
-import { describeCall, knownOperator, nameOwner } from '../operators/index.js';
+import { describeCall, nameOwner } from '../operators.js';
 import type { PlacementContext } from './context.js';
 
 export const LOST_NODE_CAUSES = defineCauses('scheduling', {

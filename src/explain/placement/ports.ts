@@ -4,7 +4,7 @@ import type { Pod } from '../../model/kube/index.js';
 import { revisionOf } from '../../model/owners.js';
 import { isSibling } from '../case.js';
 import { defineCauses, type Advice, type Detector, type Finding } from '../finding.js';
-import { loadBalancerOf } from '../operators/index.js';
+import { loadBalancerOf } from '../operators.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
 import { isLeaving } from '../terminating/index.js';
 import { describePort, namePods } from '../wording.js';

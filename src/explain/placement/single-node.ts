@@ -1,5 +1,5 @@
+import { operatorOf } from '../../knowledge/owners.js';
 import type { Pod } from '../../model/kube/index.js';
-import { operatorOf } from '../../model/managers.js';
 import { revisionOf } from '../../model/owners.js';
 import { isReady, isTerminating } from '../../model/pods.js';
 import { isSibling } from '../case.js';

@@ -1,5 +1,4 @@
-import type { NoFit, SchedulerMessage } from '../../events/scheduler-message.js';
-import type { SchedulerReason } from '../../events/scheduler-reasons.js';
+import type { NoFit, SchedulerMessage, SchedulerReason } from '../../events/scheduler.js';
 import { groupBy } from '../../model/collections.js';
 import { count, listOf } from '../../model/prose.js';
 import { fits } from '../../predicates/verdicts.js';

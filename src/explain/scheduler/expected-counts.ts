@@ -1,4 +1,4 @@
-import type { ReasonKind, SchedulerReason } from '../../events/scheduler-reasons.js';
+import type { ReasonKind, SchedulerReason } from '../../events/scheduler.js';
 import { RULE_NAMES, type RuleName } from '../../model/cause.js';
 import { isDefined, uniqueBy } from '../../model/collections.js';
 import { behaviourOf } from '../../model/versions.js';

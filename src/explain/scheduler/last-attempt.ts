@@ -1,5 +1,5 @@
-import { isSchedulersRefusal } from '../../events/karpenter.js';
-import { parseSchedulerMessage, type SchedulerMessage } from '../../events/scheduler-message.js';
+import { isSchedulersRefusal } from '../../events/autoscalers.js';
+import { parseSchedulerMessage, type SchedulerMessage } from '../../events/scheduler.js';
 import { lastSeen } from '../../model/event-times.js';
 import type { Pod } from '../../model/kube/index.js';
 import { conditionOf } from '../../model/pods.js';

@@ -1,9 +1,10 @@
-import { STAGE, standingEvents, type KubeletStage } from '../../events/kubelet.js';
+import { currentEvents, STAGE, type KubeletStage } from '../../events/kubelet.js';
+import type { Edit } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Container, ContainerStatus, KubeEvent, Pod } from '../../model/kube/index.js';
 import { conditionOf } from '../../model/pods.js';
 import type { Case } from '../case.js';
-import type { KubectlCall } from '../finding.js';
+import type { Advice, KubectlCall } from '../finding.js';
 
 export interface StartingContainer {
   spec: Container;
@@ -42,7 +43,7 @@ export function startOf(situation: Case, nodeName: string): Start {
   const containers = containersOf(pod);
   const isReady = conditionOf(pod, 'PodReadyToStartContainers')?.status === 'True' || containers.some(hasSandbox);
   const reached = isReady ? STAGE.containers : STAGE.volumes;
-  return { ...situation, nodeName, containers, reached, events: standingEvents(snapshot.eventsAbout(pod), reached) };
+  return { ...situation, nodeName, containers, reached, events: currentEvents(snapshot.eventsAbout(pod), reached) };
 }
 
 export const eventsWith = ({ events }: Start, ...reasons: string[]): KubeEvent[] =>
@@ -65,7 +66,27 @@ export const nameContainer = ({ spec, init }: StartingContainer): string =>
 
 export const inNamespace = ({ pod }: Start, ...args: string[]): KubectlCall => ({ namespace: namespaceOf(pod), args });
 
-/** Lists the pods on the node, among them its network and storage plugins. */
-export const listNodePods = ({ nodeName }: Start): KubectlCall => ({
-  args: ['get', 'pods', '-A', `--field-selector=spec.nodeName=${nodeName}`],
-});
+/** A change to the pod's spec, as a strategic merge patch and as YAML. */
+interface SpecChange {
+  title: string;
+  patch: object;
+  yaml?: string;
+}
+
+/** A bound pod's spec is frozen, so the change goes to the owner that will make the next pod. */
+export function changeTemplate(start: Start, { title, patch, yaml }: SpecChange): Advice {
+  const { top, beyond } = start.owners;
+  if (beyond) return { title, yaml, notes: [`Make the change in ${beyond.kind} ${beyond.name}, which owns the pod.`] };
+  if (!top || top.kind === 'Job' || top.kind === 'CronJob') {
+    const frozen = top ? 'Job' : 'pod';
+    return { title, yaml, notes: [`This part of a ${frozen} is frozen: edit its manifest and create it anew.`] };
+  }
+  const edits: Edit[] = [{ type: 'merge', object: top, patch: { spec: { template: { spec: patch } } }, byName: true }];
+  if (top.kind !== 'Deployment') edits.push({ type: 'delete', pods: [start.pod], mode: 'pending' });
+  return {
+    title,
+    edits,
+    yaml,
+    notes: ['Make the same change in the manifest or chart, or the next deploy undoes it.'],
+  };
+}

@@ -1,10 +1,11 @@
 import type * as Kube from '../../model/kube/index.js';
+import { csiDriverOf, migrationOfDisk } from '../../knowledge/drivers.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import { uniqueBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { claimNameOf, claimNamesOf, isPlaced, isSamePod } from '../../model/pods.js';
 import { describeAmount } from '../../model/quantity.js';
-import { classNameOf, csiDriverOf, migrationOfDisk, requestedBytes } from '../../model/storage.js';
+import { classNameOf, requestedBytes } from '../../model/storage.js';
 import type { Case } from '../case.js';
 
 /** One of the pod's claims, followed to its class and its volume. A link is absent if missing or unread. */

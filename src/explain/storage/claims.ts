@@ -10,7 +10,6 @@ import { CLASS_CAUSES, missingClass, noClass, notingDefaults } from './classes.j
 import type { StorageContext } from './context.js';
 import { MISSING_CLAIM_CAUSES, missingClaim } from './missing-claim.js';
 import { DRIVER_CAUSES } from './node-plugin.js';
-import { PROVISIONER_CAUSES } from './provisioning-failures.js';
 import { PROVISIONING_CAUSES, provisioningFinding } from './provisioning.js';
 import { describeReclaim, isRetained, retain } from './reclaim-policy.js';
 import { hasStaticVolumes, namedVolume, noMatchingVolume, STATIC_VOLUME_CAUSES } from './static-volumes.js';
@@ -182,7 +181,6 @@ export const claimFaults: Detector<StorageContext> = {
     ...CLASS_CAUSES,
     ...STATIC_VOLUME_CAUSES,
     ...PROVISIONING_CAUSES,
-    ...PROVISIONER_CAUSES,
     ...DRIVER_CAUSES,
     ...TOPOLOGY_CAUSES,
   },

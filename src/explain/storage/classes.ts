@@ -1,10 +1,11 @@
+import { csiDriverOf } from '../../knowledge/drivers.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import { sortBy } from '../../model/collections.js';
 import type { PersistentVolumeClaim, StorageClass } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
 import { listOf } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { classNameOf, csiDriverOf, defaultClasses, provisions } from '../../model/storage.js';
+import { classNameOf, defaultClasses, provisions } from '../../model/storage.js';
 import { behaviourOf } from '../../model/versions.js';
 import { isCsi, isRegisteredAnywhere } from '../../simulate/drivers.js';
 import { culpritOf, type Case } from '../case.js';

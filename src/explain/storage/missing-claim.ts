@@ -1,5 +1,6 @@
 import { condense } from '../../events/condense.js';
 import { parseFailedCreate } from '../../events/failed-create.js';
+import { knownOperator } from '../../knowledge/owners.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { ClaimTemplate, PersistentVolumeClaim, Pod } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
@@ -13,7 +14,7 @@ import { behaviourOf } from '../../model/versions.js';
 import { claimExcess } from '../../simulate/claim-limits.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Advice, type Finding, type FindingDetails } from '../finding.js';
-import { describeCall, knownOperator, nameOwner } from '../operators/index.js';
+import { describeCall, nameOwner } from '../operators.js';
 import { isYoungerThan, namesOf } from '../wording.js';
 import type { AbsentClaim } from './chain.js';
 

@@ -1,3 +1,4 @@
+import { AUTO_MODE } from '../../knowledge/drivers.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { DaemonSet, StorageClass, Taint } from '../../model/kube/index.js';
 import { appendAt, patched, type Patch } from '../../model/patch.js';
@@ -8,8 +9,7 @@ import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { describeTaint, exactToleration, managedTaintPurpose, untoleratedTaints } from '../../model/taints.js';
 import { isRegisteredAnywhere, nodePluginsOf, registeredDrivers } from '../../simulate/drivers.js';
 import { defineCauses, type Advice, type Finding, type FindingDetails } from '../finding.js';
-import { isYoungerThan } from '../wording.js';
-import { autoModeMismatch } from './auto-mode.js';
+import { isYoungerThan, nameNodes } from '../wording.js';
 import { describeWorkingClasses } from './classes.js';
 
 export const DRIVER_CAUSES = defineCauses('storage', {
@@ -140,4 +140,39 @@ export function driverNotInstalled(
     ],
     ...autoModeMismatch(driver, snapshot.nodes),
   });
+}
+
+const { builtIn: BUILT_IN, ordinary: ORDINARY, label: COMPUTE_TYPE } = AUTO_MODE;
+const MOVING_DATA = 'A claim that has a volume already keeps its driver: its data must be moved by a snapshot.';
+
+const isAuto = ({ labels }: NodeInfo): boolean => labels[COMPUTE_TYPE] === 'auto';
+
+/** Set where the driver is not on these nodes, and installing it would change nothing. */
+export function autoModeMismatch(
+  driver: string,
+  nodes: readonly NodeInfo[],
+): Pick<FindingDetails, 'headline' | 'evidence' | 'advice' | 'waitHelps'> | undefined {
+  if (nodes.length === 0) return undefined;
+  if (driver === ORDINARY && nodes.every(isAuto)) {
+    return {
+      headline: `its volume needs ${ORDINARY}, which does not run on EKS Auto Mode's nodes`,
+      evidence: [
+        `Installing it changes nothing on ${nameNodes(nodes)}. Auto Mode has its own driver, but makes no class for it.`,
+      ],
+      waitHelps: false,
+      advice: [{ title: `make the claim anew with a class whose provisioner is ${BUILT_IN}`, notes: [MOVING_DATA] }],
+    };
+  }
+  if (driver !== BUILT_IN || nodes.some(isAuto)) return undefined;
+  return {
+    headline: `its volume needs ${BUILT_IN}, which runs only on EKS Auto Mode's nodes`,
+    evidence: [`That driver is built into those nodes, and cannot be installed on ${nameNodes(nodes)}.`],
+    waitHelps: false,
+    advice: [
+      {
+        title: `run the pod on an Auto Mode node, or make the claim anew with a class of ${ORDINARY}`,
+        notes: [`The nodeSelector ${COMPUTE_TYPE}=auto asks for such a node.`, MOVING_DATA],
+      },
+    ],
+  };
 }

@@ -1,17 +1,20 @@
-import { provisioningHistory, type FailureKind, type ProvisioningFailure } from '../../events/provisioner.js';
+import { condense } from '../../events/condense.js';
+import { provisioningHistory, type ProvisioningFailure } from '../../events/provisioner.js';
+import { driverFacts, looksLikeFileService } from '../../knowledge/drivers.js';
+import { interpret } from '../../knowledge/signatures/match.js';
+import { PROVISIONER, PROVISIONER_RETRIES } from '../../knowledge/signatures/storage.js';
 import { lastSeen, timesSeen } from '../../model/event-times.js';
 import { namespaceOf } from '../../model/kinds.js';
-import { count, describeDuration } from '../../model/prose.js';
+import { count, describeDuration, listOf } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { waitsForConsumer } from '../../model/storage.js';
+import { classNameOf, waitsForConsumer } from '../../model/storage.js';
 import { isCsi, topologyKeysOn } from '../../simulate/drivers.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
-import { ago } from '../wording.js';
-import { unsupportedAccessMode } from './access-modes.js';
+import { ago, namesOf } from '../wording.js';
 import { classCulprit, describeNeed, provisionerOf, selectedNodeOf, type Chain } from './chain.js';
-import { driverNotInstalled, isNotInstalled } from './node-plugin.js';
-import { readFailure, RETRIES } from './provisioning-failures.js';
+import { DRIVER_CAUSES, driverNotInstalled, isNotInstalled } from './node-plugin.js';
+import { remakeClaim } from './reclaim-policy.js';
 
 export const PROVISIONING_CAUSES = defineCauses('storage', {
   /**
@@ -29,6 +32,38 @@ export const PROVISIONING_CAUSES = defineCauses('storage', {
     awaitsProvisioner: true,
     waitsFor: ['volumeHelper', 'provisioner'],
   },
+  /**
+   * The provisioner's `ProvisioningFailed` event speaks of permissions or credentials. **Fix:** The owner of the
+   * cloud or storage account mends the driver's role. The provisioner retries by itself.
+   */
+  ProvisioningDenied: { simulated: true, provisionerFault: true },
+  /**
+   * The provisioner's event speaks of a quota or limit at the storage provider. **Fix:** The owner of the account
+   * raises it.
+   */
+  ProvisioningQuotaExceeded: { simulated: true, provisionerFault: true },
+  /**
+   * The provisioner rejects the claim's size, access mode or selector, or the class's parameters. Its event is
+   * quoted. `ReadWriteMany` on a well-known block driver is reported without one. **Fix:** Make the claim anew, or
+   * have the class replaced. Neither can be edited.
+   */
+  ProvisioningRequestInvalid: { simulated: true, provisionerFault: true },
+  /**
+   * The provisioner's event reports a backend without room, a timeout, or an error of no known kind. **Fix:** Read
+   * the quoted error, then the controller's log.
+   */
+  ProvisioningFailed: { simulated: true, provisionerFault: true, waitsFor: ['volumeHelper'] },
+  /**
+   * The claim has no volume yet, and its `volume.kubernetes.io/selected-node` annotation names a node that is gone or
+   * now rejects the pod. The scheduler refuses every other node. **Fix:** Remove the annotation.
+   */
+  StaleSelectedNode: { simulated: true },
+  /**
+   * `allowedTopologies` uses a key that the CSI driver does not report, so the filters pass and the provisioner
+   * refuses. Found from the node's CSINode, or from the claim's event where that cannot be read. **Fix:** Write the
+   * same values under the driver's key.
+   */
+  TopologyKeyNotReported: { simulated: true, inAllowedTopologies: true },
 });
 
 /** A provisioner that runs announces each claim within seconds. */
@@ -36,16 +71,16 @@ const USUAL_ANSWER = 2 * 60_000;
 /** As long as the scheduler itself waits for a volume. */
 const USUAL_PROVISIONING = 10 * 60_000;
 
-export function quoteFailure({ event, condensed }: ProvisioningFailure, snapshot: Snapshot): string {
+export function quoteFailure({ event }: ProvisioningFailure, snapshot: Snapshot): string {
   const times = timesSeen(event) > 1 ? `${count(timesSeen(event), 'time')}, last ` : '';
-  return `ProvisioningFailed (${times}${ago(lastSeen(event), snapshot)}): ${condensed}`;
+  return `ProvisioningFailed (${times}${ago(lastSeen(event), snapshot)}): ${condense(event.message ?? '')}`;
 }
 
 const describeFailure = (failure: ProvisioningFailure, chain: Chain, snapshot: Snapshot): string =>
   `${describeNeed(chain)} has the event ${quoteFailure(failure, snapshot)}`;
 
-/** Whether the cluster's present state tells if such a failure still stands. If it does, another finding says so. */
-function isCheckable(kind: FailureKind, chain: Chain, snapshot: Snapshot): boolean {
+/** Whether the cluster's objects show if the failure still holds. If they do, another finding reports it. */
+function isCheckable({ kind }: ProvisioningFailure, chain: Chain, snapshot: Snapshot): boolean {
   const { storageClass, claim } = chain;
   const isReplayed =
     storageClass !== undefined && waitsForConsumer(storageClass) && snapshot.knows('Node') && snapshot.knows('CSINode');
@@ -65,9 +100,9 @@ function isCheckable(kind: FailureKind, chain: Chain, snapshot: Snapshot): boole
   }
 }
 
-/** The provisioner's last complaint, of those for which its word is all there is. */
-export const standingFailure = (chain: Chain, snapshot: Snapshot): ProvisioningFailure | undefined =>
-  provisioningHistory(chain.events).failures.find(({ kind }) => !isCheckable(kind, chain, snapshot));
+/** The provisioner's last failure, of those that cannot be checked against the cluster's objects. */
+export const reportedFailure = (chain: Chain, snapshot: Snapshot): ProvisioningFailure | undefined =>
+  provisioningHistory(chain.events).failures.find((failure) => !isCheckable(failure, chain, snapshot));
 
 /** A provisioner that still fails says so again well within this time. */
 const RECENT = 15 * 60_000;
@@ -78,8 +113,13 @@ export const isRecent = ({ event }: ProvisioningFailure, snapshot: Snapshot): bo
 export function failureFinding(failure: ProvisioningFailure, chain: Chain, snapshot: Snapshot): Finding {
   const ofMode = unsupportedAccessMode(chain, failure, snapshot);
   if (ofMode) return ofMode.with({ evidence: [quoteFailure(failure, snapshot)] });
-  const { cause, ...details } = readFailure(failure.kind, chain);
-  return cause({
+  const { code, details } = interpret(PROVISIONER, failure.event.message ?? '', {
+    driver: provisionerOf(chain),
+    claim: chain.name,
+    class: classNameOf(chain.claim),
+    node: selectedNodeOf(chain.claim) ?? 'any node',
+  });
+  return { ...PROVISIONING_CAUSES, ...DRIVER_CAUSES }[code]({
     ...details,
     message: describeFailure(failure, chain, snapshot),
     culprit: classCulprit(chain),
@@ -124,7 +164,7 @@ function waiting(chain: Chain, { pod, snapshot }: Case): Finding {
   return PROVISIONING_CAUSES.ProvisioningStalled({
     ...shared,
     headline: isSilent ? `${provisioner} does not answer its claim` : 'its volume is taking too long to be provisioned',
-    evidence: [...(isSilent ? [silence] : []), ...evidence],
+    evidence: [isSilent && silence, ...evidence],
     waitHelps: isSilent ? undefined : null,
     advice: [
       {
@@ -141,7 +181,7 @@ function awaitingRetry(chain: Chain, snapshot: Snapshot): Finding | undefined {
   return PROVISIONING_CAUSES.ProvisioningInProgress({
     headline: "its volume awaits the provisioner's next attempt",
     message: describeFailure(failure, chain, snapshot),
-    evidence: [`The cluster as it is now does not bear that out. ${RETRIES}`],
+    evidence: [`The cluster as it is now does not bear that out. ${PROVISIONER_RETRIES}`],
     culprit: classCulprit(chain),
     holdsPod: true,
     waitHelps: null,
@@ -151,7 +191,7 @@ function awaitingRetry(chain: Chain, snapshot: Snapshot): Finding | undefined {
 /** For a claim whose volume has been asked for: the provisioner fails, is absent, or is at work. */
 export function provisioningFinding(chain: Chain, situation: Case): Finding {
   const { snapshot } = situation;
-  const failure = standingFailure(chain, snapshot);
+  const failure = reportedFailure(chain, snapshot);
   if (failure) return failureFinding(failure, chain, snapshot);
   return (
     absentDriver(chain, snapshot) ??
@@ -159,4 +199,38 @@ export function provisioningFinding(chain: Chain, situation: Case): Finding {
     awaitingRetry(chain, snapshot) ??
     waiting(chain, situation)
   );
+}
+
+const REFUSES_MODE =
+  /access ?modes?|MULTI_NODE|multi.?node|ReadWriteOnce|capabilit(y|ies).{0,40}(not supported|unsupported)/i;
+
+/** A shared claim of a class whose volumes serve one node: by the provisioner's error, or by what the driver is known to be. */
+export function unsupportedAccessMode(
+  chain: Chain,
+  failure: ProvisioningFailure | undefined,
+  snapshot: Snapshot,
+): Finding | undefined {
+  const { name, claim } = chain;
+  const [provisioner = '', className = ''] = [provisionerOf(chain), classNameOf(claim)];
+  const mode = claim.spec.accessModes?.find((one) => one.endsWith('Many'));
+  const isKnown = mode === 'ReadWriteMany' && claim.spec.volumeMode !== 'Block' && driverFacts(provisioner).isBlockDisk;
+  const isSaid = REFUSES_MODE.test(failure?.event.message ?? '');
+  if (!mode || !(isSaid || isKnown)) return undefined;
+  const sharing = namesOf(
+    snapshot
+      .list('StorageClass')
+      .filter((one) => one.provisioner !== provisioner && looksLikeFileService(one.provisioner)),
+  );
+  const toShare =
+    sharing.length > 0 ? `in class ${listOf(sharing, 3, 'or')}` : 'in a class of a file service, such as NFS';
+  return PROVISIONING_CAUSES.ProvisioningRequestInvalid({
+    headline: `its claim ${name} asks for ${mode}, which class ${className} cannot give`,
+    message: `Claim ${name} is ${mode}, and a volume of ${provisioner} serves one node at a time.`,
+    culprit: classCulprit(chain),
+    holdsPod: true,
+    advice: [
+      remakeClaim(claim, 'as ReadWriteOnce, if pods on different nodes need not share it'),
+      remakeClaim(claim, `${toShare}, if they must`),
+    ].map((advice) => ({ ...advice, lastResort: false })),
+  });
 }

@@ -13,14 +13,14 @@ import { nameNodes, valuesOf } from '../wording.js';
 import { describeNeed, describeRequest, selectedNodeOf, type Chain } from './chain.js';
 import { claimRejections, type StorageContext } from './context.js';
 import { driverNotOnNodes } from './node-plugin.js';
-import { PROVISIONER_CAUSES } from './provisioning-failures.js';
 import {
   absentDriver,
   failureFinding,
   isRecent,
+  PROVISIONING_CAUSES,
   provisioningFinding,
   quoteFailure,
-  standingFailure,
+  reportedFailure,
 } from './provisioning.js';
 import { remakeClaim } from './reclaim-policy.js';
 import { noMatchingVolume } from './static-volumes.js';
@@ -51,7 +51,7 @@ function unreportedKey(
   const { driver, reportedKeys, unreportedKeys } = obstacle;
   const className = obstacle.storageClass.metadata.name;
   const failure = provisioningHistory(chain.events).failures.find(({ kind }) => kind === 'topology');
-  return PROVISIONER_CAUSES.TopologyKeyNotReported({
+  return PROVISIONING_CAUSES.TopologyKeyNotReported({
     headline: `StorageClass ${className} restricts its volumes by a key that its driver does not report`,
     message: `The allowedTopologies of class ${className} use ${listOf(unreportedKeys)}, but on ${node.name} the driver ${driver} reports only ${listOf(reportedKeys)}.`,
     evidence: [
@@ -82,7 +82,7 @@ function obstacleOnAll(chain: Chain, nodes: readonly NodeInfo[], snapshot: Snaps
 }
 
 function staleSelection({ name, claim }: Chain, selected: string, state: string): Finding {
-  return PROVISIONER_CAUSES.StaleSelectedNode({
+  return PROVISIONING_CAUSES.StaleSelectedNode({
     rules: ['VolumeBinding'],
     headline: `its claim is promised to node ${selected}, which ${state}`,
     message: `Claim ${name} has no volume yet, and its annotation ${ANNOTATION.selectedNode} rules out every node but ${selected}.`,
@@ -115,7 +115,7 @@ function afterSelection(chain: Chain, selected: string, context: StorageContext)
 function troubleAhead(chain: Chain, context: StorageContext): Finding[] {
   const { snapshot } = context;
   // A provisioner that is out of room gives the claim back to the scheduler, so it may have no selected node.
-  const failure = standingFailure(chain, snapshot);
+  const failure = reportedFailure(chain, snapshot);
   if (failure && isRecent(failure, snapshot)) return [failureFinding(failure, chain, snapshot)];
   const finding = obstacleOnAll(chain, nodesOf(context.open.length > 0 ? context.open : context.meant), snapshot);
   return finding ? [finding] : [];

@@ -1,5 +1,6 @@
 import { workingClasses } from '../../explain/storage/classes.js';
 import { nearClaims } from '../../explain/storage/missing-claim.js';
+import { looksLikeBlockDisk } from '../../knowledge/drivers.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { PersistentVolumeClaim, StorageClass } from '../../model/kube/index.js';
@@ -38,9 +39,6 @@ export const claimMissing: Remedy<'claimMissing'> = ({ claimName }, { draft, pod
     }));
 };
 
-/** Drivers of block disks, which cannot give a file system to several nodes. */
-const BLOCK_DISKS = /(^|[./-])(ebs|pd|disk|block|cinder|rbd|lvm|topolvm|local)([./-]|$)/;
-
 /** The working classes, other than the claim's own, that could serve it. */
 function classesFor(claim: PersistentVolumeClaim, { snapshot }: Context): StorageClass[] {
   const isShared = claim.spec.accessModes?.some((mode) => mode.endsWith('Many'));
@@ -48,7 +46,7 @@ function classesFor(claim: PersistentVolumeClaim, { snapshot }: Context): Storag
   return (claim.spec.selector ? [] : workingClasses(snapshot))
     .filter(
       ({ metadata, provisioner }) =>
-        metadata.name !== classNameOf(claim) && !(isShared && BLOCK_DISKS.test(provisioner)),
+        metadata.name !== classNameOf(claim) && !(isShared && looksLikeBlockDisk(provisioner)),
     )
     .slice(0, CLASSES_TRIED);
 }

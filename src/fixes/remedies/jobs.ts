@@ -1,9 +1,9 @@
 // Having a Job give up room. What it has completed stays done.
+import { operatorOf } from '../../knowledge/owners.js';
 import { memoize, sortBy, uniqueBy } from '../../model/collections.js';
 import type { Edit } from '../../model/edit.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { Job, Pod } from '../../model/kube/index.js';
-import { operatorOf } from '../../model/managers.js';
 import { setAt } from '../../model/patch.js';
 import { controllerOf, isPlaced, priorityOf } from '../../model/pods.js';
 import type { NodeInfo } from '../../model/snapshot.js';

@@ -1,7 +1,7 @@
+import { operatorOf } from '../../knowledge/owners.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { ClaimTemplate, PersistentVolumeClaim, StatefulSet, StorageClass } from '../../model/kube/index.js';
-import { operatorOf } from '../../model/managers.js';
 import { difference, patched, pathOf, removeIfSet, setAt, under, type Patch, type Path } from '../../model/patch.js';
 import { controllerOf } from '../../model/pods.js';
 import { behaviourOf } from '../../model/versions.js';

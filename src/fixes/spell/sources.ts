@@ -1,11 +1,11 @@
 // Where an edited object comes from, and what a patch behind the back of that source costs.
 import { join } from 'shlex';
+import { managerOf } from '../../knowledge/owners.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import { own, unique } from '../../model/collections.js';
 import { fieldOwnersOf, timeOf } from '../../model/history.js';
 import { isWorkloadKind, type KubeObject } from '../../model/kinds.js';
 import type { Workload } from '../../model/kube/index.js';
-import { managerOf } from '../../model/managers.js';
 import { listOf } from '../../model/prose.js';
 import type { Fix } from '../../model/report.js';
 import { editedObjects } from '../../simulate/edited-objects.js';

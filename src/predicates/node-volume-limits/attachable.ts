@@ -1,3 +1,4 @@
+import { migrationOfDisk, migrationOfProvisioner, type Migration } from '../../knowledge/drivers.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type {
   CSINode,
@@ -8,7 +9,7 @@ import type {
   Volume,
 } from '../../model/kube/index.js';
 import { claimNameOf } from '../../model/pods.js';
-import { classNameOf, migrationOfDisk, migrationOfProvisioner, type Migration } from '../../model/storage.js';
+import { classNameOf } from '../../model/storage.js';
 import { lookUp } from '../claims.js';
 import { countsAsCsi } from '../csi-migration.js';
 import { UNCHECKED, type FilterInput } from '../predicate.js';

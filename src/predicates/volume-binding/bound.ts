@@ -1,3 +1,4 @@
+import { migrationOfDisk } from '../../knowledge/drivers.js';
 import type {
   NodeSelector,
   NodeSelectorTerm,
@@ -6,7 +7,6 @@ import type {
 } from '../../model/kube/index.js';
 import { matchesNodeSelector } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
-import { migrationOfDisk } from '../../model/storage.js';
 import type { Behaviour } from '../../model/versions.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
 import { lookUp } from '../claims.js';

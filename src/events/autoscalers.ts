@@ -1,5 +1,60 @@
+import { CLUSTER_AUTOSCALER, type GroupRefusalReason } from '../knowledge/signatures/capacity.js';
+import { interpret } from '../knowledge/signatures/match.js';
 import { reporterOf } from '../model/event-times.js';
 import type { KubeEvent } from '../model/kube/index.js';
+import { shortGroupName } from '../model/node-groups.js';
+import { parseCountedReasons } from './scheduler.js';
+
+export interface GroupScaleUp {
+  group: string;
+  from: number;
+  to: number;
+  max: number;
+}
+
+/** Why some node groups are not grown. */
+export interface GroupRefusal {
+  why: GroupRefusalReason;
+  /** Absent when the reason is about the whole cluster. */
+  groups?: number;
+  text: string;
+}
+
+type AutoscalerMessage =
+  | { says: 'triggered'; scaleUps: GroupScaleUp[] }
+  | { says: 'refused'; refusals: GroupRefusal[] }
+  | { says: 'failed'; cause: string };
+
+const whyRefused = (text: string): GroupRefusalReason => interpret(CLUSTER_AUTOSCALER, text).kind ?? 'misfit';
+
+function parseScaleUps(message: string): GroupScaleUp[] {
+  return [...message.matchAll(/\{(\S+) (\d+)->(\d+) \(max: (\d+)\)\}/g)].map(([, name = '', from, to, max]) => ({
+    group: shortGroupName(name),
+    from: Number(from),
+    to: Number(to),
+    max: Number(max),
+  }));
+}
+
+function parseRefusals(message: string): GroupRefusal[] {
+  const list = message.replace(/^pod didn't trigger scale-up( \([^)]*\))?:?/i, '').trim();
+  if (!/^\d/.test(list)) return list ? [{ why: whyRefused(list), text: list }] : [];
+  return parseCountedReasons(list).map(({ count, text }) => ({ why: whyRefused(text), groups: count, text }));
+}
+
+/** What an event of the Cluster Autoscaler says about a pod. Undefined for any other event. */
+export function parseAutoscalerEvent({ reason, message = '' }: KubeEvent): AutoscalerMessage | undefined {
+  switch (reason) {
+    case 'TriggeredScaleUp':
+      return { says: 'triggered', scaleUps: parseScaleUps(message) };
+    case 'NotTriggerScaleUp':
+      return { says: 'refused', refusals: parseRefusals(message) };
+    case 'FailedScaleUp':
+      return { says: 'failed', cause: message.replace(/\.? Pod is at risk of not being scheduled\.?$/, '') };
+    default:
+      return undefined;
+  }
+}
 
 /** What Karpenter has against the pod, for one NodePool or for all. */
 export interface PoolError {
@@ -10,7 +65,7 @@ export interface PoolError {
   pool?: string;
 }
 
-export type KarpenterWord =
+export type KarpenterMessage =
   | { says: 'nominated'; nodeClaim?: string; node?: string }
   | { says: 'launchFailed'; nodeClaim: string; cause: string; lacksCapacity: boolean }
   | { says: 'refused'; errors: PoolError[]; ignoresDevices: boolean; restrictedLabel?: string };
@@ -25,7 +80,7 @@ const parsePoolError = (text: string): PoolError => ({
 });
 
 /** What an event of Karpenter's says of a pod or its NodeClaim. Undefined for any other, such as the scheduler's of the same reason. */
-export function parseKarpenterEvent(event: KubeEvent): KarpenterWord | undefined {
+export function parseKarpenterEvent(event: KubeEvent): KarpenterMessage | undefined {
   const { reason, message = '' } = event;
   if (reason === 'Nominated' && message.startsWith('Pod should schedule on')) {
     const named = (kind: RegExp): string | undefined => kind.exec(message)?.[1];

@@ -1,15 +1,13 @@
 // The object for whose sake a pod exists, which is then the one to edit.
-import { own } from '../../model/collections.js';
-import { groupOf, namespaceOf } from '../../model/kinds.js';
-import type { OwnerReference, Pod, Workload } from '../../model/kube/index.js';
-import { ancestorsOf, customOwnerOf } from '../../model/owners.js';
-import type { RuleName } from '../../model/cause.js';
-import type { Snapshot } from '../../model/snapshot.js';
-import type { Explanation } from '../explanation.js';
-import type { KubectlCall } from '../finding.js';
-import { knownOperator, type Setting } from './known.js';
-
-export { knownOperator };
+import { knownOperator, type Setting } from '../knowledge/owners.js';
+import type { RuleName } from '../model/cause.js';
+import { own } from '../model/collections.js';
+import { groupOf, namespaceOf } from '../model/kinds.js';
+import type { OwnerReference, Pod, Workload } from '../model/kube/index.js';
+import { ancestorsOf, customOwnerOf } from '../model/owners.js';
+import type { Snapshot } from '../model/snapshot.js';
+import type { Explanation } from './explanation.js';
+import type { KubectlCall } from './finding.js';
 
 const SERVICE_LB = 'svccontroller.k3s.cattle.io';
 
