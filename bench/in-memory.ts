@@ -1,8 +1,8 @@
 // A process of its own: `in-memory NODES CASE` answers one case on a generated cluster, and prints what that cost.
-import { project } from '../src/cluster/objects/index.js';
+import * as world from './world.js';
+import { project } from '../src/cluster/objects/project.js';
 import { answerPod } from '../src/diagnose/answer.js';
 import { snapshotOf } from '../test/support/builders.js';
-import * as world from './world.js';
 
 /** By way of text, so that objects share no more memory than those from a server do. */
 const received = (manifest, detail = 'whole') => project(JSON.parse(JSON.stringify(manifest)), detail);

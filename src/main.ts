@@ -1,6 +1,5 @@
-import { describeError } from './commands/errors.js';
-import { runCommandLine } from './commands/index.js';
-import { Status } from './commands/terminal.js';
+import { describeError, Status } from './commands/terminal.js';
+import { runCommandLine } from './commands/why-pending.js';
 
 runCommandLine(process.argv.slice(2)).catch((error: unknown) => {
   const { lines, code } = describeError(error, false);

@@ -21,7 +21,7 @@ const lateStringWidth = {
   name: 'late-string-width',
   setup(bundler) {
     bundler.onResolve({ filter: /^string-width$/, namespace: 'file' }, ({ importer, path }) =>
-      /src[\\/]render[\\/]wrap\.ts$/.test(importer) ? { path, namespace: 'late' } : undefined,
+      /src[\\/]render[\\/]layout\.ts$/.test(importer) ? { path, namespace: 'late' } : undefined,
     );
     bundler.onLoad({ filter: /./, namespace: 'late' }, () => ({
       contents: "export default (text) => require('string-width').default(text);",

@@ -4,13 +4,13 @@ import { kindNamed } from '../diagnose/targets.js';
 import { diagnosisQuery } from '../library/queries.js';
 import { FORMATS } from '../render/formats.js';
 import { safeLine } from '../render/safe-text.js';
-import { toOclifArgv } from './argv.js';
+import { toOclifArgv } from './arguments.js';
 import { FLAG_NAMES, FLAGS, flagSpelled, type FlagName } from './flags.js';
 
 /** The last line tells kubectl's completion whether to offer file names as well. */
 const WITH_FILES = ':0';
 const WITHOUT_FILES = ':4';
-const PATIENCE_MS = 4000;
+const TIME_LIMIT_MS = 4000;
 
 const takesPath = (flag: FlagName): boolean => {
   const definition = FLAGS[flag];
@@ -24,7 +24,7 @@ async function namesOf(kind: Completable, typed: readonly string[]): Promise<str
   const { candidates } = await import('../diagnose/candidates.js');
   const { from, 'all-namespaces': allNamespaces, selector } = flags;
   const query = diagnosisQuery({ connection: flags, from, allNamespaces, selector });
-  return candidates(kind, query, { stdin: () => process.stdin, signal: AbortSignal.timeout(PATIENCE_MS) });
+  return candidates(kind, query, { stdin: () => process.stdin, signal: AbortSignal.timeout(TIME_LIMIT_MS) });
 }
 
 async function valuesOf(flag: FlagName, typed: readonly string[]): Promise<readonly string[]> {

@@ -1,16 +1,13 @@
-import { Command } from '@oclif/core';
+import { Command, Config } from '@oclif/core';
 import manifest from '../../package.json' with { type: 'json' };
 import { EXIT, exitCodeOf } from '../library/exit-codes.js';
 import type { Failure } from '../model/failure.js';
 import type { Report } from '../model/report.js';
 import type { Format, RenderOptions } from '../render/formats.js';
-import { toOclifArgv } from './argv.js';
-import { describeError } from './errors.js';
-import { FLAGS } from './flags.js';
-import { DESCRIPTION, helpText, SUMMARY, USAGE } from './help.js';
+import { optionsOf, timeoutOf, toOclifArgv, type CommandOptions } from './arguments.js';
+import { DESCRIPTION, FLAGS, helpText, SUMMARY, USAGE } from './flags.js';
 import { interruptibly } from './interrupt.js';
-import { optionsOf, timeoutOf, type CommandOptions } from './options.js';
-import { print, screen, Status } from './terminal.js';
+import { describeError, print, screen, Status } from './terminal.js';
 
 export class WhyPending extends Command {
   static override id = 'why-pending';
@@ -100,4 +97,28 @@ export class WhyPending extends Command {
       if (!(await print(value))) return false;
     }
   }
+}
+
+/** In memory, because a bundle has no package.json beside it. */
+async function loadConfig(): Promise<Config> {
+  const pjson = { name: manifest.name, version: manifest.version, oclif: { bin: 'kubectl why-pending' } };
+  const options = { root: '.', pjson, ignoreManifest: true, userPlugins: false, devPlugins: false };
+  if (process.env.SHELL !== undefined) return Config.load(options);
+  // Without SHELL oclif starts PowerShell on Windows, and throws in a container whose user has no name.
+  process.env.SHELL = 'sh';
+  try {
+    return await Config.load(options);
+  } finally {
+    delete process.env.SHELL;
+  }
+}
+
+/** Runs the plugin as kubectl starts it, and sets the exit code. */
+export async function runCommandLine(argv: readonly string[]): Promise<void> {
+  // `print` sees a failed write. oclif's own listener would throw it as an uncaught error.
+  for (const stream of [process.stdout, process.stderr])
+    stream.removeAllListeners('error').on('error', () => undefined);
+  if (argv[0] !== '__complete') return new WhyPending([...argv], await loadConfig()).run();
+  const { complete } = await import('./complete.js');
+  await print(await complete(argv.slice(1)));
 }

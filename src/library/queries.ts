@@ -1,11 +1,42 @@
 // Checks a caller's options, and parses the names and selectors in them.
 import { Readable } from 'node:stream';
-import type { DrainTarget, Hooks, Query } from '../diagnose/query.js';
+import type { ConnectionFlags, DrainTarget, Hooks, Query } from '../diagnose/query.js';
 import { parseSelector } from '../diagnose/selector.js';
 import { parseTargets } from '../diagnose/targets.js';
 import { UsageFailure } from '../model/failure.js';
-import { connectionArgs } from './connection-args.js';
 import type { DiagnoseOptions, ForecastDrainOptions, ReadOptions, TryManifestsOptions } from './options.js';
+
+/** The flags that pick the cluster or the identity, and so belong in a fix's commands. Never a token or a password. */
+const PASSED_ON = [
+  'kubeconfig',
+  'context',
+  'cluster',
+  'user',
+  'kuberc',
+  'server',
+  'proxy-url',
+  'certificate-authority',
+  'client-certificate',
+  'client-key',
+  'insecure-skip-tls-verify',
+  'tls-server-name',
+  'as',
+  'as-uid',
+  'as-group',
+  'as-user-extra',
+] as const;
+
+const withoutPassword = (url: string): string => url.replace(/^([a-z]+:\/\/)?[^/]*@/i, '$1');
+
+export function connectionArgs(flags: ConnectionFlags): string[] {
+  return PASSED_ON.flatMap((name) =>
+    [flags[name]].flat().flatMap((value) => {
+      if (value === undefined || value === '') return [];
+      if (typeof value === 'boolean') return `--${name}=${String(value)}`;
+      return [`--${name}`, name === 'server' || name === 'proxy-url' ? withoutPassword(value) : value];
+    }),
+  );
+}
 
 const NAMESPACE_NAME = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/;
 

@@ -14,7 +14,7 @@ const FIELD_OWNER = v.object({
   time: v.optional(v.string()),
 });
 
-export type FieldOwner = v.InferOutput<typeof FIELD_OWNER>;
+type FieldOwner = v.InferOutput<typeof FIELD_OWNER>;
 
 interface Annotated {
   metadata: ObjectMeta;

@@ -1,7 +1,7 @@
 // The words of an init container's command that may be hosts. Until one proves to be a host, it may be a password.
 import { ANNOTATION } from './annotations.js';
 import { own } from './collections.js';
-import { namespaceOf } from './kinds.js';
+import { namespaceOf, withAnnotations } from './kinds.js';
 import type { Pod } from './kube/index.js';
 import type { Read } from './reads.js';
 import type { Snapshot } from './snapshot.js';
@@ -39,9 +39,7 @@ export function withOnlyHosts(pod: Pod, snapshot: Snapshot): Pod {
     const blank = serviceBehind(word, pod).namespace === namespaceOf(pod) ? '?' : '?.?';
     return `${container}=${isHost(word, pod, snapshot) ? word : blank}`;
   });
-  if (pairs.length === 0) return pod;
-  const annotations = { ...pod.metadata.annotations, [ANNOTATION.initHosts]: pairs.join() };
-  return { ...pod, metadata: { ...pod.metadata, annotations } };
+  return pairs.length > 0 ? withAnnotations(pod, { [ANNOTATION.initHosts]: pairs.join() }) : pod;
 }
 
 /** An older saved file records that a Service was asked for by each word. */

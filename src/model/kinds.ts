@@ -1,4 +1,4 @@
-import type { Kind, KubeObject, ObjectOf, Workload } from './kube/index.js';
+import type { Kind, KubeObject, Labels, ObjectOf, Workload } from './kube/index.js';
 
 export type { Kind, KubeObject, ObjectOf };
 
@@ -109,3 +109,8 @@ export const namespaceOf = (object: Named): string => object.metadata.namespace 
 /** `namespace/name`, or the bare name of a cluster-wide object. */
 export const qualifiedName = ({ metadata }: Named): string =>
   metadata.namespace ? `${metadata.namespace}/${metadata.name}` : metadata.name;
+
+export const withAnnotations = <T extends KubeObject>(object: T, added: Labels): T => ({
+  ...object,
+  metadata: { ...object.metadata, annotations: { ...object.metadata.annotations, ...added } },
+});

@@ -2,7 +2,7 @@ import { dump } from 'js-yaml';
 import type { PodReport, Report } from '../model/report.js';
 import { escapeUnsafe } from './safe-text.js';
 
-/** Entries and their nodes. About a megabyte. */
+/** Counts entries and their nodes, and makes about a megabyte. */
 const ROWS_IN_A_PIECE = 2000;
 
 function batchesOf(pods: readonly PodReport[]): PodReport[][] {

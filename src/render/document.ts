@@ -1,3 +1,5 @@
+import { isDefined } from '../model/collections.js';
+
 /** What a report says, in order, before it is laid out as text or Markdown. All strings are plain and untrusted. */
 export interface Section {
   title?: string;
@@ -32,8 +34,17 @@ export type Block =
   | { kind: 'gauges'; gauges: readonly Gauge[] };
 
 /** A block for each text that is there. */
-export const prose = (texts: readonly (string | undefined)[] = [], tone?: Tone): Block[] =>
+export const prose = (texts: readonly (string | false | undefined)[] = [], tone?: Tone): Block[] =>
   texts.flatMap((text) => (text ? [{ kind: 'prose', text, tone }] : []));
+
+/** A block of the lines that are there, if any is. */
+export function code(language: 'sh' | 'yaml', lines: readonly (string | undefined)[], label?: string): Block[] {
+  const present = lines.filter(isDefined);
+  return present.length > 0 ? [{ kind: 'code', language, label, lines: present }] : [];
+}
+
+/** `shop/Deployment/web` as `Deployment shop/web`. */
+export const describeId = (id: string): string => id.replace(/^([^/]*)\/([^/]*)\//, '$2 $1/');
 
 export const fullStop = (text: string): string => (/[.?!]$/.test(text) ? text : `${text}.`);
 

@@ -1,17 +1,11 @@
 import type { DrainReport, DrainStep, StrandedWorkload } from '../model/drain-report.js';
 import { count, listOf } from '../model/prose.js';
 import { nameOf, type Report } from '../model/report.js';
-import { fullStop, prose, type Block, type Section, type Tone } from './document.js';
-import { newsOf } from './pod-sections.js';
+import { code, describeId, fullStop, prose, type Section, type Tone } from './document.js';
+import { messageUnlessIn } from './pod-sections.js';
 
 const MOST_SHOWN = 5;
 const TONES: Readonly<Record<DrainReport['verdict'], Tone>> = { safe: 'good', unsafe: 'bad', unknown: 'caution' };
-
-const shell = (lines: readonly string[], label?: string): Block[] =>
-  lines.length > 0 ? [{ kind: 'code', language: 'sh', label, lines }] : [];
-
-/** `shop/Deployment/web` as people say it. */
-const spoken = (id: string): string => id.replace(/^(.*?)\/(.*?)\//, '$2 $1/');
 
 function firstOf<T>(items: readonly T[], noun: string, wide: boolean, show: (item: T) => Section): Section[] {
   const shown = wide || items.length <= MOST_SHOWN + 1 ? items : items.slice(0, MOST_SHOWN);
@@ -26,7 +20,7 @@ function strandedSection(workload: StrandedWorkload, wide: boolean): Section {
   const { kind, certain, placed, wanted, summary, causes } = workload;
   const left = placed === 0 ? 'no pod on a node' : `${placed} of ${count(wanted, 'pod')} on nodes`;
   const details = (wide ? causes : causes.slice(0, 1)).flatMap((cause) => [
-    ...newsOf(cause, summary),
+    ...messageUnlessIn(cause, summary),
     ...(wide ? (cause.evidence ?? []) : []),
   ]);
   return {
@@ -38,7 +32,7 @@ function strandedSection(workload: StrandedWorkload, wide: boolean): Section {
 
 const stepSection = ({ title, commands, notes, undo }: DrainStep, position: number): Section => ({
   title: `Step ${position + 1}: ${title}`,
-  blocks: [...shell(commands), ...prose(notes), ...shell(undo ? [undo] : [], 'Undo:')],
+  blocks: [...code('sh', commands), ...prose(notes), ...code('sh', [undo], 'Undo:')],
 });
 
 function closingSection(
@@ -46,15 +40,15 @@ function closingSection(
   isPartial: boolean,
 ): Section {
   if (steps.length === 0 && stuck.length + atRisk.length + hangs.length === 0)
-    return { title: verdict === 'safe' ? 'To drain' : 'To drain anyway', blocks: shell([command]) };
-  const unsolved = `No step was found that clears the way for ${listOf(left.map(spoken), MOST_SHOWN)}.`;
-  if (steps.length === 0) return { title: 'To drain anyway', blocks: [...shell([command]), ...prose([unsolved])] };
+    return { title: verdict === 'safe' ? 'To drain' : 'To drain anyway', blocks: code('sh', [command]) };
+  const unsolved = `No step was found that clears the way for ${listOf(left.map(describeId), MOST_SHOWN)}.`;
+  if (steps.length === 0) return { title: 'To drain anyway', blocks: [...code('sh', [command]), ...prose([unsolved])] };
   const isProven = left.length === 0 && !isPartial;
   return {
     title: `Step ${steps.length + 1}: drain`,
     aside: isProven ? 'proven: it then finishes and strands nothing' : 'not proven safe',
     tone: isProven ? 'good' : 'caution',
-    blocks: [...shell([command]), ...prose([left.length > 0 ? unsolved : undefined])],
+    blocks: [...code('sh', [command]), ...prose([left.length > 0 ? unsolved : undefined])],
   };
 }
 
@@ -64,7 +58,12 @@ export function drainSections(drain: DrainReport, { context, unchecked }: Report
   const names = listOf(nodes, wide ? Infinity : 3);
   const about = [nodes.length > 1 && names, context && `context ${context}`].filter(Boolean).join('; ');
   const subject = `${nodes.length > 1 ? count(nodes.length, 'node') : names}${about && ` (${about})`}`;
-  const pending = `Pending already, and not because of this drain: ${listOf(alreadyPending.map(spoken))}.`;
+  const costs: Section = {
+    title: 'What it costs',
+    tone: 'caution',
+    blocks: prose(losses.map(({ message }) => message)),
+  };
+  const pending = `Pending already, and not because of this drain: ${listOf(alreadyPending.map(describeId))}.`;
   return [
     {
       blocks: prose(
@@ -78,9 +77,7 @@ export function drainSections(drain: DrainReport, { context, unchecked }: Report
       blocks: prose([message]),
     })),
     ...firstOf(stranded, 'more workload', wide, (workload) => strandedSection(workload, wide)),
-    ...(losses.length > 0
-      ? [{ title: 'What it costs', tone: 'caution', blocks: prose(losses.map(({ message }) => message)) } as const]
-      : []),
+    ...(losses.length > 0 ? [costs] : []),
     ...steps.map(stepSection),
     ...(unchecked?.includes('pods') ? [] : [closingSection(drain, unchecked !== undefined)]),
     { blocks: prose([alreadyPending.length > 0 ? pending : undefined], 'quiet') },

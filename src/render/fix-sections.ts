@@ -1,19 +1,14 @@
 import { sortBy } from '../model/collections.js';
 import { count, listOf } from '../model/prose.js';
-import type { ScaleUp } from '../model/recovery.js';
+import type { Plan, ScaleUp } from '../model/recovery.js';
 import type { Fix, PodReport } from '../model/report.js';
-import { prose, type Block, type Section } from './document.js';
+import { capitalised, code, describeId, prose, type Block, type Section } from './document.js';
 
 function proofOf({ proven, opens, notes = [] }: Fix): string {
   if (!proven) return notes.some((note) => note.startsWith('Not proven:')) ? 'not proven' : 'advice';
   if (opens.length === 0) return 'proven: no pod is left waiting';
   return `proven: opens ${opens.length <= 3 ? listOf(opens) : count(opens.length, 'node')}`;
 }
-
-const code = (language: 'sh' | 'yaml', lines: readonly (string | undefined)[], label?: string): Block[] => {
-  const present = lines.flatMap((line) => line ?? []);
-  return present.length > 0 ? [{ kind: 'code', language, label, lines: present }] : [];
-};
 
 function fixBlocks({ commands, places, notes = [], yaml, undo }: Fix): Block[] {
   const reach = places && `Places ${places.placed} of ${count(places.pending, 'Pending pod')}.`;
@@ -39,7 +34,7 @@ const scaleUpSection = ({ title, commands, notes, proven }: ScaleUp, label: stri
 });
 
 /** Fixes and scale-ups as one ranked list. Each takes its label. */
-export function waysOut({
+export function rankedFixes({
   fixes,
   scaleUps = [],
 }: Pick<PodReport, 'fixes' | 'scaleUps'>): { key: string; section: (label: string) => Section }[] {
@@ -57,4 +52,21 @@ export function waysOut({
 
 /** `purpose` follows the number, as in "Fix 2 for worker-a". */
 export const fixSections = (answer: Pick<PodReport, 'fixes' | 'scaleUps'>, purpose = ''): Section[] =>
-  waysOut(answer).map(({ section }, index, all) => section(`Fix${all.length > 1 ? ` ${index + 1}` : ''}${purpose}`));
+  rankedFixes(answer).map(({ section }, index, all) =>
+    section(`Fix${all.length > 1 ? ` ${index + 1}` : ''}${purpose}`),
+  );
+
+export function planSections({ steps, left }: Plan): Section[] {
+  if (steps.length === 0) return [];
+  const rest = left.length > 0 ? `It leaves ${listOf(left.map(describeId))}.` : 'It leaves nothing Pending.';
+  return [
+    { title: `Plan: ${count(steps.length, 'step')}, proven together`, tone: 'good', blocks: prose([rest]) },
+    ...steps.map(({ title, commands, clears, notes = [] }, index): Section => ({
+      title: `Step ${index + 1}: ${title}`,
+      blocks: [
+        ...code('sh', commands),
+        ...prose([clears.length > 0 ? capitalised(`clears ${listOf(clears.map(describeId))}.`) : undefined, ...notes]),
+      ],
+    })),
+  ];
+}

@@ -3,9 +3,8 @@ import { toJson, toYaml } from './data.js';
 import type { Section } from './document.js';
 import { DEFAULT_WIDTH, type RenderOptions } from './formats.js';
 import { toMarkdown } from './markdown.js';
-import { reportSections } from './report-sections.js';
+import { reportSections, updateSections } from './report-sections.js';
 import { toText } from './text.js';
-import { updateSections } from './updates.js';
 
 const timeOf = (report: Report): string => `${report.time.slice(11, 19)} UTC`;
 

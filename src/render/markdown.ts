@@ -1,5 +1,5 @@
 import type { Block, NodeRow, Section } from './document.js';
-import { drawGauges } from './gauges.js';
+import { drawGauges } from './layout.js';
 import { escapeUnsafe, safeLine } from './safe-text.js';
 
 const GAUGE_WIDTH = 120;

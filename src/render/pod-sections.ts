@@ -1,10 +1,94 @@
-import { count, describeDuration, listOf } from '../model/prose.js';
-import { nameOf, type Focus, type Placement, type PodReport, type Report, type Verdict } from '../model/report.js';
+// The whole answer for one pod or workload.
 import type { Cause, ResourceBar } from '../model/cause.js';
-import { capitalised, fullStop, prose, type Block, type Gauge, type Section, type Tone } from './document.js';
+import { isReplicaSetKind } from '../model/kinds.js';
+import { count, describeDuration, listOf, withCommas } from '../model/prose.js';
+import {
+  nameOf,
+  type Focus,
+  type NodeReport,
+  type Placement,
+  type PodReport,
+  type Report,
+  type Verdict,
+} from '../model/report.js';
+import {
+  capitalised,
+  fullStop,
+  prose,
+  type Block,
+  type Gauge,
+  type NodeRow,
+  type Section,
+  type Tone,
+} from './document.js';
 import { fixSections } from './fix-sections.js';
-import { isSmallCluster, nodeSections, rowOf } from './node-sections.js';
-import { describeImpact } from './recovery-sections.js';
+
+/** Up to this many nodes, every one is named and every cause has its evidence. */
+const SMALL_CLUSTER = 12;
+const MOST_GROUPS = 5;
+const MOST_NAMES = 2;
+const FEWEST_NODES_FOR_FUNNEL = 8;
+
+const isSmallCluster = (pod: PodReport): boolean => (pod.nodes?.length ?? 0) <= SMALL_CLUSTER;
+
+function rowOf(nodes: string, { blockers, unchecked }: Omit<NodeReport, 'name'>): NodeRow {
+  const reasons: { rule: string; why: string }[] = blockers.map(({ rule, message }) => ({ rule, why: message }));
+  if (unchecked.length > 0) reasons.push({ rule: 'unchecked', why: unchecked.join(', ') });
+  return { nodes, reasons: reasons.length > 0 ? reasons : [{ rule: '-', why: 'passes every filter' }] };
+}
+
+function funnelSection({ funnel = [], nodes = [] }: PodReport): Section[] {
+  if (nodes.length < FEWEST_NODES_FOR_FUNNEL || funnel.length < 2) return [];
+  const steps = [{ rule: 'All nodes', left: nodes.length }, ...funnel];
+  const gauges = steps.map(({ rule, left }, index) => ({
+    label: index === 0 ? rule : `after ${rule}`,
+    taken: left / nodes.length,
+    wanted: 0,
+    caption: withCommas(left),
+  }));
+  return [{ blocks: [{ kind: 'gauges', gauges }] }];
+}
+
+function everyNode({ nodes = [], nodeGroups = [] }: PodReport): NodeRow[] {
+  const byName = new Map(nodes.map((node) => [node.name, node]));
+  return nodeGroups.flatMap((group) => group.nodes.map((name) => rowOf(name, byName.get(name) ?? group)));
+}
+
+/** The funnel, and the table of nodes that fail alike. `wide` gives each node its own row. */
+function nodeSections(pod: PodReport, wide: boolean): Section[] {
+  const groups = pod.nodeGroups ?? [];
+  if (groups.length === 0) return [];
+  if (wide) return [...funnelSection(pod), { blocks: [{ kind: 'nodes', rows: everyNode(pod) }] }];
+
+  const small = isSmallCluster(pod);
+  const shown = small || groups.length === MOST_GROUPS + 1 ? groups : groups.slice(0, MOST_GROUPS);
+  const label = (names: string[]): string =>
+    small || names.length <= MOST_NAMES
+      ? names.join(', ')
+      : `${names[0] ?? ''} and ${count(names.length - 1, 'other')}`;
+  const rows = shown.map((group) => rowOf(label(group.nodes), group));
+  const hidden = groups.slice(shown.length).reduce((sum, group) => sum + group.nodes.length, 0);
+  const rest = hidden > 0 ? `${count(hidden, 'more node')} not shown; -o wide lists all.` : undefined;
+  return [...funnelSection(pod), { blocks: [{ kind: 'nodes', rows }, ...prose([rest], 'quiet')] }];
+}
+
+/** How bad it is, for the workload. Undefined for a pod that has none. */
+function describeImpact(
+  { impact, owner, kind, namespace, name }: PodReport,
+  context: string | undefined,
+): string | undefined {
+  const workload = kind ? { kind, name } : owner;
+  if (!impact || !workload) return undefined;
+  const subject = `${workload.kind} ${nameOf({ namespace, name: workload.name })}${context ? ` (context ${context})` : ''}`;
+  const isBatch = workload.kind === 'Job' || workload.kind === 'CronJob';
+  const state = {
+    down: isBatch ? 'is not running' : 'is down',
+    degraded: isBatch ? 'is slowed' : 'is degraded',
+    serving: 'cannot roll out',
+  }[impact.state];
+  const hasReplicas = ['Deployment', 'StatefulSet'].includes(workload.kind) || isReplicaSetKind(workload.kind);
+  return `${subject} ${state}: ${impact.ready} of ${count(impact.wanted, hasReplicas ? 'replica' : 'pod')} ready.`;
+}
 
 const TONES: Readonly<Record<Verdict, Tone>> = {
   blocked: 'bad',
@@ -20,6 +104,8 @@ const isStuck = ({ verdict }: PodReport): boolean => verdict === 'blocked' || ve
 
 export const ageOf = (since: string | undefined, report: Report): string | undefined =>
   since === undefined ? undefined : describeDuration(Date.parse(report.time) - Date.parse(since));
+
+export const workloadNameOf = (pod: PodReport): string => nameOf({ ...pod, ...pod.owner });
 
 export const wasNotTried = ({ causes }: PodReport): boolean => causes[0]?.code === 'NotTried';
 
@@ -72,14 +158,13 @@ const gaugeOf = (bar: ResourceBar): Gauge => ({
   caption: `${bar.free} of ${bar.allocatable} free, wants ${bar.requested}: ${bar.short} short`,
 });
 
-/** The message, unless the summary has said it. */
-export const newsOf = ({ message }: Cause, summary: string): string[] =>
+export const messageUnlessIn = ({ message }: Cause, summary: string): string[] =>
   summary.toLowerCase().includes(message.toLowerCase().replace(/\.$/, '')) ? [] : [message];
 
 function causeBlocks(cause: Cause, summary: string): Block[] {
   const { evidence = [], bars = [], prevention } = cause;
   const gauges: Block[] = bars.length > 0 ? [{ kind: 'gauges', gauges: bars.map(gaugeOf) }] : [];
-  return [...prose([...newsOf(cause, summary), ...evidence]), ...gauges, ...prose([prevention])];
+  return [...prose([...messageUnlessIn(cause, summary), ...evidence]), ...gauges, ...prose([prevention])];
 }
 
 /** The first cause in full. On a large cluster, the others get a sentence each. */
@@ -97,7 +182,7 @@ function causeSections(pod: PodReport, wide: boolean): Section[] {
             : `Also ${blockedBy(cause) ?? ''}`.trim(),
           blocks: causeBlocks({ ...cause, prevention: undefined }, pod.summary),
         }))
-      : [{ title: 'Also', blocks: prose(others.flatMap((cause) => newsOf(cause, pod.summary))) }];
+      : [{ title: 'Also', blocks: prose(others.flatMap((cause) => messageUnlessIn(cause, pod.summary))) }];
   const sections = [main, ...lesser];
   return sections.filter((section) => section.blocks.length > 0 || (section === main && blockedBy(first)));
 }
@@ -125,27 +210,24 @@ export function podSections(pod: PodReport, report: Report, wide: boolean): Sect
   const impact = describeImpact(pod, report.context);
   const changes = (pod.changes ?? []).slice(0, wide ? Infinity : MOST_CHANGES).map(({ message }) => message);
   const who = pod.kind ? 'It' : `Pod ${pod.name}`;
-  const opening = [
-    ...(impact === undefined
-      ? [headline(pod, report), ...prose([fullStop(pod.summary)], TONES[pod.verdict]), ...prose(changes)]
+  const [summary, tone] = [fullStop(pod.summary), TONES[pod.verdict]];
+  const lead =
+    impact === undefined
+      ? [headline(pod, report), ...prose([summary], tone), ...prose(changes)]
       : [
           ...prose([impact], 'strong'),
           ...prose(changes, 'bad'),
-          ...prose(
-            [`${who} ${stateOf(pod, report)}: ${fullStop(pod.summary)}`],
-            changes.length > 0 ? undefined : TONES[pod.verdict],
-          ),
-        ]),
-    ...prose([
-      pod.impact?.autoscaler && !changes.join().includes('HorizontalPodAutoscaler')
-        ? `HorizontalPodAutoscaler ${pod.impact.autoscaler} sets the replicas.`
-        : undefined,
-    ]),
-    ...prose([pod.placement && placementText(pod.placement, pod, wide), waitingAdvice(pod)]),
+          ...prose([`${who} ${stateOf(pod, report)}: ${summary}`], changes.length > 0 ? undefined : tone),
+        ];
+  const autoscaler = changes.join().includes('HorizontalPodAutoscaler') ? undefined : pod.impact?.autoscaler;
+  const remarks = [
+    autoscaler && `HorizontalPodAutoscaler ${autoscaler} sets the replicas.`,
+    pod.placement && placementText(pod.placement, pod, wide),
+    waitingAdvice(pod),
   ];
   const showNodes = wide || pod.verdict !== 'schedulable' || !pod.placement;
   return [
-    { blocks: opening },
+    { blocks: [...lead, ...prose(remarks)] },
     ...focusSections(pod.focus),
     ...fixSections(pod),
     ...causeSections(pod, wide),

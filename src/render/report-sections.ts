@@ -4,7 +4,7 @@ import { count, listOf } from '../model/prose.js';
 import { nameOf, type PodReport, type Report, type Unread } from '../model/report.js';
 import { fullStop, prose, type Section } from './document.js';
 import { drainSections } from './drain-sections.js';
-import { podSections, wasNotTried } from './pod-sections.js';
+import { podSections, wasNotTried, workloadNameOf } from './pod-sections.js';
 import { triageSections } from './triage-sections.js';
 
 const REASONS: Readonly<Record<Unread['reason'], string>> = {
@@ -41,9 +41,9 @@ function fullAnswers(pods: readonly PodReport[], report: Report, wide: boolean):
     });
 }
 
-const isCalm = ({ verdict }: PodReport): boolean => verdict === 'running' || verdict === 'schedulable';
+const isNotStuck = ({ verdict }: PodReport): boolean => verdict === 'running' || verdict === 'schedulable';
 
-function calmSection(pods: readonly PodReport[]): Section[] {
+function notStuckSection(pods: readonly PodReport[]): Section[] {
   const lines = [...groupBy(pods, (pod) => pod.summary)].map(
     ([summary, same]) => `${listOf(same.map(nameOf))}: ${fullStop(summary)}`,
   );
@@ -57,11 +57,14 @@ function answerSections(report: Report, wide: boolean): Section[] {
   const eachWasAskedFor = pods.some((pod) => pod.focus ?? pod.placement ?? wasNotTried(pod));
   if (distinct.length <= 1 || eachWasAskedFor) return fullAnswers(pods, report, wide);
 
-  const manyAnswers = distinct.filter((pod) => !isCalm(pod)).length > 1;
+  const manyAnswers = distinct.filter((pod) => !isNotStuck(pod)).length > 1;
   const triage = groups && manyAnswers ? triageSections(groups, report, wide) : [];
   if (wide) return [...triage, ...fullAnswers(pods, report, wide)];
-  const stuck = pods.filter((pod) => !isCalm(pod));
-  return [...(triage.length > 0 ? triage : fullAnswers(stuck, report, wide)), ...calmSection(pods.filter(isCalm))];
+  const stuck = pods.filter((pod) => !isNotStuck(pod));
+  return [
+    ...(triage.length > 0 ? triage : fullAnswers(stuck, report, wide)),
+    ...notStuckSection(pods.filter(isNotStuck)),
+  ];
 }
 
 export const reportSections = (report: Report, wide: boolean): Section[] => [
@@ -69,3 +72,50 @@ export const reportSections = (report: Report, wide: boolean): Section[] => [
   ...unreadSections(report),
   { blocks: prose(report.notes) },
 ];
+
+interface WorkloadState {
+  /** What counts as a change. Ages in a summary move all the time, and do not. */
+  key: string;
+  text: string;
+}
+
+/** Just after a change, a scheduler that disagrees has only not tried the pod again yet. */
+const fitsNow = ({ verdict, causes }: PodReport): boolean =>
+  verdict === 'schedulable' || causes[0]?.code === 'SchedulerDisagrees';
+
+const isOnItsWay = (pod: PodReport): boolean => fitsNow(pod) || (pod.verdict === 'starting' && pod.waitHelps === true);
+
+function stateOf(pods: readonly PodReport[]): WorkloadState {
+  const open = pods.filter(({ verdict }) => verdict !== 'running');
+  const stuck = open.filter((pod) => !isOnItsWay(pod));
+  const [first] = stuck;
+  if (!first)
+    return open.length > 0
+      ? { key: 'moving', text: 'nothing blocks its pods now, and they are on their way' }
+      : { key: 'started', text: 'no pod is Pending' };
+  const which = first.kind ? '' : `${count(stuck.length, 'pod')} stuck: `;
+  return {
+    key: JSON.stringify([stuck.length, first.waitHelps, first.causes.map(({ code }) => code)]),
+    text: `${which}${first.summary}`,
+  };
+}
+
+const statesIn = ({ pods }: Report): Map<string, WorkloadState> =>
+  new Map(
+    [...groupBy(pods, (pod) => `${pod.owner?.kind ?? pod.kind ?? 'Pod'} ${workloadNameOf(pod)}`)].map(([name, all]) => [
+      name,
+      stateOf(all),
+    ]),
+  );
+
+/** What `--watch` says after its first answer: a line for each workload whose state has changed. */
+export function updateSections(previous: Report, report: Report): Section[] {
+  const [before, after] = [statesIn(previous), statesIn(report)];
+  const lines = unique([...before.keys(), ...after.keys()]).flatMap((name) => {
+    const [was = stateOf([]), is = stateOf([])] = [before.get(name), after.get(name)];
+    // A rollout makes pod after pod, and each is on its way for a moment.
+    const isNews = was.key !== is.key && !(was.key === 'started' && is.key === 'moving');
+    return isNews ? `${report.time.slice(11, 19)} ${name}: ${is.text}.` : [];
+  });
+  return [{ blocks: prose(lines) }];
+}

@@ -1,8 +1,6 @@
 import type { Block, Section, Tone } from './document.js';
-import { drawGauges } from './gauges.js';
-import { drawNodeTable } from './node-table.js';
+import { drawGauges, drawNodeTable, widthOf, wrap } from './layout.js';
 import { escapeUnsafe, safeLine } from './safe-text.js';
-import { widthOf, wrap } from './wrap.js';
 
 export interface Screen {
   width: number;

@@ -3,9 +3,8 @@ import { count, listOf } from '../model/prose.js';
 import { MOST_GROUPS_WITH_FIXES, nameOf, type CauseGroup, type PodReport, type Report } from '../model/report.js';
 import { idOf } from '../model/workload-names.js';
 import { capitalised, fullStop, prose, type Section } from './document.js';
-import { waysOut } from './fix-sections.js';
-import { ageOf, newsOf, waitingAdvice } from './pod-sections.js';
-import { planSections } from './recovery-sections.js';
+import { planSections, rankedFixes } from './fix-sections.js';
+import { ageOf, messageUnlessIn, waitingAdvice, workloadNameOf } from './pod-sections.js';
 
 const MOST_WORKLOADS = 3;
 const MOST_FIXES = 2;
@@ -23,9 +22,7 @@ function countEntries(entries: readonly PodReport[]): string {
 }
 
 function describeWorkloads({ group, pods }: Entry, wide: boolean): string {
-  const impacts = new Map(
-    pods.map((pod) => [nameOf({ ...pod, ...pod.owner }), (pod.owner ?? pod.kind) ? pod.impact : undefined]),
-  );
+  const impacts = new Map(pods.map((pod) => [workloadNameOf(pod), (pod.owner ?? pod.kind) ? pod.impact : undefined]));
   const names = sortBy(group.workloads, (one) => Number(impacts.get(nameOf(one))?.state !== 'down')).map((one) => {
     const impact = impacts.get(nameOf(one));
     const state = impact ? `${impact.ready} of ${impact.wanted} ready` : one.pods > 1 && String(one.pods);
@@ -34,18 +31,19 @@ function describeWorkloads({ group, pods }: Entry, wide: boolean): string {
   return listOf(names, wide ? Infinity : MOST_WORKLOADS);
 }
 
-/** The best fix of each pod, without repeats: one in all for a cordon, one a workload for a missing toleration. */
+/** The best fix of each pod, without repeats: all pods share the fix of a cordon, but not that of a toleration. */
 function fixSectionsOf(entry: Entry, isPlanned: (pod: PodReport) => boolean): Section[] {
   const pods = entry.pods.filter((pod) => !isPlanned(pod));
   if (pods.length === 0) return [];
-  const best = pods.flatMap((pod) => (pod.sameAs ? [] : waysOut(pod).slice(0, 1)).map((way) => ({ pod, ...way })));
+  const best = pods.flatMap((pod) => (pod.sameAs ? [] : rankedFixes(pod).slice(0, 1)).map((way) => ({ pod, ...way })));
   const distinct = uniqueBy(best, ({ key }) => key);
   const shown = distinct.slice(0, distinct.length > MOST_FIXES ? 1 : MOST_FIXES);
-  const workloadOf = (pod: PodReport): string => nameOf({ ...pod, ...pod.owner });
-  const unsearched = [...groupBy(pods, workloadOf).values()].filter((all) => all.every((pod) => pod.unsearched)).length;
+  const unsearched = [...groupBy(pods, workloadNameOf).values()].filter((all) =>
+    all.every((pod) => pod.unsearched),
+  ).length;
   const labelFor = (pod: PodReport): string =>
     distinct.length > 1 || pods.length < entry.pods.length || (unsearched > 0 && best.length === 1)
-      ? `Fix for ${workloadOf(pod)}`
+      ? `Fix for ${workloadNameOf(pod)}`
       : 'Fix';
   const left = distinct.length - shown.length;
   const others =
@@ -64,7 +62,7 @@ function causeSection({ group, pods }: Entry, rank: number, report: Report, wide
   const facts = [
     describeWorkloads({ group, pods }, wide),
     group.change && capitalised(fullStop(group.summary)),
-    ...(first?.causes[0] ? newsOf(first.causes[0], group.summary) : []),
+    ...(first?.causes[0] ? messageUnlessIn(first.causes[0], group.summary) : []),
     varies && first ? `The details are those of ${nameOf(first)}.` : undefined,
     first && pods.every((pod) => pod.waitHelps === first.waitHelps) ? waitingAdvice(first) : undefined,
   ];

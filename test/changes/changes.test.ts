@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { project } from '../../src/cluster/objects/index.js';
+import { project } from '../../src/cluster/objects/project.js';
 import { unreadDifferences } from '../../src/model/history.js';
 import { minutesAgo, node, object, ownedBy, pod } from '../support/builders.js';
 import { answerFor } from '../support/fixes.js';

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { beforeAll, expect, test } from '@jest/globals';
-import { MAKE_A_DUMP } from '../../src/cluster/files/wrong-input.js';
+import { MAKE_A_DUMP } from '../../src/cluster/files/mistakes.js';
 import { folderOf, openPaths, openText } from '../cluster-source/files/dumps.js';
 import { node, pod } from '../support/builders.js';
 import { outputOf } from '../support/run.js';

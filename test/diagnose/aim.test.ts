@@ -2,8 +2,8 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
 import { helmRollback } from '../../src/fixes/spell/sources.js';
-import { connectionArgs } from '../../src/library/connection-args.js';
 import { diagnose, forecastDrain } from '../../src/library/index.js';
+import { connectionArgs } from '../../src/library/queries.js';
 import { listOf, sendJson } from '../cluster-source/support/servers.js';
 import { emptyCluster, useSite } from '../cluster-source/support/site.js';
 import { scratchFolder } from '../commands/support.js';

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { project } from '../../src/cluster/objects/index.js';
+import { project } from '../../src/cluster/objects/project.js';
 import { nodeGroupsOf } from '../../src/model/node-groups.js';
 import { autoscalerStatus, statusOfGroups } from '../support/autoscaler-status.js';
 import { snapshotOf } from '../support/builders.js';

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { project } from '../../src/cluster/objects/index.js';
+import { project } from '../../src/cluster/objects/project.js';
 import { explain } from '../../src/explain/index.js';
 import { RULE_NAMES } from '../../src/model/cause.js';
 import { prepareFilters } from '../../src/predicates/index.js';

@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
+import { once } from 'node:events';
+import * as v from 'valibot';
 import { Failure } from '../../model/failure.js';
-import { runExecPlugin } from './exec-plugin.js';
-import { readNamedFile, readPem } from './files.js';
-import { loadPluginPolicy } from './kuberc.js';
-import type { Credential, Login } from './login.js';
-import { oidcCredential } from './oidc.js';
+import { loadPluginPolicy, runExecPlugin } from './exec-plugin.js';
+import type { ConnectionFlags } from './flags.js';
+import { readNamedFile, readPem } from './kubeconfig.js';
 import type { UserEntry } from './schema.js';
-import type { ConnectionTarget } from './target.js';
+import { resolveTarget, type ConnectionTarget, type Credential, type Login } from './target.js';
 
 /** Gets a credential afresh: files are read and plugins are run on every call. */
 export async function obtainCredential({ server, cluster, user }: ConnectionTarget, login: Login): Promise<Credential> {
@@ -23,7 +23,7 @@ export async function obtainCredential({ server, cluster, user }: ConnectionTarg
     );
   }
   if (!user.exec || fixed.certificate !== undefined) return fixed;
-  const { env } = login.surroundings;
+  const { env } = login.environment;
   const policy = loadPluginPolicy(login.flags.kuberc, env);
   login.beforePrompt?.();
   return runExecPlugin(user.exec, cluster, {
@@ -50,4 +50,44 @@ function fixedCredential(user: UserEntry): Credential {
 function tokenOf({ token, tokenFile }: UserEntry): string | undefined {
   if (tokenFile === undefined || (token !== undefined && !existsSync(tokenFile))) return token;
   return readNamedFile('token file', tokenFile).toString().trim() || token;
+}
+
+/** kubectl renews a token this long before it expires. */
+const MARGIN_MS = 10_000;
+const RENEWAL_LIMIT_MS = 30_000;
+const CLAIMS = v.pipe(v.string(), v.parseJson(), v.object({ exp: v.number() }));
+const FLAGS_PASSED_ON = ['kubeconfig', 'context', 'cluster', 'user', 'server', 'proxy-url'] as const;
+
+/**
+ * The token of the legacy `oidc` provider. Renewing one may spend the refresh token, so the new pair has to be saved.
+ * That is left to kubectl, which locks and rewrites its own file.
+ */
+async function oidcCredential(user: UserEntry, { flags, environment, signal }: Login): Promise<Credential> {
+  const saved = (): Credential | undefined => unexpired(user) ?? unexpired(resolveTarget(flags, environment).user);
+  if (!saved()) await renewThroughKubectl(flags, environment.env, signal);
+  const credential = saved();
+  if (credential) return credential;
+  throw new Failure(
+    "The kubeconfig's OIDC token has expired, and kubectl could not renew it.",
+    'Log in again. To see why, run: kubectl version',
+  );
+}
+
+function unexpired(user: UserEntry): Credential | undefined {
+  const token = user['auth-provider']?.config?.['id-token'];
+  const claims = v.safeParse(CLAIMS, Buffer.from(token?.split('.')[1] ?? '', 'base64url').toString());
+  const expires = claims.success ? claims.output.exp * 1000 - MARGIN_MS : 0;
+  return expires > Date.now() ? { token, expires } : undefined;
+}
+
+async function renewThroughKubectl(flags: ConnectionFlags, env: NodeJS.ProcessEnv, signal: AbortSignal): Promise<void> {
+  const { default: spawn } = await import('cross-spawn');
+  const args = FLAGS_PASSED_ON.flatMap((name) => (flags[name] ? `--${name}=${flags[name]}` : []));
+  const options = { env, signal, stdio: 'ignore', timeout: RENEWAL_LIMIT_MS } as const;
+  // kubectl 1.37 and later tell a plugin where they are.
+  const kubectl = env.KUBECTL_PATH || 'kubectl';
+  // Only the token that it leaves in the file tells whether it worked.
+  await once(spawn(kubectl, ['get', '--raw=/version', ...args], options), 'close').catch(() => {
+    signal.throwIfAborted();
+  });
 }

@@ -1,13 +1,81 @@
-import { once } from 'node:events';
+// Runs the kubeconfig's credential plugin. kubectl holds only its own requests to the policy in kuberc, so that is
+// applied here too.
 import { existsSync } from 'node:fs';
+import path from 'node:path';
+import * as v from 'valibot';
+import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
-import * as v from 'valibot';
-import { Failure } from '../../model/failure.js';
-import type { Credential } from './login.js';
-import { codeOf, readPem, yamlDocuments } from './files.js';
-import { allowedProgram, type PluginPolicy } from './kuberc.js';
-import { EXEC_CREDENTIAL, type ClusterEntry, type ExecEntry } from './schema.js';
+import { Failure, UsageFailure } from '../../model/failure.js';
+import { codeOf, kubeFolder, readPem, readText, yamlDocuments } from './kubeconfig.js';
+import { EXEC_CREDENTIAL, KUBERC_POLICY, type ClusterEntry, type ExecEntry } from './schema.js';
+import type { Credential } from './target.js';
+
+// kubectl holds only its own requests to the credential plugin policy of kuberc, so a plugin must apply it itself.
+
+const PREFERENCE = v.object({
+  apiVersion: v.pipe(v.string(), v.startsWith('kubectl.config.k8s.io/')),
+  kind: v.literal('Preference'),
+});
+
+interface PluginPolicy {
+  file: string;
+  type: 'DenyAll' | 'Allowlist';
+  /** The commands that may run. */
+  allowed: readonly string[];
+}
+
+function policyIn(file: string, text: string): PluginPolicy | undefined {
+  const invalid = (why: string): Failure => new Failure(`The kuberc ${file} ${why}.`, 'Mend the file.');
+  const documents = yamlDocuments(text, invalid).filter((document) => document !== null);
+  if (documents.length === 0) return undefined;
+  const preference = documents.find((document) => v.is(PREFERENCE, document));
+  if (!preference) throw invalid('has no Preference of kubectl.config.k8s.io');
+  const parsed = v.safeParse(KUBERC_POLICY, preference);
+  if (!parsed.success) throw invalid(`has the wrong type of value at ${v.getDotPath(parsed.issues[0]) ?? 'its top'}`);
+  const { credentialPluginPolicy: type = 'AllowAll', credentialPluginAllowlist: list } = parsed.output;
+  if (type !== 'AllowAll' && type !== 'DenyAll' && type !== 'Allowlist')
+    throw invalid(`has the credentialPluginPolicy "${type}", which is none of AllowAll, DenyAll and Allowlist`);
+  if (list && type !== 'Allowlist') throw invalid(`has a credentialPluginAllowlist, but the policy ${type}`);
+  if (!list?.length && type === 'Allowlist')
+    throw invalid('has the policy Allowlist, but no credentialPluginAllowlist');
+  const allowed = (list ?? []).map(({ name, command = name }, i) => {
+    if (command && (name ?? command) === command && path.normalize(command) === command) return command;
+    throw invalid(`needs one command, without "./" or "//", in entry ${i + 1} of credentialPluginAllowlist`);
+  });
+  return type === 'AllowAll' ? undefined : { file, type, allowed };
+}
+
+/** Undefined if every credential plugin may run. */
+export function loadPluginPolicy(flag: string | undefined, env: NodeJS.ProcessEnv): PluginPolicy | undefined {
+  if (env.KUBERC === 'off' && flag) throw new UsageFailure('--kuberc cannot be combined with KUBERC=off.');
+  if (env.KUBERC === 'off' || env.KUBECTL_KUBERC?.toLowerCase() === 'false') return undefined;
+  const named = [flag, env.KUBERC].find(Boolean);
+  if (named) return policyIn(named, readText('kuberc', named));
+  const file = path.join(kubeFolder(env), 'kuberc');
+  const text = existsSync(file) ? readText('kuberc', file) : '';
+  // kubectl goes on past a broken default file. Here one that was meant to set a policy stops the plugin.
+  return text.includes('credentialPlugin') ? policyIn(file, text) : undefined;
+}
+
+/** The program to start for `command`: found on the user's PATH, whatever PATH the kubeconfig gives the plugin. */
+async function allowedProgram(
+  command: string,
+  policy: PluginPolicy | undefined,
+  env: NodeJS.ProcessEnv,
+): Promise<string | undefined> {
+  const { default: which } = await import('which');
+  // As with kubectl, a program that only a relative part of PATH leads to is not found.
+  const find = (name: string): string | undefined =>
+    [which.sync(name, { path: env.PATH, nothrow: true }) ?? ''].find((found) => path.isAbsolute(found));
+  const program = find(command);
+  const isAllowed = (entry: string): boolean => entry === command || (program !== undefined && find(entry) === program);
+  if (!policy || policy.allowed.some(isAllowed)) return program;
+  throw new Failure(
+    `The credential plugin ${command} is not allowed: ${policy.file} sets credentialPluginPolicy to ${policy.type}.`,
+    `If you trust it, name it in credentialPluginAllowlist${policy.type === 'DenyAll' ? ', under the policy Allowlist' : ''}.`,
+  );
+}
 
 const API_VERSIONS = ['client.authentication.k8s.io/v1', 'client.authentication.k8s.io/v1beta1'];
 const CLUSTER_EXTENSION = 'client.authentication.k8s.io/exec';

@@ -1,14 +1,44 @@
-import { setMaxListeners } from 'node:events';
 import type { OutgoingHttpHeaders } from 'node:http';
+import { setMaxListeners } from 'node:events';
 import type { RequestOptions } from 'node:https';
+import { Failure } from '../../model/failure.js';
 import { obtainCredential } from './credentials.js';
-import type { Credential, Login } from './login.js';
 import type { ConnectionFlags } from './flags.js';
-import { impersonationHeaders } from './impersonation.js';
-import { proxyFor } from './proxy.js';
-import { basicAuthorization, createRoute, userInfoOf, type Route } from './route.js';
-import { resolveTarget, type Surroundings, type ConnectionTarget } from './target.js';
+import { basicAuthorization, createRoute, proxyFor, userInfoOf, type Route } from './route.js';
+import type { UserEntry } from './schema.js';
+import {
+  resolveTarget,
+  type ConnectionTarget,
+  type Credential,
+  type Login,
+  type ProcessEnvironment,
+} from './target.js';
 import { secureOptions, type SecureOptions } from './tls.js';
+
+/** Node writes headers as Latin-1, and the server reads them as UTF-8. */
+const asBytes = (value: string): string => Buffer.from(value).toString('latin1');
+
+const escapeKey = (key: string): string => encodeURIComponent(key).replaceAll('(', '%28').replaceAll(')', '%29');
+
+function impersonationHeaders(user: UserEntry): OutgoingHttpHeaders {
+  const details: [string, string[]][] = [
+    ['Impersonate-Uid', user['as-uid'] === undefined ? [] : [user['as-uid']]],
+    ['Impersonate-Group', user['as-groups'] ?? []],
+    ...Object.entries(user['as-user-extra'] ?? {}).map(([key, values]): [string, string[]] => [
+      `Impersonate-Extra-${escapeKey(key)}`,
+      values,
+    ]),
+  ];
+  const set = details.filter(([, values]) => values.length > 0);
+  if (user.as === undefined) {
+    if (set.length === 0) return {};
+    throw new Failure('A group, a uid or extra fields cannot be impersonated without a user.', 'Pass --as too.');
+  }
+  return {
+    'Impersonate-User': asBytes(user.as),
+    ...Object.fromEntries(set.map(([name, values]) => [name, values.map(asBytes)])),
+  };
+}
 
 /** A plugin that hands out credentials which have already expired is not run again for every request. */
 const LEAST_LIFETIME_MS = 10_000;
@@ -28,7 +58,7 @@ interface ConnectionHooks {
   signal?: AbortSignal;
 }
 
-const thisProcess = (): Surroundings => ({
+const thisProcess = (): ProcessEnvironment => ({
   env: process.env,
   serviceAccountFolder: '/var/run/secrets/kubernetes.io/serviceaccount',
 });
@@ -45,13 +75,13 @@ export class Connection {
   private route?: Route;
   private current?: { session: Promise<Session>; ready?: Session; expires?: number };
 
-  constructor(flags: ConnectionFlags, { beforePrompt, signal }: ConnectionHooks = {}, surroundings = thisProcess()) {
-    this.target = resolveTarget(flags, surroundings);
+  constructor(flags: ConnectionFlags, { beforePrompt, signal }: ConnectionHooks = {}, environment = thisProcess()) {
+    this.target = resolveTarget(flags, environment);
     const { server, cluster, user } = this.target;
-    this.proxy = proxyFor(server, cluster['proxy-url'], surroundings.env);
+    this.proxy = proxyFor(server, cluster['proxy-url'], environment.env);
     this.closed = signal ? AbortSignal.any([signal, this.closer.signal]) : this.closer.signal;
     setMaxListeners(0, this.closed);
-    this.login = { flags, surroundings, beforePrompt, signal: this.closed };
+    this.login = { flags, environment, beforePrompt, signal: this.closed };
     const userInfo = userInfoOf(server);
     this.headers = {
       'User-Agent': 'kubectl-why-pending',
@@ -87,7 +117,7 @@ export class Connection {
   private async openSession(credential: Credential): Promise<Session> {
     const { server } = this.target;
     const secure: SecureOptions =
-      server.protocol === 'https:' ? await secureOptions(this.target, credential, this.login.surroundings.env) : {};
+      server.protocol === 'https:' ? await secureOptions(this.target, credential, this.login.environment.env) : {};
     this.route ??= await createRoute(server, this.proxy, secure, this.closed);
     const headers = { ...(secure.headers as OutgoingHttpHeaders | undefined), ...this.route.headers, ...this.headers };
     const basic = [secure.auth, userInfoOf(server)].map((userInfo) => userInfo && basicAuthorization(userInfo));

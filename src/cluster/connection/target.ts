@@ -1,17 +1,16 @@
 import { existsSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import path from 'node:path';
-import { Failure } from '../../model/failure.js';
+import { groupBy } from '../../model/collections.js';
+import { Failure, UsageFailure } from '../../model/failure.js';
 import { nearNames } from '../../model/near-names.js';
 import { listOf } from '../../model/prose.js';
-import { readNamedFile } from './files.js';
 import type { ConnectionFlags } from './flags.js';
-import { loadKubeconfig, type Kubeconfig } from './kubeconfig.js';
-import { overrideCluster, overrideUser } from './overrides.js';
+import { loadKubeconfig, readNamedFile, type Kubeconfig } from './kubeconfig.js';
 import type { ClusterEntry, UserEntry } from './schema.js';
 
 /** What the process finds around it. */
-export interface Surroundings {
+export interface ProcessEnvironment {
   env: NodeJS.ProcessEnv;
   /** Where a pod finds its service account. */
   serviceAccountFolder: string;
@@ -34,8 +33,8 @@ interface ServiceAccount {
   namespace?: string;
 }
 
-export function resolveTarget(flags: ConnectionFlags, surroundings: Surroundings): ConnectionTarget {
-  const config = loadKubeconfig(flags.kubeconfig, surroundings.env);
+export function resolveTarget(flags: ConnectionFlags, environment: ProcessEnvironment): ConnectionTarget {
+  const config = loadKubeconfig(flags.kubeconfig, environment.env);
   const contextName = given(flags.context) ?? config.currentContext;
   const context = contextName === undefined ? {} : mustFind('context', contextName, config.contexts);
   const named = {
@@ -44,7 +43,7 @@ export function resolveTarget(flags: ConnectionFlags, surroundings: Surroundings
       : config.clusters.get(context.cluster ?? ''),
     user: flags.user ? mustFind('user', flags.user, config.users) : config.users.get(context.user ?? ''),
   };
-  const account = findServiceAccount(surroundings);
+  const account = findServiceAccount(environment);
   const chosen = account && !flags.server && !named.cluster && contextName === undefined ? account : named;
   const cluster = overrideCluster(chosen.cluster ?? {}, flags);
   const user = overrideUser(chosen.user ?? {}, flags);
@@ -70,7 +69,7 @@ function mustFind<T>(what: string, name: string, entries: ReadonlyMap<string, T>
   );
 }
 
-function findServiceAccount({ env, serviceAccountFolder }: Surroundings): ServiceAccount | undefined {
+function findServiceAccount({ env, serviceAccountFolder }: ProcessEnvironment): ServiceAccount | undefined {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
   const [tokenFile, authority, namespaceFile] = ['token', 'ca.crt', 'namespace']
     .map((name) => path.join(serviceAccountFolder, name))
@@ -102,3 +101,59 @@ function parseServer(server: string): URL {
   if (/^https?:/i.test(text) && URL.canParse(text)) return new URL(text);
   throw new Failure('The server address is not an http or https URL.', "Check --server or the kubeconfig's server.");
 }
+
+/** A flag that is given replaces the file's setting, and the settings that would contradict it. */
+function overrideCluster(fromFile: ClusterEntry, flags: ConnectionFlags): ClusterEntry {
+  const cluster = { ...fromFile };
+  if (flags.server) cluster.server = flags.server;
+  if (flags.server || flags['tls-server-name']) cluster['tls-server-name'] = flags['tls-server-name'];
+  if (flags['certificate-authority'] || flags['insecure-skip-tls-verify']) {
+    cluster['certificate-authority'] = flags['certificate-authority'];
+    cluster['certificate-authority-data'] = undefined;
+    cluster['insecure-skip-tls-verify'] = flags['insecure-skip-tls-verify'];
+  }
+  if (flags['proxy-url']) cluster['proxy-url'] = flags['proxy-url'];
+  if (flags['disable-compression']) cluster['disable-compression'] = true;
+  return cluster;
+}
+
+function overrideUser(fromFile: UserEntry, flags: ConnectionFlags): UserEntry {
+  const user = { ...fromFile };
+  for (const key of ['token', 'username', 'password', 'as', 'as-uid'] as const) if (flags[key]) user[key] = flags[key];
+  if (flags.token) user.tokenFile = undefined;
+  for (const key of ['client-certificate', 'client-key'] as const) {
+    if (!flags[key]) continue;
+    user[key] = flags[key];
+    user[`${key}-data`] = undefined;
+  }
+  if (flags['as-group']?.length) user['as-groups'] = [...flags['as-group']];
+  if (flags['as-user-extra']?.length) user['as-user-extra'] = parseExtras(flags['as-user-extra']);
+  return user;
+}
+
+function parseExtras(pairs: readonly string[]): Record<string, string[]> {
+  if (pairs.some((pair) => pair.indexOf('=') < 1)) throw new UsageFailure('--as-user-extra takes key=value.');
+  const byKey = groupBy(pairs, (pair) => pair.slice(0, pair.indexOf('=')));
+  return Object.fromEntries([...byKey].map(([key, group]) => [key, group.map((pair) => pair.slice(key.length + 1))]));
+}
+
+export interface Credential {
+  token?: string;
+  username?: string;
+  password?: string;
+  /** PEM. */
+  certificate?: string;
+  key?: string;
+  /** Milliseconds since the epoch. */
+  expires?: number;
+}
+
+export interface Login {
+  flags: ConnectionFlags;
+  environment: ProcessEnvironment;
+  signal: AbortSignal;
+  beforePrompt?: () => void;
+}
+
+/** A URL's host name, without the brackets of an IPv6 address. */
+export const hostOf = (url: URL): string => url.hostname.replace(/^\[|\]$/g, '');

@@ -4,10 +4,8 @@ import { isIP } from 'node:net';
 import tls from 'node:tls';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { Failure } from '../../model/failure.js';
-import type { Credential } from './login.js';
-import { codeOf, readPem } from './files.js';
-import { hostOf } from './proxy.js';
-import type { ConnectionTarget } from './target.js';
+import { codeOf, readPem } from './kubeconfig.js';
+import { hostOf, type ConnectionTarget, type Credential } from './target.js';
 
 const SYSTEM_BUNDLES = [
   '/etc/ssl/certs/ca-certificates.crt',

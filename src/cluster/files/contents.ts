@@ -1,15 +1,78 @@
+import { sortBy } from '../../model/collections.js';
 import { asCustomResource, type CustomResource } from '../../model/custom-resources.js';
+import { lastSeen } from '../../model/event-times.js';
 import { groupOf, isKind, KINDS, type Kind, type KubeObject } from '../../model/kinds.js';
-import { isMapping, textAt } from '../../model/kube/values.js';
+import type { Pod } from '../../model/kube/index.js';
+import { isMapping, itemsAt, textAt, valueAt } from '../../model/kube/values.js';
 import type { SnapshotFacts } from '../../model/snapshot.js';
-import { project } from '../objects/index.js';
-import { isUsedType } from '../objects/project.js';
-import { InvalidField } from '../objects/validate.js';
-import { AS_WRITTEN } from './dialects.js';
-import type { InferredFacts } from './inferred-facts.js';
+import { InvalidField, isUsedType, project } from '../objects/project.js';
 import type { Input } from './inputs.js';
-import { OWN_GROUP, readSnapshotInfo } from './snapshot-info.js';
+import { OWN_GROUP, readSnapshotInfo } from './save.js';
 import { walk } from './walk.js';
+import { AS_WRITTEN } from './yaml.js';
+
+const VERSION = /^v?(\d+)\.(\d+)\.(\d+)/;
+const API_SERVER_IMAGE = /(?:^|\/)kube-apiserver(?:-\w+)?:(v\d+\.\d+\.\d+[^@]*)/;
+/** A `deletionTimestamp` is not among them: it is a deadline, and may lie ahead. */
+const CONDITION_TIMES = ['lastTransitionTime', 'lastHeartbeatTime', 'lastUpdateTime', 'lastProbeTime'];
+
+/** Where a version was found, the most reliable first. A kubelet is never newer than its server. */
+const ORIGINS = ['server', 'image', 'kubelet'] as const;
+
+function timesIn(object: KubeObject, raw: unknown): unknown[] {
+  const times: unknown[] = [object.metadata.creationTimestamp];
+  for (const condition of itemsAt(raw, 'status', 'conditions'))
+    for (const field of CONDITION_TIMES) times.push(valueAt(condition, field));
+  if (object.kind === 'Lease') times.push(object.spec?.renewTime);
+  if (object.kind === 'Pod') times.push(object.status?.startTime);
+  return times;
+}
+
+const apiServerVersion = ({ metadata, spec }: Pod): string | undefined =>
+  metadata.namespace === 'kube-system' ? API_SERVER_IMAGE.exec(spec.containers[0]?.image ?? '')?.[1] : undefined;
+
+/** What a dump tells about the cluster, in fields that the model drops. */
+export class InferredFacts {
+  /** Milliseconds since the epoch; 0 if no time is written. */
+  newestTime = 0;
+  /** Whether a node reports a container runtime, as only a real kubelet does. */
+  hasRealNode = false;
+  private readonly versions = new Map<string, number>();
+
+  /** The output of `kubectl version -o json` or of `/version`. */
+  noteVersionDocument(value: unknown): boolean {
+    this.noteVersion(valueAt(value, 'serverVersion', 'gitVersion') ?? valueAt(value, 'gitVersion'), 'server');
+    return (valueAt(value, 'clientVersion') ?? valueAt(value, 'gitVersion')) !== undefined;
+  }
+
+  noteObject(object: KubeObject, raw: unknown): void {
+    for (const time of timesIn(object, raw)) if (typeof time === 'string') this.noteTime(Date.parse(time));
+    if (object.kind === 'Event') this.noteTime(lastSeen(object));
+    if (object.kind === 'Pod') this.noteVersion(apiServerVersion(object), 'image');
+    if (object.kind !== 'Node') return;
+    this.noteVersion(valueAt(raw, 'status', 'nodeInfo', 'kubeletVersion'), 'kubelet');
+    this.hasRealNode ||= Boolean(valueAt(raw, 'status', 'nodeInfo', 'containerRuntimeVersion'));
+  }
+
+  /** The newest of the most reliable origin. */
+  get serverVersion(): string | undefined {
+    const descending = [1, 2, 3].map(
+      (part) =>
+        ([version]: [string, number]) =>
+          -Number(VERSION.exec(version)?.[part]),
+    );
+    return sortBy(this.versions, ([, origin]) => origin, ...descending)[0]?.[0];
+  }
+
+  private noteTime(time: number): void {
+    if (time > this.newestTime) this.newestTime = time;
+  }
+
+  private noteVersion(version: unknown, origin: (typeof ORIGINS)[number]): void {
+    if (typeof version !== 'string' || !VERSION.test(version)) return;
+    this.versions.set(version, Math.min(ORIGINS.indexOf(origin), this.versions.get(version) ?? Infinity));
+  }
+}
 
 /** Objects that were written out together: a list's items, or a file's documents that are in no list. */
 export interface Batch {
@@ -29,7 +92,7 @@ export interface Contents {
   saved?: SnapshotFacts;
 }
 
-/** A manifest may leave its name to the API server. `made` counts those of each stem, which are all different objects. */
+/** A manifest may leave its name to the API server. `made` counts the objects of each `generateName`, to number them. */
 export function withName<T extends Record<string, unknown>>(object: T, made: Map<string, number>): T {
   const { metadata } = object;
   if (!isMapping(metadata) || metadata.name || typeof metadata.generateName !== 'string') return object;
@@ -76,7 +139,7 @@ export async function readContents(input: Input, inferred: InferredFacts): Promi
       batch.objects.push(object);
       inferred.noteObject(object, value);
     },
-    excuses: (value) => inferred.noteVersionDocument(value) || input.isFound,
+    maySkip: (value) => inferred.noteVersionDocument(value) || input.isFound,
   });
   return contents;
 }

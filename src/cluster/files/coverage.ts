@@ -9,7 +9,7 @@ import type { Batch, Contents } from './contents.js';
 
 /** Every cluster has these namespaces, and they hold no pods: nobody asks for them but with `-A`. */
 const EMPTY_NAMESPACES = ['kube-node-lease', 'kube-public'];
-/** Those two, `default` and `kube-system`. */
+/** Every cluster has the two above, `default` and `kube-system`. */
 const FEWEST_NAMESPACES = 4;
 
 interface DumpedObjects {
@@ -30,7 +30,7 @@ const podListsOf = ({ batches }: Contents): Batch[] => batches.filter(({ kind })
 
 function visitsEveryNamespace(files: readonly Contents[]): boolean {
   const folders = files.filter((file) => podListsOf(file).length > 0).map(({ input }) => basename(dirname(input.name)));
-  // In one stream empty lists name no namespace, but those two are neighbours in the alphabet.
+  // In one stream an empty list names no namespace. The two empty namespaces sort next to each other.
   const hasEmptyPair = (lists: readonly Batch[]): boolean =>
     lists.length >= FEWEST_NAMESPACES &&
     lists.some(({ objects }, i) => objects.length === 0 && lists[i + 1]?.objects.length === 0);
@@ -44,18 +44,18 @@ function singleIn({ input, batches }: Contents): KubeObject[] {
   return objects.length === 1 && !isGathered && batches.every(({ isList }) => !isList) ? objects : [];
 }
 
-function surveyOf(files: readonly Contents[], hasRealNode: boolean): DumpedObjects {
+function dumpedObjectsOf(files: readonly Contents[], hasRealNode: boolean): DumpedObjects {
   const batches = files.flatMap((file) => file.batches);
   const all = batches.flatMap((batch) => batch.objects);
   const objects = groupBy(all, ({ kind }) => kind);
-  const isWalk = files.flatMap(podListsOf).length > 1;
+  const isByNamespace = files.flatMap(podListsOf).length > 1;
   const isMadeUp = !hasRealNode && (objects.has('Node') || all.every(({ metadata }) => !metadata.resourceVersion));
   return {
     batches,
     objects,
     singles: new Set(isMadeUp ? [] : files.flatMap(singleIn)),
-    visited: isWalk ? namespacesIn(batches.flatMap((batch) => (batch.kind ? batch.objects : []))) : undefined,
-    isComplete: isWalk ? visitsEveryNamespace(files) : isMadeUp,
+    visited: isByNamespace ? namespacesIn(batches.flatMap((batch) => (batch.kind ? batch.objects : []))) : undefined,
+    isComplete: isByNamespace ? visitsEveryNamespace(files) : isMadeUp,
   };
 }
 
@@ -75,13 +75,13 @@ function hasEveryNode({ objects, singles }: DumpedObjects): boolean {
   return !pods.some(runsElsewhere) && (nodes.length === 0 || nodes.some((node) => !singles.has(node)));
 }
 
-function coverageOfKind(kind: Kind, survey: DumpedObjects): Need[] {
-  const { batches, objects, singles, visited, isComplete } = survey;
+function coverageOfKind(kind: Kind, dumped: DumpedObjects): Need[] {
+  const { batches, objects, singles, visited, isComplete } = dumped;
   const holders = batches.filter((batch) => batch.kind === kind || batch.objects.some((held) => held.kind === kind));
   const listed = (objects.get(kind) ?? []).filter((object) => !singles.has(object));
   const hasTypedList = holders.some((batch) => batch.kind === kind);
   if (holders.findLast(({ isList }) => isList)?.isPage) return [];
-  if (kind === 'Node') return hasEveryNode(survey) ? [{ kind }] : [];
+  if (kind === 'Node') return hasEveryNode(dumped) ? [{ kind }] : [];
   if (listed.length === 0 && !hasTypedList) return [];
   const isWhole =
     !KINDS[kind].namespaced ||
@@ -95,7 +95,7 @@ function coverageOfKind(kind: Kind, survey: DumpedObjects): Need[] {
 
 /** What these files may be taken to hold in full. docs/dumps.md gives the rules. */
 export function coverageOf(files: readonly Contents[], hasRealNode: boolean): Need[] {
-  const survey = surveyOf(files, hasRealNode);
-  const kinds = unique([...survey.objects.keys(), ...survey.batches.map(({ kind }) => kind).filter(isDefined)]);
-  return kinds.sort().flatMap((kind) => coverageOfKind(kind, survey));
+  const dumped = dumpedObjectsOf(files, hasRealNode);
+  const kinds = unique([...dumped.objects.keys(), ...dumped.batches.map(({ kind }) => kind).filter(isDefined)]);
+  return kinds.sort().flatMap((kind) => coverageOfKind(kind, dumped));
 }

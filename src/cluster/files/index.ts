@@ -1,21 +1,63 @@
-import { isDefined, sortBy } from '../../model/collections.js';
+import { isDefined, sortBy, unique } from '../../model/collections.js';
 import { Failure } from '../../model/failure.js';
 import { directly, type Interruptibly } from '../../model/interruptibly.js';
 import type { KubeObject } from '../../model/kinds.js';
 import { listOf } from '../../model/prose.js';
-import type { Read } from '../../model/reads.js';
-import { Collection } from '../objects/index.js';
+import { covers, succeeded, type Need, type Read } from '../../model/reads.js';
+import { Snapshot, type SnapshotFacts } from '../../model/snapshot.js';
+import { Collection } from '../objects/collection.js';
 import type { Source } from '../source.js';
-import { MAKE_A_DUMP } from './wrong-input.js';
-import { inNamespace } from './api-defaults.js';
-import { InferredFacts } from './inferred-facts.js';
-import { objectsIn, readContents, type Contents } from './contents.js';
+import { InferredFacts, objectsIn, readContents, type Contents } from './contents.js';
 import { coverageOf } from './coverage.js';
-import { DumpSource } from './dump-source.js';
+import { completeHandWritten, inNamespace, type Admit } from './hand-written.js';
 import { listInputs, type Bytes, type Input } from './inputs.js';
-import { completeHandWritten, type Admit } from './hand-written.js';
+import { MAKE_A_DUMP } from './mistakes.js';
 
 export { refuseToOverwrite, saveSnapshot } from './save.js';
+
+/** Everything is at hand from the start; a read only records what the dump cannot tell. */
+class DumpSource implements Source {
+  private current: Snapshot;
+
+  constructor(
+    private readonly objects: readonly KubeObject[],
+    facts: SnapshotFacts,
+  ) {
+    this.current = Snapshot.of(objects, facts);
+  }
+
+  read(needs: readonly Need[]): Promise<void> {
+    const { facts } = this.current;
+    const reads = [...facts.reads];
+    for (const need of needs)
+      if (!this.isAnswered(need) && !reads.some((read) => covers(read, need))) reads.push(this.missing(need));
+    if (reads.length > facts.reads.length) this.current = Snapshot.of(this.objects, { ...facts, reads });
+    return Promise.resolve();
+  }
+
+  snapshot(): Snapshot {
+    return this.current;
+  }
+
+  private isAnswered({ kind, namespace, name }: Need): boolean {
+    const { current } = this;
+    return current.knows(kind, namespace, name) || (name !== undefined && !!current.get(kind, name, namespace));
+  }
+
+  private missing(need: Need): Read {
+    const namespaces = this.current.facts.reads.flatMap((read) =>
+      read.kind === need.kind && succeeded(read) && !read.name && !read.labelSelector ? (read.namespace ?? []) : [],
+    );
+    if (namespaces.length > 0)
+      return {
+        ...need,
+        outcome: 'notInDump',
+        detail: `the dump has only those in ${listOf(unique(namespaces))}`,
+      };
+    const hasSome = need.name === undefined && this.current.list(need.kind, need.namespace).length > 0;
+    return { ...need, outcome: 'notInDump', ...(hasSome && { detail: 'the dump has only some of them' }) };
+  }
+}
 
 async function readAll(inputs: readonly Input[], inferredFacts: InferredFacts): Promise<Contents[]> {
   const files: Contents[] = [];

@@ -1,39 +1,100 @@
 // Finds the objects of an input, in whatever lists and documents they stand.
 import { Failure } from '../../model/failure.js';
 import { isMapping, textAt, valueAt } from '../../model/kube/values.js';
-import type { Instalment } from '../objects/instalments.js';
-import { BrokenText, TextCursor } from '../objects/text-cursor.js';
-import { InvalidField, type FieldPath } from '../objects/validate.js';
-import type { Dialect } from './dialects.js';
-import { documentsOf, type Parsed } from './documents.js';
-import type { Input } from './inputs.js';
-import { lineOf } from './lines.js';
-import { textOf } from './text.js';
-import { recogniseMistake } from './wrong-input.js';
+import { jsonParts } from '../objects/json.js';
+import { InvalidField, type FieldPath } from '../objects/project.js';
+import { BrokenText, countLines, TextCursor, type TextPart } from '../objects/text-cursor.js';
+import { textOf, type Input } from './inputs.js';
+import { lineOf, lineOfJsonFault, recogniseMistake } from './mistakes.js';
+import { parseYaml, yamlParts, type Dialect } from './yaml.js';
+
+interface Parsed {
+  value: unknown;
+  source: TextPart;
+}
+
+/** Enough to see what comes next. */
+const LOOKAHEAD = 4096;
+/** Comments, directives, a ticket's code fences, and what kubectl says beside its output. */
+const IDLE_LINE = /[ \t]*(?:#|\/\/)|%|```|Warning: |No resources found|Cluster info dumped to |==== END logs /;
+const FILLER = new RegExp(String.raw`^(?:\s*\n|\uFEFF|(?:---|\.\.\.)(?=\s)|(?:${IDLE_LINE.source})[^\r\n]*[\r\n])`);
+const LOG_START = '==== START logs ';
+const LOG_END = '==== END logs ';
+/** A flow mapping such as `{kind: Pod}` is YAML. */
+const JSON_START = /^\s*(?:\[\s*)?(?:\{\s*["}]|[[\]])/;
+const FRACTION = /[.eE][+-]?\d+\s*[,}\]](?<=[:,[]\s*-?\d[\d.eE+-]+\s*.)/;
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+/** `kubectl cluster-info dump` prints containers' logs between its lists, and they may hold anything. */
+async function skipLog(cursor: TextCursor): Promise<void> {
+  const { line } = cursor;
+  while (!cursor.text.includes(LOG_END)) {
+    cursor.take(Math.max(0, cursor.text.length - LOG_END.length));
+    if (!(await cursor.more())) throw new BrokenText(line, "the dump is cut short in this container's log");
+  }
+  cursor.take(cursor.text.indexOf(LOG_END));
+}
+
+/** False at the end of the text. */
+async function skipToDocument(cursor: TextCursor): Promise<boolean> {
+  for (;;) {
+    if (cursor.text.length < LOOKAHEAD) await cursor.more(LOOKAHEAD);
+    const filler = FILLER.exec(cursor.text)?.[0];
+    if (filler) cursor.take(filler.length);
+    else if (cursor.text.startsWith(LOG_START)) await skipLog(cursor);
+    else return cursor.text !== '';
+  }
+}
+
+function parseJson(source: TextPart, { keepsNumbers }: Dialect): unknown {
+  const { text } = source;
+  try {
+    const value: unknown = JSON.parse(text);
+    if (!keepsNumbers || !FRACTION.test(text)) return value;
+    return JSON.parse(text.replace(STRING_OR_NUMBER, (token) => (token[0] === '"' ? token : `"${token}"`)));
+  } catch (error) {
+    const [line, lastLine] = [lineOfJsonFault(text), countLines(text.trimEnd())];
+    // Only a document that never closed has taken the newline at the end of the input.
+    if (line >= lastLine && text.endsWith('\n'))
+      throw new BrokenText(source.lineAt(lastLine), 'the JSON ends before it is complete');
+    // The excerpt is left out: it may be part of a password.
+    const cause = (error as SyntaxError).message.replace(/( in JSON)? at position.*|, (\.{3})?".*/s, '');
+    throw new BrokenText(source.lineAt(line), `not valid JSON: ${cause}`);
+  }
+}
+
+/** The JSON and YAML documents of a text, in any mix. A long list comes in several parts. */
+async function* documentsOf(cursor: TextCursor, dialect: Dialect): AsyncGenerator<Parsed> {
+  while (await skipToDocument(cursor)) {
+    const isJson = JSON_START.test(cursor.text);
+    for await (const source of isJson ? jsonParts(cursor) : yamlParts(cursor, dialect))
+      yield { source, value: (isJson ? parseJson : parseYaml)(source, dialect) };
+  }
+}
 
 /** A value, and where in its text it stands. */
 export interface Item<T = unknown> {
   value: T;
-  source: Instalment;
+  source: TextPart;
   path: FieldPath;
 }
 
 export type RawObject = Record<string, unknown> & { kind: string };
 
 /** `List` is whatever the visitor keeps for each list. */
-export interface Visitor<List> {
+interface Visitor<List> {
   startList(): List;
   endList?(list: List, head: unknown): void;
   /** A `Failure` that this throws is given the file and the line. */
   object(item: Item<RawObject>, list: List | undefined): void;
-  /** Whether this, which has no kind, may be passed over. */
-  excuses?(value: unknown): boolean;
+  /** Whether a value without a kind may be passed over. */
+  maySkip?(value: unknown): boolean;
 }
 
 const TYPE_FIELD = /\b(kind|apiVersion|gitVersion)"?\s*:/;
 const SNIFF_SIZE = 4096;
 
-/** Undefined for what is no list. */
+/** Undefined unless it is a list. */
 function itemsOf(list: unknown): unknown[] | undefined {
   const kind = textAt(list, 'kind');
   if (kind && !kind.endsWith('List')) return undefined;
@@ -89,7 +150,7 @@ class Walk<List> {
     const { value, source, path } = item;
     if (!isMapping(value) || typeof value.kind !== 'string') {
       const isEmpty = value === null || (isMapping(value) && Object.keys(value).length === 0);
-      if (isEmpty || this.visitor.excuses?.(value)) return;
+      if (isEmpty || this.visitor.maySkip?.(value)) return;
       const mistake = recogniseMistake(source);
       throw mistake ?? new BrokenText(lineOf(source, path), 'this is no Kubernetes object: it has no kind');
     }

@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { parseDuration } from '../../model/duration.js';
+import { UsageFailure } from '../../model/failure.js';
 import type { Connection } from '../connection/index.js';
 import { Exchange, type ApiRequest, type RequestDeadlines } from './exchange.js';
-import { Budget, describeLimit, MOST_ATTEMPTS, PARALLEL_REQUESTS, type Limits } from './limits.js';
 import {
+  describeLimit,
   isWorthRetrying,
   RequestProblem,
   StatusProblem,
@@ -10,6 +12,63 @@ import {
   unauthorized,
   unreachable,
 } from './problems.js';
+
+/** In milliseconds. docs/access.md states the defaults. */
+export interface Limits {
+  /** How long the server may send nothing. */
+  silence: number;
+  /** How long one request may take, its body included. */
+  request: number;
+  /** How long all the reads of one answer may take. */
+  run: number;
+  /** The wait before the first retry. It doubles with each one. */
+  backoff: number;
+}
+
+const PARALLEL_REQUESTS = 6;
+const MOST_ATTEMPTS = 5;
+
+const DEFAULTS: Limits = { silence: 20_000, request: Infinity, run: 60_000, backoff: 200 };
+
+/** Whoever sets `--request-timeout` knows their cluster, so the default limits make way for it. */
+export function limitsFor(requestTimeout: string | undefined): Limits {
+  if (requestTimeout === undefined) return DEFAULTS;
+  const duration = parseDuration(requestTimeout);
+  if (duration === undefined)
+    throw new UsageFailure(
+      `--request-timeout takes a duration, not "${requestTimeout}".`,
+      'Examples: 30s, 2m, or 0 for none.',
+    );
+  const request = duration || Infinity;
+  return { ...DEFAULTS, silence: Infinity, request, run: Math.max(DEFAULTS.run, 3 * request) };
+}
+
+/** The time left for one answer's reads. It starts with the first of them. */
+class Budget {
+  private deadline?: number;
+  private excludedUntil = 0;
+
+  constructor(private readonly total: number) {}
+
+  get left(): number {
+    this.deadline ??= performance.now() + this.total;
+    return this.deadline - performance.now();
+  }
+
+  restart(): void {
+    this.deadline = undefined;
+  }
+
+  /** Does not count the time spent on `wait`, such as a person logging in. Waits may overlap. */
+  async exclude<T>(wait: Promise<T>): Promise<T> {
+    const started = performance.now();
+    const result = await wait;
+    const ended = performance.now();
+    if (this.deadline !== undefined) this.deadline += ended - Math.max(started, this.excludedUntil);
+    this.excludedUntil = ended;
+    return result;
+  }
+}
 
 /** Sends GETs gently: few at a time, within the time limits, and with a bounded number of retries. */
 export class Client {
@@ -53,18 +112,18 @@ export class Client {
   }
 
   /** One request, within what is left of the run's time. */
-  get<T>(question: ApiRequest<T>, patience = Infinity): Promise<T> {
-    return this.authenticated(question, () => {
+  get<T>(apiRequest: ApiRequest<T>, timeLimit = Infinity): Promise<T> {
+    return this.authenticated(apiRequest, () => {
       const { silence, request, run } = this.limits;
       const { left } = this.budget;
       if (left <= 0) throw new TimeoutProblem(`the ${describeLimit(run)} allowed for reading ran out`);
-      return { signal: this.connection.closed, silence, total: Math.min(request, patience, Math.ceil(left)) };
+      return { signal: this.connection.closed, silence, total: Math.min(request, timeLimit, Math.ceil(left)) };
     });
   }
 
   /** One request that may stay open for as long as the server keeps sending. */
-  stream<T>(question: ApiRequest<T>, silence: number, signal: AbortSignal): Promise<T> {
-    return this.authenticated(question, () => ({ signal, silence, total: Infinity }));
+  stream<T>(apiRequest: ApiRequest<T>, silence: number, signal: AbortSignal): Promise<T> {
+    return this.authenticated(apiRequest, () => ({ signal, silence, total: Infinity }));
   }
 
   /** Throws if every request so far went unanswered: then there is no partial answer to give. */
@@ -73,19 +132,19 @@ export class Client {
   }
 
   private async authenticated<T>(
-    question: ApiRequest<T>,
-    terms: () => RequestDeadlines,
+    apiRequest: ApiRequest<T>,
+    deadlines: () => RequestDeadlines,
     mayLogInAgain = true,
   ): Promise<T> {
     // Requests that are still queued must not each start another login.
     if (this.isLoggedOut) throw unauthorized(this.connection);
-    const session = await this.budget.excuse(this.connection.session());
-    const allowed = terms();
+    const session = await this.budget.exclude(this.connection.session());
+    const allowed = deadlines();
     const exchange = new Exchange(session);
     const started = performance.now();
     let why = '';
     try {
-      return await exchange.run(question, allowed);
+      return await exchange.run(apiRequest, allowed);
     } catch (error) {
       why = ` (${error instanceof RequestProblem ? error.message : 'stopped'})`;
       if (error instanceof RequestProblem) this.lastProblem = error;
@@ -93,11 +152,11 @@ export class Client {
     } finally {
       this.hasAnswered ||= exchange.status !== undefined;
       const took = Math.round(performance.now() - started);
-      this.log?.(`GET ${question.path} ${exchange.status ?? 'failed'} ${took}ms ${exchange.bytes} bytes${why}`);
+      this.log?.(`GET ${apiRequest.path} ${exchange.status ?? 'failed'} ${took}ms ${exchange.bytes} bytes${why}`);
     }
     if (mayLogInAgain) this.connection.reject(session);
     else this.isLoggedOut = true;
-    return this.authenticated(question, terms, false);
+    return this.authenticated(apiRequest, deadlines, false);
   }
 
   private async takeSlot(): Promise<void> {

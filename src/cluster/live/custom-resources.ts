@@ -1,6 +1,5 @@
 // Operators' kinds are found by discovery, and only their objects' metadata is asked for.
 import * as v from 'valibot';
-import { isDefined } from '../../model/collections.js';
 import {
   asCustomResource,
   isCustomGroup,
@@ -10,10 +9,10 @@ import {
   type CustomResource,
 } from '../../model/custom-resources.js';
 import type { ReadOutcome } from '../../model/reads.js';
+import { inKeyOrder } from '../objects/collection.js';
 import type { Client } from './client.js';
-import { JSON_TYPE, readDocument } from './documents.js';
-import { isImpossibleName } from './paths.js';
-import { hasStatus, RequestProblem } from './problems.js';
+import { isImpossibleName, JSON_TYPE, onProblem, readDocument } from './documents.js';
+import { hasStatus } from './problems.js';
 
 const GROUPS = v.object({
   groups: v.array(v.object({ name: v.string(), versions: v.array(v.object({ groupVersion: v.string() })) })),
@@ -43,10 +42,9 @@ const metadataAs = (kind: string): string => `${JSON_TYPE};as=${kind};g=meta.k8s
 
 const pathOf = (...parts: string[]): string => `/apis/${parts.map(encodeURIComponent).join('/')}`;
 
-function outcomeOf(error: unknown): ReadOutcome {
-  if (!(error instanceof RequestProblem)) throw error;
-  return hasStatus(error, 404) ? 'read' : hasStatus(error, 403) ? 'forbidden' : 'failed';
-}
+const outcomeOf = onProblem((problem): ReadOutcome =>
+  hasStatus(problem, 404) ? 'read' : hasStatus(problem, 403) ? 'forbidden' : 'failed',
+);
 
 export class CustomResources {
   private readonly found = new Map<string, CustomResource>();
@@ -57,10 +55,7 @@ export class CustomResources {
 
   /** In an order that does not depend on which answer came first. */
   get all(): CustomResource[] {
-    return [...this.found.keys()]
-      .sort()
-      .map((key) => this.found.get(key))
-      .filter(isDefined);
+    return inKeyOrder(this.found);
   }
 
   /** `notServed` means that the type spells no kind. */
@@ -104,10 +99,7 @@ export class CustomResources {
             namespaced,
             spellings: [name, ...shortNames],
           })),
-      ).catch((error: unknown) => {
-        if (error instanceof RequestProblem) return [];
-        throw error;
-      });
+      ).catch(onProblem(() => []));
     this.kinds.set(apiVersion, kinds);
     return kinds;
   }

@@ -1,13 +1,44 @@
-// The reads whose answer is one small JSON document.
+// The API's paths, and the reads whose answer is one small JSON document.
 import { json } from 'node:stream/consumers';
 import * as v from 'valibot';
-import type { Kind, KubeObject } from '../../model/kinds.js';
+import { KINDS, type Kind, type KubeObject } from '../../model/kinds.js';
 import type { Need } from '../../model/reads.js';
-import { project, type Detail } from '../objects/index.js';
+import { project, type Detail } from '../objects/project.js';
 import type { Client } from './client.js';
 import type { Reply } from './exchange.js';
-import { objectPath } from './paths.js';
 import { BodyProblem, hasStatus, RequestProblem } from './problems.js';
+
+type QueryParameters = Readonly<Record<string, string | undefined>>;
+
+/** No object has such a name, and in a path it could lead to another resource. */
+export const isImpossibleName = (name: string | undefined): boolean =>
+  name !== undefined && /^\.{0,2}$|[/%]/.test(name);
+
+/** Whether a need is for one object with its own address, as opposed to a list. */
+export const isSingle = (need: Need): need is Need & { name: string } =>
+  need.name !== undefined &&
+  need.labelSelector === undefined &&
+  need.fieldSelector === undefined &&
+  (need.namespace !== undefined || !KINDS[need.kind].namespaced);
+
+function resourcePath({ kind, namespace }: Need, version: string): string {
+  const { group, resource, namespaced } = KINDS[kind];
+  const scope = namespaced && namespace !== undefined ? `/namespaces/${encodeURIComponent(namespace)}` : '';
+  return `${group ? `/apis/${group}` : '/api'}/${version}${scope}/${resource}`;
+}
+
+const objectPath = (need: Need & { name: string }, version: string): string =>
+  `${resourcePath(need, version)}/${encodeURIComponent(need.name)}`;
+
+export function listPath(need: Need, version: string, extra: QueryParameters): string {
+  const byName = need.name && `metadata.name=${need.name.replace(/[\\,=]/g, '\\$&')}`;
+  const fieldSelector = [byName, need.fieldSelector].filter(Boolean).join(',');
+  const query = new URLSearchParams();
+  for (const [key, value] of Object.entries({ labelSelector: need.labelSelector, fieldSelector, ...extra })) {
+    if (value) query.set(key, value);
+  }
+  return `${resourcePath(need, version)}${query.size > 0 ? '?' : ''}${query.toString()}`;
+}
 
 export const JSON_TYPE = 'application/json';
 
@@ -52,39 +83,32 @@ export async function readObject(
   }
 }
 
-/** An answer can do without the version, so a failure only leaves it unknown. */
-export async function readServerInfo(client: Client): Promise<ServerInfo> {
-  try {
-    return await readDocument(client, '/version', (document, { headers }) => {
-      const skew = Date.parse(headers.date ?? '') - Date.now();
-      return { version: v.parse(VERSION, document).gitVersion, skew: Math.abs(skew) > NOTABLE_SKEW_MS ? skew : 0 };
-    });
-  } catch (error) {
-    if (error instanceof RequestProblem) return { skew: 0 };
+/** For `catch`: a request that fails gives a fallback. Any other error ends the run. */
+export const onProblem =
+  <T>(fallback: (problem: RequestProblem) => T) =>
+  (error: unknown): T => {
+    if (error instanceof RequestProblem) return fallback(error);
     throw error;
-  }
-}
+  };
+
+/** An answer can do without the version, so a failure only leaves it unknown. */
+export const readServerInfo = (client: Client): Promise<ServerInfo> =>
+  readDocument(client, '/version', (document, { headers }) => {
+    const skew = Date.parse(headers.date ?? '') - Date.now();
+    return { version: v.parse(VERSION, document).gitVersion, skew: Math.abs(skew) > NOTABLE_SKEW_MS ? skew : 0 };
+  }).catch(onProblem(() => ({ skew: 0 })));
 
 /** The versions in which a group is served; undefined if the server will not say. Every user may ask. */
-export async function readGroupVersions(client: Client, group: string): Promise<string[] | undefined> {
-  try {
-    const { versions } = await readDocument(client, `/apis/${group}`, (document) => v.parse(GROUP, document));
-    return versions.map(({ version }) => version);
-  } catch (error) {
-    if (error instanceof RequestProblem) return hasStatus(error, 404) ? [] : undefined;
-    throw error;
-  }
-}
+export const readGroupVersions = (client: Client, group: string): Promise<string[] | undefined> =>
+  readDocument(client, `/apis/${group}`, (document) =>
+    v.parse(GROUP, document).versions.map(({ version }) => version),
+  ).catch(onProblem((problem) => (hasStatus(problem, 404) ? [] : undefined)));
 
 /** Undefined if the server will not say. Every user may ask. */
-export async function readOpenApi(client: Client, apiVersions: readonly string[]): Promise<unknown[] | undefined> {
+export function readOpenApi(client: Client, apiVersions: readonly string[]): Promise<unknown[] | undefined> {
   const wanted = new Set(apiVersions.map((one) => (one.includes('/') ? `apis/${one}` : `api/${one}`)));
-  try {
-    const { paths } = await readDocument(client, '/openapi/v3', (document) => v.parse(OPENAPI_INDEX, document));
-    const served = Object.keys(paths).filter((path) => wanted.has(path));
-    return await Promise.all(served.map((path) => readDocument(client, `/openapi/v3/${path}`, (document) => document)));
-  } catch (error) {
-    if (error instanceof RequestProblem) return undefined;
-    throw error;
-  }
+  const read = (path: string): Promise<unknown> => readDocument(client, `/openapi/v3/${path}`, (document) => document);
+  return readDocument(client, '/openapi/v3', (document) => Object.keys(v.parse(OPENAPI_INDEX, document).paths))
+    .then((paths) => Promise.all(paths.filter((path) => wanted.has(path)).map(read)))
+    .catch(onProblem(() => undefined));
 }

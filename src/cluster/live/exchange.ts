@@ -5,17 +5,19 @@ import { finished } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { Failure } from '../../model/failure.js';
 import type { Session } from '../connection/index.js';
-import { describeLimit } from './limits.js';
 import {
   BodyProblem,
-  NetworkProblem,
+  describeLimit,
+  isPage,
   networkProblem,
-  RequestProblem,
+  NetworkProblem,
+  PROTOBUF,
   PROXY_REFUSED,
   REDIRECTED,
+  RequestProblem,
+  statusProblem,
   TimeoutProblem,
 } from './problems.js';
-import { isPage, PROTOBUF, statusProblem } from './status.js';
 
 /** Large pieces mean few trips to zlib's thread. */
 const INFLATED_CHUNK_BYTES = 1024 * 1024;
@@ -77,7 +79,7 @@ export class Exchange {
   constructor(private readonly session: Session) {}
 
   /** Rejects with a `Problem`, or with the signal's reason. */
-  async run<T>(question: ApiRequest<T>, { signal, silence, total }: RequestDeadlines): Promise<T> {
+  async run<T>(apiRequest: ApiRequest<T>, { signal, silence, total }: RequestDeadlines): Promise<T> {
     signal.throwIfAborted();
     const failed = new Promise<never>((_resolve, reject) => (this.fail = reject));
     const abort = (): void => {
@@ -87,7 +89,10 @@ export class Exchange {
     this.silenceTimer = this.failAfter(silence, 'nothing arrived for');
     const totalTimer = this.failAfter(total, 'there was no whole answer within');
     try {
-      return await Promise.race([failed, this.follow(question).then((response) => this.receive(response, question))]);
+      return await Promise.race([
+        failed,
+        this.follow(apiRequest).then((response) => this.receive(response, apiRequest)),
+      ]);
     } finally {
       signal.removeEventListener('abort', abort);
       clearTimeout(this.silenceTimer);

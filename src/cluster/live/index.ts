@@ -7,17 +7,14 @@ import type { Snapshot } from '../../model/snapshot.js';
 import type { ConnectionFlags } from '../connection/flags.js';
 import { Connection } from '../connection/index.js';
 import type { Source } from '../source.js';
-import { Client } from './client.js';
+import { Client, limitsFor, type Limits } from './client.js';
 import { CustomResources } from './custom-resources.js';
-import { readOpenApi, readServerInfo, type ServerInfo } from './documents.js';
-import { Following } from './follow.js';
-import { limitsFor, type Limits } from './limits.js';
-import { detailOf, newestVersion } from './lists.js';
-import { readNeed } from './outcomes.js';
-import { isSingle } from './paths.js';
+import { isSingle, readOpenApi, readServerInfo, type ServerInfo } from './documents.js';
+import { detailOf, newestVersion, readNeed } from './reads.js';
 import { Store, type Result } from './store.js';
+import { WatchSet } from './watch.js';
 
-export interface LiveSourceHooks {
+interface LiveSourceHooks {
   /** Gets each request with its status, time and bytes. */
   log?: (line: string) => void;
   /** Gets counts during a long read. */
@@ -50,7 +47,7 @@ export class LiveSource implements Source {
   private readonly underWay = new Map<Need, Promise<void>>();
   private readonly custom: CustomResources;
   private customResources?: readonly CustomResource[];
-  private followings: Following[] = [];
+  private watchSets: WatchSet[] = [];
   private server: ServerInfo = { skew: 0 };
   private serverRead?: Promise<ServerInfo>;
 
@@ -94,20 +91,15 @@ export class LiveSource implements Source {
   async *follow(needs: readonly Need[], signal: AbortSignal): AsyncGenerator<void> {
     await this.read(needs);
     const results = unique(needs.flatMap((need) => this.resultFor(need) ?? [])).filter(isWatchable);
-    const following = new Following(
-      this.client,
-      this.store,
-      results,
-      AbortSignal.any([signal, this.connection.closed]),
-    );
-    this.followings.push(following);
-    yield* following.changes();
+    const watches = new WatchSet(this.client, this.store, results, AbortSignal.any([signal, this.connection.closed]));
+    this.watchSets.push(watches);
+    yield* watches.changes();
   }
 
   /** Forgets what is not being followed, so that it is read again, with the whole time limit. */
   refresh(): void {
-    this.followings = this.followings.filter(({ isActive }) => isActive);
-    const kept = new Set(this.followings.flatMap(({ results }) => results.map(({ read }) => needKey(read))));
+    this.watchSets = this.watchSets.filter(({ isActive }) => isActive);
+    const kept = new Set(this.watchSets.flatMap(({ results }) => results.map(({ read }) => needKey(read))));
     this.store.keepOnly((need) => kept.has(needKey(need)));
     this.client.budget.restart();
     if (this.server.version === undefined) this.serverRead = undefined;
@@ -121,7 +113,7 @@ export class LiveSource implements Source {
     return this.store.get(need) ?? this.store.results.find(({ read }) => succeeded(read) && serves(read, need));
   }
 
-  /** Waits for wider reads, which may well do the job; if they are denied, this one still may not be. */
+  /** Waits for wider reads, which may cover this one. If they are denied, it is tried on its own. */
   private start(need: Need): Promise<void> {
     const wider = [...this.underWay].flatMap(([other, done]) => (serves(other, need) ? [done] : []));
     const own = { ...need };

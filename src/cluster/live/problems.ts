@@ -1,6 +1,10 @@
+import { STATUS_CODES, type IncomingMessage } from 'node:http';
+import { PbfReader } from 'pbf';
+import * as v from 'valibot';
+import { maskCredentials } from '../../model/credentials.js';
 import { Failure } from '../../model/failure.js';
-import { codeOf } from '../connection/files.js';
 import type { Connection } from '../connection/index.js';
+import { codeOf } from '../connection/kubeconfig.js';
 
 /** Why one request gave no whole answer. The message is safe to show. */
 export class RequestProblem extends Error {}
@@ -20,7 +24,7 @@ export class TimeoutProblem extends RequestProblem {}
 /** The body arrived, but is not what was asked for. */
 export class BodyProblem extends RequestProblem {}
 
-export interface ErrorResponse {
+interface ErrorResponse {
   status: number;
   /** An HTML page comes from something in front of the API server, and says nothing about objects or rights. */
   isPage?: boolean;
@@ -67,11 +71,11 @@ const isClientCertificateCode = (code = ''): boolean => /ALERT_.*(CERTIFICATE|UN
 const isServerCertificateCode = (code = ''): boolean => /CERT|UNABLE_TO_|INVALID_(CA|PURPOSE)/.test(code);
 const isTlsCode = (code = ''): boolean => isServerCertificateCode(code) || /^(ERR_SSL_|EPROTO$)/.test(code);
 
-const PASSING_STATUSES = [410, 429, 500, 502, 503, 504];
+const TRANSIENT_STATUSES = [410, 429, 500, 502, 503, 504];
 
 /** A server that has never answered gets no second try at its address: a wrong one should be reported at once. */
 export function isWorthRetrying(problem: RequestProblem, hasAnswered: boolean): boolean {
-  if (problem instanceof StatusProblem) return PASSING_STATUSES.includes(problem.refusal.status);
+  if (problem instanceof StatusProblem) return TRANSIENT_STATUSES.includes(problem.refusal.status);
   if (!(problem instanceof NetworkProblem)) return problem instanceof BodyProblem;
   if (problem.code === REDIRECTED) return false;
   return hasAnswered ? !isTlsCode(problem.code) : ['ECONNRESET', 'EPIPE', 'EAI_AGAIN'].includes(problem.code ?? '');
@@ -105,3 +109,75 @@ export function unauthorized(connection: Connection): Failure {
     plain ? 'Credentials are sent only over HTTPS: use an https address.' : 'Log in to the cluster again, then retry.',
   );
 }
+
+export const PROTOBUF = 'application/vnd.kubernetes.protobuf';
+
+const MOST_BYTES = 64 * 1024;
+const MOST_CHARACTERS = 400;
+const MAGIC_LENGTH = 4;
+const [ENVELOPE_BODY, STATUS_MESSAGE] = [2, 3];
+
+/** The API's account of a refusal. */
+export const STATUS = v.object({
+  kind: v.literal('Status'),
+  code: v.optional(v.number()),
+  message: v.optional(v.string()),
+  details: v.nullish(v.object({ name: v.optional(v.string()) })),
+});
+
+type ApiStatus = Omit<v.InferOutput<typeof STATUS>, 'kind'>;
+
+export const isPage = (response: IncomingMessage): boolean => /html/i.test(response.headers['content-type'] ?? '');
+
+/** Only a Status is ever quoted: any other body may echo the request, credentials included. */
+export async function statusProblem(
+  response: IncomingMessage,
+  body: AsyncIterable<Buffer>,
+  redact: (text: string) => string,
+): Promise<StatusProblem> {
+  const status = response.statusCode ?? 0;
+  const bytes = await firstBytes(body);
+  const said = response.headers['content-type']?.startsWith(PROTOBUF) ? fromProtobuf(bytes) : fromJson(bytes);
+  const bare = `${status} ${STATUS_CODES[status] ?? 'error'}${isPage(response) ? ', as an HTML page' : ''}`;
+  const message = said.message ? `${bare}: ${maskCredentials(redact(said.message)).slice(0, MOST_CHARACTERS)}` : bare;
+  const retryAfterMs = parseRetryAfter(response.headers['retry-after']);
+  return new StatusProblem(message, { status, isPage: isPage(response), name: said.details?.name, retryAfterMs });
+}
+
+async function firstBytes(body: AsyncIterable<Buffer>): Promise<Buffer> {
+  let bytes = Buffer.alloc(0);
+  for await (const chunk of body) {
+    bytes = Buffer.concat([bytes, chunk]);
+    if (bytes.length > MOST_BYTES) break;
+  }
+  return bytes;
+}
+
+function fromJson(bytes: Buffer): ApiStatus {
+  const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), STATUS), bytes.toString());
+  return parsed.success ? parsed.output : {};
+}
+
+function fromProtobuf(bytes: Buffer): ApiStatus {
+  const field = (message: Uint8Array, wanted: number): Uint8Array => {
+    let found: Uint8Array = new Uint8Array();
+    new PbfReader(message).readFields((tag, _result, reader) => {
+      if (tag === wanted) found = reader.readBytes();
+    }, undefined);
+    return found;
+  };
+  try {
+    const status = field(bytes.subarray(MAGIC_LENGTH), ENVELOPE_BODY);
+    return { message: Buffer.from(field(status, STATUS_MESSAGE)).toString() };
+  } catch {
+    return {};
+  }
+}
+
+/** Seconds or a date. */
+function parseRetryAfter(header = ''): number | undefined {
+  const wait = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
+  return wait > 0 ? wait : undefined;
+}
+
+export const describeLimit = (milliseconds: number): string => `${Number((milliseconds / 1000).toFixed(3))}s`;

@@ -1,7 +1,7 @@
 import type { Kind, KubeObject } from '../../model/kinds.js';
 import { needKey, type Need, type Read } from '../../model/reads.js';
 import type { Snapshot, SnapshotFacts } from '../../model/snapshot.js';
-import { Collection } from '../objects/index.js';
+import { Collection } from '../objects/collection.js';
 
 /** One whole read, or the record of why there is none. */
 export interface Result {

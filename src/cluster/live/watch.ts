@@ -1,17 +1,15 @@
 import { StringDecoder } from 'node:string_decoder';
 import { isDeepStrictEqual } from 'node:util';
 import * as v from 'valibot';
+import { once, setMaxListeners } from 'node:events';
 import { Failure } from '../../model/failure.js';
 import { KINDS, qualifiedName, type KubeObject } from '../../model/kinds.js';
 import type { Need } from '../../model/reads.js';
 import { pause, type Client } from './client.js';
-import { JSON_TYPE, objectOfKind } from './documents.js';
-import { detailOf, newestVersion, readList } from './lists.js';
-import { readObjects } from './outcomes.js';
-import { listPath } from './paths.js';
-import { hasStatus, RequestProblem, StatusProblem } from './problems.js';
-import { STATUS } from './status.js';
-import type { Result } from './store.js';
+import { JSON_TYPE, listPath, objectOfKind } from './documents.js';
+import { hasStatus, RequestProblem, STATUS, StatusProblem } from './problems.js';
+import { detailOf, newestVersion, readList, readObjects } from './reads.js';
+import type { Result, Store } from './store.js';
 
 /** The server ends each watch after this long, so a longer silence means that the connection is dead. */
 const WATCH_SECONDS = 60;
@@ -32,7 +30,7 @@ const contentOf = (object: KubeObject): unknown =>
   JSON.parse(JSON.stringify({ ...object, metadata: { ...object.metadata, resourceVersion: undefined } }));
 
 /** Keeps the result of one read up to date. */
-export class Watch {
+class Watch {
   private readonly need: Need;
   private readonly version: string;
   private objects: Map<string, KubeObject>;
@@ -145,5 +143,71 @@ async function* linesOf(body: AsyncIterable<Buffer>): AsyncGenerator<string> {
     const lines = (rest + decoder.write(chunk)).split('\n');
     rest = lines.pop() ?? '';
     yield* lines.filter((line) => line.trim());
+  }
+}
+
+/** Changes come in bursts, as when a Deployment is scaled; one answer is enough for each. */
+const GATHER_MS = 100;
+
+/** Keeps some results in the store up to date, whether or not anyone is waiting for the next change. */
+export class WatchSet {
+  private readonly stopper = new AbortController();
+  private readonly ended: AbortSignal;
+  private readonly changed = new Set<Watch>();
+  private readonly events = new EventTarget();
+  private hasNews = false;
+
+  constructor(
+    client: Client,
+    private readonly store: Store,
+    readonly results: readonly Result[],
+    private readonly signal: AbortSignal,
+  ) {
+    this.ended = AbortSignal.any([signal, this.stopper.signal]);
+    setMaxListeners(0, this.ended);
+    for (const result of results) {
+      const watch: Watch = new Watch(client, result, () => {
+        this.gather(watch);
+      });
+      watch.run(this.ended).catch((error: unknown) => {
+        this.stopper.abort(error);
+      });
+    }
+  }
+
+  get isActive(): boolean {
+    return !this.ended.aborted;
+  }
+
+  /** Yields whenever the store has changed. Ends when the signal aborts, and throws if a watch is lost. */
+  async *changes(): AsyncGenerator<void> {
+    try {
+      while (this.isActive) {
+        if (!this.hasNews) await once(this.events, 'news', { signal: this.ended }).catch(() => undefined);
+        if (!this.hasNews) continue;
+        this.hasNews = false;
+        yield;
+      }
+      if (!this.signal.aborted) throw this.stopper.signal.reason;
+    } finally {
+      this.stopper.abort();
+    }
+  }
+
+  private gather(watch: Watch): void {
+    if (this.changed.size === 0) {
+      setTimeout(() => {
+        this.publish();
+      }, GATHER_MS);
+    }
+    this.changed.add(watch);
+  }
+
+  private publish(): void {
+    if (!this.isActive) return;
+    for (const watch of this.changed) this.store.put(watch.result);
+    this.changed.clear();
+    this.hasNews = true;
+    this.events.dispatchEvent(new Event('news'));
   }
 }

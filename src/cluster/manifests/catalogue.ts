@@ -6,7 +6,7 @@ import { textAt } from '../../model/kube/values.js';
 import { nearNames } from '../../model/near-names.js';
 import type { RawObject } from '../files/walk.js';
 import type { Source } from '../source.js';
-import { fault, type Fault } from './fault.js';
+import { fault, type Fault } from './faults.js';
 import { documentFor, REF_PREFIX, schemasIn, typeKey, type ApiSchemas } from './openapi.js';
 import { ruleFaults } from './rules.js';
 import { Shapes, withoutNulls } from './shape.js';

@@ -1,27 +1,77 @@
 // Manifests that are yet to be applied: read as kubectl reads them, and checked as the API server checks them.
-import { isDefined, unique } from '../../model/collections.js';
+import { isDeepStrictEqual } from 'node:util';
+import { groupBy, isDefined, unique } from '../../model/collections.js';
 import { isCustomGroup } from '../../model/custom-resources.js';
 import { Failure } from '../../model/failure.js';
 import { directly, type Interruptibly } from '../../model/interruptibly.js';
-import { groupOf, isWorkloadKind, type KubeObject } from '../../model/kinds.js';
+import { groupOf, isKind, isWorkloadKind, KINDS, type KubeObject } from '../../model/kinds.js';
 import type { Workload } from '../../model/kube/index.js';
 import { textAt, valueAt } from '../../model/kube/values.js';
-import { listOf } from '../../model/prose.js';
+import { count, listOf } from '../../model/prose.js';
 import type { PodSecurityViolations, Release, Untried } from '../../model/release.js';
-import { inNamespace, withApiDefaults } from '../files/api-defaults.js';
+import { inNamespace, withApiDefaults } from '../files/hand-written.js';
 import { listInputs, type Bytes } from '../files/inputs.js';
+import { RENDER_FIRST } from '../files/mistakes.js';
 import type { RawObject } from '../files/walk.js';
-import { project } from '../objects/index.js';
-import { InvalidField } from '../objects/validate.js';
+import { InvalidField, project, spellPath } from '../objects/project.js';
 import type { Source } from '../source.js';
 import { BUNDLED_VERSION, Catalogue } from './catalogue.js';
-import { kustomized } from './kustomize.js';
+import { fieldAt, type Fault } from './faults.js';
 import { podSecurityViolations } from './pod-security.js';
-import { nameOf, readManifests, type Manifest } from './read.js';
-import { distinct, refuseFaults } from './refusals.js';
+import { describe, kustomized, nameOf, readManifests, type Manifest } from './read.js';
 import { makesPods, standInFor } from './stand-ins.js';
 
-export interface ReleaseInputs {
+const MOST_FAULTS_SHOWN = 20;
+
+/** Names every field for which the API server would refuse an object. */
+function refuseFaults(manifests: readonly Manifest[], catalogue: Catalogue): void {
+  const faultsOf = ({ object }: Manifest): Fault[] => {
+    const [own, standIn] = [catalogue.faultsOf(object), standInFor(object)];
+    return own.length === 0 && standIn ? catalogue.faultsOf(standIn) : own;
+  };
+  const found = manifests.flatMap((manifest) => faultsOf(manifest).map((fault) => ({ manifest, ...fault })));
+  const [first, ...others] = unique(
+    found.map(
+      ({ manifest, path, problem }) =>
+        `${manifest.placeOf(path)}: ${describe(manifest.object)}: ${spellPath(path)} ${problem}`,
+    ),
+  );
+  if (first === undefined) return;
+  const written = found
+    .map(({ manifest, path }) => fieldAt(manifest.object, path))
+    .filter((value) => typeof value === 'string');
+  const lines = [
+    ...others.slice(0, MOST_FAULTS_SHOWN - 1).map((line) => `error: ${line}`),
+    others.length >= MOST_FAULTS_SHOWN && `And ${count(others.length + 1 - MOST_FAULTS_SHOWN, 'more fault')}.`,
+    written.some((text) => text.includes('{{')) && `A template was not rendered. ${RENDER_FIRST}`,
+    written.some((text) => /\$[{(A-Z]/.test(text)) &&
+      'A variable was not filled in. Render the file first, as with envsubst.',
+    `Nothing was tried. The schema is ${catalogue.isServers ? "the cluster's own" : `that of Kubernetes ${BUNDLED_VERSION}`}.`,
+  ];
+  throw new Failure(first, lines.filter(Boolean).join('\n'));
+}
+
+/** Copies that are equal are one object. Of those that differ, which one counts depends on how they are applied. */
+function distinct(manifests: readonly Manifest[], namespace: string): { kept: Manifest[]; notes: string[] } {
+  const identity = ({ object, apiVersion }: Manifest): string => {
+    const isClusterWide = isKind(object.kind) && !KINDS[object.kind].namespaced;
+    const home = isClusterWide ? '' : textAt(object, 'metadata', 'namespace') || namespace;
+    return [groupOf(apiVersion), home, describe(object)].join('/');
+  };
+  const notes: string[] = [];
+  const kept = [...groupBy(manifests, identity).values()].map(([first, ...copies]) => {
+    const other = copies.findLast(({ object }) => !isDeepStrictEqual(object, first.object));
+    if (!other) return first;
+    const twice = `${other.placeOf([])}: ${describe(other.object)} is defined twice, and replaces the one at ${first.placeOf([])}`;
+    if (isKind(first.object.kind) || makesPods(first.object))
+      throw new Failure(twice, 'Keep one. If it is a patch, build the folder with -k, which runs kubectl kustomize.');
+    notes.push(`${twice}.`);
+    return other;
+  });
+  return { kept, notes };
+}
+
+interface ReleaseInputs {
   manifests: readonly string[];
   kustomizations: readonly string[];
   stdin: Bytes;
@@ -39,7 +89,7 @@ function whyUnknown({ object, apiVersion }: Manifest, catalogue: Catalogue): str
 }
 
 function modelOf(manifest: Manifest, object: RawObject, namespace: string): KubeObject | undefined {
-  // A manifest that was exported from a cluster says how things were there.
+  // A manifest that was exported from a cluster still has that cluster's identity and status.
   const metadata = { ...(object.metadata as object), uid: null, resourceVersion: null, creationTimestamp: null };
   try {
     const projected = project({ ...object, metadata, ...(object.kind !== 'Node' && { status: null }) }, 'whole');

@@ -1,8 +1,18 @@
 // What the API server demands of a pod beyond its schema.
 import type { Labels, Requirement } from '../../model/kube/index.js';
 import { isExtendedResource, milli } from '../../model/quantity.js';
-import { fault, quoted, under, type Fault } from './fault.js';
-import { between, labelFaults, notNegative, required, requirementFaults, spelled } from './names.js';
+import {
+  between,
+  fault,
+  labelFaults,
+  notNegative,
+  quoted,
+  required,
+  requirementFaults,
+  syntaxFaults,
+  under,
+  type Fault,
+} from './faults.js';
 
 type WrittenQuantities = Record<string, string | number>;
 
@@ -65,7 +75,7 @@ function containerFaults({ name, image, resources = {}, volumeMounts = [] }: Wri
   const paths = volumeMounts.map(({ mountPath }) => mountPath);
   return [
     ...required(name, 'name'),
-    ...spelled('dnsLabel', name, 'name'),
+    ...syntaxFaults('dnsLabel', name, 'name'),
     ...required(image, 'image'),
     ...fault(
       image && (PLACEHOLDER.test(image) || /\s|^[/:]|[:@/]$/.test(image)),
@@ -110,13 +120,13 @@ function podSpecFaults(spec: WrittenPodSpec): Fault[] {
     ...volumes.flatMap((_, i) => fault(repeats(volumes, i), ['volumes', i, 'name'], 'is used twice')),
     ...labelFaults(spec.nodeSelector, 'nodeSelector'),
     ...(['nodeName', 'priorityClassName', 'runtimeClassName', 'serviceAccountName'] as const).flatMap((key) =>
-      spelled('subdomain', spec[key], key),
+      syntaxFaults('subdomain', spec[key], key),
     ),
   ];
 }
 
 const portFaults = ({ port }: { port: number | string }): Fault[] =>
-  typeof port === 'number' ? between(1, MAX_PORT, port, 'port') : spelled('portName', port || ' ', 'port');
+  typeof port === 'number' ? between(1, MAX_PORT, port, 'port') : syntaxFaults('portName', port || ' ', 'port');
 
 const weightFaults = ({ weight }: { weight: number }): Fault[] => between(1, 100, weight, 'weight');
 
@@ -127,9 +137,9 @@ const identityFaults = (context: Record<string, number>): Fault[] =>
 
 const keySelectorFaults = ({ name, key }: { name?: string; key: string }): Fault[] => [
   ...required(name, 'name'),
-  ...spelled('subdomain', name, 'name'),
+  ...syntaxFaults('subdomain', name, 'name'),
   ...required(key, 'key'),
-  ...spelled('dataKey', key, 'key'),
+  ...syntaxFaults('dataKey', key, 'key'),
 ];
 
 /** By the name of a definition. Each gets a value that its schema has passed. */
@@ -137,7 +147,7 @@ export const POD_RULES = {
   'core.v1.PodSpec': podSpecFaults,
   'core.v1.Container': containerFaults,
   'core.v1.ContainerPort': (port: { name?: string; containerPort: number; hostPort?: number }) => [
-    ...spelled('portName', port.name, 'name'),
+    ...syntaxFaults('portName', port.name, 'name'),
     ...between(1, MAX_PORT, port.containerPort, 'containerPort'),
     ...between(0, MAX_PORT, port.hostPort, 'hostPort'),
   ],
@@ -160,7 +170,7 @@ export const POD_RULES = {
   'core.v1.TCPSocketAction': portFaults,
   'core.v1.Volume': ({ name, ...sources }: { name: string }) => [
     ...required(name, 'name'),
-    ...spelled('dnsLabel', name, 'name'),
+    ...syntaxFaults('dnsLabel', name, 'name'),
     ...fault(Object.keys(sources).length > 1, [], `has more than one source: ${Object.keys(sources).join(', ')}`),
   ],
   'core.v1.ConfigMapVolumeSource': ({ name }: { name?: string }) => required(name, 'name'),
@@ -168,8 +178,8 @@ export const POD_RULES = {
   'core.v1.PersistentVolumeClaimVolumeSource': ({ claimName }: { claimName: string }) =>
     required(claimName, 'claimName'),
   'core.v1.Toleration': (it: { key?: string; operator?: string; value?: string; effect?: string }) => [
-    ...spelled('labelKey', it.key, 'key'),
-    ...spelled('labelValue', it.value, 'value'),
+    ...syntaxFaults('labelKey', it.key, 'key'),
+    ...syntaxFaults('labelValue', it.value, 'value'),
     ...fault(!it.key && it.operator !== 'Exists', ['operator'], 'must be Exists when there is no key'),
     ...fault(it.value && it.operator === 'Exists', ['value'], 'must be empty with Exists'),
     ...fault(
@@ -186,7 +196,7 @@ export const POD_RULES = {
   'core.v1.WeightedPodAffinityTerm': weightFaults,
   'core.v1.PodAffinityTerm': (term: { topologyKey: string }) => [
     ...topologyKeyFaults(term),
-    ...spelled('labelKey', term.topologyKey, 'topologyKey'),
+    ...syntaxFaults('labelKey', term.topologyKey, 'topologyKey'),
   ],
   'core.v1.TopologySpreadConstraint': (it: { maxSkew: number; topologyKey: string; whenUnsatisfiable: string }) => [
     ...topologyKeyFaults(it),

@@ -1,16 +1,19 @@
 // Reads manifests as kubectl would, and refuses text that is not ready to be applied.
 import { basename, dirname } from 'node:path';
+import { execFile } from 'node:child_process';
+import { Readable } from 'node:stream';
+import { promisify } from 'node:util';
+import { maskCredentials } from '../../model/credentials.js';
 import { Failure } from '../../model/failure.js';
 import { groupOf } from '../../model/kinds.js';
 import { textAt, valueAt } from '../../model/kube/values.js';
 import { withName } from '../files/contents.js';
-import { AS_KUBECTL } from '../files/dialects.js';
-import type { Input } from '../files/inputs.js';
-import { lineOf } from '../files/lines.js';
+import { causeOf, type Input } from '../files/inputs.js';
+import { lineOf, RENDER_FIRST } from '../files/mistakes.js';
 import { walk, type Item, type RawObject } from '../files/walk.js';
-import { RENDER_FIRST } from '../files/wrong-input.js';
-import { BrokenText, countLines } from '../objects/text-cursor.js';
-import type { FieldPath } from '../objects/validate.js';
+import { AS_KUBECTL } from '../files/yaml.js';
+import type { FieldPath } from '../objects/project.js';
+import { BrokenText, lineAtOffset } from '../objects/text-cursor.js';
 
 export interface Manifest {
   object: RawObject;
@@ -36,7 +39,7 @@ function refuseSources(input: Input): void {
 function refuseUnrendered({ value, source }: Item): void {
   if (!source.text.includes('{{') || !JSON.stringify(value).includes(TEMPLATE_KEY)) return;
   const at = Math.max(0, source.text.search(/^[^#"'\n]*\{\{/m));
-  throw new BrokenText(source.lineAt(countLines(source.text, at)), 'this template was not rendered', RENDER_FIRST);
+  throw new BrokenText(lineAtOffset(source, at), 'this template was not rendered', RENDER_FIRST);
 }
 
 /** Since the last of two equal keys wins, kubectl would apply the second object and drop the first without a word. */
@@ -45,7 +48,7 @@ function refuseJoined({ source }: Item): void {
   const second = kinds?.[1];
   if (!second || (bodies ?? []).filter((match) => match[1] === bodies?.[0]?.[1]).length < 2) return;
   throw new BrokenText(
-    source.lineAt(countLines(source.text, second.index)),
+    lineAtOffset(source, second.index),
     'this is a second object in one document, and kubectl would apply only the last',
     'Put a line of --- between them.',
   );
@@ -68,7 +71,7 @@ export async function readManifests(inputs: readonly Input[]): Promise<Manifest[
         const placeOf = (field: FieldPath): string => `${input.name}, line ${lineOf(source, [...path, ...field])}`;
         manifests.push({ object: withName(value, generatedNames), apiVersion, placeOf });
       },
-      excuses: (value) => input.isFound && !['apiVersion', 'metadata', 'spec'].some((key) => valueAt(value, key)),
+      maySkip: (value) => input.isFound && !['apiVersion', 'metadata', 'spec'].some((key) => valueAt(value, key)),
     });
   return manifests;
 }
@@ -76,3 +79,27 @@ export async function readManifests(inputs: readonly Input[]): Promise<Manifest[
 export const nameOf = (object: RawObject): string => textAt(object, 'metadata', 'name');
 
 export const describe = (object: RawObject): string => `${object.kind} ${nameOf(object)}`.trimEnd();
+
+const MAX_OUTPUT_SIZE = 256 * 1024 * 1024;
+
+function failureOf(folder: string, error: unknown): Failure {
+  const { code, stderr = '' } = error as { code?: number | string; stderr?: string };
+  return typeof code === 'number'
+    ? new Failure(
+        `kubectl kustomize ${folder} failed`,
+        maskCredentials(stderr)
+          .replace(/^error: /m, '')
+          .trim(),
+      )
+    : new Failure(`cannot run kubectl kustomize: ${causeOf(error)}`, '-k needs kubectl on the PATH.');
+}
+
+/** What `kubectl kustomize` makes of a folder. */
+export async function kustomized(folder: string, signal?: AbortSignal): Promise<Input> {
+  const run = promisify(execFile)('kubectl', ['kustomize', '--', folder], { maxBuffer: MAX_OUTPUT_SIZE, signal });
+  const { stdout } = await run.catch((error: unknown) => {
+    throw failureOf(folder, error);
+  });
+  const open = (): Readable => Readable.from([stdout]);
+  return { name: `the output of kubectl kustomize ${folder}`, isFound: false, size: stdout.length, open };
+}

@@ -4,8 +4,17 @@ import { isMapping } from '../../model/kube/values.js';
 import { withLabelSelector } from '../../model/kube/workloads.js';
 import { milli } from '../../model/quantity.js';
 import { describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
-import { fault, under, type Fault } from './fault.js';
-import { between, labelFaults, notNegative, required, requirementFaults, spelled } from './names.js';
+import {
+  between,
+  fault,
+  labelFaults,
+  notNegative,
+  required,
+  requirementFaults,
+  syntaxFaults,
+  under,
+  type Fault,
+} from './faults.js';
 import { childOf, definitionName, type ApiSchemas, type JsonSchema } from './openapi.js';
 import { mountFaults, POD_RULES, SET_OPERATORS, type WrittenPodSpec } from './pod-rules.js';
 
@@ -64,7 +73,7 @@ const controllerFaults = (controls: WrittenControllerSpec): Fault[] => [
 const named =
   (as: 'dnsLabel' | 'subdomain', longest = Infinity) =>
   ({ metadata: { name = '' } = {} }: WrittenObject): Fault[] => [
-    ...spelled(as, name, 'metadata', 'name'),
+    ...syntaxFaults(as, name, 'metadata', 'name'),
     ...fault(name.length > longest, ['metadata', 'name'], `must have at most ${longest} characters`),
   ];
 
@@ -85,9 +94,9 @@ const stepFaults = (steps: { maxSurge?: number | string; maxUnavailable?: number
 const RULES: Readonly<Record<string, (value: never) => Fault[]>> = {
   ...POD_RULES,
   'meta.v1.ObjectMeta': ({ namespace, labels, annotations = {} }: Metadata) => [
-    ...spelled('dnsLabel', namespace, 'namespace'),
+    ...syntaxFaults('dnsLabel', namespace, 'namespace'),
     ...labelFaults(labels, 'labels'),
-    ...Object.keys(annotations).flatMap((key) => spelled('labelKey', key.toLowerCase(), 'annotations', key)),
+    ...Object.keys(annotations).flatMap((key) => syntaxFaults('labelKey', key.toLowerCase(), 'annotations', key)),
   ],
   'meta.v1.LabelSelector': ({ matchLabels }: LabelSelector) => labelFaults(matchLabels, 'matchLabels'),
   'meta.v1.LabelSelectorRequirement': (requirement: Requirement) => requirementFaults(requirement, SET_OPERATORS),
@@ -113,7 +122,7 @@ const RULES: Readonly<Record<string, (value: never) => Fault[]>> = {
   'core.v1.ReplicationControllerSpec': (spec: object) => controllerFaults(withLabelSelector(spec) as object),
   'apps.v1.StatefulSetSpec': (spec: WrittenControllerSpec & { serviceName?: string }) => [
     ...controllerFaults(spec),
-    ...spelled('dnsLabel', spec.serviceName, 'serviceName'),
+    ...syntaxFaults('dnsLabel', spec.serviceName, 'serviceName'),
   ],
   'apps.v1.RollingUpdateStatefulSetStrategy': (steps: object) => notNegative(steps, 'partition'),
   'apps.v1.DaemonSetSpec': controllerFaults,
@@ -141,7 +150,7 @@ const RULES: Readonly<Record<string, (value: never) => Fault[]>> = {
     ),
   ],
   'core.v1.ServicePort': ({ name, port }: { name?: string; port: number }) => [
-    ...spelled('dnsLabel', name, 'name'),
+    ...syntaxFaults('dnsLabel', name, 'name'),
     ...between(1, 65_535, port, 'port'),
   ],
   'core.v1.ServiceSpec': (spec: { type?: string; clusterIP?: string; ports?: unknown[]; selector?: Labels }) => [

@@ -4,8 +4,8 @@ import { isMapping } from '../../model/kube/values.js';
 import { isTypoOf, nearNames } from '../../model/near-names.js';
 import { listOf } from '../../model/prose.js';
 import { parseQuantity } from '../../model/quantity.js';
-import { spellPath, type FieldPath } from '../objects/validate.js';
-import { fieldAt, quoted, type Fault } from './fault.js';
+import { spellPath, type FieldPath } from '../objects/project.js';
+import { fieldAt, quoted, type Fault } from './faults.js';
 import { childOf, REF_PREFIX, resolved, type ApiSchemas, type JsonSchema } from './openapi.js';
 
 const EXPECTED: Readonly<Record<string, string>> = {
@@ -51,7 +51,7 @@ function pathOf({ instancePath }: ErrorObject, object: unknown): FieldPath {
 }
 
 export class Shapes {
-  // Compiling is nearly all of the time, so the code is left as it comes.
+  // Compiling takes nearly all of the time, so the validators are not optimised.
   private readonly ajv = new Ajv({
     ...{ allErrors: true, strict: false, formats: FORMATS, logger: false, ownProperties: true },
     ...{ meta: false, validateSchema: false, inlineRefs: false, messages: false, code: { optimize: false } },
@@ -67,10 +67,10 @@ export class Shapes {
     // The server ignores a status, so it may be incomplete.
     const matters = ({ keyword, instancePath }: ErrorObject): boolean =>
       !['required', 'enum'].includes(keyword) || !/^\/status(\/|$)/.test(instancePath);
-    return (this.ajv.errors ?? []).filter(matters).map((error) => this.word(error, object, root));
+    return (this.ajv.errors ?? []).filter(matters).map((error) => this.faultOf(error, object, root));
   }
 
-  private word(error: ErrorObject, object: unknown, root: JsonSchema): Fault {
+  private faultOf(error: ErrorObject, object: unknown, root: JsonSchema): Fault {
     const path = pathOf(error, object);
     const { additionalProperty, missingProperty } = error.params as Record<string, string | undefined>;
     if (missingProperty !== undefined) return { path: [...path, missingProperty], problem: 'is missing' };

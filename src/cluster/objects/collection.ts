@@ -4,11 +4,11 @@ import { isSlim } from '../../model/pods.js';
 import { needKey, type Read } from '../../model/reads.js';
 import { Snapshot, type SnapshotFacts } from '../../model/snapshot.js';
 
-const inKeyOrder = <T>(map: ReadonlyMap<string, T>): T[] =>
+export const inKeyOrder = <T>(map: ReadonlyMap<string, T>): T[] =>
   [...map].sort(([a], [b]) => compare(a, b)).map(([, value]) => value);
 
-/** A list from a cache, or the older of two dumps, may bring a copy that says less than the one at hand. */
-function saysLess(copy: KubeObject, held: KubeObject): boolean {
+/** A list from a cache, or the older of two dumps, may bring a copy that is older or slimmer than the one at hand. */
+function isOutdated(copy: KubeObject, held: KubeObject): boolean {
   const [version, heldVersion] = [copy.metadata.resourceVersion, held.metadata.resourceVersion];
   if (!version || !heldVersion) return false;
   if (version !== heldVersion) return Number(version) < Number(heldVersion);
@@ -28,13 +28,9 @@ export class Collection {
     if (!objects) this.kinds.set(object.kind, (objects = new Map<string, KubeObject>()));
     const key = qualifiedName(object);
     const held = objects.get(key);
-    if (held && saysLess(object, held)) return;
+    if (held && isOutdated(object, held)) return;
     objects.set(key, object);
     this.sorted.delete(object.kind);
-  }
-
-  remove(object: KubeObject): void {
-    if (this.kinds.get(object.kind)?.delete(qualifiedName(object))) this.sorted.delete(object.kind);
   }
 
   /** Replaces what was recorded for the same need. */

@@ -1,12 +1,34 @@
+import * as v from 'valibot';
+import { Failure } from '../../model/failure.js';
 import { AUTOSCALER_STATUS, groupOf, isKind, KINDS, type Kind, type KubeObject } from '../../model/kinds.js';
 import { SCHEMAS } from '../../model/kube/schemas.js';
-import { isMapping, valueAt } from '../../model/kube/values.js';
-import { withHistoryNotes } from './history-notes.js';
-import { withInitHosts } from './init-hosts.js';
-import { withDriverNote } from './registered-driver.js';
-import { shareWithReplicas } from './sharing.js';
-import { canBeSlim, slimPod } from './slim.js';
-import { InvalidField, validate } from './validate.js';
+import { isMapping, textAt, valueAt, type Schema } from '../../model/kube/values.js';
+import { withNotes } from './notes.js';
+import { canBeSlim, shareWithReplicas, slimPod } from './slim.js';
+
+export type FieldPath = readonly (string | number)[];
+
+export const spellPath = (path: FieldPath): string =>
+  path.map((key, i) => (typeof key === 'number' ? `[${key}]` : i > 0 ? `.${key}` : key)).join('');
+
+/** An object has a field that it cannot have. The path lets a file's reader find the line. */
+export class InvalidField extends Failure {
+  constructor(
+    subject: string,
+    readonly path: FieldPath,
+    problem: string,
+  ) {
+    super(`${subject}: ${spellPath(path)} ${problem}`);
+  }
+}
+
+export function validate<T>(schema: Schema<T>, value: unknown, subject: () => string): T {
+  const result = v.safeParse(schema, value, { abortEarly: true });
+  if (result.success) return result.output;
+  const [{ path = [], message }] = result.issues;
+  const keys = path.map(({ key }) => (typeof key === 'number' ? key : String(key)));
+  throw new InvalidField(subject(), keys, message);
+}
 
 /** `slim` keeps of a started pod only what it means to other pods. Every other object is always whole. */
 export type Detail = 'whole' | 'slim';
@@ -14,7 +36,7 @@ export type Detail = 'whole' | 'slim';
 type Raw = Record<string, unknown>;
 
 const EVENTS_GROUP = 'events.k8s.io';
-/** No add-on can own a kind in these groups, so another group's kind here is a mistake and not a namesake. */
+/** No add-on can own a kind in these groups, so a kind of another group under them is a mistake. */
 const RESERVED_GROUPS = ['', 'extensions'];
 /** Devices and requests were laid out differently; read as `v1`, they would seem to ask for nothing. */
 const OLD_DEVICE_API = /^resource\.k8s\.io\/v1(alpha\d+|beta1)$/;
@@ -25,8 +47,8 @@ function preferredApiVersion(kind: Kind): string {
 }
 
 function describeObject(kind: Kind, raw: Raw): string {
-  const parts = ['namespace', 'name'].map((field) => valueAt(raw, 'metadata', field));
-  return `${kind} ${parts.filter((part) => typeof part === 'string' && part !== '').join('/')}`.trimEnd();
+  const parts = ['namespace', 'name'].map((field) => textAt(raw, 'metadata', field));
+  return `${kind} ${parts.filter(Boolean).join('/')}`.trimEnd();
 }
 
 const asCoreEvent = (event: Raw): Raw => ({
@@ -48,7 +70,7 @@ export const isUsedType = (kind: string, apiVersion: string): kind is Kind =>
   (groupOf(apiVersion) === KINDS[kind].group || (kind === 'Event' && groupOf(apiVersion) === EVENTS_GROUP));
 
 function projectAs(kind: Kind, raw: Raw): KubeObject | undefined {
-  const apiVersion = typeof raw.apiVersion === 'string' && raw.apiVersion ? raw.apiVersion : preferredApiVersion(kind);
+  const apiVersion = textAt(raw, 'apiVersion') || preferredApiVersion(kind);
   const subject = (): string => describeObject(kind, raw);
   if (groupOf(apiVersion) === EVENTS_GROUP && kind === 'Event') return projectAs(kind, asCoreEvent(raw));
   if (isUsedType(kind, apiVersion))
@@ -66,8 +88,6 @@ export function project(raw: unknown, detail: Detail, kindHint?: Kind): KubeObje
   const kind = raw.kind ?? kindHint;
   if (kind === 'ConfigMap' && valueAt(raw, 'metadata', 'name') !== AUTOSCALER_STATUS.name) return undefined;
   const object = typeof kind === 'string' && isKind(kind) ? projectAs(kind, raw) : undefined;
-  if (object?.kind === 'DaemonSet') return withHistoryNotes(withDriverNote(object, raw), raw);
-  if (object?.kind !== 'Pod') return object && withHistoryNotes(object, raw);
-  if (!canBeSlim(object)) return withInitHosts(object, raw);
+  if (object?.kind !== 'Pod' || !canBeSlim(object)) return object && withNotes(object, raw);
   return shareWithReplicas(detail === 'slim' ? slimPod(object) : object);
 }

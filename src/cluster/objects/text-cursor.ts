@@ -55,3 +55,49 @@ export class TextCursor {
     return taken;
   }
 }
+
+/** A whole document, or some items of a long list with the text that opens the list. It parses alone. */
+export interface TextPart {
+  text: string;
+  /** The stream's line for a line of `text`, which counts from 0. */
+  lineAt(lineInText: number): number;
+  isLast: boolean;
+}
+
+/** Cuts the document at a cursor into parts, so that a list is never held whole. */
+export class PartCutter {
+  private readonly firstLine: number;
+  private head?: string;
+
+  constructor(private readonly cursor: TextCursor) {
+    this.firstLine = cursor.line;
+  }
+
+  get hasHead(): boolean {
+    return this.head !== undefined;
+  }
+
+  /** Takes the text before a list's first item, which then starts every part. */
+  takeHead(length: number): void {
+    this.head = this.cursor.take(length);
+  }
+
+  /** Takes whole items; `closer` is what makes a document of them. */
+  takeItems(length: number, closer: string): TextPart {
+    const part = this.takeRest(length);
+    return { ...part, text: part.text + closer, isLast: false };
+  }
+
+  takeRest(length: number): TextPart {
+    const { head = '', firstLine } = this;
+    const [headLines, bodyLine] = [countLines(head), this.cursor.line];
+    return {
+      text: head + this.cursor.take(length),
+      lineAt: (line) => (line < headLines ? firstLine + line : bodyLine + line - headLines),
+      isLast: true,
+    };
+  }
+}
+
+/** The stream's line for an offset into the text. */
+export const lineAtOffset = (part: TextPart, offset: number): number => part.lineAt(countLines(part.text, offset));

@@ -1,8 +1,23 @@
 // Field numbers are those of Kubernetes' generated.proto files, which never reuse one.
 import { isUsedAnnotation } from '../../model/annotations.js';
 import { parseQuantity } from '../../model/quantity.js';
-import { cached, converted, damaged, flag, integer, kept, map, message, optional, ownText } from './wire.js';
-import { repeated, required, text, type Field, type MessageFields } from './wire.js';
+import {
+  cached,
+  converted,
+  damaged,
+  flag,
+  integer,
+  kept,
+  map,
+  message,
+  optional,
+  ownText,
+  repeated,
+  required,
+  text,
+  type Field,
+  type MessageFields,
+} from './wire.js';
 
 /** A time that is not set is an empty message. */
 export const time = cached(
@@ -60,4 +75,42 @@ export const labelSelector = message({ 1: map('matchLabels', text), 2: repeated(
 export const nodeSelectorTerm = message({
   1: repeated('matchExpressions', requirement),
   2: repeated('matchFields', requirement),
+});
+
+const taint = message({
+  1: required('key', text),
+  2: optional('value', text),
+  3: required('effect', text),
+  4: optional('timeAdded', time),
+});
+
+/** The kubelet's entry for the status is large, and only those for the spec are of use. */
+const fieldsOfSpec = cached(
+  converted(message({ 1: kept('raw', ownText) }), ({ raw }) =>
+    String(raw).includes('"f:spec"') ? JSON.parse(String(raw)) : undefined,
+  ),
+);
+
+const managedFields = message({
+  1: optional('manager', text),
+  2: optional('operation', text),
+  4: optional('time', time),
+  7: optional('fieldsV1', fieldsOfSpec),
+});
+
+const status = message({
+  1: quantities('capacity'),
+  2: quantities('allocatable'),
+  4: repeated('conditions', message(CONDITION)),
+  7: kept('nodeInfo', message({ 9: kept('operatingSystem', text), 10: kept('architecture', text) })),
+  14: repeated('declaredFeatures', text),
+});
+
+export const node = message({
+  1: required(
+    'metadata',
+    message({ ...METADATA, 1: required('name', ownText), 17: repeated('managedFields', managedFields) }),
+  ),
+  2: required('spec', message({ 4: optional('unschedulable', flag), 5: repeated('taints', taint) })),
+  3: required('status', status),
 });

@@ -16,7 +16,7 @@ export class ProtobufReader extends PbfReader {
 
 export type Decoded = Record<string, unknown>;
 
-export interface Type {
+interface Type {
   wire: typeof VARINT | typeof DELIMITED;
   /** A delimited value lies between the reader's position and `end`. */
   read: (reader: ProtobufReader, end: number) => unknown;

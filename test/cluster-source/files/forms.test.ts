@@ -1,8 +1,22 @@
 import { describe, expect, test } from '@jest/globals';
-import { project } from '../../../src/cluster/objects/index.js';
+import { project } from '../../../src/cluster/objects/project.js';
 import { pod } from '../../support/builders.js';
-import { everythingIn, fileOf, folderOf, FOLDERS, FORMS, json, listOf, NODES, openPaths, openText } from './dumps.js';
-import { PODS, stored, typedList, yaml } from './dumps.js';
+import {
+  everythingIn,
+  fileOf,
+  folderOf,
+  FOLDERS,
+  FORMS,
+  json,
+  listOf,
+  NODES,
+  openPaths,
+  openText,
+  PODS,
+  stored,
+  typedList,
+  yaml,
+} from './dumps.js';
 
 const EXPECTED = [...PODS, ...NODES].map((object) => project(object, 'whole'));
 

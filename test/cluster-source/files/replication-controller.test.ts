@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
-import { project } from '../../../src/cluster/objects/index.js';
+import { project } from '../../../src/cluster/objects/project.js';
 import { diagnose, exitCodeOf } from '../../../src/library/index.js';
 import { node, pod } from '../../support/builders.js';
 import { deployed, refusedBy, workload } from '../../support/workloads.js';

@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { beforeEach, describe, expect, test } from '@jest/globals';
-import { limitsFor } from '../../../src/cluster/live/limits.js';
+import { limitsFor } from '../../../src/cluster/live/client.js';
 import { isSlim } from '../../../src/model/pods.js';
 import { UNFINISHED_PODS } from '../../../src/model/reads.js';
 import { node, object, pod } from '../../support/builders.js';

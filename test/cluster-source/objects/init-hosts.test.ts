@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { project } from '../../../src/cluster/objects/index.js';
+import { project } from '../../../src/cluster/objects/project.js';
 import { ANNOTATION } from '../../../src/model/annotations.js';
 import { pod } from '../../support/builders.js';
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { project } from '../../../src/cluster/objects/index.js';
+import { project } from '../../../src/cluster/objects/project.js';
 import { ANNOTATION } from '../../../src/model/annotations.js';
 import { node, object, ownedBy, pod, podSpec, REQUIRED } from '../../support/builders.js';
 import { everyField } from '../protobuf/every-field.js';

@@ -1,17 +1,17 @@
 import { join } from 'node:path';
 import { afterEach } from '@jest/globals';
 import { Connection } from '../../../src/cluster/connection/index.js';
+import { limitsFor } from '../../../src/cluster/live/client.js';
 import { LiveSource } from '../../../src/cluster/live/index.js';
-import { limitsFor } from '../../../src/cluster/live/limits.js';
 
 /** Gives a function that opens a source on the site's files alone, with short waits between retries. */
 export function useSources(site) {
   const opened = [];
   afterEach(() => opened.splice(0).forEach((source) => source.close()));
   return ({ flags = {}, env = {}, limits = {}, ...hooks } = {}) => {
-    const surroundings = { env: site.env(env), serviceAccountFolder: join(site.home, 'serviceaccount') };
+    const environment = { env: site.env(env), serviceAccountFolder: join(site.home, 'serviceaccount') };
     const all = { ...limitsFor(flags['request-timeout']), backoff: 2, ...limits };
-    opened.push(new LiveSource(new Connection(flags, hooks, surroundings), all, hooks));
+    opened.push(new LiveSource(new Connection(flags, hooks, environment), all, hooks));
     return opened.at(-1);
   };
 }

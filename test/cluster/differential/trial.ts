@@ -1,4 +1,4 @@
-import { project } from '../../../src/cluster/objects/index.js';
+import { project } from '../../../src/cluster/objects/project.js';
 import { KINDS } from '../../../src/model/kinds.js';
 import { ignoring } from '../support/api.js';
 

@@ -1,14 +1,32 @@
-// What names, labels and selectors may hold. OpenAPI does not say.
+// Why the API server would refuse a field, and what names, labels and selectors may hold, which OpenAPI does not say.
+import { maskCredentials } from '../../model/credentials.js';
 import type { Labels, Requirement } from '../../model/kube/index.js';
-import { fault, quoted, type Fault } from './fault.js';
-import type { FieldPath } from '../objects/validate.js';
+import type { FieldPath } from '../objects/project.js';
+
+/** Why the API server would refuse an object. */
+export interface Fault {
+  path: FieldPath;
+  /** Reads on from the field's name. */
+  problem: string;
+}
+
+export const fieldAt = (value: unknown, path: FieldPath): unknown =>
+  path.reduce((parent, key) => (parent as Record<string | number, unknown> | null | undefined)?.[key], value);
+
+export const fault = (applies: unknown, path: FieldPath, problem: string): Fault[] =>
+  applies ? [{ path, problem }] : [];
+
+export const under = (path: FieldPath, faults: readonly Fault[]): Fault[] =>
+  faults.map((one) => ({ ...one, path: [...path, ...one.path] }));
+
+export const quoted = (value: unknown): string => maskCredentials(JSON.stringify(value)).slice(0, 80);
 
 const LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
 const SUBDOMAIN = `${LABEL}(\\.${LABEL})*`;
 const VALUE = '[A-Za-z0-9]([-\\w.]{0,61}[A-Za-z0-9])?';
 const ENDS = 'and start and end with a letter or digit';
 
-const SPELLINGS = {
+const SYNTAXES = {
   dnsLabel: [new RegExp(`^(?=.{1,63}$)${LABEL}$`), `have at most 63 lower-case letters, digits and dashes, ${ENDS}`],
   subdomain: [
     new RegExp(`^(?=.{1,253}$)${SUBDOMAIN}$`),
@@ -24,8 +42,8 @@ const SPELLINGS = {
 } as const;
 
 /** An empty value passes: `required` is for that. */
-export function spelled(as: keyof typeof SPELLINGS, value: string | undefined, ...path: FieldPath): Fault[] {
-  const [pattern, rule] = SPELLINGS[as];
+export function syntaxFaults(as: keyof typeof SYNTAXES, value: string | undefined, ...path: FieldPath): Fault[] {
+  const [pattern, rule] = SYNTAXES[as];
   return fault(value && !pattern.test(value), path, `must ${rule}, but is ${quoted(value ?? '')}`);
 }
 
@@ -34,8 +52,8 @@ export const required = (value: { length: number } | undefined, ...path: FieldPa
 
 export const labelFaults = (labels: Labels | undefined, ...path: FieldPath): Fault[] =>
   Object.entries(labels ?? {}).flatMap(([key, value]) => [
-    ...spelled('labelKey', key || ' ', ...path, key),
-    ...spelled('labelValue', value, ...path, key),
+    ...syntaxFaults('labelKey', key || ' ', ...path, key),
+    ...syntaxFaults('labelValue', value, ...path, key),
   ]);
 
 export function requirementFaults({ key, operator, values = [] }: Requirement, operators: readonly string[]): Fault[] {
@@ -44,7 +62,7 @@ export function requirementFaults({ key, operator, values = [] }: Requirement, o
     return fault(true, ['operator'], `must be one of ${operators.join(', ')}, but is ${quoted(operator)}`);
   return [
     ...required(key, 'key'),
-    ...spelled('labelKey', key, 'key'),
+    ...syntaxFaults('labelKey', key, 'key'),
     ...fault(isBare && values.length > 0, ['values'], `must be empty with ${operator}`),
     ...fault(!isBare && values.length === 0, ['values'], `must not be empty with ${operator}`),
     ...fault(['Gt', 'Lt'].includes(operator) && values.length > 1, ['values'], `must be one value with ${operator}`),

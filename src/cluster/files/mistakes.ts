@@ -1,5 +1,7 @@
-import type { Instalment } from '../objects/instalments.js';
-import { BrokenText, countLines } from '../objects/text-cursor.js';
+// Says what is wrong with a text, and on which line. Only a fault comes here, so the text may be parsed again.
+import { isMap, isNode, isScalar, isSeq, parseDocument } from 'yaml';
+import type { FieldPath } from '../objects/project.js';
+import { BrokenText, countLines, lineAtOffset, type TextPart } from '../objects/text-cursor.js';
 
 const DUMPED_KINDS = [
   'nodes,pods,namespaces,events,deployments,replicasets,statefulsets,daemonsets,jobs,cronjobs,controllerrevisions,hpa',
@@ -38,13 +40,53 @@ const MISTAKES: readonly (readonly [RegExp, string, string])[] = [
   [/^(?![\s#{}[\]"'?&!]|-(\s|$)|(<<|[\w./-]+) *:(\s|$)).+/m, 'prose or other text', `${REMOVE_IT} A key needs ": ".`],
 ];
 
-/** What text that cannot be read is instead, when it is something that people give by mistake. */
-export function recogniseMistake(source: Instalment): BrokenText | undefined {
+/** What text that cannot be read is instead, if it is one of the usual wrong inputs. */
+export function recogniseMistake(source: TextPart): BrokenText | undefined {
   for (const [pattern, what, nextStep] of MISTAKES) {
     const at = source.text.search(pattern);
     if (at < 0) continue;
-    const line = source.lineAt(countLines(source.text, at));
+    const line = lineAtOffset(source, at);
     return new BrokenText(line, `this is ${what}, not Kubernetes objects`, nextStep);
   }
   return undefined;
+}
+
+const trees = new WeakMap<TextPart, unknown>();
+
+/** The line of a field, or of its nearest parent that is written. JSON is YAML, so this serves both. */
+export function lineOf(part: TextPart, path: FieldPath): number {
+  if (!trees.has(part)) trees.set(part, parseDocument(part.text, { schema: 'failsafe' }).contents);
+  let node = trees.get(part);
+  let start = node;
+  for (const key of path) {
+    const pair = isMap(node) ? node.items.findLast((item) => isScalar(item.key) && item.key.value === key) : undefined;
+    node = isSeq(node) ? node.items[Number(key)] : pair?.value;
+    start = pair?.key ?? node ?? start;
+  }
+  return lineAtOffset(part, (isNode(start) && start.range?.[0]) || 0);
+}
+
+/** Whether `JSON.parse` finds nothing wrong before the text ends. */
+function startsJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch (error) {
+    const { message } = error as SyntaxError;
+    return (
+      message === 'Unexpected end of JSON input' ||
+      /at position (\d+)(?: \(.*\))?$/.exec(message)?.[1] === String(text.length)
+    );
+  }
+}
+
+/** The line on which text stops being JSON, counted from 0. `JSON.parse` does not always say, so it is found by halving. */
+export function lineOfJsonFault(text: string): number {
+  let [sound, broken] = [0, text.length + 1];
+  while (broken - sound > 1) {
+    const middle = (sound + broken) >>> 1;
+    if (startsJson(text.slice(0, middle))) sound = middle;
+    else broken = middle;
+  }
+  return countLines(text, sound);
 }

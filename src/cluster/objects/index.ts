@@ -1,2 +1,0 @@
-export { Collection } from './collection.js';
-export { project, type Detail } from './project.js';

@@ -1,0 +1,144 @@
+// What is learnt from fields that are about to be dropped. It is kept in the plugin's own annotations.
+import { hash, randomBytes } from 'node:crypto';
+import { ANNOTATION } from '../../model/annotations.js';
+import { own, unique } from '../../model/collections.js';
+import { maskCredentials } from '../../model/credentials.js';
+import { OWNED_FIELDS } from '../../model/history.js';
+import { isClusterDnsName } from '../../model/init-hosts.js';
+import { withAnnotations } from '../../model/kinds.js';
+import type { DaemonSet, KubeObject, Labels } from '../../model/kube/index.js';
+import { isMapping, itemsAt, textAt, valueAt } from '../../model/kube/values.js';
+
+const entriesAt = (value: unknown, ...path: string[]): [string, unknown][] => {
+  const found = valueAt(value, ...path);
+  return isMapping(found) ? Object.entries(found) : [];
+};
+
+const commandOf = (container: unknown): string =>
+  [...itemsAt(container, 'command'), ...itemsAt(container, 'args')].map((word) => textAt(word)).join(' ');
+
+const WITH_FIELD_OWNERS = new Set(['Node', 'Deployment', 'StatefulSet', 'DaemonSet', 'LimitRange', 'ResourceQuota']);
+
+function fieldOwners(raw: unknown): string | undefined {
+  const owners = itemsAt(raw, 'metadata', 'managedFields').flatMap((entry) => {
+    const [manager, operation, time] = ['manager', 'operation', 'time'].map((field) => valueAt(entry, field));
+    const owned = OWNED_FIELDS.filter((field) => valueAt(entry, 'fieldsV1', 'f:spec', `f:${field}`));
+    return owned.map((field) => ({ field, manager, operation, time }));
+  });
+  return owners.length > 0 ? maskCredentials(JSON.stringify(owners)) : undefined;
+}
+
+/** These are kept, and so are compared by value and need no digest. */
+const KEPT_FIELD =
+  /^(name|image|resources|ports|containers|initContainers|nodeSelector|affinity|tolerations|topologySpreadConstraints|(priority|runtime)ClassName|schedulerName|schedulingGates|resourceClaims|hostNetwork|serviceAccount)$/;
+
+/** Never saved, so a digest cannot be tried against guesses. Digests under different keys cannot be compared. */
+let key: string | undefined;
+const digest = (value: unknown): string =>
+  hash('sha256', (key ??= randomBytes(32).toString('hex')) + JSON.stringify([value]), 'base64url').slice(0, 8);
+
+function* droppedIn(fields: unknown, where: string): Generator<[string, unknown]> {
+  for (const [field, value] of entriesAt(fields).filter(([name]) => !KEPT_FIELD.test(name))) {
+    const noun = own({ env: 'environment variable', volumes: 'volume' }, field);
+    if (noun === undefined) yield [`${field}${where}`, value];
+    else for (const item of itemsAt(value)) yield [`${noun} ${textAt(item, 'name')}${where}`, item];
+  }
+}
+
+/** Only for a template as the API server gives it, which always has a `dnsPolicy`: a saved one has lost the fields. */
+function unreadDigests(template: unknown): string | undefined {
+  const spec = valueAt(template, 'spec');
+  if (valueAt(spec, 'dnsPolicy') === undefined) return undefined;
+  const containers = [...itemsAt(spec, 'containers'), ...itemsAt(spec, 'initContainers')];
+  const fields = [
+    ['', ''],
+    ...entriesAt(template, 'metadata', 'annotations').map(([name, value]) => [`annotation ${name}`, value]),
+    ...droppedIn(spec, ''),
+    ...containers.flatMap((container) => [...droppedIn(container, ` of ${textAt(container, 'name')}`)]),
+  ];
+  return JSON.stringify(Object.fromEntries(fields.map(([name, value]) => [name, digest(value)])));
+}
+
+const LONGEST_CAUSE = 120;
+
+/** `--record` wrote whole command lines here, so whatever may be a value is left out. */
+function changeCause(raw: unknown): string | undefined {
+  const cause = textAt(raw, 'metadata', 'annotations', 'kubernetes.io/change-cause');
+  const words = /^\S*(kubectl|helm|oc) /.test(cause) ? cause.split(' ').slice(0, 3).join(' ') : cause;
+  return maskCredentials(words).replace(/=.*/s, '=…').slice(0, LONGEST_CAUSE);
+}
+
+const HOST = String.raw`([a-z][-a-z\d]*(?:\.[a-z][-a-z\d]*)*)`;
+/** Where a host may stand. What is found is neither shown, saved nor sent until `isHost` accepts it. */
+const PLACES = [
+  String.raw`\b(?:nc|ncat|netcat|nslookup|dig|ping|getent hosts|telnet)\s+(?:-\S+\s+(?:\d+\s+)?)*["']?`,
+  String.raw`\s(?:-h|--host(?:name)?)[\s=]+["']?`,
+  String.raw`(?:://|/dev/tcp/)`,
+  String.raw`(?:^|[\s"'=,])(?=[-a-z\d.]+:\d{2,5}(?:$|[\s"',/]))`,
+].map((before) => new RegExp(before + HOST, 'g'));
+const HOST_VARIABLE = /(HOST(NAME)?S?|SERVERS?|SERVICE(_NAME)?|ADDR(ESS)?|UR[IL]|ENDPOINT)$/i;
+const MOST_HOSTS = 8;
+const LONGEST_SCRIPT = 20_000;
+
+function possibleHostsIn(container: unknown): string[] {
+  const variables = itemsAt(container, 'env')
+    .filter((entry) => HOST_VARIABLE.test(textAt(entry, 'name')))
+    .map((entry) => textAt(entry, 'value'))
+    .map((value) => (value.includes(':') ? value : `://${value}`));
+  const script = [commandOf(container), ...variables]
+    .join(' ')
+    .slice(0, LONGEST_SCRIPT)
+    .replace(/:\/\/\S*@/g, '://');
+  const mayBeService = (host: string): boolean =>
+    host !== 'localhost' && (host.split('.').length <= 2 || isClusterDnsName(host));
+  const hosts = PLACES.flatMap((place) => [...script.matchAll(place)].map(([, host = '']) => host));
+  return unique(hosts).filter(mayBeService).slice(0, MOST_HOSTS);
+}
+
+/** As `container=host,...`. */
+const initHosts = (raw: unknown): string =>
+  itemsAt(raw, 'spec', 'initContainers')
+    .flatMap((container) => possibleHostsIn(container).map((host) => `${textAt(container, 'name')}=${host}`))
+    .join();
+
+const REGISTRATION_FLAG = /kubelet-registration-path[= ]+["']?([^\s"']+)/;
+/** A CSI driver keeps its socket in a folder of the kubelet's that is, by convention, named after it. */
+const PLUGIN_FOLDER = /[\\/]plugins[\\/]+(?!kubernetes\.io\b)([a-z\d][\w.-]*)(?:[\\/]|$)/i;
+
+function registrationPath(container: unknown): string | undefined {
+  const valueOf = (name: string): string =>
+    textAt(
+      itemsAt(container, 'env').find((entry) => valueAt(entry, 'name') === name),
+      'value',
+    );
+  const path = REGISTRATION_FLAG.exec(commandOf(container))?.[1];
+  return path?.replace(/\$\((\w+)\)/g, (reference, name: string) => valueOf(name) || reference);
+}
+
+function registeredDriver({ metadata, spec }: DaemonSet, raw: unknown): string | undefined {
+  const paths = [
+    ...itemsAt(raw, 'spec', 'template', 'spec', 'containers').map(registrationPath),
+    ...(spec.template.spec.volumes ?? []).map(({ hostPath }) => hostPath?.path).filter((at) => at?.includes('kubelet')),
+  ];
+  // A saved DaemonSet has lost its arguments, which tell more than its paths.
+  const noted = metadata.annotations?.[ANNOTATION.registersDriver];
+  return noted ?? paths.map((path) => PLUGIN_FOLDER.exec(path ?? '')?.[1]).find(Boolean);
+}
+
+function notesOn(object: KubeObject, raw: unknown): Record<string, string | false | undefined> {
+  const { kind } = object;
+  if (kind === 'Pod') return { [ANNOTATION.initHosts]: object.spec.nodeName && initHosts(raw) };
+  if (kind === 'ReplicaSet' || kind === 'ControllerRevision') {
+    const template = valueAt(kind === 'ReplicaSet' ? raw : valueAt(raw, 'data'), 'spec', 'template');
+    return { [ANNOTATION.unreadDigests]: unreadDigests(template), [ANNOTATION.changeCause]: changeCause(raw) };
+  }
+  return {
+    [ANNOTATION.registersDriver]: kind === 'DaemonSet' && registeredDriver(object, raw),
+    [ANNOTATION.fieldOwners]: WITH_FIELD_OWNERS.has(kind) && fieldOwners(raw),
+  };
+}
+
+export function withNotes(object: KubeObject, raw: unknown): KubeObject {
+  const notes = Object.entries(notesOn(object, raw)).filter(([, note]) => note);
+  return notes.length > 0 ? withAnnotations(object, Object.fromEntries(notes) as Labels) : object;
+}

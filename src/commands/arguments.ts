@@ -1,0 +1,136 @@
+// From the words of the command line to the library's options.
+import type { DiagnoseOptions, ForecastDrainOptions, TryManifestsOptions } from '../library/options.js';
+import { parseDuration } from '../model/duration.js';
+import { UsageFailure } from '../model/failure.js';
+import { nearNames } from '../model/near-names.js';
+import { FLAG_NAMES, FLAGS, flagSpelled, type FlagName, type ParsedFlags } from './flags.js';
+
+const TRUE = /^(1|t|true)$/i;
+const FALSE = /^(0|f|false)$/i;
+const LOG_LEVEL = /^\d+$/;
+
+interface Given {
+  name: FlagName;
+  words: string[];
+}
+
+function unknownFlag(spelling: string): UsageFailure {
+  const [near] = nearNames(spelling.replace(/^-+/, ''), FLAG_NAMES);
+  const nextStep = near ? `Did you mean --${near}?` : 'See: kubectl why-pending --help';
+  return new UsageFailure(`There is no flag ${spelling}.`, nextStep);
+}
+
+function switchWords(name: FlagName, value = 'true'): string[] {
+  const isOn = name === 'verbose' && LOG_LEVEL.test(value) ? Number(value) > 0 : TRUE.test(value);
+  if (isOn) return [`--${name}`];
+  if (!FALSE.test(value)) throw new UsageFailure(`--${name} takes true or false, not "${value}".`);
+  return name === 'insecure-skip-tls-verify' ? [`--no-${name}`] : [];
+}
+
+/** Takes one flag off the front of `rest`, with its value. What is left of a cluster such as `-Aw` goes back. */
+function takeFlag(word: string, rest: string[]): Given {
+  const isLong = word.startsWith('--');
+  const spelling = isLong ? word.replace(/=.*/s, '') : word.slice(0, 2);
+  const name = flagSpelled(spelling === '--v' ? '-v' : spelling);
+  if (!name) throw unknownFlag(spelling);
+  const tail = word.slice(spelling.length);
+  const attached = tail === '' ? undefined : tail.replace(/^=/, '');
+
+  if (FLAGS[name].type === 'option') {
+    const value = attached ?? rest.shift();
+    if (value === undefined || flagSpelled(value)) throw new UsageFailure(`--${name} needs a value.`);
+    // kubectl reads an empty value as "not given".
+    return { name, words: value === '' ? [] : [`--${name}`, value] };
+  }
+  if (name === 'verbose' && LOG_LEVEL.test(attached ?? rest[0] ?? '')) {
+    return { name, words: switchWords(name, attached ?? rest.shift()) };
+  }
+  if (tail.startsWith('=')) return { name, words: switchWords(name, attached) };
+  if (tail) rest.unshift(`-${tail}`);
+  return { name, words: switchWords(name) };
+}
+
+/**
+ * Rewrites what kubectl takes and oclif does not: `--watch=false`, `-v=6`, and a flag given twice, where the last wins.
+ * An unknown flag is refused here because oclif would print its value, which may be a token.
+ */
+export function toOclifArgv(argv: readonly string[]): string[] {
+  const rest = [...argv];
+  const flags = new Map<FlagName, string[]>();
+  const names: string[] = [];
+  for (let word = rest.shift(); word !== undefined && word !== '--'; word = rest.shift()) {
+    if (!/^-./.test(word)) {
+      names.push(word);
+      continue;
+    }
+    const { name, words } = takeFlag(word, rest);
+    const flag = FLAGS[name];
+    flags.set(name, flag.type === 'option' && flag.multiple ? [...(flags.get(name) ?? []), ...words] : words);
+  }
+  return [...[...flags.values()].flat(), '--', ...names, ...rest];
+}
+
+/** Node's timers overflow beyond this. */
+const LONGEST_TIMEOUT = 2 ** 31 - 1;
+
+function checkCombination(flags: ParsedFlags, named: boolean): void {
+  const { filename = [], kustomize = [], from = [], watch, selector, timeout } = flags;
+  const everywhere = flags['all-namespaces'];
+  const refusals: [unknown, string, string][] = [
+    [
+      filename.length > 0 && (named || selector !== undefined || everywhere),
+      '-f cannot be combined with names, --selector or -A.',
+      'It answers for every workload in the file. Repeat -f for each file.',
+    ],
+    [
+      kustomize.length > 0 && (named || selector !== undefined || everywhere),
+      '-k cannot be combined with names, --selector or -A.',
+      'It answers for every workload that the folder builds.',
+    ],
+    [watch && from.length + filename.length > 0, '--watch follows a live cluster.', 'Leave out --from and -f.'],
+    [watch && kustomize.length > 0, '--watch follows a live cluster.', 'Leave out -k.'],
+    [
+      flags.drain && [named, watch, filename[0], kustomize[0], selector, flags.node].some(Boolean),
+      '--drain cannot be combined with names, --selector, --node, --watch, -f or -k.',
+      'It answers for every pod on the nodes. Repeat --drain for each node or selector.',
+    ],
+    [
+      flags['omit-nodes'] && flags.output !== 'json' && flags.output !== 'yaml',
+      '--omit-nodes is for JSON and YAML.',
+      'Add -o json.',
+    ],
+    [timeout !== undefined && !watch, '--timeout needs --watch.', 'To limit one request, use --request-timeout.'],
+  ];
+  const refusal = refusals.find(([applies]) => applies);
+  if (refusal) throw new UsageFailure(refusal[1], refusal[2]);
+}
+
+/** Each function of the library takes the ones that it knows. */
+export type CommandOptions = DiagnoseOptions & ForecastDrainOptions & TryManifestsOptions;
+
+function shownBy({ output = 'text', 'omit-nodes': omitsNodes }: ParsedFlags): CommandOptions['shown'] {
+  if (output === 'text' || output === 'markdown') return 'summary';
+  return omitsNodes ? 'allButNodes' : undefined;
+}
+
+export function optionsOf(flags: ParsedFlags, names: readonly string[]): CommandOptions {
+  checkCombination(flags, names.length > 0);
+  const { selector, node, from, save, drain: nodes = [], filename: files, kustomize: kustomizations } = flags;
+  const question = { names, allNamespaces: flags['all-namespaces'], selector, node, nodes, files, kustomizations };
+  return {
+    ...question,
+    from,
+    save,
+    connection: flags,
+    shown: shownBy(flags),
+    outlivesShell: flags.output === 'markdown',
+  };
+}
+
+/** Milliseconds, from seconds or a duration such as `1m30s`. Undefined for no limit. */
+export function timeoutOf(text = '0'): number | undefined {
+  const total = parseDuration(text);
+  if (total === undefined)
+    throw new UsageFailure(`--timeout ${text} is not a duration.`, 'Write it as 90s, 5m or 1h30m.');
+  return total > 0 ? Math.min(Math.ceil(total), LONGEST_TIMEOUT) : undefined;
+}
