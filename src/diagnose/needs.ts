@@ -2,7 +2,7 @@ import { changeNeeds } from '../changes/index.js';
 import { awaitsNode } from '../explain/case.js';
 import { needsOfAll } from '../explain/finding.js';
 import { outsideNeeds } from '../explain/outside/index.js';
-import { usageNeeds } from '../explain/placement/holders.js';
+import { usageNeeds } from '../explain/placement/requests.js';
 import { HOLDS_STAGE } from '../explain/registry.js';
 import { fixNeeds } from '../fixes/index.js';
 import { isDefined, memoize } from '../model/collections.js';

@@ -1,7 +1,7 @@
 // Pods that differ only in how much cpu and memory they request. A larger request is refused wherever a smaller one
 // is, so if the nodes refuse the smallest and the largest for the same causes, they refuse those in between for them too.
 import { awaitsNode, caseOf, specCulprit } from '../explain/case.js';
-import { mayWaitMutually } from '../explain/placement/mutual-wait.js';
+import { mayWaitMutually } from '../explain/placement/deadlocks.js';
 import { rankRejections, type RankedRejections } from '../explain/ranking.js';
 import { groupBy, memoize, sortBy } from '../model/collections.js';
 import type { Container, Pod, Volume } from '../model/kube/index.js';

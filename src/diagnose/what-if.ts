@@ -2,7 +2,7 @@ import { caseOf } from '../explain/case.js';
 import type { CauseDefinition } from '../explain/finding.js';
 import { REFUSAL_CAUSES } from '../explain/missing-pods/refusals.js';
 import { platformThatAddsRoom } from '../explain/outside/scale-up-refusals.js';
-import { ROLLOUT_CAUSES } from '../explain/placement/rollout.js';
+import { ROLLOUT_CAUSES } from '../explain/placement/deadlocks.js';
 import { ATTACH_CAUSES } from '../explain/starting/multi-attach.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod, Volume } from '../model/kube/index.js';

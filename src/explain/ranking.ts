@@ -10,7 +10,7 @@ import type { Finding } from './finding.js';
 import { intentOf, type Intent } from './intended.js';
 import { LARGE_CLUSTER } from './node-table.js';
 import { placementContextOf, placementFindings } from './placement/index.js';
-import { noNodesFinding } from './placement/wanted-node.js';
+import { noNodesFinding } from './placement/node-count.js';
 import { isOpen, nodesOf } from './rejections.js';
 
 /** What the filters' rejections come to. */

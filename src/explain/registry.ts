@@ -20,19 +20,16 @@ import { kueue } from './outside/kueue.js';
 import { MANAGED_JOB_CAUSES } from './outside/managed-jobs.js';
 import { topolvm } from './outside/topolvm.js';
 import { PARTIAL_CAUSES } from './partial/reasons.js';
-import { antiAffinity } from './placement/anti-affinity.js';
 import type { PlacementContext } from './placement/context.js';
+import { mutualWait, rolloutDeadlock } from './placement/deadlocks.js';
 import { nodeFeatures } from './placement/features.js';
-import { mutualWait } from './placement/mutual-wait.js';
-import { nodeState } from './placement/node-state.js';
-import { podAffinity } from './placement/pod-affinity.js';
+import { interPodRules } from './placement/inter-pod-affinity.js';
+import { NO_NODE_CAUSES } from './placement/node-count.js';
 import { hostPorts } from './placement/ports.js';
 import { resources } from './placement/resources.js';
-import { rolloutDeadlock } from './placement/rollout.js';
 import { selectors } from './placement/selectors.js';
 import { spread } from './placement/spread.js';
-import { taints } from './placement/taints.js';
-import { NO_NODE_CAUSES } from './placement/wanted-node.js';
+import { nodeState, poolTaints } from './placement/taints.js';
 import { DISAGREEMENT_CAUSES } from './scheduler/cross-check.js';
 import { nomination } from './scheduler/nomination.js';
 import { missingConfig } from './starting/config.js';
@@ -70,9 +67,8 @@ export const PLACEMENT_STAGE: readonly Detector<PlacementContext>[] = [
   mutualWait,
   selectors,
   nodeState,
-  taints,
-  podAffinity,
-  antiAffinity,
+  poolTaints,
+  interPodRules,
   spread,
   hostPorts,
   resources,

@@ -13,6 +13,8 @@ export type Verb = readonly [one: string, many: string];
 
 export const IS: Verb = ['is', 'are'];
 export const HAS: Verb = ['has', 'have'];
+export const DOES: Verb = ['does', 'do'];
+export const LACKS: Verb = ['lacks', 'lack'];
 
 export const nameNodes = (nodes: readonly NodeInfo[]): string => listOf(nodes.map(({ name }) => name));
 

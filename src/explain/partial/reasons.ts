@@ -11,13 +11,11 @@ import { requiredTerms } from '../../predicates/inter-pod-affinity/terms.js';
 import { stalledRollout } from '../../simulate/rollout-state.js';
 import { specCulprit, type Case } from '../case.js';
 import { defineCauses, type CauseDefinition, type Finding, type FindingDetails } from '../finding.js';
-import { ANTI_AFFINITY_CAUSES } from '../placement/anti-affinity.js';
-import { NODE_STATE_CAUSES } from '../placement/node-state.js';
-import { AFFINITY_CAUSES } from '../placement/pod-affinity.js';
+import { describeBudget } from '../placement/deadlocks.js';
+import { AFFINITY_CAUSES } from '../placement/inter-pod-affinity.js';
 import { PORT_CAUSES } from '../placement/ports.js';
-import { requestOrigins } from '../placement/request-origin.js';
+import { requestOrigins } from '../placement/requests.js';
 import { RESOURCE_CAUSES } from '../placement/resources.js';
-import { describeBudget } from '../placement/rollout.js';
 import { contradictory, SELECTOR_CAUSES } from '../placement/selectors.js';
 import { SPREAD_CAUSES } from '../placement/spread.js';
 import { TAINT_CAUSES } from '../placement/taints.js';
@@ -47,7 +45,7 @@ type Told = Pick<FindingDetails, 'headline' | 'evidence' | 'waitHelps'> & { caus
 const LARGE_NODE_CPU = 96_000n;
 
 const cordoned = ({ nodesThat }: WordedCount): Told => ({
-  cause: NODE_STATE_CAUSES.NodeCordoned,
+  cause: TAINT_CAUSES.NodeCordoned,
   headline: `${nodesThat(IS)} cordoned`,
   waitHelps: null,
 });
@@ -62,7 +60,7 @@ function tainted({ reason: { taint }, nodesThat }: WordedCount, { pod }: Case): 
   const has = `${nodesThat(HAS)} the taint ${taint.key}${taint.value ? `=${taint.value}` : ''}`;
   if (managedTaintPurpose(taint.key)) {
     return {
-      cause: NODE_STATE_CAUSES.NodeUnhealthy,
+      cause: TAINT_CAUSES.NodeUnhealthy,
       headline: `${has}, which marks a node as unfit for pods`,
       waitHelps: null,
     };
@@ -147,12 +145,12 @@ function wrongCompany({ reason, nodes }: WordedCount, { pod }: Case): Told | und
       };
     case 'antiAffinity':
       return {
-        cause: ANTI_AFFINITY_CAUSES.PodAntiAffinityConflict,
+        cause: AFFINITY_CAUSES.PodAntiAffinityConflict,
         headline: `its anti-affinity to pods with ${describeTerms(pod, 'podAntiAffinity')} rules out ${nodes}`,
       };
     case 'repelled':
       return {
-        cause: ANTI_AFFINITY_CAUSES.RepelledByOtherPod,
+        cause: AFFINITY_CAUSES.RepelledByOtherPod,
         headline: `other pods' anti-affinity keeps it off ${nodes}`,
       };
     default:

@@ -4,7 +4,8 @@ import type { NodeInfo } from '../../model/snapshot.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
 import type { Case } from '../case.js';
 import type { Finding } from '../finding.js';
-import { nodesOf, type Rejection } from '../rejections.js';
+import { alikeRejections, nodesOf, type Alike, type BlockerReason, type Rejection } from '../rejections.js';
+import { requirementTypo } from '../typos.js';
 import { nameNodes, type Verb } from '../wording.js';
 
 export interface PlacementContext extends Case {
@@ -12,30 +13,55 @@ export interface PlacementContext extends Case {
   meant: readonly NodeVerdict[];
 }
 
-/** Says which rules and nodes a finding is about. */
-export const locate = (rejections: readonly Rejection[], finding: Finding): Finding =>
-  finding.with({ rules: unique(rejections.map(({ blocker }) => blocker.rule)), nodes: nodesOf(rejections) });
+/** Nodes that reject the pod in the same way. `node` and `blocker` are those of the nearest miss. */
+export interface Rejected<R extends BlockerReason = BlockerReason> extends PlacementContext, Rejection<R> {
+  alike: Alike<R>;
+  nodes: readonly NodeInfo[];
+}
+
+/** What `explain` finds about some rejections, with the rules and the nodes that it is about. */
+export function explainAlike<R extends BlockerReason>(
+  scope: PlacementContext,
+  alike: Alike<R>,
+  explain: (rejected: Rejected<R>) => Finding,
+): Finding {
+  const nodes = nodesOf(alike);
+  const rules = unique(alike.map(({ blocker }: Rejection) => blocker.rule));
+  return explain({ ...scope, ...alike[0], alike, nodes }).with({ rules, nodes });
+}
+
+/** One finding for each set of rejections that have this reason and an equal key. */
+export const explainEach = <R extends BlockerReason>(
+  scope: PlacementContext,
+  reason: R,
+  explain: (rejected: Rejected<R>) => Finding,
+  keyOf?: (blocker: Rejection<R>['blocker']) => unknown,
+): Finding[] => alikeRejections<R>(scope.meant, reason, keyOf).map((alike) => explainAlike(scope, alike, explain));
+
+type SomeNodes = Pick<Rejected, 'verdicts' | 'meant' | 'nodes'>;
 
 const MOST_NAMED = 2;
 
 /** `worker-1`, `12 nodes`, `all 40 nodes`. */
-export function someNodes({ verdicts }: PlacementContext, nodes: readonly NodeInfo[]): string {
+export function someNodes({ verdicts, nodes }: SomeNodes): string {
   if (nodes.length <= MOST_NAMED) return nameNodes(sortBy(nodes, ({ name }) => name));
   return `${nodes.length === verdicts.length ? 'all ' : ''}${count(nodes.length, 'node')}`;
 }
 
 /** The same, but says so where these are all the nodes that the pod was meant for, and there are others. */
-export function theNodes(scope: PlacementContext, nodes: readonly NodeInfo[]): string {
-  const some = someNodes(scope, nodes);
-  if (nodes.length < scope.meant.length || nodes.length === scope.verdicts.length) return some;
-  if (nodes.length > MOST_NAMED) return `all ${some} meant for it`;
-  return `${nodes.length === 1 ? 'the only node' : 'both nodes'} meant for it (${some})`;
+export function theNodes(rejected: SomeNodes): string {
+  const [some, { length }] = [someNodes(rejected), rejected.nodes];
+  if (length < rejected.meant.length || length === rejected.verdicts.length) return some;
+  if (length > MOST_NAMED) return `all ${some} meant for it`;
+  return `${length === 1 ? 'the only node' : 'both nodes'} meant for it (${some})`;
 }
 
 /** The nodes as the subject of a verb. */
-export const nodesThat = (scope: PlacementContext, nodes: readonly NodeInfo[], [one, many]: Verb): string =>
-  `${theNodes(scope, nodes)} ${nodes.length === 1 ? one : many}`;
+export const nodesThat = (rejected: SomeNodes, [one, many]: Verb): string =>
+  `${theNodes(rejected)} ${rejected.nodes.length === 1 ? one : many}`;
 
-/** `no node`, or a narrower phrase where other nodes were never meant. */
-export const noNode = ({ meant, verdicts }: PlacementContext): string =>
-  meant.length < verdicts.length ? 'no node meant for it' : 'no node';
+/** Names the label that nodes have, where a topologyKey misses it by a typo. */
+export function nearTopologyKey({ snapshot }: Case, key: string): string | undefined {
+  const typo = requirementTypo({ key, operator: 'Exists' }, snapshot.nodes);
+  return typo && `Nodes have ${typo.meant}, which is probably the key that was meant.`;
+}

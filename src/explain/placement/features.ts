@@ -1,8 +1,8 @@
 import { defineCauses, type Detector, type Finding } from '../finding.js';
-import { alikeRejections, nodesOf } from '../rejections.js';
-import { locate, nodesThat, type PlacementContext } from './context.js';
+import { DOES } from '../wording.js';
+import { explainEach, nodesThat, type PlacementContext, type Rejected } from './context.js';
 
-export const FEATURE_CAUSES = defineCauses('scheduling', {
+const CAUSES = defineCauses('scheduling', {
   /**
    * The pod needs a feature that is not in the node's `status.declaredFeatures`. Upgrade the kubelet or turn on its
    * feature gate.
@@ -10,17 +10,16 @@ export const FEATURE_CAUSES = defineCauses('scheduling', {
   NodeFeatureMissing: {},
 });
 
-const detect = (scope: PlacementContext): Finding[] =>
-  alikeRejections(scope.meant, 'featuresMissing').map((alike) => {
-    const features = alike[0].blocker.features.join(', ');
-    return locate(
-      alike,
-      FEATURE_CAUSES.NodeFeatureMissing({
-        headline: `it needs ${features}, which ${nodesThat(scope, nodesOf(alike), ['does', 'do'])} not declare`,
-        culprit: `Feature/${features}`,
-        advice: [{ title: 'upgrade the kubelet, or turn on that feature gate, on a node', lastResort: true }],
-      }),
-    );
+function featureMissing(rejected: Rejected<'featuresMissing'>): Finding {
+  const features = rejected.blocker.features.join(', ');
+  return CAUSES.NodeFeatureMissing({
+    culprit: `Feature/${features}`,
+    headline: () => `it needs ${features}, which ${nodesThat(rejected, DOES)} not declare`,
+    advice: [{ title: 'upgrade the kubelet, or turn on that feature gate, on a node', lastResort: true }],
   });
+}
 
-export const nodeFeatures: Detector<PlacementContext> = { causes: FEATURE_CAUSES, detect };
+export const nodeFeatures: Detector<PlacementContext> = {
+  causes: CAUSES,
+  detect: (scope) => explainEach(scope, 'featuresMissing', featureMissing),
+};

@@ -1,28 +1,101 @@
-import { sortBy, unique } from '../../model/collections.js';
-import type { NodeVerdict } from '../../predicates/verdicts.js';
-import type { Case } from '../case.js';
-import { detectAll, type Finding } from '../finding.js';
+import { isDefined, memoize, sortBy, unique } from '../../model/collections.js';
+import { qualifiedName } from '../../model/kinds.js';
+import type { Pod } from '../../model/kube/index.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { tenancyOf } from '../../model/tenancy.js';
+import type { Blocker } from '../../predicates/blockers.js';
+import { fits, type NodeVerdict } from '../../predicates/verdicts.js';
+import { isPlacementBlocker } from '../blocker-messages.js';
+import { isSibling, type Case } from '../case.js';
+import { detectAll, type Advice, type Finding } from '../finding.js';
 import { PLACEMENT_STAGE } from '../registry.js';
-import { blockersOf, distanceOf, distinctBlockers } from '../rejections.js';
-import type { PlacementContext } from './context.js';
-import { nodeState } from './node-state.js';
+import { blockersOf, distanceOf, distinctBlockers, isNonEmpty, nodesOf, type Rejection } from '../rejections.js';
+import { describeStuck, stuckPodOf, TERMINATION_CAUSES, wayOutOf, type StuckPod } from '../terminating/index.js';
+import { describePort } from '../wording.js';
+import { explainAlike, type PlacementContext } from './context.js';
+import { wantedNode } from './node-count.js';
 import { hostPorts } from './ports.js';
-import { requestOrigins } from './request-origin.js';
+import { requestOrigins } from './requests.js';
 import { spread } from './spread.js';
-import { stuckPodCause } from './stuck-pods.js';
-import { taints } from './taints.js';
-import { wantedNode } from './wanted-node.js';
+import { nodeState, poolTaints } from './taints.js';
 
 export const placementContextOf = (situation: Case, meant: readonly NodeVerdict[]): PlacementContext => ({
   ...situation,
   meant: sortBy(meant, distanceOf).map((verdict) => ({ ...verdict, blockers: distinctBlockers(verdict) })),
 });
 
+const stuckPodsIn = memoize((snapshot: Snapshot): ReadonlyMap<Pod, StuckPod> => {
+  const terminating = snapshot.nodes.flatMap(({ pods }) => tenancyOf(pods).terminating);
+  const stuck = terminating.map((pod) => stuckPodOf(pod, snapshot)).filter(isDefined);
+  return new Map(stuck.map((one) => [one.pod, one]));
+});
+
+/** The stuck pod behind a blocker. For a shortage, any on the node may be, and only a replay can tell. */
+function stuckBehind({ node, blocker }: Rejection, stuck: ReadonlyMap<Pod, StuckPod>): StuckPod | undefined {
+  if (!isPlacementBlocker(blocker)) return undefined;
+  const { terminating } = tenancyOf(node.pods);
+  if (blocker.reason === 'insufficient') return terminating.map((pod) => stuck.get(pod)).find(isDefined);
+  const holders = 'holder' in blocker ? [blocker.holder] : 'holders' in blocker ? blocker.holders : [];
+  return holders[0] && holders.every((holder) => stuck.has(holder)) ? stuck.get(holders[0]) : undefined;
+}
+
+function describeHold(blocker: Blocker): string {
+  if (blocker.reason === 'portTaken') return `holds host port ${describePort(blocker.port)}`;
+  if (blocker.reason !== 'insufficient') return 'still counts for anti-affinity';
+  return `holds the ${blocker.resource === 'pods' ? 'slot' : blocker.resource} that it needs`;
+}
+
+type StuckPodRejection = Rejection & { stuck: StuckPod };
+
+/** `isWholeCause`: the pod would have a node without the stuck pods. */
+function stuckInTheWay(
+  scope: PlacementContext,
+  held: readonly [StuckPodRejection, ...StuckPodRejection[]],
+  isWholeCause: boolean,
+): Finding {
+  const [{ stuck, blocker }] = held;
+  const others = unique(held.map((one) => qualifiedName(one.stuck.pod))).slice(1, 4);
+  const name = isSibling(scope, stuck.pod) ? `the old replica ${stuck.pod.metadata.name}` : qualifiedName(stuck.pod);
+  const headline = `${name} ${describeHold(blocker)}, and is ${describeStuck(stuck)}`;
+  const finding = TERMINATION_CAUSES.PodStuckTerminating({ ...wayOutOf(stuck, scope.snapshot), headline }).adding({
+    evidence: [
+      others.length > 0 && `Also stuck and in the way: ${others.join(', ')}.`,
+      !isWholeCause && 'Deleting it would not be enough: no node that it blocks is otherwise open.',
+    ],
+  });
+  const advice = (): Advice[] | undefined => finding.advice?.map((one) => ({ ...one, lastResort: true }));
+  return explainAlike(scope, held, () => (isWholeCause ? finding : finding.with({ needsNoChange: false, advice })));
+}
+
+/**
+ * Pods that were deleted and do not go come before the stage's detectors. If they alone keep the pod off a node, nothing
+ * else need be said. Otherwise only the replica that the pod replaces is named, and accounts for its own blockers.
+ */
+function detectPlacement(scope: PlacementContext): Finding[] {
+  const stuckPods = stuckPodsIn(scope.snapshot);
+  const held = (stuckPods.size > 0 ? scope.meant : []).flatMap(({ node, blockers }) =>
+    blockers.flatMap((blocker): StuckPodRejection[] => {
+      const stuck = stuckBehind({ node, blocker }, stuckPods);
+      return stuck ? [{ node, blocker, stuck }] : [];
+    }),
+  );
+  if (held.length === 0) return detectAll(PLACEMENT_STAGE, scope);
+  const opened = new Set(nodesOf(scope.without([...stuckPods.keys()], nodesOf(held)).filter(fits)));
+  const onOpened = held.filter(({ node }) => opened.has(node));
+  if (isNonEmpty(onOpened)) return [stuckInTheWay(scope, onOpened, true)];
+
+  const byReplica = held.filter(
+    ({ blocker, stuck }) => blocker.reason !== 'insufficient' && isSibling(scope, stuck.pod),
+  );
+  const accounted = new Set(byReplica.map(({ blocker }) => blocker));
+  const meant = scope.meant.map((one) => ({ ...one, blockers: one.blockers.filter((it) => !accounted.has(it)) }));
+  const others = detectAll(PLACEMENT_STAGE, { ...scope, meant });
+  return isNonEmpty(byReplica) ? [stuckInTheWay(scope, byReplica, false), ...others] : others;
+}
+
 /** Why the rules that are not about volumes or devices keep the pod off the nodes that it was meant for. */
 export function placementFindings(scope: PlacementContext): Finding[] {
-  const stuck = stuckPodCause(scope);
-  if (stuck?.isWholeCause) return [stuck.located];
-  const found = [...(stuck ? [stuck.located] : []), ...detectAll(PLACEMENT_STAGE, stuck?.rest ?? scope)];
+  const found = detectPlacement(scope);
   const isPinned = (scope.owners.top ?? scope.owners.beyond)?.kind === 'DaemonSet';
   const curable = isPinned ? undefined : found.find(({ traits }) => traits.newNodeHelps);
   return found.map((finding) =>
@@ -33,7 +106,7 @@ export function placementFindings(scope: PlacementContext): Finding[] {
 /** What lies behind one node's blockers, whichever nodes the pod was meant for. */
 export function nodeEvidence(situation: Case, verdict: NodeVerdict): string[] {
   const scope = placementContextOf(situation, [verdict]);
-  const findings = detectAll([nodeState, taints, hostPorts, spread], scope);
+  const findings = detectAll([nodeState, poolTaints, hostPorts, spread], scope);
   return unique([
     ...findings.flatMap(({ evidence }) => evidence ?? []),
     ...blockersOf(verdict, 'insufficient').flatMap(({ resource }) => requestOrigins(situation, resource)),

@@ -5,11 +5,10 @@ import { revisionOf } from '../../model/owners.js';
 import { isSibling } from '../case.js';
 import { defineCauses, type Advice, type Detector, type Finding } from '../finding.js';
 import { loadBalancerOf } from '../operators.js';
-import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
 import { isLeaving } from '../terminating/index.js';
 import { describePort, namePods } from '../wording.js';
-import { locate, theNodes, type PlacementContext } from './context.js';
-import { oneReplicaAdvice } from './single-node.js';
+import { explainEach, theNodes, type PlacementContext, type Rejected } from './context.js';
+import { oneReplicaAdvice } from './node-count.js';
 
 export const PORT_CAUSES = defineCauses('scheduling', {
   /**
@@ -25,59 +24,53 @@ function nameUser(pod: Pod): string {
 }
 
 /** A ServiceLB pod has its Service's ports, and its controller undoes any edit to the pod or its DaemonSet. */
-function serviceAdvice(pod: Pod, holder: Pod): Advice[] {
+function changePort(pod: Pod, holder: Pod): Advice {
   const service = loadBalancerOf(pod) ?? loadBalancerOf(holder);
-  if (!service) return [];
-  const title = `give Service ${service.namespace}/${service.name} another port or type, or remove one of the two`;
-  const notes = ['On k3s, the bundled Traefik has ports 80 and 443 unless the server runs with --disable=traefik.'];
-  return [
-    {
-      title,
-      calls: [{ args: ['get', 'services', '--all-namespaces'] }],
-      notes: nameUser(holder).endsWith('/traefik') ? notes : [],
-    },
-  ];
-}
-
-function portTaken(scope: PlacementContext, alike: Alike<'portTaken'>): Finding {
-  const { pod, owners } = scope;
-  const { port, holder } = alike[0].blocker;
-  const holders = unique(alike.map(({ blocker }) => blocker.holder));
-  const isOwn = holders.every((other) => isSibling(scope, other));
-  const leaving = holders.filter((other) => isLeaving(other, scope.snapshot));
-  const by = isOwn ? 'its own workload' : unique(holders.map(nameUser)).length === 1 ? nameUser(holder) : 'other pods';
-  const atService = serviceAdvice(pod, holder);
-  const evidence = [
-    loadBalancerOf(pod) !== undefined &&
-      `The pod exists because ${nameUser(pod)} has type LoadBalancer, and opens its ports on the node.`,
-    pod.spec.hostNetwork && 'The pod has hostNetwork, so each of its containerPorts is a host port.',
-    !isOwn && holder.spec.hostNetwork && `${qualifiedName(holder)} holds the port through the host network.`,
-    isOwn && revisionOf(holder) === revisionOf(pod) && 'A host port allows one replica on a node.',
-    isOwn &&
-      owners.top?.kind === 'DaemonSet' &&
-      leaving.length === 0 &&
-      'With maxSurge, a DaemonSet keeps the old pod until the new one is ready, so each waits for the other.',
-    leaving.length > 0 && `Terminating, and about to free it: ${namePods(leaving)}.`,
-  ].filter((line) => typeof line === 'string');
-  const sharePort = {
-    title: `give this pod or ${qualifiedName(holder)} another host port, or stop running one of them`,
-    notes: ['Clients reach them by that number, so their owners must choose. If neither needs it, use a Service.'],
-    lastResort: true,
+  if (!service)
+    return {
+      title: `give this pod or ${qualifiedName(holder)} another host port, or stop running one of them`,
+      notes: ['Clients reach them by that number, so their owners must choose. If neither needs it, use a Service.'],
+      lastResort: true,
+    };
+  const isTraefik = (loadBalancerOf(holder) ?? holder.metadata).name === 'traefik';
+  return {
+    title: `give Service ${service.namespace}/${service.name} another port or type, or remove one of the two`,
+    calls: [{ args: ['get', 'services', '--all-namespaces'] }],
+    notes: isTraefik
+      ? ['On k3s, the bundled Traefik has ports 80 and 443 unless the server runs with --disable=traefik.']
+      : [],
   };
-  return locate(
-    alike,
-    PORT_CAUSES.HostPortTaken({
-      headline: `host port ${describePort(port)} is taken by ${by} on ${theNodes(scope, nodesOf(alike))}`,
-      culprit: `HostPort/${describePort(port)}`,
-      evidence,
-      waitHelps: leaving.length > 0,
-      advice:
-        isOwn || leaving.length > 0 ? oneReplicaAdvice(scope, holder) : atService.length > 0 ? atService : [sharePort],
-    }),
-  );
 }
 
-const detect = (scope: PlacementContext): Finding[] =>
-  alikeRejections(scope.meant, 'portTaken', ({ port }) => describePort(port)).map((alike) => portTaken(scope, alike));
+function portTaken(rejected: Rejected<'portTaken'>): Finding {
+  const { pod, owners, snapshot, alike } = rejected;
+  const { port, holder } = rejected.blocker;
+  const holders = unique(alike.map(({ blocker }) => blocker.holder));
+  const isOwn = holders.every((other) => isSibling(rejected, other));
+  const leaving = holders.filter((other) => isLeaving(other, snapshot));
+  const others = (): string => (unique(holders.map(nameUser)).length === 1 ? nameUser(holder) : 'other pods');
+  return PORT_CAUSES.HostPortTaken({
+    culprit: `HostPort/${describePort(port)}`,
+    waitHelps: leaving.length > 0,
+    headline: () =>
+      `host port ${describePort(port)} is taken by ${isOwn ? 'its own workload' : others()} on ${theNodes(rejected)}`,
+    evidence: () => [
+      loadBalancerOf(pod) &&
+        `The pod exists because ${nameUser(pod)} has type LoadBalancer, and opens its ports on the node.`,
+      pod.spec.hostNetwork && 'The pod has hostNetwork, so each of its containerPorts is a host port.',
+      !isOwn && holder.spec.hostNetwork && `${qualifiedName(holder)} holds the port through the host network.`,
+      isOwn && revisionOf(holder) === revisionOf(pod) && 'A host port allows one replica on a node.',
+      isOwn &&
+        owners.top?.kind === 'DaemonSet' &&
+        leaving.length === 0 &&
+        'With maxSurge, a DaemonSet keeps the old pod until the new one is ready, so each waits for the other.',
+      leaving.length > 0 && `Terminating, and about to free it: ${namePods(leaving)}.`,
+    ],
+    advice: () => (isOwn || leaving.length > 0 ? oneReplicaAdvice(rejected, holder) : [changePort(pod, holder)]),
+  });
+}
 
-export const hostPorts: Detector<PlacementContext> = { causes: PORT_CAUSES, detect };
+export const hostPorts: Detector<PlacementContext> = {
+  causes: PORT_CAUSES,
+  detect: (scope) => explainEach(scope, 'portTaken', portTaken, ({ port }) => describePort(port)),
+};

@@ -10,10 +10,10 @@ import { allocatableOf, podRequests } from '../../model/requests.js';
 import { hasLabels } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { describeTaint, untoleratedTaints } from '../../model/taints.js';
-import { defineCauses, type Advice, type Finding } from '../finding.js';
-import { nodesOf, type Alike } from '../rejections.js';
-import { HAS, nameNodes } from '../wording.js';
-import { nodesThat, type PlacementContext } from './context.js';
+import type { Case } from '../case.js';
+import { defineCauses, type Finding, type FindingDetails, type KubectlCall } from '../finding.js';
+import { DOES, HAS, nameNodes } from '../wording.js';
+import { nodesThat, type Rejected } from './context.js';
 
 export const NOT_OFFERED_CAUSES = defineCauses('scheduling', {
   /**
@@ -54,7 +54,7 @@ function describePlugin(plugin: Pod, node: NodeInfo): string {
   return `${qualifiedName(plugin)} looks like the device plugin on ${node.name}; it ${state}.`;
 }
 
-function whyNoPlugin({ snapshot }: PlacementContext, node: NodeInfo, resource: string): string {
+function whyNoPlugin({ snapshot }: Case, node: NodeInfo, resource: string): string {
   const absent = `No pod on ${node.name} looks like a device plugin for it`;
   const daemonSet = findPlugin(resource, snapshot.list('DaemonSet'), ({ spec }) => spec.template.spec);
   if (!daemonSet) return `${absent}.`;
@@ -68,103 +68,91 @@ function whyNoPlugin({ snapshot }: PlacementContext, node: NodeInfo, resource: s
   return `${absent}: DaemonSet ${qualifiedName(daemonSet)} ${why}.`;
 }
 
-function aboutPlugin(
-  scope: PlacementContext,
-  node: NodeInfo,
-  resource: string,
-): { evidence: string[]; advice: Advice[] } {
+const logsOf = (plugin: Pod): KubectlCall => ({
+  namespace: namespaceOf(plugin),
+  args: ['logs', plugin.metadata.name, '--all-containers', '--tail=50'],
+});
+
+type Lacking = Rejected<'insufficient'>;
+
+function aboutPlugin(lacking: Lacking): Pick<FindingDetails, 'evidence' | 'advice'> {
+  const { node, snapshot } = lacking;
+  const { resource } = lacking.blocker;
   const plugin = findPlugin(resource, node.pods, ({ spec }) => spec);
-  const reported = own(node.node.status?.capacity, resource);
-  const history = reported === undefined ? [] : [`${node.name} once had it registered, and now reports 0.`];
-  const seen = plugin
-    ? [describePlugin(plugin, node)]
-    : scope.snapshot.knows('Pod')
-      ? [whyNoPlugin(scope, node, resource)]
-      : [];
-  const advice: Advice = {
-    title: `${plugin ? 'repair' : 'install'} the device plugin for ${resource} on the nodes that have the device`,
-    notes: [
-      'A node offers a device only when its driver works and its device plugin has registered it with the kubelet.',
+  return {
+    evidence: () => [
+      own(node.node.status?.capacity, resource) && `${node.name} once had it registered, and now reports 0.`,
+      plugin ? describePlugin(plugin, node) : snapshot.knows('Pod') && whyNoPlugin(lacking, node, resource),
     ],
-    calls: [
-      plugin
-        ? { namespace: namespaceOf(plugin), args: ['logs', plugin.metadata.name, '--all-containers', '--tail=50'] }
-        : { args: ['get', 'daemonsets', '--all-namespaces'] },
+    advice: [
+      {
+        title: `${plugin ? 'repair' : 'install'} the device plugin for ${resource} on the nodes that have the device`,
+        notes: [
+          'A node offers a device only when its driver works and its device plugin has registered it with the kubelet.',
+        ],
+        calls: [plugin ? logsOf(plugin) : { args: ['get', 'daemonsets', '--all-namespaces'] }],
+      },
     ],
   };
-  return { evidence: [...history, ...seen], advice: [advice] };
 }
 
 /** What the nodes offer in its place, such as the right spelling or a slice of the same card. */
-function offeredInstead({ pod, behaviour }: PlacementContext, nodes: readonly NodeInfo[], resource: string): string[] {
+function offeredInstead({ pod, behaviour, nodes, blocker: { resource } }: Lacking): string | false {
   const asked = podRequests(pod.spec, behaviour);
   const isKin = (other: string): boolean =>
     isExtendedResource(resource)
       ? isExtendedResource(other) && !other.includes('/pod-eni')
       : other.startsWith('hugepages-');
-  const offered = unique(
-    nodes.flatMap(({ node }) =>
-      Object.keys(node.status?.allocatable ?? {}).filter(
-        (it) => isKin(it) && !asked.has(it) && allocatableOf(node, it) > 0n,
-      ),
-    ),
-  ).sort();
-  const [near] = nearNames(resource, offered);
-  if (near !== undefined) return [`${near} is offered, and may be what was meant.`];
-  return offered.length > 0 ? [`Offered there instead: ${listOf(offered)}.`] : [];
+  const offeredBy = ({ node }: NodeInfo): string[] =>
+    Object.keys(node.status?.allocatable ?? {}).filter((other) => allocatableOf(node, other) > 0n);
+  const offered = unique(nodes.flatMap(offeredBy)).filter((other) => isKin(other) && !asked.has(other));
+  const [near] = nearNames(resource, offered.sort());
+  if (near !== undefined) return `${near} is offered, and may be what was meant.`;
+  return offered.length > 0 && `Offered there instead: ${listOf(offered)}.`;
 }
 
 /** The kubelet counts a device that its plugin reports in the capacity, and in the allocatable only while healthy. */
-function unhealthy(scope: PlacementContext, nodes: readonly NodeInfo[], node: NodeInfo, resource: string): Finding {
+function unhealthy(lacking: Lacking): Finding {
+  const { node, nodes, verdicts } = lacking;
+  const { resource } = lacking.blocker;
   const plugin = findPlugin(resource, node.pods, ({ spec }) => spec);
   const capacity = own(node.node.status?.capacity, resource) ?? '';
   const usual = resource.endsWith('/kvm')
     ? 'The machine needs /dev/kvm: hardware virtualization, or nested virtualization if it is itself a VM.'
     : 'The usual causes are a driver that failed, a hardware fault, or a plugin that has just stopped.';
-  const logs = plugin && {
-    namespace: namespaceOf(plugin),
-    args: ['logs', plugin.metadata.name, '--all-containers', '--tail=50'],
-  };
   return NOT_OFFERED_CAUSES.ResourceNotOffered({
-    headline: `it requests ${resource}, which ${nodesThat(scope, nodes, HAS)} only in an unhealthy state`,
     culprit: `Resource/${resource}`,
+    needsNoChange: nodes.length === verdicts.length,
+    headline: () => `it requests ${resource}, which ${nodesThat(lacking, HAS)} only in an unhealthy state`,
     evidence: [
       `${node.name} has a capacity of ${capacity}, but none is healthy: a plugin has registered the device, and none is allocatable.`,
     ],
-    needsNoChange: nodes.length === scope.verdicts.length,
     advice: [
       {
         title: `find out why ${plugin ? qualifiedName(plugin) : 'its device plugin'} holds the device unhealthy`,
-        calls: [logs ?? { args: ['describe', 'node', node.name] }],
+        calls: [plugin ? logsOf(plugin) : { args: ['describe', 'node', node.name] }],
         notes: [usual],
       },
     ],
   });
 }
 
-export function notOffered(scope: PlacementContext, shortages: Alike<'insufficient'>): Finding {
-  const [{ node, blocker }] = shortages;
-  const { resource } = blocker;
-  const nodes = nodesOf(shortages);
-  const registered = nodes.filter((one) => amountOf(resource, own(one.node.status?.capacity, resource)) > 0n);
-  if (registered[0] && isExtendedResource(resource)) return unhealthy(scope, registered, registered[0], resource);
-  const elsewhere = scope.snapshot.nodes.filter((other) => allocatableOf(other.node, resource) > 0n);
-  const instead = offeredInstead(scope, nodes, resource);
-  const draft = { culprit: `Resource/${resource}` };
-  if (elsewhere.length > 0) {
+export function notOffered(lacking: Lacking): Finding {
+  const { resource } = lacking.blocker;
+  const nodes = lacking.nodes.filter(({ node }) => amountOf(resource, own(node.status?.capacity, resource)) > 0n);
+  if (nodes[0] && isExtendedResource(resource)) return unhealthy({ ...lacking, nodes, node: nodes[0] });
+  const culprit = `Resource/${resource}`;
+  const elsewhere = lacking.snapshot.nodes.filter((other) => allocatableOf(other.node, resource) > 0n);
+  if (elsewhere.length > 0)
     return NOT_OFFERED_CAUSES.ResourceNotOffered({
-      ...draft,
-      headline: `it requests ${resource}, which ${nodesThat(scope, nodes, ['does', 'do'])} not offer`,
-      evidence: [`Other rules keep it off the nodes that do: ${nameNodes(elsewhere)}.`, ...instead],
+      culprit,
+      headline: () => `it requests ${resource}, which ${nodesThat(lacking, DOES)} not offer`,
+      evidence: () => [`Other rules keep it off the nodes that do: ${nameNodes(elsewhere)}.`, offeredInstead(lacking)],
     });
-  }
-  const { evidence, advice } = isExtendedResource(resource)
-    ? aboutPlugin(scope, node, resource)
-    : { evidence: ['Huge pages must be reserved on the machine before its kubelet starts.'], advice: [] };
+  const hugePages = { evidence: ['Huge pages must be reserved on the machine before its kubelet starts.'] };
   return NOT_OFFERED_CAUSES.ResourceNotOffered({
-    ...draft,
+    culprit,
     headline: `it requests ${resource}, which no node offers at all`,
-    evidence: [...instead, ...evidence],
-    advice,
-  });
+    evidence: () => [offeredInstead(lacking)],
+  }).adding(isExtendedResource(resource) ? aboutPlugin(lacking) : hugePages);
 }

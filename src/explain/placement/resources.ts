@@ -5,17 +5,17 @@ import { controllerOf, priorityOf } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import { allocatableOf, heldBy } from '../../model/requests.js';
+import type { NodeInfo } from '../../model/snapshot.js';
 import { tenancyOf } from '../../model/tenancy.js';
-import { specCulprit } from '../case.js';
+import { specCulprit, type Case } from '../case.js';
 import type { WaitHelps } from '../explanation.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
-import { alikeRejections, freeOf, isSpecialResource, nodesOf, type Alike, type Rejection } from '../rejections.js';
+import { freeOf, isSpecialResource, type Rejection } from '../rejections.js';
 import { isLeaving } from '../terminating/index.js';
 import { requestTypo } from '../typos.js';
 import { HAS, IS, nameNodes, namePods } from '../wording.js';
-import { locate, nodesThat, noNode, type PlacementContext } from './context.js';
-import { describeHolders } from './holders.js';
-import { hasRequestChanged, requestOriginAdvice, requestOrigins } from './request-origin.js';
+import { explainEach, nodesThat, type PlacementContext, type Rejected } from './context.js';
+import { describeLargestRequests, hasRequestChanged, requestOriginAdvice, requestOrigins, sum } from './requests.js';
 import { NOT_OFFERED_CAUSES, notOffered } from './resource-not-offered.js';
 
 export const RESOURCE_CAUSES = defineCauses('scheduling', {
@@ -56,19 +56,21 @@ export const RESOURCE_CAUSES = defineCauses('scheduling', {
   PodLimitReached: { newNodeHelps: true },
 });
 
-type ResourceRejection = Rejection<'insufficient'>;
-type Shortages = Alike<'insufficient'>;
+type Shortage = Rejection<'insufficient'>;
+type Short = Rejected<'insufficient'>;
 
 const MOST_BARS = 3;
 /** With less than this share requested, the nodes are not full: their free room is in pieces. */
 const FULL_PERCENT = 90n;
 
-const total = (amounts: readonly bigint[]): bigint => amounts.reduce((sum, amount) => sum + amount, 0n);
-
 const largest = (amounts: readonly bigint[]): bigint => amounts.reduce((a, b) => (a > b ? a : b), 0n);
 
-const request = ({ blocker: { resource, requested } }: ResourceRejection): string =>
-  `${describeAmount(resource, requested)} ${resource}`;
+const itRequests = ({ blocker: { resource, requested } }: Short): string =>
+  `it requests ${describeAmount(resource, requested)} ${resource}`;
+
+/** `no node`, or a narrower phrase where other nodes were never meant. */
+const noNode = ({ meant, verdicts }: Short): string =>
+  meant.length < verdicts.length ? 'no node meant for it' : 'no node';
 
 /** A bare number needs its resource; `2Gi` and `500m` are clear beside the request. */
 function describeAgain(resource: string, amount: bigint): string {
@@ -76,14 +78,12 @@ function describeAgain(resource: string, amount: bigint): string {
   return resource === 'cpu' && /^\d+$/.test(text) ? `${text} cpu` : text;
 }
 
-const isOfKind = (kind: string) => (pod: Pod) => controllerOf(pod)?.kind === kind;
-
-function fitsWithout(scope: PlacementContext, { blocker }: ResourceRejection, pods: readonly Pod[]): boolean {
-  const freed = total(pods.map((pod) => heldBy(pod, blocker.resource, scope.behaviour)));
+function hasRoomWithout(pods: readonly Pod[], { blocker }: Shortage, { behaviour }: Case): boolean {
+  const freed = sum(pods.map((pod) => heldBy(pod, blocker.resource, behaviour)));
   return blocker.used - freed + blocker.requested <= blocker.allocatable;
 }
 
-function barOf({ node, blocker }: ResourceRejection): ResourceBar {
+function barOf({ node, blocker }: Shortage): ResourceBar {
   const { resource, allocatable, used, requested } = blocker;
   const amount = (value: bigint): string => describeAmount(resource, value);
   return {
@@ -99,157 +99,149 @@ function barOf({ node, blocker }: ResourceRejection): ResourceBar {
   };
 }
 
-const barsOf = (shortages: readonly ResourceRejection[]): ResourceBar[] =>
+const barsOf = (shortages: readonly Shortage[]): ResourceBar[] =>
   shortages
     .filter(({ blocker }) => blocker.allocatable > 0n)
     .slice(0, MOST_BARS)
     .map(barOf);
 
-const leavingFrom = ({ snapshot }: PlacementContext, { node }: ResourceRejection): Pod[] =>
+const leavingFrom = ({ node }: Shortage, { snapshot }: Case): Pod[] =>
   tenancyOf(node.pods).terminating.filter((pod) => isLeaving(pod, snapshot));
 
 /** Whether room will come free by itself: surely when pods are terminating, perhaps when Jobs hold it. */
-function whetherToWait(scope: PlacementContext, shortages: Shortages): { waitHelps: WaitHelps; evidence: string[] } {
-  const freedBy = (podsOn: (shortage: ResourceRejection) => readonly Pod[]): string | undefined => {
-    const found = shortages.find((it) => fitsWithout(scope, it, podsOn(it)));
+function whetherToWait(short: Short): { waitHelps: WaitHelps; why?: string } {
+  const freedBy = (podsOn: (shortage: Shortage) => readonly Pod[]): string | undefined => {
+    const found = short.alike.find((it) => hasRoomWithout(podsOn(it), it, short));
     return found && `${found.node.name} will have room after ${namePods(podsOn(found))}`;
   };
-  const terminating = freedBy((it) => leavingFrom(scope, it));
-  if (terminating) return { waitHelps: true, evidence: [`${terminating}, now terminating.`] };
+  const terminating = freedBy((it) => leavingFrom(it, short));
+  if (terminating) return { waitHelps: true, why: `${terminating}, now terminating.` };
   const finishing = freedBy(({ node }) => tenancyOf(node.pods).runByJobs);
-  return finishing
-    ? { waitHelps: null, evidence: [`${finishing}, run by a Job.`] }
-    : { waitHelps: false, evidence: [] };
+  return finishing ? { waitHelps: null, why: `${finishing}, run by a Job.` } : { waitHelps: false };
 }
 
-function tooLarge(scope: PlacementContext, shortages: Shortages): Finding {
-  const { resource, requested } = shortages[0].blocker;
-  const [biggest = shortages[0]] = sortBy(shortages, ({ blocker }) => -blocker.allocatable);
-  const sizes = scope.snapshot.nodes.map(({ node }) => allocatableOf(node, resource));
-  const meant = hasRequestChanged(scope, resource) ? undefined : requestTypo(resource, requested, largest(sizes));
-  const asked = `it requests ${request(biggest)}`;
-  const size = describeAgain(resource, biggest.blocker.allocatable);
-  const origins = requestOrigins(scope, resource);
+function tooLarge(short: Short): Finding {
+  const { alike, snapshot } = short;
+  const { resource, requested } = short.blocker;
+  const sizeOf = ({ node }: NodeInfo): bigint => allocatableOf(node, resource);
+  const most = largest(snapshot.nodes.map(sizeOf));
+  const meant = hasRequestChanged(short, resource) ? undefined : requestTypo(resource, requested, most);
+  const shared = { culprit: specCulprit(short), advice: () => requestOriginAdvice(short, resource, meant) };
   if (meant !== undefined) {
     const unit = resource === 'cpu' ? 'A cpu request without "m" is in whole cores. ' : '';
     return RESOURCE_CAUSES.RequestMistyped({
-      headline: `${asked}, where ${meant} was probably meant`,
-      culprit: specCulprit(scope),
-      evidence: [`${unit}The largest node has ${describeAmount(resource, largest(sizes))}.`, ...origins],
-      advice: requestOriginAdvice(scope, resource, meant),
+      ...shared,
+      headline: () => `${itRequests(short)}, where ${meant} was probably meant`,
+      evidence: () => [
+        `${unit}The largest node has ${describeAmount(resource, most)}.`,
+        ...requestOrigins(short, resource),
+      ],
     });
   }
-  const bigEnough = scope.snapshot.nodes.filter((_, index) => (sizes[index] ?? 0n) >= requested);
+  const [biggest = short] = sortBy(alike, ({ blocker }) => -blocker.allocatable);
+  const size = describeAgain(resource, biggest.blocker.allocatable);
+  const bigEnough = snapshot.nodes.filter((node) => sizeOf(node) >= requested);
   return RESOURCE_CAUSES.RequestExceedsNodeSize({
-    headline:
-      shortages.length === 1
-        ? `${asked}, and ${nodesThat(scope, [biggest.node], HAS)} only ${size} even when empty`
-        : `${asked}, and ${noNode(scope)} has more than ${size} even when empty`,
-    culprit: specCulprit(scope),
-    evidence: [...origins, ...(bigEnough.length > 0 ? [`Large enough, but ruled out: ${nameNodes(bigEnough)}.`] : [])],
-    bars: barsOf([biggest]),
-    advice: requestOriginAdvice(scope, resource),
-  });
-}
-
-function heldForNominated(scope: PlacementContext, shortage: ResourceRejection): Finding {
-  const { node, blocker } = shortage;
-  const priority = Math.max(...blocker.nominated.map(priorityOf));
-  const leaving = tenancyOf(node.pods).terminating;
-  return RESOURCE_CAUSES.RoomHeldForNominatedPod({
-    headline: `the free ${blocker.resource === 'pods' ? 'pod slots' : blocker.resource} of ${node.name} went to ${namePods(blocker.nominated)}, nominated to that node`,
-    culprit: `Node/${node.name}`,
-    evidence: [
-      `The scheduler keeps a nominated pod's room from pods of no higher priority. Theirs is ${priority}; this pod's is ${priorityOf(scope.pod)}.`,
-      ...(leaving.length > 0 ? [`The node is waiting for ${namePods(leaving)} to terminate.`] : []),
-    ],
-    bars: barsOf([shortage]),
-    waitHelps: fitsWithout(scope, shortage, leavingFrom(scope, shortage)),
-  });
-}
-
-function outOfSlots(scope: PlacementContext, shortages: Shortages): Finding {
-  const [{ node, blocker }] = shortages;
-  const { waitHelps, evidence } = whetherToWait(scope, shortages);
-  const holders =
-    node.pods.length > 0
-      ? [`${node.name} allows ${count(Number(blocker.allocatable), 'pod')} and holds ${namePods(node.pods)}.`]
-      : [];
-  return RESOURCE_CAUSES.PodLimitReached({
-    headline: `${nodesThat(scope, nodesOf(shortages), IS)} at the limit on pods per node`,
-    culprit: 'Resource/pods',
-    evidence: [
-      ...holders,
-      "The limit is the kubelet's maxPods, which on some clouds follows from the node's IP addresses. Smaller requests do not help.",
-      ...evidence,
-    ],
-    waitHelps,
-  });
-}
-
-function daemonSetShare(scope: PlacementContext, shortages: Shortages): string[] {
-  const isHopeless = (it: ResourceRejection): boolean =>
-    !fitsWithout(
-      scope,
-      it,
-      it.node.pods.filter((pod) => !isOfKind('DaemonSet')(pod)),
-    );
-  return shortages.length === scope.meant.length && shortages.every(isHopeless)
-    ? ['DaemonSets alone leave too little, so another node of the same size would not help.']
-    : [];
-}
-
-function outOfRoom(scope: PlacementContext, shortages: Shortages): Finding {
-  const [nearest] = shortages;
-  const { resource, requested } = nearest.blocker;
-  const amount = (value: bigint): string => describeAmount(resource, value);
-  const frees = shortages.map(({ blocker }) => freeOf(blocker));
-  const size = total(shortages.map(({ blocker }) => blocker.allocatable));
-  const percent = size > 0n ? ((size - total(frees)) * 100n) / size : 100n;
-  const isFragmented = total(frees) >= requested && percent < FULL_PERCENT;
-  const most = largest(frees);
-  const free = most === 0n ? 'none' : `${shortages.length > 1 ? 'at most' : 'only'} ${describeAgain(resource, most)}`;
-  const isEverywhere = shortages.length > 2 && shortages.length === scope.meant.length;
-  const lack = isEverywhere
-    ? `${noNode(scope)} has ${most === 0n ? 'any' : `more than ${describeAgain(resource, most)}`}`
-    : `${nodesThat(scope, nodesOf(shortages), HAS)} ${free}`;
-  const together = isFragmented
-    ? `Together the ${count(shortages.length, 'node')} have ${amount(total(frees))} free (${100n - percent}%), but a pod must fit on one node.`
-    : `Together the ${count(shortages.length, 'node')} are ${percent}% requested.`;
-  const { waitHelps, evidence } = whetherToWait(scope, shortages);
-  return RESOURCE_CAUSES[isFragmented ? 'FreeResourcesFragmented' : 'InsufficientResources']({
-    headline: `it requests ${request(nearest)}, and ${lack} free`,
-    culprit: `Resource/${resource}`,
+    ...shared,
+    headline: () =>
+      `${itRequests(short)}, and ${alike.length === 1 ? `${nodesThat(short, HAS)} only` : `${noNode(short)} has more than`} ${size} even when empty`,
     evidence: () => [
-      ...requestOrigins(scope, resource),
-      ...(shortages.length > 1 ? [together] : []),
-      ...describeHolders(nodesOf(shortages), resource, scope.snapshot),
-      ...daemonSetShare(scope, shortages),
-      ...evidence,
+      ...requestOrigins(short, resource),
+      bigEnough.length > 0 && `Large enough, but ruled out: ${nameNodes(bigEnough)}.`,
     ],
-    bars: barsOf(shortages),
-    waitHelps,
-    advice: waitHelps ? [] : requestOriginAdvice(scope, resource),
+    bars: () => barsOf([biggest]),
   });
 }
 
-function shortOf(scope: PlacementContext, shortages: Shortages): Finding {
-  const { resource, requested } = shortages[0].blocker;
-  const promised = shortages.find(
-    (it) => it.blocker.nominated.length > 0 && fitsWithout(scope, it, it.blocker.nominated),
-  );
-  if (promised) return heldForNominated(scope, promised);
-  if (resource === 'pods') return outOfSlots(scope, shortages);
-  const size = largest(shortages.map(({ blocker }) => blocker.allocatable));
-  if (size === 0n && isSpecialResource(resource)) return notOffered(scope, shortages);
-  return size < requested && shortages.length === scope.meant.length
-    ? tooLarge(scope, shortages)
-    : outOfRoom(scope, shortages);
+function heldForNominated(shortage: Shortage, situation: Case): Finding {
+  const { node, blocker } = shortage;
+  const { terminating } = tenancyOf(node.pods);
+  return RESOURCE_CAUSES.RoomHeldForNominatedPod({
+    culprit: `Node/${node.name}`,
+    waitHelps: hasRoomWithout(leavingFrom(shortage, situation), shortage, situation),
+    headline: () =>
+      `the free ${blocker.resource === 'pods' ? 'pod slots' : blocker.resource} of ${node.name} went to ${namePods(blocker.nominated)}, nominated to that node`,
+    evidence: () => [
+      `The scheduler keeps a nominated pod's room from pods of no higher priority. Theirs is ${Math.max(...blocker.nominated.map(priorityOf))}; this pod's is ${priorityOf(situation.pod)}.`,
+      terminating.length > 0 && `The node is waiting for ${namePods(terminating)} to terminate.`,
+    ],
+    bars: () => barsOf([shortage]),
+  });
 }
 
-const detect = (scope: PlacementContext): Finding[] =>
-  alikeRejections(scope.meant, 'insufficient', ({ resource }) => resource).map((shortages) =>
-    locate(shortages, shortOf(scope, shortages)),
-  );
+function outOfSlots(short: Short): Finding {
+  const { node, blocker } = short;
+  const { waitHelps, why } = whetherToWait(short);
+  return RESOURCE_CAUSES.PodLimitReached({
+    culprit: 'Resource/pods',
+    waitHelps,
+    headline: () => `${nodesThat(short, IS)} at the limit on pods per node`,
+    evidence: () => [
+      node.pods.length > 0 &&
+        `${node.name} allows ${count(Number(blocker.allocatable), 'pod')} and holds ${namePods(node.pods)}.`,
+      "The limit is the kubelet's maxPods, which on some clouds follows from the node's IP addresses. Smaller requests do not help.",
+      why,
+    ],
+  });
+}
 
-export const resources: Detector<PlacementContext> = { causes: { ...RESOURCE_CAUSES, ...NOT_OFFERED_CAUSES }, detect };
+function isFullOfDaemonSets(short: Short): boolean {
+  const others = ({ pods }: NodeInfo): Pod[] => pods.filter((pod) => controllerOf(pod)?.kind !== 'DaemonSet');
+  return (
+    short.alike.length === short.meant.length && !short.alike.some((it) => hasRoomWithout(others(it.node), it, short))
+  );
+}
+
+function describeFree(short: Short, most: bigint): string {
+  const { length } = short.alike;
+  const amount = describeAgain(short.blocker.resource, most);
+  if (length > 2 && length === short.meant.length)
+    return `${noNode(short)} has ${most === 0n ? 'any' : `more than ${amount}`}`;
+  return `${nodesThat(short, HAS)} ${most === 0n ? 'none' : `${length > 1 ? 'at most' : 'only'} ${amount}`}`;
+}
+
+function outOfRoom(short: Short): Finding {
+  const { alike, nodes, snapshot } = short;
+  const { resource, requested } = short.blocker;
+  const frees = alike.map(({ blocker }) => freeOf(blocker));
+  const [free, size] = [sum(frees), sum(alike.map(({ blocker }) => blocker.allocatable))];
+  const percent = size > 0n ? ((size - free) * 100n) / size : 100n;
+  const isFragmented = free >= requested && percent < FULL_PERCENT;
+  const together = isFragmented
+    ? `have ${describeAmount(resource, free)} free (${100n - percent}%), but a pod must fit on one node`
+    : `are ${percent}% requested`;
+  const { waitHelps, why } = whetherToWait(short);
+  return RESOURCE_CAUSES[isFragmented ? 'FreeResourcesFragmented' : 'InsufficientResources']({
+    culprit: `Resource/${resource}`,
+    waitHelps,
+    headline: () => `${itRequests(short)}, and ${describeFree(short, largest(frees))} free`,
+    evidence: () => [
+      ...requestOrigins(short, resource),
+      alike.length > 1 && `Together the ${count(alike.length, 'node')} ${together}.`,
+      describeLargestRequests(nodes, resource, snapshot),
+      isFullOfDaemonSets(short) &&
+        'DaemonSets alone leave too little, so another node of the same size would not help.',
+      why,
+    ],
+    bars: () => barsOf(alike),
+    advice: () => (waitHelps ? [] : requestOriginAdvice(short, resource)),
+  });
+}
+
+function shortOf(short: Short): Finding {
+  const { alike, meant } = short;
+  const { resource, requested } = short.blocker;
+  const promised = alike.find(
+    (it) => it.blocker.nominated.length > 0 && hasRoomWithout(it.blocker.nominated, it, short),
+  );
+  if (promised) return heldForNominated(promised, short);
+  if (resource === 'pods') return outOfSlots(short);
+  const size = largest(alike.map(({ blocker }) => blocker.allocatable));
+  if (size === 0n && isSpecialResource(resource)) return notOffered(short);
+  return size < requested && alike.length === meant.length ? tooLarge(short) : outOfRoom(short);
+}
+
+export const resources: Detector<PlacementContext> = {
+  causes: { ...RESOURCE_CAUSES, ...NOT_OFFERED_CAUSES },
+  detect: (scope) => explainEach(scope, 'insufficient', shortOf, ({ resource }) => resource),
+};

@@ -1,5 +1,4 @@
 import { own, sortBy } from '../../model/collections.js';
-import type { SpreadConstraint } from '../../model/kube/index.js';
 import { podsOf, revisionOf } from '../../model/owners.js';
 import { isPlaced, isTerminating } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
@@ -8,11 +7,10 @@ import type { NodeVerdict } from '../../predicates/verdicts.js';
 import { describeRejection } from '../blocker-messages.js';
 import { specCulprit } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
-import { alikeRejections, distanceOf, distinctBlockers, isSelected, nodesOf, type Alike } from '../rejections.js';
-import { valuesOf } from '../wording.js';
-import { locate, nodesThat, theNodes, type PlacementContext } from './context.js';
-import { emptiestDomains, hasTooFewDomains, nearTopologyKey, type Skew } from './domains.js';
-import { wantedNode } from './wanted-node.js';
+import { distanceOf, distinctBlockers, isSelected } from '../rejections.js';
+import { LACKS, valuesOf } from '../wording.js';
+import { explainEach, nearTopologyKey, nodesThat, theNodes, type PlacementContext, type Rejected } from './context.js';
+import { emptiestDomains, hasTooFewDomains, wantedNode, type Skew } from './node-count.js';
 
 export const SPREAD_CAUSES = defineCauses('scheduling', {
   /**
@@ -35,15 +33,15 @@ export const SPREAD_CAUSES = defineCauses('scheduling', {
 
 const MOST_DOMAINS = 5;
 
-function keyMissing(scope: PlacementContext, alike: Alike<'spreadKeyMissing'>): Finding {
-  const { topologyKey } = alike[0].blocker.constraint;
-  const isOnNoNode = valuesOf(scope.snapshot.nodes, topologyKey).length === 0;
-  const lack = isOnNoNode ? 'no node has' : nodesThat(scope, nodesOf(alike), ['lacks', 'lack']);
+function keyMissing(rejected: Rejected<'spreadKeyMissing'>): Finding {
+  const { topologyKey } = rejected.blocker.constraint;
+  const isOnNoNode = valuesOf(rejected.snapshot.nodes, topologyKey).length === 0;
   return SPREAD_CAUSES.SpreadKeyMissing({
-    headline: `it must spread over ${topologyKey}, a label that ${lack}`,
     culprit: `Label/${topologyKey}`,
-    evidence: [
-      ...nearTopologyKey(scope, topologyKey),
+    headline: () =>
+      `it must spread over ${topologyKey}, a label that ${isOnNoNode ? 'no node has' : nodesThat(rejected, LACKS)}`,
+    evidence: () => [
+      nearTopologyKey(rejected, topologyKey),
       'With whenUnsatisfiable: DoNotSchedule, a node without the label takes no replica, not even the first.',
     ],
   });
@@ -62,11 +60,10 @@ function describeCounts({ counts, constraint }: Skew): string {
   return `Pods with ${describeSelector(constraint.labelSelector)}: ${shown}.`;
 }
 
+type Skewed = Rejected<'skewExceeded'>;
+
 /** The node that comes nearest to taking the pod in a domain that has the fewest pods. */
-function nearestInEmptiest(
-  { verdicts }: PlacementContext,
-  { counts, minimum, constraint }: Skew,
-): NodeVerdict | undefined {
+function nearestInEmptiest({ verdicts, blocker: { counts, minimum, constraint } }: Skewed): NodeVerdict | undefined {
   const isCounted = (verdict: NodeVerdict): boolean =>
     constraint.nodeAffinityPolicy === 'Ignore' || isSelected(verdict);
   const isEmptiest = ({ node }: NodeVerdict): boolean =>
@@ -74,94 +71,68 @@ function nearestInEmptiest(
   return sortBy(verdicts.filter(isEmptiest).filter(isCounted), distanceOf)[0];
 }
 
-function policyHint(
-  { behaviour }: PlacementContext,
-  { blockers }: NodeVerdict,
-  constraint: SpreadConstraint,
-): string[] {
-  const fails = (rule: string): boolean => blockers.some((blocker) => blocker.rule === rule);
-  if (!behaviour.spreadPolicies) return [];
-  if (fails('TaintToleration') && constraint.nodeTaintsPolicy !== 'Honor') {
-    return ['A tainted node counts as a domain unless the constraint sets nodeTaintsPolicy: Honor.'];
-  }
-  return fails('NodeAffinity')
-    ? ['With nodeAffinityPolicy: Ignore, nodes that the pod does not select count too.']
-    : [];
+function policyHint({ behaviour, blocker: { constraint } }: Skewed, emptiest: NodeVerdict): string | false {
+  if (!behaviour.spreadPolicies) return false;
+  if (constraint.nodeTaintsPolicy !== 'Honor' && emptiest.blockers.some(({ rule }) => rule === 'TaintToleration'))
+    return 'A tainted node counts as a domain unless the constraint sets nodeTaintsPolicy: Honor.';
+  return !isSelected(emptiest) && 'With nodeAffinityPolicy: Ignore, nodes that the pod does not select count too.';
 }
 
-function oldRevisionHint(
-  { pod, owners, snapshot }: PlacementContext,
-  { labelSelector, matchLabelKeys }: SpreadConstraint,
-): string[] {
-  if (owners.top?.kind !== 'Deployment' || matchLabelKeys?.includes('pod-template-hash')) return [];
-  const old = podsOf(owners.top, snapshot).filter(
-    (other) =>
-      isPlaced(other) &&
-      !isTerminating(other) &&
-      revisionOf(other) !== revisionOf(pod) &&
-      matchesSelector(labelSelector, other.metadata.labels),
+function oldRevisionHint({ pod, owners, snapshot, blocker: { constraint } }: Skewed): string | false {
+  if (owners.top?.kind !== 'Deployment' || constraint.matchLabelKeys?.includes('pod-template-hash')) return false;
+  const old = podsOf(owners.top, snapshot)
+    .filter((other) => isPlaced(other) && !isTerminating(other) && revisionOf(other) !== revisionOf(pod))
+    .filter((other) => matchesSelector(constraint.labelSelector, other.metadata.labels));
+  return (
+    old.length > 0 &&
+    `That counts ${count(old.length, 'pod')} of an earlier revision, as matchLabelKeys does not name pod-template-hash.`
   );
-  return old.length > 0
-    ? [
-        `That counts ${count(old.length, 'pod')} of an earlier revision, as matchLabelKeys does not name pod-template-hash.`,
-      ]
-    : [];
 }
 
-function tooFewDomains(scope: PlacementContext, skew: Skew): Finding {
-  const { topologyKey, minDomains = 1, maxSkew } = skew.constraint;
-  const uncounted = valuesOf(scope.snapshot.nodes, topologyKey).filter((domain) => !skew.counts.has(domain));
+function tooFewDomains(skewed: Skewed): Finding {
+  const { constraint, counts } = skewed.blocker;
+  const { topologyKey, minDomains = 1, maxSkew } = constraint;
+  const uncounted = valuesOf(skewed.snapshot.nodes, topologyKey).filter((domain) => !counts.has(domain));
   return SPREAD_CAUSES.SpreadMinDomainsUnmet({
-    headline: `it must spread over ${minDomains} values of ${topologyKey} (minDomains), and its nodes have only ${skew.counts.size}`,
-    culprit: specCulprit(scope),
-    evidence: [
-      describeCounts(skew),
+    culprit: specCulprit(skewed),
+    headline: `it must spread over ${minDomains} values of ${topologyKey} (minDomains), and its nodes have only ${counts.size}`,
+    evidence: () => [
+      describeCounts(skewed.blocker),
       `With too few domains the minimum is taken as 0, so each holds at most ${count(maxSkew, 'pod')} (maxSkew).`,
-      ...(uncounted.length > 0 ? [`Not counted, since the pod may use no node there: ${listOf(uncounted)}.`] : []),
+      uncounted.length > 0 && `Not counted, since the pod may use no node there: ${listOf(uncounted)}.`,
     ],
-    advice: uncounted.length > 0 ? [] : [wantedNode(scope)],
+    advice: () => [uncounted.length === 0 && wantedNode(skewed)],
   });
 }
 
-function skewed(scope: PlacementContext, alike: Alike<'skewExceeded'>): Finding {
-  const skew = alike[0].blocker;
-  const { constraint, minimum } = skew;
-  const { topologyKey, maxSkew } = constraint;
-  const emptiest = nearestInEmptiest(scope, skew);
-  const [blocker] = emptiest ? distinctBlockers(emptiest) : [];
-  const draft = { culprit: specCulprit(scope) };
-  const counted = [describeCounts(skew), ...oldRevisionHint(scope, constraint)];
-  if (!emptiest || !blocker) {
-    const headline = `on ${theNodes(scope, nodesOf(alike))} it would exceed its maxSkew of ${maxSkew} over ${topologyKey}`;
-    return SPREAD_CAUSES.SpreadSkewExceeded({ ...draft, headline, evidence: counted });
-  }
+function skewExceeded(skewed: Skewed): Finding {
+  const skew = skewed.blocker;
+  if (hasTooFewDomains(skewed, skew)) return tooFewDomains(skewed);
+  const { topologyKey, maxSkew } = skew.constraint;
+  const finding = SPREAD_CAUSES.SpreadSkewExceeded({
+    culprit: specCulprit(skewed),
+    headline: () => `on ${theNodes(skewed)} it would exceed its maxSkew of ${maxSkew} over ${topologyKey}`,
+    evidence: () => [describeCounts(skew), oldRevisionHint(skewed)],
+  });
+  const emptiest = nearestInEmptiest(skewed);
+  const blocker = emptiest && distinctBlockers(emptiest)[0];
+  if (!blocker) return finding;
   const { node } = emptiest;
   const domain = own(node.labels, topologyKey) ?? '';
   const tied = emptiestDomains(skew).length;
   const where = tied > 1 ? `one of ${tied} domains such as ${domain}` : domain;
-  return SPREAD_CAUSES.SpreadSkewExceeded({
-    ...draft,
-    headline: `its spread over ${topologyKey} sends it to ${where}, where it cannot run`,
-    evidence: [
-      ...counted,
-      `${domain} holds the minimum at ${minimum}, and ${domain === node.name ? 'it' : `its nearest node, ${node.name},`} ${describeRejection({ node, blocker })}.`,
-      ...policyHint(scope, emptiest, constraint),
+  return finding.with({ headline: `its spread over ${topologyKey} sends it to ${where}, where it cannot run` }).adding({
+    evidence: () => [
+      `${domain} holds the minimum at ${skew.minimum}, and ${domain === node.name ? 'it' : `its nearest node, ${node.name},`} ${describeRejection({ node, blocker })}.`,
+      policyHint(skewed, emptiest),
     ],
   });
 }
 
-function detect(scope: PlacementContext): Finding[] {
-  return [
-    ...alikeRejections(scope.meant, 'spreadKeyMissing', ({ constraint }) => constraint.topologyKey).map((alike) =>
-      locate(alike, keyMissing(scope, alike)),
-    ),
-    ...alikeRejections(scope.meant, 'skewExceeded', ({ index }) => index).map((alike) =>
-      locate(
-        alike,
-        hasTooFewDomains(scope, alike[0].blocker) ? tooFewDomains(scope, alike[0].blocker) : skewed(scope, alike),
-      ),
-    ),
-  ];
-}
-
-export const spread: Detector<PlacementContext> = { causes: SPREAD_CAUSES, detect };
+export const spread: Detector<PlacementContext> = {
+  causes: SPREAD_CAUSES,
+  detect: (scope) => [
+    ...explainEach(scope, 'spreadKeyMissing', keyMissing, ({ constraint }) => constraint.topologyKey),
+    ...explainEach(scope, 'skewExceeded', skewExceeded, ({ index }) => index),
+  ],
+};

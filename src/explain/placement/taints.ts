@@ -1,15 +1,19 @@
 import { isControlPlaneKey } from '../../knowledge/node-roles.js';
-import { groupBy } from '../../model/collections.js';
-import type { Taint } from '../../model/kube/index.js';
+import { groupBy, own } from '../../model/collections.js';
+import type { Condition, Taint } from '../../model/kube/index.js';
+import { conditionOf, isReady } from '../../model/pods.js';
+import { describeDuration } from '../../model/prose.js';
+import type { NodeInfo } from '../../model/snapshot.js';
 import { describeTaint, managedTaintPurpose } from '../../model/taints.js';
 import { isRetiredKey } from '../../model/well-known-labels.js';
 import { specCulprit } from '../case.js';
-import { defineCauses, type Detector, type Finding } from '../finding.js';
-import { tolerationOrigin } from '../origins.js';
-import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
+import type { WaitHelps } from '../explanation.js';
+import { defineCauses, type Advice, type Detector, type Finding, type KubectlCall } from '../finding.js';
+import { tolerationOrigin, type Origin } from '../origins.js';
+import { alikeRejections, isNonEmpty, isPoolBlocker, rejectionsOf, type Rejection } from '../rejections.js';
 import { tolerationTypo, type TolerationTypo } from '../typos.js';
-import { describeOwnTolerations, describeToleration, HAS } from '../wording.js';
-import { locate, nodesThat, theNodes, type PlacementContext } from './context.js';
+import { ageOf, describeOwnTolerations, describeToleration, HAS, IS, namePods, quote } from '../wording.js';
+import { explainAlike, nodesThat, theNodes, type PlacementContext, type Rejected } from './context.js';
 
 export const TAINT_CAUSES = defineCauses('scheduling', {
   /**
@@ -25,7 +29,27 @@ export const TAINT_CAUSES = defineCauses('scheduling', {
    * - have a mistyped key, or name `…/master` where the taint is `…/control-plane`.
    */
   TolerationMismatch: {},
+  /** A node has `spec.unschedulable` set. Uncordon it, once whoever cordoned it is done. */
+  NodeCordoned: {},
+  /**
+   * A node has a taint that stands for a condition: not ready, unreachable, under pressure, or without a network. The
+   * cause quotes that condition. Repair the node. The taint must be neither removed nor tolerated.
+   */
+  NodeUnhealthy: {},
+  /**
+   * A node still has the taint that a cloud controller manager, Karpenter, Cluster API or a node agent removes after
+   * setting it up. If the node joined more than ten minutes ago, waiting will not help: install or repair that
+   * controller.
+   */
+  NodeNotInitialized: {},
+  /**
+   * An autoscaler or a termination handler has tainted a node that it is taking away. The pod needs a replacement
+   * node.
+   */
+  NodeBeingRemoved: { newNodeHelps: true },
 });
+
+type Tainted = Rejected<'untoleratedTaint'>;
 
 const COMPARISONS: Partial<Record<string, string>> = { Gt: 'wants a value above', Lt: 'wants a value below' };
 
@@ -44,52 +68,167 @@ function explainTypo({ kind, toleration }: TolerationTypo, taint: Taint): string
   }
 }
 
-function mismatch(scope: PlacementContext, alike: Alike<'untoleratedTaint'>, typo: TolerationTypo): Finding {
-  const { taint } = alike[0].blocker;
-  const origin = tolerationOrigin(scope, typo.toleration);
-  return locate(
-    alike,
-    TAINT_CAUSES.TolerationMismatch({
-      headline: `its toleration does not match the taint ${describeTaint(taint)} on ${theNodes(scope, nodesOf(alike))}`,
-      culprit: specCulprit(scope),
-      evidence: [explainTypo(typo, taint), ...origin.evidence],
-      advice: origin.advice,
-    }),
-  );
+function mismatch(tainted: Tainted, typo: TolerationTypo): Finding {
+  const { taint } = tainted.blocker;
+  const origin = (): Origin => tolerationOrigin(tainted, typo.toleration);
+  return TAINT_CAUSES.TolerationMismatch({
+    culprit: specCulprit(tainted),
+    headline: () => `its toleration does not match the taint ${describeTaint(taint)} on ${theNodes(tainted)}`,
+    evidence: () => [explainTypo(typo, taint), ...origin().evidence],
+    advice: () => origin().advice,
+  });
 }
 
-function purposeOf({ key }: Taint): string[] {
-  if (isControlPlaneKey(key)) return ['That taint keeps ordinary pods off the control plane.'];
-  return key === 'CriticalAddonsOnly' ? ["That taint keeps the node for the cluster's own add-ons."] : [];
-}
-
-function untolerated(
-  scope: PlacementContext,
-  [first, ...others]: readonly [Alike<'untoleratedTaint'>, ...Alike<'untoleratedTaint'>[]],
-): Finding {
-  const rejections = [first, ...others].flat();
-  const nodes = nodesOf(rejections);
-  const { taint } = first[0].blocker;
-  const isOneTaint = others.length === 0;
-  return locate(
-    rejections,
-    TAINT_CAUSES.UntoleratedTaint({
-      headline: isOneTaint
-        ? `it does not tolerate the taint ${describeTaint(taint)} on ${theNodes(scope, nodes)}`
-        : `${nodesThat(scope, nodes, HAS)} taints that it does not tolerate`,
-      culprit: `Taint/${taint.key}`,
-      evidence: [...(isOneTaint ? purposeOf(taint) : []), describeOwnTolerations(scope.pod)],
-    }),
-  );
+function untolerated(tainted: Tainted, isOneTaint: boolean): Finding {
+  const { taint } = tainted.blocker;
+  return TAINT_CAUSES.UntoleratedTaint({
+    culprit: `Taint/${taint.key}`,
+    headline: () =>
+      isOneTaint
+        ? `it does not tolerate the taint ${describeTaint(taint)} on ${theNodes(tainted)}`
+        : `${nodesThat(tainted, HAS)} taints that it does not tolerate`,
+    evidence: () => [
+      isOneTaint && isControlPlaneKey(taint.key) && 'That taint keeps ordinary pods off the control plane.',
+      isOneTaint && taint.key === 'CriticalAddonsOnly' && "That taint keeps the node for the cluster's own add-ons.",
+      describeOwnTolerations(tainted.pod),
+    ],
+  });
 }
 
 /** Taints that someone set to keep a pool apart. */
-function detect(scope: PlacementContext): Finding[] {
-  const byTaint = alikeRejections(scope.meant, 'untoleratedTaint', ({ taint }) => describeTaint(taint)).filter(
-    ([{ blocker }]) => !managedTaintPurpose(blocker.taint.key),
-  );
-  const byTypo = groupBy(byTaint, ([{ blocker }]) => tolerationTypo(blocker.taint, scope.pod.spec.tolerations));
-  return [...byTypo].map(([typo, taints]) => (typo ? mismatch(scope, taints[0], typo) : untolerated(scope, taints)));
+export const poolTaints: Detector<PlacementContext> = {
+  causes: TAINT_CAUSES,
+  detect(scope) {
+    const byTaint = alikeRejections(scope.meant, 'untoleratedTaint', ({ taint }) => describeTaint(taint));
+    const ofPools = byTaint.filter(([{ blocker }]) => isPoolBlocker(blocker));
+    const byTypo = groupBy(ofPools, ([{ blocker }]) => tolerationTypo(blocker.taint, scope.pod.spec.tolerations));
+    return [...byTypo].map(([typo, [first, ...others]]) =>
+      explainAlike(scope, [...first, ...others.flat()], (tainted) =>
+        typo ? mismatch(tainted, typo) : untolerated(tainted, others.length === 0),
+      ),
+    );
+  },
+};
+
+/** A node that is starting or briefly unwell may right itself within this time. */
+const RECOVERY_TIME = 10 * 60_000;
+
+const CONDITIONS: Readonly<Record<string, readonly [type: string, state: string]>> = {
+  'not-ready': ['Ready', 'not ready'],
+  unreachable: ['Ready', 'unreachable'],
+  'memory-pressure': ['MemoryPressure', 'under memory pressure'],
+  'disk-pressure': ['DiskPressure', 'under disk pressure'],
+  'pid-pressure': ['PIDPressure', 'short of process IDs'],
+  'network-unavailable': ['NetworkUnavailable', 'without a pod network'],
+};
+
+const mayYetRecover = (age = 0): WaitHelps => (age > RECOVERY_TIME ? false : null);
+
+const podsOn = ({ name }: NodeInfo): KubectlCall => ({
+  args: ['get', 'pods', '--all-namespaces', '--field-selector', `spec.nodeName=${name}`],
+});
+
+function describeCondition(node: NodeInfo, { type, status, reason, message }: Condition, age?: number): string {
+  const since = age === undefined ? '' : ` for ${describeDuration(age)}`;
+  const words = message ? `: ${quote(message)}` : '.';
+  return `${node.name} has had ${type}=${status}${reason ? ` (${reason})` : ''}${since}${words}`;
 }
 
-export const taints: Detector<PlacementContext> = { causes: TAINT_CAUSES, detect };
+function repairAdvice(node: NodeInfo, condition: Condition | undefined): Advice {
+  const lacksNetwork =
+    condition?.type === 'NetworkUnavailable' || /\bcni\b|NetworkPlugin/i.test(condition?.message ?? '');
+  const step = lacksNetwork
+    ? 'Install the network plugin (CNI), or repair its pod on the node.'
+    : condition?.status === 'Unknown'
+      ? 'Check that the machine is up and that its kubelet can reach the API server.'
+      : 'Its conditions and events say what is wrong.';
+  return {
+    title: `repair ${node.name}`,
+    notes: [step, 'The taint goes once the node is well. Removing or tolerating it cures nothing.'],
+    calls: [lacksNetwork ? podsOn(node) : { args: ['describe', 'node', node.name] }],
+  };
+}
+
+function unhealthy(tainted: Tainted): Finding {
+  const { node, blocker, snapshot } = tainted;
+  const { key } = blocker.taint;
+  const [type, state] = own(CONDITIONS, key.slice(key.indexOf('/') + 1)) ?? ['', `marked ${key}`];
+  const condition = conditionOf(node.node, type);
+  const age = ageOf(condition?.lastTransitionTime, snapshot);
+  return TAINT_CAUSES.NodeUnhealthy({
+    culprit: `Taint/${key}`,
+    waitHelps: mayYetRecover(age),
+    headline: () => `${nodesThat(tainted, IS)} ${state}`,
+    evidence: () => [condition && describeCondition(node, condition, age)],
+    advice: () => [repairAdvice(node, condition)],
+  });
+}
+
+/** Who removes a start-up taint. */
+function initializerOf(key: string): string {
+  if (key.startsWith('node.cloudprovider.kubernetes.io/')) return 'the cloud controller manager';
+  if (key.startsWith('karpenter.sh/')) return 'Karpenter';
+  return key.startsWith('node.cluster.x-k8s.io/') ? 'Cluster API' : `the agent behind ${key.split('/')[0] ?? key}`;
+}
+
+function uninitialized(tainted: Tainted): Finding {
+  const { node, blocker, snapshot } = tainted;
+  const { key } = blocker.taint;
+  const age = ageOf(node.node.metadata.creationTimestamp, snapshot);
+  const isAgent = managedTaintPurpose(key) === 'agentStartup';
+  const unready = isAgent ? node.pods.filter((pod) => !isReady(pod)) : [];
+  return TAINT_CAUSES.NodeNotInitialized({
+    culprit: `Taint/${key}`,
+    waitHelps: mayYetRecover(age),
+    headline: () => `${nodesThat(tainted, IS)} still waiting to be set up by ${initializerOf(key)}`,
+    evidence: () => [
+      age !== undefined && `${node.name} joined ${describeDuration(age)} ago.`,
+      unready.length > 0 && `Not ready on ${node.name}: ${namePods(unready)}.`,
+    ],
+    advice: () => [
+      {
+        title: `see that ${initializerOf(key)} is installed and running`,
+        notes: ['It removes the taint when the node is set up. Removing or tolerating it by hand skips that work.'],
+        calls: [isAgent ? podsOn(node) : { namespace: 'kube-system', args: ['get', 'pods', '-o', 'wide'] }],
+      },
+    ],
+  });
+}
+
+const beingRemoved = (tainted: Tainted): Finding =>
+  TAINT_CAUSES.NodeBeingRemoved({
+    culprit: `Taint/${tainted.blocker.taint.key}`,
+    waitHelps: null,
+    headline: () => `${nodesThat(tainted, IS)} being shut down or removed`,
+    evidence: ['A controller set that taint, and it must stay. The pod needs a replacement node.'],
+  });
+
+const cordoned = (rejected: Rejected): Finding =>
+  TAINT_CAUSES.NodeCordoned({
+    culprit: `Node/${rejected.node.name}`,
+    waitHelps: null,
+    headline: () => `${nodesThat(rejected, IS)} cordoned`,
+    evidence: ['A cordon stays until whoever set it, a person or an upgrade, lifts it.'],
+  });
+
+const BY_PURPOSE = {
+  condition: unhealthy,
+  cloudStartup: uninitialized,
+  agentStartup: uninitialized,
+  removal: beingRemoved,
+};
+
+/** Cordons, and the taints by which controllers mark a node's state. */
+export const nodeState: Detector<PlacementContext> = {
+  causes: TAINT_CAUSES,
+  detect(scope) {
+    const findings: Finding[] = [];
+    let cordons: Rejection[] = rejectionsOf(scope.meant, 'cordoned');
+    for (const alike of alikeRejections(scope.meant, 'untoleratedTaint', ({ taint }) => taint.key)) {
+      const purpose = managedTaintPurpose(alike[0].blocker.taint.key);
+      if (purpose === 'cordon') cordons = cordons.concat(alike);
+      else if (purpose) findings.push(explainAlike(scope, alike, BY_PURPOSE[purpose]));
+    }
+    return isNonEmpty(cordons) ? [...findings, explainAlike(scope, cordons, cordoned)] : findings;
+  },
+};

@@ -1,30 +1,38 @@
-// Where the number that the scheduler uses comes from, when that is not plain from the manifest.
+// Where the request that the scheduler uses comes from, when the manifest does not show it, and who holds the room.
 import { ANNOTATION } from '../../model/annotations.js';
-import { groupBy, own, sortBy } from '../../model/collections.js';
+import { flatten, groupBy, own, sortBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { Container, PodSpec, Resources } from '../../model/kube/index.js';
+import type { Container, LimitRange, Pod, PodSpec, Resources } from '../../model/kube/index.js';
 import { templateOf } from '../../model/owners.js';
 import { setAt } from '../../model/patch.js';
 import { containersOf, isSidecar } from '../../model/pods.js';
-import { listOf } from '../../model/prose.js';
+import { count, listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, isExtendedResource } from '../../model/quantity.js';
+import type { Need } from '../../model/reads.js';
+import { allocatableOf, heldBy } from '../../model/requests.js';
+import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { behaviourOf } from '../../model/versions.js';
+import { controllerKey, describeWorkload, workloadOf } from '../../model/workload-names.js';
+import { questionCache } from '../../predicates/question-cache.js';
+import type { NodeVerdict } from '../../predicates/verdicts.js';
 import type { Case } from '../case.js';
-import type { Advice } from '../finding.js';
+import { present, type Advice } from '../finding.js';
 import { describeMutator, isInjected, mutatorOf } from '../origins.js';
+import { nodesOf } from '../rejections.js';
 import { writtenRequest } from '../wording.js';
+
+export const sum = (amounts: readonly bigint[]): bigint => amounts.reduce((total, amount) => total + amount, 0n);
 
 const requestOf = ({ resources }: { resources?: Resources }, resource: string): bigint =>
   amountOf(resource, own(resources?.requests, resource));
 
-function limitRangeFor({ pod, snapshot }: Case, container: Container, resource: string): string | undefined {
-  return snapshot.list('LimitRange', namespaceOf(pod)).find(({ spec }) =>
+const limitRangeFor = ({ pod, snapshot }: Case, container: Container, resource: string): LimitRange | undefined =>
+  snapshot.list('LimitRange', namespaceOf(pod)).find(({ spec }) =>
     spec?.limits?.some((item) => {
       const given = own(item.defaultRequest, resource) ?? own(item.default, resource);
       return item.type === 'Container' && amountOf(resource, given) === requestOf(container, resource);
     }),
-  )?.metadata.name;
-}
+  );
 
 /** LimitRanger's note reads "… set: cpu, memory request for container web; cpu limit for init container setup". */
 function wasDefaulted({ pod }: Case, { name }: Container, resource: string): boolean {
@@ -39,7 +47,7 @@ function wasDefaulted({ pod }: Case, { name }: Container, resource: string): boo
 function sourceOf(situation: Case, container: Container, resource: string): string | undefined {
   const [maker] = situation.owners.chain;
   const written = maker && containersOf(templateOf(maker).spec).find(({ name }) => name === container.name);
-  const limitRange = limitRangeFor(situation, container, resource);
+  const limitRange = limitRangeFor(situation, container, resource)?.metadata.name;
   const fromLimitRange = `no ${resource} request is written, so ${limitRange ? `LimitRange ${limitRange}` : 'a LimitRange'} supplies its default`;
   if (wasDefaulted(situation, container, resource)) return fromLimitRange;
   const limit = amountOf(resource, own(container.resources?.limits, resource));
@@ -65,7 +73,7 @@ interface Makeup {
 }
 
 const sumOf = (containers: readonly Container[], resource: string): bigint =>
-  containers.reduce((sum, container) => sum + requestOf(container, resource), 0n);
+  sum(containers.map((container) => requestOf(container, resource)));
 
 const describeShare = (container: Container, resource: string): string =>
   `${container.name} (${describeAmount(resource, requestOf(container, resource))})`;
@@ -102,39 +110,30 @@ function runningSum(spec: PodSpec, sidecars: readonly Container[], resource: str
 
 function containerOrigins(situation: Case, resource: string): string[] {
   const { spec } = situation.pod;
-  const behaviour = behaviourOf(situation.snapshot.facts.serverVersion);
-  const sidecars = behaviour.sidecars ? (spec.initContainers ?? []).filter(isSidecar) : [];
+  const sidecars = situation.behaviour.sidecars ? (spec.initContainers ?? []).filter(isSidecar) : [];
   const { containers, how } = initPeak(spec, sidecars, resource) ?? runningSum(spec, sidecars, resource);
-  const traced = [...groupBy(containers, (container) => sourceOf(situation, container, resource))].flatMap(
-    ([source, some]) => {
-      const names = listOf(some.map(({ name }) => name));
-      return source ? `${some.length > 1 ? 'Containers' : 'Container'} ${names}: ${source}.` : [];
-    },
+  const bySource = groupBy(containers, (container) => sourceOf(situation, container, resource));
+  const traced = [...bySource].map(
+    ([source, some]) =>
+      source && `${some.length > 1 ? 'Containers' : 'Container'} ${listOf(some.map(({ name }) => name))}: ${source}.`,
   );
-  return how ? [how, ...traced] : traced;
+  return present([how, ...traced]);
 }
 
 export function requestOrigins(situation: Case, resource: string): string[] {
   const { spec } = situation.pod;
-  const isPodLevel =
-    behaviourOf(situation.snapshot.facts.serverVersion).podLevelResources && requestOf(spec, resource) > 0n;
-  const overhead = amountOf(resource, own(spec.overhead, resource));
-  return [
-    ...(isPodLevel
+  const origins =
+    situation.behaviour.podLevelResources && requestOf(spec, resource) > 0n
       ? ["The request is set for the pod as a whole, in spec.resources, and replaces its containers' requests."]
-      : containerOrigins(situation, resource)),
-    ...(overhead > 0n
-      ? [
-          `${describeAmount(resource, overhead)} of it is the overhead of RuntimeClass ${spec.runtimeClassName ?? '(unnamed)'}.`,
-        ]
-      : []),
-  ];
+      : containerOrigins(situation, resource);
+  const overhead = amountOf(resource, own(spec.overhead, resource));
+  const ofClass = `${describeAmount(resource, overhead)} of it is the overhead of RuntimeClass ${spec.runtimeClassName ?? '(unnamed)'}.`;
+  return overhead > 0n ? [...origins, ofClass] : origins;
 }
 
 function limitRangeAdvice(situation: Case, container: Container, resource: string, meant?: string): Advice[] {
   const namespace = namespaceOf(situation.pod);
-  const name = wasDefaulted(situation, container, resource) ? limitRangeFor(situation, container, resource) : undefined;
-  const range = situation.snapshot.get('LimitRange', name ?? '', namespace);
+  const range = wasDefaulted(situation, container, resource) && limitRangeFor(situation, container, resource);
   if (!range) return [];
   const index = range.spec?.limits?.findIndex(({ type }) => type === 'Container') ?? 0;
   const patch = [setAt(range, ['spec', 'limits', index, 'defaultRequest', resource], meant)];
@@ -166,3 +165,70 @@ export function hasRequestChanged({ pod, owners: { top } }: Case, resource: stri
     return written !== undefined && live !== undefined && amountOf(resource, written) !== amountOf(resource, live);
   });
 }
+
+const MOST_NAMED = 3;
+const MEASURED = ['cpu', 'memory'];
+
+/** A workload, and how much of a resource it requests on some nodes. */
+interface Holder {
+  pods: readonly [Pod, ...Pod[]];
+  held: bigint;
+}
+
+const rankings = questionCache<readonly NodeInfo[], Holder[]>();
+
+/** Largest first. Many stuck workloads ask this of the same nodes. */
+function holdersOn(nodes: readonly NodeInfo[], resource: string, snapshot: Snapshot): Holder[] {
+  return rankings([resource, nodes.map(({ name }) => name).sort()], () => {
+    const behaviour = behaviourOf(snapshot.facts.serverVersion);
+    const controllers = groupBy(flatten(nodes.map(({ pods }) => pods)), controllerKey).values();
+    const workloads = groupBy(controllers, ([first]) => describeWorkload(workloadOf(first, snapshot))).values();
+    const holders = [...workloads].map(([[first, ...rest], ...others]): Holder => {
+      const pods = [first, ...rest, ...others.flat()] as const;
+      return { pods, held: sum(pods.map((pod) => heldBy(pod, resource, behaviour))) };
+    });
+    return sortBy(
+      holders.filter(({ held }) => held > 0n),
+      ({ held }) => -held,
+      ({ pods }) => controllerKey(pods[0]),
+    ).slice(0, MOST_NAMED);
+  })(snapshot.nodes);
+}
+
+/** Undefined unless the metrics API has every one of the pods. */
+function usageOf({ pods }: Holder, resource: string, snapshot: Snapshot): bigint | undefined {
+  const metrics = pods.flatMap((pod) => snapshot.get('PodMetrics', pod.metadata.name, namespaceOf(pod)) ?? []);
+  const amounts = metrics.flatMap(({ containers = [] }) =>
+    containers.map(({ usage }) => amountOf(resource, usage?.[resource])),
+  );
+  return MEASURED.includes(resource) && metrics.length === pods.length ? sum(amounts) : undefined;
+}
+
+export function describeLargestRequests(
+  nodes: readonly NodeInfo[],
+  resource: string,
+  snapshot: Snapshot,
+): string | false {
+  const show = (amount: bigint): string => describeAmount(resource, amount);
+  const size = show(sum(nodes.map(({ node }) => allocatableOf(node, resource))));
+  const shares = holdersOn(nodes, resource, snapshot).map((holder, rank) => {
+    const [workload, used] = [workloadOf(holder.pods[0], snapshot), usageOf(holder, resource, snapshot)];
+    const details = present([
+      workload.kind !== 'Pod' && `in ${count(holder.pods.length, 'pod')}`,
+      used !== undefined && `using ${show(used)}`,
+    ]);
+    const share = rank === 0 ? `holds ${show(holder.held)} of the ${size} ${resource} there` : show(holder.held);
+    return `${describeWorkload(workload)} ${share}${details.length > 0 ? ` (${details.join(', ')})` : ''}`;
+  });
+  return shares.length > 0 && `${listOf(shares)}. Requests count, not usage.`;
+}
+
+export const usageNeeds = (verdicts: readonly NodeVerdict[], snapshot: Snapshot): Need[] =>
+  MEASURED.flatMap((resource) => {
+    const short = verdicts.filter(
+      ({ blockers }) =>
+        blockers.every((each) => each.reason === 'insufficient') && blockers.some((each) => each.resource === resource),
+    );
+    const holders = holdersOn(nodesOf(short), resource, snapshot);
+    return holders.map(({ pods }): Need => ({ kind: 'PodMetrics', namespace: namespaceOf(pods[0]) }));
+  });

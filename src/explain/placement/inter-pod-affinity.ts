@@ -1,0 +1,227 @@
+import { groupBy, sortBy, unique, uniqueBy } from '../../model/collections.js';
+import { namespaceOf, qualifiedName } from '../../model/kinds.js';
+import type { Pod, PodAffinityTerm } from '../../model/kube/index.js';
+import { isTypoOf } from '../../model/near-names.js';
+import { ownersOf } from '../../model/owners.js';
+import { isFinished, isPlaced, isSamePod } from '../../model/pods.js';
+import { listOf } from '../../model/prose.js';
+import { describeLabel, describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
+import { HOSTNAME } from '../../model/well-known-labels.js';
+import { knownNamespace, reaches, requiredTerms, targetsOf } from '../../predicates/inter-pod-affinity/terms.js';
+import { culpritOf, isSibling, specCulprit, type Case } from '../case.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
+import { isLeaving } from '../terminating/index.js';
+import { describeDomain, HAS, LACKS, namePods, namePodsIn, valuesOf } from '../wording.js';
+import { explainEach, nearTopologyKey, nodesThat, theNodes, type PlacementContext, type Rejected } from './context.js';
+import { oneReplicaAdvice } from './node-count.js';
+
+export const AFFINITY_CAUSES = defineCauses('scheduling', {
+  /**
+   * No pod that the required pod affinity asks for runs where this pod may go. The cause tells apart a target that is
+   * absent, Pending, or on nodes that are ruled out; terms that only different pods meet; and a topology key that
+   * nodes lack. Start the target, or mend the term.
+   */
+  PodAffinityUnmet: {},
+  /**
+   * Pods with the right labels run, but in a namespace where the term does not look. A term without `namespaces` or a
+   * `namespaceSelector` looks only in the pod's own. Add the namespace to the term.
+   */
+  PodAffinityWrongNamespace: {},
+  /**
+   * The pod's required anti-affinity avoids pods that run in every domain open to it, usually its own replicas. Add a
+   * node or a zone, or run fewer replicas. Relaxing the rule counts only once the running replicas no longer have it
+   * either.
+   */
+  PodAntiAffinityConflict: { newNodeHelps: true, oldPodsMayCauseIt: true },
+  /**
+   * A running pod's required anti-affinity matches this pod's labels. The rule to change is on that pod, which is
+   * named.
+   */
+  RepelledByOtherPod: { newNodeHelps: true },
+});
+
+/** Some releases take a namespaceSelector with only negative requirements to match every namespace. */
+function namespaceFault(
+  { pod, snapshot, behaviour }: Case,
+  term: PodAffinityTerm,
+  counted: readonly (readonly Pod[])[],
+): string | false {
+  const { namespaceSelector = {} } = term;
+  if (!behaviour.negativeNamespaceSelectorsMatchAll || requirementsOf(namespaceSelector).length === 0) return false;
+  const leftOut = unique(counted.flat().map(namespaceOf))
+    .filter((name) => reaches(term, pod, knownNamespace(name, snapshot)) === false)
+    .sort();
+  return (
+    leftOut.length > 0 &&
+    `Its namespaceSelector (${describeSelector(namespaceSelector)}) leaves out ${listOf(leftOut)}, but a fault in this release of the scheduler makes it match every namespace.`
+  );
+}
+
+function describeNamespaces({ namespaces = [], namespaceSelector }: PodAffinityTerm, pod: Pod): string {
+  if (namespaceSelector)
+    return requirementsOf(namespaceSelector).length > 0 ? 'the namespaces it selects' : 'any namespace';
+  return `namespace ${namespaces.length > 0 ? listOf(namespaces, 3, 'or') : namespaceOf(pod)}`;
+}
+
+const describeAffinity = ({ topologyKey, labelSelector }: PodAffinityTerm): string =>
+  `it must share a ${describeDomain(topologyKey)} with a pod that has ${describeSelector(labelSelector)}`;
+
+/** A label of a neighbouring pod that the term misses by a typo. */
+function nearLabel({ labelSelector = {} }: PodAffinityTerm, neighbours: readonly Pod[]): string | undefined {
+  for (const { key, values = [] } of requirementsOf(labelSelector).filter(({ operator }) => operator === 'In')) {
+    for (const other of neighbours) {
+      const found = Object.entries(other.metadata.labels ?? {}).find(([has, value]) =>
+        has === key ? values.some((written) => isTypoOf(written, value)) : values.includes(value) && isTypoOf(key, has),
+      );
+      if (found) return `${qualifiedName(other)} has ${describeLabel(...found)}, which may be what was meant.`;
+    }
+  }
+  return undefined;
+}
+
+function wrongNamespace(situation: Case, term: PodAffinityTerm, matching: readonly Pod[]): Finding {
+  const namespaces = unique(matching.map(namespaceOf)).sort();
+  return AFFINITY_CAUSES.PodAffinityWrongNamespace({
+    culprit: `${specCulprit(situation)}/${describeSelector(term.labelSelector)}`,
+    headline: () =>
+      `${describeAffinity(term)}, and those are in namespace ${listOf(namespaces)}, where its affinity does not look`,
+    evidence: () => [
+      `The labels match ${namePods(matching)}.`,
+      term.namespaceSelector || term.namespaces?.length
+        ? `The term looks only in ${describeNamespaces(term, situation.pod)}.`
+        : `A term without namespaces or a namespaceSelector looks only in the pod's own namespace, ${namespaceOf(situation.pod)}.`,
+    ],
+  });
+}
+
+function describeWhere(pods: readonly Pod[]): string {
+  const byNode = groupBy(pods, ({ spec }) => spec.nodeName ?? '');
+  const places = sortBy(byNode, ([name]) => name).map(([name, some]) => `${namePods(some)} on ${name}`);
+  return `They are ${listOf(places, 2)}.`;
+}
+
+function affinityUnmet(rejected: Rejected<'affinityUnmet'>): Finding {
+  const { pod, snapshot, alike } = rejected;
+  const { term } = rejected.blocker;
+  if (alike.every(({ blocker }) => blocker.keyMissing))
+    return AFFINITY_CAUSES.PodAffinityUnmet({
+      culprit: `Label/${term.topologyKey}`,
+      headline: () => `its pod affinity goes by the label ${term.topologyKey}, which ${nodesThat(rejected, LACKS)}`,
+      evidence: () => [nearTopologyKey(rejected, term.topologyKey)],
+    });
+
+  const selector = describeSelector(term.labelSelector);
+  const culprit = `Pods/${namespaceOf(pod)}/${selector}`;
+  const isOther = (other: Pod): boolean => !isFinished(other) && !isSamePod(other, pod);
+  const matching = snapshot
+    .list('Pod')
+    .filter((other) => matchesSelector(term.labelSelector, other.metadata.labels) && isOther(other));
+  const targets = matching.filter(targetsOf(term, pod, snapshot).includes);
+  const placed = targets.filter(isPlaced);
+  const terms = requiredTerms(pod, 'podAffinity').map((each) => targetsOf(each, pod, snapshot));
+  if (placed.some((other) => terms.every(({ includes }) => includes(other))))
+    return AFFINITY_CAUSES.PodAffinityUnmet({
+      culprit,
+      headline: () => `${describeAffinity(term)}, and those run only where it may not go`,
+      evidence: () => [describeWhere(placed), namespaceFault(rejected, term, [placed])],
+    });
+  if (placed.length > 0)
+    return AFFINITY_CAUSES.PodAffinityUnmet({
+      culprit: specCulprit(rejected),
+      headline: 'no one pod matches all the terms of its pod affinity',
+      evidence: () => [`Only a pod that matches every term counts; ${selector} alone is met by ${namePods(placed)}.`],
+    });
+  if (targets[0])
+    return AFFINITY_CAUSES.PodAffinityUnmet({
+      culprit,
+      waitHelps: null,
+      headline: () => `${describeAffinity(term)}, and none of those has a node yet`,
+      evidence: () => [`Also Pending: ${namePods(targets)}.`, namespaceFault(rejected, term, [targets])],
+      advice: [
+        { title: `get ${qualifiedName(targets[0])} scheduled first`, notes: ['Ask why-pending about that pod.'] },
+      ],
+    });
+  if (matching.some(isPlaced)) return wrongNamespace(rejected, term, matching.filter(isPlaced));
+  return AFFINITY_CAUSES.PodAffinityUnmet({
+    culprit,
+    headline: () => `${describeAffinity(term)}, and none runs in ${describeNamespaces(term, pod)}`,
+    evidence: () => [nearLabel(term, snapshot.list('Pod', namespaceOf(pod)).filter(isPlaced))],
+    advice: [{ title: `start the pod with ${selector} that this one needs`, lastResort: true }],
+  });
+}
+
+type Repelled = Rejected<'antiAffinity' | 'repelled'>;
+
+const holdersOf = ({ alike }: Repelled): (readonly Pod[])[] => unique(alike.map(({ blocker }) => blocker.holders));
+
+const describeRule = ({ labelSelector, topologyKey }: PodAffinityTerm): string =>
+  `pods with ${describeSelector(labelSelector)}, by ${topologyKey}`;
+
+/** Waiting helps if all the pods that are in the way on some node are leaving. */
+function withLeaving(finding: Finding, { alike, snapshot }: Repelled): Finding {
+  const found = alike.find(({ blocker }) => blocker.holders.every((holder) => isLeaving(holder, snapshot)));
+  return finding.with({ waitHelps: found !== undefined }).adding({
+    evidence: () => [
+      found && `Terminating, and about to clear ${found.node.name}: ${namePods(found.blocker.holders)}.`,
+    ],
+  });
+}
+
+function avoids(rejected: Repelled): Finding {
+  const { term } = rejected.blocker;
+  const holders = holdersOf(rejected);
+  const areAll = (test: (other: Pod) => boolean): boolean => holders.every((pods) => pods.every(test));
+  const isOwn = areAll((other) => isSibling(rejected, other));
+  const taken = (): string =>
+    term.topologyKey === HOSTNAME
+      ? `${nodesThat(rejected, HAS)} one already`
+      : `there is one in ${listOf(valuesOf(rejected.nodes, term.topologyKey))} already`;
+  const finding = AFFINITY_CAUSES.PodAntiAffinityConflict({
+    culprit: specCulprit(rejected),
+    headline: () =>
+      isOwn
+        ? `its anti-affinity allows one replica per ${term.topologyKey}, and ${taken()}`
+        : `its anti-affinity keeps it away from ${namePodsIn(holders, 'and')}, which rules out ${theNodes(rejected)}`,
+    evidence: () => [
+      isOwn
+        ? areAll((other) => requiredTerms(other, 'podAntiAffinity').length > 0) &&
+          'The running replicas have the rule too, and theirs repels a new pod even if its own is relaxed.'
+        : `The rule avoids ${describeRule(term)}.`,
+      namespaceFault(rejected, term, holders),
+    ],
+    advice: () => oneReplicaAdvice(rejected, holders[0]?.[0]),
+  });
+  return withLeaving(finding, rejected);
+}
+
+function repelled(rejected: Repelled): Finding {
+  const { term, holders } = rejected.blocker;
+  const [first = rejected.pod] = holders;
+  const owner = ownersOf(first, rejected.snapshot).top ?? first;
+  const finding = AFFINITY_CAUSES.RepelledByOtherPod({
+    culprit: culpritOf(owner),
+    headline: () => `the anti-affinity of ${namePodsIn(holdersOf(rejected), 'and')} keeps it off ${theNodes(rejected)}`,
+    evidence: () => [`The rule is on ${qualifiedName(first)}, not on this pod. It repels ${describeRule(term)}.`],
+    advice: () => [
+      {
+        title: `narrow the anti-affinity of ${owner.kind} ${qualifiedName(owner)}, if it was not meant for this pod`,
+        notes: ['Its owner must decide. The change counts only once its running pods have been replaced.'],
+        lastResort: true,
+      },
+    ],
+  });
+  return withLeaving(finding, rejected);
+}
+
+export const interPodRules: Detector<PlacementContext> = {
+  causes: AFFINITY_CAUSES,
+  detect(scope) {
+    const unmet = explainEach(scope, 'affinityUnmet', affinityUnmet, ({ index }) => index);
+    return [
+      // The terms are judged together, so several can fail for one reason.
+      ...uniqueBy(unmet, ({ code, culprit }) => `${code} ${culprit}`),
+      ...explainEach(scope, 'antiAffinity', avoids, ({ index }) => index),
+      ...explainEach(scope, 'repelled', repelled),
+    ];
+  },
+};
