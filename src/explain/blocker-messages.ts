@@ -12,7 +12,7 @@ import { describePort, describeRange, describeValues, namePodsIn } from './wordi
 
 type PlacementReason = PlacementBlocker['reason'];
 
-interface Wording<R extends PlacementReason> {
+interface BlockerWording<R extends PlacementReason> {
   /** Equal for rejections that one message can describe. */
   likeness(rejection: Rejection<R>): string;
   /** True of each of the nodes, and reads on from its name. */
@@ -41,11 +41,8 @@ function shortage(alike: Alike<'insufficient'>): string {
   const { resource, requested } = alike[0].blocker;
   const amount = (value: bigint): string => describeAmount(resource, value);
   const blockers = alike.map(({ blocker }) => blocker);
-  const sizes = (): string =>
-    describeRange(
-      blockers.map(({ allocatable }) => allocatable),
-      amount,
-    );
+  const allocatables = blockers.map(({ allocatable }) => allocatable);
+  const sizes = (): string => describeRange(allocatables, amount);
   const shortfall = shortfallOf(alike[0]);
   const counting = shortfall === 'promised' ? ', counting nominated pods' : '';
   if (resource === 'pods') return `is at its limit of ${sizes()} pods${counting}`;
@@ -58,15 +55,14 @@ function shortage(alike: Alike<'insufficient'>): string {
   return `${has}; the pod requests ${amount(requested)}`;
 }
 
-const holdersOf = (alike: Alike<'antiAffinity' | 'repelled'>): string =>
-  namePodsIn(
-    alike.map(({ blocker }) => blocker.holders),
-    'or',
-  );
+function holdersOf(alike: Alike<'portTaken' | 'antiAffinity' | 'repelled'>): string {
+  const lists = alike.map(({ blocker }) => ('holder' in blocker ? [blocker.holder] : blocker.holders));
+  return namePodsIn(lists, 'or');
+}
 
 const near = (topologyKey: string): string => (topologyKey === HOSTNAME ? 'runs' : `shares its ${topologyKey} with`);
 
-const WORDINGS: { [R in PlacementReason]: Wording<R> } = {
+const WORDINGS: { [R in PlacementReason]: BlockerWording<R> } = {
   cordoned: { likeness: () => '', message: () => 'is cordoned' },
   otherNodeNamed: {
     likeness: () => '',
@@ -97,11 +93,7 @@ const WORDINGS: { [R in PlacementReason]: Wording<R> } = {
   },
   portTaken: {
     likeness: ({ blocker }) => describePort(blocker.port),
-    message: (alike) =>
-      `has host port ${describePort(alike[0].blocker.port)} taken by ${namePodsIn(
-        alike.map(({ blocker }) => [blocker.holder]),
-        'or',
-      )}`,
+    message: (alike) => `has host port ${describePort(alike[0].blocker.port)} taken by ${holdersOf(alike)}`,
   },
   insufficient: {
     likeness: (rejection) => `${rejection.blocker.resource} ${shortfallOf(rejection)}`,
@@ -146,7 +138,7 @@ const WORDINGS: { [R in PlacementReason]: Wording<R> } = {
 export const isPlacementBlocker = (blocker: Blocker): blocker is PlacementBlocker =>
   Object.hasOwn(WORDINGS, blocker.reason);
 
-const wordingFor = ({ reason }: PlacementBlocker): Wording<PlacementReason> => WORDINGS[reason];
+const wordingFor = ({ reason }: PlacementBlocker): BlockerWording<PlacementReason> => WORDINGS[reason];
 
 /** Equal for rejections that `describeAlike` can describe together. */
 export function likenessOf({ node, blocker }: Rejection): string {

@@ -11,10 +11,11 @@ import { describeTaint, isHardTaint } from '../model/taints.js';
 import { prepareFilters } from '../predicates/index.js';
 import type { NodeVerdict, PreparedFilters } from '../predicates/verdicts.js';
 import { isSibling, type Case } from './case.js';
+import { present } from './finding.js';
 import { nodeReport } from './node-table.js';
 import { nodeEvidence } from './placement/index.js';
 import { failedRules } from './rejections.js';
-import { describeSelection, namePods } from './wording.js';
+import { describeSelection, namePods, namesOf } from './wording.js';
 
 type NamedNodeSummary = Pick<Focus, 'summary' | 'evidence'>;
 
@@ -24,44 +25,35 @@ function candidateOf({ pod, owners: { top } }: Case): Pod {
   return { ...pod, spec: { ...pod.spec, nodeName: undefined, affinity } };
 }
 
-function forbidden(situation: Case, verdict: NodeVerdict): NamedNodeSummary {
-  const rules = failedRules([verdict]);
-  return {
-    summary: `${verdict.node.name} is ruled out by ${listOf(rules, rules.length)}`,
-    evidence: nodeEvidence(situation, verdict),
-  };
-}
-
 function permitted({ pod, snapshot }: Case, node: NodeInfo, filters: PreparedFilters): NamedNodeSummary {
   const { nodeName } = pod.spec;
   const others = snapshot.nodes.filter((other) => other !== node && filters.accepts(other));
   const taints = (node.node.spec?.taints ?? []).filter(isHardTaint).map(describeTaint);
   const selection = describeSelection(pod);
-  const evidence = [
+  const evidence = present([
     taints.length > 0 &&
       others.length > 0 &&
       `The pod tolerates ${listOf(taints)}, but a toleration only permits a node. It takes a nodeSelector or an affinity to attract the pod.`,
     others.length > 0 &&
       `The scheduler chooses by score among the ${count(others.length + 1, 'node')} that fit${selection ? ` ${selection}` : ''}.`,
     nodeName && `It went to ${nodeName}, and a pod is never moved once it has a node.`,
-  ].filter((line): line is string => Boolean(line));
+  ]);
   const draw = others.length > 0 ? ', but nothing draws the pod there' : '';
   return { summary: `nothing forbids ${node.name}${draw}`, evidence };
 }
 
 function answerFor(situation: Case, verdict: NodeVerdict, filters: PreparedFilters): NamedNodeSummary {
   const { node, blockers, unchecked } = verdict;
-  if (blockers.length > 0) return forbidden(situation, verdict);
+  const rules = failedRules([verdict]);
+  const summary = `${node.name} is ruled out by ${listOf(rules, rules.length)}`;
+  if (blockers.length > 0) return { summary, evidence: nodeEvidence(situation, verdict) };
   if (unchecked.length === 0) return permitted(situation, node, filters);
   return { summary: `no rule that could be checked forbids ${node.name}, but some could not be checked`, evidence: [] };
 }
 
 function unknownNode({ snapshot }: Case, name: string): Omit<Focus, 'fixes'> {
   if (snapshot.knows('Node', undefined, name)) {
-    const near = nearNames(
-      name,
-      snapshot.nodes.map((node) => node.name),
-    );
+    const near = nearNames(name, namesOf(snapshot.list('Node')));
     const nextStep = near.length > 0 ? `Did you mean ${listOf(near, 3, 'or')}?` : 'List them with: kubectl get nodes';
     throw new Failure(`There is no node named ${name}.`, nextStep);
   }
@@ -75,10 +67,10 @@ export function explainFocus(situation: Case, nodeName: string): Omit<Focus, 'fi
   const node = snapshot.node(nodeName);
   if (!node) return unknownNode(situation, nodeName);
   const siblings = node.pods.filter((other) => !isSamePod(other, pod) && isSibling(situation, other));
-  const settled = { name: nodeName, blockers: [], unchecked: [], evidence: [] };
-  if (pod.spec.nodeName === nodeName) return { ...settled, summary: `it is on ${nodeName} already` };
+  const unblocked = { name: nodeName, blockers: [], unchecked: [], evidence: [] };
+  if (pod.spec.nodeName === nodeName) return { ...unblocked, summary: `it is on ${nodeName} already` };
   if (owners.top?.kind === 'DaemonSet' && siblings[0]) {
-    return { ...settled, summary: `its DaemonSet has a pod on ${nodeName} already, ${qualifiedName(siblings[0])}` };
+    return { ...unblocked, summary: `its DaemonSet has a pod on ${nodeName} already, ${qualifiedName(siblings[0])}` };
   }
   const filters = prepareFilters(candidateOf(situation), snapshot);
   const verdict = filters.judge(node);

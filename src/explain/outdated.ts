@@ -22,12 +22,13 @@ export const OUTDATED_CAUSES = defineCauses('workloads', {
 });
 
 /** The StatefulSet, if it would make the pod from a newer template. */
-function setAheadOf({ pod, owners: { top }, hypothetical }: Case): StatefulSet | undefined {
+function updatedSetOf({ pod, owners: { top }, hypothetical }: Case): StatefulSet | undefined {
   if (hypothetical || top?.kind !== 'StatefulSet' || !isOutdated(pod, top)) return undefined;
   return ordinalOf(pod.metadata) < (top.spec.updateStrategy?.rollingUpdate?.partition ?? 0) ? undefined : top;
 }
 
-function containerChanges(old: Container, next: Container | undefined): string[] {
+function containerChanges(old: Container, template: PodSpec): string[] {
+  const next = containersOf(template).find(({ name }) => name === old.name);
   if (!next) return [];
   const requests = Object.keys(old.resources?.requests ?? {}).flatMap((resource) => {
     const [was, is] = [writtenRequest(old, resource), writtenRequest(next, resource)];
@@ -40,33 +41,27 @@ function containerChanges(old: Container, next: Container | undefined): string[]
 function describeChanges(pod: Pod, spec: PodSpec): string[] {
   const selection = describeSelection({ ...pod, spec });
   const changes = unique([
-    ...containersOf(pod.spec).flatMap((old) =>
-      containerChanges(
-        old,
-        containersOf(spec).find(({ name }) => name === old.name),
-      ),
-    ),
+    ...containersOf(pod.spec).flatMap((old) => containerChanges(old, spec)),
     ...(selection === describeSelection(pod) ? [] : [selection ? `the node labels ${selection}` : 'no node labels']),
   ]);
   return changes.length > 0 ? [`The template now asks for ${listOf(changes)}.`] : [];
 }
 
 /** Whether the template has lost the fault. For most faults of a pod that has a node, that cannot be told. */
-function isMended(set: StatefulSet, [first]: readonly Finding[], { pod, snapshot }: Case): boolean {
+function isMended(set: StatefulSet, first: Finding, { pod, snapshot }: Case): boolean {
   if (pod.spec.nodeName) {
     return (
-      first?.image !== undefined &&
-      !containersOf(set.spec.template.spec).some(({ image = '' }) => image === first.image)
+      first.image !== undefined && !containersOf(set.spec.template.spec).some(({ image = '' }) => image === first.image)
     );
   }
   const successor =
-    snapshot.knows('Pod') && !first?.holdsPod ? successorOf(pod, set, set, snapshot, snapshot) : undefined;
+    snapshot.knows('Pod') && !first.holdsPod ? successorOf(pod, set, set, snapshot, snapshot) : undefined;
   const filters = successor && prepareFilters(successor, snapshot);
   return snapshot.nodes.some((node) => filters?.accepts(node));
 }
 
 export function withOutdatedPod(explanation: Explanation, situation: Case): Explanation {
-  const set = setAheadOf(situation);
+  const set = updatedSetOf(situation);
   const [first, ...others] = explanation.findings;
   if (!set || !first || explanation.waitHelps === true || explanation.verdict === 'unknown') return explanation;
   const { pod } = situation;
@@ -76,7 +71,7 @@ export function withOutdatedPod(explanation: Explanation, situation: Case): Expl
     edits: [{ type: 'delete', pods: [pod], mode: 'pending' }],
     lastResort: true,
   };
-  if (!isMended(set, explanation.findings, situation)) {
+  if (!isMended(set, first, situation)) {
     const evidence = [`The pod is of an earlier template of StatefulSet ${set.metadata.name}.`, ...changes];
     return {
       ...explanation,

@@ -1,13 +1,14 @@
 // Causes that lie with a claim or its class, whatever devices there are.
+import { lastSeen } from '../../model/event-times.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { nearNames } from '../../model/near-names.js';
-import { listOf } from '../../model/prose.js';
-import type { BlockerOf } from '../../predicates/blockers.js';
+import { describeDuration, listOf } from '../../model/prose.js';
+import type { Blocker, BlockerOf } from '../../predicates/blockers.js';
+import { BINDING_TIMEOUT, isAbandoned, type Binding } from '../../predicates/dynamic-resources/binding.js';
 import { culpritOf, type Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
-import { namesOf, says } from '../wording.js';
-import { changeRequest, checkDriver } from './advice.js';
-import { describeDemand, describeReach, UNUSABLE, usersOf } from './describe.js';
+import { ago, namesOf, says } from '../wording.js';
+import { changeRequest, checkDriver, describeDemand, describeReach, UNUSABLE, usersOf } from './describe.js';
 
 export const DEVICE_CLAIM_CAUSES = defineCauses('capacity', {
   /**
@@ -33,118 +34,146 @@ export const DEVICE_CLAIM_CAUSES = defineCauses('capacity', {
    * the driver that provides the class, or correct the name.
    */
   DeviceClassMissing: {},
+  /**
+   * The devices are allocated, and the scheduler waits up to 10 minutes for their driver to report the
+   * `bindingConditions`. On a failure condition, or after that time, it allocates again. Look at the driver.
+   */
+  DeviceBindingPending: {},
 });
 
-export function objectMissing(
-  kind: 'ResourceClaim' | 'ResourceClaimTemplate',
-  name: string,
-  { pod, snapshot }: Case,
-): Finding {
+const RECREATE_POD = 'recreate the pod, which makes a new claim from its template';
+
+function objectMissing(kind: 'ResourceClaim' | 'ResourceClaimTemplate', name: string, situation: Case): Finding {
+  const { pod, snapshot } = situation;
   const namespace = namespaceOf(pod);
   const near = nearNames(name, namesOf(snapshot.list(kind, namespace)));
   const otherKind = kind === 'ResourceClaim' ? 'ResourceClaimTemplate' : 'ResourceClaim';
   const otherField = kind === 'ResourceClaim' ? 'resourceClaimTemplateName' : 'resourceClaimName';
-  const elsewhere = snapshot
-    .list(kind)
-    .filter(({ metadata }) => metadata.name === name)
-    .map(namespaceOf);
+  const namesakes = snapshot.list(kind).filter(({ metadata }) => metadata.name === name);
   const wasGenerated = pod.status?.resourceClaimStatuses?.some((status) => status.resourceClaimName === name);
+  const calls = [{ namespace, args: ['get', 'resourceclaims,resourceclaimtemplates'] }];
   return DEVICE_CLAIM_CAUSES.DeviceClaimMissing({
-    headline: `its ${kind} ${name} does not exist in namespace ${namespace}`,
     culprit: `${kind}/${namespace}/${name}`,
-    evidence: [
+    headline: `its ${kind} ${name} does not exist in namespace ${namespace}`,
+    evidence: () => [
       near.length > 0 && `The namespace has ${listOf(near)}.`,
       snapshot.get(otherKind, name, namespace) && `${name} is a ${otherKind}, which a pod names with ${otherField}.`,
-      elsewhere.length > 0 && `There is one in namespace ${listOf(elsewhere)}, which the pod cannot use.`,
-    ].filter((line) => typeof line === 'string'),
+      namesakes.length > 0 &&
+        `There is one in namespace ${listOf(namesakes.map(namespaceOf))}, which the pod cannot use.`,
+    ],
     advice: [
       wasGenerated
-        ? { title: 'recreate the pod, which makes a new claim from its template' }
-        : {
-            title: `create ${kind} ${name}, or correct its name in the pod`,
-            calls: [{ namespace, args: ['get', 'resourceclaims,resourceclaimtemplates'] }],
-          },
+        ? { title: RECREATE_POD }
+        : { title: `create ${kind} ${name}, or correct its name in the pod`, calls },
     ],
   });
 }
 
-export function claimNotMade(templateName: string, { pod, snapshot }: Case): Finding {
+function claimNotMade(templateName: string, { pod, snapshot }: Case): Finding {
   const failure = snapshot.eventsAbout(pod).find(({ reason }) => reason === 'FailedResourceClaimCreation')?.message;
   const namespace = namespaceOf(pod);
+  const calls = [{ namespace, args: ['describe', 'quota'] }];
   return DEVICE_CLAIM_CAUSES.DeviceClaimMissing({
-    headline: `its ResourceClaim ${failure ? 'could not be' : 'has not yet been'} made from the template ${templateName}`,
     culprit: `ResourceClaimTemplate/${namespace}/${templateName}`,
+    waitHelps: failure ? false : null,
+    headline: `its ResourceClaim ${failure ? 'could not be' : 'has not yet been'} made from the template ${templateName}`,
     evidence: [
       failure ? says('The controller', failure) : 'kube-controller-manager makes it, normally within seconds.',
     ],
-    waitHelps: failure ? false : null,
-    advice: failure?.includes('quota')
-      ? [
-          {
-            title: "free or raise the namespace's quota of claims",
-            calls: [{ namespace, args: ['describe', 'quota'] }],
-          },
-        ]
-      : [],
+    advice: [failure?.includes('quota') && { title: "free or raise the namespace's quota of claims", calls }],
   });
 }
 
-export function claimUnusable({ claim, why }: BlockerOf<'deviceClaimUnusable'>): Finding[] {
-  if (why === 'bindingAbandoned') return [];
+function claimUnusable({ claim, why }: BlockerOf<'deviceClaimUnusable'>): Finding | undefined {
+  if (why === 'bindingAbandoned') return undefined;
   const { name } = claim.metadata;
   const remedies = {
     deleting: `create ResourceClaim ${name} again once it is gone, or recreate the pod if the claim came from a template`,
-    notOwned: 'recreate the pod, which makes a new claim from its template',
+    notOwned: RECREATE_POD,
     full: 'give this pod a claim of its own',
   };
-  return [
-    DEVICE_CLAIM_CAUSES.DeviceClaimUnusable({
-      headline: `its ResourceClaim ${name} ${UNUSABLE[why]}`,
-      culprit: culpritOf(claim),
-      evidence: claim.status?.reservedFor?.length ? [`It is in use by ${listOf(usersOf(claim))}.`] : [],
-      advice: [{ title: remedies[why] }],
-    }),
-  ];
+  return DEVICE_CLAIM_CAUSES.DeviceClaimUnusable({
+    culprit: culpritOf(claim),
+    headline: `its ResourceClaim ${name} ${UNUSABLE[why]}`,
+    evidence: () => (claim.status?.reservedFor?.length ? [`It is in use by ${listOf(usersOf(claim))}.`] : []),
+    advice: [{ title: remedies[why] }],
+  });
 }
 
-export function classMissing({ demand, className }: BlockerOf<'deviceClassMissing'>, situation: Case): Finding {
+function classMissing({ demand, className }: BlockerOf<'deviceClassMissing'>, situation: Case): Finding {
   const { snapshot } = situation;
   const classes = namesOf(snapshot.list('DeviceClass')).sort();
   const [near] = nearNames(className, classes);
   const noSlices = snapshot.knows('ResourceSlice') && snapshot.list('ResourceSlice').length === 0;
   return DEVICE_CLAIM_CAUSES.DeviceClassMissing({
-    headline: `its ${describeDemand(demand)} asks for DeviceClass ${className}, which does not exist`,
     culprit: `DeviceClass/${className}`,
-    evidence: [
+    headline: () => `its ${describeDemand(demand)} asks for DeviceClass ${className}, which does not exist`,
+    evidence: () => [
       classes.length > 0 ? `The cluster has only ${listOf(classes, 5)}.` : 'The cluster has no DeviceClass.',
-      ...(noSlices ? ['No driver publishes any device (there is no ResourceSlice).'] : []),
+      noSlices && 'No driver publishes any device (there is no ResourceSlice).',
     ],
-    advice: [
-      ...(near ? [changeRequest(`if ${near} was meant, name that class`, demand, situation)] : []),
-      checkDriver(className),
-    ],
+    advice: [near && changeRequest(`if ${near} was meant, name that class`, demand, situation), checkDriver(className)],
   });
 }
 
+/** For a blocker that holds the pod whatever the node. */
+export function claimFault(blocker: Blocker, situation: Case): Finding | undefined {
+  if (blocker.reason === 'deviceClaimMissing') return objectMissing('ResourceClaim', blocker.claimName, situation);
+  if (blocker.reason === 'deviceTemplateMissing')
+    return objectMissing('ResourceClaimTemplate', blocker.templateName, situation);
+  if (blocker.reason === 'deviceClaimNotMade') return claimNotMade(blocker.templateName, situation);
+  if (blocker.reason === 'deviceClaimUnusable') return claimUnusable(blocker);
+  return blocker.reason === 'deviceClassMissing' ? classMissing(blocker, situation) : undefined;
+}
+
 export function claimElsewhere({ claim }: BlockerOf<'deviceClaimElsewhere'>, { pod }: Case): Finding {
-  const { name } = claim.metadata;
-  const isShared = claim.status?.reservedFor?.some(({ uid }) => uid !== pod.metadata.uid) ?? false;
+  const isShared = claim.status?.reservedFor?.some(({ uid }) => uid !== pod.metadata.uid);
+  const notes = ['Only if the pods need not share the device.'];
   return DEVICE_CLAIM_CAUSES.DeviceClaimAllocatedElsewhere({
-    headline: `its ResourceClaim ${name} is already allocated, which ties the pod to ${describeReach(claim)}`,
     culprit: culpritOf(claim),
-    evidence: [
+    waitHelps: isShared ? false : null,
+    headline: () =>
+      `its ResourceClaim ${claim.metadata.name} is already allocated, which ties the pod to ${describeReach(claim)}`,
+    evidence: () => [
       isShared
         ? `The claim is in use by ${listOf(usersOf(claim))}; pods that share a claim share its devices.`
         : 'No other pod uses the claim, so the scheduler should release it and try other nodes.',
     ],
-    waitHelps: isShared ? false : null,
-    advice: isShared
-      ? [
-          {
-            title: 'give each pod its own claim, from a template',
-            notes: ['Only if the pods need not share the device.'],
-          },
-        ]
-      : [],
+    advice: [isShared && { title: 'give each pod its own claim, from a template', notes }],
+  });
+}
+
+function progressOf(binding: Binding): string {
+  const limit = describeDuration(BINDING_TIMEOUT);
+  if (isAbandoned(binding))
+    return `The scheduler gives a device up when it fails, or after ${limit}, and then allocates again.`;
+  const soFar = binding.waited === undefined ? '' : `; ${describeDuration(binding.waited)} have passed`;
+  return `The scheduler holds the pod for a device's binding conditions for up to ${limit}${soFar}.`;
+}
+
+/** The pod has its devices, and is not bound until their driver has prepared them. */
+export function bindingFinding(binding: Binding, { pod, snapshot }: Case): Finding {
+  const { claim, device, awaited, failure, isUnrecorded } = binding;
+  const which = `device ${device.device} on ${describeReach(claim) || 'the network'}`;
+  const earlier = snapshot.eventsAbout(pod).find(({ message = '' }) => /device binding (timeout|failed)/.test(message));
+  return DEVICE_CLAIM_CAUSES.DeviceBindingPending({
+    culprit: `DeviceDriver/${device.driver}`,
+    holdsPod: true,
+    waitHelps: null,
+    headline: failure
+      ? `its driver could not prepare ${which}, and reports ${failure.type}`
+      : `it ${isUnrecorded ? 'may be waiting' : 'waits'} for the driver to report ${listOf(awaited)} for ${which}`,
+    evidence: () => [
+      failure?.message && says('The driver', failure.message),
+      isUnrecorded && 'The claim, as it was read, does not say what the driver has reported.',
+      progressOf(binding),
+      earlier && `An earlier attempt was given up ${ago(lastSeen(earlier), snapshot)}.`,
+    ],
+    advice: [
+      {
+        title: `look at the driver ${device.driver}, which writes these conditions in the claim's status`,
+        calls: [{ namespace: namespaceOf(claim), args: ['get', 'resourceclaim', claim.metadata.name, '-o', 'yaml'] }],
+      },
+    ],
   });
 }

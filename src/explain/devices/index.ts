@@ -1,5 +1,5 @@
-import { uniqueBy } from '../../model/collections.js';
-import type { Blocker } from '../../predicates/blockers.js';
+import { unique, uniqueBy } from '../../model/collections.js';
+import type { NodeInfo } from '../../model/snapshot.js';
 import { unreadyBinding, unrecordedBinding } from '../../predicates/dynamic-resources/binding.js';
 import { claimsOf } from '../../predicates/dynamic-resources/claims.js';
 import { usesDevices } from '../../predicates/dynamic-resources/index.js';
@@ -7,57 +7,37 @@ import type { NodeVerdict } from '../../predicates/verdicts.js';
 import type { Case } from '../case.js';
 import type { Detector, Finding } from '../finding.js';
 import { alikeRejections, blockersOf, isOpen, nodesOf, rejectionsOf, type Alike } from '../rejections.js';
-import { nameNodes } from '../wording.js';
-import { bindingFinding, DEVICE_BINDING_CAUSES } from './binding.js';
 import {
-  claimElsewhere,
-  claimNotMade,
-  claimUnusable,
-  classMissing,
-  DEVICE_CLAIM_CAUSES,
-  objectMissing,
-} from './claims.js';
-import { conflictFinding, DEVICE_CONFLICT_CAUSES } from './conflict.js';
+  ALLOCATION_CAUSES,
+  conflictFinding,
+  errorFinding,
+  reportedError,
+  uncheckedDevicesFinding,
+} from './allocation.js';
+import { bindingFinding, claimElsewhere, claimFault, DEVICE_CLAIM_CAUSES } from './claims.js';
 import { nearestMatches, nearness } from './describe.js';
-import { errorFinding, reportedError } from './errors.js';
 import { DEVICE_CAUSES, shortageFinding } from './shortage.js';
-import { UNCHECKED_DEVICE_CAUSES, uncheckedDevicesFinding } from './unchecked.js';
+
+export interface DeviceContext extends Case {
+  /** The nodes that the pod was meant for. */
+  meant: readonly NodeVerdict[];
+}
 
 const RULE = 'DynamicResources';
 
 const isRejected = ({ blockers }: NodeVerdict): boolean => blockers.some(({ rule }) => rule === RULE);
 
-function claimFindings(blocker: Blocker, situation: Case): Finding[] {
-  switch (blocker.reason) {
-    case 'deviceClaimMissing':
-      return [objectMissing('ResourceClaim', blocker.claimName, situation)];
-    case 'deviceTemplateMissing':
-      return [objectMissing('ResourceClaimTemplate', blocker.templateName, situation)];
-    case 'deviceClaimNotMade':
-      return [claimNotMade(blocker.templateName, situation)];
-    case 'deviceClaimUnusable':
-      return claimUnusable(blocker);
-    case 'deviceClassMissing':
-      return [classMissing(blocker, situation)];
-    default:
-      return [];
-  }
-}
-
 /** The nodes, among those that the pod was not meant for, where a request gets further than on these. */
-function betterNodes(rejections: Alike<'devicesLacking'>, others: readonly NodeVerdict[]): string | undefined {
+function betterNodes(rejections: Alike<'devicesLacking'>, others: readonly NodeVerdict[]): NodeInfo[] {
   const { request } = rejections[0].blocker;
-  const best = rejections.reduce(
-    (most, { blocker }) => Math.max(most, nearness(nearestMatches(blocker.allMatches))),
-    0,
-  );
+  const best = Math.max(...unique(rejections.map(({ blocker }) => nearness(nearestMatches(blocker.allMatches)))));
   const isBetter = (verdict: NodeVerdict): boolean => {
     const lacking = blockersOf(verdict, 'devicesLacking').find((blocker) => blocker.request.name === request.name);
     return lacking
       ? nearness(nearestMatches(lacking.allMatches)) > best
       : !isRejected(verdict) && !verdict.unchecked.includes(RULE);
   };
-  return nameNodes(nodesOf(others.filter(isBetter))) || undefined;
+  return nodesOf(others.filter(isBetter));
 }
 
 function supplyFindings(situation: DeviceContext): Finding[] {
@@ -66,7 +46,7 @@ function supplyFindings(situation: DeviceContext): Finding[] {
   if (!meant.every(isRejected)) return [];
   const [erring] = rejectionsOf(meant, 'deviceError');
   if (erring) return [errorFinding(erring.blocker.error, situation)];
-  const [conflict] = alikeRejections(meant, 'devicesConflict');
+  const [conflict] = rejectionsOf(meant, 'devicesConflict');
   if (conflict) return [conflictFinding(conflict, situation)];
   const intended = new Set(meant);
   const others = situation.verdicts.filter((verdict) => !intended.has(verdict));
@@ -82,7 +62,7 @@ function deviceFindings(situation: DeviceContext): Finding[] {
   if (!usesDevices(pod, snapshot)) return [];
   // Asked of the claims and not the verdicts, as they hold the pod even where no node can be seen.
   const { allocated, blockers } = claimsOf(pod, snapshot);
-  const podWide = blockers.flatMap((blocker) => claimFindings(blocker, situation));
+  const podWide = blockers.flatMap((blocker) => claimFault(blocker, situation) ?? []);
   if (podWide.length > 0) return uniqueBy(podWide, ({ culprit }) => culprit).map((one) => one.with({ holdsPod: true }));
   const held = [...blockers.flatMap((blocker) => ('claim' in blocker ? [blocker.claim] : [])), ...allocated];
   const [binding] = held.flatMap(
@@ -101,18 +81,7 @@ function deviceFindings(situation: DeviceContext): Finding[] {
   return [...pinned.map(({ blocker }) => claimElsewhere(blocker, situation)), ...supplyFindings(situation)];
 }
 
-export interface DeviceContext extends Case {
-  /** The nodes that the pod was meant for. */
-  meant: readonly NodeVerdict[];
-}
-
 export const deviceAllocation: Detector<DeviceContext> = {
-  causes: {
-    ...DEVICE_CLAIM_CAUSES,
-    ...DEVICE_BINDING_CAUSES,
-    ...DEVICE_CAUSES,
-    ...DEVICE_CONFLICT_CAUSES,
-    ...UNCHECKED_DEVICE_CAUSES,
-  },
+  causes: { ...DEVICE_CLAIM_CAUSES, ...DEVICE_CAUSES, ...ALLOCATION_CAUSES },
   detect: (context) => deviceFindings(context).map((finding) => finding.with({ rules: [RULE] })),
 };

@@ -1,26 +1,31 @@
 // Causes that lie with the devices: there are none, none is selected, or too few are free.
 import { sortBy, unique } from '../../model/collections.js';
 import { count, listOf } from '../../model/prose.js';
-import type { NodeInfo } from '../../model/snapshot.js';
-import type { BlockerOf } from '../../predicates/blockers.js';
-import type { DeviceMatches } from '../../predicates/dynamic-resources/blockers.js';
+import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
+import type { Demand, DeviceMatches } from '../../predicates/dynamic-resources/blockers.js';
 import { capacityDeficit } from '../../predicates/dynamic-resources/usage.js';
 import type { Case } from '../case.js';
-import { defineCauses, type CauseDefinition, type Finding, type FindingDetails } from '../finding.js';
-import type { Alike } from '../rejections.js';
-import { changeRequest, checkDriver, checkPool } from './advice.js';
-import { describeAlternatives, expressionsOf, valuesMentioned } from './attributes.js';
+import { defineCauses, type Finding } from '../finding.js';
+import type { Alike, Rejection } from '../rejections.js';
+import { nameNodes } from '../wording.js';
 import {
+  changeRequest,
+  checkDriver,
+  checkPool,
+  describeAlternatives,
   describeDemand,
   describeDevice,
+  describeDeviceHolders,
   describePool,
+  describeShare,
   describeTaints,
+  expressionsOf,
   nearestMatches,
   nearness,
+  quoteSelectors,
   stageOf,
-  type AllocationStage,
+  valuesMentioned,
 } from './describe.js';
-import { describeHolders, describeShare } from './holders.js';
 
 export const DEVICE_CAUSES = defineCauses('capacity', {
   /**
@@ -62,8 +67,10 @@ export const DEVICE_CAUSES = defineCauses('capacity', {
 });
 
 /** One request, on the nodes where it gets furthest. */
-interface DeviceShortage extends BlockerOf<'devicesLacking'> {
+interface DeviceShortage {
   situation: Case;
+  demand: Demand;
+  culprit: string;
   /** The nearest miss, and its node. */
   matches: DeviceMatches;
   node: NodeInfo;
@@ -72,104 +79,101 @@ interface DeviceShortage extends BlockerOf<'devicesLacking'> {
   where: string;
 }
 
-type ShortageFinding = Omit<FindingDetails, 'culprit'> & { cause: CauseDefinition };
-
-function noneInClass({ matches, demand, where, situation: { snapshot } }: DeviceShortage): ShortageFinding {
-  const className = matches.wish.deviceClassName;
+function describePublished(className: string, snapshot: Snapshot): string[] {
   const drivers = unique(snapshot.list('ResourceSlice').map(({ spec }) => spec.driver)).sort();
+  if (drivers.length === 0) return ['There is no ResourceSlice: no DRA driver is publishing devices.'];
   const selectors = expressionsOf(snapshot.get('DeviceClass', className)?.spec?.selectors);
-  const published =
-    drivers.length === 0
-      ? ['There is no ResourceSlice: no DRA driver is publishing devices.']
-      : [...selectors.map((text) => `The class selects: ${text}`), `ResourceSlices come from ${listOf(drivers)}.`];
-  return {
-    cause: DEVICE_CAUSES.NoDevicesPublished,
-    headline: `its ${describeDemand(demand)} wants a device of class ${className}, and no driver publishes one${where}`,
-    evidence: where ? [] : published,
-    advice: where ? [] : [checkDriver(className)],
-  };
+  return [...selectors.map((text) => `The class selects: ${text}`), `ResourceSlices come from ${listOf(drivers)}.`];
 }
 
-function noneSelected({ matches, alike, demand, where, situation }: DeviceShortage): ShortageFinding {
-  const { deviceClassName, selectors } = matches.wish;
+const noneInClass = ({ situation, demand, culprit, matches: { wish }, where }: DeviceShortage): Finding =>
+  DEVICE_CAUSES.NoDevicesPublished({
+    culprit,
+    headline: () =>
+      `its ${describeDemand(demand)} wants a device of class ${wish.deviceClassName}, and no driver publishes one${where}`,
+    evidence: () => (where ? [] : describePublished(wish.deviceClassName, situation.snapshot)),
+    advice: [!where && checkDriver(wish.deviceClassName)],
+  });
+
+function noneSelected({ situation, demand, culprit, matches: { wish }, alike, where }: DeviceShortage): Finding {
   const devices = unique(alike.flatMap(({ inClass }) => inClass));
-  const expressions = expressionsOf(selectors);
-  const absent = alike
-    .flatMap(({ faults }) => [...faults.values()])
-    .find((fault) => fault.kind === 'attributeAbsent')?.absentAttribute;
-  const values = valuesMentioned(expressions, devices);
+  const faults = alike.flatMap((matches) => [...matches.faults.values()]);
+  const absent = faults.find((fault) => fault.kind === 'attributeAbsent')?.absentAttribute;
   const theirs = `The ${count(devices.length, 'device')} of the class ${devices.length === 1 ? 'has' : 'have'}`;
-  return {
-    cause: DEVICE_CAUSES[absent ? 'DeviceSelectorFails' : 'DeviceSelectorUnmatched'],
+  const values = (): string[] =>
+    valuesMentioned(expressionsOf(wish.selectors), devices).map((value) => `${theirs} ${value}.`);
+  return DEVICE_CAUSES[absent ? 'DeviceSelectorFails' : 'DeviceSelectorUnmatched']({
+    culprit,
     headline: absent
-      ? `the selector of its ${describeDemand(demand)} reads ${absent}, which ${deviceClassName} devices${where} lack`
-      : `no ${deviceClassName} device${where} meets the selector of its ${describeDemand(demand)}`,
-    evidence: [
-      ...expressions.map((text) => `Selector: ${text}`),
-      ...(absent ? [describeAlternatives(absent, devices)] : values.map((value) => `${theirs} ${value}.`)),
-    ],
+      ? `the selector of its ${describeDemand(demand)} reads ${absent}, which ${wish.deviceClassName} devices${where} lack`
+      : `no ${wish.deviceClassName} device${where} meets the selector of its ${describeDemand(demand)}`,
+    evidence: () => [...quoteSelectors(wish), ...(absent ? [describeAlternatives(absent, devices)] : values())],
     advice: [changeRequest('correct the selector', demand, situation)],
-  };
+  });
 }
 
-function tooSmall({ matches: { wish }, alike, demand, where, situation }: DeviceShortage): ShortageFinding {
-  const asked = Object.entries(wish.capacity?.requests ?? {}).map(([name, amount]) => `${amount} of ${name}`);
+function describeLargest({ matches: { wish }, alike }: DeviceShortage): string | undefined {
   const misses = alike
     .flatMap(({ selected }) => selected)
     .flatMap((device) => {
       const deficit = capacityDeficit({ device, wish });
       return deficit ? [{ device, ...deficit }] : [];
     });
-  const evidence = sortBy(misses, ({ total }) => -total)
-    .slice(0, 1)
-    .map(({ device, name, total, wanted }) => {
-      const has = Object.keys(device.device.capacity ?? {});
-      if (!has.includes(name))
-        return `No such device has a capacity named ${name}${has.length > 0 ? `; there is ${listOf(has)}` : ''}.`;
-      const largest = `The largest, ${describeDevice(device)}, has ${describeShare(total)} of ${name}`;
-      return wanted === undefined ? `${largest}, and its requestPolicy grants no such amount.` : `${largest}.`;
-    });
-  return {
-    cause: DEVICE_CAUSES.DevicesTooSmall,
-    headline: `its ${describeDemand(demand)} wants ${listOf(asked)} from one ${wish.deviceClassName} device, and none${where} grants that`,
-    evidence,
+  const [miss] = sortBy(misses, ({ total }) => -total);
+  if (!miss) return undefined;
+  const { device, name, total, wanted } = miss;
+  const has = Object.keys(device.device.capacity ?? {});
+  if (!has.includes(name))
+    return `No such device has a capacity named ${name}${has.length > 0 ? `; there is ${listOf(has)}` : ''}.`;
+  const largest = `The largest, ${describeDevice(device)}, has ${describeShare(total)} of ${name}`;
+  return wanted === undefined ? `${largest}, and its requestPolicy grants no such amount.` : `${largest}.`;
+}
+
+function tooSmall(shortage: DeviceShortage): Finding {
+  const { situation, demand, culprit, matches, where } = shortage;
+  const asked = Object.entries(matches.wish.capacity?.requests ?? {}).map(([name, amount]) => `${amount} of ${name}`);
+  return DEVICE_CAUSES.DevicesTooSmall({
+    culprit,
+    headline: () =>
+      `its ${describeDemand(demand)} wants ${listOf(asked)} from one ${matches.wish.deviceClassName} device, and none${where} grants that`,
+    evidence: () => [describeLargest(shortage)],
     advice: [changeRequest('correct the capacity request', demand, situation)],
-  };
+  });
 }
 
-function unusable({ matches, demand }: DeviceShortage): ShortageFinding {
+function unusable({ demand, culprit, matches }: DeviceShortage): Finding {
   const flawed = matches.sized.filter((device) => !matches.usable.includes(device)).slice(0, 1);
-  return {
-    cause: DEVICE_CAUSES.DevicePoolUnusable,
-    headline: `the devices that its ${describeDemand(demand)} could use are passed over, as ${flawed.map(describePool).join()}`,
+  return DEVICE_CAUSES.DevicePoolUnusable({
+    culprit,
     waitHelps: null,
+    headline: () =>
+      `the devices that its ${describeDemand(demand)} could use are passed over, as ${flawed.map(describePool).join()}`,
     advice: flawed.map(checkPool),
-  };
+  });
 }
 
-function tooFew({ matches: { wish, sized, wanted }, node, demand, situation }: DeviceShortage): ShortageFinding {
-  const most = sized.length;
-  return {
-    cause: DEVICE_CAUSES.TooFewDevices,
-    headline: `its ${describeDemand(demand)} wants ${count(wanted, `${wish.deviceClassName} device`)} on one node, and the most is ${most}, on ${node.name}`,
-    evidence: expressionsOf(wish.selectors).map((text) => `Selector: ${text}`),
+const tooFew = ({ situation, demand, culprit, matches: { wish, sized, wanted }, node }: DeviceShortage): Finding =>
+  DEVICE_CAUSES.TooFewDevices({
+    culprit,
+    headline: () =>
+      `its ${describeDemand(demand)} wants ${count(wanted, `${wish.deviceClassName} device`)} on one node, and the most is ${sized.length}, on ${node.name}`,
+    evidence: () => quoteSelectors(wish),
     advice: [
-      changeRequest(`lower the count to ${most}`, demand, situation),
+      changeRequest(`lower the count to ${sized.length}`, demand, situation),
       { title: `add a node with ${wanted} such devices` },
     ],
-  };
-}
+  });
 
-function tainted({ matches, alike, demand, where }: DeviceShortage): ShortageFinding {
+function tainted({ culprit, matches, alike, demand, where }: DeviceShortage): Finding {
   const devices = unique(
     alike.flatMap(({ usable, tolerated }) => usable.filter((device) => !tolerated.includes(device))),
   );
   const rules = unique(alike.flatMap(({ taints }) => taints.flatMap(({ rule }) => rule?.metadata.name ?? [])));
   const byRules = rules.length > 0 ? ` by DeviceTaintRule ${listOf(rules)}` : '';
-  return {
-    cause: DEVICE_CAUSES.DevicesTainted,
+  return DEVICE_CAUSES.DevicesTainted({
+    culprit,
     headline: `the ${matches.wish.deviceClassName} devices${where} that its ${describeDemand(demand)} could use are tainted ${describeTaints(alike)}${byRules}`,
-    evidence: [`Tainted: ${listOf(devices.map(describeDevice))}.`],
+    evidence: () => [`Tainted: ${listOf(devices.map(describeDevice))}.`],
     advice: [
       rules.length > 0
         ? {
@@ -182,15 +186,15 @@ function tainted({ matches, alike, demand, where }: DeviceShortage): ShortageFin
             notes: ['A driver taints a device that is unhealthy or under maintenance.'],
           },
     ],
-  };
+  });
 }
 
-function taken({ matches, alike, node, demand, where, situation: { snapshot } }: DeviceShortage): ShortageFinding {
-  const { whole, parts } = describeHolders(alike, snapshot);
+function taken({ culprit, matches, alike, node, demand, where, situation: { snapshot } }: DeviceShortage): Finding {
+  const { whole, parts } = describeDeviceHolders(alike, snapshot);
   const { wish, wanted, free } = matches;
   const devices = `${wish.deviceClassName} device`;
-  return {
-    cause: DEVICE_CAUSES.DevicesTaken,
+  return DEVICE_CAUSES.DevicesTaken({
+    culprit,
     headline:
       free.length === 0
         ? `every ${devices}${where} that its ${describeDemand(demand)} could use is ${parts.length > 0 ? 'allocated, or has too little left' : 'allocated already'}`
@@ -204,49 +208,39 @@ function taken({ matches, alike, node, demand, where, situation: { snapshot } }:
         calls: [{ args: ['get', 'resourceclaims', '--all-namespaces'] }],
       },
     ],
-  };
+  });
 }
 
-const ACCOUNTS: Record<AllocationStage, (shortage: DeviceShortage) => ShortageFinding> = {
-  noneInClass,
-  noneSelected,
-  tooSmall,
-  tooFew,
-  unusable,
-  tainted,
-  taken,
-};
+const BY_STAGE = { noneInClass, noneSelected, tooSmall, tooFew, unusable, tainted, taken };
 
-/** Why one request cannot be met, told from the nodes that come nearest. `betterNodes` are those it is not meant for. */
+/** Why one request cannot be met on the nodes that come nearest. `betterNodes` are those that it is not meant for. */
 export function shortageFinding(
   rejections: Alike<'devicesLacking'>,
-  betterNodes: string | undefined,
+  betterNodes: readonly NodeInfo[],
   situation: Case,
 ): Finding {
-  const misses = rejections.map(({ node, blocker }) => ({
-    node,
-    blocker,
-    matches: nearestMatches(blocker.allMatches),
-  }));
-  const ranked = sortBy(
+  const missOf = (rejection: Rejection<'devicesLacking'>) => ({
+    ...rejection,
+    matches: nearestMatches(rejection.blocker.allMatches),
+  });
+  const misses = rejections.map(missOf);
+  const [{ node, blocker, matches } = missOf(rejections[0])] = sortBy(
     misses,
     ({ matches }) => -nearness(matches),
     ({ matches }) => -matches.free.length,
     ({ matches }) => -matches.sized.length,
   );
-  const { node, blocker, matches } = ranked[0] ?? { ...rejections[0], matches: rejections[0].blocker.allMatches[0] };
+  const { demand, request, allMatches } = blocker;
   const alike = misses
     .map((miss) => miss.matches)
     .filter((other) => other.wish === matches.wish && stageOf(other) === stageOf(matches));
-  const where = betterNodes ? ' on a node that it may use' : '';
-  const { cause, ...account } = ACCOUNTS[stageOf(matches)]({ ...blocker, situation, matches, node, alike, where });
-  const evidence = [
-    ...(blocker.allMatches.length > 1
-      ? [
-          `None of the ${blocker.allMatches.length} alternatives of request ${blocker.request.name} can be met; this is the nearest.`,
-        ]
-      : []),
-    ...(betterNodes ? [`Other rules keep it off ${betterNodes}, where there are such devices.`] : []),
-  ];
-  return cause({ ...account, culprit: `DeviceClass/${matches.wish.deviceClassName}` }).adding({ evidence });
+  const culprit = `DeviceClass/${matches.wish.deviceClassName}`;
+  const where = betterNodes.length > 0 ? ' on a node that it may use' : '';
+  return BY_STAGE[stageOf(matches)]({ situation, demand, culprit, matches, node, alike, where }).adding({
+    evidence: () => [
+      allMatches.length > 1 &&
+        `None of the ${allMatches.length} alternatives of request ${request.name} can be met; this is the nearest.`,
+      where && `Other rules keep it off ${nameNodes(betterNodes)}, where there are such devices.`,
+    ],
+  });
 }

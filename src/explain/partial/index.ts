@@ -5,20 +5,19 @@ import { sortBy, unique } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';
 import { listOf } from '../../model/prose.js';
 import { succeeded } from '../../model/reads.js';
-import { specCulprit, type Case } from '../case.js';
+import type { Case } from '../case.js';
 import { waitHelpsAny, waitHelpsOf } from '../explanation.js';
 import type { Advice, Finding } from '../finding.js';
 import type { Ranking } from '../ranking.js';
 import { isOpen, nodesOf } from '../rejections.js';
 import type { SchedulingAttempt } from '../scheduler/last-attempt.js';
 import { nameNodes, quote } from '../wording.js';
-import { describeClaims, isVolumeRule, PARTIAL_CAUSES, tell } from './reasons.js';
-import { wordCount } from './worded-counts.js';
+import { countedFinding, isVolumeRule, PARTIAL_CAUSES, quotedFinding } from './reasons.js';
 
 /** The rules that could not be judged on nodes which no other rule rejects. */
 function openRules({ snapshot, verdicts }: Case): readonly RuleName[] {
   if (!snapshot.knows('Node')) return RULE_NAMES;
-  const open = new Set(verdicts.flatMap(({ blockers, unchecked }) => (blockers.length === 0 ? unchecked : [])));
+  const open = new Set(verdicts.filter(isOpen).flatMap(({ unchecked }) => unchecked));
   return RULE_NAMES.filter((rule) => open.has(rule));
 }
 
@@ -37,17 +36,8 @@ function countedFindings(situation: Case, reasons: readonly CountedReason[], tot
     reasons,
     ({ rule }) => (rule === 'NodeAffinity' ? 1 : -positionOf(rule)),
     ({ count }) => -count,
-  ).map((reason) => tell(wordCount(reason, total, selectorIsMet), situation));
+  ).map((reason) => countedFinding(situation, reason, total, selectorIsMet));
 }
-
-const quoted = (situation: Case, text: string, rule?: RuleName): Finding =>
-  PARTIAL_CAUSES.SchedulerRejected({
-    headline: `the scheduler says ${quote(text)}`,
-    culprit: specCulprit(situation),
-    rules: rule && [rule],
-    evidence: isVolumeRule(rule) ? describeClaims(situation) : [],
-    waitHelps: null,
-  });
 
 function refusalsIn(situation: Case, { message, text }: SchedulingAttempt): Finding[] {
   const open = openRules(situation);
@@ -58,27 +48,23 @@ function refusalsIn(situation: Case, { message, text }: SchedulingAttempt): Find
   }
   const podWide = message.kind === 'noFit' ? message.podWide : undefined;
   const rule = message.kind === 'volumeWait' ? 'VolumeBinding' : podWide?.rule;
-  return isUnchecked(rule) ? [quoted(situation, podWide?.text ?? text, rule)] : [];
+  return isUnchecked(rule)
+    ? [quotedFinding(situation, `the scheduler says ${quote(podWide?.text ?? text)}`, rule)]
+    : [];
 }
 
 function askAdministrator({ pod, snapshot }: Case): Advice[] {
   const isDenied = snapshot.facts.reads.some(
     ({ kind, outcome }) => outcome === 'forbidden' && (kind === 'Node' || kind === 'Pod'),
   );
-  const advice = {
-    title: 'ask someone who can read the nodes',
-    notes: [
-      `Ask for that output, or better for why-pending's on ${qualifiedName(pod)}: with their access it names the nodes.`,
-    ],
-    calls: [{ args: ['describe', 'nodes'] }],
-    lastResort: true,
-  };
-  return isDenied ? [advice] : [];
+  const note = `Ask for that output, or better for why-pending's on ${qualifiedName(pod)}: with their access it names the nodes.`;
+  const calls = [{ args: ['describe', 'nodes'] }];
+  return isDenied ? [{ title: 'ask someone who can read the nodes', notes: [note], calls, lastResort: true }] : [];
 }
 
 /**
  * The scheduler's reasons that the replay could not check for itself; undefined if it gave none such.
- * A fault `known` of the pod's volumes takes the place of the scheduler's words about them.
+ * `known` is what was found about volumes and devices: a volume's fault replaces the scheduler's words about volumes.
  */
 export function reportedRanking(
   situation: Case,
@@ -104,7 +90,7 @@ export function reportedRanking(
   };
 }
 
-function whatWouldTell({ pod, snapshot, hypothetical }: Case): string {
+function whatIsMissing({ pod, snapshot, hypothetical }: Case): string {
   const attempt = hypothetical ? '' : ", as would the scheduler's next attempt";
   if (pod.spec.unknownFields)
     return `Correct it if it is mistyped. Otherwise a newer why-pending would tell${attempt}.`;
@@ -124,7 +110,7 @@ export function uncheckedFinding(situation: Case): Finding {
       ? `it may fit ${nameNodes(open)}, but ${why}`
       : 'the nodes could not be read, and the scheduler has given no reason to go by',
     culprit: 'Cluster',
-    evidence: [whatWouldTell(situation)],
+    evidence: [whatIsMissing(situation)],
     waitHelps: null,
   });
 }

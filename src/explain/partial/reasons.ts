@@ -1,16 +1,15 @@
-// Each of the scheduler's counted reasons, told with what the pod asks for and what stays open.
+// Each of the scheduler's counted reasons, with what the pod asks for and what stays open.
+import type { CountedReason } from '../../events/scheduler.js';
 import type { RuleName } from '../../model/cause.js';
-import type { Pod } from '../../model/kube/index.js';
-import { listOf } from '../../model/prose.js';
+import { count, listOf } from '../../model/prose.js';
 import { describeAmount, isExtendedResource } from '../../model/quantity.js';
 import { podRequests } from '../../model/requests.js';
 import { describeSelector } from '../../model/selectors.js';
 import { managedTaintPurpose } from '../../model/taints.js';
-import { behaviourOf } from '../../model/versions.js';
 import { requiredTerms } from '../../predicates/inter-pod-affinity/terms.js';
 import { stalledRollout } from '../../simulate/rollout-state.js';
 import { specCulprit, type Case } from '../case.js';
-import { defineCauses, type CauseDefinition, type Finding, type FindingDetails } from '../finding.js';
+import { defineCauses, type Finding } from '../finding.js';
 import { describeBudget } from '../placement/deadlocks.js';
 import { AFFINITY_CAUSES } from '../placement/inter-pod-affinity.js';
 import { PORT_CAUSES } from '../placement/ports.js';
@@ -21,8 +20,17 @@ import { SPREAD_CAUSES } from '../placement/spread.js';
 import { TAINT_CAUSES } from '../placement/taints.js';
 import { chainsOf } from '../storage/chain.js';
 import { contradiction, requestTypo } from '../typos.js';
-import { describeOwnTolerations, describeSelection, HAS, IS, namePods, nodeTermsOf, quote } from '../wording.js';
-import type { WordedCount } from './worded-counts.js';
+import {
+  describeOwnTolerations,
+  describeSelection,
+  DOES,
+  HAS,
+  IS,
+  namePods,
+  nodeTermsOf,
+  quote,
+  type Verb,
+} from '../wording.js';
 
 export const PARTIAL_CAUSES = defineCauses('scheduling', {
   /**
@@ -39,157 +47,166 @@ export const PARTIAL_CAUSES = defineCauses('scheduling', {
   RulesUnchecked: {},
 });
 
-type Told = Pick<FindingDetails, 'headline' | 'evidence' | 'waitHelps'> & { cause: CauseDefinition };
+/** One of the reasons that the scheduler counts, with its number in words. */
+interface Counted extends Case {
+  reason: CountedReason;
+  culprit: string;
+  /** `2 of 3 nodes`, `every node`. */
+  nodes: string;
+  /** `2 of 3 nodes have`. */
+  nodesThat: (verb: Verb) => string;
+  /** `2 of 3 nodes do not have`, `no node has`. */
+  nodesThatDoNot: (verb: Verb) => string;
+  /** Whether some node got past the pod's selector, and failed a later rule. */
+  selectorIsMet: boolean;
+}
 
 /** In millicores. Few clusters have a larger node, so it stands in for sizes that cannot be read. */
 const LARGE_NODE_CPU = 96_000n;
 
-const cordoned = ({ nodesThat }: WordedCount): Told => ({
-  cause: TAINT_CAUSES.NodeCordoned,
-  headline: `${nodesThat(IS)} cordoned`,
-  waitHelps: null,
-});
+const cordoned = ({ culprit, nodesThat }: Counted): Finding =>
+  TAINT_CAUSES.NodeCordoned({ culprit, waitHelps: null, headline: `${nodesThat(IS)} cordoned` });
 
-function tainted({ reason: { taint }, nodesThat }: WordedCount, { pod }: Case): Told {
-  const cause = TAINT_CAUSES.UntoleratedTaint;
+function tainted({ pod, reason: { taint }, culprit, nodesThat }: Counted): Finding {
   if (!taint) {
     const open = 'The scheduler does not say which taint. It may set a pool apart, or mark a node that is not ready.';
     const headline = `${nodesThat(HAS)} a taint that it does not tolerate`;
-    return { cause, headline, evidence: [describeOwnTolerations(pod), open], waitHelps: null };
+    return TAINT_CAUSES.UntoleratedTaint({
+      culprit,
+      waitHelps: null,
+      headline,
+      evidence: [describeOwnTolerations(pod), open],
+    });
   }
   const has = `${nodesThat(HAS)} the taint ${taint.key}${taint.value ? `=${taint.value}` : ''}`;
-  if (managedTaintPurpose(taint.key)) {
-    return {
-      cause: TAINT_CAUSES.NodeUnhealthy,
+  if (managedTaintPurpose(taint.key))
+    return TAINT_CAUSES.NodeUnhealthy({
+      culprit,
+      waitHelps: null,
       headline: `${has}, which marks a node as unfit for pods`,
-      waitHelps: null,
-    };
-  }
+    });
   const open = "The scheduler names only a node's first such taint, and not whether the pod would otherwise fit.";
-  return { cause, headline: `${has}, which it does not tolerate`, evidence: [describeOwnTolerations(pod), open] };
+  const evidence = [describeOwnTolerations(pod), open];
+  return TAINT_CAUSES.UntoleratedTaint({ culprit, headline: `${has}, which it does not tolerate`, evidence });
 }
 
-function unselected({ nodesThatDoNot, selectorIsMet }: WordedCount, situation: Case): Told {
-  const [clash, ...others] = nodeTermsOf(situation.pod.spec).map(contradiction);
-  if (clash && others.length === 0) {
-    const { headline, evidence } = contradictory(situation, clash);
-    return { cause: SELECTOR_CAUSES.NodeSelectorContradictory, headline, evidence };
-  }
-  return {
-    cause: SELECTOR_CAUSES.NodeSelectorUnmatched,
-    headline: `${nodesThatDoNot(['meets', 'meet'])} ${describeSelection(situation.pod) ?? 'its node affinity'}`,
-    evidence: selectorIsMet ? ['Other nodes do meet it, so the selector need not be at fault.'] : [],
-  };
+function unselected(counted: Counted): Finding {
+  const [clash, ...others] = nodeTermsOf(counted.pod.spec).map(contradiction);
+  if (clash && others.length === 0) return contradictory(counted, clash);
+  return SELECTOR_CAUSES.NodeSelectorUnmatched({
+    culprit: counted.culprit,
+    headline: `${counted.nodesThatDoNot(['meets', 'meet'])} ${describeSelection(counted.pod) ?? 'its node affinity'}`,
+    evidence: [counted.selectorIsMet && 'Other nodes do meet it, so the selector need not be at fault.'],
+  });
 }
 
-function insufficient(
-  { reason: { resource = 'pods' }, nodesThat, nodesThatDoNot }: WordedCount,
-  situation: Case,
-): Told {
+function insufficient(counted: Counted): Finding {
+  const { pod, behaviour, culprit, nodesThat, nodesThatDoNot } = counted;
+  const { resource = 'pods' } = counted.reason;
   if (resource === 'pods') {
-    return {
-      cause: RESOURCE_CAUSES.PodLimitReached,
-      headline: `${nodesThat(IS)} at the limit on pods per node`,
-      waitHelps: null,
-    };
+    const headline = `${nodesThat(IS)} at the limit on pods per node`;
+    return RESOURCE_CAUSES.PodLimitReached({ culprit, waitHelps: null, headline });
   }
-  const { pod, snapshot } = situation;
-  const requested = podRequests(pod.spec, behaviourOf(snapshot.facts.serverVersion)).get(resource) ?? 0n;
+  const requested = podRequests(pod.spec, behaviour).get(resource) ?? 0n;
   const meant = resource === 'cpu' ? requestTypo(resource, requested, LARGE_NODE_CPU) : undefined;
   const open = isExtendedResource(resource)
     ? 'The scheduler says the same whether all are in use or the node offers none, as when the name is wrong.'
     : 'The scheduler says the same whether a node is full or too small. Requests count, not usage.';
-  return {
-    cause: RESOURCE_CAUSES.InsufficientResources,
+  return RESOURCE_CAUSES.InsufficientResources({
+    culprit,
+    waitHelps: null,
     headline: `it requests ${describeAmount(resource, requested)} ${resource}, which ${nodesThatDoNot(HAS)} free`,
-    evidence: [
-      ...requestOrigins(situation, resource),
+    evidence: () => [
+      ...requestOrigins(counted, resource),
       meant ? `That is whole cores; ${meant} was probably meant.` : open,
     ],
-    waitHelps: null,
-  };
+  });
 }
 
-function portTaken({ nodes }: WordedCount, { pod }: Case): Told {
+function portTaken({ pod, culprit, nodes }: Counted): Finding {
   const ports = pod.spec.containers.flatMap(({ ports = [] }) =>
     ports.flatMap(({ hostPort }) => (hostPort ? String(hostPort) : [])),
   );
-  return { cause: PORT_CAUSES.HostPortTaken, headline: `host port ${listOf(ports, 3, 'or')} is taken on ${nodes}` };
+  return PORT_CAUSES.HostPortTaken({ culprit, headline: `host port ${listOf(ports, 3, 'or')} is taken on ${nodes}` });
 }
 
-function unspread({ reason, nodes, nodesThatDoNot }: WordedCount, { pod }: Case): Told {
+function unspread({ pod, reason, culprit, nodes, nodesThatDoNot }: Counted): Finding {
   const keys = (pod.spec.topologySpreadConstraints ?? [])
     .filter(({ whenUnsatisfiable }) => whenUnsatisfiable === 'DoNotSchedule')
     .map(({ topologyKey }) => topologyKey);
   const over = listOf(keys, 3, 'or');
-  return reason.blocker === 'spreadKeyMissing'
-    ? {
-        cause: SPREAD_CAUSES.SpreadKeyMissing,
-        headline: `it must spread over ${over}, a label that ${nodesThatDoNot(HAS)}`,
-      }
-    : {
-        cause: SPREAD_CAUSES.SpreadSkewExceeded,
-        headline: `on ${nodes} it would exceed the maxSkew of its spread over ${over}`,
-      };
+  const isKeyMissing = reason.blocker === 'spreadKeyMissing';
+  const headline = isKeyMissing
+    ? `it must spread over ${over}, a label that ${nodesThatDoNot(HAS)}`
+    : `on ${nodes} it would exceed the maxSkew of its spread over ${over}`;
+  return SPREAD_CAUSES[isKeyMissing ? 'SpreadKeyMissing' : 'SpreadSkewExceeded']({ culprit, headline });
 }
 
-const describeTerms = (pod: Pod, kind: 'podAffinity' | 'podAntiAffinity'): string =>
-  listOf(requiredTerms(pod, kind).map((term) => `${describeSelector(term.labelSelector)} (by ${term.topologyKey})`));
-
-function wrongCompany({ reason, nodes }: WordedCount, { pod }: Case): Told | undefined {
-  switch (reason.blocker) {
-    case 'affinityUnmet':
-      return {
-        cause: AFFINITY_CAUSES.PodAffinityUnmet,
-        headline: `its affinity for pods with ${describeTerms(pod, 'podAffinity')} rules out ${nodes}`,
-      };
-    case 'antiAffinity':
-      return {
-        cause: AFFINITY_CAUSES.PodAntiAffinityConflict,
-        headline: `its anti-affinity to pods with ${describeTerms(pod, 'podAntiAffinity')} rules out ${nodes}`,
-      };
-    case 'repelled':
-      return {
-        cause: AFFINITY_CAUSES.RepelledByOtherPod,
-        headline: `other pods' anti-affinity keeps it off ${nodes}`,
-      };
-    default:
-      return undefined;
-  }
+function interPod({ pod, reason, culprit, nodes }: Counted): Finding | undefined {
+  const rulesOut = (kind: 'podAffinity' | 'podAntiAffinity'): string => {
+    const terms = requiredTerms(pod, kind).map(
+      (term) => `${describeSelector(term.labelSelector)} (by ${term.topologyKey})`,
+    );
+    return `pods with ${listOf(terms)} rules out ${nodes}`;
+  };
+  const { PodAffinityUnmet, PodAntiAffinityConflict, RepelledByOtherPod } = AFFINITY_CAUSES;
+  if (reason.blocker === 'affinityUnmet')
+    return PodAffinityUnmet({ culprit, headline: `its affinity for ${rulesOut('podAffinity')}` });
+  if (reason.blocker === 'antiAffinity')
+    return PodAntiAffinityConflict({ culprit, headline: `its anti-affinity to ${rulesOut('podAntiAffinity')}` });
+  if (reason.blocker !== 'repelled') return undefined;
+  return RepelledByOtherPod({ culprit, headline: `other pods' anti-affinity keeps it off ${nodes}` });
 }
 
-export const isVolumeRule = (rule: RuleName | undefined): boolean => rule?.includes('Volume') ?? false;
-
-export const describeClaims = (situation: Case): string[] =>
-  chainsOf(situation).map(({ name, claim }) => {
-    const volume = claim?.spec.volumeName;
-    return `It mounts claim ${name}${volume ? `, which is bound to ${volume}` : ''}.`;
-  });
-
-const TELLERS: Partial<Record<RuleName, (counted: WordedCount, situation: Case) => Told | undefined>> = {
+const BY_RULE: Partial<Record<RuleName, (counted: Counted) => Finding | undefined>> = {
   NodeUnschedulable: cordoned,
   TaintToleration: tainted,
   NodeAffinity: unselected,
   NodePorts: portTaken,
   NodeResourcesFit: insufficient,
   PodTopologySpread: unspread,
-  InterPodAffinity: wrongCompany,
+  InterPodAffinity: interPod,
 };
 
-function suspectRollout(told: Finding, { pod, snapshot }: Case): Finding {
-  const rollout = told.traits.oldPodsMayCauseIt ? stalledRollout(pod, snapshot) : undefined;
-  if (!rollout) return told;
-  const suspicion = `Its rollout keeps ${namePods(rollout.oldPods)} until a new pod is ready, as ${describeBudget(rollout)}. If the old pods are what is in the way, it is deadlocked.`;
-  return told.with({ evidence: [suspicion] });
-}
+export const isVolumeRule = (rule: RuleName | undefined): boolean => rule?.includes('Volume') ?? false;
 
-export function tell(counted: WordedCount, situation: Case): Finding {
-  const { rule, text } = counted.reason;
-  const { cause, ...details }: Told = (rule && TELLERS[rule]?.(counted, situation)) ?? {
-    cause: PARTIAL_CAUSES.SchedulerRejected,
-    headline: `the scheduler says of ${counted.nodes}: ${quote(text)}`,
-    evidence: isVolumeRule(rule) ? describeClaims(situation) : [],
+const describeClaims = (situation: Case): string[] =>
+  chainsOf(situation).map(({ name, claim }) => {
+    const volume = claim?.spec.volumeName;
+    return `It mounts claim ${name}${volume ? `, which is bound to ${volume}` : ''}.`;
+  });
+
+/** For words of the scheduler that can only be quoted. */
+export const quotedFinding = (situation: Case, headline: string, rule?: RuleName): Finding =>
+  PARTIAL_CAUSES.SchedulerRejected({
+    culprit: specCulprit(situation),
+    rules: rule && [rule],
     waitHelps: null,
+    headline,
+    evidence: () => (isVolumeRule(rule) ? describeClaims(situation) : []),
+  });
+
+export function countedFinding(situation: Case, reason: CountedReason, total: number, selectorIsMet: boolean): Finding {
+  const { rule, text } = reason;
+  const isAll = reason.count === total;
+  const isOne = isAll || reason.count === 1;
+  const nodes = isAll ? 'every node' : `${reason.count} of ${count(total, 'node')}`;
+  const nodesThat = ([one, many]: Verb): string => `${nodes} ${isOne ? one : many}`;
+  const nodesThatDoNot = ([one, many]: Verb): string => (isAll ? `no node ${one}` : `${nodesThat(DOES)} not ${many}`);
+  const counted = {
+    ...situation,
+    reason,
+    culprit: specCulprit(situation),
+    nodes,
+    nodesThat,
+    nodesThatDoNot,
+    selectorIsMet,
   };
-  return suspectRollout(cause({ ...details, culprit: specCulprit(situation), rules: rule && [rule] }), situation);
+  const finding = rule && BY_RULE[rule]?.(counted)?.with({ rules: [rule] });
+  if (!finding) return quotedFinding(situation, `the scheduler says of ${nodes}: ${quote(text)}`, rule);
+
+  const rollout = finding.traits.oldPodsMayCauseIt && stalledRollout(situation.pod, situation.snapshot);
+  if (!rollout) return finding;
+  const suspicion = `Its rollout keeps ${namePods(rollout.oldPods)} until a new pod is ready, as ${describeBudget(rollout)}. If the old pods are what is in the way, it is deadlocked.`;
+  return finding.adding({ evidence: [suspicion] });
 }

@@ -1,13 +1,19 @@
+// The replay, held against what the scheduler last said.
+import type { NoFit, ReasonKind, SchedulerMessage, SchedulerReason } from '../../events/scheduler.js';
+import { RULE_NAMES, type RuleName } from '../../model/cause.js';
+import { groupBy, isDefined, uniqueBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { DEFAULT_SCHEDULER, schedulerOf } from '../../model/pods.js';
+import { count, listOf } from '../../model/prose.js';
 import type { CrossCheck } from '../../model/report.js';
-import { fits } from '../../predicates/verdicts.js';
+import type { Blocker } from '../../predicates/blockers.js';
+import { consideredNodes } from '../../predicates/considered-nodes.js';
+import { fits, type NodeVerdict } from '../../predicates/verdicts.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { nodesOf } from '../rejections.js';
-import { ago, nameNodes } from '../wording.js';
-import { compare, type Comparison } from './comparison.js';
+import { ago, nameNodes, quote } from '../wording.js';
 import { lastAttempt } from './last-attempt.js';
 
 export const DISAGREEMENT_CAUSES = defineCauses('scheduling', {
@@ -19,35 +25,181 @@ export const DISAGREEMENT_CAUSES = defineCauses('scheduling', {
   SchedulerDisagrees: {},
 });
 
-function whyDifferent({ because }: Extract<Comparison, { agreement: 'differs' }>, pod: Pod): string {
-  if (because === 'clusterChanged') return 'The cluster has changed since.';
-  const ownRules =
-    schedulerOf(pod) === DEFAULT_SCHEDULER
-      ? 'a custom profile or an extender, which the API does not show'
-      : `rules of its own, as ${schedulerOf(pod)} is not the default scheduler`;
-  return because === 'ownRules'
-    ? `It probably has ${ownRules}.`
-    : `The cluster may have changed since, or the scheduler may have ${ownRules}.`;
+/** What the scheduler's message calls a blocker. */
+function kindOf({ rule, reason }: Blocker): ReasonKind {
+  if (rule === 'DynamicResources') return 'devices';
+  if (rule === 'NodeAffinity') return 'nodeNotSelected';
+  if (reason === 'hostnameNotNodeName') return 'volumeElsewhere';
+  const findsNoVolume =
+    reason === 'otherNodeSelected' || reason === 'noStaticVolume' || reason === 'topologyNotAllowed';
+  return findsNoVolume ? 'noVolumeFound' : reason;
 }
 
-function describe(comparison: Comparison, pod: Pod): string {
-  if (comparison.agreement === 'agrees') return 'agrees with this replay.';
-  if (comparison.agreement === 'notCompared') return `${comparison.detail}.`;
-  return `differs from this replay: it ${comparison.detail}. ${whyDifferent(comparison, pod)}`;
+/** Tells apart the things that a message counts. */
+const countKey = ({ blocker, resource }: Pick<SchedulerReason, 'blocker' | 'resource'>): string =>
+  `${blocker ?? ''} ${resource ?? ''}`;
+
+const keyOf = (blocker: Blocker): string =>
+  countKey({ blocker: kindOf(blocker), resource: blocker.reason === 'insufficient' ? blocker.resource : undefined });
+
+/** A plugin stops at its first blocker, but for every short resource, and for bound claims beside unbound ones. */
+function reportedOf(rule: RuleName | undefined, blockers: readonly Blocker[]): Blocker[] {
+  const ofRule = blockers.filter((blocker) => blocker.rule === rule);
+  if (rule === 'NodeResourcesFit') return ofRule;
+  if (rule !== 'VolumeBinding') return ofRule.slice(0, 1);
+  const isOfBound = (blocker: Blocker): boolean => ['volumeElsewhere', 'volumeMissing'].includes(kindOf(blocker));
+  const unbound =
+    ofRule.find(({ reason }) => reason === 'otherNodeSelected') ?? ofRule.find((each) => !isOfBound(each));
+  return [ofRule.find(isOfBound), unbound].filter(isDefined);
 }
 
-/** The replay held against what the scheduler last said. Undefined if it has given no verdict on the nodes. */
+interface ExpectedCounts {
+  /** How many nodes the message must count under each reason, and how many it may. */
+  counts: Map<string, { least: number; most: number; example: Blocker }>;
+  /** On how many nodes each rule, left unchecked, may be the one that the scheduler reports. */
+  unchecked: ReadonlyMap<RuleName, number>;
+}
+
+function uncheckedFirst({ blockers: [first], unchecked }: NodeVerdict): readonly RuleName[] {
+  return first ? unchecked.filter((rule) => RULE_NAMES.indexOf(rule) < RULE_NAMES.indexOf(first.rule)) : unchecked;
+}
+
+/** What the scheduler would count if it saw what the replay saw: on each node, only the first rule that fails. */
+function expectedCounts({ pod, snapshot, verdicts, behaviour }: Case): ExpectedCounts {
+  const { firstFailureOnly } = behaviour;
+  const isConsidered = consideredNodes(pod, snapshot);
+  const counts: ExpectedCounts['counts'] = new Map();
+  const unchecked = new Map<RuleName, number>();
+  for (const verdict of verdicts.filter(({ node }) => isConsidered(node.name))) {
+    const { blockers } = verdict;
+    // Older releases report every rule that fails, or run them in another order.
+    const possible = firstFailureOnly ? reportedOf(blockers[0]?.rule, blockers) : uniqueBy(blockers, keyOf);
+    const open = firstFailureOnly ? uncheckedFirst(verdict) : verdict.unchecked;
+    for (const rule of open) unchecked.set(rule, (unchecked.get(rule) ?? 0) + 1);
+    for (const blocker of possible) {
+      const counted = counts.get(keyOf(blocker)) ?? { least: 0, most: 0, example: blocker };
+      counted.most++;
+      if (open.length === 0 && (firstFailureOnly || possible.length === 1)) counted.least++;
+      counts.set(keyOf(blocker), counted);
+    }
+  }
+  return { counts, unchecked };
+}
+
+/** `outcome` reads on from "The scheduler's last attempt". */
+type Comparison = Pick<CrossCheck, 'agreement'> & { outcome: string };
+
+const AGREES: Comparison = { agreement: 'agrees', outcome: 'agrees with this replay.' };
+
+const notCompared = (why: string): Comparison => ({ agreement: 'notCompared', outcome: `${why}.` });
+
+const differs = (how: string, why: string): Comparison => ({
+  agreement: 'differs',
+  outcome: `differs from this replay: it ${how}. ${why}`,
+});
+
+const CLUSTER_CHANGED = 'The cluster has changed since.';
+
+const ownRulesOf = (pod: Pod): string =>
+  schedulerOf(pod) === DEFAULT_SCHEDULER
+    ? 'a custom profile or an extender, which the API does not show'
+    : `rules of its own, as ${schedulerOf(pod)} is not the default scheduler`;
+
+const leftUnchecked = (rules: readonly string[]): Comparison =>
+  notCompared(`could be compared only in part, since ${listOf(rules, 4)} could not be checked`);
+
+/** Reasons that only repeat another, or that stand for nodes that were never filtered. */
+const isUncounted = ({ blocker }: SchedulerReason): boolean =>
+  blocker === 'narrowedOut' || blocker === 'anyPodAffinity';
+
+const isForeign = ({ rule, blocker }: SchedulerReason): boolean => rule === undefined || blocker === 'profileAffinity';
+
+function comparePodWide({ rule, blocker: kind, text }: SchedulerReason, { verdicts }: Case): Comparison {
+  const doubtful = verdicts.filter(({ blockers }) =>
+    kind === 'narrowedOut' ? blockers.length === 0 : !blockers.some((blocker) => kindOf(blocker) === kind),
+  );
+  if (doubtful.length === 0) return AGREES;
+  if (rule && doubtful.every(({ unchecked }) => unchecked.includes(rule))) return leftUnchecked([rule]);
+  return differs(`said ${quote(text)}, which is not so now`, CLUSTER_CHANGED);
+}
+
+function firstMiscount({ reasons, cut }: NoFit, { counts, unchecked }: ExpectedCounts): string | undefined {
+  const said = groupBy(
+    reasons.filter((reason) => !isUncounted(reason)),
+    (reason) => countKey(reason.blocker === 'nodeCondition' ? { blocker: 'untoleratedTaint' } : reason),
+  );
+  for (const [key, alike] of said) {
+    const [{ rule, text }] = alike;
+    const counted = alike.reduce((sum, reason) => sum + reason.count, 0);
+    const { least = 0, most = 0 } = counts.get(key) ?? {};
+    const tooMany = counted > most + ((rule && unchecked.get(rule)) ?? 0);
+    if (!tooMany && (counted >= least || cut)) continue;
+    const what = alike.length > 1 ? (rule ?? '') : quote(text);
+    return `counted ${count(counted, 'node')} under ${what}, where the replay finds ${(tooMany ? most : least) || 'none'}`;
+  }
+  const [, unsaid] = [...counts].find(([key, { least }]) => least > 0 && !said.has(key)) ?? [];
+  if (!unsaid || cut) return undefined;
+  const { example, least } = unsaid;
+  const what = example.reason === 'insufficient' ? `a shortage of ${example.resource}` : example.rule;
+  return `did not report ${what}, which the replay finds on ${count(least, 'node')}`;
+}
+
+const otherNodes = (seen: number, { verdicts }: Case): Comparison =>
+  differs(`saw ${count(seen, 'node')}, and the cluster now has ${verdicts.length || 'none'}`, CLUSTER_CHANGED);
+
+function compareNoFit(message: NoFit, situation: Case): Comparison {
+  const { pod, verdicts } = situation;
+  const { nodes = verdicts.length, podWide, reasons } = message;
+  const foreign = (podWide ? [podWide] : reasons).find(isForeign);
+  if (foreign)
+    return differs(
+      `gave a reason that no default filter gives, ${quote(foreign.text)}`,
+      `It probably has ${ownRulesOf(pod)}.`,
+    );
+  if (podWide) return comparePodWide(podWide, situation);
+  if (nodes !== verdicts.length) return otherNodes(nodes, situation);
+
+  const eitherCause = `The cluster may have changed since, or the scheduler may have ${ownRulesOf(pod)}.`;
+  const open = nodesOf(verdicts.filter(fits));
+  if (open.length > 0) return differs(`found no node, but the replay accepts ${nameNodes(open)}`, eitherCause);
+  const expected = expectedCounts(situation);
+  const miscount = firstMiscount(message, expected);
+  if (miscount) return differs(miscount, eitherCause);
+  return expected.unchecked.size > 0 ? leftUnchecked([...expected.unchecked.keys()]) : AGREES;
+}
+
+/** Undefined if the message is no verdict on the nodes. */
+function compare(message: SchedulerMessage, situation: Case): Comparison | undefined {
+  const { snapshot, verdicts } = situation;
+  if (message.kind === 'gated' || message.kind === 'deleting') return undefined;
+  if (!snapshot.knows('Node')) return notCompared('could not be checked, since the nodes were not read');
+  switch (message.kind) {
+    case 'noFit':
+      return compareNoFit(message, situation);
+    case 'noNodes':
+      return verdicts.length === 0 ? AGREES : otherNodes(0, situation);
+    case 'volumeWait':
+      return notCompared("chose a node, then failed while waiting for the pod's volumes");
+    case 'gang':
+      return notCompared("was about the pod's whole group, which is not replayed");
+    case 'error':
+      return message.missingNode !== undefined && !snapshot.node(message.missingNode) && !verdicts.some(fits)
+        ? AGREES
+        : notCompared('ended in an error');
+    case 'unknown':
+      return notCompared('is not in the words of kube-scheduler, so it was not compared with this replay');
+  }
+}
+
+/** Undefined if the scheduler has given no verdict on the nodes. */
 export function crossCheck(situation: Case): CrossCheck | undefined {
   const { pod, snapshot, hypothetical } = situation;
   const attempt = hypothetical ? undefined : lastAttempt(pod, snapshot);
   const comparison = attempt && compare(attempt.message, situation);
   if (!attempt || !comparison) return undefined;
   const age = attempt.time === undefined ? '' : ` (${ago(attempt.time, snapshot)})`;
-  return {
-    agreement: comparison.agreement,
-    message: `The scheduler's last attempt${age} ${describe(comparison, pod)}`,
-    said: attempt.text,
-  };
+  const message = `The scheduler's last attempt${age} ${comparison.outcome}`;
+  return { agreement: comparison.agreement, message, said: attempt.text };
 }
 
 /** The replay finds a node, and the scheduler's last word is still no. */

@@ -4,13 +4,13 @@ import type { Pod } from '../../model/kube/index.js';
 import { isTerminating, priorityOf } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { behaviourOf } from '../../model/versions.js';
 import { fits } from '../../predicates/verdicts.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
+import { isOpen } from '../rejections.js';
 import { describeGraceEnd, describeStuck, stuckPodOf, wayOutOf, type StuckPod } from '../terminating/index.js';
 import { namePods } from '../wording.js';
-import { judgeWithout, outrankedOn } from './victims.js';
+import { outrankedOn } from './victims.js';
 
 export const PREEMPTION_CAUSES = defineCauses('preemption', {
   /**
@@ -46,10 +46,12 @@ function stuckVictim(stuck: StuckPod, nodeName: string, victims: readonly string
 }
 
 /** All that can be said of a nomination when the node's pods were not read. */
-function unseenNomination(nodeName: string, { snapshot }: Case): Finding {
-  const evidence = [`The pods on ${nodeName} were not read, so whom it waits for is not known.`];
-  if (behaviourOf(snapshot.facts.serverVersion).nominatesWhileBinding)
-    evidence.push('This release also nominates a node while it binds a pod, so there may have been no preemption.');
+function unseenNomination(nodeName: string, { behaviour }: Case): Finding {
+  const evidence = [
+    `The pods on ${nodeName} were not read, so whom it waits for is not known.`,
+    behaviour.nominatesWhileBinding &&
+      'This release also nominates a node while it binds a pod, so there may have been no preemption.',
+  ];
   const headline = `the scheduler has nominated ${nodeName} for it, and has not bound it yet`;
   return PREEMPTION_CAUSES.AwaitingPreemption({ headline, culprit: `Node/${nodeName}`, evidence, waitHelps: null });
 }
@@ -64,8 +66,8 @@ export function preemptionFindings(situation: Case): Finding[] {
   const victims = sortBy(node ? outrankedOn(node, pod).filter(isTerminating) : [], graceEnd, qualifiedName);
   const [first] = victims;
   if (!node || !first) return [];
-  const after = judgeWithout(victims, node, situation);
-  if (after.blockers.length > 0) return [];
+  const [after] = situation.without(victims, [node]);
+  if (!after || !isOpen(after)) return [];
 
   const evidence = [
     `The pod has priority ${priorityOf(pod)}, and the scheduler keeps room for it on ${nodeName}.`,
@@ -78,14 +80,8 @@ export function preemptionFindings(situation: Case): Finding[] {
       ? `${count(victims.length, 'preempted pod')} (${namePods(victims)})`
       : `the preempted pod ${qualifiedName(first)}`;
   const headline = `it is nominated to ${nodeName}, and waits for ${whom} to exit`;
-  return [
-    PREEMPTION_CAUSES.AwaitingPreemption({
-      headline,
-      culprit: `Node/${nodeName}`,
-      evidence,
-      waitHelps: fits(after) || null,
-    }),
-  ];
+  const waitHelps = fits(after) || null;
+  return [PREEMPTION_CAUSES.AwaitingPreemption({ culprit: `Node/${nodeName}`, waitHelps, headline, evidence })];
 }
 
 export const nomination: Detector<Case> = { causes: PREEMPTION_CAUSES, detect: preemptionFindings };

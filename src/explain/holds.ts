@@ -1,20 +1,38 @@
-// A pod that no scheduler has spoken about.
-import { memoize } from '../../model/collections.js';
-import { qualifiedName } from '../../model/kinds.js';
-import type { Pod } from '../../model/kube/index.js';
-import { isTypoOf } from '../../model/near-names.js';
-import { conditionOf, controllerOf, DEFAULT_SCHEDULER, schedulerOf } from '../../model/pods.js';
-import { describeDuration } from '../../model/prose.js';
-import type { NodeInfo } from '../../model/snapshot.js';
-import { fits } from '../../predicates/verdicts.js';
-import type { Case } from '../case.js';
-import { defineCauses, isHold, present, type Advice, type Detector, type Finding } from '../finding.js';
-import { isOpen } from '../rejections.js';
-import { lastAttempt } from '../scheduler/last-attempt.js';
-import { ageOf, ago } from '../wording.js';
-import type { HoldContext } from './context.js';
+// What keeps a scheduler from even trying the pod: its gates, its deletion, or there being no such scheduler.
+import { gateOwner } from '../knowledge/owners.js';
+import { memoize } from '../model/collections.js';
+import { qualifiedName } from '../model/kinds.js';
+import type { Pod } from '../model/kube/index.js';
+import { isTypoOf } from '../model/near-names.js';
+import { conditionOf, controllerOf, DEFAULT_SCHEDULER, isTerminating, schedulerOf } from '../model/pods.js';
+import { describeDuration, listOf } from '../model/prose.js';
+import type { NodeInfo } from '../model/snapshot.js';
+import { fits } from '../predicates/verdicts.js';
+import type { Case } from './case.js';
+import { defineCauses, isHold, present, type Advice, type Detector, type Finding } from './finding.js';
+import { gatesOf } from './outside/controller.js';
+import { isOpen } from './rejections.js';
+import { lastAttempt } from './scheduler/last-attempt.js';
+import { ageOf, ago } from './wording.js';
 
-export const SCHEDULER_CAUSES = defineCauses('scheduling', {
+export interface HoldContext extends Case {
+  /** Whether a scheduler has said anything about the pod. */
+  wasTried: boolean;
+  /** Whether a queue, or a scheduler other than the default one, has been found to hold it. */
+  isQueued: boolean;
+  isQueueGate: (gate: string) => boolean;
+  /** What has been found about its volumes and devices. */
+  attached: readonly Finding[];
+}
+
+const CAUSES = defineCauses('scheduling', {
+  /**
+   * The pod has an entry in `spec.schedulingGates`, so no scheduler looks at it. If a controller owns the gate, find
+   * out what it is waiting for. Otherwise lift the gate.
+   */
+  SchedulingGated: { simulated: true },
+  /** The pod has a `deletionTimestamp`, so the scheduler skips it. It goes when its finalizers are removed. */
+  PodBeingDeleted: {},
   /**
    * `spec.schedulerName` is a typo away from `default-scheduler`, or from a scheduler that has placed other pods, and
    * nothing has looked at the pod. Correct the name.
@@ -35,6 +53,40 @@ export const SCHEDULER_CAUSES = defineCauses('scheduling', {
   SchedulerSilent: { unchecked: true },
 });
 
+function gated({ pod, hypothetical }: Case, gate: string): Finding {
+  const owner = gateOwner(gate, pod);
+  const notes = ['Check that it runs, and read its log. Lifting the gate by hand would skip its work.'];
+  return CAUSES.SchedulingGated({
+    culprit: `Gate/${gate}`,
+    holdsPod: true,
+    waitHelps: owner ? null : false,
+    headline: `it is held by the scheduling gate ${gate}${owner ? `, which ${owner} has not lifted` : ''}`,
+    evidence: [
+      `The scheduler does not look at a pod that has a gate${hypothetical ? '' : ', so there is no event'}.`,
+      !owner && 'No known controller lifts this one.',
+    ],
+    advice: [owner && { title: `find out what ${owner} is waiting for`, notes }],
+  });
+}
+
+const beingDeleted = ({ metadata: { finalizers = [] } }: Pod): Finding =>
+  CAUSES.PodBeingDeleted({
+    culprit: `Finalizer/${finalizers.join()}`,
+    holdsPod: true,
+    headline: 'it is being deleted, so the scheduler skips it',
+    evidence: [finalizers.length > 0 && `It stays until the controller behind ${listOf(finalizers)} lets it go.`],
+  });
+
+export const gates: Detector<HoldContext> = {
+  causes: CAUSES,
+  detect(context) {
+    const { pod, isQueued, isQueueGate } = context;
+    // A queue's own finding says why it has not lifted its gate.
+    const unexplained = gatesOf(pod).filter((gate) => !isQueued || !isQueueGate(gate));
+    return present([isTerminating(pod) && beingDeleted(pod), ...unexplained.map((gate) => gated(context, gate))]);
+  },
+};
+
 /** A working scheduler answers within seconds, even with a long queue. */
 const PATIENCE = 60_000;
 /** What people call the default scheduler, though it answers to neither. */
@@ -48,7 +100,7 @@ const schedulersAtWork = memoize((nodes: readonly NodeInfo[]): ReadonlySet<strin
   return names;
 });
 
-interface Pulse {
+interface LeaseState {
   isAlive: boolean;
   evidence: string;
 }
@@ -62,7 +114,7 @@ function hasWorkedSince(time: number, { pod, snapshot }: Case): boolean {
   return (lastAttempt(pod, snapshot)?.time ?? 0) > time || snapshot.nodes.some(({ pods }) => pods.some(isNewlyPlaced));
 }
 
-function pulseOf(situation: Case): Pulse | undefined {
+function leaseOf(situation: Case): LeaseState | undefined {
   const { pod, snapshot } = situation;
   const lease = schedulerOf(pod) === DEFAULT_SCHEDULER ? snapshot.get('Lease', 'kube-scheduler', SYSTEM) : undefined;
   if (!lease?.spec?.renewTime) return undefined;
@@ -81,26 +133,25 @@ const checkScheduler = (scheduler: string): Advice =>
       }
     : { title: `start the scheduler ${scheduler}, or check that one of its profiles has that name` };
 
-function mistyped(written: string, meant: string): Finding {
-  return SCHEDULER_CAUSES.SchedulerNameMistyped({
+const mistyped = (written: string, meant: string): Finding =>
+  CAUSES.SchedulerNameMistyped({
     headline: `its schedulerName is ${written}, where ${meant} was probably meant`,
     culprit: `Scheduler/${written}`,
     evidence: ['A scheduler takes only the pods that name it exactly, so none looks at this one.'],
     holdsPod: true,
     meant,
   });
-}
 
-const absent = (scheduler: string, headline: string, evidence: string[]): Finding =>
-  SCHEDULER_CAUSES.SchedulerAbsent({
+const absent = (scheduler: string, headline: string, seen: string): Finding =>
+  CAUSES.SchedulerAbsent({
     headline,
     culprit: `Scheduler/${scheduler}`,
-    evidence,
+    evidence: [seen],
     holdsPod: true,
     advice: [checkScheduler(scheduler)],
   });
 
-function misaddressed({ pod, snapshot, hypothetical }: Case): Finding | undefined {
+function unknownScheduler({ pod, snapshot, hypothetical }: Case): Finding | undefined {
   const scheduler = schedulerOf(pod);
   if (scheduler === DEFAULT_SCHEDULER) return undefined;
   const atWork = schedulersAtWork(snapshot.nodes);
@@ -110,21 +161,23 @@ function misaddressed({ pod, snapshot, hypothetical }: Case): Finding | undefine
     : [DEFAULT_SCHEDULER, ...atWork].find((known) => isTypoOf(scheduler, known));
   if (meant !== undefined) return mistyped(scheduler, meant);
   if (hypothetical || !snapshot.knows('Pod') || !snapshot.knows('Node')) return undefined;
-  return absent(scheduler, `its schedulerName is ${scheduler}, and no such scheduler seems to be running`, [
+  return absent(
+    scheduler,
+    `its schedulerName is ${scheduler}, and no such scheduler seems to be running`,
     'No scheduler has looked at this pod, and no pod on any node was placed by that one.',
-  ]);
+  );
 }
 
 /** The scheduler's Lease has lapsed, so whatever it said before, it will not try again. */
 function lapsedScheduler(situation: Case): Finding | undefined {
   const scheduler = schedulerOf(situation.pod);
-  const pulse = pulseOf(situation);
-  return pulse && !pulse.isAlive
-    ? absent(scheduler, `its scheduler, ${scheduler}, is not running`, [pulse.evidence])
+  const lease = leaseOf(situation);
+  return lease && !lease.isAlive
+    ? absent(scheduler, `its scheduler, ${scheduler}, is not running`, lease.evidence)
     : undefined;
 }
 
-function overlooked(situation: Case): Finding | undefined {
+function silentScheduler(situation: Case): Finding | undefined {
   const { pod, snapshot, verdicts, hypothetical } = situation;
   const scheduler = schedulerOf(pod);
   const age = ageOf(pod.metadata.creationTimestamp, snapshot) ?? 0;
@@ -132,19 +185,21 @@ function overlooked(situation: Case): Finding | undefined {
   const mayFit = verdicts.some(isOpen) || !snapshot.knows('Node');
   if (hypothetical || age <= PATIENCE || !(mayFit || scheduler !== DEFAULT_SCHEDULER)) return undefined;
   const silence = `${scheduler} has said nothing about it in ${describeDuration(age)}`;
-  const pulse = pulseOf(situation);
+  const lease = leaseOf(situation);
   // While it waits for a volume, a scheduler is silent too; only a replay that fits rules that out.
-  if (!pulse && (verdicts.some(fits) || scheduler !== DEFAULT_SCHEDULER)) {
-    return absent(scheduler, `${silence}, so that scheduler is probably not running`, [
+  if (!lease && (verdicts.some(fits) || scheduler !== DEFAULT_SCHEDULER)) {
+    return absent(
+      scheduler,
+      `${silence}, so that scheduler is probably not running`,
       'A scheduler that works places a pod, or says why it cannot, within seconds.',
-    ]);
+    );
   }
-  return SCHEDULER_CAUSES.SchedulerSilent({
-    headline: pulse ? `${silence}, although it is running` : silence,
+  return CAUSES.SchedulerSilent({
+    headline: lease ? `${silence}, although it is running` : silence,
     culprit: `Scheduler/${scheduler}`,
     evidence: [
-      ...(pulse ? [pulse.evidence] : []),
-      `It may be ${pulse ? '' : 'down, '}behind with its queue, waiting for a volume, or holding the pod in a plugin of its own. Its log would tell.`,
+      lease?.evidence,
+      `It may be ${lease ? '' : 'down, '}behind with its queue, waiting for a volume, or holding the pod in a plugin of its own. Its log would tell.`,
     ],
     waitHelps: null,
     advice: [checkScheduler(scheduler)],
@@ -152,13 +207,15 @@ function overlooked(situation: Case): Finding | undefined {
 }
 
 export const absentScheduler: Detector<HoldContext> = {
-  causes: SCHEDULER_CAUSES,
+  causes: CAUSES,
   needs: (pod) =>
     conditionOf(pod, 'PodScheduled') ? [] : [{ kind: 'Lease', namespace: SYSTEM, name: 'kube-scheduler' }],
   detect(context, earlier) {
     if (context.isQueued) return [];
     if (context.wasTried) return present([lapsedScheduler(context)]);
     const isSilenceExplained = [...earlier, ...context.attached].some(isHold);
-    return present([misaddressed(context) ?? lapsedScheduler(context) ?? (!isSilenceExplained && overlooked(context))]);
+    return present([
+      unknownScheduler(context) ?? lapsedScheduler(context) ?? (!isSilenceExplained && silentScheduler(context)),
+    ]);
   },
 };

@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
-import { minutesAgo, node, object, pod, refused } from '../../support/builders.js';
-import { explained, taint } from '../explained.js';
+import { minutesAgo, node, object, pod, refused } from '../support/builders.js';
+import { explained, taint } from './explained.js';
 
 const young = { metadata: { creationTimestamp: minutesAgo(0) } };
 const lease = (minutes) =>
