@@ -8,11 +8,11 @@ import { controllerOf, isPlaced, isTerminating } from '../model/pods.js';
 import type { Need } from '../model/reads.js';
 import type { Change } from '../model/recovery.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { workloadId, workloadOf, workloadPods } from '../model/workload-names.js';
+import { workloadOf, workloadPods } from '../model/workload-names.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
+import { isStranded, prove } from '../simulate/prove.js';
 import { usesHost } from '../simulate/refusals.js';
 import { revisionsOf } from '../simulate/revisions.js';
-import { settle } from '../simulate/settle.js';
 import { admissionSuspects } from './admission.js';
 import { cronJobSuspects } from './cron-job.js';
 import { neighbourSuspects, newcomers } from './neighbours.js';
@@ -65,12 +65,14 @@ function incidentOf(subject: Pod | Workload, verdicts: readonly NodeVerdict[], s
 
 /** A workload without a Pending pod is helped once its pods can be created. */
 function judged(suspect: Suspect, subject: Pod | Workload, snapshot: Snapshot): Blamed[] {
-  const own = settle(snapshot, suspect.undo, [subject]).workloads.get(workloadId(subject, snapshot));
+  const proof = prove(snapshot, suspect.undo, [subject]);
+  const own = proof.of(subject);
   if (!own) return [];
-  const { waiting, placed, before, wanted, best } = own;
-  if (subject.kind !== 'Pod') return placed + waiting >= wanted ? [{ ...suspect, proven: waiting === 0 }] : [];
-  const helps = best.waiting < before.waiting && best.placed >= Math.min(before.placed, wanted);
-  return helps ? [{ ...suspect, proven: waiting === 0 && placed >= Math.min(before.placed, wanted) }] : [];
+  const helps =
+    subject.kind === 'Pod'
+      ? own.best.waiting < own.before.waiting && !isStranded(own.best)
+      : own.placed + own.waiting >= own.wanted;
+  return helps ? [{ ...suspect, proven: proof.lacking === 0 }] : [];
 }
 
 /** The changes that keep a pod from a node, or a workload from making its pods. Most to blame first. */

@@ -8,10 +8,9 @@ import { patched, setAt, under, type Patch } from '../model/patch.js';
 import { conditionOf, controllerOf, isReady } from '../model/pods.js';
 import { describeDuration, listOf } from '../model/prose.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { workloadId } from '../model/workload-names.js';
 import { prepareFilters } from '../predicates/index.js';
+import { prove } from '../simulate/prove.js';
 import { revised, revisionsOf, type Revision } from '../simulate/revisions.js';
-import { settle } from '../simulate/settle.js';
 import { successorOf } from '../simulate/successor.js';
 import { referenceTo, type Incident, type Reversal, type Suspect, type SuspectSource } from './suspect.js';
 import { changedImages, fieldChanges, type FieldChange } from './template-fields.js';
@@ -49,8 +48,7 @@ function matters(restore: Patch, workload: Workload, incident: Incident): boolea
     { type: 'restart', object: workload },
     ...replacing(incident),
   ];
-  const own = settle(snapshot, edits, [workload]).workloads.get(workloadId(workload, snapshot));
-  return own !== undefined && own.waiting + own.outdated === 0 && own.placed >= own.wanted;
+  return prove(snapshot, edits, [workload]).lacking === 0;
 }
 
 export function culpritsAmong(

@@ -1,11 +1,31 @@
+// Pods that are alike are replayed once. The later ones refer to the first.
+import type { Blamed } from '../changes/index.js';
 import { caseOf, type Case } from '../explain/case.js';
+import type { Finding } from '../explain/finding.js';
+import type { RankedRejections } from '../explain/ranking.js';
+import { adviceOnly } from '../fixes/index.js';
+import type { Candidate } from '../fixes/judge.js';
+import { shortlist } from '../fixes/ranking.js';
+import { spellCandidates } from '../fixes/spell/fix.js';
+import type { Spelling } from '../fixes/spell/shell.js';
+import { goalOf, subjectOf } from '../fixes/subject.js';
+import type { NamedObject } from '../model/edit.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { ownersOf } from '../model/owners.js';
-import type { Fix } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { answerSituation, identityOf, type Answer, type AnswerOptions } from './answer.js';
-import { ownNamesOf } from './members.js';
+import { workloadId } from '../model/workload-names.js';
+import {
+  fullAnswer,
+  identityOf,
+  inquire,
+  searchLater,
+  UNSEARCHED,
+  waysOutOf,
+  type Answer,
+  type Asked,
+  type Inquiry,
+} from './answer.js';
 import {
   alikeSets,
   areDistinctMembers,
@@ -15,77 +35,117 @@ import {
 } from './pod-shapes.js';
 import type { Scope } from './query.js';
 
-/** Whether one of the names stands as a whole word anywhere in the value. */
-const mentions = (value: unknown, names: readonly string[]): boolean =>
-  JSON.stringify(value)
-    .split(/[^\w.-]+/)
-    .some((word) => names.includes(word) || (word.endsWith('.') && names.includes(word.slice(0, -1))));
-
-const wordsOf = (fix: Fix): unknown => ({ ...fix, opens: [] });
-
-function answerSet(
-  [first, ...others]: PodSet,
-  snapshot: Snapshot,
-  options: AnswerOptions,
-  few: boolean,
-): [Answer, ...Answer[]] {
-  const situation = caseOf(first, snapshot, undefined, options.rejections?.verdicts);
-  const model = answerSituation(situation, options);
-  if (others.length === 0) return [model];
-
-  const { summary, causes, fixes, focus } = model.report;
-  const impersonal = (all: Fix[]): Fix[] => all.filter((fix) => !mentions(wordsOf(fix), [first.metadata.name]));
-  const shared = { fixes: impersonal(fixes), focus: focus && { ...focus, fixes: impersonal(focus.fixes) } };
-  const told = [summary, causes, fixes.map(wordsOf), focus];
-  if (areDistinctMembers([first, ...others]) && mentions(told, ownNamesOf(first, snapshot)))
-    return [model, ...others.map((pod) => answerSituation(caseOf(pod, snapshot), options))];
-  const answerAgain = few && mentions(told, [first.metadata.name]);
-
-  const copyFor = (pod: Pod): Answer => {
-    const twin: Case = { ...situation, pod };
-    const { report, ...rest } = answerAgain
-      ? answerSituation(twin, options)
-      : { ...model, report: { ...model.report, ...identityOf(twin), ...shared, scheduler: undefined } };
-    const withoutNodes = { nodes: undefined, nodeGroups: undefined, funnel: undefined };
-    return { ...rest, report: { ...report, ...withoutNodes, sameAs: qualifiedName(first) } };
-  };
-  return [model, ...others.map(copyFor)];
+/** Whether the candidate changes or looks at `pod`, and so is of no use to `other`. */
+function isOnlyFor(pod: Pod, other: Pod, { proposal: { edits = [], calls = [] } }: Candidate): boolean {
+  const named = [
+    ...calls.flatMap(({ args }) => args),
+    ...edits
+      .flatMap((edit): readonly NamedObject[] => ('pods' in edit ? edit.pods : 'object' in edit ? [edit.object] : []))
+      .map(({ metadata }) => metadata.name),
+  ];
+  return named.includes(pod.metadata.name) && !named.includes(other.metadata.name);
 }
 
-/** Pods that are alike, and the way to their answers. */
+/** A StatefulSet's members each have claims of their own. */
+const mayBeAboutClaims = ({ rules }: Finding): boolean => rules?.some((rule) => rule.includes('Volume')) ?? true;
+
 export interface AlikePods {
   pods: PodSet;
-  /** Enough others of its workload are searched for fixes. */
-  adviceOnly: boolean;
-  /** The first pod's answer, and then those that refer to it. */
-  answer: (options: AnswerOptions) => [Answer, ...Answer[]];
+  /** An earlier set of the same workload stands for it: no fix is searched for, and that set's changes are its own. */
+  isSurplus: boolean;
+  inquire: (shared?: RankedRejections) => Inquiry;
+  /** `answerOne` gives the first pod's answer. The others' follow from it. */
+  answer: (inquiry: Inquiry, answerOne: (inquiry: Inquiry) => Answer, spelling: Spelling) => [Answer, ...Answer[]];
+}
+
+function answerSet(
+  set: PodSet,
+  areFew: boolean,
+  ...[inquiry, answerOne, spelling]: Parameters<AlikePods['answer']>
+): [Answer, ...Answer[]] {
+  const [first, second] = set;
+  const { stuck, explanation, changes } = inquiry;
+  const { snapshot } = stuck;
+  const model = answerOne(inquiry);
+  if (!second) return [model];
+  if (areDistinctMembers(set) && explanation.findings.some(mayBeAboutClaims))
+    return [model, ...set.slice(1).map((pod) => answerOne(inquire(caseOf(pod, snapshot), undefined, changes)))];
+
+  const [ways] = model.report.fixes.length > 0 ? (model.recovery?.waysOut() ?? []) : [];
+  const candidates = shortlist(ways?.ranked ?? []);
+  const common = candidates.filter((candidate) => !isOnlyFor(first, second, candidate));
+  const isPersonal = common.length < candidates.length || (model.report.focus !== undefined && !stuck.owners.top);
+  const { focus } = model.report;
+  const shared = isPersonal && {
+    fixes: ways ? spellCandidates(common, ways.goal, spelling).fixes : [],
+    focus: focus && { ...focus, fixes: [] },
+    ...UNSEARCHED,
+  };
+  const copyFor = (pod: Pod): Answer => {
+    const twin: Case = { ...stuck, pod };
+    const id = workloadId(pod, snapshot);
+    // A pod without a controller is a workload of its own, and a plan must clear or leave each.
+    const recovery =
+      model.recovery && id !== model.recovery.id
+        ? {
+            ...model.recovery,
+            id,
+            pod: model.recovery.pod && pod,
+            waysOut: searchLater(pod, snapshot, spelling),
+            late: {},
+          }
+        : model.recovery;
+    const { report, ...facts } =
+      isPersonal && areFew
+        ? answerOne(inquire(twin, undefined, changes))
+        : { ...model, recovery, report: { ...model.report, ...identityOf(twin), ...shared, scheduler: undefined } };
+    const withoutNodes = { nodes: undefined, nodeGroups: undefined, funnel: undefined };
+    return { ...facts, report: { ...report, ...withoutNodes, sameAs: qualifiedName(first) } };
+  };
+  return [model, ...set.slice(1).map(copyFor)];
 }
 
 export function alikePods(pods: readonly Pod[], snapshot: Snapshot): AlikePods[] {
-  const few = pods.length <= MOST_PODS_WITH_OWN_FIXES;
-  const searches = new Map<string, number>();
+  const areFew = pods.length <= MOST_PODS_WITH_OWN_FIXES;
+  const workloads = new Map<string, { sets: number; changes?: readonly Blamed[] }>();
   return alikeSets(pods, snapshot).map((set) => {
-    const { namespace, name, owner } = identityOf({ pod: set[0], owners: ownersOf(set[0], snapshot) });
-    const workload = JSON.stringify([namespace, owner ?? name]);
-    const earlier = searches.get(workload) ?? 0;
-    searches.set(workload, earlier + 1);
-    const adviceOnly = !few && earlier >= MOST_SEARCHES_A_WORKLOAD;
+    const [first] = set;
+    const { namespace, name, owner } = identityOf({ pod: first, owners: ownersOf(first, snapshot) });
+    const key = JSON.stringify([namespace, owner ?? name]);
+    const workload = workloads.get(key) ?? { sets: 0 };
+    workloads.set(key, workload);
+    const isSurplus = workload.sets++ >= MOST_SEARCHES_A_WORKLOAD && !areFew;
     return {
       pods: set,
-      adviceOnly,
-      answer: (options) => answerSet(set, snapshot, adviceOnly ? { ...options, depth: 'advice' } : options, few),
+      isSurplus,
+      inquire: (shared) => {
+        const stuck = caseOf(first, snapshot, undefined, shared?.verdicts);
+        const inquiry = inquire(stuck, shared, isSurplus ? workload.changes : undefined);
+        workload.changes ??= inquiry.changes;
+        return inquiry;
+      },
+      answer: (...args) => answerSet(set, areFew, ...args),
     };
   });
 }
 
-/** Replays pods that are alike once. The later ones refer to the first, and get no fix that names it. */
-export function answerPods(
+/** A set's full answers. `countsNodes` is as for `findWaysOut`. */
+export function answerInFull(set: AlikePods, asked: Asked, countsNodes?: boolean): [Answer, ...Answer[]] {
+  const answerOne = (inquiry: Inquiry): Answer => {
+    const { stuck, explanation } = inquiry;
+    if (!set.isSurplus) return fullAnswer(inquiry, waysOutOf(inquiry, asked.spelling, countsNodes), asked);
+    const answer = fullAnswer(inquiry, adviceOnly(goalOf(subjectOf(stuck), explanation.findings)), asked);
+    return { ...answer, report: { ...answer.report, noFix: undefined, ...UNSEARCHED } };
+  };
+  return set.answer(set.inquire(), answerOne, asked.spelling);
+}
+
+export const answerPods = (
   pods: readonly Pod[],
   snapshot: Snapshot,
-  options: AnswerOptions & Pick<Scope, 'shown' | 'progress'>,
-): Answer[] {
-  return alikePods(pods, snapshot).flatMap(({ pods: [first], adviceOnly, answer }) => {
-    options.progress?.(`Replaying ${qualifiedName(first)}`);
-    return answer({ ...options, listsNodes: !adviceOnly || options.shown !== 'allButNodes' });
+  asked: Asked & Pick<Scope, 'progress'>,
+): Answer[] =>
+  alikePods(pods, snapshot).flatMap((set) => {
+    asked.progress?.(`Replaying ${qualifiedName(set.pods[0])}`);
+    return answerInFull(set, asked);
   });
-}

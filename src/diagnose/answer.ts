@@ -1,3 +1,4 @@
+// From a pod to its entry in the report. Each part is computed when an entry first asks for it.
 import { asChange, blame, type Blamed } from '../changes/index.js';
 import { awaitsNode, caseOf, type Case } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
@@ -5,49 +6,37 @@ import type { Finding } from '../explain/finding.js';
 import { explain } from '../explain/index.js';
 import { explainFocus } from '../explain/named-node.js';
 import type { RankedRejections } from '../explain/ranking.js';
-import { mayGoTo } from '../fixes/candidates.js';
-import {
-  adviceFixes,
-  findFocusFixes,
-  findWaysOut,
-  wantsNewNodes,
-  type Spelling,
-  type StuckWorkload,
-  type WaysOut,
-} from '../fixes/index.js';
+import { findWaysOut, wantsNewNodes, type WaysOut } from '../fixes/index.js';
+import { lastingHolds } from '../fixes/judge.js';
+import { findFocusFixes } from '../fixes/named-node.js';
+import type { StuckWorkload } from '../fixes/plan.js';
+import { shortlist } from '../fixes/ranking.js';
+import { spellCandidates } from '../fixes/spell/fix.js';
+import type { Spelling } from '../fixes/spell/shell.js';
+import { mayGoTo } from '../fixes/targets.js';
 import type { Cause } from '../model/cause.js';
 import { impactOf } from '../model/impact.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { isPending } from '../model/pods.js';
-import type { Fix, Focus, PodReport } from '../model/report.js';
+import type { PodReport } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { workloadId } from '../model/workload-names.js';
-import { fits } from '../predicates/verdicts.js';
+import { fits, type NodeVerdict } from '../predicates/verdicts.js';
+import type { Scope } from './query.js';
 
-export interface AnswerOptions {
-  /** False leaves out `nodes` and `nodeGroups`. */
-  listsNodes?: boolean;
-  /** Those of another pod that the nodes refuse for the same causes. */
-  rejections?: RankedRejections;
-  spelling: Spelling;
-  /** The node given with `--node`. */
-  node?: string;
-  /**
-   * How far to go. `cause` has what changed, and `advice` has what needs no replay. `fixes` has all but new nodes.
-   * `full` is the default.
-   */
-  depth?: 'cause' | 'advice' | 'fixes' | 'full';
-  /** It is one of very many workloads that wait for a node. */
-  isOneOfMany?: boolean;
-}
+/** What the user asked, as far as one entry goes. */
+export type Asked = Pick<Scope, 'spelling' | 'node' | 'shown'>;
 
-/** An entry of the report, with the findings by which triage and watch compare it to others. */
+/** An entry of the report, with the facts by which triage, the plan and watch compare it to others. */
 export interface Answer {
   report: PodReport;
+  /** A whole finding would keep the pod's verdict on every node in memory. */
   findings: readonly Pick<Finding, 'code' | 'traits' | 'culprit'>[];
   /** What the change that is most to blame has in common with other workloads' changes. */
   event?: string;
+  /** The filters were replayed for it. */
+  isReplayed?: boolean;
   /** What a plan may do for it. */
   recovery?: Omit<StuckWorkload, 'sizing'>;
 }
@@ -65,89 +54,121 @@ export function identityOf({ pod, owners }: Pick<Case, 'pod' | 'owners'>): Ident
   };
 }
 
-function causeOf({ code, message, rules, evidence, bars, prevention }: Finding): Cause {
-  return { code, message, rules, evidence, bars, prevention };
+/** Why a pod is stuck, and since what. */
+export interface Inquiry {
+  stuck: Case;
+  explanation: Explanation;
+  changes: readonly Blamed[];
 }
 
-/** Keeps what is published of an explanation. What is not asked for here is never computed. */
-export function answerOf(
-  identity: Identity,
-  explanation: Explanation,
-  fixes: Fix[],
-  focus?: Focus,
-  options?: AnswerOptions,
-): Answer {
-  const { verdict, summary, waitHelps, findings } = explanation;
-  const isBrief = options?.depth === 'cause' && verdict === 'blocked';
-  const causes = findings.map(isBrief ? ({ code, message, rules }) => ({ code, message, rules }) : causeOf);
-  const notes = options?.depth === 'cause' ? {} : explanation.schedulingNotes?.();
-  const table = options?.depth === 'cause' || options?.listsNodes === false ? {} : explanation.nodeTable?.();
-  const { scheduler, preemption, funnel }: Partial<PodReport> = notes ?? {};
-  const outcome = { verdict, summary, waitHelps, causes, fixes, scheduler, preemption, focus, funnel };
-  // A whole finding would keep the pod's verdict on every node in memory.
-  const kept = findings.map(({ code, traits, culprit }) => ({ code, traits, culprit }));
-  return { report: { ...identity, ...outcome, ...table }, findings: kept };
+/** The pod exists, waits for a node, and no node takes it. */
+const isShutOut = ({ pod, hypothetical, verdicts }: Case, { verdict }: Explanation): boolean =>
+  verdict === 'blocked' && awaitsNode(pod) && !hypothetical && !verdicts.some(fits);
+
+/** `changes` saves the search for them, where another pod of the workload has had it. */
+export function inquire(stuck: Case, shared?: RankedRejections, changes?: readonly Blamed[]): Inquiry {
+  const { pod, snapshot, verdicts } = stuck;
+  const explanation = explain(stuck, shared);
+  if (!isShutOut(stuck, explanation) || !snapshot.knows('Pod')) return { stuck, explanation, changes: [] };
+  const isUsable = ({ node }: NodeVerdict): boolean => mayGoTo(node, stuck, explanation);
+  changes ??= blame(pod, verdicts.every(isUsable) ? verdicts : verdicts.filter(isUsable), snapshot);
+  return { stuck, explanation, changes };
 }
 
-export const withChanges = (answer: Answer, blamed: readonly Blamed[]): Answer =>
-  blamed.length > 0
-    ? {
-        ...answer,
-        report: {
-          ...answer.report,
-          changes: blamed.map(asChange),
-          waitHelps: answer.report.waitHelps ?? (blamed[0]?.isLasting ? false : null),
-        },
-        event: blamed[0]?.event,
-      }
-    : answer;
+export const waysOutOf = (
+  { stuck, explanation, changes }: Inquiry,
+  spelling: Spelling,
+  countsNodes?: boolean,
+): WaysOut => findWaysOut(stuck, explanation, changes, spelling, countsNodes);
 
-function focusOn(node: string, situation: Case, spelling: Spelling): Focus {
-  return { ...explainFocus(situation, node), fixes: findFocusFixes(situation, node, spelling) };
+/** The verdict, the causes' sentences, and what changed. */
+export function answerOf(identity: Identity, explanation: Explanation, changes: readonly Blamed[] = []): Answer {
+  const { verdict, summary, findings } = explanation;
+  const waitHelps = explanation.waitHelps ?? (changes[0]?.isLasting ? false : null);
+  const causes = findings.map(({ code, message, rules }) => ({ code, message, rules }));
+  const report = { ...identity, verdict, summary, waitHelps, causes, fixes: [] };
+  return {
+    report: changes.length > 0 ? { ...report, changes: changes.map(asChange) } : report,
+    findings: findings.map(({ code, traits, culprit }) => ({ code, traits, culprit })),
+    event: changes[0]?.event,
+  };
 }
 
-const NO_WAYS_OUT: WaysOut = { fixes: [], scaleUps: [], options: [] };
+export const causesOf = (findings: readonly Finding[]): Cause[] =>
+  findings.map(({ code, message, rules, evidence, bars, prevention }) => ({
+    code,
+    message,
+    rules,
+    evidence,
+    bars,
+    prevention,
+  }));
 
-export function answerSituation(situation: Case, options: AnswerOptions): Answer {
-  const { spelling, node, depth = 'full', isOneOfMany } = options;
-  const { pod, snapshot, verdicts, hypothetical } = situation;
-  const explanation = explain(situation, options.rejections);
-  const isBlocked = explanation.verdict === 'blocked' && awaitsNode(pod);
-  const isShutOut = isBlocked && !hypothetical && !verdicts.some(fits);
-  const adviceOnly = depth === 'advice';
-  const isUnsearched = adviceOnly || (depth === 'cause' && isBlocked);
-  const usable = verdicts.filter(({ node }) => mayGoTo(node, situation, explanation));
-  const blamed = isShutOut && !adviceOnly && snapshot.knows('Pod') ? blame(pod, usable, snapshot) : [];
-  const ways = isUnsearched
-    ? { ...NO_WAYS_OUT, fixes: adviceOnly ? adviceFixes(explanation.findings, snapshot, spelling) : [] }
-    : findWaysOut(situation, explanation, blamed, spelling, depth === 'full');
-  const focus = node === undefined ? undefined : focusOn(node, situation, spelling);
-  const answer = withChanges(answerOf(identityOf(situation), explanation, ways.fixes, focus, options), blamed);
-  const isStuck = !hypothetical && explanation.verdict !== 'running';
-  const isHeld = explanation.findings.some(({ holdsPod }) => holdsPod);
-  // Among many, a workload's own scale-up is seldom found: the others would fill it first.
-  const wantsNodes = adviceOnly
-    ? !isHeld
-    : ways.scaleUps.length > 0 || (isOneOfMany === true && !isHeld && wantsNewNodes(situation, explanation));
-  const isReplayable = isShutOut && (wantsNodes || ways.options.length > 0 || !isHeld);
+/** The causes' evidence, and the best ways out. Where there is none, it says why. */
+export function detailsOf({ verdict, waitHelps, findings }: Explanation, ways: WaysOut, spelling: Spelling) {
+  const shown = shortlist(ways.ranked);
+  const lacksFix = shown.length === 0 && (verdict === 'blocked' || verdict === 'starting') && waitHelps !== true;
+  return {
+    causes: causesOf(findings),
+    ...spellCandidates(shown, ways.goal, spelling),
+    noFix: lacksFix ? (ways.whyNone ?? 'no edit to the pod or the cluster is known to end this') : undefined,
+  };
+}
+
+/** Searches afresh, so that a pod whose fixes may never be wanted holds no replay in memory. */
+export const searchLater = (pod: Pod, snapshot: Snapshot, spelling: Spelling) => (): WaysOut[] => [
+  waysOutOf(inquire(caseOf(pod, snapshot)), spelling, false),
+];
+
+export const UNSEARCHED = {
+  unsearched: true,
+  notes: ['Ask for this pod by name to have fixes replayed.'],
+} satisfies Partial<PodReport>;
+
+/** Enough to count the pod in its group. */
+export function briefAnswer({ stuck, explanation, changes }: Inquiry, spelling: Spelling): Answer {
+  const { pod, snapshot, hypothetical } = stuck;
+  const answer = answerOf(identityOf(stuck), explanation, changes);
+  const impact = hypothetical || explanation.verdict === 'running' ? undefined : impactOf(pod, snapshot);
+  const isReplayable = isShutOut(stuck, explanation) && [...lastingHolds(explanation.findings, pod)].length === 0;
   return {
     ...answer,
-    report: {
-      ...answer.report,
-      impact: isStuck ? impactOf(pod, snapshot) : undefined,
-      scaleUps: isShutOut && (adviceOnly || depth === 'full') ? ways.scaleUps : undefined,
-      unsearched: isUnsearched || undefined,
-      notes: isUnsearched ? ['Ask for this pod by name to have fixes replayed.'] : undefined,
-    },
+    report: { ...answer.report, impact },
+    isReplayed: explanation.nodeTable && true,
     recovery: {
       id: workloadId(pod, snapshot),
       pod: isReplayable ? pod : undefined,
-      options: ways.options,
-      wantsNodes,
+      waysOut: searchLater(pod, snapshot, spelling),
+      wantsNodes: wantsNewNodes(stuck, explanation),
     },
   };
 }
 
-/** Replays, explains and fixes one pod. Reads nothing. */
-export const answerPod = (pod: Pod, snapshot: Snapshot, options: AnswerOptions): PodReport =>
-  answerSituation(caseOf(pod, snapshot), options).report;
+export function fullAnswer(inquiry: Inquiry, ways: WaysOut, { spelling, node, shown }: Asked): Answer {
+  const { stuck, explanation } = inquiry;
+  const { report, recovery, ...facts } = briefAnswer(inquiry, spelling);
+  const { scaleUps, ...details } = detailsOf(explanation, ways, spelling);
+  const focus =
+    node === undefined ? undefined : { ...explainFocus(stuck, node), fixes: findFocusFixes(stuck, node, spelling) };
+  return {
+    ...facts,
+    report: {
+      ...report,
+      ...details,
+      scaleUps: isShutOut(stuck, explanation) && ways.countsNodes ? scaleUps : undefined,
+      ...explanation.schedulingNotes?.(),
+      focus,
+      ...(shown === 'allButNodes' ? {} : explanation.nodeTable?.()),
+    },
+    recovery: recovery && { ...recovery, waysOut: () => [ways] },
+  };
+}
+
+/** Explains, blames and fixes one pod. Reads nothing. */
+export function answerCase(stuck: Case, asked: Asked): Answer {
+  const inquiry = inquire(stuck);
+  return fullAnswer(inquiry, waysOutOf(inquiry, asked.spelling), asked);
+}
+
+export const answerPod = (pod: Pod, snapshot: Snapshot, asked: Asked): PodReport =>
+  answerCase(caseOf(pod, snapshot), asked).report;

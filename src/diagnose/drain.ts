@@ -9,7 +9,7 @@ import {
   type Maintenance,
 } from '../drain/index.js';
 import { reportedBy } from '../explain/missing-pods/status.js';
-import type { Spelling } from '../fixes/index.js';
+import type { Spelling } from '../fixes/spell/shell.js';
 import { poolOf } from '../knowledge/pools.js';
 import { isDefined, own, unique, uniqueBy } from '../model/collections.js';
 import type { NodeSet } from '../model/edit.js';

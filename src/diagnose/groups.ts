@@ -1,8 +1,12 @@
+import { culpritOf } from '../explain/case.js';
 import { groupBy, isDefined, sortBy } from '../model/collections.js';
+import { timeOf } from '../model/history.js';
+import { conditionOf } from '../model/pods.js';
 import { nameOf, type CauseGroup, type PodReport } from '../model/report.js';
+import type { Snapshot } from '../model/snapshot.js';
 import type { Answer } from './answer.js';
 
-const isFine = ({ verdict }: PodReport): boolean => verdict === 'running' || verdict === 'schedulable';
+export const isStuck = ({ report: { verdict } }: Answer): boolean => verdict !== 'running' && verdict !== 'schedulable';
 
 const causeOf = ({ report, findings: [first] }: Answer): string =>
   first ? `${first.code} ${first.culprit}` : `${report.verdict} ${report.summary}`;
@@ -36,17 +40,40 @@ function groupOf(answers: [Answer, ...Answer[]]): CauseGroup {
   };
 }
 
+/** Nodes that stop reporting within this long of each other fail together. */
+const SAME_OUTAGE = 2 * 60_000;
+
+/** For each node that is down, as a culprit: the first that went down with it. */
+function outagesIn({ nodes }: Snapshot): Map<string, string> {
+  const down = nodes.flatMap(({ node }) => {
+    const ready = conditionOf(node, 'Ready');
+    return ready && ready.status !== 'True'
+      ? { culprit: culpritOf(node), at: timeOf(ready.lastTransitionTime) ?? 0 }
+      : [];
+  });
+  const outages = new Map<string, string>();
+  let first: (typeof down)[number] | undefined;
+  for (const each of sortBy(down, ({ at }) => at)) {
+    if (!first || each.at - first.at > SAME_OUTAGE) first = each;
+    outages.set(each.culprit, first.culprit);
+  }
+  return outages;
+}
+
 /** Groups stuck pods by what happened or else by root cause: what is down first, then the largest. */
-export function answersByCause(answers: readonly Answer[]): [Answer, ...Answer[]][] {
-  const stuck = answers.filter(({ report }) => !isFine(report));
+export function answersByCause(answers: readonly Answer[], snapshot: Snapshot): [Answer, ...Answer[]][] {
+  const stuck = answers.filter(isStuck);
+  const outages = outagesIn(snapshot);
+  const eventOf = ({ report, findings, event }: Answer): string | undefined => {
+    const [blamed] = report.changes?.[0]?.objects ?? [];
+    return outages.get(blamed ? `${blamed.kind}/${blamed.name}` : (findings[0]?.culprit ?? '')) ?? event;
+  };
   // An entry with no change of its own, such as one that waits for another, goes with those of its cause that have one.
-  const events = new Map(
-    stuck.flatMap((answer) => (answer.event === undefined ? [] : [[causeOf(answer), answer.event] as const])),
-  );
+  const events = new Map(stuck.filter(eventOf).map((answer) => [causeOf(answer), eventOf(answer)]));
   const rootCauseOf = (answer: Answer): string =>
-    answer.event ?? (answer.recovery?.pod ? undefined : events.get(causeOf(answer))) ?? causeOf(answer);
-  // Workloads with the same mistake are each their own culprit, and would repeat one sentence.
-  const byWording = groupBy(groupBy(stuck, rootCauseOf).values(), ([{ report, event }]) => event ?? report.summary);
+    eventOf(answer) ?? (answer.recovery?.pod ? undefined : events.get(causeOf(answer))) ?? causeOf(answer);
+  // Workloads with the same mistake are each their own culprit. Groups that would print the same sentence are shown as one.
+  const byWording = groupBy(groupBy(stuck, rootCauseOf).values(), ([first]) => eventOf(first) ?? first.report.summary);
   const groups = [...byWording.values()].map(([first, ...others]): [Answer, ...Answer[]] => [
     ...first,
     ...others.flat(),
@@ -59,7 +86,7 @@ export function answersByCause(answers: readonly Answer[]): [Answer, ...Answer[]
 }
 
 /** Undefined unless several are stuck. */
-export function groupByCause(answers: readonly Answer[]): CauseGroup[] | undefined {
-  const groups = answersByCause(answers);
+export function groupByCause(answers: readonly Answer[], snapshot: Snapshot): CauseGroup[] | undefined {
+  const groups = answersByCause(answers, snapshot);
   return groups.flat().length < 2 ? undefined : groups.map(groupOf);
 }

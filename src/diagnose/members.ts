@@ -51,9 +51,3 @@ export function asAnyMember(pod: Pod, snapshot: Snapshot): Pod {
   const labels = Object.entries(pod.metadata.labels ?? {}).filter(([key]) => !OWN_LABELS.includes(key));
   return { ...pod, metadata: { ...pod.metadata, labels: Object.fromEntries(labels) }, spec: { ...pod.spec, volumes } };
 }
-
-/** The names of a pod, its claims and their volumes. */
-export const ownNamesOf = (pod: Pod, snapshot: Snapshot): string[] => [
-  pod.metadata.name,
-  ...claimNamesOf(pod).flatMap((name) => [name, volumeBehind(name, namespaceOf(pod), snapshot)?.metadata.name ?? name]),
-];

@@ -4,7 +4,7 @@ import { needsOfAll } from '../explain/finding.js';
 import { outsideNeeds } from '../explain/outside/index.js';
 import { usageNeeds } from '../explain/placement/requests.js';
 import { HOLDS_STAGE } from '../explain/registry.js';
-import { fixNeeds } from '../fixes/index.js';
+import { fixNeeds } from '../fixes/needs.js';
 import { isDefined, memoize } from '../model/collections.js';
 import { namespaceOf, type Kind, type KubeObject } from '../model/kinds.js';
 import type { Pod, PodAffinity, PodSpec, Volume, Workload } from '../model/kube/index.js';

@@ -1,5 +1,5 @@
 import type { ConnectionFlags } from '../cluster/connection/flags.js';
-import type { Spelling } from '../fixes/index.js';
+import type { Spelling } from '../fixes/spell/shell.js';
 import type { Failure } from '../model/failure.js';
 import type { Interruptibly } from '../model/interruptibly.js';
 import type { Requirement } from '../model/kube/index.js';

@@ -1,14 +1,17 @@
 import { isMissed } from '../explain/outside/index.js';
-import { isDefined } from '../model/collections.js';
+import { planFor, type StuckWorkload } from '../fixes/plan.js';
+import { sizingOf } from '../fixes/scale-ups.js';
+import { groupBy, isDefined, unique } from '../model/collections.js';
 import { KINDS, WORKLOAD_KINDS, type Kind } from '../model/kinds.js';
 import { controllerOf } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import type { Read } from '../model/reads.js';
+import type { Plan } from '../model/recovery.js';
 import type { Report } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { versionNote } from '../model/versions.js';
-import { groupByCause } from './groups.js';
-import { planOf } from './plan.js';
+import { idOf } from '../model/workload-names.js';
+import { groupByCause, isStuck } from './groups.js';
 import type { Scope } from './query.js';
 import type { Survey } from './survey.js';
 import { describeUnread, failedRead } from './unread.js';
@@ -78,10 +81,34 @@ export const headerOf = ({ facts: { now, context, serverVersion } }: Snapshot) =
     serverVersion,
   }) as const;
 
+/** Only for a report without names, of something that is stuck. */
+function planOf({ answers, snapshot }: Survey, { targets, spelling, progress }: Scope): Plan | undefined {
+  const stuck = answers.filter(isStuck);
+  if (targets.length > 0 || stuck.length === 0 || stuck.some(({ report }) => report.placement)) return undefined;
+  const byWorkload = groupBy(
+    stuck,
+    ({ recovery, report: { namespace, name, kind = 'Pod', owner } }) =>
+      recovery?.id ?? idOf({ namespace, kind, name, ...owner }),
+  );
+  const workloads = [...byWorkload].map(([id, all]): StuckWorkload => {
+    const parts = unique(all.flatMap(({ recovery }) => recovery ?? []));
+    const searched = parts.filter(({ late }) => !late);
+    return {
+      id,
+      pod: all.every(({ recovery }) => recovery?.pod) ? parts[0]?.pod : undefined,
+      waysOut: () => (searched.length > 0 ? searched : parts.slice(0, 1)).flatMap(({ waysOut }) => waysOut()),
+      late: searched.length > 0 ? undefined : parts[0]?.late,
+      sizing: sizingOf(all.flatMap(({ findings }) => findings)),
+      wantsNodes: parts.some(({ wantsNodes }) => wantsNodes),
+    };
+  });
+  return planFor(workloads, snapshot, spelling, () => progress?.('Replaying a plan'));
+}
+
 export function reportOf(survey: Survey, scope: Scope): Report {
   const pods = survey.answers.map(({ report }) => report);
   const hypothetical = pods.some((pod) => pod.placement);
-  const replayed = pods.some((pod) => pod.nodes ?? pod.focus);
+  const replayed = survey.answers.some(({ isReplayed, report }) => isReplayed ?? report.focus);
   const { unlisted = [] } = survey;
   // A dump is taken as the whole of what was asked about.
   const unchecked = unlisted.filter(({ outcome }) => outcome !== 'notInDump');
@@ -94,10 +121,9 @@ export function reportOf(survey: Survey, scope: Scope): Report {
   ].filter(isDefined);
   return {
     ...headerOf(survey.snapshot),
-    pods:
-      scope.shown === 'allButNodes' ? pods.map((pod) => ({ ...pod, nodes: undefined, nodeGroups: undefined })) : pods,
+    pods,
     displaces: survey.displaces,
-    groups: groupByCause(survey.answers),
+    groups: groupByCause(survey.answers, survey.snapshot),
     plan: planOf(survey, scope),
     ...describeUnread(failuresThatMattered(survey, hypothetical)),
     unchecked: unchecked.length > 0 ? resourcesOf(unchecked) : undefined,

@@ -4,7 +4,7 @@ import { awaitsNode, caseOf, specCulprit } from '../explain/case.js';
 import { mayWaitMutually } from '../explain/placement/deadlocks.js';
 import { rankRejections, type RankedRejections } from '../explain/ranking.js';
 import { groupBy, memoize, sortBy } from '../model/collections.js';
-import type { Container, Pod, Volume } from '../model/kube/index.js';
+import type { Container, Pod } from '../model/kube/index.js';
 import { containersOf, isSidecar } from '../model/pods.js';
 import { podRequests } from '../model/requests.js';
 import { matchesSelector } from '../model/selectors.js';
@@ -12,22 +12,17 @@ import type { Snapshot } from '../model/snapshot.js';
 import { behaviourOf } from '../model/versions.js';
 import { repellingSelectors } from '../predicates/inter-pod-affinity/others-terms.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
+import { isNodeLocal } from '../simulate/cluster-state.js';
 import { isAboutOtherPods } from '../simulate/preemption.js';
-import { hasTopologyRules } from '../simulate/queue.js';
 import { stalledRollout } from '../simulate/rollout-state.js';
 
 /** A shorter range saves too little to be worth the replay of its ends. */
 const SHORTEST = 8;
 const RANGED = ['cpu', 'memory'];
 
-const isOnAnyNode = ({ hostPath, emptyDir, configMap, secret, image, ...rest }: Volume): boolean =>
-  Boolean(hostPath ?? emptyDir ?? configMap ?? secret ?? image) || Object.keys(rest).length === 1;
-
 /** Whether the filters or the causes look at the pod's name, namespace, labels or owner. */
 const isJudgedByIdentity = (pod: Pod, snapshot: Snapshot): boolean =>
-  hasTopologyRules(pod) ||
-  Boolean(pod.spec.resourceClaims ?? pod.status?.nominatedNodeName) ||
-  !(pod.spec.volumes ?? []).every(isOnAnyNode) ||
+  !isNodeLocal(pod, snapshot) ||
   repellingSelectors(snapshot).some((selector) => matchesSelector(selector, pod.metadata.labels)) ||
   stalledRollout(pod, snapshot) !== undefined;
 

@@ -7,7 +7,7 @@ import { nameOf, type Fix, type PodReport } from '../model/report.js';
 import type { Cause } from '../model/cause.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { answerPods } from './alike.js';
-import type { Answer, AnswerOptions } from './answer.js';
+import type { Answer, Asked } from './answer.js';
 
 /** What each pod or workload waits for, by `Kind namespace/name`. */
 export type Waits = ReadonlyMap<string, Wait>;
@@ -33,7 +33,7 @@ export function waitsOf(subjects: readonly (Pod | Workload)[], snapshot: Snapsho
 export const awaitedPods = (waits: Waits): Pod[] => unique([...waits.values()].map(({ root }) => root));
 
 /** `links` are the waits that lead from the entry to the root. */
-function under({ report, findings }: Answer, root: Answer, links: readonly Wait[]): Answer {
+function under({ report, findings, isReplayed }: Answer, root: Answer, links: readonly Wait[]): Answer {
   const name = root.report.namespace === report.namespace ? root.report.name : nameOf(root.report);
   const said = report.causes.flatMap(({ evidence = [] }) => evidence);
   const causes = root.report.causes.slice(0, 1).map((cause): Cause => {
@@ -54,15 +54,17 @@ function under({ report, findings }: Answer, root: Answer, links: readonly Wait[
       ...report,
       summary: `it ${isGuess ? 'probably ' : ''}waits for pod ${name}, which is Pending: ${root.report.summary}`,
       waitHelps: isGuess ? null : root.report.waitHelps,
+      noFix: fixes.length > 0 ? undefined : report.noFix,
       causes: [...causes, ...report.causes],
       fixes: [...fixes.slice(0, MOST_FIXES - 1), ...report.fixes].slice(0, MOST_FIXES),
     },
     findings: [...root.findings, ...findings],
+    isReplayed,
   };
 }
 
 /** Puts each symptom after its root, and under the root's cause, so that triage tells them as one. */
-export function withRootCauses(answers: Answer[], waits: Waits, snapshot: Snapshot, options: AnswerOptions): Answer[] {
+export function withRootCauses(answers: Answer[], waits: Waits, snapshot: Snapshot, options: Asked): Answer[] {
   if (waits.size === 0) return answers;
   const known = new Map(answers.map((answer) => [keyOfEntry(answer.report), answer]));
   const unasked = awaitedPods(waits).filter((pod) => !known.has(keyOfObject(pod)));

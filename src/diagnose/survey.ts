@@ -7,7 +7,7 @@ import { explainMissingPods, missingPodsNeeds } from '../explain/missing-pods/in
 import { PLACEMENT_STAGE } from '../explain/registry.js';
 import { mayBeLost, terminationNeeds } from '../explain/terminating/index.js';
 import { waitNeedsOf } from '../explain/waits/index.js';
-import { adviceFixes } from '../fixes/index.js';
+import { adviceOnly } from '../fixes/index.js';
 import { memoize, unique, uniqueBy } from '../model/collections.js';
 import { impactOf } from '../model/impact.js';
 import { namespaceOf } from '../model/kinds.js';
@@ -20,7 +20,7 @@ import type { Snapshot } from '../model/snapshot.js';
 import { loadDeviceSelectors, usesDevices } from '../predicates/dynamic-resources/index.js';
 import { answerPods } from './alike.js';
 import { analyse } from './analyse.js';
-import { answerOf, withChanges, type Answer } from './answer.js';
+import { answerOf, detailsOf, type Answer } from './answer.js';
 import { answerByCause, areManyWorkloads, sharedRejections } from './by-cause.js';
 import { readCustomOwners, requireCustom } from './custom-targets.js';
 import { lateNeeds, podNeeds, when } from './needs.js';
@@ -106,11 +106,12 @@ function entryFor(
   focus?: Focus,
 ): Answer {
   const identity = { kind: workload.kind, namespace: namespaceOf(workload), name: workload.metadata.name };
-  const answer = answerOf(identity, explanation, adviceFixes(explanation.findings, snapshot, spelling), focus);
-  if (explanation.verdict !== 'blocked') return answer;
-  const isRefused = explanation.findings[0]?.traits.overResourceLimit;
-  const report = { ...answer.report, impact: impactOf(workload, snapshot) };
-  return withChanges({ ...answer, report }, isRefused ? blame(workload, [], snapshot) : []);
+  const { verdict, findings } = explanation;
+  const isRefused = verdict === 'blocked' && findings[0]?.traits.overResourceLimit;
+  const answer = answerOf(identity, explanation, isRefused ? blame(workload, [], snapshot) : []);
+  const details = detailsOf(explanation, adviceOnly({ subject: workload, snapshot, findings }), spelling);
+  const impact = verdict === 'blocked' ? impactOf(workload, snapshot) : undefined;
+  return { ...answer, report: { ...answer.report, ...details, scaleUps: undefined, focus, impact } };
 }
 
 /** An entry for the workload itself, when it lacks pods. */

@@ -13,9 +13,9 @@ import type { Need } from '../model/reads.js';
 import type { Verdict } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { workloadId } from '../model/workload-names.js';
-import { settle } from '../simulate/settle.js';
+import { simulate } from '../simulate/run.js';
 import { deploy, deployAll, startsInFull, type Deployable, type Deployed } from '../simulate/what-if.js';
-import { answerSituation, type Answer, type AnswerOptions } from './answer.js';
+import { answerCase, type Answer, type Asked } from './answer.js';
 import { all, named, replayNeeds, when } from './needs.js';
 
 export const WEBHOOK_NOTE =
@@ -99,7 +99,7 @@ function outcomeOf(
 function unseenChangeNote({ manifest, after }: Deployed): string {
   const applied = after.get(manifest.kind, manifest.metadata.name, namespaceOf(manifest));
   const restarted =
-    applied && applied.kind !== 'Pod' ? settle(after, [{ type: 'restart', object: applied }], [applied]) : undefined;
+    applied && applied.kind !== 'Pod' ? simulate(after, [{ type: 'restart', object: applied }], [applied]) : undefined;
   const stalls = restarted?.workloads.get(workloadId(manifest, after))?.outdated;
   return `Its environment and arguments are not compared with the live ones. A change there starts a rollout${stalls ? ', which could not finish' : ''}.`;
 }
@@ -139,13 +139,13 @@ function originOf(deployed: Deployed, release: readonly Deployed[], start: Snaps
 }
 
 /** An entry for each of the manifests that were deployed together on `start`. */
-export function answerDeployed(release: readonly Deployed[], start: Snapshot, options: AnswerOptions): Answer[] {
+export function answerDeployed(release: readonly Deployed[], start: Snapshot, options: Asked): Answer[] {
   return release.map((deployed) => {
     const { manifest, pod, before, isChance } = deployed;
     const starts = startsInFull(deployed);
     const origin = starts && options.node === undefined ? start : originOf(deployed, release, start);
     const situation = caseOf(pod, before, origin);
-    const answer = outcomeOf(answerSituation(situation, options), deployed);
+    const answer = outcomeOf(answerCase(situation, options), deployed);
     const platform = answer.report.verdict === 'blocked' && !deployed.refusal && platformThatAddsRoom(situation);
     const doubt = platform
       ? `${platform} may add a node for it; on today's nodes`
@@ -153,9 +153,13 @@ export function answerDeployed(release: readonly Deployed[], start: Snapshot, op
     const { report, findings } = doubt ? asChance(answer, doubt) : answer;
     const identity = { kind: manifest.kind, name: manifest.metadata.name, owner: undefined, pendingSince: undefined };
     const placement = deployed.placement.wanted > 0 ? deployed.placement : undefined;
-    return { report: { ...report, ...identity, placement, notes: notesOn(deployed, release, start) }, findings };
+    return {
+      report: { ...report, ...identity, placement, noFix: undefined, notes: notesOn(deployed, release, start) },
+      findings,
+      isReplayed: true,
+    };
   });
 }
 
-export const tryOut = (subjects: readonly Deployable[], start: Snapshot, options: AnswerOptions): Answer[] =>
+export const tryOut = (subjects: readonly Deployable[], start: Snapshot, options: Asked): Answer[] =>
   answerDeployed(deployAll(subjects, start), start, options);

@@ -7,9 +7,9 @@ import { isSimulated } from '../model/simulated.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { workloadId, workloadPods } from '../model/workload-names.js';
 import { prepareFilters } from '../predicates/index.js';
+import { hasTopologyRules } from '../simulate/cluster-state.js';
 import { unscheduled } from '../simulate/drain.js';
-import { hasTopologyRules } from '../simulate/queue.js';
-import type { Run } from '../simulate/settle.js';
+import type { Run } from '../simulate/run.js';
 import type { Maintenance } from './maintenance.js';
 
 /** A workload's new pod, and on how many nodes it would fit if it came first. */

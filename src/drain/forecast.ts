@@ -5,8 +5,8 @@ import type { Pod } from '../model/kube/index.js';
 import { controllerOf } from '../model/pods.js';
 import { idOf, workloadId } from '../model/workload-names.js';
 import { budgetsOf, podsUnder } from '../simulate/budgets.js';
-import { runScenario, settle, type Run } from '../simulate/settle.js';
 import type { Progress } from '../simulate/progress.js';
+import { runScenario, simulate, type Run } from '../simulate/run.js';
 import { contendersIn, usesUpRoom } from './contention.js';
 import { lacksNode, workOf, type Maintenance } from './maintenance.js';
 
@@ -95,7 +95,7 @@ function withDraws(
   for (let seed = 0; seed < draws; seed++) {
     const spared = followed.filter((pod) => !stranded.has(workloadId(pod, snapshot)));
     const last = spared[seed % (spared.length + 1)];
-    const run = runScenario(snapshot, edits, last ? [last] : [], 'chance', seed);
+    const run = runScenario(snapshot, edits, last ? [last] : [], 'chance', { seed });
     for (const { workload } of shortIn(run, maintenance)) stranded.add(idOf(workload));
     all.push(run);
   }
@@ -115,14 +115,14 @@ export function forecast(maintenance: Maintenance, first: readonly Edit[] = [], 
   const shared =
     work > HUGE
       ? ([runScenario(snapshot, edits, displaced, 'spread')] as const)
-      : settle(snapshot, edits, displaced).runs;
+      : simulate(snapshot, edits, displaced).runs;
   const affordable = Math.floor(MOST_WORK / work);
   const contenders = contendersIn(shared[0], maintenance, affordable > 0);
   const followed = contenders
     .slice(0, affordable)
     .filter(({ id }) => only?.includes(id) ?? true)
     .map(({ evicted }) => evicted);
-  const extremes = [...shared, ...followed.flatMap((pod) => settle(snapshot, edits, [pod]).runs)];
+  const extremes = [...shared, ...followed.flatMap((pod) => simulate(snapshot, edits, [pod]).runs)];
   const draws = only || followed.length === 0 ? 0 : Math.min(MOST_DRAWS, 3 * (affordable - followed.length));
   const runs = withDraws(extremes, draws, followed, edits, maintenance);
   const shortfalls = shortfallsIn(runs, maintenance);

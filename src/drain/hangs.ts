@@ -9,7 +9,7 @@ import { isSimulated } from '../model/simulated.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { podsUnder } from '../simulate/budgets.js';
 import type { Holdout } from '../simulate/drain.js';
-import type { Run } from '../simulate/settle.js';
+import type { Run } from '../simulate/run.js';
 import type { Forecast } from './forecast.js';
 import { lacksNode } from './maintenance.js';
 

@@ -1,6 +1,6 @@
 // What `kubectl drain` would do to a cluster, and what to do first.
-import type { Spelling } from '../fixes/index.js';
 import { commandsFor } from '../fixes/spell/commands.js';
+import type { Spelling } from '../fixes/spell/shell.js';
 import { unique } from '../model/collections.js';
 import type { DrainReport } from '../model/drain-report.js';
 import { namespaceOf } from '../model/kinds.js';

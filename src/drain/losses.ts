@@ -10,7 +10,7 @@ import type { Snapshot } from '../model/snapshot.js';
 import { CORDON_TAINT, isTolerated } from '../model/taints.js';
 import { controllerKey, describeWorkload, idOf, workloadOf, type WorkloadName } from '../model/workload-names.js';
 import { roleInDrain } from '../simulate/drain.js';
-import type { Progress } from '../simulate/progress.js';
+import { goesDown } from '../simulate/prove.js';
 import type { Forecast } from './forecast.js';
 import type { Maintenance } from './maintenance.js';
 
@@ -44,9 +44,6 @@ function hasReadyPeer({ kind, namespace, name }: WorkloadName, { snapshot, nodes
   );
 }
 
-const goesDown = ({ workload: { kind }, before, fewestReady, placed }: Progress): boolean =>
-  before.ready > 0 && fewestReady === 0 && placed > 0 && kind !== 'Job' && kind !== 'CronJob';
-
 /** An eviction counts as a failure, unless a podFailurePolicy ignores it. */
 function usesUpRetries(job: Workload | undefined, evicted: number): boolean {
   if (job?.kind !== 'Job') return false;
@@ -65,7 +62,9 @@ export function lossesOf({ runs }: Forecast, maintenance: Maintenance): DrainLos
   const evicted = maintenance.evicted.filter((pod) => !isTerminating(pod));
   const started = evicted.filter((pod) => !isPending(pod));
   const progress = runs.flatMap((run) => [...run.progress.values()]);
-  const down = progress.filter(goesDown).filter(({ workload }) => !hasReadyPeer(workload, maintenance));
+  const down = progress
+    .filter((each) => goesDown(each) && each.placed > 0)
+    .filter(({ workload }) => !hasReadyPeer(workload, maintenance));
   const ofPods = (pods: readonly Pod[]): WorkloadName[] => pods.map((pod) => workloadOf(pod, snapshot));
   const loss = (code: DrainLoss['code'], all: readonly WorkloadName[], say: (names: string) => string): DrainLoss[] => {
     const workloads = sortBy(uniqueBy(all, idOf), idOf);

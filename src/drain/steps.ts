@@ -1,9 +1,9 @@
 // What to do first, so that the drain finishes and strands nothing.
 import type { NewNodes } from '../capacity/fewest-nodes.js';
 import { zoneOf } from '../capacity/pools.js';
-import type { Spelling } from '../fixes/index.js';
-import { describeNewNodes } from '../fixes/scale-ups.js';
+import { newNodesStep } from '../fixes/scale-ups.js';
 import { commandsFor } from '../fixes/spell/commands.js';
+import type { Spelling } from '../fixes/spell/shell.js';
 import { undoOf } from '../fixes/undo.js';
 import type { DrainStep } from '../model/drain-report.js';
 import type { Edit } from '../model/edit.js';
@@ -65,7 +65,7 @@ export function stepsOf({ growths, remedies }: Preparation, maintenance: Mainten
   const { snapshot } = maintenance;
   return [
     ...growths.map(({ newNodes, isFewest }) => {
-      const { title, commands, nodes, notes = [] } = describeNewNodes(newNodes, snapshot, spelling);
+      const { title, commands, nodes, notes = [] } = newNodesStep(newNodes, snapshot, spelling);
       const caveat = isFewest ? [] : ['Fewer may do: so large a drain is not searched for the fewest.'];
       return {
         title,

@@ -1,29 +1,13 @@
 // What a cause is made of: its definition, the detector that looks for it, and the findings that it yields.
 import type { ResourceBar, RuleName } from '../model/cause.js';
 import { memoize } from '../model/collections.js';
-import type { Edit } from '../model/edit.js';
 import type { Pod } from '../model/kube/index.js';
+import type { Proposal } from '../model/proposal.js';
 import type { Need } from '../model/reads.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import type { Traits } from './traits.js';
 
-/** One run of kubectl, as words. Here it only reads: whatever changes something is an `Edit`. */
-export interface KubectlCall {
-  namespace?: string;
-  args: readonly string[];
-}
-
-/** A next step that no replay can prove: whom to ask, what to look at, what to change by hand. */
-export interface Advice {
-  title: string;
-  notes?: readonly string[];
-  calls?: readonly KubectlCall[];
-  /** Replayed for the harm that they may do. */
-  edits?: readonly Edit[];
-  yaml?: string;
-  /** Shown only when no fix is proven. */
-  lastResort?: boolean;
-}
+export type Advice = Proposal;
 
 /** A value, or a function that makes it. The function is called once at most, and only if the value is asked for. */
 type Lazy<T> = T | (() => T);

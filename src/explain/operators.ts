@@ -5,9 +5,9 @@ import { own } from '../model/collections.js';
 import { groupOf, namespaceOf } from '../model/kinds.js';
 import type { OwnerReference, Pod, Workload } from '../model/kube/index.js';
 import { ancestorsOf, customOwnerOf } from '../model/owners.js';
+import type { KubectlCall } from '../model/proposal.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { Explanation } from './explanation.js';
-import type { KubectlCall } from './finding.js';
 
 const SERVICE_LB = 'svccontroller.k3s.cattle.io';
 

@@ -1,17 +1,18 @@
 // A fix in the making: its steps, and the cluster and the pod once they are taken.
 import { memoize } from '../model/collections.js';
 import type { Pod, PodSpec, Workload } from '../model/kube/index.js';
+import { patched, under } from '../model/patch.js';
 import { controllerOf, isPlaced } from '../model/pods.js';
+import { isSimulated } from '../model/simulated.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { admit } from '../simulate/admission.js';
 import { withInfrastructure } from '../simulate/edited-objects.js';
 import { revised } from '../simulate/revisions.js';
 import { newestReplicaSet, rolloutBudget } from '../simulate/rollout-state.js';
-import { isSimulated } from '../model/simulated.js';
 import { successorOf } from '../simulate/successor.js';
 import { deliveryOf, type Delivery } from './delivery.js';
+import type { EditedPod } from './judge.js';
 import type { Step, StepEdit } from './step.js';
-import { patched, under } from '../model/patch.js';
 import { specPathOf, type Subject } from './subject.js';
 
 export interface Draft {
@@ -40,7 +41,7 @@ export const stepEdits = <T extends StepEdit['type']>(
     .map(({ edit }) => edit)
     .filter((edit): edit is Extract<StepEdit, { type: T }> => types.some((type) => type === edit.type));
 
-export const costOf = ({ steps }: Draft): number => steps.reduce((sum, { cost }) => sum + cost, 0);
+export const costOfSteps = ({ steps }: Draft): number => steps.reduce((sum, { cost }) => sum + cost, 0);
 
 export function extend(draft: Draft, step: Step): Draft {
   const { edit } = step;
@@ -92,7 +93,7 @@ function leavers(draft: Draft): Pod[] {
   return [...evicted, ...remade, ...(makesRoom ? oldPodsOf(draft) : [])];
 }
 
-function foreseePod(draft: Draft): Pod | undefined {
+function nextPod(draft: Draft): Pod | undefined {
   const { subject, workload, cluster, spec } = draft;
   const [maker] = subject.owners.chain;
   const isSuperseded =
@@ -105,13 +106,8 @@ function foreseePod(draft: Draft): Pod | undefined {
     : admit({ ...subject.pod, spec: { ...spec, nodeName: undefined } }, cluster);
 }
 
-export interface EditedPod {
-  pod: Pod;
-  snapshot: Snapshot;
-}
-
-/** The pod that the scheduler would see next, and the cluster around it. Undefined if a webhook makes that unknowable. */
-export const foresee = memoize((draft: Draft): EditedPod | undefined => {
-  const [pod, remove] = [foreseePod(draft), leavers(draft)];
+/** What the search goes by: the next pod, and the cluster around it. Undefined if a webhook makes that unknowable. */
+export const editedPodOf = memoize((draft: Draft): EditedPod | undefined => {
+  const [pod, remove] = [nextPod(draft), leavers(draft)];
   return pod && { pod, snapshot: remove.length > 0 ? draft.cluster.with({ remove }) : draft.cluster };
 });

@@ -4,22 +4,22 @@ import { explain } from '../explain/index.js';
 import { own } from '../model/collections.js';
 import { setAt } from '../model/patch.js';
 import { isPlaced } from '../model/pods.js';
+import { COST } from '../model/proposal.js';
 import type { Fix } from '../model/report.js';
 import { describeLabel } from '../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { HOSTNAME } from '../model/well-known-labels.js';
 import { prepareFilters } from '../predicates/index.js';
 import { emptyDraft, extend, type Draft } from './draft.js';
+import { judgeDraft, proposalOf } from './drafted.js';
+import { unproven, type Candidate } from './judge.js';
 import { holdsOn, nodeProblemsOn } from './problems.js';
-import { prove, unproven } from './proof.js';
 import { specEdit } from './remedies/remedy.js';
-import { search, type Judge } from './search.js';
+import { Search } from './search.js';
 import { asFix } from './spell/fix.js';
 import type { Spelling } from './spell/shell.js';
-import { COST, type Step } from './step.js';
-import { subjectOf } from './subject.js';
-
-const HAS_A_NODE = unproven('only a fix for a pod without a node can be');
+import type { Step } from './step.js';
+import { goalOf, subjectOf } from './subject.js';
 
 /** A role that only this node has says more than its name does. */
 function distinguishingKey(node: NodeInfo, snapshot: Snapshot): string | undefined {
@@ -50,14 +50,16 @@ export function findFocusFixes(situation: Case, nodeName: string, spelling: Spel
   const subject = subjectOf(situation);
   const root = emptyDraft({ ...subject, pod: unbound });
   const edited = { pod: unbound, snapshot };
-  const standing = nodeProblemsOn(prepareFilters(unbound, snapshot).judge(node), holdsOn(edited, []), edited);
-  if (standing.problems.length === 0) {
-    const step = isPlaced(pod) && standing.unchecked.length === 0 ? attraction(root, node) : undefined;
-    return step ? [asFix({ draft: extend(root, step), proof: HAS_A_NODE }, spelling)] : [];
-  }
-  const { findings } = explain(situation);
-  const judge: Judge = (draft, opened) => (isPlaced(pod) ? HAS_A_NODE : prove(draft, findings, opened));
-  return search(root, [standing], { findings, intended: new Set([nodeName]) }, judge).map((candidate) =>
-    asFix(candidate, spelling),
+  const target = nodeProblemsOn(prepareFilters(unbound, snapshot).judge(node), holdsOn(edited, []), edited);
+  const findings = target.problems.length > 0 ? explain(situation).findings : [];
+  const goal = goalOf(subject, findings);
+  const forPlacedPod = (draft: Draft): Candidate =>
+    unproven(proposalOf(draft), ['only a fix for a pod without a node can be']);
+  const search = new Search({ findings, intended: new Set([nodeName]) }, (draft, opened) =>
+    isPlaced(pod) ? forPlacedPod(draft) : judgeDraft(draft, goal, opened),
   );
+  const isOpen = isPlaced(pod) && target.problems.length + target.unchecked.length === 0;
+  const step = isOpen ? attraction(root, node) : undefined;
+  const found = step ? [forPlacedPod(extend(root, step))] : search.run(root, [target]).found;
+  return found.map((candidate) => asFix(candidate, goal, spelling));
 }

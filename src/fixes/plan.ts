@@ -1,221 +1,202 @@
-// One list of steps for all that is stuck. Fixes that work alone may count on the same room, so they are replayed together.
-import { fewestNodes } from '../capacity/fewest-nodes.js';
+// One list of steps for all that is stuck. Fixes that work alone may count on the same room, so they are proven together.
+import { estimateNodes, fewestNodes } from '../capacity/fewest-nodes.js';
 import { samplesFor } from '../capacity/samples.js';
-import { sortBy, uniqueBy } from '../model/collections.js';
+import { groupBy, memoize, sortBy, unique, uniqueBy } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
 import type { Pod } from '../model/kube/index.js';
 import { isPlaced, isTerminating } from '../model/pods.js';
+import { COST } from '../model/proposal.js';
+import { count } from '../model/prose.js';
 import type { Plan, PlanStep } from '../model/recovery.js';
-import type { Fix } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { workloadPods } from '../model/workload-names.js';
-import { settle, type Outcome } from '../simulate/settle.js';
-import { harmOf, isSevere } from './harm.js';
-import { describeNewNodes, type Sizing } from './scale-ups.js';
+import { isSevere, podsLacking, prove, type Proof } from '../simulate/prove.js';
+import type { WaysOut } from './index.js';
+import { does } from './judge.js';
+import { costOf } from './ranking.js';
+import { newNodesStep, type Sizing } from './scale-ups.js';
+import { asFix } from './spell/fix.js';
 import type { Spelling } from './spell/shell.js';
-import { COST } from './step.js';
 
 const POOLS_GROWN = 5;
+const PODS_ASKED_FOR_POOLS = 20;
 /** A plan with more steps than this is not read. */
-const MOST_DEFERRED_SEARCHES = 50;
-
-/** A fix that displaces nothing, and is proven alone or would be without rivals for the room. */
-export interface PlanOption {
-  fix: Fix;
-  edits: readonly Edit[];
-  rank: number;
-}
+const MOST_LATE_SEARCHES = 50;
+const MOST_REPEATS = 3;
 
 export interface StuckWorkload {
   /** `namespace/Kind/name`. */
   id: string;
-  /** One that waits for a node, unless something holds it that no replay lifts. */
+  /** One that waits for a node. Without it, no replay can clear the workload. */
   pod?: Pod;
-  options: readonly PlanOption[];
-  /** Among many, options are searched for only if the plan comes to need them. `like` are those of the same cause. */
-  deferred?: { like?: readonly PlanOption[]; search: () => readonly PlanOption[] };
+  /** Searched for when first asked for. */
+  waysOut: () => readonly WaysOut[];
+  /** Among many, a workload is searched only if `like`, the first of the same cause, have fixes that would do. */
+  late?: { like?: readonly Searchable[] };
   /** New nodes may help it. */
   wantsNodes: boolean;
   sizing: Sizing;
 }
 
-type OwnOption = PlanOption & Pick<StuckWorkload, 'id'>;
+type Searchable = Pick<StuckWorkload, 'id' | 'waysOut'>;
 
-const stepOf = ({ title, commands, notes }: Fix): Omit<PlanStep, 'clears'> => ({ title, commands, notes, nodes: [] });
-
-class Planner {
-  readonly steps: PlanStep[] = [];
-  private edits: readonly Edit[] = [];
-  private outcome: Outcome;
-  private readonly searched = new Set<string>();
-  /** Workloads that may have a fix, but whose turn never came. New nodes are not the answer for these. */
-  private readonly passedOver = new Set<string>();
-
-  constructor(
-    private readonly stuck: readonly (StuckWorkload & { pod: Pod })[],
-    private readonly snapshot: Snapshot,
-    private readonly spelling: Spelling,
-    private readonly onReplay: () => void,
-  ) {
-    this.outcome = this.replay([]);
-  }
-
-  isClear(id: string, outcome = this.outcome): boolean {
-    const own = outcome.workloads.get(id);
-    return own?.waiting === 0 && own.detached === 0;
-  }
-
-  /** Each workload takes the first of its fixes that helps after the steps so far. */
-  takeFixes(isAllowed: (option: PlanOption) => boolean): void {
-    const tried = new Set<string>();
-    const ranked = (workloads: readonly Pick<StuckWorkload, 'id' | 'options'>[]): OwnOption[] =>
-      sortBy(
-        workloads.flatMap(({ id, options }) => options.filter(isAllowed).map((option) => ({ id, ...option }))),
-        ({ rank }) => rank,
-      );
-    const takeInTurn = (options: readonly OwnOption[]): void => {
-      for (const { id, fix, edits } of options) {
-        if (this.isClear(id) || tried.has(fix.commands.join()) || anyOverlap(this.edits, edits)) continue;
-        tried.add(fix.commands.join());
-        this.take(stepOf(fix), edits);
-      }
-    };
-    const known = ranked(this.stuck);
-    // Among many, each replay is costly.
-    const areMany = this.stuck.some(({ deferred }) => deferred);
-    if (!areMany || !this.takeTogether(uniqueBy(known, ({ id }) => id))) takeInTurn(known);
-    const later = ranked(this.searchDeferred(isAllowed)).filter(({ fix }) => !tried.has(fix.commands.join()));
-    if (!this.takeTogether(uniqueBy(later, ({ id }) => id))) takeInTurn(later);
-  }
-
-  growPools(): void {
-    for (let grown = 0; grown < POOLS_GROWN; grown++) {
-      const { snapshot: after } = this.outcome.runs[0];
-      const waiting = this.stuck
-        .filter(({ id, wantsNodes }) => wantsNodes && !this.isClear(id) && !this.passedOver.has(id))
-        .flatMap(({ pod }) => workloadPods(pod, after).find((each) => !isPlaced(each) && !isTerminating(each)) ?? []);
-      const pools = uniqueBy(
-        waiting.slice(0, 20).flatMap((pod) => samplesFor(pod, this.snapshot).slice(0, 1)),
-        ([first]) => first,
-      );
-      const isTaken = pools.some((samples) => {
-        // The nodes that are chosen are nearly always the last that were replayed in full.
-        let last: { key: string; outcome: Outcome } | undefined;
-        const replayInFull = (more: readonly Edit[]): Outcome => {
-          const key = JSON.stringify(more);
-          if (last?.key !== key) last = { key, outcome: more.length > 0 ? this.replay(more) : this.outcome };
-          return last.outcome;
-        };
-        const found = fewestNodes(
-          samples,
-          (more) => this.lacking(replayInFull(more)),
-          (more) => this.lackingAtBest(more),
-        );
-        if (!found) return false;
-        const { title, commands, nodes, notes } = describeNewNodes(
-          found,
-          this.snapshot,
-          this.spelling,
-          this.sizingOf(samples),
-        );
-        return this.take({ title, commands, nodes, notes }, found.edits, replayInFull(found.edits));
-      });
-      if (!isTaken) return;
-    }
-  }
-
-  /** Only the pods that want this pool say who sizes it. */
-  private sizingOf([sample]: readonly NodeInfo[]): Sizing | undefined {
-    return this.stuck
-      .filter(({ sizing }) => sizing !== 'byHand')
-      .slice(0, 20)
-      .find(({ pod }) => samplesFor(pod, this.snapshot)[0]?.[0] === sample)?.sizing;
-  }
-
-  private searchDeferred(isAllowed: (option: PlanOption) => boolean): Pick<StuckWorkload, 'id' | 'options'>[] {
-    return this.stuck.flatMap(({ id, deferred }) => {
-      if (!deferred || this.isClear(id) || deferred.like?.some(isAllowed) === false) return [];
-      if (this.searched.size < MOST_DEFERRED_SEARCHES) this.searched.add(id);
-      if (this.searched.has(id)) return { id, options: deferred.search() };
-      if (deferred.like) this.passedOver.add(id);
-      return [];
-    });
-  }
-
-  /** One replay for many steps, if each clears its workload. */
-  private takeTogether(options: readonly OwnOption[]): boolean {
-    if (uniqueBy(options, ({ fix }) => fix.commands.join()).length < options.length) return false;
-    let edits: readonly Edit[] = [];
-    for (const option of options) {
-      if (anyOverlap([...this.edits, ...edits], option.edits)) return false;
-      edits = [...edits, ...option.edits];
-    }
-    const outcome = options.length > 1 && this.replay(edits);
-    if (!outcome || !this.helps(outcome)) return false;
-    const cleared = this.clearedBy(outcome);
-    if (cleared.length !== options.length || !options.every(({ id }) => cleared.includes(id))) return false;
-    this.steps.push(...options.map(({ id, fix }) => ({ ...stepOf(fix), clears: [id] })));
-    [this.edits, this.outcome] = [[...this.edits, ...edits], outcome];
-    return true;
-  }
-
-  private helps(outcome: Outcome): boolean {
-    const harm = harmOf(outcome);
-    return this.lacking(outcome) < this.lacking(this.outcome) && harm.displaces.length === 0 && !isSevere(harm);
-  }
-
-  private clearedBy(outcome: Outcome): string[] {
-    return this.stuck.map(({ id }) => id).filter((id) => !this.isClear(id) && this.isClear(id, outcome));
-  }
-
-  /** In one scenario, and from where the steps so far have ended, so that those are not replayed again. */
-  private lackingAtBest(more: readonly Edit[]): number {
-    this.onReplay();
-    const watched = this.stuck.map(({ pod }) => pod);
-    return this.lacking(settle(this.outcome.runs[0].snapshot, more, watched, { countsOnly: true, oneScenario: true }));
-  }
-
-  private replay(more: readonly Edit[]): Outcome {
-    this.onReplay();
-    return settle(
-      this.snapshot,
-      [...this.edits, ...more],
-      this.stuck.map(({ pod }) => pod),
-      { countsOnly: true },
-    );
-  }
-
-  /** Summed within each scenario: which workload gets the last place differs between them. */
-  private lacking({ runs }: Outcome): number {
-    const lackOf = ({ waiting = 0, wanted = 0, placed = 0, outdated = 0, detached = 0 } = {}): number =>
-      detached + (waiting && Math.max(waiting, wanted - placed + outdated));
-    return Math.max(
-      ...runs.map(({ progress }) => this.stuck.reduce((sum, { id }) => sum + lackOf(progress.get(id)), 0)),
-    );
-  }
-
-  private take(step: Omit<PlanStep, 'clears'>, edits: readonly Edit[], outcome = this.replay(edits)): boolean {
-    if (!this.helps(outcome)) return false;
-    this.steps.push({ ...step, clears: this.clearedBy(outcome) });
-    [this.edits, this.outcome] = [[...this.edits, ...edits], outcome];
-    return true;
-  }
+/** A fix for one workload that displaces nothing, and is proven alone or would be without rivals for the room. */
+interface PlannedFix {
+  id: string;
+  edits: readonly Edit[];
+  cost: number;
+  spell: (spelling: Spelling) => Omit<PlanStep, 'clears'>;
 }
+
+const plannedFixesOf = memoize(({ id, waysOut }: Searchable): PlannedFix[] =>
+  waysOut().flatMap(({ goal, ranked }) => {
+    const [helm] = ranked.filter((candidate) => does(candidate, 'helm')).map(({ proposal }) => proposal);
+    const or = helm?.commands?.length ? [`Or ${helm.title}: ${helm.commands.join()}`] : [];
+    return ranked.flatMap((candidate): PlannedFix | [] => {
+      const { isProven, isContested, proposal, proof } = candidate;
+      const { edits = [] } = proposal;
+      if (!(isProven || isContested) || does(candidate, 'newNodes') || proof?.harm.displaces.length) return [];
+      const spell = (spelling: Spelling) => {
+        const { title, commands, notes = [] } = asFix({ ...candidate, doubts: [] }, goal, spelling);
+        return { title, commands, notes: notes.length + or.length > 0 ? [...notes, ...or] : undefined, nodes: [] };
+      };
+      // A contested fix has its turn after new nodes, which may have taken its rivals.
+      return edits.length > 0
+        ? { id, edits, spell, cost: Math.max(costOf(candidate), isProven ? 0 : COST.supply) }
+        : [];
+    });
+  }),
+);
 
 /** A command is spelled for the object as it is now, so no object is edited twice. */
 function overlap(a: Edit, b: Edit): boolean {
   if ('object' in a && 'object' in b) return a.object === b.object;
-  return (
-    'nodes' in a &&
-    'nodes' in b &&
-    a.type === b.type &&
-    a.nodes.some((name) => b.nodes.includes(name)) &&
-    a.type !== 'uncordon'
-  );
+  if (!('nodes' in a && 'nodes' in b) || a.type !== b.type) return false;
+  return a.type === 'uncordon' ? a.nodes.join() === b.nodes.join() : a.nodes.some((name) => b.nodes.includes(name));
 }
 
 const anyOverlap = (done: readonly Edit[], edits: readonly Edit[]): boolean =>
   done.some((a) => edits.some((b) => overlap(a, b)));
+
+type Replayable = StuckWorkload & { pod: Pod };
+
+class Planner {
+  readonly steps: PlanStep[] = [];
+  private edits: readonly Edit[] = [];
+  private proof: Proof;
+  private readonly searched = new Set<string>();
+  /** Workloads that may have a fix, but whose turn never came. New nodes are not the answer for these. */
+  private readonly passedOver = new Set<string>();
+  private readonly goal: Pod[];
+
+  constructor(
+    private readonly stuck: readonly Replayable[],
+    private readonly snapshot: Snapshot,
+    private readonly spelling: Spelling,
+    private readonly onReplay: () => void,
+  ) {
+    this.goal = stuck.map(({ pod }) => pod);
+    this.proof = this.proveWith([]);
+  }
+
+  isClear(id: string, { outcome } = this.proof): boolean {
+    return outcome.workloads.has(id) && podsLacking(outcome.workloads.get(id)) === 0;
+  }
+
+  /** Each workload takes the first of its fixes that helps after the steps so far. */
+  takeFixes(below: number): void {
+    const cheapOf = (workloads: readonly Searchable[]): PlannedFix[] =>
+      sortBy(workloads.flatMap(plannedFixesOf), ({ cost }) => cost).filter(({ cost }) => cost < below);
+    const isDue = ({ id, late }: StuckWorkload): boolean => {
+      if (!late || this.isClear(id) || (late.like && cheapOf(late.like).length === 0)) return false;
+      if (this.searched.size < MOST_LATE_SEARCHES) this.searched.add(id);
+      if (!this.searched.has(id) && late.like) this.passedOver.add(id);
+      return this.searched.has(id);
+    };
+    this.takeInTurn(cheapOf(this.stuck.filter(({ late }) => !late)));
+    this.takeInTurn(cheapOf(this.stuck.filter(isDue)));
+  }
+
+  growPools(): void {
+    for (let grown = 0; grown < POOLS_GROWN; grown++) {
+      const { snapshot: after } = this.proof.outcome.runs[0];
+      const waiting = this.stuck
+        .filter(({ id, wantsNodes }) => wantsNodes && !this.isClear(id) && !this.passedOver.has(id))
+        .flatMap(({ pod }) => workloadPods(pod, after).find((each) => !isPlaced(each) && !isTerminating(each)) ?? []);
+      const pools = waiting.slice(0, PODS_ASKED_FOR_POOLS).flatMap((pod) => samplesFor(pod, this.snapshot).slice(0, 1));
+      if (!uniqueBy(pools, ([first]) => first).some((samples) => this.grow(samples))) return;
+    }
+  }
+
+  private grow(samples: readonly NodeInfo[]): boolean {
+    const estimate = estimateNodes(samples, this.snapshot, this.edits, this.goal);
+    const found = fewestNodes(estimate, (more) => (more.length > 0 ? this.proveWith(more) : this.proof));
+    if (!found) return false;
+    // Only the pods that want this pool say who sizes it.
+    const sizing = this.stuck
+      .filter((each) => each.sizing !== 'byHand')
+      .slice(0, PODS_ASKED_FOR_POOLS)
+      .find(({ pod }) => samplesFor(pod, this.snapshot)[0]?.[0] === samples[0])?.sizing;
+    const step = newNodesStep(found, this.snapshot, this.spelling, sizing);
+    return this.take(() => step, found.edits, found.result);
+  }
+
+  private takeInTurn(fixes: readonly PlannedFix[]): void {
+    if (this.takeTogether(uniqueBy(fixes, ({ id }) => id).filter(({ id }) => !this.isClear(id)))) return;
+    for (const { id, edits, spell } of fixes)
+      if (!this.isClear(id) && !anyOverlap(this.edits, edits)) this.take(spell, edits);
+  }
+
+  /** One replay for many steps, if each clears its own workload and no other. */
+  private takeTogether(fixes: readonly PlannedFix[]): boolean {
+    const edits: Edit[] = [];
+    for (const fix of fixes) {
+      // An edit to nodes may help the others too, and make their steps needless.
+      if (anyOverlap([...this.edits, ...edits], fix.edits) || fix.edits.some((edit) => 'nodes' in edit)) return false;
+      edits.push(...fix.edits);
+    }
+    const proof = fixes.length > 2 && this.proveWith(edits);
+    if (!proof || !this.helps(proof)) return false;
+    const cleared = this.clearedBy(proof);
+    if (cleared.length !== fixes.length || !fixes.every(({ id }) => cleared.includes(id))) return false;
+    this.steps.push(...fixes.map(({ id, spell }) => ({ ...spell(this.spelling), clears: [id] })));
+    [this.edits, this.proof] = [[...this.edits, ...edits], proof];
+    return true;
+  }
+
+  private take(spell: PlannedFix['spell'], edits: readonly Edit[], proof = this.proveWith(edits)): boolean {
+    if (!this.helps(proof)) return false;
+    this.steps.push({ ...spell(this.spelling), clears: this.clearedBy(proof) });
+    [this.edits, this.proof] = [[...this.edits, ...edits], proof];
+    return true;
+  }
+
+  private helps({ lacking, harm }: Proof): boolean {
+    return lacking < this.proof.lacking && harm.displaces.length === 0 && !isSevere(harm);
+  }
+
+  private clearedBy(proof: Proof): string[] {
+    return this.stuck.map(({ id }) => id).filter((id) => !this.isClear(id) && this.isClear(id, proof));
+  }
+
+  private proveWith(more: readonly Edit[]): Proof {
+    this.onReplay();
+    return prove(this.snapshot, [...this.edits, ...more], this.goal, { countsOnly: true });
+  }
+}
+
+/** Many steps in a row that do the same to one workload after another are read as one. */
+function joined(steps: readonly PlanStep[]): PlanStep[] {
+  let run = 0;
+  const runs = groupBy(steps.entries(), ([at, { title }]) => (title === steps[at - 1]?.title ? run : ++run));
+  return [...runs.values()].flatMap((entries): PlanStep[] => {
+    const same = entries.map(([, step]) => step);
+    if (same.length <= MOST_REPEATS) return same;
+    const all = (field: 'commands' | 'clears' | 'notes'): string[] => unique(same.flatMap((step) => step[field] ?? []));
+    const title = `${entries[0][1].title}, in ${count(same.length, 'workload')}`;
+    return [{ title, commands: all('commands'), nodes: [], clears: all('clears'), notes: all('notes') }];
+  });
+}
 
 /** First what takes a change back or mends a typo, then new nodes, and last what loosens a rule. Nothing is cut or stopped. */
 export function planFor(
@@ -224,20 +205,11 @@ export function planFor(
   spelling: Spelling,
   onReplay = (): void => undefined,
 ): Plan {
-  const planner = new Planner(
-    stuck.flatMap(({ pod, ...rest }) => (pod ? { ...rest, pod } : [])),
-    snapshot,
-    spelling,
-    onReplay,
-  );
-  planner.takeFixes(({ rank }) => rank < COST.supply);
+  const replayable = stuck.filter((each): each is Replayable => each.pod !== undefined);
+  const planner = new Planner(replayable, snapshot, spelling, onReplay);
+  planner.takeFixes(COST.supply);
   planner.growPools();
-  planner.takeFixes(({ rank }) => rank < COST.cut);
-  return {
-    steps: planner.steps,
-    left: stuck
-      .filter(({ id, pod }) => !pod || !planner.isClear(id))
-      .map(({ id }) => id)
-      .sort(),
-  };
+  planner.takeFixes(COST.cut);
+  const left = stuck.filter(({ id, pod }) => !pod || !planner.isClear(id));
+  return { steps: joined(planner.steps), left: left.map(({ id }) => id).sort() };
 }

@@ -11,7 +11,7 @@ import type { Blocker } from '../predicates/blockers.js';
 import type { NodeVerdict } from '../predicates/verdicts.js';
 import { awaitsNewVolume, claimsOf } from '../simulate/binder.js';
 import { provisioningObstacles, type Obstacle } from '../simulate/provisioner.js';
-import type { EditedPod } from './draft.js';
+import type { EditedPod } from './judge.js';
 
 export type Problem =
   | Blocker

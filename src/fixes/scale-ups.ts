@@ -1,21 +1,25 @@
 // New nodes as a fix: how many, where, and how to get them.
-import { fewestNodes, type NewNodes } from '../capacity/fewest-nodes.js';
+import { estimateNodes, fewestNodes, totalOf, type NewNodes } from '../capacity/fewest-nodes.js';
 import { nodesOfPool, zoneOf } from '../capacity/pools.js';
 import { isHealthy, samplesFor } from '../capacity/samples.js';
 import type { Case } from '../explain/case.js';
+import type { Explanation } from '../explain/explanation.js';
+import type { Finding } from '../explain/finding.js';
+import { isOpen } from '../explain/rejections.js';
 import { groupsByPool, poolOf, type Pool } from '../knowledge/pools.js';
 import { PLACEHOLDER, PROVIDERS, type PoolResize, type Provider } from '../knowledge/providers.js';
 import { groupBy, isDefined, own, unique } from '../model/collections.js';
-import type { Edit, EditOf } from '../model/edit.js';
-import type { Pod } from '../model/kube/index.js';
+import { controllerOf, DEFAULT_SCHEDULER, schedulerOf } from '../model/pods.js';
+import { COST, type Proposal } from '../model/proposal.js';
 import { count, listOf } from '../model/prose.js';
 import { amountOf, formatQuantity } from '../model/quantity.js';
 import type { ScaleUp } from '../model/recovery.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { behaviourOf } from '../model/versions.js';
-import { workloadId } from '../model/workload-names.js';
-import { settle } from '../simulate/settle.js';
+import { prove } from '../simulate/prove.js';
+import { isSetback, judge, type Candidate, type Goal } from './judge.js';
 import { commandsFor } from './spell/commands.js';
+import { nodeCopiesIn } from './spell/fix.js';
 import type { Spelling } from './spell/shell.js';
 
 const POOLS_TRIED = 3;
@@ -159,16 +163,12 @@ function growPool(
   };
 }
 
-export const totalOf = (edits: readonly EditOf<'addNodes'>[]): number =>
-  edits.reduce((sum, edit) => sum + edit.count, 0);
+export function sizingOf(findings: readonly Pick<Finding, 'traits'>[]): Sizing {
+  if (findings.some(({ traits }) => traits.nodeGroup === 'atMaximum')) return 'autoscalerAtMaximum';
+  return findings.some(({ traits }) => traits.nodeGroup) ? 'autoscaler' : 'byHand';
+}
 
-/** New nodes in words and commands. */
-export function describeNewNodes(
-  newNodes: NewNodes,
-  snapshot: Snapshot,
-  spelling: Spelling,
-  sizing: Sizing = 'byHand',
-): Omit<ScaleUp, 'proven' | 'position'> {
+function newNodesProposal(newNodes: NewNodes, snapshot: Snapshot, spelling: Spelling, sizing: Sizing): Proposal {
   const { edits, zoneMatters } = newNodes;
   const samples = edits.map(({ like }) => snapshot.node(like)).filter(isDefined);
   const [sample] = samples;
@@ -193,44 +193,62 @@ export function describeNewNodes(
   ];
   return {
     title: `add ${count(added, 'node')} ${pool ? `to pool ${pool.name}` : `like ${sample?.name ?? ''}`}${where}`,
-    pool: pool?.name ?? null,
-    nodes: edits.map(({ like, count: copies }) => ({ like, count: copies, labels: {} })),
+    kinds: ['newNodes'],
+    cost: COST.supply,
+    edits,
     commands: how.commands,
-    notes: notes.length > 0 ? notes : undefined,
+    notes,
   };
 }
 
-/** New nodes are proven unless the scheduler would not notice them. */
-export function asScaleUp(
-  described: Omit<ScaleUp, 'proven' | 'position'>,
-  { pod, snapshot, verdicts }: Case,
-): Omit<ScaleUp, 'position'> {
-  const isOverlooked =
-    behaviourOf(snapshot.facts.serverVersion).repelledPodsMissNewNodes &&
-    !pod.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.length &&
-    verdicts.every(({ blockers }) => blockers.every(({ reason }) => reason === 'repelled'));
-  const note =
-    'Not proven: the scheduler may take five minutes to try this pod on a new node. A new pod is tried at once.';
-  return isOverlooked
-    ? { ...described, proven: false, notes: [note, ...(described.notes ?? [])] }
-    : { ...described, proven: true };
+/** New nodes as a step of a plan, or before a drain. */
+export function newNodesStep(newNodes: NewNodes, snapshot: Snapshot, spelling: Spelling, sizing: Sizing = 'byHand') {
+  const proposal = newNodesProposal(newNodes, snapshot, spelling, sizing);
+  const { title, commands = [], notes = [] } = proposal;
+  return {
+    title,
+    commands: [...commands],
+    nodes: nodeCopiesIn(proposal),
+    notes: notes.length > 0 ? [...notes] : undefined,
+  };
 }
+
+/** New nodes lift no hold. And where a pod that will not go keeps a claim or a port, they would only hide that. */
+export function mayNodesHelp({ pod, verdicts, origin }: Case, { verdict, findings }: Explanation): boolean {
+  const isHeld = findings.some(({ traits, holdsPod }) => holdsPod === true || traits.provisionerFault);
+  const isHopeless =
+    controllerOf(pod)?.kind === 'DaemonSet' ||
+    schedulerOf(pod) !== DEFAULT_SCHEDULER ||
+    findings[0]?.needsNoChange === true ||
+    findings[0]?.traits.newNodeHidesIt === true;
+  const isShutOut = verdicts.length > 0 && !verdicts.some(isOpen) && !pod.status?.nominatedNodeName;
+  return verdict === 'blocked' && isShutOut && !isHeld && !isHopeless && !origin;
+}
+
+/** Some releases do not try a pod again on a new node if only other pods' anti-affinity refused it. */
+const isOverlooked = ({ pod, snapshot, verdicts }: Case): boolean =>
+  behaviourOf(snapshot.facts.serverVersion).repelledPodsMissNewNodes &&
+  !pod.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.length &&
+  verdicts.every(({ blockers }) => blockers.every(({ reason }) => reason === 'repelled'));
+
+const OVERLOOKED = 'the scheduler may take five minutes to try this pod on a new node. A new pod is tried at once';
 
 /** The fewest new nodes of one pool that leave no pod of the pod's workload waiting. */
-export function nodesFor(pod: Pod, snapshot: Snapshot): NewNodes | undefined {
-  const id = workloadId(pod, snapshot);
-  const waitingWith = (edits: readonly Edit[], oneScenario = false): number => {
-    const outcome = settle(snapshot, edits, [pod], { countsOnly: true, oneScenario }).workloads.get(id);
-    return outcome
-      ? Math.max(
-          outcome.waiting + outcome.detached,
-          outcome.waiting && outcome.wanted - outcome.placed + outcome.outdated,
-        )
-      : 0;
-  };
+export function newNodesFor(stuck: Case, goal: Goal, spelling: Spelling): Candidate | undefined {
+  const { pod, snapshot } = stuck;
   for (const samples of samplesFor(pod, snapshot).slice(0, POOLS_TRIED)) {
-    const found = fewestNodes(samples, waitingWith, (edits) => waitingWith(edits, true));
-    if (found?.shortfall === 0) return found;
+    const estimate = estimateNodes(samples, snapshot, [], [pod]);
+    const found = fewestNodes(estimate, (edits) => prove(snapshot, edits, [pod], { countsOnly: true }));
+    const own = found?.result.of(pod);
+    if (!found || !own || own.waiting + own.detached > 0) continue;
+    const proposal = newNodesProposal(found, snapshot, spelling, sizingOf(goal.findings));
+    const candidate = judge(
+      { ...proposal, doubts: isOverlooked(stuck) ? [OVERLOOKED] : [] },
+      goal,
+      undefined,
+      found.result,
+    );
+    if (!isSetback(candidate)) return candidate;
   }
   return undefined;
 }

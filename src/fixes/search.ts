@@ -1,15 +1,22 @@
 // A cheapest-first search over combinations of steps. It is bounded by counts, never by time, so it is deterministic.
+import type { Blamed } from '../changes/index.js';
+import { describeRejection } from '../explain/blocker-messages.js';
 import type { Explanation } from '../explain/explanation.js';
-import { sortBy, unique } from '../model/collections.js';
-import { prepareFilters } from '../predicates/index.js';
-import { hasProgress } from './delivery.js';
-import { costOf, deliveryFor, extend, foresee, type Draft } from './draft.js';
-import { isSevere } from './harm.js';
-import { COST, type Step } from './step.js';
-import { holdsOn, problemKey, nodeProblemsOn, type NodeProblems } from './problems.js';
-import type { Proof, Setback } from './proof.js';
+import { sortBy } from '../model/collections.js';
+import { listOf } from '../model/prose.js';
+import { prepareFilters, replay } from '../predicates/index.js';
+import { isOutdated } from '../simulate/revisions.js';
+import { whyTemplateIsIgnored } from './delivery.js';
+import { costOfSteps, editedPodOf, emptyDraft, extend, type Draft } from './draft.js';
+import { judgeDraft, reversalsOf } from './drafted.js';
+import { harmsSeverely, isSetback, type Candidate, type Goal, type Setback } from './judge.js';
+import { holdsOn, nodeProblemsOn, problemKey, type NodeProblems } from './problems.js';
+import { costOf, isWhole } from './ranking.js';
 import { nextProblem, stepsFor } from './remedies/index.js';
 import { releaseSteps, strategySteps } from './remedies/rollout.js';
+import type { Step } from './step.js';
+import type { Subject } from './subject.js';
+import { mayGoTo, targetsAmong } from './targets.js';
 
 const MOST_EXPANSIONS = 300;
 const MOST_PROOFS = 10;
@@ -17,14 +24,6 @@ const MOST_STEPS = 8;
 const MOST_FIXES = 3;
 /** A fix that costs this much more than the best one is not worth the reader's time. */
 const COST_SPAN = 5;
-/** Added to the cost of a fix that leaves some of the workload's pods Pending, or that could not be proven. */
-const SHORTCOMING = 3.5;
-
-export interface Candidate {
-  draft: Draft;
-  proof: Proof;
-}
-
 interface QueuedDraft {
   /** Built only if the attempt's turn comes. */
   draft: () => Draft;
@@ -34,42 +33,40 @@ interface QueuedDraft {
   mustClear?: string;
 }
 
-export type Judge = (draft: Draft, standing: NodeProblems) => Proof | Setback;
+export interface SearchResult {
+  found: Candidate[];
+  /** The first thing that was tried in vain, or else the first problem without a remedy. */
+  whyNone?: string;
+}
 
-const isWhole = ({ proof }: Candidate): boolean => proof.caveats.length === 0 && !proof.places && !isSevere(proof.harm);
-const kindsOf = ({ steps }: Draft): string[] => unique(steps.map(({ kind }) => kind));
-const addsTo = (larger: Draft, smaller: Draft): boolean =>
-  kindsOf(smaller).every((kind) => kindsOf(larger).includes(kind));
+type Judge = (draft: Draft, opened?: NodeProblems) => Candidate | Setback;
+
+const addsTo = (kinds: readonly string[] = [], smaller: Candidate): boolean =>
+  (smaller.proposal.kinds ?? []).every((kind) => kinds.includes(kind));
+
 const titlesOf = ({ steps }: Draft): string =>
   steps
     .map(({ title }) => title)
     .sort()
     .join('\n');
 
-function losesWork(draft: Draft): boolean {
-  const delivery = deliveryFor(draft);
-  return (
-    delivery?.way === 'recreate' && delivery.object.kind === 'Job' && hasProgress(delivery.object, draft.subject.pods)
-  );
-}
-
-export const rankOf = (candidate: Candidate): number =>
-  costOf(candidate.draft) +
-  (isWhole(candidate) ? 0 : SHORTCOMING) +
-  (losesWork(candidate.draft) || isSevere(candidate.proof.harm) ? COST.lastResort : 0);
-
-class Search {
+export class Search {
   private readonly queue: QueuedDraft[] = [];
   private readonly visited = new Set<string>();
   private readonly judged = new Set<string>();
 
+  private readonly found: Candidate[] = [];
+  private setback?: string;
+  private deadEnd?: string;
+
   constructor(
     private readonly explanation: Pick<Explanation, 'findings' | 'intended'>,
     private readonly judge: Judge,
-    private readonly found: Candidate[],
   ) {}
 
-  run(root: Draft, targets: readonly NodeProblems[]): Candidate[] {
+  /** The best few of the ways to open one of the target nodes, and of the drafts that are `known` already. */
+  run(root: Draft, targets: readonly NodeProblems[], known: readonly Draft[] = []): SearchResult {
+    for (const draft of known) this.submit(draft);
     for (const { node, problems } of targets)
       this.queue.push({ draft: () => root, node: node.name, estimate: problems.length });
     for (let expansions = 0; expansions < MOST_EXPANSIONS && this.judged.size < MOST_PROOFS; expansions++) {
@@ -77,27 +74,23 @@ class Search {
       if (!attempt || attempt.estimate > this.worthwhileCost()) break;
       this.pursue(attempt);
     }
-    return this.best();
+    return { found: this.best(), whyNone: this.setback ?? this.deadEnd };
   }
 
   /** Cheapest first, without any that only adds steps to a better one, or does severe harm that another avoids. */
   private best(): Candidate[] {
-    const isSafe = ({ proof }: Candidate): boolean => !isSevere(proof.harm);
-    const hasSafeProof = this.found.some((candidate) => isSafe(candidate) && candidate.proof.caveats.length === 0);
-    const ranked = sortBy(
-      hasSafeProof ? this.found.filter(isSafe) : this.found,
-      rankOf,
-      ({ proof }) => -(proof.places?.placed ?? 0),
-    );
+    const safe = this.found.filter((candidate) => !harmsSeverely(candidate));
+    const candidates = safe.some(({ isProven }) => isProven) ? safe : this.found;
+    const ranked = sortBy(candidates, costOf, ({ places }) => -(places?.placed ?? 0));
     const isNeedless = (candidate: Candidate, position: number): boolean =>
       ranked
         .slice(0, position)
-        .some((better) => addsTo(candidate.draft, better.draft) && (isWhole(better) || !isWhole(candidate)));
+        .some((better) => addsTo(candidate.proposal.kinds, better) && (isWhole(better) || !isWhole(candidate)));
     return ranked.filter((candidate, position) => !isNeedless(candidate, position)).slice(0, MOST_FIXES);
   }
 
   private worthwhileCost(): number {
-    const ranks = this.best().map(rankOf);
+    const ranks = this.best().map(costOf);
     return Math.min((ranks[0] ?? Infinity) + COST_SPAN, ranks[MOST_FIXES - 1] ?? Infinity);
   }
 
@@ -112,53 +105,93 @@ class Search {
   private pursue({ draft: build, node: nodeName, mustClear }: QueuedDraft): void {
     const draft = build();
     const visit = `${nodeName}\n${titlesOf(draft)}`;
-    if (this.visited.has(visit) || this.found.some((better) => isWhole(better) && addsTo(draft, better.draft))) return;
+    const kinds = draft.steps.map(({ kind }) => kind);
+    if (this.visited.has(visit) || this.found.some((better) => isWhole(better) && addsTo(kinds, better))) return;
     this.visited.add(visit);
-    const edited = foresee(draft);
+    const edited = editedPodOf(draft);
     const node = edited?.snapshot.node(nodeName);
+    if (!edited) this.setback ??= 'a webhook changes the field that a fix would, so the new pod cannot be foreseen';
     if (!edited || !node) return;
 
     const verdict = prepareFilters(edited.pod, edited.snapshot).judge(node);
-    const standing = nodeProblemsOn(verdict, holdsOn(edited, this.explanation.findings), edited);
-    const { problems } = standing;
+    const opened = nodeProblemsOn(verdict, holdsOn(edited, this.explanation.findings), edited);
+    const { problems } = opened;
     if (problems.some((problem) => problemKey(problem, node) === mustClear)) return;
     const problem = nextProblem(problems);
     if (!problem) {
-      this.conclude(draft, standing);
+      this.conclude(draft, opened);
       return;
     }
     const context = { ...edited, draft, node, isIntended: this.explanation.intended.has(nodeName) };
-    for (const step of stepsFor(problem, context)) {
+    const steps = stepsFor(problem, context);
+    if (steps.length === 0 && 'rule' in problem)
+      this.deadEnd ??= `the nearest node, ${nodeName}, ${describeRejection({ node, blocker: problem })}, and no safe edit changes that`;
+    for (const step of steps) {
       this.enqueue(draft, step, nodeName, problems.length - 1, step.gradual ? undefined : problemKey(problem, node));
     }
   }
 
   private enqueue(draft: Draft, step: Step, node: string, problemsLeft: number, mustClear?: string): void {
     if (draft.steps.length >= MOST_STEPS) return;
-    const estimate = costOf(draft) + step.cost + problemsLeft;
+    const estimate = costOfSteps(draft) + step.cost + problemsLeft;
     this.queue.push({ draft: () => extend(draft, step), node: step.leadsTo ?? node, estimate, mustClear });
   }
 
-  private conclude(draft: Draft, standing: NodeProblems): void {
+  private conclude(draft: Draft, opened: NodeProblems): void {
     if (draft.steps.length === 0 || this.judged.has(titlesOf(draft))) return;
     const releases = releaseSteps(draft);
-    for (const step of releases) this.enqueue(draft, step, standing.node.name, 0);
+    for (const step of releases) this.enqueue(draft, step, opened.node.name, 0);
     if (releases.length > 0) return;
     this.judged.add(titlesOf(draft));
-    const proof = this.judge(draft, standing);
-    if (!('setback' in proof)) this.found.push({ draft, proof });
-    else if (proof.setback === 'trapNode')
-      this.queue.push({ draft: () => draft, node: proof.node, estimate: costOf(draft) });
-    else if (proof.setback === 'stalls')
-      for (const step of strategySteps(draft, proof.held)) this.enqueue(draft, step, standing.node.name, 0);
+    const { trap, stalls } = this.submit(draft, opened) ?? {};
+    if (trap) this.queue.push({ draft: () => draft, node: trap, estimate: costOfSteps(draft) });
+    for (const step of stalls ? strategySteps(draft, stalls) : []) this.enqueue(draft, step, opened.node.name, 0);
+  }
+
+  private submit(draft: Draft, opened?: NodeProblems): Setback | undefined {
+    const result = this.judge(draft, opened);
+    if (!isSetback(result)) return void this.found.push(result);
+    this.setback ??= `it would not do to ${listOf(draft.steps.map(({ title }) => title))}, since ${result.why}`;
+    return result;
   }
 }
 
-/** The best few of the ways to open one of the target nodes, and of those that are `known` already. */
-export const search = (
-  root: Draft,
-  targets: readonly NodeProblems[],
-  explanation: Pick<Explanation, 'findings' | 'intended'>,
-  judge: Judge,
-  known: readonly Candidate[] = [],
-): Candidate[] => new Search(explanation, judge, [...known]).run(root, targets);
+/** A StatefulSet never replaces a Pending pod, even when its template has been mended since. */
+function firstDraft(subject: Subject): Draft {
+  const draft = emptyDraft(subject);
+  const { pod, workload } = subject;
+  if (!workload || !isOutdated(pod, workload) || whyTemplateIsIgnored(workload, pod)) return draft;
+  const title = `have ${pod.metadata.name} made anew from the current template`;
+  const notes = [
+    'The template has changed since the pod was made, and a StatefulSet does not replace a pod that never ran.',
+  ];
+  return extend(draft, { kind: 'replacePod', title, cost: 0, edit: { type: 'replacePod' }, notes });
+}
+
+/** The edits that take a change back or open a node. */
+export function searchFixes(
+  subject: Subject,
+  explanation: Explanation,
+  changes: readonly Blamed[],
+  goal: Goal,
+): SearchResult {
+  const { pod, verdicts } = subject;
+  const { verdict, findings, waitHelps, intended } = explanation;
+  if (verdict !== 'blocked' || verdicts.length === 0) return { found: [] };
+  const root = firstDraft(subject);
+  const next = editedPodOf(root);
+  const holds = next && holdsOn(next, findings);
+  const nodes = holds
+    ? (next.pod === pod ? verdicts : replay(next.pod, next.snapshot)).map((each) => nodeProblemsOn(each, holds, next))
+    : [];
+  // With a node open, or promised to it, the pod waits for something that no edit brings sooner.
+  const isOpen = nodes.some(({ problems, unchecked }) => problems.length + unchecked.length === 0);
+  const isPromised = pod.status?.nominatedNodeName !== undefined && waitHelps === true;
+  if (root.steps.length === 0 && (isOpen || isPromised || findings[0]?.needsNoChange)) return { found: [] };
+  const targets = targetsAmong(
+    nodes.filter(({ node }) => mayGoTo(node, subject, explanation)),
+    intended,
+  );
+  const search = new Search(explanation, (draft, opened) => judgeDraft(draft, goal, opened));
+  return search.run(root, targets, reversalsOf(subject, changes));
+}

@@ -1,8 +1,10 @@
 import type { Case } from '../explain/case.js';
+import type { Finding } from '../explain/finding.js';
 import type { CronJob, Pod, PodSpec, Workload } from '../model/kube/index.js';
 import { isBuiltInOwner, podsOf, templateOf } from '../model/owners.js';
 import type { Path } from '../model/patch.js';
 import { isSamePod, isTerminating } from '../model/pods.js';
+import type { Goal } from './judge.js';
 
 /** The pod, seen as something to edit. */
 export interface Subject extends Case {
@@ -38,3 +40,10 @@ export function subjectOf(situation: Case): Subject {
     pods: [pod, ...siblings],
   };
 }
+
+export const goalOf = ({ pod, snapshot, origin, workload, spec }: Subject, findings: readonly Finding[]): Goal => ({
+  subject: pod,
+  snapshot,
+  findings,
+  manifest: origin && { origin, object: workload ?? { ...pod, spec } },
+});

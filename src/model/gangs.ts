@@ -1,6 +1,6 @@
 import { namespaceOf } from './kinds.js';
 import type { Pod } from './kube/index.js';
-import { DEFAULT_SCHEDULER, isFinished, isTerminating, schedulerOf } from './pods.js';
+import { DEFAULT_SCHEDULER, isFinished, isPlaced, isTerminating, schedulerOf } from './pods.js';
 import type { Snapshot } from './snapshot.js';
 
 /** Pods of which the default scheduler binds none until enough of them fit together. */
@@ -34,3 +34,10 @@ export const isMemberOf = ({ name, namespace }: Gang, pod: Pod): boolean =>
   namespaceOf(pod) === namespace &&
   !isFinished(pod) &&
   !isTerminating(pod);
+
+export const gangMembers = (gang: Gang, snapshot: Snapshot): Pod[] =>
+  snapshot.list('Pod', gang.namespace).filter((pod) => isMemberOf(gang, pod));
+
+/** How many more members must fit at once, beside those that have a node. */
+export const stillNeeded = (gang: Gang, minCount: number, snapshot: Snapshot): number =>
+  minCount - gangMembers(gang, snapshot).filter(isPlaced).length;

@@ -94,6 +94,8 @@ export interface PodReport {
   funnel?: { rule: RuleName; left: number }[];
   fixes: Fix[];
   scaleUps?: ScaleUp[];
+  /** Why there is no fix, for something that is stuck and will not come right by itself. It starts in lower case. */
+  noFix?: string;
   /** It is one of many, and no fixes were searched for it. */
   unsearched?: true;
   scheduler?: CrossCheck;

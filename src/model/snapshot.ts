@@ -133,7 +133,12 @@ export class Snapshot {
   }
 
   node(name: string): NodeInfo | undefined {
-    return this.nodes[this.positions.get(name) ?? -1];
+    return this.nodes[this.positionOf(name)];
+  }
+
+  /** Of a node in `nodes`, or -1. */
+  positionOf(name: string): number {
+    return this.positions.get(name) ?? -1;
   }
 
   /** Newest first. Events of an earlier object with the same name are left out. */

@@ -2,7 +2,7 @@ import { sortBy } from '../model/collections.js';
 import { count, listOf } from '../model/prose.js';
 import type { Plan, ScaleUp } from '../model/recovery.js';
 import type { Fix, PodReport } from '../model/report.js';
-import { capitalised, code, describeId, prose, type Block, type Section } from './document.js';
+import { capitalised, code, describeId, fullStop, prose, type Block, type Section } from './document.js';
 
 function proofOf({ proven, opens, notes = [] }: Fix): string {
   if (!proven) return notes.some((note) => note.startsWith('Not proven:')) ? 'not proven' : 'advice';
@@ -51,10 +51,12 @@ export function rankedFixes({
 }
 
 /** `purpose` follows the number, as in "Fix 2 for worker-a". */
-export const fixSections = (answer: Pick<PodReport, 'fixes' | 'scaleUps'>, purpose = ''): Section[] =>
-  rankedFixes(answer).map(({ section }, index, all) =>
+export const fixSections = (answer: Pick<PodReport, 'fixes' | 'scaleUps' | 'noFix'>, purpose = ''): Section[] => [
+  ...rankedFixes(answer).map(({ section }, index, all) =>
     section(`Fix${all.length > 1 ? ` ${index + 1}` : ''}${purpose}`),
-  );
+  ),
+  { blocks: prose([answer.noFix && `No fix: ${fullStop(answer.noFix)}`], 'caution') },
+];
 
 export function planSections({ steps, left }: Plan): Section[] {
   if (steps.length === 0) return [];

@@ -3,7 +3,7 @@ import { count, listOf } from '../model/prose.js';
 import { MOST_GROUPS_WITH_FIXES, nameOf, type CauseGroup, type PodReport, type Report } from '../model/report.js';
 import { idOf } from '../model/workload-names.js';
 import { capitalised, fullStop, prose, type Section } from './document.js';
-import { planSections, rankedFixes } from './fix-sections.js';
+import { fixSections, planSections, rankedFixes } from './fix-sections.js';
 import { ageOf, messageUnlessIn, waitingAdvice, workloadNameOf } from './pod-sections.js';
 
 const MOST_WORKLOADS = 3;
@@ -36,6 +36,7 @@ function fixSectionsOf(entry: Entry, isPlanned: (pod: PodReport) => boolean): Se
   const pods = entry.pods.filter((pod) => !isPlanned(pod));
   if (pods.length === 0) return [];
   const best = pods.flatMap((pod) => (pod.sameAs ? [] : rankedFixes(pod).slice(0, 1)).map((way) => ({ pod, ...way })));
+  if (best.length === 0 && pods[0]?.noFix) return fixSections(pods[0]);
   const distinct = uniqueBy(best, ({ key }) => key);
   const shown = distinct.slice(0, distinct.length > MOST_FIXES ? 1 : MOST_FIXES);
   const unsearched = [...groupBy(pods, workloadNameOf).values()].filter((all) =>

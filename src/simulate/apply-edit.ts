@@ -27,8 +27,8 @@ function putWorkload(workload: Workload, simulation: Simulation): void {
 
 /** The copy must get through admission while the pod itself still counts against a quota. */
 function remakePod(old: Pod, edited: Pod, simulation: Simulation): void {
-  const pod = admit({ ...edited, metadata: asSimulated(edited.metadata) }, simulation.snapshot);
-  if (admissionRefusal(pod, simulation.snapshot) === undefined) simulation.delete(old);
+  const pod = admit({ ...edited, metadata: asSimulated(edited.metadata) }, simulation.cluster.objects);
+  if (admissionRefusal(pod, simulation.cluster.objects) === undefined) simulation.delete(old);
   simulation.create(pod);
 }
 
@@ -40,7 +40,7 @@ function editPod(edited: Pod, edit: Edit, simulation: Simulation): void {
 }
 
 function editWorkload(edited: Workload, edit: Edit, simulation: Simulation): void {
-  const old = simulation.snapshot.get(edited.kind, edited.metadata.name, namespaceOf(edited)) ?? edited;
+  const old = simulation.cluster.objects.get(edited.kind, edited.metadata.name, namespaceOf(edited)) ?? edited;
   const isRevised =
     edit.type === 'restart' ||
     edit.type === 'rollBack' ||
@@ -59,7 +59,7 @@ function editWorkload(edited: Workload, edit: Edit, simulation: Simulation): voi
 
 /** A manifest that leaves `replicas` to an autoscaler keeps the number that there is. */
 function applyManifest({ object, replaces }: EditOf<'apply'>, simulation: Simulation): void {
-  const existing = simulation.snapshot.get(object.kind, object.metadata.name, namespaceOf(object));
+  const existing = simulation.cluster.objects.get(object.kind, object.metadata.name, namespaceOf(object));
   const predecessors = existing ? workloadPods(existing, simulation.start) : [];
   const startsOver = replaces ?? ['Pod', 'Job', 'CronJob'].includes(object.kind);
   deleteAll(
@@ -69,7 +69,7 @@ function applyManifest({ object, replaces }: EditOf<'apply'>, simulation: Simula
   );
   if (object.kind === 'Pod') {
     simulation.progressOf(object).wanted = 1;
-    simulation.create(admit({ ...object, metadata: asSimulated(object.metadata) }, simulation.snapshot));
+    simulation.create(admit({ ...object, metadata: asSimulated(object.metadata) }, simulation.cluster.objects));
     return;
   }
   const old = existing?.kind === 'Pod' ? undefined : existing;
@@ -88,25 +88,26 @@ function applyManifest({ object, replaces }: EditOf<'apply'>, simulation: Simula
     simulation,
   );
   // A Deployment's old ReplicaSets would make their pods again.
-  for (const child of startsOver && old ? simulation.snapshot.list('ReplicaSet', namespaceOf(old)) : [])
+  for (const child of startsOver && old ? simulation.cluster.objects.list('ReplicaSet', namespaceOf(old)) : [])
     if (child.metadata.ownerReferences?.some(({ name }) => name === old?.metadata.name))
       simulation.put({ ...child, spec: { ...child.spec, replicas: 0 } });
 }
 
 function openNode(name: string, simulation: Simulation): void {
-  const node = simulation.snapshot.node(name);
+  const node = simulation.cluster.node(name);
   simulation.changes.push(name);
   simulation.changedNodes.add(name);
-  for (const set of simulation.snapshot.list('DaemonSet')) if (node && wantsDaemonPod(set, node)) simulation.wake(set);
+  for (const set of simulation.cluster.objects.list('DaemonSet'))
+    if (node && wantsDaemonPod(set, node)) simulation.wake(set);
   if (node?.node.spec?.taints?.some(({ key }) => key === 'node.kubernetes.io/out-of-service'))
     deleteAll(node.pods.filter(isTerminating), simulation, true);
 }
 
 export function applyEdit(edit: Edit, simulation: Simulation): void {
-  const before = simulation.snapshot;
+  const before = simulation.cluster.snapshot();
   const objects = editedObjects(edit, before);
   simulation.forgetTemplates();
-  simulation.snapshot = withInfrastructure(edit, before, objects);
+  simulation.cluster.reset(withInfrastructure(edit, before, objects));
   if (edit.type === 'apply') applyManifest(edit, simulation);
   if (edit.type === 'delete') {
     const isSpared = (pod: Pod): boolean => edit.mode === 'pending' && !isPending(simulation.find(pod) ?? pod);

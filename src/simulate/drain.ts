@@ -74,10 +74,10 @@ export class Drain {
     private readonly scenario: Scenario,
     private readonly isWatched: (pod: Pod) => boolean,
   ) {
-    const cluster = simulation.finish();
+    const cluster = simulation.cluster.whole();
     this.left = nodes.flatMap((name) => {
       const pods = podsToEvict([name], cluster);
-      return scenario.habit === 'pack' ? pods.toReversed() : scenario.shuffled(pods);
+      return scenario.order === 'pack' ? pods.toReversed() : scenario.shuffled(pods);
     });
     this.budgetsOf = memoize((pod) => budgetsOf(pod, cluster));
     this.ledgerOf = memoize((budget) => {
@@ -88,7 +88,7 @@ export class Drain {
 
   /** One round, of the watched pods or of the others, as the scenario has them go first. False if none could go. */
   evictMore(): boolean {
-    const watchedFirst = this.scenario.habit === 'pack';
+    const watchedFirst = this.scenario.order === 'pack';
     this.holdouts = this.holdouts.filter(({ reason }) => reason !== 'budgetUsedUp');
     return [watchedFirst, !watchedFirst].some((watched) => {
       const before = this.left.length;
@@ -121,7 +121,7 @@ export class Drain {
       (budget.spec?.unhealthyPodEvictionPolicy === 'AlwaysAllow' || (desired > 0 && healthy >= desired));
     if (!goesFree && healthy <= desired) return { pod, reason: 'budgetUsedUp', budget, healthy, desired };
     // What kept a pod from being ready may do the same to the next.
-    if (!isReady(pod) && this.scenario.habit === 'pack') ledger.doubtful++;
+    if (!isReady(pod) && this.scenario.order === 'pack') ledger.doubtful++;
     return undefined;
   }
 
@@ -134,7 +134,8 @@ export class Drain {
       return;
     }
     simulation.delete(pod, true);
-    if (roleInDrain(pod, simulation.snapshot) === 'unmanaged' || ownersOf(pod, simulation.snapshot).top) return;
+    if (roleInDrain(pod, simulation.cluster.objects) === 'unmanaged' || ownersOf(pod, simulation.cluster.objects).top)
+      return;
     // An operator, or a controller that was not read, is taken to make the same pod again.
     if (isSlim(pod)) simulation.progressOf(pod).unchecked = true;
     else simulation.create(unscheduled(pod));

@@ -9,10 +9,12 @@ import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { managedTaintPurpose } from '../model/taints.js';
 import { HOSTNAME } from '../model/well-known-labels.js';
 import { devicesOfCopy } from '../predicates/dynamic-resources/index.js';
+import { prepareFilters } from '../predicates/index.js';
+import { isNodeLocal } from './cluster-state.js';
+import type { Simulation } from './simulation.js';
 
-/** Mirror pods, and those of DaemonSets that are not at hand to make their own. */
-const comesWithNode = (pod: Pod, snapshot: Snapshot): boolean =>
-  ['Node', 'DaemonSet'].includes(controllerOf(pod)?.kind ?? '') && !ownersOf(pod, snapshot).top && !isTerminating(pod);
+const isNodeAgent = (pod: Pod): boolean =>
+  ['Node', 'DaemonSet'].includes(controllerOf(pod)?.kind ?? '') && !isTerminating(pod);
 
 /** A healthy copy: without the taints that controllers manage, and with its own name in labels that name the machine. */
 function copyOfNode(
@@ -45,11 +47,15 @@ const plainCopiesOf = memoize((sample: NodeInfo) => {
   };
 });
 
-/** The nodes, and what each starts with. */
-export function newNodes({ like, count, labels }: EditOf<'addNodes'>, snapshot: Snapshot): KubeObject[] {
+/** The nodes, and what each starts with: mirror pods, and those of DaemonSets that will not make their own. */
+export function newNodes(
+  { like, count, labels }: EditOf<'addNodes'>,
+  snapshot: Snapshot,
+  makesOwn = (pod: Pod): boolean => ownersOf(pod, snapshot).top !== undefined,
+): KubeObject[] {
   const [sample, csiNode] = [snapshot.node(like), snapshot.get('CSINode', like)];
   if (!sample) return [];
-  const residents = sample.pods.filter((pod) => comesWithNode(pod, snapshot));
+  const residents = sample.pods.filter((pod) => isNodeAgent(pod) && !makesOwn(pod));
   return Array.from({ length: count }, (_, index) => `${like}-new-${snapshot.nodes.length + index}`).flatMap((name) => [
     labels ? copyOfNode(sample, name, labels) : plainCopiesOf(sample)(name),
     ...(csiNode ? [{ ...csiNode, metadata: { ...csiNode.metadata, name } }] : []),
@@ -60,4 +66,42 @@ export function newNodes({ like, count, labels }: EditOf<'addNodes'>, snapshot: 
       spec: { ...pod.spec, nodeName: name },
     })),
   ]);
+}
+
+/** Half of what Kubernetes supports in one cluster. */
+const MOST_OPENED = 2500;
+
+const withOneMore = memoize((snapshot: Snapshot) =>
+  memoize(({ name }: NodeInfo) =>
+    snapshot.with({ put: newNodes({ type: 'addNodes', like: name, count: 1 }, snapshot, () => false) }),
+  ),
+);
+
+/** As an autoscaler estimates: a pod that finds no node gets a copy of the first sample that would take it. */
+export class NodesOnDemand {
+  /** For each sample. */
+  readonly counts: number[];
+  isOpen = false;
+
+  constructor(private readonly samples: readonly NodeInfo[]) {
+    this.counts = samples.map(() => 0);
+  }
+
+  openFor(pod: Pod, { cluster, changes, start }: Simulation): NodeInfo | undefined {
+    if (!this.isOpen || cluster.nodes.length - start.nodes.length >= MOST_OPENED) return undefined;
+    const suits = (sample: NodeInfo): boolean => {
+      const grown = withOneMore(isNodeLocal(pod, start) && start.node(sample.name) ? start : cluster.snapshot())(
+        sample,
+      );
+      return grown.nodes.slice(-1).some((copy) => prepareFilters(pod, grown).accepts(copy));
+    };
+    const zone = this.samples.findIndex(suits);
+    const sample = this.samples[zone];
+    if (!sample) return undefined;
+    this.counts[zone] = (this.counts[zone] ?? 0) + 1;
+    cluster.reset(withOneMore(cluster.snapshot())(sample));
+    const opened = cluster.nodes.at(-1);
+    if (opened) changes.push(opened.name);
+    return opened;
+  }
 }

@@ -1,12 +1,13 @@
-import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import type { NodeInfo } from '../model/snapshot.js';
+import type { ClusterState } from './cluster-state.js';
 
 /** Nodes in the order that a pod tries them. Most pods take the first, so the list is not copied to be turned. */
 export class NodeOrder {
   readonly length: number;
 
-  /** It starts `offset` nodes in, and goes round. A name must be that of a node of the snapshot. */
+  /** It starts `offset` nodes in, and goes round. A name must be that of a node of the cluster. */
   constructor(
-    private readonly snapshot: Snapshot,
+    private readonly cluster: ClusterState,
     private readonly nodes: readonly (NodeInfo | string)[],
     private readonly offset = 0,
     private readonly isReversed = false,
@@ -18,7 +19,7 @@ export class NodeOrder {
     if (turn >= this.length) return undefined;
     const position = (this.offset + turn) % this.length;
     const node = this.nodes[this.isReversed ? this.length - 1 - position : position];
-    return typeof node === 'string' ? this.snapshot.node(node) : node;
+    return typeof node === 'string' ? this.cluster.node(node) : node;
   }
 
   /** -1 if the node is not among them. */

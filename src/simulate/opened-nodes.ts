@@ -26,11 +26,11 @@ export class OpenedNodes {
 
   /** In order of name. Undefined if any node may have more to offer. */
   since(seen: number): readonly string[] | undefined {
-    const { changes, snapshot } = this.simulation;
+    const { changes, cluster } = this.simulation;
     const end = this.latest;
     if (!this.bySeen.has(seen)) {
       const names = unique(changes.slice(seen, end)).filter((name) => name !== POD_PLACED);
-      this.bySeen.set(seen, names.includes(ANY_NODE) ? undefined : names.filter((name) => snapshot.node(name)).sort());
+      this.bySeen.set(seen, names.includes(ANY_NODE) ? undefined : names.filter((name) => cluster.node(name)).sort());
     }
     return this.bySeen.get(seen);
   }

@@ -58,7 +58,7 @@ export function chooseVictims(
   pod: Pod,
   nodes: readonly NodeInfo[],
   snapshot: Snapshot,
-  reversed: boolean,
+  reversed = false,
 ): Pod[] | undefined {
   const filters = prepareFilters(pod, snapshot);
   const lowestOn = ({ pods }: NodeInfo): number => tenancyOf(pods).lowestPriority;

@@ -1,6 +1,6 @@
 // The scheduler's queue. Nothing else places a pod.
 import { isDefined, memoize, sortBy } from '../model/collections.js';
-import { gangOf, isMemberOf, type Gang } from '../model/gangs.js';
+import { gangOf, isMemberOf, stillNeeded, type Gang } from '../model/gangs.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { claimNamesOf, controllerOf, isPending, isTerminating, priorityOf, schedulingShape } from '../model/pods.js';
@@ -10,24 +10,15 @@ import { tenancyOf } from '../model/tenancy.js';
 import { controllerKey } from '../model/workload-names.js';
 import { usesDevices } from '../predicates/dynamic-resources/index.js';
 import { prepareFilters } from '../predicates/index.js';
+import { ClusterState, gainsByPlacements, hasTopologyRules } from './cluster-state.js';
 import { pinnedNode } from './controller-pods.js';
-import { fitTogether, stillNeeded, withPodOn } from './gangs.js';
+import type { NodesOnDemand } from './new-nodes.js';
 import { NodeOrder } from './node-order.js';
 import { OpenedNodes } from './opened-nodes.js';
 import { chooseVictims } from './preemption.js';
+import type { Progress } from './progress.js';
 import type { Scenario } from './scenario.js';
 import { POD_PLACED, type Simulation } from './simulation.js';
-import type { Progress } from './progress.js';
-
-/** Whether another pod's arrival can open a node to it. */
-const gainsByPlacements = ({ spec: { affinity, topologySpreadConstraints = [] } }: Pod): boolean =>
-  affinity?.podAffinity?.requiredDuringSchedulingIgnoredDuringExecution !== undefined ||
-  topologySpreadConstraints.some(({ whenUnsatisfiable }) => whenUnsatisfiable === 'DoNotSchedule');
-
-/** Whether pods on one node can decide its fate on another. */
-export const hasTopologyRules = (pod: Pod): boolean =>
-  gainsByPlacements(pod) ||
-  pod.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution !== undefined;
 
 /** A pod that cannot take room back by preemption may lose it to one of any priority. */
 const canPreempt = ({ spec }: Pod): boolean => spec.preemptionPolicy !== 'Never' && !spec.resourceClaims?.length;
@@ -65,11 +56,11 @@ const isShutOutOf = memoize((start: Snapshot) => {
 
 const NO_COMPANY: ReadonlyMap<Pod, string> = new Map();
 
-function mostWantedFirst(nodes: NodeOrder, { isOpen, isContested }: Scenario, snapshot: Snapshot): NodeOrder {
+function mostWantedFirst(nodes: NodeOrder, { isOpen, isContested }: Scenario, cluster: ClusterState): NodeOrder {
   const [open, contested, others]: [NodeInfo[], NodeInfo[], NodeInfo[]] = [[], [], []];
   for (let turn = 0, node = nodes.at(0); node; node = nodes.at(++turn))
     (isOpen(node) ? open : isContested(node) ? contested : others).push(node);
-  return new NodeOrder(snapshot, open.concat(contested, others));
+  return new NodeOrder(cluster, open.concat(contested, others));
 }
 
 export class Queue {
@@ -90,9 +81,10 @@ export class Queue {
     private readonly scenario: Scenario,
     private readonly watched: ReadonlyMap<Progress, string | undefined>,
     private readonly notesEveryLanding: boolean,
+    private readonly onDemand?: NodesOnDemand,
   ) {
     this.opened = new OpenedNodes(simulation);
-    this.cursor = scenario.habit === 'contend' ? simulation.start.nodes.length >> 1 : 0;
+    this.cursor = scenario.order === 'contend' ? simulation.start.nodes.length >> 1 : 0;
   }
 
   /** Whether another order of pods, or of nodes, could have ended otherwise. It cannot where nothing moved. */
@@ -123,7 +115,7 @@ export class Queue {
   /** Whether it has no node to try. An order drawn by chance depends on every pod, so none is idle there. */
   private isIdle(pod: Pod, opened: number): boolean {
     const seen = this.seen.get(schedulingShape(pod)) ?? -1;
-    return seen >= opened && this.scenario.habit !== 'chance' && !gainsByPlacements(pod);
+    return seen >= opened && this.scenario.order !== 'chance' && !gainsByPlacements(pod);
   }
 
   private progressIfWatched(pod: Pod): Progress | undefined {
@@ -145,7 +137,7 @@ export class Queue {
 
   private inTurn(pods: readonly Pod[], untracked: ReadonlySet<Pod>): Pod[] {
     const isWatched = (pod: Pod): boolean => !untracked.has(pod) && this.watched.has(this.simulation.progressOf(pod));
-    const watchedFirst = this.scenario.habit === 'pack';
+    const watchedFirst = this.scenario.order === 'pack';
     const byAge = sortBy(pods, ({ metadata }) => metadata.creationTimestamp ?? '~');
     return sortBy(
       watchedFirst ? byAge.toReversed() : this.scenario.shuffled(byAge),
@@ -157,14 +149,14 @@ export class Queue {
 
   /** In the scenario's order. A pod that found no node is tried again only where something has changed. */
   private nodesFor(pod: Pod, isFresh: boolean): NodeOrder {
-    const { snapshot, start } = this.simulation;
+    const { cluster, start } = this.simulation;
     const isUntried = isFresh && (this.notesEveryLanding || isSimulated(pod) || !isShutOutOf(start)(pod));
     const seen = this.seen.get(schedulingShape(pod)) ?? (isUntried ? undefined : 0);
     const pin = pinnedNode(pod);
     const opened = seen === undefined ? undefined : this.openedTo(pod, seen);
-    const nodes = opened ?? (pin === undefined ? snapshot.nodes : [snapshot.node(pin)].filter(isDefined));
+    const nodes = opened ?? (pin === undefined ? cluster.nodes : [cluster.node(pin)].filter(isDefined));
     const shuffled = this.scenario.shuffled<NodeInfo | string>(nodes);
-    return new NodeOrder(snapshot, shuffled, this.cursor, this.scenario.habit === 'pack');
+    return new NodeOrder(cluster, shuffled, this.cursor, this.scenario.order === 'pack');
   }
 
   /** Undefined if it may be any node. */
@@ -183,12 +175,14 @@ export class Queue {
     const isRival = !watched && !isSimulated(pod);
     const turn = this.nodesFor(pod, !isRival);
     const nodes = scenario.contends(pod, watched !== undefined)
-      ? mostWantedFirst(turn, scenario, simulation.snapshot)
+      ? mostWantedFirst(turn, scenario, simulation.cluster)
       : turn;
-    const gang = gangOf(pod, simulation.snapshot);
+    // An estimate takes a gang's pods one by one.
+    const gang = this.onDemand ? undefined : gangOf(pod, simulation.cluster.objects);
     const chosen = nodes.length > 0 ? this.choose(pod, nodes, isRival, watched) : undefined;
     // A gang preempts as a whole, which is not replayed.
-    const node = chosen ?? (gang || nodes.length === 0 ? undefined : this.preempt(pod, nodes));
+    const node =
+      chosen ?? (gang || nodes.length === 0 ? undefined : this.preempt(pod, nodes)) ?? this.openFor(pod, isRival);
     const company = gang && node ? this.companyOf(pod, node, gang, isRival) : NO_COMPANY;
     this.foundNode ||= node !== undefined;
     if (node || (nodes.length > 0 && !isRival)) this.noteTried(pod);
@@ -197,14 +191,14 @@ export class Queue {
       return;
     }
     if (this.isFollowed(pod, watched)) watched?.landings.add(node.name);
-    this.cursor += turn.turnOf(node.name) + Number(scenario.habit !== 'pack' && scenario.habit !== 'fragment');
+    this.cursor += turn.turnOf(node.name) + Number(scenario.order !== 'pack' && scenario.order !== 'fragment');
     simulation.place(pod, node);
     for (const [member, nodeName] of company) this.placeWithGang(member, nodeName);
   }
 
   /** The other members that must be placed with a gang's pod, and their nodes. Undefined if there are too few. */
   private companyOf(pod: Pod, node: NodeInfo, gang: Gang, isRival: boolean): ReadonlyMap<Pod, string> | undefined {
-    const { snapshot, start, waiting } = this.simulation;
+    const { cluster, start, waiting } = this.simulation;
     if (gang.minCount === undefined) {
       if (isRival && !gang.isMissing) return NO_COMPANY;
       this.simulation.progressOf(pod).unchecked ||= !gang.isMissing;
@@ -212,17 +206,33 @@ export class Queue {
     }
     const isOther = (other: Pod): boolean => other !== pod && isMemberOf(gang, other);
     const untracked = pendingIn(start).all.filter((other) => isOther(other) && !this.simulation.isTracked(other));
-    const needed = stillNeeded(gang, gang.minCount, snapshot) - 1;
-    const others = [...untracked, ...[...waiting.values()].filter(isOther)];
-    const company = fitTogether(others, needed, withPodOn(pod, node, snapshot), isRival);
+    const needed = stillNeeded(gang, gang.minCount, cluster.snapshot()) - 1;
+    // Nothing is bound unless enough of them fit, so they are tried in a copy.
+    const trial = new ClusterState(cluster.snapshot());
+    const company = new Map<Pod, string>();
+    trial.bind(pod, node);
+    for (const member of [...untracked, ...[...waiting.values()].filter(isOther)]) {
+      if (company.size >= needed || member.spec.schedulingGates?.length) continue;
+      const filters = trial.filtersFor(member);
+      const found = this.choose(member, new NodeOrder(trial, trial.nodes), isRival, undefined, filters);
+      if (!found) continue;
+      company.set(member, found.name);
+      trial.bind(member, found);
+    }
     return company.size >= needed ? company : undefined;
   }
 
+  /** A rival gets a new node only while it may be keeping a watched pod from one. */
+  private openFor(pod: Pod, isRival: boolean): NodeInfo | undefined {
+    const isWanted = this.onDemand && (!isRival || [...this.watched.keys()].some(({ waiting }) => waiting > 0));
+    return isWanted ? this.onDemand.openFor(pod, this.simulation) : undefined;
+  }
+
   private placeWithGang(member: Pod, nodeName: string): void {
-    const { snapshot } = this.simulation;
-    const [node, watched] = [snapshot.node(nodeName), this.progressIfWatched(member)];
+    const { cluster } = this.simulation;
+    const [node, watched] = [cluster.node(nodeName), this.progressIfWatched(member)];
     if (!node) return;
-    if (watched?.landings.size === 0) this.choose(member, new NodeOrder(snapshot, snapshot.nodes), false, watched);
+    if (watched?.landings.size === 0) this.choose(member, new NodeOrder(cluster, cluster.nodes), false, watched);
     if (this.isFollowed(member, watched)) watched?.landings.add(nodeName);
     this.noteTried(member);
     this.placedWithGang.add(member);
@@ -243,14 +253,19 @@ export class Queue {
   }
 
   /** A rival that cannot be judged may take the room. Any other pod is not counted on to. */
-  private choose(pod: Pod, nodes: NodeOrder, isRival: boolean, watched?: Progress): NodeInfo | undefined {
-    const filters = prepareFilters(pod, this.simulation.snapshot);
+  private choose(
+    pod: Pod,
+    nodes: NodeOrder,
+    isRival: boolean,
+    watched?: Progress,
+    filters = this.simulation.cluster.filtersFor(pod),
+  ): NodeInfo | undefined {
     const notesAll = this.notesEveryLanding && watched?.landings.size === 0 && this.isFollowed(pod, watched);
     let [chosen, isInDoubt]: [NodeInfo | undefined, boolean] = [undefined, false];
     for (let turn = 0, node = nodes.at(0); node; node = nodes.at(++turn)) {
       const accepts = filters.mayAccept(node);
       isInDoubt ||= accepts === undefined;
-      if (!(accepts ?? (isRival && this.scenario.habit !== 'pack'))) continue;
+      if (!(accepts ?? (isRival && this.scenario.order !== 'pack'))) continue;
       if (!notesAll) return node;
       watched.landings.add(node.name);
       chosen ??= node;
@@ -266,12 +281,12 @@ export class Queue {
     const priority = priorityOf(pod);
     const nodes = order.filter(({ pods }) => tenancyOf(pods).lowestPriority < priority);
     if (nodes.length === 0) return undefined;
-    const victims = chooseVictims(pod, nodes, simulation.snapshot, this.scenario.habit === 'pack') ?? [];
+    const victims = chooseVictims(pod, nodes, simulation.cluster.snapshot(), this.scenario.order === 'pack') ?? [];
     for (const victim of victims.filter((each) => !isTerminating(each))) {
       simulation.progressOf(victim).preempted.push(victim);
       simulation.delete(victim);
     }
-    const node = simulation.snapshot.node(victims[0]?.spec.nodeName ?? '');
-    return node && prepareFilters(pod, simulation.snapshot).accepts(node) ? node : undefined;
+    const node = simulation.cluster.node(victims[0]?.spec.nodeName);
+    return node && simulation.cluster.filtersFor(pod).accepts(node) ? node : undefined;
   }
 }

@@ -93,7 +93,7 @@ const JUDGED_AFRESH =
  * A refusal that the controller is meeting now, for a reason that no replay can judge. It holds for a template that
  * the replay has edited too, but not for another revision's, unless a webhook is down.
  */
-export function standingRefusal(controller: Workload, now: Snapshot, start: Snapshot): string | undefined {
+export function ongoingRefusal(controller: Workload, now: Snapshot, start: Snapshot): string | undefined {
   const atStart = ({ kind, metadata }: Workload): Workload | undefined =>
     start.get(kind, metadata.name, metadata.namespace);
   const [above] = ownersOf(controller, now).chain;

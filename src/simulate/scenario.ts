@@ -16,7 +16,7 @@ import { isAboutOtherPods } from './preemption.js';
  * node that the largest watched pods no longer fit. `chance` draws their order and nodes, the watched ones last.
  */
 export interface Scenario {
-  habit: 'spread' | 'pack' | 'contend' | 'fragment' | 'chance';
+  order: 'spread' | 'pack' | 'contend' | 'fragment' | 'chance';
   /** The less, the earlier a pod's turn among its equals. */
   turnOf: (pod: Pod) => number;
   /** Whether the pod aims for nodes that are open to a watched one. */
@@ -47,22 +47,22 @@ export const sizesIn = memoize(({ nodes: [sample], facts }: Snapshot) =>
   }),
 );
 
-export function scenarioOf(habit: Scenario['habit'], watched: readonly Pod[], snapshot: Snapshot, seed = 0): Scenario {
+export function scenarioOf(order: Scenario['order'], watched: readonly Pod[], snapshot: Snapshot, seed = 0): Scenario {
   const sizeOf = sizesIn(snapshot);
-  const largest = habit === 'fragment' ? watched.reduce((most, pod) => Math.max(most, sizeOf(pod)), 0) : 0;
+  const largest = order === 'fragment' ? watched.reduce((most, pod) => Math.max(most, sizeOf(pod)), 0) : 0;
   const aimedAt =
-    habit === 'contend' ? watched : habit === 'fragment' ? watched.filter((pod) => sizeOf(pod) === largest) : [];
+    order === 'contend' ? watched : order === 'fragment' ? watched.filter((pod) => sizeOf(pod) === largest) : [];
   const filters = aimedAt.map((pod) => prepareFilters(unbound(pod), snapshot));
   const isUsable = memoize((node: NodeInfo) =>
     filters.some((each) => each.judge(node).blockers.every(isAboutOtherPods)),
   );
   const isOpen = memoize((node: NodeInfo) => filters.some((each) => each.accepts(node)));
-  const shuffled: Scenario['shuffled'] = habit === 'chance' ? shuffler(seed) : (items) => items;
+  const shuffled: Scenario['shuffled'] = order === 'chance' ? shuffler(seed) : (items) => items;
   return {
-    habit,
+    order,
     shuffled,
-    turnOf: habit === 'fragment' ? sizeOf : () => 0,
-    contends: (pod, isWatched) => (habit === 'fragment' ? sizeOf(pod) < largest : habit === 'contend' && !isWatched),
+    turnOf: order === 'fragment' ? sizeOf : () => 0,
+    contends: (pod, isWatched) => (order === 'fragment' ? sizeOf(pod) < largest : order === 'contend' && !isWatched),
     isOpen,
     isContested: (node) => node !== undefined && isUsable(snapshot.node(node.name) ?? node),
   };

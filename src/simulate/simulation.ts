@@ -14,10 +14,11 @@ import {
 } from '../model/workload-names.js';
 import { reserve, unreserve } from '../predicates/index.js';
 import { attachmentHolder, createClaims } from './binder.js';
+import { ClusterState } from './cluster-state.js';
 import { asKubeletSees, pinnedNode, siblingOf, type PodIdentity } from './controller-pods.js';
 import { countsOf, type Progress } from './progress.js';
 import { chargedQuotas } from './quota.js';
-import { admissionRefusal, standingRefusal } from './refusals.js';
+import { admissionRefusal, ongoingRefusal } from './refusals.js';
 import { nextPodOf } from './successor.js';
 import { selfApprovingWorkloads } from './webhooks.js';
 
@@ -47,7 +48,7 @@ export const workloadsAt = memoize((start: Snapshot) =>
 
 /** A copy of the cluster in which pods are created, placed and deleted. It notes what controllers and the queue must see. */
 export class Simulation {
-  snapshot: Snapshot;
+  readonly cluster: ClusterState;
   readonly progress = new Map<string, Progress>();
   /** The pods without a node, of the workloads that anything has happened to. */
   readonly waiting = new Map<string, Pod>();
@@ -65,15 +66,13 @@ export class Simulation {
   private readonly newClaimUsers = new Map<string, Pod[]>();
   private readonly serials = new Map<Progress, number>();
   private readonly models = new Map<string, Pod | undefined>();
-  /** No filter looks at a pod that holds no room, so these go into the snapshot at the end, all at once. */
-  private readonly unsaved = new Map<string, { pod: Pod; exists: boolean }>();
 
   /** A placed pod's `attempt` keeps a whole list of nodes alive, which adds up among many workloads. */
   constructor(
     readonly start: Snapshot,
     private readonly notesPlacements: boolean,
   ) {
-    this.snapshot = start;
+    this.cluster = new ClusterState(start);
   }
 
   /** Terminating ones included. */
@@ -103,14 +102,14 @@ export class Simulation {
     const known = this.progressByController.get(controllerKey(object));
     if (known) return known;
     const atStart = workloadsAt(this.start)(object);
-    const workload = this.snapshot === this.start ? atStart.workload : workloadOf(object, this.snapshot);
+    const workload = this.cluster.objects === this.start ? atStart.workload : workloadOf(object, this.cluster.objects);
     const progress = this.progress.get(idOf(workload)) ?? this.track(workload, atStart.pods);
     this.progressByController.set(controllerKey(object), progress);
     return progress;
   }
 
   wake(object: Pod | Workload): void {
-    const { chain } = ownersOf(object, this.snapshot);
+    const { chain } = ownersOf(object, this.cluster.objects);
     const [controller, above] = object.kind === 'Pod' ? [chain[0], chain[1]] : [object, chain[0]];
     const woken = above?.kind === 'Deployment' ? above : controller;
     if (woken) this.awake.set(controllerKey(woken), woken);
@@ -118,7 +117,7 @@ export class Simulation {
 
   /** For anything but a pod. */
   put(...put: KubeObject[]): void {
-    this.snapshot = this.snapshot.with({ put });
+    this.cluster.objects = this.cluster.objects.with({ put });
   }
 
   /** To be called when a template, or what admission adds to one, may have changed. */
@@ -129,7 +128,7 @@ export class Simulation {
   /** Has the controller make a pod. False if it is refused, or cannot be foreseen. */
   createFor(controller: Workload, identity: PodIdentity): boolean {
     const key = controllerKey(controller);
-    if (!this.models.has(key)) this.models.set(key, nextPodOf(controller, this.start, this.snapshot));
+    if (!this.models.has(key)) this.models.set(key, nextPodOf(controller, this.start, this.cluster.objects));
     const model = this.models.get(key);
     this.progressOf(controller).unchecked ||= !model;
     return model !== undefined && this.create(siblingOf(model, controller, identity), controller);
@@ -140,23 +139,23 @@ export class Simulation {
     const pod = asKubeletSees(admitted);
     const made =
       (controller && this.outsideRefusal(controller)) ??
-      admissionRefusal(pod, this.snapshot) ??
-      createClaims(pod, controller, this.snapshot);
+      admissionRefusal(pod, this.cluster.objects) ??
+      createClaims(pod, controller, this.cluster.objects);
     if (typeof made === 'string') {
-      this.progressOf(pod).attempt = { pod, snapshot: this.snapshot, refusal: made };
+      this.progressOf(pod).attempt = { pod, snapshot: this.cluster.snapshot(), refusal: made };
       return false;
     }
-    this.snapshot = made.with({ put: chargedQuotas(pod, 1n, made) });
+    this.cluster.objects = made.with({ put: chargedQuotas(pod, 1n, made) });
     this.replace(undefined, pod);
     return true;
   }
 
   place(pod: Pod, node: NodeInfo): void {
-    if (this.notesPlacements) this.progressOf(pod).attempt ??= { pod, snapshot: this.snapshot };
-    const ready = attachmentHolder(pod, node.name, this.sharersOf(pod), this.snapshot) ? 'False' : 'True';
+    if (this.notesPlacements) this.progressOf(pod).attempt ??= { pod, snapshot: this.cluster.snapshot() };
+    const ready = attachmentHolder(pod, node.name, this.sharersOf(pod), this.cluster.objects) ? 'False' : 'True';
     if (ready === 'False') this.progressOf(pod).detached++;
     const status = { ...pod.status, phase: 'Running', conditions: [{ type: 'Ready', status: ready }] };
-    this.snapshot = reserve(pod, node, this.snapshot);
+    this.cluster.objects = reserve(pod, node, this.cluster.seenBy(pod));
     this.replace(pod, { ...pod, spec: { ...pod.spec, nodeName: node.name }, status });
     for (const key of claimKeysOf(pod)) this.newClaimUsers.set(key, [...(this.newClaimUsers.get(key) ?? []), pod]);
     this.changes.push(POD_PLACED);
@@ -171,7 +170,8 @@ export class Simulation {
         this.replace(pod, { ...pod, metadata: { ...pod.metadata, deletionTimestamp }, status: { phase: 'Running' } });
       return;
     }
-    this.snapshot = unreserve(pod, this.snapshot.with({ put: chargedQuotas(pod, -1n, this.snapshot) }));
+    this.put(...chargedQuotas(pod, -1n, this.cluster.objects));
+    this.cluster.objects = unreserve(pod, this.cluster.seenBy(pod));
     this.replace(pod, undefined);
     if (nodeName) this.changesToLastDeparture = this.changes.push(reachesBeyondNode(pod) ? ANY_NODE : nodeName);
     this.changedNodes.add(nodeName ?? pinnedNode(pod) ?? '');
@@ -201,22 +201,12 @@ export class Simulation {
     else members.delete(pod.metadata.name);
     if (come.waiting > 0) this.waiting.set(key, pod);
     else this.waiting.delete(key);
-    this.unsaved.delete(key);
-    if ([old, next].some((each) => each?.spec.nodeName ?? each?.status?.nominatedNodeName))
-      this.snapshot = this.snapshot.with(next ? { put: [pod] } : { remove: [pod] });
-    else this.unsaved.set(key, { pod, exists: next !== undefined });
+    this.cluster.replacePod(pod, old, next);
     this.wake(pod);
   }
 
-  /** The cluster with every pod in it. */
-  finish(): Snapshot {
-    const unsaved = (exists: boolean): Pod[] =>
-      [...this.unsaved.values()].filter((each) => each.exists === exists).map(({ pod }) => pod);
-    return this.snapshot.with({ put: unsaved(true), remove: unsaved(false) });
-  }
-
   isUnreachable({ spec }: Pod): boolean {
-    const node = this.snapshot.node(spec.nodeName ?? '')?.node;
+    const node = this.cluster.objects.node(spec.nodeName ?? '')?.node;
     return node !== undefined && conditionOf(node, 'Ready')?.status === 'Unknown';
   }
 
@@ -228,7 +218,7 @@ export class Simulation {
     progress.unchecked ||= Boolean(webhook);
     if (webhook)
       return `webhook ${webhook} must approve it, and none of the pods that serve that webhook would be left`;
-    return this.reapplied.has(progress) ? undefined : standingRefusal(controller, this.snapshot, this.start);
+    return this.reapplied.has(progress) ? undefined : ongoingRefusal(controller, this.cluster.objects, this.start);
   }
 
   /** The pods with a node that mount one of its claims. */
@@ -238,14 +228,15 @@ export class Simulation {
         ...(claimUsersAmong(this.start.list('Pod', namespaceOf(pod))).get(key) ?? []),
         ...(this.newClaimUsers.get(key) ?? []),
       ])
-      .flatMap(({ metadata }) => this.snapshot.get('Pod', metadata.name, metadata.namespace) ?? [])
+      .flatMap(({ metadata }) => this.cluster.snapshot().get('Pod', metadata.name, metadata.namespace) ?? [])
       .filter((other) => isPlaced(other) && other.metadata.name !== pod.metadata.name);
   }
 
   /** A pod that waited for a volume to be detached from another node starts now. */
   private handOverVolumes(gone: Pod): void {
     const siblings = unique(this.sharersOf(gone));
-    const isHeld = (pod: Pod, by: readonly Pod[]) => attachmentHolder(pod, pod.spec.nodeName ?? '', by, this.snapshot);
+    const isHeld = (pod: Pod, by: readonly Pod[]) =>
+      attachmentHolder(pod, pod.spec.nodeName ?? '', by, this.cluster.objects);
     for (const pod of siblings.filter(
       (each) => isPlaced(each) && !isReady(each) && isHeld(each, [gone]) && !isHeld(each, siblings),
     )) {

@@ -12,8 +12,9 @@ import { admit } from './admission.js';
 import { bindAtOnce, claimsOf } from './binder.js';
 import { chargedForClaim, claimRefusal } from './claim-limits.js';
 import { podFromTemplate } from './controller-pods.js';
-import { settle, type Outcome, type Run } from './settle.js';
 import type { Progress } from './progress.js';
+import { lackingIn } from './prove.js';
+import { simulate, type Outcome, type Run } from './run.js';
 
 export type Deployable = Pod | Workload;
 
@@ -57,16 +58,15 @@ const modelOf = (manifest: Deployable, start: Snapshot): Pod =>
 const progressIn = ({ snapshot, progress }: Run, manifest: Deployable): Progress | undefined =>
   progress.get(workloadId(manifest, snapshot));
 
-function lackingIn(run: Run, manifests: readonly Deployable[]): number {
-  const lacking = ({ wanted = 0, placed = 0, outdated = 0 }: Partial<Progress> = {}): number =>
-    Math.max(0, wanted - placed + outdated);
-  return manifests.reduce((sum, manifest) => sum + lacking(progressIn(run, manifest)), 0);
-}
-
 /** All are read off one scenario, the worst, so that no room is counted twice. */
 function deployedIn(outcome: Outcome, manifests: readonly Deployable[], start: Snapshot): Deployed[] {
-  const [run = outcome.runs[0]] = sortBy(outcome.runs, (each) => -lackingIn(each, manifests));
-  const isChance = lackingIn(run, manifests) > 0 && outcome.runs.some((each) => lackingIn(each, manifests) === 0);
+  const lacking = (run: Run): number =>
+    lackingIn(
+      run,
+      manifests.map((manifest) => workloadId(manifest, run.snapshot)),
+    );
+  const [run = outcome.runs[0]] = sortBy(outcome.runs, (each) => -lacking(each));
+  const isChance = lacking(run) > 0 && outcome.runs.some((each) => lacking(each) === 0);
   const after = run.snapshot;
   return manifests.map((manifest) => {
     const { wanted = 0, attempt } = progressIn(run, manifest) ?? {};
@@ -89,7 +89,7 @@ function deployedIn(outcome: Outcome, manifests: readonly Deployable[], start: S
 }
 
 /** Claims that came with the manifests count against quotas, and bind now. The cluster's own stay as they are. */
-function withClaimsMade(manifests: readonly Deployable[], start: Snapshot) {
+export function withClaimsMade(manifests: readonly Deployable[], start: Snapshot) {
   let snapshot = start;
   const refusalByClaim = new Map<string, string | undefined>();
   const refusals = manifests.map((manifest) => {
@@ -113,7 +113,7 @@ export function deployAll(manifests: readonly Deployable[], start: Snapshot, edi
       object,
       replaces: replacing.includes(object) || undefined,
     }));
-    return deployedIn(settle(snapshot, [...edits, ...applies], manifests), manifests, start);
+    return deployedIn(simulate(snapshot, [...edits, ...applies], manifests), manifests, start);
   };
   const rolled = apply([]);
   const unfinished = rolled

@@ -22,10 +22,14 @@ const marked = (labels, annotations?) =>
   });
 const scaleUpFor = (objects) => answerFor(objects.flat()).scaleUps[0];
 
-test('the nodes found are enough, and any one fewer is not', () => {
-  const needs = fc.record({ byZone: fc.array(fc.nat(5), { minLength: 1, maxLength: 3 }), anywhere: fc.nat(12) });
+test('the nodes found are enough, and any one fewer is not, however far off the estimate is', () => {
+  const needs = fc.record({
+    byZone: fc.array(fc.nat(5), { minLength: 1, maxLength: 3 }),
+    anywhere: fc.nat(12),
+    error: fc.integer({ min: -3, max: 9 }),
+  });
   fc.assert(
-    fc.property(needs, ({ byZone, anywhere }) => {
+    fc.property(needs, ({ byZone, anywhere, error }) => {
       const samples = byZone.map((_, zone) => ({ name: String(zone) }));
       const shortfallWith = (edits) => {
         const left = byZone.map((need, zone) => (edits.find(({ like }) => like === String(zone))?.count ?? 0) - need);
@@ -33,7 +37,9 @@ test('the nodes found are enough, and any one fewer is not', () => {
         return sum(left.map((spare) => -spare)) + Math.max(0, anywhere - sum(left));
       };
       const total = byZone.reduce((sum, need) => sum + need, anywhere);
-      const found = fewestNodes(samples, shortfallWith);
+      const counts = byZone.map((need, zone) => Math.max(1, need + (zone === 0 ? anywhere : 0) + error));
+      const estimate = { samples, counts, lacking: 0 };
+      const found = fewestNodes(estimate, (edits) => ({ lacking: shortfallWith(edits) }));
       expect(found?.edits.reduce((sum, { count }) => sum + count, 0) ?? 0).toBe(total);
       expect(shortfallWith(found?.edits ?? [])).toBe(0);
     }),

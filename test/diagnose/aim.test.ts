@@ -106,7 +106,7 @@ describe('Helm', () => {
     annotations: { 'meta.helm.sh/release-name': 'web' },
   };
   const rollback = (flags, isLastAtFault) =>
-    helmRollback({ ...web, metadata }, isLastAtFault, { connectionArgs: connectionArgs(flags) });
+    helmRollback({ ...web, metadata }, { isOfLastRevision: isLastAtFault }, { connectionArgs: connectionArgs(flags) });
 
   test.each([true, false])('gets the flags in its own words, in notes too (last upgrade at fault: %p)', (isLast) => {
     const { commands, notes } = rollback(

@@ -269,7 +269,7 @@ describe('what to do first', () => {
     const everywhere = (name) => running(name, '100m', Array(19).fill(names).flat());
     const drain = drainOf(names.slice(0, 15), [nodes(...names), everywhere('web'), everywhere('api')]);
     expect(drain).toMatchObject({ verdict: 'unsafe', left: [] });
-    expect(added(drain)).toEqual([['n15', 15]]);
+    expect(added(drain)).toEqual([['n15', 14]]);
     expect(drain.steps[0].notes.at(-1)).toMatch(/not searched for the fewest/);
   });
 

@@ -1,6 +1,5 @@
 // What a release does to workloads that are no part of it.
 import { awaitsNode } from '../../explain/case.js';
-import { isStranded } from '../../fixes/harm.js';
 import { unique } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
@@ -8,7 +7,8 @@ import { count, listOf } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { describeWorkload, idOf, workloadId, workloadOf } from '../../model/workload-names.js';
 import { prepareFilters } from '../../predicates/index.js';
-import type { WorkloadOutcome } from '../../simulate/settle.js';
+import { isStranded } from '../../simulate/prove.js';
+import type { WorkloadOutcome } from '../../simulate/run.js';
 import type { Deployed } from '../../simulate/what-if.js';
 import { oneOfEachShape } from '../pod-shapes.js';
 

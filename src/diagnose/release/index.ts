@@ -119,9 +119,9 @@ export async function surveyRelease(release: Release, scope: Scope, source: Sour
 
   const writtenKinds = subjects.map((subject) => (subject.kind === 'Pod' ? undefined : release.writtenAs.get(subject)));
   const answered = await analyse(scope, 'Searching for causes and fixes', () => answerDeployed(deployed, start, scope));
-  const tried = answered.map(({ report, findings }, at) => ({
+  const tried = answered.map(({ report, ...facts }, at) => ({
     report: { ...report, kind: writtenKinds[at] ?? report.kind },
-    findings,
+    ...facts,
   }));
   const { displaces, notes } = effectsOf(deployed, start);
   return {

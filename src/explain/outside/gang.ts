@@ -1,7 +1,7 @@
-import { gangOf, type Gang } from '../../model/gangs.js';
+import { gangMembers, gangOf, stillNeeded, type Gang } from '../../model/gangs.js';
 import { conditionOf, isPlaced, isSamePod } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
-import { fitTogether, membersOf, stillNeeded } from '../../simulate/gangs.js';
+import { simulate } from '../../simulate/run.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { isOpen } from '../rejections.js';
@@ -47,7 +47,7 @@ function replayed(
   minCount: number,
   { pod, snapshot, verdicts, hypothetical }: Case,
 ): GangFinding | undefined {
-  const members = [pod, ...membersOf(gang, snapshot).filter((other) => !isSamePod(other, pod))];
+  const members = [pod, ...gangMembers(gang, snapshot).filter((other) => !isSamePod(other, pod))];
   const wants = `its PodGroup ${gang.name} starts only with ${count(minCount, 'pod')} at once (minCount)`;
   if (!snapshot.knows('Pod', gang.namespace)) return undefined;
   if (members.length < minCount) {
@@ -58,10 +58,14 @@ function replayed(
   if (needed <= 1) return undefined;
   if (!verdicts.some(isOpen))
     return { headline: wants, evidence: [`A fix must make room for ${needed} pods of PodGroup ${gang.name} at once.`] };
-  const waiting = members.filter((member) => !isPlaced(member));
-  const lacking = (isHopeful: boolean): number => needed - fitTogether(waiting, needed, snapshot, isHopeful).size;
-  if (lacking(false) === 0) return undefined;
-  const short = lacking(true);
+  // One by one and without preemption, to see how many fit.
+  const alone = members
+    .filter((member) => !isPlaced(member))
+    .map((member) => ({ ...member, spec: { ...member.spec, schedulingGroup: undefined, preemptionPolicy: 'Never' } }));
+  const [run] = simulate(snapshot.with({ put: alone }), [], alone, { countsOnly: true }).runs;
+  const placed = alone.filter(({ metadata }) => run.snapshot.get('Pod', metadata.name, gang.namespace)?.spec.nodeName);
+  if (placed.length >= needed) return undefined;
+  const short = [...run.progress.values()].some(({ unchecked }) => unchecked) ? 0 : needed - placed.length;
   return short > 0
     ? {
         headline: `${wants}, and the replay finds nodes for only ${minCount - short}`,

@@ -4,6 +4,7 @@ import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { ObjectMeta, Pod, PodSpec } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
 import { isReady } from '../../model/pods.js';
+import type { KubectlCall } from '../../model/proposal.js';
 import { listOf } from '../../model/prose.js';
 import { amountOf, isExtendedResource } from '../../model/quantity.js';
 import { allocatableOf, podRequests } from '../../model/requests.js';
@@ -11,7 +12,7 @@ import { hasLabels } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { describeTaint, untoleratedTaints } from '../../model/taints.js';
 import type { Case } from '../case.js';
-import { defineCauses, type Finding, type FindingDetails, type KubectlCall } from '../finding.js';
+import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { DOES, HAS, nameNodes } from '../wording.js';
 import { nodesThat, type Rejected } from './context.js';
 

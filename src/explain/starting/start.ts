@@ -3,8 +3,9 @@ import type { Edit } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Container, ContainerStatus, KubeEvent, Pod } from '../../model/kube/index.js';
 import { conditionOf } from '../../model/pods.js';
+import type { KubectlCall } from '../../model/proposal.js';
 import type { Case } from '../case.js';
-import type { Advice, KubectlCall } from '../finding.js';
+import type { Advice } from '../finding.js';
 
 export interface StartingContainer {
   spec: Container;

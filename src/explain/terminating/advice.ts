@@ -3,11 +3,12 @@ import type { Edit } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Node, Pod } from '../../model/kube/index.js';
 import { claimNamesOf, conditionOf, controllerOf } from '../../model/pods.js';
+import type { KubectlCall } from '../../model/proposal.js';
 import { describeDuration, listOf } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { behaviourOf } from '../../model/versions.js';
 import { culpritOf } from '../case.js';
-import type { Advice, FindingDetails, KubectlCall } from '../finding.js';
+import type { Advice, FindingDetails } from '../finding.js';
 import { ageOf, says } from '../wording.js';
 import { describeGraceEnd, mayYetGo, OUT_OF_SERVICE, type StuckPod } from './stuck.js';
 

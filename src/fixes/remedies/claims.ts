@@ -7,10 +7,11 @@ import type { PersistentVolumeClaim, StorageClass } from '../../model/kube/index
 import { isTypoOf } from '../../model/near-names.js';
 import { setAt } from '../../model/patch.js';
 import { claimNamesOf, isPlaced } from '../../model/pods.js';
+import { COST } from '../../model/proposal.js';
 import { formatQuantity } from '../../model/quantity.js';
 import { classNameOf } from '../../model/storage.js';
 import { behaviourOf } from '../../model/versions.js';
-import { COST, type Step } from '../step.js';
+import type { Step } from '../step.js';
 import { classChange, reclassSteps } from './remake-claim.js';
 import { claimEdit, clusterEdit, specEdit, type Context, type Remedy } from './remedy.js';
 import { roundDown } from './round-amounts.js';
@@ -57,7 +58,7 @@ function inAnotherClass(claim: PersistentVolumeClaim, steps: Step[]): Step[] {
   return source
     ? steps.map((step) => ({
         ...step,
-        caveat: `the class's driver may be unable to copy ${source.kind} ${source.name}`,
+        doubt: `the class's driver may be unable to copy ${source.kind} ${source.name}`,
       }))
     : steps;
 }

@@ -1,7 +1,7 @@
 import { gateOwner } from '../../knowledge/owners.js';
 import { removeAt, setAt } from '../../model/patch.js';
 import { DEFAULT_SCHEDULER, schedulerOf } from '../../model/pods.js';
-import { COST } from '../step.js';
+import { COST } from '../../model/proposal.js';
 import { specEdit, type Remedy } from './remedy.js';
 
 export const gated: Remedy<'gated'> = ({ gate }, { draft, pod }) => {

@@ -6,11 +6,12 @@ import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { Job, Pod } from '../../model/kube/index.js';
 import { setAt } from '../../model/patch.js';
 import { controllerOf, isPlaced, priorityOf } from '../../model/pods.js';
+import { COST } from '../../model/proposal.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { tenancyOf } from '../../model/tenancy.js';
-import { controlledPods, controllerKey, workloadId } from '../../model/workload-names.js';
-import { isWhole, settle } from '../../simulate/settle.js';
-import { COST, type Step } from '../step.js';
+import { controlledPods, controllerKey } from '../../model/workload-names.js';
+import { prove } from '../../simulate/prove.js';
+import type { Step } from '../step.js';
 import type { Subject } from '../subject.js';
 import { clusterEdit, type Context } from './remedy.js';
 import { largestThat } from './round-amounts.js';
@@ -36,7 +37,7 @@ const stepsFor = memoize(({ pod, snapshot }: Subject) =>
   memoize((job: Job): Step[] => {
     const running = controlledPods(job, snapshot).filter(isPlaced);
     const suffices = (parallelism: bigint): boolean =>
-      isWhole(settle(snapshot, [limitTo(job, Number(parallelism))], [pod]).workloads.get(workloadId(pod, snapshot)));
+      prove(snapshot, [limitTo(job, Number(parallelism))], [pod]).lacking === 0;
     if (running.length === 0 || !suffices(0n)) return [];
     const parallelism = Number(largestThat(suffices, BigInt(running.length - 1)));
     const name = `Job ${qualifiedName(job)}`;

@@ -3,11 +3,12 @@ import { labelValues } from '../../explain/typos.js';
 import { statesAFact } from '../../knowledge/pools.js';
 import { own } from '../../model/collections.js';
 import type { Requirement } from '../../model/kube/index.js';
+import { COST } from '../../model/proposal.js';
 import { count, listOf } from '../../model/prose.js';
 import { describeLabel, meets, meetsLabels } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { ARCH, OS, otherNameOf } from '../../model/well-known-labels.js';
-import { COST, type Step } from '../step.js';
+import type { Step } from '../step.js';
 import { clusterEdit, type Context, type Remedy } from './remedy.js';
 
 const LABEL_NAME = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;

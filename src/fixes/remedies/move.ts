@@ -6,6 +6,7 @@ import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { ownersOf, templateOf } from '../../model/owners.js';
 import { claimNamesOf, controllerOf, isReady, isTerminating, priorityOf } from '../../model/pods.js';
+import { COST } from '../../model/proposal.js';
 import { listOf } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
 import { heldBy } from '../../model/requests.js';
@@ -13,10 +14,10 @@ import { matchesSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { behaviourOf } from '../../model/versions.js';
 import { workloadId } from '../../model/workload-names.js';
-import { settle } from '../../simulate/settle.js';
+import { simulate } from '../../simulate/run.js';
 import { clusterEdits } from '../draft-edits.js';
-import { COST, type Step } from '../step.js';
 import type { Problem } from '../problems.js';
+import type { Step } from '../step.js';
 import { clusterEdit, type Context } from './remedy.js';
 
 const MOVERS_TRIED = 2;
@@ -90,7 +91,7 @@ function moveStep(mover: Pod, { node, draft }: Context): Step[] {
     { type: 'cordon', nodes },
     { type: 'delete', pods: [mover] },
   ];
-  const moved = settle(cluster, leaving, [mover]).workloads.get(workloadId(mover, cluster));
+  const moved = simulate(cluster, leaving, [mover]).workloads.get(workloadId(mover, cluster));
   if (!moved || moved.placed < moved.before.placed || moved.landings.has(node.name)) return [];
   return [
     {

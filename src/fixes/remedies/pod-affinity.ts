@@ -2,13 +2,14 @@ import { groupBy, memoize, own, sortBy, uniqueBy } from '../../model/collections
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod, PodAffinityTerm, PodSpec } from '../../model/kube/index.js';
 import { isTypoOf, nearNames } from '../../model/near-names.js';
+import { appendAt, removeAt, setAt, type Path } from '../../model/patch.js';
 import { isPlaced } from '../../model/pods.js';
+import { COST } from '../../model/proposal.js';
 import { describeLabel, describeSelector, matchesSelector } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
 import { unmergeLabelKeys } from '../../simulate/label-keys.js';
-import { COST, type Step } from '../step.js';
-import { appendAt, removeAt, setAt, type Path } from '../../model/patch.js';
+import type { Step } from '../step.js';
 import { moveSteps } from './move.js';
 import { REQUIRED, specEdit, type Context, type Remedy } from './remedy.js';
 import { yieldingSteps } from './rollout.js';

@@ -1,9 +1,10 @@
 import { sortBy } from '../../model/collections.js';
+import { setAt } from '../../model/patch.js';
 import { controllerOf, priorityOf } from '../../model/pods.js';
+import { COST } from '../../model/proposal.js';
 import { SYSTEM_PRIORITIES } from '../../simulate/admission.js';
 import { victimsOn } from '../../simulate/preemption.js';
-import { COST, type Step } from '../step.js';
-import { setAt } from '../../model/patch.js';
+import type { Step } from '../step.js';
 import { specEdit, type Context } from './remedy.js';
 
 const CLASSES_TRIED = 4;

@@ -100,8 +100,8 @@ export function remakeSteps(
   const templatePatch = templatePatchFor(claim, change, source);
   if (!templatePatch) {
     const isRaced = behaviourOf(draft.cluster.facts.serverVersion).statefulSetsRemakeClaims;
-    const caveat = isRaced ? 'the StatefulSet may make the claim again first, from its template' : undefined;
-    return [{ ...step, edit: claimEdit(claim, remake), notes, caveat }];
+    const doubt = isRaced ? 'the StatefulSet may make the claim again first, from its template' : undefined;
+    return [{ ...step, edit: claimEdit(claim, remake), notes, doubt }];
   }
   return [
     {

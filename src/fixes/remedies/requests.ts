@@ -4,14 +4,15 @@ import { own, unique } from '../../model/collections.js';
 import { autoscalerOf } from '../../model/impact.js';
 import type { PodSpec, Resources } from '../../model/kube/index.js';
 import { isTypoOf } from '../../model/near-names.js';
+import { renameAt, setAt, type Path } from '../../model/patch.js';
 import { isPlaced } from '../../model/pods.js';
+import { COST } from '../../model/proposal.js';
 import { listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.js';
 import { allocatableOf, nodeUsage, podRequests } from '../../model/requests.js';
 import { behaviourOf } from '../../model/versions.js';
 import type { BlockerOf } from '../../predicates/blockers.js';
-import { COST, type Step } from '../step.js';
-import { renameAt, setAt, type Path } from '../../model/patch.js';
+import type { Step } from '../step.js';
 import { specEdit, type Context } from './remedy.js';
 import { largestThat, roundDown } from './round-amounts.js';
 

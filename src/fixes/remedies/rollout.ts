@@ -1,17 +1,16 @@
 // Letting a Deployment's old pods go before its new ones are ready.
 import type { Deployment, Pod } from '../../model/kube/index.js';
+import { setAt, type Path } from '../../model/patch.js';
 import { isReady } from '../../model/pods.js';
+import { COST } from '../../model/proposal.js';
 import { count } from '../../model/prose.js';
 import { ordinalOf } from '../../simulate/controller-pods.js';
 import { rolloutBudget } from '../../simulate/rollout-state.js';
 import { whyTemplateIsIgnored } from '../delivery.js';
-import { deliveryFor, stepEdits, isRevised, oldPodsOf, type Draft } from '../draft.js';
-import { COST, type Step } from '../step.js';
-import { setAt, type Path } from '../../model/patch.js';
+import { deliveryFor, isRevised, oldPodsOf, stepEdits, type Draft } from '../draft.js';
+import type { HeldByOldPods } from '../judge.js';
+import type { Step } from '../step.js';
 import type { Context, Remedy } from './remedy.js';
-
-/** What the old pods hold that the new ones need. Room that is given up may not come back. */
-export type HeldByOldPods = 'room' | 'rule';
 
 /** The Deployment, if it has old pods and a rolling update that is still to be changed. */
 function rollingDeployment(draft: Draft): Deployment | undefined {
@@ -88,7 +87,7 @@ export function releaseSteps(draft: Draft): Step[] {
     : [];
 }
 
-/** The pod that is Pending now must go too: see `waitsOnRepellers` in proof.ts. */
+/** The pod that is Pending now must go too: see `waitsOnRepellers` in drafted.ts. */
 export const repelled: Remedy<'repelled'> = ({ holders }, { draft }) => {
   const deployment = rollingDeployment(draft);
   if (!deployment || !holders.every((holder) => oldPodsOf(draft).includes(holder))) return [];

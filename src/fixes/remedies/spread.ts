@@ -1,10 +1,11 @@
 import { labelValues } from '../../explain/typos.js';
 import type { SpreadConstraint } from '../../model/kube/index.js';
+import { appendAt, removeAt, removeIfSet, setAt, type Path } from '../../model/patch.js';
+import { COST } from '../../model/proposal.js';
 import { requirementsOf } from '../../model/selectors.js';
 import { behaviourOf } from '../../model/versions.js';
 import { oldPodsOf } from '../draft.js';
-import { COST, type Step } from '../step.js';
-import { appendAt, removeAt, removeIfSet, setAt, type Path } from '../../model/patch.js';
+import type { Step } from '../step.js';
 import { specEdit, type Context, type Remedy } from './remedy.js';
 import { strategySteps } from './rollout.js';
 import { topologyKeySteps } from './topology-key.js';

@@ -5,12 +5,13 @@ import { namespaceOf } from '../../model/kinds.js';
 import type { PersistentVolume, PersistentVolumeClaim } from '../../model/kube/index.js';
 import { isTypoOf } from '../../model/near-names.js';
 import { removeAt, setAt } from '../../model/patch.js';
+import { COST } from '../../model/proposal.js';
 import { amountOf } from '../../model/quantity.js';
 import { describeLabel, matchesNodeSelector } from '../../model/selectors.js';
 import { classNameOf, namesClaim, requestedBytes } from '../../model/storage.js';
 import { behaviourOf } from '../../model/versions.js';
 import { staticMismatches } from '../../predicates/volume-binding/index.js';
-import { COST, type Step } from '../step.js';
+import type { Step } from '../step.js';
 import { classChange, remakeSteps } from './remake-claim.js';
 import { claimEdit, type Context } from './remedy.js';
 

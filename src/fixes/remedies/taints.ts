@@ -3,9 +3,10 @@ import { tolerationTypo, type TolerationTypo } from '../../explain/typos.js';
 import { isControlPlaneKey } from '../../knowledge/node-roles.js';
 import type { Taint } from '../../model/kube/index.js';
 import { appendAt, removeIfSet, setAt, type Patch } from '../../model/patch.js';
+import { COST } from '../../model/proposal.js';
 import { CORDON_TAINT, describeTaint, exactToleration, managedTaintPurpose, tolerates } from '../../model/taints.js';
 import { deliveryOf } from '../delivery.js';
-import { COST, type Step } from '../step.js';
+import type { Step } from '../step.js';
 import { clusterEdit, specEdit, type Context, type Remedy } from './remedy.js';
 
 export const cordoned: Remedy<'cordoned'> = (_, { node, draft }) => [

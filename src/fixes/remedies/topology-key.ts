@@ -1,7 +1,8 @@
 import { requirementTypo } from '../../explain/typos.js';
 import { own } from '../../model/collections.js';
-import { COST, type Step } from '../step.js';
 import { setAt, type Path } from '../../model/patch.js';
+import { COST } from '../../model/proposal.js';
+import type { Step } from '../step.js';
 import { provenLabelSteps } from './labels.js';
 import { specEdit, type Context } from './remedy.js';
 

@@ -1,9 +1,9 @@
 // Every command that changes anything is spelled here.
-import type { KubectlCall } from '../../explain/finding.js';
 import type { Edit, EditOf, NamedObject, NodeSet } from '../../model/edit.js';
 import { isWorkloadKind } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { setAt, type Patch } from '../../model/patch.js';
+import type { KubectlCall } from '../../model/proposal.js';
 import { describeTaint } from '../../model/taints.js';
 import { guarded } from './guards.js';
 import { spell, type Spelling } from './shell.js';

@@ -1,5 +1,5 @@
 import { join } from 'shlex';
-import type { KubectlCall } from '../../explain/finding.js';
+import type { KubectlCall } from '../../model/proposal.js';
 
 export interface Spelling {
   /** The flags that pick the cluster and identity, such as `--context`. Never a credential. */

@@ -1,11 +1,13 @@
 // Where an edited object comes from, and what a patch behind the back of that source costs.
 import { join } from 'shlex';
+import type { Blamed } from '../../changes/index.js';
 import { managerOf } from '../../knowledge/owners.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import { own, unique } from '../../model/collections.js';
 import { fieldOwnersOf, timeOf } from '../../model/history.js';
 import { isWorkloadKind, type KubeObject } from '../../model/kinds.js';
 import type { Workload } from '../../model/kube/index.js';
+import type { Proposal } from '../../model/proposal.js';
 import { listOf } from '../../model/prose.js';
 import type { Fix } from '../../model/report.js';
 import { editedObjects } from '../../simulate/edited-objects.js';
@@ -94,7 +96,13 @@ export function sourceAdvice(draft: Draft): Pick<Fix, 'yaml'> & { notes: string[
 }
 
 /** For a template that Helm was the last to write. Its history is in Secrets, which are never read, so this is not proven. */
-export function helmRollback(workload: Workload, isLastAtFault: boolean, spelling: Spelling): Fix | undefined {
+export function helmRollback(
+  workload: Workload | undefined,
+  change: Blamed | undefined,
+  spelling: Spelling,
+): Proposal | undefined {
+  const isLastAtFault = change?.isOfLastRevision;
+  if (!workload || isLastAtFault === undefined) return undefined;
   const { annotations, namespace = 'default' } = workload.metadata;
   const [release, home = namespace] = [annotations?.[ANNOTATION.helmRelease], annotations?.[ANNOTATION.helmNamespace]];
   const owners = fieldOwnersOf(workload, 'template');
@@ -108,7 +116,7 @@ export function helmRollback(workload: Workload, isLastAtFault: boolean, spellin
   const reach = isLastAtFault
     ? 'This takes back all of its last upgrade.'
     : 'A rollback to the last revision would keep the fault.';
-  const fix = { title, proven: false, displaces: [], opens: [] };
+  const fix = { title, kinds: ['helm'], cost: 0 };
   if (lacking.length > 0) {
     const how = `Helm has no ${listOf(lacking, Infinity, 'or')}, so no command is given. Run it in namespace ${home}, with a context for the same cluster and user.`;
     return { ...fix, commands: [], notes: [how, reach] };

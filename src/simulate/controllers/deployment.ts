@@ -11,7 +11,7 @@ import { activePods, keepReplicas, type Controller } from './replicas.js';
 
 /** Makes the ReplicaSet of an edited template the newest, creating it unless an earlier revision had that template. */
 function adoptTemplate(deployment: Deployment, simulation: Simulation): void {
-  const [hash, sets] = [wantedRevision(deployment), replicaSetsOf(deployment, simulation.snapshot)];
+  const [hash, sets] = [wantedRevision(deployment), replicaSetsOf(deployment, simulation.cluster.objects)];
   const [newest, earlier] = [sets.at(-1), sets.find((set) => revisionOf(set) === hash)];
   if (hash === undefined || deployment.spec.paused || (earlier && earlier === newest)) return;
   const { metadata, spec } = deployment;
@@ -37,7 +37,7 @@ export const deploymentController: Controller<Deployment> = (deployment, simulat
   adoptTemplate(deployment, simulation);
   const { replicas = 1, paused, strategy } = deployment.spec;
   const { maxSurge, maxUnavailable } = rolloutBudget(deployment);
-  const old = replicaSetsOf(deployment, simulation.snapshot).map((set) => {
+  const old = replicaSetsOf(deployment, simulation.cluster.objects).map((set) => {
     const active = activePods(set, simulation);
     return { set, active, size: set.spec.replicas ?? active.length, ready: active.filter(isReady).length };
   });

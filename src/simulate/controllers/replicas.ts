@@ -26,17 +26,17 @@ export const activePods = (controller: Workload, simulation: Simulation): Pod[] 
 function inOrderOfRemoval(
   pods: readonly Pod[],
   related: readonly Pod[],
-  { snapshot }: Simulation,
+  { cluster }: Simulation,
   scenario: Scenario,
 ): Pod[] {
   const nodeOf = ({ spec }: Pod): string => spec.nodeName ?? '';
   const [crowds, own] = [groupBy(related, nodeOf), groupBy(pods, nodeOf)];
-  const packs = scenario.habit === 'pack';
+  const packs = scenario.order === 'pack';
   return sortBy(
     packs ? sortBy(pods, nodeOf).toReversed() : pods,
     (pod) => Number(isPlaced(pod)) + Number(isReady(pod)),
     (pod) => -(crowds.get(nodeOf(pod))?.length ?? 0),
-    (pod) => Number(scenario.isContested(snapshot.node(nodeOf(pod)))),
+    (pod) => Number(scenario.isContested(cluster.node(nodeOf(pod)))),
     (pod) => (packs ? 0 : (own.get(nodeOf(pod))?.indexOf(pod) ?? 0)),
   );
 }
@@ -57,7 +57,7 @@ export function keepReplicas(
   for (let made = active.length; made < most; made++) {
     const index = simulation.nextSerial(controller);
     const name = `${simulation.progressOf(controller).workload.name}-${index + 1}`;
-    if (simulation.snapshot.get('Pod', name, namespaceOf(controller))) made--;
+    if (simulation.start.get('Pod', name, namespaceOf(controller))) made--;
     else if (!simulation.createFor(controller, { name, index })) return;
   }
 }

@@ -11,11 +11,11 @@ import { deploymentController } from './controllers/deployment.js';
 import { jobController, replicaSetController, type Controller } from './controllers/replicas.js';
 import { statefulSetController } from './controllers/stateful-set.js';
 import { Drain, type Holdout } from './drain.js';
-import { placeInSet, Queue } from './queue.js';
-import { recentRuns } from './recent-runs.js';
-import { scenarioOf, sizesIn, type Scenario } from './scenario.js';
-import { Simulation, workloadsAt } from './simulation.js';
+import type { NodesOnDemand } from './new-nodes.js';
 import type { Progress } from './progress.js';
+import { placeInSet, Queue } from './queue.js';
+import { scenarioOf, sizesIn, type Scenario } from './scenario.js';
+import { ANY_NODE, Simulation, workloadsAt } from './simulation.js';
 
 /** What the question is about. These pods are tried on every node, and both first and last among their equals. */
 export type Watched = readonly (Pod | Workload)[];
@@ -54,7 +54,7 @@ function runControllers(simulation: Simulation, scenario: Scenario): void {
   // A controller that acts is woken again, and so comes up once more in this loop.
   for (const [key, { kind, metadata }] of simulation.awake) {
     simulation.awake.delete(key);
-    const workload = simulation.snapshot.get(kind, metadata.name, namespaceOf({ metadata }));
+    const workload = simulation.cluster.objects.get(kind, metadata.name, namespaceOf({ metadata }));
     if (workload)
       Object.assign(
         simulation.progressOf(workload),
@@ -66,37 +66,32 @@ function runControllers(simulation: Simulation, scenario: Scenario): void {
 const hasPodsToMake = ({ placed, waiting, wanted, outdated, attempt }: Progress): boolean =>
   placed + waiting !== wanted || outdated > 0 || attempt?.refusal !== undefined;
 
-/** What a question can do without. */
-export interface Shortcuts {
+export interface RunOptions {
   /** `landings` has only the nodes that pods went to, and `attempt` only refusals. */
   countsOnly?: boolean;
-  /** The counts are then possible, not certain. */
-  oneScenario?: boolean;
+  /** For the order `chance`. */
+  seed?: number;
+  onDemand?: NodesOnDemand;
 }
 
-/** One scenario of `settle`, for a question that needs more of them, or can afford fewer. */
+/** One scenario of `simulate`, for a question that needs more of them. */
 export function runScenario(
   start: Snapshot,
   edits: readonly Edit[],
   watched: Watched,
-  habit: Scenario['habit'],
-  seed?: number,
-  { countsOnly = false }: Shortcuts = {},
+  order: Scenario['order'],
+  { countsOnly = false, seed, onDemand }: RunOptions = {},
 ): Run & { hadChoices: boolean } {
   const simulation = new Simulation(start, !countsOnly);
-  const scenario = scenarioOf(
-    habit,
-    watched.filter((object) => object.kind === 'Pod'),
-    start,
-    seed,
-  );
+  const pods = watched.filter((object) => object.kind === 'Pod');
+  const scenario = scenarioOf(order, pods, start, seed);
   const followed = new Map(
     watched.map((object) => [simulation.progressOf(object), object.kind === 'Pod' ? placeInSet(object) : undefined]),
   );
-  const queue = new Queue(simulation, scenario, followed, !countsOnly);
+  const queue = new Queue(simulation, scenario, followed, !countsOnly, onDemand);
   const isWatched = (pod: Pod): boolean => followed.has(simulation.progressOf(pod));
   const holdouts: Holdout[] = [];
-  let hasSettled = false;
+  let hasRested = false;
   for (const pod of watched.flatMap((object) => workloadsAt(start)(object).pods))
     if (simulation.willTerminate(pod)) simulation.delete(pod, true);
   // Commands are pasted one by one, so the cluster comes to rest after each. New nodes and manifests come together.
@@ -104,10 +99,15 @@ export function runScenario(
     if (edit) applyEdit(edit, simulation);
     if (edit && edit.type === edits[position + 1]?.type && ['addNodes', 'apply'].includes(edit.type)) continue;
     // A plan has many edits and many workloads, and another's edit is news only to one that has pods to make.
-    const isSpared = countsOnly && hasSettled;
+    const isSpared = countsOnly && hasRested;
     for (const object of watched)
       if (!isSpared || hasPodsToMake(simulation.progressOf(object))) simulation.wake(object);
-    hasSettled = true;
+    hasRested = true;
+    if (onDemand && position >= edits.length - 1) {
+      // Every waiting pod gets a turn, as it would when a node joins.
+      onDemand.isOpen = true;
+      simulation.changes.push(ANY_NODE);
+    }
     const drain = edit?.type === 'drain' ? new Drain(edit.nodes, simulation, scenario, isWatched) : undefined;
     do runControllers(simulation, scenario);
     while (queue.run() || drain?.evictMore());
@@ -117,7 +117,7 @@ export function runScenario(
     queue.hadChoices ||
     edits.some(({ type }) => type === 'drain') ||
     [...simulation.progress.values()].some(({ fewestReady, before }) => fewestReady < before.ready);
-  return { snapshot: simulation.finish(), progress: simulation.progress, holdouts, hadChoices };
+  return { snapshot: simulation.cluster.whole(), progress: simulation.progress, holdouts, hadChoices };
 }
 
 function outcomeOf(seen: readonly [Progress, ...Progress[]], runs: number): WorkloadOutcome {
@@ -155,30 +155,17 @@ function mayFragment(snapshot: Snapshot, edits: readonly Edit[], watched: Watche
   return new Set(watched.filter((object) => object.kind === 'Pod').map(sizesIn(snapshot))).size > 1;
 }
 
-const recentlyCounted = recentRuns<ReturnType<typeof runScenario>>();
-
 /** Applies the edits, and runs controllers, admission, the queue and preemption until nothing moves. */
-export function settle(
-  snapshot: Snapshot,
-  edits: readonly Edit[],
-  watched: Watched,
-  shortcuts: Shortcuts = {},
-): Outcome {
-  const run = (habit: Scenario['habit']) => runScenario(snapshot, edits, watched, habit, undefined, shortcuts);
-  const first = shortcuts.countsOnly ? recentlyCounted(snapshot, edits, watched, () => run('spread')) : run('spread');
-  const habits =
-    first.hadChoices && !shortcuts.oneScenario
-      ? (['pack', 'contend'] as const).slice(0, first.progress.size > 1 && watched.length > 0 ? 2 : 1)
-      : [];
-  const fragmenting = habits.length > 0 && mayFragment(snapshot, edits, watched) ? [run('fragment')] : [];
-  const runs: Outcome['runs'] = [first, ...habits.map(run), ...fragmenting];
+export function simulate(snapshot: Snapshot, edits: readonly Edit[], watched: Watched, options?: RunOptions): Outcome {
+  const run = (order: Scenario['order']) => runScenario(snapshot, edits, watched, order, options);
+  const first = run('spread');
+  const others: Scenario['order'][] = ['pack'];
+  if (first.progress.size > 1 && watched.length > 0) others.push('contend');
+  if (mayFragment(snapshot, edits, watched)) others.push('fragment');
+  const runs: Outcome['runs'] = [first, ...(first.hadChoices ? others.map(run) : [])];
   const byWorkload = groupBy(
     runs.flatMap(({ progress }) => [...progress.values()]),
     ({ workload }) => idOf(workload),
   );
   return { runs, workloads: new Map([...byWorkload].map(([id, seen]) => [id, outcomeOf(seen, runs.length)])) };
 }
-
-/** Whether the workload is certain to have all its pods on nodes, and of its present template. */
-export const isWhole = (outcome: Progress | undefined): boolean =>
-  outcome !== undefined && outcome.waiting + outcome.outdated === 0 && outcome.placed >= outcome.wanted;

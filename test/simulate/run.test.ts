@@ -1,8 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
 import { setAt } from '../../src/model/patch.js';
-import { settle } from '../../src/simulate/settle.js';
+import { simulate } from '../../src/simulate/run.js';
 import { node, object, pod, REQUIRED, snapshotOf } from '../support/builders.js';
-import { bound, claim, mounting, pinnedTo, storageClass, HOSTNAME } from '../support/volumes.js';
+import { bound, claim, HOSTNAME, mounting, pinnedTo, storageClass } from '../support/volumes.js';
 import { deployed, workload } from '../support/workloads.js';
 
 const cpu = (amount, more = {}) => ({ requests: { cpu: amount }, ...more });
@@ -12,7 +12,7 @@ const UNREACHABLE = {
   taints: [{ key: 'node.kubernetes.io/unreachable', effect: 'NoSchedule' }],
 };
 const outcomeOf = (objects, edits, watched = []) =>
-  Object.fromEntries(settle(snapshotOf(objects.flat()), edits, watched).workloads);
+  Object.fromEntries(simulate(snapshotOf(objects.flat()), edits, watched).workloads);
 
 describe('a rival for the room that an edit opens', () => {
   const closed = node('a', { unschedulable: true });
@@ -135,6 +135,10 @@ test.each([
     object: set,
     patch: [setAt(set, ['spec', 'template', 'spec', 'nodeSelector'], { [HOSTNAME]: 'a' })],
   };
-  const { workloads } = settle(snapshotOf([node('a'), ...deployed(set, ['a', 'a', 'a'])], { version }), [edit], [set]);
+  const { workloads } = simulate(
+    snapshotOf([node('a'), ...deployed(set, ['a', 'a', 'a'])], { version }),
+    [edit],
+    [set],
+  );
   expect(workloads.get('shop/StatefulSet/db')).toMatchObject({ fewestReady, placed: 3, outdated: 0 });
 });

@@ -1,0 +1,204 @@
+// A proposal becomes a candidate once the prover has replayed it. Every fix, whatever proposed it, is judged here.
+import type { Finding } from '../explain/finding.js';
+import { needsRealNode, roleOf } from '../knowledge/node-roles.js';
+import { operatorOf } from '../knowledge/owners.js';
+import { memoize } from '../model/collections.js';
+import { gangOf } from '../model/gangs.js';
+import { qualifiedName } from '../model/kinds.js';
+import type { Pod, StorageClass, Workload } from '../model/kube/index.js';
+import { controllerOf, DEFAULT_SCHEDULER, isPlaced, schedulerOf } from '../model/pods.js';
+import type { Proposal } from '../model/proposal.js';
+import { count, listOf } from '../model/prose.js';
+import type { Fix } from '../model/report.js';
+import { isSimulated } from '../model/simulated.js';
+import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import { classNameOf, waitsForConsumer } from '../model/storage.js';
+import { describeWorkload, idOf, workloadId, workloadPods } from '../model/workload-names.js';
+import type { Blocker } from '../predicates/blockers.js';
+import { replay } from '../predicates/index.js';
+import { allowsTopology } from '../predicates/volume-binding/provisioning.js';
+import { claimsOf, topologyOf } from '../predicates/volume-binding/reserve.js';
+import { awaitsNewVolume } from '../simulate/binder.js';
+import { isAboutOtherPods } from '../simulate/preemption.js';
+import { isSevere, isStranded, prove, type Proof } from '../simulate/prove.js';
+import { provisioningObstacles } from '../simulate/provisioner.js';
+import type { Outcome, WorkloadOutcome } from '../simulate/run.js';
+import { withClaimsMade, type Deployable } from '../simulate/what-if.js';
+
+/** What a proposal is to help: a Pending pod, a workload that lacks pods, or a manifest. */
+export interface Goal {
+  subject: Pod | Workload;
+  snapshot: Snapshot;
+  findings: readonly Finding[];
+  /** For a manifest: as it is written, and the cluster before it was applied. */
+  manifest?: { object: Deployable; origin: Snapshot };
+}
+
+export interface Candidate extends Pick<Fix, 'opens' | 'places'> {
+  proposal: Proposal;
+  isProven: boolean;
+  /** Why a fix that was to be proven is not. */
+  doubts: readonly string[];
+  /** Absent if nothing was replayed. */
+  proof?: Proof;
+  /** Only other Pending pods stand in the way of a proof, and a plan may place those first. */
+  isContested?: boolean;
+}
+
+/** The pod that the scheduler would see next, and the cluster around it. */
+export interface EditedPod {
+  pod: Pod;
+  snapshot: Snapshot;
+}
+
+/** What a Deployment's old pods hold that the new ones need. Room that is given up may not come back. */
+export type HeldByOldPods = 'room' | 'rule';
+
+/** Why a proposal is no fix. A search may go on from a rollout that `stalls`, or from a node that is a `trap`. */
+export interface Setback {
+  why: string;
+  stalls?: HeldByOldPods;
+  /** It passes the filters, but no volume can be made there. */
+  trap?: string;
+}
+
+export const isSetback = (result: Candidate | Setback): result is Setback => 'why' in result;
+
+export const unproven = (proposal: Proposal, doubts: readonly string[] = [], proof?: Proof): Candidate => ({
+  proposal,
+  isProven: false,
+  doubts,
+  opens: [],
+  proof,
+});
+
+export const does = ({ proposal: { kinds = [] } }: Candidate, kind: string): boolean => kinds.includes(kind);
+
+export const harmsSeverely = ({ proof }: Candidate): boolean => proof !== undefined && isSevere(proof.harm);
+
+function proofOf({ edits = [], byHand = [] }: Partial<Proposal>, { subject, snapshot, manifest }: Goal): Proof {
+  if (!manifest) return prove(snapshot, [...edits, ...byHand], [subject]);
+  const object = byHand.find((edit) => edit.type === 'apply')?.object ?? manifest.object;
+  return prove(withClaimsMade([object], manifest.origin).snapshot, [...edits, { type: 'apply', object }], [object]);
+}
+
+const lackingUnedited = memoize((goal: Goal): number => proofOf({}, goal).lacking);
+
+/** What a stalled rollout waits for: room, unless some node has enough. */
+function heldBy(subject: Pod | Workload, { runs: [{ snapshot }] }: Outcome): HeldByOldPods {
+  const waiting = workloadPods(subject, snapshot).find((each) => isSimulated(each) && !isPlaced(each));
+  const isRule = (blocker: Blocker): boolean => blocker.reason !== 'insufficient' && isAboutOtherPods(blocker);
+  return waiting && replay(waiting, snapshot).some(({ blockers }) => blockers.every(isRule)) ? 'rule' : 'room';
+}
+
+/** Why the pod itself may be left waiting, if it gets a node in some scenario or another pod does. */
+function rivalry(own: WorkloadOutcome, { workloads }: Outcome): string | undefined {
+  const rivals = [...workloads.values()].filter(
+    (other) => other !== own && other.best.placed > other.before.placed && other.before.waiting > 0,
+  );
+  if (rivals.length > 0)
+    return `other Pending pods may take the room first: ${listOf(rivals.map(({ workload }) => describeWorkload(workload)))}`;
+  if (own.best.placed > own.before.placed) return "the workload's other Pending pods may take the room";
+  return own.landings.size > 0 ? 'it depends on which nodes the scheduler picks' : undefined;
+}
+
+/** Holds that the simulator does not judge again outlast any edit. */
+export function* lastingHolds(findings: readonly Finding[], before: Pod, pod = before): Generator<string> {
+  const changesScheduler = schedulerOf(pod) !== schedulerOf(before);
+  for (const finding of findings) {
+    const { simulated, schedulerMissing } = finding.traits;
+    if (finding.holdsPod && !simulated && !(schedulerMissing && changesScheduler)) yield finding.headline;
+  }
+  if (schedulerOf(pod) !== DEFAULT_SCHEDULER)
+    yield `scheduler ${schedulerOf(pod)} may apply other rules than the default ones`;
+}
+
+/** Whether the pod has a node in every zone that the class could choose. */
+function coversEveryZone(storageClass: StorageClass, nodes: readonly NodeInfo[], snapshot: Snapshot): boolean {
+  const zoneOf = (node: NodeInfo): string | undefined => JSON.stringify(topologyOf(node, storageClass, snapshot));
+  const open = new Set([undefined, ...nodes.map(zoneOf)]);
+  return snapshot.nodes.every((node) => !allowsTopology(storageClass, node.labels) || open.has(zoneOf(node)));
+}
+
+/** What may still go wrong on the nodes where the replay has the pod land. */
+function* landingDoubts({ pod, snapshot }: EditedPod, nodes: readonly NodeInfo[]): Generator<string> {
+  for (const claim of claimsOf(pod, snapshot)) {
+    const storageClass = snapshot.get('StorageClass', classNameOf(claim) ?? '');
+    if (!storageClass || waitsForConsumer(storageClass) || !awaitsNewVolume(claim, snapshot)) continue;
+    if (!coversEveryZone(storageClass, nodes, snapshot))
+      yield `class ${storageClass.metadata.name} makes the volume at once, maybe in a zone where the pod has no node`;
+  }
+  const virtual = needsRealNode(pod) && nodes.find((node) => roleOf(node) === 'virtual');
+  if (virtual) yield `${virtual.name} is a virtual node, which may refuse the pod's volumes or its use of the host`;
+}
+
+/** What no replay can show. */
+function* doubtsAbout(proposal: Proposal, { subject, findings }: Goal, next?: EditedPod): Generator<string> {
+  yield* proposal.doubts ?? [];
+  if (subject.kind === 'Pod') yield* lastingHolds(findings, subject, next?.pod);
+  for (const edit of proposal.edits ?? []) {
+    const isPutBack = edit.type === 'patch' && !['Pod', 'PersistentVolumeClaim'].includes(edit.object.kind);
+    const operator = isPutBack && operatorOf(edit.object);
+    if (operator) yield `${operator} would put the field back`;
+  }
+}
+
+/**
+ * A proposal is proven if, in every scenario, the pod gets a node or is withdrawn, its workload loses no pod and has
+ * fewer waiting, and a rollout finishes. `next` is the pod as the edits leave it.
+ */
+export function judge(
+  proposal: Proposal,
+  goal: Goal,
+  next?: EditedPod,
+  proof = proofOf(proposal, goal),
+): Candidate | Setback {
+  const { subject, snapshot, manifest } = goal;
+  const { outcome } = proof;
+  const own = outcome.workloads.get(workloadId(subject, snapshot));
+  const lost = [...outcome.workloads.values()].flatMap(({ preempted }) => preempted).find((pod) => !controllerOf(pod));
+  if (lost) return { why: `the pod would then preempt ${qualifiedName(lost)}, which nothing makes again` };
+  if (!own) return { why: 'the replay shows no change' };
+  const refusal = own.attempt?.refusal && `the API server would refuse the new pod: ${own.attempt.refusal}`;
+  if (isStranded(own) || (own.outdated > 0 && (own.workload.kind === 'Deployment' || manifest)))
+    return { why: refusal ?? 'its rollout would stall', stalls: heldBy(subject, outcome) };
+
+  const doubts = [...doubtsAbout(proposal, goal, next)];
+  const isWithdrawn = own.landings.size === 0 && proof.lacking === 0;
+  if (isWithdrawn) return { ...unproven(proposal, [], proof), isProven: true };
+  if (outcome.runs.some(({ progress }) => progress.get(idOf(own.workload))?.landings.size === 0)) {
+    const rivals = rivalry(own, outcome);
+    if (rivals) return { ...unproven(proposal, [rivals], proof), isContested: doubts.length === 0 };
+    return refusal ? { why: refusal, stalls: 'room' } : { why: 'the pod would still find no node' };
+  }
+
+  const opens = [...own.landings].sort();
+  const nodes = next ? opens.flatMap((name) => next.snapshot.node(name) ?? []) : [];
+  const trap =
+    next?.pod.spec.volumes && nodes.find((node) => provisioningObstacles(next.pod, node, next.snapshot).length > 0);
+  if (trap) return { why: `the pod may land on ${trap.name}, where no volume can be made`, trap: trap.name };
+  if (next) doubts.push(...landingDoubts(next, nodes));
+
+  const hasPendingPods = subject.kind === 'Pod' && !manifest;
+  const [before, after] = hasPendingPods ? [own.before.waiting, own.waiting] : [lackingUnedited(goal), proof.lacking];
+  const gang = next && gangOf(next.pod, next.snapshot);
+  if (after >= before && gang) {
+    const size =
+      gang.minCount === undefined ? 'an unknown number of pods' : `${count(gang.minCount, 'pod')} (minCount)`;
+    doubts.push(`${gang.kind} ${gang.name} needs ${size} on nodes at once, and the replay does not place them`);
+  } else if (after >= before) {
+    const room = count(Math.max(1, own.placed - own.before.placed), 'pod');
+    doubts.push(`it makes room for ${room}, and the workload's next ones would be Pending in turn`);
+  }
+  const places = after > 0 && after < before ? { placed: before - after, pending: before } : undefined;
+  return { proposal, isProven: doubts.length === 0, doubts, opens, places, proof };
+}
+
+/** A cause's proposal is proven if it has a cost and holds up. Otherwise it is advice, replayed only for its harm. */
+export function judgeAdvice(proposal: Proposal, goal: Goal): Candidate {
+  const { cost, edits = [] } = proposal;
+  // Only what the simulator sees to be wrong can it show to be mended.
+  const judged = cost !== undefined && lackingUnedited(goal) > 0 ? judge(proposal, goal) : undefined;
+  if (judged && !isSetback(judged)) return judged;
+  return unproven({ ...proposal, cost: undefined }, [], edits.length > 0 ? prove(goal.snapshot, edits, []) : undefined);
+}

@@ -1,0 +1,110 @@
+// The one ranking: which candidates are offered, and which comes first.
+import type { Blamed } from '../changes/index.js';
+import { isDefined, sortBy, unique, uniqueBy } from '../model/collections.js';
+import { podsOf } from '../model/owners.js';
+import { isPlaced } from '../model/pods.js';
+import { COST } from '../model/proposal.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { fingerprint } from '../simulate/webhook-changes.js';
+import { does, harmsSeverely, type Candidate } from './judge.js';
+
+const MOST_SHOWN = 3;
+
+/** Added to the cost of a fix that leaves some of the workload's pods lacking, or that could not be proven. */
+const SHORTCOMING = 3.5;
+
+/** What the rules may ask about. */
+export interface Choice {
+  candidates: readonly Candidate[];
+  /** Most to blame first. */
+  changes: readonly Blamed[];
+  snapshot: Snapshot;
+}
+
+export const isWhole = (candidate: Candidate): boolean =>
+  candidate.isProven && candidate.proof?.lacking === 0 && !harmsSeverely(candidate);
+
+const isAdvice = ({ proposal }: Candidate): boolean => proposal.cost === undefined;
+
+/** How far the candidate strays from what was wanted, and how much it risks. */
+export function costOf(candidate: Candidate): number {
+  const { cost, lastResort, losesWork } = candidate.proposal;
+  if (cost === undefined) return lastResort ? Infinity : COST.advice;
+  // Nothing replays waiting, or another tool's rollback.
+  if (!candidate.proof && candidate.doubts.length === 0) return cost;
+  return cost + (isWhole(candidate) ? 0 : SHORTCOMING) + (losesWork || harmsSeverely(candidate) ? COST.lastResort : 0);
+}
+
+const offers = ({ candidates }: Choice, ...kinds: string[]): boolean =>
+  candidates.some((candidate) => kinds.some((kind) => does(candidate, kind)));
+
+const bringsNodes = (choice: Choice): boolean => offers(choice, 'newNodes', 'wait');
+
+/** A candidate that any of these holds for is not offered. */
+const LEFT_OUT: Record<string, (candidate: Candidate, choice: Choice) => boolean> = {
+  uncordonsRetiredNodes: (candidate, choice) =>
+    does(candidate, 'uncordon') &&
+    choice.changes[0]?.isLasting === true &&
+    choice.candidates.some((other) => other.isProven && !does(other, 'uncordon')),
+
+  addsNodesThatAreComing: (candidate, choice) => does(candidate, 'newNodes') && offers(choice, 'wait'),
+
+  // A request that ran well until something else changed is not what is wrong.
+  cutsRequestThatRan: (candidate, choice) =>
+    does(candidate, 'request') &&
+    (offers(choice, 'wait') ||
+      (offers(choice, 'newNodes') && choice.changes.length > 0) ||
+      choice.candidates.some((other) => other.isProven && (costOf(other) < COST.mend || does(other, 'rollBack')))),
+
+  harmsWhereNodesWouldDo: (candidate, choice) =>
+    !isAdvice(candidate) &&
+    bringsNodes(choice) &&
+    (candidate.proof?.harm.strands === true || (does(candidate, 'request') && harmsSeverely(candidate))),
+
+  harmsWithoutProof: (candidate) =>
+    !isAdvice(candidate) && !candidate.isProven && (does(candidate, 'priority') || harmsSeverely(candidate)),
+
+  isNeedlessLastResort: ({ proposal }, choice) =>
+    proposal.lastResort === true &&
+    (bringsNodes(choice) ||
+      choice.candidates.some((other) => other.isProven && costOf(other) < COST.drop) ||
+      (choice.candidates.some((other) => !isAdvice(other)) &&
+        choice.candidates.some((other) => isAdvice(other) && !other.proposal.lastResort))),
+};
+
+/** The backlog of a Job that took the room would take that of new nodes too. */
+function stopsBacklog(candidate: Candidate, { changes: [culprit], snapshot }: Choice): boolean {
+  const [neighbour] = culprit?.isOfNeighbour ? culprit.objects : [];
+  const job = neighbour?.kind === 'Job' ? snapshot.get('Job', neighbour.name, neighbour.namespace) : undefined;
+  if (!job || !candidate.isProven || !does(candidate, 'limitJob')) return false;
+  const { parallelism = 1, completions = parallelism } = job.spec;
+  return completions - (job.status?.succeeded ?? 0) > podsOf(job, snapshot).filter(isPlaced).length;
+}
+
+/** Each rule decides only where those before it find no difference. The lower number comes first. */
+const ORDER: Record<string, (candidate: Candidate, choice: Choice) => number> = {
+  waitingFirst: (candidate) => Number(!does(candidate, 'wait')),
+  cheapestFirst: (candidate, choice) =>
+    Math.min(costOf(candidate), stopsBacklog(candidate, choice) ? COST.complete : Infinity),
+  mostPodsFirst: ({ places }) => -(places?.placed ?? 0),
+};
+
+const firstAction = ({ proposal: { edits = [], calls = [], title } }: Candidate): string =>
+  fingerprint(calls[0] ?? edits[0] ?? title);
+
+/** The candidates worth offering, in the order in which a careful engineer would try them. */
+export function rank(choice: Choice): Candidate[] {
+  const offered = choice.candidates.filter(
+    (candidate) => !Object.values(LEFT_OUT).some((rule) => rule(candidate, choice)),
+  );
+  const keys = Object.values(ORDER).map((rule) => (candidate: Candidate) => rule(candidate, choice));
+  return uniqueBy(sortBy(offered, ...keys), firstAction);
+}
+
+/** The first few. Proposal crowds out neither new nodes nor the best fix that was replayed. */
+export function shortlist(ranked: readonly Candidate[]): Candidate[] {
+  const fixes = ranked.filter((candidate) => !does(candidate, 'newNodes'));
+  const replayed = fixes.find(({ isProven }) => isProven) ?? fixes.find(({ doubts }) => doubts.length > 0);
+  const kept = unique([ranked.find((candidate) => does(candidate, 'newNodes')), replayed, ...ranked].filter(isDefined));
+  return ranked.filter((candidate) => kept.slice(0, MOST_SHOWN).includes(candidate));
+}

@@ -1,0 +1,65 @@
+// The one prover. Whatever is called proven was read off `prove`: a fix, new nodes, a plan, and the blame for a change.
+import { unique } from '../model/collections.js';
+import type { Edit } from '../model/edit.js';
+import type { Pod, Workload } from '../model/kube/index.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { idOf, workloadId } from '../model/workload-names.js';
+import type { Progress } from './progress.js';
+import { simulate, type Outcome, type Run, type RunOptions, type Watched, type WorkloadOutcome } from './run.js';
+
+/** Whom some edits hurt. */
+export interface Harm {
+  /** Every workload that may end with fewer pods on nodes. */
+  displaces: string[];
+  /** They take a workload's last serving pods down. */
+  isOutage: boolean;
+  /** They leave a pod that runs now with nowhere to go. */
+  strands: boolean;
+}
+
+export interface Proof {
+  outcome: Outcome;
+  /** How many pods the goal's workloads lack together, in the worst scenario. */
+  lacking: number;
+  harm: Harm;
+  /** How a workload of the goal ends. */
+  of(object: Pod | Workload): WorkloadOutcome | undefined;
+}
+
+/** The pods that a workload wants and that do not run: not made, without a node, not updated, or without their volume. */
+export const podsLacking = (progress: Progress | undefined): number =>
+  progress ? progress.detached + Math.max(progress.waiting, progress.wanted - progress.placed + progress.outdated) : 0;
+
+export const lackingIn = ({ progress }: Run, ids: readonly string[]): number =>
+  ids.reduce((sum, id) => sum + podsLacking(progress.get(id)), 0);
+
+export const isStranded = ({ placed, before, wanted }: Progress): boolean => placed < Math.min(before.placed, wanted);
+
+/** A Job serves nobody. */
+export const goesDown = ({ workload: { kind }, before, fewestReady }: Progress): boolean =>
+  before.ready > 0 && fewestReady === 0 && kind !== 'Job' && kind !== 'CronJob';
+
+export const isSevere = ({ isOutage, strands }: Harm): boolean => isOutage || strands;
+
+function harmOf({ workloads }: Outcome): Harm {
+  const all = [...workloads.values()];
+  const losers = all.filter(({ placed, before }) => placed < before.placed);
+  return {
+    displaces: losers.map(({ workload }) => idOf(workload)).sort(),
+    isOutage: all.some(goesDown),
+    strands: all.some(isStranded),
+  };
+}
+
+/** Replays the edits in every scenario, at any size, and says what the workloads of `goal` still lack. */
+export function prove(snapshot: Snapshot, edits: readonly Edit[], goal: Watched, options?: RunOptions): Proof {
+  const outcome = simulate(snapshot, edits, goal, options);
+  const ids = unique(goal.map((object) => workloadId(object, snapshot)));
+  return {
+    outcome,
+    // Summed within each scenario: which workload gets the last place differs between them.
+    lacking: Math.max(...outcome.runs.map((run) => lackingIn(run, ids))),
+    harm: harmOf(outcome),
+    of: (object) => outcome.workloads.get(workloadId(object, snapshot)),
+  };
+}

@@ -1,0 +1,66 @@
+import { expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { ask } from '../diagnose/ask.js';
+import { stuck, stuckDeployment } from '../diagnose/fixtures.js';
+import { node, pod } from '../support/builders.js';
+import { between, pick, shape } from '../support/chance.js';
+
+const POOL = { 'eks.amazonaws.com/nodegroup': 'general', disk: 'ssd' };
+const FULL = [
+  node('n1', { labels: POOL, allocatable: { cpu: '10' } }),
+  pod('filler', { nodeName: 'n1', requests: { cpu: '9' } }),
+];
+const sized = (millicores) => ({ requests: { cpu: `${millicores}m` } });
+
+const SPECS = pick(
+  sized(6000),
+  sized(2500),
+  sized(20_000),
+  { nodeSelector: { disk: 'sdd' } },
+  { schedulingGates: [{ name: 'x' }], ...sized(3000) },
+);
+const workloads = between(1, 5, shape({ spec: SPECS, copies: pick(1, 2, 9, 22), replicas: pick(0, 0, 1, 3) }));
+
+test('every stuck workload is cleared by one step of the plan, or is left', async () => {
+  await fc.assert(
+    fc.asyncProperty(workloads, async (kinds) => {
+      const made = kinds.flatMap(({ spec, copies, replicas }, kind) =>
+        Array.from({ length: copies }, (_, copy) => `w${kind}x${copy}`).map((name) =>
+          replicas > 0
+            ? { id: `shop/Deployment/${name}`, objects: stuckDeployment(name, replicas, spec) }
+            : { id: `shop/Pod/${name}`, objects: [stuck(name, spec)] },
+        ),
+      );
+      const { plan } = await ask([...FULL, ...made.flatMap(({ objects }) => objects)], [], { shown: 'summary' });
+      const accounted = [...plan.steps.flatMap(({ clears }) => clears), ...plan.left];
+      expect(accounted.sort()).toEqual(made.map(({ id }) => id).sort());
+    }),
+    { seed: 20261231, numRuns: 15 },
+  );
+});
+
+async function nodesFor(sizes) {
+  const pods = sizes.map((size, index) => stuck(`p${index}`, sized(size)));
+  const { plan } = await ask([...FULL, ...pods], [], { shown: 'summary' });
+  expect(plan.left).toEqual([]);
+  return plan.steps.flatMap(({ nodes }) => nodes).reduce((sum, { count }) => sum + count, 0);
+}
+
+test('one more pod never needs fewer nodes', async () => {
+  const size = pick(6000, 4000, 2500, 1100);
+  await fc.assert(
+    fc.asyncProperty(between(2, 24, size), size, async (sizes, another) => {
+      expect(await nodesFor([...sizes, another])).toBeGreaterThanOrEqual(await nodesFor(sizes));
+    }),
+    { seed: 20261231, numRuns: 15 },
+  );
+});
+
+test.each([8, 9, 30])('%d pods without a controller that each fill a node get as many nodes', async (pods) => {
+  expect(await nodesFor(Array(pods).fill(6000))).toBe(pods);
+});
+
+test.each([10, 11, 30])('%d large and as many small pods get room for the worst order', async (each) => {
+  const sizes = Array.from({ length: each }, (_, index) => [6000 + index, 2510 + index]).flat();
+  expect(await nodesFor(sizes)).toBe(each + Math.floor(each / 2));
+});
