@@ -8,7 +8,7 @@ import {
   type Forecast,
   type Maintenance,
 } from '../drain/index.js';
-import { reportedBy } from '../explain/missing-pods/status.js';
+import { reportedBy } from '../explain/missing-pods/shortfall.js';
 import type { Spelling } from '../fixes/spell/shell.js';
 import { poolOf } from '../knowledge/pools.js';
 import { isDefined, own, unique, uniqueBy } from '../model/collections.js';

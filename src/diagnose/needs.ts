@@ -3,15 +3,16 @@ import { awaitsNode } from '../explain/case.js';
 import { needsOfAll } from '../explain/finding.js';
 import { outsideNeeds } from '../explain/outside/index.js';
 import { usageNeeds } from '../explain/placement/requests.js';
-import { HOLDS_STAGE } from '../explain/registry.js';
+import { HOLDS_STAGE, STARTING_STAGE } from '../explain/registry.js';
+import { volumeNeeds } from '../explain/storage/chain.js';
 import { fixNeeds } from '../fixes/needs.js';
 import { isDefined, memoize } from '../model/collections.js';
 import { namespaceOf, type Kind, type KubeObject } from '../model/kinds.js';
-import type { Pod, PodAffinity, PodSpec, Volume, Workload } from '../model/kube/index.js';
+import type { Pod, PodAffinity, PodSpec, Workload } from '../model/kube/index.js';
 import { isBuiltInOwner, ownersOf } from '../model/owners.js';
-import { claimNamesOf, controllerOf, isPending } from '../model/pods.js';
+import { controllerOf, isPending } from '../model/pods.js';
 import { isExtendedResource } from '../model/quantity.js';
-import { succeeded, UNFINISHED_PODS, type Need } from '../model/reads.js';
+import { eventsOf, podsIn, succeeded, UNFINISHED_PODS, type Need } from '../model/reads.js';
 import { podRequests } from '../model/requests.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { behaviourOf } from '../model/versions.js';
@@ -22,17 +23,8 @@ import { usesHost } from '../simulate/refusals.js';
 import { alikeSets, oneOfEachShape } from './pod-shapes.js';
 
 const CLUSTER_PODS: Need = { kind: 'Pod', fieldSelector: UNFINISHED_PODS };
-const INLINE_DISKS = ['awsElasticBlockStore', 'gcePersistentDisk', 'azureDisk', 'cinder', 'portworxVolume'] as const;
 
 export const all = (kinds: readonly Kind[], namespace?: string): Need[] => kinds.map((kind) => ({ kind, namespace }));
-
-export const podsIn = (namespace: string): Need => ({ ...CLUSTER_PODS, namespace });
-
-const eventsOf = (name: string, namespace: string): Need => ({
-  kind: 'Event',
-  namespace,
-  fieldSelector: `involvedObject.name=${name}`,
-});
 
 export const when = (condition: unknown, needs: () => readonly Need[]): readonly Need[] => (condition ? needs() : []);
 
@@ -57,19 +49,6 @@ const needsNamespaces = ({ affinity }: PodSpec, snapshot: Snapshot): boolean =>
   selectsNamespaces(affinity?.podAntiAffinity) ||
   anyPodRepelsByNamespace(snapshot);
 
-const isInlineDisk = (volume: Volume): boolean => INLINE_DISKS.some((source) => volume[source]);
-
-function storageNeeds(pod: Pod): readonly Need[] {
-  const namespace = namespaceOf(pod);
-  const claims = claimNamesOf(pod);
-  return when(claims.length > 0 || pod.spec.volumes?.some(isInlineDisk), () => [
-    ...all(['PersistentVolume', 'StorageClass', 'CSINode', 'CSIDriver', 'VolumeAttachment', 'DaemonSet']),
-    { kind: 'PersistentVolumeClaim', namespace },
-    ...claims.map((claim) => eventsOf(claim, namespace)),
-    ...when(claims.length > 0 && awaitsNode(pod), () => all(['CSIStorageCapacity'])),
-  ]);
-}
-
 /** Requests such as `nvidia.com/gpu`, which a device plugin's DaemonSet serves. */
 function wantsExtendedResource(pod: Pod, snapshot: Snapshot): boolean {
   const requests = podRequests(pod.spec, behaviourOf(snapshot.facts.serverVersion));
@@ -93,35 +72,9 @@ export function replayNeeds(pod: Pod, snapshot: Snapshot): Need[] {
     ...when(needsNamespaces(pod.spec, snapshot), () => all(['Namespace'])),
     ...when(usesHost(pod.spec), () => [{ kind: 'Namespace', name: namespace }]),
     ...when(pod.spec.schedulingGroup, () => all(['PodGroup'], namespace)),
-    ...storageNeeds(pod),
+    ...volumeNeeds(pod),
     ...deviceNeeds(pod, snapshot),
     ...when(wantsExtendedResource(pod, snapshot), () => all(['DaemonSet'])),
-  ];
-}
-
-/** The nodes that may still hold the pod's volumes. */
-function holdingNodesOf(pod: Pod, snapshot: Snapshot): (string | undefined)[] {
-  const namespace = namespaceOf(pod);
-  const claims = claimNamesOf(pod);
-  const volumes = claims.flatMap(
-    (name) => snapshot.get('PersistentVolumeClaim', name, namespace)?.spec.volumeName ?? [],
-  );
-  const sharers = snapshot
-    .list('Pod', namespace)
-    .filter((other) => claimNamesOf(other).some((name) => claims.includes(name)));
-  const attachments = snapshot
-    .list('VolumeAttachment')
-    .filter(({ spec }) => volumes.includes(spec.source?.persistentVolumeName ?? ''));
-  return [...sharers, ...attachments].map(({ spec }) => spec.nodeName);
-}
-
-function startingNeeds(pod: Pod, snapshot: Snapshot): Need[] {
-  const hasClaims = claimNamesOf(pod).length > 0;
-  const nodes = [pod.spec.nodeName, ...(hasClaims ? holdingNodesOf(pod, snapshot) : [])];
-  return [
-    ...nodes.filter(Boolean).map((name): Need => ({ kind: 'Node', name })),
-    ...when(hasClaims, () => [podsIn(namespaceOf(pod))]),
-    ...storageNeeds(pod),
   ];
 }
 
@@ -135,7 +88,9 @@ export function podNeeds(pods: readonly Pod[], snapshot: Snapshot, focused: bool
   const shapeNeeds = (pod: Pod): Need[] => [
     ...ownerNeeds(pod, snapshot),
     ...when(focused || awaitsNode(pod), () => replayNeeds(pod, snapshot)),
-    ...when(isPending(pod), () => (awaitsNode(pod) ? waitingNeeds(pod, snapshot) : startingNeeds(pod, snapshot))),
+    ...when(isPending(pod), () =>
+      awaitsNode(pod) ? waitingNeeds(pod, snapshot) : needsOfAll(STARTING_STAGE, pod, snapshot),
+    ),
   ];
   return [
     ...pods.filter(isPending).map((pod) => eventsOf(pod.metadata.name, namespaceOf(pod))),

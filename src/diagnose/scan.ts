@@ -2,8 +2,8 @@
 import { awaitsNode } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
 import { explainMissingPods, missingPodsNeeds } from '../explain/missing-pods/index.js';
-import { reportedBy } from '../explain/missing-pods/status.js';
-import { mayBeLost } from '../explain/terminating/index.js';
+import { reportedBy } from '../explain/missing-pods/shortfall.js';
+import { mayBeLost } from '../explain/terminating.js';
 import { namespaceOf, WORKLOAD_KINDS } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { isBuiltInOwner, isCustomOwner, revisionOf, templateOf } from '../model/owners.js';

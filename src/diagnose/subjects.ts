@@ -1,13 +1,13 @@
-import { mayBeLost } from '../explain/terminating/index.js';
+import { mayBeLost } from '../explain/terminating.js';
 import { sortBy, unique, uniqueBy } from '../model/collections.js';
 import { qualifiedName, WORKLOAD_KINDS } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { podsOf } from '../model/owners.js';
 import { isPending, isReady, isTerminating } from '../model/pods.js';
-import type { Need } from '../model/reads.js';
+import { podsIn, type Need } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { ownedBy } from './custom-targets.js';
-import { all, podsIn } from './needs.js';
+import { all } from './needs.js';
 import type { Scope } from './query.js';
 import { suspectPodsIn, suspectsIn } from './scan.js';
 import { selects } from './selector.js';

@@ -5,7 +5,7 @@ import type { Explanation } from '../explain/explanation.js';
 import { needsOfAll } from '../explain/finding.js';
 import { explainMissingPods, missingPodsNeeds } from '../explain/missing-pods/index.js';
 import { PLACEMENT_STAGE } from '../explain/registry.js';
-import { mayBeLost, terminationNeeds } from '../explain/terminating/index.js';
+import { mayBeLost, terminationNeeds } from '../explain/terminating.js';
 import { waitNeedsOf } from '../explain/waits/index.js';
 import { adviceOnly } from '../fixes/index.js';
 import { memoize, unique, uniqueBy } from '../model/collections.js';

@@ -1,7 +1,7 @@
 import { caseOf } from '../explain/case.js';
 import type { CauseDefinition } from '../explain/finding.js';
 import { REFUSAL_CAUSES } from '../explain/missing-pods/refusals.js';
-import { platformThatAddsRoom } from '../explain/outside/scale-up-refusals.js';
+import { platformThatAddsRoom } from '../explain/outside/suited-pools.js';
 import { ROLLOUT_CAUSES } from '../explain/placement/deadlocks.js';
 import { ATTACH_CAUSES } from '../explain/starting/multi-attach.js';
 import { namespaceOf } from '../model/kinds.js';

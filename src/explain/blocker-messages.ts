@@ -7,7 +7,7 @@ import { HOSTNAME } from '../model/well-known-labels.js';
 import type { Blocker, PlacementBlocker } from '../predicates/blockers.js';
 import { describeDeviceBlocker } from './devices/describe.js';
 import { freeOf, nodesOf, pinOf, type Alike, type Rejection } from './rejections.js';
-import { describeVolumeBlocker } from './storage/blocker-messages.js';
+import { describeVolumeBlocker } from './storage/topology.js';
 import { describePort, describeRange, describeValues, namePodsIn } from './wording.js';
 
 type PlacementReason = PlacementBlocker['reason'];

@@ -13,7 +13,7 @@ import { nodesOf } from './rejections.js';
 import { disagreement } from './scheduler/cross-check.js';
 import { lastAttempt, type SchedulingAttempt } from './scheduler/last-attempt.js';
 import { storageFindings } from './storage/index.js';
-import { stuckClaimHolder } from './terminating/index.js';
+import { stuckClaimHolder } from './terminating.js';
 import { nameNodes } from './wording.js';
 
 /**

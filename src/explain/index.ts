@@ -10,7 +10,7 @@ import type { RankedRejections } from './ranking.js';
 import { crossCheck } from './scheduler/cross-check.js';
 import { describePreemption } from './scheduler/preemption.js';
 import { startingFindings } from './starting/index.js';
-import { describeGraceEnd, stuckFinding, unreachableFinding } from './terminating/index.js';
+import { describeGraceEnd, stuckFinding, unreachableFinding } from './terminating.js';
 
 function notPending({ pod, snapshot }: Case): Explanation {
   const where = pod.spec.nodeName ? ` on ${pod.spec.nodeName}` : '';

@@ -9,7 +9,7 @@ import { controllerOf } from '../model/pods.js';
 export type Setting = 'placement' | 'resources' | 'storage';
 
 /** Where its objects take each setting, and what it does about a loss. */
-export interface KnownOperator extends Partial<Record<Setting, string>> {
+interface KnownOperator extends Partial<Record<Setting, string>> {
   afterLostNode?: string;
   /** What it does once a pod whose claim is gone is deleted. */
   afterLostClaim?: string;

@@ -38,3 +38,15 @@ export function covers(wider: Need, need: Need): boolean {
 /** The same for needs that ask for the same objects in the same way. */
 export const needKey = ({ kind, namespace, name, labelSelector, fieldSelector }: Need): string =>
   JSON.stringify([kind, namespace, name, labelSelector, fieldSelector]);
+
+export const podsIn = (namespace: string | undefined): Need => ({
+  kind: 'Pod',
+  namespace,
+  fieldSelector: UNFINISHED_PODS,
+});
+
+export const eventsOf = (name: string, namespace: string | undefined): Need => ({
+  kind: 'Event',
+  namespace,
+  fieldSelector: `involvedObject.name=${name}`,
+});

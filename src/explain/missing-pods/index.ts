@@ -4,18 +4,17 @@ import { namespaceOf } from '../../model/kinds.js';
 import type { Pod, Workload } from '../../model/kube/index.js';
 import { podsOf } from '../../model/owners.js';
 import { isPending, isTerminating } from '../../model/pods.js';
-import type { Need } from '../../model/reads.js';
+import { eventsOf, type Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { blockedBy, type Explanation } from '../explanation.js';
 import { detectAll, needsOfAll, type Finding } from '../finding.js';
 import { withSource } from '../operators.js';
 import { kueueNeeds } from '../outside/kueue.js';
-import { explainManagedJob, explainUnseenPods, isManagedElsewhere } from '../outside/managed-jobs.js';
+import { explainManagedJob, explainNoPods, explainUnseenPods, isManagedElsewhere } from '../outside/managed-jobs.js';
 import { MISSING_PODS_STAGE } from '../registry.js';
-import { terminationNeeds } from '../terminating/index.js';
+import { terminationNeeds } from '../terminating.js';
+import { isSuspended, lostPodFinding } from './controller.js';
 import { endOf, shortfallOf, type ReplicaShortfall } from './shortfall.js';
-import { isSuspended } from './suspension.js';
-import { lostPodFinding } from './waits.js';
 import { pendingWebhookPod } from './webhooks.js';
 
 /** What it takes to say why a workload lacks pods, as far as `snapshot` shows. */
@@ -27,7 +26,7 @@ export function missingPodsNeeds(workload: Workload, snapshot: Snapshot): Need[]
     return workload.kind === 'DaemonSet' ? [] : started.flatMap(terminationNeeds);
   }
   const namespace = namespaceOf(workload);
-  const events: Need = { kind: 'Event', namespace, fieldSelector: `involvedObject.name=${maker.metadata.name}` };
+  const events = eventsOf(maker.metadata.name, namespace);
   if (isManagedElsewhere(maker)) return kueueNeeds(maker);
   // Kueue may hold any Job. Where its Workloads cannot be read, its event on the Job is the sign.
   if (isSuspended(maker))
@@ -58,15 +57,8 @@ function causeOf(workload: Workload, shortfall: ReplicaShortfall, snapshot: Snap
 /** Explains a workload that wants no pod, or lacks some for a reason that no Pending pod shows. Else undefined. */
 export function explainMissingPods(workload: Workload, snapshot: Snapshot): Explanation | undefined {
   const shortfall = shortfallOf(workload, snapshot);
-  if (wantsNone(workload, shortfall) && podsOf(workload, snapshot).length === 0) {
-    return {
-      verdict: 'running',
-      summary: whyIdle(shortfall.maker),
-      waitHelps: null,
-      findings: [],
-      intended: new Set(),
-    };
-  }
+  if (wantsNone(workload, shortfall) && podsOf(workload, snapshot).length === 0)
+    return explainNoPods('running', whyIdle(shortfall.maker));
   const managed = shortfall.have === 0 && explainManagedJob(shortfall.maker, shortfall.wanted, snapshot);
   if (managed) return managed;
   const finding = causeOf(workload, shortfall, snapshot);

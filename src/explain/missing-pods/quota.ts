@@ -1,12 +1,12 @@
-import type { AdmissionRefusal } from '../../events/failed-create.js';
+import { quotaAmounts, unspecifiedKeys } from '../../events/failed-create.js';
 import { own } from '../../model/collections.js';
-import { namespaceOf } from '../../model/kinds.js';
 import { podsOf, templateOf } from '../../model/owners.js';
 import { count, listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.js';
 import { resourceOf } from '../../simulate/quota.js';
-import { defineCauses, type Advice } from '../finding.js';
-import { RETRY_NOTE, type MissingPodsCause, type ShortWorkload } from './cause.js';
+import { defineCauses, type Advice, type Finding } from '../finding.js';
+import { namesOf, says } from '../wording.js';
+import { RETRY_NOTE, type RefusedWorkload, type ShortWorkload } from './shortfall.js';
 
 export const QUOTA_CAUSES = defineCauses('workloads', {
   /**
@@ -20,6 +20,15 @@ export const QUOTA_CAUSES = defineCauses('workloads', {
    * the class.
    */
   PriorityClassNeedsQuota: {},
+  /**
+   * A quota on CPU or memory admits only pods in which every container states them. Set the requests or limits named.
+   */
+  QuotaNeedsResources: {},
+  /**
+   * The pod is outside a LimitRange's bounds, or requests more than the default limit that one adds. Set requests and
+   * limits within the bounds.
+   */
+  LimitRangeViolated: { overResourceLimit: true },
 });
 
 /** A rollout that surges needs quota for old and new pods at once. */
@@ -35,44 +44,40 @@ function rolloutAdvice({ workload, shortfall, snapshot }: ShortWorkload): Advice
   ];
 }
 
-export function quotaExceeded(
-  refusal: Extract<AdmissionRefusal, { by: 'quota' }>,
-  refused: ShortWorkload,
-): MissingPodsCause {
-  const { workload, shortfall, snapshot } = refused;
-  const namespace = namespaceOf(workload);
-  const now = snapshot.get('ResourceQuota', refusal.quota, namespace)?.status;
-  const lines = [...refusal.requested].map(([key, requested]) => {
+export function quotaExceeded(refused: RefusedWorkload): Finding {
+  const { refusal, namespace, shortfall, snapshot, because } = refused;
+  const { name } = refusal;
+  const now = snapshot.get('ResourceQuota', name, namespace)?.status;
+  const lines = [...quotaAmounts(refusal, 'requested')].map(([key, requested]) => {
     const amount = (quantity: string | undefined): bigint => amountOf(resourceOf(key), quantity);
-    const used = amount(own(now?.used, key) ?? refusal.used.get(key));
-    return { key, wanted: amount(requested), used, hard: amount(own(now?.hard, key) ?? refusal.limited.get(key)) };
+    const used = amount(own(now?.used, key) ?? quotaAmounts(refusal, 'used').get(key));
+    return {
+      key,
+      wanted: amount(requested),
+      used,
+      hard: amount(own(now?.hard, key) ?? quotaAmounts(refusal, 'limited').get(key)),
+    };
   });
   const exceeded = lines.filter(({ wanted, used, hard }) => used + wanted > hard);
   const missing = shortfall.wanted - shortfall.have;
   const enough = exceeded.map(
     ({ key, wanted, used }) => [key, formatQuantity(resourceOf(key), used + BigInt(missing) * wanted)] as const,
   );
-  const account = {
-    cause: QUOTA_CAUSES.QuotaExceeded,
-    culprit: `ResourceQuota/${namespace}/${refusal.quota}`,
+  const about = {
+    culprit: `ResourceQuota/${namespace}/${name}`,
     evidence: lines.map(({ key, wanted, used, hard }) => {
       const show = (amount: bigint): string => describeAmount(resourceOf(key), amount);
       return `${key}: ${show(used)} of ${show(hard)} is used, and the next pod needs ${show(wanted)}.`;
     }),
-  } as const;
+  };
   if (exceeded.length === 0) {
-    const evidence = [...account.evidence, RETRY_NOTE];
-    return {
-      ...account,
-      because: `ResourceQuota ${refusal.quota} was full, and has room now`,
-      evidence,
-      waitHelps: true,
-    };
+    const headline = because(`ResourceQuota ${name} was full, and has room now`);
+    return QUOTA_CAUSES.QuotaExceeded({ ...about, headline, waitHelps: true }).adding({ evidence: [RETRY_NOTE] });
   }
-  const quota = { kind: 'ResourceQuota', metadata: { name: refusal.quota, namespace } };
-  return {
-    ...account,
-    because: `ResourceQuota ${refusal.quota} has too little ${listOf(exceeded.map(({ key }) => key))} left`,
+  const quota = { kind: 'ResourceQuota', metadata: { name, namespace } };
+  return QUOTA_CAUSES.QuotaExceeded({
+    ...about,
+    headline: because(`ResourceQuota ${name} has too little ${listOf(exceeded.map(({ key }) => key))} left`),
     advice: [
       ...rolloutAdvice(refused),
       {
@@ -81,11 +86,11 @@ export function quotaExceeded(
       },
       { title: 'ask for less, or scale down something else in the namespace' },
     ],
-  };
+  });
 }
 
-export function quotaScopeMissing(classes: readonly string[], { workload }: ShortWorkload): MissingPodsCause {
-  const namespace = namespaceOf(workload);
+export function quotaScopeMissing({ refusal, namespace, workload, because }: RefusedWorkload): Finding {
+  const classes = refusal.detail.split(' ');
   const used = templateOf(workload).spec.priorityClassName ?? listOf(classes, 3, 'or');
   const yaml = `kind: ResourceQuota
 spec:
@@ -93,9 +98,10 @@ spec:
   scopeSelector:
     matchExpressions:
       - { scopeName: PriorityClass, operator: In, values: ${JSON.stringify(classes)} }`;
-  return {
-    cause: QUOTA_CAUSES.PriorityClassNeedsQuota,
-    because: `the cluster admits PriorityClass ${used} only where a ResourceQuota covers it, and namespace ${namespace} has none`,
+  return QUOTA_CAUSES.PriorityClassNeedsQuota({
+    headline: because(
+      `the cluster admits PriorityClass ${used} only where a ResourceQuota covers it, and namespace ${namespace} has none`,
+    ),
     culprit: `Namespace/${namespace}`,
     advice: [
       { title: `have an administrator add a ResourceQuota for that class to ${namespace}`, yaml },
@@ -104,5 +110,44 @@ spec:
         notes: ['Its pods can then be preempted, and are evicted sooner.'],
       },
     ],
-  };
+  });
+}
+
+export const inTemplate = ({ workload }: ShortWorkload): string => `in ${workload.kind} ${workload.metadata.name}`;
+
+export function quotaUnspecified(refused: RefusedWorkload): Finding {
+  const { refusal, namespace, because } = refused;
+  return QUOTA_CAUSES.QuotaNeedsResources({
+    headline: because(`ResourceQuota ${refusal.name} admits only pods that set ${listOf(unspecifiedKeys(refusal))}`),
+    culprit: `ResourceQuota/${namespace}/${refusal.name}`,
+    evidence: [says('The API server', refusal.text)],
+    advice: [{ title: `set them for every container ${inTemplate(refused)}` }],
+  });
+}
+
+export function outsideLimitRange(refused: RefusedWorkload): Finding {
+  const { refusal, namespace, snapshot, because } = refused;
+  const names = listOf(namesOf(snapshot.list('LimitRange', namespace)), 3, 'or');
+  const calls = [{ namespace, args: ['describe', 'limitrange'] }];
+  return QUOTA_CAUSES.LimitRangeViolated({
+    headline: because(`its resources are outside the bounds of ${names ? `LimitRange ${names}` : 'a LimitRange'}`),
+    culprit: `LimitRange/${namespace}`,
+    evidence: [says('The API server', refusal.text)],
+    advice: [{ title: `bring requests and limits within bounds ${inTemplate(refused)}`, calls }],
+  });
+}
+
+/** The template passed validation, so a limit below the request was added to it later. */
+export function requestAboveLimit(refused: RefusedWorkload): Finding {
+  const { refusal, namespace, snapshot, because } = refused;
+  const range = snapshot
+    .list('LimitRange', namespace)
+    .find(({ spec }) => spec?.limits?.some((item) => own(item.default, refusal.name)));
+  const adder = range ? `LimitRange ${range.metadata.name}` : 'admission';
+  return QUOTA_CAUSES.LimitRangeViolated({
+    headline: because(`its ${refusal.name} request is above the default limit that ${adder} adds`),
+    culprit: `LimitRange/${namespace}`,
+    evidence: [says('The API server', refusal.text)],
+    advice: [{ title: `set a ${refusal.name} limit no lower than the request ${inTemplate(refused)}` }],
+  });
 }

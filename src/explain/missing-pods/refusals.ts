@@ -1,30 +1,34 @@
-import { parseFailedCreate, type AdmissionRefusal } from '../../events/failed-create.js';
-import { own } from '../../model/collections.js';
+import {
+  constraintViolations,
+  listedViolations,
+  parseFailedCreate,
+  type AdmissionRefusal,
+} from '../../events/failed-create.js';
+import { own, unique } from '../../model/collections.js';
 import { lastFailure } from '../../model/failed-creates.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { nearNames } from '../../model/near-names.js';
-import { podsOf } from '../../model/owners.js';
+import { podsOf, templateOf } from '../../model/owners.js';
 import { count, listOf } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
+import { POD_SECURITY_ENFORCE as ENFORCE } from '../../model/well-known-labels.js';
 import { culpritOf } from '../case.js';
-import { defineCauses, type Detector } from '../finding.js';
+import { defineCauses, type Advice, type Detector, type Finding } from '../finding.js';
 import { namesOf, says } from '../wording.js';
-import { RETRY_NOTE, type MissingPodsCause, type ShortWorkload } from './cause.js';
-import { constraintViolated, POD_SECURITY_CAUSES, podSecurityViolated } from './pod-security.js';
-import { QUOTA_CAUSES, quotaExceeded, quotaScopeMissing } from './quota.js';
+import {
+  inTemplate,
+  outsideLimitRange,
+  QUOTA_CAUSES,
+  quotaExceeded,
+  quotaScopeMissing,
+  quotaUnspecified,
+  requestAboveLimit,
+} from './quota.js';
+import { RETRY_NOTE, type RefusedWorkload, type ShortWorkload } from './shortfall.js';
 import { configurationOf, WEBHOOK_CAUSES, webhookFailed, webhookNeeds } from './webhooks.js';
 
 export const REFUSAL_CAUSES = defineCauses('workloads', {
-  /**
-   * A quota on CPU or memory admits only pods in which every container states them. Set the requests or limits named.
-   */
-  QuotaNeedsResources: {},
-  /**
-   * The pod is outside a LimitRange's bounds, or requests more than the default limit that one adds. Set requests and
-   * limits within the bounds.
-   */
-  LimitRangeViolated: { overResourceLimit: true },
   /**
    * An admission webhook or a ValidatingAdmissionPolicy denies the pod; its reason is quoted. Meet the rule, or ask
    * its owner for an exception.
@@ -38,70 +42,140 @@ export const REFUSAL_CAUSES = defineCauses('workloads', {
   RuntimeClassMissing: {},
   /** Any other refusal. The API server's message is quoted. */
   PodCreationFailed: {},
+  /**
+   * The namespace enforces a Pod Security level that the template violates. Each violation is listed. Correct them,
+   * or have the namespace's `pod-security.kubernetes.io/enforce` label loosened. OpenShift's
+   * SecurityContextConstraints have this code too.
+   */
+  PodSecurityViolated: {},
 });
 
-const quoting = (who: string, text: string): string[] => (text ? [says(who, text)] : []);
+/** What an agent needs to reach its node. No securityContext makes up for these. */
+const HOST_ACCESS = /^(host namespaces|hostPath volumes|hostPort|privileged|non-default capabilities)|"hostPath"/;
 
-const inTemplate = ({ workload }: ShortWorkload): string => `in ${workload.kind} ${workload.metadata.name}`;
+function podSecurityViolated({ refusal, namespace: name, workload, snapshot, because }: RefusedWorkload): Finding {
+  const [level, violations] = [refusal.name, listedViolations(refusal)];
+  const namespace = snapshot.get('Namespace', name);
+  const isDefault = namespace !== undefined && own(namespace.metadata.labels, ENFORCE) === undefined;
+  const needsHost = violations.some((violation) => HOST_ACCESS.test(violation));
+  const looser = needsHost || !level.startsWith('restricted') ? 'privileged' : 'baseline';
+  const correct: Advice = { title: `correct the settings listed below in ${workload.kind} ${workload.metadata.name}` };
+  const patch = { metadata: { labels: { [ENFORCE]: looser } } };
+  const loosen: Advice = {
+    title: `if it needs them, have an administrator label namespace ${name} ${looser}`,
+    edits: [{ type: 'merge', object: { kind: 'Namespace', metadata: { name } }, patch }],
+    notes: [`Every pod of ${name} may then do the same. A namespace of its own for this workload is safer.`],
+  };
+  return REFUSAL_CAUSES.PodSecurityViolated({
+    headline: because(`namespace ${name} enforces the Pod Security level ${level}, which its pods violate`),
+    culprit: `Namespace/${name}`,
+    evidence: [
+      ...violations.map((violation) => `- ${violation}`),
+      isDefault
+        ? `The namespace has no label ${ENFORCE}, so the level is the API server's default.`
+        : `The namespace's label ${ENFORCE} sets the level.`,
+    ],
+    advice: needsHost && workload.kind === 'DaemonSet' ? [loosen, correct] : [correct, loosen],
+  });
+}
 
-function limitRange(text: string, refused: ShortWorkload): MissingPodsCause {
-  const namespace = namespaceOf(refused.workload);
-  const names = namesOf(refused.snapshot.list('LimitRange', namespace));
-  return {
-    cause: REFUSAL_CAUSES.LimitRangeViolated,
-    because: `its resources are outside the bounds of ${names.length > 0 ? `LimitRange ${listOf(names, 3, 'or')}` : 'a LimitRange'}`,
-    culprit: `LimitRange/${namespace}`,
-    evidence: quoting('The API server', text),
+const MOST_VIOLATIONS = 6;
+
+function constraintViolated({ refusal, workload, because }: RefusedWorkload): Finding {
+  const { serviceAccountName = 'default' } = templateOf(workload).spec;
+  return REFUSAL_CAUSES.PodSecurityViolated({
+    headline: because(`no SecurityContextConstraint that ServiceAccount ${serviceAccountName} may use allows its pods`),
+    culprit: `ServiceAccount/${namespaceOf(workload)}/${serviceAccountName}`,
+    evidence: unique(constraintViolations(refusal))
+      .slice(0, MOST_VIOLATIONS)
+      .map((violation) => `- ${violation}`),
     advice: [
       {
-        title: `bring requests and limits within bounds ${inTemplate(refused)}`,
-        calls: [{ namespace, args: ['describe', 'limitrange'] }],
+        title: `remove the settings listed below from ${workload.kind} ${workload.metadata.name}`,
+        notes: ["Without runAsUser and fsGroup, OpenShift gives the pod ids from the namespace's range."],
       },
+      { title: `if it needs them, have an administrator grant ${serviceAccountName} a constraint that allows them` },
     ],
-  };
+  });
 }
 
-/** The template passed validation, so a limit below the request was added to it later. */
-function requestAboveLimit(resource: string, text: string, refused: ShortWorkload): MissingPodsCause {
-  const namespace = namespaceOf(refused.workload);
-  const range = refused.snapshot
-    .list('LimitRange', namespace)
-    .find(({ spec }) => spec?.limits?.some((item) => own(item.default, resource)));
-  return {
-    cause: REFUSAL_CAUSES.LimitRangeViolated,
-    because: `its ${resource} request is above the default limit that ${range ? `LimitRange ${range.metadata.name}` : 'admission'} adds`,
-    culprit: `LimitRange/${namespace}`,
-    evidence: quoting('The API server', text),
-    advice: [{ title: `set a ${resource} limit no lower than the request ${inTemplate(refused)}` }],
-  };
-}
-
-function classMissing(kind: 'PriorityClass' | 'RuntimeClass', name: string, refused: ShortWorkload): MissingPodsCause {
-  const { snapshot } = refused;
-  const about = { cause: REFUSAL_CAUSES[`${kind}Missing`], culprit: `${kind}/${name}` } as const;
+function classMissing(kind: 'PriorityClass' | 'RuntimeClass', refused: RefusedWorkload): Finding {
+  const { refusal, snapshot, because } = refused;
+  const { name } = refusal;
+  const [cause, culprit] = [REFUSAL_CAUSES[`${kind}Missing`], `${kind}/${name}`];
   if (snapshot.get(kind, name)) {
-    return {
-      ...about,
-      because: `${kind} ${name} was missing, and exists now`,
-      evidence: [RETRY_NOTE],
-      waitHelps: true,
-    };
+    const headline = because(`${kind} ${name} was missing, and exists now`);
+    return cause({ headline, culprit, evidence: [RETRY_NOTE], waitHelps: true });
   }
   // The built-in priority classes are not for workloads.
-  const names = namesOf(snapshot.list(kind))
-    .filter((one) => !one.startsWith('system-'))
-    .sort();
-  const [near] = nearNames(name, names);
-  return {
-    ...about,
-    because: `its ${kind} ${name} does not exist`,
-    evidence: names.length > 0 ? [`The cluster has ${listOf(names, 5)}.`] : [],
+  const names = namesOf(snapshot.list(kind)).filter((one) => !one.startsWith('system-'));
+  const [near] = nearNames(name, names.sort());
+  return cause({
+    headline: because(`its ${kind} ${name} does not exist`),
+    culprit,
+    evidence: [names.length > 0 && `The cluster has ${listOf(names, 5)}.`],
     advice: [
-      ...(near ? [{ title: `if ${near} was meant, name it ${inTemplate(refused)}` }] : []),
+      near && { title: `if ${near} was meant, name it ${inTemplate(refused)}` },
       { title: `have an administrator create ${kind} ${name}` },
     ],
-  };
+  });
 }
+
+function denied(refused: RefusedWorkload): Finding {
+  const { refusal, snapshot, because } = refused;
+  const judge = refusal.by === 'webhook' ? 'admission webhook' : 'ValidatingAdmissionPolicy';
+  const source = refusal.by === 'webhook' && configurationOf(refusal, snapshot);
+  return REFUSAL_CAUSES.AdmissionDenied({
+    headline: because(`${judge} ${refusal.name} denies its pods`),
+    culprit: `${judge}/${refusal.name}`,
+    evidence: [
+      refusal.detail && says('It', refusal.detail),
+      source && `It is set up by ${source.kind} ${source.metadata.name}.`,
+    ],
+    advice: [{ title: `meet the rule ${inTemplate(refused)}, or ask for an exception` }],
+  });
+}
+
+function serviceAccountMissing(refused: RefusedWorkload): Finding {
+  const { refusal, namespace, because } = refused;
+  const account = { kind: 'ServiceAccount', metadata: { name: refusal.name, namespace } } as const;
+  return REFUSAL_CAUSES.ServiceAccountMissing({
+    headline: because(`its ServiceAccount ${refusal.name} does not exist in namespace ${namespace}`),
+    culprit: `ServiceAccount/${namespace}/${refusal.name}`,
+    advice: [
+      {
+        title: `create it, or correct serviceAccountName ${inTemplate(refused)}`,
+        notes: ['A new account has no role bindings and no cloud identity.'],
+        edits: [{ type: 'create', object: account }],
+      },
+    ],
+  });
+}
+
+const otherRefusal = ({ refusal, workload, because }: RefusedWorkload): Finding =>
+  REFUSAL_CAUSES.PodCreationFailed({
+    headline: because('the API server refuses to create them'),
+    culprit: culpritOf(workload),
+    evidence: [refusal.text && says('It', refusal.text)],
+    waitHelps: null,
+  });
+
+const FINDINGS: Record<AdmissionRefusal['by'], (refused: RefusedWorkload) => Finding> = {
+  quota: quotaExceeded,
+  quotaUnspecified,
+  quotaScope: quotaScopeMissing,
+  limitRange: outsideLimitRange,
+  requestAboveLimit,
+  podSecurity: podSecurityViolated,
+  securityContextConstraint: constraintViolated,
+  webhook: denied,
+  policy: denied,
+  webhookFailure: webhookFailed,
+  serviceAccount: serviceAccountMissing,
+  PriorityClass: (refused) => classMissing('PriorityClass', refused),
+  RuntimeClass: (refused) => classMissing('RuntimeClass', refused),
+  other: otherRefusal,
+};
 
 /** What it takes to say how things stand now. */
 function refusalNeeds(refusal: AdmissionRefusal, namespace: string, snapshot: Snapshot): Need[] {
@@ -110,83 +184,11 @@ function refusalNeeds(refusal: AdmissionRefusal, namespace: string, snapshot: Sn
   if (by === 'podSecurity') return [{ kind: 'Namespace', name: namespace }];
   if (by === 'quota') return [{ kind: 'ResourceQuota', namespace }];
   if (by === 'limitRange' || by === 'requestAboveLimit') return [{ kind: 'LimitRange', namespace }];
-  if (by === 'priorityClass') return [{ kind: 'PriorityClass' }];
-  return by === 'runtimeClass' ? [{ kind: 'RuntimeClass' }] : [];
-}
-
-function causeOfRefusal(refusal: AdmissionRefusal, refused: ShortWorkload): MissingPodsCause {
-  const { workload } = refused;
-  const namespace = namespaceOf(workload);
-  switch (refusal.by) {
-    case 'quota':
-      return quotaExceeded(refusal, refused);
-    case 'quotaUnspecified':
-      return {
-        cause: REFUSAL_CAUSES.QuotaNeedsResources,
-        because: `ResourceQuota ${refusal.quota} admits only pods that set ${listOf(refusal.keys)}`,
-        culprit: `ResourceQuota/${namespace}/${refusal.quota}`,
-        evidence: quoting('The API server', refusal.text),
-        advice: [{ title: `set them for every container ${inTemplate(refused)}` }],
-      };
-    case 'quotaScope':
-      return quotaScopeMissing(refusal.classes, refused);
-    case 'securityContextConstraint':
-      return constraintViolated(refusal.violations, refused);
-    case 'limitRange':
-      return limitRange(refusal.text, refused);
-    case 'requestAboveLimit':
-      return requestAboveLimit(refusal.resource, refusal.text, refused);
-    case 'podSecurity':
-      return podSecurityViolated(refusal, refused);
-    case 'webhook':
-    case 'policy': {
-      const judge = refusal.by === 'webhook' ? 'admission webhook' : 'ValidatingAdmissionPolicy';
-      const source = refusal.by === 'webhook' ? configurationOf(refusal, refused.snapshot) : undefined;
-      return {
-        cause: REFUSAL_CAUSES.AdmissionDenied,
-        because: `${judge} ${refusal.name} denies its pods`,
-        culprit: `${judge}/${refusal.name}`,
-        evidence: [
-          ...quoting('It', refusal.detail),
-          ...(source ? [`It is set up by ${source.kind} ${source.metadata.name}.`] : []),
-        ],
-        advice: [{ title: `meet the rule ${inTemplate(refused)}, or ask for an exception` }],
-      };
-    }
-    case 'webhookFailure':
-      return webhookFailed(refusal, refused);
-    case 'serviceAccount':
-      return {
-        cause: REFUSAL_CAUSES.ServiceAccountMissing,
-        because: `its ServiceAccount ${refusal.name} does not exist in namespace ${namespace}`,
-        culprit: `ServiceAccount/${namespace}/${refusal.name}`,
-        advice: [
-          {
-            title: `create it, or correct serviceAccountName ${inTemplate(refused)}`,
-            notes: ['A new account has no role bindings and no cloud identity.'],
-            edits: [
-              { type: 'create', object: { kind: 'ServiceAccount', metadata: { name: refusal.name, namespace } } },
-            ],
-          },
-        ],
-      };
-    case 'priorityClass':
-      return classMissing('PriorityClass', refusal.name, refused);
-    case 'runtimeClass':
-      return classMissing('RuntimeClass', refusal.name, refused);
-    case 'other':
-      return {
-        cause: REFUSAL_CAUSES.PodCreationFailed,
-        because: 'the API server refuses to create them',
-        culprit: culpritOf(workload),
-        evidence: quoting('It', refusal.text),
-        waitHelps: null,
-      };
-  }
+  return by === 'PriorityClass' || by === 'RuntimeClass' ? [{ kind: by }] : [];
 }
 
 export const admission: Detector<ShortWorkload, ShortWorkload> = {
-  causes: { ...REFUSAL_CAUSES, ...QUOTA_CAUSES, ...POD_SECURITY_CAUSES, ...WEBHOOK_CAUSES },
+  causes: { ...REFUSAL_CAUSES, ...QUOTA_CAUSES, ...WEBHOOK_CAUSES },
   needs({ workload, shortfall }, snapshot) {
     const failure = lastFailure(workload, shortfall.maker, snapshot);
     return failure ? refusalNeeds(parseFailedCreate(failure), namespaceOf(workload), snapshot) : [];
@@ -195,11 +197,12 @@ export const admission: Detector<ShortWorkload, ShortWorkload> = {
     const { workload, shortfall, snapshot } = short;
     const failure = lastFailure(workload, shortfall.maker, snapshot);
     if (!failure) return [];
-    const { cause, because, ...details } = causeOfRefusal(parseFailedCreate(failure), short);
     const { wanted, have } = shortfall;
     const noun = podsOf(workload, snapshot).length > have && workload.kind === 'Deployment' ? 'new pod' : 'pod';
     const lack =
       have === 0 ? `no ${noun} can be created` : `only ${have} of its ${count(wanted, noun)} could be created`;
-    return [cause({ ...details, headline: `${lack}, because ${because}` })];
+    const refusal = parseFailedCreate(failure);
+    const because = (reason: string): string => `${lack}, because ${reason}`;
+    return [FINDINGS[refusal.by]({ ...short, refusal, namespace: namespaceOf(workload), because })];
   },
 };

@@ -8,10 +8,11 @@ import type { Need } from '../../model/reads.js';
 import { hasLabels } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { WEBHOOK_CONFIGURATIONS } from '../../simulate/webhooks.js';
-import { defineCauses, type Advice } from '../finding.js';
-import { backingOf, describeBacking, serviceNeeds, type Backing } from '../waits/services.js';
+import { listing } from '../calls.js';
+import { defineCauses, type Advice, type Finding } from '../finding.js';
+import { backendsOf, describeBackends, serviceNeeds, type Backends } from '../waits/dependencies.js';
 import { says } from '../wording.js';
-import { RETRY_NOTE, type MissingPodsCause, type ShortWorkload } from './cause.js';
+import { RETRY_NOTE, type RefusedWorkload } from './shortfall.js';
 
 export const WEBHOOK_CAUSES = defineCauses('workloads', {
   /**
@@ -23,15 +24,14 @@ export const WEBHOOK_CAUSES = defineCauses('workloads', {
 });
 
 type Configuration = MutatingWebhookConfiguration | ValidatingWebhookConfiguration;
-type WebhookRefusal = Extract<AdmissionRefusal, { detail: string }>;
 
-function serviceInUrl({ detail }: WebhookRefusal): ServiceName | undefined {
+function serviceInUrl({ detail }: AdmissionRefusal): ServiceName | undefined {
   const [, name, namespace] = /https:\/\/([-a-z\d]+)\.([-a-z\d]+)\.svc\b/.exec(detail) ?? [];
   return name && namespace ? { name, namespace } : undefined;
 }
 
 /** Two revisions of a mesh have webhooks of one name, and differ in the Service that they call. */
-export function configurationOf(failure: WebhookRefusal, snapshot: Snapshot): Configuration | undefined {
+export function configurationOf(failure: AdmissionRefusal, snapshot: Snapshot): Configuration | undefined {
   const called = serviceInUrl(failure);
   return WEBHOOK_CONFIGURATIONS.flatMap((kind): readonly Configuration[] => snapshot.list(kind)).find(
     ({ webhooks = [] }) =>
@@ -41,22 +41,22 @@ export function configurationOf(failure: WebhookRefusal, snapshot: Snapshot): Co
   );
 }
 
-export function webhookNeeds(failure: WebhookRefusal, snapshot: Snapshot): Need[] {
+export function webhookNeeds(failure: AdmissionRefusal, snapshot: Snapshot): Need[] {
   const service = failure.by === 'webhookFailure' ? serviceInUrl(failure) : undefined;
   return [...WEBHOOK_CONFIGURATIONS.map((kind) => ({ kind })), ...(service ? serviceNeeds(service, snapshot) : [])];
 }
 
-function backingBehind(failure: WebhookRefusal, snapshot: Snapshot): Backing {
+function backendsBehind(failure: AdmissionRefusal, snapshot: Snapshot): Backends {
   const service = serviceInUrl(failure);
-  const backing: Backing = service ? backingOf(service, snapshot) : { state: 'unknown' };
+  const backends: Backends = service ? backendsOf(service, snapshot) : { state: 'unknown' };
   const isUnread = service && !snapshot.get('Service', service.name, service.namespace);
-  return isUnread && /service "[^"]+" not found/.test(failure.detail) ? { state: 'gone' } : backing;
+  return isUnread && /service "[^"]+" not found/.test(failure.detail) ? { state: 'gone' } : backends;
 }
 
 /** The webhook's own pod, if that is Pending. */
-export function pendingWebhookPod(failure: WebhookRefusal, snapshot: Snapshot): Pod | undefined {
-  const backing = backingBehind(failure, snapshot);
-  return backing.state === 'pending' ? backing.pod : undefined;
+export function pendingWebhookPod(failure: AdmissionRefusal, snapshot: Snapshot): Pod | undefined {
+  const backends = backendsBehind(failure, snapshot);
+  return backends.state === 'pending' ? backends.pod : undefined;
 }
 
 const failOpen = (configuration: Configuration, name: string): Advice => ({
@@ -78,64 +78,56 @@ function removeLeftover(configuration: Configuration, service: ServiceName): Adv
   ];
 }
 
-function repair(backing: Backing, service: ServiceName | undefined, { detail }: WebhookRefusal): Advice {
-  const calls = service ? [{ namespace: service.namespace, args: ['get', 'deployments,pods'] }] : [];
+function repair(backends: Backends, service: ServiceName | undefined, { detail }: AdmissionRefusal): Advice {
+  const calls = service ? listing('deployments,pods', service.namespace) : [];
   if (/x509|certificate/i.test(detail))
     return { title: "renew the webhook's certificate, or the caBundle in its configuration", calls };
-  if (backing.state === 'ready')
+  if (backends.state === 'ready')
     return { title: "open the firewall or network policy between the API server and the webhook's port", calls };
   return { title: 'bring back the service behind the webhook', calls };
 }
 
-export function webhookFailed(failure: WebhookRefusal, { workload, snapshot }: ShortWorkload): MissingPodsCause {
+export function webhookFailed({ refusal: failure, workload, snapshot, because }: RefusedWorkload): Finding {
   const [service, configuration] = [serviceInUrl(failure), configurationOf(failure, snapshot)];
-  const about = {
-    cause: WEBHOOK_CAUSES.WebhookUnreachable,
-    culprit: `admission webhook/${failure.name}`,
-    needsNoChange: true,
-  } as const;
+  const about = { culprit: `admission webhook/${failure.name}`, needsNoChange: true };
   const webhook = `admission webhook ${failure.name}`;
-  const said = failure.detail ? [says('The API server', failure.detail)] : [];
+  const said = failure.detail && says('The API server', failure.detail);
   // A cluster's provider may run webhooks that no configuration shows.
   if (!configuration && WEBHOOK_CONFIGURATIONS.every((kind) => snapshot.knows(kind))) {
-    const because = `${webhook} did not answer; no configuration has it now, so it may have been removed`;
-    return { ...about, because, evidence: [...said, RETRY_NOTE], waitHelps: null };
+    const headline = because(`${webhook} did not answer; no configuration has it now, so it may have been removed`);
+    return WEBHOOK_CAUSES.WebhookUnreachable({ ...about, headline, evidence: [said, RETRY_NOTE], waitHelps: null });
   }
-  const backing = backingBehind(failure, snapshot);
-  if (backing.state === 'ready' && /no endpoints available|service "[^"]+" not found/.test(failure.detail))
-    return {
-      ...about,
-      because: `${webhook} was down, and has a ready pod now`,
-      evidence: [RETRY_NOTE],
-      waitHelps: true,
-    };
-
-  const fault = describeBacking(backing);
+  const backends = backendsBehind(failure, snapshot);
+  if (backends.state === 'ready' && /no endpoints available|service "[^"]+" not found/.test(failure.detail)) {
+    const headline = because(`${webhook} was down, and has a ready pod now`);
+    return WEBHOOK_CAUSES.WebhookUnreachable({ ...about, headline, evidence: [RETRY_NOTE], waitHelps: true });
+  }
+  const fault = describeBackends(backends);
   const blocksItself =
-    backing.state === 'noPods' &&
+    backends.state === 'noPods' &&
     service?.namespace === namespaceOf(workload) &&
-    hasLabels(backing.selector, templateOf(workload).metadata?.labels);
+    hasLabels(backends.selector, templateOf(workload).metadata?.labels);
   const letPast = configuration
     ? failOpen(configuration, failure.name)
     : {
         title: 'have an administrator find its configuration',
         calls: [{ args: ['get', 'validatingwebhookconfigurations,mutatingwebhookconfigurations'] }],
       };
-  const leftover = backing.state === 'gone' && configuration && service ? removeLeftover(configuration, service) : [];
-  return {
+  const leftover = backends.state === 'gone' && configuration && service ? removeLeftover(configuration, service) : [];
+  return WEBHOOK_CAUSES.WebhookUnreachable({
     ...about,
-    because:
+    headline: because(
       fault && service
         ? `${webhook} calls Service ${service.namespace}/${service.name}, ${fault}`
         : `${webhook} must approve each pod, and does not answer`,
+    ),
     evidence: [
-      ...(configuration
-        ? [`${configuration.kind} ${configuration.metadata.name} refuses every pod that it cannot ask about.`]
-        : []),
-      ...(blocksItself ? ['These are the pods that would serve the webhook, so each waits for the other.'] : []),
-      ...(fault ? [] : said),
+      configuration &&
+        `${configuration.kind} ${configuration.metadata.name} refuses every pod that it cannot ask about.`,
+      blocksItself && 'These are the pods that would serve the webhook, so each waits for the other.',
+      !fault && said,
     ],
-    waitHelps: backing.state === 'gone' || blocksItself ? false : null,
-    advice: [...leftover, ...(blocksItself || leftover.length > 0 ? [] : [repair(backing, service, failure)]), letPast],
-  };
+    waitHelps: backends.state === 'gone' || blocksItself ? false : null,
+    advice: [...leftover, !blocksItself && leftover.length === 0 && repair(backends, service, failure), letPast],
+  });
 }

@@ -1,23 +1,47 @@
-import { parseAutoscalerEvent, type GroupScaleUp } from '../../events/autoscalers.js';
+import { parseAutoscalerEvent, type GroupRefusal, type GroupScaleUp } from '../../events/autoscalers.js';
 import { condense } from '../../events/condense.js';
+import {
+  CLOUD,
+  CLUSTER_AUTOSCALER,
+  GROUP_REFUSALS,
+  type GroupRefusalReason,
+} from '../../knowledge/signatures/capacity.js';
+import { interpret } from '../../knowledge/signatures/match.js';
+import { isDefined, sortBy, unique } from '../../model/collections.js';
 import { firstSeen, lastSeen } from '../../model/event-times.js';
 import { AUTOSCALER_STATUS } from '../../model/kinds.js';
 import type { KubeEvent } from '../../model/kube/index.js';
-import { nodeGroupsOf } from '../../model/node-groups.js';
+import { nodeGroupsOf, type AutoscalerNodeGroup } from '../../model/node-groups.js';
 import { count, listOf } from '../../model/prose.js';
+import { describing } from '../calls.js';
 import type { Case } from '../case.js';
-import { defineCauses, type Finding } from '../finding.js';
+import { defineCauses, type Advice, type Finding } from '../finding.js';
 import { ago, quote } from '../wording.js';
-import { PROVISION_TIME, saidAbout, wantsNewNode, type OutsideController } from './controller.js';
-import {
-  AUTOSCALER as culprit,
-  cloudAdvice,
-  cloudErrors,
-  NO_SCALE_UP_CAUSES,
-  refusalFinding,
-} from './scale-up-refusals.js';
+import { parsedEventsOf, PROVISION_TIME, wantsNewNode, type OutsideController } from './controller.js';
+import { candidateGroupsOf, poolSuitabilities, type CandidateGroups } from './suited-pools.js';
+
+// What the Cluster Autoscaler does for a pod. A refusal names no group, and gives every pod the reasons of all groups.
 
 export const SCALE_UP_CAUSES = defineCauses('capacity', {
+  /**
+   * The cloud did not deliver: a `FailedScaleUp` event, a group in back-off or unhealthy, or a NodeClaim that cannot
+   * launch. The cloud's error is quoted from the autoscaler's status or Karpenter's events. Karpenter replaces a
+   * claim that fails, so its claims are counted from the first, and a pool whose nodes do not register is named. Both
+   * try again, but a quota or a stock-out needs a person.
+   */
+  ScaleUpFailed: { nodeGroup: 'mayGrow' },
+  /**
+   * By the `NotTriggerScaleUp` event, a node group is at its maximum size, the cluster is at its limit, or a setting
+   * such as the expander rules the group out. The event names no group, and tells every pod of all that are full or
+   * in back-off. So a pool is named only if an empty node of it would take the pod. Raise the limit.
+   */
+  ScaleUpAtLimit: { nodeGroup: 'atMaximum' },
+  /**
+   * No group of the Cluster Autoscaler makes a node that would take the pod. Each reason is quoted with its number of
+   * groups. Change the pod, or add a group. A group scaled to zero must declare its labels and taints to the
+   * autoscaler.
+   */
+  ScaleUpRefused: { inconclusive: true },
   /**
    * Wait. The Cluster Autoscaler (`TriggeredScaleUp`) or Karpenter (`Nominated`) asked for a node within the last 15
    * minutes. The report names the group or NodeClaim, and says since when.
@@ -30,26 +54,126 @@ export const SCALE_UP_CAUSES = defineCauses('capacity', {
   ScaleUpOverdue: { nodeGroup: 'mayGrow' },
 });
 
+const AUTOSCALER = 'cluster-autoscaler';
+const MOST_GROUPS_SHOWN = 3;
+
+/** These are said only of a group that would take the pod. */
+const OF_SUITED_GROUPS: readonly GroupRefusalReason[] = ['executionFailed', 'discarded', 'allOrNothing'];
+
+/** How the status shows the reasons that it can confirm. */
+const SHOWN_BY: Partial<Record<GroupRefusalReason, (group: AutoscalerNodeGroup) => boolean>> = {
+  backOff: ({ backOff }) => backOff !== undefined,
+  unhealthy: ({ isHealthy }) => !isHealthy,
+  groupAtMax: ({ targetSize, maxSize }) => targetSize >= maxSize,
+};
+
+const errorOf = ({ backOff }: AutoscalerNodeGroup): string =>
+  [backOff?.errorCode, backOff?.errorMessage].filter(Boolean).join(': ');
+
+/** The cloud's errors for those of the groups that are in back-off. */
+const cloudErrors = (groups: readonly AutoscalerNodeGroup[]): string[] =>
+  groups
+    .filter(errorOf)
+    .slice(0, MOST_GROUPS_SHOWN)
+    .map((group) => `Growing node group ${group.name} failed with ${quote(condense(errorOf(group)))}`);
+
+const FIND_CLOUD_ERROR: Advice = {
+  title: "look for the cloud's error in the autoscaler's status",
+  notes: ["The usual ones are the cloud account's quota, no machines of that type in the zone, and no free addresses."],
+  calls: describing('configmap', AUTOSCALER_STATUS.name, AUTOSCALER_STATUS.namespace),
+};
+
+/** What the cloud's error for one of these groups means, or else where to find it. */
+function cloudFailure(groups: readonly AutoscalerNodeGroup[]) {
+  const failed = groups.find(errorOf);
+  const { details } = interpret(CLOUD, failed ? errorOf(failed) : '', { group: failed?.name });
+  return { ...details, advice: failed ? details.advice : [FIND_CLOUD_ERROR], culprit: AUTOSCALER };
+}
+
+function mayConcernPod(
+  why: GroupRefusalReason,
+  { suited, unseen, groups }: CandidateGroups,
+  hasStatus: boolean,
+): boolean {
+  if (why === 'misfit' || OF_SUITED_GROUPS.includes(why)) return true;
+  const isShown = SHOWN_BY[why];
+  if (hasStatus && isShown && !groups.some(isShown)) return false;
+  return suited.length > 0 || unseen === 'any' || (unseen === 'notAtMax' && why !== 'groupAtMax');
+}
+
+/** A pool is named only where an empty node of it would take the pod, and the reason can be no other pool's. */
+function describeGroup(
+  why: GroupRefusalReason,
+  reasons: number,
+  shown: readonly AutoscalerNodeGroup[],
+  candidates: CandidateGroups,
+): string {
+  const suited = candidates.suited.map(({ name }) => name);
+  const confirmed = shown.map(candidates.poolOf).filter((name) => suited.includes(name));
+  const pool = confirmed.find(isDefined) ?? (reasons === 1 && suited.length === 1 && !shown[0] ? suited[0] : undefined);
+  if (pool) return `node pool ${pool}`;
+  const isSure = OF_SUITED_GROUPS.includes(why) || (suited.length > 0 && reasons === 1);
+  return `a node group that ${isSure ? 'suits' : 'may suit'} the pod`;
+}
+
+export function refusalFinding(refusals: readonly GroupRefusal[], event: KubeEvent, situation: Case): Finding {
+  const { snapshot } = situation;
+  const pools = poolSuitabilities(situation);
+  const candidates = candidateGroupsOf(pools, situation);
+  const concerns = ({ why }: GroupRefusal): boolean =>
+    mayConcernPod(why, candidates, nodeGroupsOf(snapshot).length > 0);
+  const ranked = sortBy(
+    refusals,
+    (refusal) => Number(!concerns(refusal)),
+    ({ why }) => GROUP_REFUSALS.indexOf(why),
+  );
+  const relevant = unique(ranked.filter(concerns).map(({ why }) => why)).filter((why) => why !== 'misfit');
+  const [why = 'misfit'] = relevant;
+  const shown = candidates.groups.filter(SHOWN_BY[why === 'executionFailed' ? 'backOff' : why] ?? (() => false));
+  const reasons = ranked.map(({ groups, text }) => `${quote(text)}${groups ? ` for ${count(groups, 'group')}` : ''}`);
+  const ofOthers = ranked.filter((refusal) => !concerns(refusal)).map(({ text }) => quote(text));
+  const evidence = () => [
+    reasons.length > 0 && `The autoscaler said ${ago(lastSeen(event), snapshot)}: ${reasons.join('; ')}.`,
+    ofOthers.length > 0 && `It says ${listOf(ofOthers)} to every pod, and of no group that suits this one.`,
+    ...(why === 'misfit' ? pools : [])
+      .flatMap(({ name, lacks }) =>
+        name && lacks
+          ? `Even an empty node of pool ${name} has too little ${lacks}, so more of them will not help.`
+          : [],
+      )
+      .slice(0, MOST_GROUPS_SHOWN),
+    ...(why === 'groupAtMax' ? shown : [])
+      .slice(0, MOST_GROUPS_SHOWN)
+      .map(
+        ({ name, targetSize, maxSize }) =>
+          `Node group ${name} has ${count(targetSize, 'node')}, of at most ${maxSize}.`,
+      ),
+    ...cloudErrors(shown),
+  ];
+  const group = describeGroup(why, relevant.length, shown, candidates);
+  const { code, details } = interpret(CLUSTER_AUTOSCALER, ranked.find((it) => it.why === why)?.text ?? '', { group });
+  const next = code === 'ScaleUpFailed' ? cloudFailure(shown) : details;
+  return SCALE_UP_CAUSES[code]({ ...next, headline: details.headline, culprit: AUTOSCALER, evidence });
+}
+
 function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapshot }: Case): Finding {
   const groups = listOf(scaleUps.map(({ group }) => group)) || 'a node group';
   const evidence = scaleUps.map(
     ({ group, from, to, max }) => `${group} is to grow from ${from} to ${count(to, 'node')}, of at most ${max}.`,
   );
   const [first, last] = [firstSeen(event), lastSeen(event)];
+  const askedAt = (time: number): string =>
+    `the Cluster Autoscaler asked ${groups} for a new node ${ago(time, snapshot)}`;
   const asked = nodeGroupsOf(snapshot).filter(({ name }) => scaleUps.some(({ group }) => group === name));
   if (asked.length > 0 && asked.every(({ backOff }) => backOff)) {
-    return NO_SCALE_UP_CAUSES.ScaleUpFailed({
-      headline: `the Cluster Autoscaler asked ${groups} for a new node ${ago(last, snapshot)}, and the cloud failed to make one`,
-      culprit,
-      evidence: cloudErrors(asked),
-      waitHelps: null,
-      advice: [cloudAdvice(asked)],
-    });
+    const failure = cloudFailure(asked);
+    const headline = `${askedAt(last)}, and ${failure.headline}`;
+    return SCALE_UP_CAUSES.ScaleUpFailed({ ...failure, headline, evidence: cloudErrors(asked) });
   }
   if (snapshot.now - first <= PROVISION_TIME) {
     return SCALE_UP_CAUSES.ScaleUpUnderWay({
-      headline: `the Cluster Autoscaler asked ${groups} for a new node ${ago(last, snapshot)}`,
-      culprit,
+      headline: askedAt(last),
+      culprit: AUTOSCALER,
       evidence: [...evidence, 'A node usually joins within a few minutes.'],
       waitUntil: first + PROVISION_TIME,
       nodesComing: scaleUps.reduce((sum, { from, to }) => sum + to - from, 0),
@@ -58,8 +182,8 @@ function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapsh
   }
   const isRetrying = snapshot.now - last <= PROVISION_TIME;
   return SCALE_UP_CAUSES.ScaleUpOverdue({
-    headline: `the Cluster Autoscaler asked ${groups} for a new node ${ago(first, snapshot)}, and none has taken the pod`,
-    culprit,
+    headline: `${askedAt(first)}, and none has taken the pod`,
+    culprit: AUTOSCALER,
     evidence: [
       ...evidence,
       isRetrying
@@ -67,7 +191,7 @@ function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapsh
         : 'By default the autoscaler gives up on a node after 15m.',
     ],
     waitHelps: isRetrying ? null : false,
-    advice: [cloudAdvice([])],
+    advice: [FIND_CLOUD_ERROR],
   });
 }
 
@@ -75,29 +199,27 @@ const describeFailure = (cause: string, event: KubeEvent, { snapshot }: Case): s
   `A scale-up failed ${ago(lastSeen(event), snapshot)}: ${quote(condense(cause))}`;
 
 function findings(situation: Case): Finding[] {
-  const said = saidAbout(situation.pod, situation.snapshot, parseAutoscalerEvent);
+  const said = parsedEventsOf(situation.pod, situation.snapshot, parseAutoscalerEvent);
   if (!said[0] || !wantsNewNode(situation)) return [];
-  const { word, event } = said[0];
+  const { parsed, event } = said[0];
   const failures = said.flatMap((one) =>
-    one.word.says === 'failed' ? describeFailure(one.word.cause, one.event, situation) : [],
+    one.parsed.says === 'failed' ? describeFailure(one.parsed.cause, one.event, situation) : [],
   );
   const evidence = failures.slice(0, 1);
-  if (word.says === 'failed') {
+  if (parsed.says === 'failed') {
     const headline = 'the Cluster Autoscaler tried to add a node, and the cloud failed to make one';
-    return [
-      NO_SCALE_UP_CAUSES.ScaleUpFailed({ headline, culprit, evidence, waitHelps: null, advice: [cloudAdvice([])] }),
-    ];
+    return [SCALE_UP_CAUSES.ScaleUpFailed({ ...cloudFailure([]), headline, evidence })];
   }
   const finding =
-    word.says === 'triggered'
-      ? triggered(word.scaleUps, event, situation)
-      : refusalFinding(word.refusals, event, situation);
+    parsed.says === 'triggered'
+      ? triggered(parsed.scaleUps, event, situation)
+      : refusalFinding(parsed.refusals, event, situation);
   // An earlier failure is why a group is in back-off, and why a new attempt may fail too.
   return [finding.adding({ evidence })];
 }
 
 export const clusterAutoscaler: OutsideController = {
-  causes: { ...SCALE_UP_CAUSES, ...NO_SCALE_UP_CAUSES },
+  causes: SCALE_UP_CAUSES,
   needs: (pod, snapshot) => (snapshot.eventsAbout(pod).some(parseAutoscalerEvent) ? [AUTOSCALER_STATUS] : []),
   detect: findings,
 };

@@ -13,21 +13,20 @@ export interface OutsideController extends Detector<Case> {
   ownsGate?(gate: string): boolean;
 }
 
-/** A parsed event. */
-export interface Said<Word> {
-  word: Word;
+export interface ParsedEvent<Message> {
+  parsed: Message;
   event: KubeEvent;
 }
 
 /** What one program has said about a pod, newest first. Within one second, the later write is the newer. */
-export function saidAbout<Word>(
+export function parsedEventsOf<Message>(
   pod: Pod,
   snapshot: Snapshot,
-  parse: (event: KubeEvent) => Word | undefined,
-): Said<Word>[] {
+  parse: (event: KubeEvent) => Message | undefined,
+): ParsedEvent<Message>[] {
   const said = snapshot.eventsAbout(pod).flatMap((event) => {
-    const word = parse(event);
-    return word === undefined ? [] : [{ word, event }];
+    const parsed = parse(event);
+    return parsed === undefined ? [] : [{ parsed, event }];
   });
   return sortBy(
     said,

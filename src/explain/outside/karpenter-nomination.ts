@@ -9,14 +9,14 @@ import { count } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { describeRejection } from '../blocker-messages.js';
+import { describing } from '../calls.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Advice, type Finding } from '../finding.js';
 import { distinctBlockers } from '../rejections.js';
 import { ago, quote, says } from '../wording.js';
 import { SCALE_UP_CAUSES } from './cluster-autoscaler.js';
-import { PROVISION_TIME, type Said } from './controller.js';
+import { PROVISION_TIME, type ParsedEvent } from './controller.js';
 import { ADD_OWN_POOL, isBuiltInPool, POOL_LABEL } from './node-pools.js';
-import { NO_SCALE_UP_CAUSES } from './scale-up-refusals.js';
 
 export const NOMINATION_CAUSES = defineCauses('capacity', {
   /**
@@ -36,7 +36,7 @@ const CLAIM_WARNINGS: Need = {
   fieldSelector: 'involvedObject.kind=NodeClaim,type=Warning',
 };
 
-type Heard = readonly Said<KarpenterMessage>[];
+type KarpenterEvents = readonly ParsedEvent<KarpenterMessage>[];
 
 /** One NodeClaim that was made for the pod. Karpenter deletes one that fails, and makes another. */
 interface NodeClaimLaunch {
@@ -48,19 +48,19 @@ interface NodeClaimLaunch {
 }
 
 /** Newest first, back to Karpenter's last refusal. A claim that had its node when it was first named is no new one. */
-function attemptsIn(heard: Heard, snapshot: Snapshot): NodeClaimLaunch[] {
-  const refusal = heard.findIndex(({ word }) => word.says === 'refused');
-  const mentions = heard
+function attemptsIn(events: KarpenterEvents, snapshot: Snapshot): NodeClaimLaunch[] {
+  const refusal = events.findIndex(({ parsed }) => parsed.says === 'refused');
+  const mentions = events
     .slice(0, refusal < 0 ? undefined : refusal)
-    .flatMap(({ word, event }, i) =>
-      word.says === 'refused' || !word.nodeClaim || (word.says === 'nominated' && word.node && i > 0)
+    .flatMap(({ parsed, event }, i) =>
+      parsed.says === 'refused' || !parsed.nodeClaim || (parsed.says === 'nominated' && parsed.node && i > 0)
         ? []
-        : { name: word.nodeClaim, event },
+        : { name: parsed.nodeClaim, event },
     );
   const failures = [
-    ...heard.map(({ word }) => word),
+    ...events.map(({ parsed }) => parsed),
     ...snapshot.list('Event', 'default').map(parseKarpenterEvent),
-  ].filter((word) => word?.says === 'launchFailed');
+  ].filter((parsed) => parsed?.says === 'launchFailed');
   return unique(mentions.map(({ name }) => name)).map((name) => {
     const claim = snapshot.get('NodeClaim', name);
     const times = mentions.filter((mention) => mention.name === name).map(({ event }) => firstSeen(event));
@@ -74,8 +74,8 @@ function attemptsIn(heard: Heard, snapshot: Snapshot): NodeClaimLaunch[] {
   });
 }
 
-export function nominationNeeds(heard: Heard, snapshot: Snapshot): Need[] {
-  const attempts = attemptsIn(heard, snapshot);
+export function nominationNeeds(events: KarpenterEvents, snapshot: Snapshot): Need[] {
+  const attempts = attemptsIn(events, snapshot);
   return [
     ...attempts.map(({ name }): Need => ({ kind: 'NodeClaim', name })),
     ...(attempts.some(({ isGone }) => isGone) ? [CLAIM_WARNINGS] : []),
@@ -110,21 +110,15 @@ function nodeComing(latest: NodeClaimLaunch, earlier: readonly NodeClaimLaunch[]
     .find((condition) => condition && condition.status !== 'True');
   const gone = attempts.filter(({ isGone }) => isGone).length;
   const evidence = [
-    ...(gone > 0
-      ? [
-          `Karpenter has deleted ${earlier.length > 0 ? `${gone} of those ${count(attempts.length, 'NodeClaim')}` : 'the NodeClaim'}.`,
-        ]
-      : []),
-    ...(step
-      ? [
-          `NodeClaim ${name} is not ${step.type.toLowerCase()} yet${step.message ? `: ${quote(condense(step.message))}` : '.'}`,
-        ]
-      : []),
+    gone > 0 &&
+      `Karpenter has deleted ${earlier.length > 0 ? `${gone} of those ${count(attempts.length, 'NodeClaim')}` : 'the NodeClaim'}.`,
+    step &&
+      `NodeClaim ${name} is not ${step.type.toLowerCase()} yet${step.message ? `: ${quote(condense(step.message))}` : '.'}`,
   ];
   const advice: Advice[] = [
     latest.isGone
       ? { title: "look for the reason in Karpenter's log" }
-      : { title: 'see what the NodeClaim is waiting for', calls: [{ args: ['describe', 'nodeclaim', name] }] },
+      : { title: 'see what the NodeClaim is waiting for', calls: describing('nodeclaim', name) },
   ];
   const failed = { culprit, evidence, waitHelps: null, advice };
 
@@ -134,7 +128,7 @@ function nodeComing(latest: NodeClaimLaunch, earlier: readonly NodeClaimLaunch[]
     const { cause, lacksCapacity } = failures[0];
     const share =
       earlier.length === 0 ? 'it' : `${failures.length === attempts.length ? 'any' : failures.length} of them`;
-    return NO_SCALE_UP_CAUSES.ScaleUpFailed({
+    return SCALE_UP_CAUSES.ScaleUpFailed({
       ...failed,
       headline: `${asked}, and ${lacksCapacity ? 'the cloud had no capacity' : 'the node class was not ready'} for ${share}`,
       evidence: [says('Karpenter', cause)],
@@ -146,14 +140,14 @@ function nodeComing(latest: NodeClaimLaunch, earlier: readonly NodeClaimLaunch[]
     step?.type === 'Launched' &&
     (step.status === 'False' || !/^(AwaitingReconciliation)?$/.test(step.reason ?? ''))
   ) {
-    return NO_SCALE_UP_CAUSES.ScaleUpFailed({
+    return SCALE_UP_CAUSES.ScaleUpFailed({
       ...failed,
       headline: `Karpenter cannot launch the node that it chose for the pod (NodeClaim ${name})`,
     });
   }
   const health = pool && conditionOf(pool, 'NodeRegistrationHealthy');
   if (pool && health?.status === 'False' && !(claim && conditionOf(claim, 'Registered')?.status === 'True')) {
-    return NO_SCALE_UP_CAUSES.ScaleUpFailed({
+    return SCALE_UP_CAUSES.ScaleUpFailed({
       ...failed,
       headline: `${asked}, and the new nodes of NodePool ${pool.metadata.name} fail to join`,
       evidence: [
@@ -206,9 +200,7 @@ function nodeExpected(name: string, event: KubeEvent, isStarting: boolean, { sna
     : [];
   const evidence = obstacles.slice(0, 2).map((obstacle) => `Now ${name} ${obstacle}.`);
   const culprit = `Node/${name}`;
-  const advice = [
-    { title: 'see why the node does not take the pod', calls: [{ args: ['describe', 'node', name] }] },
-  ] as const;
+  const advice = [{ title: 'see why the node does not take the pod', calls: describing('node', name) }] as const;
   if (isStarting) {
     const headline = `Karpenter chose its new node ${name} for the pod ${ago(since, snapshot)}, and waits for it to start up`;
     return snapshot.now - since > PROVISION_TIME
@@ -233,12 +225,12 @@ function nodeExpected(name: string, event: KubeEvent, isStarting: boolean, { sna
   });
 }
 
-/** For a pod of which Karpenter's newest word is no refusal. */
-export function nominationFinding(heard: Heard, situation: Case): Finding | undefined {
+/** For a pod of which Karpenter's newest event is no refusal. */
+export function nominationFinding(events: KarpenterEvents, situation: Case): Finding | undefined {
   const { snapshot } = situation;
-  const [newest] = heard;
-  const [latest, ...earlier] = attemptsIn(heard, snapshot);
-  const nominated = newest?.word.says === 'nominated' ? newest.word : undefined;
+  const [newest] = events;
+  const [latest, ...earlier] = attemptsIn(events, snapshot);
+  const nominated = newest?.parsed.says === 'nominated' ? newest.parsed : undefined;
   const claim = nominated?.nodeClaim ? latest?.claim : undefined;
   const node = nominated?.node ?? claim?.status?.nodeName;
   if (newest && node) {

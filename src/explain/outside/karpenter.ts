@@ -6,11 +6,12 @@ import { count, listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
+import { podsOfApp } from '../calls.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Advice, type Finding } from '../finding.js';
 import { isOpen } from '../rejections.js';
 import { says } from '../wording.js';
-import { saidAbout, wantsNewNode, type OutsideController } from './controller.js';
+import { parsedEventsOf, wantsNewNode, type OutsideController } from './controller.js';
 import { NOMINATION_CAUSES, nominationFinding, nominationNeeds } from './karpenter-nomination.js';
 import {
   ADD_OWN_POOL,
@@ -21,7 +22,7 @@ import {
   type LimitReached,
 } from './node-pools.js';
 
-export const NODE_POOL_CAUSES = defineCauses('capacity', {
+const NODE_POOL_CAUSES = defineCauses('capacity', {
   /**
    * A Karpenter NodePool suits the pod, but its `status.resources` leave no room under `spec.limits`, or Karpenter
    * says so. Raise the limit; the command makes room for about one more node.
@@ -52,16 +53,16 @@ interface PoolFit {
 
 const namePools = (fits: readonly PoolFit[]): string => listOf(fits.map(({ pool }) => pool.metadata.name));
 
-/** Whether anything but its own kinds shows that the cluster runs Karpenter. */
+/** Whether a node or an event shows that the cluster runs Karpenter. */
 export const showsKarpenter = memoize(
   (snapshot: Snapshot): boolean =>
     snapshot.nodes.some(({ labels }) => POOL_LABEL in labels) || snapshot.list('Event').some(parseKarpenterEvent),
 );
 
 function needs(pod: Pod, snapshot: Snapshot): Need[] {
-  const heard = saidAbout(pod, snapshot, parseKarpenterEvent);
-  const isWaiting = heard.length > 0 || conditionOf(pod, 'PodScheduled')?.reason === 'Unschedulable';
-  return isWaiting ? [{ kind: 'NodePool' }, ...nominationNeeds(heard, snapshot)] : [];
+  const events = parsedEventsOf(pod, snapshot, parseKarpenterEvent);
+  const isWaiting = events.length > 0 || conditionOf(pod, 'PodScheduled')?.reason === 'Unschedulable';
+  return isWaiting ? [{ kind: 'NodePool' }, ...nominationNeeds(events, snapshot)] : [];
 }
 
 /** Room for one more node as large as the pool's largest, or twice the pod if that is more. */
@@ -112,7 +113,7 @@ function exclusionFinding(fits: readonly [PoolFit, ...PoolFit[]]): Finding {
       ...nearest
         .slice(0, MOST_POOLS_SHOWN)
         .flatMap((fit) => fit.exclusions.map((why) => `NodePool ${fit.pool.metadata.name} ${why}.`)),
-      ...(hidden > 0 ? [`${count(hidden, 'other NodePool')} ruled out too.`] : []),
+      hidden > 0 && `${count(hidden, 'other NodePool')} ruled out too.`,
     ],
     advice: [
       isBuiltInPool(pool)
@@ -129,11 +130,11 @@ function exclusionFinding(fits: readonly [PoolFit, ...PoolFit[]]): Finding {
 /** Karpenter has refused for a reason that the pools do not show, such as the sizes of instance on offer. */
 function refusalFinding(errors: readonly PoolError[], open: readonly PoolFit[], all: readonly PoolFit[]): Finding {
   const ruledOut = all.filter((fit) => !open.includes(fit)).map(({ pool }) => pool.metadata.name);
-  const telling = errors.filter(({ pool = '' }) => !ruledOut.includes(pool));
-  const quoted = telling.length > 0 ? [says('Karpenter', telling.map(({ text }) => text).join('; '))] : [];
-  const isAllLimits = telling.length > 0 && telling.every(({ atLimit }) => atLimit);
+  const relevant = errors.filter(({ pool = '' }) => !ruledOut.includes(pool));
+  const quoted = relevant.length > 0 ? [says('Karpenter', relevant.map(({ text }) => text).join('; '))] : [];
+  const isAllLimits = relevant.length > 0 && relevant.every(({ atLimit }) => atLimit);
   const limited = open.filter(
-    ({ pool }) => isAllLimits || telling.some((error) => error.atLimit && error.pool === pool.metadata.name),
+    ({ pool }) => isAllLimits || relevant.some((error) => error.atLimit && error.pool === pool.metadata.name),
   );
   const atLimit = isAllLimits || limited.length > 0;
   const blamed = atLimit ? limited : open;
@@ -177,28 +178,26 @@ const mayLaunch = (open: readonly PoolFit[], { pod, hypothetical }: Case): Findi
     headline: `Karpenter may add a node, as nothing in NodePool ${namePools(open)} rules the pod out`,
     culprit: 'karpenter',
     evidence: [
-      ...(hypothetical ? [] : ['It has not nominated one, which it normally does within seconds.']),
-      ...(pod.spec.resourceClaims?.length ? ['By default it adds none for a pod with device claims.'] : []),
+      !hypothetical && 'It has not nominated one, which it normally does within seconds.',
+      pod.spec.resourceClaims?.[0] && 'By default it adds none for a pod with device claims.',
     ],
     waitHelps: null,
-    advice: hypothetical
-      ? []
-      : [
-          {
-            title: 'if that lasts, check that Karpenter is running',
-            calls: [{ args: ['get', 'pods', '--all-namespaces', '-l', 'app.kubernetes.io/name=karpenter'] }],
-            lastResort: true,
-          },
-        ],
+    advice: [
+      !hypothetical && {
+        title: 'if that lasts, check that Karpenter is running',
+        calls: podsOfApp('karpenter'),
+        lastResort: true,
+      },
+    ],
   });
 
 function findings(situation: Case): Finding[] {
   const { pod, snapshot } = situation;
-  const heard = saidAbout(pod, snapshot, parseKarpenterEvent);
-  const said = heard[0]?.word;
+  const events = parsedEventsOf(pod, snapshot, parseKarpenterEvent);
+  const said = events[0]?.parsed;
   const pools = sortBy(snapshot.list('NodePool'), ({ metadata }) => metadata.name);
   if ((!said && pools.length === 0) || !wantsNewNode(situation)) return [];
-  if (said && said.says !== 'refused') return [nominationFinding(heard, situation) ?? []].flat();
+  if (said && said.says !== 'refused') return [nominationFinding(events, situation) ?? []].flat();
   if (said?.ignoresDevices) return [IGNORES_DEVICES];
   if (said?.restrictedLabel) return [restricted(said.restrictedLabel)];
   // Karpenter launches no node for these, and says nothing of them.

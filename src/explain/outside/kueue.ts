@@ -8,11 +8,12 @@ import { conditionOf } from '../../model/pods.js';
 import { count, describeDuration, listOf } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
+import { listing, podsOfApp } from '../calls.js';
 import { defineCauses, type Advice, type Finding } from '../finding.js';
 import { ageOf, namesOf, says } from '../wording.js';
 import { gatesOf, type OutsideController } from './controller.js';
 
-export const KUEUE_CAUSES = defineCauses('capacity', {
+const KUEUE_CAUSES = defineCauses('capacity', {
   /**
    * Kueue holds the pod behind its gate, or the Job suspended. The report names the queue and quotes the Workload.
    * Waiting helps where other workloads hold the quota. It may not behind an admission gate or check, another
@@ -28,10 +29,10 @@ export const KUEUE_CAUSES = defineCauses('capacity', {
   QueueCannotAdmit: {},
 });
 
-/** Kueue acts within seconds; after this long its silence means something. */
+/** Kueue acts within seconds, so it is probably down if it has not acted after this long. */
 const PATIENCE = 2 * 60_000;
 
-export interface KueueState {
+interface KueueState {
   /** Reads on from "Kueue holds it in queue q". */
   state: string;
   waitHelps: boolean | null;
@@ -40,26 +41,26 @@ export interface KueueState {
   advice?: Advice;
 }
 
-export const CHECK_KUEUE: Advice = {
+const CHECK_KUEUE: Advice = {
   title: 'check that Kueue is running, and read its log',
-  calls: [{ args: ['get', 'pods', '--all-namespaces', '-l', 'app.kubernetes.io/name=kueue'] }],
+  calls: podsOfApp('kueue'),
 };
 
 export const is = (workload: KueueWorkload, type: string): boolean => conditionOf(workload, type)?.status === 'True';
 
-const describing = (workload: KueueWorkload): Advice['calls'] => [
+const describeWorkload = (workload: KueueWorkload): Advice['calls'] => [
   { namespace: namespaceOf(workload), args: ['describe', 'workloads.kueue.x-k8s.io', workload.metadata.name] },
 ];
 
 const refusalOf = (workload: KueueWorkload): string | undefined =>
   (conditionOf(workload, 'QuotaReserved') ?? conditionOf(workload, 'Admitted'))?.message;
 
-const neighboursOf = (workload: KueueWorkload, snapshot: Snapshot): KueueWorkload[] =>
+const otherWorkloads = (workload: KueueWorkload, snapshot: Snapshot): KueueWorkload[] =>
   snapshot.list('Workload', namespaceOf(workload)).filter((other) => other !== workload && !is(other, 'Finished'));
 
 function heldBy(refusal: string, workload: KueueWorkload, snapshot: Snapshot): KueueState {
   const { isKnown, kind, details } = interpret(KUEUE, refusal, { namespace: namespaceOf(workload) });
-  const unready = (kind === 'othersNotReady' ? neighboursOf(workload, snapshot) : []).filter(
+  const unready = (kind === 'othersNotReady' ? otherWorkloads(workload, snapshot) : []).filter(
     (other) => is(other, 'Admitted') && !is(other, 'PodsReady'),
   );
   return {
@@ -68,13 +69,13 @@ function heldBy(refusal: string, workload: KueueWorkload, snapshot: Snapshot): K
     evidence: unready.length > 0 ? [`Admitted here, with pods that are not ready: ${listOf(namesOf(unready))}.`] : [],
     advice: isKnown
       ? details.advice[0]
-      : { title: 'see what its Workload is waiting for', calls: describing(workload) },
+      : { title: 'see what its Workload is waiting for', calls: describeWorkload(workload) },
   };
 }
 
 /** Under StrictFIFO only the head of a queue is tried, so those behind it are told nothing. */
 function untried(workload: KueueWorkload, snapshot: Snapshot): KueueState {
-  const waiting = neighboursOf(workload, snapshot).filter(
+  const waiting = otherWorkloads(workload, snapshot).filter(
     (other) =>
       other.spec?.queueName === workload.spec?.queueName && other.spec?.active !== false && !is(other, 'QuotaReserved'),
   );
@@ -86,7 +87,10 @@ function untried(workload: KueueWorkload, snapshot: Snapshot): KueueState {
     state: `, behind Workload ${head.metadata.name}`,
     waitHelps: waitHelps === true ? true : null,
     evidence: [says(`Workload ${head.metadata.name}`, refusal)],
-    advice: { title: 'see to that workload first: a StrictFIFO queue admits nothing past it', calls: describing(head) },
+    advice: {
+      title: 'see to that workload first: a StrictFIFO queue admits nothing past it',
+      calls: describeWorkload(head),
+    },
   };
 }
 
@@ -104,7 +108,7 @@ function backingOff(workload: KueueWorkload, snapshot: Snapshot): KueueState | u
     said: evicted.message,
     advice: {
       title: 'find out why its pods did not start, or ask again while it is admitted',
-      calls: [{ namespace: namespaceOf(workload), args: ['get', 'events', '--field-selector=type=Warning'] }],
+      calls: listing('events', namespaceOf(workload), '--field-selector=type=Warning'),
     },
   };
 }
@@ -118,14 +122,17 @@ function awaitingChecks(workload: KueueWorkload): KueueState {
     state: ' until its admission checks pass; its quota is reserved',
     waitHelps: checks.some(({ state }) => state === 'Rejected') ? false : null,
     said: said.join('; ') || conditionOf(workload, 'Admitted')?.message,
-    advice: { title: 'see what the checks are waiting for', calls: describing(workload) },
+    advice: { title: 'see what the checks are waiting for', calls: describeWorkload(workload) },
   };
 }
 
-export function kueueStateOf(workload: KueueWorkload, snapshot: Snapshot): KueueState {
+function kueueStateOf(workload: KueueWorkload, snapshot: Snapshot): KueueState {
   const evicted = is(workload, 'Evicted') ? conditionOf(workload, 'Evicted')?.message : undefined;
   if (workload.spec?.active === false) {
-    const advice = { title: "find out why the Workload's spec.active was turned off", calls: describing(workload) };
+    const advice = {
+      title: "find out why the Workload's spec.active was turned off",
+      calls: describeWorkload(workload),
+    };
     return { state: ', where its Workload is deactivated', waitHelps: false, said: evicted, advice };
   }
   const backOff = backingOff(workload, snapshot);
@@ -142,7 +149,7 @@ export function kueueStateOf(workload: KueueWorkload, snapshot: Snapshot): Kueue
   if (said && /^LocalQueue +doesn't exist/.test(said)) {
     const advice = {
       title: 'give it the label kueue.x-k8s.io/queue-name, with one of these queues',
-      calls: [{ namespace: namespaceOf(workload), args: ['get', 'localqueues'] }],
+      calls: listing('localqueues', namespaceOf(workload)),
     };
     return { state: ', as it names no queue and Kueue is set to manage those too', waitHelps: false, advice };
   }
@@ -210,11 +217,11 @@ export function kueueFinding(object: Queued, how: string, snapshot: Snapshot): F
     headline: `Kueue holds it${queue ? ` in queue ${queue}` : ''}${state}`,
     culprit: `LocalQueue/${namespaceOf(object)}/${queue ?? ''}`,
     evidence: [
-      ...(said ? [says(`Workload ${name}`, said)] : []),
+      said && says(`Workload ${name}`, said),
       ...evidence,
-      ...(isAbsent && own(object.metadata.labels, `${PREFIX}pod-group-name`)
-        ? ['A pod group gets its Workload only once all its pods exist.']
-        : []),
+      isAbsent &&
+        own(object.metadata.labels, `${PREFIX}pod-group-name`) &&
+        'A pod group gets its Workload only once all its pods exist.',
       `${how}; doing so by hand would jump the queue.`,
     ],
     waitHelps,

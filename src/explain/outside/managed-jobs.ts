@@ -5,7 +5,7 @@ import { count } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { culpritOf } from '../case.js';
 import type { Explanation } from '../explanation.js';
-import { defineCauses } from '../finding.js';
+import { defineCauses, type Finding } from '../finding.js';
 import { workloadOf } from './kueue.js';
 
 export const MANAGED_JOB_CAUSES = defineCauses('capacity', {
@@ -40,14 +40,7 @@ export function explainManagedJob(maker: Workload, wanted: number, snapshot: Sna
   const where = cluster ? `cluster ${cluster}` : 'another cluster';
   const elsewhere = managedBy === MULTIKUEUE ? `MultiKueue has sent it to ${where}` : `it is managed by ${managedBy}`;
   const ready = maker.status?.ready ?? 0;
-  const shared = { waitHelps: null, intended: new Set<string>() };
-  if (ready >= wanted)
-    return {
-      ...shared,
-      verdict: 'running',
-      summary: `${elsewhere}, and its status says that its pods are ready`,
-      findings: [],
-    };
+  if (ready >= wanted) return explainNoPods('running', `${elsewhere}, and its status says that its pods are ready`);
   const finding = MANAGED_JOB_CAUSES.JobManagedElsewhere({
     headline: `${elsewhere}, so this cluster's Job controller makes no pod for it`,
     culprit: culpritOf(maker),
@@ -59,7 +52,7 @@ export function explainManagedJob(maker: Workload, wanted: number, snapshot: Sna
         : { title: `ask whoever runs ${managedBy}` },
     ],
   });
-  return { ...shared, verdict: 'unknown', summary: finding.headline, findings: [finding] };
+  return explainNoPods('unknown', finding.headline, finding);
 }
 
 /** The API server always sets `backoffLimit`. A file saved by an early release lacks it, and `managedBy` with it. */
@@ -71,5 +64,18 @@ export function explainUnseenPods(maker: Workload): Explanation | undefined {
     evidence: ['They may run on another cluster: the dump does not say whether the Job has spec.managedBy.'],
     waitHelps: null,
   });
-  return { verdict: 'unknown', summary: finding.headline, waitHelps: null, findings: [finding], intended: new Set() };
+  return explainNoPods('unknown', finding.headline, finding);
 }
+
+/** For a workload that has no pod in this cluster, and lacks none. */
+export const explainNoPods = (
+  verdict: Explanation['verdict'],
+  summary: string,
+  ...findings: Finding[]
+): Explanation => ({
+  verdict,
+  summary,
+  findings,
+  waitHelps: null,
+  intended: new Set(),
+});

@@ -10,6 +10,7 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { describeTaint, isHardTaint, isTolerated } from '../../model/taints.js';
 import { behaviourOf } from '../../model/versions.js';
 import { HOSTNAME, isRetiredKey, otherNameOf, ZONE } from '../../model/well-known-labels.js';
+import { requiredNodeAffinity } from '../../predicates/node-affinity.js';
 import type { Advice } from '../finding.js';
 import { chainsOf } from '../storage/chain.js';
 import { affinityTerms, topologyTerms, type TopologyTerms } from '../storage/topology.js';
@@ -21,7 +22,7 @@ const PROVIDED =
   /^(kubernetes\.io\/(arch|os)$|(topology|node)\.kubernetes\.io\/|(topology|karpenter)\.|kubernetes\.azure\.com\/|eks\.amazonaws\.com\/(instance-|compute-type|capacity-reservation))/;
 
 /** One thing that the pod wants of its node. Any one of the terms will do. */
-interface Wish {
+interface Demand {
   who: string;
   terms: TopologyTerms;
 }
@@ -76,8 +77,8 @@ function conflictOf(wanted: readonly Requirement[], { offered, isProvided }: Off
   return undefined;
 }
 
-function volumeWishes(pod: Pod, snapshot: Snapshot): Wish[] {
-  return chainsOf({ pod, snapshot }).flatMap((chain): Wish[] => {
+function volumeDemands(pod: Pod, snapshot: Snapshot): Demand[] {
+  return chainsOf({ pod, snapshot }).flatMap((chain): Demand[] => {
     if (!chain.claim) return [];
     const { name, volume, storageClass } = chain;
     const terms = volume
@@ -114,13 +115,12 @@ export const ADD_OWN_POOL: Advice = {
 
 function labelConflicts(pool: NodePool, pod: Pod, snapshot: Snapshot): string[] {
   const offer = offerOf(pool, snapshot);
-  const affinity = pod.spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
-  const wishes: Wish[] = [
+  const demands: Demand[] = [
     ...labelRequirements(pod.spec.nodeSelector).map((requirement) => ({ who: 'the pod', terms: [[requirement]] })),
-    { who: 'the pod', terms: affinityTerms(affinity) },
-    ...volumeWishes(pod, snapshot),
+    { who: 'the pod', terms: affinityTerms(requiredNodeAffinity(pod)) },
+    ...volumeDemands(pod, snapshot),
   ];
-  return wishes.flatMap(({ who, terms }) => {
+  return demands.flatMap(({ who, terms }) => {
     const conflicts = terms.map((term) => conflictOf(term.map(canonical), offer, who));
     return conflicts.every(isDefined) ? conflicts.slice(0, 1) : [];
   });

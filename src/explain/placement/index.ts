@@ -10,7 +10,7 @@ import { isSibling, type Case } from '../case.js';
 import { detectAll, type Advice, type Finding } from '../finding.js';
 import { PLACEMENT_STAGE } from '../registry.js';
 import { blockersOf, distanceOf, distinctBlockers, isNonEmpty, nodesOf, type Rejection } from '../rejections.js';
-import { describeStuck, stuckPodOf, TERMINATION_CAUSES, wayOutOf, type StuckPod } from '../terminating/index.js';
+import { describeStuck, stuckPodOf, TERMINATION_CAUSES, wayOutOf, type StuckPod } from '../terminating.js';
 import { describePort } from '../wording.js';
 import { explainAlike, type PlacementContext } from './context.js';
 import { wantedNode } from './node-count.js';

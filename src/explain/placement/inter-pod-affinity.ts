@@ -10,7 +10,7 @@ import { HOSTNAME } from '../../model/well-known-labels.js';
 import { knownNamespace, reaches, requiredTerms, targetsOf } from '../../predicates/inter-pod-affinity/terms.js';
 import { culpritOf, isSibling, specCulprit, type Case } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
-import { isLeaving } from '../terminating/index.js';
+import { isLeaving } from '../terminating.js';
 import { describeDomain, HAS, LACKS, namePods, namePodsIn, valuesOf } from '../wording.js';
 import { explainEach, nearTopologyKey, nodesThat, theNodes, type PlacementContext, type Rejected } from './context.js';
 import { oneReplicaAdvice } from './node-count.js';

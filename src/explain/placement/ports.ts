@@ -5,7 +5,7 @@ import { revisionOf } from '../../model/owners.js';
 import { isSibling } from '../case.js';
 import { defineCauses, type Advice, type Detector, type Finding } from '../finding.js';
 import { loadBalancerOf } from '../operators.js';
-import { isLeaving } from '../terminating/index.js';
+import { isLeaving } from '../terminating.js';
 import { describePort, namePods } from '../wording.js';
 import { explainEach, theNodes, type PlacementContext, type Rejected } from './context.js';
 import { oneReplicaAdvice } from './node-count.js';

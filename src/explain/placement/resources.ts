@@ -11,7 +11,7 @@ import { specCulprit, type Case } from '../case.js';
 import type { WaitHelps } from '../explanation.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { freeOf, isSpecialResource, type Rejection } from '../rejections.js';
-import { isLeaving } from '../terminating/index.js';
+import { isLeaving } from '../terminating.js';
 import { requestTypo } from '../typos.js';
 import { HAS, IS, nameNodes, namePods } from '../wording.js';
 import { explainEach, nodesThat, type PlacementContext, type Rejected } from './context.js';

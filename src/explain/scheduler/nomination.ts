@@ -8,7 +8,7 @@ import { fits } from '../../predicates/verdicts.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { isOpen } from '../rejections.js';
-import { describeGraceEnd, describeStuck, stuckPodOf, wayOutOf, type StuckPod } from '../terminating/index.js';
+import { describeGraceEnd, describeStuck, stuckPodOf, wayOutOf, type StuckPod } from '../terminating.js';
 import { namePods } from '../wording.js';
 import { outrankedOn } from './victims.js';
 

@@ -4,8 +4,8 @@ import { namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { caseOf } from '../case.js';
-import { defineCauses, type Detector, type Finding } from '../finding.js';
-import { jobNeeds, unfinishedJob, type UnfinishedJob } from '../waits/jobs.js';
+import { defineCauses, present, type Detector, type Finding } from '../finding.js';
+import { jobNeeds, unfinishedJob, type UnfinishedJob } from '../waits/dependencies.js';
 import { eventsWith, inNamespace, nameContainer, startOf, waitingWith, type Start } from './start.js';
 
 const CAUSES = defineCauses('start-up', {
@@ -54,16 +54,13 @@ const containerUses = (start: Start): Use[] =>
     })),
   );
 
-function absentNames(pod: Pod, snapshot: Snapshot): string[] {
-  const { nodeName } = pod.spec;
-  if (!nodeName) return [];
-  const start = startOf(caseOf(pod, snapshot), nodeName);
-  return [...mountedUses(start), ...containerUses(start)].flatMap(({ name, key }) =>
-    name && key === undefined ? name : [],
-  );
-}
+const usesOf = (start: Start): Use[] =>
+  uniqueBy([...mountedUses(start), ...containerUses(start)], ({ kind, name, key }) => [kind, name, key].join('/'));
 
-const mayHaveConfigWriter = (pod: Pod, snapshot: Snapshot): boolean => absentNames(pod, snapshot).length > 0;
+function absentNames(pod: Pod, snapshot: Snapshot): string[] {
+  const uses = pod.spec.nodeName ? usesOf(startOf(caseOf(pod, snapshot), pod.spec.nodeName)) : [];
+  return uses.flatMap(({ name, key }) => (name && key === undefined ? name : []));
+}
 
 /** A chart names the Job that writes a Secret after it: `x-admission-create` writes `x-admission`. */
 function writerOf(names: readonly string[], pod: Pod, snapshot: Snapshot): UnfinishedJob | undefined {
@@ -108,7 +105,7 @@ function finding({ kind, name, key, user, reason }: Use, start: Start): Finding 
       {
         title: `add the key, or name one that the ${kind} has`,
         calls: name ? [inNamespace(start, 'get', kind.toLowerCase(), name, KEY_NAMES)] : [],
-        notes: [...(name ? ['This lists the names of its keys, without their values.'] : []), RETRIES],
+        notes: present([name && 'This lists the names of its keys, without their values.', RETRIES]),
       },
     ],
   });
@@ -118,9 +115,6 @@ function finding({ kind, name, key, user, reason }: Use, start: Start): Finding 
 export const missingConfig: Detector<Start> = {
   causes: CAUSES,
   needs: (pod, snapshot) =>
-    mayHaveConfigWriter(pod, snapshot) ? jobNeeds(namespaceOf(pod), configWriterOf(pod, snapshot)) : [],
-  detect: (start) =>
-    uniqueBy([...mountedUses(start), ...containerUses(start)], ({ kind, name, key }) =>
-      [kind, name, key].join('/'),
-    ).map((use) => finding(use, start)),
+    absentNames(pod, snapshot).length > 0 ? jobNeeds(namespaceOf(pod), configWriterOf(pod, snapshot)) : [],
+  detect: (start) => usesOf(start).map((use) => finding(use, start)),
 };

@@ -44,16 +44,13 @@ function failing(start: Start, { name, state, lastState, restartCount = 0 }: Con
   if (!backingOff && (!exit?.exitCode || state?.waiting)) return undefined;
   const outOfMemory = exit?.reason === 'OOMKilled';
   const ending = outOfMemory ? 'was OOMKilled' : exit && `exited with code ${exit.exitCode ?? 0}`;
-  const facts = [
-    ...(backingOff ? ['is in CrashLoopBackOff'] : []),
-    `has been restarted ${count(restartCount, 'time')}`,
-  ];
+  const restarts = `${backingOff ? 'is in CrashLoopBackOff and ' : ''}has been restarted ${count(restartCount, 'time')}`;
   return CAUSES.InitContainerFailing({
     headline: `its init container ${name} ${outOfMemory ? 'runs out of memory' : 'keeps failing'}`,
-    message: `Init container ${name} ${facts.join(' and ')}${ending ? `; it last ${ending}` : ''}.`,
+    message: `Init container ${name} ${restarts}${ending ? `; it last ${ending}` : ''}.`,
     culprit: specCulprit(start),
     advice: [
-      ...(outOfMemory ? [{ title: `raise the memory limit of ${name}` }] : []),
+      outOfMemory && { title: `raise the memory limit of ${name}` },
       readLog(start, name, ...(state?.running ? ['--previous'] : [])),
     ],
   });
@@ -85,7 +82,7 @@ function running(start: Start, container: StartingContainer): Finding | undefine
 function withWait(seen: Finding, start: Start, { spec, status }: StartingContainer): Finding {
   const wait = initWaitOf(start.pod, start.snapshot);
   if ((status?.state?.terminated ?? status?.lastState?.terminated)?.reason === 'OOMKilled') return seen;
-  if (!wait) return seen.with({ advice: [...(seen.advice ?? []), ...initHints(start.pod, start.snapshot)] });
+  if (!wait) return seen.adding({ advice: () => initHints(start.pod, start.snapshot) });
   return CAUSES.InitContainerWaiting({
     headline: `its init container ${spec.name} ${wait.clause}`,
     message: `Init container ${spec.name} ${wait.clause}.`,

@@ -1,13 +1,16 @@
 import { isMultiAttach, STAGE, volumeNamedIn } from '../../events/kubelet.js';
 import { unique } from '../../model/collections.js';
+import { namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
-import { conditionOf, isPending, isTerminating } from '../../model/pods.js';
+import { claimNamesOf, conditionOf, isPending, isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
+import { podsIn, type Need } from '../../model/reads.js';
+import type { Snapshot } from '../../model/snapshot.js';
 import { stalledRollout } from '../../simulate/rollout-state.js';
 import { culpritOf } from '../case.js';
-import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
+import { defineCauses, present, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { chainsOf, otherUsersOf, type Chain } from '../storage/chain.js';
-import { describeStuck, stuckPodOf, wayOutOf } from '../terminating/index.js';
+import { heldByStuckPod } from '../terminating.js';
 import { namesOf } from '../wording.js';
 import { eventsWith, type Start } from './start.js';
 
@@ -66,11 +69,8 @@ function deadlock(start: Start, holders: readonly Pod[]): MultiAttachFinding | u
 }
 
 function handover({ snapshot }: Start, nodes: readonly string[], users: readonly Pod[]): MultiAttachFinding {
-  const [stuck] = users.flatMap((user) => stuckPodOf(user, snapshot) ?? []);
-  if (stuck) {
-    const headline = `${stuck.pod.metadata.name} holds its volume, and is ${describeStuck(stuck)}`;
-    return { headline, ...wayOutOf(stuck, snapshot) };
-  }
+  const stuck = heldByStuckPod(users, 'its volume', snapshot);
+  if (stuck) return stuck;
   const down = nodes.filter((name) => {
     const node = snapshot.get('Node', name);
     return node ? conditionOf(node, 'Ready')?.status !== 'True' : snapshot.knows('Node', undefined, name);
@@ -129,8 +129,24 @@ function check(chain: Chain, start: Start): Finding[] {
   ];
 }
 
+/** The pods that share the pod's claims, and the nodes that may still hold their volumes. */
+function needs(pod: Pod, snapshot: Snapshot): Need[] {
+  const claims = claimNamesOf(pod);
+  if (claims.length === 0) return [];
+  const volumes = chainsOf({ pod, snapshot }).flatMap(({ claim }) => claim?.spec.volumeName ?? []);
+  const sharers = snapshot
+    .list('Pod', namespaceOf(pod))
+    .filter((other) => claimNamesOf(other).some((name) => claims.includes(name)));
+  const attachments = snapshot
+    .list('VolumeAttachment')
+    .filter(({ spec }) => volumes.includes(spec.source?.persistentVolumeName ?? ''));
+  const nodes = present([...sharers, ...attachments].map(({ spec }) => spec.nodeName));
+  return [...nodes.map((name): Need => ({ kind: 'Node', name })), podsIn(namespaceOf(pod))];
+}
+
 export const multiAttach: Detector<Start> = {
   causes: ATTACH_CAUSES,
+  needs,
   detect: (start) =>
     start.reached > STAGE.volumes ? [] : chainsOf(start).flatMap((chain) => (chain.claim ? check(chain, start) : [])),
 };

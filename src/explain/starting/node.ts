@@ -3,6 +3,7 @@ import { STAGE } from '../../events/kubelet.js';
 import { templateOf } from '../../model/owners.js';
 import { conditionOf } from '../../model/pods.js';
 import { describeDuration } from '../../model/prose.js';
+import { describing } from '../calls.js';
 import { defineCauses, type Advice, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { ageOf } from '../wording.js';
 import { changeTemplate, eventsWith, inNamespace, type Start } from './start.js';
@@ -42,6 +43,7 @@ function replacement(start: Start): Pick<FindingDetails, 'waitHelps' | 'advice'>
 
 export const goneNode: Detector<Start> = {
   causes: CAUSES,
+  needs: ({ spec }) => [{ kind: 'Node', name: spec.nodeName }],
   detect(start) {
     const { snapshot, nodeName } = start;
     if (snapshot.node(nodeName) || !snapshot.knows('Node', undefined, nodeName)) return [];
@@ -75,7 +77,7 @@ export const unreadyNode: Detector<Start> = {
         advice: [
           {
             title: `have an administrator repair or replace ${nodeName}`,
-            calls: [{ args: ['describe', 'node', nodeName] }],
+            calls: describing('node', nodeName),
             notes: ['A bound pod never moves. It starts when the node is back, or is evicted if the node stays away.'],
           },
         ],
@@ -116,13 +118,14 @@ function progressOf(start: Start): Finding {
     conditionOf(pod, 'PodScheduled')?.lastTransitionTime ?? pod.status?.startTime ?? pod.metadata.creationTimestamp;
   const elapsed = ageOf(boundAt, snapshot) ?? 0;
   const image = imageBeingPulled(start);
+  const warnings = unknownWarnings(start);
   const shared = {
     message: `It was bound ${describeDuration(elapsed)} ago, and the kubelet on ${nodeName} ${activity(start, image)}.`,
-    evidence: unknownWarnings(start),
+    evidence: warnings,
     culprit: `Node/${nodeName}`,
   };
   if (elapsed < (image ? USUAL_PULL : USUAL_START)) {
-    const waitHelps = shared.evidence.length === 0 || null;
+    const waitHelps = warnings.length === 0 || null;
     const headline = waitHelps
       ? `it is starting normally on ${nodeName}`
       : `it has only just been bound to ${nodeName}`;

@@ -21,7 +21,7 @@ import { HOSTNAME } from '../../model/well-known-labels.js';
 import { topologyKeysOn } from '../../simulate/drivers.js';
 import { culpritOf, specCulprit } from '../case.js';
 import { defineCauses, type Advice, type Detector, type Finding } from '../finding.js';
-import { chainsOf, otherUsersOf, selectedNodeOf, type Chain } from '../storage/chain.js';
+import { chainsOf, otherUsersOf, selectedNodeOf, volumeNeeds, type Chain } from '../storage/chain.js';
 import { claimFindings } from '../storage/claims.js';
 import { driverNotOnNodes } from '../storage/node-plugin.js';
 import { ago, namesOf } from '../wording.js';
@@ -87,6 +87,7 @@ function bypassed(start: Start, { claim, storageClass }: Chain): Finding {
 /** A pod that was given its node by hand may have claims that the scheduler would have waited for. */
 export const unboundClaims: Detector<Start> = {
   causes: CAUSES,
+  needs: volumeNeeds,
   detect: (start) =>
     start.reached > STAGE.volumes
       ? []

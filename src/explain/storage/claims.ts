@@ -4,19 +4,27 @@ import { claimNamesOf, controllerOf, isSamePod, isTerminating } from '../../mode
 import { listOf } from '../../model/prose.js';
 import { classNameOf, isBound, provisions, waitsForConsumer } from '../../model/storage.js';
 import { culpritOf, type Case } from '../case.js';
-import { defineCauses, type Detector, type Finding } from '../finding.js';
-import { provisionerOf, selectedNodeOf, type AbsentClaim, type Chain } from './chain.js';
-import { CLASS_CAUSES, missingClass, noClass, notingDefaults } from './classes.js';
-import type { StorageContext } from './context.js';
+import { defineCauses, present, type Detector, type Finding } from '../finding.js';
+import {
+  describeReclaim,
+  isRetained,
+  provisionerOf,
+  retain,
+  selectedNodeOf,
+  volumeNeeds,
+  type AbsentClaim,
+  type Chain,
+  type StorageContext,
+} from './chain.js';
+import { CLASS_CAUSES, missingClass, noClass, withDefaultClassNote } from './classes.js';
 import { MISSING_CLAIM_CAUSES, missingClaim } from './missing-claim.js';
 import { DRIVER_CAUSES } from './node-plugin.js';
 import { PROVISIONING_CAUSES, provisioningFinding } from './provisioning.js';
-import { describeReclaim, isRetained, retain } from './reclaim-policy.js';
 import { hasStaticVolumes, namedVolume, noMatchingVolume, STATIC_VOLUME_CAUSES } from './static-volumes.js';
 import { heldByOnePod } from './volume-in-use.js';
 import { delayedFindings, TOPOLOGY_CAUSES } from './wait-for-first-consumer.js';
 
-export const CLAIM_CAUSES = defineCauses('storage', {
+const CLAIM_CAUSES = defineCauses('storage', {
   /**
    * An ephemeral volume needs a claim named `<pod>-<volume>`, and one of that name exists that was not made for this
    * pod. Found from the claim's owner. **Fix:** Rename the volume or the pod. A claim left by an earlier pod of the
@@ -78,16 +86,10 @@ function beingDeleted({ name, claim, volume }: Chain, { pod, snapshot }: Case): 
     title: `keep the data: have ${volumeName ?? ''} retained before anything else`,
     edits: volume ? [retain(volume)] : [],
   };
+  const rebind = `To get the data back, give the new claim volumeName: ${volumeName ?? ''}, and clear the uid in that volume's claimRef.`;
   const remake = {
     title: `create claim ${name} anew once it is gone`,
-    notes: [
-      'A deletion cannot be called off.',
-      ...(volumeName
-        ? [
-            `To get the data back, give the new claim volumeName: ${volumeName}, and clear the uid in that volume's claimRef.`,
-          ]
-        : []),
-    ],
+    notes: present(['A deletion cannot be called off.', volumeName && rebind]),
   };
   return CLAIM_CAUSES.ClaimBeingDeleted({
     headline: `its claim ${name} is being deleted`,
@@ -170,10 +172,6 @@ function usableClaimFindings(chain: Chain, context: StorageContext): Finding[] {
   return [...heldByOnePod(chain, context), ...(isDelayed ? delayedFindings(chain, storageClass, context) : [])];
 }
 
-/** Where there are nodes, their blockers say that such a fault holds the pod, and a replay can show it mended. */
-const holdingWithoutNodes = (findings: Finding[], { verdicts }: StorageContext): Finding[] =>
-  verdicts.length > 0 ? findings : findings.map((finding) => finding.with({ holdsPod: true }));
-
 export const claimFaults: Detector<StorageContext> = {
   causes: {
     ...CLAIM_CAUSES,
@@ -184,12 +182,14 @@ export const claimFaults: Detector<StorageContext> = {
     ...DRIVER_CAUSES,
     ...TOPOLOGY_CAUSES,
   },
+  needs: volumeNeeds,
   detect(context) {
     const findings = context.chains.flatMap(({ chain, faults }) => {
       if (!chain.claim) return faults;
       const found = faults.length > 0 ? faults : usableClaimFindings(chain, context);
-      return found.map((finding) => notingDefaults(finding, chain, context));
+      return found.map((finding) => withDefaultClassNote(finding, chain, context));
     });
-    return holdingWithoutNodes(findings, context);
+    // With nodes, their blockers show that the pod is held. Without, the finding must say so itself.
+    return context.verdicts.length > 0 ? findings : findings.map((finding) => finding.with({ holdsPod: true }));
   },
 };

@@ -11,9 +11,8 @@ import { isCsi, isRegisteredAnywhere } from '../../simulate/drivers.js';
 import { culpritOf, type Case } from '../case.js';
 import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { namesOf } from '../wording.js';
-import type { Chain } from './chain.js';
+import { remakeClaim, type Chain } from './chain.js';
 import { templateFor } from './missing-claim.js';
-import { remakeClaim } from './reclaim-policy.js';
 import { describeMiss, nearestMiss } from './volume-mismatch.js';
 
 export const CLASS_CAUSES = defineCauses('storage', {
@@ -67,7 +66,7 @@ function alternatives(claim: PersistentVolumeClaim, snapshot: Snapshot): string[
 }
 
 /** Adds that an unbound claim's class may be one that nobody chose. */
-export function notingDefaults(finding: Finding, chain: Chain, situation: Case): Finding {
+export function withDefaultClassNote(finding: Finding, chain: Chain, situation: Case): Finding {
   const { claim, storageClass } = chain;
   const defaults = defaultClasses(situation.snapshot);
   if (claim.spec.volumeName || finding.waitHelps || !storageClass || !defaults.includes(storageClass)) return finding;
@@ -112,7 +111,7 @@ export function noClass(chain: Chain, snapshot: Snapshot): Finding {
   return CLASS_CAUSES.ClaimHasNoClass({
     headline: `claim ${name} names no StorageClass, so nothing makes its volume`,
     message: `Claim ${name} has storageClassName "", which asks for an existing volume without a class, and none fits.`,
-    evidence: alternatives(claim, snapshot),
+    evidence: () => alternatives(claim, snapshot),
     culprit: culpritOf(claim),
     holdsPod: true,
     advice: [next],
@@ -126,7 +125,7 @@ export function missingClass({ name, claim }: Chain, snapshot: Snapshot): Findin
   return CLASS_CAUSES.StorageClassMissing({
     headline: `claim ${name} names StorageClass ${className}, which does not exist`,
     message: `Claim ${name} waits for class ${className}; ${near ? `the nearest name is ${near}` : 'nothing else makes its volume'}.`,
-    evidence: alternatives(claim, snapshot),
+    evidence: () => alternatives(claim, snapshot),
     culprit: `StorageClass/${className}`,
     holdsPod: true,
     advice: [

@@ -12,6 +12,7 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { isBound } from '../../model/storage.js';
 import { behaviourOf } from '../../model/versions.js';
 import { claimExcess } from '../../simulate/claim-limits.js';
+import { describing } from '../calls.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Advice, type Finding, type FindingDetails } from '../finding.js';
 import { describeCall, nameOwner } from '../operators.js';
@@ -75,7 +76,7 @@ function reportedRefusal({ name, source }: AbsentClaim, { pod, owners, snapshot 
       ) ?? {};
   if (!message) return undefined;
   const refusal = parseFailedCreate(message.replace(/^ephemeral volume \S+: create PVC \S+: /, ''));
-  return { quota: refusal.by === 'quota' ? refusal.quota : undefined, detail: condense(refusal.text) };
+  return { quota: refusal.by === 'quota' ? refusal.name : undefined, detail: condense(refusal.text) };
 }
 
 function refused({ name }: AbsentClaim, { quota, detail }: ClaimRefusal, namespace: string): Finding {
@@ -87,7 +88,7 @@ function refused({ name }: AbsentClaim, { quota, detail }: ClaimRefusal, namespa
       quota
         ? {
             title: `ask for less, or have ${quota} raised`,
-            calls: [{ namespace, args: ['describe', 'resourcequota', quota] }],
+            calls: describing('resourcequota', quota, namespace),
             notes: ['Once the quota has room, the claim is made without further steps.'],
           }
         : { title: "correct the claim's template" },
@@ -160,14 +161,14 @@ function mistyped({ name }: AbsentClaim, situation: Case): Partial<FindingDetail
     .list('PersistentVolume')
     .filter(({ spec: { claimRef } }) => claimRef?.name === name && claimRef.namespace === namespaceOf(pod));
   const evidence = [
-    ...(near.length > 0 ? [`Did it mean ${listOf(near, 3, 'or')}?`] : []),
+    near.length > 0 && `Did it mean ${listOf(near, 3, 'or')}?`,
     ...left.map(
       ({ metadata, status }) =>
         `Volume ${metadata.name} (${status?.phase ?? 'Available'}) has a claimRef to that name, and may hold its data.`,
     ),
   ];
   const notes =
-    evidence.length > 0
+    near.length + left.length > 0
       ? ['A new claim would start on an empty disk, unless its volumeName names the old volume.']
       : [];
   const advice = [{ title: `correct the claimName, or create claim ${name}`, notes, lastResort: true }];

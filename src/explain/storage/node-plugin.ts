@@ -29,7 +29,7 @@ export const DRIVER_CAUSES = defineCauses('storage', {
   CSIDriverNotOnNode: { simulated: true },
 });
 
-type Lead = Pick<FindingDetails, 'evidence' | 'advice' | 'waitHelps'>;
+type Absence = Pick<FindingDetails, 'evidence' | 'advice' | 'waitHelps'>;
 
 /** A node plugin needs about this long to come up on a new node. */
 const USUAL_REGISTRATION = 3 * 60_000;
@@ -53,7 +53,7 @@ function tolerate(plugin: DaemonSet, taints: readonly Taint[]): Advice {
   };
 }
 
-function whyAbsent(plugin: DaemonSet, node: NodeInfo, snapshot: Snapshot): Lead {
+function whyAbsent(plugin: DaemonSet, node: NodeInfo, snapshot: Snapshot): Absence {
   const subject = `The driver's DaemonSet ${qualifiedName(plugin)}`;
   if (!selects(plugin, node)) {
     return {
@@ -85,7 +85,7 @@ function whyAbsent(plugin: DaemonSet, node: NodeInfo, snapshot: Snapshot): Lead 
   };
 }
 
-/** `consequence` completes "…, so ". */
+/** `consequence` is what follows from that, as a clause. */
 export function driverNotOnNodes(
   driver: string,
   names: readonly string[],
@@ -93,6 +93,7 @@ export function driverNotOnNodes(
   snapshot: Snapshot,
 ): Finding {
   const node = snapshot.node(names[0] ?? '');
+  const nodes = names.flatMap((name) => snapshot.node(name) ?? []);
   const plugins = nodePluginsOf(driver, snapshot);
   const plugin = plugins.find((it) => node && selects(it, node)) ?? plugins[0];
   const where = listOf(names);
@@ -101,11 +102,7 @@ export function driverNotOnNodes(
     message: `The CSINode of ${where} does not list ${driver}, so ${consequence}.`,
     culprit: `CSIDriver/${driver}`,
     advice: [{ title: `have an administrator run the node plugin of ${driver} on ${where}`, lastResort: true }],
-    ...(autoModeMismatch(
-      driver,
-      names.flatMap((name) => snapshot.node(name) ?? []),
-    ) ??
-      (node && plugin && whyAbsent(plugin, node, snapshot))),
+    ...(autoModeMismatch(driver, nodes) ?? (node && plugin && whyAbsent(plugin, node, snapshot))),
   });
 }
 
@@ -125,13 +122,12 @@ export function driverNotInstalled(
 ): Finding {
   const inTree = storageClass && storageClass.provisioner !== driver ? storageClass.provisioner : undefined;
   const present = [...registeredDrivers(snapshot)].sort();
-  const others = storageClass && describeWorkingClasses(snapshot);
   return DRIVER_CAUSES.CSIDriverNotInstalled({
     headline: `the CSI driver ${driver} is not installed`,
     message: `${need} needs ${driver}, which no node's CSINode lists${present.length > 0 ? `; they list ${listOf(present)}` : ''}.`,
-    evidence: [
-      ...(inTree ? [`The class names the in-tree provisioner ${inTree}, whose work now goes to that driver.`] : []),
-      ...(others ? [others] : []),
+    evidence: () => [
+      inTree && `The class names the in-tree provisioner ${inTree}, whose work now goes to that driver.`,
+      storageClass && describeWorkingClasses(snapshot),
     ],
     culprit: `CSIDriver/${driver}`,
     holdsPod: true,
@@ -148,7 +144,7 @@ const MOVING_DATA = 'A claim that has a volume already keeps its driver: its dat
 const isAuto = ({ labels }: NodeInfo): boolean => labels[COMPUTE_TYPE] === 'auto';
 
 /** Set where the driver is not on these nodes, and installing it would change nothing. */
-export function autoModeMismatch(
+function autoModeMismatch(
   driver: string,
   nodes: readonly NodeInfo[],
 ): Pick<FindingDetails, 'headline' | 'evidence' | 'advice' | 'waitHelps'> | undefined {

@@ -9,12 +9,12 @@ import { count, describeDuration, listOf } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { classNameOf, waitsForConsumer } from '../../model/storage.js';
 import { isCsi, topologyKeysOn } from '../../simulate/drivers.js';
+import { describing } from '../calls.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { ago, namesOf } from '../wording.js';
-import { classCulprit, describeNeed, provisionerOf, selectedNodeOf, type Chain } from './chain.js';
+import { classCulprit, describeNeed, provisionerOf, remakeClaim, selectedNodeOf, type Chain } from './chain.js';
 import { DRIVER_CAUSES, driverNotInstalled, isNotInstalled } from './node-plugin.js';
-import { remakeClaim } from './reclaim-policy.js';
 
 export const PROVISIONING_CAUSES = defineCauses('storage', {
   /**
@@ -169,7 +169,7 @@ function waiting(chain: Chain, { pod, snapshot }: Case): Finding {
     advice: [
       {
         title: "have an administrator check the provisioner's controller",
-        calls: [{ namespace: namespaceOf(claim), args: ['describe', 'pvc', name] }],
+        calls: describing('pvc', name, namespaceOf(claim)),
       },
     ],
   });
@@ -205,7 +205,7 @@ const REFUSES_MODE =
   /access ?modes?|MULTI_NODE|multi.?node|ReadWriteOnce|capabilit(y|ies).{0,40}(not supported|unsupported)/i;
 
 /** A shared claim of a class whose volumes serve one node: by the provisioner's error, or by what the driver is known to be. */
-export function unsupportedAccessMode(
+function unsupportedAccessMode(
   chain: Chain,
   failure: ProvisioningFailure | undefined,
   snapshot: Snapshot,

@@ -8,14 +8,13 @@ import { matchesNodeSelector } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { classNameOf, defaultClasses, namesClaim } from '../../model/storage.js';
 import type { NodeVerdict } from '../../predicates/verdicts.js';
+import { describing } from '../calls.js';
 import { culpritOf } from '../case.js';
 import { defineCauses, type Advice, type Finding } from '../finding.js';
 import { nodesOf } from '../rejections.js';
 import { namesOf } from '../wording.js';
-import { describeRequest, type Chain } from './chain.js';
-import { claimRejections, type StorageContext } from './context.js';
+import { claimRejections, describeRequest, remakeClaim, type Chain, type StorageContext } from './chain.js';
 import { PROVISIONING_CAUSES } from './provisioning.js';
-import { remakeClaim } from './reclaim-policy.js';
 import { affinityTerms, describePlace, describeTerms, whyRejected } from './topology.js';
 import {
   claimRefOf,
@@ -104,9 +103,9 @@ const beingBound = ({ name, claim }: Chain, volume: PersistentVolume): Finding =
   });
 
 function fitClaimTo(miss: VolumeMismatch | undefined, { claim }: Chain): Advice[] {
-  const isClaimsToMend =
+  const canClaimFit =
     miss?.fields.length && !miss.fields.some((field) => ['claimRef', 'deleting', 'phase'].includes(field));
-  return isClaimsToMend ? [remakeClaim(claim, `to fit ${miss.volume.metadata.name}`)] : [];
+  return canClaimFit ? [remakeClaim(claim, `to fit ${miss.volume.metadata.name}`)] : [];
 }
 
 function unreadVolume({ name, claim, events }: Chain, snapshot: Snapshot): Finding | undefined {
@@ -128,9 +127,7 @@ function unreadVolume({ name, claim, events }: Chain, snapshot: Snapshot): Findi
     });
   }
   const event = events.find(({ reason }) => reason === 'FailedBinding' || reason === 'VolumeMismatch');
-  const advice = [
-    { title: `ask an administrator about volume ${volumeName}`, calls: [{ args: ['describe', 'pv', volumeName] }] },
-  ];
+  const advice = [{ title: `ask an administrator about volume ${volumeName}`, calls: describing('pv', volumeName) }];
   return (
     event &&
     STATIC_VOLUME_CAUSES.NoMatchingVolume({
@@ -141,7 +138,7 @@ function unreadVolume({ name, claim, events }: Chain, snapshot: Snapshot): Findi
   );
 }
 
-const isClassStamped = ({ fields }: VolumeMismatch, { storageClass }: Chain, snapshot: Snapshot): boolean =>
+const hasDefaultedClass = ({ fields }: VolumeMismatch, { storageClass }: Chain, snapshot: Snapshot): boolean =>
   fields.includes('class') && storageClass !== undefined && defaultClasses(snapshot).includes(storageClass);
 
 /** For an unbound claim that names its volume. */
@@ -154,11 +151,10 @@ export function namedVolume(chain: Chain, snapshot: Snapshot): Finding | undefin
   return STATIC_VOLUME_CAUSES.NoMatchingVolume({
     headline: `its claim ${name} asks for a volume that it cannot have`,
     message: `Claim ${name} names volume ${volume.metadata.name}, which ${describeFields(miss, claim)}.`,
-    evidence: isClassStamped(miss, chain, snapshot)
-      ? [
-          `${classNameOf(claim) ?? ''} is the default StorageClass, which a claim is given unless it has storageClassName: "".`,
-        ]
-      : [],
+    evidence: [
+      hasDefaultedClass(miss, chain, snapshot) &&
+        `${classNameOf(claim) ?? ''} is the default StorageClass, which a claim is given unless it has storageClassName: "".`,
+    ],
     culprit: culpritOf(claim),
     advice: [...fitClaimTo(miss, chain), remakeClaim(claim, 'with another volumeName, or none')],
   });
@@ -173,13 +169,8 @@ function whyUnused(volume: PersistentVolume, chain: Chain, { verdicts }: Storage
   const place = describePlace(terms) ?? `limited to ${describeTerms(terms)}`;
   const fits = `Volume ${volume.metadata.name} fits the claim`;
   const without = new Set(nodesOf(claimRejections(verdicts, 'noStaticVolume', chain)));
-  if (
-    reaches(
-      volume,
-      verdicts.filter(({ node }) => without.has(node)),
-    )
-  )
-    return [`${fits}, but another of the pod's claims needs it too.`];
+  const rejected = verdicts.filter(({ node }) => without.has(node));
+  if (reaches(volume, rejected)) return [`${fits}, but another of the pod's claims needs it too.`];
   if (!reaches(volume, verdicts)) return [`${fits}, but is ${place}, which no node matches.`];
   return [`${fits}, and is ${place}.`, whyRejected(verdicts.filter(({ node }) => !without.has(node)))];
 }
@@ -207,13 +198,12 @@ export function noMatchingVolume(chain: Chain, snapshot: Snapshot, context?: Sto
   const maker = className
     ? `of class ${className}, which ${storageClass ? 'has no provisioner' : 'is no StorageClass'}`
     : 'of no class';
-  const nearest =
-    miss &&
-    (miss.fields.length === 0 && context ? whyUnused(miss.volume, chain, context) : [describeMiss(miss, claim)]);
+  const nearest = ({ volume, fields }: VolumeMismatch): string[] =>
+    fields.length === 0 && context ? whyUnused(volume, chain, context) : [describeMiss({ volume, fields }, claim)];
   return STATIC_VOLUME_CAUSES.NoMatchingVolume({
     headline: `no free volume fits its claim ${name}${miss?.fields.length === 0 ? ' on a node that can take the pod' : ''}`,
     message: `Claim ${name} asks for ${describeRequest(claim)} ${maker}, and no existing volume serves it.`,
-    evidence: [...describeSupply(chain, snapshot), ...(nearest ?? [])],
+    evidence: () => [...describeSupply(chain, snapshot), ...(miss ? nearest(miss) : [])],
     culprit: className ? `StorageClass/${className}` : culpritOf(claim),
     advice: [
       ...fitClaimTo(miss, chain),

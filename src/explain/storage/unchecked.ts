@@ -5,10 +5,9 @@ import { classNameOf } from '../../model/storage.js';
 import { culpritOf } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { lastAttempt } from '../scheduler/last-attempt.js';
-import { describeRequest, type Chain } from './chain.js';
-import type { StorageContext } from './context.js';
+import { describeRequest, type Chain, type StorageContext } from './chain.js';
 
-export const UNCHECKED_STORAGE_CAUSES = defineCauses('storage', {
+const UNCHECKED_STORAGE_CAUSES = defineCauses('storage', {
   /**
    * The scheduler blames a volume, and the volumes, classes or nodes that would show why could not be read. The
    * answer names the claim, its volume and class, and what stays open. **Fix:** Forward the look-up to an

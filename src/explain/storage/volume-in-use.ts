@@ -7,13 +7,12 @@ import { stalledRollout } from '../../simulate/rollout-state.js';
 import { culpritOf, isSibling } from '../case.js';
 import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
-import { describeStuck, stuckPodOf, wayOutOf } from '../terminating/index.js';
+import { heldByStuckPod } from '../terminating.js';
 import { describeRange, nameNodes } from '../wording.js';
-import { otherUsersOf, type Chain } from './chain.js';
-import type { StorageContext } from './context.js';
+import { otherUsersOf, type Chain, type StorageContext } from './chain.js';
 import { driverNotOnNodes } from './node-plugin.js';
 
-export const IN_USE_CAUSES = defineCauses('storage', {
+const IN_USE_CAUSES = defineCauses('storage', {
   /**
    * The claim is `ReadWriteOncePod`, and another pod with a node uses it. If that is the old pod of a rolling update,
    * each waits for the other. **Fix:** Use `strategy: Recreate`, or give each pod its own claim. If the holder is
@@ -33,11 +32,8 @@ export const IN_USE_CAUSES = defineCauses('storage', {
 });
 
 function whetherToWait(holder: Pod, what: string, context: StorageContext): Partial<FindingDetails> {
-  const stuck = stuckPodOf(holder, context.snapshot);
-  if (stuck) {
-    const headline = `${holder.metadata.name} holds ${what}, and is ${describeStuck(stuck)}`;
-    return { headline, ...wayOutOf(stuck, context.snapshot) };
-  }
+  const stuck = heldByStuckPod([holder], what, context.snapshot);
+  if (stuck) return stuck;
   if (isTerminating(holder)) return { evidence: ['That pod is terminating.'], waitHelps: true };
   const rollout = stalledRollout(context.pod, context.snapshot);
   if (rollout?.oldPods.includes(holder)) {

@@ -9,7 +9,7 @@ import { behaviourOf } from '../../model/versions.js';
 import { staticMismatches, type StaticField } from '../../predicates/volume-binding/index.js';
 import { describeRequest } from './chain.js';
 
-/** Whether a volume is in reach costs a pass over the nodes. */
+/** To tell whether a volume is in reach takes a pass over the nodes. */
 const MOST_TRIED = 50;
 
 /** An existing volume, and the fields that keep it from a claim. */
@@ -26,9 +26,9 @@ export const claimRefOf = ({ spec: { claimRef } }: PersistentVolume): string =>
 export function mismatchOf(volume: PersistentVolume, claim: PersistentVolumeClaim, snapshot: Snapshot): VolumeMismatch {
   const fields = staticMismatches(volume, claim, behaviourOf(snapshot.facts.serverVersion));
   // The phase follows from the claimRef, and a claim that names its volume is bound without its selector.
-  const isMoot = (field: StaticField): boolean =>
+  const isIrrelevant = (field: StaticField): boolean =>
     (field === 'phase' && fields.includes('claimRef')) || (field === 'selector' && Boolean(claim.spec.volumeName));
-  return { volume, fields: fields.filter((field) => !isMoot(field)) };
+  return { volume, fields: fields.filter((field) => !isIrrelevant(field)) };
 }
 
 /** Of the volumes that are not in use, the one that comes closest. One of another class counts only if all else fits. */

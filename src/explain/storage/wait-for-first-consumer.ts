@@ -10,8 +10,15 @@ import { culpritOf } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { nodesOf, type Rejection } from '../rejections.js';
 import { nameNodes, valuesOf } from '../wording.js';
-import { describeNeed, describeRequest, selectedNodeOf, type Chain } from './chain.js';
-import { claimRejections, type StorageContext } from './context.js';
+import {
+  claimRejections,
+  describeNeed,
+  describeRequest,
+  remakeClaim,
+  selectedNodeOf,
+  type Chain,
+  type StorageContext,
+} from './chain.js';
 import { driverNotOnNodes } from './node-plugin.js';
 import {
   absentDriver,
@@ -22,7 +29,6 @@ import {
   quoteFailure,
   reportedFailure,
 } from './provisioning.js';
-import { remakeClaim } from './reclaim-policy.js';
 import { noMatchingVolume } from './static-volumes.js';
 import { describeNodesAt, describeTerms, topologyTerms, whyRejected } from './topology.js';
 
@@ -56,7 +62,7 @@ function unreportedKey(
     message: `The allowedTopologies of class ${className} use ${listOf(unreportedKeys)}, but on ${node.name} the driver ${driver} reports only ${listOf(reportedKeys)}.`,
     evidence: [
       `The scheduler goes by all of a node's labels, the provisioner by the driver's keys alone, so claim ${chain.name} gets no volume.`,
-      ...(failure ? [quoteFailure(failure, snapshot)] : []),
+      failure && quoteFailure(failure, snapshot),
     ],
     culprit: `StorageClass/${className}`,
     holdsPod: true,
@@ -103,16 +109,18 @@ function afterSelection(chain: Chain, selected: string, context: StorageContext)
   if (!verdict && snapshot.knows('Node', undefined, selected) && !snapshot.node(selected))
     return [
       staleSelection(chain, selected, 'no longer exists').with({ holdsPod: true }),
-      ...troubleAhead(chain, context),
+      ...expectedFailures(chain, context),
     ];
   const finding = (verdict && obstacleOnAll(chain, [verdict.node], snapshot)) ?? provisioningFinding(chain, context);
   if (!verdict?.blockers.length) return [finding];
-  const stale = staleSelection(chain, selected, 'cannot take the pod').with({ evidence: [whyRejected([verdict])] });
+  const stale = staleSelection(chain, selected, 'cannot take the pod').with({
+    evidence: () => [whyRejected([verdict])],
+  });
   return finding.traits.awaitsProvisioner ? [stale] : [finding, stale];
 }
 
 /** What the provisioner would do on the nodes that the pod could get. */
-function troubleAhead(chain: Chain, context: StorageContext): Finding[] {
+function expectedFailures(chain: Chain, context: StorageContext): Finding[] {
   const { snapshot } = context;
   // A provisioner that is out of room gives the claim back to the scheduler, so it may have no selected node.
   const failure = reportedFailure(chain, snapshot);
@@ -137,7 +145,7 @@ function outsideTopologies(chain: Chain, storageClass: StorageClass, context: St
       rules: ['VolumeBinding'],
       headline: `StorageClass ${className} makes volumes only ${absentKeys.length > 0 && allowed.length === 0 ? 'under a label that no node has' : where}`,
       message: `Claim ${chain.name} needs a new volume, and the allowedTopologies of ${className} require ${describeTerms(terms)}.`,
-      evidence: [describeNodesAt(meant, terms.flat()), ...(allowed.length > 0 ? [whyRejected(allowed)] : [])],
+      evidence: () => [describeNodesAt(meant, terms.flat()), allowed.length > 0 && whyRejected(allowed)],
       culprit: `StorageClass/${className}`,
       advice: [{ title: `widen the allowedTopologies of ${className}, or add a node within them`, lastResort: true }],
     }),
@@ -170,12 +178,7 @@ function noCapacity(
             { title: `have an administrator add or free space behind class ${className}`, lastResort: true },
             remakeClaim(chain.claim, `with at most ${most ?? ''}, if that is enough`),
           ]
-        : [
-            {
-              title: 'have an administrator check the driver and its storage there',
-              lastResort: true,
-            },
-          ],
+        : [{ title: 'have an administrator check the driver and its storage there', lastResort: true }],
     }),
   ];
 }
@@ -184,12 +187,12 @@ function noCapacity(
 export function delayedFindings(chain: Chain, storageClass: StorageClass, context: StorageContext): Finding[] {
   const selected = selectedNodeOf(chain.claim);
   if (selected) return afterSelection(chain, selected, context);
-  if (context.open.length > 0) return troubleAhead(chain, context);
+  if (context.open.length > 0) return expectedFailures(chain, context);
   if (claimRejections(context.meant, 'noStaticVolume', chain).length > 0)
     return [noMatchingVolume(chain, context.snapshot, context).with({ rules: ['VolumeBinding'] })];
   const [excluded] = outsideTopologies(chain, storageClass, context);
   const full = noCapacity(chain, claimRejections(context.meant, 'noCapacity', chain), storageClass);
-  const ahead = troubleAhead(chain, context);
+  const ahead = expectedFailures(chain, context);
   if (!excluded) return [...full, ...ahead];
   // A key that the driver does not report is then a second fault of the same field, and one edit mends both.
   const sameField = ahead.filter(({ traits }) => traits.inAllowedTopologies);

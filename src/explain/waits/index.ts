@@ -4,17 +4,14 @@ import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { needsOfAll } from '../finding.js';
 import { podAwaitedBy } from '../missing-pods/index.js';
-import { STARTING_STAGE } from '../registry.js';
-import { configWriterOf } from '../starting/config.js';
-import { supplierNeeds, supplierOf } from './infrastructure-pods.js';
+import { configWriterOf, missingConfig } from '../starting/config.js';
+import { unfinishedInit } from '../starting/init-containers.js';
+import { supplierNeeds, supplierOf, type Wait } from './infrastructure-pods.js';
 import { initWaitOf } from './init-containers.js';
-import type { Wait } from './wait.js';
-
-export type { Wait };
 
 /** What it takes to tell whether a Pending pod waits for another. */
 export const waitNeedsOf = (pod: Pod, snapshot: Snapshot): Need[] => [
-  ...needsOfAll(STARTING_STAGE, pod, snapshot),
+  ...needsOfAll([missingConfig, unfinishedInit], pod, snapshot),
   ...supplierNeeds(pod, snapshot),
 ];
 

@@ -3,11 +3,11 @@ import { groupBy, memoize, sortBy } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { isPending, isReady, isTerminating } from '../../model/pods.js';
-import { UNFINISHED_PODS, type Need } from '../../model/reads.js';
+import { podsIn, type Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { isBound } from '../../model/storage.js';
 import { chainsOf, provisionerOf, type Chain } from '../storage/chain.js';
-import type { Wait } from './wait.js';
+import type { Supplier } from '../traits.js';
 
 const MAKES_VOLUMES = /provisioner|csi.*controller/;
 const INSTALLS_RUNTIME = /container-toolkit|kata-deploy|gvisor|runtime-installer/;
@@ -50,14 +50,7 @@ function volumeMaker(chain: Chain, snapshot: Snapshot): Wait | undefined {
     : [];
   const root = replicas.some(isReady) ? undefined : replicas.find(isStuck);
   const link = `That pod looks like the provisioner of ${provisioner}, and no replica of it is ready.`;
-  return (
-    root && {
-      root,
-      link,
-      isGuess: true,
-      role: 'provisioner',
-    }
-  );
+  return root && { root, link, isGuess: true, role: 'provisioner' };
 }
 
 const lacksRuntime = (pod: Pod, snapshot: Snapshot): boolean =>
@@ -82,12 +75,21 @@ function runtimeInstaller(pod: Pod, snapshot: Snapshot): Wait | undefined {
 
 /** A pod without a node has had the whole cluster's pods read already. */
 export const supplierNeeds = (pod: Pod, snapshot: Snapshot): Need[] =>
-  lacksRuntime(pod, snapshot)
-    ? [{ kind: 'Pod', namespace: pod.metadata.namespace, fieldSelector: UNFINISHED_PODS }]
-    : [];
+  lacksRuntime(pod, snapshot) ? [podsIn(pod.metadata.namespace)] : [];
 
 export function supplierOf(pod: Pod, snapshot: Snapshot): Wait | undefined {
   if (pod.spec.nodeName) return lacksRuntime(pod, snapshot) ? runtimeInstaller(pod, snapshot) : undefined;
   const unbound = chainsOf({ pod, snapshot }).flatMap((chain) => (chain.claim && !isBound(chain.claim) ? [chain] : []));
   return unbound.map((chain) => volumeMaker(chain, snapshot)).find((wait) => wait && wait.root !== pod);
+}
+
+/** A Pending pod that is to supply what another pod or a workload lacks. */
+export interface Wait {
+  root: Pod;
+  /** The root's cause leads only where the waiter's own first cause `waitsFor` such a pod. */
+  role: Supplier;
+  /** Nothing in the API ties the two together: the root was told by its name or labels. */
+  isGuess?: boolean;
+  /** A sentence on what the root has to do with it, unless the waiter's own cause says so. */
+  link?: string;
 }

@@ -5,13 +5,13 @@ import { isClusterDnsName, isHost, possibleHostsOf, serviceBehind, type ServiceN
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { ContainerStatus, Job, Pod, Workload } from '../../model/kube/index.js';
 import { ownersOf } from '../../model/owners.js';
-import { controllerOf, isPending, isTerminating } from '../../model/pods.js';
-import { UNFINISHED_PODS, type Need } from '../../model/reads.js';
+import { controllerOf, isPending, isSidecar, isTerminating } from '../../model/pods.js';
+import { podsIn, type Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
+import { lastLogLines, listing } from '../calls.js';
 import type { Advice } from '../finding.js';
 import { isYoungerThan } from '../wording.js';
-import { jobNeeds, unfinishedJob } from './jobs.js';
-import { backingOf, describeBacking, serviceNeeds, type Backing } from './services.js';
+import { backendsOf, describeBackends, jobNeeds, serviceNeeds, unfinishedJob, type Backends } from './dependencies.js';
 
 const RELEASE = 'app.kubernetes.io/instance';
 const WAITS = /wait|check|ready/;
@@ -19,7 +19,7 @@ const MIGRATION = /migrat/;
 /** Helm starts a hook moments after the other objects. */
 const USUAL_HOOK_DELAY = 2 * 60_000;
 
-export interface InitWait {
+interface InitWait {
   /** Reads on from "its init container x". */
   clause: string;
   culprit: string;
@@ -35,10 +35,8 @@ const hasFailed = ({ state, lastState }: ContainerStatus): boolean =>
 /** The init container that runs, or keeps failing. A sidecar that has started holds nothing up. */
 const busyInitOf = ({ spec, status }: Pod): string | undefined =>
   status?.initContainerStatuses?.find((one) => {
-    const isSidecar = spec.initContainers?.some(
-      ({ name, restartPolicy }) => name === one.name && restartPolicy === 'Always',
-    );
-    return (one.state?.running !== undefined && !(isSidecar && one.started)) || hasFailed(one);
+    const isStarted = one.started && spec.initContainers?.some((it) => it.name === one.name && isSidecar(it));
+    return (one.state?.running !== undefined && !isStarted) || hasFailed(one);
   })?.name;
 
 const wordsOf = (pod: Pod, container: string): string[] =>
@@ -97,47 +95,41 @@ export function initWaitNeeds(pod: Pod, snapshot: Snapshot): Need[] {
   if (container === undefined) return [];
   const namespace = namespaceOf(pod);
   const migration = unfinishedJob(migrationsFor(pod, snapshot), pod, snapshot);
-  const pods: Need = { kind: 'Pod', namespace, fieldSelector: UNFINISHED_PODS };
   return [
     ...wordsOf(pod, container).flatMap((word) => hostNeeds(word, pod, snapshot)),
-    ...(mayWaitForRelease(pod, container, snapshot) ? [pods] : []),
+    ...(mayWaitForRelease(pod, container, snapshot) ? [podsIn(namespace)] : []),
     ...(mayWaitForMigration(container) ? jobNeeds(namespace, migration) : []),
   ];
 }
 
-function adviceOn({ namespace, name }: ServiceName, backing: Backing): Advice[] {
-  if (backing.state === 'pending') return [];
-  if (backing.state === 'unready') {
-    const args = ['logs', backing.pod.metadata.name, '--all-containers', '--tail=50'];
-    return [{ title: `find out why ${backing.pod.metadata.name} is not ready`, calls: [{ namespace, args }] }];
+function adviceOn({ namespace, name }: ServiceName, backends: Backends): Advice[] {
+  if (backends.state === 'pending') return [];
+  if (backends.state === 'unready') {
+    const pod = backends.pod.metadata.name;
+    return [{ title: `find out why ${pod} is not ready`, calls: lastLogLines(pod, namespace) }];
   }
-  return backing.state === 'gone'
-    ? [
-        {
-          title: `install what provides ${name}, or name a Service that exists`,
-          calls: [{ namespace, args: ['get', 'services'] }],
-        },
-      ]
+  return backends.state === 'gone'
+    ? [{ title: `install what provides ${name}, or name a Service that exists`, calls: listing('services', namespace) }]
     : [
         {
           title: `bring up the workload behind Service ${name}`,
-          calls: [{ namespace, args: ['get', 'deployments,statefulsets'] }],
+          calls: listing('deployments,statefulsets', namespace),
         },
       ];
 }
 
 function waitForService(host: string, pod: Pod, snapshot: Snapshot): InitWait[] {
   const service = serviceBehind(host, pod);
-  const backing = backingOf(service, snapshot);
-  const fault = describeBacking(backing);
+  const backends = backendsOf(service, snapshot);
+  const fault = describeBackends(backends);
   // A member may look up its own set's Service, which can list pods that are not ready.
   const isOwn =
-    'pod' in backing && (backing.pod === pod || controllerOf(backing.pod)?.name === (controllerOf(pod)?.name ?? ''));
+    'pod' in backends && (backends.pod === pod || controllerOf(backends.pod)?.name === (controllerOf(pod)?.name ?? ''));
   if (!fault || isOwn) return [];
   const name = service.namespace === namespaceOf(pod) ? service.name : `${service.namespace}/${service.name}`;
-  const root = backing.state === 'pending' ? backing.pod : undefined;
+  const root = backends.state === 'pending' ? backends.pod : undefined;
   const culprit = `Service/${service.namespace}/${service.name}`;
-  return [{ clause: `needs Service ${name}, ${fault}`, culprit, root, advice: adviceOn(service, backing) }];
+  return [{ clause: `needs Service ${name}, ${fault}`, culprit, root, advice: adviceOn(service, backends) }];
 }
 
 /** Where the host comes from a ConfigMap or a Secret, a stuck pod of the same release is the best guess. */

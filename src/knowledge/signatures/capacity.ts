@@ -87,6 +87,17 @@ export const CLUSTER_AUTOSCALER: Signatures<`ScaleUp${'Failed' | 'AtLimit' | 'Re
   },
 };
 
+/** Of the cloud's error about a new node. A meaning reads on from "asked for a new node, and". */
+export const CLOUD: Signatures<'ScaleUpFailed'> = {
+  rows: [],
+  otherwise: {
+    ...CLOUD_FAILED,
+    meaning: 'the cloud failed to make one',
+    remedy: "clear the cloud's error, or let another node group take the pod",
+    notes: ['The autoscaler tries the group again after 5 to 30 minutes.'],
+  },
+};
+
 /**
  * Why Kueue reserves no quota for a Workload. A meaning reads on from "Kueue holds it in queue q". A message lists every
  * flavor's reason, so those that time may cure come first.

@@ -84,7 +84,7 @@ export const IMAGE_PULL: Signatures<
   },
 };
 
-export const SANDBOX: Signatures<'PodNetworkFailed' | 'SandboxFailed', 'runtimeMissing'> = {
+export const SANDBOX: Signatures<'PodNetworkFailed' | 'SandboxFailed'> = {
   rows: [
     {
       pattern:
@@ -104,7 +104,6 @@ export const SANDBOX: Signatures<'PodNetworkFailed' | 'SandboxFailed', 'runtimeM
     },
     {
       pattern: /no runtime for|RuntimeHandler|runtime handler/i,
-      kind: 'runtimeMissing',
       meaning: '{node} lacks the runtime that RuntimeClass {runtimeClass} names',
       waitHelps: null,
       remedy: "install the runtime there, or have the RuntimeClass's scheduling select nodes that have it",

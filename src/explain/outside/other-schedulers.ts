@@ -1,18 +1,25 @@
 import { isSchedulersRefusal } from '../../events/autoscalers.js';
 import { condense } from '../../events/condense.js';
 import { BATCH_SCHEDULERS, type BatchScheduler } from '../../knowledge/owners.js';
-import { unique } from '../../model/collections.js';
+import { TOPOLVM_CAPACITY } from '../../model/annotations.js';
+import { own, unique } from '../../model/collections.js';
 import { reporterOf } from '../../model/event-times.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { KubeEvent, Pod } from '../../model/kube/index.js';
 import { conditionOf, schedulerOf } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
+import { describeAmount } from '../../model/quantity.js';
+import { parseInt64 } from '../../model/selectors.js';
+import type { NodeInfo } from '../../model/snapshot.js';
 import type { Case } from '../case.js';
 import { defineCauses, present, type Advice, type Finding } from '../finding.js';
-import { quote } from '../wording.js';
+import { NOT_OFFERED_CAUSES } from '../placement/resource-not-offered.js';
+import { isOpen, nodesOf } from '../rejections.js';
+import { TOPOLOGY_CAUSES } from '../storage/wait-for-first-consumer.js';
+import { nameNodes, quote, says } from '../wording.js';
 import { gatesOf, type OutsideController } from './controller.js';
 
-export const BATCH_CAUSES = defineCauses('capacity', {
+const BATCH_CAUSES = defineCauses('capacity', {
   /**
    * The pod's `schedulerName` is `volcano`, `yunikorn` or `kai-scheduler`. That scheduler's own message is quoted,
    * with the queue and group. The nodes are still replayed, by the default scheduler's rules, so a node that fits is
@@ -69,7 +76,7 @@ function batchScheduler(scheduler: BatchScheduler): OutsideController {
         culprit: `${product}/${queue ?? ''}`,
         evidence: [
           ...messages.map((text) => `${product} says: ${quote(text)}`),
-          ...(gates.length > 0 ? [`${product} lifts the gate ${listOf(gates)} when the queue has room.`] : []),
+          gates.length > 0 && `${product} lifts the gate ${listOf(gates)} when the queue has room.`,
           `The nodes were replayed by the default scheduler's rules; ${product} adds queues and gangs to them.`,
         ],
         waitHelps: null,
@@ -83,3 +90,59 @@ function batchScheduler(scheduler: BatchScheduler): OutsideController {
 }
 
 export const batchSchedulers = BATCH_SCHEDULERS.map(batchScheduler);
+
+const MOST_NODES_SHOWN = 3;
+const REFUSAL = /out of VG free space|(no|bad) capacity annotation/;
+const NOT_IGNORED = /Insufficient (topolvm\.[a-z.]+\/capacity)/;
+
+const show = (bytes: bigint): string => describeAmount('storage', bytes);
+
+/** Undefined if each volume group of the node has room. */
+function shortageOn({ name, node }: NodeInfo, wanted: readonly (readonly [string, string])[]): string | undefined {
+  for (const [key, bytes] of wanted) {
+    const deviceClass = key.slice(key.indexOf('/') + 1);
+    const [free, needed = 0n] = [own(node.metadata.annotations, key), bytes].map(parseInt64);
+    if (free === undefined) return `${name} reports no volume group for device class ${deviceClass}.`;
+    if (free < needed)
+      return `The volume group of device class ${deviceClass} has ${show(free)} free on ${name}; the pod wants ${show(needed)}.`;
+  }
+  return undefined;
+}
+
+/** TopoLVM's scheduler extender compares an annotation of the pod with the same one of each node. */
+function extenderFindings({ pod, verdicts }: Case): Finding[] {
+  const said = conditionOf(pod, 'PodScheduled')?.message ?? '';
+  const resource = NOT_IGNORED.exec(said)?.[1];
+  if (resource) {
+    const notes = ['Or have TopoLVM track storage capacity, and turn its pod webhook off.'];
+    return [
+      NOT_OFFERED_CAUSES.ResourceNotOffered({
+        headline: `TopoLVM's webhook has it request ${resource}, which no node offers and the scheduler was not told to ignore`,
+        culprit: `Resource/${resource}`,
+        holdsPod: true,
+        advice: [{ title: "have an administrator add TopoLVM's extender to the scheduler's configuration", notes }],
+      }),
+    ];
+  }
+  const wanted = Object.entries(pod.metadata.annotations ?? {}).filter(([key]) => TOPOLVM_CAPACITY.test(key));
+  if (wanted.length === 0 && !REFUSAL.test(said)) return [];
+  const open = nodesOf(verdicts.filter(isOpen));
+  const shortages = open.flatMap((node) => shortageOn(node, wanted) ?? []);
+  // Without the annotations or the nodes, the extender's message is all there is to go by.
+  const isKnown = wanted.length > 0 && verdicts.length > 0;
+  if (isKnown ? open.length === 0 || shortages.length < open.length : !REFUSAL.test(said)) return [];
+  return [
+    TOPOLOGY_CAUSES.InsufficientStorageCapacity({
+      headline: `TopoLVM finds no room for its volumes in a volume group${open.length > 0 ? ` of ${nameNodes(open)}` : ''}`,
+      culprit: 'CSIDriver/topolvm.io',
+      evidence: isKnown ? shortages.slice(0, MOST_NODES_SHOWN) : [says('The scheduler', said)],
+      holdsPod: true,
+      advice: [{ title: 'extend or free a volume group, or make the claim anew with a smaller request' }],
+    }),
+  ];
+}
+
+export const topolvm: OutsideController = {
+  causes: { ...NOT_OFFERED_CAUSES, ...TOPOLOGY_CAUSES },
+  detect: extenderFindings,
+};

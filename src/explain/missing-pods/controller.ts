@@ -1,34 +1,39 @@
-// A controller that nothing refuses, and that still makes no pod.
+// A controller that nothing refuses, and that still makes no pod: it is suspended, waits for a pod, or is behind.
 import { isDefined, sortBy } from '../../model/collections.js';
 import { isReplicaSetKind, namespaceOf } from '../../model/kinds.js';
 import type { Pod, StatefulSet, Workload } from '../../model/kube/index.js';
 import { podsOf, templateOf } from '../../model/owners.js';
-import { isPending, isReady, isTerminating } from '../../model/pods.js';
+import { controllerOf, isPending, isReady, isTerminating } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { memberName, ordinalOf } from '../../simulate/controller-pods.js';
+import { describing, lastLogLines, listing } from '../calls.js';
 import { culpritOf } from '../case.js';
 import { defineCauses, present, type Detector, type Finding } from '../finding.js';
+import { isQueued, kueueFinding } from '../outside/kueue.js';
 import {
   describeGraceEnd,
   stuckFinding,
   TERMINATION_CAUSES,
   terminationNeeds,
   unreachableFinding,
-} from '../terminating/index.js';
+} from '../terminating.js';
 import { isYoungerThan } from '../wording.js';
-import type { ShortWorkload } from './cause.js';
-import { isObserved, type ReplicaShortfall } from './shortfall.js';
-import { reportedBy } from './status.js';
+import { isObserved, reportedBy, type ReplicaShortfall, type ShortWorkload } from './shortfall.js';
 
-export const CONTROLLER_CAUSES = defineCauses('workloads', {
+const CONTROLLER_CAUSES = defineCauses('workloads', {
   /** The controller waits for an old pod that is still within its grace period. Wait. */
   AwaitingTermination: {},
   /** An ordered StatefulSet makes no further pod while one runs and is not ready. Read that pod's log. */
   AwaitingEarlierReplica: {},
   /** Pods are missing, and nothing says why. If it lasts, check kube-controller-manager. */
   PodsNotCreated: { unexplained: true },
+  /**
+   * A Job is suspended and no queue manages it, or a Deployment was paused before it made its pods. Resume it, or the
+   * operator's object that owns it. This is said only of a workload that is named: a scan takes it as meant.
+   */
+  WorkloadSuspended: { deliberate: true },
 });
 
 const USUAL_CREATION = 60_000;
@@ -66,12 +71,12 @@ function whyAwaited({ kind }: Workload): string {
 const itsPod = ({ metadata }: Pod): string => `its pod ${metadata.name}`;
 
 /** A terminating pod that does not go is a cause whatever else is known. */
-function stuckPodFinding(workload: Workload, shortfall: ReplicaShortfall, snapshot: Snapshot): Finding | undefined {
+function stuckPodFindings({ workload, shortfall, snapshot }: ShortWorkload): Finding[] {
   const [first, ...others] = awaitedPods(workload, shortfall, snapshot)
     .map((pod) => stuckFinding(pod, itsPod(pod), snapshot))
     .filter(isDefined);
-  const more = others.length > 0 ? [`${count(others.length, 'more pod is', 'more pods are')} stuck too.`] : [];
-  return first?.with({ evidence: () => [whyAwaited(shortfall.maker), ...(first.evidence ?? []), ...more] });
+  const more = others.length > 0 && `${count(others.length, 'more pod is', 'more pods are')} stuck too.`;
+  return first ? [first.with({ evidence: () => [whyAwaited(shortfall.maker), ...(first.evidence ?? []), more] })] : [];
 }
 
 /** A DaemonSet wants no pod in place of one on a lost node. */
@@ -95,7 +100,7 @@ function awaitingTermination(pod: Pod, shortfall: ReplicaShortfall, snapshot: Sn
 function awaitingEarlierReplica(pod: Pod, shortfall: ReplicaShortfall): Finding {
   const { name } = pod.metadata;
   const waiting = pod.status?.containerStatuses?.find(({ state }) => state?.waiting?.reason);
-  const namespace = namespaceOf(pod);
+  const calls = [...describing('pod', name, namespaceOf(pod)), ...lastLogLines(name, namespaceOf(pod))];
   return CONTROLLER_CAUSES.AwaitingEarlierReplica({
     headline: `${describeLack(shortfall)}, and makes the next only once ${name} is ready`,
     culprit: culpritOf(shortfall.maker),
@@ -106,15 +111,7 @@ function awaitingEarlierReplica(pod: Pod, shortfall: ReplicaShortfall): Finding 
       'If it cannot be ready without its peers, as in a quorum, the set needs podManagementPolicy: Parallel.',
     ],
     waitHelps: null,
-    advice: [
-      {
-        title: `find out why ${name} is not ready`,
-        calls: [
-          { namespace, args: ['describe', 'pod', name] },
-          { namespace, args: ['logs', name, '--all-containers', '--tail=50'] },
-        ],
-      },
-    ],
+    advice: [{ title: `find out why ${name} is not ready`, calls }],
   });
 }
 
@@ -134,7 +131,7 @@ function notCreated(shortfall: ReplicaShortfall, snapshot: Snapshot): Finding {
       advice: [
         {
           title: 'see whether its pods have failed, and why',
-          calls: [{ namespace: namespaceOf(maker), args: ['get', 'pods', '--field-selector=status.phase=Failed'] }],
+          calls: listing('pods', namespaceOf(maker), '--field-selector=status.phase=Failed'),
         },
       ],
     });
@@ -168,7 +165,7 @@ function waitFinding(workload: Workload, shortfall: ReplicaShortfall, snapshot: 
 
 export const stuckPredecessor: Detector<ShortWorkload, ShortWorkload> = {
   causes: TERMINATION_CAUSES,
-  detect: ({ workload, shortfall, snapshot }) => present([stuckPodFinding(workload, shortfall, snapshot)]),
+  detect: stuckPodFindings,
 };
 
 export const lostPod: Detector<ShortWorkload, ShortWorkload> = {
@@ -180,4 +177,32 @@ export const idleController: Detector<ShortWorkload, ShortWorkload> = {
   causes: CONTROLLER_CAUSES,
   needs: ({ workload, shortfall }, snapshot) => waitNeeds(workload, shortfall, snapshot),
   detect: ({ workload, shortfall, snapshot }) => present([waitFinding(workload, shortfall, snapshot)]),
+};
+
+export const isSuspended = (maker: Workload): boolean =>
+  maker.kind === 'Job' ? maker.spec.suspend === true : maker.kind === 'Deployment' && maker.spec.paused === true;
+
+function suspended(maker: Workload, snapshot: Snapshot): Finding {
+  if (maker.kind === 'Job' && isQueued(maker, snapshot)) {
+    return kueueFinding(maker, `Kueue resumes the suspended Job ${maker.metadata.name} itself`, snapshot);
+  }
+  const [{ name }, owner] = [maker.metadata, controllerOf(maker)];
+  const [state, spec] = maker.kind === 'Job' ? ['suspended', { suspend: false }] : ['paused', { paused: false }];
+  return CONTROLLER_CAUSES.WorkloadSuspended({
+    headline: `${maker.kind} ${name} is ${state}, so it creates no pod`,
+    culprit: culpritOf(maker),
+    advice: [
+      owner && owner.kind !== 'CronJob'
+        ? { title: `resume its owner, ${owner.kind} ${owner.name}` }
+        : {
+            title: `resume it, unless whoever ${state} it still has reason to`,
+            edits: [{ type: 'merge', object: maker, patch: { spec } }],
+          },
+    ],
+  });
+}
+
+export const suspension: Detector<ShortWorkload, ShortWorkload> = {
+  causes: CONTROLLER_CAUSES,
+  detect: ({ shortfall: { maker }, snapshot }) => (isSuspended(maker) ? [suspended(maker, snapshot)] : []),
 };
