@@ -120,11 +120,21 @@ function maskNamedValues(text: string): string {
 /** Nearly all of a cluster's text: a name, a uid, a label or a reason. No token is written so. */
 const PLAIN_NAME = /^(?!gl|xox)(?:[a-z\d][a-z\d./-]*|[A-Za-z]{0,19})$/;
 
+/** Replicas repeat their images and messages, and mostly arrive together. */
+const recent = new Map<string, string>();
+const [MOST_RECENT, LONGEST_RECENT] = [1000, 1000];
+
 /** The text with `***` in place of each credential. Masking it again changes nothing. */
 export function maskCredentials(text: string): string {
   if (PLAIN_NAME.test(text)) return text;
-  const masked = FORMS.reduce((rest, form) => rest.replace(form, `$1${MASK}`), text);
-  return maskNamedValues(
-    masked.replace(SCHEME_AND_TOKEN, (all, scheme: string, token: string) => (WORD.test(token) ? all : scheme + MASK)),
+  let masked = recent.get(text);
+  if (masked !== undefined) return masked;
+  masked = FORMS.reduce((rest, form) => rest.replace(form, `$1${MASK}`), text);
+  masked = masked.replace(SCHEME_AND_TOKEN, (all, scheme: string, token: string) =>
+    WORD.test(token) ? all : scheme + MASK,
   );
+  masked = maskNamedValues(masked);
+  if (recent.size >= MOST_RECENT) recent.clear();
+  if (text.length <= LONGEST_RECENT) recent.set(text, masked);
+  return masked;
 }

@@ -42,7 +42,14 @@ describeCluster('the on-call workflow', (cluster) => {
   });
 
   test("workloads answer to kubectl's spellings", async () => {
-    const kinds = { deploy: 'Deployment', sts: 'StatefulSet', ds: 'DaemonSet', rs: 'ReplicaSet', job: 'Job' };
+    const kinds = {
+      deploy: 'Deployment',
+      sts: 'StatefulSet',
+      ds: 'DaemonSet',
+      rs: 'ReplicaSet',
+      rc: 'ReplicationController',
+      job: 'Job',
+    };
     const tooLarge = { requests: { cpu: '64' } };
     await cluster.create(
       node('a'),
@@ -55,6 +62,15 @@ describeCluster('the on-call workflow', (cluster) => {
     expect(pods.map(({ kind, owner, verdict }) => `${kind ?? owner.kind} ${verdict}`)).toEqual(
       ['CronJob', ...Object.values(kinds)].map((kind) => `${kind} blocked`),
     );
+  });
+
+  test('a ReplicationController whose pods are refused is found without its name', async () => {
+    await cluster.create(node('a'), workload('ReplicationController', 'legacy', { priorityClassName: 'absent' }));
+    await waitFor('the refusal', async () => /PriorityClass/.test((await cluster.plugin(['-n', 'shop'])).stdout));
+    expect(await cluster.plugin(['-n', 'shop'])).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/^ReplicationController shop\/legacy/),
+    });
   });
 
   test('what-if foretells how many replicas the scheduler places', async () => {

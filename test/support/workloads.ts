@@ -12,6 +12,7 @@ export function workload(kind, name, spec = {}, { labels, annotations, metadata,
   const specs = {
     Job: { template },
     CronJob: { schedule: '0 0 1 1 *', jobTemplate: { spec: { template } } },
+    ReplicationController: { selector: podLabels, template },
     StatefulSet: { serviceName: podLabels.app, selector: { matchLabels: podLabels }, template },
   };
   const own = specs[kind] ?? { selector: { matchLabels: podLabels }, template };

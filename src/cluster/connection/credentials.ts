@@ -4,8 +4,7 @@ import * as v from 'valibot';
 import { Failure } from '../../model/failure.js';
 import { loadPluginPolicy, runExecPlugin } from './exec-plugin.js';
 import type { ConnectionFlags } from './flags.js';
-import { readNamedFile, readPem } from './kubeconfig.js';
-import type { UserEntry } from './schema.js';
+import { readNamedFile, readPem, type UserEntry } from './kubeconfig.js';
 import { resolveTarget, type ConnectionTarget, type Credential, type Login } from './target.js';
 
 /** Gets a credential afresh: files are read and plugins are run on every call. */

@@ -7,11 +7,18 @@ import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
 import { Failure, UsageFailure } from '../../model/failure.js';
-import { codeOf, kubeFolder, readPem, readText, yamlDocuments } from './kubeconfig.js';
-import { EXEC_CREDENTIAL, KUBERC_POLICY, type ClusterEntry, type ExecEntry } from './schema.js';
+import {
+  codeOf,
+  EXEC_CREDENTIAL,
+  kubeFolder,
+  KUBERC_POLICY,
+  readPem,
+  readText,
+  yamlDocuments,
+  type ClusterEntry,
+  type ExecEntry,
+} from './kubeconfig.js';
 import type { Credential } from './target.js';
-
-// kubectl holds only its own requests to the credential plugin policy of kuberc, so a plugin must apply it itself.
 
 const PREFERENCE = v.object({
   apiVersion: v.pipe(v.string(), v.startsWith('kubectl.config.k8s.io/')),

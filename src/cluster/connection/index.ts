@@ -4,8 +4,16 @@ import type { RequestOptions } from 'node:https';
 import { Failure } from '../../model/failure.js';
 import { obtainCredential } from './credentials.js';
 import type { ConnectionFlags } from './flags.js';
-import { basicAuthorization, createRoute, proxyFor, userInfoOf, type Route } from './route.js';
-import type { UserEntry } from './schema.js';
+import type { UserEntry } from './kubeconfig.js';
+import {
+  basicAuthorization,
+  createRoute,
+  proxyFor,
+  secureOptions,
+  userInfoOf,
+  type Route,
+  type SecureOptions,
+} from './route.js';
 import {
   resolveTarget,
   type ConnectionTarget,
@@ -13,7 +21,6 @@ import {
   type Login,
   type ProcessEnvironment,
 } from './target.js';
-import { secureOptions, type SecureOptions } from './tls.js';
 
 /** Node writes headers as Latin-1, and the server reads them as UTF-8. */
 const asBytes = (value: string): string => Buffer.from(value).toString('latin1');

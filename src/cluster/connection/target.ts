@@ -6,8 +6,7 @@ import { Failure, UsageFailure } from '../../model/failure.js';
 import { nearNames } from '../../model/near-names.js';
 import { listOf } from '../../model/prose.js';
 import type { ConnectionFlags } from './flags.js';
-import { loadKubeconfig, readNamedFile, type Kubeconfig } from './kubeconfig.js';
-import type { ClusterEntry, UserEntry } from './schema.js';
+import { loadKubeconfig, readNamedFile, type ClusterEntry, type Kubeconfig, type UserEntry } from './kubeconfig.js';
 
 /** What the process finds around it. */
 export interface ProcessEnvironment {

@@ -1,12 +1,18 @@
 // A dump written by hand describes a running cluster: this adds what the API server and the controllers would have.
-import type * as Kube from '../../model/kube/index.js';
 import { ANNOTATION } from '../../model/annotations.js';
-import { isKind, KINDS, namespaceOf, type KubeObject } from '../../model/kinds.js';
+import { isKind, KINDS, namespaceOf, withAnnotations, type KubeObject } from '../../model/kinds.js';
+import type {
+  KubeEvent,
+  Node,
+  ObjectMeta,
+  PersistentVolume,
+  PersistentVolumeClaim,
+  Pod,
+  PodStatus,
+} from '../../model/kube/index.js';
 import { Snapshot } from '../../model/snapshot.js';
 import { classNameOf, defaultClasses } from '../../model/storage.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
-
-// What the API server sets on an object as it is created, and files written by hand therefore lack.
 
 const KUBELET_MAX_PODS = '110';
 
@@ -16,7 +22,7 @@ const isHandWritten = ({ metadata }: KubeObject): boolean => !metadata.resourceV
 export function inNamespace(object: KubeObject, fallback: string): KubeObject {
   const { namespaced } = KINDS[object.kind];
   if (namespaced ? object.metadata.namespace : object.metadata.namespace === undefined) return object;
-  const metadata: Kube.ObjectMeta = { ...object.metadata, namespace: fallback };
+  const metadata: ObjectMeta = { ...object.metadata, namespace: fallback };
   if (!namespaced) delete metadata.namespace;
   return { ...object, metadata };
 }
@@ -27,13 +33,13 @@ const withLabel = <T extends KubeObject>(object: T, key: string): T => ({
 });
 
 /** Every kubelet reports a hostname and a number of pods. */
-function defaultNode(node: Kube.Node): Kube.Node {
+function defaultNode(node: Node): Node {
   const allocatable = node.status?.allocatable ?? node.status?.capacity;
   const status = { ...node.status, allocatable: { pods: KUBELET_MAX_PODS, ...allocatable } };
   return withLabel({ ...node, status }, HOSTNAME);
 }
 
-function defaultEvent(event: Kube.KubeEvent): Kube.KubeEvent {
+function defaultEvent(event: KubeEvent): KubeEvent {
   const { kind = '' } = event.involvedObject;
   if (!isKind(kind) || !KINDS[kind].namespaced) return event;
   return { ...event, involvedObject: { namespace: event.metadata.namespace, ...event.involvedObject } };
@@ -64,20 +70,20 @@ export function withApiDefaults(object: KubeObject): KubeObject {
 }
 
 /** Gives a pod as the API server would store it. */
-export type Admit = (pod: Kube.Pod, cluster: Snapshot) => Kube.Pod;
+export type Admit = (pod: Pod, cluster: Snapshot) => Pod;
 
-function completeStatus({ spec, status }: Kube.Pod): Kube.PodStatus {
+function completeStatus({ spec, status }: Pod): PodStatus {
   const statuses = [...(status?.containerStatuses ?? []), ...(status?.initContainerStatuses ?? [])];
   const waits = !spec.nodeName || statuses.some(({ state }) => state?.waiting);
   const phase = status?.phase ?? (waits ? 'Pending' : 'Running');
   return { ...(phase === 'Running' && { conditions: [{ type: 'Ready', status: 'True' }] }), ...status, phase };
 }
 
-const isReservedFor = ({ spec: { claimRef } }: Kube.PersistentVolume, claim: Kube.PersistentVolumeClaim): boolean =>
+const isReservedFor = ({ spec: { claimRef } }: PersistentVolume, claim: PersistentVolumeClaim): boolean =>
   claimRef?.name === claim.metadata.name && (claimRef.namespace ?? 'default') === namespaceOf(claim);
 
 /** Without a phase, a claim that names a volume, or that one names, is bound unless the volume is another's. */
-function volumeBoundTo(claim: Kube.PersistentVolumeClaim, cluster: Snapshot): string | undefined {
+function volumeBoundTo(claim: PersistentVolumeClaim, cluster: Snapshot): string | undefined {
   const { volumeName } = claim.spec;
   const phase = claim.status?.phase;
   if (phase !== undefined && phase !== 'Bound') return undefined;
@@ -88,12 +94,12 @@ function volumeBoundTo(claim: Kube.PersistentVolumeClaim, cluster: Snapshot): st
   return isTaken && !phase ? undefined : volumeName || volume?.metadata.name;
 }
 
-function markBound(claim: Kube.PersistentVolumeClaim): Kube.PersistentVolumeClaim {
-  const annotations = { [ANNOTATION.bindCompleted]: 'yes', ...claim.metadata.annotations };
-  return { ...claim, metadata: { ...claim.metadata, annotations }, status: { phase: 'Bound' } };
-}
+const markBound = (claim: PersistentVolumeClaim): PersistentVolumeClaim => ({
+  ...withAnnotations(claim, { [ANNOTATION.bindCompleted]: 'yes', ...claim.metadata.annotations }),
+  status: { phase: 'Bound' },
+});
 
-function completeClaim(claim: Kube.PersistentVolumeClaim, cluster: Snapshot): Kube.PersistentVolumeClaim {
+function completeClaim(claim: PersistentVolumeClaim, cluster: Snapshot): PersistentVolumeClaim {
   const spec = { volumeMode: 'Filesystem', ...claim.spec };
   const volumeName = volumeBoundTo(claim, cluster);
   if (volumeName) return markBound({ ...claim, spec: { ...spec, volumeName } });
@@ -106,10 +112,7 @@ function completeClaim(claim: Kube.PersistentVolumeClaim, cluster: Snapshot): Ku
   };
 }
 
-function bindVolume(
-  volume: Kube.PersistentVolume,
-  claim: Kube.PersistentVolumeClaim | undefined,
-): Kube.PersistentVolume {
+function bindVolume(volume: PersistentVolume, claim: PersistentVolumeClaim | undefined): PersistentVolume {
   if (!claim) return volume;
   const claimRef = { namespace: namespaceOf(claim), name: claim.metadata.name, ...volume.spec.claimRef };
   return { ...volume, spec: { ...volume.spec, claimRef }, status: { phase: 'Bound', ...volume.status } };

@@ -1,5 +1,14 @@
 // Keeps a large cluster's started pods small: by dropping fields, and by sharing what replicas have in common.
-import type * as Kube from '../../model/kube/index.js';
+import type {
+  Container,
+  ContainerStatus,
+  Pod,
+  PodSpec,
+  PodStatus,
+  ResourceList,
+  Resources,
+  Volume,
+} from '../../model/kube/index.js';
 import { isMapping } from '../../model/kube/values.js';
 import { controllerOf, DEFAULT_SCHEDULER, isPending } from '../../model/pods.js';
 
@@ -16,10 +25,10 @@ const DISK_SOURCES = [
   'iscsi',
   'rbd',
   'csi',
-] as const satisfies readonly (keyof Kube.Volume)[];
+] as const satisfies readonly (keyof Volume)[];
 
 /** A pod that has a node and has started needs no diagnosis: it matters only for what it holds. */
-export const canBeSlim = (pod: Kube.Pod): boolean => Boolean(pod.spec.nodeName) && !isPending(pod);
+export const canBeSlim = (pod: Pod): boolean => Boolean(pod.spec.nodeName) && !isPending(pod);
 
 /** Without the fields that are undefined or an empty list. */
 function compact<T extends object>(fields: T): T {
@@ -31,13 +40,13 @@ function compact<T extends object>(fields: T): T {
   return kept;
 }
 
-const onlyRequests = (resources: Kube.Resources | undefined): Kube.Resources | undefined =>
+const onlyRequests = (resources: Resources | undefined): Resources | undefined =>
   resources?.requests && { requests: resources.requests };
 
-const slimContainer = ({ name, resources, ports, restartPolicy }: Kube.Container): Kube.Container =>
+const slimContainer = ({ name, resources, ports, restartPolicy }: Container): Container =>
   compact({ name, resources: onlyRequests(resources), ports: ports?.filter((port) => port.hostPort), restartPolicy });
 
-function slimSpec(spec: Kube.PodSpec): Kube.PodSpec {
+function slimSpec(spec: PodSpec): PodSpec {
   const repels = spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
   return compact({
     containers: spec.containers.map(slimContainer),
@@ -56,17 +65,17 @@ function slimSpec(spec: Kube.PodSpec): Kube.PodSpec {
   });
 }
 
-function isSameList(a: Kube.ResourceList = {}, b: Kube.ResourceList = {}): boolean {
+function isSameList(a: ResourceList = {}, b: ResourceList = {}): boolean {
   const resources = Object.keys(a);
   return resources.length === Object.keys(b).length && resources.every((resource) => a[resource] === b[resource]);
 }
 
 /** Only the containers that wait, or that hold something other than their spec asks for. */
 function slimStatuses(
-  statuses: readonly Kube.ContainerStatus[] = [],
-  containers: readonly Kube.Container[] = [],
-): Kube.ContainerStatus[] {
-  const kept: Kube.ContainerStatus[] = [];
+  statuses: readonly ContainerStatus[] = [],
+  containers: readonly Container[] = [],
+): ContainerStatus[] {
+  const kept: ContainerStatus[] = [];
   for (const { name, state, resources, allocatedResources } of statuses) {
     const asked = containers.find((container) => container.name === name)?.resources?.requests;
     const resized =
@@ -80,7 +89,7 @@ function slimStatuses(
   return kept;
 }
 
-const slimStatus = ({ spec, status = {} }: Kube.Pod): Kube.PodStatus =>
+const slimStatus = ({ spec, status = {} }: Pod): PodStatus =>
   compact({
     phase: status.phase,
     conditions: status.conditions
@@ -92,7 +101,7 @@ const slimStatus = ({ spec, status = {} }: Kube.Pod): Kube.PodStatus =>
     allocatedResources: status.allocatedResources,
   });
 
-export function slimPod(pod: Kube.Pod): Kube.Pod {
+export function slimPod(pod: Pod): Pod {
   const { name, namespace, uid, resourceVersion, creationTimestamp, deletionTimestamp, labels, annotations } =
     pod.metadata;
   const controller = controllerOf(pod);
@@ -158,7 +167,7 @@ const shareStatus = sharerOf('status');
  * Makes a pod that was just decoded point to the very objects that its replicas hold. That saves most of
  * a large cluster's memory, and lets the predicates cache by identity.
  */
-export function shareWithReplicas(pod: Kube.Pod): Kube.Pod {
+export function shareWithReplicas(pod: Pod): Pod {
   for (const share of METADATA_SHARERS) share(pod.metadata);
   for (const share of SPEC_SHARERS) share(pod.spec);
   // A status that holds times is the pod's alone.

@@ -5,7 +5,7 @@ import type { ListMeta } from '../objects/json.js';
 import { project, type Detail } from '../objects/project.js';
 import { canBeSlim, shareWithReplicas, slimPod } from '../objects/slim.js';
 import { MAX_PIECE_SIZE } from '../objects/text-cursor.js';
-import { node } from './meta.js';
+import { node } from './messages.js';
 import { startedPod, wholePod } from './pod.js';
 import { damaged, DELIMITED, message, optional, ownText, ProtobufReader, type Decoded } from './wire.js';
 

@@ -1,5 +1,14 @@
-import { CONDITION, labelSelector, namedMetadata, nodeSelectorTerm, quantities, time } from './meta.js';
-import { diskVolume, NAME_REFERENCE, volume } from './volume.js';
+import {
+  CONDITION,
+  diskVolume,
+  labelSelector,
+  NAME_REFERENCE,
+  namedMetadata,
+  nodeSelectorTerm,
+  quantities,
+  time,
+  volume,
+} from './messages.js';
 import {
   cached,
   flag,
@@ -13,8 +22,9 @@ import {
   repeated,
   required,
   text,
+  wholeMessage,
+  type MessageFields,
 } from './wire.js';
-import { wholeMessage, type MessageFields } from './wire.js';
 
 const name = required('name', text);
 const resources = cached(message({ 2: quantities('requests'), 1: quantities('limits') }));

@@ -1,4 +1,4 @@
-// The building blocks of the schemas. A file's scalars arrive as they were written, so each takes text as well.
+// The building blocks of the schemas. A file's scalars arrive as they were written, so numbers and flags take text too.
 import * as v from 'valibot';
 import { maskCredentials } from '../credentials.js';
 import { parseQuantity } from '../quantity.js';
@@ -70,7 +70,14 @@ function toTimestamp(written: string): string | undefined {
 
 /** Not masked, and so only for what is evaluated or compared, where `token=a` is a selector. */
 export const verbatim: Schema<string> = v.union([v.string(), scalar('text', (written) => written)], mustBe('text'));
-export const text: Schema<string> = v.pipe(verbatim, v.transform(maskCredentials));
+/** Masked. Text that needs no mask takes the first way, which is faster. */
+export const text: Schema<string> = v.union(
+  [
+    v.custom<string>((value) => typeof value === 'string' && maskCredentials(value) === value),
+    scalar('text', maskCredentials),
+  ],
+  mustBe('text'),
+);
 export const integer = scalar('a whole number', toInteger);
 export const flag = scalar('true or false', toFlag);
 export const timestamp = scalar('a time such as 2026-03-02T10:00:00Z', toTimestamp);

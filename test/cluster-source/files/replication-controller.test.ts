@@ -16,8 +16,7 @@ function reportOn(items, options = {}) {
   return diagnose({ from: [from], ...options });
 }
 
-const legacy = (spec = {}, fields = {}) =>
-  workload('ReplicationController', 'legacy', spec, { selector: { app: 'legacy' }, ...fields });
+const legacy = (spec = {}, fields = {}) => workload('ReplicationController', 'legacy', spec, fields);
 
 test.each([{ app: 'legacy' }, {}, undefined, { matchLabels: { app: 'legacy' } }])(
   'the selector %j is read',

@@ -6,7 +6,16 @@ import { waitFor } from './wait.js';
 import { freePorts, Workspace } from './workspace.js';
 
 const CONTROLLERS = [
-  ...['deployment', 'replicaset', 'statefulset', 'daemonset', 'job', 'cronjob', 'garbagecollector'],
+  ...[
+    'deployment',
+    'replicaset',
+    'replicationcontroller',
+    'statefulset',
+    'daemonset',
+    'job',
+    'cronjob',
+    'garbagecollector',
+  ],
   ...['persistentvolume-binder', 'pvc-protection', 'pv-protection', 'ephemeral-volume'],
   ...['disruption', 'resourcequota', 'nodelifecycle', 'clusterrole-aggregation'],
 ];
