@@ -16,13 +16,15 @@ import { storageFindings } from './storage/index.js';
 import { stuckClaimHolder } from './terminating.js';
 import { nameNodes } from './wording.js';
 
+type Diagnosis = Pick<Explanation, 'verdict' | 'waitHelps' | 'findings' | 'summary'>;
+
 /**
  * The verdict on a pod without a node. It is `blocked` if something holds it or every node rejects it. Otherwise it is
  * `schedulable` only if a node certainly fits and nothing casts doubt on that, and else `unknown`.
  *
  * `shared` is the ranking of another pod that the nodes reject for the same causes.
  */
-export function diagnose(situation: Case, intent: Intent, shared?: Ranking): Explanation {
+export function diagnose(situation: Case, intent: Intent, shared?: Ranking): Diagnosis {
   const attempt = schedulersRefusal(situation);
   const { own, outside, preemption, attached } = runStages(situation, intent, attempt);
   const rejection = shared && attached.length === 0 ? shared : whyNoNodeFits(situation, intent, attached, attempt);
@@ -31,13 +33,13 @@ export function diagnose(situation: Case, intent: Intent, shared?: Ranking): Exp
   const unranked = rejection ? outside : [...outside, ...attached];
   const holds = [...own.filter(isHold), ...unranked.filter(isHold), ...preemption];
   const remarks = unranked.filter((finding) => !isHold(finding));
-  if (!rejection && holds.length === 0) return notBlocked(situation, intent, [...own, ...remarks], attempt);
+  if (!rejection && holds.length === 0) return notBlocked(situation, [...own, ...remarks], attempt);
 
   const namesHolder = [...holds, ...(rejection?.findings ?? [])].some(({ traits }) => traits.namesHolder);
   const holder = namesHolder ? [] : stuckClaimHolder(situation.pod, situation.snapshot);
   // While a preemption is under way, the nodes object only to pods that are leaving.
   const isPreempting = preemption.some(({ waitHelps }) => waitHelps === true);
-  return blocked(intent, holds, isPreempting ? undefined : rejection, [...holder, ...remarks]);
+  return blocked(holds, isPreempting ? undefined : rejection, [...holder, ...remarks]);
 }
 
 /** The note that the API server leaves on a gated pod is no attempt by a scheduler. */
@@ -46,6 +48,7 @@ function schedulersRefusal({ pod, snapshot, hypothetical }: Case): SchedulingAtt
   return attempt?.message.kind === 'gated' ? undefined : attempt;
 }
 
+/** Every stage but placement, which runs only once the pod is known to be rejected everywhere. */
 function runStages(situation: Case, intent: Intent, attempt?: SchedulingAttempt) {
   const devices = detectAll(DEVICES_STAGE, { ...situation, meant: intent.meant });
   const attached = [...storageFindings(situation, intent.names), ...devices];
@@ -80,12 +83,7 @@ function whyNoNodeFits(
  * Holds come first, since no node matters while one lasts. Then comes the main reason why the nodes reject the pod, and
  * right after it any remark that says whether a new node will change that.
  */
-function blocked(
-  intent: Intent,
-  holds: readonly Finding[],
-  rejection: Ranking | undefined,
-  remarks: readonly Finding[],
-): Explanation {
+function blocked(holds: readonly Finding[], rejection: Ranking | undefined, remarks: readonly Finding[]): Diagnosis {
   const { findings = [], leading = [] } = rejection ?? {};
   const decisive = remarks.filter(({ traits }) => !traits.inconclusive);
   const inconclusive = remarks.filter(({ traits }) => traits.inconclusive);
@@ -95,7 +93,7 @@ function blocked(
     verdict: 'blocked',
     waitHelps: waitHelpsAll([...holds.map(waitHelpsOf), roomComes]),
     findings: [...holds, ...findings.slice(0, 1), ...decisive, ...findings.slice(1), ...inconclusive],
-    intended: intent.names,
+
     get summary() {
       if (holds[0]) return holds[0].headline;
       const inSummary = decisive[0] ? [...leading.slice(0, 1), decisive[0]] : leading;
@@ -112,23 +110,11 @@ function doubtAbout(situation: Case, findings: readonly Finding[], attempt?: Sch
   return attempt && disagreement(situation);
 }
 
-function notBlocked(
-  situation: Case,
-  intent: Intent,
-  findings: readonly Finding[],
-  attempt?: SchedulingAttempt,
-): Explanation {
-  const intended = intent.names;
+function notBlocked(situation: Case, findings: readonly Finding[], attempt?: SchedulingAttempt): Diagnosis {
   const doubt = doubtAbout(situation, findings, attempt);
   if (doubt)
-    return {
-      verdict: 'unknown',
-      waitHelps: null,
-      findings: unique([doubt, ...findings]),
-      intended,
-      summary: doubt.headline,
-    };
+    return { verdict: 'unknown', waitHelps: null, findings: unique([doubt, ...findings]), summary: doubt.headline };
   const open = nameNodes(nodesOf(situation.verdicts.filter(fits)));
   const soon = situation.hypothetical ? '' : ' and nothing holds it, so it should have a node in a moment';
-  return { verdict: 'schedulable', waitHelps: true, findings, intended, summary: `it fits ${open}${soon}` };
+  return { verdict: 'schedulable', waitHelps: true, findings, summary: `it fits ${open}${soon}` };
 }

@@ -39,6 +39,7 @@ function withoutNode(situation: Case, shared?: RankedRejections): Explanation {
   const { verdicts } = situation;
   const intent = shared?.intent ?? intentOf(situation);
   return Object.assign(diagnose(situation, intent, shared?.ranking), {
+    intended: intent.names,
     nodeTable: () => ({ nodeGroups: nodeGroups(verdicts, intent), nodes: nodeReports(verdicts) }),
     schedulingNotes: () => ({
       scheduler: crossCheck(situation),

@@ -100,5 +100,3 @@ export function distanceOf(verdict: NodeVerdict): number {
   if (blockers.length === 0) return verdict.unchecked.length > 0 ? 0.5 : 0;
   return blockers.length + Math.max(...blockers.map(gapOf));
 }
-
-export const isNonEmpty = <T>(items: readonly T[]): items is readonly [T, ...T[]] => items.length > 0;

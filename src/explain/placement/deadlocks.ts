@@ -11,7 +11,7 @@ import { fits } from '../../predicates/verdicts.js';
 import { stalledRollout, type StalledRollout } from '../../simulate/rollout-state.js';
 import { caseOf, specCulprit, type Case } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
-import { failedRules, nodesOf } from '../rejections.js';
+import { blockersOf, failedRules, nodesOf } from '../rejections.js';
 import { namePods } from '../wording.js';
 import type { PlacementContext } from './context.js';
 
@@ -45,7 +45,10 @@ export function describeBudget({ deployment: { spec }, maxUnavailable }: Stalled
 
 /** The nodes meant for the pod that would take it without some pods, and the rules by which they reject it now. */
 function openedWithout(pods: readonly Pod[], scope: PlacementContext): { nodes: NodeInfo[]; rules: RuleName[] } {
-  const opened = new Set(nodesOf(scope.without(pods, nodesOf(scope.meant)).filter(fits)));
+  const hosts = new Set(pods.map(({ spec }) => spec.nodeName));
+  // A full node stays full unless one of the pods is on it, so most of a large cluster needs no second replay.
+  const mayOpen = scope.meant.filter((one) => hosts.has(one.node.name) || blockersOf(one, 'insufficient').length === 0);
+  const opened = new Set(nodesOf(scope.without(pods, nodesOf(mayOpen)).filter(fits)));
   return { nodes: [...opened], rules: failedRules(scope.meant.filter(({ node }) => opened.has(node))) };
 }
 

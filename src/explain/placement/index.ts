@@ -1,4 +1,4 @@
-import { isDefined, memoize, sortBy, unique } from '../../model/collections.js';
+import { isDefined, isNonEmpty, memoize, sortBy, unique } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -9,7 +9,7 @@ import { isPlacementBlocker } from '../blocker-messages.js';
 import { isSibling, type Case } from '../case.js';
 import { detectAll, type Advice, type Finding } from '../finding.js';
 import { PLACEMENT_STAGE } from '../registry.js';
-import { blockersOf, distanceOf, distinctBlockers, isNonEmpty, nodesOf, type Rejection } from '../rejections.js';
+import { blockersOf, distanceOf, distinctBlockers, nodesOf, type Rejection } from '../rejections.js';
 import { describeStuck, stuckPodOf, TERMINATION_CAUSES, wayOutOf, type StuckPod } from '../terminating.js';
 import { describePort } from '../wording.js';
 import { explainAlike, type PlacementContext } from './context.js';

@@ -9,6 +9,7 @@ import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import { podRequests } from '../../model/requests.js';
 import { describeRequirement } from '../../model/selectors.js';
+import { HOSTNAME } from '../../model/well-known-labels.js';
 import type { BlockerOf } from '../../predicates/blockers.js';
 import { attachmentHolder } from '../../simulate/binder.js';
 import { isSibling, type Case } from '../case.js';
@@ -46,11 +47,10 @@ const nearVolumes = (situation: Case): string[] =>
 
 function placeAmongPeers(scope: PlacementContext): string[] {
   const apart = rejectionsOf(scope.meant, 'antiAffinity')
-    .map(({ blocker }) => describeDomain(blocker.term.topologyKey))
-    .filter((domain) => domain !== 'node')
-    .map((domain) => `a ${domain} without the pods that it avoids`);
+    .filter(({ blocker }) => blocker.term.topologyKey !== HOSTNAME)
+    .map(({ blocker }) => `a ${describeDomain(blocker.term.topologyKey)} without the pods that it avoids`);
   const [skew] = rejectionsOf(scope.meant, 'skewExceeded').map(({ blocker }) => blocker);
-  if (!skew || describeDomain(skew.constraint.topologyKey) === 'node') return apart;
+  if (!skew || skew.constraint.topologyKey === HOSTNAME) return apart;
   const emptiest = emptiestDomains(skew);
   const needsNew = emptiest.length === 0 || hasTooFewDomains(scope, skew);
   const key = skew.constraint.topologyKey;

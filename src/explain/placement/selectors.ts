@@ -1,5 +1,5 @@
 import { knownOperator } from '../../knowledge/owners.js';
-import { groupBy, own, sortBy, uniqueBy } from '../../model/collections.js';
+import { groupBy, isNonEmpty, own, sortBy, uniqueBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { customOwnerOf } from '../../model/owners.js';
 import { count, listOf } from '../../model/prose.js';
@@ -11,7 +11,7 @@ import { defineCauses, present, type Advice, type Detector, type Finding } from 
 import { selectorMisses, unexplained, type SelectorMiss } from '../intended.js';
 import { describeCall, nameOwner } from '../operators.js';
 import { NO_ORIGIN, originNeeds, requirementOrigin, type Origin } from '../origins.js';
-import { isNonEmpty, isSelected, nodesOf, pinOf, rejectionsOf } from '../rejections.js';
+import { isSelected, nodesOf, pinOf, rejectionsOf } from '../rejections.js';
 import type { Contradiction, RequirementTypo } from '../typos.js';
 import { describeSelection, describeValues, nameNodes } from '../wording.js';
 import { someNodes, type PlacementContext } from './context.js';

@@ -1,5 +1,5 @@
 import { isControlPlaneKey } from '../../knowledge/node-roles.js';
-import { groupBy, own } from '../../model/collections.js';
+import { groupBy, isNonEmpty, own } from '../../model/collections.js';
 import type { Condition, Taint } from '../../model/kube/index.js';
 import { conditionOf, isReady } from '../../model/pods.js';
 import type { KubectlCall } from '../../model/proposal.js';
@@ -11,7 +11,7 @@ import { specCulprit } from '../case.js';
 import type { WaitHelps } from '../explanation.js';
 import { defineCauses, type Advice, type Detector, type Finding } from '../finding.js';
 import { tolerationOrigin, type Origin } from '../origins.js';
-import { alikeRejections, isNonEmpty, isPoolBlocker, rejectionsOf, type Rejection } from '../rejections.js';
+import { alikeRejections, isPoolBlocker, rejectionsOf, type Rejection } from '../rejections.js';
 import { tolerationTypo, type TolerationTypo } from '../typos.js';
 import { ageOf, describeOwnTolerations, describeToleration, HAS, IS, namePods, quote } from '../wording.js';
 import { explainAlike, nodesThat, theNodes, type PlacementContext, type Rejected } from './context.js';

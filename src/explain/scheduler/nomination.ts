@@ -12,7 +12,7 @@ import { describeGraceEnd, describeStuck, stuckPodOf, wayOutOf, type StuckPod } 
 import { namePods } from '../wording.js';
 import { outrankedOn } from './victims.js';
 
-export const PREEMPTION_CAUSES = defineCauses('preemption', {
+const PREEMPTION_CAUSES = defineCauses('preemption', {
   /**
    * The scheduler has nominated a node, lower-priority pods there are terminating, and the pod fits once they have
    * gone. The report names them, with what is left of each grace period. Waiting helps.

@@ -34,6 +34,18 @@ describe('pod affinity', () => {
   const ledger = (name, more) => pod(name, { labels: { app: 'ledger' }, nodeName: 'b', ...more });
   const nodes = [node('a', { labels: { pool: 'web' } }), node('b')];
 
+  test('names each term whose pods are in another namespace, and says once that no one pod meets them all', () => {
+    const subject = seeking([db, podTerm({ app: 'cache' })]);
+    const causesWith = (namespace) =>
+      explained(subject, [
+        ...nodes,
+        ledger(`${namespace}/db`),
+        pod(`${namespace}/cache`, { labels: { app: 'cache' }, nodeName: 'b' }),
+      ]).codes;
+    expect(causesWith('finance')).toEqual(['PodAffinityWrongNamespace', 'PodAffinityWrongNamespace']);
+    expect(causesWith('shop')).toEqual(['PodAffinityUnmet']);
+  });
+
   test.each([
     [
       'in another namespace',
