@@ -5,7 +5,7 @@ import { waitFor } from './wait.js';
 
 /** Kinds that controllers and fixes make too. Owners come first, so that nothing is made again. */
 const SWEPT = [
-  ...['CronJob', 'Job', 'Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet', 'Pod'],
+  ...['CronJob', 'Job', 'Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet', 'ReplicationController', 'Pod'],
   { apiVersion: 'apps/v1', kind: 'ControllerRevision' },
   ...['PersistentVolumeClaim', 'PersistentVolume', 'StorageClass', 'ResourceClaim', 'Node', 'CSINode'],
 ];
