@@ -1,8 +1,8 @@
 // The fewest new nodes: a run that opens them on demand gives an estimate, and proofs move it up or down.
 import { unique } from '../model/collections.js';
 import type { Edit, EditOf } from '../model/edit.js';
+import { workloadId } from '../model/owners.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import { workloadId } from '../model/workload-names.js';
 import { NodesOnDemand } from '../simulate/new-nodes.js';
 import { lackingIn } from '../simulate/prove.js';
 import { runScenario, type Watched } from '../simulate/run.js';

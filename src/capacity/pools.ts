@@ -1,10 +1,20 @@
-// The nodes of a pool or a zone.
+// Node pools, and the nodes of which a new one would be a copy.
+import { roleOf } from '../knowledge/node-roles.js';
 import { poolOf } from '../knowledge/pools.js';
-import { groupBy, memoize, own, unique } from '../model/collections.js';
+import { groupBy, memoize, own, sortBy, unique } from '../model/collections.js';
 import { createdAt } from '../model/history.js';
+import type { Labels, Node, Pod } from '../model/kube/index.js';
+import { workloadPods } from '../model/owners.js';
+import { conditionOf } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
+import { allocatableOf } from '../model/requests.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import { BETA_ZONE, ZONE } from '../model/well-known-labels.js';
+import { managedTaintPurpose } from '../model/taints.js';
+import { BETA_ZONE, HOSTNAME, ZONE } from '../model/well-known-labels.js';
+import { prepareFilters } from '../predicates/index.js';
+import { requiredNodeAffinity, selectsNode } from '../predicates/node-affinity.js';
+import { withInfrastructure } from '../simulate/apply-edit.js';
+import { provisioningObstacles } from '../simulate/provisioner.js';
 
 export const zoneOf = ({ labels }: Pick<NodeInfo, 'labels'>): string | undefined =>
   own(labels, ZONE) ?? own(labels, BETA_ZONE);
@@ -56,4 +66,98 @@ export function nameNodesByPlace(
     isPlural: nodes.length > 1,
     place,
   };
+}
+
+// The nodes of which a new one would be a copy.
+
+const MOST_POOLS = 30;
+
+export const isHealthy = ({ node }: NodeInfo): boolean => conditionOf(node, 'Ready')?.status === 'True';
+
+/** A node that was never set up does not show that a new one would be. */
+const isInitialized = ({ node }: NodeInfo): boolean =>
+  !node.spec?.taints?.some(({ key }) => managedTaintPurpose(key)?.endsWith('Startup'));
+
+/** Karpenter gives a node the size and the labels that the pod asks for. */
+const isMadeToOrder = (node: Node): boolean => poolOf(node)?.provider === 'karpenter';
+
+/** A label that other nodes of the pool lack was put on this one by hand, and a new node would not have it. */
+function withPoolLabels(copy: NodeInfo, sample: NodeInfo, overrides: Labels = {}, snapshot: Snapshot): NodeInfo {
+  const peers = isMadeToOrder(sample.node) ? [] : nodesOfPool(poolOf(sample.node)?.name ?? '', snapshot);
+  const isShared = (key: string): boolean =>
+    key in overrides || peers.filter(isInitialized).every(({ labels }) => own(labels, key) !== undefined);
+  return { ...copy, labels: Object.fromEntries(Object.entries(copy.labels).filter(([key]) => isShared(key))) };
+}
+
+/** Without a pool, nodes are of a kind if they are alike in all but name and zone. */
+function kindOf({ node, labels, name }: NodeInfo): string {
+  const pool = poolOf(node);
+  if (pool) return JSON.stringify(pool);
+  const zone = zoneOf({ labels });
+  let shared = '';
+  for (const key of Object.keys(labels).sort()) {
+    const value = labels[key] ?? '';
+    if (key !== HOSTNAME && value !== name && value !== zone) shared += `${key}=${value},`;
+  }
+  return (
+    shared +
+    JSON.stringify([node.spec?.taints?.filter(({ key }) => !managedTaintPurpose(key)), node.status?.allocatable])
+  );
+}
+
+/** For each pool, its best node in each zone, the zone to grow first at the front: a healthy one with few nodes. */
+const samplesIn = memoize((nodes: readonly NodeInfo[]): NodeInfo[][] => {
+  const workers = nodes.filter((node) => isInitialized(node) && roleOf(node) === undefined);
+  return sortBy(groupBy(workers, kindOf).values(), (pool) => -pool.length).map((pool) => {
+    const zones = [...groupBy(pool, zoneOf).values()].map((zone) => ({
+      size: zone.length,
+      sample:
+        sortBy(
+          zone,
+          (each) => Number(!isHealthy(each)),
+          ({ node }) => node.spec?.taints?.length ?? 0,
+          // A group of mixed machines may bring its smallest.
+          ({ node }) => (isMadeToOrder(node) ? 0 : Number(allocatableOf(node, 'cpu'))),
+        )[0] ?? zone[0],
+    }));
+    return sortBy(
+      zones,
+      ({ sample }) => Number(!isHealthy(sample)),
+      ({ size }) => size,
+    ).map(({ sample }) => sample);
+  });
+});
+
+const withCopyOf = ({ name }: NodeInfo, snapshot: Snapshot, labels?: Labels): Snapshot =>
+  withInfrastructure({ type: 'addNodes', like: name, count: 1, labels }, snapshot);
+
+/** A plan asks this for one pod after another. */
+const withPlainCopy = memoize((snapshot: Snapshot) => memoize((sample: NodeInfo) => withCopyOf(sample, snapshot)));
+
+/**
+ * The pools of which an empty node could take the pod, each as its samples. Those where its workload runs come first.
+ * Where other pods are is left to the replay, since that changes as they are placed.
+ */
+export function samplesFor(pod: Pod, snapshot: Snapshot, labels?: Labels): NodeInfo[][] {
+  const selectsByLabels = (pod.spec.nodeSelector ?? requiredNodeAffinity(pod)) !== undefined;
+  const couldTake = (sample: NodeInfo): boolean => {
+    const grown = labels ? withCopyOf(sample, snapshot, labels) : withPlainCopy(snapshot)(sample);
+    const copy = grown.nodes.at(-1);
+    const verdict = copy && prepareFilters(pod, grown).judge(copy);
+    return (
+      verdict?.unchecked.length === 0 &&
+      (!selectsByLabels || selectsNode(pod, withPoolLabels(verdict.node, sample, labels, snapshot))) &&
+      verdict.blockers.every(({ reason }) => reason === 'skewExceeded') &&
+      provisioningObstacles(pod, verdict.node, grown).length === 0
+    );
+  };
+  const homes = new Set(
+    workloadPods(pod, snapshot)
+      .flatMap(({ spec }) => snapshot.node(spec.nodeName ?? '') ?? [])
+      .map(kindOf),
+  );
+  const pools = samplesIn(snapshot.nodes).filter(([first]) => first && !successorPool(first, snapshot));
+  return sortBy(pools, ([first]) => Number(!first || !homes.has(kindOf(first))))
+    .slice(0, MOST_POOLS)
+    .filter((samples) => samples.some(couldTake));
 }

@@ -3,11 +3,10 @@ import { own, unique } from '../model/collections.js';
 import { createdAt, fieldOwnersOf, timeOf } from '../model/history.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { LimitRange, ResourceQuota } from '../model/kube/index.js';
-import { templateOf } from '../model/owners.js';
+import { controllerKey, templateOf } from '../model/owners.js';
 import { patched, setAt, under, type Patch } from '../model/patch.js';
 import { containersOf } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
-import { controllerKey } from '../model/workload-names.js';
 import {
   agoIfKnown,
   MOMENT,

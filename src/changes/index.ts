@@ -3,27 +3,22 @@ import { sortBy, uniqueBy } from '../model/collections.js';
 import { createdAt } from '../model/history.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
-import { isBuiltInOwner, ownersOf } from '../model/owners.js';
+import { isBuiltInOwner, ownersOf, workloadOf, workloadPods } from '../model/owners.js';
 import { controllerOf, isPlaced, isTerminating } from '../model/pods.js';
 import type { Need } from '../model/reads.js';
-import type { Change } from '../model/recovery.js';
+import type { Change } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { workloadOf, workloadPods } from '../model/workload-names.js';
-import type { NodeVerdict } from '../predicates/verdicts.js';
+import type { NodeVerdict } from '../predicates/predicate.js';
 import { isStranded, prove } from '../simulate/prove.js';
 import { usesHost } from '../simulate/refusals.js';
 import { revisionsOf } from '../simulate/revisions.js';
 import { admissionSuspects } from './admission.js';
-import { cronJobSuspects } from './cron-job.js';
 import { neighbourSuspects, newcomers } from './neighbours.js';
-import { nodeLabelSuspects } from './node-labels.js';
-import { nodeStateSuspects } from './node-state.js';
+import { nodeLabelSuspects, nodeStateSuspects } from './node-state.js';
 import { NODE_REMOVALS, removedNodeSuspects } from './removed-nodes.js';
-import { revisionSuspects } from './revision.js';
+import { cronJobSuspects, revisionSuspects } from './revision.js';
 import { scalingSuspects } from './scaling.js';
 import { MOMENT, type Incident, type Suspect, type SuspectSource } from './suspect.js';
-
-export type { Reversal } from './suspect.js';
 
 /** A suspect whose undoing helps. */
 export interface Blamed extends Suspect {

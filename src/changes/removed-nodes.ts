@@ -1,13 +1,13 @@
 // Nodes that are gone. Only events tell of them, and not which pool they were in.
-import { samplesFor } from '../capacity/samples.js';
+import { samplesFor } from '../capacity/pools.js';
 import { sortBy, uniqueBy } from '../model/collections.js';
-import { lastSeen } from '../model/event-times.js';
+import { lastSeen } from '../model/history.js';
 import type { Labels, Pod } from '../model/kube/index.js';
+import { workloadOf } from '../model/owners.js';
 import { count, listOf } from '../model/prose.js';
 import { meetsLabels } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { HOSTNAME } from '../model/well-known-labels.js';
-import { workloadOf } from '../model/workload-names.js';
 import { claimsOf } from '../simulate/binder.js';
 import { agoIfKnown, MOMENT, type Incident, type SuspectSource } from './suspect.js';
 

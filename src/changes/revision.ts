@@ -1,9 +1,10 @@
 // The workload's own template.
 import { ANNOTATION } from '../model/annotations.js';
+import { sortBy } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
 import { createdAt, unreadDifferences } from '../model/history.js';
-import type { Pod, Workload } from '../model/kube/index.js';
-import { ownersOf, revisionOf, templateOf } from '../model/owners.js';
+import type { Job, Pod, Workload } from '../model/kube/index.js';
+import { childrenOf, ownersOf, revisionOf, templateOf } from '../model/owners.js';
 import { patched, setAt, under, type Patch } from '../model/patch.js';
 import { conditionOf, controllerOf, isReady } from '../model/pods.js';
 import { describeDuration, listOf } from '../model/prose.js';
@@ -51,11 +52,7 @@ function matters(restore: Patch, workload: Workload, incident: Incident): boolea
   return prove(snapshot, edits, [workload]).lacking === 0;
 }
 
-export function culpritsAmong(
-  fields: readonly FieldChange[],
-  workload: Workload,
-  incident: Incident,
-): readonly FieldChange[] {
+function culpritsAmong(fields: readonly FieldChange[], workload: Workload, incident: Incident): readonly FieldChange[] {
   const suffice = (some: readonly FieldChange[]): boolean =>
     matters(
       some.flatMap(({ restore }) => restore),
@@ -214,3 +211,38 @@ export function growthOf(
     images: changedImages(template.spec, present.template.spec),
   };
 }
+
+// A CronJob keeps no revisions, but its Jobs show what its template was, and it shows what that is now.
+
+export const cronJobSuspects: SuspectSource = (incident) => {
+  const { workload: job, snapshot } = incident;
+  const cronJob = job?.kind === 'Job' ? ownersOf(job, snapshot).top : undefined;
+  if (job?.kind !== 'Job' || cronJob?.kind !== 'CronJob') return [];
+  const completed = childrenOf(cronJob, snapshot).filter(
+    (other): other is Job => other.kind === 'Job' && conditionOf(other, 'Complete')?.status === 'True',
+  );
+  const last = sortBy(completed, ({ metadata }) => metadata.creationTimestamp ?? '').slice(-1);
+  return [cronJob, ...last]
+    .flatMap((model): Suspect[] => {
+      const fields = culpritsAmong(fieldChanges(templateOf(model).spec, job.spec.template.spec), job, incident);
+      if (fields.length === 0) return [];
+      const [specPatch, did] = [fields.flatMap(({ restore }) => restore), listOf(fields.map((field) => field.did))];
+      const title = listOf(fields.map(({ undoing }) => undoing));
+      return [
+        {
+          code: 'TemplateChanged',
+          isOfTemplate: true,
+          message:
+            model === cronJob
+              ? `Job ${job.metadata.name} is of an earlier template, which ${did}. The CronJob has been corrected since.`
+              : `Since Job ${model.metadata.name} completed, a change to the CronJob ${did}.`,
+          objects: [referenceTo(cronJob)],
+          undo: [{ type: 'remake', object: job, patch: under(['spec', 'template', 'spec'], specPatch) }],
+          reversals: fields.some(({ isLossy }) => isLossy)
+            ? []
+            : [{ kind: 'restoreField', title, change: { specPatch } }],
+        },
+      ];
+    })
+    .slice(0, 1);
+};

@@ -1,13 +1,12 @@
 // A workload that was given more replicas.
-import { lastSeen } from '../model/event-times.js';
-import { createdAt, fieldOwnersOf, timeOf } from '../model/history.js';
-import { autoscalerOf } from '../model/impact.js';
+import { createdAt, fieldOwnersOf, lastSeen, timeOf } from '../model/history.js';
 import type { Deployment, Workload } from '../model/kube/index.js';
+import { workloadPods } from '../model/owners.js';
 import { count } from '../model/prose.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { workloadPods } from '../model/workload-names.js';
+import { autoscalerOf } from '../model/workload-status.js';
 import { claimsOf } from '../simulate/binder.js';
-import { newestReplicaSet } from '../simulate/rollout-state.js';
+import { newestReplicaSet } from '../simulate/revisions.js';
 import { agoIfKnown, MOMENT, referenceTo, type SuspectSource } from './suspect.js';
 
 const SCALED = /Scaled (up|down) replica set (\S+)(?: from (\d+))? to (\d+)(?: from (\d+))?/;

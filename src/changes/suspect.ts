@@ -2,11 +2,11 @@ import type { Edit } from '../model/edit.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import type { Patch } from '../model/patch.js';
 import { describeDuration } from '../model/prose.js';
-import type { Change } from '../model/recovery.js';
+import type { Change } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
-import type { NodeVerdict } from '../predicates/verdicts.js';
+import type { NodeVerdict } from '../predicates/predicate.js';
 
-export const CHANGE_CODES = [
+const CHANGE_CODES = [
   'TemplateChanged',
   'ScaledUp',
   'NodesCordoned',

@@ -1,12 +1,11 @@
 // The ways in which two templates differ, each small enough to be put back by itself.
 import { own, unique } from '../model/collections.js';
 import type { Container, PodSpec, Toleration } from '../model/kube/index.js';
-import { removeAt, setAt, valueAt, type Patch, type Path } from '../model/patch.js';
+import { fingerprint, removeAt, setAt, valueAt, type Patch, type Path } from '../model/patch.js';
 import { containersOf } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import { milli } from '../model/quantity.js';
 import { describeLabel } from '../model/selectors.js';
-import { fingerprint } from '../simulate/webhook-changes.js';
 
 export interface FieldChange {
   /** Reads on from "Revision 8". */

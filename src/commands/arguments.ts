@@ -1,8 +1,8 @@
 // From the words of the command line to the library's options.
 import type { DiagnoseOptions, ForecastDrainOptions, TryManifestsOptions } from '../library/options.js';
-import { parseDuration } from '../model/duration.js';
 import { UsageFailure } from '../model/failure.js';
 import { nearNames } from '../model/near-names.js';
+import { parseDuration } from '../model/prose.js';
 import { FLAG_NAMES, FLAGS, flagSpelled, type FlagName, type ParsedFlags } from './flags.js';
 
 const TRUE = /^(1|t|true)$/i;

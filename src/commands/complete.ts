@@ -1,5 +1,5 @@
 import { Parser } from '@oclif/core';
-import type { Completable } from '../diagnose/candidates.js';
+import type { Completable } from '../diagnose/index.js';
 import { kindNamed } from '../diagnose/targets.js';
 import { diagnosisQuery } from '../library/queries.js';
 import { FORMATS } from '../render/formats.js';
@@ -21,7 +21,7 @@ async function namesOf(kind: Completable, typed: readonly string[]): Promise<str
   const { flags } = await Parser.parse(toOclifArgv(typed), { flags: FLAGS, strict: false });
   // Standard input is the user's keyboard.
   if (flags.from?.includes('-')) return [];
-  const { candidates } = await import('../diagnose/candidates.js');
+  const { candidates } = await import('../diagnose/index.js');
   const { from, 'all-namespaces': allNamespaces, selector } = flags;
   const query = diagnosisQuery({ connection: flags, from, allNamespaces, selector });
   return candidates(kind, query, { stdin: () => process.stdin, signal: AbortSignal.timeout(TIME_LIMIT_MS) });

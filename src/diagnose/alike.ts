@@ -1,20 +1,23 @@
 // Pods that are alike are replayed once. The later ones refer to the first.
 import type { Blamed } from '../changes/index.js';
-import { caseOf, type Case } from '../explain/case.js';
+import { awaitsNode, caseOf, type Case } from '../explain/case.js';
 import type { Finding } from '../explain/finding.js';
 import type { RankedRejections } from '../explain/ranking.js';
 import { adviceOnly } from '../fixes/index.js';
 import type { Candidate } from '../fixes/judge.js';
 import { shortlist } from '../fixes/ranking.js';
+import type { Spelling } from '../fixes/spell/commands.js';
 import { spellCandidates } from '../fixes/spell/fix.js';
-import type { Spelling } from '../fixes/spell/shell.js';
 import { goalOf, subjectOf } from '../fixes/subject.js';
+import { groupBy, memoize, unique, uniqueBy } from '../model/collections.js';
 import type { NamedObject } from '../model/edit.js';
-import { qualifiedName } from '../model/kinds.js';
-import type { Pod } from '../model/kube/index.js';
-import { ownersOf } from '../model/owners.js';
+import { namespaceOf, qualifiedName } from '../model/kinds.js';
+import type { PersistentVolume, Pod } from '../model/kube/index.js';
+import { ownersOf, workloadId } from '../model/owners.js';
+import { claimNamesOf, conditionOf, controllerOf, isFinished, isTerminating, schedulingShape } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { workloadId } from '../model/workload-names.js';
+import { isBound } from '../model/storage.js';
+import { repellingSelectors } from '../predicates/inter-pod-affinity/index.js';
 import {
   fullAnswer,
   identityOf,
@@ -26,14 +29,93 @@ import {
   type Asked,
   type Inquiry,
 } from './answer.js';
-import {
-  alikeSets,
-  areDistinctMembers,
-  MOST_PODS_WITH_OWN_FIXES,
-  MOST_SEARCHES_A_WORKLOAD,
-  type PodSet,
-} from './pod-shapes.js';
 import type { Scope } from './query.js';
+
+// A StatefulSet's members differ in name, and in the volume that each has. Those whose volumes lie in one place are alike.
+
+const OWN_LABELS = ['statefulset.kubernetes.io/pod-name', 'apps.kubernetes.io/pod-index'];
+
+const mentionsOwnLabel = (value: object): boolean => OWN_LABELS.some((key) => JSON.stringify(value).includes(key));
+const anyPodRepelsOneMember = memoize((snapshot: Snapshot) => mentionsOwnLabel(repellingSelectors(snapshot)));
+
+const usersByClaim = memoize((pods: readonly Pod[]) =>
+  groupBy(pods.filter((pod) => !isFinished(pod)).flatMap(claimNamesOf), (name) => name),
+);
+
+const attachedVolumes = memoize(
+  (snapshot: Snapshot) =>
+    new Set(snapshot.list('VolumeAttachment').map(({ spec }) => spec.source?.persistentVolumeName)),
+);
+
+function volumeBehind(claimName: string, namespace: string, snapshot: Snapshot): PersistentVolume | undefined {
+  const claim = snapshot.get('PersistentVolumeClaim', claimName, namespace);
+  const volume = claim && snapshot.get('PersistentVolume', claim.spec.volumeName ?? '');
+  const isSound =
+    claim?.status?.phase === 'Bound' && isBound(claim) && !isTerminating(claim) && volume && !isTerminating(volume);
+  return isSound && volume.spec.claimRef?.name === claimName ? volume : undefined;
+}
+
+/** Undefined unless the claim is bound to a CSI volume that nothing else uses. */
+function placeOf(claimName: string, namespace: string, snapshot: Snapshot): unknown {
+  const volume = volumeBehind(claimName, namespace, snapshot);
+  const isShared = usersByClaim(snapshot.list('Pod', namespace)).get(claimName)?.length !== 1;
+  if (!volume?.spec.csi || isShared || attachedVolumes(snapshot).has(volume.metadata.name)) return undefined;
+  return [volume.metadata.labels, volume.status, { ...volume.spec, claimRef: undefined, csi: volume.spec.csi.driver }];
+}
+
+/** The pod without what is each member's own, or the pod itself if that may matter. */
+function asAnyMember(pod: Pod, snapshot: Snapshot): Pod {
+  if (controllerOf(pod)?.kind !== 'StatefulSet' || mentionsOwnLabel(pod.spec) || anyPodRepelsOneMember(snapshot))
+    return pod;
+  const volumes = pod.spec.volumes?.map((volume) => {
+    const claim = volume.persistentVolumeClaim;
+    const place = claim && placeOf(claim.claimName, namespaceOf(pod), snapshot);
+    return claim && place
+      ? { ...volume, persistentVolumeClaim: { ...claim, claimName: JSON.stringify(place) } }
+      : volume;
+  });
+  const labels = Object.entries(pod.metadata.labels ?? {}).filter(([key]) => !OWN_LABELS.includes(key));
+  return { ...pod, metadata: { ...pod.metadata, labels: Object.fromEntries(labels) }, spec: { ...pod.spec, volumes } };
+}
+
+/** Up to this many pods, each gets fixes in its own name. Beyond it, the search would take too long. */
+const MOST_PODS_WITH_OWN_FIXES = 20;
+
+/** A StatefulSet's or a DaemonSet's pods all differ, and each one's proof replays all the others. */
+const MOST_SEARCHES_A_WORKLOAD = 3;
+
+const shapeOf = memoize((pod: Pod): string => {
+  if (!awaitsNode(pod)) return qualifiedName(pod);
+  const status = [conditionOf(pod, 'PodScheduled')?.reason, isTerminating(pod)];
+  return JSON.stringify([controllerOf(pod), pod.metadata.annotations, status]) + schedulingShape(pod);
+});
+
+export type PodSet = readonly [Pod, ...Pod[]];
+
+/** One pod of each shape: the others need the same objects read, but for their own events. */
+export const oneOfEachShape = (pods: readonly Pod[]): Pod[] => uniqueBy(pods, shapeOf);
+
+/** Sets of pods that get the same answer. Of many members of a StatefulSet, only the first few stand alone. */
+export function alikeSets(pods: readonly Pod[], snapshot: Snapshot): PodSet[] {
+  const kindsOfEvents = (pod: Pod): string =>
+    unique(snapshot.eventsAbout(pod).map((event) => event.reason))
+      .sort()
+      .join();
+  const members = new Map<string, number>();
+  const keyOf = (pod: Pod): string => {
+    if (pods.length <= MOST_PODS_WITH_OWN_FIXES || !awaitsNode(pod) || controllerOf(pod)?.kind !== 'StatefulSet')
+      return shapeOf(pod);
+    const id = workloadId(pod, snapshot);
+    const earlier = members.get(id) ?? 0;
+    members.set(id, earlier + 1);
+    return shapeOf(earlier < MOST_SEARCHES_A_WORKLOAD ? pod : asAnyMember(pod, snapshot));
+  };
+  return [...groupBy(pods, keyOf).values()].flatMap((same) => [...groupBy(same, kindsOfEvents).values()]);
+}
+
+/** Whether the pods of a set differ in their claims or labels. */
+const areDistinctMembers = ([first, ...others]: PodSet): boolean =>
+  others.some((other) => shapeOf(other) !== shapeOf(first));
 
 /** Whether the candidate changes or looks at `pod`, and so is of no use to `other`. */
 function isOnlyFor(pod: Pod, other: Pod, { proposal: { edits = [], calls = [] } }: Candidate): boolean {

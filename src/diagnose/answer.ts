@@ -10,19 +10,18 @@ import { findWaysOut, wantsNewNodes, type WaysOut } from '../fixes/index.js';
 import { lastingHolds } from '../fixes/judge.js';
 import { findFocusFixes } from '../fixes/named-node.js';
 import type { StuckWorkload } from '../fixes/plan.js';
+import { mayGoTo } from '../fixes/problems.js';
 import { shortlist } from '../fixes/ranking.js';
+import type { Spelling } from '../fixes/spell/commands.js';
 import { spellCandidates } from '../fixes/spell/fix.js';
-import type { Spelling } from '../fixes/spell/shell.js';
-import { mayGoTo } from '../fixes/targets.js';
-import type { Cause } from '../model/cause.js';
-import { impactOf } from '../model/impact.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
+import { workloadId } from '../model/owners.js';
 import { isPending } from '../model/pods.js';
-import type { PodReport } from '../model/report.js';
+import type { Cause, PodReport } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { workloadId } from '../model/workload-names.js';
-import { fits, type NodeVerdict } from '../predicates/verdicts.js';
+import { impactOf } from '../model/workload-status.js';
+import { fits, type NodeVerdict } from '../predicates/predicate.js';
 import type { Scope } from './query.js';
 
 /** What the user asked, as far as one entry goes. */
@@ -94,7 +93,7 @@ export function answerOf(identity: Identity, explanation: Explanation, changes: 
   };
 }
 
-export const causesOf = (findings: readonly Finding[]): Cause[] =>
+const causesOf = (findings: readonly Finding[]): Cause[] =>
   findings.map(({ code, message, rules, evidence, bars, prevention }) => ({
     code,
     message,

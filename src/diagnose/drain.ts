@@ -35,6 +35,16 @@ import type { DrainTarget, PodSelector } from './query.js';
 import { Reader } from './reader.js';
 import { headerOf } from './report.js';
 import { describeUnread, failedRead } from './unread.js';
+import { forecast, maintenanceOf, mayBeDisplaced, type Forecast, type Maintenance } from '../drain/forecast.js';
+import { reportDrain } from '../drain/index.js';
+import { reportedBy } from '../explain/missing-pods/status.js';
+import type { Spelling } from '../fixes/spell/commands.js';
+import { controllerKey, ownersOf } from '../model/owners.js';
+import { usesDevices } from '../predicates/dynamic-resources/claims.js';
+import { loadDeviceSelectors } from '../predicates/dynamic-resources/selectors.js';
+import { analyse, type AnalysisHooks, type DrainTarget } from './query.js';
+import type { PodSelector } from './targets.js';
+// FIXIMPORTS
 
 const CLUSTER_PODS: Need = { kind: 'Pod', fieldSelector: UNFINISHED_PODS };
 /** A victim's replacement can preempt in turn. */

@@ -21,6 +21,14 @@ import { replay } from '../predicates/index.js';
 import { fits, type NodeVerdict } from '../predicates/verdicts.js';
 import { usesHost } from '../simulate/refusals.js';
 import { alikeSets, oneOfEachShape } from './pod-shapes.js';
+import { HOLDS_STAGE } from '../explain/registry.js';
+import { fixNeeds } from '../fixes/remedies/room.js';
+import type { Pod, PodAffinity, PodSpec, Volume, Workload } from '../model/kube/index.js';
+import { claimNamesOf, controllerOf, isPending } from '../model/pods.js';
+import { succeeded, UNFINISHED_PODS, type Need } from '../model/reads.js';
+import { fits, type NodeVerdict } from '../predicates/predicate.js';
+import { alikeSets, oneOfEachShape } from './alike.js';
+// FIXIMPORTS
 
 const CLUSTER_PODS: Need = { kind: 'Pod', fieldSelector: UNFINISHED_PODS };
 

@@ -1,5 +1,7 @@
+import type { ConnectionFlags } from '../cluster/connection/flags.js';
 import type { LiveSource } from '../cluster/live/index.js';
 import type { Source } from '../cluster/source.js';
+import type { Spelling } from '../fixes/spell/commands.js';
 import { isDefined } from '../model/collections.js';
 import { Failure } from '../model/failure.js';
 import { namespaceOf } from '../model/kinds.js';
@@ -7,13 +9,10 @@ import { nearNames } from '../model/near-names.js';
 import { succeeded } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { admit } from '../simulate/admission.js';
-import { spellingFor } from './aim.js';
-import type { AnalysisHooks } from './analyse.js';
 import { namespaceOfCustom } from './custom-targets.js';
-import type { Hooks, Query, Scope } from './query.js';
-import { parseSelector } from './selector.js';
+import type { AnalysisHooks, Hooks, Query, Scope } from './query.js';
 import { PENDING_PODS } from './subjects.js';
-import { isCustom, type Target } from './targets.js';
+import { isCustom, parseSelector, type Target } from './targets.js';
 
 export interface Opened<S extends Source> {
   source: S;
@@ -110,4 +109,18 @@ export async function save(
     if (!saveFailed || !(error instanceof Failure)) throw error;
     saveFailed(error);
   }
+}
+
+export const picksCluster = ({ context, cluster, server }: ConnectionFlags): boolean =>
+  [context, cluster, server].some(Boolean);
+
+/** An answer that outlives the shell names its context, unless the user's own flags pick the cluster. */
+export function spellingFor({ connection, spelling, dumps, outlivesShell }: Query, { facts }: Snapshot): Spelling {
+  if (picksCluster(connection))
+    return picksCluster({ ...connection, context: undefined })
+      ? spelling
+      : { ...spelling, context: connection.context };
+  return facts.context && (dumps.length > 0 || outlivesShell)
+    ? { connectionArgs: ['--context', facts.context, ...spelling.connectionArgs] }
+    : spelling;
 }

@@ -1,17 +1,9 @@
 import type { ConnectionFlags } from '../cluster/connection/flags.js';
-import type { Spelling } from '../fixes/spell/shell.js';
-import type { Failure } from '../model/failure.js';
-import type { Interruptibly } from '../model/interruptibly.js';
-import type { Requirement } from '../model/kube/index.js';
-import type { Target } from './targets.js';
+import type { Spelling } from '../fixes/spell/commands.js';
+import { directly, type Failure, type Interruptibly } from '../model/failure.js';
+import type { PodSelector, Target } from './targets.js';
 
 export type { ConnectionFlags };
-
-export interface PodSelector {
-  /** As typed, for the API server. */
-  text: string;
-  requirements: readonly Requirement[];
-}
 
 /** A node's name, or a selector of nodes. */
 export type DrainTarget = string | PodSelector;
@@ -64,4 +56,16 @@ export interface Hooks {
   /** Takes the failure of `--save`, which must not cost the user the report. */
   saveFailed?: (failure: Failure) => void;
   signal?: AbortSignal;
+}
+
+export type AnalysisHooks = Pick<Hooks, 'progress' | 'interruptibly'>;
+
+/** For every step that can hold the event loop for long. */
+export async function analyse<T>(
+  { progress, interruptibly = directly }: AnalysisHooks,
+  doing: string | undefined,
+  work: () => T,
+): Promise<T> {
+  if (doing !== undefined) progress?.(doing);
+  return interruptibly(work);
 }

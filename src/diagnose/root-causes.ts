@@ -9,6 +9,9 @@ import { nameOf, type Fix, type PodReport } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { answerPods } from './alike.js';
 import type { Answer, Asked } from './answer.js';
+import { waitOf, type Wait } from '../explain/waits/index.js';
+import { nameOf, type Cause, type Fix, type PodReport } from '../model/report.js';
+// FIXIMPORTS
 
 /** What each pod or workload waits for, by `Kind namespace/name`. */
 export type Waits = ReadonlyMap<string, Wait>;

@@ -12,7 +12,7 @@ import { UNFINISHED_PODS, type Need } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { Scope } from './query.js';
 import { isMet } from './reader.js';
-import { selectorText, selects } from './selector.js';
+import { selectorText, selects } from './targets.js';
 
 /** Beyond this many workloads, one list of all pods is cheaper than a list for each. */
 const MOST_POD_LISTS = 12;

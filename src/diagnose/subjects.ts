@@ -10,8 +10,7 @@ import { ownedBy } from './custom-targets.js';
 import { all } from './needs.js';
 import type { Scope } from './query.js';
 import { suspectPodsIn, suspectsIn } from './scan.js';
-import { selects } from './selector.js';
-import { isCustom, type BuiltInTarget, type Target } from './targets.js';
+import { isCustom, selects, type BuiltInTarget, type Target } from './targets.js';
 
 export const PENDING_PODS = 'status.phase=Pending';
 

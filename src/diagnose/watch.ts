@@ -1,17 +1,105 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { LiveSource } from '../cluster/live/index.js';
+import { ANNOTATION } from '../model/annotations.js';
 import { uniqueBy } from '../model/collections.js';
 import { isWorkloadKind } from '../model/kinds.js';
+import type { Deployment, Pod, StatefulSet, Workload } from '../model/kube/index.js';
+import { ownersOf, podsOf, revisionOf } from '../model/owners.js';
+import { isTerminating } from '../model/pods.js';
+import { needKey, type Need } from '../model/reads.js';
 import type { Report } from '../model/report.js';
-import { withAimedNextStep } from './aim.js';
-import { analyse } from './analyse.js';
-import { Follower } from './follower.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { withAimedNextStep } from './index.js';
 import { checkSavePath, openCluster, save } from './open.js';
-import type { Hooks, Query, Scope } from './query.js';
+import { analyse, type Hooks, type Query, type Scope } from './query.js';
+import { isMet, widen } from './reader.js';
 import { reportOf } from './report.js';
-import { hasAllItsPods } from './rolled-out.js';
 import { findSubjects } from './subjects.js';
 import { surveyCluster, type Survey } from './survey.js';
 import { targetKey, type Target } from './targets.js';
+
+/** Bounds the work on a cluster that changes all the time. */
+const REST_MS = 500;
+
+/** Keeps a source's watches on what the last answer needed. */
+export class Follower {
+  private key?: string;
+  private stopper?: AbortController;
+  private changes?: AsyncGenerator<void>;
+  private next?: Promise<unknown>;
+
+  constructor(
+    private readonly source: Pick<LiveSource, 'follow' | 'snapshot'>,
+    private readonly signal: AbortSignal | undefined,
+  ) {}
+
+  /** Starts the watches anew if the needs are not the ones being followed. */
+  async follow(needs: readonly Need[]): Promise<void> {
+    const snapshot = this.source.snapshot();
+    const readable = widen(needs).filter((need) => isMet(need, snapshot));
+    const key = readable.map(needKey).sort().join();
+    if (key === this.key) return;
+    await this.stop();
+    this.key = key;
+    this.stopper = new AbortController();
+    const signal = AbortSignal.any([this.stopper.signal, ...(this.signal ? [this.signal] : [])]);
+    this.changes = this.source.follow(readable, signal);
+  }
+
+  /** Waits for a change, or until `patience` runs out. */
+  async change(patience?: AbortSignal): Promise<void> {
+    await sleep(REST_MS, undefined, { signal: this.signal });
+    this.next ??= this.changes?.next().then(() => (this.next = undefined));
+    const givenUp = new Promise((resolve) => {
+      if (patience?.aborted) resolve(undefined);
+      patience?.addEventListener('abort', resolve);
+    });
+    await Promise.race([this.next, givenUp]);
+    this.signal?.throwIfAborted();
+  }
+
+  async stop(): Promise<void> {
+    this.stopper?.abort();
+    await this.changes?.return(undefined);
+  }
+}
+
+const numberOf = ({ metadata }: Workload): string | undefined => metadata.annotations?.[ANNOTATION.deploymentRevision];
+
+const isCurrentReplica = (pod: Pod, deployment: Deployment, snapshot: Snapshot): boolean =>
+  ownersOf(pod, snapshot).chain.every((owner) => numberOf(owner) === numberOf(deployment));
+
+function hasUpdatedMembers({ spec, status }: StatefulSet, pods: readonly Pod[]): boolean {
+  const { replicas = 1, updateStrategy } = spec;
+  const spared = updateStrategy?.type === 'OnDelete' ? replicas : (updateStrategy?.rollingUpdate?.partition ?? 0);
+  return (
+    pods.length >= replicas &&
+    pods.filter((pod) => revisionOf(pod) === status?.updateRevision).length >= replicas - spared
+  );
+}
+
+/**
+ * Whether a workload has every pod that its present spec asks for. Right after an apply, or between two steps of a
+ * rollout, none is Pending and yet the new ones have not started.
+ */
+export function hasAllItsPods(workload: Workload, snapshot: Snapshot): boolean {
+  if (workload.kind === 'Job' || workload.kind === 'CronJob') return true;
+  if ((workload.status?.observedGeneration ?? 0) < (workload.metadata.generation ?? 0)) return false;
+  const pods = podsOf(workload, snapshot).filter((pod) => !isTerminating(pod));
+  switch (workload.kind) {
+    case 'Deployment':
+      return pods.filter((pod) => isCurrentReplica(pod, workload, snapshot)).length >= (workload.spec.replicas ?? 1);
+    case 'ReplicaSet':
+    case 'ReplicationController':
+      return pods.length >= (workload.spec.replicas ?? 1);
+    case 'StatefulSet':
+      return hasUpdatedMembers(workload, pods);
+    case 'DaemonSet': {
+      const { desiredNumberScheduled: wanted = 0, updatedNumberScheduled: updated = 0 } = workload.status ?? {};
+      return pods.length >= wanted && (updated >= wanted || workload.spec.updateStrategy?.type === 'OnDelete');
+    }
+  }
+}
 
 /** How long a bare pod may be absent while it is made anew. */
 const REPLACEMENT_MS = 5000;

@@ -1,14 +1,105 @@
 // A drain, replayed in the orders that decide it.
-import { memoize, unique } from '../model/collections.js';
-import type { Edit } from '../model/edit.js';
+import { groupBy, isDefined, memoize, sortBy, unique, uniqueBy } from '../model/collections.js';
+import type { Edit, NodeSet } from '../model/edit.js';
+import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
-import { controllerOf } from '../model/pods.js';
-import { idOf, workloadId } from '../model/workload-names.js';
+import { idOf, workloadId, workloadPods } from '../model/owners.js';
+import { controllerOf, isPending, isSimulated, isTerminating, schedulingShape } from '../model/pods.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { CORDON_TAINT } from '../model/taints.js';
+import type { Blocker } from '../predicates/blockers.js';
+import { prepareFilters } from '../predicates/index.js';
 import { budgetsOf, podsUnder } from '../simulate/budgets.js';
+import { hasTopologyRules } from '../simulate/cluster-state.js';
+import { podsToEvict, unscheduled } from '../simulate/drain.js';
 import type { Progress } from '../simulate/progress.js';
 import { runScenario, simulate, type Run } from '../simulate/run.js';
-import { contendersIn, usesUpRoom } from './contention.js';
-import { lacksNode, workOf, type Maintenance } from './maintenance.js';
+
+/** Nodes that are to be drained, and the pods that this concerns. */
+export interface Maintenance extends NodeSet {
+  snapshot: Snapshot;
+  evicted: readonly Pod[];
+  /** Of a drain that is under way: Pending pods that only the cordon keeps off these nodes, one of each shape. */
+  displaced: readonly Pod[];
+  /** Told of each replay, so that a spinner can move. */
+  onReplay?: () => void;
+}
+
+export const lacksNode = (pod: Pod): boolean => !pod.spec.nodeName && isPending(pod) && !isTerminating(pod);
+
+/** What one replay costs. Making and deleting a pod is like trying it on 300 nodes. */
+export const workOf = ({ evicted, displaced, snapshot }: Maintenance): number =>
+  (evicted.length + displaced.length) * (snapshot.nodes.length + 300);
+
+const isCordon = (blocker: Blocker): boolean =>
+  blocker.reason === 'cordoned' || (blocker.reason === 'untoleratedTaint' && blocker.taint.key === CORDON_TAINT.key);
+
+/** One of each shape, if any of the nodes is cordoned already. */
+export const mayBeDisplaced = (nodes: readonly string[], snapshot: Snapshot): Pod[] =>
+  nodes.some((name) => snapshot.node(name)?.node.spec?.unschedulable)
+    ? uniqueBy(snapshot.list('Pod').filter(lacksNode), schedulingShape)
+    : [];
+
+export function maintenanceOf({ nodes, selector }: NodeSet, snapshot: Snapshot): Maintenance {
+  const cordoned = nodes
+    .map((name) => snapshot.node(name))
+    .filter(isDefined)
+    .filter(({ node }) => node.spec?.unschedulable);
+  const displaced = mayBeDisplaced(nodes, snapshot).filter((pod) => {
+    const filters = prepareFilters(pod, snapshot);
+    return !pod.spec.schedulingGates?.length && cordoned.some((node) => filters.judge(node).blockers.every(isCordon));
+  });
+  return { snapshot, nodes, selector, evicted: podsToEvict(nodes, snapshot), displaced };
+}
+
+// Which evicted pods compete for the room that is left.
+
+/** A workload's new pod, and on how many nodes it would fit if it came first. */
+interface Contender {
+  id: string;
+  evicted: Pod;
+  replacement: Pod;
+  room: number;
+}
+
+function roomFor(pod: Pod, snapshot: Snapshot, enough: number): number {
+  const filters = prepareFilters(pod, snapshot);
+  let room = 0;
+  for (const node of snapshot.nodes) if (filters.accepts(node) && ++room >= enough) break;
+  return room;
+}
+
+/** Those that other workloads' pods could crowd out, the most cramped first. */
+function contendersIn(run: Run, { evicted, snapshot }: Maintenance, isRanked: boolean): Contender[] {
+  const made = uniqueBy(evicted, (pod) => workloadId(pod, snapshot)).map((pod) => ({
+    pod,
+    replacements: workloadPods(pod, run.snapshot).filter(isSimulated),
+  }));
+  if (made.filter(({ replacements }) => replacements.length > 0).length < 2) return [];
+  const moved = made.flatMap(({ replacements }) => replacements);
+  const byName = new Map(evicted.map((pod) => [qualifiedName(pod), pod]));
+  const untaken = run.snapshot.with({ remove: moved });
+  const contenders = made.flatMap(({ pod, replacements }) =>
+    uniqueBy(replacements.map(unscheduled), schedulingShape).map((replacement) => ({
+      id: workloadId(pod, snapshot),
+      evicted: byName.get(qualifiedName(replacement)) ?? pod,
+      replacement,
+      room: roomFor(replacement, untaken, isRanked ? moved.length + 1 : 1),
+    })),
+  );
+  const isContested = ({ room, replacement }: Contender): boolean =>
+    room > 0 && (room <= moved.length || hasTopologyRules(replacement));
+  return sortBy(contenders.filter(isContested), ({ room }) => room);
+}
+
+/** Whether one more such pod would find no node, and on some only for want of room. */
+function usesUpRoom(pod: Pod, { snapshot }: Run): boolean {
+  const filters = prepareFilters({ ...pod, metadata: { ...pod.metadata, name: '' } }, snapshot);
+  return (
+    !snapshot.nodes.some((node) => filters.accepts(node)) &&
+    snapshot.nodes.some((node) => filters.judge(node).blockers.every(({ reason }) => reason === 'insufficient'))
+  );
+}
 
 /** A workload that may be left short, with the run in which it fares worst. */
 export interface DrainShortfall {
@@ -144,3 +235,13 @@ export function forecast(maintenance: Maintenance, first: readonly Edit[] = [], 
     [...shortfalls.values()].some(({ certain }) => certain);
   return { runs, shortfalls, isHarmful, finishes: runs.every(hangs) ? false : neverHangs ? true : null };
 }
+
+const waitingByWorkload = memoize((snapshot: Snapshot) =>
+  groupBy(snapshot.list('Pod').filter(lacksNode), (pod) => workloadId(pod, snapshot)),
+);
+
+/** The pods of the workload that end without a node, new ones first. */
+export const strandedPods = ({ run, progress, pod }: DrainShortfall): Pod[] =>
+  sortBy(waitingByWorkload(run.snapshot).get(idOf(progress.workload)) ?? (pod ? [pod] : []), (each) =>
+    Number(!isSimulated(each)),
+  );

@@ -1,17 +1,15 @@
 // Why a drain does not finish.
 import { groupBy, sortBy, uniqueBy } from '../model/collections.js';
-import type { DrainHang } from '../model/drain-report.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod, PodDisruptionBudget } from '../model/kube/index.js';
-import { conditionOf, isReady, isTerminating } from '../model/pods.js';
+import { conditionOf, isReady, isSimulated, isTerminating } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
-import { isSimulated } from '../model/simulated.js';
+import type { DrainHang } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { podsUnder } from '../simulate/budgets.js';
 import type { Holdout } from '../simulate/drain.js';
 import type { Run } from '../simulate/run.js';
-import type { Forecast } from './forecast.js';
-import { lacksNode } from './maintenance.js';
+import { lacksNode, type Forecast } from './forecast.js';
 
 /** Pods that stay for one reason, as the first run that has it shows them. */
 export interface Hang {

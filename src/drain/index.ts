@@ -1,20 +1,75 @@
 // What `kubectl drain` would do to a cluster, and what to do first.
-import { commandsFor } from '../fixes/spell/commands.js';
-import type { Spelling } from '../fixes/spell/shell.js';
-import { unique } from '../model/collections.js';
-import type { DrainReport } from '../model/drain-report.js';
+import { caseOf } from '../explain/case.js';
+import { explain } from '../explain/index.js';
+import { commandsFor, type Spelling } from '../fixes/spell/commands.js';
+import { sortBy, unique } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
+import type { Pod } from '../model/kube/index.js';
+import { describeWorkload, idOf, workloadId } from '../model/owners.js';
 import { count, listOf } from '../model/prose.js';
-import { describeWorkload, idOf, workloadId } from '../model/workload-names.js';
-import { isSafe, troubledIn, type Forecast } from './forecast.js';
+import type { DrainReport, StrandedWorkload } from '../model/report.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { prepareFilters } from '../predicates/index.js';
+import {
+  isSafe,
+  lacksNode,
+  strandedPods,
+  troubledIn,
+  type DrainShortfall,
+  type Forecast,
+  type Maintenance,
+} from './forecast.js';
 import { describeHang, hangsOf } from './hangs.js';
 import { flagsFor, lossesOf } from './losses.js';
-import { lacksNode, type Maintenance } from './maintenance.js';
 import { prepare, stepsOf } from './steps.js';
-import { describeStranded } from './stranded.js';
 
-export { forecast, type Forecast } from './forecast.js';
-export { maintenanceOf, mayBeDisplaced, type Maintenance } from './maintenance.js';
+// Why a workload's pod has no node afterwards.
+
+type StrandedCause = Pick<StrandedWorkload, 'summary' | 'causes'>;
+
+/** Each explanation is a pass over all nodes. Later workloads are only named. */
+const MOST_EXPLAINED = 20;
+
+const only = (summary: string): StrandedCause => ({ summary, causes: [] });
+
+/** The drained nodes are left out: that they are cordoned is no news. */
+function whyNoNode(pod: Pod, snapshot: Snapshot, maintenance: Maintenance): StrandedCause {
+  const drained = new Set(maintenance.nodes);
+  const filters = prepareFilters(pod, snapshot);
+  const verdicts = snapshot.nodes.filter(({ name }) => !drained.has(name)).map((node) => filters.judge(node));
+  if (verdicts.length === 0) return only('no other node is left');
+
+  const { summary, findings } = explain(caseOf(pod, snapshot, snapshot, verdicts));
+  return {
+    summary,
+    causes: findings.map(({ code, message, rules, evidence, bars }) => ({ code, message, rules, evidence, bars })),
+  };
+}
+
+function whyShort(shortfall: DrainShortfall, maintenance: Maintenance): StrandedCause {
+  const { run, progress } = shortfall;
+  const [pod] = strandedPods(shortfall);
+  if (pod) return whyNoNode(pod, run.snapshot, maintenance);
+  if (progress.attempt?.refusal) return only(`the API server would refuse its new pod: ${progress.attempt.refusal}`);
+  if (progress.workload.kind === 'StatefulSet' && !progress.unchecked)
+    return only('it makes no new pod while an earlier member is not ready, or the old pod is not gone');
+  return only('the pod that would take the place of the evicted one could not be foreseen');
+}
+
+/** Those that go down come first. */
+function describeStranded({ shortfalls }: Forecast, maintenance: Maintenance): StrandedWorkload[] {
+  return sortBy(
+    shortfalls.values(),
+    ({ certain }) => Number(!certain),
+    ({ progress }) => progress.placed / Math.max(1, progress.wanted),
+    ({ progress }) => idOf(progress.workload),
+  ).map((shortfall, position) => {
+    const { workload, placed, wanted, waiting } = shortfall.progress;
+    const why = position < MOST_EXPLAINED ? whyShort(shortfall, maintenance) : only('it was not looked into further');
+    const isLucky = shortfall.pod !== undefined && waiting === 0;
+    return { ...workload, certain: shortfall.certain, placed: placed - Number(isLucky), wanted, ...why };
+  });
+}
 
 type Findings = Pick<DrainReport, 'finishes' | 'stranded' | 'evictions'>;
 

@@ -1,18 +1,24 @@
 // What a drain costs even if every pod finds a node, and the flags by which kubectl has that confirmed.
 import { groupBy, sortBy, unique, uniqueBy } from '../model/collections.js';
-import type { DrainLoss } from '../model/drain-report.js';
 import { namespaceOf, qualifiedName } from '../model/kinds.js';
 import type { Pod, Volume, Workload } from '../model/kube/index.js';
-import { ownersOf, templateOf } from '../model/owners.js';
+import {
+  controllerKey,
+  describeWorkload,
+  idOf,
+  ownersOf,
+  templateOf,
+  workloadOf,
+  type WorkloadName,
+} from '../model/owners.js';
 import { controllerOf, isPending, isReady, isSlim, isTerminating } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
+import type { DrainLoss } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { CORDON_TAINT, isTolerated } from '../model/taints.js';
-import { controllerKey, describeWorkload, idOf, workloadOf, type WorkloadName } from '../model/workload-names.js';
 import { roleInDrain } from '../simulate/drain.js';
 import { goesDown } from '../simulate/prove.js';
-import type { Forecast } from './forecast.js';
-import type { Maintenance } from './maintenance.js';
+import type { Forecast, Maintenance } from './forecast.js';
 
 const MOST_NAMED = 5;
 

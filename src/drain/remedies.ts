@@ -3,22 +3,19 @@ import { managerOf, operatorOf } from '../knowledge/owners.js';
 import { isPoolKey } from '../knowledge/pools.js';
 import { groupBy, isDefined, own, sortBy, unique, uniqueBy } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
-import { autoscalerOf } from '../model/impact.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod, PodDisruptionBudget, PodSpec } from '../model/kube/index.js';
-import { ownersOf } from '../model/owners.js';
+import { describeWorkload, ownersOf, workloadId, workloadOf } from '../model/owners.js';
 import { patched, removeIfSet, setAt, under, type Patch } from '../model/patch.js';
 import { claimNamesOf, isReady } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import { describeWorkload, workloadId, workloadOf } from '../model/workload-names.js';
+import { autoscalerOf } from '../model/workload-status.js';
 import { prepareFilters } from '../predicates/index.js';
 import { desiredHealthy, scaledOwnerOf, selects } from '../simulate/budgets.js';
 import { isAboutOtherPods } from '../simulate/preemption.js';
-import type { Forecast } from './forecast.js';
+import { strandedPods, type Forecast, type Maintenance } from './forecast.js';
 import { hangsOf, membersOf, type Hang } from './hangs.js';
-import type { Maintenance } from './maintenance.js';
-import { strandedPods } from './stranded.js';
 
 export interface DrainRemedy {
   title: string;

@@ -1,17 +1,110 @@
 // What to do first, so that the drain finishes and strands nothing.
-import type { NewNodes } from '../capacity/fewest-nodes.js';
-import { zoneOf } from '../capacity/pools.js';
+import { estimateNodes, fewestNodes, type NewNodes, type NodeEstimate } from '../capacity/fewest-nodes.js';
+import { nodesOfPool, samplesFor, zoneOf } from '../capacity/pools.js';
 import { newNodesStep } from '../fixes/scale-ups.js';
-import { commandsFor } from '../fixes/spell/commands.js';
-import type { Spelling } from '../fixes/spell/shell.js';
+import { commandsFor, type Spelling } from '../fixes/spell/commands.js';
 import { undoOf } from '../fixes/undo.js';
-import type { DrainStep } from '../model/drain-report.js';
+import { poolOf } from '../knowledge/pools.js';
+import { sortBy, uniqueBy } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
+import type { Pod } from '../model/kube/index.js';
+import { claimNamesOf } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
-import { forecast, troubledIn, type Forecast } from './forecast.js';
-import type { Maintenance } from './maintenance.js';
-import { emptiesZoneOf, growthFor, type DrainScaleUp } from './new-nodes.js';
+import type { DrainStep } from '../model/report.js';
+import type { NodeInfo } from '../model/snapshot.js';
+import { podsLacking } from '../simulate/prove.js';
+import { forecast, strandedPods, troubledIn, workOf, type Forecast, type Maintenance } from './forecast.js';
 import { remediesFor, type DrainRemedy } from './remedies.js';
+
+// The nodes to add before a drain.
+
+/** Some nodes of one pool, and the drain after them. */
+export interface DrainScaleUp {
+  newNodes: NewNodes;
+  isFewest: boolean;
+  after: Forecast;
+}
+
+/** A pool, as one node of it for each zone. */
+type Samples = readonly NodeInfo[];
+type Replay = (added: readonly Edit[], only?: readonly string[]) => Forecast;
+
+const MOST_KINDS_OF_POD = 30;
+/** Beyond this much work for each replay, a number that is enough is not cut down to the fewest. */
+const MOST_WORK_TO_SEARCH = 150_000;
+
+/** How many pods end without a node, or stay on a drained one, at worst. */
+function podsInTrouble({ shortfalls, runs }: Forecast): number {
+  const short = [...shortfalls.values()].map(({ progress }) => Math.max(1, podsLacking(progress)));
+  return short.reduce((sum, pods) => sum + pods, 0) + Math.max(...runs.map(({ holdouts }) => holdouts.length));
+}
+
+const whereItMayGo = (pod: Pod): string => {
+  const { nodeSelector, affinity, tolerations, containers } = pod.spec;
+  const requests = containers.map(({ resources }) => resources?.requests);
+  return JSON.stringify([nodeSelector, affinity?.nodeAffinity, tolerations, claimNamesOf(pod), requests]);
+};
+
+const emptiesZoneOf = (sample: NodeInfo, { nodes, snapshot }: Maintenance): boolean =>
+  snapshot.nodes.every((node) => zoneOf(node) !== zoneOf(sample) || nodes.includes(node.name));
+
+/** The best pool for each kind of stranded pod. A pool or a zone that is being emptied comes last. */
+function poolsFor({ shortfalls }: Forecast, maintenance: Maintenance): Samples[] {
+  const { nodes, snapshot } = maintenance;
+  const drained = new Set(nodes);
+  const shareOf = (some: readonly NodeInfo[]): number =>
+    some.filter(({ name }) => drained.has(name)).length / some.length;
+  const rankOf = ([sample]: Samples): number => {
+    const share = shareOf(nodesOfPool((sample && poolOf(sample.node)?.name) ?? '', snapshot));
+    return share === 1 ? 2 : share > 0 ? 0 : 1;
+  };
+  const stranded = [...shortfalls.values()].flatMap((shortfall) =>
+    strandedPods(shortfall).map((pod) => ({ pod, end: shortfall.run.snapshot })),
+  );
+  const pools = uniqueBy(stranded, ({ pod }) => whereItMayGo(pod))
+    .slice(0, MOST_KINDS_OF_POD)
+    .flatMap(({ pod, end }) => sortBy(samplesFor(pod, end), rankOf).slice(0, 1));
+  return uniqueBy(pools, ([sample]) => sample?.name).map((samples) =>
+    sortBy(samples, (sample) => Number(emptiesZoneOf(sample, maintenance))),
+  );
+}
+
+function searched(
+  estimate: NodeEstimate,
+  before: Forecast,
+  replay: Replay,
+  isFewest: boolean,
+): DrainScaleUp | undefined {
+  let growth: DrainScaleUp | undefined;
+  for (const only of [troubledIn(before), undefined]) {
+    const lackingWith = (added: readonly Edit[]) => ({
+      lacking: podsInTrouble(added.length > 0 ? replay(added, only) : before),
+    });
+    const newNodes = fewestNodes(estimate, lackingWith, !isFewest);
+    growth = newNodes && { newNodes, isFewest, after: replay(newNodes.edits) };
+    if (!growth || podsInTrouble(growth.after) <= (newNodes?.result.lacking ?? 0)) break;
+  }
+  return growth && podsInTrouble(growth.after) < podsInTrouble(before) ? growth : undefined;
+}
+
+/** Pool by pool, the nodes that lessen the trouble of `before`, which is the drain after `edits`. */
+function growthFor(maintenance: Maintenance, edits: readonly Edit[], before: Forecast): DrainScaleUp[] {
+  const { snapshot, nodes, displaced } = maintenance;
+  const growths: DrainScaleUp[] = [];
+  for (const samples of poolsFor(before, maintenance)) {
+    const last = growths.at(-1)?.after ?? before;
+    if (last.shortfalls.size === 0) break;
+    const earlier = growths.flatMap(({ newNodes }) => newNodes.edits);
+    const replay: Replay = (added, only) => forecast(maintenance, [...earlier, ...added, ...edits], only);
+    const drain: Edit = { type: 'drain', nodes, flags: [] };
+    const estimate = estimateNodes(samples, snapshot, [...earlier, ...edits, drain], displaced);
+    // Where only another order of pods strands one, the estimate opens no node.
+    const counts = estimate.counts.some(Boolean) ? estimate.counts : samples.map(() => 1);
+    const growth = searched({ samples, counts, lacking: 0 }, last, replay, workOf(maintenance) <= MOST_WORK_TO_SEARCH);
+    if (growth) growths.push(growth);
+  }
+  return growths;
+}
 
 /** One remedy can bring the next obstacle to light. */
 const MOST_ROUNDS = 3;

@@ -1,6 +1,6 @@
 import { CLUSTER_AUTOSCALER, type GroupRefusalReason } from '../knowledge/signatures/capacity.js';
 import { interpret } from '../knowledge/signatures/match.js';
-import { reporterOf } from '../model/event-times.js';
+import { reporterOf } from '../model/history.js';
 import type { KubeEvent } from '../model/kube/index.js';
 import { shortGroupName } from '../model/node-groups.js';
 import { parseCountedReasons } from './scheduler.js';

@@ -1,4 +1,4 @@
-import { lastSeen } from '../model/event-times.js';
+import { lastSeen } from '../model/history.js';
 import type { KubeEvent } from '../model/kube/index.js';
 
 /** The kubelet's steps, in order. */

@@ -1,6 +1,6 @@
 import { interpret } from '../knowledge/signatures/match.js';
 import { PROVISIONER, type ProvisioningFault } from '../knowledge/signatures/storage.js';
-import { firstSeen } from '../model/event-times.js';
+import { firstSeen } from '../model/history.js';
 import type { KubeEvent } from '../model/kube/index.js';
 
 export interface ProvisioningFailure {

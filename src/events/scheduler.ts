@@ -1,4 +1,4 @@
-import type { RuleName } from '../model/cause.js';
+import type { RuleName } from '../model/report.js';
 
 /**
  * Every spelling since 1.13, by rule and by what it says. Distributions backport wording, so none is tied to a release.

@@ -5,7 +5,7 @@ import { isPending } from '../model/pods.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { behaviourOf, type Behaviour } from '../model/versions.js';
 import { prepareFilters, replay } from '../predicates/index.js';
-import type { NodeVerdict } from '../predicates/verdicts.js';
+import type { NodeVerdict } from '../predicates/predicate.js';
 
 /** A pod to be explained, and what the nodes say to it. */
 export interface Case {

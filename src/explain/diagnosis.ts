@@ -1,6 +1,6 @@
 // From everything found about a pod without a node to one verdict.
 import { unique } from '../model/collections.js';
-import { fits } from '../predicates/verdicts.js';
+import { fits } from '../predicates/predicate.js';
 import type { Case } from './case.js';
 import { waitHelpsAll, waitHelpsAny, waitHelpsOf, type Explanation } from './explanation.js';
 import { detectAll, isHold, type Finding } from './finding.js';

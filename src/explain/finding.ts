@@ -1,9 +1,9 @@
 // What a cause is made of: its definition, the detector that looks for it, and the findings that it yields.
-import type { ResourceBar, RuleName } from '../model/cause.js';
 import { memoize } from '../model/collections.js';
+import type { Proposal } from '../model/edit.js';
 import type { Pod } from '../model/kube/index.js';
-import type { Proposal } from '../model/proposal.js';
 import type { Need } from '../model/reads.js';
+import type { ResourceBar, RuleName } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import type { Traits } from './traits.js';
 

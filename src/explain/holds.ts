@@ -7,7 +7,7 @@ import { isTypoOf } from '../model/near-names.js';
 import { conditionOf, controllerOf, DEFAULT_SCHEDULER, isTerminating, schedulerOf } from '../model/pods.js';
 import { describeDuration, listOf } from '../model/prose.js';
 import type { NodeInfo } from '../model/snapshot.js';
-import { fits } from '../predicates/verdicts.js';
+import { fits } from '../predicates/predicate.js';
 import type { Case } from './case.js';
 import { defineCauses, isHold, present, type Advice, type Detector, type Finding } from './finding.js';
 import { gatesOf } from './outside/controller.js';

@@ -5,7 +5,7 @@ import type { Pod, Requirement } from '../model/kube/index.js';
 import { describeRequirement, meetsLabels } from '../model/selectors.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import type { Blocker } from '../predicates/blockers.js';
-import type { NodeVerdict } from '../predicates/verdicts.js';
+import type { NodeVerdict } from '../predicates/predicate.js';
 import type { Case } from './case.js';
 import { hasRequirementChanged } from './origins.js';
 import { blockersOf, isPoolBlocker, isSelected, lacksDevice, pinOf } from './rejections.js';

@@ -1,15 +1,14 @@
-import { RULE_NAMES } from '../model/cause.js';
 import { Failure } from '../model/failure.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { nearNames } from '../model/near-names.js';
 import { isSamePod } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
-import type { Focus } from '../model/report.js';
+import { RULE_NAMES, type Focus } from '../model/report.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import { describeTaint, isHardTaint } from '../model/taints.js';
 import { prepareFilters } from '../predicates/index.js';
-import type { NodeVerdict, PreparedFilters } from '../predicates/verdicts.js';
+import type { NodeVerdict, PreparedFilters } from '../predicates/predicate.js';
 import { isSibling, type Case } from './case.js';
 import { present } from './finding.js';
 import { nodeReport } from './node-table.js';

@@ -1,8 +1,7 @@
-import { RULE_NAMES } from '../model/cause.js';
 import { groupBy, sortBy, unique, uniqueBy } from '../model/collections.js';
-import type { BlockerReport, NodeGroup, NodeReport, PodReport } from '../model/report.js';
+import { RULE_NAMES, type BlockerReport, type NodeGroup, type NodeReport, type PodReport } from '../model/report.js';
 import type { Blocker } from '../predicates/blockers.js';
-import type { NodeVerdict } from '../predicates/verdicts.js';
+import type { NodeVerdict } from '../predicates/predicate.js';
 import { describeAlike, describeRejection, isPlacementBlocker, likenessOf } from './blocker-messages.js';
 import type { Intent } from './intended.js';
 import { distanceOf, distinctBlockers, isPoolBlocker, lacksDevice, pinOf, type Rejection } from './rejections.js';

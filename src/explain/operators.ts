@@ -1,11 +1,11 @@
 // The object for whose sake a pod exists, which is then the one to edit.
 import { knownOperator, type Setting } from '../knowledge/owners.js';
-import type { RuleName } from '../model/cause.js';
 import { own } from '../model/collections.js';
+import type { KubectlCall } from '../model/edit.js';
 import { groupOf, namespaceOf } from '../model/kinds.js';
 import type { OwnerReference, Pod, Workload } from '../model/kube/index.js';
 import { ancestorsOf, customOwnerOf } from '../model/owners.js';
-import type { KubectlCall } from '../model/proposal.js';
+import type { RuleName } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { Explanation } from './explanation.js';
 

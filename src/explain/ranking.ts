@@ -2,7 +2,7 @@ import { groupBy, sortBy } from '../model/collections.js';
 import { count, listOf, withCommas } from '../model/prose.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import type { Blocker } from '../predicates/blockers.js';
-import type { NodeVerdict } from '../predicates/verdicts.js';
+import type { NodeVerdict } from '../predicates/predicate.js';
 import { isPlacementBlocker } from './blocker-messages.js';
 import type { Case } from './case.js';
 import { waitHelpsAll, waitHelpsAny, waitHelpsOf, type WaitHelps } from './explanation.js';

@@ -1,10 +1,10 @@
-import type { RuleName } from '../model/cause.js';
 import { groupBy, unique } from '../model/collections.js';
 import { isExtendedResource } from '../model/quantity.js';
+import type { RuleName } from '../model/report.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import { CORDON_TAINT, managedTaintPurpose } from '../model/taints.js';
 import type { Blocker, BlockerOf } from '../predicates/blockers.js';
-import type { NodeVerdict } from '../predicates/verdicts.js';
+import type { NodeVerdict } from '../predicates/predicate.js';
 import { hasNoSuchDevices } from './devices/describe.js';
 
 export type BlockerReason = Blocker['reason'];

@@ -2,16 +2,15 @@
 import type { Blamed } from '../changes/index.js';
 import { operatorOf } from '../knowledge/owners.js';
 import { unique } from '../model/collections.js';
-import type { Edit } from '../model/edit.js';
+import { COST, type Edit, type Proposal } from '../model/edit.js';
 import { isReplicaSetKind, KINDS, namespaceOf } from '../model/kinds.js';
 import type { Kind, Pod } from '../model/kube/index.js';
 import { isPlaced } from '../model/pods.js';
-import { COST, type Proposal } from '../model/proposal.js';
 import { count, listOf } from '../model/prose.js';
 import { matchesSelector } from '../model/selectors.js';
 import { prepareFilters } from '../predicates/index.js';
 import { replicasOf } from '../simulate/controller-pods.js';
-import { MOST_WAITING } from '../simulate/controllers/replicas.js';
+import { MOST_WAITING } from '../simulate/controllers.js';
 import { hasProgress, whyTemplateIsIgnored } from './delivery.js';
 import { carriesOverToCronJob, clusterEdits, editsOf, needsRetry, retryEdits } from './draft-edits.js';
 import {

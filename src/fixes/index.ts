@@ -10,7 +10,7 @@ import { judgeAdvice, unproven, type Candidate, type Goal } from './judge.js';
 import { rank } from './ranking.js';
 import { mayNodesHelp, newNodesFor } from './scale-ups.js';
 import { searchFixes } from './search.js';
-import type { Spelling } from './spell/shell.js';
+import type { Spelling } from './spell/commands.js';
 import { helmRollback } from './spell/sources.js';
 import { goalOf, subjectOf } from './subject.js';
 

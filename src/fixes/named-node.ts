@@ -2,23 +2,22 @@
 import type { Case } from '../explain/case.js';
 import { explain } from '../explain/index.js';
 import { own } from '../model/collections.js';
+import { COST } from '../model/edit.js';
 import { setAt } from '../model/patch.js';
 import { isPlaced } from '../model/pods.js';
-import { COST } from '../model/proposal.js';
 import type { Fix } from '../model/report.js';
 import { describeLabel } from '../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { HOSTNAME } from '../model/well-known-labels.js';
 import { prepareFilters } from '../predicates/index.js';
-import { emptyDraft, extend, type Draft } from './draft.js';
+import { emptyDraft, extend, type Draft, type Step } from './draft.js';
 import { judgeDraft, proposalOf } from './drafted.js';
 import { unproven, type Candidate } from './judge.js';
 import { holdsOn, nodeProblemsOn } from './problems.js';
 import { specEdit } from './remedies/remedy.js';
 import { Search } from './search.js';
+import type { Spelling } from './spell/commands.js';
 import { asFix } from './spell/fix.js';
-import type { Spelling } from './spell/shell.js';
-import type { Step } from './step.js';
 import { goalOf, subjectOf } from './subject.js';
 
 /** A role that only this node has says more than its name does. */

@@ -1,22 +1,21 @@
 // One list of steps for all that is stuck. Fixes that work alone may count on the same room, so they are proven together.
 import { estimateNodes, fewestNodes } from '../capacity/fewest-nodes.js';
-import { samplesFor } from '../capacity/samples.js';
+import { samplesFor } from '../capacity/pools.js';
 import { groupBy, memoize, sortBy, unique, uniqueBy } from '../model/collections.js';
-import type { Edit } from '../model/edit.js';
+import { COST, type Edit } from '../model/edit.js';
 import type { Pod } from '../model/kube/index.js';
+import { workloadPods } from '../model/owners.js';
 import { isPlaced, isTerminating } from '../model/pods.js';
-import { COST } from '../model/proposal.js';
 import { count } from '../model/prose.js';
-import type { Plan, PlanStep } from '../model/recovery.js';
+import type { Plan, PlanStep } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import { workloadPods } from '../model/workload-names.js';
 import { isSevere, podsLacking, prove, type Proof } from '../simulate/prove.js';
 import type { WaysOut } from './index.js';
 import { does } from './judge.js';
 import { costOf } from './ranking.js';
 import { newNodesStep, type Sizing } from './scale-ups.js';
+import type { Spelling } from './spell/commands.js';
 import { asFix } from './spell/fix.js';
-import type { Spelling } from './spell/shell.js';
 
 const POOLS_GROWN = 5;
 const PODS_ASKED_FOR_POOLS = 20;

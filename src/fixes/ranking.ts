@@ -1,11 +1,11 @@
 // The one ranking: which candidates are offered, and which comes first.
 import type { Blamed } from '../changes/index.js';
 import { isDefined, sortBy, unique, uniqueBy } from '../model/collections.js';
+import { COST } from '../model/edit.js';
 import { podsOf } from '../model/owners.js';
+import { fingerprint } from '../model/patch.js';
 import { isPlaced } from '../model/pods.js';
-import { COST } from '../model/proposal.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { fingerprint } from '../simulate/webhook-changes.js';
 import { does, harmsSeverely, type Candidate } from './judge.js';
 
 const MOST_SHOWN = 3;

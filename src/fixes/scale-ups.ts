@@ -1,7 +1,6 @@
 // New nodes as a fix: how many, where, and how to get them.
 import { estimateNodes, fewestNodes, totalOf, type NewNodes } from '../capacity/fewest-nodes.js';
-import { nodesOfPool, zoneOf } from '../capacity/pools.js';
-import { isHealthy, samplesFor } from '../capacity/samples.js';
+import { isHealthy, nodesOfPool, samplesFor, zoneOf } from '../capacity/pools.js';
 import type { Case } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
 import type { Finding } from '../explain/finding.js';
@@ -9,18 +8,17 @@ import { isOpen } from '../explain/rejections.js';
 import { groupsByPool, poolOf, type Pool } from '../knowledge/pools.js';
 import { PLACEHOLDER, PROVIDERS, type PoolResize, type Provider } from '../knowledge/providers.js';
 import { groupBy, isDefined, own, unique } from '../model/collections.js';
+import { COST, type Proposal } from '../model/edit.js';
 import { controllerOf, DEFAULT_SCHEDULER, schedulerOf } from '../model/pods.js';
-import { COST, type Proposal } from '../model/proposal.js';
 import { count, listOf } from '../model/prose.js';
 import { amountOf, formatQuantity } from '../model/quantity.js';
-import type { ScaleUp } from '../model/recovery.js';
+import type { ScaleUp } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { behaviourOf } from '../model/versions.js';
 import { prove } from '../simulate/prove.js';
 import { isSetback, judge, type Candidate, type Goal } from './judge.js';
-import { commandsFor } from './spell/commands.js';
+import { commandsFor, type Spelling } from './spell/commands.js';
 import { nodeCopiesIn } from './spell/fix.js';
-import type { Spelling } from './spell/shell.js';
 
 const POOLS_TRIED = 3;
 

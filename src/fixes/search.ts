@@ -7,16 +7,14 @@ import { listOf } from '../model/prose.js';
 import { prepareFilters, replay } from '../predicates/index.js';
 import { isOutdated } from '../simulate/revisions.js';
 import { whyTemplateIsIgnored } from './delivery.js';
-import { costOfSteps, editedPodOf, emptyDraft, extend, type Draft } from './draft.js';
+import { costOfSteps, editedPodOf, emptyDraft, extend, type Draft, type Step } from './draft.js';
 import { judgeDraft, reversalsOf } from './drafted.js';
 import { harmsSeverely, isSetback, type Candidate, type Goal, type Setback } from './judge.js';
-import { holdsOn, nodeProblemsOn, problemKey, type NodeProblems } from './problems.js';
+import { holdsOn, mayGoTo, nodeProblemsOn, problemKey, targetsAmong, type NodeProblems } from './problems.js';
 import { costOf, isWhole } from './ranking.js';
 import { nextProblem, stepsFor } from './remedies/index.js';
 import { releaseSteps, strategySteps } from './remedies/rollout.js';
-import type { Step } from './step.js';
 import type { Subject } from './subject.js';
-import { mayGoTo, targetsAmong } from './targets.js';
 
 const MOST_EXPANSIONS = 300;
 const MOST_PROOFS = 10;

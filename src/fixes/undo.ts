@@ -2,7 +2,7 @@ import { isDefined } from '../model/collections.js';
 import type { Edit, EditOf } from '../model/edit.js';
 import { difference, inverse, patched } from '../model/patch.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { editedObjects } from '../simulate/edited-objects.js';
+import { editedObjects } from '../simulate/apply-edit.js';
 import { replicaSetsOf, revisionNumber } from '../simulate/revisions.js';
 
 /** A Deployment keeps its revisions, which is shorter to say than the patch backwards. */

@@ -1,7 +1,7 @@
-// What was noted of an object's past as it was read. A file from an earlier release has none of it.
+// When things happened. A file from an earlier release has none of what was noted of an object's past as it was read.
 import * as v from 'valibot';
 import { ANNOTATION } from './annotations.js';
-import type { ObjectMeta } from './kube/index.js';
+import type { KubeEvent, ObjectMeta } from './kube/index.js';
 
 /** The fields of `spec` whose managers are noted. */
 export const OWNED_FIELDS = ['taints', 'unschedulable', 'replicas', 'template', 'limits', 'hard'] as const;
@@ -44,3 +44,21 @@ export function unreadDifferences(a: Annotated, b: Annotated): string[] | undefi
 export const timeOf = (timestamp: string | undefined): number | undefined => Date.parse(timestamp ?? '') || undefined;
 
 export const createdAt = ({ metadata }: Annotated): number | undefined => timeOf(metadata.creationTimestamp);
+
+/** Milliseconds since the epoch. Old-style and new-style events keep their time in different fields. */
+export function lastSeen(event: KubeEvent): number {
+  const time =
+    event.series?.lastObservedTime ??
+    event.lastTimestamp ??
+    event.eventTime ??
+    event.firstTimestamp ??
+    event.metadata.creationTimestamp;
+  return Date.parse(time ?? '') || 0;
+}
+
+export const firstSeen = (event: KubeEvent): number =>
+  Date.parse(event.firstTimestamp ?? event.eventTime ?? '') || lastSeen(event);
+
+export const timesSeen = (event: KubeEvent): number => event.series?.count ?? event.count ?? 1;
+
+export const reporterOf = (event: KubeEvent): string => event.reportingComponent || (event.source?.component ?? '');

@@ -94,3 +94,11 @@ export function merged(document: unknown, patch: unknown, byName = false): unkno
   const all: object = { ...(isMapping(document) && document), ...Object.fromEntries(changed as [string, unknown][]) };
   return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== null));
 }
+
+/** JSON that is the same for equal values, whatever the order of their keys. */
+export const fingerprint = (value: unknown): string =>
+  JSON.stringify([value], (_, inner: unknown) =>
+    typeof inner === 'object' && inner !== null && !Array.isArray(inner)
+      ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : inner,
+  );

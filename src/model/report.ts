@@ -1,7 +1,182 @@
 // The published result of a run. Scripts depend on these fields: add, never rename.
-import type { Cause, RuleName } from './cause.js';
-import type { DrainReport } from './drain-report.js';
-import type { Change, Impact, Plan, ScaleUp } from './recovery.js';
+
+// A cause as it is reported. Scripts depend on these fields: add, never rename.
+
+/** The scheduler's filter plugins, in its order. */
+export const RULE_NAMES = [
+  'NodeUnschedulable',
+  'NodeName',
+  'TaintToleration',
+  'NodeAffinity',
+  'NodePorts',
+  'NodeResourcesFit',
+  'VolumeRestrictions',
+  'NodeVolumeLimits',
+  'VolumeBinding',
+  'VolumeZone',
+  'PodTopologySpread',
+  'InterPodAffinity',
+  'DynamicResources',
+  'NodeDeclaredFeatures',
+] as const;
+
+export type RuleName = (typeof RULE_NAMES)[number];
+
+/** One resource on one node. The texts are for people; the shares of allocatable are for drawing. */
+export interface ResourceBar {
+  node: string;
+  resource: string;
+  allocatable: string;
+  used: string;
+  free: string;
+  requested: string;
+  short: string;
+  usedShare: number;
+  requestedShare: number;
+}
+
+export interface Cause {
+  code: string;
+  /** One sentence that stands alone. */
+  message: string;
+  rules?: RuleName[];
+  /** Sentences, one fact each. */
+  evidence?: string[];
+  bars?: ResourceBar[];
+  /** How to keep it from happening again. */
+  prevention?: string;
+}
+
+// The parts of a report that lead from the page to recovery. Scripts depend on these fields: add, never rename.
+
+export interface Impact {
+  ready: number;
+  wanted: number;
+  /** `serving`: it has all the ready replicas that it wants, and only a rollout is held up. */
+  state: 'down' | 'degraded' | 'serving';
+  /** The HorizontalPodAutoscaler that sets `wanted`. */
+  autoscaler?: string;
+}
+
+/** Something that happened, and whose undoing helps in the replay. */
+export interface Change {
+  code: string;
+  /** One sentence that stands alone. */
+  message: string;
+  /** Null if nothing dates it. */
+  at: string | null;
+  /** With it undone, no pod of the workload is left waiting. */
+  proven: boolean;
+  /** For a neighbour, its workload; for a pool, its nodes. */
+  objects: { kind: string; namespace?: string; name: string }[];
+}
+
+/** Copies of a node that exists. `labels` override its own. */
+export interface NodeCopies {
+  like: string;
+  count: number;
+  labels: Record<string, string>;
+}
+
+export interface ScaleUp {
+  title: string;
+  /** Null for nodes that name none. */
+  pool: string | null;
+  /** It is enough for all of the workload's pods, and one node fewer is not. */
+  proven: boolean;
+  nodes: NodeCopies[];
+  /** For the cloud's own tool, or for the cluster that manages this one. */
+  commands: string[];
+  notes?: string[];
+  /** How many of `fixes` are better. */
+  position: number;
+}
+
+export interface PlanStep {
+  title: string;
+  commands: string[];
+  nodes: NodeCopies[];
+  /** The workloads that have no pod waiting after it, as `namespace/Kind/name`. */
+  clears: string[];
+  notes?: string[];
+}
+
+/** Steps that are proven together, in order. */
+export interface Plan {
+  steps: PlanStep[];
+  /** The workloads that it does not clear. */
+  left: string[];
+}
+
+// The published forecast of a drain. Scripts depend on these fields: add, never rename.
+
+/** One reason for which the drain does not finish. */
+export interface DrainHang {
+  code: 'BudgetUsedUp' | 'SeveralBudgets' | 'NeverTerminates';
+  certain: boolean;
+  /** `namespace/name`. Where it is chance which of a workload's pods go first, these are one possibility. */
+  pods: string[];
+  budgets: string[];
+  message: string;
+}
+
+/** A workload that is left short of pods on nodes. */
+export interface StrandedWorkload {
+  kind: string;
+  namespace: string;
+  name: string;
+  certain: boolean;
+  /** How many of the pods that it wants have a node afterwards, at worst. */
+  placed: number;
+  wanted: number;
+  /** As for a Pending pod. */
+  summary: string;
+  causes: Cause[];
+}
+
+/** What the drain costs even if it finishes. */
+export interface DrainLoss {
+  code: 'NoController' | 'JobFails' | 'EmptyDir' | 'Preempted' | 'Downtime' | 'JobInterrupted' | 'ComesBack';
+  workloads: string[];
+  message: string;
+}
+
+export interface DrainStep {
+  title: string;
+  commands: string[];
+  /** Set for a step that adds nodes: copies of one that exists, with `labels` over its own. */
+  nodes?: { like: string; count: number; labels?: Readonly<Record<string, string>> }[];
+  notes?: string[];
+  undo?: string;
+}
+
+/** Workloads are named `namespace/Kind/name`. */
+export interface DrainReport {
+  nodes: string[];
+  /** `safe`: it finishes and strands nothing. `unsafe`: it is certain to hang or to strand something. */
+  verdict: 'safe' | 'unsafe' | 'unknown';
+  /** Reads on from "Draining NODE". */
+  summary: string;
+  /** Null if that depends on the scheduler's choices, or on something that could not be read. */
+  finishes: boolean | null;
+  /** Certain to have a pod without a node afterwards. */
+  stuck: string[];
+  /** May have. */
+  atRisk: string[];
+  /** Have such a pod now, for reasons that the drain neither causes nor hangs on. */
+  alreadyPending: string[];
+  evictions: number;
+  hangs: DrainHang[];
+  stranded: StrandedWorkload[];
+  losses: DrainLoss[];
+  /** Those that `kubectl drain` demands. */
+  flags: string[];
+  command: string;
+  /** What to do first, in order. The drain was replayed after them. */
+  steps: DrainStep[];
+  /** What still hangs it, or may be stranded, after the steps. */
+  left: string[];
+}
 
 export type Verdict = 'blocked' | 'starting' | 'schedulable' | 'running' | 'unknown';
 

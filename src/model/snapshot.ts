@@ -1,11 +1,10 @@
 import { groupBy, memoize, sortBy } from './collections.js';
 import type { CustomResource } from './custom-resources.js';
-import { lastSeen } from './event-times.js';
+import { lastSeen } from './history.js';
 import { KINDS, type Kind, type KubeObject, type ObjectOf } from './kinds.js';
 import type { KubeEvent, Labels, Node, Pod } from './kube/index.js';
-import { isFinished, isPlaced } from './pods.js';
+import { isFinished, isPlaced, isSimulated } from './pods.js';
 import { covers, succeeded, UNFINISHED_PODS, type Read } from './reads.js';
-import { isSimulated } from './simulated.js';
 import { Table } from './table.js';
 
 /** A node and its pods. Changed snapshots share the ones they leave alone, so these are good cache keys. */

@@ -1,28 +1,45 @@
+import { isDefined } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
-import { isPlaced, isSamePod, priorityOf } from '../model/pods.js';
-import { RULE_NAMES, type RuleName } from '../model/cause.js';
+import { claimNamesOf, isPlaced, isSamePod, priorityOf } from '../model/pods.js';
+import { RULE_NAMES, type RuleName } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import { isBound } from '../model/storage.js';
 import { behaviourOf } from '../model/versions.js';
 import type { Blocker } from './blockers.js';
-import { dynamicResources, releaseDevices, reserveDevices } from './dynamic-resources/index.js';
+import { dynamicResources } from './dynamic-resources/index.js';
+import { releaseDevices, reserveDevices } from './dynamic-resources/reserve.js';
 import { interPodAffinity } from './inter-pod-affinity/index.js';
-import { nodeAffinity } from './node-affinity.js';
-import { nodeDeclaredFeatures } from './node-declared-features.js';
-import { nodeName } from './node-name.js';
+import { namedNodes, nodeAffinity } from './node-affinity.js';
 import { nodePorts } from './node-ports.js';
 import { lacksRoom, nodeResourcesFit } from './node-resources-fit.js';
-import { nodeUnschedulable } from './node-unschedulable.js';
-import { nodeVolumeLimits } from './node-volume-limits/index.js';
+import { nodeDeclaredFeatures, nodeName, nodeUnschedulable, taintToleration } from './node-state.js';
+import { nodeVolumeLimits } from './node-volume-limits.js';
 import { podTopologySpread } from './pod-topology-spread.js';
-import { PASSED, UNCHECKED, type Judgement, type Predicate, type FilterInput } from './predicate.js';
-import { taintToleration } from './taint-toleration.js';
-import { rulesOfUnknownFields } from './unknown-fields.js';
-import type { NodeVerdict, PreparedFilters } from './verdicts.js';
-import { volumeBinding } from './volume-binding/index.js';
+import {
+  PASSED,
+  UNCHECKED,
+  type FilterInput,
+  type Judgement,
+  type NodeVerdict,
+  type Predicate,
+  type PreparedFilters,
+} from './predicate.js';
+import { nodesNamedBy, volumeBinding } from './volume-binding/index.js';
 import { reserveVolumes } from './volume-binding/reserve.js';
 import { volumeRestrictions } from './volume-restrictions.js';
 import { volumeZone } from './volume-zone.js';
+
+const READERS: readonly (readonly [RegExp, RuleName])[] = [
+  [/^affinity\.nodeAffinity\./, 'NodeAffinity'],
+  [/^affinity\.pod(Anti)?Affinity\./, 'InterPodAffinity'],
+  [/^tolerations\[/, 'TaintToleration'],
+  [/^topologySpreadConstraints\[/, 'PodTopologySpread'],
+];
+
+/** For each field of the pod that is not known, the rule whose meaning it may change. Undefined if it may be any. */
+const rulesOfUnknownFields = ({ spec }: Pod): (RuleName | undefined)[] =>
+  (spec.unknownFields ?? []).map((path) => READERS.find(([pattern]) => pattern.test(path))?.[1]);
 
 const PREDICATES: { [R in RuleName]: Predicate<R> } = {
   NodeUnschedulable: nodeUnschedulable,
@@ -134,3 +151,14 @@ export const reserve = (pod: Pod, node: NodeInfo, before: Snapshot): Snapshot =>
 
 /** The cluster once the pod has gone. Its volumes stay with their claims. */
 export const unreserve = releaseDevices;
+
+/** Which nodes the scheduler filters at all. It drops those that the pod or its volumes rule out by name. */
+export function consideredNodes(pod: Pod, snapshot: Snapshot): (nodeName: string) => boolean {
+  const byVolumes = claimNamesOf(pod).map((name) => {
+    const claim = snapshot.get('PersistentVolumeClaim', name, namespaceOf(pod));
+    const volume = claim && isBound(claim) ? snapshot.get('PersistentVolume', claim.spec.volumeName ?? '') : undefined;
+    return volume && nodesNamedBy(volume, behaviourOf(snapshot.facts.serverVersion));
+  });
+  const lists = [namedNodes(pod), ...byVolumes].filter(isDefined);
+  return (nodeName) => lists.every((names) => names.includes(nodeName));
+}

@@ -5,7 +5,7 @@ import { allocatableOf, heldBy, nodeUsage, podRequests } from '../model/requests
 import type { NodeInfo } from '../model/snapshot.js';
 import type { Behaviour } from '../model/versions.js';
 import type { BlockerOf } from './blockers.js';
-import { deviceClassFor } from './dynamic-resources/index.js';
+import { deviceClassFor } from './dynamic-resources/claims.js';
 import { conclude, PASSED, type FilterInput, type Predicate } from './predicate.js';
 
 interface ResourceOnNode {

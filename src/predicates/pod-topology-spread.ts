@@ -6,10 +6,9 @@ import { matchesSelector, requirementsOf } from '../model/selectors.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import { untoleratedTaints } from '../model/taints.js';
 import type { Behaviour } from '../model/versions.js';
+import { nodeScan, placedPodSearch } from './caches.js';
 import { requiredNodeAffinity, selectsNode } from './node-affinity.js';
-import { nodeScan } from './node-scan.js';
-import { placedPodSearch } from './placed-pods.js';
-import { allOf, PASSED, UNCHECKED, type Filter, type Predicate, type FilterInput } from './predicate.js';
+import { allOf, PASSED, UNCHECKED, type Filter, type FilterInput, type Predicate } from './predicate.js';
 
 const rule = 'PodTopologySpread';
 

@@ -1,9 +1,9 @@
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod, Volume } from '../model/kube/index.js';
 import type { BlockerOf } from './blockers.js';
+import { placedPodSearch } from './caches.js';
 import { lookUp, namedClaims } from './claims.js';
-import { placedPodSearch } from './placed-pods.js';
-import { allOf, conclude, UNCHECKED, type Filter, type Predicate, type FilterInput } from './predicate.js';
+import { allOf, conclude, UNCHECKED, type Filter, type FilterInput, type Predicate } from './predicate.js';
 
 const rule = 'VolumeRestrictions';
 

@@ -1,6 +1,5 @@
-import type { DrainReport, DrainStep, StrandedWorkload } from '../model/drain-report.js';
 import { count, listOf } from '../model/prose.js';
-import { nameOf, type Report } from '../model/report.js';
+import { nameOf, type DrainReport, type DrainStep, type Report, type StrandedWorkload } from '../model/report.js';
 import { code, describeId, fullStop, prose, type Section, type Tone } from './document.js';
 import { messageUnlessIn } from './pod-sections.js';
 

@@ -1,7 +1,6 @@
 import { sortBy } from '../model/collections.js';
 import { count, listOf } from '../model/prose.js';
-import type { Plan, ScaleUp } from '../model/recovery.js';
-import type { Fix, PodReport } from '../model/report.js';
+import type { Fix, Plan, PodReport, ScaleUp } from '../model/report.js';
 import { capitalised, code, describeId, fullStop, prose, type Block, type Section } from './document.js';
 
 function proofOf({ proven, opens, notes = [] }: Fix): string {

@@ -1,14 +1,15 @@
 // The whole answer for one pod or workload.
-import type { Cause, ResourceBar } from '../model/cause.js';
 import { isReplicaSetKind } from '../model/kinds.js';
 import { count, describeDuration, listOf, withCommas } from '../model/prose.js';
 import {
   nameOf,
+  type Cause,
   type Focus,
   type NodeReport,
   type Placement,
   type PodReport,
   type Report,
+  type ResourceBar,
   type Verdict,
 } from '../model/report.js';
 import {

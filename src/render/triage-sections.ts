@@ -1,7 +1,7 @@
 import { groupBy, sortBy, uniqueBy } from '../model/collections.js';
+import { idOf } from '../model/owners.js';
 import { count, listOf } from '../model/prose.js';
 import { MOST_GROUPS_WITH_FIXES, nameOf, type CauseGroup, type PodReport, type Report } from '../model/report.js';
-import { idOf } from '../model/workload-names.js';
 import { capitalised, fullStop, prose, type Section } from './document.js';
 import { fixSections, planSections, rankedFixes } from './fix-sections.js';
 import { ageOf, messageUnlessIn, waitingAdvice, workloadNameOf } from './pod-sections.js';

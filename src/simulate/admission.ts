@@ -2,7 +2,7 @@
 import { sortBy } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Container, LimitRangeItem, PersistentVolumeClaim, Pod, PodSpec, Resources } from '../model/kube/index.js';
-import { DEFAULT_SCHEDULER } from '../model/pods.js';
+import { asSimulated, DEFAULT_SCHEDULER } from '../model/pods.js';
 import { formatQuantity } from '../model/quantity.js';
 import { podRequests } from '../model/requests.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -10,7 +10,6 @@ import { classNameOf, defaultClasses } from '../model/storage.js';
 import { isTolerated } from '../model/taints.js';
 import { behaviourOf, type Behaviour } from '../model/versions.js';
 import { mergeLabelKeys, unmergeLabelKeys } from './label-keys.js';
-import { asSimulated } from '../model/simulated.js';
 
 /** The namespace's limits for one type of thing, such as `Container`, each with its LimitRange's name. */
 export const limitsFor = (type: string, namespace: string, snapshot: Snapshot): (LimitRangeItem & { name: string })[] =>

@@ -2,18 +2,17 @@
 import { csiDriverOf } from '../knowledge/drivers.js';
 import { sortBy } from '../model/collections.js';
 import type { PersistentVolume, PersistentVolumeClaim, Pod, StorageClass, Workload } from '../model/kube/index.js';
-import { claimNamesOf } from '../model/pods.js';
+import { claimNamesOf, isSimulated } from '../model/pods.js';
 import { milli } from '../model/quantity.js';
-import { isSimulated } from '../model/simulated.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { classNameOf, isBound, provisions, waitsForConsumer } from '../model/storage.js';
 import { behaviourOf } from '../model/versions.js';
-import { staticMismatch } from '../predicates/volume-binding/index.js';
 import { bind, claimsOf, isSingleNodeMode, newVolume, topologyOf } from '../predicates/volume-binding/reserve.js';
+import { staticMismatch } from '../predicates/volume-binding/static-volumes.js';
 import { admitClaim } from './admission.js';
-import { chargedForClaim, claimRefusal } from './claim-limits.js';
 import { claimsMadeFor } from './controller-pods.js';
-import { isCsi, isRegisteredAnywhere } from './drivers.js';
+import { isCsi, isRegisteredAnywhere } from './provisioner.js';
+import { chargedForClaim, claimRefusal } from './quota.js';
 
 export { claimsOf, topologyOf };
 

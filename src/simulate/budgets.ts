@@ -2,12 +2,11 @@
 import { isDefined, unique, uniqueBy } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod, PodDisruptionBudget, Workload } from '../model/kube/index.js';
-import { ownersOf } from '../model/owners.js';
+import { controllerKey, ownersOf } from '../model/owners.js';
 import { controllerOf, isFinished, isReady, isTerminating } from '../model/pods.js';
 import { matchesSelector } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { controllerKey } from '../model/workload-names.js';
-import { inPods } from './rollout-state.js';
+import { inPods } from './revisions.js';
 
 export const selects = ({ spec }: PodDisruptionBudget, { metadata }: Pod): boolean =>
   matchesSelector(spec?.selector, metadata.labels);

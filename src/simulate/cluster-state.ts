@@ -4,9 +4,9 @@ import { qualifiedName } from '../model/kinds.js';
 import type { Pod, Volume } from '../model/kube/index.js';
 import { schedulingShape } from '../model/pods.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import { usesDevices } from '../predicates/dynamic-resources/extended-resources.js';
+import { usesDevices } from '../predicates/dynamic-resources/claims.js';
 import { prepareFilters, reserve } from '../predicates/index.js';
-import type { PreparedFilters } from '../predicates/verdicts.js';
+import type { PreparedFilters } from '../predicates/predicate.js';
 
 /** Whether another pod's arrival can open a node to it. */
 export const gainsByPlacements = ({ spec: { affinity, topologySpreadConstraints = [] } }: Pod): boolean =>

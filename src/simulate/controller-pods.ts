@@ -13,9 +13,8 @@ import type {
   Workload,
 } from '../model/kube/index.js';
 import { templateOf } from '../model/owners.js';
-import { claimNameOf } from '../model/pods.js';
+import { asSimulated, claimNameOf } from '../model/pods.js';
 import { hasLabels, matchesNodeSelector } from '../model/selectors.js';
-import { asSimulated } from '../model/simulated.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { untoleratedTaints } from '../model/taints.js';
 import { behaviourOf } from '../model/versions.js';

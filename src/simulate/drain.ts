@@ -3,11 +3,9 @@ import { ANNOTATION } from '../model/annotations.js';
 import { memoize, uniqueBy } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod, PodDisruptionBudget } from '../model/kube/index.js';
-import { isBuiltInOwner, ownersOf } from '../model/owners.js';
-import { controllerOf, isPending, isReady, isSlim, isTerminating } from '../model/pods.js';
-import { asSimulated } from '../model/simulated.js';
+import { controllerKey, isBuiltInOwner, ownersOf } from '../model/owners.js';
+import { asSimulated, controllerOf, isPending, isReady, isSlim, isTerminating } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { controllerKey } from '../model/workload-names.js';
 import { budgetsOf, desiredHealthy, isHealthy, podsUnder, selects } from './budgets.js';
 import type { Scenario } from './scenario.js';
 import type { Simulation } from './simulation.js';
@@ -31,7 +29,7 @@ export function roleInDrain(pod: Pod, snapshot: Snapshot): 'mirror' | 'daemon' |
   return isGone ? 'unmanaged' : 'daemon';
 }
 
-export const isEvicted = (pod: Pod, snapshot: Snapshot): boolean =>
+const isEvicted = (pod: Pod, snapshot: Snapshot): boolean =>
   ['managed', 'unmanaged'].includes(roleInDrain(pod, snapshot));
 
 /** The pods that a drain of these nodes evicts, or waits for. */

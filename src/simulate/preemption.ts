@@ -1,10 +1,9 @@
 import { sortBy } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
-import { controllerOf, priorityOf } from '../model/pods.js';
+import { controllerOf, priorityOf, tenancyOf } from '../model/pods.js';
 import { matchesSelector } from '../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import { tenancyOf } from '../model/tenancy.js';
 import type { Blocker } from '../predicates/blockers.js';
 import { prepareFilters } from '../predicates/index.js';
 

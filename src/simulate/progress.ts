@@ -1,7 +1,7 @@
 import type { Pod } from '../model/kube/index.js';
+import type { WorkloadName } from '../model/owners.js';
 import { isPlaced, isReady, isTerminating } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
-import type { WorkloadName } from '../model/workload-names.js';
 
 /** Terminating pods are not counted. */
 export interface PodCounts {

@@ -2,8 +2,8 @@
 import { unique } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
 import type { Pod, Workload } from '../model/kube/index.js';
+import { idOf, workloadId } from '../model/owners.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { idOf, workloadId } from '../model/workload-names.js';
 import type { Progress } from './progress.js';
 import { simulate, type Outcome, type Run, type RunOptions, type Watched, type WorkloadOutcome } from './run.js';
 

@@ -3,18 +3,24 @@ import { isDefined, memoize, sortBy } from '../model/collections.js';
 import { gangOf, isMemberOf, stillNeeded, type Gang } from '../model/gangs.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
-import { claimNamesOf, controllerOf, isPending, isTerminating, priorityOf, schedulingShape } from '../model/pods.js';
-import { isSimulated } from '../model/simulated.js';
+import { controllerKey } from '../model/owners.js';
+import {
+  claimNamesOf,
+  controllerOf,
+  isPending,
+  isSimulated,
+  isTerminating,
+  priorityOf,
+  schedulingShape,
+  tenancyOf,
+} from '../model/pods.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import { tenancyOf } from '../model/tenancy.js';
-import { controllerKey } from '../model/workload-names.js';
-import { usesDevices } from '../predicates/dynamic-resources/index.js';
+import { usesDevices } from '../predicates/dynamic-resources/claims.js';
 import { prepareFilters } from '../predicates/index.js';
 import { ClusterState, gainsByPlacements, hasTopologyRules } from './cluster-state.js';
 import { pinnedNode } from './controller-pods.js';
 import type { NodesOnDemand } from './new-nodes.js';
-import { NodeOrder } from './node-order.js';
-import { OpenedNodes } from './opened-nodes.js';
+import { NodeOrder, OpenedNodes } from './node-order.js';
 import { chooseVictims } from './preemption.js';
 import type { Progress } from './progress.js';
 import type { Scenario } from './scenario.js';

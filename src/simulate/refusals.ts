@@ -1,5 +1,4 @@
 import { own } from '../model/collections.js';
-import { lastFailure } from '../model/failed-creates.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { LimitRangeItem, Pod, PodSpec, ResourceList, Resources, Workload } from '../model/kube/index.js';
 import { ownersOf } from '../model/owners.js';
@@ -10,6 +9,7 @@ import { hasLabels } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { behaviourOf } from '../model/versions.js';
 import { POD_SECURITY_ENFORCE } from '../model/well-known-labels.js';
+import { lastFailure } from '../model/workload-status.js';
 import { limitsFor, SYSTEM_PRIORITIES } from './admission.js';
 import { podLimits, quotaRefusal } from './quota.js';
 import { replicaSetsOf } from './revisions.js';

@@ -3,13 +3,17 @@ import { groupBy, sortBy, uniqueBy } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
 import { namespaceOf, qualifiedName } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
+import { idOf } from '../model/owners.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { idOf } from '../model/workload-names.js';
 import { applyEdit } from './apply-edit.js';
-import { daemonSetController } from './controllers/daemon-set.js';
-import { deploymentController } from './controllers/deployment.js';
-import { jobController, replicaSetController, type Controller } from './controllers/replicas.js';
-import { statefulSetController } from './controllers/stateful-set.js';
+import {
+  daemonSetController,
+  deploymentController,
+  jobController,
+  replicaSetController,
+  statefulSetController,
+  type Controller,
+} from './controllers.js';
 import { Drain, type Holdout } from './drain.js';
 import type { NodesOnDemand } from './new-nodes.js';
 import type { Progress } from './progress.js';

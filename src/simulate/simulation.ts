@@ -1,17 +1,17 @@
 import { groupBy, memoize, unique } from '../model/collections.js';
 import { namespaceOf, qualifiedName, type KubeObject } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
-import { ownersOf } from '../model/owners.js';
-import { claimNamesOf, conditionOf, isPlaced, isReady, isTerminating } from '../model/pods.js';
-import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import {
   controlledPods,
   controllerKey,
   idOf,
+  ownersOf,
   workloadOf,
   workloadPods,
   type WorkloadName,
-} from '../model/workload-names.js';
+} from '../model/owners.js';
+import { claimNamesOf, conditionOf, isPlaced, isReady, isTerminating } from '../model/pods.js';
+import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { reserve, unreserve } from '../predicates/index.js';
 import { attachmentHolder, createClaims } from './binder.js';
 import { ClusterState } from './cluster-state.js';

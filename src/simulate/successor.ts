@@ -1,16 +1,97 @@
-// The next pod of a workload, with what webhooks did to one that exists.
+// The next pod of a workload. Webhooks cannot be run, but a live pod shows what they did to its template.
 import { sortBy } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
-import type { Container, Pod, PodSpec, Workload } from '../model/kube/index.js';
-import { ownersOf } from '../model/owners.js';
-import { controllerOf, isSlim } from '../model/pods.js';
-import { isSimulated } from '../model/simulated.js';
+import type { Container, Pod, PodSpec, PodTemplate, Workload } from '../model/kube/index.js';
+import { ownersOf, templateOf, workloadPods } from '../model/owners.js';
+import { fingerprint } from '../model/patch.js';
+import { containersOf, controllerOf, DEFAULT_SCHEDULER, isSimulated, isSlim } from '../model/pods.js';
+import { amountsIn } from '../model/quantity.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { workloadPods } from '../model/workload-names.js';
 import { pinnedNode, podFromTemplate, relabelled } from './controller-pods.js';
 import { unmergeLabelKeys } from './label-keys.js';
 import { isOutdated } from './revisions.js';
-import { withWebhookChanges } from './webhook-changes.js';
+
+// Webhooks cannot be run, but a live pod shows what they did: it differs from what its template alone would give.
+
+const same = (a: unknown, b: unknown): boolean => fingerprint(a) === fingerprint(b);
+
+const sameResources = ({ resources: a }: Container, { resources: b }: Container): boolean =>
+  same(amountsIn(a?.requests), amountsIn(b?.requests)) && same(amountsIn(a?.limits), amountsIn(b?.limits));
+
+/** A value as the live pod has it, as its template explains it, and as the edited template would give it. */
+interface FieldValues<T> {
+  live: T;
+  expected: T;
+  next: T;
+}
+
+const UNPREDICTABLE = Symbol('unpredictable');
+
+function mergeContainers({ live = [], expected = [], next = [] }: FieldValues<readonly Container[] | undefined>) {
+  const named = (list: readonly Container[], name: string) => list.find((container) => container.name === name);
+  const merged = live.filter(({ name }) => !named(expected, name) && !named(next, name));
+  for (const container of next) {
+    const [was, is] = [named(expected, container.name), named(live, container.name)];
+    if (!was || !is || sameResources(was, is)) merged.push(container);
+    else if (sameResources(was, container)) merged.push({ ...container, resources: is.resources });
+    else return UNPREDICTABLE;
+  }
+  // Init containers run in order, which decides the pod's request.
+  const position = ({ name }: Container): number => live.findIndex((container) => container.name === name);
+  return merged.every((container) => position(container) >= 0)
+    ? merged.sort((a, b) => position(a) - position(b))
+    : merged;
+}
+
+function withAdded<T>(
+  { live = [], expected = [], next = [] }: FieldValues<readonly T[] | undefined>,
+  keyOf: (item: T) => string,
+): T[] {
+  const explained = new Set([...expected, ...next].map(keyOf));
+  return [...next, ...live.filter((item) => !explained.has(keyOf(item)))];
+}
+
+function mergeField(field: keyof PodSpec, specs: FieldValues<PodSpec>): unknown {
+  const pick = <F extends keyof PodSpec>(name: F): FieldValues<PodSpec[F]> => ({
+    live: specs.live[name],
+    expected: specs.expected[name],
+    next: specs.next[name],
+  });
+  const { live, expected, next } = pick(field);
+  if (same(expected, next)) return live;
+  switch (field) {
+    case 'containers':
+    case 'initContainers':
+      return mergeContainers(pick(field));
+    case 'tolerations':
+      return withAdded(pick(field), fingerprint);
+    case 'volumes':
+    case 'schedulingGates':
+      return withAdded<{ name: string }>(pick(field), ({ name }) => name);
+    case 'nodeSelector': {
+      const added = Object.entries(specs.live.nodeSelector ?? {}).filter(
+        ([key, value]) => specs.expected.nodeSelector?.[key] !== value,
+      );
+      return { ...specs.next.nodeSelector, ...Object.fromEntries(added) };
+    }
+    case 'affinity':
+    case 'topologySpreadConstraints':
+    case 'resources':
+    case 'schedulerName':
+      return live === undefined || same(live, expected) ? next : UNPREDICTABLE;
+    default:
+      return next;
+  }
+}
+
+/** The next spec with what webhooks did to the live one. Undefined if they changed a field that the edit changes too. */
+function withWebhookChanges(specs: FieldValues<PodSpec>): PodSpec | undefined {
+  const fields = Object.keys({ ...specs.live, ...specs.expected, ...specs.next }) as (keyof PodSpec)[];
+  const merged = fields.map((field) => [field, mergeField(field, specs)] as const);
+  return merged.some(([, value]) => value === UNPREDICTABLE)
+    ? undefined
+    : { ...specs.next, ...Object.fromEntries(merged) };
+}
 
 /** Of a running pod little is kept. The rest is taken to be as its template has it. */
 function filledIn(
@@ -86,3 +167,26 @@ export function nextPodOf(controller: Workload, before: Snapshot, after: Snapsho
     ? successorOf(sample, maker, controller, before, after)
     : podFromTemplate(controller, { name: '' }, after);
 }
+
+/** Without what the API server fills in or spells its own way, so that a manifest can be held against a live object. */
+function essenceOf({ metadata, spec }: PodTemplate): string {
+  const containers = containersOf(spec).map(({ name, image, resources, ports = [] }) => ({
+    name,
+    image,
+    requests: amountsIn(resources?.requests),
+    limits: amountsIn(resources?.limits),
+    ports: ports.map(({ containerPort, hostPort }) => [containerPort, spec.hostNetwork ? containerPort : hostPort]),
+  }));
+  const { nodeName, nodeSelector = {}, affinity = {}, tolerations = [], topologySpreadConstraints = [] } = spec;
+  const { priorityClassName, runtimeClassName, schedulerName = DEFAULT_SCHEDULER, resourceClaims = [] } = spec;
+  return fingerprint([
+    [metadata?.labels ?? {}, containers, amountsIn(spec.resources?.requests)],
+    [nodeName, nodeSelector, affinity, tolerations, topologySpreadConstraints],
+    [priorityClassName, runtimeClassName, schedulerName, resourceClaims],
+    (spec.volumes ?? []).map(({ name, persistentVolumeClaim }) => [name, persistentVolumeClaim?.claimName]),
+  ]);
+}
+
+/** As far as can be told: environment, arguments and most annotations are never read. */
+export const haveSameTemplate = (a: Workload, b: Workload): boolean =>
+  essenceOf(templateOf(a)) === essenceOf(templateOf(b));

@@ -2,10 +2,10 @@
 import { memoize } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Labels, Pod, Webhook } from '../model/kube/index.js';
+import { workloadId } from '../model/owners.js';
 import { isReady } from '../model/pods.js';
 import { hasLabels, matchesSelector } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { workloadId } from '../model/workload-names.js';
 
 export const WEBHOOK_CONFIGURATIONS = ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration'] as const;
 

@@ -8,7 +8,7 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { writeFileSync } from 'node:fs';
-import { loadDeviceSelectors } from '../../src/predicates/dynamic-resources/index.js';
+import { loadDeviceSelectors } from '../../src/predicates/dynamic-resources/selectors.js';
 import { allocationScene } from '../support/allocation-arbitraries.js';
 import { clusterScene } from '../support/cluster-arbitraries.js';
 import { cellsOf, crossChecksOf, disagreementsOf, RECORDINGS } from '../support/trials.js';

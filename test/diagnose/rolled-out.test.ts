@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { hasAllItsPods } from '../../src/diagnose/rolled-out.js';
+import { hasAllItsPods } from '../../src/diagnose/watch.js';
 import { snapshotOf } from '../support/builders.js';
 import { deployed, revision, workload } from '../support/workloads.js';
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
+import { parseSelector } from '../../src/diagnose/targets.js';
 import { exitCodeOf } from '../../src/library/exit-codes.js';
-import { parseSelector } from '../../src/diagnose/selector.js';
 import { minutesAgo, node, ownedBy, pod } from '../support/builders.js';
 import { custom } from '../support/operators.js';
 import { said } from '../support/said.js';

@@ -1,7 +1,7 @@
 // Holds forecasts against every order of the evicted pods and every choice of a node that fits.
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { forecast, maintenanceOf } from '../../src/drain/index.js';
+import { forecast, maintenanceOf } from '../../src/drain/forecast.js';
 import { node, snapshotOf } from '../support/builders.js';
 import { between, shape } from '../support/chance.js';
 import { running } from './support.js';

@@ -1,4 +1,5 @@
-import { forecast, maintenanceOf, reportDrain } from '../../src/drain/index.js';
+import { forecast, maintenanceOf } from '../../src/drain/forecast.js';
+import { reportDrain } from '../../src/drain/index.js';
 import { node, object, REQUIRED, snapshotOf } from '../support/builders.js';
 import { deployed, workload } from '../support/workloads.js';
 

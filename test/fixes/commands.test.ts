@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { load } from 'js-yaml';
-import { spell } from '../../src/fixes/spell/shell.js';
+import { spell } from '../../src/fixes/spell/commands.js';
 import { node, ownedBy, pod } from '../support/builders.js';
 import { fixesFor, provenFor } from '../support/fixes.js';
 import { claim } from '../support/volumes.js';

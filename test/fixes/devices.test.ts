@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from '@jest/globals';
-import { loadDeviceSelectors } from '../../src/predicates/dynamic-resources/index.js';
+import { loadDeviceSelectors } from '../../src/predicates/dynamic-resources/selectors.js';
 import { node, object, ownedBy } from '../support/builders.js';
 import { claimSpec, deviceClaim, deviceClass, resourceSlice, shareable } from '../support/devices.js';
 import { provenFor } from '../support/fixes.js';

@@ -1,7 +1,7 @@
 // The real scheduler's verdicts, as test/cluster/differential.test.ts recorded them. See docs/rules.md.
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { readdirSync, readFileSync } from 'node:fs';
-import { loadDeviceSelectors } from '../../src/predicates/dynamic-resources/index.js';
+import { loadDeviceSelectors } from '../../src/predicates/dynamic-resources/selectors.js';
 import { cellsOf, disagreementsOf, RECORDINGS } from '../support/trials.js';
 
 const INPUTS = [

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { project } from '../../src/cluster/objects/project.js';
 import { explain } from '../../src/explain/index.js';
-import { RULE_NAMES } from '../../src/model/cause.js';
+import { RULE_NAMES } from '../../src/model/report.js';
 import { prepareFilters } from '../../src/predicates/index.js';
 import { situationOf } from '../explain/explained.js';
 import { minutesAgo, node, pod, snapshotOf } from '../support/builders.js';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { rolloutBudget, stalledRollout } from '../../src/simulate/rollout-state.js';
+import { rolloutBudget, stalledRollout } from '../../src/simulate/revisions.js';
 import { deploy } from '../../src/simulate/what-if.js';
 import { node, object, REQUIRED, snapshotOf } from '../support/builders.js';
 import { claim, storageClass, volume } from '../support/volumes.js';

@@ -1,6 +1,6 @@
 import { sortBy } from '../../model/collections.js';
 import { asCustomResource, type CustomResource } from '../../model/custom-resources.js';
-import { lastSeen } from '../../model/event-times.js';
+import { lastSeen } from '../../model/history.js';
 import { groupOf, isKind, KINDS, type Kind, type KubeObject } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { isMapping, itemsAt, textAt, valueAt } from '../../model/kube/values.js';

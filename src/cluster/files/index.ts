@@ -1,6 +1,5 @@
 import { isDefined, sortBy, unique } from '../../model/collections.js';
-import { Failure } from '../../model/failure.js';
-import { directly, type Interruptibly } from '../../model/interruptibly.js';
+import { directly, Failure, type Interruptibly } from '../../model/failure.js';
 import type { KubeObject } from '../../model/kinds.js';
 import { listOf } from '../../model/prose.js';
 import { covers, succeeded, type Need, type Read } from '../../model/reads.js';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseDuration } from '../../model/duration.js';
 import { UsageFailure } from '../../model/failure.js';
+import { parseDuration } from '../../model/prose.js';
 import type { Connection } from '../connection/index.js';
 import { Exchange, type ApiRequest, type RequestDeadlines } from './exchange.js';
 import {

@@ -2,8 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { groupBy, isDefined, unique } from '../../model/collections.js';
 import { isCustomGroup } from '../../model/custom-resources.js';
-import { Failure } from '../../model/failure.js';
-import { directly, type Interruptibly } from '../../model/interruptibly.js';
+import { directly, Failure, type Interruptibly } from '../../model/failure.js';
 import { groupOf, isKind, isWorkloadKind, KINDS, type KubeObject } from '../../model/kinds.js';
 import type { Workload } from '../../model/kube/index.js';
 import { textAt, valueAt } from '../../model/kube/values.js';

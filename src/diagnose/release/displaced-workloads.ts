@@ -3,14 +3,14 @@ import { awaitsNode } from '../../explain/case.js';
 import { unique } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
+import { describeWorkload, idOf, workloadId, workloadOf } from '../../model/owners.js';
 import { count, listOf } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { describeWorkload, idOf, workloadId, workloadOf } from '../../model/workload-names.js';
 import { prepareFilters } from '../../predicates/index.js';
 import { isStranded } from '../../simulate/prove.js';
 import type { WorkloadOutcome } from '../../simulate/run.js';
 import type { Deployed } from '../../simulate/what-if.js';
-import { oneOfEachShape } from '../pod-shapes.js';
+import { oneOfEachShape } from '../alike.js';
 
 export interface Effects {
   displaces: string[];

@@ -11,17 +11,21 @@ import type { PodReport } from '../../model/report.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { POD_SECURITY_ENFORCE } from '../../model/well-known-labels.js';
 import { deployAll } from '../../simulate/what-if.js';
-import { analyse } from '../analyse.js';
 import type { Answer } from '../answer.js';
 import { ownerNeeds, replayNeeds } from '../needs.js';
-import type { Scope } from '../query.js';
+import { analyse, type Scope } from '../query.js';
 import { Reader } from '../reader.js';
 import { prepare, type Survey } from '../survey.js';
 import { answerDeployed, sketchOf, whatIfNeeds } from '../what-if.js';
-import { dependencyNeeds, isDeployable, withDependencies } from './dependencies.js';
+import {
+  autoscaled,
+  dependencyNeeds,
+  immutableChanges,
+  isDeployable,
+  withDependencies,
+  withPredecessors,
+} from './dependencies.js';
 import { effectsOf, victimsOf } from './displaced-workloads.js';
-import { immutableChanges } from './immutable.js';
-import { autoscaled, withPredecessors } from './predecessors.js';
 
 type Untold = Pick<PodReport, 'kind' | 'namespace' | 'name' | 'verdict' | 'summary'>;
 

@@ -2,12 +2,12 @@
 import { groupBy, unique } from '../../model/collections.js';
 import { conditionOf } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
-import { MAX_DEVICES_PER_CLAIM } from '../../predicates/dynamic-resources/allocation.js';
-import { assessDevices } from '../../predicates/dynamic-resources/assess.js';
 import type { AllocationError, UncheckedReason } from '../../predicates/dynamic-resources/blockers.js';
-import { wantsAll } from '../../predicates/dynamic-resources/device-matches.js';
+import { MAX_DEVICES_PER_CLAIM } from '../../predicates/dynamic-resources/claims.js';
+import { assessDevices } from '../../predicates/dynamic-resources/index.js';
 import type { PublishedDevice } from '../../predicates/dynamic-resources/inventory.js';
-import type { NodeVerdict } from '../../predicates/verdicts.js';
+import { wantsAll } from '../../predicates/dynamic-resources/selectors.js';
+import type { NodeVerdict } from '../../predicates/predicate.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Advice, type Finding, type Sparse } from '../finding.js';
 import { nodesOf, type Rejection } from '../rejections.js';

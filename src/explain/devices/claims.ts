@@ -1,5 +1,5 @@
 // Causes that lie with a claim or its class, whatever devices there are.
-import { lastSeen } from '../../model/event-times.js';
+import { lastSeen } from '../../model/history.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { nearNames } from '../../model/near-names.js';
 import { describeDuration, listOf } from '../../model/prose.js';

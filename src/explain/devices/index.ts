@@ -1,9 +1,8 @@
 import { unique, uniqueBy } from '../../model/collections.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { unreadyBinding, unrecordedBinding } from '../../predicates/dynamic-resources/binding.js';
-import { claimsOf } from '../../predicates/dynamic-resources/claims.js';
-import { usesDevices } from '../../predicates/dynamic-resources/index.js';
-import type { NodeVerdict } from '../../predicates/verdicts.js';
+import { claimsOf, usesDevices } from '../../predicates/dynamic-resources/claims.js';
+import type { NodeVerdict } from '../../predicates/predicate.js';
 import type { Case } from '../case.js';
 import type { Detector, Finding } from '../finding.js';
 import { alikeRejections, blockersOf, isOpen, nodesOf, rejectionsOf, type Alike } from '../rejections.js';

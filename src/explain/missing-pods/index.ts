@@ -1,11 +1,11 @@
 import { parseFailedCreate } from '../../events/failed-create.js';
-import { lastFailure } from '../../model/failed-creates.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod, Workload } from '../../model/kube/index.js';
 import { podsOf } from '../../model/owners.js';
 import { isPending, isTerminating } from '../../model/pods.js';
 import { eventsOf, type Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
+import { lastFailure } from '../../model/workload-status.js';
 import { blockedBy, type Explanation } from '../explanation.js';
 import { detectAll, needsOfAll, type Finding } from '../finding.js';
 import { withSource } from '../operators.js';

@@ -27,6 +27,15 @@ import {
 } from './quota.js';
 import { RETRY_NOTE, type RefusedWorkload, type ShortWorkload } from './shortfall.js';
 import { configurationOf, WEBHOOK_CAUSES, webhookFailed, webhookNeeds } from './webhooks.js';
+import { parseFailedCreate, type AdmissionRefusal } from '../../events/failed-create.js';
+import { own } from '../../model/collections.js';
+import { podsOf } from '../../model/owners.js';
+import { lastFailure } from '../../model/workload-status.js';
+import { defineCauses, type Detector } from '../finding.js';
+import { RETRY_NOTE, type MissingPodsCause, type ShortWorkload } from './cause.js';
+import { constraintViolated, POD_SECURITY_CAUSES, podSecurityViolated } from './pod-security.js';
+import { QUOTA_CAUSES, quotaExceeded, quotaScopeMissing } from './quota.js';
+// FIXIMPORTS
 
 export const REFUSAL_CAUSES = defineCauses('workloads', {
   /**

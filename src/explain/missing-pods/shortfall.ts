@@ -7,6 +7,9 @@ import { childrenOf, podsOf } from '../../model/owners.js';
 import { conditionOf, isTerminating } from '../../model/pods.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { newestReplicaSet } from '../../simulate/rollout-state.js';
+import { lastFailure, reportsNoReplicaSet } from '../../model/workload-status.js';
+import { newestReplicaSet } from '../../simulate/revisions.js';
+// FIXIMPORTS
 
 /** A controller that makes pods itself, and how many it has of those it wants. */
 export interface ReplicaShortfall {

@@ -19,6 +19,19 @@ import { defineCauses, type Advice, type Finding } from '../finding.js';
 import { ago, quote } from '../wording.js';
 import { parsedEventsOf, PROVISION_TIME, wantsNewNode, type OutsideController } from './controller.js';
 import { candidateGroupsOf, poolSuitabilities, type CandidateGroups } from './suited-pools.js';
+import { parseAutoscalerEvent, type GroupScaleUp } from '../../events/autoscalers.js';
+import { firstSeen, lastSeen } from '../../model/history.js';
+import { nodeGroupsOf } from '../../model/node-groups.js';
+import { defineCauses, type Finding } from '../finding.js';
+import { PROVISION_TIME, saidAbout, wantsNewNode, type OutsideController } from './controller.js';
+import {
+  AUTOSCALER as culprit,
+  cloudAdvice,
+  cloudErrors,
+  NO_SCALE_UP_CAUSES,
+  refusalFinding,
+} from './scale-up-refusals.js';
+// FIXIMPORTS
 
 // What the Cluster Autoscaler does for a pod. A refusal names no group, and gives every pod the reasons of all groups.
 

@@ -1,9 +1,9 @@
 import { sortBy } from '../../model/collections.js';
-import { lastSeen } from '../../model/event-times.js';
+import { lastSeen } from '../../model/history.js';
 import type { KubeEvent, Pod } from '../../model/kube/index.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Blocker } from '../../predicates/blockers.js';
-import { fits } from '../../predicates/verdicts.js';
+import { fits } from '../../predicates/predicate.js';
 import type { Case } from '../case.js';
 import type { Detector } from '../finding.js';
 

@@ -2,7 +2,7 @@
 import { parseKarpenterEvent, type KarpenterMessage } from '../../events/autoscalers.js';
 import { condense } from '../../events/condense.js';
 import { unique } from '../../model/collections.js';
-import { firstSeen, lastSeen } from '../../model/event-times.js';
+import { firstSeen, lastSeen } from '../../model/history.js';
 import type { KubeEvent, NodeClaim, NodePool } from '../../model/kube/index.js';
 import { conditionOf } from '../../model/pods.js';
 import { count } from '../../model/prose.js';

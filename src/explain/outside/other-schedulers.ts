@@ -18,6 +18,10 @@ import { isOpen, nodesOf } from '../rejections.js';
 import { TOPOLOGY_CAUSES } from '../storage/wait-for-first-consumer.js';
 import { nameNodes, quote, says } from '../wording.js';
 import { gatesOf, type OutsideController } from './controller.js';
+import { unique } from '../../model/collections.js';
+import { reporterOf } from '../../model/history.js';
+import { quote } from '../wording.js';
+// FIXIMPORTS
 
 const BATCH_CAUSES = defineCauses('capacity', {
   /**

@@ -1,10 +1,10 @@
 // Answers from the scheduler's own words, where the replay lacks what it needs.
 import type { CountedReason } from '../../events/scheduler.js';
-import { RULE_NAMES, type RuleName } from '../../model/cause.js';
 import { sortBy, unique } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';
 import { listOf } from '../../model/prose.js';
 import { succeeded } from '../../model/reads.js';
+import { RULE_NAMES, type RuleName } from '../../model/report.js';
 import type { Case } from '../case.js';
 import { waitHelpsAny, waitHelpsOf } from '../explanation.js';
 import type { Advice, Finding } from '../finding.js';

@@ -1,13 +1,13 @@
 // Each of the scheduler's counted reasons, with what the pod asks for and what stays open.
 import type { CountedReason } from '../../events/scheduler.js';
-import type { RuleName } from '../../model/cause.js';
 import { count, listOf } from '../../model/prose.js';
 import { describeAmount, isExtendedResource } from '../../model/quantity.js';
+import type { RuleName } from '../../model/report.js';
 import { podRequests } from '../../model/requests.js';
 import { describeSelector } from '../../model/selectors.js';
 import { managedTaintPurpose } from '../../model/taints.js';
 import { requiredTerms } from '../../predicates/inter-pod-affinity/terms.js';
-import { stalledRollout } from '../../simulate/rollout-state.js';
+import { stalledRollout } from '../../simulate/revisions.js';
 import { specCulprit, type Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { describeBudget } from '../placement/deadlocks.js';

@@ -1,7 +1,7 @@
 import { sortBy, unique } from '../../model/collections.js';
 import { count } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
-import type { NodeVerdict } from '../../predicates/verdicts.js';
+import type { NodeVerdict } from '../../predicates/predicate.js';
 import type { Case } from '../case.js';
 import type { Finding } from '../finding.js';
 import { alikeRejections, nodesOf, type Alike, type BlockerReason, type Rejection } from '../rejections.js';

@@ -1,14 +1,14 @@
 // Pods that keep their room until the pod that needs it has started.
-import type { RuleName } from '../../model/cause.js';
 import { groupBy, memoize, unique } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { ancestorsOf } from '../../model/owners.js';
 import { controllerOf, isPending, isPlaced, isTerminating } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
+import type { RuleName } from '../../model/report.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
-import { fits } from '../../predicates/verdicts.js';
-import { stalledRollout, type StalledRollout } from '../../simulate/rollout-state.js';
+import { fits } from '../../predicates/predicate.js';
+import { stalledRollout, type StalledRollout } from '../../simulate/revisions.js';
 import { caseOf, specCulprit, type Case } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { blockersOf, failedRules, nodesOf } from '../rejections.js';

@@ -1,10 +1,10 @@
 import { isDefined, isNonEmpty, memoize, sortBy, unique } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
+import { tenancyOf } from '../../model/pods.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { tenancyOf } from '../../model/tenancy.js';
 import type { Blocker } from '../../predicates/blockers.js';
-import { fits, type NodeVerdict } from '../../predicates/verdicts.js';
+import { fits, type NodeVerdict } from '../../predicates/predicate.js';
 import { isPlacementBlocker } from '../blocker-messages.js';
 import { isSibling, type Case } from '../case.js';
 import { detectAll, type Advice, type Finding } from '../finding.js';

@@ -1,10 +1,10 @@
 // A device, or a size of huge page, of which the nodes have none at all. That is not the same as all being in use.
 import { own, unique } from '../../model/collections.js';
+import type { KubectlCall } from '../../model/edit.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { ObjectMeta, Pod, PodSpec } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
 import { isReady } from '../../model/pods.js';
-import type { KubectlCall } from '../../model/proposal.js';
 import { listOf } from '../../model/prose.js';
 import { amountOf, isExtendedResource } from '../../model/quantity.js';
 import { allocatableOf, podRequests } from '../../model/requests.js';

@@ -1,12 +1,11 @@
-import type { ResourceBar } from '../../model/cause.js';
 import { sortBy } from '../../model/collections.js';
 import type { Pod } from '../../model/kube/index.js';
-import { controllerOf, priorityOf } from '../../model/pods.js';
+import { controllerOf, priorityOf, tenancyOf } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
+import type { ResourceBar } from '../../model/report.js';
 import { allocatableOf, heldBy } from '../../model/requests.js';
 import type { NodeInfo } from '../../model/snapshot.js';
-import { tenancyOf } from '../../model/tenancy.js';
 import { specCulprit, type Case } from '../case.js';
 import type { WaitHelps } from '../explanation.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';

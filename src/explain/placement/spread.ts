@@ -3,7 +3,7 @@ import { podsOf, revisionOf } from '../../model/owners.js';
 import { isPlaced, isTerminating } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import { describeSelector, matchesSelector } from '../../model/selectors.js';
-import type { NodeVerdict } from '../../predicates/verdicts.js';
+import type { NodeVerdict } from '../../predicates/predicate.js';
 import { describeRejection } from '../blocker-messages.js';
 import { specCulprit } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';

@@ -15,6 +15,10 @@ import { alikeRejections, isPoolBlocker, rejectionsOf, type Rejection } from '..
 import { tolerationTypo, type TolerationTypo } from '../typos.js';
 import { ageOf, describeOwnTolerations, describeToleration, HAS, IS, namePods, quote } from '../wording.js';
 import { explainAlike, nodesThat, theNodes, type PlacementContext, type Rejected } from './context.js';
+import { groupBy, own } from '../../model/collections.js';
+import type { KubectlCall } from '../../model/edit.js';
+import { alikeRejections, isNonEmpty, isPoolBlocker, rejectionsOf, type Rejection } from '../rejections.js';
+// FIXIMPORTS
 
 export const TAINT_CAUSES = defineCauses('scheduling', {
   /**

@@ -1,15 +1,14 @@
 // The replay, held against what the scheduler last said.
 import type { NoFit, ReasonKind, SchedulerMessage, SchedulerReason } from '../../events/scheduler.js';
-import { RULE_NAMES, type RuleName } from '../../model/cause.js';
 import { groupBy, isDefined, uniqueBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { DEFAULT_SCHEDULER, schedulerOf } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
-import type { CrossCheck } from '../../model/report.js';
+import { RULE_NAMES, type CrossCheck, type RuleName } from '../../model/report.js';
 import type { Blocker } from '../../predicates/blockers.js';
-import { consideredNodes } from '../../predicates/considered-nodes.js';
-import { fits, type NodeVerdict } from '../../predicates/verdicts.js';
+import { consideredNodes } from '../../predicates/index.js';
+import { fits, type NodeVerdict } from '../../predicates/predicate.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { nodesOf } from '../rejections.js';

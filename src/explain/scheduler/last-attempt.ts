@@ -1,6 +1,6 @@
 import { isSchedulersRefusal } from '../../events/autoscalers.js';
 import { parseSchedulerMessage, type SchedulerMessage } from '../../events/scheduler.js';
-import { lastSeen } from '../../model/event-times.js';
+import { lastSeen } from '../../model/history.js';
 import type { Pod } from '../../model/kube/index.js';
 import { conditionOf } from '../../model/pods.js';
 import type { Snapshot } from '../../model/snapshot.js';

@@ -4,7 +4,7 @@ import type { Pod } from '../../model/kube/index.js';
 import { isTerminating, priorityOf } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { fits } from '../../predicates/verdicts.js';
+import { fits } from '../../predicates/predicate.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { isOpen } from '../rejections.js';

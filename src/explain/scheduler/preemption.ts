@@ -1,6 +1,5 @@
 import { templateOf } from '../../model/owners.js';
-import { priorityOf } from '../../model/pods.js';
-import { tenancyOf } from '../../model/tenancy.js';
+import { priorityOf, tenancyOf } from '../../model/pods.js';
 import { behaviourOf } from '../../model/versions.js';
 import { chooseVictims, isAboutOtherPods } from '../../simulate/preemption.js';
 import type { Case } from '../case.js';

@@ -2,7 +2,7 @@ import type { Pod } from '../../model/kube/index.js';
 import { priorityOf } from '../../model/pods.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { prepareFilters } from '../../predicates/index.js';
-import type { NodeVerdict } from '../../predicates/verdicts.js';
+import type { NodeVerdict } from '../../predicates/predicate.js';
 import type { Case } from '../case.js';
 
 /** The pods on a node that this one outranks. */

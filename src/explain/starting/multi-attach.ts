@@ -13,6 +13,11 @@ import { chainsOf, otherUsersOf, type Chain } from '../storage/chain.js';
 import { heldByStuckPod } from '../terminating.js';
 import { namesOf } from '../wording.js';
 import { eventsWith, type Start } from './start.js';
+import { conditionOf, isPending, isTerminating } from '../../model/pods.js';
+import { stalledRollout } from '../../simulate/revisions.js';
+import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
+import { describeStuck, stuckPodOf, wayOutOf } from '../terminating/index.js';
+// FIXIMPORTS
 
 export const ATTACH_CAUSES = defineCauses('start-up', {
   /**

@@ -1,9 +1,8 @@
 import { currentEvents, STAGE, type KubeletStage } from '../../events/kubelet.js';
-import type { Edit } from '../../model/edit.js';
+import type { Edit, KubectlCall } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Container, ContainerStatus, KubeEvent, Pod } from '../../model/kube/index.js';
 import { conditionOf } from '../../model/pods.js';
-import type { KubectlCall } from '../../model/proposal.js';
 import type { Case } from '../case.js';
 import type { Advice } from '../finding.js';
 

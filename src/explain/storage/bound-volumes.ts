@@ -36,6 +36,12 @@ import {
   zoneKeyOn,
   type TopologyTerms,
 } from './topology.js';
+import type { NodeVerdict } from '../../predicates/predicate.js';
+import { topologyKeysOn } from '../../simulate/provisioner.js';
+import { driverOfVolume, type Chain } from './chain.js';
+import { claimRejections, isAbout, type StorageContext } from './context.js';
+import { describeReclaim, moveData } from './reclaim-policy.js';
+// FIXIMPORTS
 
 const BOUND_VOLUME_CAUSES = defineCauses('storage', {
   /**

@@ -7,7 +7,7 @@ import { listOf } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { classNameOf, defaultClasses, provisions } from '../../model/storage.js';
 import { behaviourOf } from '../../model/versions.js';
-import { isCsi, isRegisteredAnywhere } from '../../simulate/drivers.js';
+import { isCsi, isRegisteredAnywhere } from '../../simulate/provisioner.js';
 import { culpritOf, type Case } from '../case.js';
 import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { namesOf } from '../wording.js';

@@ -18,6 +18,8 @@ import { defineCauses, type Advice, type Finding, type FindingDetails } from '..
 import { describeCall, nameOwner } from '../operators.js';
 import { isYoungerThan, namesOf } from '../wording.js';
 import type { AbsentClaim } from './chain.js';
+import { claimExcess } from '../../simulate/quota.js';
+// FIXIMPORTS
 
 export const MISSING_CLAIM_CAUSES = defineCauses('storage', {
   /**

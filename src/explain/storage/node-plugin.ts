@@ -7,7 +7,7 @@ import { listOf } from '../../model/prose.js';
 import { hasLabels, matchesNodeSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { describeTaint, exactToleration, managedTaintPurpose, untoleratedTaints } from '../../model/taints.js';
-import { isRegisteredAnywhere, nodePluginsOf, registeredDrivers } from '../../simulate/drivers.js';
+import { isRegisteredAnywhere, nodePluginsOf, registeredDrivers } from '../../simulate/provisioner.js';
 import { defineCauses, type Advice, type Finding, type FindingDetails } from '../finding.js';
 import { isYoungerThan, nameNodes } from '../wording.js';
 import { describeWorkingClasses } from './classes.js';

@@ -15,6 +15,11 @@ import { defineCauses, type Finding } from '../finding.js';
 import { ago, namesOf } from '../wording.js';
 import { classCulprit, describeNeed, provisionerOf, remakeClaim, selectedNodeOf, type Chain } from './chain.js';
 import { DRIVER_CAUSES, driverNotInstalled, isNotInstalled } from './node-plugin.js';
+import { lastSeen, timesSeen } from '../../model/history.js';
+import { isCsi, topologyKeysOn } from '../../simulate/provisioner.js';
+import { classCulprit, describeNeed, provisionerOf, selectedNodeOf, type Chain } from './chain.js';
+import { remakeClaim } from './reclaim-policy.js';
+// FIXIMPORTS
 
 export const PROVISIONING_CAUSES = defineCauses('storage', {
   /**

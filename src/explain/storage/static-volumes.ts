@@ -25,6 +25,11 @@ import {
   nearestMiss,
   type VolumeMismatch,
 } from './volume-mismatch.js';
+import type { NodeVerdict } from '../../predicates/predicate.js';
+import { describeRequest, type Chain } from './chain.js';
+import { claimRejections, type StorageContext } from './context.js';
+import { remakeClaim } from './reclaim-policy.js';
+// FIXIMPORTS
 
 export const STATIC_VOLUME_CAUSES = defineCauses('storage', {
   /**

@@ -11,6 +11,9 @@ import type { NodeVerdict } from '../../predicates/verdicts.js';
 import { failedRules } from '../rejections.js';
 import { describeValues, nameNodes, valuesOf } from '../wording.js';
 import { describeRequest } from './chain.js';
+import { own, unique } from '../../model/collections.js';
+import type { NodeVerdict } from '../../predicates/predicate.js';
+// FIXIMPORTS
 
 /** Where a volume is or may be: ORed terms of ANDed requirements. */
 export type TopologyTerms = readonly (readonly Requirement[])[];

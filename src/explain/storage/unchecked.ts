@@ -1,6 +1,6 @@
-import type { RuleName } from '../../model/cause.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { count, listOf } from '../../model/prose.js';
+import type { RuleName } from '../../model/report.js';
 import { classNameOf } from '../../model/storage.js';
 import { culpritOf } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';

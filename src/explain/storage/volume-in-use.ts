@@ -3,7 +3,7 @@ import type { Pod } from '../../model/kube/index.js';
 import { ownersOf } from '../../model/owners.js';
 import { isTerminating } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
-import { stalledRollout } from '../../simulate/rollout-state.js';
+import { stalledRollout } from '../../simulate/revisions.js';
 import { culpritOf, isSibling } from '../case.js';
 import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';

@@ -6,7 +6,7 @@ import { describeSelector } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { capacityBytes, classNameOf, namesClaim, requestedBytes } from '../../model/storage.js';
 import { behaviourOf } from '../../model/versions.js';
-import { staticMismatches, type StaticField } from '../../predicates/volume-binding/index.js';
+import { staticMismatches, type StaticField } from '../../predicates/volume-binding/static-volumes.js';
 import { describeRequest } from './chain.js';
 
 /** To tell whether a volume is in reach takes a pass over the nodes. */

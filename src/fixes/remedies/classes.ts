@@ -1,12 +1,12 @@
 // A StorageClass's allowedTopologies, the one field of it that can be changed.
 import { isDefined, own, unique, uniqueBy } from '../../model/collections.js';
+import { COST } from '../../model/edit.js';
 import type { StorageClass, TopologyTerm } from '../../model/kube/index.js';
 import { removeAt, setAt } from '../../model/patch.js';
-import { COST } from '../../model/proposal.js';
 import { listOf } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { isZoneKey } from '../../model/well-known-labels.js';
-import type { StepEdit } from '../step.js';
+import type { StepEdit } from '../draft.js';
 import { clusterEdit, type Remedy } from './remedy.js';
 
 type Expression = NonNullable<TopologyTerm['matchLabelExpressions']>[number];

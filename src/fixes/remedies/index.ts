@@ -1,4 +1,8 @@
-import type { Step } from '../step.js';
+import { gateOwner } from '../../knowledge/owners.js';
+import { COST } from '../../model/edit.js';
+import { removeAt, setAt } from '../../model/patch.js';
+import { DEFAULT_SCHEDULER, schedulerOf } from '../../model/pods.js';
+import type { Step } from '../draft.js';
 import type { Problem } from '../problems.js';
 import {
   claimMissing,
@@ -9,18 +13,32 @@ import {
   provisionerFails,
 } from './claims.js';
 import { topologyKeyNotReported, topologyNotAllowed } from './classes.js';
-import { gated, noSuchScheduler } from './holds.js';
-import { jobSteps } from './jobs.js';
-import { volumeElsewhere, zoneMismatch } from './labels.js';
-import { moveSteps } from './move.js';
 import { noTermMatches, selectorMismatch } from './node-selectors.js';
-import { affinityUnmet, antiAffinity } from './pod-affinity.js';
-import { prioritySteps } from './priority.js';
-import type { Context, Remedy } from './remedy.js';
+import { cordoned, untoleratedTaint, volumeElsewhere, zoneMismatch } from './nodes.js';
+import { specEdit, type Context, type Remedy } from './remedy.js';
 import { requestSteps } from './requests.js';
 import { repelled, yieldingSteps } from './rollout.js';
-import { skewExceeded, spreadKeyMissing } from './spread.js';
-import { cordoned, untoleratedTaint } from './taints.js';
+import { jobSteps, moveSteps, prioritySteps } from './room.js';
+import { affinityUnmet, antiAffinity, skewExceeded, spreadKeyMissing } from './topology.js';
+
+const gated: Remedy<'gated'> = ({ gate }, { draft, pod }) => {
+  // A gate that the template lacks was put there by a webhook, whose controller will lift it.
+  const index = draft.spec.schedulingGates?.findIndex(({ name }) => name === gate) ?? -1;
+  if (index < 0 || gateOwner(gate, pod) !== undefined) return [];
+  const notes = ['Check first that whatever the gate waits for has happened.'];
+  const edit = specEdit(removeAt(['schedulingGates', index]));
+  return [{ kind: 'liftGate', title: `lift gate ${gate}`, cost: COST.complete, edit, notes }];
+};
+
+const noSuchScheduler: Remedy<'noSuchScheduler'> = ({ meant }, { draft, pod }) => [
+  {
+    kind: 'scheduler',
+    title: `set schedulerName to ${meant ?? DEFAULT_SCHEDULER}`,
+    cost: meant ? COST.mend : COST.loosen,
+    edit: specEdit(setAt(draft.spec, ['schedulerName'], meant ?? DEFAULT_SCHEDULER)),
+    notes: meant ? [] : [`The pod loses whatever ${schedulerOf(pod)} was chosen for.`],
+  },
+];
 
 const nothingSafe = (): Step[] => [];
 

@@ -1,14 +1,14 @@
 import { contradiction, requirementTypo, type RequirementTypo } from '../../explain/typos.js';
 import { own, sortBy } from '../../model/collections.js';
+import { COST } from '../../model/edit.js';
 import type { NodeSelectorTerm, Requirement } from '../../model/kube/index.js';
 import { appendAt, removeAt, renameAt, setAt, type Patch, type Path } from '../../model/patch.js';
-import { COST } from '../../model/proposal.js';
 import { listOf } from '../../model/prose.js';
 import { describeLabel, describeRequirement, meetsLabels } from '../../model/selectors.js';
 import { ARCH, HOSTNAME, isRetiredKey, OS, otherNameOf } from '../../model/well-known-labels.js';
 import type { UnmetRequirement } from '../../predicates/blockers.js';
-import type { Step } from '../step.js';
-import { chosenLabelSteps, provenLabelSteps } from './labels.js';
+import type { Step } from '../draft.js';
+import { chosenLabelSteps, provenLabelSteps } from './nodes.js';
 import { REQUIRED, specEdit, type Context, type Remedy } from './remedy.js';
 
 const AFFINITY: Path = ['affinity', 'nodeAffinity', REQUIRED];

@@ -5,10 +5,9 @@ import type { ClaimTemplate, PersistentVolumeClaim, StatefulSet, StorageClass } 
 import { difference, patched, pathOf, removeIfSet, setAt, under, type Patch, type Path } from '../../model/patch.js';
 import { controllerOf } from '../../model/pods.js';
 import { behaviourOf } from '../../model/versions.js';
-import { admitsClaim } from '../../simulate/claim-limits.js';
+import { admitsClaim } from '../../simulate/quota.js';
 import { clusterEdits } from '../draft-edits.js';
-import type { Draft } from '../draft.js';
-import type { Step } from '../step.js';
+import type { Draft, Step } from '../draft.js';
 import { claimEdit, type Context } from './remedy.js';
 
 /** Left on the new claim, these would send it the way of the old one. */

@@ -2,10 +2,9 @@ import type { Edit } from '../../model/edit.js';
 import type { PersistentVolumeClaim } from '../../model/kube/index.js';
 import type { Patch } from '../../model/patch.js';
 import type { NodeInfo } from '../../model/snapshot.js';
-import type { Draft } from '../draft.js';
+import type { Draft, Step, StepEdit } from '../draft.js';
 import type { EditedPod } from '../judge.js';
 import type { Problem, ProblemOf } from '../problems.js';
-import type { Step, StepEdit } from '../step.js';
 
 /** Where the search stands: the draft so far, the pod and cluster that it leads to, and the node to be opened. */
 export interface Context extends EditedPod {

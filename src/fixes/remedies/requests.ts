@@ -1,20 +1,54 @@
 // Changing what a pod asks for. Devices, huge pages and a RuntimeClass's overhead are never cut.
 import { requestTypo } from '../../explain/typos.js';
 import { own, unique } from '../../model/collections.js';
-import { autoscalerOf } from '../../model/impact.js';
+import { COST } from '../../model/edit.js';
 import type { PodSpec, Resources } from '../../model/kube/index.js';
 import { isTypoOf } from '../../model/near-names.js';
 import { renameAt, setAt, type Path } from '../../model/patch.js';
 import { isPlaced } from '../../model/pods.js';
-import { COST } from '../../model/proposal.js';
 import { listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.js';
 import { allocatableOf, nodeUsage, podRequests } from '../../model/requests.js';
 import { behaviourOf } from '../../model/versions.js';
+import { autoscalerOf } from '../../model/workload-status.js';
 import type { BlockerOf } from '../../predicates/blockers.js';
-import type { Step } from '../step.js';
+import type { Step } from '../draft.js';
 import { specEdit, type Context } from './remedy.js';
-import { largestThat, roundDown } from './round-amounts.js';
+
+const MEBIBYTE = 1024n ** 2n;
+
+/** From which amount on, in which steps. Largest first. */
+type Ladder = readonly (readonly [from: bigint, step: bigint])[];
+
+const CPU_LADDER: Ladder = [
+  [4000n, 1000n],
+  [1000n, 250n],
+  [100n, 50n],
+  [10n, 10n],
+];
+
+const BYTE_LADDER: Ladder = [
+  [4096n * MEBIBYTE, 1024n * MEBIBYTE],
+  [512n * MEBIBYTE, 256n * MEBIBYTE],
+  [32n * MEBIBYTE, 32n * MEBIBYTE],
+];
+
+/** The nearest amount at or below this one that a person would write. Undefined if too small to run anything on. */
+export function roundDown(resource: string, amount: bigint): bigint | undefined {
+  const step = (resource === 'cpu' ? CPU_LADDER : BYTE_LADDER).find(([from]) => amount >= from)?.[1];
+  return step === undefined ? undefined : amount - (amount % step);
+}
+
+/** The largest amount up to `most` that passes a test which, once failed, fails for all larger amounts. 0 if none does. */
+export function largestThat(passes: (amount: bigint) => boolean, most: bigint): bigint {
+  let [low, high] = [0n, most];
+  while (low < high) {
+    const middle = (low + high + 1n) / 2n;
+    if (passes(middle)) low = middle;
+    else high = middle - 1n;
+  }
+  return low;
+}
 
 type ResourceBlocker = BlockerOf<'insufficient'>;
 

@@ -1,15 +1,14 @@
 // Letting a Deployment's old pods go before its new ones are ready.
+import { COST } from '../../model/edit.js';
 import type { Deployment, Pod } from '../../model/kube/index.js';
 import { setAt, type Path } from '../../model/patch.js';
 import { isReady } from '../../model/pods.js';
-import { COST } from '../../model/proposal.js';
 import { count } from '../../model/prose.js';
 import { ordinalOf } from '../../simulate/controller-pods.js';
-import { rolloutBudget } from '../../simulate/rollout-state.js';
+import { rolloutBudget } from '../../simulate/revisions.js';
 import { whyTemplateIsIgnored } from '../delivery.js';
-import { deliveryFor, isRevised, oldPodsOf, stepEdits, type Draft } from '../draft.js';
+import { deliveryFor, isRevised, oldPodsOf, stepEdits, type Draft, type Step } from '../draft.js';
 import type { HeldByOldPods } from '../judge.js';
-import type { Step } from '../step.js';
 import type { Context, Remedy } from './remedy.js';
 
 /** The Deployment, if it has old pods and a rolling update that is still to be changed. */

@@ -1,17 +1,17 @@
 // Bringing a claim and an existing volume together when one field keeps them apart.
 import { statesAFact } from '../../knowledge/pools.js';
 import { own, sortBy } from '../../model/collections.js';
+import { COST } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { PersistentVolume, PersistentVolumeClaim } from '../../model/kube/index.js';
 import { isTypoOf } from '../../model/near-names.js';
 import { removeAt, setAt } from '../../model/patch.js';
-import { COST } from '../../model/proposal.js';
 import { amountOf } from '../../model/quantity.js';
 import { describeLabel, matchesNodeSelector } from '../../model/selectors.js';
 import { classNameOf, namesClaim, requestedBytes } from '../../model/storage.js';
 import { behaviourOf } from '../../model/versions.js';
-import { staticMismatches } from '../../predicates/volume-binding/index.js';
-import type { Step } from '../step.js';
+import { staticMismatches } from '../../predicates/volume-binding/static-volumes.js';
+import type { Step } from '../draft.js';
 import { classChange, remakeSteps } from './remake-claim.js';
 import { claimEdit, type Context } from './remedy.js';
 

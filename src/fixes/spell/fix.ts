@@ -1,21 +1,19 @@
 // Candidates as they are reported. Only those that are shown are put into words and commands.
 import { poolOf } from '../../knowledge/pools.js';
 import { unique } from '../../model/collections.js';
+import type { Proposal } from '../../model/edit.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
+import { describeWorkload, idOf, workloadId } from '../../model/owners.js';
 import { isPlaced } from '../../model/pods.js';
-import type { Proposal } from '../../model/proposal.js';
 import { count, listOf } from '../../model/prose.js';
-import type { NodeCopies } from '../../model/recovery.js';
-import type { Fix, PodReport } from '../../model/report.js';
-import { describeWorkload, idOf, workloadId } from '../../model/workload-names.js';
+import type { Fix, NodeCopies, PodReport } from '../../model/report.js';
 import { attachmentHolder } from '../../simulate/binder.js';
 import { goesDown, isStranded } from '../../simulate/prove.js';
 import type { WorkloadOutcome } from '../../simulate/run.js';
 import { does, type Candidate, type Goal } from '../judge.js';
 import { undoOf } from '../undo.js';
-import { commandsFor } from './commands.js';
-import { spell, type Spelling } from './shell.js';
+import { commandsFor, spell, type Spelling } from './commands.js';
 
 function* harmTo(outcome: WorkloadOutcome): Generator<string> {
   const { workload, before, placed, best, preempted, unchecked } = outcome;

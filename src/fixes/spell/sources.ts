@@ -1,20 +1,56 @@
 // Where an edited object comes from, and what a patch behind the back of that source costs.
+import { dump } from 'js-yaml';
 import { join } from 'shlex';
 import type { Blamed } from '../../changes/index.js';
 import { managerOf } from '../../knowledge/owners.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import { own, unique } from '../../model/collections.js';
+import type { Proposal } from '../../model/edit.js';
 import { fieldOwnersOf, timeOf } from '../../model/history.js';
 import { isWorkloadKind, type KubeObject } from '../../model/kinds.js';
 import type { Workload } from '../../model/kube/index.js';
-import type { Proposal } from '../../model/proposal.js';
+import { fingerprint } from '../../model/patch.js';
 import { listOf } from '../../model/prose.js';
 import type { Fix } from '../../model/report.js';
-import { editedObjects } from '../../simulate/edited-objects.js';
+import { editedObjects } from '../../simulate/apply-edit.js';
 import { clusterEdits } from '../draft-edits.js';
 import { deliveryFor, stepEdits, type Draft } from '../draft.js';
-import type { Spelling } from './shell.js';
-import { sourceYaml } from './source-yaml.js';
+import type { Spelling } from './commands.js';
+
+type YamlMapping = Readonly<Record<string, unknown>>;
+
+const isFields = (value: unknown): value is YamlMapping =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+const isNamedList = (value: unknown): value is YamlMapping[] =>
+  Array.isArray(value) && value.every((item) => isFields(item) && 'name' in item);
+
+/** Admission adds these to a pod, so they do not belong in its source. */
+const isDefaultToleration = (item: unknown): boolean =>
+  isFields(item) && item.tolerationSeconds === 300 && String(item.key).startsWith('node.kubernetes.io/');
+
+/** What differs: `null` for a removed field, changed items of a list of named things, and any other list whole. */
+function changes(before: unknown, after: unknown): unknown {
+  if (fingerprint(before) === fingerprint(after)) return undefined;
+  if (isFields(before) && isFields(after)) {
+    const keys = Object.keys({ ...before, ...after });
+    return Object.fromEntries(keys.map((key) => [key, changes(before[key], after[key])]));
+  }
+  if (isNamedList(before) && isNamedList(after) && before.length === after.length) {
+    return after.flatMap((item, index) => {
+      const changed = changes(before[index], item);
+      return isFields(changed) ? { ...changed, name: item.name } : [];
+    });
+  }
+  return Array.isArray(after) ? after.filter((item) => !isDefaultToleration(item)) : (after ?? null);
+}
+
+const NAME_FIRST = (a: string, b: string): number => Number(b === 'name') - Number(a === 'name');
+
+/** The fields to set in an object's manifest. Only scheduling fields are known here, so no secret can be among them. */
+function sourceYaml(before: KubeObject, after: KubeObject): string {
+  const text = dump(changes(before, after), { lineWidth: -1, noRefs: true, skipInvalid: true, sortKeys: NAME_FIRST });
+  return text.replace(/: null$/gm, ': null # remove').trimEnd();
+}
 
 type BeforeAndAfter = [before: KubeObject, after: KubeObject];
 

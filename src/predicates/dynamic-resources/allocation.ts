@@ -2,12 +2,11 @@
 import type { DeviceConstraint, DeviceRequest } from '../../model/kube/index.js';
 import type { Behaviour } from '../../model/versions.js';
 import type { AllocationError, Demand, DeviceMatches } from './blockers.js';
+import { MAX_DEVICES_PER_CLAIM } from './claims.js';
 import { entryOf, type PublishedDevice } from './inventory.js';
-import { wantsAll } from './device-matches.js';
+import { wantsAll } from './selectors.js';
 import { capacityDeficit, counterDeficit, isHeldWhole, type DeviceUse, type Holdings } from './usage.js';
 
-/** The most devices that one claim can hold. */
-export const MAX_DEVICES_PER_CLAIM = 32;
 const MAX_STEPS = 20_000;
 
 /** One way to meet a request. `names` are those by which a constraint can refer to it. */

@@ -1,15 +1,71 @@
+import { memoize } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import type { Need } from '../../model/reads.js';
-import type { Snapshot } from '../../model/snapshot.js';
+import { allocatableOf } from '../../model/requests.js';
+import { matchesNodeSelector } from '../../model/selectors.js';
+import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { behaviourOf } from '../../model/versions.js';
 import { conclude, type Predicate } from '../predicate.js';
-import { assessDevices } from './assess.js';
-import { extendedRequests, usesDevices } from './extended-resources.js';
+import type { Demand, DeviceBlocker } from './blockers.js';
+import { claimsOf, extendedDemands, extendedRequests, usesDevices } from './claims.js';
+import { mayErr } from './selectors.js';
+import { assessSupply, type Assessment } from './supply.js';
 
-export { deviceClassFor, usesDevices } from './extended-resources.js';
-export { devicesOfCopy, releaseDevices, reserveDevices } from './reserve.js';
-export { loadDeviceSelectors } from './selectors.js';
+const rule = 'DynamicResources';
+
+/** Of the demands for extended resources, those that the node does not report and that hold no devices yet. */
+export const unmetOn = (node: NodeInfo, extended: readonly Demand[], pod: Pod, snapshot: Snapshot): Demand[] =>
+  extended.filter(
+    ({ name, claimName }) =>
+      allocatableOf(node.node, name) === 0n && !snapshot.get('ResourceClaim', claimName, namespaceOf(pod)),
+  );
+
+/** The scheduler stops looking once it has this many nodes, or more, so it may never come to the others. */
+const ENOUGH_NODES = 100;
+
+/**
+ * Prepares the pod's claims once, and then says for each node whether they can be met there.
+ * `isReached` says whether a node passes the filters that come before this one.
+ */
+export function assessDevices(
+  pod: Pod,
+  snapshot: Snapshot,
+  isReached: (node: NodeInfo) => boolean | undefined,
+): (node: NodeInfo) => Assessment {
+  const claims = claimsOf(pod, snapshot);
+  if (claims.blockers.length > 0) return () => ({ blockers: claims.blockers });
+  const extended = extendedDemands(pod, snapshot);
+
+  const assessAlone = memoize((node: NodeInfo): Assessment => {
+    const elsewhere = claims.allocated
+      .filter((claim) => !matchesNodeSelector(claim.status?.allocation?.nodeSelector, node.labels, node.name))
+      .map((claim): DeviceBlocker => ({ rule, reason: 'deviceClaimElsewhere', claim }));
+    if (!claims.allRead) return { blockers: elsewhere, whyUnchecked: 'unread' };
+    const own = [...claims.demands, ...unmetOn(node, extended, pod, snapshot)];
+    const alone = assessSupply(own, node, snapshot);
+    return elsewhere.length > 0 ? { ...alone, blockers: elsewhere } : alone;
+  });
+
+  /** What an error on any node that the scheduler comes to makes of the nodes that would do. */
+  function aborted(): Assessment | null {
+    if (!mayErr([...claims.demands, ...extended], snapshot)) return null;
+    const erring = snapshot.nodes.filter((node) => assessAlone(node).error && isReached(node) !== false);
+    if (erring.length === 0) return null;
+    const certain = erring.find((node) => !assessAlone(node).whyUnchecked && isReached(node));
+    const open = snapshot.nodes.filter((node) => assessAlone(node).grants && isReached(node) !== false);
+    const error = certain && open.length < ENOUGH_NODES ? assessAlone(certain).error : undefined;
+    return error ? { blockers: [{ rule, reason: 'deviceError', error }] } : { blockers: [], whyUnchecked: 'mayErr' };
+  }
+
+  let abort: Assessment | null | undefined;
+  return (node) => {
+    const assessment = assessAlone(node);
+    if (assessment.blockers.length > 0 || assessment.whyUnchecked) return assessment;
+    if (abort === undefined) abort = aborted();
+    return abort ?? assessment;
+  };
+}
 
 /** What the rule reads. Whether a class serves an extended resource shows only once the classes are read. */
 export function deviceNeeds(pod: Pod, snapshot: Snapshot): Need[] {

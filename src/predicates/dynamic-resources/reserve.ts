@@ -5,10 +5,9 @@ import type { DeviceAllocation, NodeSelector, Pod, ResourceClaim, ResourceSlice 
 import { controllerOf } from '../../model/pods.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import type { Grant } from './allocation.js';
-import { unmetOn } from './assess.js';
 import type { Demand } from './blockers.js';
-import { claimsOf } from './claims.js';
-import { extendedDemands, usesDevices } from './extended-resources.js';
+import { claimsOf, extendedDemands, usesDevices } from './claims.js';
+import { unmetOn } from './index.js';
 import { assessSupply } from './supply.js';
 import { amountTaken } from './usage.js';
 

@@ -1,18 +1,11 @@
 import { groupBy, unique } from '../../model/collections.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { behaviourOf } from '../../model/versions.js';
-import {
-  allocate,
-  MAX_DEVICES_PER_CLAIM,
-  type Grant,
-  type Option,
-  type RequestOptions,
-  type Supply,
-} from './allocation.js';
+import { allocate, type Grant, type Option, type RequestOptions, type Supply } from './allocation.js';
 import type { AllocationError, Demand, DeviceBlocker, UncheckedReason } from './blockers.js';
-import { wishesOf } from './claims.js';
+import { MAX_DEVICES_PER_CLAIM, wishesOf } from './claims.js';
 import { inventoryOf, type PublishedDevice } from './inventory.js';
-import { matchDevices, wantsAll } from './device-matches.js';
+import { matchDevices, wantsAll } from './selectors.js';
 import { holdingsOf, isHeldWhole } from './usage.js';
 
 const rule = 'DynamicResources';

@@ -1,6 +1,195 @@
-import { allOf, type Predicate } from '../predicate.js';
-import { repulsionFilter } from './others-terms.js';
-import { affinityFilters, antiAffinityFilters } from './own-terms.js';
+import { groupBy, memoize, own, unique, uniqueBy } from '../../model/collections.js';
+import { namespaceOf } from '../../model/kinds.js';
+import type { Pod, PodAffinityTerm } from '../../model/kube/index.js';
+import { tenancyOf } from '../../model/pods.js';
+import { matchesSelector } from '../../model/selectors.js';
+import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
+import type { BlockerOf } from '../blockers.js';
+import { nodeScan } from '../caches.js';
+import { allOf, conclude, PASSED, UNCHECKED, type Filter, type FilterInput, type Predicate } from '../predicate.js';
+import {
+  knownNamespace,
+  reaches,
+  requiredTerms,
+  soleNodeByDomain,
+  targetsByDomain,
+  targetsInDomain,
+  targetsOf,
+  type KnownNamespace,
+  type Targets,
+} from './terms.js';
+
+const rule = 'InterPodAffinity';
+
+/** A filter for each affinity term. A nominated pod never meets one, since a node must also pass without it. */
+function affinityFilters({ pod, snapshot }: FilterInput): Filter<typeof rule>[] {
+  const terms = requiredTerms(pod, 'podAffinity');
+  const each = terms.map((term) => targetsOf(term, pod, snapshot));
+  // A placed pod counts only if it matches all the terms at once.
+  const targets: Targets = {
+    includes: (other) => each.every(({ includes }) => includes(other)),
+    question: each.map(({ question }) => question),
+    allRead: each.every(({ allRead }) => allRead),
+  };
+  const found = terms.map((term) => ({ term, domains: targetsByDomain(targets, term.topologyKey, snapshot) }));
+  // Pods that seek each other's company could never start if the first were not let through.
+  const isFirst = found.every(({ domains }) => domains.size === 0) && targets.includes(pod);
+
+  return found.map(({ term, domains }, index) => ({ labels }) => {
+    const domain = own(labels, term.topologyKey);
+    if (domain !== undefined) {
+      if (domains.has(domain)) return PASSED;
+      if (!targets.allRead) return UNCHECKED;
+      if (isFirst) return PASSED;
+    }
+    return [{ rule, reason: 'affinityUnmet', index, term, keyMissing: domain === undefined }];
+  });
+}
+
+/** A filter for each anti-affinity term. A node without the term's key passes. */
+function antiAffinityFilters({ pod, snapshot, nominatedAhead }: FilterInput): Filter<typeof rule>[] {
+  return requiredTerms(pod, 'podAntiAffinity').map((term, index) => {
+    const targets = targetsOf(term, pod, snapshot);
+    const targetsIn = targetsInDomain(targets, term.topologyKey, snapshot);
+    return (node) => {
+      const domain = own(node.labels, term.topologyKey);
+      if (domain === undefined) return PASSED;
+      const placed = targetsIn(domain);
+      const holders =
+        node.nominated.length > 0 ? [...placed, ...nominatedAhead(node).filter(targets.includes)] : placed;
+      return conclude(
+        holders.length > 0 ? [{ rule, reason: 'antiAffinity', index, term, holders }] : PASSED,
+        targets.allRead,
+      );
+    };
+  });
+}
+
+/** Another pod's anti-affinity term that matches the pod, and the domain that it closes. */
+interface Repulsion {
+  holder: Pod;
+  term: PodAffinityTerm;
+  domain: string;
+  /** False if the term selects namespaces by labels that were not read. */
+  certain: boolean;
+}
+
+/** What closes one domain. No blocker means that it may be closed. */
+type Closure = readonly BlockerOf<'repelled'>[];
+
+/** By topology key, then by domain. */
+type Closures = readonly (readonly [topologyKey: string, ReadonlyMap<string, Closure>])[];
+
+const spelling = memoize((term: PodAffinityTerm) => JSON.stringify(term));
+
+/** One blocker for each distinct term. */
+const blockersOf = (repulsions: readonly Repulsion[]): Closure =>
+  [
+    ...groupBy(
+      repulsions.filter(({ certain }) => certain),
+      ({ term }) => spelling(term),
+    ).values(),
+  ].map((alike) => ({
+    rule: 'InterPodAffinity',
+    reason: 'repelled',
+    term: alike[0].term,
+    holders: alike.map(({ holder }) => holder),
+  }));
+
+function closuresOf(repulsions: readonly Repulsion[]): Closures {
+  return [...groupBy(repulsions, ({ term }) => term.topologyKey)].map(([topologyKey, ofKey]) => {
+    const domains = [...groupBy(ofKey, ({ domain }) => domain)];
+    return [topologyKey, new Map(domains.map(([domain, inDomain]) => [domain, blockersOf(inDomain)]))];
+  });
+}
+
+function repulsionsOf(holders: readonly Pod[], node: NodeInfo, pod: Pod, namespace: KnownNamespace): Repulsion[] {
+  const repulsions: Repulsion[] = [];
+  for (const holder of holders)
+    for (const term of requiredTerms(holder, 'podAntiAffinity')) {
+      const reached = matchesSelector(term.labelSelector, pod.metadata.labels) && reaches(term, holder, namespace);
+      const domain = reached === false ? undefined : own(node.labels, term.topologyKey);
+      if (domain !== undefined) repulsions.push({ holder, term, domain, certain: reached === true });
+    }
+  return repulsions;
+}
+
+/** The distinct selectors of the anti-affinity terms that can keep another pod off a node. */
+export const repellingSelectors = memoize(({ nodes }: Snapshot) =>
+  uniqueBy(
+    nodes
+      .flatMap(({ pods, nominated }) => [...tenancyOf(pods).repelling, ...nominated])
+      .flatMap((pod) => requiredTerms(pod, 'podAntiAffinity').map(({ labelSelector }) => labelSelector)),
+    (selector) => JSON.stringify(selector),
+  ),
+);
+
+const topologyKeysOn = memoize((pods: readonly Pod[]) =>
+  unique(
+    tenancyOf(pods).repelling.flatMap((pod) =>
+      requiredTerms(pod, 'podAntiAffinity').map(({ topologyKey }) => topologyKey),
+    ),
+  ),
+);
+
+/** A node's one topology key, or `true` if its pods' terms have several. */
+function topologyKeyOn({ pods }: NodeInfo): string | true | undefined {
+  if (tenancyOf(pods).repelling.length === 0) return undefined;
+  const [key, another] = topologyKeysOn(pods);
+  return another === undefined ? key : true;
+}
+
+const scanTopologyKeys = nodeScan<string | true>();
+const scanRepellers = nodeScan<NodeInfo>();
+const scanRepulsions = nodeScan<readonly Repulsion[]>();
+const closuresOfNodes = memoize((byNode: readonly (readonly Repulsion[])[]) => closuresOf(byNode.flat()));
+
+/** Other pods' anti-affinity, which also stops a pod that has no terms of its own. */
+function repulsionFilter(subject: FilterInput, hasOwnTerms: boolean): Filter<'InterPodAffinity'> {
+  const { pod, snapshot, behaviour, nominatedAhead } = subject;
+  const namespace = knownNamespace(namespaceOf(pod), snapshot);
+  const closedEverywhere = (): Closures => {
+    const nodes = scanRepellers(snapshot, null, (node) =>
+      tenancyOf(node.pods).repelling.length > 0 ? node : undefined,
+    );
+    return closuresOfNodes(
+      scanRepulsions({ nodes, facts: snapshot.facts }, [pod.metadata.labels, namespace], (node) => {
+        const repulsions = repulsionsOf(tenancyOf(node.pods).repelling, node, pod, namespace);
+        return repulsions.length > 0 ? repulsions : undefined;
+      }),
+    );
+  };
+  const keys = scanTopologyKeys(snapshot, null, topologyKeyOn);
+  const onlyKey = typeof keys[0] === 'string' && keys.every((key) => key === keys[0]) ? keys[0] : undefined;
+  const soleNodeIn = onlyKey === undefined ? undefined : soleNodeByDomain(onlyKey, snapshot);
+  let everywhere: Closures | undefined = keys.length === 0 ? PASSED : undefined;
+  /** Most anti-affinity is by hostname, and then only the node's own pods need be looked at. */
+  const closedAround = (node: NodeInfo): Closures => {
+    const sole = node.nominated.length === 0 ? soleNodeIn?.(own(node.labels, onlyKey ?? '')) : undefined;
+    if (!sole) return (everywhere ??= closedEverywhere());
+    const repulsions = repulsionsOf(tenancyOf(sole.pods).repelling, sole, pod, namespace);
+    return repulsions.length > 0 ? closuresOf(repulsions) : PASSED;
+  };
+  const knowsPods = snapshot.knows('Pod') && snapshot.knows('Node');
+
+  return (node) => {
+    const placed = closedAround(node);
+    const seesNominated = hasOwnTerms || placed.length > 0 || !behaviour.idleFiltersSkipped;
+    const closures =
+      seesNominated && node.nominated.length > 0
+        ? [...placed, ...closuresOf(repulsionsOf(nominatedAhead(node), node, pod, namespace))]
+        : placed;
+    let blockers: Closure = PASSED;
+    let allRead = knowsPods;
+    for (const [topologyKey, domains] of closures) {
+      const domain = own(node.labels, topologyKey);
+      const closure = domain === undefined ? undefined : domains.get(domain);
+      if (closure?.length === 0) allRead = false;
+      else if (closure) blockers = [...blockers, ...closure];
+    }
+    return conclude(blockers, allRead);
+  };
+}
 
 export const interPodAffinity: Predicate<'InterPodAffinity'> = (subject) => {
   const ownTerms = [...affinityFilters(subject), ...antiAffinityFilters(subject)];

@@ -4,9 +4,7 @@ import type { Labels, Node, Pod, PodAffinityTerm } from '../../model/kube/index.
 import { matchesSelector, requirementsOf } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { behaviourOf } from '../../model/versions.js';
-import { questionCache } from '../question-cache.js';
-import { nodeScan } from '../node-scan.js';
-import { placedPodSearch } from '../placed-pods.js';
+import { nodeScan, placedPodSearch, questionCache } from '../caches.js';
 import { PASSED } from '../predicate.js';
 
 const NAME_LABEL = 'kubernetes.io/metadata.name';

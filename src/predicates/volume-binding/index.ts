@@ -1,17 +1,120 @@
-import { uniqueBy } from '../../model/collections.js';
+import { migrationOfDisk } from '../../knowledge/drivers.js';
+import { ANNOTATION } from '../../model/annotations.js';
+import { sortBy, uniqueBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { PersistentVolumeClaim, Pod, Volume } from '../../model/kube/index.js';
+import type {
+  NodeSelector,
+  NodeSelectorTerm,
+  PersistentVolume,
+  PersistentVolumeClaim,
+  Pod,
+  StorageClass,
+  Volume,
+} from '../../model/kube/index.js';
 import { claimNameOf, controllerOf, isTerminating } from '../../model/pods.js';
-import { classNameOf, isBound, waitsForConsumer } from '../../model/storage.js';
+import { matchesNodeSelector } from '../../model/selectors.js';
+import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
+import { classNameOf, isBound, requestedBytes, waitsForConsumer } from '../../model/storage.js';
+import type { Behaviour } from '../../model/versions.js';
+import { HOSTNAME } from '../../model/well-known-labels.js';
 import { lookUp } from '../claims.js';
-import { allOf, UNCHECKED, type Filter, type Judgement, type Predicate, type FilterInput } from '../predicate.js';
-import { boundFilter } from './bound.js';
-import { delayedFilter, type DelayedClaim } from './delayed.js';
-
-export { allowsTopology } from './provisioning.js';
-export { staticMismatch, staticMismatches, type StaticField } from './static-volumes.js';
+import { isTranslated, translatedAffinity } from '../csi-migration.js';
+import { commonValues, fatalName } from '../node-affinity.js';
+import {
+  allOf,
+  combine,
+  PASSED,
+  UNCHECKED,
+  type Filter,
+  type FilterInput,
+  type Judgement,
+  type Predicate,
+} from '../predicate.js';
+import { provisioningFilter } from './provisioning.js';
+import { volumePicker } from './static-volumes.js';
 
 const rule = 'VolumeBinding';
+
+/** The volume's node affinity as each node sees it. */
+function affinityOn(
+  volume: PersistentVolume,
+  { snapshot, behaviour }: FilterInput,
+): (node: NodeInfo) => NodeSelector | undefined | typeof UNCHECKED {
+  const written = volume.spec.nodeAffinity?.required;
+  const migration = migrationOfDisk(volume.spec);
+  // Migration leaves an Azure disk's affinity as it is.
+  if (!migration?.zoneKey || migration.source === 'azureDisk') return () => written;
+  const translated = translatedAffinity(volume, migration.zoneKey);
+  return ({ name }) => {
+    const csiNode = lookUp(snapshot, 'CSINode', name);
+    if (csiNode === UNCHECKED) return translated === written ? written : csiNode;
+    return isTranslated(migration, csiNode, behaviour) ? translated : written;
+  };
+}
+
+const hostnamesIn = ({ matchExpressions = [] }: NodeSelectorTerm): readonly string[] =>
+  commonValues(matchExpressions, HOSTNAME) ?? [];
+
+/** The only nodes that the scheduler looks at for this volume, in releases that take hostnames for node names. */
+export function nodesNamedBy({ spec }: PersistentVolume, behaviour: Behaviour): string[] | undefined {
+  if (!behaviour.volumesNarrowNodes || behaviour.volumeHostnamesAreLabels) return undefined;
+  const hostnames = spec.nodeAffinity?.required?.nodeSelectorTerms?.flatMap(hostnamesIn);
+  return hostnames?.length ? hostnames : undefined;
+}
+
+function boundFilter(claim: PersistentVolumeClaim, subject: FilterInput): Filter<typeof rule> {
+  const volume = lookUp(subject.snapshot, 'PersistentVolume', claim.spec.volumeName ?? '');
+  if (volume === UNCHECKED) return () => volume;
+  if (!volume) return () => [{ rule, reason: 'volumeMissing', claim }];
+  const requiredOn = affinityOn(volume, subject);
+  const hostnames = nodesNamedBy(volume, subject.behaviour);
+  const failsAttempt = fatalName(hostnames ?? [], subject) !== undefined;
+
+  return (node) => {
+    const required = requiredOn(node);
+    if (required === UNCHECKED) return required;
+    if (required && !matchesNodeSelector(required, node.labels))
+      return [{ rule, reason: 'volumeElsewhere', claim, volume, required }];
+    return hostnames && (failsAttempt || !hostnames.includes(node.name))
+      ? [{ rule, reason: 'hostnameNotNodeName', claim, volume, hostnames }]
+      : PASSED;
+  };
+}
+
+/** An unbound claim whose class waits for the pod to be given a node. */
+export interface DelayedClaim {
+  claim: PersistentVolumeClaim;
+  storageClass: StorageClass;
+}
+
+/** Judges one claim on a node, and adds the existing volume that it would take to `taken`. */
+type ClaimFilter = (node: NodeInfo, taken: PersistentVolume[]) => Judgement<typeof rule>;
+
+function claimFilter({ claim, storageClass }: DelayedClaim, snapshot: Snapshot): ClaimFilter {
+  const provision = provisioningFilter(claim, storageClass, snapshot);
+  const selectedNode = claim.metadata.annotations?.[ANNOTATION.selectedNode];
+  if (selectedNode !== undefined)
+    return (node) =>
+      node.name === selectedNode ? provision(node) : [{ rule, reason: 'otherNodeSelected', claim, selectedNode }];
+
+  const pick = volumePicker(claim, snapshot);
+  const knowsVolumes = snapshot.knows('PersistentVolume');
+  return (node, taken) => {
+    const volume = pick(node.labels, taken);
+    if (volume) taken.push(volume);
+    const judgement = volume ? PASSED : provision(node);
+    return knowsVolumes || judgement.length === 0 ? judgement : UNCHECKED;
+  };
+}
+
+/** Claims choose among existing volumes in order of size, and never give one back. The rest must be provisioned. */
+function delayedFilter(claims: readonly DelayedClaim[], { snapshot }: FilterInput): Filter<typeof rule> {
+  const filters = sortBy(claims, ({ claim }) => requestedBytes(claim)).map((each) => claimFilter(each, snapshot));
+  return (node) => {
+    const taken: PersistentVolume[] = [];
+    return filters.reduce<Judgement<typeof rule>>((all, filter) => combine(all, filter(node, taken)), PASSED);
+  };
+}
 
 const everywhere =
   (judgement: Judgement<typeof rule>): Filter<typeof rule> =>

@@ -6,7 +6,7 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { provisions, requestedBytes } from '../../model/storage.js';
 import { lookUp } from '../claims.js';
 import { PASSED, UNCHECKED, type Filter } from '../predicate.js';
-import { indexByLabels } from './label-index.js';
+import { indexByLabels } from './static-volumes.js';
 
 const rule = 'VolumeBinding';
 

@@ -11,10 +11,9 @@ import type {
   Pod,
   StorageClass,
 } from '../../model/kube/index.js';
-import { claimNamesOf } from '../../model/pods.js';
+import { asSimulated, claimNamesOf, isSimulated } from '../../model/pods.js';
 import { amountOf } from '../../model/quantity.js';
 import { labelRequirements, matchesSelector } from '../../model/selectors.js';
-import { asSimulated, isSimulated } from '../../model/simulated.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { classNameOf, isBound, requestedBytes } from '../../model/storage.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';

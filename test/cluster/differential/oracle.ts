@@ -6,7 +6,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { RULE_NAMES } from '../../../src/model/cause.js';
+import { RULE_NAMES } from '../../../src/model/report.js';
 import { waitFor } from '../support/index.js';
 
 /** The default filters together, without preemption. */

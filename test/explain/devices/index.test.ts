@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from '@jest/globals';
 import { explain } from '../../../src/explain/index.js';
-import { loadDeviceSelectors } from '../../../src/predicates/dynamic-resources/index.js';
+import { loadDeviceSelectors } from '../../../src/predicates/dynamic-resources/selectors.js';
 import { minutesAgo, node, object, pod } from '../../support/builders.js';
 import {
   deviceClaim,
@@ -10,9 +10,9 @@ import {
   heldClaim,
   partitions,
   podClaiming,
+  resourceSlice,
   shareable,
   taintRule,
-  resourceSlice,
 } from '../../support/devices.js';
 import { said } from '../../support/said.js';
 import { situationOf } from '../explained.js';

@@ -1,9 +1,18 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
-import { deviceNeeds, loadDeviceSelectors } from '../../../src/predicates/dynamic-resources/index.js';
+import { deviceNeeds } from '../../../src/predicates/dynamic-resources/index.js';
+import { loadDeviceSelectors } from '../../../src/predicates/dynamic-resources/selectors.js';
 import { replay } from '../../../src/predicates/index.js';
 import { minutesAgo, node, object, ownedBy, pod, snapshotOf } from '../../support/builders.js';
-import { claimSpec, deviceClaim, deviceClass, DRIVER, gpus, heldClaim } from '../../support/devices.js';
-import { podClaiming, resourceSlice } from '../../support/devices.js';
+import {
+  claimSpec,
+  deviceClaim,
+  deviceClass,
+  DRIVER,
+  gpus,
+  heldClaim,
+  podClaiming,
+  resourceSlice,
+} from '../../support/devices.js';
 
 beforeAll(loadDeviceSelectors);
 

@@ -1,10 +1,17 @@
 import { beforeAll, expect, test } from '@jest/globals';
-import { devicesOfCopy, loadDeviceSelectors } from '../../../src/predicates/dynamic-resources/index.js';
-import { releaseDevices, reserveDevices } from '../../../src/predicates/dynamic-resources/index.js';
+import { devicesOfCopy, releaseDevices, reserveDevices } from '../../../src/predicates/dynamic-resources/reserve.js';
+import { loadDeviceSelectors } from '../../../src/predicates/dynamic-resources/selectors.js';
 import { prepareFilters } from '../../../src/predicates/index.js';
 import { node, object, ownedBy, pod, snapshotOf } from '../../support/builders.js';
-import { claimSpec, deviceClaim, deviceClass, gpus, heldClaim } from '../../support/devices.js';
-import { podClaiming, resourceSlice } from '../../support/devices.js';
+import {
+  claimSpec,
+  deviceClaim,
+  deviceClass,
+  gpus,
+  heldClaim,
+  podClaiming,
+  resourceSlice,
+} from '../../support/devices.js';
 
 beforeAll(loadDeviceSelectors);
 

@@ -1,10 +1,21 @@
 // What 1.35 and later added: counters, shared capacity, taint rules, and the faults that they mended.
 import { beforeAll, expect, test } from '@jest/globals';
-import { loadDeviceSelectors, reserveDevices } from '../../../src/predicates/dynamic-resources/index.js';
+import { reserveDevices } from '../../../src/predicates/dynamic-resources/reserve.js';
+import { loadDeviceSelectors } from '../../../src/predicates/dynamic-resources/selectors.js';
 import { replay } from '../../../src/predicates/index.js';
 import { node, snapshotOf } from '../../support/builders.js';
-import { deviceClaim, deviceClass, DRIVER, gpus, heldClaim, partitions } from '../../support/devices.js';
-import { podClaiming, resourceSlice, shareable, taintRule } from '../../support/devices.js';
+import {
+  deviceClaim,
+  deviceClass,
+  DRIVER,
+  gpus,
+  heldClaim,
+  partitions,
+  podClaiming,
+  resourceSlice,
+  shareable,
+  taintRule,
+} from '../../support/devices.js';
 
 beforeAll(loadDeviceSelectors);
 

@@ -2,8 +2,14 @@ import { celEnv, celMap, isCelError, parse, plan, type CelInput } from '@bufbuil
 import { strings } from '@bufbuild/cel/ext';
 import { groupBy } from '../../../model/collections.js';
 import { entryOf, splitName, type AttributeValue, type PublishedDevice } from '../inventory.js';
-import { expandOptionals, OPTIONAL_FUNCTIONS, spellOptionals } from './optionals.js';
-import { expandBindings, functionsCalled, pathsRead } from './syntax.js';
+import {
+  expandBindings,
+  expandOptionals,
+  functionsCalled,
+  OPTIONAL_FUNCTIONS,
+  pathsRead,
+  spellOptionals,
+} from './syntax.js';
 import { KUBERNETES_FUNCTIONS, quantityValue, versionValue } from './values.js';
 
 /** Reading an attribute that a device lacks is an error in the scheduler too. Any other error may be ours alone. */

@@ -1,19 +1,36 @@
+// Rules about other pods: affinity, anti-affinity and topology spread.
+import { labelValues, requirementTypo } from '../../explain/typos.js';
 import { groupBy, memoize, own, sortBy, uniqueBy } from '../../model/collections.js';
+import { COST } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { Pod, PodAffinityTerm, PodSpec } from '../../model/kube/index.js';
+import type { Pod, PodAffinityTerm, PodSpec, SpreadConstraint } from '../../model/kube/index.js';
 import { isTypoOf, nearNames } from '../../model/near-names.js';
-import { appendAt, removeAt, setAt, type Path } from '../../model/patch.js';
+import { appendAt, removeAt, removeIfSet, setAt, type Path } from '../../model/patch.js';
 import { isPlaced } from '../../model/pods.js';
-import { COST } from '../../model/proposal.js';
-import { describeLabel, describeSelector, matchesSelector } from '../../model/selectors.js';
+import { describeLabel, describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
+import { behaviourOf } from '../../model/versions.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
 import { unmergeLabelKeys } from '../../simulate/label-keys.js';
-import type { Step } from '../step.js';
-import { moveSteps } from './move.js';
+import { oldPodsOf, type Step } from '../draft.js';
+import { provenLabelSteps } from './nodes.js';
 import { REQUIRED, specEdit, type Context, type Remedy } from './remedy.js';
-import { yieldingSteps } from './rollout.js';
-import { topologyKeySteps } from './topology-key.js';
+import { strategySteps, yieldingSteps } from './rollout.js';
+import { moveSteps } from './room.js';
+
+/** For a spread constraint or an affinity term, at `path`, whose `topologyKey` the node lacks. */
+function topologyKeySteps(key: string, path: Path, context: Context, taken: readonly string[] = []): Step[] {
+  const { draft, node } = context;
+  const requirement = { key, operator: 'Exists' };
+  const meant = requirementTypo(requirement, draft.subject.snapshot.nodes)?.meant;
+  const labelling = provenLabelSteps(requirement, context).map((step) => ({ ...step, cost: COST.complete }));
+  if (meant === undefined || taken.includes(meant) || own(node.labels, meant) === undefined) return labelling;
+  const edit = specEdit(setAt(draft.spec, [...path, 'topologyKey'], meant));
+  return [
+    { kind: 'mendTopologyKey', title: `change topologyKey ${key} to ${meant}`, cost: COST.mend, edit },
+    ...labelling,
+  ];
+}
 
 type Side = 'podAffinity' | 'podAntiAffinity';
 
@@ -122,4 +139,93 @@ export const antiAffinity: Remedy<'antiAffinity'> = (problem, context) => {
   };
   const isAloneHere = holders.every(({ spec }) => spec.nodeName !== context.node.name);
   return [...others, ...(isAloneHere ? [byNode] : []), preferred('podAntiAffinity', index, term, context)];
+};
+
+const REVISION_KEY = 'pod-template-hash';
+
+const constraintPath = (index: number): Path => ['topologySpreadConstraints', index];
+
+/** The constraint as the author wrote it; undefined if a webhook added it. */
+function writtenConstraint(
+  { topologyKey }: SpreadConstraint,
+  index: number,
+  { draft }: Context,
+): SpreadConstraint | undefined {
+  const written = draft.spec.topologySpreadConstraints?.[index];
+  return written?.topologyKey === topologyKey ? written : undefined;
+}
+
+function softened({ topologyKey }: SpreadConstraint, index: number, cost: number, { draft: { spec } }: Context): Step {
+  // The API server takes one soft constraint a key, and no minDomains on it.
+  const hasSoftTwin = spec.topologySpreadConstraints?.some(
+    (other) => other.topologyKey === topologyKey && other.whenUnsatisfiable === 'ScheduleAnyway',
+  );
+  const path = constraintPath(index);
+  const patch = hasSoftTwin
+    ? [removeAt(path)]
+    : [setAt(spec, [...path, 'whenUnsatisfiable'], 'ScheduleAnyway'), ...removeIfSet(spec, [...path, 'minDomains'])];
+  return {
+    kind: 'softenSpread',
+    title: `make the spread over ${topologyKey} a preference (ScheduleAnyway)`,
+    cost,
+    edit: specEdit(...patch),
+    notes: ['Replicas may then end up together, and fail together.'],
+  };
+}
+
+export const spreadKeyMissing: Remedy<'spreadKeyMissing'> = ({ constraint, index }, context) => {
+  if (!writtenConstraint(constraint, index, context)) return [];
+  const isOnSomeNode = labelValues(context.draft.subject.snapshot.nodes).has(constraint.topologyKey);
+  // The API server takes one constraint a key, so a key cannot be mended into one that is there already.
+  const taken = (context.draft.spec.topologySpreadConstraints ?? [])
+    .filter(({ whenUnsatisfiable }) => whenUnsatisfiable === 'DoNotSchedule')
+    .map(({ topologyKey }) => topologyKey);
+  return [
+    ...topologyKeySteps(constraint.topologyKey, constraintPath(index), context, taken),
+    softened(constraint, index, isOnSomeNode ? COST.drop : COST.adjust, context),
+  ];
+};
+
+export const skewExceeded: Remedy<'skewExceeded'> = ({ constraint, index, counts, skew }, context) => {
+  const written = writtenConstraint(constraint, index, context);
+  if (!written) return [];
+  const { draft, snapshot } = context;
+  const { spreadPolicies, spreadMatchLabelKeys } = behaviourOf(snapshot.facts.serverVersion);
+  const setting = (field: keyof SpreadConstraint, value: string | number, cost: number, note: string): Step => ({
+    kind: field,
+    title: `set ${field}: ${value} on the spread over ${written.topologyKey}`,
+    cost,
+    edit: specEdit(setAt(draft.spec, [...constraintPath(index), field], value)),
+    notes: [note],
+  });
+  const steps = [
+    setting('maxSkew', skew, COST.loosen - 1, `One domain may then hold ${skew} more pods than another.`),
+    softened(written, index, COST.loosen + 0.5, context),
+  ];
+  if (spreadPolicies && written.nodeTaintsPolicy !== 'Honor') {
+    steps.push(
+      setting('nodeTaintsPolicy', 'Honor', COST.complete, 'Nodes whose taints keep the pod out then no longer count.'),
+    );
+  }
+  if (spreadPolicies && written.nodeAffinityPolicy === 'Ignore') {
+    steps.push(
+      setting('nodeAffinityPolicy', 'Honor', COST.complete, 'Nodes that the pod does not select then no longer count.'),
+    );
+  }
+  if ((written.minDomains ?? 1) > counts.size && counts.size > 0) {
+    steps.push(setting('minDomains', counts.size, COST.complete, 'The pods then no longer wait for a further domain.'));
+  }
+  if (oldPodsOf(draft).length === 0 || !written.labelSelector) return steps;
+  const keys = [...(written.matchLabelKeys ?? []), ...requirementsOf(written.labelSelector).map(({ key }) => key)];
+  const perRevision: Step = {
+    kind: 'matchLabelKeys',
+    title: `spread each revision over ${written.topologyKey} by itself`,
+    cost: COST.adjust,
+    edit: specEdit(appendAt(draft.spec, [...constraintPath(index), 'matchLabelKeys'], REVISION_KEY)),
+  };
+  return [
+    ...steps,
+    ...strategySteps(draft, 'rule'),
+    ...(spreadMatchLabelKeys && !keys.includes(REVISION_KEY) ? [perRevision] : []),
+  ];
 };

@@ -1,6 +1,29 @@
+// Work that is kept across pods and across changed copies of a snapshot.
 import { isDefined } from '../model/collections.js';
+import type { Pod } from '../model/kube/index.js';
 import type { NodeInfo, Snapshot, SnapshotFacts } from '../model/snapshot.js';
-import { questionCache } from './question-cache.js';
+import { PASSED } from './predicate.js';
+
+const MAX_QUESTIONS = 256;
+
+/**
+ * `memoize` for a function that is made anew for each pod. Functions given the same `question` share their results,
+ * so it must hold, as JSON, everything that `compute` depends on besides its argument.
+ */
+export function questionCache<K extends object, V>(): (question: unknown, compute: (key: K) => V) => (key: K) => V {
+  const caches = new Map<string, WeakMap<K, V>>();
+  return (question, compute) => {
+    const id = JSON.stringify(question);
+    const cache = caches.get(id) ?? new WeakMap<K, V>();
+    if (caches.size >= MAX_QUESTIONS) caches.clear();
+    caches.set(id, cache);
+    return (key) => {
+      let value = cache.get(key);
+      if (value === undefined) cache.set(key, (value = compute(key)));
+      return value;
+    };
+  };
+}
 
 interface Scan<T> {
   nodes: readonly NodeInfo[];
@@ -39,4 +62,18 @@ export function nodeScan<T>(): (
     if (changed) scan.results = byPosition.filter(isDefined);
     return scan.results;
   };
+}
+
+const searches = questionCache<readonly Pod[], readonly Pod[]>();
+
+/**
+ * Finds a node's placed pods that pass a test. A changed snapshot repeats the search only on the nodes whose pods
+ * changed. `question` names the test and holds all that it depends on.
+ */
+export function placedPodSearch(question: unknown, test: (pod: Pod) => boolean): (node: NodeInfo) => readonly Pod[] {
+  const search = searches(question, (pods) => {
+    const found = pods.filter(test);
+    return found.length > 0 ? found : PASSED;
+  });
+  return ({ pods }) => search(pods);
 }

@@ -1,15 +1,20 @@
-// Labelling a node: freely for a label that is a choice, and only on the node's own evidence for one that is a fact.
-import { labelValues } from '../../explain/typos.js';
+// Changing a node's labels or cordon, and tolerating its taints.
+import { successorPool } from '../../capacity/pools.js';
+import { labelValues, tolerationTypo, type TolerationTypo } from '../../explain/typos.js';
+import { isControlPlaneKey } from '../../knowledge/node-roles.js';
 import { statesAFact } from '../../knowledge/pools.js';
 import { own } from '../../model/collections.js';
-import type { Requirement } from '../../model/kube/index.js';
-import { COST } from '../../model/proposal.js';
+import { COST } from '../../model/edit.js';
+import type { Requirement, Taint } from '../../model/kube/index.js';
+import { appendAt, removeIfSet, setAt, type Patch } from '../../model/patch.js';
 import { count, listOf } from '../../model/prose.js';
 import { describeLabel, meets, meetsLabels } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
+import { CORDON_TAINT, describeTaint, exactToleration, managedTaintPurpose, tolerates } from '../../model/taints.js';
 import { ARCH, OS, otherNameOf } from '../../model/well-known-labels.js';
-import type { Step } from '../step.js';
-import { clusterEdit, type Context, type Remedy } from './remedy.js';
+import { deliveryOf } from '../delivery.js';
+import type { Step } from '../draft.js';
+import { clusterEdit, specEdit, type Context, type Remedy } from './remedy.js';
 
 const LABEL_NAME = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 
@@ -105,3 +110,64 @@ export const volumeElsewhere: Remedy<'volumeElsewhere'> = ({ required }, context
 
 export const zoneMismatch: Remedy<'zoneMismatch'> = ({ key, values }, context) =>
   provenLabelSteps({ key, operator: 'In', values }, context);
+
+export const cordoned: Remedy<'cordoned'> = (_, { node, draft }) => [
+  {
+    kind: 'uncordon',
+    title: `uncordon ${node.name}`,
+    // A pool that was cordoned for its successor is meant to stay so.
+    cost: successorPool(node, draft.subject.snapshot) ? COST.lastResort : COST.adjust - 1,
+    edit: clusterEdit({ type: 'uncordon', nodes: [node.name] }),
+    notes: [`Check first that ${node.name} is not being drained or repaired.`],
+  },
+];
+
+/** Undefined where a second toleration is better: the first may be right for other nodes, or cannot be changed. */
+function mending(
+  { kind, index, toleration }: TolerationTypo,
+  taint: Taint,
+  { draft, snapshot }: Context,
+): Patch | undefined {
+  const servesElsewhere = snapshot.nodes.some(({ node }) =>
+    node.spec?.taints?.some((other) => tolerates(toleration, other)),
+  );
+  const isFrozen = deliveryOf(draft.subject, draft.spec).way === 'inPlace';
+  if (isFrozen || kind === 'renamedKey') return undefined;
+  const path = ['tolerations', index];
+  if (kind === 'missingOperator' && tolerates({ ...toleration, operator: 'Exists' }, taint)) {
+    return [setAt(draft.spec, [...path, 'operator'], 'Exists'), ...removeIfSet(draft.spec, [...path, 'value'])];
+  }
+  return servesElsewhere ? undefined : [setAt(draft.spec, path, exactToleration(taint))];
+}
+
+function reservation(taint: Taint, { node, isIntended, pod }: Context): Pick<Step, 'cost' | 'notes'> {
+  const isSystem = isControlPlaneKey(taint.key) || taint.key === 'CriticalAddonsOnly';
+  if (isSystem) {
+    const isAskedFor = isIntended && Object.keys(pod.spec.nodeSelector ?? {}).some((key) => key === taint.key);
+    const notes = [`${node.name} is kept for the cluster's own components, which the pod would compete with.`];
+    return isAskedFor ? { cost: COST.complete } : { cost: isIntended ? COST.loosen : COST.lastResort, notes };
+  }
+  const notes = [
+    `The pod may then use any node with this taint${isIntended ? '' : ', though they are set aside for other work'}.`,
+  ];
+  return { cost: isIntended ? COST.complete : COST.loosen, notes };
+}
+
+export const untoleratedTaint: Remedy<'untoleratedTaint'> = ({ taint }, context) => {
+  const { draft, node } = context;
+  if (taint.key === CORDON_TAINT.key && node.node.spec?.unschedulable)
+    return cordoned({ rule: 'NodeUnschedulable', reason: 'cordoned' }, context);
+  if (managedTaintPurpose(taint.key)) return [];
+  const typo = tolerationTypo(taint, draft.spec.tolerations);
+  const mended = typo && mending(typo, taint, context);
+  // Another value of the same key is more often another pool than a typo.
+  const isTypo = typo !== undefined && (typo.kind !== 'wrongValue' || context.isIntended);
+  return [
+    {
+      kind: 'tolerate',
+      title: `${mended ? 'mend the toleration for' : 'tolerate'} ${describeTaint(taint)}`,
+      ...(isTypo ? { cost: COST.mend } : reservation(taint, context)),
+      edit: specEdit(...(mended ?? [appendAt(draft.spec, ['tolerations'], exactToleration(taint))])),
+    },
+  ];
+};

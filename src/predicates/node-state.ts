@@ -1,6 +1,34 @@
+// The filters that compare one field of the pod with one of the node.
 import type { PodSpec } from '../model/kube/index.js';
+import { CORDON_TAINT, isTolerated, untoleratedTaints } from '../model/taints.js';
 import type { Behaviour } from '../model/versions.js';
 import { PASSED, type Predicate } from './predicate.js';
+
+export const nodeName: Predicate<'NodeName'> = ({ pod }) => {
+  const named = pod.spec.nodeName;
+  if (!named) return undefined;
+  const elsewhere = [{ rule: 'NodeName', reason: 'otherNodeNamed', nodeName: named }] as const;
+  return ({ name }) => (name === named ? PASSED : elsewhere);
+};
+
+const CORDONED = [{ rule: 'NodeUnschedulable', reason: 'cordoned' }] as const;
+
+/** The field decides, whether or not the node has the taint yet. */
+export const nodeUnschedulable: Predicate<'NodeUnschedulable'> = ({ pod }) =>
+  isTolerated(CORDON_TAINT, pod.spec.tolerations)
+    ? undefined
+    : ({ node }) => (node.spec?.unschedulable ? CORDONED : PASSED);
+
+export const taintToleration: Predicate<'TaintToleration'> =
+  ({ pod }) =>
+  ({ node }) =>
+    node.spec?.taints?.length
+      ? untoleratedTaints(node, pod.spec.tolerations).map((taint) => ({
+          rule: 'TaintToleration',
+          reason: 'untoleratedTaint',
+          taint,
+        }))
+      : PASSED;
 
 function featuresNeeded(spec: PodSpec, behaviour: Behaviour): string[] {
   const containers = [...(spec.initContainers ?? []), ...spec.containers];
