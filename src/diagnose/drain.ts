@@ -1,22 +1,16 @@
 // Reads what the forecast of a drain needs.
 import type { Source } from '../cluster/source.js';
-import {
-  forecast,
-  maintenanceOf,
-  mayBeDisplaced,
-  reportDrain,
-  type Forecast,
-  type Maintenance,
-} from '../drain/index.js';
+import { forecast, maintenanceOf, mayBeDisplaced, type Forecast, type Maintenance } from '../drain/forecast.js';
+import { reportDrain } from '../drain/index.js';
 import { reportedBy } from '../explain/missing-pods/shortfall.js';
-import type { Spelling } from '../fixes/spell/shell.js';
+import type { Spelling } from '../fixes/spell/commands.js';
 import { poolOf } from '../knowledge/pools.js';
 import { isDefined, own, unique, uniqueBy } from '../model/collections.js';
 import type { NodeSet } from '../model/edit.js';
 import { Failure } from '../model/failure.js';
 import { AUTOSCALER_STATUS, KINDS, namespaceOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
-import { ownersOf } from '../model/owners.js';
+import { controllerKey, ownersOf } from '../model/owners.js';
 import { isSlim } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import { needKey, UNFINISHED_PODS, type Need } from '../model/reads.js';
@@ -24,27 +18,17 @@ import type { Report } from '../model/report.js';
 import { meetsLabels } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { versionNote } from '../model/versions.js';
-import { controllerKey } from '../model/workload-names.js';
-import { loadDeviceSelectors, usesDevices } from '../predicates/dynamic-resources/index.js';
-import { podsToEvict } from '../simulate/drain.js';
-import { failClosedWebhooks, WEBHOOK_CONFIGURATIONS } from '../simulate/webhooks.js';
-import { analyse, type AnalysisHooks } from './analyse.js';
-import { all, named, podNeeds, replayNeeds, when } from './needs.js';
-import { requireNode } from './not-found.js';
-import type { DrainTarget, PodSelector } from './query.js';
-import { Reader } from './reader.js';
-import { headerOf } from './report.js';
-import { describeUnread, failedRead } from './unread.js';
-import { forecast, maintenanceOf, mayBeDisplaced, type Forecast, type Maintenance } from '../drain/forecast.js';
-import { reportDrain } from '../drain/index.js';
-import { reportedBy } from '../explain/missing-pods/status.js';
-import type { Spelling } from '../fixes/spell/commands.js';
-import { controllerKey, ownersOf } from '../model/owners.js';
 import { usesDevices } from '../predicates/dynamic-resources/claims.js';
 import { loadDeviceSelectors } from '../predicates/dynamic-resources/selectors.js';
+import { podsToEvict } from '../simulate/drain.js';
+import { failClosedWebhooks, WEBHOOK_CONFIGURATIONS } from '../simulate/webhooks.js';
+import { all, named, podNeeds, replayNeeds, when } from './needs.js';
+import { requireNode } from './not-found.js';
 import { analyse, type AnalysisHooks, type DrainTarget } from './query.js';
+import { Reader } from './reader.js';
+import { headerOf } from './report.js';
 import type { PodSelector } from './targets.js';
-// FIXIMPORTS
+import { describeUnread, failedRead } from './unread.js';
 
 const CLUSTER_PODS: Need = { kind: 'Pod', fieldSelector: UNFINISHED_PODS };
 /** A victim's replacement can preempt in turn. */

@@ -5,7 +5,7 @@ import { outsideNeeds } from '../explain/outside/index.js';
 import { usageNeeds } from '../explain/placement/requests.js';
 import { HOLDS_STAGE, STARTING_STAGE } from '../explain/registry.js';
 import { volumeNeeds } from '../explain/storage/chain.js';
-import { fixNeeds } from '../fixes/needs.js';
+import { fixNeeds } from '../fixes/remedies/room.js';
 import { isDefined, memoize } from '../model/collections.js';
 import { namespaceOf, type Kind, type KubeObject } from '../model/kinds.js';
 import type { Pod, PodAffinity, PodSpec, Workload } from '../model/kube/index.js';
@@ -15,20 +15,11 @@ import { isExtendedResource } from '../model/quantity.js';
 import { eventsOf, podsIn, succeeded, UNFINISHED_PODS, type Need } from '../model/reads.js';
 import { podRequests } from '../model/requests.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { behaviourOf } from '../model/versions.js';
 import { deviceNeeds } from '../predicates/dynamic-resources/index.js';
 import { replay } from '../predicates/index.js';
-import { fits, type NodeVerdict } from '../predicates/verdicts.js';
-import { usesHost } from '../simulate/refusals.js';
-import { alikeSets, oneOfEachShape } from './pod-shapes.js';
-import { HOLDS_STAGE } from '../explain/registry.js';
-import { fixNeeds } from '../fixes/remedies/room.js';
-import type { Pod, PodAffinity, PodSpec, Volume, Workload } from '../model/kube/index.js';
-import { claimNamesOf, controllerOf, isPending } from '../model/pods.js';
-import { succeeded, UNFINISHED_PODS, type Need } from '../model/reads.js';
 import { fits, type NodeVerdict } from '../predicates/predicate.js';
+import { usesHost } from '../simulate/refusals.js';
 import { alikeSets, oneOfEachShape } from './alike.js';
-// FIXIMPORTS
 
 const CLUSTER_PODS: Need = { kind: 'Pod', fieldSelector: UNFINISHED_PODS };
 
@@ -59,7 +50,7 @@ const needsNamespaces = ({ affinity }: PodSpec, snapshot: Snapshot): boolean =>
 
 /** Requests such as `nvidia.com/gpu`, which a device plugin's DaemonSet serves. */
 function wantsExtendedResource(pod: Pod, snapshot: Snapshot): boolean {
-  const requests = podRequests(pod.spec, behaviourOf(snapshot.facts.serverVersion));
+  const requests = podRequests(pod.spec, snapshot.behaviour);
   return [...requests.keys()].some(isExtendedResource);
 }
 

@@ -1,17 +1,13 @@
 // An entry that only waits for another pod gets that pod's answer.
 import { waitOf } from '../explain/waits/index.js';
 import type { Wait } from '../explain/waits/infrastructure-pods.js';
-import type { Cause } from '../model/cause.js';
 import { sortBy, unique } from '../model/collections.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
-import { nameOf, type Fix, type PodReport } from '../model/report.js';
+import { nameOf, type Cause, type Fix, type PodReport } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { answerPods } from './alike.js';
 import type { Answer, Asked } from './answer.js';
-import { waitOf, type Wait } from '../explain/waits/index.js';
-import { nameOf, type Cause, type Fix, type PodReport } from '../model/report.js';
-// FIXIMPORTS
 
 /** What each pod or workload waits for, by `Kind namespace/name`. */
 export type Waits = ReadonlyMap<string, Wait>;

@@ -1,5 +1,5 @@
 // The kubectl commands that advice offers most.
-import type { KubectlCall } from '../model/proposal.js';
+import type { KubectlCall } from '../model/edit.js';
 
 export const describing = (kind: string, name: string, namespace?: string): KubectlCall[] => [
   { namespace, args: ['describe', kind, name] },

@@ -3,7 +3,7 @@ import type { Pod } from '../model/kube/index.js';
 import { ownersOf, type Ownership } from '../model/owners.js';
 import { isPending } from '../model/pods.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import { behaviourOf, type Behaviour } from '../model/versions.js';
+import type { Behaviour } from '../model/versions.js';
 import { prepareFilters, replay } from '../predicates/index.js';
 import type { NodeVerdict } from '../predicates/predicate.js';
 
@@ -32,7 +32,7 @@ export function caseOf(pod: Pod, snapshot: Snapshot, origin?: Snapshot, verdicts
     snapshot,
     pod,
     owners: ownersOf(pod, snapshot),
-    behaviour: behaviourOf(snapshot.facts.serverVersion),
+    behaviour: snapshot.behaviour,
     hypothetical: origin !== undefined,
     origin,
     get verdicts() {

@@ -7,8 +7,6 @@ import type { ResourceBar, RuleName } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import type { Traits } from './traits.js';
 
-export type Advice = Proposal;
-
 /** A value, or a function that makes it. The function is called once at most, and only if the value is asked for. */
 type Lazy<T> = T | (() => T);
 
@@ -26,7 +24,7 @@ interface FindingText {
   bars?: Lazy<ResourceBar[]>;
   /** How to keep it from happening again. */
   prevention?: Lazy<string>;
-  advice?: Lazy<Sparse<Advice> | undefined>;
+  advice?: Lazy<Sparse<Proposal> | undefined>;
 }
 
 /** What a detector says of one finding: its facts, and its text. */
@@ -121,7 +119,7 @@ export class Finding {
     return evaluate(this.#details.prevention);
   }
 
-  get advice(): Advice[] | undefined {
+  get advice(): Proposal[] | undefined {
     return evaluateList(this.#details.advice);
   }
 

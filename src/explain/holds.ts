@@ -1,6 +1,7 @@
 // What keeps a scheduler from even trying the pod: its gates, its deletion, or there being no such scheduler.
 import { gateOwner } from '../knowledge/owners.js';
 import { memoize } from '../model/collections.js';
+import type { Proposal } from '../model/edit.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { isTypoOf } from '../model/near-names.js';
@@ -9,7 +10,7 @@ import { describeDuration, listOf } from '../model/prose.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import { fits } from '../predicates/predicate.js';
 import type { Case } from './case.js';
-import { defineCauses, isHold, present, type Advice, type Detector, type Finding } from './finding.js';
+import { defineCauses, isHold, present, type Detector, type Finding } from './finding.js';
 import { gatesOf } from './outside/controller.js';
 import { isOpen } from './rejections.js';
 import { lastAttempt } from './scheduler/last-attempt.js';
@@ -125,7 +126,7 @@ function leaseOf(situation: Case): LeaseState | undefined {
   return { isAlive, evidence: `Its leader last renewed the Lease ${qualifiedName(lease)} ${ago(renewed, snapshot)}.` };
 }
 
-const checkScheduler = (scheduler: string): Advice =>
+const checkScheduler = (scheduler: string): Proposal =>
   scheduler === DEFAULT_SCHEDULER
     ? {
         title: 'have whoever runs the control plane check kube-scheduler and its log',

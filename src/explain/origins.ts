@@ -1,7 +1,7 @@
 // Who gave the pod what its template lacks, and how to change it there.
 import { ANNOTATION } from '../model/annotations.js';
 import { own } from '../model/collections.js';
-import type { Edit } from '../model/edit.js';
+import type { Edit, Proposal } from '../model/edit.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Container, Namespace, Pod, Requirement, Toleration, Webhook, Workload } from '../model/kube/index.js';
 import { ownersOf, templateOf } from '../model/owners.js';
@@ -13,13 +13,12 @@ import type { Snapshot } from '../model/snapshot.js';
 import { isOutdated } from '../simulate/revisions.js';
 import { isCalledFor } from '../simulate/webhooks.js';
 import type { Case } from './case.js';
-import type { Advice } from './finding.js';
 import type { RequirementTypo } from './typos.js';
 import { requirementsIn } from './wording.js';
 
 export interface Origin {
   evidence: string[];
-  advice: Advice[];
+  advice: Proposal[];
 }
 
 export const NO_ORIGIN: Origin = { evidence: [], advice: [] };
@@ -80,7 +79,7 @@ interface Mutator {
   name: string;
   /** Why it is called, if the namespace or the pod asks for it. */
   because?: string;
-  advice: (what: string) => Advice;
+  advice: (what: string) => Proposal;
 }
 
 /** The webhooks that may have changed the pod. Nothing records which one did, so any that was asked for comes first. */
@@ -123,7 +122,7 @@ function fromRuntimeClass(subject: OwnedPod, key: string, typo?: RequirementTypo
   if (!runtimeClass || own(runtimeClass.scheduling?.nodeSelector, key) === undefined) return undefined;
   const { name } = runtimeClass.metadata;
   const nodeSelector = typo && { [key]: null, [typo.mended.key]: typo.mended.values?.[0] };
-  const advice: Advice = nodeSelector
+  const advice: Proposal = nodeSelector
     ? {
         title: `have an administrator correct the nodeSelector of RuntimeClass ${name}`,
         edits: [{ type: 'merge', object: runtimeClass, patch: { scheduling: { nodeSelector } } }, ...remake(subject)],

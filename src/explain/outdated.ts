@@ -1,5 +1,6 @@
 // A StatefulSet does not replace a pod that never ran, so the pod can keep a fault that its template has lost.
 import { unique } from '../model/collections.js';
+import type { Proposal } from '../model/edit.js';
 import type { Container, Pod, PodSpec, StatefulSet } from '../model/kube/index.js';
 import { containersOf } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
@@ -10,7 +11,7 @@ import { isOutdated } from '../simulate/revisions.js';
 import { successorOf } from '../simulate/successor.js';
 import { culpritOf, type Case } from './case.js';
 import type { Explanation } from './explanation.js';
-import { defineCauses, type Advice, type Finding } from './finding.js';
+import { defineCauses, type Finding } from './finding.js';
 import { describeSelection, writtenRequest } from './wording.js';
 
 export const OUTDATED_CAUSES = defineCauses('workloads', {
@@ -66,7 +67,7 @@ export function withOutdatedPod(explanation: Explanation, situation: Case): Expl
   if (!set || !first || explanation.waitHelps === true || explanation.verdict === 'unknown') return explanation;
   const { pod } = situation;
   const changes = describeChanges(pod, set.spec.template.spec);
-  const replace: Advice = {
+  const replace: Proposal = {
     title: `delete the pod, so that it is made from the current template`,
     edits: [{ type: 'delete', pods: [pod], mode: 'pending' }],
     lastResort: true,

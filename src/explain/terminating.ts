@@ -1,18 +1,17 @@
 // Whether a deleted pod will go by itself, and if not, what holds it and what to do.
 import { own } from '../model/collections.js';
-import type { Edit } from '../model/edit.js';
+import type { Edit, Proposal } from '../model/edit.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Node, Pod } from '../model/kube/index.js';
 import { claimNamesOf, conditionOf, controllerOf, isFinished, isReady, isTerminating } from '../model/pods.js';
 import { describeDuration, listOf } from '../model/prose.js';
 import { eventsOf, type Need } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { behaviourOf } from '../model/versions.js';
 import { ZONE } from '../model/well-known-labels.js';
 import { attachmentHolder } from '../simulate/binder.js';
 import { describing } from './calls.js';
 import { culpritOf } from './case.js';
-import { defineCauses, type Advice, type Finding, type FindingDetails, type Sparse } from './finding.js';
+import { defineCauses, type Finding, type FindingDetails, type Sparse } from './finding.js';
 import { ageOf, says } from './wording.js';
 
 export const TERMINATION_CAUSES = defineCauses('workloads', {
@@ -96,13 +95,13 @@ export function describeStuck(stuck: StuckPod): string {
 interface Hold {
   culprit: string;
   evidence: Sparse<string>;
-  advice: Advice[];
+  advice: Proposal[];
 }
 
 /** Only a ReplicaSet's pod without claims is known to bear a second copy of itself. */
 const isStateless = (pod: Pod): boolean => controllerOf(pod)?.kind === 'ReplicaSet' && claimNamesOf(pod).length === 0;
 
-const bringBack = ({ metadata: { name } }: Node): Advice => ({
+const bringBack = ({ metadata: { name } }: Node): Proposal => ({
   title: `bring ${name} back, or make sure that it is powered off`,
   calls: describing('node', name),
   notes: ['Ask its cloud console or BMC: an unreachable machine may be only cut off, and still run its pods.'],
@@ -113,7 +112,7 @@ function describeSilence(node: Node, snapshot: Snapshot): string {
   return `${node.metadata.name} has ${age === undefined ? 'stopped reporting' : `not reported for ${describeDuration(age)}`}`;
 }
 
-function giveUpOn(pod: Pod, node: Node, snapshot: Snapshot): Advice {
+function giveUpOn(pod: Pod, node: Node, snapshot: Snapshot): Proposal {
   const [podName, nodeName] = [pod.metadata.name, node.metadata.name];
   const forced: Edit[] = [{ type: 'delete', pods: [pod], mode: 'force' }];
   if (isStateless(pod)) {
@@ -124,7 +123,7 @@ function giveUpOn(pod: Pod, node: Node, snapshot: Snapshot): Advice {
     };
   }
   const danger = `If ${nodeName} still runs, two copies of ${podName} may write to the same data.`;
-  if (!behaviourOf(snapshot.facts.serverVersion).outOfServiceTaint)
+  if (!snapshot.behaviour.outOfServiceTaint)
     return { title: `only once ${nodeName} is powered off, force-delete ${podName}`, edits: forced, notes: [danger] };
   return {
     title: `only once ${nodeName} is powered off, mark it out of service`,

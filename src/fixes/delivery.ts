@@ -7,7 +7,6 @@ import { isBuiltInOwner } from '../model/owners.js';
 import { appendAt, difference, patched, removeAt, type Patch } from '../model/patch.js';
 import { claimNameOf, containersOf, isPlaced, isSidecar } from '../model/pods.js';
 import { milli } from '../model/quantity.js';
-import { behaviourOf } from '../model/versions.js';
 import { OS } from '../model/well-known-labels.js';
 import { ordinalOf } from '../simulate/controller-pods.js';
 import type { Subject } from './subject.js';
@@ -59,7 +58,7 @@ const isGuaranteed = (spec: PodSpec): boolean =>
 
 /** Amounts of cpu and memory can change in place, as long as the pod keeps its QoS class. */
 function resize({ spec, snapshot }: Subject, edited: PodSpec): Delivery | undefined {
-  const { inPlaceResize, initContainerResize } = behaviourOf(snapshot.facts.serverVersion);
+  const { inPlaceResize, initContainerResize } = snapshot.behaviour;
   const patch = difference(spec, edited);
   const isAllowed = ({ op, path }: Patch[number]): boolean => {
     const [, list, index] = RESIZED.exec(path) ?? [];
@@ -77,9 +76,7 @@ function resize({ spec, snapshot }: Subject, edited: PodSpec): Delivery | undefi
 function suspend(job: Job, { spec, snapshot }: Subject, edited: PodSpec): Delivery | undefined {
   const isMutable = difference(spec, edited).every(({ path }) => MUTABLE_WHEN_SUSPENDED.test(path));
   const isOwn = !operatorOf(job) && own(job.metadata.labels, 'kueue.x-k8s.io/queue-name') === undefined;
-  return behaviourOf(snapshot.facts.serverVersion).mutableSuspendedJobs && isMutable && isOwn
-    ? { way: 'suspend', job }
-    : undefined;
+  return snapshot.behaviour.mutableSuspendedJobs && isMutable && isOwn ? { way: 'suspend', job } : undefined;
 }
 
 export function whyTemplateIsIgnored(workload: Workload, pod: Pod): string | undefined {

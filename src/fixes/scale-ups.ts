@@ -14,7 +14,6 @@ import { count, listOf } from '../model/prose.js';
 import { amountOf, formatQuantity } from '../model/quantity.js';
 import type { ScaleUp } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import { behaviourOf } from '../model/versions.js';
 import { prove } from '../simulate/prove.js';
 import { isSetback, judge, type Candidate, type Goal } from './judge.js';
 import { commandsFor, type Spelling } from './spell/commands.js';
@@ -225,7 +224,7 @@ export function mayNodesHelp({ pod, verdicts, origin }: Case, { verdict, finding
 
 /** Some releases do not try a pod again on a new node if only other pods' anti-affinity refused it. */
 const isOverlooked = ({ pod, snapshot, verdicts }: Case): boolean =>
-  behaviourOf(snapshot.facts.serverVersion).repelledPodsMissNewNodes &&
+  snapshot.behaviour.repelledPodsMissNewNodes &&
   !pod.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.length &&
   verdicts.every(({ blockers }) => blockers.every(({ reason }) => reason === 'repelled'));
 

@@ -1,5 +1,3 @@
-import type { ResourceList } from './kube/index.js';
-
 /** A resource amount as the API writes it, such as `500m` or `2Gi`. */
 export type Quantity = string;
 
@@ -85,6 +83,3 @@ export function describeAmount(resource: string, amount: bigint): string {
   const step = Math.min(BINARY.length, Math.floor(Math.log2(size) / 10));
   return `~${Number((Number(amount) / 1024 ** step).toFixed(1))}${BINARY[step - 1] ?? ''}`;
 }
-
-export const amountsIn = (list: ResourceList = {}): Record<string, string> =>
-  Object.fromEntries(Object.entries(list).map(([resource, quantity]) => [resource, String(milli(quantity))]));

@@ -165,3 +165,6 @@ const allocatables = memoize(
 
 /** In the scheduler's unit; 0 for a resource that the node does not report. */
 export const allocatableOf = (node: Node, resource: string): bigint => allocatables(node).get(resource) ?? 0n;
+
+export const amountsIn = (list: ResourceList = {}): Record<string, string> =>
+  Object.fromEntries(Object.entries(list).map(([resource, quantity]) => [resource, String(milli(quantity))]));

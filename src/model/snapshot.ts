@@ -6,6 +6,7 @@ import type { KubeEvent, Labels, Node, Pod } from './kube/index.js';
 import { isFinished, isPlaced, isSimulated } from './pods.js';
 import { covers, succeeded, UNFINISHED_PODS, type Read } from './reads.js';
 import { Table } from './table.js';
+import { behaviourOf, type Behaviour } from './versions.js';
 
 /** A node and its pods. Changed snapshots share the ones they leave alone, so these are good cache keys. */
 export interface NodeInfo {
@@ -108,6 +109,11 @@ export class Snapshot {
 
   get now(): number {
     return this.facts.now;
+  }
+
+  /** How the server's release behaves. */
+  get behaviour(): Behaviour {
+    return behaviourOf(this.facts.serverVersion);
   }
 
   /** Whether an object that is absent here is really absent. Ask before saying "there is none". */

@@ -5,7 +5,6 @@ import { claimNamesOf, isPlaced, isSamePod, priorityOf } from '../model/pods.js'
 import { RULE_NAMES, type RuleName } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { isBound } from '../model/storage.js';
-import { behaviourOf } from '../model/versions.js';
 import type { Blocker } from './blockers.js';
 import { dynamicResources } from './dynamic-resources/index.js';
 import { releaseDevices, reserveDevices } from './dynamic-resources/reserve.js';
@@ -64,7 +63,7 @@ function subjectOf(pod: Pod, snapshot: Snapshot): Omit<FilterInput, 'passesBefor
   return {
     pod,
     snapshot: stored && isPlaced(stored) ? snapshot.with({ remove: [stored] }) : snapshot,
-    behaviour: behaviourOf(snapshot.facts.serverVersion),
+    behaviour: snapshot.behaviour,
     nominatedAhead: ({ nominated }) => (nominated.length === 0 ? nominated : nominated.filter(isAhead)),
   };
 }
@@ -157,7 +156,7 @@ export function consideredNodes(pod: Pod, snapshot: Snapshot): (nodeName: string
   const byVolumes = claimNamesOf(pod).map((name) => {
     const claim = snapshot.get('PersistentVolumeClaim', name, namespaceOf(pod));
     const volume = claim && isBound(claim) ? snapshot.get('PersistentVolume', claim.spec.volumeName ?? '') : undefined;
-    return volume && nodesNamedBy(volume, behaviourOf(snapshot.facts.serverVersion));
+    return volume && nodesNamedBy(volume, snapshot.behaviour);
   });
   const lists = [namedNodes(pod), ...byVolumes].filter(isDefined);
   return (nodeName) => lists.every((names) => names.includes(nodeName));

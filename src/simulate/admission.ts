@@ -8,7 +8,7 @@ import { podRequests } from '../model/requests.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { classNameOf, defaultClasses } from '../model/storage.js';
 import { isTolerated } from '../model/taints.js';
-import { behaviourOf, type Behaviour } from '../model/versions.js';
+import type { Behaviour } from '../model/versions.js';
 import { mergeLabelKeys, unmergeLabelKeys } from './label-keys.js';
 
 /** The namespace's limits for one type of thing, such as `Container`, each with its LimitRange's name. */
@@ -91,7 +91,7 @@ function withPriority(spec: PodSpec, snapshot: Snapshot): PodSpec {
 
 /** The pod as the API server would store it. Admitting it again changes nothing that matters. */
 export function admit(pod: Pod, snapshot: Snapshot): Pod {
-  const behaviour = behaviourOf(snapshot.facts.serverVersion);
+  const behaviour = snapshot.behaviour;
   const steps: ((spec: PodSpec) => PodSpec)[] = [
     (spec) => ({ ...spec, schedulerName: spec.schedulerName || DEFAULT_SCHEDULER }),
     (spec) => withContainerDefaults(spec, []),

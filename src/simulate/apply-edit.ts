@@ -8,7 +8,6 @@ import { asSimulated, isPending, isPlaced, isTerminating } from '../model/pods.j
 import type { Snapshot } from '../model/snapshot.js';
 import { classNameOf } from '../model/storage.js';
 import { CORDON_TAINT, describeTaint } from '../model/taints.js';
-import { behaviourOf } from '../model/versions.js';
 import { staticMismatch } from '../predicates/volume-binding/static-volumes.js';
 import { admit } from './admission.js';
 import { bindAtOnce } from './binder.js';
@@ -73,7 +72,7 @@ export function editedObjects(edit: Edit, snapshot: Snapshot): KubeObject[] {
 function claimsHelpedBy(object: KubeObject, snapshot: Snapshot): readonly PersistentVolumeClaim[] {
   if (object.kind === 'PersistentVolumeClaim') return [object];
   if (object.kind !== 'StorageClass' && object.kind !== 'PersistentVolume') return [];
-  const behaviour = behaviourOf(snapshot.facts.serverVersion);
+  const behaviour = snapshot.behaviour;
   return snapshot
     .list('PersistentVolumeClaim')
     .filter((claim) =>

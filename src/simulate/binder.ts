@@ -6,7 +6,6 @@ import { claimNamesOf, isSimulated } from '../model/pods.js';
 import { milli } from '../model/quantity.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { classNameOf, isBound, provisions, waitsForConsumer } from '../model/storage.js';
-import { behaviourOf } from '../model/versions.js';
 import { bind, claimsOf, isSingleNodeMode, newVolume, topologyOf } from '../predicates/volume-binding/reserve.js';
 import { staticMismatch } from '../predicates/volume-binding/static-volumes.js';
 import { admitClaim } from './admission.js';
@@ -26,7 +25,7 @@ export function awaitsNewVolume({ spec }: PersistentVolumeClaim, snapshot: Snaps
 }
 
 function existingVolume(claim: PersistentVolumeClaim, snapshot: Snapshot): PersistentVolume | undefined {
-  const behaviour = behaviourOf(snapshot.facts.serverVersion);
+  const behaviour = snapshot.behaviour;
   const { volumeName } = claim.spec;
   const suits = (volume: PersistentVolume): boolean =>
     (!volumeName || volume.metadata.name === volumeName) && staticMismatch(volume, claim, behaviour) === undefined;

@@ -17,7 +17,6 @@ import { asSimulated, claimNameOf } from '../model/pods.js';
 import { hasLabels, matchesNodeSelector } from '../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { untoleratedTaints } from '../model/taints.js';
-import { behaviourOf } from '../model/versions.js';
 import { admit } from './admission.js';
 import { mergeLabelKeys, unmergeLabelKeys } from './label-keys.js';
 import { wantedRevision } from './revisions.js';
@@ -154,7 +153,7 @@ export function asKubeletSees(pod: Pod): Pod {
 
 /** The pod under other labels, with its `matchLabelKeys` following them. */
 export function relabelled(pod: Pod, labels: Labels, snapshot: Snapshot): Pod {
-  const spec = mergeLabelKeys(unmergeLabelKeys(pod.spec), labels, behaviourOf(snapshot.facts.serverVersion));
+  const spec = mergeLabelKeys(unmergeLabelKeys(pod.spec), labels, snapshot.behaviour);
   return { ...pod, metadata: { ...pod.metadata, labels }, spec };
 }
 

@@ -14,7 +14,6 @@ import type {
 } from '../model/kube/index.js';
 import { revisionOf } from '../model/owners.js';
 import { asSimulated, conditionOf, isPlaced, isReady, isSimulated, isTerminating } from '../model/pods.js';
-import { behaviourOf } from '../model/versions.js';
 import { controlledBy, memberName, ordinalOf, pinnedNode, replicasOf, wantsDaemonPod } from './controller-pods.js';
 import type { Progress } from './progress.js';
 import { inPods, isOutdated, replicaSetsOf, revisionNumber, rolloutBudget, wantedRevision } from './revisions.js';
@@ -171,7 +170,7 @@ function nextToUpdate(
   outdated: readonly Pod[],
   { start }: Simulation,
 ): Pod[] {
-  if (behaviourOf(start.facts.serverVersion).statefulSetMaxUnavailable) {
+  if (start.behaviour.statefulSetMaxUnavailable) {
     const allowed = Math.max(
       1,
       inPods(set.spec.updateStrategy?.rollingUpdate?.maxUnavailable ?? 1, members.length, Math.floor),

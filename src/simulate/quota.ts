@@ -15,7 +15,7 @@ import { podRequests, type Amounts } from '../model/requests.js';
 import { meets } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { classNameOf, defaultClasses, requestedBytes } from '../model/storage.js';
-import { behaviourOf, type Behaviour } from '../model/versions.js';
+import type { Behaviour } from '../model/versions.js';
 import { limitsFor } from './admission.js';
 
 /** What a pod is limited to in all, summed as its requests are. */
@@ -75,7 +75,7 @@ function leavesOut(entry: string, spec: PodSpec): Container | undefined {
 
 /** Why a quota would refuse one more such pod. */
 export function quotaRefusal(pod: Pod, snapshot: Snapshot): string | undefined {
-  const behaviour = behaviourOf(snapshot.facts.serverVersion);
+  const behaviour = snapshot.behaviour;
   for (const quota of quotasOf(pod, snapshot)) {
     for (const [entry, hard] of hardOf(quota)) {
       const silent = leavesOut(entry, pod.spec);
@@ -91,7 +91,7 @@ export function quotaRefusal(pod: Pod, snapshot: Snapshot): string | undefined {
 
 /** The pod's quotas once so many copies have been created, or for a negative number deleted. */
 export function chargedQuotas(pod: Pod, copies: bigint, snapshot: Snapshot): ResourceQuota[] {
-  const behaviour = behaviourOf(snapshot.facts.serverVersion);
+  const behaviour = snapshot.behaviour;
   return quotasOf(pod, snapshot).map((quota) => {
     const used = hardOf(quota).map(([entry]) => {
       const amount = usedOf(quota, entry) + copies * charge(entry, pod, behaviour);

@@ -7,7 +7,6 @@ import { formatQuantity, milli } from '../model/quantity.js';
 import { podRequests, type Amounts } from '../model/requests.js';
 import { hasLabels } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { behaviourOf } from '../model/versions.js';
 import { POD_SECURITY_ENFORCE } from '../model/well-known-labels.js';
 import { lastFailure } from '../model/workload-status.js';
 import { limitsFor, SYSTEM_PRIORITIES } from './admission.js';
@@ -34,7 +33,7 @@ const asList = (amounts: Amounts): ResourceList =>
 
 function* resourceRefusals(pod: Pod, snapshot: Snapshot): Generator<string> {
   const { spec } = pod;
-  const behaviour = behaviourOf(snapshot.facts.serverVersion);
+  const behaviour = snapshot.behaviour;
   const containers = containersOf(spec);
   for (const { name, resources = {} } of containers) {
     for (const [resource, limit] of Object.entries(resources.limits ?? {})) {

@@ -16,7 +16,7 @@ import type {
 import { childrenOf, ownersOf, podsOf, revisionOf, templateOf } from '../model/owners.js';
 import { fingerprint } from '../model/patch.js';
 import { controllerOf, isPlaced, isReady, isTerminating } from '../model/pods.js';
-import { amountsIn } from '../model/quantity.js';
+import { amountsIn } from '../model/requests.js';
 import type { Snapshot } from '../model/snapshot.js';
 
 /** On a workload whose template was edited in a replay: what stands for the hash that its controller would work out. */

@@ -5,7 +5,7 @@ import type { Container, Pod, PodSpec, PodTemplate, Workload } from '../model/ku
 import { ownersOf, templateOf, workloadPods } from '../model/owners.js';
 import { fingerprint } from '../model/patch.js';
 import { containersOf, controllerOf, DEFAULT_SCHEDULER, isSimulated, isSlim } from '../model/pods.js';
-import { amountsIn } from '../model/quantity.js';
+import { amountsIn } from '../model/requests.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { pinnedNode, podFromTemplate, relabelled } from './controller-pods.js';
 import { unmergeLabelKeys } from './label-keys.js';

@@ -1,5 +1,6 @@
 // Where there are devices enough, and allocating them fails, ends in an error, or cannot be replayed.
 import { groupBy, unique } from '../../model/collections.js';
+import type { Proposal } from '../../model/edit.js';
 import { conditionOf } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import type { AllocationError, UncheckedReason } from '../../predicates/dynamic-resources/blockers.js';
@@ -9,7 +10,7 @@ import type { PublishedDevice } from '../../predicates/dynamic-resources/invento
 import { wantsAll } from '../../predicates/dynamic-resources/selectors.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
 import type { Case } from '../case.js';
-import { defineCauses, type Advice, type Finding, type Sparse } from '../finding.js';
+import { defineCauses, type Finding, type Sparse } from '../finding.js';
 import { nodesOf, type Rejection } from '../rejections.js';
 import { nameNodes, says } from '../wording.js';
 import {
@@ -90,7 +91,7 @@ export function conflictFinding({ node, blocker }: Rejection<'devicesConflict'>,
 
 const ENDS_ATTEMPT = "That is an error, which ends the scheduler's attempt on all nodes, even those that would do.";
 
-const GUARD_SELECTOR: Advice = {
+const GUARD_SELECTOR: Proposal = {
   title: 'guard the selector, so that it reads only what every device has',
   notes: ['For example: has(device.attributes["DOMAIN"].NAME) && …'],
 };

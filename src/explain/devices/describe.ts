@@ -1,6 +1,7 @@
 // Words and advice that the causes about devices share.
 import { oneLine } from '../../events/condense.js';
 import { groupBy, unique } from '../../model/collections.js';
+import type { Proposal } from '../../model/edit.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { DeviceConstraint, DeviceSelector, ResourceClaim } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
@@ -23,7 +24,6 @@ import {
   type Holdings,
 } from '../../predicates/dynamic-resources/usage.js';
 import type { Case } from '../case.js';
-import type { Advice } from '../finding.js';
 
 /** How far a node's devices get, from the furthest miss to the nearest. */
 const STAGES = ['noneInClass', 'noneSelected', 'tooSmall', 'tooFew', 'unusable', 'tainted', 'taken'] as const;
@@ -186,7 +186,7 @@ export const quoteSelectors = ({ selectors }: DeviceMatches['wish']): string[] =
   expressionsOf(selectors).map((text) => `Selector: ${text}`);
 
 /** A claim's spec cannot be edited, nor a template's, so a change means making it anew. */
-export function changeRequest(change: string, demand: Demand, { pod }: Case): Advice {
+export function changeRequest(change: string, demand: Demand, { pod }: Case): Proposal {
   if (demand.source === 'extended resource') return { title: `${change} in the pod's request for ${demand.name}` };
   const [kind, name] = demand.templateName
     ? ['ResourceClaimTemplate', demand.templateName]
@@ -199,13 +199,13 @@ export function changeRequest(change: string, demand: Demand, { pod }: Case): Ad
   };
 }
 
-export const checkDriver = (className: string): Advice => ({
+export const checkDriver = (className: string): Proposal => ({
   title: `check the DRA driver behind ${className}`,
   notes: ["A driver installs its DeviceClasses, and its pod on each node publishes that node's ResourceSlices."],
   calls: [{ args: ['get', 'deviceclasses,resourceslices'] }],
 });
 
-export const checkPool = ({ driver }: PublishedDevice): Advice => ({
+export const checkPool = ({ driver }: PublishedDevice): Proposal => ({
   title: `if this lasts, check the DRA driver ${driver}`,
   notes: ['A pool is incomplete for a moment while its driver publishes it anew.'],
   calls: [{ args: ['get', 'resourceslices', '--field-selector', `spec.driver=${driver}`] }],

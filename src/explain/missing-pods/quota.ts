@@ -1,10 +1,11 @@
 import { quotaAmounts, unspecifiedKeys } from '../../events/failed-create.js';
 import { own } from '../../model/collections.js';
+import type { Proposal } from '../../model/edit.js';
 import { podsOf, templateOf } from '../../model/owners.js';
 import { count, listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.js';
 import { resourceOf } from '../../simulate/quota.js';
-import { defineCauses, type Advice, type Finding } from '../finding.js';
+import { defineCauses, type Finding } from '../finding.js';
 import { namesOf, says } from '../wording.js';
 import { RETRY_NOTE, type RefusedWorkload, type ShortWorkload } from './shortfall.js';
 
@@ -32,7 +33,7 @@ export const QUOTA_CAUSES = defineCauses('workloads', {
 });
 
 /** A rollout that surges needs quota for old and new pods at once. */
-function rolloutAdvice({ workload, shortfall, snapshot }: ShortWorkload): Advice[] {
+function rolloutAdvice({ workload, shortfall, snapshot }: ShortWorkload): Proposal[] {
   if (workload.kind !== 'Deployment' || podsOf(workload, snapshot).length <= shortfall.have) return [];
   const strategy = { rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } };
   return [

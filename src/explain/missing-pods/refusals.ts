@@ -5,7 +5,7 @@ import {
   type AdmissionRefusal,
 } from '../../events/failed-create.js';
 import { own, unique } from '../../model/collections.js';
-import { lastFailure } from '../../model/failed-creates.js';
+import type { Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { nearNames } from '../../model/near-names.js';
 import { podsOf, templateOf } from '../../model/owners.js';
@@ -13,8 +13,9 @@ import { count, listOf } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { POD_SECURITY_ENFORCE as ENFORCE } from '../../model/well-known-labels.js';
+import { lastFailure } from '../../model/workload-status.js';
 import { culpritOf } from '../case.js';
-import { defineCauses, type Advice, type Detector, type Finding } from '../finding.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { namesOf, says } from '../wording.js';
 import {
   inTemplate,
@@ -27,15 +28,6 @@ import {
 } from './quota.js';
 import { RETRY_NOTE, type RefusedWorkload, type ShortWorkload } from './shortfall.js';
 import { configurationOf, WEBHOOK_CAUSES, webhookFailed, webhookNeeds } from './webhooks.js';
-import { parseFailedCreate, type AdmissionRefusal } from '../../events/failed-create.js';
-import { own } from '../../model/collections.js';
-import { podsOf } from '../../model/owners.js';
-import { lastFailure } from '../../model/workload-status.js';
-import { defineCauses, type Detector } from '../finding.js';
-import { RETRY_NOTE, type MissingPodsCause, type ShortWorkload } from './cause.js';
-import { constraintViolated, POD_SECURITY_CAUSES, podSecurityViolated } from './pod-security.js';
-import { QUOTA_CAUSES, quotaExceeded, quotaScopeMissing } from './quota.js';
-// FIXIMPORTS
 
 export const REFUSAL_CAUSES = defineCauses('workloads', {
   /**
@@ -68,9 +60,11 @@ function podSecurityViolated({ refusal, namespace: name, workload, snapshot, bec
   const isDefault = namespace !== undefined && own(namespace.metadata.labels, ENFORCE) === undefined;
   const needsHost = violations.some((violation) => HOST_ACCESS.test(violation));
   const looser = needsHost || !level.startsWith('restricted') ? 'privileged' : 'baseline';
-  const correct: Advice = { title: `correct the settings listed below in ${workload.kind} ${workload.metadata.name}` };
+  const correct: Proposal = {
+    title: `correct the settings listed below in ${workload.kind} ${workload.metadata.name}`,
+  };
   const patch = { metadata: { labels: { [ENFORCE]: looser } } };
-  const loosen: Advice = {
+  const loosen: Proposal = {
     title: `if it needs them, have an administrator label namespace ${name} ${looser}`,
     edits: [{ type: 'merge', object: { kind: 'Namespace', metadata: { name } }, patch }],
     notes: [`Every pod of ${name} may then do the same. A namespace of its own for this workload is safer.`],

@@ -1,15 +1,11 @@
 import type { AdmissionRefusal } from '../../events/failed-create.js';
 import { sortBy } from '../../model/collections.js';
-import { lastFailure, reportsNoReplicaSet } from '../../model/failed-creates.js';
-import { lacksPodCounts } from '../../model/impact.js';
 import type { CronJob, Job, Workload } from '../../model/kube/index.js';
 import { childrenOf, podsOf } from '../../model/owners.js';
 import { conditionOf, isTerminating } from '../../model/pods.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { newestReplicaSet } from '../../simulate/rollout-state.js';
-import { lastFailure, reportsNoReplicaSet } from '../../model/workload-status.js';
+import { lacksPodCounts, lastFailure, reportsNoReplicaSet } from '../../model/workload-status.js';
 import { newestReplicaSet } from '../../simulate/revisions.js';
-// FIXIMPORTS
 
 /** A controller that makes pods itself, and how many it has of those it wants. */
 export interface ReplicaShortfall {

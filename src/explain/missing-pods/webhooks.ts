@@ -1,5 +1,6 @@
 // A webhook that fails closed, followed to its configuration, its Service and that Service's pods.
 import type { AdmissionRefusal } from '../../events/failed-create.js';
+import type { Proposal } from '../../model/edit.js';
 import type { ServiceName } from '../../model/init-hosts.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { MutatingWebhookConfiguration, Pod, ValidatingWebhookConfiguration } from '../../model/kube/index.js';
@@ -9,7 +10,7 @@ import { hasLabels } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { WEBHOOK_CONFIGURATIONS } from '../../simulate/webhooks.js';
 import { listing } from '../calls.js';
-import { defineCauses, type Advice, type Finding } from '../finding.js';
+import { defineCauses, type Finding } from '../finding.js';
 import { backendsOf, describeBackends, serviceNeeds, type Backends } from '../waits/dependencies.js';
 import { says } from '../wording.js';
 import { RETRY_NOTE, type RefusedWorkload } from './shortfall.js';
@@ -59,7 +60,7 @@ export function pendingWebhookPod(failure: AdmissionRefusal, snapshot: Snapshot)
   return backends.state === 'pending' ? backends.pod : undefined;
 }
 
-const failOpen = (configuration: Configuration, name: string): Advice => ({
+const failOpen = (configuration: Configuration, name: string): Proposal => ({
   title: `have an administrator let pods past ${name} until it is back`,
   edits: [
     { type: 'merge', object: configuration, patch: { webhooks: [{ name, failurePolicy: 'Ignore' }] }, byName: true },
@@ -67,7 +68,7 @@ const failOpen = (configuration: Configuration, name: string): Advice => ({
   notes: ['Pods made meanwhile go unchecked, and lack what it would add. Set failurePolicy back to Fail afterwards.'],
 });
 
-function removeLeftover(configuration: Configuration, service: ServiceName): Advice[] {
+function removeLeftover(configuration: Configuration, service: ServiceName): Proposal[] {
   if (!configuration.webhooks?.every(({ clientConfig }) => clientConfig?.service?.name === service.name)) return [];
   return [
     {
@@ -78,7 +79,7 @@ function removeLeftover(configuration: Configuration, service: ServiceName): Adv
   ];
 }
 
-function repair(backends: Backends, service: ServiceName | undefined, { detail }: AdmissionRefusal): Advice {
+function repair(backends: Backends, service: ServiceName | undefined, { detail }: AdmissionRefusal): Proposal {
   const calls = service ? listing('deployments,pods', service.namespace) : [];
   if (/x509|certificate/i.test(detail))
     return { title: "renew the webhook's certificate, or the caBundle in its configuration", calls };

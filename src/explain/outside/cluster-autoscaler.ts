@@ -8,30 +8,18 @@ import {
 } from '../../knowledge/signatures/capacity.js';
 import { interpret } from '../../knowledge/signatures/match.js';
 import { isDefined, sortBy, unique } from '../../model/collections.js';
-import { firstSeen, lastSeen } from '../../model/event-times.js';
+import type { Proposal } from '../../model/edit.js';
+import { firstSeen, lastSeen } from '../../model/history.js';
 import { AUTOSCALER_STATUS } from '../../model/kinds.js';
 import type { KubeEvent } from '../../model/kube/index.js';
 import { nodeGroupsOf, type AutoscalerNodeGroup } from '../../model/node-groups.js';
 import { count, listOf } from '../../model/prose.js';
 import { describing } from '../calls.js';
 import type { Case } from '../case.js';
-import { defineCauses, type Advice, type Finding } from '../finding.js';
+import { defineCauses, type Finding } from '../finding.js';
 import { ago, quote } from '../wording.js';
 import { parsedEventsOf, PROVISION_TIME, wantsNewNode, type OutsideController } from './controller.js';
 import { candidateGroupsOf, poolSuitabilities, type CandidateGroups } from './suited-pools.js';
-import { parseAutoscalerEvent, type GroupScaleUp } from '../../events/autoscalers.js';
-import { firstSeen, lastSeen } from '../../model/history.js';
-import { nodeGroupsOf } from '../../model/node-groups.js';
-import { defineCauses, type Finding } from '../finding.js';
-import { PROVISION_TIME, saidAbout, wantsNewNode, type OutsideController } from './controller.js';
-import {
-  AUTOSCALER as culprit,
-  cloudAdvice,
-  cloudErrors,
-  NO_SCALE_UP_CAUSES,
-  refusalFinding,
-} from './scale-up-refusals.js';
-// FIXIMPORTS
 
 // What the Cluster Autoscaler does for a pod. A refusal names no group, and gives every pod the reasons of all groups.
 
@@ -90,7 +78,7 @@ const cloudErrors = (groups: readonly AutoscalerNodeGroup[]): string[] =>
     .slice(0, MOST_GROUPS_SHOWN)
     .map((group) => `Growing node group ${group.name} failed with ${quote(condense(errorOf(group)))}`);
 
-const FIND_CLOUD_ERROR: Advice = {
+const FIND_CLOUD_ERROR: Proposal = {
   title: "look for the cloud's error in the autoscaler's status",
   notes: ["The usual ones are the cloud account's quota, no machines of that type in the zone, and no free addresses."],
   calls: describing('configmap', AUTOSCALER_STATUS.name, AUTOSCALER_STATUS.namespace),

@@ -2,6 +2,7 @@
 import { parseKarpenterEvent, type KarpenterMessage } from '../../events/autoscalers.js';
 import { condense } from '../../events/condense.js';
 import { unique } from '../../model/collections.js';
+import type { Proposal } from '../../model/edit.js';
 import { firstSeen, lastSeen } from '../../model/history.js';
 import type { KubeEvent, NodeClaim, NodePool } from '../../model/kube/index.js';
 import { conditionOf } from '../../model/pods.js';
@@ -11,7 +12,7 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { describeRejection } from '../blocker-messages.js';
 import { describing } from '../calls.js';
 import type { Case } from '../case.js';
-import { defineCauses, type Advice, type Finding } from '../finding.js';
+import { defineCauses, type Finding } from '../finding.js';
 import { distinctBlockers } from '../rejections.js';
 import { ago, quote, says } from '../wording.js';
 import { SCALE_UP_CAUSES } from './cluster-autoscaler.js';
@@ -86,7 +87,7 @@ export function nominationNeeds(events: KarpenterEvents, snapshot: Snapshot): Ne
 const poolOf = ({ name, claim }: NodeClaimLaunch, snapshot: Snapshot): NodePool | undefined =>
   snapshot.get('NodePool', claim?.metadata.labels?.[POOL_LABEL] ?? name.replace(/-[^-]*$/, ''));
 
-function widening(pool: NodePool | undefined): Advice {
+function widening(pool: NodePool | undefined): Proposal {
   if (pool && isBuiltInPool(pool)) return ADD_OWN_POOL;
   return {
     title: `allow more instance types, zones or capacity types in ${pool ? `NodePool ${pool.metadata.name}` : 'the NodePool'}`,
@@ -115,7 +116,7 @@ function nodeComing(latest: NodeClaimLaunch, earlier: readonly NodeClaimLaunch[]
     step &&
       `NodeClaim ${name} is not ${step.type.toLowerCase()} yet${step.message ? `: ${quote(condense(step.message))}` : '.'}`,
   ];
-  const advice: Advice[] = [
+  const advice: Proposal[] = [
     latest.isGone
       ? { title: "look for the reason in Karpenter's log" }
       : { title: 'see what the NodeClaim is waiting for', calls: describing('nodeclaim', name) },

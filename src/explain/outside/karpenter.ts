@@ -1,5 +1,6 @@
 import { parseKarpenterEvent, type PoolError } from '../../events/autoscalers.js';
 import { memoize, sortBy } from '../../model/collections.js';
+import type { Proposal } from '../../model/edit.js';
 import type { NodePool, Pod } from '../../model/kube/index.js';
 import { conditionOf, controllerOf } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
@@ -8,7 +9,7 @@ import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { podsOfApp } from '../calls.js';
 import type { Case } from '../case.js';
-import { defineCauses, type Advice, type Finding } from '../finding.js';
+import { defineCauses, type Finding } from '../finding.js';
 import { isOpen } from '../rejections.js';
 import { says } from '../wording.js';
 import { parsedEventsOf, wantsNewNode, type OutsideController } from './controller.js';
@@ -66,7 +67,7 @@ function needs(pod: Pod, snapshot: Snapshot): Need[] {
 }
 
 /** Room for one more node as large as the pool's largest, or twice the pod if that is more. */
-function raiseLimits({ pool, limits }: PoolFit, snapshot: Snapshot): Advice {
+function raiseLimits({ pool, limits }: PoolFit, snapshot: Snapshot): Proposal {
   const { name } = pool.metadata;
   const nodes = snapshot.nodes.filter(({ labels }) => labels[POOL_LABEL] === name);
   const raised = limits.map(({ resource, used, limit, wanted }) => {
@@ -146,7 +147,7 @@ function refusalFinding(errors: readonly PoolError[], open: readonly PoolFit[], 
   );
   const editable = blamed.filter(({ pool }) => !isBuiltInPool(pool));
   const pools = editable.length > 0 ? `NodePool ${namePools(editable)}` : 'a NodePool';
-  const change: Advice = {
+  const change: Proposal = {
     title: atLimit ? `raise the limits of ${pools}` : `let ${pools} make a node that suits the pod`,
     calls: [{ args: ['get', 'nodepools', '-o', 'yaml'] }],
   };

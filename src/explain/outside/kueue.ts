@@ -2,6 +2,7 @@ import { KUEUE } from '../../knowledge/signatures/capacity.js';
 import { interpret } from '../../knowledge/signatures/match.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import { own, sortBy } from '../../model/collections.js';
+import type { Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { KueueWorkload, Pod, Workload } from '../../model/kube/index.js';
 import { conditionOf } from '../../model/pods.js';
@@ -9,7 +10,7 @@ import { count, describeDuration, listOf } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { listing, podsOfApp } from '../calls.js';
-import { defineCauses, type Advice, type Finding } from '../finding.js';
+import { defineCauses, type Finding } from '../finding.js';
 import { ageOf, namesOf, says } from '../wording.js';
 import { gatesOf, type OutsideController } from './controller.js';
 
@@ -38,17 +39,17 @@ interface KueueState {
   waitHelps: boolean | null;
   said?: string;
   evidence?: readonly string[];
-  advice?: Advice;
+  advice?: Proposal;
 }
 
-const CHECK_KUEUE: Advice = {
+const CHECK_KUEUE: Proposal = {
   title: 'check that Kueue is running, and read its log',
   calls: podsOfApp('kueue'),
 };
 
 export const is = (workload: KueueWorkload, type: string): boolean => conditionOf(workload, type)?.status === 'True';
 
-const describeWorkload = (workload: KueueWorkload): Advice['calls'] => [
+const describeWorkload = (workload: KueueWorkload): Proposal['calls'] => [
   { namespace: namespaceOf(workload), args: ['describe', 'workloads.kueue.x-k8s.io', workload.metadata.name] },
 ];
 

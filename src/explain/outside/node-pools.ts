@@ -1,6 +1,7 @@
 // Holds a pod against a Karpenter NodePool. The cloud's instance types are not known, so a pool is only ever ruled out.
 import { isPoolKey } from '../../knowledge/pools.js';
 import { isDefined, own, unique } from '../../model/collections.js';
+import type { Proposal } from '../../model/edit.js';
 import type { NodePool, Pod, Requirement } from '../../model/kube/index.js';
 import { conditionOf, isTerminating } from '../../model/pods.js';
 import { amountOf } from '../../model/quantity.js';
@@ -8,10 +9,8 @@ import { podRequests } from '../../model/requests.js';
 import { describeRequirement, labelRequirements, meets, parseInt64 } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { describeTaint, isHardTaint, isTolerated } from '../../model/taints.js';
-import { behaviourOf } from '../../model/versions.js';
 import { HOSTNAME, isRetiredKey, otherNameOf, ZONE } from '../../model/well-known-labels.js';
 import { requiredNodeAffinity } from '../../predicates/node-affinity.js';
-import type { Advice } from '../finding.js';
 import { chainsOf } from '../storage/chain.js';
 import { affinityTerms, topologyTerms, type TopologyTerms } from '../storage/topology.js';
 
@@ -108,7 +107,7 @@ export const isBuiltInPool = ({ metadata, spec }: NodePool): boolean =>
   spec?.template?.spec?.nodeClassRef?.group === 'eks.amazonaws.com' &&
   ['system', 'general-purpose'].includes(metadata.name);
 
-export const ADD_OWN_POOL: Advice = {
+export const ADD_OWN_POOL: Proposal = {
   title: 'change the pod, or add a NodePool of your own',
   notes: ["EKS Auto Mode's built-in pools cannot be edited."],
 };
@@ -145,7 +144,7 @@ export function exclusionsOf(pool: NodePool, pod: Pod, snapshot: Snapshot): stri
 
 /** The limits that leave no room for even the smallest node that could hold the pod. */
 export function limitsReached(pool: NodePool, pod: Pod, snapshot: Snapshot): LimitReached[] {
-  const requests = podRequests(pod.spec, behaviourOf(snapshot.facts.serverVersion));
+  const requests = podRequests(pod.spec, snapshot.behaviour);
   return Object.entries(pool.spec?.limits ?? {}).flatMap(([resource, quantity]) => {
     const [used, limit] = [amountOf(resource, own(pool.status?.resources, resource)), amountOf(resource, quantity)];
     const wanted = requests.get(resource) ?? 0n;

@@ -3,7 +3,8 @@ import { condense } from '../../events/condense.js';
 import { BATCH_SCHEDULERS, type BatchScheduler } from '../../knowledge/owners.js';
 import { TOPOLVM_CAPACITY } from '../../model/annotations.js';
 import { own, unique } from '../../model/collections.js';
-import { reporterOf } from '../../model/event-times.js';
+import type { Proposal } from '../../model/edit.js';
+import { reporterOf } from '../../model/history.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { KubeEvent, Pod } from '../../model/kube/index.js';
 import { conditionOf, schedulerOf } from '../../model/pods.js';
@@ -12,16 +13,12 @@ import { describeAmount } from '../../model/quantity.js';
 import { parseInt64 } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import type { Case } from '../case.js';
-import { defineCauses, present, type Advice, type Finding } from '../finding.js';
+import { defineCauses, present, type Finding } from '../finding.js';
 import { NOT_OFFERED_CAUSES } from '../placement/resource-not-offered.js';
 import { isOpen, nodesOf } from '../rejections.js';
 import { TOPOLOGY_CAUSES } from '../storage/wait-for-first-consumer.js';
 import { nameNodes, quote, says } from '../wording.js';
 import { gatesOf, type OutsideController } from './controller.js';
-import { unique } from '../../model/collections.js';
-import { reporterOf } from '../../model/history.js';
-import { quote } from '../wording.js';
-// FIXIMPORTS
 
 const BATCH_CAUSES = defineCauses('capacity', {
   /**
@@ -47,7 +44,7 @@ function messagesOf({ schedulerName }: BatchScheduler, { pod, snapshot }: Case):
   return unique(messages.flatMap((message) => (message ? condense(message) : []))).slice(0, MOST_QUOTED);
 }
 
-function lookAt({ remedy, note, shownBy, queueOf, groupOf }: BatchScheduler, pod: Pod): Advice {
+function lookAt({ remedy, note, shownBy, queueOf, groupOf }: BatchScheduler, pod: Pod): Proposal {
   const [namespace, name] =
     shownBy?.of === 'group' ? [namespaceOf(pod), groupOf(pod.metadata)] : [undefined, queueOf(pod.metadata)];
   const calls = shownBy && [{ namespace, args: present(['describe', shownBy.resource, name]) }];

@@ -5,9 +5,8 @@ import { groupBy, isDefined } from '../../model/collections.js';
 import { nodeGroupsOf, type AutoscalerNodeGroup } from '../../model/node-groups.js';
 import { controllerOf } from '../../model/pods.js';
 import { podRequests } from '../../model/requests.js';
-import { behaviourOf } from '../../model/versions.js';
 import type { Blocker } from '../../predicates/blockers.js';
-import type { NodeVerdict } from '../../predicates/verdicts.js';
+import type { NodeVerdict } from '../../predicates/predicate.js';
 import type { Case } from '../case.js';
 import { blockersOf, isPoolBlocker, lacksDevice } from '../rejections.js';
 
@@ -34,7 +33,7 @@ const isOtherKindOfNode = ({ blockers }: NodeVerdict): boolean =>
 
 /** What the node would lack with only its DaemonSets' and static pods. */
 function lackWhenEmpty(verdict: NodeVerdict, { snapshot }: Case): string | undefined {
-  const behaviour = behaviourOf(snapshot.facts.serverVersion);
+  const behaviour = snapshot.behaviour;
   const overhead = (resource: string): bigint =>
     verdict.node.pods
       .filter((pod) => ['DaemonSet', 'Node'].includes(controllerOf(pod)?.kind ?? ''))

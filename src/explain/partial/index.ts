@@ -1,13 +1,14 @@
 // Answers from the scheduler's own words, where the replay lacks what it needs.
 import type { CountedReason } from '../../events/scheduler.js';
 import { sortBy, unique } from '../../model/collections.js';
+import type { Proposal } from '../../model/edit.js';
 import { qualifiedName } from '../../model/kinds.js';
 import { listOf } from '../../model/prose.js';
 import { succeeded } from '../../model/reads.js';
 import { RULE_NAMES, type RuleName } from '../../model/report.js';
 import type { Case } from '../case.js';
 import { waitHelpsAny, waitHelpsOf } from '../explanation.js';
-import type { Advice, Finding } from '../finding.js';
+import type { Finding } from '../finding.js';
 import type { Ranking } from '../ranking.js';
 import { isOpen, nodesOf } from '../rejections.js';
 import type { SchedulingAttempt } from '../scheduler/last-attempt.js';
@@ -53,7 +54,7 @@ function refusalsIn(situation: Case, { message, text }: SchedulingAttempt): Find
     : [];
 }
 
-function askAdministrator({ pod, snapshot }: Case): Advice[] {
+function askAdministrator({ pod, snapshot }: Case): Proposal[] {
   const isDenied = snapshot.facts.reads.some(
     ({ kind, outcome }) => outcome === 'forbidden' && (kind === 'Node' || kind === 'Pod'),
   );

@@ -1,4 +1,5 @@
 import { isDefined, isNonEmpty, memoize, sortBy, unique } from '../../model/collections.js';
+import type { Proposal } from '../../model/edit.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { tenancyOf } from '../../model/pods.js';
@@ -7,7 +8,7 @@ import type { Blocker } from '../../predicates/blockers.js';
 import { fits, type NodeVerdict } from '../../predicates/predicate.js';
 import { isPlacementBlocker } from '../blocker-messages.js';
 import { isSibling, type Case } from '../case.js';
-import { detectAll, type Advice, type Finding } from '../finding.js';
+import { detectAll, type Finding } from '../finding.js';
 import { PLACEMENT_STAGE } from '../registry.js';
 import { blockersOf, distanceOf, distinctBlockers, nodesOf, type Rejection } from '../rejections.js';
 import { describeStuck, stuckPodOf, TERMINATION_CAUSES, wayOutOf, type StuckPod } from '../terminating.js';
@@ -63,7 +64,7 @@ function stuckInTheWay(
       !isWholeCause && 'Deleting it would not be enough: no node that it blocks is otherwise open.',
     ],
   });
-  const advice = (): Advice[] | undefined => finding.advice?.map((one) => ({ ...one, lastResort: true }));
+  const advice = (): Proposal[] | undefined => finding.advice?.map((one) => ({ ...one, lastResort: true }));
   return explainAlike(scope, held, () => (isWholeCause ? finding : finding.with({ needsNoChange: false, advice })));
 }
 

@@ -1,6 +1,7 @@
 // Advice where the cluster has too few nodes: the node to add, or one replica for its only node.
 import { operatorOf } from '../../knowledge/owners.js';
 import { sortBy, unique } from '../../model/collections.js';
+import type { Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { revisionOf } from '../../model/owners.js';
@@ -13,7 +14,7 @@ import { HOSTNAME } from '../../model/well-known-labels.js';
 import type { BlockerOf } from '../../predicates/blockers.js';
 import { attachmentHolder } from '../../simulate/binder.js';
 import { isSibling, type Case } from '../case.js';
-import { defineCauses, present, type Advice, type Finding } from '../finding.js';
+import { defineCauses, present, type Finding } from '../finding.js';
 import { rejectionsOf } from '../rejections.js';
 import { chainsOf } from '../storage/chain.js';
 import { describeDomain, describeSelection } from '../wording.js';
@@ -58,7 +59,7 @@ function placeAmongPeers(scope: PlacementContext): string[] {
 }
 
 /** Describes the node that would fit, for whoever can add one. */
-export function wantedNode(scope: PlacementContext): Advice {
+export function wantedNode(scope: PlacementContext): Proposal {
   const { pod, snapshot } = scope;
   const selection = describeSelection(pod);
   const labels = selection && `the labels ${selection}`;
@@ -81,7 +82,7 @@ export const noNodesFinding = (scope: PlacementContext): Finding =>
   });
 
 /** Charts default to two replicas that keep apart, which a cluster of one node can never run. */
-export function oneReplicaAdvice(scope: PlacementContext, holder: Pod | undefined): Advice[] {
+export function oneReplicaAdvice(scope: PlacementContext, holder: Pod | undefined): Proposal[] {
   const { pod, owners, verdicts } = scope;
   const { top } = owners;
   if (verdicts.length > 1 || top?.kind !== 'Deployment' || (top.spec.replicas ?? 1) < 2 || operatorOf(top)) return [];

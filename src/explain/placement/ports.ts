@@ -1,9 +1,10 @@
 import { unique } from '../../model/collections.js';
+import type { Proposal } from '../../model/edit.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { revisionOf } from '../../model/owners.js';
 import { isSibling } from '../case.js';
-import { defineCauses, type Advice, type Detector, type Finding } from '../finding.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { loadBalancerOf } from '../operators.js';
 import { isLeaving } from '../terminating.js';
 import { describePort, namePods } from '../wording.js';
@@ -24,7 +25,7 @@ function nameUser(pod: Pod): string {
 }
 
 /** A ServiceLB pod has its Service's ports, and its controller undoes any edit to the pod or its DaemonSet. */
-function changePort(pod: Pod, holder: Pod): Advice {
+function changePort(pod: Pod, holder: Pod): Proposal {
   const service = loadBalancerOf(pod) ?? loadBalancerOf(holder);
   if (!service)
     return {

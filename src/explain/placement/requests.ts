@@ -1,6 +1,7 @@
 // Where the request that the scheduler uses comes from, when the manifest does not show it, and who holds the room.
 import { ANNOTATION } from '../../model/annotations.js';
 import { flatten, groupBy, own, sortBy } from '../../model/collections.js';
+import type { Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Container, LimitRange, Pod, PodSpec, Resources } from '../../model/kube/index.js';
 import { controllerKey, describeWorkload, templateOf, workloadOf } from '../../model/owners.js';
@@ -11,11 +12,10 @@ import { amountOf, describeAmount, isExtendedResource } from '../../model/quanti
 import type { Need } from '../../model/reads.js';
 import { allocatableOf, heldBy } from '../../model/requests.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
-import { behaviourOf } from '../../model/versions.js';
 import { questionCache } from '../../predicates/caches.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
 import type { Case } from '../case.js';
-import { present, type Advice } from '../finding.js';
+import { present } from '../finding.js';
 import { describeMutator, isInjected, mutatorOf } from '../origins.js';
 import { nodesOf } from '../rejections.js';
 import { writtenRequest } from '../wording.js';
@@ -130,7 +130,7 @@ export function requestOrigins(situation: Case, resource: string): string[] {
   return overhead > 0n ? [...origins, ofClass] : origins;
 }
 
-function limitRangeAdvice(situation: Case, container: Container, resource: string, meant?: string): Advice[] {
+function limitRangeAdvice(situation: Case, container: Container, resource: string, meant?: string): Proposal[] {
   const namespace = namespaceOf(situation.pod);
   const range = wasDefaulted(situation, container, resource) && limitRangeFor(situation, container, resource);
   if (!range) return [];
@@ -148,7 +148,7 @@ function limitRangeAdvice(situation: Case, container: Container, resource: strin
 }
 
 /** The change at whatever supplied most of the request, if the template did not. `meant` is for a mistyped one. */
-export function requestOriginAdvice(situation: Case, resource: string, meant?: string): Advice[] {
+export function requestOriginAdvice(situation: Case, resource: string, meant?: string): Proposal[] {
   const [largest] = sortBy(containersOf(situation.pod.spec), (container) => -requestOf(container, resource));
   if (!largest || requestOf(largest, resource) === 0n) return [];
   const ofRange = limitRangeAdvice(situation, largest, resource, meant);
@@ -179,7 +179,7 @@ const rankings = questionCache<readonly NodeInfo[], Holder[]>();
 /** Largest first. Many stuck workloads ask this of the same nodes. */
 function holdersOn(nodes: readonly NodeInfo[], resource: string, snapshot: Snapshot): Holder[] {
   return rankings([resource, nodes.map(({ name }) => name).sort()], () => {
-    const behaviour = behaviourOf(snapshot.facts.serverVersion);
+    const behaviour = snapshot.behaviour;
     const controllers = groupBy(flatten(nodes.map(({ pods }) => pods)), controllerKey).values();
     const workloads = groupBy(controllers, ([first]) => describeWorkload(workloadOf(first, snapshot))).values();
     const holders = [...workloads].map(([[first, ...rest], ...others]): Holder => {

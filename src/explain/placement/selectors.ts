@@ -1,5 +1,6 @@
 import { knownOperator } from '../../knowledge/owners.js';
 import { groupBy, isNonEmpty, own, sortBy, uniqueBy } from '../../model/collections.js';
+import type { Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { customOwnerOf } from '../../model/owners.js';
 import { count, listOf } from '../../model/prose.js';
@@ -7,7 +8,7 @@ import { describeLabel, describeRequirement, meets } from '../../model/selectors
 import type { NodeInfo } from '../../model/snapshot.js';
 import { HOSTNAME, isRetiredKey } from '../../model/well-known-labels.js';
 import { specCulprit, type Case } from '../case.js';
-import { defineCauses, present, type Advice, type Detector, type Finding } from '../finding.js';
+import { defineCauses, present, type Detector, type Finding } from '../finding.js';
 import { selectorMisses, unexplained, type SelectorMiss } from '../intended.js';
 import { describeCall, nameOwner } from '../operators.js';
 import { NO_ORIGIN, originNeeds, requirementOrigin, type Origin } from '../origins.js';
@@ -132,7 +133,7 @@ function pinnedToNothing({ pod, owners, snapshot }: Case, host: string): Finding
   const owner = customOwnerOf(pod, snapshot);
   if (!owner) return finding.with({ evidence, advice: [rejoin] });
   const { afterLostNode } = knownOperator(owner);
-  const leave: Advice = {
+  const leave: Proposal = {
     title: afterLostNode
       ? `deal with the lost node through ${nameOwner(owner)}, not through the pod`
       : `see whether ${nameOwner(owner)} names that node, or its operator chose it`,

@@ -1,24 +1,20 @@
 import { isControlPlaneKey } from '../../knowledge/node-roles.js';
 import { groupBy, isNonEmpty, own } from '../../model/collections.js';
+import type { KubectlCall, Proposal } from '../../model/edit.js';
 import type { Condition, Taint } from '../../model/kube/index.js';
 import { conditionOf, isReady } from '../../model/pods.js';
-import type { KubectlCall } from '../../model/proposal.js';
 import { describeDuration } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { describeTaint, managedTaintPurpose } from '../../model/taints.js';
 import { isRetiredKey } from '../../model/well-known-labels.js';
 import { specCulprit } from '../case.js';
 import type { WaitHelps } from '../explanation.js';
-import { defineCauses, type Advice, type Detector, type Finding } from '../finding.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { tolerationOrigin, type Origin } from '../origins.js';
 import { alikeRejections, isPoolBlocker, rejectionsOf, type Rejection } from '../rejections.js';
 import { tolerationTypo, type TolerationTypo } from '../typos.js';
 import { ageOf, describeOwnTolerations, describeToleration, HAS, IS, namePods, quote } from '../wording.js';
 import { explainAlike, nodesThat, theNodes, type PlacementContext, type Rejected } from './context.js';
-import { groupBy, own } from '../../model/collections.js';
-import type { KubectlCall } from '../../model/edit.js';
-import { alikeRejections, isNonEmpty, isPoolBlocker, rejectionsOf, type Rejection } from '../rejections.js';
-// FIXIMPORTS
 
 export const TAINT_CAUSES = defineCauses('scheduling', {
   /**
@@ -139,7 +135,7 @@ function describeCondition(node: NodeInfo, { type, status, reason, message }: Co
   return `${node.name} has had ${type}=${status}${reason ? ` (${reason})` : ''}${since}${words}`;
 }
 
-function repairAdvice(node: NodeInfo, condition: Condition | undefined): Advice {
+function repairAdvice(node: NodeInfo, condition: Condition | undefined): Proposal {
   const lacksNetwork =
     condition?.type === 'NetworkUnavailable' || /\bcni\b|NetworkPlugin/i.test(condition?.message ?? '');
   const step = lacksNetwork

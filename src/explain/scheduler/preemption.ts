@@ -1,6 +1,5 @@
 import { templateOf } from '../../model/owners.js';
 import { priorityOf, tenancyOf } from '../../model/pods.js';
-import { behaviourOf } from '../../model/versions.js';
 import { chooseVictims, isAboutOtherPods } from '../../simulate/preemption.js';
 import type { Case } from '../case.js';
 import { nodesOf } from '../rejections.js';
@@ -11,7 +10,7 @@ function describeNomination(nodeName: string, { snapshot, verdicts }: Case): str
   const opening = `The scheduler has nominated ${nodeName} for the pod`;
   if (!verdict) return `${opening}, but that node is gone.`;
   if (verdict.blockers.length > 0) return `${opening}, but no preemption under way there makes room for it.`;
-  return behaviourOf(snapshot.facts.serverVersion).nominatesWhileBinding
+  return snapshot.behaviour.nominatesWhileBinding
     ? `${opening}, which this release does both after preempting and while binding. No pod there is in its way.`
     : `${opening}, and the pods that it preempted have gone.`;
 }

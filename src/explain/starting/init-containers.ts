@@ -1,9 +1,10 @@
 import { condense } from '../../events/condense.js';
+import type { Proposal } from '../../model/edit.js';
 import type { ContainerStatus } from '../../model/kube/index.js';
 import { isSidecar } from '../../model/pods.js';
 import { count, describeDuration } from '../../model/prose.js';
 import { specCulprit } from '../case.js';
-import { defineCauses, type Advice, type Detector, type Finding } from '../finding.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { initHints, initWaitNeeds, initWaitOf } from '../waits/init-containers.js';
 import { ageOf } from '../wording.js';
 import { eventsWith, inNamespace, type Start, type StartingContainer } from './start.js';
@@ -33,7 +34,7 @@ const USUAL_RUN = 2 * 60_000;
 const isDone = ({ spec, status }: StartingContainer): boolean =>
   isSidecar(spec) ? status?.started === true : status?.state?.terminated?.exitCode === 0;
 
-const readLog = (start: Start, name: string, ...flags: string[]): Advice => ({
+const readLog = (start: Start, name: string, ...flags: string[]): Proposal => ({
   title: `read the log of ${name}`,
   calls: [inNamespace(start, 'logs', start.pod.metadata.name, '-c', name, ...flags)],
 });

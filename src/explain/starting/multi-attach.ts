@@ -6,18 +6,13 @@ import { claimNamesOf, conditionOf, isPending, isTerminating } from '../../model
 import { listOf } from '../../model/prose.js';
 import { podsIn, type Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { stalledRollout } from '../../simulate/rollout-state.js';
+import { stalledRollout } from '../../simulate/revisions.js';
 import { culpritOf } from '../case.js';
 import { defineCauses, present, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { chainsOf, otherUsersOf, type Chain } from '../storage/chain.js';
 import { heldByStuckPod } from '../terminating.js';
 import { namesOf } from '../wording.js';
 import { eventsWith, type Start } from './start.js';
-import { conditionOf, isPending, isTerminating } from '../../model/pods.js';
-import { stalledRollout } from '../../simulate/revisions.js';
-import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
-import { describeStuck, stuckPodOf, wayOutOf } from '../terminating/index.js';
-// FIXIMPORTS
 
 export const ATTACH_CAUSES = defineCauses('start-up', {
   /**

@@ -1,10 +1,11 @@
 import { condense } from '../../events/condense.js';
 import { STAGE } from '../../events/kubelet.js';
+import type { Proposal } from '../../model/edit.js';
 import { templateOf } from '../../model/owners.js';
 import { conditionOf } from '../../model/pods.js';
 import { describeDuration } from '../../model/prose.js';
 import { describing } from '../calls.js';
-import { defineCauses, type Advice, type Detector, type Finding, type FindingDetails } from '../finding.js';
+import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { ageOf } from '../wording.js';
 import { changeTemplate, eventsWith, inNamespace, type Start } from './start.js';
 
@@ -31,7 +32,7 @@ const CAUSES = defineCauses('start-up', {
 function replacement(start: Start): Pick<FindingDetails, 'waitHelps' | 'advice'> {
   const { top } = start.owners;
   if (top && !templateOf(top).spec.nodeName) {
-    const wait: Advice = {
+    const wait: Proposal = {
       title: 'wait for the pod to be collected',
       notes: [`Pods of a deleted node are removed within a few minutes, and ${top.kind} ${top.metadata.name} goes on.`],
     };

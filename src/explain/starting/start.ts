@@ -1,10 +1,9 @@
 import { currentEvents, STAGE, type KubeletStage } from '../../events/kubelet.js';
-import type { Edit, KubectlCall } from '../../model/edit.js';
+import type { Edit, KubectlCall, Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Container, ContainerStatus, KubeEvent, Pod } from '../../model/kube/index.js';
 import { conditionOf } from '../../model/pods.js';
 import type { Case } from '../case.js';
-import type { Advice } from '../finding.js';
 
 export interface StartingContainer {
   spec: Container;
@@ -74,7 +73,7 @@ interface SpecChange {
 }
 
 /** A bound pod's spec is frozen, so the change goes to the owner that will make the next pod. */
-export function changeTemplate(start: Start, { title, patch, yaml }: SpecChange): Advice {
+export function changeTemplate(start: Start, { title, patch, yaml }: SpecChange): Proposal {
   const { top, beyond } = start.owners;
   if (beyond) return { title, yaml, notes: [`Make the change in ${beyond.kind} ${beyond.name}, which owns the pod.`] };
   if (!top || top.kind === 'Job' || top.kind === 'CronJob') {

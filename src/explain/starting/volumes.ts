@@ -12,6 +12,7 @@ import { interpret } from '../../knowledge/signatures/match.js';
 import { ATTACH, MOUNT } from '../../knowledge/signatures/storage.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import { own, uniqueBy } from '../../model/collections.js';
+import type { Proposal } from '../../model/edit.js';
 import { lastSeen } from '../../model/history.js';
 import type { KubeEvent, PersistentVolumeClaim } from '../../model/kube/index.js';
 import { isPending, isTerminating } from '../../model/pods.js';
@@ -20,7 +21,7 @@ import { classNameOf, isBound, provisions, waitsForConsumer } from '../../model/
 import { HOSTNAME } from '../../model/well-known-labels.js';
 import { topologyKeysOn } from '../../simulate/provisioner.js';
 import { culpritOf, specCulprit } from '../case.js';
-import { defineCauses, type Advice, type Detector, type Finding } from '../finding.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { chainsOf, otherUsersOf, selectedNodeOf, volumeNeeds, type Chain } from '../storage/chain.js';
 import { claimFindings } from '../storage/claims.js';
 import { driverNotOnNodes } from '../storage/node-plugin.js';
@@ -58,7 +59,7 @@ function awaitsScheduler({ claim, storageClass, events }: Chain): boolean {
   return storageClass ? waitsForConsumer(storageClass) : events.some(({ reason }) => reason === 'WaitForFirstConsumer');
 }
 
-function selectByLabel(start: Start): Advice {
+function selectByLabel(start: Start): Proposal {
   const hostname = own(start.snapshot.node(start.nodeName)?.labels, HOSTNAME) ?? start.nodeName;
   return changeTemplate(start, {
     title: 'replace nodeName with a nodeSelector',
@@ -67,7 +68,7 @@ function selectByLabel(start: Start): Advice {
   });
 }
 
-const selectForClaim = (start: Start, claim: PersistentVolumeClaim): Advice => ({
+const selectForClaim = (start: Start, claim: PersistentVolumeClaim): Proposal => ({
   title: `have the volume made for ${start.nodeName}`,
   edits: [{ type: 'annotate', object: claim, key: ANNOTATION.selectedNode, value: start.nodeName }],
   notes: ['This does what the scheduler would have done, for this claim only. The pod can stay.'],

@@ -6,8 +6,8 @@ import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { provisions, waitsForConsumer } from '../../model/storage.js';
 import { isZoneKey } from '../../model/well-known-labels.js';
 import { requiredNodeAffinity } from '../../predicates/node-affinity.js';
-import type { NodeVerdict } from '../../predicates/verdicts.js';
-import { topologyKeysOn } from '../../simulate/drivers.js';
+import type { NodeVerdict } from '../../predicates/predicate.js';
+import { topologyKeysOn } from '../../simulate/provisioner.js';
 import { culpritOf } from '../case.js';
 import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { isSelected, nodesOf } from '../rejections.js';
@@ -36,12 +36,6 @@ import {
   zoneKeyOn,
   type TopologyTerms,
 } from './topology.js';
-import type { NodeVerdict } from '../../predicates/predicate.js';
-import { topologyKeysOn } from '../../simulate/provisioner.js';
-import { driverOfVolume, type Chain } from './chain.js';
-import { claimRejections, isAbout, type StorageContext } from './context.js';
-import { describeReclaim, moveData } from './reclaim-policy.js';
-// FIXIMPORTS
 
 const BOUND_VOLUME_CAUSES = defineCauses('storage', {
   /**

@@ -1,7 +1,7 @@
 import { csiDriverOf, migrationOfDisk } from '../../knowledge/drivers.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import { uniqueBy } from '../../model/collections.js';
-import type { Edit } from '../../model/edit.js';
+import type { Edit, Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type {
   ClaimSpec,
@@ -17,9 +17,9 @@ import { describeAmount } from '../../model/quantity.js';
 import { eventsOf, type Need } from '../../model/reads.js';
 import { classNameOf, requestedBytes } from '../../model/storage.js';
 import type { Blocker } from '../../predicates/blockers.js';
-import type { NodeVerdict } from '../../predicates/verdicts.js';
+import type { NodeVerdict } from '../../predicates/predicate.js';
 import { awaitsNode, type Case } from '../case.js';
-import { present, type Advice, type Finding } from '../finding.js';
+import { present, type Finding } from '../finding.js';
 import { rejectionsOf, type BlockerReason, type Rejection } from '../rejections.js';
 
 /** One of the pod's claims, followed to its class and its volume. A link is absent if missing or unread. */
@@ -139,7 +139,7 @@ export function describeReclaim(volume: PersistentVolume): string {
 }
 
 /** No command can move a volume, so this is told in words. The one command only makes a mistake harmless. */
-export function moveData(claim: PersistentVolumeClaim, volume: PersistentVolume): Advice {
+export function moveData(claim: PersistentVolumeClaim, volume: PersistentVolume): Proposal {
   const route = volume.spec.csi
     ? `Take a VolumeSnapshot of claim ${claim.metadata.name} and restore it into a new claim`
     : `Back up claim ${claim.metadata.name}, by a disk snapshot or a copy, and restore it into a new claim`;
@@ -153,7 +153,7 @@ export function moveData(claim: PersistentVolumeClaim, volume: PersistentVolume)
 }
 
 /** For a change that the API server refuses on an existing claim. */
-export const remakeClaim = (claim: PersistentVolumeClaim, change: string): Advice => ({
+export const remakeClaim = (claim: PersistentVolumeClaim, change: string): Proposal => ({
   title: `make claim ${claim.metadata.name} anew ${change}`,
   notes: ["A claim's spec cannot be edited, but this one was never bound and holds no data."],
   lastResort: true,

@@ -6,7 +6,6 @@ import { nearNames } from '../../model/near-names.js';
 import { listOf } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { classNameOf, defaultClasses, provisions } from '../../model/storage.js';
-import { behaviourOf } from '../../model/versions.js';
 import { isCsi, isRegisteredAnywhere } from '../../simulate/provisioner.js';
 import { culpritOf, type Case } from '../case.js';
 import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
@@ -93,7 +92,7 @@ function noDefault({ name }: Chain, snapshot: Snapshot): Partial<FindingDetails>
       prevention: 'Name a class in the manifest, or mark one as the default.',
     };
   }
-  if (!behaviourOf(snapshot.facts.serverVersion).retroactiveDefaultClass)
+  if (!snapshot.behaviour.retroactiveDefaultClass)
     return { message: `${unset}, and this release gives the default, ${nameOf(preferred)}, only to new claims.` };
   return {
     message: `${unset} yet; it is about to be given the default, ${nameOf(preferred)}.`,

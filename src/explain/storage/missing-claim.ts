@@ -1,6 +1,7 @@
 import { condense } from '../../events/condense.js';
 import { parseFailedCreate } from '../../events/failed-create.js';
 import { knownOperator } from '../../knowledge/owners.js';
+import type { Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { ClaimTemplate, PersistentVolumeClaim, Pod } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
@@ -10,16 +11,13 @@ import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { isBound } from '../../model/storage.js';
-import { behaviourOf } from '../../model/versions.js';
-import { claimExcess } from '../../simulate/claim-limits.js';
+import { claimExcess } from '../../simulate/quota.js';
 import { describing } from '../calls.js';
 import type { Case } from '../case.js';
-import { defineCauses, type Advice, type Finding, type FindingDetails } from '../finding.js';
+import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { describeCall, nameOwner } from '../operators.js';
 import { isYoungerThan, namesOf } from '../wording.js';
 import type { AbsentClaim } from './chain.js';
-import { claimExcess } from '../../simulate/quota.js';
-// FIXIMPORTS
 
 export const MISSING_CLAIM_CAUSES = defineCauses('storage', {
   /**
@@ -112,9 +110,9 @@ export function templateFor(
 
 function notMadeYet({ name, source }: AbsentClaim, { pod, snapshot }: Case): Partial<FindingDetails> {
   const maker = source.ephemeral ? 'The ephemeral volume controller' : 'Its StatefulSet';
-  const willMake = Boolean(source.ephemeral) || behaviourOf(snapshot.facts.serverVersion).statefulSetsRemakeClaims;
+  const willMake = Boolean(source.ephemeral) || snapshot.behaviour.statefulSetsRemakeClaims;
   const isYoung = isYoungerThan(USUAL_CREATION, pod, snapshot);
-  const remake: Advice = {
+  const remake: Proposal = {
     title: 'delete the pod, so that its StatefulSet makes it again with a new, empty claim',
     edits: [{ type: 'delete', pods: [pod], mode: 'pending' }],
     lastResort: true,

@@ -1,4 +1,5 @@
 import { AUTO_MODE } from '../../knowledge/drivers.js';
+import type { Proposal } from '../../model/edit.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { DaemonSet, StorageClass, Taint } from '../../model/kube/index.js';
 import { appendAt, patched, type Patch } from '../../model/patch.js';
@@ -8,7 +9,7 @@ import { hasLabels, matchesNodeSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { describeTaint, exactToleration, managedTaintPurpose, untoleratedTaints } from '../../model/taints.js';
 import { isRegisteredAnywhere, nodePluginsOf, registeredDrivers } from '../../simulate/provisioner.js';
-import { defineCauses, type Advice, type Finding, type FindingDetails } from '../finding.js';
+import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { isYoungerThan, nameNodes } from '../wording.js';
 import { describeWorkingClasses } from './classes.js';
 
@@ -40,7 +41,7 @@ function selects({ spec }: DaemonSet, { name, labels }: NodeInfo): boolean {
   return hasLabels(nodeSelector, labels) && matchesNodeSelector(required, labels, name);
 }
 
-function tolerate(plugin: DaemonSet, taints: readonly Taint[]): Advice {
+function tolerate(plugin: DaemonSet, taints: readonly Taint[]): Proposal {
   const path = ['spec', 'template', 'spec', 'tolerations'];
   const patch = taints.reduce<Patch>(
     (earlier, taint) => [...earlier, appendAt(patched(plugin, earlier), path, exactToleration(taint))],

@@ -3,23 +3,18 @@ import { provisioningHistory, type ProvisioningFailure } from '../../events/prov
 import { driverFacts, looksLikeFileService } from '../../knowledge/drivers.js';
 import { interpret } from '../../knowledge/signatures/match.js';
 import { PROVISIONER, PROVISIONER_RETRIES } from '../../knowledge/signatures/storage.js';
-import { lastSeen, timesSeen } from '../../model/event-times.js';
+import { lastSeen, timesSeen } from '../../model/history.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { count, describeDuration, listOf } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { classNameOf, waitsForConsumer } from '../../model/storage.js';
-import { isCsi, topologyKeysOn } from '../../simulate/drivers.js';
+import { isCsi, topologyKeysOn } from '../../simulate/provisioner.js';
 import { describing } from '../calls.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { ago, namesOf } from '../wording.js';
 import { classCulprit, describeNeed, provisionerOf, remakeClaim, selectedNodeOf, type Chain } from './chain.js';
 import { DRIVER_CAUSES, driverNotInstalled, isNotInstalled } from './node-plugin.js';
-import { lastSeen, timesSeen } from '../../model/history.js';
-import { isCsi, topologyKeysOn } from '../../simulate/provisioner.js';
-import { classCulprit, describeNeed, provisionerOf, selectedNodeOf, type Chain } from './chain.js';
-import { remakeClaim } from './reclaim-policy.js';
-// FIXIMPORTS
 
 export const PROVISIONING_CAUSES = defineCauses('storage', {
   /**

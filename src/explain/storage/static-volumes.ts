@@ -1,5 +1,6 @@
 import { condense } from '../../events/condense.js';
 import { ANNOTATION } from '../../model/annotations.js';
+import type { Proposal } from '../../model/edit.js';
 import type { PersistentVolume } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
 import { claimNamesOf } from '../../model/pods.js';
@@ -7,10 +8,10 @@ import { count } from '../../model/prose.js';
 import { matchesNodeSelector } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { classNameOf, defaultClasses, namesClaim } from '../../model/storage.js';
-import type { NodeVerdict } from '../../predicates/verdicts.js';
+import type { NodeVerdict } from '../../predicates/predicate.js';
 import { describing } from '../calls.js';
 import { culpritOf } from '../case.js';
-import { defineCauses, type Advice, type Finding } from '../finding.js';
+import { defineCauses, type Finding } from '../finding.js';
 import { nodesOf } from '../rejections.js';
 import { namesOf } from '../wording.js';
 import { claimRejections, describeRequest, remakeClaim, type Chain, type StorageContext } from './chain.js';
@@ -25,11 +26,6 @@ import {
   nearestMiss,
   type VolumeMismatch,
 } from './volume-mismatch.js';
-import type { NodeVerdict } from '../../predicates/predicate.js';
-import { describeRequest, type Chain } from './chain.js';
-import { claimRejections, type StorageContext } from './context.js';
-import { remakeClaim } from './reclaim-policy.js';
-// FIXIMPORTS
 
 export const STATIC_VOLUME_CAUSES = defineCauses('storage', {
   /**
@@ -107,7 +103,7 @@ const beingBound = ({ name, claim }: Chain, volume: PersistentVolume): Finding =
     waitHelps: true,
   });
 
-function fitClaimTo(miss: VolumeMismatch | undefined, { claim }: Chain): Advice[] {
+function fitClaimTo(miss: VolumeMismatch | undefined, { claim }: Chain): Proposal[] {
   const canClaimFit =
     miss?.fields.length && !miss.fields.some((field) => ['claimRef', 'deleting', 'phase'].includes(field));
   return canClaimFit ? [remakeClaim(claim, `to fit ${miss.volume.metadata.name}`)] : [];

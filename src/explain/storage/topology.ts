@@ -7,13 +7,10 @@ import { describeRequirement, meetsLabels } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { isZoneKey } from '../../model/well-known-labels.js';
 import type { VolumeBlocker } from '../../predicates/blockers.js';
-import type { NodeVerdict } from '../../predicates/verdicts.js';
+import type { NodeVerdict } from '../../predicates/predicate.js';
 import { failedRules } from '../rejections.js';
 import { describeValues, nameNodes, valuesOf } from '../wording.js';
 import { describeRequest } from './chain.js';
-import { own, unique } from '../../model/collections.js';
-import type { NodeVerdict } from '../../predicates/predicate.js';
-// FIXIMPORTS
 
 /** Where a volume is or may be: ORed terms of ANDed requirements. */
 export type TopologyTerms = readonly (readonly Requirement[])[];

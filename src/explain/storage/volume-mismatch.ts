@@ -5,7 +5,6 @@ import { describeAmount } from '../../model/quantity.js';
 import { describeSelector } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { capacityBytes, classNameOf, namesClaim, requestedBytes } from '../../model/storage.js';
-import { behaviourOf } from '../../model/versions.js';
 import { staticMismatches, type StaticField } from '../../predicates/volume-binding/static-volumes.js';
 import { describeRequest } from './chain.js';
 
@@ -24,7 +23,7 @@ export const claimRefOf = ({ spec: { claimRef } }: PersistentVolume): string =>
   `${claimRef?.namespace ?? ''}/${claimRef?.name ?? ''}`;
 
 export function mismatchOf(volume: PersistentVolume, claim: PersistentVolumeClaim, snapshot: Snapshot): VolumeMismatch {
-  const fields = staticMismatches(volume, claim, behaviourOf(snapshot.facts.serverVersion));
+  const fields = staticMismatches(volume, claim, snapshot.behaviour);
   // The phase follows from the claimRef, and a claim that names its volume is bound without its selector.
   const isIrrelevant = (field: StaticField): boolean =>
     (field === 'phase' && fields.includes('claimRef')) || (field === 'selector' && Boolean(claim.spec.volumeName));

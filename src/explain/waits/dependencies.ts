@@ -1,5 +1,6 @@
 // What a pod may depend on: the pods behind a Service, or a Job.
 import { sortBy } from '../../model/collections.js';
+import type { Proposal } from '../../model/edit.js';
 import type { ServiceName } from '../../model/init-hosts.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { Job, Labels, Pod } from '../../model/kube/index.js';
@@ -9,7 +10,6 @@ import { podsIn, type Need } from '../../model/reads.js';
 import { describeSelector, hasLabels } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { lastLogLines } from '../calls.js';
-import type { Advice } from '../finding.js';
 import { endOf } from '../missing-pods/shortfall.js';
 
 /** `unknown` includes a Service without a selector, whose endpoints are kept by someone else. */
@@ -64,7 +64,7 @@ export interface UnfinishedJob {
   state: string;
   /** Its Pending pod. */
   root?: Pod;
-  advice: Advice;
+  advice: Proposal;
 }
 
 /** Its pods are read only if there is such a Job. */

@@ -1,6 +1,7 @@
 // What an init container waits for. Its log would tell, but logs are never read.
 import { ANNOTATION } from '../../model/annotations.js';
 import { own, sortBy } from '../../model/collections.js';
+import type { Proposal } from '../../model/edit.js';
 import { isClusterDnsName, isHost, possibleHostsOf, serviceBehind, type ServiceName } from '../../model/init-hosts.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { ContainerStatus, Job, Pod, Workload } from '../../model/kube/index.js';
@@ -9,7 +10,6 @@ import { controllerOf, isPending, isSidecar, isTerminating } from '../../model/p
 import { podsIn, type Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { lastLogLines, listing } from '../calls.js';
-import type { Advice } from '../finding.js';
 import { isYoungerThan } from '../wording.js';
 import { backendsOf, describeBackends, jobNeeds, serviceNeeds, unfinishedJob, type Backends } from './dependencies.js';
 
@@ -26,7 +26,7 @@ interface InitWait {
   /** The Pending pod whose cause is the root. */
   root?: Pod;
   isGuess?: boolean;
-  advice: Advice[];
+  advice: Proposal[];
 }
 
 const hasFailed = ({ state, lastState }: ContainerStatus): boolean =>
@@ -65,7 +65,7 @@ const migrationsFor = (pod: Pod, snapshot: Snapshot): Job[] =>
   snapshot.list('Job', namespaceOf(pod)).filter(({ metadata }) => MIGRATION.test(metadata.name));
 
 /** Only a name speaks for these, so they are things to check, and no cause. */
-export function initHints(pod: Pod, snapshot: Snapshot): Advice[] {
+export function initHints(pod: Pod, snapshot: Snapshot): Proposal[] {
   const container = busyInitOf(pod) ?? '';
   if (!mayWaitForMigration(container)) return [];
   const jobs = migrationsFor(pod, snapshot);
@@ -102,7 +102,7 @@ export function initWaitNeeds(pod: Pod, snapshot: Snapshot): Need[] {
   ];
 }
 
-function adviceOn({ namespace, name }: ServiceName, backends: Backends): Advice[] {
+function adviceOn({ namespace, name }: ServiceName, backends: Backends): Proposal[] {
   if (backends.state === 'pending') return [];
   if (backends.state === 'unready') {
     const pod = backends.pod.metadata.name;

@@ -10,7 +10,6 @@ import { setAt } from '../../model/patch.js';
 import { claimNamesOf, isPlaced } from '../../model/pods.js';
 import { formatQuantity } from '../../model/quantity.js';
 import { classNameOf } from '../../model/storage.js';
-import { behaviourOf } from '../../model/versions.js';
 import type { Step } from '../draft.js';
 import { classChange, reclassSteps } from './remake-claim.js';
 import { claimEdit, clusterEdit, specEdit, type Context, type Remedy } from './remedy.js';
@@ -65,8 +64,7 @@ function inAnotherClass(claim: PersistentVolumeClaim, steps: Step[]): Step[] {
 
 function classlessSteps(claim: PersistentVolumeClaim, storageClass: StorageClass, context: Context): Step[] {
   const { name } = storageClass.metadata;
-  const canBeSet =
-    classNameOf(claim) === undefined && behaviourOf(context.snapshot.facts.serverVersion).retroactiveDefaultClass;
+  const canBeSet = classNameOf(claim) === undefined && context.snapshot.behaviour.retroactiveDefaultClass;
   if (!canBeSet) return reclassSteps(claim, storageClass, COST.adjust, context);
   const edit = claimEdit(claim, { type: 'patch', object: claim, patch: classChange(claim, name) });
   return [{ kind: 'claimClass', title: `give claim ${claim.metadata.name} class ${name}`, cost: COST.complete, edit }];

@@ -4,7 +4,6 @@ import { namespaceOf } from '../../model/kinds.js';
 import type { ClaimTemplate, PersistentVolumeClaim, StatefulSet, StorageClass } from '../../model/kube/index.js';
 import { difference, patched, pathOf, removeIfSet, setAt, under, type Patch, type Path } from '../../model/patch.js';
 import { controllerOf } from '../../model/pods.js';
-import { behaviourOf } from '../../model/versions.js';
 import { admitsClaim } from '../../simulate/quota.js';
 import { clusterEdits } from '../draft-edits.js';
 import type { Draft, Step } from '../draft.js';
@@ -98,7 +97,7 @@ export function remakeSteps(
   if (!source) return [{ ...step, edit: claimEdit(claim, remake), notes }];
   const templatePatch = templatePatchFor(claim, change, source);
   if (!templatePatch) {
-    const isRaced = behaviourOf(draft.cluster.facts.serverVersion).statefulSetsRemakeClaims;
+    const isRaced = draft.cluster.behaviour.statefulSetsRemakeClaims;
     const doubt = isRaced ? 'the StatefulSet may make the claim again first, from its template' : undefined;
     return [{ ...step, edit: claimEdit(claim, remake), notes, doubt }];
   }

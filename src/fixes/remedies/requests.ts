@@ -9,7 +9,6 @@ import { isPlaced } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.js';
 import { allocatableOf, nodeUsage, podRequests } from '../../model/requests.js';
-import { behaviourOf } from '../../model/versions.js';
 import { autoscalerOf } from '../../model/workload-status.js';
 import type { BlockerOf } from '../../predicates/blockers.js';
 import type { Step } from '../draft.js';
@@ -129,7 +128,7 @@ function totalUnder(
     initContainers: spec.initContainers?.map(capped),
     overhead: spec.overhead,
   };
-  const behaviour = behaviourOf(snapshot.facts.serverVersion);
+  const behaviour = snapshot.behaviour;
   const totalOf = (whole: PodSpec): bigint => podRequests(whole, behaviour).get(resource) ?? 0n;
   const [ofContainers, ofPod] = [totalOf(containers), totalOf({ ...containers, resources: capped(spec).resources })];
   // A pod-level request may not fall below its containers' sum, which must then be capped further.
@@ -140,7 +139,7 @@ function totalUnder(
 function shareOfFreeRoom(resource: string, most: bigint, { draft, snapshot }: Context): bigint {
   const pending = BigInt(draft.subject.pods.filter((pod) => !isPlaced(pod)).length);
   if (pending < 2n) return most;
-  const behaviour = behaviourOf(snapshot.facts.serverVersion);
+  const behaviour = snapshot.behaviour;
   const free = draft.subject.verdicts
     .filter(({ blockers }) => blockers.every(({ reason }) => reason === 'insufficient'))
     .map(({ node }) => allocatableOf(node.node, resource) - (nodeUsage(node, behaviour).get(resource) ?? 0n))

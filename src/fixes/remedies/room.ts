@@ -21,7 +21,6 @@ import type { Need } from '../../model/reads.js';
 import { heldBy } from '../../model/requests.js';
 import { matchesSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
-import { behaviourOf } from '../../model/versions.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
 import { SYSTEM_PRIORITIES } from '../../simulate/admission.js';
 import { victimsOn } from '../../simulate/preemption.js';
@@ -132,7 +131,7 @@ function holdersOf(problem: Problem, node: NodeInfo, snapshot: Snapshot): readon
   if (problem.reason === 'portTaken') return [problem.holder];
   if (problem.reason === 'antiAffinity') return problem.holders.filter((pod) => node.pods.includes(pod));
   if (problem.reason !== 'insufficient') return [];
-  const behaviour = behaviourOf(snapshot.facts.serverVersion);
+  const behaviour = snapshot.behaviour;
   const held = (pod: Pod): bigint => heldBy(pod, problem.resource, behaviour);
   const short = problem.requested + problem.used - problem.allocatable;
   return sortBy(

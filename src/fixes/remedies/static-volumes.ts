@@ -9,7 +9,6 @@ import { removeAt, setAt } from '../../model/patch.js';
 import { amountOf } from '../../model/quantity.js';
 import { describeLabel, matchesNodeSelector } from '../../model/selectors.js';
 import { classNameOf, namesClaim, requestedBytes } from '../../model/storage.js';
-import { behaviourOf } from '../../model/versions.js';
 import { staticMismatches } from '../../predicates/volume-binding/static-volumes.js';
 import type { Step } from '../draft.js';
 import { classChange, remakeSteps } from './remake-claim.js';
@@ -39,7 +38,7 @@ function rebindSteps(volume: PersistentVolume, claim: PersistentVolumeClaim, { s
     ? [removeAt(['spec', 'claimRef', 'uid'])]
     : [setAt(volume, ['spec', 'claimRef'], { namespace: namespaceOf(claim), name })];
   const reserved = { ...volume, spec: { ...volume.spec, claimRef: { namespace: namespaceOf(claim), name } } };
-  if (staticMismatches(reserved, claim, behaviourOf(snapshot.facts.serverVersion)).length > 0) return [];
+  if (staticMismatches(reserved, claim, snapshot.behaviour).length > 0) return [];
   return [
     {
       kind: 'rebindVolume',
@@ -103,7 +102,7 @@ function joinClassSteps(volume: PersistentVolume, claim: PersistentVolumeClaim):
 
 function nearMissSteps(volume: PersistentVolume, claim: PersistentVolumeClaim, context: Context): Step[] {
   if (volume.status?.phase === 'Released') return rebindSteps(volume, claim, context);
-  const [field, second] = staticMismatches(volume, claim, behaviourOf(context.snapshot.facts.serverVersion));
+  const [field, second] = staticMismatches(volume, claim, context.snapshot.behaviour);
   const { capacity, accessModes = [] } = volume.spec;
   const className = classNameOf(volume) ?? '';
   if (second) return [];

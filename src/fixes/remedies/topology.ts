@@ -9,7 +9,6 @@ import { appendAt, removeAt, removeIfSet, setAt, type Path } from '../../model/p
 import { isPlaced } from '../../model/pods.js';
 import { describeLabel, describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { behaviourOf } from '../../model/versions.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
 import { unmergeLabelKeys } from '../../simulate/label-keys.js';
 import { oldPodsOf, type Step } from '../draft.js';
@@ -190,7 +189,7 @@ export const skewExceeded: Remedy<'skewExceeded'> = ({ constraint, index, counts
   const written = writtenConstraint(constraint, index, context);
   if (!written) return [];
   const { draft, snapshot } = context;
-  const { spreadPolicies, spreadMatchLabelKeys } = behaviourOf(snapshot.facts.serverVersion);
+  const { spreadPolicies, spreadMatchLabelKeys } = snapshot.behaviour;
   const setting = (field: keyof SpreadConstraint, value: string | number, cost: number, note: string): Step => ({
     kind: field,
     title: `set ${field}: ${value} on the spread over ${written.topologyKey}`,

@@ -5,7 +5,6 @@ import { controllerOf, isTerminating } from '../../model/pods.js';
 import { isExtendedResource } from '../../model/quantity.js';
 import { podRequests } from '../../model/requests.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { behaviourOf } from '../../model/versions.js';
 import { isAbandoned, unreadyBinding } from './binding.js';
 import type { Demand, DeviceBlocker, Unusable } from './blockers.js';
 
@@ -13,7 +12,7 @@ const IMPLICIT_PREFIX = 'deviceclass.resource.kubernetes.io/';
 
 /** The class that serves an extended resource on nodes that do not report it. Of several, the newest does. */
 export function deviceClassFor(resource: string, snapshot: Snapshot): DeviceClass | undefined {
-  if (!behaviourOf(snapshot.facts.serverVersion).extendedResourcesFromDevices) return undefined;
+  if (!snapshot.behaviour.extendedResourcesFromDevices) return undefined;
   if (resource.startsWith(IMPLICIT_PREFIX)) return snapshot.get('DeviceClass', resource.slice(IMPLICIT_PREFIX.length));
   return sortBy(
     snapshot.list('DeviceClass').filter(({ spec }) => spec?.extendedResourceName === resource),
@@ -24,7 +23,7 @@ export function deviceClassFor(resource: string, snapshot: Snapshot): DeviceClas
 
 /** The pod's requests that a DeviceClass could serve. */
 export function extendedRequests(pod: Pod, snapshot: Snapshot): [resource: string, amount: bigint][] {
-  const behaviour = behaviourOf(snapshot.facts.serverVersion);
+  const behaviour = snapshot.behaviour;
   if (!behaviour.extendedResourcesFromDevices) return [];
   return [...podRequests(pod.spec, behaviour)].filter(
     ([resource, amount]) => isExtendedResource(resource) && amount > 0n,
@@ -89,7 +88,7 @@ export function claimsOf(pod: Pod, snapshot: Snapshot): PodClaims {
   const namespace = namespaceOf(pod);
   const found: PodClaims = { allocated: [], demands: [], blockers: [], allRead: true };
   // An older release keeps its claims under an API version that is not read.
-  if (!behaviourOf(snapshot.facts.serverVersion).dynamicResources) return { ...found, allRead: false };
+  if (!snapshot.behaviour.dynamicResources) return { ...found, allRead: false };
   const noteAbsent = (known: boolean, blocker: DeviceBlocker): void => {
     if (known) found.blockers.push(blocker);
     else found.allRead = false;

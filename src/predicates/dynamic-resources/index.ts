@@ -5,7 +5,6 @@ import type { Need } from '../../model/reads.js';
 import { allocatableOf } from '../../model/requests.js';
 import { matchesNodeSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
-import { behaviourOf } from '../../model/versions.js';
 import { conclude, type Predicate } from '../predicate.js';
 import type { Demand, DeviceBlocker } from './blockers.js';
 import { claimsOf, extendedDemands, extendedRequests, usesDevices } from './claims.js';
@@ -74,7 +73,7 @@ export function deviceNeeds(pod: Pod, snapshot: Snapshot): Need[] {
   return [
     { kind: 'DeviceClass' },
     { kind: 'ResourceSlice' },
-    ...(behaviourOf(snapshot.facts.serverVersion).deviceTaintRules ? [{ kind: 'DeviceTaintRule' } as const] : []),
+    ...(snapshot.behaviour.deviceTaintRules ? [{ kind: 'DeviceTaintRule' } as const] : []),
     // Any namespace's claims hold devices; the pod's own may be readable when the others are not.
     { kind: 'ResourceClaim' },
     { kind: 'ResourceClaim', namespace },

@@ -2,7 +2,6 @@ import { memoize } from '../../model/collections.js';
 import type { DeviceSelector, DeviceWish, ResourceSlice } from '../../model/kube/index.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { isHardTaint, isTolerated } from '../../model/taints.js';
-import { behaviourOf } from '../../model/versions.js';
 import type { Demand, DeviceFault, DeviceMatches } from './blockers.js';
 import type { Program, Selection } from './cel/compile.js';
 import { MAX_DEVICES_PER_CLAIM, wishesOf } from './claims.js';
@@ -44,7 +43,7 @@ const barringTaints = (device: PublishedDevice, wish: DeviceWish, snapshot: Snap
 
 /** Sifts a node's devices for one wish. */
 export function matchDevices(wish: DeviceWish, devices: readonly PublishedDevice[], snapshot: Snapshot): DeviceMatches {
-  const { flawedPoolsSkipped, allIncludesFullDevices } = behaviourOf(snapshot.facts.serverVersion);
+  const { flawedPoolsSkipped, allIncludesFullDevices } = snapshot.behaviour;
   const holdings = holdingsOf(snapshot.list('ResourceClaim'));
   const isTaken = (device: PublishedDevice): boolean => !wish.adminAccess && isHeldWhole(device, holdings);
   const hasRoom = (device: PublishedDevice): boolean => !capacityDeficit({ device, wish }, holdings);

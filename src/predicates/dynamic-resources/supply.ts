@@ -1,6 +1,5 @@
 import { groupBy, unique } from '../../model/collections.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
-import { behaviourOf } from '../../model/versions.js';
 import { allocate, type Grant, type Option, type RequestOptions, type Supply } from './allocation.js';
 import type { AllocationError, Demand, DeviceBlocker, UncheckedReason } from './blockers.js';
 import { MAX_DEVICES_PER_CLAIM, wishesOf } from './claims.js';
@@ -117,7 +116,7 @@ export function assessSupply(demands: readonly Demand[], node: NodeInfo, snapsho
   const supply = {
     devices: inventoryOf(snapshot.list('ResourceSlice')).reachedFrom(node),
     holdings: holdingsOf(snapshot.list('ResourceClaim')),
-    behaviour: behaviourOf(snapshot.facts.serverVersion),
+    behaviour: snapshot.behaviour,
   };
   const slots = slotsOf(demands, supply, snapshot);
   // A request with no way to meet it is written in the form of another API version.

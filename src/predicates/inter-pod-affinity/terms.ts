@@ -3,7 +3,6 @@ import { namespaceOf } from '../../model/kinds.js';
 import type { Labels, Node, Pod, PodAffinityTerm } from '../../model/kube/index.js';
 import { matchesSelector, requirementsOf } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
-import { behaviourOf } from '../../model/versions.js';
 import { nodeScan, placedPodSearch, questionCache } from '../caches.js';
 import { PASSED } from '../predicate.js';
 
@@ -67,7 +66,7 @@ function targetsAsWritten(term: PodAffinityTerm, pod: Pod, snapshot: Snapshot): 
 
 /** Allows for a fault of some releases, which turns `NotIn` and `DoesNotExist` on namespaces into "all namespaces". */
 export function targetsOf(term: PodAffinityTerm, pod: Pod, snapshot: Snapshot): Targets {
-  const behaviour = behaviourOf(snapshot.facts.serverVersion);
+  const behaviour = snapshot.behaviour;
   const written = targetsAsWritten(term, pod, snapshot);
   const mayBeFaulty = behaviour.negativeNamespaceSelectorsMatchAll && !behaviour.negativeNamespaceSelectorsMended;
   if (!mayBeFaulty || !matchesSelector(term.namespaceSelector, {})) return written;
