@@ -1,41 +1,19 @@
 // Node pools, and the nodes of which a new one would be a copy.
+import { isInitialized, isNodeReady, lifeOf, nodesOfPool, zoneOf } from '../knowledge/node-life.js';
 import { roleOf } from '../knowledge/node-roles.js';
 import { poolOf } from '../knowledge/pools.js';
 import { groupBy, memoize, own, sortBy, unique } from '../model/collections.js';
-import { createdAt } from '../model/history.js';
 import type { Labels, Node, Pod } from '../model/kube/index.js';
 import { workloadPods } from '../model/owners.js';
-import { conditionOf } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import { allocatableOf } from '../model/requests.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { managedTaintPurpose } from '../model/taints.js';
-import { BETA_ZONE, HOSTNAME, ZONE } from '../model/well-known-labels.js';
+import { HOSTNAME } from '../model/well-known-labels.js';
 import { prepareFilters } from '../predicates/index.js';
 import { requiredNodeAffinity, selectsNode } from '../predicates/node-affinity.js';
 import { withInfrastructure } from '../simulate/apply-edit.js';
 import { provisioningObstacles } from '../simulate/provisioner.js';
-
-export const zoneOf = ({ labels }: Pick<NodeInfo, 'labels'>): string | undefined =>
-  own(labels, ZONE) ?? own(labels, BETA_ZONE);
-
-const byPool = memoize((nodes: readonly NodeInfo[]) => groupBy(nodes, ({ node }) => poolOf(node)?.name));
-
-const poolNames = ({ nodes }: Snapshot): string[] => [...byPool(nodes).keys()].filter((name) => name !== undefined);
-
-export const nodesOfPool = (name: string, { nodes }: Snapshot): readonly NodeInfo[] => byPool(nodes).get(name) ?? [];
-
-/** If the node's whole pool is cordoned: the nodes of a pool that was made after it, and so looks meant to replace it. */
-export function successorPool({ node }: NodeInfo, snapshot: Snapshot): readonly NodeInfo[] | undefined {
-  const old = nodesOfPool(poolOf(node)?.name ?? '', snapshot);
-  if (old.length === 0 || !old.every((each) => each.node.spec?.unschedulable)) return undefined;
-  const madeAt = (nodes: readonly NodeInfo[]): number => Math.min(...nodes.map((each) => createdAt(each.node) ?? 0));
-  const lastJoined = Math.max(...old.map((each) => createdAt(each.node) ?? Infinity));
-  const newer = poolNames(snapshot)
-    .map((name) => nodesOfPool(name, snapshot).filter((each) => !each.node.spec?.unschedulable))
-    .filter((nodes) => nodes.length > 0 && madeAt(nodes) > lastJoined + 3000);
-  return newer.sort((a, b) => madeAt(b) - madeAt(a))[0];
-}
 
 /** "Zone b", "Pool web" or the nodes' names, to begin a sentence. `place` is the same for any nodes of one zone. */
 export function nameNodesByPlace(
@@ -71,12 +49,6 @@ export function nameNodesByPlace(
 // The nodes of which a new one would be a copy.
 
 const MOST_POOLS = 30;
-
-export const isHealthy = ({ node }: NodeInfo): boolean => conditionOf(node, 'Ready')?.status === 'True';
-
-/** A node that was never set up does not show that a new one would be. */
-const isInitialized = ({ node }: NodeInfo): boolean =>
-  !node.spec?.taints?.some(({ key }) => managedTaintPurpose(key)?.endsWith('Startup'));
 
 /** Karpenter gives a node the size and the labels that the pod asks for. */
 const isMadeToOrder = (node: Node): boolean => poolOf(node)?.provider === 'karpenter';
@@ -114,7 +86,7 @@ const samplesIn = memoize((nodes: readonly NodeInfo[]): NodeInfo[][] => {
       sample:
         sortBy(
           zone,
-          (each) => Number(!isHealthy(each)),
+          (each) => Number(!isNodeReady(each)),
           ({ node }) => node.spec?.taints?.length ?? 0,
           // A group of mixed machines may bring its smallest.
           ({ node }) => (isMadeToOrder(node) ? 0 : Number(allocatableOf(node, 'cpu'))),
@@ -122,7 +94,7 @@ const samplesIn = memoize((nodes: readonly NodeInfo[]): NodeInfo[][] => {
     }));
     return sortBy(
       zones,
-      ({ sample }) => Number(!isHealthy(sample)),
+      ({ sample }) => Number(!isNodeReady(sample)),
       ({ size }) => size,
     ).map(({ sample }) => sample);
   });
@@ -156,7 +128,9 @@ export function samplesFor(pod: Pod, snapshot: Snapshot, labels?: Labels): NodeI
       .flatMap(({ spec }) => snapshot.node(spec.nodeName ?? '') ?? [])
       .map(kindOf),
   );
-  const pools = samplesIn(snapshot.nodes).filter(([first]) => first && !successorPool(first, snapshot));
+  const pools = samplesIn(snapshot.nodes).filter((samples) =>
+    samples.some((sample) => lifeOf(sample, snapshot) !== 'retiring'),
+  );
   return sortBy(pools, ([first]) => Number(!first || !homes.has(kindOf(first))))
     .slice(0, MOST_POOLS)
     .filter((samples) => samples.some(couldTake));

@@ -60,6 +60,7 @@ function incidentOf(subject: Pod | Workload, verdicts: readonly NodeVerdict[], s
 
 /** A workload without a Pending pod is helped once its pods can be created. */
 function judged(suspect: Suspect, subject: Pod | Workload, snapshot: Snapshot): Blamed[] {
+  if (suspect.isEvident) return [{ ...suspect, proven: false }];
   const proof = prove(snapshot, suspect.undo, [subject]);
   const own = proof.of(subject);
   if (!own) return [];

@@ -1,10 +1,20 @@
 // Other workloads that arrived or grew on the nodes that the pod could use.
 import { groupBy, memoize, sortBy } from '../model/collections.js';
-import type { Edit } from '../model/edit.js';
+import { COST, type Edit } from '../model/edit.js';
 import { createdAt } from '../model/history.js';
-import { namespaceOf } from '../model/kinds.js';
+import { namespaceOf, qualifiedName } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
-import { controllerKey, describeWorkload, ownersOf, workloadId, workloadOf, workloadPods } from '../model/owners.js';
+import {
+  childrenOf,
+  controlledPods,
+  controllerKey,
+  describeWorkload,
+  ownersOf,
+  workloadId,
+  workloadOf,
+  workloadPods,
+} from '../model/owners.js';
+import { setAt } from '../model/patch.js';
 import { isSamePod, tenancyOf } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -14,6 +24,7 @@ import { describeScaling, mayBeScaled, scalingOf } from './scaling.js';
 import { agoIfKnown, MOMENT, type Incident, type Suspect, type SuspectSource } from './suspect.js';
 
 const NEIGHBOURS_TRIED = 3;
+const PILED_UP = 3;
 /** A neighbour that has been there for longer before the pod got stuck is part of the cluster as it was. */
 const RECENT = 24 * 3_600_000;
 
@@ -74,6 +85,30 @@ function departure(workload: Pod | Workload, snapshot: Snapshot): Edit[] {
   ];
 }
 
+/** A CronJob whose runs do not end before the next starts is one holder, and grows until it is suspended. */
+function pileOf(cronJob: Workload | undefined, snapshot: Snapshot) {
+  if (cronJob?.kind !== 'CronJob') return undefined;
+  const isActive = (job: Workload): boolean => controlledPods(job, snapshot).length > 0;
+  const runs = sortBy(childrenOf(cronJob, snapshot).filter(isActive), (job) => createdAt(job) ?? 0);
+  const newest = runs.at(-1);
+  if (!newest || runs.length < PILED_UP) return undefined;
+  const suspend = (object: Workload): Edit => ({
+    type: 'patch',
+    object,
+    patch: [setAt(object, ['spec', 'suspend'], true)],
+  });
+  const edits = [cronJob, ...runs.slice(1)].map(suspend);
+  const reversal = {
+    kind: 'limitJob',
+    title: `suspend CronJob ${qualifiedName(cronJob)}, and all its runs but the oldest`,
+    notes: ['Ask its owners first. Set concurrencyPolicy: Forbid or an activeDeadlineSeconds before it is resumed.'],
+    change: { edits },
+    // New nodes would only fill with more runs.
+    cost: COST.complete,
+  };
+  return { runs: runs.length, at: createdAt(newest), edits, reversal };
+}
+
 function suspectsIn(pod: Pod, incident: Incident): Suspect[] {
   const { snapshot } = incident;
   const { chain, beyond } = ownersOf(pod, snapshot);
@@ -100,7 +135,7 @@ function suspectsIn(pod: Pod, incident: Incident): Suspect[] {
       title: `scale ${name} back to ${count(scaling.from, 'replica')}`,
       notes: ['Ask its owners first.'],
       change: { edits: undo },
-      looksMeant: true,
+      cost: COST.loosen - 1,
     };
     const message = `${describeScaling(scaling, workload, snapshot, name)}, and the new pods ${outcome}.`;
     suspects.push({
@@ -122,11 +157,22 @@ function suspectsIn(pod: Pod, incident: Incident): Suspect[] {
         `Ask its owners first. This takes back all of that release${images.length > 0 ? `, with ${listOf(images)}` : ''}.`,
       ],
       change: { edits: undo },
-      looksMeant: true,
+      cost: COST.loosen - 1,
     };
     suspects.push({ ...common, code: 'NeighbourGrew', message, at, undo, reversals: [back] });
   }
-  if (born !== undefined) {
+  const pile = pileOf(chain.at(-1), snapshot);
+  if (pile && born !== undefined) {
+    const message = `${name} has ${pile.runs} runs active at once, which ${outcome}.`;
+    suspects.push({
+      ...common,
+      code: 'NeighbourGrew',
+      message,
+      at: pile.at,
+      undo: pile.edits,
+      reversals: [pile.reversal],
+    });
+  } else if (born !== undefined) {
     const message = `${named.kind === 'CronJob' ? `A run of ${name}` : name} arrived${agoIfKnown(born, snapshot)}, and ${outcome}.`;
     suspects.push({
       ...common,

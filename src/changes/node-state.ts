@@ -1,7 +1,8 @@
 // Nodes that were cordoned, tainted or relabelled, or fell ill.
-import { nameNodesByPlace, successorPool } from '../capacity/pools.js';
+import { nameNodesByPlace } from '../capacity/pools.js';
 import { describeRejection } from '../explain/blocker-messages.js';
-import { isPoolKey, poolOf, statesAFact } from '../knowledge/pools.js';
+import { lifeOf, nameSuccessors, successorsOf } from '../knowledge/node-life.js';
+import { poolOf, statesAFact } from '../knowledge/pools.js';
 import { groupBy, isDefined, memoize, own } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
 import { createdAt, fieldOwnersOf, timeOf } from '../model/history.js';
@@ -14,15 +15,7 @@ import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { CORDON_TAINT, describeTaint, isTolerated, managedTaintPurpose } from '../model/taints.js';
 import type { Blocker } from '../predicates/blockers.js';
 import { isAboutOtherPods } from '../simulate/preemption.js';
-import {
-  agoIfKnown,
-  MOMENT,
-  referenceTo,
-  type Incident,
-  type Reversal,
-  type Suspect,
-  type SuspectSource,
-} from './suspect.js';
+import { agoIfKnown, MOMENT, referenceTo, type Incident, type Suspect, type SuspectSource } from './suspect.js';
 
 type Nodes = readonly [NodeInfo, ...NodeInfo[]];
 
@@ -45,42 +38,25 @@ function writtenAt(node: Node, field: 'taints' | 'unschedulable'): number | unde
 
 const taintsWritten = memoize((node: Node) => ({ at: writtenAt(node, 'taints') }));
 
-function told(nodes: Nodes, what: string, at: number | undefined, { snapshot }: Incident, rest = '') {
+function changeTo(nodes: Nodes, what: string, at: number | undefined, { snapshot }: Incident, rest = '') {
   const { name, isPlural, place } = nameNodesByPlace(nodes, snapshot);
   const message = `${name} ${what.replace(/^was/, isPlural ? 'were' : 'was')}${agoIfKnown(at, snapshot)}${rest}.`;
   return { message, at, objects: nodes.map(({ node }) => referenceTo(node)), event: `${what} ${place}` };
 }
 
-/** For a pool that was cordoned beside a newer one: what that lacks, and the move if only a pool's label is in the way. */
-function succession(
-  newer: readonly NodeInfo[],
-  { verdicts, workload }: Incident,
-): { rest: string; reversals: Reversal[] } {
-  const { node, blockers = [] } = verdicts.find((verdict) => verdict.node === newer[0]) ?? {};
-  const [blocker] = blockers;
-  const spec = workload && templateOf(workload).spec;
-  const moves = blockers.flatMap((each) => {
-    const value = each.reason === 'selectorMismatch' && isPoolKey(each.key) ? own(node?.labels, each.key) : undefined;
-    return each.reason === 'selectorMismatch' && value !== undefined && own(spec?.nodeSelector, each.key)
-      ? { key: each.key, value }
-      : [];
-  });
-  const pool = (node && poolOf(node.node)?.name) ?? '';
-  return {
-    rest: `, and looks replaced by pool ${pool}${node && blocker ? `, where ${node.name} ${describeRejection({ node, blocker })}` : ''}`,
-    reversals: moves.slice(0, 1).map(({ key, value }) => ({
-      kind: 'mendSelector',
-      title: `move it to pool ${pool}: select ${describeLabel(key, value)}`,
-      change: { specPatch: [setAt(spec, ['nodeSelector', key], value)] },
-    })),
-  };
+/** What stands in the way on the nodes that replace a cordoned one. */
+function succession(old: NodeInfo, newer: readonly NodeInfo[], { verdicts, snapshot }: Incident): string {
+  const { node, blockers: [blocker] = [] } = verdicts.find((verdict) => verdict.node === newer[0]) ?? {};
+  const isInTheWay = node && blocker && lifeOf(node, snapshot) !== 'booting';
+  return `, and looks replaced by ${nameSuccessors(old, newer)}${isInTheWay ? `, where ${node.name} ${describeRejection({ node, blocker })}` : ''}`;
 }
 
 function cordon(nodes: Nodes, incident: Incident): Suspect {
   const at = earliest(nodes.map(({ node }) => addedAt(node, CORDON_TAINT.key) ?? writtenAt(node, 'unschedulable')));
   const undo: Edit[] = [{ type: 'uncordon', nodes: nodes.map(({ name }) => name) }];
-  const newer = successorPool(nodes[0], incident.snapshot);
-  const { rest, reversals } = newer ? succession(newer, incident) : { rest: '', reversals: undefined };
+  const newer = successorsOf(nodes[0], incident.snapshot);
+  const isLasting = newer.length > 0;
+  const rest = isLasting ? succession(nodes[0], newer, incident) : '';
   const { name, isPlural } = nameNodesByPlace(nodes, incident.snapshot);
   const notes = [
     `Check first that ${isPlural || nodes.length > 1 ? 'they are' : `${nodes[0].name} is`} not being drained or repaired.`,
@@ -93,10 +69,10 @@ function cordon(nodes: Nodes, incident: Incident): Suspect {
   };
   return {
     code: 'NodesCordoned',
-    ...told(nodes, 'was cordoned', at, incident, rest),
+    ...changeTo(nodes, 'was cordoned', at, incident, rest),
     undo,
-    isLasting: newer !== undefined,
-    reversals: reversals ?? [uncordon],
+    isLasting,
+    reversals: isLasting ? [] : [uncordon],
   };
 }
 
@@ -124,7 +100,7 @@ function illness(nodes: Nodes, { key }: Taint, incident: Incident): Suspect {
       { type: 'patch', object: node, patch: difference(node, well) },
     ];
   });
-  return { code: 'NodesUnhealthy', ...told(nodes, what, earliest(nodes.map(since)), incident), undo };
+  return { code: 'NodesUnhealthy', ...changeTo(nodes, what, earliest(nodes.map(since)), incident), undo };
 }
 
 /** It is new if it is dated so, or if the workload runs there from a template that does not tolerate it. */
@@ -143,7 +119,12 @@ function newTaint(nodes: Nodes, taint: Taint, incident: Incident): Suspect[] {
     { kind: 'untaint', title: `remove the taint ${describeTaint(taint)} again`, notes, change: { edits: undo } },
   ];
   return [
-    { code: 'NodesTainted', ...told(nodes, `got the taint ${describeTaint(taint)}`, at, incident), undo, reversals },
+    {
+      code: 'NodesTainted',
+      ...changeTo(nodes, `got the taint ${describeTaint(taint)}`, at, incident),
+      undo,
+      reversals,
+    },
   ];
 }
 
@@ -160,14 +141,20 @@ const closedByTaint = memoize((verdicts: Incident['verdicts']) => {
   return [...groupBy(closed, ({ taint }) => `${taint.key}=${taint.value ?? ''}`).values()];
 });
 
+/** A node that is booting was never there to be lost. Cordons that will stay are told apart from the others. */
+const nodesByChange = ({ verdicts, snapshot }: Incident) =>
+  closedByTaint(verdicts).flatMap((closed) => {
+    const joined = closed.filter(({ node }) => lifeOf(node, snapshot) !== 'booting');
+    return [...groupBy(joined, ({ node }) => successorsOf(node, snapshot).length > 0).values()];
+  });
+
 export const nodeStateSuspects: SuspectSource = (incident) =>
-  closedByTaint(incident.verdicts).flatMap(([first, ...rest]) => {
+  nodesByChange(incident).flatMap(([first, ...rest]) => {
     const nodes: Nodes = [first.node, ...rest.map(({ node }) => node)];
     const purpose = managedTaintPurpose(first.taint.key);
     const ifDated = (suspect: Suspect): Suspect[] => (suspect.at === undefined ? [] : [suspect]);
     if (purpose === 'cordon') return ifDated(cordon(nodes, incident));
     if (purpose === undefined) return newTaint(nodes, first.taint, incident);
-    // A node that is still starting up was never there to be lost.
     return purpose === 'condition' || purpose === 'removal' ? ifDated(illness(nodes, first.taint, incident)) : [];
   });
 

@@ -1,14 +1,17 @@
 // Nodes that are gone. Only events tell of them, and not which pool they were in.
 import { samplesFor } from '../capacity/pools.js';
+import { requirementsIn } from '../explain/wording.js';
 import { sortBy, uniqueBy } from '../model/collections.js';
 import { lastSeen } from '../model/history.js';
-import type { Labels, Pod } from '../model/kube/index.js';
+import type { Labels, Pod, Requirement } from '../model/kube/index.js';
 import { workloadOf } from '../model/owners.js';
 import { count, listOf } from '../model/prose.js';
-import { meetsLabels } from '../model/selectors.js';
+import { describeLabel, meetsLabels } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { HOSTNAME } from '../model/well-known-labels.js';
+import { requiredTerms } from '../predicates/inter-pod-affinity/terms.js';
 import { claimsOf } from '../simulate/binder.js';
+import { isAboutOtherPods } from '../simulate/preemption.js';
 import { agoIfKnown, MOMENT, type Incident, type SuspectSource } from './suspect.js';
 
 export const NODE_REMOVALS = {
@@ -37,16 +40,34 @@ function usedNode(name: string, { snapshot, pod, running, verdicts }: Incident):
   return wasAssigned || isPinned || running.some(({ spec }) => spec.nodeName === name);
 }
 
-/** The labels that the pod's volumes need and no node has: the zone that the nodes took with them. */
-function emptiedPlaceOf(pod: Pod, snapshot: Snapshot): Labels {
-  const required = claimsOf(pod, snapshot)
+/** The labels that the pod or its volumes need and no node has: what the nodes took with them. */
+function lostLabelsOf(pod: Pod, snapshot: Snapshot): Labels {
+  const ofVolumes = claimsOf(pod, snapshot)
     .flatMap(({ spec }) => snapshot.get('PersistentVolume', spec.volumeName ?? '') ?? [])
     .flatMap(({ spec }) => spec.nodeAffinity?.required?.nodeSelectorTerms?.[0]?.matchExpressions ?? []);
+  const isLost = (each: Requirement): boolean =>
+    ['In', 'Exists'].includes(each.operator) && !snapshot.nodes.some(({ labels }) => meetsLabels(each, labels));
   return Object.fromEntries(
-    required
-      .filter((each) => each.operator === 'In' && !snapshot.nodes.some(({ labels }) => meetsLabels(each, labels)))
+    [...ofVolumes, ...requirementsIn(pod.spec)]
+      .filter(isLost)
       .map(({ key, values: [value = ''] = [] }) => [key, value]),
   );
+}
+
+/** Labels under which a copy of some node would take the pod. A rule that keeps replicas apart needs a domain of its own. */
+function standIn(
+  pod: Pod,
+  name: string,
+  lost: Labels,
+  snapshot: Snapshot,
+): { like: string; labels: Labels } | undefined {
+  const keys = [...requiredTerms(pod, 'podAntiAffinity'), ...(pod.spec.topologySpreadConstraints ?? [])];
+  const apart = Object.fromEntries(keys.map(({ topologyKey }) => [topologyKey, name]));
+  for (const labels of [lost, { ...apart, ...lost }]) {
+    const like = samplesFor(pod, snapshot, { ...labels, [HOSTNAME]: name })[0]?.[0]?.name;
+    if (like) return { like, labels };
+  }
+  return undefined;
 }
 
 export const removedNodeSuspects: SuspectSource = (incident) => {
@@ -66,9 +87,15 @@ export const removedNodeSuspects: SuspectSource = (incident) => {
     ({ name }) => name,
   );
   const [first] = gone;
-  const place = used.length > 0 ? emptiedPlaceOf(pod, snapshot) : {};
-  const like = first && samplesFor(pod, snapshot, { ...place, [HOSTNAME]: first.name })[0]?.[0];
-  if (!like) return [];
+  if (!first) return [];
+  const lost = used.length > 0 ? lostLabelsOf(pod, snapshot) : {};
+  const { like, labels } = standIn(pod, first.name, lost, snapshot) ?? {};
+  // Where no node that is left is of the same kind, nothing can be replayed, and having run there must do.
+  if (like === undefined && used.length === 0) return [];
+  const taken = Object.entries(lost)
+    .filter(([key]) => key !== HOSTNAME)
+    .map(([key, value]) => describeLabel(key, value));
+  const rest = taken.length > 0 ? `, and no node has ${listOf(taken)} now` : '';
   const names = gone.map(({ name }) => name).sort();
   const at = Math.min(...gone.map((each) => each.at));
   const together = removals.filter((each) => Math.abs(each.at - at) <= MOMENT && !names.includes(each.name));
@@ -76,16 +103,15 @@ export const removedNodeSuspects: SuspectSource = (incident) => {
   return [
     {
       code: 'NodesRemoved',
-      message: `${names.length > 1 ? 'Nodes' : 'Node'} ${listOf(names)} left the cluster${agoIfKnown(at, snapshot)}${others > 0 ? `, with ${count(others, 'other')}` : ''}.`,
+      message: `${names.length > 1 ? 'Nodes' : 'Node'} ${listOf(names)} left the cluster${agoIfKnown(at, snapshot)}${others > 0 ? `, with ${count(others, 'other')}` : ''}${rest}.`,
       at,
       objects: names.map((name) => ({ kind: 'Node', name })),
       event: 'removed',
-      undo: names.map((name) => ({
-        type: 'addNodes',
-        like: like.name,
-        count: 1,
-        labels: { ...place, [HOSTNAME]: name },
-      })),
+      undo:
+        like === undefined
+          ? []
+          : names.map((name) => ({ type: 'addNodes', like, count: 1, labels: { ...labels, [HOSTNAME]: name } })),
+      isEvident: like === undefined && !verdicts.some(({ blockers }) => blockers.every(isAboutOtherPods)),
       isCircumstantial: used.length === 0,
     },
   ];

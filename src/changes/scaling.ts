@@ -1,4 +1,5 @@
 // A workload that was given more replicas.
+import { COST } from '../model/edit.js';
 import { createdAt, fieldOwnersOf, lastSeen, timeOf } from '../model/history.js';
 import type { Deployment, Workload } from '../model/kube/index.js';
 import { workloadPods } from '../model/owners.js';
@@ -6,7 +7,7 @@ import { count } from '../model/prose.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { autoscalerOf } from '../model/workload-status.js';
 import { claimsOf } from '../simulate/binder.js';
-import { newestReplicaSet } from '../simulate/revisions.js';
+import { newestReplicaSet, replicaSetsOf } from '../simulate/revisions.js';
 import { agoIfKnown, MOMENT, referenceTo, type SuspectSource } from './suspect.js';
 
 const SCALED = /Scaled (up|down) replica set (\S+)(?: from (\d+))? to (\d+)(?: from (\d+))?/;
@@ -34,7 +35,12 @@ function scalingsInEvents(deployment: Deployment, snapshot: Snapshot): Scaling[]
       : [];
   });
   const lastOther = steps.find(({ isUp }) => !isUp)?.at ?? 0;
-  return steps.filter(({ isUp, from, at }) => isUp && from > 0 && at > lastOther + MOMENT).sort((a, b) => b.to - a.to);
+  // A ReplicaSet also starts from none when it is made, or rolled back to.
+  const [set, ...earlier] = replicaSetsOf(deployment, snapshot).toReversed();
+  const idleUntil = set && earlier.every(({ spec }) => spec.replicas === 0) ? (createdAt(set) ?? Infinity) : Infinity;
+  return steps
+    .filter(({ isUp, from, at }) => isUp && (from > 0 || at > idleUntil + MOMENT) && at > lastOther + MOMENT)
+    .sort((a, b) => b.to - a.to);
 }
 
 /** When `replicas` was last written, by someone who writes nothing else or by an autoscaler. */
@@ -93,14 +99,14 @@ export const mayBeScaled = (workload: Workload, snapshot: Snapshot): boolean =>
 
 export const scalingSuspects: SuspectSource = ({ workload, snapshot, running }) => {
   const scaling = workload && scalingOf(workload, snapshot, running.length);
-  if (!scaling) return [];
+  if (!workload || !scaling?.from) return [];
   const replicas = Math.max(scaling.from, running.length);
   const back = {
     kind: 'scale',
     title: `scale back to the ${count(replicas, 'replica')} that fit`,
     notes: ['This ends the wait, and adds no capacity.'],
     change: { edits: [{ type: 'scale', object: workload, replicas }] },
-    looksMeant: true,
+    cost: COST.loosen,
   } as const;
   return [
     {

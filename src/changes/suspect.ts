@@ -44,8 +44,8 @@ export interface Reversal {
   notes?: readonly string[];
   /** `edits` to anything, or a patch of the pod's own spec. */
   change: { edits: readonly Edit[] } | { specPatch: Patch };
-  /** Whoever made the change probably wanted it. */
-  looksMeant?: boolean;
+  /** Set where whoever made the change probably wanted it, so that taking it back is not the cheapest fix. */
+  cost?: number;
 }
 
 /** A change that the cluster records, and that may be to blame. */
@@ -62,6 +62,8 @@ export interface Suspect extends Pick<Change, 'message' | 'objects'> {
   isOfNeighbour?: boolean;
   /** For a template: going back by one revision is enough. */
   isOfLastRevision?: boolean;
+  /** No replay can undo it, and the cluster shows it to be the cause. It is blamed, but not proven. */
+  isEvident?: boolean;
   /** Only its timing speaks for it, so any other change is the better explanation. */
   isCircumstantial?: boolean;
   /** Nobody is going to take it back, so waiting for that does not help. */

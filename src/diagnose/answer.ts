@@ -36,6 +36,8 @@ export interface Answer {
   event?: string;
   /** The filters were replayed for it. */
   isReplayed?: boolean;
+  /** The workload whose Pending pods' trouble it tells too. */
+  speaksFor?: string;
   /** What a plan may do for it. */
   recovery?: Omit<StuckWorkload, 'sizing'>;
 }
@@ -93,15 +95,19 @@ export function answerOf(identity: Identity, explanation: Explanation, changes: 
   };
 }
 
-const causesOf = (findings: readonly Finding[]): Cause[] =>
-  findings.map(({ code, message, rules, evidence, bars, prevention }) => ({
+/** No line of evidence is given twice. */
+function causesOf(findings: readonly Finding[]): Cause[] {
+  const said = new Set<string>();
+  const isNews = (line: string): boolean => !said.has(line) && Boolean(said.add(line));
+  return findings.map(({ code, message, rules, evidence, bars, prevention }) => ({
     code,
     message,
     rules,
-    evidence,
+    evidence: evidence?.filter(isNews),
     bars,
     prevention,
   }));
+}
 
 /** The causes' evidence, and the best ways out. Where there is none, it says why. */
 export function detailsOf({ verdict, waitHelps, findings }: Explanation, ways: WaysOut, spelling: Spelling) {

@@ -15,6 +15,7 @@ import type { Scope } from './query.js';
 import type { Survey } from './survey.js';
 import { describeUnread, failedRead } from './unread.js';
 import { WEBHOOK_NOTE } from './what-if.js';
+import { underWorkloads } from './workload-answer.js';
 
 /** These only add detail or further fixes, and few dumps hold them. */
 const SELDOM_DUMPED: readonly Kind[] = [
@@ -104,7 +105,8 @@ function planOf({ answers, snapshot }: Survey, { targets, spelling, progress }: 
   return planFor(workloads, snapshot, spelling, () => progress?.('Replaying a plan'));
 }
 
-export function reportOf(survey: Survey, scope: Scope): Report {
+export function reportOf(found: Survey, scope: Scope): Report {
+  const survey = { ...found, answers: underWorkloads(found.answers) };
   const pods = survey.answers.map(({ report }) => report);
   const hypothetical = pods.some((pod) => pod.placement);
   const replayed = survey.answers.some(({ isReplayed, report }) => isReplayed ?? report.focus);

@@ -1,4 +1,3 @@
-import { blame } from '../changes/index.js';
 import type { Source } from '../cluster/source.js';
 import { awaitsNode } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
@@ -7,20 +6,16 @@ import { explainMissingPods, missingPodsNeeds } from '../explain/missing-pods/in
 import { PLACEMENT_STAGE } from '../explain/registry.js';
 import { mayBeLost, terminationNeeds } from '../explain/terminating.js';
 import { waitNeedsOf } from '../explain/waits/index.js';
-import { adviceOnly } from '../fixes/index.js';
 import { memoize, unique, uniqueBy } from '../model/collections.js';
-import { namespaceOf } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { podsOf } from '../model/owners.js';
 import { isPending, isTerminating } from '../model/pods.js';
 import { needKey, type Need, type Read } from '../model/reads.js';
-import type { Focus } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { impactOf } from '../model/workload-status.js';
 import { usesDevices } from '../predicates/dynamic-resources/claims.js';
 import { loadDeviceSelectors } from '../predicates/dynamic-resources/selectors.js';
 import { answerPods, oneOfEachShape } from './alike.js';
-import { answerOf, detailsOf, type Answer } from './answer.js';
+import type { Answer } from './answer.js';
 import { answerByCause, areManyWorkloads, sharedRejections } from './by-cause.js';
 import { readCustomOwners, requireCustom } from './custom-targets.js';
 import { lateNeeds, podNeeds, when } from './needs.js';
@@ -33,6 +28,7 @@ import { findSubjects, selectionNeeds, type Subjects } from './subjects.js';
 import { isCustom } from './targets.js';
 import { failedRead } from './unread.js';
 import { sketchOf, tryOut, whatIfNeeds } from './what-if.js';
+import { workloadAnswer } from './workload-answer.js';
 
 /** The answers at one moment, and what they rest on. */
 export interface Survey {
@@ -97,22 +93,6 @@ function subjectNeeds(scope: Scope, snapshot: Snapshot): Need[] {
   return uniqueBy(needs, needKey);
 }
 
-function entryFor(
-  workload: Workload,
-  explanation: Explanation,
-  snapshot: Snapshot,
-  { spelling }: Scope,
-  focus?: Focus,
-): Answer {
-  const identity = { kind: workload.kind, namespace: namespaceOf(workload), name: workload.metadata.name };
-  const { verdict, findings } = explanation;
-  const isRefused = verdict === 'blocked' && findings[0]?.traits.overResourceLimit;
-  const answer = answerOf(identity, explanation, isRefused ? blame(workload, [], snapshot) : []);
-  const details = detailsOf(explanation, adviceOnly({ subject: workload, snapshot, findings }), spelling);
-  const impact = verdict === 'blocked' ? impactOf(workload, snapshot) : undefined;
-  return { ...answer, report: { ...answer.report, ...details, scaleUps: undefined, focus, impact } };
-}
-
 /** An entry for the workload itself, when it lacks pods. */
 function answerWorkload(workload: Workload, snapshot: Snapshot, scope: Scope): Answer[] {
   const [trial] = needsTrial(workload, snapshot, scope) ? tryOut([workload], snapshot, scope) : [];
@@ -120,7 +100,7 @@ function answerWorkload(workload: Workload, snapshot: Snapshot, scope: Scope): A
   // That its pod would fit is no all-clear for a workload which should long have made it.
   const trialSaysMore = isUnexplained(explanation) && (trial?.report.verdict === 'blocked' || explanation?.waitHelps);
   if (trial && (!explanation || trialSaysMore)) return [trial];
-  return explanation ? [entryFor(workload, explanation, snapshot, scope, trial?.report.focus)] : [];
+  return explanation ? [workloadAnswer(workload, explanation, snapshot, scope, trial?.report.focus)] : [];
 }
 
 function answerSubjects(
@@ -139,7 +119,7 @@ function answerSubjects(
     ...named.flatMap(({ entries }) => entries),
     ...suspects.flatMap((workload) => {
       const explanation = explainSuspect(workload, snapshot);
-      return explanation ? entryFor(workload, explanation, snapshot, scope) : [];
+      return explanation ? workloadAnswer(workload, explanation, snapshot, scope) : [];
     }),
     ...answerPods(suspectPods, snapshot, { ...scope, node: undefined }).filter(
       ({ report }) => report.verdict === 'blocked',

@@ -110,16 +110,20 @@ export interface Update {
   started: boolean;
 }
 
-/** What counts as a change. Ages and amounts move all the time, and do not. */
+/** What counts as a change. Ages and amounts move all the time, and a pod's replacement has another name. */
 const diagnosisOf = ({ answers }: Survey): string =>
-  JSON.stringify(
-    answers.map(({ report, findings }) => [
-      report.verdict === 'running' ? (report.owner ?? report.name) : [report.namespace, report.name, report.node],
-      report.verdict,
-      report.waitHelps,
-      findings.map(({ code, culprit }) => [code, culprit]),
-    ]),
-  );
+  answers
+    .map(({ report: { namespace, owner, name, verdict, waitHelps }, findings }) =>
+      JSON.stringify([
+        namespace,
+        owner ?? name,
+        verdict,
+        waitHelps,
+        findings.map(({ code, culprit }) => [code, culprit]),
+      ]),
+    )
+    .sort()
+    .join();
 
 const hasStarted = ({ answers, snapshot }: Survey, scope: Scope): boolean =>
   answers.every(({ report }) => report.verdict === 'running') &&

@@ -6,9 +6,8 @@ import type { Pod } from '../model/kube/index.js';
 import { idOf, workloadId, workloadPods } from '../model/owners.js';
 import { controllerOf, isPending, isSimulated, isTerminating, schedulingShape } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { CORDON_TAINT } from '../model/taints.js';
-import type { Blocker } from '../predicates/blockers.js';
 import { prepareFilters } from '../predicates/index.js';
+import { isCordon } from '../predicates/node-state.js';
 import { budgetsOf, podsUnder } from '../simulate/budgets.js';
 import { hasTopologyRules } from '../simulate/cluster-state.js';
 import { podsToEvict, unscheduled } from '../simulate/drain.js';
@@ -30,9 +29,6 @@ export const lacksNode = (pod: Pod): boolean => !pod.spec.nodeName && isPending(
 /** What one replay costs. Making and deleting a pod is like trying it on 300 nodes. */
 export const workOf = ({ evicted, displaced, snapshot }: Maintenance): number =>
   (evicted.length + displaced.length) * (snapshot.nodes.length + 300);
-
-const isCordon = (blocker: Blocker): boolean =>
-  blocker.reason === 'cordoned' || (blocker.reason === 'untoleratedTaint' && blocker.taint.key === CORDON_TAINT.key);
 
 /** One of each shape, if any of the nodes is cordoned already. */
 export const mayBeDisplaced = (nodes: readonly string[], snapshot: Snapshot): Pod[] =>

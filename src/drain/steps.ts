@@ -1,9 +1,10 @@
 // What to do first, so that the drain finishes and strands nothing.
 import { estimateNodes, fewestNodes, type NewNodes, type NodeEstimate } from '../capacity/fewest-nodes.js';
-import { nodesOfPool, samplesFor, zoneOf } from '../capacity/pools.js';
+import { samplesFor } from '../capacity/pools.js';
 import { newNodesStep } from '../fixes/scale-ups.js';
 import { commandsFor, type Spelling } from '../fixes/spell/commands.js';
 import { undoOf } from '../fixes/undo.js';
+import { nodesOfPool, zoneOf } from '../knowledge/node-life.js';
 import { poolOf } from '../knowledge/pools.js';
 import { sortBy, uniqueBy } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';

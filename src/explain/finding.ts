@@ -64,8 +64,9 @@ export class Finding {
   readonly nodes?: readonly NodeInfo[];
   /** Null if not known. Left out where waiting does not help. */
   readonly waitHelps?: boolean | null;
-  /** For a node that is on its way: when its autoscaler gives up, and how many it asked for. */
+  /** When to stop waiting for what is `awaited`: by default some nodes, `nodesComing` of them. */
   readonly waitUntil?: number;
+  readonly awaited?: string;
   readonly nodesComing?: number;
   /** The pod gets no node while this lasts, whatever the filters say. */
   readonly holdsPod?: boolean;

@@ -34,7 +34,7 @@ export const TERMINATION_CAUSES = defineCauses('workloads', {
 const OUT_OF_SERVICE = 'node.kubernetes.io/out-of-service';
 
 /** How long after its grace period a kubelet or a controller may take to let a pod go. */
-const PATIENCE_MS = 2 * 60_000;
+export const PATIENCE_MS = 2 * 60_000;
 
 export type StuckPod = { pod: Pod } & (
   { heldBy: 'unreachableNode'; node: Node } | { heldBy: 'finalizer' | 'kubelet'; node?: Node }

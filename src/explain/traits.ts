@@ -33,6 +33,8 @@ export interface Traits {
   newNodeHidesIt?: true;
   /** It shows that an autoscaler's group suits the pod, and whether that group can still grow. */
   nodeGroup?: 'mayGrow' | 'atMaximum';
+  /** The cloud has just failed to make a node, so none is asked for. */
+  cloudRefuses?: true;
   /** The simulator judges this hold again after an edit. Any other hold is taken to outlast the edit. */
   simulated?: true;
   /** No running scheduler answers to the pod's `schedulerName`. */

@@ -137,10 +137,10 @@ export const reversalsOf = (subject: Subject, changes: readonly Blamed[]): Draft
     .slice(0, CHANGES_TAKEN_BACK)
     .flatMap(({ reversals = [] }) => reversals)
     .filter(({ change }) => !('edits' in change) || change.edits.every(canBeMade))
-    .map(({ change, looksMeant, ...step }, rank) =>
+    .map(({ change, cost, ...step }, rank) =>
       extend(emptyDraft(subject), {
         ...step,
-        cost: (looksMeant ? COST.loosen - 1 : COST.undo) + rank / 10,
+        cost: (cost ?? COST.undo) + rank / 10,
         edit: 'edits' in change ? clusterEdit(...change.edits) : specEdit(...change.specPatch),
       }),
     );

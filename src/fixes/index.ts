@@ -32,33 +32,32 @@ const adviceFor = (goal: Goal): Candidate[] =>
 /** Only what the causes propose. Nothing is searched for. */
 export const adviceOnly = (goal: Goal): WaysOut => ({
   goal,
-  ranked: rank({ candidates: adviceFor(goal), changes: [], snapshot: goal.snapshot }),
+  ranked: rank({ candidates: adviceFor(goal), changes: [], goal }),
 });
 
-const nodeOnItsWay = ({ findings, waitHelps }: Explanation): Finding | undefined =>
+const awaitedFinding = ({ findings, waitHelps }: Explanation): Finding | undefined =>
   waitHelps === true ? findings.find(({ waitUntil }) => waitUntil !== undefined) : undefined;
 
-function waiting({ waitUntil = 0, nodesComing }: Finding, newNodes: Candidate | undefined): Candidate {
+function waiting({ waitUntil = 0, nodesComing, awaited, traits }: Finding, newNodes: Candidate | undefined): Candidate {
   const needed = totalOf(newNodes?.proposal.edits ?? []);
-  const reach =
-    nodesComing === undefined || nodesComing >= needed
-      ? `In the replay, ${count(needed, 'new node')} ${needed === 1 ? 'places' : 'place'} all of its pods.`
-      : `${count(nodesComing, 'node')} will place only some of its pods. It needs ${needed}, so the autoscaler must ask again.`;
+  const isEnough = nodesComing === undefined || nodesComing >= needed;
+  const reach = isEnough
+    ? `In the replay, ${count(needed, 'new node')} ${needed === 1 ? 'places' : 'place'} all of its pods.`
+    : `${count(nodesComing, 'node')} will place only some of its pods. It needs ${needed}${traits.nodeGroup ? ', so the autoscaler must ask again' : ''}.`;
   const next = newNodes?.proposal.title ?? "look at the autoscaler's log and the cloud's quota";
   return unproven({
-    title: `do nothing until ${new Date(waitUntil).toISOString().slice(11, 16)} UTC: a node is on its way`,
-    kinds: ['wait'],
+    title: `do nothing until ${new Date(waitUntil).toISOString().slice(11, 16)} UTC: ${awaited ?? 'a node is on its way'}`,
+    kinds: isEnough || traits.nodeGroup ? ['wait', 'enoughComing'] : ['wait'],
     cost: 0,
-    notes: present([
-      newNodes && nodesComing !== undefined && reach,
-      `If none has come by then, ask again, or ${next}.`,
-    ]),
+    notes: awaited
+      ? ['If that has not happened by then, ask again.']
+      : present([newNodes && nodesComing !== undefined && reach, `If none has come by then, ask again, or ${next}.`]),
   });
 }
 
 /** Whether a plan should try new nodes for it. Nothing is replayed. */
 export const wantsNewNodes = (stuck: Case, explanation: Explanation): boolean =>
-  mayNodesHelp(stuck, explanation) && !nodeOnItsWay(explanation);
+  mayNodesHelp(stuck, explanation) && !awaitedFinding(explanation);
 
 /** `countsNodes` is false among many workloads: the others would fill this one's new nodes, so only a plan counts them. */
 export function findWaysOut(
@@ -71,7 +70,7 @@ export function findWaysOut(
   const subject = subjectOf(stuck);
   const goal = goalOf(subject, explanation.findings);
   const newNodes = countsNodes && mayNodesHelp(stuck, explanation) ? newNodesFor(stuck, goal, spelling) : undefined;
-  const coming = nodeOnItsWay(explanation);
+  const coming = awaitedFinding(explanation);
   const helm = helmRollback(stuck.owners.top, changes[0], spelling);
   const { found, whyNone } = searchFixes(subject, explanation, changes, goal);
   const candidates = present([
@@ -81,5 +80,5 @@ export function findWaysOut(
     ...found,
     ...adviceFor(goal),
   ]);
-  return { goal, ranked: rank({ candidates, changes, snapshot: stuck.snapshot }), whyNone, countsNodes };
+  return { goal, ranked: rank({ candidates, changes, goal }), whyNone, countsNodes };
 }

@@ -196,8 +196,9 @@ export function judge(
 /** A cause's proposal is proven if it has a cost and holds up. Otherwise it is advice, replayed only for its harm. */
 export function judgeAdvice(proposal: Proposal, goal: Goal): Candidate {
   const { cost, edits = [] } = proposal;
+  if (edits.length === 0) return unproven(proposal);
   // Only what the simulator sees to be wrong can it show to be mended.
   const judged = cost !== undefined && lackingUnedited(goal) > 0 ? judge(proposal, goal) : undefined;
   if (judged && !isSetback(judged)) return judged;
-  return unproven({ ...proposal, cost: undefined }, [], edits.length > 0 ? prove(goal.snapshot, edits, []) : undefined);
+  return unproven({ ...proposal, cost: undefined }, [], prove(goal.snapshot, edits, []));
 }

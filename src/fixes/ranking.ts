@@ -1,12 +1,13 @@
 // The one ranking: which candidates are offered, and which comes first.
+import { totalOf } from '../capacity/fewest-nodes.js';
 import type { Blamed } from '../changes/index.js';
-import { isDefined, sortBy, unique, uniqueBy } from '../model/collections.js';
+import { isDefined, memoize, sortBy, unique, uniqueBy } from '../model/collections.js';
 import { COST } from '../model/edit.js';
 import { podsOf } from '../model/owners.js';
 import { fingerprint } from '../model/patch.js';
 import { isPlaced } from '../model/pods.js';
-import type { Snapshot } from '../model/snapshot.js';
-import { does, harmsSeverely, type Candidate } from './judge.js';
+import { impactOf } from '../model/workload-status.js';
+import { does, harmsSeverely, type Candidate, type Goal } from './judge.js';
 
 const MOST_SHOWN = 3;
 
@@ -18,7 +19,7 @@ export interface Choice {
   candidates: readonly Candidate[];
   /** Most to blame first. */
   changes: readonly Blamed[];
-  snapshot: Snapshot;
+  goal: Goal;
 }
 
 export const isWhole = (candidate: Candidate): boolean =>
@@ -43,11 +44,14 @@ const bringsNodes = (choice: Choice): boolean => offers(choice, 'newNodes', 'wai
 /** A candidate that any of these holds for is not offered. */
 const LEFT_OUT: Record<string, (candidate: Candidate, choice: Choice) => boolean> = {
   uncordonsRetiredNodes: (candidate, choice) =>
-    does(candidate, 'uncordon') &&
-    choice.changes[0]?.isLasting === true &&
-    choice.candidates.some((other) => other.isProven && !does(other, 'uncordon')),
+    does(candidate, 'uncordonRetired') &&
+    (offers(choice, 'wait') || choice.candidates.some((other) => other.isProven && !does(other, 'uncordonRetired'))),
 
-  addsNodesThatAreComing: (candidate, choice) => does(candidate, 'newNodes') && offers(choice, 'wait'),
+  asksCloudThatHasNone: (candidate, { goal }) =>
+    (does(candidate, 'newNodes') || does(candidate, 'askForNode')) &&
+    goal.findings.some(({ traits }) => traits.cloudRefuses),
+
+  addsNodesThatAreComing: (candidate, choice) => does(candidate, 'newNodes') && offers(choice, 'enoughComing'),
 
   // A request that ran well until something else changed is not what is wrong.
   cutsRequestThatRan: (candidate, choice) =>
@@ -73,7 +77,7 @@ const LEFT_OUT: Record<string, (candidate: Candidate, choice: Choice) => boolean
 };
 
 /** The backlog of a Job that took the room would take that of new nodes too. */
-function stopsBacklog(candidate: Candidate, { changes: [culprit], snapshot }: Choice): boolean {
+function stopsBacklog(candidate: Candidate, { changes: [culprit], goal: { snapshot } }: Choice): boolean {
   const [neighbour] = culprit?.isOfNeighbour ? culprit.objects : [];
   const job = neighbour?.kind === 'Job' ? snapshot.get('Job', neighbour.name, neighbour.namespace) : undefined;
   if (!job || !candidate.isProven || !does(candidate, 'limitJob')) return false;
@@ -81,12 +85,35 @@ function stopsBacklog(candidate: Candidate, { changes: [culprit], snapshot }: Ch
   return completions - (job.status?.succeeded ?? 0) > podsOf(job, snapshot).filter(isPlaced).length;
 }
 
+const stateOf = memoize(({ subject, snapshot }: Goal) => ({ state: impactOf(subject, snapshot)?.state }));
+
+/**
+ * What new nodes cost beside an edit. They are what a workload that has outgrown its room needs, though each is paid
+ * for. One that is down cannot wait for them, and one that serves in full need not buy them.
+ */
+export function costOfNodes(nodes: number, goal: Goal): number {
+  const { state = 'degraded' } = stateOf(goal);
+  return Math.min(COST.loosen - 0.1, (state === 'degraded' ? COST.supply : COST.loosen - 0.5) + 0.4 * (nodes - 1));
+}
+
+/** Helm's rollback stands for the one that was replayed. New nodes that no command brings are as slow as advice. */
+const isQuickWayBack = (candidate: Candidate): boolean =>
+  does(candidate, 'helm') ||
+  (candidate.isProven &&
+    !harmsSeverely(candidate) &&
+    costOf(candidate) < COST.lastResort &&
+    !does(candidate, 'nodesByHand'));
+
 /** Each rule decides only where those before it find no difference. The lower number comes first. */
 const ORDER: Record<string, (candidate: Candidate, choice: Choice) => number> = {
-  waitingFirst: (candidate) => Number(!does(candidate, 'wait')),
-  cheapestFirst: (candidate, choice) =>
-    Math.min(costOf(candidate), stopsBacklog(candidate, choice) ? COST.complete : Infinity),
-  mostPodsFirst: ({ places }) => -(places?.placed ?? 0),
+  waitWhereThatHelps: (candidate) => Number(!does(candidate, 'wait')),
+  quickestWhileDown: (candidate, { goal }) => Number(stateOf(goal).state === 'down' && !isQuickWayBack(candidate)),
+  cheapest: (candidate, choice) => {
+    if (stopsBacklog(candidate, choice)) return Math.min(costOf(candidate), COST.complete);
+    const nodes = totalOf(candidate.proposal.edits ?? []);
+    return costOf(candidate) + (nodes > 0 ? costOfNodes(nodes, choice.goal) - COST.supply : 0);
+  },
+  mostPods: ({ places }) => -(places?.placed ?? 0),
 };
 
 const firstAction = ({ proposal: { edits = [], calls = [], title } }: Candidate): string =>

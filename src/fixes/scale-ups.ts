@@ -1,10 +1,11 @@
 // New nodes as a fix: how many, where, and how to get them.
 import { estimateNodes, fewestNodes, totalOf, type NewNodes } from '../capacity/fewest-nodes.js';
-import { isHealthy, nodesOfPool, samplesFor, zoneOf } from '../capacity/pools.js';
+import { samplesFor } from '../capacity/pools.js';
 import type { Case } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
 import type { Finding } from '../explain/finding.js';
 import { isOpen } from '../explain/rejections.js';
+import { isNodeReady, nodesOfPool, zoneOf } from '../knowledge/node-life.js';
 import { groupsByPool, poolOf, type Pool } from '../knowledge/pools.js';
 import { PLACEHOLDER, PROVIDERS, type PoolResize, type Provider } from '../knowledge/providers.js';
 import { groupBy, isDefined, own, unique } from '../model/collections.js';
@@ -74,7 +75,7 @@ function countPerZone({ edits, zoneMatters }: NewNodes, nodes: readonly NodeInfo
     return (sample && zones.get(zoneOf(sample))?.length) ?? 0;
   };
   const wanted = zoneMatters ? edits.map(({ like, count: more }) => sizeAt(like) + more) : [];
-  const open = [...zones.values()].filter((zone) => zone.some(isHealthy)).map(({ length }) => length);
+  const open = [...zones.values()].filter((zone) => zone.some(isNodeReady)).map(({ length }) => length);
   const held = open.reduce((sum, size) => sum + size, totalOf(edits));
   const even = open.length > 0 ? Math.ceil(held / open.length) : sizeAt(edits[0]?.like ?? '') + totalOf(edits);
   return Math.max(even, ...wanted, ...[...zones.values()].map(({ length }) => length));
@@ -182,7 +183,7 @@ function newNodesProposal(newNodes: NewNodes, snapshot: Snapshot, spelling: Spel
       : growPool(pool, newNodes, sample, snapshot, spelling, sizing);
   const facts = pool && PROVIDERS[pool.provider];
   const spansZones = zoneMatters && facts && !facts.isCountedPerZone && !facts.nodesMadeBy;
-  const sick = samples.filter((each) => !isHealthy(each)).map((each) => zoneOf(each) ?? each.name);
+  const sick = samples.filter((each) => !isNodeReady(each)).map((each) => zoneOf(each) ?? each.name);
   const notes = [
     ...how.notes,
     ...(spansZones ? ['A pool that spans zones chooses where a node goes: check that they come up there.'] : []),
@@ -190,7 +191,7 @@ function newNodesProposal(newNodes: NewNodes, snapshot: Snapshot, spelling: Spel
   ];
   return {
     title: `add ${count(added, 'node')} ${pool ? `to pool ${pool.name}` : `like ${sample?.name ?? ''}`}${where}`,
-    kinds: ['newNodes'],
+    kinds: pool ? ['newNodes'] : ['newNodes', 'nodesByHand'],
     cost: COST.supply,
     edits,
     commands: how.commands,

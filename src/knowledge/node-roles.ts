@@ -46,7 +46,8 @@ function asksFor(role: NodeRole, { spec }: Pod): boolean {
   );
 }
 
-const isOrdinary = (pod: Pod): boolean =>
+/** Not one that comes with the node or the cluster. */
+export const isOrdinary = (pod: Pod): boolean =>
   !['DaemonSet', 'Node'].includes(controllerOf(pod)?.kind ?? '') &&
   !namespaceOf(pod).startsWith('kube-') &&
   priorityOf(pod) < SYSTEM_PRIORITY &&

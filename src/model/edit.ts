@@ -50,8 +50,8 @@ export type Edit =
       byController?: boolean;
     }
   | { type: 'copy'; object: StorageClass; name: string }
-  /** Of a kind that needs nothing but a name, such as a ServiceAccount. */
-  | { type: 'create'; object: NamedObject }
+  /** Of a kind that kubectl makes from a name and `flags`, such as a ServiceAccount. */
+  | { type: 'create'; object: NamedObject; flags?: readonly string[] }
   /** Anything but a pod. A workload's pods stay. */
   | { type: 'remove'; object: NamedObject }
   /** A manifest. With `replaces`, the pods of the version that is there go at once. */
@@ -83,7 +83,7 @@ export interface KubectlCall {
 export interface Proposal {
   /** An instruction in lower case: "uncordon worker-a". */
   title: string;
-  /** One of `COST`. With it, the edits are put to the prover. Without it, this is advice, replayed only for its harm. */
+  /** One of `COST`. With it, any edits are put to the prover. Without it, they are replayed only for their harm. */
   cost?: number;
   edits?: readonly Edit[];
   /** Replayed after `edits`, as if a command could make them. */

@@ -2,6 +2,7 @@
 import type { PodSpec } from '../model/kube/index.js';
 import { CORDON_TAINT, isTolerated, untoleratedTaints } from '../model/taints.js';
 import type { Behaviour } from '../model/versions.js';
+import type { Blocker } from './blockers.js';
 import { PASSED, type Predicate } from './predicate.js';
 
 export const nodeName: Predicate<'NodeName'> = ({ pod }) => {
@@ -52,3 +53,6 @@ export const nodeDeclaredFeatures: Predicate<'NodeDeclaredFeatures'> = ({ pod, b
     return features.length > 0 ? [{ rule: 'NodeDeclaredFeatures', reason: 'featuresMissing', features }] : PASSED;
   };
 };
+
+export const isCordon = (blocker: Blocker): boolean =>
+  blocker.reason === 'cordoned' || (blocker.reason === 'untoleratedTaint' && blocker.taint.key === CORDON_TAINT.key);

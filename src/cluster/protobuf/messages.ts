@@ -105,7 +105,10 @@ const status = message({
   1: quantities('capacity'),
   2: quantities('allocatable'),
   4: repeated('conditions', message(CONDITION)),
-  7: kept('nodeInfo', message({ 9: kept('operatingSystem', text), 10: kept('architecture', text) })),
+  7: kept(
+    'nodeInfo',
+    message({ 7: kept('kubeletVersion', text), 9: kept('operatingSystem', text), 10: kept('architecture', text) }),
+  ),
   14: repeated('declaredFeatures', text),
 });
 

@@ -9,6 +9,7 @@ import type { Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { nearNames } from '../../model/near-names.js';
 import { podsOf, templateOf } from '../../model/owners.js';
+import { priorityOf } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -102,6 +103,22 @@ function constraintViolated({ refusal, workload, because }: RefusedWorkload): Fi
   });
 }
 
+/** Admission wrote the class's value into each pod that is still running. */
+function asItsPodsShow(name: string, { workload, snapshot }: RefusedWorkload): Proposal | undefined {
+  const { spec } =
+    podsOf(workload, snapshot).find((pod) => priorityOf(pod) !== 0 && (pod.spec.priorityClassName ?? name) === name) ??
+    {};
+  if (!spec) return undefined;
+  const { priority: value = 0, preemptionPolicy } = spec;
+  const flags = [`--value=${value}`, ...(preemptionPolicy === 'Never' ? ['--preemption-policy=Never'] : [])];
+  const object = { kind: 'PriorityClass', metadata: { name }, value, preemptionPolicy };
+  return {
+    title: `create PriorityClass ${name} again, with the value that its running pods have`,
+    edits: [{ type: 'create', object, flags }],
+    notes: [RETRY_NOTE],
+  };
+}
+
 function classMissing(kind: 'PriorityClass' | 'RuntimeClass', refused: RefusedWorkload): Finding {
   const { refusal, snapshot, because } = refused;
   const { name } = refusal;
@@ -119,7 +136,9 @@ function classMissing(kind: 'PriorityClass' | 'RuntimeClass', refused: RefusedWo
     evidence: [names.length > 0 && `The cluster has ${listOf(names, 5)}.`],
     advice: [
       near && { title: `if ${near} was meant, name it ${inTemplate(refused)}` },
-      { title: `have an administrator create ${kind} ${name}` },
+      (kind === 'PriorityClass' && asItsPodsShow(name, refused)) || {
+        title: `have an administrator create ${kind} ${name}`,
+      },
     ],
   });
 }

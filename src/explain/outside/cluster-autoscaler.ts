@@ -30,7 +30,7 @@ export const SCALE_UP_CAUSES = defineCauses('capacity', {
    * claim that fails, so its claims are counted from the first, and a pool whose nodes do not register is named. Both
    * try again, but a quota or a stock-out needs a person.
    */
-  ScaleUpFailed: { nodeGroup: 'mayGrow' },
+  ScaleUpFailed: { nodeGroup: 'mayGrow', cloudRefuses: true },
   /**
    * By the `NotTriggerScaleUp` event, a node group is at its maximum size, the cluster is at its limit, or a setting
    * such as the expander rules the group out. The event names no group, and tells every pod of all that are full or

@@ -13,7 +13,7 @@ import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { isLeaving } from '../terminating.js';
 import { describeDomain, HAS, LACKS, namePods, namePodsIn, valuesOf } from '../wording.js';
 import { explainEach, nearTopologyKey, nodesThat, theNodes, type PlacementContext, type Rejected } from './context.js';
-import { oneReplicaAdvice } from './node-count.js';
+import { moveHolder } from './node-count.js';
 
 export const AFFINITY_CAUSES = defineCauses('scheduling', {
   /**
@@ -189,7 +189,7 @@ function avoids(rejected: Repelled): Finding {
         : `The rule avoids ${describeRule(term)}.`,
       namespaceFault(rejected, term, holders),
     ],
-    advice: () => oneReplicaAdvice(rejected, holders[0]?.[0]),
+    advice: () => [moveHolder(rejected, rejected.node, holders[0]?.[0])],
   });
   return withLeaving(finding, rejected);
 }

@@ -1,23 +1,23 @@
 // Advice where the cluster has too few nodes: the node to add, or one replica for its only node.
-import { operatorOf } from '../../knowledge/owners.js';
 import { sortBy, unique } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { Pod } from '../../model/kube/index.js';
-import { revisionOf } from '../../model/owners.js';
-import { claimNamesOf, isPlaced, isReady, isTerminating } from '../../model/pods.js';
+import type { Pod, Requirement } from '../../model/kube/index.js';
+import { claimNamesOf, controllerOf, isPlaced } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import { podRequests } from '../../model/requests.js';
-import { describeRequirement } from '../../model/selectors.js';
+import { describeRequirement, meetsLabels } from '../../model/selectors.js';
+import type { NodeInfo } from '../../model/snapshot.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
 import type { BlockerOf } from '../../predicates/blockers.js';
 import { attachmentHolder } from '../../simulate/binder.js';
-import { isSibling, type Case } from '../case.js';
+import type { Case } from '../case.js';
 import { defineCauses, present, type Finding } from '../finding.js';
 import { rejectionsOf } from '../rejections.js';
 import { chainsOf } from '../storage/chain.js';
-import { describeDomain, describeSelection } from '../wording.js';
+import { isNodeKey } from '../storage/topology.js';
+import { describeDomain, describeSelection, requirementsIn } from '../wording.js';
 import type { PlacementContext } from './context.js';
 
 export const NO_NODE_CAUSES = defineCauses('scheduling', {
@@ -40,11 +40,14 @@ function room({ pod, behaviour }: Case): string | false {
   return amounts.length > 0 && `${listOf(amounts, amounts.length)} free after its DaemonSets`;
 }
 
+const volumeRequirements = (situation: Case): Requirement[] =>
+  chainsOf(situation).flatMap(
+    (chain) =>
+      (chain.claim && chain.volume?.spec.nodeAffinity?.required?.nodeSelectorTerms?.[0]?.matchExpressions) ?? [],
+  );
+
 const nearVolumes = (situation: Case): string[] =>
-  chainsOf(situation).flatMap((chain) => {
-    const [term] = (chain.claim && chain.volume?.spec.nodeAffinity?.required?.nodeSelectorTerms) ?? [];
-    return term?.matchExpressions ? `${term.matchExpressions.map(describeRequirement).join(', ')} for its volume` : [];
-  });
+  volumeRequirements(situation).map((requirement) => `${describeRequirement(requirement)} for its volume`);
 
 function placeAmongPeers(scope: PlacementContext): string[] {
   const apart = rejectionsOf(scope.meant, 'antiAffinity')
@@ -59,8 +62,13 @@ function placeAmongPeers(scope: PlacementContext): string[] {
 }
 
 /** Describes the node that would fit, for whoever can add one. */
-export function wantedNode(scope: PlacementContext): Proposal {
+export function wantedNode(scope: PlacementContext): Proposal | undefined {
   const { pod, snapshot } = scope;
+  // No new node can have the name of one that exists.
+  const pins = [...requirementsIn(pod.spec), ...volumeRequirements(scope)].filter(
+    ({ key, operator }) => isNodeKey(key) && operator === 'In',
+  );
+  if (pins.some((pin) => snapshot.nodes.some(({ labels }) => meetsLabels(pin, labels)))) return undefined;
   const selection = describeSelection(pod);
   const labels = selection && `the labels ${selection}`;
   const needs = unique(present([room(scope), labels, ...nearVolumes(scope), ...placeAmongPeers(scope)]));
@@ -70,7 +78,7 @@ export function wantedNode(scope: PlacementContext): Proposal {
     needs.length > 0 ? `It needs ${needs.join('; ')}.` : 'Any healthy node without taints will do.',
     holder && `There it cannot start while ${holder.metadata.name} has its volume on another node.`,
   ]);
-  return { title: 'have whoever runs the cluster add a node', notes, lastResort: true };
+  return { title: 'have whoever runs the cluster add a node', notes, kinds: ['askForNode'], lastResort: true };
 }
 
 export const noNodesFinding = (scope: PlacementContext): Finding =>
@@ -81,18 +89,22 @@ export const noNodesFinding = (scope: PlacementContext): Finding =>
     advice: () => [wantedNode(scope)],
   });
 
-/** Charts default to two replicas that keep apart, which a cluster of one node can never run. */
-export function oneReplicaAdvice(scope: PlacementContext, holder: Pod | undefined): Proposal[] {
-  const { pod, owners, verdicts } = scope;
-  const { top } = owners;
-  if (verdicts.length > 1 || top?.kind !== 'Deployment' || (top.spec.replicas ?? 1) < 2 || operatorOf(top)) return [];
-  if (!holder || !isSibling(scope, holder) || revisionOf(holder) !== revisionOf(pod)) return [];
-  if (!isReady(holder) || isTerminating(holder)) return [];
-  return [
-    {
-      title: 'run one replica, since the cluster has one node',
-      edits: [{ type: 'scale', object: top, replicas: 1 }],
-      notes: [`${holder.metadata.name} keeps running. Set the same in the manifest or the chart's values.`],
-    },
-  ];
+/** The pod's data is on one node, so it is the pod in its way that must move, if that one has none there yet. */
+export function moveHolder(scope: PlacementContext, node: NodeInfo, holder: Pod | undefined): Proposal | undefined {
+  const isTied = (situation: Case): boolean => volumeRequirements(situation).some(({ key }) => isNodeKey(key));
+  if (holder?.spec.nodeName !== node.name || !controllerOf(holder) || !isTied(scope)) return undefined;
+  const { name } = holder.metadata;
+  const local = chainsOf({ ...scope, pod: holder }).filter((chain) => chain.claim && chain.volume?.spec.nodeAffinity);
+  const claims = listOf(local.map((chain) => chain.name));
+  const [own] = claimNamesOf(scope.pod);
+  return {
+    title: `move ${name} off ${node.name}, where the data of claim ${own ?? ''} must stay`,
+    kinds: ['keepsData'],
+    calls: [{ namespace: namespaceOf(holder), args: ['describe', 'pod', name] }],
+    notes: [
+      claims
+        ? `Its own claim ${claims} is on ${node.name} too. If that holds no data yet, or the app can rebuild it: cordon the node, delete that claim and ${name}, and uncordon the node once ${name} runs elsewhere.`
+        : `Cordon the node, delete ${name}, and uncordon the node once it runs elsewhere.`,
+    ],
+  };
 }

@@ -9,7 +9,6 @@ import { loadBalancerOf } from '../operators.js';
 import { isLeaving } from '../terminating.js';
 import { describePort, namePods } from '../wording.js';
 import { explainEach, theNodes, type PlacementContext, type Rejected } from './context.js';
-import { oneReplicaAdvice } from './node-count.js';
 
 export const PORT_CAUSES = defineCauses('scheduling', {
   /**
@@ -67,7 +66,7 @@ function portTaken(rejected: Rejected<'portTaken'>): Finding {
         'With maxSurge, a DaemonSet keeps the old pod until the new one is ready, so each waits for the other.',
       leaving.length > 0 && `Terminating, and about to free it: ${namePods(leaving)}.`,
     ],
-    advice: () => (isOwn || leaving.length > 0 ? oneReplicaAdvice(rejected, holder) : [changePort(pod, holder)]),
+    advice: () => (isOwn || leaving.length > 0 ? [] : [changePort(pod, holder)]),
   });
 }
 

@@ -1,19 +1,32 @@
+import { lifeOf, nameSuccessors, RECOVERY_TIME, successorsOf } from '../../knowledge/node-life.js';
 import { isControlPlaneKey } from '../../knowledge/node-roles.js';
 import { groupBy, isNonEmpty, own } from '../../model/collections.js';
-import type { KubectlCall, Proposal } from '../../model/edit.js';
+import { COST, type KubectlCall, type Proposal } from '../../model/edit.js';
+import { createdAt } from '../../model/history.js';
 import type { Condition, Taint } from '../../model/kube/index.js';
 import { conditionOf, isReady } from '../../model/pods.js';
 import { describeDuration } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { describeTaint, managedTaintPurpose } from '../../model/taints.js';
 import { isRetiredKey } from '../../model/well-known-labels.js';
+import type { NodeVerdict } from '../../predicates/predicate.js';
 import { specCulprit } from '../case.js';
 import type { WaitHelps } from '../explanation.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { tolerationOrigin, type Origin } from '../origins.js';
 import { alikeRejections, isPoolBlocker, rejectionsOf, type Rejection } from '../rejections.js';
 import { tolerationTypo, type TolerationTypo } from '../typos.js';
-import { ageOf, describeOwnTolerations, describeToleration, HAS, IS, namePods, quote } from '../wording.js';
+import {
+  ageOf,
+  ago,
+  describeOwnTolerations,
+  describeToleration,
+  HAS,
+  IS,
+  nameNodes,
+  namePods,
+  quote,
+} from '../wording.js';
 import { explainAlike, nodesThat, theNodes, type PlacementContext, type Rejected } from './context.js';
 
 export const TAINT_CAUSES = defineCauses('scheduling', {
@@ -48,6 +61,11 @@ export const TAINT_CAUSES = defineCauses('scheduling', {
    * node.
    */
   NodeBeingRemoved: { newNodeHelps: true },
+  /**
+   * A node joined less than ten minutes ago and is not up yet, while earlier nodes are. It is the cure and not a fault:
+   * wait for it. After ten minutes it counts as `NodeUnhealthy` or `NodeNotInitialized`.
+   */
+  NodeBooting: {},
 });
 
 type Tainted = Rejected<'untoleratedTaint'>;
@@ -111,9 +129,6 @@ export const poolTaints: Detector<PlacementContext> = {
   },
 };
 
-/** A node that is starting or briefly unwell may right itself within this time. */
-const RECOVERY_TIME = 10 * 60_000;
-
 const CONDITIONS: Readonly<Record<string, readonly [type: string, state: string]>> = {
   'not-ready': ['Ready', 'not ready'],
   unreachable: ['Ready', 'unreachable'],
@@ -143,10 +158,21 @@ function repairAdvice(node: NodeInfo, condition: Condition | undefined): Proposa
     : condition?.status === 'Unknown'
       ? 'Check that the machine is up and that its kubelet can reach the API server.'
       : 'Its conditions and events say what is wrong.';
+  const describe = { args: ['describe', 'node', node.name] };
+  if (condition?.type === 'DiskPressure')
+    return {
+      title: `free disk space on ${node.name}`,
+      cost: COST.complete,
+      calls: [describe],
+      notes: [
+        'On the node: remove unused images (crictl rmi --prune), old logs and other files, or grow the disk.',
+        'By default the kubelet wants a share free, 10% of its own disk and 15% of that for images, however large they are. The taint goes five minutes after that.',
+      ],
+    };
   return {
     title: `repair ${node.name}`,
     notes: [step, 'The taint goes once the node is well. Removing or tolerating it cures nothing.'],
-    calls: [lacksNetwork ? podsOn(node) : { args: ['describe', 'node', node.name] }],
+    calls: [lacksNetwork ? podsOn(node) : describe],
   };
 }
 
@@ -204,13 +230,28 @@ const beingRemoved = (tainted: Tainted): Finding =>
     evidence: ['A controller set that taint, and it must stay. The pod needs a replacement node.'],
   });
 
-const cordoned = (rejected: Rejected): Finding =>
-  TAINT_CAUSES.NodeCordoned({
-    culprit: `Node/${rejected.node.name}`,
-    waitHelps: null,
-    headline: () => `${nodesThat(rejected, IS)} cordoned`,
-    evidence: ['A cordon stays until whoever set it, a person or an upgrade, lifts it.'],
+const booting = (tainted: Tainted): Finding =>
+  TAINT_CAUSES.NodeBooting({
+    culprit: `Node/${tainted.node.name}`,
+    waitHelps: true,
+    waitUntil: (createdAt(tainted.node.node) ?? 0) + RECOVERY_TIME,
+    nodesComing: tainted.nodes.length,
+    headline: () =>
+      `${nameNodes(tainted.nodes)} joined ${ago(createdAt(tainted.node.node) ?? 0, tainted.snapshot)} and ${tainted.nodes.length > 1 ? 'are' : 'is'} still starting`,
   });
+
+function cordoned(rejected: Rejected): Finding {
+  const { node, nodes, snapshot } = rejected;
+  const successors = nodes.every((each) => lifeOf(each, snapshot) === 'retiring') ? successorsOf(node, snapshot) : [];
+  const isReplaced = successors.length > 0;
+  return TAINT_CAUSES.NodeCordoned({
+    culprit: `Node/${node.name}`,
+    waitHelps: isReplaced ? false : null,
+    headline: () =>
+      `${nodesThat(rejected, IS)} cordoned${isReplaced ? `, and being replaced by ${nameSuccessors(node, successors)}` : ''}`,
+    evidence: [!isReplaced && 'A cordon stays until whoever set it, a person or an upgrade, lifts it.'],
+  });
+}
 
 const BY_PURPOSE = {
   condition: unhealthy,
@@ -225,7 +266,13 @@ export const nodeState: Detector<PlacementContext> = {
   detect(scope) {
     const findings: Finding[] = [];
     let cordons: Rejection[] = rejectionsOf(scope.meant, 'cordoned');
-    for (const alike of alikeRejections(scope.meant, 'untoleratedTaint', ({ taint }) => taint.key)) {
+    const isBooting = ({ node }: NodeVerdict): boolean => lifeOf(node, scope.snapshot) === 'booting';
+    const starting = rejectionsOf(scope.meant.filter(isBooting), 'untoleratedTaint').filter(
+      ({ blocker }) => !isPoolBlocker(blocker),
+    );
+    if (isNonEmpty(starting)) findings.push(explainAlike(scope, starting, booting));
+    const others = starting.length > 0 ? scope.meant.filter((verdict) => !isBooting(verdict)) : scope.meant;
+    for (const alike of alikeRejections(others, 'untoleratedTaint', ({ taint }) => taint.key)) {
       const purpose = managedTaintPurpose(alike[0].blocker.taint.key);
       if (purpose === 'cordon') cordons = cordons.concat(alike);
       else if (purpose) findings.push(explainAlike(scope, alike, BY_PURPOSE[purpose]));

@@ -200,7 +200,12 @@ function elsewhere(bound: VolumeReach, context: StorageContext): Finding {
   const { chain, volume, terms, rule } = bound;
   const place = describePlace(terms);
   const isOnNode = isNodeKey(placeKey(terms) ?? '');
+  // Where only other pods keep it from a node of the volume, neither a new node nor a new volume is the answer.
+  const isInReach = bound.reach.some(({ blockers }) =>
+    blockers.every((blocker) => 'holder' in blocker || 'holders' in blocker),
+  );
   const addNode = {
+    kinds: ['askForNode'],
     title: `add a node for the pod ${place ?? `with ${describeTerms(terms)}`}`,
     lastResort: true,
   };
@@ -208,7 +213,7 @@ function elsewhere(bound: VolumeReach, context: StorageContext): Finding {
     rules: [rule],
     message: describeBinding(bound),
     culprit: culpritOf(bound.volume),
-    advice: [!isOnNode && addNode, moveData(chain.claim, volume)],
+    advice: isInReach ? [] : [!isOnNode && addNode, moveData(chain.claim, volume)],
     ...conflictOf(bound, context),
     ...immediateBinding(chain),
   });

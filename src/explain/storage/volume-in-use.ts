@@ -1,3 +1,4 @@
+import { timeOf } from '../../model/history.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { ownersOf } from '../../model/owners.js';
@@ -7,7 +8,7 @@ import { stalledRollout } from '../../simulate/revisions.js';
 import { culpritOf, isSibling } from '../case.js';
 import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
-import { heldByStuckPod } from '../terminating.js';
+import { describeGraceEnd, heldByStuckPod, PATIENCE_MS } from '../terminating.js';
 import { describeRange, nameNodes } from '../wording.js';
 import { otherUsersOf, type Chain, type StorageContext } from './chain.js';
 import { driverNotOnNodes } from './node-plugin.js';
@@ -34,7 +35,15 @@ const IN_USE_CAUSES = defineCauses('storage', {
 function whetherToWait(holder: Pod, what: string, context: StorageContext): Partial<FindingDetails> {
   const stuck = heldByStuckPod([holder], what, context.snapshot);
   if (stuck) return stuck;
-  if (isTerminating(holder)) return { evidence: ['That pod is terminating.'], waitHelps: true };
+  if (isTerminating(holder)) {
+    const evidence = [`That pod is terminating, and its grace period ${describeGraceEnd(holder, context.snapshot)}.`];
+    return {
+      evidence,
+      waitHelps: true,
+      waitUntil: (timeOf(holder.metadata.deletionTimestamp) ?? 0) + PATIENCE_MS,
+      awaited: `${holder.metadata.name} is on its way out`,
+    };
+  }
   const rollout = stalledRollout(context.pod, context.snapshot);
   if (rollout?.oldPods.includes(holder)) {
     const { name } = rollout.deployment.metadata;

@@ -18,7 +18,7 @@ import { cordoned, untoleratedTaint, volumeElsewhere, zoneMismatch } from './nod
 import { specEdit, type Context, type Remedy } from './remedy.js';
 import { requestSteps } from './requests.js';
 import { repelled, yieldingSteps } from './rollout.js';
-import { jobSteps, moveSteps, prioritySteps } from './room.js';
+import { fewerReplicaSteps, forcingSteps, jobSteps, moveSteps, prioritySteps } from './room.js';
 import { affinityUnmet, antiAffinity, skewExceeded, spreadKeyMissing } from './topology.js';
 
 const gated: Remedy<'gated'> = ({ gate }, { draft, pod }) => {
@@ -75,11 +75,15 @@ const REMEDIES: { [R in Problem['reason']]: Remedy<R> } = {
   zoneMismatch,
   untoleratedTaint,
   antiAffinity,
-  claimHeldByOnePod: ({ holder }, context) => yieldingSteps([holder], context),
+  claimHeldByOnePod: ({ holder }, context) => [...yieldingSteps([holder], context), ...forcingSteps(holder, context)],
   diskInUse: ({ holder }, context) => yieldingSteps([holder], context),
   attachLimit: (_, context) => yieldingSteps(context.node.pods, context),
   repelled,
-  portTaken: (problem, context) => [...yieldingSteps([problem.holder], context), ...moveSteps(problem, context)],
+  portTaken: (problem, context) => [
+    ...yieldingSteps([problem.holder], context),
+    ...moveSteps(problem, context),
+    ...fewerReplicaSteps([problem.holder], context),
+  ],
   otherNodeSelected,
   noStaticVolume,
   topologyNotAllowed,

@@ -1,4 +1,5 @@
 import { contradiction, requirementTypo, type RequirementTypo } from '../../explain/typos.js';
+import { nameSuccessors, successorsOf } from '../../knowledge/node-life.js';
 import { own, sortBy } from '../../model/collections.js';
 import { COST } from '../../model/edit.js';
 import type { NodeSelectorTerm, Requirement } from '../../model/kube/index.js';
@@ -24,7 +25,7 @@ function mustStay(key: string, { pod }: Context): boolean {
 interface Written {
   requirement: Requirement;
   where: string;
-  mend(typo: RequirementTypo): Patch;
+  mend(to: Pick<RequirementTypo, 'mended'>): Patch;
   drop: Patch;
 }
 
@@ -44,11 +45,31 @@ function dropSteps({ requirement, where, drop }: Written, context: Context): Ste
   ];
 }
 
+/** Where all the nodes that the pod selects are being replaced, it follows to their successors. */
+function successionSteps(written: Written, context: Context): Step[] {
+  const { requirement } = written;
+  const { snapshot } = context.draft.subject;
+  const [node, value] = [snapshot.node(context.node.name), own(context.node.labels, requirement.key)];
+  const old = snapshot.nodes.filter(({ labels }) => meetsLabels(requirement, labels));
+  if (!node || !old[0] || value === undefined || requirement.operator !== 'In' || mustStay(requirement.key, context))
+    return [];
+  if (!old.every((each) => each.node.spec?.unschedulable) || !successorsOf(old[0], snapshot).includes(node)) return [];
+  const title = `move it to ${nameSuccessors(old[0], [node])}: select ${describeLabel(requirement.key, value)}`;
+  const edit = specEdit(...written.mend({ mended: { ...requirement, values: [value] } }));
+  return [{ kind: 'mendSelector', title, cost: COST.undo, edit, gradual: true }];
+}
+
 function requirementSteps(written: Written, context: Context): Step[] {
   const { requirement, where } = written;
   const typo = requirementTypo(requirement, context.draft.subject.snapshot.nodes, context.pod.spec);
   const proven = provenLabelSteps(requirement, context);
-  if (!typo) return [...proven, ...chosenLabelSteps(requirement, context), ...dropSteps(written, context)];
+  if (!typo)
+    return [
+      ...successionSteps(written, context),
+      ...proven,
+      ...chosenLabelSteps(requirement, context),
+      ...dropSteps(written, context),
+    ];
   // With the typo known, other ways around it would only hide it.
   if (!meetsLabels(typo.mended, context.node.labels))
     return [...proven, ...dropSteps(written, context).map((step) => ({ ...step, cost: COST.lastResort }))];
@@ -71,7 +92,7 @@ export const selectorMismatch: Remedy<'selectorMismatch'> = ({ key, wanted }, co
   // What admission added says what the node must be able to do, and is not the template's to change.
   if (own(draft.spec.nodeSelector, key) !== wanted || own(ofRuntimeClass, key) !== undefined)
     return provenLabelSteps(requirement, context);
-  const mend = ({ mended }: RequirementTypo): Patch =>
+  const mend = ({ mended }: Pick<RequirementTypo, 'mended'>): Patch =>
     mended.key === key
       ? [setAt(draft.spec, ['nodeSelector', key], mended.values?.[0])]
       : [renameAt(['nodeSelector'], key, mended.key)];

@@ -1,20 +1,25 @@
 // Changing a node's labels or cordon, and tolerating its taints.
-import { successorPool } from '../../capacity/pools.js';
 import { labelValues, tolerationTypo, type TolerationTypo } from '../../explain/typos.js';
-import { isControlPlaneKey } from '../../knowledge/node-roles.js';
+import { lifeOf } from '../../knowledge/node-life.js';
+import { isControlPlaneKey, isReservedAgainst } from '../../knowledge/node-roles.js';
 import { statesAFact } from '../../knowledge/pools.js';
-import { own } from '../../model/collections.js';
-import { COST } from '../../model/edit.js';
+import { own, unique } from '../../model/collections.js';
+import { COST, type Edit } from '../../model/edit.js';
 import type { Requirement, Taint } from '../../model/kube/index.js';
 import { appendAt, removeIfSet, setAt, type Patch } from '../../model/patch.js';
+import { isPlaced } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import { describeLabel, meets, meetsLabels } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { CORDON_TAINT, describeTaint, exactToleration, managedTaintPurpose, tolerates } from '../../model/taints.js';
 import { ARCH, OS, otherNameOf } from '../../model/well-known-labels.js';
+import { isCordon } from '../../predicates/node-state.js';
+import type { NodeVerdict } from '../../predicates/predicate.js';
+import { prove } from '../../simulate/prove.js';
 import { deliveryOf } from '../delivery.js';
 import type { Step } from '../draft.js';
 import { clusterEdit, specEdit, type Context, type Remedy } from './remedy.js';
+import { largestThat } from './requests.js';
 
 const LABEL_NAME = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 
@@ -111,16 +116,43 @@ export const volumeElsewhere: Remedy<'volumeElsewhere'> = ({ required }, context
 export const zoneMismatch: Remedy<'zoneMismatch'> = ({ key, values }, context) =>
   provenLabelSteps({ key, operator: 'In', values }, context);
 
-export const cordoned: Remedy<'cordoned'> = (_, { node, draft }) => [
-  {
-    kind: 'uncordon',
-    title: `uncordon ${node.name}`,
-    // A pool that was cordoned for its successor is meant to stay so.
-    cost: successorPool(node, draft.subject.snapshot) ? COST.lastResort : COST.adjust - 1,
-    edit: clusterEdit({ type: 'uncordon', nodes: [node.name] }),
-    notes: [`Check first that ${node.name} is not being drained or repaired.`],
-  },
-];
+/** The node, and as few others with the same trouble as it takes to place every pod of the workload. */
+function enoughNodes(
+  isAlike: (verdict: NodeVerdict) => boolean,
+  editOf: (nodes: string[]) => Edit,
+  { node, draft }: Context,
+): string[] {
+  const { pod, pods, snapshot, verdicts, hypothetical } = draft.subject;
+  const waiting = pods.filter((each) => !isPlaced(each)).length;
+  const others = waiting > 1 && draft.steps.length === 0 && !hypothetical ? verdicts.filter(isAlike) : [];
+  const all = unique([node.name, ...others.map((verdict) => verdict.node.name)]).slice(0, waiting);
+  if (all.length < 2) return [node.name];
+  const lackingWith = (most: number): number =>
+    prove(snapshot, [editOf(all.slice(0, most))], [pod], { countsOnly: true }).lacking;
+  const least = lackingWith(all.length);
+  return all.slice(0, Number(largestThat((most) => lackingWith(Number(most)) > least, BigInt(all.length - 1))) + 1);
+}
+
+export const cordoned: Remedy<'cordoned'> = (_, context) => {
+  const { pod, snapshot } = context.draft.subject;
+  const isRetiring = (node: NodeInfo): boolean => lifeOf(snapshot.node(node.name) ?? node, snapshot) === 'retiring';
+  const isForgotten = ({ node, blockers }: NodeVerdict): boolean =>
+    blockers.every(isCordon) && !isRetiring(node) && !isReservedAgainst(pod, node, snapshot);
+  const editOf = (nodes: string[]): Edit => ({ type: 'uncordon', nodes });
+  const isRetired = isRetiring(context.node);
+  const nodes = enoughNodes((verdict) => !isRetired && isForgotten(verdict), editOf, context);
+  return [
+    {
+      kind: isRetired ? 'uncordonRetired' : 'uncordon',
+      title: `uncordon ${listOf(nodes)}`,
+      cost: isRetired ? COST.lastResort : COST.adjust - 1,
+      edit: clusterEdit(editOf(nodes)),
+      notes: [
+        `Check first that ${nodes.length > 1 ? 'they are' : `${context.node.name} is`} not being drained or repaired.`,
+      ],
+    },
+  ];
+};
 
 /** Undefined where a second toleration is better: the first may be right for other nodes, or cannot be changed. */
 function mending(

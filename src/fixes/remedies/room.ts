@@ -1,11 +1,13 @@
 // Making room on a node: by priority, by a Job that gives way, or by moving a replica.
+import { isNodeReady } from '../../knowledge/node-life.js';
 import { operatorOf } from '../../knowledge/owners.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import { memoize, sortBy, uniqueBy } from '../../model/collections.js';
 import { COST, type Edit } from '../../model/edit.js';
+import { timeOf } from '../../model/history.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { Job, Pod } from '../../model/kube/index.js';
-import { controlledPods, controllerKey, ownersOf, templateOf, workloadId } from '../../model/owners.js';
+import { controlledPods, controllerKey, ownersOf, revisionOf, templateOf, workloadId } from '../../model/owners.js';
 import { setAt } from '../../model/patch.js';
 import {
   claimNamesOf,
@@ -21,6 +23,7 @@ import type { Need } from '../../model/reads.js';
 import { heldBy } from '../../model/requests.js';
 import { matchesSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
+import { autoscalerOf } from '../../model/workload-status.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
 import { SYSTEM_PRIORITIES } from '../../simulate/admission.js';
 import { victimsOn } from '../../simulate/preemption.js';
@@ -233,4 +236,45 @@ export function fixNeeds(pod: Pod, verdicts: readonly NodeVerdict[], snapshot: S
     .flatMap(({ node }) => jobPodsOn(node, pod))
     .map((holder): Need => ({ kind: 'Job', namespace: namespaceOf(holder), name: controllerOf(holder)?.name }));
   return [...movers.flatMap(needsOfMove), ...(isShort ? [{ kind: 'PriorityClass' as const }, ...jobs] : [])];
+}
+
+/** A holder that is past its grace period, on a node whose kubelet still reports, has been sent its last signal. */
+export function forcingSteps(holder: Pod, { snapshot }: Context): Step[] {
+  const node = snapshot.node(holder.spec.nodeName ?? '');
+  const isOverdue = (timeOf(holder.metadata.deletionTimestamp) ?? Infinity) <= snapshot.now;
+  if (!isOverdue || !node || !isNodeReady(node) || holder.metadata.finalizers?.length) return [];
+  const notes = [
+    `That stops no process. If it still runs on ${node.name}, two pods may write to the volume: look there first.`,
+  ];
+  const edit = clusterEdit({ type: 'delete', pods: [holder], mode: 'force' });
+  return [
+    {
+      kind: 'forceDelete',
+      title: `force-delete ${holder.metadata.name}`,
+      cost: COST.drop,
+      edit,
+      frees: [holder],
+      notes,
+    },
+  ];
+}
+
+/** Charts default to replicas that keep apart, which a cluster of one node can never run. */
+export function fewerReplicaSteps(holders: readonly Pod[], { draft: { subject, steps }, snapshot }: Context): Step[] {
+  const { workload: object, pods, pod, hypothetical } = subject;
+  if ((object?.kind !== 'Deployment' && object?.kind !== 'StatefulSet') || steps.length > 0 || hypothetical) return [];
+  const isOwn = (holder: Pod): boolean =>
+    pods.includes(holder) && revisionOf(holder) === revisionOf(pod) && isReady(holder);
+  if (snapshot.nodes.length > 1 || !holders.every(isOwn) || operatorOf(object) || autoscalerOf(object, snapshot))
+    return [];
+  return [
+    {
+      kind: 'scale',
+      title: 'run one replica, since the cluster has one node',
+      cost: COST.complete,
+      edit: clusterEdit({ type: 'scale', object, replicas: 1 }),
+      frees: holders,
+      notes: [`Set the same in the manifest or the chart's values. An app that needs a quorum must be told too.`],
+    },
+  ];
 }

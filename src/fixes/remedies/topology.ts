@@ -15,7 +15,7 @@ import { oldPodsOf, type Step } from '../draft.js';
 import { provenLabelSteps } from './nodes.js';
 import { REQUIRED, specEdit, type Context, type Remedy } from './remedy.js';
 import { strategySteps, yieldingSteps } from './rollout.js';
-import { moveSteps } from './room.js';
+import { fewerReplicaSteps, moveSteps } from './room.js';
 
 /** For a spread constraint or an affinity term, at `path`, whose `topologyKey` the node lacks. */
 function topologyKeySteps(key: string, path: Path, context: Context, taken: readonly string[] = []): Step[] {
@@ -127,7 +127,11 @@ export const affinityUnmet: Remedy<'affinityUnmet'> = ({ index, keyMissing }, co
 export const antiAffinity: Remedy<'antiAffinity'> = (problem, context) => {
   const { index, holders } = problem;
   const term = writtenAs('podAntiAffinity', index, context);
-  const others = [...yieldingSteps(holders, context), ...moveSteps(problem, context)];
+  const others = [
+    ...yieldingSteps(holders, context),
+    ...moveSteps(problem, context),
+    ...fewerReplicaSteps(holders, context),
+  ];
   if (!term) return others;
   const byNode: Step = {
     kind: 'narrowAntiAffinity',

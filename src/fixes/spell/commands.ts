@@ -7,6 +7,7 @@ import { isWorkloadKind } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { isUnset, patched, pathOf, pointer, setAt, valueAt, type Patch, type Path } from '../../model/patch.js';
 import { describeTaint } from '../../model/taints.js';
+import { shortPatch } from './short-patch.js';
 
 export interface Spelling {
   /** The flags that pick the cluster and identity, such as `--context`. Never a credential. */
@@ -165,6 +166,8 @@ function pipelinesOf(edit: Exclude<Edit, { type: 'remake' }>): KubectlCall[][] {
     case 'addNodes':
       return [];
     case 'patch': {
+      const [verb, ...args] = shortPatch(edit.object, edit.patch) ?? [];
+      if (verb) return [[callOn(verb, edit.object, ...args)]];
       const subresource = edit.subresource ? ['--subresource', edit.subresource] : [];
       return [[callOn('patch', edit.object, ...subresource, ...patchArgs(guarded(edit.object, edit.patch)))]];
     }
@@ -181,7 +184,7 @@ function pipelinesOf(edit: Exclude<Edit, { type: 'remake' }>): KubectlCall[][] {
       return [[callOn('get', edit.object, ...AS_JSON), renamed, fromInput(edit.object, 'create')]];
     }
     case 'create':
-      return [[callOn('create', edit.object)]];
+      return [[callOn('create', edit.object, ...(edit.flags ?? []))]];
     case 'remove':
       return [[callOn('delete', edit.object)]];
     case 'delete':

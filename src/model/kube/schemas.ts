@@ -59,7 +59,7 @@ export const SCHEMAS = {
       allocatable: quantities,
       capacity: quantities,
       conditions,
-      nodeInfo: mapping({ operatingSystem: text, architecture: text }),
+      nodeInfo: mapping({ kubeletVersion: text, operatingSystem: text, architecture: text }),
       declaredFeatures: texts,
     }),
   }),

@@ -1,0 +1,106 @@
+// The entry of a workload that lacks pods. Where its pods would then find no node, one entry tells both.
+import { blame } from '../changes/index.js';
+import { awaitsNode, caseOf } from '../explain/case.js';
+import type { Explanation } from '../explain/explanation.js';
+import { adviceOnly } from '../fixes/index.js';
+import { isSetback, judge, type Candidate, type Goal } from '../fixes/judge.js';
+import type { Spelling } from '../fixes/spell/commands.js';
+import { sortBy } from '../model/collections.js';
+import type { Edit, Proposal } from '../model/edit.js';
+import { namespaceOf } from '../model/kinds.js';
+import type { Workload } from '../model/kube/index.js';
+import { workloadId, workloadPods } from '../model/owners.js';
+import { isSimulated } from '../model/pods.js';
+import { nameOf, type Focus } from '../model/report.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { impactOf } from '../model/workload-status.js';
+import { prove } from '../simulate/prove.js';
+import { answerOf, detailsOf, inquire, waysOutOf, type Answer, type Asked, type Inquiry } from './answer.js';
+
+/** What stops the pods once a proposal has let them be made. */
+interface Behind {
+  first: Proposal;
+  inquiry: Inquiry;
+}
+
+function troubleBehind({ subject, snapshot, findings }: Goal): Behind | undefined {
+  if (!snapshot.knows('Node') || !snapshot.knows('Pod')) return undefined;
+  for (const first of findings.flatMap(({ advice = [] }) => advice).filter(({ edits }) => edits?.length)) {
+    const proof = prove(snapshot, first.edits ?? [], [subject]);
+    const [own, { snapshot: after }] = [proof.of(subject), proof.outcome.runs[0]];
+    if (!own || own.placed + own.waiting < own.wanted) continue;
+    const [pod] = sortBy(workloadPods(subject, after).filter(awaitsNode), (each) => Number(isSimulated(each)));
+    const inquiry = pod && inquire(caseOf(pod, after), undefined, []);
+    return inquiry?.explanation.verdict === 'blocked' ? { first, inquiry } : undefined;
+  }
+  return undefined;
+}
+
+/** A command cannot name a pod that exists only in the replay, except to delete it if it is Pending. */
+const namesUnmadePod = (edit: Edit): boolean =>
+  'whilePending' in edit
+    ? (edit.whilePending ?? []).some(isSimulated)
+    : edit.type === 'patch' && isSimulated(edit.object);
+
+/** Each fix for the pods, together with what lets them be made, and proven as one. */
+function wholeFixes({ first, inquiry }: Behind, goal: Goal, spelling: Spelling): Candidate[] {
+  return waysOutOf(inquiry, spelling, false).ranked.flatMap(({ proposal, isProven }) => {
+    const { title, edits = [], notes = [] } = proposal;
+    if (!isProven || edits.some(namesUnmadePod)) return [];
+    const both = {
+      title: `${first.title}, and ${title}`,
+      edits: [...(first.edits ?? []), ...edits],
+      notes: [...(first.notes ?? []), ...notes],
+    };
+    const judged = judge({ ...proposal, ...both }, goal);
+    return isSetback(judged) ? [] : judged;
+  });
+}
+
+export function workloadAnswer(
+  workload: Workload,
+  own: Explanation,
+  snapshot: Snapshot,
+  { spelling }: Asked,
+  focus?: Focus,
+): Answer {
+  const identity = { kind: workload.kind, namespace: namespaceOf(workload), name: workload.metadata.name };
+  const goal = { subject: workload, snapshot, findings: own.findings };
+  const isBlocked = own.verdict === 'blocked';
+  const changes = isBlocked && own.findings[0]?.traits.overResourceLimit ? blame(workload, [], snapshot) : [];
+  const behind = isBlocked ? troubleBehind(goal) : undefined;
+  const next = behind?.inquiry.explanation;
+  const explanation = next
+    ? { ...own, summary: `${own.summary}; besides, ${next.summary}`, findings: [...own.findings, ...next.findings] }
+    : own;
+  const { ranked } = adviceOnly(goal);
+  const alone = 'By itself this does not start them all.';
+  const advice = ranked.map(({ proposal, ...rest }) => ({
+    ...rest,
+    proposal: proposal === behind?.first ? { ...proposal, notes: [alone, ...(proposal.notes ?? [])] } : proposal,
+  }));
+  const ways = { goal, ranked: [...(behind ? wholeFixes(behind, goal, spelling).slice(0, 2) : []), ...advice] };
+  const answer = answerOf(identity, explanation, changes);
+  const impact = isBlocked ? impactOf(workload, snapshot) : undefined;
+  return {
+    ...answer,
+    report: { ...answer.report, ...detailsOf(explanation, ways, spelling), scaleUps: undefined, focus, impact },
+    speaksFor: behind && workloadId(workload, snapshot),
+  };
+}
+
+/** The Pending pods of a workload whose own entry tells their trouble too refer to that entry. */
+export function underWorkloads(answers: readonly Answer[]): Answer[] {
+  const byId = new Map(answers.filter(({ speaksFor }) => speaksFor).map((answer) => [answer.speaksFor, answer]));
+  return answers.map((answer) => {
+    const above = answer.recovery?.pod && byId.get(answer.recovery.id);
+    return above
+      ? {
+          ...answer,
+          findings: above.findings,
+          event: above.event,
+          report: { ...answer.report, sameAs: nameOf(above.report) },
+        }
+      : answer;
+  });
+}

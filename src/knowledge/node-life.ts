@@ -1,0 +1,121 @@
+// Where a node is in its life. One that is gone is told by events, in `changes`.
+import { groupBy, memoize, own, sortBy } from '../model/collections.js';
+import { createdAt, timeOf } from '../model/history.js';
+import { conditionOf } from '../model/pods.js';
+import { listOf } from '../model/prose.js';
+import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import { describeTaint, managedTaintPurpose } from '../model/taints.js';
+import { BETA_ZONE, ZONE } from '../model/well-known-labels.js';
+import { isOrdinary } from './node-roles.js';
+import { poolOf } from './pools.js';
+
+export type NodeLife = 'booting' | 'serving' | 'sick' | 'retiring';
+
+/** A node that is starting or briefly unwell may right itself within this time. */
+export const RECOVERY_TIME = 10 * 60_000;
+/** Nodes that were made together join within this long of each other. */
+const TOGETHER = 3000;
+/** A kubelet first reports, as not Ready, within this long of joining. */
+const FIRST_REPORT = 30_000;
+
+export const zoneOf = ({ labels }: Pick<NodeInfo, 'labels'>): string | undefined =>
+  own(labels, ZONE) ?? own(labels, BETA_ZONE);
+
+const byPool = memoize((nodes: readonly NodeInfo[]) => groupBy(nodes, ({ node }) => poolOf(node)?.name));
+
+export const nodesOfPool = (name: string | undefined, { nodes }: Snapshot): readonly NodeInfo[] =>
+  byPool(nodes).get(name ?? '') ?? [];
+
+export const isNodeReady = ({ node }: NodeInfo): boolean => conditionOf(node, 'Ready')?.status === 'True';
+
+const joinedAt = ({ node }: NodeInfo): number => createdAt(node) ?? 0;
+const isCordoned = ({ node }: NodeInfo): boolean => node.spec?.unschedulable === true;
+const hasTaintFor = ({ node }: NodeInfo, purpose: RegExp): boolean =>
+  node.spec?.taints?.some(({ key }) => purpose.test(managedTaintPurpose(key) ?? '')) ?? false;
+
+/** A node that was never set up does not show that a new one would be. */
+export const isInitialized = (node: NodeInfo): boolean => !hasTaintFor(node, /Startup/);
+
+const isUp = (node: NodeInfo): boolean => isNodeReady(node) && isInitialized(node);
+
+const firstUpAt = memoize((nodes: readonly NodeInfo[]) =>
+  nodes
+    .filter(isUp)
+    .reduce(
+      (first, each) =>
+        Math.min(first, joinedAt(each), timeOf(conditionOf(each.node, 'Ready')?.lastTransitionTime) ?? first),
+      Infinity,
+    ),
+);
+
+/** It has just joined and has never been up. Only an earlier node that is up shows that it will be. */
+function isBooting(node: NodeInfo, { nodes, now }: Snapshot): boolean {
+  if (isUp(node) || now - joinedAt(node) > RECOVERY_TIME || joinedAt(node) <= firstUpAt(nodes) + TOGETHER) return false;
+  const { status = 'False', lastTransitionTime } = conditionOf(node.node, 'Ready') ?? {};
+  return (
+    status === 'True' || (status === 'False' && (timeOf(lastTransitionTime) ?? 0) <= joinedAt(node) + FIRST_REPORT)
+  );
+}
+
+const kubeletOf = ({ node }: NodeInfo): string => node.status?.nodeInfo?.kubeletVersion ?? '';
+
+function hasNewerKubelet(node: NodeInfo, than: NodeInfo): boolean {
+  const [ours, theirs] = [node, than].map((each) =>
+    (kubeletOf(each).match(/\d+/g) ?? [])
+      .slice(0, 3)
+      .map((part) => part.padStart(4))
+      .join(),
+  );
+  return Boolean(ours && theirs && ours > theirs);
+}
+
+const poolTaintsOf = ({ node }: NodeInfo): string =>
+  (node.spec?.taints ?? [])
+    .filter(({ key }) => !managedTaintPurpose(key))
+    .map(describeTaint)
+    .sort()
+    .join();
+
+/** The youngest pool that is newer, has a newer kubelet, or is the same in all but standing empty. */
+function successorPool(old: readonly [NodeInfo, ...NodeInfo[]], snapshot: Snapshot): NodeInfo[] {
+  const madeAt = (nodes: readonly NodeInfo[]): number => Math.min(...nodes.map(joinedAt));
+  const lastJoined = Math.max(...old.map((each) => createdAt(each.node) ?? Infinity));
+  const isSpare = (node: NodeInfo): boolean =>
+    poolTaintsOf(node) === poolTaintsOf(old[0]) && !node.pods.some(isOrdinary);
+  const succeeds = (nodes: readonly NodeInfo[]): boolean =>
+    madeAt(nodes) > lastJoined + TOGETHER ||
+    (madeAt(nodes) >= madeAt(old) - TOGETHER &&
+      nodes.every((node) => hasNewerKubelet(node, old[0]) || (old.length > 1 && isSpare(node))));
+  const pools = [...byPool(snapshot.nodes)].flatMap(([name, nodes]) =>
+    name ? [nodes.filter((node) => !isCordoned(node))] : [],
+  );
+  return (
+    sortBy(
+      pools.filter((nodes) => nodes.length > 0 && succeeds(nodes)),
+      (nodes) => -madeAt(nodes),
+    )[0] ?? []
+  );
+}
+
+/** For a cordoned node, those that look meant to replace it: another pool if all of its own is cordoned, or newer peers. */
+export function successorsOf(node: NodeInfo, snapshot: Snapshot): readonly NodeInfo[] {
+  if (!isCordoned(node)) return [];
+  const pool = poolOf(node.node)?.name;
+  const peers = byPool(snapshot.nodes).get(pool) ?? [node];
+  if (pool !== undefined && peers.every(isCordoned)) return successorPool(peers, snapshot);
+  const isNewer = (peer: NodeInfo): boolean =>
+    isBooting(peer, snapshot) || (hasNewerKubelet(peer, node) && joinedAt(peer) > joinedAt(node) + TOGETHER);
+  return peers.filter((peer) => !isCordoned(peer) && zoneOf(peer) === zoneOf(node) && isNewer(peer));
+}
+
+export function lifeOf(node: NodeInfo, snapshot: Snapshot): NodeLife {
+  if (hasTaintFor(node, /removal/) || successorsOf(node, snapshot).length > 0) return 'retiring';
+  if (isBooting(node, snapshot)) return 'booting';
+  return isUp(node) && !hasTaintFor(node, /condition/) ? 'serving' : 'sick';
+}
+
+/** `pool web-2`, or the names of nodes of the same pool. */
+export function nameSuccessors(node: NodeInfo, successors: readonly NodeInfo[]): string {
+  const [own, theirs] = [node, successors[0]].map((each) => each && poolOf(each.node)?.name);
+  return theirs === own ? listOf(successors.map(({ name }) => name)) : `pool ${theirs ?? ''}`;
+}
