@@ -166,7 +166,12 @@ test("the loss of a volume's whole zone is blamed, though a node of that name ha
     event(member, 'Scheduled', 'Successfully assigned shop/db-0 to b', { minutes: 50 }),
     ...[removal('b', 10000), removal('b', 15), removal('c', 15)],
   ]);
-  expect(changes).toMatchObject([{ proven: true, message: 'Node b left the cluster 15m ago, with 1 other.' }]);
+  expect(changes).toMatchObject([
+    {
+      proven: true,
+      message: 'Node b left the cluster 15m ago, with 1 other, and no node has topology.kubernetes.io/zone=west now.',
+    },
+  ]);
   expect(summary).toBe('its volume is in west, where there is no node');
 });
 
@@ -240,7 +245,7 @@ test('a paused rollout is blamed all the same, and is resumed to be rolled back'
   const paused = { ...deployment, spec: { ...deployment.spec, paused: true } };
   expect(answerFor([node('a'), node('b'), paused, ...rest]).fixes[0]).toMatchObject({
     proven: true,
-    commands: [expect.stringContaining('"/spec/paused","value":false'), expect.stringContaining('--to-revision=1')],
+    commands: [expect.stringContaining('{"paused":false}'), expect.stringContaining('--to-revision=1')],
   });
 });
 

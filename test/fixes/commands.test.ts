@@ -13,7 +13,7 @@ const ssd = node('a', { labels: { disk: 'ssd' } });
 const mistyped = { nodeSelector: { disk: 'SSD' } };
 const commandsFor = (objects, options?) => provenFor(objects, options)[0].commands;
 const verbsOf = (commands) =>
-  commands.map((command) => command.replace(/ --type=json -p '.*?'/, '').replaceAll('kubectl -n shop ', ''));
+  commands.map((command) => command.replace(/( --type=json)? -p '.*?'/, '').replaceAll('kubectl -n shop ', ''));
 
 const DELETE_PENDING = 'delete pod --field-selector=metadata.name=web-0,status.phase=Pending';
 
