@@ -17,6 +17,7 @@ import { ownersOf, workloadId } from '../model/owners.js';
 import { claimNamesOf, conditionOf, controllerOf, isFinished, isTerminating, schedulingShape } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { isBound } from '../model/storage.js';
+import { isPasted } from '../model/unprinted.js';
 import { repellingSelectors } from '../predicates/inter-pod-affinity/index.js';
 import {
   fullAnswer,
@@ -87,7 +88,9 @@ const MOST_SEARCHES_A_WORKLOAD = 3;
 const shapeOf = memoize((pod: Pod): string => {
   if (!awaitsNode(pod)) return qualifiedName(pod);
   const status = [conditionOf(pod, 'PodScheduled')?.reason, isTerminating(pod)];
-  return JSON.stringify([controllerOf(pod), pod.metadata.annotations, status]) + schedulingShape(pod);
+  // Pods may differ in what their text does not show, unless one controller made them.
+  const maker = controllerOf(pod) ?? (isPasted(pod) && pod.metadata.name);
+  return JSON.stringify([maker, pod.metadata.annotations, status]) + schedulingShape(pod);
 });
 
 export type PodSet = readonly [Pod, ...Pod[]];

@@ -13,7 +13,7 @@ import { versionNote } from '../model/versions.js';
 import { groupByCause, isStuck } from './groups.js';
 import type { Scope } from './query.js';
 import type { Survey } from './survey.js';
-import { describeUnread, failedRead } from './unread.js';
+import { describeUnread, failedRead, settlingCommand } from './unread.js';
 import { WEBHOOK_NOTE } from './what-if.js';
 import { underWorkloads } from './workload-answer.js';
 
@@ -113,12 +113,17 @@ export function reportOf(found: Survey, scope: Scope): Report {
   const { unlisted = [] } = survey;
   // A dump is taken as the whole of what was asked about.
   const unchecked = unlisted.filter(({ outcome }) => outcome !== 'notInDump');
+  const failures = failuresThatMattered(survey, hypothetical);
+  const isOpen = pods.some(({ verdict }) => verdict !== 'running');
+  const settledBy = isOpen ? settlingCommand(failures, survey.snapshot, scope.spelling) : undefined;
   const notes = [
     pods.length === 0 ? nothingPending(scope) : undefined,
     unlistedNote(pods.length === 0 ? plainlyUnlisted(survey, scope) : unchecked),
     ...(survey.notes ?? []),
     hypothetical ? WEBHOOK_NOTE : undefined,
-    replayed ? versionNote(survey.snapshot.facts.serverVersion) : undefined,
+    replayed && !(settledBy && survey.snapshot.nodes.length === 0)
+      ? versionNote(survey.snapshot.facts.serverVersion)
+      : undefined,
   ].filter(isDefined);
   return {
     ...headerOf(survey.snapshot),
@@ -126,7 +131,8 @@ export function reportOf(found: Survey, scope: Scope): Report {
     displaces: survey.displaces,
     groups: groupByCause(survey.answers, survey.snapshot),
     plan: planOf(survey, scope),
-    ...describeUnread(failuresThatMattered(survey, hypothetical)),
+    ...describeUnread(failures),
+    settledBy,
     unchecked: unchecked.length > 0 ? resourcesOf(unchecked) : undefined,
     notes: notes.length > 0 ? notes : undefined,
   };

@@ -6,10 +6,11 @@ import { reportedBy } from '../explain/missing-pods/shortfall.js';
 import { mayBeLost } from '../explain/terminating.js';
 import { namespaceOf, WORKLOAD_KINDS } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
-import { isBuiltInOwner, isCustomOwner, revisionOf, templateOf } from '../model/owners.js';
+import { isBuiltInOwner, isCustomOwner, ownersOf, revisionOf, templateOf } from '../model/owners.js';
 import { controllerOf, isFinished, isPending, isTerminating } from '../model/pods.js';
 import { UNFINISHED_PODS, type Need } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { isPasted } from '../model/unprinted.js';
 import type { Scope } from './query.js';
 import { isMet } from './reader.js';
 import { selectorText, selects } from './targets.js';
@@ -35,8 +36,9 @@ function workloadKeyOf(pod: Pod): string {
 }
 
 /** A Job stands for itself, since its CronJob may have several. */
-function isAnsweredAbove(workload: Workload): boolean {
+function isAnsweredAbove(workload: Workload, snapshot: Snapshot): boolean {
   const owner = controllerOf(workload);
+  if (isPasted(workload) && ownersOf(workload, snapshot).beyond) return false;
   return owner !== undefined && isBuiltInOwner(owner) && owner.kind === 'Deployment';
 }
 
@@ -53,7 +55,8 @@ export function suspectsIn(
     return !waiting.has(keyOf(namespaceOf(workload), workload.kind, workload.metadata.name));
   };
   return WORKLOAD_KINDS.flatMap((kind) => snapshot.list(kind, namespace)).filter(
-    (workload) => !isTerminating(workload) && !isAnsweredAbove(workload) && isSelected(workload) && isSuspect(workload),
+    (workload) =>
+      !isTerminating(workload) && !isAnsweredAbove(workload, snapshot) && isSelected(workload) && isSuspect(workload),
   );
 }
 

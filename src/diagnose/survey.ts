@@ -3,6 +3,7 @@ import { awaitsNode } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
 import { needsOfAll } from '../explain/finding.js';
 import { explainMissingPods, missingPodsNeeds } from '../explain/missing-pods/index.js';
+import { reportedBy } from '../explain/missing-pods/shortfall.js';
 import { PLACEMENT_STAGE } from '../explain/registry.js';
 import { mayBeLost, terminationNeeds } from '../explain/terminating.js';
 import { waitNeedsOf } from '../explain/waits/index.js';
@@ -12,6 +13,7 @@ import { podsOf } from '../model/owners.js';
 import { isPending, isTerminating } from '../model/pods.js';
 import { needKey, type Need, type Read } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { isPasted } from '../model/unprinted.js';
 import { usesDevices } from '../predicates/dynamic-resources/claims.js';
 import { loadDeviceSelectors } from '../predicates/dynamic-resources/selectors.js';
 import { answerPods, oneOfEachShape } from './alike.js';
@@ -131,11 +133,15 @@ function answerSubjects(
 }
 
 /** Without its pods a report would say "nothing is Pending" of what it never saw. */
-function requireSelection(scope: Scope, { pods }: Subjects, snapshot: Snapshot): void {
+function requireSelection(scope: Scope, { pods, workloads, suspects }: Subjects, snapshot: Snapshot): void {
+  const saysItLacksPods = (one: Workload): boolean => isPasted(one) && reportedBy(one, snapshot) === 'short';
   for (const need of selectionNeeds(scope).filter(({ name }) => name === undefined)) {
     const failed = failedRead(need, snapshot);
     // What an operator owns is looked for among all kinds, and a dump has only those of which there are some.
-    const isSpared = pods.length > 0 || (need.kind !== 'Pod' && scope.targets.some(isCustom));
+    const isSpared =
+      pods.length > 0 ||
+      [...workloads, ...suspects].some(saysItLacksPods) ||
+      (need.kind !== 'Pod' && scope.targets.some(isCustom));
     if (failed && (failed.outcome !== 'notInDump' || !isSpared)) throw cannotRead(need, failed);
   }
 }

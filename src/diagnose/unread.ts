@@ -1,9 +1,12 @@
+import { spell, type Spelling } from '../fixes/spell/commands.js';
 import { groupBy, sortBy, unique, uniqueBy } from '../model/collections.js';
-import { AUTOSCALER_STATUS, KINDS, type Kind } from '../model/kinds.js';
+import { AUTOSCALER_STATUS, isKind, KINDS, type Kind } from '../model/kinds.js';
+import { claimNamesOf, isPending } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import { covers, succeeded, type Need, type Read } from '../model/reads.js';
 import type { Report, Unread } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { isPasted, isUnprinted } from '../model/unprinted.js';
 import { isMet } from './reader.js';
 
 const OWNERS = 'which workload to edit';
@@ -98,6 +101,25 @@ function accessRequestFor(denied: readonly Need[]): string | undefined {
     `To find out why a pod is Pending, please grant me get, list and watch on ${places.join(', and on ')}. ` +
     'No write access and no Secrets are needed.'
   );
+}
+
+/** Where an answer rests on kubectl's text for people: one command for the same objects in full, and for what was missed. */
+export function settlingCommand(failures: readonly Read[], snapshot: Snapshot, spelling: Spelling): string | undefined {
+  const pasted = Object.keys(KINDS)
+    .filter(isKind)
+    .filter((kind) => snapshot.list(kind).some(isPasted));
+  if (pasted.length === 0) return undefined;
+  const hasClaims = snapshot
+    .list('Pod')
+    .some((pod) => isPending(pod) && (isUnprinted(pod, 'volumes') || claimNamesOf(pod).length > 0));
+  const storage: Kind[] = hasClaims ? ['PersistentVolumeClaim', 'PersistentVolume', 'StorageClass', 'CSINode'] : [];
+  const owners: Kind[] = [...pasted, ...failures.map(({ kind }) => kind)].includes('ReplicaSet') ? ['Deployment'] : [];
+  // kubectl fails on a kind that the cluster does not serve, and no ConfigMap or Lease should be passed around for this.
+  const missed = failures
+    .map(({ kind }) => kind)
+    .filter((kind) => /^(|apps|batch|storage\.k8s\.io)$/.test(KINDS[kind].group) && kind !== 'ConfigMap');
+  const kinds = unique<Kind>(['Pod', 'Node', 'Event', ...owners, ...pasted, ...storage, ...missed]);
+  return spell([{ args: ['get', kinds.map((kind) => KINDS[kind].resource).join(), '-A', '-o', 'yaml'] }], spelling);
 }
 
 /** Says each kind once for the cluster, or else once for each namespace. */

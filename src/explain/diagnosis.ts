@@ -6,7 +6,7 @@ import { waitHelpsAll, waitHelpsAny, waitHelpsOf, type Explanation } from './exp
 import { detectAll, isHold, type Finding } from './finding.js';
 import type { Intent } from './intended.js';
 import { isQueueGate, outsideFindings } from './outside/index.js';
-import { reportedRanking, uncheckedFinding } from './partial/index.js';
+import { reportedRanking, showsUnprintedAffinity, uncheckedFinding } from './partial/index.js';
 import { isRejectedEverywhere, replayedRanking, type Ranking } from './ranking.js';
 import { DEVICES_STAGE, HOLDS_STAGE, PREEMPTION_STAGE } from './registry.js';
 import { nodesOf } from './rejections.js';
@@ -72,7 +72,8 @@ function whyNoNodeFits(
   attached: readonly Finding[],
   attempt?: SchedulingAttempt,
 ): Ranking | undefined {
-  if (isRejectedEverywhere(situation)) return replayedRanking(situation, intent, attached);
+  if (isRejectedEverywhere(situation) && !showsUnprintedAffinity(situation, attempt))
+    return replayedRanking(situation, intent, attached);
   if (!attempt || situation.verdicts.some(fits)) return undefined;
   // A broken claim says more than the scheduler does.
   const hasBrokenClaim = attached.some((finding) => isHold(finding) && finding.waitHelps !== true);

@@ -1,4 +1,5 @@
 import { isFinished, isPending, isTerminating } from '../model/pods.js';
+import { isUnprinted } from '../model/unprinted.js';
 import type { Case } from './case.js';
 import { diagnose } from './diagnosis.js';
 import { blockedBy, waitHelpsOf, type Explanation } from './explanation.js';
@@ -14,6 +15,10 @@ import { describeGraceEnd, stuckFinding, unreachableFinding } from './terminatin
 
 function notPending({ pod, snapshot }: Case): Explanation {
   const where = pod.spec.nodeName ? ` on ${pod.spec.nodeName}` : '';
+  if (isUnprinted(pod, 'status')) {
+    const summary = `it is${where}, and the text does not show whether it has started`;
+    return { verdict: 'unknown', summary, waitHelps: null, findings: [], intended: new Set() };
+  }
   const phase = pod.status?.phase ?? '';
   const running = isTerminating(pod)
     ? `it is terminating${where}, and its grace period ${describeGraceEnd(pod, snapshot)}`

@@ -5,6 +5,7 @@ import type { Container, NodeSelectorTerm, Pod, PodSpec, Requirement, Toleration
 import { describeDuration, listOf } from '../model/prose.js';
 import { describeLabel, describeRequirement, labelRequirements } from '../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import { isUnprinted } from '../model/unprinted.js';
 import { HOSTNAME, isZoneKey } from '../model/well-known-labels.js';
 import type { HostPort } from '../predicates/blockers.js';
 
@@ -53,8 +54,9 @@ export function describeRange<T extends number | bigint>(values: readonly T[], d
 }
 
 /** Leaves out the tolerations that admission and the DaemonSet controller give to every pod. */
-export function describeOwnTolerations({ spec }: Pod): string {
-  const written = (spec.tolerations ?? []).filter(({ key }) => !key?.startsWith('node.kubernetes.io/'));
+export function describeOwnTolerations(pod: Pod): string {
+  if (isUnprinted(pod, 'tolerations')) return "The text does not show the pod's tolerations.";
+  const written = (pod.spec.tolerations ?? []).filter(({ key }) => !key?.startsWith('node.kubernetes.io/'));
   if (written.length === 0) return 'The pod has no tolerations of its own.';
   return `The pod tolerates only ${listOf(written.map(describeToleration), 4)}.`;
 }

@@ -3,10 +3,11 @@ import { operatorOf } from '../knowledge/owners.js';
 import { own } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Job, Pod, PodSpec, Workload } from '../model/kube/index.js';
-import { isBuiltInOwner } from '../model/owners.js';
+import { isBuiltInOwner, templateOf } from '../model/owners.js';
 import { appendAt, difference, patched, removeAt, type Patch } from '../model/patch.js';
 import { claimNameOf, containersOf, isPlaced, isSidecar } from '../model/pods.js';
 import { milli } from '../model/quantity.js';
+import { isUnprinted } from '../model/unprinted.js';
 import { OS } from '../model/well-known-labels.js';
 import { ordinalOf } from '../simulate/controller-pods.js';
 import type { Subject } from './subject.js';
@@ -123,6 +124,9 @@ export function deliveryOf(subject: Subject, edited: PodSpec, editedWorkload?: W
   if (workload && workload.kind !== 'Job') {
     const operator = edited === spec ? undefined : operatorOf(workload);
     if (operator) return { way: 'byHand', because: `${operator} would put the field back` };
+    // A patch that adds to a list which was not printed would replace it.
+    if (isUnprinted(templateOf(workload), 'tolerations'))
+      return { way: 'byHand', because: `the text does not show all of the template of ${workload.metadata.name}` };
     const because = whyTemplateIsIgnored(editedWorkload ?? workload, pod);
     return because ? (inPlace(spec, edited) ?? { way: 'byHand', because }) : { way: 'template' };
   }

@@ -4,6 +4,7 @@ import { describeRejection } from '../explain/blocker-messages.js';
 import type { Explanation } from '../explain/explanation.js';
 import { sortBy } from '../model/collections.js';
 import { listOf } from '../model/prose.js';
+import { isPasted } from '../model/unprinted.js';
 import { prepareFilters, replay } from '../predicates/index.js';
 import { isOutdated } from '../simulate/revisions.js';
 import { whyTemplateIsIgnored } from './delivery.js';
@@ -176,6 +177,8 @@ export function searchFixes(
   const { pod, verdicts } = subject;
   const { verdict, findings, waitHelps, intended } = explanation;
   if (verdict !== 'blocked' || verdicts.length === 0) return { found: [] };
+  // Where only the scheduler's word gives the cause, an edit would mend something else.
+  if (isPasted(pod) && !findings[0]?.nodes) return { found: [] };
   const root = firstDraft(subject);
   const next = editedPodOf(root);
   const holds = next && holdsOn(next, findings);

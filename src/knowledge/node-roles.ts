@@ -6,6 +6,7 @@ import { claimNameOf, controllerOf, priorityOf } from '../model/pods.js';
 import { labelRequirements } from '../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { isHardTaint } from '../model/taints.js';
+import { isUnprinted } from '../model/unprinted.js';
 
 const CONTROL_PLANE_KEY =
   /^node(-role)?\.kubernetes\.io\/(control-?plane|master|etcd|microk8s-controlplane)$|^node\.k0sproject\.io\/controller$/;
@@ -48,6 +49,8 @@ function asksFor(role: NodeRole, { spec }: Pod): boolean {
 
 /** Not one that comes with the node or the cluster. */
 export const isOrdinary = (pod: Pod): boolean =>
+  // A node's table does not say whose its pods are.
+  !isUnprinted(pod, 'status') &&
   !['DaemonSet', 'Node'].includes(controllerOf(pod)?.kind ?? '') &&
   !namespaceOf(pod).startsWith('kube-') &&
   priorityOf(pod) < SYSTEM_PRIORITY &&

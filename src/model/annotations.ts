@@ -42,6 +42,8 @@ export const ANNOTATION = {
   unreadDigests: 'why-pending/unread-field-digests',
   /** Not the cluster's: `kubernetes.io/change-cause`, without any value in it. */
   changeCause: 'why-pending/change-cause',
+  /** Not the cluster's: the fields that kubectl's text for people did not show. */
+  unprintedFields: 'why-pending/unprinted-fields',
 } as const;
 
 /** Bytes, by device class: what a pod wants of a volume group, and what a node has free. */

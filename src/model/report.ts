@@ -314,6 +314,8 @@ export interface Report {
   pods: PodReport[];
   /** What is down first, then the largest. Set when more than one pod is stuck. */
   groups?: CauseGroup[];
+  /** For an answer from kubectl's text for people: the command whose output, given to `--from`, would settle it. */
+  settledBy?: string;
   /** With `-f`: the workloads outside the manifests that may end with fewer pods on nodes. */
   displaces?: string[];
   /** With `--drain`. */

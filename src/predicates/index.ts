@@ -5,6 +5,7 @@ import { claimNamesOf, isPlaced, isSamePod, priorityOf } from '../model/pods.js'
 import { RULE_NAMES, type RuleName } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { isBound } from '../model/storage.js';
+import { isPasted, isUnprinted, type UnprintedField } from '../model/unprinted.js';
 import type { Blocker } from './blockers.js';
 import { dynamicResources } from './dynamic-resources/index.js';
 import { releaseDevices, reserveDevices } from './dynamic-resources/reserve.js';
@@ -16,6 +17,7 @@ import { nodeDeclaredFeatures, nodeName, nodeUnschedulable, taintToleration } fr
 import { nodeVolumeLimits } from './node-volume-limits.js';
 import { podTopologySpread } from './pod-topology-spread.js';
 import {
+  combine,
   PASSED,
   UNCHECKED,
   type FilterInput,
@@ -39,6 +41,27 @@ const READERS: readonly (readonly [RegExp, RuleName])[] = [
 /** For each field of the pod that is not known, the rule whose meaning it may change. Undefined if it may be any. */
 const rulesOfUnknownFields = ({ spec }: Pod): (RuleName | undefined)[] =>
   (spec.unknownFields ?? []).map((path) => READERS.find(([pattern]) => pattern.test(path))?.[1]);
+
+/** Rules that a field which was not printed may make stricter. What they find without it stands. */
+const MAY_BE_STRICTER: readonly (readonly [UnprintedField, ...RuleName[]])[] = [
+  ['affinity', 'NodeAffinity', 'InterPodAffinity'],
+  ['topologySpreadConstraints', 'PodTopologySpread'],
+  ['resourceClaims', 'DynamicResources'],
+  ['containers', 'NodePorts', 'NodeResourcesFit'],
+  ['volumes', 'VolumeRestrictions', 'NodeVolumeLimits', 'VolumeBinding', 'VolumeZone'],
+];
+
+/** For text that shows only part of the pod or its claims: the rules that cannot pass it, and those that cannot judge it. */
+function rulesOfUnprintedFields(pod: Pod, snapshot: Snapshot): { stricter: RuleName[]; open: RuleName[] } {
+  const claims = claimNamesOf(pod).flatMap(
+    (name) => snapshot.get('PersistentVolumeClaim', name, namespaceOf(pod)) ?? [],
+  );
+  const stricter = MAY_BE_STRICTER.flatMap(([field, ...rules]) => (isUnprinted(pod, field) ? rules : []));
+  return {
+    stricter: claims.some((claim) => isPasted(claim) && !isBound(claim)) ? [...stricter, 'VolumeBinding'] : stricter,
+    open: isUnprinted(pod, 'tolerations') ? ['NodeUnschedulable', 'TaintToleration'] : [],
+  };
+}
 
 const PREDICATES: { [R in RuleName]: Predicate<R> } = {
   NodeUnschedulable: nodeUnschedulable,
@@ -75,6 +98,11 @@ interface PreparedRule {
   filter: (node: NodeInfo) => Judgement<RuleName>;
 }
 
+const neverPassing =
+  (filter: PreparedRule['filter'] = cannotJudge): PreparedRule['filter'] =>
+  (node) =>
+    combine<RuleName>(filter(node), UNCHECKED);
+
 /** A rule is prepared when a node first reaches it, so `accepts` does not pay for those after the first that fails. */
 export function prepareFilters(pod: Pod, snapshot: Snapshot): PreparedFilters {
   const subject: FilterInput = {
@@ -86,7 +114,8 @@ export function prepareFilters(pod: Pod, snapshot: Snapshot): PreparedFilters {
       return judgements.includes(UNCHECKED) ? undefined : true;
     },
   };
-  const inDoubt = rulesOfUnknownFields(pod);
+  const { stricter, open } = rulesOfUnprintedFields(pod, snapshot);
+  const inDoubt = [...rulesOfUnknownFields(pod), ...open];
   const mayHaveNewRule = inDoubt.includes(undefined);
   /** Only the rules that have something to say about this pod: usually few. */
   const prepared: PreparedRule[] = [];
@@ -95,7 +124,10 @@ export function prepareFilters(pod: Pod, snapshot: Snapshot): PreparedFilters {
     while (position >= prepared.length) {
       const rule = RULE_NAMES[reached++];
       if (!rule) return undefined;
-      const filter = inDoubt.includes(rule) ? cannotJudge : PREDICATES[rule](subject);
+      const known: PreparedRule['filter'] | undefined = inDoubt.includes(rule)
+        ? cannotJudge
+        : PREDICATES[rule](subject);
+      const filter = stricter.includes(rule) ? neverPassing(known) : known;
       if (filter) prepared.push({ rule, filter });
     }
     return prepared[position];

@@ -3,6 +3,7 @@ import { memoize, sortBy } from '../model/collections.js';
 import { isExtendedResource } from '../model/quantity.js';
 import { allocatableOf, heldBy, nodeUsage, podRequests } from '../model/requests.js';
 import type { NodeInfo } from '../model/snapshot.js';
+import { isPasted, isUnprinted } from '../model/unprinted.js';
 import type { Behaviour } from '../model/versions.js';
 import type { BlockerOf } from './blockers.js';
 import { deviceClassFor } from './dynamic-resources/claims.js';
@@ -78,6 +79,7 @@ export const nodeResourcesFit: Predicate<'NodeResourcesFit'> = (subject) => {
     const nominated = nominatedAhead(node);
     let blockers: readonly BlockerOf<'insufficient'>[] = PASSED;
     let allRead = knowsPods;
+    const knowsUsage = knowsPods || (isPasted(node.node) && !isUnprinted(node.node, 'pods'));
     for (const { resource, requested, on, servedByDevices } of requests) {
       const { allocatable, used: placed, free } = on(node);
       if (allocatable <= 0n && servedByDevices !== false) {
@@ -87,7 +89,7 @@ export const nodeResourcesFit: Predicate<'NodeResourcesFit'> = (subject) => {
       let used = placed;
       for (const other of nominated) used += heldBy(other, resource, behaviour);
       // With only some pods at hand, the usage is no figure to show, so the node's size alone decides.
-      if (requested <= (!knowsPods ? allocatable : nominated.length > 0 ? allocatable - used : free)) continue;
+      if (requested <= (!knowsUsage ? allocatable : nominated.length > 0 ? allocatable - used : free)) continue;
       const blocker = {
         rule: 'NodeResourcesFit',
         reason: 'insufficient',

@@ -56,7 +56,7 @@ function everyNode({ nodes = [], nodeGroups = [] }: PodReport): NodeRow[] {
 }
 
 /** The funnel, and the table of nodes that fail alike. `wide` gives each node its own row. */
-function nodeSections(pod: PodReport, wide: boolean): Section[] {
+function nodeSections(pod: PodReport, { settledBy }: Report, wide: boolean): Section[] {
   const groups = pod.nodeGroups ?? [];
   if (groups.length === 0) return [];
   if (wide) return [...funnelSection(pod), { blocks: [{ kind: 'nodes', rows: everyNode(pod) }] }];
@@ -67,7 +67,10 @@ function nodeSections(pod: PodReport, wide: boolean): Section[] {
     small || names.length <= MOST_NAMES
       ? names.join(', ')
       : `${names[0] ?? ''} and ${count(names.length - 1, 'other')}`;
-  const rows = shown.map((group) => rowOf(label(group.nodes), group));
+  // Pasted text leaves the same rules open on every node, which matters only where none rejects the pod.
+  const rows = shown.map((group) =>
+    rowOf(label(group.nodes), settledBy && group.blockers.length > 0 ? { ...group, unchecked: [] } : group),
+  );
   const hidden = groups.slice(shown.length).reduce((sum, group) => sum + group.nodes.length, 0);
   const rest = hidden > 0 ? `${count(hidden, 'more node')} not shown; -o wide lists all.` : undefined;
   return [...funnelSection(pod), { blocks: [{ kind: 'nodes', rows }, ...prose([rest], 'quiet')] }];
@@ -232,7 +235,7 @@ export function podSections(pod: PodReport, report: Report, wide: boolean): Sect
     ...focusSections(pod.focus),
     ...fixSections(pod),
     ...causeSections(pod, wide),
-    ...(showNodes ? nodeSections(pod, wide) : []),
+    ...(showNodes ? nodeSections(pod, report, wide) : []),
     closingSection(pod, wide),
   ];
 }

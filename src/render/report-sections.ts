@@ -2,7 +2,7 @@ import { groupBy, unique } from '../model/collections.js';
 import { KINDS } from '../model/kinds.js';
 import { count, listOf } from '../model/prose.js';
 import { nameOf, type PodReport, type Report, type Unread } from '../model/report.js';
-import { fullStop, prose, type Section } from './document.js';
+import { code, fullStop, prose, type Section } from './document.js';
 import { drainSections } from './drain-sections.js';
 import { podSections, wasNotTried, workloadNameOf } from './pod-sections.js';
 import { triageSections } from './triage-sections.js';
@@ -18,8 +18,9 @@ function placeOf({ resource, namespace }: Unread): string {
   return Object.values(KINDS).some((kind) => kind.resource === resource && kind.namespaced) ? ' of all namespaces' : '';
 }
 
-function unreadSections({ unread, accessRequest }: Report): Section[] {
-  if (unread.length === 0) return [];
+function unreadSections({ unread, accessRequest, settledBy }: Report): Section[] {
+  // A pasted text lacks nearly everything, and one command gets it all.
+  if (unread.length === 0 || settledBy) return [];
   const describe = (one: Unread): string => `${one.resource}${placeOf(one)}${one.detail ? ` (${one.detail})` : ''}`;
   const lists = [...groupBy(unread, (one) => one.reason)].map(
     ([reason, all]) => `${REASONS[reason]}: ${listOf(all.map(describe), Infinity)}.`,
@@ -28,6 +29,12 @@ function unreadSections({ unread, accessRequest }: Report): Section[] {
   const partial: Section = { title: 'Could not read everything', tone: 'caution', blocks: prose([...lists, open]) };
   return accessRequest ? [partial, { title: 'Ask an administrator', blocks: prose([accessRequest]) }] : [partial];
 }
+
+const SETTLING =
+  "This rests on kubectl's text, which shows only part of the cluster. To settle it, and have fixes proven, give --from the output of:";
+
+const settlingSections = ({ settledBy }: Report): Section[] =>
+  settledBy ? [{ blocks: [...prose([SETTLING]), ...code('sh', [settledBy])] }] : [];
 
 /** Each distinct answer in full, and under it the names of the pods that share it. */
 function fullAnswers(pods: readonly PodReport[], report: Report, wide: boolean): Section[] {
@@ -71,6 +78,7 @@ export const reportSections = (report: Report, wide: boolean): Section[] => [
   ...(report.drain ? drainSections(report.drain, report, wide) : answerSections(report, wide)),
   ...unreadSections(report),
   { blocks: prose(report.notes) },
+  ...settlingSections(report),
 ];
 
 interface WorkloadState {

@@ -41,14 +41,7 @@ describeCluster(
       }
     });
 
-    test.each(['describe pod web -n shop', 'describe nodes', 'get pods -A -o wide', 'get nodes,pods -A'])(
-      '%s is answered with the command for a dump',
-      async (command) => {
-        await expect(openText(await kubectl(command))).rejects.toMatchObject({ nextStep: MAKE_A_DUMP });
-      },
-    );
-
-    test('that command works, and is the one in the manual', async () => {
+    test('the command for a dump works, and is the one in the manual', async () => {
       const [, command] = /kubectl (.*) > /.exec(MAKE_A_DUMP);
       expect(coreOf(await openText(await kubectl(command)))).toEqual(expected);
       const manual = readFileSync(new URL('../../docs/dumps.md', import.meta.url), 'utf8');

@@ -6,9 +6,12 @@ import type { Pod } from '../../model/kube/index.js';
 import { isMapping, itemsAt, textAt, valueAt } from '../../model/kube/values.js';
 import type { SnapshotFacts } from '../../model/snapshot.js';
 import { InvalidField, isUsedType, project } from '../objects/project.js';
-import type { Input } from './inputs.js';
+import { MAX_PIECE_SIZE, MIB } from '../objects/text-cursor.js';
+import { holdsText, splitPaste, type Paste } from '../pasted/split.js';
+import { isObjectFile, peek, textOf, type Input } from './inputs.js';
+import { recogniseMistake } from './mistakes.js';
 import { OWN_GROUP, readSnapshotInfo } from './save.js';
-import { walk } from './walk.js';
+import { LOG_START, walk } from './walk.js';
 import { AS_WRITTEN } from './yaml.js';
 
 const VERSION = /^v?(\d+)\.(\d+)\.(\d+)/;
@@ -90,6 +93,8 @@ export interface Contents {
   customResources: CustomResource[];
   /** Set for a file that `--save` wrote. */
   saved?: SnapshotFacts;
+  /** What it holds beside YAML and JSON. */
+  paste?: Paste;
 }
 
 /** A manifest may leave its name to the API server. `made` counts the objects of each `generateName`, to number them. */
@@ -115,33 +120,67 @@ function refuseMisspeltKind(written: string, apiVersion: string): void {
     throw new InvalidField(written, ['kind'], `must be spelled ${meant}`);
 }
 
-/** The objects in one input. Throws a `Failure` with the file, the line and the cause. */
-export async function readContents(input: Input, inferred: InferredFacts): Promise<Contents> {
+async function readObjects(input: Input, inferred: InferredFacts, text: AsyncGenerator<string>): Promise<Contents> {
   const loose: Batch = { objects: [], isList: false };
   const contents: Contents = { input, batches: [loose], customResources: [] };
   const generatedNames = new Map<string, number>();
-  await walk<Batch>(input, AS_WRITTEN, {
-    startList: () => ({ objects: [], isList: true }),
-    endList(batch, head) {
-      const kind = textAt(head, 'kind').replace(/List$/, '');
-      if (isUsedType(kind, textAt(head, 'apiVersion') || 'v1')) batch.kind = kind;
-      batch.isPage = textAt(head, 'metadata', 'continue') !== '';
-      contents.batches.push(batch);
+  await walk<Batch>(
+    input,
+    AS_WRITTEN,
+    {
+      startList: () => ({ objects: [], isList: true }),
+      endList(batch, head) {
+        const kind = textAt(head, 'kind').replace(/List$/, '');
+        if (isUsedType(kind, textAt(head, 'apiVersion') || 'v1')) batch.kind = kind;
+        batch.isPage = textAt(head, 'metadata', 'continue') !== '';
+        contents.batches.push(batch);
+      },
+      object({ value }, batch = loose) {
+        const apiVersion = textAt(value, 'apiVersion');
+        refuseMisspeltKind(value.kind, apiVersion);
+        if (groupOf(apiVersion) === OWN_GROUP) contents.saved = readSnapshotInfo(value);
+        const object = project(withName(value, generatedNames), 'whole');
+        const custom = object ? undefined : asCustomResource(value);
+        if (custom) contents.customResources.push(custom);
+        if (!object) return;
+        batch.objects.push(object);
+        inferred.noteObject(object, value);
+      },
+      maySkip: (value) => inferred.noteVersionDocument(value) || input.isFound,
     },
-    object({ value }, batch = loose) {
-      const apiVersion = textAt(value, 'apiVersion');
-      refuseMisspeltKind(value.kind, apiVersion);
-      if (groupOf(apiVersion) === OWN_GROUP) contents.saved = readSnapshotInfo(value);
-      const object = project(withName(value, generatedNames), 'whole');
-      const custom = object ? undefined : asCustomResource(value);
-      if (custom) contents.customResources.push(custom);
-      if (!object) return;
-      batch.objects.push(object);
-      inferred.noteObject(object, value);
-    },
-    maySkip: (value) => inferred.noteVersionDocument(value) || input.isFound,
-  });
+    text,
+  );
   return contents;
+}
+
+/** A longer text is taken for a dump, and is never held whole, unless its start shows otherwise. */
+const USUAL_PASTE = 4 * MIB;
+const DESCRIBED = /^Name: {2,}\S/m;
+
+async function* streamOf(text: string): AsyncGenerator<string> {
+  yield await Promise.resolve(text);
+}
+
+/** The objects in one input, and kubectl's text among them. Throws a `Failure` with the file, the line and the cause. */
+export async function readContents(input: Input, inferred: InferredFacts): Promise<Contents> {
+  if (input.isFound && isObjectFile(input.name)) return readObjects(input, inferred, textOf(input));
+  let start = await peek(textOf(input), USUAL_PASTE);
+  const opening = { text: start.head[0]?.slice(0, 4096) ?? '', lineAt: () => 1, isLast: true };
+  if (!start.isWhole && recogniseMistake(opening)) start = await peek(start.all, MAX_PIECE_SIZE);
+  if (!start.isWhole) return readObjects(input, inferred, start.all);
+
+  const text = start.head.join('');
+  const strictly = (): Promise<Contents> => readObjects(input, inferred, streamOf(text));
+  if (text.includes(LOG_START)) return strictly();
+  // A description can pass for YAML. Any other text that is sound as it stands is taken so.
+  const sound = input.isFound || DESCRIBED.test(text) ? undefined : await strictly().catch(() => undefined);
+  if (sound) return sound;
+  const paste = splitPaste(text);
+  // In a folder, a line that only quotes the scheduler is more likely a log's.
+  if (input.isFound) paste.events = paste.events.filter(({ from, kind }) => from ?? kind);
+  if (!holdsText(paste) && !paste.documents && !input.isFound) return strictly();
+  const contents = await readObjects({ ...input, isFound: false }, inferred, streamOf(paste.documents));
+  return holdsText(paste) ? { ...contents, paste } : contents;
 }
 
 export const objectsIn = ({ batches }: Contents): KubeObject[] => batches.flatMap(({ objects }) => objects);

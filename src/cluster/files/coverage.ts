@@ -49,7 +49,10 @@ function dumpedObjectsOf(files: readonly Contents[], hasRealNode: boolean): Dump
   const all = batches.flatMap((batch) => batch.objects);
   const objects = groupBy(all, ({ kind }) => kind);
   const isByNamespace = files.flatMap(podListsOf).length > 1;
-  const isMadeUp = !hasRealNode && (objects.has('Node') || all.every(({ metadata }) => !metadata.resourceVersion));
+  const isMadeUp =
+    !hasRealNode &&
+    !files.some(({ paste }) => paste) &&
+    (objects.has('Node') || all.every(({ metadata }) => !metadata.resourceVersion));
   return {
     batches,
     objects,

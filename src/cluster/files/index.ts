@@ -5,11 +5,13 @@ import { listOf } from '../../model/prose.js';
 import { covers, succeeded, type Need, type Read } from '../../model/reads.js';
 import { Snapshot, type SnapshotFacts } from '../../model/snapshot.js';
 import { Collection } from '../objects/collection.js';
+import { readPastes } from '../pasted/index.js';
 import type { Source } from '../source.js';
+import { unpacked } from './archives.js';
 import { InferredFacts, objectsIn, readContents, type Contents } from './contents.js';
 import { coverageOf } from './coverage.js';
 import { completeHandWritten, inNamespace, type Admit } from './hand-written.js';
-import { listInputs, type Bytes, type Input } from './inputs.js';
+import { isReadInFolder, listInputs, type Bytes, type Input } from './inputs.js';
 import { MAKE_A_DUMP } from './mistakes.js';
 
 export { refuseToOverwrite, saveSnapshot } from './save.js';
@@ -60,7 +62,8 @@ class DumpSource implements Source {
 
 async function readAll(inputs: readonly Input[], inferredFacts: InferredFacts): Promise<Contents[]> {
   const files: Contents[] = [];
-  for (const input of inputs) files.push(await readContents(input, inferredFacts));
+  for (const input of inputs)
+    for await (const file of unpacked(input)) files.push(await readContents(file, inferredFacts));
   for (const batch of files.flatMap(({ batches }) => batches))
     batch.objects = batch.objects.map((object) => inNamespace(object, 'default'));
   return files;
@@ -80,11 +83,14 @@ function sourceOf(
 ): Source {
   const ordinary = files.filter(({ saved }) => !saved);
   const saved = sortBy(files.map((file) => file.saved).filter(isDefined), ({ now }) => now);
-  const inferred = coverageOf(ordinary, inferredFacts.hasRealNode || saved.length > 0);
-  const objects = distinct([
+  const whole = distinct([
     ...files.filter((file) => file.saved).flatMap(objectsIn),
     ...completeHandWritten(ordinary.flatMap(objectsIn), admit, inferredFacts.serverVersion),
   ]);
+  const pastes = files.flatMap(({ paste, input }) => (paste ? { ...paste, name: input.name } : []));
+  const pasted = pastes.length > 0 ? readPastes(pastes, whole, inferredFacts) : undefined;
+  const objects = pasted ? distinct([...whole, ...pasted.objects]) : whole;
+  const inferred = [...coverageOf(ordinary, inferredFacts.hasRealNode || saved.length > 0), ...(pasted?.covered ?? [])];
   if (objects.length + saved.length + inferred.length === 0) {
     const names = listOf(paths.map((path) => (path === '-' ? 'standard input' : path)));
     throw new Failure(`found no pods, nodes or other objects that bear on scheduling in ${names}`, MAKE_A_DUMP);
@@ -103,6 +109,6 @@ export async function openDump(
   { signal, interruptibly = directly }: { signal?: AbortSignal; interruptibly?: Interruptibly } = {},
 ): Promise<Source> {
   const inferredFacts = new InferredFacts();
-  const files = await readAll(await listInputs(paths, stdin, signal), inferredFacts);
+  const files = await readAll(await listInputs(paths, stdin, signal, isReadInFolder), inferredFacts);
   return interruptibly(() => sourceOf(paths, files, inferredFacts, admit));
 }

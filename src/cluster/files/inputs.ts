@@ -19,7 +19,13 @@ export interface Input {
   open(): Bytes;
 }
 
-const OBJECT_FILE = /\.(json|jsonl|ndjson|ya?ml)(\.gz)?$/i;
+export const isObjectFile = (path: string): boolean => /\.(json|jsonl|ndjson|ya?ml)(\.gz)?$/i.test(path);
+
+/** A dump's folder may also hold kubectl's text. Containers' logs may hold anything. */
+export const isReadInFolder = (path: string): boolean =>
+  isObjectFile(path) || (/\.txt(\.gz)?$/i.test(path) && !/[\\/.]logs?([\\/][^\\/]*|\.txt(\.gz)?)$/.test(path));
+
+type FileFilter = (path: string) => boolean;
 
 /** The system's own words, such as "no such file or directory", without the call and the path. */
 export function causeOf(error: unknown): string {
@@ -28,21 +34,21 @@ export function causeOf(error: unknown): string {
 }
 
 /** Links to folders are not followed, so there are no cycles. */
-async function filesUnder(folder: string): Promise<string[]> {
+async function filesUnder(folder: string, isRead: FileFilter): Promise<string[]> {
   const paths: string[] = [];
   for (const entry of await readdir(folder, { withFileTypes: true })) {
     if (entry.name.startsWith('.')) continue;
-    if (entry.isDirectory()) paths.push(...(await filesUnder(join(folder, entry.name))));
-    else if (OBJECT_FILE.test(entry.name)) paths.push(join(folder, entry.name));
+    if (entry.isDirectory()) paths.push(...(await filesUnder(join(folder, entry.name), isRead)));
+    else if (isRead(join(folder, entry.name))) paths.push(join(folder, entry.name));
   }
   return paths.sort();
 }
 
-async function inputsAt(path: string, isFound = false): Promise<Input[]> {
+async function inputsAt(path: string, isRead: FileFilter, isFound = false): Promise<Input[]> {
   const stats = await stat(path);
   if (!stats.isDirectory()) return [{ name: path, isFound, size: stats.size, open: () => createReadStream(path) }];
   if (isFound) return [];
-  const found = await Promise.all((await filesUnder(path)).map((file) => inputsAt(file, true)));
+  const found = await Promise.all((await filesUnder(path, isRead)).map((file) => inputsAt(file, isRead, true)));
   return found.flat();
 }
 
@@ -53,13 +59,18 @@ async function* untilAborted(bytes: Bytes, signal: AbortSignal | undefined): Byt
   }
 }
 
-/** `-` is standard input; a folder stands for the JSON and YAML files under it. */
-export async function listInputs(paths: readonly string[], stdin: Bytes, signal?: AbortSignal): Promise<Input[]> {
+/** `-` is standard input; a folder stands for the files under it, by default JSON and YAML. */
+export async function listInputs(
+  paths: readonly string[],
+  stdin: Bytes,
+  signal?: AbortSignal,
+  isRead: FileFilter = isObjectFile,
+): Promise<Input[]> {
   const inputs: Input[][] = [];
   for (const path of unique(paths)) {
     try {
       const stream: Input = { name: 'standard input', isFound: false, size: 0, open: () => stdin };
-      inputs.push(path === '-' ? [stream] : await inputsAt(path));
+      inputs.push(path === '-' ? [stream] : await inputsAt(path, isRead));
     } catch (error) {
       const at = (error as NodeJS.ErrnoException).path ?? path;
       throw new Failure(`cannot read ${at}: ${causeOf(error)}`, undefined, { cause: error });
@@ -68,11 +79,34 @@ export async function listInputs(paths: readonly string[], stdin: Bytes, signal?
   return inputs.flat().map((input) => ({ ...input, open: () => untilAborted(input.open(), signal) }));
 }
 
+/** Reads at least `size` of a stream, or all of it. `all` is the stream from its start, and lets go of `head` as it is read. */
+export async function peek<T extends Buffer | string>(stream: AsyncIterable<T>, size: number) {
+  const chunks = stream[Symbol.asyncIterator]();
+  const head: T[] = [];
+  let isWhole = false;
+  for (let read = 0; read < size;) {
+    const next = await chunks.next();
+    isWhole = next.done === true;
+    if (next.done) break;
+    head.push(next.value);
+    read += next.value.length;
+  }
+  async function* all(): AsyncGenerator<T> {
+    try {
+      yield* head.splice(0);
+      if (!isWhole) yield* { [Symbol.asyncIterator]: () => chunks };
+    } finally {
+      await chunks.return?.();
+    }
+  }
+  return { head, isWhole, all: all() };
+}
+
 const GIB = 1024 ** 3;
 /** `kubectl get -o json` of 5,000 nodes and 150,000 pods is about half of this. */
 const MAX_INPUT_SIZE = 8 * GIB;
 
-function refuseIfTooLarge(input: Input, size: number): void {
+export function refuseIfTooLarge(input: Input, size: number): void {
   if (size <= MAX_INPUT_SIZE) return;
   throw new Failure(`${input.name} is over the limit of ${MAX_INPUT_SIZE / GIB} GiB`, 'Dump fewer kinds, and no logs.');
 }

@@ -12,7 +12,7 @@ import { integer, list, mapping, mappings, required, text, timestamp, verbatim }
 import type { Read, ReadOutcome } from '../../model/reads.js';
 import type { Snapshot, SnapshotFacts } from '../../model/snapshot.js';
 import { validate } from '../objects/project.js';
-import { causeOf, listInputs } from './inputs.js';
+import { causeOf, isReadInFolder, listInputs } from './inputs.js';
 
 export const OWN_GROUP = 'why-pending';
 const KIND = 'SnapshotInfo';
@@ -117,7 +117,7 @@ export async function refuseToOverwrite(path: string, inputPaths: readonly strin
   const target = statsOf(path);
   if (!target?.isFile()) return;
   const folders = inputPaths.filter((one) => statsOf(one)?.isDirectory());
-  const found = (await listInputs(folders, Readable.from([]))).map(({ name }) => name);
+  const found = (await listInputs(folders, Readable.from([]), undefined, isReadInFolder)).map(({ name }) => name);
   const isTarget = (stats: Stats | undefined): boolean => stats?.dev === target.dev && stats.ino === target.ino;
   if ([...inputPaths, ...found].map(statsOf).some(isTarget))
     throw new UsageFailure(`--save would overwrite ${path}, which this run reads.`, 'Save to another file.');

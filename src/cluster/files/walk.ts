@@ -18,7 +18,7 @@ const LOOKAHEAD = 4096;
 /** Comments, directives, a ticket's code fences, and what kubectl says beside its output. */
 const IDLE_LINE = /[ \t]*(?:#|\/\/)|%|```|Warning: |No resources found|Cluster info dumped to |==== END logs /;
 const FILLER = new RegExp(String.raw`^(?:\s*\n|\uFEFF|(?:---|\.\.\.)(?=\s)|(?:${IDLE_LINE.source})[^\r\n]*[\r\n])`);
-const LOG_START = '==== START logs ';
+export const LOG_START = '==== START logs ';
 const LOG_END = '==== END logs ';
 /** A flow mapping such as `{kind: Pod}` is YAML. */
 const JSON_START = /^\s*(?:\[\s*)?(?:\{\s*["}]|[[\]])/;
@@ -170,8 +170,12 @@ class Walk<List> {
 }
 
 /** Shows the visitor every object of one input. Throws a `Failure` with the file, the line and the cause. */
-export async function walk<List>(input: Input, dialect: Dialect, visitor: Visitor<List>): Promise<void> {
-  const text = textOf(input);
+export async function walk<List>(
+  input: Input,
+  dialect: Dialect,
+  visitor: Visitor<List>,
+  text = textOf(input),
+): Promise<void> {
   const cursor = new TextCursor(text);
   const reader = new Walk(visitor);
   try {

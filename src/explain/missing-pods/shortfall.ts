@@ -4,6 +4,7 @@ import type { CronJob, Job, Workload } from '../../model/kube/index.js';
 import { childrenOf, podsOf } from '../../model/owners.js';
 import { conditionOf, isTerminating } from '../../model/pods.js';
 import type { Snapshot } from '../../model/snapshot.js';
+import { isPasted } from '../../model/unprinted.js';
 import { lacksPodCounts, lastFailure, reportsNoReplicaSet } from '../../model/workload-status.js';
 import { newestReplicaSet } from '../../simulate/revisions.js';
 
@@ -63,7 +64,10 @@ export function shortfallOf(workload: Workload, snapshot: Snapshot): ReplicaShor
   const of = (maker: Workload): ReplicaShortfall => ({
     maker,
     wanted: wantedBy(maker, snapshot),
-    have: podsOf(maker, snapshot).filter((pod) => !isTerminating(pod)).length,
+    // Text shows some of the pods at most.
+    have:
+      (isPasted(maker) && maker.kind !== 'CronJob' ? countsOf(maker).made : undefined) ??
+      podsOf(maker, snapshot).filter((pod) => !isTerminating(pod)).length,
   });
   const newest = of(isUnseen ? workload : makerOf(workload, snapshot));
   if (newest.have < newest.wanted || workload.kind !== 'Deployment') return newest;

@@ -1,23 +1,26 @@
 // Answers from the scheduler's own words, where the replay lacks what it needs.
 import type { CountedReason } from '../../events/scheduler.js';
+import { isControlPlaneKey, isReservedAgainst } from '../../knowledge/node-roles.js';
 import { sortBy, unique } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import { qualifiedName } from '../../model/kinds.js';
 import { listOf } from '../../model/prose.js';
 import { succeeded } from '../../model/reads.js';
 import { RULE_NAMES, type RuleName } from '../../model/report.js';
+import { isPasted, isUnprinted } from '../../model/unprinted.js';
+import type { NodeVerdict } from '../../predicates/predicate.js';
 import type { Case } from '../case.js';
 import { waitHelpsAny, waitHelpsOf } from '../explanation.js';
 import type { Finding } from '../finding.js';
 import type { Ranking } from '../ranking.js';
-import { isOpen, nodesOf } from '../rejections.js';
+import { isOpen, isSelected, nodesOf } from '../rejections.js';
 import type { SchedulingAttempt } from '../scheduler/last-attempt.js';
 import { nameNodes, quote } from '../wording.js';
 import { countedFinding, isVolumeRule, PARTIAL_CAUSES, quotedFinding } from './reasons.js';
 
 /** The rules that could not be judged on nodes which no other rule rejects. */
 function openRules({ snapshot, verdicts }: Case): readonly RuleName[] {
-  if (!snapshot.knows('Node')) return RULE_NAMES;
+  if (!snapshot.knows('Node') || !verdicts.some(isOpen)) return RULE_NAMES;
   const open = new Set(verdicts.filter(isOpen).flatMap(({ unchecked }) => unchecked));
   return RULE_NAMES.filter((rule) => open.has(rule));
 }
@@ -27,6 +30,35 @@ const positionOf = (rule: RuleName | undefined): number => (rule ? RULE_NAMES.in
 
 const passedSelector = (rule: RuleName | undefined): boolean => positionOf(rule) > positionOf('NodeAffinity');
 
+/** The scheduler counts more nodes against the pod's selection than what is printed of it accounts for. */
+export function showsUnprintedAffinity({ pod, verdicts }: Case, attempt?: SchedulingAttempt): boolean {
+  if (!isUnprinted(pod, 'affinity') || attempt?.message.kind !== 'noFit') return false;
+  const counted = attempt.message.reasons.find(({ rule }) => rule === 'NodeAffinity')?.count ?? 0;
+  return counted > verdicts.filter((verdict) => !isSelected(verdict)).length;
+}
+
+const isControlPlaneTaint = ({ taint }: CountedReason): boolean => taint !== undefined && isControlPlaneKey(taint.key);
+
+/** The scheduler tests cordons and taints first, so it does not say whether those nodes are the ones that the pod selects. */
+function selectionInDoubt(situation: Case, reasons: readonly CountedReason[], total: number): Finding[] {
+  const { pod, snapshot, verdicts } = situation;
+  const unselected = reasons.find(({ rule }) => rule === 'NodeAffinity');
+  if (!isUnprinted(pod, 'affinity') || !unselected || reasons.some(({ rule }) => passedSelector(rule))) return [];
+  const mayBeMeant = (verdict: NodeVerdict): boolean =>
+    isSelected(verdict) &&
+    !isReservedAgainst(pod, verdict.node, snapshot) &&
+    positionOf(verdict.blockers[0]?.rule) < positionOf('NodeAffinity');
+  const others = reasons.filter((reason) => reason !== unselected && !isControlPlaneTaint(reason));
+  if (others.length === 0 || (snapshot.knows('Node') && !verdicts.some(mayBeMeant))) return [];
+  const [first, ...rest] = [unselected, ...others].map(
+    (reason) => countedFinding(situation, reason, total, false).headline,
+  );
+  const doubt = quotedFinding(situation, `${first ?? ''}; ${listOf(rest)}`, 'NodeAffinity');
+  const open =
+    'The scheduler tests cordons and taints first. Either no node is right for the pod, or only one that is closed to it: the text cannot tell.';
+  return [doubt.with({ evidence: [open] })];
+}
+
 /**
  * The scheduler stops at a node's first failing rule, so the latest rule speaks of the nodes that came nearest.
  * Nodes that fail the selector are the least likely to be meant.
@@ -35,6 +67,7 @@ function countedFindings(situation: Case, reasons: readonly CountedReason[], tot
   const selectorIsMet = reasons.some(({ rule }) => passedSelector(rule));
   return sortBy(
     reasons,
+    (reason) => Number(isPasted(situation.pod) && isControlPlaneTaint(reason)),
     ({ rule }) => (rule === 'NodeAffinity' ? 1 : -positionOf(rule)),
     ({ count }) => -count,
   ).map((reason) => countedFinding(situation, reason, total, selectorIsMet));
@@ -45,7 +78,8 @@ function refusalsIn(situation: Case, { message, text }: SchedulingAttempt): Find
   const isUnchecked = (rule?: RuleName): boolean => (rule ? open.includes(rule) : !situation.snapshot.knows('Node'));
   if (message.kind === 'noFit' && message.reasons.length > 0) {
     const reasons = message.reasons.filter(({ rule }) => isUnchecked(rule));
-    return countedFindings(situation, reasons, message.nodes ?? 0);
+    const total = message.nodes ?? 0;
+    return [...selectionInDoubt(situation, message.reasons, total), ...countedFindings(situation, reasons, total)];
   }
   const podWide = message.kind === 'noFit' ? message.podWide : undefined;
   const rule = message.kind === 'volumeWait' ? 'VolumeBinding' : podWide?.rule;
@@ -53,6 +87,18 @@ function refusalsIn(situation: Case, { message, text }: SchedulingAttempt): Find
     ? [quotedFinding(situation, `the scheduler says ${quote(podWide?.text ?? text)}`, rule)]
     : [];
 }
+
+/** What usually lifts each rule, for a text that shows too little to search for a fix. */
+const USUAL_WAYS_OUT: Partial<Record<RuleName, string>> = {
+  NodeUnschedulable: 'uncordon a node, if its maintenance is over',
+  TaintToleration: 'tolerate the taint if the pod is meant for those nodes, or else mend or add a node',
+  NodeAffinity: "compare the pod's nodeSelector and node affinity with the nodes' labels, and correct one of them",
+  NodePorts: 'drop or change the hostPort, or stop the pod that holds it',
+  NodeResourcesFit: 'ask for less, make room on a node, or add one',
+  PodTopologySpread: 'add a node in the emptiest domain, or relax the constraint to ScheduleAnyway',
+  InterPodAffinity:
+    "check the pod's affinity and anti-affinity terms: correct them, make them preferred, or add a node",
+};
 
 function askAdministrator({ pod, snapshot }: Case): Proposal[] {
   const isDenied = snapshot.facts.reads.some(
@@ -78,21 +124,29 @@ export function reportedRanking(
   );
   const [first, ...others] = unique(reported);
   if (!first) return undefined;
+  const usual = isPasted(situation.pod) && first.rules?.[0] && USUAL_WAYS_OUT[first.rules[0]];
   const isOtherPool = ({ traits }: Finding): boolean =>
     traits.trueOfOtherPools === true && passedSelector(first.rules?.[0]);
   return {
     findings: [
-      first.with({ advice: () => first.advice ?? askAdministrator(situation) }),
+      first.with({
+        advice: () => first.advice ?? (usual ? [{ title: usual, lastResort: true }] : askAdministrator(situation)),
+      }),
       ...others,
       ...known.filter((finding) => !reported.includes(finding)),
     ],
-    leading: [first, ...others.filter((finding) => !isOtherPool(finding))].slice(0, 2),
+    leading: [
+      first,
+      ...others.filter((finding) => !isOtherPool(finding) && !first.headline.includes(finding.headline)),
+    ].slice(0, 2),
     waitHelps: waitHelpsAny(reported.map(waitHelpsOf)),
   };
 }
 
 function whatIsMissing({ pod, snapshot, hypothetical }: Case): string {
   const attempt = hypothetical ? '' : ", as would the scheduler's next attempt";
+  if (isPasted(pod))
+    return "The text has no word from a scheduler, and shows neither the pod's affinity, its gates nor its schedulerName.";
   if (pod.spec.unknownFields)
     return `Correct it if it is mistyped. Otherwise a newer why-pending would tell${attempt}.`;
   return snapshot.facts.reads.every(succeeded)

@@ -6,6 +6,7 @@ import type { RuleName } from '../../model/report.js';
 import { podRequests } from '../../model/requests.js';
 import { describeSelector } from '../../model/selectors.js';
 import { managedTaintPurpose } from '../../model/taints.js';
+import { isPasted, isUnprinted } from '../../model/unprinted.js';
 import { requiredTerms } from '../../predicates/inter-pod-affinity/terms.js';
 import { stalledRollout } from '../../simulate/revisions.js';
 import { specCulprit, type Case } from '../case.js';
@@ -18,6 +19,7 @@ import { RESOURCE_CAUSES } from '../placement/resources.js';
 import { contradictory, SELECTOR_CAUSES } from '../placement/selectors.js';
 import { SPREAD_CAUSES } from '../placement/spread.js';
 import { TAINT_CAUSES } from '../placement/taints.js';
+import { isSelected } from '../rejections.js';
 import { chainsOf } from '../storage/chain.js';
 import { contradiction, requestTypo } from '../typos.js';
 import {
@@ -93,10 +95,20 @@ function tainted({ pod, reason: { taint }, culprit, nodesThat }: Counted): Findi
 function unselected(counted: Counted): Finding {
   const [clash, ...others] = nodeTermsOf(counted.pod.spec).map(contradiction);
   if (clash && others.length === 0) return contradictory(counted, clash);
+  const { pod, verdicts } = counted;
+  const printed = isUnprinted(pod, 'nodeSelector') ? 'its nodeSelector' : describeSelection(pod);
+  // Nodes that are at hand may show that the selector is not what they fail.
+  const isAffinity =
+    isPasted(pod) && !isUnprinted(pod, 'nodeSelector') && verdicts.length > 0 && verdicts.every(isSelected);
+  const selection =
+    !printed || isAffinity ? 'its node affinity' : isPasted(pod) ? `${printed} or its node affinity` : printed;
   return SELECTOR_CAUSES.NodeSelectorUnmatched({
     culprit: counted.culprit,
-    headline: `${counted.nodesThatDoNot(['meets', 'meet'])} ${describeSelection(counted.pod) ?? 'its node affinity'}`,
-    evidence: [counted.selectorIsMet && 'Other nodes do meet it, so the selector need not be at fault.'],
+    headline: `${counted.nodesThatDoNot(['meets', 'meet'])} ${selection}`,
+    evidence: [
+      isPasted(pod) && "kubectl describe does not print a pod's affinity.",
+      counted.selectorIsMet && 'Other nodes do meet it, so the selector need not be at fault.',
+    ],
   });
 }
 
@@ -115,7 +127,9 @@ function insufficient(counted: Counted): Finding {
   return RESOURCE_CAUSES.InsufficientResources({
     culprit,
     waitHelps: null,
-    headline: `it requests ${describeAmount(resource, requested)} ${resource}, which ${nodesThatDoNot(HAS)} free`,
+    headline: isUnprinted(pod, 'containers')
+      ? `${nodesThatDoNot(HAS)} enough ${resource} free for it`
+      : `it requests ${describeAmount(resource, requested)} ${resource}, which ${nodesThatDoNot(HAS)} free`,
     evidence: () => [
       ...requestOrigins(counted, resource),
       meant ? `That is whole cores; ${meant} was probably meant.` : open,
@@ -127,14 +141,15 @@ function portTaken({ pod, culprit, nodes }: Counted): Finding {
   const ports = pod.spec.containers.flatMap(({ ports = [] }) =>
     ports.flatMap(({ hostPort }) => (hostPort ? String(hostPort) : [])),
   );
-  return PORT_CAUSES.HostPortTaken({ culprit, headline: `host port ${listOf(ports, 3, 'or')} is taken on ${nodes}` });
+  const port = ports.length > 0 ? `host port ${listOf(ports, 3, 'or')}` : 'a host port that it needs';
+  return PORT_CAUSES.HostPortTaken({ culprit, headline: `${port} is taken on ${nodes}` });
 }
 
 function unspread({ pod, reason, culprit, nodes, nodesThatDoNot }: Counted): Finding {
   const keys = (pod.spec.topologySpreadConstraints ?? [])
     .filter(({ whenUnsatisfiable }) => whenUnsatisfiable === 'DoNotSchedule')
     .map(({ topologyKey }) => topologyKey);
-  const over = listOf(keys, 3, 'or');
+  const over = keys.length > 0 ? listOf(keys, 3, 'or') : 'its topologyKey';
   const isKeyMissing = reason.blocker === 'spreadKeyMissing';
   const headline = isKeyMissing
     ? `it must spread over ${over}, a label that ${nodesThatDoNot(HAS)}`
@@ -147,7 +162,7 @@ function interPod({ pod, reason, culprit, nodes }: Counted): Finding | undefined
     const terms = requiredTerms(pod, kind).map(
       (term) => `${describeSelector(term.labelSelector)} (by ${term.topologyKey})`,
     );
-    return `pods with ${listOf(terms)} rules out ${nodes}`;
+    return `${terms.length > 0 ? `pods with ${listOf(terms)}` : 'other pods'} rules out ${nodes}`;
   };
   const { PodAffinityUnmet, PodAntiAffinityConflict, RepelledByOtherPod } = AFFINITY_CAUSES;
   if (reason.blocker === 'affinityUnmet')

@@ -4,6 +4,7 @@ import { CONTAINER_CREATION, IMAGE_PULL } from '../../knowledge/signatures/kubel
 import { interpret } from '../../knowledge/signatures/match.js';
 import { own, sortBy, uniqueBy } from '../../model/collections.js';
 import { listOf } from '../../model/prose.js';
+import { isPasted } from '../../model/unprinted.js';
 import { ARCH } from '../../model/well-known-labels.js';
 import { specCulprit } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
@@ -54,6 +55,7 @@ function pullSecrets(start: Start): string {
   const [unusable] = eventsWith(start, 'FailedToRetrieveImagePullSecret');
   if (unusable?.message) return condense(unusable.message);
   const names = start.pod.spec.imagePullSecrets?.flatMap(({ name }) => name ?? []) ?? [];
+  if (isPasted(start.pod)) return "The text does not show the pod's imagePullSecrets.";
   return names.length > 0 ? `The pod pulls with Secret ${listOf(names)}.` : 'The pod has no imagePullSecrets.';
 }
 

@@ -4,7 +4,7 @@ import { uniqueBy } from '../../model/collections.js';
 import type { Edit, Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type {
-  ClaimSpec,
+  ClaimTemplate,
   KubeEvent,
   PersistentVolume,
   PersistentVolumeClaim,
@@ -16,6 +16,7 @@ import { claimNameOf, claimNamesOf, isPlaced, isSamePod } from '../../model/pods
 import { describeAmount } from '../../model/quantity.js';
 import { eventsOf, type Need } from '../../model/reads.js';
 import { classNameOf, requestedBytes } from '../../model/storage.js';
+import { isPasted } from '../../model/unprinted.js';
 import type { Blocker } from '../../predicates/blockers.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
 import { awaitsNode, type Case } from '../case.js';
@@ -66,7 +67,10 @@ export function provisionerOf({ claim, storageClass }: Chain): string | undefine
 export const driverOfVolume = ({ spec }: PersistentVolume): string | undefined =>
   spec.csi?.driver ?? migrationOfDisk(spec)?.driver;
 
-export const describeRequest = (claim: { spec: ClaimSpec }): string => describeAmount('storage', requestedBytes(claim));
+export const describeRequest = (claim: ClaimTemplate): string =>
+  isPasted(claim) && requestedBytes(claim) === 0n
+    ? 'an unknown size'
+    : describeAmount('storage', requestedBytes(claim));
 
 /** `Claim data (10Gi, class gp3)`. */
 export const describeNeed = ({ name, claim }: Chain): string =>

@@ -3,6 +3,7 @@ import { namespaceOf } from '../../model/kinds.js';
 import { claimNamesOf, controllerOf, isSamePod, isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { classNameOf, isBound, provisions, waitsForConsumer } from '../../model/storage.js';
+import { isPasted } from '../../model/unprinted.js';
 import { culpritOf, type Case } from '../case.js';
 import { defineCauses, present, type Detector, type Finding } from '../finding.js';
 import {
@@ -124,7 +125,9 @@ function notOwned({ name, claim, source }: Chain): Finding {
 
 function isForeign({ claim, source }: Chain, { pod }: Case): boolean {
   const owner = controllerOf(claim);
-  return source.ephemeral !== undefined && (!owner || owner.uid !== pod.metadata.uid);
+  return (
+    source.ephemeral !== undefined && !isPasted(claim) && !isPasted(pod) && (!owner || owner.uid !== pod.metadata.uid)
+  );
 }
 
 function unbound(chain: Chain, situation: Case): Finding | undefined {
@@ -136,8 +139,12 @@ function unbound(chain: Chain, situation: Case): Finding | undefined {
     return situation.pod.spec.nodeName && selectedNodeOf(claim) ? provisioningFinding(chain, situation) : undefined;
   if (storageClass)
     return provisions(storageClass) ? provisioningFinding(chain, situation) : noMatchingVolume(chain, snapshot);
+  // The class is not at hand, and the claim's event shows that the fault is not its own.
+  if (isPasted(claim) && /^WaitFor(FirstConsumer|PodScheduled)$/.test(events[0]?.reason ?? '')) return undefined;
+  // kubectl prints no class and the class "" alike.
+  const isStatic = className === undefined ? isPasted(claim) : !(isPasted(claim) && provisionerOf(chain));
   // A class that does not exist may be just a name that a claim and volumes made by hand share.
-  if (className !== undefined && hasStaticVolumes(chain, snapshot)) return noMatchingVolume(chain, snapshot);
+  if (isStatic && hasStaticVolumes(chain, snapshot)) return noMatchingVolume(chain, snapshot);
   if (!className) return noClass(chain, snapshot);
   if (snapshot.knows('StorageClass', undefined, className)) return missingClass(chain, snapshot);
   if (provisionerOf(chain)) return provisioningFinding(chain, situation);

@@ -1,19 +1,21 @@
 import { condense } from '../../events/condense.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import type { Proposal } from '../../model/edit.js';
+import { namespaceOf } from '../../model/kinds.js';
 import type { PersistentVolume } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
 import { claimNamesOf } from '../../model/pods.js';
-import { count } from '../../model/prose.js';
-import { matchesNodeSelector } from '../../model/selectors.js';
+import { count, listOf } from '../../model/prose.js';
+import { describeRequirement, labelRequirements, matchesNodeSelector } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { classNameOf, defaultClasses, namesClaim } from '../../model/storage.js';
+import { isPasted } from '../../model/unprinted.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
 import { describing } from '../calls.js';
 import { culpritOf } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { nodesOf } from '../rejections.js';
-import { namesOf } from '../wording.js';
+import { namesOf, says } from '../wording.js';
 import { claimRejections, describeRequest, remakeClaim, type Chain, type StorageContext } from './chain.js';
 import { PROVISIONING_CAUSES } from './provisioning.js';
 import { affinityTerms, describePlace, describeTerms, whyRejected } from './topology.js';
@@ -95,6 +97,30 @@ function released(volume: PersistentVolume, { name, claim }: Chain): Finding {
   });
 }
 
+/** A claim's description shows neither its size, its access modes nor its selector until it is bound. */
+function mayNotFit({ name, claim, events }: Chain, { metadata, spec }: PersistentVolume): Finding {
+  const labels = labelRequirements(metadata.labels).map(describeRequirement);
+  const offers = [
+    spec.capacity?.storage ?? '0',
+    ...(spec.accessModes ?? []),
+    labels.length > 0 ? `labels ${labels.join(', ')}` : 'no labels',
+  ];
+  const said = events.find(({ reason }) => reason === 'FailedBinding' || reason === 'VolumeMismatch')?.message;
+  return STATIC_VOLUME_CAUSES.NoMatchingVolume({
+    headline: `its claim ${name} is not bound, though volume ${metadata.name} is free`,
+    message: `Volume ${metadata.name} has ${listOf(offers, Infinity)}. The claim's size, access modes or selector may rule it out, and the text shows none of them.`,
+    evidence: [said && says('The volume controller', said)],
+    culprit: culpritOf(claim),
+    waitHelps: said ? false : null,
+    advice: [
+      {
+        title: `compare what ${name} asks for with ${metadata.name}`,
+        calls: [{ namespace: namespaceOf(claim), args: ['get', 'pvc', name, '-o', 'yaml'] }],
+      },
+    ],
+  });
+}
+
 const beingBound = ({ name, claim }: Chain, volume: PersistentVolume): Finding =>
   PROVISIONING_CAUSES.ProvisioningInProgress({
     headline: `its claim ${name} is about to be bound`,
@@ -147,7 +173,7 @@ export function namedVolume(chain: Chain, snapshot: Snapshot): Finding | undefin
   const { name, claim, volume } = chain;
   if (!volume) return unreadVolume(chain, snapshot);
   const miss = mismatchOf(volume, claim, snapshot);
-  if (miss.fields.length === 0) return beingBound(chain, volume);
+  if (miss.fields.length === 0) return (isPasted(claim) ? mayNotFit : beingBound)(chain, volume);
   if (isOnlyReleased(miss)) return released(volume, chain);
   return STATIC_VOLUME_CAUSES.NoMatchingVolume({
     headline: `its claim ${name} asks for a volume that it cannot have`,
@@ -194,7 +220,7 @@ export function noMatchingVolume(chain: Chain, snapshot: Snapshot, context?: Sto
   const { name, claim, storageClass } = chain;
   const miss = nearestMiss(claim, snapshot, context && ((volume) => reaches(volume, context.meant)));
   if (miss && isOnlyReleased(miss)) return released(miss.volume, chain);
-  if (miss?.fields.length === 0 && !context) return beingBound(chain, miss.volume);
+  if (miss?.fields.length === 0 && !context) return (isPasted(claim) ? mayNotFit : beingBound)(chain, miss.volume);
   const className = classNameOf(claim);
   const maker = className
     ? `of class ${className}, which ${storageClass ? 'has no provisioner' : 'is no StorageClass'}`

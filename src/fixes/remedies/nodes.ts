@@ -12,6 +12,7 @@ import { count, listOf } from '../../model/prose.js';
 import { describeLabel, meets, meetsLabels } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { CORDON_TAINT, describeTaint, exactToleration, managedTaintPurpose, tolerates } from '../../model/taints.js';
+import { isPasted } from '../../model/unprinted.js';
 import { ARCH, OS, otherNameOf } from '../../model/well-known-labels.js';
 import { isCordon } from '../../predicates/node-state.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
@@ -191,7 +192,9 @@ export const untoleratedTaint: Remedy<'untoleratedTaint'> = ({ taint }, context)
     return cordoned({ rule: 'NodeUnschedulable', reason: 'cordoned' }, context);
   if (managedTaintPurpose(taint.key)) return [];
   const typo = tolerationTypo(taint, draft.spec.tolerations);
-  const mended = typo && mending(typo, taint, context);
+  // kubectl prints tolerations sorted, so their positions are not known.
+  const { pod, workload } = draft.subject;
+  const mended = typo && !isPasted(workload ?? pod) ? mending(typo, taint, context) : undefined;
   // Another value of the same key is more often another pool than a typo.
   const isTypo = typo !== undefined && (typo.kind !== 'wrongValue' || context.isIntended);
   return [

@@ -4,6 +4,7 @@ import { namespaceOf } from '../../model/kinds.js';
 import type { ClaimTemplate, PersistentVolumeClaim, StatefulSet, StorageClass } from '../../model/kube/index.js';
 import { difference, patched, pathOf, removeIfSet, setAt, under, type Patch, type Path } from '../../model/patch.js';
 import { controllerOf } from '../../model/pods.js';
+import { isPasted } from '../../model/unprinted.js';
 import { admitsClaim } from '../../simulate/quota.js';
 import { clusterEdits } from '../draft-edits.js';
 import type { Draft, Step } from '../draft.js';
@@ -78,6 +79,7 @@ export function remakeSteps(
   );
   if (
     !neverHeldData(claim) ||
+    isPasted(claim) ||
     (draft.workload && operatorOf(draft.workload)) ||
     draft.subject.owners.beyond ||
     isHeld(claim) ||

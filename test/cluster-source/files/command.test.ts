@@ -63,7 +63,7 @@ test.each([
     FORMS['a YAML List'].replace('100m', '100 mCPU'),
     /standard input, line \d+: Pod kube-system\/dns: spec\S+cpu must be a/,
   ],
-  ['Name:  web\nNamespace:  shop\n', /kubectl describe[^]+kubectl get nodes,pods,\S+ -A -o yaml > dump.yaml/],
+  ['Name:  web\nNamespace:  shop\n', /found no pods[^]+kubectl get nodes,pods,\S+ -A -o yaml > dump.yaml/],
 ])('broken input ends with its cause and no report (%#)', async (input, message) => {
   expect(await ask(['--from', '-'], input)).toEqual({ code: 3, stdout: '', stderr: expect.stringMatching(message) });
 });

@@ -4,8 +4,10 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { openDump } from '../../../src/cluster/files/index.js';
+import { walk } from '../../../src/cluster/files/walk.js';
+import { AS_KUBECTL } from '../../../src/cluster/files/yaml.js';
 import { Failure } from '../../../src/model/failure.js';
-import { fileOf, folderOf, FORMS, openPaths, openText } from './dumps.js';
+import { fileOf, folderOf, FORMS, openPaths, openText, stdinOf } from './dumps.js';
 
 const failureOf = (opening) =>
   opening.then(
@@ -45,8 +47,6 @@ test.each([
   [POD.replace('2Gi', '2GB'), 'line 13: Pod web: spec.containers[1].resources.requests.memory must be a quantity'],
   [POD.replace('name: second', 'image: second'), 'line 10: Pod web: spec.containers[1].name is missing'],
   [POD.replace('kind: Pod', 'kind: pods'), 'line 4: pods: kind must be spelled Pod'],
-  [POD.replace('kind: Pod', 'kind:\u00a0Pod'), 'line 4: not valid YAML: a no-break space'],
-  [`${POD}\u00a0 nodeName: a\n`, 'line 14: not valid YAML: a no-break space'],
   ['{"apiVersion": "why-pending/v1", "kind": "Report"}', 'line 1: this is a Report, where a SnapshotInfo was expected'],
   [POD.replace('  name: web', '\tname: web'), 'line 6: not valid YAML: tab'],
   [`${POD}metadata: {}\n`, 'line 14: not valid YAML: duplicated mapping key'],
@@ -54,14 +54,7 @@ test.each([
   ['{\n"kind": "Pod",\n"spec": hunter2,\n"status": {}\n}', "line 3: not valid JSON: Unexpected token 'h'"],
   ['{\n"kind": "Pod"\n"spec": {}\n}', "line 3: not valid JSON: Expected ','"],
   ['{\n"kind": "Pod,\n"spec": {},\n"status": {}\n}', 'line 2: not valid JSON'],
-  [`$ kubectl get pod web -o yaml\n${BARE_POD}`, 'line 1: this is a shell prompt'],
-  [`ana@box:~$ kubectl get pod web -o json\n{\n  "kind": "Pod"\n}\n`, 'line 1: this is a shell prompt'],
-  [`${POD}Error from server (Forbidden): leases is forbidden: User "x"\n`, "line 14: this is kubectl's error"],
   [`${POD}---\nitems: []\nkind: LIST\n`, 'line 16: the kind of a list must end in List'],
-  [`${POD}Thanks!\n`, 'line 14: this is prose'],
-  [`Here is the dump:\n\n\`\`\`yaml\n${POD}\`\`\`\n`, 'line 1: this is prose'],
-  [`\`\`\`yaml\n${POD}\`\`\`\n\nThanks!\n`, 'line 17: this is prose'],
-  [`NAME: web\nLAST DEPLOYED: Mon Mar  2\nMANIFEST:\n${POD}`, "line 1: this is Helm's report"],
   [`${POD}  nodeName: a\n   bad: "{{ .Values.x }}"\n`, 'line 15: not valid YAML'],
   ['{\n"items": [\n{"kind": "Po', 'line 3: the JSON ends before it is complete'],
   [FORMS['a YAML List'].replace(/^kind: List[^]*/m, ''), 'line 1: this list has no kind, so the file seems to be cut'],
@@ -78,20 +71,35 @@ test.each([
 });
 
 test.each([
-  [DESCRIBED, 'the text of kubectl describe', /kubectl get nodes,pods,\S+ -A -o yaml/],
-  [`$ kubectl describe pod web\n${DESCRIBED}`, 'the text of kubectl describe', /-o yaml/],
-  ['Name:   web\r\nNamespace:   shop\r\n', 'the text of kubectl describe', /-o yaml/],
-  ['NAME   READY   STATUS    AGE\nweb    0/1     Pending   14m\n', "one of kubectl's tables", /-o yaml/],
   ['Error from server (Forbidden): nodes is forbidden\n', "kubectl's error", /-o yaml/],
   ['kind: Pod\nmetadata:\n  {{- include "labels" . }}\n  name: a\n', 'a Helm template', /helm template/],
   ['', 'found no pods, nodes or other objects', /-o yaml/],
   ['kind: ConfigMap\n', 'found no pods, nodes or other objects', /-o yaml/],
-  [gzipSync(`${'\0'.repeat(257)}ustar${'\0'.repeat(250)}`), 'is an archive', /Unpack/],
 ])('the wrong sort of file is named, with what to do (%#)', async (text, message, nextStep) => {
   expect(await failureOf(openText(text))).toMatchObject({
     message: expect.stringContaining(message),
     nextStep: expect.stringMatching(nextStep),
   });
+});
+
+test.each([
+  [POD.replace('kind: Pod', 'kind:\u00a0Pod'), 'line 4: not valid YAML: a no-break space'],
+  [`${POD}\u00a0 nodeName: a\n`, 'line 14: not valid YAML: a no-break space'],
+  [`$ kubectl get pod web -o yaml\n${BARE_POD}`, 'line 1: this is a shell prompt'],
+  [`ana@box:~$ kubectl get pod web -o json\n{\n  "kind": "Pod"\n}\n`, 'line 1: this is a shell prompt'],
+  [`${POD}Error from server (Forbidden): leases is forbidden: User "x"\n`, "line 14: this is kubectl's error"],
+  [`${POD}Thanks!\n`, 'line 14: this is prose'],
+  [`Here is the dump:\n\n\`\`\`yaml\n${POD}\`\`\`\n`, 'line 1: this is prose'],
+  [`\`\`\`yaml\n${POD}\`\`\`\n\nThanks!\n`, 'line 17: this is prose'],
+  [`NAME: web\nLAST DEPLOYED: Mon Mar  2\nMANIFEST:\n${POD}`, "line 1: this is Helm's report"],
+  [DESCRIBED, 'the text of kubectl describe'],
+  [`$ kubectl describe pod web\n${DESCRIBED}`, 'the text of kubectl describe'],
+  ['Name:   web\r\nNamespace:   shop\r\n', 'the text of kubectl describe'],
+  ['NAME   READY   STATUS    AGE\nweb    0/1     Pending   14m\n', "one of kubectl's tables"],
+  [gzipSync(`${'\0'.repeat(257)}ustar${'\0'.repeat(250)}`), 'is an archive'],
+])('what --from passes over or reads is a fault in a manifest (%#)', async (text, message) => {
+  const input = { name: 'web.yaml', isFound: false, size: 0, open: () => stdinOf(text) };
+  await expect(walk(input, AS_KUBECTL, { startList: () => 0, object: () => undefined })).rejects.toThrow(message);
 });
 
 test('a missing file and damaged gzip are named', async () => {

@@ -32,6 +32,13 @@ export function findHelm() {
   return join(prefix, 'bin');
 }
 
+/** The path of an old kubectl, whose text for people differs from today's. */
+export function findOldKubectl(version = '1.21.2') {
+  const prefix = join(CACHE, `kubectl-${version}`);
+  if (!existsSync(join(prefix, 'bin/kubectl'))) install(`kubectl ${version}`, [`kubernetes-client=${version}`], prefix);
+  return join(prefix, 'bin/kubectl');
+}
+
 function install(what, packages, prefix) {
   const draft = `${prefix}.${process.pid}`;
   mkdirSync(CACHE, { recursive: true });

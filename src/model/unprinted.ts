@@ -1,0 +1,33 @@
+// kubectl's text for people shows only part of an object. A field that it leaves out is unknown, not absent.
+import { ANNOTATION } from './annotations.js';
+import type { Labels } from './kube/index.js';
+
+interface Annotated {
+  metadata?: { annotations?: Labels };
+}
+
+/** Of a pod or a template, of a claim, and of a node. `uid` stands for all that no rule asks about. */
+export type UnprintedField =
+  | 'uid'
+  | 'affinity'
+  | 'topologySpreadConstraints'
+  | 'resourceClaims'
+  | 'tolerations'
+  | 'nodeSelector'
+  | 'containers'
+  | 'volumes'
+  | 'status'
+  | 'request'
+  | 'pods';
+
+/** Whether the object was read from such text. */
+export const isPasted = ({ metadata }: Annotated): boolean =>
+  metadata?.annotations?.[ANNOTATION.unprintedFields] !== undefined;
+
+export const isUnprinted = ({ metadata }: Annotated, field: UnprintedField): boolean =>
+  metadata?.annotations?.[ANNOTATION.unprintedFields]?.split(',').includes(field) ?? false;
+
+/** The annotation that says so. */
+export const unprinted = (fields: readonly UnprintedField[] = []): Labels => ({
+  [ANNOTATION.unprintedFields]: ['uid', ...fields].join(),
+});
