@@ -15,6 +15,7 @@ rules:
       - pods
       - replicationcontrollers
       - resourcequotas
+      - serviceaccounts
       - services
     verbs: [get, list, watch]
   - apiGroups: [admissionregistration.k8s.io]
@@ -48,6 +49,10 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
     verbs: [get, list, watch]
+  # Only for -f and --drain, to see that a ConfigMap exists. No data is asked for, but RBAC cannot grant less.
+  - apiGroups: ['']
+    resources: [configmaps]
+    verbs: [get]
   # Only to show requests against use.
   - apiGroups: [metrics.k8s.io]
     resources: [pods]

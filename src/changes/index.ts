@@ -10,7 +10,7 @@ import type { Change } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { NodeVerdict } from '../predicates/predicate.js';
 import { isStranded, prove } from '../simulate/prove.js';
-import { usesHost } from '../simulate/refusals.js';
+import { admissionNeeds } from '../simulate/refusals.js';
 import { revisionsOf } from '../simulate/revisions.js';
 import { admissionSuspects } from './admission.js';
 import { neighbourSuspects, newcomers } from './neighbours.js';
@@ -128,9 +128,7 @@ export function changeNeeds(subject: Pod | Workload, verdicts: readonly NodeVerd
   const isReplaced = subject.kind === 'Pod' && controllerOf(subject) !== undefined;
   return [
     ...[subject, ...newcomers(incident)].flatMap((object) => historyNeeds(object, snapshot)),
-    ...(revisions.some(({ template }) => usesHost(template.spec))
-      ? [{ kind: 'Namespace' as const, name: namespaceOf(subject) }]
-      : []),
+    ...revisions.flatMap(({ template: { spec } }) => admissionNeeds({ kind: 'Pod', metadata: subject.metadata, spec })),
     ...(isReplaced ? [NODE_REMOVALS, events('Preempted')] : []),
   ];
 }

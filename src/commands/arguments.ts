@@ -99,6 +99,11 @@ function checkCombination(flags: ParsedFlags, named: boolean): void {
       '--omit-nodes is for JSON and YAML.',
       'Add -o json.',
     ],
+    [
+      flags['allow-unchecked'] && !flags.drain && filename.length + kustomize.length === 0,
+      '--allow-unchecked is for -f, -k and --drain.',
+      'Leave it out.',
+    ],
     [timeout !== undefined && !watch, '--timeout needs --watch.', 'To limit one request, use --request-timeout.'],
   ];
   const refusal = refusals.find(([applies]) => applies);

@@ -28,6 +28,7 @@ export const FLAGS = {
     summary: 'The same, for what kubectl kustomize builds.',
     ...repeatable,
   }),
+  'allow-unchecked': Flags.boolean({ summary: 'With -f or --drain, accept what is unchecked.' }),
   from: Flags.string({ helpValue: 'PATH', summary: 'Read a dump, not a cluster. - is stdin.', ...repeatable }),
   save: Flags.string({ helpValue: 'FILE', summary: 'Write what was read, for --from or a ticket.' }),
   watch: Flags.boolean({ char: 'w', summary: 'Print each change until the pods have started.' }),
@@ -107,7 +108,7 @@ const EXAMPLES = `EXAMPLES
 
 const EXIT_CODES = `EXIT CODES
   0  nothing is stuck
-  1  a pod is blocked or has not started, a drain is unsafe, or time ran out
+  1  a pod is stuck or would be displaced, a drain is unsafe, or time ran out
   2  the command line is wrong
   3  could not tell: not found, not readable, or no certain answer`;
 

@@ -53,7 +53,9 @@ export class WhyPending extends Command {
     process.once('SIGINT', interrupt);
     try {
       await this.status.start(flags.from ? 'Reading the dump' : 'Reading the cluster');
-      const code = await (flags.watch ? this.follow(options, format, timeout) : this.answer(options, format));
+      const code = await (flags.watch
+        ? this.follow(options, format, timeout)
+        : this.answer(options, format, flags['allow-unchecked']));
       if (failedSaves[0]) throw failedSaves[0];
       return code;
     } finally {
@@ -62,13 +64,13 @@ export class WhyPending extends Command {
     }
   }
 
-  private async answer(options: CommandOptions, format: Format): Promise<number> {
+  private async answer(options: CommandOptions, format: Format, allowUnchecked: boolean): Promise<number> {
     const { diagnose, forecastDrain, tryManifests } = await import('../library/index.js');
     const { nodes, files, kustomizations } = options;
     const ask = nodes.length > 0 ? forecastDrain : (files ?? kustomizations) ? tryManifests : diagnose;
     const report = await ask(options);
     await this.show(report, { format });
-    return exitCodeOf(report);
+    return exitCodeOf(report, { allowUnchecked });
   }
 
   private async follow(options: CommandOptions, format: Format, timeout: number | undefined): Promise<number> {

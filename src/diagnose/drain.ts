@@ -10,7 +10,7 @@ import type { NodeSet } from '../model/edit.js';
 import { Failure } from '../model/failure.js';
 import { AUTOSCALER_STATUS, KINDS, namespaceOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
-import { controllerKey, ownersOf } from '../model/owners.js';
+import { controllerKey, describeWorkload, idOf, ownersOf } from '../model/owners.js';
 import { isSlim } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import { needKey, UNFINISHED_PODS, type Need } from '../model/reads.js';
@@ -21,6 +21,7 @@ import { versionNote } from '../model/versions.js';
 import { usesDevices } from '../predicates/dynamic-resources/claims.js';
 import { loadDeviceSelectors } from '../predicates/dynamic-resources/selectors.js';
 import { podsToEvict } from '../simulate/drain.js';
+import { startNeeds } from '../simulate/refusals.js';
 import { failClosedWebhooks, WEBHOOK_CONFIGURATIONS } from '../simulate/webhooks.js';
 import { all, named, podNeeds, replayNeeds, when } from './needs.js';
 import { requireNode } from './not-found.js';
@@ -28,7 +29,7 @@ import { analyse, type AnalysisHooks, type DrainTarget } from './query.js';
 import { Reader } from './reader.js';
 import { headerOf } from './report.js';
 import type { PodSelector } from './targets.js';
-import { describeUnread, failedRead } from './unread.js';
+import { describeUnread, failedRead, gapNote, isMadeUp } from './unread.js';
 
 const CLUSTER_PODS: Need = { kind: 'Pod', fieldSelector: UNFINISHED_PODS };
 /** A victim's replacement can preempt in turn. */
@@ -80,6 +81,7 @@ function replacementNeeds(pods: readonly Pod[], snapshot: Snapshot): Need[] {
   const needs = uniqueBy(pods, controllerKey).flatMap((pod) => [
     ...podNeeds([pod], snapshot, false),
     ...replayNeeds(pod, snapshot),
+    ...startNeeds(pod),
     ...all(['PodDisruptionBudget'], namespaceOf(pod)),
   ]);
   return [...uniqueBy(needs, needKey).filter(({ kind }) => kind !== 'Event'), ...refusalNeeds(pods, snapshot)];
@@ -126,20 +128,36 @@ const victimsIn = ({ runs }: Forecast): Pod[] =>
 function reportOf(maintenance: Maintenance, outcome: Forecast, needs: readonly Need[], spelling: Spelling): Report {
   const { snapshot } = maintenance;
   const isInDoubt = [...outcome.shortfalls.values()].some(({ progress }) => progress.unchecked);
-  const isVital = ({ kind }: Need): boolean => kind === 'Pod' || kind === 'PodDisruptionBudget';
+  // An account or a ConfigMap that a running pod uses is taken to be there still, unless it is seen to be gone.
+  const admits = isMadeUp(snapshot) ? [] : ['Namespace', 'LimitRange', 'ResourceQuota'];
+  const isVital = ({ kind }: Need): boolean => ['Pod', 'PodDisruptionBudget', ...admits].includes(kind);
   const failures = needs
     .flatMap((need) => failedRead(need, snapshot) ?? [])
     .filter((read) => read.outcome !== 'notInDump' || isVital(read) || isInDoubt)
     .map((read) => (read.outcome === 'notInDump' && !read.detail ? { ...read, namespace: undefined } : read));
-  const unchecked = unique(failures.filter(isVital).map(({ kind }) => KINDS[kind].resource));
-  const note = versionNote(snapshot.facts.serverVersion);
+  const gaps = failures.filter(isVital);
+  const doubted = uniqueBy(
+    outcome.runs.flatMap(({ progress }) => [...progress.values()].filter(({ doubt }) => doubt)),
+    ({ workload }) => idOf(workload),
+  );
+  const unchecked = [
+    ...unique(gaps.map(({ kind }) => KINDS[kind].resource)),
+    ...doubted.map(({ workload }) => idOf(workload)),
+  ];
+  const notes = [
+    ...doubted.map(
+      ({ workload, doubt = '' }) => `The new pods of ${describeWorkload(workload)} may be refused: ${doubt}.`,
+    ),
+    unchecked.length > 0 && !unchecked.includes('pods') ? gapNote(gaps, spelling) : undefined,
+    versionNote(snapshot.facts.serverVersion),
+  ].filter(isDefined);
   return {
     ...headerOf(snapshot),
     pods: [],
-    drain: reportDrain(maintenance, outcome, spelling),
+    drain: reportDrain(maintenance, outcome, spelling, unchecked.length > 0),
     ...describeUnread(failures),
     unchecked: unchecked.length > 0 ? unchecked : undefined,
-    notes: note === undefined ? undefined : [note],
+    notes: notes.length > 0 ? notes : undefined,
   };
 }
 

@@ -11,14 +11,14 @@ import { namespaceOf, type Kind, type KubeObject } from '../model/kinds.js';
 import type { Pod, PodAffinity, PodSpec, Workload } from '../model/kube/index.js';
 import { isBuiltInOwner, ownersOf } from '../model/owners.js';
 import { controllerOf, isPending } from '../model/pods.js';
-import { isExtendedResource } from '../model/quantity.js';
 import { eventsOf, podsIn, succeeded, UNFINISHED_PODS, type Need } from '../model/reads.js';
-import { podRequests } from '../model/requests.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { deviceNeeds } from '../predicates/dynamic-resources/index.js';
 import { replay } from '../predicates/index.js';
 import { fits, type NodeVerdict } from '../predicates/predicate.js';
-import { usesHost } from '../simulate/refusals.js';
+import { extendedResourcesOf } from '../simulate/platform.js';
+import { admissionNeeds } from '../simulate/refusals.js';
+import { partitionOf } from '../simulate/revisions.js';
 import { alikeSets, oneOfEachShape } from './alike.js';
 
 const CLUSTER_PODS: Need = { kind: 'Pod', fieldSelector: UNFINISHED_PODS };
@@ -48,10 +48,10 @@ const needsNamespaces = ({ affinity }: PodSpec, snapshot: Snapshot): boolean =>
   selectsNamespaces(affinity?.podAntiAffinity) ||
   anyPodRepelsByNamespace(snapshot);
 
-/** Requests such as `nvidia.com/gpu`, which a device plugin's DaemonSet serves. */
-function wantsExtendedResource(pod: Pod, snapshot: Snapshot): boolean {
-  const requests = podRequests(pod.spec, snapshot.behaviour);
-  return [...requests.keys()].some(isExtendedResource);
+/** A member below a StatefulSet's partition is made from an earlier revision. */
+export function revisionNeeds(object: Pod | Workload, snapshot: Snapshot): Need[] {
+  const { top = object } = ownersOf(object, snapshot);
+  return top.kind === 'StatefulSet' && partitionOf(top) > 0 ? all(['ControllerRevision'], namespaceOf(top)) : [];
 }
 
 const clusterPodsFailed = ({ facts }: Snapshot): boolean =>
@@ -60,20 +60,18 @@ const clusterPodsFailed = ({ facts }: Snapshot): boolean =>
 /** What it takes to replay the filters for a pod, and to prove its fixes. */
 export function replayNeeds(pod: Pod, snapshot: Snapshot): Need[] {
   const namespace = namespaceOf(pod);
-  const { runtimeClassName, priorityClassName } = pod.spec;
   return [
     { kind: 'Node' },
     CLUSTER_PODS,
     ...when(clusterPodsFailed(snapshot), () => [podsIn(namespace)]),
-    ...all(['LimitRange', 'ResourceQuota'], namespace),
-    ...when(priorityClassName, () => [{ kind: 'PriorityClass', name: priorityClassName }]),
-    ...when(runtimeClassName, () => [{ kind: 'RuntimeClass', name: runtimeClassName }]),
+    ...admissionNeeds(pod),
+    ...revisionNeeds(pod, snapshot),
     ...when(needsNamespaces(pod.spec, snapshot), () => all(['Namespace'])),
-    ...when(usesHost(pod.spec), () => [{ kind: 'Namespace', name: namespace }]),
     ...when(pod.spec.schedulingGroup, () => all(['PodGroup'], namespace)),
     ...volumeNeeds(pod),
     ...deviceNeeds(pod, snapshot),
-    ...when(wantsExtendedResource(pod, snapshot), () => all(['DaemonSet'])),
+    // A device plugin's DaemonSet serves requests such as `nvidia.com/gpu`.
+    ...when(extendedResourcesOf(pod.spec, snapshot).length > 0, () => all(['DaemonSet'])),
   ];
 }
 

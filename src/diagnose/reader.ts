@@ -21,8 +21,9 @@ function merge(needs: readonly Need[], wider: (need: Need) => Need): Need[] {
 
 /** Few requests that cover the needs: by namespace in place of many names, cluster-wide in place of many namespaces. */
 export function widen(needs: readonly Need[]): Need[] {
-  // A wider list of pods would hold less of each.
-  const keepPods = (wider: (need: Need) => Need) => (need: Need) => (need.kind === 'Pod' ? need : wider(need));
+  // A wider list of pods would hold less of each, and one of ConfigMaps their data.
+  const keepPods = (wider: (need: Need) => Need) => (need: Need) =>
+    need.kind === 'Pod' || need.kind === 'ConfigMap' ? need : wider(need);
   const byNamespace = merge(
     uniqueBy(needs, needKey),
     keepPods(({ kind, namespace }) => ({ kind, namespace })),

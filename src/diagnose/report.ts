@@ -23,6 +23,7 @@ const SELDOM_DUMPED: readonly Kind[] = [
   'ResourceQuota',
   'PodDisruptionBudget',
   'PriorityClass',
+  'ServiceAccount',
   'Service',
   'ControllerRevision',
   'ReplicationController',
@@ -112,13 +113,14 @@ export function reportOf(found: Survey, scope: Scope): Report {
   const replayed = survey.answers.some(({ isReplayed, report }) => isReplayed ?? report.focus);
   const { unlisted = [] } = survey;
   // A dump is taken as the whole of what was asked about.
-  const unchecked = unlisted.filter(({ outcome }) => outcome !== 'notInDump');
+  const denied = unlisted.filter(({ outcome }) => outcome !== 'notInDump');
+  const unchecked = [...resourcesOf(denied), ...(survey.unchecked ?? [])];
   const failures = failuresThatMattered(survey, hypothetical);
   const isOpen = pods.some(({ verdict }) => verdict !== 'running');
   const settledBy = isOpen ? settlingCommand(failures, survey.snapshot, scope.spelling) : undefined;
   const notes = [
     pods.length === 0 ? nothingPending(scope) : undefined,
-    unlistedNote(pods.length === 0 ? plainlyUnlisted(survey, scope) : unchecked),
+    unlistedNote(pods.length === 0 ? plainlyUnlisted(survey, scope) : denied),
     ...(survey.notes ?? []),
     hypothetical ? WEBHOOK_NOTE : undefined,
     replayed && !(settledBy && survey.snapshot.nodes.length === 0)
@@ -133,7 +135,7 @@ export function reportOf(found: Survey, scope: Scope): Report {
     plan: planOf(survey, scope),
     ...describeUnread(failures),
     settledBy,
-    unchecked: unchecked.length > 0 ? resourcesOf(unchecked) : undefined,
+    unchecked: unchecked.length > 0 ? unchecked : undefined,
     notes: notes.length > 0 ? notes : undefined,
   };
 }

@@ -39,6 +39,7 @@ export interface Survey {
   answers: readonly Answer[];
   notes?: readonly string[];
   displaces?: string[];
+  unchecked?: readonly string[];
   /** The lists of workloads that a report without names asked for and did not get. */
   unlisted?: readonly Read[];
 }

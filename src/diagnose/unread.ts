@@ -30,6 +30,7 @@ const LEAVES_OPEN: Readonly<Record<Kind, string>> = {
   LimitRange: ADMISSION,
   ResourceQuota: ADMISSION,
   RuntimeClass: ADMISSION,
+  ServiceAccount: ADMISSION,
   PriorityClass: 'which priorities exist',
   PodGroup: 'how many pods of a gang must fit together',
   ControllerRevision: 'what earlier revisions asked for',
@@ -74,7 +75,10 @@ export function failedRead(need: Need, snapshot: Snapshot): Read | undefined {
   return narrowest ?? { ...need, outcome: 'notInDump' };
 }
 
-function unreadOf({ kind, namespace, outcome, detail }: Read): Unread {
+const isPodsOwn = ({ kind, name }: Need): boolean => kind === 'ConfigMap' && name !== AUTOSCALER_STATUS.name;
+
+function unreadOf(read: Read): Unread {
+  const { kind, namespace, outcome, detail } = read;
   const reason = outcome === 'forbidden' || outcome === 'notInDump' ? outcome : 'failed';
   const { resource } = KINDS[kind];
   return {
@@ -82,17 +86,15 @@ function unreadOf({ kind, namespace, outcome, detail }: Read): Unread {
     reason,
     namespace,
     detail: reason === 'forbidden' ? undefined : detail,
-    leavesOpen: LEAVES_OPEN[kind],
+    leavesOpen: isPodsOwn(read) ? 'whether the ConfigMaps that pods need exist' : LEAVES_OPEN[kind],
   };
 }
 
 /** One request for read access, in words that an administrator can act on. */
 function accessRequestFor(denied: readonly Need[]): string | undefined {
   if (denied.length === 0) return undefined;
-  const resourceOf = ({ kind }: Need): string =>
-    kind === 'ConfigMap'
-      ? `configmaps/${AUTOSCALER_STATUS.name}`
-      : [KINDS[kind].resource, KINDS[kind].group].filter(Boolean).join('.');
+  const resourceOf = ({ kind, name = '' }: Need): string =>
+    kind === 'ConfigMap' ? `configmaps/${name}` : [KINDS[kind].resource, KINDS[kind].group].filter(Boolean).join('.');
   const places = [...groupBy(denied, (need) => need.namespace)].map(([namespace, needs]) => {
     const resources = listOf(unique(needs.map(resourceOf)), Infinity);
     return `${resources} ${namespace === undefined ? 'cluster-wide' : `in namespace ${namespace}`}`;
@@ -136,4 +138,19 @@ export function describeUnread(failures: readonly Read[]): Pick<Report, 'unread'
   );
   const denied = sorted.filter((read) => read.outcome === 'forbidden');
   return { unread: sorted.map(unreadOf), accessRequest: accessRequestFor(denied) };
+}
+
+/** A cluster that was written by hand has no rules but those that its author wrote. */
+export const isMadeUp = ({ nodes }: Snapshot): boolean => nodes.every(({ node }) => !node.metadata.resourceVersion);
+
+/** How to get past the reads that keep `-f` or `--drain` from a verdict. */
+export function gapNote(gaps: readonly Read[], spelling: Spelling): string {
+  const paths = gaps
+    .filter(({ outcome, kind }) => outcome === 'notInDump' && kind !== 'ConfigMap')
+    .map(({ kind }) => KINDS[kind])
+    .map(({ group, versions, resource }) => `${group ? `/apis/${group}` : '/api'}/${versions[0]}/${resource}`);
+  const get = spell([{ args: ['get', '--raw'] }], spelling);
+  const add = `Add to --from what ${get} prints for ${listOf(unique(paths), Infinity)}: that shows an empty list too.`;
+  const ask = gaps.some(({ outcome }) => outcome === 'notInDump') ? 'Ask the cluster itself to find out the rest.' : '';
+  return `${paths.length > 0 ? add : ask} To accept what could not be judged, add --allow-unchecked.`.trim();
 }

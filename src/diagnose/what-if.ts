@@ -3,22 +3,29 @@ import type { CauseDefinition } from '../explain/finding.js';
 import { REFUSAL_CAUSES } from '../explain/missing-pods/refusals.js';
 import { platformThatAddsRoom } from '../explain/outside/suited-pools.js';
 import { ROLLOUT_CAUSES } from '../explain/placement/deadlocks.js';
+import { CONFIG_CAUSES } from '../explain/starting/config.js';
 import { ATTACH_CAUSES } from '../explain/starting/multi-attach.js';
+import { sortBy } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod, Volume } from '../model/kube/index.js';
-import { templateOf, workloadId } from '../model/owners.js';
-import { DEFAULT_SCHEDULER, schedulerOf } from '../model/pods.js';
+import { templateOf, workloadPods } from '../model/owners.js';
+import { controllerOf, DEFAULT_SCHEDULER, isPlaced, schedulerOf } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import type { Need } from '../model/reads.js';
 import type { Verdict } from '../model/report.js';
+import { hasLabels } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { simulate } from '../simulate/run.js';
-import { deploy, deployAll, startsInFull, type Deployable, type Deployed } from '../simulate/what-if.js';
+import { admit } from '../simulate/admission.js';
+import { claimsMadeFor, wantsDaemonPod } from '../simulate/controller-pods.js';
+import { extendedResourcesOf, getsOwnNode, holdersOf, mayGetOwnNode } from '../simulate/platform.js';
+import { needsConstraint } from '../simulate/pod-security.js';
+import { haveSameTemplate } from '../simulate/successor.js';
+import { deploy, deployAll, progressIn, startsInFull, type Deployable, type Deployed } from '../simulate/what-if.js';
 import { answerCase, type Answer, type Asked } from './answer.js';
-import { all, named, replayNeeds, when } from './needs.js';
+import { all, named, ownerNeeds, replayNeeds, revisionNeeds, when } from './needs.js';
 
 export const WEBHOOK_NOTE =
-  'Admission webhooks are not run: a sidecar, toleration or request that one adds is not counted.';
+  'Admission webhooks are not run: what one adds is counted only where the pods that run now show it.';
 
 /** A pod that uses what the subject's pods would use. It serves only to tell what to read. */
 export function sketchOf(subject: Deployable): Pod {
@@ -36,8 +43,22 @@ export function whatIfNeeds(subject: Deployable, snapshot: Snapshot): Need[] {
     { kind: 'Namespace', name: namespaceOf(subject) },
     // The subject may replace one that is there already.
     named(subject),
+    ...revisionNeeds(subject, snapshot),
     ...when(subject.kind === 'Deployment', () => all(['ReplicaSet'], namespaceOf(subject))),
   ];
+}
+
+/** Running pods that show what the platform adds: one of the subject's own, and one for each device that it asks for. */
+export function sampleNeeds(subject: Deployable, snapshot: Snapshot): Need[] {
+  const live = snapshot.get(subject.kind, subject.metadata.name, namespaceOf(subject));
+  const newest = sortBy(
+    live ? workloadPods(live, snapshot) : [],
+    ({ metadata }) => metadata.creationTimestamp ?? '',
+  ).slice(-1);
+  const holders = extendedResourcesOf(admit(sketchOf(subject), snapshot).spec, snapshot).flatMap((resource) =>
+    holdersOf(resource, snapshot).filter(controllerOf).slice(0, 1),
+  );
+  return [...newest, ...holders].flatMap((pod) => [named(pod), ...ownerNeeds(pod, snapshot)]);
 }
 
 /** Puts first a cause that no filter shows. */
@@ -55,11 +76,39 @@ function withoutNewPod({ report: { namespace, name, focus } }: Answer, verdict: 
   return { report: { namespace, name, verdict, summary, waitHelps: null, causes: [], fixes: [], focus }, findings: [] };
 }
 
-function outcomeOf(
-  replayed: Answer,
-  { refusal, stalled, kept, unstarted, detached, placement: { wanted, fit } }: Deployed,
-): Answer {
-  if (wanted === 0) return withoutNewPod(replayed, 'running', 'it asks for none, is suspended, or suits no node');
+/** A DaemonSet may be meant for nodes that are yet to come. One that runs now would lose its pods. */
+function suitingNoNode(replayed: Answer, { manifest, after, kept }: Deployed): Answer | undefined {
+  if (manifest.kind !== 'DaemonSet' || after.nodes.some((node) => wantsDaemonPod(manifest, node))) return undefined;
+  const summary = 'its selector, affinity and tolerations suit no node';
+  const stays = (pod: Pod): boolean => {
+    const node = after.node(pod.spec.nodeName ?? '');
+    return node !== undefined && hasLabels(manifest.spec.template.spec.nodeSelector, node.labels);
+  };
+  return kept > 0 && !workloadPods(manifest, after).some(stays)
+    ? blockedBy(
+        withoutNewPod(replayed, 'blocked', summary),
+        REFUSAL_CAUSES.PodCreationFailed,
+        `${summary}, so its pods would go`,
+      )
+    : withoutNewPod(replayed, 'unknown', `${summary}, so it would make no pod`);
+}
+
+function outcomeOf(answered: Answer, deployed: Deployed): Answer {
+  const { manifest, pod, before, refusal, obstacle, stalled, kept, unstarted, detached, placement } = deployed;
+  const [{ wanted, fit }, attempt] = [placement, progressIn(deployed.run, manifest)?.attempt];
+  // The filters say nothing of use about a pod that is given its own node, or whose claims were never made.
+  const isMoot =
+    getsOwnNode(pod, before) ||
+    (refusal !== undefined &&
+      claimsMadeFor(pod, manifest.kind === 'Pod' ? undefined : manifest).some(
+        (claim) => !before.get(claim.kind, claim.metadata.name, namespaceOf(pod)),
+      ));
+  const replayed = isMoot
+    ? withoutNewPod(answered, 'schedulable', 'Fargate makes a node for each of its pods')
+    : answered;
+  const unsuited = suitingNoNode(replayed, deployed);
+  if (unsuited) return unsuited;
+  if (wanted === 0) return withoutNewPod(replayed, 'running', 'it asks for none, or is suspended');
   if (unstarted > 0)
     return withoutNewPod(
       replayed,
@@ -67,12 +116,14 @@ function outcomeOf(
       `it keeps its pods, and ${unstarted} of them ${unstarted === 1 ? 'has' : 'have'} not started: ask about the workload`,
     );
   if (kept === wanted)
-    return withoutNewPod(replayed, 'schedulable', 'its pods run already, with the same images and scheduling fields');
+    return withoutNewPod(replayed, 'schedulable', 'its pods run already, and none would be replaced');
+  if (obstacle)
+    return blockedBy(replayed, CONFIG_CAUSES.ConfigMapMissing, `its pods could not start, since ${obstacle}`);
   if (stalled)
     return blockedBy(
       replayed,
       ROLLOUT_CAUSES.RolloutDeadlock,
-      'its rollout would stall, since the pods that run now are in the way of the new ones',
+      `its rollout would stall, since the pods that run now are in the way of the new ones${attempt?.refusal ? `: ${attempt.refusal}` : ''}`,
     );
   const fits = replayed.report.verdict === 'schedulable';
   if (fits && detached > 0)
@@ -85,6 +136,8 @@ function outcomeOf(
     const summary = 'its pod fits, but its controller would not get as far as making all of them';
     return { ...replayed, report: { ...replayed.report, verdict: 'unknown', summary } };
   }
+  if (refusal === undefined && fits && manifest.kind === 'DaemonSet')
+    return { ...replayed, report: { ...replayed.report, summary: `its pod fits every node that it suits` } };
   if (refusal === undefined) return replayed;
   const { report, findings } = blockedBy(
     replayed,
@@ -94,13 +147,16 @@ function outcomeOf(
   return { findings, report: { ...report, fixes: report.fixes.map((fix) => ({ ...fix, proven: false, opens: [] })) } };
 }
 
-/** A change of which nothing is read, such as to the environment, also starts a rollout. */
-function unseenChangeNote({ manifest, after }: Deployed): string {
-  const applied = after.get(manifest.kind, manifest.metadata.name, namespaceOf(manifest));
-  const restarted =
-    applied && applied.kind !== 'Pod' ? simulate(after, [{ type: 'restart', object: applied }], [applied]) : undefined;
-  const stalls = restarted?.workloads.get(workloadId(manifest, after))?.outdated;
-  return `Its environment and arguments are not compared with the live ones. A change there starts a rollout${stalls ? ', which could not finish' : ''}.`;
+/** Why a subject that starts in the replay may not in the cluster. */
+function doubtAbout({ manifest, pod, kept, run }: Deployed, start: Snapshot): string | undefined {
+  const live = start.get(manifest.kind, manifest.metadata.name, namespaceOf(manifest));
+  const isSame = manifest.kind !== 'Pod' && live && live.kind !== 'Pod' && haveSameTemplate(manifest, live);
+  if (kept > 0 && live && isSame === undefined && !deployAll([manifest], start, true).every(startsInFull))
+    return 'a saved file does not show whether its environment or arguments change. A change starts a rollout, which could not finish';
+  const isGranted = live && workloadPods(live, start).some((other) => isPlaced(other) && needsConstraint(other, start));
+  if (needsConstraint(pod, start) && !isGranted)
+    return 'OpenShift admits its pod only if its ServiceAccount may use a SecurityContextConstraint that allows it. Ask with oc adm policy scc-subject-review';
+  return kept > 0 ? undefined : progressIn(run, manifest)?.doubt;
 }
 
 function competitionNote(deployed: Deployed, release: readonly Deployed[], start: Snapshot): string | undefined {
@@ -112,14 +168,14 @@ function competitionNote(deployed: Deployed, release: readonly Deployed[], start
 }
 
 function notesOn(deployed: Deployed, release: readonly Deployed[], start: Snapshot): string[] | undefined {
-  const { manifest, pod, kept } = deployed;
+  const { manifest, pod } = deployed;
   const { nodeName } = sketchOf(manifest).spec;
   const notes = [
     competitionNote(deployed, release, start),
     nodeName && `With nodeName the pod skips the scheduler. If it does not fit ${nodeName}, the kubelet fails it.`,
     schedulerOf(pod) !== DEFAULT_SCHEDULER &&
+      !getsOwnNode(pod, start) &&
       `It names scheduler ${schedulerOf(pod)}, which must be running. The replay is of the default rules.`,
-    kept > 0 && unseenChangeNote(deployed),
   ].filter((note) => typeof note === 'string');
   return notes.length > 0 ? notes : undefined;
 }
@@ -137,25 +193,37 @@ function originOf(deployed: Deployed, release: readonly Deployed[], start: Snaps
   return (first?.outcome.runs[deployed.outcome.runs.indexOf(deployed.run)] ?? first?.run)?.snapshot ?? start;
 }
 
+/** With `isRisk`, the verdict is `unknown` for something that was found, and not for want of something. */
+export type Trial = Answer & { isRisk: boolean };
+
 /** An entry for each of the manifests that were deployed together on `start`. */
-export function answerDeployed(release: readonly Deployed[], start: Snapshot, options: Asked): Answer[] {
+export function answerDeployed(release: readonly Deployed[], start: Snapshot, options: Asked): Trial[] {
   return release.map((deployed) => {
     const { manifest, pod, before, isChance } = deployed;
     const starts = startsInFull(deployed);
     const origin = starts && options.node === undefined ? start : originOf(deployed, release, start);
     const situation = caseOf(pod, before, origin);
     const answer = outcomeOf(answerCase(situation, options), deployed);
-    const platform = answer.report.verdict === 'blocked' && !deployed.refusal && platformThatAddsRoom(situation);
-    const doubt = platform
+    const lacksNode = answer.report.verdict === 'blocked' && !deployed.refusal && !deployed.obstacle;
+    const isNew = !start.get(manifest.kind, manifest.metadata.name, namespaceOf(manifest));
+    const platform =
+      lacksNode && (platformThatAddsRoom(situation) ?? (isNew && mayGetOwnNode(pod, start) && 'Fargate'));
+    const chance = platform
       ? `${platform} may add a node for it; on today's nodes`
       : isChance && !starts && 'it depends on which nodes the scheduler picks; at worst';
-    const { report, findings } = doubt ? asChance(answer, doubt) : answer;
+    const doubt = answer.report.verdict === 'schedulable' ? doubtAbout(deployed, start) : undefined;
+    const { report, findings } = chance
+      ? asChance(answer, chance)
+      : doubt
+        ? withoutNewPod(answer, 'unknown', doubt)
+        : answer;
     const identity = { kind: manifest.kind, name: manifest.metadata.name, owner: undefined, pendingSince: undefined };
     const placement = deployed.placement.wanted > 0 ? deployed.placement : undefined;
     return {
       report: { ...report, ...identity, placement, noFix: undefined, notes: notesOn(deployed, release, start) },
       findings,
       isReplayed: true,
+      isRisk: !platform && ((isChance && !starts) || deployed.unstarted > 0),
     };
   });
 }

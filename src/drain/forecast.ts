@@ -1,16 +1,18 @@
 // A drain, replayed in the orders that decide it.
+import { poolOf } from '../knowledge/pools.js';
 import { groupBy, isDefined, memoize, sortBy, unique, uniqueBy } from '../model/collections.js';
 import type { Edit, NodeSet } from '../model/edit.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { idOf, workloadId, workloadPods } from '../model/owners.js';
 import { controllerOf, isPending, isSimulated, isTerminating, schedulingShape } from '../model/pods.js';
-import type { Snapshot } from '../model/snapshot.js';
+import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { prepareFilters } from '../predicates/index.js';
 import { isCordon } from '../predicates/node-state.js';
 import { budgetsOf, podsUnder } from '../simulate/budgets.js';
 import { hasTopologyRules } from '../simulate/cluster-state.js';
 import { podsToEvict, unscheduled } from '../simulate/drain.js';
+import { isAboutOtherPods } from '../simulate/preemption.js';
 import type { Progress } from '../simulate/progress.js';
 import { runScenario, simulate, type Run } from '../simulate/run.js';
 
@@ -139,8 +141,9 @@ const holdingUp = memoize(({ holdouts, snapshot }: Run): ReadonlySet<string> => 
 /** A pod without a controller is lost, not stranded. */
 function shortIn(run: Run, { displaced, snapshot }: Maintenance): Progress[] {
   const waitsAlready = new Set(displaced.map((pod) => workloadId(pod, snapshot)));
-  return [...run.progress.values()].filter(({ workload, placed, waiting, wanted, before }) => {
+  return [...run.progress.values()].filter(({ workload, placed, waiting, wanted, before, obstacle }) => {
     const id = idOf(workload);
+    if (obstacle) return true;
     if (workload.kind === 'DaemonSet') return waiting > 0 && placed < before.placed;
     const bare = workload.kind === 'Pod' && snapshot.get('Pod', workload.name, workload.namespace);
     if (bare && !controllerOf(bare) && waiting === 0) return false;
@@ -167,6 +170,24 @@ function shortfallsIn(runs: readonly Run[], maintenance: Maintenance): Map<strin
   }
   return shortfalls;
 }
+
+/** A platform that makes nodes to order may add one like any that it has, for a pod that lacks only room. */
+function doubtWhereNodesAreMade(run: Run, start: Snapshot): void {
+  const samples = nodesMadeToOrder(start);
+  if (samples.length === 0) return;
+  for (const [id, [pod]] of waitingByWorkload(run.snapshot)) {
+    const [progress, filters] = [run.progress.get(id), prepareFilters(pod, start)];
+    const suits = (node: NodeInfo): boolean =>
+      filters
+        .judge(node)
+        .blockers.every((one) => isCordon(one) || one.reason === 'insufficient' || isAboutOtherPods(one));
+    if (progress && samples.some(suits)) progress.unchecked = true;
+  }
+}
+
+const nodesMadeToOrder = memoize(({ nodes }: Snapshot) =>
+  nodes.filter(({ node }) => poolOf(node)?.provider === 'autopilot'),
+);
 
 /** Runs by chance. The workloads that none has stranded yet go last in turn. */
 function withDraws(
@@ -212,6 +233,7 @@ export function forecast(maintenance: Maintenance, first: readonly Edit[] = [], 
   const extremes = [...shared, ...followed.flatMap((pod) => simulate(snapshot, edits, [pod]).runs)];
   const draws = only || followed.length === 0 ? 0 : Math.min(MOST_DRAWS, 3 * (affordable - followed.length));
   const runs = withDraws(extremes, draws, followed, edits, maintenance);
+  for (const run of runs) doubtWhereNodesAreMade(run, snapshot);
   const shortfalls = shortfallsIn(runs, maintenance);
 
   let mayHang = false;

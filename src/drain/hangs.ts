@@ -6,7 +6,7 @@ import { conditionOf, isReady, isSimulated, isTerminating } from '../model/pods.
 import { count, listOf } from '../model/prose.js';
 import type { DrainHang } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { podsUnder } from '../simulate/budgets.js';
+import { podsUnder, syncFailure } from '../simulate/budgets.js';
 import type { Holdout } from '../simulate/drain.js';
 import type { Run } from '../simulate/run.js';
 import { lacksNode, type Forecast } from './forecast.js';
@@ -52,6 +52,9 @@ function whyUsedUp({ budget, healthy, desired }: Holdout & { reason: 'budgetUsed
   const rule =
     maxUnavailable === undefined ? `minAvailable: ${minAvailable ?? ''}` : `maxUnavailable: ${maxUnavailable}`;
   if (minAvailable === undefined && maxUnavailable === undefined) return 'It allows no more evictions.';
+  const failure = desired === Infinity && syncFailure(budget, snapshot);
+  if (failure)
+    return `With ${rule} it must count the replicas behind every pod that it selects, finished ones too, and cannot: ${failure}. Remove the Job or other owner that has none, or narrow the selector.`;
   if (desired === Infinity)
     return `With ${rule} it needs a controller with replicas to count by, and its pods have none.`;
   const members = membersOf(budget, snapshot);

@@ -50,6 +50,7 @@ function whyShort(shortfall: DrainShortfall, maintenance: Maintenance): Stranded
   const { run, progress } = shortfall;
   const [pod] = strandedPods(shortfall);
   if (pod) return whyNoNode(pod, run.snapshot, maintenance);
+  if (progress.obstacle) return only(`its new pod would not start: ${progress.obstacle}`);
   if (progress.attempt?.refusal) return only(`the API server would refuse its new pod: ${progress.attempt.refusal}`);
   if (progress.workload.kind === 'StatefulSet' && !progress.unchecked)
     return only('it makes no new pod while an earlier member is not ready, or the old pod is not gone');
@@ -64,7 +65,8 @@ function describeStranded({ shortfalls }: Forecast, maintenance: Maintenance): S
     ({ progress }) => progress.placed / Math.max(1, progress.wanted),
     ({ progress }) => idOf(progress.workload),
   ).map((shortfall, position) => {
-    const { workload, placed, wanted, waiting } = shortfall.progress;
+    const { workload, wanted, waiting, obstacle, detached } = shortfall.progress;
+    const placed = shortfall.progress.placed - (obstacle ? detached : 0);
     const why = position < MOST_EXPLAINED ? whyShort(shortfall, maintenance) : only('it was not looked into further');
     const isLucky = shortfall.pod !== undefined && waiting === 0;
     return { ...workload, certain: shortfall.certain, placed: placed - Number(isLucky), wanted, ...why };
@@ -100,7 +102,13 @@ function blindSpot({ snapshot, evicted }: Maintenance): 'pods' | 'budgets' | und
     : 'budgets';
 }
 
-export function reportDrain(maintenance: Maintenance, before: Forecast, spelling: Spelling): DrainReport {
+/** With `hasGaps`, it is not known whether admission would let the replacements in. */
+export function reportDrain(
+  maintenance: Maintenance,
+  before: Forecast,
+  spelling: Spelling,
+  hasGaps = false,
+): DrainReport {
   const { snapshot, nodes, selector, evicted } = maintenance;
   const unread = blindSpot(maintenance);
   const stranded = describeStranded(before, maintenance);
@@ -119,13 +127,21 @@ export function reportDrain(maintenance: Maintenance, before: Forecast, spelling
     .list('Pod')
     .filter(lacksNode)
     .map((pod) => workloadId(pod, snapshot));
+  const losses = lossesOf(before, maintenance);
+  const failsJob = losses.some(({ code }) => code === 'JobFails');
+  const verdict = before.isHarmful || failsJob ? 'unsafe' : isSafe(before) && !hasGaps ? 'safe' : 'unknown';
+  const proviso = failsJob
+    ? '. It would fail a Job for good'
+    : hasGaps && isSafe(before)
+      ? ', if admission lets the new pods in'
+      : '';
   return {
     nodes: [...nodes],
-    verdict: unread ? 'unknown' : isSafe(before) ? 'safe' : before.isHarmful ? 'unsafe' : 'unknown',
+    verdict: unread ? 'unknown' : verdict,
     summary: {
       pods: 'cannot be forecast, since the pods could not be read',
       budgets: `cannot be forecast for certain, since the PodDisruptionBudgets are not known. If there are none, it ${summary}`,
-      none: summary,
+      none: summary + proviso,
     }[unread ?? 'none'],
     finishes: unread ? null : before.finishes,
     stuck: listed(true),
@@ -136,7 +152,7 @@ export function reportDrain(maintenance: Maintenance, before: Forecast, spelling
     evictions: evicted.length,
     hangs: hangsOf(before).map(describeHang),
     stranded,
-    losses: lossesOf(before, maintenance),
+    losses,
     flags,
     command: commandsFor([{ type: 'drain', ...which, flags }], spelling).join(),
     steps,

@@ -1,4 +1,5 @@
 // What a drain costs even if every pod finds a node, and the flags by which kubectl has that confirmed.
+import { ANNOTATION } from '../model/annotations.js';
 import { groupBy, sortBy, unique, uniqueBy } from '../model/collections.js';
 import { namespaceOf, qualifiedName } from '../model/kinds.js';
 import type { Pod, Volume, Workload } from '../model/kube/index.js';
@@ -51,15 +52,18 @@ function hasReadyPeer({ kind, namespace, name }: WorkloadName, { snapshot, nodes
 }
 
 /** An eviction counts as a failure, unless a podFailurePolicy ignores it. */
-function usesUpRetries(job: Workload | undefined, evicted: number): boolean {
+function usesUpRetries(job: Workload | undefined, evicted: readonly Pod[]): boolean {
   if (job?.kind !== 'Job') return false;
-  const { backoffLimit = Infinity, podFailurePolicy } = job.spec;
-  const rule = podFailurePolicy?.rules?.find(({ onPodConditions = [] }) =>
-    onPodConditions.some(({ type }) => type === 'DisruptionTarget'),
-  );
-  return (
-    rule?.action === 'FailJob' || (rule?.action !== 'Ignore' && (job.status?.failed ?? 0) + evicted > backoffLimit)
-  );
+  const { backoffLimit = Infinity, backoffLimitPerIndex = Infinity, podFailurePolicy } = job.spec;
+  const { action = 'Count' } =
+    podFailurePolicy?.rules?.find(({ onPodConditions = [] }) =>
+      onPodConditions.some(({ type }) => type === 'DisruptionTarget'),
+    ) ?? {};
+  if (action !== 'Count') return action !== 'Ignore';
+  // One index that fails for good is enough to fail the Job in the end.
+  const isLastTry = ({ metadata }: Pod): boolean =>
+    Number(metadata.annotations?.[ANNOTATION.indexFailures] ?? 0) >= backoffLimitPerIndex;
+  return (job.status?.failed ?? 0) + evicted.length > backoffLimit || evicted.some(isLastTry);
 }
 
 /** Most harmful first. */
@@ -94,7 +98,7 @@ export function lossesOf({ runs }: Forecast, maintenance: Maintenance): DrainLos
   const ofJobs = started.filter((pod) => controllerOf(pod)?.kind === 'Job');
   const byJob = groupBy(ofJobs, controllerKey);
   const failsItsJob = (pod: Pod): boolean =>
-    usesUpRetries(ownersOf(pod, snapshot).chain[0], byJob.get(controllerKey(pod))?.length ?? 0);
+    usesUpRetries(ownersOf(pod, snapshot).chain[0], byJob.get(controllerKey(pod)) ?? []);
   const downWith = (isSingle: boolean): WorkloadName[] =>
     down.filter(({ before }) => (before.ready === 1) === isSingle).map(({ workload }) => workload);
   return [

@@ -12,7 +12,7 @@ import { count, listOf } from '../model/prose.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { autoscalerOf } from '../model/workload-status.js';
 import { prepareFilters } from '../predicates/index.js';
-import { desiredHealthy, scaledOwnerOf, selects } from '../simulate/budgets.js';
+import { desiredHealthy, scaledOwnerOf, selects, syncFailure } from '../simulate/budgets.js';
 import { isAboutOtherPods } from '../simulate/preemption.js';
 import { strandedPods, type Forecast, type Maintenance } from './forecast.js';
 import { hangsOf, membersOf, type Hang } from './hangs.js';
@@ -57,7 +57,7 @@ function scaleUp(budget: PodDisruptionBudget, members: readonly Pod[], snapshot:
 
 /** `maxUnavailable` works only where the controller can count replicas. */
 function spareOne(budget: PodDisruptionBudget, members: readonly Pod[], snapshot: Snapshot): DrainRemedy {
-  const isCounted = members.every((pod) => scaledOwnerOf(pod, snapshot));
+  const isCounted = members.every((pod) => scaledOwnerOf(pod, snapshot)) && !syncFailure(budget, snapshot);
   const [unset, field, value] = isCounted
     ? ['minAvailable', 'maxUnavailable', 1]
     : ['maxUnavailable', 'minAvailable', members.length - 1];

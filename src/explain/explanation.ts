@@ -38,10 +38,10 @@ export const blockedBy = (finding: Finding): Explanation => ({
 
 export const NOT_TRIED_CAUSES = defineCauses('workloads', {
   /**
-   * With `-f`: the cluster has no such kind in that API version, or the object has a pod template and how it makes
-   * its pods is not known. Mend the typo, or leave the object out of the input. It is `blocked` if it changes a field
-   * that cannot be changed, such as a selector: keep the live value, or delete the object first. It is
-   * `blocked` too if its namespace's Pod Security level forbids its pods.
+   * With `-f`: the cluster has no such kind in that API version, or an operator makes the object's pods. Mend the
+   * typo, or accept the gap with `--allow-unchecked`. It is `blocked` if the API server would refuse the object
+   * itself: a quota has no room for it, or it changes what cannot be changed, such as a selector or a Job's template.
+   * Keep the live value, or delete the object first.
    */
   NotTried: {},
 });

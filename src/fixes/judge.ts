@@ -159,10 +159,11 @@ export function judge(
   if (lost) return { why: `the pod would then preempt ${qualifiedName(lost)}, which nothing makes again` };
   if (!own) return { why: 'the replay shows no change' };
   const refusal = own.attempt?.refusal && `the API server would refuse the new pod: ${own.attempt.refusal}`;
+  if (own.obstacle) return { why: `the new pod would not start: ${own.obstacle}` };
   if (isStranded(own) || (own.outdated > 0 && (own.workload.kind === 'Deployment' || manifest)))
     return { why: refusal ?? 'its rollout would stall', stalls: heldBy(subject, outcome) };
 
-  const doubts = [...doubtsAbout(proposal, goal, next)];
+  const doubts = [...doubtsAbout(proposal, goal, next), ...(own.doubt ? [own.doubt] : [])];
   const isWithdrawn = own.landings.size === 0 && proof.lacking === 0;
   if (isWithdrawn) return { ...unproven(proposal, [], proof), isProven: true };
   if (outcome.runs.some(({ progress }) => progress.get(idOf(own.workload))?.landings.size === 0)) {

@@ -13,6 +13,8 @@ interface KnownOperator extends Partial<Record<Setting, string>> {
   afterLostNode?: string;
   /** What it does once a pod whose claim is gone is deleted. */
   afterLostClaim?: string;
+  /** The role, as a label's value, that it moves to another pod once the node is cordoned. */
+  leavesCordonedNode?: string;
 }
 
 const inPodTemplate = (path: string): KnownOperator => ({ placement: path, resources: path });
@@ -35,6 +37,7 @@ const OPERATORS: Readonly<Record<string, KnownOperator>> = {
     placement: 'spec.affinity',
     resources: 'spec.resources',
     storage: 'spec.storage',
+    leavesCordonedNode: 'primary',
     afterLostClaim: 'CloudNativePG then builds a new replica from the primary, which must be running.',
   },
   'Elasticsearch.elasticsearch.k8s.elastic.co': {
@@ -58,11 +61,12 @@ const OPERATORS: Readonly<Record<string, KnownOperator>> = {
   'VirtualMachine.kubevirt.io': { placement: 'spec.template.spec', resources: 'spec.template.spec.domain' },
   'RayCluster.ray.io': inPodTemplate('the template of spec.headGroupSpec or spec.workerGroupSpecs[]'),
   'SparkApplication.sparkoperator.k8s.io': inPodTemplate('spec.driver or spec.executor'),
+  'Kafka.kafka.strimzi.io': { resources: 'spec.kafka.resources' },
   'Rollout.argoproj.io': inPodTemplate('spec.template'),
   'Service.serving.knative.dev': inPodTemplate('spec.template'),
 };
 
-export const knownOperator = ({ kind, apiVersion = '' }: OwnerReference): KnownOperator =>
+export const knownOperator = ({ kind, apiVersion = '' }: Pick<OwnerReference, 'kind' | 'apiVersion'>): KnownOperator =>
   own(OPERATORS, `${kind}.${groupOf(apiVersion)}`) ?? {};
 
 /** The controller that would put back, within moments, whatever is changed in the object. */

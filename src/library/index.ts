@@ -8,7 +8,7 @@ import { diagnosisQuery, drainQuery, hooksOf, manifestsQuery } from './queries.j
 export { Failure, UsageFailure } from '../model/failure.js';
 export type { RenderOptions } from '../render/formats.js';
 export { render } from '../render/index.js';
-export { exitCodeOf } from './exit-codes.js';
+export { exitCodeOf, type ExitCodeOptions } from './exit-codes.js';
 export type { DiagnoseOptions, ForecastDrainOptions, Report, TryManifestsOptions };
 
 async function answer(query: Query, options: ReadOptions): Promise<Report> {

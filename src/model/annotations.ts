@@ -31,6 +31,8 @@ export const ANNOTATION = {
   limitRanger: 'kubernetes.io/limit-ranger',
   namespaceNodeSelector: 'scheduler.alpha.kubernetes.io/node-selector',
   projectNodeSelector: 'openshift.io/node-selector',
+  projectUserIds: 'openshift.io/sa.scc.uid-range',
+  indexFailures: 'batch.kubernetes.io/job-index-failure-count',
   namespaceTolerations: 'scheduler.alpha.kubernetes.io/defaultTolerations',
   /** Not the cluster's: what may be hosts in init containers' commands, noted before those are dropped. */
   initHosts: 'why-pending/init-container-hosts',
@@ -38,7 +40,7 @@ export const ANNOTATION = {
   registersDriver: 'why-pending/registers-csi-driver',
   /** Not the cluster's: who last wrote some fields and when, from `managedFields`. */
   fieldOwners: 'why-pending/field-owners',
-  /** Not the cluster's: a keyed digest of each field of a revision's template that is dropped. */
+  /** Not the cluster's: a keyed digest of each dropped field of a revision's template, or of a workload's whole template. */
   unreadDigests: 'why-pending/unread-field-digests',
   /** Not the cluster's: `kubernetes.io/change-cause`, without any value in it. */
   changeCause: 'why-pending/change-cause',

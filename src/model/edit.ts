@@ -54,8 +54,11 @@ export type Edit =
   | { type: 'create'; object: NamedObject; flags?: readonly string[] }
   /** Anything but a pod. A workload's pods stay. */
   | { type: 'remove'; object: NamedObject }
-  /** A manifest. With `replaces`, the pods of the version that is there go at once. */
-  | { type: 'apply'; object: Pod | Workload; replaces?: boolean }
+  /**
+   * A manifest. With `replaces`, the pods of the version that is there go at once. With `rolls`, a template that cannot
+   * be compared with that version's is taken to differ.
+   */
+  | { type: 'apply'; object: Pod | Workload; replaces?: boolean; rolls?: boolean }
   /** Pods of one namespace. `pending` spares one that has started since; `force` does not wait for the kubelet. */
   | { type: 'delete'; pods: readonly Pod[]; mode?: 'pending' | 'force' }
   | { type: 'restart'; object: Workload }

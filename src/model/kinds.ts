@@ -32,6 +32,7 @@ export const KINDS: Readonly<Record<Kind, KindInfo>> = {
   Pod: namespaced('', 'pods'),
   Node: clusterWide('', 'nodes'),
   Namespace: clusterWide('', 'namespaces'),
+  ServiceAccount: namespaced('', 'serviceaccounts'),
   Event: namespaced('', 'events'),
   LimitRange: namespaced('', 'limitranges'),
   ResourceQuota: namespaced('', 'resourcequotas'),
@@ -71,7 +72,7 @@ export const KINDS: Readonly<Record<Kind, KindInfo>> = {
   Workload: namespaced('kueue.x-k8s.io', 'workloads', ['v1beta2', 'v1beta1']),
 };
 
-/** The one ConfigMap that is read, and only by name. Any other is dropped from a file unseen. */
+/** The one ConfigMap whose data is read. Of any other, only that it exists. */
 export const AUTOSCALER_STATUS = {
   kind: 'ConfigMap',
   namespace: 'kube-system',

@@ -1,18 +1,33 @@
 import type { KubeObject } from './kinds.js';
 import type { Workload } from './kube/index.js';
 
-/** An object of the manifests about which nothing can be promised. */
+/** An object of the manifests that is not replayed. */
 export interface Untried {
   kind: string;
   namespace: string;
   name: string;
   /** Its file and line. */
   place: string;
-  reason: string;
+  apiVersion: string;
+  /** `unknownKind` says what is wrong with it. A `custom` resource shows no sign of making pods. */
+  why: 'makesPods' | 'custom' | { unknownKind: string };
 }
 
-/** By level, what it forbids in a workload's pods. */
-export type PodSecurityViolations = Readonly<Record<'baseline' | 'restricted', readonly string[]>>;
+/** When Helm or Argo CD makes an object apart from the rest. */
+export interface Hook {
+  /** In Helm's words, such as `pre-install`. None for one that is made with the rest, but anew each time. */
+  events: readonly string[];
+  weight: number;
+}
+
+/** An object of any kind, as quotas count it. */
+export interface CountedObject {
+  kind: string;
+  namespace: string;
+  name: string;
+  /** By entry of a quota, such as `count/secrets`. */
+  counts: Readonly<Record<string, number>>;
+}
 
 /** Manifests that are to be applied together, and that the API server would accept. */
 export interface Release {
@@ -22,7 +37,9 @@ export interface Release {
   writtenAs: ReadonlyMap<Workload, string>;
   /** For a workload that a HorizontalPodAutoscaler among the manifests scales. */
   minReplicas: ReadonlyMap<KubeObject, number>;
-  podSecurity: ReadonlyMap<KubeObject, PodSecurityViolations>;
+  hooks: ReadonlyMap<KubeObject, Hook>;
+  /** Every object but pods, claims and hooks. */
+  counted: readonly CountedObject[];
   untried: readonly Untried[];
   notes: readonly string[];
   /** The version of Kubernetes by whose schema they were checked, unless it was the cluster's own. */

@@ -153,7 +153,7 @@ export interface DrainStep {
 /** Workloads are named `namespace/Kind/name`. */
 export interface DrainReport {
   nodes: string[];
-  /** `safe`: it finishes and strands nothing. `unsafe`: it is certain to hang or to strand something. */
+  /** `safe`: it finishes and strands nothing. `unsafe`: it is certain to hang, to strand something, or to fail a Job. */
   verdict: 'safe' | 'unsafe' | 'unknown';
   /** Reads on from "Draining NODE". */
   summary: string;
@@ -323,7 +323,10 @@ export interface Report {
   /** For a report without names, of something that is stuck. */
   plan?: Plan;
   unread: Unread[];
-  /** The kinds of workload that a report without names could not list, so that it cannot give the all-clear. */
+  /**
+   * What could not be judged, so that there is no all-clear: resources that could not be read and, with `-f` or
+   * `--drain`, objects as `namespace/Kind/name`.
+   */
   unchecked?: string[];
   /** A request to forward to an administrator, when reads were denied. */
   accessRequest?: string;

@@ -132,6 +132,9 @@ export function behaviourOf(serverVersion: string | undefined): Behaviour {
   return behaviour;
 }
 
+/** The minor release whose rules are replayed. */
+export const minorOf = (serverVersion: string | undefined): number => nearestKnown(parseRelease(serverVersion)).minor;
+
 /** Set when the rules replayed are not those of the server's own release. */
 export function versionNote(serverVersion: string | undefined): string | undefined {
   const release = parseRelease(serverVersion);

@@ -114,7 +114,8 @@ export const workloadNameOf = (pod: PodReport): string => nameOf({ ...pod, ...po
 export const wasNotTried = ({ causes }: PodReport): boolean => causes[0]?.code === 'NotTried';
 
 function stateOf(pod: PodReport, report: Report): string {
-  if (wasNotTried(pod)) return 'was not tried';
+  if (wasNotTried(pod))
+    return { blocked: 'would be refused', unknown: 'was not tried' }[pod.verdict as string] ?? 'stays as it is';
   if (pod.placement) {
     if (pod.verdict === 'unknown') return 'may not be scheduled';
     if (pod.verdict === 'schedulable') return 'would be scheduled';
@@ -138,7 +139,7 @@ function headline(pod: PodReport, report: Report): Block {
 }
 
 export function waitingAdvice(pod: PodReport): string | undefined {
-  if (!isStuck(pod) || pod.placement) return undefined;
+  if (!isStuck(pod) || pod.placement || wasNotTried(pod)) return undefined;
   if (pod.waitHelps === null) return 'Waiting may help.';
   return pod.waitHelps ? 'Waiting should help.' : 'Waiting will not help.';
 }

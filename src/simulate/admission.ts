@@ -10,6 +10,7 @@ import { classNameOf, defaultClasses } from '../model/storage.js';
 import { isTolerated } from '../model/taints.js';
 import type { Behaviour } from '../model/versions.js';
 import { mergeLabelKeys, unmergeLabelKeys } from './label-keys.js';
+import { namespaceSelector, resourceTolerations } from './platform.js';
 
 /** The namespace's limits for one type of thing, such as `Container`, each with its LimitRange's name. */
 export const limitsFor = (type: string, namespace: string, snapshot: Snapshot): (LimitRangeItem & { name: string })[] =>
@@ -84,8 +85,18 @@ function withPriority(spec: PodSpec, snapshot: Snapshot): PodSpec {
     : sortBy(defaults, ({ value }) => value)[0];
   return {
     ...spec,
+    priorityClassName: spec.priorityClassName || priorityClass?.metadata.name,
     priority: priorityClass?.value ?? SYSTEM_PRIORITIES.get(spec.priorityClassName ?? '') ?? spec.priority ?? 0,
     preemptionPolicy: priorityClass?.preemptionPolicy ?? spec.preemptionPolicy,
+  };
+}
+
+function withPlatformsPart(spec: PodSpec, namespace: string, snapshot: Snapshot): PodSpec {
+  const selector = namespaceSelector(namespace, snapshot);
+  return {
+    ...spec,
+    nodeSelector: Object.keys(selector).length > 0 ? { ...selector, ...spec.nodeSelector } : spec.nodeSelector,
+    tolerations: [...(spec.tolerations ?? []), ...resourceTolerations(spec, snapshot)],
   };
 }
 
@@ -100,6 +111,7 @@ export function admit(pod: Pod, snapshot: Snapshot): Pod {
     (spec) => (behaviour.podLevelDefaultsLast ? withPodLevelRequests(spec, behaviour) : spec),
     (spec) => withPriority(withDefaultTolerations(spec), snapshot),
     (spec) => withRuntimeClass(spec, snapshot),
+    (spec) => withPlatformsPart(spec, namespaceOf(pod), snapshot),
     (spec) => mergeLabelKeys(unmergeLabelKeys(spec), pod.metadata.labels, behaviour),
   ];
   return { ...pod, spec: steps.reduce((spec, step) => step(spec), pod.spec), status: { phase: 'Pending' } };

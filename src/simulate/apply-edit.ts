@@ -62,6 +62,8 @@ export function editedObjects(edit: Edit, snapshot: Snapshot): KubeObject[] {
       );
     case 'copy':
       return [{ ...edit.object, metadata: { name: edit.name } }];
+    case 'create':
+      return isKind(edit.object.kind) ? [edit.object as KubeObject] : [];
     case 'addNodes':
       return newNodes(edit, snapshot);
     default:
@@ -136,7 +138,7 @@ function editWorkload(edited: Workload, edit: Edit, simulation: Simulation): voi
 }
 
 /** A manifest that leaves `replicas` to an autoscaler keeps the number that there is. */
-function applyManifest({ object, replaces }: EditOf<'apply'>, simulation: Simulation): void {
+function applyManifest({ object, replaces, rolls }: EditOf<'apply'>, simulation: Simulation): void {
   const existing = simulation.cluster.objects.get(object.kind, object.metadata.name, namespaceOf(object));
   const predecessors = existing ? workloadPods(existing, simulation.start) : [];
   const startsOver = replaces ?? ['Pod', 'Job', 'CronJob'].includes(object.kind);
@@ -151,14 +153,15 @@ function applyManifest({ object, replaces }: EditOf<'apply'>, simulation: Simula
     return;
   }
   const old = existing?.kind === 'Pod' ? undefined : existing;
-  if (old) simulation.reapplied.add(simulation.progressOf(old));
+  const isSame = old && haveSameTemplate(object, old);
+  if (old && (!isSame || startsOver)) simulation.reapplied.add(simulation.progressOf(old));
   const replicas =
     old && 'replicas' in old.spec && !('replicas' in object.spec && object.spec.replicas !== undefined)
       ? { replicas: old.spec.replicas }
       : {};
   const applied = { ...object, spec: { ...object.spec, ...replicas } } as Workload;
   const metadata = asSimulated({ ...object.metadata, generation: old?.metadata.generation });
-  const isUnchanged = old && !startsOver && haveSameTemplate(object, old);
+  const isUnchanged = old && !startsOver && (isSame ?? !rolls);
   putWorkload(
     isUnchanged
       ? ({ ...old, spec: { ...applied.spec, template: templateOf(old) } } as Workload)

@@ -1,6 +1,7 @@
 // How claims get their volumes, given that provisioners work.
 import { csiDriverOf } from '../knowledge/drivers.js';
 import { sortBy } from '../model/collections.js';
+import { namespaceOf } from '../model/kinds.js';
 import type { PersistentVolume, PersistentVolumeClaim, Pod, StorageClass, Workload } from '../model/kube/index.js';
 import { claimNamesOf, isSimulated } from '../model/pods.js';
 import { milli } from '../model/quantity.js';
@@ -11,7 +12,8 @@ import { staticMismatch } from '../predicates/volume-binding/static-volumes.js';
 import { admitClaim } from './admission.js';
 import { claimsMadeFor } from './controller-pods.js';
 import { isCsi, isRegisteredAnywhere } from './provisioner.js';
-import { chargedForClaim, claimRefusal } from './quota.js';
+import { charged, claimCharge } from './quota.js';
+import { claimRefusal } from './refusals.js';
 
 export { claimsOf, topologyOf };
 
@@ -69,10 +71,8 @@ export function createClaims(pod: Pod, workload: Workload | undefined, before: S
     const claim = admitClaim(wanted, snapshot);
     const refusal = isReplacement ? undefined : claimRefusal(claim, snapshot);
     if (refusal !== undefined) return refusal;
-    snapshot = bindAtOnce(
-      claim,
-      snapshot.with({ put: [claim, ...(isReplacement ? [] : chargedForClaim(claim, snapshot))] }),
-    );
+    if (!isReplacement) snapshot = charged(claimCharge(claim, namespaceOf(claim), snapshot), snapshot);
+    snapshot = bindAtOnce(claim, snapshot.with({ put: [claim] }));
   }
   return snapshot;
 }

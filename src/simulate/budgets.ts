@@ -2,8 +2,8 @@
 import { isDefined, unique, uniqueBy } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod, PodDisruptionBudget, Workload } from '../model/kube/index.js';
-import { controllerKey, ownersOf } from '../model/owners.js';
-import { controllerOf, isFinished, isReady, isTerminating } from '../model/pods.js';
+import { controllerKey, isBuiltInOwner, ownersOf } from '../model/owners.js';
+import { conditionOf, controllerOf, isFinished, isReady, isTerminating } from '../model/pods.js';
 import { matchesSelector } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { inPods } from './revisions.js';
@@ -39,6 +39,20 @@ function expectedPods({ status }: PodDisruptionBudget, pods: readonly Pod[], sna
     : (status?.expectedPods ?? pods.length);
 }
 
+/**
+ * Why the controller cannot count the pods of a budget that goes by their owners' replicas. Finished pods count too,
+ * and only the condition shows those: a cluster's list leaves them out.
+ */
+export function syncFailure(budget: PodDisruptionBudget, snapshot: Snapshot): string | undefined {
+  const condition = conditionOf(budget, 'DisruptionAllowed');
+  if (condition?.reason === 'SyncFailed') return `its condition is SyncFailed: ${condition.message ?? ''}`;
+  const owner = snapshot
+    .list('Pod', namespaceOf(budget))
+    .flatMap((pod) => (selects(budget, pod) ? (controllerOf(pod) ?? []) : []))
+    .find((one) => isBuiltInOwner(one) && (one.kind === 'Job' || one.kind === 'DaemonSet'));
+  return owner && `it selects a pod of ${owner.kind} ${owner.name}, which has no replicas`;
+}
+
 /** How many of its pods must stay healthy. Infinity if it cannot count them, and so lets none go. */
 export function desiredHealthy(budget: PodDisruptionBudget, pods: readonly Pod[], snapshot: Snapshot): number {
   const { minAvailable, maxUnavailable } = budget.spec ?? {};
@@ -50,7 +64,7 @@ export function desiredHealthy(budget: PodDisruptionBudget, pods: readonly Pod[]
       ? pods.filter(isHealthy).length - budget.status.disruptionsAllowed
       : Infinity;
   const expected = expectedPods(budget, pods, snapshot);
-  if (expected === 0) return Infinity;
+  if (expected === 0 || syncFailure(budget, snapshot)) return Infinity;
   const share = inPods(limit, expected, Math.ceil);
   return maxUnavailable === undefined ? share : Math.max(0, expected - share);
 }

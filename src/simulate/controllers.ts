@@ -14,9 +14,20 @@ import type {
 } from '../model/kube/index.js';
 import { revisionOf } from '../model/owners.js';
 import { asSimulated, conditionOf, isPlaced, isReady, isSimulated, isTerminating } from '../model/pods.js';
+import { hasLabels } from '../model/selectors.js';
 import { controlledBy, memberName, ordinalOf, pinnedNode, replicasOf, wantsDaemonPod } from './controller-pods.js';
+import { projectSelector } from './platform.js';
 import type { Progress } from './progress.js';
-import { inPods, isOutdated, replicaSetsOf, revisionNumber, rolloutBudget, wantedRevision } from './revisions.js';
+import {
+  atCurrentRevision,
+  inPods,
+  isOutdated,
+  partitionOf,
+  replicaSetsOf,
+  revisionNumber,
+  rolloutBudget,
+  wantedRevision,
+} from './revisions.js';
 import type { Scenario } from './scenario.js';
 import type { Simulation } from './simulation.js';
 
@@ -191,14 +202,18 @@ export const statefulSetController: Controller<StatefulSet> = (set, simulation) 
   const byName = new Map(pods.map((pod) => [pod.metadata.name, pod]));
   const length = Math.max(0, Math.min(wanted, pods.filter(isPlaced).length + MOST_WAITING));
   const members = Array.from({ length }, (_, position) => byName.get(memberName(set, position)));
-  const partition = updateStrategy?.type === 'OnDelete' ? Infinity : (updateStrategy?.rollingUpdate?.partition ?? 0);
-  const outdated = members
-    .filter(isDefined)
-    .filter((pod) => isOutdated(pod, set) && ordinalOf(pod.metadata) >= partition);
+  const partition = partitionOf(set);
+  const updated = updateStrategy?.type === 'OnDelete' ? [] : members.slice(partition);
+  const outdated = updated.filter(isDefined).filter((pod) => isOutdated(pod, set));
+  const create = (position: number): boolean => {
+    const maker = position < partition ? atCurrentRevision(set, simulation.start) : set;
+    simulation.progressOf(set).unchecked ||= !maker;
+    return maker !== undefined && simulation.createFor(maker, { name: memberName(set, position) });
+  };
   const progress = { wanted, outdated: outdated.filter(isPlaced).length };
 
   for (const [position, pod] of members.entries()) {
-    const isRefused = !pod && !simulation.createFor(set, { name: memberName(set, position) });
+    const isRefused = !pod && !create(position);
     if (isRefused || (podManagementPolicy !== 'Parallel' && !isAvailable(pod))) return progress;
   }
   const surplus = pods.filter(({ metadata }) => ordinalOf(metadata) >= (ordinals?.start ?? 0) + wanted);
@@ -221,7 +236,10 @@ export const daemonSetController: Controller<DaemonSet> = (set, simulation) => {
   const lookedAt = wantedRevision(set)
     ? cluster.nodes
     : [...changedNodes].map((name) => cluster.node(name)).filter(isDefined);
-  const bare = lookedAt.filter((node) => !byNode.has(node.name) && wantsDaemonPod(set, node));
+  const project = projectSelector(namespaceOf(set), cluster.objects);
+  const bare = lookedAt.filter(
+    (node) => !byNode.has(node.name) && wantsDaemonPod(set, node) && hasLabels(project, node.labels),
+  );
   const wanted = byNode.size + bare.length;
   bare.every(({ name }) => createOn(name));
   const { type, rollingUpdate } = set.spec.updateStrategy ?? {};

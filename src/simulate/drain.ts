@@ -1,10 +1,20 @@
 // `kubectl drain`, and the eviction API that it calls.
+import { knownOperator } from '../knowledge/owners.js';
 import { ANNOTATION } from '../model/annotations.js';
 import { memoize, uniqueBy } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod, PodDisruptionBudget } from '../model/kube/index.js';
 import { controllerKey, isBuiltInOwner, ownersOf } from '../model/owners.js';
-import { asSimulated, controllerOf, isPending, isReady, isSlim, isTerminating } from '../model/pods.js';
+import {
+  asSimulated,
+  controllerOf,
+  isFinished,
+  isPending,
+  isReady,
+  isSamePod,
+  isSlim,
+  isTerminating,
+} from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { budgetsOf, desiredHealthy, isHealthy, podsUnder, selects } from './budgets.js';
 import type { Scenario } from './scenario.js';
@@ -117,10 +127,24 @@ export class Drain {
     const goesFree =
       !isReady(pod) &&
       (budget.spec?.unhealthyPodEvictionPolicy === 'AlwaysAllow' || (desired > 0 && healthy >= desired));
-    if (!goesFree && healthy <= desired) return { pod, reason: 'budgetUsedUp', budget, healthy, desired };
+    if (!goesFree && healthy <= desired && !this.isSwitchedOver(budget, pod))
+      return { pod, reason: 'budgetUsedUp', budget, healthy, desired };
     // What kept a pod from being ready may do the same to the next.
     if (!isReady(pod) && this.scenario.order === 'pack') ledger.doubtful++;
     return undefined;
+  }
+
+  /** An operator that guards its primary by a budget may hand the role to a replica, if they are all well. */
+  private isSwitchedOver(budget: PodDisruptionBudget, pod: Pod): boolean {
+    const owner = controllerOf(budget);
+    const primary = owner && knownOperator(owner).leavesCordonedNode;
+    if (!primary || !Object.values(budget.spec?.selector?.matchLabels ?? {}).includes(primary)) return false;
+    const cluster = this.simulation.cluster.whole();
+    const replicas = cluster
+      .list('Pod', namespaceOf(pod))
+      .filter((other) => controllerOf(other)?.name === owner.name && !isSamePod(other, pod) && !isFinished(other));
+    const isStaying = ({ spec }: Pod): boolean => !cluster.node(spec.nodeName ?? '')?.node.spec?.unschedulable;
+    return replicas.every(isHealthy) && replicas.some(isStaying);
   }
 
   private evict(pod: Pod): void {

@@ -19,8 +19,12 @@ export interface Progress extends PodCounts {
   fewestReady: number;
   /** Running pods that an update has yet to replace. */
   outdated: number;
-  /** Pods with a node that wait for a volume which is attached to another. */
+  /** Pods with a node that do not start: their volume is attached to another, or they meet the `obstacle`. */
   detached: number;
+  /** Why its new pods would start on no node. */
+  obstacle?: string;
+  /** Why admission may refuse its new pods, though the replay let them in. */
+  doubt?: string;
   /** A pod of it could not be foreseen, or judged on a node. */
   unchecked: boolean;
   preempted: Pod[];

@@ -1,22 +1,15 @@
-// What quotas and LimitRanges allow a new pod or claim.
-import { own, sortBy } from '../model/collections.js';
+// What quotas allow a new object, and what it takes of them.
+import { own } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
-import type {
-  ClaimTemplate,
-  Container,
-  PersistentVolumeClaim,
-  Pod,
-  PodSpec,
-  ResourceQuota,
-} from '../model/kube/index.js';
+import type { ClaimTemplate, Container, Pod, PodSpec, Requirement, ResourceQuota } from '../model/kube/index.js';
 import { containersOf } from '../model/pods.js';
-import { amountOf, describeAmount, formatQuantity } from '../model/quantity.js';
+import { amountOf, describeAmount, formatQuantity, milli } from '../model/quantity.js';
+import type { CountedObject } from '../model/release.js';
 import { podRequests, type Amounts } from '../model/requests.js';
 import { meets } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { classNameOf, defaultClasses, requestedBytes } from '../model/storage.js';
 import type { Behaviour } from '../model/versions.js';
-import { limitsFor } from './admission.js';
 
 /** What a pod is limited to in all, summed as its requests are. */
 export function podLimits(spec: PodSpec, behaviour: Behaviour): Amounts {
@@ -31,79 +24,91 @@ export function podLimits(spec: PodSpec, behaviour: Behaviour): Amounts {
   );
 }
 
-const isBestEffort = (spec: PodSpec): boolean =>
-  [spec, ...containersOf(spec)].every(({ resources }) =>
-    Object.keys({ ...resources?.requests, ...resources?.limits }).every((name) => name !== 'cpu' && name !== 'memory'),
-  );
-
-/** A scope that cannot be judged from the fields at hand is taken to apply, which errs toward refusal. */
-function appliesTo({ spec }: ResourceQuota, pod: Pod): boolean {
-  const scopes = [
-    ...(spec?.scopes ?? []).map((scopeName) => ({ scopeName, operator: 'Exists' })),
-    ...(spec?.scopeSelector?.matchExpressions ?? []),
-  ];
-  return scopes.every((scope) => {
-    if (scope.scopeName === 'PriorityClass')
-      return meets({ ...scope, key: '' }, pod.spec.priorityClassName || undefined);
-    if (scope.scopeName.endsWith('BestEffort')) return isBestEffort(pod.spec) === (scope.scopeName === 'BestEffort');
-    return scope.scopeName !== 'Terminating';
-  });
-}
-
 /** The resource behind a quota's entry: `cpu` for `limits.cpu`. */
 export const resourceOf = (entry: string): string => entry.replace(/^(requests|limits)\./, '');
 
-function charge(entry: string, { spec }: Pod, behaviour: Behaviour): bigint {
-  if (entry === 'pods' || entry === 'count/pods') return 1n;
-  return (entry.startsWith('limits.') ? podLimits : podRequests)(spec, behaviour).get(resourceOf(entry)) ?? 0n;
+type QuotaScope = Omit<Requirement, 'key'> & { scopeName: string };
+
+/** What one object takes of the quotas of its namespace. */
+export interface Charge {
+  namespace: string;
+  /** As in "… and the pod needs 2". */
+  who: string;
+  isIn: (scope: QuotaScope) => boolean;
+  of: (entry: string) => bigint;
 }
 
-const hardOf = (quota: ResourceQuota): [string, string][] =>
-  Object.entries(quota.spec?.hard ?? quota.status?.hard ?? {});
-const usedOf = (quota: ResourceQuota, entry: string): bigint =>
-  amountOf(resourceOf(entry), own(quota.status?.used, entry));
-const quotasOf = (pod: Pod, snapshot: Snapshot): ResourceQuota[] =>
-  snapshot.list('ResourceQuota', namespaceOf(pod)).filter((quota) => appliesTo(quota, pod));
+const isBestEffort = (spec: PodSpec): boolean =>
+  [spec, ...containersOf(spec)].every(({ resources }) =>
+    [resources?.requests, resources?.limits].every((list) => milli(list?.cpu) + milli(list?.memory) === 0n),
+  );
 
-/** A quota on CPU or memory makes every container state it. */
-function leavesOut(entry: string, spec: PodSpec): Container | undefined {
-  const resource = resourceOf(entry);
-  const side = entry.startsWith('limits.') ? 'limits' : 'requests';
-  if ((resource !== 'cpu' && resource !== 'memory') || spec.resources) return undefined;
-  return containersOf(spec).find(({ resources }) => resources?.[side]?.[resource] === undefined);
+const looksAcrossNamespaces = ({ affinity }: PodSpec): boolean =>
+  [affinity?.podAffinity, affinity?.podAntiAffinity]
+    .flatMap((terms) => [
+      ...(terms?.requiredDuringSchedulingIgnoredDuringExecution ?? []),
+      ...(terms?.preferredDuringSchedulingIgnoredDuringExecution ?? []).map(({ podAffinityTerm }) => podAffinityTerm),
+    ])
+    .some(({ namespaces = [], namespaceSelector }) => namespaces.length > 0 || namespaceSelector);
+
+const POD_SCOPES: Readonly<Record<string, (spec: PodSpec, scope: QuotaScope) => boolean>> = {
+  BestEffort: isBestEffort,
+  NotBestEffort: (spec) => !isBestEffort(spec),
+  Terminating: (spec) => spec.activeDeadlineSeconds !== undefined,
+  NotTerminating: (spec) => spec.activeDeadlineSeconds === undefined,
+  CrossNamespacePodAffinity: looksAcrossNamespaces,
+  PriorityClass: (spec, scope) => meets({ ...scope, key: '' }, spec.priorityClassName || undefined),
+};
+
+/** Of an extended resource, only `requests.` is counted. */
+const POD_ENTRY = /^(requests\.|hugepages-|(limits\.)?(cpu|memory|ephemeral-storage)$)/;
+
+export const podCharge = (pod: Pod, { behaviour }: Snapshot): Charge => ({
+  namespace: namespaceOf(pod),
+  who: 'the pod',
+  isIn: (scope) => own(POD_SCOPES, scope.scopeName)?.(pod.spec, scope) ?? false,
+  of(entry) {
+    if (!POD_ENTRY.test(entry)) return entry === 'pods' || entry === 'count/pods' ? 1n : 0n;
+    return (entry.startsWith('limits.') ? podLimits : podRequests)(pod.spec, behaviour).get(resourceOf(entry)) ?? 0n;
+  },
+});
+
+/** For a claim that is `grownFrom` so many bytes, only the difference. */
+export function claimCharge(claim: ClaimTemplate, namespace: string, snapshot: Snapshot, grownFrom?: bigint): Charge {
+  const className = classNameOf(claim) ?? defaultClasses(snapshot)[0]?.metadata.name;
+  const amounts = {
+    'requests.storage': requestedBytes(claim) - (grownFrom ?? 0n),
+    persistentvolumeclaims: BigInt(grownFrom === undefined),
+  };
+  return {
+    namespace,
+    who: `claim ${claim.metadata?.name ?? ''}`,
+    isIn: (scope) =>
+      scope.scopeName === 'VolumeAttributesClass' &&
+      meets({ ...scope, key: '' }, claim.spec.volumeAttributesClassName || undefined),
+    of: (entry) =>
+      own(amounts, entry.replace(`${className ?? '?'}.storageclass.storage.k8s.io/`, '').replace('count/', '')) ?? 0n,
+  };
 }
 
-/** Why a quota would refuse one more such pod. */
-export function quotaRefusal(pod: Pod, snapshot: Snapshot): string | undefined {
-  const behaviour = snapshot.behaviour;
-  for (const quota of quotasOf(pod, snapshot)) {
-    for (const [entry, hard] of hardOf(quota)) {
-      const silent = leavesOut(entry, pod.spec);
-      if (silent) return `ResourceQuota ${quota.metadata.name} needs container ${silent.name} to set ${entry}`;
-      const [wanted, used] = [charge(entry, pod, behaviour), usedOf(quota, entry)];
-      if (wanted === 0n || used + wanted <= amountOf(resourceOf(entry), hard)) continue;
-      const show = (amount: bigint): string => describeAmount(resourceOf(entry), amount);
-      return `ResourceQuota ${quota.metadata.name} allows ${hard} of ${entry}; ${show(used)} is used and the pod needs ${show(wanted)}`;
-    }
-  }
-  return undefined;
-}
+/** For an object that quotas only count. */
+export const countCharge = ({ namespace, counts }: CountedObject): Charge => ({
+  namespace,
+  who: 'it',
+  isIn: () => false,
+  of: (entry) => BigInt(own(counts, entry) ?? 0),
+});
 
-/** The pod's quotas once so many copies have been created, or for a negative number deleted. */
-export function chargedQuotas(pod: Pod, copies: bigint, snapshot: Snapshot): ResourceQuota[] {
-  const behaviour = snapshot.behaviour;
-  return quotasOf(pod, snapshot).map((quota) => {
-    const used = hardOf(quota).map(([entry]) => {
-      const amount = usedOf(quota, entry) + copies * charge(entry, pod, behaviour);
-      return [entry, formatQuantity(resourceOf(entry), amount)] as const;
-    });
-    return { ...quota, status: { ...quota.status, used: { ...quota.status?.used, ...Object.fromEntries(used) } } };
-  });
-}
+export const scopesOf = ({ spec }: ResourceQuota): QuotaScope[] => [
+  ...(spec?.scopes ?? []).map((scopeName) => ({ scopeName, operator: 'Exists' })),
+  ...(spec?.scopeSelector?.matchExpressions ?? []),
+];
 
-// What quotas and LimitRanges allow a new claim.
+const quotasFor = ({ namespace, isIn }: Charge, snapshot: Snapshot): ResourceQuota[] =>
+  snapshot.list('ResourceQuota', namespace).filter((quota) => scopesOf(quota).every(isIn));
 
-export interface QuotaExcess {
+/** One limit of a quota, and what a new object wants of it. */
+export interface QuotaLine {
   quota: string;
   resource: string;
   wanted: bigint;
@@ -111,55 +116,37 @@ export interface QuotaExcess {
   hard: bigint;
 }
 
-function chargesOf(claim: ClaimTemplate, snapshot: Snapshot): Map<string, bigint> {
-  const className = classNameOf(claim) ?? defaultClasses(snapshot)[0]?.metadata.name;
-  const charges = ['', ...(className ? [`${className}.storageclass.storage.k8s.io/`] : [])].flatMap((prefix) => [
-    [`${prefix}requests.storage`, requestedBytes(claim)] as const,
-    [`${prefix}persistentvolumeclaims`, 1n] as const,
-  ]);
-  return new Map([...charges, ['count/persistentvolumeclaims', 1n]]);
-}
+const linesOf = ({ metadata, spec, status }: ResourceQuota, charge: Charge): QuotaLine[] =>
+  Object.entries(spec?.hard ?? status?.hard ?? {}).map(([resource, hard]) => ({
+    quota: metadata.name,
+    resource,
+    wanted: charge.of(resource),
+    used: amountOf(resourceOf(resource), own(status?.used, resource)),
+    hard: amountOf(resourceOf(resource), hard),
+  }));
 
-/** The first limit of a quota that one more claim would pass. */
-export function claimExcess(claim: ClaimTemplate, namespace: string, snapshot: Snapshot): QuotaExcess | undefined {
-  const charges = chargesOf(claim, snapshot);
-  for (const { metadata, spec, status } of sortBy(
-    snapshot.list('ResourceQuota', namespace),
-    (it) => it.metadata.name,
-  )) {
-    for (const [resource, wanted] of charges) {
-      const limit = own(status?.hard ?? spec?.hard, resource);
-      const [hard, used] = [amountOf(resource, limit), amountOf(resource, own(status?.used, resource))];
-      if (limit !== undefined && used + wanted > hard) return { quota: metadata.name, resource, wanted, used, hard };
-    }
-  }
-  return undefined;
-}
+export const quotaLines = (charge: Charge, snapshot: Snapshot): QuotaLine[] =>
+  quotasFor(charge, snapshot).flatMap((quota) => linesOf(quota, charge));
 
-/** Why a quota would refuse a new claim. */
-export function claimRefusal(claim: PersistentVolumeClaim, snapshot: Snapshot): string | undefined {
-  const excess = claimExcess(claim, namespaceOf(claim), snapshot);
+/** The first limit that the charge would pass. */
+export const quotaExcess = (charge: Charge, snapshot: Snapshot): QuotaLine | undefined =>
+  quotaLines(charge, snapshot).find(({ wanted, used, hard }) => wanted > 0n && used + wanted > hard);
+
+export function quotaRefusal(charge: Charge, snapshot: Snapshot): string | undefined {
+  const excess = quotaExcess(charge, snapshot);
   if (!excess) return undefined;
   const { quota, resource, hard, used, wanted } = excess;
-  const show = (amount: bigint): string => describeAmount(resource, amount);
-  return `ResourceQuota ${quota} allows ${show(hard)} of ${resource}; ${show(used)} is used and claim ${claim.metadata.name} needs ${show(wanted)}`;
+  const show = (amount: bigint): string => describeAmount(resourceOf(resource), amount);
+  return `ResourceQuota ${quota} allows ${show(hard)} of ${resource}; ${show(used)} is used and ${charge.who} needs ${show(wanted)}`;
 }
 
-/** The namespace's quotas once the claim has been created. */
-export const chargedForClaim = (claim: PersistentVolumeClaim, snapshot: Snapshot): ResourceQuota[] =>
-  snapshot.list('ResourceQuota', namespaceOf(claim)).map((quota) => {
-    const charged = [...chargesOf(claim, snapshot)].map(
-      ([resource, wanted]) =>
-        [resource, formatQuantity(resource, amountOf(resource, own(quota.status?.used, resource)) + wanted)] as const,
+/** The cluster once so many such objects have been created, or for a negative number deleted. */
+export function charged(charge: Charge, snapshot: Snapshot, copies = 1n): Snapshot {
+  const put = quotasFor(charge, snapshot).map((quota) => {
+    const now = linesOf(quota, charge).map(
+      ({ resource, used, wanted }) => [resource, formatQuantity(resourceOf(resource), used + copies * wanted)] as const,
     );
-    return { ...quota, status: { ...quota.status, used: { ...quota.status?.used, ...Object.fromEntries(charged) } } };
+    return { ...quota, status: { ...quota.status, used: { ...quota.status?.used, ...Object.fromEntries(now) } } };
   });
-
-/** A quota gives back what a deleted claim used only after a moment, so the one that replaces it must fit beside it. */
-export const admitsClaim = (claim: ClaimTemplate, namespace: string, snapshot: Snapshot): boolean =>
-  !claimExcess(claim, namespace, snapshot) &&
-  limitsFor('PersistentVolumeClaim', namespace, snapshot).every(
-    ({ min, max }) =>
-      requestedBytes(claim) >= amountOf('storage', min?.storage) &&
-      (max?.storage === undefined || requestedBytes(claim) <= amountOf('storage', max.storage)),
-  );
+  return snapshot.with({ put });
+}

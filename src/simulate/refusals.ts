@@ -1,16 +1,27 @@
 import { own } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
-import type { LimitRangeItem, Pod, PodSpec, ResourceList, Resources, Workload } from '../model/kube/index.js';
+import type {
+  LimitRangeItem,
+  PersistentVolumeClaim,
+  Pod,
+  ResourceList,
+  Resources,
+  Workload,
+} from '../model/kube/index.js';
 import { ownersOf } from '../model/owners.js';
 import { containersOf } from '../model/pods.js';
-import { formatQuantity, milli } from '../model/quantity.js';
+import { listOf } from '../model/prose.js';
+import { amountOf, formatQuantity, milli } from '../model/quantity.js';
+import type { Need } from '../model/reads.js';
 import { podRequests, type Amounts } from '../model/requests.js';
 import { hasLabels } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { POD_SECURITY_ENFORCE } from '../model/well-known-labels.js';
+import { requestedBytes } from '../model/storage.js';
 import { lastFailure } from '../model/workload-status.js';
 import { limitsFor, SYSTEM_PRIORITIES } from './admission.js';
-import { podLimits, quotaRefusal } from './quota.js';
+import { namespaceSelector } from './platform.js';
+import { enforcedOn, podSecurityRefusal } from './pod-security.js';
+import { claimCharge, podCharge, podLimits, quotaLines, quotaRefusal, resourceOf, scopesOf } from './quota.js';
 import { replicaSetsOf } from './revisions.js';
 
 function* rangeViolations({ requests, limits }: Resources, range: LimitRangeItem): Generator<string> {
@@ -55,33 +66,58 @@ function* resourceRefusals(pod: Pod, snapshot: Snapshot): Generator<string> {
   }
 }
 
-function* classRefusals(
-  { priorityClassName, runtimeClassName, nodeSelector }: PodSpec,
-  snapshot: Snapshot,
-): Generator<string> {
-  const lacks = (kind: 'PriorityClass' | 'RuntimeClass', name: string): boolean =>
-    snapshot.knows(kind, undefined, name) && !snapshot.get(kind, name);
-  if (priorityClassName && !SYSTEM_PRIORITIES.has(priorityClassName) && lacks('PriorityClass', priorityClassName)) {
-    yield `there is no PriorityClass ${priorityClassName}`;
-  }
-  if (!runtimeClassName) return;
-  if (lacks('RuntimeClass', runtimeClassName)) yield `there is no RuntimeClass ${runtimeClassName}`;
-  if (!hasLabels(snapshot.get('RuntimeClass', runtimeClassName)?.scheduling?.nodeSelector, nodeSelector)) {
-    yield `its nodeSelector contradicts that of RuntimeClass ${runtimeClassName}`;
+/** A quota on CPU or memory makes every container state it. */
+function* unstatedResources(pod: Pod, snapshot: Snapshot): Generator<string> {
+  if (Object.keys({ ...pod.spec.resources?.requests, ...pod.spec.resources?.limits }).length > 0) return;
+  for (const { quota, resource: entry } of quotaLines(podCharge(pod, snapshot), snapshot)) {
+    const [resource, side] = [resourceOf(entry), entry.startsWith('limits.') ? 'limits' : 'requests'] as const;
+    const silent = containersOf(pod.spec).find(({ resources }) => resources?.[side]?.[resource] === undefined);
+    if (silent && (resource === 'cpu' || resource === 'memory'))
+      yield `ResourceQuota ${quota} needs container ${silent.name} to set ${entry}`;
   }
 }
 
-/** Of what Pod Security forbids, only this is among the fields that are read. */
-export const usesHost = (spec: PodSpec): boolean =>
-  spec.hostNetwork === true ||
-  (spec.volumes ?? []).some(({ hostPath }) => hostPath) ||
-  containersOf(spec).some(({ ports = [] }) => ports.some(({ hostPort }) => hostPort));
+/** What the API server looks up by name for a new pod. Every namespace is given a `default` account. */
+function referencesOf(pod: Pod): Need[] {
+  const { priorityClassName: priority, runtimeClassName: runtime, serviceAccountName: account } = pod.spec;
+  const references: (Need | '' | false | undefined)[] = [
+    priority && !SYSTEM_PRIORITIES.has(priority) && { kind: 'PriorityClass', name: priority },
+    runtime && { kind: 'RuntimeClass', name: runtime },
+    account && account !== 'default' && { kind: 'ServiceAccount', namespace: namespaceOf(pod), name: account },
+  ];
+  return references.flatMap((need) => need || []);
+}
 
-function podSecurityRefusal(pod: Pod, snapshot: Snapshot): string | undefined {
-  const level = own(snapshot.get('Namespace', namespaceOf(pod))?.metadata.labels, POD_SECURITY_ENFORCE);
-  return (level === 'baseline' || level === 'restricted') && usesHost(pod.spec)
-    ? `its namespace enforces the Pod Security level ${level}, which forbids the host's network, ports and paths`
-    : undefined;
+/** What must be read to tell whether the API server would take the pod. */
+export const admissionNeeds = (pod: Pod): Need[] => [
+  { kind: 'Namespace', name: namespaceOf(pod) },
+  { kind: 'LimitRange', namespace: namespaceOf(pod) },
+  { kind: 'ResourceQuota', namespace: namespaceOf(pod) },
+  ...referencesOf(pod),
+];
+
+/** What must be read to tell whether the kubelet could start it. Secrets are never asked for. */
+export const startNeeds = (pod: Pod): Need[] =>
+  (pod.spec.configMaps ?? []).map((name) => ({ kind: 'ConfigMap', namespace: namespaceOf(pod), name }));
+
+const isAbsent = ({ kind, namespace, name = '' }: Need, snapshot: Snapshot): boolean =>
+  snapshot.knows(kind, namespace, name) && !snapshot.get(kind, name, namespace);
+
+/** Why the kubelet would not start the pod on any node. */
+export function startObstacle(pod: Pod, snapshot: Snapshot): string | undefined {
+  const absent = startNeeds(pod).flatMap((need) => (isAbsent(need, snapshot) ? (need.name ?? []) : []));
+  return absent.length > 0 ? `namespace ${namespaceOf(pod)} has no ConfigMap ${listOf(absent, 3, 'or')}` : undefined;
+}
+
+function* referenceRefusals(pod: Pod, snapshot: Snapshot): Generator<string> {
+  for (const need of referencesOf(pod))
+    if (isAbsent(need, snapshot)) yield `there is no ${need.kind} ${need.name ?? ''}`;
+  const { runtimeClassName = '', nodeSelector } = pod.spec;
+  if (!hasLabels(snapshot.get('RuntimeClass', runtimeClassName)?.scheduling?.nodeSelector, nodeSelector))
+    yield `its nodeSelector contradicts that of RuntimeClass ${runtimeClassName}`;
+  const ofNamespace = namespaceSelector(namespaceOf(pod), snapshot);
+  if (!hasLabels(ofNamespace, { ...ofNamespace, ...nodeSelector }))
+    yield `its nodeSelector contradicts that of namespace ${namespaceOf(pod)}`;
 }
 
 /** Refusals that `admissionRefusal` works out afresh, and those that are no verdict on the pod. */
@@ -107,6 +143,31 @@ export function ongoingRefusal(controller: Workload, now: Snapshot, start: Snaps
 
 /** Why the API server would refuse to create an admitted pod, as far as its built-in checks go. */
 export function admissionRefusal(pod: Pod, snapshot: Snapshot): string | undefined {
-  const [refusal] = [...classRefusals(pod.spec, snapshot), ...resourceRefusals(pod, snapshot)];
-  return refusal ?? podSecurityRefusal(pod, snapshot) ?? quotaRefusal(pod, snapshot);
+  const [refusal] = [...referenceRefusals(pod, snapshot), ...resourceRefusals(pod, snapshot)];
+  const [unstated] = unstatedResources(pod, snapshot);
+  return refusal ?? podSecurityRefusal(pod, snapshot) ?? unstated ?? quotaRefusal(podCharge(pod, snapshot), snapshot);
+}
+
+/** Why a pod that `admissionRefusal` passes may still be refused: an older saved file lacks the fields that decide. */
+export function admissionDoubt(pod: Pod, snapshot: Snapshot): string | undefined {
+  if (pod.spec.securitySettings) return undefined;
+  const level = enforcedOn(pod, snapshot);
+  if (level) return `its securityContext was not saved, and its namespace enforces the Pod Security level ${level}`;
+  const timed = snapshot
+    .list('ResourceQuota', namespaceOf(pod))
+    .find((quota) => scopesOf(quota).some(({ scopeName }) => scopeName === 'Terminating'));
+  return timed && pod.spec.activeDeadlineSeconds === undefined
+    ? `its activeDeadlineSeconds was not saved, and ResourceQuota ${timed.metadata.name} goes by that`
+    : undefined;
+}
+
+/** Why the API server would refuse a new claim, or one that is `grownFrom` so many bytes. */
+export function claimRefusal(claim: PersistentVolumeClaim, snapshot: Snapshot, grownFrom?: bigint): string | undefined {
+  const size = requestedBytes(claim);
+  for (const { name, min, max } of limitsFor('PersistentVolumeClaim', namespaceOf(claim), snapshot)) {
+    const needs = `LimitRange ${name} needs claim ${claim.metadata.name} to ask for`;
+    if (min?.storage && size < amountOf('storage', min.storage)) return `${needs} at least ${min.storage}`;
+    if (max?.storage && size > amountOf('storage', max.storage)) return `${needs} at most ${max.storage}`;
+  }
+  return quotaRefusal(claimCharge(claim, namespaceOf(claim), snapshot, grownFrom), snapshot);
 }

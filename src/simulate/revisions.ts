@@ -11,6 +11,7 @@ import type {
   Pod,
   PodTemplate,
   ReplicaSet,
+  StatefulSet,
   Workload,
 } from '../model/kube/index.js';
 import { childrenOf, ownersOf, podsOf, revisionOf, templateOf } from '../model/owners.js';
@@ -87,6 +88,22 @@ export function revisionsOf(workload: Workload, snapshot: Snapshot): Revision[] 
     records.flatMap((record) => revisionIn(record, workload)),
     ({ number }) => -number,
   );
+}
+
+/** How many of a StatefulSet's first members an update leaves at the revision that they have. */
+export const partitionOf = ({ spec: { updateStrategy } }: StatefulSet): number =>
+  updateStrategy?.type === 'OnDelete' ? 0 : (updateStrategy?.rollingUpdate?.partition ?? 0);
+
+/** The set as it makes a member below its partition. Undefined if that revision was not read. */
+export function atCurrentRevision(set: StatefulSet, start: Snapshot): StatefulSet | undefined {
+  const live = start.get('StatefulSet', set.metadata.name, namespaceOf(set));
+  if (!live) return set;
+  const { currentRevision, updateRevision } = live.status ?? {};
+  const template =
+    !currentRevision || currentRevision === updateRevision
+      ? live.spec.template
+      : revisionsOf(live, start).find(({ hash }) => hash === currentRevision)?.template;
+  return template && revised({ ...set, spec: { ...set.spec, template } }, currentRevision ?? 'current-revision');
 }
 
 /** The earlier revision that an edit to the template leads back to. Its controller then keeps that revision's pods. */

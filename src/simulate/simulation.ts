@@ -10,16 +10,18 @@ import {
   workloadPods,
   type WorkloadName,
 } from '../model/owners.js';
-import { claimNamesOf, conditionOf, isPlaced, isReady, isTerminating } from '../model/pods.js';
+import { claimNamesOf, conditionOf, isPlaced, isReady, isSimulated, isTerminating } from '../model/pods.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { reserve, unreserve } from '../predicates/index.js';
 import { attachmentHolder, createClaims } from './binder.js';
 import { ClusterState } from './cluster-state.js';
 import { asKubeletSees, pinnedNode, siblingOf, type PodIdentity } from './controller-pods.js';
+import { getsOwnNode, ownNodeFor } from './platform.js';
 import { countsOf, type Progress } from './progress.js';
-import { chargedQuotas } from './quota.js';
-import { admissionRefusal, ongoingRefusal } from './refusals.js';
-import { nextPodOf } from './successor.js';
+import { charged, podCharge } from './quota.js';
+import { admissionDoubt, admissionRefusal, ongoingRefusal, startObstacle } from './refusals.js';
+import { wantedRevision } from './revisions.js';
+import { asCharged, nextPodOf } from './successor.js';
 import { selfApprovingWorkloads } from './webhooks.js';
 
 /** In `Simulation.changes`, beside the names of nodes that have more to offer. */
@@ -59,7 +61,7 @@ export class Simulation {
   readonly changedNodes = new Set<string>();
   /** Controllers that have something to look at. */
   readonly awake = new Map<string, Workload>();
-  /** Workloads given a manifest, which may differ from the live template in fields that are not read. */
+  /** Workloads given a manifest that may differ from the live template, and so may not meet what refuses that. */
   readonly reapplied = new Set<Progress>();
   private readonly members = new Map<string, Map<string, Pod>>();
   private readonly progressByController = new Map<string, Progress>();
@@ -125,36 +127,47 @@ export class Simulation {
     this.models.clear();
   }
 
-  /** Has the controller make a pod. False if it is refused, or cannot be foreseen. */
+  /** Has the controller make a pod, of the revision that it wants. False if it is refused, or cannot be foreseen. */
   createFor(controller: Workload, identity: PodIdentity): boolean {
-    const key = controllerKey(controller);
+    const key = `${controllerKey(controller)}/${wantedRevision(controller) ?? ''}`;
     if (!this.models.has(key)) this.models.set(key, nextPodOf(controller, this.start, this.cluster.objects));
     const model = this.models.get(key);
     this.progressOf(controller).unchecked ||= !model;
     return model !== undefined && this.create(siblingOf(model, controller, identity), controller);
   }
 
-  /** Passes an admitted pod through quota, makes its claims, and queues it. */
+  /** The one way in for a new pod: makes its claims, puts it to admission's checks, charges its quotas, and queues it. */
   create(admitted: Pod, controller?: Workload): boolean {
-    const pod = asKubeletSees(admitted);
+    const [pod, { cluster }] = [asKubeletSees(admitted), this];
     const made =
       (controller && this.outsideRefusal(controller)) ??
-      admissionRefusal(pod, this.cluster.objects) ??
-      createClaims(pod, controller, this.cluster.objects);
+      admissionRefusal(pod, cluster.objects) ??
+      createClaims(pod, controller, cluster.objects);
     if (typeof made === 'string') {
-      this.progressOf(pod).attempt = { pod, snapshot: this.cluster.snapshot(), refusal: made };
+      const withClaims = createClaims(pod, controller, cluster.snapshot());
+      const snapshot = typeof withClaims === 'string' ? cluster.snapshot() : withClaims;
+      this.progressOf(pod).attempt = { pod, snapshot, refusal: made };
       return false;
     }
-    this.cluster.objects = made.with({ put: chargedQuotas(pod, 1n, made) });
+    cluster.objects = charged(podCharge(pod, made), made);
     this.replace(undefined, pod);
+    this.progressOf(pod).doubt ??= admissionDoubt(pod, made);
+    if (getsOwnNode(pod, made)) this.placeOnOwnNode(pod);
     return true;
   }
 
   place(pod: Pod, node: NodeInfo): void {
-    if (this.notesPlacements) this.progressOf(pod).attempt ??= { pod, snapshot: this.cluster.snapshot() };
-    const ready = attachmentHolder(pod, node.name, this.sharersOf(pod), this.cluster.objects) ? 'False' : 'True';
-    if (ready === 'False') this.progressOf(pod).detached++;
-    const status = { ...pod.status, phase: 'Running', conditions: [{ type: 'Ready', status: ready }] };
+    const progress = this.progressOf(pod);
+    if (this.notesPlacements) progress.attempt ??= { pod, snapshot: this.cluster.snapshot() };
+    const obstacle = isSimulated(pod) ? startObstacle(pod, this.cluster.objects) : undefined;
+    const isHeld = obstacle ?? attachmentHolder(pod, node.name, this.sharersOf(pod), this.cluster.objects);
+    progress.obstacle ??= obstacle;
+    if (isHeld) progress.detached++;
+    const status = {
+      ...pod.status,
+      phase: 'Running',
+      conditions: [{ type: 'Ready', status: isHeld ? 'False' : 'True' }],
+    };
     this.cluster.objects = reserve(pod, node, this.cluster.seenBy(pod));
     this.replace(pod, { ...pod, spec: { ...pod.spec, nodeName: node.name }, status });
     for (const key of claimKeysOf(pod)) this.newClaimUsers.set(key, [...(this.newClaimUsers.get(key) ?? []), pod]);
@@ -170,7 +183,9 @@ export class Simulation {
         this.replace(pod, { ...pod, metadata: { ...pod.metadata, deletionTimestamp }, status: { phase: 'Running' } });
       return;
     }
-    this.put(...chargedQuotas(pod, -1n, this.cluster.objects));
+    const { objects } = this.cluster;
+    if (objects.list('ResourceQuota', namespaceOf(pod)).length > 0)
+      this.cluster.objects = charged(podCharge(asCharged(pod, this.start), objects), objects, -1n);
     this.cluster.objects = unreserve(pod, this.cluster.seenBy(pod));
     this.replace(pod, undefined);
     if (nodeName) this.changesToLastDeparture = this.changes.push(reachesBeyondNode(pod) ? ANY_NODE : nodeName);
@@ -208,6 +223,13 @@ export class Simulation {
   isUnreachable({ spec }: Pod): boolean {
     const node = this.cluster.objects.node(spec.nodeName ?? '')?.node;
     return node !== undefined && conditionOf(node, 'Ready')?.status === 'Unknown';
+  }
+
+  private placeOnOwnNode(pod: Pod): void {
+    const before = this.cluster.snapshot();
+    this.cluster.reset(before.with({ put: [ownNodeFor(before)] }));
+    const node = this.cluster.nodes.at(-1);
+    if (node) this.place(pod, node);
   }
 
   /** What refuses the controller's pods apart from the checks that are replayed. */

@@ -1,5 +1,6 @@
 // The next pod of a workload. Webhooks cannot be run, but a live pod shows what they did to its template.
 import { sortBy } from '../model/collections.js';
+import { unreadDifferences } from '../model/history.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Container, Pod, PodSpec, PodTemplate, Workload } from '../model/kube/index.js';
 import { ownersOf, templateOf, workloadPods } from '../model/owners.js';
@@ -95,7 +96,7 @@ function withWebhookChanges(specs: FieldValues<PodSpec>): PodSpec | undefined {
 
 /** Of a running pod little is kept. The rest is taken to be as its template has it. */
 function filledIn(
-  { containers, initContainers, overhead, nodeSelector, priority }: PodSpec,
+  { containers, initContainers, overhead, nodeSelector, priority, schedulerName }: PodSpec,
   expected: PodSpec,
 ): PodSpec {
   const fill =
@@ -109,17 +110,20 @@ function filledIn(
     overhead,
     nodeSelector,
     priority,
+    schedulerName: schedulerName ?? expected.schedulerName,
     containers: containers.map(fill(expected.containers)),
     initContainers: initContainers?.map(fill(expected.initContainers)),
   };
 }
 
-/** Without the LimitRanges that came after the pod, and so had no part in it. */
-function asAdmitted({ metadata: { creationTimestamp = '~', namespace } }: Pod, snapshot: Snapshot): Snapshot {
-  const remove = snapshot
-    .list('LimitRange', namespace)
-    .filter(({ metadata }) => (metadata.creationTimestamp ?? '') > creationTimestamp);
-  return remove.length > 0 ? snapshot.with({ remove }) : snapshot;
+/** Without what came after the pod, and so had no part in it. What its namespace added shows in the pod itself. */
+function asAdmitted({ metadata: { creationTimestamp = '~', namespace = '' } }: Pod, snapshot: Snapshot): Snapshot {
+  const defaults = snapshot.list('PriorityClass').filter(({ globalDefault }) => globalDefault);
+  const later = [...snapshot.list('LimitRange', namespace), ...defaults].filter(
+    ({ metadata }) => (metadata.creationTimestamp ?? '') > creationTimestamp,
+  );
+  const home = snapshot.get('Namespace', namespace);
+  return snapshot.with({ remove: home?.metadata.annotations ? [...later, home] : later });
 }
 
 /**
@@ -152,10 +156,17 @@ export function successorOf(
   return relabelled({ ...live, spec: { ...spec, nodeName: next.spec.nodeName } }, labels, after);
 }
 
-/** A manifest's pods are made from its template alone. */
+/** The pod with the limits and the class by which quotas counted it, of which the cluster's list keeps none. */
+export function asCharged(pod: Pod, snapshot: Snapshot): Pod {
+  const [maker] = isSlim(pod) ? ownersOf(pod, snapshot).chain : [];
+  if (!maker) return pod;
+  return { ...pod, spec: filledIn(pod.spec, podFromTemplate(maker, pod.metadata, asAdmitted(pod, snapshot)).spec) };
+}
+
+/** Where a webhook's part cannot be foreseen, a manifest's pod is made from its template alone. */
 export function nextPodOf(controller: Workload, before: Snapshot, after: Snapshot): Pod | undefined {
   const { top = controller } = ownersOf(controller, after);
-  const known = isSimulated(top) ? undefined : before.get(top.kind, top.metadata.name, namespaceOf(top));
+  const known = before.get(top.kind, top.metadata.name, namespaceOf(top));
   const [sample] = sortBy(
     (known && workloadPods(known, before).toReversed()) ?? [],
     (pod) => Number(controllerOf(pod)?.name !== controller.metadata.name),
@@ -163,9 +174,8 @@ export function nextPodOf(controller: Workload, before: Snapshot, after: Snapsho
     ({ metadata }) => -(Date.parse(metadata.creationTimestamp ?? '') || before.now),
   );
   const maker = sample && ownersOf(sample, before).chain[0];
-  return maker
-    ? successorOf(sample, maker, controller, before, after)
-    : podFromTemplate(controller, { name: '' }, after);
+  const successor = maker && successorOf(sample, maker, controller, before, after);
+  return maker && !isSimulated(top) ? successor : (successor ?? podFromTemplate(controller, { name: '' }, after));
 }
 
 /** Without what the API server fills in or spells its own way, so that a manifest can be held against a live object. */
@@ -177,16 +187,22 @@ function essenceOf({ metadata, spec }: PodTemplate): string {
     limits: amountsIn(resources?.limits),
     ports: ports.map(({ containerPort, hostPort }) => [containerPort, spec.hostNetwork ? containerPort : hostPort]),
   }));
+  const labels = Object.entries(metadata?.labels ?? {}).filter(
+    ([key]) => !/(^|\/)(controller-uid|job-name)$/.test(key),
+  );
   const { nodeName, nodeSelector = {}, affinity = {}, tolerations = [], topologySpreadConstraints = [] } = spec;
   const { priorityClassName, runtimeClassName, schedulerName = DEFAULT_SCHEDULER, resourceClaims = [] } = spec;
   return fingerprint([
-    [metadata?.labels ?? {}, containers, amountsIn(spec.resources?.requests)],
+    [labels.sort(), containers, amountsIn(spec.resources?.requests)],
     [nodeName, nodeSelector, affinity, tolerations, topologySpreadConstraints],
-    [priorityClassName, runtimeClassName, schedulerName, resourceClaims],
+    [priorityClassName, runtimeClassName, schedulerName, resourceClaims, spec.serviceAccountName ?? ''],
     (spec.volumes ?? []).map(({ name, persistentVolumeClaim }) => [name, persistentVolumeClaim?.claimName]),
   ]);
 }
 
-/** As far as can be told: environment, arguments and most annotations are never read. */
-export const haveSameTemplate = (a: Workload, b: Workload): boolean =>
-  essenceOf(templateOf(a)) === essenceOf(templateOf(b));
+/** Undefined if they are alike in all that is kept of them, and one was saved: the rest cannot be compared then. */
+export function haveSameTemplate(a: Workload, b: Workload): boolean | undefined {
+  const differences = unreadDifferences(a, b);
+  if (essenceOf(templateOf(a)) !== essenceOf(templateOf(b))) return false;
+  return differences && differences.length === 0;
+}

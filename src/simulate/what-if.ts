@@ -12,7 +12,8 @@ import { bindAtOnce, claimsOf } from './binder.js';
 import { podFromTemplate } from './controller-pods.js';
 import type { Progress } from './progress.js';
 import { lackingIn } from './prove.js';
-import { chargedForClaim, claimRefusal } from './quota.js';
+import { charged, claimCharge } from './quota.js';
+import { claimRefusal } from './refusals.js';
 import { simulate, type Outcome, type Run } from './run.js';
 
 export type Deployable = Pod | Workload;
@@ -32,8 +33,9 @@ export interface Deployed {
   unstarted: number;
   /** The replicas would fit, but the rolling update could not get past the pods that are there now. */
   stalled: boolean;
-  /** How many have a node, but wait for a volume that is attached to another. */
+  /** How many have a node and do not start: their volume is attached to another, or they meet the `obstacle`. */
   detached: number;
+  obstacle?: string;
   /** The whole release would start if the scheduler chose other nodes, or took its pods in another order. */
   isChance: boolean;
   /** Why admission would refuse `pod`. */
@@ -54,7 +56,7 @@ function placementOf(wanted: number, placed: readonly Pod[]): Placement {
 const modelOf = (manifest: Deployable, start: Snapshot): Pod =>
   manifest.kind === 'Pod' ? admit(manifest, start) : podFromTemplate(manifest, manifest.metadata, start);
 
-const progressIn = ({ snapshot, progress }: Run, manifest: Deployable): Progress | undefined =>
+export const progressIn = ({ snapshot, progress }: Run, manifest: Deployable): Progress | undefined =>
   progress.get(workloadId(manifest, snapshot));
 
 /** All are read off one scenario, the worst, so that no room is counted twice. */
@@ -68,13 +70,13 @@ function deployedIn(outcome: Outcome, manifests: readonly Deployable[], start: S
   const isChance = lacking(run) > 0 && outcome.runs.some((each) => lacking(each) === 0);
   const after = run.snapshot;
   return manifests.map((manifest) => {
-    const { wanted = 0, attempt } = progressIn(run, manifest) ?? {};
+    const { wanted = 0, attempt, obstacle } = progressIn(run, manifest) ?? {};
     const applied = after.get(manifest.kind, manifest.metadata.name, namespaceOf(manifest)) ?? manifest;
     const pods = workloadPods(applied, after).filter((pod) => !isTerminating(pod));
     const [placed, waiting] = [pods.filter(isPlaced), pods.find((pod) => !isPlaced(pod))];
     const shown = waiting ? { pod: waiting, snapshot: after, refusal: undefined } : attempt;
     return {
-      ...{ manifest, after, outcome, run, isChance },
+      ...{ manifest, after, outcome, run, isChance, obstacle },
       pod: shown?.pod ?? modelOf(manifest, start),
       before: shown?.snapshot ?? after,
       refusal: placed.length < wanted ? shown?.refusal : undefined,
@@ -96,23 +98,24 @@ export function withClaimsMade(manifests: readonly Deployable[], start: Snapshot
     for (const claim of claims.filter((each) => !refusalByClaim.has(qualifiedName(each)))) {
       const refusal = claimRefusal(claim, snapshot);
       refusalByClaim.set(qualifiedName(claim), refusal);
-      if (!refusal) snapshot = bindAtOnce(claim, snapshot.with({ put: chargedForClaim(claim, snapshot) }));
+      if (!refusal) snapshot = bindAtOnce(claim, charged(claimCharge(claim, namespaceOf(claim), snapshot), snapshot));
     }
     return claims.map((claim) => refusalByClaim.get(qualifiedName(claim))).find(Boolean);
   });
   return { snapshot, refusals };
 }
 
-/** Applies the manifests at once, as `kubectl apply` does. `edits` are made first. */
-export function deployAll(manifests: readonly Deployable[], start: Snapshot, edits: readonly Edit[] = []): Deployed[] {
+/** Applies the manifests at once, as `kubectl apply` does. `rolls` is as for the edit. */
+export function deployAll(manifests: readonly Deployable[], start: Snapshot, rolls?: boolean): Deployed[] {
   const { snapshot, refusals } = withClaimsMade(manifests, start);
   const apply = (replacing: readonly Deployable[]): Deployed[] => {
     const applies = manifests.map((object): Edit => ({
       type: 'apply',
       object,
       replaces: replacing.includes(object) || undefined,
+      rolls,
     }));
-    return deployedIn(simulate(snapshot, [...edits, ...applies], manifests), manifests, start);
+    return deployedIn(simulate(snapshot, applies, manifests), manifests, start);
   };
   const rolled = apply([]);
   const unfinished = rolled
@@ -124,14 +127,14 @@ export function deployAll(manifests: readonly Deployable[], start: Snapshot, edi
     const [refusal, alone, nowhere] = [refusals[at], afresh[at], placementOf(deployed.placement.wanted, [])];
     if (refusal !== undefined) return { ...deployed, refusal, isChance: false, placement: nowhere };
     if (!alone || !unfinished.includes(deployed.manifest)) return deployed;
-    return alone.placement.fit < alone.placement.wanted
+    return alone.placement.fit < alone.placement.wanted || alone.obstacle
       ? alone
       : { ...deployed, kept: 0, stalled: true, placement: nowhere };
   });
 }
 
-export const deploy = (manifest: Deployable, start: Snapshot, edits: readonly Edit[] = []): Deployed =>
-  (deployAll([manifest], start, edits) as [Deployed])[0];
+export const deploy = (manifest: Deployable, start: Snapshot): Deployed =>
+  (deployAll([manifest], start) as [Deployed])[0];
 
 /** Whether every replica would run. */
 export const startsInFull = ({ placement: { fit, wanted }, detached }: Deployed): boolean => fit - detached >= wanted;

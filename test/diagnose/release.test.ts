@@ -1,13 +1,12 @@
 import { describe, expect, test } from '@jest/globals';
-import { gate } from '../cluster-source/manifests/support.js';
+import { gate, none } from '../cluster-source/manifests/support.js';
 import { json } from '../cluster-source/files/dumps.js';
 import { node, object, pod, REQUIRED } from '../support/builders.js';
 import { bound, claim, DEFAULT_CLASS, mounting, storageClass } from '../support/volumes.js';
 import { deployed, workload } from '../support/workloads.js';
 
-const none = (kind, apiVersion = 'v1') => ({ apiVersion, kind: `${kind}List`, items: [] });
 const KNOWN = [
-  ...['Pod', 'PersistentVolume', 'PersistentVolumeClaim'].map((kind) => none(kind)),
+  ...['Pod', 'ResourceQuota', 'PersistentVolume', 'PersistentVolumeClaim'].map((kind) => none(kind)),
   ...['StorageClass', 'CSINode', 'CSIDriver', 'CSIStorageCapacity', 'VolumeAttachment'].map((kind) =>
     none(kind, 'storage.k8s.io/v1'),
   ),
@@ -119,9 +118,9 @@ describe('over what runs', () => {
   const strategy = { rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } };
   const full = [node('a'), ...deployed(hungry('web', 4, {}, { strategy }), ['a', 'a', 'a', 'a'])];
 
-  test('an unchanged workload passes, and is warned if it could not roll', async () => {
+  test('an unchanged workload passes, though it could not roll', async () => {
     const { code, pods } = await apply(full, hungry('web', 4, {}, { strategy }));
-    expect([code, pods[0].notes.join()]).toEqual([0, expect.stringContaining('could not finish')]);
+    expect([code, pods[0].summary]).toEqual([0, expect.stringContaining('none would be replaced')]);
   });
 
   test('a selector cannot be changed', async () => {
@@ -151,7 +150,7 @@ describe('others', () => {
 
   test('are named if they would be preempted', async () => {
     const { code, notes, displaces } = await apply([node('a'), ...batch], urgent('web', 1), URGENT);
-    expect([code, displaces]).toEqual([0, ['ml/Deployment/batch']]);
+    expect([code, displaces]).toEqual([1, ['ml/Deployment/batch']]);
     expect(notes[0]).toMatch(/would preempt ml\/batch-r1-\d.* which is left with 3 of 4 pods/);
   });
 

@@ -27,10 +27,11 @@ describe('what is read', () => {
     expect((await ask([claim('data'), ...pods], ['web'])).asked).toContainEqual({ kind: 'Node', name: 'b' });
   });
 
-  test('for a plain unbound pod: no storage, devices or namespaces', async () => {
+  test('for a plain unbound pod: no storage or devices, and only its own namespace', async () => {
     const { kinds, asked } = await ask([tainted('a'), stuck('web')], ['web']);
     expect(asked.filter(isEveryPod)).toHaveLength(1);
-    for (const kind of ['PersistentVolume', 'CSINode', 'ResourceSlice', 'Namespace']) expect(kinds).not.toContain(kind);
+    for (const kind of ['PersistentVolume', 'CSINode', 'ResourceSlice']) expect(kinds).not.toContain(kind);
+    expect(asked.filter(({ kind }) => kind === 'Namespace')).toEqual([{ kind: 'Namespace', name: 'shop' }]);
   });
 
   test("for a pod with a claim: storage, and the claim's events", async () => {
@@ -79,6 +80,7 @@ describe('partial access', () => {
   test('names what was denied, asks for it, and proves nothing', async () => {
     const report = await ask([tainted('a'), stuck('web')], ['web'], { outcomeOf: asTenant });
     expect(report.unread.map(({ resource, reason }) => `${resource} ${reason}`)).toEqual([
+      'namespaces forbidden',
       'nodes forbidden',
       'pods forbidden',
     ]);

@@ -9,7 +9,8 @@ const RUNNING = deployed(web(), ['a']);
 
 test.each([
   ['with no replicas', web({}, 0), [], { verdict: 'running', causes: [], placement: undefined }],
-  ['that is unchanged', web(), RUNNING, { verdict: 'schedulable', notes: [expect.stringContaining('environment')] }],
+  ['that may be unchanged, and could roll', web(), [node('b'), ...RUNNING], { verdict: 'schedulable' }],
+  ['that may be unchanged, and could not', web(), RUNNING, { verdict: 'unknown' }],
   [
     'with a nodeName',
     web({ nodeName: 'a' }),

@@ -80,9 +80,9 @@ test("a namespace's default toleration is named", async () => {
   );
 });
 
-test('nothing more is read for a pod that is as its template says', async () => {
+test('no webhook is read for a pod that is as its template says', async () => {
   const { kinds } = await admitted({}, [general], { template: { nodeSelector: { pool: 'none' } } });
-  expect(kinds.filter((kind) => /Namespace|Webhook/.test(kind))).toEqual([]);
+  expect(kinds.filter((kind) => /Webhook/.test(kind))).toEqual([]);
 });
 
 test('a PriorityClass that never preempts is named, and said to be the default where the template has none', () => {

@@ -81,11 +81,32 @@ test('every placeholder is named', () => {
   expect(scaleUpOf({ labels: { [EKS]: 'p' } }).notes.at(-1)).toContain('Fill in CLUSTER_NAME, REGION and PROFILE,');
 });
 
-test.each([
-  [{ name: 'gk3-prod-p-0a1b2c3d-wxyz', labels: { [GKE]: 'p' } }, 'GKE Autopilot'],
-  [{ labels: { 'eks.amazonaws.com/compute-type': 'fargate' } }, 'Fargate'],
-])('%j is not resized', (site, platform) => {
-  expect(scaleUpOf(site)).toMatchObject({ commands: [], notes: [expect.stringContaining(`${platform} adds nodes`)] });
+test('a pool of Autopilot is not resized', () => {
+  expect(scaleUpOf({ name: 'gk3-prod-p-0a1b2c3d-wxyz', labels: { [GKE]: 'p' } })).toMatchObject({
+    commands: [],
+    notes: [expect.stringContaining('GKE Autopilot adds nodes')],
+  });
+});
+
+test('a node of Fargate is no sample for new ones: each pod there gets its own', () => {
+  const labels = { 'eks.amazonaws.com/compute-type': 'fargate' };
+  const taints = [{ key: 'eks.amazonaws.com/compute-type', value: 'fargate', effect: 'NoSchedule' }];
+  expect(scaleUpOf({ labels })).toBeUndefined();
+  const snapshot = snapshotOf([
+    node('a', { labels, taints }),
+    node('b', { labels, taints }),
+    ...deployed(web, ['a', 'b']).map((one) =>
+      one.kind === 'Pod' ? { ...one, spec: { ...one.spec, schedulerName: 'fargate-scheduler' } } : one,
+    ),
+  ]);
+  const verdictOf = (name, cpu) =>
+    tryOut([workload('Deployment', name, { requests: { cpu } })], snapshot, { spelling: { connectionArgs: [] } })[0]
+      .report.verdict;
+  expect([verdictOf('web', '9'), verdictOf('web', '64'), verdictOf('new', '9')]).toEqual([
+    'schedulable',
+    'blocked',
+    'unknown',
+  ]);
 });
 
 test.each([

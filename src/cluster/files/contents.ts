@@ -139,7 +139,7 @@ async function readObjects(input: Input, inferred: InferredFacts, text: AsyncGen
         const apiVersion = textAt(value, 'apiVersion');
         refuseMisspeltKind(value.kind, apiVersion);
         if (groupOf(apiVersion) === OWN_GROUP) contents.saved = readSnapshotInfo(value);
-        const object = project(withName(value, generatedNames), 'whole');
+        const object = project(withName(value, generatedNames), contents.saved ? 'saved' : 'whole');
         const custom = object ? undefined : asCustomResource(value);
         if (custom) contents.customResources.push(custom);
         if (!object) return;

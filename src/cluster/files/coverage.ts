@@ -1,7 +1,7 @@
 // An ordinary dump does not say what was asked for, so where an absent object is really absent must be inferred.
 import { basename, dirname } from 'node:path';
 import { groupBy, isDefined, unique } from '../../model/collections.js';
-import { KINDS, type Kind, type KubeObject } from '../../model/kinds.js';
+import { AUTOSCALER_STATUS, KINDS, type Kind, type KubeObject } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { conditionOf, isTerminating } from '../../model/pods.js';
 import type { Need } from '../../model/reads.js';
@@ -28,13 +28,19 @@ const namespacesIn = (objects: readonly KubeObject[]): string[] =>
 
 const podListsOf = ({ batches }: Contents): Batch[] => batches.filter(({ kind }) => kind === 'Pod');
 
+/** An empty list of pods names no namespace, but its folder does or, in a support bundle, its file. */
+const placesOf = (file: Contents): string[] =>
+  podListsOf(file).length > 0
+    ? [basename(dirname(file.input.name)), basename(file.input.name).replace(/\..*/, '')]
+    : [];
+
 function visitsEveryNamespace(files: readonly Contents[]): boolean {
-  const folders = files.filter((file) => podListsOf(file).length > 0).map(({ input }) => basename(dirname(input.name)));
+  const places = files.flatMap(placesOf);
   // In one stream an empty list names no namespace. The two empty namespaces sort next to each other.
   const hasEmptyPair = (lists: readonly Batch[]): boolean =>
     lists.length >= FEWEST_NAMESPACES &&
     lists.some(({ objects }, i) => objects.length === 0 && lists[i + 1]?.objects.length === 0);
-  return EMPTY_NAMESPACES.every((name) => folders.includes(name)) || files.map(podListsOf).some(hasEmptyPair);
+  return EMPTY_NAMESPACES.every((name) => places.includes(name)) || files.map(podListsOf).some(hasEmptyPair);
 }
 
 function singleIn({ input, batches }: Contents): KubeObject[] {
@@ -53,11 +59,16 @@ function dumpedObjectsOf(files: readonly Contents[], hasRealNode: boolean): Dump
     !hasRealNode &&
     !files.some(({ paste }) => paste) &&
     (objects.has('Node') || all.every(({ metadata }) => !metadata.resourceVersion));
+  const places = new Set(files.flatMap(placesOf));
+  const namespaces = (objects.get('Namespace') ?? []).map(({ metadata }) => metadata.name);
+  const listed = namespacesIn(batches.flatMap((batch) => (batch.kind ? batch.objects : [])));
+  // The autoscaler's status is fetched by name, whatever comes with it.
+  const statuses = (objects.get('ConfigMap') ?? []).filter(({ metadata }) => metadata.name === AUTOSCALER_STATUS.name);
   return {
     batches,
     objects,
-    singles: new Set(isMadeUp ? [] : files.flatMap(singleIn)),
-    visited: isByNamespace ? namespacesIn(batches.flatMap((batch) => (batch.kind ? batch.objects : []))) : undefined,
+    singles: new Set([...statuses, ...(isMadeUp ? [] : files.flatMap(singleIn))]),
+    visited: isByNamespace ? unique([...listed, ...namespaces.filter((name) => places.has(name))]) : undefined,
     isComplete: isByNamespace ? visitsEveryNamespace(files) : isMadeUp,
   };
 }

@@ -1,7 +1,8 @@
 // The API's paths, and the reads whose answer is one small JSON document.
 import { json } from 'node:stream/consumers';
 import * as v from 'valibot';
-import { KINDS, type Kind, type KubeObject } from '../../model/kinds.js';
+import { AUTOSCALER_STATUS, KINDS, type Kind, type KubeObject } from '../../model/kinds.js';
+import { valueAt } from '../../model/kube/values.js';
 import type { Need } from '../../model/reads.js';
 import { project, type Detail } from '../objects/project.js';
 import type { Client } from './client.js';
@@ -41,6 +42,7 @@ export function listPath(need: Need, version: string, extra: QueryParameters): s
 }
 
 export const JSON_TYPE = 'application/json';
+const ONLY_METADATA = `${JSON_TYPE};as=PartialObjectMetadata;g=meta.k8s.io;v=v1`;
 
 /** A Date header has whole seconds, and takes time to arrive. */
 const NOTABLE_SKEW_MS = 10_000;
@@ -76,7 +78,11 @@ export async function readObject(
   version: string,
 ): Promise<KubeObject | undefined> {
   try {
-    return await readDocument(client, objectPath(need, version), (raw) => objectOfKind(raw, need.kind, 'whole'));
+    const path = objectPath(need, version);
+    if (need.kind !== 'ConfigMap' || need.name === AUTOSCALER_STATUS.name)
+      return await readDocument(client, path, (raw) => objectOfKind(raw, need.kind, 'whole'));
+    const named = (raw: unknown) => objectOfKind({ metadata: valueAt(raw, 'metadata') }, need.kind, 'whole');
+    return await readDocument(client, path, named, ONLY_METADATA);
   } catch (error) {
     if (hasStatus(error, 404) && error.refusal.name !== undefined) return undefined;
     throw error;

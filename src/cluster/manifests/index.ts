@@ -1,13 +1,13 @@
 // Manifests that are yet to be applied: read as kubectl reads them, and checked as the API server checks them.
 import { isDeepStrictEqual } from 'node:util';
-import { groupBy, isDefined, unique } from '../../model/collections.js';
+import { groupBy, isDefined, own, unique } from '../../model/collections.js';
 import { isCustomGroup } from '../../model/custom-resources.js';
 import { directly, Failure, type Interruptibly } from '../../model/failure.js';
-import { groupOf, isKind, isWorkloadKind, KINDS, type KubeObject } from '../../model/kinds.js';
+import { groupOf, isKind, KINDS, type KubeObject } from '../../model/kinds.js';
 import type { Workload } from '../../model/kube/index.js';
-import { textAt, valueAt } from '../../model/kube/values.js';
-import { count, listOf } from '../../model/prose.js';
-import type { PodSecurityViolations, Release, Untried } from '../../model/release.js';
+import { itemsAt, textAt, valueAt } from '../../model/kube/values.js';
+import { count } from '../../model/prose.js';
+import type { CountedObject, Hook, Release, Untried } from '../../model/release.js';
 import { inNamespace, withApiDefaults } from '../files/hand-written.js';
 import { listInputs, type Bytes } from '../files/inputs.js';
 import { RENDER_FIRST } from '../files/mistakes.js';
@@ -16,7 +16,6 @@ import { InvalidField, project, spellPath } from '../objects/project.js';
 import type { Source } from '../source.js';
 import { BUNDLED_VERSION, Catalogue } from './catalogue.js';
 import { fieldAt, type Fault } from './faults.js';
-import { podSecurityViolations } from './pod-security.js';
 import { describe, kustomized, nameOf, readManifests, type Manifest } from './read.js';
 import { makesPods, standInFor } from './stand-ins.js';
 
@@ -62,7 +61,8 @@ function distinct(manifests: readonly Manifest[], namespace: string): { kept: Ma
     const other = copies.findLast(({ object }) => !isDeepStrictEqual(object, first.object));
     if (!other) return first;
     const twice = `${other.placeOf([])}: ${describe(other.object)} is defined twice, and replaces the one at ${first.placeOf([])}`;
-    if (isKind(first.object.kind) || makesPods(first.object))
+    const isNameOnly = ['ConfigMap', 'ServiceAccount'].includes(first.object.kind);
+    if ((isKind(first.object.kind) && !isNameOnly) || makesPods(first.object))
       throw new Failure(twice, 'Keep one. If it is a patch, build the folder with -k, which runs kubectl kustomize.');
     notes.push(`${twice}.`);
     return other;
@@ -103,51 +103,72 @@ const scales = (autoscaler: RawObject, object: RawObject): boolean =>
   textAt(autoscaler, 'spec', 'scaleTargetRef', 'kind') === object.kind &&
   textAt(autoscaler, 'spec', 'scaleTargetRef', 'name') === nameOf(object);
 
-function releaseOf(manifests: readonly Manifest[], catalogue: Catalogue, namespace: string): Release {
+/** Argo CD's phases, in Helm's words. Any other is no part of a sync that goes well. */
+const SYNC_PHASES = { PreSync: ['pre-install', 'pre-upgrade'], Sync: [], PostSync: ['post-install', 'post-upgrade'] };
+
+function hookOf(object: RawObject): Hook | undefined {
+  const annotation = (key: string): string => textAt(object, 'metadata', 'annotations', key);
+  const wordsIn = (key: string): string[] => annotation(key).split(/[, ]+/).filter(Boolean);
+  const [helm, argo] = [wordsIn('helm.sh/hook'), wordsIn('argocd.argoproj.io/hook')];
+  const isForced =
+    wordsIn('argocd.argoproj.io/sync-options').includes('Force=true') ||
+    /^enabled$/i.test(annotation('kustomize.toolkit.fluxcd.io/force'));
+  if (helm.length + argo.length === 0 && !isForced) return undefined;
+  return {
+    events: argo.length > 0 ? argo.flatMap((phase) => own<string[]>(SYNC_PHASES, phase) ?? phase) : helm,
+    weight: Number(annotation('argocd.argoproj.io/sync-wave') || annotation('helm.sh/hook-weight')) || 0,
+  };
+}
+
+/** By the entries of a quota that count it. A custom kind is taken to form its plural as English does. */
+function countsOf({ object, apiVersion }: Manifest): CountedObject['counts'] {
+  const plural = object.kind
+    .toLowerCase()
+    .replace(/(?<![aeiou])y$/, 'ie')
+    .replace(/(s|x|ch|sh)$/, '$1e');
+  const [group, type] = [groupOf(apiVersion), textAt(object, 'spec', 'type')];
+  if (group) return { [`count/${plural}s.${group}`]: 1 };
+  const isBalanced = object.kind === 'Service' && type === 'LoadBalancer';
+  const hasNodePorts = isBalanced
+    ? valueAt(object, 'spec', 'allocateLoadBalancerNodePorts') !== false
+    : type === 'NodePort';
+  return {
+    [`${plural}s`]: 1,
+    [`count/${plural}s`]: 1,
+    'services.loadbalancers': Number(isBalanced),
+    'services.nodeports': hasNodePorts ? itemsAt(object, 'spec', 'ports').length : 0,
+  };
+}
+
+function releaseOf(manifests: readonly Manifest[], catalogue: Catalogue, namespace: string): Omit<Release, 'notes'> {
   const objects: KubeObject[] = [];
   const writtenAs = new Map<Workload, string>();
   const minReplicas = new Map<KubeObject, number>();
-  const podSecurity = new Map<KubeObject, PodSecurityViolations>();
+  const hooks = new Map<KubeObject, Hook>();
   const autoscalers = manifests.map(({ object }) => object).filter(({ kind }) => kind === 'HorizontalPodAutoscaler');
   const homeOf = (object: RawObject): string => textAt(object, 'metadata', 'namespace') || namespace;
-  const untried: Untried[] = [];
-  const custom: string[] = [];
+  const [untried, counted]: [Untried[], CountedObject[]] = [[], []];
   for (const manifest of manifests) {
     const { object, apiVersion } = manifest;
-    const leave = (reason: string): number =>
-      untried.push({
-        kind: object.kind,
-        namespace: homeOf(object),
-        name: nameOf(object),
-        place: manifest.placeOf(['kind']),
-        reason,
-      });
-    const [isUnknown, standIn] = [catalogue.lacks(object), standInFor(object)];
+    const identity = { kind: object.kind, namespace: homeOf(object), name: nameOf(object) };
+    const leave = (why: Untried['why']): number =>
+      untried.push({ ...identity, apiVersion, place: manifest.placeOf(['kind']), why });
+    const [isUnknown, standIn, hook] = [catalogue.lacks(object), standInFor(object), hookOf(object)];
     const model = isUnknown ? undefined : modelOf(manifest, catalogue.asDecoded(standIn ?? object), namespace);
+    if (!hook && object.kind !== 'Pod' && object.kind !== 'PersistentVolumeClaim')
+      counted.push({ ...identity, counts: countsOf(manifest) });
     if (model) {
       objects.push(model);
-      if (model.kind === 'Pod' || isWorkloadKind(model.kind))
-        podSecurity.set(model, podSecurityViolations(standIn ?? object));
+      if (hook) hooks.set(model, hook);
       if (standIn) writtenAs.set(model as Workload, object.kind);
       const autoscaler = autoscalers.find((one) => homeOf(one) === homeOf(object) && scales(one, object));
       if (autoscaler) minReplicas.set(model, Number(valueAt(autoscaler, 'spec', 'minReplicas') ?? 1));
-    } else if (isUnknown) leave(whyUnknown(manifest, catalogue));
-    else if (makesPods(object)) leave(`how a ${object.kind} of ${apiVersion} makes its pods is not known`);
-    else if (isCustomGroup(groupOf(apiVersion))) custom.push(object.kind);
+    } else if (isUnknown) leave({ unknownKind: whyUnknown(manifest, catalogue) });
+    else if (makesPods(object)) leave('makesPods');
+    else if (isCustomGroup(groupOf(apiVersion))) leave('custom');
   }
-  const notes =
-    custom.length > 0
-      ? [`Any pods that an operator makes for ${listOf(unique(custom), 3, 'or')} objects are not counted.`]
-      : [];
-  return {
-    objects,
-    writtenAs,
-    minReplicas,
-    podSecurity,
-    untried,
-    notes,
-    bundledSchema: catalogue.isServers ? undefined : BUNDLED_VERSION,
-  };
+  const bundledSchema = catalogue.isServers ? undefined : BUNDLED_VERSION;
+  return { objects, writtenAs, minReplicas, hooks, counted, untried, bundledSchema };
 }
 
 /** Throws a `Failure` that names every field for which the API server would refuse an object. */
@@ -163,5 +184,5 @@ export async function openRelease(inputs: ReleaseInputs, source: Source): Promis
     refuseFaults(kept, catalogue);
     return releaseOf(kept, catalogue, inputs.namespace);
   });
-  return { ...release, notes: [...notes, ...release.notes] };
+  return { ...release, notes };
 }

@@ -51,10 +51,13 @@ function holdsContainers(value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return false;
   const [containers, container] = [valueAt(value, 'containers'), valueAt(value, 'container')];
   const isSpec = (Array.isArray(containers) && containers.length > 0) || isContainer(container);
-  return isSpec || Object.values(value).some(holdsContainers);
+  const isSized = ['requests', 'limits'].some((side) =>
+    ['cpu', 'memory'].some((resource) => valueAt(value, 'resources', side, resource)),
+  );
+  return isSpec || isSized || Object.values(value).some(holdsContainers);
 }
 
-/** Whether an object has a pod template, or borrows one as a Rollout may. */
+/** Whether an object has a pod template, borrows one as a Rollout may, or says how large or how many its pods are. */
 export const makesPods = (object: RawObject): boolean =>
   !DESCRIBES_PODS.test(groupOf(textAt(object, 'apiVersion'))) &&
-  (holdsContainers(object) || valueAt(object, 'spec', 'workloadRef') !== undefined);
+  (holdsContainers(object) || ['workloadRef', 'replicas', 'instances'].some((key) => valueAt(object, 'spec', key)));

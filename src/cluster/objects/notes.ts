@@ -5,9 +5,12 @@ import { own, unique } from '../../model/collections.js';
 import { maskCredentials } from '../../model/credentials.js';
 import { OWNED_FIELDS } from '../../model/history.js';
 import { isClusterDnsName } from '../../model/init-hosts.js';
-import { withAnnotations } from '../../model/kinds.js';
-import type { DaemonSet, KubeObject, Labels } from '../../model/kube/index.js';
+import { withAnnotations, WORKLOAD_KINDS } from '../../model/kinds.js';
+import type { DaemonSet, Kind, KubeObject, Labels, PodTemplate } from '../../model/kube/index.js';
 import { isMapping, itemsAt, textAt, valueAt } from '../../model/kube/values.js';
+import { isSlim } from '../../model/pods.js';
+import { asWritten, withSpecNotes } from './pod-notes.js';
+import { canBeSlim } from './slim.js';
 
 const entriesAt = (value: unknown, ...path: string[]): [string, unknown][] => {
   const found = valueAt(value, ...path);
@@ -125,20 +128,41 @@ function registeredDriver({ metadata, spec }: DaemonSet, raw: unknown): string |
   return noted ?? paths.map((path) => PLUGIN_FOLDER.exec(path ?? '')?.[1]).find(Boolean);
 }
 
-function notesOn(object: KubeObject, raw: unknown): Record<string, string | false | undefined> {
+/** Whether a manifest starts a rollout is told by this. */
+const templateDigest = (raw: unknown): string =>
+  JSON.stringify({ '': digest(''), template: digest(asWritten(valueAt(raw, 'spec', 'template'))) });
+
+function notesOn(object: KubeObject, raw: unknown, isSaved: boolean): Record<string, string | false | undefined> {
   const { kind } = object;
-  if (kind === 'Pod') return { [ANNOTATION.initHosts]: object.spec.nodeName && initHosts(raw) };
+  if (kind === 'Pod') return { [ANNOTATION.initHosts]: object.spec.nodeName && !canBeSlim(object) && initHosts(raw) };
   if (kind === 'ReplicaSet' || kind === 'ControllerRevision') {
     const template = valueAt(kind === 'ReplicaSet' ? raw : valueAt(raw, 'data'), 'spec', 'template');
     return { [ANNOTATION.unreadDigests]: unreadDigests(template), [ANNOTATION.changeCause]: changeCause(raw) };
   }
+  const isWritten = !isSaved && !object.metadata.annotations?.[ANNOTATION.unreadDigests];
   return {
+    [ANNOTATION.unreadDigests]:
+      isWritten && /^(Deployment|StatefulSet|DaemonSet|Job)$/.test(kind) && templateDigest(raw),
     [ANNOTATION.registersDriver]: kind === 'DaemonSet' && registeredDriver(object, raw),
     [ANNOTATION.fieldOwners]: WITH_FIELD_OWNERS.has(kind) && fieldOwners(raw),
   };
 }
 
-export function withNotes(object: KubeObject, raw: unknown): KubeObject {
-  const notes = Object.entries(notesOn(object, raw)).filter(([, note]) => note);
+/** Where a kind keeps its pod template. */
+const TEMPLATE_PATHS: Partial<Record<Kind, readonly string[]>> = {
+  ...Object.fromEntries(WORKLOAD_KINDS.map((kind) => [kind, ['spec', 'template']])),
+  Pod: [],
+  CronJob: ['spec', 'jobTemplate', 'spec', 'template'],
+  ControllerRevision: ['data', 'spec', 'template'],
+};
+
+/** `object` has just been read from `raw`, and is not shared yet. */
+export function withNotes(object: KubeObject, raw: unknown, isSaved: boolean): KubeObject {
+  const path = TEMPLATE_PATHS[object.kind];
+  const template = path && (valueAt(object, ...path) as PodTemplate | undefined);
+  if (template && !(object.kind === 'Pod' && isSlim(object)))
+    template.spec = withSpecNotes(template.spec, valueAt(raw, ...path), isSaved);
+  if (object.kind === 'StorageClass' && !isSaved) object.allowVolumeExpansion ??= false;
+  const notes = Object.entries(notesOn(object, raw, isSaved)).filter(([, note]) => note);
   return notes.length > 0 ? withAnnotations(object, Object.fromEntries(notes) as Labels) : object;
 }

@@ -1,6 +1,7 @@
 import * as v from 'valibot';
 import { Failure } from '../../model/failure.js';
 import { AUTOSCALER_STATUS, groupOf, isKind, KINDS, type Kind, type KubeObject } from '../../model/kinds.js';
+import type { Pod } from '../../model/kube/index.js';
 import { SCHEMAS } from '../../model/kube/schemas.js';
 import { isMapping, textAt, valueAt, type Schema } from '../../model/kube/values.js';
 import { withNotes } from './notes.js';
@@ -30,8 +31,11 @@ export function validate<T>(schema: Schema<T>, value: unknown, subject: () => st
   throw new InvalidField(subject(), keys, message);
 }
 
-/** `slim` keeps of a started pod only what it means to other pods. Every other object is always whole. */
-export type Detail = 'whole' | 'slim';
+/**
+ * `slim` keeps of a started pod only what it means to other pods. Every other object is always whole. What is `saved`
+ * has been cut down before, so a field that it lacks may well have been set.
+ */
+export type Detail = 'whole' | 'slim' | 'saved';
 
 type Raw = Record<string, unknown>;
 
@@ -86,8 +90,13 @@ function projectAs(kind: Kind, raw: Raw): KubeObject | undefined {
 export function project(raw: unknown, detail: Detail, kindHint?: Kind): KubeObject | undefined {
   if (!isMapping(raw)) return undefined;
   const kind = raw.kind ?? kindHint;
-  if (kind === 'ConfigMap' && valueAt(raw, 'metadata', 'name') !== AUTOSCALER_STATUS.name) return undefined;
-  const object = typeof kind === 'string' && isKind(kind) ? projectAs(kind, raw) : undefined;
-  if (object?.kind !== 'Pod' || !canBeSlim(object)) return object && withNotes(object, raw);
-  return shareWithReplicas(detail === 'slim' ? slimPod(object) : object);
+  const hasUnusedData = kind === 'ConfigMap' && valueAt(raw, 'metadata', 'name') !== AUTOSCALER_STATUS.name;
+  const object =
+    typeof kind === 'string' && isKind(kind)
+      ? projectAs(kind, hasUnusedData ? { ...raw, data: null } : raw)
+      : undefined;
+  const isStarted = object?.kind === 'Pod' && canBeSlim(object);
+  if (isStarted && detail === 'slim') return shareWithReplicas(slimPod(object));
+  const noted = object && withNotes(object, raw, detail === 'saved');
+  return isStarted ? shareWithReplicas(noted as Pod) : noted;
 }

@@ -158,9 +158,9 @@ function sharerOf<K extends string>(field: K): (parent: Partial<Record<K, unknow
 }
 
 const METADATA_SHARERS = (['labels', 'annotations', 'ownerReferences'] as const).map(sharerOf);
-const SPEC_SHARERS = (['containers', 'initContainers', 'nodeSelector', 'affinity', 'tolerations'] as const).map(
-  sharerOf,
-);
+const SPEC_SHARERS = (
+  ['containers', 'initContainers', 'nodeSelector', 'affinity', 'tolerations', 'securitySettings'] as const
+).map(sharerOf);
 const shareStatus = sharerOf('status');
 
 /**

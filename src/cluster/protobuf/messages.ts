@@ -160,11 +160,24 @@ const DISKS: MessageFields = {
   29: kept('ephemeral', message({ 1: kept('volumeClaimTemplate', claimTemplate) })),
 };
 
+/** Its flag `optional` has another number in each place. */
+export const configMapReference = (number: number) =>
+  message({ 1: inline(NAME_REFERENCE), [number]: kept('optional', flag) });
+
+/** Of these only the type matters. */
+const TYPES = {
+  ...{ 5: 'gitRepo', 7: 'nfs', 9: 'glusterfs', 12: 'flexVolume', 14: 'cephfs', 15: 'flocker', 16: 'downwardAPI' },
+  ...{ 17: 'fc', 18: 'azureFile', 20: 'vsphereVolume', 21: 'quobyte', 23: 'photonPersistentDisk' },
+  ...{ 25: 'scaleIO', 27: 'storageos' },
+};
+
 const OTHER_SOURCES: MessageFields = {
+  ...Object.fromEntries(Object.entries(TYPES).map(([number, type]) => [number, kept(type, message({}))])),
   1: kept('hostPath', message({ 1: required('path', text) })),
   2: kept('emptyDir', message({ 1: optional('medium', text) })),
   6: kept('secret', message({ 1: optional('secretName', text) })),
-  19: kept('configMap', message({ 1: inline(NAME_REFERENCE) })),
+  19: kept('configMap', configMapReference(4)),
+  26: kept('projected', message({ 1: repeated('sources', message({ 3: kept('configMap', configMapReference(4)) })) })),
   30: kept('image', message({ 1: optional('reference', text) })),
 };
 

@@ -1,5 +1,6 @@
 import {
   CONDITION,
+  configMapReference,
   diskVolume,
   labelSelector,
   NAME_REFERENCE,
@@ -12,6 +13,7 @@ import {
 import {
   cached,
   flag,
+  inline,
   integer,
   kept,
   map,
@@ -36,12 +38,57 @@ const port = message({
   5: optional('hostIP', text),
 });
 
+const ofType = message({ 1: optional('type', text) });
+const seLinuxOptions = message({ 1: optional('user', text), 2: optional('role', text), 3: optional('type', text) });
+const windowsOptions = message({ 4: kept('hostProcess', flag) });
+
+const podSecurityContext = message({
+  1: kept('seLinuxOptions', seLinuxOptions),
+  2: kept('runAsUser', integer),
+  3: kept('runAsNonRoot', flag),
+  7: repeated('sysctls', message({ 1: name })),
+  8: kept('windowsOptions', windowsOptions),
+  10: kept('seccompProfile', ofType),
+  11: kept('appArmorProfile', ofType),
+});
+
+const securityContext = message({
+  1: kept('capabilities', message({ 1: repeated('add', text), 2: repeated('drop', text) })),
+  2: kept('privileged', flag),
+  3: kept('seLinuxOptions', seLinuxOptions),
+  4: kept('runAsUser', integer),
+  5: kept('runAsNonRoot', flag),
+  7: kept('allowPrivilegeEscalation', flag),
+  9: kept('procMount', text),
+  10: kept('windowsOptions', windowsOptions),
+  11: kept('seccompProfile', ofType),
+  12: kept('appArmorProfile', ofType),
+});
+
+const HANDLER: MessageFields = {
+  2: kept('httpGet', message({ 3: optional('host', text) })),
+  3: kept('tcpSocket', message({ 2: optional('host', text) })),
+};
+const probe = message({ 1: inline(HANDLER) });
+
+const VARIABLE: MessageFields = {
+  3: kept('valueFrom', message({ 3: kept('configMapKeyRef', configMapReference(3)) })),
+};
+
+/** Security contexts, probes and the environment are dropped again once they are noted. */
 const CONTAINER: MessageFields = {
   1: name,
   2: optional('image', text),
   6: repeated('ports', cached(port)),
+  7: repeated('env', message(VARIABLE)),
   8: kept('resources', resources),
   9: repeated('volumeMounts', message({ 1: name, 8: repeated('bindMountOptions', text) })),
+  10: kept('livenessProbe', probe),
+  11: kept('readinessProbe', probe),
+  12: kept('lifecycle', message({ 1: kept('postStart', message(HANDLER)), 2: kept('preStop', message(HANDLER)) })),
+  15: kept('securityContext', securityContext),
+  19: repeated('envFrom', message({ 2: kept('configMapRef', configMapReference(2)) })),
+  22: kept('startupProbe', probe),
   24: kept('restartPolicy', text),
   25: repeated('restartPolicyRules', message({ 1: optional('action', text) })),
 };
@@ -50,7 +97,7 @@ const CONTAINER: MessageFields = {
 const INVOCATION: MessageFields = {
   3: repeated('command', ownText),
   4: repeated('args', ownText),
-  7: repeated('env', message({ 1: name, 2: optional('value', ownText) })),
+  7: repeated('env', message({ ...VARIABLE, 1: name, 2: optional('value', ownText) })),
 };
 
 const toleration = wholeMessage({
@@ -116,10 +163,14 @@ const SPEC: MessageFields = {
   ...containersOf(CONTAINER),
   20: repeated('initContainers', message({ ...CONTAINER, ...INVOCATION })),
   1: repeated('volumes', volume),
+  5: kept('activeDeadlineSeconds', integer),
   7: map('nodeSelector', text),
   8: optional('serviceAccountName', text),
   10: optional('nodeName', text),
   11: optional('hostNetwork', flag),
+  12: optional('hostPID', flag),
+  13: optional('hostIPC', flag),
+  14: kept('securityContext', podSecurityContext),
   15: repeated('imagePullSecrets', message(NAME_REFERENCE)),
   18: kept('affinity', wholeMessage(AFFINITY)),
   19: optional('schedulerName', text),
@@ -130,6 +181,7 @@ const SPEC: MessageFields = {
   31: kept('preemptionPolicy', text),
   32: quantities('overhead'),
   33: repeated('topologySpreadConstraints', spreadConstraint),
+  36: kept('os', message({ 1: name })),
   37: kept('hostUsers', flag),
   38: repeated('schedulingGates', message({ 1: name })),
   39: repeated('resourceClaims', resourceClaim),

@@ -1,24 +1,23 @@
 // A release's objects beside their live versions: what comes with its workloads, and what they take over.
 import { groupBy, own } from '../../model/collections.js';
 import { isWorkloadKind, namespaceOf, type KubeObject } from '../../model/kinds.js';
-import type { ClaimTemplate, LabelSelector, Pod, ReplicaSet, ResourceQuota, Workload } from '../../model/kube/index.js';
+import type { Namespace, Pod, ReplicaSet, ResourceQuota, Workload } from '../../model/kube/index.js';
 import { controllerKey } from '../../model/owners.js';
+import { merged } from '../../model/patch.js';
 import { controllerOf, isFinished, isSlim } from '../../model/pods.js';
 import type { Need } from '../../model/reads.js';
 import type { Release } from '../../model/release.js';
-import { describeRequirement, requirementsOf } from '../../model/selectors.js';
 import { Snapshot } from '../../model/snapshot.js';
-import { requestedBytes } from '../../model/storage.js';
 import { admitClaim } from '../../simulate/admission.js';
 import { controlledBy } from '../../simulate/controller-pods.js';
-import { chargedForClaim, chargedQuotas } from '../../simulate/quota.js';
+import { charged, claimCharge, podCharge } from '../../simulate/quota.js';
 import type { Deployable } from '../../simulate/what-if.js';
 import { all, named } from '../needs.js';
 
 export const isDeployable = (object: KubeObject): object is Deployable =>
   object.kind === 'Pod' || isWorkloadKind(object.kind);
 
-const liveVersionOf = <T extends KubeObject>({ kind, metadata }: T, snapshot: Snapshot): T | undefined =>
+export const liveVersionOf = <T extends KubeObject>({ kind, metadata }: T, snapshot: Snapshot): T | undefined =>
   snapshot.get(kind, metadata.name, metadata.namespace) as T | undefined;
 
 const replicaGroups = (namespace: string, snapshot: Snapshot): [Pod, ...Pod[]][] => [
@@ -34,7 +33,9 @@ const hasUncountedLimits = (quota: ResourceQuota, snapshot: Snapshot): boolean =
   );
 
 export function dependencyNeeds(object: KubeObject, snapshot: Snapshot): Need[] {
-  if (object.kind === 'StorageClass') return [named(object)];
+  if (object.kind === 'StorageClass' || object.kind === 'PriorityClass') return [named(object)];
+  if (object.kind === 'PersistentVolumeClaim')
+    return [named(object), { kind: 'StorageClass' }, ...all(['LimitRange', 'ResourceQuota'], namespaceOf(object))];
   if (object.kind !== 'ResourceQuota') return [];
   const namespace = namespaceOf(object);
   const countsClaims = Object.keys(object.spec?.hard ?? {}).some((entry) => /(requests\.storage|claims)$/.test(entry));
@@ -49,15 +50,21 @@ export function dependencyNeeds(object: KubeObject, snapshot: Snapshot): Need[] 
 /** What the quota's controller would count. Where it has counted already, that stands. */
 function withUsage(quota: ResourceQuota, snapshot: Snapshot): ResourceQuota {
   const namespace = namespaceOf(quota);
-  const alone = (one: ResourceQuota): Snapshot => Snapshot.of([one], snapshot.facts);
-  let counted = quota;
+  let alone = Snapshot.of([quota], snapshot.facts);
   for (const replicas of replicaGroups(namespace, snapshot)) {
     const sample = replicas.find((pod) => !isSlim(pod)) ?? replicas[0];
-    counted = chargedQuotas(sample, BigInt(replicas.length), alone(counted))[0] ?? counted;
+    alone = charged(podCharge(sample, snapshot), alone, BigInt(replicas.length));
   }
   for (const claim of snapshot.list('PersistentVolumeClaim', namespace))
-    counted = chargedForClaim(claim, alone(counted))[0] ?? counted;
-  return { ...quota, status: { used: { ...counted.status?.used, ...liveVersionOf(quota, snapshot)?.status?.used } } };
+    alone = charged(claimCharge(claim, namespace, snapshot), alone);
+  const counted = liveVersionOf(quota, alone)?.status?.used;
+  return { ...quota, status: { used: { ...counted, ...liveVersionOf(quota, snapshot)?.status?.used } } };
+}
+
+/** Applying a namespace leaves the labels and annotations that others have given it. */
+function withLiveMetadata(namespace: Namespace, snapshot: Snapshot): Namespace {
+  const { labels, annotations } = liveVersionOf(namespace, snapshot)?.metadata ?? {};
+  return merged({ metadata: { labels, annotations } }, namespace) as Namespace;
 }
 
 /** Applying the manifests would leave live storage bound. */
@@ -67,7 +74,8 @@ export function withDependencies(objects: readonly KubeObject[], snapshot: Snaps
     !!liveVersionOf(object, snapshot);
   const dependencies = objects
     .filter((object) => !isDeployable(object) && !isLiveStorage(object))
-    .map((object) => (object.kind === 'ResourceQuota' ? withUsage(object, snapshot) : object));
+    .map((object) => (object.kind === 'ResourceQuota' ? withUsage(object, snapshot) : object))
+    .map((object) => (object.kind === 'Namespace' ? withLiveMetadata(object, snapshot) : object));
   const base = snapshot.with({ put: dependencies.filter((object) => object.kind !== 'PersistentVolumeClaim') });
   const claims = dependencies.filter((object) => object.kind === 'PersistentVolumeClaim');
   return base.with({ put: claims.map((claim) => admitClaim(claim, base)) });
@@ -112,54 +120,4 @@ export function autoscaled(subject: Deployable, { minReplicas }: Release, snapsh
   const replicas = subject.spec.replicas ?? liveVersionOf(subject, snapshot)?.spec.replicas ?? 1;
   // An autoscaler leaves a workload without replicas alone.
   return replicas === 0 || replicas >= least ? subject : { ...subject, spec: { ...subject.spec, replicas: least } };
-}
-
-// Changes to a live object that the API server refuses.
-
-const selects = (selector: LabelSelector = {}): string =>
-  requirementsOf(selector).map(describeRequirement).sort().join();
-
-const provides = (claim: ClaimTemplate): string =>
-  [
-    claim.metadata?.name,
-    selects({ matchLabels: claim.metadata?.labels }),
-    claim.spec.storageClassName,
-    requestedBytes(claim),
-    claim.spec.accessModes,
-  ].join();
-
-/** By field, in a form in which a manifest and what the server made of it are equal. */
-function fixedFields(object: KubeObject): Record<string, unknown> {
-  switch (object.kind) {
-    case 'Deployment':
-    case 'ReplicaSet':
-    case 'DaemonSet':
-      return { selector: selects(object.spec.selector) };
-    case 'StatefulSet':
-      return {
-        selector: selects(object.spec.selector),
-        serviceName: object.spec.serviceName,
-        podManagementPolicy: object.spec.podManagementPolicy ?? 'OrderedReady',
-        volumeClaimTemplates: (object.spec.volumeClaimTemplates ?? []).map(provides).join(),
-      };
-    case 'PersistentVolumeClaim':
-      return { storageClassName: object.spec.storageClassName, accessModes: object.spec.accessModes?.join() };
-    case 'PriorityClass':
-      return { value: object.value };
-    case 'StorageClass':
-      return { provisioner: object.provisioner, volumeBindingMode: object.volumeBindingMode };
-    default:
-      return {};
-  }
-}
-
-/** The fields that the manifest changes and that cannot be changed. */
-export function immutableChanges(manifest: KubeObject, snapshot: Snapshot): string[] {
-  const live = liveVersionOf(manifest, snapshot);
-  if (!live) return [];
-  const before = fixedFields(live);
-  // What either leaves out was defaulted, or is not in the dump.
-  return Object.entries(fixedFields(manifest)).flatMap(([field, value]) =>
-    value === undefined || before[field] === undefined || value === before[field] ? [] : field,
-  );
 }

@@ -8,7 +8,7 @@ import { defineCauses, present, type Detector, type Finding } from '../finding.j
 import { jobNeeds, unfinishedJob, type UnfinishedJob } from '../waits/dependencies.js';
 import { eventsWith, inNamespace, nameContainer, startOf, waitingWith, type Start } from './start.js';
 
-const CAUSES = defineCauses('start-up', {
+export const CONFIG_CAUSES = defineCauses('start-up', {
   /**
    * The kubelet says that a ConfigMap used by a volume or a container's environment does not exist. **Fix:** Create
    * it or correct the name. The kubelet keeps trying.
@@ -79,7 +79,7 @@ function finding({ kind, name, key, user, reason }: Use, start: Start): Finding 
   const culprit = `${kind}/${namespace}/${name ?? ''}`;
   if (key === undefined) {
     const writer = writerOf(name ? [name] : [], start.pod, start.snapshot);
-    return CAUSES[`${kind}Missing`]({
+    return CONFIG_CAUSES[`${kind}Missing`]({
       headline: `${object} does not exist`,
       message: `${reason} on ${start.nodeName}: ${user} needs ${object}, which is not in namespace ${namespace}.`,
       culprit,
@@ -97,7 +97,7 @@ function finding({ kind, name, key, user, reason }: Use, start: Start): Finding 
       }),
     });
   }
-  return CAUSES.ConfigKeyMissing({
+  return CONFIG_CAUSES.ConfigKeyMissing({
     headline: `${object} has no key ${key}`,
     message: `${reason}: ${user} reads key ${key} of ${object}, which exists without it.`,
     culprit,
@@ -113,7 +113,7 @@ function finding({ kind, name, key, user, reason }: Use, start: Start): Finding 
 
 /** From the kubelet's words alone: Secrets are never read. */
 export const missingConfig: Detector<Start> = {
-  causes: CAUSES,
+  causes: CONFIG_CAUSES,
   needs: (pod, snapshot) =>
     absentNames(pod, snapshot).length > 0 ? jobNeeds(namespaceOf(pod), configWriterOf(pod, snapshot)) : [],
   detect: (start) => usesOf(start).map((use) => finding(use, start)),

@@ -11,7 +11,7 @@ import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { isBound } from '../../model/storage.js';
-import { claimExcess } from '../../simulate/quota.js';
+import { claimCharge, quotaExcess } from '../../simulate/quota.js';
 import { describing } from '../calls.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
@@ -59,7 +59,7 @@ interface ClaimRefusal {
 }
 
 function overQuota(template: ClaimTemplate, namespace: string, snapshot: Snapshot): ClaimRefusal | undefined {
-  const excess = claimExcess(template, namespace, snapshot);
+  const excess = quotaExcess(claimCharge(template, namespace, snapshot), snapshot);
   if (!excess) return undefined;
   const { quota, resource, wanted, used, hard } = excess;
   const amount = (value: bigint): string => describeAmount(resource, value);

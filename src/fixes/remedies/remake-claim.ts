@@ -5,7 +5,7 @@ import type { ClaimTemplate, PersistentVolumeClaim, StatefulSet, StorageClass } 
 import { difference, patched, pathOf, removeIfSet, setAt, under, type Patch, type Path } from '../../model/patch.js';
 import { controllerOf } from '../../model/pods.js';
 import { isPasted } from '../../model/unprinted.js';
-import { admitsClaim } from '../../simulate/quota.js';
+import { claimRefusal } from '../../simulate/refusals.js';
 import { clusterEdits } from '../draft-edits.js';
 import type { Draft, Step } from '../draft.js';
 import { claimEdit, type Context } from './remedy.js';
@@ -91,7 +91,8 @@ export function remakeSteps(
     ...change,
     ...PROVISIONING_STATE.flatMap((key) => removeIfSet(claim, ['metadata', 'annotations', key])),
   ];
-  if (!admitsClaim(patched(claim, patch), namespaceOf(claim), draft.cluster)) return [];
+  // A quota gives back what a deleted claim used only after a moment, so the one that replaces it must fit beside it.
+  if (claimRefusal(patched(claim, patch), draft.cluster)) return [];
   const step = { kind: 'remakeClaim', title: `make claim ${name} anew ${what}`, cost };
   const notes = ['The claim was never bound, so it holds no data.'];
   const remake = { type: 'remake', object: claim, patch } as const;

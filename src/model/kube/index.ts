@@ -68,6 +68,7 @@ export type PodTemplate = Deployment['spec']['template'];
 export type Container = ItemOf<PodSpec, 'containers'>;
 export type ContainerStatus = ItemOf<PodStatus, 'containerStatuses'>;
 export type Resources = FieldOf<Container, 'resources'>;
+export type SecuritySetting = ItemOf<PodSpec, 'securitySettings'>;
 export type Toleration = ItemOf<PodSpec, 'tolerations'>;
 export type PodAffinity = FieldOf<PodSpec['affinity'], 'podAffinity'>;
 export type PodAffinityTerm = ItemOf<PodAffinity, 'requiredDuringSchedulingIgnoredDuringExecution'>;

@@ -119,6 +119,11 @@ const SPEC_FIELDS = {
   imagePullSecrets: list(named),
   hostNetwork: flag,
   hostUsers: flag,
+  activeDeadlineSeconds: integer,
+  /** No field of the API: what Pod Security judges, noted before it is dropped. Absent where that is not known. */
+  securitySettings: mappings({ container: text, field: required(text), value: required(text) }),
+  /** No field of the API: the ConfigMaps without which the pod does not start. */
+  configMaps: texts,
   workloadRef: named,
   schedulingGroup: mapping({ podGroupName: text }),
   /** No field of the API: the paths of those that were dropped unread, which a newer scheduler may obey. */
@@ -127,7 +132,7 @@ const SPEC_FIELDS = {
 
 /** The fields of a PodSpec, as of 1.37, that are not read because no filter looks at them. */
 const IGNORED_BY_FILTERS = new Set([
-  ...['activeDeadlineSeconds', 'automountServiceAccountToken', 'dnsConfig', 'dnsPolicy', 'enableServiceLinks'],
+  ...['automountServiceAccountToken', 'dnsConfig', 'dnsPolicy', 'enableServiceLinks'],
   ...['ephemeralContainers', 'evictionResponders', 'hostAliases', 'hostIPC', 'hostPID', 'hostname', 'hostnameOverride'],
   ...['os', 'readinessGates', 'restartPolicy', 'securityContext', 'serviceAccount', 'setHostnameAsFQDN'],
   ...['shareProcessNamespace', 'subdomain', 'terminationGracePeriodSeconds'],

@@ -64,6 +64,7 @@ export const SCHEMAS = {
     }),
   }),
   Namespace: mapping({ metadata }),
+  ServiceAccount: mapping({ metadata }),
   // Always in the core `v1` form: the fields of `events.k8s.io` are renamed first.
   Event: mapping({
     metadata,
@@ -114,7 +115,7 @@ export const SCHEMAS = {
       maxUnavailable: integerOrPercent,
       unhealthyPodEvictionPolicy: text,
     }),
-    status: mapping({ disruptionsAllowed: integer, expectedPods: integer }),
+    status: mapping({ disruptionsAllowed: integer, expectedPods: integer, conditions }),
   }),
   Service: mapping({ metadata, spec: mapping({ selector: labels }) }),
   MutatingWebhookConfiguration: mapping({ metadata, webhooks }),
@@ -123,7 +124,7 @@ export const SCHEMAS = {
     metadata,
     spec: mapping({ holderIdentity: text, leaseDurationSeconds: integer, renewTime: timestamp }),
   }),
-  // Only the Cluster Autoscaler's account of its node groups.
+  // The only data that is kept is the Cluster Autoscaler's account of its node groups.
   ConfigMap: mapping({ metadata, data: mapping({ status: text }) }),
   PodMetrics: mapping({ metadata, containers: mappings({ usage: quantities }) }),
   // Karpenter's two kinds.

@@ -52,6 +52,7 @@ export const STORAGE_SCHEMAS = {
     provisioner: required(text),
     volumeBindingMode: text,
     reclaimPolicy: text,
+    allowVolumeExpansion: flag,
     allowedTopologies: mappings({ matchLabelExpressions: mappings({ key: required(text), values: texts }) }),
   }),
   CSINode: mapping({

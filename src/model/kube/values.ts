@@ -54,7 +54,7 @@ const toInteger = (written: string): number | undefined =>
   written.trim() !== '' && Number.isInteger(Number(written)) ? Number(written) : undefined;
 
 /** YAML 1.1's spellings, which kubectl follows. */
-const toFlag = (written: string): boolean | undefined =>
+export const toFlag = (written: string): boolean | undefined =>
   /^(true|yes|on|y)$/i.test(written) ? true : /^(false|no|off|n)$/i.test(written) ? false : undefined;
 
 function toTimestamp(written: string): string | undefined {

@@ -46,6 +46,7 @@ const jobSpec = mapping({
   manualSelector: flag,
   managedBy: text,
   backoffLimit: integer,
+  backoffLimitPerIndex: integer,
   podFailurePolicy: mapping({ rules: mappings({ action: text, onPodConditions: mappings({ type: text }) }) }),
 });
 

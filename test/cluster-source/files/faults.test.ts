@@ -74,7 +74,7 @@ test.each([
   ['Error from server (Forbidden): nodes is forbidden\n', "kubectl's error", /-o yaml/],
   ['kind: Pod\nmetadata:\n  {{- include "labels" . }}\n  name: a\n', 'a Helm template', /helm template/],
   ['', 'found no pods, nodes or other objects', /-o yaml/],
-  ['kind: ConfigMap\n', 'found no pods, nodes or other objects', /-o yaml/],
+  ['kind: Secret\n', 'found no pods, nodes or other objects', /-o yaml/],
 ])('the wrong sort of file is named, with what to do (%#)', async (text, message, nextStep) => {
   expect(await failureOf(openText(text))).toMatchObject({
     message: expect.stringContaining(message),

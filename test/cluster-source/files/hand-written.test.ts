@@ -75,7 +75,9 @@ describe('a dump written by hand', () => {
 });
 
 test('nothing is made up for an object that a server stored', async () => {
-  const objects = [object('Node', 'a', { status: {} }), pod('web', { limits: { cpu: '1' } })].map(stored);
+  const objects = [object('Node', 'a', { status: {} }), pod('web', { limits: { cpu: '1' }, securitySettings: [] })].map(
+    stored,
+  );
   const snapshot = await openText(json(objects));
   expect([...snapshot.list('Node'), ...snapshot.list('Pod')]).toEqual(objects);
 });

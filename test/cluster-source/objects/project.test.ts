@@ -12,8 +12,10 @@ describe('a whole object', () => {
     const container = { name: 'app', image: 'app:1', command: ['x'], args: ['y'], env: [{ name: 'P', value: 'z' }] };
     const annotations = { 'kubectl.kubernetes.io/last-applied-configuration': '{}' };
     const raw = pod('web', { containers: [container], annotations, metadata: { managedFields: [{}] } });
-    expect(whole(raw)).toStrictEqual(asWritten(pod('web', { containers: [{ name: 'app', image: 'app:1' }] })));
-    const storageClass = object('StorageClass', 'fast', { provisioner: 'p' });
+    expect(whole(raw)).toStrictEqual(
+      asWritten(pod('web', { containers: [{ name: 'app', image: 'app:1' }], securitySettings: [] })),
+    );
+    const storageClass = object('StorageClass', 'fast', { provisioner: 'p', allowVolumeExpansion: false });
     expect(whole({ ...storageClass, parameters: { password: 'x' } })).toStrictEqual(storageClass);
   });
 
@@ -32,6 +34,7 @@ describe('a whole object', () => {
     expect(spec).toStrictEqual({
       containers: [{ name: 'app', image: 'app:1', resources: {} }],
       volumes: [{ name: 'token' }, { name: 'tmp', emptyDir: {} }],
+      securitySettings: [{ field: 'volume type', value: 'projected' }],
       affinity: { podAffinity: { [REQUIRED]: [{ topologyKey: 'zone', labelSelector: {} }, { topologyKey: 'zone' }] } },
     });
   });

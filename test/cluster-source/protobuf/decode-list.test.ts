@@ -139,6 +139,7 @@ test('reads the fields of releases newer than the recording', async () => {
   expect(decoded.spec).toEqual({
     containers: [{ name: 'app', volumeMounts: [{ name: 'data', bindMountOptions: ['noexec'] }] }],
     workloadRef: { name: 'job' },
+    securitySettings: [],
     schedulingGroup: { podGroupName: 'gang' },
   });
   expect(decoded.status).toEqual({ allocatedResources: { cpu: '1' }, resources: { requests: { cpu: '1' } } });

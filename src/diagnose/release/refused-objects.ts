@@ -1,0 +1,177 @@
+// The objects of a release that the API server would refuse, before any pod is made.
+import { unique } from '../../model/collections.js';
+import { isKind, namespaceOf } from '../../model/kinds.js';
+import type { ClaimTemplate, KubeObject, LabelSelector, PersistentVolumeClaim } from '../../model/kube/index.js';
+import { workloadOf } from '../../model/owners.js';
+import { conditionOf, containersOf, isSimulated } from '../../model/pods.js';
+import { listOf } from '../../model/prose.js';
+import { describeAmount } from '../../model/quantity.js';
+import type { Need } from '../../model/reads.js';
+import type { CountedObject, Release } from '../../model/release.js';
+import type { PodReport } from '../../model/report.js';
+import { amountsIn } from '../../model/requests.js';
+import { describeRequirement, requirementsOf } from '../../model/selectors.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { classNameOf, isBound, requestedBytes } from '../../model/storage.js';
+import { claimsOf } from '../../simulate/binder.js';
+import { charged, claimCharge, countCharge, quotaLines, quotaRefusal } from '../../simulate/quota.js';
+import { claimRefusal } from '../../simulate/refusals.js';
+import { haveSameTemplate } from '../../simulate/successor.js';
+import { withClaimsMade } from '../../simulate/what-if.js';
+import { all } from '../needs.js';
+import { sketchOf } from '../what-if.js';
+import { isDeployable, liveVersionOf } from './dependencies.js';
+
+const selects = (selector: LabelSelector = {}): string =>
+  requirementsOf(selector).map(describeRequirement).sort().join();
+
+const provides = (claim: ClaimTemplate): string =>
+  [
+    claim.metadata?.name,
+    selects({ matchLabels: claim.metadata?.labels }),
+    claim.spec.storageClassName,
+    requestedBytes(claim),
+    claim.spec.accessModes,
+  ].join();
+
+/** By field, in a form in which a manifest and what the server made of it are equal. */
+function fixedFields(object: KubeObject): Record<string, unknown> {
+  switch (object.kind) {
+    case 'Deployment':
+    case 'ReplicaSet':
+    case 'DaemonSet':
+      return { selector: selects(object.spec.selector) };
+    case 'StatefulSet':
+      return {
+        selector: selects(object.spec.selector),
+        serviceName: object.spec.serviceName,
+        podManagementPolicy: object.spec.podManagementPolicy ?? 'OrderedReady',
+        volumeClaimTemplates: (object.spec.volumeClaimTemplates ?? []).map(provides).join(),
+      };
+    case 'PersistentVolumeClaim':
+      return {
+        storageClassName: object.spec.storageClassName,
+        accessModes: object.spec.accessModes?.join(),
+        volumeMode: object.spec.volumeMode,
+        volumeName: object.spec.volumeName || undefined,
+      };
+    case 'Pod':
+      return Object.fromEntries([
+        ...Object.entries(object.spec.nodeSelector ?? {}).map(
+          ([key, value]) => [`nodeSelector ${key}`, value] as const,
+        ),
+        ...containersOf(object.spec).flatMap(({ name, resources }) =>
+          Object.entries(amountsIn(resources?.requests)).map(
+            ([resource, amount]) => [`${resource} request of container ${name}`, amount] as const,
+          ),
+        ),
+      ]);
+    case 'PriorityClass':
+      return { value: object.value };
+    case 'StorageClass':
+      return { provisioner: object.provisioner, volumeBindingMode: object.volumeBindingMode };
+    default:
+      return {};
+  }
+}
+
+/** The fields that the manifest changes and that cannot be changed. */
+function immutableChanges(manifest: KubeObject, snapshot: Snapshot): string[] {
+  const live = liveVersionOf(manifest, snapshot);
+  if (!live) return [];
+  if (manifest.kind === 'Job' && live.kind === 'Job')
+    return !live.spec.suspend && haveSameTemplate(manifest, live) === false ? ['template'] : [];
+  const before = fixedFields(live);
+  // What either leaves out was defaulted, or is not in the dump.
+  return Object.entries(fixedFields(manifest)).flatMap(([field, value]) =>
+    value === undefined || before[field] === undefined || value === before[field] ? [] : field,
+  );
+}
+
+/** An object that is not replayed, and why. */
+export type Untold = Pick<PodReport, 'namespace' | 'name' | 'verdict' | 'summary'> & { kind: string };
+
+type Ruling = Pick<Untold, 'verdict' | 'summary'>;
+
+const refused = (reason: string | undefined): Ruling | undefined =>
+  reason === undefined ? undefined : { verdict: 'blocked', summary: `the API server would refuse it, since ${reason}` };
+
+function resizing(claim: PersistentVolumeClaim, live: PersistentVolumeClaim, snapshot: Snapshot): Ruling | undefined {
+  const [size, before] = [requestedBytes(claim), requestedBytes(live)];
+  if (size === before) return undefined;
+  if (size < before) return refused(`a claim cannot shrink, and this one has ${describeAmount('storage', before)}`);
+  if (!isBound(live)) return refused('a claim can grow only once it is bound');
+  const className = classNameOf(live);
+  const canGrow = className ? snapshot.get('StorageClass', className)?.allowVolumeExpansion : false;
+  if (canGrow === false) return refused('a claim can grow only if its StorageClass has allowVolumeExpansion');
+  const doubt = {
+    verdict: 'unknown',
+    summary: 'it grows, and whether its StorageClass allows that is not known',
+  } as const;
+  return refused(claimRefusal(claim, snapshot, before)) ?? (canGrow ? undefined : doubt);
+}
+
+/** Undefined if the object is to be replayed. */
+export function judgeUpdate(object: KubeObject, snapshot: Snapshot): Ruling | undefined {
+  const [live, fields] = [liveVersionOf(object, snapshot), immutableChanges(object, snapshot)];
+  if (fields.length > 0) return refused(`the ${listOf(fields)} of a live ${object.kind} cannot be changed`);
+  if (object.kind === 'PersistentVolumeClaim' && live?.kind === object.kind) return resizing(object, live, snapshot);
+  const isDone = object.kind === 'Job' && live?.kind === 'Job' && conditionOf(live, 'Complete')?.status === 'True';
+  return isDone && haveSameTemplate(object, live)
+    ? { verdict: 'running', summary: 'it has completed, and applying it again starts no pod' }
+    : undefined;
+}
+
+/** With the ReplicaSet that a Deployment's rollout makes, and the Job of a CronJob's run. */
+function countedWithChildren(
+  { counted, objects }: Release,
+  snapshot: Snapshot,
+): (CountedObject & { isNew?: boolean })[] {
+  const children = objects.flatMap((object) => {
+    if (object.kind !== 'Deployment' && object.kind !== 'CronJob') return [];
+    const [live, identity] = [liveVersionOf(object, snapshot), workloadOf(object, snapshot)];
+    const entry = object.kind === 'CronJob' ? 'count/jobs.batch' : 'count/replicasets.apps';
+    return live && haveSameTemplate(object, live) !== false ? [] : { ...identity, counts: { [entry]: 1 }, isNew: true };
+  });
+  return [...counted, ...children].filter((one) => quotaLines(countCharge(one), snapshot).some(({ wanted }) => wanted));
+}
+
+/** A quota that counts an object charges nothing for one that exists. */
+export const countNeeds = (release: Release, snapshot: Snapshot): Need[] => [
+  ...unique(release.counted.map(({ namespace }) => namespace)).flatMap((namespace) =>
+    all(['ResourceQuota'], namespace),
+  ),
+  ...countedWithChildren(release, snapshot).flatMap(({ kind, namespace, name }) =>
+    isKind(kind) ? { kind, namespace, name } : [],
+  ),
+];
+
+/** The objects for which a quota has no room, but for pods and the claims that they mount: the replay makes those. */
+export function beyondQuota(release: Release, snapshot: Snapshot, start: Snapshot): Untold[] {
+  const found: Untold[] = [];
+  // Of Secrets and custom resources it is not known which exist, only how many.
+  let [atLeast, atMost] = [start, start];
+  for (const one of countedWithChildren(release, start)) {
+    const { kind, namespace, name, isNew } = one;
+    if (!isNew && isKind(kind) && snapshot.get(kind, name, namespace)) continue;
+    const charge = countCharge(one);
+    const hasNone = quotaLines(charge, start).some(({ wanted, used }) => wanted > 0n && used === 0n);
+    const isCertain = isNew ?? (hasNone || (isKind(kind) && snapshot.knows(kind, namespace, name)));
+    const [certain, possible] = [isCertain ? quotaRefusal(charge, atLeast) : undefined, quotaRefusal(charge, atMost)];
+    const ruling = refused(certain) ?? {
+      verdict: 'unknown',
+      summary: `unless it exists already, ${possible ?? ''}`,
+    };
+    if (possible) found.push({ kind, namespace, name, ...ruling });
+    [atLeast, atMost] = [isCertain ? charged(charge, atLeast) : atLeast, charged(charge, atMost)];
+  }
+  const subjects = release.objects.filter(isDeployable);
+  const mounted = subjects.flatMap((subject) => claimsOf(sketchOf(subject), start));
+  let cluster = withClaimsMade(subjects, start).snapshot;
+  for (const claim of start.list('PersistentVolumeClaim').filter((one) => isSimulated(one) && !mounted.includes(one))) {
+    const [ruling, namespace] = [refused(claimRefusal(claim, cluster)), namespaceOf(claim)];
+    if (ruling) found.push({ kind: claim.kind, namespace, name: claim.metadata.name, ...ruling });
+    else cluster = charged(claimCharge(claim, namespace, cluster), cluster);
+  }
+  return found;
+}
