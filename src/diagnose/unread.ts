@@ -1,12 +1,12 @@
 import { spell, type Spelling } from '../fixes/spell/commands.js';
 import { groupBy, sortBy, unique, uniqueBy } from '../model/collections.js';
-import { AUTOSCALER_STATUS, isKind, KINDS, type Kind } from '../model/kinds.js';
+import { AUTOSCALER_STATUS, KINDS, type Kind } from '../model/kinds.js';
 import { claimNamesOf, isPending } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import { covers, succeeded, type Need, type Read } from '../model/reads.js';
 import type { Report, Unread } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { isPasted, isUnprinted } from '../model/unprinted.js';
+import { isUnprinted, pastedKinds } from '../model/unprinted.js';
 import { isMet } from './reader.js';
 
 const OWNERS = 'which workload to edit';
@@ -107,9 +107,7 @@ function accessRequestFor(denied: readonly Need[]): string | undefined {
 
 /** Where an answer rests on kubectl's text for people: one command for the same objects in full, and for what was missed. */
 export function settlingCommand(failures: readonly Read[], snapshot: Snapshot, spelling: Spelling): string | undefined {
-  const pasted = Object.keys(KINDS)
-    .filter(isKind)
-    .filter((kind) => snapshot.list(kind).some(isPasted));
+  const pasted = pastedKinds(snapshot);
   if (pasted.length === 0) return undefined;
   const hasClaims = snapshot
     .list('Pod')

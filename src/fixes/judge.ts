@@ -13,6 +13,7 @@ import { count, listOf } from '../model/prose.js';
 import type { Fix } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { classNameOf, waitsForConsumer } from '../model/storage.js';
+import { pastedKinds } from '../model/unprinted.js';
 import type { Blocker } from '../predicates/blockers.js';
 import { replay } from '../predicates/index.js';
 import { allowsTopology } from '../predicates/volume-binding/provisioning.js';
@@ -132,8 +133,9 @@ function* landingDoubts({ pod, snapshot }: EditedPod, nodes: readonly NodeInfo[]
 }
 
 /** What no replay can show. */
-function* doubtsAbout(proposal: Proposal, { subject, findings }: Goal, next?: EditedPod): Generator<string> {
+function* doubtsAbout(proposal: Proposal, { subject, findings, snapshot }: Goal, next?: EditedPod): Generator<string> {
   yield* proposal.doubts ?? [];
+  if (pastedKinds(snapshot).length > 0) yield "it rests on kubectl's text, which leaves out fields";
   if (subject.kind === 'Pod') yield* lastingHolds(findings, subject, next?.pod);
   for (const edit of proposal.edits ?? []) {
     const isPutBack = edit.type === 'patch' && !['Pod', 'PersistentVolumeClaim'].includes(edit.object.kind);
@@ -165,6 +167,7 @@ export function judge(
 
   const doubts = [...doubtsAbout(proposal, goal, next), ...(own.doubt ? [own.doubt] : [])];
   const isWithdrawn = own.landings.size === 0 && proof.lacking === 0;
+  if (isWithdrawn && pastedKinds(snapshot).length > 0) return unproven(proposal, doubts, proof);
   if (isWithdrawn) return { ...unproven(proposal, [], proof), isProven: true };
   if (outcome.runs.some(({ progress }) => progress.get(idOf(own.workload))?.landings.size === 0)) {
     const rivals = rivalry(own, outcome);

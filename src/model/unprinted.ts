@@ -1,6 +1,9 @@
 // kubectl's text for people shows only part of an object. A field that it leaves out is unknown, not absent.
 import { ANNOTATION } from './annotations.js';
-import type { Labels } from './kube/index.js';
+import { memoize } from './collections.js';
+import { isKind, KINDS } from './kinds.js';
+import type { Kind, Labels } from './kube/index.js';
+import type { Snapshot } from './snapshot.js';
 
 interface Annotated {
   metadata?: { annotations?: Labels };
@@ -31,3 +34,10 @@ export const isUnprinted = ({ metadata }: Annotated, field: UnprintedField): boo
 export const unprinted = (fields: readonly UnprintedField[] = []): Labels => ({
   [ANNOTATION.unprintedFields]: ['uid', ...fields].join(),
 });
+
+/** The kinds of which a snapshot has objects from such text. */
+export const pastedKinds = memoize((snapshot: Snapshot): Kind[] =>
+  Object.keys(KINDS)
+    .filter(isKind)
+    .filter((kind) => snapshot.list(kind).some(isPasted)),
+);

@@ -2,7 +2,7 @@
 import { groupBy, isDefined, sortBy, unique, uniqueBy } from '../../model/collections.js';
 import { Failure } from '../../model/failure.js';
 import { lastSeen, timeOf } from '../../model/history.js';
-import { isKind, isWorkloadKind, KINDS, namespaceOf } from '../../model/kinds.js';
+import { isKind, KINDS, namespaceOf } from '../../model/kinds.js';
 import type { KubeEvent, KubeObject } from '../../model/kube/index.js';
 import { valueAt } from '../../model/kube/values.js';
 import { conditionOf, isPending } from '../../model/pods.js';
@@ -16,7 +16,7 @@ import { BLANK, eventOf, kindBehind, saidIn, type EventRow, type Mention } from 
 import { kindOf, objectOf, withoutCutEnd } from './kinds.js';
 import { mentionedClaim, mentionedPod, newReplicaSetOf, podsOnNode, refusedWorkload } from './mentioned.js';
 import { ageIn, at, dateIn, printed } from './outline.js';
-import type { Described, Paste, ListedRow } from './split.js';
+import type { Described, ListedRow, Paste } from './split.js';
 
 export interface NamedPaste extends Paste {
   name: string;
@@ -219,10 +219,15 @@ const missingClaims = (objects: readonly KubeObject[]): Need[] =>
     return name ? { kind: 'PersistentVolumeClaim' as const, namespace: metadata.namespace, name } : [];
   });
 
+const showsMissingPods = (object: KubeObject): boolean =>
+  object.kind === 'Event'
+    ? object.reason === 'FailedCreate'
+    : object.kind === 'Deployment' && conditionOf(object, 'ReplicaFailure') !== undefined;
+
 /** Where nothing waits, the question is about the pods that are shown, and not whether any other is Pending. */
 function podsAskedFor(objects: readonly KubeObject[]): Need[] {
   const pods = objects.filter((object) => object.kind === 'Pod').filter((pod) => !isUnprinted(pod, 'status'));
-  const isOnlyPods = !pods.some(isPending) && !objects.some(({ kind }) => isWorkloadKind(kind));
+  const isOnlyPods = !pods.some(isPending) && !objects.some(showsMissingPods);
   return isOnlyPods && unique(pods.map(namespaceOf)).length === 1
     ? pods.map(({ kind, metadata: { name, namespace } }) => ({ kind, name, namespace }))
     : [];

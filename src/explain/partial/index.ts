@@ -3,7 +3,8 @@ import type { CountedReason } from '../../events/scheduler.js';
 import { isControlPlaneKey, isReservedAgainst } from '../../knowledge/node-roles.js';
 import { sortBy, unique } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
-import { qualifiedName } from '../../model/kinds.js';
+import { namespaceOf, qualifiedName } from '../../model/kinds.js';
+import { conditionOf } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { succeeded } from '../../model/reads.js';
 import { RULE_NAMES, type RuleName } from '../../model/report.js';
@@ -14,7 +15,7 @@ import { waitHelpsAny, waitHelpsOf } from '../explanation.js';
 import type { Finding } from '../finding.js';
 import type { Ranking } from '../ranking.js';
 import { isOpen, isSelected, nodesOf } from '../rejections.js';
-import type { SchedulingAttempt } from '../scheduler/last-attempt.js';
+import { lastAttempt, type SchedulingAttempt } from '../scheduler/last-attempt.js';
 import { nameNodes, quote } from '../wording.js';
 import { countedFinding, isVolumeRule, PARTIAL_CAUSES, quotedFinding } from './reasons.js';
 
@@ -145,8 +146,6 @@ export function reportedRanking(
 
 function whatIsMissing({ pod, snapshot, hypothetical }: Case): string {
   const attempt = hypothetical ? '' : ", as would the scheduler's next attempt";
-  if (isPasted(pod))
-    return "The text has no word from a scheduler, and shows neither the pod's affinity, its gates nor its schedulerName.";
   if (pod.spec.unknownFields)
     return `Correct it if it is mistyped. Otherwise a newer why-pending would tell${attempt}.`;
   return snapshot.facts.reads.every(succeeded)
@@ -154,7 +153,29 @@ function whatIsMissing({ pod, snapshot, hypothetical }: Case): string {
     : `Reading what is missing would tell${attempt}.`;
 }
 
+/** For a text that has no word from a scheduler. A gate sets the pod's condition, and sends no event. */
+function untried({ pod, snapshot }: Case): Finding {
+  const isUnseen = snapshot.knowsEventsAbout(pod) && !conditionOf(pod, 'PodScheduled');
+  const why = isUnseen
+    ? 'Unless the pod is only seconds old, its scheduler is not running, or its schedulerName, which is not printed, is wrong.'
+    : 'It may have a scheduling gate, which is not printed, or its events may be missing from the text.';
+  const calls = [{ namespace: namespaceOf(pod), args: ['get', 'pod', pod.metadata.name, '-o', 'yaml'] }];
+  return PARTIAL_CAUSES.RulesUnchecked({
+    headline: isUnseen ? 'no scheduler has looked at it' : 'the text does not say why',
+    culprit: 'Cluster',
+    evidence: [why],
+    waitHelps: null,
+    advice: [
+      {
+        title: isUnseen ? 'check its schedulerName, and that this scheduler runs' : 'read its PodScheduled condition',
+        calls,
+      },
+    ],
+  });
+}
+
 export function uncheckedFinding(situation: Case): Finding {
+  if (isPasted(situation.pod) && !lastAttempt(situation.pod, situation.snapshot)) return untried(situation);
   const open = nodesOf(situation.verdicts.filter(isOpen));
   const fields = situation.pod.spec.unknownFields?.map((path) => `spec.${path}`);
   const why = fields

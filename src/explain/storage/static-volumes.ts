@@ -13,7 +13,7 @@ import { isPasted } from '../../model/unprinted.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
 import { describing } from '../calls.js';
 import { culpritOf } from '../case.js';
-import { defineCauses, type Finding } from '../finding.js';
+import { defineCauses, present, type Finding } from '../finding.js';
 import { nodesOf } from '../rejections.js';
 import { namesOf, says } from '../wording.js';
 import { claimRejections, describeRequest, remakeClaim, type Chain, type StorageContext } from './chain.js';
@@ -203,10 +203,17 @@ function whyUnused(volume: PersistentVolume, chain: Chain, { verdicts }: Storage
 }
 
 function describeSupply(chain: Chain, snapshot: Snapshot): string[] {
-  if (!snapshot.knows('PersistentVolume')) return ['The volumes could not be read.'];
   const volumes = ofSameClass(chain, snapshot);
-  if (volumes.some(({ status }) => status?.phase !== 'Bound')) return [];
   const taken = takenVolume(chain, snapshot);
+  if (!snapshot.knows('PersistentVolume')) {
+    const bound =
+      taken && `Volume ${taken.metadata.name} is of that class, but is bound to claim ${claimRefOf(taken)}.`;
+    return present([
+      bound,
+      volumes.some(isPasted) ? 'The text may not show every volume.' : 'The volumes could not be read.',
+    ]);
+  }
+  if (volumes.some(({ status }) => status?.phase !== 'Bound')) return [];
   return [
     volumes.length > 0
       ? `The class has ${count(volumes.length, 'volume')}, and none is free.`
@@ -222,8 +229,9 @@ export function noMatchingVolume(chain: Chain, snapshot: Snapshot, context?: Sto
   if (miss && isOnlyReleased(miss)) return released(miss.volume, chain);
   if (miss?.fields.length === 0 && !context) return (isPasted(claim) ? mayNotFit : beingBound)(chain, miss.volume);
   const className = classNameOf(claim);
+  const isUnseen = !storageClass && isPasted(claim);
   const maker = className
-    ? `of class ${className}, which ${storageClass ? 'has no provisioner' : 'is no StorageClass'}`
+    ? `of class ${className}${isUnseen ? '' : `, which ${storageClass ? 'has no provisioner' : 'is no StorageClass'}`}`
     : 'of no class';
   const nearest = ({ volume, fields }: VolumeMismatch): string[] =>
     fields.length === 0 && context ? whyUnused(volume, chain, context) : [describeMiss({ volume, fields }, claim)];
