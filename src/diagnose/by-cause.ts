@@ -11,7 +11,6 @@ import { MOST_GROUPS_WITH_FIXES } from '../model/report.js';
 import { podRequests } from '../model/requests.js';
 import { matchesSelector } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { behaviourOf } from '../model/versions.js';
 import { repellingSelectors } from '../predicates/inter-pod-affinity/index.js';
 import type { NodeVerdict } from '../predicates/predicate.js';
 import { isNodeLocal } from '../simulate/cluster-state.js';
@@ -41,7 +40,7 @@ function nodeFeaturesOf(container: Container): unknown[] {
   return [...hostPorts, ...restartPolicyRules, ...volumeMounts];
 }
 
-const requestsOf = ({ spec }: Pod, { facts }: Snapshot) => podRequests(spec, behaviourOf(facts.serverVersion));
+const requestsOf = ({ spec }: Pod, { behaviour }: Snapshot) => podRequests(spec, behaviour);
 
 function allButSize(pod: Pod, snapshot: Snapshot): string {
   const requests = [...requestsOf(pod, snapshot)].map(

@@ -89,7 +89,7 @@ export function workloadAnswer(
   };
 }
 
-/** The Pending pods of a workload whose own entry tells their trouble too refer to that entry. */
+/** Where a workload's entry also explains its Pending pods, their entries refer to it. */
 export function underWorkloads(answers: readonly Answer[]): Answer[] {
   const byId = new Map(answers.filter(({ speaksFor }) => speaksFor).map((answer) => [answer.speaksFor, answer]));
   return answers.map((answer) => {

@@ -48,7 +48,7 @@ function describeChanges(pod: Pod, spec: PodSpec): string[] {
   return changes.length > 0 ? [`The template now asks for ${listOf(changes)}.`] : [];
 }
 
-/** Whether the template has lost the fault. For most faults of a pod that has a node, that cannot be told. */
+/** Whether the template has lost the fault. For most faults of a pod that has a node, that is not known. */
 function isMended(set: StatefulSet, first: Finding, { pod, snapshot }: Case): boolean {
   if (pod.spec.nodeName) {
     return (

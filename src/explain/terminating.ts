@@ -42,7 +42,7 @@ export type StuckPod = { pod: Pod } & (
 
 const hasTaint = ({ spec }: Node, key: string): boolean => spec?.taints?.some((taint) => taint.key === key) ?? false;
 
-export const isUnreachable = (node: Node): boolean =>
+const isUnreachable = (node: Node): boolean =>
   conditionOf(node, 'Ready')?.status === 'Unknown' || hasTaint(node, 'node.kubernetes.io/unreachable');
 
 /** A terminating pod's `deletionTimestamp` is the end of its grace period. Negative until then. */

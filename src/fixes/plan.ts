@@ -31,7 +31,7 @@ export interface StuckWorkload {
   pod?: Pod;
   /** Searched for when first asked for. */
   waysOut: () => readonly WaysOut[];
-  /** Among many, a workload is searched only if `like`, the first of the same cause, have fixes that would do. */
+  /** Set for one of many. It is searched only if `like`, the first workloads with its cause, have fixes that would do. */
   late?: { like?: readonly Searchable[] };
   /** New nodes may help it. */
   wantsNodes: boolean;

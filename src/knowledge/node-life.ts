@@ -1,4 +1,4 @@
-// Where a node is in its life. One that is gone is told by events, in `changes`.
+// Where a node is in its life. One that is gone is known only from events: see changes/removed-nodes.ts.
 import { groupBy, memoize, own, sortBy } from '../model/collections.js';
 import { createdAt, timeOf } from '../model/history.js';
 import { conditionOf } from '../model/pods.js';
@@ -76,7 +76,7 @@ const poolTaintsOf = ({ node }: NodeInfo): string =>
     .sort()
     .join();
 
-/** The youngest pool that is newer, has a newer kubelet, or is the same in all but standing empty. */
+/** The youngest pool that was made later, has newer kubelets, or has the same taints and no ordinary pod yet. */
 function successorPool(old: readonly [NodeInfo, ...NodeInfo[]], snapshot: Snapshot): NodeInfo[] {
   const madeAt = (nodes: readonly NodeInfo[]): number => Math.min(...nodes.map(joinedAt));
   const lastJoined = Math.max(...old.map((each) => createdAt(each.node) ?? Infinity));

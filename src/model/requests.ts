@@ -46,7 +46,8 @@ function peak(spec: PodSpec, behaviour: Behaviour, running: (container: Containe
 const isPodLevel = (resource: string): boolean =>
   resource === 'cpu' || resource === 'memory' || resource.startsWith('hugepages-');
 
-function settle(containers: Exact, podLevel: Exact, spec: PodSpec, behaviour: Behaviour): Amounts {
+/** What is set for the whole pod replaces the containers' sum, and the overhead comes on top. */
+function podTotal(containers: Exact, podLevel: Exact, spec: PodSpec, behaviour: Behaviour): Amounts {
   if (behaviour.podLevelResources)
     for (const [resource, amount] of podLevel) if (isPodLevel(resource)) containers.set(resource, amount);
   const total = add(containers, exact(spec.overhead));
@@ -67,7 +68,7 @@ export function podRequests(spec: PodSpec, behaviour: Behaviour): Amounts {
     known.spec.overhead === spec.overhead
   )
     return known.amounts;
-  const amounts = settle(peak(spec, behaviour, specified), specified(spec), spec, behaviour);
+  const amounts = podTotal(peak(spec, behaviour, specified), specified(spec), spec, behaviour);
   measured.set(spec.containers, { spec, behaviour, amounts });
   return amounts;
 }
@@ -115,7 +116,7 @@ function resizingRequests(pod: Pod, behaviour: Behaviour): Amounts {
     : peak(spec, behaviour, (container) => largest(stagesOf(container)));
   const podLevel =
     behaviour.podLevelResize && spec.resources?.requests ? largest(stages(spec, status)) : specified(spec);
-  return settle(containers, podLevel, spec, behaviour);
+  return podTotal(containers, podLevel, spec, behaviour);
 }
 
 /** What a pod holds on its node. While it is being resized, that can be more than its spec asks for. */

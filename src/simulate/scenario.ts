@@ -2,7 +2,6 @@ import { memoize, sortBy } from '../model/collections.js';
 import type { Pod } from '../model/kube/index.js';
 import { allocatableOf, podRequests } from '../model/requests.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import { behaviourOf } from '../model/versions.js';
 import { prepareFilters } from '../predicates/index.js';
 import { isAboutOtherPods } from './preemption.js';
 
@@ -38,9 +37,9 @@ function shuffler(seed: number): Scenario['shuffled'] {
 }
 
 /** A pod's largest share of the cpu or memory of a node. */
-export const sizesIn = memoize(({ nodes: [sample], facts }: Snapshot) =>
+export const sizesIn = memoize(({ nodes: [sample], behaviour }: Snapshot) =>
   memoize((pod: Pod): number => {
-    const requests = podRequests(pod.spec, behaviourOf(facts.serverVersion));
+    const requests = podRequests(pod.spec, behaviour);
     const shareOf = (resource: string): number =>
       Number(requests.get(resource) ?? 0n) / (Number(sample ? allocatableOf(sample.node, resource) : 0n) || Infinity);
     return Math.max(shareOf('cpu'), shareOf('memory'));

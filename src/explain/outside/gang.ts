@@ -8,7 +8,7 @@ import { isOpen } from '../rejections.js';
 import { says } from '../wording.js';
 import { gatesOf, type OutsideController } from './controller.js';
 
-export const GANG_CAUSES = defineCauses('capacity', {
+const GANG_CAUSES = defineCauses('capacity', {
   /**
    * The pod belongs to a native gang (`spec.schedulingGroup`), which is placed only when its PodGroup exists and
    * `minCount` pods fit at once. No fix is proven unless the replay places that many; a gang's preemption is not

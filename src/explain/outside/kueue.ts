@@ -47,7 +47,7 @@ const CHECK_KUEUE: Proposal = {
   calls: podsOfApp('kueue'),
 };
 
-export const is = (workload: KueueWorkload, type: string): boolean => conditionOf(workload, type)?.status === 'True';
+const is = (workload: KueueWorkload, type: string): boolean => conditionOf(workload, type)?.status === 'True';
 
 const describeWorkload = (workload: KueueWorkload): Proposal['calls'] => [
   { namespace: namespaceOf(workload), args: ['describe', 'workloads.kueue.x-k8s.io', workload.metadata.name] },

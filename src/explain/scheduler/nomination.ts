@@ -10,7 +10,6 @@ import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { isOpen } from '../rejections.js';
 import { describeGraceEnd, describeStuck, stuckPodOf, wayOutOf, type StuckPod } from '../terminating.js';
 import { namePods } from '../wording.js';
-import { outrankedOn } from './victims.js';
 
 const PREEMPTION_CAUSES = defineCauses('preemption', {
   /**
@@ -63,7 +62,8 @@ export function preemptionFindings(situation: Case): Finding[] {
   if (!nodeName || verdicts.some(fits)) return [];
   if (!snapshot.knows('Pod') || !snapshot.knows('Node')) return [unseenNomination(nodeName, situation)];
   const node = snapshot.node(nodeName);
-  const victims = sortBy(node ? outrankedOn(node, pod).filter(isTerminating) : [], graceEnd, qualifiedName);
+  const isVictim = (other: Pod): boolean => priorityOf(other) < priorityOf(pod) && isTerminating(other);
+  const victims = sortBy(node?.pods.filter(isVictim) ?? [], graceEnd, qualifiedName);
   const [first] = victims;
   if (!node || !first) return [];
   const [after] = situation.without(victims, [node]);
