@@ -101,7 +101,10 @@ function pileOf(cronJob: Workload | undefined, snapshot: Snapshot) {
   const reversal = {
     kind: 'limitJob',
     title: `suspend CronJob ${qualifiedName(cronJob)}, and all its runs but the oldest`,
-    notes: ['Ask its owners first. Set concurrencyPolicy: Forbid or an activeDeadlineSeconds before it is resumed.'],
+    notes: [
+      'Ask its owners first: a suspended run loses what it has done so far.',
+      'Set concurrencyPolicy: Forbid or an activeDeadlineSeconds before it is resumed.',
+    ],
     change: { edits },
     // New nodes would only fill with more runs.
     cost: COST.complete,

@@ -1,16 +1,18 @@
 import { changeNeeds } from '../changes/index.js';
-import { awaitsNode } from '../explain/case.js';
+import { awaitsNode, caseOf } from '../explain/case.js';
 import { needsOfAll } from '../explain/finding.js';
 import { outsideNeeds } from '../explain/outside/index.js';
 import { usageNeeds } from '../explain/placement/requests.js';
 import { HOLDS_STAGE, STARTING_STAGE } from '../explain/registry.js';
+import { startingFindings } from '../explain/starting/index.js';
 import { volumeNeeds } from '../explain/storage/chain.js';
+import { mayLeaveNode } from '../fixes/leave-node.js';
 import { fixNeeds } from '../fixes/remedies/room.js';
 import { isDefined, memoize } from '../model/collections.js';
 import { namespaceOf, type Kind, type KubeObject } from '../model/kinds.js';
 import type { Pod, PodAffinity, PodSpec, Workload } from '../model/kube/index.js';
 import { isBuiltInOwner, ownersOf } from '../model/owners.js';
-import { controllerOf, isPending } from '../model/pods.js';
+import { controllerOf, isPending, isPlaced } from '../model/pods.js';
 import { eventsOf, podsIn, succeeded, UNFINISHED_PODS, type Need } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { deviceNeeds } from '../predicates/dynamic-resources/index.js';
@@ -127,4 +129,11 @@ export const lateNeeds = (
             ...usageNeeds(verdicts, snapshot),
           ];
     });
+  });
+
+/** What it takes to prove that pods which their node cannot start would find another. It is not missed if unread. */
+export const moveNeeds = (pods: readonly Pod[], snapshot: Snapshot): Need[] =>
+  oneOfEachShape(pods.filter((pod) => isPending(pod) && isPlaced(pod) && controllerOf(pod))).flatMap((pod) => {
+    const stuck = caseOf(pod, snapshot);
+    return mayLeaveNode(stuck, startingFindings(stuck)) ? replayNeeds(pod, snapshot) : [];
   });

@@ -20,7 +20,7 @@ import { answerPods, oneOfEachShape } from './alike.js';
 import type { Answer } from './answer.js';
 import { answerByCause, areManyWorkloads, sharedRejections } from './by-cause.js';
 import { readCustomOwners, requireCustom } from './custom-targets.js';
-import { lateNeeds, podNeeds, when } from './needs.js';
+import { lateNeeds, moveNeeds, podNeeds, when } from './needs.js';
 import { cannotRead, notFound, requireNode } from './not-found.js';
 import { analyse, type Scope } from './query.js';
 import { Reader } from './reader.js';
@@ -165,7 +165,11 @@ function needsAfterReplay(pods: readonly Pod[], found: Subjects, basis: Snapshot
     oneOfEachShape(pods.filter(awaitsNode)).flatMap((pod) => needsOfAll(PLACEMENT_STAGE, pod, basis)),
   );
   const share = (unlike: readonly Pod[]) => sharedRejections(unlike, basis, scope);
-  return [...lateNeeds(pods, basis, isByCause(found.pods, basis, scope) ? share : undefined), ...beyond];
+  return [
+    ...lateNeeds(pods, basis, isByCause(found.pods, basis, scope) ? share : undefined),
+    ...beyond,
+    ...moveNeeds(pods, basis),
+  ];
 }
 
 /** Answers for the pods and workloads in scope. They are looked up after each stage, as they may change meanwhile. */
@@ -185,7 +189,8 @@ export async function surveyCluster(scope: Scope, source: Source): Promise<Surve
   await readCustomOwners([...pods, ...found.workloads, ...found.suspects], source);
 
   const late = await analyse(scope, 'Replaying the filters', () => needsAfterReplay(pods, found, basis, scope));
-  const snapshot = await reader.settle(() => late);
+  const forMoves = moveNeeds(pods, basis);
+  const snapshot = await reader.settle(() => [...late, ...forMoves]);
   const subjects = await requireSubjects(scope, snapshot, reader);
   return analyse(scope, 'Searching for causes and fixes', () => {
     const waits = waitsAmong(subjects, snapshot);

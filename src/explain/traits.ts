@@ -48,6 +48,8 @@ export interface Traits {
   awaitsProvisioner?: true;
   /** The fault is in the class's `allowedTopologies`. */
   inAllowedTopologies?: true;
+  /** The pod's node may be the only one with this fault. */
+  faultOfNode?: true;
   /** It makes the runtime fail with an error that does not point to it. */
   breaksSandbox?: true;
 

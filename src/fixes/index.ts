@@ -7,6 +7,7 @@ import { present, type Finding } from '../explain/finding.js';
 import { uniqueBy } from '../model/collections.js';
 import { count } from '../model/prose.js';
 import { judgeAdvice, unproven, type Candidate, type Goal } from './judge.js';
+import { leavingNode } from './leave-node.js';
 import { rank } from './ranking.js';
 import { mayNodesHelp, newNodesFor } from './scale-ups.js';
 import { searchFixes } from './search.js';
@@ -77,6 +78,7 @@ export function findWaysOut(
     coming && waiting(coming, newNodes),
     helm && unproven(helm),
     newNodes,
+    leavingNode(stuck, goal),
     ...found,
     ...adviceFor(goal),
   ]);

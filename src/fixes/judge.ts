@@ -183,7 +183,10 @@ export function judge(
   if (next) doubts.push(...landingDoubts(next, nodes));
 
   const hasPendingPods = subject.kind === 'Pod' && !manifest;
-  const [before, after] = hasPendingPods ? [own.before.waiting, own.waiting] : [lackingUnedited(goal), proof.lacking];
+  // A pod that has a node and cannot start there is as good as waiting.
+  const [before, after] = hasPendingPods
+    ? [own.before.waiting + Number(isPlaced(subject)), own.waiting]
+    : [lackingUnedited(goal), proof.lacking];
   const gang = next && gangOf(next.pod, next.snapshot);
   if (after >= before && gang) {
     const size =

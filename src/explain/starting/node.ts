@@ -26,7 +26,7 @@ const CAUSES = defineCauses('start-up', {
    * No fault is known, but the start takes longer than that. Any warning of an unknown kind is quoted. **Fix:** Look
    * for a new event, or read the kubelet's log.
    */
-  StartStalled: {},
+  StartStalled: { faultOfNode: true },
 });
 
 function replacement(start: Start): Pick<FindingDetails, 'waitHelps' | 'advice'> {

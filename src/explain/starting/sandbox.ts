@@ -18,12 +18,12 @@ const CAUSES = defineCauses('start-up', {
    * The sandbox event blames the network plugin (CNI), or a lack of IP addresses. **Fix:** Check the plugin's pod on
    * that node, or add addresses.
    */
-  PodNetworkFailed: {},
+  PodNetworkFailed: { faultOfNode: true },
   /**
    * The runtime cannot create the pod's sandbox for another reason, such as a RuntimeClass handler that the node
    * lacks. **Fix:** Install the handler, or read the kubelet's and the runtime's logs.
    */
-  SandboxFailed: { waitsFor: ['runtimeInstaller'] },
+  SandboxFailed: { faultOfNode: true, waitsFor: ['runtimeInstaller'] },
   /**
    * A `FailedPrepareDynamicResources` event says that an allocated device cannot be prepared. **Fix:** Check the
    * device driver's pod on that node.

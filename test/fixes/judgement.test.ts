@@ -1,0 +1,122 @@
+import { describe, expect, test } from '@jest/globals';
+import { minutesAgo, node, ownedBy, pod, REQUIRED } from '../support/builders.js';
+import { answerFor, fixesFor } from '../support/fixes.js';
+import { event } from '../support/said.js';
+import { deployed, workload } from '../support/workloads.js';
+
+const POOL = 'eks.amazonaws.com/nodegroup';
+const CORDON = { unschedulable: true, taints: [{ key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' }] };
+const madeAgo = (minutes, each) => ({
+  ...each,
+  metadata: { ...each.metadata, creationTimestamp: minutesAgo(minutes) },
+});
+const inPool = (pool, name, minutes, rest = {}) => madeAgo(minutes, node(name, { labels: { [POOL]: pool }, ...rest }));
+const web = (spec, nodes) => deployed(workload('Deployment', 'web', spec, { replicas: nodes.length }), nodes);
+const titlesIn = (objects, options?) => fixesFor(objects.flat(), options).map(({ title }) => title);
+const notReady = (minutes, status = 'False') => ({
+  taints: [{ key: 'node.kubernetes.io/not-ready', effect: 'NoSchedule' }],
+  status: { conditions: [{ type: 'Ready', status, lastTransitionTime: minutesAgo(minutes) }] },
+});
+
+describe('a node that is not ready', () => {
+  const full = [inPool('apps', 'old', 9000), ...web({ requests: { cpu: '3' } }, ['old', undefined])];
+
+  test('is waited for, and not blamed, while it boots', () => {
+    const { causes, fixes, changes } = answerFor([...full, inPool('apps', 'new', 1, notReady(1))]);
+    expect(causes.map(({ code }) => code)).toContain('NodeBooting');
+    expect(fixes[0].title).toMatch(/^do nothing until/);
+    expect(changes).toBeUndefined();
+  });
+
+  test.each([
+    ['has been ready before', 5, notReady(1)],
+    ['has had its time to boot', 40, notReady(40)],
+  ])('is sick if it %s', (_, age, state) => {
+    const { causes } = answerFor([...full, inPool('apps', 'new', age, state)]);
+    expect(causes.map(({ code }) => code)).not.toContain('NodeBooting');
+  });
+});
+
+describe('a cordoned pool', () => {
+  const old = ['a', 'b'].map((name) => inPool('blue', name, 9000, CORDON));
+  const pinned = (...nodes) => web({ nodeSelector: { [POOL]: 'blue' }, requests: { cpu: '3' } }, nodes);
+
+  test('with a successor is left, not uncordoned or grown', () => {
+    expect(titlesIn([old, inPool('green', 'c', 30), pinned(undefined)])).toEqual([
+      `move it to pool green: select ${POOL}=green`,
+    ]);
+  });
+
+  test('without one has as many cordons lifted as it takes', () => {
+    const [first] = fixesFor([...old, ...pinned(undefined, undefined)]);
+    expect(first).toMatchObject({ proven: true, commands: ['kubectl uncordon a b'] });
+  });
+});
+
+test('on a single node, replicas that repel each other get a change to the workload beside new nodes', () => {
+  const term = { topologyKey: 'kubernetes.io/hostname', labelSelector: { matchLabels: { app: 'web' } } };
+  const apart = web({ affinity: { podAntiAffinity: { [REQUIRED]: [term] } } }, ['only', undefined]);
+  const { fixes, scaleUps } = answerFor([node('only'), ...apart]);
+  expect([...fixes, ...scaleUps].map(({ title }) => title)).toEqual([
+    expect.stringMatching(/^run one replica/),
+    expect.stringMatching(/a preference/),
+    'add 1 node like only',
+  ]);
+});
+
+test('the runs of a CronJob that pile up are one holder, which is suspended', () => {
+  const cronJob = workload('CronJob', 'etl/export', { requests: { cpu: '1' } });
+  const runs = [5, 4, 3].flatMap((minutes) => {
+    const job = workload('Job', `etl/export-${minutes}`, { requests: { cpu: '1' } }, { metadata: ownedBy(cronJob) });
+    return deployed(job, ['a']).map((each) => madeAgo(minutes, each));
+  });
+  const [deployment, set, waiting] = web({ requests: { cpu: '2' } }, [undefined]);
+  const { changes, fixes } = answerFor([node('a'), cronJob, ...runs, deployment, set, madeAgo(1, waiting)]);
+  expect(changes[0].message).toBe('CronJob etl/export has 3 runs active at once, which took the room.');
+  expect(fixes[0]).toMatchObject({ proven: true, title: expect.stringMatching(/^suspend CronJob etl\/export/) });
+});
+
+describe('a node that cannot start pods', () => {
+  function cluster(nodes, stuckOn, spec = {}) {
+    const objects = web(spec, nodes).map((each) =>
+      each.kind === 'Pod' && stuckOn.includes(each.spec.nodeName) ? { ...each, status: { phase: 'Pending' } } : each,
+    );
+    const failures = objects
+      .filter(({ status }) => status?.phase === 'Pending')
+      .map((each) => event(each, 'FailedCreatePodSandBox', 'failed to create task: no space left on device'));
+    return [node('a'), node('b'), ...objects, ...failures];
+  }
+  const first = (objects) => fixesFor(objects, { name: 'web-r1-0' })[0];
+
+  test('is cordoned and left, where a replica has started on another', () => {
+    expect(first(cluster(['a', 'b'], ['a']))).toMatchObject({
+      proven: true,
+      opens: ['b'],
+      commands: ['kubectl cordon a', expect.stringContaining('delete pod --field-selector=metadata.name=web-r1-0,')],
+    });
+  });
+
+  test('is not proven to be the only one, where nothing has started since', () => {
+    const fixes = fixesFor([...cluster(['a'], ['a']), madeAgo(9000, pod('old', { nodeName: 'b' }))], {
+      name: 'web-r1-0',
+    });
+    expect(fixes.filter(({ title }) => title.startsWith('cordon'))).toMatchObject([{ proven: false }]);
+  });
+
+  test.each([
+    ['the others fail too', cluster(['a', 'b'], ['a', 'b'])],
+    ['the others have no room', cluster(['a', 'b'], ['a'], { requests: { cpu: '3' } })],
+  ])('is not cordoned where %s', (_, objects) => {
+    expect(titlesIn(objects, { name: 'web-r1-0' }).join()).not.toContain('cordon');
+  });
+});
+
+test.each([
+  [{ requests: { cpu: '500' } }, 'kubectl -n shop set resources deployment web --containers=app --requests=cpu=500m'],
+  [
+    { nodeSelector: { disk: 'SSD' } },
+    `kubectl -n shop patch deployment web -p '{"spec":{"template":{"spec":{"nodeSelector":{"disk":"ssd"}}}}}'`,
+  ],
+])('a slip in %j is mended by a short command', (spec, command) => {
+  expect(fixesFor([node('a', { labels: { disk: 'ssd' } }), ...web(spec, [undefined])])[0].commands).toEqual([command]);
+});
