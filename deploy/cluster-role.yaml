@@ -32,7 +32,6 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [kube-scheduler]
     verbs: [get, list, watch]
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
@@ -52,6 +51,11 @@ rules:
   # Only for -f and --drain, to see that a ConfigMap exists. No data is asked for, but RBAC cannot grant less.
   - apiGroups: ['']
     resources: [configmaps]
+    verbs: [get]
+  # Only to quote a driver, agent or init container that has failed the pod. A log may hold what the mask misses: to
+  # keep logs closed, leave this rule out, or pass --no-logs.
+  - apiGroups: ['']
+    resources: [pods/log]
     verbs: [get]
   # Only to show requests against use.
   - apiGroups: [metrics.k8s.io]

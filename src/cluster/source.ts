@@ -1,4 +1,5 @@
 import type { CustomNeed } from '../model/custom-resources.js';
+import type { LogNeed } from '../model/logs.js';
 import type { Need, ReadOutcome } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
 
@@ -11,6 +12,8 @@ export interface Source {
   read(needs: readonly Need[]): Promise<void>;
   /** Adds to the snapshot's custom resources. A dump has all of its own from the start. */
   readCustom?(need: CustomNeed): Promise<ReadOutcome>;
+  /** Adds to the snapshot's logs. A dump has those that were saved. */
+  readLogs?(needs: readonly LogNeed[]): Promise<void>;
   /** The server's OpenAPI documents for those of these API versions that it has; undefined if it gives none. */
   readOpenApi?(apiVersions: readonly string[]): Promise<unknown[] | undefined>;
   /** Everything read so far. */

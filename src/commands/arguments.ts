@@ -126,6 +126,7 @@ export function optionsOf(flags: ParsedFlags, names: readonly string[]): Command
     ...question,
     from,
     save,
+    noLogs: flags['no-logs'],
     connection: flags,
     shown: shownBy(flags),
     outlivesShell: flags.output === 'markdown',

@@ -31,6 +31,7 @@ export const FLAGS = {
   'allow-unchecked': Flags.boolean({ summary: 'With -f or --drain, accept what is unchecked.' }),
   from: Flags.string({ helpValue: 'PATH', summary: 'Read a dump, not a cluster. - is stdin.', ...repeatable }),
   save: Flags.string({ helpValue: 'FILE', summary: 'Write what was read, for --from or a ticket.' }),
+  'no-logs': Flags.boolean({ summary: "Read no container's log." }),
   watch: Flags.boolean({ char: 'w', summary: 'Print each change until the pods have started.' }),
   timeout: Flags.string({ helpValue: 'DURATION', summary: 'With --watch, exit 1 after this long, such as 5m.' }),
   output: Flags.option({ options: FORMATS })({

@@ -31,7 +31,7 @@ export type Asked = Pick<Scope, 'spelling' | 'node' | 'shown'>;
 export interface Answer {
   report: PodReport;
   /** A whole finding would keep the pod's verdict on every node in memory. */
-  findings: readonly Pick<Finding, 'code' | 'traits' | 'culprit'>[];
+  findings: readonly Pick<Finding, 'code' | 'traits' | 'culprit' | 'waitsFor'>[];
   /** What the change that is most to blame has in common with other workloads' changes. */
   event?: string;
   /** The filters were replayed for it. */
@@ -82,31 +82,35 @@ export const waysOutOf = (
   countsNodes?: boolean,
 ): WaysOut => findWaysOut(stuck, explanation, changes, spelling, countsNodes);
 
+const briefCause = ({ code, message, rules, traits, basis, sources }: Finding): Cause => ({
+  code,
+  message,
+  basis: basis ?? ((rules ?? traits.simulated) ? 'replayed' : 'reported'),
+  sources: sources?.length ? sources : undefined,
+  rules,
+});
+
 /** The verdict, the causes' sentences, and what changed. */
 export function answerOf(identity: Identity, explanation: Explanation, changes: readonly Blamed[] = []): Answer {
   const { verdict, summary, findings } = explanation;
   const waitHelps = explanation.waitHelps ?? (changes[0]?.isLasting ? false : null);
-  const causes = findings.map(({ code, message, rules }) => ({ code, message, rules }));
+  const causes = findings.map(briefCause);
   const report = { ...identity, verdict, summary, waitHelps, causes, fixes: [] };
   return {
     report: changes.length > 0 ? { ...report, changes: changes.map(asChange) } : report,
-    findings: findings.map(({ code, traits, culprit }) => ({ code, traits, culprit })),
+    findings: findings.map(({ code, traits, culprit, waitsFor }) => ({ code, traits, culprit, waitsFor })),
     event: changes[0]?.event,
   };
 }
 
 /** No line of evidence is given twice. */
-function causesOf(findings: readonly Finding[]): Cause[] {
+export function causesOf(findings: readonly Finding[]): Cause[] {
   const said = new Set<string>();
   const isNews = (line: string): boolean => !said.has(line) && Boolean(said.add(line));
-  return findings.map(({ code, message, rules, evidence, bars, prevention }) => ({
-    code,
-    message,
-    rules,
-    evidence: evidence?.filter(isNews),
-    bars,
-    prevention,
-  }));
+  return findings.map((finding) => {
+    const { evidence, bars, prevention } = finding;
+    return { ...briefCause(finding), evidence: evidence?.filter(isNews), bars, prevention };
+  });
 }
 
 /** The causes' evidence, and the best ways out. Where there is none, it says why. */

@@ -1,6 +1,9 @@
 // From an operator's object to the workloads and pods below it, and from those up to it.
 import type { Source } from '../cluster/source.js';
+import { blockedBy } from '../explain/explanation.js';
+import { idleResourceFinding, isStuckResource } from '../explain/idle-resource.js';
 import { wantedBy } from '../explain/missing-pods/shortfall.js';
+import { spell } from '../fixes/spell/commands.js';
 import { groupBy, sortBy, unique } from '../model/collections.js';
 import { spellsKind, type CustomNeed, type CustomResource } from '../model/custom-resources.js';
 import { Failure } from '../model/failure.js';
@@ -10,7 +13,10 @@ import { nearNames } from '../model/near-names.js';
 import { ancestorsOf, isCustomOwner, ownerNamedBy, ownersOf, podsOf } from '../model/owners.js';
 import { isFinished } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
+import type { Fix } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { answerOf, causesOf, type Answer } from './answer.js';
+import type { Scope } from './query.js';
 import { targetKey, unknownType, type CustomTarget } from './targets.js';
 
 type Owned = Pod | Workload;
@@ -74,12 +80,24 @@ export async function readCustomOwners(objects: readonly Owned[], source: Source
   }
 }
 
-/** Throws unless the target owns something. The namespace's workloads and pods must have been read. */
-export async function requireCustom(target: CustomTarget, namespace: string, source: Source): Promise<void> {
+/**
+ * Throws unless the target owns something, or is stuck without: it is then returned. The namespace's workloads and pods
+ * must have been read.
+ */
+export async function requireCustom(
+  target: CustomTarget,
+  namespace: string,
+  source: Source,
+): Promise<CustomResource[]> {
   const { type, name } = target;
   const outcome = await source.readCustom?.({ type, namespace, name });
   await readCustomOwners(mayBeOwnedIn(namespace, source.snapshot()), source);
-  if (ownedBy(target, namespace, source.snapshot()).length > 0) return;
+  if (ownedBy(target, namespace, source.snapshot()).length > 0) return [];
+  if (outcome === 'read') await source.readCustom?.({ type, namespace, name, withStatus: true });
+  const stuck = customResourcesOf(target, source.snapshot()).filter(
+    (one) => one.metadata.name === name && (one.metadata.namespace ?? namespace) === namespace && isStuckResource(one),
+  );
+  if (stuck.length > 0) return stuck;
 
   if (outcome === 'read') await source.readCustom?.({ type, namespace });
   const snapshot = source.snapshot();
@@ -113,4 +131,16 @@ export async function requireCustom(target: CustomTarget, namespace: string, sou
   const near = nearNames(name, names);
   const nextStep = near.length > 0 ? `Did you mean ${listOf(near, 3, 'or')}?` : 'Check the name and -n.';
   throw new Failure(`${targetKey(target)} was not found in namespace ${namespace}.`, nextStep);
+}
+
+/** The entry for a custom resource that has no pod. Nothing can be replayed for it. */
+export function answerResource(resource: CustomResource, snapshot: Snapshot, { spelling }: Scope): Answer {
+  const finding = idleResourceFinding(resource, snapshot);
+  const identity = { kind: resource.kind, namespace: namespaceOf(resource), name: resource.metadata.name };
+  const answer = answerOf(identity, blockedBy(finding));
+  const fixes = (finding.advice ?? []).map(({ title, calls = [], notes }): Fix => {
+    const commands = calls.map((call) => spell([call], spelling));
+    return { title, proven: false, commands, displaces: [], opens: [], notes: notes && [...notes] };
+  });
+  return { ...answer, report: { ...answer.report, causes: causesOf([finding]), fixes } };
 }

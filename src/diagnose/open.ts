@@ -2,7 +2,7 @@ import type { ConnectionFlags } from '../cluster/connection/flags.js';
 import type { LiveSource } from '../cluster/live/index.js';
 import type { Source } from '../cluster/source.js';
 import type { Spelling } from '../fixes/spell/commands.js';
-import { isDefined } from '../model/collections.js';
+import { isDefined, memoize } from '../model/collections.js';
 import { Failure } from '../model/failure.js';
 import { namespaceOf } from '../model/kinds.js';
 import { nearNames } from '../model/near-names.js';
@@ -64,10 +64,16 @@ function scopeInDump(query: Query, snapshot: Snapshot): Scope {
   return selector ? { ...query, namespace: saved.namespace } : { ...query, ...saved };
 }
 
+function withoutLogs(dump: Source): Source {
+  const stripped = memoize((snapshot: Snapshot) => snapshot.withFacts({ logs: undefined }));
+  return { read: (needs) => dump.read(needs), snapshot: () => stripped(dump.snapshot()) };
+}
+
 export async function open(query: Query, hooks: Hooks): Promise<Opened<Source>> {
   if (query.dumps.length === 0) return openCluster(query, hooks);
   const { openDump } = await import('../cluster/files/index.js');
-  const source = await openDump(query.dumps, hooks.stdin(), admit, hooks);
+  const dump = await openDump(query.dumps, hooks.stdin(), admit, hooks);
+  const source = query.noLogs ? withoutLogs(dump) : dump;
   return {
     source,
     scope: {

@@ -24,6 +24,7 @@ export interface Query {
   /** Paths of dumps to read in place of a cluster. */
   dumps: readonly string[];
   save?: string;
+  noLogs?: boolean;
   connection: ConnectionFlags;
   spelling: Spelling;
   /** The answer is for a ticket or a chat, where another context may be current. */
@@ -36,7 +37,7 @@ export interface Query {
 }
 
 /** A query whose namespace is settled. */
-export interface Scope extends Pick<Query, 'targets' | 'selector' | 'node' | 'spelling' | 'shown'> {
+export interface Scope extends Pick<Query, 'targets' | 'selector' | 'node' | 'spelling' | 'shown' | 'noLogs'> {
   /** Undefined for all namespaces. */
   namespace: string | undefined;
   /** Told what is being done, often enough to move a spinner. */

@@ -133,7 +133,7 @@ export function reportOf(found: Survey, scope: Scope): Report {
     displaces: survey.displaces,
     groups: groupByCause(survey.answers, survey.snapshot),
     plan: planOf(survey, scope),
-    ...describeUnread(failures),
+    ...describeUnread(failures, survey.unread),
     settledBy,
     unchecked: unchecked.length > 0 ? unchecked : undefined,
     notes: notes.length > 0 ? notes : undefined,

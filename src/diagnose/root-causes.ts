@@ -1,60 +1,44 @@
 // An entry that only waits for another pod gets that pod's answer.
-import { waitOf } from '../explain/waits/index.js';
-import type { Wait } from '../explain/waits/infrastructure-pods.js';
-import { sortBy, unique } from '../model/collections.js';
+import type { Finding } from '../explain/finding.js';
+import { sortBy } from '../model/collections.js';
 import { qualifiedName } from '../model/kinds.js';
-import type { Pod, Workload } from '../model/kube/index.js';
+import type { Pod } from '../model/kube/index.js';
 import { nameOf, type Cause, type Fix, type PodReport } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { answerPods } from './alike.js';
 import type { Answer, Asked } from './answer.js';
 
-/** What each pod or workload waits for, by `Kind namespace/name`. */
-export type Waits = ReadonlyMap<string, Wait>;
-
 const MOST_FIXES = 3;
 
-const keyOfObject = (object: Pod | Workload): string => `${object.kind} ${qualifiedName(object)}`;
 const keyOfEntry = (report: PodReport): string => `${report.kind ?? 'Pod'} ${nameOf(report)}`;
+const keyOfPod = (pod: Pod): string => `Pod ${qualifiedName(pod)}`;
 
-/** Follows each wait to its end. */
-export function waitsOf(subjects: readonly (Pod | Workload)[], snapshot: Snapshot): Waits {
-  const waits = new Map<string, Wait>();
-  const reached = new Set(subjects);
-  for (const object of reached) {
-    const wait = waitOf(object, snapshot);
-    if (!wait) continue;
-    waits.set(keyOfObject(object), wait);
-    reached.add(wait.root);
-  }
-  return waits;
-}
-
-export const awaitedPods = (waits: Waits): Pod[] => unique([...waits.values()].map(({ root }) => root));
-
-/** `links` are the waits that lead from the entry to the root. */
-function under({ report, findings, isReplayed }: Answer, root: Answer, links: readonly Wait[]): Answer {
+/** A root that is only guessed comes after the entry's own cause and fixes, and decides nothing. */
+function under(answer: Answer, root: Answer, isGuess: boolean): Answer {
+  const { report, findings, isReplayed } = answer;
   const name = root.report.namespace === report.namespace ? root.report.name : nameOf(root.report);
   const said = report.causes.flatMap(({ evidence = [] }) => evidence);
   const causes = root.report.causes.slice(0, 1).map((cause): Cause => {
-    const evidence = [
-      ...links.flatMap(({ link }) => link ?? []),
-      ...(cause.evidence ?? []).filter((line) => !said.includes(line)),
-    ];
-    return { ...cause, message: `Pod ${name}: ${cause.message}`, evidence, rules: undefined };
+    const evidence = cause.evidence?.filter((line) => !said.includes(line));
+    const message = `${isGuess ? `It may wait for pod ${name}` : `Pod ${name}`}: ${cause.message}`;
+    return { ...cause, message, evidence, rules: undefined, basis: isGuess ? 'guessed' : cause.basis };
   });
   // A proof is of a place for the root pod, and says nothing of this one.
   const fixes = root.report.fixes.map((fix): Fix => {
     const notes = [`This is for ${name}${fix.proven ? ', and proven for it' : ''}.`, ...(fix.notes ?? [])];
     return { ...fix, proven: false, opens: [], notes };
   });
-  const isGuess = links.some((link) => link.isGuess);
+  const noFix = fixes.length > 0 ? undefined : report.noFix;
+  if (isGuess) {
+    const all = [...report.fixes, ...fixes.slice(0, 1)].slice(0, MOST_FIXES);
+    return { ...answer, report: { ...report, noFix, causes: [...report.causes, ...causes], fixes: all } };
+  }
   return {
     report: {
       ...report,
-      summary: `it ${isGuess ? 'probably ' : ''}waits for pod ${name}, which is Pending: ${root.report.summary}`,
-      waitHelps: isGuess ? null : root.report.waitHelps,
-      noFix: fixes.length > 0 ? undefined : report.noFix,
+      summary: `it waits for pod ${name}, which is Pending: ${root.report.summary}`,
+      waitHelps: root.report.waitHelps,
+      noFix,
       causes: [...causes, ...report.causes],
       fixes: [...fixes.slice(0, MOST_FIXES - 1), ...report.fixes].slice(0, MOST_FIXES),
     },
@@ -63,30 +47,29 @@ function under({ report, findings, isReplayed }: Answer, root: Answer, links: re
   };
 }
 
-/** Puts each symptom after its root, and under the root's cause, so that triage tells them as one. */
-export function withRootCauses(answers: Answer[], waits: Waits, snapshot: Snapshot, options: Asked): Answer[] {
-  if (waits.size === 0) return answers;
-  const known = new Map(answers.map((answer) => [keyOfEntry(answer.report), answer]));
-  const unasked = awaitedPods(waits).filter((pod) => !known.has(keyOfObject(pod)));
-  for (const answer of answerPods(unasked, snapshot, { ...options, node: undefined }))
-    known.set(keyOfEntry(answer.report), answer);
+const waitOf = ({ findings }: Answer): Finding['waitsFor'] => findings[0]?.waitsFor;
 
-  const waitFor = ({ report, findings: [first] }: Answer): Wait | undefined => {
-    const wait = waits.get(keyOfEntry(report));
-    return wait && first?.traits.waitsFor?.includes(wait.role) ? wait : undefined;
-  };
-  const nextAfter = (answer: Answer): Answer | undefined => {
-    const wait = waitFor(answer);
-    return wait && known.get(keyOfObject(wait.root));
+/** Puts each symptom after its root, and under the root's cause, so that triage tells them as one. */
+export function withRootCauses(answers: Answer[], snapshot: Snapshot, options: Asked): Answer[] {
+  if (!answers.some(waitOf)) return answers;
+  const known = new Map(answers.map((answer) => [keyOfEntry(answer.report), answer]));
+  for (const answer of known.values()) {
+    const pod = waitOf(answer)?.pod;
+    if (!pod || known.has(keyOfPod(pod))) continue;
+    for (const root of answerPods([pod], snapshot, { ...options, node: undefined })) known.set(keyOfPod(pod), root);
+  }
+  const nextAfter = (answer: Answer, mayGuess = false): Answer | undefined => {
+    const wait = waitOf(answer);
+    return wait && (mayGuess || !wait.isGuess) ? known.get(keyOfPod(wait.pod)) : undefined;
   };
   const followed = answers.map((answer) => {
     const reached = new Set([answer]);
-    for (const link of reached) reached.add(nextAfter(link) ?? link);
+    for (const link of reached) reached.add(nextAfter(link, link === answer) ?? link);
     const chain = [...reached];
-    const root = chain.at(-1) ?? answer;
-    if (nextAfter(root) === answer) return { answer: inCircle(answer, chain), isSymptom: false };
-    const links = chain.slice(0, -1).flatMap((link) => waitFor(link) ?? []);
-    return root === answer ? { answer, isSymptom: false } : { answer: under(answer, root, links), isSymptom: true };
+    const [root = answer, isGuess = false] = [chain.at(-1), waitOf(answer)?.isGuess];
+    if (root === answer) return { answer, isSymptom: false };
+    if (nextAfter(root) === answer) return { answer: isGuess ? answer : inCircle(answer, chain), isSymptom: false };
+    return { answer: under(answer, root, isGuess), isSymptom: !isGuess };
   });
   return sortBy(followed, ({ isSymptom }) => Number(isSymptom)).map(({ answer }) => answer);
 }

@@ -9,11 +9,12 @@ import type { Pod, Workload } from '../model/kube/index.js';
 import { isBuiltInOwner, isCustomOwner, ownersOf, revisionOf, templateOf } from '../model/owners.js';
 import { controllerOf, isFinished, isPending, isTerminating } from '../model/pods.js';
 import { UNFINISHED_PODS, type Need } from '../model/reads.js';
+import { selectorText } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { isPasted } from '../model/unprinted.js';
 import type { Scope } from './query.js';
 import { isMet } from './reader.js';
-import { selectorText, selects } from './targets.js';
+import { selects } from './targets.js';
 
 /** Beyond this many workloads, one list of all pods is cheaper than a list for each. */
 const MOST_POD_LISTS = 12;

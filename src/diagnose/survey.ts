@@ -6,12 +6,14 @@ import { explainMissingPods, missingPodsNeeds } from '../explain/missing-pods/in
 import { reportedBy } from '../explain/missing-pods/shortfall.js';
 import { PLACEMENT_STAGE } from '../explain/registry.js';
 import { mayBeLost, terminationNeeds } from '../explain/terminating.js';
-import { waitNeedsOf } from '../explain/waits/index.js';
-import { memoize, unique, uniqueBy } from '../model/collections.js';
+import { memoize, uniqueBy } from '../model/collections.js';
+import type { CustomResource } from '../model/custom-resources.js';
+import { namespaceOf, qualifiedName } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { podsOf } from '../model/owners.js';
 import { isPending, isTerminating } from '../model/pods.js';
 import { needKey, type Need, type Read } from '../model/reads.js';
+import type { Unread } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { isPasted } from '../model/unprinted.js';
 import { usesDevices } from '../predicates/dynamic-resources/claims.js';
@@ -19,12 +21,20 @@ import { loadDeviceSelectors } from '../predicates/dynamic-resources/selectors.j
 import { answerPods, oneOfEachShape } from './alike.js';
 import type { Answer } from './answer.js';
 import { answerByCause, areManyWorkloads, sharedRejections } from './by-cause.js';
-import { readCustomOwners, requireCustom } from './custom-targets.js';
+import { answerResource, readCustomOwners, requireCustom } from './custom-targets.js';
+import {
+  gatherEvidence,
+  inquestsOf,
+  MOST_INQUESTS,
+  resourceInquest,
+  withOnlyQuoted,
+  workloadInquest,
+} from './evidence.js';
 import { lateNeeds, moveNeeds, podNeeds, when } from './needs.js';
 import { cannotRead, notFound, requireNode } from './not-found.js';
 import { analyse, type Scope } from './query.js';
 import { Reader } from './reader.js';
-import { awaitedPods, waitsOf, withRootCauses, type Waits } from './root-causes.js';
+import { withRootCauses } from './root-causes.js';
 import { cronJobNeeds, explainSuspect, operatorPodsIn, suspectNeeds, workloadLists } from './scan.js';
 import { findSubjects, selectionNeeds, type Subjects } from './subjects.js';
 import { isCustom } from './targets.js';
@@ -40,6 +50,8 @@ export interface Survey {
   notes?: readonly string[];
   displaces?: string[];
   unchecked?: readonly string[];
+  /** The logs and custom resources that could not be read. */
+  unread?: readonly Unread[];
   /** The lists of workloads that a report without names asked for and did not get. */
   unlisted?: readonly Read[];
 }
@@ -67,17 +79,9 @@ const isByCause = (pods: readonly Pod[], snapshot: Snapshot, scope: Scope): bool
 
 const scanLists = (scope: Scope): Need[] => (isScan(scope) ? workloadLists(scope.namespace) : []);
 
-const waitsAmong = ({ pods, workloads, suspects }: Subjects, snapshot: Snapshot): Waits =>
-  waitsOf([...pods, ...workloads, ...suspects], snapshot);
-
-/** The pods in scope, and those that they wait for. */
-const podsToAnswer = (subjects: Subjects, snapshot: Snapshot): Pod[] =>
-  unique([...subjects.pods, ...awaitedPods(waitsAmong(subjects, snapshot))]);
-
 function subjectNeeds(scope: Scope, snapshot: Snapshot): Need[] {
   const subjects = findSubjects(scope, snapshot);
-  const { workloads, suspects } = subjects;
-  const pods = podsToAnswer(subjects, snapshot);
+  const { pods, workloads, suspects } = subjects;
   const workloadNeeds = (workload: Workload): Need[] => [
     ...missingPodsNeeds(workload, snapshot),
     ...when(needsTrial(workload, snapshot, scope), () => whatIfNeeds(workload, snapshot)),
@@ -87,7 +91,6 @@ function subjectNeeds(scope: Scope, snapshot: Snapshot): Need[] {
     ...scanLists(scope),
     ...podNeeds(pods, snapshot, scope.node !== undefined),
     ...pods.flatMap((pod) => (isPending(pod) && !isTerminating(pod) ? [] : terminationNeeds(pod))),
-    ...pods.filter(isPending).flatMap((pod) => waitNeedsOf(pod, snapshot)),
     ...workloads.flatMap(workloadNeeds),
     ...when(isScan(scope), () => [operatorPodsIn(scope.namespace), ...cronJobNeeds(scope.namespace, snapshot)]),
     ...subjects.suspectPods.flatMap(terminationNeeds),
@@ -108,7 +111,7 @@ function answerWorkload(workload: Workload, snapshot: Snapshot, scope: Scope): A
 
 function answerSubjects(
   { pods, workloads, suspects, suspectPods }: Subjects,
-  waits: Waits,
+  awaited: readonly Pod[],
   snapshot: Snapshot,
   scope: Scope,
 ): Answer[] {
@@ -128,7 +131,7 @@ function answerSubjects(
       ({ report }) => report.verdict === 'blocked',
     ),
     ...(isByCause(others, snapshot, scope)
-      ? answerByCause(others, awaitedPods(waits), snapshot, scope)
+      ? answerByCause(others, awaited, snapshot, scope)
       : answerPods(others, snapshot, scope)),
   ];
 }
@@ -176,26 +179,43 @@ function needsAfterReplay(pods: readonly Pod[], found: Subjects, basis: Snapshot
 export async function surveyCluster(scope: Scope, source: Source): Promise<Survey> {
   const reader = new Reader(source, scope);
   await requireSubjects(scope, await reader.settle(() => selectionNeeds(scope)), reader);
+  const idle: CustomResource[] = [];
   for (const target of scope.targets.filter(isCustom))
-    await requireCustom(target, scope.namespace ?? 'default', source);
-
+    idle.push(...(await requireCustom(target, scope.namespace ?? 'default', source)));
   const needsIn = memoize((current: Snapshot) => subjectNeeds(scope, current));
   const basis = await reader.settle(needsIn);
   const found = await requireSubjects(scope, basis, reader);
   const sketches = found.workloads.filter((workload) => hasNoPods(workload, basis)).map(sketchOf);
-  const pods = podsToAnswer(found, basis);
+  const { pods } = found;
   await prepare([...pods, ...sketches], scope, basis);
 
   await readCustomOwners([...pods, ...found.workloads, ...found.suspects], source);
 
-  const late = await analyse(scope, 'Replaying the filters', () => needsAfterReplay(pods, found, basis, scope));
+  const inquests = [
+    ...inquestsOf(pods, basis),
+    ...[...found.workloads, ...found.suspects].slice(0, MOST_INQUESTS).map(workloadInquest),
+    ...idle.map(resourceInquest),
+  ];
+  const evidence = await gatherEvidence(inquests, reader, source, scope);
+  const late = await analyse(scope, 'Replaying the filters', () =>
+    needsAfterReplay(
+      uniqueBy([...pods, ...evidence.awaited], qualifiedName),
+      found,
+      evidence.awaited.length > 0 ? source.snapshot() : basis,
+      scope,
+    ),
+  );
   const forMoves = moveNeeds(pods, basis);
-  const snapshot = await reader.settle(() => [...late, ...forMoves]);
+  const snapshot = withOnlyQuoted(await reader.settle(() => [...late, ...forMoves]), evidence.quoted);
   const subjects = await requireSubjects(scope, snapshot, reader);
   return analyse(scope, 'Searching for causes and fixes', () => {
-    const waits = waitsAmong(subjects, snapshot);
-    const answers = withRootCauses(answerSubjects(subjects, waits, snapshot, scope), waits, snapshot, scope);
+    const awaited = evidence.awaited.flatMap((pod) => snapshot.get('Pod', pod.metadata.name, namespaceOf(pod)) ?? []);
+    const own = [
+      ...idle.map((one) => answerResource(one, snapshot, scope)),
+      ...answerSubjects(subjects, awaited, snapshot, scope),
+    ];
     const unlisted = scanLists(scope).flatMap((need) => failedRead(need, snapshot) ?? []);
-    return { snapshot, needs: [...needsIn(snapshot), ...late], answers, unlisted };
+    const needs = [...needsIn(snapshot), ...podNeeds(awaited, snapshot, false), ...late];
+    return { snapshot, needs, answers: withRootCauses(own, snapshot, scope), unlisted, unread: evidence.unread };
   });
 }

@@ -1,8 +1,8 @@
 import { uniqueBy } from '../model/collections.js';
 import { UsageFailure } from '../model/failure.js';
 import { KINDS } from '../model/kinds.js';
-import type { Labels, LabelSelector, Requirement, Workload } from '../model/kube/index.js';
-import { describeRequirement, meetsLabels, requirementsOf } from '../model/selectors.js';
+import type { Labels, Requirement, Workload } from '../model/kube/index.js';
+import { meetsLabels } from '../model/selectors.js';
 
 export interface BuiltInTarget {
   kind: 'Pod' | Workload['kind'];
@@ -102,10 +102,6 @@ export function parseSelector(text: string | undefined, flag = '--selector'): Po
   if (!text?.trim()) return undefined;
   return { text, requirements: text.split(COMMA_OUTSIDE_BRACKETS).map((part) => parseRequirement(part.trim(), flag)) };
 }
-
-/** A selector in that syntax, in which an empty value is not quoted. Undefined if it selects everything. */
-export const selectorText = (selector: LabelSelector): string | undefined =>
-  requirementsOf(selector).map(describeRequirement).join(',').replaceAll('""', '') || undefined;
 
 export const selects = (selector: PodSelector | undefined, labels: Labels | undefined): boolean =>
   (selector?.requirements ?? []).every((wanted) => meetsLabels(wanted, labels));

@@ -123,7 +123,10 @@ export function settlingCommand(failures: readonly Read[], snapshot: Snapshot, s
 }
 
 /** Says each kind once for the cluster, or else once for each namespace. */
-export function describeUnread(failures: readonly Read[]): Pick<Report, 'unread' | 'accessRequest'> {
+export function describeUnread(
+  failures: readonly Read[],
+  others: readonly Unread[] = [],
+): Pick<Report, 'unread' | 'accessRequest'> {
   const clusterWide = new Set(failures.filter((read) => !read.namespace).map((read) => read.kind));
   const distinct = uniqueBy(
     failures.filter((read) => !read.namespace || !clusterWide.has(read.kind)),
@@ -135,7 +138,7 @@ export function describeUnread(failures: readonly Read[]): Pick<Report, 'unread'
     (read) => read.namespace ?? '',
   );
   const denied = sorted.filter((read) => read.outcome === 'forbidden');
-  return { unread: sorted.map(unreadOf), accessRequest: accessRequestFor(denied) };
+  return { unread: [...sorted.map(unreadOf), ...others], accessRequest: accessRequestFor(denied) };
 }
 
 /** A cluster that was written by hand has no rules but those that its author wrote. */

@@ -1,6 +1,10 @@
-import { MAX_READ } from '../knowledge/signatures/match.js';
+import { FAULTS } from '../knowledge/signatures/faults.js';
+import { endsOf, interpret } from '../knowledge/signatures/match.js';
+import { severityOf } from './log-lines.js';
 
 const MAX_LENGTH = 320;
+/** For the first lines of an answer. */
+const GIST_LENGTH = 180;
 
 /** What each layer puts around the error of the layer below, and identifiers that only a vendor can use. */
 const WRAPPING = [
@@ -15,19 +19,52 @@ const WRAPPING = [
   /^(could not|failed to) create volume "[^"]*": /i,
   /^Error response from daemon: /,
   /failed to (pull and unpack image|resolve reference|setup network for sandbox) "[^"]*": /g,
+  /Mounting command: .*? Output: (Running scope as unit:? \S+ )?/,
+  /\/var\/lib\/kubelet\/\S{40,}: /g,
   / ?Encoded authorization failure message: \S+/,
   /,? (status code: \d+, )?request ?id: [\w-]+/gi,
 ];
 
 export const oneLine = (text: string): string => text.replace(/\s+/g, ' ').trim();
 
+function unwrapped(message: string): string {
+  const line = oneLine(endsOf(message));
+  return WRAPPING.reduce((text, wrapping) => text.replace(wrapping, ''), line) || line;
+}
+
+/** The last clause that a row knows, or else the last that is worded as an error. */
+function decidingAmong(clauses: readonly string[]): number {
+  const scores = clauses.map((clause) => {
+    const { isKnown, kind } = interpret(FAULTS, clause);
+    return isKnown && kind !== 'vague' ? (kind ? 2 : 3) : Math.min(1, severityOf(clause));
+  });
+  const position = scores.lastIndexOf(Math.max(...scores));
+  // What follows "failed to x: " is why.
+  return (scores[position] ?? 0) > 1 || !clauses[position]?.endsWith(': ') ? position : clauses.length - 1;
+}
+
+/** The message on one line, cut to about `most` characters around the clause that decides. */
+export function gistOf(message: string, most = GIST_LENGTH): string {
+  const whole = unwrapped(message).replace(/(?<!\.)\.$/, '');
+  if (whole.length <= most) return whole;
+  const clauses = whole.split(/(?<=[:;,] |(?<!\b\w)\. )/);
+  let [from, to] = [decidingAmong(clauses), 0];
+  const text = (start: number, end: number): string => clauses.slice(start, end).join('').trim();
+  for (to = from + 1; to < clauses.length && text(from, to + 1).length <= most / 1.5;) to++;
+  while (from > 0 && text(from - 1, to).length <= most) from--;
+  const kept = text(from, to);
+  const cut = kept.length > most * 1.5 ? bothEnds(kept, most) : kept;
+  return `${from > 0 ? '... ' : ''}${to < clauses.length ? `${cut.replace(/[:;,]$/, '')} ...` : cut}`;
+}
+
+const bothEnds = (text: string, most: number): string =>
+  `${text.slice(0, most / 2).replace(/ \S*$/, '')} ... ${text.slice(-most / 2).replace(/^\S* /, '')}`;
+
 /** The part of another program's message that says what went wrong, on one line. */
 export function condense(message: string): string {
-  const line = oneLine(message.slice(0, MAX_READ));
-  const condensed = WRAPPING.reduce((text, wrapping) => text.replace(wrapping, ''), line) || line;
-  if (condensed.length <= MAX_LENGTH) return condensed;
+  const whole = unwrapped(message);
+  if (whole.length <= MAX_LENGTH) return whole;
   // Errors are wrapped from the front, so the cause is as often at the end as at the start.
-  const head = condensed.slice(0, MAX_LENGTH / 2).replace(/ \S*$/, '');
-  const tail = condensed.slice(-MAX_LENGTH / 2).replace(/^\S* /, '');
-  return `${head} ... ${tail}`;
+  const ends = bothEnds(whole, MAX_LENGTH);
+  return interpret(FAULTS, whole).isKnown && !interpret(FAULTS, ends).isKnown ? gistOf(whole, MAX_LENGTH) : ends;
 }

@@ -14,6 +14,7 @@ import { disagreement } from './scheduler/cross-check.js';
 import { lastAttempt, type SchedulingAttempt } from './scheduler/last-attempt.js';
 import { storageFindings } from './storage/index.js';
 import { stuckClaimHolder } from './terminating.js';
+import { followTies } from './ties/evidence.js';
 import { nameNodes } from './wording.js';
 
 type Diagnosis = Pick<Explanation, 'verdict' | 'waitHelps' | 'findings' | 'summary'>;
@@ -51,12 +52,12 @@ function schedulersRefusal({ pod, snapshot, hypothetical }: Case): SchedulingAtt
 /** Every stage but placement, which runs only once the pod is known to be rejected everywhere. */
 function runStages(situation: Case, intent: Intent, attempt?: SchedulingAttempt) {
   const devices = detectAll(DEVICES_STAGE, { ...situation, meant: intent.meant });
-  const attached = [...storageFindings(situation, intent.names), ...devices];
-  const outside = outsideFindings(situation);
+  const attached = followTies([...storageFindings(situation, intent.names), ...devices], situation);
+  const outside = followTies(outsideFindings(situation), situation);
   const circumstances = { wasTried: attempt !== undefined, isQueued: outside.some(isHold), isQueueGate, attached };
   return {
     /** About the pod itself and its scheduler. */
-    own: detectAll(HOLDS_STAGE, { ...situation, ...circumstances }),
+    own: followTies(detectAll(HOLDS_STAGE, { ...situation, ...circumstances }), situation),
     /** From queues, other schedulers and autoscalers. */
     outside,
     preemption: detectAll(PREEMPTION_STAGE, situation),
@@ -86,8 +87,8 @@ function whyNoNodeFits(
  */
 function blocked(holds: readonly Finding[], rejection: Ranking | undefined, remarks: readonly Finding[]): Diagnosis {
   const { findings = [], leading = [] } = rejection ?? {};
-  const decisive = remarks.filter(({ traits }) => !traits.inconclusive);
-  const inconclusive = remarks.filter(({ traits }) => traits.inconclusive);
+  const decisive = remarks.filter(({ traits, sources }) => !traits.inconclusive || sources?.length);
+  const inconclusive = remarks.filter((remark) => !decisive.includes(remark));
   // Every hold must end by itself, and room must come either on today's nodes or on a new one.
   const roomComes = rejection ? waitHelpsAny([rejection.waitHelps, ...remarks.map(waitHelpsOf)]) : true;
   return {

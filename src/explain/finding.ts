@@ -3,8 +3,9 @@ import { memoize } from '../model/collections.js';
 import type { Proposal } from '../model/edit.js';
 import type { Pod } from '../model/kube/index.js';
 import type { Need } from '../model/reads.js';
-import type { ResourceBar, RuleName } from '../model/report.js';
+import type { Cause, CauseSource, ResourceBar, RuleName } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import type { Debt, Heard } from './ties/debt.js';
 import type { Traits } from './traits.js';
 
 /** A value, or a function that makes it. The function is called once at most, and only if the value is asked for. */
@@ -76,6 +77,17 @@ export class Finding {
   readonly meant?: string;
   /** The image that cannot be pulled. */
   readonly image?: string;
+  /** Who owes the pod what it lacks, and what was said of that. `withEvidence` turns these two into the next five. */
+  readonly debt?: Debt;
+  readonly heard?: Heard;
+  /** By default `replayed` for a cause that the filters or the simulator judge, and else `reported`. */
+  readonly basis?: Cause['basis'];
+  readonly sources?: CauseSource[];
+  readonly quotedLines?: readonly string[];
+  /** The pods of the component in debt. Those that are down come first. */
+  readonly tiedPods?: readonly Pod[];
+  /** A Pending pod of that component. Its own cause leads, unless the tie is a guess. */
+  readonly waitsFor?: { pod: Pod; isGuess: boolean };
   readonly #details: FindingDetails;
 
   private constructor(

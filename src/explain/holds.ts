@@ -14,6 +14,7 @@ import { defineCauses, isHold, present, type Detector, type Finding } from './fi
 import { gatesOf } from './outside/controller.js';
 import { isOpen } from './rejections.js';
 import { lastAttempt } from './scheduler/last-attempt.js';
+import { customOwnersOf } from './ties/debt.js';
 import { ageOf, ago } from './wording.js';
 
 export interface HoldContext extends Case {
@@ -54,13 +55,17 @@ const CAUSES = defineCauses('scheduling', {
   SchedulerSilent: { unchecked: true },
 });
 
-function gated({ pod, hypothetical }: Case, gate: string): Finding {
+function gated({ pod, snapshot, hypothetical }: Case, gate: string): Finding {
   const owner = gateOwner(gate, pod);
   const notes = ['Check that it runs, and read its log. Lifting the gate by hand would skip its work.'];
   return CAUSES.SchedulingGated({
     culprit: `Gate/${gate}`,
     holdsPod: true,
     waitHelps: owner ? null : false,
+    debt:
+      owner && gate.includes('/')
+        ? { role: 'operator', program: gate.split('/')[0], objects: customOwnersOf(pod, snapshot) }
+        : undefined,
     headline: `it is held by the scheduling gate ${gate}${owner ? `, which ${owner} has not lifted` : ''}`,
     evidence: [
       `The scheduler does not look at a pod that has a gate${hypothetical ? '' : ', so there is no event'}.`,
@@ -140,6 +145,7 @@ const mistyped = (written: string, meant: string): Finding =>
     culprit: `Scheduler/${written}`,
     evidence: ['A scheduler takes only the pods that name it exactly, so none looks at this one.'],
     holdsPod: true,
+    basis: 'guessed',
     meant,
   });
 
@@ -148,6 +154,7 @@ const absent = (scheduler: string, headline: string, seen: string): Finding =>
     headline,
     culprit: `Scheduler/${scheduler}`,
     evidence: [seen],
+    debt: { role: 'scheduler', program: scheduler },
     holdsPod: true,
     advice: [checkScheduler(scheduler)],
   });
@@ -203,6 +210,7 @@ function silentScheduler(situation: Case): Finding | undefined {
       `It may be ${lease ? '' : 'down, '}behind with its queue, waiting for a volume, or holding the pod in a plugin of its own. Its log would tell.`,
     ],
     waitHelps: null,
+    debt: { role: 'scheduler', program: scheduler },
     advice: [checkScheduler(scheduler)],
   });
 }

@@ -12,6 +12,7 @@ import { LARGE_CLUSTER } from './node-table.js';
 import { placementContextOf, placementFindings } from './placement/index.js';
 import { noNodesFinding } from './placement/node-count.js';
 import { isOpen, nodesOf } from './rejections.js';
+import { followTies } from './ties/evidence.js';
 
 /** What the filters' rejections come to. */
 export interface Ranking {
@@ -94,7 +95,7 @@ export function replayedRanking(situation: Case, intent: Intent, attached: reado
     return { findings: [noNodes, ...attached], leading: [noNodes], waitHelps: false };
   }
   const located = attached.map((finding) => locateByRules(finding, intent.meant));
-  const { findings, ...ranking } = rank(placementFindings(scope), located, scope.meant[0]?.node);
+  const { findings, ...ranking } = rank(followTies(placementFindings(scope), situation), located, scope.meant[0]?.node);
   const first = findings.slice(0, 1).map((finding) => sayWhichNodes(finding, intent, situation.verdicts.length));
   return { ...ranking, findings: [...first, ...findings.slice(1)] };
 }

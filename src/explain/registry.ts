@@ -4,6 +4,7 @@ import { deviceAllocation, type DeviceContext } from './devices/index.js';
 import { NOT_TRIED_CAUSES } from './explanation.js';
 import type { CauseDefinition, Detector } from './finding.js';
 import { absentScheduler, gates, type HoldContext } from './holds.js';
+import { IDLE_RESOURCE_CAUSES } from './idle-resource.js';
 import { idleController, lostPod, stuckPredecessor, suspension } from './missing-pods/controller.js';
 import { admission } from './missing-pods/refusals.js';
 import type { ShortWorkload } from './missing-pods/shortfall.js';
@@ -14,6 +15,7 @@ import { gangScheduling } from './outside/gang.js';
 import { karpenter } from './outside/karpenter.js';
 import { kueue } from './outside/kueue.js';
 import { MANAGED_JOB_CAUSES } from './outside/managed-jobs.js';
+import { platformOptOuts } from './outside/opt-outs.js';
 import { batchSchedulers, topolvm } from './outside/other-schedulers.js';
 import { PARTIAL_CAUSES } from './partial/reasons.js';
 import type { PlacementContext } from './placement/context.js';
@@ -53,6 +55,7 @@ export const OUTSIDE_STAGE: readonly OutsideController[] = [
   topolvm,
   clusterAutoscaler,
   karpenter,
+  platformOptOuts,
 ];
 
 export const PREEMPTION_STAGE: readonly Detector<Case>[] = [nomination];
@@ -125,6 +128,7 @@ const CONCLUSIONS = [
   DISAGREEMENT_CAUSES,
   OUTDATED_CAUSES,
   MANAGED_JOB_CAUSES,
+  IDLE_RESOURCE_CAUSES,
   NOT_TRIED_CAUSES,
 ];
 

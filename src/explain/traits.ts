@@ -1,7 +1,3 @@
-/** A pod that others may be waiting for, by the part that it plays for them. */
-export type Supplier =
-  'webhook' | 'initDependency' | 'configWriter' | 'volumeHelper' | 'provisioner' | 'runtimeInstaller';
-
 /** What holds for every finding of a cause. Code that treats some causes differently asks these, and never the code. */
 export interface Traits {
   // The verdict, and the order of causes
@@ -22,8 +18,6 @@ export interface Traits {
   namesHolder?: true;
   /** The old pods of a stalled rollout can bring it about. */
   oldPodsMayCauseIt?: true;
-  /** It may be only a symptom of such a pod being Pending, whose cause then leads. */
-  waitsFor?: readonly Supplier[];
 
   // Fixes
 

@@ -30,6 +30,8 @@ const isAdvice = ({ proposal }: Candidate): boolean => proposal.cost === undefin
 /** How far the candidate strays from what was wanted, and how much it risks. */
 export function costOf(candidate: Candidate): number {
   const { cost, lastResort, losesWork } = candidate.proposal;
+  // What brings an autoscaler back to work comes before adding nodes by hand.
+  if (does(candidate, 'mendsRoot')) return COST.complete;
   if (cost === undefined) return lastResort ? Infinity : COST.advice;
   // Nothing replays waiting, or another tool's rollback.
   if (!candidate.proof && candidate.doubts.length === 0) return cost;

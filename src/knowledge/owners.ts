@@ -169,3 +169,21 @@ export const BATCH_SCHEDULERS: readonly BatchScheduler[] = [
     shownBy: { resource: 'queues.scheduling.run.ai', of: 'queue' },
   },
 ];
+
+/** Kinds whose objects are there to write a Secret. */
+export const SECRET_WRITERS = [
+  'Certificate.cert-manager.io',
+  'ExternalSecret.external-secrets.io',
+  'SealedSecret.bitnami.com',
+];
+
+/** Annotations with which a pod declines a platform that makes a node for each pod. Its nodes have the key as a label. */
+export const OPT_OUTS = [
+  {
+    key: ANNOTATION.computeType,
+    value: 'ec2',
+    onItsNodes: 'fargate',
+    platform: 'Fargate',
+    note: "A Fargate profile must select the pod's namespace and labels.",
+  },
+];

@@ -29,6 +29,8 @@ export interface DiagnoseOptions extends ReadOptions {
   selector?: string;
   /** Also answer: why not on this node? */
   node?: string;
+  /** Read no container's log, and quote none from a saved file. */
+  noLogs?: boolean;
 }
 
 export interface ForecastDrainOptions extends ReadOptions {

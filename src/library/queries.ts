@@ -76,7 +76,7 @@ function baseQuery(
 }
 
 export function diagnosisQuery(options: DiagnoseOptions): Query {
-  const { names = [], allNamespaces = false, selector, node } = options;
+  const { names = [], allNamespaces = false, selector, node, noLogs } = options;
   if (names.length > 0 && allNamespaces)
     throw new UsageFailure('A name cannot be looked up with -A.', 'Give its namespace with -n.');
   if (names.length > 0 && selector)
@@ -85,6 +85,7 @@ export function diagnosisQuery(options: DiagnoseOptions): Query {
     ...baseQuery(options),
     targets: parseTargets(names),
     allNamespaces,
+    noLogs,
     selector: parseSelector(selector),
     node: node && nodeNameOf(node),
   };

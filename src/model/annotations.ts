@@ -28,6 +28,7 @@ export const ANNOTATION = {
   volcanoQueue: 'scheduling.volcano.sh/queue-name',
   yunikornQueue: 'yunikorn.apache.org/queue',
   kaiGroup: 'pod-group-name',
+  computeType: 'eks.amazonaws.com/compute-type',
   limitRanger: 'kubernetes.io/limit-ranger',
   namespaceNodeSelector: 'scheduler.alpha.kubernetes.io/node-selector',
   projectNodeSelector: 'openshift.io/node-selector',
@@ -38,6 +39,10 @@ export const ANNOTATION = {
   initHosts: 'why-pending/init-container-hosts',
   /** Not the cluster's: the CSI driver that a DaemonSet registers, noted from its arguments before they are dropped. */
   registersDriver: 'why-pending/registers-csi-driver',
+  /** Not the cluster's: the driver, scheduler or Secret that a workload's flags or variables name. */
+  serves: 'why-pending/serves',
+  /** Not the cluster's: the namespaces to which its flags or variables confine a controller. */
+  watches: 'why-pending/watches',
   /** Not the cluster's: who last wrote some fields and when, from `managedFields`. */
   fieldOwners: 'why-pending/field-owners',
   /** Not the cluster's: a keyed digest of each dropped field of a revision's template, or of a workload's whole template. */

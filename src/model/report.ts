@@ -35,10 +35,23 @@ export interface ResourceBar {
   requestedShare: number;
 }
 
+/** An object whose own words bear out a cause. */
+export interface CauseSource {
+  kind: string;
+  namespace?: string;
+  name: string;
+  via: 'event' | 'status' | 'log';
+  says: string;
+}
+
 export interface Cause {
   code: string;
   /** One sentence that stands alone. */
   message: string;
+  /** Whether the replay shows it, an object of the cluster says it, or it is only likely. */
+  basis?: 'replayed' | 'reported' | 'guessed';
+  /** The weightiest first. */
+  sources?: CauseSource[];
   rules?: RuleName[];
   /** Sentences, one fact each. */
   evidence?: string[];
@@ -302,6 +315,8 @@ export interface Unread {
   detail?: string;
   /** What the answer cannot say without it. */
   leavesOpen: string;
+  /** Shows it to someone who may read it. */
+  command?: string;
 }
 
 export interface Report {

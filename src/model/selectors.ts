@@ -91,3 +91,7 @@ export function describeRequirement({ key, operator, values = [] }: Requirement)
 
 export const describeSelector = (selector: LabelSelector | undefined): string =>
   selector ? requirementsOf(selector).map(describeRequirement).join(', ') || 'any labels' : 'no labelSelector';
+
+/** As kubectl takes it, in which an empty value is not quoted. Undefined if it selects everything. */
+export const selectorText = (selector: LabelSelector): string | undefined =>
+  requirementsOf(selector).map(describeRequirement).join(',').replaceAll('""', '') || undefined;

@@ -1,8 +1,9 @@
 import { groupBy, memoize, sortBy } from './collections.js';
-import type { CustomResource } from './custom-resources.js';
+import type { CustomRead, CustomResource } from './custom-resources.js';
 import { lastSeen } from './history.js';
 import { KINDS, type Kind, type KubeObject, type ObjectOf } from './kinds.js';
-import type { KubeEvent, Labels, Node, Pod } from './kube/index.js';
+import type { KubeEvent, Labels, Node, ObjectMeta, Pod } from './kube/index.js';
+import type { LogTail } from './logs.js';
 import { isFinished, isPlaced, isSimulated } from './pods.js';
 import { covers, succeeded, UNFINISHED_PODS, type Read } from './reads.js';
 import { Table } from './table.js';
@@ -28,6 +29,8 @@ export interface SnapshotFacts {
   reads: readonly Read[];
   /** Those that are at hand. One that is absent here may well exist. */
   customResources?: readonly CustomResource[];
+  customReads?: readonly CustomRead[];
+  logs?: readonly LogTail[];
 }
 
 export interface SnapshotChange {
@@ -147,7 +150,7 @@ export class Snapshot {
   }
 
   /** Newest first. Events of an earlier object with the same name are left out. */
-  eventsAbout({ kind, metadata }: KubeObject): KubeEvent[] {
+  eventsAbout({ kind, metadata }: { kind: string; metadata: ObjectMeta }): KubeEvent[] {
     this.events ??= groupBy(this.list('Event'), ({ involvedObject: about }) =>
       subjectKey(about.kind, about.namespace, about.name),
     );
@@ -160,6 +163,10 @@ export class Snapshot {
       (event) => -lastSeen(event),
       (event) => event.metadata.name,
     );
+  }
+
+  withFacts(changes: Partial<SnapshotFacts>): Snapshot {
+    return new Snapshot({ ...this.facts, ...changes }, this.tables, this.nodes, this.positions);
   }
 
   /** A changed copy that shares all else with this one. Removals come first. */

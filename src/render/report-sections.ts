@@ -26,7 +26,17 @@ function unreadSections({ unread, accessRequest, settledBy }: Report): Section[]
     ([reason, all]) => `${REASONS[reason]}: ${listOf(all.map(describe), Infinity)}.`,
   );
   const open = `That leaves open ${unique(unread.map((one) => one.leavesOpen)).join('; ')}.`;
-  const partial: Section = { title: 'Could not read everything', tone: 'caution', blocks: prose([...lists, open]) };
+  const partial: Section = {
+    title: 'Could not read everything',
+    tone: 'caution',
+    blocks: [
+      ...prose([...lists, open]),
+      ...code(
+        'sh',
+        unread.map(({ command }) => command),
+      ),
+    ],
+  };
   return accessRequest ? [partial, { title: 'Ask an administrator', blocks: prose([accessRequest]) }] : [partial];
 }
 

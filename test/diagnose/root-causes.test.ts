@@ -74,13 +74,17 @@ describe('an init container that waits for a Service', () => {
     expect(pods[0].causes.map(({ code }) => code)).toEqual(['InitContainerRunning']);
   });
 
-  test('that it does not name is guessed from the release, and said to be a guess', async () => {
+  test('that it does not name is guessed from the release, and the guess does not lead', async () => {
     const { pods } = await ask(
       [cordoned, db, waiting('web', undefined, { 'app.kubernetes.io/instance': 'shop' })],
       ['web'],
     );
     expect(pods[0]).toMatchObject({
-      summary: expect.stringMatching(/^it probably waits for pod db-0/),
+      summary: 'its init container wait is still running',
+      causes: [
+        { code: 'InitContainerRunning' },
+        { basis: 'guessed', message: expect.stringMatching(/^It may wait for pod db-0/) },
+      ],
       waitHelps: null,
     });
   });

@@ -5,32 +5,33 @@ import { CORE_SCHEMA, loadAll } from 'js-yaml';
 import { WORKLOAD_KINDS } from '../../src/model/kinds.js';
 import { ask, QUESTIONS } from './questions.js';
 
-/** These fixtures still lose their answer, because something is found by its name. */
-const FOUND_BY_NAME = [
-  'defaults/migrate',
-  'reported/migration-hook-never-runs',
-  'reported/provisioner-helper-cannot-start',
-  'reported/provisioner-is-pending-itself',
-  'reported/runtime-installer-is-stuck',
-  'reported/secret-of-a-failing-job',
-];
-
 /** Claims, revisions and a queue's objects are named after pods and workloads, and so go with them. */
 const RENAMED_KINDS = [
   ...WORKLOAD_KINDS,
   ...['Pod', 'Namespace', 'ReplicationController', 'ControllerRevision', 'PersistentVolumeClaim', 'PodMetrics'],
 ];
 const FIXED_NAMES = ['default', 'kube-system'];
-const NAME_FIELDS = ['namespace', 'namespaces', 'claimName', 'currentRevision', 'updateRevision'];
+const NAME_FIELDS = [
+  'namespace',
+  'namespaces',
+  'pod',
+  'container',
+  'why-pending/watches',
+  'claimName',
+  'currentRevision',
+  'updateRevision',
+];
 const NAME_LABELS = /(hash|job-name|pod-name|\/metadata\.name)$/;
 const NAMED_LISTS = /^(init)?container(s|Statuses)$|^volume(s|Mounts|ClaimTemplates)$|^claimRef$/i;
-const PROSE = /^(message|note|fieldPath|why-pending\/init-container-hosts)$/;
+const PROSE = /^(message|note|lines|faults|component|holderIdentity|fieldPath|why-pending\/init-container-hosts)$/;
 
-/** Shifting each letter keeps what names have in common, such as a pod's with its ReplicaSet's. */
+/** Shifting each letter keeps what names have in common, such as a pod's with its ReplicaSet's. A uid stays. */
 const shifted = (name, by) =>
   FIXED_NAMES.includes(name)
     ? name
-    : name.replace(/[a-z]/g, (letter) => String.fromCharCode(97 + ((letter.charCodeAt(0) - 97 + by) % 26)));
+    : name.replace(/pvc-[\da-f-]+$|[a-z]/g, (part) =>
+        part.length > 1 ? part : String.fromCharCode(97 + ((part.charCodeAt(0) - 97 + by) % 26)),
+      );
 
 /** A copy in which `onName` has had every such name, and `onProse` every text that may mention one. */
 function rewrite(value, onName, onProse, path = [], kind?) {
@@ -90,9 +91,8 @@ const isOneDump = ({ options: { from, files } }) => !files && /\.(json|yaml)$/.t
 
 test.each(QUESTIONS.filter(isOneDump).map((question, index) => ({ ...question, by: 1 + (index % 25) })))(
   '$name',
-  async ({ name, options, by }) => {
+  async ({ options, by }) => {
     const [before, after] = [causesIn(await ask(options)), causesIn(await ask(renamed(options, by)))];
-    if (FOUND_BY_NAME.includes(name)) expect(after).not.toEqual(before);
-    else expect(after).toEqual(before);
+    expect(after).toEqual(before);
   },
 );

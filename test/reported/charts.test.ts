@@ -7,17 +7,12 @@ test.each([
   [
     'secret-of-a-failing-job',
     'edge-controller-7d9-x',
-    /Job edge-admission-create.*keeps failing/,
-    /why Job edge-admission-create/,
+    /the writer, pod edge\/edge-admission-create-k2, keeps crashing/,
+    /Job edge\/edge-admission-create/,
   ],
   ['provisioner-helper-cannot-start', 'video', /^it waits for pod kube-system\/helper-pod.*registry/, /registry/],
   ['critical-priority-needs-a-quota', 'deploy/audit', /only where a ResourceQuota covers it/, /add a ResourceQuota/],
-  [
-    'provisioner-is-pending-itself',
-    'backup',
-    /probably waits for pod addons\/csi-provisioner-s3-0.*taint/,
-    /^tolerate/,
-  ],
+  ['provisioner-is-pending-itself', 'backup', /^it waits for pod addons\/csi-provisioner-s3-0.*taint/, /^tolerate/],
   ['chart-default-exceeds-the-node', 'chunks-cache-0', /9830Mi.*even when empty/, /memory|node/],
   [
     'security-context-constraint',
@@ -29,7 +24,7 @@ test.each([
   [
     'runtime-installer-is-stuck',
     'device-plugin-x',
-    /probably waits for pod nvidia-container-toolkit-x/,
+    /^it waits for pod nvidia-container-toolkit-x/,
     /driver-validation/,
   ],
   ['manifest-expects-a-node-label', 'deploy/controller', /ingress-ready=true, which no node has/, /^label a/],
@@ -44,12 +39,9 @@ test.each([
   ]);
 });
 
-test('a name that speaks of a migration gives something to check, and no cause', async () => {
+test("a container's name is no evidence", async () => {
   const path = fileURLToPath(new URL('fixtures/migration-hook-never-runs.yaml', import.meta.url));
   const [answer] = JSON.parse((await runPlugin(['deploy/scheduler', '--from', path, '-o', 'json'])).stdout).pods;
   expect(answer.causes.map(({ code }) => code)).toEqual(['InitContainerRunning']);
-  expect(answer.fixes.map(({ title }) => title)).toEqual([
-    'read the log of wait-for-migrations',
-    expect.stringMatching(/^if wait-for-migrations depends on a Helm hook/),
-  ]);
+  expect(answer.fixes.map(({ title }) => title)).toEqual(['read the log of wait-for-migrations']);
 });

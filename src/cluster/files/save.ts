@@ -4,11 +4,12 @@ import { stat, writeFile } from 'node:fs/promises';
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { dump } from 'js-yaml';
-import { customResource } from '../../model/custom-resources.js';
+import { customRead, customResource } from '../../model/custom-resources.js';
 import { directly, Failure, UsageFailure, type Interruptibly } from '../../model/failure.js';
 import { readsWithOnlyHosts, withOnlyHosts } from '../../model/init-hosts.js';
 import { isKind, KINDS } from '../../model/kinds.js';
 import { integer, list, mapping, mappings, required, text, timestamp, verbatim } from '../../model/kube/values.js';
+import { logTail } from '../../model/logs.js';
 import type { Read, ReadOutcome } from '../../model/reads.js';
 import type { Snapshot, SnapshotFacts } from '../../model/snapshot.js';
 import { validate } from '../objects/project.js';
@@ -27,6 +28,8 @@ const savedFacts = mapping({
   serverVersion: text,
   context: verbatim,
   customResources: list(customResource),
+  customReads: list(customRead),
+  logs: list(logTail),
   reads: mappings({
     kind: required(text),
     outcome: required(v.picklist(OUTCOMES, `must be one of ${OUTCOMES.join(', ')}`)),
@@ -39,7 +42,15 @@ const savedFacts = mapping({
 });
 
 /** The first item of a saved List. */
-export const snapshotInfoOf = ({ now, serverVersion, context, reads, customResources }: SnapshotFacts): object => ({
+export const snapshotInfoOf = ({
+  now,
+  serverVersion,
+  context,
+  reads,
+  customResources,
+  customReads,
+  logs,
+}: SnapshotFacts): object => ({
   apiVersion: `${OWN_GROUP}/v1`,
   kind: KIND,
   metadata: { name: 'snapshot' },
@@ -49,6 +60,8 @@ export const snapshotInfoOf = ({ now, serverVersion, context, reads, customResou
   context,
   reads,
   customResources,
+  customReads,
+  logs,
 });
 
 export function readSnapshotInfo(info: Record<string, unknown>): SnapshotFacts {

@@ -148,7 +148,7 @@ export class Client {
     } catch (error) {
       why = ` (${error instanceof RequestProblem ? error.message : 'stopped'})`;
       if (error instanceof RequestProblem) this.lastProblem = error;
-      if (exchange.status !== 401) throw error;
+      if (exchange.status !== 401 || apiRequest.isRelayed) throw error;
     } finally {
       this.hasAnswered ||= exchange.status !== undefined;
       const took = Math.round(performance.now() - started);

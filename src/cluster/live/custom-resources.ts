@@ -1,14 +1,18 @@
-// Operators' kinds are found by discovery, and only their objects' metadata is asked for.
+// Operators' kinds are found by discovery, and only their objects' metadata is asked for, unless a status is needed.
 import * as v from 'valibot';
 import {
   asCustomResource,
+  customKey,
   isCustomGroup,
+  MOST_LISTED,
   namesGroup,
   spellsKind,
   type CustomNeed,
+  type CustomRead,
   type CustomResource,
 } from '../../model/custom-resources.js';
 import type { ReadOutcome } from '../../model/reads.js';
+import type { SnapshotFacts } from '../../model/snapshot.js';
 import { inKeyOrder } from '../objects/collection.js';
 import type { Client } from './client.js';
 import { isImpossibleName, JSON_TYPE, onProblem, readDocument } from './documents.js';
@@ -27,7 +31,7 @@ const RESOURCES = v.object({
     }),
   ),
 });
-const ITEM = v.object({ metadata: v.unknown() });
+const ITEM = v.object({ metadata: v.unknown(), spec: v.optional(v.unknown()), status: v.optional(v.unknown()) });
 const LIST = v.object({ items: v.nullish(v.array(ITEM), []) });
 
 interface CustomKind {
@@ -46,7 +50,10 @@ const outcomeOf = onProblem((problem): ReadOutcome =>
   hasStatus(problem, 404) ? 'read' : hasStatus(problem, 403) ? 'forbidden' : 'failed',
 );
 
+const MOST_KINDS_OF_A_GROUP = 30;
+
 export class CustomResources {
+  private readonly statusReads = new Map<string, CustomRead>();
   private readonly found = new Map<string, CustomResource>();
   private groups?: Promise<v.InferOutput<typeof GROUPS>>;
   private readonly kinds = new Map<string, Promise<CustomKind[]>>();
@@ -54,12 +61,25 @@ export class CustomResources {
   constructor(private readonly client: Client) {}
 
   /** In an order that does not depend on which answer came first. */
-  get all(): CustomResource[] {
-    return inKeyOrder(this.found);
+  get facts(): Pick<SnapshotFacts, 'customResources' | 'customReads'> {
+    return { customResources: inKeyOrder(this.found), customReads: inKeyOrder(this.statusReads) };
+  }
+
+  forgetStatuses(): void {
+    this.statusReads.clear();
+    for (const [key, { faults }] of this.found) if (faults) this.found.delete(key);
   }
 
   /** `notServed` means that the type spells no kind. */
   async read(need: CustomNeed): Promise<ReadOutcome> {
+    const { withStatus, ...what } = need;
+    const known = withStatus && this.statusReads.get(customKey(need));
+    const outcome = known ? (known.outcome as ReadOutcome) : await this.readKinds(need);
+    if (withStatus) this.statusReads.set(customKey(need), { ...what, outcome });
+    return outcome;
+  }
+
+  private async readKinds(need: CustomNeed): Promise<ReadOutcome> {
     try {
       const kinds = await this.discover(need.type);
       const outcomes = await Promise.all(kinds.map((kind) => this.readKind(kind, need).catch(outcomeOf)));
@@ -77,7 +97,7 @@ export class CustomResources {
       // The preferred version comes first, and need not have every kind of its group.
       for (const { groupVersion } of versions) {
         const kinds = (await this.kindsIn(groupVersion)).filter((kind) => spellsKind(type, kind));
-        if (kinds.length > 0) return kinds;
+        if (kinds.length > 0) return kinds.slice(0, MOST_KINDS_OF_A_GROUP);
       }
       return [];
     });
@@ -106,23 +126,26 @@ export class CustomResources {
 
   private async readKind(
     { apiVersion, kind, resource, namespaced, spellings }: CustomKind,
-    { namespace, name }: CustomNeed,
+    { namespace, name, withStatus = false }: CustomNeed,
   ): Promise<ReadOutcome> {
     if (isImpossibleName(name) || isImpossibleName(namespace)) return 'read';
     const scope = namespaced && namespace !== undefined ? ['namespaces', namespace] : [];
     const path = pathOf(...apiVersion.split('/'), ...scope, resource, ...(name === undefined ? [] : [name]));
+    const accept = (partial: string): string => (withStatus ? JSON_TYPE : metadataAs(partial));
+    const listPath = withStatus ? `${path}?limit=${MOST_LISTED}` : path;
     const items =
       name === undefined
         ? await readDocument(
             this.client,
-            path,
+            listPath,
             (list) => v.parse(LIST, list).items,
-            metadataAs('PartialObjectMetadataList'),
+            accept('PartialObjectMetadataList'),
           )
-        : [await readDocument(this.client, path, (item) => v.parse(ITEM, item), metadataAs('PartialObjectMetadata'))];
-    for (const { metadata } of items) {
-      const object = asCustomResource({ apiVersion, kind, metadata, spellings });
-      if (object) this.found.set([apiVersion, kind, object.metadata.namespace, object.metadata.name].join('/'), object);
+        : [await readDocument(this.client, path, (item) => v.parse(ITEM, item), accept('PartialObjectMetadata'))];
+    for (const item of items) {
+      const object = asCustomResource({ ...item, apiVersion, kind, spellings }, withStatus);
+      const key = [apiVersion, kind, object?.metadata.namespace, object?.metadata.name].join('/');
+      if (object && (withStatus || !this.found.get(key)?.faults)) this.found.set(key, object);
     }
     return 'read';
   }

@@ -35,6 +35,8 @@ export interface Reply {
 export interface ApiRequest<T> {
   path: string;
   accept: string;
+  /** The API server passes on a kubelet's answer, so a 401 says nothing of the user's login. */
+  isRelayed?: boolean;
   /** Whatever it throws means that the body was no good. */
   consume: (reply: Reply) => Promise<T>;
 }

@@ -1,15 +1,18 @@
 import { sortBy, unique } from '../../model/collections.js';
-import type { CustomNeed, CustomResource } from '../../model/custom-resources.js';
+import type { CustomNeed } from '../../model/custom-resources.js';
 import type { KubeObject } from '../../model/kinds.js';
+import { logKey, type LogNeed, type LogTail } from '../../model/logs.js';
 import { isPending, isSamePod } from '../../model/pods.js';
 import { covers, needKey, succeeded, UNFINISHED_PODS, type Need, type ReadOutcome } from '../../model/reads.js';
-import type { Snapshot } from '../../model/snapshot.js';
+import type { Snapshot, SnapshotFacts } from '../../model/snapshot.js';
 import type { ConnectionFlags } from '../connection/flags.js';
 import { Connection } from '../connection/index.js';
+import { inKeyOrder } from '../objects/collection.js';
 import type { Source } from '../source.js';
 import { Client, limitsFor, type Limits } from './client.js';
 import { CustomResources } from './custom-resources.js';
 import { isSingle, readOpenApi, readServerInfo, type ServerInfo } from './documents.js';
+import { readLog } from './logs.js';
 import { detailOf, newestVersion, readNeed } from './reads.js';
 import { Store, type Result } from './store.js';
 import { WatchSet } from './watch.js';
@@ -32,6 +35,9 @@ export function connect(flags: ConnectionFlags, hooks: LiveSourceHooks = {}): Pr
   });
 }
 
+/** Logs and statuses cannot be watched, and a watch may answer twice a second. */
+const EVIDENCE_LIFE_MS = 15_000;
+
 /** A pod that is asked for by name is wanted whole, which the cluster's list would not give. */
 const serves = (wider: Need, need: Need): boolean =>
   covers(wider, need) && (need.name === undefined || detailOf(wider) === 'whole');
@@ -46,7 +52,9 @@ export class LiveSource implements Source {
   private readonly store = new Store();
   private readonly underWay = new Map<Need, Promise<void>>();
   private readonly custom: CustomResources;
-  private customResources?: readonly CustomResource[];
+  private readonly logs = new Map<string, LogTail>();
+  private evidence: Pick<SnapshotFacts, 'customResources' | 'customReads' | 'logs'> = {};
+  private evidenceSince = performance.now();
   private watchSets: WatchSet[] = [];
   private server: ServerInfo = { skew: 0 };
   private serverRead?: Promise<ServerInfo>;
@@ -69,8 +77,16 @@ export class LiveSource implements Source {
 
   async readCustom(need: CustomNeed): Promise<ReadOutcome> {
     const outcome = await this.custom.read(need);
-    this.customResources = this.custom.all;
+    this.evidence = { ...this.evidence, ...this.custom.facts };
     return outcome;
+  }
+
+  async readLogs(needs: readonly LogNeed[]): Promise<void> {
+    const fresh = needs.filter((need) => !this.logs.has(logKey(need)));
+    if (fresh.length === 0) return;
+    for (const tail of await Promise.all(fresh.map((need) => readLog(this.client, need))))
+      this.logs.set(logKey(tail), tail);
+    this.evidence = { ...this.evidence, logs: inKeyOrder(this.logs) };
   }
 
   readOpenApi(apiVersions: readonly string[]): Promise<unknown[] | undefined> {
@@ -83,7 +99,7 @@ export class LiveSource implements Source {
       now: Date.now() + skew,
       serverVersion: version,
       context: this.connection.target.context,
-      customResources: this.customResources,
+      ...this.evidence,
     });
   }
 
@@ -102,6 +118,11 @@ export class LiveSource implements Source {
     const kept = new Set(this.watchSets.flatMap(({ results }) => results.map(({ read }) => needKey(read))));
     this.store.keepOnly((need) => kept.has(needKey(need)));
     this.client.budget.restart();
+    if (performance.now() - this.evidenceSince > EVIDENCE_LIFE_MS) {
+      this.logs.clear();
+      this.custom.forgetStatuses();
+      [this.evidence, this.evidenceSince] = [this.custom.facts, performance.now()];
+    }
     if (this.server.version === undefined) this.serverRead = undefined;
   }
 

@@ -52,11 +52,10 @@ export class Store {
       for (const result of this.results) addTo(this.merged, result);
     }
     const held = this.latest?.facts;
-    if (
-      !this.latest ||
-      held?.serverVersion !== facts.serverVersion ||
-      held?.customResources !== facts.customResources
-    ) {
+    const isStale = (['serverVersion', 'customResources', 'logs'] as const).some(
+      (fact) => held?.[fact] !== facts[fact],
+    );
+    if (!this.latest || isStale) {
       this.latest = this.merged.snapshot(facts);
     }
     return this.latest;

@@ -5,7 +5,7 @@ import { own, unique } from '../../model/collections.js';
 import { maskCredentials } from '../../model/credentials.js';
 import { OWNED_FIELDS } from '../../model/history.js';
 import { isClusterDnsName } from '../../model/init-hosts.js';
-import { withAnnotations, WORKLOAD_KINDS } from '../../model/kinds.js';
+import { isWorkloadKind, namespaceOf, withAnnotations, WORKLOAD_KINDS } from '../../model/kinds.js';
 import type { DaemonSet, Kind, KubeObject, Labels, PodTemplate } from '../../model/kube/index.js';
 import { isMapping, itemsAt, textAt, valueAt } from '../../model/kube/values.js';
 import { isSlim } from '../../model/pods.js';
@@ -128,6 +128,34 @@ function registeredDriver({ metadata, spec }: DaemonSet, raw: unknown): string |
   return noted ?? paths.map((path) => PLUGIN_FOLDER.exec(path ?? '')?.[1]).find(Boolean);
 }
 
+/** The values of the flags and variables of such a name, if they look like names. */
+function settingsIn(spec: unknown, setting: RegExp): string {
+  const containers = [...itemsAt(spec, 'containers'), ...itemsAt(spec, 'initContainers')];
+  const pairs = containers.flatMap((container) => [
+    ...[
+      ...commandOf(container)
+        .slice(0, LONGEST_SCRIPT)
+        .matchAll(/(?:^|\s)--?([\w-]+)[= ]([^\s-]\S*)/g),
+    ].map((match) => match.slice(1)),
+    ...itemsAt(container, 'env').map((entry) => [textAt(entry, 'name'), textAt(entry, 'value')]),
+  ]);
+  const values = pairs.flatMap(([name = '', value = '']) => (setting.test(name.replace(/[-_]/g, '')) ? value : []));
+  return unique(
+    values.filter((value) => /^[a-z\d][a-z\d.,/-]{0,252}$/.test(value) && maskCredentials(value) === value),
+  ).join();
+}
+
+const SERVED = /^((csi)?drivername|provisioner(name)?|schedulername)$/i;
+
+function rolesOf(object: KubeObject, raw: unknown): Record<string, string> {
+  const spec = valueAt(raw, 'spec', 'template', 'spec');
+  const isConfined = itemsAt(spec, 'containers').some((one) => /(^| )--namespaced(=true)?( |$)/.test(commandOf(one)));
+  return {
+    [ANNOTATION.serves]: settingsIn(spec, object.kind === 'Job' ? /^(secret|configmap)name$/i : SERVED),
+    [ANNOTATION.watches]: settingsIn(spec, /^(watch|managed)namespaces?$/i) || (isConfined ? namespaceOf(object) : ''),
+  };
+}
+
 /** Whether a manifest starts a rollout is told by this. */
 const templateDigest = (raw: unknown): string =>
   JSON.stringify({ '': digest(''), template: digest(asWritten(valueAt(raw, 'spec', 'template'))) });
@@ -143,6 +171,7 @@ function notesOn(object: KubeObject, raw: unknown, isSaved: boolean): Record<str
   return {
     [ANNOTATION.unreadDigests]:
       isWritten && /^(Deployment|StatefulSet|DaemonSet|Job)$/.test(kind) && templateDigest(raw),
+    ...(isWorkloadKind(kind) && rolesOf(object, raw)),
     [ANNOTATION.registersDriver]: kind === 'DaemonSet' && registeredDriver(object, raw),
     [ANNOTATION.fieldOwners]: WITH_FIELD_OWNERS.has(kind) && fieldOwners(raw),
   };

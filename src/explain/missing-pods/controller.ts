@@ -111,6 +111,7 @@ function awaitingEarlierReplica(pod: Pod, shortfall: ReplicaShortfall): Finding 
       'If it cannot be ready without its peers, as in a quorum, the set needs podManagementPolicy: Parallel.',
     ],
     waitHelps: null,
+    debt: { role: 'backend', pods: [pod] },
     advice: [{ title: `find out why ${name} is not ready`, calls }],
   });
 }

@@ -1,11 +1,9 @@
-import { parseFailedCreate } from '../../events/failed-create.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { Pod, Workload } from '../../model/kube/index.js';
+import type { Workload } from '../../model/kube/index.js';
 import { podsOf } from '../../model/owners.js';
 import { isPending, isTerminating } from '../../model/pods.js';
 import { eventsOf, type Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { lastFailure } from '../../model/workload-status.js';
 import { blockedBy, type Explanation } from '../explanation.js';
 import { detectAll, needsOfAll, type Finding } from '../finding.js';
 import { withSource } from '../operators.js';
@@ -13,9 +11,9 @@ import { kueueNeeds } from '../outside/kueue.js';
 import { explainManagedJob, explainNoPods, explainUnseenPods, isManagedElsewhere } from '../outside/managed-jobs.js';
 import { MISSING_PODS_STAGE } from '../registry.js';
 import { terminationNeeds } from '../terminating.js';
+import { withEvidence } from '../ties/evidence.js';
 import { isSuspended, lostPodFinding } from './controller.js';
 import { endOf, shortfallOf, type ReplicaShortfall } from './shortfall.js';
-import { pendingWebhookPod } from './webhooks.js';
 
 /** What it takes to say why a workload lacks pods, as far as `snapshot` shows. */
 export function missingPodsNeeds(workload: Workload, snapshot: Snapshot): Need[] {
@@ -62,14 +60,6 @@ export function explainMissingPods(workload: Workload, snapshot: Snapshot): Expl
   const managed = shortfall.have === 0 && explainManagedJob(shortfall.maker, shortfall.wanted, snapshot);
   if (managed) return managed;
   const finding = causeOf(workload, shortfall, snapshot);
-  if (finding) return withSource(blockedBy(finding), workload, snapshot);
+  if (finding) return withSource(blockedBy(withEvidence(finding, workload, snapshot)), workload, snapshot);
   return podsOf(workload, snapshot).length === 0 ? explainUnseenPods(shortfall.maker) : undefined;
-}
-
-/** The Pending pod of the webhook that refuses the workload's pods, if that is how things stand. */
-export function podAwaitedBy(workload: Workload, snapshot: Snapshot): Pod | undefined {
-  const { maker, wanted, have } = shortfallOf(workload, snapshot);
-  const failure = have < wanted ? lastFailure(workload, maker, snapshot) : undefined;
-  const refused = failure === undefined ? undefined : parseFailedCreate(failure);
-  return refused?.by === 'webhookFailure' ? pendingWebhookPod(refused, snapshot) : undefined;
 }

@@ -3,7 +3,7 @@ import type { AdmissionRefusal } from '../../events/failed-create.js';
 import type { Proposal } from '../../model/edit.js';
 import type { ServiceName } from '../../model/init-hosts.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { MutatingWebhookConfiguration, Pod, ValidatingWebhookConfiguration } from '../../model/kube/index.js';
+import type { MutatingWebhookConfiguration, ValidatingWebhookConfiguration } from '../../model/kube/index.js';
 import { templateOf } from '../../model/owners.js';
 import type { Need } from '../../model/reads.js';
 import { hasLabels } from '../../model/selectors.js';
@@ -11,7 +11,7 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { WEBHOOK_CONFIGURATIONS } from '../../simulate/webhooks.js';
 import { listing } from '../calls.js';
 import { defineCauses, type Finding } from '../finding.js';
-import { backendsOf, describeBackends, serviceNeeds, type Backends } from '../waits/dependencies.js';
+import { backendsOf, describeBackends, serviceNeeds, type Backends } from '../ties/backends.js';
 import { says } from '../wording.js';
 import { RETRY_NOTE, type RefusedWorkload } from './shortfall.js';
 
@@ -21,7 +21,7 @@ export const WEBHOOK_CAUSES = defineCauses('workloads', {
    * Service and that Service's pods; if one is Pending, its cause leads. Bring the service back, or delete a
    * configuration that an uninstalled add-on left.
    */
-  WebhookUnreachable: { waitsFor: ['webhook'] },
+  WebhookUnreachable: {},
 });
 
 type Configuration = MutatingWebhookConfiguration | ValidatingWebhookConfiguration;
@@ -52,12 +52,6 @@ function backendsBehind(failure: AdmissionRefusal, snapshot: Snapshot): Backends
   const backends: Backends = service ? backendsOf(service, snapshot) : { state: 'unknown' };
   const isUnread = service && !snapshot.get('Service', service.name, service.namespace);
   return isUnread && /service "[^"]+" not found/.test(failure.detail) ? { state: 'gone' } : backends;
-}
-
-/** The webhook's own pod, if that is Pending. */
-export function pendingWebhookPod(failure: AdmissionRefusal, snapshot: Snapshot): Pod | undefined {
-  const backends = backendsBehind(failure, snapshot);
-  return backends.state === 'pending' ? backends.pod : undefined;
 }
 
 const failOpen = (configuration: Configuration, name: string): Proposal => ({
@@ -128,6 +122,7 @@ export function webhookFailed({ refusal: failure, workload, snapshot, because }:
       blocksItself && 'These are the pods that would serve the webhook, so each waits for the other.',
       !fault && said,
     ],
+    debt: 'pod' in backends ? { role: 'backend', pods: [backends.pod] } : undefined,
     waitHelps: backends.state === 'gone' || blocksItself ? false : null,
     advice: [...leftover, !blocksItself && leftover.length === 0 && repair(backends, service, failure), letPast],
   });

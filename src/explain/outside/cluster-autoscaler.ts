@@ -17,6 +17,7 @@ import { count, listOf } from '../../model/prose.js';
 import { describing } from '../calls.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
+import { heardIn, type Debt, type Heard } from '../ties/debt.js';
 import { ago, quote } from '../wording.js';
 import { parsedEventsOf, PROVISION_TIME, wantsNewNode, type OutsideController } from './controller.js';
 import { candidateGroupsOf, poolSuitabilities, type CandidateGroups } from './suited-pools.js';
@@ -84,11 +85,23 @@ const FIND_CLOUD_ERROR: Proposal = {
   calls: describing('configmap', AUTOSCALER_STATUS.name, AUTOSCALER_STATUS.namespace),
 };
 
+const DEBT: Debt = { role: 'autoscaler', program: AUTOSCALER };
+
+const heardOf = (group: AutoscalerNodeGroup): Heard => ({
+  who: 'the cloud',
+  source: { ...AUTOSCALER_STATUS, via: 'status', says: errorOf(group) },
+});
+
 /** What the cloud's error for one of these groups means, or else where to find it. */
 function cloudFailure(groups: readonly AutoscalerNodeGroup[]) {
   const failed = groups.find(errorOf);
   const { details } = interpret(CLOUD, failed ? errorOf(failed) : '', { group: failed?.name });
-  return { ...details, advice: failed ? details.advice : [FIND_CLOUD_ERROR], culprit: AUTOSCALER };
+  return {
+    ...details,
+    advice: failed ? details.advice : [FIND_CLOUD_ERROR],
+    culprit: AUTOSCALER,
+    ...(failed ? { heard: heardOf(failed) } : { debt: DEBT }),
+  };
 }
 
 function mayConcernPod(
@@ -192,6 +205,7 @@ function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapsh
         : 'By default the autoscaler gives up on a node after 15m.',
     ],
     waitHelps: isRetrying ? null : false,
+    debt: DEBT,
     advice: [FIND_CLOUD_ERROR],
   });
 }
@@ -203,20 +217,23 @@ function findings(situation: Case): Finding[] {
   const said = parsedEventsOf(situation.pod, situation.snapshot, parseAutoscalerEvent);
   if (!said[0] || !wantsNewNode(situation)) return [];
   const { parsed, event } = said[0];
-  const failures = said.flatMap((one) =>
-    one.parsed.says === 'failed' ? describeFailure(one.parsed.cause, one.event, situation) : [],
-  );
-  const evidence = failures.slice(0, 1);
-  if (parsed.says === 'failed') {
-    const headline = 'the Cluster Autoscaler tried to add a node, and the cloud failed to make one';
-    return [SCALE_UP_CAUSES.ScaleUpFailed({ ...cloudFailure([]), headline, evidence })];
-  }
+  const failed = said.find((one) => one.parsed.says === 'failed');
+  const cause = failed?.parsed.says === 'failed' ? failed.parsed.cause : '';
   const finding =
-    parsed.says === 'triggered'
-      ? triggered(parsed.scaleUps, event, situation)
-      : refusalFinding(parsed.refusals, event, situation);
+    parsed.says === 'failed'
+      ? SCALE_UP_CAUSES.ScaleUpFailed({
+          ...cloudFailure([]),
+          headline: 'the Cluster Autoscaler tried to add a node, and the cloud failed to make one',
+        })
+      : parsed.says === 'triggered'
+        ? triggered(parsed.scaleUps, event, situation)
+        : refusalFinding(parsed.refusals, event, situation);
+  if (!failed) return [finding];
   // An earlier failure is why a group is in back-off, and why a new attempt may fail too.
-  return [finding.adding({ evidence })];
+  const told = finding.adding({ evidence: [describeFailure(cause, failed.event, situation)] });
+  return [
+    finding.debt ? told.with({ heard: heardIn(failed.event, 'the cloud', false, cause), debt: undefined }) : told,
+  ];
 }
 
 export const clusterAutoscaler: OutsideController = {

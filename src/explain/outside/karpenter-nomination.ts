@@ -17,7 +17,7 @@ import { distinctBlockers } from '../rejections.js';
 import { ago, quote, says } from '../wording.js';
 import { SCALE_UP_CAUSES } from './cluster-autoscaler.js';
 import { PROVISION_TIME, type ParsedEvent } from './controller.js';
-import { ADD_OWN_POOL, isBuiltInPool, POOL_LABEL } from './node-pools.js';
+import { ADD_OWN_POOL, heardInStatus, isBuiltInPool, karpenterDebt, POOL_LABEL } from './node-pools.js';
 
 export const NOMINATION_CAUSES = defineCauses('capacity', {
   /**
@@ -121,18 +121,25 @@ function nodeComing(latest: NodeClaimLaunch, earlier: readonly NodeClaimLaunch[]
       ? { title: "look for the reason in Karpenter's log" }
       : { title: 'see what the NodeClaim is waiting for', calls: describing('nodeclaim', name) },
   ];
-  const failed = { culprit, evidence, waitHelps: null, advice };
+  const debt = karpenterDebt(pool, ...attempts.map((attempt) => attempt.name));
+  const failed = { culprit, evidence, waitHelps: null, advice, debt };
 
   const failures = attempts.flatMap(({ failure }) => failure ?? []);
   const isLaunched = claim && conditionOf(claim, 'Launched')?.status === 'True';
   if (failures[0] && !isLaunched && (latest.failure || failures.length > 1)) {
-    const { cause, lacksCapacity } = failures[0];
+    const { nodeClaim, cause, lacksCapacity } = failures[0];
     const share =
       earlier.length === 0 ? 'it' : `${failures.length === attempts.length ? 'any' : failures.length} of them`;
     return SCALE_UP_CAUSES.ScaleUpFailed({
       ...failed,
       headline: `${asked}, and ${lacksCapacity ? 'the cloud had no capacity' : 'the node class was not ready'} for ${share}`,
       evidence: [says('Karpenter', cause)],
+      heard: {
+        who: 'the cloud',
+        source: { kind: 'NodeClaim', name: nodeClaim, via: 'event', says: cause },
+        hasRemedy: !/quota|LimitExceeded/i.test(cause),
+      },
+      debt: lacksCapacity ? undefined : debt,
       advice: [lacksCapacity ? widening(pool) : { title: "mend the pool's node class: its status says what it lacks" }],
     });
   }
@@ -144,6 +151,7 @@ function nodeComing(latest: NodeClaimLaunch, earlier: readonly NodeClaimLaunch[]
     return SCALE_UP_CAUSES.ScaleUpFailed({
       ...failed,
       headline: `Karpenter cannot launch the node that it chose for the pod (NodeClaim ${name})`,
+      heard: claim && heardInStatus(claim),
     });
   }
   const health = pool && conditionOf(pool, 'NodeRegistrationHealthy');
@@ -181,6 +189,7 @@ function nodeComing(latest: NodeClaimLaunch, earlier: readonly NodeClaimLaunch[]
     culprit,
     evidence,
     advice,
+    debt,
     ...(isRetrying && { waitHelps: null }),
   });
 }

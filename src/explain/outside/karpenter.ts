@@ -7,7 +7,7 @@ import { count, listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { podsOfApp } from '../calls.js';
+import { describing, podsOfApp } from '../calls.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { isOpen } from '../rejections.js';
@@ -17,7 +17,9 @@ import { NOMINATION_CAUSES, nominationFinding, nominationNeeds } from './karpent
 import {
   ADD_OWN_POOL,
   exclusionsOf,
+  heardInStatus,
   isBuiltInPool,
+  karpenterDebt,
   limitsReached,
   POOL_LABEL,
   type LimitReached,
@@ -102,6 +104,20 @@ function limitFinding(full: readonly [PoolFit, ...PoolFit[]], snapshot: Snapshot
   });
 }
 
+/** A pool that would take the pod, were it ready. */
+function unreadyFinding(pool: NodePool): Finding {
+  const { name } = pool.metadata;
+  return NODE_POOL_CAUSES.NoNodePoolMatches({
+    headline: `Karpenter adds no node, as NodePool ${name} is not ready`,
+    culprit: `NodePool/${name}`,
+    heard: heardInStatus(pool),
+    debt: karpenterDebt(pool),
+    advice: [
+      { title: `mend NodePool ${name} or its node class`, calls: describing('nodepool', name), kinds: ['mendsRoot'] },
+    ],
+  });
+}
+
 function exclusionFinding(fits: readonly [PoolFit, ...PoolFit[]]): Finding {
   const nearest = sortBy(fits, ({ exclusions }) => exclusions.length);
   const { pool } = nearest.find((fit) => !isBuiltInPool(fit.pool)) ?? fits[0];
@@ -183,6 +199,8 @@ const mayLaunch = (open: readonly PoolFit[], { pod, hypothetical }: Case): Findi
       pod.spec.resourceClaims?.[0] && 'By default it adds none for a pod with device claims.',
     ],
     waitHelps: null,
+    basis: 'guessed',
+    debt: karpenterDebt(open[0]?.pool),
     advice: [
       !hypothetical && {
         title: 'if that lasts, check that Karpenter is running',
@@ -213,6 +231,10 @@ function findings(situation: Case): Finding[] {
   const suited = fits.filter(({ exclusions }) => exclusions.length === 0);
   const open = suited.filter(({ limits }) => limits.length === 0);
   if (open.length === 0 && suited[0]) return [limitFinding([suited[0], ...suited.slice(1)], snapshot)];
+  const unready = fits.find(
+    ({ pool, exclusions }) => exclusions.length === 1 && (conditionOf(pool, 'Ready')?.status ?? 'True') !== 'True',
+  );
+  if (open.length === 0 && unready) return [unreadyFinding(unready.pool)];
   if (open.length === 0 && fits[0]) return [exclusionFinding([fits[0], ...fits.slice(1)])];
   return [said ? refusalFinding(said.errors, open, fits) : mayLaunch(open, situation)];
 }

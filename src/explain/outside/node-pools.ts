@@ -1,8 +1,9 @@
 // Holds a pod against a Karpenter NodePool. The cloud's instance types are not known, so a pool is only ever ruled out.
 import { isPoolKey } from '../../knowledge/pools.js';
 import { isDefined, own, unique } from '../../model/collections.js';
+import { faultsIn } from '../../model/custom-status.js';
 import type { Proposal } from '../../model/edit.js';
-import type { NodePool, Pod, Requirement } from '../../model/kube/index.js';
+import type { NodeClaim, NodePool, Pod, Requirement } from '../../model/kube/index.js';
 import { conditionOf, isTerminating } from '../../model/pods.js';
 import { amountOf } from '../../model/quantity.js';
 import { podRequests } from '../../model/requests.js';
@@ -13,6 +14,7 @@ import { HOSTNAME, isRetiredKey, otherNameOf, ZONE } from '../../model/well-know
 import { requiredNodeAffinity } from '../../predicates/node-affinity.js';
 import { chainsOf } from '../storage/chain.js';
 import { affinityTerms, topologyTerms, type TopologyTerms } from '../storage/topology.js';
+import type { Debt, Heard } from '../ties/debt.js';
 
 export const POOL_LABEL = 'karpenter.sh/nodepool';
 
@@ -21,7 +23,7 @@ const PROVIDED =
   /^(kubernetes\.io\/(arch|os)$|(topology|node)\.kubernetes\.io\/|(topology|karpenter)\.|kubernetes\.azure\.com\/|eks\.amazonaws\.com\/(instance-|compute-type|capacity-reservation))/;
 
 /** One thing that the pod wants of its node. Any one of the terms will do. */
-interface Demand {
+interface NodeDemand {
   who: string;
   terms: TopologyTerms;
 }
@@ -76,8 +78,8 @@ function conflictOf(wanted: readonly Requirement[], { offered, isProvided }: Off
   return undefined;
 }
 
-function volumeDemands(pod: Pod, snapshot: Snapshot): Demand[] {
-  return chainsOf({ pod, snapshot }).flatMap((chain): Demand[] => {
+function volumeDemands(pod: Pod, snapshot: Snapshot): NodeDemand[] {
+  return chainsOf({ pod, snapshot }).flatMap((chain): NodeDemand[] => {
     if (!chain.claim) return [];
     const { name, volume, storageClass } = chain;
     const terms = volume
@@ -114,7 +116,7 @@ export const ADD_OWN_POOL: Proposal = {
 
 function labelConflicts(pool: NodePool, pod: Pod, snapshot: Snapshot): string[] {
   const offer = offerOf(pool, snapshot);
-  const demands: Demand[] = [
+  const demands: NodeDemand[] = [
     ...labelRequirements(pod.spec.nodeSelector).map((requirement) => ({ who: 'the pod', terms: [[requirement]] })),
     { who: 'the pod', terms: affinityTerms(requiredNodeAffinity(pod)) },
     ...volumeDemands(pod, snapshot),
@@ -152,4 +154,15 @@ export function limitsReached(pool: NodePool, pod: Pod, snapshot: Snapshot): Lim
     const isReached = (wanted > 0n && used + wanted > limit) || (everyNodeHasSome && used >= limit);
     return isReached ? [{ resource, used, limit, wanted }] : [];
   });
+}
+
+/** Karpenter itself, and the node class of the pool. */
+export function karpenterDebt(pool: NodePool | undefined, ...names: string[]): Debt {
+  const { group = 'karpenter', kind, name } = pool?.spec?.template?.spec?.nodeClassRef ?? {};
+  return { role: 'autoscaler', program: 'karpenter', names, objects: kind && name ? [{ group, kind, name }] : [] };
+}
+
+export function heardInStatus({ kind, metadata: { name }, status }: NodePool | NodeClaim): Heard | undefined {
+  const [says] = faultsIn(status);
+  return says === undefined ? undefined : { who: `${kind} ${name}`, source: { kind, name, via: 'status', says } };
 }

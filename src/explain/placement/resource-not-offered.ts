@@ -13,6 +13,7 @@ import type { NodeInfo } from '../../model/snapshot.js';
 import { describeTaint, untoleratedTaints } from '../../model/taints.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
+import type { Debt } from '../ties/debt.js';
 import { DOES, HAS, nameNodes } from '../wording.js';
 import { nodesThat, type Rejected } from './context.js';
 
@@ -76,6 +77,12 @@ const logsOf = (plugin: Pod): KubectlCall => ({
 
 type Lacking = Rejected<'insufficient'>;
 
+const pluginDebt = ({ blocker, nodes }: Lacking): Debt => ({
+  role: 'device plugin',
+  program: blocker.resource,
+  nodes: nodes.map(({ name }) => name),
+});
+
 function aboutPlugin(lacking: Lacking): Pick<FindingDetails, 'evidence' | 'advice'> {
   const { node, snapshot } = lacking;
   const { resource } = lacking.blocker;
@@ -124,6 +131,7 @@ function unhealthy(lacking: Lacking): Finding {
   return NOT_OFFERED_CAUSES.ResourceNotOffered({
     culprit: `Resource/${resource}`,
     needsNoChange: nodes.length === verdicts.length,
+    debt: pluginDebt(lacking),
     headline: () => `it requests ${resource}, which ${nodesThat(lacking, HAS)} only in an unhealthy state`,
     evidence: [
       `${node.name} has a capacity of ${capacity}, but none is healthy: a plugin has registered the device, and none is allocatable.`,
@@ -154,6 +162,7 @@ export function notOffered(lacking: Lacking): Finding {
   return NOT_OFFERED_CAUSES.ResourceNotOffered({
     culprit,
     headline: `it requests ${resource}, which no node offers at all`,
+    debt: isExtendedResource(resource) ? pluginDebt(lacking) : undefined,
     evidence: () => [offeredInstead(lacking)],
   }).adding(isExtendedResource(resource) ? aboutPlugin(lacking) : hugePages);
 }

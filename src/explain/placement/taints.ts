@@ -15,6 +15,7 @@ import type { WaitHelps } from '../explanation.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { tolerationOrigin, type Origin } from '../origins.js';
 import { alikeRejections, isPoolBlocker, rejectionsOf, type Rejection } from '../rejections.js';
+import { networkDebt } from '../ties/debt.js';
 import { tolerationTypo, type TolerationTypo } from '../typos.js';
 import {
   ageOf,
@@ -151,8 +152,7 @@ function describeCondition(node: NodeInfo, { type, status, reason, message }: Co
 }
 
 function repairAdvice(node: NodeInfo, condition: Condition | undefined): Proposal {
-  const lacksNetwork =
-    condition?.type === 'NetworkUnavailable' || /\bcni\b|NetworkPlugin/i.test(condition?.message ?? '');
+  const lacksNetwork = networkDebt(condition, []) !== undefined;
   const step = lacksNetwork
     ? 'Install the network plugin (CNI), or repair its pod on the node.'
     : condition?.status === 'Unknown'
@@ -186,6 +186,7 @@ function unhealthy(tainted: Tainted): Finding {
     culprit: `Taint/${key}`,
     waitHelps: mayYetRecover(age),
     headline: () => `${nodesThat(tainted, IS)} ${state}`,
+    debt: networkDebt(condition, [node.name]),
     evidence: () => [condition && describeCondition(node, condition, age)],
     advice: () => [repairAdvice(node, condition)],
   });
@@ -207,6 +208,7 @@ function uninitialized(tainted: Tainted): Finding {
   return TAINT_CAUSES.NodeNotInitialized({
     culprit: `Taint/${key}`,
     waitHelps: mayYetRecover(age),
+    debt: isAgent ? { role: 'node agent', program: key.split('/')[0], nodes: [node.name] } : undefined,
     headline: () => `${nodesThat(tainted, IS)} still waiting to be set up by ${initializerOf(key)}`,
     evidence: () => [
       age !== undefined && `${node.name} joined ${describeDuration(age)} ago.`,

@@ -1,21 +1,18 @@
 import { missingConfigIn, volumeNamedIn, type MissingConfig } from '../../events/kubelet.js';
 import { uniqueBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { Pod } from '../../model/kube/index.js';
-import type { Snapshot } from '../../model/snapshot.js';
-import { caseOf } from '../case.js';
 import { defineCauses, present, type Detector, type Finding } from '../finding.js';
-import { jobNeeds, unfinishedJob, type UnfinishedJob } from '../waits/dependencies.js';
-import { eventsWith, inNamespace, nameContainer, startOf, waitingWith, type Start } from './start.js';
+import { eventsWith, inNamespace, nameContainer, waitingWith, type Start } from './start.js';
 
 export const CONFIG_CAUSES = defineCauses('start-up', {
   /**
    * The kubelet says that a ConfigMap used by a volume or a container's environment does not exist. **Fix:** Create
    * it or correct the name. The kubelet keeps trying.
    */
-  ConfigMapMissing: { waitsFor: ['configWriter'] },
-  /** The same as `ConfigMapMissing`, for a Secret. **Fix:** Create it or correct the name. */
-  SecretMissing: { waitsFor: ['configWriter'] },
+  ConfigMapMissing: {},
+  /** The same as `ConfigMapMissing`, for a Secret. A Job, Certificate, ExternalSecret or SealedSecret that is to
+   * write it is quoted. **Fix:** Create it or correct the name. */
+  SecretMissing: {},
   /**
    * The Secret or ConfigMap exists, but the kubelet does not find the key in it. **Fix:** Add the key or correct its
    * name. The command shown lists the keys without their values.
@@ -57,28 +54,11 @@ const containerUses = (start: Start): Use[] =>
 const usesOf = (start: Start): Use[] =>
   uniqueBy([...mountedUses(start), ...containerUses(start)], ({ kind, name, key }) => [kind, name, key].join('/'));
 
-function absentNames(pod: Pod, snapshot: Snapshot): string[] {
-  const uses = pod.spec.nodeName ? usesOf(startOf(caseOf(pod, snapshot), pod.spec.nodeName)) : [];
-  return uses.flatMap(({ name, key }) => (name && key === undefined ? name : []));
-}
-
-/** A chart names the Job that writes a Secret after it: `x-admission-create` writes `x-admission`. */
-function writerOf(names: readonly string[], pod: Pod, snapshot: Snapshot): UnfinishedJob | undefined {
-  const jobs = snapshot
-    .list('Job', namespaceOf(pod))
-    .filter(({ metadata }) => names.some((name) => metadata.name.startsWith(name)));
-  return unfinishedJob(jobs, pod, snapshot);
-}
-
-export const configWriterOf = (pod: Pod, snapshot: Snapshot): UnfinishedJob | undefined =>
-  writerOf(absentNames(pod, snapshot), pod, snapshot);
-
 function finding({ kind, name, key, user, reason }: Use, start: Start): Finding {
   const namespace = namespaceOf(start.pod);
   const object = name ? `${kind} ${name}` : `a ${kind}`;
   const culprit = `${kind}/${namespace}/${name ?? ''}`;
   if (key === undefined) {
-    const writer = writerOf(name ? [name] : [], start.pod, start.snapshot);
     return CONFIG_CAUSES[`${kind}Missing`]({
       headline: `${object} does not exist`,
       message: `${reason} on ${start.nodeName}: ${user} needs ${object}, which is not in namespace ${namespace}.`,
@@ -90,11 +70,7 @@ function finding({ kind, name, key, user, reason }: Use, start: Start): Finding 
           notes: [RETRIES],
         },
       ],
-      ...(writer && {
-        headline: `${object} does not exist; Job ${writer.name}, which is probably to write it, ${writer.state}`,
-        waitHelps: writer.state === 'has failed' ? false : null,
-        advice: [{ ...writer.advice, notes: [RETRIES] }],
-      }),
+      debt: name ? { role: 'writer', program: name, names: [name] } : undefined,
     });
   }
   return CONFIG_CAUSES.ConfigKeyMissing({
@@ -114,7 +90,5 @@ function finding({ kind, name, key, user, reason }: Use, start: Start): Finding 
 /** From the kubelet's words alone: Secrets are never read. */
 export const missingConfig: Detector<Start> = {
   causes: CONFIG_CAUSES,
-  needs: (pod, snapshot) =>
-    absentNames(pod, snapshot).length > 0 ? jobNeeds(namespaceOf(pod), configWriterOf(pod, snapshot)) : [],
   detect: (start) => usesOf(start).map((use) => finding(use, start)),
 };

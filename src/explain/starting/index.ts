@@ -1,6 +1,7 @@
 import type { Case } from '../case.js';
 import { detectAll, type Finding } from '../finding.js';
 import { STARTING_STAGE } from '../registry.js';
+import { followTies } from '../ties/evidence.js';
 import { startOf } from './start.js';
 
 /** Why a pod that has a node has not started, most important first. Empty only for a pod without a node. */
@@ -8,5 +9,5 @@ export function startingFindings(situation: Case): Finding[] {
   const { nodeName } = situation.pod.spec;
   if (!nodeName) return [];
   const findings = detectAll(STARTING_STAGE, startOf(situation, nodeName));
-  return findings[0]?.traits.standsAlone ? findings.slice(0, 1) : findings;
+  return followTies(findings[0]?.traits.standsAlone ? findings.slice(0, 1) : findings, situation);
 }

@@ -4,15 +4,16 @@ import type { ContainerStatus } from '../../model/kube/index.js';
 import { isSidecar } from '../../model/pods.js';
 import { count, describeDuration } from '../../model/prose.js';
 import { specCulprit } from '../case.js';
-import { defineCauses, type Detector, type Finding } from '../finding.js';
-import { initHints, initWaitNeeds, initWaitOf } from '../waits/init-containers.js';
+import { defineCauses, present, type Detector, type Finding } from '../finding.js';
+import type { Debt } from '../ties/debt.js';
 import { ageOf } from '../wording.js';
+import { initWaitNeeds, initWaitOf } from './init-waits.js';
 import { eventsWith, inNamespace, type Start, type StartingContainer } from './start.js';
 
 const CAUSES = defineCauses('start-up', {
   /**
    * An init container exits with an error, and the pod stays Pending until it succeeds. The answer gives its restarts
-   * and last exit code. **Fix:** Read its log with the command shown. If it was `OOMKilled`, raise its memory limit.
+   * and last exit code, and quotes its log. **Fix:** Mend what the log reports. If it was `OOMKilled`, raise its memory limit.
    */
   InitContainerFailing: {},
   /**
@@ -23,9 +24,9 @@ const CAUSES = defineCauses('start-up', {
   /**
    * A running or failing init container names a Service that has no ready pod, or names one that is gone by its
    * cluster DNS name (`db.shop.svc`). If that Service's pod is Pending, its cause leads, and triage groups the two.
-   * Where no host is named, a Pending pod of the same release is given as a guess. **Fix:** Mend what it waits for.
+   * The name may stand in its command, its variables or its log. **Fix:** Mend what it waits for.
    */
-  InitContainerWaiting: { waitsFor: ['initDependency'] },
+  InitContainerWaiting: {},
 });
 
 /** Up to here, a running init container is no cause for a second look. */
@@ -83,12 +84,14 @@ function running(start: Start, container: StartingContainer): Finding | undefine
 function withWait(seen: Finding, start: Start, { spec, status }: StartingContainer): Finding {
   const wait = initWaitOf(start.pod, start.snapshot);
   if ((status?.state?.terminated ?? status?.lastState?.terminated)?.reason === 'OOMKilled') return seen;
-  if (!wait) return seen.adding({ advice: () => initHints(start.pod, start.snapshot) });
+  const debt: Debt = { role: 'init container', container: spec.name, pods: present([start.pod, wait?.pod]) };
+  if (!wait) return seen.with({ debt });
   return CAUSES.InitContainerWaiting({
     headline: `its init container ${spec.name} ${wait.clause}`,
     message: `Init container ${spec.name} ${wait.clause}.`,
     evidence: [seen.message],
     culprit: wait.culprit,
+    debt,
     needsNoChange: true,
     waitHelps: null,
     advice: [...wait.advice, ...(seen.advice ?? [])],

@@ -6,6 +6,7 @@ import { conditionOf } from '../../model/pods.js';
 import { describeDuration } from '../../model/prose.js';
 import { describing } from '../calls.js';
 import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
+import { networkDebt } from '../ties/debt.js';
 import { ageOf } from '../wording.js';
 import { changeTemplate, eventsWith, inNamespace, type Start } from './start.js';
 
@@ -74,6 +75,7 @@ export const unreadyNode: Detector<Start> = {
         headline: `its node ${nodeName} is NotReady`,
         message: `Node ${nodeName} ${state}${why ? `: ${condense(why)}` : '.'}`,
         culprit: `Node/${nodeName}`,
+        debt: networkDebt(ready, [nodeName]),
         waitHelps: null,
         advice: [
           {

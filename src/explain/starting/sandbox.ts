@@ -6,6 +6,7 @@ import type { Quantity, ResourceList, Resources } from '../../model/kube/index.j
 import { milli } from '../../model/quantity.js';
 import { specCulprit } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
+import { heardIn, type Debt } from '../ties/debt.js';
 import { changeTemplate, eventsWith, nameContainer, type Start, type StartingContainer } from './start.js';
 
 const CAUSES = defineCauses('start-up', {
@@ -23,7 +24,7 @@ const CAUSES = defineCauses('start-up', {
    * The runtime cannot create the pod's sandbox for another reason, such as a RuntimeClass handler that the node
    * lacks. **Fix:** Install the handler, or read the kubelet's and the runtime's logs.
    */
-  SandboxFailed: { faultOfNode: true, waitsFor: ['runtimeInstaller'] },
+  SandboxFailed: { faultOfNode: true },
   /**
    * A `FailedPrepareDynamicResources` event says that an allocated device cannot be prepared. **Fix:** Check the
    * device driver's pod on that node.
@@ -94,9 +95,22 @@ export const failedSandbox: Detector<Start> = {
     if (!event) return [];
     const { reason = '', message = '' } = event;
     const { nodeName: node, pod } = start;
-    const { isKnown, code, details } = interpret(SANDBOX, message, { node, runtimeClass: pod.spec.runtimeClassName });
+    const { isKnown, kind, code, details } = interpret(SANDBOX, message, {
+      node,
+      runtimeClass: pod.spec.runtimeClassName,
+    });
     if (!isKnown && earlier.some(({ traits }) => traits.breaksSandbox)) return [];
-    return [CAUSES[code]({ ...details, message: `${reason}: ${condense(message)}`, culprit: `Node/${node}` })];
+    const isNetwork = code === 'PodNetworkFailed';
+    return [
+      CAUSES[code]({
+        ...details,
+        message: `${reason}: ${condense(message)}`,
+        culprit: `Node/${node}`,
+        heard: heardIn(event, 'the kubelet', kind === 'explained'),
+        debt:
+          isNetwork || isKnown ? { role: isNetwork ? 'network agent' : 'runtime installer', nodes: [node] } : undefined,
+      }),
+    ];
   },
 };
 
@@ -106,6 +120,17 @@ export const unpreparedDevices: Detector<Start> = {
     const [event] = eventsWith(start, 'FailedPrepareDynamicResources');
     if (!event) return [];
     const { code, details } = interpret(DEVICE_DRIVER, event.message ?? '', { node: start.nodeName });
-    return [CAUSES[code]({ ...details, message: condense(event.message ?? ''), culprit: `Node/${start.nodeName}` })];
+    const { message = '' } = event;
+    const program = /\bdriver(?: name)?:? "?([\w-]+(?:\.[\w-]+)+)/.exec(message)?.[1];
+    const debt: Debt = { role: 'device driver', program, nodes: [start.nodeName] };
+    return [
+      CAUSES[code]({
+        ...details,
+        message: condense(message),
+        culprit: `Node/${start.nodeName}`,
+        heard: heardIn(event, 'the kubelet'),
+        debt,
+      }),
+    ];
   },
 };

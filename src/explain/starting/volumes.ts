@@ -21,10 +21,11 @@ import { classNameOf, isBound, provisions, waitsForConsumer } from '../../model/
 import { HOSTNAME } from '../../model/well-known-labels.js';
 import { topologyKeysOn } from '../../simulate/provisioner.js';
 import { culpritOf, specCulprit } from '../case.js';
-import { defineCauses, type Detector, type Finding } from '../finding.js';
-import { chainsOf, otherUsersOf, selectedNodeOf, volumeNeeds, type Chain } from '../storage/chain.js';
+import { defineCauses, present, type Detector, type Finding } from '../finding.js';
+import { chainsOf, driverOfVolume, otherUsersOf, selectedNodeOf, volumeNeeds, type Chain } from '../storage/chain.js';
 import { claimFindings } from '../storage/claims.js';
 import { driverNotOnNodes } from '../storage/node-plugin.js';
+import { heardIn, type Debt, type Role } from '../ties/debt.js';
 import { ago, namesOf } from '../wording.js';
 import { changeTemplate, eventsWith, type Start } from './start.js';
 
@@ -43,7 +44,7 @@ const CAUSES = defineCauses('start-up', {
   VolumeOwnershipChanging: {},
   /**
    * A `FailedAttachVolume` event reports the driver's error. It is preferred to the kubelet's later timeout, which
-   * gives no cause. **Fix:** Show the error to whoever runs the storage.
+   * gives no cause. The driver's controller and custom resources are quoted. **Fix:** Mend what they report.
    */
   VolumeAttachFailed: {},
   /**
@@ -156,6 +157,18 @@ function labelConflict(event: KubeEvent, start: Start): Finding | undefined {
   });
 }
 
+/** A timeout names no volume in that way, and is then taken to be about the pod's first. */
+function driverDebt(role: Role, event: KubeEvent, start: Start): Debt | undefined {
+  const name = volumeNamedIn(event);
+  const volumes = chainsOf(start).flatMap((chain) => (chain.claim && chain.volume ? chain.volume : []));
+  const volume = volumes.find(({ metadata }) => (name ?? metadata.name) === metadata.name);
+  const program = volume
+    ? driverOfVolume(volume)
+    : start.pod.spec.volumes?.find((one) => (name ?? one.name) === one.name && one.csi)?.csi?.driver;
+  const names = present([volume?.metadata.name, volume?.spec.csi?.volumeHandle]);
+  return program === undefined ? undefined : { role, program, names, nodes: [start.nodeName] };
+}
+
 function failure(event: KubeEvent, start: Start): Finding {
   const { nodeName, snapshot } = start;
   const volume = nameVolume(event, start);
@@ -163,11 +176,18 @@ function failure(event: KubeEvent, start: Start): Finding {
   if (driver && !topologyKeysOn(nodeName, driver, snapshot))
     return driverNotOnNodes(driver, [nodeName], `${volume} cannot be mounted (${event.reason ?? ''})`, snapshot);
   const { reason = '', message = '' } = event;
-  const { code, details } = interpret(reason === 'FailedAttachVolume' ? ATTACH : MOUNT, message, {
+  const isAttach = reason === 'FailedAttachVolume';
+  const { isKnown, code, details } = interpret(isAttach ? ATTACH : MOUNT, message, {
     volume,
     node: nodeName,
   });
-  return CAUSES[code]({ ...details, message: `${reason}: ${condense(message)}`, culprit: specCulprit(start) });
+  return CAUSES[code]({
+    ...details,
+    message: `${reason}: ${condense(message)}`,
+    culprit: specCulprit(start),
+    heard: heardIn(event, isAttach ? 'the attacher' : 'the kubelet', isKnown),
+    debt: isKnown ? undefined : driverDebt(isAttach ? 'attacher' : 'node plugin', event, start),
+  });
 }
 
 export const failedMounts: Detector<Start> = {

@@ -20,7 +20,7 @@ export const DRIVER_CAUSES = defineCauses('storage', {
    * unbound claim anew with a class that works. On EKS Auto Mode installing does not help: its nodes run only
    * `ebs.csi.eks.amazonaws.com`, and no other node does.
    */
-  CSIDriverNotInstalled: { simulated: true, provisionerFault: true, waitsFor: ['provisioner'] },
+  CSIDriverNotInstalled: { simulated: true, provisionerFault: true },
   /**
    * The driver's node plugin is not registered on the node that matters. It shows as a claim that cannot be
    * provisioned there, a missing topology label, or a failed mount. The driver's DaemonSet is checked for a taint
@@ -40,6 +40,10 @@ function selects({ spec }: DaemonSet, { name, labels }: NodeInfo): boolean {
   const required = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
   return hasLabels(nodeSelector, labels) && matchesNodeSelector(required, labels, name);
 }
+
+const isMeantFor = (plugin: DaemonSet, node: NodeInfo): boolean =>
+  selects(plugin, node) &&
+  untoleratedTaints(node.node, plugin.spec.template.spec.tolerations).every(({ key }) => managedTaintPurpose(key));
 
 function tolerate(plugin: DaemonSet, taints: readonly Taint[]): Proposal {
   const path = ['spec', 'template', 'spec', 'tolerations'];
@@ -102,6 +106,10 @@ export function driverNotOnNodes(
     headline: `the CSI driver ${driver} does not run on ${where}`,
     message: `The CSINode of ${where} does not list ${driver}, so ${consequence}.`,
     culprit: `CSIDriver/${driver}`,
+    debt:
+      node && (!plugin || isMeantFor(plugin, node))
+        ? { role: 'node plugin', program: driver, nodes: [node.name] }
+        : undefined,
     advice: [{ title: `have an administrator run the node plugin of ${driver} on ${where}`, lastResort: true }],
     ...(autoModeMismatch(driver, nodes) ?? (node && plugin && whyAbsent(plugin, node, snapshot))),
   });

@@ -3,15 +3,19 @@ import { provisioningHistory, type ProvisioningFailure } from '../../events/prov
 import { driverFacts, looksLikeFileService } from '../../knowledge/drivers.js';
 import { interpret } from '../../knowledge/signatures/match.js';
 import { PROVISIONER, PROVISIONER_RETRIES } from '../../knowledge/signatures/storage.js';
-import { lastSeen, timesSeen } from '../../model/history.js';
-import { namespaceOf } from '../../model/kinds.js';
+import { memoize } from '../../model/collections.js';
+import { lastSeen, reporterOf, timesSeen } from '../../model/history.js';
+import { namespaceOf, qualifiedName } from '../../model/kinds.js';
+import type { Pod } from '../../model/kube/index.js';
+import { isPending } from '../../model/pods.js';
 import { count, describeDuration, listOf } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { classNameOf, waitsForConsumer } from '../../model/storage.js';
 import { isCsi, topologyKeysOn } from '../../simulate/provisioner.js';
 import { describing } from '../calls.js';
 import type { Case } from '../case.js';
-import { defineCauses, type Finding } from '../finding.js';
+import { defineCauses, present, type Finding } from '../finding.js';
+import { heardIn, type Debt } from '../ties/debt.js';
 import { ago, namesOf } from '../wording.js';
 import { classCulprit, describeNeed, provisionerOf, remakeClaim, selectedNodeOf, type Chain } from './chain.js';
 import { DRIVER_CAUSES, driverNotInstalled, isNotInstalled } from './node-plugin.js';
@@ -21,7 +25,7 @@ export const PROVISIONING_CAUSES = defineCauses('storage', {
    * The volume has been asked for, or an existing one is about to be bound, and nothing is known to be wrong. A
    * recent failure that the cluster no longer bears out is quoted. **Fix:** Wait.
    */
-  ProvisioningInProgress: { simulated: true, awaitsProvisioner: true, waitsFor: ['volumeHelper', 'provisioner'] },
+  ProvisioningInProgress: { simulated: true, awaitsProvisioner: true },
   /**
    * The provisioner has not answered within 2 minutes, or not finished within 10, and reports no failure. **Fix:**
    * Check that its controller runs, and read its log.
@@ -30,7 +34,6 @@ export const PROVISIONING_CAUSES = defineCauses('storage', {
     simulated: true,
     provisionerFault: true,
     awaitsProvisioner: true,
-    waitsFor: ['volumeHelper', 'provisioner'],
   },
   /**
    * The provisioner's `ProvisioningFailed` event speaks of permissions or credentials. **Fix:** The owner of the
@@ -52,7 +55,7 @@ export const PROVISIONING_CAUSES = defineCauses('storage', {
    * The provisioner's event reports a backend without room, a timeout, or an error of no known kind. **Fix:** Read
    * the quoted error, then the controller's log.
    */
-  ProvisioningFailed: { simulated: true, provisionerFault: true, waitsFor: ['volumeHelper'] },
+  ProvisioningFailed: { simulated: true, provisionerFault: true },
   /**
    * The claim has no volume yet, and its `volume.kubernetes.io/selected-node` annotation names a node that is gone or
    * now rejects the pod. The scheduler refuses every other node. **Fix:** Remove the annotation.
@@ -110,6 +113,27 @@ const RECENT = 15 * 60_000;
 export const isRecent = ({ event }: ProvisioningFailure, snapshot: Snapshot): boolean =>
   snapshot.now - lastSeen(event) < RECENT;
 
+/** A local provisioner makes each volume with a pod that has the volume's name. */
+const pendingHelpers = memoize((pods: readonly Pod[]) =>
+  pods.filter((pod) => isPending(pod) && pod.metadata.name.includes('pvc-')),
+);
+
+function provisionerDebt(chain: Chain, snapshot: Snapshot): Debt {
+  const { claim, events } = chain;
+  const volume = claim.metadata.uid && `pvc-${claim.metadata.uid}`;
+  const { apiGroup: group, kind = '', name = '' } = claim.spec.dataSourceRef ?? claim.spec.dataSource ?? {};
+  const node = selectedNodeOf(claim);
+  return {
+    role: 'provisioner',
+    program: provisionerOf(chain),
+    nodes: node ? [node] : undefined,
+    names: present([qualifiedName(claim), chain.name, volume]),
+    reporters: events.map(reporterOf),
+    pods: pendingHelpers(snapshot.list('Pod')).filter(({ metadata }) => volume && metadata.name.endsWith(volume)),
+    objects: group ? [{ group, kind, name, namespace: namespaceOf(claim) }] : [],
+  };
+}
+
 export function failureFinding(failure: ProvisioningFailure, chain: Chain, snapshot: Snapshot): Finding {
   const ofMode = unsupportedAccessMode(chain, failure, snapshot);
   if (ofMode) return ofMode.with({ evidence: [quoteFailure(failure, snapshot)] });
@@ -119,11 +143,14 @@ export function failureFinding(failure: ProvisioningFailure, chain: Chain, snaps
     class: classNameOf(chain.claim),
     node: selectedNodeOf(chain.claim) ?? 'any node',
   });
+  const isOpen = code === 'ProvisioningFailed';
   return { ...PROVISIONING_CAUSES, ...DRIVER_CAUSES }[code]({
     ...details,
     message: describeFailure(failure, chain, snapshot),
     culprit: classCulprit(chain),
     holdsPod: true,
+    heard: { ...heardIn(failure.event, 'the driver'), hasRemedy: !isOpen },
+    debt: isOpen ? provisionerDebt(chain, snapshot) : undefined,
   });
 }
 
@@ -132,7 +159,9 @@ export function absentDriver(chain: Chain, snapshot: Snapshot): Finding | undefi
   const driver = provisionerOf(chain);
   if (!driver || !isCsi(driver, snapshot) || !isNotInstalled(driver, snapshot)) return undefined;
   if (provisioningHistory(chain.events).answered) return undefined;
-  return driverNotInstalled(driver, describeNeed(chain), snapshot, chain.storageClass);
+  return driverNotInstalled(driver, describeNeed(chain), snapshot, chain.storageClass).with({
+    debt: provisionerDebt(chain, snapshot),
+  });
 }
 
 function waiting(chain: Chain, { pod, snapshot }: Case): Finding {
@@ -150,6 +179,7 @@ function waiting(chain: Chain, { pod, snapshot }: Case): Finding {
     message: `${describeNeed(chain)} has waited ${describeDuration(waited)} for ${provisioner} to make a volume${node ? ` for ${node}` : ''}.`,
     culprit: classCulprit(chain),
     holdsPod: true,
+    debt: provisionerDebt(chain, snapshot),
   };
   // Without even the volume controller's event, silence says nothing about the provisioner.
   const isSilent = !answered && askedAt !== undefined;

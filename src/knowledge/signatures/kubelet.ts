@@ -84,11 +84,12 @@ export const IMAGE_PULL: Signatures<
   },
 };
 
-export const SANDBOX: Signatures<'PodNetworkFailed' | 'SandboxFailed'> = {
+export const SANDBOX: Signatures<'PodNetworkFailed' | 'SandboxFailed', 'explained'> = {
   rows: [
     {
       pattern:
         /failed to (assign an IP|allocate (for range|pool))|no (more )?(free |available )?IP(s| addresses)|range is full|InsufficientFreeAddresses/i,
+      kind: 'explained',
       code: 'PodNetworkFailed',
       meaning: 'the network plugin on {node} has no IP address for it',
       waitHelps: null,
@@ -104,6 +105,7 @@ export const SANDBOX: Signatures<'PodNetworkFailed' | 'SandboxFailed'> = {
     },
     {
       pattern: /no runtime for|RuntimeHandler|runtime handler/i,
+      kind: 'explained',
       meaning: '{node} lacks the runtime that RuntimeClass {runtimeClass} names',
       waitHelps: null,
       remedy: "install the runtime there, or have the RuntimeClass's scheduling select nodes that have it",

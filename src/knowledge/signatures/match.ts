@@ -14,6 +14,7 @@ export const UNNAMED = {
   class: 'of the claim',
   driver: 'the provisioner',
   group: 'a node group',
+  component: 'the component',
 };
 
 type MessageSubject = Partial<typeof UNNAMED>;
@@ -41,7 +42,11 @@ export interface Signatures<Code extends string = string, Kind extends string = 
 }
 
 /** Far more than is ever shown; it bounds the work of every pattern. */
-export const MAX_READ = 4096;
+const MAX_READ = 4096;
+
+/** The cause of an error is as often at its end as at its start. */
+export const endsOf = (message: string): string =>
+  message.length > MAX_READ ? `${message.slice(0, MAX_READ / 2)} ... ${message.slice(-MAX_READ / 2)}` : message;
 
 function callOf(words: string[]): { namespace?: string; args: string[] } {
   const [flag, namespace, ...args] = words;
@@ -55,7 +60,7 @@ export function interpret<Code extends string, Kind extends string>(
   subject: MessageSubject = {},
 ) {
   // Names in quotes are left out: they are the user's, and a class may be called `quota-free`.
-  const words = message.slice(0, MAX_READ).replace(/(?<=\w )"[^"\s]*"/g, '""');
+  const words = endsOf(message).replace(/(?<=\w )"[^"\s]*"/g, '""');
   const row = rows.find(({ pattern }) => pattern.test(words));
   const names: Record<string, string | undefined> = { ...subject, ...row?.pattern.exec(words)?.groups };
   const fill = (text: string): string =>

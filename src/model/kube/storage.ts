@@ -13,7 +13,7 @@ export const inTreeDisks = {
 };
 
 export const hostPath = mapping({ path: required(text) });
-const dataSource = mapping({ kind: required(text), name });
+const dataSource = mapping({ apiGroup: text, kind: required(text), name });
 const status = mapping({ phase: text });
 const volumeTraits = { accessModes: texts, storageClassName: text, volumeMode: text, volumeAttributesClassName: text };
 

@@ -40,7 +40,7 @@ test.each([
     'ScaleUpAtLimit',
     false,
   ],
-  ['a failure within the same second', () => [triggered(), failed()], 'ScaleUpFailed', null],
+  ['a quota within the same second', () => [triggered(), failed()], 'ScaleUpFailed', false],
   ['a scale-up long overdue', () => [triggered({ minutes: 40 })], 'ScaleUpOverdue', false],
   ['a scale-up asked for again and again', () => [triggered({ minutes: 2, first: 50 })], 'ScaleUpOverdue', null],
   ['back-off', () => [refused('1 Insufficient cpu, 1 in backoff after failed scale-up')], 'ScaleUpFailed', null],

@@ -58,7 +58,7 @@ describe('a pod against a NodePool', () => {
     [{}, { replicas: 2 }, 'has a fixed number of nodes'],
     [
       {},
-      { status: { conditions: [{ type: 'Ready', status: 'False', reason: 'NodeClassNotReady' }] } },
+      { taints, status: { conditions: [{ type: 'Ready', status: 'False', reason: 'NodeClassNotReady' }] } },
       'NodeClassNotReady',
     ],
   ])('%j is ruled out by %j', (spec, pool, why) => {

@@ -119,7 +119,7 @@ describe('a failed attach or mount', () => {
 
   test('is quoted in place of the later timeout', () => {
     expect(only('VolumeAttachFailed', [app, nodes, bound(), attach, timeout])).toMatchObject({
-      headline: 'volume pv-data of claim data cannot be attached to a',
+      headline: 'volume pv-data of claim data cannot be attached to a; the attacher says: "no such disk"',
       message: 'FailedAttachVolume: no such disk',
     });
   });

@@ -1,0 +1,54 @@
+// A log comes from a kubelet, which may be slow, down or endless. So it gets one try, and is bounded in bytes and time.
+import { stripVTControlCharacters } from 'node:util';
+import { maskCredentials } from '../../model/credentials.js';
+import type { LogNeed, LogTail } from '../../model/logs.js';
+import type { Client } from './client.js';
+import { isImpossibleName, onProblem } from './documents.js';
+import type { Reply } from './exchange.js';
+import { hasStatus } from './problems.js';
+
+const TAIL_LINES = 400;
+const MOST_BYTES = 512 * 1024;
+const LONGEST_LINE = 4000;
+const TIME_LIMIT_MS = 3000;
+
+async function linesOf({ body }: Reply): Promise<string[]> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of body) {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size >= MOST_BYTES) break;
+  }
+  const whole = stripVTControlCharacters(Buffer.concat(chunks, Math.min(size, MOST_BYTES)).toString());
+  // Masked as a whole, since a key spans lines. A line that was cut may end in part of a credential.
+  const lines = maskCredentials(whole)
+    .split(/[\r\n]+/)
+    .slice(0, size >= MOST_BYTES ? -1 : undefined);
+  return lines
+    .filter((line) => line.trim())
+    .slice(-TAIL_LINES)
+    .map((line) =>
+      line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE / 2)} ... ${line.slice(-LONGEST_LINE / 2)}` : line,
+    );
+}
+
+export async function readLog(client: Client, need: LogNeed): Promise<LogTail> {
+  const { namespace, pod, container, previous = false } = need;
+  if ([namespace, pod].some(isImpossibleName)) return { ...need, outcome: 'read', lines: [] };
+  const query = new URLSearchParams({
+    container,
+    previous: String(previous),
+    tailLines: String(TAIL_LINES),
+    limitBytes: String(MOST_BYTES),
+  });
+  const path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/pods/${encodeURIComponent(pod)}/log?${query.toString()}`;
+  return client.get({ path, accept: '*/*', consume: linesOf, isRelayed: true }, TIME_LIMIT_MS).then(
+    (lines): LogTail => ({ ...need, outcome: 'read', lines }),
+    onProblem((problem): LogTail =>
+      hasStatus(problem, 403)
+        ? { ...need, outcome: 'forbidden', lines: [] }
+        : { ...need, outcome: 'failed', detail: problem.message, lines: [] },
+    ),
+  );
+}

@@ -1,0 +1,81 @@
+// An operator's object that was asked about, and has no pod.
+import { ANNOTATION } from '../model/annotations.js';
+import { own } from '../model/collections.js';
+import type { CustomResource } from '../model/custom-resources.js';
+import { reporterOf } from '../model/history.js';
+import { groupOf, namespaceOf, qualifiedName } from '../model/kinds.js';
+import { workloadOf, describeWorkload } from '../model/owners.js';
+import { listOf } from '../model/prose.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { defineCauses, type Finding } from './finding.js';
+import type { Debt } from './ties/debt.js';
+import { withEvidence } from './ties/evidence.js';
+import { partiesTo } from './ties/ties.js';
+import { ageOf } from './wording.js';
+
+export const IDLE_RESOURCE_CAUSES = defineCauses('workloads', {
+  /**
+   * A custom resource that is named has no status and owns no pod or workload, so its controller has not acted on it.
+   * The controller is looked for by its image, and its state and log are quoted. **Fix:** Get it to run, and to watch
+   * that namespace.
+   */
+  OperatorHasNotActed: {},
+  /**
+   * A custom resource that is named owns no pod or workload, and its status reports a fault. That is quoted, after the
+   * faults of the objects that it refers to or owns. **Fix:** Mend what the deepest one reports.
+   */
+  OperatorReportsFault: {},
+});
+
+/** A controller that watches an object answers within seconds. */
+const USUAL_ANSWER = 60_000;
+
+/** Whether its status was read, and shows that pods are owed. */
+export const isStuckResource = ({ faults, hasStatus }: CustomResource): boolean =>
+  faults !== undefined && (faults.length > 0 || !hasStatus);
+
+export function idleResourceFinding(resource: CustomResource, snapshot: Snapshot): Finding {
+  const { apiVersion, kind, metadata } = resource;
+  const [group, namespace] = [groupOf(apiVersion), namespaceOf(resource)];
+  const debt: Debt = {
+    role: 'operator',
+    program: `${group}/${kind}`,
+    reporters: snapshot.eventsAbout(resource).map(reporterOf),
+    objects: [{ kind, group, name: metadata.name, namespace: metadata.namespace }],
+  };
+  const about = { debt, culprit: `${kind}/${qualifiedName(resource)}` };
+  const [controller] = partiesTo({ debt, subject: resource, snapshot }).filter(({ isTied }) => isTied);
+  const name = controller && describeWorkload(workloadOf(controller.component, snapshot));
+  const watched = controller && own(controller.component.metadata.annotations, ANNOTATION.watches)?.split(',');
+  const headline = 'it has no status, so its controller has not acted on it';
+  if (resource.hasStatus)
+    return withEvidence(
+      IDLE_RESOURCE_CAUSES.OperatorReportsFault({ ...about, headline: 'its operator has made none', waitHelps: null }),
+      resource,
+      snapshot,
+    );
+  if (name && watched && !watched.includes(namespace))
+    return IDLE_RESOURCE_CAUSES.OperatorHasNotActed({
+      ...about,
+      headline: `${headline}; ${name} watches only namespace ${listOf(watched)}`,
+      advice: [{ title: `create it in namespace ${listOf(watched, 3, 'or')}, or have ${name} watch ${namespace} too` }],
+    });
+  const finding = IDLE_RESOURCE_CAUSES.OperatorHasNotActed({
+    ...about,
+    headline,
+    evidence: [
+      name
+        ? `Its controller seems to be ${name}.`
+        : `No workload was found whose image is that of a controller for ${group}.`,
+    ],
+    waitHelps: (ageOf(metadata.creationTimestamp, snapshot) ?? Infinity) < USUAL_ANSWER ? null : false,
+    advice: [
+      {
+        title: `check that ${name ?? `the controller for ${group}`} runs, and that it watches namespace ${namespace}`,
+        notes: ['A controller may also pass over objects that lack its class or instance label.'],
+        calls: [{ args: ['get', 'deployments', '--all-namespaces'] }],
+      },
+    ],
+  });
+  return withEvidence(finding, resource, snapshot);
+}

@@ -1,0 +1,121 @@
+// What a cause knows of the component that has failed the pod. The ties lead from here to that component's own words.
+import type { CustomRef } from '../../model/custom-resources.js';
+import type { KubectlCall } from '../../model/edit.js';
+import { firstSeen, lastSeen, timesSeen } from '../../model/history.js';
+import { groupOf } from '../../model/kinds.js';
+import type { Condition, KubeEvent, ObjectMeta, Pod } from '../../model/kube/index.js';
+import { ancestorsOf, isCustomOwner } from '../../model/owners.js';
+import type { CauseSource } from '../../model/report.js';
+import type { Snapshot } from '../../model/snapshot.js';
+
+/** As it is called in a sentence. */
+export type Role =
+  | 'provisioner'
+  | 'attacher'
+  | 'node plugin'
+  | 'network agent'
+  | 'node agent'
+  | 'runtime installer'
+  | 'device plugin'
+  | 'device driver'
+  | 'scheduler'
+  | 'autoscaler'
+  | 'operator'
+  | 'backend'
+  | 'writer'
+  | 'init container';
+
+/** Something that a component owes the pod. A cause sets it only where it leaves the reason open. */
+export interface Debt {
+  role: Role;
+  /** The driver, the resource, the scheduler or the API group. For a writer, the Secret or ConfigMap. */
+  program?: string;
+  /** Where the component must run. */
+  nodes?: readonly string[];
+  /** What the component would call the stuck object. The pod's own names are added. */
+  names?: readonly string[];
+  /** The sources of the component's events. */
+  reporters?: readonly string[];
+  /** Its pods, where the cause has found them. */
+  pods?: readonly Pod[];
+  /** For an init container. */
+  container?: string;
+  /** The custom resources that have a part in it. */
+  objects?: readonly CustomRef[];
+}
+
+/** What the cluster has said about the stuck object itself. */
+export interface Heard {
+  source: CauseSource;
+  /** Who said it, as the subject of a sentence. */
+  who: string;
+  /** It has been repeated for so long that it will not pass by itself. */
+  persists?: boolean;
+  /** The headline says what it means, so the words need not lead. */
+  isExplained?: boolean;
+  /** The cause knows what to do about them, which a broad row does not know better. */
+  hasRemedy?: boolean;
+}
+
+const MANY_MINUTES = 10 * 60_000;
+/** With the usual back-off, so many tries take that long. */
+const MANY_TRIES = 12;
+
+export function heardIn(event: KubeEvent, who: string, isExplained = false, says = event.message ?? ''): Heard {
+  const { kind = '', namespace, name = '' } = event.involvedObject;
+  const span = lastSeen(event) - firstSeen(event);
+  const persists = span > 0 ? span >= MANY_MINUTES : timesSeen(event) >= MANY_TRIES;
+  return { source: { kind, namespace, name, via: 'event', says }, who, persists, isExplained, hasRemedy: isExplained };
+}
+
+export const customOwnersOf = (object: { metadata: ObjectMeta }, snapshot: Snapshot): CustomRef[] =>
+  ancestorsOf(object, snapshot)
+    .filter(isCustomOwner)
+    .map(({ kind, name, apiVersion = '' }) => ({
+      kind,
+      name,
+      group: groupOf(apiVersion),
+      namespace: object.metadata.namespace,
+    }));
+
+/** One thing that a tied object says, or that is seen of it. */
+export interface Statement {
+  source: CauseSource;
+  /** A clause without a full stop. */
+  text: string;
+  /** Whose fault it would be, as a remedy names it. */
+  component: string;
+  culprit: string;
+  weight: number;
+  /** The command that shows more. */
+  calls: readonly KubectlCall[];
+  /** It does not pass by itself, whatever its words mean. */
+  isLasting?: boolean;
+  pod?: Pod;
+  /** The line of a log that it quotes. */
+  line?: string;
+}
+
+/** How surely a statement is the reason. The heaviest leads. */
+export const WEIGHT = {
+  /** The component is down. */
+  down: 4,
+  /** A fault in the status of a tied custom resource. */
+  status: 3,
+  /** An error that names the stuck object. */
+  named: 2.5,
+  /** An event on the stuck object. Anything lighter may be about something else. */
+  heard: 2,
+  /** A fault of the storage system as a whole. */
+  health: 1.5,
+  /** The last error of a component that runs. */
+  lastError: 1,
+  /** Shown, and never the reason. */
+  aside: 0,
+} as const;
+
+/** Set where a node's condition blames its network plugin. */
+export const networkDebt = (condition: Condition | undefined, nodes: readonly string[]): Debt | undefined =>
+  condition?.type === 'NetworkUnavailable' || /\bcni\b|NetworkPlugin/i.test(condition?.message ?? '')
+    ? { role: 'network agent', nodes }
+    : undefined;
