@@ -168,11 +168,7 @@ function needsAfterReplay(pods: readonly Pod[], found: Subjects, basis: Snapshot
     oneOfEachShape(pods.filter(awaitsNode)).flatMap((pod) => needsOfAll(PLACEMENT_STAGE, pod, basis)),
   );
   const share = (unlike: readonly Pod[]) => sharedRejections(unlike, basis, scope);
-  return [
-    ...lateNeeds(pods, basis, isByCause(found.pods, basis, scope) ? share : undefined),
-    ...beyond,
-    ...moveNeeds(pods, basis),
-  ];
+  return [...lateNeeds(pods, basis, isByCause(found.pods, basis, scope) ? share : undefined), ...beyond];
 }
 
 /** Answers for the pods and workloads in scope. They are looked up after each stage, as they may change meanwhile. */

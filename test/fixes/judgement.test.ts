@@ -59,7 +59,6 @@ test('on a single node, replicas that repel each other get a change to the workl
   const { fixes, scaleUps } = answerFor([node('only'), ...apart]);
   expect([...fixes, ...scaleUps].map(({ title }) => title)).toEqual([
     expect.stringMatching(/^run one replica/),
-    expect.stringMatching(/a preference/),
     'add 1 node like only',
   ]);
 });

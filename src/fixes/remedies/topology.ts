@@ -40,15 +40,14 @@ const pathOf = (side: Side, index: number): Path => ['affinity', side, REQUIRED,
 const writtenAs = (side: Side, index: number, { draft }: Context): PodAffinityTerm | undefined =>
   unmergeLabelKeys(draft.spec).affinity?.[side]?.[REQUIRED]?.[index];
 
-function preferred(side: Side, index: number, term: PodAffinityTerm, { draft: { spec }, snapshot }: Context): Step {
+function preferred(side: Side, index: number, term: PodAffinityTerm, { draft: { spec } }: Context): Step {
   const isOnly = spec.affinity?.[side]?.[REQUIRED]?.length === 1;
   const preferences = ['affinity', side, 'preferredDuringSchedulingIgnoredDuringExecution'];
   const [name, risk] = side === 'podAffinity' ? ['affinity', 'apart from'] : ['anti-affinity', 'beside'];
   return {
     kind: `soften ${side}`,
     title: `make the ${name} to ${describeSelector(term.labelSelector)} (by ${term.topologyKey}) a preference`,
-    // A single node gives the rule nothing to protect.
-    cost: snapshot.nodes.length === 1 && side === 'podAntiAffinity' ? COST.adjust : COST.drop,
+    cost: COST.drop,
     edit: specEdit(
       appendAt(spec, preferences, { weight: 100, podAffinityTerm: term }),
       removeAt(isOnly ? pathOf(side, index).slice(0, -1) : pathOf(side, index)),
