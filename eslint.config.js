@@ -17,6 +17,7 @@ const LAYERS = {
   changes: ['model', 'knowledge', 'predicates', 'simulate', 'explain', 'capacity'],
   fixes: ['model', 'knowledge', 'predicates', 'simulate', 'explain', 'capacity', 'changes'],
   drain: ['model', 'knowledge', 'predicates', 'simulate', 'explain', 'capacity', 'fixes'],
+  audit: ['model', 'knowledge', 'predicates', 'simulate', 'explain', 'capacity', 'fixes', 'drain'],
   diagnose: [
     'model',
     'knowledge',
@@ -29,6 +30,7 @@ const LAYERS = {
     'changes',
     'fixes',
     'drain',
+    'audit',
   ],
   library: ['model', 'cluster', 'diagnose', 'render'],
   commands: ['model', 'diagnose', 'render', 'library'],
@@ -50,7 +52,7 @@ const WRITING_VERB =
 
 /** A command that is spelled anywhere else would be seen by no replay. */
 const onlyFixesWrite = {
-  files: ['src/{explain,changes,capacity,drain}/**/*.ts'],
+  files: ['src/{explain,changes,capacity,drain,audit}/**/*.ts'],
   rules: {
     'no-restricted-syntax': [
       'error',

@@ -95,13 +95,18 @@ function checkCombination(flags: ParsedFlags, named: boolean): void {
       'It answers for every pod on the nodes. Repeat --drain for each node or selector.',
     ],
     [
+      flags.audit && [watch, filename[0], kustomize[0], selector, flags.node, flags.drain].some(Boolean),
+      '--audit cannot be combined with --selector, --node, --drain, --watch, -f or -k.',
+      'It answers for a namespace, for -A, or for the workloads that you name.',
+    ],
+    [
       flags['omit-nodes'] && flags.output !== 'json' && flags.output !== 'yaml',
       '--omit-nodes is for JSON and YAML.',
       'Add -o json.',
     ],
     [
-      flags['allow-unchecked'] && !flags.drain && filename.length + kustomize.length === 0,
-      '--allow-unchecked is for -f, -k and --drain.',
+      flags['allow-unchecked'] && !flags.drain && !flags.audit && filename.length + kustomize.length === 0,
+      '--allow-unchecked is for -f, -k, --drain and --audit.',
       'Leave it out.',
     ],
     [timeout !== undefined && !watch, '--timeout needs --watch.', 'To limit one request, use --request-timeout.'],

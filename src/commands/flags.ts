@@ -16,6 +16,7 @@ export const FLAGS = {
     summary: 'Is draining this node or selector safe?',
     ...repeatable,
   }),
+  audit: Flags.boolean({ summary: 'What would a restart, a lost node or zone cost?' }),
   filename: Flags.string({
     char: 'f',
     helpValue: 'FILE',
@@ -28,7 +29,7 @@ export const FLAGS = {
     summary: 'The same, for what kubectl kustomize builds.',
     ...repeatable,
   }),
-  'allow-unchecked': Flags.boolean({ summary: 'With -f or --drain, accept what is unchecked.' }),
+  'allow-unchecked': Flags.boolean({ summary: 'With -f, --drain or --audit, accept gaps.' }),
   from: Flags.string({ helpValue: 'PATH', summary: 'Read a dump, not a cluster. - is stdin.', ...repeatable }),
   save: Flags.string({ helpValue: 'FILE', summary: 'Write what was read, for --from or a ticket.' }),
   'no-logs': Flags.boolean({ summary: "Read no container's log." }),
@@ -104,12 +105,13 @@ const EXAMPLES = `EXAMPLES
   kubectl why-pending deploy/web -w --timeout 5m  wait until its pods start
   helm template . | kubectl why-pending -f -      would this schedule?
   kubectl why-pending --drain pool=old            is this drain safe?
+  kubectl why-pending --audit -A                  what would not come back?
   kubectl why-pending pg-0 --save ticket.json     keep the evidence
   kubectl why-pending --from ticket.json          the same answer, offline`;
 
 const EXIT_CODES = `EXIT CODES
   0  nothing is stuck
-  1  a pod is stuck or would be displaced, a drain is unsafe, or time ran out
+  1  a pod is stuck or would be, a drain is unsafe, or time ran out
   2  the command line is wrong
   3  could not tell: not found, not readable, or no certain answer`;
 

@@ -5,7 +5,7 @@ import type { Failure } from '../model/failure.js';
 import type { Report } from '../model/report.js';
 import type { Format, RenderOptions } from '../render/formats.js';
 import { optionsOf, timeoutOf, toOclifArgv, type CommandOptions } from './arguments.js';
-import { DESCRIPTION, FLAGS, helpText, SUMMARY, USAGE } from './flags.js';
+import { DESCRIPTION, FLAGS, helpText, SUMMARY, USAGE, type ParsedFlags } from './flags.js';
 import { interruptibly } from './interrupt.js';
 import { describeError, print, screen, Status } from './terminal.js';
 
@@ -53,9 +53,7 @@ export class WhyPending extends Command {
     process.once('SIGINT', interrupt);
     try {
       await this.status.start(flags.from ? 'Reading the dump' : 'Reading the cluster');
-      const code = await (flags.watch
-        ? this.follow(options, format, timeout)
-        : this.answer(options, format, flags['allow-unchecked']));
+      const code = await (flags.watch ? this.follow(options, format, timeout) : this.answer(options, format, flags));
       if (failedSaves[0]) throw failedSaves[0];
       return code;
     } finally {
@@ -64,13 +62,13 @@ export class WhyPending extends Command {
     }
   }
 
-  private async answer(options: CommandOptions, format: Format, allowUnchecked: boolean): Promise<number> {
-    const { diagnose, forecastDrain, tryManifests } = await import('../library/index.js');
+  private async answer(options: CommandOptions, format: Format, flags: ParsedFlags): Promise<number> {
+    const { audit, diagnose, forecastDrain, tryManifests } = await import('../library/index.js');
     const { nodes, files, kustomizations } = options;
     const ask = nodes.length > 0 ? forecastDrain : (files ?? kustomizations) ? tryManifests : diagnose;
-    const report = await ask(options);
+    const report = await (flags.audit ? audit : ask)(options);
     await this.show(report, { format });
-    return exitCodeOf(report, { allowUnchecked });
+    return exitCodeOf(report, { allowUnchecked: flags['allow-unchecked'] });
   }
 
   private async follow(options: CommandOptions, format: Format, timeout: number | undefined): Promise<number> {

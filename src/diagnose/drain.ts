@@ -9,7 +9,7 @@ import { isDefined, own, unique, uniqueBy } from '../model/collections.js';
 import type { NodeSet } from '../model/edit.js';
 import { Failure } from '../model/failure.js';
 import { AUTOSCALER_STATUS, KINDS, namespaceOf } from '../model/kinds.js';
-import type { Pod } from '../model/kube/index.js';
+import type { Kind, Pod } from '../model/kube/index.js';
 import { controllerKey, describeWorkload, idOf, ownersOf } from '../model/owners.js';
 import { isSlim } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
@@ -21,6 +21,7 @@ import { versionNote } from '../model/versions.js';
 import { usesDevices } from '../predicates/dynamic-resources/claims.js';
 import { loadDeviceSelectors } from '../predicates/dynamic-resources/selectors.js';
 import { podsToEvict } from '../simulate/drain.js';
+import type { Progress } from '../simulate/progress.js';
 import { startNeeds } from '../simulate/refusals.js';
 import { failClosedWebhooks, WEBHOOK_CONFIGURATIONS } from '../simulate/webhooks.js';
 import { all, named, podNeeds, replayNeeds, when } from './needs.js';
@@ -77,7 +78,7 @@ const wholePodsOn = (node: string): Need => ({
 });
 
 /** What it takes to make and place the replacements of some pods. */
-function replacementNeeds(pods: readonly Pod[], snapshot: Snapshot): Need[] {
+export function replacementNeeds(pods: readonly Pod[], snapshot: Snapshot): Need[] {
   const needs = uniqueBy(pods, controllerKey).flatMap((pod) => [
     ...podNeeds([pod], snapshot, false),
     ...replayNeeds(pod, snapshot),
@@ -112,7 +113,7 @@ function refusalNeeds(pods: readonly Pod[], snapshot: Snapshot): Need[] {
 }
 
 /** These only tell how a pool or a workload is grown, so they are not missed if they cannot be read. */
-const sizingNeeds = (snapshot: Snapshot): Need[] => [
+export const sizingNeeds = (snapshot: Snapshot): Need[] => [
   AUTOSCALER_STATUS,
   ...when(snapshot.list('PodDisruptionBudget').length > 0, () => all(['HorizontalPodAutoscaler'])),
   ...when(
@@ -125,19 +126,24 @@ const victimsIn = ({ runs }: Forecast): Pod[] =>
   runs.flatMap(({ progress }) => [...progress.values()].flatMap(({ preempted }) => preempted));
 
 /** Few dumps hold every kind, so those that one lacks are named only if they left something open. */
-function reportOf(maintenance: Maintenance, outcome: Forecast, needs: readonly Need[], spelling: Spelling): Report {
-  const { snapshot } = maintenance;
-  const isInDoubt = [...outcome.shortfalls.values()].some(({ progress }) => progress.unchecked);
+export function gapsIn(
+  needs: readonly Need[],
+  vital: readonly Kind[],
+  replayed: readonly Progress[],
+  snapshot: Snapshot,
+  spelling: Spelling,
+): Pick<Report, 'unread' | 'accessRequest' | 'unchecked' | 'notes'> {
+  const isInDoubt = replayed.some(({ unchecked }) => unchecked);
   // An account or a ConfigMap that a running pod uses is taken to be there still, unless it is seen to be gone.
   const admits = isMadeUp(snapshot) ? [] : ['Namespace', 'LimitRange', 'ResourceQuota'];
-  const isVital = ({ kind }: Need): boolean => ['Pod', 'PodDisruptionBudget', ...admits].includes(kind);
+  const isVital = ({ kind }: Need): boolean => ['Pod', ...vital, ...admits].includes(kind);
   const failures = needs
     .flatMap((need) => failedRead(need, snapshot) ?? [])
     .filter((read) => read.outcome !== 'notInDump' || isVital(read) || isInDoubt)
     .map((read) => (read.outcome === 'notInDump' && !read.detail ? { ...read, namespace: undefined } : read));
   const gaps = failures.filter(isVital);
   const doubted = uniqueBy(
-    outcome.runs.flatMap(({ progress }) => [...progress.values()].filter(({ doubt }) => doubt)),
+    replayed.filter(({ doubt }) => doubt),
     ({ workload }) => idOf(workload),
   );
   const unchecked = [
@@ -152,13 +158,18 @@ function reportOf(maintenance: Maintenance, outcome: Forecast, needs: readonly N
     versionNote(snapshot.facts.serverVersion),
   ].filter(isDefined);
   return {
-    ...headerOf(snapshot),
-    pods: [],
-    drain: reportDrain(maintenance, outcome, spelling, unchecked.length > 0),
     ...describeUnread(failures),
     unchecked: unchecked.length > 0 ? unchecked : undefined,
     notes: notes.length > 0 ? notes : undefined,
   };
+}
+
+function reportOf(maintenance: Maintenance, outcome: Forecast, needs: readonly Need[], spelling: Spelling): Report {
+  const { snapshot } = maintenance;
+  const replayed = outcome.runs.flatMap(({ progress }) => [...progress.values()]);
+  const gaps = gapsIn(needs, ['PodDisruptionBudget'], replayed, snapshot, spelling);
+  const drain = reportDrain(maintenance, outcome, spelling, gaps.unchecked !== undefined);
+  return { ...headerOf(snapshot), pods: [], drain, ...gaps };
 }
 
 export async function surveyDrain(

@@ -16,11 +16,12 @@ import type { BuiltInTarget } from './targets.js';
 
 // A pasted command must reach the cluster that was diagnosed, or fail.
 
-const hasCommands = ({ pods, plan, drain }: Report): boolean =>
+const hasCommands = ({ pods, plan, drain, audit }: Report): boolean =>
   drain !== undefined ||
   [
     ...pods.flatMap(({ fixes, scaleUps = [], focus }) => [...fixes, ...scaleUps, ...(focus?.fixes ?? [])]),
     ...(plan?.steps ?? []),
+    ...(audit?.losses.flatMap(({ remedies = [] }) => remedies) ?? []),
   ].some(({ commands }) => commands.length > 0);
 
 function aimNote({ context: saved }: Report, { connection }: Query): string | undefined {
@@ -71,9 +72,10 @@ async function surveyOf(query: Query, { source, scope }: Opened<Source>, hooks: 
 }
 
 async function reportFor(query: Query, opened: Opened<Source>, hooks: Hooks): Promise<Report> {
-  if (query.drain.length > 0) {
-    const { surveyDrain } = await import('./drain.js');
-    const report = await surveyDrain(query.drain, opened.source, opened.scope.spelling, hooks);
+  if (query.audit || query.drain.length > 0) {
+    const report = query.audit
+      ? await (await import('./audit.js')).surveyAudit(opened.scope, opened.source)
+      : await (await import('./drain.js')).surveyDrain(query.drain, opened.source, opened.scope.spelling, hooks);
     await save(query, opened.source.snapshot(), hooks);
     return report;
   }

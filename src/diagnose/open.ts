@@ -60,6 +60,7 @@ function scopeInDump(query: Query, snapshot: Snapshot): Scope {
   if (allNamespaces) return { ...query, namespace: undefined };
   if (connection.namespace !== undefined) return { ...query, namespace: connection.namespace };
   if (targets[0]) return { ...query, namespace: homeOf(targets[0], snapshot) };
+  if (query.audit) return { ...query, namespace: undefined };
   const saved = savedScope(snapshot);
   return selector ? { ...query, namespace: saved.namespace } : { ...query, ...saved };
 }

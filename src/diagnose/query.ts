@@ -17,6 +17,8 @@ export interface Query {
   node?: string;
   /** The nodes whose drain is to be forecast. */
   drain: readonly DrainTarget[];
+  /** Ask what a restart, or the loss of a node or a zone, would cost the workloads in scope. */
+  audit?: boolean;
   /** Paths of manifests to try out. */
   manifests: readonly string[];
   /** Folders whose output from `kubectl kustomize` is tried out with them. */

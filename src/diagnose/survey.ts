@@ -155,7 +155,7 @@ export async function prepare(pods: readonly Pod[], scope: Scope, snapshot: Snap
   if (pods.some((pod) => usesDevices(pod, snapshot))) await loadDeviceSelectors();
 }
 
-async function requireSubjects(scope: Scope, snapshot: Snapshot, reader: Reader): Promise<Subjects> {
+export async function requireSubjects(scope: Scope, snapshot: Snapshot, reader: Reader): Promise<Subjects> {
   const subjects = findSubjects(scope, snapshot);
   const [missing] = subjects.missing;
   if (missing) throw await notFound(missing, scope.namespace ?? 'default', reader, snapshot);

@@ -1,7 +1,7 @@
 // A drain, replayed in the orders that decide it.
 import { poolOf } from '../knowledge/pools.js';
 import { groupBy, isDefined, memoize, sortBy, unique, uniqueBy } from '../model/collections.js';
-import type { Edit, NodeSet } from '../model/edit.js';
+import type { Edit, EditOf, NodeSet } from '../model/edit.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { idOf, workloadId, workloadPods } from '../model/owners.js';
@@ -16,15 +16,23 @@ import { isAboutOtherPods } from '../simulate/preemption.js';
 import type { Progress } from '../simulate/progress.js';
 import { runScenario, simulate, type Run } from '../simulate/run.js';
 
-/** Nodes that are to be drained, and the pods that this concerns. */
+/** Nodes that are to be drained, or a loss that may strike, and the pods that this concerns. */
 export interface Maintenance extends NodeSet {
   snapshot: Snapshot;
   evicted: readonly Pod[];
   /** Of a drain that is under way: Pending pods that only the cordon keeps off these nodes, one of each shape. */
   displaced: readonly Pod[];
+  /** What happens in place of a drain. */
+  loss?: EditOf<'lose'>;
+  /** Whose shortfalls count, if not every workload's. */
+  concerns?: ReadonlySet<string>;
+  /** What may be spent on following single workloads, in the unit of `workOf`, if less than on a drain. */
+  effort?: number;
   /** Told of each replay, so that a spinner can move. */
   onReplay?: () => void;
 }
+
+export const disruptionOf = ({ loss, nodes }: Maintenance): Edit => loss ?? { type: 'drain', nodes, flags: [] };
 
 export const lacksNode = (pod: Pod): boolean => !pod.spec.nodeName && isPending(pod) && !isTerminating(pod);
 
@@ -60,7 +68,7 @@ interface Contender {
   room: number;
 }
 
-function roomFor(pod: Pod, snapshot: Snapshot, enough: number): number {
+export function roomFor(pod: Pod, snapshot: Snapshot, enough: number): number {
   const filters = prepareFilters(pod, snapshot);
   let room = 0;
   for (const node of snapshot.nodes) if (filters.accepts(node) && ++room >= enough) break;
@@ -117,7 +125,7 @@ export interface Forecast {
 }
 
 /** What may be spent on following single workloads, in the unit of `workOf`. */
-const MOST_WORK = 600_000;
+export const MOST_WORK = 600_000;
 /** Beyond this there is one replay in all. */
 const HUGE = 5 * MOST_WORK;
 const MOST_DRAWS = 32;
@@ -138,15 +146,17 @@ const holdingUp = memoize(({ holdouts, snapshot }: Run): ReadonlySet<string> => 
   return new Set(waiting.map((pod) => workloadId(pod, snapshot)));
 });
 
-/** A pod without a controller is lost, not stranded. */
-function shortIn(run: Run, { displaced, snapshot }: Maintenance): Progress[] {
+/** A drain asks for consent before it deletes a pod without a controller, so that one is lost, not stranded. */
+function shortIn(run: Run, { displaced, snapshot, loss, concerns }: Maintenance): Progress[] {
   const waitsAlready = new Set(displaced.map((pod) => workloadId(pod, snapshot)));
-  return [...run.progress.values()].filter(({ workload, placed, waiting, wanted, before, obstacle }) => {
+  return [...run.progress.values()].filter(({ workload, placed, waiting, wanted, before, obstacle, attempt }) => {
     const id = idOf(workload);
+    if (concerns?.has(id) === false) return false;
     if (obstacle) return true;
+    if (workload.kind === 'DaemonSet' && loss) return waiting > before.waiting || attempt?.refusal !== undefined;
     if (workload.kind === 'DaemonSet') return waiting > 0 && placed < before.placed;
     const bare = workload.kind === 'Pod' && snapshot.get('Pod', workload.name, workload.namespace);
-    if (bare && !controllerOf(bare) && waiting === 0) return false;
+    if (bare && !controllerOf(bare) && waiting === 0 && !loss) return false;
     const excused = waitsAlready.has(id) || holdingUp(run).has(id) ? 0 : before.waiting;
     return waiting > excused || placed < Math.min(before.placed, wanted);
   });
@@ -216,15 +226,15 @@ function withDraws(
  * A search may save time by following `only` some workloads, as long as it checks its result in full.
  */
 export function forecast(maintenance: Maintenance, first: readonly Edit[] = [], only?: readonly string[]): Forecast {
-  const { snapshot, nodes, displaced } = maintenance;
-  const edits: Edit[] = [...first, { type: 'drain', nodes, flags: [] }];
+  const { snapshot, displaced, effort = MOST_WORK } = maintenance;
+  const edits = [...first, disruptionOf(maintenance)];
   const work = workOf(maintenance);
   maintenance.onReplay?.();
   const shared =
     work > HUGE
       ? ([runScenario(snapshot, edits, displaced, 'spread')] as const)
       : simulate(snapshot, edits, displaced).runs;
-  const affordable = Math.floor(MOST_WORK / work);
+  const affordable = Math.floor(effort / work);
   const contenders = contendersIn(shared[0], maintenance, affordable > 0);
   const followed = contenders
     .slice(0, affordable)
@@ -240,7 +250,7 @@ export function forecast(maintenance: Maintenance, first: readonly Edit[] = [], 
   for (const { id, evicted, replacement } of contenders.slice(affordable)) {
     const [known, progress] = [shortfalls.get(id), shared[0].progress.get(id)];
     const run = known?.run ?? shared.find((each) => usesUpRoom(replacement, each));
-    if (!run || !progress) continue;
+    if (!run || !progress || maintenance.concerns?.has(id) === false) continue;
     shortfalls.set(id, { run, progress, pod: replacement, ...known, certain: false });
     mayHang ||= budgetsOf(evicted, snapshot).length > 0;
   }

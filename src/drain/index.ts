@@ -58,7 +58,11 @@ function whyShort(shortfall: DrainShortfall, maintenance: Maintenance): Stranded
 }
 
 /** Those that go down come first. */
-function describeStranded({ shortfalls }: Forecast, maintenance: Maintenance): StrandedWorkload[] {
+export function describeStranded(
+  { shortfalls }: Forecast,
+  maintenance: Maintenance,
+  most = MOST_EXPLAINED,
+): StrandedWorkload[] {
   return sortBy(
     shortfalls.values(),
     ({ certain }) => Number(!certain),
@@ -67,7 +71,7 @@ function describeStranded({ shortfalls }: Forecast, maintenance: Maintenance): S
   ).map((shortfall, position) => {
     const { workload, wanted, waiting, obstacle, detached } = shortfall.progress;
     const placed = shortfall.progress.placed - (obstacle ? detached : 0);
-    const why = position < MOST_EXPLAINED ? whyShort(shortfall, maintenance) : only('it was not looked into further');
+    const why = position < most ? whyShort(shortfall, maintenance) : only('it was not looked into further');
     const isLucky = shortfall.pod !== undefined && waiting === 0;
     return { ...workload, certain: shortfall.certain, placed: placed - Number(isLucky), wanted, ...why };
   });

@@ -66,6 +66,14 @@ function usesUpRetries(job: Workload | undefined, evicted: readonly Pod[]): bool
   return (job.status?.failed ?? 0) + evicted.length > backoffLimit || evicted.some(isLastTry);
 }
 
+/** Of some pods that go together, those whose Job fails for good thereupon. */
+export function failingTheirJobs(pods: readonly Pod[], snapshot: Snapshot): Pod[] {
+  const ofJobs = pods.filter((pod) => controllerOf(pod)?.kind === 'Job' && !isPending(pod));
+  return [...groupBy(ofJobs, controllerKey).values()]
+    .filter((all) => usesUpRetries(ownersOf(all[0], snapshot).chain[0], all))
+    .flat();
+}
+
 /** Most harmful first. */
 export function lossesOf({ runs }: Forecast, maintenance: Maintenance): DrainLoss[] {
   const { snapshot } = maintenance;
@@ -96,9 +104,7 @@ export function lossesOf({ runs }: Forecast, maintenance: Maintenance): DrainLos
   const asPods = (pods: readonly Pod[]): WorkloadName[] =>
     pods.map((pod) => ({ kind: 'Pod', namespace: namespaceOf(pod), name: pod.metadata.name }));
   const ofJobs = started.filter((pod) => controllerOf(pod)?.kind === 'Job');
-  const byJob = groupBy(ofJobs, controllerKey);
-  const failsItsJob = (pod: Pod): boolean =>
-    usesUpRetries(ownersOf(pod, snapshot).chain[0], byJob.get(controllerKey(pod)) ?? []);
+  const failing = failingTheirJobs(ofJobs, snapshot);
   const downWith = (isSingle: boolean): WorkloadName[] =>
     down.filter(({ before }) => (before.ready === 1) === isSingle).map(({ workload }) => workload);
   return [
@@ -108,11 +114,7 @@ export function lossesOf({ runs }: Forecast, maintenance: Maintenance): DrainLos
       asPods(victims.filter((pod) => !controllerOf(pod))),
       (names) => `May be preempted by the replacements, and so lost for good: ${names}.`,
     ),
-    ...loss(
-      'JobFails',
-      ofPods(ofJobs.filter(failsItsJob)),
-      (names) => `Fails for good, having no retries left: ${names}.`,
-    ),
+    ...loss('JobFails', ofPods(failing), (names) => `Fails for good, having no retries left: ${names}.`),
     ...loss('EmptyDir', ofPods(withData), (names) => `Data in emptyDir (${volumes}) is lost: ${names}.`),
     ...loss('Downtime', downWith(true), (names) => `Down until its only ready pod is replaced: ${names}.`),
     ...loss(
@@ -127,7 +129,7 @@ export function lossesOf({ runs }: Forecast, maintenance: Maintenance): DrainLos
     ),
     ...loss(
       'JobInterrupted',
-      ofPods(ofJobs.filter((pod) => !failsItsJob(pod))),
+      ofPods(ofJobs.filter((pod) => !failing.includes(pod))),
       (names) => `Interrupted, which counts against backoffLimit unless a podFailurePolicy excuses it: ${names}.`,
     ),
     ...loss(

@@ -6,15 +6,23 @@ import { commandsFor, type Spelling } from '../fixes/spell/commands.js';
 import { undoOf } from '../fixes/undo.js';
 import { nodesOfPool, zoneOf } from '../knowledge/node-life.js';
 import { poolOf } from '../knowledge/pools.js';
-import { sortBy, uniqueBy } from '../model/collections.js';
+import { memoize, sortBy, uniqueBy } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
 import type { Pod } from '../model/kube/index.js';
 import { claimNamesOf } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import type { DrainStep } from '../model/report.js';
-import type { NodeInfo } from '../model/snapshot.js';
+import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { podsLacking } from '../simulate/prove.js';
-import { forecast, strandedPods, troubledIn, workOf, type Forecast, type Maintenance } from './forecast.js';
+import {
+  disruptionOf,
+  forecast,
+  strandedPods,
+  troubledIn,
+  workOf,
+  type Forecast,
+  type Maintenance,
+} from './forecast.js';
 import { remediesFor, type DrainRemedy } from './remedies.js';
 
 // The nodes to add before a drain.
@@ -32,7 +40,7 @@ type Replay = (added: readonly Edit[], only?: readonly string[]) => Forecast;
 
 const MOST_KINDS_OF_POD = 30;
 /** Beyond this much work for each replay, a number that is enough is not cut down to the fewest. */
-const MOST_WORK_TO_SEARCH = 150_000;
+export const MOST_WORK_TO_SEARCH = 150_000;
 
 /** How many pods end without a node, or stay on a drained one, at worst. */
 function podsInTrouble({ shortfalls, runs }: Forecast): number {
@@ -59,8 +67,11 @@ function poolsFor({ shortfalls }: Forecast, maintenance: Maintenance): Samples[]
     const share = shareOf(nodesOfPool((sample && poolOf(sample.node)?.name) ?? '', snapshot));
     return share === 1 ? 2 : share > 0 ? 0 : 1;
   };
+  // A node that is lost may be the only one of its kind in its zone. A zone that is lost gets no node.
+  const lost = snapshot.get('Node', maintenance.loss?.node ?? '');
+  const withLost = memoize((end: Snapshot) => (lost ? end.with({ put: [lost] }) : end));
   const stranded = [...shortfalls.values()].flatMap((shortfall) =>
-    strandedPods(shortfall).map((pod) => ({ pod, end: shortfall.run.snapshot })),
+    strandedPods(shortfall).map((pod) => ({ pod, end: withLost(shortfall.run.snapshot) })),
   );
   const pools = uniqueBy(stranded, ({ pod }) => whereItMayGo(pod))
     .slice(0, MOST_KINDS_OF_POD)
@@ -89,16 +100,15 @@ function searched(
 }
 
 /** Pool by pool, the nodes that lessen the trouble of `before`, which is the drain after `edits`. */
-function growthFor(maintenance: Maintenance, edits: readonly Edit[], before: Forecast): DrainScaleUp[] {
-  const { snapshot, nodes, displaced } = maintenance;
+export function growthFor(maintenance: Maintenance, edits: readonly Edit[], before: Forecast): DrainScaleUp[] {
+  const { snapshot, displaced } = maintenance;
   const growths: DrainScaleUp[] = [];
   for (const samples of poolsFor(before, maintenance)) {
     const last = growths.at(-1)?.after ?? before;
     if (last.shortfalls.size === 0) break;
     const earlier = growths.flatMap(({ newNodes }) => newNodes.edits);
     const replay: Replay = (added, only) => forecast(maintenance, [...earlier, ...added, ...edits], only);
-    const drain: Edit = { type: 'drain', nodes, flags: [] };
-    const estimate = estimateNodes(samples, snapshot, [...earlier, ...edits, drain], displaced);
+    const estimate = estimateNodes(samples, snapshot, [...earlier, ...edits, disruptionOf(maintenance)], displaced);
     // Where only another order of pods strands one, the estimate opens no node.
     const counts = estimate.counts.some(Boolean) ? estimate.counts : samples.map(() => 1);
     const growth = searched({ samples, counts, lacking: 0 }, last, replay, workOf(maintenance) <= MOST_WORK_TO_SEARCH);
@@ -148,19 +158,23 @@ export function prepare(maintenance: Maintenance, before: Forecast, futile: read
 function emptiedZoneNotes({ edits }: NewNodes, maintenance: Maintenance): string[] {
   const samples = edits.flatMap(({ like }) => maintenance.snapshot.node(like) ?? []);
   const zones = samples
-    .filter((sample) => emptiesZoneOf(sample, maintenance))
+    .filter((sample) => !maintenance.loss && emptiesZoneOf(sample, maintenance))
     .flatMap((sample) => zoneOf(sample) ?? []);
   return zones.length > 0 ? [`This keeps ${listOf(zones)} in use, although all its present nodes are drained.`] : [];
 }
 
 const unlessEmpty = (notes: string[]): string[] | undefined => (notes.length > 0 ? notes : undefined);
 
-export function stepsOf({ growths, remedies }: Preparation, maintenance: Maintenance, spelling: Spelling): DrainStep[] {
+export function stepsOf(
+  { growths, remedies }: Omit<Preparation, 'after'>,
+  maintenance: Maintenance,
+  spelling: Spelling,
+): DrainStep[] {
   const { snapshot } = maintenance;
   return [
     ...growths.map(({ newNodes, isFewest }) => {
       const { title, commands, nodes, notes = [] } = newNodesStep(newNodes, snapshot, spelling);
-      const caveat = isFewest ? [] : ['Fewer may do: so large a drain is not searched for the fewest.'];
+      const caveat = isFewest ? [] : ['Fewer may do: with so many pods to move, the fewest were not searched for.'];
       return {
         title,
         commands,

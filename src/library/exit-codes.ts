@@ -10,8 +10,9 @@ export interface ExitCodeOptions {
 }
 
 /** Whether all that is in doubt is what could not be judged. Without nodes or pods, nothing was judged at all. */
-function hasOnlyGaps({ pods, drain, unchecked = [], unread }: Report): boolean {
+function hasOnlyGaps({ pods, drain, audit, unchecked = [], unread }: Report): boolean {
   if (unread.some(({ resource }) => resource === 'nodes' || resource === 'pods')) return false;
+  if (audit) return audit.losses.length === 0;
   if (drain) return drain.hangs.length + drain.stranded.length === 0;
   return pods.every(
     ({ verdict, kind = 'Pod', ...name }) => verdict !== 'unknown' || unchecked.includes(idOf({ kind, ...name })),
@@ -20,9 +21,9 @@ function hasOnlyGaps({ pods, drain, unchecked = [], unread }: Report): boolean {
 
 /** The command's exit code for this report: 0 if nothing is stuck or hurt, 1 if something is, and 3 if it cannot tell. */
 export function exitCodeOf(report: Report, { allowUnchecked = false }: ExitCodeOptions = {}): 0 | 1 | 3 {
-  const { pods, unchecked, drain, displaces = [] } = report;
+  const { pods, unchecked, drain, audit, displaces = [] } = report;
   const isStuck = pods.some(({ verdict }) => verdict === 'blocked' || verdict === 'starting');
-  if (isStuck || displaces.length > 0 || drain?.verdict === 'unsafe') return EXIT.stuck;
-  const isInDoubt = unchecked ?? [drain, ...pods].some((one) => one?.verdict === 'unknown');
+  if (isStuck || displaces.length > 0 || (drain ?? audit)?.verdict === 'unsafe') return EXIT.stuck;
+  const isInDoubt = unchecked ?? [drain, audit, ...pods].some((one) => one?.verdict === 'unknown');
   return isInDoubt && !(allowUnchecked && hasOnlyGaps(report)) ? EXIT.cannotTell : EXIT.fine;
 }

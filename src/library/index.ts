@@ -2,14 +2,20 @@
 import { answerQuery } from '../diagnose/index.js';
 import type { Query } from '../diagnose/query.js';
 import type { Report } from '../model/report.js';
-import type { DiagnoseOptions, ForecastDrainOptions, ReadOptions, TryManifestsOptions } from './options.js';
+import type {
+  AuditOptions,
+  DiagnoseOptions,
+  ForecastDrainOptions,
+  ReadOptions,
+  TryManifestsOptions,
+} from './options.js';
 import { diagnosisQuery, drainQuery, hooksOf, manifestsQuery } from './queries.js';
 
 export { Failure, UsageFailure } from '../model/failure.js';
 export type { RenderOptions } from '../render/formats.js';
 export { render } from '../render/index.js';
 export { exitCodeOf, type ExitCodeOptions } from './exit-codes.js';
-export type { DiagnoseOptions, ForecastDrainOptions, Report, TryManifestsOptions };
+export type { AuditOptions, DiagnoseOptions, ForecastDrainOptions, Report, TryManifestsOptions };
 
 async function answer(query: Query, options: ReadOptions): Promise<Report> {
   options.signal?.throwIfAborted();
@@ -29,6 +35,11 @@ export async function diagnose(options: DiagnoseOptions = {}): Promise<Report> {
 /** Says whether a drain would finish, and what it would leave without a node. The forecast is the report's `drain`. */
 export async function forecastDrain(options: ForecastDrainOptions): Promise<Report> {
   return answer(drainQuery(options), options);
+}
+
+/** Says what a restart, or the loss of any one node or zone, would leave Pending. That is the report's `audit`. */
+export async function audit(options: AuditOptions = {}): Promise<Report> {
+  return answer({ ...diagnosisQuery(options), audit: true }, options);
 }
 
 /** Says whether every workload in the manifests would start, were they applied together. */

@@ -33,6 +33,12 @@ export interface DiagnoseOptions extends ReadOptions {
   noLogs?: boolean;
 }
 
+export interface AuditOptions extends ReadOptions {
+  /** `TYPE/NAME` of a workload, or `NAME` of one of its pods. With none, every running workload of the namespace. */
+  names?: readonly string[];
+  allNamespaces?: boolean;
+}
+
 export interface ForecastDrainOptions extends ReadOptions {
   /** Names of nodes, or label selectors. */
   nodes: readonly string[];

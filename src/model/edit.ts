@@ -71,6 +71,8 @@ export type Edit =
   /** Cordons the nodes and evicts their pods. `flags` are those that kubectl demands for them. */
   | ({ type: 'drain'; flags: readonly string[] } & NodeSet)
   | ({ type: 'taint' | 'untaint'; taint: Taint } & NodeSet)
+  /** A node, a zone's nodes, or all pods of a pod's workload go at once, and no budget is asked. No command does it. */
+  | { type: 'lose'; node?: string; zone?: string; workload?: Pod }
   /** Healthy copies of the node `like`. `labels` override its own. */
   | { type: 'addNodes'; like: string; count: number; labels?: Labels };
 

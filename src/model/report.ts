@@ -1,4 +1,5 @@
 // The published result of a run. Scripts depend on these fields: add, never rename.
+import { idOf } from './owners.js';
 
 // A cause as it is reported. Scripts depend on these fields: add, never rename.
 
@@ -191,6 +192,52 @@ export interface DrainReport {
   left: string[];
 }
 
+// The published result of an audit. Scripts depend on these fields: add, never rename.
+
+/** What to do today, so that a loss costs less. */
+export interface AuditRemedy extends DrainStep {
+  /** The losses in `covers` were replayed after it, and the workloads in `clears` then keep their pods. */
+  proven: boolean;
+  /** Some of the loss's `names`. */
+  covers: string[];
+  clears: string[];
+}
+
+/** Workloads are named `namespace/Kind/name`. */
+export interface AuditLoss {
+  kind: 'restart' | 'node' | 'zone';
+  /** The nodes or zones of which any one does this, the worst first. For `restart`, the workload. */
+  names: string[];
+  /** Certain to end with fewer pods on nodes, or with pods that cannot start. */
+  stuck: string[];
+  /** May. */
+  atRisk: string[];
+  /** Those of `stuck` and `atRisk` that were set up so, with the reason. */
+  byDesign: { workload: string; reason: 'NoController' | 'TiedToNode' | 'NoRetries' | 'OnlyOne' }[];
+  /** For the first of `names`. Only the most harmful losses have causes. */
+  stranded: (StrandedWorkload & { changes?: Change[] })[];
+  /** Each stands alone. Absent where none was searched for. */
+  remedies?: AuditRemedy[];
+}
+
+/** A workload with all its ready pods in one place. It is down until they are replaced. */
+export interface AuditDowntime {
+  workload: string;
+  kind: 'node' | 'zone';
+  name: string;
+  ready: number;
+}
+
+export interface AuditReport {
+  /** `unsafe`: some loss is certain to cost a workload pods. `unknown`: one may, or something is unchecked. */
+  verdict: 'safe' | 'unsafe' | 'unknown';
+  /** How many workloads, nodes and zones were tried. */
+  tried: Record<AuditLoss['kind'], number>;
+  /** Only those that cost something, the most harmful first. */
+  losses: AuditLoss[];
+  downtime: AuditDowntime[];
+}
+
 export type Verdict = 'blocked' | 'starting' | 'schedulable' | 'running' | 'unknown';
 
 export interface BlockerReport {
@@ -335,6 +382,8 @@ export interface Report {
   displaces?: string[];
   /** With `--drain`. */
   drain?: DrainReport;
+  /** With `--audit`. */
+  audit?: AuditReport;
   /** For a report without names, of something that is stuck. */
   plan?: Plan;
   unread: Unread[];
@@ -350,3 +399,16 @@ export interface Report {
 
 /** How a group names its pods. */
 export const nameOf = ({ namespace, name }: Pick<PodReport, 'namespace' | 'name'>): string => `${namespace}/${name}`;
+
+/** Of a loss, the workloads that are news: not set up so, and not told already by their own restart. */
+export function surprisesAmong(losses: readonly AuditLoss[]): (loss: AuditLoss) => AuditLoss['stranded'] {
+  const cannotRestart = new Set(
+    losses.flatMap(({ kind, names, stuck }) => (kind === 'restart' ? names.filter((id) => stuck.includes(id)) : [])),
+  );
+  return ({ kind, stranded, byDesign }) => {
+    const designed = new Set(byDesign.map(({ workload }) => workload));
+    return stranded.filter(
+      (each) => !designed.has(idOf(each)) && (kind === 'restart' || !cannotRestart.has(idOf(each))),
+    );
+  };
+}

@@ -68,6 +68,9 @@ const readsToKnow = memoize((reads: readonly Read[]) =>
 const nominationOf = (pod: Pod): string | undefined =>
   pod.spec.nodeName || isFinished(pod) ? undefined : pod.status?.nominatedNodeName;
 const placementOf = (pod: Pod): string | undefined => (isPlaced(pod) ? pod.spec.nodeName : undefined);
+const positionsOf = (nodes: readonly NodeInfo[]): Map<string, number> =>
+  new Map(nodes.map(({ name }, position) => [name, position]));
+
 const subjectKey = (kind = '', namespace = '', name = ''): string => `${kind}/${namespace}/${name}`;
 
 /** The cluster at one moment: immutable, indexed, and aware of what could not be read. */
@@ -107,7 +110,7 @@ export class Snapshot {
       const { name, labels = {} } = node.metadata;
       return { name, node, labels, pods: placed.get(name) ?? NO_PODS, nominated: nominated.get(name) ?? NO_PODS };
     });
-    return new Snapshot(facts, tables, nodes, new Map(nodes.map(({ name }, position) => [name, position])));
+    return new Snapshot(facts, tables, nodes, positionsOf(nodes));
   }
 
   get now(): number {
@@ -180,6 +183,11 @@ export class Snapshot {
     const added = put
       .filter((object) => object.kind === 'Node')
       .filter(({ metadata }) => !this.positions.has(metadata.name));
+    if (put.length === 0 && remove.every(({ kind }) => kind === 'Node')) {
+      const gone = new Set(remove.map(({ metadata }) => metadata.name));
+      const left = this.nodes.filter(({ name }) => !gone.has(name));
+      return new Snapshot(this.facts, tables, left, positionsOf(left));
+    }
     // Pods may be bound to a real node that was not there before.
     if (remove.some((object) => object.kind === 'Node') || !added.every(isSimulated))
       return Snapshot.indexNodes(tables, this.facts);
@@ -200,7 +208,7 @@ export class Snapshot {
       nominated: NO_PODS,
     }));
     const nodes = [...this.nodes, ...empty];
-    return new Snapshot(this.facts, this.tables, nodes, new Map(nodes.map(({ name }, position) => [name, position])));
+    return new Snapshot(this.facts, this.tables, nodes, positionsOf(nodes));
   }
 
   private changeNodes(

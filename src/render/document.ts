@@ -16,6 +16,10 @@ export interface NodeRow {
   reasons: readonly { rule: string; why: string }[];
 }
 
+export type TableHead = readonly [string, string, string];
+
+export const NODE_TABLE_HEAD: TableHead = ['Nodes', 'Rule', 'Why'];
+
 export interface Gauge {
   label: string;
   /** Shares of the whole bar: what is taken, and what is wanted on top. */
@@ -30,7 +34,8 @@ export type Block =
   | { kind: 'headline'; subject: string; state: string }
   /** Never wrapped, so that it can be pasted. */
   | { kind: 'code'; language: 'sh' | 'yaml'; label?: string; lines: readonly string[] }
-  | { kind: 'nodes'; rows: readonly NodeRow[] }
+  /** With `head`, the table is of something else than nodes, rules and reasons. */
+  | { kind: 'nodes'; rows: readonly NodeRow[]; head?: TableHead }
   | { kind: 'gauges'; gauges: readonly Gauge[] };
 
 /** A block for each text that is there. */

@@ -1,7 +1,7 @@
 // Text in columns: wrapping, bars, and the table of nodes.
 import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
-import type { Gauge, NodeRow } from './document.js';
+import { NODE_TABLE_HEAD, type Gauge, type NodeRow } from './document.js';
 import { safeLine } from './safe-text.js';
 
 export const widthOf = (text: string): number => (/^[ -~]*$/.test(text) ? text.length : stringWidth(text));
@@ -49,8 +49,9 @@ const GAP = 2;
 const NARROWEST_REASON = 36;
 
 /** Only the last column wraps. Names too long for a column get a line of their own above their reasons. */
-export function drawNodeTable(unsafe: readonly NodeRow[], width: number): string[] {
-  const head = { nodes: 'NODES', reasons: [{ rule: 'RULE', why: 'WHY' }] };
+export function drawNodeTable(unsafe: readonly NodeRow[], width: number, titles = NODE_TABLE_HEAD): string[] {
+  const [first = '', second = '', third = ''] = titles.map((title) => title.toUpperCase());
+  const head = { nodes: first, reasons: [{ rule: second, why: third }] };
   const rows = [head, ...unsafe].map((row) => ({ ...row, nodes: safeLine(row.nodes) }));
   const ruleWidth = widest(rows.flatMap((row) => row.reasons.map(({ rule }) => safeLine(rule))));
   const mostForNames = Math.min(width / 3, width - ruleWidth - 2 * GAP - NARROWEST_REASON);

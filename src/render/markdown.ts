@@ -1,4 +1,4 @@
-import type { Block, NodeRow, Section } from './document.js';
+import { NODE_TABLE_HEAD, type Block, type NodeRow, type Section } from './document.js';
 import { drawGauges } from './layout.js';
 import { escapeUnsafe, safeLine } from './safe-text.js';
 
@@ -25,10 +25,10 @@ function fenced(language: string, lines: readonly string[]): string {
   return `${fence}${language}\n${code}\n${fence}`;
 }
 
-function table(rows: readonly NodeRow[]): string {
+function table(rows: readonly NodeRow[], head = NODE_TABLE_HEAD): string {
   const cells = rows.flatMap(({ nodes, reasons }) => reasons.map(({ rule, why }, i) => [i ? '' : nodes, rule, why]));
   const lines = cells.map((row) => `| ${row.map(inline).join(' | ')} |`);
-  return ['| Nodes | Rule | Why |', '| --- | --- | --- |', ...lines].join('\n');
+  return [`| ${head.join(' | ')} |`, '| --- | --- | --- |', ...lines].join('\n');
 }
 
 function blockText(block: Block): string {
@@ -42,7 +42,7 @@ function blockText(block: Block): string {
     case 'gauges':
       return fenced('text', drawGauges(block.gauges, GAUGE_WIDTH));
     case 'nodes':
-      return table(block.rows);
+      return table(block.rows, block.head);
   }
 }
 

@@ -2,6 +2,7 @@ import { groupBy, unique } from '../model/collections.js';
 import { KINDS } from '../model/kinds.js';
 import { count, listOf } from '../model/prose.js';
 import { nameOf, type PodReport, type Report, type Unread } from '../model/report.js';
+import { auditSections } from './audit-sections.js';
 import { code, fullStop, prose, type Section } from './document.js';
 import { drainSections } from './drain-sections.js';
 import { podSections, wasNotTried, workloadNameOf } from './pod-sections.js';
@@ -85,6 +86,7 @@ function answerSections(report: Report, wide: boolean): Section[] {
 }
 
 export const reportSections = (report: Report, wide: boolean): Section[] => [
+  ...(report.audit ? auditSections(report.audit, report, wide) : []),
   ...(report.drain ? drainSections(report.drain, report, wide) : answerSections(report, wide)),
   ...unreadSections(report),
   { blocks: prose(report.notes) },

@@ -45,7 +45,9 @@ function blockLines(block: Block, underTitle: boolean, screen: Screen): string[]
     case 'gauges':
       return indented(drawGauges(block.gauges, width));
     case 'nodes':
-      return indented(drawNodeTable(block.rows, width).map((line, i) => (i ? line : paint(line, 'quiet', screen))));
+      return indented(
+        drawNodeTable(block.rows, width, block.head).map((line, i) => (i ? line : paint(line, 'quiet', screen))),
+      );
   }
 }
 

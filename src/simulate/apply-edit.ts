@@ -12,6 +12,7 @@ import { staticMismatch } from '../predicates/volume-binding/static-volumes.js';
 import { admit } from './admission.js';
 import { bindAtOnce } from './binder.js';
 import { wantsDaemonPod } from './controller-pods.js';
+import { lose } from './drain.js';
 import { newNodes } from './new-nodes.js';
 import { admissionRefusal } from './refusals.js';
 import { revised, revisionWith } from './revisions.js';
@@ -190,6 +191,7 @@ export function applyEdit(edit: Edit, simulation: Simulation): void {
   simulation.forgetTemplates();
   simulation.cluster.reset(withInfrastructure(edit, before, objects));
   if (edit.type === 'apply') applyManifest(edit, simulation);
+  if (edit.type === 'lose') lose(edit, simulation);
   if (edit.type === 'delete') {
     const isSpared = (pod: Pod): boolean => edit.mode === 'pending' && !isPending(simulation.find(pod) ?? pod);
     deleteAll(

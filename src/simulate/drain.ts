@@ -1,10 +1,12 @@
 // `kubectl drain`, and the eviction API that it calls.
+import { zoneOf } from '../knowledge/node-life.js';
 import { knownOperator } from '../knowledge/owners.js';
 import { ANNOTATION } from '../model/annotations.js';
-import { memoize, uniqueBy } from '../model/collections.js';
+import { flatten, isDefined, memoize, uniqueBy } from '../model/collections.js';
+import type { EditOf } from '../model/edit.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod, PodDisruptionBudget } from '../model/kube/index.js';
-import { controllerKey, isBuiltInOwner, ownersOf } from '../model/owners.js';
+import { controllerKey, isBuiltInOwner, ownersOf, workloadPods } from '../model/owners.js';
 import {
   asSimulated,
   controllerOf,
@@ -53,6 +55,31 @@ export const unscheduled = ({ metadata, spec, ...pod }: Pod): Pod => ({
   spec: { ...spec, nodeName: undefined },
   status: { phase: 'Pending' },
 });
+
+/** An operator, or a controller that was not read, is taken to make the same pod again. */
+function remakeIfOperated(pod: Pod, simulation: Simulation): void {
+  const { objects } = simulation.cluster;
+  if (roleInDrain(pod, objects) !== 'managed' || ownersOf(pod, objects).top) return;
+  if (isSlim(pod)) simulation.progressOf(pod).unchecked = true;
+  else simulation.create(unscheduled(pod));
+}
+
+/** The nodes and the pods that a loss takes. */
+export function takenBy({ node, zone, workload }: EditOf<'lose'>, snapshot: Snapshot) {
+  const nodes =
+    zone === undefined
+      ? [snapshot.node(node ?? '')].filter(isDefined)
+      : snapshot.nodes.filter((each) => zoneOf(each) === zone);
+  return { nodes, pods: workload ? workloadPods(workload, snapshot) : flatten(nodes.map(({ pods }) => pods)) };
+}
+
+export function lose(edit: EditOf<'lose'>, simulation: Simulation): void {
+  const { cluster } = simulation;
+  const { nodes, pods } = takenBy(edit, cluster.whole());
+  for (const pod of pods) simulation.delete(pod, true);
+  cluster.reset(cluster.snapshot().with({ remove: nodes.map(({ node }) => node) }));
+  for (const pod of pods) remakeIfOperated(pod, simulation);
+}
 
 /** A pod that should have been gone this long ago is not waited for. */
 const OVERDUE = 2 * 60_000;
@@ -156,10 +183,6 @@ export class Drain {
       return;
     }
     simulation.delete(pod, true);
-    if (roleInDrain(pod, simulation.cluster.objects) === 'unmanaged' || ownersOf(pod, simulation.cluster.objects).top)
-      return;
-    // An operator, or a controller that was not read, is taken to make the same pod again.
-    if (isSlim(pod)) simulation.progressOf(pod).unchecked = true;
-    else simulation.create(unscheduled(pod));
+    remakeIfOperated(pod, simulation);
   }
 }

@@ -51,8 +51,9 @@ export function newNodes(
   { like, count, labels }: EditOf<'addNodes'>,
   snapshot: Snapshot,
   makesOwn = (pod: Pod): boolean => ownersOf(pod, snapshot).top !== undefined,
+  sample = snapshot.node(like),
 ): KubeObject[] {
-  const [sample, csiNode] = [snapshot.node(like), snapshot.get('CSINode', like)];
+  const csiNode = snapshot.get('CSINode', like);
   if (!sample) return [];
   const residents = sample.pods.filter((pod) => isNodeAgent(pod) && !makesOwn(pod));
   return Array.from({ length: count }, (_, index) => `${like}-new-${snapshot.nodes.length + index}`).flatMap((name) => [
@@ -71,8 +72,8 @@ export function newNodes(
 const MOST_OPENED = 2500;
 
 const withOneMore = memoize((snapshot: Snapshot) =>
-  memoize(({ name }: NodeInfo) =>
-    snapshot.with({ put: newNodes({ type: 'addNodes', like: name, count: 1 }, snapshot, () => false) }),
+  memoize((sample: NodeInfo) =>
+    snapshot.with({ put: newNodes({ type: 'addNodes', like: sample.name, count: 1 }, snapshot, () => false, sample) }),
   ),
 );
 

@@ -31,7 +31,13 @@ export interface Progress extends PodCounts {
   /** For a watched workload: every node that its first pod could have gone to, and those that later ones did. */
   landings: Set<string>;
   /** Its first pod to be placed, or the last that was refused, with the cluster as that pod found it. */
-  attempt?: { pod: Pod; snapshot: Snapshot; refusal?: string };
+  attempt?: Attempt;
+}
+
+export interface Attempt {
+  pod: Pod;
+  snapshot: Snapshot;
+  refusal?: string;
 }
 
 export function countsOf(pods: readonly Pod[]): PodCounts {

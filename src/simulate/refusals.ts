@@ -103,6 +103,9 @@ export const startNeeds = (pod: Pod): Need[] =>
 const isAbsent = ({ kind, namespace, name = '' }: Need, snapshot: Snapshot): boolean =>
   snapshot.knows(kind, namespace, name) && !snapshot.get(kind, name, namespace);
 
+export const missingReferences = (pod: Pod, snapshot: Snapshot): Need[] =>
+  referencesOf(pod).filter((need) => isAbsent(need, snapshot));
+
 /** Why the kubelet would not start the pod on any node. */
 export function startObstacle(pod: Pod, snapshot: Snapshot): string | undefined {
   const absent = startNeeds(pod).flatMap((need) => (isAbsent(need, snapshot) ? (need.name ?? []) : []));
@@ -110,8 +113,7 @@ export function startObstacle(pod: Pod, snapshot: Snapshot): string | undefined 
 }
 
 function* referenceRefusals(pod: Pod, snapshot: Snapshot): Generator<string> {
-  for (const need of referencesOf(pod))
-    if (isAbsent(need, snapshot)) yield `there is no ${need.kind} ${need.name ?? ''}`;
+  for (const need of missingReferences(pod, snapshot)) yield `there is no ${need.kind} ${need.name ?? ''}`;
   const { runtimeClassName = '', nodeSelector } = pod.spec;
   if (!hasLabels(snapshot.get('RuntimeClass', runtimeClassName)?.scheduling?.nodeSelector, nodeSelector))
     yield `its nodeSelector contradicts that of RuntimeClass ${runtimeClassName}`;

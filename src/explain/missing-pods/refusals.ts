@@ -11,10 +11,14 @@ import { nearNames } from '../../model/near-names.js';
 import { podsOf, templateOf } from '../../model/owners.js';
 import { priorityOf } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
+import { formatQuantity } from '../../model/quantity.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { POD_SECURITY_ENFORCE as ENFORCE } from '../../model/well-known-labels.js';
 import { lastFailure } from '../../model/workload-status.js';
+import type { Attempt } from '../../simulate/progress.js';
+import { podCharge, quotaExcess, resourceOf } from '../../simulate/quota.js';
+import { missingReferences } from '../../simulate/refusals.js';
 import { culpritOf } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { namesOf, says } from '../wording.js';
@@ -198,6 +202,19 @@ const FINDINGS: Record<AdmissionRefusal['by'], (refused: RefusedWorkload) => Fin
   RuntimeClass: (refused) => classMissing('RuntimeClass', refused),
   other: otherRefusal,
 };
+
+/** The cause of a refusal that only a replay has met. `short` has the cluster as it is, before that replay. */
+export function foreseenRefusal(short: ShortWorkload, { pod, snapshot, refusal: text = '' }: Attempt): Finding {
+  const because = (reason: string): string => `its new pods would be refused, because ${reason}`;
+  const refused = { ...short, namespace: namespaceOf(pod), because };
+  const { kind, name = '' } = missingReferences(pod, snapshot)[0] ?? {};
+  const by = kind === 'ServiceAccount' ? 'serviceAccount' : kind === 'RuntimeClass' ? kind : 'PriorityClass';
+  if (kind) return FINDINGS[by]({ ...refused, refusal: { by, name, text, detail: '' } });
+  const excess = quotaExcess(podCharge(pod, snapshot), snapshot);
+  if (!excess) return REFUSAL_CAUSES.PodCreationFailed({ headline: because(text), culprit: culpritOf(short.workload) });
+  const detail = `requested: ${excess.resource}=${formatQuantity(resourceOf(excess.resource), excess.wanted)}`;
+  return quotaExceeded({ ...refused, snapshot, refusal: { by: 'quota', name: excess.quota, text, detail } });
+}
 
 /** What it takes to say how things stand now. */
 function refusalNeeds(refusal: AdmissionRefusal, namespace: string, snapshot: Snapshot): Need[] {

@@ -163,6 +163,7 @@ function deletion({ pods, mode }: EditOf<'delete'>): KubectlCall[][] {
 function pipelinesOf(edit: Exclude<Edit, { type: 'remake' }>): KubectlCall[][] {
   switch (edit.type) {
     case 'apply':
+    case 'lose':
     case 'addNodes':
       return [];
     case 'patch': {

@@ -1,0 +1,242 @@
+// Every restart, node and zone that a cluster may lose, and what each would cost.
+import { forecast, lacksNode, MOST_WORK, roomFor, type Forecast, type Maintenance } from '../drain/forecast.js';
+import { describeStranded } from '../drain/index.js';
+import { failingTheirJobs } from '../drain/losses.js';
+import { zoneOf } from '../knowledge/node-life.js';
+import { flatten, groupBy, isDefined, own, sortBy, unique } from '../model/collections.js';
+import type { EditOf } from '../model/edit.js';
+import { gangOf } from '../model/gangs.js';
+import type { Pod } from '../model/kube/index.js';
+import { controllerKey, idOf, ownersOf, templateOf, workloadId } from '../model/owners.js';
+import { controllerOf, isPlaced, isReady, isTerminating } from '../model/pods.js';
+import { surprisesAmong, type AuditDowntime, type AuditLoss, type AuditReport } from '../model/report.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { HOSTNAME } from '../model/well-known-labels.js';
+import { claimsOf } from '../predicates/volume-binding/reserve.js';
+import { isNodeLocal } from '../simulate/cluster-state.js';
+import { podsToEvict, roleInDrain, takenBy } from '../simulate/drain.js';
+import type { Progress } from '../simulate/progress.js';
+import { podCharge, quotaLines } from '../simulate/quota.js';
+import { startObstacle } from '../simulate/refusals.js';
+import { Simulation } from '../simulate/simulation.js';
+import { selfApprovingWorkloads } from '../simulate/webhooks.js';
+
+/** Losses that cost the same. */
+export interface LossGroup {
+  /** The worst first. */
+  members: readonly [Maintenance, ...Maintenance[]];
+  report: AuditLoss;
+  /** It costs something in every replay, if not always the same workload. */
+  isHarmful: boolean;
+  /** Of the first member, where it is too large to be replayed again. */
+  kept?: Forecast;
+}
+
+export interface AuditFindings extends Pick<AuditReport, 'tried' | 'downtime'> {
+  groups: readonly LossGroup[];
+  /** The workloads of which a new pod could not be foreseen or judged, or may be refused. */
+  inDoubt: readonly Progress[];
+}
+
+/** A loss that moves more pods than this is always replayed. */
+const MOST_PLAIN = 200;
+
+/** The losses of nodes and zones share what this many drains may spend. */
+const DRAINS_OF_EFFORT = 4;
+
+/** The running pods that have a life apart from their node, by workload. */
+export const runningWorkloads = (pods: readonly Pod[], snapshot: Snapshot): Map<string, Pod[]> => {
+  const running = pods.filter((pod) => isPlaced(pod) && !isTerminating(pod) && roleInDrain(pod, snapshot) !== 'mirror');
+  const byController = groupBy(running, controllerKey).values();
+  const byWorkload = groupBy(byController, ([pod]) => workloadId(pod, snapshot));
+  return new Map([...byWorkload].map(([id, revisions]) => [id, flatten(revisions)]));
+};
+
+/**
+ * On how many nodes the next pod of the same controller would fit, up to `MOST_PLAIN`. None unless it is admitted, takes
+ * no more of a quota than this one gives back, and needs nothing but room.
+ */
+function plainRoom(pod: Pod, snapshot: Snapshot): number {
+  const { chain, top } = ownersOf(pod, snapshot);
+  const id = workloadId(pod, snapshot);
+  const isSimple = chain[0] && ['ReplicaSet', 'ReplicationController', 'Job'].includes(chain[0].kind);
+  if (!isSimple || !top || !isNodeLocal(pod, snapshot) || selfApprovingWorkloads(snapshot).has(id)) return 0;
+  const simulation = new Simulation(snapshot, false);
+  simulation.delete(pod, true);
+  if (!simulation.createFor(chain[0] ?? top, { name: pod.metadata.name })) return 0;
+  const [next, { objects }] = [simulation.find(pod), simulation.cluster];
+  const quotaUse = (each: Snapshot, of: Pod) =>
+    quotaLines(podCharge(of, each), each)
+      .map(({ used }) => used)
+      .join();
+  const isPlain =
+    next &&
+    isNodeLocal(next, objects) &&
+    !next.spec.schedulingGates?.length &&
+    !gangOf(next, objects) &&
+    !startObstacle(next, objects) &&
+    !simulation.progressOf(pod).doubt &&
+    quotaUse(objects, next) === quotaUse(snapshot, next);
+  return isPlain ? roomFor(next, snapshot, MOST_PLAIN) : 0;
+}
+
+/** Whether each pod has more nodes to go to than all the others could fill. Replicas share the work, on any node. */
+function plainlyFits(snapshot: Snapshot): (loss: Maintenance) => boolean {
+  const rivals = snapshot.list('Pod').filter(lacksNode).length;
+  const rooms = new Map<string, number>();
+  const roomOf = (pod: Pod): number => {
+    const room = rooms.get(controllerKey(pod)) ?? plainRoom(pod, snapshot);
+    rooms.set(controllerKey(pod), room);
+    return room;
+  };
+  return ({ evicted, nodes }) => {
+    const needed = evicted.length + nodes.length + rivals;
+    return evicted.every((pod) => needed <= MOST_PLAIN && roomOf(pod) >= needed);
+  };
+}
+
+/** Whether the pod names its node, itself or by a volume. */
+function isTiedToNode(pod: Pod, snapshot: Snapshot): boolean {
+  const { nodeName = '' } = pod.spec;
+  const names = [nodeName, own(snapshot.node(nodeName)?.labels, HOSTNAME)];
+  const [maker] = ownersOf(pod, snapshot).chain;
+  const spec = maker ? templateOf(maker).spec : { ...pod.spec, nodeName: undefined };
+  const volumes = claimsOf(pod, snapshot).map((claim) => snapshot.get('PersistentVolume', claim.spec.volumeName ?? ''));
+  const requirements = [
+    spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution,
+    ...volumes.map((volume) => volume?.spec.nodeAffinity?.required),
+  ]
+    .flatMap((selector) => selector?.nodeSelectorTerms ?? [])
+    .flatMap(({ matchExpressions = [], matchFields = [] }) => [...matchExpressions, ...matchFields]);
+  const named = requirements.flatMap(({ operator, values = [] }) =>
+    operator === 'In' && values.length === 1 ? values : [],
+  );
+  return [spec.nodeName, ...Object.values(spec.nodeSelector ?? {}), ...named].some(
+    (name) => name && names.includes(name),
+  );
+}
+
+function designOf(id: string, pods: readonly Pod[], { loss, nodes, snapshot }: Maintenance): AuditLoss['byDesign'] {
+  const zones = loss?.zone === undefined ? [] : unique(snapshot.nodes.map(zoneOf).filter(isDefined));
+  const reasons = {
+    OnlyOne: () => zones.length === 1 || nodes.length === snapshot.nodes.length,
+    NoController: () => pods.some((pod) => !controllerOf(pod)),
+    NoRetries: () => failingTheirJobs(pods, snapshot).length > 0,
+    TiedToNode: () => nodes.length > 0 && pods.length > 0 && pods.every((pod) => isTiedToNode(pod, snapshot)),
+  };
+  const reason = (Object.keys(reasons) as (keyof typeof reasons)[]).find((key) => reasons[key]());
+  return reason ? [{ workload: id, reason }] : [];
+}
+
+export const nameOfLoss = ({ loss, snapshot }: Maintenance): string =>
+  loss?.workload ? workloadId(loss.workload, snapshot) : (loss?.node ?? loss?.zone ?? '');
+
+/** A workload of which nothing could be foreseen is unchecked, not at risk. */
+const isUnforeseen = ({ unchecked, waiting, attempt }: Progress): boolean =>
+  unchecked && waiting === 0 && attempt?.refusal === undefined;
+
+function costOf(member: Maintenance, outcome: Forecast | undefined): LossGroup | undefined {
+  const { snapshot, loss, evicted, concerns } = member;
+  const failing = failingTheirJobs(evicted, snapshot).map((pod) => workloadId(pod, snapshot));
+  const stranded = (outcome ? describeStranded(outcome, member, 0) : []).filter((each) => {
+    const shortfall = outcome?.shortfalls.get(idOf(each));
+    return shortfall && !isUnforeseen(shortfall.progress);
+  });
+  const certain = stranded.filter((each) => each.certain).map(idOf);
+  const stuck = unique([...certain, ...failing.filter((id) => concerns?.has(id))]).sort();
+  const atRisk = stranded
+    .filter((each) => !each.certain && !failing.includes(idOf(each)))
+    .map(idOf)
+    .sort();
+  if (stuck.length + atRisk.length === 0) return undefined;
+  const taken = runningWorkloads(evicted, snapshot);
+  const byDesign = [...stuck, ...atRisk].flatMap((id) => designOf(id, taken.get(id) ?? [], member));
+  const kind = loss?.workload ? 'restart' : loss?.zone === undefined ? 'node' : 'zone';
+  return {
+    members: [member],
+    report: { kind, names: [nameOfLoss(member)], stuck, atRisk, byDesign, stranded },
+    isHarmful: stuck.length > 0 || outcome?.isHarmful === true,
+    kept: kind === 'zone' ? outcome : undefined,
+  };
+}
+
+const podsLost = ({ report }: LossGroup): number =>
+  report.stranded.reduce((sum, { wanted, placed }) => sum + wanted - placed, 0);
+
+const KIND_ORDER = ['restart', 'node', 'zone'];
+
+/** What takes a workload down comes first, and then what is likelier to happen. */
+function grouped(costs: readonly LossGroup[]): LossGroup[] {
+  const keyOf = ({ report: { kind, names, stuck, atRisk, byDesign } }: LossGroup): string =>
+    JSON.stringify([kind === 'restart' ? names : kind, stuck, atRisk, byDesign]);
+  const worstFirst = sortBy(costs, (cost) => -podsLost(cost));
+  const groups = [...groupBy(worstFirst, keyOf).values()].map(([first, ...rest]): LossGroup => {
+    const members = [first.members[0], ...rest.map((each) => each.members[0])] as const;
+    const isHarmful = [first, ...rest].some((each) => each.isHarmful);
+    return { ...first, members, isHarmful, report: { ...first.report, names: members.map(nameOfLoss) } };
+  });
+  const surprises = surprisesAmong(groups.map(({ report }) => report));
+  return sortBy(
+    groups,
+    ({ report }) => Number(surprises(report).length === 0),
+    ({ isHarmful }) => Number(!isHarmful),
+    ({ report }) => Number(!surprises(report).some(({ placed }) => placed === 0)),
+    ({ report }) => KIND_ORDER.indexOf(report.kind),
+  );
+}
+
+/** A Job serves nobody, and a DaemonSet's pod only its own node. */
+function downtimeOf(workload: string, pods: readonly Pod[], snapshot: Snapshot, hasZones: boolean): AuditDowntime[] {
+  const serves = (pod: Pod): boolean => /^(Replica|StatefulSet)/.test(controllerOf(pod)?.kind ?? '') && isReady(pod);
+  const nodes = pods.filter(serves).flatMap(({ spec }) => snapshot.node(spec.nodeName ?? '') ?? []);
+  const [[node, otherNode], zones] = [unique(nodes), unique(nodes.map(zoneOf))];
+  const ready = nodes.length;
+  if (node && !otherNode) return snapshot.nodes.length > 1 ? [{ workload, kind: 'node', name: node.name, ready }] : [];
+  return hasZones && zones.length === 1 && zones[0] ? [{ workload, kind: 'zone', name: zones[0], ready }] : [];
+}
+
+/** `workloads` are those asked about, with their running pods. Every other pod competes with them for room. */
+export function findLosses(
+  workloads: ReadonlyMap<string, readonly Pod[]>,
+  snapshot: Snapshot,
+  progress?: (text: string) => void,
+): AuditFindings {
+  const concerns = new Set(workloads.keys());
+  const zones = unique(snapshot.nodes.map(zoneOf).filter(isDefined)).sort();
+  const losses: EditOf<'lose'>[] = [
+    ...[...workloads.values()].map(([workload]) => ({ type: 'lose' as const, workload })),
+    ...snapshot.nodes.map(({ name }) => ({ type: 'lose' as const, node: name })),
+    ...zones.map((zone) => ({ type: 'lose' as const, zone })),
+  ];
+  const fits = plainlyFits(snapshot);
+  const tell = (doing: string, done: number, all: number): void => progress?.(`${doing} ${done + 1} of ${all}`);
+  const all = losses.map((loss, at) => {
+    tell('Looking at loss', at, losses.length);
+    const taken = takenBy(loss, snapshot);
+    const nodes = taken.nodes.map(({ name }) => name);
+    const evicted = loss.workload ? taken.pods : podsToEvict(nodes, snapshot);
+    const member: Maintenance = { snapshot, nodes, evicted, displaced: [], loss, concerns };
+    return { member, isPlain: fits(member) };
+  });
+
+  const contested = all.filter(({ member, isPlain }) => !isPlain && member.nodes.length > 0);
+  const effort = Math.min(MOST_WORK, (DRAINS_OF_EFFORT * MOST_WORK) / contested.length);
+  const inDoubt = new Map<string, Progress>();
+  const costs = all.flatMap(({ member, isPlain }, at) => {
+    tell('Replaying loss', at, all.length);
+    const outcome = isPlain ? undefined : forecast({ ...member, effort });
+    for (const run of outcome?.runs ?? [])
+      for (const [id, each] of run.progress)
+        if (concerns.has(id) && (each.doubt ?? each.unchecked)) inDoubt.set(id, each);
+    return costOf({ ...member, effort }, outcome) ?? [];
+  });
+  return {
+    tried: { restart: workloads.size, node: snapshot.nodes.length, zone: zones.length },
+    groups: grouped(costs),
+    inDoubt: [...inDoubt.values()],
+    downtime: sortBy(
+      [...workloads].flatMap(([id, pods]) => downtimeOf(id, pods, snapshot, zones.length > 1)),
+      ({ ready }) => -ready,
+    ),
+  };
+}

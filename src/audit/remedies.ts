@@ -1,0 +1,122 @@
+// What to do today, so that a loss strands less. Each remedy is proven by replaying the loss after it.
+import { forecast, MOST_WORK, workOf, type Forecast, type Maintenance } from '../drain/forecast.js';
+import { growthFor, stepsOf } from '../drain/steps.js';
+import { unproven, type Goal } from '../fixes/judge.js';
+import type { Spelling } from '../fixes/spell/commands.js';
+import { asFix } from '../fixes/spell/fix.js';
+import { groupBy, unique } from '../model/collections.js';
+import { COST, type Edit, type Proposal } from '../model/edit.js';
+import { isSimulated } from '../model/pods.js';
+import type { AuditRemedy } from '../model/report.js';
+import { prove } from '../simulate/prove.js';
+import { nameOfLoss, type LossGroup } from './losses.js';
+
+/** What the causes of one stranded workload propose, best first. */
+export interface Suggestions {
+  id: string;
+  goal: Goal;
+  proposals: readonly Proposal[];
+}
+
+const MOST_MEMBERS = 12;
+const MOST_GROWTHS = 3;
+const MOST_PROPOSALS = 4;
+
+/** Edits that give up no pod, no data and no replica. Nobody should do those for a loss that may never come. */
+const HARMLESS: readonly Edit['type'][] = [
+  'patch',
+  'merge',
+  'annotate',
+  'create',
+  'rollBack',
+  'label',
+  'uncordon',
+  'untaint',
+];
+
+const namesOfCovered = (members: readonly Maintenance[], edits: readonly Edit[], clears: readonly string[]): string[] =>
+  members
+    .filter((member, position) => {
+      const after = position > 0 ? forecast(member, edits) : undefined;
+      return !clears.some((id) => after?.shortfalls.has(id));
+    })
+    .map(nameOfLoss);
+
+/** The fewest nodes for the worst member, then for the worst of those that they do not cover. */
+function newNodesAgainst(members: readonly Maintenance[], worst: Forecast, spelling: Spelling): AuditRemedy[] {
+  const remedies: AuditRemedy[] = [];
+  for (let left = members; left[0] && remedies.length < MOST_GROWTHS;) {
+    const [member] = left;
+    const before = member === members[0] ? worst : forecast(member);
+    const growths = growthFor(member, [], before);
+    const after = growths.at(-1)?.after ?? before;
+    const clears = [...before.shortfalls.keys()].filter((id) => !after.shortfalls.has(id)).sort();
+    if (clears.length === 0) break;
+    const covers = namesOfCovered(
+      left,
+      growths.flatMap(({ newNodes }) => newNodes.edits),
+      clears,
+    );
+    const steps = stepsOf({ growths, remedies: [] }, member, spelling);
+    const notes = unique(steps.flatMap((step) => step.notes ?? []));
+    remedies.push({
+      title: steps.map(({ title }) => title).join(', and '),
+      commands: steps.flatMap(({ commands }) => commands),
+      nodes: steps.flatMap(({ nodes = [] }) => nodes),
+      notes: notes.length > 0 ? notes : undefined,
+      ...{ proven: true, covers, clears },
+    });
+    left = left.filter((each) => !covers.includes(nameOfLoss(each)));
+  }
+  return remedies;
+}
+
+/** The proposal as it applies today, when the pods that it was made for do not exist yet. */
+function forToday(proposal: Proposal): Proposal[] {
+  const edits = (proposal.edits ?? []).filter((edit) => edit.type !== 'delete' || !edit.pods.every(isSimulated));
+  const isHarmless = (edit: Edit): boolean =>
+    HARMLESS.includes(edit.type) && !('object' in edit && edit.object.kind === 'Pod');
+  return edits.every(isHarmless) && !proposal.byHand && !proposal.losesWork && !proposal.lastResort
+    ? [{ ...proposal, edits }]
+    : [];
+}
+
+/** The best proposal after which the workload keeps its pods and no other loses any. For a restart, else advice. */
+function changeAgainst(members: LossGroup['members'], { id, goal, proposals }: Suggestions, spelling: Spelling) {
+  const [member] = members;
+  const possible = proposals.flatMap(forToday).slice(0, MOST_PROPOSALS);
+  const holds = ({ edits = [], doubts = [] }: Proposal): boolean => {
+    if (edits.length === 0 || doubts.length > 0 || forecast(member, edits).shortfalls.has(id)) return false;
+    const { harm, outcome } = prove(member.snapshot, edits, [], { countsOnly: true });
+    return harm.displaces.length === 0 && !harm.isOutage && !outcome.workloads.get(id)?.outdated;
+  };
+  const proven = possible.find(holds);
+  const proposal = proven ?? (member.loss?.workload && possible.find(({ edits = [] }) => edits.length === 0));
+  if (!proposal) return [];
+  const { title, commands, notes, undo } = asFix(unproven(proposal), goal, spelling);
+  const covers = proven ? namesOfCovered(members, proposal.edits ?? [], [id]) : [];
+  const remedy = { title, commands, notes, undo, proven: Boolean(proven), covers, clears: proven ? [id] : [] };
+  return [{ id, remedy, isCheap: proven !== undefined && (proposal.cost ?? 0) < COST.supply }];
+}
+
+/** A change that is dearer than new nodes is offered for a restart, and where they are no help. */
+export function remediesAgainst(
+  all: LossGroup['members'],
+  worst: Forecast,
+  suggestions: readonly Suggestions[],
+  spelling: Spelling,
+): AuditRemedy[] {
+  const [first, ...others] = all;
+  const members = [first, ...others.slice(0, Math.min(MOST_MEMBERS, MOST_WORK / workOf(first)))] as const;
+  const nodes = newNodesAgainst(members, worst, spelling);
+  const changes = suggestions.flatMap((each) => changeAgainst(members, each, spelling));
+  const isWanted = (id: string): boolean => first.loss?.workload !== undefined || !nodes[0]?.clears.includes(id);
+  const remedies = [
+    ...changes.filter(({ isCheap }) => isCheap).map(({ remedy }) => remedy),
+    ...nodes,
+    ...changes.filter(({ id, isCheap }) => !isCheap && isWanted(id)).map(({ remedy }) => remedy),
+  ];
+  return [
+    ...groupBy(remedies, ({ title, commands, covers }) => JSON.stringify([title, commands, covers])).values(),
+  ].map((same) => ({ ...same[0], clears: unique(same.flatMap(({ clears }) => clears)) }));
+}

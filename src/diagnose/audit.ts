@@ -1,0 +1,198 @@
+// Reads what an audit needs, and gives the most harmful losses their causes and remedies.
+import { findLosses, runningWorkloads, type LossGroup } from '../audit/losses.js';
+import { remediesAgainst } from '../audit/remedies.js';
+import { asChange, blame } from '../changes/index.js';
+import type { Source } from '../cluster/source.js';
+import { forecast, strandedPods, workOf, type DrainShortfall, type Maintenance } from '../drain/forecast.js';
+import { describeStranded } from '../drain/index.js';
+import { MOST_WORK_TO_SEARCH } from '../drain/steps.js';
+import { caseOf } from '../explain/case.js';
+import { foreseenRefusal } from '../explain/missing-pods/refusals.js';
+import type { Spelling } from '../fixes/spell/commands.js';
+import { memoize, sortBy, unique, uniqueBy } from '../model/collections.js';
+import { namespaceOf, WORKLOAD_KINDS } from '../model/kinds.js';
+import type { Pod, Workload } from '../model/kube/index.js';
+import {
+  controllerKey,
+  describeWorkload,
+  idOf,
+  isBuiltInOwner,
+  ownersOf,
+  templateOf,
+  workloadId,
+  workloadOf,
+} from '../model/owners.js';
+import { isPlaced, isSlim } from '../model/pods.js';
+import { listOf } from '../model/prose.js';
+import { needKey, podsIn, type Need } from '../model/reads.js';
+import { surprisesAmong, type AuditLoss, type Report } from '../model/report.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { roleInDrain } from '../simulate/drain.js';
+import { startNeeds } from '../simulate/refusals.js';
+import { causesOf, inquire, waysOutOf } from './answer.js';
+import { ownedBy, requireCustom } from './custom-targets.js';
+import { gapsIn, replacementNeeds, sizingNeeds } from './drain.js';
+import { lateNeeds, named, replayNeeds, when } from './needs.js';
+import { cannotRead } from './not-found.js';
+import { analyse, type Scope } from './query.js';
+import { Reader } from './reader.js';
+import { headerOf } from './report.js';
+import { selectionNeeds } from './subjects.js';
+import { prepare, requireSubjects } from './survey.js';
+import { isCustom } from './targets.js';
+import { failedRead } from './unread.js';
+import { sketchOf } from './what-if.js';
+
+const MOST_ANSWERED = 8;
+const MOST_WORKLOADS = 3;
+
+/** The running workloads in scope, with their pods. */
+function auditedIn({ targets, namespace }: Scope, snapshot: Snapshot): Map<string, Pod[]> {
+  const running = runningWorkloads(snapshot.list('Pod', namespace), snapshot);
+  const objects = targets.flatMap((target): (Pod | Workload)[] =>
+    isCustom(target)
+      ? ownedBy(target, namespace, snapshot)
+      : [snapshot.get(target.kind, target.name, namespace) ?? []].flat(),
+  );
+  const named = new Set(objects.map((object) => workloadId(object, snapshot)));
+  return new Map(sortBy(running, ([id]) => id).filter(([id]) => targets.length === 0 || named.has(id)));
+}
+
+/** A template tells what the cluster's list leaves out of a running pod, unless there is none or a webhook adds to it. */
+function auditNeeds(scope: Scope, snapshot: Snapshot): Need[] {
+  const pods = uniqueBy(snapshot.list('Pod').filter(isPlaced), controllerKey);
+  const mayBeMutated = snapshot.list('MutatingWebhookConfiguration').length > 0;
+  const ofPod = (pod: Pod): Need[] => {
+    const { chain, beyond } = ownersOf(pod, snapshot);
+    const isAsked = (scope.namespace ?? namespaceOf(pod)) === namespaceOf(pod);
+    const isOperated = !chain[0] && beyond && !isBuiltInOwner(beyond) && roleInDrain(pod, snapshot) === 'managed';
+    const sketch = chain[0] && sketchOf(chain[0]);
+    return [
+      ...when(isSlim(pod) && (isOperated || (sketch && mayBeMutated && isAsked)), () => [named(pod)]),
+      ...(sketch ? [...replayNeeds(sketch, snapshot), ...(isAsked ? startNeeds(sketch) : [])] : []),
+    ];
+  };
+  const needs = [
+    { kind: 'Node' } as const,
+    podsIn(undefined),
+    ...replacementNeeds(pods, snapshot),
+    ...pods.flatMap(ofPod),
+  ];
+  return uniqueBy(needs, needKey);
+}
+
+/** Only a restart is blamed on a change: that a loss leaves too little is nobody's slip. */
+function lookInto(shortfall: DrainShortfall, { snapshot, loss }: Maintenance, spelling: Spelling) {
+  const { run, progress } = shortfall;
+  const [id, [pod], { attempt }] = [idOf(progress.workload), strandedPods(shortfall), progress];
+  if (pod) {
+    const inquiry = inquire(caseOf(pod, run.snapshot), undefined, loss?.workload ? undefined : []);
+    const { goal, ranked } = waysOutOf(inquiry, spelling, false);
+    const proposals = ranked.map(({ proposal, doubts }) => ({ ...proposal, doubts }));
+    return { id, goal: { ...goal, snapshot }, proposals, changes: inquiry.changes };
+  }
+  const workload = attempt?.refusal && ownersOf(attempt.pod, snapshot).top;
+  if (!workload) return undefined;
+  const counts = { maker: workload, wanted: progress.wanted, have: progress.placed };
+  const finding = foreseenRefusal({ workload, shortfall: counts, snapshot }, attempt);
+  const changes = loss?.workload ? blame(workload, [], run.snapshot) : [];
+  const goal = { subject: workload, snapshot, findings: [finding] };
+  return { id, goal, proposals: finding.advice ?? [], changes, finding };
+}
+
+function answerLoss(
+  { members, report, kept }: LossGroup,
+  ids: readonly string[],
+  snapshot: Snapshot,
+  scope: Scope,
+): AuditLoss {
+  const onReplay = (): void => scope.progress?.('Searching for causes and remedies');
+  // Other workloads are what they are by design, or have an answer of their own.
+  const concerns = new Set(ids);
+  const renewed = (member: Maintenance): Maintenance => ({ ...member, snapshot, concerns, onReplay });
+  const [first, ...others] = [renewed(members[0]), ...members.slice(1).map(renewed)];
+  const isLarge = workOf(first) > MOST_WORK_TO_SEARCH;
+  const whole = (isLarge && kept) || forecast(first);
+  const worst = { ...whole, shortfalls: new Map([...whole.shortfalls].filter(([id]) => concerns.has(id))) };
+  const explained = describeStranded(worst, first, MOST_WORKLOADS).slice(0, MOST_WORKLOADS);
+  const inquiries = (isLarge && kept ? [] : explained).flatMap((each) => {
+    const shortfall = worst.shortfalls.get(idOf(each));
+    return (shortfall && lookInto(shortfall, first, scope.spelling)) ?? [];
+  });
+  const stranded = report.stranded.map((each) => {
+    const { summary, causes } = explained.find((other) => idOf(other) === idOf(each)) ?? each;
+    const { finding, changes = [] } = inquiries.find(({ id }) => id === idOf(each)) ?? {};
+    const why = finding ? { summary: finding.headline, causes: causesOf([finding]) } : { summary, causes };
+    return { ...each, ...why, changes: changes.length > 0 ? changes.map(asChange) : undefined };
+  });
+  return { ...report, stranded, remedies: remediesAgainst([first, ...others], worst, inquiries, scope.spelling) };
+}
+
+/** What it takes to say which change keeps a workload from restarting, and to mend that. */
+function historyNeeds({ members: [member] }: LossGroup): readonly Need[] {
+  return when(member.loss?.workload, () =>
+    [...forecast(member).shortfalls.values()]
+      .slice(0, MOST_WORKLOADS)
+      .flatMap((shortfall) => lateNeeds(strandedPods(shortfall).slice(0, 1), shortfall.run.snapshot)),
+  );
+}
+
+/** A node that is down still counts as a place to spread over, until it is deleted. */
+function spreadNote(workloads: ReadonlyMap<string, readonly Pod[]>, snapshot: Snapshot): string[] {
+  const spread = [...workloads.values()].flatMap(([pod]) => {
+    const top = pod && ownersOf(pod, snapshot).top;
+    const rules = top ? (templateOf(top).spec.topologySpreadConstraints ?? []) : [];
+    const countsDeadNodes = rules.some(
+      (rule) => rule.whenUnsatisfiable === 'DoNotSchedule' && rule.nodeTaintsPolicy !== 'Honor',
+    );
+    return pod && countsDeadNodes ? describeWorkload(workloadOf(pod, snapshot)) : [];
+  });
+  const note = `Lost nodes are taken to be deleted. Until they are, they count in the spread rules of ${listOf(spread)}, which can keep new pods Pending. With nodeTaintsPolicy: Honor they do not.`;
+  return spread.length > 0 ? [note] : [];
+}
+
+export async function surveyAudit(scope: Scope, source: Source): Promise<Report> {
+  const reader = new Reader(source, scope);
+  if (scope.targets.length > 0) await requireSubjects(scope, await reader.settle(() => selectionNeeds(scope)), reader);
+  for (const target of scope.targets.filter(isCustom))
+    await requireCustom(target, scope.namespace ?? 'default', source);
+  const vital: Need[] = [{ kind: 'Node' }, podsIn(undefined)];
+  const listed = await reader.settle(() => vital);
+  for (const need of vital) {
+    const failed = failedRead(need, listed);
+    if (failed) throw cannotRead(need, failed);
+  }
+
+  const needsIn = memoize((current: Snapshot) => auditNeeds(scope, current));
+  const basis = await reader.settle((current) => [...needsIn(current), ...sizingNeeds(current)]);
+  await prepare(uniqueBy(basis.list('Pod'), controllerKey), scope, basis);
+  const workloads = auditedIn(scope, basis);
+  const { groups, inDoubt, ...found } = await analyse(scope, undefined, () =>
+    findLosses(workloads, basis, scope.progress),
+  );
+
+  const surprises = surprisesAmong(groups.map(({ report }) => report));
+  const answered = groups.filter(({ report }) => surprises(report).length > 0).slice(0, MOST_ANSWERED);
+  const late = await analyse(scope, undefined, () => answered.flatMap(historyNeeds));
+  const snapshot = await reader.settle(() => late);
+  const losses = await analyse(scope, undefined, () =>
+    groups.map((group) =>
+      answered.includes(group) ? answerLoss(group, surprises(group.report).map(idOf), snapshot, scope) : group.report,
+    ),
+  );
+
+  const unjudged = inDoubt.filter(({ unchecked }) => unchecked).map(({ workload }) => idOf(workload));
+  const gaps = gapsIn(needsIn(basis), WORKLOAD_KINDS, inDoubt, basis, scope.spelling);
+  const unchecked = unique([...(gaps.unchecked ?? []), ...unjudged]);
+  const notes = [...spreadNote(workloads, basis), ...(gaps.notes ?? [])];
+  const isSafe = groups.length + unchecked.length === 0;
+  const verdict = groups.some(({ isHarmful }) => isHarmful) ? 'unsafe' : isSafe ? 'safe' : 'unknown';
+  return {
+    ...headerOf(snapshot),
+    pods: [],
+    audit: { verdict, tried: found.tried, losses, downtime: found.downtime },
+    ...gaps,
+    unchecked: unchecked.length > 0 ? unchecked : undefined,
+    notes: notes.length > 0 ? notes : undefined,
+  };
+}

@@ -1,0 +1,194 @@
+import { groupBy, unique } from '../model/collections.js';
+import { describeWorkload, idOf } from '../model/owners.js';
+import { count, listOf, withCommas } from '../model/prose.js';
+import {
+  nameOf,
+  surprisesAmong,
+  type AuditLoss,
+  type AuditRemedy,
+  type AuditReport,
+  type Report,
+} from '../model/report.js';
+import { capitalised, code, describeId, fullStop, prose, type NodeRow, type Section, type Tone } from './document.js';
+import { messageUnlessIn } from './pod-sections.js';
+
+const MOST_SHOWN = 8;
+const MOST_WORKLOADS = 3;
+const TONES: Readonly<Record<AuditReport['verdict'], Tone>> = { safe: 'good', unsafe: 'bad', unknown: 'caution' };
+
+type Stranded = AuditLoss['stranded'];
+type Reason = AuditLoss['byDesign'][number]['reason'];
+
+const nameOfId = (id: string): string => id.replace(/\/[^/]*\//, '/');
+
+function subjectOf({ kind, names }: AuditLoss, most: number): string {
+  if (kind === 'restart') return `restart of ${names.map(nameOfId).join()}`;
+  return most === 0 && names.length > 1
+    ? `any of ${count(names.length, kind)}`
+    : `${kind} ${listOf(names, most, 'or')}`;
+}
+
+/** The first rows: how many losses of a kind cost nothing. */
+function survivalRow(kind: AuditLoss['kind'], { tried, losses }: AuditReport, isPartial: boolean): NodeRow {
+  const costly = losses.filter((loss) => loss.kind === kind).flatMap(({ names }) => names).length;
+  const [all, noun] = [tried[kind], kind === 'restart' ? 'workload' : kind];
+  const row = (rule: string, why: string): NodeRow => ({
+    nodes: kind === 'restart' ? 'any restart' : `any one ${kind}`,
+    reasons: [{ rule, why }],
+  });
+  if (all === 0) return row('not tried', kind === 'restart' ? 'no workload is running' : `no node names a ${kind}`);
+  if (all === 1 && kind !== 'restart' && costly > 0)
+    return row('by design', `there is only one ${kind}, and its pods go with it`);
+  if (costly === 0)
+    return row(isPartial ? 'unchecked' : 'survives', `no cost ${isPartial ? 'found in' : 'in'} ${count(all, noun)}`);
+  return row('costs pods', `no cost in ${withCommas(all - costly)} of ${count(all, noun)}`);
+}
+
+function lossRow(loss: AuditLoss, stranded: Stranded): NodeRow {
+  const sure = stranded.filter(({ certain }) => certain);
+  const rule = sure.length === 0 ? 'at risk' : sure.some(({ placed }) => placed === 0) ? 'down' : 'degraded';
+  const each = stranded.map(
+    (one) => `${nameOf(one)} ${one.certain ? 'keeps' : 'may keep'} ${one.placed} of ${one.wanted}`,
+  );
+  return { nodes: subjectOf(loss, 0), reasons: [{ rule, why: listOf(each, 2) }] };
+}
+
+function remedySection(
+  { title, commands, notes = [], undo, proven, covers, clears }: AuditRemedy,
+  loss: AuditLoss,
+  stranded: Stranded,
+): Section {
+  const reach = [
+    clears.length < stranded.length && `for ${listOf(clears.map(describeId))}`,
+    covers.length < loss.names.length && `against the loss of ${listOf(covers, 3, 'or')}`,
+  ].filter(Boolean);
+  return {
+    title: `Remedy: ${title}`,
+    aside: proven ? 'proven' : 'advice',
+    tone: proven ? 'good' : 'caution',
+    blocks: [
+      ...code('sh', commands),
+      ...prose([proven && reach.length > 0 && `Proven ${reach.join(', ')}.`, ...notes]),
+      ...code('sh', [undo], 'Undo:'),
+    ],
+  };
+}
+
+function lossSections(loss: AuditLoss, stranded: Stranded, position: number, wide: boolean): Section[] {
+  const { remedies } = loss;
+  if (!remedies) return [];
+  const lines = stranded
+    .slice(0, MOST_WORKLOADS)
+    .flatMap(({ certain, placed, wanted, summary, causes, changes = [], ...name }) => [
+      `${describeWorkload(name)} ${certain ? 'is' : 'may be'} left with ${placed} of ${count(wanted, 'pod')}: ${fullStop(summary)}`,
+      ...changes.slice(0, wide ? Infinity : 1).map(({ message }) => message),
+      ...(wide ? causes.flatMap((cause) => [...messageUnlessIn(cause, summary), ...(cause.evidence ?? [])]) : []),
+    ]);
+  const others = stranded.slice(MOST_WORKLOADS).map(describeWorkload);
+  const left = stranded.filter((each) => !remedies.some(({ clears }) => clears.includes(idOf(each))));
+  const subject = subjectOf(loss, wide ? Infinity : 3);
+  return [
+    {
+      title: `${position + 1}. ${loss.kind === 'restart' ? capitalised(subject) : `Loss of ${subject}`}`,
+      tone: stranded.some(({ certain }) => certain) ? 'bad' : 'caution',
+      blocks: prose([
+        ...lines,
+        others.length > 0 && `Also short, or at risk: ${listOf(others, wide ? Infinity : 3)}.`,
+        left.length > 0 && `No proven remedy was found for ${listOf(left.map(describeWorkload))}.`,
+      ]),
+    },
+    ...remedies.map((remedy) => remedySection(remedy, loss, stranded)),
+  ];
+}
+
+const BY_DESIGN: Readonly<Record<Exclude<Reason, 'OnlyOne'>, string>> = {
+  NoController: 'Never made again, having no controller',
+  TiedToNode: 'Tied to a node, by its name or a local disk',
+  NoRetries: 'Failed for good, having no retries left',
+};
+
+function asideSections({ losses, downtime }: AuditReport, most: number): Section[] {
+  const designed = groupBy(
+    losses.flatMap(({ byDesign }) => byDesign),
+    ({ reason }): string => reason,
+  );
+  const line = (lead: string, items: readonly string[]) =>
+    items.length > 0 && `${lead}: ${listOf(unique(items), most)}.`;
+  const together = downtime.filter(({ ready }) => ready > 1);
+  const sections: Section[] = [
+    {
+      title: 'Down until its pods are replaced',
+      tone: 'caution',
+      blocks: prose([
+        line(
+          'All replicas in one place',
+          together.map(({ workload, kind, name, ready }) => `${describeId(workload)} (${ready} in ${kind} ${name})`),
+        ),
+        line(
+          'One ready replica',
+          downtime.filter(({ ready }) => ready === 1).map(({ workload }) => describeId(workload)),
+        ),
+      ]),
+    },
+    {
+      title: 'By design',
+      blocks: prose(
+        Object.entries(BY_DESIGN).map(([reason, lead]) =>
+          line(
+            lead,
+            (designed.get(reason) ?? []).map(({ workload }) => describeId(workload)),
+          ),
+        ),
+      ),
+    },
+  ];
+  return sections.filter(({ blocks }) => blocks.length > 0);
+}
+
+/** What the cluster survives, then the surprises by harm, each with its remedies, and last what is by design. */
+export function auditSections(audit: AuditReport, { context, unchecked = [] }: Report, wide: boolean): Section[] {
+  const surprisesOf = surprisesAmong(audit.losses);
+  const all = audit.losses.map((loss) => ({ loss, stranded: surprisesOf(loss) }));
+  const surprises = all.filter(({ stranded }) => stranded.length > 0);
+  const shown = wide ? surprises : surprises.slice(0, MOST_SHOWN);
+  const hasEchoes = all.some(
+    ({ loss, stranded }) => stranded.length + loss.byDesign.length < loss.stuck.length + loss.atRisk.length,
+  );
+  const [found, most] = [count(surprises.length, 'weak spot'), wide ? Infinity : 5];
+  const state = {
+    safe: 'every pod would come back',
+    unsafe: surprises.length > 0 ? found : 'only what is lost by design',
+    unknown: surprises.length > 0 ? `${found}, none certain` : 'nothing found, but not all could be checked',
+  }[audit.verdict];
+  const rows = [
+    ...(['restart', 'node', 'zone'] as const).map((kind) => survivalRow(kind, audit, unchecked.length > 0)),
+    ...shown.map(({ loss, stranded }, position) => {
+      const row = lossRow(loss, stranded);
+      return { ...row, nodes: `${position + 1}. ${row.nodes}` };
+    }),
+  ];
+  return [
+    {
+      blocks: prose(
+        [
+          `Audit of ${count(audit.tried.restart, 'running workload')}${context ? ` (context ${context})` : ''}: ${state}.`,
+        ],
+        TONES[audit.verdict],
+      ),
+    },
+    { blocks: [{ kind: 'nodes', head: ['Loss', 'Outcome', 'Detail'], rows }] },
+    {
+      blocks: prose(
+        [
+          surprises.length > shown.length &&
+            `${surprises.length - shown.length} more are in -o wide. Name a workload to get its causes and remedies.`,
+          hasEchoes && 'A workload that cannot restart is not listed again under the nodes and zones that it runs in.',
+          unchecked.length > 0 && `Unchecked: ${listOf(unchecked.map(describeId), most)}.`,
+        ],
+        'quiet',
+      ),
+    },
+    ...shown.flatMap(({ loss, stranded }, position) => lossSections(loss, stranded, position, wide)),
+    ...asideSections(audit, most),
+  ];
+}
