@@ -57,7 +57,9 @@ function newNodesAgainst(members: readonly Maintenance[], worst: Forecast, spell
       growths.flatMap(({ newNodes }) => newNodes.edits),
       clears,
     );
-    const steps = stepsOf({ growths, remedies: [] }, member, spelling);
+    // Nodes in the zone that is lost would be no help, so the zone is always named.
+    const placed = growths.map((growth) => ({ ...growth, newNodes: { ...growth.newNodes, zoneMatters: true } }));
+    const steps = stepsOf({ growths: member.loss?.zone ? placed : growths, remedies: [] }, member, spelling);
     const notes = unique(steps.flatMap((step) => step.notes ?? []));
     remedies.push({
       title: steps.map(({ title }) => title).join(', and '),

@@ -40,8 +40,14 @@ function survivalRow(kind: AuditLoss['kind'], { tried, losses }: AuditReport, is
   if (all === 1 && kind !== 'restart' && costly > 0)
     return row('by design', `there is only one ${kind}, and its pods go with it`);
   if (costly === 0)
-    return row(isPartial ? 'unchecked' : 'survives', `no cost ${isPartial ? 'found in' : 'in'} ${count(all, noun)}`);
-  return row('costs pods', `no cost in ${withCommas(all - costly)} of ${count(all, noun)}`);
+    return row(
+      isPartial ? 'unchecked' : 'survives',
+      `${count(all, noun)} tried${isPartial ? ', some only in part' : ''}`,
+    );
+  return row(
+    'costs pods',
+    costly === all ? `whichever of ${count(all, noun)} it is` : `with ${withCommas(costly)} of ${count(all, noun)}`,
+  );
 }
 
 function lossRow(loss: AuditLoss, stranded: Stranded): NodeRow {
