@@ -13,6 +13,7 @@ import { isStranded, prove } from '../simulate/prove.js';
 import { admissionNeeds } from '../simulate/refusals.js';
 import { revisionsOf } from '../simulate/revisions.js';
 import { admissionSuspects } from './admission.js';
+import { componentSuspects, downAmong } from './components.js';
 import { neighbourSuspects, newcomers } from './neighbours.js';
 import { nodeLabelSuspects, nodeStateSuspects } from './node-state.js';
 import { NODE_REMOVALS, removedNodeSuspects } from './removed-nodes.js';
@@ -92,6 +93,15 @@ export function blame(subject: Pod | Workload, verdicts: readonly NodeVerdict[],
   );
   return uniqueBy(ranked, ({ objects, code, isOfNeighbour }) => JSON.stringify([objects, isOfNeighbour ?? code]));
 }
+
+/** The releases that brought down a component which the pod depends on. */
+export const blameComponents = (tiedPods: readonly Pod[], snapshot: Snapshot): Blamed[] =>
+  downAmong(tiedPods)
+    .flatMap((pod) => componentSuspects(pod, snapshot))
+    .map((suspect) => ({ ...suspect, proven: false }));
+
+export const componentNeeds = (tiedPods: readonly Pod[], snapshot: Snapshot): Need[] =>
+  downAmong(tiedPods).flatMap((pod) => historyNeeds(pod, snapshot));
 
 export const asChange = ({ code, message, at, proven, objects }: Blamed): Change => ({
   code,

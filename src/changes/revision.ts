@@ -68,7 +68,7 @@ function culpritsAmong(fields: readonly FieldChange[], workload: Workload, incid
 }
 
 /** A revision that was rolled back to has a new number and its old date. */
-function dateOf(revision: Revision, all: readonly Revision[]): number | undefined {
+export function dateOf(revision: Revision, all: readonly Revision[]): number | undefined {
   const at = createdAt(revision.record);
   return all.some(({ number, record }) => number < revision.number && (createdAt(record) ?? 0) > (at ?? 0))
     ? undefined

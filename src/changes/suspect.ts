@@ -17,6 +17,7 @@ const CHANGE_CODES = [
   'NeighbourArrived',
   'NeighbourGrew',
   'AdmissionChanged',
+  'ComponentReleased',
 ] as const;
 
 /** A workload that is stuck, as the sources of changes see it. */

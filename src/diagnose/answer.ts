@@ -1,5 +1,5 @@
 // From a pod to its entry in the report. Each part is computed when an entry first asks for it.
-import { asChange, blame, type Blamed } from '../changes/index.js';
+import { asChange, blame, blameComponents, type Blamed } from '../changes/index.js';
 import { awaitsNode, caseOf, type Case } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
 import type { Finding } from '../explain/finding.js';
@@ -70,7 +70,9 @@ const isShutOut = ({ pod, hypothetical, verdicts }: Case, { verdict }: Explanati
 export function inquire(stuck: Case, shared?: RankedRejections, changes?: readonly Blamed[]): Inquiry {
   const { pod, snapshot, verdicts } = stuck;
   const explanation = explain(stuck, shared);
-  if (!isShutOut(stuck, explanation) || !snapshot.knows('Pod')) return { stuck, explanation, changes: [] };
+  const releases = blameComponents(explanation.findings[0]?.tiedPods ?? [], snapshot);
+  if (releases.length > 0 || !isShutOut(stuck, explanation) || !snapshot.knows('Pod'))
+    return { stuck, explanation, changes: releases };
   const isUsable = ({ node }: NodeVerdict): boolean => mayGoTo(node, stuck, explanation);
   changes ??= blame(pod, verdicts.every(isUsable) ? verdicts : verdicts.filter(isUsable), snapshot);
   return { stuck, explanation, changes };

@@ -70,6 +70,8 @@ export const resourceInquest = (subject: CustomResource): Inquest => ({
 interface Gathered {
   /** The Pending pods that others wait for. */
   awaited: Pod[];
+  /** Of the components in debt. */
+  tiedPods: Pod[];
   quoted: ReadonlySet<string>;
   unread: Unread[];
 }
@@ -122,13 +124,13 @@ export async function gatherEvidence(
 ): Promise<Gathered> {
   const [inquests, awaited] = [[...first], new Map<string, Pod>()];
   const [logs, custom, debts] = [new Map<string, LogNeed[]>(), new Map<string, CustomNeed>(), new Set<string>()];
-  let quoted = new Set<string>();
+  let findings: Finding[];
   for (let round = 0; ; round++) {
     const before = source.snapshot();
     const found = await analyse(scope, undefined, () =>
       inquests.flatMap(({ subject, findingsIn }) => findingsIn(before).map((finding) => ({ subject, finding }))),
     );
-    quoted = new Set(found.flatMap(({ finding }) => finding.quotedLines ?? []));
+    findings = found.map(({ finding }) => finding);
     const owed = found.flatMap(({ subject, finding: { debt } }) =>
       debt
         ? {
@@ -172,5 +174,11 @@ export async function gatherEvidence(
     inquests.push(...inquestsOf(roots, snapshot));
   }
   const unread = unreadIn(source.snapshot(), [...logs.values()].flat(), [...custom.values()], scope.spelling);
-  return { awaited: [...awaited.values()], quoted, unread };
+  const quoted = new Set(findings.flatMap(({ quotedLines = [] }) => quotedLines));
+  return {
+    awaited: [...awaited.values()],
+    tiedPods: findings.flatMap(({ tiedPods = [] }) => tiedPods),
+    quoted,
+    unread,
+  };
 }

@@ -131,7 +131,7 @@ export const lateNeeds = (
     });
   });
 
-/** What it takes to prove that pods which their node cannot start would find another. It is not missed if unread. */
+/** What it takes to prove that pods which their node cannot start would find another. */
 export const moveNeeds = (pods: readonly Pod[], snapshot: Snapshot): Need[] =>
   oneOfEachShape(pods.filter((pod) => isPending(pod) && isPlaced(pod) && controllerOf(pod))).flatMap((pod) => {
     const stuck = caseOf(pod, snapshot);

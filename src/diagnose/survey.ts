@@ -1,3 +1,4 @@
+import { componentNeeds } from '../changes/index.js';
 import type { Source } from '../cluster/source.js';
 import { awaitsNode } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
@@ -201,8 +202,9 @@ export async function surveyCluster(scope: Scope, source: Source): Promise<Surve
       scope,
     ),
   );
-  const forMoves = moveNeeds(pods, basis);
-  const snapshot = withOnlyQuoted(await reader.settle(() => [...late, ...forMoves]), evidence.quoted);
+  // These only bring one more fix, so they are not missed if they cannot be read.
+  const extras = [...moveNeeds(pods, basis), ...componentNeeds(evidence.tiedPods, source.snapshot())];
+  const snapshot = withOnlyQuoted(await reader.settle(() => [...late, ...extras]), evidence.quoted);
   const subjects = await requireSubjects(scope, snapshot, reader);
   return analyse(scope, 'Searching for causes and fixes', () => {
     const awaited = evidence.awaited.flatMap((pod) => snapshot.get('Pod', pod.metadata.name, namespaceOf(pod)) ?? []);

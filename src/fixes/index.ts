@@ -1,5 +1,6 @@
 // Every way out of one pod's or workload's trouble: propose, prove, rank.
 import { totalOf } from '../capacity/fewest-nodes.js';
+import { componentRollbacks } from '../changes/components.js';
 import type { Blamed } from '../changes/index.js';
 import type { Case } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
@@ -77,6 +78,7 @@ export function findWaysOut(
   const candidates = present([
     coming && waiting(coming, newNodes),
     helm && unproven(helm),
+    ...componentRollbacks(changes).map((proposal) => unproven(proposal)),
     newNodes,
     leavingNode(stuck, goal),
     ...found,

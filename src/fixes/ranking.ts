@@ -101,6 +101,7 @@ export function costOfNodes(nodes: number, goal: Goal): number {
 /** Helm's rollback stands for the one that was replayed. New nodes that no command brings are as slow as advice. */
 const isQuickWayBack = (candidate: Candidate): boolean =>
   does(candidate, 'helm') ||
+  does(candidate, 'rollBackComponent') ||
   (candidate.isProven &&
     !harmsSeverely(candidate) &&
     costOf(candidate) < COST.lastResort &&

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { minutesAgo, node, ownedBy, pod, REQUIRED } from '../support/builders.js';
+import { minutesAgo, node, object, ownedBy, pod, REQUIRED } from '../support/builders.js';
 import { answerFor, fixesFor } from '../support/fixes.js';
 import { event } from '../support/said.js';
 import { deployed, workload } from '../support/workloads.js';
@@ -107,6 +107,49 @@ describe('a node that cannot start pods', () => {
     ['the others have no room', cluster(['a', 'b'], ['a'], { requests: { cpu: '3' } })],
   ])('is not cordoned where %s', (_, objects) => {
     expect(titlesIn(objects, { name: 'web-r1-0' }).join()).not.toContain('cordon');
+  });
+});
+
+describe('a node agent that crashes', () => {
+  const agent = (image) =>
+    workload('DaemonSet', 'ops/agent', {
+      containers: [{ name: 'agent', image }],
+      volumes: [{ name: 'sockets', hostPath: { path: '/var/lib/kubelet/device-plugins' } }],
+    });
+  const released = (number, minutes) =>
+    madeAgo(
+      minutes,
+      object('ControllerRevision', `ops/agent-h${number}`, {
+        labels: { 'controller-revision-hash': `h${number}` },
+        metadata: ownedBy(agent('')),
+        revision: number,
+        data: { spec: { template: agent(`nvidia/device-plugin:${number}`).spec.template } },
+      }),
+    );
+  function answerSince(minutes) {
+    const labels = { 'controller-revision-hash': 'h2' };
+    const [set, member] = deployed(agent('nvidia/device-plugin:2'), ['a'], { labels });
+    const status = {
+      phase: 'Running',
+      conditions: [{ type: 'Ready', status: 'False', lastTransitionTime: minutesAgo(10) }],
+      containerStatuses: [{ name: 'agent', restartCount: 6, state: { waiting: { reason: 'CrashLoopBackOff' } } }],
+    };
+    const gpu = { 'nvidia.com/gpu': '1' };
+    return answerFor([
+      node('a', { allocatable: { 'nvidia.com/gpu': '0' }, status: { capacity: gpu } }),
+      ...[set, released(1, 9000), released(2, minutes), { ...member, status }],
+      ...web({ requests: gpu, limits: gpu }, [undefined]),
+    ]);
+  }
+
+  test('since its release is blamed, and rolled back first', () => {
+    const { changes, fixes } = answerSince(12);
+    expect(changes).toMatchObject([{ code: 'ComponentReleased', objects: [{ kind: 'DaemonSet', name: 'agent' }] }]);
+    expect(fixes[0].commands).toEqual([expect.stringMatching(/rollout undo daemonset.agent --to-revision=1/)]);
+  });
+
+  test('long after its release is not rolled back', () => {
+    expect(answerSince(5000).changes).toBeUndefined();
   });
 });
 
