@@ -133,10 +133,9 @@ function* landingDoubts({ pod, snapshot }: EditedPod, nodes: readonly NodeInfo[]
 }
 
 /** What no replay can show. */
-function* doubtsAbout(proposal: Proposal, { subject, findings, snapshot }: Goal, next?: EditedPod): Generator<string> {
+function* doubtsAbout(proposal: Proposal, { snapshot }: Goal): Generator<string> {
   yield* proposal.doubts ?? [];
   if (pastedKinds(snapshot).length > 0) yield "it rests on kubectl's text, which leaves out fields";
-  if (subject.kind === 'Pod') yield* lastingHolds(findings, subject, next?.pod);
   for (const edit of proposal.edits ?? []) {
     const isPutBack = edit.type === 'patch' && !['Pod', 'PersistentVolumeClaim'].includes(edit.object.kind);
     const operator = isPutBack && operatorOf(edit.object);
@@ -165,10 +164,10 @@ export function judge(
   if (isStranded(own) || (own.outdated > 0 && (own.workload.kind === 'Deployment' || manifest)))
     return { why: refusal ?? 'its rollout would stall', stalls: heldBy(subject, outcome) };
 
-  const doubts = [...doubtsAbout(proposal, goal, next), ...(own.doubt ? [own.doubt] : [])];
+  const doubts = [...doubtsAbout(proposal, goal), ...(own.doubt ? [own.doubt] : [])];
   const isWithdrawn = own.landings.size === 0 && proof.lacking === 0;
-  if (isWithdrawn && pastedKinds(snapshot).length > 0) return unproven(proposal, doubts, proof);
-  if (isWithdrawn) return { ...unproven(proposal, [], proof), isProven: true };
+  if (isWithdrawn) return { proposal, isProven: doubts.length === 0, doubts, opens: [], proof };
+  if (subject.kind === 'Pod') doubts.push(...lastingHolds(goal.findings, subject, next?.pod));
   if (outcome.runs.some(({ progress }) => progress.get(idOf(own.workload))?.landings.size === 0)) {
     const rivals = rivalry(own, outcome);
     if (rivals) return { ...unproven(proposal, [rivals], proof), isContested: doubts.length === 0 };

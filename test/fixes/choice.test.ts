@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
-import { node, object, pod, REQUIRED } from '../support/builders.js';
+import { judge } from '../../src/fixes/judge.js';
+import { node, object, pod, REQUIRED, snapshotOf } from '../support/builders.js';
 import { answerFor, fixesFor, provenFor, titlesFor } from '../support/fixes.js';
 import { HOSTNAME, ZONE } from '../support/volumes.js';
 import { deployed, revision, workload } from '../support/workloads.js';
@@ -347,4 +348,17 @@ describe('a template that would not reach the pod', () => {
     const set = workload('StatefulSet', 'db', cpu('5'), { updateStrategy: { rollingUpdate: { partition: 1 } } });
     expect(titlesFor([node('a'), ...deployed(set)])).toEqual(['request 4 cpu and lower the partition to 0']);
   });
+});
+
+test.each([
+  [[], true],
+  [['its owner may scale it up again'], false],
+])('a fix that withdraws the pod, with the doubts %j, is proven: %s', (doubts, isProven) => {
+  const objects = deployed(workload('Deployment', 'web', { requests: { cpu: '3' } }, { replicas: 2 }), [
+    'a',
+    undefined,
+  ]);
+  const goal = { subject: objects.at(-1), snapshot: snapshotOf([node('a'), ...objects]), findings: [] };
+  const edits = [{ type: 'scale', object: objects[0], replicas: 1 }];
+  expect(judge({ title: 'scale back', cost: 1, edits, doubts }, goal)).toMatchObject({ isProven, doubts });
 });
