@@ -74,10 +74,11 @@ export function withRootCauses(answers: Answer[], snapshot: Snapshot, options: A
   return sortBy(followed, ({ isSymptom }) => Number(isSymptom)).map(({ answer }) => answer);
 }
 
+/** All in the circle lead with the same finding, so that triage shows them as one. */
 function inCircle({ report, findings }: Answer, circle: readonly Answer[]): Answer {
-  const names = circle.map((member) => nameOf(member.report)).sort();
+  const shared = sortBy(circle, (member) => nameOf(member.report))[0]?.findings.slice(0, 1) ?? [];
   return {
     report: { ...report, summary: `${report.summary}; each waits for the other`, waitHelps: false },
-    findings: [{ code: 'InitContainerWaiting', traits: {}, culprit: names.join() }, ...findings],
+    findings: [...shared, ...findings],
   };
 }

@@ -106,7 +106,7 @@ export interface Proposal {
   kinds?: readonly string[];
   /** A Job starts over. */
   losesWork?: boolean;
-  /** Proposal that is shown only where there is no better way. */
+  /** It is shown only where there is no better way. */
   lastResort?: boolean;
 }
 

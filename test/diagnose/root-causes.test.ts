@@ -45,6 +45,13 @@ describe('an init container that waits for a Service', () => {
     ]);
   });
 
+  test('whose pod waits for it in turn is one group with that pod', async () => {
+    const cluster = [node('a'), service('db'), service('api'), waiting('api', 'db'), waiting('db', 'api')];
+    expect((await ask(cluster, [])).groups).toMatchObject([
+      { summary: expect.stringContaining('each waits for the other'), pods: ['shop/api', 'shop/db'] },
+    ]);
+  });
+
   test.each([
     ['whose selector app=db matches no pod', [service('db')]],
     ['whose pod db-0 is not ready', [service('db'), unready(pod('db-0', { nodeName: 'a', labels: { app: 'db' } }))]],

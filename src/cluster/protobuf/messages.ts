@@ -46,7 +46,7 @@ const ownerReference = message({
   6: kept('controller', flag),
 });
 
-export const METADATA: MessageFields = {
+const METADATA: MessageFields = {
   1: optional('name', ownText),
   3: optional('namespace', text),
   5: optional('uid', ownText),

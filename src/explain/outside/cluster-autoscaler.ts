@@ -130,7 +130,7 @@ function describeGroup(
   return `a node group that ${isSure ? 'suits' : 'may suit'} the pod`;
 }
 
-export function refusalFinding(refusals: readonly GroupRefusal[], event: KubeEvent, situation: Case): Finding {
+function refusalFinding(refusals: readonly GroupRefusal[], event: KubeEvent, situation: Case): Finding {
   const { snapshot } = situation;
   const pools = poolSuitabilities(situation);
   const candidates = candidateGroupsOf(pools, situation);
