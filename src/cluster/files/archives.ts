@@ -61,7 +61,10 @@ export async function* unpacked(input: Input): AsyncGenerator<Input> {
     const { head, all } = await peek(input.open(), HEAD_SIZE);
     const start = Buffer.concat(head.map((chunk) => Buffer.from(chunk))).subarray(0, HEAD_SIZE);
     const members = start.toString('latin1', 0, 4) === 'PK\x03\x04' ? zipMembers : isTar(start) && tarMembers;
-    if (!members) return yield { ...input, open: () => all };
+    if (!members) {
+      yield { ...input, open: () => all };
+      return;
+    }
     let total = 0;
     for await (const member of members(all)) {
       refuseIfTooLarge(input, (total += member.size));

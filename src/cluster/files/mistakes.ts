@@ -31,7 +31,7 @@ const MISTAKES: readonly (readonly [RegExp, string, string])[] = [
   ],
   // Within quotes, braces are only text.
   [
-    /^[^#"'\n]*\{\{-? *(\.Values|\.Release|\.Chart|include|template|toYaml|if|range|with)\b/m,
+    /^[^#"'\r\n]*\{\{-? *(\.Values|\.Release|\.Chart|include|template|toYaml|if|range|with)\b/m,
     'a Helm template that was not rendered',
     RENDER_FIRST,
   ],

@@ -50,7 +50,7 @@ export function parseEventRow(line: string): EventRow | undefined {
     return { type, reason, from: from?.split(',')[0], age: ageIn(age), firstAge: ageIn(over), count, ...said };
   }
   // In a sentence, it ends with the quotation.
-  const message = SCHEDULERS_MESSAGE.exec(line)?.[0].replace(/(`|\.["'”]).*/, '');
+  const message = SCHEDULERS_MESSAGE.exec(line)?.[0].replace(/(`|\.["']).*/, '');
   return message ? { type: 'Warning', reason: 'FailedScheduling', message, age: 0, firstAge: 0 } : undefined;
 }
 

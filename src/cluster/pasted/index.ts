@@ -178,8 +178,15 @@ class Assembly {
       [...this.events.values()].flatMap((entry) => entry.rows.map((row) => saidIn([row], /^Deleted pod: (\S+)/))),
     );
     const pods = ofKind('Pod').filter(({ about }) => listed.has(keyOf(about)) || !(hasPods || deleted.has(about.name)));
+    const unbound = groupBy(
+      this.added.filter((one) => one.kind === 'PersistentVolumeClaim' && one.status?.phase === 'Pending'),
+      namespaceOf,
+    );
     for (const { about, rows: events } of pods) {
-      const mounted = isClaimUnnamed && pods.length === 1 ? [BLANK.claim] : [];
+      // The text does not say what the pod mounts. If the scheduler blames a claim and only one is unbound, it is that.
+      const [only, another] = unbound.get(about.namespace ?? '') ?? [];
+      const isBlamed = isClaimUnnamed ? pods.length === 1 : saidIn(events, /(unbound|volumes to bind|binding volumes)/);
+      const mounted = only && !another && isBlamed ? [only.metadata.name] : [];
       this.add(mentionedPod(about, events, mounted, now, listed.get(keyOf(about))));
     }
     for (const { about, rows: events } of ['ReplicaSet', 'StatefulSet', 'DaemonSet', 'Job'].flatMap(ofKind))

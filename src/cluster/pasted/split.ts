@@ -37,13 +37,15 @@ const DOCUMENT_START =
 const IN_DOCUMENT = /^([a-z][\w./-]*:(\s|$)|-(\s|$)|---|[#"{}[\]])/;
 const HAS_KIND = /\b(kind|gitVersion)"?\s*:/;
 
-/** As the terminal showed them: without colours, a mail's quoting, or a web page's spaces. */
+/** As the terminal showed them: without colours, a mail's quoting, or a web page's spaces and quotation marks. */
 const plainLines = (text: string): string[] =>
   text.split(/\r{0,2}\n|\r/).map((line) =>
     stripVTControlCharacters(line)
       .replaceAll('\uFEFF', '')
       .replaceAll('\u00A0', ' ')
       .replace(/^(?: {0,3}>){1,20} ?/, '')
+      .replace(/[‘’]/g, "'")
+      .replace(/[“”]/g, '"')
       .trimEnd(),
   );
 

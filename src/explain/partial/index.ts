@@ -96,6 +96,7 @@ const USUAL_WAYS_OUT: Partial<Record<RuleName, string>> = {
   NodeAffinity: "compare the pod's nodeSelector and node affinity with the nodes' labels, and correct one of them",
   NodePorts: 'drop or change the hostPort, or stop the pod that holds it',
   NodeResourcesFit: 'ask for less, make room on a node, or add one',
+  VolumeBinding: "describe the pod's claims: their events say what they wait for",
   PodTopologySpread: 'add a node in the emptiest domain, or relax the constraint to ScheduleAnyway',
   InterPodAffinity:
     "check the pod's affinity and anti-affinity terms: correct them, make them preferred, or add a node",

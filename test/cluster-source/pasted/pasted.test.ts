@@ -41,6 +41,7 @@ const AS_IT_ARRIVES = {
   quoted: (text) => eachLine(text, '> > '),
   coloured: (text) => text.replace(/^( *)(\w+):/gm, '$1\x1b[33m$2\x1b[0m:'),
   'with no-break spaces': (text) => text.replaceAll('  ', '\u00A0 '),
+  'with curly quotes': (text) => text.replaceAll("'", '’').replace(/"([^"\n]*)"/g, '“$1”'),
   'from PowerShell': (text) => Buffer.from(`\uFEFF${text.replaceAll('\n', '\r\n')}`, 'utf16le'),
   'with a byte-order mark': (text) => `\uFEFF${text}`,
   gzipped: (text) => gzipSync(text),
@@ -146,6 +147,8 @@ test.each([
   ['Warning  Failed  2m  kubelet, node-1  Error: secret "keys" not found', 'SecretMissing'],
   [described('port').replace(/^[^]*(?=QoS Class)/, ''), 'HostPortTaken'],
   [described('claim-absent'), 'ClaimMissing'],
+  [TABLES.replace(/^.*\b(pod|persistentvolumeclaim)\/(?!claim-typo|typo).*\n/gm, ''), 'StorageClassMissing'],
+  [described('no-scheduler'), 'RulesUnchecked'],
   [described('over-quota-\\w+', WORKLOADS), 'QuotaExceeded'],
   [WORKLOADS.split('\n').find((line) => line.includes('replicaset-controller')), 'QuotaExceeded'],
 ])('a scrap has its cause (%#)', async (text, code) => {
