@@ -5,7 +5,7 @@ import { isKind, KINDS } from './kinds.js';
 import type { Kind, Labels } from './kube/index.js';
 import type { Snapshot } from './snapshot.js';
 
-interface Annotated {
+interface ObjectOrTemplate {
   metadata?: { annotations?: Labels };
 }
 
@@ -24,10 +24,10 @@ export type UnprintedField =
   | 'pods';
 
 /** Whether the object was read from such text. */
-export const isPasted = ({ metadata }: Annotated): boolean =>
+export const isPasted = ({ metadata }: ObjectOrTemplate): boolean =>
   metadata?.annotations?.[ANNOTATION.unprintedFields] !== undefined;
 
-export const isUnprinted = ({ metadata }: Annotated, field: UnprintedField): boolean =>
+export const isUnprinted = ({ metadata }: ObjectOrTemplate, field: UnprintedField): boolean =>
   metadata?.annotations?.[ANNOTATION.unprintedFields]?.split(',').includes(field) ?? false;
 
 /** The annotation that says so. */

@@ -45,7 +45,8 @@ const plainLines = (text: string): string[] =>
       .replaceAll('\u00A0', ' ')
       .replace(/^(?: {0,3}>){1,20} ?/, '')
       .replace(/[‘’]/g, "'")
-      .replace(/[“”]/g, '"')
+      // Beside straight ones they are part of a value.
+      .replace(/[“”]/g, line.includes('"') ? '$&' : '"')
       .trimEnd(),
   );
 
