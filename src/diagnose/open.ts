@@ -122,7 +122,7 @@ export const picksCluster = ({ context, cluster, server }: ConnectionFlags): boo
   [context, cluster, server].some(Boolean);
 
 /** An answer that outlives the shell names its context, unless the user's own flags pick the cluster. */
-export function spellingFor({ connection, spelling, dumps, outlivesShell }: Query, { facts }: Snapshot): Spelling {
+function spellingFor({ connection, spelling, dumps, outlivesShell }: Query, { facts }: Snapshot): Spelling {
   if (picksCluster(connection))
     return picksCluster({ ...connection, context: undefined })
       ? spelling

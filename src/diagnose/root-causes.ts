@@ -1,5 +1,6 @@
 // An entry that only waits for another pod gets that pod's answer.
 import type { Finding } from '../explain/finding.js';
+import { MOST_FIXES } from '../fixes/ranking.js';
 import { sortBy } from '../model/collections.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
@@ -7,8 +8,6 @@ import { nameOf, type Cause, type Fix, type PodReport } from '../model/report.js
 import type { Snapshot } from '../model/snapshot.js';
 import { answerPods } from './alike.js';
 import type { Answer, Asked } from './answer.js';
-
-const MOST_FIXES = 3;
 
 const keyOfEntry = (report: PodReport): string => `${report.kind ?? 'Pod'} ${nameOf(report)}`;
 const keyOfPod = (pod: Pod): string => `Pod ${qualifiedName(pod)}`;

@@ -117,10 +117,10 @@ function answerSubjects(
   scope: Scope,
 ): Answer[] {
   const named = workloads.map((workload) => ({ workload, entries: answerWorkload(workload, snapshot, scope) }));
-  const told = new Set(
+  const explainedByWorkload = new Set(
     named.flatMap(({ workload, entries }) => (entries.length > 0 ? podsOf(workload, snapshot) : [])),
   );
-  const isRepeat = (pod: Pod): boolean => told.has(pod) && !isPending(pod) && mayBeLost(pod);
+  const isRepeat = (pod: Pod): boolean => explainedByWorkload.has(pod) && !isPending(pod) && mayBeLost(pod);
   const others = pods.filter((pod) => !isRepeat(pod));
   return [
     ...named.flatMap(({ entries }) => entries),

@@ -9,7 +9,7 @@ import { isPlaced } from '../model/pods.js';
 import { impactOf } from '../model/workload-status.js';
 import { does, harmsSeverely, type Candidate, type Goal } from './judge.js';
 
-const MOST_SHOWN = 3;
+export const MOST_FIXES = 3;
 
 /** Added to the cost of a fix that leaves some of the workload's pods lacking, or that could not be proven. */
 const SHORTCOMING = 3.5;
@@ -131,10 +131,10 @@ export function rank(choice: Choice): Candidate[] {
   return uniqueBy(sortBy(offered, ...keys), firstAction);
 }
 
-/** The first few. Proposal crowds out neither new nodes nor the best fix that was replayed. */
+/** The first few. Advice crowds out neither new nodes nor the best fix that was replayed. */
 export function shortlist(ranked: readonly Candidate[]): Candidate[] {
   const fixes = ranked.filter((candidate) => !does(candidate, 'newNodes'));
   const replayed = fixes.find(({ isProven }) => isProven) ?? fixes.find(({ doubts }) => doubts.length > 0);
   const kept = unique([ranked.find((candidate) => does(candidate, 'newNodes')), replayed, ...ranked].filter(isDefined));
-  return ranked.filter((candidate) => kept.slice(0, MOST_SHOWN).includes(candidate));
+  return ranked.filter((candidate) => kept.slice(0, MOST_FIXES).includes(candidate));
 }

@@ -12,7 +12,7 @@ import { costOfSteps, editedPodOf, emptyDraft, extend, type Draft, type Step } f
 import { judgeDraft, reversalsOf } from './drafted.js';
 import { harmsSeverely, isSetback, type Candidate, type Goal, type Setback } from './judge.js';
 import { holdsOn, mayGoTo, nodeProblemsOn, problemKey, targetsAmong, type NodeProblems } from './problems.js';
-import { costOf, isWhole } from './ranking.js';
+import { costOf, isWhole, MOST_FIXES } from './ranking.js';
 import { nextProblem, stepsFor } from './remedies/index.js';
 import { releaseSteps, strategySteps } from './remedies/rollout.js';
 import type { Subject } from './subject.js';
@@ -20,7 +20,6 @@ import type { Subject } from './subject.js';
 const MOST_EXPANSIONS = 300;
 const MOST_PROOFS = 10;
 const MOST_STEPS = 8;
-const MOST_FIXES = 3;
 /** A fix that costs this much more than the best one is not worth the reader's time. */
 const COST_SPAN = 5;
 interface QueuedDraft {
