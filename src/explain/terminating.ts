@@ -7,6 +7,7 @@ import { claimNamesOf, conditionOf, controllerOf, isFinished, isReady, isTermina
 import { describeDuration, listOf } from '../model/prose.js';
 import { eventsOf, type Need } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { OUT_OF_SERVICE } from '../model/taints.js';
 import { ZONE } from '../model/well-known-labels.js';
 import { attachmentHolder } from '../simulate/binder.js';
 import { describing } from './calls.js';
@@ -30,8 +31,6 @@ export const TERMINATION_CAUSES = defineCauses('workloads', {
    */
   PodOnUnreachableNode: {},
 });
-
-const OUT_OF_SERVICE = 'node.kubernetes.io/out-of-service';
 
 /** How long after its grace period a kubelet or a controller may take to let a pod go. */
 export const PATIENCE_MS = 2 * 60_000;

@@ -59,3 +59,5 @@ const MANAGED: readonly (readonly [RegExp, TaintPurpose])[] = [
 /** Set for a taint that a controller manages, which must be neither removed nor tolerated. */
 export const managedTaintPurpose = (key: string): TaintPurpose | undefined =>
   MANAGED.find(([pattern]) => pattern.test(key))?.[1];
+
+export const OUT_OF_SERVICE = 'node.kubernetes.io/out-of-service';

@@ -7,7 +7,7 @@ import { fingerprint, merged, patched } from '../model/patch.js';
 import { asSimulated, isPending, isPlaced, isTerminating } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { classNameOf } from '../model/storage.js';
-import { CORDON_TAINT, describeTaint } from '../model/taints.js';
+import { CORDON_TAINT, describeTaint, OUT_OF_SERVICE } from '../model/taints.js';
 import { staticMismatch } from '../predicates/volume-binding/static-volumes.js';
 import { admit } from './admission.js';
 import { bindAtOnce } from './binder.js';
@@ -181,7 +181,7 @@ function openNode(name: string, simulation: Simulation): void {
   simulation.changedNodes.add(name);
   for (const set of simulation.cluster.objects.list('DaemonSet'))
     if (node && wantsDaemonPod(set, node)) simulation.wake(set);
-  if (node?.node.spec?.taints?.some(({ key }) => key === 'node.kubernetes.io/out-of-service'))
+  if (node?.node.spec?.taints?.some(({ key }) => key === OUT_OF_SERVICE))
     deleteAll(node.pods.filter(isTerminating), simulation, true);
 }
 

@@ -37,6 +37,14 @@ describe('a node that is not ready', () => {
   });
 });
 
+test('a node that is Ready again is put back into service, and one that is not stays out', () => {
+  const taints = [{ key: 'node.kubernetes.io/out-of-service', effect: 'NoExecute' }];
+  const { causes, fixes } = answerFor([node('a', { taints }), pod('web')]);
+  expect(causes[0].code).toBe('NodeLeftOutOfService');
+  expect(fixes[0]).toMatchObject({ title: 'put a back into service', proven: true, opens: ['a'] });
+  expect(titlesIn([node('a', { ...notReady(5), taints }), pod('web')])).not.toContain('put a back into service');
+});
+
 describe('a cordoned pool', () => {
   const old = ['a', 'b'].map((name) => inPool('blue', name, 9000, CORDON));
   const pinned = (...nodes) => web({ nodeSelector: { [POOL]: 'blue' }, requests: { cpu: '3' } }, nodes);

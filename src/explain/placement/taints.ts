@@ -1,4 +1,4 @@
-import { lifeOf, nameSuccessors, RECOVERY_TIME, successorsOf } from '../../knowledge/node-life.js';
+import { isNodeReady, lifeOf, nameSuccessors, RECOVERY_TIME, successorsOf } from '../../knowledge/node-life.js';
 import { isControlPlaneKey } from '../../knowledge/node-roles.js';
 import { groupBy, isNonEmpty, own } from '../../model/collections.js';
 import { COST, type KubectlCall, type Proposal } from '../../model/edit.js';
@@ -7,7 +7,7 @@ import type { Condition, Taint } from '../../model/kube/index.js';
 import { conditionOf, isReady } from '../../model/pods.js';
 import { describeDuration } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
-import { describeTaint, managedTaintPurpose } from '../../model/taints.js';
+import { describeTaint, managedTaintPurpose, OUT_OF_SERVICE } from '../../model/taints.js';
 import { isRetiredKey } from '../../model/well-known-labels.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
 import { specCulprit } from '../case.js';
@@ -62,6 +62,8 @@ export const TAINT_CAUSES = defineCauses('scheduling', {
    * node.
    */
   NodeBeingRemoved: { newNodeHelps: true },
+  /** A node is Ready again, and still has the taint `node.kubernetes.io/out-of-service`. Remove the taint. */
+  NodeLeftOutOfService: {},
   /**
    * A node joined less than ten minutes ago and is not up yet, while earlier nodes are. It is the cure and not a fault:
    * wait for it. After ten minutes it counts as `NodeUnhealthy` or `NodeNotInitialized`.
@@ -224,13 +226,29 @@ function uninitialized(tainted: Tainted): Finding {
   });
 }
 
-const beingRemoved = (tainted: Tainted): Finding =>
-  TAINT_CAUSES.NodeBeingRemoved({
-    culprit: `Taint/${tainted.blocker.taint.key}`,
-    waitHelps: null,
-    headline: () => `${nodesThat(tainted, IS)} being shut down or removed`,
-    evidence: ['A controller set that taint, and it must stay. The pod needs a replacement node.'],
+function beingRemoved(tainted: Tainted): Finding {
+  const { node, blocker } = tainted;
+  const { taint } = blocker;
+  const culprit = `Taint/${taint.key}`;
+  if (taint.key !== OUT_OF_SERVICE || !tainted.nodes.every(isNodeReady))
+    return TAINT_CAUSES.NodeBeingRemoved({
+      culprit,
+      waitHelps: null,
+      headline: () => `${nodesThat(tainted, IS)} being shut down or removed`,
+      evidence: ['A controller set that taint, and it must stay. The pod needs a replacement node.'],
+    });
+  const putBack: Proposal = {
+    title: `put ${node.name} back into service`,
+    cost: COST.mend,
+    edits: [{ type: 'untaint', nodes: [node.name], taint }],
+    notes: ['Check first that the node has been repaired, and is not about to be powered off.'],
+  };
+  return TAINT_CAUSES.NodeLeftOutOfService({
+    culprit,
+    headline: () => `${nodesThat(tainted, IS)} Ready, but still marked out of service`,
+    advice: [putBack],
   });
+}
 
 const booting = (tainted: Tainted): Finding =>
   TAINT_CAUSES.NodeBooting({
