@@ -1,4 +1,5 @@
 // What admission and the kubelet would make of a pod spec, noted from fields that are about to be dropped.
+import { ANNOTATION } from '../../model/annotations.js';
 import { own, unique } from '../../model/collections.js';
 import { maskCredentials } from '../../model/credentials.js';
 import type { PodSpec, SecuritySetting } from '../../model/kube/index.js';
@@ -69,7 +70,8 @@ export function withSpecNotes(spec: PodSpec, raw: unknown, isSaved: boolean): Po
   const written = valueAt(raw, 'spec');
   const containers = [...itemsAt(written, 'initContainers'), ...itemsAt(written, 'containers')];
   const hasLostFields = isSaved && ![written, ...containers].some((holder) => valueAt(holder, 'securityContext'));
-  if (spec.securitySettings || hasLostFields) return spec;
+  const wasNotPrinted = valueAt(raw, 'metadata', 'annotations', ANNOTATION.unprintedFields) !== undefined;
+  if (spec.securitySettings || hasLostFields || wasNotPrinted) return spec;
   const [volumes, annotations] = [itemsAt(written, 'volumes'), valueAt(raw, 'metadata', 'annotations')];
   const droppedTypes = volumes.flatMap((volume, at) =>
     keysOf(volume).filter((type) => !(type in (spec.volumes?.[at] ?? {}))),

@@ -17,7 +17,7 @@ import {
   rowsOf,
   splitAt,
   timestampOf,
-  type Entry,
+  type Printed,
 } from './outline.js';
 import {
   conditionsIn,
@@ -41,7 +41,7 @@ interface Body {
 interface KindMapping {
   /** Keys that come early in this kind's description, and in none further down the list. */
   signs: readonly string[];
-  read: (object: Entry, described: Described) => Body;
+  read: (object: Printed, described: Described) => Body;
 }
 
 const ACCESS_MODES: Labels = {
@@ -54,19 +54,19 @@ const ACCESS_MODES: Labels = {
 const wordsIn = (text = ''): string[] => text.match(/[^\s,[\]]+/g) ?? [];
 
 /** `Term 0:  zone in [a, b]`, with further requirements under it. */
-const termsIn = (section: Entry | undefined): object[][] =>
+const termsIn = (section: Printed | undefined): object[][] =>
   section?.children.map((term) => linesOf(term).flatMap((line) => parseRequirements(line))) ?? [];
 
-const storageIn = (object: Entry): object => ({
+const storageIn = (object: Printed): object => ({
   ...fieldsOf(object, { storageClassName: 'StorageClass', volumeMode: 'VolumeMode' }),
   accessModes: wordsIn(printed(object, 'Access Modes')).map((mode) => own(ACCESS_MODES, mode) ?? mode),
 });
 
 /** A claim or a volume that is being deleted says so in place of its phase. */
-const phaseIn = (object: Entry, isBound: unknown, otherwise: string): string =>
+const phaseIn = (object: Printed, isBound: unknown, otherwise: string): string =>
   /^\w+$/.exec(printed(object, 'Status') ?? '')?.[0] ?? (isBound ? 'Bound' : otherwise);
 
-function claim(object: Entry): Body {
+function claim(object: Printed): Body {
   const [volumeName, storage] = [printed(object, 'Volume'), printed(object, 'Capacity')];
   return {
     // Size and access modes are printed from the status, so only once it is bound. The selector never is.
@@ -76,7 +76,7 @@ function claim(object: Entry): Body {
   };
 }
 
-function volume(object: Entry): Body {
+function volume(object: Printed): Body {
   const [namespace, name] = splitAt(printed(object, 'Claim') ?? '', '/');
   const phase = phaseIn(object, name, 'Available');
   const terms = termsIn(at(object, 'Node Affinity', 'Required Terms'));
@@ -96,7 +96,7 @@ function volume(object: Entry): Body {
   };
 }
 
-const storageClass = (object: Entry): Body => ({
+const storageClass = (object: Printed): Body => ({
   ...fieldsOf(object, {
     provisioner: 'Provisioner',
     reclaimPolicy: 'ReclaimPolicy',
@@ -107,7 +107,7 @@ const storageClass = (object: Entry): Body => ({
   })),
 });
 
-const node = (object: Entry): Body => ({
+const node = (object: Printed): Body => ({
   unprinted: at(object, 'Non-terminated Pods') ? [] : ['pods'],
   spec: { unschedulable: printed(object, 'Unschedulable'), taints: linesOf(at(object, 'Taints')).map(taintIn) },
   status: {
@@ -123,7 +123,7 @@ const node = (object: Entry): Body => ({
 });
 
 /** The rows of a table that is not indented, and so stands among the object's own keys. */
-const looseRows = (object: Entry, header: RegExp): string[][] => {
+const looseRows = (object: Printed, header: RegExp): string[][] => {
   const lines = object.children.filter(({ key }) => !key).map(({ text }) => text);
   return rowsOf(
     lines.slice(
@@ -138,7 +138,7 @@ const looseRows = (object: Entry, header: RegExp): string[][] => {
 const amountsIn = (rows: readonly string[][], name: number, amount: number): object =>
   Object.fromEntries(rows.flatMap((row) => (/^\d/.test(row[amount] ?? '') ? [[row[name] ?? '', row[amount]]] : [])));
 
-function quota(object: Entry): Body {
+function quota(object: Printed): Body {
   const rows = looseRows(object, /^Resource\s+Used/);
   const hard = amountsIn(rows, 0, 2);
   return { spec: { hard, scopes: wordsIn(printed(object, 'Scopes')) }, status: { hard, used: amountsIn(rows, 0, 1) } };
@@ -146,7 +146,7 @@ function quota(object: Entry): Body {
 
 const LIMIT_COLUMNS = ['min', 'max', 'defaultRequest', 'default', 'maxLimitRequestRatio'];
 
-function limitRange(object: Entry): Body {
+function limitRange(object: Printed): Body {
   const rows = looseRows(object, /^Type\s+Resource/).filter((row) => row.length > LIMIT_COLUMNS.length);
   const limits = [...groupBy(rows, ([type]) => type)].map(([type, ofType]) => ({
     type,
@@ -155,7 +155,7 @@ function limitRange(object: Entry): Body {
   return { spec: { limits } };
 }
 
-function workload(object: Entry, spec: object, status: object): Body {
+function workload(object: Printed, spec: object, status: object): Body {
   const template = at(object, 'Pod Template');
   const metadata = { labels: pairsOf(at(template, 'Labels'), '='), annotations: unprinted(unprintedIn(template)) };
   return {
@@ -169,11 +169,11 @@ function workload(object: Entry, spec: object, status: object): Body {
 }
 
 /** The numbers in one line, by the word after each. */
-const countsIn = (object: Entry, key: string, words: Labels): object =>
+const countsIn = (object: Printed, key: string, words: Labels): object =>
   Object.fromEntries(Object.entries(words).map(([field, word]) => [field, countOf(printed(object, key), word)]));
 
 /** Readiness is not printed, so a pod that runs is taken to be ready. */
-const replicated = (object: Entry, spec: object = {}, status: object = {}): Body =>
+const replicated = (object: Printed, spec: object = {}, status: object = {}): Body =>
   workload(
     object,
     { ...countsIn(object, 'Replicas', { replicas: 'desired' }), ...spec },
@@ -184,7 +184,7 @@ const replicated = (object: Entry, spec: object = {}, status: object = {}): Body
     },
   );
 
-function deployment(object: Entry): Body {
+function deployment(object: Printed): Body {
   const [, maxUnavailable, maxSurge] =
     /^(\S+) max unavailable, (\S+) max surge/.exec(printed(object, 'RollingUpdateStrategy') ?? '') ?? [];
   const strategy = { type: printed(object, 'StrategyType'), rollingUpdate: maxSurge && { maxUnavailable, maxSurge } };
@@ -192,10 +192,10 @@ function deployment(object: Entry): Body {
   return replicated(object, { strategy, paused }, countsIn(object, 'Replicas', { readyReplicas: 'available' }));
 }
 
-const statefulSet = (object: Entry): Body =>
+const statefulSet = (object: Printed): Body =>
   replicated(object, { updateStrategy: { type: printed(object, 'Update Strategy') } });
 
-const daemonSet = (object: Entry): Body =>
+const daemonSet = (object: Printed): Body =>
   workload(
     object,
     {},
@@ -208,7 +208,7 @@ const daemonSet = (object: Entry): Body =>
   );
 
 /** A Job's conditions are not printed, and its events stand in for them. */
-function job(object: Entry, { events }: Described): Body {
+function job(object: Printed, { events }: Described): Body {
   const has = (reasons: RegExp): boolean => events.some(({ reason }) => reasons.test(reason));
   const end = at(object, 'Completed At') ? 'Complete' : has(/^(BackoffLimit|Deadline)Exceeded$/) && 'Failed';
   const suspend = printed(object, 'Suspend') ?? (has(/^Suspended$/) && !has(/^Resumed$/));
@@ -227,7 +227,7 @@ function job(object: Entry, { events }: Described): Body {
   );
 }
 
-const cronJob = (object: Entry, described: Described): Body => ({
+const cronJob = (object: Printed, described: Described): Body => ({
   spec: {
     ...fieldsOf(object, { schedule: 'Schedule', suspend: 'Suspend' }),
     jobTemplate: { spec: job(object, described).spec },

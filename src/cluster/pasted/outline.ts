@@ -2,13 +2,13 @@
 import { MAX_NESTING } from '../objects/text-cursor.js';
 
 /** One line, and those that are indented under it. */
-export interface Entry {
+export interface Printed {
   /** The whole line, trimmed. */
   text: string;
   /** Empty for a line that is no `key: value`. */
   key: string;
   value: string;
-  children: Entry[];
+  children: Printed[];
 }
 
 const KEY = /^(\S[^:]{0,320}):(?:\s|$)/;
@@ -19,9 +19,9 @@ const AFTER_MESSAGE = /^ {4,6}(Exit Code|Ready|Last State):/;
 
 export const indentOf = (line: string): number => line.search(/\S/);
 
-export function outlineOf(lines: readonly string[]): Entry {
-  const root: Entry = { text: '', key: '', value: '', children: [] };
-  const open: { indent: number; entry: Entry }[] = [];
+export function outlineOf(lines: readonly string[]): Printed {
+  const root: Printed = { text: '', key: '', value: '', children: [] };
+  const open: { indent: number; entry: Printed }[] = [];
   let isInMessage = false;
   for (const line of lines) {
     const indent = indentOf(line);
@@ -40,17 +40,17 @@ export function outlineOf(lines: readonly string[]): Entry {
   return root;
 }
 
-export const at = (entry: Entry | undefined, ...path: string[]): Entry | undefined =>
+export const at = (entry: Printed | undefined, ...path: string[]): Printed | undefined =>
   path.reduce((parent, key) => parent?.children.find((child) => child.key === key), entry);
 
 /** Undefined where the key is absent or its value is empty. */
-export const printed = (entry: Entry | undefined, ...path: string[]): string | undefined =>
+export const printed = (entry: Printed | undefined, ...path: string[]): string | undefined =>
   at(entry, ...path)?.value || undefined;
 
-const linesUnder = ({ children }: Entry): string[] => children.flatMap((child) => [child.text, ...linesUnder(child)]);
+const linesUnder = ({ children }: Printed): string[] => children.flatMap((child) => [child.text, ...linesUnder(child)]);
 
 /** A value that goes on over several lines. */
-export const linesOf = (entry: Entry | undefined): string[] =>
+export const linesOf = (entry: Printed | undefined): string[] =>
   entry ? [entry.value, ...linesUnder(entry)].filter((line) => line !== '' && !NOTHING.test(line)) : [];
 
 export function splitAt(text: string, separator: string): [string, string | undefined] {
@@ -59,7 +59,7 @@ export function splitAt(text: string, separator: string): [string, string | unde
 }
 
 /** Lines of `key=value` or `key: value`. */
-export const pairsOf = (entry: Entry | undefined, separator: '=' | ':'): Record<string, string> =>
+export const pairsOf = (entry: Printed | undefined, separator: '=' | ':'): Record<string, string> =>
   Object.fromEntries(
     linesOf(entry)
       .map((line) => splitAt(line, separator))

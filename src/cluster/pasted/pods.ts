@@ -3,7 +3,7 @@ import { own } from '../../model/collections.js';
 import type { Labels } from '../../model/kube/index.js';
 import type { UnprintedField } from '../../model/unprinted.js';
 import { BLANK, saidIn, type EventRow } from './events.js';
-import { at, dateIn, linesOf, pairsOf, printed, rowsOf, splitAt, type Entry } from './outline.js';
+import { at, dateIn, linesOf, pairsOf, printed, rowsOf, splitAt, type Printed } from './outline.js';
 import type { Described } from './split.js';
 
 const EFFECT = /:(NoSchedule|PreferNoSchedule|NoExecute)$/;
@@ -47,12 +47,12 @@ function spreadIn(text: string): object[] {
   return topologyKey ? [{ topologyKey, whenUnsatisfiable, maxSkew, labelSelector: selectorIn(selector) }] : [];
 }
 
-const resourcesIn = (entry: Entry | undefined): object => ({
+const resourcesIn = (entry: Printed | undefined): object => ({
   requests: pairsOf(at(entry, 'Requests'), ':'),
   limits: pairsOf(at(entry, 'Limits'), ':'),
 });
 
-function portsOf(container: Entry): object[] {
+function portsOf(container: Printed): object[] {
   const listed = (key: string): string[][] =>
     [...(printed(container, key) ?? printed(container, `${key}s`) ?? '').matchAll(/\b(\d{1,5})\/(\w+)/g)].map((port) =>
       port.slice(1),
@@ -61,9 +61,9 @@ function portsOf(container: Entry): object[] {
   return listed('Port').map(([containerPort, protocol], i) => ({ containerPort, protocol, hostPort: hostPorts[i] }));
 }
 
-const containersIn = (section: Entry | undefined): Entry[] => section?.children.filter(({ key }) => key) ?? [];
+const containersIn = (section: Printed | undefined): Printed[] => section?.children.filter(({ key }) => key) ?? [];
 
-const containerOf = (container: Entry): object => ({
+const containerOf = (container: Printed): object => ({
   name: container.key,
   image: printed(container, 'Image'),
   resources: resourcesIn(container),
@@ -88,10 +88,10 @@ const SOURCES: Readonly<Record<string, readonly [field: string, keys: Labels]>> 
   AzureDisk: ['azureDisk', { diskName: 'DiskName', diskURI: 'DiskURI' }],
 };
 
-export const fieldsOf = (entry: Entry | undefined, keys: Labels): object =>
+export const fieldsOf = (entry: Printed | undefined, keys: Labels): object =>
   Object.fromEntries(Object.entries(keys).map(([field, key]) => [field, printed(entry, key)]));
 
-export function sourceIn(volume: Entry | undefined): object {
+export function sourceIn(volume: Printed | undefined): object {
   const [field, keys = {}] = own(SOURCES, printed(volume, 'Type')?.split(' ')[0] ?? '') ?? [];
   return field ? { [field]: fieldsOf(volume, keys) } : {};
 }
@@ -107,12 +107,12 @@ const ALWAYS_PRINTED = [
   ['tolerations', 'Tolerations'],
 ] as const;
 
-export const unprintedIn = (pod?: Entry): UnprintedField[] => [
+export const unprintedIn = (pod?: Printed): UnprintedField[] => [
   ...NEVER_PRINTED,
   ...ALWAYS_PRINTED.flatMap(([field, key]) => (at(pod, key) ? [] : field)),
 ];
 
-export function podSpecOf(pod: Entry | undefined): object {
+export function podSpecOf(pod: Printed | undefined): object {
   const some = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);
   return {
     ...fieldsOf(pod, {
@@ -139,13 +139,13 @@ export function waitingFor(reason: string | undefined, events: readonly EventRow
   return { waiting: { reason, message: saidIn(events, said) } };
 }
 
-function stateIn(state: Entry | undefined, events: readonly EventRow[]): object | undefined {
+function stateIn(state: Printed | undefined, events: readonly EventRow[]): object | undefined {
   if (state?.value === 'Waiting') return waitingFor(printed(state, 'Reason'), events);
   if (state?.value === 'Running') return { running: { startedAt: dateIn(printed(state, 'Started')) } };
   return state && { terminated: fieldsOf(state, { reason: 'Reason', exitCode: 'Exit Code' }) };
 }
 
-const statusesIn = (section: Entry | undefined, events: readonly EventRow[]): object[] =>
+const statusesIn = (section: Printed | undefined, events: readonly EventRow[]): object[] =>
   containersIn(section)
     .filter((container) => at(container, 'State'))
     .map((container) => ({
@@ -156,7 +156,7 @@ const statusesIn = (section: Entry | undefined, events: readonly EventRow[]): ob
     }));
 
 /** Only a node's table has times and messages. */
-export const conditionsIn = (object: Entry): object[] =>
+export const conditionsIn = (object: Printed): object[] =>
   rowsOf(linesOf(at(object, 'Conditions')))
     .filter(([, status = '']) => /^(True|False|Unknown)$/.test(status))
     .map(([type, status, ...rest]) => {

@@ -1,14 +1,14 @@
 // Tells apart what a pasted text holds: described objects, rows of tables, events, and YAML or JSON. The rest is prose.
 import { stripVTControlCharacters } from 'node:util';
 import { goesOn, parseEventRow, type EventRow } from './events.js';
-import { cellsOf, indentOf, outlineOf, printed, type Entry } from './outline.js';
+import { cellsOf, indentOf, outlineOf, printed, type Printed } from './outline.js';
 
 /** What `kubectl describe` printed of one object. */
 export interface Described {
   line: number;
   /** The command's, where the description has none, as an older kubectl's of a DaemonSet. */
   namespace?: string;
-  outline: Entry;
+  outline: Printed;
   events: EventRow[];
 }
 

@@ -76,6 +76,11 @@ test('a description gives the fields of the object, and no environment or argume
   expect(snapshot.get('Node', 'batch').spec.taints).toEqual([
     { key: 'dedicated', value: 'batch', effect: 'NoSchedule' },
   ]);
+  const specs = [
+    snapshot.get('Pod', 'tainted', 'shop').spec,
+    snapshot.get('Deployment', 'web', 'shop').spec.template.spec,
+  ];
+  expect(specs.map(({ securitySettings }) => securitySettings)).toEqual([undefined, undefined]);
   expect(PODS).toContain('hunter2');
   expect(JSON.stringify(everythingIn(snapshot))).not.toContain('hunter2');
 });
@@ -131,7 +136,7 @@ test('nothing is proven of a described template, even with all pods and nodes in
 test('an object in full wins over its description', async () => {
   const whole = stored(pod('tainted', { requests: { cpu: '7' } }));
   for (const text of [`${POD}${yaml(whole)}`, `${yaml(whole)}${POD}`, `${json(whole)}${POD}`])
-    expect((await openText(text)).list('Pod').map(({ spec }) => spec)).toEqual([whole.spec]);
+    expect((await openText(text)).list('Pod')).toEqual((await openText(yaml(whole))).list('Pod'));
 });
 
 test.each([
