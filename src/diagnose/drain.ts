@@ -30,7 +30,7 @@ import { analyse, type AnalysisHooks, type DrainTarget } from './query.js';
 import { Reader } from './reader.js';
 import { headerOf } from './report.js';
 import type { PodSelector } from './targets.js';
-import { describeUnread, failedRead, gapNote, isMadeUp } from './unread.js';
+import { describeUnread, failedRead, gapNote, isMadeUp, narrowedPods } from './unread.js';
 
 const CLUSTER_PODS: Need = { kind: 'Pod', fieldSelector: UNFINISHED_PODS };
 /** A victim's replacement can preempt in turn. */
@@ -139,6 +139,7 @@ export function gapsIn(
   const isVital = ({ kind }: Need): boolean => ['Pod', ...vital, ...admits].includes(kind);
   const failures = needs
     .flatMap((need) => failedRead(need, snapshot) ?? [])
+    .concat(narrowedPods(snapshot))
     .filter((read) => read.outcome !== 'notInDump' || isVital(read) || isInDoubt)
     .map((read) => (read.outcome === 'notInDump' && !read.detail ? { ...read, namespace: undefined } : read));
   const gaps = failures.filter(isVital);

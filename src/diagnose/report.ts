@@ -13,7 +13,7 @@ import { versionNote } from '../model/versions.js';
 import { groupByCause, isStuck } from './groups.js';
 import type { Scope } from './query.js';
 import type { Survey } from './survey.js';
-import { describeUnread, failedRead, settlingCommand } from './unread.js';
+import { describeUnread, failedRead, narrowedPods, settlingCommand } from './unread.js';
 import { WEBHOOK_NOTE } from './what-if.js';
 import { underWorkloads } from './workload-answer.js';
 
@@ -45,7 +45,8 @@ function failuresThatMattered({ snapshot, needs, answers, unlisted = [] }: Surve
   const isWorkloadList = (read: Read): boolean => read.outcome === 'notInDump' && unlisted.includes(read);
   return needs
     .flatMap((need) => failedRead(need, snapshot) ?? [])
-    .filter((read) => isMissed(read, snapshot) && !isSpared(read) && !isWorkloadList(read));
+    .filter((read) => isMissed(read, snapshot) && !isSpared(read) && !isWorkloadList(read))
+    .concat(hypothetical ? narrowedPods(snapshot) : []);
 }
 
 function nothingPending({ namespace, selector }: Scope): string {

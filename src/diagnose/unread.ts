@@ -1,12 +1,13 @@
 import { spell, type Spelling } from '../fixes/spell/commands.js';
 import { groupBy, sortBy, unique, uniqueBy } from '../model/collections.js';
-import { AUTOSCALER_STATUS, KINDS, type Kind } from '../model/kinds.js';
+import { AUTOSCALER_STATUS, KINDS, qualifiedName, type Kind } from '../model/kinds.js';
+import { podsOf } from '../model/owners.js';
 import { claimNamesOf, isPending } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
-import { covers, succeeded, type Need, type Read } from '../model/reads.js';
+import { covers, succeeded, UNFINISHED_PODS, type Need, type Read } from '../model/reads.js';
 import type { Report, Unread } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { isUnprinted, pastedKinds } from '../model/unprinted.js';
+import { isPasted, isUnprinted, pastedKinds } from '../model/unprinted.js';
 import { isMet } from './reader.js';
 
 const OWNERS = 'which workload to edit';
@@ -142,7 +143,20 @@ export function describeUnread(
 }
 
 /** A cluster that was written by hand has no rules but those that its author wrote. */
-export const isMadeUp = ({ nodes }: Snapshot): boolean => nodes.every(({ node }) => !node.metadata.resourceVersion);
+export const isMadeUp = ({ nodes }: Snapshot): boolean =>
+  nodes.every(({ node }) => !node.metadata.resourceVersion && !isPasted(node));
+
+/** A dump that was narrowed by a selector looks whole. A workload gives it away that counts ready pods and has none. */
+export function narrowedPods(snapshot: Snapshot): Read[] {
+  const isLive = snapshot.facts.reads.some((read) => read.fieldSelector === UNFINISHED_PODS && succeeded(read));
+  if (isLive || isMadeUp(snapshot)) return [];
+  const bare = (['ReplicaSet', 'StatefulSet', 'DaemonSet'] as const)
+    .flatMap((kind) => snapshot.list(kind))
+    .filter((one) => (one.kind === 'DaemonSet' ? one.status?.numberReady : one.status?.readyReplicas))
+    .find((one) => podsOf(one, snapshot).length === 0);
+  const detail = bare && `it lacks the ready pods of ${bare.kind} ${qualifiedName(bare)}`;
+  return detail && snapshot.knows('Pod') ? [{ kind: 'Pod', outcome: 'notInDump', detail }] : [];
+}
 
 /** How to get past the reads that keep `-f` or `--drain` from a verdict. */
 export function gapNote(gaps: readonly Read[], spelling: Spelling): string {

@@ -5,7 +5,7 @@ import { platformThatAddsRoom } from '../explain/outside/suited-pools.js';
 import { ROLLOUT_CAUSES } from '../explain/placement/deadlocks.js';
 import { CONFIG_CAUSES } from '../explain/starting/config.js';
 import { ATTACH_CAUSES } from '../explain/starting/multi-attach.js';
-import { sortBy } from '../model/collections.js';
+import { isDefined, sortBy } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod, Volume } from '../model/kube/index.js';
 import { templateOf, workloadPods } from '../model/owners.js';
@@ -17,7 +17,7 @@ import { hasLabels } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { admit } from '../simulate/admission.js';
 import { claimsMadeFor, wantsDaemonPod } from '../simulate/controller-pods.js';
-import { extendedResourcesOf, getsOwnNode, holdersOf, mayGetOwnNode } from '../simulate/platform.js';
+import { extendedResourcesOf, getsOwnNode, holdersOf, mayGetOwnNode, neighbourIn } from '../simulate/platform.js';
 import { needsConstraint } from '../simulate/pod-security.js';
 import { haveSameTemplate } from '../simulate/successor.js';
 import { deploy, deployAll, progressIn, startsInFull, type Deployable, type Deployed } from '../simulate/what-if.js';
@@ -48,7 +48,7 @@ export function whatIfNeeds(subject: Deployable, snapshot: Snapshot): Need[] {
   ];
 }
 
-/** Running pods that show what the platform adds: one of the subject's own, and one for each device that it asks for. */
+/** Running pods that show what the platform adds: one of the subject's own or else a neighbour's, and one for each device that it asks for. */
 export function sampleNeeds(subject: Deployable, snapshot: Snapshot): Need[] {
   const live = snapshot.get(subject.kind, subject.metadata.name, namespaceOf(subject));
   const newest = sortBy(
@@ -58,7 +58,8 @@ export function sampleNeeds(subject: Deployable, snapshot: Snapshot): Need[] {
   const holders = extendedResourcesOf(admit(sketchOf(subject), snapshot).spec, snapshot).flatMap((resource) =>
     holdersOf(resource, snapshot).filter(controllerOf).slice(0, 1),
   );
-  return [...newest, ...holders].flatMap((pod) => [named(pod), ...ownerNeeds(pod, snapshot)]);
+  const neighbour = newest.length > 0 ? [] : [neighbourIn(namespaceOf(subject), snapshot)].filter(isDefined);
+  return [...newest, ...neighbour, ...holders].flatMap((pod) => [named(pod), ...ownerNeeds(pod, snapshot)]);
 }
 
 /** Puts first a cause that no filter shows. */
@@ -152,7 +153,7 @@ function doubtAbout({ manifest, pod, kept, run }: Deployed, start: Snapshot): st
   const live = start.get(manifest.kind, manifest.metadata.name, namespaceOf(manifest));
   const isSame = manifest.kind !== 'Pod' && live && live.kind !== 'Pod' && haveSameTemplate(manifest, live);
   if (kept > 0 && live && isSame === undefined && !deployAll([manifest], start, true).every(startsInFull))
-    return 'a saved file does not show whether its environment or arguments change. A change starts a rollout, which could not finish';
+    return 'its environment and arguments cannot be compared with the live ones here. A change starts a rollout, which could not finish';
   const isGranted = live && workloadPods(live, start).some((other) => isPlaced(other) && needsConstraint(other, start));
   if (needsConstraint(pod, start) && !isGranted)
     return 'OpenShift admits its pod only if its ServiceAccount may use a SecurityContextConstraint that allows it. Ask with oc adm policy scc-subject-review';

@@ -33,6 +33,8 @@ export const ANNOTATION = {
   namespaceNodeSelector: 'scheduler.alpha.kubernetes.io/node-selector',
   projectNodeSelector: 'openshift.io/node-selector',
   projectUserIds: 'openshift.io/sa.scc.uid-range',
+  istioInjection: 'sidecar.istio.io/inject',
+  linkerdInjection: 'linkerd.io/inject',
   indexFailures: 'batch.kubernetes.io/job-index-failure-count',
   namespaceTolerations: 'scheduler.alpha.kubernetes.io/defaultTolerations',
   /** Not the cluster's: what may be hosts in init containers' commands, noted before those are dropped. */

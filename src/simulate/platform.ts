@@ -1,10 +1,18 @@
 // What a cluster adds to pods by plugins that are off by default. No API says which are on, so its pods must show it.
 import { ANNOTATION } from '../model/annotations.js';
-import { own } from '../model/collections.js';
+import { own, sortBy } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
-import type { Labels, Node, Pod, PodSpec, Toleration } from '../model/kube/index.js';
+import type { Container, Labels, Node, ObjectMeta, Pod, PodSpec, Toleration } from '../model/kube/index.js';
 import { ownersOf, templateOf } from '../model/owners.js';
-import { asSimulated, claimNamesOf, controllerOf, isSimulated, schedulerOf } from '../model/pods.js';
+import {
+  asSimulated,
+  claimNamesOf,
+  containersOf,
+  controllerOf,
+  isPlaced,
+  isSimulated,
+  schedulerOf,
+} from '../model/pods.js';
 import { amountOf, isExtendedResource } from '../model/quantity.js';
 import { heldBy, podRequests } from '../model/requests.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -63,6 +71,53 @@ export const resourceTolerations = (spec: PodSpec, snapshot: Snapshot): Tolerati
     .filter((key) => !isTolerated({ key, effect: 'NoSchedule' }, spec.tolerations))
     .filter((key) => isManaged(snapshot) || holdersOf(key, snapshot).some((pod) => wasGiven(key, pod, snapshot)))
     .map((key) => ({ key, operator: 'Exists', effect: 'NoSchedule' }));
+
+const INJECTION_KEY = /inject|^istio\.io\/rev$/;
+
+/** What labels and annotations say of sidecars: true for each that asks for them, and false for each that refuses. */
+const injectionMarks = ({ labels, annotations }: Pick<ObjectMeta, 'labels' | 'annotations'> = {}): boolean[] =>
+  Object.entries({ ...annotations, ...labels })
+    .filter(([key]) => INJECTION_KEY.test(key))
+    .map(([, value]) => !/^(false|disabled)$/.test(value));
+
+/** The newest pod of a namespace that says it adds sidecars or tolerations to every pod. */
+export function neighbourIn(namespace: string, snapshot: Snapshot): Pod | undefined {
+  const injects = injectionMarks(snapshot.get('Namespace', namespace)?.metadata).includes(true);
+  if (!injects && !annotationOf(namespace, ANNOTATION.namespaceTolerations, snapshot)) return undefined;
+  const pods = snapshot
+    .list('Pod', namespace)
+    .filter(
+      (pod) => isPlaced(pod) && !isSimulated(pod) && controllerOf(pod) && !injectionMarks(pod.metadata).includes(false),
+    );
+  return sortBy(pods, ({ metadata }) => metadata.creationTimestamp ?? '').at(-1);
+}
+
+/** For a workload that has no pod of its own to show it: what its namespace is seen to add to another's. */
+export function likeNeighbour(pod: Pod, snapshot: Snapshot): Pod {
+  const neighbour = neighbourIn(namespaceOf(pod), snapshot);
+  const [maker] = neighbour ? ownersOf(neighbour, snapshot).chain : [];
+  if (!neighbour || !maker) return pod;
+  const { spec } = pod;
+  const written = [...containersOf(templateOf(maker).spec), ...containersOf(spec)].map(({ name }) => name);
+  const isInjected =
+    injectionMarks(snapshot.get('Namespace', namespaceOf(pod))?.metadata).includes(true) &&
+    !injectionMarks(pod.metadata).includes(false);
+  const added = (containers: readonly Container[] = []): Container[] =>
+    containers.filter(({ name }) => isInjected && !written.includes(name));
+  const defaults = annotationOf(namespaceOf(pod), ANNOTATION.namespaceTolerations, snapshot) ?? '';
+  const tolerations = (neighbour.spec.tolerations ?? []).filter(
+    ({ key = '' }) => defaults.includes(JSON.stringify(key)) && wasGiven(key, neighbour, snapshot),
+  );
+  return {
+    ...pod,
+    spec: {
+      ...spec,
+      containers: [...spec.containers, ...added(neighbour.spec.containers)],
+      initContainers: [...added(neighbour.spec.initContainers), ...(spec.initContainers ?? [])],
+      tolerations: [...(spec.tolerations ?? []), ...tolerations],
+    },
+  };
+}
 
 // Fargate takes the pods that a profile selects, and makes a node for each.
 

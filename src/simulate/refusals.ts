@@ -27,10 +27,12 @@ import { replicaSetsOf } from './revisions.js';
 function* rangeViolations({ requests, limits }: Resources, range: LimitRangeItem): Generator<string> {
   for (const [resource, min] of Object.entries(range.min ?? {})) {
     if (milli(own(requests, resource)) < milli(min)) yield `a ${resource} request of at least ${min}`;
+    if (milli(own(limits, resource) ?? min) < milli(min)) yield `a ${resource} limit of at least ${min}`;
   }
   for (const [resource, max] of Object.entries(range.max ?? {})) {
     const limit = own(limits, resource);
     if (limit === undefined || milli(limit) > milli(max)) yield `a ${resource} limit of at most ${max}`;
+    if (milli(own(requests, resource)) > milli(max)) yield `a ${resource} request of at most ${max}`;
   }
   for (const [resource, ratio] of Object.entries(range.maxLimitRequestRatio ?? {})) {
     const [request, limit] = [milli(own(requests, resource)), milli(own(limits, resource))];
@@ -53,7 +55,9 @@ function* resourceRefusals(pod: Pod, snapshot: Snapshot): Generator<string> {
     }
   }
   if (snapshot.list('LimitRange', namespaceOf(pod)).length === 0) return;
-  const total = { requests: asList(podRequests(spec, behaviour)), limits: asList(podLimits(spec, behaviour)) };
+  // A LimitRange does not count a RuntimeClass's overhead.
+  const net = { ...spec, overhead: undefined };
+  const total = { requests: asList(podRequests(net, behaviour)), limits: asList(podLimits(net, behaviour)) };
   const subjects = [
     ...containers.map(({ name, resources = {} }) => ({ type: 'Container', who: `container ${name}`, resources })),
     { type: 'Pod', who: 'the pod', resources: total },
@@ -150,16 +154,17 @@ export function admissionRefusal(pod: Pod, snapshot: Snapshot): string | undefin
   return refusal ?? podSecurityRefusal(pod, snapshot) ?? unstated ?? quotaRefusal(podCharge(pod, snapshot), snapshot);
 }
 
-/** Why a pod that `admissionRefusal` passes may still be refused: an older saved file lacks the fields that decide. */
+/** Why a pod that `admissionRefusal` passes may still be refused: an older saved file or pasted text lacks the fields that decide. */
 export function admissionDoubt(pod: Pod, snapshot: Snapshot): string | undefined {
   if (pod.spec.securitySettings) return undefined;
   const level = enforcedOn(pod, snapshot);
-  if (level) return `its securityContext was not saved, and its namespace enforces the Pod Security level ${level}`;
+  if (level)
+    return `its securityContext is not in the dump, and its namespace enforces the Pod Security level ${level}`;
   const timed = snapshot
     .list('ResourceQuota', namespaceOf(pod))
     .find((quota) => scopesOf(quota).some(({ scopeName }) => scopeName === 'Terminating'));
   return timed && pod.spec.activeDeadlineSeconds === undefined
-    ? `its activeDeadlineSeconds was not saved, and ResourceQuota ${timed.metadata.name} goes by that`
+    ? `its activeDeadlineSeconds is not in the dump, and ResourceQuota ${timed.metadata.name} goes by that`
     : undefined;
 }
 

@@ -10,6 +10,7 @@ import { amountsIn } from '../model/requests.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { pinnedNode, podFromTemplate, relabelled } from './controller-pods.js';
 import { unmergeLabelKeys } from './label-keys.js';
+import { likeNeighbour } from './platform.js';
 import { isOutdated } from './revisions.js';
 
 // Webhooks cannot be run, but a live pod shows what they did: it differs from what its template alone would give.
@@ -174,8 +175,9 @@ export function nextPodOf(controller: Workload, before: Snapshot, after: Snapsho
     ({ metadata }) => -(Date.parse(metadata.creationTimestamp ?? '') || before.now),
   );
   const maker = sample && ownersOf(sample, before).chain[0];
-  const successor = maker && successorOf(sample, maker, controller, before, after);
-  return maker && !isSimulated(top) ? successor : (successor ?? podFromTemplate(controller, { name: '' }, after));
+  if (!maker) return likeNeighbour(podFromTemplate(controller, { name: '' }, after), before);
+  const successor = successorOf(sample, maker, controller, before, after);
+  return successor ?? (isSimulated(top) ? podFromTemplate(controller, { name: '' }, after) : undefined);
 }
 
 /** Without what the API server fills in or spells its own way, so that a manifest can be held against a live object. */

@@ -1,6 +1,6 @@
 import { isDefined, sortBy, unique } from '../../model/collections.js';
 import { directly, Failure, type Interruptibly } from '../../model/failure.js';
-import type { KubeObject } from '../../model/kinds.js';
+import { AUTOSCALER_STATUS, type KubeObject } from '../../model/kinds.js';
 import { listOf } from '../../model/prose.js';
 import { covers, succeeded, type Need, type Read } from '../../model/reads.js';
 import { Snapshot, type SnapshotFacts } from '../../model/snapshot.js';
@@ -95,8 +95,17 @@ function sourceOf(
     const names = listOf(paths.map((path) => (path === '-' ? 'standard input' : path)));
     throw new Failure(`found no pods, nodes or other objects that bear on scheduling in ${names}`, MAKE_A_DUMP);
   }
+  // An older release kept no ConfigMap but the autoscaler's, even where it recorded a list of them all.
+  const hasOthers = objects.some(
+    ({ kind, metadata }) => kind === 'ConfigMap' && metadata.name !== AUTOSCALER_STATUS.name,
+  );
+  const hasOnlyStatus = !hasOthers && objects.some(({ kind }) => kind === 'ConfigMap');
+  const isMeant = ({ kind, name }: Read): boolean => kind !== 'ConfigMap' || name !== undefined || !hasOnlyStatus;
   const facts = saved.at(-1) ?? { now: inferredFacts.newestTime, serverVersion: inferredFacts.serverVersion };
-  const reads = [...saved.flatMap((one) => one.reads), ...inferred.map((need): Read => ({ ...need, outcome: 'read' }))];
+  const reads = [
+    ...saved.flatMap((one) => one.reads).filter(isMeant),
+    ...inferred.map((need): Read => ({ ...need, outcome: 'read' })),
+  ];
   const custom = files.flatMap((file) => [...(file.saved?.customResources ?? []), ...file.customResources]);
   return new DumpSource(objects, { ...facts, reads, ...(custom.length > 0 && { customResources: custom }) });
 }

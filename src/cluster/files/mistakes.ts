@@ -6,7 +6,7 @@ import { BrokenText, countLines, lineAtOffset, type TextPart } from '../objects/
 const DUMPED_KINDS = [
   'nodes,pods,namespaces,events,deployments,replicasets,statefulsets,daemonsets,jobs,cronjobs,controllerrevisions,hpa',
   'pvc,pv,storageclasses,csinodes,csidrivers,csistoragecapacities,volumeattachments',
-  'limitranges,resourcequotas,priorityclasses,runtimeclasses,pdb,leases,rc',
+  'limitranges,resourcequotas,sa,priorityclasses,runtimeclasses,pdb,leases,rc',
 ].join();
 
 export const MAKE_A_DUMP = `Make a usable dump with: kubectl get ${DUMPED_KINDS} -A -o yaml > dump.yaml`;

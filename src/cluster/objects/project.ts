@@ -33,7 +33,7 @@ export function validate<T>(schema: Schema<T>, value: unknown, subject: () => st
 
 /**
  * `slim` keeps of a started pod only what it means to other pods. Every other object is always whole. What is `saved`
- * has been cut down before, so a field that it lacks may well have been set.
+ * has been cut down before, by `--save` or by kubectl's text, so a field that it lacks may well have been set.
  */
 export type Detail = 'whole' | 'slim' | 'saved';
 

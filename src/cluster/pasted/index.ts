@@ -80,7 +80,7 @@ class Assembly {
   }
 
   private add(raw: RawObject): KubeObject | undefined {
-    const object = project(raw, 'whole');
+    const object = project(raw, 'saved');
     if (!object || this.known.has(keyOf(subjectOf(object)))) return undefined;
     this.known.set(keyOf(subjectOf(object)), object);
     this.added.push(object);

@@ -100,7 +100,12 @@ function adoptedBy(standIn: Workload, kind: string, snapshot: Snapshot): KubeObj
   const serving = sets.filter(({ spec }) => spec.replicas !== 0);
   const replicas = serving.reduce((sum, { spec }) => sum + (spec.replicas ?? 1), pods.length);
   const template = serving[0]?.spec.template;
-  return [...owned, { ...standIn, spec: { ...standIn.spec, replicas, ...(template && { template }) } } as Workload];
+  // The digest is of the manifest's template, not of this one.
+  const metadata = { ...standIn.metadata, annotations: undefined };
+  return [
+    ...owned,
+    { ...standIn, metadata, spec: { ...standIn.spec, replicas, ...(template && { template }) } } as Workload,
+  ];
 }
 
 export function withPredecessors({ writtenAs }: Release, snapshot: Snapshot): Snapshot {

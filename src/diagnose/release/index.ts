@@ -17,9 +17,9 @@ import { named, ownerNeeds, replayNeeds } from '../needs.js';
 import { analyse, type Scope } from '../query.js';
 import { Reader } from '../reader.js';
 import { prepare, type Survey } from '../survey.js';
-import { failedRead, gapNote, isMadeUp } from '../unread.js';
+import { failedRead, gapNote, isMadeUp, narrowedPods } from '../unread.js';
 import { answerDeployed, sampleNeeds, sketchOf, whatIfNeeds, type Trial } from '../what-if.js';
-import { dependencyNeeds, isDeployable, withDependencies } from './dependencies.js';
+import { dependencyNeeds, isDeployable, liveVersionOf, withDependencies } from './dependencies.js';
 import { effectsOf, victimsOf } from './displaced-workloads.js';
 import { beyondQuota, countNeeds, judgeUpdate, type Untold } from './refused-objects.js';
 import { replayStages, stagesOf, type Stage, type StageOutcome } from './stages.js';
@@ -48,6 +48,11 @@ function customNotes({ untried }: Release): string[] {
     ? [`Any pods that an operator makes for ${listOf(kinds, 3, 'or')} objects are not counted.`]
     : [];
 }
+
+const LIVE_POD = {
+  verdict: 'unknown',
+  summary: 'it would fit if it were made anew. It exists, and applying it may change little but its images',
+} as const;
 
 const HOOK_NOTE = 'It is a hook that runs first, when nothing of the release is there but hooks of no greater weight.';
 
@@ -140,7 +145,10 @@ export async function surveyRelease(release: Release, scope: Scope, source: Sour
       const kind = release.writtenAs.get(subjects[at] as Workload) ?? report.kind;
       const isEarly = when === 'before' && report.verdict === 'blocked';
       const notes = isEarly ? [...(report.notes ?? []), HOOK_NOTE] : report.notes;
-      return { ...facts, report: { ...report, kind, notes } };
+      const subject = subjects[at];
+      const isUpdate = subject?.kind === 'Pod' && !release.hooks.has(subject) && liveVersionOf(subject, start);
+      const doubt = isUpdate && report.verdict === 'schedulable' && LIVE_POD;
+      return { ...facts, report: { ...report, kind, notes, ...doubt } };
     });
   const tried = await analyse(scope, 'Searching for causes and fixes', () => outcomes.flatMap(answersOf));
   const untried = release.untried.filter(isOperators);
@@ -152,7 +160,7 @@ export async function surveyRelease(release: Release, scope: Scope, source: Sour
     ...untold.filter(({ verdict }) => verdict === 'unknown'),
     ...untried.filter(({ why }) => typeof why === 'string'),
   ];
-  const gaps = outcomes.flatMap(gapsIn);
+  const gaps = [...outcomes.flatMap(gapsIn), ...narrowedPods(snapshot)];
   const unchecked = unique([
     ...gaps.map(({ kind }) => KINDS[kind].resource),
     ...unjudged.map(({ kind = 'Pod', namespace, name }) => idOf({ kind, namespace, name })),

@@ -1,0 +1,271 @@
+// What -f and --drain must never pass, and what they must not stop.
+import { describe, expect, test } from '@jest/globals';
+import { exitCodeOf, forecastDrain } from '../../src/library/index.js';
+import { fileOf, json } from '../cluster-source/files/dumps.js';
+import { gate, none } from '../cluster-source/manifests/support.js';
+import { budget } from '../drain/support.js';
+import { node, object, pod } from '../support/builders.js';
+import { bound, claim, storageClass } from '../support/volumes.js';
+import { deployed, workload } from '../support/workloads.js';
+
+const KNOWN = [
+  ...['Pod', 'ResourceQuota', 'ServiceAccount', 'ConfigMap', 'Service'].map((kind) => none(kind)),
+  none('PodDisruptionBudget', 'policy/v1'),
+];
+const NODES = [node('a'), node('b')];
+
+/** The exit code as it is and with --allow-unchecked, and all that is said. */
+const outcomeOf = (report) => ({
+  codes: [exitCodeOf(report), exitCodeOf(report, { allowUnchecked: true })],
+  said: JSON.stringify(report),
+});
+const fails = (words) => ({ codes: [1, 1], said: expect.stringContaining(words) });
+const isGap = (words) => ({ codes: [3, 0], said: expect.stringContaining(words) });
+const PASSES = { codes: [0, 0] };
+
+async function apply(cluster, manifests, known = KNOWN) {
+  const { report, error } = await gate(json(manifests), { cluster: [...known, ...NODES, ...cluster] });
+  expect(error).toBeUndefined();
+  return outcomeOf(report);
+}
+const drain = async (cluster, known = KNOWN) =>
+  outcomeOf(await forecastDrain({ nodes: ['a'], from: [fileOf(json([...known, ...cluster]))] }));
+
+const app = (fields = {}) => ({ containers: [{ name: 'app', image: 'app:1', ...fields }] });
+const web = (spec = {}, rest = {}) => workload('Deployment', 'web', spec, rest);
+const quota = (hard, used = {}) => object('ResourceQuota', 'team', { spec: { hard }, status: { used } });
+const namespace = (labels, annotations?) => object('Namespace', 'shop', { labels, annotations });
+const ENFORCE = 'pod-security.kubernetes.io/enforce';
+const RESTRICTED = namespace({ [ENFORCE]: 'restricted' });
+const hook = (events, made) => ({ ...made, metadata: { ...made.metadata, annotations: { 'helm.sh/hook': events } } });
+const custom = (type, spec) => ({ apiVersion: type[0], kind: type[1], metadata: { name: 'db' }, spec });
+const SETTINGS = app({ envFrom: [{ configMapRef: { name: 'settings' } }] });
+const saved = (...kinds) => [
+  {
+    ...{ apiVersion: 'why-pending/v1', kind: 'SnapshotInfo', formatVersion: 1, savedAt: '2026-03-02T10:00:00Z' },
+    reads: ['Node', 'Pod', 'Namespace', 'ResourceQuota', 'PodDisruptionBudget', ...kinds].map((kind) => ({
+      kind,
+      outcome: 'read',
+    })),
+  },
+];
+
+describe('a change of the template', () => {
+  const full = [quota({ pods: '1' }, { pods: '1' }), ...deployed(web(app({ args: ['a'] })), ['a'])];
+
+  test.each([
+    [{ args: ['b'] }, fails('rollout would stall')],
+    [{}, fails('rollout would stall')],
+    [{ args: ['a'], imagePullPolicy: 'IfNotPresent', env: [] }, PASSES],
+  ])('to %j, with a full quota', async (fields, outcome) => {
+    expect(await apply(full, [web(app(fields))])).toMatchObject(outcome);
+  });
+
+  test('cannot be ruled out from a saved file', async () => {
+    expect(await apply(full, [web(app({ args: ['a'] }))], saved())).toMatchObject(isGap('could not finish'));
+  });
+
+  test('of a Job is refused, unless it is a hook', async () => {
+    const [live, next] = ['a', 'b'].map((word) => workload('Job', 'migrate', app({ args: [word] })));
+    expect(await apply([live], [next])).toMatchObject(fails('template of a live Job'));
+    expect(await apply([live], [hook('pre-install', next)])).toMatchObject(PASSES);
+  });
+
+  test('leaves members below a partition, which counts from the first ordinal', async () => {
+    const set = (cpu, replicas) =>
+      workload(
+        'StatefulSet',
+        'db',
+        { requests: { cpu } },
+        { replicas, ordinals: { start: 5 }, updateStrategy: { rollingUpdate: { partition: 2 } } },
+      );
+    expect(await apply([set('1', 0)], [set('9', 2)])).toMatchObject(PASSES);
+    expect(await apply([set('1', 0)], [set('9', 3)])).toMatchObject(fails('9 cpu'));
+  });
+});
+
+describe('hooks', () => {
+  const job = (name, spec = {}) => workload('Job', name, spec);
+  const account = object('ServiceAccount', 'robot');
+  const asRobot = job('migrate', { serviceAccountName: 'robot' });
+  const onePod = [quota({ pods: '1' })];
+
+  test.each([
+    [
+      'that run first take turns',
+      onePod,
+      [hook('pre-install', job('x')), hook('pre-install', job('y')), web()],
+      PASSES,
+    ],
+    ['that run last meet the release', onePod, [hook('post-install', job('x')), web()], fails('ResourceQuota team')],
+    ['of other occasions do not run', onePod, [hook('post-upgrade,test', job('x')), web()], PASSES],
+    [
+      "that run first lack the release's account",
+      [],
+      [hook('pre-install', asRobot), account, web()],
+      fails('ServiceAccount robot'),
+    ],
+    ['may bring their own', [], [hook('pre-install', asRobot), hook('pre-install', account), web()], PASSES],
+    [
+      'of an upgrade run where the release is',
+      deployed(web(), ['a']),
+      [hook('pre-upgrade', asRobot), web()],
+      fails('robot'),
+    ],
+  ])('%s', async (_, cluster, manifests, outcome) => {
+    expect(await apply(cluster, manifests)).toMatchObject(outcome);
+  });
+});
+
+describe('a release', () => {
+  const service = (type) => object('Service', 'web', { spec: { type, ports: [{ port: 80 }] } });
+  const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'key' } };
+  const sized = (size) => claim('data', { size });
+  const growable = storageClass('fast', { allowVolumeExpansion: true });
+  const project = namespace({ [ENFORCE]: 'restricted' }, { 'openshift.io/sa.scc.uid-range': '1000680000/10000' });
+  const sidecar = { name: 'proxy', image: 'proxy:1', resources: { requests: { cpu: '1' } } };
+  const meshed = deployed(workload('StatefulSet', 'db'), ['a'], { containers: [...app().containers, sidecar] });
+  const large = web({ requests: { cpu: '3500m' } });
+
+  test.each([
+    ['needs a ConfigMap that is nowhere', [], [web(SETTINGS)], fails('no ConfigMap settings')],
+    ['brings its ConfigMap', [], [web(SETTINGS), object('ConfigMap', 'settings')], PASSES],
+    ['finds its ConfigMap', [object('ConfigMap', 'settings')], [web(SETTINGS)], PASSES],
+    ['can do without one', [], [web(app({ envFrom: [{ configMapRef: { name: 'x', optional: true } }] }))], PASSES],
+    [
+      'has too many Services',
+      [quota({ 'services.loadbalancers': '0' })],
+      [web(), service('LoadBalancer')],
+      fails('services.loadbalancers'),
+    ],
+    [
+      'has a Service that is counted already',
+      [quota({ services: '1' }, { services: '1' }), service()],
+      [web(), service()],
+      PASSES,
+    ],
+    [
+      'may have too many Secrets',
+      [quota({ secrets: '1' }, { secrets: '1' })],
+      [web(), secret],
+      isGap('unless it exists'),
+    ],
+    [
+      'has no room for its ReplicaSet',
+      [quota({ 'count/replicasets.apps': '0' })],
+      [web()],
+      fails('count/replicasets.apps'),
+    ],
+    ['shrinks a claim', [growable, ...bound()], [web(), sized('5Gi')], fails('cannot shrink')],
+    ['grows one that cannot', [storageClass(), ...bound()], [web(), sized('20Gi')], fails('allowVolumeExpansion')],
+    ['grows one that can', [growable, ...bound()], [web(), sized('20Gi')], PASSES],
+    [
+      'has a claim that nothing mounts',
+      [quota({ 'requests.storage': '1Gi' })],
+      [web(), sized('5Gi')],
+      fails('requests.storage'),
+    ],
+    [
+      'has a DaemonSet for no node',
+      [],
+      [workload('DaemonSet', 'agent', { nodeSelector: { os: 'x' } })],
+      isGap('suit no node'),
+    ],
+    [
+      "has a known operator's resource",
+      [],
+      [web(), custom(['postgresql.cnpg.io/v1', 'Cluster'], {})],
+      isGap('shop/Cluster/db'),
+    ],
+    [
+      'has one that asks for cpu',
+      [],
+      [custom(['example.com/v1', 'Cache'], { resources: { requests: { cpu: 64 } } })],
+      isGap('shop/Cache/db'),
+    ],
+    ['has one that makes no pods', [], [web(), custom(['cert-manager.io/v1', 'Issuer'], {})], PASSES],
+    [
+      'resizes a pod that exists',
+      [pod('x', { requests: { cpu: '1' } })],
+      [pod('x', { requests: { cpu: '2' } })],
+      fails('cpu request'),
+    ],
+    ['may change one unseen', [pod('x', { nodeName: 'a' })], [pod('x')], isGap('shop/Pod/x')],
+    ['misspells a kind', [], [web(), custom(['apps/v1', 'Deploymnt'], {})], { codes: [3, 3] }],
+    ['leaves its securityContext to OpenShift', [project], [web()], PASSES],
+    [
+      'picks its own user there',
+      [project],
+      [web({ securityContext: { runAsUser: 1000 } })],
+      isGap('SecurityContextConstraint'),
+    ],
+    [
+      'gets the sidecar of its namespace',
+      [namespace({ 'istio-injection': 'enabled' }), ...meshed],
+      [large],
+      fails('4500m cpu'),
+    ],
+    ["does not get another workload's own", [namespace({}), ...meshed], [large], PASSES],
+  ])('%s', async (_, cluster, manifests, outcome) => {
+    expect(await apply(cluster, manifests)).toMatchObject(outcome);
+  });
+
+  test.each([
+    ['ResourceQuota', web(), '/api/v1/resourcequotas'],
+    ['ConfigMap', web(SETTINGS), 'configmaps'],
+    ['ServiceAccount', web({ serviceAccountName: 'robot' }), 'serviceaccounts'],
+  ])('is not judged in a dump without any %s', async (kind, manifest, words) => {
+    const known = KNOWN.filter((list) => list.kind !== `${kind}List`);
+    expect(await apply([], [manifest], known)).toMatchObject(isGap(words));
+  });
+});
+
+describe('a drain', () => {
+  const stored = (one) => ({ ...one, metadata: { ...one.metadata, resourceVersion: '1' } });
+  const two = deployed(web({}, { replicas: 2 }), ['a', 'b']);
+  const migration = pod('migrate', {
+    owner: workload('Job', 'migrate'),
+    labels: { app: 'web' },
+    nodeName: 'b',
+    status: { phase: 'Succeeded' },
+  });
+  const shards = (backoffLimitPerIndex) => deployed(workload('Job', 'shards', {}, { backoffLimitPerIndex }), ['a']);
+  const owner = { apiVersion: 'postgresql.cnpg.io/v1', kind: 'Cluster', metadata: { name: 'pg' } };
+  const primary = pod('pg-1', { owner, labels: { app: 'primary' }, nodeName: 'a' });
+  const guard = { ...budget('primary', { minAvailable: 1 }), metadata: { ...primary.metadata, name: 'pg-primary' } };
+
+  test.each([
+    ['meets Pod Security', [RESTRICTED, ...two], fails('Pod Security')],
+    [
+      'meets an account that is gone',
+      deployed(web({ serviceAccountName: 'robot' }), ['a']),
+      fails('ServiceAccount robot'),
+    ],
+    ['meets a ConfigMap that is gone', deployed(web(SETTINGS), ['a']), fails('no ConfigMap settings')],
+    [
+      "hangs on a budget that selects a Job's pod",
+      [...two, migration, budget('web', { maxUnavailable: 1 })],
+      fails('Job migrate'),
+    ],
+    ['does not if that needs no count', [...two, migration, budget('web', { minAvailable: 1 })], PASSES],
+    ["uses up an index's retries", shards(0), fails('for good')],
+    ['leaves it one', shards(1), PASSES],
+    ['hangs on the only instance of a database', [primary, guard], fails('pg-primary')],
+    ['waits for a switchover', [primary, guard, pod('pg-2', { owner, nodeName: 'b' })], PASSES],
+  ])('%s', async (_, cluster, outcome) => {
+    expect(await drain([...NODES, ...cluster])).toMatchObject(outcome);
+  });
+
+  test('takes a securityContext that a saved file lacks as unknown', async () => {
+    const stripped = JSON.parse(JSON.stringify([...NODES, RESTRICTED, ...two]));
+    expect(await drain(stripped, saved())).toMatchObject(isGap('securityContext is not in the dump'));
+  });
+
+  test('is not judged from a dump that was narrowed', async () => {
+    const absent = workload('StatefulSet', 'db', {}, { status: { readyReplicas: 1 } });
+    expect(await drain([...NODES, ...two, absent].map(stored))).toMatchObject({
+      codes: [3, 3],
+      said: expect.stringContaining('ready pods of StatefulSet shop/db'),
+    });
+  });
+});
