@@ -1,7 +1,7 @@
 // From an operator's object to the workloads and pods below it, and from those up to it.
 import type { Source } from '../cluster/source.js';
 import { blockedBy } from '../explain/explanation.js';
-import { idleResourceFinding, isStuckResource } from '../explain/idle-resource.js';
+import { idleResourceFinding } from '../explain/idle-resource.js';
 import { wantedBy } from '../explain/missing-pods/shortfall.js';
 import { spell } from '../fixes/spell/commands.js';
 import { groupBy, sortBy, unique } from '../model/collections.js';
@@ -17,7 +17,7 @@ import type { Fix } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { answerOf, causesOf, type Answer } from './answer.js';
 import type { Scope } from './query.js';
-import { targetKey, unknownType, type CustomTarget } from './targets.js';
+import { isCustom, targetKey, unknownType, type CustomTarget } from './targets.js';
 
 type Owned = Pod | Workload;
 
@@ -80,8 +80,14 @@ export async function readCustomOwners(objects: readonly Owned[], source: Source
   }
 }
 
+const ownsNothing = (target: CustomTarget, namespace: string): Failure =>
+  new Failure(
+    `${targetKey(target)} owns no pod or workload in namespace ${namespace}.`,
+    `Its operator may not have made them: see kubectl -n ${namespace} describe ${target.type} ${target.name}. Or select them with -l.`,
+  );
+
 /**
- * Throws unless the target owns something, or is stuck without: it is then returned. The namespace's workloads and pods
+ * Throws unless the target owns something, or its status is at hand: it is then returned. The namespace's workloads and pods
  * must have been read.
  */
 export async function requireCustom(
@@ -94,10 +100,10 @@ export async function requireCustom(
   await readCustomOwners(mayBeOwnedIn(namespace, source.snapshot()), source);
   if (ownedBy(target, namespace, source.snapshot()).length > 0) return [];
   if (outcome === 'read') await source.readCustom?.({ type, namespace, name, withStatus: true });
-  const stuck = customResourcesOf(target, source.snapshot()).filter(
-    (one) => one.metadata.name === name && (one.metadata.namespace ?? namespace) === namespace && isStuckResource(one),
+  const idle = customResourcesOf(target, source.snapshot()).filter(
+    (one) => one.metadata.name === name && (one.metadata.namespace ?? namespace) === namespace && one.faults,
   );
-  if (stuck.length > 0) return stuck;
+  if (idle.length > 0) return idle;
 
   if (outcome === 'read') await source.readCustom?.({ type, namespace });
   const snapshot = source.snapshot();
@@ -116,12 +122,7 @@ export async function requireCustom(
     (outcome === undefined && names.length + customResourcesOf(target, snapshot).length === 0)
   )
     throw unknownType(type, targetKey(target));
-  if (names.includes(name)) {
-    throw new Failure(
-      `${targetKey(target)} owns no pod or workload in namespace ${namespace}.`,
-      `Its operator may not have made them: see kubectl -n ${namespace} describe ${type} ${name}. Or select them with -l.`,
-    );
-  }
+  if (names.includes(name)) throw ownsNothing(target, namespace);
   if (outcome === 'forbidden' || outcome === 'failed') {
     throw new Failure(
       `Nothing in namespace ${namespace} names ${targetKey(target)} as its owner, and it could not be read (${outcome}).`,
@@ -133,9 +134,13 @@ export async function requireCustom(
   throw new Failure(`${targetKey(target)} was not found in namespace ${namespace}.`, nextStep);
 }
 
-/** The entry for a custom resource that has no pod. Nothing can be replayed for it. */
-export function answerResource(resource: CustomResource, snapshot: Snapshot, { spelling }: Scope): Answer {
+/** The entry for a custom resource that has no pod. Throws if nothing shows that it should have one. */
+export function answerResource(resource: CustomResource, snapshot: Snapshot, { targets, spelling }: Scope): Answer {
   const finding = idleResourceFinding(resource, snapshot);
+  const target = targets
+    .filter(isCustom)
+    .find(({ type, name }) => name === resource.metadata.name && spellsKind(type, resource));
+  if (target && resource.hasStatus && !finding.sources?.length) throw ownsNothing(target, namespaceOf(resource));
   const identity = { kind: resource.kind, namespace: namespaceOf(resource), name: resource.metadata.name };
   const answer = answerOf(identity, blockedBy(finding));
   const fixes = (finding.advice ?? []).map(({ title, calls = [], notes }): Fix => {

@@ -109,7 +109,7 @@ function doubtAbout(situation: Case, findings: readonly Finding[], attempt?: Sch
   const unchecked = findings.find(({ traits }) => traits.unchecked);
   if (unchecked) return unchecked;
   if (!situation.verdicts.some(fits)) return uncheckedFinding(situation);
-  return attempt && disagreement(situation);
+  return attempt && followTies([disagreement(situation)], situation)[0];
 }
 
 function notBlocked(situation: Case, findings: readonly Finding[], attempt?: SchedulingAttempt): Diagnosis {

@@ -44,7 +44,7 @@ function evaluateList<T>(list: Lazy<Sparse<T> | undefined>): T[] | undefined {
 const PLAIN_OPENING = /^(it|its|no|the|an?|all|each|every|only|other|nothing|both|host|on) /;
 
 /** A headline that opens with a name keeps the name's case. */
-const asSentence = (headline: string): string =>
+export const asSentence = (headline: string): string =>
   `${headline.replace(PLAIN_OPENING, (word) => word.charAt(0).toUpperCase() + word.slice(1))}.`;
 
 /** The pages of docs/causes. */

@@ -14,7 +14,7 @@ import { defineCauses, isHold, present, type Detector, type Finding } from './fi
 import { gatesOf } from './outside/controller.js';
 import { isOpen } from './rejections.js';
 import { lastAttempt } from './scheduler/last-attempt.js';
-import { customOwnersOf } from './ties/debt.js';
+import { customOwnersOf, schedulerDebt } from './ties/debt.js';
 import { ageOf, ago } from './wording.js';
 
 export interface HoldContext extends Case {
@@ -149,17 +149,18 @@ const mistyped = (written: string, meant: string): Finding =>
     meant,
   });
 
-const absent = (scheduler: string, headline: string, seen: string): Finding =>
+const absent = ({ pod, snapshot }: Case, scheduler: string, headline: string, seen: string): Finding =>
   CAUSES.SchedulerAbsent({
     headline,
     culprit: `Scheduler/${scheduler}`,
     evidence: [seen],
-    debt: { role: 'scheduler', program: scheduler },
+    debt: { ...schedulerDebt(pod, snapshot), onceTraced: `its scheduler, ${scheduler}, has not placed it` },
     holdsPod: true,
     advice: [checkScheduler(scheduler)],
   });
 
-function unknownScheduler({ pod, snapshot, hypothetical }: Case): Finding | undefined {
+function unknownScheduler(situation: Case): Finding | undefined {
+  const { pod, snapshot, hypothetical } = situation;
   const scheduler = schedulerOf(pod);
   if (scheduler === DEFAULT_SCHEDULER) return undefined;
   const atWork = schedulersAtWork(snapshot.nodes);
@@ -170,6 +171,7 @@ function unknownScheduler({ pod, snapshot, hypothetical }: Case): Finding | unde
   if (meant !== undefined) return mistyped(scheduler, meant);
   if (hypothetical || !snapshot.knows('Pod') || !snapshot.knows('Node')) return undefined;
   return absent(
+    situation,
     scheduler,
     `its schedulerName is ${scheduler}, and no such scheduler seems to be running`,
     'No scheduler has looked at this pod, and no pod on any node was placed by that one.',
@@ -181,7 +183,7 @@ function lapsedScheduler(situation: Case): Finding | undefined {
   const scheduler = schedulerOf(situation.pod);
   const lease = leaseOf(situation);
   return lease && !lease.isAlive
-    ? absent(scheduler, `its scheduler, ${scheduler}, is not running`, lease.evidence)
+    ? absent(situation, scheduler, `its scheduler, ${scheduler}, is not running`, lease.evidence)
     : undefined;
 }
 
@@ -197,6 +199,7 @@ function silentScheduler(situation: Case): Finding | undefined {
   // While it waits for a volume, a scheduler is silent too; only a replay that fits rules that out.
   if (!lease && (verdicts.some(fits) || scheduler !== DEFAULT_SCHEDULER)) {
     return absent(
+      situation,
       scheduler,
       `${silence}, so that scheduler is probably not running`,
       'A scheduler that works places a pod, or says why it cannot, within seconds.',
@@ -210,7 +213,7 @@ function silentScheduler(situation: Case): Finding | undefined {
       `It may be ${lease ? '' : 'down, '}behind with its queue, waiting for a volume, or holding the pod in a plugin of its own. Its log would tell.`,
     ],
     waitHelps: null,
-    debt: { role: 'scheduler', program: scheduler },
+    debt: schedulerDebt(pod, snapshot),
     advice: [checkScheduler(scheduler)],
   });
 }

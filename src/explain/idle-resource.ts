@@ -4,10 +4,11 @@ import { own } from '../model/collections.js';
 import type { CustomResource } from '../model/custom-resources.js';
 import { reporterOf } from '../model/history.js';
 import { groupOf, namespaceOf, qualifiedName } from '../model/kinds.js';
-import { workloadOf, describeWorkload } from '../model/owners.js';
+import { describeWorkload, workloadOf } from '../model/owners.js';
 import { listOf } from '../model/prose.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { defineCauses, type Finding } from './finding.js';
+import { USUAL_REACTION } from './ties/custom-statements.js';
 import type { Debt } from './ties/debt.js';
 import { withEvidence } from './ties/evidence.js';
 import { partiesTo } from './ties/ties.js';
@@ -21,18 +22,11 @@ export const IDLE_RESOURCE_CAUSES = defineCauses('workloads', {
    */
   OperatorHasNotActed: {},
   /**
-   * A custom resource that is named owns no pod or workload, and its status reports a fault. That is quoted, after the
-   * faults of the objects that it refers to or owns. **Fix:** Mend what the deepest one reports.
+   * A custom resource that is named owns no pod or workload, and its status or its operator's log reports a fault. That is
+   * quoted, after the faults of the objects that it refers to or owns. **Fix:** Mend what the deepest one reports.
    */
   OperatorReportsFault: {},
 });
-
-/** A controller that watches an object answers within seconds. */
-const USUAL_ANSWER = 60_000;
-
-/** Whether its status was read, and shows that pods are owed. */
-export const isStuckResource = ({ faults, hasStatus }: CustomResource): boolean =>
-  faults !== undefined && (faults.length > 0 || !hasStatus);
 
 export function idleResourceFinding(resource: CustomResource, snapshot: Snapshot): Finding {
   const { apiVersion, kind, metadata } = resource;
@@ -41,6 +35,7 @@ export function idleResourceFinding(resource: CustomResource, snapshot: Snapshot
     role: 'operator',
     program: `${group}/${kind}`,
     reporters: snapshot.eventsAbout(resource).map(reporterOf),
+    isHunch: resource.hasStatus && resource.faults?.length === 0,
     objects: [{ kind, group, name: metadata.name, namespace: metadata.namespace }],
   };
   const about = { debt, culprit: `${kind}/${qualifiedName(resource)}` };
@@ -68,7 +63,7 @@ export function idleResourceFinding(resource: CustomResource, snapshot: Snapshot
         ? `Its controller seems to be ${name}.`
         : `No workload was found whose image is that of a controller for ${group}.`,
     ],
-    waitHelps: (ageOf(metadata.creationTimestamp, snapshot) ?? Infinity) < USUAL_ANSWER ? null : false,
+    waitHelps: (ageOf(metadata.creationTimestamp, snapshot) ?? Infinity) < USUAL_REACTION ? null : false,
     advice: [
       {
         title: `check that ${name ?? `the controller for ${group}`} runs, and that it watches namespace ${namespace}`,

@@ -102,6 +102,7 @@ export function costOfNodes(nodes: number, goal: Goal): number {
 const isQuickWayBack = (candidate: Candidate): boolean =>
   does(candidate, 'helm') ||
   does(candidate, 'rollBackComponent') ||
+  does(candidate, 'mendsRoot') ||
   (candidate.isProven &&
     !harmsSeverely(candidate) &&
     costOf(candidate) < COST.lastResort &&

@@ -187,3 +187,14 @@ export const OPT_OUTS = [
     note: "A Fargate profile must select the pod's namespace and labels.",
   },
 ];
+
+/** The labels and annotations by which a pod names its group or queue. */
+export const SCHEDULING_OBJECTS = [
+  { key: ANNOTATION.podGroup, kind: 'PodGroup', group: 'scheduling.volcano.sh' },
+  { key: ANNOTATION.volcanoGroup, kind: 'PodGroup', group: 'scheduling.volcano.sh' },
+  { key: ANNOTATION.volcanoQueue, kind: 'Queue', group: 'scheduling.volcano.sh' },
+  { key: ANNOTATION.kaiGroup, kind: 'PodGroup', group: 'scheduling.run.ai' },
+  { key: 'kai.scheduler/queue', kind: 'Queue', group: 'scheduling.run.ai' },
+  { key: 'scheduling.x-k8s.io/pod-group', kind: 'PodGroup', group: 'scheduling.x-k8s.io' },
+  { key: 'pod-group.scheduling.sigs.k8s.io', kind: 'PodGroup', group: 'scheduling.sigs.k8s.io' },
+];

@@ -13,7 +13,14 @@ export const customResource = mapping({
   apiVersion: required(text),
   kind: required(text),
   metadata: required(
-    mapping({ name: required(text), namespace: text, uid: text, creationTimestamp: text, ownerReferences }),
+    mapping({
+      name: required(text),
+      namespace: text,
+      uid: text,
+      creationTimestamp: text,
+      deletionTimestamp: text,
+      ownerReferences,
+    }),
   ),
   /** What else kubectl takes for its kind, if discovery was asked: the plural and the short names. */
   spellings: texts,

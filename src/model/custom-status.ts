@@ -12,8 +12,10 @@ const BAD_IF_TRUE =
   /fail|error|degraded|unschedulable|stalled|pressure|problem|invalid|denied|rejected|not-?(ready|found)|unhealthy|unavailable|blocked/i;
 const BAD_IF_FALSE =
   /(ready|available|healthy|succe(eded|ss|ssful)|synced|schedul(ed|able)|valid(ated)?|reconciled|initialized|established|bound|admitted|launched|registered|provisioned|accepted|created|installed|resolved|connected|online)$/i;
-const STATE_FIELD = /^(\w*phase|\w*state|\w*health|status|severity|robustness|result)$/i;
+const STATE_FIELD = /^(\w*phase|\w*state|\w*health|\w*status|severity|robustness|result)$/i;
 const BAD_STATE = /fail|err|warn|degrad|fault|unhealthy|offline|invalid|pending|not.?ready|blocked|closed|^red$/i;
+/** `default` is no fault. */
+const isBadState = (state: string): boolean => BAD_STATE.test(state.replace(/default/gi, ''));
 const ERROR_FIELD = /^(last)?(errors?|(error|failure)(message|msg|reason))$/i;
 /** Such fields tell of the past. */
 const HISTORY = /history|previous|^last(health|state|phase)/i;
@@ -44,7 +46,7 @@ function faultsAt([fields, path]: [Record<string, unknown>, string[]]): string[]
   if (path.some((key) => /conditions$/i.test(key)) && 'status' in fields) return faultOfCondition(fields);
   return Object.entries(fields).flatMap(([key, value]) => {
     if (ERROR_FIELD.test(key)) return [value].flat().flatMap((error) => textAt(error) || messageIn(error) || []);
-    if (!STATE_FIELD.test(key) || HISTORY.test(key) || !BAD_STATE.test(textAt(value))) return [];
+    if (!STATE_FIELD.test(key) || HISTORY.test(key) || !isBadState(textAt(value))) return [];
     return messageIn(fields) || `${[...path, key].join('.')}=${textAt(value)}`;
   });
 }

@@ -23,6 +23,7 @@ async function linesOf({ body }: Reply): Promise<string[]> {
   const whole = stripVTControlCharacters(Buffer.concat(chunks, Math.min(size, MOST_BYTES)).toString());
   // Masked as a whole, since a key spans lines. A line that was cut may end in part of a credential.
   const lines = maskCredentials(whole)
+    .replace(/\n(?=caused by)/gi, ' ')
     .split(/[\r\n]+/)
     .slice(0, size >= MOST_BYTES ? -1 : undefined);
   return lines

@@ -7,12 +7,13 @@ import {
   type GroupRefusalReason,
 } from '../../knowledge/signatures/capacity.js';
 import { interpret } from '../../knowledge/signatures/match.js';
-import { isDefined, sortBy, unique } from '../../model/collections.js';
+import { isDefined, memoize, sortBy, unique } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import { firstSeen, lastSeen } from '../../model/history.js';
-import { AUTOSCALER_STATUS } from '../../model/kinds.js';
-import type { KubeEvent } from '../../model/kube/index.js';
+import { AUTOSCALER_STATUS, namespaceOf } from '../../model/kinds.js';
+import type { KubeEvent, Pod } from '../../model/kube/index.js';
 import { nodeGroupsOf, type AutoscalerNodeGroup } from '../../model/node-groups.js';
+import { conditionOf, isFinished, isPending, isSamePod } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import { describing } from '../calls.js';
 import type { Case } from '../case.js';
@@ -54,6 +55,11 @@ export const SCALE_UP_CAUSES = defineCauses('capacity', {
    * pod still has none. Read the autoscaler's status or the NodeClaim for the cloud's error.
    */
   ScaleUpOverdue: { nodeGroup: 'mayGrow' },
+  /**
+   * The Cluster Autoscaler has said nothing about the pod, and none of the pods that have its label is ready. Its log is
+   * quoted. Get it running.
+   */
+  AutoscalerNotRunning: {},
 });
 
 const AUTOSCALER = 'cluster-autoscaler';
@@ -213,9 +219,35 @@ function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapsh
 const describeFailure = (cause: string, event: KubeEvent, { snapshot }: Case): string =>
   `A scale-up failed ${ago(lastSeen(event), snapshot)}: ${quote(condense(cause))}`;
 
+/** The list of the whole cluster's pods has no images, so here the chart's label must do. */
+const autoscalersAmong = memoize((pods: readonly Pod[]) =>
+  pods.filter(({ metadata: { labels } }) => (labels?.['app.kubernetes.io/name'] ?? labels?.app)?.endsWith(AUTOSCALER)),
+);
+
+function stoppedAutoscaler(situation: Case): Finding[] {
+  const replicas = autoscalersAmong(situation.snapshot.list('Pod')).filter((pod) => !isFinished(pod));
+  const isDown = (pod: Pod): boolean =>
+    !isSamePod(pod, situation.pod) && (isPending(pod) || conditionOf(pod, 'Ready')?.status === 'False');
+  if (!replicas[0] || !replicas.every(isDown) || !wantsNewNode(situation)) return [];
+  return [
+    SCALE_UP_CAUSES.AutoscalerNotRunning({
+      headline: 'the Cluster Autoscaler is not running, so it adds no node',
+      culprit: AUTOSCALER,
+      debt: DEBT,
+      advice: [
+        {
+          title: 'get the Cluster Autoscaler running',
+          calls: describing('pod', replicas[0].metadata.name, namespaceOf(replicas[0])),
+        },
+      ],
+    }),
+  ];
+}
+
 function findings(situation: Case): Finding[] {
   const said = parsedEventsOf(situation.pod, situation.snapshot, parseAutoscalerEvent);
-  if (!said[0] || !wantsNewNode(situation)) return [];
+  if (!said[0]) return stoppedAutoscaler(situation);
+  if (!wantsNewNode(situation)) return [];
   const { parsed, event } = said[0];
   const failed = said.find((one) => one.parsed.says === 'failed');
   const cause = failed?.parsed.says === 'failed' ? failed.parsed.cause : '';

@@ -200,7 +200,7 @@ const mayLaunch = (open: readonly PoolFit[], { pod, hypothetical }: Case): Findi
     ],
     waitHelps: null,
     basis: 'guessed',
-    debt: karpenterDebt(open[0]?.pool),
+    debt: { ...karpenterDebt(open[0]?.pool), onceTraced: 'Karpenter has added no node' },
     advice: [
       !hypothetical && {
         title: 'if that lasts, check that Karpenter is running',

@@ -226,6 +226,7 @@ export function kueueFinding(object: Queued, how: string, snapshot: Snapshot): F
       `${how}; doing so by hand would jump the queue.`,
     ],
     waitHelps,
+    debt: advice === CHECK_KUEUE ? { role: 'operator', program: PREFIX } : undefined,
     holdsPod: true,
     advice: advice ? [advice] : [],
   });

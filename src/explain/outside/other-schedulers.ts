@@ -17,7 +17,7 @@ import { defineCauses, present, type Finding } from '../finding.js';
 import { NOT_OFFERED_CAUSES } from '../placement/resource-not-offered.js';
 import { isOpen, nodesOf } from '../rejections.js';
 import { TOPOLOGY_CAUSES } from '../storage/wait-for-first-consumer.js';
-import type { Debt } from '../ties/debt.js';
+import { schedulerDebt } from '../ties/debt.js';
 import { nameNodes, quote, says } from '../wording.js';
 import { gatesOf, type OutsideController } from './controller.js';
 
@@ -52,23 +52,6 @@ function lookAt({ remedy, note, shownBy, queueOf, groupOf }: BatchScheduler, pod
   return { title: remedy, notes: [note], calls };
 }
 
-function debtOf({ schedulerName, shownBy, queueOf, groupOf }: BatchScheduler, pod: Pod): Debt {
-  const [group, namespace] = [groupOf(pod.metadata), namespaceOf(pod)];
-  const name = shownBy?.of === 'group' ? group : queueOf(pod.metadata);
-  const objects =
-    shownBy && name
-      ? [
-          {
-            kind: shownBy.of === 'group' ? 'PodGroup' : 'Queue',
-            group: shownBy.resource.replace(/^\w+\./, ''),
-            name,
-            namespace,
-          },
-        ]
-      : [];
-  return { role: 'scheduler', program: schedulerName, names: present([group && `${namespace}/${group}`]), objects };
-}
-
 function batchScheduler(scheduler: BatchScheduler): OutsideController {
   const { product, schedulerName, domain } = scheduler;
   const ownsGate = (gate: string): boolean => gate.split('/')[0]?.endsWith(domain) ?? false;
@@ -100,7 +83,7 @@ function batchScheduler(scheduler: BatchScheduler): OutsideController {
         ],
         waitHelps: null,
         holdsPod: true,
-        debt: debtOf(scheduler, pod),
+        debt: schedulerDebt(pod, situation.snapshot),
         advice: [isSilent ? check : lookAt(scheduler, pod)],
       }),
     ];

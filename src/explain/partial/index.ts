@@ -132,9 +132,10 @@ export function reportedRanking(
   return {
     findings: [
       first.with({
+        basis: first.basis ?? 'reported',
         advice: () => first.advice ?? (usual ? [{ title: usual, lastResort: true }] : askAdministrator(situation)),
       }),
-      ...others,
+      ...others.map((finding) => finding.with({ basis: finding.basis ?? 'reported' })),
       ...known.filter((finding) => !reported.includes(finding)),
     ],
     leading: [

@@ -14,6 +14,7 @@ import { describeTaint, untoleratedTaints } from '../../model/taints.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import type { Debt } from '../ties/debt.js';
+import { partiesTo } from '../ties/ties.js';
 import { DOES, HAS, nameNodes } from '../wording.js';
 import { nodesThat, type Rejected } from './context.js';
 
@@ -21,8 +22,8 @@ export const NOT_OFFERED_CAUSES = defineCauses('scheduling', {
   /**
    * The nodes have none at all of a device or of a size of huge page, which differs from all being in use. The cause
    * names the nodes that offer it but are not selected, a similar name that is offered, or the state of the device
-   * plugin. A device in a node's capacity but not in its allocatable is unhealthy. The API does not mark device
-   * plugins, so one is recognised by its name, labels or image. Repair or install the plugin.
+   * plugin. A device in a node's capacity but not in its allocatable is unhealthy. The plugin is found by the
+   * kubelet's folder that it mounts, and its log is quoted. Repair or install the plugin.
    */
   ResourceNotOffered: {},
 });
@@ -80,13 +81,23 @@ type Lacking = Rejected<'insufficient'>;
 const pluginDebt = ({ blocker, nodes }: Lacking): Debt => ({
   role: 'device plugin',
   program: blocker.resource,
+  names: [blocker.resource],
   nodes: nodes.map(({ name }) => name),
 });
+
+function pluginOn(lacking: Lacking): Pod | undefined {
+  const { pod, node, snapshot, blocker } = lacking;
+  const parties = partiesTo({ debt: { ...pluginDebt(lacking), nodes: [node.name] }, subject: pod, snapshot });
+  return (
+    parties.find(({ isTied, pods }) => isTied && pods[0])?.pods[0] ??
+    findPlugin(blocker.resource, node.pods, ({ spec }) => spec)
+  );
+}
 
 function aboutPlugin(lacking: Lacking): Pick<FindingDetails, 'evidence' | 'advice'> {
   const { node, snapshot } = lacking;
   const { resource } = lacking.blocker;
-  const plugin = findPlugin(resource, node.pods, ({ spec }) => spec);
+  const plugin = pluginOn(lacking);
   return {
     evidence: () => [
       own(node.node.status?.capacity, resource) && `${node.name} once had it registered, and now reports 0.`,
@@ -123,7 +134,7 @@ function offeredInstead({ pod, behaviour, nodes, blocker: { resource } }: Lackin
 function unhealthy(lacking: Lacking): Finding {
   const { node, nodes, verdicts } = lacking;
   const { resource } = lacking.blocker;
-  const plugin = findPlugin(resource, node.pods, ({ spec }) => spec);
+  const plugin = pluginOn(lacking);
   const capacity = own(node.node.status?.capacity, resource) ?? '';
   const usual = resource.endsWith('/kvm')
     ? 'The machine needs /dev/kvm: hardware virtualization, or nested virtualization if it is itself a VM.'

@@ -210,7 +210,11 @@ function uninitialized(tainted: Tainted): Finding {
   return TAINT_CAUSES.NodeNotInitialized({
     culprit: `Taint/${key}`,
     waitHelps: mayYetRecover(age),
-    debt: isAgent ? { role: 'node agent', program: key.split('/')[0], nodes: [node.name] } : undefined,
+    debt: isAgent
+      ? { role: 'node agent', program: key.split('/')[0], nodes: [node.name] }
+      : key.startsWith('node.cloudprovider.')
+        ? { role: 'cloud controller', names: [node.name] }
+        : undefined,
     headline: () => `${nodesThat(tainted, IS)} still waiting to be set up by ${initializerOf(key)}`,
     evidence: () => [
       age !== undefined && `${node.name} joined ${describeDuration(age)} ago.`,

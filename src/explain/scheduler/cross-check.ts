@@ -12,6 +12,7 @@ import { fits, type NodeVerdict } from '../../predicates/predicate.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { nodesOf } from '../rejections.js';
+import { schedulerDebt } from '../ties/debt.js';
 import { ago, nameNodes, quote } from '../wording.js';
 import { lastAttempt } from './last-attempt.js';
 
@@ -202,11 +203,13 @@ export function crossCheck(situation: Case): CrossCheck | undefined {
 }
 
 /** The replay finds a node, and the scheduler's last word is still no. */
-export function disagreement({ pod, verdicts }: Case): Finding {
+export function disagreement({ pod, snapshot, verdicts }: Case): Finding {
   const open = nameNodes(nodesOf(verdicts.filter(fits)));
   return DISAGREEMENT_CAUSES.SchedulerDisagrees({
     headline: `it fits ${open} in the replay, but the scheduler's last attempt refused it`,
     culprit: `Scheduler/${schedulerOf(pod)}`,
+    // The default scheduler has mostly only not tried again yet.
+    debt: schedulerOf(pod) === DEFAULT_SCHEDULER ? undefined : schedulerDebt(pod, snapshot),
     waitHelps: null,
     advice: [
       {

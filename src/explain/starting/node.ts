@@ -136,6 +136,7 @@ function progressOf(start: Start): Finding {
   }
   return CAUSES.StartStalled({
     ...shared,
+    debt: start.reached > STAGE.volumes ? undefined : { role: 'network agent', nodes: [nodeName], isHunch: true },
     headline: `it is taking unusually long to start on ${nodeName}`,
     waitHelps: null,
     advice: [

@@ -160,7 +160,7 @@ export function absentDriver(chain: Chain, snapshot: Snapshot): Finding | undefi
   if (!driver || !isCsi(driver, snapshot) || !isNotInstalled(driver, snapshot)) return undefined;
   if (provisioningHistory(chain.events).answered) return undefined;
   return driverNotInstalled(driver, describeNeed(chain), snapshot, chain.storageClass).with({
-    debt: provisionerDebt(chain, snapshot),
+    debt: { ...provisionerDebt(chain, snapshot), isHunch: true },
   });
 }
 
@@ -179,7 +179,10 @@ function waiting(chain: Chain, { pod, snapshot }: Case): Finding {
     message: `${describeNeed(chain)} has waited ${describeDuration(waited)} for ${provisioner} to make a volume${node ? ` for ${node}` : ''}.`,
     culprit: classCulprit(chain),
     holdsPod: true,
-    debt: provisionerDebt(chain, snapshot),
+    debt: {
+      ...provisionerDebt(chain, snapshot),
+      onceTraced: `its claim ${name} has had no volume from ${provisioner}`,
+    },
   };
   // Without even the volume controller's event, silence says nothing about the provisioner.
   const isSilent = !answered && askedAt !== undefined;

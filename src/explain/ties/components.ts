@@ -86,9 +86,12 @@ const marksOf = memoize((component: Component): ReadonlySet<string> => {
   return new Set(wordsIn([...imagesOf(component), ...Object.entries(labels).flat()].join(' ')));
 });
 
+/** As in kuberay, longhornio, volcanosh and cephcsi. */
+const spellingsOf = (word: string): string[] => [word, `kube${word}`, `${word}io`, `${word}sh`, `${word}csi`];
+
 /** How many of the program's words its images and labels have. Zero unless one of them is the vendor's own. */
 export function likenessTo(program: string, component: Component): number {
-  const has = (word: string): boolean => marksOf(component).has(word);
+  const has = (word: string): boolean => spellingsOf(word).some((spelling) => marksOf(component).has(spelling));
   const own = vendorWordsOf(program).filter(has).length;
   return own === 0 ? 0 : own + unique(wordsIn(program)).filter(has).length;
 }

@@ -1,7 +1,10 @@
 // What custom resources say: those that a debt names, those that they refer to or own, and a storage vendor's own.
 import { gistOf } from '../../events/condense.js';
+import { severityOf } from '../../events/log-lines.js';
 import { SECRET_WRITERS } from '../../knowledge/owners.js';
-import { groupBy } from '../../model/collections.js';
+import { FAULTS } from '../../knowledge/signatures/faults.js';
+import { interpret } from '../../knowledge/signatures/match.js';
+import { groupBy, unique } from '../../model/collections.js';
 import {
   customKey,
   kindsOfVendor,
@@ -15,11 +18,9 @@ import { groupOf, namespaceOf, qualifiedName } from '../../model/kinds.js';
 import { eventsOf, type Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { describing } from '../calls.js';
-import { present } from '../finding.js';
-import { quote } from '../wording.js';
+import { ageOf, quote } from '../wording.js';
 import { vendorWordsOf } from './components.js';
 import { WEIGHT, type Role, type Statement } from './debt.js';
-import { lastWarningOf } from './pod-statements.js';
 import type { Claimant } from './ties.js';
 
 const MOST_DEPTH = 4;
@@ -137,6 +138,8 @@ function statementsOf(
     component,
     culprit: `${kind}/${qualifiedName(resource)}`,
     weight,
+    remedy: `mend what ${component} reports`,
+    outlook: severityOf(says) > 0 ? 'lastsUnlessKnown' : undefined,
     calls: describing(`${kind.toLowerCase()}.${groupOf(apiVersion)}`, name, namespace),
   }));
 }
@@ -158,32 +161,60 @@ function healthOf({ debt, snapshot }: Claimant, { reached }: Trail): Statement[]
   );
 }
 
-/** The deepest object weighs most. An owner mostly repeats that its pod is not ready, unless it is the one in debt. */
+/** A controller that watches an object answers within seconds. */
+export const USUAL_REACTION = 60_000;
+
+/** What is seen of an object, where its status does not say it. */
+function stateOf(resource: CustomResource, { debt, snapshot }: Claimant): Statement[] {
+  const { apiVersion, hasStatus, metadata } = resource;
+  const isIgnored =
+    !hasStatus && debt.role === 'writer' && (ageOf(metadata.creationTimestamp, snapshot) ?? Infinity) > USUAL_REACTION;
+  const [says, remedy] = metadata.deletionTimestamp
+    ? [
+        'is being deleted',
+        `let the deletion of ${resource.kind} ${metadata.name} finish and create it anew, or name another`,
+      ]
+    : [
+        'has no status, so its controller has not acted on it',
+        `install the controller for ${groupOf(apiVersion)}, or get it running`,
+      ];
+  if (!metadata.deletionTimestamp && !isIgnored) return [];
+  return statementsOf(resource, [says], WEIGHT.down).map((one) => ({
+    ...one,
+    text: `${one.component} ${says}`,
+    remedy,
+    outlook: 'lasts',
+  }));
+}
+
+function ofResource(resource: CustomResource, weight: number, claimant: Claimant): Statement[] {
+  const { faults = [], hasStatus } = resource;
+  const told = faults.filter((fault) => fault.includes(' '));
+  // Some controllers give the reason in an event of type Normal.
+  const warnings = (faults.length > 0 || !hasStatus ? claimant.snapshot.eventsAbout(resource) : [])
+    .filter(({ type, message = '' }) => type === 'Warning' || interpret(FAULTS, message).isKnown)
+    .flatMap(({ message }) => (message && !told.some((fault) => fault.includes(message)) ? message : []));
+  return [
+    ...stateOf(resource, claimant),
+    ...statementsOf(resource, told, weight),
+    ...statementsOf(resource, unique(warnings).slice(0, 2), weight, 'event'),
+    // A bare `phase=Failed` is better only than nothing.
+    ...statementsOf(resource, faults.slice(0, told.length + warnings.length > 0 ? 0 : 1), WEIGHT.lastError),
+  ];
+}
+
+/** The deepest object weighs most. */
 export function customStatements(claimant: Claimant): Statement[] {
-  const { snapshot } = claimant;
   const trail = trailOf(claimant);
-  const said = [...trail.reached].flatMap(([one, depth]) => {
-    const { faults = [], hasStatus } = one;
-    const warning = faults.length > 0 || !hasStatus ? lastWarningOf(one, snapshot) : undefined;
-    const weight = WEIGHT.status + depth / 10;
-    const isBare = (fault: string): boolean => !fault.includes(' ');
-    return [
-      ...statementsOf(
-        one,
-        faults.filter((fault) => !isBare(fault)),
-        weight,
-      ),
-      ...statementsOf(one, present([warning]), weight, 'event'),
-      ...statementsOf(one, faults.filter(isBare).slice(0, 1), WEIGHT.health),
-    ];
-  });
+  const said = [...trail.reached].flatMap(([one, depth]) => ofResource(one, WEIGHT.status + depth / 10, claimant));
   const absent = trail.missing.map(({ kind, group = '', name, namespace }): Statement => ({
     source: { kind, namespace, name, via: 'status', says: 'does not exist' },
     text: `${kind} ${name} does not exist`,
     component: `${kind} ${name}`,
     culprit: `${kind}/${name}`,
     weight: WEIGHT.down,
-    isLasting: true,
+    remedy: `create ${kind} ${name}, or name one that exists`,
+    outlook: 'lasts',
     calls: [{ namespace, args: ['get', `${kind.toLowerCase()}.${group}`] }],
   }));
   return [...absent, ...said, ...healthOf(claimant, trail)];

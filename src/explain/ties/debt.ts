@@ -1,10 +1,13 @@
 // What a cause knows of the component that has failed the pod. The ties lead from here to that component's own words.
+import { SCHEDULING_OBJECTS } from '../../knowledge/owners.js';
+import { own } from '../../model/collections.js';
 import type { CustomRef } from '../../model/custom-resources.js';
 import type { KubectlCall } from '../../model/edit.js';
-import { firstSeen, lastSeen, timesSeen } from '../../model/history.js';
-import { groupOf } from '../../model/kinds.js';
+import { firstSeen, lastSeen, reporterOf, timesSeen } from '../../model/history.js';
+import { groupOf, namespaceOf } from '../../model/kinds.js';
 import type { Condition, KubeEvent, ObjectMeta, Pod } from '../../model/kube/index.js';
 import { ancestorsOf, isCustomOwner } from '../../model/owners.js';
+import { schedulerOf } from '../../model/pods.js';
 import type { CauseSource } from '../../model/report.js';
 import type { Snapshot } from '../../model/snapshot.js';
 
@@ -20,6 +23,7 @@ export type Role =
   | 'device driver'
   | 'scheduler'
   | 'autoscaler'
+  | 'cloud controller'
   | 'operator'
   | 'backend'
   | 'writer'
@@ -42,6 +46,10 @@ export interface Debt {
   container?: string;
   /** The custom resources that have a part in it. */
   objects?: readonly CustomRef[];
+  /** Nothing says that this component is at fault, so it counts only if it is down or names the pod. */
+  isHunch?: boolean;
+  /** What the cause says in place of its own hopes and guesses, once the reason is found. */
+  onceTraced?: string;
 }
 
 /** What the cluster has said about the stuck object itself. */
@@ -89,8 +97,10 @@ export interface Statement {
   weight: number;
   /** The command that shows more. */
   calls: readonly KubectlCall[];
-  /** It does not pass by itself, whatever its words mean. */
-  isLasting?: boolean;
+  /** What to do, if no row knows its words. */
+  remedy: string;
+  /** That it does not pass by itself: whatever its words mean, or unless a row says that they may. */
+  outlook?: 'lasts' | 'lastsUnlessKnown';
   pod?: Pod;
   /** The line of a log that it quotes. */
   line?: string;
@@ -119,3 +129,14 @@ export const networkDebt = (condition: Condition | undefined, nodes: readonly st
   condition?.type === 'NetworkUnavailable' || /\bcni\b|NetworkPlugin/i.test(condition?.message ?? '')
     ? { role: 'network agent', nodes }
     : undefined;
+
+/** The pod's scheduler, and the group or queue in which that keeps the pod. */
+export function schedulerDebt(pod: Pod, snapshot: Snapshot): Debt {
+  const [program, namespace, { labels, annotations }] = [schedulerOf(pod), namespaceOf(pod), pod.metadata];
+  const objects = SCHEDULING_OBJECTS.flatMap(({ key, ...type }) => {
+    const name = own(labels, key) ?? own(annotations, key);
+    return name === undefined ? [] : { ...type, name, namespace };
+  });
+  const reporters = snapshot.eventsAbout(pod).map(reporterOf);
+  return { role: 'scheduler', program, reporters, objects, names: objects.map(({ name }) => `${namespace}/${name}`) };
+}

@@ -6,13 +6,14 @@ import { isNonEmpty, sortBy, uniqueBy } from '../../model/collections.js';
 import type { CustomNeed } from '../../model/custom-resources.js';
 import type { Proposal } from '../../model/edit.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
+import type { Pod } from '../../model/kube/index.js';
 import type { LogNeed } from '../../model/logs.js';
 import { describeWorkload, workloadOf } from '../../model/owners.js';
 import { isPending } from '../../model/pods.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Case } from '../case.js';
-import { present, type Finding } from '../finding.js';
+import { asSentence, present, type Finding } from '../finding.js';
 import { quote } from '../wording.js';
 import { customStatements, trailEventNeeds, trailOf } from './custom-statements.js';
 import { WEIGHT, type Debt, type Heard, type Statement } from './debt.js';
@@ -87,98 +88,104 @@ function statementsFor(parties: readonly Party[], claimant: Claimant, heard: Hea
 function leadOf([first]: readonly Statement[], { heard, waitHelps, debt }: Finding): Statement | undefined {
   if (!first || first.weight === WEIGHT.aside) return undefined;
   // While all may yet be well, it takes a sure fault to say otherwise.
-  const isSure = weigh(first) > WEIGHT.heard && (debt?.role !== 'init container' || first.isLasting === true);
+  const isSure = weigh(first) > WEIGHT.heard && (debt?.role !== 'init container' || first.outlook === 'lasts');
   if (waitHelps === true) return isSure ? first : undefined;
   return !heard || weigh(first) > weigh({ ...heard, weight: WEIGHT.heard }) ? first : undefined;
 }
 
-function nextStep({ component, source, calls, line }: Statement): Proposal {
-  if (source.says === 'does not exist') return { title: `create ${component}, or name one that exists`, calls };
-  const isQuoted = line !== undefined || source.kind !== 'Pod';
-  return {
-    title:
-      isQuoted && !/^(has|is|does) /.test(source.says) ? `mend what ${component} reports` : `get ${component} running`,
-    calls,
-  };
+/** What following one cause's ties has found. */
+interface Testimony {
+  finding: Finding;
+  statements: readonly Statement[];
+  lead?: Statement;
+  tiedPods: readonly Pod[];
+  /** The row that knows the leading words. */
+  row?: { waitHelps?: boolean | null; advice: readonly Proposal[] };
+}
+
+function testimonyOn(finding: Finding, subject: Creditor, snapshot: Snapshot): Testimony {
+  const { debt, heard, waitHelps } = finding;
+  const claimant = debt && claimantOf(debt, subject, snapshot);
+  const parties = claimant ? partiesTo(claimant) : [];
+  const least = debt?.isHunch ? WEIGHT.heard : waitHelps === true ? WEIGHT.lastError : WEIGHT.aside;
+  const statements = (claimant ? statementsFor(parties, claimant, heard) : []).filter(({ weight }) => weight >= least);
+  const lead = leadOf(statements, finding);
+  const tiedPods = parties
+    .flatMap(({ isTied, pods }) => (isTied ? pods : []))
+    .filter((pod) => !isSubjectPod(pod, subject));
+  const component = lead?.component ?? (tiedPods[0] ? describeWorkload(workloadOf(tiedPods[0], snapshot)) : heard?.who);
+  const own = snapshot.get('Pod', subject.metadata.name, namespaceOf(subject));
+  const node = lead?.pod?.spec.nodeName ?? debt?.nodes?.[0] ?? own?.spec.nodeName;
+  const { isKnown, kind, details } = interpret(FAULTS, (lead ?? heard)?.source.says ?? '', { component, node });
+  // A cause that has a remedy for its event keeps it, unless the row is about just these words.
+  const row = isKnown && (lead || !heard?.hasRemedy || kind === undefined) ? details : undefined;
+  return { finding, statements, lead, tiedPods, row };
+}
+
+/** Whether the evidence shows that waiting will not help. The last error of a pod that runs shows nothing. */
+function isLasting({ finding: { heard }, lead, row }: Testimony): boolean {
+  if (heard?.persists || lead?.outlook === 'lasts') return true;
+  if (lead && lead.weight < WEIGHT.heard) return false;
+  return row ? row.waitHelps !== null : lead?.outlook === 'lastsUnlessKnown';
+}
+
+/** A cause that has found the pod itself has said what state it is in. */
+const isSaid = ({ finding: { debt }, lead }: Testimony): boolean =>
+  lead?.source.via === 'status' && (debt?.pods?.some((pod) => pod === lead.pod) ?? false);
+
+function headlineOf(testimony: Testimony): string {
+  const { finding, lead } = testimony;
+  const { heard, debt, headline } = finding;
+  if (lead) return isSaid(testimony) ? headline : `${debt?.onceTraced ?? headline}; ${lead.text}`;
+  return heard && !heard.isExplained ? `${headline}; ${heard.who} says: ${quote(gistOf(heard.source.says))}` : headline;
+}
+
+function adviceOf(testimony: Testimony): Proposal[] {
+  const { finding, statements, lead, tiedPods, row } = testimony;
+  const { advice: own = [], debt, traits } = finding;
+  const logs = tiedPods[0] && debt ? logsOf(tiedPods[0], debt, false) : [];
+  const calls = isSaid(testimony) ? [] : (lead?.calls ?? logs.slice(0, 1).map(logCall));
+  const checks = statements
+    .filter(({ weight, pod }) => weight === WEIGHT.aside && !(pod && isPending(pod)))
+    .slice(0, 1)
+    .map((guess) => ({ title: `see whether it waits for ${guess.component}`, calls: guess.calls }));
+  const step: Proposal | undefined =
+    row?.advice[0] ?? (lead && !isSaid(testimony) ? { title: lead.remedy } : undefined);
+  if (!step) return [...own.map((one) => (calls.length > 0 && !one.edits ? { ...one, calls } : one)), ...checks];
+  // What only says where to look has been done.
+  const kept = own.filter(({ edits = [], lastResort }) => edits.length > 0 || lastResort);
+  // Adding nodes by hand, or changing the scheduler, would only go round the fault.
+  const isDetoured = debt?.role === 'autoscaler' || debt?.role === 'scheduler' || traits.nodeGroup !== undefined;
+  const mendsRoot = isDetoured && (isLasting(testimony) || (row !== undefined && row.waitHelps !== null));
+  return [{ ...step, calls: step.calls ?? calls, kinds: mendsRoot ? ['mendsRoot'] : [] }, ...kept, ...checks];
 }
 
 /** The finding, led by what its event or the component behind it says. */
 export function withEvidence(finding: Finding, subject: Creditor, snapshot: Snapshot): Finding {
   const { debt, heard } = finding;
   if (!debt && !heard) return finding;
-  const claimant = debt && claimantOf(debt, subject, snapshot);
-  const parties = claimant ? partiesTo(claimant) : [];
-  const statements = (claimant ? statementsFor(parties, claimant, heard) : []).filter(
-    ({ weight }) => weight > WEIGHT.aside || finding.waitHelps !== true,
-  );
-  const lead = leadOf(statements, finding);
-  const tiedPods = parties
-    .flatMap(({ isTied, pods }) => (isTied ? pods : []))
-    .filter((pod) => !isSubjectPod(pod, subject));
-  const [firstTied] = tiedPods;
-  const component = lead?.component ?? (firstTied ? describeWorkload(workloadOf(firstTied, snapshot)) : heard?.who);
-  const node =
-    lead?.pod?.spec.nodeName ??
-    debt?.nodes?.[0] ??
-    snapshot.get('Pod', subject.metadata.name, namespaceOf(subject))?.spec.nodeName;
-  const row = interpret(FAULTS, (lead ?? heard)?.source.says ?? '', { component, node });
-  // A cause that has explained its event keeps its own remedy, unless the row is about just these words.
-  const isRowUsed = row.isKnown && (lead !== undefined || !heard?.hasRemedy || row.kind === undefined);
-  const [remedy] = isRowUsed ? row.details.advice : [];
-  const isSure = lead ? lead.weight > WEIGHT.heard : heard !== undefined;
-  const isPassing =
-    row.details.waitHelps === null ||
-    (lead?.pod && !lead.line && !lead.isLasting) ||
-    (debt?.role === 'init container' && !isRowUsed);
-  const isLasting =
-    lead?.isLasting === true || heard?.persists === true || (isSure && !isPassing && (lead !== undefined || isRowUsed));
-  const waitHelps = isLasting ? false : lead && finding.waitHelps ? null : finding.waitHelps;
-  // A cause that has found the pod itself has said what state it is in.
-  const isSaid = lead?.source.via === 'status' && debt?.pods?.some((pod) => pod === lead.pod);
-  const words = isSaid
-    ? undefined
-    : (lead?.text ??
-      (heard && !heard.isExplained ? `${heard.who} says: ${quote(gistOf(heard.source.says))}` : undefined));
-  const awaited = statements.find(
-    (one) =>
-      (one === lead || one.weight === WEIGHT.aside) && one.pod && !isSubjectPod(one.pod, subject) && isPending(one.pod),
-  );
+  const testimony = testimonyOn(finding, subject, snapshot);
+  const { statements, lead, tiedPods } = testimony;
+  const others = statements.filter((one) => one !== lead);
+  const guesses = others.filter(({ weight }) => weight === WEIGHT.aside);
+  const awaited = [lead, ...guesses].find((one) => one?.pod && isPending(one.pod) && !isSubjectPod(one.pod, subject));
+  const isRoot = lead && lead.weight > WEIGHT.heard && !isSubjectPod(lead.pod, subject);
+  const sources = present([lead, heard, ...others.filter((one) => !guesses.includes(one))]);
   return finding.with({
-    headline: () => (words ? `${finding.headline}; ${words}` : finding.headline),
-    message: () => finding.message,
+    headline: () => headlineOf(testimony),
+    message: () => (lead && debt?.onceTraced ? asSentence(debt.onceTraced) : finding.message),
     evidence: () => [
-      ...(finding.evidence ?? []),
-      ...statements.filter((one) => one !== lead).map(({ text }) => `${text.charAt(0).toUpperCase()}${text.slice(1)}.`),
+      ...(lead && debt?.onceTraced ? [] : (finding.evidence ?? [])),
+      ...others.map(({ text }) => `${text.charAt(0).toUpperCase()}${text.slice(1)}.`),
     ],
-    advice: () => {
-      const own = finding.advice ?? [];
-      const calls = lead?.calls ?? (firstTied && debt ? logsOf(firstTied, debt, false).slice(0, 1).map(logCall) : []);
-      const step = remedy ? { ...remedy, calls: remedy.calls ?? calls } : lead && !isSaid && nextStep(lead);
-      const guesses = statements
-        .filter(({ weight, pod }) => weight === WEIGHT.aside && !(pod && isPending(pod)))
-        .slice(0, 1);
-      const checks = guesses.map((one) => ({ title: `see whether it waits for ${one.component}`, calls: one.calls }));
-      if (!step)
-        return [...own.map((one) => (calls.length > 0 && !one.edits && !isSaid ? { ...one, calls } : one)), ...checks];
-      // What only says where to look has been done.
-      const kept = own.filter(({ edits, lastResort }) => edits?.length ?? lastResort);
-      return [
-        { ...step, kinds: isLasting && (debt?.role === 'autoscaler' || finding.traits.nodeGroup) ? ['mendsRoot'] : [] },
-        ...kept,
-        ...checks,
-      ];
-    },
-    waitHelps,
-    culprit: lead && isSure && !isSubjectPod(lead.pod, subject) ? lead.culprit : finding.culprit,
-    basis: lead || heard ? 'reported' : finding.basis,
-    sources: [
-      ...statements.filter((one) => one === lead),
-      ...present([heard]),
-      ...statements.filter((one) => one !== lead && one.weight > WEIGHT.aside),
-    ].map(({ source }) => ({ ...source, says: condense(source.says) })),
+    advice: () => adviceOf(testimony),
+    waitHelps: isLasting(testimony) ? false : lead && finding.waitHelps ? null : finding.waitHelps,
+    culprit: isRoot ? lead.culprit : finding.culprit,
+    basis: sources.length > 0 ? 'reported' : finding.basis,
+    sources: sources.map(({ source }) => ({ ...source, says: condense(source.says) })),
     quotedLines: statements.flatMap(({ line }) => line ?? []),
     tiedPods,
-    waitsFor: awaited?.pod && { pod: awaited.pod, isGuess: awaited.weight === WEIGHT.aside },
+    waitsFor: awaited?.pod && { pod: awaited.pod, isGuess: awaited !== lead },
   });
 }
 

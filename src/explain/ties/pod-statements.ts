@@ -8,7 +8,7 @@ import type { KubectlCall } from '../../model/edit.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { ContainerStatus, ObjectMeta, Pod, Workload } from '../../model/kube/index.js';
 import { logKey, type LogNeed, type LogTail } from '../../model/logs.js';
-import { workloadOf, describeWorkload, workloadId } from '../../model/owners.js';
+import { describeWorkload, workloadId, workloadOf } from '../../model/owners.js';
 import { conditionOf, isFinished, isPending, isReady } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
 import { covers, succeeded } from '../../model/reads.js';
@@ -18,13 +18,16 @@ import { describeTaint, untoleratedTaints } from '../../model/taints.js';
 import { present } from '../finding.js';
 import { endOf } from '../missing-pods/shortfall.js';
 import { quote } from '../wording.js';
-import { podsNeedOf, podsOnNode, specOf } from './components.js';
+import { likenessTo, podsNeedOf, podsOnNode, specOf } from './components.js';
 import { WEIGHT, type Debt, type Statement } from './debt.js';
 import { isSubjectPod, type Claimant, type Party } from './ties.js';
 
 export const hasFailed = ({ state, lastState, ready }: ContainerStatus): boolean =>
   state?.waiting?.reason === 'CrashLoopBackOff' ||
   Boolean(state?.terminated ? state.terminated.exitCode : !ready && lastState?.terminated?.exitCode);
+
+/** An agent often fails once or twice while its node boots. */
+const loops = (status: ContainerStatus): boolean => hasFailed(status) && (status.restartCount ?? Infinity) >= 3;
 
 const statusesOf = ({ status }: Pod): ContainerStatus[] => [
   ...(status?.initContainerStatuses ?? []),
@@ -101,7 +104,7 @@ function troubleOf(pod: Pod): string | undefined {
     (state?.terminated ?? lastState?.terminated)?.reason === 'OOMKilled' && 'OOMKilled',
     restartCount ? count(restartCount, 'restart') : undefined,
   ]);
-  return `${isFinished(pod) ? 'has failed' : 'keeps crashing'}${details.length > 0 ? ` (${details.join(', ')})` : ''}`;
+  return `${isFinished(pod) ? 'has failed' : loops(crashed) ? 'keeps crashing' : 'has crashed'}${details.length > 0 ? ` (${details.join(', ')})` : ''}`;
 }
 
 /** The best lines first, and of equals the latest. Each is judged alone, so dropping the others changes nothing. */
@@ -145,8 +148,8 @@ function ofPod(pod: Pod, { isTied }: Party, { debt, subject, snapshot }: Claiman
   const isSubject = isSubjectPod(pod, subject);
   const logs = logsOf(pod, debt, isSubject);
   const trouble = isSubject ? undefined : troubleOf(pod);
-  const crashes =
-    statusesOf(pod).some((one) => hasFailed(one) && (!isSubject || one.name === debt.container)) && !isReady(pod);
+  const isLooping =
+    !isReady(pod) && statusesOf(pod).some((one) => loops(one) && (!isSubject || one.name === debt.container));
   const all = logs.flatMap((log) => [tailOf(log, snapshot) ?? []].flat().flatMap(linesOf));
   const { lines, isNamed } = bearingLines(all, debt.names ?? [], {
     isTied,
@@ -157,13 +160,16 @@ function ofPod(pod: Pod, { isTied }: Party, { debt, subject, snapshot }: Claiman
   const who = isSubject ? 'it' : isParty ? `the ${debt.role}, ${name},` : name;
   const about = { kind: 'Pod', namespace: namespaceOf(pod), name: pod.metadata.name };
   const [firstLog] = logs;
+  const component = isSubject ? `init container ${debt.container ?? ''}` : describeWorkload(workloadOf(pod, snapshot));
   const shared = {
     pod,
-    component: isSubject ? `init container ${debt.container ?? ''}` : describeWorkload(workloadOf(pod, snapshot)),
+    component,
     culprit: workloadId(pod, snapshot),
     calls: firstLog ? [logCall(firstLog)] : [{ namespace: about.namespace, args: ['why-pending', about.name] }],
-    isLasting: crashes && (!isPending(pod) || isSubject),
-  };
+    remedy: `get ${component} running`,
+    outlook:
+      isLooping && (isSubject || !isPending(pod)) ? 'lasts' : isNamed && lines[0] ? 'lastsUnlessKnown' : undefined,
+  } as const;
   const weight = isSubject ? WEIGHT.named : trouble ? WEIGHT.down : isNamed ? WEIGHT.named : WEIGHT.lastError;
   const quoted = lines.map(({ line, log, says, severity }): Statement => ({
     ...shared,
@@ -171,10 +177,15 @@ function ofPod(pod: Pod, { isTied }: Party, { debt, subject, snapshot }: Claiman
     text: `${who} ${trouble ? `${trouble} and ` : ''}${severity > 0 ? 'logs' : 'last logged'}: ${quote(gistOf(says))}`,
     weight,
     calls: [logCall(log)],
+    remedy:
+      severity === 0 || weight < WEIGHT.heard
+        ? `see whether what ${component} logs is the reason`
+        : `mend what ${component} reports`,
     line,
   }));
   if (quoted.length > 0 || !trouble) return quoted;
   if (!isTied) {
+    if (debt.role === 'operator' && likenessTo(debt.program ?? '', pod) === 0) return [];
     // One that waits in an init container too is a fellow, and no cause.
     if (debt.role === 'init container' && pod.status?.initContainerStatuses?.some(({ state }) => state?.running))
       return [];
@@ -217,6 +228,8 @@ function ofAbsence({ component, isTied }: Party, claimant: Claimant): Statement[
       source: { kind, namespace, name: metadata.name, via: 'status', says },
       text: isTied ? `the ${debt.role}, ${name}, ${says}` : `${name} ${says}, and may have a part in it`,
       component: name,
+      remedy: `get ${name} running`,
+      outlook: /^(has failed|is scaled|does not)/.test(says) ? 'lasts' : undefined,
       culprit: workloadId(component, snapshot),
       weight: isTied ? WEIGHT.down : WEIGHT.aside,
       calls: [{ namespace, args: ['why-pending', `${kind.toLowerCase()}/${metadata.name}`] }],

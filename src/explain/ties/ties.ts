@@ -120,6 +120,8 @@ const builtAsNamed = where((one, name) => {
 const isStatic = (one: Component): boolean => one.kind === 'Pod' && (controllerOf(one)?.kind ?? 'Node') === 'Node';
 const isScheduler = (one: Component): boolean => runsImage(one, /scheduler/);
 
+const isOperator = (one: Component): boolean => runsImage(one, /operator|controller|manager/);
+
 const inNamespace: Way = (all, { subject }) => all.filter((one) => namespaceOf(one) === namespaceOf(subject));
 
 const unfinishedJobs = ({ subject, snapshot }: Claimant): Job[] =>
@@ -136,9 +138,9 @@ const jobsOf = ({ subject }: Claimant): Need[] => [{ kind: 'Job', namespace: nam
 const anyAgent: Way = (all) => all;
 
 const TIES: Readonly<Record<Role, Tie>> = {
-  provisioner: { ways: [...driverController(/csi-(external-)?provisioner/), builtAsNamed], lease: asLeaseName },
+  provisioner: { ways: [...driverController(/(csi|external)-provisioner/), builtAsNamed], lease: asLeaseName },
   attacher: {
-    ways: driverController(/csi-(external-)?attacher/),
+    ways: driverController(/(csi|external)-attacher/),
     lease: (driver) => `external-attacher-leader-${asLeaseName(driver)}`,
   },
   'node plugin': { isOnNode: true, ways: [nodePlugin, among((one) => runsImage(one, /registrar/), ofVendor)] },
@@ -163,7 +165,11 @@ const TIES: Readonly<Record<Role, Tie>> = {
     needs: () => [{ kind: 'Pod', namespace: 'kube-system', labelSelector: 'component=kube-scheduler' }],
   },
   autoscaler: { ways: [where((one, name) => isImageOf(name, one))] },
-  operator: { ways: [signing, among((one) => runsImage(one, /operator|controller|manager/), ofVendor)] },
+  'cloud controller': { ways: [where((one) => runsImage(one, /cloud-(controller-manager|provider)|[/-]ccm$/))] },
+  operator: {
+    ways: [signing, among(isOperator, ofVendor), where((one, group) => isImageOf(group.split('.')[0] ?? '', one))],
+    near: where((one) => runsImage(one, /operator/)),
+  },
   backend: { ways: [] },
   writer: {
     ways: [(_, claimant) => serving(unfinishedJobs(claimant), claimant)],

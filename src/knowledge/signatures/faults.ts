@@ -85,7 +85,7 @@ const STORAGE: FaultRows = [
   },
   {
     pattern:
-      /replica ?scheduling ?fail|insufficient storage|disks are unavailable|(not enough|insufficient) free (space|extents)/i,
+      /replica ?scheduling ?fail|out of space|insufficient storage|disks are unavailable|(not enough|insufficient) free (space|extents)/i,
     remedy: 'add or free disk space on the storage nodes, or ask for a smaller volume or fewer replicas',
   },
   {
@@ -95,6 +95,10 @@ const STORAGE: FaultRows = [
 ];
 
 const DEVICES: FaultRows = [
+  {
+    pattern: /CUDA driver version is insufficient|unsatisfied condition: cuda/,
+    remedy: 'upgrade the GPU driver on {node}, or use an image that is built for an older CUDA',
+  },
   {
     pattern: /driver\/library version mismatch/i,
     remedy: 'reboot {node}, so that its kernel loads the GPU driver that is installed',
@@ -106,12 +110,17 @@ const DEVICES: FaultRows = [
     notes: ["Make it the runtime's default, or give the plugin's pods its runtimeClassName."],
   },
   {
-    pattern: /no (\w+ )?devices (were )?found/i,
+    pattern: /no (\w+ )?devices ((were )?found|in )/i,
     remedy: "check that {node} has the device and its driver, and that the plugin's configuration selects it",
   },
 ];
 
-const CLOUD_ACCOUNT: FaultRows = [
+const QUOTAS_AND_CLOUDS: FaultRows = [
+  {
+    pattern: /queue .{0,40}(quota insufficient|overused)/i,
+    waitHelps: null,
+    remedy: "raise the queue's capability or share, or wait for its other jobs to end",
+  },
   { pattern: /RequestLimitExceeded|rate ?limit|throttl|TooManyRequests/i, kind: 'vague', waitHelps: null },
   {
     pattern: /exceeded quota: /,
@@ -133,7 +142,7 @@ const CLOUD_ACCOUNT: FaultRows = [
   },
   {
     pattern:
-      /AssumeRoleWithWebIdentity|no EC2 IMDS role|NoCredentialProviders|failed to (refresh cached|retrieve) credentials|could not find default credentials/i,
+      /AssumeRoleWithWebIdentity|no EC2 IMDS role|NoCredentialProviders|failed to (refresh cached|retrieve) credentials|could not find default credentials|get identity: get credentials/i,
     remedy: 'give {component} a cloud identity that works',
     notes: [
       "Check the role on its ServiceAccount, and that the role's trust policy names that account. Then restart its pods.",
@@ -237,6 +246,6 @@ const ANY_PROGRAM: FaultRows = [
 
 /** A `vague` message is mostly the echo of another fault. A `broad` row yields to a table that knows who spoke. */
 export const FAULTS: Signatures<'Fault', 'vague' | 'broad'> = {
-  rows: [...NETWORK, ...STORAGE, ...DEVICES, ...CLOUD_ACCOUNT, ...ANY_PROGRAM],
+  rows: [...NETWORK, ...STORAGE, ...DEVICES, ...QUOTAS_AND_CLOUDS, ...ANY_PROGRAM],
   otherwise: { code: 'Fault', meaning: '' },
 };

@@ -1,0 +1,329 @@
+// Ties and evidence, against a small API server. The scenes are model-written.
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, describe, expect, test } from '@jest/globals';
+import { diagnose } from '../../src/library/index.js';
+import { sendStatus } from '../cluster-source/support/servers.js';
+import {
+  awaitingVolume,
+  component,
+  creating,
+  machine,
+  mounting,
+  object,
+  starting,
+  unscheduled,
+  VOLUME,
+  warning,
+} from '../support/scenes.js';
+import { smallApi } from '../support/small-api.js';
+
+const folder = mkdtempSync(join(tmpdir(), 'evidence-'));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+async function ask(objects, logs = {}, options = {}) {
+  const api = await smallApi(objects, logs);
+  try {
+    const connection = { server: api.url, kubeconfig: '/dev/null', namespace: 'shop' };
+    const report = await diagnose({ names: ['web'], connection, ...options });
+    return {
+      ...report,
+      ...report.pods[0],
+      logReads: api.requests.filter(({ path }) => path.endsWith('/log')),
+      requests: api.requests,
+    };
+  } finally {
+    await api.stop();
+  }
+}
+
+const DRIVER = 'blocks.csi.acme.example';
+const TIMEOUT = 'rpc error: code = DeadlineExceeded desc = context deadline exceeded';
+const SIDECAR = 'registry.k8s.io/sig-storage/csi-provisioner:v5';
+const error = (text) => `E0302 09:50:02.118245       1 main.go:10] ${text}\n`;
+const ROUTINE = 'I0302 09:40:11.200114       1 main.go:22] all is well\n';
+const crashing = { down: { main: 'crashing' } };
+const onHost = (path, image = 'anything:1', more = {}) =>
+  component('DaemonSet', 'sys/part', { main: image }, { hostPaths: [path], ...crashing, ...more });
+const controller = (images, more = {}) => component('Deployment', 'sys/part', images, more);
+const requesting = (requests) =>
+  unscheduled({ containers: [{ name: 'app', image: 'app:1', resources: { requests } }] });
+const untried = (spec) => ({ ...unscheduled(spec), status: { phase: 'Pending' } });
+const noNetwork = starting('FailedCreatePodSandBox', 'failed to setup network for sandbox "a": plugin failed (add)');
+const agent = onHost('/etc/cni/net.d');
+const CNI_DOWN = { status: 'False', message: 'NetworkPluginNotReady' };
+const taint = (key) => ({ taints: [{ key, effect: 'NoSchedule' }] });
+const falseCondition = (message) => ({ status: { conditions: [{ type: 'Ready', status: 'False', message }] } });
+
+describe('a component that is down is tied, whatever it is called, and its log leads', () => {
+  test.each([
+    [
+      'provisioner',
+      "its event's source",
+      [
+        awaitingVolume(DRIVER, TIMEOUT, { from: `${DRIVER}_part-6d4bd9b669-x2k7q_0b7c` }),
+        controller({ main: 'x:1' }, crashing),
+      ],
+    ],
+    [
+      'provisioner',
+      'its Lease',
+      [
+        awaitingVolume(DRIVER),
+        controller({ main: 'x:1' }, crashing),
+        object('coordination.k8s.io/v1', 'Lease', 'sys/blocks-csi-acme-example', {
+          spec: { holderIdentity: 'part-6d4bd9b669-x2k7q_1' },
+        }),
+      ],
+    ],
+    [
+      'provisioner',
+      'its flag',
+      [awaitingVolume(DRIVER), controller({ main: 'x:1' }, { ...crashing, args: [`--driver-name=${DRIVER}`] })],
+    ],
+    [
+      'provisioner',
+      'its images',
+      [awaitingVolume(DRIVER), controller({ main: 'acme/plugin:1', side: SIDECAR }, crashing)],
+    ],
+    [
+      'attacher',
+      'its images',
+      [
+        mounting(DRIVER, 'FailedAttachVolume', `Attach failed for volume VOLUME : ${TIMEOUT}`),
+        controller({ main: 'acme/plugin:1', side: 'csi-attacher:4' }, crashing),
+      ],
+    ],
+    [
+      'node plugin',
+      'its socket',
+      [
+        mounting(DRIVER, 'FailedMount', `SetUp failed for volume VOLUME : ${TIMEOUT}`),
+        onHost(`/var/lib/kubelet/plugins/${DRIVER}`),
+      ],
+    ],
+    ['network agent', 'the CNI folder', [noNetwork, agent]],
+    ['network agent', 'a start that stalls', [creating(), machine(), agent]],
+    [
+      'network agent',
+      "the node's condition",
+      [unscheduled(), machine('n1', { ready: CNI_DOWN, ...taint('node.kubernetes.io/not-ready') }), agent],
+    ],
+    [
+      'node agent',
+      'its taint',
+      [unscheduled(), machine('n1', taint('node.acme.io/agent-not-ready')), onHost('/opt/cni/bin', 'acme/agent:1')],
+    ],
+    [
+      'cloud controller',
+      'its image',
+      [
+        unscheduled(),
+        machine('n1', taint('node.cloudprovider.kubernetes.io/uninitialized')),
+        controller({ main: 'acme/cloud-controller-manager:1' }, crashing),
+      ],
+    ],
+    [
+      'device plugin',
+      "the kubelet's folder",
+      [requesting({ 'acme.example/card': '1' }), machine(), onHost('/var/lib/kubelet/device-plugins', 'acme/x:1')],
+    ],
+    [
+      'scheduler',
+      'its flag',
+      [
+        untried({ schedulerName: 'packer' }),
+        machine(),
+        controller({ main: 'kube-scheduler:1' }, { ...crashing, args: ['--scheduler-name=packer'] }),
+      ],
+    ],
+    [
+      'autoscaler',
+      'its label and image',
+      [
+        requesting({ cpu: '9' }),
+        machine(),
+        controller({ main: 'cluster-autoscaler:1' }, { ...crashing, labels: { app: 'cluster-autoscaler' } }),
+      ],
+    ],
+  ])('the %s, by %s', async (role, _, objects) => {
+    const answer = await ask(objects.flat(), { 'part-0/main': ROUTINE + error('the flux is low') });
+    expect(answer.summary).toContain(
+      `the ${role}, pod sys/part-0, keeps crashing (9 restarts) and logs: "the flux is low"`,
+    );
+    expect(answer.waitHelps).toBe(false);
+    expect(answer.causes.find(({ sources }) => sources)).toMatchObject({ basis: 'reported' });
+    expect(answer.causes.flatMap(({ sources = [] }) => sources)[0]).toEqual({
+      kind: 'Pod',
+      namespace: 'sys',
+      name: 'part-0',
+      via: 'log',
+      says: 'the flux is low',
+    });
+    expect(answer.logReads[0].query).toMatchObject({ container: 'main', previous: 'true' });
+  });
+});
+
+describe('a log', () => {
+  const candidate = [...awaitingVolume('acme.example/disks'), ...controller({ main: 'acme/thing:1' })];
+
+  test('ties a candidate if it names the stuck object, and only then', async () => {
+    const named = await ask(candidate, {
+      'part-0': error('claim shop/data: no such tier') + error('claim shop/data-2: other'),
+    });
+    expect(named.summary).toMatch(/pod sys\/part-0 logs: "claim shop\/data: no such tier"$/);
+    expect(JSON.stringify(await ask(candidate, { 'part-0': error('disk sdq is gone') }))).not.toContain('sdq');
+  });
+
+  test("is not quoted for another claim's error, or for a neighbour that crashes", async () => {
+    const tied = [...awaitingVolume(DRIVER), ...controller({ main: 'acme/plugin:1', side: SIDECAR })];
+    const other = await ask(tied, { 'part-0': error('volume pvc-0badcafe-1 is sdq') });
+    const neighbour = await ask([...noNetwork, ...onHost('/var/log')], { 'part-0': error('sdq') });
+    expect(JSON.stringify([other.pods, neighbour.pods])).not.toContain('sdq');
+    expect([neighbour.summary, neighbour.waitHelps]).toEqual([expect.not.stringContaining('part-0'), null]);
+  });
+
+  test('of an init container leads to the Service that it names', async () => {
+    const db = component('StatefulSet', 'shop/pg', { main: 'pg:1' }, { ...crashing, labels: { app: 'pg' } });
+    const service = object('v1', 'Service', 'shop/pg-main', { spec: { selector: { app: 'pg' } } });
+    const logs = { web: 'waiting for pg-main:5432\n', 'pg-0': 'FATAL: the data folder has the wrong owner\n' };
+    const { summary } = await ask([creating({}, 'unready'), machine(), service, ...db], logs);
+    expect(summary).toMatch(/needs Service pg-main.*keeps crashing.*wrong owner/);
+  });
+
+  test('is not read for a taint, a lack of cpu, or with noLogs', async () => {
+    const answers = [
+      await ask([unscheduled(), machine('n1', taint('team')), ...agent]),
+      await ask([requesting({ cpu: '9' }), machine(), ...agent]),
+      await ask([...noNetwork, ...agent], {}, { noLogs: true }),
+    ];
+    expect(answers.flatMap(({ logReads }) => logReads)).toEqual([]);
+    expect(answers[2].summary).toContain('keeps crashing');
+  });
+
+  test('is read of ten pods at most', async () => {
+    const agents = Array.from({ length: 14 }, (_, n) =>
+      component('DaemonSet', `sys/a${n}`, { main: 'x:1' }, { hostPaths: ['/opt/cni/bin'] }),
+    );
+    expect((await ask([...noNetwork, ...agents.flat()])).logReads).toHaveLength(10);
+  });
+
+  test('is masked, saved only as far as it is quoted, and gives the same answer from the file', async () => {
+    const save = join(folder, 'saved.json');
+    const log = error('an earlier trouble') + error('no lease (token=tk-4f9a61c07be3d2a85c14)') + ROUTINE;
+    const live = await ask([...noNetwork, ...agent], { 'part-0': log }, { save });
+    expect(live.summary).toContain('no lease (token=***)');
+    expect(readFileSync(save, 'utf8')).not.toMatch(/tk-4f9a|earlier trouble|all is well/);
+    const [again] = (await diagnose({ from: [save] })).pods;
+    expect([again.summary, again.causes]).toEqual([live.summary, live.causes]);
+    expect((await diagnose({ from: [save], noLogs: true })).pods[0].summary).not.toContain('no lease');
+  });
+
+  function flood(response) {
+    const more = () => {
+      while (!response.destroyed && response.write(ROUTINE.repeat(1000)));
+    };
+    response.on('drain', more);
+    more();
+  }
+
+  test.each([
+    ['hangs', () => undefined, 'failed'],
+    ['never ends', (response) => response.write(ROUTINE), 'failed'],
+    ['floods', flood, undefined],
+    ['is denied', (response) => sendStatus(response, 403), 'forbidden'],
+    ['is refused by the kubelet', (response) => sendStatus(response, 401), 'failed'],
+    ['cannot be reached', (response) => sendStatus(response, 500), 'failed'],
+  ])(
+    'that %s is asked for once, and changes no verdict',
+    async (_, answerRequest, reason) => {
+      const answer = await ask([...noNetwork, ...agent], { 'part-0': answerRequest });
+      expect(answer).toMatchObject({ verdict: 'starting', waitHelps: false, causes: [{ code: 'PodNetworkFailed' }] });
+      expect(answer.logReads.map(({ query }) => [query.tailLines, query.limitBytes])).toEqual([['400', '524288']]);
+      const command = expect.stringMatching(/-n sys logs part-0 -c main --previous/);
+      expect(answer.unread).toMatchObject(reason ? [{ resource: 'pods/log', namespace: 'sys', reason, command }] : []);
+    },
+    30_000,
+  );
+});
+
+describe('a custom resource', () => {
+  const noSecret = starting('FailedMount', 'SetUp failed for volume "tls" : secret "tls" not found');
+  const certificate = (fields) =>
+    object('cert-manager.io/v1', 'Certificate', 'shop/site', {
+      spec: { secretName: 'tls', issuerRef: { name: 'ca' } },
+      ...fields,
+    });
+  const issuer = (name) =>
+    object('cert-manager.io/v1', 'Issuer', `shop/${name}`, falseCondition('the key cannot be read'));
+
+  test.each([
+    [
+      [certificate(falseCondition('issuing')), issuer('ca')],
+      'Issuer shop/ca reports: "Ready=False: the key cannot be read"',
+    ],
+    [[certificate(falseCondition('issuing')), issuer('other')], 'Issuer ca does not exist'],
+    [[certificate({})], 'Certificate shop/site has no status'],
+  ])('is followed to the deepest fault (%#)', async (objects, said) => {
+    expect((await ask([...noSecret, ...objects])).summary).toContain(said);
+  });
+
+  test("of the driver's vendor is quoted for this volume, and for no other", async () => {
+    const volume = (name, message) => object('acme.example/v1', 'Volume', `sys/${name}`, falseCondition(message));
+    const unrelated = object('other.example/v1', 'Thing', 'sys/thing', falseCondition('unrelated'));
+    const answer = await ask([
+      ...awaitingVolume(DRIVER, TIMEOUT),
+      volume(VOLUME, 'no disk failed less'),
+      volume('pvc-0badcafe', 'unrelated'),
+      unrelated,
+    ]);
+    expect(answer.summary).toContain('no disk failed less');
+    expect(JSON.stringify([answer.pods, answer.requests])).not.toMatch(/unrelated|things/);
+  });
+
+  test("of a pod's group is quoted with its events", async () => {
+    const group = object('scheduling.volcano.sh/v1beta1', 'PodGroup', 'shop/g', { status: { phase: 'Pending' } });
+    const pod = unscheduled(
+      { schedulerName: 'volcano' },
+      { annotations: { 'scheduling.k8s.io/group-name': 'g' } },
+      'not ready',
+    );
+    const event = warning(group, 'Unschedulable', 'queue resource quota insufficient', { type: 'Normal' });
+    expect((await ask([machine(), pod, group, event])).summary).toContain(
+      'PodGroup shop/g reports: "queue resource quota',
+    );
+  });
+
+  test('that has no pod is stuck if it has no status, or if its operator logs an error about it', async () => {
+    const named = (fields, log = '') =>
+      ask(
+        [machine(), object('acme.example/v1', 'Store', 'shop/s1', fields), ...controller({ main: 'acme/operator:1' })],
+        { 'part-0': log },
+        { names: ['store/s1'] },
+      );
+    const creatingStore = { status: { phase: 'Creating' } };
+    expect(await named({})).toMatchObject({ verdict: 'blocked', causes: [{ code: 'OperatorHasNotActed' }] });
+    expect((await named(creatingStore, error('shop/s1: no licence'))).summary).toContain('no licence');
+    await expect(named(creatingStore, error('unrelated'))).rejects.toThrow('owns no pod');
+  });
+});
+
+describe('an event', () => {
+  const mount = (message, minutes) =>
+    ask(starting('FailedMount', `MountVolume.SetUp failed for volume "v" : ${message}`, {}, { minutes }));
+
+  test('may pass until it has been repeated for many minutes', async () => {
+    expect([(await mount('the flux is low', 3)).waitHelps, (await mount('the flux is low', 30)).waitHelps]).toEqual([
+      null,
+      false,
+    ]);
+  });
+
+  test('leads with its deciding clause, and has the remedy of its row', async () => {
+    const padding = 'while doing one more step of the work: '.repeat(20);
+    const { summary, waitHelps, fixes } = await mount(`${padding}access denied by server; ${padding}giving up`, 1);
+    expect(summary).toMatch(/^.{0,250}access denied by server.{0,150}$/);
+    expect([waitHelps, fixes[0].title]).toEqual([false, expect.stringContaining('let n1 in on the file server')]);
+  });
+});
