@@ -72,7 +72,7 @@ const wordsIn = (text: string): string[] => text.toLowerCase().split(/[^a-z\d]+/
 /** These do not tell one vendor from another. */
 const COMMON_WORDS = new Set(
   wordsIn(
-    'csi com io org net dev sh ai x k8s sigs kubernetes storage cluster local driver provisioner scheduler default node ' +
+    'csi com io org net dev example sh ai x k8s sigs kubernetes storage cluster local driver provisioner scheduler default node ' +
       'aws amazonaws eks gke google azure cloud disk file block path external operator controller agent gpu not ready',
   ),
 );
