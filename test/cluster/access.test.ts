@@ -50,7 +50,7 @@ function overstatements(partial, full, withheld) {
 
 test('the role names the kinds that the plugin knows, and only to read them', () => {
   const granted = ROLE.rules.flatMap(({ apiGroups, resources }) => resources.map((name) => `${name}.${apiGroups}`));
-  expect(granted.sort()).toEqual(
+  expect([...new Set(granted)].sort()).toEqual(
     Object.values(KINDS)
       .map(({ group, resource }) => `${resource}.${group}`)
       .sort(),

@@ -139,8 +139,8 @@ describeCluster(
 
     test('what the server fills into a template is no change to it', async () => {
       const sound = SOUND.filter(({ kind }) => /^(Deployment|StatefulSet|DaemonSet|Job)$/.test(kind));
-      const drawn = sample(POD_SPECS, COUNT / 10, 1).map(({ activeDeadlineSeconds, ...spec }) =>
-        workload('Deployment', 'web', spec),
+      const drawn = sample(POD_SPECS, COUNT / 10, 1).map((spec) =>
+        workload('Deployment', 'web', { ...spec, activeDeadlineSeconds: undefined }),
       );
       let compared = 0;
       for (const manifest of [...sound, ...drawn].map((one) => ({

@@ -66,6 +66,7 @@ const SURROUNDINGS = [
   ...['a', 'b'].flatMap(worker),
   object('Namespace', 'batch', { labels: { team: 'batch' } }),
   object('RuntimeClass', 'sandbox', { handler: 'sandbox', scheduling: ON_A }),
+  object('ServiceAccount', 'robot'),
   object('CSIDriver', DRIVER, { spec: { storageCapacity: true } }),
   object('StorageClass', 'fast', { provisioner: DRIVER, volumeBindingMode: 'WaitForFirstConsumer' }),
   ...boundClaim('in-b', 'b'),
@@ -100,7 +101,11 @@ export const STUCK = {
     restsOn: ['nodes', 'persistentvolumeclaims', 'storageclasses', 'csidrivers', 'csistoragecapacities'],
   },
   repelled: {
-    made: bare('repelled', { runtimeClassName: 'sandbox', affinity: { podAntiAffinity: { [REQUIRED]: [REPELLED] } } }),
+    made: bare('repelled', {
+      runtimeClassName: 'sandbox',
+      serviceAccountName: 'robot',
+      affinity: { podAntiAffinity: { [REQUIRED]: [REPELLED] } },
+    }),
     restsOn: ['nodes', 'pods'],
   },
   'no-device': {
