@@ -31,6 +31,7 @@ async function fill(cluster, nodes) {
   const apps = world.times(world.appCount(nodes), world.appTraits);
   await stamp(cluster, (traits) => world.controllersOf(traits)[0], apps);
   await stamp(cluster, (traits) => world.controllersOf(traits)[1], apps);
+  await stamp(cluster, world.configOf, apps);
   await stamp(cluster, world.resident, [...world.residentTraits(nodes)]);
   await waitForWatchCache(cluster, nodes);
   await cluster.startScheduler();

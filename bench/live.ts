@@ -8,7 +8,14 @@ const NAMES = Object.keys(CASES);
 const LIMITS_BY_NODES = {
   10: { help: 1.5 },
   100: { kubectl: 0.25 },
-  1000: { download: 1.25, mebibytes: 200, megabytes: 12, triage: 1.5, drain: { node: 1.5, third: 4 } },
+  1000: {
+    download: 1.25,
+    mebibytes: 200,
+    megabytes: 12,
+    triage: 1.5,
+    drain: { node: 1.5, third: 4 },
+    audit: { times: 6, mebibytes: 400 },
+  },
 };
 
 const kubectl = ({ env }, ...args) => ({ program: 'kubectl', args, env });
@@ -127,4 +134,21 @@ export async function drainRows(site, runs) {
       row(`${subject}: against one pod`, toOnePod, ratio, LIMITS_BY_NODES[site.nodes]?.drain?.[drained]),
     ];
   });
+}
+
+/** Every restart and every node is survived. No zone is, so the audit includes an estimate of new nodes. */
+export async function auditRows(site, runs) {
+  const singles = Object.fromEntries(NAMES.map((name) => [name, onePod(site, name)]));
+  const rounds = await inRounds({ audit: plugin(site, '--audit', '-A', '-o', 'json'), ...singles }, runs);
+  const { audit, unchecked } = JSON.parse(rounds[0].audit.stdout);
+  if (unchecked || audit.losses.some(({ kind }) => kind !== 'zone') || !audit.losses[0].remedies[0]?.nodes)
+    throw new Error('The audit should check everything, find only zones, and count the nodes to add.');
+  const toOnePod = NAMES.map((name) => median(rounds, (round) => round.audit.wall / round[name].wall));
+  const limits = LIMITS_BY_NODES[site.nodes]?.audit;
+  const title = `\`--audit -A\`, ${count(site.nodes)} nodes, ${count(audit.tried.restart)} workloads`;
+  return [
+    row(`${title}: wall time`, [median(rounds, (round) => round.audit.wall)], seconds),
+    row(`${title}: against one pod`, toOnePod, ratio, limits?.times),
+    row(`${title}: peak memory`, [median(rounds, (round) => round.audit.mebibytes)], mebibytes, limits?.mebibytes),
+  ];
 }

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { addStuck, withFilledCluster } from './fill.js';
 import { dumpRows, interruptRows } from './from-dumps.js';
-import { drainRows, onePodRows, triageRows } from './live.js';
+import { auditRows, drainRows, onePodRows, triageRows } from './live.js';
 import { inMemoryRows, startUpRows } from './local.js';
 import { readOptions } from './options.js';
 import { markdown } from './table.js';
@@ -24,6 +24,7 @@ async function measureSite(site, prepareTriage) {
   console.error(`Measuring at ${site.nodes} nodes`);
   if (wanted.has('one-pod')) rows.push(...(await onePodRows(site, runs)));
   if (wanted.has('drain') && (reuse || site.nodes === largest)) rows.push(...(await drainRows(site, runs)));
+  if (wanted.has('audit') && (reuse || site.nodes === largest)) rows.push(...(await auditRows(site, runs)));
   if (wanted.has('triage') && (reuse || site.nodes === largest)) {
     await prepareTriage?.();
     rows.push(...(await triageRows(site, runs)));
@@ -41,7 +42,7 @@ async function measureNewClusters() {
 async function measureAll() {
   if (wanted.has('start-up')) rows.push(...(await startUpRows(runs)));
   if (reuse) await measureSite(JSON.parse(readFileSync(reuse, 'utf8')));
-  else if (['one-pod', 'triage', 'drain'].some((name) => wanted.has(name))) await measureNewClusters();
+  else if (['one-pod', 'triage', 'drain', 'audit'].some((name) => wanted.has(name))) await measureNewClusters();
   if (wanted.has('dumps')) rows.push(...(await dumpRows(runs)));
   if (wanted.has('interrupt')) rows.push(...(await interruptRows()));
   if (wanted.has('in-memory')) rows.push(...(await inMemoryRows(memoryNodes, runs)));

@@ -52,6 +52,7 @@ export function appTraits(index) {
     image: digest(`image ${app}`),
     deploymentUid: uidOf(`deployment ${app}`),
     replicaSetUid: uidOf(`replicaset ${app}`),
+    configUid: uidOf(`configmap ${app}`),
     ...Object.fromEntries(times(8, (n) => [`setting${n}`, digest(`${n} ${app}`).slice(0, 24)])),
   };
 }
@@ -86,6 +87,10 @@ function appSpec(traits) {
     volumes: [{ name: 'config', configMap: { name: traits.app } }],
   };
 }
+
+/** What an app's pods mount. A forecast looks for it, since a new pod would not start without. */
+export const configOf = ({ team, app, configUid }) =>
+  object('ConfigMap', `${team}/${app}`, { metadata: { uid: configUid } });
 
 /** A Deployment and its ReplicaSet. */
 export function controllersOf(traits, spec = appSpec(traits), replicas = REPLICAS) {

@@ -48,7 +48,7 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
     verbs: [get, list, watch]
-  # Only for -f and --drain, to see that a ConfigMap exists. No data is asked for, but RBAC cannot grant less.
+  # Only for -f, --drain and --audit, to see that a ConfigMap exists. No data is asked for, but RBAC cannot grant less.
   - apiGroups: ['']
     resources: [configmaps]
     verbs: [get]

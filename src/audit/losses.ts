@@ -1,9 +1,18 @@
 // Every restart, node and zone that a cluster may lose, and what each would cost.
-import { forecast, lacksNode, MOST_WORK, roomFor, type Forecast, type Maintenance } from '../drain/forecast.js';
+import {
+  forecast,
+  HUGE,
+  lacksNode,
+  MOST_WORK,
+  roomFor,
+  workOf,
+  type Forecast,
+  type Maintenance,
+} from '../drain/forecast.js';
 import { describeStranded } from '../drain/index.js';
 import { failingTheirJobs } from '../drain/losses.js';
 import { zoneOf } from '../knowledge/node-life.js';
-import { flatten, groupBy, isDefined, own, sortBy, unique } from '../model/collections.js';
+import { flatten, groupBy, isDefined, memoize, own, sortBy, unique } from '../model/collections.js';
 import type { EditOf } from '../model/edit.js';
 import { gangOf } from '../model/gangs.js';
 import type { Pod } from '../model/kube/index.js';
@@ -28,14 +37,14 @@ export interface LossGroup {
   report: AuditLoss;
   /** It costs something in every replay, if not always the same workload. */
   isHarmful: boolean;
-  /** Of the first member, where it is too large to be replayed again. */
-  kept?: Forecast;
 }
 
 export interface AuditFindings extends Pick<AuditReport, 'tried' | 'downtime'> {
   groups: readonly LossGroup[];
   /** The workloads of which a new pod could not be foreseen or judged, or may be refused. */
   inDoubt: readonly Progress[];
+  /** The replay of the worst loss that is too large to be replayed twice. More of them would fill memory. */
+  kept?: { member: Maintenance; outcome: Forecast; podsLost: number };
 }
 
 /** A loss that moves more pods than this is always replayed. */
@@ -116,10 +125,12 @@ function isTiedToNode(pod: Pod, snapshot: Snapshot): boolean {
   );
 }
 
+const zonesIn = memoize(({ nodes }: Snapshot) => unique(nodes.map(zoneOf).filter(isDefined)).sort());
+
 function designOf(id: string, pods: readonly Pod[], { loss, nodes, snapshot }: Maintenance): AuditLoss['byDesign'] {
-  const zones = loss?.zone === undefined ? [] : unique(snapshot.nodes.map(zoneOf).filter(isDefined));
   const reasons = {
-    OnlyOne: () => zones.length === 1 || nodes.length === snapshot.nodes.length,
+    OnlyOne: () =>
+      (loss?.zone !== undefined && zonesIn(snapshot).length === 1) || nodes.length === snapshot.nodes.length,
     NoController: () => pods.some((pod) => !controllerOf(pod)),
     NoRetries: () => failingTheirJobs(pods, snapshot).length > 0,
     TiedToNode: () => nodes.length > 0 && pods.length > 0 && pods.every((pod) => isTiedToNode(pod, snapshot)),
@@ -156,7 +167,6 @@ function costOf(member: Maintenance, outcome: Forecast | undefined): LossGroup |
     members: [member],
     report: { kind, names: [nameOfLoss(member)], stuck, atRisk, byDesign, stranded },
     isHarmful: stuck.length > 0 || outcome?.isHarmful === true,
-    kept: kind === 'zone' ? outcome : undefined,
   };
 }
 
@@ -202,7 +212,7 @@ export function findLosses(
   progress?: (text: string) => void,
 ): AuditFindings {
   const concerns = new Set(workloads.keys());
-  const zones = unique(snapshot.nodes.map(zoneOf).filter(isDefined)).sort();
+  const zones = zonesIn(snapshot);
   const losses: EditOf<'lose'>[] = [
     ...[...workloads.values()].map(([workload]) => ({ type: 'lose' as const, workload })),
     ...snapshot.nodes.map(({ name }) => ({ type: 'lose' as const, node: name })),
@@ -222,17 +232,22 @@ export function findLosses(
   const contested = all.filter(({ member, isPlain }) => !isPlain && member.nodes.length > 0);
   const effort = Math.min(MOST_WORK, (DRAINS_OF_EFFORT * MOST_WORK) / contested.length);
   const inDoubt = new Map<string, Progress>();
+  let kept: AuditFindings['kept'];
   const costs = all.flatMap(({ member, isPlain }, at) => {
     tell('Replaying loss', at, all.length);
     const outcome = isPlain ? undefined : forecast({ ...member, effort });
     for (const run of outcome?.runs ?? [])
       for (const [id, each] of run.progress)
         if (concerns.has(id) && (each.doubt ?? each.unchecked)) inDoubt.set(id, each);
-    return costOf({ ...member, effort }, outcome) ?? [];
+    const cost = costOf({ ...member, effort }, outcome);
+    if (cost && outcome && workOf(member) > HUGE && podsLost(cost) > (kept?.podsLost ?? 0))
+      kept = { member: cost.members[0], outcome, podsLost: podsLost(cost) };
+    return cost ?? [];
   });
   return {
     tried: { restart: workloads.size, node: snapshot.nodes.length, zone: zones.length },
     groups: grouped(costs),
+    kept,
     inDoubt: [...inDoubt.values()],
     downtime: sortBy(
       [...workloads].flatMap(([id, pods]) => downtimeOf(id, pods, snapshot, zones.length > 1)),

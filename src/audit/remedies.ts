@@ -1,13 +1,26 @@
 // What to do today, so that a loss strands less. Each remedy is proven by replaying the loss after it.
-import { forecast, MOST_WORK, workOf, type Forecast, type Maintenance } from '../drain/forecast.js';
-import { growthFor, stepsOf } from '../drain/steps.js';
+import { estimateNodes, type NewNodes } from '../capacity/fewest-nodes.js';
+import {
+  disruptionOf,
+  forecast,
+  HUGE,
+  MOST_WORK,
+  strandedPods,
+  workOf,
+  type Forecast,
+  type Maintenance,
+} from '../drain/forecast.js';
+import { growthFor, poolsFor } from '../drain/steps.js';
 import { unproven, type Goal } from '../fixes/judge.js';
+import { newNodesStep } from '../fixes/scale-ups.js';
 import type { Spelling } from '../fixes/spell/commands.js';
 import { asFix } from '../fixes/spell/fix.js';
-import { groupBy, unique } from '../model/collections.js';
+import { flatten, groupBy, isDefined, unique } from '../model/collections.js';
 import { COST, type Edit, type Proposal } from '../model/edit.js';
-import { isSimulated } from '../model/pods.js';
-import type { AuditRemedy } from '../model/report.js';
+import { describeWorkload } from '../model/owners.js';
+import { claimNamesOf, isSimulated } from '../model/pods.js';
+import { listOf } from '../model/prose.js';
+import type { AuditRemedy, DrainStep } from '../model/report.js';
 import { prove } from '../simulate/prove.js';
 import { nameOfLoss, type LossGroup } from './losses.js';
 
@@ -42,6 +55,46 @@ const namesOfCovered = (members: readonly Maintenance[], edits: readonly Edit[],
     })
     .map(nameOfLoss);
 
+function asOneStep(
+  pools: readonly NewNodes[],
+  { loss, snapshot }: Maintenance,
+  spelling: Spelling,
+  caveat?: string,
+): DrainStep {
+  // Nodes in the zone that is lost would be no help, so the zone is then always named.
+  const steps = pools.map(({ edits, zoneMatters }) =>
+    newNodesStep({ edits, zoneMatters: zoneMatters || loss?.zone !== undefined }, snapshot, spelling),
+  );
+  const notes = unique([caveat, ...steps.flatMap((step) => step.notes)]).filter(isDefined);
+  return {
+    title: steps.map(({ title }) => title).join(', and '),
+    commands: steps.flatMap(({ commands }) => commands),
+    nodes: steps.flatMap(({ nodes }) => nodes),
+    notes: notes.length > 0 ? notes : undefined,
+  };
+}
+
+/** For a loss that is too large to search: the nodes that one replay opens as pods need them, as an autoscaler would. */
+function estimatedNodes(member: Maintenance, before: Forecast, spelling: Spelling): AuditRemedy[] {
+  const pools = poolsFor(before, member);
+  const samples = flatten(pools);
+  const { counts } = estimateNodes(samples, member.snapshot, [disruptionOf(member)], []);
+  const added = pools
+    .map((pool) =>
+      pool.map((sample) => ({
+        type: 'addNodes' as const,
+        like: sample.name,
+        count: counts[samples.indexOf(sample)] ?? 0,
+      })),
+    )
+    .map((edits) => ({ edits: edits.filter(({ count }) => count > 0), zoneMatters: false }))
+    .filter(({ edits }) => edits.length > 0);
+  const caveat = `An estimate from one replay of the loss of ${nameOfLoss(member)}, which moves too many pods for a search.`;
+  return added.length > 0
+    ? [{ ...asOneStep(added, member, spelling, caveat), proven: false, covers: [], clears: [] }]
+    : [];
+}
+
 /** The fewest nodes for the worst member, then for the worst of those that they do not cover. */
 function newNodesAgainst(members: readonly Maintenance[], worst: Forecast, spelling: Spelling): AuditRemedy[] {
   const remedies: AuditRemedy[] = [];
@@ -57,16 +110,19 @@ function newNodesAgainst(members: readonly Maintenance[], worst: Forecast, spell
       growths.flatMap(({ newNodes }) => newNodes.edits),
       clears,
     );
-    // Nodes in the zone that is lost would be no help, so the zone is always named.
-    const placed = growths.map((growth) => ({ ...growth, newNodes: { ...growth.newNodes, zoneMatters: true } }));
-    const steps = stepsOf({ growths: member.loss?.zone ? placed : growths, remedies: [] }, member, spelling);
-    const notes = unique(steps.flatMap((step) => step.notes ?? []));
+    const caveat = growths.every(({ isFewest }) => isFewest)
+      ? undefined
+      : 'Fewer may do: the fewest were not searched for.';
     remedies.push({
-      title: steps.map(({ title }) => title).join(', and '),
-      commands: steps.flatMap(({ commands }) => commands),
-      nodes: steps.flatMap(({ nodes = [] }) => nodes),
-      notes: notes.length > 0 ? notes : undefined,
-      ...{ proven: true, covers, clears },
+      ...asOneStep(
+        growths.map(({ newNodes }) => newNodes),
+        member,
+        spelling,
+        caveat,
+      ),
+      proven: true,
+      covers,
+      clears,
     });
     left = left.filter((each) => !covers.includes(nameOfLoss(each)));
   }
@@ -101,6 +157,20 @@ function changeAgainst(members: LossGroup['members'], { id, goal, proposals }: S
   return [{ id, remedy, isCheap: proven !== undefined && (proposal.cost ?? 0) < COST.supply }];
 }
 
+/** No edit moves a volume. */
+function volumeAdvice({ shortfalls }: Forecast, { loss }: Maintenance, proven: readonly AuditRemedy[]): AuditRemedy[] {
+  const tied = [...shortfalls].filter(([id, shortfall]) => {
+    const [pod] = strandedPods(shortfall);
+    return loss?.zone && pod && claimNamesOf(pod).length > 0 && !proven.some(({ clears }) => clears.includes(id));
+  });
+  const names = listOf(tied.map(([, { progress }]) => describeWorkload(progress.workload)));
+  const notes = [
+    'Use a class that replicates across zones, or replicas that can serve without the member that is lost.',
+  ];
+  const title = `keep the data of ${names} outside the zone too`;
+  return tied.length > 0 ? [{ title, commands: [], notes, proven: false, covers: [], clears: [] }] : [];
+}
+
 /** A change that is dearer than new nodes is offered for a restart, and where they are no help. */
 export function remediesAgainst(
   all: LossGroup['members'],
@@ -110,7 +180,8 @@ export function remediesAgainst(
 ): AuditRemedy[] {
   const [first, ...others] = all;
   const members = [first, ...others.slice(0, Math.min(MOST_MEMBERS, MOST_WORK / workOf(first)))] as const;
-  const nodes = newNodesAgainst(members, worst, spelling);
+  const nodes =
+    workOf(first) > HUGE ? estimatedNodes(first, worst, spelling) : newNodesAgainst(members, worst, spelling);
   const changes = suggestions.flatMap((each) => changeAgainst(members, each, spelling));
   const isWanted = (id: string): boolean => first.loss?.workload !== undefined || !nodes[0]?.clears.includes(id);
   const remedies = [
@@ -118,6 +189,7 @@ export function remediesAgainst(
     ...nodes,
     ...changes.filter(({ id, isCheap }) => !isCheap && isWanted(id)).map(({ remedy }) => remedy),
   ];
+  remedies.push(...volumeAdvice(worst, first, remedies));
   return [
     ...groupBy(remedies, ({ title, commands, covers }) => JSON.stringify([title, commands, covers])).values(),
   ].map((same) => ({ ...same[0], clears: unique(same.flatMap(({ clears }) => clears)) }));

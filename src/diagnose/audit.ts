@@ -1,5 +1,5 @@
 // Reads what an audit needs, and gives the most harmful losses their causes and remedies.
-import { findLosses, runningWorkloads, type LossGroup } from '../audit/losses.js';
+import { findLosses, runningWorkloads, type AuditFindings, type LossGroup } from '../audit/losses.js';
 import { remediesAgainst } from '../audit/remedies.js';
 import { asChange, blame } from '../changes/index.js';
 import type { Source } from '../cluster/source.js';
@@ -101,8 +101,9 @@ function lookInto(shortfall: DrainShortfall, { snapshot, loss }: Maintenance, sp
 }
 
 function answerLoss(
-  { members, report, kept }: LossGroup,
+  { members, report }: LossGroup,
   ids: readonly string[],
+  kept: AuditFindings['kept'],
   snapshot: Snapshot,
   scope: Scope,
 ): AuditLoss {
@@ -111,11 +112,10 @@ function answerLoss(
   const concerns = new Set(ids);
   const renewed = (member: Maintenance): Maintenance => ({ ...member, snapshot, concerns, onReplay });
   const [first, ...others] = [renewed(members[0]), ...members.slice(1).map(renewed)];
-  const isLarge = workOf(first) > MOST_WORK_TO_SEARCH;
-  const whole = (isLarge && kept) || forecast(first);
+  const whole = kept?.member === members[0] ? kept.outcome : forecast(first);
   const worst = { ...whole, shortfalls: new Map([...whole.shortfalls].filter(([id]) => concerns.has(id))) };
   const explained = describeStranded(worst, first, MOST_WORKLOADS).slice(0, MOST_WORKLOADS);
-  const inquiries = (isLarge && kept ? [] : explained).flatMap((each) => {
+  const inquiries = (workOf(first) > MOST_WORK_TO_SEARCH && first.loss?.zone ? [] : explained).flatMap((each) => {
     const shortfall = worst.shortfalls.get(idOf(each));
     return (shortfall && lookInto(shortfall, first, scope.spelling)) ?? [];
   });
@@ -177,7 +177,9 @@ export async function surveyAudit(scope: Scope, source: Source): Promise<Report>
   const snapshot = await reader.settle(() => late);
   const losses = await analyse(scope, undefined, () =>
     groups.map((group) =>
-      answered.includes(group) ? answerLoss(group, surprises(group.report).map(idOf), snapshot, scope) : group.report,
+      answered.includes(group)
+        ? answerLoss(group, surprises(group.report).map(idOf), found.kept, snapshot, scope)
+        : group.report,
     ),
   );
 

@@ -127,7 +127,7 @@ export interface Forecast {
 /** What may be spent on following single workloads, in the unit of `workOf`. */
 export const MOST_WORK = 600_000;
 /** Beyond this there is one replay in all. */
-const HUGE = 5 * MOST_WORK;
+export const HUGE = 5 * MOST_WORK;
 const MOST_DRAWS = 32;
 
 export const isSafe = ({ finishes, shortfalls }: Forecast): boolean => finishes === true && shortfalls.size === 0;

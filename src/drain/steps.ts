@@ -58,7 +58,7 @@ const emptiesZoneOf = (sample: NodeInfo, { nodes, snapshot }: Maintenance): bool
   snapshot.nodes.every((node) => zoneOf(node) !== zoneOf(sample) || nodes.includes(node.name));
 
 /** The best pool for each kind of stranded pod. A pool or a zone that is being emptied comes last. */
-function poolsFor({ shortfalls }: Forecast, maintenance: Maintenance): Samples[] {
+export function poolsFor({ shortfalls }: Forecast, maintenance: Maintenance): Samples[] {
   const { nodes, snapshot } = maintenance;
   const drained = new Set(nodes);
   const shareOf = (some: readonly NodeInfo[]): number =>
@@ -158,23 +158,19 @@ export function prepare(maintenance: Maintenance, before: Forecast, futile: read
 function emptiedZoneNotes({ edits }: NewNodes, maintenance: Maintenance): string[] {
   const samples = edits.flatMap(({ like }) => maintenance.snapshot.node(like) ?? []);
   const zones = samples
-    .filter((sample) => !maintenance.loss && emptiesZoneOf(sample, maintenance))
+    .filter((sample) => emptiesZoneOf(sample, maintenance))
     .flatMap((sample) => zoneOf(sample) ?? []);
   return zones.length > 0 ? [`This keeps ${listOf(zones)} in use, although all its present nodes are drained.`] : [];
 }
 
 const unlessEmpty = (notes: string[]): string[] | undefined => (notes.length > 0 ? notes : undefined);
 
-export function stepsOf(
-  { growths, remedies }: Omit<Preparation, 'after'>,
-  maintenance: Maintenance,
-  spelling: Spelling,
-): DrainStep[] {
+export function stepsOf({ growths, remedies }: Preparation, maintenance: Maintenance, spelling: Spelling): DrainStep[] {
   const { snapshot } = maintenance;
   return [
     ...growths.map(({ newNodes, isFewest }) => {
       const { title, commands, nodes, notes = [] } = newNodesStep(newNodes, snapshot, spelling);
-      const caveat = isFewest ? [] : ['Fewer may do: with so many pods to move, the fewest were not searched for.'];
+      const caveat = isFewest ? [] : ['Fewer may do: so large a drain is not searched for the fewest.'];
       return {
         title,
         commands,

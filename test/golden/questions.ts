@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
-import { diagnose, forecastDrain, tryManifests } from '../../src/library/index.js';
+import { audit, diagnose, forecastDrain, tryManifests } from '../../src/library/index.js';
 
 export const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 
@@ -11,15 +11,16 @@ const FLAGS = {
   namespace: { ...text, short: 'n' },
   selector: { ...text, short: 'l' },
   filename: { ...texts, short: 'f' },
+  audit: { type: 'boolean' },
   all: { type: 'boolean', short: 'A' },
   ...{ from: texts, drain: texts, node: text, context: text, cluster: text, user: text },
 };
 
 function optionsOf(args) {
   const { values, positionals: names } = parseArgs({ args, options: FLAGS, allowPositionals: true });
-  const { from, filename, drain, all, selector, node, ...connection } = values;
+  const { from, filename, drain, audit, all, selector, node, ...connection } = values;
   const [files, nodes] = [filename?.map(pathOf), drain?.flatMap((list) => list.split(','))];
-  return { names, from: from.map(pathOf), files, nodes, allNamespaces: all, selector, node, connection };
+  return { names, from: from.map(pathOf), files, nodes, audit, allNamespaces: all, selector, node, connection };
 }
 
 export const QUESTIONS = readFileSync(pathOf('questions.tsv'), 'utf8')
@@ -28,4 +29,5 @@ export const QUESTIONS = readFileSync(pathOf('questions.tsv'), 'utf8')
   .map((row) => row.split('\t'))
   .map(([name, args]) => ({ name, options: optionsOf(args.split(' ')) }));
 
-export const ask = (options) => (options.nodes ? forecastDrain : options.files ? tryManifests : diagnose)(options);
+export const ask = (options) =>
+  (options.audit ? audit : options.nodes ? forecastDrain : options.files ? tryManifests : diagnose)(options);

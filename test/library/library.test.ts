@@ -8,7 +8,7 @@ import * as library from '../../src/library/index.js';
 import { scratchFolder } from '../commands/support.js';
 import { run, runPlugin } from '../support/run.js';
 
-const { diagnose, exitCodeOf, Failure, forecastDrain, render, tryManifests, UsageFailure } = library;
+const { audit, diagnose, exitCodeOf, Failure, forecastDrain, render, tryManifests, UsageFailure } = library;
 const example = (name) => join(ROOT, 'examples', `${name}.yaml`);
 const [TAINT, TRIAGE, MANIFEST] = ['taint', 'triage', 'new-deployment'].map(example);
 const scratch = scratchFolder();
@@ -24,6 +24,7 @@ test.each([
     ['--drain', 'kubernetes.io/hostname!=none'],
     () => forecastDrain({ from: [TRIAGE], nodes: ['kubernetes.io/hostname!=none'] }),
   ],
+  [['--audit', '-A'], () => audit({ from: [TRIAGE], allNamespaces: true })],
   [['-f', MANIFEST], () => tryManifests({ from: [TRIAGE], files: ['-'], input: readFileSync(MANIFEST, 'utf8') })],
 ])('answers as the command does with %j', async (args, ask) => {
   const report = await ask();

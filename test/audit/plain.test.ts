@@ -1,0 +1,30 @@
+import { expect, test } from '@jest/globals';
+import { findLosses, nameOfLoss, runningWorkloads } from '../../src/audit/losses.js';
+import { forecast } from '../../src/drain/forecast.js';
+import { podsToEvict } from '../../src/simulate/drain.js';
+import { apart, running } from '../drain/support.js';
+import { snapshotOf } from '../support/builders.js';
+import { zoned } from './support.js';
+
+const NAMES = Array.from({ length: 8 }, (_, index) => `${'ab'[index % 2]}${index}`);
+
+test.each(['500m', '1500m', '1900m', '3'])('skipping replays loses no finding, with pods of %s CPU', (cpu) => {
+  const snapshot = snapshotOf([
+    ...zoned(NAMES),
+    ...running('web', cpu, NAMES.slice(0, 7)),
+    ...running('big', '2', NAMES.slice(7)),
+    ...running('lonely', '100m', NAMES.slice(0, 2), apart('lonely')),
+    ...running('pinned', '100m', [NAMES[2]], { nodeSelector: { 'kubernetes.io/hostname': NAMES[2] } }),
+  ]);
+  const { groups } = findLosses(runningWorkloads(snapshot.list('Pod'), snapshot), snapshot);
+  const found = groups.filter(({ report }) => report.kind === 'node').flatMap(({ members }) => members.map(nameOfLoss));
+  const replayed = NAMES.filter((node) => {
+    const loss = { type: 'lose', node };
+    return (
+      forecast({ snapshot, nodes: [node], evicted: podsToEvict([node], snapshot), displaced: [], loss }).shortfalls
+        .size > 0
+    );
+  });
+  expect(replayed).toContain(NAMES[2]);
+  expect(found.sort()).toEqual(replayed.sort());
+});
