@@ -5,7 +5,9 @@ import {
   lacksNode,
   MOST_WORK,
   roomFor,
+  strandedPods,
   workOf,
+  type DrainShortfall,
   type Forecast,
   type Maintenance,
 } from '../drain/forecast.js';
@@ -21,6 +23,7 @@ import { controllerOf, isPlaced, isReady, isTerminating } from '../model/pods.js
 import { surprisesAmong, type AuditDowntime, type AuditLoss, type AuditReport } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { HOSTNAME } from '../model/well-known-labels.js';
+import { prepareFilters } from '../predicates/index.js';
 import { claimsOf } from '../predicates/volume-binding/reserve.js';
 import { isNodeLocal } from '../simulate/cluster-state.js';
 import { podsToEvict, roleInDrain, takenBy } from '../simulate/drain.js';
@@ -142,16 +145,21 @@ function designOf(id: string, pods: readonly Pod[], { loss, nodes, snapshot }: M
 export const nameOfLoss = ({ loss, snapshot }: Maintenance): string =>
   loss?.workload ? workloadId(loss.workload, snapshot) : (loss?.node ?? loss?.zone ?? '');
 
-/** A workload of which nothing could be foreseen is unchecked, not at risk. */
-const isUnforeseen = ({ unchecked, waiting, attempt }: Progress): boolean =>
-  unchecked && waiting === 0 && attempt?.refusal === undefined;
+/** A workload whose new pod could not be foreseen, or not judged on some node, is unchecked and not at risk. */
+function isUnjudged(shortfall: DrainShortfall): boolean {
+  const { progress, run } = shortfall;
+  if (!progress.unchecked || progress.attempt?.refusal) return false;
+  const [pod] = strandedPods(shortfall);
+  const filters = pod && prepareFilters(pod, run.snapshot);
+  return !filters || run.snapshot.nodes.some((node) => filters.mayAccept(node) === undefined);
+}
 
 function costOf(member: Maintenance, outcome: Forecast | undefined): LossGroup | undefined {
   const { snapshot, loss, evicted, concerns } = member;
   const failing = failingTheirJobs(evicted, snapshot).map((pod) => workloadId(pod, snapshot));
   const stranded = (outcome ? describeStranded(outcome, member, 0) : []).filter((each) => {
     const shortfall = outcome?.shortfalls.get(idOf(each));
-    return shortfall && !isUnforeseen(shortfall.progress);
+    return shortfall && !isUnjudged(shortfall);
   });
   const certain = stranded.filter((each) => each.certain).map(idOf);
   const stuck = unique([...certain, ...failing.filter((id) => concerns?.has(id))]).sort();

@@ -134,26 +134,26 @@ function forToday(proposal: Proposal): Proposal[] {
   const edits = (proposal.edits ?? []).filter((edit) => edit.type !== 'delete' || !edit.pods.every(isSimulated));
   const isHarmless = (edit: Edit): boolean =>
     HARMLESS.includes(edit.type) && !('object' in edit && edit.object.kind === 'Pod');
-  return edits.every(isHarmless) && !proposal.byHand && !proposal.losesWork && !proposal.lastResort
-    ? [{ ...proposal, edits }]
-    : [];
+  return edits.every(isHarmless) && !proposal.losesWork && !proposal.lastResort ? [{ ...proposal, edits }] : [];
 }
 
 /** The best proposal after which the workload keeps its pods and no other loses any. For a restart, else advice. */
 function changeAgainst(members: LossGroup['members'], { id, goal, proposals }: Suggestions, spelling: Spelling) {
   const [member] = members;
   const possible = proposals.flatMap(forToday).slice(0, MOST_PROPOSALS);
-  const holds = ({ edits = [], doubts = [] }: Proposal): boolean => {
+  const editsOf = ({ edits = [], byHand = [] }: Proposal): Edit[] => [...edits, ...byHand];
+  const holds = (proposal: Proposal): boolean => {
+    const [edits, { doubts = [] }] = [editsOf(proposal), proposal];
     if (edits.length === 0 || doubts.length > 0 || forecast(member, edits).shortfalls.has(id)) return false;
     const { harm, outcome } = prove(member.snapshot, edits, [], { countsOnly: true });
     return harm.displaces.length === 0 && !harm.isOutage && !outcome.workloads.get(id)?.outdated;
   };
   const proven = possible.find(holds);
-  const proposal = proven ?? (member.loss?.workload && possible.find(({ edits = [] }) => edits.length === 0));
+  const proposal = proven ?? (member.loss?.workload && possible.find((each) => editsOf(each).length === 0));
   if (!proposal) return [];
-  const { title, commands, notes, undo } = asFix(unproven(proposal), goal, spelling);
-  const covers = proven ? namesOfCovered(members, proposal.edits ?? [], [id]) : [];
-  const remedy = { title, commands, notes, undo, proven: Boolean(proven), covers, clears: proven ? [id] : [] };
+  const { title, commands, notes, undo, yaml } = asFix(unproven(proposal), goal, spelling);
+  const covers = proven ? namesOfCovered(members, editsOf(proposal), [id]) : [];
+  const remedy = { title, commands, notes, undo, yaml, proven: Boolean(proven), covers, clears: proven ? [id] : [] };
   return [{ id, remedy, isCheap: proven !== undefined && (proposal.cost ?? 0) < COST.supply }];
 }
 

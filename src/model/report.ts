@@ -201,6 +201,8 @@ export interface AuditRemedy extends DrainStep {
   /** Some of the loss's `names`. */
   covers: string[];
   clears: string[];
+  /** What to set in the manifest, chart or operator that the object comes from. */
+  yaml?: string;
 }
 
 /** Workloads are named `namespace/Kind/name`. */

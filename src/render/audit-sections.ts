@@ -30,7 +30,8 @@ function subjectOf({ kind, names }: AuditLoss, most: number): string {
 
 /** The first rows: how many losses of a kind cost nothing. */
 function survivalRow(kind: AuditLoss['kind'], { tried, losses }: AuditReport, isPartial: boolean): NodeRow {
-  const costly = losses.filter((loss) => loss.kind === kind).flatMap(({ names }) => names).length;
+  const ofKind = losses.filter((loss) => loss.kind === kind);
+  const costly = ofKind.flatMap(({ names }) => names).length;
   const [all, noun] = [tried[kind], kind === 'restart' ? 'workload' : kind];
   const row = (rule: string, why: string): NodeRow => ({
     nodes: kind === 'restart' ? 'any restart' : `any one ${kind}`,
@@ -44,10 +45,8 @@ function survivalRow(kind: AuditLoss['kind'], { tried, losses }: AuditReport, is
       isPartial ? 'unchecked' : 'survives',
       `${count(all, noun)} tried${isPartial ? ', some only in part' : ''}`,
     );
-  return row(
-    'costs pods',
-    costly === all ? `whichever of ${count(all, noun)} it is` : `with ${withCommas(costly)} of ${count(all, noun)}`,
-  );
+  const isCertain = ofKind.some(({ stuck }) => stuck.length > 0);
+  return row(isCertain ? 'costs pods' : 'may cost pods', `with ${withCommas(costly)} of ${count(all, noun)}`);
 }
 
 function lossRow(loss: AuditLoss, stranded: Stranded): NodeRow {
@@ -60,7 +59,7 @@ function lossRow(loss: AuditLoss, stranded: Stranded): NodeRow {
 }
 
 function remedySection(
-  { title, commands, notes = [], undo, proven, covers, clears }: AuditRemedy,
+  { title, commands, notes = [], undo, yaml, proven, covers, clears }: AuditRemedy,
   loss: AuditLoss,
   stranded: Stranded,
 ): Section {
@@ -75,6 +74,7 @@ function remedySection(
     blocks: [
       ...code('sh', commands),
       ...prose([proven && reach.length > 0 && `Proven ${reach.join(', ')}.`, ...notes]),
+      ...code('yaml', [yaml], 'In the source:'),
       ...code('sh', [undo], 'Undo:'),
     ],
   };

@@ -7,6 +7,7 @@ import { auditOf, zoned } from './support.js';
 
 const WEB = 'shop/Deployment/web';
 const THREE = zoned(['a1', 'b1', 'c1']);
+const ON_HOST = { csi: undefined, local: { path: '/data' } };
 const web = (spec = {}, cpu = '1') => running('web', cpu, ['a1', 'b1'], spec);
 
 test('a cluster with room survives everything, whatever its budgets say', async () => {
@@ -121,7 +122,7 @@ describe('a lost node or zone', () => {
   test('takes a zonal volume with it, for which no remedy deletes data', async () => {
     const { losses, downtime, text } = await auditOf([
       zoned(['a1', 'a2', 'b1']),
-      bound('data', pinnedTo(ZONE, 'a')),
+      bound('data', { ...pinnedTo(ZONE, 'a'), ...ON_HOST }),
       running('web', '1', ['a1'], mounting('data')),
     ]);
     expect(losses).toMatchObject([
@@ -148,7 +149,7 @@ test('what is by design is listed, and told apart', async () => {
     THREE,
     pod('debug', { nodeName: 'b1' }),
     job,
-    bound('data', pinnedTo(HOSTNAME, 'a1')),
+    bound('data', { ...pinnedTo(HOSTNAME, 'a1'), ...ON_HOST }),
     running('web', '1', ['a1'], mounting('data')),
   ]);
   expect(Object.fromEntries(of('node').map(({ names, byDesign }) => [names, byDesign]))).toEqual({
@@ -171,4 +172,10 @@ test('a pod whose controller is not at hand is unchecked, and no all-clear', asy
   const { losses, verdict, report, code } = await auditOf([THREE, web().filter(({ kind }) => kind === 'Pod')]);
   expect({ losses, verdict, code }).toEqual({ losses: [], verdict: 'unknown', code: 3 });
   expect(report.unchecked).toContain('replicasets');
+});
+
+test('a rule that cannot be checked makes its workload unchecked, and no weak spot', async () => {
+  const { losses, report, code } = await auditOf([THREE, bound('data'), running('web', '1', ['a1'], mounting('data'))]);
+  expect({ losses, code }).toEqual({ losses: [], code: 3 });
+  expect(report.unchecked).toContain(WEB);
 });
