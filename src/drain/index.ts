@@ -69,7 +69,12 @@ export function describeStranded(
     ({ progress }) => progress.placed / Math.max(1, progress.wanted),
     ({ progress }) => idOf(progress.workload),
   ).map((shortfall, position) => {
-    const { workload, wanted, waiting, obstacle, detached } = shortfall.progress;
+    const { workload, waiting, obstacle, detached } = shortfall.progress;
+    // Of a CronJob's Jobs, only the last that was looked at says what it wants.
+    const wanted = Math.max(
+      shortfall.progress.wanted,
+      workload.kind === 'CronJob' ? shortfall.progress.placed + waiting : 0,
+    );
     const placed = shortfall.progress.placed - (obstacle ? detached : 0);
     const why = position < most ? whyShort(shortfall, maintenance) : only('it was not looked into further');
     const isLucky = shortfall.pod !== undefined && waiting === 0;

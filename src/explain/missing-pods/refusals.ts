@@ -211,7 +211,9 @@ export function foreseenRefusal(short: ShortWorkload, { pod, snapshot, refusal: 
   const by = kind === 'ServiceAccount' ? 'serviceAccount' : kind === 'RuntimeClass' ? kind : 'PriorityClass';
   if (kind) return FINDINGS[by]({ ...refused, refusal: { by, name, text, detail: '' } });
   const excess = quotaExcess(podCharge(pod, snapshot), snapshot);
-  if (!excess) return REFUSAL_CAUSES.PodCreationFailed({ headline: because(text), culprit: culpritOf(short.workload) });
+  const advice = [{ title: `meet the rule ${inTemplate(short)}, or ask for an exception` }];
+  if (!excess)
+    return REFUSAL_CAUSES.PodCreationFailed({ headline: because(text), culprit: culpritOf(short.workload), advice });
   const detail = `requested: ${excess.resource}=${formatQuantity(resourceOf(excess.resource), excess.wanted)}`;
   return quotaExceeded({ ...refused, snapshot, refusal: { by: 'quota', name: excess.quota, text, detail } });
 }
