@@ -6,10 +6,11 @@ import type { Source } from '../cluster/source.js';
 import { forecast, strandedPods, workOf, type DrainShortfall, type Maintenance } from '../drain/forecast.js';
 import { describeStranded } from '../drain/index.js';
 import { MOST_WORK_TO_SEARCH } from '../drain/steps.js';
-import { caseOf } from '../explain/case.js';
+import { caseOf, type Case } from '../explain/case.js';
 import { foreseenRefusal } from '../explain/missing-pods/refusals.js';
 import type { Spelling } from '../fixes/spell/commands.js';
-import { memoize, sortBy, unique, uniqueBy } from '../model/collections.js';
+import { isDefined, memoize, sortBy, unique, uniqueBy } from '../model/collections.js';
+import type { Edit } from '../model/edit.js';
 import { namespaceOf, WORKLOAD_KINDS } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import {
@@ -29,6 +30,7 @@ import { surprisesAmong, type AuditLoss, type Report } from '../model/report.js'
 import type { Snapshot } from '../model/snapshot.js';
 import { roleInDrain } from '../simulate/drain.js';
 import { startNeeds } from '../simulate/refusals.js';
+import { runScenario } from '../simulate/run.js';
 import { causesOf, inquire, waysOutOf } from './answer.js';
 import { ownedBy, requireCustom } from './custom-targets.js';
 import { gapsIn, replacementNeeds, sizingNeeds } from './drain.js';
@@ -81,12 +83,24 @@ function auditNeeds(scope: Scope, snapshot: Snapshot): Need[] {
   return uniqueBy(needs, needKey);
 }
 
+/** A stranded pod. Where one pod's restart strands it already, the others are left running: they show what used to be. */
+function caseFor(shortfall: DrainShortfall, { snapshot, loss }: Maintenance): Case | undefined {
+  const isRestarted = loss?.workload && workloadId(loss.workload, snapshot) === idOf(shortfall.progress.workload);
+  const edit: Edit = { type: 'delete', pods: [loss?.workload].filter(isDefined), mode: 'force' };
+  const runs = [...(isRestarted ? [runScenario(snapshot, [edit], [], 'spread')] : []), shortfall.run];
+  return runs.flatMap((run) =>
+    strandedPods({ ...shortfall, run })
+      .slice(0, 1)
+      .map((pod) => caseOf(pod, run.snapshot)),
+  )[0];
+}
+
 /** Only a restart is blamed on a change: that a loss leaves too little is nobody's slip. */
-function lookInto(shortfall: DrainShortfall, { snapshot, loss }: Maintenance, spelling: Spelling) {
-  const { run, progress } = shortfall;
-  const [id, [pod], { attempt }] = [idOf(progress.workload), strandedPods(shortfall), progress];
-  if (pod) {
-    const inquiry = inquire(caseOf(pod, run.snapshot), undefined, loss?.workload ? undefined : []);
+function lookInto(shortfall: DrainShortfall, member: Maintenance, spelling: Spelling) {
+  const [{ run, progress }, { snapshot, loss }] = [shortfall, member];
+  const [id, stuck, { attempt }] = [idOf(progress.workload), caseFor(shortfall, member), progress];
+  if (stuck) {
+    const inquiry = inquire(stuck, undefined, loss?.workload ? undefined : []);
     const { goal, ranked } = waysOutOf(inquiry, spelling, false);
     const proposals = ranked.map(({ proposal, doubts }) => ({ ...proposal, doubts }));
     return { id, goal: { ...goal, snapshot }, proposals, changes: inquiry.changes };
@@ -133,7 +147,8 @@ function historyNeeds({ members: [member] }: LossGroup): readonly Need[] {
   return when(member.loss?.workload, () =>
     [...forecast(member).shortfalls.values()]
       .slice(0, MOST_WORKLOADS)
-      .flatMap((shortfall) => lateNeeds(strandedPods(shortfall).slice(0, 1), shortfall.run.snapshot)),
+      .flatMap((shortfall) => caseFor(shortfall, member) ?? [])
+      .flatMap(({ pod, snapshot }) => lateNeeds([pod], snapshot)),
   );
 }
 
