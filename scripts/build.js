@@ -1,14 +1,19 @@
-// Writes the three bundles, the library's types, and the manifest that spares an oclif CLI loading ours at each start.
+// Writes the bundles, the library's types, and the manifest that spares an oclif CLI loading ours at each start.
 import { mkdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { Plugin } from '@oclif/core';
 import writeFileAtomic from 'write-file-atomic';
-import { bundle } from './lib/bundle.js';
+import { bundle, MCP_SDK } from './lib/bundle.js';
 import { declarationsOf } from './lib/declarations.js';
 import { noticesFor } from './lib/notices.js';
 import { DIST, ROOT } from './lib/paths.js';
 
-const ENTRIES = { 'plugin.cjs': 'src/main.ts', 'library.cjs': 'src/library/index.ts', 'oclif.cjs': 'src/oclif.ts' };
+const ENTRIES = {
+  'plugin.cjs': 'src/main.ts',
+  'library.cjs': 'src/library/index.ts',
+  'oclif.cjs': 'src/oclif.ts',
+  [MCP_SDK.file]: MCP_SDK.entry,
+};
 
 /** Renamed into place, so that a run or another build never sees half a file. */
 async function write(file, content) {

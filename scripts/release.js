@@ -6,6 +6,7 @@ import { basename, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { parseArgs } from 'node:util';
 import yaml from 'js-yaml';
+import { MCP_SDK } from './lib/bundle.js';
 import { whyNotShippable, writeExecutable } from './lib/executable.js';
 import { archiveName, EXECUTABLE, krewManifest } from './lib/krew.js';
 import { DIST, ROOT } from './lib/paths.js';
@@ -37,7 +38,7 @@ async function writeArchive() {
     mkdirSync(contents);
     await writeExecutable(join(contents, EXECUTABLE), scratch);
     writeFileSync(join(contents, 'kubectl_complete-why_pending'), COMPLETER, { mode: 0o755 });
-    for (const file of [join(ROOT, 'LICENSE'), join(DIST, 'THIRD-PARTY-NOTICES.txt')]) {
+    for (const file of [join(ROOT, 'LICENSE'), join(DIST, 'THIRD-PARTY-NOTICES.txt'), join(DIST, MCP_SDK.file)]) {
       copyFileSync(file, join(contents, basename(file)));
     }
     execFileSync('tar', ['-czf', archive, '-C', contents, ...readdirSync(contents)]);

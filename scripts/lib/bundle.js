@@ -30,6 +30,21 @@ const lateStringWidth = {
   },
 };
 
+export const MCP_SDK = { file: 'mcp-sdk.cjs', entry: 'scripts/lib/mcp-sdk.js' };
+
+/** The SDK would add a fifth to what every start reads, so it is a file of its own, beside the bundle. */
+const separateMcpSdk = {
+  name: 'separate-mcp-sdk',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^@modelcontextprotocol\// }, ({ importer }) =>
+      /src[\\/]commands[\\/]mcp\.ts$/.test(importer) ? { path: MCP_SDK.file, namespace: 'beside' } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'beside' }, ({ path }) => ({
+      contents: `module.exports = require(require('node:path').join(__dirname, '${path}'));`,
+    }));
+  },
+};
+
 /** esbuild leaves regular expressions as they are. One wide character doubles the source in memory, and slows its reading. */
 const asAscii = (code) => code.replace(/[^\0-~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
@@ -48,7 +63,7 @@ export async function bundle(entry) {
     supported: { 'dynamic-import': false },
     // oclif looks for this only to run commands that are not compiled.
     external: ['typescript'],
-    plugins: [slimClientNode, lateStringWidth],
+    plugins: [slimClientNode, lateStringWidth, separateMcpSdk],
     // Names stay and lines are short, so that stack traces and profiles can be read.
     minifyWhitespace: true,
     minifySyntax: true,

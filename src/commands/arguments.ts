@@ -76,7 +76,13 @@ const LONGEST_TIMEOUT = 2 ** 31 - 1;
 function checkCombination(flags: ParsedFlags, named: boolean): void {
   const { filename = [], kustomize = [], from = [], watch, selector, timeout } = flags;
   const everywhere = flags['all-namespaces'];
+  const question = [named, everywhere, selector, flags.node, flags.drain, flags.audit, filename[0], kustomize[0]];
   const refusals: [unknown, string, string][] = [
+    [
+      flags.mcp && [...question, watch, flags.save, flags.output, from.includes('-')].some(Boolean),
+      '--mcp takes only connection flags, --no-logs, and --from with a file.',
+      'The assistant asks its questions through the tools, on standard input.',
+    ],
     [
       filename.length > 0 && (named || selector !== undefined || everywhere),
       '-f cannot be combined with names, --selector or -A.',

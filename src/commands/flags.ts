@@ -41,6 +41,7 @@ export const FLAGS = {
     summary: 'text, wide, json, yaml or markdown.',
   }),
   'omit-nodes': Flags.boolean({ summary: 'Leave the lists of nodes out of JSON and YAML.' }),
+  mcp: Flags.boolean({ summary: 'Serve the Model Context Protocol on stdio.' }),
   verbose: Flags.boolean({ char: 'v', summary: 'Log each request on stderr. Takes -v=6 too.' }),
   help: Flags.boolean({ char: 'h', summary: 'Show this help.' }),
   version: Flags.boolean({ summary: 'Show the version.' }),

@@ -44,6 +44,10 @@ export class WhyPending extends Command {
       saveFailed: (failure: Failure) => failedSaves.push(failure),
     };
     const options = { ...optionsOf(flags, argv.map(String)), terminal };
+    if (flags.mcp) {
+      (await import('./mcp.js')).serveTools(options);
+      return EXIT.fine;
+    }
     const timeout = timeoutOf(flags.timeout);
     const format = flags.output ?? 'text';
     const interrupt = (): void => {

@@ -18,7 +18,7 @@ export interface ReadOptions {
   /** @internal */
   outlivesShell?: boolean;
   /** @internal */
-  terminal?: Omit<Hooks, 'signal'>;
+  terminal?: Partial<Omit<Hooks, 'signal'>>;
 }
 
 export interface DiagnoseOptions extends ReadOptions {

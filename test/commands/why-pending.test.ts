@@ -83,6 +83,7 @@ describe('errors', () => {
     ['web -A', 2, /-A/],
     ['-w', 2, /live cluster/],
     ['--timeout 5m', 2, /needs --watch/],
+    ['--mcp -A', 2, /only connection flags/],
     ['-l a:b', 2, /label requirement/],
     ['postgre-0 -n data', 3, /not found.*\n.*postgres-0/],
     ['postgre-0', 3, /not found in namespace data.*\n.*postgres-0/],

@@ -40,6 +40,8 @@ describeCluster(
       expect(answer).toMatchObject({ code: 1, stderr: '', stdout: expect.stringContaining('dedicated=batch') });
       const offered = await outputOf(cluster.kubectl(['__complete', 'why-pending', '-n', 'shop', 'ch'], options));
       expect(offered).toMatch(/^checkout\b.*\n:4\n$/);
+      // It loads the SDK from a file of its own, and ends with its input.
+      expect(await cluster.plugin(['--mcp'], options)).toEqual({ code: 0, stdout: '', stderr: '' });
     }
 
     async function expectPluginAndLibrary(prefix) {
