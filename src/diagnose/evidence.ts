@@ -7,7 +7,7 @@ import { idleResourceFinding } from '../explain/idle-resource.js';
 import { explain } from '../explain/index.js';
 import { explainMissingPods } from '../explain/missing-pods/index.js';
 import { evidenceNeeds } from '../explain/ties/evidence.js';
-import { logCall, tailOf } from '../explain/ties/pod-statements.js';
+import { logCall, tailOf } from '../explain/ties/logs.js';
 import type { Creditor } from '../explain/ties/ties.js';
 import { spell, type Spelling } from '../fixes/spell/commands.js';
 import { groupBy, memoize, sortBy, uniqueBy } from '../model/collections.js';
@@ -29,6 +29,8 @@ import type { Reader } from './reader.js';
 
 /** Of many stuck workloads, only so many are followed. The others share what was read for these. */
 export const MOST_INQUESTS = 30;
+/** A pod without a node or a claim costs a replay, and mostly has the same debts as the next, or none. */
+const MOST_PLAIN = 8;
 const MOST_LOGGED_PODS = 10;
 /** A pod may wait for one that waits for another. */
 const LONGEST_CHAIN = 4;
@@ -43,18 +45,14 @@ export interface Inquest {
 export function inquestsOf(pods: readonly Pod[], snapshot: Snapshot): Inquest[] {
   const byWorkload = groupBy(oneOfEachShape(pods.filter(isPending)), (pod) => workloadId(pod, snapshot));
   const turns = [...byWorkload.values()].flatMap((own) => own.map((pod, turn) => ({ pod, turn })));
-  return sortBy(
-    turns,
-    ({ turn }) => turn,
-    ({ pod }) => Number(awaitsNode(pod) && claimNamesOf(pod).length === 0),
-  )
-    .filter(({ pod, turn }) => turn === 0 || !awaitsNode(pod) || claimNamesOf(pod).length > 0)
-    .slice(0, MOST_INQUESTS)
-    .map(({ pod }) => ({
-      subject: pod,
-      findingsIn: (current) =>
-        explain(caseOf(current.get('Pod', pod.metadata.name, namespaceOf(pod)) ?? pod, current)).findings,
-    }));
+  const inTurn = sortBy(turns, ({ turn }) => turn);
+  const isPlain = ({ pod }: { pod: Pod }): boolean => awaitsNode(pod) && claimNamesOf(pod).length === 0;
+  const plain = inTurn.filter((one) => isPlain(one) && one.turn === 0).slice(0, MOST_PLAIN);
+  return [...inTurn.filter((one) => !isPlain(one)).slice(0, MOST_INQUESTS), ...plain].map(({ pod }) => ({
+    subject: pod,
+    findingsIn: (current) =>
+      explain(caseOf(current.get('Pod', pod.metadata.name, namespaceOf(pod)) ?? pod, current)).findings,
+  }));
 }
 
 export const workloadInquest = (subject: Workload): Inquest => ({

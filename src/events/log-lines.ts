@@ -7,7 +7,7 @@ const ERROR_LEVEL =
   /^[EF]\d{4} |\b(level|lvl|severity)"?[=:] ?"?(err|fatal|crit|panic)|\[(error|fatal|crit\w*|emerg)\]|^(error|fatal|panic)\b/i;
 const SHOUTED = /\b(ERROR|FATAL|CRITICAL|PANIC)\b|^[\w.]*(Error|Exception)\b/;
 const ERROR_WORDS =
-  /\b(err(or)?|fail(ed|ure|s)?|cannot|can't|could ?n[o']t|unable|denied|forbidden|refused|invalid|not found|no such|timed out|exceeded)\b/i;
+  /\b(err(or)?|fail(ed|ure|s)?|cannot|can't|could ?n[o']t|unable|denied|forbidden|refused|invalid|not found|no such|timed out|exceeded|not permitted|unsupported)\b|^[\w.-]+: no /i;
 const NO_ERROR = /\b(err(or)?s?|fail(ed|ures?)?)"?[=:] ?"?(<nil>|nil|null|0\b|"|false)/gi;
 const STACK_FRAME = /^\s+(at |File "|\/|\.\.\. \d)|^goroutine \d|^[\w./-]+\.[\w(*).]+\(.*\)$/;
 /** Every healthy controller logs these now and then. */
@@ -19,6 +19,12 @@ export function severityOf(line: string): number {
   if (STACK_FRAME.test(line)) return 0;
   if (ERROR_LEVEL.test(line) || SHOUTED.test(line)) return 2;
   return Number(ERROR_WORDS.test(line.replace(NO_ERROR, '')));
+}
+
+/** Parts a line from the time that the kubelet has put before it. */
+export function undated(line: string): { at?: number; text: string } {
+  const [, stamp, text = line] = /^(\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)) (.*)/s.exec(line) ?? [];
+  return { at: stamp === undefined ? undefined : Date.parse(stamp), text };
 }
 
 export const isRoutine = (line: string): boolean => ROUTINE.test(line);

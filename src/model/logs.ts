@@ -16,7 +16,7 @@ export const logTail = mapping({
   previous: flag,
   outcome: required(text),
   detail: text,
-  /** Oldest first. */
+  /** Oldest first. Each starts with the time that the kubelet gave it. */
   lines: required(texts),
 });
 

@@ -1,8 +1,8 @@
+import { ROOT } from '../../scripts/lib/paths.js';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { load } from 'js-yaml';
-import { ROOT } from '../../scripts/lib/paths.js';
 import { KINDS } from '../../src/model/kinds.js';
 import { hasDevices, stageEveryKind, STUCK, workload } from '../cluster-source/support/every-kind.js';
 import { faultProxy } from '../cluster-source/support/fault-proxy.js';
@@ -10,7 +10,8 @@ import { run } from '../support/run.js';
 import { describeCluster } from './support/index.js';
 
 const ROLE = load(readFileSync(join(ROOT, 'deploy/cluster-role.yaml'), 'utf8'));
-const RESOURCES = [...new Set(ROLE.rules.flatMap(({ resources }) => resources))];
+// There are no kubelets here, and so no logs.
+const RESOURCES = [...new Set(ROLE.rules.flatMap(({ resources }) => resources))].filter((one) => one !== 'pods/log');
 const DEVICE_RESOURCES = ROLE.rules.find(({ apiGroups }) => apiGroups[0] === 'resource.k8s.io').resources;
 const TRIAGE = ['-n', 'shop'];
 
@@ -51,7 +52,7 @@ function overstatements(partial, full, withheld) {
 test('the role names the kinds that the plugin knows, and only to read them', () => {
   const granted = ROLE.rules.flatMap(({ apiGroups, resources }) => resources.map((name) => `${name}.${apiGroups}`));
   expect([...new Set(granted)].sort()).toEqual(
-    Object.values(KINDS)
+    [...Object.values(KINDS), { group: '', resource: 'pods/log' }]
       .map(({ group, resource }) => `${resource}.${group}`)
       .sort(),
   );

@@ -184,6 +184,18 @@ describe('a log', () => {
     expect([neighbour.summary, neighbour.waitHelps]).toEqual([expect.not.stringContaining('part-0'), null]);
   });
 
+  test('that has an old error leaves a volume in progress, and a fresh one that a row knows does not', async () => {
+    const fresh = awaitingVolume(DRIVER)
+      .filter(({ kind }) => kind !== 'Event')
+      .map((one) => ({ ...one, metadata: { ...one.metadata, creationTimestamp: new Date().toISOString() } }));
+    const objects = [...fresh, ...controller({ main: 'acme/plugin:1', side: SIDECAR })];
+    const loggedAgo = (minutes) =>
+      ask(objects, {
+        'part-0': `${new Date(Date.now() - minutes * 60_000).toISOString()} ${error('forbidden: it cannot list resource "csinodes"')}`,
+      });
+    expect([(await loggedAgo(600)).waitHelps, (await loggedAgo(1)).waitHelps]).toEqual([true, false]);
+  });
+
   test('of an init container leads to the Service that it names', async () => {
     const db = component('StatefulSet', 'shop/pg', { main: 'pg:1' }, { ...crashing, labels: { app: 'pg' } });
     const service = object('v1', 'Service', 'shop/pg-main', { spec: { selector: { app: 'pg' } } });

@@ -12,6 +12,9 @@ const MOST_BYTES = 512 * 1024;
 const LONGEST_LINE = 4000;
 const TIME_LIMIT_MS = 3000;
 
+/** Some errors go on over several lines, each of which the kubelet dates. */
+const CONTINUATION = /\n(?:\S{20,35} )?(?=caused by|Mounting (?:command|arguments):|Output:)/gi;
+
 async function linesOf({ body }: Reply): Promise<string[]> {
   const chunks: Buffer[] = [];
   let size = 0;
@@ -23,11 +26,11 @@ async function linesOf({ body }: Reply): Promise<string[]> {
   const whole = stripVTControlCharacters(Buffer.concat(chunks, Math.min(size, MOST_BYTES)).toString());
   // Masked as a whole, since a key spans lines. A line that was cut may end in part of a credential.
   const lines = maskCredentials(whole)
-    .replace(/\n(?=caused by)/gi, ' ')
+    .replace(CONTINUATION, ' ')
     .split(/[\r\n]+/)
     .slice(0, size >= MOST_BYTES ? -1 : undefined);
   return lines
-    .filter((line) => line.trim())
+    .filter((line) => !/^(\S+Z)?\s*$/.test(line))
     .slice(-TAIL_LINES)
     .map((line) =>
       line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE / 2)} ... ${line.slice(-LONGEST_LINE / 2)}` : line,
@@ -40,6 +43,7 @@ export async function readLog(client: Client, need: LogNeed): Promise<LogTail> {
   const query = new URLSearchParams({
     container,
     previous: String(previous),
+    timestamps: 'true',
     tailLines: String(TAIL_LINES),
     limitBytes: String(MOST_BYTES),
   });

@@ -92,6 +92,8 @@ const noneInClass = ({ situation, demand, culprit, matches: { wish }, where }: D
     headline: () =>
       `its ${describeDemand(demand)} wants a device of class ${wish.deviceClassName}, and no driver publishes one${where}`,
     evidence: () => (where ? [] : describePublished(wish.deviceClassName, situation.snapshot)),
+    // A driver's own class has its name.
+    debt: where ? undefined : { role: 'device driver', program: wish.deviceClassName },
     advice: [!where && checkDriver(wish.deviceClassName)],
   });
 

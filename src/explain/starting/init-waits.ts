@@ -9,7 +9,7 @@ import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { lastLogLines, listing } from '../calls.js';
 import { backendsOf, describeBackends, serviceNeeds, type Backends } from '../ties/backends.js';
-import { hasFailed, lastWordsOf } from '../ties/pod-statements.js';
+import { hasFailed, lastWordsIn } from '../ties/logs.js';
 
 interface InitWait {
   /** Reads on from "its init container x". */
@@ -33,7 +33,9 @@ const wordsOf = (pod: Pod, container: string): string[] =>
 const hostsOf = (pod: Pod, container: string, snapshot: Snapshot): string[] =>
   unique([
     ...wordsOf(pod, container),
-    ...(lastWordsOf(pod, container, snapshot).match(/[a-z][-a-z\d.]*[a-z\d]/g) ?? []),
+    ...((
+      lastWordsIn([{ namespace: namespaceOf(pod), pod: pod.metadata.name, container }], snapshot)[0]?.says ?? ''
+    ).match(/[a-z][-a-z\d.]*[a-z\d]/g) ?? []),
   ]).filter((word) => isHost(word, pod, snapshot));
 
 /** Services are listed, since to ask for one by name would send a word that may be a password. */

@@ -168,7 +168,9 @@ export const USUAL_REACTION = 60_000;
 function stateOf(resource: CustomResource, { debt, snapshot }: Claimant): Statement[] {
   const { apiVersion, hasStatus, metadata } = resource;
   const isIgnored =
-    !hasStatus && debt.role === 'writer' && (ageOf(metadata.creationTimestamp, snapshot) ?? Infinity) > USUAL_REACTION;
+    !hasStatus &&
+    (debt.role === 'writer' || debt.role === 'scheduler') &&
+    (ageOf(metadata.creationTimestamp, snapshot) ?? Infinity) > USUAL_REACTION;
   const [says, remedy] = metadata.deletionTimestamp
     ? [
         'is being deleted',

@@ -120,6 +120,8 @@ export const WEIGHT = {
   health: 1.5,
   /** The last error of a component that runs. */
   lastError: 1,
+  /** One that it has not repeated lately. */
+  oldError: 0.5,
   /** Shown, and never the reason. */
   aside: 0,
 } as const;

@@ -16,8 +16,9 @@ import type { Case } from '../case.js';
 import { asSentence, present, type Finding } from '../finding.js';
 import { quote } from '../wording.js';
 import { customStatements, trailEventNeeds, trailOf } from './custom-statements.js';
-import { WEIGHT, type Debt, type Heard, type Statement } from './debt.js';
-import { logCall, logsOf, podStatements } from './pod-statements.js';
+import { WEIGHT, type Debt, type Heard, type Role, type Statement } from './debt.js';
+import { logCall, logsOf, tailOf } from './logs.js';
+import { podStatements } from './pod-statements.js';
 import { isSubjectPod, partiesTo, partyNeeds, type Claimant, type Creditor, type Party } from './ties.js';
 
 const MOST_SHOWN = 4;
@@ -99,6 +100,9 @@ interface Testimony {
   statements: readonly Statement[];
   lead?: Statement;
   tiedPods: readonly Pod[];
+  /** A tied pod whose log was read, and adds nothing to the event. */
+  silent?: Pod;
+  hasNode: boolean;
   /** The row that knows the leading words. */
   row?: { waitHelps?: boolean | null; advice: readonly Proposal[] };
 }
@@ -119,13 +123,16 @@ function testimonyOn(finding: Finding, subject: Creditor, snapshot: Snapshot): T
   const { isKnown, kind, details } = interpret(FAULTS, (lead ?? heard)?.source.says ?? '', { component, node });
   // A cause that has a remedy for its event keeps it, unless the row is about just these words.
   const row = isKnown && (lead || !heard?.hasRemedy || kind === undefined) ? details : undefined;
-  return { finding, statements, lead, tiedPods, row };
+  const wasRead = (pod: Pod): boolean =>
+    debt !== undefined && logsOf(pod, debt, false).some((log) => tailOf(log, snapshot)?.outcome === 'read');
+  const silent = heard && !heard.hasRemedy && statements.length === 0 ? tiedPods.find(wasRead) : undefined;
+  return { finding, statements, lead, tiedPods, row, silent, hasNode: Boolean(own?.spec.nodeName) };
 }
 
-/** Whether the evidence shows that waiting will not help. The last error of a pod that runs shows nothing. */
+/** Whether the evidence shows that waiting will not help. An error that may be about something else shows nothing. */
 function isLasting({ finding: { heard }, lead, row }: Testimony): boolean {
   if (heard?.persists || lead?.outlook === 'lasts') return true;
-  if (lead && lead.weight < WEIGHT.heard) return false;
+  if (lead && weigh(lead) <= WEIGHT.heard) return false;
   return row ? row.waitHelps !== null : lead?.outlook === 'lastsUnlessKnown';
 }
 
@@ -140,8 +147,10 @@ function headlineOf(testimony: Testimony): string {
   return heard && !heard.isExplained ? `${headline}; ${heard.who} says: ${quote(gistOf(heard.source.says))}` : headline;
 }
 
+const DETOURED: readonly Role[] = ['autoscaler', 'scheduler', 'network agent', 'node agent', 'cloud controller'];
+
 function adviceOf(testimony: Testimony): Proposal[] {
-  const { finding, statements, lead, tiedPods, row } = testimony;
+  const { finding, statements, lead, tiedPods, row, hasNode, silent } = testimony;
   const { advice: own = [], debt, traits } = finding;
   const logs = tiedPods[0] && debt ? logsOf(tiedPods[0], debt, false) : [];
   const calls = isSaid(testimony) ? [] : (lead?.calls ?? logs.slice(0, 1).map(logCall));
@@ -151,12 +160,19 @@ function adviceOf(testimony: Testimony): Proposal[] {
     .map((guess) => ({ title: `see whether it waits for ${guess.component}`, calls: guess.calls }));
   const step: Proposal | undefined =
     row?.advice[0] ?? (lead && !isSaid(testimony) ? { title: lead.remedy } : undefined);
+  if (!step && silent)
+    return [
+      {
+        title: `look further back in the log of pod ${qualifiedName(silent)}, or at what it depends on`,
+        calls: calls.map(({ namespace, args }) => ({ namespace, args: args.slice(0, -1) })),
+      },
+    ];
   if (!step) return [...own.map((one) => (calls.length > 0 && !one.edits ? { ...one, calls } : one)), ...checks];
   // What only says where to look has been done.
   const kept = own.filter(({ edits = [], lastResort }) => edits.length > 0 || lastResort);
   // Adding nodes by hand, or changing the scheduler, would only go round the fault.
-  const isDetoured = debt?.role === 'autoscaler' || debt?.role === 'scheduler' || traits.nodeGroup !== undefined;
-  const mendsRoot = isDetoured && (isLasting(testimony) || (row !== undefined && row.waitHelps !== null));
+  const isDetoured = traits.nodeGroup !== undefined || (debt !== undefined && DETOURED.includes(debt.role) && !hasNode);
+  const mendsRoot = isDetoured && (isLasting(testimony) || (lead?.weight ?? 0) >= WEIGHT.down);
   return [{ ...step, calls: step.calls ?? calls, kinds: mendsRoot ? ['mendsRoot'] : [] }, ...kept, ...checks];
 }
 
@@ -176,6 +192,7 @@ export function withEvidence(finding: Finding, subject: Creditor, snapshot: Snap
     message: () => (lead && debt?.onceTraced ? asSentence(debt.onceTraced) : finding.message),
     evidence: () => [
       ...(lead && debt?.onceTraced ? [] : (finding.evidence ?? [])),
+      testimony.silent && `Pod ${qualifiedName(testimony.silent)} is ready, and the end of its log says no more.`,
       ...others.map(({ text }) => `${text.charAt(0).toUpperCase()}${text.slice(1)}.`),
     ],
     advice: () => adviceOf(testimony),

@@ -182,6 +182,10 @@ const ANY_PROGRAM: FaultRows = [
     pattern: /module \S+ not found|modprobe.{0,60}(fail|error)/i,
     remedy: 'install and load the kernel module that the error names on {node}',
   },
+  {
+    pattern: /No chain\/target\/match by that name|unable to initialize table|Table does not exist/,
+    remedy: 'load the iptables modules that the rule needs (such as iptable_nat and xt_REDIRECT) on {node}',
+  },
   { pattern: /OOMKilled/, remedy: 'raise the memory limit of {component}' },
   {
     pattern: /waiting for (\w+ )?migrations|unapplied migrations/i,
