@@ -133,7 +133,7 @@ describe('the shell', () => {
   });
 
   test.each([
-    [['--all'], /^--all-namespaces\t.*\n:4\n$/],
+    [['--all-'], /^--all-namespaces\t.*\n:4\n$/],
     [['-o', 'ma'], /^markdown\n:4\n$/],
     [['--output=j'], /^json\n:4\n$/],
     [['-f', ''], /^:0\n$/],
