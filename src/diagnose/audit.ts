@@ -12,7 +12,7 @@ import type { Spelling } from '../fixes/spell/commands.js';
 import { isDefined, memoize, sortBy, unique, uniqueBy } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
 import { namespaceOf, WORKLOAD_KINDS } from '../model/kinds.js';
-import type { Pod, Workload } from '../model/kube/index.js';
+import type { Kind, Pod, Workload } from '../model/kube/index.js';
 import {
   controllerKey,
   describeWorkload,
@@ -23,7 +23,7 @@ import {
   workloadId,
   workloadOf,
 } from '../model/owners.js';
-import { isPlaced, isSlim } from '../model/pods.js';
+import { controllerOf, isPlaced, isSlim } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import { needKey, podsIn, type Need } from '../model/reads.js';
 import { surprisesAmong, type AuditLoss, type Report } from '../model/report.js';
@@ -42,22 +42,32 @@ import { headerOf } from './report.js';
 import { selectionNeeds } from './subjects.js';
 import { prepare, requireSubjects } from './survey.js';
 import { isCustom } from './targets.js';
-import { failedRead } from './unread.js';
+import { failedRead, isMadeUp } from './unread.js';
 import { sketchOf } from './what-if.js';
 
 const MOST_ANSWERED = 8;
 const MOST_WORKLOADS = 3;
 
-/** The running workloads in scope, with their pods. */
-function auditedIn({ targets, namespace }: Scope, snapshot: Snapshot): Map<string, Pod[]> {
+/** The running workloads in scope with their pods, and those that were named and have none to lose. */
+function auditedIn({ targets, namespace }: Scope, snapshot: Snapshot): [running: Map<string, Pod[]>, idle: string[]] {
   const running = runningWorkloads(snapshot.list('Pod', namespace), snapshot);
   const objects = targets.flatMap((target): (Pod | Workload)[] =>
     isCustom(target)
       ? ownedBy(target, namespace, snapshot)
       : [snapshot.get(target.kind, target.name, namespace) ?? []].flat(),
   );
-  const named = new Set(objects.map((object) => workloadId(object, snapshot)));
-  return new Map(sortBy(running, ([id]) => id).filter(([id]) => targets.length === 0 || named.has(id)));
+  const named = unique(objects.map((object) => workloadId(object, snapshot)));
+  const audited = sortBy(running, ([id]) => id).filter(([id]) => targets.length === 0 || named.includes(id));
+  return [new Map(audited), named.filter((id) => !running.has(id))];
+}
+
+/** What pods name may be gone since they started, which is just what an audit is to find. */
+function vitalKinds(snapshot: Snapshot): Kind[] {
+  const hasDaemons = snapshot.list('Pod').some((pod) => controllerOf(pod)?.kind === 'DaemonSet');
+  const references = isMadeUp(snapshot)
+    ? []
+    : (['PriorityClass', 'RuntimeClass', 'ServiceAccount', 'ConfigMap'] as const);
+  return [...WORKLOAD_KINDS.filter((kind) => kind !== 'DaemonSet' || hasDaemons), ...references];
 }
 
 /** A template tells what the cluster's list leaves out of a running pod, unless there is none or a webhook adds to it. */
@@ -181,7 +191,7 @@ export async function surveyAudit(scope: Scope, source: Source): Promise<Report>
   const needsIn = memoize((current: Snapshot) => auditNeeds(scope, current));
   const basis = await reader.settle((current) => [...needsIn(current), ...sizingNeeds(current)]);
   await prepare(uniqueBy(basis.list('Pod'), controllerKey), scope, basis);
-  const workloads = auditedIn(scope, basis);
+  const [workloads, idle] = auditedIn(scope, basis);
   const { groups, inDoubt, ...found } = await analyse(scope, undefined, () =>
     findLosses(workloads, basis, scope.progress),
   );
@@ -199,9 +209,13 @@ export async function surveyAudit(scope: Scope, source: Source): Promise<Report>
   );
 
   const unjudged = inDoubt.filter(({ unchecked }) => unchecked).map(({ workload }) => idOf(workload));
-  const gaps = gapsIn(needsIn(basis), WORKLOAD_KINDS, inDoubt, basis, scope.spelling);
-  const unchecked = unique([...(gaps.unchecked ?? []), ...unjudged]);
-  const notes = [...spreadNote(workloads, basis), ...(gaps.notes ?? [])];
+  const gaps = gapsIn(needsIn(basis), vitalKinds(basis), inDoubt, basis, scope.spelling);
+  const unchecked = unique([...(gaps.unchecked ?? []), ...unjudged, ...idle]);
+  const notes = [
+    ...idle.map((id) => `${id} has no running pod, so nothing was tried for it.`),
+    ...spreadNote(workloads, basis),
+    ...(gaps.notes ?? []),
+  ];
   const isSafe = groups.length + unchecked.length === 0;
   const verdict = groups.some(({ isHarmful }) => isHarmful) ? 'unsafe' : isSafe ? 'safe' : 'unknown';
   return {

@@ -162,7 +162,7 @@ export function auditSections(audit: AuditReport, { context, unchecked = [] }: R
   );
   const [found, most] = [count(surprises.length, 'weak spot'), wide ? Infinity : 5];
   const state = {
-    safe: 'every pod would come back',
+    safe: audit.tried.restart > 0 ? 'every pod would come back' : 'there is nothing to lose',
     unsafe: surprises.length > 0 ? found : 'only what is lost by design',
     unknown: surprises.length > 0 ? `${found}, none certain` : 'nothing found, but not all could be checked',
   }[audit.verdict];

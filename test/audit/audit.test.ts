@@ -179,3 +179,14 @@ test('a rule that cannot be checked makes its workload unchecked, and no weak sp
   expect({ losses, code }).toEqual({ losses: [], code: 3 });
   expect(report.unchecked).toContain(WEB);
 });
+
+test('a named workload without a running pod is no all-clear', async () => {
+  const { report, code } = await auditOf([THREE, running('web', '1', [undefined])], { names: ['deploy/web'] });
+  expect([report.unchecked, code]).toEqual([[WEB], 3]);
+});
+
+test("a real cluster's dump that does not show a pod's account is no all-clear", async () => {
+  const real = THREE.map((each) => ({ ...each, metadata: { ...each.metadata, resourceVersion: '7' } }));
+  const { report, code } = await auditOf([real, web({ serviceAccountName: 'web' })]);
+  expect([report.unchecked, code]).toEqual([expect.arrayContaining(['serviceaccounts']), 3]);
+});
