@@ -101,7 +101,7 @@ export function answerOf(identity: Identity, explanation: Explanation, changes: 
   return {
     report: changes.length > 0 ? { ...report, changes: changes.map(asChange) } : report,
     findings: findings.map(({ code, traits, culprit, waitsFor }) => ({ code, traits, culprit, waitsFor })),
-    event: changes[0]?.event,
+    event: changes[0] ? changes[0].event : findings[0]?.root,
   };
 }
 

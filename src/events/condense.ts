@@ -48,9 +48,10 @@ export function gistOf(message: string, most = GIST_LENGTH): string {
   const whole = unwrapped(message).replace(/(?<!\.)\.$/, '');
   if (whole.length <= most) return whole;
   const clauses = whole.split(/(?<=[:;,] |(?<!\b\w)\. )/);
-  let [from, to] = [decidingAmong(clauses), 0];
+  let from = decidingAmong(clauses);
+  let to = from + 1;
   const text = (start: number, end: number): string => clauses.slice(start, end).join('').trim();
-  for (to = from + 1; to < clauses.length && text(from, to + 1).length <= most / 1.5;) to++;
+  while (to < clauses.length && text(from, to + 1).length <= most / 1.5) to++;
   while (from > 0 && text(from - 1, to).length <= most) from--;
   const kept = text(from, to);
   const cut = kept.length > most * 1.5 ? bothEnds(kept, most) : kept;

@@ -9,7 +9,7 @@ const SHOUTED = /\b(ERROR|FATAL|CRITICAL|PANIC)\b|^[\w.]*(Error|Exception)\b/;
 const ERROR_WORDS =
   /\b(err(or)?|fail(ed|ure|s)?|cannot|can't|could ?n[o']t|unable|denied|forbidden|refused|invalid|not found|no such|timed out|exceeded|not permitted|unsupported)\b|^[\w.-]+: no /i;
 const NO_ERROR = /\b(err(or)?s?|fail(ed|ures?)?)"?[=:] ?"?(<nil>|nil|null|0\b|"|false)/gi;
-const STACK_FRAME = /^\s+(at |File "|\/|\.\.\. \d)|^goroutine \d|^[\w./-]+\.[\w(*).]+\(.*\)$/;
+const STACK_FRAME = /^\s+(at |File "|\/|\.\.\. \d)|^goroutine \d|^\S+\((\{?0x.*|\.\.\.)?\)$/;
 /** Every healthy controller logs these now and then. */
 const ROUTINE =
   /object has been modified|leader ?election|resource lock|TLS handshake error|watch (of .* )?(closed|ended|chan)|too old resource version|context canceled|client-side throttling|deprecated/i;
@@ -35,9 +35,10 @@ const PREAMBLE =
 const TELLING_FIELDS = ['msg', 'message', 'err', 'error', 'reason'];
 
 function fieldsOf(line: string): string[] {
-  const json = v.safeParse(v.pipe(v.string(), v.parseJson()), /\{".*\}$/.exec(line)?.[0]);
+  const start = line.indexOf('{"');
+  const json = v.safeParse(v.pipe(v.string(), v.parseJson()), start < 0 ? undefined : line.slice(start));
   if (json.success) {
-    const before = line.slice(0, line.indexOf('{"')).trim();
+    const before = line.slice(0, start).trim();
     return [before, ...TELLING_FIELDS.map((field) => textAt(json.output, field))];
   }
   if (!/^"|(^| )msg="/.test(line)) return [];

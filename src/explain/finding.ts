@@ -77,12 +77,14 @@ export class Finding {
   readonly meant?: string;
   /** The image that cannot be pulled. */
   readonly image?: string;
-  /** Who owes the pod what it lacks, and what was said of that. `withEvidence` turns these two into the next five. */
+  /** Who owes the pod what it lacks, and what was said of that. `withEvidence` turns these two into those that follow. */
   readonly debt?: Debt;
   readonly heard?: Heard;
   /** By default `replayed` for a cause that the filters or the simulator judge, and else `reported`. */
   readonly basis?: Cause['basis'];
   readonly sources?: CauseSource[];
+  /** The workload or custom resource that is surely at fault. Causes of any code that have one root are one event. */
+  readonly root?: string;
   readonly quotedLines?: readonly string[];
   /** The pods of the component in debt. Those that are down come first. */
   readonly tiedPods?: readonly Pod[];

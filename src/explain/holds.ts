@@ -64,7 +64,7 @@ function gated({ pod, snapshot, hypothetical }: Case, gate: string): Finding {
     waitHelps: owner ? null : false,
     debt:
       owner && gate.includes('/')
-        ? { role: 'operator', program: gate.split('/')[0], objects: customOwnersOf(pod, snapshot) }
+        ? { role: 'operator', program: gate.split('/')[0], owners: customOwnersOf(pod, snapshot) }
         : undefined,
     headline: `it is held by the scheduling gate ${gate}${owner ? `, which ${owner} has not lifted` : ''}`,
     evidence: [

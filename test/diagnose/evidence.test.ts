@@ -165,6 +165,13 @@ describe('a component that is down is tied, whatever it is called, and its log l
   });
 });
 
+test('triage tells as one the different troubles that one component makes', async () => {
+  const stalled = { ...creating(), metadata: { ...creating().metadata, name: 'other' } };
+  const { groups, pods } = await ask([...noNetwork, stalled, ...agent], {}, { names: [] });
+  expect(pods.map(({ causes }) => causes[0].code).sort()).toEqual(['PodNetworkFailed', 'StartStalled']);
+  expect(groups).toHaveLength(1);
+});
+
 describe('a log', () => {
   const candidate = [...awaitingVolume('acme.example/disks'), ...controller({ main: 'acme/thing:1' })];
 
@@ -279,6 +286,16 @@ describe('a custom resource', () => {
     [[certificate({})], 'Certificate shop/site has no status'],
   ])('is followed to the deepest fault (%#)', async (objects, said) => {
     expect((await ask([...noSecret, ...objects])).summary).toContain(said);
+  });
+
+  test('that owns the pod is quoted for an error, and not for saying that the pod is not ready', async () => {
+    const [pod, ...rest] = noSecret;
+    const ownerReferences = [{ apiVersion: 'acme.example/v1', kind: 'Store', name: 's', controller: true }];
+    const owned = { ...pod, metadata: { ...pod.metadata, ownerReferences } };
+    const summaryWith = async (message) =>
+      (await ask([owned, ...rest, object('acme.example/v1', 'Store', 'shop/s', falseCondition(message))])).summary;
+    expect(await summaryWith('cannot reach the vault')).toContain('Store shop/s reports');
+    expect(await summaryWith('0 of 1 pods are up')).toBe('Secret tls does not exist');
   });
 
   test("of the driver's vendor is quoted for this volume, and for no other", async () => {

@@ -1,7 +1,9 @@
 import { missingConfigIn, volumeNamedIn, type MissingConfig } from '../../events/kubelet.js';
+import { SECRET_WRITERS } from '../../knowledge/owners.js';
 import { uniqueBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { defineCauses, present, type Detector, type Finding } from '../finding.js';
+import { customOwnersOf } from '../ties/debt.js';
 import { eventsWith, inNamespace, nameContainer, waitingWith, type Start } from './start.js';
 
 export const CONFIG_CAUSES = defineCauses('start-up', {
@@ -70,7 +72,15 @@ function finding({ kind, name, key, user, reason }: Use, start: Start): Finding 
           notes: [RETRIES],
         },
       ],
-      debt: name ? { role: 'writer', program: name, names: [name] } : undefined,
+      debt: name
+        ? {
+            role: 'writer',
+            program: name,
+            names: [name],
+            kinds: kind === 'Secret' ? SECRET_WRITERS : [],
+            owners: customOwnersOf(start.pod, start.snapshot),
+          }
+        : undefined,
     });
   }
   return CONFIG_CAUSES.ConfigKeyMissing({

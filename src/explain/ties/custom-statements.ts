@@ -1,7 +1,6 @@
 // What custom resources say: those that a debt names, those that they refer to or own, and a storage vendor's own.
 import { gistOf } from '../../events/condense.js';
 import { severityOf } from '../../events/log-lines.js';
-import { SECRET_WRITERS } from '../../knowledge/owners.js';
 import { FAULTS } from '../../knowledge/signatures/faults.js';
 import { interpret } from '../../knowledge/signatures/match.js';
 import { groupBy, unique } from '../../model/collections.js';
@@ -60,8 +59,7 @@ interface Trail {
 
 /** The objects that are there to write a Secret, by a field or by having its name. */
 function writersOf({ debt, subject, snapshot }: Claimant): Pick<Trail, 'needs'> & { found: CustomResource[] } {
-  const types = debt.role === 'writer' ? SECRET_WRITERS : [];
-  const needs = types.map((type) => ({ type, namespace: namespaceOf(subject), withStatus: true }));
+  const needs = (debt.kinds ?? []).map((type) => ({ type, namespace: namespaceOf(subject), withStatus: true }));
   const writes = ({ metadata, refs = [] }: CustomResource): boolean =>
     (refs.find(({ kind }) => kind === 'Secret') ?? metadata).name === debt.program;
   return {
@@ -86,6 +84,7 @@ export function trailOf(claimant: Claimant): Trail {
     else if (isAbsent(need, snapshot)) trail.missing.push(ref);
   };
   for (const ref of debt.objects ?? []) follow(ref, 0);
+  needs.push(...(debt.owners ?? []).map(needOf));
   if (STORAGE_ROLES.includes(debt.role)) {
     for (const need of vendorNeed(debt.program ?? '')) {
       const own = all.filter((one) => spellsKind(need.type, one));
@@ -205,6 +204,18 @@ function ofResource(resource: CustomResource, weight: number, claimant: Claimant
   ];
 }
 
+function ofOwners({ debt: { owners = [] }, snapshot }: Claimant): Statement[] {
+  return withStatus(snapshot)
+    .filter((one) => owners.some((owner) => isNamedBy(needOf(owner), one)))
+    .flatMap((one) =>
+      statementsOf(
+        one,
+        one.faults?.filter((fault) => fault.includes(' ') && severityOf(fault) > 0) ?? [],
+        WEIGHT.health,
+      ),
+    );
+}
+
 /** The deepest object weighs most. */
 export function customStatements(claimant: Claimant): Statement[] {
   const trail = trailOf(claimant);
@@ -219,5 +230,5 @@ export function customStatements(claimant: Claimant): Statement[] {
     outlook: 'lasts',
     calls: [{ namespace, args: ['get', `${kind.toLowerCase()}.${group}`] }],
   }));
-  return [...absent, ...said, ...healthOf(claimant, trail)];
+  return [...absent, ...said, ...ofOwners(claimant), ...healthOf(claimant, trail)];
 }

@@ -46,6 +46,10 @@ export interface Debt {
   container?: string;
   /** The custom resources that have a part in it. */
   objects?: readonly CustomRef[];
+  /** The custom resources above the pod. They mostly repeat that it is not ready, so only their errors count. */
+  owners?: readonly CustomRef[];
+  /** For a writer: the kinds whose objects write such a thing. */
+  kinds?: readonly string[];
   /** Nothing says that this component is at fault, so it counts only if it is down or names the pod. */
   isHunch?: boolean;
   /** What the cause says in place of its own hopes and guesses, once the reason is found. */
@@ -116,7 +120,7 @@ export const WEIGHT = {
   named: 2.5,
   /** An event on the stuck object. Anything lighter may be about something else. */
   heard: 2,
-  /** A fault of the storage system as a whole. */
+  /** A fault of the storage system as a whole, or of the pod's owner. */
   health: 1.5,
   /** The last error of a component that runs. */
   lastError: 1,

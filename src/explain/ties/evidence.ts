@@ -197,7 +197,7 @@ export function withEvidence(finding: Finding, subject: Creditor, snapshot: Snap
     ],
     advice: () => adviceOf(testimony),
     waitHelps: isLasting(testimony) ? false : lead && finding.waitHelps ? null : finding.waitHelps,
-    culprit: isRoot ? lead.culprit : finding.culprit,
+    ...(isRoot && { culprit: lead.culprit, root: lead.culprit }),
     basis: sources.length > 0 ? 'reported' : finding.basis,
     sources: sources.map(({ source }) => ({ ...source, says: condense(source.says) })),
     quotedLines: statements.flatMap(({ line }) => line ?? []),

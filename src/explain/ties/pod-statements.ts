@@ -44,7 +44,7 @@ function troubleOf(pod: Pod): string | undefined {
 }
 
 /** The last warning about an object, such as a failed probe or a pod that was refused. */
-export const lastWarningOf = (object: { kind: string; metadata: ObjectMeta }, snapshot: Snapshot): string | undefined =>
+const lastWarningOf = (object: { kind: string; metadata: ObjectMeta }, snapshot: Snapshot): string | undefined =>
   snapshot.eventsAbout(object).find(({ type, reason }) => type === 'Warning' && reason !== 'BackOff')?.message;
 
 /** What is seen of a pod that is down, where its log gives no error. */

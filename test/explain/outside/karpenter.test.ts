@@ -56,15 +56,21 @@ describe('a pod against a NodePool', () => {
     [{ nodeSelector: { 'eks.amazonaws.com/nodegroup': 'old' } }, auto, 'does not set the label'],
     [{}, { taints }, 'has the taint gpu:NoSchedule'],
     [{}, { replicas: 2 }, 'has a fixed number of nodes'],
-    [
-      {},
-      { taints, status: { conditions: [{ type: 'Ready', status: 'False', reason: 'NodeClassNotReady' }] } },
-      'NodeClassNotReady',
-    ],
   ])('%j is ruled out by %j', (spec, pool, why) => {
     expect(findingOf([nodePool('everyday', pool)], loader(spec))).toMatchObject({
       code: 'NoNodePoolMatches',
       evidence: [expect.stringContaining(why)],
+    });
+  });
+
+  test('that would suit it, but is not ready, leads with its most telling condition', () => {
+    const conditions = [
+      { type: 'Ready', status: 'False', message: 'NodeClassReady=False' },
+      { type: 'NodeClassReady', status: 'False', message: 'the role is gone' },
+    ];
+    expect(findingOf([nodePool('everyday', { status: { conditions } })], loader({}))).toMatchObject({
+      code: 'NoNodePoolMatches',
+      headline: expect.stringMatching(/everyday is not ready; .*the role is gone/),
     });
   });
 
