@@ -38,8 +38,6 @@ export interface LossGroup {
   /** The worst first. */
   members: readonly [Maintenance, ...Maintenance[]];
   report: AuditLoss;
-  /** It costs something in every replay, if not always the same workload. */
-  isHarmful: boolean;
 }
 
 export interface AuditFindings extends Pick<AuditReport, 'tried' | 'downtime'> {
@@ -161,20 +159,20 @@ function costOf(member: Maintenance, outcome: Forecast | undefined): LossGroup |
     const shortfall = outcome?.shortfalls.get(idOf(each));
     return shortfall && !isUnjudged(shortfall);
   });
-  const certain = stranded.filter((each) => each.certain).map(idOf);
-  const stuck = unique([...certain, ...failing.filter((id) => concerns?.has(id))]).sort();
+  const sure = stranded.filter((each) => each.certain).map(idOf);
+  const stuck = unique([...sure, ...failing.filter((id) => concerns?.has(id))]).sort();
   const atRisk = stranded
     .filter((each) => !each.certain && !failing.includes(idOf(each)))
     .map(idOf)
     .sort();
   if (stuck.length + atRisk.length === 0) return undefined;
+  const certain = stuck.length > 0 || outcome?.isHarmful === true;
   const taken = runningWorkloads(evicted, snapshot);
   const byDesign = [...stuck, ...atRisk].flatMap((id) => designOf(id, taken.get(id) ?? [], member));
   const kind = loss?.workload ? 'restart' : loss?.zone === undefined ? 'node' : 'zone';
   return {
     members: [member],
-    report: { kind, names: [nameOfLoss(member)], stuck, atRisk, byDesign, stranded },
-    isHarmful: stuck.length > 0 || outcome?.isHarmful === true,
+    report: { kind, names: [nameOfLoss(member)], stuck, atRisk, certain, byDesign, stranded },
   };
 }
 
@@ -185,19 +183,18 @@ const KIND_ORDER = ['restart', 'node', 'zone'];
 
 /** What takes a workload down comes first, and then what is likelier to happen. */
 function grouped(costs: readonly LossGroup[]): LossGroup[] {
-  const keyOf = ({ report: { kind, names, stuck, atRisk, byDesign } }: LossGroup): string =>
-    JSON.stringify([kind === 'restart' ? names : kind, stuck, atRisk, byDesign]);
+  const keyOf = ({ report: { kind, names, stuck, atRisk, certain, byDesign } }: LossGroup): string =>
+    JSON.stringify([kind === 'restart' ? names : kind, stuck, atRisk, certain, byDesign]);
   const worstFirst = sortBy(costs, (cost) => -podsLost(cost));
   const groups = [...groupBy(worstFirst, keyOf).values()].map(([first, ...rest]): LossGroup => {
     const members = [first.members[0], ...rest.map((each) => each.members[0])] as const;
-    const isHarmful = [first, ...rest].some((each) => each.isHarmful);
-    return { ...first, members, isHarmful, report: { ...first.report, names: members.map(nameOfLoss) } };
+    return { members, report: { ...first.report, names: members.map(nameOfLoss) } };
   });
   const surprises = surprisesAmong(groups.map(({ report }) => report));
   return sortBy(
     groups,
     ({ report }) => Number(surprises(report).length === 0),
-    ({ isHarmful }) => Number(!isHarmful),
+    ({ report }) => Number(!report.certain),
     ({ report }) => Number(!surprises(report).some(({ placed }) => placed === 0)),
     ({ report }) => KIND_ORDER.indexOf(report.kind),
   );

@@ -70,6 +70,8 @@ export class WhyPending extends Command {
     const { audit, diagnose, forecastDrain, tryManifests } = await import('../library/index.js');
     const { nodes, files, kustomizations } = options;
     const ask = nodes.length > 0 ? forecastDrain : (files ?? kustomizations) ? tryManifests : diagnose;
+    // V8 would let the remains of an audit's many replays grow to four times what is in use.
+    if (flags.audit) (await import('node:v8')).setFlagsFromString('--heap-growing-percent=75');
     const report = await (flags.audit ? audit : ask)(options);
     await this.show(report, { format });
     return exitCodeOf(report, { allowUnchecked: flags['allow-unchecked'] });

@@ -217,7 +217,7 @@ export async function surveyAudit(scope: Scope, source: Source): Promise<Report>
     ...(gaps.notes ?? []),
   ];
   const isSafe = groups.length + unchecked.length === 0;
-  const verdict = groups.some(({ isHarmful }) => isHarmful) ? 'unsafe' : isSafe ? 'safe' : 'unknown';
+  const verdict = losses.some(({ certain }) => certain) ? 'unsafe' : isSafe ? 'safe' : 'unknown';
   return {
     ...headerOf(snapshot),
     pods: [],

@@ -214,6 +214,8 @@ export interface AuditLoss {
   stuck: string[];
   /** May. */
   atRisk: string[];
+  /** It cost something in every replay, if not always the same workload. */
+  certain: boolean;
   /** Those of `stuck` and `atRisk` that were set up so, with the reason. */
   byDesign: { workload: string; reason: 'NoController' | 'TiedToNode' | 'NoRetries' | 'OnlyOne' }[];
   /** For the first of `names`. Only the most harmful losses have causes. */

@@ -45,7 +45,7 @@ function survivalRow(kind: AuditLoss['kind'], { tried, losses }: AuditReport, is
       isPartial ? 'unchecked' : 'survives',
       `${count(all, noun)} tried${isPartial ? ', some only in part' : ''}`,
     );
-  const isCertain = ofKind.some(({ stuck }) => stuck.length > 0);
+  const isCertain = ofKind.some(({ certain }) => certain);
   return row(isCertain ? 'costs pods' : 'may cost pods', `with ${withCommas(costly)} of ${count(all, noun)}`);
 }
 
@@ -96,11 +96,14 @@ function lossSections(loss: AuditLoss, stranded: Stranded, position: number, wid
   return [
     {
       title: `${position + 1}. ${loss.kind === 'restart' ? capitalised(subject) : `Loss of ${subject}`}`,
-      tone: stranded.some(({ certain }) => certain) ? 'bad' : 'caution',
+      tone: loss.certain ? 'bad' : 'caution',
       blocks: prose([
+        loss.certain && loss.stuck.length === 0 && 'Some pods would find no node. Whose, is chance.',
         ...lines,
         others.length > 0 && `Also short, or at risk: ${listOf(others, wide ? Infinity : 3)}.`,
-        left.length > 0 && `No proven remedy was found for ${listOf(left.map(describeWorkload))}.`,
+        left.length > 0 &&
+          remedies.every(({ proven }) => proven) &&
+          `No proven remedy was found for ${listOf(left.map(describeWorkload))}.`,
       ]),
     },
     ...remedies.map((remedy) => remedySection(remedy, loss, stranded)),

@@ -96,7 +96,9 @@ describe('a lost node or zone', () => {
       [THREE, running('web', '2', ['a1']), running('api', '2', ['a1']), running('db', '2', ['b1', 'b1', 'c1'])],
       { names: ['deploy/web', 'deploy/api'] },
     );
-    expect(of('node')).toMatchObject([{ names: ['a1'], stuck: [], atRisk: ['shop/Deployment/api', WEB] }]);
+    expect(of('node')).toMatchObject([
+      { names: ['a1'], certain: true, stuck: [], atRisk: ['shop/Deployment/api', WEB] },
+    ]);
     expect(code).toBe(1);
   });
 
