@@ -1,4 +1,4 @@
-# Writes a Markdown report on the whole cluster to its log. Needs cluster-role.yaml, and an image: see docs/alerts.md.
+# Writes a Markdown report on the whole cluster to its log. Needs cluster-role.yaml, and an image: see docs/on-call.md.
 apiVersion: v1
 kind: Namespace
 metadata:

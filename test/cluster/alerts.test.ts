@@ -1,4 +1,4 @@
-// The recipes of docs/alerts.md, as they are printed there.
+// The recipes of docs/on-call.md, as they are printed there.
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
@@ -10,7 +10,7 @@ import { workload } from '../support/workloads.js';
 import { describeCluster, waitFor } from './support/index.js';
 
 const [POD_NOT_READY, REPLICAS_MISMATCH, WAIT, START_JOB] = marked
-  .lexer(readPage('docs/alerts.md'))
+  .lexer(readPage('docs/on-call.md'))
   .filter(({ lang }) => lang === 'sh')
   .map(({ text }) => text);
 

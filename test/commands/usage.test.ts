@@ -7,7 +7,7 @@ import { stuckDeployment, tainted } from '../diagnose/fixtures.js';
 import { run } from '../support/run.js';
 import { scratchFolder } from './support.js';
 
-const page = readFileSync(join(ROOT, 'docs/usage.md'), 'utf8');
+const page = readFileSync(join(ROOT, 'docs/scripting.md'), 'utf8');
 const shellLines = [...page.matchAll(/^```sh\n([^`]*)\n```$/gm)].flatMap(([, code]) => code.split('\n'));
 const aliases = shellLines.filter((line) => line.startsWith('alias '));
 const oneLiners = shellLines.filter((line) => !aliases.includes(line));

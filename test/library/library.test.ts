@@ -13,9 +13,19 @@ const example = (name) => join(ROOT, 'examples', `${name}.yaml`);
 const [TAINT, TRIAGE, MANIFEST] = ['taint', 'triage', 'new-deployment'].map(example);
 const scratch = scratchFolder();
 
-test('exports only what docs/library.md promises', () => {
-  const promised = readFileSync(join(ROOT, 'docs/library.md'), 'utf8').matchAll(/^- `(\w+)/gm);
+test('exports only what docs/scripting.md promises', () => {
+  const [, section] = readFileSync(join(ROOT, 'docs/scripting.md'), 'utf8').split('## The library');
+  const promised = section.matchAll(/^- `(\w+)/gm);
   expect(Object.keys(library).sort()).toEqual([...promised].map(([, name]) => name).sort());
+});
+
+test('the example in the manual prints an answer', async () => {
+  const [, body] = /```ts\nimport .*\n([^`]*)```/.exec(readFileSync(join(ROOT, 'docs/scripting.md'), 'utf8'));
+  const printed = [];
+  const fromDump = (options) => diagnose({ ...options, from: [example('bad-release')] });
+  const run = new Function('diagnose', 'render', 'console', `return (async () => {${body}})()`);
+  await run(fromDump, render, { log: (text) => printed.push(text) });
+  expect(printed).toEqual([expect.stringMatching(/^\*\*Deployment shop\/checkout /)]);
 });
 
 test.each([
