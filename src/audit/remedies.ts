@@ -21,6 +21,7 @@ import { describeWorkload } from '../model/owners.js';
 import { claimNamesOf, isSimulated } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import type { AuditRemedy, DrainStep } from '../model/report.js';
+import { replay } from '../predicates/index.js';
 import { prove } from '../simulate/prove.js';
 import { nameOfLoss, type LossGroup } from './losses.js';
 
@@ -161,7 +162,11 @@ function changeAgainst(members: LossGroup['members'], { id, goal, proposals }: S
 function volumeAdvice({ shortfalls }: Forecast, { loss }: Maintenance, proven: readonly AuditRemedy[]): AuditRemedy[] {
   const tied = [...shortfalls].filter(([id, shortfall]) => {
     const [pod] = strandedPods(shortfall);
-    return loss?.zone && pod && claimNamesOf(pod).length > 0 && !proven.some(({ clears }) => clears.includes(id));
+    if (!loss?.zone || !pod || claimNamesOf(pod).length === 0 || proven.some(({ clears }) => clears.includes(id)))
+      return false;
+    return replay(pod, shortfall.run.snapshot).every(({ blockers }) =>
+      blockers.some(({ rule }) => rule === 'VolumeBinding' || rule === 'VolumeZone'),
+    );
   });
   const names = listOf(tied.map(([, { progress }]) => describeWorkload(progress.workload)));
   const notes = [
