@@ -156,7 +156,13 @@ function healthOf({ debt, snapshot }: Claimant, { reached }: Trail): Statement[]
       .filter(({ metadata: { name } }) =>
         debt.nodes && snapshot.node(name) ? debt.nodes.includes(name) : ofKind.length <= FEW,
       )
-      .flatMap((one) => statementsOf(one, one.faults ?? [], WEIGHT.health)),
+      .flatMap((one) =>
+        statementsOf(
+          one,
+          (one.faults ?? []).filter((fault, position) => position === 0 || fault.includes(' ')),
+          WEIGHT.health,
+        ),
+      ),
   );
 }
 

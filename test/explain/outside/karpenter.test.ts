@@ -63,14 +63,15 @@ describe('a pod against a NodePool', () => {
     });
   });
 
-  test('that would suit it, but is not ready, leads with its most telling condition', () => {
+  test('that would suit it, but is not ready, is heard in its most telling condition', () => {
     const conditions = [
       { type: 'Ready', status: 'False', message: 'NodeClassReady=False' },
       { type: 'NodeClassReady', status: 'False', message: 'the role is gone' },
     ];
     expect(findingOf([nodePool('everyday', { status: { conditions } })], loader({}))).toMatchObject({
       code: 'NoNodePoolMatches',
-      headline: expect.stringMatching(/everyday is not ready; .*the role is gone/),
+      headline: 'Karpenter adds no node, as NodePool everyday is not ready',
+      heard: { source: { says: 'NodeClassReady=False: the role is gone' } },
     });
   });
 
