@@ -64,8 +64,8 @@ const LEAVES_OPEN: Readonly<Record<Kind, string>> = {
 /** A dump that lacks others of a kind may still hold the one object that was wanted. */
 function isKnown(need: Need, snapshot: Snapshot): boolean {
   const { kind, namespace, name } = need;
-  if (isMet(need, snapshot) || snapshot.knows(kind, namespace, name)) return true;
-  return name !== undefined && snapshot.get(kind, name, namespace) !== undefined;
+  if (name !== undefined && snapshot.get(kind, name, namespace)) return true;
+  return snapshot.knows(kind, namespace, name) || isMet(need, snapshot);
 }
 
 /** The read that should have met the need, if none did. */

@@ -4,7 +4,7 @@ import { groupBy, isDefined, memoize, sortBy, unique, uniqueBy } from '../model/
 import type { Edit, EditOf, NodeSet } from '../model/edit.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
-import { idOf, workloadId, workloadPods } from '../model/owners.js';
+import { controllerKey, idOf, workloadId, workloadPods } from '../model/owners.js';
 import { controllerOf, isPending, isSimulated, isTerminating, schedulingShape } from '../model/pods.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { prepareFilters } from '../predicates/index.js';
@@ -14,6 +14,7 @@ import { hasTopologyRules } from '../simulate/cluster-state.js';
 import { podsToEvict, unscheduled } from '../simulate/drain.js';
 import { isAboutOtherPods } from '../simulate/preemption.js';
 import type { Progress } from '../simulate/progress.js';
+import { placeInSet } from '../simulate/queue.js';
 import { runScenario, simulate, type Run } from '../simulate/run.js';
 
 /** Nodes that are to be drained, or a loss that may strike, and the pods that this concerns. */
@@ -85,8 +86,11 @@ function contendersIn(run: Run, { evicted, snapshot }: Maintenance, isRanked: bo
   const moved = made.flatMap(({ replacements }) => replacements);
   const byName = new Map(evicted.map((pod) => [qualifiedName(pod), pod]));
   const untaken = run.snapshot.with({ remove: moved });
+  // Where there is no time to rank them, one pod stands for the replicas of its controller.
+  const unlike = (pods: Pod[]): Pod[] =>
+    isRanked ? pods : uniqueBy(pods, (pod) => placeInSet(pod) ?? controllerKey(pod));
   const contenders = made.flatMap(({ pod, replacements }) =>
-    uniqueBy(replacements.map(unscheduled), schedulingShape).map((replacement) => ({
+    uniqueBy(unlike(replacements).map(unscheduled), schedulingShape).map((replacement) => ({
       id: workloadId(pod, snapshot),
       evicted: byName.get(qualifiedName(replacement)) ?? pod,
       replacement,

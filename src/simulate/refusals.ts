@@ -105,7 +105,7 @@ export const startNeeds = (pod: Pod): Need[] =>
   (pod.spec.configMaps ?? []).map((name) => ({ kind: 'ConfigMap', namespace: namespaceOf(pod), name }));
 
 const isAbsent = ({ kind, namespace, name = '' }: Need, snapshot: Snapshot): boolean =>
-  snapshot.knows(kind, namespace, name) && !snapshot.get(kind, name, namespace);
+  !snapshot.get(kind, name, namespace) && snapshot.knows(kind, namespace, name);
 
 export const missingReferences = (pod: Pod, snapshot: Snapshot): Need[] =>
   referencesOf(pod).filter((need) => isAbsent(need, snapshot));
