@@ -2,9 +2,9 @@
 import { samplesFor } from '../capacity/pools.js';
 import { requirementsIn } from '../explain/wording.js';
 import { sortBy, uniqueBy } from '../model/collections.js';
-import { lastSeen } from '../model/history.js';
+import { createdAt, lastSeen } from '../model/history.js';
 import type { Labels, Pod, Requirement } from '../model/kube/index.js';
-import { workloadOf } from '../model/owners.js';
+import { ownersOf, workloadOf } from '../model/owners.js';
 import { count, listOf } from '../model/prose.js';
 import { describeLabel, meetsLabels } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -88,10 +88,13 @@ export const removedNodeSuspects: SuspectSource = (incident) => {
   );
   const [first] = gone;
   if (!first) return [];
-  const lost = used.length > 0 ? lostLabelsOf(pod, snapshot) : {};
+  // A label that no node has went with them only if the pod's template is older than their leaving.
+  const [maker] = ownersOf(pod, snapshot).chain;
+  const hasRun = used.length > 0 || (maker !== undefined && (createdAt(maker) ?? Infinity) < first.at - MOMENT);
+  const lost = hasRun ? lostLabelsOf(pod, snapshot) : {};
   const { like, labels } = standIn(pod, first.name, lost, snapshot) ?? {};
-  // Where no node that is left is of the same kind, nothing can be replayed, and having run there must do.
-  if (like === undefined && used.length === 0) return [];
+  // Where no node that is left is of the same kind, nothing can be replayed, and having run there or a lost label must do.
+  if (like === undefined && used.length === 0 && Object.keys(lost).length === 0) return [];
   const taken = Object.entries(lost)
     .filter(([key]) => key !== HOSTNAME)
     .map(([key, value]) => describeLabel(key, value));

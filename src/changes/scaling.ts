@@ -103,7 +103,7 @@ export const scalingSuspects: SuspectSource = ({ workload, snapshot, running }) 
   const replicas = Math.max(scaling.from, running.length);
   const back = {
     kind: 'scale',
-    title: `scale back to the ${count(replicas, 'replica')} that fit`,
+    title: `scale back to the ${count(replicas, 'replica')} that ${replicas === 1 ? 'fits' : 'fit'}`,
     notes: ['This ends the wait, and adds no capacity.'],
     change: { edits: [{ type: 'scale', object: workload, replicas }] },
     cost: COST.loosen,

@@ -29,7 +29,7 @@ export const FLAGS = {
     summary: 'The same, for what kubectl kustomize builds.',
     ...repeatable,
   }),
-  'allow-unchecked': Flags.boolean({ summary: 'With -f, --drain or --audit, accept gaps.' }),
+  'allow-unchecked': Flags.boolean({ summary: 'Exit 0 if all that could be checked is fine.' }),
   from: Flags.string({ helpValue: 'PATH', summary: 'Read a dump, not a cluster. - is stdin.', ...repeatable }),
   save: Flags.string({ helpValue: 'FILE', summary: 'Write what was read, for --from or a ticket.' }),
   'no-logs': Flags.boolean({ summary: "Read no container's log." }),

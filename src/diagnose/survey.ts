@@ -41,7 +41,7 @@ import { findSubjects, selectionNeeds, type Subjects } from './subjects.js';
 import { isCustom } from './targets.js';
 import { failedRead } from './unread.js';
 import { sketchOf, tryOut, whatIfNeeds } from './what-if.js';
-import { workloadAnswer } from './workload-answer.js';
+import { proofNeeds, workloadAnswer } from './workload-answer.js';
 
 /** The answers at one moment, and what they rest on. */
 export interface Survey {
@@ -202,8 +202,12 @@ export async function surveyCluster(scope: Scope, source: Source): Promise<Surve
       scope,
     ),
   );
-  // These only bring one more fix, so they are not missed if they cannot be read.
-  const extras = [...moveNeeds(pods, basis), ...componentNeeds(evidence.tiedPods, source.snapshot())];
+  // These only bring a fix or its proof, so they are not missed if they cannot be read.
+  const extras = [
+    ...moveNeeds(pods, basis),
+    ...proofNeeds([...found.workloads, ...found.suspects], basis),
+    ...componentNeeds(evidence.tiedPods, source.snapshot()),
+  ];
   const snapshot = withOnlyQuoted(await reader.settle(() => [...late, ...extras]), evidence.quoted);
   const subjects = await requireSubjects(scope, snapshot, reader);
   return analyse(scope, 'Searching for causes and fixes', () => {

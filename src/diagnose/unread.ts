@@ -23,7 +23,7 @@ const LEAVES_OPEN: Readonly<Record<Kind, string>> = {
   Namespace: 'what a namespace adds to pods or forbids, and which ones an affinity term selects',
   Event: 'what changed, and what the scheduler, provisioners and kubelets said',
   Lease: 'whether the scheduler is running',
-  PodDisruptionBudget: 'whether a replica may be moved',
+  PodDisruptionBudget: 'whether a pod may be evicted',
   Workload: 'what the queue says',
   Service: 'which pods serve what it waits for',
   MutatingWebhookConfiguration: ADMISSION,

@@ -150,6 +150,7 @@ export class Simulation {
       return false;
     }
     cluster.objects = charged(podCharge(pod, made), made);
+    this.progressOf(pod).unchecked ||= this.start.nodes.length === 0 && !this.start.knows('Node');
     this.replace(undefined, pod);
     this.progressOf(pod).doubt ??= admissionDoubt(pod, made);
     if (getsOwnNode(pod, made)) this.placeOnOwnNode(pod);

@@ -279,3 +279,15 @@ test("a CronJob's impact is that of the one run", () => {
     wanted: 1,
   });
 });
+
+test.each([
+  ['are named, though nothing else ties the pod to them', 9000, [/^Nodes x and y left .* no node has pool=blue now/]],
+  ['are not blamed for the selector of a newer template', 14, []],
+])('the nodes of a deleted pool %s', (_, templateAge, messages) => {
+  const [deployment, set, waiting] = deployed(web({ nodeSelector: { pool: 'blue' } }, 1));
+  const removals = ['x', 'y'].map((name) =>
+    event(node(name), 'RemovingNode', '', { minutes: 15, metadata: { namespace: 'default' } }),
+  );
+  const objects = [node('a', { labels: { pool: 'green' } }), deployment, madeAgo(templateAge)(set), waiting, removals];
+  expect(messagesIn(objects)).toEqual(messages.map((message) => expect.stringMatching(message)));
+});

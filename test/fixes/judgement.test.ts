@@ -1,8 +1,10 @@
 import { describe, expect, test } from '@jest/globals';
-import { minutesAgo, node, object, ownedBy, pod, REQUIRED } from '../support/builders.js';
+import { workloadAnswer } from '../../src/diagnose/workload-answer.js';
+import { explainMissingPods } from '../../src/explain/missing-pods/index.js';
+import { minutesAgo, node, object, ownedBy, pod, REQUIRED, snapshotOf } from '../support/builders.js';
 import { answerFor, fixesFor } from '../support/fixes.js';
 import { event } from '../support/said.js';
-import { deployed, workload } from '../support/workloads.js';
+import { deployed, refusedBy, replicaSet, revision, workload } from '../support/workloads.js';
 
 const POOL = 'eks.amazonaws.com/nodegroup';
 const CORDON = { unschedulable: true, taints: [{ key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' }] };
@@ -115,6 +117,36 @@ describe('a node that cannot start pods', () => {
     ['the others have no room', cluster(['a', 'b'], ['a'], { requests: { cpu: '3' } })],
   ])('is not cordoned where %s', (_, objects) => {
     expect(titlesIn(objects, { name: 'web-r1-0' }).join()).not.toContain('cordon');
+  });
+});
+
+describe('a rollout whose quota has no room for one more pod', () => {
+  const [was, now] = ['app:1', 'app:2'].map((image) =>
+    workload('Deployment', 'web', { containers: [{ name: 'app', image }] }, { replicas: 2 }),
+  );
+  const full = { hard: { pods: '2' }, used: { pods: '2' } };
+  const refusal = 'pods "x" is forbidden: exceeded quota: q, requested: pods=1, used: pods=2, limited: pods=2';
+  const objects = [
+    object('ResourceQuota', 'q', { spec: { hard: full.hard }, status: full }),
+    now,
+    ...revision(was, 1, ['a', 'a']),
+    ...refusedBy(refusal, [replicaSet(now, 2, { replicas: 1 })]),
+  ];
+  function firstFix(snapshot) {
+    const asked = { spelling: { connectionArgs: [] } };
+    return workloadAnswer(now, explainMissingPods(now, snapshot), snapshot, asked).report.fixes[0];
+  }
+
+  test('is proven to finish without a surge', () => {
+    expect(firstFix(snapshotOf([node('a'), ...objects]))).toMatchObject({
+      proven: true,
+      commands: [expect.stringContaining('"maxSurge":0')],
+    });
+  });
+
+  test('is not said to strand a pod where the nodes could not be read', () => {
+    const { proven, notes } = firstFix(snapshotOf(objects, { unread: ['Node'] }));
+    expect([proven, notes.join()]).toEqual([false, expect.stringContaining('could not be checked')]);
   });
 });
 

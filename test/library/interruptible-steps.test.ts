@@ -31,7 +31,7 @@ function recordingTerminal() {
 
 test('putting a dump together', async () => {
   const { outcomes, terminal } = recordingTerminal();
-  const from = [fileOf('other.json', { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a' } })];
+  const from = [fileOf('other.json', { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'a' } })];
   const failure = await diagnose({ from, terminal }).catch((error) => error);
   expect(failure.message).toContain('found no pods');
   expect(outcomes).toContain(failure);

@@ -1,6 +1,6 @@
 import { quotaAmounts, unspecifiedKeys } from '../../events/failed-create.js';
 import { own } from '../../model/collections.js';
-import type { Proposal } from '../../model/edit.js';
+import { COST, type Proposal } from '../../model/edit.js';
 import { podsOf, templateOf } from '../../model/owners.js';
 import { count, listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.js';
@@ -39,6 +39,7 @@ function rolloutAdvice({ workload, shortfall, snapshot }: ShortWorkload): Propos
   return [
     {
       title: 'let the rollout remove an old pod before it adds a new one',
+      cost: COST.adjust,
       notes: ['Old pods hold part of the quota. One replica fewer will serve during each step.'],
       edits: [{ type: 'merge', object: workload, patch: { spec: { strategy } } }],
     },

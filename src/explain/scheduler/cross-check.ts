@@ -65,8 +65,8 @@ function uncheckedFirst({ blockers: [first], unchecked }: NodeVerdict): readonly
 }
 
 /** What the scheduler would count if it saw what the replay saw: on each node, only the first rule that fails. */
-function expectedCounts({ pod, snapshot, verdicts, behaviour }: Case): ExpectedCounts {
-  const { firstFailureOnly } = behaviour;
+function expectedCounts({ pod, snapshot, verdicts }: Case): ExpectedCounts {
+  const { firstFailureOnly } = snapshot.behaviour;
   const isConsidered = consideredNodes(pod, snapshot);
   const counts: ExpectedCounts['counts'] = new Map();
   const unchecked = new Map<RuleName, number>();

@@ -22,15 +22,15 @@ function* harmTo(outcome: WorkloadOutcome): Generator<string> {
   if (preempted.length > 0) yield `It ${may ? 'may evict' : 'evicts'} ${listOf(preempted.map(qualifiedName))}.`;
   if (outcome.detached > 0)
     yield `${count(outcome.detached, 'pod')} of ${name} may then wait for a volume that is attached to another node.`;
-  if (isStranded(outcome) && unchecked) {
-    yield `Whether the new pods of ${name} find a node could not be checked.`;
-  } else if (isStranded(outcome)) {
+  const isUnknown = isStranded(outcome) && unchecked;
+  if (isUnknown) yield `Whether the new pods of ${name} find a node could not be checked.`;
+  if (isStranded(outcome) && !isUnknown) {
     const lost = before.placed - placed;
     const fate = may ? 'may have' : lost === 1 ? 'has' : 'have';
     yield `${count(lost, 'pod')} of ${name} ${fate} nowhere to go${placed === 0 ? ', which takes it down' : `, which leaves it ${placed} of ${before.placed}`}.`;
   } else if (goesDown(outcome)) {
     yield `It takes ${name} down: its last serving pods stop before new ones are ready.`;
-  } else if (placed < before.placed) {
+  } else if (placed < before.placed && !isUnknown) {
     yield `${name} goes from ${count(before.placed, 'pod')} on nodes to ${placed}.`;
   }
 }

@@ -40,7 +40,7 @@ test.each([[[]], [['rc/legacy']]])('one whose pods are refused is reported for %
 test('its template is fixed, and its Pending pod deleted', async () => {
   const { pods } = await reportOn([node('a'), ...deployed(legacy({ requests: { cpu: '400' } }))]);
   expect(pods[0].fixes.find(({ proven }) => proven).commands).toEqual([
-    expect.stringContaining('patch replicationcontroller legacy'),
+    expect.stringContaining('set resources replicationcontroller legacy'),
     expect.stringContaining('delete pod'),
   ]);
 });
