@@ -158,14 +158,15 @@ export function narrowedPods(snapshot: Snapshot): Read[] {
   return detail && snapshot.knows('Pod') ? [{ kind: 'Pod', outcome: 'notInDump', detail }] : [];
 }
 
-/** How to get past the reads that keep `-f` or `--drain` from a verdict. */
+/** How to get past the reads that keep `-f` or `--drain` from a verdict. Only `--raw` tells the kind of an empty list. */
 export function gapNote(gaps: readonly Read[], spelling: Spelling): string {
   const paths = gaps
     .filter(({ outcome, kind }) => outcome === 'notInDump' && kind !== 'ConfigMap')
     .map(({ kind }) => KINDS[kind])
     .map(({ group, versions, resource }) => `${group ? `/apis/${group}` : '/api'}/${versions[0]}/${resource}`);
-  const get = spell([{ args: ['get', '--raw'] }], spelling);
-  const add = `Add to --from what ${get} prints for ${listOf(unique(paths), Infinity)}: that shows an empty list too.`;
+  const [first = '', ...others] = unique(paths);
+  const likewise = others.length > 0 ? ` Do the same for ${listOf(others, Infinity)}.` : '';
+  const add = `To find out, add to --from the output of "${spell([{ args: ['get', '--raw', first] }], spelling)}".${likewise}`;
   const ask = gaps.some(({ outcome }) => outcome === 'notInDump') ? 'Ask the cluster itself to find out the rest.' : '';
   return `${paths.length > 0 ? add : ask} To accept what could not be judged, add --allow-unchecked.`.trim();
 }

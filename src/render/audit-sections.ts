@@ -46,7 +46,7 @@ function survivalRow(kind: AuditLoss['kind'], { tried, losses }: AuditReport, is
       `${count(all, noun)} tried${isPartial ? ', some only in part' : ''}`,
     );
   const isCertain = ofKind.some(({ certain }) => certain);
-  return row(isCertain ? 'costs pods' : 'may cost pods', `with ${withCommas(costly)} of ${count(all, noun)}`);
+  return row(isCertain ? 'costs pods' : 'may cost pods', `true of ${withCommas(costly)} of ${count(all, noun)} tried`);
 }
 
 function lossRow(loss: AuditLoss, stranded: Stranded): NodeRow {

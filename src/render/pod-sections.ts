@@ -120,7 +120,7 @@ function stateOf(pod: PodReport, report: Report): string {
     if (pod.verdict === 'unknown') return 'may not be scheduled';
     if (pod.verdict === 'schedulable') return 'would be scheduled';
     return pod.placement.fit > 0 && pod.placement.fit < pod.placement.wanted
-      ? 'would fit only in part'
+      ? 'would fit only in part. For the first pod left over'
       : 'would not start';
   }
   if (pod.kind)
