@@ -86,5 +86,7 @@ export function writeDump(path, { nodes, workloads = 1, replicas = 1, kind = 'De
     ...times(nodes, (index) => nodeWithPods(index, nodes)).flat(),
     ...times(workloads, (index) => stuckWorkload(kind, index, replicas)).flat(),
   ];
+  // Without one, an object counts as written by hand, and takes a path that real dumps skip.
+  for (const [index, { metadata }] of items.entries()) metadata.resourceVersion = String(index + 1);
   writeFileSync(path, JSON.stringify({ apiVersion: 'v1', items, kind: 'List' }));
 }

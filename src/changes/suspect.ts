@@ -6,19 +6,18 @@ import type { Change } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { NodeVerdict } from '../predicates/predicate.js';
 
-const CHANGE_CODES = [
-  'TemplateChanged',
-  'ScaledUp',
-  'NodesCordoned',
-  'NodesTainted',
-  'NodesUnhealthy',
-  'NodesRelabelled',
-  'NodesRemoved',
-  'NeighbourArrived',
-  'NeighbourGrew',
-  'AdmissionChanged',
-  'ComponentReleased',
-] as const;
+type ChangeCode =
+  | 'TemplateChanged'
+  | 'ScaledUp'
+  | 'NodesCordoned'
+  | 'NodesTainted'
+  | 'NodesUnhealthy'
+  | 'NodesRelabelled'
+  | 'NodesRemoved'
+  | 'NeighbourArrived'
+  | 'NeighbourGrew'
+  | 'AdmissionChanged'
+  | 'ComponentReleased';
 
 /** A workload that is stuck, as the sources of changes see it. */
 export interface Incident {
@@ -51,7 +50,7 @@ export interface Reversal {
 
 /** A change that the cluster records, and that may be to blame. */
 export interface Suspect extends Pick<Change, 'message' | 'objects'> {
-  code: (typeof CHANGE_CODES)[number];
+  code: ChangeCode;
   /** Milliseconds since the epoch. */
   at?: number;
   /** What the replay judges. No command need be able to make them. */
