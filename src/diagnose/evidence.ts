@@ -26,6 +26,7 @@ import { oneOfEachShape } from './alike.js';
 import { podNeeds } from './needs.js';
 import { analyse, type Scope } from './query.js';
 import type { Reader } from './reader.js';
+import { failedRead } from './unread.js';
 
 /** Of many stuck workloads, only so many are followed. The others share what was read for these. */
 export const MOST_INQUESTS = 30;
@@ -72,6 +73,8 @@ interface Gathered {
   tiedPods: Pod[];
   quoted: ReadonlySet<string>;
   unread: Unread[];
+  /** What the ties needed, and the cluster would not give. */
+  refused: Need[];
 }
 
 /** The answer is made from this, so a saved file holds no other line, and yet gives the same answer. */
@@ -122,6 +125,7 @@ export async function gatherEvidence(
 ): Promise<Gathered> {
   const [inquests, awaited] = [[...first], new Map<string, Pod>()];
   const [logs, custom, debts] = [new Map<string, LogNeed[]>(), new Map<string, CustomNeed>(), new Set<string>()];
+  const asked: Need[] = [];
   let findings: Finding[];
   for (let round = 0; ; round++) {
     const before = source.snapshot();
@@ -163,6 +167,7 @@ export async function gatherEvidence(
       if (fresh.length === 0) break;
     }
     const snapshot = source.snapshot();
+    asked.push(...wantedIn(snapshot).flatMap(({ objects }) => objects));
     // Each debt's first pod is read before any debt's second.
     const turns = wantedIn(snapshot).flatMap((wanted) => wanted.logs.map((ofPod, turn) => ({ ofPod, turn })));
     for (const { ofPod } of scope.noLogs ? [] : sortBy(turns, ({ turn }) => turn))
@@ -178,5 +183,6 @@ export async function gatherEvidence(
     tiedPods: findings.flatMap(({ tiedPods = [] }) => tiedPods),
     quoted,
     unread,
+    refused: asked.filter((need) => (failedRead(need, source.snapshot())?.outcome ?? 'notInDump') !== 'notInDump'),
   };
 }

@@ -217,7 +217,7 @@ export async function surveyCluster(scope: Scope, source: Source): Promise<Surve
       ...answerSubjects(subjects, awaited, snapshot, scope),
     ];
     const unlisted = scanLists(scope).flatMap((need) => failedRead(need, snapshot) ?? []);
-    const needs = [...needsIn(snapshot), ...podNeeds(awaited, snapshot, false), ...late];
+    const needs = [...needsIn(snapshot), ...podNeeds(awaited, snapshot, false), ...late, ...evidence.refused];
     return { snapshot, needs, answers: withRootCauses(own, snapshot, scope), unlisted, unread: evidence.unread };
   });
 }

@@ -19,8 +19,9 @@ const WRAPPING = [
   /^(could not|failed to) create volume "[^"]*": /i,
   /^Error response from daemon: /,
   /failed to (pull and unpack image|resolve reference|setup network for sandbox) "[^"]*": /g,
+  /, failed to clean up sandbox container .*/,
   /Mounting command: .*? Output: (Running scope as unit:? \S+ )?/,
-  /\/var\/lib\/kubelet\/\S{40,}: /g,
+  /(?<= )\/var\/lib\/kubelet\/[^\s"]{40,}: /g,
   / ?Encoded authorization failure message: \S+/,
   /,? (status code: \d+, )?request ?id: [\w-]+/gi,
 ];
@@ -53,6 +54,8 @@ export function gistOf(message: string, most = GIST_LENGTH): string {
   const text = (start: number, end: number): string => clauses.slice(start, end).join('').trim();
   while (to < clauses.length && text(from, to + 1).length <= most / 1.5) to++;
   while (from > 0 && text(from - 1, to).length <= most) from--;
+  // "No such file" says little without the clause that names the file, however long that is.
+  if (from > 0 && text(from, to).length < most / 3) from--;
   const kept = text(from, to);
   const cut = kept.length > most * 1.5 ? bothEnds(kept, most) : kept;
   return `${from > 0 ? '... ' : ''}${to < clauses.length ? `${cut.replace(/[:;,]$/, '')} ...` : cut}`;

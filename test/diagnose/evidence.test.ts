@@ -104,6 +104,23 @@ describe('a component that is down is tied, whatever it is called, and its log l
       ],
     ],
     ['network agent', 'the CNI folder', [noNetwork, agent]],
+    [
+      'network agent',
+      'the parents of the CNI folders',
+      [noNetwork, onHost('', 'x:1', { hostPaths: ['/opt', '/etc'] })],
+    ],
+    [
+      'attacher',
+      'an attachment that is being deleted',
+      [
+        mounting(
+          DRIVER,
+          'FailedMount',
+          'MountVolume.WaitForAttach failed for volume VOLUME : volume attachment is being deleted',
+        ),
+        controller({ main: 'x:1' }, { ...crashing, args: [`--drivername=${DRIVER}`] }),
+      ],
+    ],
     ['network agent', 'a start that stalls', [creating(), machine(), agent]],
     [
       'network agent',
@@ -355,4 +372,75 @@ describe('an event', () => {
     expect(summary).toMatch(/^.{0,250}access denied by server.{0,150}$/);
     expect([waitHelps, fixes[0].title]).toEqual([false, expect.stringContaining('let n1 in on the file server')]);
   });
+
+  test('keeps the long clause before a short reason', async () => {
+    const { summary } = await mount(
+      `map failed: stat /etc/flux/${'level/'.repeat(30)}gauge: no such file or directory`,
+      1,
+    );
+    expect(summary).toMatch(/stat \/etc\/flux.*gauge: no such file/);
+  });
+
+  test.each([
+    [
+      'failed to set up pod network: no link up0, failed to clean up sandbox container "a": no link',
+      /no link up0"/,
+      /network plugin's pod/,
+    ],
+    [
+      'failed to set up pod network: No networks found in /etc/cni/extra/net.d',
+      /No networks found/,
+      /network plugin's pod/,
+    ],
+    ['OCI runtime create failed: read init-p: connection reset by peer', /init-p/, /raise the pod's memory limits/],
+  ])('about a sandbox: %s', async (message, quoted, remedy) => {
+    const { summary, fixes } = await ask(starting('FailedCreatePodSandBox', message));
+    expect([summary, fixes[0].title]).toEqual([expect.stringMatching(quoted), expect.stringMatching(remedy)]);
+  });
+
+  test('of whoever should write a missing Secret leads, unless it is about another', async () => {
+    const missing = starting('FailedMount', 'MountVolume.SetUp failed for volume "v" : secret "db-login" not found');
+    const told = (name) =>
+      ask([...missing, warning(creating(), 'SyncFailed', `secret ${name}: the flux is low`, { from: 'syncer' })]);
+    const { summary, fixes } = await told('db-login');
+    expect([summary, fixes[0].title]).toEqual([expect.stringContaining('the flux is low'), 'mend what syncer reports']);
+    expect((await told('db-other')).fixes[0].title).toContain('create Secret db-login');
+  });
+
+  test.each([
+    ['Pod "db-0" is invalid: ', 'spec.containers[0].image: Required value', false, 'correct the field'],
+    ['', 'Timeout: request did not complete within allowed duration', null, 'admission webhook'],
+  ])('that refuses a pod leads: %s%s', async (wrapping, reason, waits, remedy) => {
+    const [set] = component('StatefulSet', 'shop/db', { main: 'x:1' });
+    const refusal = warning(
+      set,
+      'FailedCreate',
+      `create Pod db-0 in StatefulSet db failed error: ${wrapping}${reason}`,
+    );
+    const { summary, waitHelps, fixes } = await ask([machine(), set, refusal], {}, { names: ['sts/db'] });
+    expect(summary).toContain(reason);
+    expect([waitHelps, fixes[0].title]).toEqual([waits, expect.stringContaining(remedy)]);
+  });
+
+  test.each([
+    ['mkdir /data: read-only file system', 'writable'],
+    [`applyFSGroup failed: lstat /snap/var/lib/kubelet/pods/${VOLUME}/mount: no such file`, "kubelet's real folder"],
+  ])('is quoted with its path: %s', async (message, remedy) => {
+    const { summary, fixes } = await mount(message, 1);
+    expect([summary, fixes[0].title]).toEqual([expect.stringContaining(message), expect.stringContaining(remedy)]);
+  });
+});
+
+test("an autoscaler's fresh error is looked at before a request is cut", async () => {
+  const pool = object('karpenter.sh/v1', 'NodePool', 'default', { spec: { template: { spec: {} } } });
+  const objects = [requesting({ cpu: '8' }), machine(), pool, ...controller({ main: 'karpenter/controller:1' })];
+  const firstFix = async (log) => (await ask(objects, { 'part-0': log })).fixes[0].title;
+  expect(await firstFix(error('the flux is low'))).toContain('that error of Deployment sys/part');
+  expect(await firstFix(ROUTINE)).not.toContain('that error');
+});
+
+test('a list that the ties need and may not read is unread', async () => {
+  const denied = { '/apis/apps/v1/statefulsets': (response) => sendStatus(response, 403) };
+  const { unread } = await ask(awaitingVolume(DRIVER), denied);
+  expect(unread).toEqual([expect.objectContaining({ resource: 'statefulsets', reason: 'forbidden' })]);
 });

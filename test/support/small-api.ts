@@ -13,10 +13,11 @@ const hasFields = (object, selector = '') =>
     return !path || (path.split('.').reduce((at, key) => at?.[key], object) === value) !== Boolean(not);
   });
 
-/** `logs` is by `pod/container` or `pod`: a text, or a function that answers the request. */
+/** `logs` is by `pod/container` or `pod`: a text, or a function that answers the request. Such a function may also take a path. */
 export async function smallApi(objects, logs = {}) {
   const apiVersions = [...new Set(objects.map(({ apiVersion }) => apiVersion))];
   return recordingServer(({ path, query }, response) => {
+    if (logs[path]) return logs[path](response, query);
     if (path === '/version') return sendJson(response, { gitVersion: 'v1.34.3' });
     const groups = apiVersions.map((one) => ({
       name: groupOf({ apiVersion: one }),

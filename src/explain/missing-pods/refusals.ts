@@ -1,3 +1,4 @@
+import { gistOf } from '../../events/condense.js';
 import {
   constraintViolations,
   listedViolations,
@@ -21,7 +22,7 @@ import { podCharge, quotaExcess, resourceOf } from '../../simulate/quota.js';
 import { missingReferences } from '../../simulate/refusals.js';
 import { culpritOf } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
-import { namesOf, says } from '../wording.js';
+import { namesOf, quote, says } from '../wording.js';
 import {
   inTemplate,
   outsideLimitRange,
@@ -178,13 +179,25 @@ function serviceAccountMissing(refused: RefusedWorkload): Finding {
   });
 }
 
-const otherRefusal = ({ refusal, workload, because }: RefusedWorkload): Finding =>
-  REFUSAL_CAUSES.PodCreationFailed({
-    headline: because('the API server refuses to create them'),
+function otherRefusal(refused: RefusedWorkload): Finding {
+  const { refusal, workload, because } = refused;
+  const words = gistOf(refusal.text);
+  // An invalid field is named by its path, and stays invalid.
+  const isInvalid = /(^|invalid: )\[?(spec|metadata)\.\S+: /.test(refusal.text);
+  return REFUSAL_CAUSES.PodCreationFailed({
+    headline: because(`the API server refuses to create them${words && `: ${quote(words)}`}`),
     culprit: culpritOf(workload),
-    evidence: [refusal.text && says('It', refusal.text)],
-    waitHelps: null,
+    evidence: [words !== refusal.text && says('It', refusal.text)],
+    waitHelps: isInvalid ? false : null,
+    advice: [
+      isInvalid && { title: `correct the field that the error names ${inTemplate(refused)}` },
+      refusal.text.startsWith('Timeout: ') && {
+        title: 'look for an admission webhook that does not answer',
+        calls: [{ args: ['get', 'mutatingwebhookconfigurations,validatingwebhookconfigurations'] }],
+      },
+    ],
   });
+}
 
 const FINDINGS: Record<AdmissionRefusal['by'], (refused: RefusedWorkload) => Finding> = {
   quota: quotaExceeded,

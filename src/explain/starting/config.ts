@@ -1,9 +1,11 @@
 import { missingConfigIn, volumeNamedIn, type MissingConfig } from '../../events/kubelet.js';
+import { mentions } from '../../events/log-lines.js';
 import { SECRET_WRITERS } from '../../knowledge/owners.js';
 import { uniqueBy } from '../../model/collections.js';
+import { reporterOf } from '../../model/history.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { defineCauses, present, type Detector, type Finding } from '../finding.js';
-import { customOwnersOf } from '../ties/debt.js';
+import { customOwnersOf, heardIn, type Heard } from '../ties/debt.js';
 import { eventsWith, inNamespace, nameContainer, waitingWith, type Start } from './start.js';
 
 export const CONFIG_CAUSES = defineCauses('start-up', {
@@ -56,18 +58,29 @@ const containerUses = (start: Start): Use[] =>
 const usesOf = (start: Start): Use[] =>
   uniqueBy([...mountedUses(start), ...containerUses(start)], ({ kind, name, key }) => [kind, name, key].join('/'));
 
+/** Whoever should write the object may say on the pod why it does not. */
+function writersWarning(name: string, { pod, snapshot }: Start): Heard | undefined {
+  const event = snapshot
+    .eventsAbout(pod)
+    .find(({ type, message = '' }) => type === 'Warning' && mentions(message, name) && !missingConfigIn(message)[0]);
+  const who = event && reporterOf(event);
+  return who && who !== 'kubelet' ? heardIn(event, who) : undefined;
+}
+
 function finding({ kind, name, key, user, reason }: Use, start: Start): Finding {
   const namespace = namespaceOf(start.pod);
   const object = name ? `${kind} ${name}` : `a ${kind}`;
   const culprit = `${kind}/${namespace}/${name ?? ''}`;
   if (key === undefined) {
+    const heard = name ? writersWarning(name, start) : undefined;
     return CONFIG_CAUSES[`${kind}Missing`]({
+      heard,
       headline: `${object} does not exist`,
       message: `${reason} on ${start.nodeName}: ${user} needs ${object}, which is not in namespace ${namespace}.`,
       culprit,
       advice: [
         {
-          title: `create ${object}, or name one that exists`,
+          title: heard ? `mend what ${heard.who} reports` : `create ${object}, or name one that exists`,
           calls: [inNamespace(start, 'get', `${kind.toLowerCase()}s`)],
           notes: [RETRIES],
         },

@@ -181,12 +181,13 @@ function failure(event: KubeEvent, start: Start): Finding {
     volume,
     node: nodeName,
   });
+  const role = isAttach || message.includes('volume attachment') ? 'attacher' : 'node plugin';
   return CAUSES[code]({
     ...details,
     message: `${reason}: ${condense(message)}`,
     culprit: specCulprit(start),
     heard: heardIn(event, isAttach ? 'the attacher' : 'the kubelet', isKnown),
-    debt: isKnown ? undefined : driverDebt(isAttach ? 'attacher' : 'node plugin', event, start),
+    debt: isKnown ? undefined : driverDebt(role, event, start),
   });
 }
 

@@ -172,7 +172,9 @@ function adviceOf(testimony: Testimony): Proposal[] {
   const kept = own.filter(({ edits = [], lastResort }) => edits.length > 0 || lastResort);
   // Adding nodes by hand, or changing the scheduler, would only go round the fault.
   const isDetoured = traits.nodeGroup !== undefined || (debt !== undefined && DETOURED.includes(debt.role) && !hasNode);
-  const mendsRoot = isDetoured && (isLasting(testimony) || (lead?.weight ?? 0) >= WEIGHT.down);
+  // An autoscaler that adds no node and has just logged an error is looked at before the pod is cut to fit.
+  const enough = debt?.role === 'autoscaler' ? WEIGHT.lastError : WEIGHT.down;
+  const mendsRoot = isDetoured && (isLasting(testimony) || (lead?.weight ?? 0) >= enough);
   return [{ ...step, calls: step.calls ?? calls, kinds: mendsRoot ? ['mendsRoot'] : [] }, ...kept, ...checks];
 }
 

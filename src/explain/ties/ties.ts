@@ -135,6 +135,8 @@ function ofRelease(all: readonly Component[], { subject, snapshot }: Claimant): 
 }
 
 const jobsOf = ({ subject }: Claimant): Need[] => [{ kind: 'Job', namespace: namespaceOf(subject) }];
+/** Some agents mount the parents of /opt/cni and /etc/cni. */
+const aboveCniFolders = where((one) => mounts(one, /^\/opt\/?$/) && mounts(one, /^\/etc\/?$/));
 const anyAgent: Way = (all) => all;
 
 const TIES: Readonly<Record<Role, Tie>> = {
@@ -144,7 +146,7 @@ const TIES: Readonly<Record<Role, Tie>> = {
     lease: (driver) => `external-attacher-leader-${asLeaseName(driver)}`,
   },
   'node plugin': { isOnNode: true, ways: [nodePlugin, among((one) => runsImage(one, /registrar/), ofVendor)] },
-  'network agent': { isOnNode: true, ways: [mounting(/\/cni(\/|$)/)], near: anyAgent },
+  'network agent': { isOnNode: true, ways: [mounting(/\/cni(\/|$)/), aboveCniFolders], near: anyAgent },
   'node agent': { isOnNode: true, ways: [nodePlugin, among((one) => mounts(one, /\/cni(\/|$)/), ofVendor)] },
   'runtime installer': { isOnNode: true, ways: [mounting(/\/etc\/(containerd|crio)(\/|$)/)], near: anyAgent },
   'device plugin': {

@@ -37,7 +37,7 @@ const NETWORK: FaultRows = [
     remedy: 'free or add addresses in the subnet or pod range that the node draws from',
   },
   {
-    pattern: /cni (plugin not |config un)initialized|no CNI configuration file|no networks found in/i,
+    pattern: /cni (plugin not |config un)initialized|no CNI configuration file|no networks found in \S*\/cni\/net\.d/i,
     kind: 'vague',
     waitHelps: null,
     remedy: 'install a network plugin (CNI), or get the one that is installed to run on {node}',
@@ -69,6 +69,18 @@ const STORAGE: FaultRows = [
   {
     pattern: /mount\.nfs4?: (Connection (timed out|refused)|No route)/,
     remedy: 'open the way from {node} to the file server on port 2049, and check that the server runs',
+  },
+  {
+    pattern: /volume attachment is being deleted/,
+    kind: 'broad',
+    waitHelps: null,
+    remedy: "get the volume's earlier detach to finish: its VolumeAttachment says why it has not",
+    look: 'get volumeattachments -o custom-columns=VOLUME:.spec.source.persistentVolumeName,NODE:.spec.nodeName,ERROR:.status.detachError.message',
+  },
+  {
+    pattern: /applyFSGroup failed.*no such file/,
+    remedy:
+      "check that the driver is set up with the kubelet's real folder on {node}: its mount is not where the kubelet looks",
   },
   {
     pattern: /already mounted or mount point busy|apparently in use by the system/,
@@ -186,6 +198,10 @@ const ANY_PROGRAM: FaultRows = [
     pattern: /No chain\/target\/match by that name|unable to initialize table|Table does not exist/,
     remedy: 'load the iptables modules that the rule needs (such as iptable_nat and xt_REDIRECT) on {node}',
   },
+  {
+    pattern: /read init-p: connection reset|init was OOM-killed/,
+    remedy: "raise the pod's memory limits: the runtime's first process was killed, as it is when they are too low",
+  },
   { pattern: /OOMKilled/, remedy: 'raise the memory limit of {component}' },
   {
     pattern: /waiting for (\w+ )?migrations|unapplied migrations/i,
@@ -223,7 +239,12 @@ const ANY_PROGRAM: FaultRows = [
     remedy: 'mend the credentials or the role of {component}',
   },
   {
-    pattern: /permission denied|operation not permitted|read-only file system/i,
+    pattern: /read-only file system/i,
+    kind: 'broad',
+    remedy: 'make the mount or export under that path writable, or have {component} write elsewhere',
+  },
+  {
+    pattern: /permission denied|operation not permitted/i,
     kind: 'broad',
     remedy: "give {component} access to what the error names: check its securityContext, and the path's owner and mode",
   },

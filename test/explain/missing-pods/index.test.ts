@@ -112,7 +112,7 @@ describe('which failure counts', () => {
   test('that of a Deployment whose ReplicaSet was refused', () => {
     const message = 'Failed to create new replica set "web-1": replicasets.apps "web-1" is forbidden: not today';
     const status = { conditions: [{ type: 'Progressing', status: 'False', reason: 'ReplicaSetCreateError', message }] };
-    expect(explained({ ...web, status }).findings[0].evidence).toEqual(['It says: "not today"']);
+    expect(explained({ ...web, status }).findings[0].headline).toMatch(/refuses to create them: "not today"$/);
   });
 
   test("not an older revision's", () => {
