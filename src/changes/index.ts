@@ -114,11 +114,7 @@ export const asChange = ({ code, message, at, proven, objects }: Blamed): Change
 function historyNeeds(object: Pod | Workload, snapshot: Snapshot): Need[] {
   const { kind, namespace, name } = workloadOf(object, snapshot);
   if (kind === 'Job') return [{ kind, namespace, name }];
-  if (kind === 'CronJob')
-    return [
-      { kind: 'Job', namespace },
-      { kind, namespace, name },
-    ];
+  if (kind === 'CronJob') return [{ kind: 'Job', namespace }];
   if (kind !== 'Deployment' && kind !== 'StatefulSet' && kind !== 'DaemonSet') return [];
   return [
     { kind, namespace, name },

@@ -15,8 +15,9 @@ import {
   workloadPods,
 } from '../model/owners.js';
 import { setAt } from '../model/patch.js';
-import { isSamePod, tenancyOf } from '../model/pods.js';
+import { controllerOf, isSamePod, tenancyOf } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
+import type { Need } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { isAboutOtherPods } from '../simulate/preemption.js';
 import { growthOf } from './revision.js';
@@ -110,6 +111,16 @@ function pileOf(cronJob: Workload | undefined, snapshot: Snapshot) {
     cost: COST.complete,
   };
   return { runs: runs.length, at: createdAt(newest), edits, reversal };
+}
+
+/** For the runs of a CronJob that were read, the others, and the CronJob itself if they pile up. */
+export function pileNeeds(snapshot: Snapshot): Need[] {
+  const runs = snapshot.list('Job').filter((job) => job.status?.active && controllerOf(job)?.kind === 'CronJob');
+  return [...groupBy(runs, (job) => `${namespaceOf(job)}/${controllerOf(job)?.name ?? ''}`).values()].map((jobs) => {
+    const [namespace, name] = [namespaceOf(jobs[0]), controllerOf(jobs[0])?.name];
+    const isPile = jobs.length >= PILED_UP && snapshot.knows('Job', namespace);
+    return isPile ? { kind: 'CronJob', namespace, name } : { kind: 'Job', namespace };
+  });
 }
 
 function suspectsIn(pod: Pod, incident: Incident): Suspect[] {

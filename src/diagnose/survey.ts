@@ -1,4 +1,5 @@
 import { componentNeeds } from '../changes/index.js';
+import { pileNeeds } from '../changes/neighbours.js';
 import type { Source } from '../cluster/source.js';
 import { awaitsNode } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
@@ -208,7 +209,10 @@ export async function surveyCluster(scope: Scope, source: Source): Promise<Surve
     ...proofNeeds([...found.workloads, ...found.suspects], basis),
     ...componentNeeds(evidence.tiedPods, source.snapshot()),
   ];
-  const snapshot = withOnlyQuoted(await reader.settle(() => [...late, ...extras]), evidence.quoted);
+  const snapshot = withOnlyQuoted(
+    await reader.settle((current) => [...late, ...extras, ...pileNeeds(current)]),
+    evidence.quoted,
+  );
   const subjects = await requireSubjects(scope, snapshot, reader);
   return analyse(scope, 'Searching for causes and fixes', () => {
     const awaited = evidence.awaited.flatMap((pod) => snapshot.get('Pod', pod.metadata.name, namespaceOf(pod)) ?? []);

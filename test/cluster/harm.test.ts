@@ -86,8 +86,10 @@ describeCluster('a proven fix', (cluster) => {
 
   test('deletes no pod whose copy the server refuses', async () => {
     const [, { metadata }] = await cluster.create(ssd, pod('web', mistyped));
+    const fix = await firstFix('web');
     await cluster.kubectl(['label', 'namespace', 'shop', 'pod-security.kubernetes.io/enforce=restricted']);
-    await expect(cluster.runFix(await firstFix('web'))).rejects.toThrow(/violates PodSecurity/);
+    expect(await firstFix('web')).toBeUndefined();
+    await expect(cluster.runFix(fix)).rejects.toThrow(/violates PodSecurity/);
     expect(await cluster.pods('web')).toMatchObject([{ metadata: { uid: metadata.uid } }]);
   });
 

@@ -33,6 +33,17 @@ describeCluster('an incident', (cluster) => {
     expect((await atRest(cluster))[id].waiting).toBe(0);
   };
 
+  test('the runs of a CronJob that pile up are suspended', async () => {
+    await healthy(poolNode('a'), web(1), workload('CronJob', 'etl/export', cpu('1')));
+    await sleep(2000);
+    for (const run of ['one', 'two', 'three']) await kubectl(`-n etl create job ${run} --from=cronjob/export`);
+    await cluster.boundPods('etl/app=export', 3);
+    await kubectl('scale deploy/web --replicas=3');
+    const { changes, fixes } = await answer();
+    expect(changes.map(({ message }) => message).join()).toContain('CronJob etl/export has 3 runs active at once');
+    await recovers(fixes[0]);
+  });
+
   test("a StatefulSet's bad revision is rolled back", async () => {
     await healthy(NODES, web(2, cpu('1'), 'StatefulSet'));
     await kubectl('set resources sts/web --requests=cpu=10');
