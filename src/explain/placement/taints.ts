@@ -250,6 +250,7 @@ function beingRemoved(tainted: Tainted): Finding {
   return TAINT_CAUSES.NodeLeftOutOfService({
     culprit,
     headline: () => `${nodesThat(tainted, IS)} Ready, but still marked out of service`,
+    evidence: ['Whoever sets that taint to free the volumes of a dead node must also take it off.'],
     advice: [putBack],
   });
 }
