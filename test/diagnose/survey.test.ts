@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { node, pod, REQUIRED } from '../support/builders.js';
+import { node, pod, refused, REQUIRED } from '../support/builders.js';
 import { claim, mounting } from '../support/volumes.js';
 import { workload } from '../support/workloads.js';
 import { ask } from './ask.js';
@@ -78,7 +78,8 @@ describe('partial access', () => {
   const asTenant = ({ namespace }) => (namespace === 'shop' ? 'read' : 'forbidden');
 
   test('names what was denied, asks for it, and proves nothing', async () => {
-    const report = await ask([tainted('a'), stuck('web')], ['web'], { outcomeOf: asTenant });
+    const status = refused('0/1 nodes are available: 1 node(s) had untolerated taint {pool: gpu}.');
+    const report = await ask([tainted('a'), stuck('web', { status })], ['web'], { outcomeOf: asTenant });
     expect(report.unread.map(({ resource, reason }) => `${resource} ${reason}`)).toEqual([
       'namespaces forbidden',
       'nodes forbidden',
