@@ -135,14 +135,27 @@ function successorOf(target: Target, last: Survey): Target {
   return target.kind === 'Pod' && owner && isWorkloadKind(owner.kind) ? { kind: owner.kind, name: owner.name } : target;
 }
 
+function handedOver(scope: Scope, last: Survey, snapshot: Snapshot): Target[] {
+  const { missing } = findSubjects(scope, snapshot);
+  return scope.targets.map((target) => (missing.some((one) => one === target) ? successorOf(target, last) : target));
+}
+
+/** A pod may also go while it is being answered for. */
+async function surveyAfter(last: Survey | undefined, scope: Scope, source: LiveSource): Promise<[Survey, Scope]> {
+  try {
+    return [await surveyCluster(scope, source), scope];
+  } catch (error) {
+    const targets = last ? handedOver(scope, last, source.snapshot()) : scope.targets;
+    if (targets.every((target) => scope.targets.includes(target))) throw error;
+    return surveyAfter(last, { ...scope, targets: uniqueBy(targets, targetKey) }, source);
+  }
+}
+
 /** Waits for the next change, and gives the scope to answer for after it. */
 async function nextScope(scope: Scope, last: Survey, source: LiveSource, follower: Follower): Promise<Scope> {
   await follower.follow(last.needs);
   await follower.change();
-  const { missing } = findSubjects(scope, source.snapshot());
-  const targets = scope.targets.map((target) =>
-    missing.some((one) => one === target) ? successorOf(target, last) : target,
-  );
+  const targets = handedOver(scope, last, source.snapshot());
   const isAbsent = (): boolean =>
     findSubjects({ ...scope, targets }, source.snapshot()).missing.some(({ kind }) => kind === 'Pod');
   const patience = AbortSignal.timeout(REPLACEMENT_MS);
@@ -160,14 +173,16 @@ export async function* watch(query: Query, hooks: Hooks): AsyncGenerator<Update>
   const follower = new Follower(source, signal);
   let scope: Scope = { ...opened.scope, shown: query.shown === 'summary' ? 'updates' : query.shown };
   let shown: string | undefined;
+  let survey: Survey | undefined;
   try {
     for (;;) {
-      const survey = await surveyCluster(scope, source);
+      [survey, scope] = await surveyAfter(survey, scope, source);
       const started = hasStarted(survey, scope);
       if (started || diagnosisOf(survey) !== shown) {
+        const current = survey;
         shown = diagnosisOf(survey);
         await save(query, survey.snapshot, hooks);
-        yield { report: await analyse(scope, undefined, () => reportOf(survey, scope)), started };
+        yield { report: await analyse(scope, undefined, () => reportOf(current, scope)), started };
       }
       if (started) return;
       hooks.progress?.('Watching for changes');
