@@ -178,18 +178,18 @@ function spreadNote(workloads: ReadonlyMap<string, readonly Pod[]>, snapshot: Sn
 
 export async function surveyAudit(scope: Scope, source: Source): Promise<Report> {
   const reader = new Reader(source, scope);
-  if (scope.targets.length > 0) await requireSubjects(scope, await reader.settle(() => selectionNeeds(scope)), reader);
+  if (scope.targets.length > 0) await requireSubjects(scope, await reader.readAll(() => selectionNeeds(scope)), reader);
   for (const target of scope.targets.filter(isCustom))
     await requireCustom(target, scope.namespace ?? 'default', source);
   const vital: Need[] = [{ kind: 'Node' }, podsIn(undefined)];
-  const listed = await reader.settle(() => vital);
+  const listed = await reader.readAll(() => vital);
   for (const need of vital) {
     const failed = failedRead(need, listed);
     if (failed) throw cannotRead(need, failed);
   }
 
   const needsIn = memoize((current: Snapshot) => auditNeeds(scope, current));
-  const basis = await reader.settle((current) => [...needsIn(current), ...sizingNeeds(current)]);
+  const basis = await reader.readAll((current) => [...needsIn(current), ...sizingNeeds(current)]);
   await prepare(uniqueBy(basis.list('Pod'), controllerKey), scope, basis);
   const [workloads, idle] = auditedIn(scope, basis);
   const { groups, inDoubt, ...found } = await analyse(scope, undefined, () =>
@@ -199,7 +199,7 @@ export async function surveyAudit(scope: Scope, source: Source): Promise<Report>
   const surprises = surprisesAmong(groups.map(({ report }) => report));
   const answered = groups.filter(({ report }) => surprises(report).length > 0).slice(0, MOST_ANSWERED);
   const late = await analyse(scope, undefined, () => answered.flatMap(historyNeeds));
-  const snapshot = await reader.settle(() => late);
+  const snapshot = await reader.readAll(() => late);
   const losses = await analyse(scope, undefined, () =>
     groups.map((group) =>
       answered.includes(group)

@@ -180,7 +180,7 @@ export async function surveyDrain(
   hooks: AnalysisHooks = {},
 ): Promise<Report> {
   const reader = new Reader(source, hooks);
-  const listed = await reader.settle(() => [{ kind: 'Node' }]);
+  const listed = await reader.readAll(() => [{ kind: 'Node' }]);
   const which = requireNodes(targets, listed);
   const victims: Pod[] = [];
   const moving = (snapshot: Snapshot): Pod[] => [
@@ -196,7 +196,7 @@ export async function surveyDrain(
     ...replacementNeeds(moving(snapshot), snapshot),
   ];
   for (let round = 1; ; round++) {
-    const snapshot = await reader.settle((current) => [...needsOf(current), ...sizingNeeds(current)]);
+    const snapshot = await reader.readAll((current) => [...needsOf(current), ...sizingNeeds(current)]);
     if (moving(snapshot).some((pod) => usesDevices(pod, snapshot))) await loadDeviceSelectors();
     const [maintenance, outcome] = await analyse(hooks, 'Replaying the drain', () => {
       const planned = { ...maintenanceOf(which, snapshot), onReplay: () => hooks.progress?.('Replaying the drain') };

@@ -160,7 +160,7 @@ export async function gatherEvidence(
     for (let fresh: CustomNeed[] = []; ;) {
       await Promise.all(fresh.map(async (need) => source.readCustom?.(need)));
       fresh = uniqueBy(
-        wantedIn(await reader.settle(objectNeeds)).flatMap((wanted) => wanted.custom),
+        wantedIn(await reader.readAll(objectNeeds)).flatMap((wanted) => wanted.custom),
         customKey,
       ).filter((need) => !custom.has(customKey(need)));
       for (const need of fresh) custom.set(customKey(need), need);

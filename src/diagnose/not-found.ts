@@ -59,7 +59,7 @@ export async function notFound(
   if (failed && (failed.outcome !== 'notInDump' || before.list(kind).length === 0)) {
     return cannotRead({ kind, namespace, name }, failed);
   }
-  const snapshot = await reader.settle(() => [
+  const snapshot = await reader.readAll(() => [
     kind === 'Pod' ? podsIn(namespace) : { kind, namespace },
     { kind, fieldSelector: `metadata.name=${name}` },
     ...(['Deployment', 'StatefulSet'] as const).map((other) => ({ kind: other, namespace, name })),

@@ -45,7 +45,7 @@ export class Reader {
   ) {}
 
   /** Reads until `needsOf` asks for nothing new. Small reads go on while the slow ones are under way. */
-  async settle(needsOf: (snapshot: Snapshot) => readonly Need[]): Promise<Snapshot> {
+  async readAll(needsOf: (snapshot: Snapshot) => readonly Need[]): Promise<Snapshot> {
     let slow: Promise<unknown> | undefined;
     for (;;) {
       const [snapshot, fresh] = await analyse(this.hooks, undefined, () => {

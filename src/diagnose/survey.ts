@@ -176,12 +176,12 @@ function needsAfterReplay(pods: readonly Pod[], found: Subjects, basis: Snapshot
 /** Answers for the pods and workloads in scope. They are looked up after each stage, as they may change meanwhile. */
 export async function surveyCluster(scope: Scope, source: Source): Promise<Survey> {
   const reader = new Reader(source, scope);
-  await requireSubjects(scope, await reader.settle(() => selectionNeeds(scope)), reader);
+  await requireSubjects(scope, await reader.readAll(() => selectionNeeds(scope)), reader);
   const idle: CustomResource[] = [];
   for (const target of scope.targets.filter(isCustom))
     idle.push(...(await requireCustom(target, scope.namespace ?? 'default', source)));
   const needsIn = memoize((current: Snapshot) => subjectNeeds(scope, current));
-  const basis = await reader.settle(needsIn);
+  const basis = await reader.readAll(needsIn);
   const found = await requireSubjects(scope, basis, reader);
   const sketches = found.workloads.filter((workload) => hasNoPods(workload, basis)).map(sketchOf);
   const { pods } = found;
@@ -210,7 +210,7 @@ export async function surveyCluster(scope: Scope, source: Source): Promise<Surve
     ...componentNeeds(evidence.tiedPods, source.snapshot()),
   ];
   const snapshot = withOnlyQuoted(
-    await reader.settle((current) => [...late, ...extras, ...pileNeeds(current)]),
+    await reader.readAll((current) => [...late, ...extras, ...pileNeeds(current)]),
     evidence.quoted,
   );
   const subjects = await requireSubjects(scope, snapshot, reader);

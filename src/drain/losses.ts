@@ -3,15 +3,8 @@ import { ANNOTATION } from '../model/annotations.js';
 import { groupBy, sortBy, unique, uniqueBy } from '../model/collections.js';
 import { namespaceOf, qualifiedName } from '../model/kinds.js';
 import type { Pod, Volume, Workload } from '../model/kube/index.js';
-import {
-  controllerKey,
-  describeWorkload,
-  idOf,
-  ownersOf,
-  templateOf,
-  workloadOf,
-  type WorkloadName,
-} from '../model/owners.js';
+import { controllerKey, describeWorkload, idOf, ownersOf, templateOf, workloadOf } from '../model/owners.js';
+import type { WorkloadName } from '../model/pod-report.js';
 import { controllerOf, isPending, isReady, isSlim, isTerminating } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import type { DrainLoss } from '../model/report.js';

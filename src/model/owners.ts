@@ -2,6 +2,7 @@ import { groupBy, memoize, own } from './collections.js';
 import { isCustomGroup } from './custom-resources.js';
 import { groupOf, isKind, isWorkloadKind, KINDS, namespaceOf } from './kinds.js';
 import type { Labels, ObjectMeta, OwnerReference, Pod, PodTemplate, Workload } from './kube/index.js';
+import type { WorkloadName } from './pod-report.js';
 import { controllerOf, isFinished } from './pods.js';
 import type { Snapshot } from './snapshot.js';
 
@@ -111,13 +112,6 @@ export function podsOf(workload: Workload, snapshot: Snapshot): Pod[] {
 /** What tells one revision of a workload's pods from another. */
 export const revisionOf = ({ metadata }: { metadata: { labels?: Labels } }): string | undefined =>
   own(metadata.labels, 'pod-template-hash') ?? own(metadata.labels, 'controller-revision-hash');
-
-/** The topmost built-in owner of some pods, or a pod that has none. */
-export interface WorkloadName {
-  kind: string;
-  namespace: string;
-  name: string;
-}
 
 /** It need not have been read: a ReplicaSet is named after its Deployment. */
 export function workloadOf(object: Pod | Workload, snapshot: Snapshot): WorkloadName {

@@ -1,11 +1,9 @@
 import type { KubeObject } from './kinds.js';
 import type { Workload } from './kube/index.js';
+import type { ReportedObject } from './pod-report.js';
 
 /** An object of the manifests that is not replayed. */
-export interface Untried {
-  kind: string;
-  namespace: string;
-  name: string;
+export interface Untried extends Required<ReportedObject> {
   /** Its file and line. */
   place: string;
   apiVersion: string;
@@ -21,10 +19,7 @@ export interface Hook {
 }
 
 /** An object of any kind, as quotas count it. */
-export interface CountedObject {
-  kind: string;
-  namespace: string;
-  name: string;
+export interface CountedObject extends Required<ReportedObject> {
   /** By entry of a quota, such as `count/secrets`. */
   counts: Readonly<Record<string, number>>;
 }

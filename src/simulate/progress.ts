@@ -1,5 +1,5 @@
 import type { Pod } from '../model/kube/index.js';
-import type { WorkloadName } from '../model/owners.js';
+import type { WorkloadName } from '../model/pod-report.js';
 import { isPlaced, isReady, isTerminating } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
 

@@ -1,15 +1,8 @@
 import { groupBy, memoize, unique } from '../model/collections.js';
 import { namespaceOf, qualifiedName, type KubeObject } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
-import {
-  controlledPods,
-  controllerKey,
-  idOf,
-  ownersOf,
-  workloadOf,
-  workloadPods,
-  type WorkloadName,
-} from '../model/owners.js';
+import { controlledPods, controllerKey, idOf, ownersOf, workloadOf, workloadPods } from '../model/owners.js';
+import type { WorkloadName } from '../model/pod-report.js';
 import { claimNamesOf, conditionOf, isPlaced, isReady, isSimulated, isTerminating } from '../model/pods.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { reserve, unreserve } from '../predicates/index.js';

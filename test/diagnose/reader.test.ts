@@ -6,19 +6,19 @@ const many = (make) => Array.from({ length: 30 }, (_, i) => make(i));
 
 test('many names become one read of their namespace', async () => {
   const source = new FakeSource([]);
-  await new Reader(source).settle(() => many((i) => ({ kind: 'Job', namespace: 'shop', name: `job-${i}` })));
+  await new Reader(source).readAll(() => many((i) => ({ kind: 'Job', namespace: 'shop', name: `job-${i}` })));
   expect(source.asked).toEqual([{ kind: 'Job', namespace: 'shop' }]);
 });
 
 test('many namespaces become one read of the cluster', async () => {
   const source = new FakeSource([]);
-  await new Reader(source).settle(() => many((i) => ({ kind: 'Job', namespace: `team-${i}` })));
+  await new Reader(source).readAll(() => many((i) => ({ kind: 'Job', namespace: `team-${i}` })));
   expect(source.asked).toEqual([{ kind: 'Job' }]);
 });
 
 test('each namespace is tried when the cluster is denied', async () => {
   const source = new FakeSource([], ({ namespace }) => (namespace ? 'read' : 'forbidden'));
-  const snapshot = await new Reader(source).settle(() => many((i) => ({ kind: 'Job', namespace: `team-${i}` })));
+  const snapshot = await new Reader(source).readAll(() => many((i) => ({ kind: 'Job', namespace: `team-${i}` })));
   expect(snapshot.knows('Job', 'team-7')).toBe(true);
 });
 
@@ -29,7 +29,7 @@ test('small reads do not wait for the nodes', async () => {
     if (kind === 'Deployment') releaseNodes();
     return kind === 'Node' ? nodesRead : 'read';
   });
-  const snapshot = await new Reader(source).settle((sofar) => [
+  const snapshot = await new Reader(source).readAll((sofar) => [
     { kind: 'Node' },
     { kind: sofar.knows('ReplicaSet') ? 'Deployment' : 'ReplicaSet' },
   ]);
@@ -38,5 +38,5 @@ test('small reads do not wait for the nodes', async () => {
 
 test('a failure of the slow read is thrown', async () => {
   const source = new FakeSource([], ({ kind }) => (kind === 'Node' ? Promise.reject(new Error('gone')) : 'read'));
-  await expect(new Reader(source).settle(() => [{ kind: 'Node' }, { kind: 'Job' }])).rejects.toThrow('gone');
+  await expect(new Reader(source).readAll(() => [{ kind: 'Node' }, { kind: 'Job' }])).rejects.toThrow('gone');
 });

@@ -116,7 +116,7 @@ export async function surveyRelease(release: Release, scope: Scope, source: Sour
     ...release.objects.flatMap((object) => dependencyNeeds(object, snapshot)),
     ...countNeeds(release, snapshot),
   ];
-  const basis = await reader.settle(ownNeeds);
+  const basis = await reader.readAll(ownNeeds);
   // A hook is deleted before it is made again.
   const settled = new Map(
     release.objects.flatMap((object) => {
@@ -137,7 +137,7 @@ export async function surveyRelease(release: Release, scope: Scope, source: Sour
   const victims = first.flatMap(({ deployed }) => victimsOf(deployed));
   const victimNeeds = (snapshot: Snapshot): Need[] =>
     victims.flatMap((pod) => [...ownerNeeds(pod, snapshot), ...replayNeeds(pod, snapshot)]);
-  const snapshot = victims.length > 0 ? await reader.settle(victimNeeds) : basis;
+  const snapshot = victims.length > 0 ? await reader.readAll(victimNeeds) : basis;
   const outcomes = victims.length > 0 ? await replayOn(snapshot) : first;
 
   const answersOf = ({ when, subjects, deployed, start }: StageOutcome): Trial[] =>
