@@ -54,11 +54,11 @@ const MOST_POOLS = 30;
 const isMadeToOrder = (node: Node): boolean => poolOf(node)?.provider === 'karpenter';
 
 /** A label that other nodes of the pool lack was put on this one by hand, and a new node would not have it. */
-function withPoolLabels(copy: NodeInfo, sample: NodeInfo, overrides: Labels = {}, snapshot: Snapshot): NodeInfo {
+function withPoolLabels(copy: NodeInfo, sample: NodeInfo, overrides: Labels = {}, snapshot: Snapshot) {
   const peers = isMadeToOrder(sample.node) ? [] : nodesOfPool(poolOf(sample.node)?.name ?? '', snapshot);
   const isShared = (key: string): boolean =>
     key in overrides || peers.filter(isInitialized).every(({ labels }) => own(labels, key) !== undefined);
-  return { ...copy, labels: Object.fromEntries(Object.entries(copy.labels).filter(([key]) => isShared(key))) };
+  return { name: copy.name, labels: Object.fromEntries(Object.entries(copy.labels).filter(([key]) => isShared(key))) };
 }
 
 /** Without a pool, nodes are of a kind if they are alike in all but name and zone. */

@@ -15,7 +15,7 @@ import {
   workloadPods,
 } from '../model/owners.js';
 import { setAt } from '../model/patch.js';
-import { controllerOf, isSamePod, tenancyOf } from '../model/pods.js';
+import { controllerOf, isSamePod } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import type { Need } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -44,7 +44,7 @@ function preemptors({ pod, snapshot }: Incident): Pod[] {
 const contestedAmong = memoize((verdicts: Incident['verdicts']) =>
   verdicts
     .filter(({ blockers }) => blockers.every(isAboutOtherPods))
-    .map(({ node: { pods } }) => ({ pods, newest: tenancyOf(pods).newest })),
+    .map(({ node: { pods, tenancy } }) => ({ pods, newest: tenancy.newest })),
 );
 
 /** One pod of each of the controllers that have lately put most pods in the way. */

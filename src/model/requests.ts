@@ -2,7 +2,6 @@ import { memoize } from './collections.js';
 import type { Container, ContainerStatus, Node, Pod, PodSpec, PodStatus, ResourceList } from './kube/index.js';
 import { conditionOf, isSidecar } from './pods.js';
 import { amountOf, milli, toAmount } from './quantity.js';
-import type { NodeInfo } from './snapshot.js';
 import type { Behaviour } from './versions.js';
 
 /** By resource, in the scheduler's unit. */
@@ -11,7 +10,7 @@ export type Amounts = ReadonlyMap<string, bigint>;
 /** By resource, in thousandths: a pod is summed exactly and rounded once. */
 type Exact = Map<string, bigint>;
 
-function add(total: Exact, more: Amounts): Exact {
+export function addAmounts(total: Exact, more: Amounts): Exact {
   for (const [resource, amount] of more) total.set(resource, (total.get(resource) ?? 0n) + amount);
   return total;
 }
@@ -36,10 +35,10 @@ function peak(spec: PodSpec, behaviour: Behaviour, running: (container: Containe
   const total: Exact = new Map();
   const duringInit: Exact = new Map();
   for (const container of spec.initContainers ?? []) {
-    if (behaviour.sidecars && isSidecar(container)) add(total, running(container));
-    else raise(duringInit, add(specified(container), total));
+    if (behaviour.sidecars && isSidecar(container)) addAmounts(total, running(container));
+    else raise(duringInit, addAmounts(specified(container), total));
   }
-  for (const container of spec.containers) add(total, running(container));
+  for (const container of spec.containers) addAmounts(total, running(container));
   return raise(total, duringInit);
 }
 
@@ -50,7 +49,7 @@ const isPodLevel = (resource: string): boolean =>
 function podTotal(containers: Exact, podLevel: Exact, spec: PodSpec, behaviour: Behaviour): Amounts {
   if (behaviour.podLevelResources)
     for (const [resource, amount] of podLevel) if (isPodLevel(resource)) containers.set(resource, amount);
-  const total = add(containers, exact(spec.overhead));
+  const total = addAmounts(containers, exact(spec.overhead));
   for (const [resource, amount] of total) total.set(resource, toAmount(resource, amount));
   return total;
 }
@@ -127,37 +126,7 @@ export const placedRequests = (pod: Pod, behaviour: Behaviour): Amounts =>
 export const heldBy = (pod: Pod, resource: string, behaviour: Behaviour): bigint =>
   resource === 'pods' ? 1n : (placedRequests(pod, behaviour).get(resource) ?? 0n);
 
-interface Usage {
-  pods: readonly Pod[];
-  behaviour: Behaviour;
-  amounts: Amounts;
-}
-
-const usages = new WeakMap<readonly Pod[], Usage>();
-/** A replay adds pod after pod to a node, so the sum for all but the last is usually known. */
-const usagesByLastPod = new WeakMap<Pod, Usage>();
-
-function usageBeforeLast(pods: readonly Pod[], behaviour: Behaviour): Usage | undefined {
-  const previous = pods.at(-2);
-  const known = previous && usagesByLastPod.get(previous);
-  const isOfTheseOthers = known?.pods.length === pods.length - 1 && known.pods.every((pod, at) => pod === pods[at]);
-  return isOfTheseOthers && known.behaviour === behaviour ? known : undefined;
-}
-
-/** What the node's placed pods hold, with their number as the resource `pods`. Nominated pods are not included. */
-export function nodeUsage({ pods }: Pick<NodeInfo, 'pods'>, behaviour: Behaviour): Amounts {
-  const known = usages.get(pods);
-  if (known?.behaviour === behaviour) return known.amounts;
-  const earlier = usageBeforeLast(pods, behaviour);
-  const amounts: Exact = new Map(earlier?.amounts).set('pods', BigInt(pods.length));
-  for (const pod of earlier ? pods.slice(-1) : pods) add(amounts, placedRequests(pod, behaviour));
-  const [usage, last] = [{ pods, behaviour, amounts }, pods.at(-1)];
-  usages.set(pods, usage);
-  if (last) usagesByLastPod.set(last, usage);
-  return amounts;
-}
-
-const allocatables = memoize(
+export const allocatables = memoize(
   ({ status }: Node): Amounts =>
     new Map(
       Object.entries(status?.allocatable ?? {}).map(([resource, quantity]) => [resource, amountOf(resource, quantity)]),

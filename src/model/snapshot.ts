@@ -2,23 +2,15 @@ import { groupBy, memoize, sortBy } from './collections.js';
 import type { CustomRead, CustomResource } from './custom-resources.js';
 import { lastSeen } from './history.js';
 import { KINDS, type Kind, type KubeObject, type ObjectOf } from './kinds.js';
-import type { KubeEvent, Labels, Node, ObjectMeta, Pod } from './kube/index.js';
+import type { KubeEvent, Node, ObjectMeta, Pod } from './kube/index.js';
 import type { LogTail } from './logs.js';
+import { NodeInfo } from './node-info.js';
 import { isFinished, isPlaced, isSimulated } from './pods.js';
 import { covers, succeeded, UNFINISHED_PODS, type Read } from './reads.js';
 import { Table } from './table.js';
 import { behaviourOf, type Behaviour } from './versions.js';
 
-/** A node and its pods. Changed snapshots share the ones they leave alone, so these are good cache keys. */
-export interface NodeInfo {
-  readonly name: string;
-  readonly node: Node;
-  readonly labels: Labels;
-  /** Placed pods, terminating ones included. */
-  readonly pods: readonly Pod[];
-  /** Unbound pods to which the scheduler has promised this node. */
-  readonly nominated: readonly Pod[];
-}
+export type { NodeInfo };
 
 export interface SnapshotFacts {
   /** Milliseconds since the epoch. Every age is measured from here. */
@@ -45,7 +37,6 @@ export interface NodeStep {
   changed: readonly number[];
 }
 
-const NO_PODS: readonly Pod[] = [];
 const NO_OBJECTS = Table.of<KubeObject>([]);
 
 const eventReads = memoize((reads: readonly Read[]) =>
@@ -82,7 +73,8 @@ export class Snapshot {
     private readonly tables: ReadonlyMap<Kind, Table<KubeObject>>,
     /** In order of name, and then those that a replay has added. */
     readonly nodes: readonly NodeInfo[],
-    private readonly positions: ReadonlyMap<string, number>,
+    /** It may also name nodes that only a changed copy has. */
+    private readonly positions: Map<string, number>,
     readonly nodeStep?: NodeStep,
   ) {}
 
@@ -106,10 +98,9 @@ export class Snapshot {
     const bare = new Snapshot(facts, tables, [], new Map());
     const placed = groupBy(bare.list('Pod'), placementOf);
     const nominated = groupBy(bare.list('Pod').filter(nominationOf), nominationOf);
-    const nodes = sortBy(bare.list('Node'), (node) => node.metadata.name).map((node): NodeInfo => {
-      const { name, labels = {} } = node.metadata;
-      return { name, node, labels, pods: placed.get(name) ?? NO_PODS, nominated: nominated.get(name) ?? NO_PODS };
-    });
+    const nodes = sortBy(bare.list('Node'), (node) => node.metadata.name).map(
+      (node) => new NodeInfo(node, placed.get(node.metadata.name), nominated.get(node.metadata.name)),
+    );
     return new Snapshot(facts, tables, nodes, positionsOf(nodes));
   }
 
@@ -149,7 +140,8 @@ export class Snapshot {
 
   /** Of a node in `nodes`, or -1. */
   positionOf(name: string): number {
-    return this.positions.get(name) ?? -1;
+    const position = this.positions.get(name) ?? -1;
+    return this.nodes[position]?.name === name ? position : -1;
   }
 
   /** Newest first. Events of an earlier object with the same name are left out. */
@@ -180,9 +172,7 @@ export class Snapshot {
       const ofKind = (object: KubeObject): boolean => object.kind === kind;
       tables.set(kind, this.table(kind).with(put.filter(ofKind), remove.filter(ofKind)));
     }
-    const added = put
-      .filter((object) => object.kind === 'Node')
-      .filter(({ metadata }) => !this.positions.has(metadata.name));
+    const added = put.filter((object) => object.kind === 'Node').filter(({ metadata }) => !this.node(metadata.name));
     if (put.length === 0 && remove.every(({ kind }) => kind === 'Node')) {
       const gone = new Set(remove.map(({ metadata }) => metadata.name));
       const left = this.nodes.filter(({ name }) => !gone.has(name));
@@ -200,15 +190,13 @@ export class Snapshot {
 
   /** They come last, so that every other node keeps its position. */
   private withEmptyNodes(added: readonly Node[]): Snapshot {
-    const empty = added.map((node) => ({
-      name: node.metadata.name,
-      node,
-      labels: {},
-      pods: NO_PODS,
-      nominated: NO_PODS,
-    }));
-    const nodes = [...this.nodes, ...empty];
-    return new Snapshot(this.facts, this.tables, nodes, positionsOf(nodes));
+    const nodes = this.nodes.concat(added.map((node) => new NodeInfo(node)));
+    const places = added.map(({ metadata }, index) => [metadata.name, this.nodes.length + index] as const);
+    // Replays add the same nodes in the same places, so they can share one index.
+    const isShared = places.every(([name, position]) => (this.positions.get(name) ?? position) === position);
+    const positions = isShared ? this.positions : positionsOf(this.nodes);
+    for (const [name, position] of places) positions.set(name, position);
+    return new Snapshot(this.facts, this.tables, nodes, positions);
   }
 
   private changeNodes(
@@ -217,26 +205,24 @@ export class Snapshot {
   ): [readonly NodeInfo[], NodeStep | undefined] {
     let nodes: NodeInfo[] | undefined;
     const changed: number[] = [];
-    const update = (name: string | undefined, change: (info: NodeInfo) => Partial<NodeInfo>): void => {
-      const position = name === undefined ? undefined : this.positions.get(name);
-      if (position === undefined) return;
-      nodes ??= this.nodes.slice();
+    const update = (name: string | undefined, change: (info: NodeInfo) => NodeInfo): void => {
+      const position = name === undefined ? -1 : this.positionOf(name);
+      const info = (nodes ?? this.nodes)[position];
+      if (!info) return;
       changed.push(position);
-      const info = nodes[position];
-      if (info) nodes[position] = { ...info, ...change(info) };
+      (nodes ??= this.nodes.slice())[position] = change(info);
     };
     for (const { kind, metadata } of [...remove, ...put]) {
       const old = kind === 'Pod' ? this.get(kind, metadata.name, metadata.namespace) : undefined;
       if (!old) continue;
-      update(placementOf(old), ({ pods }) => ({ pods: pods.filter((pod) => pod !== old) }));
-      update(nominationOf(old), ({ nominated }) => ({ nominated: nominated.filter((pod) => pod !== old) }));
+      update(placementOf(old), (info) => info.withoutPod(old));
+      update(nominationOf(old), (info) => info.with({ nominated: info.nominated.filter((pod) => pod !== old) }));
     }
     for (const object of put) {
-      if (object.kind === 'Node')
-        update(object.metadata.name, () => ({ node: object, labels: object.metadata.labels ?? {} }));
+      if (object.kind === 'Node') update(object.metadata.name, (info) => info.with({ node: object }));
       if (object.kind !== 'Pod') continue;
-      update(placementOf(object), ({ pods }) => ({ pods: [...pods, object] }));
-      update(nominationOf(object), ({ nominated }) => ({ nominated: [...nominated, object] }));
+      update(placementOf(object), (info) => info.withPod(object));
+      update(nominationOf(object), (info) => info.with({ nominated: [...info.nominated, object] }));
     }
     return nodes ? [nodes, { from: this.nodes, changed }] : [this.nodes, this.nodeStep];
   }

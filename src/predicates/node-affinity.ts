@@ -22,7 +22,7 @@ export const requiredNodeAffinity = (pod: Pod): NodeSelector | undefined =>
   pod.spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
 
 /** Whether the node meets both the pod's `nodeSelector` and its required node affinity. */
-export const selectsNode = (pod: Pod, { labels, name }: NodeInfo): boolean =>
+export const selectsNode = (pod: Pod, { labels, name }: Pick<NodeInfo, 'labels' | 'name'>): boolean =>
   hasLabels(pod.spec.nodeSelector, labels) && matchesNodeSelector(requiredNodeAffinity(pod), labels, name);
 
 /** If every term names its nodes, as a DaemonSet's pod's does, the scheduler looks at no others. */

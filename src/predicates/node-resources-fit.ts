@@ -1,19 +1,12 @@
 import { isExtenderResource } from '../knowledge/drivers.js';
-import { memoize, sortBy } from '../model/collections.js';
+import { sortBy } from '../model/collections.js';
 import { isExtendedResource } from '../model/quantity.js';
-import { allocatableOf, heldBy, nodeUsage, podRequests } from '../model/requests.js';
+import { heldBy, podRequests } from '../model/requests.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import { isPasted, isUnprinted } from '../model/unprinted.js';
-import type { Behaviour } from '../model/versions.js';
 import type { BlockerOf } from './blockers.js';
 import { deviceClassFor } from './dynamic-resources/claims.js';
 import { conclude, PASSED, type FilterInput, type Predicate } from './predicate.js';
-
-interface ResourceOnNode {
-  allocatable: bigint;
-  used: bigint;
-  free: bigint;
-}
 
 const BASIC = ['cpu', 'memory', 'ephemeral-storage'];
 
@@ -38,31 +31,15 @@ function isServedByDevices(resource: string, { snapshot, behaviour }: FilterInpu
   return deviceClassFor(resource, snapshot) !== undefined || (snapshot.knows('DeviceClass') ? false : undefined);
 }
 
-/** One resource on every node. Kept, as each of many pods asks it of the same nodes. */
-const resourcesOnNodes = memoize((behaviour: Behaviour) => {
-  const byResource = new Map<string, (node: NodeInfo) => ResourceOnNode>();
-  return (resource: string): ((node: NodeInfo) => ResourceOnNode) => {
-    const on =
-      byResource.get(resource) ??
-      memoize((node: NodeInfo) => {
-        const [allocatable, used] = [
-          allocatableOf(node.node, resource),
-          nodeUsage(node, behaviour).get(resource) ?? 0n,
-        ];
-        return { allocatable, used, free: allocatable - used };
-      });
-    byResource.set(resource, on);
-    return on;
-  };
-});
-
 /** A quick test that is true only of nodes that the rule rejects. In an incident most nodes are full. */
 export function lacksRoom({ pod, snapshot, behaviour }: FilterInput): (node: NodeInfo) => boolean {
   if (!snapshot.knows('Pod')) return () => false;
   const requests = podRequests(pod.spec, behaviour);
-  const [cpu, memory] = [requests.get('cpu') ?? 0n, requests.get('memory') ?? 0n];
-  const [cpuOn, memoryOn] = [resourcesOnNodes(behaviour)('cpu'), resourcesOnNodes(behaviour)('memory')];
-  return (node) => (cpu > 0n && cpu > cpuOn(node).free) || (memory > 0n && memory > memoryOn(node).free);
+  const [cpu, memory] = [Number(requests.get('cpu') ?? 0n), Number(requests.get('memory') ?? 0n)];
+  return (node) => {
+    const { freeCpu, freeMemory } = node.room(behaviour);
+    return (cpu > 0 && cpu > freeCpu) || (memory > 0 && memory > freeMemory);
+  };
 }
 
 export const nodeResourcesFit: Predicate<'NodeResourcesFit'> = (subject) => {
@@ -71,7 +48,6 @@ export const nodeResourcesFit: Predicate<'NodeResourcesFit'> = (subject) => {
   const requests = testedRequests(subject).map(([resource, requested]) => ({
     resource,
     requested,
-    on: resourcesOnNodes(behaviour)(resource),
     servedByDevices: isServedByDevices(resource, subject),
   }));
 
@@ -80,16 +56,16 @@ export const nodeResourcesFit: Predicate<'NodeResourcesFit'> = (subject) => {
     let blockers: readonly BlockerOf<'insufficient'>[] = PASSED;
     let allRead = knowsPods;
     const knowsUsage = knowsPods || (isPasted(node.node) && !isUnprinted(node.node, 'pods'));
-    for (const { resource, requested, on, servedByDevices } of requests) {
-      const { allocatable, used: placed, free } = on(node);
+    for (const { resource, requested, servedByDevices } of requests) {
+      const allocatable = node.allocatable.get(resource) ?? 0n;
       if (allocatable <= 0n && servedByDevices !== false) {
         allRead &&= servedByDevices === true;
         continue;
       }
-      let used = placed;
+      let used = node.room(behaviour).used.get(resource) ?? 0n;
       for (const other of nominated) used += heldBy(other, resource, behaviour);
       // With only some pods at hand, the usage is no figure to show, so the node's size alone decides.
-      if (requested <= (!knowsUsage ? allocatable : nominated.length > 0 ? allocatable - used : free)) continue;
+      if (requested <= (knowsUsage ? allocatable - used : allocatable)) continue;
       const blocker = {
         rule: 'NodeResourcesFit',
         reason: 'insufficient',

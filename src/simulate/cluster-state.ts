@@ -106,8 +106,8 @@ export class ClusterState {
         const position = this.objects.positionOf(holder.spec.nodeName ?? '');
         const node = this.nodes[position];
         if (!node) continue;
-        const pods = holder === next ? [...node.pods, holder] : node.pods.filter((other) => other !== holder);
-        (this.changedNodes ??= this.nodes.slice())[position] = { ...node, pods };
+        (this.changedNodes ??= this.nodes.slice())[position] =
+          holder === next ? node.withPod(holder) : node.withoutPod(holder);
       }
   }
 }

@@ -1,7 +1,7 @@
 import { sortBy } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
-import { controllerOf, priorityOf, tenancyOf } from '../model/pods.js';
+import { controllerOf, priorityOf } from '../model/pods.js';
 import { matchesSelector } from '../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import type { Blocker } from '../predicates/blockers.js';
@@ -60,7 +60,7 @@ export function chooseVictims(
   reversed = false,
 ): Pod[] | undefined {
   const filters = prepareFilters(pod, snapshot);
-  const lowestOn = ({ pods }: NodeInfo): number => tenancyOf(pods).lowestPriority;
+  const lowestOn = ({ tenancy }: NodeInfo): number => tenancy.lowestPriority;
   const options: Pod[][] = [];
   for (const node of sortBy(
     nodes.filter((each) => lowestOn(each) < priorityOf(pod)),

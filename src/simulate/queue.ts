@@ -12,7 +12,6 @@ import {
   isTerminating,
   priorityOf,
   schedulingShape,
-  tenancyOf,
 } from '../model/pods.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { usesDevices } from '../predicates/dynamic-resources/claims.js';
@@ -48,7 +47,7 @@ const isShutOutOf = memoize((start: Snapshot) => {
       return false;
     const filters = prepareFilters(pod, start);
     const isClosed = (node: NodeInfo): boolean =>
-      tenancyOf(node.pods).lowestPriority >= priorityOf(pod) &&
+      node.tenancy.lowestPriority >= priorityOf(pod) &&
       node.nominated.length === 0 &&
       filters.mayAccept(node) === false;
     return start.nodes.every(isClosed);
@@ -285,7 +284,7 @@ export class Queue {
   private preempt(pod: Pod, order: NodeOrder): NodeInfo | undefined {
     const { simulation } = this;
     const priority = priorityOf(pod);
-    const nodes = order.filter(({ pods }) => tenancyOf(pods).lowestPriority < priority);
+    const nodes = order.filter(({ tenancy }) => tenancy.lowestPriority < priority);
     if (nodes.length === 0) return undefined;
     const victims = chooseVictims(pod, nodes, simulation.cluster.snapshot(), this.scenario.order === 'pack') ?? [];
     for (const victim of victims.filter((each) => !isTerminating(each))) {

@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
-import { nodeUsage, placedRequests, podRequests } from '../../src/model/requests.js';
+import { NodeInfo } from '../../src/model/node-info.js';
+import { placedRequests, podRequests } from '../../src/model/requests.js';
 import { behaviourOf } from '../../src/model/versions.js';
 import { pod } from '../support/builders.js';
 
@@ -33,7 +34,10 @@ test.each(
 test('a pod is summed exactly and rounded once; a node sums the rounded pods', () => {
   const half = { name: 'half', resources: { requests: { memory: '400m' } } };
   const pods = ['one', 'two'].map((name) => pod(name, { containers: [half, half] }));
-  expect(Object.fromEntries(nodeUsage({ pods }, CURRENT))).toEqual({ memory: 2n, pods: 2n });
+  expect(Object.fromEntries(new NodeInfo({ metadata: { name: 'a' } }, pods).room(CURRENT).used)).toEqual({
+    memory: 2n,
+    pods: 2n,
+  });
 });
 
 const reported = (allocated, actual, name = 'app') => ({

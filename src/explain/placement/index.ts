@@ -2,7 +2,6 @@ import { isDefined, isNonEmpty, memoize, sortBy, unique } from '../../model/coll
 import type { Proposal } from '../../model/edit.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
-import { tenancyOf } from '../../model/pods.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Blocker } from '../../predicates/blockers.js';
 import { fits, type NodeVerdict } from '../../predicates/predicate.js';
@@ -26,7 +25,7 @@ export const placementContextOf = (situation: Case, meant: readonly NodeVerdict[
 });
 
 const stuckPodsIn = memoize((snapshot: Snapshot): ReadonlyMap<Pod, StuckPod> => {
-  const terminating = snapshot.nodes.flatMap(({ pods }) => tenancyOf(pods).terminating);
+  const terminating = snapshot.nodes.flatMap(({ tenancy }) => tenancy.terminating);
   const stuck = terminating.map((pod) => stuckPodOf(pod, snapshot)).filter(isDefined);
   return new Map(stuck.map((one) => [one.pod, one]));
 });
@@ -34,7 +33,7 @@ const stuckPodsIn = memoize((snapshot: Snapshot): ReadonlyMap<Pod, StuckPod> => 
 /** The stuck pod behind a blocker. For a shortage, any on the node may be, and only a replay can tell. */
 function stuckBehind({ node, blocker }: Rejection, stuck: ReadonlyMap<Pod, StuckPod>): StuckPod | undefined {
   if (!isPlacementBlocker(blocker)) return undefined;
-  const { terminating } = tenancyOf(node.pods);
+  const { terminating } = node.tenancy;
   if (blocker.reason === 'insufficient') return terminating.map((pod) => stuck.get(pod)).find(isDefined);
   const holders = 'holder' in blocker ? [blocker.holder] : 'holders' in blocker ? blocker.holders : [];
   return holders[0] && holders.every((holder) => stuck.has(holder)) ? stuck.get(holders[0]) : undefined;

@@ -1,6 +1,6 @@
 import { sortBy } from '../../model/collections.js';
 import type { Pod } from '../../model/kube/index.js';
-import { controllerOf, priorityOf, tenancyOf } from '../../model/pods.js';
+import { controllerOf, priorityOf } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import type { ResourceBar } from '../../model/report.js';
@@ -105,7 +105,7 @@ const barsOf = (shortages: readonly Shortage[]): ResourceBar[] =>
     .map(barOf);
 
 const leavingFrom = ({ node }: Shortage, { snapshot }: Case): Pod[] =>
-  tenancyOf(node.pods).terminating.filter((pod) => isLeaving(pod, snapshot));
+  node.tenancy.terminating.filter((pod) => isLeaving(pod, snapshot));
 
 /** Whether room will come free by itself: surely when pods are terminating, perhaps when Jobs hold it. */
 function whetherToWait(short: Short): { waitHelps: WaitHelps; why?: string } {
@@ -115,7 +115,7 @@ function whetherToWait(short: Short): { waitHelps: WaitHelps; why?: string } {
   };
   const terminating = freedBy((it) => leavingFrom(it, short));
   if (terminating) return { waitHelps: true, why: `${terminating}, now terminating.` };
-  const finishing = freedBy(({ node }) => tenancyOf(node.pods).runByJobs);
+  const finishing = freedBy(({ node }) => node.tenancy.runByJobs);
   return finishing ? { waitHelps: null, why: `${finishing}, run by a Job.` } : { waitHelps: false };
 }
 
@@ -154,7 +154,7 @@ function tooLarge(short: Short): Finding {
 
 function heldForNominated(shortage: Shortage, situation: Case): Finding {
   const { node, blocker } = shortage;
-  const { terminating } = tenancyOf(node.pods);
+  const { terminating } = node.tenancy;
   return RESOURCE_CAUSES.RoomHeldForNominatedPod({
     culprit: `Node/${node.name}`,
     waitHelps: hasRoomWithout(leavingFrom(shortage, situation), shortage, situation),

@@ -1,5 +1,5 @@
 import { templateOf } from '../../model/owners.js';
-import { priorityOf, tenancyOf } from '../../model/pods.js';
+import { priorityOf } from '../../model/pods.js';
 import { chooseVictims, isAboutOtherPods } from '../../simulate/preemption.js';
 import type { Case } from '../case.js';
 import { nodesOf } from '../rejections.js';
@@ -30,7 +30,7 @@ function describeChance(situation: Case): string | undefined {
   const { pod, verdicts, snapshot } = situation;
   const priority = priorityOf(pod);
   const contested = verdicts.filter(({ blockers }) => blockers.every(isAboutOtherPods));
-  const candidates = contested.filter(({ node }) => tenancyOf(node.pods).lowestPriority < priority);
+  const candidates = contested.filter(({ node }) => node.tenancy.lowestPriority < priority);
   if (candidates.length === 0) {
     if (priority <= 0) return undefined;
     return contested.length > 0

@@ -8,7 +8,7 @@ import { renameAt, setAt, type Path } from '../../model/patch.js';
 import { isPlaced } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.js';
-import { allocatableOf, nodeUsage, podRequests } from '../../model/requests.js';
+import { allocatableOf, podRequests } from '../../model/requests.js';
 import { autoscalerOf } from '../../model/workload-status.js';
 import type { BlockerOf } from '../../predicates/blockers.js';
 import type { Step } from '../draft.js';
@@ -142,7 +142,7 @@ function shareOfFreeRoom(resource: string, most: bigint, { draft, snapshot }: Co
   const behaviour = snapshot.behaviour;
   const free = draft.subject.verdicts
     .filter(({ blockers }) => blockers.every(({ reason }) => reason === 'insufficient'))
-    .map(({ node }) => allocatableOf(node.node, resource) - (nodeUsage(node, behaviour).get(resource) ?? 0n))
+    .map(({ node }) => allocatableOf(node.node, resource) - (node.room(behaviour).used.get(resource) ?? 0n))
     .filter((room) => room > 0n)
     .sort((a, b) => Number(b - a))
     .slice(0, Number(pending));

@@ -9,15 +9,7 @@ import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { Job, Pod } from '../../model/kube/index.js';
 import { controlledPods, controllerKey, ownersOf, revisionOf, templateOf, workloadId } from '../../model/owners.js';
 import { setAt } from '../../model/patch.js';
-import {
-  claimNamesOf,
-  controllerOf,
-  isPlaced,
-  isReady,
-  isTerminating,
-  priorityOf,
-  tenancyOf,
-} from '../../model/pods.js';
+import { claimNamesOf, controllerOf, isPlaced, isReady, isTerminating, priorityOf } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
 import { heldBy } from '../../model/requests.js';
@@ -75,8 +67,8 @@ export function prioritySteps({ draft, pod, snapshot, node }: Context): Step[] {
 const JOBS_TRIED = 2;
 
 /** A pod of each other Job on the node that is no more important than `pod`, the Job with most pods there first. */
-function jobPodsOn({ pods }: NodeInfo, pod: Pod): Pod[] {
-  const lesser = tenancyOf(pods).runByJobs.filter(
+function jobPodsOn({ tenancy }: NodeInfo, pod: Pod): Pod[] {
+  const lesser = tenancy.runByJobs.filter(
     (other) => priorityOf(other) <= priorityOf(pod) && controllerKey(other) !== controllerKey(pod),
   );
   const crowd = (one: Pod): number => lesser.filter((other) => controllerKey(other) === controllerKey(one)).length;

@@ -1,7 +1,6 @@
 import { groupBy, memoize, own, unique, uniqueBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod, PodAffinityTerm } from '../../model/kube/index.js';
-import { tenancyOf } from '../../model/pods.js';
 import { matchesSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import type { BlockerOf } from '../blockers.js';
@@ -118,24 +117,20 @@ function repulsionsOf(holders: readonly Pod[], node: NodeInfo, pod: Pod, namespa
 export const repellingSelectors = memoize(({ nodes }: Snapshot) =>
   uniqueBy(
     nodes
-      .flatMap(({ pods, nominated }) => [...tenancyOf(pods).repelling, ...nominated])
+      .flatMap(({ tenancy, nominated }) => [...tenancy.repelling, ...nominated])
       .flatMap((pod) => requiredTerms(pod, 'podAntiAffinity').map(({ labelSelector }) => labelSelector)),
     (selector) => JSON.stringify(selector),
   ),
 );
 
-const topologyKeysOn = memoize((pods: readonly Pod[]) =>
-  unique(
-    tenancyOf(pods).repelling.flatMap((pod) =>
-      requiredTerms(pod, 'podAntiAffinity').map(({ topologyKey }) => topologyKey),
-    ),
-  ),
+const topologyKeysOf = memoize((pods: readonly Pod[]) =>
+  unique(pods.flatMap((pod) => requiredTerms(pod, 'podAntiAffinity').map(({ topologyKey }) => topologyKey))),
 );
 
 /** A node's one topology key, or `true` if its pods' terms have several. */
-function topologyKeyOn({ pods }: NodeInfo): string | true | undefined {
-  if (tenancyOf(pods).repelling.length === 0) return undefined;
-  const [key, another] = topologyKeysOn(pods);
+function topologyKeyOn({ tenancy: { repelling } }: NodeInfo): string | true | undefined {
+  if (repelling.length === 0) return undefined;
+  const [key, another] = topologyKeysOf(repelling);
   return another === undefined ? key : true;
 }
 
@@ -149,12 +144,10 @@ function repulsionFilter(subject: FilterInput, hasOwnTerms: boolean): Filter<'In
   const { pod, snapshot, behaviour, nominatedAhead } = subject;
   const namespace = knownNamespace(namespaceOf(pod), snapshot);
   const closedEverywhere = (): Closures => {
-    const nodes = scanRepellers(snapshot, null, (node) =>
-      tenancyOf(node.pods).repelling.length > 0 ? node : undefined,
-    );
+    const nodes = scanRepellers(snapshot, null, (node) => (node.tenancy.repelling.length > 0 ? node : undefined));
     return closuresOfNodes(
       scanRepulsions({ nodes, facts: snapshot.facts }, [pod.metadata.labels, namespace], (node) => {
-        const repulsions = repulsionsOf(tenancyOf(node.pods).repelling, node, pod, namespace);
+        const repulsions = repulsionsOf(node.tenancy.repelling, node, pod, namespace);
         return repulsions.length > 0 ? repulsions : undefined;
       }),
     );
@@ -167,7 +160,7 @@ function repulsionFilter(subject: FilterInput, hasOwnTerms: boolean): Filter<'In
   const closedAround = (node: NodeInfo): Closures => {
     const sole = node.nominated.length === 0 ? soleNodeIn?.(own(node.labels, onlyKey ?? '')) : undefined;
     if (!sole) return (everywhere ??= closedEverywhere());
-    const repulsions = repulsionsOf(tenancyOf(sole.pods).repelling, sole, pod, namespace);
+    const repulsions = repulsionsOf(sole.tenancy.repelling, sole, pod, namespace);
     return repulsions.length > 0 ? closuresOf(repulsions) : PASSED;
   };
   const knowsPods = snapshot.knows('Pod') && snapshot.knows('Node');

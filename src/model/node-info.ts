@@ -1,0 +1,100 @@
+// A node and its pods, as in the scheduler's cache. It is immutable, so what is summed over its pods is summed once.
+import type { Labels, Node, Pod } from './kube/index.js';
+import { controllerOf, isTerminating, priorityOf } from './pods.js';
+import { addAmounts, allocatables, placedRequests, type Amounts } from './requests.js';
+import type { Behaviour } from './versions.js';
+
+/** What many answers ask about the pods on a node. */
+interface Tenancy {
+  /** Infinity on an empty node. */
+  lowestPriority: number;
+  /** The latest `creationTimestamp`. Empty if there is none. */
+  newest: string;
+  terminating: readonly Pod[];
+  runByJobs: readonly Pod[];
+  /** Those with a required anti-affinity. */
+  repelling: readonly Pod[];
+}
+
+function tenancyOf(pods: readonly Pod[]): Tenancy {
+  const [terminating, runByJobs, repelling]: [Pod[], Pod[], Pod[]] = [[], [], []];
+  let [lowestPriority, newest] = [Infinity, ''];
+  for (const pod of pods) {
+    lowestPriority = Math.min(lowestPriority, priorityOf(pod));
+    const { creationTimestamp = '' } = pod.metadata;
+    if (creationTimestamp > newest) newest = creationTimestamp;
+    if (isTerminating(pod)) terminating.push(pod);
+    if (controllerOf(pod)?.kind === 'Job') runByJobs.push(pod);
+    if (pod.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.length) repelling.push(pod);
+  }
+  return { lowestPriority, newest, terminating, runByJobs, repelling };
+}
+
+interface Room {
+  behaviour: Behaviour;
+  /** What the placed pods hold, with their number as the resource `pods`. */
+  used: Amounts;
+  /** As numbers, which a pass over all nodes compares much faster. */
+  freeCpu: number;
+  freeMemory: number;
+}
+
+const NO_PODS: readonly Pod[] = [];
+
+/** Changed snapshots share the ones they leave alone, so these are good cache keys. */
+export class NodeInfo {
+  readonly name: string;
+  readonly labels: Labels;
+  #tenancy?: Tenancy;
+  #room?: Room;
+  #allocatable?: Amounts;
+
+  constructor(
+    readonly node: Node,
+    /** Placed pods, terminating ones included. */
+    readonly pods = NO_PODS,
+    /** Unbound pods to which the scheduler has promised this node. */
+    readonly nominated = NO_PODS,
+  ) {
+    this.name = node.metadata.name;
+    this.labels = node.metadata.labels ?? {};
+  }
+
+  get tenancy(): Tenancy {
+    return (this.#tenancy ??= tenancyOf(this.pods));
+  }
+
+  get allocatable(): Amounts {
+    return (this.#allocatable ??= allocatables(this.node));
+  }
+
+  room(behaviour: Behaviour): Room {
+    return this.#room?.behaviour === behaviour ? this.#room : this.#measure(behaviour, this.pods);
+  }
+
+  with({ node = this.node, nominated = this.nominated }: Partial<Pick<NodeInfo, 'node' | 'nominated'>>): NodeInfo {
+    const next = new NodeInfo(node, this.pods, nominated);
+    next.#tenancy = this.#tenancy;
+    if (this.#room) next.#measure(this.#room.behaviour, NO_PODS, this.#room.used);
+    return next;
+  }
+
+  withPod(pod: Pod): NodeInfo {
+    const next = new NodeInfo(this.node, [...this.pods, pod], this.nominated);
+    if (this.#room) next.#measure(this.#room.behaviour, [pod], this.#room.used);
+    return next;
+  }
+
+  withoutPod(pod: Pod): NodeInfo {
+    const others = this.pods.filter((other) => other !== pod);
+    return new NodeInfo(this.node, others, this.nominated);
+  }
+
+  /** `known` is what all pods but `more` hold. */
+  #measure(behaviour: Behaviour, more: readonly Pod[], known?: Amounts): Room {
+    const used = new Map(known).set('pods', BigInt(this.pods.length));
+    for (const pod of more) addAmounts(used, placedRequests(pod, behaviour));
+    const free = (resource: string) => Number((this.allocatable.get(resource) ?? 0n) - (used.get(resource) ?? 0n));
+    return (this.#room = { behaviour, used, freeCpu: free('cpu'), freeMemory: free('memory') });
+  }
+}
