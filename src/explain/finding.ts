@@ -14,6 +14,9 @@ type Lazy<T> = T | (() => T);
 /** A list in which `condition && item` stands for an item that may be left out. */
 export type Sparse<T> = readonly (T | false | '' | undefined)[];
 
+/** Nothing, one item, or such a list. */
+export type Some<T> = Sparse<T> | Sparse<T>[number];
+
 /** What is said about a finding. No logic reads it, so it is computed only for what is shown. */
 interface FindingText {
   /** Starts in lower case and has no full stop; the first finding's is the report's summary. */
@@ -21,11 +24,11 @@ interface FindingText {
   /** One sentence that stands alone. By default, the headline. */
   message?: Lazy<string>;
   /** Sentences, one fact each. */
-  evidence?: Lazy<Sparse<string> | undefined>;
+  evidence?: Lazy<Some<string>>;
   bars?: Lazy<ResourceBar[]>;
   /** How to keep it from happening again. */
   prevention?: Lazy<string>;
-  advice?: Lazy<Sparse<Proposal> | undefined>;
+  advice?: Lazy<Some<Proposal>>;
 }
 
 /** What a detector says of one finding: its facts, and its text. */
@@ -34,11 +37,11 @@ export type FindingDetails = Omit<Finding, 'code' | 'traits' | 'with' | 'adding'
 const callOnce = memoize((make: () => unknown) => make());
 const evaluate = <T>(value: Lazy<T>): T => (typeof value === 'function' ? callOnce(value as () => T) : value) as T;
 
-export const present = <T>(items: Sparse<T>): T[] => items.filter((item): item is T => Boolean(item));
+export const present = <T>(items: Some<T>): T[] => (Array.isArray(items) ? items : [items]).filter(Boolean) as T[];
 
-function evaluateList<T>(list: Lazy<Sparse<T> | undefined>): T[] | undefined {
+function evaluateList<T>(list: Lazy<Some<T>>): T[] | undefined {
   const items = evaluate(list);
-  return items && present(items);
+  return items === undefined ? undefined : present(items);
 }
 
 const PLAIN_OPENING = /^(it|its|no|the|an?|all|each|every|only|other|nothing|both|host|on) /;
@@ -50,11 +53,11 @@ export const asSentence = (headline: string): string =>
 /** The pages of docs/causes. */
 type ManualPage = 'scheduling' | 'preemption' | 'storage' | 'capacity' | 'start-up' | 'workloads';
 
+/** Facts that a cause's definition may give for all its findings. A finding's own take their place. */
+type UsualFacts = Pick<FindingDetails, 'holdsPod' | 'waitHelps' | 'needsNoChange' | 'basis' | 'rules'>;
+
 /** One cause. Calling it makes a finding, and nothing else does. */
-export interface CauseDefinition {
-  (details: FindingDetails): Finding;
-  page: ManualPage;
-}
+export type CauseDefinition = (details: FindingDetails) => Finding;
 
 /** A cause, as found for one pod or workload. */
 export class Finding {
@@ -103,14 +106,15 @@ export class Finding {
   }
 
   /**
-   * Defines causes by their codes and traits. The comment above each is its entry on that page of the manual, which
-   * `npm run docs` writes. Scripts depend on the codes: add, never rename.
+   * Defines causes by their codes, traits and usual facts. The comment above each is its entry on that page of the
+   * manual, which `npm run docs` writes. Scripts depend on the codes: add, never rename.
    */
-  static readonly defineCauses = <Code extends string>(page: ManualPage, causes: Record<Code, Traits>) => {
-    const definitions = Object.entries<Traits>(causes).map(([code, traits]) => [
-      code,
-      Object.assign((details: FindingDetails) => new Finding(code, traits, details), { page }),
-    ]);
+  static readonly defineCauses = <Code extends string>(_: ManualPage, causes: Record<Code, Traits & UsualFacts>) => {
+    const definitions = Object.entries<Traits & UsualFacts>(causes).map(([code, definition]) => {
+      const { holdsPod, waitHelps, needsNoChange, basis, rules, ...traits } = definition;
+      const usual = { holdsPod, waitHelps, needsNoChange, basis, rules };
+      return [code, (details: FindingDetails) => new Finding(code, traits, { ...usual, ...details })];
+    });
     return Object.fromEntries(definitions) as Record<Code, CauseDefinition>;
   };
 
@@ -146,8 +150,8 @@ export class Finding {
   /** A copy with more evidence or advice, after its own. */
   adding({ evidence, advice }: Pick<FindingText, 'evidence' | 'advice'>): Finding {
     return this.with({
-      ...(evidence && { evidence: () => [...(this.evidence ?? []), ...(evaluate(evidence) ?? [])] }),
-      ...(advice && { advice: () => [...(this.advice ?? []), ...(evaluate(advice) ?? [])] }),
+      ...(evidence && { evidence: () => [...present(this.evidence), ...present(evaluate(evidence))] }),
+      ...(advice && { advice: () => [...present(this.advice), ...present(evaluate(advice))] }),
     });
   }
 }
@@ -156,20 +160,30 @@ export const { defineCauses } = Finding;
 
 export const isHold = ({ holdsPod }: Finding): boolean => holdsPod === true;
 
-/** Looks for a cause, or for a family of causes that one decision tells apart. It runs once it is in the registry. */
-export interface Detector<Context, Subject = Pod> {
-  causes: Readonly<Record<string, CauseDefinition>>;
+/** `earlier` is what the stage's detectors before it have found, so that nothing is said twice. */
+type Detect<Context> = (context: Context, earlier: readonly Finding[]) => Some<Finding>;
+
+export interface ReadingDetector<Context, Subject = Pod> {
+  causes?: unknown;
   /** What it needs read, as far as `snapshot` shows. It is asked again after each read. */
   needs?(subject: Subject, snapshot: Snapshot): Need[];
-  /** `earlier` is what the stage's detectors before it have found, so that nothing is said twice. */
-  detect(context: Context, earlier: readonly Finding[]): Finding[];
+  detect: Detect<Context>;
 }
 
-export const detectAll = <Context>(stage: readonly Detector<Context, never>[], context: Context): Finding[] =>
-  stage.reduce<Finding[]>((earlier, detector) => [...earlier, ...detector.detect(context, earlier)], []);
+/** Looks for a cause, or for a family of causes that one decision tells apart. It runs once it is in the registry. */
+export type Detector<Context, Subject = Pod> = Detect<Context> | ReadingDetector<Context, Subject>;
+
+export function detectAll<Context>(stage: readonly Detector<Context, never>[], context: Context): Finding[] {
+  const found: Finding[] = [];
+  for (const detector of stage) {
+    const detect = 'detect' in detector ? detector.detect : detector;
+    found.push(...present(detect(context, found)));
+  }
+  return found;
+}
 
 export const needsOfAll = <Subject>(
   stage: readonly Detector<never, Subject>[],
   subject: Subject,
   snapshot: Snapshot,
-): Need[] => stage.flatMap((detector) => detector.needs?.(subject, snapshot) ?? []);
+): Need[] => stage.flatMap((detector) => ('needs' in detector && detector.needs?.(subject, snapshot)) || []);

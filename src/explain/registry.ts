@@ -1,34 +1,27 @@
-// Every cause. What is listed here is run, in this order, and has its entry in docs/causes.
+// Every detector, by stage. What is listed here is run, in this order.
 import type { Case } from './case.js';
 import { deviceAllocation, type DeviceContext } from './devices/index.js';
-import { NOT_TRIED_CAUSES } from './explanation.js';
-import type { CauseDefinition, Detector } from './finding.js';
+import type { Detector } from './finding.js';
 import { absentScheduler, gates, type HoldContext } from './holds.js';
-import { IDLE_RESOURCE_CAUSES } from './idle-resource.js';
 import { idleController, lostPod, stuckPredecessor, suspension } from './missing-pods/controller.js';
 import { admission } from './missing-pods/refusals.js';
 import type { ShortWorkload } from './missing-pods/shortfall.js';
-import { OUTDATED_CAUSES } from './outdated.js';
 import { clusterAutoscaler } from './outside/cluster-autoscaler.js';
 import type { OutsideController } from './outside/controller.js';
 import { gangScheduling } from './outside/gang.js';
 import { karpenter } from './outside/karpenter.js';
 import { kueue } from './outside/kueue.js';
-import { MANAGED_JOB_CAUSES } from './outside/managed-jobs.js';
 import { platformOptOuts } from './outside/opt-outs.js';
 import { batchSchedulers, topolvm } from './outside/other-schedulers.js';
-import { PARTIAL_CAUSES } from './partial/reasons.js';
 import type { PlacementContext } from './placement/context.js';
 import { mutualWait, rolloutDeadlock } from './placement/deadlocks.js';
 import { nodeFeatures } from './placement/features.js';
 import { interPodRules } from './placement/inter-pod-affinity.js';
-import { NO_NODE_CAUSES } from './placement/node-count.js';
 import { hostPorts } from './placement/ports.js';
 import { resources } from './placement/resources.js';
 import { selectors } from './placement/selectors.js';
 import { spread } from './placement/spread.js';
 import { nodeState, poolTaints } from './placement/taints.js';
-import { DISAGREEMENT_CAUSES } from './scheduler/cross-check.js';
 import { nomination } from './scheduler/nomination.js';
 import { missingConfig } from './starting/config.js';
 import { failedPulls, refusedContainers } from './starting/containers.js';
@@ -109,29 +102,3 @@ export const MISSING_PODS_STAGE: readonly Detector<ShortWorkload, ShortWorkload>
   lostPod,
   idleController,
 ];
-
-const STAGES = [
-  HOLDS_STAGE,
-  OUTSIDE_STAGE,
-  PREEMPTION_STAGE,
-  PLACEMENT_STAGE,
-  STORAGE_STAGE,
-  DEVICES_STAGE,
-  STARTING_STAGE,
-  MISSING_PODS_STAGE,
-];
-
-/** Causes that no detector looks for: they follow from what the stages find, or from their having nothing to go by. */
-const CONCLUSIONS = [
-  NO_NODE_CAUSES,
-  PARTIAL_CAUSES,
-  DISAGREEMENT_CAUSES,
-  OUTDATED_CAUSES,
-  MANAGED_JOB_CAUSES,
-  IDLE_RESOURCE_CAUSES,
-  NOT_TRIED_CAUSES,
-];
-
-/** By code. */
-export const allCauses = (): ReadonlyMap<string, CauseDefinition> =>
-  new Map([...STAGES.flat().map(({ causes }) => causes), ...CONCLUSIONS].flatMap((causes) => Object.entries(causes)));

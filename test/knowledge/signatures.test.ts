@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { allCauses } from '../../src/explain/registry.js';
+import { causeEntries } from '../../scripts/lib/cause-entries.js';
 import { CLOUD, CLUSTER_AUTOSCALER, KUEUE } from '../../src/knowledge/signatures/capacity.js';
 import { CONTAINER_CREATION, DEVICE_DRIVER, IMAGE_PULL, SANDBOX } from '../../src/knowledge/signatures/kubelet.js';
 import { interpret, UNNAMED, type Signatures } from '../../src/knowledge/signatures/match.js';
@@ -60,7 +60,7 @@ test.each(Object.entries(TABLES))(
       const groups = 'pattern' in row ? [...row.pattern.source.matchAll(/\(\?<(\w+)>/g)].map(([, name]) => name) : [];
       const names = [...JSON.stringify(row).matchAll(/\{(\w+)\}/g)].map(([, name]) => name);
       expect([...Object.keys(UNNAMED), ...groups]).toEqual(expect.arrayContaining(names));
-      expect([...allCauses().keys()]).toContain(row.code ?? table.otherwise.code);
+      expect(causeEntries().map(({ code }) => code)).toContain(row.code ?? table.otherwise.code);
       expect(row.look ?? 'get ').toMatch(/^(-n \S+ )?(get|describe|logs) /);
     }
   },

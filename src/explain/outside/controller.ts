@@ -5,10 +5,10 @@ import type { Snapshot } from '../../model/snapshot.js';
 import type { Blocker } from '../../predicates/blockers.js';
 import { fits } from '../../predicates/predicate.js';
 import type { Case } from '../case.js';
-import type { Detector } from '../finding.js';
+import type { ReadingDetector } from '../finding.js';
 
 /** Something beside the default scheduler that decides when a pod gets a node: an autoscaler, a queue, a scheduler. */
-export interface OutsideController extends Detector<Case> {
+export interface OutsideController extends ReadingDetector<Case> {
   /** Whether a scheduling gate is its to lift. */
   ownsGate?(gate: string): boolean;
 }
