@@ -1,4 +1,5 @@
 import { expect, jest, test } from '@jest/globals';
+import { causeEntries } from '../../scripts/lib/cause-entries.js';
 import { defineCauses, detectAll } from '../../src/explain/finding.js';
 import { unique } from '../../src/model/collections.js';
 
