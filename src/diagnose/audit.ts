@@ -118,7 +118,7 @@ function lookInto(shortfall: DrainShortfall, member: Maintenance, spelling: Spel
   const workload = attempt?.refusal && ownersOf(attempt.pod, snapshot).top;
   if (!workload) return undefined;
   const counts = { maker: workload, wanted: progress.wanted, have: progress.placed };
-  const finding = foreseenRefusal({ workload, shortfall: counts, snapshot }, attempt);
+  const finding = foreseenRefusal({ workload, ...counts, snapshot }, attempt);
   const changes = loss?.workload ? blame(workload, [], run.snapshot) : [];
   const goal = { subject: workload, snapshot, findings: [finding] };
   return { id, goal, proposals: finding.advice ?? [], changes, finding };

@@ -14,7 +14,7 @@ const REFUSALS = {
   /** The cluster admits these priority classes only where a quota covers them. */
   quotaScope: /insufficient quota to match these scopes: .*PriorityClass In \[(?<detail>[^\]]+)\]/,
   securityContextConstraint: /unable to validate against any security context constraint: \[ ?(?<detail>.*)\]/,
-  serviceAccount: /serviceaccount "(?<name>[^"]+)" not found/,
+  ServiceAccount: /serviceaccount "(?<name>[^"]+)" not found/,
   PriorityClass: /no PriorityClass with name (?<name>\S+) was found/,
   RuntimeClass: /RuntimeClass "(?<name>[^"]+)" not found/,
 };
@@ -54,15 +54,14 @@ export function quotaAmounts(
   return new Map([...amounts.matchAll(/([^,=]+)=([^,]+)/g)].map(([, key = '', amount = '']) => [key, amount]));
 }
 
-export const unspecifiedKeys = ({ detail }: AdmissionRefusal): string[] =>
-  detail.replace(/ for: [^;]*/g, '').split(/[;,] ?/);
+export const unspecifiedKeys = (detail: string): string[] => detail.replace(/ for: [^;]*/g, '').split(/[;,] ?/);
 
 /** Splits at the commas that are outside brackets. */
-export const listedViolations = ({ detail }: AdmissionRefusal): string[] =>
+export const listedViolations = (detail: string): string[] =>
   (detail.match(/(?:[^,(]|\([^)]*\)?)+/g) ?? []).map((item) => item.trim());
 
 /** OpenShift lists every constraint, though most are only not open to the pod's ServiceAccount. */
-export const constraintViolations = ({ detail }: AdmissionRefusal): string[] =>
+export const constraintViolations = (detail: string): string[] =>
   detail
     .split(/, (?=provider |spec\.)/)
     .filter((item) => !item.includes('not usable by user'))

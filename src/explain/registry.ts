@@ -36,6 +36,15 @@ import type { StorageContext } from './storage/chain.js';
 import { claimFaults } from './storage/claims.js';
 import { uncheckedStorage } from './storage/unchecked.js';
 import { volumesInUse } from './storage/volume-in-use.js';
+import { NOT_TRIED_CAUSES } from './explanation.js';
+import type { CauseDefinition, Detector } from './finding.js';
+import { IDLE_RESOURCE_CAUSES } from './idle-resource.js';
+import { heldController, idleController, MANAGED_JOB_CAUSES } from './missing-pods/controller.js';
+import { OUTDATED_CAUSES } from './outdated.js';
+import { PARTIAL_CAUSES } from './partial/reasons.js';
+import { NO_NODE_CAUSES } from './placement/node-count.js';
+import { DISAGREEMENT_CAUSES } from './scheduler/cross-check.js';
+// FIXIMPORTS
 
 /** What keeps a scheduler from even trying the pod. */
 export const HOLDS_STAGE: readonly Detector<HoldContext>[] = [gates, absentScheduler];
@@ -96,9 +105,7 @@ export const STARTING_STAGE: readonly Detector<Start>[] = [
 
 /** For a workload that has fewer pods than it wants. The first finding is the cause. */
 export const MISSING_PODS_STAGE: readonly Detector<ShortWorkload, ShortWorkload>[] = [
-  suspension,
-  stuckPredecessor,
+  heldController,
   admission,
-  lostPod,
   idleController,
 ];

@@ -81,15 +81,14 @@ function* unstatedResources(pod: Pod, snapshot: Snapshot): Generator<string> {
   }
 }
 
+type Reference = Need & { kind: 'PriorityClass' | 'RuntimeClass' | 'ServiceAccount'; name: string };
+
 /** What the API server looks up by name for a new pod. Every namespace is given a `default` account. */
-function referencesOf(pod: Pod): Need[] {
+function* referencesOf(pod: Pod): Generator<Reference> {
   const { priorityClassName: priority, runtimeClassName: runtime, serviceAccountName: account } = pod.spec;
-  const references: (Need | '' | false | undefined)[] = [
-    priority && !SYSTEM_PRIORITIES.has(priority) && { kind: 'PriorityClass', name: priority },
-    runtime && { kind: 'RuntimeClass', name: runtime },
-    account && account !== 'default' && { kind: 'ServiceAccount', namespace: namespaceOf(pod), name: account },
-  ];
-  return references.flatMap((need) => need || []);
+  if (priority && !SYSTEM_PRIORITIES.has(priority)) yield { kind: 'PriorityClass', name: priority };
+  if (runtime) yield { kind: 'RuntimeClass', name: runtime };
+  if (account && account !== 'default') yield { kind: 'ServiceAccount', namespace: namespaceOf(pod), name: account };
 }
 
 /** What must be read to tell whether the API server would take the pod. */
@@ -107,8 +106,8 @@ export const startNeeds = (pod: Pod): Need[] =>
 const isAbsent = ({ kind, namespace, name = '' }: Need, snapshot: Snapshot): boolean =>
   !snapshot.get(kind, name, namespace) && snapshot.knows(kind, namespace, name);
 
-export const missingReferences = (pod: Pod, snapshot: Snapshot): Need[] =>
-  referencesOf(pod).filter((need) => isAbsent(need, snapshot));
+export const missingReferences = (pod: Pod, snapshot: Snapshot): Reference[] =>
+  [...referencesOf(pod)].filter((need) => isAbsent(need, snapshot));
 
 /** Why the kubelet would not start the pod on any node. */
 export function startObstacle(pod: Pod, snapshot: Snapshot): string | undefined {
@@ -117,7 +116,7 @@ export function startObstacle(pod: Pod, snapshot: Snapshot): string | undefined 
 }
 
 function* referenceRefusals(pod: Pod, snapshot: Snapshot): Generator<string> {
-  for (const need of missingReferences(pod, snapshot)) yield `there is no ${need.kind} ${need.name ?? ''}`;
+  for (const need of missingReferences(pod, snapshot)) yield `there is no ${need.kind} ${need.name}`;
   const { runtimeClassName = '', nodeSelector } = pod.spec;
   if (!hasLabels(snapshot.get('RuntimeClass', runtimeClassName)?.scheduling?.nodeSelector, nodeSelector))
     yield `its nodeSelector contradicts that of RuntimeClass ${runtimeClassName}`;

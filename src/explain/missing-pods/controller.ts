@@ -1,7 +1,8 @@
 // A controller that nothing refuses, and that still makes no pod: it is suspended, waits for a pod, or is behind.
 import { isDefined, sortBy } from '../../model/collections.js';
+import type { Proposal } from '../../model/edit.js';
 import { isReplicaSetKind, namespaceOf } from '../../model/kinds.js';
-import type { Pod, StatefulSet, Workload } from '../../model/kube/index.js';
+import type { Job, Pod, StatefulSet, Workload } from '../../model/kube/index.js';
 import { podsOf, templateOf } from '../../model/owners.js';
 import { controllerOf, isPending, isReady, isTerminating } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
@@ -10,8 +11,9 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { memberName, ordinalOf } from '../../simulate/controller-pods.js';
 import { describing, lastLogLines, listing } from '../calls.js';
 import { culpritOf } from '../case.js';
-import { defineCauses, present, type Detector, type Finding } from '../finding.js';
-import { isQueued, kueueFinding } from '../outside/kueue.js';
+import { blockedBy, type Explanation } from '../explanation.js';
+import { defineCauses, present, type Detector, type Finding, type FindingDetails } from '../finding.js';
+import { isQueued, kueueFinding, workerClusterOf } from '../outside/kueue.js';
 import {
   describeGraceEnd,
   stuckFinding,
@@ -19,8 +21,8 @@ import {
   terminationNeeds,
   unreachableFinding,
 } from '../terminating.js';
-import { isYoungerThan } from '../wording.js';
-import { isObserved, reportedBy, type ReplicaShortfall, type ShortWorkload } from './shortfall.js';
+import { isYoungerThan, namesOf } from '../wording.js';
+import { isObserved, reportedBy, type ShortWorkload } from './shortfall.js';
 
 const CONTROLLER_CAUSES = defineCauses('workloads', {
   /** The controller waits for an old pod that is still within its grace period. Wait. */
@@ -36,31 +38,98 @@ const CONTROLLER_CAUSES = defineCauses('workloads', {
   WorkloadSuspended: { deliberate: true },
 });
 
+export const MANAGED_JOB_CAUSES = defineCauses('capacity', {
+  /**
+   * The Job has `spec.managedBy`, so this cluster makes no pod for it. MultiKueue's worker cluster is named: ask
+   * there. The verdict is `unknown`, or `running` once the copied status shows the pods ready. A file that lacks the
+   * field gets this cause if the Job counts active pods that are not in it.
+   */
+  JobManagedElsewhere: {},
+});
+
 const USUAL_CREATION = 60_000;
+const MULTIKUEUE = 'kueue.x-k8s.io/multikueue';
+const JOB_CONTROLLER = 'kubernetes.io/job-controller';
+
+export const isManagedElsewhere = (maker: Workload): boolean =>
+  maker.kind === 'Job' && (maker.spec.managedBy ?? JOB_CONTROLLER) !== JOB_CONTROLLER;
+
+export const isSuspended = (maker: Workload): boolean =>
+  maker.kind === 'Job' ? maker.spec.suspend === true : maker.kind === 'Deployment' && maker.spec.paused === true;
+
+function suspended({ maker, snapshot }: ShortWorkload): Finding {
+  const [{ name }, owner] = [maker.metadata, controllerOf(maker)];
+  if (maker.kind === 'Job' && isQueued(maker, snapshot))
+    return kueueFinding(maker, `Kueue resumes the suspended Job ${name} itself`, snapshot);
+  const [state, spec] = maker.kind === 'Job' ? ['suspended', { suspend: false }] : ['paused', { paused: false }];
+  const resume: Proposal = {
+    title: `resume it, unless whoever ${state} it still has reason to`,
+    edits: [{ type: 'merge', object: maker, patch: { spec } }],
+  };
+  return CONTROLLER_CAUSES.WorkloadSuspended({
+    headline: `${maker.kind} ${name} is ${state}, so it creates no pod`,
+    culprit: culpritOf(maker),
+    advice: [owner && owner.kind !== 'CronJob' ? { title: `resume its owner, ${owner.kind} ${owner.name}` } : resume],
+  });
+}
+
+/** A Job whose pods this cluster does not make. MultiKueue runs it on another, and copies its status back. */
+export function explainManagedJob({ maker, wanted, snapshot }: ShortWorkload): Explanation | undefined {
+  if (maker.kind !== 'Job') return undefined;
+  const cluster = workerClusterOf(maker, snapshot);
+  if (!cluster && (maker.spec.suspend || !isManagedElsewhere(maker))) return undefined;
+  const { managedBy = MULTIKUEUE } = maker.spec;
+  const where = cluster ? `cluster ${cluster}` : 'another cluster';
+  const elsewhere = managedBy === MULTIKUEUE ? `MultiKueue has sent it to ${where}` : `it is managed by ${managedBy}`;
+  const ready = maker.status?.ready ?? 0;
+  if (ready >= wanted) return lacksNoPod(`${elsewhere}, and its status says that its pods are ready`);
+  const askThere = `ask for job/${maker.metadata.name} in namespace ${namespaceOf(maker)} of ${where}, with --context`;
+  return outOfSight(maker, {
+    headline: `${elsewhere}, so this cluster's Job controller makes no pod for it`,
+    evidence: [`By its status, ${ready} of its ${wanted} pods are ready.`],
+    advice: [{ title: managedBy === MULTIKUEUE ? askThere : `ask whoever runs ${managedBy}` }],
+  });
+}
+
+/** The API server always sets `backoffLimit`. A file saved by an early release lacks it, and `managedBy` with it. */
+export function explainUnseenPods(maker: Workload): Explanation | undefined {
+  if (maker.kind !== 'Job' || maker.spec.backoffLimit !== undefined || !maker.status?.active) return undefined;
+  return outOfSight(maker, {
+    headline: `its status counts ${count(maker.status.active, 'active pod')}, and the dump has none`,
+    evidence: ['They may run on another cluster: the dump does not say whether the Job has spec.managedBy.'],
+  });
+}
+
+function outOfSight(job: Job, text: Omit<FindingDetails, 'culprit'>): Explanation {
+  const finding = MANAGED_JOB_CAUSES.JobManagedElsewhere({ ...text, culprit: culpritOf(job), waitHelps: null });
+  return { ...blockedBy(finding), verdict: 'unknown' };
+}
+
+export function lacksNoPod(summary: string): Explanation {
+  return { verdict: 'running', summary, findings: [], waitHelps: null, intended: new Set() };
+}
 
 /** A list of unfinished pods lacks a member that has ended and is kept by a finalizer, which still takes the name. */
 function firstAbsentMember(set: StatefulSet, snapshot: Snapshot): string | undefined {
-  const present = new Set(podsOf(set, snapshot).map(({ metadata }) => metadata.name));
-  const length = Math.min(set.spec.replicas ?? 1, present.size + 1);
-  return Array.from({ length }, (_, position) => memberName(set, position)).find((name) => !present.has(name));
+  const names = new Set(namesOf(podsOf(set, snapshot)));
+  const length = Math.min(set.spec.replicas ?? 1, names.size + 1);
+  return Array.from({ length }, (_, position) => memberName(set, position)).find((name) => !names.has(name));
 }
 
 /** The terminating pods that must be gone before the controller makes others. */
-function awaitedPods(workload: Workload, { maker }: ReplicaShortfall, snapshot: Snapshot): Pod[] {
-  const isRecreate = maker.kind === 'Deployment' && maker.spec.strategy?.type === 'Recreate';
-  if (!isRecreate && (maker.kind === 'Deployment' || isReplicaSetKind(maker.kind))) return [];
+function awaitedPods({ maker, snapshot }: ShortWorkload): Pod[] {
+  if (maker.kind === 'Deployment' ? maker.spec.strategy?.type !== 'Recreate' : isReplicaSetKind(maker.kind)) return [];
   const absent = maker.kind === 'StatefulSet' ? firstAbsentMember(maker, snapshot) : undefined;
-  const ended = snapshot.get('Pod', absent ?? '', namespaceOf(workload));
-  return [...podsOf(maker, snapshot), ...(ended ? [ended] : [])].filter(isTerminating);
+  const ended = snapshot.get('Pod', absent ?? '', namespaceOf(maker));
+  return present([...podsOf(maker, snapshot), ended]).filter(isTerminating);
 }
 
-function waitNeeds(workload: Workload, { maker }: ReplicaShortfall, snapshot: Snapshot): Need[] {
+function waitNeeds({ workload, maker, snapshot }: ShortWorkload): Need[] {
   const pods = podsOf(workload, snapshot);
   if (pods.some(isPending)) return pods.filter(isTerminating).flatMap(terminationNeeds);
   const isUnexplained = maker.kind === 'StatefulSet' && snapshot.knowsEventsAbout(maker) && pods.every(isReady);
-  const absent = isUnexplained ? firstAbsentMember(maker, snapshot) : undefined;
-  const member: Need[] = absent ? [{ kind: 'Pod', namespace: namespaceOf(workload), name: absent }] : [];
-  return [...member, ...pods.flatMap(terminationNeeds)];
+  const name = isUnexplained && firstAbsentMember(maker, snapshot);
+  return present([name && { kind: 'Pod', namespace: namespaceOf(maker), name }, ...pods.flatMap(terminationNeeds)]);
 }
 
 function whyAwaited({ kind }: Workload): string {
@@ -71,39 +140,35 @@ function whyAwaited({ kind }: Workload): string {
 const itsPod = ({ metadata }: Pod): string => `its pod ${metadata.name}`;
 
 /** A terminating pod that does not go is a cause whatever else is known. */
-function stuckPodFindings({ workload, shortfall, snapshot }: ShortWorkload): Finding[] {
-  const [first, ...others] = awaitedPods(workload, shortfall, snapshot)
-    .map((pod) => stuckFinding(pod, itsPod(pod), snapshot))
-    .filter(isDefined);
+function stuckPodFinding(short: ShortWorkload): Finding | undefined {
+  const [first, ...others] = present(awaitedPods(short).map((pod) => stuckFinding(pod, itsPod(pod), short.snapshot)));
   const more = others.length > 0 && `${count(others.length, 'more pod is', 'more pods are')} stuck too.`;
-  return first ? [first.with({ evidence: () => [whyAwaited(shortfall.maker), ...(first.evidence ?? []), more] })] : [];
+  return first?.with({ evidence: () => [whyAwaited(short.maker), ...(first.evidence ?? []), more] });
 }
 
 /** A DaemonSet wants no pod in place of one on a lost node. */
-export const lostPodFinding = (workload: Workload, snapshot: Snapshot): Finding | undefined =>
-  (workload.kind === 'DaemonSet' ? [] : podsOf(workload, snapshot))
-    .filter((pod) => !isPending(pod))
-    .map((pod) => unreachableFinding(pod, itsPod(pod), snapshot))
-    .find(isDefined);
-
-const describeLack = ({ have, wanted }: ReplicaShortfall): string => `it has ${have} of ${count(wanted, 'pod')}`;
-
-function awaitingTermination(pod: Pod, shortfall: ReplicaShortfall, snapshot: Snapshot): Finding {
-  return CONTROLLER_CAUSES.AwaitingTermination({
-    headline: `${describeLack(shortfall)}, and waits for ${pod.metadata.name} to terminate`,
-    culprit: culpritOf(shortfall.maker),
-    evidence: [whyAwaited(shortfall.maker), `The pod's grace period ${describeGraceEnd(pod, snapshot)}.`],
-    waitHelps: snapshot.get('Node', pod.spec.nodeName ?? '') ? true : null,
-  });
+export function lostPodFinding({ workload, snapshot }: ShortWorkload): Finding | undefined {
+  const started = workload.kind === 'DaemonSet' ? [] : podsOf(workload, snapshot).filter((pod) => !isPending(pod));
+  return started.map((pod) => unreachableFinding(pod, itsPod(pod), snapshot)).find(isDefined);
 }
 
-function awaitingEarlierReplica(pod: Pod, shortfall: ReplicaShortfall): Finding {
+const describeLack = ({ have, wanted }: ShortWorkload): string => `it has ${have} of ${count(wanted, 'pod')}`;
+
+const awaitingTermination = (pod: Pod, short: ShortWorkload): Finding =>
+  CONTROLLER_CAUSES.AwaitingTermination({
+    headline: `${describeLack(short)}, and waits for ${pod.metadata.name} to terminate`,
+    culprit: culpritOf(short.maker),
+    evidence: [whyAwaited(short.maker), `The pod's grace period ${describeGraceEnd(pod, short.snapshot)}.`],
+    waitHelps: short.snapshot.get('Node', pod.spec.nodeName ?? '') ? true : null,
+  });
+
+function awaitingEarlierReplica(pod: Pod, short: ShortWorkload): Finding {
   const { name } = pod.metadata;
   const waiting = pod.status?.containerStatuses?.find(({ state }) => state?.waiting?.reason);
   const calls = [...describing('pod', name, namespaceOf(pod)), ...lastLogLines(name, namespaceOf(pod))];
   return CONTROLLER_CAUSES.AwaitingEarlierReplica({
-    headline: `${describeLack(shortfall)}, and makes the next only once ${name} is ready`,
-    culprit: culpritOf(shortfall.maker),
+    headline: `${describeLack(short)}, and makes the next only once ${name} is ready`,
+    culprit: culpritOf(short.maker),
     evidence: [
       waiting
         ? `Container ${waiting.name} of ${name} is in ${waiting.state?.waiting?.reason ?? ''}.`
@@ -116,94 +181,58 @@ function awaitingEarlierReplica(pod: Pod, shortfall: ReplicaShortfall): Finding 
   });
 }
 
-function notCreated(shortfall: ReplicaShortfall, snapshot: Snapshot): Finding {
-  const { maker } = shortfall;
+function notCreated(short: ShortWorkload): Finding {
+  const { maker, snapshot } = short;
   const isNew = isYoungerThan(USUAL_CREATION, maker, snapshot);
   const isUnseen = maker.kind !== 'CronJob' && maker.kind !== 'Job' && !isObserved(maker);
-  const lack = maker.kind === 'DaemonSet' && isUnseen ? 'it lacks pods' : describeLack(shortfall);
-  const why = isUnseen ? 'has not acted on its latest change' : isNew ? 'is about to make them' : 'has made no more';
-  const describe = { namespace: namespaceOf(maker), args: ['describe', maker.kind.toLowerCase(), maker.metadata.name] };
+  const lack = maker.kind === 'DaemonSet' && isUnseen ? 'it lacks pods' : describeLack(short);
   const { nodeName } = templateOf(maker).spec;
-  if (nodeName && !isUnseen && !isNew)
+  if (nodeName && !isUnseen && !isNew) {
+    const calls = listing('pods', namespaceOf(maker), '--field-selector=status.phase=Failed');
     return CONTROLLER_CAUSES.PodsNotCreated({
       headline: `${lack}, and its template sets nodeName ${nodeName}, where the kubelet fails any pod that does not fit`,
       culprit: culpritOf(maker),
       waitHelps: null,
-      advice: [
-        {
-          title: 'see whether its pods have failed, and why',
-          calls: listing('pods', namespaceOf(maker), '--field-selector=status.phase=Failed'),
-        },
-      ],
+      advice: [{ title: 'see whether its pods have failed, and why', calls }],
     });
+  }
+  const why = isUnseen ? 'has not acted on its latest change' : isNew ? 'is about to make them' : 'has made no more';
+  const events = snapshot.knowsEventsAbout(maker)
+    ? 'No event says that a pod was refused.'
+    : 'Its events were not read.';
+  const calls = describing(maker.kind.toLowerCase(), maker.metadata.name, namespaceOf(maker));
   return CONTROLLER_CAUSES.PodsNotCreated({
     headline: `${lack}, and its controller ${why}`,
     culprit: isUnseen ? 'kube-controller-manager' : culpritOf(maker),
-    evidence: [
-      snapshot.knowsEventsAbout(maker) ? 'No event says that a pod was refused.' : 'Its events were not read.',
-    ],
+    evidence: [events],
     waitHelps: isNew || null,
-    advice: [{ title: 'if this lasts, have an administrator check kube-controller-manager', calls: [describe] }],
+    advice: [{ title: 'if this lasts, have an administrator check kube-controller-manager', calls }],
   });
 }
 
 /** Why a workload is short although no pod of it is Pending, refused or stuck. Undefined where that is no fault. */
-function waitFinding(workload: Workload, shortfall: ReplicaShortfall, snapshot: Snapshot): Finding | undefined {
-  const { maker } = shortfall;
+function waitFinding(short: ShortWorkload): Finding | undefined {
+  const { workload, maker, snapshot } = short;
   const pods = podsOf(workload, snapshot);
   if (pods.some((pod) => isPending(pod) && !isTerminating(pod))) return undefined;
-  const [leaving] = awaitedPods(workload, shortfall, snapshot);
-  if (leaving) return awaitingTermination(leaving, shortfall, snapshot);
+  const [leaving] = awaitedPods(short);
+  if (leaving) return awaitingTermination(leaving, short);
   const isOrdered = maker.kind === 'StatefulSet' && maker.spec.podManagementPolicy !== 'Parallel';
-  const unready = isOrdered
-    ? sortBy(pods, ({ metadata }) => ordinalOf(metadata)).find((pod) => !isReady(pod))
-    : undefined;
-  if (unready) return awaitingEarlierReplica(unready, shortfall);
+  const unready = isOrdered && sortBy(pods, ({ metadata }) => ordinalOf(metadata)).find((pod) => !isReady(pod));
+  if (unready) return awaitingEarlierReplica(unready, short);
   // A Job between two tries has started its pods, and a workload written by hand has no controller.
   const isExcused = (maker.kind === 'Job' && Boolean(maker.status?.failed)) || maker.metadata.generation === undefined;
-  return !isExcused && reportedBy(maker, snapshot) === 'short' ? notCreated(shortfall, snapshot) : undefined;
+  return !isExcused && reportedBy(maker, snapshot) === 'short' ? notCreated(short) : undefined;
 }
 
-export const stuckPredecessor: Detector<ShortWorkload, ShortWorkload> = {
-  causes: TERMINATION_CAUSES,
-  detect: stuckPodFindings,
-};
-
-export const lostPod: Detector<ShortWorkload, ShortWorkload> = {
-  causes: TERMINATION_CAUSES,
-  detect: ({ workload, snapshot }) => present([lostPodFinding(workload, snapshot)]),
+/** It does not even ask the API server for a pod. */
+export const heldController: Detector<ShortWorkload, ShortWorkload> = {
+  causes: { ...CONTROLLER_CAUSES, ...TERMINATION_CAUSES },
+  detect: (short) => present([isSuspended(short.maker) ? suspended(short) : stuckPodFinding(short)]),
 };
 
 export const idleController: Detector<ShortWorkload, ShortWorkload> = {
-  causes: CONTROLLER_CAUSES,
-  needs: ({ workload, shortfall }, snapshot) => waitNeeds(workload, shortfall, snapshot),
-  detect: ({ workload, shortfall, snapshot }) => present([waitFinding(workload, shortfall, snapshot)]),
-};
-
-export const isSuspended = (maker: Workload): boolean =>
-  maker.kind === 'Job' ? maker.spec.suspend === true : maker.kind === 'Deployment' && maker.spec.paused === true;
-
-function suspended(maker: Workload, snapshot: Snapshot): Finding {
-  if (maker.kind === 'Job' && isQueued(maker, snapshot)) {
-    return kueueFinding(maker, `Kueue resumes the suspended Job ${maker.metadata.name} itself`, snapshot);
-  }
-  const [{ name }, owner] = [maker.metadata, controllerOf(maker)];
-  const [state, spec] = maker.kind === 'Job' ? ['suspended', { suspend: false }] : ['paused', { paused: false }];
-  return CONTROLLER_CAUSES.WorkloadSuspended({
-    headline: `${maker.kind} ${name} is ${state}, so it creates no pod`,
-    culprit: culpritOf(maker),
-    advice: [
-      owner && owner.kind !== 'CronJob'
-        ? { title: `resume its owner, ${owner.kind} ${owner.name}` }
-        : {
-            title: `resume it, unless whoever ${state} it still has reason to`,
-            edits: [{ type: 'merge', object: maker, patch: { spec } }],
-          },
-    ],
-  });
-}
-
-export const suspension: Detector<ShortWorkload, ShortWorkload> = {
-  causes: CONTROLLER_CAUSES,
-  detect: ({ shortfall: { maker }, snapshot }) => (isSuspended(maker) ? [suspended(maker, snapshot)] : []),
+  causes: { ...CONTROLLER_CAUSES, ...TERMINATION_CAUSES },
+  needs: waitNeeds,
+  detect: (short) => present([lostPodFinding(short) ?? waitFinding(short)]),
 };

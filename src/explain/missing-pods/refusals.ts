@@ -1,39 +1,33 @@
+// Why the API server refuses a workload's pods. Each headline here reads on from "no pod can be created, because".
 import { gistOf } from '../../events/condense.js';
 import {
   constraintViolations,
   listedViolations,
   parseFailedCreate,
+  quotaAmounts,
+  unspecifiedKeys,
   type AdmissionRefusal,
 } from '../../events/failed-create.js';
 import { own, unique } from '../../model/collections.js';
-import type { Proposal } from '../../model/edit.js';
+import { COST, type Edit, type Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
+import type { Pod } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
 import { podsOf, templateOf } from '../../model/owners.js';
 import { priorityOf } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
-import { formatQuantity } from '../../model/quantity.js';
+import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.js';
 import type { Need } from '../../model/reads.js';
-import type { Snapshot } from '../../model/snapshot.js';
 import { POD_SECURITY_ENFORCE as ENFORCE } from '../../model/well-known-labels.js';
 import { lastFailure } from '../../model/workload-status.js';
 import type { Attempt } from '../../simulate/progress.js';
 import { podCharge, quotaExcess, resourceOf } from '../../simulate/quota.js';
 import { missingReferences } from '../../simulate/refusals.js';
 import { culpritOf } from '../case.js';
-import { defineCauses, type Detector, type Finding } from '../finding.js';
+import { defineCauses, present, type Detector, type Finding } from '../finding.js';
 import { namesOf, quote, says } from '../wording.js';
-import {
-  inTemplate,
-  outsideLimitRange,
-  QUOTA_CAUSES,
-  quotaExceeded,
-  quotaScopeMissing,
-  quotaUnspecified,
-  requestAboveLimit,
-} from './quota.js';
 import { RETRY_NOTE, type RefusedWorkload, type ShortWorkload } from './shortfall.js';
-import { configurationOf, WEBHOOK_CAUSES, webhookFailed, webhookNeeds } from './webhooks.js';
+import { configurationOf, WEBHOOK_CAUSES, webhookFailed, webhookNeeds, WEBHOOKS } from './webhooks.js';
 
 export const REFUSAL_CAUSES = defineCauses('workloads', {
   /**
@@ -57,30 +51,147 @@ export const REFUSAL_CAUSES = defineCauses('workloads', {
   PodSecurityViolated: {},
 });
 
+const QUOTA_CAUSES = defineCauses('workloads', {
+  /**
+   * A ResourceQuota has no room for another pod. The report shows what is used, allowed and needed, by the quota's
+   * present status, and says to wait if there is room by now. Raise the quota, ask for less, or let a rollout go
+   * without a surge.
+   */
+  QuotaExceeded: { overResourceLimit: true },
+  /**
+   * The cluster, as on GKE, admits a critical PriorityClass only where a ResourceQuota covers it. Add one, or drop
+   * the class.
+   */
+  PriorityClassNeedsQuota: {},
+  /**
+   * A quota on CPU or memory admits only pods in which every container states them. Set the requests or limits named.
+   */
+  QuotaNeedsResources: {},
+  /**
+   * The pod is outside a LimitRange's bounds, or requests more than the default limit that one adds. Set requests and
+   * limits within the bounds.
+   */
+  LimitRangeViolated: { overResourceLimit: true },
+});
+
+function quotaExceeded(refused: RefusedWorkload): Finding {
+  const { name, namespace, workload, wanted, have, snapshot } = refused;
+  const now = snapshot.get('ResourceQuota', name, namespace)?.status;
+  const lines = [...quotaAmounts(refused, 'requested')].map(([key, requested]) => {
+    const resource = resourceOf(key);
+    const used = amountOf(resource, own(now?.used, key) ?? quotaAmounts(refused, 'used').get(key));
+    const hard = amountOf(resource, own(now?.hard, key) ?? quotaAmounts(refused, 'limited').get(key));
+    return { key, resource, used, hard, each: amountOf(resource, requested) };
+  });
+  const culprit = `ResourceQuota/${namespace}/${name}`;
+  const evidence = lines.map(({ key, resource, used, hard, each }) => {
+    const show = (amount: bigint): string => describeAmount(resource, amount);
+    return `${key}: ${show(used)} of ${show(hard)} is used, and the next pod needs ${show(each)}.`;
+  });
+  const exceeded = lines.filter(({ each, used, hard }) => used + each > hard);
+  if (exceeded.length === 0) {
+    const headline = `ResourceQuota ${name} was full, and has room now`;
+    return QUOTA_CAUSES.QuotaExceeded({ headline, culprit, evidence: [...evidence, RETRY_NOTE], waitHelps: true });
+  }
+  const hard: Record<string, string> = {};
+  for (const { key, resource, used, each } of exceeded)
+    hard[key] = formatQuantity(resource, used + BigInt(wanted - have) * each);
+  const strategy = { rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } };
+  const quota = { kind: 'ResourceQuota', metadata: { name, namespace } };
+  return QUOTA_CAUSES.QuotaExceeded({
+    headline: `ResourceQuota ${name} has too little ${listOf(Object.keys(hard))} left`,
+    culprit,
+    evidence,
+    advice: [
+      hasOldPods(refused) && {
+        title: 'let the rollout remove an old pod before it adds a new one',
+        cost: COST.adjust,
+        notes: ['Old pods hold part of the quota. One replica fewer will serve during each step.'],
+        edits: [{ type: 'merge', object: workload, patch: { spec: { strategy } } }],
+      },
+      {
+        title: `have the quota's owner raise it for ${count(wanted - have, 'more pod')}`,
+        edits: [{ type: 'merge', object: quota, patch: { spec: { hard } } }],
+      },
+      { title: 'ask for less, or scale down something else in the namespace' },
+    ],
+  });
+}
+
+const hasOldPods = ({ workload, have, snapshot }: ShortWorkload): boolean =>
+  workload.kind === 'Deployment' && podsOf(workload, snapshot).length > have;
+
+const quotaUnspecified = ({ name, namespace, text, detail, source }: RefusedWorkload): Finding =>
+  QUOTA_CAUSES.QuotaNeedsResources({
+    headline: `ResourceQuota ${name} admits only pods that set ${listOf(unspecifiedKeys(detail))}`,
+    culprit: `ResourceQuota/${namespace}/${name}`,
+    evidence: [says('The API server', text)],
+    advice: [{ title: `set them for every container in ${source}` }],
+  });
+
+function quotaScopeMissing({ detail, namespace, workload, source }: RefusedWorkload): Finding {
+  const classes = detail.split(' ');
+  const used = templateOf(workload).spec.priorityClassName ?? listOf(classes, 3, 'or');
+  const yaml = `kind: ResourceQuota
+spec:
+  hard: { pods: '100' }
+  scopeSelector:
+    matchExpressions:
+      - { scopeName: PriorityClass, operator: In, values: ${JSON.stringify(classes)} }`;
+  const notes = ['Its pods can then be preempted, and are evicted sooner.'];
+  return QUOTA_CAUSES.PriorityClassNeedsQuota({
+    headline: `the cluster admits PriorityClass ${used} only where a ResourceQuota covers it, and namespace ${namespace} has none`,
+    culprit: `Namespace/${namespace}`,
+    advice: [
+      { title: `have an administrator add a ResourceQuota for that class to ${namespace}`, yaml },
+      { title: `or drop priorityClassName from ${source}`, notes },
+    ],
+  });
+}
+
+function outsideLimitRange({ by, name: resource, text, namespace, source, snapshot }: RefusedWorkload): Finding {
+  const ranges = snapshot.list('LimitRange', namespace);
+  const violated = (headline: string, mend: Proposal): Finding =>
+    QUOTA_CAUSES.LimitRangeViolated({
+      headline,
+      culprit: `LimitRange/${namespace}`,
+      evidence: [says('The API server', text)],
+      advice: [mend],
+    });
+  if (by === 'limitRange') {
+    const which = ranges.length > 0 ? `LimitRange ${listOf(namesOf(ranges), 3, 'or')}` : 'a LimitRange';
+    const calls = [{ namespace, args: ['describe', 'limitrange'] }];
+    const title = `bring requests and limits within bounds in ${source}`;
+    return violated(`its resources are outside the bounds of ${which}`, { title, calls });
+  }
+  // The template passed validation, so a limit below the request was added to it later.
+  const range = ranges.find(({ spec }) => spec?.limits?.some((item) => own(item.default, resource)));
+  const adder = range ? `LimitRange ${range.metadata.name}` : 'admission';
+  const title = `set a ${resource} limit no lower than the request in ${source}`;
+  return violated(`its ${resource} request is above the default limit that ${adder} adds`, { title });
+}
+
 /** What an agent needs to reach its node. No securityContext makes up for these. */
 const HOST_ACCESS = /^(host namespaces|hostPath volumes|hostPort|privileged|non-default capabilities)|"hostPath"/;
 
-function podSecurityViolated({ refusal, namespace: name, workload, snapshot, because }: RefusedWorkload): Finding {
-  const [level, violations] = [refusal.name, listedViolations(refusal)];
-  const namespace = snapshot.get('Namespace', name);
-  const isDefault = namespace !== undefined && own(namespace.metadata.labels, ENFORCE) === undefined;
+function podSecurityViolated({ name: level, detail, namespace, workload, source, snapshot }: RefusedWorkload): Finding {
+  const violations = listedViolations(detail);
+  const live = snapshot.get('Namespace', namespace);
   const needsHost = violations.some((violation) => HOST_ACCESS.test(violation));
   const looser = needsHost || !level.startsWith('restricted') ? 'privileged' : 'baseline';
-  const correct: Proposal = {
-    title: `correct the settings listed below in ${workload.kind} ${workload.metadata.name}`,
-  };
+  const correct = { title: `correct the settings listed below in ${source}` };
   const patch = { metadata: { labels: { [ENFORCE]: looser } } };
   const loosen: Proposal = {
-    title: `if it needs them, have an administrator label namespace ${name} ${looser}`,
-    edits: [{ type: 'merge', object: { kind: 'Namespace', metadata: { name } }, patch }],
-    notes: [`Every pod of ${name} may then do the same. A namespace of its own for this workload is safer.`],
+    title: `if it needs them, have an administrator label namespace ${namespace} ${looser}`,
+    edits: [{ type: 'merge', object: { kind: 'Namespace', metadata: { name: namespace } }, patch }],
+    notes: [`Every pod of ${namespace} may then do the same. A namespace of its own for this workload is safer.`],
   };
   return REFUSAL_CAUSES.PodSecurityViolated({
-    headline: because(`namespace ${name} enforces the Pod Security level ${level}, which its pods violate`),
-    culprit: `Namespace/${name}`,
+    headline: `namespace ${namespace} enforces the Pod Security level ${level}, which its pods violate`,
+    culprit: `Namespace/${namespace}`,
     evidence: [
       ...violations.map((violation) => `- ${violation}`),
-      isDefault
+      live && own(live.metadata.labels, ENFORCE) === undefined
         ? `The namespace has no label ${ENFORCE}, so the level is the API server's default.`
         : `The namespace's label ${ENFORCE} sets the level.`,
     ],
@@ -90,173 +201,156 @@ function podSecurityViolated({ refusal, namespace: name, workload, snapshot, bec
 
 const MOST_VIOLATIONS = 6;
 
-function constraintViolated({ refusal, workload, because }: RefusedWorkload): Finding {
+function constraintViolated({ detail, namespace, workload, source }: RefusedWorkload): Finding {
   const { serviceAccountName = 'default' } = templateOf(workload).spec;
+  const violations = unique(constraintViolations(detail)).slice(0, MOST_VIOLATIONS);
+  const notes = ["Without runAsUser and fsGroup, OpenShift gives the pod ids from the namespace's range."];
   return REFUSAL_CAUSES.PodSecurityViolated({
-    headline: because(`no SecurityContextConstraint that ServiceAccount ${serviceAccountName} may use allows its pods`),
-    culprit: `ServiceAccount/${namespaceOf(workload)}/${serviceAccountName}`,
-    evidence: unique(constraintViolations(refusal))
-      .slice(0, MOST_VIOLATIONS)
-      .map((violation) => `- ${violation}`),
+    headline: `no SecurityContextConstraint that ServiceAccount ${serviceAccountName} may use allows its pods`,
+    culprit: `ServiceAccount/${namespace}/${serviceAccountName}`,
+    evidence: violations.map((violation) => `- ${violation}`),
     advice: [
-      {
-        title: `remove the settings listed below from ${workload.kind} ${workload.metadata.name}`,
-        notes: ["Without runAsUser and fsGroup, OpenShift gives the pod ids from the namespace's range."],
-      },
+      { title: `remove the settings listed below from ${source}`, notes },
       { title: `if it needs them, have an administrator grant ${serviceAccountName} a constraint that allows them` },
     ],
   });
 }
 
 /** Admission wrote the class's value into each pod that is still running. */
-function asItsPodsShow(name: string, { workload, snapshot }: RefusedWorkload): Proposal | undefined {
-  const { spec } =
-    podsOf(workload, snapshot).find((pod) => priorityOf(pod) !== 0 && (pod.spec.priorityClassName ?? name) === name) ??
-    {};
-  if (!spec) return undefined;
-  const { priority: value = 0, preemptionPolicy } = spec;
-  const flags = [`--value=${value}`, ...(preemptionPolicy === 'Never' ? ['--preemption-policy=Never'] : [])];
+function asItsPodsShow({ name, workload, snapshot }: RefusedWorkload): Proposal | undefined {
+  const isOfClass = (pod: Pod): boolean => priorityOf(pod) !== 0 && (pod.spec.priorityClassName ?? name) === name;
+  const { priority: value, preemptionPolicy } = podsOf(workload, snapshot).find(isOfClass)?.spec ?? {};
+  if (value === undefined) return undefined;
+  const flags = present([`--value=${value}`, preemptionPolicy === 'Never' && '--preemption-policy=Never']);
   const object = { kind: 'PriorityClass', metadata: { name }, value, preemptionPolicy };
-  return {
-    title: `create PriorityClass ${name} again, with the value that its running pods have`,
-    edits: [{ type: 'create', object, flags }],
-    notes: [RETRY_NOTE],
-  };
+  const title = `create PriorityClass ${name} again, with the value that its running pods have`;
+  return { title, edits: [{ type: 'create', object, flags }], notes: [RETRY_NOTE] };
 }
 
 function classMissing(kind: 'PriorityClass' | 'RuntimeClass', refused: RefusedWorkload): Finding {
-  const { refusal, snapshot, because } = refused;
-  const { name } = refusal;
+  const { name, source, snapshot } = refused;
   const [cause, culprit] = [REFUSAL_CAUSES[`${kind}Missing`], `${kind}/${name}`];
   if (snapshot.get(kind, name)) {
-    const headline = because(`${kind} ${name} was missing, and exists now`);
+    const headline = `${kind} ${name} was missing, and exists now`;
     return cause({ headline, culprit, evidence: [RETRY_NOTE], waitHelps: true });
   }
   // The built-in priority classes are not for workloads.
   const names = namesOf(snapshot.list(kind)).filter((one) => !one.startsWith('system-'));
   const [near] = nearNames(name, names.sort());
+  const again = kind === 'PriorityClass' ? asItsPodsShow(refused) : undefined;
   return cause({
-    headline: because(`its ${kind} ${name} does not exist`),
+    headline: `its ${kind} ${name} does not exist`,
     culprit,
     evidence: [names.length > 0 && `The cluster has ${listOf(names, 5)}.`],
     advice: [
-      near && { title: `if ${near} was meant, name it ${inTemplate(refused)}` },
-      (kind === 'PriorityClass' && asItsPodsShow(name, refused)) || {
-        title: `have an administrator create ${kind} ${name}`,
-      },
+      near && { title: `if ${near} was meant, name it in ${source}` },
+      again ?? { title: `have an administrator create ${kind} ${name}` },
     ],
   });
 }
+
+function serviceAccountMissing({ name, namespace, source }: RefusedWorkload): Finding {
+  const edits: Edit[] = [{ type: 'create', object: { kind: 'ServiceAccount', metadata: { name, namespace } } }];
+  const notes = ['A new account has no role bindings and no cloud identity.'];
+  return REFUSAL_CAUSES.ServiceAccountMissing({
+    headline: `its ServiceAccount ${name} does not exist in namespace ${namespace}`,
+    culprit: `ServiceAccount/${namespace}/${name}`,
+    advice: [{ title: `create it, or correct serviceAccountName in ${source}`, notes, edits }],
+  });
+}
+
+const meetTheRule = (source: string): Proposal => ({ title: `meet the rule in ${source}, or ask for an exception` });
 
 function denied(refused: RefusedWorkload): Finding {
-  const { refusal, snapshot, because } = refused;
-  const judge = refusal.by === 'webhook' ? 'admission webhook' : 'ValidatingAdmissionPolicy';
-  const source = refusal.by === 'webhook' && configurationOf(refusal, snapshot);
+  const { by, name, detail, source } = refused;
+  const judge = by === 'webhook' ? 'admission webhook' : 'ValidatingAdmissionPolicy';
+  const setUp = by === 'webhook' && configurationOf(refused);
   return REFUSAL_CAUSES.AdmissionDenied({
-    headline: because(`${judge} ${refusal.name} denies its pods`),
-    culprit: `${judge}/${refusal.name}`,
-    evidence: [
-      refusal.detail && says('It', refusal.detail),
-      source && `It is set up by ${source.kind} ${source.metadata.name}.`,
-    ],
-    advice: [{ title: `meet the rule ${inTemplate(refused)}, or ask for an exception` }],
+    headline: `${judge} ${name} denies its pods`,
+    culprit: `${judge}/${name}`,
+    evidence: [detail && says('It', detail), setUp && `It is set up by ${setUp.kind} ${setUp.metadata.name}.`],
+    advice: [meetTheRule(source)],
   });
 }
 
-function serviceAccountMissing(refused: RefusedWorkload): Finding {
-  const { refusal, namespace, because } = refused;
-  const account = { kind: 'ServiceAccount', metadata: { name: refusal.name, namespace } } as const;
-  return REFUSAL_CAUSES.ServiceAccountMissing({
-    headline: because(`its ServiceAccount ${refusal.name} does not exist in namespace ${namespace}`),
-    culprit: `ServiceAccount/${namespace}/${refusal.name}`,
-    advice: [
-      {
-        title: `create it, or correct serviceAccountName ${inTemplate(refused)}`,
-        notes: ['A new account has no role bindings and no cloud identity.'],
-        edits: [{ type: 'create', object: account }],
-      },
-    ],
-  });
-}
-
-function otherRefusal(refused: RefusedWorkload): Finding {
-  const { refusal, workload, because } = refused;
-  const words = gistOf(refusal.text);
+function otherRefusal({ text, workload, source }: RefusedWorkload): Finding {
+  const words = gistOf(text);
   // An invalid field is named by its path, and stays invalid.
-  const isInvalid = /(^|invalid: )\[?(spec|metadata)\.\S+: /.test(refusal.text);
+  const isInvalid = /(^|invalid: )\[?(spec|metadata)\.\S+: /.test(text);
   return REFUSAL_CAUSES.PodCreationFailed({
-    headline: because(`the API server refuses to create them${words && `: ${quote(words)}`}`),
+    headline: `the API server refuses to create them${words && `: ${quote(words)}`}`,
     culprit: culpritOf(workload),
-    evidence: [words !== refusal.text && says('It', refusal.text)],
+    evidence: [words !== text && says('It', text)],
     waitHelps: isInvalid ? false : null,
     advice: [
-      isInvalid && { title: `correct the field that the error names ${inTemplate(refused)}` },
-      refusal.text.startsWith('Timeout: ') && {
-        title: 'look for an admission webhook that does not answer',
-        calls: [{ args: ['get', 'mutatingwebhookconfigurations,validatingwebhookconfigurations'] }],
-      },
+      isInvalid && { title: `correct the field that the error names in ${source}` },
+      text.startsWith('Timeout: ') && { title: 'look for an admission webhook that does not answer', calls: WEBHOOKS },
     ],
   });
 }
 
-const FINDINGS: Record<AdmissionRefusal['by'], (refused: RefusedWorkload) => Finding> = {
-  quota: quotaExceeded,
-  quotaUnspecified,
-  quotaScope: quotaScopeMissing,
-  limitRange: outsideLimitRange,
-  requestAboveLimit,
-  podSecurity: podSecurityViolated,
-  securityContextConstraint: constraintViolated,
-  webhook: denied,
-  policy: denied,
-  webhookFailure: webhookFailed,
-  serviceAccount: serviceAccountMissing,
-  PriorityClass: (refused) => classMissing('PriorityClass', refused),
-  RuntimeClass: (refused) => classMissing('RuntimeClass', refused),
-  other: otherRefusal,
+/** A refusal that the replay has put into words already. */
+const asReplayed = ({ text, workload, source }: RefusedWorkload): Finding =>
+  REFUSAL_CAUSES.PodCreationFailed({ headline: text, culprit: culpritOf(workload), advice: [meetTheRule(source)] });
+
+interface Explainer {
+  explain: (refused: RefusedWorkload) => Finding;
+  /** What it takes to say how things stand now. */
+  needs?: (refused: RefusedWorkload) => Need[];
+}
+
+const EXPLAINERS: Record<AdmissionRefusal['by'], Explainer> = {
+  quota: { explain: quotaExceeded, needs: ({ namespace }) => [{ kind: 'ResourceQuota', namespace }] },
+  quotaUnspecified: { explain: quotaUnspecified },
+  quotaScope: { explain: quotaScopeMissing },
+  limitRange: { explain: outsideLimitRange, needs: ({ namespace }) => [{ kind: 'LimitRange', namespace }] },
+  requestAboveLimit: { explain: outsideLimitRange, needs: ({ namespace }) => [{ kind: 'LimitRange', namespace }] },
+  podSecurity: { explain: podSecurityViolated, needs: ({ namespace }) => [{ kind: 'Namespace', name: namespace }] },
+  securityContextConstraint: { explain: constraintViolated },
+  webhook: { explain: denied, needs: webhookNeeds },
+  policy: { explain: denied },
+  webhookFailure: { explain: webhookFailed, needs: webhookNeeds },
+  ServiceAccount: { explain: serviceAccountMissing },
+  PriorityClass: { explain: (it) => classMissing('PriorityClass', it), needs: () => [{ kind: 'PriorityClass' }] },
+  RuntimeClass: { explain: (it) => classMissing('RuntimeClass', it), needs: () => [{ kind: 'RuntimeClass' }] },
+  other: { explain: otherRefusal },
 };
+
+function refusedBy(refusal: AdmissionRefusal, short: ShortWorkload): RefusedWorkload {
+  const { kind, metadata } = short.workload;
+  return { ...short, ...refusal, namespace: namespaceOf(short.workload), source: `${kind} ${metadata.name}` };
+}
+
+function findingFor(lack: string, refused: RefusedWorkload, explain = EXPLAINERS[refused.by].explain): Finding {
+  const finding = explain(refused);
+  return finding.with({ headline: `${lack}, because ${finding.headline}` });
+}
 
 /** The cause of a refusal that only a replay has met. `short` has the cluster as it is, before that replay. */
 export function foreseenRefusal(short: ShortWorkload, { pod, snapshot, refusal: text = '' }: Attempt): Finding {
-  const because = (reason: string): string => `its new pods would be refused, because ${reason}`;
-  const refused = { ...short, namespace: namespaceOf(pod), because };
-  const { kind, name = '' } = missingReferences(pod, snapshot)[0] ?? {};
-  const by = kind === 'ServiceAccount' ? 'serviceAccount' : kind === 'RuntimeClass' ? kind : 'PriorityClass';
-  if (kind) return FINDINGS[by]({ ...refused, refusal: { by, name, text, detail: '' } });
+  const lack = 'its new pods would be refused';
+  const refused = refusedBy({ by: 'other', name: '', text, detail: '' }, short);
+  const [missing] = missingReferences(pod, snapshot);
+  if (missing) return findingFor(lack, { ...refused, by: missing.kind, name: missing.name });
   const excess = quotaExcess(podCharge(pod, snapshot), snapshot);
-  const advice = [{ title: `meet the rule ${inTemplate(short)}, or ask for an exception` }];
-  if (!excess)
-    return REFUSAL_CAUSES.PodCreationFailed({ headline: because(text), culprit: culpritOf(short.workload), advice });
+  if (!excess) return findingFor(lack, refused, asReplayed);
   const detail = `requested: ${excess.resource}=${formatQuantity(resourceOf(excess.resource), excess.wanted)}`;
-  return quotaExceeded({ ...refused, snapshot, refusal: { by: 'quota', name: excess.quota, text, detail } });
+  return findingFor(lack, { ...refused, snapshot, by: 'quota', name: excess.quota, detail });
 }
 
-/** What it takes to say how things stand now. */
-function refusalNeeds(refusal: AdmissionRefusal, namespace: string, snapshot: Snapshot): Need[] {
-  const { by } = refusal;
-  if (by === 'webhook' || by === 'webhookFailure') return webhookNeeds(refusal, snapshot);
-  if (by === 'podSecurity') return [{ kind: 'Namespace', name: namespace }];
-  if (by === 'quota') return [{ kind: 'ResourceQuota', namespace }];
-  if (by === 'limitRange' || by === 'requestAboveLimit') return [{ kind: 'LimitRange', namespace }];
-  return by === 'PriorityClass' || by === 'RuntimeClass' ? [{ kind: by }] : [];
+function reportedRefusals(short: ShortWorkload): RefusedWorkload[] {
+  const failure = lastFailure(short.workload, short.maker, short.snapshot);
+  return failure ? [refusedBy(parseFailedCreate(failure), short)] : [];
 }
 
 export const admission: Detector<ShortWorkload, ShortWorkload> = {
   causes: { ...REFUSAL_CAUSES, ...QUOTA_CAUSES, ...WEBHOOK_CAUSES },
-  needs({ workload, shortfall }, snapshot) {
-    const failure = lastFailure(workload, shortfall.maker, snapshot);
-    return failure ? refusalNeeds(parseFailedCreate(failure), namespaceOf(workload), snapshot) : [];
-  },
+  needs: (short) => reportedRefusals(short).flatMap((refused) => EXPLAINERS[refused.by].needs?.(refused) ?? []),
   detect(short) {
-    const { workload, shortfall, snapshot } = short;
-    const failure = lastFailure(workload, shortfall.maker, snapshot);
-    if (!failure) return [];
-    const { wanted, have } = shortfall;
-    const noun = podsOf(workload, snapshot).length > have && workload.kind === 'Deployment' ? 'new pod' : 'pod';
+    const { wanted, have } = short;
+    const noun = hasOldPods(short) ? 'new pod' : 'pod';
     const lack =
       have === 0 ? `no ${noun} can be created` : `only ${have} of its ${count(wanted, noun)} could be created`;
-    const refusal = parseFailedCreate(failure);
-    const because = (reason: string): string => `${lack}, because ${reason}`;
-    return [FINDINGS[refusal.by]({ ...short, refusal, namespace: namespaceOf(workload), because })];
+    return reportedRefusals(short).map((refused) => findingFor(lack, refused));
   },
 };

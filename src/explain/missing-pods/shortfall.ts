@@ -1,6 +1,7 @@
+// How many pods a workload wants and has, and which of its controllers is to make the rest.
 import type { AdmissionRefusal } from '../../events/failed-create.js';
 import { sortBy } from '../../model/collections.js';
-import type { CronJob, Job, Workload } from '../../model/kube/index.js';
+import type { CronJob, Deployment, Job, Workload } from '../../model/kube/index.js';
 import { childrenOf, podsOf } from '../../model/owners.js';
 import { conditionOf, isTerminating } from '../../model/pods.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -8,12 +9,24 @@ import { isPasted } from '../../model/unprinted.js';
 import { lacksPodCounts, lastFailure, reportsNoReplicaSet } from '../../model/workload-status.js';
 import { newestReplicaSet } from '../../simulate/revisions.js';
 
-/** A controller that makes pods itself, and how many it has of those it wants. */
-export interface ReplicaShortfall {
+/** A workload that may have fewer pods than it wants. */
+export interface ShortWorkload {
+  workload: Workload;
+  /** The controller that makes the pods itself. The counts are its own. */
   maker: Workload;
   wanted: number;
   have: number;
+  snapshot: Snapshot;
 }
+
+/** One whose pods the API server refuses. */
+export interface RefusedWorkload extends ShortWorkload, AdmissionRefusal {
+  namespace: string;
+  /** `Deployment web`: where the template is to be edited. */
+  source: string;
+}
+
+export const RETRY_NOTE = 'The controller tries again by itself, at intervals that grow to about 16 minutes.';
 
 export const endOf = (job: Job): string | undefined =>
   ['Complete', 'Failed', 'SuccessCriteriaMet', 'FailureTarget'].find(
@@ -50,52 +63,37 @@ export const isObserved = ({ metadata, status }: Exclude<Workload, CronJob>): bo
   (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0);
 
 /** A Deployment's own controller can be the one that is behind: it waits for old pods, or may not make a ReplicaSet. */
-function lacksReplicaSet(workload: Workload, snapshot: Snapshot): boolean {
-  if (workload.kind !== 'Deployment') return false;
-  const isIdle = (child: Workload): boolean => wantedBy(child, snapshot) === 0;
-  return (
-    childrenOf(workload, snapshot).every(isIdle) || (workload.status?.conditions?.some(reportsNoReplicaSet) ?? false)
-  );
-}
+const lacksReplicaSet = (deployment: Deployment, snapshot: Snapshot): boolean =>
+  childrenOf(deployment, snapshot).every((child) => wantedBy(child, snapshot) === 0) ||
+  (deployment.status?.conditions?.some(reportsNoReplicaSet) ?? false);
 
-export function shortfallOf(workload: Workload, snapshot: Snapshot): ReplicaShortfall {
-  if (lacksReplicaSet(workload, snapshot)) return { maker: workload, wanted: wantedBy(workload, snapshot), have: 0 };
-  const isUnseen = workload.kind === 'Deployment' && !isObserved(workload);
-  const of = (maker: Workload): ReplicaShortfall => ({
-    maker,
-    wanted: wantedBy(maker, snapshot),
+export function shortfallOf(workload: Workload, snapshot: Snapshot): ShortWorkload {
+  const of = (maker: Workload): ShortWorkload => {
     // Text shows some of the pods at most.
-    have:
-      (isPasted(maker) && maker.kind !== 'CronJob' ? countsOf(maker).made : undefined) ??
-      podsOf(maker, snapshot).filter((pod) => !isTerminating(pod)).length,
-  });
-  const newest = of(isUnseen ? workload : makerOf(workload, snapshot));
-  if (newest.have < newest.wanted || workload.kind !== 'Deployment') return newest;
+    const reported = isPasted(maker) && maker.kind !== 'CronJob' ? countsOf(maker).made : undefined;
+    const have = reported ?? podsOf(maker, snapshot).filter((pod) => !isTerminating(pod)).length;
+    return { workload, maker, wanted: wantedBy(maker, snapshot), have, snapshot };
+  };
+  if (workload.kind !== 'Deployment') return of(makerOf(workload, snapshot));
+  if (lacksReplicaSet(workload, snapshot)) return { ...of(workload), have: 0 };
+  const newest = of(isObserved(workload) ? makerOf(workload, snapshot) : workload);
+  if (newest.have < newest.wanted) return newest;
   // In a stalled rollout it is an old ReplicaSet that should be serving.
   const refused = childrenOf(workload, snapshot).filter((child) => lastFailure(child, child, snapshot));
   return refused.map(of).find(({ have, wanted }) => have < wanted) ?? newest;
 }
 
+function countsOf({ kind, status }: Exclude<Workload, CronJob>): { made?: number; ready?: number } {
+  if (kind === 'DaemonSet') return { made: status?.currentNumberScheduled, ready: status?.numberReady };
+  if (kind === 'Job') return { made: status?.active, ready: status?.ready };
+  if (kind !== 'Deployment' && kind !== 'StatefulSet') return { made: status?.replicas, ready: status?.readyReplicas };
+  // Of a StatefulSet's counts, only `updatedReplicas` leaves out terminating pods.
+  const { replicas = 0, updatedReplicas = 0, readyReplicas = 0 } = status ?? {};
+  return { made: replicas, ready: Math.min(updatedReplicas, readyReplicas) };
+}
+
 /** `unready` has every pod by count, or no counts, and some may be terminating or lost with their node. */
 type ReplicaStatus = 'complete' | 'unready' | 'short';
-
-function countsOf(workload: Exclude<Workload, CronJob>): { made?: number; ready?: number } {
-  switch (workload.kind) {
-    case 'Deployment':
-    case 'StatefulSet': {
-      // Of a StatefulSet's counts, only this one leaves out terminating pods.
-      const { replicas = 0, updatedReplicas = 0, readyReplicas = 0 } = workload.status ?? {};
-      return { made: replicas, ready: Math.min(updatedReplicas, readyReplicas) };
-    }
-    case 'ReplicaSet':
-    case 'ReplicationController':
-      return { made: workload.status?.replicas, ready: workload.status?.readyReplicas };
-    case 'DaemonSet':
-      return { made: workload.status?.currentNumberScheduled, ready: workload.status?.numberReady };
-    case 'Job':
-      return { made: workload.status?.active, ready: workload.status?.ready };
-  }
-}
 
 /** What a workload's own status says of its pods. It costs no read of pods, so a scan asks it first. */
 export function reportedBy(workload: Workload, snapshot: Snapshot): ReplicaStatus {
@@ -110,20 +108,3 @@ export function reportedBy(workload: Workload, snapshot: Snapshot): ReplicaStatu
   if (made < wanted) return 'short';
   return ready < wanted ? 'unready' : 'complete';
 }
-
-/** A workload that has fewer pods than it wants. */
-export interface ShortWorkload {
-  workload: Workload;
-  shortfall: ReplicaShortfall;
-  snapshot: Snapshot;
-}
-
-/** One whose pods the API server refuses. */
-export interface RefusedWorkload extends ShortWorkload {
-  refusal: AdmissionRefusal;
-  namespace: string;
-  /** A headline that gives the number of pods that are missing, and then this reason. */
-  because: (reason: string) => string;
-}
-
-export const RETRY_NOTE = 'The controller tries again by itself, at intervals that grow to about 16 minutes.';

@@ -1,16 +1,13 @@
 // A webhook that fails closed, followed to its configuration, its Service and that Service's pods.
-import type { AdmissionRefusal } from '../../events/failed-create.js';
-import type { Proposal } from '../../model/edit.js';
+import type { KubectlCall, Proposal } from '../../model/edit.js';
 import type { ServiceName } from '../../model/init-hosts.js';
-import { namespaceOf } from '../../model/kinds.js';
-import type { MutatingWebhookConfiguration, ValidatingWebhookConfiguration } from '../../model/kube/index.js';
+import type { MutatingWebhookConfiguration, ValidatingWebhookConfiguration, Webhook } from '../../model/kube/index.js';
 import { templateOf } from '../../model/owners.js';
 import type { Need } from '../../model/reads.js';
 import { hasLabels } from '../../model/selectors.js';
-import type { Snapshot } from '../../model/snapshot.js';
 import { WEBHOOK_CONFIGURATIONS } from '../../simulate/webhooks.js';
 import { listing } from '../calls.js';
-import { defineCauses, type Finding } from '../finding.js';
+import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { backendsOf, describeBackends, serviceNeeds, type Backends } from '../ties/backends.js';
 import { says } from '../wording.js';
 import { RETRY_NOTE, type RefusedWorkload } from './shortfall.js';
@@ -26,96 +23,80 @@ export const WEBHOOK_CAUSES = defineCauses('workloads', {
 
 type Configuration = MutatingWebhookConfiguration | ValidatingWebhookConfiguration;
 
-function serviceInUrl({ detail }: AdmissionRefusal): ServiceName | undefined {
-  const [, name, namespace] = /https:\/\/([-a-z\d]+)\.([-a-z\d]+)\.svc\b/.exec(detail) ?? [];
+export const WEBHOOKS: KubectlCall[] = [
+  { args: ['get', 'validatingwebhookconfigurations,mutatingwebhookconfigurations'] },
+];
+
+function serviceIn(failure: string): ServiceName | undefined {
+  const [, name, namespace] = /https:\/\/([-a-z\d]+)\.([-a-z\d]+)\.svc\b/.exec(failure) ?? [];
   return name && namespace ? { name, namespace } : undefined;
 }
 
 /** Two revisions of a mesh have webhooks of one name, and differ in the Service that they call. */
-export function configurationOf(failure: AdmissionRefusal, snapshot: Snapshot): Configuration | undefined {
-  const called = serviceInUrl(failure);
-  return WEBHOOK_CONFIGURATIONS.flatMap((kind): readonly Configuration[] => snapshot.list(kind)).find(
-    ({ webhooks = [] }) =>
-      webhooks.some(
-        ({ name, clientConfig }) => name === failure.name && (!called || clientConfig?.service?.name === called.name),
-      ),
-  );
+export function configurationOf({ name, detail, snapshot }: RefusedWorkload): Configuration | undefined {
+  const called = serviceIn(detail)?.name;
+  const isIt = (one: Webhook): boolean => one.name === name && (!called || one.clientConfig?.service?.name === called);
+  const configurations = WEBHOOK_CONFIGURATIONS.flatMap((kind): readonly Configuration[] => snapshot.list(kind));
+  return configurations.find(({ webhooks }) => webhooks?.some(isIt));
 }
 
-export function webhookNeeds(failure: AdmissionRefusal, snapshot: Snapshot): Need[] {
-  const service = failure.by === 'webhookFailure' ? serviceInUrl(failure) : undefined;
+export function webhookNeeds({ by, detail, snapshot }: RefusedWorkload): Need[] {
+  const service = by === 'webhookFailure' && serviceIn(detail);
   return [...WEBHOOK_CONFIGURATIONS.map((kind) => ({ kind })), ...(service ? serviceNeeds(service, snapshot) : [])];
 }
 
-function backendsBehind(failure: AdmissionRefusal, snapshot: Snapshot): Backends {
-  const service = serviceInUrl(failure);
-  const backends: Backends = service ? backendsOf(service, snapshot) : { state: 'unknown' };
-  const isUnread = service && !snapshot.get('Service', service.name, service.namespace);
-  return isUnread && /service "[^"]+" not found/.test(failure.detail) ? { state: 'gone' } : backends;
+function backendsBehind(service: ServiceName | undefined, { detail, snapshot }: RefusedWorkload): Backends {
+  if (!service) return { state: 'unknown' };
+  const isUnread = !snapshot.get('Service', service.name, service.namespace);
+  return isUnread && /service "[^"]+" not found/.test(detail) ? { state: 'gone' } : backendsOf(service, snapshot);
 }
 
-const failOpen = (configuration: Configuration, name: string): Proposal => ({
-  title: `have an administrator let pods past ${name} until it is back`,
-  edits: [
-    { type: 'merge', object: configuration, patch: { webhooks: [{ name, failurePolicy: 'Ignore' }] }, byName: true },
-  ],
-  notes: ['Pods made meanwhile go unchecked, and lack what it would add. Set failurePolicy back to Fail afterwards.'],
-});
+function failOpen(object: Configuration | undefined, name: string): Proposal {
+  if (!object) return { title: 'have an administrator find its configuration', calls: WEBHOOKS };
+  return {
+    title: `have an administrator let pods past ${name} until it is back`,
+    edits: [{ type: 'merge', object, patch: { webhooks: [{ name, failurePolicy: 'Ignore' }] }, byName: true }],
+    notes: ['Pods made meanwhile go unchecked, and lack what it would add. Set failurePolicy back to Fail afterwards.'],
+  };
+}
 
-function removeLeftover(configuration: Configuration, service: ServiceName): Proposal[] {
-  if (!configuration.webhooks?.every(({ clientConfig }) => clientConfig?.service?.name === service.name)) return [];
-  return [
-    {
+function repair({ state }: Backends, service: ServiceName | undefined, refused: RefusedWorkload): Proposal {
+  const object = state === 'gone' ? configurationOf(refused) : undefined;
+  if (service && object?.webhooks?.every(({ clientConfig }) => clientConfig?.service?.name === service.name))
+    return {
       title: `if ${service.name} was uninstalled, have an administrator delete the configuration that it left`,
-      edits: [{ type: 'remove', object: configuration }],
+      edits: [{ type: 'remove', object }],
       notes: ['Nothing checks or changes pods in its place. If it is still wanted, install it again instead.'],
-    },
-  ];
-}
-
-function repair(backends: Backends, service: ServiceName | undefined, { detail }: AdmissionRefusal): Proposal {
+    };
   const calls = service ? listing('deployments,pods', service.namespace) : [];
-  if (/x509|certificate/i.test(detail))
+  if (/x509|certificate/i.test(refused.detail))
     return { title: "renew the webhook's certificate, or the caBundle in its configuration", calls };
-  if (backends.state === 'ready')
-    return { title: "open the firewall or network policy between the API server and the webhook's port", calls };
-  return { title: 'bring back the service behind the webhook', calls };
+  if (state !== 'ready') return { title: 'bring back the service behind the webhook', calls };
+  return { title: "open the firewall or network policy between the API server and the webhook's port", calls };
 }
 
-export function webhookFailed({ refusal: failure, workload, snapshot, because }: RefusedWorkload): Finding {
-  const [service, configuration] = [serviceInUrl(failure), configurationOf(failure, snapshot)];
-  const about = { culprit: `admission webhook/${failure.name}`, needsNoChange: true };
-  const webhook = `admission webhook ${failure.name}`;
-  const said = failure.detail && says('The API server', failure.detail);
+export function webhookFailed(refused: RefusedWorkload): Finding {
+  const { name, detail, namespace, workload, snapshot } = refused;
+  const [service, configuration] = [serviceIn(detail), configurationOf(refused)];
+  const about = { culprit: `admission webhook/${name}`, needsNoChange: true };
+  const unreachable = (state: string, details: Partial<FindingDetails>): Finding =>
+    WEBHOOK_CAUSES.WebhookUnreachable({ ...about, headline: `admission webhook ${name} ${state}`, ...details });
+  const said = detail && says('The API server', detail);
   // A cluster's provider may run webhooks that no configuration shows.
   if (!configuration && WEBHOOK_CONFIGURATIONS.every((kind) => snapshot.knows(kind))) {
-    const headline = because(`${webhook} did not answer; no configuration has it now, so it may have been removed`);
-    return WEBHOOK_CAUSES.WebhookUnreachable({ ...about, headline, evidence: [said, RETRY_NOTE], waitHelps: null });
+    const state = 'did not answer; no configuration has it now, so it may have been removed';
+    return unreachable(state, { evidence: [said, RETRY_NOTE], waitHelps: null });
   }
-  const backends = backendsBehind(failure, snapshot);
-  if (backends.state === 'ready' && /no endpoints available|service "[^"]+" not found/.test(failure.detail)) {
-    const headline = because(`${webhook} was down, and has a ready pod now`);
-    return WEBHOOK_CAUSES.WebhookUnreachable({ ...about, headline, evidence: [RETRY_NOTE], waitHelps: true });
-  }
+  const backends = backendsBehind(service, refused);
+  if (backends.state === 'ready' && /no endpoints available|service "[^"]+" not found/.test(detail))
+    return unreachable('was down, and has a ready pod now', { evidence: [RETRY_NOTE], waitHelps: true });
   const fault = describeBackends(backends);
+  const traced = fault && service && `calls Service ${service.namespace}/${service.name}, ${fault}`;
   const blocksItself =
     backends.state === 'noPods' &&
-    service?.namespace === namespaceOf(workload) &&
+    service?.namespace === namespace &&
     hasLabels(backends.selector, templateOf(workload).metadata?.labels);
-  const letPast = configuration
-    ? failOpen(configuration, failure.name)
-    : {
-        title: 'have an administrator find its configuration',
-        calls: [{ args: ['get', 'validatingwebhookconfigurations,mutatingwebhookconfigurations'] }],
-      };
-  const leftover = backends.state === 'gone' && configuration && service ? removeLeftover(configuration, service) : [];
-  return WEBHOOK_CAUSES.WebhookUnreachable({
-    ...about,
-    headline: because(
-      fault && service
-        ? `${webhook} calls Service ${service.namespace}/${service.name}, ${fault}`
-        : `${webhook} must approve each pod, and does not answer`,
-    ),
+  return unreachable(traced || 'must approve each pod, and does not answer', {
     evidence: [
       configuration &&
         `${configuration.kind} ${configuration.metadata.name} refuses every pod that it cannot ask about.`,
@@ -124,6 +105,6 @@ export function webhookFailed({ refusal: failure, workload, snapshot, because }:
     ],
     debt: 'pod' in backends ? { role: 'backend', pods: [backends.pod] } : undefined,
     waitHelps: backends.state === 'gone' || blocksItself ? false : null,
-    advice: [...leftover, !blocksItself && leftover.length === 0 && repair(backends, service, failure), letPast],
+    advice: [!blocksItself && repair(backends, service, refused), failOpen(configuration, name)],
   });
 }

@@ -4,13 +4,13 @@ import { ANNOTATION } from '../../model/annotations.js';
 import { own, sortBy } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { KueueWorkload, Pod, Workload } from '../../model/kube/index.js';
+import type { Job, KubeObject, KueueWorkload, Pod, Workload } from '../../model/kube/index.js';
 import { conditionOf } from '../../model/pods.js';
 import { count, describeDuration, listOf } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { listing, podsOfApp } from '../calls.js';
-import { defineCauses, type Finding } from '../finding.js';
+import { describing, listing, podsOfApp } from '../calls.js';
+import { defineCauses, present, type Finding, type Sparse } from '../finding.js';
 import { ageOf, namesOf, says } from '../wording.js';
 import { gatesOf, type OutsideController } from './controller.js';
 
@@ -30,28 +30,30 @@ const KUEUE_CAUSES = defineCauses('capacity', {
   QueueCannotAdmit: {},
 });
 
+const PREFIX = 'kueue.x-k8s.io/';
+
 /** Kueue acts within seconds, so it is probably down if it has not acted after this long. */
 const PATIENCE = 2 * 60_000;
 
 interface KueueState {
   /** Reads on from "Kueue holds it in queue q". */
   state: string;
-  waitHelps: boolean | null;
+  /** Left out if that is not known. */
+  waitHelps?: boolean | null;
+  /** The Workload's own words. */
   said?: string;
-  evidence?: readonly string[];
+  evidence?: Sparse<string>;
   advice?: Proposal;
 }
 
-const CHECK_KUEUE: Proposal = {
-  title: 'check that Kueue is running, and read its log',
-  calls: podsOfApp('kueue'),
-};
+const CHECK_KUEUE: Proposal = { title: 'check that Kueue is running, and read its log', calls: podsOfApp('kueue') };
 
 const is = (workload: KueueWorkload, type: string): boolean => conditionOf(workload, type)?.status === 'True';
 
-const describeWorkload = (workload: KueueWorkload): Proposal['calls'] => [
-  { namespace: namespaceOf(workload), args: ['describe', 'workloads.kueue.x-k8s.io', workload.metadata.name] },
-];
+const lookAt = (workload: KueueWorkload, title: string): Proposal => ({
+  title,
+  calls: describing('workloads.kueue.x-k8s.io', workload.metadata.name, namespaceOf(workload)),
+});
 
 const refusalOf = (workload: KueueWorkload): string | undefined =>
   (conditionOf(workload, 'QuotaReserved') ?? conditionOf(workload, 'Admitted'))?.message;
@@ -59,20 +61,22 @@ const refusalOf = (workload: KueueWorkload): string | undefined =>
 const otherWorkloads = (workload: KueueWorkload, snapshot: Snapshot): KueueWorkload[] =>
   snapshot.list('Workload', namespaceOf(workload)).filter((other) => other !== workload && !is(other, 'Finished'));
 
-function heldBy(refusal: string, workload: KueueWorkload, snapshot: Snapshot): KueueState {
-  const { isKnown, kind, details } = interpret(KUEUE, refusal, { namespace: namespaceOf(workload) });
-  const unready = (kind === 'othersNotReady' ? otherWorkloads(workload, snapshot) : []).filter(
-    (other) => is(other, 'Admitted') && !is(other, 'PodsReady'),
-  );
-  return {
-    state: details.headline,
-    waitHelps: details.waitHelps === undefined ? false : details.waitHelps,
-    evidence: unready.length > 0 ? [`Admitted here, with pods that are not ready: ${listOf(namesOf(unready))}.`] : [],
-    advice: isKnown
-      ? details.advice[0]
-      : { title: 'see what its Workload is waiting for', calls: describeWorkload(workload) },
-  };
+function heldBy(said: string, workload: KueueWorkload, snapshot: Snapshot): KueueState {
+  const { isKnown, kind, details } = interpret(KUEUE, said, { namespace: namespaceOf(workload) });
+  const { headline: state, waitHelps = false } = details;
+  const others = kind === 'othersNotReady' ? otherWorkloads(workload, snapshot) : [];
+  const unready = listOf(namesOf(others.filter((other) => is(other, 'Admitted') && !is(other, 'PodsReady'))));
+  const evicted = evictionOf(workload);
+  const evidence = [
+    evicted && evicted !== said && says('It had been admitted. Its eviction', evicted),
+    unready && `Admitted here, with pods that are not ready: ${unready}.`,
+  ];
+  const advice = isKnown ? details.advice[0] : lookAt(workload, 'see what its Workload is waiting for');
+  return { state, waitHelps, said, evidence, advice };
 }
+
+const evictionOf = (workload: KueueWorkload): string | undefined =>
+  is(workload, 'Evicted') ? conditionOf(workload, 'Evicted')?.message : undefined;
 
 /** Under StrictFIFO only the head of a queue is tried, so those behind it are told nothing. */
 function untried(workload: KueueWorkload, snapshot: Snapshot): KueueState {
@@ -82,153 +86,117 @@ function untried(workload: KueueWorkload, snapshot: Snapshot): KueueState {
   );
   const head = sortBy(waiting, ({ metadata }) => metadata.creationTimestamp ?? '').find(refusalOf);
   const refusal = head && refusalOf(head);
-  if (!head || !refusal) return { state: ', and has not tried to admit it yet', waitHelps: null };
-  const { waitHelps } = heldBy(refusal, head, snapshot);
+  if (!head || !refusal) return { state: ', and has not tried to admit it yet' };
   return {
     state: `, behind Workload ${head.metadata.name}`,
-    waitHelps: waitHelps === true ? true : null,
+    waitHelps: heldBy(refusal, head, snapshot).waitHelps === true ? true : null,
     evidence: [says(`Workload ${head.metadata.name}`, refusal)],
-    advice: {
-      title: 'see to that workload first: a StrictFIFO queue admits nothing past it',
-      calls: describeWorkload(head),
-    },
+    advice: lookAt(head, 'see to that workload first: a StrictFIFO queue admits nothing past it'),
   };
 }
 
-function backingOff(workload: KueueWorkload, snapshot: Snapshot): KueueState | undefined {
-  const { count: times = 1, requeueAt } = workload.status?.requeueState ?? {};
-  const wait = -(ageOf(requeueAt, snapshot) ?? 0);
-  if (wait <= 0) return undefined;
-  const evicted = conditionOf(workload, 'Evicted');
+function backingOff(workload: KueueWorkload, wait: number): KueueState {
+  const { reason, message: said } = conditionOf(workload, 'Evicted') ?? {};
   const next = `the next try is in ${describeDuration(wait)}`;
-  if (evicted?.reason !== 'PodsReadyTimeout')
-    return { state: ` after an eviction; ${next}`, waitHelps: null, said: evicted?.message };
-  return {
-    state: `: it was admitted ${times === 1 ? 'once' : count(times, 'time')}, and its pods were not ready in time; ${next}`,
-    waitHelps: null,
-    said: evicted.message,
-    advice: {
-      title: 'find out why its pods did not start, or ask again while it is admitted',
-      calls: listing('events', namespaceOf(workload), '--field-selector=type=Warning'),
-    },
-  };
+  if (reason !== 'PodsReadyTimeout') return { state: ` after an eviction; ${next}`, said };
+  const times = workload.status?.requeueState?.count ?? 1;
+  const state = `: it was admitted ${times === 1 ? 'once' : count(times, 'time')}, and its pods were not ready in time; ${next}`;
+  const title = 'find out why its pods did not start, or ask again while it is admitted';
+  const calls = listing('events', namespaceOf(workload), '--field-selector=type=Warning');
+  return { state, said, advice: { title, calls } };
 }
 
 function awaitingChecks(workload: KueueWorkload): KueueState {
   const checks = workload.status?.admissionChecks?.filter(({ state }) => state !== 'Ready') ?? [];
   const said = checks.map(
-    (check) => `${check.name} is ${check.state ?? 'Pending'}${check.message ? `: ${check.message}` : ''}`,
+    ({ name, state = 'Pending', message = '' }) => `${name} is ${state}${message && `: ${message}`}`,
   );
   return {
     state: ' until its admission checks pass; its quota is reserved',
     waitHelps: checks.some(({ state }) => state === 'Rejected') ? false : null,
     said: said.join('; ') || conditionOf(workload, 'Admitted')?.message,
-    advice: { title: 'see what the checks are waiting for', calls: describeWorkload(workload) },
+    advice: lookAt(workload, 'see what the checks are waiting for'),
   };
 }
 
 function kueueStateOf(workload: KueueWorkload, snapshot: Snapshot): KueueState {
-  const evicted = is(workload, 'Evicted') ? conditionOf(workload, 'Evicted')?.message : undefined;
+  const evicted = evictionOf(workload);
   if (workload.spec?.active === false) {
-    const advice = {
-      title: "find out why the Workload's spec.active was turned off",
-      calls: describeWorkload(workload),
-    };
+    const advice = lookAt(workload, "find out why the Workload's spec.active was turned off");
     return { state: ', where its Workload is deactivated', waitHelps: false, said: evicted, advice };
   }
-  const backOff = backingOff(workload, snapshot);
-  if (backOff) return backOff;
+  const wait = -(ageOf(workload.status?.requeueState?.requeueAt, snapshot) ?? 0);
+  if (wait > 0) return backingOff(workload, wait);
   if (is(workload, 'Admitted')) {
-    if (evicted) return { state: ', having just evicted it', waitHelps: null, said: evicted };
+    if (evicted) return { state: ', having just evicted it', said: evicted };
     const isLate = (ageOf(conditionOf(workload, 'Admitted')?.lastTransitionTime, snapshot) ?? 0) > PATIENCE;
-    return isLate
-      ? { state: ', though it has been admitted', waitHelps: null, advice: CHECK_KUEUE }
-      : { state: ', but has just admitted it', waitHelps: true };
+    if (isLate) return { state: ', though it has been admitted', advice: CHECK_KUEUE };
+    return { state: ', but has just admitted it', waitHelps: true };
   }
   if (is(workload, 'QuotaReserved')) return awaitingChecks(workload);
   const said = refusalOf(workload);
-  if (said && /^LocalQueue +doesn't exist/.test(said)) {
-    const advice = {
-      title: 'give it the label kueue.x-k8s.io/queue-name, with one of these queues',
-      calls: listing('localqueues', namespaceOf(workload)),
-    };
-    return { state: ', as it names no queue and Kueue is set to manage those too', waitHelps: false, advice };
-  }
   if (!said) return untried(workload, snapshot);
-  const held = heldBy(said, workload, snapshot);
-  const before = evicted && evicted !== said ? [says('It had been admitted. Its eviction', evicted)] : [];
-  return { ...held, said, evidence: [...before, ...(held.evidence ?? [])] };
+  if (!/^LocalQueue +doesn't exist/.test(said)) return heldBy(said, workload, snapshot);
+  const title = `give it the label ${PREFIX}queue-name, with one of these queues`;
+  const advice = { title, calls: listing('localqueues', namespaceOf(workload)) };
+  return { state: ', as it names no queue and Kueue is set to manage those too', waitHelps: false, advice };
 }
-
-const PREFIX = 'kueue.x-k8s.io/';
 
 type Queued = Pod | Workload;
 
 const ownsGate = (gate: string): boolean => gate.startsWith(PREFIX);
 
-const queueOf = (object: Queued): string | undefined => own(object.metadata.labels, `${PREFIX}queue-name`);
+const labelOf = ({ metadata }: KubeObject, name: string): string | undefined => own(metadata.labels, PREFIX + name);
 
 export const kueueNeeds = (object: Queued): Need[] => [{ kind: 'Workload', namespace: namespaceOf(object) }];
 
 /** The Workload that names the object or one of its owners, or that the object names. */
-export function workloadOf(object: Queued, snapshot: Snapshot): KueueWorkload | undefined {
-  const { annotations, labels, ownerReferences = [] } = object.metadata;
-  const names = [
-    own(annotations, ANNOTATION.kueueWorkload),
-    own(labels, `${PREFIX}pod-group-name`),
-    own(labels, `${PREFIX}prebuilt-workload-name`),
-  ];
-  const uids = [object.metadata, ...ownerReferences].flatMap(({ uid }) => uid ?? []);
-  const isOurs = ({ metadata }: KueueWorkload): boolean =>
-    names.includes(metadata.name) ||
-    [own(metadata.labels, `${PREFIX}job-uid`), ...(metadata.ownerReferences ?? []).map(({ uid }) => uid)].some(
-      (uid) => uid && uids.includes(uid),
+function workloadOf(object: Queued, snapshot: Snapshot): KueueWorkload | undefined {
+  const { annotations, ownerReferences = [] } = object.metadata;
+  const labels = ['pod-group-name', 'prebuilt-workload-name'].map((name) => labelOf(object, name));
+  const names = [own(annotations, ANNOTATION.kueueWorkload), ...labels];
+  const uids = present([object.metadata, ...ownerReferences].map(({ uid }) => uid));
+  const isOurs = (workload: KueueWorkload): boolean =>
+    names.includes(workload.metadata.name) ||
+    [{ uid: labelOf(workload, 'job-uid') }, ...(workload.metadata.ownerReferences ?? [])].some(({ uid = '' }) =>
+      uids.includes(uid),
     );
-  return snapshot
-    .list('Workload', namespaceOf(object))
-    .find((workload) => isOurs(workload) && !is(workload, 'Finished'));
+  return snapshot.list('Workload', namespaceOf(object)).find((one) => isOurs(one) && !is(one, 'Finished'));
+}
+
+/** Where MultiKueue has sent a Job. Older releases name the cluster only in the admission check. */
+export function workerClusterOf(job: Job, snapshot: Snapshot): string | undefined {
+  const { clusterName, admissionChecks = [] } = workloadOf(job, snapshot)?.status ?? {};
+  return clusterName ?? /got reservation on "([^"]+)"/.exec(admissionChecks.map(({ message }) => message).join())?.[1];
 }
 
 /** With `manageJobsWithoutQueueName`, a Job needs no label. */
 export const isQueued = (object: Queued, snapshot: Snapshot): boolean =>
-  queueOf(object) !== undefined ||
+  labelOf(object, 'queue-name') !== undefined ||
   workloadOf(object, snapshot) !== undefined ||
   snapshot.eventsAbout(object).some(({ reason }) => reason === 'CreatedWorkload');
+
+function withoutWorkload(object: Queued, snapshot: Snapshot): KueueState {
+  if (!snapshot.knows('Workload', namespaceOf(object))) return { state: '' };
+  const evidence = [labelOf(object, 'pod-group-name') && 'A pod group gets its Workload only once all its pods exist.'];
+  return { state: ', and has made no Workload for it', evidence, advice: CHECK_KUEUE };
+}
 
 /** Why Kueue holds a gated pod or a suspended Job. `how` says by what means. */
 export function kueueFinding(object: Queued, how: string, snapshot: Snapshot): Finding {
   const workload = workloadOf(object, snapshot);
-  const queue = workload?.spec?.queueName ?? queueOf(object);
-  const isAbsent = !workload && snapshot.knows('Workload', namespaceOf(object));
-  const {
-    state,
-    waitHelps,
-    said,
-    evidence = [],
-    advice,
-  }: KueueState = workload
-    ? kueueStateOf(workload, snapshot)
-    : {
-        state: isAbsent ? ', and has made no Workload for it' : '',
-        waitHelps: null,
-        advice: isAbsent ? CHECK_KUEUE : undefined,
-      };
-  const name = workload?.metadata.name ?? '';
+  const queue = workload?.spec?.queueName ?? labelOf(object, 'queue-name') ?? '';
+  const held = workload ? kueueStateOf(workload, snapshot) : withoutWorkload(object, snapshot);
+  const { state, waitHelps = null, said, evidence = [], advice } = held;
+  const quoted = workload && said && says(`Workload ${workload.metadata.name}`, said);
   return KUEUE_CAUSES[waitHelps === false ? 'QueueCannotAdmit' : 'WaitingInQueue']({
-    headline: `Kueue holds it${queue ? ` in queue ${queue}` : ''}${state}`,
-    culprit: `LocalQueue/${namespaceOf(object)}/${queue ?? ''}`,
-    evidence: [
-      said && says(`Workload ${name}`, said),
-      ...evidence,
-      isAbsent &&
-        own(object.metadata.labels, `${PREFIX}pod-group-name`) &&
-        'A pod group gets its Workload only once all its pods exist.',
-      `${how}; doing so by hand would jump the queue.`,
-    ],
+    headline: `Kueue holds it${queue && ` in queue ${queue}`}${state}`,
+    culprit: `LocalQueue/${namespaceOf(object)}/${queue}`,
+    evidence: [quoted, ...evidence, `${how}; doing so by hand would jump the queue.`],
     waitHelps,
     debt: advice === CHECK_KUEUE ? { role: 'operator', program: PREFIX } : undefined,
     holdsPod: true,
-    advice: advice ? [advice] : [],
+    advice: [advice],
   });
 }
 
