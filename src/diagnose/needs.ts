@@ -1,9 +1,8 @@
 import { changeNeeds } from '../changes/index.js';
 import { awaitsNode, caseOf } from '../explain/case.js';
 import { needsOfAll } from '../explain/finding.js';
-import { outsideNeeds } from '../explain/outside/index.js';
 import { usageNeeds } from '../explain/placement/requests.js';
-import { HOLDS_STAGE, STARTING_STAGE } from '../explain/registry.js';
+import { HOLDS_STAGE, OUTSIDE_STAGE, STARTING_STAGE } from '../explain/registry.js';
 import { startingFindings } from '../explain/starting/index.js';
 import { volumeNeeds } from '../explain/storage/chain.js';
 import { mayLeaveNode } from '../fixes/leave-node.js';
@@ -79,7 +78,7 @@ export function replayNeeds(pod: Pod, snapshot: Snapshot): Need[] {
 
 const waitingNeeds = (pod: Pod, snapshot: Snapshot): Need[] => [
   ...needsOfAll(HOLDS_STAGE, pod, snapshot),
-  ...outsideNeeds(pod, snapshot),
+  ...needsOfAll(OUTSIDE_STAGE, pod, snapshot),
 ];
 
 /** What the answers for existing pods need, as far as `snapshot` shows. `focused` is for `--node`. */

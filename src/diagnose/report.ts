@@ -1,4 +1,4 @@
-import { isMissed } from '../explain/outside/index.js';
+import { isMissed } from '../explain/outside/autoscaling.js';
 import { planFor, type StuckWorkload } from '../fixes/plan.js';
 import { sizingOf } from '../fixes/scale-ups.js';
 import { groupBy, isDefined, unique } from '../model/collections.js';

@@ -1,7 +1,7 @@
 import { caseOf } from '../explain/case.js';
 import type { CauseDefinition } from '../explain/finding.js';
 import { REFUSAL_CAUSES } from '../explain/missing-pods/refusals.js';
-import { platformThatAddsRoom } from '../explain/outside/suited-pools.js';
+import { platformThatAddsRoom } from '../explain/outside/autoscaling.js';
 import { ROLLOUT_CAUSES } from '../explain/placement/deadlocks.js';
 import { CONFIG_CAUSES } from '../explain/starting/config.js';
 import { ATTACH_CAUSES } from '../explain/starting/multi-attach.js';

@@ -20,7 +20,7 @@ export interface GroupRefusal {
   text: string;
 }
 
-type AutoscalerMessage =
+export type AutoscalerMessage =
   | { says: 'triggered'; scaleUps: GroupScaleUp[] }
   | { says: 'refused'; refusals: GroupRefusal[] }
   | { says: 'failed'; cause: string };

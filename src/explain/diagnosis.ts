@@ -5,10 +5,10 @@ import type { Case } from './case.js';
 import { waitHelpsAll, waitHelpsAny, waitHelpsOf, type Explanation } from './explanation.js';
 import { detectAll, isHold, type Finding } from './finding.js';
 import type { Intent } from './intended.js';
-import { isQueueGate, outsideFindings } from './outside/index.js';
+import { isQueueGate } from './outside/other-schedulers.js';
 import { reportedRanking, showsUnprintedAffinity, uncheckedFinding } from './partial/index.js';
 import { isRejectedEverywhere, replayedRanking, type Ranking } from './ranking.js';
-import { DEVICES_STAGE, HOLDS_STAGE, PREEMPTION_STAGE } from './registry.js';
+import { DEVICES_STAGE, HOLDS_STAGE, OUTSIDE_STAGE, PREEMPTION_STAGE } from './registry.js';
 import { nodesOf } from './rejections.js';
 import { disagreement } from './scheduler/cross-check.js';
 import { lastAttempt, type SchedulingAttempt } from './scheduler/last-attempt.js';
@@ -53,7 +53,7 @@ function schedulersRefusal({ pod, snapshot, hypothetical }: Case): SchedulingAtt
 function runStages(situation: Case, intent: Intent, attempt?: SchedulingAttempt) {
   const devices = detectAll(DEVICES_STAGE, { ...situation, meant: intent.meant });
   const attached = followTies([...storageFindings(situation, intent.names), ...devices], situation);
-  const outside = followTies(outsideFindings(situation), situation);
+  const outside = followTies(detectAll(OUTSIDE_STAGE, situation), situation);
   const circumstances = { wasTried: attempt !== undefined, isQueued: outside.some(isHold), isQueueGate, attached };
   return {
     /** About the pod itself and its scheduler. */

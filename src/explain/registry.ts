@@ -3,16 +3,14 @@ import type { Case } from './case.js';
 import { deviceAllocation, type DeviceContext } from './devices/index.js';
 import type { Detector } from './finding.js';
 import { absentScheduler, gates, type HoldContext } from './holds.js';
-import { idleController, lostPod, stuckPredecessor, suspension } from './missing-pods/controller.js';
+import { heldController, idleController } from './missing-pods/controller.js';
 import { admission } from './missing-pods/refusals.js';
 import type { ShortWorkload } from './missing-pods/shortfall.js';
+import { platformOptOuts } from './outside/autoscaling.js';
 import { clusterAutoscaler } from './outside/cluster-autoscaler.js';
-import type { OutsideController } from './outside/controller.js';
-import { gangScheduling } from './outside/gang.js';
 import { karpenter } from './outside/karpenter.js';
 import { kueue } from './outside/kueue.js';
-import { platformOptOuts } from './outside/opt-outs.js';
-import { batchSchedulers, topolvm } from './outside/other-schedulers.js';
+import { batchSchedulers, gangScheduling, topolvm } from './outside/other-schedulers.js';
 import type { PlacementContext } from './placement/context.js';
 import { mutualWait, rolloutDeadlock } from './placement/deadlocks.js';
 import { nodeFeatures } from './placement/features.js';
@@ -36,23 +34,14 @@ import type { StorageContext } from './storage/chain.js';
 import { claimFaults } from './storage/claims.js';
 import { uncheckedStorage } from './storage/unchecked.js';
 import { volumesInUse } from './storage/volume-in-use.js';
-import { NOT_TRIED_CAUSES } from './explanation.js';
-import type { CauseDefinition, Detector } from './finding.js';
-import { IDLE_RESOURCE_CAUSES } from './idle-resource.js';
-import { heldController, idleController, MANAGED_JOB_CAUSES } from './missing-pods/controller.js';
-import { OUTDATED_CAUSES } from './outdated.js';
-import { PARTIAL_CAUSES } from './partial/reasons.js';
-import { NO_NODE_CAUSES } from './placement/node-count.js';
-import { DISAGREEMENT_CAUSES } from './scheduler/cross-check.js';
-// FIXIMPORTS
 
 /** What keeps a scheduler from even trying the pod. */
 export const HOLDS_STAGE: readonly Detector<HoldContext>[] = [gates, absentScheduler];
 
 /** Queues, other schedulers and autoscalers, in the order in which a pod meets them. */
-export const OUTSIDE_STAGE: readonly OutsideController[] = [
+export const OUTSIDE_STAGE: readonly Detector<Case>[] = [
   kueue,
-  ...batchSchedulers,
+  batchSchedulers,
   gangScheduling,
   topolvm,
   clusterAutoscaler,

@@ -21,6 +21,8 @@ export const isPlaced = (pod: Pod): boolean => Boolean(pod.spec.nodeName) && !is
 
 export const isReady = (pod: Pod): boolean => conditionOf(pod, 'Ready')?.status === 'True';
 
+export const gatesOf = (pod: Pod): string[] => (pod.spec.schedulingGates ?? []).map(({ name }) => name);
+
 export const priorityOf = (pod: Pod): number => pod.spec.priority ?? 0;
 
 export const isSidecar = (initContainer: Container): boolean => initContainer.restartPolicy === 'Always';

@@ -1,5 +1,12 @@
-import { parseAutoscalerEvent, type GroupRefusal, type GroupScaleUp } from '../../events/autoscalers.js';
+// What the Cluster Autoscaler does for a pod. A refusal names no group, and gives every pod the reasons of all groups.
+import {
+  parseAutoscalerEvent,
+  type AutoscalerMessage,
+  type GroupRefusal,
+  type GroupScaleUp,
+} from '../../events/autoscalers.js';
 import { condense } from '../../events/condense.js';
+import { groupsByPool, poolOf } from '../../knowledge/pools.js';
 import {
   CLOUD,
   CLUSTER_AUTOSCALER,
@@ -7,63 +14,71 @@ import {
   type GroupRefusalReason,
 } from '../../knowledge/signatures/capacity.js';
 import { interpret } from '../../knowledge/signatures/match.js';
-import { isDefined, memoize, sortBy, unique } from '../../model/collections.js';
+import { groupBy, memoize, sortBy, unique } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import { firstSeen, lastSeen } from '../../model/history.js';
 import { AUTOSCALER_STATUS, namespaceOf } from '../../model/kinds.js';
 import type { KubeEvent, Pod } from '../../model/kube/index.js';
 import { nodeGroupsOf, type AutoscalerNodeGroup } from '../../model/node-groups.js';
-import { conditionOf, isFinished, isPending, isSamePod } from '../../model/pods.js';
+import { conditionOf, controllerOf, isFinished, isPending, isSamePod } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
+import { podRequests } from '../../model/requests.js';
+import type { Behaviour } from '../../model/versions.js';
+import type { Blocker } from '../../predicates/blockers.js';
+import type { NodeVerdict } from '../../predicates/predicate.js';
 import { describing } from '../calls.js';
 import type { Case } from '../case.js';
-import { defineCauses, type Finding } from '../finding.js';
-import { heardIn, type Debt, type Heard } from '../ties/debt.js';
+import type { Detector, Finding, FindingDetails } from '../finding.js';
+import { blockersOf, isPoolBlocker, lacksDevice } from '../rejections.js';
+import { heardIn, type Debt } from '../ties/debt.js';
 import { ago, quote } from '../wording.js';
-import { parsedEventsOf, PROVISION_TIME, wantsNewNode, type OutsideController } from './controller.js';
-import { candidateGroupsOf, poolSuitabilities, type CandidateGroups } from './suited-pools.js';
-
-// What the Cluster Autoscaler does for a pod. A refusal names no group, and gives every pod the reasons of all groups.
-
-export const SCALE_UP_CAUSES = defineCauses('capacity', {
-  /**
-   * The cloud did not deliver: a `FailedScaleUp` event, a group in back-off or unhealthy, or a NodeClaim that cannot
-   * launch. The cloud's error is quoted from the autoscaler's status or Karpenter's events. Karpenter replaces a
-   * claim that fails, so its claims are counted from the first, and a pool whose nodes do not register is named. Both
-   * try again, but a quota or a stock-out needs a person.
-   */
-  ScaleUpFailed: { nodeGroup: 'mayGrow', cloudRefuses: true },
-  /**
-   * By the `NotTriggerScaleUp` event, a node group is at its maximum size, the cluster is at its limit, or a setting
-   * such as the expander rules the group out. The event names no group, and tells every pod of all that are full or
-   * in back-off. So a pool is named only if an empty node of it would take the pod. Raise the limit.
-   */
-  ScaleUpAtLimit: { nodeGroup: 'atMaximum' },
-  /**
-   * No group of the Cluster Autoscaler makes a node that would take the pod. Each reason is quoted with its number of
-   * groups. Change the pod, or add a group. A group scaled to zero must declare its labels and taints to the
-   * autoscaler.
-   */
-  ScaleUpRefused: { inconclusive: true },
-  /**
-   * Wait. The Cluster Autoscaler (`TriggeredScaleUp`) or Karpenter (`Nominated`) asked for a node within the last 15
-   * minutes. The report names the group or NodeClaim, and says since when.
-   */
-  ScaleUpUnderWay: { nodeGroup: 'mayGrow' },
-  /**
-   * A node was first asked for more than 15 minutes ago, which is when both autoscalers give up by default, and the
-   * pod still has none. Read the autoscaler's status or the NodeClaim for the cloud's error.
-   */
-  ScaleUpOverdue: { nodeGroup: 'mayGrow' },
-  /**
-   * The Cluster Autoscaler has said nothing about the pod, and none of the pods that have its label is ready. Its log is
-   * quoted. Get it running.
-   */
-  AutoscalerNotRunning: {},
-});
+import { parsedEventsOf, PROVISION_TIME, SCALE_UP_CAUSES, wantsNewNode } from './autoscaling.js';
 
 const AUTOSCALER = 'cluster-autoscaler';
-const MOST_GROUPS_SHOWN = 3;
+const DEBT: Debt = { role: 'autoscaler', program: AUTOSCALER };
+const MOST_SHOWN = 3;
+
+const FIXED_FOR_A_POOL = new Set<Blocker['reason']>([
+  'volumeElsewhere',
+  'zoneMismatch',
+  'topologyNotAllowed',
+  'spreadKeyMissing',
+  'featuresMissing',
+]);
+
+const isOtherKindOfNode = ({ blockers }: NodeVerdict): boolean =>
+  blockers.some((blocker) => isPoolBlocker(blocker) || lacksDevice(blocker) || FIXED_FOR_A_POOL.has(blocker.reason));
+
+/** What the node would lack with only its DaemonSets' and static pods. */
+function lackWhenEmpty(verdict: NodeVerdict, behaviour: Behaviour): string | undefined {
+  const overhead = (resource: string): bigint =>
+    verdict.node.pods
+      .filter((pod) => ['DaemonSet', 'Node'].includes(controllerOf(pod)?.kind ?? ''))
+      .reduce((sum, { spec }) => sum + (podRequests(spec, behaviour).get(resource) ?? 0n), 0n);
+  return blockersOf(verdict, 'insufficient').find(
+    ({ resource, requested, allocatable }) => requested > allocatable || requested + overhead(resource) > allocatable,
+  )?.resource;
+}
+
+/** Whether an empty node of each pool `suits` the pod, and where only its size is against that, what it `lacks`. */
+const poolsFor = ({ verdicts, behaviour }: Case) =>
+  [...groupBy(verdicts, ({ node }) => poolOf(node.node)?.name)].map(([name, ofPool]) => {
+    const alike = ofPool.filter((verdict) => !isOtherKindOfNode(verdict));
+    const suits = alike.some((verdict) => !lackWhenEmpty(verdict, behaviour));
+    return { name, suits, lacks: alike[0] && !suits ? lackWhenEmpty(alike[0], behaviour) : undefined };
+  });
+
+/** The status's groups that could take the pod, each with its pool if the names tell. */
+function candidateGroups(pools: ReturnType<typeof poolsFor>, pinned: string | undefined, { pod, snapshot }: Case) {
+  const known = [...groupsByPool(snapshot, pod.spec.nodeSelector)].filter(([, { isKnown }]) => isKnown);
+  const isRuledOut = (pool: string): boolean =>
+    (pinned ?? pool) !== pool || pools.some(({ name, suits }) => name === pool && !suits);
+  const groups = nodeGroupsOf(snapshot)
+    .map((group) => ({ ...group, pool: known.findLast(([, { groups }]) => groups.includes(group))?.[0] }))
+    .filter(({ pool }) => pool === undefined || !isRuledOut(pool));
+  const named = groups.filter(({ pool }) => pool !== undefined);
+  return named.length > 0 && pinned ? named : groups;
+}
 
 /** These are said only of a group that would take the pod. */
 const OF_SUITED_GROUPS: readonly GroupRefusalReason[] = ['executionFailed', 'discarded', 'allOrNothing'];
@@ -75,6 +90,34 @@ const SHOWN_BY: Partial<Record<GroupRefusalReason, (group: AutoscalerNodeGroup) 
   groupAtMax: ({ targetSize, maxSize }) => targetSize >= maxSize,
 };
 
+/** Which of the autoscaler's reasons are about this pod, and of which group the weightiest is said. */
+function readRefusals(refusals: readonly GroupRefusal[], podCase: Case) {
+  const { pod, snapshot } = podCase;
+  const pinned = poolOf({ metadata: { labels: pod.spec.nodeSelector } })?.name;
+  const pools = poolsFor(podCase);
+  const groups = candidateGroups(pools, pinned, podCase);
+  const suited = pools.filter(({ suits }) => suits).map(({ name }) => name);
+  const isBlind = !snapshot.knows('Node') || pools.length === 0;
+  const concerns = ({ why }: GroupRefusal): boolean => {
+    if (why === 'misfit' || OF_SUITED_GROUPS.includes(why)) return true;
+    const isShown = SHOWN_BY[why];
+    if (isShown && nodeGroupsOf(snapshot).length > 0 && !groups.some(isShown)) return false;
+    // There may be a group of which no node is seen. Unless the pod names it, it is taken to be below its maximum.
+    return suited.length > 0 || isBlind || (pinned ? pools.every(({ name }) => name !== pinned) : why !== 'groupAtMax');
+  };
+  const ranked = sortBy(refusals, ({ why }) => GROUP_REFUSALS.indexOf(why));
+  const [own, ofOthers] = [ranked.filter(concerns), ranked.filter((refusal) => !concerns(refusal))];
+  const [why = 'misfit', second] = unique(own.map((refusal) => refusal.why)).filter((one) => one !== 'misfit');
+  const shown = groups.filter(SHOWN_BY[why === 'executionFailed' ? 'backOff' : why] ?? (() => false));
+  // A pool is named only where an empty node of it would take the pod, and the reason can be no other pool's.
+  const isOnlyReason = why !== 'misfit' && !second;
+  const confirmed = shown.find(({ pool }) => pool && suited.includes(pool))?.pool;
+  const pool = confirmed ?? (isOnlyReason && suited.length === 1 && !shown[0] ? suited[0] : undefined);
+  const isSure = OF_SUITED_GROUPS.includes(why) || (isOnlyReason && suited.length > 0);
+  const group = pool ? `node pool ${pool}` : `a node group that ${isSure ? 'suits' : 'may suit'} the pod`;
+  return { own, ofOthers, why, group, shown, pools };
+}
+
 const errorOf = ({ backOff }: AutoscalerNodeGroup): string =>
   [backOff?.errorCode, backOff?.errorMessage].filter(Boolean).join(': ');
 
@@ -82,7 +125,7 @@ const errorOf = ({ backOff }: AutoscalerNodeGroup): string =>
 const cloudErrors = (groups: readonly AutoscalerNodeGroup[]): string[] =>
   groups
     .filter(errorOf)
-    .slice(0, MOST_GROUPS_SHOWN)
+    .slice(0, MOST_SHOWN)
     .map((group) => `Growing node group ${group.name} failed with ${quote(condense(errorOf(group)))}`);
 
 const FIND_CLOUD_ERROR: Proposal = {
@@ -91,87 +134,34 @@ const FIND_CLOUD_ERROR: Proposal = {
   calls: describing('configmap', AUTOSCALER_STATUS.name, AUTOSCALER_STATUS.namespace),
 };
 
-const DEBT: Debt = { role: 'autoscaler', program: AUTOSCALER };
-
-const heardOf = (group: AutoscalerNodeGroup): Heard => ({
-  who: 'the cloud',
-  source: { ...AUTOSCALER_STATUS, via: 'status', says: errorOf(group) },
-});
-
 /** What the cloud's error for one of these groups means, or else where to find it. */
-function cloudFailure(groups: readonly AutoscalerNodeGroup[]) {
+function cloudFailure(groups: readonly AutoscalerNodeGroup[]): FindingDetails & { headline: string } {
   const failed = groups.find(errorOf);
-  const { details } = interpret(CLOUD, failed ? errorOf(failed) : '', { group: failed?.name });
-  return {
-    ...details,
-    advice: failed ? details.advice : [FIND_CLOUD_ERROR],
-    culprit: AUTOSCALER,
-    ...(failed ? { heard: heardOf(failed) } : { debt: DEBT }),
-  };
+  const said = failed ? errorOf(failed) : '';
+  const details = { ...interpret(CLOUD, said, { group: failed?.name }).details, culprit: AUTOSCALER };
+  if (!failed) return { ...details, advice: [FIND_CLOUD_ERROR], debt: DEBT };
+  return { ...details, heard: { who: 'the cloud', source: { ...AUTOSCALER_STATUS, via: 'status', says: said } } };
 }
 
-function mayConcernPod(
-  why: GroupRefusalReason,
-  { suited, unseen, groups }: CandidateGroups,
-  hasStatus: boolean,
-): boolean {
-  if (why === 'misfit' || OF_SUITED_GROUPS.includes(why)) return true;
-  const isShown = SHOWN_BY[why];
-  if (hasStatus && isShown && !groups.some(isShown)) return false;
-  return suited.length > 0 || unseen === 'any' || (unseen === 'notAtMax' && why !== 'groupAtMax');
-}
-
-/** A pool is named only where an empty node of it would take the pod, and the reason can be no other pool's. */
-function describeGroup(
-  why: GroupRefusalReason,
-  reasons: number,
-  shown: readonly AutoscalerNodeGroup[],
-  candidates: CandidateGroups,
-): string {
-  const suited = candidates.suited.map(({ name }) => name);
-  const confirmed = shown.map(candidates.poolOf).filter((name) => suited.includes(name));
-  const pool = confirmed.find(isDefined) ?? (reasons === 1 && suited.length === 1 && !shown[0] ? suited[0] : undefined);
-  if (pool) return `node pool ${pool}`;
-  const isSure = OF_SUITED_GROUPS.includes(why) || (suited.length > 0 && reasons === 1);
-  return `a node group that ${isSure ? 'suits' : 'may suit'} the pod`;
-}
-
-function refusalFinding(refusals: readonly GroupRefusal[], event: KubeEvent, situation: Case): Finding {
-  const { snapshot } = situation;
-  const pools = poolSuitabilities(situation);
-  const candidates = candidateGroupsOf(pools, situation);
-  const concerns = ({ why }: GroupRefusal): boolean =>
-    mayConcernPod(why, candidates, nodeGroupsOf(snapshot).length > 0);
-  const ranked = sortBy(
-    refusals,
-    (refusal) => Number(!concerns(refusal)),
-    ({ why }) => GROUP_REFUSALS.indexOf(why),
+function refused(refusals: readonly GroupRefusal[], event: KubeEvent, podCase: Case): Finding {
+  const { own, ofOthers, why, group, shown, pools } = readRefusals(refusals, podCase);
+  const reasons = [...own, ...ofOthers].map(
+    ({ groups, text }) => `${quote(text)}${groups ? ` for ${count(groups, 'group')}` : ''}`,
   );
-  const relevant = unique(ranked.filter(concerns).map(({ why }) => why)).filter((why) => why !== 'misfit');
-  const [why = 'misfit'] = relevant;
-  const shown = candidates.groups.filter(SHOWN_BY[why === 'executionFailed' ? 'backOff' : why] ?? (() => false));
-  const reasons = ranked.map(({ groups, text }) => `${quote(text)}${groups ? ` for ${count(groups, 'group')}` : ''}`);
-  const ofOthers = ranked.filter((refusal) => !concerns(refusal)).map(({ text }) => quote(text));
+  const toEveryPod = listOf(ofOthers.map(({ text }) => quote(text)));
+  const tooSmall = pools.flatMap(({ name, lacks }) =>
+    name && lacks ? `Even an empty node of pool ${name} has too little ${lacks}, so more of them will not help.` : [],
+  );
+  const sizes = shown.map(
+    (one) => `Node group ${one.name} has ${count(one.targetSize, 'node')}, of at most ${one.maxSize}.`,
+  );
   const evidence = () => [
-    reasons.length > 0 && `The autoscaler said ${ago(lastSeen(event), snapshot)}: ${reasons.join('; ')}.`,
-    ofOthers.length > 0 && `It says ${listOf(ofOthers)} to every pod, and of no group that suits this one.`,
-    ...(why === 'misfit' ? pools : [])
-      .flatMap(({ name, lacks }) =>
-        name && lacks
-          ? `Even an empty node of pool ${name} has too little ${lacks}, so more of them will not help.`
-          : [],
-      )
-      .slice(0, MOST_GROUPS_SHOWN),
-    ...(why === 'groupAtMax' ? shown : [])
-      .slice(0, MOST_GROUPS_SHOWN)
-      .map(
-        ({ name, targetSize, maxSize }) =>
-          `Node group ${name} has ${count(targetSize, 'node')}, of at most ${maxSize}.`,
-      ),
+    reasons.length > 0 && `The autoscaler said ${ago(lastSeen(event), podCase.snapshot)}: ${reasons.join('; ')}.`,
+    toEveryPod && `It says ${toEveryPod} to every pod, and of no group that suits this one.`,
+    ...(why === 'misfit' ? tooSmall : why === 'groupAtMax' ? sizes : []).slice(0, MOST_SHOWN),
     ...cloudErrors(shown),
   ];
-  const group = describeGroup(why, relevant.length, shown, candidates);
-  const { code, details } = interpret(CLUSTER_AUTOSCALER, ranked.find((it) => it.why === why)?.text ?? '', { group });
+  const { code, details } = interpret(CLUSTER_AUTOSCALER, own.find((it) => it.why === why)?.text ?? '', { group });
   const next = code === 'ScaleUpFailed' ? cloudFailure(shown) : details;
   return SCALE_UP_CAUSES[code]({ ...next, headline: details.headline, culprit: AUTOSCALER, evidence });
 }
@@ -190,7 +180,7 @@ function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapsh
     const headline = `${askedAt(last)}, and ${failure.headline}`;
     return SCALE_UP_CAUSES.ScaleUpFailed({ ...failure, headline, evidence: cloudErrors(asked) });
   }
-  if (snapshot.now - first <= PROVISION_TIME) {
+  if (snapshot.now - first <= PROVISION_TIME)
     return SCALE_UP_CAUSES.ScaleUpUnderWay({
       headline: askedAt(last),
       culprit: AUTOSCALER,
@@ -199,77 +189,53 @@ function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapsh
       nodesComing: scaleUps.reduce((sum, { from, to }) => sum + to - from, 0),
       waitHelps: true,
     });
-  }
-  const isRetrying = snapshot.now - last <= PROVISION_TIME;
+  const retry = snapshot.now - last <= PROVISION_TIME && `The autoscaler asked again ${ago(last, snapshot)}.`;
   return SCALE_UP_CAUSES.ScaleUpOverdue({
     headline: `${askedAt(first)}, and none has taken the pod`,
     culprit: AUTOSCALER,
-    evidence: [
-      ...evidence,
-      isRetrying
-        ? `The autoscaler asked again ${ago(last, snapshot)}.`
-        : 'By default the autoscaler gives up on a node after 15m.',
-    ],
-    waitHelps: isRetrying ? null : false,
+    evidence: [...evidence, retry || 'By default the autoscaler gives up on a node after 15m.'],
+    waitHelps: retry ? null : false,
     debt: DEBT,
     advice: [FIND_CLOUD_ERROR],
   });
 }
-
-const describeFailure = (cause: string, event: KubeEvent, { snapshot }: Case): string =>
-  `A scale-up failed ${ago(lastSeen(event), snapshot)}: ${quote(condense(cause))}`;
 
 /** The list of the whole cluster's pods has no images, so here the chart's label must do. */
 const autoscalersAmong = memoize((pods: readonly Pod[]) =>
   pods.filter(({ metadata: { labels } }) => (labels?.['app.kubernetes.io/name'] ?? labels?.app)?.endsWith(AUTOSCALER)),
 );
 
-function stoppedAutoscaler(situation: Case): Finding[] {
-  const replicas = autoscalersAmong(situation.snapshot.list('Pod')).filter((pod) => !isFinished(pod));
+function stoppedAutoscaler(podCase: Case): Finding[] {
+  const replicas = autoscalersAmong(podCase.snapshot.list('Pod')).filter((pod) => !isFinished(pod));
   const isDown = (pod: Pod): boolean =>
-    !isSamePod(pod, situation.pod) && (isPending(pod) || conditionOf(pod, 'Ready')?.status === 'False');
-  if (!replicas[0] || !replicas.every(isDown) || !wantsNewNode(situation)) return [];
-  return [
-    SCALE_UP_CAUSES.AutoscalerNotRunning({
-      headline: 'the Cluster Autoscaler is not running, so it adds no node',
-      culprit: AUTOSCALER,
-      debt: DEBT,
-      advice: [
-        {
-          title: 'get the Cluster Autoscaler running',
-          calls: describing('pod', replicas[0].metadata.name, namespaceOf(replicas[0])),
-        },
-      ],
-    }),
-  ];
+    !isSamePod(pod, podCase.pod) && (isPending(pod) || conditionOf(pod, 'Ready')?.status === 'False');
+  if (!replicas[0] || !replicas.every(isDown) || !wantsNewNode(podCase)) return [];
+  const headline = 'the Cluster Autoscaler is not running, so it adds no node';
+  const calls = describing('pod', replicas[0].metadata.name, namespaceOf(replicas[0]));
+  const advice = [{ title: 'get the Cluster Autoscaler running', calls }];
+  return [SCALE_UP_CAUSES.AutoscalerNotRunning({ headline, culprit: AUTOSCALER, debt: DEBT, advice })];
 }
 
-function findings(situation: Case): Finding[] {
-  const said = parsedEventsOf(situation.pod, situation.snapshot, parseAutoscalerEvent);
-  if (!said[0]) return stoppedAutoscaler(situation);
-  if (!wantsNewNode(situation)) return [];
-  const { parsed, event } = said[0];
-  const failed = said.find((one) => one.parsed.says === 'failed');
-  const cause = failed?.parsed.says === 'failed' ? failed.parsed.cause : '';
-  const finding =
-    parsed.says === 'failed'
-      ? SCALE_UP_CAUSES.ScaleUpFailed({
-          ...cloudFailure([]),
-          headline: 'the Cluster Autoscaler tried to add a node, and the cloud failed to make one',
-        })
-      : parsed.says === 'triggered'
-        ? triggered(parsed.scaleUps, event, situation)
-        : refusalFinding(parsed.refusals, event, situation);
-  if (!failed) return [finding];
-  // An earlier failure is why a group is in back-off, and why a new attempt may fail too.
-  const told = finding.adding({ evidence: [describeFailure(cause, failed.event, situation)] });
-  return [
-    finding.debt ? told.with({ heard: heardIn(failed.event, 'the cloud', false, cause), debt: undefined }) : told,
-  ];
+function findingOf(said: AutoscalerMessage & { event: KubeEvent }, podCase: Case): Finding {
+  if (said.says === 'triggered') return triggered(said.scaleUps, said.event, podCase);
+  if (said.says === 'refused') return refused(said.refusals, said.event, podCase);
+  const headline = 'the Cluster Autoscaler tried to add a node, and the cloud failed to make one';
+  return SCALE_UP_CAUSES.ScaleUpFailed({ ...cloudFailure([]), headline });
 }
 
-export const clusterAutoscaler: OutsideController = {
+export const clusterAutoscaler: Detector<Case> = {
   causes: SCALE_UP_CAUSES,
   needs: (pod, snapshot) => (snapshot.eventsAbout(pod).some(parseAutoscalerEvent) ? [AUTOSCALER_STATUS] : []),
-  detect: findings,
+  detect(podCase) {
+    const said = parsedEventsOf(podCase.pod, podCase.snapshot, parseAutoscalerEvent);
+    if (!said[0]) return stoppedAutoscaler(podCase);
+    if (!wantsNewNode(podCase)) return [];
+    const [finding, failed] = [findingOf(said[0], podCase), said.find((one) => one.says === 'failed')];
+    if (!failed) return [finding];
+    // An earlier failure is why a group is in back-off, and why a new attempt may fail too.
+    const { event, cause } = failed;
+    const evidence = [`A scale-up failed ${ago(lastSeen(event), podCase.snapshot)}: ${quote(condense(cause))}`];
+    const heard = finding.debt ? heardIn(event, 'the cloud', false, cause) : finding.heard;
+    return [finding.adding({ evidence }).with({ heard, debt: undefined })];
+  },
 };

@@ -1,9 +1,9 @@
 // How far the node has come that Karpenter nominated for the pod.
 import { parseKarpenterEvent, type KarpenterMessage } from '../../events/autoscalers.js';
 import { condense } from '../../events/condense.js';
-import { unique } from '../../model/collections.js';
+import { groupBy, isNonEmpty } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
-import { firstSeen, lastSeen } from '../../model/history.js';
+import { createdAt, firstSeen, lastSeen } from '../../model/history.js';
 import type { KubeEvent, NodeClaim, NodePool } from '../../model/kube/index.js';
 import { conditionOf } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
@@ -12,11 +12,10 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { describeRejection } from '../blocker-messages.js';
 import { describing } from '../calls.js';
 import type { Case } from '../case.js';
-import { defineCauses, type Finding } from '../finding.js';
+import { defineCauses, present, type Finding } from '../finding.js';
 import { distinctBlockers } from '../rejections.js';
 import { ago, quote, says } from '../wording.js';
-import { SCALE_UP_CAUSES } from './cluster-autoscaler.js';
-import { PROVISION_TIME, type ParsedEvent } from './controller.js';
+import { PROVISION_TIME, SCALE_UP_CAUSES } from './autoscaling.js';
 import { ADD_OWN_POOL, heardInStatus, isBuiltInPool, karpenterDebt, POOL_LABEL } from './node-pools.js';
 
 export const NOMINATION_CAUSES = defineCauses('capacity', {
@@ -30,6 +29,7 @@ export const NOMINATION_CAUSES = defineCauses('capacity', {
 
 /** Karpenter looks at every waiting pod within seconds, and repeats an event at most every two minutes. */
 const RETHINKING_TIME = 5 * 60_000;
+
 /** The events of a cluster-wide object lie in `default`. */
 const CLAIM_WARNINGS: Need = {
   kind: 'Event',
@@ -37,55 +37,37 @@ const CLAIM_WARNINGS: Need = {
   fieldSelector: 'involvedObject.kind=NodeClaim,type=Warning',
 };
 
-type KarpenterEvents = readonly ParsedEvent<KarpenterMessage>[];
+type KarpenterEvents = readonly (KarpenterMessage & { event: KubeEvent })[];
 
-/** One NodeClaim that was made for the pod. Karpenter deletes one that fails, and makes another. */
-interface NodeClaimLaunch {
-  name: string;
-  since: number;
-  claim?: NodeClaim;
-  isGone: boolean;
-  failure?: Extract<KarpenterMessage, { says: 'launchFailed' }>;
-}
-
-/** Newest first, back to Karpenter's last refusal. A claim that had its node when it was first named is no new one. */
-function attemptsIn(events: KarpenterEvents, snapshot: Snapshot): NodeClaimLaunch[] {
-  const refusal = events.findIndex(({ parsed }) => parsed.says === 'refused');
+/**
+ * The NodeClaims that were made for the pod, newest first, back to Karpenter's last refusal. It deletes one that fails,
+ * and makes another. A claim that had its node when it was first named is no new one.
+ */
+function attemptsIn(events: KarpenterEvents, snapshot: Snapshot) {
+  const refusal = events.findIndex(({ says }) => says === 'refused');
   const mentions = events
     .slice(0, refusal < 0 ? undefined : refusal)
-    .flatMap(({ parsed, event }, i) =>
-      parsed.says === 'refused' || !parsed.nodeClaim || (parsed.says === 'nominated' && parsed.node && i > 0)
-        ? []
-        : { name: parsed.nodeClaim, event },
-    );
-  const failures = [
-    ...events.map(({ parsed }) => parsed),
-    ...snapshot.list('Event', 'default').map(parseKarpenterEvent),
-  ].filter((parsed) => parsed?.says === 'launchFailed');
-  return unique(mentions.map(({ name }) => name)).map((name) => {
+    .filter((one) => one.says !== 'refused')
+    .filter((one, at) => one.nodeClaim && !(one.says === 'nominated' && one.node && at > 0));
+  const ofClaims = snapshot.list('Event', 'default').map(parseKarpenterEvent);
+  const failures = [...events, ...ofClaims].filter((one) => one?.says === 'launchFailed');
+  return [...groupBy(mentions, ({ nodeClaim = '' }) => nodeClaim)].map(([name, its]) => {
     const claim = snapshot.get('NodeClaim', name);
-    const times = mentions.filter((mention) => mention.name === name).map(({ event }) => firstSeen(event));
-    return {
-      name,
-      since: Math.min(Date.parse(claim?.metadata.creationTimestamp ?? '') || Infinity, ...times),
-      claim,
-      isGone: !claim && snapshot.knows('NodeClaim', undefined, name),
-      failure: failures.find(({ nodeClaim }) => nodeClaim === name),
-    };
+    const since = Math.min((claim && createdAt(claim)) ?? Infinity, ...its.map(({ event }) => firstSeen(event)));
+    const isGone = !claim && snapshot.knows('NodeClaim', undefined, name);
+    return { name, claim, since, isGone, failure: failures.find(({ nodeClaim }) => nodeClaim === name) };
   });
 }
 
-export function nominationNeeds(events: KarpenterEvents, snapshot: Snapshot): Need[] {
-  const attempts = attemptsIn(events, snapshot);
-  return [
-    ...attempts.map(({ name }): Need => ({ kind: 'NodeClaim', name })),
-    ...(attempts.some(({ isGone }) => isGone) ? [CLAIM_WARNINGS] : []),
-  ];
-}
+type Attempt = ReturnType<typeof attemptsIn>[number];
 
-/** A claim is named after its pool. */
-const poolOf = ({ name, claim }: NodeClaimLaunch, snapshot: Snapshot): NodePool | undefined =>
-  snapshot.get('NodePool', claim?.metadata.labels?.[POOL_LABEL] ?? name.replace(/-[^-]*$/, ''));
+export const nominationNeeds = (events: KarpenterEvents, snapshot: Snapshot): Need[] =>
+  attemptsIn(events, snapshot).flatMap(({ name, isGone }) =>
+    present([{ kind: 'NodeClaim', name }, isGone && CLAIM_WARNINGS]),
+  );
+
+const has = (claim: NodeClaim | undefined, step: string): boolean =>
+  !!claim && conditionOf(claim, step)?.status === 'True';
 
 function widening(pool: NodePool | undefined): Proposal {
   if (pool && isBuiltInPool(pool)) return ADD_OWN_POOL;
@@ -96,156 +78,117 @@ function widening(pool: NodePool | undefined): Proposal {
   };
 }
 
-function nodeComing(latest: NodeClaimLaunch, earlier: readonly NodeClaimLaunch[], snapshot: Snapshot): Finding {
-  const { name, claim } = latest;
-  const attempts = [latest, ...earlier];
-  const pool = poolOf(latest, snapshot);
-  const culprit = pool && earlier.length > 0 ? `NodePool/${pool.metadata.name}` : `NodeClaim/${name}`;
+/** A failure to launch that the cloud or the node class is known to have caused. */
+function launchFailure(attempts: readonly Attempt[], pool: NodePool | undefined, asked: string) {
+  const failures = attempts.flatMap(({ failure }) => failure ?? []);
+  const [{ claim, failure } = {}] = attempts;
+  if (!failures[0] || has(claim, 'Launched') || (!failure && failures.length === 1)) return undefined;
+  const { nodeClaim: name, cause, lacksCapacity } = failures[0];
+  const share =
+    attempts.length === 1 ? 'it' : `${failures.length === attempts.length ? 'any' : failures.length} of them`;
+  const source = { kind: 'NodeClaim', name, via: 'event', says: cause } as const;
+  return {
+    headline: `${asked}, and ${lacksCapacity ? 'the cloud had no capacity' : 'the node class was not ready'} for ${share}`,
+    evidence: [says('Karpenter', cause)],
+    heard: { who: 'the cloud', source, hasRemedy: !/quota|LimitExceeded/i.test(cause) },
+    ...(lacksCapacity && { debt: undefined }),
+    advice: [lacksCapacity ? widening(pool) : { title: "mend the pool's node class: its status says what it lacks" }],
+  };
+}
+
+function nodeComing(attempts: readonly [Attempt, ...Attempt[]], snapshot: Snapshot): Finding {
+  const [{ name, claim, isGone, since: latest }, earlier] = attempts;
+  // A claim is named after its pool.
+  const pool = snapshot.get('NodePool', claim?.metadata.labels?.[POOL_LABEL] ?? name.replace(/-[^-]*$/, ''));
+  const culprit = pool && earlier ? `NodePool/${pool.metadata.name}` : `NodeClaim/${name}`;
   const since = Math.min(...attempts.map((attempt) => attempt.since));
-  const asked =
-    earlier.length > 0
-      ? `Karpenter has asked for a new node ${attempts.length} times, first ${ago(since, snapshot)}`
-      : `Karpenter asked for a new node ${ago(since, snapshot)} (NodeClaim ${name})`;
+  const asked = earlier
+    ? `Karpenter has asked for a new node ${attempts.length} times, first ${ago(since, snapshot)}`
+    : `Karpenter asked for a new node ${ago(since, snapshot)} (NodeClaim ${name})`;
   const step = ['Launched', 'Registered', 'Initialized']
     .map((type) => claim && conditionOf(claim, type))
     .find((condition) => condition && condition.status !== 'True');
-  const gone = attempts.filter(({ isGone }) => isGone).length;
+  const gone = attempts.filter((attempt) => attempt.isGone).length;
+  const deleted = earlier ? `${gone} of those ${count(attempts.length, 'NodeClaim')}` : 'the NodeClaim';
+  const why = step?.message ? `: ${quote(condense(step.message))}` : '.';
   const evidence = [
-    gone > 0 &&
-      `Karpenter has deleted ${earlier.length > 0 ? `${gone} of those ${count(attempts.length, 'NodeClaim')}` : 'the NodeClaim'}.`,
-    step &&
-      `NodeClaim ${name} is not ${step.type.toLowerCase()} yet${step.message ? `: ${quote(condense(step.message))}` : '.'}`,
+    gone > 0 && `Karpenter has deleted ${deleted}.`,
+    step && `NodeClaim ${name} is not ${step.type.toLowerCase()} yet${why}`,
   ];
-  const advice: Proposal[] = [
-    latest.isGone
-      ? { title: "look for the reason in Karpenter's log" }
-      : { title: 'see what the NodeClaim is waiting for', calls: describing('nodeclaim', name) },
-  ];
+  const look: Proposal = isGone
+    ? { title: "look for the reason in Karpenter's log" }
+    : { title: 'see what the NodeClaim is waiting for', calls: describing('nodeclaim', name) };
   const debt = karpenterDebt(pool, ...attempts.map((attempt) => attempt.name));
-  const failed = { culprit, evidence, waitHelps: null, advice, debt };
+  const stuck = { culprit, evidence, waitHelps: null, advice: [look], debt };
 
-  const failures = attempts.flatMap(({ failure }) => failure ?? []);
-  const isLaunched = claim && conditionOf(claim, 'Launched')?.status === 'True';
-  if (failures[0] && !isLaunched && (latest.failure || failures.length > 1)) {
-    const { nodeClaim, cause, lacksCapacity } = failures[0];
-    const share =
-      earlier.length === 0 ? 'it' : `${failures.length === attempts.length ? 'any' : failures.length} of them`;
-    return SCALE_UP_CAUSES.ScaleUpFailed({
-      ...failed,
-      headline: `${asked}, and ${lacksCapacity ? 'the cloud had no capacity' : 'the node class was not ready'} for ${share}`,
-      evidence: [says('Karpenter', cause)],
-      heard: {
-        who: 'the cloud',
-        source: { kind: 'NodeClaim', name: nodeClaim, via: 'event', says: cause },
-        hasRemedy: !/quota|LimitExceeded/i.test(cause),
-      },
-      debt: lacksCapacity ? undefined : debt,
-      advice: [lacksCapacity ? widening(pool) : { title: "mend the pool's node class: its status says what it lacks" }],
-    });
-  }
+  const failure = launchFailure(attempts, pool, asked);
+  if (failure) return SCALE_UP_CAUSES.ScaleUpFailed({ ...stuck, ...failure });
   // A launch that is merely under way is `Unknown` too, but awaits reconciliation.
-  if (
-    step?.type === 'Launched' &&
-    (step.status === 'False' || !/^(AwaitingReconciliation)?$/.test(step.reason ?? ''))
-  ) {
-    return SCALE_UP_CAUSES.ScaleUpFailed({
-      ...failed,
-      headline: `Karpenter cannot launch the node that it chose for the pod (NodeClaim ${name})`,
-      heard: claim && heardInStatus(claim),
-    });
+  const isUnderWay = step?.status !== 'False' && /^(AwaitingReconciliation)?$/.test(step?.reason ?? '');
+  if (claim && step?.type === 'Launched' && !isUnderWay) {
+    const headline = `Karpenter cannot launch the node that it chose for the pod (NodeClaim ${name})`;
+    return SCALE_UP_CAUSES.ScaleUpFailed({ ...stuck, headline, heard: heardInStatus(claim) });
   }
   const health = pool && conditionOf(pool, 'NodeRegistrationHealthy');
-  if (pool && health?.status === 'False' && !(claim && conditionOf(claim, 'Registered')?.status === 'True')) {
+  if (pool && health?.status === 'False' && !has(claim, 'Registered')) {
+    const said = quote(condense(health.message || (health.reason ?? '')));
+    const title = "check the role, network and start-up script in the pool's node class";
     return SCALE_UP_CAUSES.ScaleUpFailed({
-      ...failed,
+      ...stuck,
       headline: `${asked}, and the new nodes of NodePool ${pool.metadata.name} fail to join`,
-      evidence: [
-        `The pool has NodeRegistrationHealthy=False: ${quote(condense(health.message || (health.reason ?? '')))}`,
-        ...evidence,
-      ],
+      evidence: [`The pool has NodeRegistrationHealthy=False: ${said}`, ...evidence],
       waitHelps: gone > 1 ? false : null,
-      advice: [
-        {
-          title: "check the role, network and start-up script in the pool's node class",
-          notes: ["The new machine's console or kubelet log says why it does not join."],
-          calls: advice[0]?.calls,
-        },
-      ],
+      advice: [{ ...look, title, notes: ["The new machine's console or kubelet log says why it does not join."] }],
     });
   }
-  if (snapshot.now - since <= PROVISION_TIME) {
-    return SCALE_UP_CAUSES.ScaleUpUnderWay({
-      headline: asked,
-      culprit,
-      evidence,
-      waitHelps: gone > 0 ? null : true,
-      waitUntil: since + PROVISION_TIME,
-    });
-  }
-  const isRetrying = snapshot.now - latest.since <= PROVISION_TIME;
-  const headline = `${asked}, and none has taken the pod`;
-  return SCALE_UP_CAUSES.ScaleUpOverdue({
-    headline,
-    culprit,
-    evidence,
-    advice,
-    debt,
-    ...(isRetrying && { waitHelps: null }),
-  });
+  const waitUntil = since + PROVISION_TIME;
+  if (snapshot.now <= waitUntil)
+    return SCALE_UP_CAUSES.ScaleUpUnderWay({ headline: asked, culprit, evidence, waitUntil, waitHelps: !gone || null });
+  const waitHelps = snapshot.now - latest <= PROVISION_TIME ? null : undefined;
+  return SCALE_UP_CAUSES.ScaleUpOverdue({ ...stuck, headline: `${asked}, and none has taken the pod`, waitHelps });
 }
 
 /** Karpenter overlooks start-up taints only on its own nodes, and only until they are initialized. */
-function isStartingUp(name: string, claim: NodeClaim | undefined, snapshot: Snapshot): boolean {
-  if (claim) return conditionOf(claim, 'Initialized')?.status !== 'True';
+function isStartingUp(name: string, snapshot: Snapshot): boolean {
   const labels = snapshot.node(name)?.labels ?? {};
   return POOL_LABEL in labels && labels['karpenter.sh/initialized'] !== 'true';
 }
 
 /** Its own simulation put the pod on a node that exists. */
 function nodeExpected(name: string, event: KubeEvent, isStarting: boolean, { snapshot, verdicts }: Case): Finding {
-  const since = firstSeen(event);
-  const verdict = verdicts.find(({ node }) => node.name === name);
-  const obstacles = verdict
-    ? distinctBlockers(verdict).map((blocker) => describeRejection({ node: verdict.node, blocker }))
-    : [];
-  const evidence = obstacles.slice(0, 2).map((obstacle) => `Now ${name} ${obstacle}.`);
+  const [since, last] = [firstSeen(event), lastSeen(event)];
+  const evidence = verdicts
+    .filter(({ node }) => node.name === name)
+    .flatMap((verdict) =>
+      distinctBlockers(verdict).map((blocker) => describeRejection({ node: verdict.node, blocker })),
+    )
+    .slice(0, 2)
+    .map((obstacle) => `Now ${name} ${obstacle}.`);
   const culprit = `Node/${name}`;
-  const advice = [{ title: 'see why the node does not take the pod', calls: describing('node', name) }] as const;
+  const advice = [{ title: 'see why the node does not take the pod', calls: describing('node', name) }];
   if (isStarting) {
     const headline = `Karpenter chose its new node ${name} for the pod ${ago(since, snapshot)}, and waits for it to start up`;
-    return snapshot.now - since > PROVISION_TIME
-      ? SCALE_UP_CAUSES.ScaleUpOverdue({ headline, culprit, evidence, advice })
-      : SCALE_UP_CAUSES.ScaleUpUnderWay({
-          headline,
-          culprit,
-          evidence,
-          waitHelps: true,
-          waitUntil: since + PROVISION_TIME,
-        });
+    const waitUntil = since + PROVISION_TIME;
+    if (snapshot.now > waitUntil) return SCALE_UP_CAUSES.ScaleUpOverdue({ headline, culprit, evidence, advice });
+    return SCALE_UP_CAUSES.ScaleUpUnderWay({ headline, culprit, evidence, waitHelps: true, waitUntil });
   }
-  const insists = lastSeen(event) - since > RETHINKING_TIME && snapshot.now - lastSeen(event) <= RETHINKING_TIME;
-  return NOMINATION_CAUSES.NodeExpectedToFit({
-    headline: insists
-      ? `Karpenter adds no node, as it still expects ${name} to take the pod, as it first did ${ago(since, snapshot)}`
-      : `Karpenter expected ${name} to take the pod ${ago(lastSeen(event), snapshot)}, so it asked for no node`,
-    culprit,
-    evidence: insists ? evidence : [...evidence, 'Karpenter thinks again while the pod waits.'],
-    waitHelps: insists ? false : null,
-    advice: insists ? advice : [],
-  });
+  if (last - since > RETHINKING_TIME && snapshot.now - last <= RETHINKING_TIME) {
+    const headline = `Karpenter adds no node, as it still expects ${name} to take the pod, as it first did ${ago(since, snapshot)}`;
+    return NOMINATION_CAUSES.NodeExpectedToFit({ headline, culprit, evidence, waitHelps: false, advice });
+  }
+  const headline = `Karpenter expected ${name} to take the pod ${ago(last, snapshot)}, so it asked for no node`;
+  evidence.push('Karpenter thinks again while the pod waits.');
+  return NOMINATION_CAUSES.NodeExpectedToFit({ headline, culprit, evidence, waitHelps: null });
 }
 
 /** For a pod of which Karpenter's newest event is no refusal. */
-export function nominationFinding(events: KarpenterEvents, situation: Case): Finding | undefined {
-  const { snapshot } = situation;
-  const [newest] = events;
-  const [latest, ...earlier] = attemptsIn(events, snapshot);
-  const nominated = newest?.parsed.says === 'nominated' ? newest.parsed : undefined;
-  const claim = nominated?.nodeClaim ? latest?.claim : undefined;
-  const node = nominated?.node ?? claim?.status?.nodeName;
-  if (newest && node) {
-    const isStarting = isStartingUp(node, claim, snapshot);
-    if (!claim || !isStarting) return nodeExpected(node, newest.event, isStarting, situation);
+export function nominationFinding(events: KarpenterEvents, podCase: Case): Finding | undefined {
+  const [[newest], attempts] = [events, attemptsIn(events, podCase.snapshot)];
+  if (newest?.says === 'nominated') {
+    const claim = newest.nodeClaim ? attempts[0]?.claim : undefined;
+    const node = newest.node ?? claim?.status?.nodeName;
+    if (node && !claim) return nodeExpected(node, newest.event, isStartingUp(node, podCase.snapshot), podCase);
+    if (node && has(claim, 'Initialized')) return nodeExpected(node, newest.event, false, podCase);
   }
-  return latest && nodeComing(latest, earlier, snapshot);
+  return isNonEmpty(attempts) ? nodeComing(attempts, podCase.snapshot) : undefined;
 }

@@ -1,28 +1,26 @@
+// Why Karpenter adds no node for a pod.
 import { parseKarpenterEvent, type PoolError } from '../../events/autoscalers.js';
-import { memoize, sortBy } from '../../model/collections.js';
+import { isNonEmpty, sortBy } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
-import type { NodePool, Pod } from '../../model/kube/index.js';
 import { conditionOf, controllerOf } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.js';
-import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { describing, podsOfApp } from '../calls.js';
 import type { Case } from '../case.js';
-import { defineCauses, type Finding } from '../finding.js';
+import { defineCauses, present, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { isOpen } from '../rejections.js';
 import { says } from '../wording.js';
-import { parsedEventsOf, wantsNewNode, type OutsideController } from './controller.js';
+import { parsedEventsOf, wantsNewNode } from './autoscaling.js';
 import { NOMINATION_CAUSES, nominationFinding, nominationNeeds } from './karpenter-nomination.js';
 import {
   ADD_OWN_POOL,
-  exclusionsOf,
+  fitOf,
   heardInStatus,
   isBuiltInPool,
   karpenterDebt,
-  limitsReached,
   POOL_LABEL,
-  type LimitReached,
+  type PoolFit,
 } from './node-pools.js';
 
 const NODE_POOL_CAUSES = defineCauses('capacity', {
@@ -48,147 +46,123 @@ const NODE_POOL_CAUSES = defineCauses('capacity', {
 
 const MOST_POOLS_SHOWN = 5;
 
-interface PoolFit {
-  pool: NodePool;
-  exclusions: string[];
-  limits: LimitReached[];
-}
+const namePools = (fits: readonly PoolFit[]): string => listOf(fits.map(({ name }) => name));
 
-const namePools = (fits: readonly PoolFit[]): string => listOf(fits.map(({ pool }) => pool.metadata.name));
-
-/** Whether a node or an event shows that the cluster runs Karpenter. */
-export const showsKarpenter = memoize(
-  (snapshot: Snapshot): boolean =>
-    snapshot.nodes.some(({ labels }) => POOL_LABEL in labels) || snapshot.list('Event').some(parseKarpenterEvent),
-);
-
-function needs(pod: Pod, snapshot: Snapshot): Need[] {
-  const events = parsedEventsOf(pod, snapshot, parseKarpenterEvent);
-  const isWaiting = events.length > 0 || conditionOf(pod, 'PodScheduled')?.reason === 'Unschedulable';
-  return isWaiting ? [{ kind: 'NodePool' }, ...nominationNeeds(events, snapshot)] : [];
+/** `why` reads on from "Karpenter adds no node". */
+function noPool(
+  why: string,
+  blamed: PoolFit | undefined,
+  details: Partial<FindingDetails>,
+  isAtLimit = false,
+): Finding {
+  const cause = isAtLimit ? NODE_POOL_CAUSES.NodePoolLimitReached : NODE_POOL_CAUSES.NoNodePoolMatches;
+  const culprit = blamed ? `NodePool/${blamed.name}` : 'karpenter';
+  return cause({ headline: `Karpenter adds no node${why}`, culprit, ...details });
 }
 
 /** Room for one more node as large as the pool's largest, or twice the pod if that is more. */
-function raiseLimits({ pool, limits }: PoolFit, snapshot: Snapshot): Proposal {
-  const { name } = pool.metadata;
+function raiseLimits({ pool, name, reached }: PoolFit, snapshot: Snapshot): Proposal {
   const nodes = snapshot.nodes.filter(({ labels }) => labels[POOL_LABEL] === name);
-  const raised = limits.map(({ resource, used, limit, wanted }) => {
+  const limits: Record<string, string> = {};
+  for (const { resource, used, limit, wanted } of reached) {
     const sizes = nodes.map(({ node }) => amountOf(resource, node.status?.capacity?.[resource]));
-    const step = [...sizes, 2n * wanted].reduce(
-      (a, b) => (a > b ? a : b),
-      amountOf(resource, { cpu: '2', memory: '4Gi' }[resource] ?? '1'),
-    );
-    return [resource, formatQuantity(resource, (used > limit ? used : limit) + step)] as const;
-  });
-  const patch = { spec: { limits: Object.fromEntries(raised) } };
+    const least = amountOf(resource, { cpu: '2', memory: '4Gi' }[resource] ?? '1');
+    const step = [...sizes, 2n * wanted].reduce((a, b) => (a > b ? a : b), least);
+    limits[resource] = formatQuantity(resource, (used > limit ? used : limit) + step);
+  }
   return {
     title: `raise the limits of NodePool ${name}`,
     notes: ['This makes room for about one more node, and raises what the cluster may cost.'],
-    edits: [{ type: 'merge', object: pool, patch }],
+    edits: [{ type: 'merge', object: pool, patch: { spec: { limits } } }],
   };
 }
 
-function limitFinding(full: readonly [PoolFit, ...PoolFit[]], snapshot: Snapshot): Finding {
-  const evidence = full.flatMap(({ pool, limits }) =>
-    limits.map(({ resource, used, limit, wanted }) => {
-      const show = (amount: bigint): string => describeAmount(resource, amount);
-      const need = used < limit ? `; the pod needs ${show(wanted)}` : '';
-      return `NodePool ${pool.metadata.name} has ${show(used)} ${resource} of its limit of ${show(limit)}${need}.`;
-    }),
-  );
-  return NODE_POOL_CAUSES.NodePoolLimitReached({
-    headline: `Karpenter adds no node, as ${full.length === 1 ? `NodePool ${namePools(full)} is at its limit` : `NodePools ${namePools(full)} are at their limits`}`,
-    culprit: `NodePool/${full[0].pool.metadata.name}`,
-    evidence,
-    advice: [raiseLimits(full[0], snapshot)],
+/** Of those that are reached, or else of all: Karpenter goes by the sizes of instance on offer. */
+const describeLimits = ({ name, limits, reached }: PoolFit): string[] =>
+  (reached.length > 0 ? reached : limits).map(({ resource, used, limit, wanted }) => {
+    const show = (amount: bigint): string => describeAmount(resource, amount);
+    const need = reached.length > 0 && used < limit ? `; the pod needs ${show(wanted)}` : '';
+    return `NodePool ${name} has ${show(used)} ${resource} of its limit of ${show(limit)}${need}.`;
   });
+
+function limitFinding(full: readonly [PoolFit, ...PoolFit[]], snapshot: Snapshot): Finding {
+  const which = full[1]
+    ? `NodePools ${namePools(full)} are at their limits`
+    : `NodePool ${full[0].name} is at its limit`;
+  const advice = [raiseLimits(full[0], snapshot)];
+  return noPool(`, as ${which}`, full[0], { evidence: full.flatMap(describeLimits), advice }, true);
 }
 
 /** A pool that would take the pod, were it ready. */
-function unreadyFinding(pool: NodePool): Finding {
-  const { name } = pool.metadata;
-  return NODE_POOL_CAUSES.NoNodePoolMatches({
-    headline: `Karpenter adds no node, as NodePool ${name} is not ready`,
-    culprit: `NodePool/${name}`,
+function unreadyFinding(fit: PoolFit): Finding {
+  const { pool, name } = fit;
+  const calls = describing('nodepool', name);
+  const advice = [{ title: `mend NodePool ${name} or its node class`, calls, kinds: ['mendsRoot'] }];
+  return noPool(`, as NodePool ${name} is not ready`, fit, {
     heard: heardInStatus(pool),
     debt: karpenterDebt(pool),
-    advice: [
-      { title: `mend NodePool ${name} or its node class`, calls: describing('nodepool', name), kinds: ['mendsRoot'] },
-    ],
+    advice,
   });
 }
 
 function exclusionFinding(fits: readonly [PoolFit, ...PoolFit[]]): Finding {
   const nearest = sortBy(fits, ({ exclusions }) => exclusions.length);
-  const { pool } = nearest.find((fit) => !isBuiltInPool(fit.pool)) ?? fits[0];
-  const { name } = pool.metadata;
-  const hidden = fits.length - MOST_POOLS_SHOWN;
-  return NODE_POOL_CAUSES.NoNodePoolMatches({
-    headline: 'Karpenter adds no node, as no NodePool can make one that would take the pod',
-    culprit: `NodePool/${name}`,
+  const editable = nearest.find(({ pool }) => !isBuiltInPool(pool));
+  const [shown, hidden] = [nearest.slice(0, MOST_POOLS_SHOWN), fits.length - MOST_POOLS_SHOWN];
+  const change = editable && {
+    title: `change the pod or NodePool ${editable.name}, or add a pool`,
+    notes: ["A change to a NodePool's template makes Karpenter replace the pool's nodes."],
+    calls: [{ args: ['get', 'nodepool', editable.name, '-o', 'yaml'] }],
+  };
+  return noPool(', as no NodePool can make one that would take the pod', editable ?? fits[0], {
     evidence: [
-      ...nearest
-        .slice(0, MOST_POOLS_SHOWN)
-        .flatMap((fit) => fit.exclusions.map((why) => `NodePool ${fit.pool.metadata.name} ${why}.`)),
+      ...shown.flatMap(({ name, exclusions }) => exclusions.map((why) => `NodePool ${name} ${why}.`)),
       hidden > 0 && `${count(hidden, 'other NodePool')} ruled out too.`,
     ],
-    advice: [
-      isBuiltInPool(pool)
-        ? ADD_OWN_POOL
-        : {
-            title: `change the pod or NodePool ${name}, or add a pool`,
-            notes: ["A change to a NodePool's template makes Karpenter replace the pool's nodes."],
-            calls: [{ args: ['get', 'nodepool', name, '-o', 'yaml'] }],
-          },
-    ],
+    advice: [change ?? ADD_OWN_POOL],
   });
 }
 
 /** Karpenter has refused for a reason that the pools do not show, such as the sizes of instance on offer. */
 function refusalFinding(errors: readonly PoolError[], open: readonly PoolFit[], all: readonly PoolFit[]): Finding {
-  const ruledOut = all.filter((fit) => !open.includes(fit)).map(({ pool }) => pool.metadata.name);
-  const relevant = errors.filter(({ pool = '' }) => !ruledOut.includes(pool));
-  const quoted = relevant.length > 0 ? [says('Karpenter', relevant.map(({ text }) => text).join('; '))] : [];
+  const relevant = errors.filter(({ pool }) => all.every((fit) => fit.name !== pool || open.includes(fit)));
   const isAllLimits = relevant.length > 0 && relevant.every(({ atLimit }) => atLimit);
   const limited = open.filter(
-    ({ pool }) => isAllLimits || relevant.some((error) => error.atLimit && error.pool === pool.metadata.name),
+    ({ name }) => isAllLimits || relevant.some(({ atLimit, pool }) => atLimit && pool === name),
   );
-  const atLimit = isAllLimits || limited.length > 0;
-  const blamed = atLimit ? limited : open;
-  const limits = limited.flatMap(({ pool: { metadata, spec, status } }) =>
-    Object.entries(spec?.limits ?? {}).map(
-      ([resource, limit]) =>
-        `NodePool ${metadata.name} has ${status?.resources?.[resource] ?? '0'} ${resource} of its limit of ${limit}.`,
-    ),
-  );
+  const isAtLimit = isAllLimits || limited.length > 0;
+  const blamed = isAtLimit ? limited : open;
   const editable = blamed.filter(({ pool }) => !isBuiltInPool(pool));
   const pools = editable.length > 0 ? `NodePool ${namePools(editable)}` : 'a NodePool';
-  const change: Proposal = {
-    title: atLimit ? `raise the limits of ${pools}` : `let ${pools} make a node that suits the pod`,
-    calls: [{ args: ['get', 'nodepools', '-o', 'yaml'] }],
-  };
-  return NODE_POOL_CAUSES[atLimit ? 'NodePoolLimitReached' : 'NoNodePoolMatches']({
-    headline: `Karpenter adds no node, as ${atLimit ? `any that suits the pod would exceed the limits of ${pools}` : 'it finds none to launch that would take the pod'}`,
-    culprit: blamed[0] ? `NodePool/${blamed[0].pool.metadata.name}` : 'karpenter',
-    evidence: [...quoted, ...limits],
-    advice: [blamed.length > 0 && editable.length === 0 ? ADD_OWN_POOL : change],
-  });
+  const [why, title] = isAtLimit
+    ? [`any that suits the pod would exceed the limits of ${pools}`, `raise the limits of ${pools}`]
+    : ['it finds none to launch that would take the pod', `let ${pools} make a node that suits the pod`];
+  const quoted = relevant.length > 0 && says('Karpenter', relevant.map(({ text }) => text).join('; '));
+  const change = { title, calls: [{ args: ['get', 'nodepools', '-o', 'yaml'] }] };
+  const advice = [blamed.length > 0 && editable.length === 0 ? ADD_OWN_POOL : change];
+  return noPool(
+    `, as ${why}`,
+    blamed[0],
+    { evidence: [quoted, ...limited.flatMap(describeLimits)], advice },
+    isAtLimit,
+  );
 }
 
-const IGNORES_DEVICES = NODE_POOL_CAUSES.NoNodePoolMatches({
-  headline: 'Karpenter adds no node for a pod with device claims',
-  culprit: 'karpenter',
+const IGNORES_DEVICES = noPool(' for a pod with device claims', undefined, {
   evidence: ['Karpenter ignores such pods by default, so no change to a NodePool helps.'],
   advice: [{ title: 'add a node with the device another way, or run Karpenter with --ignore-dra-requests=false' }],
 });
 
 const restricted = (label: string): Finding =>
-  NODE_POOL_CAUSES.NoNodePoolMatches({
-    headline: `Karpenter adds no node, as a pod may not select the label ${label}`,
-    culprit: 'karpenter',
+  noPool(`, as a pod may not select the label ${label}`, undefined, {
     evidence: ["In its own and its provider's domains it accepts only well-known labels, whatever the NodePools say."],
     advice: [{ title: `select nodes by ${POOL_LABEL}, or by a label of your own that a NodePool sets` }],
   });
+
+const CHECK_KARPENTER: Proposal = {
+  title: 'if that lasts, check that Karpenter is running',
+  calls: podsOfApp('karpenter'),
+};
 
 const mayLaunch = (open: readonly PoolFit[], { pod, hypothetical }: Case): Finding =>
   NODE_POOL_CAUSES.NodePoolMayLaunch({
@@ -201,46 +175,38 @@ const mayLaunch = (open: readonly PoolFit[], { pod, hypothetical }: Case): Findi
     waitHelps: null,
     basis: 'guessed',
     debt: { ...karpenterDebt(open[0]?.pool), onceTraced: 'Karpenter has added no node' },
-    advice: [
-      !hypothetical && {
-        title: 'if that lasts, check that Karpenter is running',
-        calls: podsOfApp('karpenter'),
-        lastResort: true,
-      },
-    ],
+    advice: [!hypothetical && { ...CHECK_KARPENTER, lastResort: true }],
   });
 
-function findings(situation: Case): Finding[] {
-  const { pod, snapshot } = situation;
+function findingOf(podCase: Case): Finding | undefined {
+  const { pod, snapshot } = podCase;
   const events = parsedEventsOf(pod, snapshot, parseKarpenterEvent);
-  const said = events[0]?.parsed;
+  const [said] = events;
   const pools = sortBy(snapshot.list('NodePool'), ({ metadata }) => metadata.name);
-  if ((!said && pools.length === 0) || !wantsNewNode(situation)) return [];
-  if (said && said.says !== 'refused') return [nominationFinding(events, situation) ?? []].flat();
-  if (said?.ignoresDevices) return [IGNORES_DEVICES];
-  if (said?.restrictedLabel) return [restricted(said.restrictedLabel)];
+  if ((!said && pools.length === 0) || !wantsNewNode(podCase)) return undefined;
+  if (said && said.says !== 'refused') return nominationFinding(events, podCase);
+  if (said?.ignoresDevices) return IGNORES_DEVICES;
+  if (said?.restrictedLabel) return restricted(said.restrictedLabel);
   // Karpenter launches no node for these, and says nothing of them.
   const isIgnored = controllerOf(pod)?.kind === 'DaemonSet' || pod.status?.nominatedNodeName !== undefined;
-  if (!said && (isIgnored || situation.verdicts.some(isOpen))) return [];
+  if (!said && (isIgnored || podCase.verdicts.some(isOpen))) return undefined;
 
-  const fits = pools.map((pool) => ({
-    pool,
-    exclusions: exclusionsOf(pool, pod, snapshot),
-    limits: limitsReached(pool, pod, snapshot),
-  }));
+  const fits = pools.map((pool) => fitOf(pool, pod, snapshot));
   const suited = fits.filter(({ exclusions }) => exclusions.length === 0);
-  const open = suited.filter(({ limits }) => limits.length === 0);
-  if (open.length === 0 && suited[0]) return [limitFinding([suited[0], ...suited.slice(1)], snapshot)];
-  const unready = fits.find(
-    ({ pool, exclusions }) => exclusions.length === 1 && (conditionOf(pool, 'Ready')?.status ?? 'True') !== 'True',
-  );
-  if (open.length === 0 && unready) return [unreadyFinding(unready.pool)];
-  if (open.length === 0 && fits[0]) return [exclusionFinding([fits[0], ...fits.slice(1)])];
-  return [said ? refusalFinding(said.errors, open, fits) : mayLaunch(open, situation)];
+  const open = suited.filter(({ reached }) => reached.length === 0);
+  if (open.length > 0 || !isNonEmpty(fits))
+    return said ? refusalFinding(said.errors, open, fits) : mayLaunch(open, podCase);
+  if (isNonEmpty(suited)) return limitFinding(suited, snapshot);
+  const unready = fits.find(({ isUnready, exclusions }) => isUnready && exclusions.length === 1);
+  return unready ? unreadyFinding(unready) : exclusionFinding(fits);
 }
 
-export const karpenter: OutsideController = {
+export const karpenter: Detector<Case> = {
   causes: { ...NODE_POOL_CAUSES, ...NOMINATION_CAUSES },
-  needs,
-  detect: findings,
+  needs(pod, snapshot) {
+    const events = parsedEventsOf(pod, snapshot, parseKarpenterEvent);
+    const isWaiting = events.length > 0 || conditionOf(pod, 'PodScheduled')?.reason === 'Unschedulable';
+    return isWaiting ? [{ kind: 'NodePool' }, ...nominationNeeds(events, snapshot)] : [];
+  },
+  detect: (podCase) => present([findingOf(podCase)]),
 };

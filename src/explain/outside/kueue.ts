@@ -5,14 +5,14 @@ import { own, sortBy } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Job, KubeObject, KueueWorkload, Pod, Workload } from '../../model/kube/index.js';
-import { conditionOf } from '../../model/pods.js';
+import { conditionOf, gatesOf } from '../../model/pods.js';
 import { count, describeDuration, listOf } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { describing, listing, podsOfApp } from '../calls.js';
-import { defineCauses, present, type Finding, type Sparse } from '../finding.js';
+import type { Case } from '../case.js';
+import { defineCauses, present, type Detector, type Finding, type Sparse } from '../finding.js';
 import { ageOf, namesOf, says } from '../wording.js';
-import { gatesOf, type OutsideController } from './controller.js';
 
 const KUEUE_CAUSES = defineCauses('capacity', {
   /**
@@ -144,7 +144,7 @@ function kueueStateOf(workload: KueueWorkload, snapshot: Snapshot): KueueState {
 
 type Queued = Pod | Workload;
 
-const ownsGate = (gate: string): boolean => gate.startsWith(PREFIX);
+export const isKueueGate = (gate: string): boolean => gate.startsWith(PREFIX);
 
 const labelOf = ({ metadata }: KubeObject, name: string): string | undefined => own(metadata.labels, PREFIX + name);
 
@@ -200,12 +200,11 @@ export function kueueFinding(object: Queued, how: string, snapshot: Snapshot): F
   });
 }
 
-export const kueue: OutsideController = {
+export const kueue: Detector<Case> = {
   causes: KUEUE_CAUSES,
-  ownsGate,
-  needs: (pod) => (gatesOf(pod).some(ownsGate) ? kueueNeeds(pod) : []),
+  needs: (pod) => (gatesOf(pod).some(isKueueGate) ? kueueNeeds(pod) : []),
   detect({ pod, snapshot }) {
-    const gates = gatesOf(pod).filter(ownsGate);
+    const gates = gatesOf(pod).filter(isKueueGate);
     return gates.length > 0 ? [kueueFinding(pod, `Kueue lifts the gate ${listOf(gates)} itself`, snapshot)] : [];
   },
 };

@@ -1,6 +1,6 @@
 // Holds a pod against a Karpenter NodePool. The cloud's instance types are not known, so a pool is only ever ruled out.
 import { isPoolKey } from '../../knowledge/pools.js';
-import { isDefined, own, unique } from '../../model/collections.js';
+import { groupBy, isDefined, own } from '../../model/collections.js';
 import { faultsIn } from '../../model/custom-status.js';
 import type { Proposal } from '../../model/edit.js';
 import type { NodeClaim, NodePool, Pod, Requirement } from '../../model/kube/index.js';
@@ -12,6 +12,7 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { describeTaint, isHardTaint, isTolerated } from '../../model/taints.js';
 import { HOSTNAME, isRetiredKey, otherNameOf, ZONE } from '../../model/well-known-labels.js';
 import { requiredNodeAffinity } from '../../predicates/node-affinity.js';
+import { present } from '../finding.js';
 import { chainsOf } from '../storage/chain.js';
 import { affinityTerms, topologyTerms, type TopologyTerms } from '../storage/topology.js';
 import type { Debt, Heard } from '../ties/debt.js';
@@ -22,24 +23,15 @@ export const POOL_LABEL = 'karpenter.sh/nodepool';
 const PROVIDED =
   /^(kubernetes\.io\/(arch|os)$|(topology|node)\.kubernetes\.io\/|(topology|karpenter)\.|kubernetes\.azure\.com\/|eks\.amazonaws\.com\/(instance-|compute-type|capacity-reservation))/;
 
-/** One thing that the pod wants of its node. Any one of the terms will do. */
-interface NodeDemand {
-  who: string;
-  terms: TopologyTerms;
-}
+/** EKS Auto Mode's own pools can be switched on or off, but not edited. */
+export const isBuiltInPool = ({ metadata, spec }: NodePool): boolean =>
+  spec?.template?.spec?.nodeClassRef?.group === 'eks.amazonaws.com' &&
+  ['system', 'general-purpose'].includes(metadata.name);
 
-/** The labels that a pool's nodes may get. */
-interface Offer {
-  offered: readonly Requirement[];
-  isProvided: (key: string) => boolean;
-}
-
-export interface LimitReached {
-  resource: string;
-  used: bigint;
-  limit: bigint;
-  wanted: bigint;
-}
+export const ADD_OWN_POOL: Proposal = {
+  title: 'change the pod, or add a NodePool of your own',
+  notes: ["EKS Auto Mode's built-in pools cannot be edited."],
+};
 
 function canonical({ key, operator, values }: Requirement): Requirement {
   const name = /\.csi\..*\/zone$/.test(key) ? ZONE : isRetiredKey(key) ? (otherNameOf(key) ?? key) : key;
@@ -52,109 +44,81 @@ function canonical({ key, operator, values }: Requirement): Requirement {
 /** If any value meets all the requirements, one of these does. */
 function candidatesFor(requirements: readonly Requirement[]): string[] {
   const named = requirements.flatMap(({ values = [] }) => values);
-  const beside = named
-    .map(parseInt64)
-    .filter(isDefined)
-    .flatMap((bound) => [String(bound - 1n), String(bound + 1n)]);
-  return [...named, ...beside, `${named.join()} or another`];
+  const bounds = named.map(parseInt64).filter(isDefined);
+  return [...named, ...bounds.flatMap((bound) => [bound - 1n, bound + 1n].map(String)), `${named.join()} or another`];
 }
 
-/** What the pool has to say against the first requirement that its nodes cannot meet. */
-function conflictOf(wanted: readonly Requirement[], { offered, isProvided }: Offer, who: string): string | undefined {
-  for (const key of unique(wanted.map((requirement) => requirement.key))) {
-    const ours = wanted.filter((requirement) => requirement.key === key);
-    const theirs = offered.filter((requirement) => requirement.key === key);
-    const all = [...ours, ...theirs];
-    const values = theirs.length > 0 || isProvided(key) ? [undefined, ...candidatesFor(all)] : [undefined];
-    // Every node has a host name, though not one that can be known beforehand.
-    if (key === HOSTNAME && ours.every(({ operator }) => operator !== 'In')) continue;
-    if (values.some((value) => all.every((requirement) => meets(requirement, value)))) continue;
-    const offer =
-      theirs.length > 0
-        ? `makes only nodes with ${theirs.map(describeRequirement).join(', ')}`
-        : `does not set the label ${key}`;
-    return `${offer}; ${who} wants ${ours.map(describeRequirement).join(', ')}`;
+/** What the pod and its volumes want of a node. Of each one's terms, any will do. */
+function* demandsOf(pod: Pod, snapshot: Snapshot): Generator<[who: string, terms: TopologyTerms]> {
+  for (const requirement of labelRequirements(pod.spec.nodeSelector)) yield ['the pod', [[requirement]]];
+  yield ['the pod', affinityTerms(requiredNodeAffinity(pod))];
+  for (const chain of chainsOf({ pod, snapshot })) {
+    if (!chain.claim) continue;
+    if (chain.volume) yield [`claim ${chain.name}`, affinityTerms(chain.volume.spec.nodeAffinity?.required)];
+    else if (chain.storageClass) yield [`claim ${chain.name}`, topologyTerms(chain.storageClass)];
   }
-  return undefined;
 }
 
-function volumeDemands(pod: Pod, snapshot: Snapshot): NodeDemand[] {
-  return chainsOf({ pod, snapshot }).flatMap((chain): NodeDemand[] => {
-    if (!chain.claim) return [];
-    const { name, volume, storageClass } = chain;
-    const terms = volume
-      ? affinityTerms(volume.spec.nodeAffinity?.required)
-      : storageClass && topologyTerms(storageClass);
-    return terms ? [{ who: `claim ${name}`, terms }] : [];
-  });
-}
-
-function offerOf(pool: NodePool, snapshot: Snapshot): Offer {
+function labelConflicts(pool: NodePool, pod: Pod, snapshot: Snapshot): string[] {
   const { metadata, spec } = pool.spec?.template ?? {};
   const { group, kind, name } = spec?.nodeClassRef ?? {};
   const ofClass = group && kind && name ? { [`${group}/${kind.toLowerCase()}`]: name } : {};
   const labels = { ...metadata?.labels, ...ofClass, [POOL_LABEL]: pool.metadata.name };
+  const offered = [...labelRequirements(labels), ...(spec?.requirements ?? [])].map(canonical);
   // Each provider has keys of its own, which its nodes show if the group of its node class does not.
-  const isOfProvider = (key: string): boolean =>
+  const isProvided = (key: string): boolean =>
+    PROVIDED.test(key) ||
     (key.split('/')[0] === group && !isPoolKey(key)) ||
     snapshot.nodes.some((node) => node.labels[POOL_LABEL] === pool.metadata.name && Object.hasOwn(node.labels, key));
-  return {
-    offered: [...labelRequirements(labels), ...(spec?.requirements ?? [])].map(canonical),
-    isProvided: (key) => PROVIDED.test(key) || (key !== HOSTNAME && isOfProvider(key)),
-  };
-}
 
-/** EKS Auto Mode's own pools can be switched on or off, but not edited. */
-export const isBuiltInPool = ({ metadata, spec }: NodePool): boolean =>
-  spec?.template?.spec?.nodeClassRef?.group === 'eks.amazonaws.com' &&
-  ['system', 'general-purpose'].includes(metadata.name);
+  /** What the pool has to say against the first requirement that its nodes cannot meet. */
+  function conflictOf(wanted: readonly Requirement[], who: string): string | undefined {
+    for (const [key, ours] of groupBy(wanted.map(canonical), (requirement) => requirement.key)) {
+      // Every node has a host name, though not one that can be known beforehand.
+      if (key === HOSTNAME && ours.every(({ operator }) => operator !== 'In')) continue;
+      const theirs = offered.filter((requirement) => requirement.key === key);
+      const all = [...ours, ...theirs];
+      const values = theirs.length > 0 || (key !== HOSTNAME && isProvided(key)) ? candidatesFor(all) : [];
+      if ([undefined, ...values].some((value) => all.every((requirement) => meets(requirement, value)))) continue;
+      const [offers, wants] = [theirs, ours].map((side) => side.map(describeRequirement).join(', '));
+      return `${offers ? `makes only nodes with ${offers}` : `does not set the label ${key}`}; ${who} wants ${wants ?? ''}`;
+    }
+    return undefined;
+  }
 
-export const ADD_OWN_POOL: Proposal = {
-  title: 'change the pod, or add a NodePool of your own',
-  notes: ["EKS Auto Mode's built-in pools cannot be edited."],
-};
-
-function labelConflicts(pool: NodePool, pod: Pod, snapshot: Snapshot): string[] {
-  const offer = offerOf(pool, snapshot);
-  const demands: NodeDemand[] = [
-    ...labelRequirements(pod.spec.nodeSelector).map((requirement) => ({ who: 'the pod', terms: [[requirement]] })),
-    { who: 'the pod', terms: affinityTerms(requiredNodeAffinity(pod)) },
-    ...volumeDemands(pod, snapshot),
-  ];
-  return demands.flatMap(({ who, terms }) => {
-    const conflicts = terms.map((term) => conflictOf(term.map(canonical), offer, who));
+  return [...demandsOf(pod, snapshot)].flatMap(([who, terms]) => {
+    const conflicts = terms.map((term) => conflictOf(term, who));
     return conflicts.every(isDefined) ? conflicts.slice(0, 1) : [];
   });
 }
 
-/** Why the pool's nodes would not take the pod, or the pool makes none. Each reads on from the pool's name. */
-export function exclusionsOf(pool: NodePool, pod: Pod, snapshot: Snapshot): string[] {
-  const ready = conditionOf(pool, 'Ready');
-  const taints = pool.spec?.template?.spec?.taints?.filter(
+export function fitOf(pool: NodePool, pod: Pod, snapshot: Snapshot) {
+  const { status = 'True', message, reason = 'no reason given' } = conditionOf(pool, 'Ready') ?? {};
+  const isUnready = status !== 'True';
+  const taints = (pool.spec?.template?.spec?.taints ?? []).filter(
     (taint) => isHardTaint(taint) && !isTolerated(taint, pod.spec.tolerations),
   );
-  return [
-    ...(isTerminating(pool) ? ['is being deleted'] : []),
-    ...(ready && ready.status !== 'True'
-      ? [`is not ready (${ready.message || (ready.reason ?? 'no reason given')})`]
-      : []),
-    ...(pool.spec?.replicas === undefined ? [] : ['has a fixed number of nodes']),
+  // Why the pool's nodes would not take the pod, or the pool makes none. Each reads on from the pool's name.
+  const exclusions = present([
+    isTerminating(pool) && 'is being deleted',
+    isUnready && `is not ready (${message || reason})`,
+    pool.spec?.replicas !== undefined && 'has a fixed number of nodes',
     ...labelConflicts(pool, pod, snapshot),
-    ...(taints ?? []).map((taint) => `has the taint ${describeTaint(taint)}, which the pod does not tolerate`),
-  ];
+    ...taints.map((taint) => `has the taint ${describeTaint(taint)}, which the pod does not tolerate`),
+  ]);
+  const requests = podRequests(pod.spec, snapshot.behaviour);
+  const limits = Object.entries(pool.spec?.limits ?? {}).map(([resource, quantity]) => {
+    const [used, limit] = [amountOf(resource, own(pool.status?.resources, resource)), amountOf(resource, quantity)];
+    return { resource, used, limit, wanted: requests.get(resource) ?? 0n };
+  });
+  // These leave no room for even the smallest node that could hold the pod, and every node has CPU and memory.
+  const reached = limits.filter(({ resource, used, limit, wanted }) =>
+    wanted > 0n ? used + wanted > limit : used >= limit && ['cpu', 'memory', 'nodes'].includes(resource),
+  );
+  return { pool, name: pool.metadata.name, isUnready, exclusions, limits, reached };
 }
 
-/** The limits that leave no room for even the smallest node that could hold the pod. */
-export function limitsReached(pool: NodePool, pod: Pod, snapshot: Snapshot): LimitReached[] {
-  const requests = podRequests(pod.spec, snapshot.behaviour);
-  return Object.entries(pool.spec?.limits ?? {}).flatMap(([resource, quantity]) => {
-    const [used, limit] = [amountOf(resource, own(pool.status?.resources, resource)), amountOf(resource, quantity)];
-    const wanted = requests.get(resource) ?? 0n;
-    const everyNodeHasSome = ['cpu', 'memory', 'nodes'].includes(resource);
-    const isReached = (wanted > 0n && used + wanted > limit) || (everyNodeHasSome && used >= limit);
-    return isReached ? [{ resource, used, limit, wanted }] : [];
-  });
-}
+export type PoolFit = ReturnType<typeof fitOf>;
 
 /** Karpenter itself, and the node class of the pool. */
 export function karpenterDebt(pool: NodePool | undefined, ...names: string[]): Debt {

@@ -1,25 +1,37 @@
+// What a scheduler asks beyond the default filters: a native gang, a batch scheduler's queue, or an extender.
 import { isSchedulersRefusal } from '../../events/autoscalers.js';
 import { condense } from '../../events/condense.js';
 import { BATCH_SCHEDULERS, type BatchScheduler } from '../../knowledge/owners.js';
 import { TOPOLVM_CAPACITY } from '../../model/annotations.js';
 import { own, unique } from '../../model/collections.js';
-import type { Proposal } from '../../model/edit.js';
+import { gangMembers, gangOf, stillNeeded, type Gang } from '../../model/gangs.js';
 import { reporterOf } from '../../model/history.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { KubeEvent, Pod } from '../../model/kube/index.js';
-import { conditionOf, schedulerOf } from '../../model/pods.js';
-import { listOf } from '../../model/prose.js';
+import { conditionOf, gatesOf, isPlaced, isSamePod, schedulerOf } from '../../model/pods.js';
+import { count, listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import { parseInt64 } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
+import { simulate } from '../../simulate/run.js';
+import { describing, listing } from '../calls.js';
 import type { Case } from '../case.js';
-import { defineCauses, present, type Finding } from '../finding.js';
+import { defineCauses, present, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { NOT_OFFERED_CAUSES } from '../placement/resource-not-offered.js';
 import { isOpen, nodesOf } from '../rejections.js';
 import { TOPOLOGY_CAUSES } from '../storage/wait-for-first-consumer.js';
 import { schedulerDebt } from '../ties/debt.js';
 import { nameNodes, quote, says } from '../wording.js';
-import { gatesOf, type OutsideController } from './controller.js';
+import { isKueueGate } from './kueue.js';
+
+const GANG_CAUSES = defineCauses('capacity', {
+  /**
+   * The pod belongs to a native gang (`spec.schedulingGroup`), which is placed only when its PodGroup exists and
+   * `minCount` pods fit at once. No fix is proven unless the replay places that many; a gang's preemption is not
+   * replayed. Nor are a group with topology constraints or a parent, and 1.35's `spec.workloadRef`: there the
+   * scheduler is quoted.
+   */
+  WaitingForGang: { unchecked: true, simulated: true },
+});
 
 const BATCH_CAUSES = defineCauses('capacity', {
   /**
@@ -30,69 +42,130 @@ const BATCH_CAUSES = defineCauses('capacity', {
   HeldByBatchScheduler: {},
 });
 
+const ABOUT_THE_GANG = /pod ?group|gang|minCount/i;
+const NOT_ALONE = 'A node that fits this pod alone is not enough.';
+
+type GangFinding = Pick<FindingDetails, 'headline' | 'evidence' | 'waitHelps' | 'holdsPod'>;
+
+/** Without the group's size, only the scheduler's word is left. */
+function unreplayed({ kind, name }: Gang, { pod, hypothetical }: Case): GangFinding | undefined {
+  const together = `it is scheduled together with the other pods of ${kind} ${name}`;
+  if (hypothetical)
+    return { headline: `${together}, whose minCount could not be checked`, evidence: [NOT_ALONE], waitHelps: null };
+  const said = conditionOf(pod, 'PodScheduled')?.message;
+  // Any other refusal is the filters', which speak for themselves.
+  if (said && !ABOUT_THE_GANG.test(said)) return undefined;
+  const [state, why] = said
+    ? ['they cannot all be placed', says('The scheduler', said)]
+    : ['the scheduler has not taken them up', `It waits until the ${kind} exists and has its minCount of pods.`];
+  return { headline: `${together}, and ${state}`, evidence: [why, NOT_ALONE], waitHelps: null, holdsPod: true };
+}
+
+function accountOf(gang: Gang, podCase: Case): GangFinding | undefined {
+  const [{ name, namespace, minCount }, { pod, snapshot, hypothetical }] = [gang, podCase];
+  if (gang.isMissing)
+    return { headline: `its PodGroup ${name} does not exist in namespace ${namespace}`, holdsPod: true };
+  if (minCount === undefined) return unreplayed(gang, podCase);
+  if (!snapshot.knows('Pod', namespace)) return undefined;
+  const members = [pod, ...gangMembers(gang, snapshot).filter((other) => !isSamePod(other, pod))];
+  const wants = `its PodGroup ${name} starts only with ${count(minCount, 'pod')} at once (minCount)`;
+  if (members.length < minCount) {
+    const headline = `${wants}, and ${hypothetical ? 'would have' : 'has'} only ${members.length}`;
+    return { headline, holdsPod: true, waitHelps: hypothetical ? false : null };
+  }
+  const needed = stillNeeded(gang, minCount, snapshot);
+  if (needed <= 1) return undefined;
+  if (!podCase.verdicts.some(isOpen))
+    return { headline: wants, evidence: [`A fix must make room for ${needed} pods of PodGroup ${name} at once.`] };
+  // One by one and without preemption, to see how many fit.
+  const alone = members
+    .filter((member) => !isPlaced(member))
+    .map((member) => ({ ...member, spec: { ...member.spec, schedulingGroup: undefined, preemptionPolicy: 'Never' } }));
+  const [run] = simulate(snapshot.with({ put: alone }), [], alone, { countsOnly: true }).runs;
+  const placed = alone.filter(({ metadata }) => run.snapshot.get('Pod', metadata.name, namespace)?.spec.nodeName);
+  if (placed.length >= needed) return undefined;
+  if ([...run.progress.values()].some(({ unchecked }) => unchecked))
+    return { headline: `${wants}, and whether they all fit could not be checked`, waitHelps: null };
+  const headline = `${wants}, and the replay finds nodes for only ${minCount - needed + placed.length}`;
+  return { headline, evidence: [NOT_ALONE], holdsPod: true };
+}
+
+/** The default scheduler's own gang scheduling. */
+export const gangScheduling: Detector<Case> = {
+  causes: GANG_CAUSES,
+  detect(podCase) {
+    const { pod, snapshot, hypothetical } = podCase;
+    const gang = gangOf(pod, snapshot);
+    if (!gang || gatesOf(pod).length > 0) return [];
+    const { kind, name, namespace } = gang;
+    // A manifest's pod is in the snapshot only if the replay left it waiting.
+    if (hypothetical && !snapshot.get('Pod', pod.metadata.name, namespace)) return [];
+    const account = accountOf(gang, podCase);
+    if (!account) return [];
+    const resource = `${kind.toLowerCase()}s.scheduling.k8s.io`;
+    const [title, calls] = gang.isMissing
+      ? [`create PodGroup ${name}, or correct its name in the pod`, listing(resource, namespace)]
+      : [
+          "create or make room for enough of the group's pods, or lower its minCount",
+          describing(resource, name, namespace),
+        ];
+    const advice = [{ title, calls, lastResort: !account.holdsPod }];
+    return [GANG_CAUSES.WaitingForGang({ ...account, culprit: `${kind}/${namespace}/${name}`, advice })];
+  },
+};
+
 const MOST_QUOTED = 2;
+
+const isGateOf = ({ domain }: BatchScheduler, gate: string): boolean => gate.split('/')[0]?.endsWith(domain) ?? false;
+
+/** Whether a scheduling gate is a queue's to lift. */
+export const isQueueGate = (gate: string): boolean =>
+  isKueueGate(gate) || BATCH_SCHEDULERS.some((scheduler) => isGateOf(scheduler, gate));
 
 /** Its newest distinct messages: the condition, and then its events, which often say more. */
 function messagesOf({ schedulerName }: BatchScheduler, { pod, snapshot }: Case): string[] {
-  const condition = conditionOf(pod, 'PodScheduled');
-  const isIts = (event: KubeEvent): boolean =>
-    reporterOf(event).toLowerCase().includes(schedulerName) || isSchedulersRefusal(event);
-  const events = snapshot.eventsAbout(pod).filter(isIts);
-  const messages = [
-    condition?.reason === 'SchedulingGated' ? undefined : condition?.message,
-    ...events.map(({ message }) => message),
-  ];
-  return unique(messages.flatMap((message) => (message ? condense(message) : []))).slice(0, MOST_QUOTED);
+  const { reason, message } = conditionOf(pod, 'PodScheduled') ?? {};
+  const events = snapshot
+    .eventsAbout(pod)
+    .filter((event) => reporterOf(event).toLowerCase().includes(schedulerName) || isSchedulersRefusal(event));
+  const messages = present([reason !== 'SchedulingGated' && message, ...events.map((event) => event.message)]);
+  return unique(messages.map((text) => condense(text))).slice(0, MOST_QUOTED);
 }
 
-function lookAt({ remedy, note, shownBy, queueOf, groupOf }: BatchScheduler, pod: Pod): Proposal {
-  const [namespace, name] =
-    shownBy?.of === 'group' ? [namespaceOf(pod), groupOf(pod.metadata)] : [undefined, queueOf(pod.metadata)];
+function heldBy(scheduler: BatchScheduler, podCase: Case): Finding | undefined {
+  const [{ product, schedulerName, remedy, note, shownBy }, { pod, snapshot, hypothetical }] = [scheduler, podCase];
+  const gates = listOf(gatesOf(pod).filter((gate) => isGateOf(scheduler, gate)));
+  // Behind another's gate, the pod has not reached this scheduler yet.
+  if (!gates && (schedulerOf(pod) !== schedulerName || gatesOf(pod).length > 0 || hypothetical)) return undefined;
+  const messages = messagesOf(scheduler, podCase);
+  const [queue, group] = [scheduler.queueOf(pod.metadata), scheduler.groupOf(pod.metadata)];
+  const place = present([queue && `queue ${queue}`, group && `group ${group}`]).join(', ');
+  const isSilent = messages.length === 0 && !gates;
+  // With no sign of it at all, it is like any other scheduler that does not answer.
+  if (isSilent && !place) return undefined;
+  const [namespace, name] = shownBy?.of === 'group' ? [namespaceOf(pod), group] : [undefined, queue];
   const calls = shownBy && [{ namespace, args: present(['describe', shownBy.resource, name]) }];
-  return { title: remedy, notes: [note], calls };
+  const deployments = [{ args: ['get', 'deployments', '--all-namespaces'] }];
+  const check = { title: `check that ${product} is installed and running`, calls: deployments };
+  return BATCH_CAUSES.HeldByBatchScheduler({
+    headline: `its scheduler is ${product}, which ${isSilent ? 'has said nothing about it' : 'has not placed it'}${place && ` (${place})`}`,
+    culprit: `${product}/${queue ?? ''}`,
+    evidence: [
+      ...messages.map((text) => `${product} says: ${quote(text)}`),
+      gates && `${product} lifts the gate ${gates} when the queue has room.`,
+      `The nodes were replayed by the default scheduler's rules; ${product} adds queues and gangs to them.`,
+    ],
+    waitHelps: null,
+    holdsPod: true,
+    debt: schedulerDebt(pod, snapshot),
+    advice: [isSilent ? check : { title: remedy, notes: [note], calls }],
+  });
 }
 
-function batchScheduler(scheduler: BatchScheduler): OutsideController {
-  const { product, schedulerName, domain } = scheduler;
-  const ownsGate = (gate: string): boolean => gate.split('/')[0]?.endsWith(domain) ?? false;
-
-  function findings(situation: Case): Finding[] {
-    const { pod, hypothetical } = situation;
-    const gates = gatesOf(pod).filter(ownsGate);
-    // Behind another's gate, the pod has not reached this scheduler yet.
-    if (gates.length === 0 && (schedulerOf(pod) !== schedulerName || gatesOf(pod).length > 0 || hypothetical))
-      return [];
-    const messages = messagesOf(scheduler, situation);
-    const [queue, group] = [scheduler.queueOf(pod.metadata), scheduler.groupOf(pod.metadata)];
-    const place = [queue && `queue ${queue}`, group && `group ${group}`].filter(Boolean).join(', ');
-    const isSilent = messages.length === 0 && gates.length === 0;
-    // With no sign of it at all, it is like any other scheduler that does not answer.
-    if (isSilent && !place) return [];
-    const check = {
-      title: `check that ${product} is installed and running`,
-      calls: [{ args: ['get', 'deployments', '--all-namespaces'] }],
-    };
-    return [
-      BATCH_CAUSES.HeldByBatchScheduler({
-        headline: `its scheduler is ${product}, which ${isSilent ? 'has said nothing about it' : 'has not placed it'}${place ? ` (${place})` : ''}`,
-        culprit: `${product}/${queue ?? ''}`,
-        evidence: [
-          ...messages.map((text) => `${product} says: ${quote(text)}`),
-          gates.length > 0 && `${product} lifts the gate ${listOf(gates)} when the queue has room.`,
-          `The nodes were replayed by the default scheduler's rules; ${product} adds queues and gangs to them.`,
-        ],
-        waitHelps: null,
-        holdsPod: true,
-        debt: schedulerDebt(pod, situation.snapshot),
-        advice: [isSilent ? check : lookAt(scheduler, pod)],
-      }),
-    ];
-  }
-
-  return { causes: BATCH_CAUSES, ownsGate, detect: findings };
-}
-
-export const batchSchedulers = BATCH_SCHEDULERS.map(batchScheduler);
+export const batchSchedulers: Detector<Case> = {
+  causes: BATCH_CAUSES,
+  detect: (podCase) => present(BATCH_SCHEDULERS.map((scheduler) => heldBy(scheduler, podCase))),
+};
 
 const MOST_NODES_SHOWN = 3;
 const REFUSAL = /out of VG free space|(no|bad) capacity annotation/;
@@ -113,39 +186,34 @@ function shortageOn({ name, node }: NodeInfo, wanted: readonly (readonly [string
 }
 
 /** TopoLVM's scheduler extender compares an annotation of the pod with the same one of each node. */
-function extenderFindings({ pod, verdicts }: Case): Finding[] {
+function extenderFinding({ pod, verdicts }: Case): Finding | undefined {
   const said = conditionOf(pod, 'PodScheduled')?.message ?? '';
   const resource = NOT_IGNORED.exec(said)?.[1];
-  if (resource) {
-    const notes = ['Or have TopoLVM track storage capacity, and turn its pod webhook off.'];
-    return [
-      NOT_OFFERED_CAUSES.ResourceNotOffered({
-        headline: `TopoLVM's webhook has it request ${resource}, which no node offers and the scheduler was not told to ignore`,
-        culprit: `Resource/${resource}`,
-        holdsPod: true,
-        advice: [{ title: "have an administrator add TopoLVM's extender to the scheduler's configuration", notes }],
-      }),
-    ];
-  }
+  const notes = ['Or have TopoLVM track storage capacity, and turn its pod webhook off.'];
+  if (resource)
+    return NOT_OFFERED_CAUSES.ResourceNotOffered({
+      headline: `TopoLVM's webhook has it request ${resource}, which no node offers and the scheduler was not told to ignore`,
+      culprit: `Resource/${resource}`,
+      holdsPod: true,
+      advice: [{ title: "have an administrator add TopoLVM's extender to the scheduler's configuration", notes }],
+    });
   const wanted = Object.entries(pod.metadata.annotations ?? {}).filter(([key]) => TOPOLVM_CAPACITY.test(key));
-  if (wanted.length === 0 && !REFUSAL.test(said)) return [];
-  const open = nodesOf(verdicts.filter(isOpen));
-  const shortages = open.flatMap((node) => shortageOn(node, wanted) ?? []);
   // Without the annotations or the nodes, the extender's message is all there is to go by.
   const isKnown = wanted.length > 0 && verdicts.length > 0;
-  if (isKnown ? open.length === 0 || shortages.length < open.length : !REFUSAL.test(said)) return [];
-  return [
-    TOPOLOGY_CAUSES.InsufficientStorageCapacity({
-      headline: `TopoLVM finds no room for its volumes in a volume group${open.length > 0 ? ` of ${nameNodes(open)}` : ''}`,
-      culprit: 'CSIDriver/topolvm.io',
-      evidence: isKnown ? shortages.slice(0, MOST_NODES_SHOWN) : [says('The scheduler', said)],
-      holdsPod: true,
-      advice: [{ title: 'extend or free a volume group, or make the claim anew with a smaller request' }],
-    }),
-  ];
+  if (!isKnown && !REFUSAL.test(said)) return undefined;
+  const open = nodesOf(verdicts.filter(isOpen));
+  const shortages = open.flatMap((node) => shortageOn(node, wanted) ?? []);
+  if (isKnown && (open.length === 0 || shortages.length < open.length)) return undefined;
+  return TOPOLOGY_CAUSES.InsufficientStorageCapacity({
+    headline: `TopoLVM finds no room for its volumes in a volume group${open.length > 0 ? ` of ${nameNodes(open)}` : ''}`,
+    culprit: 'CSIDriver/topolvm.io',
+    evidence: isKnown ? shortages.slice(0, MOST_NODES_SHOWN) : [says('The scheduler', said)],
+    holdsPod: true,
+    advice: [{ title: 'extend or free a volume group, or make the claim anew with a smaller request' }],
+  });
 }
 
-export const topolvm: OutsideController = {
+export const topolvm: Detector<Case> = {
   causes: { ...NOT_OFFERED_CAUSES, ...TOPOLOGY_CAUSES },
-  detect: extenderFindings,
+  detect: (podCase) => present([extenderFinding(podCase)]),
 };

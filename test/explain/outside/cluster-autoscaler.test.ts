@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
+import { detectAll } from '../../../src/explain/finding.js';
 import { explain } from '../../../src/explain/index.js';
-import { outsideFindings } from '../../../src/explain/outside/index.js';
+import { OUTSIDE_STAGE } from '../../../src/explain/registry.js';
 import { statusOfGroups } from '../../support/autoscaler-status.js';
 import { node, object, pod } from '../../support/builders.js';
 import { said } from '../../support/said.js';
@@ -24,7 +25,7 @@ const failed = (times) =>
   );
 
 const situation = (events, nodes = full) => situationOf(loader, [...nodes, ...events]);
-const findingOf = (...events) => outsideFindings(situation(events))[0];
+const findingOf = (...events) => detectAll(OUTSIDE_STAGE, situation(events))[0];
 
 test.each([
   ['a fresh scale-up', () => [triggered()], 'ScaleUpUnderWay', true],
@@ -87,9 +88,9 @@ test("back-off comes with the cloud's error", () => {
 });
 
 test('nothing is said once a node fits', () => {
-  expect(outsideFindings(situation([triggered()], [node('b', { labels: POOL, allocatable: { cpu: '8' } })]))).toEqual(
-    [],
-  );
+  expect(
+    detectAll(OUTSIDE_STAGE, situation([triggered()], [node('b', { labels: POOL, allocatable: { cpu: '8' } })])),
+  ).toEqual([]);
 });
 
 describe('a reason that every pod is told', () => {
@@ -104,7 +105,7 @@ describe('a reason that every pod is told', () => {
   const quota = { errorCode: 'QUOTA_EXCEEDED', errorMessage: 'no CPUs left' };
   const anywhere = pod('loader', { requests: { cpu: '6' } });
   const findingAmong = (objects, reasons, subject = loader, options = {}) =>
-    outsideFindings(situationOf(subject, [...objects, gpu, refused(reasons)], options))[0];
+    detectAll(OUTSIDE_STAGE, situationOf(subject, [...objects, gpu, refused(reasons)], options))[0];
 
   test.each([
     ['nodes that are too small', [small], AT_MAX, loader],

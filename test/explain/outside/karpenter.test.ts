@@ -1,5 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
-import { isMissed, outsideFindings, outsideNeeds } from '../../../src/explain/outside/index.js';
+import { detectAll, needsOfAll } from '../../../src/explain/finding.js';
+import { isMissed } from '../../../src/explain/outside/autoscaling.js';
+import { OUTSIDE_STAGE } from '../../../src/explain/registry.js';
 import { ZONE } from '../../../src/model/well-known-labels.js';
 import { minutesAgo, node, object, pod, snapshotOf } from '../../support/builders.js';
 import { callsOf, said } from '../../support/said.js';
@@ -18,7 +20,7 @@ const nodePool = (name, { labels, requirements, taints, nodeClassRef, status, ..
 const loader = (spec) => pod('loader', { requests: { cpu: '6' }, ...spec });
 const says = (reason, message, times) => said(loader(), 'karpenter', reason, message, times);
 const findingOf = (objects, subject = loader(), options = {}) =>
-  outsideFindings(situationOf(subject, [node('small'), ...objects], options))[0];
+  detectAll(OUTSIDE_STAGE, situationOf(subject, [node('small'), ...objects], options))[0];
 
 describe('a pod against a NodePool', () => {
   const arch = { requirements: [requirement('kubernetes.io/arch', 'In', 'amd64')] };
@@ -261,7 +263,7 @@ describe("Karpenter's events", () => {
   });
 
   test('only the nominated NodeClaim is read', () => {
-    expect(outsideNeeds(loader(), snapshotOf([nominated(), claim({})]))).toEqual([
+    expect(needsOfAll(OUTSIDE_STAGE, loader(), snapshotOf([nominated(), claim({})]))).toEqual([
       { kind: 'NodePool' },
       { kind: 'NodeClaim', name: 'everyday-x1' },
     ]);

@@ -1,7 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
+import { needsOfAll } from '../../../src/explain/finding.js';
 import { explain } from '../../../src/explain/index.js';
 import { explainMissingPods, missingPodsNeeds } from '../../../src/explain/missing-pods/index.js';
-import { outsideNeeds } from '../../../src/explain/outside/index.js';
+import { OUTSIDE_STAGE } from '../../../src/explain/registry.js';
 import { minutesAgo, node, object, ownedBy, pod, refused, snapshotOf } from '../../support/builders.js';
 import { callsOf, said } from '../../support/said.js';
 import { workload } from '../../support/workloads.js';
@@ -109,8 +110,8 @@ describe('Kueue', () => {
   });
 
   test('Workloads are read only for a pod behind its gate', () => {
-    expect(outsideNeeds(gated(), snapshotOf([]))).toEqual([{ kind: 'Workload', namespace: 'shop' }]);
-    expect(outsideNeeds(pod('plain'), snapshotOf([]))).toEqual([]);
+    expect(needsOfAll(OUTSIDE_STAGE, gated(), snapshotOf([]))).toEqual([{ kind: 'Workload', namespace: 'shop' }]);
+    expect(needsOfAll(OUTSIDE_STAGE, pod('plain'), snapshotOf([]))).toEqual([]);
   });
 });
 
