@@ -3,15 +3,13 @@ import { execFileSync } from 'node:child_process';
 import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { parseArgs } from 'node:util';
 import yaml from 'js-yaml';
-import { MCP_SDK } from './lib/bundle.js';
 import { whyNotShippable, writeExecutable } from './lib/executable.js';
-import { archiveName, EXECUTABLE, krewManifest } from './lib/krew.js';
+import { archiveName, COMPLETER, EXECUTABLE, krewManifest } from './lib/krew.js';
 import { DIST, ROOT } from './lib/paths.js';
 
-const COMPLETER = '#!/bin/sh\nexec kubectl why-pending __complete "$@"\n';
+const COMPLETER_SCRIPT = '#!/bin/sh\nexec kubectl why-pending __complete "$@"\n';
 
 const { values: flags } = parseArgs({ options: { out: { type: 'string' }, 'base-url': { type: 'string' } } });
 const obstacle = whyNotShippable();
@@ -27,7 +25,7 @@ const manifest = join(out, 'why-pending.yaml');
 
 mkdirSync(out, { recursive: true });
 await writeArchive();
-const plugin = krewManifest(project, out, flags['base-url'] ?? pathToFileURL(out).href);
+const plugin = krewManifest(project, out, flags['base-url']);
 writeFileSync(manifest, yaml.dump(plugin, { lineWidth: -1 }));
 console.log(`${archive}\n${manifest}`);
 
@@ -37,8 +35,8 @@ async function writeArchive() {
   try {
     mkdirSync(contents);
     await writeExecutable(join(contents, EXECUTABLE), scratch);
-    writeFileSync(join(contents, 'kubectl_complete-why_pending'), COMPLETER, { mode: 0o755 });
-    for (const file of [join(ROOT, 'LICENSE'), join(DIST, 'THIRD-PARTY-NOTICES.txt'), join(DIST, MCP_SDK.file)]) {
+    writeFileSync(join(contents, COMPLETER), COMPLETER_SCRIPT, { mode: 0o755 });
+    for (const file of [join(ROOT, 'LICENSE'), join(DIST, 'THIRD-PARTY-NOTICES.txt')]) {
       copyFileSync(file, join(contents, basename(file)));
     }
     execFileSync('tar', ['-czf', archive, '-C', contents, ...readdirSync(contents)]);

@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 export const EXECUTABLE = 'kubectl-why_pending';
+export const COMPLETER = 'kubectl_complete-why_pending';
 
 const GO_ARCHITECTURES = { x64: 'amd64', ia32: '386', ppc64: 'ppc64le' };
 
@@ -22,7 +23,8 @@ export function krewManifest(project, folder, baseUrl) {
       const sha256 = createHash('sha256')
         .update(readFileSync(join(folder, file)))
         .digest('hex');
-      const uri = `${baseUrl.replace(/\/$/, '')}/${file}`;
+      // krew fetches only over HTTP. With `--archive` it ignores the address, but still demands one.
+      const uri = baseUrl ? `${baseUrl.replace(/\/$/, '')}/${file}` : file;
       return [{ selector: { matchLabels: { os, arch } }, uri, sha256, bin: EXECUTABLE }];
     });
   return {
@@ -35,9 +37,10 @@ export function krewManifest(project, folder, baseUrl) {
       description:
         "Replays the scheduler's filters on every node, names the rules that reject a pod,\n" +
         'and prints fixes that it has tried on a copy of the cluster. It only reads.\n',
+      // Left alone in krew's own bin folder, the file would make krew take its home for an outdated one.
       caveats:
-        'For completion, link kubectl_complete-why_pending into your PATH. It is in\n' +
-        `~/.krew/store/why-pending/v${project.version}\n`,
+        "For completion, copy this file into a folder on your PATH, other than krew's:\n" +
+        `~/.krew/store/why-pending/v${project.version}/${COMPLETER}\n`,
       platforms,
     },
   };

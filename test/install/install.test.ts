@@ -7,6 +7,7 @@ import yaml from 'js-yaml';
 import { whyNotShippable } from '../../scripts/lib/executable.js';
 import { ROOT } from '../../scripts/lib/paths.js';
 import { describeCluster } from '../cluster/support/index.js';
+import { exampleWith } from '../docs/blocks.js';
 import { node, pod } from '../support/builders.js';
 import { outputOf, run } from '../support/run.js';
 import { consumersOf } from './consumers.js';
@@ -40,7 +41,7 @@ describeCluster(
       expect(answer).toMatchObject({ code: 1, stderr: '', stdout: expect.stringContaining('dedicated=batch') });
       const offered = await outputOf(cluster.kubectl(['__complete', 'why-pending', '-n', 'shop', 'ch'], options));
       expect(offered).toMatch(/^checkout\b.*\n:4\n$/);
-      // It loads the SDK from a file of its own, and ends with its input.
+      // It alone loads the SDK, which is outside the bundle, and ends with its input.
       expect(await cluster.plugin(['--mcp'], options)).toEqual({ code: 0, stdout: '', stderr: '' });
     }
 
@@ -68,10 +69,14 @@ describeCluster(
       ]);
     }
 
-    test('a fresh clone diagnoses an example with one command, and packs a tarball that needs nothing else', async () => {
+    test('a fresh clone diagnoses an example with one command, installs, and packs a tarball that needs nothing else', async () => {
       const clone = newFolder('clone');
       await git(['clone', '--quiet', repository, clone]);
       expect(await npm(['run', 'demo'], clone)).toMatch(/^Fix 1: .*proven/m);
+
+      const linked = newFolder('from-clone');
+      await npm(['install', '--global', '--prefix', linked, '.'], clone);
+      await expectWorking(join(linked, 'bin'), NODE_FOLDER);
 
       const prefix = newFolder('from-tarball');
       await npm(['pack', '--pack-destination', prefix], clone);
@@ -96,7 +101,7 @@ describeCluster(
 
     const testIfShippable = whyNotShippable() && process.env.CI !== 'true' ? test.skip : test;
     testIfShippable('the archive that the krew manifest describes, without Node.js', async () => {
-      const [release, store, bin] = ['release', 'store', 'bin'].map(newFolder);
+      const [release, store, bin, home] = ['release', 'store', 'bin', 'home'].map(newFolder);
       await outputOf(
         run(process.execPath, ['scripts/release.js', '--out', release, '--base-url', 'https://example.com/v/']),
       );
@@ -115,6 +120,10 @@ describeCluster(
       symlinkSync(join(store, platform.bin), join(bin, 'kubectl-why_pending'));
       symlinkSync(join(store, 'kubectl_complete-why_pending'), join(bin, 'kubectl_complete-why_pending'));
       await expectWorking(bin);
+
+      const unpack = exampleWith('docs/install.md', 'tar -xzf').replace(/release\/\S+/, '"$ARCHIVE"');
+      await outputOf(run('sh', ['-ec', unpack], { env: { HOME: home, ARCHIVE: archive } }));
+      await expectWorking(join(home, '.local/bin'));
     });
   },
   { controllers: false, standIns: false, keepObjects: true },
