@@ -8,7 +8,7 @@ const connectionFlag = (helpValue: string, summary: string) => Flags.string({ he
 
 export const FLAGS = {
   namespace: Flags.string({ char: 'n', helpValue: 'NAME', summary: "Namespace, if not the context's." }),
-  'all-namespaces': Flags.boolean({ char: 'A', summary: 'Every Pending pod of the cluster.' }),
+  'all-namespaces': Flags.boolean({ char: 'A', summary: 'The whole cluster, not one namespace.' }),
   selector: Flags.string({ char: 'l', helpValue: 'SELECTOR', summary: 'Only pods with these labels.' }),
   node: Flags.string({ helpValue: 'NAME', summary: 'Also answer: why not on this node?' }),
   drain: Flags.string({
@@ -16,11 +16,11 @@ export const FLAGS = {
     summary: 'Is draining this node or selector safe?',
     ...repeatable,
   }),
-  audit: Flags.boolean({ summary: 'What would a restart, a lost node or zone cost?' }),
+  audit: Flags.boolean({ summary: 'What would not survive a restart or lost node?' }),
   filename: Flags.string({
     char: 'f',
     helpValue: 'FILE',
-    summary: 'Would these manifests schedule? - is stdin.',
+    summary: 'Would these manifests start? - is stdin.',
     ...repeatable,
   }),
   kustomize: Flags.string({
@@ -30,7 +30,7 @@ export const FLAGS = {
     ...repeatable,
   }),
   'allow-unchecked': Flags.boolean({ summary: 'Exit 0 if all that could be checked is fine.' }),
-  from: Flags.string({ helpValue: 'PATH', summary: 'Read a dump, not a cluster. - is stdin.', ...repeatable }),
+  from: Flags.string({ helpValue: 'PATH', summary: 'Answer from a dump or pasted text. - is stdin.', ...repeatable }),
   save: Flags.string({ helpValue: 'FILE', summary: 'Write what was read, for --from or a ticket.' }),
   'no-logs': Flags.boolean({ summary: "Read no container's log." }),
   watch: Flags.boolean({ char: 'w', summary: 'Print each change until the pods have started.' }),
@@ -47,17 +47,17 @@ export const FLAGS = {
   version: Flags.boolean({ summary: 'Show the version.' }),
 
   server: Flags.string({ char: 's', helpGroup, helpValue: 'URL', summary: "The API server's address." }),
-  kubeconfig: connectionFlag('FILE', 'The kubeconfig to use.'),
-  context: connectionFlag('NAME', 'Its context to use.'),
-  cluster: connectionFlag('NAME', 'Its cluster to use.'),
-  user: connectionFlag('NAME', 'Its user to use.'),
+  kubeconfig: connectionFlag('FILE', 'The kubeconfig file to use.'),
+  context: connectionFlag('NAME', 'The kubeconfig context to use.'),
+  cluster: connectionFlag('NAME', 'The kubeconfig cluster to use.'),
+  user: connectionFlag('NAME', 'The kubeconfig user to use.'),
   kuberc: connectionFlag('FILE', 'Says which credential plugins may run.'),
   token: connectionFlag('TOKEN', 'Bearer token.'),
   username: connectionFlag('NAME', 'User for basic authentication.'),
   password: connectionFlag('PASSWORD', 'Password for basic authentication.'),
   'certificate-authority': connectionFlag('FILE', "CA of the server's certificate."),
   'client-certificate': connectionFlag('FILE', 'Client certificate.'),
-  'client-key': connectionFlag('FILE', 'Its key.'),
+  'client-key': connectionFlag('FILE', "The client certificate's key."),
   'insecure-skip-tls-verify': Flags.boolean({
     helpGroup,
     allowNo: true,
@@ -71,7 +71,12 @@ export const FLAGS = {
   as: connectionFlag('USER', 'User to impersonate.'),
   'as-uid': connectionFlag('UID', 'UID to impersonate.'),
   'as-group': Flags.string({ helpGroup, helpValue: 'GROUP', summary: 'Group to impersonate.', ...repeatable }),
-  'as-user-extra': Flags.string({ helpGroup, helpValue: 'KEY=VALUE', summary: 'Extra to impersonate.', ...repeatable }),
+  'as-user-extra': Flags.string({
+    helpGroup,
+    helpValue: 'KEY=VALUE',
+    summary: 'Extra user field to impersonate.',
+    ...repeatable,
+  }),
   // kubectl wrappers pass this to every command. Nothing is cached here.
   'cache-dir': Flags.string({ hidden: true }),
 };
@@ -88,7 +93,7 @@ export const flagSpelled = (word: string): FlagName | undefined =>
 export const SUMMARY = 'Say why a pod is Pending, and what would fix it. It only reads.';
 export const USAGE = 'why-pending [POD | TYPE/NAME]... [flags]';
 export const DESCRIPTION = [
-  'With no name, every Pending pod of the namespace, grouped by cause.',
+  'With no name, everything that is stuck in the namespace, by cause.',
   "TYPE is pod, deploy, sts, ds, rs, rc, job, cronjob or an operator's kind.",
 ];
 
@@ -104,15 +109,15 @@ const EXAMPLES = `EXAMPLES
   kubectl why-pending -A                          the whole cluster, by cause
   kubectl why-pending deploy/web --node gpu-1     why not on that node?
   kubectl why-pending deploy/web -w --timeout 5m  wait until its pods start
-  helm template . | kubectl why-pending -f -      would this schedule?
+  helm template . | kubectl why-pending -f -      would this release start?
   kubectl why-pending --drain pool=old            is this drain safe?
   kubectl why-pending --audit -A                  what would not come back?
-  kubectl why-pending pg-0 --save ticket.json     keep the evidence
+  kubectl why-pending web-0 --save ticket.json    keep the evidence
   kubectl why-pending --from ticket.json          the same answer, offline`;
 
 const EXIT_CODES = `EXIT CODES
   0  nothing is stuck
-  1  a pod is stuck or would be, a drain is unsafe, or time ran out
+  1  a pod is stuck or would be, a drain or audit is unsafe, or time ran out
   2  the command line is wrong
   3  could not tell: not found, not readable, or no certain answer`;
 
