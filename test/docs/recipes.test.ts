@@ -1,16 +1,10 @@
 // The manual's examples that are neither generated nor run by the test of their own subject.
 import { expect, test } from '@jest/globals';
-import { marked } from 'marked';
 import { markdownPages, readPage } from '../../scripts/lib/generated-docs.js';
 import { LAUNCHER } from '../../scripts/lib/paths.js';
 import { toOclifArgv } from '../../src/commands/arguments.js';
 import { run, runPlugin } from '../support/run.js';
-
-const blocksIn = (page, language) =>
-  marked
-    .lexer(readPage(page))
-    .filter(({ lang }) => lang === language)
-    .map(({ text }) => text);
+import { blocksIn } from './blocks.js';
 
 const [HAND_WRITTEN, SNAPSHOT_INFO] = blocksIn('docs/dumps.md', 'yaml');
 
@@ -26,6 +20,13 @@ test('every command in the manual has only flags that exist', () => {
   for (const words of [...commands.map(([, line]) => line.trim().split(/ +/)), args.slice(1)]) {
     expect(() => toOclifArgv(words)).not.toThrow();
   }
+});
+
+test('the install commands and the changelog name this version', () => {
+  const { version } = JSON.parse(readPage('package.json'));
+  const named = readPage('docs/install.md').match(/(?<=why-pending(-|\/v))\d+\.\d+\.\d+/g);
+  expect(new Set(named)).toEqual(new Set([version]));
+  expect(readPage('CHANGELOG.md')).toContain(`\n## ${version}\n`);
 });
 
 test('the cluster that is written by hand gets an answer with every rule checked', async () => {
