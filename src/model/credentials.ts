@@ -27,10 +27,12 @@ const TOKENS = [
   String.raw`(?:AKIA|ASIA)[A-Z\d]{16}\b|AIza[\w-]{35}|AGE-SECRET-KEY-\w+`,
 ];
 
+const TOKEN = new RegExp(String.raw`(?<![\w-])()(?:${TOKENS.join('|')})`, 'g');
+
 /** Forms that need no name before them. The first group is kept. */
 const FORMS: readonly RegExp[] = [
   /(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----)[^]*?(?=-----END|$)/g,
-  new RegExp(String.raw`(?<![\w-])()(?:${TOKENS.join('|')})`, 'g'),
+  TOKEN,
   // A URL's password, even of one that was cut short; a token in the user's place; a chat's webhook.
   /(:\/\/[^\s:/@"[]*:)(?!\d+[/?"])(?:(?:[^\s":]|:(?!\/\/))+(?=@(?!sha\d+:))|[^\s\d"/@:][^\s"/@:]*$)/g,
   /(:\/\/)[\w%-]{20,}(?=@|:x-oauth-basic@|:\*{3}@)/g,
@@ -127,6 +129,8 @@ const [MOST_RECENT, LONGEST_RECENT] = [1000, 1000];
 /** The text with `***` in place of each credential. Masking it again changes nothing. */
 export function maskCredentials(text: string): string {
   if (PLAIN_NAME.test(text)) return text;
+  // One word can be a token, but every other form has a space or punctuation.
+  if (/^\w[\w.-]*$/.test(text)) return text.replace(TOKEN, MASK);
   let masked = recent.get(text);
   if (masked !== undefined) return masked;
   masked = FORMS.reduce((rest, form) => rest.replace(form, `$1${MASK}`), text);

@@ -1,9 +1,8 @@
 // Objects of operators' own kinds. Only who they are, what they refer to and the faults that they report are kept.
-import * as v from 'valibot';
 import { faultsIn, referencesIn } from './custom-status.js';
 import { groupOf } from './kinds.js';
 import { ownerReferences } from './kube/meta.js';
-import { flag, isMapping, list, mapping, required, text, textAt, texts, type Output } from './kube/values.js';
+import { flag, isMapping, lenient, list, mapping, required, text, textAt, texts, type Output } from './kube/values.js';
 
 const customRef = mapping({ kind: required(text), name: required(text), group: text, namespace: text });
 
@@ -39,8 +38,7 @@ export function asCustomResource(raw: Record<string, unknown>, isWhole = true): 
   const { spec, status } = raw;
   const hasStatus = isMapping(status) && Object.keys(status).length > 0;
   const said = isWhole && { faults: faultsIn(status), hasStatus, refs: referencesIn(spec, group) };
-  const { success, output } = v.safeParse(customResource, { ...raw, ...said });
-  return success ? output : undefined;
+  return lenient(customResource, undefined).read({ ...raw, ...said });
 }
 
 /** Objects of the kinds that `type` spells, as kubectl would take it: `es`, `clusters.postgresql.cnpg.io`. */

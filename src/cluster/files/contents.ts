@@ -3,9 +3,9 @@ import { asCustomResource, type CustomResource } from '../../model/custom-resour
 import { lastSeen } from '../../model/history.js';
 import { groupOf, isKind, KINDS, type Kind, type KubeObject } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
-import { isMapping, itemsAt, textAt, valueAt } from '../../model/kube/values.js';
+import { InvalidField, isMapping, itemsAt, textAt, valueAt } from '../../model/kube/values.js';
 import type { SnapshotFacts } from '../../model/snapshot.js';
-import { InvalidField, isUsedType, project } from '../objects/project.js';
+import { isUsedType, project } from '../objects/project.js';
 import { MAX_PIECE_SIZE, MIB } from '../objects/text-cursor.js';
 import { holdsText, splitPaste, type Paste } from '../pasted/split.js';
 import { isObjectFile, peek, textOf, type Input } from './inputs.js';
@@ -117,7 +117,7 @@ function refuseMisspeltKind(written: string, apiVersion: string): void {
   const [meant] =
     Object.entries(KINDS).find(([kind, { resource }]) => [kind.toLowerCase(), resource].includes(letters)) ?? [];
   if (meant && (!apiVersion || isUsedType(meant, apiVersion)))
-    throw new InvalidField(written, ['kind'], `must be spelled ${meant}`);
+    throw new InvalidField(`must be spelled ${meant}`, ['kind'], written);
 }
 
 async function readObjects(input: Input, inferred: InferredFacts, text: AsyncGenerator<string>): Promise<Contents> {

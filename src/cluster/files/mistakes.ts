@@ -1,6 +1,6 @@
 // Says what is wrong with a text, and on which line. Only a fault comes here, so the text may be parsed again.
 import { isMap, isNode, isScalar, isSeq, parseDocument } from 'yaml';
-import type { FieldPath } from '../objects/project.js';
+import type { FieldPath } from '../../model/kube/values.js';
 import { BrokenText, countLines, lineAtOffset, type TextPart } from '../objects/text-cursor.js';
 
 const DUMPED_KINDS = [

@@ -1,4 +1,3 @@
-import * as v from 'valibot';
 import { fstatSync, statSync, type Stats } from 'node:fs';
 import { stat, writeFile } from 'node:fs/promises';
 import { Readable } from 'node:stream';
@@ -8,11 +7,22 @@ import { customRead, customResource } from '../../model/custom-resources.js';
 import { directly, Failure, UsageFailure, type Interruptibly } from '../../model/failure.js';
 import { readsWithOnlyHosts, withOnlyHosts } from '../../model/init-hosts.js';
 import { isKind, KINDS } from '../../model/kinds.js';
-import { integer, list, mapping, mappings, required, text, timestamp, verbatim } from '../../model/kube/values.js';
+import {
+  integer,
+  list,
+  mapped,
+  mapping,
+  mappings,
+  refuse,
+  required,
+  text,
+  timestamp,
+  validate,
+  verbatim,
+} from '../../model/kube/values.js';
 import { logTail } from '../../model/logs.js';
 import type { Read, ReadOutcome } from '../../model/reads.js';
 import type { Snapshot, SnapshotFacts } from '../../model/snapshot.js';
-import { validate } from '../objects/project.js';
 import { causeOf, isReadInFolder, listInputs } from './inputs.js';
 
 export const OWN_GROUP = 'why-pending';
@@ -32,7 +42,12 @@ const savedFacts = mapping({
   logs: list(logTail),
   reads: mappings({
     kind: required(text),
-    outcome: required(v.picklist(OUTCOMES, `must be one of ${OUTCOMES.join(', ')}`)),
+    outcome: required(
+      mapped(
+        text,
+        (written) => OUTCOMES.find((one) => one === written) ?? refuse(`one of ${OUTCOMES.join(', ')}`, written),
+      ),
+    ),
     namespace: text,
     name: text,
     labelSelector: verbatim,

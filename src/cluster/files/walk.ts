@@ -1,8 +1,7 @@
 // Finds the objects of an input, in whatever lists and documents they stand.
 import { Failure } from '../../model/failure.js';
-import { isMapping, textAt, valueAt } from '../../model/kube/values.js';
+import { InvalidField, isMapping, textAt, valueAt, type FieldPath } from '../../model/kube/values.js';
 import { jsonParts } from '../objects/json.js';
-import { InvalidField, type FieldPath } from '../objects/project.js';
 import { BrokenText, countLines, TextCursor, type TextPart } from '../objects/text-cursor.js';
 import { textOf, type Input } from './inputs.js';
 import { lineOf, lineOfJsonFault, recogniseMistake } from './mistakes.js';

@@ -3,12 +3,11 @@ import { Ajv, type ErrorObject } from 'ajv';
 import bundled from './bundled-schemas.json' with { type: 'json' };
 import { isCustomGroup } from '../../model/custom-resources.js';
 import { groupOf } from '../../model/kinds.js';
-import { isMapping, textAt } from '../../model/kube/values.js';
+import { isMapping, spellPath, textAt, type FieldPath } from '../../model/kube/values.js';
 import { isTypoOf, nearNames } from '../../model/near-names.js';
 import { listOf } from '../../model/prose.js';
 import { parseQuantity } from '../../model/quantity.js';
 import type { RawObject } from '../files/walk.js';
-import { spellPath, type FieldPath } from '../objects/project.js';
 import type { Source } from '../source.js';
 import { fault, fieldAt, quoted, type Fault } from './faults.js';
 import {

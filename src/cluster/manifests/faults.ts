@@ -1,7 +1,7 @@
 // Why the API server would refuse a field, and what names, labels and selectors may hold, which OpenAPI does not say.
 import { maskCredentials } from '../../model/credentials.js';
 import type { Labels, Requirement } from '../../model/kube/index.js';
-import type { FieldPath } from '../objects/project.js';
+import type { FieldPath } from '../../model/kube/values.js';
 
 /** Why the API server would refuse an object. */
 export interface Fault {

@@ -6,13 +6,12 @@ import { promisify } from 'node:util';
 import { maskCredentials } from '../../model/credentials.js';
 import { Failure } from '../../model/failure.js';
 import { groupOf } from '../../model/kinds.js';
-import { textAt, valueAt } from '../../model/kube/values.js';
+import { textAt, valueAt, type FieldPath } from '../../model/kube/values.js';
 import { withName } from '../files/contents.js';
 import { causeOf, type Input } from '../files/inputs.js';
 import { lineOf, RENDER_FIRST } from '../files/mistakes.js';
 import { walk, type Item, type RawObject } from '../files/walk.js';
 import { AS_KUBECTL } from '../files/yaml.js';
-import type { FieldPath } from '../objects/project.js';
 import { BrokenText, lineAtOffset } from '../objects/text-cursor.js';
 
 export interface Manifest {

@@ -9,7 +9,7 @@ import { isWorkloadKind, namespaceOf, withAnnotations, WORKLOAD_KINDS } from '..
 import type { DaemonSet, Kind, KubeObject, Labels, PodTemplate } from '../../model/kube/index.js';
 import { isMapping, itemsAt, textAt, valueAt } from '../../model/kube/values.js';
 import { isSlim } from '../../model/pods.js';
-import { asWritten, withSpecNotes } from './pod-notes.js';
+import { addSpecNotes, asWritten } from './pod-notes.js';
 import { canBeSlim } from './slim.js';
 
 const entriesAt = (value: unknown, ...path: string[]): [string, unknown][] => {
@@ -190,7 +190,7 @@ export function withNotes(object: KubeObject, raw: unknown, isSaved: boolean): K
   const path = TEMPLATE_PATHS[object.kind];
   const template = path && (valueAt(object, ...path) as PodTemplate | undefined);
   if (template && !(object.kind === 'Pod' && isSlim(object)))
-    template.spec = withSpecNotes(template.spec, valueAt(raw, ...path), isSaved);
+    addSpecNotes(template.spec, valueAt(raw, ...path), isSaved);
   if (object.kind === 'StorageClass' && !isSaved) object.allowVolumeExpansion ??= false;
   const notes = Object.entries(notesOn(object, raw, isSaved)).filter(([, note]) => note);
   return notes.length > 0 ? withAnnotations(object, Object.fromEntries(notes) as Labels) : object;

@@ -1,27 +1,28 @@
 // What admission and the kubelet would make of a pod spec, noted from fields that are about to be dropped.
 import { ANNOTATION } from '../../model/annotations.js';
-import { own, unique } from '../../model/collections.js';
+import { flatten, own, unique } from '../../model/collections.js';
 import { maskCredentials } from '../../model/credentials.js';
 import type { PodSpec, SecuritySetting } from '../../model/kube/index.js';
-import { isMapping, itemsAt, textAt, toFlag, valueAt } from '../../model/kube/values.js';
+import { podSecurityContext, securityContext } from '../../model/kube/noted.js';
+import { isMapping, isNullish, itemsAt, textAt, toFlag, valueAt, type Schema } from '../../model/kube/values.js';
 import { milli, parseQuantity } from '../../model/quantity.js';
 
 /** Everything at a path, through lists too. */
-function valuesAt(value: unknown, path: readonly string[], depth = 0): unknown[] {
-  if (value === undefined || value === null) return [];
-  if (Array.isArray(value)) return value.flatMap((item) => valuesAt(item, path, depth));
+function valuesAt(value: unknown, path: readonly string[], depth = 0, found: unknown[] = []): unknown[] {
   const key = path[depth];
-  return key === undefined ? [value] : valuesAt(valueAt(value, key), path, depth + 1);
+  if (Array.isArray(value)) for (const item of value) valuesAt(item, path, depth, found);
+  else if (key === undefined && !isNullish(value)) found.push(value);
+  else if (key !== undefined && isMapping(value)) valuesAt(value[key], path, depth + 1, found);
+  return found;
 }
 
 const paths = (...dotted: string[]): string[][] => dotted.map((path) => path.split('.'));
 
+const leavesOf = ({ item, fields = item?.fields }: Schema): string[][] =>
+  fields?.flatMap(({ name, schema }) => leavesOf(schema).map((path) => [name, ...path])) ?? [[]];
+
 const OF_POD = paths('hostPID', 'hostIPC', 'os.name');
-const OF_CONTEXT = paths(
-  ...['privileged', 'allowPrivilegeEscalation', 'runAsNonRoot', 'runAsUser', 'procMount', 'sysctls.name'],
-  ...['capabilities.add', 'capabilities.drop', 'seccompProfile.type', 'appArmorProfile.type'],
-  ...['seLinuxOptions.type', 'seLinuxOptions.user', 'seLinuxOptions.role', 'windowsOptions.hostProcess'],
-);
+const [OF_POD_CONTEXT, OF_CONTEXT] = [leavesOf(podSecurityContext), leavesOf(securityContext)];
 const HANDLERS = paths('livenessProbe', 'readinessProbe', 'startupProbe', 'lifecycle.postStart', 'lifecycle.preStop');
 const PROFILE_ANNOTATION = /^(?:container\.)?(apparmor|seccomp)\.security\.(?:alpha|beta)\.kubernetes\.io\//;
 
@@ -29,26 +30,42 @@ const PROFILE_ANNOTATION = /^(?:container\.)?(apparmor|seccomp)\.security\.(?:al
 const spelt = (value: unknown): string =>
   typeof value === 'string' ? maskCredentials(String(toFlag(value) ?? value)) : JSON.stringify(value);
 
-const settingsAt = (holder: unknown, fields: readonly string[][]): SecuritySetting[] =>
-  holder
-    ? fields.flatMap((path) => valuesAt(holder, path).map((value) => ({ field: path.join('.'), value: spelt(value) })))
-    : [];
-
-function settingsOfContainer(container: unknown): SecuritySetting[] {
-  const hasHost = (handler: unknown): boolean => ['httpGet', 'tcpSocket'].some((way) => textAt(handler, way, 'host'));
-  const probes = HANDLERS.filter((path) => hasHost(valueAt(container, ...path)));
-  return [
-    ...settingsAt(valueAt(container, 'securityContext'), OF_CONTEXT),
-    ...probes.map((path) => ({ field: 'host', value: `set in ${path.join('.')}` })),
-  ].map((setting) => ({ container: textAt(container, 'name'), ...setting }));
-}
-
 const keysOf = (value: unknown): string[] =>
   isMapping(value) ? Object.keys(value).filter((key) => value[key] !== null) : [];
 
+/** Every pod of a dump comes here, so this makes no lists on the way. */
+function securitySettingsOf(raw: unknown, containers: readonly unknown[], spec: PodSpec): SecuritySetting[] {
+  const settings: SecuritySetting[] = [];
+  const note = (holder: unknown, fields: readonly string[][], owner?: { container: string }): void => {
+    for (const path of holder ? fields : [])
+      for (const value of valuesAt(holder, path))
+        settings.push({ ...owner, field: path.join('.'), value: spelt(value) });
+  };
+  note(valueAt(raw, 'spec'), OF_POD);
+  note(valueAt(raw, 'spec', 'securityContext'), OF_POD_CONTEXT);
+  for (const container of containers) {
+    const owner = { container: textAt(container, 'name') };
+    note(valueAt(container, 'securityContext'), OF_CONTEXT, owner);
+    for (const path of HANDLERS) {
+      const handler = valueAt(container, ...path);
+      if (handler && (textAt(handler, 'httpGet', 'host') || textAt(handler, 'tcpSocket', 'host')))
+        settings.push({ ...owner, field: 'host', value: `set in ${path.join('.')}` });
+    }
+  }
+  const droppedTypes = itemsAt(raw, 'spec', 'volumes').map((volume, at) =>
+    keysOf(volume).filter((type) => !(type in (spec.volumes?.[at] ?? {}))),
+  );
+  for (const value of new Set(flatten(droppedTypes))) settings.push({ field: 'volume type', value });
+  const annotations = valueAt(raw, 'metadata', 'annotations');
+  for (const key of keysOf(annotations)) {
+    const profile = PROFILE_ANNOTATION.exec(key)?.[1];
+    if (profile) settings.push({ field: `${profile} annotation`, value: spelt(textAt(annotations, key)) });
+  }
+  return settings;
+}
+
 const OF_VOLUME = paths('configMap', 'projected.sources.configMap');
 const OF_CONTAINER = paths('envFrom.configMapRef', 'env.valueFrom.configMapKeyRef');
-
 /** Every namespace is given these. */
 const PUBLISHED = ['kube-root-ca.crt', 'openshift-service-ca.crt'];
 
@@ -56,44 +73,29 @@ const PUBLISHED = ['kube-root-ca.crt', 'openshift-service-ca.crt'];
 function configMapsOf(volumes: readonly unknown[], containers: readonly unknown[]): string[] {
   const mounted = valuesAt(containers, ['volumeMounts', 'name']);
   const used = volumes.filter((volume) => mounted.length === 0 || mounted.includes(valueAt(volume, 'name')));
-  const references = [
-    ...OF_VOLUME.flatMap((path) => valuesAt(used, path)),
-    ...OF_CONTAINER.flatMap((path) => valuesAt(containers, path)),
-  ].filter((reference) => spelt(valueAt(reference, 'optional') ?? false) !== 'true');
-  return unique(references.map((reference) => textAt(reference, 'name'))).filter(
+  const references = flatten([
+    ...OF_VOLUME.map((path) => valuesAt(used, path)),
+    ...OF_CONTAINER.map((path) => valuesAt(containers, path)),
+  ]);
+  const needed = references.filter((reference) => spelt(valueAt(reference, 'optional') ?? false) !== 'true');
+  return unique(needed.map((reference) => textAt(reference, 'name'))).filter(
     (name) => name && !PUBLISHED.includes(name),
   );
 }
 
-/** `raw` is the pod or the template that `spec` was read from. A saved one has its notes, or has lost the fields. */
-export function withSpecNotes(spec: PodSpec, raw: unknown, isSaved: boolean): PodSpec {
+/** `spec` has just been read from the pod or template `raw`. A saved one has its notes, or has lost the fields. */
+export function addSpecNotes(spec: PodSpec, raw: unknown, isSaved: boolean): void {
   const written = valueAt(raw, 'spec');
   const containers = [...itemsAt(written, 'initContainers'), ...itemsAt(written, 'containers')];
   const hasLostFields = isSaved && ![written, ...containers].some((holder) => valueAt(holder, 'securityContext'));
   const wasNotPrinted = valueAt(raw, 'metadata', 'annotations', ANNOTATION.unprintedFields) !== undefined;
-  if (spec.securitySettings || hasLostFields || wasNotPrinted) return spec;
-  const [volumes, annotations] = [itemsAt(written, 'volumes'), valueAt(raw, 'metadata', 'annotations')];
-  const droppedTypes = volumes.flatMap((volume, at) =>
-    keysOf(volume).filter((type) => !(type in (spec.volumes?.[at] ?? {}))),
-  );
-  const securitySettings = [
-    ...settingsAt(written, OF_POD),
-    ...settingsAt(valueAt(written, 'securityContext'), OF_CONTEXT),
-    ...containers.flatMap(settingsOfContainer),
-    ...unique(droppedTypes).map((value) => ({ field: 'volume type', value })),
-    ...keysOf(annotations).flatMap((key) => {
-      const profile = PROFILE_ANNOTATION.exec(key)?.[1];
-      return profile ? { field: `${profile} annotation`, value: spelt(textAt(annotations, key)) } : [];
-    }),
-  ];
-  const configMaps = configMapsOf(volumes, containers);
-  const serviceAccountName = spec.serviceAccountName || textAt(written, 'serviceAccount');
-  return {
-    ...spec,
-    securitySettings,
-    ...(configMaps.length > 0 && { configMaps }),
-    ...(serviceAccountName && { serviceAccountName }),
-  };
+  if (spec.securitySettings || hasLostFields || wasNotPrinted) return;
+
+  spec.securitySettings = securitySettingsOf(raw, containers, spec);
+  const configMaps = configMapsOf(itemsAt(written, 'volumes'), containers);
+  if (configMaps.length > 0) spec.configMaps = configMaps;
+  const olderName = textAt(written, 'serviceAccount');
+  if (olderName) spec.serviceAccountName ||= olderName;
 }
 
 /** What the API server writes into a template that leaves it out, by the field's name. */
@@ -138,7 +140,7 @@ function isDefault(key: string, value: string, parent: Record<string, unknown>):
 /** A template in a form in which a manifest and what the server made of it are equal. Undefined for what is empty. */
 export function asWritten(value: unknown, isQuantity = false): unknown {
   if (Array.isArray(value)) return value.length > 0 ? value.map((item) => asWritten(item)) : undefined;
-  if (value === null || value === undefined) return undefined;
+  if (isNullish(value)) return undefined;
   if (!isMapping(value)) {
     const written = typeof value === 'string' ? value : JSON.stringify(value);
     return isQuantity && parseQuantity(written) !== undefined ? String(milli(written)) : written;

@@ -1,35 +1,9 @@
-import * as v from 'valibot';
-import { Failure } from '../../model/failure.js';
 import { AUTOSCALER_STATUS, groupOf, isKind, KINDS, type Kind, type KubeObject } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { SCHEMAS } from '../../model/kube/schemas.js';
-import { isMapping, textAt, valueAt, type Schema } from '../../model/kube/values.js';
+import { InvalidField, isMapping, textAt, validate, valueAt } from '../../model/kube/values.js';
 import { withNotes } from './notes.js';
-import { canBeSlim, shareWithReplicas, slimPod } from './slim.js';
-
-export type FieldPath = readonly (string | number)[];
-
-export const spellPath = (path: FieldPath): string =>
-  path.map((key, i) => (typeof key === 'number' ? `[${key}]` : i > 0 ? `.${key}` : key)).join('');
-
-/** An object has a field that it cannot have. The path lets a file's reader find the line. */
-export class InvalidField extends Failure {
-  constructor(
-    subject: string,
-    readonly path: FieldPath,
-    problem: string,
-  ) {
-    super(`${subject}: ${spellPath(path)} ${problem}`);
-  }
-}
-
-export function validate<T>(schema: Schema<T>, value: unknown, subject: () => string): T {
-  const result = v.safeParse(schema, value, { abortEarly: true });
-  if (result.success) return result.output;
-  const [{ path = [], message }] = result.issues;
-  const keys = path.map(({ key }) => (typeof key === 'number' ? key : String(key)));
-  throw new InvalidField(subject(), keys, message);
-}
+import { canBeSlim, shareWithReplicas, slimmed, STARTED_POD } from './slim.js';
 
 /**
  * `slim` keeps of a started pod only what it means to other pods. Every other object is always whole. What is `saved`
@@ -73,14 +47,19 @@ export const isUsedType = (kind: string, apiVersion: string): kind is Kind =>
   !OLD_DEVICE_API.test(apiVersion) &&
   (groupOf(apiVersion) === KINDS[kind].group || (kind === 'Event' && groupOf(apiVersion) === EVENTS_GROUP));
 
-function projectAs(kind: Kind, raw: Raw): KubeObject | undefined {
+function projectAs(kind: Kind, raw: Raw, detail: Detail): KubeObject | undefined {
   const apiVersion = textAt(raw, 'apiVersion') || preferredApiVersion(kind);
   const subject = (): string => describeObject(kind, raw);
-  if (groupOf(apiVersion) === EVENTS_GROUP && kind === 'Event') return projectAs(kind, asCoreEvent(raw));
-  if (isUsedType(kind, apiVersion))
-    return { apiVersion, kind, ...validate<object>(SCHEMAS[kind], raw, subject) } as KubeObject;
-  if (!RESERVED_GROUPS.includes(groupOf(apiVersion))) return undefined;
-  throw new InvalidField(subject(), ['apiVersion'], `must be ${preferredApiVersion(kind)}, but is ${apiVersion}`);
+  if (!isUsedType(kind, apiVersion)) {
+    if (!RESERVED_GROUPS.includes(groupOf(apiVersion))) return undefined;
+    throw new InvalidField(`must be ${preferredApiVersion(kind)}, but is ${apiVersion}`, ['apiVersion'], subject());
+  }
+  if (groupOf(apiVersion) === EVENTS_GROUP) return projectAs(kind, asCoreEvent(raw), detail);
+  const slim = kind === 'Pod' && detail === 'slim' && slimmed(validate(STARTED_POD, raw, subject) as Pod);
+  if (slim) return slim;
+  const read = { apiVersion, kind, ...validate<object>(SCHEMAS[kind], raw, subject) } as KubeObject;
+  const object = withNotes(read, raw, detail === 'saved');
+  return object.kind === 'Pod' && canBeSlim(object) ? shareWithReplicas(object) : object;
 }
 
 /**
@@ -90,13 +69,7 @@ function projectAs(kind: Kind, raw: Raw): KubeObject | undefined {
 export function project(raw: unknown, detail: Detail, kindHint?: Kind): KubeObject | undefined {
   if (!isMapping(raw)) return undefined;
   const kind = raw.kind ?? kindHint;
+  if (typeof kind !== 'string' || !isKind(kind)) return undefined;
   const hasUnusedData = kind === 'ConfigMap' && valueAt(raw, 'metadata', 'name') !== AUTOSCALER_STATUS.name;
-  const object =
-    typeof kind === 'string' && isKind(kind)
-      ? projectAs(kind, hasUnusedData ? { ...raw, data: null } : raw)
-      : undefined;
-  const isStarted = object?.kind === 'Pod' && canBeSlim(object);
-  if (isStarted && detail === 'slim') return shareWithReplicas(slimPod(object));
-  const noted = object && withNotes(object, raw, detail === 'saved');
-  return isStarted ? shareWithReplicas(noted as Pod) : noted;
+  return projectAs(kind, hasUnusedData ? { ...raw, data: null } : raw, detail);
 }

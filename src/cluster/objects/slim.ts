@@ -1,132 +1,118 @@
 // Keeps a large cluster's started pods small: by dropping fields, and by sharing what replicas have in common.
-import type {
-  Container,
-  ContainerStatus,
-  Pod,
-  PodSpec,
-  PodStatus,
-  ResourceList,
-  Resources,
-  Volume,
-} from '../../model/kube/index.js';
-import { isMapping } from '../../model/kube/values.js';
-import { controllerOf, DEFAULT_SCHEDULER, isPending } from '../../model/pods.js';
-
-const KEPT_CONDITIONS = ['Ready', 'PodResizePending', 'DisruptionTarget'];
-/** The sources that count towards a node's attach limit, or that two pods can conflict over. */
-const DISK_SOURCES = [
-  'persistentVolumeClaim',
-  'ephemeral',
-  'awsElasticBlockStore',
-  'gcePersistentDisk',
-  'azureDisk',
-  'cinder',
-  'portworxVolume',
-  'iscsi',
-  'rbd',
-  'csi',
-] as const satisfies readonly (keyof Volume)[];
+import { isDefined } from '../../model/collections.js';
+import type { Container, ContainerStatus, Pod, PodStatus, ResourceList } from '../../model/kube/index.js';
+import { DISK_SOURCES, POD_SCHEMA } from '../../model/kube/pod.js';
+import { isMapping, list, mapped, mappingOf, type Schema } from '../../model/kube/values.js';
+import { DEFAULT_SCHEDULER, isPending } from '../../model/pods.js';
 
 /** A pod that has a node and has started needs no diagnosis: it matters only for what it holds. */
 export const canBeSlim = (pod: Pod): boolean => Boolean(pod.spec.nodeName) && !isPending(pod);
 
-/** Without the fields that are undefined or an empty list. */
-function compact<T extends object>(fields: T): T {
-  const kept = {} as T;
-  for (const key in fields) {
-    const value = fields[key];
-    if (value !== undefined && !(Array.isArray(value) && value.length === 0)) kept[key] = value;
+/** Which part of a value, or of each item of a list, is kept. One that names no field keeps them all. */
+type Portion<T> = T extends readonly (infer Item)[]
+  ? Portion<Item>
+  : { whole?: readonly (keyof T)[]; if?: (value: T) => unknown } & (T extends object
+      ? { [K in keyof T]?: Portion<NonNullable<T[K]>> }
+      : unknown);
+
+type AnyPortion = { whole?: readonly string[]; if?: Schema['keeps'] } & Partial<Record<string, object>>;
+
+/** A schema that reads only that portion, and leaves out a list of which nothing is left. */
+function narrowed(schema: Schema, portion: AnyPortion): Schema {
+  const { whole = [], if: keeps, ...inner } = portion;
+  const { isRequired } = schema;
+  if (schema.type === 'list' && schema.item) {
+    const items = mapped(list(narrowed(schema.item, portion)), (all) => all.filter(isDefined));
+    return { ...mapped(items, (kept) => (kept.length > 0 || isRequired ? kept : undefined)), isRequired };
   }
-  return kept;
-}
-
-const onlyRequests = (resources: Resources | undefined): Resources | undefined =>
-  resources?.requests && { requests: resources.requests };
-
-const slimContainer = ({ name, resources, ports, restartPolicy }: Container): Container =>
-  compact({ name, resources: onlyRequests(resources), ports: ports?.filter((port) => port.hostPort), restartPolicy });
-
-function slimSpec(spec: PodSpec): PodSpec {
-  const repels = spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
-  return compact({
-    containers: spec.containers.map(slimContainer),
-    initContainers: spec.initContainers?.map(slimContainer),
-    resources: spec.resources,
-    overhead: spec.overhead,
-    nodeName: spec.nodeName,
-    nodeSelector: spec.nodeSelector,
-    affinity: repels && { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: repels } },
-    volumes: spec.volumes?.filter((volume) => DISK_SOURCES.some((source) => source in volume)),
-    resourceClaims: spec.resourceClaims,
-    schedulingGroup: spec.schedulingGroup,
-    priority: spec.priority,
-    hostNetwork: spec.hostNetwork,
-    schedulerName: spec.schedulerName === DEFAULT_SCHEDULER ? undefined : spec.schedulerName,
+  const fields = (schema.fields ?? []).flatMap((field) => {
+    const part = inner[field.name] as AnyPortion | undefined;
+    return part ? { ...field, schema: narrowed(field.schema, part) } : whole.includes(field.name) ? field : [];
   });
+  const kept: Schema = fields.length > 0 ? { ...mappingOf(fields), isRequired } : schema;
+  return keeps ? { ...mapped(kept, (value) => (keeps(value as never) ? value : undefined)), keeps } : kept;
 }
 
-function isSameList(a: ResourceList = {}, b: ResourceList = {}): boolean {
-  const resources = Object.keys(a);
-  return resources.length === Object.keys(b).length && resources.every((resource) => a[resource] === b[resource]);
-}
+const DISKS = Object.keys(DISK_SOURCES) as (keyof typeof DISK_SOURCES)[];
+const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
+
+const CONTAINER: Portion<Container> = {
+  whole: ['name', 'restartPolicy'],
+  resources: { whole: ['requests'], if: ({ requests }) => requests },
+  ports: { if: ({ hostPort }) => hostPort },
+};
+
+const CONTAINER_STATUS: Portion<ContainerStatus> = {
+  whole: ['name', 'allocatedResources'],
+  resources: { whole: ['requests'] },
+  state: { waiting: { whole: ['reason'] }, if: ({ waiting }) => waiting?.reason },
+};
+
+const KEPT: Portion<Pod> = {
+  metadata: {
+    whole: [
+      ...(['name', 'namespace', 'uid', 'resourceVersion', 'creationTimestamp', 'deletionTimestamp'] as const),
+      ...(['labels', 'annotations', 'finalizers'] as const),
+    ],
+    ownerReferences: { if: ({ controller }) => controller },
+  },
+  spec: {
+    whole: [
+      ...(['nodeName', 'nodeSelector', 'resources', 'overhead', 'resourceClaims'] as const),
+      ...(['schedulingGroup', 'priority', 'hostNetwork'] as const),
+    ],
+    containers: CONTAINER,
+    initContainers: CONTAINER,
+    affinity: { podAntiAffinity: { whole: [REQUIRED] }, if: ({ podAntiAffinity }) => podAntiAffinity?.[REQUIRED] },
+    volumes: { whole: ['name', ...DISKS], if: (volume) => Object.keys(volume).length > 1 },
+    schedulerName: { if: (name) => name !== DEFAULT_SCHEDULER },
+  },
+  status: {
+    whole: ['phase', 'allocatedResources'],
+    conditions: {
+      whole: ['type', 'status', 'reason'],
+      if: ({ type }) => type === 'Ready' || type === 'PodResizePending' || type === 'DisruptionTarget',
+    },
+    containerStatuses: CONTAINER_STATUS,
+    initContainerStatuses: CONTAINER_STATUS,
+    resources: { whole: ['requests'] },
+  },
+};
+
+/** Reads, or decodes, no more of a pod than `slimmed` keeps. */
+export const STARTED_POD = narrowed(POD_SCHEMA, KEPT as AnyPortion);
 
 /** Only the containers that wait, or that hold something other than their spec asks for. */
-function slimStatuses(
+const notableIn = (
   statuses: readonly ContainerStatus[] = [],
   containers: readonly Container[] = [],
-): ContainerStatus[] {
-  const kept: ContainerStatus[] = [];
-  for (const { name, state, resources, allocatedResources } of statuses) {
-    const asked = containers.find((container) => container.name === name)?.resources?.requests;
-    const resized =
-      (resources !== undefined && !isSameList(resources.requests, asked)) ||
-      (allocatedResources !== undefined && !isSameList(allocatedResources, asked));
-    const reason = state?.waiting?.reason;
-    if (!resized && !reason) continue;
-    const held = resized && { resources: resources && (onlyRequests(resources) ?? {}), allocatedResources };
-    kept.push(compact({ name, state: reason ? { waiting: { reason } } : undefined, ...held }));
-  }
-  return kept;
-}
-
-const slimStatus = ({ spec, status = {} }: Pod): PodStatus =>
-  compact({
-    phase: status.phase,
-    conditions: status.conditions
-      ?.filter(({ type }) => KEPT_CONDITIONS.includes(type))
-      .map(({ type, status, reason }) => compact({ type, status, reason })),
-    containerStatuses: slimStatuses(status.containerStatuses, spec.containers),
-    initContainerStatuses: slimStatuses(status.initContainerStatuses, spec.initContainers),
-    resources: status.resources && (onlyRequests(status.resources) ?? {}),
-    allocatedResources: status.allocatedResources,
+): ContainerStatus[] =>
+  statuses.flatMap((status) => {
+    const { name, state, resources, allocatedResources } = status;
+    const asked = containers.find((container) => container.name === name)?.resources?.requests ?? {};
+    const differs = (held: ResourceList = {}): boolean => !isEqual(held, asked);
+    const isResized = (resources && differs(resources.requests)) || (allocatedResources && differs(allocatedResources));
+    return isResized ? status : state ? { name, state } : [];
   });
 
-export function slimPod(pod: Pod): Pod {
-  const { name, namespace, uid, resourceVersion, creationTimestamp, deletionTimestamp, labels, annotations } =
-    pod.metadata;
-  const controller = controllerOf(pod);
-  return {
-    apiVersion: 'v1',
-    kind: 'Pod',
-    metadata: compact({
-      name,
-      namespace,
-      uid,
-      resourceVersion,
-      creationTimestamp,
-      deletionTimestamp,
-      labels,
-      annotations,
-      ownerReferences: controller && [controller],
-      finalizers: deletionTimestamp === undefined ? undefined : pod.metadata.finalizers,
-    }),
-    spec: slimSpec(pod.spec),
-    status: slimStatus(pod),
-  };
+/** Finishes what `STARTED_POD` has read. Undefined if the pod has not started, and so is needed whole. */
+export function slimmed(pod: Pod): Pod | undefined {
+  if (!canBeSlim(pod)) return undefined;
+  const { metadata, spec } = pod;
+  const { containerStatuses, initContainerStatuses, ...rest } = pod.status ?? {};
+  const status: PodStatus = rest;
+  const [main, init] = [
+    notableIn(containerStatuses, spec.containers),
+    notableIn(initContainerStatuses, spec.initContainers),
+  ];
+  if (main.length > 0) status.containerStatuses = main;
+  if (init.length > 0) status.initContainerStatuses = init;
+  if (!metadata.deletionTimestamp) delete metadata.finalizers;
+  return shareWithReplicas({ apiVersion: 'v1', kind: 'Pod', metadata, spec, status });
 }
 
 /** A pool starts again at this size, so that a long watch or pods that are all unlike cannot fill memory. */
-const MAX_POOLED = 20_000;
+const MAX_POOLED = 60_000;
 
 /** Many times faster than `isDeepStrictEqual`, since it need only know plain data. */
 function isEqual(a: unknown, b: unknown): boolean {
@@ -138,39 +124,43 @@ function isEqual(a: unknown, b: unknown): boolean {
   return surplus === 0;
 }
 
-/** Returns a function that swaps a field of its argument for an equal value seen before. */
-function sharerOf<K extends string>(field: K): (parent: Partial<Record<K, unknown>>) => void {
-  const pool = new Map<string, unknown>();
-  let last: unknown;
-  const pooled = (value: unknown): unknown => {
-    const key = JSON.stringify(value);
-    if (pool.size >= MAX_POOLED) pool.clear();
-    if (!pool.has(key)) pool.set(key, value);
-    return pool.get(key);
-  };
-  return (parent) => {
-    const value = parent[field];
-    if (value === undefined) return;
-    // Replicas mostly arrive together, and comparing is cheaper than making a key.
-    if (!isEqual(value, last)) last = pooled(value);
-    parent[field] = last;
-  };
-}
+const pool = new Map<string, unknown>();
+/** By the uid of its first owner. */
+const lastReplica = new Map<string | undefined, Pod>();
 
-const METADATA_SHARERS = (['labels', 'annotations', 'ownerReferences'] as const).map(sharerOf);
-const SPEC_SHARERS = (
-  ['containers', 'initContainers', 'nodeSelector', 'affinity', 'tolerations', 'securitySettings'] as const
-).map(sharerOf);
-const shareStatus = sharerOf('status');
+/** Swaps these fields for equal values seen before. Most are a replica's, and comparing is cheaper than making a key. */
+function share<T>(parent: T, replicas: T | undefined, fields: readonly (keyof T)[]): void {
+  for (const field of fields) {
+    const value = parent[field];
+    if (value === undefined) continue;
+    if (replicas && isEqual(value, replicas[field])) parent[field] = replicas[field];
+    else {
+      const key = JSON.stringify(value);
+      if (pool.has(key)) parent[field] = pool.get(key) as T[keyof T];
+      else pool.set(key, value);
+    }
+  }
+}
 
 /**
  * Makes a pod that was just decoded point to the very objects that its replicas hold. That saves most of
  * a large cluster's memory, and lets the predicates cache by identity.
  */
 export function shareWithReplicas(pod: Pod): Pod {
-  for (const share of METADATA_SHARERS) share(pod.metadata);
-  for (const share of SPEC_SHARERS) share(pod.spec);
+  for (const seen of [pool, lastReplica]) if (seen.size >= MAX_POOLED) seen.clear();
+  const owner = pod.metadata.ownerReferences?.[0]?.uid;
+  const replica = lastReplica.get(owner);
+  share(pod.metadata, replica?.metadata, ['labels', 'annotations', 'ownerReferences']);
+  share(pod.spec, replica?.spec, [
+    'containers',
+    'initContainers',
+    'nodeSelector',
+    'affinity',
+    'tolerations',
+    'securitySettings',
+  ]);
   // A status that holds times is the pod's alone.
-  if (!pod.status?.startTime) shareStatus(pod);
+  if (!pod.status?.startTime) share(pod, replica, ['status']);
+  lastReplica.set(owner, pod);
   return pod;
 }

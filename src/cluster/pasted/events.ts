@@ -1,8 +1,9 @@
 // Events as kubectl prints them, in `describe`, `get events` and `events`, and the scheduler's message on its own.
 import { sortBy } from '../../model/collections.js';
 import { KINDS } from '../../model/kinds.js';
+import { timestampOf } from '../../model/kube/values.js';
 import type { RawObject } from '../files/walk.js';
-import { ageIn, timestampOf } from './outline.js';
+import { ageIn } from './outline.js';
 
 /** What an event is about. */
 export interface Mention {

@@ -3,22 +3,11 @@ import { ANNOTATION } from '../../model/annotations.js';
 import { groupBy, own } from '../../model/collections.js';
 import { isKind, isWorkloadKind } from '../../model/kinds.js';
 import type { Kind, Labels } from '../../model/kube/index.js';
+import { timestampOf } from '../../model/kube/values.js';
 import { unprinted, type UnprintedField } from '../../model/unprinted.js';
 import type { RawObject } from '../files/walk.js';
 import type { Mention } from './events.js';
-import {
-  ageIn,
-  at,
-  countOf,
-  dateIn,
-  linesOf,
-  pairsOf,
-  printed,
-  rowsOf,
-  splitAt,
-  timestampOf,
-  type Printed,
-} from './outline.js';
+import { ageIn, at, countOf, dateIn, linesOf, pairsOf, printed, rowsOf, splitAt, type Printed } from './outline.js';
 import {
   conditionsIn,
   fieldsOf,

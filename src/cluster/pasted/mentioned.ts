@@ -1,11 +1,12 @@
 // Objects that a text only mentions: in a row of a table, in an event, or in another object's description.
 import { ANNOTATION } from '../../model/annotations.js';
 import type { Deployment } from '../../model/kube/index.js';
+import { timestampOf } from '../../model/kube/values.js';
 import { unprinted, type UnprintedField } from '../../model/unprinted.js';
 import type { RawObject } from '../files/walk.js';
 import { BLANK, saidIn, type EventRow, type Mention } from './events.js';
 import { ownerNamed } from './kinds.js';
-import { ageIn, at, cellsOf, linesOf, printed, rowsOf, timestampOf } from './outline.js';
+import { ageIn, at, cellsOf, linesOf, printed, rowsOf } from './outline.js';
 import { ASSIGNED_TO, podSpecOf, unprintedIn, waitingFor } from './pods.js';
 import type { Described, ListedRow } from './split.js';
 

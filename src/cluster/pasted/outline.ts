@@ -1,4 +1,5 @@
 // The layout of `kubectl describe`: keys and values that nest by indentation, and tables.
+import { timestampOf } from '../../model/kube/values.js';
 import { MAX_NESTING } from '../objects/text-cursor.js';
 
 /** One line, and those that are indented under it. */
@@ -88,9 +89,8 @@ export const ageIn = (text = ''): number =>
     0,
   );
 
-export const timestampOf = (time: number): string | undefined =>
-  Number.isNaN(time) ? undefined : new Date(time).toISOString().replace('.000', '');
-
 /** `Mon, 02 Mar 2026 10:00:00 +0000`. kubectl prints an unset time as the year 1. */
-export const dateIn = (text = ''): string | undefined =>
-  /^\w{3}, \d\d \w{3} 2\d{3} [\d:]{8} [+-]\d{4}$/.test(text) ? timestampOf(Date.parse(text)) : undefined;
+export function dateIn(text = ''): string | undefined {
+  const time = /^\w{3}, \d\d \w{3} 2\d{3} [\d:]{8} [+-]\d{4}$/.test(text) && Date.parse(text);
+  return time ? timestampOf(time) : undefined;
+}

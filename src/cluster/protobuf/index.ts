@@ -1,152 +1,141 @@
+// A list in protobuf is four magic bytes and an envelope that holds the type and then the list.
+// Every field of those two is delimited.
+import { memoize } from '../../model/collections.js';
 import { Failure } from '../../model/failure.js';
-import type { KubeObject } from '../../model/kinds.js';
-import type { Pod } from '../../model/kube/index.js';
+import type { KubeObject, Pod } from '../../model/kube/index.js';
+import { SCHEMAS } from '../../model/kube/schemas.js';
+import { mapping, ownText, textAt, type Schema } from '../../model/kube/values.js';
 import type { ListMeta } from '../objects/json.js';
 import { project, type Detail } from '../objects/project.js';
-import { canBeSlim, shareWithReplicas, slimPod } from '../objects/slim.js';
+import { slimmed, STARTED_POD } from '../objects/slim.js';
 import { MAX_PIECE_SIZE } from '../objects/text-cursor.js';
-import { node } from './messages.js';
-import { startedPod, wholePod } from './pod.js';
-import { damaged, DELIMITED, message, optional, ownText, ProtobufReader, type Decoded } from './wire.js';
+import { damaged, decoderOf, DELIMITED, ProtobufReader, type Decode } from './wire.js';
 
 const MAGIC = Buffer.from('k8s\0');
 const [TYPE_FIELD, LIST_FIELD] = [1, 2];
 const [META_FIELD, ITEM_FIELD] = [1, 2];
 const FIRST_WINDOW_SIZE = 256 * 1024;
+/** A tag and a length. */
+const LONGEST_HEADER = 12;
 
-const typeMeta = message({ 2: optional('kind', ownText) });
-const listMeta = message({ 2: optional('resourceVersion', ownText), 3: optional('continue', ownText) });
+const typeMeta = decoderOf(mapping({ kind: [2, ownText] }));
+const listMeta = decoderOf(mapping({ resourceVersion: [2, ownText], continue: [3, ownText] }));
 
-/**
- * Finds the items in an answer as its bytes arrive. The answer is four magic bytes and an envelope
- * that holds the type and then the list, and every field of those two is delimited.
- */
-class ListStream {
+const cutShort = (): Failure => new Failure('the protobuf answer ends before it is complete');
+
+/** A window on an answer's bytes, as they arrive. */
+class FieldStream {
   /** One buffer serves throughout, as nothing decoded refers to it. */
   private reader = new ProtobufReader(Buffer.allocUnsafeSlow(FIRST_WINDOW_SIZE));
   private filled = 0;
-  private hasMagic = false;
-  private hasType = false;
-  /** How many bytes of the list are still to be read; undefined before it. */
-  private listLeft?: number;
-  private meta?: ListMeta;
+  private received = 0;
 
-  constructor(
-    private readonly listKind: string,
-    private readonly onItem: (reader: ProtobufReader, end: number) => void,
-  ) {}
+  constructor(private readonly chunks: AsyncIterator<Buffer>) {}
 
-  push(chunk: Buffer): void {
-    this.append(chunk);
-    if (!this.hasMagic && !this.readMagic()) return;
-    while (this.readField());
+  private get unread(): number {
+    return this.filled - this.reader.pos;
   }
 
-  finish(): ListMeta {
-    if (!this.meta || this.listLeft !== 0 || this.reader.pos < this.filled)
-      throw new Failure('the protobuf answer ends before it is complete');
-    return this.meta;
+  /** Within the whole answer. */
+  get position(): number {
+    return this.received - this.unread;
+  }
+
+  /** False if the answer ends before so many more bytes. */
+  async has(size: number): Promise<boolean> {
+    while (this.unread < size) {
+      const next = await this.chunks.next();
+      if (next.done) return false;
+      this.append(next.value);
+    }
+    return true;
+  }
+
+  async skipsMagic(): Promise<boolean> {
+    if (!(await this.has(MAGIC.length))) throw cutShort();
+    return MAGIC.equals(this.reader.bytes.subarray(0, (this.reader.pos = MAGIC.length)));
+  }
+
+  /** The length of the next field. One of another number may be an item with a damaged tag, so it is not skipped. */
+  header(number: number): number {
+    const [tag, length] = this.decode(0, (reader) => [reader.readVarint(), reader.readVarint()]) as [number, number];
+    if (this.unread < 0) throw cutShort();
+    if (tag !== number * 8 + DELIMITED) throw damaged('a field is out of place');
+    return length;
+  }
+
+  async field(number: number, decode: Decode): Promise<unknown> {
+    if (this.unread < LONGEST_HEADER) await this.has(LONGEST_HEADER);
+    const length = this.header(number);
+    if (length > MAX_PIECE_SIZE) throw damaged('an item is too long');
+    if (this.unread < length && !(await this.has(length))) throw cutShort();
+    const end = this.reader.pos + length;
+    const value = this.decode(end, decode);
+    this.reader.pos = end;
+    return value;
+  }
+
+  private decode(end: number, decode: Decode): unknown {
+    try {
+      return decode(this.reader, end);
+    } catch (error) {
+      throw error instanceof Failure ? error : damaged((error as Error).message);
+    }
   }
 
   private append(chunk: Buffer): void {
     const { bytes, pos } = this.reader;
     if (this.filled + chunk.length > bytes.length) {
-      const needed = this.filled - pos + chunk.length;
+      const needed = this.unread + chunk.length;
       if (needed * 2 > bytes.length) this.reader = new ProtobufReader(Buffer.allocUnsafeSlow(needed * 2));
       this.filled = bytes.copy(this.reader.bytes, 0, pos, this.filled);
       this.reader.pos = 0;
     }
     this.filled += chunk.copy(this.reader.bytes, this.filled);
-  }
-
-  private readMagic(): boolean {
-    const { reader } = this;
-    if (this.filled < MAGIC.length) return false;
-    if (!MAGIC.equals(reader.bytes.subarray(0, MAGIC.length))) throw this.notAList();
-    reader.pos = MAGIC.length;
-    return (this.hasMagic = true);
-  }
-
-  /** A varint ends with its first byte below 0x80, and a field starts with two varints. */
-  private hasHeader(): boolean {
-    const { bytes, pos } = this.reader;
-    let varints = 0;
-    for (let at = pos; at < this.filled && varints < 2; at++) if (bytes.readUInt8(at) < 0x80) varints++;
-    return varints === 2;
-  }
-
-  /** False when the next field has not arrived whole. */
-  private readField(): boolean {
-    if (!this.hasHeader()) return false;
-    const { reader } = this;
-    const start = reader.pos;
-    const [tag, length] = [reader.readVarint(), reader.readVarint()];
-    const [field, end] = [tag >>> 3, reader.pos + length];
-    if ((tag & 7) !== DELIMITED || field === 0) throw damaged('a field has the wrong type');
-    if (this.listLeft === undefined && field === LIST_FIELD) {
-      if (!this.hasType) throw this.notAList();
-      this.listLeft = length;
-      return true;
-    }
-    if (length > MAX_PIECE_SIZE || end - start > (this.listLeft || Infinity)) throw damaged('an item is too long');
-    if (end > this.filled) {
-      reader.pos = start;
-      return false;
-    }
-    if (this.listLeft) {
-      this.readListField(field, end);
-      this.listLeft -= end - start;
-    } else this.readEnvelopeField(field, end);
-    reader.pos = end;
-    return true;
-  }
-
-  private readEnvelopeField(field: number, end: number): void {
-    if (this.listLeft === 0 && field <= LIST_FIELD) throw damaged('items lie outside the list');
-    if (field === TYPE_FIELD) this.hasType = (typeMeta.read(this.reader, end) as Decoded).kind === this.listKind;
-  }
-
-  /** A field that is not known may be an item with a damaged tag, so it is not skipped. */
-  private readListField(field: number, end: number): void {
-    if (field === ITEM_FIELD) this.onItem(this.reader, end);
-    else if (field === META_FIELD && !this.meta) this.meta = listMeta.read(this.reader, end) as ListMeta;
-    else throw damaged('the list has an unknown field');
-  }
-
-  private notAList(): Failure {
-    return new Failure(`the answer is not a protobuf ${this.listKind}`);
+    this.received += chunk.length;
   }
 }
 
 type ListedKind = 'Pod' | 'Node';
 
+const wholeDecoder = memoize((schema: Schema) => decoderOf(schema, true));
+const startedDecoder = memoize(decoderOf);
+
 function decodeItem(kind: ListedKind, detail: Detail, reader: ProtobufReader, end: number): KubeObject | undefined {
   if (kind === 'Pod' && detail === 'slim') {
-    // Nearly all of a cluster passes here, so it skips `project`: the tables check what the schema would.
+    // Nearly all of a cluster passes here, so it skips `project`: decoding checks what reading would.
     const start = reader.pos;
-    const pod = startedPod.read(reader, end) as Pod;
-    if (canBeSlim(pod)) return shareWithReplicas(slimPod(pod));
+    const pod = slimmed(startedDecoder(STARTED_POD)(reader, end) as Pod);
+    if (pod) return pod;
     reader.pos = start;
   }
-  return project((kind === 'Pod' ? wholePod : node).read(reader, end), detail, kind);
+  const raw = wholeDecoder(SCHEMAS[kind])(reader, end) as Partial<Pod>;
+  if (!raw.spec || !raw.status) throw damaged('an item lacks its spec or its status');
+  return project(raw, 'whole', kind);
 }
 
 /** Decodes an API server's protobuf list as it streams. Throws unless the list is whole. */
 export async function decodeList(
   kind: ListedKind,
-  chunks: AsyncIterable<Buffer>,
+  bytes: AsyncIterable<Buffer>,
   detail: Detail,
   onObject: (object: KubeObject) => void,
 ): Promise<ListMeta> {
-  const decoded: (KubeObject | undefined)[] = [];
-  const stream = new ListStream(`${kind}List`, (reader, end) => decoded.push(decodeItem(kind, detail, reader, end)));
-  for await (const chunk of chunks) {
-    try {
-      stream.push(chunk);
-    } catch (error) {
-      throw error instanceof Failure ? error : damaged((error as Error).message);
-    }
-    for (const object of decoded.splice(0)) if (object) onObject(object);
+  const chunks = bytes[Symbol.asyncIterator]();
+  const stream = new FieldStream(chunks);
+  const item: Decode = (reader, end) => decodeItem(kind, detail, reader, end);
+  try {
+    const type = (await stream.skipsMagic()) && (await stream.field(TYPE_FIELD, typeMeta));
+    if (textAt(type, 'kind') !== `${kind}List`) throw new Failure(`the answer is not a protobuf ${kind}List`);
+    await stream.has(LONGEST_HEADER);
+    const listEnd = stream.header(LIST_FIELD) + stream.position;
+    const meta = (await stream.field(META_FIELD, listMeta)) as ListMeta;
+    while (stream.position < listEnd) onObject((await stream.field(ITEM_FIELD, item)) as KubeObject);
+    if (stream.position > listEnd) throw damaged('an item is too long');
+    // The envelope's last fields say nothing, but an item among them would be lost.
+    for (let number = LIST_FIELD + 1; await stream.has(1); number++) await stream.field(number, () => undefined);
+    return meta;
+  } finally {
+    await chunks.return?.();
   }
-  return stream.finish();
 }

@@ -1,5 +1,4 @@
 // What objects of many kinds have.
-import * as v from 'valibot';
 import { isUsedAnnotation, maskAnnotation } from '../annotations.js';
 import {
   conditionStatus,
@@ -10,6 +9,8 @@ import {
   mapped,
   mapping,
   mappings,
+  orEmpty,
+  ownText,
   record,
   required,
   text,
@@ -17,63 +18,70 @@ import {
   timestamp,
   verbatim,
   type Output,
-  type Schema,
 } from './values.js';
 
 export const name = required(text);
+export const named = mapping({ name: [1, text] });
 
 /** Only those that are used: the others are large, and may hold passwords. */
-export const annotations = mapped(record(v.nullish(verbatim, ''), isUsedAnnotation), (used): Output<typeof labels> =>
-  Object.fromEntries(Object.entries(used).map(([key, value]) => [key, maskAnnotation(key, value)])),
-);
-
-/** Leaves out `annotations` if all were dropped. */
-export const withoutEmptyAnnotations = <T extends { annotations?: object }>(schema: Schema<T>): Schema<T> =>
-  mapped(schema, (metadata) => {
-    if (!metadata.annotations || Object.keys(metadata.annotations).length > 0) return metadata;
-    return Object.fromEntries(Object.entries(metadata).filter(([key]) => key !== 'annotations')) as T;
-  });
-
-export const ownerReferences = mappings({ kind: required(text), name, apiVersion: text, uid: text, controller: flag });
-
-export const metadata = required(
-  withoutEmptyAnnotations(
-    mapping({
-      name,
-      namespace: text,
-      uid: text,
-      resourceVersion: text,
-      generation: integer,
-      creationTimestamp: timestamp,
-      deletionTimestamp: timestamp,
-      labels,
-      annotations,
-      ownerReferences,
-      finalizers: texts,
-    }),
-  ),
-);
-
-export const conditions = mappings({
-  type: required(text),
-  status: required(conditionStatus),
-  reason: text,
-  message: text,
-  lastTransitionTime: timestamp,
+const annotations = mapped(record(orEmpty(verbatim), isUsedAnnotation), (used): Output<typeof labels> | undefined => {
+  const masked = Object.entries(used).map(([key, value]) => [key, maskAnnotation(key, value)] as const);
+  return masked.length > 0 ? Object.fromEntries(masked) : undefined;
 });
 
-export const requirements = mappings({ key: required(text), operator: required(text), values: texts });
-/** Absent matches nothing; `{}` matches everything. */
-export const labelSelector = mapping({ matchLabels: labels, matchExpressions: requirements });
-export const nodeSelectorTerm = mapping({ matchExpressions: requirements, matchFields: requirements });
-export const nodeSelector = mapping({ nodeSelectorTerms: list(nodeSelectorTerm) });
+export const LABELLED = { labels: [11, labels], annotations: [12, annotations] } as const;
 
-export const taint = mapping({ key: required(text), effect: required(text), value: text, timeAdded: timestamp });
+export const ownerReferences = mappings({
+  kind: [1, required(text)],
+  name: [3, name],
+  apiVersion: [5, text],
+  uid: [4, text],
+  controller: [6, flag],
+});
+
+export const METADATA = {
+  name: [1, required(ownText)],
+  namespace: [3, text],
+  uid: [5, ownText],
+  resourceVersion: [6, ownText],
+  generation: [7, integer],
+  creationTimestamp: [8, timestamp],
+  deletionTimestamp: [9, timestamp],
+  ...LABELLED,
+  ownerReferences: [13, ownerReferences],
+  finalizers: [14, texts],
+} as const;
+
+export const metadata = required(mapping(METADATA));
+
+export const conditions = mappings({
+  type: [1, required(text)],
+  status: [2, required(conditionStatus)],
+  reason: [5, text],
+  message: [6, text],
+  lastTransitionTime: [4, timestamp],
+});
+
+export const requirements = mappings({ key: [1, required(text)], operator: [2, required(text)], values: [3, texts] });
+
+/** Absent matches nothing; `{}` matches everything. */
+export const labelSelector = mapping({ matchLabels: [1, labels], matchExpressions: [2, requirements] });
+
+export const nodeSelectorTerm = mapping({ matchExpressions: [1, requirements], matchFields: [2, requirements] });
+export const nodeSelector = mapping({ nodeSelectorTerms: [1, list(nodeSelectorTerm)] });
+
+export const taint = mapping({
+  key: [1, required(text)],
+  effect: [3, required(text)],
+  value: [2, text],
+  timeAdded: [4, timestamp],
+});
 export const taints = list(taint);
+
 export const tolerations = mappings({
-  key: text,
-  operator: text,
-  value: text,
-  effect: text,
-  tolerationSeconds: integer,
+  key: [1, text],
+  operator: [2, text],
+  value: [3, text],
+  effect: [4, text],
+  tolerationSeconds: [5, integer],
 });

@@ -1,148 +1,173 @@
-import * as v from 'valibot';
 import {
-  annotations,
   conditions,
+  LABELLED,
   labelSelector,
   metadata,
   name,
+  named,
   nodeSelector,
   nodeSelectorTerm,
   tolerations,
-  withoutEmptyAnnotations,
 } from './meta.js';
+import { NOTED_OF_CONTAINER, NOTED_OF_INIT_CONTAINER, NOTED_OF_SPEC, NOTED_OF_VOLUME } from './noted.js';
 import { claimTemplate, hostPath, inTreeDisks } from './storage.js';
 import {
   flag,
   integer,
+  InvalidField,
   isMapping,
+  isNullish,
   labels,
   list,
   mapped,
   mapping,
   mappings,
-  prepared,
+  ownText,
   quantities,
   required,
   text,
   texts,
   timestamp,
-  type Output,
+  valueAt,
 } from './values.js';
 
-const resources = mapping({ requests: quantities, limits: quantities });
-const named = mapping({ name: text });
+const resources = mapping({ requests: [2, quantities], limits: [1, quantities] });
 
-const container = mapping({
-  name,
-  image: text,
-  resources,
-  ports: mappings({ containerPort: integer, hostPort: integer, hostIP: text, protocol: text }),
-  restartPolicy: text,
-  restartPolicyRules: mappings({ action: text }),
-  /** Only the mounts that set `bindMountOptions`. */
-  volumeMounts: mappings({ name, bindMountOptions: texts }),
+/** Only the mounts that set `bindMountOptions`. */
+const volumeMounts = mapped(mappings({ name: [1, name], bindMountOptions: [8, texts] }), (mounts) => {
+  const kept: typeof mounts = mounts.filter((mount) => mount.bindMountOptions?.length);
+  return kept.length > 0 ? kept : undefined;
 });
 
-const containers = list(
-  mapped(container, ({ volumeMounts, ...rest }): Output<typeof container> => {
-    const kept = volumeMounts?.filter((mount) => mount.bindMountOptions?.length);
-    return kept?.length ? { ...rest, volumeMounts: kept } : rest;
-  }),
-);
+const CONTAINER = {
+  name: [1, name],
+  image: [2, text],
+  resources: [8, resources],
+  ports: [6, mappings({ containerPort: [3, integer], hostPort: [2, integer], hostIP: [5, text], protocol: [4, text] })],
+  restartPolicy: [24, text],
+  restartPolicyRules: [25, mappings({ action: [1, text] })],
+  volumeMounts: [9, volumeMounts],
+} as const;
+
+const containers = mapped(list(mapping(CONTAINER, NOTED_OF_CONTAINER)), (all) => {
+  if (all.length === 0) throw new InvalidField('must hold a container');
+  return all;
+});
 
 const podAffinityTerm = mapping({
-  topologyKey: required(text),
-  labelSelector,
-  namespaces: texts,
-  namespaceSelector: labelSelector,
-  matchLabelKeys: texts,
-  mismatchLabelKeys: texts,
+  topologyKey: [3, required(text)],
+  labelSelector: [1, labelSelector],
+  namespaces: [2, texts],
+  namespaceSelector: [4, labelSelector],
+  matchLabelKeys: [5, texts],
+  mismatchLabelKeys: [6, texts],
 });
-
-const weight = required(integer);
+const weight = [1, required(integer)] as const;
+const weightedTerms = mappings({ weight, podAffinityTerm: [2, required(podAffinityTerm)] });
+const preferredTerms = mappings({ weight, preference: [2, required(nodeSelectorTerm)] });
 
 const podAffinity = mapping({
-  requiredDuringSchedulingIgnoredDuringExecution: list(podAffinityTerm),
-  preferredDuringSchedulingIgnoredDuringExecution: mappings({ weight, podAffinityTerm: required(podAffinityTerm) }),
+  requiredDuringSchedulingIgnoredDuringExecution: [1, list(podAffinityTerm)],
+  preferredDuringSchedulingIgnoredDuringExecution: [2, weightedTerms],
 });
 
 const nodeAffinity = mapping({
-  requiredDuringSchedulingIgnoredDuringExecution: nodeSelector,
-  preferredDuringSchedulingIgnoredDuringExecution: mappings({ weight, preference: required(nodeSelectorTerm) }),
+  requiredDuringSchedulingIgnoredDuringExecution: [1, nodeSelector],
+  preferredDuringSchedulingIgnoredDuringExecution: [2, preferredTerms],
 });
 
-const topologySpreadConstraints = mappings({
-  topologyKey: required(text),
-  maxSkew: required(integer),
-  whenUnsatisfiable: required(text),
-  labelSelector,
-  minDomains: integer,
-  nodeAffinityPolicy: text,
-  nodeTaintsPolicy: text,
-  matchLabelKeys: texts,
+const affinity = mapping({
+  nodeAffinity: [1, nodeAffinity],
+  podAffinity: [2, podAffinity],
+  podAntiAffinity: [3, podAffinity],
 });
 
-const volumes = mappings({
-  name,
+const spreadConstraints = mappings({
+  topologyKey: [2, required(text)],
+  maxSkew: [1, required(integer)],
+  whenUnsatisfiable: [3, required(text)],
+  labelSelector: [4, labelSelector],
+  minDomains: [5, integer],
+  nodeAffinityPolicy: [6, text],
+  nodeTaintsPolicy: [7, text],
+  matchLabelKeys: [8, texts],
+});
+
+/** The sources that count towards a node's attach limit, or that two pods can conflict over. */
+export const DISK_SOURCES = {
   ...inTreeDisks,
-  persistentVolumeClaim: mapping({ claimName: required(text), readOnly: flag }),
-  ephemeral: mapping({ volumeClaimTemplate: claimTemplate }),
-  iscsi: mapping({ iqn: required(text), readOnly: flag }),
-  rbd: mapping({ image: required(text), monitors: texts, pool: text, readOnly: flag }),
-  csi: mapping({ driver: required(text) }),
-  hostPath,
-  emptyDir: mapping({ medium: text }),
+  persistentVolumeClaim: [2, 10, mapping({ claimName: [1, required(ownText)], readOnly: [2, flag] })],
+  ephemeral: [2, 29, mapping({ volumeClaimTemplate: [1, claimTemplate] })],
+  iscsi: [2, 8, mapping({ iqn: [2, required(text)], readOnly: [6, flag] })],
+  rbd: [2, 11, mapping({ image: [2, required(text)], monitors: [1, texts], pool: [4, text], readOnly: [8, flag] })],
+  csi: [2, 28, mapping({ driver: [1, required(text)] })],
+} as const;
+
+const VOLUME = {
+  name: [1, required(ownText)],
+  ...DISK_SOURCES,
+  hostPath: [2, 1, hostPath],
+  emptyDir: [2, 2, mapping({ medium: [1, text] })],
   configMap: named,
-  secret: mapping({ secretName: text }),
-  image: mapping({ reference: text }),
+  secret: [2, 6, mapping({ secretName: [1, text] })],
+  image: [2, 30, mapping({ reference: [1, text] })],
+} as const;
+
+const resourceClaims = mappings({
+  name: [1, name],
+  resourceClaimName: [3, text],
+  resourceClaimTemplateName: [4, text],
 });
 
-const SPEC_FIELDS = {
-  containers: required(v.pipe(containers, v.minLength(1, 'must hold a container'))),
-  initContainers: containers,
-  resources,
-  overhead: quantities,
-  nodeName: text,
-  nodeSelector: labels,
-  affinity: mapping({ nodeAffinity, podAffinity, podAntiAffinity: podAffinity }),
-  tolerations,
-  topologySpreadConstraints,
-  volumes,
-  resourceClaims: mappings({ name, resourceClaimName: text, resourceClaimTemplateName: text }),
-  schedulerName: text,
-  schedulingGates: mappings({ name }),
-  priority: integer,
-  priorityClassName: text,
-  preemptionPolicy: text,
-  runtimeClassName: text,
-  serviceAccountName: text,
-  imagePullSecrets: list(named),
-  hostNetwork: flag,
-  hostUsers: flag,
-  activeDeadlineSeconds: integer,
+const SPEC = {
+  containers: [2, required(containers)],
+  initContainers: [20, list(mapping(CONTAINER, NOTED_OF_INIT_CONTAINER))],
+  resources: [40, resources],
+  overhead: [32, quantities],
+  nodeName: [10, text],
+  nodeSelector: [7, labels],
+  affinity: [18, affinity],
+  tolerations: [22, tolerations],
+  topologySpreadConstraints: [33, spreadConstraints],
+  volumes: [1, list(mapping(VOLUME, NOTED_OF_VOLUME))],
+  resourceClaims: [39, resourceClaims],
+  schedulerName: [19, text],
+  schedulingGates: [38, mappings({ name: [1, name] })],
+  priority: [25, integer],
+  priorityClassName: [24, text],
+  preemptionPolicy: [31, text],
+  runtimeClassName: [29, text],
+  serviceAccountName: [8, text],
+  imagePullSecrets: [15, list(named)],
+  hostNetwork: [11, flag],
+  hostUsers: [37, flag],
+  activeDeadlineSeconds: [5, integer],
   /** No field of the API: what Pod Security judges, noted before it is dropped. Absent where that is not known. */
   securitySettings: mappings({ container: text, field: required(text), value: required(text) }),
   /** No field of the API: the ConfigMaps without which the pod does not start. */
   configMaps: texts,
-  workloadRef: named,
-  schedulingGroup: mapping({ podGroupName: text }),
+  workloadRef: [42, named],
+  schedulingGroup: [43, mapping({ podGroupName: [1, text] })],
   /** No field of the API: the paths of those that were dropped unread, which a newer scheduler may obey. */
   unknownFields: texts,
-};
+} as const;
 
-/** The fields of a PodSpec, as of 1.37, that are not read because no filter looks at them. */
+/** The other fields of a PodSpec, as of 1.37, that are not read because no filter looks at them. */
 const IGNORED_BY_FILTERS = new Set([
-  ...['automountServiceAccountToken', 'dnsConfig', 'dnsPolicy', 'enableServiceLinks'],
-  ...['ephemeralContainers', 'evictionResponders', 'hostAliases', 'hostIPC', 'hostPID', 'hostname', 'hostnameOverride'],
-  ...['os', 'readinessGates', 'restartPolicy', 'securityContext', 'serviceAccount', 'setHostnameAsFQDN'],
-  ...['shareProcessNamespace', 'subdomain', 'terminationGracePeriodSeconds'],
+  ...Object.keys(NOTED_OF_SPEC),
+  ...['automountServiceAccountToken', 'dnsConfig', 'dnsPolicy', 'enableServiceLinks', 'ephemeralContainers'],
+  ...['hostAliases', 'hostname', 'hostnameOverride', 'readinessGates', 'restartPolicy', 'serviceAccount'],
+  ...['setHostnameAsFQDN', 'shareProcessNamespace', 'subdomain', 'terminationGracePeriodSeconds'],
 ]);
 
 /** Everything in these is for the scheduler, so an unknown field at any depth counts. */
-const READ_IN_FULL = ['affinity', 'tolerations', 'topologySpreadConstraints', 'schedulingGroup'] as const;
+const READ_IN_FULL = ['affinity', 'tolerations', 'topologySpreadConstraints', 'schedulingGroup'];
+
+const mayHoldUnknown = (key: string): boolean =>
+  READ_IN_FULL.includes(key) || !(Object.hasOwn(SPEC, key) || IGNORED_BY_FILTERS.has(key));
 
 function droppedFrom(written: unknown, read: unknown, path: string): string[] {
-  if (written === null || written === undefined) return [];
+  if (isNullish(written)) return [];
   if (read === undefined) return [path];
   if (Array.isArray(written) && Array.isArray(read))
     return written.flatMap((item, index) => droppedFrom(item, read[index], `${path}[${index}]`));
@@ -151,48 +176,46 @@ function droppedFrom(written: unknown, read: unknown, path: string): string[] {
 }
 
 /** Only for a spec that is still to be scheduled. */
-function withUnknownFields(spec: unknown): unknown {
-  if (!isMapping(spec) || spec.nodeName) return spec;
-  const unknownFields = Object.entries(spec).flatMap(([key, value]) => {
-    const whole = READ_IN_FULL.find((field) => field === key);
-    if (whole) return droppedFrom(value, v.safeParse(SPEC_FIELDS[whole], value).output, key);
-    return Object.hasOwn(SPEC_FIELDS, key) || IGNORED_BY_FILTERS.has(key) ? [] : droppedFrom(value, undefined, key);
-  });
+function withUnknownFields<T extends { nodeName?: string }>(spec: T, written: unknown): T {
+  const keys = spec.nodeName ? [] : Object.keys(written as object).filter(mayHoldUnknown);
+  const unknownFields = keys.flatMap((key) => droppedFrom(valueAt(written, key), valueAt(spec, key), key));
   return unknownFields.length > 0 ? { ...spec, unknownFields } : spec;
 }
 
-const spec = required(prepared(withUnknownFields, mapping(SPEC_FIELDS)));
+const knownSpec = mapping(SPEC, NOTED_OF_SPEC);
+const spec = required(mapped(knownSpec, withUnknownFields));
 
 const containerState = mapping({
-  waiting: mapping({ reason: text, message: text }),
-  running: mapping({ startedAt: timestamp }),
-  terminated: mapping({ exitCode: integer, reason: text }),
+  waiting: [1, mapping({ reason: [1, text], message: [2, text] })],
+  running: [2, mapping({ startedAt: [1, timestamp] })],
+  terminated: [3, mapping({ exitCode: [1, integer], reason: [3, text] })],
 });
 
 const containerStatuses = mappings({
-  name,
-  ready: flag,
-  started: flag,
-  restartCount: integer,
-  state: containerState,
-  lastState: containerState,
-  resources,
-  allocatedResources: quantities,
+  name: [1, name],
+  ready: [4, flag],
+  started: [9, flag],
+  restartCount: [5, integer],
+  state: [2, containerState],
+  lastState: [3, containerState],
+  resources: [11, resources],
+  allocatedResources: [10, quantities],
 });
 
 const status = mapping({
-  phase: text,
-  reason: text,
-  message: text,
-  startTime: timestamp,
-  nominatedNodeName: text,
-  conditions,
-  containerStatuses,
-  initContainerStatuses: containerStatuses,
-  resources,
-  allocatedResources: quantities,
-  resourceClaimStatuses: mappings({ name, resourceClaimName: text }),
+  phase: [1, text],
+  reason: [4, text],
+  message: [3, text],
+  startTime: [7, timestamp],
+  nominatedNodeName: [11, text],
+  conditions: [2, conditions],
+  containerStatuses: [8, containerStatuses],
+  initContainerStatuses: [10, containerStatuses],
+  resources: [20, resources],
+  allocatedResources: [19, quantities],
+  resourceClaimStatuses: [15, mappings({ name: [1, name], resourceClaimName: [2, text] })],
 });
 
-export const POD_SCHEMA = mapping({ metadata, spec, status });
-export const podTemplate = mapping({ spec, metadata: withoutEmptyAnnotations(mapping({ labels, annotations })) });
+export const POD_SCHEMA = mapping({ metadata: [1, metadata], spec: [2, spec], status: [3, status] });
+
+export const podTemplate = mapping({ spec, metadata: mapping(LABELLED) });

@@ -1,7 +1,7 @@
 // Every kind that is read, but for its `kind` and `apiVersion`. A field that is not named here is dropped.
-import * as v from 'valibot';
 import { DEVICE_SCHEMAS } from './devices.js';
-import { conditions, labelSelector, metadata, name, requirements, taints, tolerations } from './meta.js';
+import { conditions, labelSelector, metadata, METADATA, name, requirements, taints, tolerations } from './meta.js';
+import { NOTED_OF_NODE_METADATA } from './noted.js';
 import { POD_SCHEMA } from './pod.js';
 import { STORAGE_SCHEMAS } from './storage.js';
 import {
@@ -11,6 +11,7 @@ import {
   labels,
   mapping,
   mappings,
+  prepared,
   quantities,
   required,
   text,
@@ -18,6 +19,14 @@ import {
   timestamp,
 } from './values.js';
 import { WORKLOAD_SCHEMAS } from './workloads.js';
+
+const nodeStatus = mapping({
+  allocatable: [2, quantities],
+  capacity: [1, quantities],
+  conditions: [4, conditions],
+  nodeInfo: [7, mapping({ kubeletVersion: [7, text], operatingSystem: [9, text], architecture: [10, text] })],
+  declaredFeatures: [14, texts],
+});
 
 const limits = mappings({
   type: required(text),
@@ -53,15 +62,9 @@ export const SCHEMAS = {
   ...STORAGE_SCHEMAS,
   ...DEVICE_SCHEMAS,
   Node: mapping({
-    metadata,
-    spec: mapping({ unschedulable: flag, taints }),
-    status: mapping({
-      allocatable: quantities,
-      capacity: quantities,
-      conditions,
-      nodeInfo: mapping({ kubeletVersion: text, operatingSystem: text, architecture: text }),
-      declaredFeatures: texts,
-    }),
+    metadata: [1, required(mapping(METADATA, NOTED_OF_NODE_METADATA))],
+    spec: [2, mapping({ unschedulable: [4, flag], taints: [5, taints] })],
+    status: [3, nodeStatus],
   }),
   Namespace: mapping({ metadata }),
   ServiceAccount: mapping({ metadata }),
@@ -94,7 +97,7 @@ export const SCHEMAS = {
   }),
   PriorityClass: mapping({
     metadata,
-    value: required(v.nullish(integer, 0)),
+    value: required(prepared((written) => written ?? 0, integer)),
     globalDefault: flag,
     preemptionPolicy: text,
   }),

@@ -1,34 +1,41 @@
-import { annotations, labelSelector, metadata, name, nodeSelector, withoutEmptyAnnotations } from './meta.js';
-import { flag, integer, labels, mapping, mappings, quantities, quantity, required, text, texts } from './values.js';
+import { LABELLED, labelSelector, metadata, name, nodeSelector } from './meta.js';
+import { flag, integer, mapping, mappings, quantities, quantity, required, text, texts } from './values.js';
 
-const volumeID = required(text);
+const volumeID = [1, required(text)] as const;
 
-/** Disk sources that both a pod and a PersistentVolume can name, and that CSI migration translates. */
+/** Disk sources that both a pod and a PersistentVolume can name, and that CSI migration translates. Numbered as in a pod. */
 export const inTreeDisks = {
-  awsElasticBlockStore: mapping({ volumeID, readOnly: flag }),
-  gcePersistentDisk: mapping({ pdName: required(text), readOnly: flag }),
-  azureDisk: mapping({ diskName: text, diskURI: text }),
-  cinder: mapping({ volumeID }),
-  portworxVolume: mapping({ volumeID }),
-};
+  awsElasticBlockStore: [2, 4, mapping({ volumeID, readOnly: [4, flag] })],
+  gcePersistentDisk: [2, 3, mapping({ pdName: [1, required(text)], readOnly: [4, flag] })],
+  azureDisk: [2, 22, mapping({ diskName: [1, text], diskURI: [2, text] })],
+  cinder: [2, 13, mapping({ volumeID })],
+  portworxVolume: [2, 24, mapping({ volumeID })],
+} as const;
 
-export const hostPath = mapping({ path: required(text) });
-const dataSource = mapping({ apiGroup: text, kind: required(text), name });
+export const hostPath = mapping({ path: [1, required(text)] });
+const dataSource = mapping({ apiGroup: [1, text], kind: [2, required(text)], name: [3, name] });
 const status = mapping({ phase: text });
-const volumeTraits = { accessModes: texts, storageClassName: text, volumeMode: text, volumeAttributesClassName: text };
+
+/** Numbered as in a claim. */
+const volumeTraits = {
+  accessModes: [1, texts],
+  storageClassName: [5, text],
+  volumeMode: [6, text],
+  volumeAttributesClassName: [9, text],
+} as const;
 
 const claimSpec = mapping({
   ...volumeTraits,
-  volumeName: text,
-  selector: labelSelector,
-  resources: mapping({ requests: quantities }),
-  dataSource,
-  dataSourceRef: dataSource,
+  volumeName: [3, text],
+  selector: [4, labelSelector],
+  resources: [2, mapping({ requests: [2, quantities] })],
+  dataSource: [7, dataSource],
+  dataSourceRef: [8, dataSource],
 });
 
 export const claimTemplate = mapping({
-  spec: required(claimSpec),
-  metadata: withoutEmptyAnnotations(mapping({ name: text, labels, annotations })),
+  spec: [2, required(claimSpec)],
+  metadata: [1, mapping({ name: [1, text], ...LABELLED })],
 });
 
 const volumeSpec = mapping({

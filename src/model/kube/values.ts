@@ -1,18 +1,19 @@
-// The building blocks of the schemas. A file's scalars arrive as they were written, so numbers and flags take text too.
-import * as v from 'valibot';
+// The building blocks of the schemas. One schema reads JSON and YAML, gives the type, and tells how to decode protobuf.
+// Every object of a dump passes here, and plain functions take a fraction of the time of a validation library.
 import { maskCredentials } from '../credentials.js';
+import { Failure } from '../failure.js';
 import { parseQuantity } from '../quantity.js';
-
-export type Schema<T> = v.GenericSchema<unknown, T>;
-
-export type Output<S extends Schema<unknown>> = v.InferOutput<S>;
 
 export const isMapping = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
+export const isNullish = (value: unknown): value is null | undefined => value === null || value === undefined;
+
 /** What lies at a path in data of unknown shape. */
-export const valueAt = (value: unknown, ...path: string[]): unknown =>
-  path.reduce((parent, key) => (isMapping(parent) ? parent[key] : undefined), value);
+export function valueAt(value: unknown, ...path: string[]): unknown {
+  for (const key of path) value = isMapping(value) ? value[key] : undefined;
+  return value;
+}
 
 export const itemsAt = (value: unknown, ...path: string[]): unknown[] => {
   const items = valueAt(value, ...path);
@@ -24,31 +25,105 @@ export const textAt = (value: unknown, ...path: string[]): string => {
   return typeof found === 'string' ? found : '';
 };
 
-const isNullish = (value: unknown): boolean => value === null || value === undefined;
+export type FieldPath = readonly (string | number)[];
 
-function describe(value: unknown): string {
-  if (isNullish(value)) return 'empty';
-  if (typeof value === 'object') return Array.isArray(value) ? 'a list' : 'a mapping';
-  return JSON.stringify(typeof value === 'string' ? maskCredentials(value) : value).slice(0, 60);
+export const spellPath = (path: FieldPath): string =>
+  path.map((key, i) => (typeof key === 'number' ? `[${key}]` : i > 0 ? `.${key}` : key)).join('');
+
+/** An object has a field that it cannot have. The path lets a file's reader find the line. */
+export class InvalidField extends Failure {
+  constructor(
+    readonly problem: string,
+    readonly path: FieldPath = [],
+    subject = '',
+  ) {
+    super(`${subject}: ${spellPath(path)} ${problem}`);
+  }
 }
 
-const mustBe =
-  (expected: string) =>
-  ({ input }: { input: unknown }): string =>
-    `must be ${expected}, but is ${describe(input)}`;
-
-/** `convert` returns undefined for a value that it cannot take. */
-function scalar<T>(expected: string, convert: (written: string) => T | undefined): Schema<T> {
-  return v.pipe(
-    v.unknown(),
-    v.rawTransform(({ dataset: { value }, addIssue, NEVER }) => {
-      const isScalar = typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean';
-      const converted = isScalar ? convert(String(value)) : undefined;
-      if (converted === undefined) addIssue({ message: mustBe(expected) });
-      return converted ?? NEVER;
-    }),
-  );
+export interface Schema<T = unknown> {
+  /** Throws `InvalidField`. What reads as undefined is left out of its mapping or record. */
+  read: (written: unknown) => T;
+  type: 'text' | 'ownText' | 'integer' | 'flag' | 'timestamp' | 'quantity' | 'unread' | 'list' | 'record' | 'mapping';
+  isRequired?: boolean;
+  /** Of a list or a record. */
+  item?: Schema;
+  keepsKey?: (key: string) => boolean;
+  /** Of a mapping. */
+  fields?: readonly SchemaField[];
+  /** Of a mapping: fields that are dropped, once `cluster/objects` has taken its notes from them. */
+  noted?: readonly SchemaField[];
+  /** Set by `cluster/objects/slim.ts`: whether a value that has been read is kept. */
+  keeps?: (value: never) => unknown;
 }
+
+export interface SchemaField {
+  name: string;
+  schema: Schema;
+  /** Its number in protobuf, after that of the struct that holds it if JSON writes that inline. */
+  numbers: readonly number[];
+}
+
+export type Output<S extends Schema> = ReturnType<S['read']>;
+
+/** Reads a value, and names `subject` if it is invalid. */
+export function validate<T>({ read }: Schema<T>, written: unknown, subject: () => string): T {
+  try {
+    return read(written);
+  } catch (error) {
+    throw error instanceof InvalidField ? new InvalidField(error.problem, error.path, subject()) : error;
+  }
+}
+
+function readAt<T>(key: string | number, { read }: Schema<T>, written: unknown): T {
+  try {
+    return read(written);
+  } catch (error) {
+    throw error instanceof InvalidField ? new InvalidField(error.problem, [key, ...error.path]) : error;
+  }
+}
+
+export function refuse(expected: string, written: unknown): never {
+  if (written === undefined) throw new InvalidField('is missing');
+  const structure = written === null ? 'empty' : Array.isArray(written) ? 'a list' : 'a mapping';
+  const shown = JSON.stringify(typeof written === 'string' ? maskCredentials(written) : written).slice(0, 60);
+  throw new InvalidField(`must be ${expected}, but is ${typeof written === 'object' ? structure : shown}`);
+}
+
+export const required = <T>(schema: Schema<T>) => ({ ...schema, isRequired: true as const });
+
+export const mapped = <T, U>(schema: Schema<T>, change: (value: T, written: unknown) => U): Schema<U> => ({
+  ...schema,
+  read: (written) => change(schema.read(written), written),
+});
+
+/** Changes what is written before the schema reads it. */
+export const prepared = <T>(change: (written: unknown) => unknown, schema: Schema<T>): Schema<T> => ({
+  ...schema,
+  read: (written) => schema.read(change(written)),
+});
+
+/** Reads what is invalid as `fallback`. */
+export const lenient = <T, U>(schema: Schema<T>, fallback: U): Schema<T | U> => ({
+  ...schema,
+  read(written) {
+    try {
+      return schema.read(written);
+    } catch (error) {
+      if (error instanceof InvalidField) return fallback;
+      throw error;
+    }
+  },
+});
+
+/** A file's scalars arrive as they were written, so each takes text. `convert` gives undefined for what it cannot take. */
+const scalar = <T>(type: Schema['type'], expected: string, convert: (written: string) => T | undefined): Schema<T> => ({
+  type,
+  read(written) {
+    const isScalar = typeof written === 'string' || typeof written === 'number' || typeof written === 'boolean';
+    return (isScalar ? convert(String(written)) : undefined) ?? refuse(expected, written);
+  },
+});
 
 const toInteger = (written: string): number | undefined =>
   written.trim() !== '' && Number.isInteger(Number(written)) ? Number(written) : undefined;
@@ -57,116 +132,113 @@ const toInteger = (written: string): number | undefined =>
 export const toFlag = (written: string): boolean | undefined =>
   /^(true|yes|on|y)$/i.test(written) ? true : /^(false|no|off|n)$/i.test(written) ? false : undefined;
 
+const TIME = /^(\d{4}-\d\d-\d\d)(?:[Tt ](\d\d:\d\d:\d\d(?:\.\d+)?) ?(?:[Zz]|\+00:?00|([+-]\d\d:\d\d))?)?$/;
+const SERVERS_TIME = /^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])T([01]\d|2[0-3])(:[0-5]\d){2}Z$/;
+
 function toTimestamp(written: string): string | undefined {
-  const match = /^(\d{4}-\d\d-\d\d)(?:[Tt ](\d\d:\d\d:\d\d(?:\.\d+)?) ?(?:[Zz]|\+00:?00|([+-]\d\d:\d\d))?)?$/.exec(
-    written,
-  );
-  if (!match) return undefined;
-  const [, day = '', time = '00:00:00', zone = 'Z'] = match;
-  const timestamp = `${day}T${time}${zone}`;
-  if (Number.isNaN(Date.parse(timestamp))) return undefined;
-  return timestamp === written ? written : timestamp;
+  if (SERVERS_TIME.test(written)) return written;
+  const [, day, time = '00:00:00', zone = 'Z'] = TIME.exec(written) ?? [];
+  const timestamp = day && `${day}T${time}${zone}`;
+  return timestamp && !Number.isNaN(Date.parse(timestamp)) ? timestamp : undefined;
 }
 
+export const timestampOf = (time: number): string => new Date(time).toISOString().replace('.000', '');
+
+export const text = scalar('text', 'text', maskCredentials);
+/** Text that is one object's alone, such as its name, and so is not worth remembering while decoding. */
+export const ownText = scalar('ownText', 'text', maskCredentials);
 /** Not masked, and so only for what is evaluated or compared, where `token=a` is a selector. */
-export const verbatim: Schema<string> = v.union([v.string(), scalar('text', (written) => written)], mustBe('text'));
-/** Masked. Text that needs no mask takes the first way, which is faster. */
-export const text: Schema<string> = v.union(
-  [
-    v.custom<string>((value) => typeof value === 'string' && maskCredentials(value) === value),
-    scalar('text', maskCredentials),
-  ],
-  mustBe('text'),
-);
-export const integer = scalar('a whole number', toInteger);
-export const flag = scalar('true or false', toFlag);
-export const timestamp = scalar('a time such as 2026-03-02T10:00:00Z', toTimestamp);
-export const quantity = scalar('a quantity such as 500m or 2Gi', (written) =>
+export const verbatim = scalar('text', 'text', (written) => written);
+export const integer = scalar('integer', 'a whole number', toInteger);
+export const flag = scalar('flag', 'true or false', toFlag);
+export const timestamp = scalar('timestamp', 'a time such as 2026-03-02T10:00:00Z', toTimestamp);
+export const quantity = scalar('quantity', 'a quantity such as 500m or 2Gi', (written) =>
   parseQuantity(written) === undefined ? undefined : written.trim(),
 );
-export const integerOrPercent = scalar<number | string>('a whole number or a percentage', (written) =>
+export const integerOrPercent = scalar<number | string>('text', 'a whole number or a percentage', (written) =>
   /^\d+%$/.test(written) ? written : toInteger(written),
 );
 /** Unquoted, `True` is a boolean to most YAML tools, which then write it as `true`. */
-export const conditionStatus = scalar('text', (written) =>
+export const conditionStatus = scalar('text', 'text', (written) =>
   written === 'true' ? 'True' : written === 'false' ? 'False' : maskCredentials(written),
 );
 
-/** Go reads a null in a map or list of strings as the empty string. */
-const textOrEmpty = v.nullish(text, '');
+export const list = <T>(item: Schema<T>): Schema<readonly T[]> => ({
+  type: 'list',
+  item,
+  read: (written) =>
+    Array.isArray(written) ? written.map((one, i) => readAt(i, item, one)) : refuse('a list', written),
+});
 
-export const list = <T>(item: Schema<T>): Schema<readonly T[]> => v.array(item, mustBe('a list'));
-export const texts = list(textOrEmpty);
-
-/** valibot's own objects and records would take a list too. */
-const anyMapping = v.custom<Record<string, unknown>>(isMapping, mustBe('a mapping'));
-
-function withoutNulls<T>(entries: Iterable<readonly [string, T | null | undefined]>): Record<string, T> {
-  let kept: Record<string, T> = {};
-  for (const [key, value] of entries) {
-    if (value === null || value === undefined) continue;
-    // Assignment is much faster than `Object.fromEntries`, but would take this one key for the prototype.
-    if (key === '__proto__') kept = { ...kept, [key]: value };
-    else kept[key] = value;
-  }
-  return kept;
-}
-
-/** By way of a Map, since valibot's records drop keys such as `prototype`, which are valid labels. */
 export const record = <T>(
-  value: Schema<T | null | undefined>,
-  keeps: (key: string) => boolean = () => true,
-): Schema<Readonly<Record<string, T>>> =>
-  v.pipe(
-    anyMapping,
-    v.transform((input) => {
-      const entries = new Map<string, unknown>();
-      for (const key of Object.keys(input)) if (keeps(key)) entries.set(key, input[key]);
-      return entries;
-    }),
-    v.map(v.string(), value),
-    v.transform((entries) => withoutNulls(entries)),
-  );
+  item: Schema<T | undefined>,
+  keepsKey?: (key: string) => boolean,
+): Schema<Readonly<Record<string, T>>> => ({
+  type: 'record',
+  item,
+  keepsKey,
+  read(written) {
+    if (!isMapping(written)) refuse('a mapping', written);
+    let kept: Record<string, T> = {};
+    for (const key in written) {
+      const value = keepsKey?.(key) === false ? undefined : readAt(key, item, written[key]);
+      if (value === undefined) continue;
+      // Assignment is much faster than `Object.fromEntries`, but would take this one key for the prototype.
+      if (key === '__proto__') kept = { ...kept, [key]: value };
+      else kept[key] = value;
+    }
+    return kept;
+  },
+});
 
-export const labels = record(textOrEmpty);
-export const quantities = record(v.nullish(quantity));
+/** Go reads a null in a map or list of strings as the empty string. */
+export const orEmpty = (schema: Schema<string>): Schema<string> => prepared((written) => written ?? '', schema);
 
-interface RequiredField<T> {
-  required: Schema<T>;
-}
-type Fields = Record<string, Schema<unknown> | RequiredField<unknown>>;
-type ValueOf<F> = F extends RequiredField<infer T> ? T : F extends Schema<unknown> ? Output<F> : never;
+export const texts = list(orEmpty(text));
+export const labels = record(orEmpty(text));
+export const quantities = record({
+  ...quantity,
+  read: (written) => (isNullish(written) ? undefined : quantity.read(written)),
+});
+
+/** The fields of pods and nodes come after their numbers in Kubernetes' generated.proto files, which never reuse one. */
+type Fields = Readonly<Record<string, Schema | readonly [...number[], Schema]>>;
+type SchemaOf<F> = F extends readonly [...number[], infer S] ? S : F;
+type ValueOf<F> = SchemaOf<F> extends Schema<infer T> ? Exclude<T, undefined> : never;
+type RequiredKeys<F> = { [K in keyof F]: SchemaOf<F[K]> extends { isRequired: true } ? K : never }[keyof F];
 
 /** An intersection as one object type, which is how an editor then shows it. */
 export type Merged<T> = { [K in keyof T]: T[K] };
 
-type MappingOf<F extends Fields> = Merged<
-  { [K in keyof F as F[K] extends RequiredField<unknown> ? K : never]: ValueOf<F[K]> } & {
-    [K in keyof F as F[K] extends RequiredField<unknown> ? never : K]?: ValueOf<F[K]>;
-  }
+type MappingOf<F> = Merged<
+  { [K in RequiredKeys<F>]: ValueOf<F[K]> } & { [K in Exclude<keyof F, RequiredKeys<F>>]?: ValueOf<F[K]> }
 >;
 
-export const required = <T>(schema: Schema<T>): RequiredField<T> => ({ required: schema });
-
-/** Keeps these fields and drops all others. A field is optional unless it is `required`, and then null is absent. */
-export function mapping<F extends Fields>(fields: F): Schema<MappingOf<F>> {
-  const entries = Object.entries(fields).map(
-    ([key, field]) => [key, 'required' in field ? field.required : v.nullish(field)] as const,
+const listFields = (fields: Fields): SchemaField[] =>
+  Object.entries(fields).map(([name, field]) =>
+    'read' in field
+      ? { name, schema: field, numbers: [] }
+      : { name, schema: field.at(-1) as Schema, numbers: field.slice(0, -1) as number[] },
   );
-  return v.pipe(
-    anyMapping,
-    v.object(Object.fromEntries(entries), 'is missing'),
-    v.transform(
-      (read) => (Object.values(read).some(isNullish) ? withoutNulls(Object.entries(read)) : read) as MappingOf<F>,
-    ),
-  );
-}
 
-export const mappings = <F extends Fields>(fields: F) => list(mapping(fields));
+export const mappingOf = (fields: readonly SchemaField[], noted?: readonly SchemaField[]): Schema<object> => ({
+  type: 'mapping',
+  fields,
+  noted,
+  read(written) {
+    if (!isMapping(written)) refuse('a mapping', written);
+    const kept: Record<string, unknown> = {};
+    for (const { name, schema } of fields) {
+      const given = written[name];
+      const value = isNullish(given) && !schema.isRequired ? undefined : readAt(name, schema, given);
+      if (value !== undefined) kept[name] = value;
+    }
+    return kept;
+  },
+});
 
-/** Changes what is written before the schema reads it. */
-export const prepared = <T>(change: (written: unknown) => unknown, schema: Schema<T>): Schema<T> =>
-  v.pipe(v.unknown(), v.transform(change), schema);
+/** Keeps `fields` and drops all others. A field is optional unless it is `required`, and then null is absent. */
+export const mapping = <const F extends Fields>(fields: F, noted?: Fields): Schema<MappingOf<F>> =>
+  mappingOf(listFields(fields), noted && listFields(noted)) as Schema<MappingOf<F>>;
 
-export const mapped = <T, U>(schema: Schema<T>, change: (value: T) => U): Schema<U> =>
-  v.pipe(schema, v.transform(change));
+export const mappings = <const F extends Fields>(fields: F) => list(mapping(fields));

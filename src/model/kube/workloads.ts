@@ -1,4 +1,3 @@
-import * as v from 'valibot';
 import { conditions, labelSelector, metadata } from './meta.js';
 import { podTemplate } from './pod.js';
 import { claimTemplate } from './storage.js';
@@ -7,6 +6,7 @@ import {
   integer,
   integerOrPercent,
   isMapping,
+  lenient,
   list,
   mapping,
   mappings,
@@ -101,7 +101,7 @@ export const WORKLOAD_SCHEMAS = {
     metadata,
     revision: integer,
     /** The template of a StatefulSet or a DaemonSet. Operators keep other data here. */
-    data: v.fallback(mapping({ spec: mapping({ template: podTemplate }) }), {}),
+    data: lenient(mapping({ spec: mapping({ template: podTemplate }) }), {} as { spec?: undefined }),
   }),
   HorizontalPodAutoscaler: mapping({
     metadata,

@@ -5,12 +5,12 @@ import { join } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { PbfWriter } from 'pbf';
-import * as v from 'valibot';
 import { decodeList } from '../../../src/cluster/protobuf/index.js';
 import { diagnose, render } from '../../../src/library/index.js';
 import { ANNOTATION } from '../../../src/model/annotations.js';
 import { AUTOSCALER_STATUS } from '../../../src/model/kinds.js';
 import { SCHEMAS } from '../../../src/model/kube/schemas.js';
+import { lenient } from '../../../src/model/kube/values.js';
 import { FORMATS } from '../../../src/render/formats.js';
 import { minutesAgo, node, object, pod } from '../../support/builders.js';
 import { CREDENTIAL_FORMS, SECRET_MARK, secrets } from '../../support/credentials.js';
@@ -30,25 +30,17 @@ const ANNOTATIONS = [...Object.values(ANNOTATION), 'kubernetes.io/change-cause']
   (key) => !key.endsWith('/node-selector'),
 );
 
-const stepsOf = (schema) => {
-  if (schema.wrapped) return stepsOf(schema.wrapped);
-  return schema.pipe ? schema.pipe.flatMap(stepsOf) : [schema];
-};
-
 /** A value with every field of the schema, and `plant()` wherever that is taken. */
 function filled(schema, plant, field = '') {
-  const steps = stepsOf(schema);
-  const [{ entries } = {}, { item } = {}, { value } = {}] = ['object', 'array', 'map'].map((type) =>
-    steps.find((step) => step.type === type),
-  );
-  if (entries) return Object.fromEntries(Object.entries(entries).map(([key, one]) => [key, filled(one, plant, key)]));
-  if (item) return [filled(item, plant, field)];
-  if (value)
+  const { type, fields, item } = schema;
+  if (fields) return Object.fromEntries(fields.map(({ name, schema: one }) => [name, filled(one, plant, name)]));
+  if (type === 'list') return [filled(item, plant, field)];
+  if (type === 'record')
     return Object.fromEntries(
-      (field === 'annotations' ? ANNOTATIONS : ['cpu']).map((key) => [key, filled(value, plant)]),
+      (field === 'annotations' ? ANNOTATIONS : ['cpu']).map((key) => [key, filled(item, plant)]),
     );
   const text = NOT_MASKED.includes(field) ? 'true' : plant();
-  return [text, '1', 'true', minutesAgo(5)].find((candidate) => v.safeParse(schema, candidate).success);
+  return [text, '1', 'true', minutesAgo(5)].find((candidate) => lenient(schema, null).read(candidate) !== null);
 }
 
 /** Every format of the report, and the file that it saves. */
