@@ -1,5 +1,5 @@
 import type * as Kube from '../model/kube/index.js';
-import type { DeviceBlocker } from './dynamic-resources/blockers.js';
+import type { DeviceBlocker } from './dynamic-resources/allocation.js';
 
 /** A requirement that a node fails, and where it stands in the pod. */
 export interface UnmetRequirement {

@@ -3,38 +3,33 @@ import { oneLine } from '../../events/condense.js';
 import { groupBy, unique } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
-import type { DeviceConstraint, DeviceSelector, ResourceClaim } from '../../model/kube/index.js';
+import type { DeviceSelector, Pod, ResourceClaim } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
 import { count, listOf } from '../../model/prose.js';
-import { describeAmount } from '../../model/quantity.js';
 import { describeRequirement } from '../../model/selectors.js';
-import type { Snapshot } from '../../model/snapshot.js';
 import { describeTaint } from '../../model/taints.js';
-import type { Blocker } from '../../predicates/blockers.js';
-import type { Demand, DeviceBlocker, DeviceMatches } from '../../predicates/dynamic-resources/blockers.js';
+import type { Blocker, BlockerOf } from '../../predicates/blockers.js';
+import type { DeviceBlocker } from '../../predicates/dynamic-resources/allocation.js';
+import type { Demand } from '../../predicates/dynamic-resources/claims.js';
 import { splitName, type PublishedDevice } from '../../predicates/dynamic-resources/inventory.js';
-import {
-  capacityDeficit,
-  counterDeficit,
-  holdingsOf,
-  isHeldWhole,
-  type Deficit,
-  type DeviceUse,
-  type Holding,
-  type Holdings,
-} from '../../predicates/dynamic-resources/usage.js';
-import type { Case } from '../case.js';
+import type { DeviceMatches } from '../../predicates/dynamic-resources/selectors.js';
+import { listing } from '../calls.js';
 
-/** How far a node's devices get, from the furthest miss to the nearest. */
-const STAGES = ['noneInClass', 'noneSelected', 'tooSmall', 'tooFew', 'unusable', 'tainted', 'taken'] as const;
-export function stageOf({
-  inClass,
-  selected,
-  sized,
-  usable,
-  tolerated,
-  wanted,
-}: DeviceMatches): (typeof STAGES)[number] {
+/** How a request can fail on a node, from the furthest miss to the nearest. The words read on from "the node has". */
+const MISSES = {
+  noneInClass: (_, noun) => `no ${noun}`,
+  noneSelected: ({ inClass }, noun) => `${count(inClass.length, noun)}; the selector accepts none`,
+  tooSmall: ({ selected }, noun) => `${count(selected.length, `matching ${noun}`)}; none grants the capacity asked for`,
+  tooFew: ({ sized, wanted }, noun) => `${count(sized.length, `matching ${noun}`)}; the pod wants ${wanted}`,
+  unusable: ({ sized, usable }, noun) =>
+    `${count(sized.length - usable.length, noun)} in an incomplete or invalid pool`,
+  tainted: (it, noun) => `${count(it.usable.length - it.tolerated.length, noun)} tainted ${describeTaints([it])}`,
+  taken: (it, noun) => `${it.free.length} of ${count(it.tolerated.length, noun)} free; the pod wants ${it.wanted}`,
+} satisfies Record<string, (matches: DeviceMatches, noun: string) => string>;
+
+const NEARNESS = Object.keys(MISSES);
+
+export function missOf({ inClass, selected, sized, usable, tolerated, wanted }: DeviceMatches): keyof typeof MISSES {
   if (inClass.length === 0) return 'noneInClass';
   if (selected.length === 0) return 'noneSelected';
   if (sized.length === 0) return 'tooSmall';
@@ -43,10 +38,14 @@ export function stageOf({
   return tolerated.length < wanted ? 'tainted' : 'taken';
 }
 
-export const nearness = (matches: DeviceMatches): number => STAGES.indexOf(stageOf(matches));
+export const nearness = (matches: DeviceMatches): number => NEARNESS.indexOf(missOf(matches));
 
-export const nearestMatches = (allMatches: readonly [DeviceMatches, ...DeviceMatches[]]): DeviceMatches =>
-  allMatches.reduce((best, matches) => (nearness(matches) > nearness(best) ? matches : best));
+export const nearestOption = ({ options }: BlockerOf<'devicesLacking'>): DeviceMatches =>
+  options.reduce((best, option) => (nearness(option) > nearness(best) ? option : best));
+
+/** Whether the node has none of the devices that the pod selects, so that the pod was not meant for it. */
+export const hasNoSuchDevices = (blocker: Blocker): boolean =>
+  blocker.reason === 'devicesLacking' && blocker.options.every(({ selected }) => selected.length === 0);
 
 export const describeDemand = ({ source, name, templateName }: Demand): string =>
   templateName ? `ResourceClaim ${name} (from template ${templateName})` : `${source} ${name}`;
@@ -60,9 +59,6 @@ export function describePool({ driver, pool: { name, slices, flaw } }: Published
     ? `${pool} has ${count(slices.length, 'ResourceSlice')} where it announces ${slices[0]?.spec.pool.resourceSliceCount ?? 0}`
     : `${pool} names a device or a counter set twice, or a counter that it lacks`;
 }
-
-export const describeConstraint = ({ matchAttribute, distinctAttribute = '' }: DeviceConstraint): string =>
-  matchAttribute ? `the same ${matchAttribute}` : `a different ${distinctAttribute} each`;
 
 /** The pods that use a claim, or else the claim itself. */
 export function usersOf(claim: ResourceClaim): string[] {
@@ -90,44 +86,21 @@ export const UNUSABLE = {
 export const describeTaints = (allMatches: readonly DeviceMatches[]): string =>
   listOf(unique(allMatches.flatMap(({ taints }) => taints).map(describeTaint)));
 
-function describeMatches(matches: DeviceMatches): string {
-  const { wish, inClass, selected, sized, usable, tolerated, free, wanted } = matches;
-  const ofClass = `${wish.deviceClassName} device`;
-  switch (stageOf(matches)) {
-    case 'noneInClass':
-      return `has no ${ofClass}`;
-    case 'noneSelected':
-      return `has ${count(inClass.length, ofClass)}; the selector accepts none`;
-    case 'tooSmall':
-      return `has ${count(selected.length, `matching ${ofClass}`)}; none grants the capacity asked for`;
-    case 'unusable':
-      return `has ${count(sized.length - usable.length, ofClass)} in an incomplete or invalid pool`;
-    case 'tooFew':
-      return `has ${count(sized.length, `matching ${ofClass}`)}; the pod wants ${wanted}`;
-    case 'tainted':
-      return `has ${count(usable.length - tolerated.length, ofClass)} tainted ${describeTaints([matches])}`;
-    case 'taken':
-      return `has ${free.length} of ${count(tolerated.length, ofClass)} free; the pod wants ${wanted}`;
-  }
-}
-
 /** Reads on from the node's name. */
 export function describeDeviceBlocker(blocker: DeviceBlocker): string {
   switch (blocker.reason) {
-    case 'deviceClaimMissing':
-      return `ResourceClaim ${blocker.claimName} does not exist`;
-    case 'deviceTemplateMissing':
-      return `ResourceClaimTemplate ${blocker.templateName} does not exist`;
+    case 'deviceObjectMissing':
+      return `${blocker.kind} ${blocker.name} does not exist`;
     case 'deviceClaimNotMade':
       return `no claim has been made from ResourceClaimTemplate ${blocker.templateName}`;
     case 'deviceClaimUnusable':
       return `ResourceClaim ${blocker.claim.metadata.name} ${UNUSABLE[blocker.why]}`;
-    case 'deviceClassMissing':
-      return `DeviceClass ${blocker.className} does not exist`;
     case 'deviceClaimElsewhere':
       return `cannot reach the devices of ${blocker.claim.metadata.name}, which are on ${describeReach(blocker.claim)}`;
-    case 'devicesLacking':
-      return describeMatches(nearestMatches(blocker.allMatches));
+    case 'devicesLacking': {
+      const nearest = nearestOption(blocker);
+      return `has ${MISSES[missOf(nearest)](nearest, `${nearest.wish.deviceClassName} device`)}`;
+    }
     case 'deviceError':
       return `the scheduler gives up on ${describeDemand(blocker.error.demand)} with an error`;
     case 'devicesConflict':
@@ -135,25 +108,15 @@ export function describeDeviceBlocker(blocker: DeviceBlocker): string {
   }
 }
 
-/** Whether the node has none of the devices that the pod selects, so that the pod was not meant for it. */
-export const hasNoSuchDevices = (blocker: Blocker): boolean =>
-  blocker.reason === 'devicesLacking' && nearness(nearestMatches(blocker.allMatches)) <= STAGES.indexOf('noneSelected');
-
 const MOST_SHOWN = 5;
 
-interface Property {
-  domain: string;
-  id: string;
-  /** As it would be written in a selector. */
-  value: string;
-}
-
-function propertiesOf({ device, driver }: PublishedDevice): Property[] {
+/** Its attributes and capacities, with values as they would be written in a selector. */
+function propertiesOf({ device, driver }: PublishedDevice): { domain: string; id: string; value: string }[] {
   const attributes = Object.entries(device.attributes ?? {}).map(
-    ([name, { string, int, bool, version }]) => [name, version ?? JSON.stringify(string ?? int ?? bool)] as const,
+    ([name, { string, int, bool, version }]) =>
+      [name, { value: version ?? JSON.stringify(string ?? int ?? bool) }] as const,
   );
-  const capacities = Object.entries(device.capacity ?? {}).map(([name, { value }]) => [name, value] as const);
-  return [...attributes, ...capacities].map(([name, value]) => {
+  return [...attributes, ...Object.entries(device.capacity ?? {})].map(([name, { value }]) => {
     const [domain, id] = splitName(name, driver);
     return { domain, id, value };
   });
@@ -186,16 +149,14 @@ export const quoteSelectors = ({ selectors }: DeviceMatches['wish']): string[] =
   expressionsOf(selectors).map((text) => `Selector: ${text}`);
 
 /** A claim's spec cannot be edited, nor a template's, so a change means making it anew. */
-export function changeRequest(change: string, demand: Demand, { pod }: Case): Proposal {
-  if (demand.source === 'extended resource') return { title: `${change} in the pod's request for ${demand.name}` };
-  const [kind, name] = demand.templateName
-    ? ['ResourceClaimTemplate', demand.templateName]
-    : [demand.source, demand.name];
-  const then = demand.templateName ? ', then recreate the pod' : '';
+export function changeRequest(change: string, { source, name: own, templateName }: Demand, pod: Pod): Proposal {
+  if (source === 'extended resource') return { title: `${change} in the pod's request for ${own}` };
+  const [kind, name] = templateName ? ['ResourceClaimTemplate', templateName] : [source, own];
+  const then = templateName ? ', then recreate the pod' : '';
   return {
     title: `${change} in ${kind} ${name}`,
     notes: [`Its spec cannot be edited: recreate it from the corrected manifest${then}.`],
-    calls: [{ namespace: namespaceOf(pod), args: ['get', kind.toLowerCase(), name, '-o', 'yaml'] }],
+    calls: listing(kind.toLowerCase(), namespaceOf(pod), name, '-o', 'yaml'),
   };
 }
 
@@ -210,52 +171,3 @@ export const checkPool = ({ driver }: PublishedDevice): Proposal => ({
   notes: ['A pool is incomplete for a moment while its driver publishes it anew.'],
   calls: [{ args: ['get', 'resourceslices', '--field-selector', `spec.driver=${driver}`] }],
 });
-
-const MOST_LINES = 3;
-
-/** Thousandths of a capacity or a counter, whose unit only its size betrays. */
-export function describeShare(thousandths: bigint): string {
-  const isBytes = thousandths % 1000n === 0n && thousandths >= 1_000_000_000n;
-  return isBytes ? describeAmount('memory', thousandths / 1000n) : describeAmount('cpu', thousandths);
-}
-
-const nameHolders = (held: readonly Holding[]): string =>
-  listOf(unique(held.flatMap(({ claim }) => usersOf(claim))).sort(), 5);
-
-function describeDeficit({ total, used, wanted = 0n }: Deficit, held: readonly Holding[]): string {
-  const whole = describeShare(total);
-  const taken = used === total ? `all ${whole}` : `${describeShare(used)} of ${whole}`;
-  return `${describeShare(wanted)}, and ${held.length > 0 ? `${taken} is held by ${nameHolders(held)}` : `there is only ${whole}`}`;
-}
-
-function describePart(use: DeviceUse, holdings: Holdings): string[] {
-  const { device } = use;
-  const share = capacityDeficit(use, holdings);
-  if (share)
-    return [
-      `Of the ${share.name} of ${describeDevice(device)} it wants ${describeDeficit(share, holdings.get(device.id) ?? [])}.`,
-    ];
-  const counter = counterDeficit(device, holdings);
-  if (!counter) return [];
-  const held = device.pool.devices
-    .filter((other) => other.device.consumesCounters?.some(({ counterSet }) => counterSet === counter.counterSet))
-    .flatMap(({ id }) => holdings.get(id) ?? []);
-  return [
-    `Of the ${counter.name} that the partitions of ${counter.counterSet ?? ''} share, ${describeDevice(device)} needs ${describeDeficit(counter, held)}.`,
-  ];
-}
-
-/** One line for the devices that are held whole, and one for each of the first few of which too little is left. */
-export function describeDeviceHolders(
-  allMatches: readonly DeviceMatches[],
-  snapshot: Snapshot,
-): { whole: string[]; parts: string[] } {
-  const holdings = holdingsOf(snapshot.list('ResourceClaim'));
-  const uses = allMatches.flatMap(({ wish, tolerated }) => tolerated.map((device) => ({ wish, device })));
-  const held = uses.flatMap(({ device }) => (isHeldWhole(device, holdings) ? (holdings.get(device.id) ?? []) : []));
-  const parts = uses.flatMap((use) => (isHeldWhole(use.device, holdings) ? [] : describePart(use, holdings)));
-  return {
-    whole: held.length > 0 ? [`${parts.length > 0 ? 'Whole' : 'The'} devices are held by ${nameHolders(held)}.`] : [],
-    parts: unique(parts).slice(0, MOST_LINES),
-  };
-}

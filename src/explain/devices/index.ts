@@ -1,21 +1,57 @@
-import { unique, uniqueBy } from '../../model/collections.js';
+// Which cause keeps a pod from its devices, and those where there are enough and yet allocating them fails.
+import { groupBy, isDefined, unique, uniqueBy } from '../../model/collections.js';
+import type { Proposal } from '../../model/edit.js';
+import type { DeviceConstraint, Pod } from '../../model/kube/index.js';
+import { conditionOf } from '../../model/pods.js';
+import { count, listOf } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
-import { unreadyBinding, unrecordedBinding } from '../../predicates/dynamic-resources/binding.js';
-import { claimsOf, usesDevices } from '../../predicates/dynamic-resources/claims.js';
+import {
+  constraintsOf,
+  type AllocationError,
+  type UncheckedReason,
+} from '../../predicates/dynamic-resources/allocation.js';
+import { claimsOf, MAX_DEVICES_PER_CLAIM, requestsOf, usesDevices } from '../../predicates/dynamic-resources/claims.js';
+import { assessDevices } from '../../predicates/dynamic-resources/index.js';
+import { splitName, type PublishedDevice } from '../../predicates/dynamic-resources/inventory.js';
+import { wantsAll } from '../../predicates/dynamic-resources/selectors.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
 import type { Case } from '../case.js';
-import type { Detector, Finding } from '../finding.js';
-import { alikeRejections, blockersOf, isOpen, nodesOf, rejectionsOf, type Alike } from '../rejections.js';
+import { defineCauses, type CauseDefinition, type Detector, type Finding, type Sparse } from '../finding.js';
+import { alikeRejections, isOpen, nodesOf, rejectionsOf, type Rejection } from '../rejections.js';
+import { nameNodes, says } from '../wording.js';
+import { bindingFinding, claimElsewhere, claimFault } from './claims.js';
 import {
-  ALLOCATION_CAUSES,
-  conflictFinding,
-  errorFinding,
-  reportedError,
-  uncheckedDevicesFinding,
-} from './allocation.js';
-import { bindingFinding, claimElsewhere, claimFault, DEVICE_CLAIM_CAUSES } from './claims.js';
-import { nearestMatches, nearness } from './describe.js';
-import { DEVICE_CAUSES, shortageFinding } from './shortage.js';
+  changeRequest,
+  checkPool,
+  describeAlternatives,
+  describeDemand,
+  describeDevice,
+  describePool,
+  quoteSelectors,
+  valuesMentioned,
+} from './describe.js';
+import { DEVICE_CAUSES, isRejectedForDevices, shortageFinding } from './shortage.js';
+
+const ALLOCATION_CAUSES = defineCauses('capacity', {
+  /**
+   * Enough devices are free, but no set of them meets the claim's `matchAttribute` or `distinctAttribute`. The report
+   * shows the values of the free ones. Free a suitable device, or drop the constraint. With `allocationMode: All`, a
+   * breach on one node ends the scheduler's attempt on all.
+   */
+  DeviceConstraintUnmet: {},
+  /**
+   * No other rule rejects the pod on some node, and the allocation there cannot be replayed faithfully. The verdict
+   * is `unknown` unless the scheduler has refused the pod. The reasons:
+   *
+   * - Claims, classes, slices or, from 1.37, DeviceTaintRules could not be read, or the release is older than 1.33.
+   * - A selector uses one of Kubernetes' CEL libraries other than strings, optionals, `cel.bind`, quantities and
+   *   versions.
+   * - An alpha feature is in use: list or derived attributes, compatibility groups, node-allocatable resources, or
+   *   skipped node operations.
+   * - It is left to chance whether the scheduler meets an error, or the search takes over 20,000 steps on one node.
+   */
+  DevicesUnchecked: { unchecked: true },
+});
 
 export interface DeviceContext extends Case {
   /** The nodes that the pod was meant for. */
@@ -24,63 +60,141 @@ export interface DeviceContext extends Case {
 
 const RULE = 'DynamicResources';
 
-const isRejected = ({ blockers }: NodeVerdict): boolean => blockers.some(({ rule }) => rule === RULE);
+const describeConstraint = ({ matchAttribute, distinctAttribute = '' }: DeviceConstraint): string =>
+  matchAttribute ? `the same ${matchAttribute}` : `a different ${distinctAttribute} each`;
 
-/** The nodes, among those that the pod was not meant for, where a request gets further than on these. */
-function betterNodes(rejections: Alike<'devicesLacking'>, others: readonly NodeVerdict[]): NodeInfo[] {
-  const { request } = rejections[0].blocker;
-  const best = Math.max(...unique(rejections.map(({ blocker }) => nearness(nearestMatches(blocker.allMatches)))));
-  const isBetter = (verdict: NodeVerdict): boolean => {
-    const lacking = blockersOf(verdict, 'devicesLacking').find((blocker) => blocker.request.name === request.name);
-    return lacking
-      ? nearness(nearestMatches(lacking.allMatches)) > best
-      : !isRejected(verdict) && !verdict.unchecked.includes(RULE);
-  };
-  return nodesOf(others.filter(isBetter));
+/** What limits the devices that can be had at once, other than their number. */
+function limitsOf(free: readonly PublishedDevice[]): Sparse<string> {
+  const sets = unique(free.flatMap(({ device }) => device.consumesCounters ?? []).map(({ counterSet }) => counterSet));
+  const shared = free.filter(({ device }) => device.allowMultipleAllocations).map(({ device }) => device.name);
+  return [
+    sets.length > 0 && `Partitions draw on the counters of ${listOf(sets)}, so not all can be had at once.`,
+    shared.length > 0 && `Requests can share ${listOf(shared)}, but only as far as the capacity goes.`,
+  ];
 }
 
-function supplyFindings(situation: DeviceContext): Finding[] {
-  const { meant } = situation;
+/** Each request could be met alone, but no node can meet them all at once. */
+function conflictFinding({ node, blocker: { demands, free } }: Rejection<'devicesConflict'>, pod: Pod): Finding {
+  const constrained = demands.find((demand) => constraintsOf(demand).length > 0);
+  const wanted = demands.flatMap(requestsOf).reduce((total, { exactly }) => total + (exactly?.count ?? 1), 0);
+  const supply = `${node.name} has ${count(free.length, 'free device')} that the requests accept`;
+  const culprit = `${demands[0]?.source ?? ''}/${demands[0]?.name ?? ''}`;
+  if (!constrained || wanted > free.length)
+    return DEVICE_CAUSES.TooFewDevices({
+      culprit,
+      headline: `no node has enough free devices for all the requests of its ${listOf(unique(demands.map(describeDemand)))} at once`,
+      evidence: () => [`They want ${wanted} or more in all; ${supply}.`, ...limitsOf(free)],
+      advice: { title: 'ask for fewer devices, free some, or add a node with more' },
+    });
+  const constraints = constraintsOf(constrained);
+  const ids = constraints.map((one) => splitName(one.matchAttribute ?? one.distinctAttribute ?? '', '')[1]);
+  const values = (): string => valuesMentioned(ids, free).join('; ') || 'no such attribute';
+  return ALLOCATION_CAUSES.DeviceConstraintUnmet({
+    culprit,
+    headline: `its ${describeDemand(constrained)} wants devices with ${listOf(constraints.map(describeConstraint))}, and no node has such a set free`,
+    evidence: () => [`${supply}, with ${values()}.`, ...limitsOf(free)],
+    advice: changeRequest('if it is not needed, drop the constraint', constrained, pod),
+  });
+}
+
+const ENDS_ATTEMPT = "That is an error, which ends the scheduler's attempt on all nodes, even those that would do.";
+
+const GUARD_SELECTOR: Proposal = {
+  title: 'guard the selector, so that it reads only what every device has',
+  notes: ['For example: has(device.attributes["DOMAIN"].NAME) && …'],
+};
+
+/** What the scheduler takes for an error. */
+function errorFinding({ demand, wish, fault }: AllocationError, pod: Pod): Finding {
+  const its = `its ${describeDemand(demand)}`;
+  const error = (cause: CauseDefinition, headline: string, advice?: Proposal): Finding =>
+    cause({ culprit: `${demand.source}/${demand.name}`, headline, evidence: ENDS_ATTEMPT, advice });
+  switch (fault.kind) {
+    case 'attributeAbsent': {
+      const headline = `a selector for ${its} reads ${fault.absentAttribute}, which ${describeDevice(fault.device)} lacks`;
+      const evidence = () => [...quoteSelectors(wish), describeAlternatives(fault.absentAttribute, [fault.device])];
+      return error(DEVICE_CAUSES.DeviceSelectorFails, headline, GUARD_SELECTOR).adding({ evidence });
+    }
+    case 'poolFlawed': {
+      const headline = `${its} wants ${wantsAll(wish) ? 'all' : 'some'} of a node's devices, and ${describePool(fault.device)}`;
+      return error(DEVICE_CAUSES.DevicePoolUnusable, headline, checkPool(fault.device));
+    }
+    case 'constraintBroken': {
+      const headline = `${its} wants all of a node's devices, with ${describeConstraint(fault.constraint)}, and ${describeDevice(fault.device)} breaks that`;
+      const advice = changeRequest('ask for a count of devices, or drop the constraint', demand, pod);
+      return error(ALLOCATION_CAUSES.DeviceConstraintUnmet, headline, advice);
+    }
+    case 'tooMany': {
+      const headline = `${its} comes to ${fault.total} devices, and a claim can hold ${MAX_DEVICES_PER_CLAIM} at most`;
+      return error(DEVICE_CAUSES.TooFewDevices, headline, changeRequest('ask for fewer devices', demand, pod));
+    }
+    case 'selectorUnknown':
+      return error(ALLOCATION_CAUSES.DevicesUnchecked, `a selector for ${its} cannot be evaluated`);
+  }
+}
+
+const WHY_UNCHECKED: Record<UncheckedReason, string> = {
+  unread: 'the claims, DeviceClasses or ResourceSlices could not be read as resource.k8s.io/v1 or v1beta2',
+  taintRulesUnread: 'devices are free, but the DeviceTaintRules could not be read',
+  amountsUnread: 'the devices are shared, and it is not known how much each claim takes',
+  selectorUnknown: 'a selector uses CEL that this plugin cannot evaluate',
+  mayErr: "the request may be an error for some device, which ends the scheduler's attempt on all nodes",
+  alphaField: 'a device or the request uses an alpha feature that is not replayed',
+  searchTooLong: 'there are too many ways to combine the devices',
+};
+
+/** For nodes that only their devices could rule out, when those cannot be judged. */
+function uncheckedFinding(undecided: readonly NodeInfo[], { pod, snapshot }: Case): Finding {
+  const culprit = `Pod/${pod.metadata.name}`;
+  const said = conditionOf(pod, 'PodScheduled')?.message ?? '';
+  // For a selector that the replay cannot evaluate, the scheduler's own error settles it.
+  const [error] = /(?:claim|class) \S+ selector #\d+(?: on device \S+)?: CEL .*/s.exec(said) ?? [];
+  if (error) {
+    const headline = "a device selector is an error for some device, which ends the scheduler's attempt on all nodes";
+    const evidence = says('The scheduler', error);
+    return DEVICE_CAUSES.DeviceSelectorFails({ headline, culprit, evidence, holdsPod: true, advice: GUARD_SELECTOR });
+  }
+  const assess = assessDevices(pod, snapshot, () => undefined);
+  const evidence = () =>
+    [...groupBy(undecided, (node) => assess(node).whyUnchecked)].map(
+      ([why, nodes]) => why && `On ${nameNodes(nodes)}, ${WHY_UNCHECKED[why]}.`,
+    );
+  const headline = 'the allocation of its devices cannot be replayed';
+  return ALLOCATION_CAUSES.DevicesUnchecked({ headline, culprit, evidence, waitHelps: null });
+}
+
+function supplyFindings(context: DeviceContext): Finding[] {
+  const { pod, meant, verdicts } = context;
   // Where a node has the devices, what keeps the pod off that node is the cause, not that others have none.
-  if (!meant.every(isRejected)) return [];
+  if (!meant.every(isRejectedForDevices)) return [];
   const [erring] = rejectionsOf(meant, 'deviceError');
-  if (erring) return [errorFinding(erring.blocker.error, situation)];
+  if (erring) return [errorFinding(erring.blocker.error, pod)];
   const [conflict] = rejectionsOf(meant, 'devicesConflict');
-  if (conflict) return [conflictFinding(conflict, situation)];
+  if (conflict) return [conflictFinding(conflict, pod)];
   const intended = new Set(meant);
-  const others = situation.verdicts.filter((verdict) => !intended.has(verdict));
+  const others = verdicts.filter((verdict) => !intended.has(verdict));
   const byRequest = alikeRejections(meant, 'devicesLacking', ({ demand, request }) => `${demand.name}/${request.name}`);
   const everywhere = byRequest.filter(({ length }) => length === meant.length);
-  return (everywhere.length > 0 ? everywhere : byRequest).map((rejections) =>
-    shortageFinding(rejections, betterNodes(rejections, others), situation),
-  );
+  return (everywhere.length > 0 ? everywhere : byRequest).map((alike) => shortageFinding(alike, others, context));
 }
 
-function deviceFindings(situation: DeviceContext): Finding[] {
-  const { pod, snapshot, verdicts } = situation;
-  if (!usesDevices(pod, snapshot)) return [];
+function deviceFindings(context: DeviceContext): Finding[] {
+  const { pod, snapshot, verdicts } = context;
   // Asked of the claims and not the verdicts, as they hold the pod even where no node can be seen.
   const { allocated, blockers } = claimsOf(pod, snapshot);
-  const podWide = blockers.flatMap((blocker) => claimFault(blocker, situation) ?? []);
+  const podWide = blockers.flatMap((blocker) => claimFault(blocker, context) ?? []);
   if (podWide.length > 0) return uniqueBy(podWide, ({ culprit }) => culprit).map((one) => one.with({ holdsPod: true }));
-  const held = [...blockers.flatMap((blocker) => ('claim' in blocker ? [blocker.claim] : [])), ...allocated];
-  const [binding] = held.flatMap(
-    (claim) => unreadyBinding(claim, snapshot.now) ?? unrecordedBinding(claim, pod, snapshot) ?? [],
-  );
-  // A pod that no node takes has not come as far as that.
-  if (binding && (blockers.length > 0 || verdicts.length === 0 || verdicts.some(isOpen)))
-    return [bindingFinding(binding, situation)];
+
   const open = verdicts.filter(isOpen);
-  if (open.length > 0) {
-    return open.every(({ unchecked }) => unchecked.includes(RULE))
-      ? [reportedError(situation) ?? uncheckedDevicesFinding(open, situation)]
-      : [];
-  }
-  const pinned = uniqueBy(rejectionsOf(verdicts, 'deviceClaimElsewhere'), ({ blocker }) => blocker.claim);
-  return [...pinned.map(({ blocker }) => claimElsewhere(blocker, situation)), ...supplyFindings(situation)];
+  const held = [...blockers.flatMap((blocker) => ('claim' in blocker ? [blocker.claim] : [])), ...allocated];
+  const binding = held.map((claim) => bindingFinding(claim, context)).find(isDefined);
+  // A pod that no node takes has not come as far as that.
+  if (binding && (blockers.length > 0 || verdicts.length === 0 || open.length > 0)) return [binding];
+  if (open.length > 0)
+    return open.every(({ unchecked }) => unchecked.includes(RULE)) ? [uncheckedFinding(nodesOf(open), context)] : [];
+  const pinned = unique(rejectionsOf(verdicts, 'deviceClaimElsewhere').map(({ blocker }) => blocker.claim));
+  return [...pinned.map((claim) => claimElsewhere(claim, pod)), ...supplyFindings(context)];
 }
 
-export const deviceAllocation: Detector<DeviceContext> = {
-  causes: { ...DEVICE_CLAIM_CAUSES, ...DEVICE_CAUSES, ...ALLOCATION_CAUSES },
-  detect: (context) => deviceFindings(context).map((finding) => finding.with({ rules: [RULE] })),
-};
+export const deviceAllocation: Detector<DeviceContext> = (context) =>
+  usesDevices(context.pod, context.snapshot) && deviceFindings(context).map((one) => one.with({ rules: [RULE] }));

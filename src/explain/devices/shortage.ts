@@ -1,12 +1,26 @@
 // Causes that lie with the devices: there are none, none is selected, or too few are free.
 import { sortBy, unique } from '../../model/collections.js';
+import type { Proposal } from '../../model/edit.js';
+import type { DeviceWish } from '../../model/kube/index.js';
 import { count, listOf } from '../../model/prose.js';
+import { describeAmount } from '../../model/quantity.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
-import type { Demand, DeviceMatches } from '../../predicates/dynamic-resources/blockers.js';
-import { capacityDeficit } from '../../predicates/dynamic-resources/usage.js';
+import {
+  capacityDeficit,
+  counterDeficit,
+  holdingsOf,
+  isHeldWhole,
+  type Deficit,
+  type DeviceUse,
+  type Holding,
+  type Holdings,
+} from '../../predicates/dynamic-resources/inventory.js';
+import { classSelectorsOf, type DeviceMatches } from '../../predicates/dynamic-resources/selectors.js';
+import type { NodeVerdict } from '../../predicates/predicate.js';
 import type { Case } from '../case.js';
-import { defineCauses, type Finding } from '../finding.js';
-import type { Alike, Rejection } from '../rejections.js';
+import { defineCauses, present, type Finding } from '../finding.js';
+import { blockersOf, nodesOf, type Alike, type Rejection } from '../rejections.js';
+import type { Debt } from '../ties/debt.js';
 import { nameNodes } from '../wording.js';
 import {
   changeRequest,
@@ -15,15 +29,14 @@ import {
   describeAlternatives,
   describeDemand,
   describeDevice,
-  describeDeviceHolders,
   describePool,
-  describeShare,
   describeTaints,
   expressionsOf,
-  nearestMatches,
+  missOf,
+  nearestOption,
   nearness,
   quoteSelectors,
-  stageOf,
+  usersOf,
   valuesMentioned,
 } from './describe.js';
 
@@ -41,7 +54,7 @@ export const DEVICE_CAUSES = defineCauses('capacity', {
   /** No matching device has the capacity that the request asks for, or its `requestPolicy` grants no such amount. */
   DevicesTooSmall: {},
   /** The driver's pool lacks some of its ResourceSlices, or is invalid. If that lasts, check the driver. */
-  DevicePoolUnusable: {},
+  DevicePoolUnusable: { waitHelps: null },
   /**
    * Enough devices match, but the request does not tolerate their taints. The driver sets those or, from 1.37, a
    * DeviceTaintRule, which the report names.
@@ -52,7 +65,7 @@ export const DEVICE_CAUSES = defineCauses('capacity', {
    * share. The report names the pods behind those claims. Wait, stop a holder, or add a node. Priority does not help,
    * as the scheduler preempts no pod for a device.
    */
-  DevicesTaken: {},
+  DevicesTaken: { waitHelps: null },
   /**
    * No node has as many matching devices as one request wants, or as all the pod's requests want together. Lower the
    * count or add a larger node.
@@ -66,64 +79,70 @@ export const DEVICE_CAUSES = defineCauses('capacity', {
   DeviceSelectorFails: {},
 });
 
-/** One request, on the nodes where it gets furthest. */
-interface DeviceShortage {
-  situation: Case;
-  demand: Demand;
-  culprit: string;
-  /** The nearest miss, and its node. */
-  matches: DeviceMatches;
+/** One request, on the nodes where it gets furthest. Its matches are those of the nearest miss. */
+interface Shortage extends DeviceMatches {
   node: NodeInfo;
   alike: readonly DeviceMatches[];
+  snapshot: Snapshot;
+  culprit: string;
+  /** `its ResourceClaim gpu`, and `gpu.example.com device`. */
+  its: string;
+  noun: string;
   /** Narrows a statement to the nodes that the pod may use, when others have such devices. */
   where: string;
+  change: (what: string) => Proposal;
 }
 
-function describePublished(className: string, snapshot: Snapshot): string[] {
+function describePublished(wish: DeviceWish, snapshot: Snapshot): string[] {
   const drivers = unique(snapshot.list('ResourceSlice').map(({ spec }) => spec.driver)).sort();
   if (drivers.length === 0) return ['There is no ResourceSlice: no DRA driver is publishing devices.'];
-  const selectors = expressionsOf(snapshot.get('DeviceClass', className)?.spec?.selectors);
+  const selectors = expressionsOf(classSelectorsOf(wish, snapshot));
   return [...selectors.map((text) => `The class selects: ${text}`), `ResourceSlices come from ${listOf(drivers)}.`];
 }
 
-const noneInClass = ({ situation, demand, culprit, matches: { wish }, where }: DeviceShortage): Finding =>
-  DEVICE_CAUSES.NoDevicesPublished({
+function noneInClass({ wish, snapshot, culprit, its, where }: Shortage): Finding {
+  const headline = `${its} wants a device of class ${wish.deviceClassName}, and no driver publishes one${where}`;
+  if (where) return DEVICE_CAUSES.NoDevicesPublished({ culprit, headline });
+  // A driver's own class has its name.
+  const debt: Debt = { role: 'device driver', program: wish.deviceClassName };
+  const evidence = () => describePublished(wish, snapshot);
+  return DEVICE_CAUSES.NoDevicesPublished({
     culprit,
-    headline: () =>
-      `its ${describeDemand(demand)} wants a device of class ${wish.deviceClassName}, and no driver publishes one${where}`,
-    evidence: () => (where ? [] : describePublished(wish.deviceClassName, situation.snapshot)),
-    // A driver's own class has its name.
-    debt: where ? undefined : { role: 'device driver', program: wish.deviceClassName },
-    advice: [!where && checkDriver(wish.deviceClassName)],
+    headline,
+    evidence,
+    debt,
+    advice: checkDriver(wish.deviceClassName),
   });
+}
 
-function noneSelected({ situation, demand, culprit, matches: { wish }, alike, where }: DeviceShortage): Finding {
+function noneSelected({ wish, alike, culprit, its, noun, where, change }: Shortage): Finding {
   const devices = unique(alike.flatMap(({ inClass }) => inClass));
   const faults = alike.flatMap((matches) => [...matches.faults.values()]);
   const absent = faults.find((fault) => fault.kind === 'attributeAbsent')?.absentAttribute;
   const theirs = `The ${count(devices.length, 'device')} of the class ${devices.length === 1 ? 'has' : 'have'}`;
-  const values = (): string[] =>
-    valuesMentioned(expressionsOf(wish.selectors), devices).map((value) => `${theirs} ${value}.`);
+  const values = () => valuesMentioned(expressionsOf(wish.selectors), devices).map((value) => `${theirs} ${value}.`);
   return DEVICE_CAUSES[absent ? 'DeviceSelectorFails' : 'DeviceSelectorUnmatched']({
     culprit,
     headline: absent
-      ? `the selector of its ${describeDemand(demand)} reads ${absent}, which ${wish.deviceClassName} devices${where} lack`
-      : `no ${wish.deviceClassName} device${where} meets the selector of its ${describeDemand(demand)}`,
+      ? `the selector of ${its} reads ${absent}, which ${noun}s${where} lack`
+      : `no ${noun}${where} meets the selector of ${its}`,
     evidence: () => [...quoteSelectors(wish), ...(absent ? [describeAlternatives(absent, devices)] : values())],
-    advice: [changeRequest('correct the selector', demand, situation)],
+    advice: change('correct the selector'),
   });
 }
 
-function describeLargest({ matches: { wish }, alike }: DeviceShortage): string | undefined {
-  const misses = alike
-    .flatMap(({ selected }) => selected)
-    .flatMap((device) => {
-      const deficit = capacityDeficit({ device, wish });
-      return deficit ? [{ device, ...deficit }] : [];
-    });
-  const [miss] = sortBy(misses, ({ total }) => -total);
-  if (!miss) return undefined;
-  const { device, name, total, wanted } = miss;
+/** Thousandths of a capacity or a counter, whose unit only its size betrays. */
+function describeShare(thousandths: bigint): string {
+  const isBytes = thousandths % 1000n === 0n && thousandths >= 1_000_000_000n;
+  return isBytes ? describeAmount('memory', thousandths / 1000n) : describeAmount('cpu', thousandths);
+}
+
+function describeLargest(wish: DeviceWish, alike: readonly DeviceMatches[]): string | undefined {
+  const misses = alike.flatMap(({ selected }) =>
+    selected.map((device) => ({ device, ...capacityDeficit({ device, wish }) })),
+  );
+  const [{ device, name, total = 0n, wanted } = {}] = sortBy(misses, (miss) => -(miss.total ?? 0n));
+  if (!device || name === undefined) return undefined;
   const has = Object.keys(device.device.capacity ?? {});
   if (!has.includes(name))
     return `No such device has a capacity named ${name}${has.length > 0 ? `; there is ${listOf(has)}` : ''}.`;
@@ -131,118 +150,129 @@ function describeLargest({ matches: { wish }, alike }: DeviceShortage): string |
   return wanted === undefined ? `${largest}, and its requestPolicy grants no such amount.` : `${largest}.`;
 }
 
-function tooSmall(shortage: DeviceShortage): Finding {
-  const { situation, demand, culprit, matches, where } = shortage;
-  const asked = Object.entries(matches.wish.capacity?.requests ?? {}).map(([name, amount]) => `${amount} of ${name}`);
-  return DEVICE_CAUSES.DevicesTooSmall({
-    culprit,
-    headline: () =>
-      `its ${describeDemand(demand)} wants ${listOf(asked)} from one ${matches.wish.deviceClassName} device, and none${where} grants that`,
-    evidence: () => [describeLargest(shortage)],
-    advice: [changeRequest('correct the capacity request', demand, situation)],
-  });
+function tooSmall({ wish, alike, culprit, its, noun, where, change }: Shortage): Finding {
+  const asked = Object.entries(wish.capacity?.requests ?? {}).map(([name, amount]) => `${amount} of ${name}`);
+  const headline = `${its} wants ${listOf(asked)} from one ${noun}, and none${where} grants that`;
+  const advice = change('correct the capacity request');
+  return DEVICE_CAUSES.DevicesTooSmall({ culprit, headline, evidence: () => describeLargest(wish, alike), advice });
 }
 
-function unusable({ demand, culprit, matches }: DeviceShortage): Finding {
-  const flawed = matches.sized.filter((device) => !matches.usable.includes(device)).slice(0, 1);
-  return DEVICE_CAUSES.DevicePoolUnusable({
-    culprit,
-    waitHelps: null,
-    headline: () =>
-      `the devices that its ${describeDemand(demand)} could use are passed over, as ${flawed.map(describePool).join()}`,
-    advice: flawed.map(checkPool),
-  });
+function tooFew({ wish, sized, wanted, node, culprit, its, noun, change }: Shortage): Finding {
+  const headline = `${its} wants ${count(wanted, noun)} on one node, and the most is ${sized.length}, on ${node.name}`;
+  const advice = [change(`lower the count to ${sized.length}`), { title: `add a node with ${wanted} such devices` }];
+  return DEVICE_CAUSES.TooFewDevices({ culprit, headline, evidence: quoteSelectors(wish), advice });
 }
 
-const tooFew = ({ situation, demand, culprit, matches: { wish, sized, wanted }, node }: DeviceShortage): Finding =>
-  DEVICE_CAUSES.TooFewDevices({
-    culprit,
-    headline: () =>
-      `its ${describeDemand(demand)} wants ${count(wanted, `${wish.deviceClassName} device`)} on one node, and the most is ${sized.length}, on ${node.name}`,
-    evidence: () => quoteSelectors(wish),
-    advice: [
-      changeRequest(`lower the count to ${sized.length}`, demand, situation),
-      { title: `add a node with ${wanted} such devices` },
-    ],
-  });
+function unusable({ sized, usable, culprit, its }: Shortage): Finding {
+  const flawed = sized.filter((device) => !usable.includes(device)).slice(0, 1);
+  const headline = `the devices that ${its} could use are passed over, as ${flawed.map(describePool).join()}`;
+  return DEVICE_CAUSES.DevicePoolUnusable({ culprit, headline, advice: flawed.map(checkPool) });
+}
 
-function tainted({ culprit, matches, alike, demand, where }: DeviceShortage): Finding {
-  const devices = unique(
-    alike.flatMap(({ usable, tolerated }) => usable.filter((device) => !tolerated.includes(device))),
-  );
-  const rules = unique(alike.flatMap(({ taints }) => taints.flatMap(({ rule }) => rule?.metadata.name ?? [])));
+function tainted({ alike, culprit, its, noun, where }: Shortage): Finding {
+  const devices = unique(alike.flatMap(({ usable, tolerated }) => usable.filter((one) => !tolerated.includes(one))));
+  const rules = unique(alike.flatMap(({ taints }) => taints.flatMap(({ rule }) => rule ?? [])));
   const byRules = rules.length > 0 ? ` by DeviceTaintRule ${listOf(rules)}` : '';
   return DEVICE_CAUSES.DevicesTainted({
     culprit,
-    headline: `the ${matches.wish.deviceClassName} devices${where} that its ${describeDemand(demand)} could use are tainted ${describeTaints(alike)}${byRules}`,
-    evidence: () => [`Tainted: ${listOf(devices.map(describeDevice))}.`],
-    advice: [
-      rules.length > 0
-        ? {
-            title: 'ask whoever made the rule whether it is still needed',
-            notes: ['An administrator takes devices out of service that way. Deleting the rule brings them back.'],
-            calls: [{ args: ['get', 'devicetaintrules', ...rules, '-o', 'yaml'] }],
-          }
-        : {
-            title: 'ask whoever runs the devices why they are tainted',
-            notes: ['A driver taints a device that is unhealthy or under maintenance.'],
-          },
-    ],
+    headline: `the ${noun}s${where} that ${its} could use are tainted ${describeTaints(alike)}${byRules}`,
+    evidence: () => `Tainted: ${listOf(devices.map(describeDevice))}.`,
+    advice: byRules
+      ? {
+          title: 'ask whoever made the rule whether it is still needed',
+          notes: ['An administrator takes devices out of service that way. Deleting the rule brings them back.'],
+          calls: [{ args: ['get', 'devicetaintrules', ...rules, '-o', 'yaml'] }],
+        }
+      : {
+          title: 'ask whoever runs the devices why they are tainted',
+          notes: ['A driver taints a device that is unhealthy or under maintenance.'],
+        },
   });
 }
 
-function taken({ culprit, matches, alike, node, demand, where, situation: { snapshot } }: DeviceShortage): Finding {
-  const { whole, parts } = describeDeviceHolders(alike, snapshot);
-  const { wish, wanted, free } = matches;
-  const devices = `${wish.deviceClassName} device`;
+const MOST_LINES = 3;
+
+const nameHolders = (held: readonly Holding[]): string =>
+  listOf(unique(held.flatMap(({ claim }) => usersOf(claim))).sort(), 5);
+
+function describeDeficit({ total, used, wanted = 0n }: Deficit, held: readonly Holding[]): string {
+  const whole = describeShare(total);
+  const taken = used === total ? `all ${whole}` : `${describeShare(used)} of ${whole}`;
+  return `${describeShare(wanted)}, and ${held.length > 0 ? `${taken} is held by ${nameHolders(held)}` : `there is only ${whole}`}`;
+}
+
+/** For a device that is shared or is a partition: what too little is left of. */
+function describePart({ device, wish }: DeviceUse, holdings: Holdings): string | undefined {
+  const [share, which] = [capacityDeficit({ device, wish }, holdings), describeDevice(device)];
+  if (share)
+    return `Of the ${share.name} of ${which} it wants ${describeDeficit(share, holdings.get(device.id) ?? [])}.`;
+  const counter = counterDeficit(device, holdings);
+  if (!counter) return undefined;
+  const held = device.pool.devices
+    .filter((other) => other.device.consumesCounters?.some(({ counterSet }) => counterSet === counter.counterSet))
+    .flatMap(({ id }) => holdings.get(id) ?? []);
+  return `Of the ${counter.name} that the partitions of ${counter.counterSet ?? ''} share, ${which} needs ${describeDeficit(counter, held)}.`;
+}
+
+function taken({ wish, free, wanted, node, alike, snapshot, culprit, its, noun, where }: Shortage): Finding {
+  const holdings = holdingsOf(snapshot.list('ResourceClaim'));
+  const devices = alike.flatMap(({ tolerated }) => tolerated);
+  const held = devices.flatMap((device) => (isHeldWhole(device, holdings) ? (holdings.get(device.id) ?? []) : []));
+  const parts = present(
+    devices.map((device) => !isHeldWhole(device, holdings) && describePart({ device, wish }, holdings)),
+  );
+  const whole = held.length > 0 && `${parts[0] ? 'Whole' : 'The'} devices are held by ${nameHolders(held)}.`;
   return DEVICE_CAUSES.DevicesTaken({
     culprit,
     headline:
       free.length === 0
-        ? `every ${devices}${where} that its ${describeDemand(demand)} could use is ${parts.length > 0 ? 'allocated, or has too little left' : 'allocated already'}`
-        : `its ${describeDemand(demand)} wants ${count(wanted, devices)}, and the most free on one node is ${free.length}, on ${node.name}`,
-    evidence: [...whole, ...parts],
-    waitHelps: null,
-    advice: [
-      {
-        title: 'wait for a holder, have one stopped, or add such a node',
-        notes: ['Priority does not help: the scheduler preempts no pod for a device.'],
-        calls: [{ args: ['get', 'resourceclaims', '--all-namespaces'] }],
-      },
-    ],
+        ? `every ${noun}${where} that ${its} could use is ${parts[0] ? 'allocated, or has too little left' : 'allocated already'}`
+        : `${its} wants ${count(wanted, noun)}, and the most free on one node is ${free.length}, on ${node.name}`,
+    evidence: [whole, ...unique(parts).slice(0, MOST_LINES)],
+    advice: {
+      title: 'wait for a holder, have one stopped, or add such a node',
+      notes: ['Priority does not help: the scheduler preempts no pod for a device.'],
+      calls: [{ args: ['get', 'resourceclaims', '--all-namespaces'] }],
+    },
   });
 }
 
-const BY_STAGE = { noneInClass, noneSelected, tooSmall, tooFew, unusable, tainted, taken };
+const BY_MISS = { noneInClass, noneSelected, tooSmall, tooFew, unusable, tainted, taken };
 
-/** Why one request cannot be met on the nodes that come nearest. `betterNodes` are those that it is not meant for. */
-export function shortageFinding(
-  rejections: Alike<'devicesLacking'>,
-  betterNodes: readonly NodeInfo[],
-  situation: Case,
-): Finding {
-  const missOf = (rejection: Rejection<'devicesLacking'>) => ({
-    ...rejection,
-    matches: nearestMatches(rejection.blocker.allMatches),
-  });
-  const misses = rejections.map(missOf);
-  const [{ node, blocker, matches } = missOf(rejections[0])] = sortBy(
+/** Why one request cannot be met on the nodes that come nearest. The pod is not meant for the `others`. */
+export function shortageFinding(rejections: Alike<'devicesLacking'>, others: readonly NodeVerdict[], podCase: Case) {
+  const missIn = ({ node, blocker }: Rejection<'devicesLacking'>) => ({ ...nearestOption(blocker), node, blocker });
+  const misses = rejections.map(missIn);
+  const [nearest = missIn(rejections[0])] = sortBy(
     misses,
-    ({ matches }) => -nearness(matches),
-    ({ matches }) => -matches.free.length,
-    ({ matches }) => -matches.sized.length,
+    (miss) => -nearness(miss),
+    ({ free }) => -free.length,
+    ({ sized }) => -sized.length,
   );
-  const { demand, request, allMatches } = blocker;
-  const alike = misses
-    .map((miss) => miss.matches)
-    .filter((other) => other.wish === matches.wish && stageOf(other) === stageOf(matches));
-  const culprit = `DeviceClass/${matches.wish.deviceClassName}`;
-  const where = betterNodes.length > 0 ? ' on a node that it may use' : '';
-  return BY_STAGE[stageOf(matches)]({ situation, demand, culprit, matches, node, alike, where }).adding({
-    evidence: () => [
-      allMatches.length > 1 &&
-        `None of the ${allMatches.length} alternatives of request ${request.name} can be met; this is the nearest.`,
-      where && `Other rules keep it off ${nameNodes(betterNodes)}, where there are such devices.`,
+  const { demand, request, options } = nearest.blocker;
+  const getsFurther = (verdict: NodeVerdict): boolean => {
+    const lacking = blockersOf(verdict, 'devicesLacking').find((blocker) => blocker.request.name === request.name);
+    if (lacking) return nearness(nearestOption(lacking)) > nearness(nearest);
+    return !isRejectedForDevices(verdict) && !verdict.unchecked.includes('DynamicResources');
+  };
+  const better = nameNodes(nodesOf(others.filter(getsFurther)));
+  return BY_MISS[missOf(nearest)]({
+    ...nearest,
+    alike: misses.filter((other) => other.wish === nearest.wish && missOf(other) === missOf(nearest)),
+    snapshot: podCase.snapshot,
+    culprit: `DeviceClass/${nearest.wish.deviceClassName}`,
+    its: `its ${describeDemand(demand)}`,
+    noun: `${nearest.wish.deviceClassName} device`,
+    where: better && ' on a node that it may use',
+    change: (what) => changeRequest(what, demand, podCase.pod),
+  }).adding({
+    evidence: [
+      options.length > 1 &&
+        `None of the ${options.length} alternatives of request ${request.name} can be met; this is the nearest.`,
+      better && `Other rules keep it off ${better}, where there are such devices.`,
     ],
   });
 }
+
+export const isRejectedForDevices = ({ blockers }: NodeVerdict): boolean =>
+  blockers.some(({ rule }) => rule === 'DynamicResources');

@@ -91,11 +91,9 @@ const ON_ANY_NODE = new Set<Blocker['reason']>([
   'claimUnbound',
   'volumeMissing',
   'claimHeldByOnePod',
-  'deviceClaimMissing',
-  'deviceTemplateMissing',
+  'deviceObjectMissing',
   'deviceClaimNotMade',
   'deviceClaimUnusable',
-  'deviceClassMissing',
 ]);
 
 /** Whether the pod lacks a node that fits, and not something that a new node would lack too. */

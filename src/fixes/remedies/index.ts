@@ -59,11 +59,9 @@ const REMEDIES: { [R in Problem['reason']]: Remedy<R> } = {
   devicesLacking: nothingSafe,
   devicesConflict: nothingSafe,
   deviceError: nothingSafe,
-  deviceClaimMissing: nothingSafe,
-  deviceTemplateMissing: nothingSafe,
+  deviceObjectMissing: nothingSafe,
   deviceClaimNotMade: nothingSafe,
   deviceClaimUnusable: nothingSafe,
-  deviceClassMissing: nothingSafe,
 
   gated,
   noSuchScheduler,

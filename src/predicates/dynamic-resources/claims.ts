@@ -1,14 +1,54 @@
+// What a pod asks for by its claims and extended resources, and what is wrong with that whatever the node.
 import { sortBy, unique, uniqueBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { DeviceClass, DeviceRequest, DeviceWish, Pod, PodSpec, ResourceClaim } from '../../model/kube/index.js';
+import type {
+  Condition,
+  DeviceAllocation,
+  DeviceClass,
+  DeviceRequest,
+  DeviceWish,
+  ObjectOf,
+  Pod,
+  ResourceClaim,
+  ResourceClaimSpec,
+} from '../../model/kube/index.js';
 import { controllerOf, isTerminating } from '../../model/pods.js';
 import { isExtendedResource } from '../../model/quantity.js';
 import { podRequests } from '../../model/requests.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { isAbandoned, unreadyBinding } from './binding.js';
-import type { Demand, DeviceBlocker, Unusable } from './blockers.js';
+import { deviceId } from './inventory.js';
 
+const rule = 'DynamicResources';
 const IMPLICIT_PREFIX = 'deviceclass.resource.kubernetes.io/';
+const MAX_CONSUMERS = 256;
+
+/** The most devices that one claim can hold. */
+export const MAX_DEVICES_PER_CLAIM = 32;
+
+/** The scheduler's default `bindingTimeout`. */
+export const BINDING_TIMEOUT = 10 * 60_000;
+
+/** Devices that are still to be allocated for a pod. */
+export interface Demand {
+  /** What asks for them. */
+  source: 'ResourceClaim' | 'ResourceClaimTemplate' | 'extended resource';
+  name: string;
+  spec: ResourceClaimSpec;
+  /** The claim that holds the devices once they are allocated. */
+  claimName: string;
+  /** The template that a claim was made from. */
+  templateName?: string;
+}
+
+type Needed = 'ResourceClaim' | 'ResourceClaimTemplate' | 'DeviceClass';
+type Unusable = 'deleting' | 'notOwned' | 'full' | 'bindingAbandoned';
+
+/** These reject the pod on every node. */
+export type ClaimBlocker = { rule: typeof rule } & (
+  | { reason: 'deviceObjectMissing'; kind: Needed; name: string; demand?: Demand }
+  | { reason: 'deviceClaimNotMade'; templateName: string }
+  | { reason: 'deviceClaimUnusable'; claim: ResourceClaim; why: Unusable }
+);
 
 /** The class that serves an extended resource on nodes that do not report it. Of several, the newest does. */
 export function deviceClassFor(resource: string, snapshot: Snapshot): DeviceClass | undefined {
@@ -22,136 +62,125 @@ export function deviceClassFor(resource: string, snapshot: Snapshot): DeviceClas
 }
 
 /** The pod's requests that a DeviceClass could serve. */
-export function extendedRequests(pod: Pod, snapshot: Snapshot): [resource: string, amount: bigint][] {
-  const behaviour = snapshot.behaviour;
-  if (!behaviour.extendedResourcesFromDevices) return [];
-  return [...podRequests(pod.spec, behaviour)].filter(
-    ([resource, amount]) => isExtendedResource(resource) && amount > 0n,
-  );
+export function extendedRequests(pod: Pod, { behaviour }: Snapshot): [resource: string, amount: bigint][] {
+  const requests = behaviour.extendedResourcesFromDevices ? [...podRequests(pod.spec, behaviour)] : [];
+  return requests.filter(([resource, amount]) => isExtendedResource(resource) && amount > 0n);
 }
 
 /** The claims that the scheduler would make up for those requests. */
 export const extendedDemands = (pod: Pod, snapshot: Snapshot): Demand[] =>
-  extendedRequests(pod, snapshot).flatMap(([name, amount]): Demand[] => {
+  extendedRequests(pod, snapshot).flatMap(([name, amount]) => {
     const deviceClassName = deviceClassFor(name, snapshot)?.metadata.name;
     if (deviceClassName === undefined) return [];
-    const requests = [{ name, exactly: { deviceClassName, count: Number(amount) } }];
-    return [
-      { source: 'extended resource', name, claimName: simulatedClaimName(pod, name), spec: { devices: { requests } } },
-    ];
+    const spec = { devices: { requests: [{ name, exactly: { deviceClassName, count: Number(amount) } }] } };
+    return { source: 'extended resource', name, claimName: simulatedClaimName(pod, name), spec };
   });
 
 export const usesDevices = (pod: Pod, snapshot: Snapshot): boolean =>
   Boolean(pod.spec.resourceClaims?.length) ||
   (snapshot.list('DeviceClass').length > 0 && extendedDemands(pod, snapshot).length > 0);
 
-const rule = 'DynamicResources';
-const MAX_CONSUMERS = 256;
-
-type Reference = NonNullable<PodSpec['resourceClaims']>[number];
-
-/** What stands behind a pod's `resourceClaims`. */
-interface PodClaims {
-  allocated: ResourceClaim[];
-  demands: Demand[];
-  /** These reject the pod on every node. */
-  blockers: DeviceBlocker[];
-  allRead: boolean;
-}
-
-/** A pod that does not exist yet. Its claims are still to be made from their templates. */
-const isUncreated = (pod: Pod): boolean => pod.metadata.uid === undefined;
-
 /** No real object can have such a name. */
 const simulatedClaimName = (pod: Pod, purpose: string): string => `${pod.metadata.name}:${purpose}`;
 
-/** The ways to meet a request, in order, each with the names by which a constraint can refer to it. */
-export const wishesOf = ({ name, exactly, firstAvailable = [] }: DeviceRequest): [DeviceWish, string[]][] =>
-  exactly ? [[exactly, [name]]] : firstAvailable.map((wish) => [wish, [name, `${name}/${wish.name}`]]);
+export const requestsOf = ({ spec }: Demand): readonly DeviceRequest[] => spec.devices?.requests ?? [];
 
-function whyUnusable(claim: ResourceClaim, pod: Pod, generated: boolean, now: number): Unusable | undefined {
+/** The ways to meet a request, in order. */
+export const wishesOf = ({ exactly, firstAvailable = [] }: DeviceRequest): readonly DeviceWish[] =>
+  exactly ? [exactly] : firstAvailable;
+
+/** A device with binding conditions is allocated first, and the pod is bound once its driver reports them true. */
+export interface Binding {
+  claim: ResourceClaim;
+  device: DeviceAllocation;
+  /** The conditions that are not yet true. */
+  awaited: readonly string[];
+  failure?: Condition;
+  /** Milliseconds since the allocation, if it is dated. */
+  waited?: number;
+}
+
+/** The first of the claim's devices that is not ready for the pod to be bound. */
+export function unreadyBinding(claim: ResourceClaim, now: number): Binding | undefined {
+  const { allocation, devices = [] } = claim.status ?? {};
+  for (const device of allocation?.devices?.results ?? []) {
+    if (!device.bindingConditions?.length) continue;
+    const reported = devices.find((status) => deviceId(status) === deviceId(device));
+    const met = (reported?.conditions ?? []).filter(({ status }) => status === 'True');
+    const awaited = device.bindingConditions.filter((type) => !met.some((condition) => condition.type === type));
+    const failure = met.find(({ type }) => device.bindingFailureConditions?.includes(type));
+    const since = allocation?.allocationTimestamp;
+    const waited = since === undefined ? undefined : now - Date.parse(since);
+    if (awaited.length > 0 || failure) return { claim, device, awaited, failure, waited };
+  }
+  return undefined;
+}
+
+/** The scheduler waits no longer: it gives the device up and starts again. */
+export const isAbandoned = ({ failure, waited = 0 }: Binding): boolean =>
+  failure !== undefined || waited > BINDING_TIMEOUT;
+
+export const isReservedFor = ({ status }: ResourceClaim, pod: Pod): boolean =>
+  status?.reservedFor?.some(({ uid }) => uid === pod.metadata.uid) ?? false;
+
+function whyUnusable(claim: ResourceClaim, pod: Pod, isGenerated: boolean, now: number): Unusable | undefined {
   if (isTerminating(claim)) return 'deleting';
-  const owner = controllerOf(claim);
-  const isOwned =
-    owner?.kind === 'PodGroup'
-      ? owner.name === pod.spec.schedulingGroup?.podGroupName
-      : owner?.uid === pod.metadata.uid;
-  if (generated && !isOwned) return 'notOwned';
+  const { kind, name, uid } = controllerOf(claim) ?? {};
+  const isOwned = kind === 'PodGroup' ? name === pod.spec.schedulingGroup?.podGroupName : uid === pod.metadata.uid;
+  if (isGenerated && !isOwned) return 'notOwned';
   const binding = unreadyBinding(claim, now);
   if (binding && isAbandoned(binding)) return 'bindingAbandoned';
-  const consumers = claim.status?.reservedFor ?? [];
-  const isFull = consumers.length >= MAX_CONSUMERS && !consumers.some(({ uid }) => uid === pod.metadata.uid);
-  return isFull ? 'full' : undefined;
+  return (claim.status?.reservedFor?.length ?? 0) >= MAX_CONSUMERS && !isReservedFor(claim, pod) ? 'full' : undefined;
 }
 
-export function claimsOf(pod: Pod, snapshot: Snapshot): PodClaims {
+/** What stands behind a pod's `resourceClaims`. */
+export function claimsOf(pod: Pod, snapshot: Snapshot) {
   const namespace = namespaceOf(pod);
-  const found: PodClaims = { allocated: [], demands: [], blockers: [], allRead: true };
+  const [allocated, demands, blockers]: [ResourceClaim[], Demand[], ClaimBlocker[]] = [[], [], []];
   // An older release keeps its claims under an API version that is not read.
-  if (!snapshot.behaviour.dynamicResources) return { ...found, allRead: false };
-  const noteAbsent = (known: boolean, blocker: DeviceBlocker): void => {
-    if (known) found.blockers.push(blocker);
-    else found.allRead = false;
-  };
+  let allRead = snapshot.behaviour.dynamicResources;
+  // The claims of a pod that does not exist yet are still to be made from their templates.
+  const isCreated = pod.metadata.uid !== undefined;
 
-  const addClaim = (claimName: string, templateName?: string): void => {
-    const claim = snapshot.get('ResourceClaim', claimName, namespace);
-    const why = claim && whyUnusable(claim, pod, templateName !== undefined, snapshot.now);
-    if (!claim) {
-      noteAbsent(snapshot.knows('ResourceClaim', namespace, claimName), {
-        rule,
-        reason: 'deviceClaimMissing',
-        claimName,
-      });
-    } else if (why) found.blockers.push({ rule, reason: 'deviceClaimUnusable', claim, why });
-    else if (claim.status?.allocation) found.allocated.push(claim);
-    else
-      found.demands.push({ source: 'ResourceClaim', name: claimName, claimName, spec: claim.spec ?? {}, templateName });
-  };
+  function lookUp<K extends Needed>(kind: K, name: string, demand?: Demand): ObjectOf<K> | undefined {
+    const object = snapshot.get(kind, name, namespace);
+    if (object) return object;
+    if (snapshot.knows(kind, namespace, name))
+      blockers.push({ rule, reason: 'deviceObjectMissing', kind, name, demand });
+    else allRead = false;
+    return undefined;
+  }
 
-  const addTemplate = (templateName: string, claimName: string): void => {
-    const source = 'ResourceClaimTemplate';
-    const template = snapshot.get(source, templateName, namespace);
-    if (!template) {
-      noteAbsent(snapshot.knows(source, namespace, templateName), {
-        rule,
-        reason: 'deviceTemplateMissing',
-        templateName,
-      });
-    } else if (isUncreated(pod))
-      found.demands.push({ source, name: templateName, claimName, spec: template.spec?.spec ?? {} });
-    else found.blockers.push({ rule, reason: 'deviceClaimNotMade', templateName });
-  };
+  function addClaim(name: string, templateName?: string): void {
+    const claim = lookUp('ResourceClaim', name);
+    if (!claim) return;
+    const why = whyUnusable(claim, pod, templateName !== undefined, snapshot.now);
+    if (why) blockers.push({ rule, reason: 'deviceClaimUnusable', claim, why });
+    else if (claim.status?.allocation) allocated.push(claim);
+    else demands.push({ source: 'ResourceClaim', name, claimName: name, spec: claim.spec ?? {}, templateName });
+  }
 
-  const addGenerated = ({ name, resourceClaimTemplateName: templateName }: Reference): void => {
-    if (templateName === undefined) return;
-    const made = isUncreated(pod) ? undefined : pod.status?.resourceClaimStatuses?.find((entry) => entry.name === name);
-    const claimName = simulatedClaimName(pod, name);
-    if (snapshot.get('ResourceClaim', claimName, namespace)) addClaim(claimName, templateName);
-    else if (!made) addTemplate(templateName, claimName);
+  function addTemplate(name: string, claimName: string): void {
+    const template = lookUp('ResourceClaimTemplate', name);
+    if (!template) return;
+    if (isCreated) blockers.push({ rule, reason: 'deviceClaimNotMade', templateName: name });
+    else demands.push({ source: 'ResourceClaimTemplate', name, claimName, spec: template.spec?.spec ?? {} });
+  }
+
+  const references = uniqueBy(pod.spec.resourceClaims ?? [], (one) => one.resourceClaimName ?? one);
+  for (const { name, resourceClaimName, resourceClaimTemplateName: templateName } of allRead ? references : []) {
+    const made = isCreated && pod.status?.resourceClaimStatuses?.find((entry) => entry.name === name);
+    const simulated = simulatedClaimName(pod, name);
+    if (resourceClaimName !== undefined) addClaim(resourceClaimName);
+    else if (templateName === undefined) continue;
+    else if (snapshot.get('ResourceClaim', simulated, namespace)) addClaim(simulated, templateName);
+    else if (!made) addTemplate(templateName, simulated);
     // A status without a claim's name says that none was needed.
     else if (made.resourceClaimName) addClaim(made.resourceClaimName, templateName);
-  };
-
-  for (const reference of uniqueBy(pod.spec.resourceClaims ?? [], (one) => one.resourceClaimName ?? one)) {
-    if (reference.resourceClaimName === undefined) addGenerated(reference);
-    else addClaim(reference.resourceClaimName);
   }
-  for (const demand of found.demands) {
-    for (const className of classNamesOf(demand).filter((name) => !snapshot.get('DeviceClass', name))) {
-      noteAbsent(snapshot.knows('DeviceClass', undefined, className), {
-        rule,
-        reason: 'deviceClassMissing',
-        demand,
-        className,
-      });
-    }
+  for (const demand of demands) {
+    const wishes = requestsOf(demand).flatMap(wishesOf);
+    for (const name of unique(wishes.map((wish) => wish.deviceClassName))) lookUp('DeviceClass', name, demand);
   }
-  return found;
+  return { allocated, demands, blockers, allRead };
 }
-
-const classNamesOf = ({ spec }: Demand): string[] =>
-  unique((spec.devices?.requests ?? []).flatMap(wishesOf).map(([wish]) => wish.deviceClassName));
-
-/** The most devices that one claim can hold. */
-export const MAX_DEVICES_PER_CLAIM = 32;

@@ -155,8 +155,8 @@ describe("the pod's claims", () => {
   const crowd = { reservedFor: Array.from({ length: 256 }, (_, index) => ({ name: `p${index}`, uid: `u${index}` })) };
 
   test.each([
-    ['deviceClaimMissing', [], undefined],
-    ['deviceClassMissing', [deviceClaim('wanted', [[{}, { deviceClassName: 'tpu' }]])], undefined],
+    ['deviceObjectMissing', [], undefined],
+    ['deviceObjectMissing', [deviceClaim('wanted', [[{}, { deviceClassName: 'tpu' }]])], undefined],
     [
       'deviceClaimUnusable',
       [deviceClaim('wanted', [{}], { metadata: { deletionTimestamp: minutesAgo(1) } })],
@@ -164,7 +164,7 @@ describe("the pod's claims", () => {
     ],
     ['deviceClaimUnusable', [deviceClaim('wanted', [{}], { status: crowd })], undefined],
     ['deviceClaimUnusable', [deviceClaim('made', [{}], { metadata: ownedBy(pod('other')) })], served],
-    ['deviceTemplateMissing', [], waiting],
+    ['deviceObjectMissing', [], waiting],
     ['deviceClaimNotMade', [template], waiting],
   ])('%s rejects every node', (reason, objects, subject) => {
     expect(outcomes([slice, ...objects], subject)).toEqual([reason, reason]);

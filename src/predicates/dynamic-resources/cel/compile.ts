@@ -1,7 +1,8 @@
 import { celEnv, celMap, isCelError, parse, plan, type CelInput } from '@bufbuild/cel';
 import { strings } from '@bufbuild/cel/ext';
 import { groupBy } from '../../../model/collections.js';
-import { entryOf, splitName, type AttributeValue, type PublishedDevice } from '../inventory.js';
+import type { Device } from '../../../model/kube/index.js';
+import { entryOf, splitName, type PublishedDevice } from '../inventory.js';
 import {
   expandBindings,
   expandOptionals,
@@ -42,7 +43,7 @@ function byDomain<T>(
   return Object.assign(celMap(domains), { has: (domain: unknown) => domains.has(String(domain)) });
 }
 
-function attributeValue({ string, int, bool, version }: AttributeValue): CelInput {
+function attributeValue({ string, int, bool, version }: NonNullable<Device['attributes']>[string]): CelInput {
   if (int !== undefined) return BigInt(int);
   if (version !== undefined) return versionValue(version);
   const value = string ?? bool;
