@@ -10,6 +10,8 @@ export interface Source {
    * a `Failure` is thrown only when the source as a whole cannot be used.
    */
   read(needs: readonly Need[]): Promise<void>;
+  /** Sends for what `read` will probably be asked for. Until it is, the snapshot shows nothing of it. */
+  readAhead?(needs: readonly Need[]): void;
   /** Adds to the snapshot's custom resources. A dump has all of its own from the start. */
   readCustom?(need: CustomNeed): Promise<ReadOutcome>;
   /** Adds to the snapshot's logs. A dump has those that were saved. */
@@ -18,4 +20,15 @@ export interface Source {
   readOpenApi?(apiVersions: readonly string[]): Promise<unknown[] | undefined>;
   /** Everything read so far. */
   snapshot(): Snapshot;
+  close?(): void;
+}
+
+export interface SourceHooks {
+  /** Gets each request with its status, time and bytes. */
+  log?: (line: string) => void;
+  /** Told what is being done, often enough to move a spinner. */
+  progress?: (text: string) => void;
+  /** Called before a credential plugin is given the terminal. Without it, the plugin can neither prompt nor print. */
+  beforePrompt?: () => void;
+  signal?: AbortSignal;
 }

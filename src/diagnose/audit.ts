@@ -32,15 +32,16 @@ import { roleInDrain } from '../simulate/drain.js';
 import { startNeeds } from '../simulate/refusals.js';
 import { runScenario } from '../simulate/run.js';
 import { causesOf, inquire, waysOutOf } from './answer.js';
-import { ownedBy, requireCustom } from './custom-targets.js';
+import { ownedBy } from './custom-targets.js';
 import { gapsIn, replacementNeeds, sizingNeeds } from './drain.js';
+import { isScan } from './first-reads.js';
 import { lateNeeds, named, replayNeeds, when } from './needs.js';
 import { cannotRead } from './not-found.js';
 import { analyse, type Scope } from './query.js';
 import { Reader } from './reader.js';
 import { headerOf } from './report.js';
-import { selectionNeeds } from './subjects.js';
-import { prepare, requireSubjects } from './survey.js';
+import { readSelection } from './subjects.js';
+import { prepare } from './survey.js';
 import { isCustom } from './targets.js';
 import { failedRead, isMadeUp } from './unread.js';
 import { sketchOf } from './what-if.js';
@@ -178,9 +179,7 @@ function spreadNote(workloads: ReadonlyMap<string, readonly Pod[]>, snapshot: Sn
 
 export async function surveyAudit(scope: Scope, source: Source): Promise<Report> {
   const reader = new Reader(source, scope);
-  if (scope.targets.length > 0) await requireSubjects(scope, await reader.readAll(() => selectionNeeds(scope)), reader);
-  for (const target of scope.targets.filter(isCustom))
-    await requireCustom(target, scope.namespace ?? 'default', source);
+  if (!isScan(scope)) await readSelection(scope, reader);
   const vital: Need[] = [{ kind: 'Node' }, podsIn(undefined)];
   const listed = await reader.readAll(() => vital);
   for (const need of vital) {

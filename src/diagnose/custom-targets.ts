@@ -1,22 +1,21 @@
 // From an operator's object to the workloads and pods below it, and from those up to it.
-import type { Source } from '../cluster/source.js';
 import { blockedBy } from '../explain/explanation.js';
 import { idleResourceFinding } from '../explain/idle-resource.js';
 import { wantedBy } from '../explain/missing-pods/shortfall.js';
 import { spell } from '../fixes/spell/commands.js';
-import { groupBy, sortBy, unique } from '../model/collections.js';
+import { groupBy, sortBy } from '../model/collections.js';
 import { spellsKind, type CustomNeed, type CustomResource } from '../model/custom-resources.js';
 import { Failure } from '../model/failure.js';
 import { groupOf, namespaceOf, WORKLOAD_KINDS } from '../model/kinds.js';
 import type { OwnerReference, Pod, Workload } from '../model/kube/index.js';
-import { nearNames } from '../model/near-names.js';
+import { didYouMean, nearNames } from '../model/near-names.js';
 import { ancestorsOf, isCustomOwner, ownerNamedBy, ownersOf, podsOf } from '../model/owners.js';
 import { isFinished } from '../model/pods.js';
-import { listOf } from '../model/prose.js';
 import type { Fix } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { answerOf, causesOf, type Answer } from './answer.js';
 import type { Scope } from './query.js';
+import type { Reader } from './reader.js';
 import { isCustom, targetKey, unknownType, type CustomTarget } from './targets.js';
 
 type Owned = Pod | Workload;
@@ -56,8 +55,8 @@ export function namespaceOfCustom(target: CustomTarget, snapshot: Snapshot): str
   return first ? namespaceOf(first) : 'default';
 }
 
-/** One read for each kind of owner that is not at hand: of the one object, or of a list. */
-function ownerNeeds(objects: readonly Owned[], snapshot: Snapshot): CustomNeed[] {
+/** One read for each kind of owner that is not at hand. Where it is denied, the reference names the owner all the same. */
+export function customOwnerNeeds(objects: readonly Owned[], snapshot: Snapshot): CustomNeed[] {
   const unread = objects.flatMap((object) => {
     const [namespace, owner] = [namespaceOf(object), ancestorsOf(object, snapshot).at(-1)];
     if (!owner || !isCustomOwner(owner) || ownerNamedBy(owner, namespace, snapshot)) return [];
@@ -69,59 +68,39 @@ function ownerNeeds(objects: readonly Owned[], snapshot: Snapshot): CustomNeed[]
   });
 }
 
-/** Reads custom resources up to the topmost. Where one may not be read, its reference names it all the same. */
-export async function readCustomOwners(objects: readonly Owned[], source: Source): Promise<void> {
-  const asked = new Set<string>();
-  for (;;) {
-    const fresh = ownerNeeds(objects, source.snapshot()).filter((need) => !asked.has(JSON.stringify(need)));
-    if (fresh.length === 0) return;
-    for (const need of fresh) asked.add(JSON.stringify(need));
-    await Promise.all(fresh.map(async (need) => source.readCustom?.(need)));
-  }
-}
-
 const ownsNothing = (target: CustomTarget, namespace: string): Failure =>
   new Failure(
     `${targetKey(target)} owns no pod or workload in namespace ${namespace}.`,
     `Its operator may not have made them: see kubectl -n ${namespace} describe ${target.type} ${target.name}. Or select them with -l.`,
   );
 
-/**
- * Throws unless the target owns something, or its status is at hand: it is then returned. The namespace's workloads and pods
- * must have been read.
- */
+/** Throws unless the target owns something, or its status is at hand: it is then returned. Asked after `selectionNeeds`. */
 export async function requireCustom(
   target: CustomTarget,
   namespace: string,
-  source: Source,
+  reader: Reader,
 ): Promise<CustomResource[]> {
-  const { type, name } = target;
+  const [{ type, name }, { source }] = [target, reader];
+  const inNamespace = (): CustomResource[] =>
+    customResourcesOf(target, source.snapshot()).filter(
+      ({ metadata }) => (metadata.namespace ?? namespace) === namespace,
+    );
   const outcome = await source.readCustom?.({ type, namespace, name });
-  await readCustomOwners(mayBeOwnedIn(namespace, source.snapshot()), source);
-  if (ownedBy(target, namespace, source.snapshot()).length > 0) return [];
+  const owners = (current: Snapshot): CustomNeed[] => customOwnerNeeds(mayBeOwnedIn(namespace, current), current);
+  const snapshot = await reader.readAll(() => [], owners);
+  if (ownedBy(target, namespace, snapshot).length > 0) return [];
+
   if (outcome === 'read') await source.readCustom?.({ type, namespace, name, withStatus: true });
-  const idle = customResourcesOf(target, source.snapshot()).filter(
-    (one) => one.metadata.name === name && (one.metadata.namespace ?? namespace) === namespace && one.faults,
-  );
+  const idle = inNamespace().filter((one) => one.metadata.name === name && one.faults);
   if (idle.length > 0) return idle;
 
   if (outcome === 'read') await source.readCustom?.({ type, namespace });
-  const snapshot = source.snapshot();
-  const known = customResourcesOf(target, snapshot).filter(
-    ({ metadata }) => (metadata.namespace ?? namespace) === namespace,
-  );
   const referenced = mayBeOwnedIn(namespace, snapshot)
-    .flatMap((object) => ancestorsOf(object, snapshot))
+    .flatMap((object) => ancestorsOf(object, source.snapshot()))
     .filter((owner) => spellsKind(type, owner));
-  const names = unique([
-    ...known.map(({ metadata }) => metadata.name),
-    ...referenced.map((owner) => owner.name),
-  ]).sort();
-  if (
-    outcome === 'notServed' ||
-    (outcome === undefined && names.length + customResourcesOf(target, snapshot).length === 0)
-  )
-    throw unknownType(type, targetKey(target));
+  const names = [...inNamespace().map(({ metadata }) => metadata), ...referenced].map((one) => one.name);
+  const isUnheardOf = outcome === undefined && names.length + customResourcesOf(target, snapshot).length === 0;
+  if (outcome === 'notServed' || isUnheardOf) throw unknownType(type, targetKey(target));
   if (names.includes(name)) throw ownsNothing(target, namespace);
   if (outcome === 'forbidden' || outcome === 'failed') {
     throw new Failure(
@@ -129,8 +108,7 @@ export async function requireCustom(
       'Check the name and -n, or select its pods with -l.',
     );
   }
-  const near = nearNames(name, names);
-  const nextStep = near.length > 0 ? `Did you mean ${listOf(near, 3, 'or')}?` : 'Check the name and -n.';
+  const nextStep = didYouMean(nearNames(name, names)) ?? 'Check the name and -n.';
   throw new Failure(`${targetKey(target)} was not found in namespace ${namespace}.`, nextStep);
 }
 

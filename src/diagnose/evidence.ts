@@ -1,80 +1,65 @@
-// Reads what the causes' debts lead to. It takes the causes to tell, so this comes after everything else.
-import type { Source } from '../cluster/source.js';
+// Reads what only the causes can tell to read: where their debts lead, and what their fixes need.
+import { componentNeeds } from '../changes/index.js';
 import { describing } from '../explain/calls.js';
 import { awaitsNode, caseOf } from '../explain/case.js';
 import type { Finding } from '../explain/finding.js';
 import { idleResourceFinding } from '../explain/idle-resource.js';
 import { explain } from '../explain/index.js';
 import { explainMissingPods } from '../explain/missing-pods/index.js';
-import { evidenceNeeds } from '../explain/ties/evidence.js';
+import { startingFindings } from '../explain/starting/index.js';
+import { evidenceNeeds, type EvidenceNeeds } from '../explain/ties/evidence.js';
 import { logCall, tailOf } from '../explain/ties/logs.js';
-import type { Creditor } from '../explain/ties/ties.js';
+import { mayLeaveNode } from '../fixes/leave-node.js';
 import { spell, type Spelling } from '../fixes/spell/commands.js';
 import { groupBy, memoize, sortBy, uniqueBy } from '../model/collections.js';
 import { customKey, type CustomNeed, type CustomResource } from '../model/custom-resources.js';
 import { namespaceOf, qualifiedName } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { logKey, type LogNeed } from '../model/logs.js';
-import { workloadId } from '../model/owners.js';
-import { claimNamesOf, isPending } from '../model/pods.js';
+import { ownersOf, workloadId } from '../model/owners.js';
+import { claimNamesOf, controllerOf, isPending, isPlaced } from '../model/pods.js';
 import type { Need } from '../model/reads.js';
 import type { Unread } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { usesDevices } from '../predicates/dynamic-resources/claims.js';
 import { loadDeviceSelectors } from '../predicates/dynamic-resources/selectors.js';
 import { oneOfEachShape } from './alike.js';
-import { podNeeds } from './needs.js';
+import { podNeeds, replayNeeds } from './needs.js';
 import { analyse, type Scope } from './query.js';
 import type { Reader } from './reader.js';
+import type { Subjects } from './subjects.js';
 import { failedRead } from './unread.js';
+import { sketchOf } from './what-if.js';
 
 /** Of many stuck workloads, only so many are followed. The others share what was read for these. */
-export const MOST_INQUESTS = 30;
+const MOST_FOLLOWED = 30;
 /** A pod without a node or a claim costs a replay, and mostly has the same debts as the next, or none. */
 const MOST_PLAIN = 8;
 const MOST_LOGGED_PODS = 10;
 /** A pod may wait for one that waits for another. */
 const LONGEST_CHAIN = 4;
 
-/** Something that is stuck, and its causes in a snapshot. */
-export interface Inquest {
-  subject: Creditor;
-  findingsIn: (snapshot: Snapshot) => readonly Finding[];
-}
+type Stuck = Pod | Workload | CustomResource;
 
 /** Replicas that have started on different nodes may have different reasons, and the first few stand for all. */
-export function inquestsOf(pods: readonly Pod[], snapshot: Snapshot): Inquest[] {
-  const byWorkload = groupBy(oneOfEachShape(pods.filter(isPending)), (pod) => workloadId(pod, snapshot));
-  const turns = [...byWorkload.values()].flatMap((own) => own.map((pod, turn) => ({ pod, turn })));
-  const inTurn = sortBy(turns, ({ turn }) => turn);
-  const isPlain = ({ pod }: { pod: Pod }): boolean => awaitsNode(pod) && claimNamesOf(pod).length === 0;
-  const plain = inTurn.filter((one) => isPlain(one) && one.turn === 0).slice(0, MOST_PLAIN);
-  return [...inTurn.filter((one) => !isPlain(one)).slice(0, MOST_INQUESTS), ...plain].map(({ pod }) => ({
-    subject: pod,
-    findingsIn: (current) =>
-      explain(caseOf(current.get('Pod', pod.metadata.name, namespaceOf(pod)) ?? pod, current)).findings,
-  }));
+function podsToFollow(pods: readonly Pod[], snapshot: Snapshot): Pod[] {
+  const byWorkload = [...groupBy(oneOfEachShape(pods.filter(isPending)), (pod) => workloadId(pod, snapshot)).values()];
+  const isPlain = (pod: Pod): boolean => awaitsNode(pod) && claimNamesOf(pod).length === 0;
+  const plain = byWorkload.map(([first]) => first).filter(isPlain);
+  const others = inTurns(byWorkload).filter((pod) => !isPlain(pod));
+  return [...others.slice(0, MOST_FOLLOWED), ...plain.slice(0, MOST_PLAIN)];
 }
 
-export const workloadInquest = (subject: Workload): Inquest => ({
-  subject,
-  findingsIn: (snapshot) => explainMissingPods(subject, snapshot)?.findings ?? [],
-});
+/** The first of each list comes before the second of any. */
+function inTurns<T>(lists: readonly (readonly T[])[]): T[] {
+  const turns = lists.flatMap((list) => list.map((item, turn) => ({ item, turn })));
+  return sortBy(turns, ({ turn }) => turn).map(({ item }) => item);
+}
 
-export const resourceInquest = (subject: CustomResource): Inquest => ({
-  subject,
-  findingsIn: (snapshot) => [idleResourceFinding(subject, snapshot)],
-});
-
-interface Gathered {
-  /** The Pending pods that others wait for. */
-  awaited: Pod[];
-  /** Of the components in debt. */
-  tiedPods: Pod[];
-  quoted: ReadonlySet<string>;
-  unread: Unread[];
-  /** What the ties needed, and the cluster would not give. */
-  refused: Need[];
+function findingsOf(stuck: Stuck, snapshot: Snapshot): readonly Finding[] {
+  if (!('spec' in stuck)) return [idleResourceFinding(stuck, snapshot)];
+  if (stuck.kind !== 'Pod') return explainMissingPods(stuck, snapshot)?.findings ?? [];
+  return explain(caseOf(snapshot.get('Pod', stuck.metadata.name, namespaceOf(stuck)) ?? stuck, snapshot)).findings;
 }
 
 /** The answer is made from this, so a saved file holds no other line, and yet gives the same answer. */
@@ -86,12 +71,7 @@ export function withOnlyQuoted(snapshot: Snapshot, quoted: ReadonlySet<string>):
   return logs ? snapshot.withFacts({ logs }) : snapshot;
 }
 
-function unreadIn(
-  snapshot: Snapshot,
-  logs: readonly LogNeed[],
-  custom: readonly CustomNeed[],
-  spelling: Spelling,
-): Unread[] {
+function unreadIn(snapshot: Snapshot, logs: LogNeed[], custom: CustomNeed[], spelling: Spelling): Unread[] {
   const failed = logs.flatMap((need) => tailOf(need, snapshot) ?? []).filter(({ outcome }) => outcome !== 'read');
   const asked = new Set(custom.filter(({ name }) => name !== undefined).map(customKey));
   const denied = (snapshot.facts.customReads ?? []).filter(
@@ -117,72 +97,74 @@ function unreadIn(
   ];
 }
 
+/** What only brings a fix or its proof, and so is not missed if it cannot be read. */
+function optionalNeeds(
+  pods: readonly Pod[],
+  found: ReadonlyMap<Stuck, readonly Finding[]>,
+  snapshot: Snapshot,
+): Need[] {
+  const mayMove = (pod: Pod): boolean =>
+    mayLeaveNode({ owners: ownersOf(pod, snapshot) }, found.get(pod) ?? startingFindings(caseOf(pod, snapshot)));
+  const proposesEdits = ({ advice = [] }: Finding): boolean => advice.some(({ edits }) => edits);
+  const toBeMade = [...found].flatMap(([stuck, findings]) =>
+    'spec' in stuck && stuck.kind !== 'Pod' && findings.some(proposesEdits) ? sketchOf(stuck) : [],
+  );
+  const toBeMoved = pods.filter((pod) => isPending(pod) && isPlaced(pod) && controllerOf(pod) && mayMove(pod));
+  const tiedPods = [...found.values()].flat().flatMap((finding) => finding.tiedPods ?? []);
+  return [
+    ...[...toBeMoved, ...toBeMade].flatMap((pod) => replayNeeds(pod, snapshot)),
+    ...componentNeeds(tiedPods, snapshot),
+  ];
+}
+
+/** Follows the debts of the subjects, and of the Pending pods that they wait for. */
 export async function gatherEvidence(
-  first: readonly Inquest[],
+  subjects: Subjects,
+  idle: readonly CustomResource[],
   reader: Reader,
-  source: Source,
   scope: Scope,
-): Promise<Gathered> {
-  const [inquests, awaited] = [[...first], new Map<string, Pod>()];
-  const [logs, custom, debts] = [new Map<string, LogNeed[]>(), new Map<string, CustomNeed>(), new Set<string>()];
-  const asked: Need[] = [];
-  let findings: Finding[];
+) {
+  const { source } = reader;
+  const workloads = [...subjects.workloads, ...subjects.suspects].slice(0, MOST_FOLLOWED);
+  const followed = [...podsToFollow(subjects.pods, source.snapshot()), ...workloads, ...idle];
+  const [awaited, logs, debts] = [new Map<string, Pod>(), new Map<string, LogNeed[]>(), new Set<string>()];
+  const asked: EvidenceNeeds[] = [];
+  let found: Map<Stuck, readonly Finding[]>;
   for (let round = 0; ; round++) {
     const before = source.snapshot();
-    const found = await analyse(scope, undefined, () =>
-      inquests.flatMap(({ subject, findingsIn }) => findingsIn(before).map((finding) => ({ subject, finding }))),
+    found = await analyse(scope, undefined, () => new Map(followed.map((one) => [one, findingsOf(one, before)])));
+    const owed = [...found].flatMap(([stuck, all]) => all.flatMap(({ debt }) => (debt ? { debt, stuck } : [])));
+    const keys = owed.map(({ debt, stuck }) =>
+      [qualifiedName(stuck), debt.role, debt.program, debt.pods?.length ?? 0].join(),
     );
-    findings = found.map(({ finding }) => finding);
-    const owed = found.flatMap(({ subject, finding: { debt } }) =>
-      debt
-        ? {
-            debt,
-            subject,
-            key: `${qualifiedName(subject)} ${debt.role} ${debt.program ?? ''} ${debt.pods?.length ?? 0}`,
-          }
-        : [],
-    );
-    const roots = uniqueBy(
-      found.flatMap(({ finding }) => finding.waitsFor?.pod ?? []),
-      qualifiedName,
-    ).filter((pod) => !awaited.has(qualifiedName(pod)));
-    if (round === 2 * LONGEST_CHAIN || (roots.length === 0 && owed.every(({ key }) => debts.has(key)))) break;
+    const waitedFor = [...found.values()].flat().flatMap(({ waitsFor }) => waitsFor?.pod ?? []);
+    const roots = uniqueBy(waitedFor, qualifiedName).filter((pod) => !awaited.has(qualifiedName(pod)));
+    if (round === 2 * LONGEST_CHAIN || (roots.length === 0 && keys.every((key) => debts.has(key)))) break;
+
     scope.progress?.('Following the evidence');
-    for (const { key } of owed) debts.add(key);
+    for (const key of keys) debts.add(key);
     for (const pod of roots) awaited.set(qualifiedName(pod), pod);
-    const wantedIn = memoize((snapshot: Snapshot) =>
-      owed.map(({ debt, subject }) => evidenceNeeds(debt, subject, snapshot)),
+    const wantedIn = memoize((current: Snapshot) => owed.map(({ debt, stuck }) => evidenceNeeds(debt, stuck, current)));
+    const snapshot = await reader.readAll(
+      (current) => [...podNeeds(roots, current, false), ...wantedIn(current).flatMap(({ objects }) => objects)],
+      (current) => wantedIn(current).flatMap(({ custom }) => custom),
     );
-    const objectNeeds = (snapshot: Snapshot): Need[] => [
-      ...podNeeds(roots, snapshot, false),
-      ...wantedIn(snapshot).flatMap(({ objects }) => objects),
-    ];
-    for (let fresh: CustomNeed[] = []; ;) {
-      await Promise.all(fresh.map(async (need) => source.readCustom?.(need)));
-      fresh = uniqueBy(
-        wantedIn(await reader.readAll(objectNeeds)).flatMap((wanted) => wanted.custom),
-        customKey,
-      ).filter((need) => !custom.has(customKey(need)));
-      for (const need of fresh) custom.set(customKey(need), need);
-      if (fresh.length === 0) break;
-    }
-    const snapshot = source.snapshot();
-    asked.push(...wantedIn(snapshot).flatMap(({ objects }) => objects));
-    // Each debt's first pod is read before any debt's second.
-    const turns = wantedIn(snapshot).flatMap((wanted) => wanted.logs.map((ofPod, turn) => ({ ofPod, turn })));
-    for (const { ofPod } of scope.noLogs ? [] : sortBy(turns, ({ turn }) => turn))
+    asked.push(...wantedIn(snapshot));
+    for (const ofPod of scope.noLogs ? [] : inTurns(wantedIn(snapshot).map((wanted) => wanted.logs)))
       if (ofPod[0] && logs.size < MOST_LOGGED_PODS) logs.set(logKey(ofPod[0]), ofPod);
     await source.readLogs?.([...logs.values()].flat());
     if (roots.some((pod) => usesDevices(pod, snapshot))) await loadDeviceSelectors();
-    inquests.push(...inquestsOf(roots, snapshot));
+    followed.push(...podsToFollow(roots, snapshot));
   }
-  const unread = unreadIn(source.snapshot(), [...logs.values()].flat(), [...custom.values()], scope.spelling);
-  const quoted = new Set(findings.flatMap(({ quotedLines = [] }) => quotedLines));
+
+  const snapshot = source.snapshot();
+  const custom = asked.flatMap((wanted) => wanted.custom);
+  const isRefused = (need: Need): boolean => (failedRead(need, snapshot)?.outcome ?? 'notInDump') !== 'notInDump';
   return {
     awaited: [...awaited.values()],
-    tiedPods: findings.flatMap(({ tiedPods = [] }) => tiedPods),
-    quoted,
-    unread,
-    refused: asked.filter((need) => (failedRead(need, source.snapshot())?.outcome ?? 'notInDump') !== 'notInDump'),
+    quoted: new Set([...found.values()].flat().flatMap(({ quotedLines = [] }) => quotedLines)),
+    unread: unreadIn(snapshot, [...logs.values()].flat(), custom, scope.spelling),
+    refused: asked.flatMap(({ objects }) => objects).filter(isRefused),
+    optional: await analyse(scope, undefined, () => optionalNeeds(subjects.pods, found, snapshot)),
   };
 }

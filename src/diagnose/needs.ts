@@ -1,18 +1,16 @@
 import { changeNeeds } from '../changes/index.js';
-import { awaitsNode, caseOf } from '../explain/case.js';
+import { awaitsNode } from '../explain/case.js';
 import { needsOfAll } from '../explain/finding.js';
 import { usageNeeds } from '../explain/placement/requests.js';
 import { HOLDS_STAGE, OUTSIDE_STAGE, STARTING_STAGE } from '../explain/registry.js';
-import { startingFindings } from '../explain/starting/index.js';
 import { volumeNeeds } from '../explain/storage/chain.js';
-import { mayLeaveNode } from '../fixes/leave-node.js';
 import { fixNeeds } from '../fixes/remedies/room.js';
 import { isDefined, memoize } from '../model/collections.js';
-import { namespaceOf, type Kind, type KubeObject } from '../model/kinds.js';
+import { namespaceOf, type KubeObject } from '../model/kinds.js';
 import type { Pod, PodAffinity, PodSpec, Workload } from '../model/kube/index.js';
 import { isBuiltInOwner, ownersOf } from '../model/owners.js';
-import { controllerOf, isPending, isPlaced } from '../model/pods.js';
-import { eventsOf, podsIn, succeeded, UNFINISHED_PODS, type Need } from '../model/reads.js';
+import { controllerOf, isPending } from '../model/pods.js';
+import { all, eventsOf, podsIn, succeeded, UNFINISHED_PODS, type Need } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { deviceNeeds } from '../predicates/dynamic-resources/index.js';
 import { replay } from '../predicates/index.js';
@@ -23,8 +21,6 @@ import { partitionOf } from '../simulate/revisions.js';
 import { alikeSets, oneOfEachShape } from './alike.js';
 
 const CLUSTER_PODS: Need = { kind: 'Pod', fieldSelector: UNFINISHED_PODS };
-
-export const all = (kinds: readonly Kind[], namespace?: string): Need[] => kinds.map((kind) => ({ kind, namespace }));
 
 export const when = (condition: unknown, needs: () => readonly Need[]): readonly Need[] => (condition ? needs() : []);
 
@@ -76,19 +72,17 @@ export function replayNeeds(pod: Pod, snapshot: Snapshot): Need[] {
   ];
 }
 
-const waitingNeeds = (pod: Pod, snapshot: Snapshot): Need[] => [
-  ...needsOfAll(HOLDS_STAGE, pod, snapshot),
-  ...needsOfAll(OUTSIDE_STAGE, pod, snapshot),
-];
+const causeNeeds = (pod: Pod, snapshot: Snapshot): Need[] =>
+  awaitsNode(pod)
+    ? [...needsOfAll(HOLDS_STAGE, pod, snapshot), ...needsOfAll(OUTSIDE_STAGE, pod, snapshot)]
+    : needsOfAll(STARTING_STAGE, pod, snapshot);
 
 /** What the answers for existing pods need, as far as `snapshot` shows. `focused` is for `--node`. */
 export function podNeeds(pods: readonly Pod[], snapshot: Snapshot, focused: boolean): Need[] {
   const shapeNeeds = (pod: Pod): Need[] => [
     ...ownerNeeds(pod, snapshot),
     ...when(focused || awaitsNode(pod), () => replayNeeds(pod, snapshot)),
-    ...when(isPending(pod), () =>
-      awaitsNode(pod) ? waitingNeeds(pod, snapshot) : needsOfAll(STARTING_STAGE, pod, snapshot),
-    ),
+    ...when(isPending(pod), () => causeNeeds(pod, snapshot)),
   ];
   return [
     ...pods.filter(isPending).map((pod) => eventsOf(pod.metadata.name, namespaceOf(pod))),
@@ -108,31 +102,23 @@ export const named = ({ kind, metadata }: KubeObject): Need => ({
  * What changes and fixes need beyond that. It takes a replay to tell, so ask once, when all else has been read.
  * `share` gives other pods' verdicts to those for which no fixes will be searched.
  */
-export const lateNeeds = (
+export function lateNeeds(
   pods: readonly Pod[],
   snapshot: Snapshot,
   share?: (pods: readonly Pod[]) => ReadonlyMap<Pod, { verdicts: readonly NodeVerdict[] }>,
-): readonly Need[] =>
-  when(snapshot.knows('Node') && snapshot.knows('Pod'), () => {
-    const unlike = oneOfEachShape(alikeSets(pods.filter(awaitsNode), snapshot).map(([first]) => first));
-    const shared = share?.(unlike);
-    return unlike.flatMap((pod) => {
-      const known = shared?.get(pod);
-      if (known) return changeNeeds(pod, known.verdicts, snapshot);
-      const verdicts = replay(pod, snapshot);
-      return verdicts.some(fits)
-        ? []
-        : [
-            ...fixNeeds(pod, verdicts, snapshot),
-            ...changeNeeds(pod, verdicts, snapshot),
-            ...usageNeeds(verdicts, snapshot),
-          ];
-    });
+): Need[] {
+  if (!snapshot.knows('Node') || !snapshot.knows('Pod')) return [];
+  const unlike = oneOfEachShape(alikeSets(pods.filter(awaitsNode), snapshot).map(([first]) => first));
+  const shared = share?.(unlike);
+  return unlike.flatMap((pod) => {
+    const known = shared?.get(pod);
+    if (known) return changeNeeds(pod, known.verdicts, snapshot);
+    const verdicts = replay(pod, snapshot);
+    if (verdicts.some(fits)) return [];
+    return [
+      ...fixNeeds(pod, verdicts, snapshot),
+      ...changeNeeds(pod, verdicts, snapshot),
+      ...usageNeeds(verdicts, snapshot),
+    ];
   });
-
-/** What it takes to prove that pods which their node cannot start would find another. */
-export const moveNeeds = (pods: readonly Pod[], snapshot: Snapshot): Need[] =>
-  oneOfEachShape(pods.filter((pod) => isPending(pod) && isPlaced(pod) && controllerOf(pod))).flatMap((pod) => {
-    const stuck = caseOf(pod, snapshot);
-    return mayLeaveNode(stuck, startingFindings(stuck)) ? replayNeeds(pod, snapshot) : [];
-  });
+}

@@ -1,7 +1,8 @@
+import { namesOf } from '../explain/wording.js';
 import { sortBy, unique } from '../model/collections.js';
 import { Failure } from '../model/failure.js';
 import { KINDS, namespaceOf, WORKLOAD_KINDS } from '../model/kinds.js';
-import { nearNames } from '../model/near-names.js';
+import { didYouMean, nearNames } from '../model/near-names.js';
 import { isPending } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import { podsIn, type Need, type Read } from '../model/reads.js';
@@ -40,21 +41,14 @@ function suggestion({ kind, name }: BuiltInTarget, namespace: string, snapshot: 
 
   const candidates = sortBy(snapshot.list(kind, namespace), (object) => object.metadata.name);
   const pending = candidates.filter((object) => object.kind === 'Pod' && isPending(object));
-  const namesOf = (objects: typeof candidates): string[] => objects.map((object) => object.metadata.name);
   const near = unique([...nearNames(name, namesOf(pending)), ...nearNames(name, namesOf(candidates))]).slice(0, 3);
-  if (near.length > 0) return `Did you mean ${listOf(near, 3, 'or')}?`;
-  if (pending.length > 0) return `Pending there: ${listOf(namesOf(pending))}.`;
-  return 'Check the name and -n, or see every Pending pod with -A.';
+  const otherwise = 'Check the name and -n, or see every Pending pod with -A.';
+  return didYouMean(near) ?? (pending.length > 0 ? `Pending there: ${listOf(namesOf(pending))}.` : otherwise);
 }
 
 /** Says why a named object is not at hand, with the names that may have been meant. */
-export async function notFound(
-  target: BuiltInTarget,
-  namespace: string,
-  reader: Reader,
-  before: Snapshot,
-): Promise<Failure> {
-  const { kind, name } = target;
+export async function notFound(target: BuiltInTarget, namespace: string, reader: Reader): Promise<Failure> {
+  const [{ kind, name }, before] = [target, reader.source.snapshot()];
   const failed = failedRead({ kind, namespace, name }, before);
   if (failed && (failed.outcome !== 'notInDump' || before.list(kind).length === 0)) {
     return cannotRead({ kind, namespace, name }, failed);
@@ -75,7 +69,8 @@ export async function notFound(
 export function requireNode(name: string, snapshot: Snapshot): void {
   if (snapshot.node(name) || !snapshot.knows('Node')) return;
   const names = snapshot.nodes.map((node) => node.name);
-  const near = nearNames(name, names);
-  const nextStep = near.length > 0 ? `Did you mean ${listOf(near, 3, 'or')}?` : 'List them with: kubectl get nodes';
-  throw new Failure(`Node ${name} was not found.`, nextStep);
+  throw new Failure(
+    `Node ${name} was not found.`,
+    didYouMean(nearNames(name, names)) ?? 'List them with: kubectl get nodes',
+  );
 }

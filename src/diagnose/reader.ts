@@ -1,5 +1,6 @@
 import type { Source } from '../cluster/source.js';
 import { groupBy, uniqueBy } from '../model/collections.js';
+import type { CustomNeed } from '../model/custom-resources.js';
 import { covers, needKey, succeeded, type Need } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { analyse, type AnalysisHooks } from './query.js';
@@ -14,24 +15,17 @@ export const isMet = (need: Need, snapshot: Snapshot): boolean =>
 const isSlow = ({ kind, namespace, name }: Need): boolean => (kind === 'Pod' || kind === 'Node') && !namespace && !name;
 
 function merge(needs: readonly Need[], wider: (need: Need) => Need): Need[] {
-  return [...groupBy(needs, (need) => needKey(wider(need))).values()].flatMap((narrow) =>
-    narrow.length > MOST_NARROW_READS ? [wider(narrow[0])] : narrow,
+  // A wider list of pods would hold less of each, and one of ConfigMaps their data.
+  const widened = (need: Need): Need => (need.kind === 'Pod' || need.kind === 'ConfigMap' ? need : wider(need));
+  return [...groupBy(needs, (need) => needKey(widened(need))).values()].flatMap((narrow) =>
+    narrow.length > MOST_NARROW_READS ? [widened(narrow[0])] : narrow,
   );
 }
 
 /** Few requests that cover the needs: by namespace in place of many names, cluster-wide in place of many namespaces. */
 export function widen(needs: readonly Need[]): Need[] {
-  // A wider list of pods would hold less of each, and one of ConfigMaps their data.
-  const keepPods = (wider: (need: Need) => Need) => (need: Need) =>
-    need.kind === 'Pod' || need.kind === 'ConfigMap' ? need : wider(need);
-  const byNamespace = merge(
-    uniqueBy(needs, needKey),
-    keepPods(({ kind, namespace }) => ({ kind, namespace })),
-  );
-  const merged = merge(
-    byNamespace,
-    keepPods(({ kind }) => ({ kind })),
-  );
+  const byNamespace = merge(uniqueBy(needs, needKey), ({ kind, namespace }) => ({ kind, namespace }));
+  const merged = merge(byNamespace, ({ kind }) => ({ kind }));
   return merged.filter((need) => need.kind === 'Pod' || !merged.some((other) => other !== need && covers(other, need)));
 }
 
@@ -40,38 +34,36 @@ export class Reader {
   private readonly asked = new Set<string>();
 
   constructor(
-    private readonly source: Source,
+    readonly source: Source,
     private readonly hooks: AnalysisHooks = {},
   ) {}
 
-  /** Reads until `needsOf` asks for nothing new. Small reads go on while the slow ones are under way. */
-  async readAll(needsOf: (snapshot: Snapshot) => readonly Need[]): Promise<Snapshot> {
-    let slow: Promise<unknown> | undefined;
+  /** Reads until the needs hold nothing new. Small reads, and then custom resources, go on beside the slow ones. */
+  async readAll(
+    needsOf: (snapshot: Snapshot) => readonly Need[],
+    customNeedsOf: (snapshot: Snapshot) => readonly CustomNeed[] = () => [],
+  ): Promise<Snapshot> {
+    const slow: Promise<void>[] = [];
     for (;;) {
       const [snapshot, fresh] = await analyse(this.hooks, undefined, () => {
         const current = this.source.snapshot();
-        return [current, this.takeFresh(needsOf(current))] as const;
+        return [current, this.takeFresh(needsOf(current), needKey)] as const;
       });
-      if (fresh.some(isSlow)) {
-        slow = Promise.all([slow, this.source.read(fresh.filter(isSlow))]);
-        // Its failure is thrown where it is awaited, unless a small read has failed first.
-        slow.catch(() => undefined);
-      }
+      if (fresh.some(isSlow)) slow.push(this.source.read(fresh.filter(isSlow)));
+      // A failure is thrown where it is awaited, unless a small read has failed first.
+      void Promise.allSettled(slow);
       const small = fresh.filter((need) => !isSlow(need));
-      if (small.length > 0) {
-        await this.readWidely(small);
-      } else if (slow) {
-        await slow;
-        slow = undefined;
-      } else {
-        return snapshot;
-      }
+      const custom = small.length > 0 ? [] : this.takeFresh(customNeedsOf(snapshot), (need) => JSON.stringify(need));
+      if (small.length > 0) await this.readWidely(small);
+      else if (custom.length > 0) await Promise.all(custom.map(async (need) => this.source.readCustom?.(need)));
+      else if (slow.length > 0) await Promise.all(slow.splice(0));
+      else return snapshot;
     }
   }
 
-  private takeFresh(needs: readonly Need[]): Need[] {
+  private takeFresh<T>(needs: readonly T[], keyOf: (need: T) => string): T[] {
     return needs.filter((need) => {
-      const key = needKey(need);
+      const key = keyOf(need);
       return !this.asked.has(key) && this.asked.add(key);
     });
   }

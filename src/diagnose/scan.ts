@@ -6,9 +6,9 @@ import { reportedBy } from '../explain/missing-pods/shortfall.js';
 import { mayBeLost } from '../explain/terminating.js';
 import { namespaceOf, WORKLOAD_KINDS } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
-import { isBuiltInOwner, isCustomOwner, ownersOf, revisionOf, templateOf } from '../model/owners.js';
+import { controllerKey, isBuiltInOwner, isCustomOwner, ownersOf, templateOf, workloadId } from '../model/owners.js';
 import { controllerOf, isFinished, isPending, isTerminating } from '../model/pods.js';
-import { UNFINISHED_PODS, type Need } from '../model/reads.js';
+import { podsIn, type Need } from '../model/reads.js';
 import { selectorText } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { isPasted } from '../model/unprinted.js';
@@ -19,23 +19,6 @@ import { selects } from './targets.js';
 /** Beyond this many workloads, one list of all pods is cheaper than a list for each. */
 const MOST_POD_LISTS = 12;
 
-/** A Deployment's ReplicaSets, which are most of all workloads, are left out by the label that it gives them. */
-export const workloadLists = (namespace: string | undefined): Need[] =>
-  WORKLOAD_KINDS.map((kind) =>
-    kind === 'ReplicaSet' ? { kind, namespace, labelSelector: '!pod-template-hash' } : { kind, namespace },
-  );
-
-const keyOf = (namespace: string, kind: string, name: string): string => `${namespace}/${kind}/${name}`;
-
-/** Told from names, so that no ReplicaSet need be read first. */
-function workloadKeyOf(pod: Pod): string {
-  const { kind = '', name = '' } = controllerOf(pod) ?? {};
-  const suffix = `-${revisionOf(pod) ?? ''}`;
-  return kind === 'ReplicaSet' && name.endsWith(suffix)
-    ? keyOf(namespaceOf(pod), 'Deployment', name.slice(0, -suffix.length))
-    : keyOf(namespaceOf(pod), kind, name);
-}
-
 /** A Job stands for itself, since its CronJob may have several. */
 function isAnsweredAbove(workload: Workload, snapshot: Snapshot): boolean {
   const owner = controllerOf(workload);
@@ -44,16 +27,13 @@ function isAnsweredAbove(workload: Workload, snapshot: Snapshot): boolean {
 }
 
 /** The workloads in scope whose status does not show all their pods, unless Pending pods account for that. */
-export function suspectsIn(
-  { namespace, selector }: Pick<Scope, 'namespace' | 'selector'>,
-  snapshot: Snapshot,
-): Workload[] {
-  const waiting = new Set(snapshot.list('Pod', namespace).filter(isPending).map(workloadKeyOf));
+export function suspectsIn({ namespace, selector }: Scope, snapshot: Snapshot): Workload[] {
+  const pending = snapshot.list('Pod', namespace).filter(isPending);
+  const waiting = new Set(pending.flatMap((pod) => [controllerKey(pod), workloadId(pod, snapshot)]));
   const isSelected = (workload: Workload): boolean => selects(selector, templateOf(workload).metadata?.labels);
   const isSuspect = (workload: Workload): boolean => {
     const reported = reportedBy(workload, snapshot);
-    if (reported !== 'unready') return reported === 'short';
-    return !waiting.has(keyOf(namespaceOf(workload), workload.kind, workload.metadata.name));
+    return reported === 'short' || (reported === 'unready' && !waiting.has(controllerKey(workload)));
   };
   return WORKLOAD_KINDS.flatMap((kind) => snapshot.list(kind, namespace)).filter(
     (workload) =>
@@ -63,8 +43,7 @@ export function suspectsIn(
 
 function ownPodsOf(workload: Workload): Need {
   const selector = workload.kind === 'CronJob' ? undefined : workload.spec.selector;
-  const labelSelector = selector && selectorText(selector);
-  return { kind: 'Pod', namespace: namespaceOf(workload), labelSelector, fieldSelector: UNFINISHED_PODS };
+  return { ...podsIn(namespaceOf(workload)), labelSelector: selector && selectorText(selector) };
 }
 
 const replicaSetsOf = (workload: Workload): Need[] =>
@@ -82,10 +61,7 @@ function seesPodsOf(workload: Workload, snapshot: Snapshot): boolean {
 export function suspectNeeds(suspects: readonly Workload[], namespace: string | undefined, snapshot: Snapshot): Need[] {
   const makers = suspects.filter(mayHavePods);
   const isReadAnyway = snapshot.list('Pod', namespace).some(awaitsNode);
-  const pods: Need[] =
-    makers.length > (isReadAnyway ? 0 : MOST_POD_LISTS)
-      ? [{ kind: 'Pod', namespace, fieldSelector: UNFINISHED_PODS }]
-      : makers.map(ownPodsOf);
+  const pods = makers.length > (isReadAnyway ? 0 : MOST_POD_LISTS) ? [podsIn(namespace)] : makers.map(ownPodsOf);
   return [
     ...pods,
     ...suspects.flatMap(replicaSetsOf),
@@ -93,33 +69,10 @@ export function suspectNeeds(suspects: readonly Workload[], namespace: string | 
   ];
 }
 
-/** The labels that built-in controllers, and Argo Rollouts, give their pods. */
-const WITHOUT_WORKLOAD = '!pod-template-hash,!controller-revision-hash,!job-name,!rollouts-pod-template-hash';
-
-/** No status speaks for the pods that an operator makes itself, so they are listed. */
-export const operatorPodsIn = (namespace: string | undefined): Need => ({
-  kind: 'Pod',
-  namespace,
-  labelSelector: WITHOUT_WORKLOAD,
-  fieldSelector: UNFINISHED_PODS,
-});
-
-/** Those of them that have started, and may be stuck terminating or lost with their node. */
-export function suspectPodsIn(
-  { namespace, selector }: Pick<Scope, 'namespace' | 'selector'>,
-  snapshot: Snapshot,
-): Pod[] {
-  return snapshot.list('Pod', namespace).filter((pod) => {
-    const owner = controllerOf(pod);
-    return (
-      owner &&
-      isCustomOwner(owner) &&
-      !isPending(pod) &&
-      !isFinished(pod) &&
-      mayBeLost(pod) &&
-      selects(selector, pod.metadata.labels)
-    );
-  });
+/** No status speaks for a pod that an operator has made itself. This one has started, and may be lost. */
+export function isOperatorsSuspect(pod: Pod): boolean {
+  const owner = controllerOf(pod);
+  return owner !== undefined && isCustomOwner(owner) && !isPending(pod) && !isFinished(pod) && mayBeLost(pod);
 }
 
 /** A CronJob whose Job is refused shows that only in an event. */

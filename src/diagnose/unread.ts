@@ -1,6 +1,6 @@
 import { spell, type Spelling } from '../fixes/spell/commands.js';
 import { groupBy, sortBy, unique, uniqueBy } from '../model/collections.js';
-import { AUTOSCALER_STATUS, KINDS, qualifiedName, type Kind } from '../model/kinds.js';
+import { AUTOSCALER_STATUS, KINDS, qualifiedName, WORKLOAD_KINDS, type Kind } from '../model/kinds.js';
 import { podsOf } from '../model/owners.js';
 import { claimNamesOf, isPending } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
@@ -10,14 +10,21 @@ import type { Snapshot } from '../model/snapshot.js';
 import { isPasted, isUnprinted, pastedKinds } from '../model/unprinted.js';
 import { isMet } from './reader.js';
 
-const OWNERS = 'which workload to edit';
-const VOLUMES = 'where volumes are or can be made';
-const DEVICES = 'which devices are free';
-const NEW_NODES = 'whether a new node will come';
+const ofEach = <K extends Kind>(kinds: readonly K[], text: string) =>
+  Object.fromEntries(kinds.map((kind) => [kind, text])) as Record<K, string>;
+
 const ADMISSION = 'what admission adds or refuses';
+const VOLUMES = 'where volumes are or can be made';
 
 /** Completes "That leaves open …". */
 const LEAVES_OPEN: Readonly<Record<Kind, string>> = {
+  ...ofEach(WORKLOAD_KINDS, 'which workload to edit'),
+  ...ofEach(['LimitRange', 'ResourceQuota', 'RuntimeClass', 'ServiceAccount'], ADMISSION),
+  ...ofEach(['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration'], ADMISSION),
+  ...ofEach(['PersistentVolumeClaim', 'PersistentVolume', 'StorageClass'], VOLUMES),
+  ...ofEach(['CSINode', 'CSIDriver', 'CSIStorageCapacity'], VOLUMES),
+  ...ofEach(['ResourceClaim', 'ResourceClaimTemplate', 'DeviceClass', 'ResourceSlice'], 'which devices are free'),
+  ...ofEach(['NodePool', 'NodeClaim'], 'whether a new node will come'),
   Node: "each node's labels, taints and size",
   Pod: 'what other pods hold',
   Namespace: 'what a namespace adds to pods or forbids, and which ones an affinity term selects',
@@ -26,39 +33,15 @@ const LEAVES_OPEN: Readonly<Record<Kind, string>> = {
   PodDisruptionBudget: 'whether a pod may be evicted',
   Workload: 'what the queue says',
   Service: 'which pods serve what it waits for',
-  MutatingWebhookConfiguration: ADMISSION,
-  ValidatingWebhookConfiguration: ADMISSION,
-  LimitRange: ADMISSION,
-  ResourceQuota: ADMISSION,
-  RuntimeClass: ADMISSION,
-  ServiceAccount: ADMISSION,
   PriorityClass: 'which priorities exist',
   PodGroup: 'how many pods of a gang must fit together',
   ControllerRevision: 'what earlier revisions asked for',
   HorizontalPodAutoscaler: 'whether an autoscaler sets the replicas',
-  Deployment: OWNERS,
-  ReplicaSet: OWNERS,
-  ReplicationController: OWNERS,
-  StatefulSet: OWNERS,
-  Job: OWNERS,
-  CronJob: OWNERS,
   DaemonSet: 'where node plugins run',
-  PersistentVolumeClaim: VOLUMES,
-  PersistentVolume: VOLUMES,
-  StorageClass: VOLUMES,
-  CSINode: VOLUMES,
-  CSIDriver: VOLUMES,
-  CSIStorageCapacity: VOLUMES,
   VolumeAttachment: 'where volumes are attached',
-  ResourceClaim: DEVICES,
-  ResourceClaimTemplate: DEVICES,
-  DeviceClass: DEVICES,
-  ResourceSlice: DEVICES,
   DeviceTaintRule: 'which devices are tainted',
   ConfigMap: "the sizes and errors of the autoscaler's node groups",
   PodMetrics: 'what pods use',
-  NodePool: NEW_NODES,
-  NodeClaim: NEW_NODES,
 };
 
 /** A dump that lacks others of a kind may still hold the one object that was wanted. */
@@ -81,14 +64,9 @@ const isPodsOwn = ({ kind, name }: Need): boolean => kind === 'ConfigMap' && nam
 function unreadOf(read: Read): Unread {
   const { kind, namespace, outcome, detail } = read;
   const reason = outcome === 'forbidden' || outcome === 'notInDump' ? outcome : 'failed';
+  const leavesOpen = isPodsOwn(read) ? 'whether the ConfigMaps that pods need exist' : LEAVES_OPEN[kind];
   const { resource } = KINDS[kind];
-  return {
-    resource,
-    reason,
-    namespace,
-    detail: reason === 'forbidden' ? undefined : detail,
-    leavesOpen: isPodsOwn(read) ? 'whether the ConfigMaps that pods need exist' : LEAVES_OPEN[kind],
-  };
+  return { resource, reason, namespace, detail: reason === 'forbidden' ? undefined : detail, leavesOpen };
 }
 
 /** One request for read access, in words that an administrator can act on. */

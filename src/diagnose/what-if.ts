@@ -11,7 +11,7 @@ import type { Pod, Volume } from '../model/kube/index.js';
 import { templateOf, workloadPods } from '../model/owners.js';
 import { controllerOf, DEFAULT_SCHEDULER, isPlaced, schedulerOf } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
-import type { Need } from '../model/reads.js';
+import { all, type Need } from '../model/reads.js';
 import type { Verdict } from '../model/report.js';
 import { hasLabels } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -22,7 +22,7 @@ import { needsConstraint } from '../simulate/pod-security.js';
 import { haveSameTemplate } from '../simulate/successor.js';
 import { deploy, deployAll, progressIn, startsInFull, type Deployable, type Deployed } from '../simulate/what-if.js';
 import { answerCase, type Answer, type Asked } from './answer.js';
-import { all, named, ownerNeeds, replayNeeds, revisionNeeds, when } from './needs.js';
+import { named, ownerNeeds, replayNeeds, revisionNeeds, when } from './needs.js';
 
 export const WEBHOOK_NOTE =
   'Admission webhooks are not run: what one adds is counted only where the pods that run now show it.';

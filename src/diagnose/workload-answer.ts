@@ -2,7 +2,6 @@
 import { blame } from '../changes/index.js';
 import { awaitsNode, caseOf } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
-import { explainMissingPods } from '../explain/missing-pods/index.js';
 import { adviceOnly } from '../fixes/index.js';
 import { isSetback, judge, type Candidate, type Goal } from '../fixes/judge.js';
 import type { Spelling } from '../fixes/spell/commands.js';
@@ -12,15 +11,11 @@ import { namespaceOf } from '../model/kinds.js';
 import type { Workload } from '../model/kube/index.js';
 import { workloadId, workloadPods } from '../model/owners.js';
 import { isSimulated } from '../model/pods.js';
-import type { Need } from '../model/reads.js';
 import { nameOf, type Focus } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { impactOf } from '../model/workload-status.js';
 import { prove } from '../simulate/prove.js';
 import { answerOf, detailsOf, inquire, waysOutOf, type Answer, type Asked, type Inquiry } from './answer.js';
-import { MOST_INQUESTS } from './evidence.js';
-import { replayNeeds } from './needs.js';
-import { sketchOf } from './what-if.js';
 
 /** What stops the pods once a proposal has let them be made. */
 interface Behind {
@@ -109,12 +104,3 @@ export function underWorkloads(answers: readonly Answer[]): Answer[] {
       : answer;
   });
 }
-
-/** What it takes to replay the edits that are proposed for workloads which lack pods. */
-export const proofNeeds = (workloads: readonly Workload[], snapshot: Snapshot): Need[] =>
-  workloads
-    .slice(0, MOST_INQUESTS)
-    .filter((workload) =>
-      explainMissingPods(workload, snapshot)?.findings.some(({ advice = [] }) => advice.some(({ edits }) => edits)),
-    )
-    .flatMap((workload) => replayNeeds(sketchOf(workload), snapshot));

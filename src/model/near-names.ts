@@ -1,5 +1,6 @@
 import { distance } from 'fastest-levenshtein';
 import { sortBy, unique } from './collections.js';
+import { listOf } from './prose.js';
 
 const fold = (name: string): string => name.toLowerCase().replace(/[-_.]/g, '');
 
@@ -52,3 +53,6 @@ export function nearNames(wanted: string, names: Iterable<string>, most = 3): st
     (name) => name,
   ).slice(0, most);
 }
+
+export const didYouMean = (near: readonly string[]): string | undefined =>
+  near.length > 0 ? `Did you mean ${listOf(near, 3, 'or')}?` : undefined;

@@ -50,3 +50,5 @@ export const eventsOf = (name: string, namespace: string | undefined): Need => (
   namespace,
   fieldSelector: `involvedObject.name=${name}`,
 });
+
+export const all = (kinds: readonly Kind[], namespace?: string): Need[] => kinds.map((kind) => ({ kind, namespace }));

@@ -1,9 +1,9 @@
 // A pasted command reaches the cluster that was diagnosed, or fails.
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
+import { connectionArgs } from '../../src/diagnose/aim.js';
 import { helmRollback } from '../../src/fixes/spell/sources.js';
 import { diagnose, forecastDrain } from '../../src/library/index.js';
-import { connectionArgs } from '../../src/library/queries.js';
 import { listOf, sendJson } from '../cluster-source/support/servers.js';
 import { emptyCluster, useSite } from '../cluster-source/support/site.js';
 import { scratchFolder } from '../commands/support.js';

@@ -1,14 +1,16 @@
+import { json } from 'node:stream/consumers';
+import pLimit from 'p-limit';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UsageFailure } from '../../model/failure.js';
 import { parseDuration } from '../../model/prose.js';
 import type { Connection } from '../connection/index.js';
-import { Exchange, type ApiRequest, type RequestDeadlines } from './exchange.js';
+import { Exchange, type ApiRequest, type Reply, type RequestDeadlines } from './exchange.js';
 import {
   describeLimit,
   isWorthRetrying,
+  onProblem,
   RequestProblem,
-  StatusProblem,
-  TimeoutProblem,
+  TIMED_OUT,
   unauthorized,
   unreachable,
 } from './problems.js';
@@ -25,8 +27,10 @@ export interface Limits {
   backoff: number;
 }
 
-const PARALLEL_REQUESTS = 6;
+/** Enough for the widest round of a usual answer, which would otherwise take two. */
+const PARALLEL_REQUESTS = 24;
 const MOST_ATTEMPTS = 5;
+export const JSON_TYPE = 'application/json';
 
 const DEFAULTS: Limits = { silence: 20_000, request: Infinity, run: 60_000, backoff: 200 };
 
@@ -76,8 +80,7 @@ export class Client {
   private hasAnswered = false;
   private lastProblem?: RequestProblem;
   private isLoggedOut = false;
-  private freeSlots = PARALLEL_REQUESTS;
-  private readonly waiting: (() => void)[] = [];
+  private readonly inTurn = pLimit(PARALLEL_REQUESTS);
 
   constructor(
     private readonly connection: Connection,
@@ -88,35 +91,37 @@ export class Client {
   }
 
   /** Runs `attempt`, which may make several requests, until it succeeds or another try is pointless. */
-  async retrying<T>(attempt: () => Promise<T>): Promise<T> {
-    await this.takeSlot();
-    try {
-      for (let attempts = 1; ; attempts++) {
-        try {
-          return await attempt();
-        } catch (error) {
-          if (!(error instanceof RequestProblem) || !isWorthRetrying(error, this.hasAnswered)) throw error;
-          const wait = this.waitAfter(error, attempts);
-          if (attempts === MOST_ATTEMPTS || wait >= this.budget.left) throw error;
+  retrying<T>(attempt: () => Promise<T>): Promise<T> {
+    const from = (attempts: number): Promise<T> =>
+      attempt().catch(
+        onProblem(async (problem) => {
+          const wait = this.waitAfter(problem, attempts);
+          const isLast = attempts === MOST_ATTEMPTS || wait >= this.budget.left;
+          if (isLast || !isWorthRetrying(problem, this.hasAnswered)) throw problem;
           await pause(wait, this.connection.closed);
-        }
-      }
-    } finally {
-      this.releaseSlot();
-    }
+          return from(attempts + 1);
+        }),
+      );
+    return this.inTurn(from, 1);
   }
 
-  waitAfter(problem: RequestProblem, attempts: number): number {
-    const asked = problem instanceof StatusProblem ? problem.refusal.retryAfterMs : undefined;
-    return asked ?? this.limits.backoff * 2 ** (attempts - 1);
+  waitAfter({ symptoms }: RequestProblem, attempts: number): number {
+    return symptoms.retryAfterMs ?? this.limits.backoff * 2 ** (attempts - 1);
+  }
+
+  /** A small JSON document. Whatever `parse` throws means that it was no good. */
+  document<T>(path: string, parse: (document: unknown, reply: Reply) => T, accept = JSON_TYPE): Promise<T> {
+    const consume = async (reply: Reply): Promise<T> => parse(await json(reply.body), reply);
+    return this.retrying(() => this.get({ path, accept, consume }));
   }
 
   /** One request, within what is left of the run's time. */
-  get<T>(apiRequest: ApiRequest<T>, timeLimit = Infinity): Promise<T> {
+  get<T>(apiRequest: ApiRequest<T>): Promise<T> {
     return this.authenticated(apiRequest, () => {
       const { silence, request, run } = this.limits;
-      const { left } = this.budget;
-      if (left <= 0) throw new TimeoutProblem(`the ${describeLimit(run)} allowed for reading ran out`);
+      const [{ left }, { timeLimit = Infinity }] = [this.budget, apiRequest];
+      if (left <= 0)
+        throw new RequestProblem(`the ${describeLimit(run)} allowed for reading ran out`, { code: TIMED_OUT });
       return { signal: this.connection.closed, silence, total: Math.min(request, timeLimit, Math.ceil(left)) };
     });
   }
@@ -157,17 +162,6 @@ export class Client {
     if (mayLogInAgain) this.connection.reject(session);
     else this.isLoggedOut = true;
     return this.authenticated(apiRequest, deadlines, false);
-  }
-
-  private async takeSlot(): Promise<void> {
-    if (this.freeSlots > 0) this.freeSlots--;
-    else await new Promise<void>((resolve) => this.waiting.push(resolve));
-  }
-
-  private releaseSlot(): void {
-    const next = this.waiting.shift();
-    if (next) next();
-    else this.freeSlots++;
   }
 }
 

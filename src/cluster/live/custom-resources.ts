@@ -1,5 +1,6 @@
 // Operators' kinds are found by discovery, and only their objects' metadata is asked for, unless a status is needed.
 import * as v from 'valibot';
+import { memoizeByValue } from '../../model/collections.js';
 import {
   asCustomResource,
   customKey,
@@ -14,37 +15,24 @@ import {
 import type { ReadOutcome } from '../../model/reads.js';
 import type { SnapshotFacts } from '../../model/snapshot.js';
 import { inKeyOrder } from '../objects/collection.js';
-import type { Client } from './client.js';
-import { isImpossibleName, JSON_TYPE, onProblem, readDocument } from './documents.js';
-import { hasStatus } from './problems.js';
+import { JSON_TYPE, type Client } from './client.js';
+import { hasStatus, onProblem } from './problems.js';
+import { apiPath, isImpossibleName, ONLY_METADATA } from './reads.js';
 
 const GROUPS = v.object({
   groups: v.array(v.object({ name: v.string(), versions: v.array(v.object({ groupVersion: v.string() })) })),
 });
-const RESOURCES = v.object({
-  resources: v.array(
-    v.object({
-      name: v.string(),
-      kind: v.string(),
-      namespaced: v.boolean(),
-      shortNames: v.nullish(v.array(v.string()), []),
-    }),
-  ),
+const RESOURCE = v.object({
+  name: v.string(),
+  kind: v.string(),
+  namespaced: v.boolean(),
+  shortNames: v.nullish(v.array(v.string()), []),
 });
+const RESOURCES = v.object({ resources: v.array(RESOURCE) });
 const ITEM = v.object({ metadata: v.unknown(), spec: v.optional(v.unknown()), status: v.optional(v.unknown()) });
 const LIST = v.object({ items: v.nullish(v.array(ITEM), []) });
 
-interface CustomKind {
-  apiVersion: string;
-  kind: string;
-  resource: string;
-  namespaced: boolean;
-  spellings: string[];
-}
-
-const metadataAs = (kind: string): string => `${JSON_TYPE};as=${kind};g=meta.k8s.io;v=v1, ${JSON_TYPE}`;
-
-const pathOf = (...parts: string[]): string => `/apis/${parts.map(encodeURIComponent).join('/')}`;
+type CustomKind = v.InferOutput<typeof RESOURCE> & { apiVersion: string; spellings: string[] };
 
 const outcomeOf = onProblem((problem): ReadOutcome =>
   hasStatus(problem, 404) ? 'read' : hasStatus(problem, 403) ? 'forbidden' : 'failed',
@@ -56,7 +44,6 @@ export class CustomResources {
   private readonly statusReads = new Map<string, CustomRead>();
   private readonly found = new Map<string, CustomResource>();
   private groups?: Promise<v.InferOutput<typeof GROUPS>>;
-  private readonly kinds = new Map<string, Promise<CustomKind[]>>();
 
   constructor(private readonly client: Client) {}
 
@@ -90,7 +77,7 @@ export class CustomResources {
   }
 
   private async discover(type: string): Promise<CustomKind[]> {
-    this.groups ??= readDocument(this.client, '/apis', (document) => v.parse(GROUPS, document));
+    this.groups ??= this.client.document('/apis', v.parser(GROUPS));
     const suffix = type.toLowerCase().split('.').slice(1).join('.');
     const groups = (await this.groups).groups.filter(({ name }) => isCustomGroup(name) && namesGroup(suffix, name));
     const ofGroups = groups.map(async ({ versions }) => {
@@ -105,43 +92,26 @@ export class CustomResources {
   }
 
   /** None for a group whose server is down, as a metrics adapter's often is. */
-  private kindsIn(apiVersion: string): Promise<CustomKind[]> {
-    const kinds =
-      this.kinds.get(apiVersion) ??
-      readDocument(this.client, pathOf(...apiVersion.split('/')), (document) =>
-        v
-          .parse(RESOURCES, document)
-          .resources.filter(({ name }) => !isImpossibleName(name))
-          .map(({ name, kind, namespaced, shortNames }) => ({
-            apiVersion,
-            kind,
-            resource: name,
-            namespaced,
-            spellings: [name, ...shortNames],
-          })),
-      ).catch(onProblem(() => []));
-    this.kinds.set(apiVersion, kinds);
-    return kinds;
-  }
+  private readonly kindsIn = memoizeByValue(async (apiVersion: string): Promise<CustomKind[]> => {
+    const list = await this.client.document(apiPath(apiVersion), v.parser(RESOURCES)).catch(onProblem(() => undefined));
+    return (list?.resources ?? [])
+      .filter(({ name }) => !isImpossibleName(name))
+      .map((resource) => ({ ...resource, apiVersion, spellings: [resource.name, ...resource.shortNames] }));
+  });
 
   private async readKind(
-    { apiVersion, kind, resource, namespaced, spellings }: CustomKind,
+    { apiVersion, kind, name: resource, namespaced, spellings }: CustomKind,
     { namespace, name, withStatus = false }: CustomNeed,
   ): Promise<ReadOutcome> {
     if (isImpossibleName(name) || isImpossibleName(namespace)) return 'read';
-    const scope = namespaced && namespace !== undefined ? ['namespaces', namespace] : [];
-    const path = pathOf(...apiVersion.split('/'), ...scope, resource, ...(name === undefined ? [] : [name]));
-    const accept = (partial: string): string => (withStatus ? JSON_TYPE : metadataAs(partial));
-    const listPath = withStatus ? `${path}?limit=${MOST_LISTED}` : path;
-    const items =
-      name === undefined
-        ? await readDocument(
-            this.client,
-            listPath,
-            (list) => v.parse(LIST, list).items,
-            accept('PartialObjectMetadataList'),
-          )
-        : [await readDocument(this.client, path, (item) => v.parse(ITEM, item), accept('PartialObjectMetadata'))];
+    const isList = name === undefined;
+    const path = apiPath(apiVersion, resource, namespaced ? namespace : undefined, name);
+    const metadata = isList ? ONLY_METADATA.replace('Metadata', 'MetadataList') : ONLY_METADATA;
+    const items = await this.client.document(
+      isList && withStatus ? `${path}?limit=${MOST_LISTED}` : path,
+      (document) => (isList ? v.parse(LIST, document).items : [v.parse(ITEM, document)]),
+      withStatus ? JSON_TYPE : `${metadata}, ${JSON_TYPE}`,
+    );
     for (const item of items) {
       const object = asCustomResource({ ...item, apiVersion, kind, spellings }, withStatus);
       const key = [apiVersion, kind, object?.metadata.namespace, object?.metadata.name].join('/');

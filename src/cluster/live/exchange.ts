@@ -10,13 +10,12 @@ import {
   describeLimit,
   isPage,
   networkProblem,
-  NetworkProblem,
   PROTOBUF,
   PROXY_REFUSED,
   REDIRECTED,
   RequestProblem,
   statusProblem,
-  TimeoutProblem,
+  TIMED_OUT,
 } from './problems.js';
 
 /** Large pieces mean few trips to zlib's thread. */
@@ -35,6 +34,8 @@ export interface Reply {
 export interface ApiRequest<T> {
   path: string;
   accept: string;
+  /** In milliseconds, for a read that an answer can do without. */
+  timeLimit?: number;
   /** The API server passes on a kubelet's answer, so a 401 says nothing of the user's login. */
   isRelayed?: boolean;
   /** Whatever it throws means that the body was no good. */
@@ -49,22 +50,16 @@ export interface RequestDeadlines {
 
 /** Joins the server's pieces, which are a few kilobytes each. */
 function batches(): Transform {
-  let pieces: Buffer[] = [];
-  let size = 0;
-  const take = (): Buffer => {
-    const batch = Buffer.concat(pieces, size);
-    [pieces, size] = [[], 0];
-    return batch;
-  };
+  const pieces: Buffer[] = [];
   return new Transform({
     highWaterMark: 4 * DEFLATED_CHUNK_BYTES,
     transform(piece: Buffer, _encoding, done) {
       pieces.push(piece);
-      size += piece.length;
-      done(null, size >= DEFLATED_CHUNK_BYTES ? take() : undefined);
+      const size = pieces.reduce((sum, { length }) => sum + length, 0);
+      done(null, size >= DEFLATED_CHUNK_BYTES ? Buffer.concat(pieces.splice(0)) : undefined);
     },
     flush(done) {
-      done(null, take());
+      done(null, Buffer.concat(pieces));
     },
   });
 }
@@ -80,7 +75,7 @@ export class Exchange {
 
   constructor(private readonly session: Session) {}
 
-  /** Rejects with a `Problem`, or with the signal's reason. */
+  /** Rejects with a `RequestProblem`, or with the signal's reason. */
   async run<T>(apiRequest: ApiRequest<T>, { signal, silence, total }: RequestDeadlines): Promise<T> {
     signal.throwIfAborted();
     const failed = new Promise<never>((_resolve, reject) => (this.fail = reject));
@@ -107,21 +102,22 @@ export class Exchange {
   private failAfter(limit: number, what: string): NodeJS.Timeout | undefined {
     if (limit > LONGEST_TIMER_MS) return undefined;
     return setTimeout(() => {
-      this.fail(new TimeoutProblem(`${what} ${describeLimit(limit)}`));
+      this.fail(new RequestProblem(`${what} ${describeLimit(limit)}`, { code: TIMED_OUT }));
     }, limit);
   }
 
   /** Follows redirects within the server. No other is sent the credential. */
   private async follow({ path, accept }: ApiRequest<unknown>): Promise<IncomingMessage> {
     const { prefix, origin } = this.session;
+    const redirected = (where: string) => new RequestProblem(`it redirects ${where}`, { code: REDIRECTED });
     for (let target = prefix + path, redirects = 0; ; redirects++) {
       const response = await this.send(target, accept);
       const { location } = response.headers;
       if (!REDIRECTS.includes(response.statusCode ?? 0) || !location) return response;
       const next = URL.parse(location, new URL(target, origin).href);
       // The rest of a login page's address may hold a secret.
-      if (next?.origin !== origin) throw new NetworkProblem(`it redirects to ${next?.origin ?? 'no URL'}`, REDIRECTED);
-      if (redirects === MOST_REDIRECTS) throw new NetworkProblem('it redirects without end', REDIRECTED);
+      if (next?.origin !== origin) throw redirected(`to ${next?.origin ?? 'no URL'}`);
+      if (redirects === MOST_REDIRECTS) throw redirected('without end');
       await finished(response.resume()).catch(() => undefined);
       target = (prefix.startsWith(origin) ? origin : '') + next.pathname + next.search;
     }
@@ -138,7 +134,8 @@ export class Exchange {
       });
       // Left alone, the proxy's refusal would be taken for the API server's.
       this.request.on('proxyConnect', ({ statusCode }: { statusCode: number }) => {
-        if (statusCode !== 200) this.fail(new NetworkProblem(`the proxy answered ${statusCode}`, PROXY_REFUSED));
+        if (statusCode !== 200)
+          this.fail(new RequestProblem(`the proxy answered ${statusCode}`, { code: PROXY_REFUSED }));
       });
       this.request.end();
     });
@@ -161,7 +158,7 @@ export class Exchange {
   private bodyOf(response: IncomingMessage): AsyncIterable<Buffer> {
     this.silenceTimer?.refresh();
     response.on('error', () => {
-      this.fail(new NetworkProblem('the connection broke in mid-answer', 'ECONNRESET'));
+      this.fail(new RequestProblem('the connection broke in mid-answer'));
     });
     response.pause().on('data', (chunk: Buffer) => {
       this.bytes += chunk.length;

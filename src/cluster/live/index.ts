@@ -1,38 +1,26 @@
-import { sortBy, unique } from '../../model/collections.js';
+import { sortBy } from '../../model/collections.js';
 import type { CustomNeed } from '../../model/custom-resources.js';
 import type { KubeObject } from '../../model/kinds.js';
 import { logKey, type LogNeed, type LogTail } from '../../model/logs.js';
 import { isPending, isSamePod } from '../../model/pods.js';
 import { covers, needKey, succeeded, UNFINISHED_PODS, type Need, type ReadOutcome } from '../../model/reads.js';
-import type { Snapshot, SnapshotFacts } from '../../model/snapshot.js';
+import type { Snapshot } from '../../model/snapshot.js';
 import type { ConnectionFlags } from '../connection/flags.js';
 import { Connection } from '../connection/index.js';
 import { inKeyOrder } from '../objects/collection.js';
-import type { Source } from '../source.js';
+import type { Source, SourceHooks } from '../source.js';
 import { Client, limitsFor, type Limits } from './client.js';
 import { CustomResources } from './custom-resources.js';
-import { isSingle, readOpenApi, readServerInfo, type ServerInfo } from './documents.js';
+import { readOpenApi, readServerInfo } from './discovery.js';
 import { readLog } from './logs.js';
-import { detailOf, newestVersion, readNeed } from './reads.js';
-import { Store, type Result } from './store.js';
-import { WatchSet } from './watch.js';
-
-interface LiveSourceHooks {
-  /** Gets each request with its status, time and bytes. */
-  log?: (line: string) => void;
-  /** Gets counts during a long read. */
-  progress?: (text: string) => void;
-  /** Called before a credential plugin is given the terminal. */
-  beforePrompt?: () => void;
-  signal?: AbortSignal;
-}
+import { detailOf, isSingle, readNeed, type Result } from './reads.js';
+import { Store } from './store.js';
+import { Watches } from './watch.js';
 
 /** Finds the cluster as kubectl would. Nothing is sent until the first read. */
-export function connect(flags: ConnectionFlags, hooks: LiveSourceHooks = {}): Promise<LiveSource> {
-  return new Promise((resolve) => {
-    const limits = limitsFor(flags['request-timeout']);
-    resolve(new LiveSource(new Connection(flags, hooks), limits, hooks));
-  });
+export function connect(flags: ConnectionFlags, hooks: SourceHooks = {}): LiveSource {
+  const limits = limitsFor(flags['request-timeout']);
+  return new LiveSource(new Connection(flags, hooks), limits, hooks);
 }
 
 /** Logs and statuses cannot be watched, and a watch may answer twice a second. */
@@ -47,46 +35,51 @@ const narrowness = ({ namespace, name, labelSelector, fieldSelector }: Need): nu
 
 /** An API server, as far as it has been read. Reads may overlap. */
 export class LiveSource implements Source {
-  readonly defaultNamespace: string;
+  readonly watches: Watches;
   private readonly client: Client;
-  private readonly store = new Store();
-  private readonly underWay = new Map<Need, Promise<void>>();
+  private readonly store: Store;
   private readonly custom: CustomResources;
+  private readonly underWay = new Map<Need, Promise<void>>();
+  /** Sent on a guess, and kept out of the snapshot until they are asked for. */
+  private readonly ahead = new Map<string, Promise<Result>>();
   private readonly logs = new Map<string, LogTail>();
-  private evidence: Pick<SnapshotFacts, 'customResources' | 'customReads' | 'logs'> = {};
   private evidenceSince = performance.now();
-  private watchSets: WatchSet[] = [];
-  private server: ServerInfo = { skew: 0 };
-  private serverRead?: Promise<ServerInfo>;
+  private serverRead?: Promise<void>;
 
   constructor(
-    private readonly connection: Connection,
+    readonly connection: Connection,
     limits: Limits,
-    private readonly hooks: LiveSourceHooks,
+    private readonly hooks: SourceHooks,
   ) {
-    this.defaultNamespace = connection.target.namespace;
     this.client = new Client(connection, limits, hooks.log);
+    this.store = new Store({ context: connection.target.context });
     this.custom = new CustomResources(this.client);
+    this.watches = new Watches(this.client, this.store, connection.closed);
   }
 
   async read(needs: readonly Need[]): Promise<void> {
-    this.serverRead ??= readServerInfo(this.client);
-    [this.server] = await Promise.all([this.serverRead, ...sortBy(needs, narrowness).map((need) => this.start(need))]);
+    await Promise.all([this.readServer(), ...sortBy(needs, narrowness).map((need) => this.start(need))]);
     this.client.assertReachable();
+  }
+
+  readAhead(needs: readonly Need[]): void {
+    for (const need of needs)
+      if (!this.resultFor(need) && !this.ahead.has(needKey(need))) this.ahead.set(needKey(need), this.send(need));
+    // A failure is thrown by the read that asks for it, if one does.
+    void Promise.allSettled([this.readServer(), ...this.ahead.values()]);
   }
 
   async readCustom(need: CustomNeed): Promise<ReadOutcome> {
     const outcome = await this.custom.read(need);
-    this.evidence = { ...this.evidence, ...this.custom.facts };
+    this.store.note(this.custom.facts);
     return outcome;
   }
 
   async readLogs(needs: readonly LogNeed[]): Promise<void> {
     const fresh = needs.filter((need) => !this.logs.has(logKey(need)));
-    if (fresh.length === 0) return;
-    for (const tail of await Promise.all(fresh.map((need) => readLog(this.client, need))))
-      this.logs.set(logKey(tail), tail);
-    this.evidence = { ...this.evidence, logs: inKeyOrder(this.logs) };
+    const tails = await Promise.all(fresh.map((need) => readLog(this.client, need)));
+    for (const tail of tails) this.logs.set(logKey(tail), tail);
+    if (tails.length > 0) this.store.note({ logs: inKeyOrder(this.logs) });
   }
 
   readOpenApi(apiVersions: readonly string[]): Promise<unknown[] | undefined> {
@@ -94,44 +87,45 @@ export class LiveSource implements Source {
   }
 
   snapshot(): Snapshot {
-    const { version, skew } = this.server;
-    return this.store.snapshot({
-      now: Date.now() + skew,
-      serverVersion: version,
-      context: this.connection.target.context,
-      ...this.evidence,
-    });
+    return this.store.snapshot();
   }
 
-  /** Yields after objects that `needs` ask for have changed; `snapshot()` then shows them. Ends when `signal` aborts. */
-  async *follow(needs: readonly Need[], signal: AbortSignal): AsyncGenerator<void> {
+  /** From now on keeps what `needs` ask for up to date, and nothing else. */
+  async follow(needs: readonly Need[]): Promise<void> {
     await this.read(needs);
-    const results = unique(needs.flatMap((need) => this.resultFor(need) ?? [])).filter(isWatchable);
-    const watches = new WatchSet(this.client, this.store, results, AbortSignal.any([signal, this.connection.closed]));
-    this.watchSets.push(watches);
-    yield* watches.changes();
+    this.watches.keepOn(needs.flatMap((need) => this.resultFor(need) ?? []));
   }
 
   /** Forgets what is not being followed, so that it is read again, with the whole time limit. */
   refresh(): void {
-    this.watchSets = this.watchSets.filter(({ isActive }) => isActive);
-    const kept = new Set(this.watchSets.flatMap(({ results }) => results.map(({ read }) => needKey(read))));
-    this.store.keepOnly((need) => kept.has(needKey(need)));
+    this.ahead.clear();
+    this.store.keepOnly((key) => this.watches.running.has(key));
     this.client.budget.restart();
     if (performance.now() - this.evidenceSince > EVIDENCE_LIFE_MS) {
       this.logs.clear();
       this.custom.forgetStatuses();
-      [this.evidence, this.evidenceSince] = [this.custom.facts, performance.now()];
+      this.store.note({ ...this.custom.facts, logs: undefined });
+      this.evidenceSince = performance.now();
     }
-    if (this.server.version === undefined) this.serverRead = undefined;
+    if (this.store.facts.serverVersion === undefined) this.serverRead = undefined;
   }
 
   close(): void {
     this.connection.close();
   }
 
+  private readServer(): Promise<void> {
+    return (this.serverRead ??= readServerInfo(this.client).then(({ serverVersion, skew }) => {
+      this.store.skew = skew;
+      this.store.note({ serverVersion });
+    }));
+  }
+
   private resultFor(need: Need): Result | undefined {
-    return this.store.get(need) ?? this.store.results.find(({ read }) => succeeded(read) && serves(read, need));
+    const { results } = this.store;
+    return (
+      results.get(needKey(need)) ?? [...results.values()].find(({ read }) => succeeded(read) && serves(read, need))
+    );
   }
 
   /** Waits for wider reads, which may cover this one. If they are denied, it is tried on its own. */
@@ -145,9 +139,17 @@ export class LiveSource implements Source {
     return done;
   }
 
+  private send(need: Need): Promise<Result> {
+    const known = [...this.store.results.values()].flatMap(({ read, objects }) =>
+      read.kind === need.kind ? objects : [],
+    );
+    return readNeed(this.client, need, { known, progress: this.hooks.progress });
+  }
+
   private async fetch(need: Need): Promise<void> {
-    const notOlderThan = newestVersion(this.store.objectsOf(need.kind));
-    const result = await readNeed(this.client, need, { notOlderThan, progress: this.hooks.progress });
+    const sent = this.ahead.get(needKey(need)) ?? this.send(need);
+    this.ahead.delete(needKey(need));
+    const result = await sent;
     this.store.put(result);
     await Promise.all(this.podsGoneFrom(result).map((gone) => this.fetch(gone)));
   }
@@ -157,12 +159,9 @@ export class LiveSource implements Source {
     if (list.outcome !== 'read' || list.fieldSelector !== UNFINISHED_PODS) return [];
     const isGone = (pod: KubeObject): boolean =>
       pod.kind === 'Pod' && isPending(pod) && !objects.some((other) => other.kind === 'Pod' && isSamePod(other, pod));
-    return this.store.results
+    return [...this.store.results.values()]
       .filter(({ read }) => isSingle(read) && covers(list, { ...read, fieldSelector: UNFINISHED_PODS }))
       .filter((result) => result.objects.some(isGone))
       .map(({ read: { kind, namespace, name } }) => ({ kind, namespace, name }));
   }
 }
-
-/** Only what a server has handed out can be watched. */
-const isWatchable = ({ version }: Result): boolean => version !== undefined;

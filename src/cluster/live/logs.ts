@@ -3,9 +3,9 @@ import { stripVTControlCharacters } from 'node:util';
 import { maskCredentials } from '../../model/credentials.js';
 import type { LogNeed, LogTail } from '../../model/logs.js';
 import type { Client } from './client.js';
-import { isImpossibleName, onProblem } from './documents.js';
 import type { Reply } from './exchange.js';
-import { hasStatus } from './problems.js';
+import { hasStatus, onProblem } from './problems.js';
+import { apiPath, isImpossibleName } from './reads.js';
 
 const TAIL_LINES = 400;
 const MOST_BYTES = 512 * 1024;
@@ -47,8 +47,8 @@ export async function readLog(client: Client, need: LogNeed): Promise<LogTail> {
     tailLines: String(TAIL_LINES),
     limitBytes: String(MOST_BYTES),
   });
-  const path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/pods/${encodeURIComponent(pod)}/log?${query.toString()}`;
-  return client.get({ path, accept: '*/*', consume: linesOf, isRelayed: true }, TIME_LIMIT_MS).then(
+  const path = `${apiPath('v1', 'pods', namespace, pod)}/log?${query.toString()}`;
+  return client.get({ path, accept: '*/*', consume: linesOf, isRelayed: true, timeLimit: TIME_LIMIT_MS }).then(
     (lines): LogTail => ({ ...need, outcome: 'read', lines }),
     onProblem((problem): LogTail =>
       hasStatus(problem, 403)

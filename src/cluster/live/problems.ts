@@ -6,26 +6,11 @@ import { Failure } from '../../model/failure.js';
 import type { Connection } from '../connection/index.js';
 import { codeOf } from '../connection/kubeconfig.js';
 
-/** Why one request gave no whole answer. The message is safe to show. */
-export class RequestProblem extends Error {}
-
-/** No answer, or only a part of one. */
-export class NetworkProblem extends RequestProblem {
-  constructor(
-    message: string,
-    readonly code?: string,
-  ) {
-    super(message);
-  }
-}
-
-export class TimeoutProblem extends RequestProblem {}
-
-/** The body arrived, but is not what was asked for. */
-export class BodyProblem extends RequestProblem {}
-
-interface ErrorResponse {
-  status: number;
+interface Symptoms {
+  /** Where no whole answer came: Node's code for it, or one of those below. */
+  code?: string;
+  /** Where the server answered. */
+  status?: number;
   /** An HTML page comes from something in front of the API server, and says nothing about objects or rights. */
   isPage?: boolean;
   /** The object that the server says it is about. */
@@ -33,20 +18,31 @@ interface ErrorResponse {
   retryAfterMs?: number;
 }
 
-export class StatusProblem extends RequestProblem {
+export const [TIMED_OUT, PROXY_REFUSED, REDIRECTED] = ['TIMED_OUT', 'PROXY_REFUSED', 'REDIRECTED'];
+
+/** Why one request gave no whole answer. The message is safe to show. */
+export class RequestProblem extends Error {
   constructor(
     message: string,
-    readonly refusal: ErrorResponse,
+    readonly symptoms: Symptoms = {},
   ) {
     super(message);
   }
 }
 
-export const hasStatus = (error: unknown, status: number): error is StatusProblem =>
-  error instanceof StatusProblem && error.refusal.status === status && !error.refusal.isPage;
+/** The body arrived, but is not what was asked for. */
+export class BodyProblem extends RequestProblem {}
 
-export const PROXY_REFUSED = 'PROXY_REFUSED';
-export const REDIRECTED = 'REDIRECTED';
+/** For `catch`: a request that fails gives a fallback. Any other error ends the run. */
+export const onProblem =
+  <T>(fallback: (problem: RequestProblem) => T) =>
+  (error: unknown): T => {
+    if (error instanceof RequestProblem) return fallback(error);
+    throw error;
+  };
+
+export const hasStatus = ({ symptoms }: RequestProblem, status: number): boolean =>
+  symptoms.status === status && !symptoms.isPage;
 
 const NETWORK_REASONS: Readonly<Record<string, string>> = {
   ECONNREFUSED: 'the connection was refused',
@@ -60,25 +56,30 @@ const NETWORK_REASONS: Readonly<Record<string, string>> = {
   EPROTO: 'the TLS handshake failed',
 };
 
-export function networkProblem(error: Error): NetworkProblem {
+export function networkProblem(error: Error): RequestProblem {
   const code = codeOf(error);
   // OpenSSL's own errors are a dump of its stack.
   const fallback = code?.startsWith('ERR_SSL_') ? `the TLS handshake failed (${code})` : error.message;
-  return new NetworkProblem(NETWORK_REASONS[code ?? ''] ?? fallback, code);
+  return new RequestProblem(NETWORK_REASONS[code ?? ''] ?? fallback, { code });
 }
 
-const isClientCertificateCode = (code = ''): boolean => /ALERT_.*(CERTIFICATE|UNKNOWN_CA)/.test(code);
-const isServerCertificateCode = (code = ''): boolean => /CERT|UNABLE_TO_|INVALID_(CA|PURPOSE)/.test(code);
-const isTlsCode = (code = ''): boolean => isServerCertificateCode(code) || /^(ERR_SSL_|EPROTO$)/.test(code);
+/** The codes against which another try is of no use, and what is. */
+const LASTING: readonly (readonly [RegExp, nextStep: string])[] = [
+  [/^TIMED_OUT$/, 'Check your network or VPN, or allow more with --request-timeout.'],
+  [/^REDIRECTED$/, "Log in there, or give the API server's own address with --server."],
+  [/^ERR_TLS_CERT_ALTNAME_INVALID$/, 'Use a name that it is valid for, or pass --tls-server-name.'],
+  [/ALERT_.*(CERTIFICATE|UNKNOWN_CA)/, 'The client certificate was not accepted: get a new one.'],
+  [/CERT|UNABLE_TO_|INVALID_(CA|PURPOSE)/, "Check the kubeconfig's certificate authority, or fetch the file again."],
+  [/^(ERR_SSL_|EPROTO$)/, 'Check that the address is that of an API server, and that it speaks HTTPS.'],
+];
 
 const TRANSIENT_STATUSES = [410, 429, 500, 502, 503, 504];
 
 /** A server that has never answered gets no second try at its address: a wrong one should be reported at once. */
-export function isWorthRetrying(problem: RequestProblem, hasAnswered: boolean): boolean {
-  if (problem instanceof StatusProblem) return TRANSIENT_STATUSES.includes(problem.refusal.status);
-  if (!(problem instanceof NetworkProblem)) return problem instanceof BodyProblem;
-  if (problem.code === REDIRECTED) return false;
-  return hasAnswered ? !isTlsCode(problem.code) : ['ECONNRESET', 'EPIPE', 'EAI_AGAIN'].includes(problem.code ?? '');
+export function isWorthRetrying({ symptoms: { status, code = '' } }: RequestProblem, hasAnswered: boolean): boolean {
+  if (status !== undefined) return TRANSIENT_STATUSES.includes(status);
+  if (!hasAnswered) return ['ECONNRESET', 'EPIPE', 'EAI_AGAIN'].includes(code);
+  return !LASTING.some(([codes]) => codes.test(code));
 }
 
 function describeServer({ target, proxy }: Connection): string {
@@ -86,20 +87,15 @@ function describeServer({ target, proxy }: Connection): string {
   return `${target.server.origin}${context}${proxy ? ` through the proxy ${proxy.host}` : ''}`;
 }
 
-export function unreachable(connection: Connection, problem: RequestProblem): Failure {
-  return new Failure(`Cannot reach ${describeServer(connection)}: ${problem.message}.`, nextStepFor(problem));
-}
-
-function nextStepFor(problem: RequestProblem): string {
-  if (!(problem instanceof NetworkProblem)) return 'Check your network or VPN, or allow more with --request-timeout.';
-  const { code } = problem;
-  if (code === PROXY_REFUSED) return "Check the proxy's address and password, or exempt the server with NO_PROXY.";
-  if (code === REDIRECTED) return "Log in there, or give the API server's own address with --server.";
-  if (code === 'ERR_TLS_CERT_ALTNAME_INVALID') return 'Use a name that it is valid for, or pass --tls-server-name.';
-  if (isClientCertificateCode(code)) return 'The client certificate was not accepted: get a new one.';
-  if (isServerCertificateCode(code)) return "Check the kubeconfig's certificate authority, or fetch the file again.";
-  if (isTlsCode(code)) return 'Check that the address is that of an API server, and that it speaks HTTPS.';
-  return 'Check your network or VPN, and that this is the cluster you mean.';
+export function unreachable(connection: Connection, { message, symptoms: { code = '' } }: RequestProblem): Failure {
+  const nextStep =
+    code === PROXY_REFUSED
+      ? "Check the proxy's address and password, or exempt the server with NO_PROXY."
+      : LASTING.find(([codes]) => codes.test(code))?.[1];
+  return new Failure(
+    `Cannot reach ${describeServer(connection)}: ${message}.`,
+    nextStep ?? 'Check your network or VPN, and that this is the cluster you mean.',
+  );
 }
 
 export function unauthorized(connection: Connection): Failure {
@@ -125,7 +121,7 @@ export const STATUS = v.object({
   details: v.nullish(v.object({ name: v.optional(v.string()) })),
 });
 
-type ApiStatus = Omit<v.InferOutput<typeof STATUS>, 'kind'>;
+type ApiStatus = Partial<v.InferOutput<typeof STATUS>>;
 
 export const isPage = (response: IncomingMessage): boolean => /html/i.test(response.headers['content-type'] ?? '');
 
@@ -134,14 +130,14 @@ export async function statusProblem(
   response: IncomingMessage,
   body: AsyncIterable<Buffer>,
   redact: (text: string) => string,
-): Promise<StatusProblem> {
+): Promise<RequestProblem> {
   const status = response.statusCode ?? 0;
   const bytes = await firstBytes(body);
   const said = response.headers['content-type']?.startsWith(PROTOBUF) ? fromProtobuf(bytes) : fromJson(bytes);
   const bare = `${status} ${STATUS_CODES[status] ?? 'error'}${isPage(response) ? ', as an HTML page' : ''}`;
   const message = said.message ? `${bare}: ${maskCredentials(redact(said.message)).slice(0, MOST_CHARACTERS)}` : bare;
   const retryAfterMs = parseRetryAfter(response.headers['retry-after']);
-  return new StatusProblem(message, { status, isPage: isPage(response), name: said.details?.name, retryAfterMs });
+  return new RequestProblem(message, { status, isPage: isPage(response), name: said.details?.name, retryAfterMs });
 }
 
 async function firstBytes(body: AsyncIterable<Buffer>): Promise<Buffer> {

@@ -1,68 +1,45 @@
-import type { Kind, KubeObject } from '../../model/kinds.js';
-import { needKey, type Need, type Read } from '../../model/reads.js';
+import { needKey } from '../../model/reads.js';
 import type { Snapshot, SnapshotFacts } from '../../model/snapshot.js';
 import { Collection } from '../objects/collection.js';
-
-/** One whole read, or the record of why there is none. */
-export interface Result {
-  read: Read;
-  objects: readonly KubeObject[];
-  /** The version of the API that served it. */
-  version?: string;
-  /** Of a list: where a watch goes on from. */
-  resourceVersion?: string;
-}
+import type { Result } from './reads.js';
 
 /** What has been read, kept by need so that one read can be replaced or forgotten without the others. */
 export class Store {
-  private readonly byNeed = new Map<string, Result>();
+  readonly results = new Map<string, Result>();
+  /** How far the server's clock is ahead of this machine's, in milliseconds. */
+  skew = 0;
   /** Undefined when it has to be merged again. */
   private merged?: Collection;
   private latest?: Snapshot;
 
-  get results(): Result[] {
-    return [...this.byNeed.values()];
-  }
+  constructor(public facts: Omit<SnapshotFacts, 'reads' | 'now'>) {}
 
-  get(need: Need): Result | undefined {
-    return this.byNeed.get(needKey(need));
+  note(facts: typeof this.facts): void {
+    this.facts = { ...this.facts, ...facts };
+    this.latest = undefined;
   }
 
   put(result: Result): void {
-    if (this.get(result.read)) this.merged = undefined;
-    this.byNeed.set(needKey(result.read), result);
+    if (this.results.has(needKey(result.read))) this.merged = undefined;
+    this.results.set(needKey(result.read), result);
     if (this.merged) addTo(this.merged, result);
     this.latest = undefined;
   }
 
-  keepOnly(isKept: (need: Need) => boolean): void {
-    for (const [key, { read }] of this.byNeed) if (!isKept(read)) this.byNeed.delete(key);
-    this.merged = undefined;
-    this.latest = undefined;
-  }
-
-  objectsOf(kind: Kind): KubeObject[] {
-    return this.results.flatMap(({ read, objects }) => (read.kind === kind ? objects : []));
+  keepOnly(isKept: (key: string) => boolean): void {
+    for (const key of this.results.keys()) if (!isKept(key)) this.results.delete(key);
+    this.merged = this.latest = undefined;
   }
 
   /** The same object until something changes, so that what is cached on it stays of use. */
-  snapshot(facts: Omit<SnapshotFacts, 'reads'>): Snapshot {
-    if (!this.merged) {
-      this.merged = new Collection();
-      for (const result of this.results) addTo(this.merged, result);
-    }
-    const held = this.latest?.facts;
-    const isStale = (['serverVersion', 'customResources', 'logs'] as const).some(
-      (fact) => held?.[fact] !== facts[fact],
-    );
-    if (!this.latest || isStale) {
-      this.latest = this.merged.snapshot(facts);
-    }
-    return this.latest;
+  snapshot(): Snapshot {
+    this.merged ??= [...this.results.values()].reduce(addTo, new Collection());
+    return (this.latest ??= this.merged.snapshot({ now: Date.now() + this.skew, ...this.facts }));
   }
 }
 
-function addTo(collection: Collection, { read, objects }: Result): void {
+function addTo(collection: Collection, { read, objects }: Result): Collection {
   collection.record(read);
   for (const object of objects) collection.add(object);
+  return collection;
 }

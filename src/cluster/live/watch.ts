@@ -1,15 +1,15 @@
 import { StringDecoder } from 'node:string_decoder';
 import { isDeepStrictEqual } from 'node:util';
 import * as v from 'valibot';
-import { once, setMaxListeners } from 'node:events';
+import { EventEmitter, once } from 'node:events';
 import { Failure } from '../../model/failure.js';
 import { KINDS, qualifiedName, type KubeObject } from '../../model/kinds.js';
-import type { Need } from '../../model/reads.js';
-import { pause, type Client } from './client.js';
-import { JSON_TYPE, listPath, objectOfKind } from './documents.js';
-import { hasStatus, RequestProblem, STATUS, StatusProblem } from './problems.js';
-import { detailOf, newestVersion, readList, readObjects } from './reads.js';
-import type { Result, Store } from './store.js';
+import { needKey } from '../../model/reads.js';
+import { JSON_TYPE, pause, type Client } from './client.js';
+import type { Reply } from './exchange.js';
+import { hasStatus, RequestProblem, STATUS } from './problems.js';
+import { listPath, objectOfKind, readList, readObjects, type Result } from './reads.js';
+import type { Store } from './store.js';
 
 /** The server ends each watch after this long, so a longer silence means that the connection is dead. */
 const WATCH_SECONDS = 60;
@@ -29,109 +29,69 @@ const byName = (objects: readonly KubeObject[]): Map<string, KubeObject> =>
 const contentOf = (object: KubeObject): unknown =>
   JSON.parse(JSON.stringify({ ...object, metadata: { ...object.metadata, resourceVersion: undefined } }));
 
-/** Keeps the result of one read up to date. */
-class Watch {
-  private readonly need: Need;
-  private readonly version: string;
-  private objects: Map<string, KubeObject>;
-  /** Undefined when the objects must be listed before they can be watched. */
-  private resourceVersion?: string;
-  private failures = 0;
-  private mayWatch = true;
+/** Most writes, such as a kubelet's heartbeat, touch no field that is kept, and so cannot change an answer. */
+const isUnchanged = (object: KubeObject, known: KubeObject | undefined): boolean =>
+  known !== undefined &&
+  (known.metadata.resourceVersion === object.metadata.resourceVersion ||
+    isDeepStrictEqual(contentOf(known), contentOf(object)));
 
-  constructor(
-    private readonly client: Client,
-    private readonly start: Result,
-    private readonly onChange: () => void,
-  ) {
-    this.need = start.read;
-    this.version = start.version ?? KINDS[start.read.kind].versions[0];
-    this.objects = byName(start.objects);
-    this.resourceVersion = start.resourceVersion;
-  }
+/** Follows one read. Ends only by throwing: the signal's reason, or a `Failure` when the server stays away. */
+async function follow(
+  client: Client,
+  start: Result,
+  signal: AbortSignal,
+  onChange: (current: () => Result) => void,
+): Promise<never> {
+  const { read: need, version = KINDS[need.kind].versions[0] } = start;
+  let objects = byName(start.objects);
+  // Undefined when the objects must be listed before they can be watched.
+  let { resourceVersion } = start;
+  let [failures, mayWatch] = [0, true];
+  const current = (): Result => ({ ...start, objects: [...objects.values()], resourceVersion });
+  const isKnown = (object: KubeObject): boolean => isUnchanged(object, objects.get(qualifiedName(object)));
 
-  get result(): Result {
-    return { ...this.start, objects: [...this.objects.values()], resourceVersion: this.resourceVersion };
-  }
-
-  /** Ends only by throwing: the signal's reason, or a `Failure` when the server stays away. */
-  async run(signal: AbortSignal): Promise<never> {
-    const { backoff } = this.client.limits;
-    for (;;) {
-      let wait = backoff * (this.mayWatch ? RESUME_BACKOFFS : POLL_BACKOFFS);
-      try {
-        if (this.resourceVersion === undefined || !this.mayWatch) await this.list();
-        if (this.mayWatch) await this.watch(signal);
-        this.failures = 0;
-      } catch (error) {
-        if (!(error instanceof RequestProblem)) throw error;
-        wait = this.recover(error);
-      }
-      await pause(wait, signal);
-    }
-  }
-
-  /** Returns how long to wait before the next try. */
-  private recover(problem: RequestProblem): number {
-    if (hasStatus(problem, 410)) this.resourceVersion = undefined;
-    if (hasStatus(problem, 403) || hasStatus(problem, 405)) this.mayWatch = false;
-    if (++this.failures < MOST_FAILURES_IN_A_ROW)
-      return this.client.waitAfter(problem, Math.min(this.failures, 1 + MOST_DOUBLINGS));
-    throw new Failure(
-      `Lost the watch of ${KINDS[this.need.kind].resource}: ${problem.message}.`,
-      'Run it again when the API server is back.',
-    );
-  }
-
-  private async list(): Promise<void> {
-    this.client.budget.restart();
+  async function list(): Promise<void> {
+    client.budget.restart();
     // Only a list gives a version to watch from, but someone who cannot watch may be unable to list as well.
-    const read = this.mayWatch ? readList : readObjects;
-    const notOlderThan = newestVersion(this.objects.values());
-    const { objects, resourceVersion } = await read(this.client, this.need, this.version, { notOlderThan });
-    const changed = objects.length !== this.objects.size || !objects.every((object) => this.isKnown(object));
-    this.objects = byName(objects);
-    this.resourceVersion = resourceVersion;
-    if (changed) this.onChange();
+    const listing = await (mayWatch ? readList : readObjects)(client, need, version, { known: objects.values() });
+    if (listing.objects.length !== objects.size || !listing.objects.every(isKnown)) onChange(current);
+    [objects, resourceVersion] = [byName(listing.objects), listing.resourceVersion];
   }
 
-  /** Most writes, such as a kubelet's heartbeat, touch no field that is kept, and so cannot change an answer. */
-  private isKnown(object: KubeObject): boolean {
-    const known = this.objects.get(qualifiedName(object));
-    if (!known) return false;
-    return (
-      known.metadata.resourceVersion === object.metadata.resourceVersion ||
-      isDeepStrictEqual(contentOf(known), contentOf(object))
-    );
-  }
-
-  private watch(signal: AbortSignal): Promise<void> {
-    const path = listPath(this.need, this.version, {
-      watch: 'true',
-      resourceVersion: this.resourceVersion,
-      allowWatchBookmarks: 'true',
-      timeoutSeconds: String(WATCH_SECONDS),
-    });
-    const consume = async ({ body }: { body: AsyncIterable<Buffer> }): Promise<void> => {
-      for await (const line of linesOf(body)) this.apply(v.parse(EVENT, line));
-    };
-    return this.client.stream({ path, accept: JSON_TYPE, consume }, SILENCE_MS, signal);
-  }
-
-  private apply({ type, object: raw }: v.InferOutput<typeof EVENT>): void {
-    if (type === 'ERROR') {
-      const status = v.parse(STATUS, raw).code ?? 500;
-      throw new StatusProblem(`the watch ended with status ${status}`, { status });
+  async function consume({ body }: Reply): Promise<void> {
+    for await (const line of linesOf(body)) {
+      const { type, object: raw } = v.parse(EVENT, line);
+      if (type === 'ERROR') {
+        const status = v.parse(STATUS, raw).code ?? 500;
+        throw new RequestProblem(`the watch ended with status ${status}`, { status });
+      }
+      if (type !== 'BOOKMARK') {
+        const object = objectOfKind(raw, need);
+        if (type === 'DELETED' || !isKnown(object)) onChange(current);
+        if (type === 'DELETED') objects.delete(qualifiedName(object));
+        else objects.set(qualifiedName(object), object);
+      }
+      [resourceVersion, failures] = [v.parse(VERSIONED, raw).metadata.resourceVersion, 0];
     }
-    if (type !== 'BOOKMARK') {
-      const object = objectOfKind(raw, this.need.kind, detailOf(this.need));
-      const isNews = type === 'DELETED' || !this.isKnown(object);
-      if (type === 'DELETED') this.objects.delete(qualifiedName(object));
-      else this.objects.set(qualifiedName(object), object);
-      if (isNews) this.onChange();
+  }
+
+  for (;;) {
+    let wait = client.limits.backoff * (mayWatch ? RESUME_BACKOFFS : POLL_BACKOFFS);
+    try {
+      if (resourceVersion === undefined || !mayWatch) await list();
+      const query = { watch: 'true', resourceVersion, allowWatchBookmarks: 'true', timeoutSeconds: `${WATCH_SECONDS}` };
+      const request = { path: listPath(need, version, query), accept: JSON_TYPE, consume };
+      if (mayWatch) await client.stream(request, SILENCE_MS, signal);
+      failures = 0;
+    } catch (error) {
+      if (!(error instanceof RequestProblem)) throw error;
+      if (hasStatus(error, 410)) resourceVersion = undefined;
+      if (hasStatus(error, 403) || hasStatus(error, 405)) mayWatch = false;
+      const lost = `Lost the watch of ${KINDS[need.kind].resource}: ${error.message}.`;
+      if (++failures >= MOST_FAILURES_IN_A_ROW) throw new Failure(lost, 'Run it again when the API server is back.');
+      wait = client.waitAfter(error, Math.min(failures, 1 + MOST_DOUBLINGS));
     }
-    this.resourceVersion = v.parse(VERSIONED, raw).metadata.resourceVersion;
-    this.failures = 0;
+    await pause(wait, signal);
   }
 }
 
@@ -150,64 +110,56 @@ async function* linesOf(body: AsyncIterable<Buffer>): AsyncGenerator<string> {
 const GATHER_MS = 100;
 
 /** Keeps some results in the store up to date, whether or not anyone is waiting for the next change. */
-export class WatchSet {
-  private readonly stopper = new AbortController();
-  private readonly ended: AbortSignal;
-  private readonly changed = new Set<Watch>();
-  private readonly events = new EventTarget();
+export class Watches {
+  /** By the key of the need. */
+  readonly running = new Map<string, AbortController>();
+  private readonly changed = new Map<string, () => Result>();
+  private readonly events = new EventEmitter();
+  private readonly lost = new AbortController();
   private hasNews = false;
 
   constructor(
-    client: Client,
+    private readonly client: Client,
     private readonly store: Store,
-    readonly results: readonly Result[],
-    private readonly signal: AbortSignal,
-  ) {
-    this.ended = AbortSignal.any([signal, this.stopper.signal]);
-    setMaxListeners(0, this.ended);
-    for (const result of results) {
-      const watch: Watch = new Watch(client, result, () => {
-        this.gather(watch);
+    private readonly closed: AbortSignal,
+  ) {}
+
+  /** Stops the watches of all else. */
+  keepOn(results: readonly Result[]): void {
+    const wanted = new Map(results.filter(({ version }) => version).map((result) => [needKey(result.read), result]));
+    for (const [key, stopper] of this.running) {
+      if (wanted.delete(key)) continue;
+      stopper.abort();
+      this.running.delete(key);
+    }
+    for (const [key, result] of wanted) {
+      const stopper = new AbortController();
+      this.running.set(key, stopper);
+      const signal = AbortSignal.any([stopper.signal, this.closed]);
+      follow(this.client, result, signal, this.gather.bind(this, key)).catch((error: unknown) => {
+        if (!signal.aborted) this.lost.abort(error);
       });
-      watch.run(this.ended).catch((error: unknown) => {
-        this.stopper.abort(error);
-      });
     }
   }
 
-  get isActive(): boolean {
-    return !this.ended.aborted;
+  /** Waits until the store has changed since the last call, or `patience` runs out. Throws if a watch is lost. */
+  async change(patience = new AbortController().signal): Promise<void> {
+    const signal = AbortSignal.any([this.closed, this.lost.signal, patience]);
+    if (!this.hasNews) await once(this.events, 'news', { signal }).catch(() => undefined);
+    this.hasNews = false;
+    this.closed.throwIfAborted();
+    this.lost.signal.throwIfAborted();
   }
 
-  /** Yields whenever the store has changed. Ends when the signal aborts, and throws if a watch is lost. */
-  async *changes(): AsyncGenerator<void> {
-    try {
-      while (this.isActive) {
-        if (!this.hasNews) await once(this.events, 'news', { signal: this.ended }).catch(() => undefined);
-        if (!this.hasNews) continue;
-        this.hasNews = false;
-        yield;
-      }
-      if (!this.signal.aborted) throw this.stopper.signal.reason;
-    } finally {
-      this.stopper.abort();
-    }
-  }
-
-  private gather(watch: Watch): void {
-    if (this.changed.size === 0) {
-      setTimeout(() => {
-        this.publish();
-      }, GATHER_MS);
-    }
-    this.changed.add(watch);
+  private gather(key: string, current: () => Result): void {
+    if (this.changed.size === 0) setTimeout(this.publish.bind(this), GATHER_MS);
+    this.changed.set(key, current);
   }
 
   private publish(): void {
-    if (!this.isActive) return;
-    for (const watch of this.changed) this.store.put(watch.result);
+    for (const [key, current] of this.changed) if (this.running.has(key)) this.store.put(current());
     this.changed.clear();
     this.hasNews = true;
-    this.events.dispatchEvent(new Event('news'));
+    this.events.emit('news');
   }
 }

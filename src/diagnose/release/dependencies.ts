@@ -5,14 +5,14 @@ import type { Namespace, Pod, ReplicaSet, ResourceQuota, Workload } from '../../
 import { controllerKey } from '../../model/owners.js';
 import { merged } from '../../model/patch.js';
 import { controllerOf, isFinished, isSlim } from '../../model/pods.js';
-import type { Need } from '../../model/reads.js';
+import { all, type Need } from '../../model/reads.js';
 import type { Release } from '../../model/release.js';
 import { Snapshot } from '../../model/snapshot.js';
 import { admitClaim } from '../../simulate/admission.js';
 import { controlledBy } from '../../simulate/controller-pods.js';
 import { charged, claimCharge, podCharge } from '../../simulate/quota.js';
 import type { Deployable } from '../../simulate/what-if.js';
-import { all, named } from '../needs.js';
+import { named } from '../needs.js';
 
 export const isDeployable = (object: KubeObject): object is Deployable =>
   object.kind === 'Pod' || isWorkloadKind(object.kind);

@@ -6,7 +6,7 @@ import { workloadOf } from '../../model/owners.js';
 import { conditionOf, containersOf, isSimulated } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
-import type { Need } from '../../model/reads.js';
+import { all, type Need } from '../../model/reads.js';
 import type { CountedObject, Release } from '../../model/release.js';
 import type { PodReport } from '../../model/report.js';
 import { amountsIn } from '../../model/requests.js';
@@ -18,7 +18,6 @@ import { charged, claimCharge, countCharge, quotaLines, quotaRefusal } from '../
 import { claimRefusal } from '../../simulate/refusals.js';
 import { haveSameTemplate } from '../../simulate/successor.js';
 import { withClaimsMade } from '../../simulate/what-if.js';
-import { all } from '../needs.js';
 import { sketchOf } from '../what-if.js';
 import { isDeployable, liveVersionOf } from './dependencies.js';
 

@@ -32,17 +32,24 @@ beforeEach(() => {
 const nextWatch = () => waitFor('a watch', () => server.watches.shift(), { interval: 5 });
 
 function follow(needs = [PODS]) {
-  const [source, stopper] = [open(), new AbortController()];
-  const changes = source.follow(needs, stopper.signal);
-  let next = changes.next();
+  const stopper = new AbortController();
+  const source = open({ signal: stopper.signal });
+  const change = () => {
+    const changed = source.watches.change();
+    // The last one is ended by the closing of the source.
+    changed.catch(() => {});
+    return changed;
+  };
+  let next = source.follow(needs).then(change);
+  next.catch(() => {});
   const pods = () =>
     source
       .snapshot()
       .list('Pod')
       .map(({ metadata }) => `${metadata.name}@${metadata.resourceVersion}`);
   async function afterChange() {
-    expect(await next).toMatchObject({ done: false });
-    next = changes.next();
+    await next;
+    next = change();
     return pods();
   }
   return { source, stopper, pods, afterChange, next: () => next };
@@ -113,11 +120,11 @@ test('gives up on a server that stays away', async () => {
   expect(site.servers.main.requests.filter(({ query }) => query.watch)).toHaveLength(10);
 });
 
-test('ends quietly on abort, and closes the watch', async () => {
+test('ends on abort, and closes the watch', async () => {
   const { stopper, next } = follow();
   const watch = await nextWatch();
-  stopper.abort();
-  expect(await next()).toMatchObject({ done: true });
+  stopper.abort(new Error('interrupted'));
+  await expect(next()).rejects.toThrow('interrupted');
   await waitFor('the watch to close', () => watch.destroyed);
 });
 
@@ -131,14 +138,25 @@ test('keeps the snapshot current while nobody waits for a change', async () => {
 });
 
 test('refresh keeps only what is still being followed', async () => {
-  const { source, stopper, next } = follow();
+  const { source, next } = follow();
   const kinds = () => source.snapshot().facts.reads.map(({ kind }) => kind);
   await source.read([{ kind: 'Job' }]);
   (await nextWatch()).write(line('MODIFIED', podAt('web', '21')));
   await next();
   source.refresh();
   expect(kinds()).toEqual(['Pod']);
-  stopper.abort();
+  await source.follow([]);
   source.refresh();
   expect(kinds()).toEqual([]);
+});
+
+test('a watch that is still wanted goes on when the others change', async () => {
+  const { source, afterChange } = follow();
+  const watch = await nextWatch();
+  await source.follow([PODS, { kind: 'Pod', namespace: 'data' }]);
+  const other = await nextWatch();
+  await source.follow([PODS]);
+  await waitFor('the other watch to close', () => other.destroyed);
+  watch.write(line('MODIFIED', podAt('web', '21')));
+  expect(await afterChange()).toEqual(['web@21']);
 });

@@ -3,6 +3,7 @@ import { beforeEach, describe, expect, test } from '@jest/globals';
 import { limitsFor } from '../../../src/cluster/live/client.js';
 import { isSlim } from '../../../src/model/pods.js';
 import { UNFINISHED_PODS } from '../../../src/model/reads.js';
+import { waitFor } from '../../cluster/support/wait.js';
 import { node, object, pod } from '../../support/builders.js';
 import { listOf, sendJson, sendPage, sendStatus } from '../support/servers.js';
 import { emptyCluster, useSite } from '../support/site.js';
@@ -89,6 +90,17 @@ describe('requests', () => {
     await source.read(needs);
     expect([source.snapshot().knows('Job'), source.snapshot().knows('Job', 'shop')]).toEqual([false, true]);
     expect(asked()).toHaveLength(2);
+  });
+
+  test('what is read ahead shows only when it is asked for, and is not sent for twice', async () => {
+    answer(list([node('a')]));
+    const source = open();
+    source.readAhead([NODES]);
+    await waitFor('the request', () => asked()[0]);
+    await source.read([]);
+    expect(source.snapshot().facts.reads).toEqual([]);
+    await source.read([NODES]);
+    expect([names(source, 'Node'), asked().length]).toEqual([['a'], 1]);
   });
 
   test('a named pod is read whole, though the slim list holds it', async () => {
@@ -179,11 +191,12 @@ describe('outcomes', () => {
     ['a 404 that names no object', WEB, [notFound], 'failed'],
     ['an add-on that is not installed', POOLS, [notFound], 'notServed'],
     ['a named object of such an add-on', { ...POOLS, name: 'a' }, [notFound], 'notServed'],
-    ['an add-on that is denied, and not installed', POOLS, [status(403), notFound], 'notServed'],
-    ['an add-on that is denied', POOLS, [status(403), served('v1')], 'forbidden'],
-    ['an add-on at its second version', POOLS, [notFound, list([])], 'read'],
-    ['a group without that resource', POOLS, [notFound, notFound, served('v1')], 'notServed'],
-    ['a group served only in another version', { kind: 'DeviceClass' }, [notFound, served('v1beta1')], 'failed'],
+    ['an add-on that is denied, and not installed', POOLS, [status(403)], 'notServed'],
+    ['an add-on that is denied', POOLS, [status(403)], 'forbidden', served('v1')],
+    ['an add-on at its second version', POOLS, [notFound, list([])], 'read', served('v1beta1')],
+    ['the same, where its group may not be read', POOLS, [notFound, list([])], 'read', status(403)],
+    ['a group without that resource', POOLS, [notFound], 'notServed', served('v1')],
+    ['a group served only in another version', { kind: 'DeviceClass' }, [notFound], 'failed', served('v1beta1')],
     ['404 for a group that every cluster has', { kind: 'StorageClass' }, [notFound], 'failed'],
     ['an HTML 404', POOLS, [page(404)], 'failed'],
     ['an HTML 403', NODES, [page(403)], 'failed'],
@@ -192,8 +205,11 @@ describe('outcomes', () => {
     ['JSON that is no list', NODES, [json({ ok: true })], 'failed'],
     ['JSON that is no pod', WEB, [json(node('web'))], 'failed'],
     ['an empty body', NODES, [raw('')], 'failed'],
-  ])('%s', async (_title, need, handlers, outcome) => {
+  ])('%s', async (_title, need, handlers, outcome, group = notFound) => {
     answer(...handlers);
+    const { handle } = site.servers.main;
+    site.servers.main.handle = (request, response) =>
+      /^\/apis\/[^/]+$/.test(request.path) ? group(response) : handle(request, response);
     expect(await read(need)).toMatchObject({ outcome });
   });
 
