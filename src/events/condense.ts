@@ -1,5 +1,6 @@
 import { FAULTS } from '../knowledge/signatures/faults.js';
 import { endsOf, interpret } from '../knowledge/signatures/match.js';
+import type { KubeEvent } from '../model/kube/index.js';
 import { severityOf } from './log-lines.js';
 
 const MAX_LENGTH = 320;
@@ -72,3 +73,5 @@ export function condense(message: string): string {
   const ends = bothEnds(whole, MAX_LENGTH);
   return interpret(FAULTS, whole).isKnown && !interpret(FAULTS, ends).isKnown ? gistOf(whole, MAX_LENGTH) : ends;
 }
+
+export const describeEvent = ({ reason = '', message = '' }: KubeEvent): string => `${reason}: ${condense(message)}`;

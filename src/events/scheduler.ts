@@ -94,13 +94,7 @@ export function classifyReason(text: string): SchedulerReason {
     const match = pattern.exec(text);
     if (!match) continue;
     const { slots, resource = slots, taintKey: key, taintValue: value = '' } = match.groups ?? {};
-    return {
-      text,
-      rule,
-      blocker,
-      ...(resource && { resource }),
-      ...(key && { taint: { key, value } }),
-    };
+    return { text, rule, blocker, ...(resource && { resource }), ...(key && { taint: { key, value } }) };
   }
   return { text };
 }
@@ -153,13 +147,8 @@ const OTHER_KINDS = [
 const withoutFullStop = (text: string): string => text.replace(/\.{1,2}$/, '');
 
 /** Through 1.25 these were counted as if each node had given them. */
-const POD_WIDE: readonly SchedulerReason['blocker'][] = [
-  'claimUnbound',
-  'claimMissing',
-  'claimDeleting',
-  'claimLost',
-  'claimNotOwned',
-];
+const isPodWide = ({ blocker }: SchedulerReason): boolean =>
+  /^claim(Unbound|Missing|Deleting|Lost|NotOwned)$/.test(blocker ?? '');
 
 function parseNoFit(nodes: number, afterOpening: string): NoFit {
   const endsCut = afterOpening.endsWith(CUT_MARK);
@@ -170,7 +159,7 @@ function parseNoFit(nodes: number, afterOpening: string): NoFit {
   if (body !== '' && !/^\d{1,9} /.test(body))
     return { kind: 'noFit', nodes, reasons: [], podWide: classifyReason(body), cut };
   const reasons = parseCountedReasons(body).slice(0, cut ? -1 : undefined);
-  const podWide = reasons.find(({ blocker }) => POD_WIDE.includes(blocker));
+  const podWide = reasons.find(isPodWide);
   return { kind: 'noFit', nodes, reasons: podWide ? [] : reasons, podWide, cut };
 }
 
@@ -181,7 +170,7 @@ export function parseSchedulerMessage(message: string): SchedulerMessage {
   if (opening) return parseNoFit(Number(opening[1]), text.slice(opening[0].length));
 
   const bare = classifyReason(text.replace(/^error while running "\w+" filter plugin for pod "[^"]*": /, ''));
-  if (POD_WIDE.includes(bare.blocker)) return { kind: 'noFit', reasons: [], podWide: bare, cut: false };
+  if (isPodWide(bare)) return { kind: 'noFit', reasons: [], podWide: bare, cut: false };
   const missingNode = /^nodeinfo not found for node name "([^"]*)"/.exec(text)?.[1];
   if (missingNode !== undefined) return { kind: 'error', missingNode };
   return { kind: OTHER_KINDS.find(([pattern]) => pattern.test(text))?.[1] ?? 'unknown' };

@@ -22,13 +22,13 @@ import { spread } from './placement/spread.js';
 import { nodeState, poolTaints } from './placement/taints.js';
 import { nomination } from './scheduler/nomination.js';
 import { missingConfig } from './starting/config.js';
-import { failedPulls, refusedContainers } from './starting/containers.js';
+import { containerFaults } from './starting/containers.js';
 import { unfinishedInit } from './starting/init-containers.js';
 import { multiAttach } from './starting/multi-attach.js';
-import { goneNode, startProgress, unreadyNode } from './starting/node.js';
-import { failedSandbox, tinyMemory, unpreparedDevices } from './starting/sandbox.js';
+import { boundNode, startProgress } from './starting/node.js';
+import { sandboxFaults } from './starting/sandbox.js';
 import type { Start } from './starting/start.js';
-import { changingOwnership, failedMounts, unboundClaims } from './starting/volumes.js';
+import { failedMounts, unboundClaims } from './starting/volumes.js';
 import { boundVolumes } from './storage/bound-volumes.js';
 import type { StorageContext } from './storage/chain.js';
 import { claimFaults } from './storage/claims.js';
@@ -76,18 +76,13 @@ export const DEVICES_STAGE: readonly Detector<DeviceContext>[] = [deviceAllocati
 
 /** For a pod that has a node, in the order in which the kubelet would meet them. */
 export const STARTING_STAGE: readonly Detector<Start>[] = [
-  goneNode,
-  unreadyNode,
+  boundNode,
   unboundClaims,
   multiAttach,
   missingConfig,
-  changingOwnership,
   failedMounts,
-  tinyMemory,
-  failedSandbox,
-  unpreparedDevices,
-  failedPulls,
-  refusedContainers,
+  sandboxFaults,
+  containerFaults,
   unfinishedInit,
   startProgress,
 ];

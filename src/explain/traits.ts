@@ -44,8 +44,6 @@ export interface Traits {
   inAllowedTopologies?: true;
   /** The pod's node may be the only one with this fault. */
   faultOfNode?: true;
-  /** It makes the runtime fail with an error that does not point to it. */
-  breaksSandbox?: true;
 
   // Workloads that lack pods
 

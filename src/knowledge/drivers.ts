@@ -1,14 +1,6 @@
 // What is known of storage drivers by their names.
 import { ANNOTATION } from '../model/annotations.js';
-import { own } from '../model/collections.js';
 import type { CSINode, InTreeDisks } from '../model/kube/index.js';
-
-interface DriverFacts {
-  /** Its file systems are mounted on one node at a time. */
-  isBlockDisk?: true;
-  /** A resource that no node offers. Its webhook has pods request it, to send them to its scheduler extender. */
-  extenderResource?: string;
-}
 
 /** EKS Auto Mode's nodes have an EBS driver built in. It runs on no other node, and the ordinary one on none of theirs. */
 export const AUTO_MODE = {
@@ -17,35 +9,35 @@ export const AUTO_MODE = {
   label: 'eks.amazonaws.com/compute-type',
 };
 
-/** A row without facts says only that the provisioner is a CSI driver, which its name does not. */
-const DRIVERS: Readonly<Record<string, DriverFacts>> = {
-  [AUTO_MODE.ordinary]: { isBlockDisk: true },
-  [AUTO_MODE.builtIn]: { isBlockDisk: true },
-  'pd.csi.storage.gke.io': { isBlockDisk: true },
-  'disk.csi.azure.com': { isBlockDisk: true },
-  'dobs.csi.digitalocean.com': { isBlockDisk: true },
-  'csi.hetzner.cloud': { isBlockDisk: true },
-  'linodebs.csi.linode.com': { isBlockDisk: true },
-  'rbd.csi.ceph.com': { isBlockDisk: true },
-  'openebs.io/local': { isBlockDisk: true },
-  'topolvm.io': { isBlockDisk: true, extenderResource: 'topolvm.io/capacity' },
-  'topolvm.cybozu.com': { extenderResource: 'topolvm.cybozu.com/capacity' },
-  'driver.longhorn.io': {},
-  'directpv-min-io': {},
-};
+/** Their file systems are mounted on one node at a time. */
+const BLOCK_DISKS = [
+  AUTO_MODE.ordinary,
+  AUTO_MODE.builtIn,
+  'pd.csi.storage.gke.io',
+  'disk.csi.azure.com',
+  'dobs.csi.digitalocean.com',
+  'csi.hetzner.cloud',
+  'linodebs.csi.linode.com',
+  'openebs.io/local',
+  'topolvm.io',
+];
 
 /** Rook puts its namespace before the name of Ceph's driver. */
-export const driverFacts = (name: string): DriverFacts =>
-  own(DRIVERS, name.replace(/.*(?=rbd\.csi\.ceph\.com$)/, '')) ?? {};
+export const isBlockDisk = (name: string): boolean => BLOCK_DISKS.includes(name) || name.endsWith('rbd.csi.ceph.com');
 
-export const isExtenderResource = (resource: string): boolean =>
-  Object.values(DRIVERS).some(({ extenderResource }) => extenderResource === resource);
+/** Their webhook has pods request `DRIVER/capacity`, which no node offers, to send them to their scheduler extender. */
+const WITH_EXTENDER = ['topolvm.io', 'topolvm.cybozu.com'];
+const EXTENDER_RESOURCES = new Set(WITH_EXTENDER.map((driver) => `${driver}/capacity`));
+
+export const isExtenderResource = (resource: string): boolean => EXTENDER_RESOURCES.has(resource);
+
+/** CSI drivers whose names do not say so. */
+const OTHER_CSI = [...WITH_EXTENDER, 'driver.longhorn.io', 'directpv-min-io', 'pxd.portworx.com'];
 
 /** A CSI driver's name cannot hold a slash, as `rancher.io/local-path` and most other provisioners' do. */
 export const mayBeCsi = (driver: string): boolean => !driver.includes('/');
 
-export const isNamedAsCsi = (name: string): boolean =>
-  /(^|[.-])csi([.-]|$)/.test(name) || Object.hasOwn(DRIVERS, name) || MIGRATIONS.some(({ driver }) => driver === name);
+export const isNamedAsCsi = (name: string): boolean => /(^|[.-])csi([.-]|$)/.test(name) || OTHER_CSI.includes(name);
 
 /** Guesses: good enough to offer a class or pass it over, but never a cause. */
 export const looksLikeBlockDisk = (name: string): boolean =>
@@ -63,35 +55,16 @@ export interface Migration {
   source?: keyof InTreeDisks;
 }
 
-export const MIGRATIONS: readonly Migration[] = [
-  {
-    plugin: 'kubernetes.io/aws-ebs',
-    driver: 'ebs.csi.aws.com',
-    zoneKey: 'topology.ebs.csi.aws.com/zone',
-    source: 'awsElasticBlockStore',
-  },
-  {
-    plugin: 'kubernetes.io/gce-pd',
-    driver: 'pd.csi.storage.gke.io',
-    zoneKey: 'topology.gke.io/zone',
-    source: 'gcePersistentDisk',
-  },
-  {
-    plugin: 'kubernetes.io/azure-disk',
-    driver: 'disk.csi.azure.com',
-    zoneKey: 'topology.disk.csi.azure.com/zone',
-    source: 'azureDisk',
-  },
-  {
-    plugin: 'kubernetes.io/cinder',
-    driver: 'cinder.csi.openstack.org',
-    zoneKey: 'topology.cinder.csi.openstack.org/zone',
-    source: 'cinder',
-  },
-  { plugin: 'kubernetes.io/portworx-volume', driver: 'pxd.portworx.com', source: 'portworxVolume' },
-  { plugin: 'kubernetes.io/azure-file', driver: 'file.csi.azure.com' },
-  { plugin: 'kubernetes.io/vsphere-volume', driver: 'csi.vsphere.vmware.com', zoneKey: 'topology.csi.vmware.com/zone' },
-];
+const IN_TREE: Record<string, Omit<Migration, 'plugin'>> = {
+  'aws-ebs': { driver: 'ebs.csi.aws.com', zoneKey: 'topology.ebs.csi.aws.com/zone', source: 'awsElasticBlockStore' },
+  'gce-pd': { driver: 'pd.csi.storage.gke.io', zoneKey: 'topology.gke.io/zone', source: 'gcePersistentDisk' },
+  'azure-disk': { driver: 'disk.csi.azure.com', zoneKey: 'topology.disk.csi.azure.com/zone', source: 'azureDisk' },
+  cinder: { driver: 'cinder.csi.openstack.org', zoneKey: 'topology.cinder.csi.openstack.org/zone', source: 'cinder' },
+  'portworx-volume': { driver: 'pxd.portworx.com', source: 'portworxVolume' },
+  'azure-file': { driver: 'file.csi.azure.com' },
+  'vsphere-volume': { driver: 'csi.vsphere.vmware.com', zoneKey: 'topology.csi.vmware.com/zone' },
+};
+const MIGRATIONS = Object.entries(IN_TREE).map(([name, facts]) => ({ plugin: `kubernetes.io/${name}`, ...facts }));
 
 export const migrationOfProvisioner = (provisioner: string): Migration | undefined =>
   MIGRATIONS.find(({ plugin }) => plugin === provisioner);

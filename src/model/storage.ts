@@ -44,3 +44,6 @@ export const defaultClasses = (snapshot: Snapshot): StorageClass[] =>
     ({ metadata }) => -(Date.parse(metadata.creationTimestamp ?? '') || 0),
     ({ metadata }) => metadata.name,
   );
+
+export const attachmentsOf = (volumes: readonly string[], snapshot: Snapshot) =>
+  snapshot.list('VolumeAttachment').filter(({ spec }) => volumes.includes(spec.source?.persistentVolumeName ?? ''));

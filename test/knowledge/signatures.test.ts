@@ -1,14 +1,13 @@
 import { expect, test } from '@jest/globals';
 import { causeEntries } from '../../scripts/lib/cause-entries.js';
 import { CLOUD, CLUSTER_AUTOSCALER, KUEUE } from '../../src/knowledge/signatures/capacity.js';
-import { CONTAINER_CREATION, DEVICE_DRIVER, IMAGE_PULL, SANDBOX } from '../../src/knowledge/signatures/kubelet.js';
+import { CONTAINER_CREATION, IMAGE_PULL, SANDBOX } from '../../src/knowledge/signatures/kubelet.js';
 import { interpret, UNNAMED, type Signatures } from '../../src/knowledge/signatures/match.js';
 import { ATTACH, MOUNT, PROVISIONER } from '../../src/knowledge/signatures/storage.js';
 
 const TABLES = {
   IMAGE_PULL,
   SANDBOX,
-  DEVICE_DRIVER,
   CONTAINER_CREATION,
   PROVISIONER,
   MOUNT,

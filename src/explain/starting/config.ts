@@ -4,9 +4,10 @@ import { SECRET_WRITERS } from '../../knowledge/owners.js';
 import { uniqueBy } from '../../model/collections.js';
 import { reporterOf } from '../../model/history.js';
 import { namespaceOf } from '../../model/kinds.js';
+import { listing } from '../calls.js';
 import { defineCauses, present, type Detector, type Finding } from '../finding.js';
 import { customOwnersOf, heardIn, type Heard } from '../ties/debt.js';
-import { eventsWith, inNamespace, nameContainer, waitingWith, type Start } from './start.js';
+import { eventsWith, inNamespace, type Start } from './start.js';
 
 export const CONFIG_CAUSES = defineCauses('start-up', {
   /**
@@ -33,30 +34,18 @@ interface Use extends MissingConfig {
 const KEY_NAMES = '-o=go-template={{range $key, $_ := .data}}{{println $key}}{{end}}';
 const RETRIES = 'The kubelet keeps trying, so the pod need not be deleted.';
 
-function mountedUses(start: Start): Use[] {
-  return eventsWith(start, 'FailedMount').flatMap((event) => {
-    const name = volumeNamedIn(event);
-    const volume = start.pod.spec.volumes?.find((candidate) => candidate.name === name);
-    return missingConfigIn(event.message ?? '').map((missing) => ({
-      ...missing,
-      name: missing.name ?? volume?.secret?.secretName ?? volume?.configMap?.name,
-      user: name ? `volume ${name}` : 'a volume',
-      reason: 'FailedMount',
-    }));
+function usesOf(start: Start): Use[] {
+  const mounted = eventsWith(start, 'FailedMount').flatMap((event) => {
+    const volume = volumeNamedIn(event);
+    const { secret, configMap } = start.pod.spec.volumes?.find(({ name }) => name === volume) ?? {};
+    const [user, named] = [volume ? `volume ${volume}` : 'a volume', secret?.secretName ?? configMap?.name];
+    return missingConfigIn(event.message).map((it) => ({ ...it, name: it.name ?? named, user, reason: 'FailedMount' }));
   });
+  const read = start.containers
+    .filter(({ reason }) => reason === 'CreateContainerConfigError')
+    .flatMap(({ title: user, reason, message }) => missingConfigIn(message).map((it) => ({ ...it, user, reason })));
+  return uniqueBy([...mounted, ...read], ({ kind, name, key }) => [kind, name, key].join('/'));
 }
-
-const containerUses = (start: Start): Use[] =>
-  waitingWith(start, 'CreateContainerConfigError').flatMap((container) =>
-    missingConfigIn(container.message).map((missing) => ({
-      ...missing,
-      user: nameContainer(container),
-      reason: container.reason,
-    })),
-  );
-
-const usesOf = (start: Start): Use[] =>
-  uniqueBy([...mountedUses(start), ...containerUses(start)], ({ kind, name, key }) => [kind, name, key].join('/'));
 
 /** Whoever should write the object may say on the pod why it does not. */
 function writersWarning(name: string, { pod, snapshot }: Start): Heard | undefined {
@@ -71,42 +60,26 @@ function finding({ kind, name, key, user, reason }: Use, start: Start): Finding 
   const namespace = namespaceOf(start.pod);
   const object = name ? `${kind} ${name}` : `a ${kind}`;
   const culprit = `${kind}/${namespace}/${name ?? ''}`;
-  if (key === undefined) {
-    const heard = name ? writersWarning(name, start) : undefined;
-    return CONFIG_CAUSES[`${kind}Missing`]({
-      heard,
-      headline: `${object} does not exist`,
-      message: `${reason} on ${start.nodeName}: ${user} needs ${object}, which is not in namespace ${namespace}.`,
+  if (key !== undefined) {
+    const calls = name ? [inNamespace(start, 'get', kind.toLowerCase(), name, KEY_NAMES)] : [];
+    const notes = present([name && 'This lists the names of its keys, without their values.', RETRIES]);
+    return CONFIG_CAUSES.ConfigKeyMissing({
+      headline: `${object} has no key ${key}`,
+      message: `${reason}: ${user} reads key ${key} of ${object}, which exists without it.`,
       culprit,
-      advice: [
-        {
-          title: heard ? `mend what ${heard.who} reports` : `create ${object}, or name one that exists`,
-          calls: [inNamespace(start, 'get', `${kind.toLowerCase()}s`)],
-          notes: [RETRIES],
-        },
-      ],
-      debt: name
-        ? {
-            role: 'writer',
-            program: name,
-            names: [name],
-            kinds: kind === 'Secret' ? SECRET_WRITERS : [],
-            owners: customOwnersOf(start.pod, start.snapshot),
-          }
-        : undefined,
+      advice: [{ title: `add the key, or name one that the ${kind} has`, calls, notes }],
     });
   }
-  return CONFIG_CAUSES.ConfigKeyMissing({
-    headline: `${object} has no key ${key}`,
-    message: `${reason}: ${user} reads key ${key} of ${object}, which exists without it.`,
+  const heard = name ? writersWarning(name, start) : undefined;
+  const title = heard ? `mend what ${heard.who} reports` : `create ${object}, or name one that exists`;
+  const writers = { kinds: kind === 'Secret' ? SECRET_WRITERS : [], owners: customOwnersOf(start.pod, start.snapshot) };
+  return CONFIG_CAUSES[`${kind}Missing`]({
+    headline: `${object} does not exist`,
+    message: `${reason} on ${start.nodeName}: ${user} needs ${object}, which is not in namespace ${namespace}.`,
     culprit,
-    advice: [
-      {
-        title: `add the key, or name one that the ${kind} has`,
-        calls: name ? [inNamespace(start, 'get', kind.toLowerCase(), name, KEY_NAMES)] : [],
-        notes: present([name && 'This lists the names of its keys, without their values.', RETRIES]),
-      },
-    ],
+    heard,
+    debt: name ? { role: 'writer', program: name, names: [name], ...writers } : undefined,
+    advice: [{ title, calls: listing(`${kind.toLowerCase()}s`, namespace), notes: [RETRIES] }],
   });
 }
 

@@ -1,5 +1,5 @@
 import { condense } from '../../events/condense.js';
-import { backedOffImageIn, missingConfigIn } from '../../events/kubelet.js';
+import { missingConfigIn } from '../../events/kubelet.js';
 import { CONTAINER_CREATION, IMAGE_PULL } from '../../knowledge/signatures/kubelet.js';
 import { interpret } from '../../knowledge/signatures/match.js';
 import { own, sortBy, uniqueBy } from '../../model/collections.js';
@@ -7,8 +7,8 @@ import { listOf } from '../../model/prose.js';
 import { isPasted } from '../../model/unprinted.js';
 import { ARCH } from '../../model/well-known-labels.js';
 import { specCulprit } from '../case.js';
-import { defineCauses, type Detector, type Finding } from '../finding.js';
-import { eventsWith, nameContainer, waitingWith, type Start, type WaitingContainer } from './start.js';
+import { defineCauses, present, type Detector, type Finding } from '../finding.js';
+import { eventsWith, type Start, type StartingContainer } from './start.js';
 
 const CAUSES = defineCauses('start-up', {
   /**
@@ -39,16 +39,10 @@ const CAUSES = defineCauses('start-up', {
   ContainerCreationFailed: {},
 });
 
-const PULL_FAILURES = [
-  'ErrImagePull',
-  'ImagePullBackOff',
-  'InvalidImageName',
-  'ErrImageNeverPull',
-  'ImageInspectError',
-  'RegistryUnavailable',
-  'SignatureValidationFailed',
-];
-
+const PULL_FAILURE =
+  /^(ErrImage(Never)?Pull|ImagePullBackOff|InvalidImageName|ImageInspectError|RegistryUnavailable|SignatureValidationFailed)$/;
+const CREATION_FAILURE = /^(CreateContainer(Config)?|RunContainer|Pre(Create|Start)Hook)Error$/;
+const BACKING_OFF = /^Back-off pulling image "([^"]+)"(: (ErrImagePull: )?)?/;
 const DENIED_OR_ABSENT = 'Many registries answer the same for a repository that does not exist.';
 
 function pullSecrets(start: Start): string {
@@ -59,68 +53,47 @@ function pullSecrets(start: Start): string {
   return names.length > 0 ? `The pod pulls with Secret ${listOf(names)}.` : 'The pod has no imagePullSecrets.';
 }
 
-/** While the kubelet backs off, the status may say no more than that; the registry's answer is in an event. */
-function answerFor({ message }: WaitingContainer, image: string, start: Start): string {
-  const event = eventsWith(start, 'Failed').find((failed) =>
-    failed.message?.startsWith(`Failed to pull image "${image}"`),
-  );
-  return event?.message ?? message.replace(/^Back-off pulling image "[^"]*"(: (ErrImagePull: )?)?/, '');
-}
-
 /** An image volume is pulled first, and its failure is given as that of each container that mounts it. */
-function imageAwaitedBy({ spec, message }: WaitingContainer, { pod }: Start): string {
-  const references = (pod.spec.volumes ?? []).flatMap(({ image }) => image?.reference ?? []);
-  const named = [spec.image ?? [], references].flat().filter((image) => message.includes(image));
-  return backedOffImageIn(message) ?? sortBy(named, ({ length }) => -length)[0] ?? spec.image ?? '';
+function imageAwaitedBy({ spec, message }: StartingContainer, { pod }: Start): string {
+  const references = (pod.spec.volumes ?? []).map(({ image }) => image?.reference);
+  const named = present([spec.image, ...references]).filter((image) => message.includes(image));
+  return BACKING_OFF.exec(message)?.[1] ?? sortBy(named, ({ length }) => -length)[0] ?? spec.image ?? '';
 }
 
-function pullFinding(container: WaitingContainer, start: Start): Finding {
+function failedPull(container: StartingContainer, start: Start): Finding {
+  const { nodeName: node, pod, snapshot } = start;
   const image = imageAwaitedBy(container, start);
-  const volume = start.pod.spec.volumes?.find((it) => it.image?.reference === image && image !== container.spec.image);
+  const volume = pod.spec.volumes?.find((it) => it.image?.reference === image && image !== container.spec.image);
   const name = volume ? `${image} of volume ${volume.name}` : image;
-  const answer = answerFor(container, image, start);
-  const { nodeName: node, snapshot } = start;
+  // While the kubelet backs off, the status may say no more than that; the registry's answer is in an event.
+  const event = eventsWith(start, 'Failed').find((it) => it.message?.startsWith(`Failed to pull image "${image}"`));
+  const answer = event?.message ?? container.message.replace(BACKING_OFF, '');
   const platform = own(snapshot.node(node)?.labels, ARCH) ?? `the platform of ${node}`;
   const said = `${container.reason}: ${answer.replaceAll(image, '')}`;
-  const { kind, code, details } = interpret(IMAGE_PULL, said, { image: name, node, platform });
+  const { code, details } = interpret(IMAGE_PULL, said, { image: name, node, platform });
   const why = answer ? `: ${condense(answer)}` : ", and no event with the registry's answer is left.";
   return CAUSES[code]({
     ...details,
-    message: `The ${nameContainer(container)} is in ${container.reason}${why}`,
+    message: `The ${container.title} is in ${container.reason}${why}`,
     culprit: `Image/${image}`,
-    evidence: kind === 'denied' ? [pullSecrets(start), DENIED_OR_ABSENT] : undefined,
+    evidence: code === 'ImagePullDenied' ? [pullSecrets(start), DENIED_OR_ABSENT] : undefined,
     image,
   });
 }
 
-export const failedPulls: Detector<Start> = {
-  causes: CAUSES,
-  detect: (start) =>
-    uniqueBy(waitingWith(start, ...PULL_FAILURES), (container) => imageAwaitedBy(container, start)).map((container) =>
-      pullFinding(container, start),
-    ),
-};
+function failedCreation({ title, reason, message }: StartingContainer, start: Start): Finding {
+  const { code, details } = interpret(CONTAINER_CREATION, message, { container: title, node: start.nodeName });
+  const said = condense(message) || 'the kubelet gives no reason.';
+  return CAUSES[code]({ ...details, message: `${reason}: ${said}`, culprit: specCulprit(start) });
+}
 
-const CREATION_FAILURES = [
-  'CreateContainerConfigError',
-  'CreateContainerError',
-  'RunContainerError',
-  'PreCreateHookError',
-  'PreStartHookError',
-];
-
-export const refusedContainers: Detector<Start> = {
+export const containerFaults: Detector<Start> = {
   causes: CAUSES,
-  detect: (start) =>
-    waitingWith(start, ...CREATION_FAILURES)
-      .filter(({ message }) => missingConfigIn(message).length === 0)
-      .map((container) => {
-        const subject = { container: nameContainer(container), node: start.nodeName };
-        const { code, details } = interpret(CONTAINER_CREATION, container.message, subject);
-        return CAUSES[code]({
-          ...details,
-          message: `${container.reason}: ${condense(container.message) || 'the kubelet gives no reason.'}`,
-          culprit: specCulprit(start),
-        });
-      }),
+  detect(start) {
+    const pulls = start.containers.filter(({ reason }) => PULL_FAILURE.test(reason)).map((it) => failedPull(it, start));
+    const refused = start.containers.filter(
+      (it) => CREATION_FAILURE.test(it.reason) && !missingConfigIn(it.message)[0],
+    );
+    return [...uniqueBy(pulls, ({ image }) => image), ...refused.map((it) => failedCreation(it, start))];
+  },
 };

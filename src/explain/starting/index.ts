@@ -5,9 +5,9 @@ import { followTies } from '../ties/evidence.js';
 import { startOf } from './start.js';
 
 /** Why a pod that has a node has not started, most important first. Empty only for a pod without a node. */
-export function startingFindings(situation: Case): Finding[] {
-  const { nodeName } = situation.pod.spec;
+export function startingFindings(podCase: Case): Finding[] {
+  const { nodeName } = podCase.pod.spec;
   if (!nodeName) return [];
-  const findings = detectAll(STARTING_STAGE, startOf(situation, nodeName));
-  return followTies(findings[0]?.traits.standsAlone ? findings.slice(0, 1) : findings, situation);
+  const findings = detectAll(STARTING_STAGE, startOf(podCase, nodeName));
+  return followTies(findings[0]?.traits.standsAlone ? findings.slice(0, 1) : findings, podCase);
 }

@@ -1,14 +1,21 @@
 import { condense } from '../../events/condense.js';
+import { unique } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
-import type { ContainerStatus } from '../../model/kube/index.js';
-import { isSidecar } from '../../model/pods.js';
+import { isClusterDnsName, isHost, possibleHostsOf, serviceBehind, type ServiceName } from '../../model/init-hosts.js';
+import { namespaceOf } from '../../model/kinds.js';
+import type { ContainerStatus, Pod } from '../../model/kube/index.js';
+import { controllerOf, isSidecar } from '../../model/pods.js';
 import { count, describeDuration } from '../../model/prose.js';
+import type { Need } from '../../model/reads.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { lastLogLines, listing } from '../calls.js';
 import { specCulprit } from '../case.js';
 import { defineCauses, present, type Detector, type Finding } from '../finding.js';
+import { backendsOf, describeBackends, serviceNeeds, type Backends } from '../ties/backends.js';
 import type { Debt } from '../ties/debt.js';
+import { hasFailed, lastExitOf, lastWordsIn } from '../ties/logs.js';
 import { ageOf } from '../wording.js';
-import { initWaitNeeds, initWaitOf } from './init-waits.js';
-import { eventsWith, inNamespace, type Start, type StartingContainer } from './start.js';
+import { eventsWith, inNamespace, type Start } from './start.js';
 
 const CAUSES = defineCauses('start-up', {
   /**
@@ -32,79 +39,121 @@ const CAUSES = defineCauses('start-up', {
 /** Up to here, a running init container is no cause for a second look. */
 const USUAL_RUN = 2 * 60_000;
 
-const isDone = ({ spec, status }: StartingContainer): boolean =>
-  isSidecar(spec) ? status?.started === true : status?.state?.terminated?.exitCode === 0;
+/** They run in order, so only the first that is not done matters. A sidecar is done once it has started. */
+function currentInit({ spec, status }: Pod): (ContainerStatus & { isSidecar: boolean }) | undefined {
+  const all = (spec.initContainers ?? []).map((container) => ({
+    name: container.name,
+    ...status?.initContainerStatuses?.find(({ name }) => name === container.name),
+    isSidecar: isSidecar(container),
+  }));
+  return all.find(({ isSidecar, started, state }) => (isSidecar ? !started : state?.terminated?.exitCode !== 0));
+}
 
 const readLog = (start: Start, name: string, ...flags: string[]): Proposal => ({
   title: `read the log of ${name}`,
   calls: [inNamespace(start, 'logs', start.pod.metadata.name, '-c', name, ...flags)],
 });
 
-function failing(start: Start, { name, state, lastState, restartCount = 0 }: ContainerStatus): Finding | undefined {
-  const exit = state?.terminated ?? lastState?.terminated;
+function failing(status: ContainerStatus, start: Start): Finding | undefined {
+  const { name, state, restartCount = 0 } = status;
+  const exit = lastExitOf(status);
   const backingOff = state?.waiting?.reason === 'CrashLoopBackOff';
   if (!backingOff && (!exit?.exitCode || state?.waiting)) return undefined;
   const outOfMemory = exit?.reason === 'OOMKilled';
   const ending = outOfMemory ? 'was OOMKilled' : exit && `exited with code ${exit.exitCode ?? 0}`;
   const restarts = `${backingOff ? 'is in CrashLoopBackOff and ' : ''}has been restarted ${count(restartCount, 'time')}`;
+  const log = readLog(start, name, ...(state?.running ? ['--previous'] : []));
   return CAUSES.InitContainerFailing({
     headline: `its init container ${name} ${outOfMemory ? 'runs out of memory' : 'keeps failing'}`,
     message: `Init container ${name} ${restarts}${ending ? `; it last ${ending}` : ''}.`,
     culprit: specCulprit(start),
-    advice: [
-      outOfMemory && { title: `raise the memory limit of ${name}` },
-      readLog(start, name, ...(state?.running ? ['--previous'] : [])),
-    ],
+    advice: [outOfMemory && { title: `raise the memory limit of ${name}` }, log],
   });
 }
 
-function running(start: Start, container: StartingContainer): Finding | undefined {
-  const state = container.status?.state?.running;
-  if (!state) return undefined;
-  const { name } = container.spec;
-  const elapsed = ageOf(state.startedAt, start.snapshot);
+function running({ name, state }: ContainerStatus, goal: string, start: Start): Finding | undefined {
+  if (!state?.running) return undefined;
+  const elapsed = ageOf(state.running.startedAt, start.snapshot);
   const usual = elapsed !== undefined && elapsed < USUAL_RUN;
-  const goal = isSidecar(container.spec) ? 'passes its startup probe' : 'exits';
-  const probe = eventsWith(start, 'Unhealthy').find(({ involvedObject }) =>
-    involvedObject.fieldPath?.endsWith(`{${name}}`),
-  );
+  const probe = eventsWith(start, 'Unhealthy').find((it) => it.involvedObject.fieldPath?.endsWith(`{${name}}`));
   return CAUSES.InitContainerRunning({
     headline: usual
       ? `it is starting normally, with init container ${name}`
       : `its init container ${name} is still running`,
     message: `Init container ${name} ${elapsed === undefined ? 'is running' : `has run for ${describeDuration(elapsed)}`}, and the pod stays Pending until it ${goal}.`,
-    evidence: probe?.message ? [condense(probe.message)] : [],
+    evidence: [probe?.message && condense(probe.message)],
     culprit: specCulprit(start),
     waitHelps: usual || null,
     advice: [readLog(start, name)],
   });
 }
 
+/** What may be a host in the container's command or variables. */
+const wordsOf = (pod: Pod, container: string): string[] =>
+  possibleHostsOf(pod).flatMap((one) => (one.container === container ? one.word : []));
+
+/** Services are listed, since to ask for one by name would send a word that may be a password. */
+function hostNeeds(word: string, pod: Pod, snapshot: Snapshot): Need[] {
+  const service = serviceBehind(word, pod);
+  if (isClusterDnsName(word) || isHost(word, pod, snapshot)) return serviceNeeds(service, snapshot);
+  return [{ kind: 'Service', ...(service.namespace === namespaceOf(pod) && { namespace: service.namespace }) }];
+}
+
+/** A Service that the container's command, variables or log name, and that is known to be down. */
+function awaitedBy(container: string, { pod, snapshot }: Start) {
+  const lastWords = lastWordsIn([{ namespace: namespaceOf(pod), pod: pod.metadata.name, container }], snapshot);
+  const logged = lastWords[0]?.says.match(/[a-z][-a-z\d.]*[a-z\d]/g) ?? [];
+  const hosts = unique([...wordsOf(pod, container), ...logged]).filter((word) => isHost(word, pod, snapshot));
+  const waits = hosts.flatMap((host) => {
+    const service = serviceBehind(host, pod);
+    const backends = backendsOf(service, snapshot);
+    const [fault, backend] = [describeBackends(backends), 'pod' in backends ? backends.pod : undefined];
+    // A member may look up its own set's Service, which can list pods that are not ready.
+    const isOwn = backend && (backend === pod || controllerOf(backend)?.name === (controllerOf(pod)?.name ?? ''));
+    return fault && !isOwn ? { ...service, state: backends.state, fault, backend } : [];
+  });
+  return waits.find(({ state }) => state === 'pending') ?? waits[0];
+}
+
+function adviceOn({ namespace, name }: ServiceName, state: Backends['state'], backend?: Pod): Proposal {
+  const pod = backend?.metadata.name;
+  if (pod) return { title: `find out why ${pod} is not ready`, calls: lastLogLines(pod, namespace) };
+  return state === 'gone'
+    ? { title: `install what provides ${name}, or name a Service that exists`, calls: listing('services', namespace) }
+    : { title: `bring up the workload behind Service ${name}`, calls: listing('deployments,statefulsets', namespace) };
+}
+
 /** Puts what the container waits for before what is seen of the container itself. */
-function withWait(seen: Finding, start: Start, { spec, status }: StartingContainer): Finding {
-  const wait = initWaitOf(start.pod, start.snapshot);
-  if ((status?.state?.terminated ?? status?.lastState?.terminated)?.reason === 'OOMKilled') return seen;
-  const debt: Debt = { role: 'init container', container: spec.name, pods: present([start.pod, wait?.pod]) };
+function withWait(seen: Finding, container: string, start: Start): Finding {
+  const wait = awaitedBy(container, start);
+  const debt: Debt = { role: 'init container', container, pods: present([start.pod, wait?.backend]) };
   if (!wait) return seen.with({ debt });
+  const { namespace, name, state, fault, backend } = wait;
+  const clause = `needs Service ${namespace === namespaceOf(start.pod) ? '' : `${namespace}/`}${name}, ${fault}`;
   return CAUSES.InitContainerWaiting({
-    headline: `its init container ${spec.name} ${wait.clause}`,
-    message: `Init container ${spec.name} ${wait.clause}.`,
+    headline: `its init container ${container} ${clause}`,
+    message: `Init container ${container} ${clause}.`,
     evidence: [seen.message],
-    culprit: wait.culprit,
+    culprit: `Service/${namespace}/${name}`,
     debt,
     needsNoChange: true,
     waitHelps: null,
-    advice: [...wait.advice, ...(seen.advice ?? [])],
+    advice: [state !== 'pending' && adviceOn(wait, state, backend), ...(seen.advice ?? [])],
   });
 }
 
-/** They run in order, so only the first that is not done matters. */
 export const unfinishedInit: Detector<Start> = {
   causes: CAUSES,
-  needs: initWaitNeeds,
+  needs(pod, snapshot) {
+    const current = currentInit(pod);
+    const isBusy = current && (current.state?.running !== undefined || hasFailed(current));
+    return isBusy ? wordsOf(pod, current.name).flatMap((word) => hostNeeds(word, pod, snapshot)) : [];
+  },
   detect(start) {
-    const current = start.containers.find((container) => container.init && !isDone(container));
-    const finding = current?.status && (failing(start, current.status) ?? running(start, current));
-    return finding ? [withWait(finding, start, current)] : [];
+    const current = currentInit(start.pod);
+    const goal = current?.isSidecar ? 'passes its startup probe' : 'exits';
+    const seen = current && (failing(current, start) ?? running(current, goal, start));
+    if (!seen) return [];
+    return [lastExitOf(current)?.reason === 'OOMKilled' ? seen : withWait(seen, current.name, start)];
   },
 };

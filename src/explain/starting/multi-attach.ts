@@ -1,18 +1,21 @@
-import { isMultiAttach, STAGE, volumeNamedIn } from '../../events/kubelet.js';
+import { isMultiAttach, volumeNamedIn } from '../../events/kubelet.js';
+import { isNodeReady } from '../../knowledge/node-life.js';
 import { unique } from '../../model/collections.js';
+import type { Edit } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
-import { claimNamesOf, conditionOf, isPending, isTerminating } from '../../model/pods.js';
+import { claimNamesOf, isPending, isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { podsIn, type Need } from '../../model/reads.js';
-import type { Snapshot } from '../../model/snapshot.js';
+import { attachmentsOf } from '../../model/storage.js';
 import { stalledRollout } from '../../simulate/revisions.js';
 import { culpritOf } from '../case.js';
 import { defineCauses, present, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { chainsOf, otherUsersOf, type Chain } from '../storage/chain.js';
 import { heldByStuckPod } from '../terminating.js';
+import type { Debt } from '../ties/debt.js';
 import { namesOf } from '../wording.js';
-import { eventsWith, type Start } from './start.js';
+import type { Start } from './start.js';
 
 export const ATTACH_CAUSES = defineCauses('start-up', {
   /**
@@ -24,129 +27,95 @@ export const ATTACH_CAUSES = defineCauses('start-up', {
   VolumeAttachedElsewhere: {},
 });
 
-type MultiAttachFinding = Pick<FindingDetails, 'headline' | 'evidence' | 'waitHelps' | 'advice' | 'prevention'>;
+type Holdup = Omit<FindingDetails, 'culprit'>;
 
 const RECREATE = { spec: { strategy: { type: 'Recreate', rollingUpdate: null } } };
+const WAYS_TO_UNSHARE =
+  'Give each pod a claim of its own (a StatefulSet does), keep the pods on one node with pod affinity, or move the data to a ReadWriteMany class.';
 
 /** The event is written once and expires, so the same is read from the volume. */
 function attachesToOneNode({ volume }: Chain, { snapshot }: Start): boolean {
-  const driver = volume?.spec.csi?.driver;
-  return (
-    driver !== undefined &&
-    snapshot.knows('CSIDriver', undefined, driver) &&
-    snapshot.get('CSIDriver', driver)?.spec?.attachRequired !== false &&
-    !volume?.spec.accessModes?.some((mode) => mode.endsWith('Many'))
-  );
+  const { csi, accessModes = [] } = volume?.spec ?? {};
+  if (!csi || !snapshot.knows('CSIDriver', undefined, csi.driver)) return false;
+  const isShared = accessModes.some((mode) => mode.endsWith('Many'));
+  return !isShared && snapshot.get('CSIDriver', csi.driver)?.spec?.attachRequired !== false;
 }
 
-const attachedElsewhere = ({ claim }: Chain, { snapshot, nodeName }: Start): string[] =>
-  snapshot
-    .list('VolumeAttachment')
-    .filter(({ spec, status }) => spec.source?.persistentVolumeName === claim.spec.volumeName && status?.attached)
-    .map(({ spec }) => spec.nodeName)
-    .filter((name) => name !== nodeName);
-
-function deadlock(start: Start, holders: readonly Pod[]): MultiAttachFinding | undefined {
-  const rollout = stalledRollout(start.pod, start.snapshot);
-  if (!rollout?.oldPods.some((old) => holders.includes(old))) return undefined;
-  const { name } = rollout.deployment.metadata;
-  const several = (rollout.deployment.spec.replicas ?? 1) > 1;
+/** For holders that are not on their way out. */
+function shared({ pod, snapshot }: Start, holders: readonly Pod[]): Holdup {
+  const rollout = stalledRollout(pod, snapshot);
+  const advice = [{ title: 'stop sharing the claim across nodes', notes: [WAYS_TO_UNSHARE] }];
+  if (!rollout?.oldPods.some((old) => holders.includes(old)))
+    return { headline: 'another pod uses its volume on another node', advice };
+  const { metadata, spec } = rollout.deployment;
+  const edits: Edit[] = [{ type: 'merge', object: rollout.deployment, patch: RECREATE, byName: true }];
+  const notes = ['The app is down between the two pods, in this and every later rollout.'];
+  if ((spec.replicas ?? 1) > 1) notes.push('Replicas that land on different nodes still cannot share the volume.');
+  const title = `have Deployment ${metadata.name} stop the old pod first`;
   return {
     headline: 'the old pod of its rollout keeps its volume on another node, and each waits for the other',
-    evidence: [`The RollingUpdate of Deployment ${name} stops no old pod until a new one is ready.`],
-    advice: [
-      {
-        title: `have Deployment ${name} stop the old pod first`,
-        edits: [{ type: 'merge', object: rollout.deployment, patch: RECREATE, byName: true }],
-        yaml: 'strategy:\n  type: Recreate',
-        notes: [
-          'The app is down between the two pods, in this and every later rollout.',
-          ...(several ? ['Replicas that land on different nodes still cannot share the volume.'] : []),
-        ],
-      },
-    ],
+    evidence: [`The RollingUpdate of Deployment ${metadata.name} stops no old pod until a new one is ready.`],
+    advice: [{ title, edits, yaml: 'strategy:\n  type: Recreate', notes }],
   };
 }
 
-function handover({ snapshot }: Start, nodes: readonly string[], users: readonly Pod[]): MultiAttachFinding {
-  const stuck = heldByStuckPod(users, 'its volume', snapshot);
-  if (stuck) return stuck;
-  const down = nodes.filter((name) => {
-    const node = snapshot.get('Node', name);
-    return node ? conditionOf(node, 'Ready')?.status !== 'True' : snapshot.knows('Node', undefined, name);
-  });
-  if (down.length === 0) {
-    const evidence = ['A volume is detached once its last pod there has stopped, by force after about 6 minutes.'];
-    return { headline: 'its volume has yet to be detached from another node', evidence, waitHelps: null };
-  }
+function handover({ snapshot }: Start, nodes: readonly string[], debt: Debt | undefined): Holdup {
+  const isDown = (name: string): boolean => {
+    const node = snapshot.node(name);
+    return node ? !isNodeReady(node) : snapshot.knows('Node', undefined, name);
+  };
+  const down = listOf(nodes.filter(isDown));
+  const evidence = ['A volume is detached once its last pod there has stopped, by force after about 6 minutes.'];
+  if (!down)
+    return { headline: 'its volume has yet to be detached from another node', evidence, waitHelps: null, debt };
+  const notes = ['Detaching a volume from a machine that still writes to it can corrupt the data.'];
   return {
-    headline: `its volume is still attached to ${listOf(down)}, which is down`,
-    evidence: [`${listOf(down)} is gone or NotReady, so it cannot confirm that the volume is unmounted.`],
+    headline: `its volume is still attached to ${down}, which is down`,
+    evidence: [`${down} is gone or NotReady, so it cannot confirm that the volume is unmounted.`],
     waitHelps: null,
-    advice: [
-      {
-        title: `have an administrator make sure that ${listOf(down)} is powered off, and then remove it`,
-        notes: ['Detaching a volume from a machine that still writes to it can corrupt the data.'],
-      },
-    ],
+    advice: [{ title: `have an administrator make sure that ${down} is powered off, and then remove it`, notes }],
   };
 }
 
-const SHARED: MultiAttachFinding = {
-  headline: 'another pod uses its volume on another node',
-  advice: [
-    {
-      title: 'stop sharing the claim across nodes',
-      notes: [
-        'Give each pod a claim of its own (a StatefulSet does), keep the pods on one node with pod affinity, or move the data to a ReadWriteMany class.',
-      ],
-    },
-  ],
-};
-
-function check(chain: Chain, start: Start): Finding[] {
-  const { claim } = chain;
-  const { volumeName } = claim.spec;
-  if (!volumeName) return [];
-  const holders = otherUsersOf(claim, start).filter(({ spec }) => spec.nodeName !== start.nodeName);
+function heldElsewhere(chain: Chain, start: Start): Finding | undefined {
+  const { nodeName, snapshot } = start;
+  const { volumeName } = chain.claim.spec;
+  if (!volumeName) return undefined;
+  const holders = otherUsersOf(chain.claim, start).filter(({ spec }) => spec.nodeName !== nodeName);
   const active = holders.filter((holder) => !isPending(holder));
-  const attached = attachedElsewhere(chain, start);
-  const reported = eventsWith(start, 'FailedAttachVolume').some(
-    (event) => isMultiAttach(event) && volumeNamedIn(event) === volumeName,
+  const attached = attachmentsOf([volumeName], snapshot).filter(
+    (it) => it.status?.attached && it.spec.nodeName !== nodeName,
   );
-  if (!reported && !(attachesToOneNode(chain, start) && active.length + attached.length > 0)) return [];
+  const isReported = start.events.some((event) => isMultiAttach(event) && volumeNamedIn(event) === volumeName);
+  if (!isReported && !(attachesToOneNode(chain, start) && active.length + attached.length > 0)) return undefined;
   const users = active.length > 0 ? active : holders;
-  const nodes = unique([...users.flatMap(({ spec }) => spec.nodeName ?? []), ...attached]);
+  const nodes = unique(present([...users, ...attached].map(({ spec }) => spec.nodeName)));
   const staying = users.filter((user) => !isTerminating(user));
-  const where = nodes.length > 0 ? listOf(nodes) : 'another node';
   const by = users.length > 0 ? `, for pod ${listOf(namesOf(users))}` : '';
-  return [
-    ATTACH_CAUSES.VolumeAttachedElsewhere({
-      message: `Multi-Attach: volume ${volumeName} of claim ${claim.metadata.name} serves one node at a time and is attached to ${where}${by}.`,
-      culprit: culpritOf(claim),
-      ...(staying.length > 0 ? (deadlock(start, staying) ?? SHARED) : handover(start, nodes, users)),
-    }),
-  ];
-}
-
-/** The pods that share the pod's claims, and the nodes that may still hold their volumes. */
-function needs(pod: Pod, snapshot: Snapshot): Need[] {
-  const claims = claimNamesOf(pod);
-  if (claims.length === 0) return [];
-  const volumes = chainsOf({ pod, snapshot }).flatMap(({ claim }) => claim?.spec.volumeName ?? []);
-  const sharers = snapshot
-    .list('Pod', namespaceOf(pod))
-    .filter((other) => claimNamesOf(other).some((name) => claims.includes(name)));
-  const attachments = snapshot
-    .list('VolumeAttachment')
-    .filter(({ spec }) => volumes.includes(spec.source?.persistentVolumeName ?? ''));
-  const nodes = present([...sharers, ...attachments].map(({ spec }) => spec.nodeName));
-  return [...nodes.map((name): Need => ({ kind: 'Node', name })), podsIn(namespaceOf(pod))];
+  const program = attached.find(({ status }) => status?.detachError)?.spec.attacher;
+  const debt: Debt | undefined = program ? { role: 'attacher', program, names: [volumeName] } : undefined;
+  return ATTACH_CAUSES.VolumeAttachedElsewhere({
+    message: `Multi-Attach: volume ${volumeName} of claim ${chain.name} serves one node at a time and is attached to ${listOf(nodes) || 'another node'}${by}.`,
+    culprit: culpritOf(chain.claim),
+    ...(staying.length > 0
+      ? shared(start, staying)
+      : (heldByStuckPod(users, 'its volume', snapshot) ?? handover(start, nodes, debt))),
+  });
 }
 
 export const multiAttach: Detector<Start> = {
   causes: ATTACH_CAUSES,
-  needs,
+  /** The pods that share the pod's claims, and the nodes that may still hold their volumes. */
+  needs(pod, snapshot) {
+    const [namespace, claims] = [namespaceOf(pod), claimNamesOf(pod)];
+    if (claims.length === 0) return [];
+    const volumes = present(chainsOf({ pod, snapshot }).map(({ claim }) => claim?.spec.volumeName));
+    const sharers = snapshot
+      .list('Pod', namespace)
+      .filter((it) => claimNamesOf(it).some((one) => claims.includes(one)));
+    const nodes = present([...sharers, ...attachmentsOf(volumes, snapshot)].map(({ spec }) => spec.nodeName));
+    return [...nodes.map((name): Need => ({ kind: 'Node', name })), podsIn(namespace)];
+  },
   detect: (start) =>
-    start.reached > STAGE.volumes ? [] : chainsOf(start).flatMap((chain) => (chain.claim ? check(chain, start) : [])),
+    start.hasSandbox ? [] : present(chainsOf(start).map((it) => it.claim && heldElsewhere(it, start))),
 };

@@ -1,20 +1,20 @@
-import { condense } from '../../events/condense.js';
-import { DEVICE_DRIVER, SANDBOX } from '../../knowledge/signatures/kubelet.js';
+import { condense, describeEvent } from '../../events/condense.js';
+import { SANDBOX } from '../../knowledge/signatures/kubelet.js';
 import { interpret } from '../../knowledge/signatures/match.js';
-import { own } from '../../model/collections.js';
-import type { Quantity, ResourceList, Resources } from '../../model/kube/index.js';
+import type { Proposal } from '../../model/edit.js';
+import type { KubeEvent, Quantity, Resources } from '../../model/kube/index.js';
 import { milli } from '../../model/quantity.js';
 import { specCulprit } from '../case.js';
-import { defineCauses, type Detector, type Finding } from '../finding.js';
-import { heardIn, type Debt } from '../ties/debt.js';
-import { changeTemplate, eventsWith, nameContainer, type Start, type StartingContainer } from './start.js';
+import { defineCauses, present, type Detector, type Finding } from '../finding.js';
+import { heardIn } from '../ties/debt.js';
+import { changeTemplate, eventsWith, type Start, type StartingContainer } from './start.js';
 
 const CAUSES = defineCauses('start-up', {
   /**
    * A memory limit is below 1Mi, usually because `512m` (half a byte) was written for `512Mi`. Such a pod fits any
    * node, and the runtime's error does not mention memory. **Fix:** Write the unit as `Mi` or `Gi`.
    */
-  MemoryLimitTooSmall: { breaksSandbox: true },
+  MemoryLimitTooSmall: {},
   /**
    * The sandbox event blames the network plugin (CNI), or a lack of IP addresses. **Fix:** Check the plugin's pod on
    * that node, or add addresses.
@@ -37,100 +37,77 @@ const LEAST_MEMORY = milli('1Mi');
 /** A bare number below this was hardly meant as MiB. The API server also stores `2000m` as `2`. */
 const MOST_GIBIBYTES = 64;
 
-function tooSmall(list: ResourceList | undefined): Quantity | undefined {
-  const memory = own(list, 'memory');
-  return milli(memory) > 0n && milli(memory) < LEAST_MEMORY ? memory : undefined;
-}
+const isTooSmall = (memory: Quantity | undefined): memory is Quantity =>
+  milli(memory) > 0n && milli(memory) < LEAST_MEMORY;
 
-function probablyMeant(written: Quantity): Quantity {
-  const number = parseFloat(written);
-  return `${number}${Number(written) < MOST_GIBIBYTES ? 'Gi' : 'Mi'}`;
-}
+const probablyMeant = (written: Quantity): Quantity =>
+  `${parseFloat(written)}${Number(written) < MOST_GIBIBYTES ? 'Gi' : 'Mi'}`;
 
-function correction(resources: Resources, container: StartingContainer | undefined): { patch: object; yaml: string } {
+function correction(start: Start, title: string, resources: Resources, container?: StartingContainer): Proposal {
   const amounts = (['requests', 'limits'] as const).flatMap((list) => {
-    const written = tooSmall(resources[list]);
-    return written ? [[list, { memory: probablyMeant(written) }] as const] : [];
+    const written = resources[list]?.memory;
+    return isTooSmall(written) ? [[list, { memory: probablyMeant(written) }] as const] : [];
   });
   const patch = { resources: Object.fromEntries(amounts) };
   const lines = ['resources:', ...amounts.map(([list, { memory }]) => `  ${list}: {memory: ${memory}}`)];
-  if (!container) return { patch, yaml: lines.join('\n') };
+  if (!container) return changeTemplate(start, patch, { title, yaml: lines.join('\n') });
   const [list, { name }] = [container.init ? 'initContainers' : 'containers', container.spec];
-  return {
-    patch: { [list]: [{ name, ...patch }] },
-    yaml: [`${list}:`, `  - name: ${name}`, ...lines.map((line) => `    ${line}`)].join('\n'),
-  };
+  const yaml = [`${list}:\n  - name: ${name}`, ...lines].join('\n    ');
+  return changeTemplate(start, { [list]: [{ name, ...patch }] }, { title, yaml });
 }
 
-function checkMemory(start: Start, resources: Resources = {}, container?: StartingContainer): Finding[] {
-  const limit = tooSmall(resources.limits);
-  if (!limit) return [];
-  const bytes = `${Number(milli(limit)) / 1000} bytes`;
+/** Of a container, or else of the pod as a whole. */
+function tinyMemory(start: Start, container?: StartingContainer): Finding | undefined {
+  const { resources = {} } = container?.spec ?? start.pod.spec;
+  const limit = resources.limits?.memory;
+  if (!isTooSmall(limit)) return undefined;
   const unit = limit.endsWith('m') ? ': m means thousandths, and mebibytes are Mi' : '';
   const [event] = eventsWith(start, 'FailedCreatePodSandBox', 'FailedCreatePodContainer');
-  const title = `write the memory as ${probablyMeant(limit)}, if that was meant`;
-  return [
-    CAUSES.MemoryLimitTooSmall({
-      headline: `its memory limit, written ${limit}, is too small for anything to start`,
-      message: `The memory limit of ${container ? nameContainer(container) : 'the pod'} is ${bytes}${unit}.`,
-      evidence: event ? [`${event.reason ?? ''} on ${start.nodeName}: ${condense(event.message ?? '')}`] : [],
-      culprit: specCulprit(start),
-      advice: [changeTemplate(start, { title, ...correction(resources, container) })],
-    }),
-  ];
+  return CAUSES.MemoryLimitTooSmall({
+    headline: `its memory limit, written ${limit}, is too small for anything to start`,
+    message: `The memory limit of ${container?.title ?? 'the pod'} is ${Number(milli(limit)) / 1000} bytes${unit}.`,
+    evidence: [event && `${event.reason ?? ''} on ${start.nodeName}: ${condense(event.message ?? '')}`],
+    culprit: specCulprit(start),
+    advice: [correction(start, `write the memory as ${probablyMeant(limit)}, if that was meant`, resources, container)],
+  });
 }
 
-export const tinyMemory: Detector<Start> = {
-  causes: CAUSES,
-  detect: (start) => [
-    ...checkMemory(start, start.pod.spec.resources),
-    ...start.containers.flatMap((container) => checkMemory(start, container.spec.resources, container)),
-  ],
-};
+/** With too little memory, the runtime fails with an error that does not point to it. */
+function failedSandbox(start: Start, lacksMemory: boolean): Finding | undefined {
+  const [event] = eventsWith(start, 'FailedCreatePodSandBox', 'FailedCreatePodContainer', 'NetworkNotReady');
+  const [node, runtimeClass] = [start.nodeName, start.pod.spec.runtimeClassName];
+  const { isKnown, kind, code, details } = interpret(SANDBOX, event?.message ?? '', { node, runtimeClass });
+  if (!event || (lacksMemory && !isKnown)) return undefined;
+  const role = code === 'PodNetworkFailed' ? 'network agent' : 'runtime installer';
+  return CAUSES[code]({
+    ...details,
+    message: describeEvent(event),
+    culprit: `Node/${node}`,
+    heard: heardIn(event, 'the kubelet', kind === 'explained'),
+    debt: isKnown ? { role, nodes: [node] } : undefined,
+  });
+}
 
-export const failedSandbox: Detector<Start> = {
-  causes: CAUSES,
-  detect(start, earlier) {
-    const [event] = eventsWith(start, 'FailedCreatePodSandBox', 'FailedCreatePodContainer', 'NetworkNotReady');
-    if (!event) return [];
-    const { reason = '', message = '' } = event;
-    const { nodeName: node, pod } = start;
-    const { isKnown, kind, code, details } = interpret(SANDBOX, message, {
-      node,
-      runtimeClass: pod.spec.runtimeClassName,
-    });
-    if (!isKnown && earlier.some(({ traits }) => traits.breaksSandbox)) return [];
-    const isNetwork = code === 'PodNetworkFailed';
-    return [
-      CAUSES[code]({
-        ...details,
-        message: `${reason}: ${condense(message)}`,
-        culprit: `Node/${node}`,
-        heard: heardIn(event, 'the kubelet', kind === 'explained'),
-        debt:
-          isNetwork || isKnown ? { role: isNetwork ? 'network agent' : 'runtime installer', nodes: [node] } : undefined,
-      }),
-    ];
-  },
-};
+function unpreparedDevices(event: KubeEvent, { nodeName: node }: Start): Finding {
+  const { message = '' } = event;
+  const program = /\bdriver(?: name)?:? "?([\w-]+(?:\.[\w-]+)+)/.exec(message)?.[1];
+  const calls = [{ args: ['get', 'pods', '-A', `--field-selector=spec.nodeName=${node}`] }];
+  return CAUSES.DevicePreparationFailed({
+    headline: `the device driver on ${node} cannot prepare its devices`,
+    message: condense(message),
+    culprit: `Node/${node}`,
+    waitHelps: null,
+    heard: heardIn(event, 'the kubelet'),
+    debt: { role: 'device driver', program, nodes: [node] },
+    advice: [{ title: "have an administrator check the device driver's pod there", calls }],
+  });
+}
 
-export const unpreparedDevices: Detector<Start> = {
+export const sandboxFaults: Detector<Start> = {
   causes: CAUSES,
   detect(start) {
-    const [event] = eventsWith(start, 'FailedPrepareDynamicResources');
-    if (!event) return [];
-    const { code, details } = interpret(DEVICE_DRIVER, event.message ?? '', { node: start.nodeName });
-    const { message = '' } = event;
-    const program = /\bdriver(?: name)?:? "?([\w-]+(?:\.[\w-]+)+)/.exec(message)?.[1];
-    const debt: Debt = { role: 'device driver', program, nodes: [start.nodeName] };
-    return [
-      CAUSES[code]({
-        ...details,
-        message: condense(message),
-        culprit: `Node/${start.nodeName}`,
-        heard: heardIn(event, 'the kubelet'),
-        debt,
-      }),
-    ];
+    const tiny = present([undefined, ...start.containers].map((container) => tinyMemory(start, container)));
+    const [ofDevices] = eventsWith(start, 'FailedPrepareDynamicResources');
+    return present([...tiny, failedSandbox(start, tiny.length > 0), ofDevices && unpreparedDevices(ofDevices, start)]);
   },
 };

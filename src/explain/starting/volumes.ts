@@ -1,10 +1,9 @@
-import { condense } from '../../events/condense.js';
+import { describeEvent } from '../../events/condense.js';
 import {
   isMountTimeout,
   isMultiAttach,
-  labelConflictIn,
   missingConfigIn,
-  STAGE,
+  SELINUX_CONFLICT,
   unregisteredDriverIn,
   volumeNamedIn,
 } from '../../events/kubelet.js';
@@ -17,13 +16,13 @@ import { lastSeen } from '../../model/history.js';
 import type { KubeEvent, PersistentVolumeClaim } from '../../model/kube/index.js';
 import { isPending, isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
-import { classNameOf, isBound, provisions, waitsForConsumer } from '../../model/storage.js';
+import { isBound, provisions, waitsForConsumer } from '../../model/storage.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
 import { topologyKeysOn } from '../../simulate/provisioner.js';
 import { culpritOf, specCulprit } from '../case.js';
 import { defineCauses, present, type Detector, type Finding } from '../finding.js';
-import { chainsOf, driverOfVolume, otherUsersOf, selectedNodeOf, volumeNeeds, type Chain } from '../storage/chain.js';
-import { claimFindings } from '../storage/claims.js';
+import { chainsOf, driverOfVolume, otherUsersOf, volumeNeeds, type Chain } from '../storage/chain.js';
+import { faultOf } from '../storage/claims.js';
 import { driverNotOnNodes } from '../storage/node-plugin.js';
 import { heardIn, type Debt, type Role } from '../ties/debt.js';
 import { ago, namesOf } from '../wording.js';
@@ -55,34 +54,28 @@ const CAUSES = defineCauses('start-up', {
   VolumeMountFailed: {},
 });
 
-function awaitsScheduler({ claim, storageClass, events }: Chain): boolean {
-  if (claim.spec.volumeName || selectedNodeOf(claim)) return false;
+function awaitsScheduler({ claim, storageClass, selectedNode, events }: Chain): boolean {
+  if (claim.spec.volumeName || selectedNode) return false;
   return storageClass ? waitsForConsumer(storageClass) : events.some(({ reason }) => reason === 'WaitForFirstConsumer');
 }
 
-function selectByLabel(start: Start): Proposal {
-  const hostname = own(start.snapshot.node(start.nodeName)?.labels, HOSTNAME) ?? start.nodeName;
-  return changeTemplate(start, {
-    title: 'replace nodeName with a nodeSelector',
-    patch: { nodeName: null, nodeSelector: { [HOSTNAME]: hostname } },
-    yaml: `nodeSelector:\n  ${HOSTNAME}: ${JSON.stringify(hostname)}`,
-  });
-}
-
-const selectForClaim = (start: Start, claim: PersistentVolumeClaim): Proposal => ({
-  title: `have the volume made for ${start.nodeName}`,
-  edits: [{ type: 'annotate', object: claim, key: ANNOTATION.selectedNode, value: start.nodeName }],
-  notes: ['This does what the scheduler would have done, for this claim only. The pod can stay.'],
-});
-
-function bypassed(start: Start, { claim, storageClass }: Chain): Finding {
-  const canProvision = storageClass !== undefined && provisions(storageClass);
+function bypassed({ name, claim, className, storageClass }: Chain, start: Start): Finding {
+  const { nodeName, snapshot } = start;
+  const selectForClaim: Proposal = {
+    title: `have the volume made for ${nodeName}`,
+    edits: [{ type: 'annotate', object: claim, key: ANNOTATION.selectedNode, value: nodeName }],
+    notes: ['This does what the scheduler would have done, for this claim only. The pod can stay.'],
+  };
+  const hostname = own(snapshot.node(nodeName)?.labels, HOSTNAME) ?? nodeName;
+  const patch = { nodeName: null, nodeSelector: { [HOSTNAME]: hostname } };
+  const yaml = `nodeSelector:\n  ${HOSTNAME}: ${JSON.stringify(hostname)}`;
+  const selectByLabel = changeTemplate(start, patch, { title: 'replace nodeName with a nodeSelector', yaml });
   return CAUSES.NodeNameBypassesBinding({
-    headline: `it sets nodeName, so claim ${claim.metadata.name} never gets a volume`,
-    message: `Claim ${claim.metadata.name} is of class ${classNameOf(claim) ?? ''}, whose WaitForFirstConsumer mode leaves binding to the scheduler.`,
-    evidence: [`The pod sets spec.nodeName to ${start.nodeName}, so the scheduler never sees it.`],
+    headline: `it sets nodeName, so claim ${name} never gets a volume`,
+    message: `Claim ${name} is of class ${className}, whose WaitForFirstConsumer mode leaves binding to the scheduler.`,
+    evidence: [`The pod sets spec.nodeName to ${nodeName}, so the scheduler never sees it.`],
     culprit: culpritOf(claim),
-    advice: [canProvision && selectForClaim(start, claim), selectByLabel(start)],
+    advice: [storageClass && provisions(storageClass) && selectForClaim, selectByLabel],
   });
 }
 
@@ -91,118 +84,91 @@ export const unboundClaims: Detector<Start> = {
   causes: CAUSES,
   needs: volumeNeeds,
   detect: (start) =>
-    start.reached > STAGE.volumes
-      ? []
-      : chainsOf(start).flatMap((chain) => {
-          if (chain.claim && isBound(chain.claim) && chain.claim.status?.phase !== 'Lost') return [];
-          return chain.claim && awaitsScheduler(chain) ? [bypassed(start, chain)] : claimFindings(chain, start);
-        }),
+    (start.hasSandbox ? [] : chainsOf(start)).flatMap((chain) => {
+      if (chain.claim && isBound(chain.claim) && chain.claim.status?.phase !== 'Lost') return [];
+      return chain.claim && awaitsScheduler(chain) ? bypassed(chain, start) : (faultOf(chain, start) ?? []);
+    }),
 };
 
 /** The kubelet reports every minute, but after a pod's first 25 events only one in five minutes gets through. */
 const REPORTS_WITHIN = 10 * 60_000;
 
-export const changingOwnership: Detector<Start> = {
-  causes: CAUSES,
-  detect(start) {
-    const [event] = eventsWith(start, 'VolumePermissionChangeInProgress');
-    if (!event) return [];
-    const { message = '' } = event;
-    const volume = /\/volumes\/[^/]+\/([^/\s,]+)/.exec(message)?.[1];
-    const files = /processed (\d+) files/.exec(message)?.[1];
-    const isGoingOn = start.snapshot.now - lastSeen(event) < REPORTS_WITHIN;
-    return [
-      CAUSES.VolumeOwnershipChanging({
-        headline: `the kubelet is changing the owner of every file of ${volume ? `volume ${volume}` : 'a volume'}`,
-        message: `It sets them to the pod's fsGroup, and ${files ? `had done ${files} files` : 'was at it'} ${ago(lastSeen(event), start.snapshot)}.`,
-        culprit: specCulprit(start),
-        waitHelps: isGoingOn ? true : null,
-        prevention: "Set fsGroupChangePolicy: OnRootMismatch in the pod's securityContext, once it runs.",
-        advice: [{ title: 'wait, and keep the pod: a new one would start again from the first file' }],
-      }),
-    ];
-  },
-};
-
-const claimNamedIn = (event: KubeEvent, start: Start): PersistentVolumeClaim | undefined =>
-  chainsOf(start).find(({ claim }) => claim?.spec.volumeName === volumeNamedIn(event))?.claim;
-
-function nameVolume(event: KubeEvent, start: Start): string {
-  const name = volumeNamedIn(event);
-  if (name === undefined) return 'a volume';
-  const claim = claimNamedIn(event, start);
-  return claim ? `volume ${name} of claim ${claim.metadata.name}` : `volume ${name}`;
+function changingOwnership(event: KubeEvent, start: Start): Finding {
+  const volume = /\/volumes\/[^/]+\/([^/\s,]+)/.exec(event.message ?? '')?.[1];
+  const files = /processed (\d+) files/.exec(event.message ?? '')?.[1];
+  return CAUSES.VolumeOwnershipChanging({
+    headline: `the kubelet is changing the owner of every file of ${volume ? `volume ${volume}` : 'a volume'}`,
+    message: `It sets them to the pod's fsGroup, and ${files ? `had done ${files} files` : 'was at it'} ${ago(lastSeen(event), start.snapshot)}.`,
+    culprit: specCulprit(start),
+    waitHelps: start.snapshot.now - lastSeen(event) < REPORTS_WITHIN ? true : null,
+    prevention: "Set fsGroupChangePolicy: OnRootMismatch in the pod's securityContext, once it runs.",
+    advice: [{ title: 'wait, and keep the pod: a new one would start again from the first file' }],
+  });
 }
 
-function labelConflict(event: KubeEvent, start: Start): Finding | undefined {
-  const labels = labelConflictIn(event);
-  if (!labels) return undefined;
-  const claim = claimNamedIn(event, start);
-  const others = claim ? otherUsersOf(claim, start).filter(({ spec }) => spec.nodeName === start.nodeName) : [];
-  const holders = others.filter((other) => !isPending(other));
+const RELABELLING =
+  'Or set securityContext.seLinuxChangePolicy to Recursive in both; each start then relabels every file.';
+
+function labelConflict(event: KubeEvent, volume: string, start: Start, claim?: PersistentVolumeClaim) {
+  const [, mounted, wanted] = SELINUX_CONFLICT.exec(event.message ?? '') ?? [];
+  if (mounted === undefined || wanted === undefined) return undefined;
+  const users = claim ? otherUsersOf(claim, start) : [];
+  const holders = users.filter((other) => other.spec.nodeName === start.nodeName && !isPending(other));
   const holder = holders.length > 0 ? `pod ${listOf(namesOf(holders))}` : 'another pod';
   return CAUSES.VolumeMountFailed({
-    headline: `${holder} has ${nameVolume(event, start)} mounted on ${start.nodeName} under another SELinux label`,
-    message: `A volume has one label on a node: it has "${labels.mounted}", and this pod wants "${labels.wanted}".`,
+    headline: `${holder} has ${volume} mounted on ${start.nodeName} under another SELinux label`,
+    message: `A volume has one label on a node: it has "${mounted}", and this pod wants "${wanted}".`,
     culprit: specCulprit(start),
     waitHelps: holders.length > 0 && holders.every(isTerminating),
     advice: [
-      {
-        title: 'give both pods the same seLinuxOptions, or keep them on different nodes',
-        notes: [
-          'Or set securityContext.seLinuxChangePolicy to Recursive in both; each start then relabels every file.',
-        ],
-      },
+      { title: 'give both pods the same seLinuxOptions, or keep them on different nodes', notes: [RELABELLING] },
     ],
   });
 }
 
-/** A timeout names no volume in that way, and is then taken to be about the pod's first. */
-function driverDebt(role: Role, event: KubeEvent, start: Start): Debt | undefined {
-  const name = volumeNamedIn(event);
-  const volumes = chainsOf(start).flatMap((chain) => (chain.claim && chain.volume ? chain.volume : []));
+/** A timeout names no volume, and is then taken to be about the pod's first. */
+function driverDebt(role: Role, name: string | undefined, start: Start): Debt | undefined {
+  const volumes = present(chainsOf(start).map((chain) => chain.claim && chain.volume));
   const volume = volumes.find(({ metadata }) => (name ?? metadata.name) === metadata.name);
-  const program = volume
-    ? driverOfVolume(volume)
-    : start.pod.spec.volumes?.find((one) => (name ?? one.name) === one.name && one.csi)?.csi?.driver;
+  const inline = start.pod.spec.volumes?.find((one) => (name ?? one.name) === one.name && one.csi);
+  const program = volume ? driverOfVolume(volume) : inline?.csi?.driver;
   const names = present([volume?.metadata.name, volume?.spec.csi?.volumeHandle]);
   return program === undefined ? undefined : { role, program, names, nodes: [start.nodeName] };
 }
 
-function failure(event: KubeEvent, start: Start): Finding {
-  const { nodeName, snapshot } = start;
-  const volume = nameVolume(event, start);
-  const driver = unregisteredDriverIn(event);
-  if (driver && !topologyKeysOn(nodeName, driver, snapshot))
-    return driverNotOnNodes(driver, [nodeName], `${volume} cannot be mounted (${event.reason ?? ''})`, snapshot);
+function failedMount(event: KubeEvent, start: Start): Finding {
+  const { nodeName: node, snapshot } = start;
   const { reason = '', message = '' } = event;
+  const name = volumeNamedIn(event);
+  const claim = chainsOf(start).find((chain) => name && chain.claim?.spec.volumeName === name)?.claim;
+  const volume = name ? `volume ${name}${claim ? ` of claim ${claim.metadata.name}` : ''}` : 'a volume';
+  const conflict = labelConflict(event, volume, start, claim);
+  if (conflict) return conflict;
+  const driver = unregisteredDriverIn(event);
+  if (driver && !topologyKeysOn(node, driver, snapshot))
+    return driverNotOnNodes(driver, [node], `${volume} cannot be mounted (${reason})`, snapshot);
   const isAttach = reason === 'FailedAttachVolume';
-  const { isKnown, code, details } = interpret(isAttach ? ATTACH : MOUNT, message, {
-    volume,
-    node: nodeName,
-  });
+  const { isKnown, code, details } = interpret(isAttach ? ATTACH : MOUNT, message, { volume, node });
   const role = isAttach || message.includes('volume attachment') ? 'attacher' : 'node plugin';
   return CAUSES[code]({
     ...details,
-    message: `${reason}: ${condense(message)}`,
+    message: describeEvent(event),
     culprit: specCulprit(start),
     heard: heardIn(event, isAttach ? 'the attacher' : 'the kubelet', isKnown),
-    debt: isKnown ? undefined : driverDebt(role, event, start),
+    debt: isKnown ? undefined : driverDebt(role, name, start),
   });
 }
 
 export const failedMounts: Detector<Start> = {
   causes: CAUSES,
   detect(start, earlier) {
+    const [progress] = eventsWith(start, 'VolumePermissionChangeInProgress');
     const events = eventsWith(start, 'FailedAttachVolume', 'FailedMount', 'FailedMapVolume');
-    const withConfig = events.filter(({ message = '' }) => missingConfigIn(message).length > 0);
-    const specific = events.filter(
-      (event) => !isMountTimeout(event) && !isMultiAttach(event) && !withConfig.includes(event),
-    );
+    const withConfig = events.filter(({ message }) => missingConfigIn(message).length > 0);
+    const specific = events.filter((it) => !isMountTimeout(it) && !isMultiAttach(it) && !withConfig.includes(it));
     // What is left says only that a volume is awaited, which is news only if nothing says why.
-    const vague = earlier.length + withConfig.length === 0 ? events.slice(0, 1) : [];
-    return (specific.length > 0 ? uniqueBy(specific, volumeNamedIn) : vague).map(
-      (event) => labelConflict(event, start) ?? failure(event, start),
-    );
+    const vague = !progress && earlier.length + withConfig.length === 0 ? events.slice(0, 1) : [];
+    const failures = specific.length > 0 ? uniqueBy(specific, volumeNamedIn) : vague;
+    return present([progress && changingOwnership(progress, start), ...failures.map((it) => failedMount(it, start))]);
   },
 };

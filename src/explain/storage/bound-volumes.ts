@@ -1,36 +1,39 @@
 import { own, unique } from '../../model/collections.js';
+import type { Proposal } from '../../model/edit.js';
 import type { PersistentVolume } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
-import { describeLabel } from '../../model/selectors.js';
+import type { RuleName } from '../../model/report.js';
+import { describeRequirement, labelRequirements } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { provisions, waitsForConsumer } from '../../model/storage.js';
 import { isZoneKey } from '../../model/well-known-labels.js';
 import { requiredNodeAffinity } from '../../predicates/node-affinity.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
 import { topologyKeysOn } from '../../simulate/provisioner.js';
-import { culpritOf } from '../case.js';
-import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
+import { culpritOf, type Case } from '../case.js';
+import { defineCauses, present, type Detector, type Finding } from '../finding.js';
 import { isSelected, nodesOf } from '../rejections.js';
-import { nameNodes } from '../wording.js';
+import { nameNodes, valuesOf } from '../wording.js';
 import {
   claimRejections,
   describeReclaim,
   driverOfVolume,
   isAbout,
-  moveData,
+  retaining,
   type Chain,
   type StorageContext,
 } from './chain.js';
-import { driverNotInstalled, driverNotOnNodes, isNotInstalled } from './node-plugin.js';
+import { driverNotInstalled, driverNotOnNodes } from './node-plugin.js';
 import {
-  affinityTerms,
   describeNodesAt,
   describePlace,
   describeTerms,
   describeWhere,
   failingKey,
   isNodeKey,
+  keysOf,
   placeKey,
+  termsOf,
   wantedUnder,
   whyRejected,
   zoneKeyOn,
@@ -73,22 +76,17 @@ interface VolumeReach {
   reach: readonly NodeVerdict[];
 }
 
-function reachOf(chain: Chain, context: StorageContext): VolumeReach[] {
-  const byAffinity = claimRejections(context.verdicts, 'volumeElsewhere', chain);
-  const byLabel = claimRejections(context.verdicts, 'zoneMismatch', chain);
-  const blocker = (byAffinity[0] ?? byLabel[0])?.blocker;
-  const out = new Set(nodesOf([...byAffinity, ...byLabel]));
+function reachOf(chain: Chain, { verdicts, meant }: StorageContext): VolumeReach[] {
+  const reasons = ['volumeElsewhere', 'zoneMismatch'] as const;
+  const rejections = reasons.flatMap((reason) => claimRejections(verdicts, reason, chain));
+  const blocker = rejections[0]?.blocker;
   if (!blocker) return [];
-  const meant = nodesOf(context.meant).filter((node) => out.has(node));
-  const isOnlyThis = ({ node, blockers }: NodeVerdict): boolean =>
-    out.has(node) && blockers.every((it) => isAbout(it, chain));
-  const missed = meant.length > 0 ? meant : nodesOf(context.verdicts.filter(isOnlyThis));
-  const terms =
-    blocker.reason === 'volumeElsewhere'
-      ? affinityTerms(blocker.required)
-      : [[{ key: blocker.key, operator: 'In', values: blocker.values }]];
-  const reach = context.verdicts.filter(({ node }) => !out.has(node));
-  return [{ chain, volume: blocker.volume, rule: blocker.rule, terms, missed, reach }];
+  const out = new Set(nodesOf(rejections));
+  const wanted = meant.filter(({ node }) => out.has(node));
+  const isOnlyThis = ({ node, blockers }: NodeVerdict) => out.has(node) && blockers.every((it) => isAbout(it, chain));
+  const missed = nodesOf(wanted.length > 0 ? wanted : verdicts.filter(isOnlyThis));
+  const reach = verdicts.filter(({ node }) => !out.has(node));
+  return [{ chain, volume: blocker.volume, rule: blocker.rule, terms: termsOf(blocker), missed, reach }];
 }
 
 const describeBinding = ({ chain, volume, rule, terms }: VolumeReach): string =>
@@ -96,126 +94,105 @@ const describeBinding = ({ chain, volume, rule, terms }: VolumeReach): string =>
 
 /** Whether a node that lacks a key would, by its other labels, have the value wanted. */
 function wouldMatch(node: NodeInfo, key: string, wanted: readonly string[]): boolean {
-  if (own(node.labels, key) !== undefined) return false;
-  if (isNodeKey(key)) return wanted.includes(node.name);
-  const zone = own(node.labels, zoneKeyOn(node, key));
-  return zone === undefined || wanted.includes(zone);
+  const value = isNodeKey(key) ? node.name : own(node.labels, zoneKeyOn(node, key));
+  return own(node.labels, key) === undefined && (value === undefined || wanted.includes(value));
 }
+
+const isDriversKey = (key: string): boolean =>
+  !/(^|\.)kubernetes\.io\//.test(key) && (isZoneKey(key) || isNodeKey(key));
 
 /** A driver labels each node that it runs on with its own keys, so a node without it seems to be nowhere. */
 function unlabelledByDriver(bound: VolumeReach, snapshot: Snapshot): Finding | undefined {
-  const driver = driverOfVolume(bound.volume);
-  const requirements = bound.terms.flat();
-  const key = requirements.find(
-    (it) => !/(^|\.)kubernetes\.io\//.test(it.key) && (isZoneKey(it.key) || isNodeKey(it.key)),
-  )?.key;
+  const { volume, terms, missed, rule } = bound;
+  const [driver, key] = [driverOfVolume(volume), keysOf(terms).find(isDriversKey)];
   if (!driver || !key || !snapshot.knows('CSINode')) return undefined;
-  const wanted = wantedUnder(requirements, key);
-  const nodes = bound.missed.filter(
-    (node) => wouldMatch(node, key, wanted) && !topologyKeysOn(node.name, driver, snapshot),
-  );
+  const wanted = wantedUnder(terms, key);
+  const nodes = missed.filter((node) => wouldMatch(node, key, wanted) && !topologyKeysOn(node.name, driver, snapshot));
   if (nodes.length === 0) return undefined;
   const names = nodes.map(({ name }) => name);
-  const finding = isNotInstalled(driver, snapshot)
-    ? driverNotInstalled(driver, `The node label ${key}`, snapshot)
-    : driverNotOnNodes(driver, names, `the label ${key} is missing there`, snapshot);
+  const finding =
+    driverNotInstalled(driver, `The node label ${key}`, snapshot) ??
+    driverNotOnNodes(driver, names, `the label ${key} is missing there`, snapshot);
   const caution = 'Adding the label by hand would only move the pod to a node that cannot mount the volume.';
   const evidence = () => [describeBinding(bound), ...(finding.evidence ?? []), caution];
-  return finding.with({ rules: [bound.rule], evidence, holdsPod: false });
+  return finding.with({ rules: [rule], evidence, holdsPod: false });
 }
 
 function onGoneNode(bound: VolumeReach, snapshot: Snapshot): Finding | undefined {
-  const requirements = bound.terms.flat();
-  const key = requirements.find((it) => isNodeKey(it.key))?.key;
-  const hosts = key ? wantedUnder(requirements, key) : [];
-  const exists = (host: string): boolean =>
-    snapshot.node(host) !== undefined || snapshot.nodes.some(({ labels }) => own(labels, key ?? '') === host);
-  if (bound.reach.length > 0 || hosts.length === 0 || hosts.some(exists)) return undefined;
+  const { chain, volume, terms, rule, reach } = bound;
+  const key = keysOf(terms).find(isNodeKey) ?? '';
+  const hosts = wantedUnder(terms, key);
+  const isHost = ({ name, labels }: NodeInfo) => hosts.some((host) => host === name || host === own(labels, key));
+  if (reach.length > 0 || hosts.length === 0 || snapshot.nodes.some(isHost)) return undefined;
+  const refill = `The pod then needs a new, empty claim in place of ${chain.name}, filled from a backup or from another replica.`;
   return BOUND_VOLUME_CAUSES.VolumeNodeGone({
-    rules: [bound.rule],
+    rules: [rule],
     headline: `its volume is on node ${listOf(hosts)}, which is no longer in the cluster`,
     message: describeBinding(bound),
     evidence: ["The data is on that machine's own disk, and no edit brings it to another node."],
-    culprit: culpritOf(bound.volume),
+    culprit: culpritOf(volume),
     advice: [
       { title: `bring ${listOf(hosts)} back under the same name, with its disk` },
-      {
-        title: 'give the data up, if its owner so decides',
-        notes: [
-          `The pod then needs a new, empty claim in place of ${bound.chain.name}, filled from a backup or from another replica.`,
-          describeReclaim(bound.volume),
-        ],
-      },
+      { title: 'give the data up, if its owner so decides', notes: [refill, describeReclaim(volume)] },
     ],
   });
 }
 
-function nameSelector({ pod }: StorageContext): string {
-  const labels = Object.entries(pod.spec.nodeSelector ?? {}).map(([key, value]) => describeLabel(key, value));
-  const affinity = requiredNodeAffinity(pod);
-  if (labels.length === 0) return 'Its node affinity';
-  return `nodeSelector ${labels.join(',')}${affinity ? ' with its node affinity' : ''}`;
-}
-
-function conflictOf(
-  { terms, missed, reach, rule }: VolumeReach,
-  context: StorageContext,
-): Pick<FindingDetails, 'headline' | 'evidence' | 'rules'> {
+function conflictOf({ terms, missed, reach, rule }: VolumeReach, { pod, verdicts }: Case) {
   const place = describePlace(terms);
   const subject = place ? `its volume is ${place}, where` : 'its volume can be used only where';
-  const [first] = missed;
-  const failing = first && failingKey(terms.flat(), first);
-  const key = first && failing && (rule === 'VolumeZone' ? zoneKeyOn(first, failing) : failing);
+  const key = missed[0] && failingKey(terms, missed[0], rule === 'VolumeZone');
   if (reach.length === 0) {
-    const isByLabel = key && (isNodeKey(key) || missed.every(({ labels }) => own(labels, key) === undefined));
+    const isByLabel = key && (isNodeKey(key) || valuesOf(missed, key).length === 0);
+    const unlabelled = `its volume needs the node label ${describeTerms(terms)}, which no node has`;
     return {
-      headline: isByLabel
-        ? `its volume needs the node label ${describeTerms(terms)}, which no node has`
-        : `${subject} there is no node`,
-      evidence: () => [describeNodesAt(missed, key ? [{ key, operator: 'In' }] : [])],
+      headline: isByLabel ? unlabelled : `${subject} there is no node`,
+      evidence: () => [describeNodesAt(missed, key)],
     };
   }
-  if (!key || reach.some(isSelected))
-    return { headline: `${subject} no node can take the pod`, evidence: () => [whyRejected(reach)] };
-  const selected = nodesOf(context.verdicts.filter(isSelected));
+  if (!key || reach.some(isSelected)) return { headline: `${subject} no node can take the pod` };
+  const selected = nodesOf(verdicts.filter(isSelected));
+  const labels = labelRequirements(pod.spec.nodeSelector).map(describeRequirement).join(',');
+  const affinity = requiredNodeAffinity(pod) ? ' with its node affinity' : '';
   const where = isNodeKey(key) ? '' : `, which ${describeWhere(selected, key)}`;
+  const allows = `${labels ? `nodeSelector ${labels}${affinity}` : 'Its node affinity'} allows only ${nameNodes(selected)}${where}.`;
   return {
-    headline: `${subject} its ${context.pod.spec.nodeSelector ? 'nodeSelector' : 'node affinity'} allows no node`,
-    evidence: () =>
-      selected.length > 0
-        ? [`${nameSelector(context)} allows only ${nameNodes(selected)}${where}.`]
-        : [whyRejected(reach)],
-    rules: [rule, 'NodeAffinity'],
+    headline: `${subject} its ${pod.spec.nodeSelector ? 'nodeSelector' : 'node affinity'} allows no node`,
+    ...(selected.length > 0 && { evidence: [allows] }),
+    rules: [rule, 'NodeAffinity'] satisfies RuleName[],
   };
 }
 
-function immediateBinding({ storageClass }: Chain): Pick<FindingDetails, 'prevention'> {
-  if (!storageClass || waitsForConsumer(storageClass) || !provisions(storageClass)) return {};
-  return {
-    prevention: `Class ${storageClass.metadata.name} has volumeBindingMode Immediate, which places a volume without regard to the pod. Use a class with WaitForFirstConsumer.`,
-  };
+function immediateBinding({ chain: { storageClass, className } }: VolumeReach): string | undefined {
+  if (!storageClass || waitsForConsumer(storageClass) || !provisions(storageClass)) return undefined;
+  return `Class ${className} has volumeBindingMode Immediate, which places a volume without regard to the pod. Use a class with WaitForFirstConsumer.`;
+}
+
+/** No command can move a volume, so this is told in words. The one command only makes a mistake harmless. */
+function moveData({ chain: { name }, volume }: VolumeReach, title: string): Proposal {
+  const edits = retaining(volume);
+  const copy = volume.spec.csi
+    ? `Take a VolumeSnapshot of claim ${name}`
+    : `Back up claim ${name}, by a disk snapshot or a copy,`;
+  const risk = describeReclaim(volume) + (edits.length > 0 ? ' The command keeps the data; run it first.' : '');
+  const notes = [`${copy} and restore it into a new claim of a WaitForFirstConsumer class.`, risk];
+  return { title, notes, edits, lastResort: true };
 }
 
 function elsewhere(bound: VolumeReach, context: StorageContext): Finding {
-  const { chain, volume, terms, rule } = bound;
-  const place = describePlace(terms);
-  const isOnNode = isNodeKey(placeKey(terms) ?? '');
+  const { volume, terms, rule, reach } = bound;
   // Where only other pods keep it from a node of the volume, neither a new node nor a new volume is the answer.
-  const isInReach = bound.reach.some(({ blockers }) =>
-    blockers.every((blocker) => 'holder' in blocker || 'holders' in blocker),
-  );
-  const addNode = {
-    kinds: ['askForNode'],
-    title: `add a node for the pod ${place ?? `with ${describeTerms(terms)}`}`,
-    lastResort: true,
-  };
+  const isInReach = reach.some(({ blockers }) => blockers.every((it) => 'holder' in it || 'holders' in it));
+  const title = `add a node for the pod ${describePlace(terms) ?? `with ${describeTerms(terms)}`}`;
+  const addNode = !isNodeKey(placeKey(terms) ?? '') && { kinds: ['askForNode'], title, lastResort: true };
   return BOUND_VOLUME_CAUSES[rule === 'VolumeZone' ? 'VolumeZoneConflict' : 'VolumeNodeAffinityConflict']({
     rules: [rule],
     message: describeBinding(bound),
-    culprit: culpritOf(bound.volume),
-    advice: isInReach ? [] : [!isOnNode && addNode, moveData(chain.claim, volume)],
+    evidence: () => [whyRejected(reach)],
+    culprit: culpritOf(volume),
+    prevention: immediateBinding(bound),
+    advice: isInReach ? [] : [addNode, moveData(bound, 'move the data to a new volume')],
     ...conflictOf(bound, context),
-    ...immediateBinding(chain),
   });
 }
 
@@ -232,40 +209,34 @@ function apart(volumes: readonly VolumeReach[]): Finding | undefined {
     message: describeBinding(first),
     evidence: others.map(describeBinding),
     culprit: culpritOf(last.volume),
-    advice: [
-      { ...moveData(last.chain.claim, last.volume), title: 'move the data of one volume to where the other is' },
-    ],
-    ...immediateBinding(first.chain),
-    ...immediateBinding(last.chain),
+    prevention: immediateBinding(last) ?? immediateBinding(first),
+    advice: [moveData(last, 'move the data of one volume to where the other is')],
   });
 }
 
-function hostnameAsNodeName(chain: Chain, context: StorageContext): Finding[] {
-  const rejections = claimRejections(context.meant, 'hostnameNotNodeName', chain);
-  return rejections.slice(0, 1).map(({ node, blocker: { volume, hostnames } }) =>
-    BOUND_VOLUME_CAUSES.VolumeNodeAffinityConflict({
-      rules: ['VolumeBinding'],
-      headline: "this release of the scheduler takes its volume's hostname for a node name",
-      message: `Claim ${chain.name} is bound to ${volume.metadata.name}, which is on host ${listOf([...hostnames], 3, 'or')}.`,
-      evidence: [`That is the hostname label of ${node.name}, but not its name.`],
-      culprit: culpritOf(volume),
-      advice: [{ title: 'have an administrator upgrade the control plane: from 1.31.4 the label is enough' }],
-    }),
-  );
+function hostnameAsNodeName(chain: Chain, { meant }: StorageContext): Finding | undefined {
+  const [{ node, blocker } = {}] = claimRejections(meant, 'hostnameNotNodeName', chain);
+  if (!node || !blocker) return undefined;
+  return BOUND_VOLUME_CAUSES.VolumeNodeAffinityConflict({
+    rules: ['VolumeBinding'],
+    headline: "this release of the scheduler takes its volume's hostname for a node name",
+    message: `Claim ${chain.name} is bound to ${blocker.volume.metadata.name}, which is on host ${listOf([...blocker.hostnames], 3, 'or')}.`,
+    evidence: [`That is the hostname label of ${node.name}, but not its name.`],
+    culprit: culpritOf(blocker.volume),
+    advice: [{ title: 'have an administrator upgrade the control plane: from 1.31.4 the label is enough' }],
+  });
 }
 
 /** Bound volumes that keep the pod from the nodes that it was meant for. */
 function detect(context: StorageContext): Finding[] {
-  if (context.open.length > 0) return [];
-  const chains = context.usable;
-  const volumes = chains.flatMap((chain) => reachOf(chain, context));
+  const { open, usable, snapshot } = context;
+  if (open.length > 0) return [];
+  const volumes = usable.flatMap((chain) => reachOf(chain, context));
   const split = apart(volumes);
   const each = volumes
     .filter(({ missed, reach }) => missed.length > 0 && (!split || reach.length === 0))
-    .map(
-      (it) => unlabelledByDriver(it, context.snapshot) ?? onGoneNode(it, context.snapshot) ?? elsewhere(it, context),
-    );
-  return [...(split ? [split] : []), ...each, ...chains.flatMap((chain) => hostnameAsNodeName(chain, context))];
+    .map((it) => unlabelledByDriver(it, snapshot) ?? onGoneNode(it, snapshot) ?? elsewhere(it, context));
+  return present([split, ...each, ...usable.map((chain) => hostnameAsNodeName(chain, context))]);
 }
 
 export const boundVolumes: Detector<StorageContext> = { causes: BOUND_VOLUME_CAUSES, detect };

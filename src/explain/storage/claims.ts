@@ -1,27 +1,19 @@
 import { provisioningHistory } from '../../events/provisioner.js';
 import { namespaceOf } from '../../model/kinds.js';
+import type { Pod } from '../../model/kube/index.js';
 import { claimNamesOf, controllerOf, isSamePod, isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { classNameOf, isBound, provisions, waitsForConsumer } from '../../model/storage.js';
 import { isPasted } from '../../model/unprinted.js';
 import { culpritOf, type Case } from '../case.js';
 import { defineCauses, present, type Detector, type Finding } from '../finding.js';
-import {
-  describeReclaim,
-  isRetained,
-  provisionerOf,
-  retain,
-  selectedNodeOf,
-  volumeNeeds,
-  type AbsentClaim,
-  type Chain,
-  type StorageContext,
-} from './chain.js';
+import { namesOf } from '../wording.js';
+import { describeReclaim, retaining, volumeNeeds, type AbsentClaim, type Chain, type StorageContext } from './chain.js';
 import { CLASS_CAUSES, missingClass, noClass, withDefaultClassNote } from './classes.js';
 import { MISSING_CLAIM_CAUSES, missingClaim } from './missing-claim.js';
 import { DRIVER_CAUSES } from './node-plugin.js';
 import { PROVISIONING_CAUSES, provisioningFinding } from './provisioning.js';
-import { hasStaticVolumes, namedVolume, noMatchingVolume, STATIC_VOLUME_CAUSES } from './static-volumes.js';
+import { claimRefOf, hasStaticVolumes, namedVolume, noMatchingVolume, STATIC_VOLUME_CAUSES } from './static-volumes.js';
 import { heldByOnePod } from './volume-in-use.js';
 import { delayedFindings, TOPOLOGY_CAUSES } from './wait-for-first-consumer.js';
 
@@ -47,137 +39,91 @@ const CLAIM_CAUSES = defineCauses('storage', {
 
 function lost({ name, claim, volume }: Chain, { snapshot }: Case): Finding {
   const { volumeName = '' } = claim.spec;
-  const owner = volume?.spec.claimRef;
   const isGone = !volume && snapshot.knows('PersistentVolume', undefined, volumeName);
-  const fate = isGone
-    ? 'no longer exists'
-    : owner
-      ? `now belongs to claim ${owner.namespace ?? ''}/${owner.name ?? ''}`
-      : 'is gone or bound to another claim';
+  const taken = volume?.spec.claimRef
+    ? `now belongs to claim ${claimRefOf(volume)}`
+    : 'is gone or bound to another claim';
+  const wayBack = volume
+    ? 'Two claims point at one volume; its owners must settle whose data it holds.'
+    : 'If the disk still exists, a PersistentVolume of the same name that points at it brings the claim back.';
+  const notes = [wayBack, 'Otherwise restore a snapshot or backup into a new claim.'];
   return (claim.status?.phase === 'Lost' ? CLAIM_CAUSES.ClaimLost : STATIC_VOLUME_CAUSES.VolumeMissing)({
     headline: `its claim ${name} has lost its volume`,
-    message: `Claim ${name} is ${claim.status?.phase ?? 'bound'}: its volume ${volumeName} ${fate}.`,
+    message: `Claim ${name} is ${claim.status?.phase ?? 'bound'}: its volume ${volumeName} ${isGone ? 'no longer exists' : taken}.`,
     culprit: culpritOf(claim),
-    advice: [
-      {
-        title: `have an administrator look for the disk behind ${volumeName}`,
-        notes: [
-          volume
-            ? 'Two claims point at one volume; its owners must settle whose data it holds.'
-            : `If the disk still exists, a PersistentVolume of the same name that points at it brings the claim back.`,
-          'Otherwise restore a snapshot or backup into a new claim.',
-        ],
-      },
-    ],
+    advice: [{ title: `have an administrator look for the disk behind ${volumeName}`, notes }],
   });
 }
 
 function beingDeleted({ name, claim, volume }: Chain, { pod, snapshot }: Case): Finding {
-  const keepers = snapshot
-    .list('Pod', namespaceOf(claim))
-    .filter((other) => other.spec.nodeName && !isSamePod(other, pod) && claimNamesOf(other).includes(name))
-    .map(({ metadata }) => metadata.name);
-  const { volumeName } = claim.spec;
-  const keptBy =
-    keepers.length > 0
-      ? `pod ${listOf(keepers)} uses it`
-      : `a finalizer holds it, as it does for a finished pod that still exists`;
-  const unknownPolicy = `If the reclaim policy of ${volumeName ?? ''} is Delete, its data is destroyed with the claim.`;
-  const keep = {
-    title: `keep the data: have ${volumeName ?? ''} retained before anything else`,
-    edits: volume ? [retain(volume)] : [],
-  };
-  const rebind = `To get the data back, give the new claim volumeName: ${volumeName ?? ''}, and clear the uid in that volume's claimRef.`;
-  const remake = {
-    title: `create claim ${name} anew once it is gone`,
-    notes: present(['A deletion cannot be called off.', volumeName && rebind]),
-  };
+  const keeps = (other: Pod) => other.spec.nodeName && !isSamePod(other, pod) && claimNamesOf(other).includes(name);
+  const keepers = listOf(namesOf(snapshot.list('Pod', namespaceOf(claim)).filter(keeps)));
+  const { volumeName = '' } = claim.spec;
+  const unknownPolicy = `If the reclaim policy of ${volumeName} is Delete, its data is destroyed with the claim.`;
+  const edits = volume ? retaining(volume) : [];
+  const isAtRisk = volume ? edits.length > 0 : volumeName !== '';
+  const rebind = `To get the data back, give the new claim volumeName: ${volumeName}, and clear the uid in that volume's claimRef.`;
+  const notes = present(['A deletion cannot be called off.', volumeName && rebind]);
   return CLAIM_CAUSES.ClaimBeingDeleted({
     headline: `its claim ${name} is being deleted`,
-    message: `Claim ${name} was deleted, and remains only while ${keptBy}.`,
-    evidence: volume ? [describeReclaim(volume)] : volumeName ? [unknownPolicy] : [],
+    message: `Claim ${name} was deleted, and remains only while ${keepers ? `pod ${keepers} uses it` : 'a finalizer holds it, as it does for a finished pod that still exists'}.`,
+    evidence: [volume ? describeReclaim(volume) : volumeName && unknownPolicy],
     culprit: culpritOf(claim),
-    advice: volumeName && !(volume && isRetained(volume)) ? [keep, remake] : [remake],
-  });
-}
-
-function notOwned({ name, claim, source }: Chain): Finding {
-  const owner = controllerOf(claim);
-  const isLeftOver = owner?.kind === 'Pod' && `${owner.name}-${source.name}` === name;
-  const whose = isLeftOver
-    ? 'belongs to an earlier pod of the same name'
-    : owner
-      ? `belongs to ${owner.kind} ${owner.name}`
-      : 'has no owner';
-  return CLAIM_CAUSES.ClaimNotOwned({
-    headline: `the name of its ephemeral claim, ${name}, is taken`,
-    message: `Ephemeral volume ${source.name} needs a claim ${name} of its own, and the one that exists ${whose}.`,
-    culprit: culpritOf(claim),
-    waitHelps: isLeftOver ? null : undefined,
     advice: [
-      {
-        title: `rename volume ${source.name} or the pod`,
-        notes: ['The existing claim may hold data that is not yours.'],
-      },
+      isAtRisk && { title: `keep the data: have ${volumeName} retained before anything else`, edits },
+      { title: `create claim ${name} anew once it is gone`, notes },
     ],
   });
 }
 
-function isForeign({ claim, source }: Chain, { pod }: Case): boolean {
+function notOwned({ name, claim, source }: Chain, { pod }: Case): Finding | undefined {
   const owner = controllerOf(claim);
-  return (
-    source.ephemeral !== undefined && !isPasted(claim) && !isPasted(pod) && (!owner || owner.uid !== pod.metadata.uid)
-  );
+  if (!source.ephemeral || isPasted(claim) || isPasted(pod) || (owner && owner.uid === pod.metadata.uid))
+    return undefined;
+  const isLeftOver = owner?.kind === 'Pod' && `${owner.name}-${source.name}` === name;
+  const whose = isLeftOver ? 'an earlier pod of the same name' : owner && `${owner.kind} ${owner.name}`;
+  const notes = ['The existing claim may hold data that is not yours.'];
+  return CLAIM_CAUSES.ClaimNotOwned({
+    headline: `the name of its ephemeral claim, ${name}, is taken`,
+    message: `Ephemeral volume ${source.name} needs a claim ${name} of its own, and the one that exists ${whose ? `belongs to ${whose}` : 'has no owner'}.`,
+    culprit: culpritOf(claim),
+    waitHelps: isLeftOver ? null : undefined,
+    advice: [{ title: `rename volume ${source.name} or the pod`, notes }],
+  });
 }
 
-function unbound(chain: Chain, situation: Case): Finding | undefined {
-  const { claim, storageClass, events } = chain;
-  const { snapshot } = situation;
-  const className = classNameOf(claim);
+function unbound(chain: Chain, podCase: Case): Finding | undefined {
+  const { claim, className, storageClass, provisioner, events } = chain;
+  const { pod, snapshot } = podCase;
   if (claim.spec.volumeName) return namedVolume(chain, snapshot);
   if (storageClass && waitsForConsumer(storageClass))
-    return situation.pod.spec.nodeName && selectedNodeOf(claim) ? provisioningFinding(chain, situation) : undefined;
+    return pod.spec.nodeName && chain.selectedNode ? provisioningFinding(chain, podCase) : undefined;
   if (storageClass)
-    return provisions(storageClass) ? provisioningFinding(chain, situation) : noMatchingVolume(chain, snapshot);
+    return provisions(storageClass) ? provisioningFinding(chain, podCase) : noMatchingVolume(chain, snapshot);
   // The class is not at hand, and the claim's event shows that the fault is not its own.
   if (isPasted(claim) && /^WaitFor(FirstConsumer|PodScheduled)$/.test(events[0]?.reason ?? '')) return undefined;
   // kubectl prints no class and the class "" alike.
-  const isStatic = className === undefined ? isPasted(claim) : !(isPasted(claim) && provisionerOf(chain));
+  const isStatic = classNameOf(claim) === undefined ? isPasted(claim) : !(isPasted(claim) && provisioner);
   // A class that does not exist may be just a name that a claim and volumes made by hand share.
   if (isStatic && hasStaticVolumes(chain, snapshot)) return noMatchingVolume(chain, snapshot);
   if (!className) return noClass(chain, snapshot);
   if (snapshot.knows('StorageClass', undefined, className)) return missingClass(chain, snapshot);
-  if (provisionerOf(chain)) return provisioningFinding(chain, situation);
+  if (provisioner) return provisioningFinding(chain, podCase);
   return provisioningHistory(events).failures[0]?.kind === 'classMissing' ? missingClass(chain, snapshot) : undefined;
 }
 
-function broken(chain: Chain | AbsentClaim, situation: Case): Finding | undefined {
-  const { pod, snapshot } = situation;
-  if (!chain.claim)
-    return snapshot.knows('PersistentVolumeClaim', namespaceOf(pod), chain.name)
-      ? missingClaim(chain, situation)
-      : undefined;
+function broken(chain: Chain, podCase: Case): Finding | undefined {
   const { claim, volume } = chain;
-  if (claim.status?.phase === 'Lost') return lost(chain, situation);
-  if (isTerminating(claim)) return beingDeleted(chain, situation);
-  if (isForeign(chain, situation)) return notOwned(chain);
-  if (!isBound(claim)) return unbound(chain, situation);
-  return !volume && snapshot.knows('PersistentVolume', undefined, claim.spec.volumeName)
-    ? lost(chain, situation)
-    : undefined;
+  if (claim.status?.phase === 'Lost') return lost(chain, podCase);
+  if (isTerminating(claim)) return beingDeleted(chain, podCase);
+  if (!isBound(claim)) return notOwned(chain, podCase) ?? unbound(chain, podCase);
+  const lacksVolume = !volume && podCase.snapshot.knows('PersistentVolume', undefined, claim.spec.volumeName);
+  return notOwned(chain, podCase) ?? (lacksVolume ? lost(chain, podCase) : undefined);
 }
 
 /** What is wrong with a claim on any node. It is read from the claim, so it needs no access to nodes. */
-export function claimFindings(chain: Chain | AbsentClaim, situation: Case): Finding[] {
-  const finding = broken(chain, situation);
-  return finding ? [finding.with({ rules: finding.rules ?? ['VolumeBinding'] })] : [];
-}
-
-function usableClaimFindings(chain: Chain, context: StorageContext): Finding[] {
-  const { claim, storageClass } = chain;
-  const isDelayed = !claim.spec.volumeName && storageClass && waitsForConsumer(storageClass);
-  return [...heldByOnePod(chain, context), ...(isDelayed ? delayedFindings(chain, storageClass, context) : [])];
-}
+export const faultOf = (chain: Chain | AbsentClaim, podCase: Case): Finding | undefined =>
+  (chain.claim ? broken(chain, podCase) : missingClaim(chain, podCase))?.with({ rules: ['VolumeBinding'] });
 
 export const claimFaults: Detector<StorageContext> = {
   causes: {
@@ -191,9 +137,9 @@ export const claimFaults: Detector<StorageContext> = {
   },
   needs: volumeNeeds,
   detect(context) {
-    const findings = context.chains.flatMap(({ chain, faults }) => {
-      if (!chain.claim) return faults;
-      const found = faults.length > 0 ? faults : usableClaimFindings(chain, context);
+    const findings = context.chains.flatMap(({ chain, fault }) => {
+      if (!chain.claim) return fault ?? [];
+      const found = fault ? [fault] : present([heldByOnePod(chain, context), ...delayedFindings(chain, context)]);
       return found.map((finding) => withDefaultClassNote(finding, chain, context));
     });
     // With nodes, their blockers show that the pod is held. Without, the finding must say so itself.

@@ -8,11 +8,11 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { classNameOf, defaultClasses, provisions } from '../../model/storage.js';
 import { isCsi, isRegisteredAnywhere } from '../../simulate/provisioner.js';
 import { culpritOf, type Case } from '../case.js';
-import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
+import { defineCauses, type Finding, type FindingDetails, type Sparse } from '../finding.js';
 import { namesOf } from '../wording.js';
-import { remakeClaim, type Chain } from './chain.js';
+import { heldByClass, remakeClaim, type Chain } from './chain.js';
 import { templateFor } from './missing-claim.js';
-import { describeMiss, nearestMiss } from './volume-mismatch.js';
+import { describeMiss, makerOf, nearestMiss } from './static-volumes.js';
 
 export const CLASS_CAUSES = defineCauses('storage', {
   /**
@@ -28,108 +28,89 @@ export const CLASS_CAUSES = defineCauses('storage', {
   StorageClassMissing: { simulated: true },
 });
 
-const nameOf = ({ metadata }: StorageClass): string => metadata.name;
-
 /** A provisioner that is not CSI leaves no sign of itself but the volumes that it has made. */
-function isServed(storageClass: StorageClass, snapshot: Snapshot): boolean {
-  const driver = csiDriverOf(storageClass.provisioner);
+function isServed({ provisioner }: StorageClass, snapshot: Snapshot): boolean {
+  const driver = csiDriverOf(provisioner);
   if (isCsi(driver, snapshot)) return isRegisteredAnywhere(driver, snapshot);
-  return snapshot
-    .list('PersistentVolume')
-    .some(({ metadata }) => metadata.annotations?.[ANNOTATION.provisionedBy] === driver);
+  return snapshot.list('PersistentVolume').some((volume) => makerOf(volume) === driver);
 }
 
 /** The classes whose provisioner is evidently present, the default first. */
 export function workingClasses(snapshot: Snapshot): StorageClass[] {
   const [preferred] = defaultClasses(snapshot);
   const working = snapshot.list('StorageClass').filter((it) => provisions(it) && isServed(it, snapshot));
-  return sortBy(working, (it) => (it === preferred ? 0 : 1), nameOf);
+  return sortBy(working, (it) => (it === preferred ? '' : it.metadata.name));
 }
 
-export function describeWorkingClasses(snapshot: Snapshot): string | undefined {
-  const working = namesOf(workingClasses(snapshot));
-  return working.length > 0 ? `Classes with a working provisioner: ${listOf(working, 5)}.` : undefined;
+export function describeWorkingClasses(snapshot: Snapshot): string {
+  const working = listOf(namesOf(workingClasses(snapshot)), 5);
+  return working && `Classes with a working provisioner: ${working}.`;
 }
 
-function describeClasses(snapshot: Snapshot): string {
-  const all = namesOf(snapshot.list('StorageClass')).sort();
-  return all.length > 0 ? `Classes that exist: ${listOf(all, 5)}.` : 'The cluster has no StorageClass at all.';
-}
-
-function alternatives(claim: PersistentVolumeClaim, snapshot: Snapshot): string[] {
+function alternatives(claim: PersistentVolumeClaim, snapshot: Snapshot): Sparse<string> {
+  const all = listOf(namesOf(snapshot.list('StorageClass')).sort(), 5);
+  const existing = all ? `Classes that exist: ${all}.` : 'The cluster has no StorageClass at all.';
   const miss = nearestMiss(claim, snapshot);
   return [
-    ...(snapshot.knows('StorageClass') ? [describeWorkingClasses(snapshot) ?? describeClasses(snapshot)] : []),
-    ...(miss?.fields.length ? [describeMiss(miss, claim)] : []),
+    snapshot.knows('StorageClass') && (describeWorkingClasses(snapshot) || existing),
+    miss && miss.fields.length > 0 && describeMiss(miss, claim),
   ];
 }
 
 /** Adds that an unbound claim's class may be one that nobody chose. */
-export function withDefaultClassNote(finding: Finding, chain: Chain, situation: Case): Finding {
-  const { claim, storageClass } = chain;
-  const defaults = defaultClasses(situation.snapshot);
-  if (claim.spec.volumeName || finding.waitHelps || !storageClass || !defaults.includes(storageClass)) return finding;
-  const noting = (note: string): Finding => finding.adding({ evidence: [note] });
+export function withDefaultClassNote(finding: Finding, chain: Chain, podCase: Case): Finding {
+  const defaults = namesOf(defaultClasses(podCase.snapshot));
+  if (chain.claim.spec.volumeName || finding.waitHelps || !defaults.includes(chain.className)) return finding;
   if (defaults.length > 1) {
-    const note = `Classes ${listOf(namesOf(defaults))} are each marked as the default; a claim that names none gets the newest.`;
-    return noting(note).with({ prevention: `Keep ${ANNOTATION.defaultClass} on one class only.` });
+    const note = `Classes ${listOf(defaults)} are each marked as the default; a claim that names none gets the newest.`;
+    return finding
+      .adding({ evidence: [note] })
+      .with({ prevention: `Keep ${ANNOTATION.defaultClass} on one class only.` });
   }
-  const template = templateFor(chain, situation);
-  return template && template.spec.storageClassName === undefined
-    ? noting(`The claim's template names no class, so it was given the default StorageClass, ${nameOf(storageClass)}.`)
-    : finding;
+  const template = templateFor(chain, podCase);
+  const note = `The claim's template names no class, so it was given the default StorageClass, ${chain.className}.`;
+  return template && template.spec.storageClassName === undefined ? finding.adding({ evidence: [note] }) : finding;
 }
 
 function noDefault({ name }: Chain, snapshot: Snapshot): Partial<FindingDetails> {
-  const [preferred] = defaultClasses(snapshot);
+  const [preferred] = namesOf(defaultClasses(snapshot));
   const unset = `Claim ${name} has no storageClassName`;
-  if (!preferred && !snapshot.knows('StorageClass')) return { message: `${unset}, and was given no default.` };
-  if (!preferred) {
-    return {
-      headline: `claim ${name} names no StorageClass, and the cluster has no default`,
-      message: `${unset}, and no class is marked ${ANNOTATION.defaultClass}.`,
-      culprit: 'StorageClass/(default)',
-      prevention: 'Name a class in the manifest, or mark one as the default.',
-    };
-  }
-  if (!snapshot.behaviour.retroactiveDefaultClass)
-    return { message: `${unset}, and this release gives the default, ${nameOf(preferred)}, only to new claims.` };
+  if (preferred && snapshot.behaviour.retroactiveDefaultClass)
+    return { message: `${unset} yet; it is about to be given the default, ${preferred}.`, waitHelps: true, advice: [] };
+  if (preferred) return { message: `${unset}, and this release gives the default, ${preferred}, only to new claims.` };
+  if (!snapshot.knows('StorageClass')) return { message: `${unset}, and was given no default.` };
   return {
-    message: `${unset} yet; it is about to be given the default, ${nameOf(preferred)}.`,
-    waitHelps: true,
-    advice: [],
+    headline: `claim ${name} names no StorageClass, and the cluster has no default`,
+    message: `${unset}, and no class is marked ${ANNOTATION.defaultClass}.`,
+    culprit: 'StorageClass/(default)',
+    prevention: 'Name a class in the manifest, or mark one as the default.',
   };
 }
 
 export function noClass(chain: Chain, snapshot: Snapshot): Finding {
   const { name, claim } = chain;
   const optedOut = classNameOf(claim) === '';
-  const next = optedOut
-    ? remakeClaim(claim, 'with a class, or have an administrator create a volume for it')
-    : { title: `set storageClassName on claim ${name} to a class that works`, lastResort: true };
+  const setClass = { title: `set storageClassName on claim ${name} to a class that works`, lastResort: true };
   return CLASS_CAUSES.ClaimHasNoClass({
     headline: `claim ${name} names no StorageClass, so nothing makes its volume`,
     message: `Claim ${name} has storageClassName "", which asks for an existing volume without a class, and none fits.`,
     evidence: () => alternatives(claim, snapshot),
     culprit: culpritOf(claim),
     holdsPod: true,
-    advice: [next],
+    advice: [optedOut ? remakeClaim(claim, 'with a class, or have an administrator create a volume for it') : setClass],
     ...(!optedOut && noDefault(chain, snapshot)),
   });
 }
 
-export function missingClass({ name, claim }: Chain, snapshot: Snapshot): Finding {
-  const className = classNameOf(claim) ?? '';
+export function missingClass(chain: Chain, snapshot: Snapshot): Finding {
+  const { name, claim, className } = chain;
   const [near] = nearNames(className, namesOf(snapshot.list('StorageClass')));
+  const create = { title: `have an administrator create StorageClass ${className}`, lastResort: true };
   return CLASS_CAUSES.StorageClassMissing({
+    ...heldByClass(chain),
     headline: `claim ${name} names StorageClass ${className}, which does not exist`,
     message: `Claim ${name} waits for class ${className}; ${near ? `the nearest name is ${near}` : 'nothing else makes its volume'}.`,
     evidence: () => alternatives(claim, snapshot),
-    culprit: `StorageClass/${className}`,
-    holdsPod: true,
-    advice: [
-      { title: `have an administrator create StorageClass ${className}`, lastResort: true },
-      remakeClaim(claim, 'with a class that exists'),
-    ],
+    advice: [create, remakeClaim(claim, 'with a class that exists')],
   });
 }

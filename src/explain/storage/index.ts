@@ -4,21 +4,15 @@ import { detectAll, type Finding } from '../finding.js';
 import { STORAGE_STAGE } from '../registry.js';
 import { isOpen } from '../rejections.js';
 import { chainsOf } from './chain.js';
-import { claimFindings } from './claims.js';
+import { faultOf } from './claims.js';
 
 /** The broken links between a pod without a node and its volumes. Those that waiting mends come last. */
-export function storageFindings(situation: Case, intended: ReadonlySet<string>): Finding[] {
-  if (!situation.pod.spec.volumes?.length) return [];
-  const chains = chainsOf(situation).map((chain) => ({ chain, faults: claimFindings(chain, situation) }));
-  const findings = detectAll(STORAGE_STAGE, {
-    ...situation,
-    meant: situation.verdicts.filter(({ node }) => intended.has(node.name)),
-    open: situation.verdicts.filter(isOpen),
-    chains,
-    usable: chains.flatMap(({ chain, faults }) => (chain.claim && faults.length === 0 ? [chain] : [])),
-  });
-  return sortBy(
-    uniqueBy(findings, ({ code, culprit }) => `${code} ${culprit}`),
-    ({ waitHelps }) => Number(waitHelps === true),
-  );
+export function storageFindings(podCase: Case, intended: ReadonlySet<string>): Finding[] {
+  if (!podCase.pod.spec.volumes?.length) return [];
+  const chains = chainsOf(podCase).map((chain) => ({ chain, fault: faultOf(chain, podCase) }));
+  const usable = chains.flatMap(({ chain, fault }) => (chain.claim && !fault ? chain : []));
+  const meant = podCase.verdicts.filter(({ node }) => intended.has(node.name));
+  const all = detectAll(STORAGE_STAGE, { ...podCase, meant, open: podCase.verdicts.filter(isOpen), chains, usable });
+  const findings = uniqueBy(all, ({ code, culprit }) => `${code} ${culprit}`);
+  return sortBy(findings, ({ waitHelps }) => Number(waitHelps === true));
 }

@@ -3,7 +3,7 @@ import { parseFailedCreate } from '../../events/failed-create.js';
 import { knownOperator } from '../../knowledge/owners.js';
 import type { Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { ClaimTemplate, PersistentVolumeClaim, Pod } from '../../model/kube/index.js';
+import type { ClaimTemplate, OwnerReference, PersistentVolumeClaim, Pod } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
 import { ancestorsOf, customOwnerOf, isCustomOwner } from '../../model/owners.js';
 import { claimNamesOf, controllerOf, isTerminating } from '../../model/pods.js';
@@ -17,7 +17,8 @@ import type { Case } from '../case.js';
 import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { describeCall, nameOwner } from '../operators.js';
 import { isYoungerThan, namesOf } from '../wording.js';
-import type { AbsentClaim } from './chain.js';
+import type { AbsentClaim, Chain } from './chain.js';
+import { claimRefOf } from './static-volumes.js';
 
 export const MISSING_CLAIM_CAUSES = defineCauses('storage', {
   /**
@@ -35,158 +36,128 @@ export const MISSING_CLAIM_CAUSES = defineCauses('storage', {
 });
 
 const USUAL_CREATION = 60_000;
-
 const withoutOrdinal = (name: string): string => name.replace(/-\d+$/, '-');
 
 /** Existing claims that the missing name may have meant, nearest first. Never another replica's, nor one that is going. */
 export function nearClaims(claimName: string, pod: Pod, snapshot: Snapshot): PersistentVolumeClaim[] {
   // An operator does not mistype, and its look-alike claims hold other instances' data.
   if (customOwnerOf(pod, snapshot)) return [];
-  const mounted = claimNamesOf(pod);
   const candidates = snapshot
     .list('PersistentVolumeClaim', namespaceOf(pod))
-    .filter((claim) => !mounted.includes(claim.metadata.name) && !isTerminating(claim))
+    .filter((claim) => !claimNamesOf(pod).includes(claim.metadata.name) && !isTerminating(claim))
     .filter(({ metadata }) => withoutOrdinal(metadata.name) !== withoutOrdinal(claimName))
     .filter(({ metadata }) => !metadata.ownerReferences?.some(({ kind }) => kind === 'Pod'));
-  return nearNames(claimName, namesOf(candidates)).flatMap((name) =>
-    candidates.filter(({ metadata }) => metadata.name === name),
-  );
+  const names = nearNames(claimName, namesOf(candidates));
+  return names.flatMap((name) => candidates.filter(({ metadata }) => metadata.name === name));
 }
 
-interface ClaimRefusal {
-  quota?: string;
-  detail: string;
+/** The template from which a controller should make the claim. */
+export function templateFor({ name, source }: Chain | AbsentClaim, { pod, owners }: Case): ClaimTemplate | undefined {
+  const [owner] = owners.chain;
+  if (source.ephemeral || owner?.kind !== 'StatefulSet') return source.ephemeral?.volumeClaimTemplate;
+  return owner.spec.volumeClaimTemplates?.find((it) => `${it.metadata?.name ?? ''}-${pod.metadata.name}` === name);
 }
 
-function overQuota(template: ClaimTemplate, namespace: string, snapshot: Snapshot): ClaimRefusal | undefined {
-  const excess = quotaExcess(claimCharge(template, namespace, snapshot), snapshot);
-  if (!excess) return undefined;
-  const { quota, resource, wanted, used, hard } = excess;
-  const amount = (value: bigint): string => describeAmount(resource, value);
-  const detail = `it needs ${amount(wanted)} of ${resource}, and ResourceQuota ${quota} allows ${amount(hard)}, with ${amount(used)} in use.`;
-  return { quota, detail };
-}
-
-function reportedRefusal({ name, source }: AbsentClaim, { pod, owners, snapshot }: Case): ClaimRefusal | undefined {
-  const { message } =
-    snapshot
-      .eventsAbout(source.ephemeral ? pod : (owners.chain[0] ?? pod))
-      .find(
-        ({ reason, message }) => (reason === 'FailedBinding' || reason === 'FailedCreate') && message?.includes(name),
-      ) ?? {};
-  if (!message) return undefined;
-  const refusal = parseFailedCreate(message.replace(/^ephemeral volume \S+: create PVC \S+: /, ''));
+/** By the namespace's quotas, or else by the controller's event. */
+function refusalOf({ name, source }: AbsentClaim, template: ClaimTemplate, { pod, owners, snapshot }: Case) {
+  const excess = quotaExcess(claimCharge(template, namespaceOf(pod), snapshot), snapshot);
+  if (excess) {
+    const { quota, resource, wanted, used, hard } = excess;
+    const amount = (value: bigint): string => describeAmount(resource, value);
+    const detail = `it needs ${amount(wanted)} of ${resource}, and ResourceQuota ${quota} allows ${amount(hard)}, with ${amount(used)} in use.`;
+    return { quota, detail };
+  }
+  const event = snapshot
+    .eventsAbout(source.ephemeral ? pod : (owners.chain[0] ?? pod))
+    .find(({ reason = '', message }) => /^Failed(Binding|Create)$/.test(reason) && message?.includes(name));
+  if (!event?.message) return undefined;
+  const refusal = parseFailedCreate(event.message.replace(/^ephemeral volume \S+: create PVC \S+: /, ''));
   return { quota: refusal.by === 'quota' ? refusal.name : undefined, detail: condense(refusal.text) };
 }
 
-function refused({ name }: AbsentClaim, { quota, detail }: ClaimRefusal, namespace: string): Finding {
+function refused(name: string, namespace: string, detail: string, quota = ''): Finding {
+  const notes = ['Once the quota has room, the claim is made without further steps.'];
+  const calls = describing('resourcequota', quota, namespace);
   return MISSING_CLAIM_CAUSES.ClaimCreationRefused({
     headline: quota ? `its claim ${name} would exceed ResourceQuota ${quota}` : `its claim ${name} cannot be created`,
     message: `Claim ${name} is refused: ${detail}`,
     culprit: quota ? `ResourceQuota/${namespace}/${quota}` : `PersistentVolumeClaim/${namespace}/${name}`,
     advice: [
       quota
-        ? {
-            title: `ask for less, or have ${quota} raised`,
-            calls: describing('resourcequota', quota, namespace),
-            notes: ['Once the quota has room, the claim is made without further steps.'],
-          }
+        ? { title: `ask for less, or have ${quota} raised`, calls, notes }
         : { title: "correct the claim's template" },
     ],
   });
 }
 
-/** The template from which a controller should make the claim. */
-export function templateFor(
-  { name, source }: Pick<AbsentClaim, 'name' | 'source'>,
-  { pod, owners }: Case,
-): ClaimTemplate | undefined {
-  const [owner] = owners.chain;
-  if (source.ephemeral || owner?.kind !== 'StatefulSet') return source.ephemeral?.volumeClaimTemplate;
-  return owner.spec.volumeClaimTemplates?.find(
-    ({ metadata }) => `${metadata?.name ?? ''}-${pod.metadata.name}` === name,
-  );
-}
+const remakePod = (pod: Pod, maker: string): Proposal => ({
+  title: `delete the pod, so that ${maker} makes it again with a new, empty claim`,
+  edits: [{ type: 'delete', pods: [pod], mode: 'pending' }],
+});
 
 function notMadeYet({ name, source }: AbsentClaim, { pod, snapshot }: Case): Partial<FindingDetails> {
-  const maker = source.ephemeral ? 'The ephemeral volume controller' : 'Its StatefulSet';
   const willMake = Boolean(source.ephemeral) || snapshot.behaviour.statefulSetsRemakeClaims;
   const isYoung = isYoungerThan(USUAL_CREATION, pod, snapshot);
-  const remake: Proposal = {
-    title: 'delete the pod, so that its StatefulSet makes it again with a new, empty claim',
-    edits: [{ type: 'delete', pods: [pod], mode: 'pending' }],
-    lastResort: true,
-  };
   const check = { title: 'have an administrator check that kube-controller-manager is running' };
+  const next = source.ephemeral ? check : { ...remakePod(pod, 'its StatefulSet'), lastResort: true };
   return {
     headline: `its claim ${name} has not been created`,
-    message: `${maker} makes claim ${name} from a template, and has not done so.`,
+    message: `${source.ephemeral ? 'The ephemeral volume controller' : 'Its StatefulSet'} makes claim ${name} from a template, and has not done so.`,
     waitHelps: willMake ? isYoung || null : undefined,
-    advice: willMake && isYoung ? [] : [source.ephemeral ? check : remake],
+    advice: willMake && isYoung ? [] : [next],
   };
 }
 
 /** For a pod of an operator. One that makes both pods and claims itself makes them together. */
-function operatorAdvice(
-  name: string,
-  { pod, snapshot }: Case,
-  notes: readonly string[],
-): Partial<FindingDetails> | undefined {
-  const [owner, maker] = [customOwnerOf(pod, snapshot), controllerOf(pod)];
-  if (!owner) return undefined;
+function operatorAdvice(name: string, owner: OwnerReference, { pod, snapshot }: Case, notes: readonly string[]) {
+  const [maker, namespace] = [controllerOf(pod), namespaceOf(pod)];
   const isOwners = (claim: PersistentVolumeClaim): boolean =>
     ancestorsOf(claim, snapshot).some(({ kind, name }) => kind === owner.kind && name === owner.name);
-  const isPerPod =
-    name.includes(pod.metadata.name) && snapshot.list('PersistentVolumeClaim', namespaceOf(pod)).some(isOwners);
+  const isPerPod = name.includes(pod.metadata.name) && snapshot.list('PersistentVolumeClaim', namespace).some(isOwners);
   const { afterLostClaim } = knownOperator(owner);
-  const calls = [describeCall(owner, namespaceOf(pod))];
-  if (!maker || !isCustomOwner(maker) || !(isPerPod || afterLostClaim))
-    return {
-      advice: [{ title: `see whether ${nameOwner(owner)} names claim ${name}, or is to create it`, calls, notes }],
-    };
-  const title = `delete the pod, so that the operator of ${nameOwner(owner)} makes it again with a new, empty claim`;
+  if (!maker || !isCustomOwner(maker) || !(isPerPod || afterLostClaim)) {
+    const title = `see whether ${nameOwner(owner)} names claim ${name}, or is to create it`;
+    return { advice: [{ title, calls: [describeCall(owner, namespace)], notes }] };
+  }
   const sequel = afterLostClaim ?? 'Make sure first that other replicas or a backup have the data.';
-  return {
-    needsNoChange: true,
-    advice: [{ title, edits: [{ type: 'delete', pods: [pod], mode: 'pending' }], notes: [sequel, ...notes] }],
-  };
+  const remake = remakePod(pod, `the operator of ${nameOwner(owner)}`);
+  return { needsNoChange: true, advice: [{ ...remake, notes: [sequel, ...notes] }] };
 }
 
-function mistyped({ name }: AbsentClaim, situation: Case): Partial<FindingDetails> {
-  const { pod, snapshot } = situation;
+function mistyped({ name }: AbsentClaim, podCase: Case): Partial<FindingDetails> {
+  const { pod, snapshot } = podCase;
   const near = nearClaims(name, pod, snapshot).map(
     (claim) => `${claim.metadata.name} (${isBound(claim) ? `bound to ${claim.spec.volumeName ?? ''}` : 'unbound'})`,
   );
-  const left = snapshot
+  const evidence = snapshot
     .list('PersistentVolume')
-    .filter(({ spec: { claimRef } }) => claimRef?.name === name && claimRef.namespace === namespaceOf(pod));
-  const evidence = [
-    near.length > 0 && `Did it mean ${listOf(near, 3, 'or')}?`,
-    ...left.map(
-      ({ metadata, status }) =>
-        `Volume ${metadata.name} (${status?.phase ?? 'Available'}) has a claimRef to that name, and may hold its data.`,
-    ),
-  ];
-  const notes =
-    near.length + left.length > 0
-      ? ['A new claim would start on an empty disk, unless its volumeName names the old volume.']
-      : [];
+    .filter((volume) => claimRefOf(volume) === `${namespaceOf(pod)}/${name}`)
+    .map(
+      (it) =>
+        `Volume ${it.metadata.name} (${it.status?.phase ?? 'Available'}) has a claimRef to that name, and may hold its data.`,
+    );
+  if (near.length > 0) evidence.unshift(`Did it mean ${listOf(near, 3, 'or')}?`);
+  const notes = evidence[0]
+    ? ['A new claim would start on an empty disk, unless its volumeName names the old volume.']
+    : [];
   const advice = [{ title: `correct the claimName, or create claim ${name}`, notes, lastResort: true }];
-  return { evidence, advice, ...operatorAdvice(name, situation, notes) };
+  const owner = customOwnerOf(pod, snapshot);
+  return { evidence, ...(owner ? operatorAdvice(name, owner, podCase, notes) : { advice }) };
 }
 
-export function missingClaim(absent: AbsentClaim, situation: Case): Finding {
+/** Undefined if the namespace's claims could not be read. */
+export function missingClaim(absent: AbsentClaim, podCase: Case): Finding | undefined {
   const { name, source } = absent;
-  const namespace = namespaceOf(situation.pod);
-  const template = templateFor(absent, situation);
-  const refusal =
-    template && (overQuota(template, namespace, situation.snapshot) ?? reportedRefusal(absent, situation));
-  if (refusal) return refused(absent, refusal, namespace);
+  const namespace = namespaceOf(podCase.pod);
+  if (!podCase.snapshot.knows('PersistentVolumeClaim', namespace, name)) return undefined;
+  const template = templateFor(absent, podCase);
+  const refusal = template && refusalOf(absent, template, podCase);
+  if (refusal) return refused(name, namespace, refusal.detail, refusal.quota);
   return MISSING_CLAIM_CAUSES.ClaimMissing({
     headline: `its claim ${name} does not exist`,
     message: `Volume ${source.name} mounts claim ${name}, which is not in namespace ${namespace}.`,
     culprit: `PersistentVolumeClaim/${namespace}/${name}`,
     holdsPod: true,
-    ...(template ? notMadeYet(absent, situation) : mistyped(absent, situation)),
+    ...(template ? notMadeYet(absent, podCase) : mistyped(absent, podCase)),
   });
 }

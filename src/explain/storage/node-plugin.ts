@@ -5,11 +5,11 @@ import type { DaemonSet, StorageClass, Taint } from '../../model/kube/index.js';
 import { appendAt, patched, type Patch } from '../../model/patch.js';
 import { controllerOf, isReady } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
-import { hasLabels, matchesNodeSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { describeTaint, exactToleration, managedTaintPurpose, untoleratedTaints } from '../../model/taints.js';
 import { isRegisteredAnywhere, nodePluginsOf, registeredDrivers } from '../../simulate/provisioner.js';
 import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
+import { selectsNode } from '../ties/components.js';
 import { isYoungerThan, nameNodes } from '../wording.js';
 import { describeWorkingClasses } from './classes.js';
 
@@ -30,27 +30,15 @@ export const DRIVER_CAUSES = defineCauses('storage', {
   CSIDriverNotOnNode: { simulated: true },
 });
 
-type Absence = Pick<FindingDetails, 'evidence' | 'advice' | 'waitHelps'>;
+type Absence = Partial<FindingDetails>;
 
 /** A node plugin needs about this long to come up on a new node. */
 const USUAL_REGISTRATION = 3 * 60_000;
 
-function selects({ spec }: DaemonSet, { name, labels }: NodeInfo): boolean {
-  const { nodeSelector, affinity } = spec.template.spec;
-  const required = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
-  return hasLabels(nodeSelector, labels) && matchesNodeSelector(required, labels, name);
-}
-
-const isMeantFor = (plugin: DaemonSet, node: NodeInfo): boolean =>
-  selects(plugin, node) &&
-  untoleratedTaints(node.node, plugin.spec.template.spec.tolerations).every(({ key }) => managedTaintPurpose(key));
-
 function tolerate(plugin: DaemonSet, taints: readonly Taint[]): Proposal {
   const path = ['spec', 'template', 'spec', 'tolerations'];
-  const patch = taints.reduce<Patch>(
-    (earlier, taint) => [...earlier, appendAt(patched(plugin, earlier), path, exactToleration(taint))],
-    [],
-  );
+  let patch: Patch = [];
+  for (const taint of taints) patch = [...patch, appendAt(patched(plugin, patch), path, exactToleration(taint))];
   return {
     title: `let DaemonSet ${plugin.metadata.name} tolerate ${listOf(taints.map(describeTaint))}`,
     edits: [{ type: 'patch', object: plugin, patch }],
@@ -58,126 +46,93 @@ function tolerate(plugin: DaemonSet, taints: readonly Taint[]): Proposal {
   };
 }
 
+/** A plugin that is not meant for the node owes the pod nothing, so the debt is dropped. */
 function whyAbsent(plugin: DaemonSet, node: NodeInfo, snapshot: Snapshot): Absence {
-  const subject = `The driver's DaemonSet ${qualifiedName(plugin)}`;
-  if (!selects(plugin, node)) {
+  const [{ name }, namespace, { spec }] = [plugin.metadata, namespaceOf(plugin), plugin.spec.template];
+  const saying = (state: string): string[] => [`The driver's DaemonSet ${qualifiedName(plugin)} ${state}.`];
+  if (!selectsNode(spec, node)) {
+    const advice = [{ title: `widen the node selection of ${name}, or run the pod on a node that it covers` }];
     return {
-      evidence: [`${subject} leaves out ${node.name} by its nodeSelector or node affinity.`],
-      advice: [
-        { title: `widen the node selection of ${plugin.metadata.name}, or run the pod on a node that it covers` },
-      ],
+      evidence: saying(`leaves out ${node.name} by its nodeSelector or node affinity`),
+      advice,
+      debt: undefined,
     };
   }
-  const taints = untoleratedTaints(node.node, plugin.spec.template.spec.tolerations).filter(
-    ({ key }) => managedTaintPurpose(key) === undefined,
-  );
-  const pod = node.pods.find(
-    (it) => controllerOf(it)?.name === plugin.metadata.name && namespaceOf(it) === namespaceOf(plugin),
-  );
+  const taints = untoleratedTaints(node.node, spec.tolerations).filter(({ key }) => !managedTaintPurpose(key));
+  const pod = node.pods.find((it) => controllerOf(it)?.name === name && namespaceOf(it) === namespace);
   if (!pod && taints.length > 0) {
-    const evidence = [`${subject} does not tolerate the taint ${listOf(taints.map(describeTaint))} of ${node.name}.`];
-    return { evidence, advice: [tolerate(plugin, taints)] };
+    const evidence = saying(`does not tolerate the taint ${listOf(taints.map(describeTaint))} of ${node.name}`);
+    return { evidence, advice: [tolerate(plugin, taints)], debt: undefined };
   }
-  const state = pod
-    ? `has the pod ${pod.metadata.name} there, which ${isReady(pod) ? 'has not registered' : 'is not ready'}`
-    : `has no pod running on ${node.name}`;
-  const isNew = isYoungerThan(USUAL_REGISTRATION, node.node, snapshot);
-  const args = pod ? ['describe', 'pod', pod.metadata.name] : ['why-pending', `daemonset/${plugin.metadata.name}`];
+  const state =
+    pod && `has the pod ${pod.metadata.name} there, which ${isReady(pod) ? 'has not registered' : 'is not ready'}`;
+  const args = pod ? ['describe', 'pod', pod.metadata.name] : ['why-pending', `daemonset/${name}`];
   return {
-    evidence: [`${subject} ${state}.`],
-    waitHelps: isNew ? null : undefined,
-    advice: [{ title: 'find out why the node plugin is not up', calls: [{ namespace: namespaceOf(plugin), args }] }],
+    evidence: saying(state ?? `has no pod running on ${node.name}`),
+    waitHelps: isYoungerThan(USUAL_REGISTRATION, node.node, snapshot) ? null : undefined,
+    advice: [{ title: 'find out why the node plugin is not up', calls: [{ namespace, args }] }],
   };
 }
 
-/** `consequence` is what follows from that, as a clause. */
-export function driverNotOnNodes(
-  driver: string,
-  names: readonly string[],
-  consequence: string,
-  snapshot: Snapshot,
-): Finding {
-  const node = snapshot.node(names[0] ?? '');
-  const nodes = names.flatMap((name) => snapshot.node(name) ?? []);
+/** `result` is what follows from that, as a clause. */
+export function driverNotOnNodes(driver: string, names: string[], result: string, snapshot: Snapshot): Finding {
+  const [node, where] = [snapshot.node(names[0] ?? ''), listOf(names)];
   const plugins = nodePluginsOf(driver, snapshot);
-  const plugin = plugins.find((it) => node && selects(it, node)) ?? plugins[0];
-  const where = listOf(names);
+  const plugin = plugins.find(({ spec }) => node && selectsNode(spec.template.spec, node)) ?? plugins[0];
+  const nodes = names.flatMap((name) => snapshot.node(name) ?? []);
   return DRIVER_CAUSES.CSIDriverNotOnNode({
     headline: `the CSI driver ${driver} does not run on ${where}`,
-    message: `The CSINode of ${where} does not list ${driver}, so ${consequence}.`,
+    message: `The CSINode of ${where} does not list ${driver}, so ${result}.`,
     culprit: `CSIDriver/${driver}`,
-    debt:
-      node && (!plugin || isMeantFor(plugin, node))
-        ? { role: 'node plugin', program: driver, nodes: [node.name] }
-        : undefined,
+    debt: node && { role: 'node plugin', program: driver, nodes: [node.name] },
     advice: [{ title: `have an administrator run the node plugin of ${driver} on ${where}`, lastResort: true }],
-    ...(autoModeMismatch(driver, nodes) ?? (node && plugin && whyAbsent(plugin, node, snapshot))),
+    ...(node && plugin && whyAbsent(plugin, node, snapshot)),
+    ...autoModeMismatch(driver, nodes),
   });
 }
 
-/** No node has it, and no DaemonSet is there to bring it. Ask only about a CSI driver. */
-export const isNotInstalled = (driver: string, snapshot: Snapshot): boolean =>
-  snapshot.knows('CSINode') &&
-  snapshot.nodes.length > 0 &&
-  !isRegisteredAnywhere(driver, snapshot) &&
-  nodePluginsOf(driver, snapshot).length === 0;
-
-/** `need` is what needs the driver, as the subject of a sentence. `storageClass` is given for a claim that could still use another. */
-export function driverNotInstalled(
-  driver: string,
-  need: string,
-  snapshot: Snapshot,
-  storageClass?: StorageClass,
-): Finding {
-  const inTree = storageClass && storageClass.provisioner !== driver ? storageClass.provisioner : undefined;
-  const present = [...registeredDrivers(snapshot)].sort();
+/**
+ * Set if no node has the CSI driver, and no DaemonSet is there to bring it. `need` is what needs it, as the subject of a
+ * sentence. `storageClass` is given for a claim that could still use another.
+ */
+export function driverNotInstalled(driver: string, need: string, snapshot: Snapshot, storageClass?: StorageClass) {
+  if (!snapshot.knows('CSINode') || snapshot.nodes.length === 0) return undefined;
+  if (isRegisteredAnywhere(driver, snapshot) || nodePluginsOf(driver, snapshot).length > 0) return undefined;
+  const inTree = storageClass?.provisioner !== driver && storageClass?.provisioner;
+  const others = listOf([...registeredDrivers(snapshot)].sort());
+  const notes = ['The claim and the pod can stay as they are.'];
   return DRIVER_CAUSES.CSIDriverNotInstalled({
     headline: `the CSI driver ${driver} is not installed`,
-    message: `${need} needs ${driver}, which no node's CSINode lists${present.length > 0 ? `; they list ${listOf(present)}` : ''}.`,
+    message: `${need} needs ${driver}, which no node's CSINode lists${others && `; they list ${others}`}.`,
     evidence: () => [
       inTree && `The class names the in-tree provisioner ${inTree}, whose work now goes to that driver.`,
       storageClass && describeWorkingClasses(snapshot),
     ],
     culprit: `CSIDriver/${driver}`,
     holdsPod: true,
-    advice: [
-      { title: `have an administrator install ${driver}`, notes: ['The claim and the pod can stay as they are.'] },
-    ],
+    advice: [{ title: `have an administrator install ${driver}`, notes }],
     ...autoModeMismatch(driver, snapshot.nodes),
   });
 }
 
 const { builtIn: BUILT_IN, ordinary: ORDINARY, label: COMPUTE_TYPE } = AUTO_MODE;
 const MOVING_DATA = 'A claim that has a volume already keeps its driver: its data must be moved by a snapshot.';
-
 const isAuto = ({ labels }: NodeInfo): boolean => labels[COMPUTE_TYPE] === 'auto';
 
 /** Set where the driver is not on these nodes, and installing it would change nothing. */
-function autoModeMismatch(
-  driver: string,
-  nodes: readonly NodeInfo[],
-): Pick<FindingDetails, 'headline' | 'evidence' | 'advice' | 'waitHelps'> | undefined {
-  if (nodes.length === 0) return undefined;
-  if (driver === ORDINARY && nodes.every(isAuto)) {
-    return {
-      headline: `its volume needs ${ORDINARY}, which does not run on EKS Auto Mode's nodes`,
-      evidence: [
-        `Installing it changes nothing on ${nameNodes(nodes)}. Auto Mode has its own driver, but makes no class for it.`,
-      ],
-      waitHelps: false,
-      advice: [{ title: `make the claim anew with a class whose provisioner is ${BUILT_IN}`, notes: [MOVING_DATA] }],
-    };
-  }
-  if (driver !== BUILT_IN || nodes.some(isAuto)) return undefined;
-  return {
-    headline: `its volume needs ${BUILT_IN}, which runs only on EKS Auto Mode's nodes`,
-    evidence: [`That driver is built into those nodes, and cannot be installed on ${nameNodes(nodes)}.`],
+function autoModeMismatch(driver: string, nodes: readonly NodeInfo[]): Absence | undefined {
+  const mismatch = (runs: string, fact: string, title: string, ...notes: string[]): Absence => ({
+    headline: `its volume needs ${driver}, which ${runs} on EKS Auto Mode's nodes`,
+    evidence: [fact],
     waitHelps: false,
-    advice: [
-      {
-        title: `run the pod on an Auto Mode node, or make the claim anew with a class of ${ORDINARY}`,
-        notes: [`The nodeSelector ${COMPUTE_TYPE}=auto asks for such a node.`, MOVING_DATA],
-      },
-    ],
-  };
+    advice: [{ title, notes: [...notes, MOVING_DATA] }],
+  });
+  if (driver === ORDINARY && nodes.length > 0 && nodes.every(isAuto)) {
+    const fact = `Installing it changes nothing on ${nameNodes(nodes)}. Auto Mode has its own driver, but makes no class for it.`;
+    return mismatch('does not run', fact, `make the claim anew with a class whose provisioner is ${BUILT_IN}`);
+  }
+  if (driver !== BUILT_IN || nodes.length === 0 || nodes.some(isAuto)) return undefined;
+  const fact = `That driver is built into those nodes, and cannot be installed on ${nameNodes(nodes)}.`;
+  const title = `run the pod on an Auto Mode node, or make the claim anew with a class of ${ORDINARY}`;
+  return mismatch('runs only', fact, title, `The nodeSelector ${COMPUTE_TYPE}=auto asks for such a node.`);
 }

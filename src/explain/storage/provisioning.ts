@@ -1,24 +1,24 @@
 import { condense } from '../../events/condense.js';
 import { provisioningHistory, type ProvisioningFailure } from '../../events/provisioner.js';
-import { driverFacts, looksLikeFileService } from '../../knowledge/drivers.js';
+import { isBlockDisk, looksLikeFileService } from '../../knowledge/drivers.js';
 import { interpret } from '../../knowledge/signatures/match.js';
 import { PROVISIONER, PROVISIONER_RETRIES } from '../../knowledge/signatures/storage.js';
 import { memoize } from '../../model/collections.js';
-import { lastSeen, reporterOf, timesSeen } from '../../model/history.js';
+import { createdAt, lastSeen, reporterOf, timesSeen } from '../../model/history.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
-import type { Pod } from '../../model/kube/index.js';
+import type { Pod, StorageClass } from '../../model/kube/index.js';
 import { isPending } from '../../model/pods.js';
 import { count, describeDuration, listOf } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { classNameOf, waitsForConsumer } from '../../model/storage.js';
+import { waitsForConsumer } from '../../model/storage.js';
 import { isCsi, topologyKeysOn } from '../../simulate/provisioner.js';
 import { describing } from '../calls.js';
 import type { Case } from '../case.js';
 import { defineCauses, present, type Finding } from '../finding.js';
 import { heardIn, type Debt } from '../ties/debt.js';
 import { ago, namesOf } from '../wording.js';
-import { classCulprit, describeNeed, provisionerOf, remakeClaim, selectedNodeOf, type Chain } from './chain.js';
-import { DRIVER_CAUSES, driverNotInstalled, isNotInstalled } from './node-plugin.js';
+import { describeNeed, heldByClass, remakeClaim, type Chain } from './chain.js';
+import { DRIVER_CAUSES, driverNotInstalled } from './node-plugin.js';
 
 export const PROVISIONING_CAUSES = defineCauses('storage', {
   /**
@@ -30,11 +30,7 @@ export const PROVISIONING_CAUSES = defineCauses('storage', {
    * The provisioner has not answered within 2 minutes, or not finished within 10, and reports no failure. **Fix:**
    * Check that its controller runs, and read its log.
    */
-  ProvisioningStalled: {
-    simulated: true,
-    provisionerFault: true,
-    awaitsProvisioner: true,
-  },
+  ProvisioningStalled: { simulated: true, provisionerFault: true, awaitsProvisioner: true },
   /**
    * The provisioner's `ProvisioningFailed` event speaks of permissions or credentials. **Fix:** The owner of the
    * cloud or storage account mends the driver's role. The provisioner retries by itself.
@@ -73,82 +69,79 @@ export const PROVISIONING_CAUSES = defineCauses('storage', {
 const USUAL_ANSWER = 2 * 60_000;
 /** As long as the scheduler itself waits for a volume. */
 const USUAL_PROVISIONING = 10 * 60_000;
+/** A provisioner that still fails says so again well within this time. */
+export const REPEATS_WITHIN = 15 * 60_000;
 
 export function quoteFailure({ event }: ProvisioningFailure, snapshot: Snapshot): string {
   const times = timesSeen(event) > 1 ? `${count(timesSeen(event), 'time')}, last ` : '';
   return `ProvisioningFailed (${times}${ago(lastSeen(event), snapshot)}): ${condense(event.message ?? '')}`;
 }
 
-const describeFailure = (failure: ProvisioningFailure, chain: Chain, snapshot: Snapshot): string =>
-  `${describeNeed(chain)} has the event ${quoteFailure(failure, snapshot)}`;
-
 /** Whether the cluster's objects show if the failure still holds. If they do, another finding reports it. */
 function isCheckable({ kind }: ProvisioningFailure, chain: Chain, snapshot: Snapshot): boolean {
-  const { storageClass, claim } = chain;
-  const isReplayed =
-    storageClass !== undefined && waitsForConsumer(storageClass) && snapshot.knows('Node') && snapshot.knows('CSINode');
-  switch (kind) {
-    case 'classMissing':
-      return true;
-    case 'nodeGone':
-    case 'topology':
-      return isReplayed;
-    case 'driverNotOnNode':
-      // A driver that is registered without topology keys gets the same error.
-      return (
-        isReplayed && topologyKeysOn(selectedNodeOf(claim) ?? '', provisionerOf(chain) ?? '', snapshot)?.length !== 0
-      );
-    default:
-      return false;
-  }
+  const { storageClass, selectedNode = '', provisioner = '' } = chain;
+  if (kind === 'classMissing') return true;
+  if (!storageClass || !waitsForConsumer(storageClass) || !snapshot.knows('Node') || !snapshot.knows('CSINode'))
+    return false;
+  // A driver that is registered without topology keys gets the same error.
+  if (kind === 'driverNotOnNode') return topologyKeysOn(selectedNode, provisioner, snapshot)?.length !== 0;
+  return kind === 'nodeGone' || kind === 'topology';
 }
-
-/** The provisioner's last failure, of those that cannot be checked against the cluster's objects. */
-export const reportedFailure = (chain: Chain, snapshot: Snapshot): ProvisioningFailure | undefined =>
-  provisioningHistory(chain.events).failures.find((failure) => !isCheckable(failure, chain, snapshot));
-
-/** A provisioner that still fails says so again well within this time. */
-const RECENT = 15 * 60_000;
-
-export const isRecent = ({ event }: ProvisioningFailure, snapshot: Snapshot): boolean =>
-  snapshot.now - lastSeen(event) < RECENT;
 
 /** A local provisioner makes each volume with a pod that has the volume's name. */
 const pendingHelpers = memoize((pods: readonly Pod[]) =>
   pods.filter((pod) => isPending(pod) && pod.metadata.name.includes('pvc-')),
 );
 
-function provisionerDebt(chain: Chain, snapshot: Snapshot): Debt {
-  const { claim, events } = chain;
+function provisionerDebt({ claim, events, provisioner, selectedNode }: Chain, snapshot: Snapshot): Debt {
   const volume = claim.metadata.uid && `pvc-${claim.metadata.uid}`;
   const { apiGroup: group, kind = '', name = '' } = claim.spec.dataSourceRef ?? claim.spec.dataSource ?? {};
-  const node = selectedNodeOf(claim);
   return {
     role: 'provisioner',
-    program: provisionerOf(chain),
-    nodes: node ? [node] : undefined,
-    names: present([qualifiedName(claim), chain.name, volume]),
+    program: provisioner,
+    nodes: selectedNode ? [selectedNode] : undefined,
+    names: present([qualifiedName(claim), claim.metadata.name, volume]),
     reporters: events.map(reporterOf),
     pods: pendingHelpers(snapshot.list('Pod')).filter(({ metadata }) => volume && metadata.name.endsWith(volume)),
     objects: group ? [{ group, kind, name, namespace: namespaceOf(claim) }] : [],
   };
 }
 
-export function failureFinding(failure: ProvisioningFailure, chain: Chain, snapshot: Snapshot): Finding {
-  const ofMode = unsupportedAccessMode(chain, failure, snapshot);
-  if (ofMode) return ofMode.with({ evidence: [quoteFailure(failure, snapshot)] });
-  const { code, details } = interpret(PROVISIONER, failure.event.message ?? '', {
-    driver: provisionerOf(chain),
-    claim: chain.name,
-    class: classNameOf(chain.claim),
-    node: selectedNodeOf(chain.claim) ?? 'any node',
+const REFUSES_MODE =
+  /access ?modes?|MULTI_NODE|multi.?node|ReadWriteOnce|capabilit(y|ies).{0,40}(not supported|unsupported)/i;
+
+/** A shared claim of a class whose volumes serve one node: by the provisioner's error, or by what the driver is known to be. */
+function unsupportedAccessMode(chain: Chain, snapshot: Snapshot, said = ''): Finding | undefined {
+  const { name, claim, className, provisioner = '' } = chain;
+  const mode = claim.spec.accessModes?.find((one) => one.endsWith('Many'));
+  const isKnown = mode === 'ReadWriteMany' && claim.spec.volumeMode !== 'Block' && isBlockDisk(provisioner);
+  if (!mode || !(isKnown || REFUSES_MODE.test(said))) return undefined;
+  const shares = (one: StorageClass) => one.provisioner !== provisioner && looksLikeFileService(one.provisioner);
+  const sharing = listOf(namesOf(snapshot.list('StorageClass').filter(shares)), 3, 'or');
+  const toShare = sharing ? `in class ${sharing}` : 'in a class of a file service, such as NFS';
+  const changes = ['as ReadWriteOnce, if pods on different nodes need not share it', `${toShare}, if they must`];
+  return PROVISIONING_CAUSES.ProvisioningRequestInvalid({
+    ...heldByClass(chain),
+    headline: `its claim ${name} asks for ${mode}, which class ${className} cannot give`,
+    message: `Claim ${name} is ${mode}, and a volume of ${provisioner} serves one node at a time.`,
+    advice: changes.map((change) => ({ ...remakeClaim(claim, change), lastResort: false })),
   });
+}
+
+/** The provisioner's last failure, of those that cannot be checked against the cluster's objects. */
+export function reportedFailure(chain: Chain, snapshot: Snapshot, oldest = Infinity): Finding | undefined {
+  const { name, className, provisioner: driver, selectedNode: node = 'any node' } = chain;
+  const failure = provisioningHistory(chain.events).failures.find((it) => !isCheckable(it, chain, snapshot));
+  if (!failure || snapshot.now - lastSeen(failure.event) >= oldest) return undefined;
+  const { message = '' } = failure.event;
+  const ofMode = unsupportedAccessMode(chain, snapshot, message);
+  if (ofMode) return ofMode.with({ evidence: [quoteFailure(failure, snapshot)] });
+  const { code, details } = interpret(PROVISIONER, message, { driver, claim: name, class: className, node });
   const isOpen = code === 'ProvisioningFailed';
   return { ...PROVISIONING_CAUSES, ...DRIVER_CAUSES }[code]({
     ...details,
-    message: describeFailure(failure, chain, snapshot),
-    culprit: classCulprit(chain),
-    holdsPod: true,
+    ...heldByClass(chain),
+    message: `${describeNeed(chain)} has the event ${quoteFailure(failure, snapshot)}`,
     heard: { ...heardIn(failure.event, 'the driver'), hasRemedy: !isOpen },
     debt: isOpen ? provisionerDebt(chain, snapshot) : undefined,
   });
@@ -156,29 +149,32 @@ export function failureFinding(failure: ProvisioningFailure, chain: Chain, snaps
 
 /** Set for a claim whose CSI driver is nowhere, and has never answered. */
 export function absentDriver(chain: Chain, snapshot: Snapshot): Finding | undefined {
-  const driver = provisionerOf(chain);
-  if (!driver || !isCsi(driver, snapshot) || !isNotInstalled(driver, snapshot)) return undefined;
-  if (provisioningHistory(chain.events).answered) return undefined;
-  return driverNotInstalled(driver, describeNeed(chain), snapshot, chain.storageClass).with({
-    debt: { ...provisionerDebt(chain, snapshot), isHunch: true },
-  });
+  const { provisioner, storageClass, events } = chain;
+  if (!provisioner || !isCsi(provisioner, snapshot) || provisioningHistory(events).answered) return undefined;
+  const finding = driverNotInstalled(provisioner, describeNeed(chain), snapshot, storageClass);
+  return finding?.with({ debt: { ...provisionerDebt(chain, snapshot), isHunch: true } });
 }
 
 function waiting(chain: Chain, { pod, snapshot }: Case): Finding {
-  const { name, claim, events } = chain;
-  const { askedAt, answered } = provisioningHistory(events);
-  const node = selectedNodeOf(claim);
-  const created = [claim, ...(node ? [pod] : [])].map(
-    ({ metadata }) => Date.parse(metadata.creationTimestamp ?? '') || snapshot.now,
-  );
+  const { name, claim, events, selectedNode: node, provisioner = 'its provisioner' } = chain;
+  const { askedAt, answered, failures } = provisioningHistory(events);
+  const [failure] = failures;
+  if (failure && snapshot.now - lastSeen(failure.event) < REPEATS_WITHIN)
+    return PROVISIONING_CAUSES.ProvisioningInProgress({
+      ...heldByClass(chain),
+      headline: "its volume awaits the provisioner's next attempt",
+      message: `${describeNeed(chain)} has the event ${quoteFailure(failure, snapshot)}`,
+      evidence: [`The cluster as it is now does not bear that out. ${PROVISIONER_RETRIES}`],
+      waitHelps: null,
+    });
+  const created = (node ? [claim, pod] : [claim]).map((one) => createdAt(one) ?? snapshot.now);
   const waited = snapshot.now - (askedAt ?? Math.max(...created));
-  const provisioner = provisionerOf(chain) ?? 'its provisioner';
   const source = claim.spec.dataSourceRef ?? claim.spec.dataSource;
-  const evidence = source ? [`It is to be filled from ${source.kind} ${source.name}, which must be ready first.`] : [];
-  const shared = {
+  const evidence = [source && `It is to be filled from ${source.kind} ${source.name}, which must be ready first.`];
+  const details = {
+    ...heldByClass(chain),
+    headline: 'its volume is being provisioned',
     message: `${describeNeed(chain)} has waited ${describeDuration(waited)} for ${provisioner} to make a volume${node ? ` for ${node}` : ''}.`,
-    culprit: classCulprit(chain),
-    holdsPod: true,
     debt: {
       ...provisionerDebt(chain, snapshot),
       onceTraced: `its claim ${name} has had no volume from ${provisioner}`,
@@ -187,83 +183,23 @@ function waiting(chain: Chain, { pod, snapshot }: Case): Finding {
   // Without even the volume controller's event, silence says nothing about the provisioner.
   const isSilent = !answered && askedAt !== undefined;
   if (waited < (isSilent ? USUAL_ANSWER : USUAL_PROVISIONING))
-    return PROVISIONING_CAUSES.ProvisioningInProgress({
-      ...shared,
-      headline: 'its volume is being provisioned',
-      evidence,
-      waitHelps: true,
-    });
-  const silence = 'The provisioner has left no event on the claim, so it is probably not running.';
+    return PROVISIONING_CAUSES.ProvisioningInProgress({ ...details, evidence, waitHelps: true });
+  const calls = describing('pvc', name, namespaceOf(claim));
   return PROVISIONING_CAUSES.ProvisioningStalled({
-    ...shared,
+    ...details,
     headline: isSilent ? `${provisioner} does not answer its claim` : 'its volume is taking too long to be provisioned',
-    evidence: [isSilent && silence, ...evidence],
-    waitHelps: isSilent ? undefined : null,
-    advice: [
-      {
-        title: "have an administrator check the provisioner's controller",
-        calls: describing('pvc', name, namespaceOf(claim)),
-      },
+    evidence: [
+      isSilent && 'The provisioner has left no event on the claim, so it is probably not running.',
+      ...evidence,
     ],
-  });
-}
-
-function awaitingRetry(chain: Chain, snapshot: Snapshot): Finding | undefined {
-  const [failure] = provisioningHistory(chain.events).failures;
-  if (!failure || !isRecent(failure, snapshot)) return undefined;
-  return PROVISIONING_CAUSES.ProvisioningInProgress({
-    headline: "its volume awaits the provisioner's next attempt",
-    message: describeFailure(failure, chain, snapshot),
-    evidence: [`The cluster as it is now does not bear that out. ${PROVISIONER_RETRIES}`],
-    culprit: classCulprit(chain),
-    holdsPod: true,
-    waitHelps: null,
+    waitHelps: isSilent ? undefined : null,
+    advice: [{ title: "have an administrator check the provisioner's controller", calls }],
   });
 }
 
 /** For a claim whose volume has been asked for: the provisioner fails, is absent, or is at work. */
-export function provisioningFinding(chain: Chain, situation: Case): Finding {
-  const { snapshot } = situation;
-  const failure = reportedFailure(chain, snapshot);
-  if (failure) return failureFinding(failure, chain, snapshot);
-  return (
-    absentDriver(chain, snapshot) ??
-    unsupportedAccessMode(chain, undefined, snapshot) ??
-    awaitingRetry(chain, snapshot) ??
-    waiting(chain, situation)
-  );
-}
-
-const REFUSES_MODE =
-  /access ?modes?|MULTI_NODE|multi.?node|ReadWriteOnce|capabilit(y|ies).{0,40}(not supported|unsupported)/i;
-
-/** A shared claim of a class whose volumes serve one node: by the provisioner's error, or by what the driver is known to be. */
-function unsupportedAccessMode(
-  chain: Chain,
-  failure: ProvisioningFailure | undefined,
-  snapshot: Snapshot,
-): Finding | undefined {
-  const { name, claim } = chain;
-  const [provisioner = '', className = ''] = [provisionerOf(chain), classNameOf(claim)];
-  const mode = claim.spec.accessModes?.find((one) => one.endsWith('Many'));
-  const isKnown = mode === 'ReadWriteMany' && claim.spec.volumeMode !== 'Block' && driverFacts(provisioner).isBlockDisk;
-  const isSaid = REFUSES_MODE.test(failure?.event.message ?? '');
-  if (!mode || !(isSaid || isKnown)) return undefined;
-  const sharing = namesOf(
-    snapshot
-      .list('StorageClass')
-      .filter((one) => one.provisioner !== provisioner && looksLikeFileService(one.provisioner)),
-  );
-  const toShare =
-    sharing.length > 0 ? `in class ${listOf(sharing, 3, 'or')}` : 'in a class of a file service, such as NFS';
-  return PROVISIONING_CAUSES.ProvisioningRequestInvalid({
-    headline: `its claim ${name} asks for ${mode}, which class ${className} cannot give`,
-    message: `Claim ${name} is ${mode}, and a volume of ${provisioner} serves one node at a time.`,
-    culprit: classCulprit(chain),
-    holdsPod: true,
-    advice: [
-      remakeClaim(claim, 'as ReadWriteOnce, if pods on different nodes need not share it'),
-      remakeClaim(claim, `${toShare}, if they must`),
-    ].map((advice) => ({ ...advice, lastResort: false })),
-  });
-}
+export const provisioningFinding = (chain: Chain, podCase: Case): Finding =>
+  reportedFailure(chain, podCase.snapshot) ??
+  absentDriver(chain, podCase.snapshot) ??
+  unsupportedAccessMode(chain, podCase.snapshot) ??
+  waiting(chain, podCase);

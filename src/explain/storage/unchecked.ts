@@ -1,9 +1,10 @@
+import type { ReasonKind } from '../../events/scheduler.js';
+import { unique } from '../../model/collections.js';
+import type { KubectlCall } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { count, listOf } from '../../model/prose.js';
-import type { RuleName } from '../../model/report.js';
-import { classNameOf } from '../../model/storage.js';
 import { culpritOf } from '../case.js';
-import { defineCauses, type Detector, type Finding } from '../finding.js';
+import { defineCauses, present, type Detector, type Finding } from '../finding.js';
 import { lastAttempt } from '../scheduler/last-attempt.js';
 import { describeRequest, type Chain, type StorageContext } from './chain.js';
 
@@ -16,85 +17,63 @@ const UNCHECKED_STORAGE_CAUSES = defineCauses('storage', {
   StorageUnchecked: {},
 });
 
-interface UncheckedVolumeReason {
-  headline: string;
-  /** Completes "Not known: ". */
-  open: string;
-  /** Whether the reason is about claims that have a volume, or those that have none; undefined for all. */
-  bound?: boolean;
-}
-
-const OUT_OF_REACH: UncheckedVolumeReason = {
+const OUT_OF_REACH = {
   headline: 'its volume is out of reach of',
   open: 'which zone or node the volume is in, and which nodes are there',
   bound: true,
 };
 
-/** By the blocker that the scheduler's reason stands for. */
-const QUESTIONS = new Map<string | undefined, UncheckedVolumeReason>([
-  ['volumeElsewhere', OUT_OF_REACH],
-  ['zoneMismatch', OUT_OF_REACH],
-  [
-    'noVolumeFound',
-    {
-      headline: 'its claim can get no volume on',
-      open: "whether the class's allowedTopologies rule the nodes out, or it makes no volumes and none is free",
-      bound: false,
-    },
-  ],
-  [
-    'noCapacity',
-    { headline: 'there is no room for its volume on', open: 'how much room the driver reports', bound: false },
-  ],
-  ['attachLimit', { headline: 'no more volumes can be attached to', open: "the nodes' limits, and what uses them up" }],
-]);
+/** By the scheduler's reason. `open` is what is not known, and `bound` whether it is about claims that have a volume. */
+const QUESTIONS: Partial<Record<ReasonKind, { headline: string; open: string; bound?: boolean }>> = {
+  volumeElsewhere: OUT_OF_REACH,
+  zoneMismatch: OUT_OF_REACH,
+  noVolumeFound: {
+    headline: 'its claim can get no volume on',
+    open: "whether the class's allowedTopologies rule the nodes out, or it makes no volumes and none is free",
+    bound: false,
+  },
+  noCapacity: {
+    headline: 'there is no room for its volume on',
+    open: 'how much room the driver reports',
+    bound: false,
+  },
+  attachLimit: { headline: 'no more volumes can be attached to', open: "the nodes' limits, and what uses them up" },
+};
 
-function describeChain({ name, claim }: Chain): string {
-  const className = classNameOf(claim);
-  const ofClass = className ? ` of class ${className}` : '';
-  const { volumeName } = claim.spec;
-  return `Claim ${name} ${volumeName ? `is bound to volume ${volumeName}` : `asks for ${describeRequest(claim)}`}${ofClass}.`;
+function describeChain({ name, claim, className }: Chain): string {
+  const state = claim.spec.volumeName
+    ? `is bound to volume ${claim.spec.volumeName}`
+    : `asks for ${describeRequest(claim)}`;
+  return `Claim ${name} ${state}${className && ` of class ${className}`}.`;
 }
 
-function lookUps(chains: readonly Chain[]): string[][] {
-  const volumes = chains.flatMap(({ claim }) => claim.spec.volumeName ?? []);
-  const classes = chains.flatMap(({ claim }) => (claim.spec.volumeName ? [] : (classNameOf(claim) ?? [])));
-  return [
-    ...(volumes.length > 0 ? [['describe', 'pv', ...volumes]] : []),
-    ...(classes.length > 0 ? [['describe', 'storageclass', ...new Set(classes)]] : []),
-  ];
+function lookUps(chains: readonly Chain[]): KubectlCall[] {
+  const pv = present(chains.map(({ claim }) => claim.spec.volumeName));
+  const storageclass = unique(present(chains.map(({ claim, className }) => !claim.spec.volumeName && className)));
+  return Object.entries({ pv, storageclass }).flatMap(([kind, names]) =>
+    names[0] ? { args: ['describe', kind, ...names] } : [],
+  );
 }
 
 /** Where the scheduler blames a volume, and what would show why could not be read. */
-function detect({ pod, snapshot, verdicts, usable: chains }: StorageContext): Finding[] {
+function detect({ pod, snapshot, verdicts, usable }: StorageContext): Finding[] {
   const message = lastAttempt(pod, snapshot)?.message;
-  if (message?.kind !== 'noFit') return [];
-  const isUnchecked = (rule: RuleName): boolean =>
-    !snapshot.knows('Node') || verdicts.some(({ unchecked }) => unchecked.includes(rule));
-  return message.reasons.flatMap(({ rule, blocker, count: nodes }): Finding[] => {
-    const question = QUESTIONS.get(blocker);
-    const about = chains.filter(
-      ({ claim }) => (question?.bound ?? Boolean(claim.spec.volumeName)) === Boolean(claim.spec.volumeName),
-    );
+  return (message?.kind === 'noFit' ? message.reasons : []).flatMap(({ rule, blocker, count: nodes }) => {
+    const question = blocker && QUESTIONS[blocker];
+    const about = usable.filter(({ claim }) => [undefined, Boolean(claim.spec.volumeName)].includes(question?.bound));
     const [first, ...others] = about;
-    if (!question || !rule || !first || !isUnchecked(rule)) return [];
-    const names = listOf(about.map(({ name }) => name));
-    return [
-      UNCHECKED_STORAGE_CAUSES.StorageUnchecked({
-        rules: [rule],
-        headline: `${question.headline} ${count(nodes, 'node')}, says the scheduler`,
-        message: describeChain(first),
-        evidence: [...others.map(describeChain), `Not known: ${question.open}.`],
-        culprit: culpritOf(first.claim),
-        advice: [
-          {
-            title: `ask an administrator about the storage behind ${namespaceOf(pod)}/${names}`,
-            calls: lookUps(about).map((args) => ({ args })),
-            notes: question.bound ? ['Keep the claim: deleting it can destroy the data.'] : [],
-          },
-        ],
-      }),
-    ];
+    if (!question || !rule || !first) return [];
+    if (snapshot.knows('Node') && !verdicts.some(({ unchecked }) => unchecked.includes(rule))) return [];
+    const title = `ask an administrator about the storage behind ${namespaceOf(pod)}/${listOf(about.map(({ name }) => name))}`;
+    const notes = question.bound ? ['Keep the claim: deleting it can destroy the data.'] : [];
+    return UNCHECKED_STORAGE_CAUSES.StorageUnchecked({
+      rules: [rule],
+      headline: `${question.headline} ${count(nodes, 'node')}, says the scheduler`,
+      message: describeChain(first),
+      evidence: [...others.map(describeChain), `Not known: ${question.open}.`],
+      culprit: culpritOf(first.claim),
+      advice: [{ title, calls: lookUps(about), notes }],
+    });
   });
 }
 

@@ -3,7 +3,7 @@ import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { ownersOf } from '../../model/owners.js';
 import { isTerminating } from '../../model/pods.js';
-import { count, listOf } from '../../model/prose.js';
+import { listOf } from '../../model/prose.js';
 import { stalledRollout } from '../../simulate/revisions.js';
 import { culpritOf, isSibling } from '../case.js';
 import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
@@ -33,110 +33,88 @@ const IN_USE_CAUSES = defineCauses('storage', {
 });
 
 function whetherToWait(holder: Pod, what: string, context: StorageContext): Partial<FindingDetails> {
-  const stuck = heldByStuckPod([holder], what, context.snapshot);
+  const { pod, snapshot, owners } = context;
+  const stuck = heldByStuckPod([holder], what, snapshot);
   if (stuck) return stuck;
-  if (isTerminating(holder)) {
-    const evidence = [`That pod is terminating, and its grace period ${describeGraceEnd(holder, context.snapshot)}.`];
+  if (isTerminating(holder))
     return {
-      evidence,
+      evidence: [`That pod is terminating, and its grace period ${describeGraceEnd(holder, snapshot)}.`],
       waitHelps: true,
       waitUntil: (timeOf(holder.metadata.deletionTimestamp) ?? 0) + PATIENCE_MS,
       awaited: `${holder.metadata.name} is on its way out`,
     };
-  }
-  const rollout = stalledRollout(context.pod, context.snapshot);
-  if (rollout?.oldPods.includes(holder)) {
-    const { name } = rollout.deployment.metadata;
+  const rollout = stalledRollout(pod, snapshot);
+  if (rollout?.oldPods.includes(holder))
     return {
       headline: `the old pod of its rollout holds ${what}, and each waits for the other`,
       evidence: ['Deleting the old pod only makes its ReplicaSet start another.'],
       prevention: 'Keep strategy Recreate in the manifest of a Deployment whose volume cannot be shared.',
-      advice: [{ title: `set the strategy of Deployment ${name} to Recreate`, lastResort: true }],
+      advice: [
+        { title: `set the strategy of Deployment ${rollout.deployment.metadata.name} to Recreate`, lastResort: true },
+      ],
     };
-  }
-  const { top } = context.owners;
   const title =
-    top && isSibling(context, holder)
-      ? `run one replica of ${top.metadata.name}, or give each a volume of its own, as a StatefulSet does`
+    owners.top && isSibling(context, holder)
+      ? `run one replica of ${owners.top.metadata.name}, or give each a volume of its own, as a StatefulSet does`
       : `wait for ${holder.metadata.name} to end, or give this pod a volume of its own`;
-  return {
-    waitHelps: ownersOf(holder, context.snapshot).chain[0]?.kind === 'Job' ? null : undefined,
-    advice: [{ title, lastResort: true }],
-  };
+  const mayEnd = ownersOf(holder, snapshot).chain[0]?.kind === 'Job';
+  return { waitHelps: mayEnd ? null : undefined, advice: [{ title, lastResort: true }] };
 }
 
 /** Read from the pods of the namespace, so it needs no access to nodes. */
-export function heldByOnePod({ name, claim }: Chain, context: StorageContext): Finding[] {
-  if (!claim.spec.accessModes?.includes('ReadWriteOncePod')) return [];
-  return otherUsersOf(claim, context)
-    .slice(0, 1)
-    .map((holder) =>
-      IN_USE_CAUSES.ClaimHeldByAnotherPod({
-        rules: ['VolumeRestrictions'],
-        headline: `another pod holds its claim ${name}`,
-        message: `Claim ${name} is ReadWriteOncePod, and pod ${holder.metadata.name} on ${holder.spec.nodeName ?? ''} uses it.`,
-        culprit: culpritOf(claim),
-        ...whetherToWait(holder, `its claim ${name}`, context),
-      }),
-    );
+export function heldByOnePod({ name, claim }: Chain, context: StorageContext): Finding | undefined {
+  const [holder] = claim.spec.accessModes?.includes('ReadWriteOncePod') ? otherUsersOf(claim, context) : [];
+  if (!holder) return undefined;
+  return IN_USE_CAUSES.ClaimHeldByAnotherPod({
+    rules: ['VolumeRestrictions'],
+    headline: `another pod holds its claim ${name}`,
+    message: `Claim ${name} is ReadWriteOncePod, and pod ${holder.metadata.name} on ${holder.spec.nodeName ?? ''} uses it.`,
+    culprit: culpritOf(claim),
+    ...whetherToWait(holder, `its claim ${name}`, context),
+  });
 }
 
-function diskInUse([{ node, blocker }]: Alike<'diskInUse'>, context: StorageContext): Finding {
-  return IN_USE_CAUSES.DiskInUse({
+const diskInUse = ([{ node, blocker }]: Alike<'diskInUse'>, context: StorageContext): Finding =>
+  IN_USE_CAUSES.DiskInUse({
     rules: ['VolumeRestrictions'],
     headline: `another pod on ${node.name} uses the disk of its volume ${blocker.volume.name}`,
     message: `Volume ${blocker.volume.name} names a disk that pod ${qualifiedName(blocker.holder)} has mounted, and the two cannot share it.`,
     culprit: culpritOf(blocker.holder),
     ...whetherToWait(blocker.holder, 'its disk', context),
   });
-}
 
 function attachLimit(alike: Alike<'attachLimit'>): Finding {
-  const [{ blocker }] = alike;
-  const nodes = nodesOf(alike);
-  const range = (field: 'attached' | 'limit'): string =>
-    describeRange(
-      alike.map((it) => it.blocker[field]),
-      String,
-    );
+  const [{ node, blocker }] = alike;
+  const nodes = nameNodes(nodesOf(alike));
+  const [limits, attached] = [alike.map((it) => it.blocker.limit), alike.map((it) => it.blocker.attached)];
   const users =
-    nodes.length === 1
-      ? alike[0].node.pods.filter(({ spec }) => spec.volumes?.some((it) => it.persistentVolumeClaim))
-      : [];
+    alike.length > 1 ? [] : node.pods.filter(({ spec }) => spec.volumes?.some((it) => it.persistentVolumeClaim));
+  const notes = ['The limit comes from the machine type. Autoscalers may not add a node for it.'];
   return IN_USE_CAUSES.AttachLimitReached({
     rules: ['NodeVolumeLimits'],
-    headline: `${nameNodes(nodes)} cannot attach ${blocker.wanted > 1 ? 'that many more volumes' : 'another volume'}`,
-    message: `The driver ${blocker.driver} has a limit of ${range('limit')} on ${nameNodes(nodes)}, with ${range('attached')} in use; the pod needs ${count(blocker.wanted, 'more', 'more')}.`,
-    evidence: users.length > 0 ? [`Pods with claims there: ${listOf(users.map(qualifiedName).sort())}.`] : [],
+    headline: `${nodes} cannot attach ${blocker.wanted > 1 ? 'that many more volumes' : 'another volume'}`,
+    message: `The driver ${blocker.driver} has a limit of ${describeRange(limits, String)} on ${nodes}, with ${describeRange(attached, String)} in use; the pod needs ${blocker.wanted} more.`,
+    evidence: [users.length > 0 && `Pods with claims there: ${listOf(users.map(qualifiedName).sort())}.`],
     culprit: `CSIDriver/${blocker.driver}`,
-    advice: [
-      {
-        title: 'add a node, or move a pod with volumes elsewhere',
-        notes: ['The limit comes from the machine type. Autoscalers may not add a node for it.'],
-        lastResort: true,
-      },
-    ],
+    advice: [{ title: 'add a node, or move a pod with volumes elsewhere', notes, lastResort: true }],
   });
 }
 
-const driverAbsent = (alike: Alike<'driverNotOnNode'>, { snapshot }: StorageContext): Finding =>
-  driverNotOnNodes(
-    alike[0].blocker.driver,
-    nodesOf(alike).map(({ name }) => name),
-    'the scheduler keeps the pod away',
-    snapshot,
-  ).with({ rules: ['NodeVolumeLimits'] });
+function driverAbsent(alike: Alike<'driverNotOnNode'>, { snapshot }: StorageContext): Finding {
+  const names = nodesOf(alike).map(({ name }) => name);
+  const finding = driverNotOnNodes(alike[0].blocker.driver, names, 'the scheduler keeps the pod away', snapshot);
+  return finding.with({ rules: ['NodeVolumeLimits'] });
+}
 
 /** What nodes lack for the pod's volumes as a whole. */
-const nodeFindings = (context: StorageContext): Finding[] => [
-  ...alikeRejections(context.meant, 'diskInUse', ({ volume }) => volume.name).map((alike) => diskInUse(alike, context)),
-  ...alikeRejections(context.meant, 'driverNotOnNode', ({ driver }) => driver).map((alike) =>
-    driverAbsent(alike, context),
-  ),
-  ...alikeRejections(context.meant, 'attachLimit', ({ driver }) => driver).map(attachLimit),
-];
-
 export const volumesInUse: Detector<StorageContext> = {
   causes: IN_USE_CAUSES,
-  detect: (context) => (context.open.length > 0 ? [] : nodeFindings(context)),
+  detect(context) {
+    const meant = context.open.length > 0 ? [] : context.meant;
+    return [
+      ...alikeRejections(meant, 'diskInUse', ({ volume }) => volume.name).map((alike) => diskInUse(alike, context)),
+      ...alikeRejections(meant, 'driverNotOnNode', ({ driver }) => driver).map((alike) => driverAbsent(alike, context)),
+      ...alikeRejections(meant, 'attachLimit', ({ driver }) => driver).map(attachLimit),
+    ];
+  },
 };

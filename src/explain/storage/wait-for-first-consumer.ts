@@ -1,36 +1,44 @@
 import { provisioningHistory } from '../../events/provisioner.js';
 import { ANNOTATION } from '../../model/annotations.js';
-import { sortBy, unique } from '../../model/collections.js';
-import type { StorageClass } from '../../model/kube/index.js';
+import { sortBy } from '../../model/collections.js';
+import type { Edit } from '../../model/edit.js';
 import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
-import { obstacleFor, type Obstacle } from '../../simulate/provisioner.js';
+import { waitsForConsumer } from '../../model/storage.js';
+import { obstacleFor } from '../../simulate/provisioner.js';
 import { culpritOf } from '../case.js';
-import { defineCauses, type Finding } from '../finding.js';
-import { nodesOf, type Rejection } from '../rejections.js';
+import { defineCauses, type Finding, type Sparse } from '../finding.js';
+import { nodesOf } from '../rejections.js';
 import { nameNodes, valuesOf } from '../wording.js';
 import {
   claimRejections,
   describeNeed,
   describeRequest,
+  heldByClass,
   remakeClaim,
-  selectedNodeOf,
   type Chain,
   type StorageContext,
 } from './chain.js';
 import { driverNotOnNodes } from './node-plugin.js';
 import {
   absentDriver,
-  failureFinding,
-  isRecent,
   PROVISIONING_CAUSES,
   provisioningFinding,
   quoteFailure,
+  REPEATS_WITHIN,
   reportedFailure,
 } from './provisioning.js';
 import { noMatchingVolume } from './static-volumes.js';
-import { describeNodesAt, describeTerms, topologyTerms, whyRejected } from './topology.js';
+import {
+  describeNodesAt,
+  describeTerms,
+  failingKey,
+  keysOf,
+  topologyTerms,
+  whyRejected,
+  type TopologyTerms,
+} from './topology.js';
 
 export const TOPOLOGY_CAUSES = defineCauses('storage', {
   /**
@@ -48,154 +56,111 @@ export const TOPOLOGY_CAUSES = defineCauses('storage', {
   InsufficientStorageCapacity: {},
 });
 
-function unreportedKey(
-  obstacle: Obstacle & { reason: 'topologyKeyNotReported' },
-  chain: Chain,
-  node: NodeInfo,
-  snapshot: Snapshot,
-): Finding {
-  const { driver, reportedKeys, unreportedKeys } = obstacle;
-  const className = obstacle.storageClass.metadata.name;
-  const failure = provisioningHistory(chain.events).failures.find(({ kind }) => kind === 'topology');
-  return PROVISIONING_CAUSES.TopologyKeyNotReported({
-    headline: `StorageClass ${className} restricts its volumes by a key that its driver does not report`,
-    message: `The allowedTopologies of class ${className} use ${listOf(unreportedKeys)}, but on ${node.name} the driver ${driver} reports only ${listOf(reportedKeys)}.`,
-    evidence: [
-      `The scheduler goes by all of a node's labels, the provisioner by the driver's keys alone, so claim ${chain.name} gets no volume.`,
-      failure && quoteFailure(failure, snapshot),
-    ],
-    culprit: `StorageClass/${className}`,
-    holdsPod: true,
-    advice: [
-      { title: `write the allowedTopologies of ${className} with ${listOf(reportedKeys, 3, 'or')}`, lastResort: true },
-    ],
-  });
-}
-
 /** Set if the claim could be provisioned on none of the nodes. */
 function obstacleOnAll(chain: Chain, nodes: readonly NodeInfo[], snapshot: Snapshot): Finding | undefined {
-  const obstacleOn = (node: NodeInfo): Obstacle | undefined => obstacleFor(chain.claim, node, snapshot);
+  const { name, claim, className, events } = chain;
+  const reasonOn = (node: NodeInfo): string => obstacleFor(claim, node, snapshot)?.reason ?? 'unchecked';
   const [first] = nodes;
-  if (!first || nodes.some((node) => (obstacleOn(node)?.reason ?? 'unchecked') === 'unchecked')) return undefined;
-  const obstacle = obstacleOn(first);
-  if (obstacle?.reason === 'topologyKeyNotReported') return unreportedKey(obstacle, chain, first, snapshot);
-  const without = nodes.filter((node) => obstacleOn(node)?.reason === 'driverNotOnNode').map(({ name }) => name);
-  const consequence = `claim ${chain.name} of class ${obstacle?.storageClass.metadata.name ?? ''} can have no volume there`;
-  return (
-    absentDriver(chain, snapshot) ??
-    driverNotOnNodes(obstacle?.driver ?? '', without, consequence, snapshot).with({ holdsPod: true })
-  );
+  const obstacle = first && obstacleFor(claim, first, snapshot);
+  if (!obstacle || nodes.some((node) => reasonOn(node) === 'unchecked')) return undefined;
+  if (obstacle.reason !== 'topologyKeyNotReported') {
+    const without = nodes.filter((node) => reasonOn(node) === 'driverNotOnNode').map((node) => node.name);
+    const result = `claim ${name} of class ${className} can have no volume there`;
+    return (
+      absentDriver(chain, snapshot) ??
+      driverNotOnNodes(obstacle.driver, without, result, snapshot).with({ holdsPod: true })
+    );
+  }
+  const { driver, reportedKeys, unreportedKeys } = obstacle;
+  const failure = provisioningHistory(events).failures.find(({ kind }) => kind === 'topology');
+  const why = `The scheduler goes by all of a node's labels, the provisioner by the driver's keys alone, so claim ${name} gets no volume.`;
+  const title = `write the allowedTopologies of ${className} with ${listOf(reportedKeys, 3, 'or')}`;
+  return PROVISIONING_CAUSES.TopologyKeyNotReported({
+    ...heldByClass(chain),
+    headline: `StorageClass ${className} restricts its volumes by a key that its driver does not report`,
+    message: `The allowedTopologies of class ${className} use ${listOf(unreportedKeys)}, but on ${first.name} the driver ${driver} reports only ${listOf(reportedKeys)}.`,
+    evidence: [why, failure && quoteFailure(failure, snapshot)],
+    advice: [{ title, lastResort: true }],
+  });
 }
 
-function staleSelection({ name, claim }: Chain, selected: string, state: string): Finding {
-  return PROVISIONING_CAUSES.StaleSelectedNode({
+/** On the nodes that the pod could get. A provisioner that is out of room has given the claim back to the scheduler. */
+const expectedFailure = (chain: Chain, { snapshot, open, meant }: StorageContext): Finding | undefined =>
+  reportedFailure(chain, snapshot, REPEATS_WITHIN) ??
+  obstacleOnAll(chain, nodesOf(open.length > 0 ? open : meant), snapshot);
+
+function afterSelection(chain: Chain, selected: string, context: StorageContext): Sparse<Finding> {
+  const { snapshot, verdicts } = context;
+  const verdict = verdicts.find(({ node }) => node.name === selected);
+  const isGone = !snapshot.node(selected) && snapshot.knows('Node', undefined, selected);
+  const edits: Edit[] = [{ type: 'annotate', object: chain.claim, key: ANNOTATION.selectedNode }];
+  const stale = PROVISIONING_CAUSES.StaleSelectedNode({
     rules: ['VolumeBinding'],
-    headline: `its claim is promised to node ${selected}, which ${state}`,
-    message: `Claim ${name} has no volume yet, and its annotation ${ANNOTATION.selectedNode} rules out every node but ${selected}.`,
-    culprit: culpritOf(claim),
-    advice: [
-      {
-        title: 'let the scheduler choose again',
-        edits: [{ type: 'annotate', object: claim, key: ANNOTATION.selectedNode }],
-        lastResort: true,
-      },
-    ],
+    headline: `its claim is promised to node ${selected}, which ${isGone ? 'no longer exists' : 'cannot take the pod'}`,
+    message: `Claim ${chain.name} has no volume yet, and its annotation ${ANNOTATION.selectedNode} rules out every node but ${selected}.`,
+    evidence: () => verdict && [whyRejected([verdict])],
+    culprit: culpritOf(chain.claim),
+    advice: [{ title: 'let the scheduler choose again', edits, lastResort: true }],
   });
-}
-
-function afterSelection(chain: Chain, selected: string, context: StorageContext): Finding[] {
-  const { snapshot } = context;
-  const verdict = context.verdicts.find(({ node }) => node.name === selected);
-  if (!verdict && snapshot.knows('Node', undefined, selected) && !snapshot.node(selected))
-    return [
-      staleSelection(chain, selected, 'no longer exists').with({ holdsPod: true }),
-      ...expectedFailures(chain, context),
-    ];
+  if (isGone) return [stale.with({ holdsPod: true }), expectedFailure(chain, context)];
   const finding = (verdict && obstacleOnAll(chain, [verdict.node], snapshot)) ?? provisioningFinding(chain, context);
-  if (!verdict?.blockers.length) return [finding];
-  const stale = staleSelection(chain, selected, 'cannot take the pod').with({
-    evidence: () => [whyRejected([verdict])],
-  });
-  return finding.traits.awaitsProvisioner ? [stale] : [finding, stale];
+  return verdict?.blockers.length ? [!finding.traits.awaitsProvisioner && finding, stale] : [finding];
 }
 
-/** What the provisioner would do on the nodes that the pod could get. */
-function expectedFailures(chain: Chain, context: StorageContext): Finding[] {
-  const { snapshot } = context;
-  // A provisioner that is out of room gives the claim back to the scheduler, so it may have no selected node.
-  const failure = reportedFailure(chain, snapshot);
-  if (failure && isRecent(failure, snapshot)) return [failureFinding(failure, chain, snapshot)];
-  const finding = obstacleOnAll(chain, nodesOf(context.open.length > 0 ? context.open : context.meant), snapshot);
-  return finding ? [finding] : [];
-}
-
-function outsideTopologies(chain: Chain, storageClass: StorageClass, context: StorageContext): Finding[] {
+function outsideTopologies(chain: Chain, terms: TopologyTerms, context: StorageContext): Finding | undefined {
+  const { name, className } = chain;
   const excluded = new Set(nodesOf(claimRejections(context.verdicts, 'topologyNotAllowed', chain)));
   const meant = nodesOf(context.meant).filter((node) => excluded.has(node));
-  if (meant.length === 0) return [];
-  const className = storageClass.metadata.name;
-  const terms = topologyTerms(storageClass);
+  const [first] = meant;
+  if (!first) return undefined;
   const allowed = context.verdicts.filter(({ node }) => !excluded.has(node));
-  const absentKeys = unique(terms.flat().map(({ key }) => key)).filter(
-    (key) => valuesOf(context.snapshot.nodes, key).length === 0,
-  );
-  const where = allowed.length === 0 ? 'where there is no node' : 'where no node can take the pod';
-  return [
-    TOPOLOGY_CAUSES.AllowedTopologiesExcludeNodes({
-      rules: ['VolumeBinding'],
-      headline: `StorageClass ${className} makes volumes only ${absentKeys.length > 0 && allowed.length === 0 ? 'under a label that no node has' : where}`,
-      message: `Claim ${chain.name} needs a new volume, and the allowedTopologies of ${className} require ${describeTerms(terms)}.`,
-      evidence: () => [describeNodesAt(meant, terms.flat()), allowed.length > 0 && whyRejected(allowed)],
-      culprit: `StorageClass/${className}`,
-      advice: [{ title: `widen the allowedTopologies of ${className}, or add a node within them`, lastResort: true }],
-    }),
-  ];
+  const isKeyAbsent = keysOf(terms).some((key) => valuesOf(context.snapshot.nodes, key).length === 0);
+  const nowhere = isKeyAbsent ? 'under a label that no node has' : 'where there is no node';
+  return TOPOLOGY_CAUSES.AllowedTopologiesExcludeNodes({
+    rules: ['VolumeBinding'],
+    headline: `StorageClass ${className} makes volumes only ${allowed.length > 0 ? 'where no node can take the pod' : nowhere}`,
+    message: `Claim ${name} needs a new volume, and the allowedTopologies of ${className} require ${describeTerms(terms)}.`,
+    evidence: () => [describeNodesAt(meant, failingKey(terms, first)), allowed.length > 0 && whyRejected(allowed)],
+    culprit: `StorageClass/${className}`,
+    advice: [{ title: `widen the allowedTopologies of ${className}, or add a node within them`, lastResort: true }],
+  });
 }
 
-function noCapacity(
-  chain: Chain,
-  rejections: readonly Rejection<'noCapacity'>[],
-  storageClass: StorageClass,
-): Finding[] {
+function noCapacity(chain: Chain, driver: string, { meant }: StorageContext): Finding | undefined {
+  const { claim, className } = chain;
+  const rejections = claimRejections(meant, 'noCapacity', chain);
   const [best] = sortBy(rejections, ({ blocker }) => -(blocker.largest ?? -1n));
-  if (!best) return [];
+  if (!best) return undefined;
   const { largest } = best.blocker;
-  const [className, driver] = [storageClass.metadata.name, storageClass.provisioner];
-  const most = largest === undefined ? undefined : describeAmount('storage', largest);
+  const most = largest === undefined ? '' : describeAmount('storage', largest);
   const nodes = nameNodes(nodesOf(rejections));
-  return [
-    TOPOLOGY_CAUSES.InsufficientStorageCapacity({
-      rules: ['VolumeBinding'],
-      headline: most
-        ? `class ${className} has no room for its ${describeRequest(chain.claim)} volume on ${nodes}`
-        : `${driver} reports no capacity for class ${className} on ${nodes}`,
-      message: most
-        ? `${describeNeed(chain)} must fit in one piece, and the most that ${driver} reports is ${most}, on ${best.node.name}.`
-        : `${describeNeed(chain)} needs a CSIStorageCapacity with room, because the CSIDriver sets storageCapacity.`,
-      culprit: `StorageClass/${className}`,
-      advice: largest
-        ? [
-            { title: `have an administrator add or free space behind class ${className}`, lastResort: true },
-            remakeClaim(chain.claim, `with at most ${most ?? ''}, if that is enough`),
-          ]
-        : [{ title: 'have an administrator check the driver and its storage there', lastResort: true }],
-    }),
-  ];
+  const task = largest ? `add or free space behind class ${className}` : 'check the driver and its storage there';
+  const shrink = Boolean(largest) && remakeClaim(claim, `with at most ${most}, if that is enough`);
+  return TOPOLOGY_CAUSES.InsufficientStorageCapacity({
+    rules: ['VolumeBinding'],
+    headline: most
+      ? `class ${className} has no room for its ${describeRequest(claim)} volume on ${nodes}`
+      : `${driver} reports no capacity for class ${className} on ${nodes}`,
+    message: most
+      ? `${describeNeed(chain)} must fit in one piece, and the most that ${driver} reports is ${most}, on ${best.node.name}.`
+      : `${describeNeed(chain)} needs a CSIStorageCapacity with room, because the CSIDriver sets storageCapacity.`,
+    culprit: `StorageClass/${className}`,
+    advice: [{ title: `have an administrator ${task}`, lastResort: true }, shrink],
+  });
 }
 
-/** For an unbound claim of a WaitForFirstConsumer class, whose volume depends on the node. */
-export function delayedFindings(chain: Chain, storageClass: StorageClass, context: StorageContext): Finding[] {
-  const selected = selectedNodeOf(chain.claim);
-  if (selected) return afterSelection(chain, selected, context);
-  if (context.open.length > 0) return expectedFailures(chain, context);
+/** For an unbound claim of a WaitForFirstConsumer class, whose volume depends on the node. Empty for any other. */
+export function delayedFindings(chain: Chain, context: StorageContext): Sparse<Finding> {
+  const { claim, storageClass, selectedNode } = chain;
+  if (claim.spec.volumeName || !storageClass || !waitsForConsumer(storageClass)) return [];
+  if (selectedNode) return afterSelection(chain, selectedNode, context);
+  if (context.open.length > 0) return [expectedFailure(chain, context)];
   if (claimRejections(context.meant, 'noStaticVolume', chain).length > 0)
     return [noMatchingVolume(chain, context.snapshot, context).with({ rules: ['VolumeBinding'] })];
-  const [excluded] = outsideTopologies(chain, storageClass, context);
-  const full = noCapacity(chain, claimRejections(context.meant, 'noCapacity', chain), storageClass);
-  const ahead = expectedFailures(chain, context);
-  if (!excluded) return [...full, ...ahead];
+  const excluded = outsideTopologies(chain, topologyTerms(storageClass), context);
+  const [full, ahead] = [noCapacity(chain, storageClass.provisioner, context), expectedFailure(chain, context)];
   // A key that the driver does not report is then a second fault of the same field, and one edit mends both.
-  const sameField = ahead.filter(({ traits }) => traits.inAllowedTopologies);
-  const evidence = (): string[] => sameField.map(({ message }) => message);
-  return [excluded.adding({ evidence }), ...full, ...ahead.filter((finding) => !sameField.includes(finding))];
+  if (excluded && ahead?.traits.inAllowedTopologies)
+    return [excluded.adding({ evidence: () => [ahead.message] }), full];
+  return [excluded, full, ahead];
 }

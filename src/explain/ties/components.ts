@@ -6,8 +6,8 @@ import type { Pod, PodSpec, Workload } from '../../model/kube/index.js';
 import { templateOf, workloadId, workloadOf } from '../../model/owners.js';
 import { containersOf, controllerOf, isFinished, isSlim, isTerminating } from '../../model/pods.js';
 import type { Need } from '../../model/reads.js';
-import { selectorText } from '../../model/selectors.js';
-import type { Snapshot } from '../../model/snapshot.js';
+import { hasLabels, matchesNodeSelector, selectorText } from '../../model/selectors.js';
+import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 
 /** A workload, or a pod whose workload is not at hand. */
 export type Component = Pod | Workload;
@@ -120,3 +120,7 @@ export function releaseOf({ metadata: { labels, annotations } }: Component): str
     own(labels, 'app.kubernetes.io/instance') ?? own(annotations, ANNOTATION.helmRelease) ?? own(labels, 'release')
   );
 }
+
+export const selectsNode = ({ nodeSelector, affinity }: PodSpec, { name, labels }: NodeInfo): boolean =>
+  hasLabels(nodeSelector, labels) &&
+  matchesNodeSelector(affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution, labels, name);

@@ -16,6 +16,8 @@ export const hasFailed = ({ state, lastState, ready }: ContainerStatus): boolean
   state?.waiting?.reason === 'CrashLoopBackOff' ||
   Boolean(state?.terminated ? state.terminated.exitCode : !ready && lastState?.terminated?.exitCode);
 
+export const lastExitOf = ({ state, lastState }: ContainerStatus) => state?.terminated ?? lastState?.terminated;
+
 /** An agent often fails once or twice while its node boots. */
 export const loops = (status: ContainerStatus): boolean => hasFailed(status) && (status.restartCount ?? Infinity) >= 3;
 

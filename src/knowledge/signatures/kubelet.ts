@@ -6,10 +6,7 @@ import type { Signatures } from './match.js';
 export const NODE_PODS = 'get pods -A --field-selector=spec.nodeName={node}';
 
 /** Of a waiting container's reason, followed by the registry's answer. */
-export const IMAGE_PULL: Signatures<
-  'ImageNotFound' | 'ImagePullDenied' | 'ImageNameInvalid' | 'ImagePullFailed',
-  'denied'
-> = {
+export const IMAGE_PULL: Signatures<`Image${'NotFound' | 'PullDenied' | 'NameInvalid' | 'PullFailed'}`> = {
   rows: [
     {
       pattern: /^InvalidImageName:/,
@@ -58,7 +55,6 @@ export const IMAGE_PULL: Signatures<
     },
     {
       pattern: /unauthorized|denied|forbidden|authorization failed|authentication required|no basic auth/i,
-      kind: 'denied',
       code: 'ImagePullDenied',
       meaning: 'the registry refuses to hand out image {image}',
       remedy: "check the image's name, then give the pod a pull Secret for it",
@@ -116,17 +112,6 @@ export const SANDBOX: Signatures<'PodNetworkFailed' | 'SandboxFailed', 'explaine
     meaning: 'the container runtime on {node} cannot create its sandbox',
     waitHelps: null,
     remedy: "have an administrator read the kubelet's and the runtime's logs on {node}",
-  },
-};
-
-export const DEVICE_DRIVER: Signatures<'DevicePreparationFailed'> = {
-  rows: [],
-  otherwise: {
-    code: 'DevicePreparationFailed',
-    meaning: 'the device driver on {node} cannot prepare its devices',
-    waitHelps: null,
-    remedy: "have an administrator check the device driver's pod there",
-    look: NODE_PODS,
   },
 };
 

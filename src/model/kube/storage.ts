@@ -82,6 +82,6 @@ export const STORAGE_SCHEMAS = {
     spec: required(
       mapping({ attacher: required(text), nodeName: required(text), source: mapping({ persistentVolumeName: text }) }),
     ),
-    status: mapping({ attached: flag }),
+    status: mapping({ attached: flag, detachError: mapping({ message: text }) }),
   }),
 };
