@@ -1,5 +1,5 @@
-import { FAULTS } from '../knowledge/signatures/faults.js';
-import { endsOf, interpret } from '../knowledge/signatures/match.js';
+import { faultKindOf } from '../knowledge/signatures/faults.js';
+import { endsOf } from '../knowledge/signatures/match.js';
 import type { KubeEvent } from '../model/kube/index.js';
 import { severityOf } from './log-lines.js';
 
@@ -34,12 +34,11 @@ function unwrapped(message: string): string {
   return WRAPPING.reduce((text, wrapping) => text.replace(wrapping, ''), line) || line;
 }
 
+const SURENESS: Partial<Record<string, number>> = { specific: 3, broad: 2 };
+
 /** The last clause that a row knows, or else the last that is worded as an error. */
 function decidingAmong(clauses: readonly string[]): number {
-  const scores = clauses.map((clause) => {
-    const { isKnown, kind } = interpret(FAULTS, clause);
-    return isKnown && kind !== 'vague' ? (kind ? 2 : 3) : Math.min(1, severityOf(clause));
-  });
+  const scores = clauses.map((clause) => SURENESS[faultKindOf(clause) ?? 'vague'] ?? Math.min(1, severityOf(clause)));
   const position = scores.lastIndexOf(Math.max(...scores));
   // What follows "failed to x: " is why.
   return (scores[position] ?? 0) > 1 || !clauses[position]?.endsWith(': ') ? position : clauses.length - 1;
@@ -71,7 +70,7 @@ export function condense(message: string): string {
   if (whole.length <= MAX_LENGTH) return whole;
   // Errors are wrapped from the front, so the cause is as often at the end as at the start.
   const ends = bothEnds(whole, MAX_LENGTH);
-  return interpret(FAULTS, whole).isKnown && !interpret(FAULTS, ends).isKnown ? gistOf(whole, MAX_LENGTH) : ends;
+  return faultKindOf(whole) && !faultKindOf(ends) ? gistOf(whole, MAX_LENGTH) : ends;
 }
 
 export const describeEvent = ({ reason = '', message = '' }: KubeEvent): string => `${reason}: ${condense(message)}`;

@@ -11,7 +11,7 @@ import { defineCauses, type Finding } from './finding.js';
 import { USUAL_REACTION } from './ties/custom-statements.js';
 import type { Debt } from './ties/debt.js';
 import { withEvidence } from './ties/evidence.js';
-import { partiesTo } from './ties/ties.js';
+import { partiesTo } from './ties/parties.js';
 import { ageOf } from './wording.js';
 
 export const IDLE_RESOURCE_CAUSES = defineCauses('workloads', {

@@ -64,7 +64,7 @@ const IN_TREE: Record<string, Omit<Migration, 'plugin'>> = {
   'azure-file': { driver: 'file.csi.azure.com' },
   'vsphere-volume': { driver: 'csi.vsphere.vmware.com', zoneKey: 'topology.csi.vmware.com/zone' },
 };
-const MIGRATIONS = Object.entries(IN_TREE).map(([name, facts]) => ({ plugin: `kubernetes.io/${name}`, ...facts }));
+export const MIGRATIONS = Object.entries(IN_TREE).map(([name, row]) => ({ plugin: `kubernetes.io/${name}`, ...row }));
 
 export const migrationOfProvisioner = (provisioner: string): Migration | undefined =>
   MIGRATIONS.find(({ plugin }) => plugin === provisioner);

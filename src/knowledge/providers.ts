@@ -53,6 +53,10 @@ export interface ProviderFacts {
 export const PLACEHOLDER =
   /(?<= )(CLUSTER_NAME|REGION|PROFILE|PROJECT|LOCATION|SUBSCRIPTION|RESOURCE_GROUP|MANAGEMENT_CONTEXT|NAMESPACE|MIN_SIZE)(?= |$)/g;
 
+/** A value stays one word whatever it holds, and a list gives a word an item. */
+const sh = (fixed: TemplateStringsArray, ...values: (string | number | readonly string[])[]): string =>
+  String.raw(fixed, ...values.map((value) => (typeof value === 'object' ? join([...value]) : quote(String(value)))));
+
 /** The pattern that matches just this text. */
 export const literally = (text: string): string => text.replace(/[^\w-]/g, '\\$&');
 
@@ -63,103 +67,84 @@ const regionOf = (site: PoolSite): string | undefined => label(site, REGION) ?? 
 /** A Machine or a MachineSet is named after what is scaled, with a random suffix. */
 const withoutSuffix = (name: string | undefined): string | undefined => name?.replace(/^.*\/|-[^-]*$/g, '');
 
-/** What a site tells of the placeholders in a tool's commands. */
-type Known = Record<string, string | undefined>;
-
-/** A value stays one word whatever it holds, and a list gives a word an item. */
-const asWords = (value: string | number | readonly string[]): string =>
-  typeof value === 'object' ? join([...value]) : quote(String(value));
-
-/** Commands, one a line, and the note may name any field of the resize, as in `{pool}`. */
-function recipe(lines: string, note?: string, knownAt?: (site: PoolResize) => Known): Recipe {
-  return (to) => {
-    const { pool, total, perZone, minimum = 'MIN_SIZE', connectionArgs } = to;
-    const [oc, added] = [['oc', ...connectionArgs], count(to.addedByZones, 'node')];
-    const values = { pool, total, perZone, minimum, oc, added, ...knownAt?.(to) };
-    const fill = (text: string, spell: typeof asWords): string =>
-      text.replace(/\{(\w+)\}|[A-Z_]+/g, (word, field?: string) => spell(own(values, field ?? word) ?? word));
-    return {
-      commands: lines ? lines.split('\n').map((line) => fill(line, asWords)) : [],
-      note: note && fill(note, String),
-    };
-  };
-}
-
-const byHand = (note: string): Recipe => recipe('', note);
-
 /** No flag picks an AWS account, so the command first checks the one in use, or else asks for a profile. */
-function onAws(command: string, note?: string): Recipe {
-  return (to) => {
-    const [, region, account, cluster] = /^arn:aws[\w-]*:eks:([^:]+):(\d+):cluster\/(.+)$/.exec(to.context ?? '') ?? [];
-    const byEksctl = /@([^.]+)\.([^.]+)\.eksctl\.io$/.exec(to.context ?? '');
-    const line = account
-      ? `aws sts get-caller-identity --query Account --output text | grep -x ${account} && ${command} --region REGION`
-      : `${command} --region REGION --profile PROFILE`;
-    return recipe(line, note, () => ({
-      CLUSTER_NAME: label(to, 'alpha.eksctl.io/cluster-name') ?? cluster ?? byEksctl?.[1],
-      REGION: regionOf(to) ?? region ?? byEksctl?.[2],
-    }))(to);
-  };
+function onAws(site: PoolSite, command: (cluster: string) => string): string[] {
+  const arn = /^arn:aws[\w-]*:eks:([^:]+):(\d+):cluster\/(.+)$/.exec(site.context ?? '');
+  const byEksctl = /@([^.]+)\.([^.]+)\.eksctl\.io$/.exec(site.context ?? '');
+  const cluster = label(site, 'alpha.eksctl.io/cluster-name') ?? arn?.[3] ?? byEksctl?.[1] ?? 'CLUSTER_NAME';
+  const line = command(cluster) + sh` --region ${regionOf(site) ?? arn?.[1] ?? byEksctl?.[2] ?? 'REGION'}`;
+  const account = arn?.[2];
+  return account
+    ? [`aws sts get-caller-identity --query Account --output text | grep -x ${account} && ${line}`]
+    : [`${line} --profile PROFILE`];
 }
 
-const EKSCTL_SCALE = 'eksctl scale nodegroup --cluster CLUSTER_NAME --name {pool}';
-const EKS_UPDATE =
-  'aws eks update-nodegroup-config --cluster-name CLUSTER_NAME --nodegroup-name {pool} --scaling-config';
+const eksUpdate = (to: PoolResize, size: string): string[] =>
+  onAws(
+    to,
+    (cluster) =>
+      sh`aws eks update-nodegroup-config --cluster-name ${cluster} --nodegroup-name ${to.pool} --scaling-config ${size}=${to.total}`,
+  );
+
+const eksctlScale = (to: PoolResize, flag: string): string[] =>
+  onAws(to, (cluster) => sh`eksctl scale nodegroup --cluster ${cluster} --name ${to.pool} ${flag} ${to.total}`);
+
 const eksGroup = (pool: string): string => `eks-${pool}-(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-)?[0-9a-f]+`;
 
 const GKE_POOL = 'cloud.google.com/gke-nodepool';
-const gkeNames = ({ context = '' }: PoolSite): Known =>
-  /^gke_(?<PROJECT>[^_]+)_(?<LOCATION>[^_]+)_(?<CLUSTER_NAME>[^_]+)$/.exec(context)?.groups ?? {};
-const onGke = (command: string, note: string): Recipe =>
-  recipe(`gcloud container ${command} --location LOCATION --project PROJECT`, note, gkeNames);
+const GKE_CONTEXT = /^gke_([^_]+)_([^_]+)_([^_]+)$/;
+
+function onGke({ context = '' }: PoolSite, command: (cluster: string) => string): string[] {
+  const [, project = 'PROJECT', location = 'LOCATION', cluster = 'CLUSTER_NAME'] = GKE_CONTEXT.exec(context) ?? [];
+  return [command(cluster) + sh` --location ${location} --project ${project}`];
+}
 
 /** `gke-CLUSTER-POOL-ID-grp`. Long names are cut short in it, as they are in the names of its nodes. */
-function gkeGroup(pool: string, site: PoolSite): string {
-  const ofNode = /^(gke-.+)-[0-9a-f]{8}-\w{4}$/.exec(site.metadata.name ?? '')?.[1];
-  const cluster = gkeNames(site).CLUSTER_NAME;
+function gkeGroup(pool: string, { metadata: { name = '' }, context = '' }: PoolSite): string {
+  const [ofNode, cluster] = [/^(gke-.+)-[0-9a-f]{8}-\w{4}$/.exec(name)?.[1], GKE_CONTEXT.exec(context)?.[3]];
   return `(${ofNode ? literally(ofNode) : `gke-${cluster ? literally(cluster) : '.+'}-${pool}`})-\\w+-grp`;
 }
 
 /** Nodes name their own resource group, by default `MC_GROUP_CLUSTER_REGION`. More underscores leave it open. */
-function aksNames(site: PoolSite): Known {
-  const pattern = new RegExp(`^MC_(?<RESOURCE_GROUP>[^_]+)_(?<CLUSTER_NAME>[^_]+)_${literally(regionOf(site) ?? '')}$`);
-  return pattern.exec(label(site, 'kubernetes.azure.com/cluster') ?? '')?.groups ?? {};
+function aksPool(verb: string, to: PoolResize): string {
+  const [, group = 'RESOURCE_GROUP', cluster = 'CLUSTER_NAME'] =
+    new RegExp(`^MC_([^_]+)_([^_]+)_${literally(regionOf(to) ?? '')}$`).exec(
+      label(to, 'kubernetes.azure.com/cluster') ?? '',
+    ) ?? [];
+  return sh`az aks nodepool ${verb} --subscription SUBSCRIPTION --resource-group ${group} --cluster-name ${cluster} --name ${to.pool}`;
 }
 
-function onAks(verb: string, flags: string): Recipe {
-  const pool = '--subscription SUBSCRIPTION --resource-group RESOURCE_GROUP --cluster-name CLUSTER_NAME --name {pool}';
-  return recipe(`az aks nodepool ${verb} ${pool} ${flags}`, undefined, aksNames);
-}
-
-const KOPS_EDIT = 'kops edit instancegroup {pool} --name CLUSTER_NAME\nkops update cluster --name CLUSTER_NAME --yes';
 /** kOps names a context after its cluster, whose name is a domain. */
-const kopsNames = ({ context = '' }: PoolSite): Known =>
-  /^(?<CLUSTER_NAME>[a-z0-9][a-z0-9-]*(\.[a-z0-9-]+)+)$/.exec(context)?.groups ?? {};
+function kopsEdit({ pool, context = '' }: PoolResize): string[] {
+  const cluster = /^[a-z0-9][a-z0-9-]*(\.[a-z0-9-]+)+$/.test(context) ? context : 'CLUSTER_NAME';
+  return [sh`kops edit instancegroup ${pool} --name ${cluster}`, sh`kops update cluster --name ${cluster} --yes`];
+}
 
 const DOKS_POOL_ID = 'doks.digitalocean.com/node-pool-id';
 
 /** Another team may have the same names, so the cluster's is given only beside the pool's ID. */
-const onDoks = (flags: string): Recipe =>
-  recipe(`doctl kubernetes cluster node-pool update CLUSTER_NAME {pool} ${flags}`, undefined, (to) => {
-    const id = label(to, DOKS_POOL_ID);
-    return id ? { pool: id, CLUSTER_NAME: /^do-[a-z]+\d-(\w.*)$/.exec(to.context ?? '')?.[1] } : {};
-  });
+function doksUpdate(to: PoolResize): string {
+  const id = label(to, DOKS_POOL_ID);
+  const cluster = id && /^do-[a-z]+\d-(\w.*)$/.exec(to.context ?? '')?.[1];
+  return sh`doctl kubernetes cluster node-pool update ${cluster ?? 'CLUSTER_NAME'} ${id ?? to.pool}`;
+}
 
 function clusterApi(kind: string, note: string): ProviderFacts {
-  const names = (site: PoolSite): Known => ({ NAMESPACE: annotation(site, ANNOTATION.clusterApiNamespace) });
-  const [kubectl, pool] = ['kubectl --context MANAGEMENT_CONTEXT -n NAMESPACE', `${kind.toLowerCase()} {pool}`];
+  const call = (to: PoolResize, verb: string[]): string =>
+    sh`kubectl --context MANAGEMENT_CONTEXT -n ${annotation(to, ANNOTATION.clusterApiNamespace) ?? 'NAMESPACE'} ${verb} ${kind.toLowerCase()} ${to.pool}`;
   const maximum = 'cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size';
   return {
-    group: (name) => `${kind}/[^/]+/${name}`,
-    resize: recipe(`${kubectl} scale ${pool} --replicas {total}`, note, names),
-    raiseMaximum: recipe(`${kubectl} annotate --overwrite ${pool} ${maximum}={total}`, note, names),
+    group: (pool) => `${kind}/[^/]+/${pool}`,
+    resize: (to) => ({ commands: [`${call(to, ['scale'])} --replicas ${to.total}`], note }),
+    raiseMaximum: (to) => ({ commands: [`${call(to, ['annotate', '--overwrite'])} ${maximum}=${to.total}`], note }),
   };
 }
 
 const UNDER_A_CLASS = "Under a ClusterClass, edit the Cluster's topology instead.";
-const HETZNER_FLAG = byHand(
-  "In the autoscaler's flag --nodes=MIN:MAX:TYPE:REGION:{pool}, let MAX be at least {total}.",
-);
+
+const hetznerFlag: Recipe = ({ pool, total }) => ({
+  note: `In the autoscaler's flag --nodes=MIN:MAX:TYPE:REGION:${pool}, let MAX be at least ${total}.`,
+});
 
 const TABLE = {
   karpenter: { labels: ['karpenter.sh/nodepool'], nodesMadeBy: 'Karpenter' },
@@ -170,17 +155,20 @@ const TABLE = {
   eksctl: {
     labels: ['alpha.eksctl.io/nodegroup-name'],
     group: (pool) => `${eksGroup(pool)}|eksctl-.+-nodegroup-${pool}-NodeGroup-\\w+`,
-    resize: onAws(`${EKSCTL_SCALE} --nodes {total}`, "If the group's maximum is lower, add --nodes-max {total}."),
-    raiseMaximum: onAws(`${EKSCTL_SCALE} --nodes-max {total}`),
+    resize: (to) => ({
+      commands: eksctlScale(to, '--nodes'),
+      note: `If the group's maximum is lower, add --nodes-max ${to.total}.`,
+    }),
+    raiseMaximum: (to) => ({ commands: eksctlScale(to, '--nodes-max') }),
   },
   eks: {
     labels: ['eks.amazonaws.com/nodegroup'],
     group: eksGroup,
-    resize: onAws(
-      `${EKS_UPDATE} desiredSize={total}`,
-      "If the group's maxSize is lower, add ,maxSize={total} to desiredSize.",
-    ),
-    raiseMaximum: onAws(`${EKS_UPDATE} maxSize={total}`),
+    resize: (to) => ({
+      commands: eksUpdate(to, 'desiredSize'),
+      note: `If the group's maxSize is lower, add ,maxSize=${to.total} to desiredSize.`,
+    }),
+    raiseMaximum: (to) => ({ commands: eksUpdate(to, 'maxSize') }),
   },
   autopilot: {
     labels: [GKE_POOL],
@@ -191,53 +179,72 @@ const TABLE = {
     labels: [GKE_POOL],
     group: gkeGroup,
     isCountedPerZone: true,
-    resize: onGke(
-      'clusters resize CLUSTER_NAME --node-pool {pool} --num-nodes {perZone}',
-      'That count is per zone, so the pool grows by {added}.',
-    ),
-    raiseMaximum: onGke(
-      'node-pools update {pool} --cluster CLUSTER_NAME --enable-autoscaling --max-nodes {perZone}',
-      'That count is per zone.',
-    ),
+    resize: (to) => ({
+      commands: onGke(
+        to,
+        (cluster) => sh`gcloud container clusters resize ${cluster} --node-pool ${to.pool} --num-nodes ${to.perZone}`,
+      ),
+      note: `That count is per zone, so the pool grows by ${count(to.addedByZones, 'node')}.`,
+    }),
+    raiseMaximum: (to) => ({
+      commands: onGke(
+        to,
+        (cluster) =>
+          sh`gcloud container node-pools update ${to.pool} --cluster ${cluster} --enable-autoscaling --max-nodes ${to.perZone}`,
+      ),
+      note: 'That count is per zone.',
+    }),
   },
   aks: {
     labels: ['kubernetes.azure.com/agentpool', 'agentpool'],
     // The second is a Windows pool's.
     group: (pool) => `aks-${pool}-\\w+-vmss|aks${pool}`,
-    resize: onAks('scale', '--node-count {total}'),
-    raiseMaximum: onAks('update', '--update-cluster-autoscaler --min-count {minimum} --max-count {total}'),
+    resize: (to) => ({ commands: [`${aksPool('scale', to)} --node-count ${to.total}`] }),
+    raiseMaximum: (to) => ({
+      commands: [
+        `${aksPool('update', to)} --update-cluster-autoscaler --min-count ${to.minimum ?? 'MIN_SIZE'} --max-count ${to.total}`,
+      ],
+    }),
   },
   kops: {
     labels: ['kops.k8s.io/instancegroup'],
     group: (pool) => `${pool}\\..+`,
-    resize: recipe(KOPS_EDIT, 'Set minSize, and maxSize if it is lower, to {total}.', kopsNames),
-    raiseMaximum: recipe(KOPS_EDIT, 'Set maxSize to {total}.', kopsNames),
+    resize: (to) => ({ commands: kopsEdit(to), note: `Set minSize, and maxSize if it is lower, to ${to.total}.` }),
+    raiseMaximum: (to) => ({ commands: kopsEdit(to), note: `Set maxSize to ${to.total}.` }),
   },
   digitalOcean: {
     labels: ['doks.digitalocean.com/node-pool'],
     group: (pool, site) => literally(label(site, DOKS_POOL_ID) ?? '') || pool,
-    resize: onDoks('--count {total}'),
-    raiseMaximum: onDoks('--auto-scale --min-nodes {minimum} --max-nodes {total}'),
+    resize: (to) => ({ commands: [`${doksUpdate(to)} --count ${to.total}`] }),
+    raiseMaximum: (to) => ({
+      commands: [`${doksUpdate(to)} --auto-scale --min-nodes ${to.minimum ?? 'MIN_SIZE'} --max-nodes ${to.total}`],
+    }),
   },
-  hetzner: { labels: ['hcloud/node-group'], resize: HETZNER_FLAG, raiseMaximum: HETZNER_FLAG },
+  hetzner: { labels: ['hcloud/node-group'], resize: hetznerFlag, raiseMaximum: hetznerFlag },
   // Its nodes have Cluster API's marks too, but the NodePool writes its own count over the MachineDeployment's.
   hostedOpenShift: {
     labels: ['hypershift.openshift.io/nodePool'],
     group: (pool) => `MachineDeployment/[^/]+/${pool}`,
-    resize: recipe(
-      'oc --context MANAGEMENT_CONTEXT -n NAMESPACE scale nodepool.hypershift.openshift.io {pool} --replicas {total}',
-      "Where a service runs the management cluster, as on ROSA, use the service's own tool.",
-    ),
-    raiseMaximum: byHand('Set spec.autoScaling.max of its NodePool, on the management cluster, to {total}.'),
+    resize: ({ pool, total }) => ({
+      commands: [
+        sh`oc --context MANAGEMENT_CONTEXT -n NAMESPACE scale nodepool.hypershift.openshift.io ${pool} --replicas ${total}`,
+      ],
+      note: "Where a service runs the management cluster, as on ROSA, use the service's own tool.",
+    }),
+    raiseMaximum: ({ total }) => ({
+      note: `Set spec.autoScaling.max of its NodePool, on the management cluster, to ${total}.`,
+    }),
   },
   openShift: {
     nameFrom: (site) => withoutSuffix(annotation(site, ANNOTATION.openShiftMachine)),
     group: (pool) => `(?:MachineSet/)?[^/]+/${pool}`,
-    resize: recipe(
-      '{oc} scale machineset {pool} --replicas {total} -n openshift-machine-api',
-      "The name is worked out from the node's Machine.",
-    ),
-    raiseMaximum: byHand('Set maxReplicas of its MachineAutoscaler to {total}.'),
+    resize: ({ pool, total, connectionArgs }) => ({
+      commands: [
+        sh`${['oc', ...connectionArgs]} scale machineset ${pool} --replicas ${total} -n openshift-machine-api`,
+      ],
+      note: "The name is worked out from the node's Machine.",
+    }),
+    raiseMaximum: ({ total }) => ({ note: `Set maxReplicas of its MachineAutoscaler to ${total}.` }),
   },
   machinePool: {
     nameFrom: (site) => annotation(site, ANNOTATION.clusterApiOwner),
@@ -252,8 +259,8 @@ const TABLE = {
   // An OCID names one pool in the world.
   oke: {
     nameFrom: (site) => annotation(site, ANNOTATION.okeNodePool),
-    resize: recipe('oci ce node-pool update --node-pool-id {pool} --size {total}'),
-    raiseMaximum: byHand("Set the maximum in the autoscaler's --nodes flag to {total}."),
+    resize: ({ pool, total }) => ({ commands: [sh`oci ce node-pool update --node-pool-id ${pool} --size ${total}`] }),
+    raiseMaximum: ({ total }) => ({ note: `Set the maximum in the autoscaler's --nodes flag to ${total}.` }),
   },
 } satisfies Record<string, ProviderFacts>;
 

@@ -1,4 +1,4 @@
-import type { NodeSelector, NodeSelectorTerm, Pod, Requirement } from '../model/kube/index.js';
+import type { NodeSelector, NodeSelectorTerm, Pod, PodTemplate, Requirement } from '../model/kube/index.js';
 import { hasLabels, matchesNodeSelector, meets, meetsLabels } from '../model/selectors.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import type { UnmetRequirement } from './blockers.js';
@@ -18,11 +18,11 @@ export const fatalName = (names: readonly string[], { snapshot, behaviour }: Fil
     ? undefined
     : names.find((name) => !snapshot.node(name));
 
-export const requiredNodeAffinity = (pod: Pod): NodeSelector | undefined =>
+export const requiredNodeAffinity = (pod: PodTemplate): NodeSelector | undefined =>
   pod.spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
 
 /** Whether the node meets both the pod's `nodeSelector` and its required node affinity. */
-export const selectsNode = (pod: Pod, { labels, name }: Pick<NodeInfo, 'labels' | 'name'>): boolean =>
+export const selectsNode = (pod: PodTemplate, { labels, name }: Pick<NodeInfo, 'labels' | 'name'>): boolean =>
   hasLabels(pod.spec.nodeSelector, labels) && matchesNodeSelector(requiredNodeAffinity(pod), labels, name);
 
 /** If every term names its nodes, as a DaemonSet's pod's does, the scheduler looks at no others. */

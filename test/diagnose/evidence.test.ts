@@ -444,3 +444,46 @@ test('a list that the ties need and may not read is unread', async () => {
   const { unread } = await ask(awaitingVolume(DRIVER), denied);
   expect(unread).toEqual([expect.objectContaining({ resource: 'statefulsets', reason: 'forbidden' })]);
 });
+
+describe('a detach that fails', () => {
+  const attachment = (nodeName, message, volume = VOLUME) =>
+    object('storage.k8s.io/v1', 'VolumeAttachment', 'csi-1', {
+      spec: { attacher: DRIVER, nodeName, source: { persistentVolumeName: volume } },
+      status: { attached: true, detachError: message && { message } },
+    });
+  const BUSY = 'rpc error: code = Internal desc = the disk has a snapshot job';
+  const again = mounting(
+    DRIVER,
+    'FailedAttachVolume',
+    'Attach failed for volume VOLUME : volume attachment is being deleted',
+  );
+  const elsewhere = [...mounting(DRIVER, 'FailedAttachVolume', 'Multi-Attach error for volume VOLUME'), machine('n2')];
+
+  test.each([
+    ['on the same node', [...again, attachment('n1', BUSY)], 'VolumeAttachFailed'],
+    ['from another node', [...elsewhere, attachment('n2', BUSY)], 'VolumeAttachedElsewhere'],
+  ])('%s is quoted, and may yet succeed', async (_, objects, code) => {
+    const { summary, causes, waitHelps } = await ask(objects);
+    expect(summary).toContain('VolumeAttachment csi-1 reports: "the disk has a snapshot job"');
+    expect(causes).toMatchObject([
+      { code, sources: expect.arrayContaining([expect.objectContaining({ name: 'csi-1' })]) },
+    ]);
+    expect(waitHelps).toBeNull();
+  });
+
+  test('is not quoted for another volume', async () => {
+    expect(JSON.stringify((await ask([...again, attachment('n1', BUSY, 'pvc-other')])).pods)).not.toContain(
+      'snapshot job',
+    );
+  });
+});
+
+test('an agent whose node affinity leaves the node out is said not to select it', async () => {
+  const [set] = onHost('/etc/cni/net.d');
+  const nodeSelectorTerms = [{ matchExpressions: [{ key: 'pool', operator: 'Exists' }] }];
+  set.spec.template.spec.affinity = {
+    nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } },
+  };
+  const { summary, waitHelps } = await ask([...noNetwork, set]);
+  expect([summary, waitHelps]).toEqual([expect.stringContaining('DaemonSet sys/part, does not select n1'), false]);
+});

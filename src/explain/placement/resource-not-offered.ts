@@ -14,7 +14,7 @@ import { describeTaint, untoleratedTaints } from '../../model/taints.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import type { Debt } from '../ties/debt.js';
-import { partiesTo } from '../ties/ties.js';
+import { partiesTo } from '../ties/parties.js';
 import { DOES, HAS, nameNodes } from '../wording.js';
 import { nodesThat, type Rejected } from './context.js';
 

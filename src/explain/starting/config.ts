@@ -5,7 +5,7 @@ import { uniqueBy } from '../../model/collections.js';
 import { reporterOf } from '../../model/history.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { listing } from '../calls.js';
-import { defineCauses, present, type Detector, type Finding } from '../finding.js';
+import { defineCauses, present, type Finding } from '../finding.js';
 import { customOwnersOf, heardIn, type Heard } from '../ties/debt.js';
 import { eventsWith, inNamespace, type Start } from './start.js';
 
@@ -67,7 +67,7 @@ function finding({ kind, name, key, user, reason }: Use, start: Start): Finding 
       headline: `${object} has no key ${key}`,
       message: `${reason}: ${user} reads key ${key} of ${object}, which exists without it.`,
       culprit,
-      advice: [{ title: `add the key, or name one that the ${kind} has`, calls, notes }],
+      advice: { title: `add the key, or name one that the ${kind} has`, calls, notes },
     });
   }
   const heard = name ? writersWarning(name, start) : undefined;
@@ -79,12 +79,9 @@ function finding({ kind, name, key, user, reason }: Use, start: Start): Finding 
     culprit,
     heard,
     debt: name ? { role: 'writer', program: name, names: [name], ...writers } : undefined,
-    advice: [{ title, calls: listing(`${kind.toLowerCase()}s`, namespace), notes: [RETRIES] }],
+    advice: { title, calls: listing(`${kind.toLowerCase()}s`, namespace), notes: [RETRIES] },
   });
 }
 
 /** From the kubelet's words alone: Secrets are never read. */
-export const missingConfig: Detector<Start> = {
-  causes: CONFIG_CAUSES,
-  detect: (start) => usesOf(start).map((use) => finding(use, start)),
-};
+export const missingConfig = (start: Start): Finding[] => usesOf(start).map((use) => finding(use, start));

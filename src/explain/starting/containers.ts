@@ -7,7 +7,7 @@ import { listOf } from '../../model/prose.js';
 import { isPasted } from '../../model/unprinted.js';
 import { ARCH } from '../../model/well-known-labels.js';
 import { specCulprit } from '../case.js';
-import { defineCauses, present, type Detector, type Finding } from '../finding.js';
+import { defineCauses, present, type Finding } from '../finding.js';
 import { eventsWith, type Start, type StartingContainer } from './start.js';
 
 const CAUSES = defineCauses('start-up', {
@@ -87,13 +87,8 @@ function failedCreation({ title, reason, message }: StartingContainer, start: St
   return CAUSES[code]({ ...details, message: `${reason}: ${said}`, culprit: specCulprit(start) });
 }
 
-export const containerFaults: Detector<Start> = {
-  causes: CAUSES,
-  detect(start) {
-    const pulls = start.containers.filter(({ reason }) => PULL_FAILURE.test(reason)).map((it) => failedPull(it, start));
-    const refused = start.containers.filter(
-      (it) => CREATION_FAILURE.test(it.reason) && !missingConfigIn(it.message)[0],
-    );
-    return [...uniqueBy(pulls, ({ image }) => image), ...refused.map((it) => failedCreation(it, start))];
-  },
-};
+export function containerFaults(start: Start): Finding[] {
+  const pulls = start.containers.filter(({ reason }) => PULL_FAILURE.test(reason)).map((it) => failedPull(it, start));
+  const refused = start.containers.filter((it) => CREATION_FAILURE.test(it.reason) && !missingConfigIn(it.message)[0]);
+  return [...uniqueBy(pulls, ({ image }) => image), ...refused.map((it) => failedCreation(it, start))];
+}

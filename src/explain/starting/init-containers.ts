@@ -33,7 +33,7 @@ const CAUSES = defineCauses('start-up', {
    * cluster DNS name (`db.shop.svc`). If that Service's pod is Pending, its cause leads, and triage groups the two.
    * The name may stand in its command, its variables or its log. **Fix:** Mend what it waits for.
    */
-  InitContainerWaiting: {},
+  InitContainerWaiting: { needsNoChange: true, waitHelps: null },
 });
 
 /** Up to here, a running init container is no cause for a second look. */
@@ -136,14 +136,11 @@ function withWait(seen: Finding, container: string, start: Start): Finding {
     evidence: [seen.message],
     culprit: `Service/${namespace}/${name}`,
     debt,
-    needsNoChange: true,
-    waitHelps: null,
     advice: [state !== 'pending' && adviceOn(wait, state, backend), ...(seen.advice ?? [])],
   });
 }
 
 export const unfinishedInit: Detector<Start> = {
-  causes: CAUSES,
   needs(pod, snapshot) {
     const current = currentInit(pod);
     const isBusy = current && (current.state?.running !== undefined || hasFailed(current));
@@ -153,7 +150,6 @@ export const unfinishedInit: Detector<Start> = {
     const current = currentInit(start.pod);
     const goal = current?.isSidecar ? 'passes its startup probe' : 'exits';
     const seen = current && (failing(current, start) ?? running(current, goal, start));
-    if (!seen) return [];
-    return [lastExitOf(current)?.reason === 'OOMKilled' ? seen : withWait(seen, current.name, start)];
+    return !seen || lastExitOf(current)?.reason === 'OOMKilled' ? seen : withWait(seen, current.name, start);
   },
 };

@@ -20,9 +20,9 @@ import type { Start } from './start.js';
 export const ATTACH_CAUSES = defineCauses('start-up', {
   /**
    * A volume that serves one node at a time is attached to another (Multi-Attach). The node and pod that hold it are
-   * found from the namespace's pods and the VolumeAttachments, so also after the event has expired. **Fix:** Use
-   * `strategy: Recreate` if the holder is the old pod of a rollout. Wait if it is terminating. Otherwise stop sharing
-   * the claim across nodes.
+   * found from the namespace's pods and the VolumeAttachments, so also after the event has expired. A failing detach
+   * is quoted. **Fix:** Use `strategy: Recreate` if the holder is the old pod of a rollout. Wait if it is terminating.
+   * Otherwise stop sharing the claim across nodes.
    */
   VolumeAttachedElsewhere: {},
 });
@@ -55,7 +55,7 @@ function shared({ pod, snapshot }: Start, holders: readonly Pod[]): Holdup {
   return {
     headline: 'the old pod of its rollout keeps its volume on another node, and each waits for the other',
     evidence: [`The RollingUpdate of Deployment ${metadata.name} stops no old pod until a new one is ready.`],
-    advice: [{ title, edits, yaml: 'strategy:\n  type: Recreate', notes }],
+    advice: { title, edits, yaml: 'strategy:\n  type: Recreate', notes },
   };
 }
 
@@ -73,7 +73,7 @@ function handover({ snapshot }: Start, nodes: readonly string[], debt: Debt | un
     headline: `its volume is still attached to ${down}, which is down`,
     evidence: [`${down} is gone or NotReady, so it cannot confirm that the volume is unmounted.`],
     waitHelps: null,
-    advice: [{ title: `have an administrator make sure that ${down} is powered off, and then remove it`, notes }],
+    advice: { title: `have an administrator make sure that ${down} is powered off, and then remove it`, notes },
   };
 }
 
@@ -104,7 +104,6 @@ function heldElsewhere(chain: Chain, start: Start): Finding | undefined {
 }
 
 export const multiAttach: Detector<Start> = {
-  causes: ATTACH_CAUSES,
   /** The pods that share the pod's claims, and the nodes that may still hold their volumes. */
   needs(pod, snapshot) {
     const [namespace, claims] = [namespaceOf(pod), claimNamesOf(pod)];
@@ -116,6 +115,5 @@ export const multiAttach: Detector<Start> = {
     const nodes = present([...sharers, ...attachmentsOf(volumes, snapshot)].map(({ spec }) => spec.nodeName));
     return [...nodes.map((name): Need => ({ kind: 'Node', name })), podsIn(namespace)];
   },
-  detect: (start) =>
-    start.hasSandbox ? [] : present(chainsOf(start).map((it) => it.claim && heldElsewhere(it, start))),
+  detect: (start) => !start.hasSandbox && chainsOf(start).map((chain) => chain.claim && heldElsewhere(chain, start)),
 };

@@ -16,7 +16,7 @@ const CAUSES = defineCauses('start-up', {
    */
   BoundNodeGone: { standsAlone: true },
   /** The pod's node is not `Ready`. The condition's message is quoted. **Fix:** Repair or replace the node. */
-  BoundNodeNotReady: {},
+  BoundNodeNotReady: { waitHelps: null },
   /**
    * No fault is known, and the pod was bound less than 5 minutes ago, or less than 15 if an image is being pulled.
    * **Fix:** Wait.
@@ -26,7 +26,7 @@ const CAUSES = defineCauses('start-up', {
    * No fault is known, but the start takes longer than that. Any warning of an unknown kind is quoted. **Fix:** Look
    * for a new event, or read the kubelet's log.
    */
-  StartStalled: { faultOfNode: true },
+  StartStalled: { faultOfNode: true, waitHelps: null },
 });
 
 function goneNode(start: Start): Finding {
@@ -59,21 +59,21 @@ function unreadyNode(ready: Condition, { snapshot, nodeName }: Start): Finding {
     message: `Node ${nodeName} ${state}${why ? `: ${condense(why)}` : '.'}`,
     culprit: `Node/${nodeName}`,
     debt: networkDebt(ready, [nodeName]),
-    waitHelps: null,
-    advice: [
-      { title: `have an administrator repair or replace ${nodeName}`, calls: describing('node', nodeName), notes },
-    ],
+    advice: {
+      title: `have an administrator repair or replace ${nodeName}`,
+      calls: describing('node', nodeName),
+      notes,
+    },
   });
 }
 
 export const boundNode: Detector<Start> = {
-  causes: CAUSES,
   needs: ({ spec }) => [{ kind: 'Node', name: spec.nodeName }],
   detect(start) {
     const node = start.snapshot.get('Node', start.nodeName);
-    if (!node) return start.snapshot.knows('Node', undefined, start.nodeName) ? [goneNode(start)] : [];
+    if (!node) return start.snapshot.knows('Node', undefined, start.nodeName) && goneNode(start);
     const ready = conditionOf(node, 'Ready');
-    return ready && ready.status !== 'True' ? [unreadyNode(ready, start)] : [];
+    return ready && ready.status !== 'True' && unreadyNode(ready, start);
   },
 };
 
@@ -89,7 +89,9 @@ function activity({ containers, hasSandbox }: Start): string {
   return hasSandbox ? 'is starting the containers' : 'is preparing volumes and the sandbox';
 }
 
-function progressOf(start: Start): Finding {
+/** The answer when no detector before it finds a fault. */
+export function startProgress(start: Start, earlier: readonly Finding[]): Finding | undefined {
+  if (earlier.length > 0) return undefined;
   const { pod, nodeName, snapshot, events } = start;
   const boundAt = conditionOf(pod, 'PodScheduled')?.lastTransitionTime ?? pod.status?.startTime;
   const elapsed = ageOf(boundAt ?? pod.metadata.creationTimestamp, snapshot) ?? 0;
@@ -110,13 +112,6 @@ function progressOf(start: Start): Finding {
     ...shared,
     debt: start.hasSandbox ? undefined : { role: 'network agent', nodes: [nodeName], isHunch: true },
     headline: `it is taking unusually long to start on ${nodeName}`,
-    waitHelps: null,
-    advice: [{ title, calls: [inNamespace(start, 'describe', 'pod', pod.metadata.name)] }],
+    advice: { title, calls: [inNamespace(start, 'describe', 'pod', pod.metadata.name)] },
   });
 }
-
-/** The answer when no detector before it finds a fault. */
-export const startProgress: Detector<Start> = {
-  causes: CAUSES,
-  detect: (start, earlier) => (earlier.length === 0 ? [progressOf(start)] : []),
-};

@@ -5,7 +5,7 @@ import type { Proposal } from '../../model/edit.js';
 import type { KubeEvent, Quantity, Resources } from '../../model/kube/index.js';
 import { milli } from '../../model/quantity.js';
 import { specCulprit } from '../case.js';
-import { defineCauses, present, type Detector, type Finding } from '../finding.js';
+import { defineCauses, present, type Finding, type Some } from '../finding.js';
 import { heardIn } from '../ties/debt.js';
 import { changeTemplate, eventsWith, type Start, type StartingContainer } from './start.js';
 
@@ -29,7 +29,7 @@ const CAUSES = defineCauses('start-up', {
    * A `FailedPrepareDynamicResources` event says that an allocated device cannot be prepared. **Fix:** Check the
    * device driver's pod on that node.
    */
-  DevicePreparationFailed: {},
+  DevicePreparationFailed: { waitHelps: null },
 });
 
 /** No runtime starts a process in less. */
@@ -96,18 +96,14 @@ function unpreparedDevices(event: KubeEvent, { nodeName: node }: Start): Finding
     headline: `the device driver on ${node} cannot prepare its devices`,
     message: condense(message),
     culprit: `Node/${node}`,
-    waitHelps: null,
     heard: heardIn(event, 'the kubelet'),
     debt: { role: 'device driver', program, nodes: [node] },
-    advice: [{ title: "have an administrator check the device driver's pod there", calls }],
+    advice: { title: "have an administrator check the device driver's pod there", calls },
   });
 }
 
-export const sandboxFaults: Detector<Start> = {
-  causes: CAUSES,
-  detect(start) {
-    const tiny = present([undefined, ...start.containers].map((container) => tinyMemory(start, container)));
-    const [ofDevices] = eventsWith(start, 'FailedPrepareDynamicResources');
-    return present([...tiny, failedSandbox(start, tiny.length > 0), ofDevices && unpreparedDevices(ofDevices, start)]);
-  },
-};
+export function sandboxFaults(start: Start): Some<Finding> {
+  const tiny = present([undefined, ...start.containers].map((container) => tinyMemory(start, container)));
+  const [ofDevices] = eventsWith(start, 'FailedPrepareDynamicResources');
+  return [...tiny, failedSandbox(start, tiny.length > 0), ofDevices && unpreparedDevices(ofDevices, start)];
+}

@@ -20,11 +20,12 @@ import { isBound, provisions, waitsForConsumer } from '../../model/storage.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
 import { topologyKeysOn } from '../../simulate/provisioner.js';
 import { culpritOf, specCulprit } from '../case.js';
-import { defineCauses, present, type Detector, type Finding } from '../finding.js';
+import { defineCauses, present, type Detector, type Finding, type Some } from '../finding.js';
 import { chainsOf, driverOfVolume, otherUsersOf, volumeNeeds, type Chain } from '../storage/chain.js';
 import { faultOf } from '../storage/claims.js';
 import { driverNotOnNodes } from '../storage/node-plugin.js';
-import { heardIn, type Debt, type Role } from '../ties/debt.js';
+import { heardIn, type Debt } from '../ties/debt.js';
+import type { Role } from '../ties/ties.js';
 import { ago, namesOf } from '../wording.js';
 import { changeTemplate, eventsWith, type Start } from './start.js';
 
@@ -43,7 +44,8 @@ const CAUSES = defineCauses('start-up', {
   VolumeOwnershipChanging: {},
   /**
    * A `FailedAttachVolume` event reports the driver's error. It is preferred to the kubelet's later timeout, which
-   * gives no cause. The driver's controller and custom resources are quoted. **Fix:** Mend what they report.
+   * gives no cause. The driver's controller, its custom resources and a failing detach are quoted. **Fix:** Mend what
+   * they report.
    */
   VolumeAttachFailed: {},
   /**
@@ -81,7 +83,6 @@ function bypassed({ name, claim, className, storageClass }: Chain, start: Start)
 
 /** A pod that was given its node by hand may have claims that the scheduler would have waited for. */
 export const unboundClaims: Detector<Start> = {
-  causes: CAUSES,
   needs: volumeNeeds,
   detect: (start) =>
     (start.hasSandbox ? [] : chainsOf(start)).flatMap((chain) => {
@@ -102,7 +103,7 @@ function changingOwnership(event: KubeEvent, start: Start): Finding {
     culprit: specCulprit(start),
     waitHelps: start.snapshot.now - lastSeen(event) < REPORTS_WITHIN ? true : null,
     prevention: "Set fsGroupChangePolicy: OnRootMismatch in the pod's securityContext, once it runs.",
-    advice: [{ title: 'wait, and keep the pod: a new one would start again from the first file' }],
+    advice: { title: 'wait, and keep the pod: a new one would start again from the first file' },
   });
 }
 
@@ -120,9 +121,7 @@ function labelConflict(event: KubeEvent, volume: string, start: Start, claim?: P
     message: `A volume has one label on a node: it has "${mounted}", and this pod wants "${wanted}".`,
     culprit: specCulprit(start),
     waitHelps: holders.length > 0 && holders.every(isTerminating),
-    advice: [
-      { title: 'give both pods the same seLinuxOptions, or keep them on different nodes', notes: [RELABELLING] },
-    ],
+    advice: { title: 'give both pods the same seLinuxOptions, or keep them on different nodes', notes: [RELABELLING] },
   });
 }
 
@@ -159,16 +158,13 @@ function failedMount(event: KubeEvent, start: Start): Finding {
   });
 }
 
-export const failedMounts: Detector<Start> = {
-  causes: CAUSES,
-  detect(start, earlier) {
-    const [progress] = eventsWith(start, 'VolumePermissionChangeInProgress');
-    const events = eventsWith(start, 'FailedAttachVolume', 'FailedMount', 'FailedMapVolume');
-    const withConfig = events.filter(({ message }) => missingConfigIn(message).length > 0);
-    const specific = events.filter((it) => !isMountTimeout(it) && !isMultiAttach(it) && !withConfig.includes(it));
-    // What is left says only that a volume is awaited, which is news only if nothing says why.
-    const vague = !progress && earlier.length + withConfig.length === 0 ? events.slice(0, 1) : [];
-    const failures = specific.length > 0 ? uniqueBy(specific, volumeNamedIn) : vague;
-    return present([progress && changingOwnership(progress, start), ...failures.map((it) => failedMount(it, start))]);
-  },
-};
+export function failedMounts(start: Start, earlier: readonly Finding[]): Some<Finding> {
+  const [progress] = eventsWith(start, 'VolumePermissionChangeInProgress');
+  const events = eventsWith(start, 'FailedAttachVolume', 'FailedMount', 'FailedMapVolume');
+  const withConfig = events.filter(({ message }) => missingConfigIn(message).length > 0);
+  const specific = events.filter((it) => !isMountTimeout(it) && !isMultiAttach(it) && !withConfig.includes(it));
+  // What is left says only that a volume is awaited, which is news only if nothing says why.
+  const vague = !progress && earlier.length + withConfig.length === 0 ? events.slice(0, 1) : [];
+  const failures = specific.length > 0 ? uniqueBy(specific, volumeNamedIn) : vague;
+  return [progress && changingOwnership(progress, start), ...failures.map((it) => failedMount(it, start))];
+}

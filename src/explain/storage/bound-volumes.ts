@@ -11,7 +11,7 @@ import { requiredNodeAffinity } from '../../predicates/node-affinity.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
 import { topologyKeysOn } from '../../simulate/provisioner.js';
 import { culpritOf, type Case } from '../case.js';
-import { defineCauses, present, type Detector, type Finding } from '../finding.js';
+import { defineCauses, type Finding, type Some } from '../finding.js';
 import { isSelected, nodesOf } from '../rejections.js';
 import { nameNodes, valuesOf } from '../wording.js';
 import {
@@ -40,7 +40,7 @@ import {
   type TopologyTerms,
 } from './topology.js';
 
-const BOUND_VOLUME_CAUSES = defineCauses('storage', {
+const CAUSES = defineCauses('storage', {
   /**
    * The claim is bound to a volume whose node affinity leaves no node for the pod: there is none in its zone, or the
    * pod's selector or another rule excludes those that are. Editing the class does not move a volume. **Fix:** Open
@@ -125,7 +125,7 @@ function onGoneNode(bound: VolumeReach, snapshot: Snapshot): Finding | undefined
   const isHost = ({ name, labels }: NodeInfo) => hosts.some((host) => host === name || host === own(labels, key));
   if (reach.length > 0 || hosts.length === 0 || snapshot.nodes.some(isHost)) return undefined;
   const refill = `The pod then needs a new, empty claim in place of ${chain.name}, filled from a backup or from another replica.`;
-  return BOUND_VOLUME_CAUSES.VolumeNodeGone({
+  return CAUSES.VolumeNodeGone({
     rules: [rule],
     headline: `its volume is on node ${listOf(hosts)}, which is no longer in the cluster`,
     message: describeBinding(bound),
@@ -185,7 +185,7 @@ function elsewhere(bound: VolumeReach, context: StorageContext): Finding {
   const isInReach = reach.some(({ blockers }) => blockers.every((it) => 'holder' in it || 'holders' in it));
   const title = `add a node for the pod ${describePlace(terms) ?? `with ${describeTerms(terms)}`}`;
   const addNode = !isNodeKey(placeKey(terms) ?? '') && { kinds: ['askForNode'], title, lastResort: true };
-  return BOUND_VOLUME_CAUSES[rule === 'VolumeZone' ? 'VolumeZoneConflict' : 'VolumeNodeAffinityConflict']({
+  return CAUSES[rule === 'VolumeZone' ? 'VolumeZoneConflict' : 'VolumeNodeAffinityConflict']({
     rules: [rule],
     message: describeBinding(bound),
     evidence: () => [whyRejected(reach)],
@@ -203,7 +203,7 @@ function apart(volumes: readonly VolumeReach[]): Finding | undefined {
   const last = others.at(-1);
   if (!first || !last || first.reach.some((verdict) => reaches.every((reach) => reach.has(verdict)))) return undefined;
   const where = unique([first, ...others].flatMap(({ terms }) => describePlace(terms) ?? []));
-  return BOUND_VOLUME_CAUSES.VolumesInDifferentPlaces({
+  return CAUSES.VolumesInDifferentPlaces({
     rules: unique([first, ...others].map(({ rule }) => rule)),
     headline: `no node can reach all its volumes${where.length > 1 ? `, which are ${listOf(where)}` : ''}`,
     message: describeBinding(first),
@@ -217,18 +217,18 @@ function apart(volumes: readonly VolumeReach[]): Finding | undefined {
 function hostnameAsNodeName(chain: Chain, { meant }: StorageContext): Finding | undefined {
   const [{ node, blocker } = {}] = claimRejections(meant, 'hostnameNotNodeName', chain);
   if (!node || !blocker) return undefined;
-  return BOUND_VOLUME_CAUSES.VolumeNodeAffinityConflict({
+  return CAUSES.VolumeNodeAffinityConflict({
     rules: ['VolumeBinding'],
     headline: "this release of the scheduler takes its volume's hostname for a node name",
     message: `Claim ${chain.name} is bound to ${blocker.volume.metadata.name}, which is on host ${listOf([...blocker.hostnames], 3, 'or')}.`,
     evidence: [`That is the hostname label of ${node.name}, but not its name.`],
     culprit: culpritOf(blocker.volume),
-    advice: [{ title: 'have an administrator upgrade the control plane: from 1.31.4 the label is enough' }],
+    advice: { title: 'have an administrator upgrade the control plane: from 1.31.4 the label is enough' },
   });
 }
 
 /** Bound volumes that keep the pod from the nodes that it was meant for. */
-function detect(context: StorageContext): Finding[] {
+export function boundVolumes(context: StorageContext): Some<Finding> {
   const { open, usable, snapshot } = context;
   if (open.length > 0) return [];
   const volumes = usable.flatMap((chain) => reachOf(chain, context));
@@ -236,7 +236,5 @@ function detect(context: StorageContext): Finding[] {
   const each = volumes
     .filter(({ missed, reach }) => missed.length > 0 && (!split || reach.length === 0))
     .map((it) => unlabelledByDriver(it, snapshot) ?? onGoneNode(it, snapshot) ?? elsewhere(it, context));
-  return present([split, ...each, ...usable.map((chain) => hostnameAsNodeName(chain, context))]);
+  return [split, ...each, ...usable.map((chain) => hostnameAsNodeName(chain, context))];
 }
-
-export const boundVolumes: Detector<StorageContext> = { causes: BOUND_VOLUME_CAUSES, detect };

@@ -71,6 +71,12 @@ export function chainsOf({ pod, snapshot }: Pick<Case, 'pod' | 'snapshot'>): (Ch
 /** The facts of a fault of the claim's class, or of its provisioner. */
 export const heldByClass = ({ className }: Chain) => ({ culprit: `StorageClass/${className}`, holdsPod: true });
 
+/** The provisioner that made it. Undefined for a volume that was made by hand. */
+export const makerOf = ({ metadata }: PersistentVolume) => metadata.annotations?.[ANNOTATION.provisionedBy];
+
+export const claimRefOf = ({ spec: { claimRef } }: PersistentVolume): string =>
+  `${claimRef?.namespace ?? ''}/${claimRef?.name ?? ''}`;
+
 export const driverOfVolume = ({ spec }: PersistentVolume): string | undefined =>
   spec.csi?.driver ?? migrationOfDisk(spec)?.driver;
 

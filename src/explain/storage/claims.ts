@@ -6,18 +6,25 @@ import { listOf } from '../../model/prose.js';
 import { classNameOf, isBound, provisions, waitsForConsumer } from '../../model/storage.js';
 import { isPasted } from '../../model/unprinted.js';
 import { culpritOf, type Case } from '../case.js';
-import { defineCauses, present, type Detector, type Finding } from '../finding.js';
+import { defineCauses, present, type Finding, type ReadingDetector } from '../finding.js';
 import { namesOf } from '../wording.js';
-import { describeReclaim, retaining, volumeNeeds, type AbsentClaim, type Chain, type StorageContext } from './chain.js';
-import { CLASS_CAUSES, missingClass, noClass, withDefaultClassNote } from './classes.js';
-import { MISSING_CLAIM_CAUSES, missingClaim } from './missing-claim.js';
-import { DRIVER_CAUSES } from './node-plugin.js';
-import { PROVISIONING_CAUSES, provisioningFinding } from './provisioning.js';
-import { claimRefOf, hasStaticVolumes, namedVolume, noMatchingVolume, STATIC_VOLUME_CAUSES } from './static-volumes.js';
+import {
+  claimRefOf,
+  describeReclaim,
+  retaining,
+  volumeNeeds,
+  type AbsentClaim,
+  type Chain,
+  type StorageContext,
+} from './chain.js';
+import { missingClass, noClass, withDefaultClassNote } from './classes.js';
+import { missingClaim } from './missing-claim.js';
+import { provisioningFinding } from './provisioning.js';
+import { hasStaticVolumes, namedVolume, noMatchingVolume, STATIC_VOLUME_CAUSES } from './static-volumes.js';
 import { heldByOnePod } from './volume-in-use.js';
-import { delayedFindings, TOPOLOGY_CAUSES } from './wait-for-first-consumer.js';
+import { delayedFindings } from './wait-for-first-consumer.js';
 
-const CLAIM_CAUSES = defineCauses('storage', {
+const CAUSES = defineCauses('storage', {
   /**
    * An ephemeral volume needs a claim named `<pod>-<volume>`, and one of that name exists that was not made for this
    * pod. Found from the claim's owner. **Fix:** Rename the volume or the pod. A claim left by an earlier pod of the
@@ -47,11 +54,11 @@ function lost({ name, claim, volume }: Chain, { snapshot }: Case): Finding {
     ? 'Two claims point at one volume; its owners must settle whose data it holds.'
     : 'If the disk still exists, a PersistentVolume of the same name that points at it brings the claim back.';
   const notes = [wayBack, 'Otherwise restore a snapshot or backup into a new claim.'];
-  return (claim.status?.phase === 'Lost' ? CLAIM_CAUSES.ClaimLost : STATIC_VOLUME_CAUSES.VolumeMissing)({
+  return (claim.status?.phase === 'Lost' ? CAUSES.ClaimLost : STATIC_VOLUME_CAUSES.VolumeMissing)({
     headline: `its claim ${name} has lost its volume`,
     message: `Claim ${name} is ${claim.status?.phase ?? 'bound'}: its volume ${volumeName} ${isGone ? 'no longer exists' : taken}.`,
     culprit: culpritOf(claim),
-    advice: [{ title: `have an administrator look for the disk behind ${volumeName}`, notes }],
+    advice: { title: `have an administrator look for the disk behind ${volumeName}`, notes },
   });
 }
 
@@ -64,7 +71,7 @@ function beingDeleted({ name, claim, volume }: Chain, { pod, snapshot }: Case): 
   const isAtRisk = volume ? edits.length > 0 : volumeName !== '';
   const rebind = `To get the data back, give the new claim volumeName: ${volumeName}, and clear the uid in that volume's claimRef.`;
   const notes = present(['A deletion cannot be called off.', volumeName && rebind]);
-  return CLAIM_CAUSES.ClaimBeingDeleted({
+  return CAUSES.ClaimBeingDeleted({
     headline: `its claim ${name} is being deleted`,
     message: `Claim ${name} was deleted, and remains only while ${keepers ? `pod ${keepers} uses it` : 'a finalizer holds it, as it does for a finished pod that still exists'}.`,
     evidence: [volume ? describeReclaim(volume) : volumeName && unknownPolicy],
@@ -83,12 +90,12 @@ function notOwned({ name, claim, source }: Chain, { pod }: Case): Finding | unde
   const isLeftOver = owner?.kind === 'Pod' && `${owner.name}-${source.name}` === name;
   const whose = isLeftOver ? 'an earlier pod of the same name' : owner && `${owner.kind} ${owner.name}`;
   const notes = ['The existing claim may hold data that is not yours.'];
-  return CLAIM_CAUSES.ClaimNotOwned({
+  return CAUSES.ClaimNotOwned({
     headline: `the name of its ephemeral claim, ${name}, is taken`,
     message: `Ephemeral volume ${source.name} needs a claim ${name} of its own, and the one that exists ${whose ? `belongs to ${whose}` : 'has no owner'}.`,
     culprit: culpritOf(claim),
     waitHelps: isLeftOver ? null : undefined,
-    advice: [{ title: `rename volume ${source.name} or the pod`, notes }],
+    advice: { title: `rename volume ${source.name} or the pod`, notes },
   });
 }
 
@@ -125,16 +132,7 @@ function broken(chain: Chain, podCase: Case): Finding | undefined {
 export const faultOf = (chain: Chain | AbsentClaim, podCase: Case): Finding | undefined =>
   (chain.claim ? broken(chain, podCase) : missingClaim(chain, podCase))?.with({ rules: ['VolumeBinding'] });
 
-export const claimFaults: Detector<StorageContext> = {
-  causes: {
-    ...CLAIM_CAUSES,
-    ...MISSING_CLAIM_CAUSES,
-    ...CLASS_CAUSES,
-    ...STATIC_VOLUME_CAUSES,
-    ...PROVISIONING_CAUSES,
-    ...DRIVER_CAUSES,
-    ...TOPOLOGY_CAUSES,
-  },
+export const claimFaults: ReadingDetector<StorageContext> = {
   needs: volumeNeeds,
   detect(context) {
     const findings = context.chains.flatMap(({ chain, fault }) => {

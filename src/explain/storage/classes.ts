@@ -1,51 +1,30 @@
-import { csiDriverOf } from '../../knowledge/drivers.js';
 import { ANNOTATION } from '../../model/annotations.js';
-import { sortBy } from '../../model/collections.js';
-import type { PersistentVolumeClaim, StorageClass } from '../../model/kube/index.js';
+import type { PersistentVolumeClaim } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
 import { listOf } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { classNameOf, defaultClasses, provisions } from '../../model/storage.js';
-import { isCsi, isRegisteredAnywhere } from '../../simulate/provisioner.js';
+import { classNameOf, defaultClasses } from '../../model/storage.js';
 import { culpritOf, type Case } from '../case.js';
 import { defineCauses, type Finding, type FindingDetails, type Sparse } from '../finding.js';
 import { namesOf } from '../wording.js';
 import { heldByClass, remakeClaim, type Chain } from './chain.js';
 import { templateFor } from './missing-claim.js';
-import { describeMiss, makerOf, nearestMiss } from './static-volumes.js';
+import { describeWorkingClasses } from './node-plugin.js';
+import { describeMiss, nearestMiss } from './static-volumes.js';
 
-export const CLASS_CAUSES = defineCauses('storage', {
+const CAUSES = defineCauses('storage', {
   /**
    * The claim names no class and there is no default, or it has `storageClassName: ""` and no volume without a class
    * fits. The classes that work are listed. **Fix:** Set the class, which the API server allows only while the field
    * is unset, or mark a default.
    */
-  ClaimHasNoClass: { simulated: true },
+  ClaimHasNoClass: { simulated: true, holdsPod: true },
   /**
    * The claim names a class that does not exist, and no volume made by hand carries that name. A near name is
    * offered. **Fix:** Create the class, or make the claim anew with one that exists.
    */
   StorageClassMissing: { simulated: true },
 });
-
-/** A provisioner that is not CSI leaves no sign of itself but the volumes that it has made. */
-function isServed({ provisioner }: StorageClass, snapshot: Snapshot): boolean {
-  const driver = csiDriverOf(provisioner);
-  if (isCsi(driver, snapshot)) return isRegisteredAnywhere(driver, snapshot);
-  return snapshot.list('PersistentVolume').some((volume) => makerOf(volume) === driver);
-}
-
-/** The classes whose provisioner is evidently present, the default first. */
-export function workingClasses(snapshot: Snapshot): StorageClass[] {
-  const [preferred] = defaultClasses(snapshot);
-  const working = snapshot.list('StorageClass').filter((it) => provisions(it) && isServed(it, snapshot));
-  return sortBy(working, (it) => (it === preferred ? '' : it.metadata.name));
-}
-
-export function describeWorkingClasses(snapshot: Snapshot): string {
-  const working = listOf(namesOf(workingClasses(snapshot)), 5);
-  return working && `Classes with a working provisioner: ${working}.`;
-}
 
 function alternatives(claim: PersistentVolumeClaim, snapshot: Snapshot): Sparse<string> {
   const all = listOf(namesOf(snapshot.list('StorageClass')).sort(), 5);
@@ -91,12 +70,11 @@ export function noClass(chain: Chain, snapshot: Snapshot): Finding {
   const { name, claim } = chain;
   const optedOut = classNameOf(claim) === '';
   const setClass = { title: `set storageClassName on claim ${name} to a class that works`, lastResort: true };
-  return CLASS_CAUSES.ClaimHasNoClass({
+  return CAUSES.ClaimHasNoClass({
     headline: `claim ${name} names no StorageClass, so nothing makes its volume`,
     message: `Claim ${name} has storageClassName "", which asks for an existing volume without a class, and none fits.`,
     evidence: () => alternatives(claim, snapshot),
     culprit: culpritOf(claim),
-    holdsPod: true,
     advice: [optedOut ? remakeClaim(claim, 'with a class, or have an administrator create a volume for it') : setClass],
     ...(!optedOut && noDefault(chain, snapshot)),
   });
@@ -106,7 +84,7 @@ export function missingClass(chain: Chain, snapshot: Snapshot): Finding {
   const { name, claim, className } = chain;
   const [near] = nearNames(className, namesOf(snapshot.list('StorageClass')));
   const create = { title: `have an administrator create StorageClass ${className}`, lastResort: true };
-  return CLASS_CAUSES.StorageClassMissing({
+  return CAUSES.StorageClassMissing({
     ...heldByClass(chain),
     headline: `claim ${name} names StorageClass ${className}, which does not exist`,
     message: `Claim ${name} waits for class ${className}; ${near ? `the nearest name is ${near}` : 'nothing else makes its volume'}.`,

@@ -17,17 +17,16 @@ import type { Case } from '../case.js';
 import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { describeCall, nameOwner } from '../operators.js';
 import { isYoungerThan, namesOf } from '../wording.js';
-import type { AbsentClaim, Chain } from './chain.js';
-import { claimRefOf } from './static-volumes.js';
+import { claimRefOf, type AbsentClaim, type Chain } from './chain.js';
 
-export const MISSING_CLAIM_CAUSES = defineCauses('storage', {
+const CAUSES = defineCauses('storage', {
   /**
    * The pod mounts a claim that its namespace does not have. Claims with a near name are offered, but never another
    * replica's, and so is a volume whose `claimRef` has that name. For a StatefulSet or an ephemeral volume, the
    * controller has not made the claim yet. **Fix:** Correct `claimName`. A new claim under the missing name starts on
    * an empty disk.
    */
-  ClaimMissing: { simulated: true },
+  ClaimMissing: { simulated: true, holdsPod: true },
   /**
    * The claim of a StatefulSet or an ephemeral volume cannot be created. Its template is held against the namespace's
    * quotas; any other refusal is quoted from the controller's event. **Fix:** Ask for less, or have the quota raised.
@@ -78,7 +77,7 @@ function refusalOf({ name, source }: AbsentClaim, template: ClaimTemplate, { pod
 function refused(name: string, namespace: string, detail: string, quota = ''): Finding {
   const notes = ['Once the quota has room, the claim is made without further steps.'];
   const calls = describing('resourcequota', quota, namespace);
-  return MISSING_CLAIM_CAUSES.ClaimCreationRefused({
+  return CAUSES.ClaimCreationRefused({
     headline: quota ? `its claim ${name} would exceed ResourceQuota ${quota}` : `its claim ${name} cannot be created`,
     message: `Claim ${name} is refused: ${detail}`,
     culprit: quota ? `ResourceQuota/${namespace}/${quota}` : `PersistentVolumeClaim/${namespace}/${name}`,
@@ -153,11 +152,10 @@ export function missingClaim(absent: AbsentClaim, podCase: Case): Finding | unde
   const template = templateFor(absent, podCase);
   const refusal = template && refusalOf(absent, template, podCase);
   if (refusal) return refused(name, namespace, refusal.detail, refusal.quota);
-  return MISSING_CLAIM_CAUSES.ClaimMissing({
+  return CAUSES.ClaimMissing({
     headline: `its claim ${name} does not exist`,
     message: `Volume ${source.name} mounts claim ${name}, which is not in namespace ${namespace}.`,
     culprit: `PersistentVolumeClaim/${namespace}/${name}`,
-    holdsPod: true,
     ...(template ? notMadeYet(absent, podCase) : mistyped(absent, podCase)),
   });
 }

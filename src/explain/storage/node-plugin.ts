@@ -1,4 +1,5 @@
-import { AUTO_MODE } from '../../knowledge/drivers.js';
+import { AUTO_MODE, csiDriverOf } from '../../knowledge/drivers.js';
+import { sortBy } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { DaemonSet, StorageClass, Taint } from '../../model/kube/index.js';
@@ -6,12 +7,13 @@ import { appendAt, patched, type Patch } from '../../model/patch.js';
 import { controllerOf, isReady } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
+import { defaultClasses, provisions } from '../../model/storage.js';
 import { describeTaint, exactToleration, managedTaintPurpose, untoleratedTaints } from '../../model/taints.js';
-import { isRegisteredAnywhere, nodePluginsOf, registeredDrivers } from '../../simulate/provisioner.js';
+import { selectsNode } from '../../predicates/node-affinity.js';
+import { isCsi, isRegisteredAnywhere, nodePluginsOf, registeredDrivers } from '../../simulate/provisioner.js';
 import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
-import { selectsNode } from '../ties/components.js';
-import { isYoungerThan, nameNodes } from '../wording.js';
-import { describeWorkingClasses } from './classes.js';
+import { isYoungerThan, nameNodes, namesOf } from '../wording.js';
+import { makerOf } from './chain.js';
 
 export const DRIVER_CAUSES = defineCauses('storage', {
   /**
@@ -20,7 +22,7 @@ export const DRIVER_CAUSES = defineCauses('storage', {
    * unbound claim anew with a class that works. On EKS Auto Mode installing does not help: its nodes run only
    * `ebs.csi.eks.amazonaws.com`, and no other node does.
    */
-  CSIDriverNotInstalled: { simulated: true, provisionerFault: true },
+  CSIDriverNotInstalled: { simulated: true, provisionerFault: true, holdsPod: true },
   /**
    * The driver's node plugin is not registered on the node that matters. It shows as a claim that cannot be
    * provisioned there, a missing topology label, or a failed mount. The driver's DaemonSet is checked for a taint
@@ -50,7 +52,7 @@ function tolerate(plugin: DaemonSet, taints: readonly Taint[]): Proposal {
 function whyAbsent(plugin: DaemonSet, node: NodeInfo, snapshot: Snapshot): Absence {
   const [{ name }, namespace, { spec }] = [plugin.metadata, namespaceOf(plugin), plugin.spec.template];
   const saying = (state: string): string[] => [`The driver's DaemonSet ${qualifiedName(plugin)} ${state}.`];
-  if (!selectsNode(spec, node)) {
+  if (!selectsNode({ spec }, node)) {
     const advice = [{ title: `widen the node selection of ${name}, or run the pod on a node that it covers` }];
     return {
       evidence: saying(`leaves out ${node.name} by its nodeSelector or node affinity`),
@@ -70,7 +72,7 @@ function whyAbsent(plugin: DaemonSet, node: NodeInfo, snapshot: Snapshot): Absen
   return {
     evidence: saying(state ?? `has no pod running on ${node.name}`),
     waitHelps: isYoungerThan(USUAL_REGISTRATION, node.node, snapshot) ? null : undefined,
-    advice: [{ title: 'find out why the node plugin is not up', calls: [{ namespace, args }] }],
+    advice: { title: 'find out why the node plugin is not up', calls: [{ namespace, args }] },
   };
 }
 
@@ -78,17 +80,36 @@ function whyAbsent(plugin: DaemonSet, node: NodeInfo, snapshot: Snapshot): Absen
 export function driverNotOnNodes(driver: string, names: string[], result: string, snapshot: Snapshot): Finding {
   const [node, where] = [snapshot.node(names[0] ?? ''), listOf(names)];
   const plugins = nodePluginsOf(driver, snapshot);
-  const plugin = plugins.find(({ spec }) => node && selectsNode(spec.template.spec, node)) ?? plugins[0];
+  const plugin = plugins.find(({ spec }) => node && selectsNode(spec.template, node)) ?? plugins[0];
   const nodes = names.flatMap((name) => snapshot.node(name) ?? []);
   return DRIVER_CAUSES.CSIDriverNotOnNode({
     headline: `the CSI driver ${driver} does not run on ${where}`,
     message: `The CSINode of ${where} does not list ${driver}, so ${result}.`,
     culprit: `CSIDriver/${driver}`,
     debt: node && { role: 'node plugin', program: driver, nodes: [node.name] },
-    advice: [{ title: `have an administrator run the node plugin of ${driver} on ${where}`, lastResort: true }],
+    advice: { title: `have an administrator run the node plugin of ${driver} on ${where}`, lastResort: true },
     ...(node && plugin && whyAbsent(plugin, node, snapshot)),
     ...autoModeMismatch(driver, nodes),
   });
+}
+
+/** A provisioner that is not CSI leaves no sign of itself but the volumes that it has made. */
+function isServed({ provisioner }: StorageClass, snapshot: Snapshot): boolean {
+  const driver = csiDriverOf(provisioner);
+  if (isCsi(driver, snapshot)) return isRegisteredAnywhere(driver, snapshot);
+  return snapshot.list('PersistentVolume').some((volume) => makerOf(volume) === driver);
+}
+
+/** The classes whose provisioner is evidently present, the default first. */
+export function workingClasses(snapshot: Snapshot): StorageClass[] {
+  const [preferred] = defaultClasses(snapshot);
+  const working = snapshot.list('StorageClass').filter((it) => provisions(it) && isServed(it, snapshot));
+  return sortBy(working, (it) => (it === preferred ? '' : it.metadata.name));
+}
+
+export function describeWorkingClasses(snapshot: Snapshot): string {
+  const working = listOf(namesOf(workingClasses(snapshot)), 5);
+  return working && `Classes with a working provisioner: ${working}.`;
 }
 
 /**
@@ -109,8 +130,7 @@ export function driverNotInstalled(driver: string, need: string, snapshot: Snaps
       storageClass && describeWorkingClasses(snapshot),
     ],
     culprit: `CSIDriver/${driver}`,
-    holdsPod: true,
-    advice: [{ title: `have an administrator install ${driver}`, notes }],
+    advice: { title: `have an administrator install ${driver}`, notes },
     ...autoModeMismatch(driver, snapshot.nodes),
   });
 }
@@ -125,7 +145,7 @@ function autoModeMismatch(driver: string, nodes: readonly NodeInfo[]): Absence |
     headline: `its volume needs ${driver}, which ${runs} on EKS Auto Mode's nodes`,
     evidence: [fact],
     waitHelps: false,
-    advice: [{ title, notes: [...notes, MOVING_DATA] }],
+    advice: { title, notes: [...notes, MOVING_DATA] },
   });
   if (driver === ORDINARY && nodes.length > 0 && nodes.every(isAuto)) {
     const fact = `Installing it changes nothing on ${nameNodes(nodes)}. Auto Mode has its own driver, but makes no class for it.`;

@@ -16,6 +16,7 @@ import { describing } from '../calls.js';
 import type { Case } from '../case.js';
 import { defineCauses, present, type Finding } from '../finding.js';
 import { heardIn, type Debt } from '../ties/debt.js';
+import { REPEATS_WITHIN } from '../ties/logs.js';
 import { ago, namesOf } from '../wording.js';
 import { describeNeed, heldByClass, remakeClaim, type Chain } from './chain.js';
 import { DRIVER_CAUSES, driverNotInstalled } from './node-plugin.js';
@@ -69,8 +70,6 @@ export const PROVISIONING_CAUSES = defineCauses('storage', {
 const USUAL_ANSWER = 2 * 60_000;
 /** As long as the scheduler itself waits for a volume. */
 const USUAL_PROVISIONING = 10 * 60_000;
-/** A provisioner that still fails says so again well within this time. */
-export const REPEATS_WITHIN = 15 * 60_000;
 
 export function quoteFailure({ event }: ProvisioningFailure, snapshot: Snapshot): string {
   const times = timesSeen(event) > 1 ? `${count(timesSeen(event), 'time')}, last ` : '';
@@ -193,7 +192,7 @@ function waiting(chain: Chain, { pod, snapshot }: Case): Finding {
       ...evidence,
     ],
     waitHelps: isSilent ? undefined : null,
-    advice: [{ title: "have an administrator check the provisioner's controller", calls }],
+    advice: { title: "have an administrator check the provisioner's controller", calls },
   });
 }
 

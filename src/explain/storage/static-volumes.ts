@@ -1,5 +1,4 @@
 import { describeEvent } from '../../events/condense.js';
-import { ANNOTATION } from '../../model/annotations.js';
 import { sortBy } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
@@ -23,7 +22,15 @@ import { describing, listing } from '../calls.js';
 import { culpritOf } from '../case.js';
 import { defineCauses, type Finding, type Sparse } from '../finding.js';
 import { namesOf, says } from '../wording.js';
-import { claimRejections, describeRequest, remakeClaim, type Chain, type StorageContext } from './chain.js';
+import {
+  claimRefOf,
+  claimRejections,
+  describeRequest,
+  makerOf,
+  remakeClaim,
+  type Chain,
+  type StorageContext,
+} from './chain.js';
 import { PROVISIONING_CAUSES } from './provisioning.js';
 import { affinityTerms, describePlace, describeTerms, whyRejected } from './topology.js';
 
@@ -58,9 +65,6 @@ interface VolumeMismatch {
 
 const isTaken = ({ status }: PersistentVolume): boolean => status?.phase === 'Bound';
 const isReleased = ({ status }: PersistentVolume): boolean => status?.phase === 'Released';
-export const makerOf = ({ metadata }: PersistentVolume) => metadata.annotations?.[ANNOTATION.provisionedBy];
-export const claimRefOf = ({ spec: { claimRef } }: PersistentVolume): string =>
-  `${claimRef?.namespace ?? ''}/${claimRef?.name ?? ''}`;
 
 function mismatchOf(volume: PersistentVolume, claim: PersistentVolumeClaim, snapshot: Snapshot): VolumeMismatch {
   const fields = staticMismatches(volume, claim, snapshot.behaviour);
@@ -137,7 +141,7 @@ function released({ volume, fields }: VolumeMismatch, { name, claim }: Chain): F
     message: `Claim ${name} ${claim.spec.volumeName ? 'asks for' : 'would fit'} ${volumeName}, whose claimRef still names ${whose}.`,
     evidence: ["The volume holds that claim's data, and Kubernetes never hands it on by itself."],
     culprit: culpritOf(volume),
-    advice: [{ title, lastResort: true }],
+    advice: { title, lastResort: true },
   });
 }
 
@@ -168,7 +172,7 @@ function seemsToFit({ metadata, spec }: PersistentVolume, chain: Chain): Finding
     evidence: [said && says('The volume controller', said)],
     culprit: culpritOf(claim),
     waitHelps: said ? false : null,
-    advice: [{ title: `compare what ${name} asks for with ${metadata.name}`, calls }],
+    advice: { title: `compare what ${name} asks for with ${metadata.name}`, calls },
   });
 }
 

@@ -4,11 +4,11 @@ import type { KubectlCall } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { count, listOf } from '../../model/prose.js';
 import { culpritOf } from '../case.js';
-import { defineCauses, present, type Detector, type Finding } from '../finding.js';
+import { defineCauses, present, type Finding } from '../finding.js';
 import { lastAttempt } from '../scheduler/last-attempt.js';
 import { describeRequest, type Chain, type StorageContext } from './chain.js';
 
-const UNCHECKED_STORAGE_CAUSES = defineCauses('storage', {
+const CAUSES = defineCauses('storage', {
   /**
    * The scheduler blames a volume, and the volumes, classes or nodes that would show why could not be read. The
    * answer names the claim, its volume and class, and what stays open. **Fix:** Forward the look-up to an
@@ -56,7 +56,7 @@ function lookUps(chains: readonly Chain[]): KubectlCall[] {
 }
 
 /** Where the scheduler blames a volume, and what would show why could not be read. */
-function detect({ pod, snapshot, verdicts, usable }: StorageContext): Finding[] {
+export function uncheckedStorage({ pod, snapshot, verdicts, usable }: StorageContext): Finding[] {
   const message = lastAttempt(pod, snapshot)?.message;
   return (message?.kind === 'noFit' ? message.reasons : []).flatMap(({ rule, blocker, count: nodes }) => {
     const question = blocker && QUESTIONS[blocker];
@@ -66,15 +66,13 @@ function detect({ pod, snapshot, verdicts, usable }: StorageContext): Finding[] 
     if (snapshot.knows('Node') && !verdicts.some(({ unchecked }) => unchecked.includes(rule))) return [];
     const title = `ask an administrator about the storage behind ${namespaceOf(pod)}/${listOf(about.map(({ name }) => name))}`;
     const notes = question.bound ? ['Keep the claim: deleting it can destroy the data.'] : [];
-    return UNCHECKED_STORAGE_CAUSES.StorageUnchecked({
+    return CAUSES.StorageUnchecked({
       rules: [rule],
       headline: `${question.headline} ${count(nodes, 'node')}, says the scheduler`,
       message: describeChain(first),
       evidence: [...others.map(describeChain), `Not known: ${question.open}.`],
       culprit: culpritOf(first.claim),
-      advice: [{ title, calls: lookUps(about), notes }],
+      advice: { title, calls: lookUps(about), notes },
     });
   });
 }
-
-export const uncheckedStorage: Detector<StorageContext> = { causes: UNCHECKED_STORAGE_CAUSES, detect };

@@ -6,30 +6,30 @@ import { isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { stalledRollout } from '../../simulate/revisions.js';
 import { culpritOf, isSibling } from '../case.js';
-import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
+import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { alikeRejections, nodesOf, type Alike } from '../rejections.js';
 import { describeGraceEnd, heldByStuckPod, PATIENCE_MS } from '../terminating.js';
 import { describeRange, nameNodes } from '../wording.js';
 import { otherUsersOf, type Chain, type StorageContext } from './chain.js';
 import { driverNotOnNodes } from './node-plugin.js';
 
-const IN_USE_CAUSES = defineCauses('storage', {
+const CAUSES = defineCauses('storage', {
   /**
    * The claim is `ReadWriteOncePod`, and another pod with a node uses it. If that is the old pod of a rolling update,
    * each waits for the other. **Fix:** Use `strategy: Recreate`, or give each pod its own claim. If the holder is
    * terminating, wait.
    */
-  ClaimHeldByAnotherPod: { namesHolder: true },
+  ClaimHeldByAnotherPod: { namesHolder: true, rules: ['VolumeRestrictions'] },
   /**
    * The node has as many volumes of one driver as its CSINode allows. The answer gives the limit, the number in use
    * and the number needed. **Fix:** Open or add another node, or move a pod that has volumes.
    */
-  AttachLimitReached: {},
+  AttachLimitReached: { rules: ['NodeVolumeLimits'] },
   /**
    * The pod names a disk inline, without a claim, and another pod on the node has the same disk. **Fix:** Wait for
    * that pod to end, or use another disk.
    */
-  DiskInUse: {},
+  DiskInUse: { rules: ['VolumeRestrictions'] },
 });
 
 function whetherToWait(holder: Pod, what: string, context: StorageContext): Partial<FindingDetails> {
@@ -65,8 +65,7 @@ function whetherToWait(holder: Pod, what: string, context: StorageContext): Part
 export function heldByOnePod({ name, claim }: Chain, context: StorageContext): Finding | undefined {
   const [holder] = claim.spec.accessModes?.includes('ReadWriteOncePod') ? otherUsersOf(claim, context) : [];
   if (!holder) return undefined;
-  return IN_USE_CAUSES.ClaimHeldByAnotherPod({
-    rules: ['VolumeRestrictions'],
+  return CAUSES.ClaimHeldByAnotherPod({
     headline: `another pod holds its claim ${name}`,
     message: `Claim ${name} is ReadWriteOncePod, and pod ${holder.metadata.name} on ${holder.spec.nodeName ?? ''} uses it.`,
     culprit: culpritOf(claim),
@@ -75,8 +74,7 @@ export function heldByOnePod({ name, claim }: Chain, context: StorageContext): F
 }
 
 const diskInUse = ([{ node, blocker }]: Alike<'diskInUse'>, context: StorageContext): Finding =>
-  IN_USE_CAUSES.DiskInUse({
-    rules: ['VolumeRestrictions'],
+  CAUSES.DiskInUse({
     headline: `another pod on ${node.name} uses the disk of its volume ${blocker.volume.name}`,
     message: `Volume ${blocker.volume.name} names a disk that pod ${qualifiedName(blocker.holder)} has mounted, and the two cannot share it.`,
     culprit: culpritOf(blocker.holder),
@@ -90,13 +88,12 @@ function attachLimit(alike: Alike<'attachLimit'>): Finding {
   const users =
     alike.length > 1 ? [] : node.pods.filter(({ spec }) => spec.volumes?.some((it) => it.persistentVolumeClaim));
   const notes = ['The limit comes from the machine type. Autoscalers may not add a node for it.'];
-  return IN_USE_CAUSES.AttachLimitReached({
-    rules: ['NodeVolumeLimits'],
+  return CAUSES.AttachLimitReached({
     headline: `${nodes} cannot attach ${blocker.wanted > 1 ? 'that many more volumes' : 'another volume'}`,
     message: `The driver ${blocker.driver} has a limit of ${describeRange(limits, String)} on ${nodes}, with ${describeRange(attached, String)} in use; the pod needs ${blocker.wanted} more.`,
     evidence: [users.length > 0 && `Pods with claims there: ${listOf(users.map(qualifiedName).sort())}.`],
     culprit: `CSIDriver/${blocker.driver}`,
-    advice: [{ title: 'add a node, or move a pod with volumes elsewhere', notes, lastResort: true }],
+    advice: { title: 'add a node, or move a pod with volumes elsewhere', notes, lastResort: true },
   });
 }
 
@@ -107,14 +104,11 @@ function driverAbsent(alike: Alike<'driverNotOnNode'>, { snapshot }: StorageCont
 }
 
 /** What nodes lack for the pod's volumes as a whole. */
-export const volumesInUse: Detector<StorageContext> = {
-  causes: IN_USE_CAUSES,
-  detect(context) {
-    const meant = context.open.length > 0 ? [] : context.meant;
-    return [
-      ...alikeRejections(meant, 'diskInUse', ({ volume }) => volume.name).map((alike) => diskInUse(alike, context)),
-      ...alikeRejections(meant, 'driverNotOnNode', ({ driver }) => driver).map((alike) => driverAbsent(alike, context)),
-      ...alikeRejections(meant, 'attachLimit', ({ driver }) => driver).map(attachLimit),
-    ];
-  },
-};
+export function volumesInUse(context: StorageContext): Finding[] {
+  const meant = context.open.length > 0 ? [] : context.meant;
+  return [
+    ...alikeRejections(meant, 'diskInUse', ({ volume }) => volume.name).map((alike) => diskInUse(alike, context)),
+    ...alikeRejections(meant, 'driverNotOnNode', ({ driver }) => driver).map((alike) => driverAbsent(alike, context)),
+    ...alikeRejections(meant, 'attachLimit', ({ driver }) => driver).map(attachLimit),
+  ];
+}

@@ -10,6 +10,7 @@ import { obstacleFor } from '../../simulate/provisioner.js';
 import { culpritOf } from '../case.js';
 import { defineCauses, type Finding, type Sparse } from '../finding.js';
 import { nodesOf } from '../rejections.js';
+import { REPEATS_WITHIN } from '../ties/logs.js';
 import { nameNodes, valuesOf } from '../wording.js';
 import {
   claimRejections,
@@ -26,7 +27,6 @@ import {
   PROVISIONING_CAUSES,
   provisioningFinding,
   quoteFailure,
-  REPEATS_WITHIN,
   reportedFailure,
 } from './provisioning.js';
 import { noMatchingVolume } from './static-volumes.js';
@@ -46,7 +46,7 @@ export const TOPOLOGY_CAUSES = defineCauses('storage', {
    * values beside those that the nodes have. **Fix:** Widen `allowedTopologies`, which can be edited in place, or add
    * a node within them.
    */
-  AllowedTopologiesExcludeNodes: {},
+  AllowedTopologiesExcludeNodes: { rules: ['VolumeBinding'] },
   /**
    * The driver publishes CSIStorageCapacity objects, and none has room for the claim on the nodes in question. The
    * largest offer is named. For TopoLVM's extender, the capacity annotations of the pod and the nodes are compared;
@@ -80,7 +80,7 @@ function obstacleOnAll(chain: Chain, nodes: readonly NodeInfo[], snapshot: Snaps
     headline: `StorageClass ${className} restricts its volumes by a key that its driver does not report`,
     message: `The allowedTopologies of class ${className} use ${listOf(unreportedKeys)}, but on ${first.name} the driver ${driver} reports only ${listOf(reportedKeys)}.`,
     evidence: [why, failure && quoteFailure(failure, snapshot)],
-    advice: [{ title, lastResort: true }],
+    advice: { title, lastResort: true },
   });
 }
 
@@ -100,7 +100,7 @@ function afterSelection(chain: Chain, selected: string, context: StorageContext)
     message: `Claim ${chain.name} has no volume yet, and its annotation ${ANNOTATION.selectedNode} rules out every node but ${selected}.`,
     evidence: () => verdict && [whyRejected([verdict])],
     culprit: culpritOf(chain.claim),
-    advice: [{ title: 'let the scheduler choose again', edits, lastResort: true }],
+    advice: { title: 'let the scheduler choose again', edits, lastResort: true },
   });
   if (isGone) return [stale.with({ holdsPod: true }), expectedFailure(chain, context)];
   const finding = (verdict && obstacleOnAll(chain, [verdict.node], snapshot)) ?? provisioningFinding(chain, context);
@@ -117,12 +117,11 @@ function outsideTopologies(chain: Chain, terms: TopologyTerms, context: StorageC
   const isKeyAbsent = keysOf(terms).some((key) => valuesOf(context.snapshot.nodes, key).length === 0);
   const nowhere = isKeyAbsent ? 'under a label that no node has' : 'where there is no node';
   return TOPOLOGY_CAUSES.AllowedTopologiesExcludeNodes({
-    rules: ['VolumeBinding'],
     headline: `StorageClass ${className} makes volumes only ${allowed.length > 0 ? 'where no node can take the pod' : nowhere}`,
     message: `Claim ${name} needs a new volume, and the allowedTopologies of ${className} require ${describeTerms(terms)}.`,
     evidence: () => [describeNodesAt(meant, failingKey(terms, first)), allowed.length > 0 && whyRejected(allowed)],
     culprit: `StorageClass/${className}`,
-    advice: [{ title: `widen the allowedTopologies of ${className}, or add a node within them`, lastResort: true }],
+    advice: { title: `widen the allowedTopologies of ${className}, or add a node within them`, lastResort: true },
   });
 }
 

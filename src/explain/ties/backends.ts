@@ -7,6 +7,8 @@ import { isFinished, isPending, isReady, isTerminating } from '../../model/pods.
 import { podsIn, type Need } from '../../model/reads.js';
 import { describeSelector, hasLabels } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
+import { present } from '../finding.js';
+import { describeUnready } from './logs.js';
 
 /** `unknown` includes a Service without a selector, whose endpoints are kept by someone else. */
 export type Backends =
@@ -14,12 +16,8 @@ export type Backends =
   | { state: 'noPods'; selector: Labels }
   | { state: 'pending' | 'unready'; pod: Pod };
 
-export function serviceNeeds({ namespace, name }: ServiceName, snapshot: Snapshot): Need[] {
-  return [
-    { kind: 'Service', namespace, name },
-    ...(snapshot.get('Service', name, namespace) ? [podsIn(namespace)] : []),
-  ];
-}
+export const serviceNeeds = ({ namespace, name }: ServiceName, snapshot: Snapshot): Need[] =>
+  present([{ kind: 'Service', namespace, name }, snapshot.get('Service', name, namespace) && podsIn(namespace)]);
 
 export function backendsOf({ namespace, name }: ServiceName, snapshot: Snapshot): Backends {
   const service = snapshot.get('Service', name, namespace);
@@ -36,19 +34,9 @@ export function backendsOf({ namespace, name }: ServiceName, snapshot: Snapshot)
 
 /** Reads on from the Service's name. Undefined if nothing is known to be wrong. */
 export function describeBackends(backends: Backends): string | undefined {
-  switch (backends.state) {
-    case 'gone':
-      return 'which does not exist';
-    case 'noPods':
-      return `whose selector ${describeSelector({ matchLabels: backends.selector })} matches no pod`;
-    case 'pending':
-      return `whose pod ${backends.pod.metadata.name} is Pending`;
-    case 'unready': {
-      const reason = backends.pod.status?.containerStatuses?.find(({ state }) => state?.waiting)?.state?.waiting
-        ?.reason;
-      return `whose pod ${backends.pod.metadata.name} is not ready${reason ? ` (${reason})` : ''}`;
-    }
-    default:
-      return undefined;
-  }
+  if ('selector' in backends)
+    return `whose selector ${describeSelector({ matchLabels: backends.selector })} matches no pod`;
+  if (!('pod' in backends)) return backends.state === 'gone' ? 'which does not exist' : undefined;
+  const { pod } = backends;
+  return `whose pod ${pod.metadata.name} ${isPending(pod) ? 'is Pending' : describeUnready(pod)}`;
 }

@@ -4,30 +4,13 @@ import { own } from '../../model/collections.js';
 import type { CustomRef } from '../../model/custom-resources.js';
 import type { KubectlCall } from '../../model/edit.js';
 import { firstSeen, lastSeen, reporterOf, timesSeen } from '../../model/history.js';
-import { groupOf, namespaceOf } from '../../model/kinds.js';
+import { groupOf, namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { Condition, KubeEvent, ObjectMeta, Pod } from '../../model/kube/index.js';
 import { ancestorsOf, isCustomOwner } from '../../model/owners.js';
 import { schedulerOf } from '../../model/pods.js';
 import type { CauseSource } from '../../model/report.js';
 import type { Snapshot } from '../../model/snapshot.js';
-
-/** As it is called in a sentence. */
-export type Role =
-  | 'provisioner'
-  | 'attacher'
-  | 'node plugin'
-  | 'network agent'
-  | 'node agent'
-  | 'runtime installer'
-  | 'device plugin'
-  | 'device driver'
-  | 'scheduler'
-  | 'autoscaler'
-  | 'cloud controller'
-  | 'operator'
-  | 'backend'
-  | 'writer'
-  | 'init container';
+import type { Role } from './ties.js';
 
 /** Something that a component owes the pod. A cause sets it only where it leaves the reason open. */
 export interface Debt {
@@ -56,6 +39,22 @@ export interface Debt {
   onceTraced?: string;
 }
 
+/** A pod, a workload or a custom resource. */
+export interface Creditor {
+  kind: string;
+  metadata: ObjectMeta;
+}
+
+/** A debt, and whom it is owed to. */
+export interface Claimant {
+  debt: Debt;
+  subject: Creditor;
+  snapshot: Snapshot;
+}
+
+export const isSubjectPod = (pod: Pod | undefined, subject: Creditor): boolean =>
+  pod !== undefined && subject.kind === 'Pod' && qualifiedName(pod) === qualifiedName(subject);
+
 /** What the cluster has said about the stuck object itself. */
 export interface Heard {
   source: CauseSource;
@@ -80,15 +79,11 @@ export function heardIn(event: KubeEvent, who: string, isExplained = false, says
   return { source: { kind, namespace, name, via: 'event', says }, who, persists, isExplained, hasRemedy: isExplained };
 }
 
-export const customOwnersOf = (object: { metadata: ObjectMeta }, snapshot: Snapshot): CustomRef[] =>
-  ancestorsOf(object, snapshot)
-    .filter(isCustomOwner)
-    .map(({ kind, name, apiVersion = '' }) => ({
-      kind,
-      name,
-      group: groupOf(apiVersion),
-      namespace: object.metadata.namespace,
-    }));
+export function customOwnersOf(object: { metadata: ObjectMeta }, snapshot: Snapshot): CustomRef[] {
+  const { namespace } = object.metadata;
+  const owners = ancestorsOf(object, snapshot).filter(isCustomOwner);
+  return owners.map(({ kind, name, apiVersion = '' }) => ({ kind, name, group: groupOf(apiVersion), namespace }));
+}
 
 /** One thing that a tied object says, or that is seen of it. */
 export interface Statement {

@@ -1,25 +1,24 @@
 // Follows a cause's debt to what the tied objects say, and puts the weightiest of it first.
 import { condense, gistOf, oneLine } from '../../events/condense.js';
-import { FAULTS } from '../../knowledge/signatures/faults.js';
+import { faultKindOf, FAULTS } from '../../knowledge/signatures/faults.js';
 import { interpret } from '../../knowledge/signatures/match.js';
-import { isNonEmpty, sortBy, uniqueBy } from '../../model/collections.js';
-import type { CustomNeed } from '../../model/custom-resources.js';
+import { sortBy, uniqueBy } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
-import type { LogNeed } from '../../model/logs.js';
 import { describeWorkload, workloadOf } from '../../model/owners.js';
 import { isPending } from '../../model/pods.js';
-import type { Need } from '../../model/reads.js';
+import { eventsOf } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Case } from '../case.js';
-import { asSentence, present, type Finding } from '../finding.js';
+import { asSentence, present, type Finding, type Some } from '../finding.js';
 import { quote } from '../wording.js';
-import { customStatements, trailEventNeeds, trailOf } from './custom-statements.js';
-import { WEIGHT, type Debt, type Heard, type Role, type Statement } from './debt.js';
+import { customStatements, trailOf } from './custom-statements.js';
+import { isSubjectPod, WEIGHT, type Claimant, type Creditor, type Debt, type Heard, type Statement } from './debt.js';
 import { logCall, logsOf, tailOf } from './logs.js';
+import { partiesTo, partyNeeds, type Party } from './parties.js';
 import { podStatements } from './pod-statements.js';
-import { isSubjectPod, partiesTo, partyNeeds, type Claimant, type Creditor, type Party } from './ties.js';
+import type { Role } from './ties.js';
 
 const MOST_SHOWN = 4;
 const MOST_LINES = 3;
@@ -30,50 +29,34 @@ const claimantOf = (debt: Debt, subject: Creditor, snapshot: Snapshot): Claimant
   return { debt: { ...debt, names: present(names) }, subject, snapshot };
 };
 
-export interface EvidenceNeeds {
-  objects: Need[];
-  custom: CustomNeed[];
-  /** For each pod, the most telling first. */
-  logs: LogNeed[][];
-}
-
-/** What it takes to follow a debt, as far as `snapshot` shows. */
-export function evidenceNeeds(debt: Debt, subject: Creditor, snapshot: Snapshot): EvidenceNeeds {
+/** What it takes to follow a debt, as far as `snapshot` shows. The logs are by pod, the most telling first. */
+export function evidenceNeeds(debt: Debt, subject: Creditor, snapshot: Snapshot) {
   const claimant = claimantOf(debt, subject, snapshot);
-  const [parties, trail] = [partiesTo(claimant), trailOf(claimant)];
+  const [parties, { needs, reached }] = [partiesTo(claimant), trailOf(claimant)];
+  // The events of a cluster-wide object lie in `default`.
+  const events = [...reached.keys()].map((one) => eventsOf(one.metadata.name, namespaceOf(one)));
   // A candidate's log counts only if it names the stuck object.
-  const speakers = parties.filter(({ isTied }) => isTied || claimant.debt.names?.length);
-  return {
-    objects: [...partyNeeds(claimant, parties), ...trailEventNeeds(trail)],
-    custom: trail.needs,
-    logs: speakers
-      .flatMap(({ pods }) => pods.map((pod) => logsOf(pod, debt, isSubjectPod(pod, subject))))
-      .filter(isNonEmpty)
-      .map((logs) => [...logs]),
-  };
+  const speakers = parties.flatMap(({ isTied, pods }) => (isTied || claimant.debt.names?.length ? pods : []));
+  const logs = speakers.map((pod) => logsOf(pod, debt, isSubjectPod(pod, subject))).filter(({ length }) => length > 0);
+  return { objects: [...partyNeeds(claimant, parties), ...events], custom: needs, logs };
 }
 
 /** A row that knows the words makes them weigh more, and an echo weighs less. A component that is down stays down. */
 function weigh({ weight, source }: Pick<Statement, 'weight' | 'source'>): number {
-  const { isKnown, kind } = interpret(FAULTS, source.says);
-  if (weight === WEIGHT.aside || !isKnown) return weight;
+  const kind = faultKindOf(source.says);
+  if (weight === WEIGHT.aside || !kind) return weight;
   if (kind === 'vague') return weight >= WEIGHT.down ? weight : weight / 5;
   return weight + (kind === 'broad' ? 0.2 : 1.2);
 }
 
 /** Weightiest first, without what only repeats the event. */
 function statementsFor(parties: readonly Party[], claimant: Claimant, heard: Heard | undefined): Statement[] {
-  const known = heard && gistOf(heard.source.says);
-  const isNews = ({ source, weight }: Statement): boolean =>
-    !known ||
-    weight >= WEIGHT.down ||
-    source.via !== 'log' ||
-    !oneLine(source.says).includes(known.replace(/^\.\.\. | \.\.\.$/g, ''));
-  const all = [...podStatements(parties, claimant), ...customStatements(claimant)].filter(isNews);
-  const ranked = uniqueBy(
-    sortBy(all, (one) => -weigh(one)),
-    ({ source, line }) => (line ? source.says : JSON.stringify(source)),
-  );
+  const known = heard && gistOf(heard.source.says).replace(/^\.\.\. | \.\.\.$/g, '');
+  const isEcho = ({ source, weight }: Statement) =>
+    known && weight < WEIGHT.down && source.via === 'log' && oneLine(source.says).includes(known);
+  const all = [...podStatements(parties, claimant), ...customStatements(claimant)].filter((one) => !isEcho(one));
+  const byWeight = sortBy(all, (one) => -weigh(one));
+  const ranked = uniqueBy(byWeight, ({ source, line }) => (line ? source.says : JSON.stringify(source)));
   const isSure = ranked.some((one) => weigh(one) > WEIGHT.heard);
   // Replicas that are down say the same, and a sure reason needs no guess beside it.
   const worthShowing = ranked.filter(
@@ -94,88 +77,62 @@ function leadOf([first]: readonly Statement[], { heard, waitHelps, debt }: Findi
   return !heard || weigh(first) > weigh({ ...heard, weight: WEIGHT.heard }) ? first : undefined;
 }
 
-/** What following one cause's ties has found. */
-interface Testimony {
-  finding: Finding;
-  statements: readonly Statement[];
-  lead?: Statement;
-  tiedPods: readonly Pod[];
-  /** A tied pod whose log was read, and adds nothing to the event. */
-  silent?: Pod;
-  hasNode: boolean;
-  /** The row that knows the leading words. */
-  row?: { waitHelps?: boolean | null; advice: readonly Proposal[] };
-}
-
-function testimonyOn(finding: Finding, subject: Creditor, snapshot: Snapshot): Testimony {
+/** What following one cause's ties finds. */
+function testimonyOn(finding: Finding, subject: Creditor, snapshot: Snapshot) {
   const { debt, heard, waitHelps } = finding;
   const claimant = debt && claimantOf(debt, subject, snapshot);
   const parties = claimant ? partiesTo(claimant) : [];
   const least = debt?.isHunch ? WEIGHT.heard : waitHelps === true ? WEIGHT.lastError : WEIGHT.aside;
   const statements = (claimant ? statementsFor(parties, claimant, heard) : []).filter(({ weight }) => weight >= least);
   const lead = leadOf(statements, finding);
-  const tiedPods = parties
-    .flatMap(({ isTied, pods }) => (isTied ? pods : []))
-    .filter((pod) => !isSubjectPod(pod, subject));
+  const tiedPods = parties.flatMap(({ isTied, pods }) => pods.filter((pod) => isTied && !isSubjectPod(pod, subject)));
   const component = lead?.component ?? (tiedPods[0] ? describeWorkload(workloadOf(tiedPods[0], snapshot)) : heard?.who);
-  const own = snapshot.get('Pod', subject.metadata.name, namespaceOf(subject));
-  const node = lead?.pod?.spec.nodeName ?? debt?.nodes?.[0] ?? own?.spec.nodeName;
+  const ownNode = snapshot.get('Pod', subject.metadata.name, namespaceOf(subject))?.spec.nodeName;
+  const node = lead?.pod?.spec.nodeName ?? debt?.nodes?.[0] ?? ownNode;
   const { isKnown, kind, details } = interpret(FAULTS, (lead ?? heard)?.source.says ?? '', { component, node });
   // A cause that has a remedy for its event keeps it, unless the row is about just these words.
   const row = isKnown && (lead || !heard?.hasRemedy || kind === undefined) ? details : undefined;
-  const wasRead = (pod: Pod): boolean =>
-    debt !== undefined && logsOf(pod, debt, false).some((log) => tailOf(log, snapshot)?.outcome === 'read');
+  // An error that may be about something else does not show that waiting will not help.
+  const isSure = !lead || weigh(lead) > WEIGHT.heard;
+  const saysItLasts = row ? row.waitHelps !== null : lead?.outlook === 'lastsUnlessKnown';
+  const isLasting = heard?.persists === true || lead?.outlook === 'lasts' || (isSure && saysItLasts);
+  // A cause that has found the pod itself has said what state it is in.
+  const isSaid = lead?.source.via === 'status' && debt?.pods?.some((pod) => pod === lead.pod);
+  const wasRead = (pod: Pod) => debt && logsOf(pod, debt).some((log) => tailOf(log, snapshot)?.outcome === 'read');
+  // A tied pod whose log was read, and adds nothing to the event.
   const silent = heard && !heard.hasRemedy && statements.length === 0 ? tiedPods.find(wasRead) : undefined;
-  return { finding, statements, lead, tiedPods, row, silent, hasNode: Boolean(own?.spec.nodeName) };
+  return { statements, lead, tiedPods, row, isLasting, isSaid, silent, ownNode };
 }
 
-/** Whether the evidence shows that waiting will not help. An error that may be about something else shows nothing. */
-function isLasting({ finding: { heard }, lead, row }: Testimony): boolean {
-  if (heard?.persists || lead?.outlook === 'lasts') return true;
-  if (lead && weigh(lead) <= WEIGHT.heard) return false;
-  return row ? row.waitHelps !== null : lead?.outlook === 'lastsUnlessKnown';
-}
+type Testimony = ReturnType<typeof testimonyOn>;
 
-/** A cause that has found the pod itself has said what state it is in. */
-const isSaid = ({ finding: { debt }, lead }: Testimony): boolean =>
-  lead?.source.via === 'status' && (debt?.pods?.some((pod) => pod === lead.pod) ?? false);
-
-function headlineOf(testimony: Testimony): string {
-  const { finding, lead } = testimony;
-  const { heard, debt, headline } = finding;
-  if (lead) return isSaid(testimony) ? headline : `${debt?.onceTraced ?? headline}; ${lead.text}`;
+function headlineOf({ heard, debt, headline }: Finding, { lead, isSaid }: Testimony): string {
+  if (lead) return isSaid ? headline : `${debt?.onceTraced ?? headline}; ${lead.text}`;
   return heard && !heard.isExplained ? `${headline}; ${heard.who} says: ${quote(gistOf(heard.source.says))}` : headline;
 }
 
 const DETOURED: readonly Role[] = ['autoscaler', 'scheduler', 'network agent', 'node agent', 'cloud controller'];
 
-function adviceOf(testimony: Testimony): Proposal[] {
-  const { finding, statements, lead, tiedPods, row, hasNode, silent } = testimony;
-  const { advice: own = [], debt, traits } = finding;
-  const logs = tiedPods[0] && debt ? logsOf(tiedPods[0], debt, false) : [];
-  const calls = isSaid(testimony) ? [] : (lead?.calls ?? logs.slice(0, 1).map(logCall));
-  const checks = statements
-    .filter(({ weight, pod }) => weight === WEIGHT.aside && !(pod && isPending(pod)))
-    .slice(0, 1)
-    .map((guess) => ({ title: `see whether it waits for ${guess.component}`, calls: guess.calls }));
-  const step: Proposal | undefined =
-    row?.advice[0] ?? (lead && !isSaid(testimony) ? { title: lead.remedy } : undefined);
-  if (!step && silent)
-    return [
-      {
-        title: `look further back in the log of pod ${qualifiedName(silent)}, or at what it depends on`,
-        calls: calls.map(({ namespace, args }) => ({ namespace, args: args.slice(0, -1) })),
-      },
-    ];
-  if (!step) return [...own.map((one) => (calls.length > 0 && !one.edits ? { ...one, calls } : one)), ...checks];
+function adviceOf({ advice: own = [], debt, traits }: Finding, testimony: Testimony): Some<Proposal> {
+  const { statements, lead, tiedPods, row, isLasting, isSaid, silent, ownNode } = testimony;
+  const logs = tiedPods[0] && debt ? logsOf(tiedPods[0], debt) : [];
+  const calls = isSaid ? [] : (lead?.calls ?? logs.slice(0, 1).map(logCall));
+  const guess = statements.find(({ weight, pod }) => weight === WEIGHT.aside && !(pod && isPending(pod)));
+  const check = guess && { title: `see whether it waits for ${guess.component}`, calls: guess.calls };
+  const step: Proposal | undefined = row?.advice[0] ?? (lead && !isSaid ? { title: lead.remedy } : undefined);
+  if (!step && silent) {
+    const title = `look further back in the log of pod ${qualifiedName(silent)}, or at what it depends on`;
+    return { title, calls: calls.map(({ namespace, args }) => ({ namespace, args: args.slice(0, -1) })) };
+  }
+  if (!step) return [...own.map((one) => (calls.length > 0 && !one.edits ? { ...one, calls } : one)), check];
   // What only says where to look has been done.
   const kept = own.filter(({ edits = [], lastResort }) => edits.length > 0 || lastResort);
   // Adding nodes by hand, or changing the scheduler, would only go round the fault.
-  const isDetoured = traits.nodeGroup !== undefined || (debt !== undefined && DETOURED.includes(debt.role) && !hasNode);
+  const isDetoured = traits.nodeGroup !== undefined || (debt !== undefined && DETOURED.includes(debt.role) && !ownNode);
   // An autoscaler that adds no node and has just logged an error is looked at before the pod is cut to fit.
   const enough = debt?.role === 'autoscaler' ? WEIGHT.lastError : WEIGHT.down;
-  const mendsRoot = isDetoured && (isLasting(testimony) || (lead?.weight ?? 0) >= enough);
-  return [{ ...step, calls: step.calls ?? calls, kinds: mendsRoot ? ['mendsRoot'] : [] }, ...kept, ...checks];
+  const mendsRoot = isDetoured && (isLasting || (lead?.weight ?? 0) >= enough);
+  return [{ ...step, calls: step.calls ?? calls, kinds: mendsRoot ? ['mendsRoot'] : [] }, ...kept, check];
 }
 
 /** The finding, led by what its event or the component behind it says. */
@@ -190,15 +147,15 @@ export function withEvidence(finding: Finding, subject: Creditor, snapshot: Snap
   const isRoot = lead && lead.weight > WEIGHT.heard && !isSubjectPod(lead.pod, subject);
   const sources = present([lead, heard, ...others.filter((one) => !guesses.includes(one))]);
   return finding.with({
-    headline: () => headlineOf(testimony),
+    headline: () => headlineOf(finding, testimony),
     message: () => (lead && debt?.onceTraced ? asSentence(debt.onceTraced) : finding.message),
     evidence: () => [
       ...(lead && debt?.onceTraced ? [] : (finding.evidence ?? [])),
       testimony.silent && `Pod ${qualifiedName(testimony.silent)} is ready, and the end of its log says no more.`,
       ...others.map(({ text }) => `${text.charAt(0).toUpperCase()}${text.slice(1)}.`),
     ],
-    advice: () => adviceOf(testimony),
-    waitHelps: isLasting(testimony) ? false : lead && finding.waitHelps ? null : finding.waitHelps,
+    advice: () => adviceOf(finding, testimony),
+    waitHelps: testimony.isLasting ? false : lead && finding.waitHelps ? null : finding.waitHelps,
     ...(isRoot && { culprit: lead.culprit, root: lead.culprit }),
     basis: sources.length > 0 ? 'reported' : finding.basis,
     sources: sources.map(({ source }) => ({ ...source, says: condense(source.says) })),

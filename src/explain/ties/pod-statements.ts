@@ -1,106 +1,87 @@
 // What a component's pods show: that they are down, and the few lines of their logs that bear on the debt.
 import { gistOf } from '../../events/condense.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
-import type { ObjectMeta, Pod, Workload } from '../../model/kube/index.js';
+import type { Pod, Workload } from '../../model/kube/index.js';
 import { describeWorkload, workloadId, workloadOf } from '../../model/owners.js';
 import { conditionOf, isFinished, isPending, isReady } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
 import { covers, succeeded } from '../../model/reads.js';
-import { hasLabels } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { describeTaint, untoleratedTaints } from '../../model/taints.js';
+import { selectsNode } from '../../predicates/node-affinity.js';
 import { present } from '../finding.js';
 import { endOf } from '../missing-pods/shortfall.js';
 import { ago, quote } from '../wording.js';
-import { likenessTo, podsNeedOf, podsOnNode, specOf } from './components.js';
-import { WEIGHT, type Statement } from './debt.js';
+import { isSubjectPod, WEIGHT, type Claimant, type Creditor, type Debt, type Statement } from './debt.js';
 import {
   byOwnProgram,
+  describeUnready,
   errorsNaming,
   generalErrorIn,
   hasFailed,
   isOld,
+  lastExitOf,
   lastWordsIn,
   logCall,
   logsOf,
   loops,
   statusesOf,
 } from './logs.js';
-import { isSubjectPod, type Claimant, type Party } from './ties.js';
+import { podsNeedOf, podsOnNode, type Party } from './parties.js';
+import { likenessTo } from './ties.js';
 
 /** Reads on from the pod's name. Undefined for a pod that is ready. */
 function troubleOf(pod: Pod): string | undefined {
   if (isPending(pod)) return 'is Pending';
   const [crashed] = byOwnProgram(statusesOf(pod).filter(hasFailed), pod);
   if (isReady(pod) || (!crashed && !conditionOf(pod, 'Ready'))) return undefined;
-  const waiting = statusesOf(pod).find(({ state }) => state?.waiting)?.state?.waiting?.reason;
-  if (!crashed) return `is not ready${waiting ? ` (${waiting})` : ''}`;
-  const { restartCount, state, lastState } = crashed;
-  const details = present([
-    (state?.terminated ?? lastState?.terminated)?.reason === 'OOMKilled' && 'OOMKilled',
-    restartCount ? count(restartCount, 'restart') : undefined,
-  ]);
-  return `${isFinished(pod) ? 'has failed' : loops(crashed) ? 'keeps crashing' : 'has crashed'}${details.length > 0 ? ` (${details.join(', ')})` : ''}`;
+  if (!crashed) return describeUnready(pod);
+  const restarts = crashed.restartCount ? count(crashed.restartCount, 'restart') : '';
+  const details = present([lastExitOf(crashed)?.reason === 'OOMKilled' && 'OOMKilled', restarts]).join(', ');
+  return `${isFinished(pod) ? 'has failed' : loops(crashed) ? 'keeps crashing' : 'has crashed'}${details && ` (${details})`}`;
 }
 
 /** The last warning about an object, such as a failed probe or a pod that was refused. */
-const lastWarningOf = (object: { kind: string; metadata: ObjectMeta }, snapshot: Snapshot): string | undefined =>
+const lastWarningOf = (object: Creditor, snapshot: Snapshot): string | undefined =>
   snapshot.eventsAbout(object).find(({ type, reason }) => type === 'Warning' && reason !== 'BackOff')?.message;
 
-/** What is seen of a pod that is down, where its log gives no error. */
-function ofTrouble(
-  pod: Pod,
-  trouble: string,
-  { isTied }: Party,
-  { debt, snapshot }: Claimant,
-): (Pick<Statement, 'weight'> & { says?: string; clause: string }) | undefined {
-  if (isTied) {
-    const says = isPending(pod) ? undefined : lastWarningOf(pod, snapshot);
-    return { weight: WEIGHT.down, says, clause: says ? `${trouble}: ${quote(gistOf(says))}` : trouble };
-  }
-  // Another vendor's operator has no part in it, and a pod that waits in an init container too is a fellow.
-  const isBeside =
-    debt.role === 'operator'
-      ? likenessTo(debt.program ?? '', pod) === 0
-      : debt.role === 'init container' && pod.status?.initContainerStatuses?.some(({ state }) => state?.running);
-  return isBeside ? undefined : { weight: WEIGHT.aside, clause: `${trouble}, and may have a part in it` };
+const quoting = (clause: string, words?: string): string => (words ? `${clause}: ${quote(gistOf(words))}` : clause);
+
+/** Another vendor's operator has no part in it, and a pod that waits in an init container too is a fellow. */
+function isBystander(pod: Pod, { role, program = '' }: Debt): boolean {
+  if (role === 'operator') return likenessTo(program, pod) === 0;
+  return role === 'init container' && (pod.status?.initContainerStatuses ?? []).some(({ state }) => state?.running);
 }
 
-function ofPod(pod: Pod, party: Party, claimant: Claimant): Statement[] {
+function ofPod(pod: Pod, isTied: boolean, claimant: Claimant): Statement[] {
   const { debt, subject, snapshot } = claimant;
   const isSubject = isSubjectPod(pod, subject);
   const logs = logsOf(pod, debt, isSubject);
   const trouble = isSubject ? undefined : troubleOf(pod);
-  const isDown = party.isTied && (isSubject || trouble !== undefined);
+  const isDown = isTied && (isSubject || trouble !== undefined);
   const named = isDown ? [] : errorsNaming(logs, claimant);
-  const lines = isDown
-    ? lastWordsIn(logs, snapshot)
-    : named.length > 0 || !party.isTied
-      ? named
-      : generalErrorIn(logs, snapshot);
-
+  const lines = named.length > 0 || !isTied ? named : (isDown ? lastWordsIn : generalErrorIn)(logs, snapshot);
   const name = `pod ${qualifiedName(pod)}`;
-  const who = isSubject ? 'it' : party.isTied && !debt.pods?.includes(pod) ? `the ${debt.role}, ${name},` : name;
+  const who = isSubject ? 'it' : isTied && !debt.pods?.includes(pod) ? `the ${debt.role}, ${name},` : name;
   const component = isSubject ? `init container ${debt.container ?? ''}` : describeWorkload(workloadOf(pod, snapshot));
   const about = { kind: 'Pod', namespace: namespaceOf(pod), name: pod.metadata.name };
-  const isLooping =
-    !isReady(pod) &&
-    statusesOf(pod).some((one) => loops(one) && (isSubject ? one.name === debt.container : !isPending(pod)));
-  const shared = {
-    pod,
-    component,
-    culprit: workloadId(pod, snapshot),
-    remedy: isSubject ? `find out why ${component} does not finish` : `get ${component} running`,
-    outlook: isLooping ? 'lasts' : named.length > 0 ? 'lastsUnlessKnown' : undefined,
-  } as const;
-
-  const seen = trouble === undefined ? undefined : ofTrouble(pod, trouble, party, claimant);
-  if (seen && (lines.length === 0 || (seen.says && lines[0]?.severity === 0))) {
-    const source = { ...about, via: seen.says ? 'event' : 'status', says: seen.says ?? trouble ?? '' } as const;
+  const looping = statusesOf(pod).filter(
+    (one) => loops(one) && (isSubject ? one.name === debt.container : !isPending(pod)),
+  );
+  const outlook = looping.length > 0 && !isReady(pod) ? 'lasts' : named[0] && 'lastsUnlessKnown';
+  const remedy = isSubject ? `find out why ${component} does not finish` : `get ${component} running`;
+  const shared = { pod, component, culprit: workloadId(pod, snapshot), remedy, outlook } as const;
+  const warning = isDown && !isPending(pod) ? lastWarningOf(pod, snapshot) : undefined;
+  // Where its log gives no error, what is seen of the pod says more.
+  if (trouble && (isTied || !isBystander(pod, debt)) && (!lines[0] || (warning && lines[0].severity === 0))) {
+    const source = { ...about, via: warning ? 'event' : 'status', says: warning ?? trouble } as const;
     const calls = logs[0] ? [logCall(logs[0])] : [{ namespace: about.namespace, args: ['why-pending', about.name] }];
-    return [{ ...shared, source, calls, text: `${who} ${seen.clause}`, weight: seen.weight }];
+    const text = `${who} ${isTied ? quoting(trouble, warning) : `${trouble}, and may have a part in it`}`;
+    return [{ ...shared, source, calls, text, weight: isTied ? WEIGHT.down : WEIGHT.aside }];
   }
   const weight = trouble ? WEIGHT.down : isSubject || named.length > 0 ? WEIGHT.named : WEIGHT.lastError;
+  const ofError =
+    weight < WEIGHT.heard ? `see whether that error of ${component} is the reason` : `mend what ${component} reports`;
   return lines.map((one): Statement => {
     const { line, log, says, severity } = one;
     const isStale = weight === WEIGHT.lastError && isOld(one, snapshot);
@@ -111,32 +92,24 @@ function ofPod(pod: Pod, party: Party, claimant: Claimant): Statement[] {
       text: `${who} ${trouble ? `${trouble} and ` : ''}${verb}: ${quote(gistOf(says))}`,
       weight: isStale ? WEIGHT.oldError : weight,
       calls: [logCall(log)],
-      ...(severity > 0 && {
-        remedy:
-          weight < WEIGHT.heard
-            ? `see whether that error of ${component} is the reason`
-            : `mend what ${component} reports`,
-      }),
+      remedy: severity > 0 ? ofError : remedy,
       line,
     };
   });
 }
 
-function whyNoPod(component: Workload, { debt: { nodes: [name] = [] }, snapshot }: Claimant): string {
-  const node = name === undefined ? undefined : snapshot.node(name);
-  const { nodeSelector, tolerations } = specOf(component);
-  const refusal = component.kind === 'Deployment' ? conditionOf(component, 'ReplicaFailure')?.message : undefined;
-  const warning = refusal ?? lastWarningOf(component, snapshot);
+function whyNoPod(component: Workload, { debt: { nodes: [name = ''] = [] }, snapshot }: Claimant): string {
   if (component.kind === 'Job') return endOf(component) ? 'has failed' : 'has not finished';
-  if (component.kind !== 'DaemonSet' || !node)
-    return 'replicas' in component.spec && component.spec.replicas === 0
-      ? 'is scaled to zero'
-      : `has no pod${warning ? `: ${quote(gistOf(warning))}` : ''}`;
-  const [taint] = untoleratedTaints(node.node, tolerations).filter(({ key }) => !key.startsWith('node.kubernetes.io/'));
-  if (!hasLabels(nodeSelector, node.labels)) return `does not select ${node.name}`;
-  return taint
-    ? `does not tolerate ${describeTaint(taint)} on ${node.name}`
-    : `has no pod on ${node.name}${warning ? `: ${quote(gistOf(warning))}` : ''}`;
+  if ('replicas' in component.spec && component.spec.replicas === 0) return 'is scaled to zero';
+  const refusal = component.kind === 'Deployment' ? conditionOf(component, 'ReplicaFailure')?.message : undefined;
+  const [node, warning] = [snapshot.node(name), refusal ?? lastWarningOf(component, snapshot)];
+  if (component.kind !== 'DaemonSet' || !node) return quoting('has no pod', warning);
+  const { template } = component.spec;
+  if (!selectsNode(template, node)) return `does not select ${name}`;
+  const taint = untoleratedTaints(node.node, template.spec.tolerations).find(
+    ({ key }) => !key.startsWith('node.kubernetes.io/'),
+  );
+  return taint ? `does not tolerate ${describeTaint(taint)} on ${name}` : quoting(`has no pod on ${name}`, warning);
 }
 
 function ofAbsence({ component, isTied }: Party, claimant: Claimant): Statement[] {
@@ -165,14 +138,10 @@ function ofAbsence({ component, isTied }: Party, claimant: Claimant): Statement[
 
 export function podStatements(parties: readonly Party[], claimant: Claimant): Statement[] {
   // Drivers come with a DaemonSet for each kind of node, and one is enough.
-  const isServed = parties.some(
-    ({ isTied, component, pods }) => isTied && pods.length > 0 && component !== claimant.subject,
-  );
+  const isServed = parties.some(({ isTied, component, pods }) => isTied && pods[0] && component !== claimant.subject);
   return parties.flatMap((party) =>
-    party.pods.length > 0
-      ? party.pods.flatMap((pod) => ofPod(pod, party, claimant))
-      : isServed
-        ? []
-        : ofAbsence(party, claimant),
+    party.pods[0] || isServed
+      ? party.pods.flatMap((pod) => ofPod(pod, party.isTied, claimant))
+      : ofAbsence(party, claimant),
   );
 }

@@ -1,5 +1,5 @@
-import { workingClasses } from '../../explain/storage/classes.js';
 import { nearClaims } from '../../explain/storage/missing-claim.js';
+import { workingClasses } from '../../explain/storage/node-plugin.js';
 import { looksLikeBlockDisk } from '../../knowledge/drivers.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import { COST } from '../../model/edit.js';

@@ -1,6 +1,6 @@
 // What any component may say, in an event, a status or a log, and what to do about it. Such words are quoted with or
 // without a row. A row without `waitHelps` is for a fault that does not pass by itself.
-import type { Signatures } from './match.js';
+import { interpret, type Signatures } from './match.js';
 
 type FaultRows = Signatures<'Fault', 'vague' | 'broad'>['rows'];
 
@@ -274,3 +274,9 @@ export const FAULTS: Signatures<'Fault', 'vague' | 'broad'> = {
   rows: [...NETWORK, ...STORAGE, ...DEVICES, ...QUOTAS_AND_CLOUDS, ...ANY_PROGRAM],
   otherwise: { code: 'Fault', meaning: '' },
 };
+
+/** How much the words say. Undefined if no row knows them. */
+export function faultKindOf(message: string): 'specific' | 'broad' | 'vague' | undefined {
+  const { isKnown, kind = 'specific' } = interpret(FAULTS, message);
+  return isKnown ? kind : undefined;
+}

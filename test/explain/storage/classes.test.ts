@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { workingClasses } from '../../../src/explain/storage/classes.js';
+import { workingClasses } from '../../../src/explain/storage/node-plugin.js';
 import { node, pod, snapshotOf } from '../../support/builders.js';
 import { event } from '../../support/said.js';
 import {
