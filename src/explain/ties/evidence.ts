@@ -41,6 +41,8 @@ export function evidenceNeeds(debt: Debt, subject: Creditor, snapshot: Snapshot)
   return { objects: [...partyNeeds(claimant, parties), ...events], custom: needs, logs };
 }
 
+export type EvidenceNeeds = ReturnType<typeof evidenceNeeds>;
+
 /** A row that knows the words makes them weigh more, and an echo weighs less. A component that is down stays down. */
 function weigh({ weight, source }: Pick<Statement, 'weight' | 'source'>): number {
   const kind = faultKindOf(source.says);
