@@ -1,5 +1,5 @@
 // Very many workloads that wait for nodes. They are grouped by cause first, so that cost follows what is shown.
-import { awaitsNode, caseOf, specCulprit } from '../explain/case.js';
+import { awaitsNode, caseOf } from '../explain/case.js';
 import { mayWaitMutually } from '../explain/placement/deadlocks.js';
 import { rankRejections, type RankedRejections } from '../explain/ranking.js';
 import { groupBy, memoize, sortBy, uniqueBy } from '../model/collections.js';
@@ -68,8 +68,7 @@ function rangeEnd(pod: Pod, snapshot: Snapshot): { ranked: RankedRejections; key
   const ranked = rankRejections(situation);
   if (!ranked) return undefined;
   const { findings, waitHelps } = ranked.ranking;
-  if (findings.some(({ culprit, rules }) => culprit === specCulprit(situation) || rules?.includes('NodeAffinity')))
-    return undefined;
+  if (findings.some(({ culprit, rules }) => !culprit || rules?.includes('NodeAffinity'))) return undefined;
   const causes = findings.map((finding) => [finding.code, finding.culprit, finding.waitHelps]);
   return { ranked, key: JSON.stringify([waitHelps, causes, ranked.verdicts.map(patternOf)]) };
 }

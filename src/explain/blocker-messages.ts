@@ -1,26 +1,19 @@
 import { own, unique } from '../model/collections.js';
+import type { PodAffinityTerm } from '../model/kube/index.js';
 import { count } from '../model/prose.js';
 import { describeAmount } from '../model/quantity.js';
 import { describeLabel, describeRequirement, describeSelector } from '../model/selectors.js';
 import { describeTaint } from '../model/taints.js';
 import { HOSTNAME } from '../model/well-known-labels.js';
-import type { Blocker, PlacementBlocker } from '../predicates/blockers.js';
+import type { Blocker, BlockerOf, PlacementBlocker, UnmetRequirement } from '../predicates/blockers.js';
 import { describeDeviceBlocker } from './devices/describe.js';
-import { freeOf, nodesOf, pinOf, type Alike, type Rejection } from './rejections.js';
+import { freeOf, holdersOf, nodesOf, pinOf, type Alike, type Rejection } from './rejections.js';
 import { describeVolumeBlocker } from './storage/topology.js';
 import { describePort, describeRange, describeValues, namePodsIn } from './wording.js';
 
 type PlacementReason = PlacementBlocker['reason'];
 
-interface BlockerWording<R extends PlacementReason> {
-  /** Equal for rejections that one message can describe. */
-  likeness(rejection: Rejection<R>): string;
-  /** True of each of the nodes, and reads on from its name. */
-  message(alike: Alike<R>): string;
-}
-
-function unmetAffinity(alike: Alike<'noTermMatches'>): string {
-  const [{ blocker }] = alike;
+function unmetAffinity(blocker: BlockerOf<'noTermMatches'>, alike: Alike): string {
   const pin = pinOf(blocker);
   if (pin !== undefined) return `is not ${pin}, to which the pod is pinned`;
   const terms = blocker.terms.filter((unmet) => unmet.length > 0);
@@ -31,131 +24,105 @@ function unmetAffinity(alike: Alike<'noTermMatches'>): string {
   return `${has ? `has ${has}` : 'has the wrong name'}; the pod wants ${unique(wants).join(', or ')}`;
 }
 
-function shortfallOf({ blocker }: Rejection<'insufficient'>): 'none' | 'small' | 'promised' | 'full' {
-  if (blocker.allocatable === 0n) return 'none';
-  if (blocker.requested > blocker.allocatable) return 'small';
-  return blocker.nominated.length > 0 ? 'promised' : 'full';
+function shortfallOf({ allocatable, requested, nominated }: BlockerOf<'insufficient'>) {
+  if (allocatable === 0n) return 'none';
+  if (requested > allocatable) return 'small';
+  return nominated.length > 0 ? 'promised' : 'full';
 }
 
-function shortage(alike: Alike<'insufficient'>): string {
-  const { resource, requested } = alike[0].blocker;
+function shortage(first: BlockerOf<'insufficient'>, alike: Alike<'insufficient'>): string {
+  const { resource, requested } = first;
   const amount = (value: bigint): string => describeAmount(resource, value);
-  const blockers = alike.map(({ blocker }) => blocker);
-  const allocatables = blockers.map(({ allocatable }) => allocatable);
-  const sizes = (): string => describeRange(allocatables, amount);
-  const shortfall = shortfallOf(alike[0]);
+  const range = (of: (blocker: typeof first) => bigint): string =>
+    describeRange(
+      alike.map(({ blocker }) => of(blocker)),
+      amount,
+    );
+  const shortfall = shortfallOf(first);
   const counting = shortfall === 'promised' ? ', counting nominated pods' : '';
-  if (resource === 'pods') return `is at its limit of ${sizes()} pods${counting}`;
-  const has =
-    shortfall === 'none'
-      ? `offers no ${resource}`
-      : shortfall === 'small'
-        ? `has only ${sizes()} ${resource} in all`
-        : `has ${describeRange(blockers.map(freeOf), amount)} ${resource} free${counting}`;
-  return `${has}; the pod requests ${amount(requested)}`;
+  const request = `the pod requests ${amount(requested)}`;
+  if (resource === 'pods') return `is at its limit of ${range(({ allocatable }) => allocatable)} pods${counting}`;
+  if (shortfall === 'none') return `offers no ${resource}; ${request}`;
+  if (shortfall === 'small')
+    return `has only ${range(({ allocatable }) => allocatable)} ${resource} in all; ${request}`;
+  return `has ${range(freeOf)} ${resource} free${counting}; ${request}`;
 }
 
-function holdersOf(alike: Alike<'portTaken' | 'antiAffinity' | 'repelled'>): string {
-  const lists = alike.map(({ blocker }) => ('holder' in blocker ? [blocker.holder] : blocker.holders));
+function nameHolders(alike: Alike<PlacementReason>): string {
+  const lists = alike.map(({ blocker }) => holdersOf(blocker));
   return namePodsIn(lists, 'or');
 }
 
-const near = (topologyKey: string): string => (topologyKey === HOSTNAME ? 'runs' : `shares its ${topologyKey} with`);
+const near = ({ topologyKey }: PodAffinityTerm): string =>
+  topologyKey === HOSTNAME ? 'runs' : `shares its ${topologyKey} with`;
 
-const WORDINGS: { [R in PlacementReason]: BlockerWording<R> } = {
-  cordoned: { likeness: () => '', message: () => 'is cordoned' },
-  otherNodeNamed: {
-    likeness: () => '',
-    message: ([{ blocker }]) => `is not ${blocker.nodeName}, which the pod's nodeName names`,
+/** True of each of the nodes, and reads on from its name. `blocker` is the first node's. */
+type Message<R extends PlacementReason> = (blocker: BlockerOf<R>, alike: Alike<R>) => string;
+
+const MESSAGES: { [R in PlacementReason]: Message<R> } = {
+  cordoned: () => 'is cordoned',
+  otherNodeNamed: ({ nodeName }) => `is not ${nodeName}, which the pod's nodeName names`,
+  untoleratedTaint: ({ taint }) => `has the untolerated taint ${describeTaint(taint)}`,
+  selectorMismatch: ({ key, wanted }, alike) =>
+    `has ${describeValues(nodesOf(alike), key)}; the pod wants ${describeLabel(key, wanted)}`,
+  noTermMatches: unmetAffinity,
+  namedNodeMissing: ({ nodeName }) => `is never tried: the pod's affinity names ${nodeName}, which does not exist`,
+  portTaken: ({ port }, alike) => `has host port ${describePort(port)} taken by ${nameHolders(alike)}`,
+  insufficient: shortage,
+  spreadKeyMissing: ({ constraint }) => `has no label ${constraint.topologyKey}, over which the pod must spread`,
+  skewExceeded({ constraint: { topologyKey, maxSkew } }, alike) {
+    const skews = alike.map(({ blocker }) => blocker.skew);
+    return `would give a skew of ${describeRange(skews, String)} over ${topologyKey}; maxSkew is ${maxSkew}`;
   },
-  untoleratedTaint: {
-    likeness: ({ blocker }) => describeTaint(blocker.taint),
-    message: ([{ blocker }]) => `has the untolerated taint ${describeTaint(blocker.taint)}`,
-  },
-  selectorMismatch: {
-    likeness: ({ node, blocker }) => `${blocker.key} ${own(node.labels, blocker.key) === undefined}`,
-    message: (alike) => {
-      const { key, wanted } = alike[0].blocker;
-      return `has ${describeValues(nodesOf(alike), key)}; the pod wants ${describeLabel(key, wanted)}`;
-    },
-  },
-  noTermMatches: {
-    likeness: ({ node, blocker }) =>
-      pinOf(blocker) ??
-      blocker.terms
-        .map((unmet) => unmet.map((it) => `${it.list}${it.index}${own(node.labels, it.requirement.key) === undefined}`))
-        .join(';'),
-    message: unmetAffinity,
-  },
-  namedNodeMissing: {
-    likeness: () => '',
-    message: ([{ blocker }]) => `is never tried: the pod's affinity names ${blocker.nodeName}, which does not exist`,
-  },
-  portTaken: {
-    likeness: ({ blocker }) => describePort(blocker.port),
-    message: (alike) => `has host port ${describePort(alike[0].blocker.port)} taken by ${holdersOf(alike)}`,
-  },
-  insufficient: {
-    likeness: (rejection) => `${rejection.blocker.resource} ${shortfallOf(rejection)}`,
-    message: shortage,
-  },
-  spreadKeyMissing: {
-    likeness: ({ blocker }) => blocker.constraint.topologyKey,
-    message: ([{ blocker }]) => `has no label ${blocker.constraint.topologyKey}, over which the pod must spread`,
-  },
-  skewExceeded: {
-    likeness: ({ blocker }) => String(blocker.index),
-    message: (alike) => {
-      const { topologyKey, maxSkew } = alike[0].blocker.constraint;
-      const skews = alike.map(({ blocker }) => blocker.skew);
-      return `would give a skew of ${describeRange(skews, String)} over ${topologyKey}; maxSkew is ${maxSkew}`;
-    },
-  },
-  affinityUnmet: {
-    likeness: ({ blocker }) => `${blocker.index} ${blocker.keyMissing}`,
-    message: ([{ blocker }]) =>
-      blocker.keyMissing
-        ? `has no label ${blocker.term.topologyKey}, which the pod's affinity goes by`
-        : `${near(blocker.term.topologyKey)} no pod that meets the pod's affinity (${describeSelector(blocker.term.labelSelector)})`,
-  },
-  antiAffinity: {
-    likeness: ({ blocker }) => String(blocker.index),
-    message: (alike) =>
-      `${near(alike[0].blocker.term.topologyKey)} ${holdersOf(alike)}, which the pod's anti-affinity avoids`,
-  },
-  repelled: {
-    likeness: ({ blocker }) => blocker.term.topologyKey,
-    message: (alike) =>
-      `${near(alike[0].blocker.term.topologyKey)} ${holdersOf(alike)}, whose anti-affinity repels the pod`,
-  },
-  featuresMissing: {
-    likeness: ({ blocker }) => blocker.features.join(),
-    message: ([{ blocker }]) =>
-      `lacks ${count(blocker.features.length, 'feature')} that the pod needs: ${blocker.features.join(', ')}`,
-  },
+  affinityUnmet: ({ term, keyMissing }) =>
+    keyMissing
+      ? `has no label ${term.topologyKey}, which the pod's affinity goes by`
+      : `${near(term)} no pod that meets the pod's affinity (${describeSelector(term.labelSelector)})`,
+  antiAffinity: ({ term }, alike) => `${near(term)} ${nameHolders(alike)}, which the pod's anti-affinity avoids`,
+  repelled: ({ term }, alike) => `${near(term)} ${nameHolders(alike)}, whose anti-affinity repels the pod`,
+  featuresMissing: ({ features }) =>
+    `lacks ${count(features.length, 'feature')} that the pod needs: ${features.join(', ')}`,
 };
 
 export const isPlacementBlocker = (blocker: Blocker): blocker is PlacementBlocker =>
-  Object.hasOwn(WORDINGS, blocker.reason);
+  Object.hasOwn(MESSAGES, blocker.reason);
 
-const wordingFor = ({ reason }: PlacementBlocker): BlockerWording<PlacementReason> => WORDINGS[reason];
+/** What tells apart the blockers that a pod meets for one reason, such as its two ports or its three terms. */
+function subjectOf(blocker: Blocker): string | number {
+  if ('claim' in blocker) return blocker.claim.metadata.name;
+  if (!isPlacementBlocker(blocker)) return '';
+  if ('index' in blocker) return blocker.index;
+  if ('resource' in blocker) return blocker.resource;
+  if ('taint' in blocker) return describeTaint(blocker.taint);
+  if ('port' in blocker) return describePort(blocker.port);
+  if ('key' in blocker) return blocker.key;
+  if ('term' in blocker) return blocker.term.topologyKey;
+  return 'features' in blocker ? blocker.features.join() : '';
+}
+
+/** How a node fails, where that changes the message. */
+function mannerOf({ node, blocker }: Rejection): string | boolean {
+  const lacks = (key: string): boolean => own(node.labels, key) === undefined;
+  if (blocker.reason === 'insufficient') return shortfallOf(blocker);
+  if (blocker.reason === 'selectorMismatch') return lacks(blocker.key);
+  if (blocker.reason !== 'noTermMatches') return blocker.reason === 'affinityUnmet' && blocker.keyMissing;
+  const spell = ({ list, index, requirement }: UnmetRequirement): string => `${list}${index}${lacks(requirement.key)}`;
+  return pinOf(blocker) ?? blocker.terms.map((unmet) => unmet.map(spell)).join(';');
+}
 
 /** Equal for rejections that `describeAlike` can describe together. */
-export function likenessOf({ node, blocker }: Rejection): string {
-  if (isPlacementBlocker(blocker)) return `${blocker.reason} ${wordingFor(blocker).likeness({ node, blocker })}`;
-  return `${blocker.reason} ${'claim' in blocker ? blocker.claim.metadata.name : ''}`;
-}
-
-export function describeRejection({ node, blocker }: Rejection): string {
-  if (isPlacementBlocker(blocker)) return wordingFor(blocker).message([{ node, blocker }]);
-  return blocker.rule === 'DynamicResources' ? describeDeviceBlocker(blocker) : describeVolumeBlocker(blocker, node);
-}
+export const likenessOf = (rejection: Rejection): string =>
+  `${rejection.blocker.reason} ${subjectOf(rejection.blocker)} ${mannerOf(rejection)}`;
 
 /** One message for rejections of equal likeness, with ranges where their numbers differ. */
 export function describeAlike(alike: Alike): string {
-  const [first] = alike;
-  if (isPlacementBlocker(first.blocker)) return wordingFor(first.blocker).message(alike as Alike<PlacementReason>);
-  const message = describeRejection(first);
-  const isTrueOfAll = alike.every((rejection) => describeRejection(rejection) === message);
-  return isTrueOfAll ? message : `fails in the same way as ${first.node.name}, which ${message}`;
+  const [{ node, blocker }] = alike;
+  if (isPlacementBlocker(blocker))
+    return (MESSAGES[blocker.reason] as Message<PlacementReason>)(blocker, alike as Alike<PlacementReason>);
+  const message =
+    blocker.rule === 'DynamicResources' ? describeDeviceBlocker(blocker) : describeVolumeBlocker(blocker, node);
+  const isTrueOfAll = alike.slice(1).every((other) => describeRejection(other) === message);
+  return isTrueOfAll ? message : `fails in the same way as ${node.name}, which ${message}`;
 }
+
+export const describeRejection = (rejection: Rejection): string => describeAlike([rejection]);

@@ -3,7 +3,7 @@ import { unique } from '../model/collections.js';
 import { fits } from '../predicates/predicate.js';
 import type { Case } from './case.js';
 import { waitHelpsAll, waitHelpsAny, waitHelpsOf, type Explanation } from './explanation.js';
-import { detectAll, isHold, type Finding } from './finding.js';
+import { detectAll, isHold, present, type Finding } from './finding.js';
 import type { Intent } from './intended.js';
 import { isQueueGate } from './outside/other-schedulers.js';
 import { reportedRanking, showsUnprintedAffinity, uncheckedFinding } from './partial/index.js';
@@ -25,22 +25,22 @@ type Diagnosis = Pick<Explanation, 'verdict' | 'waitHelps' | 'findings' | 'summa
  *
  * `shared` is the ranking of another pod that the nodes reject for the same causes.
  */
-export function diagnose(situation: Case, intent: Intent, shared?: Ranking): Diagnosis {
-  const attempt = schedulersRefusal(situation);
-  const { own, outside, preemption, attached } = runStages(situation, intent, attempt);
-  const rejection = shared && attached.length === 0 ? shared : whyNoNodeFits(situation, intent, attached, attempt);
+export function diagnose(podCase: Case, intent: Intent, shared?: Ranking): Diagnosis {
+  const attempt = schedulersRefusal(podCase);
+  const { own, outside, preemption, attached } = runStages(podCase, intent, attempt);
+  const rejection = shared && attached.length === 0 ? shared : whyNoNodeFits(podCase, intent, attached, attempt);
 
   // A rejection has ranked the findings about volumes and devices among its own.
   const unranked = rejection ? outside : [...outside, ...attached];
   const holds = [...own.filter(isHold), ...unranked.filter(isHold), ...preemption];
   const remarks = unranked.filter((finding) => !isHold(finding));
-  if (!rejection && holds.length === 0) return notBlocked(situation, [...own, ...remarks], attempt);
+  if (!rejection && holds.length === 0) return notBlocked(podCase, [...own, ...remarks], attempt);
 
   const namesHolder = [...holds, ...(rejection?.findings ?? [])].some(({ traits }) => traits.namesHolder);
-  const holder = namesHolder ? [] : stuckClaimHolder(situation.pod, situation.snapshot);
+  const holder = !namesHolder && stuckClaimHolder(podCase.pod, podCase.snapshot);
   // While a preemption is under way, the nodes object only to pods that are leaving.
   const isPreempting = preemption.some(({ waitHelps }) => waitHelps === true);
-  return blocked(holds, isPreempting ? undefined : rejection, [...holder, ...remarks]);
+  return blocked(holds, isPreempting ? undefined : rejection, present([holder, ...remarks]));
 }
 
 /** The note that the API server leaves on a gated pod is no attempt by a scheduler. */
@@ -50,35 +50,30 @@ function schedulersRefusal({ pod, snapshot, hypothetical }: Case): SchedulingAtt
 }
 
 /** Every stage but placement, which runs only once the pod is known to be rejected everywhere. */
-function runStages(situation: Case, intent: Intent, attempt?: SchedulingAttempt) {
-  const devices = detectAll(DEVICES_STAGE, { ...situation, meant: intent.meant });
-  const attached = followTies([...storageFindings(situation, intent.names), ...devices], situation);
-  const outside = followTies(detectAll(OUTSIDE_STAGE, situation), situation);
+function runStages(podCase: Case, intent: Intent, attempt?: SchedulingAttempt) {
+  const devices = detectAll(DEVICES_STAGE, { ...podCase, meant: intent.meant });
+  const attached = followTies([...storageFindings(podCase, intent.names), ...devices], podCase);
+  const outside = followTies(detectAll(OUTSIDE_STAGE, podCase), podCase);
   const circumstances = { wasTried: attempt !== undefined, isQueued: outside.some(isHold), isQueueGate, attached };
   return {
     /** About the pod itself and its scheduler. */
-    own: followTies(detectAll(HOLDS_STAGE, { ...situation, ...circumstances }), situation),
+    own: followTies(detectAll(HOLDS_STAGE, { ...podCase, ...circumstances }), podCase),
     /** From queues, other schedulers and autoscalers. */
     outside,
-    preemption: detectAll(PREEMPTION_STAGE, situation),
+    preemption: detectAll(PREEMPTION_STAGE, podCase),
     /** About its volumes and devices. */
     attached,
   };
 }
 
 /** By the replay, and where that cannot see enough, by the scheduler's word. Undefined if neither rules out every node. */
-function whyNoNodeFits(
-  situation: Case,
-  intent: Intent,
-  attached: readonly Finding[],
-  attempt?: SchedulingAttempt,
-): Ranking | undefined {
-  if (isRejectedEverywhere(situation) && !showsUnprintedAffinity(situation, attempt))
-    return replayedRanking(situation, intent, attached);
-  if (!attempt || situation.verdicts.some(fits)) return undefined;
+function whyNoNodeFits(podCase: Case, intent: Intent, attached: Finding[], attempt?: SchedulingAttempt) {
+  if (isRejectedEverywhere(podCase) && !showsUnprintedAffinity(podCase, attempt))
+    return replayedRanking(podCase, intent, attached);
+  if (!attempt || podCase.verdicts.some(fits)) return undefined;
   // A broken claim says more than the scheduler does.
   const hasBrokenClaim = attached.some((finding) => isHold(finding) && finding.waitHelps !== true);
-  return hasBrokenClaim ? undefined : reportedRanking(situation, attempt, attached);
+  return hasBrokenClaim ? undefined : reportedRanking(podCase, attempt, attached);
 }
 
 /**
@@ -104,19 +99,12 @@ function blocked(holds: readonly Finding[], rejection: Ranking | undefined, rema
   };
 }
 
-/** What keeps a pod that nothing is known to hold or reject from being called schedulable. */
-function doubtAbout(situation: Case, findings: readonly Finding[], attempt?: SchedulingAttempt): Finding | undefined {
-  const unchecked = findings.find(({ traits }) => traits.unchecked);
-  if (unchecked) return unchecked;
-  if (!situation.verdicts.some(fits)) return uncheckedFinding(situation);
-  return attempt && followTies([disagreement(situation)], situation)[0];
-}
-
-function notBlocked(situation: Case, findings: readonly Finding[], attempt?: SchedulingAttempt): Diagnosis {
-  const doubt = doubtAbout(situation, findings, attempt);
+function notBlocked(podCase: Case, findings: readonly Finding[], attempt?: SchedulingAttempt): Diagnosis {
+  const open = nameNodes(nodesOf(podCase.verdicts.filter(fits)));
+  const unchecked = findings.find(({ traits }) => traits.unchecked) ?? (open ? undefined : uncheckedFinding(podCase));
+  const doubt = unchecked ?? (attempt && followTies([disagreement(podCase, open)], podCase)[0]);
   if (doubt)
     return { verdict: 'unknown', waitHelps: null, findings: unique([doubt, ...findings]), summary: doubt.headline };
-  const open = nameNodes(nodesOf(situation.verdicts.filter(fits)));
-  const soon = situation.hypothetical ? '' : ' and nothing holds it, so it should have a node in a moment';
+  const soon = podCase.hypothetical ? '' : ' and nothing holds it, so it should have a node in a moment';
   return { verdict: 'schedulable', waitHelps: true, findings, summary: `it fits ${open}${soon}` };
 }

@@ -1,5 +1,5 @@
 import type { PodReport, Verdict } from '../model/report.js';
-import { defineCauses, type Finding } from './finding.js';
+import { defineCauses, type Finding, type Remarks } from './finding.js';
 
 /** Whether waiting helps. Null if that is not known. */
 export type WaitHelps = boolean | null;
@@ -27,13 +27,17 @@ export interface Explanation {
   schedulingNotes?(): Pick<PodReport, 'funnel' | 'scheduler' | 'preemption'>;
 }
 
-/** For a cause that has nothing to do with any node's filters. */
-export const blockedBy = (finding: Finding): Explanation => ({
-  verdict: 'blocked',
-  summary: finding.headline,
-  waitHelps: waitHelpsOf(finding),
-  findings: [finding],
-  intended: new Set(),
+/** For an answer that has nothing to do with any node's filters. */
+export function plainAnswer(verdict: Verdict, summary: string, ...findings: Finding[]): Explanation {
+  return { verdict, summary, waitHelps: findings[0] ? waitHelpsOf(findings[0]) : null, findings, intended: new Set() };
+}
+
+export const blockedBy = (finding: Finding): Explanation => plainAnswer('blocked', finding.headline, finding);
+
+/** Adds to the first cause. */
+export const addingToFirst = (explanation: Explanation, remarks: Remarks): Explanation => ({
+  ...explanation,
+  findings: explanation.findings.map((finding, position) => (position === 0 ? finding.adding(remarks) : finding)),
 });
 
 export const NOT_TRIED_CAUSES = defineCauses('workloads', {

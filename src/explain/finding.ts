@@ -1,5 +1,5 @@
 // What a cause is made of: its definition, the detector that looks for it, and the findings that it yields.
-import { memoize } from '../model/collections.js';
+import { isDefined, memoize } from '../model/collections.js';
 import type { Proposal } from '../model/edit.js';
 import type { Pod } from '../model/kube/index.js';
 import type { Need } from '../model/reads.js';
@@ -32,16 +32,20 @@ interface FindingText {
 }
 
 /** What a detector says of one finding: its facts, and its text. */
-export type FindingDetails = Omit<Finding, 'code' | 'traits' | 'with' | 'adding' | keyof FindingText> & FindingText;
+export type FindingDetails = Partial<Omit<Finding, 'code' | 'traits' | 'with' | 'adding' | keyof FindingText>> &
+  FindingText;
+
+export type Remarks = Pick<FindingText, 'evidence' | 'advice'>;
 
 const callOnce = memoize((make: () => unknown) => make());
 const evaluate = <T>(value: Lazy<T>): T => (typeof value === 'function' ? callOnce(value as () => T) : value) as T;
 
 export const present = <T>(items: Some<T>): T[] => (Array.isArray(items) ? items : [items]).filter(Boolean) as T[];
 
-function evaluateList<T>(list: Lazy<Some<T>>): T[] | undefined {
-  const items = evaluate(list);
-  return items === undefined ? undefined : present(items);
+/** Undefined if none of them is given. */
+function evaluateList<T>(...lists: Lazy<Some<T>>[]): T[] | undefined {
+  const given = lists.map(evaluate).filter(isDefined);
+  return given.length > 0 ? given.flatMap(present) : undefined;
 }
 
 const PLAIN_OPENING = /^(it|its|no|the|an?|all|each|every|only|other|nothing|both|host|on) /;
@@ -61,8 +65,11 @@ export type CauseDefinition = (details: FindingDetails) => Finding;
 
 /** A cause, as found for one pod or workload. */
 export class Finding {
-  /** The thing at fault, such as `StorageClass/gp3`. It is only ever compared: triage groups pods by code and culprit. */
-  readonly culprit: string;
+  /**
+   * The thing at fault, such as `StorageClass/gp3`. It is only ever compared: triage groups pods by code and culprit.
+   * Left out where that is the pod's own spec, for which `explain` puts in the pod's workload.
+   */
+  readonly culprit: string = '';
   readonly rules?: RuleName[];
   /** Of the nodes that the pod was meant for, those that it is kept from. */
   readonly nodes?: readonly NodeInfo[];
@@ -101,7 +108,6 @@ export class Finding {
     details: FindingDetails,
   ) {
     this.#details = details;
-    this.culprit = details.culprit;
     Object.assign(this, Object.fromEntries(Object.entries(details).filter(([key]) => !(key in Finding.prototype))));
   }
 
@@ -148,10 +154,10 @@ export class Finding {
   }
 
   /** A copy with more evidence or advice, after its own. */
-  adding({ evidence, advice }: Pick<FindingText, 'evidence' | 'advice'>): Finding {
+  adding(more: Lazy<Remarks | undefined>): Finding {
     return this.with({
-      ...(evidence && { evidence: () => [...present(this.evidence), ...present(evaluate(evidence))] }),
-      ...(advice && { advice: () => [...present(this.advice), ...present(evaluate(advice))] }),
+      evidence: () => evaluateList(this.evidence, evaluate(more)?.evidence),
+      advice: () => evaluateList(this.advice, evaluate(more)?.advice),
     });
   }
 }

@@ -9,8 +9,9 @@ import { conditionOf, controllerOf, DEFAULT_SCHEDULER, gatesOf, isTerminating, s
 import { describeDuration, listOf } from '../model/prose.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import { fits } from '../predicates/predicate.js';
+import { listing } from './calls.js';
 import type { Case } from './case.js';
-import { defineCauses, isHold, present, type Detector, type Finding } from './finding.js';
+import { defineCauses, isHold, type Detector, type Finding } from './finding.js';
 import { isOpen } from './rejections.js';
 import { lastAttempt } from './scheduler/last-attempt.js';
 import { customOwnersOf, schedulerDebt } from './ties/debt.js';
@@ -31,14 +32,14 @@ const CAUSES = defineCauses('scheduling', {
    * The pod has an entry in `spec.schedulingGates`, so no scheduler looks at it. If a controller owns the gate, find
    * out what it is waiting for. Otherwise lift the gate.
    */
-  SchedulingGated: { simulated: true },
+  SchedulingGated: { holdsPod: true, simulated: true },
   /** The pod has a `deletionTimestamp`, so the scheduler skips it. It goes when its finalizers are removed. */
-  PodBeingDeleted: {},
+  PodBeingDeleted: { holdsPod: true },
   /**
    * `spec.schedulerName` is a typo away from `default-scheduler`, or from a scheduler that has placed other pods, and
    * nothing has looked at the pod. Correct the name.
    */
-  SchedulerNameMistyped: { simulated: true, schedulerMissing: true },
+  SchedulerNameMistyped: { holdsPod: true, basis: 'guessed', simulated: true, schedulerMissing: true },
   /**
    * The pod's scheduler does not seem to run. Start it, or name one that runs. Any of these shows it:
    *
@@ -46,25 +47,22 @@ const CAUSES = defineCauses('scheduling', {
    * - It is not the default scheduler, has not looked at the pod, and has placed no pod that is on a node.
    * - It has said nothing for over a minute about a pod that fits, and there is no Lease to go by.
    */
-  SchedulerAbsent: { schedulerMissing: true },
+  SchedulerAbsent: { holdsPod: true, schedulerMissing: true },
   /**
    * The scheduler has said nothing about the pod for over a minute, but its Lease is fresh or the nodes could not be
    * fully checked. The verdict is `unknown`. Read the scheduler's log.
    */
-  SchedulerSilent: { unchecked: true },
+  SchedulerSilent: { waitHelps: null, unchecked: true },
 });
 
 function gated({ pod, snapshot, hypothetical }: Case, gate: string): Finding {
   const owner = gateOwner(gate, pod);
+  const program = owner && gate.includes('/') && gate.split('/')[0];
   const notes = ['Check that it runs, and read its log. Lifting the gate by hand would skip its work.'];
   return CAUSES.SchedulingGated({
     culprit: `Gate/${gate}`,
-    holdsPod: true,
     waitHelps: owner ? null : false,
-    debt:
-      owner && gate.includes('/')
-        ? { role: 'operator', program: gate.split('/')[0], owners: customOwnersOf(pod, snapshot) }
-        : undefined,
+    debt: program ? { role: 'operator', program, owners: customOwnersOf(pod, snapshot) } : undefined,
     headline: `it is held by the scheduling gate ${gate}${owner ? `, which ${owner} has not lifted` : ''}`,
     evidence: [
       `The scheduler does not look at a pod that has a gate${hypothetical ? '' : ', so there is no event'}.`,
@@ -77,26 +75,22 @@ function gated({ pod, snapshot, hypothetical }: Case, gate: string): Finding {
 const beingDeleted = ({ metadata: { finalizers = [] } }: Pod): Finding =>
   CAUSES.PodBeingDeleted({
     culprit: `Finalizer/${finalizers.join()}`,
-    holdsPod: true,
     headline: 'it is being deleted, so the scheduler skips it',
-    evidence: [finalizers.length > 0 && `It stays until the controller behind ${listOf(finalizers)} lets it go.`],
+    evidence: finalizers.length > 0 && `It stays until the controller behind ${listOf(finalizers)} lets it go.`,
   });
 
-export const gates: Detector<HoldContext> = {
-  causes: CAUSES,
-  detect(context) {
-    const { pod, isQueued, isQueueGate } = context;
-    // A queue's own finding says why it has not lifted its gate.
-    const unexplained = gatesOf(pod).filter((gate) => !isQueued || !isQueueGate(gate));
-    return present([isTerminating(pod) && beingDeleted(pod), ...unexplained.map((gate) => gated(context, gate))]);
-  },
+export const gates: Detector<HoldContext> = (context) => {
+  const { pod, isQueued, isQueueGate } = context;
+  // A queue's own finding says why it has not lifted its gate.
+  const unexplained = gatesOf(pod).filter((gate) => !isQueued || !isQueueGate(gate));
+  return [isTerminating(pod) && beingDeleted(pod), ...unexplained.map((gate) => gated(context, gate))];
 };
 
 /** A working scheduler answers within seconds, even with a long queue. */
 const PATIENCE = 60_000;
 /** What people call the default scheduler, though it answers to neither. */
 const NICKNAMES = ['default', 'kube-scheduler'];
-const SYSTEM = 'kube-system';
+const LEASE = { kind: 'Lease', namespace: 'kube-system', name: 'kube-scheduler' } as const;
 
 /** The schedulers that have placed a pod which is still there. */
 const schedulersAtWork = memoize((nodes: readonly NodeInfo[]): ReadonlySet<string> => {
@@ -104,11 +98,6 @@ const schedulersAtWork = memoize((nodes: readonly NodeInfo[]): ReadonlySet<strin
   for (const { pods } of nodes) for (const pod of pods) names.add(schedulerOf(pod));
   return names;
 });
-
-interface LeaseState {
-  isAlive: boolean;
-  evidence: string;
-}
 
 /** A scheduler that runs without leader election can leave a Lease behind, which then says nothing about it. */
 function hasWorkedSince(time: number, { pod, snapshot }: Case): boolean {
@@ -119,14 +108,14 @@ function hasWorkedSince(time: number, { pod, snapshot }: Case): boolean {
   return (lastAttempt(pod, snapshot)?.time ?? 0) > time || snapshot.nodes.some(({ pods }) => pods.some(isNewlyPlaced));
 }
 
-function leaseOf(situation: Case): LeaseState | undefined {
-  const { pod, snapshot } = situation;
-  const lease = schedulerOf(pod) === DEFAULT_SCHEDULER ? snapshot.get('Lease', 'kube-scheduler', SYSTEM) : undefined;
-  if (!lease?.spec?.renewTime) return undefined;
+function leaseOf(podCase: Case): { isAlive: boolean; evidence: string } | undefined {
+  const { pod, snapshot } = podCase;
+  const lease = snapshot.get('Lease', LEASE.name, LEASE.namespace);
+  if (schedulerOf(pod) !== DEFAULT_SCHEDULER || !lease?.spec?.renewTime) return undefined;
   const renewed = Date.parse(lease.spec.renewTime);
   const lapses = renewed + (lease.spec.leaseDurationSeconds ?? 0) * 1000 + PATIENCE;
   const isAlive = snapshot.now <= lapses;
-  if (!isAlive && hasWorkedSince(lapses, situation)) return undefined;
+  if (!isAlive && hasWorkedSince(lapses, podCase)) return undefined;
   return { isAlive, evidence: `Its leader last renewed the Lease ${qualifiedName(lease)} ${ago(renewed, snapshot)}.` };
 }
 
@@ -134,99 +123,72 @@ const checkScheduler = (scheduler: string): Proposal =>
   scheduler === DEFAULT_SCHEDULER
     ? {
         title: 'have whoever runs the control plane check kube-scheduler and its log',
-        calls: [{ namespace: SYSTEM, args: ['get', 'pods', '-l', 'component=kube-scheduler'] }],
+        calls: listing('pods', LEASE.namespace, '-l', 'component=kube-scheduler'),
       }
     : { title: `start the scheduler ${scheduler}, or check that one of its profiles has that name` };
 
-const mistyped = (written: string, meant: string): Finding =>
-  CAUSES.SchedulerNameMistyped({
-    headline: `its schedulerName is ${written}, where ${meant} was probably meant`,
-    culprit: `Scheduler/${written}`,
-    evidence: ['A scheduler takes only the pods that name it exactly, so none looks at this one.'],
-    holdsPod: true,
-    basis: 'guessed',
-    meant,
-  });
-
-const absent = ({ pod, snapshot }: Case, scheduler: string, headline: string, seen: string): Finding =>
+const absent = ({ pod, snapshot }: Case, headline: string, evidence: string): Finding =>
   CAUSES.SchedulerAbsent({
     headline,
-    culprit: `Scheduler/${scheduler}`,
-    evidence: [seen],
-    debt: { ...schedulerDebt(pod, snapshot), onceTraced: `its scheduler, ${scheduler}, has not placed it` },
-    holdsPod: true,
-    advice: [checkScheduler(scheduler)],
+    evidence,
+    culprit: `Scheduler/${schedulerOf(pod)}`,
+    debt: { ...schedulerDebt(pod, snapshot), onceTraced: `its scheduler, ${schedulerOf(pod)}, has not placed it` },
+    advice: checkScheduler(schedulerOf(pod)),
   });
 
-function unknownScheduler(situation: Case): Finding | undefined {
-  const { pod, snapshot, hypothetical } = situation;
-  const scheduler = schedulerOf(pod);
-  if (scheduler === DEFAULT_SCHEDULER) return undefined;
-  const atWork = schedulersAtWork(snapshot.nodes);
-  if (atWork.has(scheduler)) return undefined;
-  const meant = NICKNAMES.includes(scheduler)
-    ? DEFAULT_SCHEDULER
-    : [DEFAULT_SCHEDULER, ...atWork].find((known) => isTypoOf(scheduler, known));
-  if (meant !== undefined) return mistyped(scheduler, meant);
+function unknownScheduler(podCase: Case, scheduler: string): Finding | undefined {
+  const { snapshot, hypothetical } = podCase;
+  if (scheduler === DEFAULT_SCHEDULER || schedulersAtWork(snapshot.nodes).has(scheduler)) return undefined;
+  const known = [DEFAULT_SCHEDULER, ...schedulersAtWork(snapshot.nodes)];
+  const meant = NICKNAMES.includes(scheduler) ? DEFAULT_SCHEDULER : known.find((name) => isTypoOf(scheduler, name));
+  if (meant !== undefined)
+    return CAUSES.SchedulerNameMistyped({
+      meant,
+      culprit: `Scheduler/${scheduler}`,
+      headline: `its schedulerName is ${scheduler}, where ${meant} was probably meant`,
+      evidence: 'A scheduler takes only the pods that name it exactly, so none looks at this one.',
+    });
   if (hypothetical || !snapshot.knows('Pod') || !snapshot.knows('Node')) return undefined;
-  return absent(
-    situation,
-    scheduler,
-    `its schedulerName is ${scheduler}, and no such scheduler seems to be running`,
-    'No scheduler has looked at this pod, and no pod on any node was placed by that one.',
-  );
+  const evidence = 'No scheduler has looked at this pod, and no pod on any node was placed by that one.';
+  return absent(podCase, `its schedulerName is ${scheduler}, and no such scheduler seems to be running`, evidence);
 }
 
-/** The scheduler's Lease has lapsed, so whatever it said before, it will not try again. */
-function lapsedScheduler(situation: Case): Finding | undefined {
-  const scheduler = schedulerOf(situation.pod);
-  const lease = leaseOf(situation);
-  return lease && !lease.isAlive
-    ? absent(situation, scheduler, `its scheduler, ${scheduler}, is not running`, lease.evidence)
-    : undefined;
-}
-
-function silentScheduler(situation: Case): Finding | undefined {
-  const { pod, snapshot, verdicts, hypothetical } = situation;
-  const scheduler = schedulerOf(pod);
+/** `freshLease` is what shows that the scheduler runs, if anything does. */
+function silentScheduler(podCase: Case, scheduler: string, freshLease?: string): Finding | undefined {
+  const { pod, snapshot, verdicts, hypothetical } = podCase;
   const age = ageOf(pod.metadata.creationTimestamp, snapshot) ?? 0;
   // Where every node rejects the pod, the filters are the better lead.
   const mayFit = verdicts.some(isOpen) || !snapshot.knows('Node');
   if (hypothetical || age <= PATIENCE || !(mayFit || scheduler !== DEFAULT_SCHEDULER)) return undefined;
   const silence = `${scheduler} has said nothing about it in ${describeDuration(age)}`;
-  const lease = leaseOf(situation);
   // While it waits for a volume, a scheduler is silent too; only a replay that fits rules that out.
-  if (!lease && (verdicts.some(fits) || scheduler !== DEFAULT_SCHEDULER)) {
-    return absent(
-      situation,
-      scheduler,
-      `${silence}, so that scheduler is probably not running`,
-      'A scheduler that works places a pod, or says why it cannot, within seconds.',
-    );
+  if (!freshLease && (verdicts.some(fits) || scheduler !== DEFAULT_SCHEDULER)) {
+    const evidence = 'A scheduler that works places a pod, or says why it cannot, within seconds.';
+    return absent(podCase, `${silence}, so that scheduler is probably not running`, evidence);
   }
   return CAUSES.SchedulerSilent({
-    headline: lease ? `${silence}, although it is running` : silence,
+    headline: freshLease ? `${silence}, although it is running` : silence,
     culprit: `Scheduler/${scheduler}`,
     evidence: [
-      lease?.evidence,
-      `It may be ${lease ? '' : 'down, '}behind with its queue, waiting for a volume, or holding the pod in a plugin of its own. Its log would tell.`,
+      freshLease,
+      `It may be ${freshLease ? '' : 'down, '}behind with its queue, waiting for a volume, or holding the pod in a plugin of its own. Its log would tell.`,
     ],
-    waitHelps: null,
     debt: schedulerDebt(pod, snapshot),
-    advice: [checkScheduler(scheduler)],
+    advice: checkScheduler(scheduler),
   });
 }
 
 export const absentScheduler: Detector<HoldContext> = {
-  causes: CAUSES,
-  needs: (pod) =>
-    conditionOf(pod, 'PodScheduled') ? [] : [{ kind: 'Lease', namespace: SYSTEM, name: 'kube-scheduler' }],
+  needs: (pod) => (conditionOf(pod, 'PodScheduled') ? [] : [LEASE]),
   detect(context, earlier) {
-    if (context.isQueued) return [];
-    if (context.wasTried) return present([lapsedScheduler(context)]);
-    const isSilenceExplained = [...earlier, ...context.attached].some(isHold);
-    return present([
-      unknownScheduler(context) ?? lapsedScheduler(context) ?? (!isSilenceExplained && silentScheduler(context)),
-    ]);
+    const { pod, isQueued, wasTried, attached } = context;
+    if (isQueued) return undefined;
+    const scheduler = schedulerOf(pod);
+    const lease = leaseOf(context);
+    // Whatever it said before its Lease lapsed, it will not try again.
+    if (lease && !lease.isAlive) return absent(context, `its scheduler, ${scheduler}, is not running`, lease.evidence);
+    if (wasTried) return undefined;
+    const mustSpeak = ![...earlier, ...attached].some(isHold);
+    return unknownScheduler(context, scheduler) ?? (mustSpeak && silentScheduler(context, scheduler, lease?.evidence));
   },
 };

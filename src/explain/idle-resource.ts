@@ -14,7 +14,7 @@ import { withEvidence } from './ties/evidence.js';
 import { partiesTo } from './ties/parties.js';
 import { ageOf } from './wording.js';
 
-export const IDLE_RESOURCE_CAUSES = defineCauses('workloads', {
+const CAUSES = defineCauses('workloads', {
   /**
    * A custom resource that is named has no status and owns no pod or workload, so its controller has not acted on it.
    * The controller is looked for by its image, and its state and log are quoted. **Fix:** Get it to run, and to watch
@@ -25,7 +25,7 @@ export const IDLE_RESOURCE_CAUSES = defineCauses('workloads', {
    * A custom resource that is named owns no pod or workload, and its status or its operator's log reports a fault. That is
    * quoted, after the faults of the objects that it refers to or owns. **Fix:** Mend what the deepest one reports.
    */
-  OperatorReportsFault: {},
+  OperatorReportsFault: { waitHelps: null },
 });
 
 export function idleResourceFinding(resource: CustomResource, snapshot: Snapshot): Finding {
@@ -39,38 +39,34 @@ export function idleResourceFinding(resource: CustomResource, snapshot: Snapshot
     objects: [{ kind, group, name: metadata.name, namespace: metadata.namespace }],
   };
   const about = { debt, culprit: `${kind}/${qualifiedName(resource)}` };
-  const [controller] = partiesTo({ debt, subject: resource, snapshot }).filter(({ isTied }) => isTied);
-  const name = controller && describeWorkload(workloadOf(controller.component, snapshot));
-  const watched = controller && own(controller.component.metadata.annotations, ANNOTATION.watches)?.split(',');
-  const headline = 'it has no status, so its controller has not acted on it';
   if (resource.hasStatus)
     return withEvidence(
-      IDLE_RESOURCE_CAUSES.OperatorReportsFault({ ...about, headline: 'its operator has made none', waitHelps: null }),
+      CAUSES.OperatorReportsFault({ ...about, headline: 'its operator has made none' }),
       resource,
       snapshot,
     );
+  const controller = partiesTo({ debt, subject: resource, snapshot }).find(({ isTied }) => isTied)?.component;
+  const name = controller && describeWorkload(workloadOf(controller, snapshot));
+  const watched = own(controller?.metadata.annotations, ANNOTATION.watches)?.split(',');
+  const headline = 'it has no status, so its controller has not acted on it';
   if (name && watched && !watched.includes(namespace))
-    return IDLE_RESOURCE_CAUSES.OperatorHasNotActed({
+    return CAUSES.OperatorHasNotActed({
       ...about,
       headline: `${headline}; ${name} watches only namespace ${listOf(watched)}`,
-      advice: [{ title: `create it in namespace ${listOf(watched, 3, 'or')}, or have ${name} watch ${namespace} too` }],
+      advice: { title: `create it in namespace ${listOf(watched, 3, 'or')}, or have ${name} watch ${namespace} too` },
     });
-  const finding = IDLE_RESOURCE_CAUSES.OperatorHasNotActed({
+  const finding = CAUSES.OperatorHasNotActed({
     ...about,
     headline,
-    evidence: [
-      name
-        ? `Its controller seems to be ${name}.`
-        : `No workload was found whose image is that of a controller for ${group}.`,
-    ],
+    evidence: name
+      ? `Its controller seems to be ${name}.`
+      : `No workload was found whose image is that of a controller for ${group}.`,
     waitHelps: (ageOf(metadata.creationTimestamp, snapshot) ?? Infinity) < USUAL_REACTION ? null : false,
-    advice: [
-      {
-        title: `check that ${name ?? `the controller for ${group}`} runs, and that it watches namespace ${namespace}`,
-        notes: ['A controller may also pass over objects that lack its class or instance label.'],
-        calls: [{ args: ['get', 'deployments', '--all-namespaces'] }],
-      },
-    ],
+    advice: {
+      title: `check that ${name ?? `the controller for ${group}`} runs, and that it watches namespace ${namespace}`,
+      notes: ['A controller may also pass over objects that lack its class or instance label.'],
+      calls: [{ args: ['get', 'deployments', '--all-namespaces'] }],
+    },
   });
   return withEvidence(finding, resource, snapshot);
 }

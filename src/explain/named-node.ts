@@ -41,12 +41,12 @@ function permitted({ pod, snapshot }: Case, node: NodeInfo, filters: PreparedFil
   return { summary: `nothing forbids ${node.name}${draw}`, evidence };
 }
 
-function answerFor(situation: Case, verdict: NodeVerdict, filters: PreparedFilters): NamedNodeSummary {
+function answerFor(podCase: Case, verdict: NodeVerdict, filters: PreparedFilters): NamedNodeSummary {
   const { node, blockers, unchecked } = verdict;
   const rules = failedRules([verdict]);
   const summary = `${node.name} is ruled out by ${listOf(rules, rules.length)}`;
-  if (blockers.length > 0) return { summary, evidence: nodeEvidence(situation, verdict) };
-  if (unchecked.length === 0) return permitted(situation, node, filters);
+  if (blockers.length > 0) return { summary, evidence: nodeEvidence(podCase, verdict) };
+  if (unchecked.length === 0) return permitted(podCase, node, filters);
   return { summary: `no rule that could be checked forbids ${node.name}, but some could not be checked`, evidence: [] };
 }
 
@@ -61,19 +61,19 @@ function unknownNode({ snapshot }: Case, name: string): Omit<Focus, 'fixes'> {
 }
 
 /** Why the pod, running or not, does not go to one node. */
-export function explainFocus(situation: Case, nodeName: string): Omit<Focus, 'fixes'> {
-  const { pod, snapshot, owners } = situation;
+export function explainFocus(podCase: Case, nodeName: string): Omit<Focus, 'fixes'> {
+  const { pod, snapshot, owners } = podCase;
   const node = snapshot.node(nodeName);
-  if (!node) return unknownNode(situation, nodeName);
-  const siblings = node.pods.filter((other) => !isSamePod(other, pod) && isSibling(situation, other));
+  if (!node) return unknownNode(podCase, nodeName);
+  const siblings = node.pods.filter((other) => !isSamePod(other, pod) && isSibling(podCase, other));
   const unblocked = { name: nodeName, blockers: [], unchecked: [], evidence: [] };
   if (pod.spec.nodeName === nodeName) return { ...unblocked, summary: `it is on ${nodeName} already` };
   if (owners.top?.kind === 'DaemonSet' && siblings[0]) {
     return { ...unblocked, summary: `its DaemonSet has a pod on ${nodeName} already, ${qualifiedName(siblings[0])}` };
   }
-  const filters = prepareFilters(candidateOf(situation), snapshot);
+  const filters = prepareFilters(candidateOf(podCase), snapshot);
   const verdict = filters.judge(node);
-  const { summary, evidence } = answerFor(situation, verdict, filters);
+  const { summary, evidence } = answerFor(podCase, verdict, filters);
   const company = siblings.length > 0 ? [`Of its workload, ${nodeName} runs ${namePods(siblings)}.`] : [];
   return { ...nodeReport(verdict), summary, evidence: [...evidence, ...company] };
 }

@@ -1,32 +1,30 @@
-import { groupBy, sortBy, unique, uniqueBy } from '../model/collections.js';
+import { flatten, groupBy, sortBy, unique, uniqueBy } from '../model/collections.js';
 import { RULE_NAMES, type BlockerReport, type NodeGroup, type NodeReport, type PodReport } from '../model/report.js';
 import type { Blocker } from '../predicates/blockers.js';
 import type { NodeVerdict } from '../predicates/predicate.js';
 import { describeAlike, describeRejection, isPlacementBlocker, likenessOf } from './blocker-messages.js';
 import type { Intent } from './intended.js';
-import { distanceOf, distinctBlockers, isPoolBlocker, lacksDevice, pinOf, type Rejection } from './rejections.js';
+import {
+  distanceOf,
+  distinctBlockers,
+  isPoolBlocker,
+  lacksDevice,
+  nodesOf,
+  pinOf,
+  type Rejection,
+} from './rejections.js';
 
 export const LARGE_CLUSTER = 10;
 const MOST_ROWS_FOR_ONE_FAILURE = 4;
 
-export const nodeReport = ({ node, blockers, unchecked }: NodeVerdict): NodeReport => ({
-  name: node.name,
-  blockers: blockers.map((blocker) => ({ rule: blocker.rule, message: describeRejection({ node, blocker }) })),
-  unchecked: [...unchecked],
-});
-
-/** Equal messages are made one string: a report may hold hundreds of thousands. */
-export function nodeReports(verdicts: readonly NodeVerdict[]): NodeReport[] {
-  const known = new Map<string, string>();
-  return verdicts.map((verdict) => {
-    const report = nodeReport(verdict);
-    for (const blocker of report.blockers) {
-      const shared = known.get(blocker.message);
-      if (shared === undefined) known.set(blocker.message, blocker.message);
-      else blocker.message = shared;
-    }
-    return report;
-  });
+/** Equal messages are made one string, kept in `known`: a report may hold hundreds of thousands. */
+export function nodeReport({ node, blockers, unchecked }: NodeVerdict, known = new Map<string, string>()): NodeReport {
+  const report = (blocker: Blocker): BlockerReport => {
+    const message = describeRejection({ node, blocker });
+    if (!known.has(message)) known.set(message, message);
+    return { rule: blocker.rule, message: known.get(message) ?? message };
+  };
+  return { name: node.name, blockers: blockers.map(report), unchecked: [...unchecked] };
 }
 
 interface RejectedNode {
@@ -58,7 +56,7 @@ function missOf(verdict: NodeVerdict, intended: boolean, isLarge: boolean): Reje
   const blockers = intended ? distinctBlockers(verdict) : worthShowing(verdict, isLarge);
   const rejections = blockers.map((blocker) => ({ node, blocker, likeness: likenessOf({ node, blocker }) }));
   const isOfOtherPool = !intended && blockers.some(setsApart);
-  let key = `${intended} ${unchecked.join()}`;
+  let key = unchecked.join();
   for (const { blocker, likeness } of rejections) if (!isOfOtherPool || setsApart(blocker)) key += `\n${likeness}`;
   return { verdict, intended, rejections, key };
 }
@@ -72,32 +70,33 @@ function splitByMessage(row: Row): Row[] {
   return parts.length <= MOST_ROWS_FOR_ONE_FAILURE ? parts : [row];
 }
 
-/** What every node of the row fails. */
-function sharedBlockers(row: Row): BlockerReport[] {
-  return uniqueBy(row[0].rejections, ({ likeness }) => likeness).flatMap((first) => {
-    const isAlike = ({ likeness }: typeof first): boolean => likeness === first.likeness;
-    if (!row.every(({ rejections }) => rejections.some(isAlike))) return [];
-    const others = row.flatMap(({ rejections }) => rejections.filter(isAlike)).slice(1);
-    return { rule: first.blocker.rule, message: describeAlike([first, ...others]) };
-  });
+/** It tells what every node of the row fails. */
+function rowReport(row: Row): NodeGroup {
+  const [{ verdict, intended }] = row;
+  const byLikeness = groupBy(flatten(row.map(({ rejections }) => rejections)), ({ likeness }) => likeness);
+  const blockers = [...byLikeness.values()]
+    .filter((alike) => nodesOf(alike).length === row.length)
+    .map((alike) => ({ rule: alike[0].blocker.rule, message: describeAlike(alike) }));
+  return {
+    nodes: row.map(({ verdict }) => verdict.node.name),
+    blockers: uniqueBy(blockers, ({ message }) => message),
+    unchecked: [...verdict.unchecked],
+    intended,
+  };
 }
 
-/** Nodes that fail alike, nearest misses first and other pools last. */
-export function nodeGroups(verdicts: readonly NodeVerdict[], intent: Intent): NodeGroup[] {
+/** What each node says, and the same in rows of nodes that fail alike: nearest misses first, and other pools last. */
+export function nodeTable(verdicts: readonly NodeVerdict[], intent: Intent): Pick<PodReport, 'nodes' | 'nodeGroups'> {
+  const groupsOf = (some: readonly NodeVerdict[], intended: boolean): NodeGroup[] => {
+    const misses = some.map((verdict) => missOf(verdict, intended, verdicts.length >= LARGE_CLUSTER));
+    return [...groupBy(misses, ({ key }) => key).values()].flatMap(splitByMessage).map(rowReport);
+  };
   const ofInterest = new Set([...intent.meant, ...intent.withVolumeOrDevice]);
-  const misses = verdicts.map((verdict) => missOf(verdict, ofInterest.has(verdict), verdicts.length >= LARGE_CLUSTER));
-  const intendedNodes = misses.filter(({ intended }) => intended);
-  const nearestFirst = sortBy(intendedNodes, ({ verdict }) => distanceOf(verdict));
-  const rowsOf = (some: readonly RejectedNode[]): Row[] =>
-    [...groupBy(some, ({ key }) => key).values()].flatMap(splitByMessage);
-  const report = (row: Row): NodeGroup => ({
-    nodes: row.map(({ verdict }) => verdict.node.name),
-    blockers: uniqueBy(sharedBlockers(row), ({ message }) => message),
-    unchecked: [...row[0].verdict.unchecked],
-    intended: row[0].intended,
-  });
-  const otherPools = rowsOf(misses.filter(({ intended }) => !intended)).map(report);
-  return [...rowsOf(nearestFirst).map(report), ...sortBy(otherPools, ({ blockers }) => blockers.length)];
+  const byInterest = groupBy(verdicts, (verdict) => ofInterest.has(verdict));
+  const nearestFirst = groupsOf(sortBy(byInterest.get(true) ?? [], distanceOf), true);
+  const otherPools = sortBy(groupsOf(byInterest.get(false) ?? [], false), ({ blockers }) => blockers.length);
+  const messages = new Map<string, string>();
+  return { nodeGroups: [...nearestFirst, ...otherPools], nodes: verdicts.map((one) => nodeReport(one, messages)) };
 }
 
 /** The rules that choose a pool come first, so that the last step is the one that stops the pod. */

@@ -7,7 +7,7 @@ import type { OwnerReference, Pod, Workload } from '../model/kube/index.js';
 import { ancestorsOf, customOwnerOf } from '../model/owners.js';
 import type { RuleName } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
-import type { Explanation } from './explanation.js';
+import { addingToFirst, type Explanation } from './explanation.js';
 
 const SERVICE_LB = 'svccontroller.k3s.cattle.io';
 
@@ -25,29 +25,25 @@ export function loadBalancerOf(pod: Pod): { namespace: string; name: string } | 
   return name === undefined ? undefined : { namespace: label('svcnamespace') ?? namespaceOf(pod), name };
 }
 
-function settingFor(rule: RuleName | undefined): Setting | undefined {
-  if (rule === undefined) return undefined;
+function settingFor(rule: RuleName): Setting {
   return rule === 'NodeResourcesFit' ? 'resources' : rule.includes('Volume') ? 'storage' : 'placement';
 }
 
 /** Where a change must be made to last, if not in the pod or its workload. */
 function describeSource(object: Pod | Workload, rule: RuleName | undefined, snapshot: Snapshot): string | undefined {
-  const ancestors = ancestorsOf(object, snapshot);
-  const [nearest] = ancestors;
+  const [nearest] = ancestorsOf(object, snapshot);
   if (nearest?.kind === 'Node') return `It is a static pod: its manifest is a file on ${nearest.name}.`;
   const owner = customOwnerOf(object, snapshot);
   const purpose = nearest?.kind === 'PersistentVolumeClaim' ? `It exists to prepare claim ${nearest.name}. ` : '';
   if (!owner) return purpose.trim() || undefined;
-  const setting = settingFor(rule);
-  const field = setting && knownOperator(owner)[setting];
+  const field = rule && knownOperator(owner)[settingFor(rule)];
   return `${purpose}It is made for ${nameOwner(owner)}. Make any change there${field ? `, in ${field}` : ''}: an operator undoes edits to what it makes.`;
 }
 
 /** Adds that to the first cause, unless there is nothing to change. */
 export function withSource(explanation: Explanation, object: Pod | Workload, snapshot: Snapshot): Explanation {
-  const [first, ...others] = explanation.findings;
+  const [first] = explanation.findings;
   if (!first || explanation.waitHelps === true || first.needsNoChange) return explanation;
   const source = describeSource(object, first.rules?.[0], snapshot);
-  if (!source) return explanation;
-  return { ...explanation, findings: [first.adding({ evidence: [source] }), ...others] };
+  return source ? addingToFirst(explanation, { evidence: source }) : explanation;
 }

@@ -1,10 +1,10 @@
 // Who gave the pod what its template lacks, and how to change it there.
 import { ANNOTATION } from '../model/annotations.js';
 import { own } from '../model/collections.js';
-import type { Edit, Proposal } from '../model/edit.js';
+import type { Edit, NamedObject, Proposal } from '../model/edit.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Container, Namespace, Pod, Requirement, Toleration, Webhook, Workload } from '../model/kube/index.js';
-import { ownersOf, templateOf } from '../model/owners.js';
+import { templateOf } from '../model/owners.js';
 import { containersOf } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import type { Need } from '../model/reads.js';
@@ -12,19 +12,15 @@ import { describeLabel, describeRequirement, hasLabels, requirementsOf } from '.
 import type { Snapshot } from '../model/snapshot.js';
 import { isOutdated } from '../simulate/revisions.js';
 import { isCalledFor } from '../simulate/webhooks.js';
-import type { Case } from './case.js';
-import type { RequirementTypo } from './typos.js';
+import { caseOf, type Case } from './case.js';
+import { present, type Remarks } from './finding.js';
 import { requirementsIn } from './wording.js';
 
-export interface Origin {
-  evidence: string[];
-  advice: Proposal[];
-}
-
-export const NO_ORIGIN: Origin = { evidence: [], advice: [] };
 const SELECTOR_ANNOTATIONS = [ANNOTATION.namespaceNodeSelector, ANNOTATION.projectNodeSelector];
 
-type OwnedPod = Pick<Case, 'pod' | 'owners' | 'snapshot'>;
+const runtimeClassOf = ({ pod, snapshot }: Case) => snapshot.get('RuntimeClass', pod.spec.runtimeClassName ?? '');
+
+const namespaceObjectOf = ({ pod, snapshot }: Case) => snapshot.get('Namespace', namespaceOf(pod));
 
 const isWrittenIn = (workload: Workload, requirement: Requirement): boolean =>
   requirementsIn(templateOf(workload).spec).map(describeRequirement).includes(describeRequirement(requirement));
@@ -37,18 +33,18 @@ export function hasRequirementChanged({ pod, owners: { top, chain } }: Case, req
 }
 
 /** False for a pod without a template, of which nobody knows what was written. */
-const isAdded = ({ owners }: OwnedPod, requirement: Requirement): boolean =>
+const isAdded = ({ owners }: Case, requirement: Requirement): boolean =>
   owners.chain[0] !== undefined && !isWrittenIn(owners.chain[0], requirement);
 
-export function isInjected({ owners }: OwnedPod, { name }: Container): boolean {
+export function isInjected({ owners }: Case, { name }: Container): boolean {
   const [maker] = owners.chain;
   return maker !== undefined && !containersOf(templateOf(maker).spec).some((one) => one.name === name);
 }
 
 /** Nothing is read unless the pod differs from its template, or selects no node. */
 export function originNeeds(pod: Pod, snapshot: Snapshot): Need[] {
-  const subject = { pod, snapshot, owners: ownersOf(pod, snapshot) };
-  const ofRuntimeClass = snapshot.get('RuntimeClass', pod.spec.runtimeClassName ?? '')?.scheduling?.nodeSelector;
+  const subject = caseOf(pod, snapshot);
+  const ofRuntimeClass = runtimeClassOf(subject)?.scheduling?.nodeSelector;
   const namespace: Need = { kind: 'Namespace', name: namespaceOf(pod) };
   const isChanged =
     requirementsIn(pod.spec).some((one) => isAdded(subject, one) && own(ofRuntimeClass, one.key) === undefined) ||
@@ -74,31 +70,20 @@ function optInOf(webhook: Webhook, pod: Pod, namespace: Namespace): string | und
   )[0];
 }
 
-interface Mutator {
-  /** `MutatingWebhookConfiguration a`, or `… a or b`. */
-  name: string;
-  /** Why it is called, if the namespace or the pod asks for it. */
-  because?: string;
-  advice: (what: string) => Proposal;
-}
-
 /** The webhooks that may have changed the pod. Nothing records which one did, so any that was asked for comes first. */
-export function mutatorOf({ pod, snapshot }: OwnedPod): Mutator | undefined {
+export function mutatorOf({ pod, snapshot }: Case): { name: string; advice: (what: string) => Proposal } | undefined {
   const namespace = snapshot.get('Namespace', namespaceOf(pod));
   if (!namespace) return undefined;
   const called = snapshot.list('MutatingWebhookConfiguration').flatMap(({ metadata, webhooks = [] }) => {
     const webhook = webhooks.find((one) => isCalledFor(one, pod, namespace.metadata.labels));
-    return webhook ? { name: metadata.name, because: optInOf(webhook, pod, namespace) } : [];
+    return webhook ? { name: metadata.name, optIn: optInOf(webhook, pod, namespace) } : [];
   });
-  const asked = called.filter(({ because }) => because);
-  const suspects = asked.length > 0 ? asked : called;
-  if (suspects.length === 0) return undefined;
-  const names = suspects.map(({ name }) => name);
-  const name = `MutatingWebhookConfiguration ${listOf(names, 3, 'or')}`;
-  const because = suspects.length === 1 ? suspects[0]?.because : undefined;
+  const asked = called.filter(({ optIn }) => optIn);
+  const names = (asked.length > 0 ? asked : called).map(({ name }) => name);
+  if (names.length === 0) return undefined;
+  const optIn = asked.length === 1 && asked[0]?.optIn;
   return {
-    name,
-    because,
+    name: `MutatingWebhookConfiguration ${listOf(names, 3, 'or')}${optIn ? ` (${optIn})` : ''}`,
     advice: (what) => ({
       title: `change ${what} in the settings of the webhook behind ${listOf(names, 3, 'or')}`,
       calls: [{ args: ['describe', 'mutatingwebhookconfiguration', ...names] }],
@@ -107,96 +92,75 @@ export function mutatorOf({ pod, snapshot }: OwnedPod): Mutator | undefined {
   };
 }
 
-export const describeMutator = ({ name, because }: Mutator): string => `${name}${because ? ` (${because})` : ''}`;
-
-/** A controller makes the pod again, and admission then gives it the new value. */
-const remake = ({ pod, owners }: OwnedPod): Edit[] =>
-  owners.top && owners.top.kind !== 'Job' && owners.top.kind !== 'CronJob'
-    ? [{ type: 'delete', pods: [pod], mode: 'pending' }]
-    : [];
+/** Patches what admission goes by. A controller then makes the pod again, and so it gets the new value. */
+function mendAt(object: NamedObject, patch: object, { pod, owners: { top } }: Case): Edit[] {
+  const isRemade = top && top.kind !== 'Job' && top.kind !== 'CronJob';
+  return present<Edit>([
+    { type: 'merge', object, patch },
+    isRemade && { type: 'delete', pods: [pod], mode: 'pending' },
+  ]);
+}
 
 const AFTERWARDS = 'It counts only for pods that are made afterwards.';
 
-function fromRuntimeClass(subject: OwnedPod, key: string, typo?: RequirementTypo): Origin | undefined {
-  const runtimeClass = subject.snapshot.get('RuntimeClass', subject.pod.spec.runtimeClassName ?? '');
+function fromRuntimeClass(podCase: Case, key: string, mended?: Requirement): Remarks | undefined {
+  const runtimeClass = runtimeClassOf(podCase);
   if (!runtimeClass || own(runtimeClass.scheduling?.nodeSelector, key) === undefined) return undefined;
-  const { name } = runtimeClass.metadata;
-  const nodeSelector = typo && { [key]: null, [typo.mended.key]: typo.mended.values?.[0] };
-  const advice: Proposal = nodeSelector
-    ? {
-        title: `have an administrator correct the nodeSelector of RuntimeClass ${name}`,
-        edits: [{ type: 'merge', object: runtimeClass, patch: { scheduling: { nodeSelector } } }, ...remake(subject)],
-        notes: [AFTERWARDS],
-      }
-    : {
-        title: `install the runtime of RuntimeClass ${name} on a node, or drop runtimeClassName if the pod can do without`,
-        lastResort: true,
-      };
-  return {
-    evidence: [`RuntimeClass ${name} adds ${key} to the nodeSelector of every pod that uses it.`],
-    advice: [advice],
-  };
+  const name = `RuntimeClass ${runtimeClass.metadata.name}`;
+  const evidence = `${name} adds ${key} to the nodeSelector of every pod that uses it.`;
+  const install = `install the runtime of ${name} on a node, or drop runtimeClassName if the pod can do without`;
+  if (!mended) return { evidence, advice: { title: install, lastResort: true } };
+  const nodeSelector = { [key]: null, [mended.key]: mended.values?.[0] };
+  const title = `have an administrator correct the nodeSelector of ${name}`;
+  const edits = mendAt(runtimeClass, { scheduling: { nodeSelector } }, podCase);
+  return { evidence, advice: { title, edits, notes: [AFTERWARDS] } };
 }
 
-function fromNamespace(subject: OwnedPod, key: string, typo?: RequirementTypo): Origin | undefined {
-  const namespace = subject.snapshot.get('Namespace', namespaceOf(subject.pod));
+function fromNamespace(podCase: Case, key: string, mended?: Requirement): Remarks | undefined {
+  const namespace = namespaceObjectOf(podCase);
   const pairsIn = (annotation: string): string[] =>
     (own(namespace?.metadata.annotations, annotation) ?? '').split(',').map((pair) => pair.trim());
   const isOurs = (pair: string): boolean => pair.split('=')[0]?.trim() === key;
   const annotation = SELECTOR_ANNOTATIONS.find((one) => pairsIn(one).some(isOurs));
   if (!namespace || !annotation) return undefined;
   const { name } = namespace.metadata;
-  const mended = typo ? [`${typo.mended.key}=${typo.mended.values?.[0] ?? ''}`] : [];
-  const value = pairsIn(annotation)
-    .flatMap((pair) => (isOurs(pair) ? mended : pair))
-    .join();
+  const replacement = mended ? [`${mended.key}=${mended.values?.[0] ?? ''}`] : [];
+  const pairs = pairsIn(annotation).flatMap((pair) => (isOurs(pair) ? replacement : pair));
   return {
-    evidence: [`Namespace ${name} adds ${key} to every pod's nodeSelector, by its annotation ${annotation}.`],
-    advice: [
-      {
-        title: `have an administrator ${typo ? 'correct' : 'remove'} ${key} in the annotation of namespace ${name}`,
-        edits: [
-          { type: 'merge', object: namespace, patch: { metadata: { annotations: { [annotation]: value } } } },
-          ...remake(subject),
-        ],
-        notes: [typo ? AFTERWARDS : `New pods of ${name} may then land on nodes that it kept them from.`],
-      },
-    ],
+    evidence: `Namespace ${name} adds ${key} to every pod's nodeSelector, by its annotation ${annotation}.`,
+    advice: {
+      title: `have an administrator ${mended ? 'correct' : 'remove'} ${key} in the annotation of namespace ${name}`,
+      edits: mendAt(namespace, { metadata: { annotations: { [annotation]: pairs.join() } } }, podCase),
+      notes: [mended ? AFTERWARDS : `New pods of ${name} may then land on nodes that it kept them from.`],
+    },
   };
 }
 
-function fromWebhook(situation: Case, key: string): Origin {
-  const mutator = mutatorOf(situation);
-  if (mutator) {
-    const evidence = [`The template does not select ${key}. It was probably added by ${describeMutator(mutator)}.`];
-    return { evidence, advice: [mutator.advice(key)] };
-  }
-  const { runtimeClassName } = situation.pod.spec;
-  const isUnread = runtimeClassName && !situation.snapshot.knows('RuntimeClass', undefined, runtimeClassName);
-  const suspect = isUnread ? `RuntimeClass ${runtimeClassName}` : 'a webhook';
-  const line = `The template does not select ${key} now. It has changed since, or ${suspect} or the namespace added it.`;
-  return { evidence: [line], advice: [] };
-}
-
-/** Where a requirement on nodes comes from, if not from the workload's template. */
-export function requirementOrigin(situation: Case, requirement: Requirement, typo?: RequirementTypo): Origin {
+/** Where a requirement on nodes comes from, if not from the workload's template. `mended` is for a mistyped one. */
+export function requirementOrigin(podCase: Case, requirement: Requirement, mended?: Requirement): Remarks | undefined {
   const { key } = requirement;
-  const isForeign = isAdded(situation, requirement) && !hasRequirementChanged(situation, requirement);
-  const known = fromRuntimeClass(situation, key, typo) ?? fromNamespace(situation, key, typo);
-  return known ?? (isForeign ? fromWebhook(situation, key) : NO_ORIGIN);
+  const known = fromRuntimeClass(podCase, key, mended) ?? fromNamespace(podCase, key, mended);
+  if (known || !isAdded(podCase, requirement) || hasRequirementChanged(podCase, requirement)) return known;
+  const mutator = mutatorOf(podCase);
+  const unwritten = `The template does not select ${key}`;
+  if (mutator)
+    return { evidence: `${unwritten}. It was probably added by ${mutator.name}.`, advice: mutator.advice(key) };
+  const { runtimeClassName } = podCase.pod.spec;
+  const isUnread = runtimeClassName && !podCase.snapshot.knows('RuntimeClass', undefined, runtimeClassName);
+  const suspect = isUnread ? `RuntimeClass ${runtimeClassName}` : 'a webhook';
+  return { evidence: `${unwritten} now. It has changed since, or ${suspect} or the namespace added it.` };
 }
 
 /** Where a toleration comes from, if not from the workload's template. */
-export function tolerationOrigin({ pod, snapshot }: OwnedPod, { key = '' }: Toleration): Origin {
-  const runtimeClass = snapshot.get('RuntimeClass', pod.spec.runtimeClassName ?? '');
-  const namespace = snapshot.get('Namespace', namespaceOf(pod));
-  const defaults = own(namespace?.metadata.annotations, ANNOTATION.namespaceTolerations);
-  const source = runtimeClass?.scheduling?.tolerations?.some((one) => one.key === key)
-    ? `RuntimeClass ${runtimeClass.metadata.name}`
-    : defaults?.includes(JSON.stringify(key))
-      ? `the annotation ${ANNOTATION.namespaceTolerations} of namespace ${namespaceOf(pod)}`
-      : undefined;
-  if (!source) return NO_ORIGIN;
-  const advice = [{ title: `have an administrator correct the toleration in ${source}`, notes: [AFTERWARDS] }];
-  return { evidence: [`The toleration comes from ${source}.`], advice };
+export function tolerationOrigin(podCase: Case, { key = '' }: Toleration): Remarks | undefined {
+  const from = (source: string): Remarks => ({
+    evidence: `The toleration comes from ${source}.`,
+    advice: { title: `have an administrator correct the toleration in ${source}`, notes: [AFTERWARDS] },
+  });
+  const runtimeClass = runtimeClassOf(podCase);
+  if (runtimeClass?.scheduling?.tolerations?.some((one) => one.key === key))
+    return from(`RuntimeClass ${runtimeClass.metadata.name}`);
+  const defaults = own(namespaceObjectOf(podCase)?.metadata.annotations, ANNOTATION.namespaceTolerations);
+  if (!defaults?.includes(JSON.stringify(key))) return undefined;
+  return from(`the annotation ${ANNOTATION.namespaceTolerations} of namespace ${namespaceOf(podCase.pod)}`);
 }

@@ -10,16 +10,16 @@ import { ordinalOf } from '../simulate/controller-pods.js';
 import { isOutdated } from '../simulate/revisions.js';
 import { successorOf } from '../simulate/successor.js';
 import { culpritOf, type Case } from './case.js';
-import type { Explanation } from './explanation.js';
+import { addingToFirst, type Explanation } from './explanation.js';
 import { defineCauses, type Finding } from './finding.js';
 import { describeSelection, writtenRequest } from './wording.js';
 
-export const OUTDATED_CAUSES = defineCauses('workloads', {
+const CAUSES = defineCauses('workloads', {
   /**
    * A StatefulSet's template has been corrected, but its Pending pod is of the earlier one and is never replaced.
    * Delete the pod.
    */
-  PodOutdated: {},
+  PodOutdated: { needsNoChange: true },
 });
 
 /** The StatefulSet, if it would make the pod from a newer template. */
@@ -50,48 +50,36 @@ function describeChanges(pod: Pod, spec: PodSpec): string[] {
 
 /** Whether the template has lost the fault. For most faults of a pod that has a node, that is not known. */
 function isMended(set: StatefulSet, first: Finding, { pod, snapshot }: Case): boolean {
-  if (pod.spec.nodeName) {
-    return (
-      first.image !== undefined && !containersOf(set.spec.template.spec).some(({ image = '' }) => image === first.image)
-    );
-  }
+  const images = containersOf(set.spec.template.spec).map(({ image = '' }) => image);
+  if (pod.spec.nodeName) return first.image !== undefined && !images.includes(first.image);
   const successor =
     snapshot.knows('Pod') && !first.holdsPod ? successorOf(pod, set, set, snapshot, snapshot) : undefined;
   const filters = successor && prepareFilters(successor, snapshot);
   return snapshot.nodes.some((node) => filters?.accepts(node));
 }
 
-export function withOutdatedPod(explanation: Explanation, situation: Case): Explanation {
-  const set = updatedSetOf(situation);
-  const [first, ...others] = explanation.findings;
+export function withOutdatedPod(explanation: Explanation, podCase: Case): Explanation {
+  const set = updatedSetOf(podCase);
+  const [first] = explanation.findings;
   if (!set || !first || explanation.waitHelps === true || explanation.verdict === 'unknown') return explanation;
-  const { pod } = situation;
+  const { pod } = podCase;
   const changes = describeChanges(pod, set.spec.template.spec);
   const replace: Proposal = {
     title: `delete the pod, so that it is made from the current template`,
     edits: [{ type: 'delete', pods: [pod], mode: 'pending' }],
     lastResort: true,
   };
-  if (!isMended(set, first, situation)) {
+  if (!isMended(set, first, podCase)) {
     const evidence = [`The pod is of an earlier template of StatefulSet ${set.metadata.name}.`, ...changes];
-    return {
-      ...explanation,
-      findings: [first.adding({ evidence, advice: [pod.spec.nodeName && replace] }), ...others],
-    };
+    return addingToFirst(explanation, { evidence, advice: [pod.spec.nodeName && replace] });
   }
-  const finding = OUTDATED_CAUSES.PodOutdated({
+  const finding = CAUSES.PodOutdated({
     headline: `its template is already corrected, but StatefulSet ${set.metadata.name} does not replace a pod that never ran`,
     culprit: culpritOf(set),
     rules: first.rules,
     evidence: changes,
-    needsNoChange: true,
-    advice: [replace],
+    advice: replace,
   });
-  const old = explanation.findings.map((one) => one.with({ advice: [] }));
-  return {
-    ...explanation,
-    summary: `${first.headline}; ${finding.headline}`,
-    waitHelps: false,
-    findings: [finding, ...old],
-  };
+  const findings = [finding, ...explanation.findings.map((one) => one.with({ advice: [] }))];
+  return { ...explanation, summary: `${first.headline}; ${finding.headline}`, waitHelps: false, findings };
 }

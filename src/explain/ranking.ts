@@ -1,4 +1,4 @@
-import { groupBy, sortBy } from '../model/collections.js';
+import { sortBy } from '../model/collections.js';
 import { count, listOf, withCommas } from '../model/prose.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import type { Blocker } from '../predicates/blockers.js';
@@ -30,32 +30,21 @@ function locateByRules(finding: Finding, meant: readonly NodeVerdict[]): Finding
   return finding.with({ nodes: nodesOf(meant.filter(({ blockers }) => blockers.some(isAbout))) });
 }
 
-/** Waiting helps if it clears everything on some node. */
-function waitHelpsOnNodes(findings: readonly Finding[]): WaitHelps {
-  const answers = new Map<NodeInfo, WaitHelps>();
-  for (const finding of findings) {
-    for (const node of finding.nodes ?? []) {
-      const before = answers.get(node);
-      answers.set(node, waitHelpsAll([before === undefined ? true : before, waitHelpsOf(finding)]));
-    }
-  }
-  return waitHelpsAny([...answers.values()]);
-}
-
 /**
  * Ranks by the number of nodes where a finding is the only trouble, then by all that it blocks. A placement finding
  * that only adds to the troubles of nodes ruled out already is left to the table, unless it is about the nearest miss.
  */
 function rank(placement: readonly Finding[], others: readonly Finding[], nearest?: NodeInfo): Ranking {
   const all = [...others, ...placement];
-  const troubles = groupBy(
-    all.flatMap(({ traits, nodes = [] }) => (traits.deadlock ? [] : nodes)),
-    (node) => node,
-  );
+  const troubles = new Map<NodeInfo, Finding[]>();
+  for (const finding of all)
+    for (const node of finding.nodes ?? []) troubles.set(node, [...(troubles.get(node) ?? []), finding]);
+  const hasOneTrouble = (node: NodeInfo): boolean =>
+    troubles.get(node)?.filter((it) => !it.traits.deadlock).length === 1;
   const ranked = sortBy(
     all,
     ({ traits }) => Number(!traits.deadlock),
-    ({ nodes = [] }) => -nodes.filter((node) => troubles.get(node)?.length === 1).length,
+    ({ nodes = [] }) => -nodes.filter(hasOneTrouble).length,
     ({ nodes = [] }) => -nodes.length,
     ({ waitHelps }) => Number(waitHelps === true),
   );
@@ -73,7 +62,9 @@ function rank(placement: readonly Finding[], others: readonly Finding[], nearest
   const decisive = findings.filter((finding) => needed.includes(finding) || blocksAll(finding));
   const [first] = decisive;
   const isEnough = first && (first.traits.standsAlone ?? (first.traits.volumeOutOfReach && blocksAll(first)));
-  return { findings, leading: decisive.slice(0, isEnough ? 1 : 2), waitHelps: waitHelpsOnNodes(ranked) };
+  // Waiting helps if it clears everything on some node.
+  const waitHelps = waitHelpsAny([...troubles.values()].map((onNode) => waitHelpsAll(onNode.map(waitHelpsOf))));
+  return { findings, leading: decisive.slice(0, isEnough ? 1 : 2), waitHelps };
 }
 
 /** On a large cluster the table cannot show every pool, so the first cause says which nodes it is about. */
@@ -88,15 +79,15 @@ export const isRejectedEverywhere = ({ snapshot, verdicts }: Case): boolean =>
   snapshot.knows('Node') && !verdicts.some(isOpen);
 
 /** For a pod that is rejected everywhere. `attached` is what was found about its volumes and devices. */
-export function replayedRanking(situation: Case, intent: Intent, attached: readonly Finding[]): Ranking {
-  const scope = placementContextOf(situation, intent.meant);
+export function replayedRanking(podCase: Case, intent: Intent, attached: readonly Finding[]): Ranking {
+  const scope = placementContextOf(podCase, intent.meant);
   if (scope.meant.length === 0) {
     const noNodes = noNodesFinding(scope);
     return { findings: [noNodes, ...attached], leading: [noNodes], waitHelps: false };
   }
   const located = attached.map((finding) => locateByRules(finding, intent.meant));
-  const { findings, ...ranking } = rank(followTies(placementFindings(scope), situation), located, scope.meant[0]?.node);
-  const first = findings.slice(0, 1).map((finding) => sayWhichNodes(finding, intent, situation.verdicts.length));
+  const { findings, ...ranking } = rank(followTies(placementFindings(scope), podCase), located, scope.meant[0]?.node);
+  const first = findings.slice(0, 1).map((finding) => sayWhichNodes(finding, intent, podCase.verdicts.length));
   return { ...ranking, findings: [...first, ...findings.slice(1)] };
 }
 
@@ -107,8 +98,8 @@ export interface RankedRejections {
   ranking: Ranking;
 }
 
-export function rankRejections(situation: Case): RankedRejections | undefined {
-  if (!isRejectedEverywhere(situation)) return undefined;
-  const intent = intentOf(situation);
-  return { verdicts: situation.verdicts, intent, ranking: replayedRanking(situation, intent, []) };
+export function rankRejections(podCase: Case): RankedRejections | undefined {
+  if (!isRejectedEverywhere(podCase)) return undefined;
+  const intent = intentOf(podCase);
+  return { verdicts: podCase.verdicts, intent, ranking: replayedRanking(podCase, intent, []) };
 }

@@ -1,9 +1,10 @@
 import { groupBy, unique } from '../model/collections.js';
+import type { Pod } from '../model/kube/index.js';
 import { isExtendedResource } from '../model/quantity.js';
 import type { RuleName } from '../model/report.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import { CORDON_TAINT, managedTaintPurpose } from '../model/taints.js';
-import type { Blocker, BlockerOf } from '../predicates/blockers.js';
+import type { Blocker, BlockerOf, PlacementBlocker } from '../predicates/blockers.js';
 import type { NodeVerdict } from '../predicates/predicate.js';
 import { hasNoSuchDevices } from './devices/describe.js';
 
@@ -23,9 +24,8 @@ export const blockersOf = <R extends BlockerReason>({ blockers }: NodeVerdict, r
 
 export function rejectionsOf<R extends BlockerReason>(verdicts: readonly NodeVerdict[], reason: R): Rejection<R>[] {
   const rejections: Rejection<R>[] = [];
-  for (const verdict of verdicts) {
-    for (const blocker of blockersOf(verdict, reason)) rejections.push({ node: verdict.node, blocker });
-  }
+  for (const { node, blockers } of verdicts)
+    for (const blocker of blockers) if (blocker.reason === reason) rejections.push({ node, blocker } as Rejection<R>);
   return rejections;
 }
 
@@ -44,6 +44,12 @@ export const isOpen = ({ blockers }: NodeVerdict): boolean => blockers.length ==
 
 /** The node meets the pod's nodeSelector and node affinity. */
 export const isSelected = ({ blockers }: NodeVerdict): boolean => blockers.every(({ rule }) => rule !== 'NodeAffinity');
+
+/** The pods that are in the way, where the blocker names them. */
+export function holdersOf(blocker: PlacementBlocker): readonly Pod[] {
+  if ('holder' in blocker) return [blocker.holder];
+  return 'holders' in blocker ? blocker.holders : [];
+}
 
 export const freeOf = ({ allocatable, used }: BlockerOf<'insufficient'>): bigint =>
   allocatable > used ? allocatable - used : 0n;
@@ -89,10 +95,8 @@ export const failedRules = (verdicts: readonly NodeVerdict[]): RuleName[] =>
   unique(verdicts.flatMap(distinctBlockers).map(({ rule }) => rule));
 
 /** Up to a half, so that no shortage outweighs a second blocker. */
-function gapOf(blocker: Blocker): number {
-  if (blocker.reason !== 'insufficient') return 0;
-  return (1 - Number(freeOf(blocker)) / Math.max(1, Number(blocker.requested))) / 2;
-}
+const gapOf = (blocker: Blocker): number =>
+  blocker.reason === 'insufficient' ? (1 - Number(freeOf(blocker)) / Math.max(1, Number(blocker.requested))) / 2 : 0;
 
 /** How far a node is from fitting: the number of its blockers, then how large its worst shortage is. */
 export function distanceOf(verdict: NodeVerdict): number {

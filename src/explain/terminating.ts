@@ -12,7 +12,7 @@ import { ZONE } from '../model/well-known-labels.js';
 import { attachmentHolder } from '../simulate/binder.js';
 import { describing } from './calls.js';
 import { culpritOf } from './case.js';
-import { defineCauses, type Finding, type FindingDetails, type Sparse } from './finding.js';
+import { defineCauses, type Finding, type FindingDetails, type Remarks, type Sparse } from './finding.js';
 import { ageOf, says } from './wording.js';
 
 export const TERMINATION_CAUSES = defineCauses('workloads', {
@@ -26,18 +26,17 @@ export const TERMINATION_CAUSES = defineCauses('workloads', {
    * that has no claim.
    */
   PodStuckTerminating: { namesHolder: true, newNodeHidesIt: true },
-  /**
-   * A pod shows as Running, but its node has stopped reporting and the pod is not evicted yet. Bring the node back.
-   */
-  PodOnUnreachableNode: {},
+  /** A pod shows as Running, but its node has stopped reporting and the pod is not evicted yet. Bring the node back. */
+  PodOnUnreachableNode: { waitHelps: null, needsNoChange: true },
 });
 
 /** How long after its grace period a kubelet or a controller may take to let a pod go. */
 export const PATIENCE_MS = 2 * 60_000;
 
-export type StuckPod = { pod: Pod } & (
-  { heldBy: 'unreachableNode'; node: Node } | { heldBy: 'finalizer' | 'kubelet'; node?: Node }
-);
+export interface StuckPod {
+  pod: Pod;
+  holdOf: () => Hold;
+}
 
 const hasTaint = ({ spec }: Node, key: string): boolean => spec?.taints?.some((taint) => taint.key === key) ?? false;
 
@@ -56,19 +55,16 @@ export function stuckPodOf(pod: Pod, snapshot: Snapshot): StuckPod | undefined {
   const isCollected = node
     ? hasTaint(node, OUT_OF_SERVICE) && conditionOf(node, 'Ready')?.status !== 'True'
     : !nodeName || snapshot.knows('Node', undefined, nodeName);
-  if (node && !isCollected && isUnreachable(node)) return { pod, heldBy: 'unreachableNode', node };
+  if (node && !isCollected && isUnreachable(node)) return { pod, holdOf: () => onUnreachableNode(pod, node, snapshot) };
   const overdue = overdueBy(pod, snapshot);
   // The Job controller takes its finalizer off only once the kubelet is done.
   const hasFinalizer = pod.metadata.finalizers?.some((name) => isFinished(pod) || !name.startsWith('batch.'));
-  if (hasFinalizer && overdue > 0) return { pod, heldBy: 'finalizer', node };
-  return !isCollected && overdue > PATIENCE_MS ? { pod, heldBy: 'kubelet', node } : undefined;
+  if (hasFinalizer && overdue > 0) return { pod, holdOf: () => behindFinalizer(pod, snapshot) };
+  return !isCollected && overdue > PATIENCE_MS ? { pod, holdOf: () => withKubelet(pod, node, snapshot) } : undefined;
 }
 
 /** Whether a pod is terminating and can be expected to go. */
 export const isLeaving = (pod: Pod, snapshot: Snapshot): boolean => isTerminating(pod) && !stuckPodOf(pod, snapshot);
-
-const mayYetGo = ({ pod, heldBy }: StuckPod, snapshot: Snapshot): boolean =>
-  heldBy === 'kubelet' || (heldBy === 'finalizer' && overdueBy(pod, snapshot) < PATIENCE_MS);
 
 /** `ended 3m ago`, `ends in 20s`. */
 export function describeGraceEnd(pod: Pod, snapshot: Snapshot): string {
@@ -82,20 +78,8 @@ function describeUnreachable({ metadata }: Node): string {
   return `${metadata.name}${zone ? ` (zone ${zone})` : ''}, which is unreachable`;
 }
 
-/** Reads on from "is". */
-export function describeStuck(stuck: StuckPod): string {
-  const { metadata, spec } = stuck.pod;
-  if (stuck.heldBy === 'unreachableNode') return `stuck Terminating on ${describeUnreachable(stuck.node)}`;
-  return stuck.heldBy === 'finalizer'
-    ? `stuck Terminating behind the finalizer ${metadata.finalizers?.join(', ') ?? ''}`
-    : `stuck Terminating on ${spec.nodeName ?? ''}`;
-}
-
-interface Hold {
-  culprit: string;
-  evidence: Sparse<string>;
-  advice: Proposal[];
-}
+/** What holds a stuck pod, and the safe way out. `where` reads on from "stuck Terminating". */
+type Hold = Remarks & Pick<FindingDetails, 'culprit' | 'waitHelps'> & { where: string; evidence: Sparse<string> };
 
 /** Only a ReplicaSet's pod without claims is known to bear a second copy of itself. */
 const isStateless = (pod: Pod): boolean => controllerOf(pod)?.kind === 'ReplicaSet' && claimNamesOf(pod).length === 0;
@@ -136,7 +120,9 @@ function giveUpOn(pod: Pod, node: Node, snapshot: Snapshot): Proposal {
 function onUnreachableNode(pod: Pod, node: Node, snapshot: Snapshot): Hold {
   const { finalizers = [] } = pod.metadata;
   return {
+    where: `on ${describeUnreachable(node)}`,
     culprit: culpritOf(node),
+    waitHelps: false,
     evidence: [
       `${describeSilence(node, snapshot)}, and only its kubelet can confirm that the pod has stopped.`,
       finalizers.length > 0 && `The pod also has the finalizer ${listOf(finalizers)}.`,
@@ -145,16 +131,16 @@ function onUnreachableNode(pod: Pod, node: Node, snapshot: Snapshot): Hold {
   };
 }
 
-function behindFinalizer(pod: Pod): Hold {
+function behindFinalizer(pod: Pod, snapshot: Snapshot): Hold {
   const { name, finalizers = [] } = pod.metadata;
+  const calls = describing('pod', name, namespaceOf(pod));
   return {
+    where: `behind the finalizer ${finalizers.join(', ')}`,
     culprit: `Finalizer/${finalizers.join()}`,
+    waitHelps: overdueBy(pod, snapshot) < PATIENCE_MS ? null : false,
     evidence: ['It stays until the controller that set the finalizer removes it. A forced deletion does not.'],
     advice: [
-      {
-        title: `see that the controller behind ${listOf(finalizers)} runs, and read its log`,
-        calls: describing('pod', pod.metadata.name, namespaceOf(pod)),
-      },
+      { title: `see that the controller behind ${listOf(finalizers)} runs, and read its log`, calls },
       {
         title: `if that controller is gone for good, remove the finalizer from ${name}`,
         edits: [{ type: 'merge', object: pod, patch: { metadata: { finalizers: null } } }],
@@ -164,7 +150,7 @@ function behindFinalizer(pod: Pod): Hold {
   };
 }
 
-function withKubelet({ pod, node }: StuckPod, snapshot: Snapshot): Hold {
+function withKubelet(pod: Pod, node: Node | undefined, snapshot: Snapshot): Hold {
   const { nodeName = '' } = pod.spec;
   const failure = snapshot.eventsAbout(pod).find(({ reason }) => reason === 'FailedKillPod')?.message;
   const state = !node
@@ -173,34 +159,25 @@ function withKubelet({ pod, node }: StuckPod, snapshot: Snapshot): Hold {
       ? `The kubelet on ${nodeName} has not finished stopping it or unmounting its volumes.`
       : `${nodeName} is not Ready, and its kubelet has not confirmed that the pod has stopped.`;
   return {
+    where: `on ${nodeName}`,
     culprit: `Node/${nodeName}`,
+    waitHelps: null,
     evidence: [state, failure && says('The kubelet', failure)],
-    advice: [
-      {
-        title: `have an administrator read the kubelet's log on ${nodeName}, and restart the node if need be`,
-        calls: describing('pod', pod.metadata.name, namespaceOf(pod)),
-        notes: ['A forced deletion stops no process, and frees no port or volume on the node.'],
-      },
-    ],
+    advice: {
+      title: `have an administrator read the kubelet's log on ${nodeName}, and restart the node if need be`,
+      calls: describing('pod', pod.metadata.name, namespaceOf(pod)),
+      notes: ['A forced deletion stops no process, and frees no port or volume on the node.'],
+    },
   };
 }
 
-/** How late the pod is, what holds it, and the safe way out. */
-export function wayOutOf(
-  stuck: StuckPod,
-  snapshot: Snapshot,
-): Hold & Pick<FindingDetails, 'waitHelps' | 'needsNoChange'> {
-  const { pod } = stuck;
-  const { evidence, ...details } =
-    stuck.heldBy === 'unreachableNode'
-      ? onUnreachableNode(pod, stuck.node, snapshot)
-      : stuck.heldBy === 'finalizer'
-        ? behindFinalizer(pod)
-        : withKubelet(stuck, snapshot);
+/** How late the pod is, what holds it, and the safe way out. `subject` opens the headline: `it`, or `its pod db-0`. */
+export function stuckDetails({ pod, holdOf }: StuckPod, subject: string, snapshot: Snapshot) {
+  const { where, evidence, ...details } = holdOf();
   return {
     ...details,
+    headline: `${subject} is stuck Terminating ${where}`,
     evidence: [`The grace period of ${pod.metadata.name} ${describeGraceEnd(pod, snapshot)}.`, ...evidence],
-    waitHelps: mayYetGo(stuck, snapshot) ? null : false,
     needsNoChange: true,
   };
 }
@@ -215,21 +192,15 @@ export function terminationNeeds(pod: Pod): Need[] {
   return [{ kind: 'Node', name: pod.spec.nodeName }, ...(isTerminating(pod) ? [eventsOf(name, namespace)] : [])];
 }
 
-/** `subject` opens the headline: `it`, or `its pod db-0`. */
 export function stuckFinding(pod: Pod, subject: string, snapshot: Snapshot): Finding | undefined {
   const stuck = stuckPodOf(pod, snapshot);
-  const headline = `${subject} is ${stuck ? describeStuck(stuck) : ''}`;
-  return stuck && TERMINATION_CAUSES.PodStuckTerminating({ headline, ...wayOutOf(stuck, snapshot) });
+  return stuck && TERMINATION_CAUSES.PodStuckTerminating(stuckDetails(stuck, subject, snapshot));
 }
 
 /** For the finding about something that these pods hold, if one of them is stuck. */
 export function heldByStuckPod(holders: readonly Pod[], what: string, snapshot: Snapshot) {
   const [stuck] = holders.flatMap((holder) => stuckPodOf(holder, snapshot) ?? []);
-  if (!stuck) return undefined;
-  return {
-    headline: `${stuck.pod.metadata.name} holds ${what}, and is ${describeStuck(stuck)}`,
-    ...wayOutOf(stuck, snapshot),
-  };
+  return stuck && stuckDetails(stuck, `${stuck.pod.metadata.name} holds ${what}, and`, snapshot);
 }
 
 /** For a pod that still shows as Running, although nothing has been heard from its node. */
@@ -245,21 +216,18 @@ export function unreachableFinding(pod: Pod, subject: string, snapshot: Snapshot
     culprit: culpritOf(node),
     evidence: [
       `${describeSilence(node, snapshot)}, so the pod's phase is only the last one known.`,
-      !(controllerOf(pod)?.kind === 'DaemonSet') && sequel,
+      controllerOf(pod)?.kind !== 'DaemonSet' && sequel,
     ],
-    waitHelps: null,
-    needsNoChange: true,
-    advice: [bringBack(node)],
+    advice: bringBack(node),
   });
 }
 
 /** Wherever the pod lands, its volume stays on the node of a pod that does not go. */
-export function stuckClaimHolder(pod: Pod, snapshot: Snapshot): Finding[] {
-  if (claimNamesOf(pod).length === 0) return [];
+export function stuckClaimHolder(pod: Pod, snapshot: Snapshot): Finding | undefined {
+  if (claimNamesOf(pod).length === 0) return undefined;
   const stuck = snapshot
     .list('Pod', namespaceOf(pod))
     .filter((other) => isTerminating(other) && stuckPodOf(other, snapshot));
   const holder = attachmentHolder(pod, '', stuck, snapshot);
-  const finding = holder && stuckFinding(holder, `pod ${holder.metadata.name} still holds its volume, and`, snapshot);
-  return finding ? [finding] : [];
+  return holder && stuckFinding(holder, `pod ${holder.metadata.name} still holds its volume, and`, snapshot);
 }

@@ -8,7 +8,7 @@ import { conclude, type Predicate } from './predicate.js';
 const ANY_ADDRESS = '0.0.0.0';
 
 /** The ports that a pod holds for as long as it runs. */
-function hostPortsOf({ containers, initContainers = [] }: PodSpec, behaviour: Behaviour): HostPort[] {
+export function hostPortsOf({ containers, initContainers = [] }: PodSpec, behaviour: Behaviour): HostPort[] {
   const sidecars = behaviour.sidecarHostPorts ? initContainers.filter(isSidecar) : [];
   return [...sidecars, ...containers].flatMap(({ ports = [] }) =>
     ports.flatMap(({ hostPort, protocol, hostIP }) =>

@@ -10,9 +10,10 @@ import { succeeded } from '../../model/reads.js';
 import { RULE_NAMES, type RuleName } from '../../model/report.js';
 import { isPasted, isUnprinted } from '../../model/unprinted.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
+import { listing } from '../calls.js';
 import type { Case } from '../case.js';
 import { waitHelpsAny, waitHelpsOf } from '../explanation.js';
-import type { Finding } from '../finding.js';
+import { present, type Finding, type FindingDetails } from '../finding.js';
 import type { Ranking } from '../ranking.js';
 import { isOpen, isSelected, nodesOf } from '../rejections.js';
 import { lastAttempt, type SchedulingAttempt } from '../scheduler/last-attempt.js';
@@ -41,8 +42,8 @@ export function showsUnprintedAffinity({ pod, verdicts }: Case, attempt?: Schedu
 const isControlPlaneTaint = ({ taint }: CountedReason): boolean => taint !== undefined && isControlPlaneKey(taint.key);
 
 /** The scheduler tests cordons and taints first, so it does not say whether those nodes are the ones that the pod selects. */
-function selectionInDoubt(situation: Case, reasons: readonly CountedReason[], total: number): Finding[] {
-  const { pod, snapshot, verdicts } = situation;
+function selectionInDoubt(podCase: Case, reasons: readonly CountedReason[], total: number): Finding[] {
+  const { pod, snapshot, verdicts } = podCase;
   const unselected = reasons.find(({ rule }) => rule === 'NodeAffinity');
   if (!isUnprinted(pod, 'affinity') || !unselected || reasons.some(({ rule }) => passedSelector(rule))) return [];
   const mayBeMeant = (verdict: NodeVerdict): boolean =>
@@ -51,42 +52,37 @@ function selectionInDoubt(situation: Case, reasons: readonly CountedReason[], to
     positionOf(verdict.blockers[0]?.rule) < positionOf('NodeAffinity');
   const others = reasons.filter((reason) => reason !== unselected && !isControlPlaneTaint(reason));
   if (others.length === 0 || (snapshot.knows('Node') && !verdicts.some(mayBeMeant))) return [];
-  const [first, ...rest] = [unselected, ...others].map(
-    (reason) => countedFinding(situation, reason, total, false).headline,
-  );
-  const doubt = quotedFinding(situation, `${first ?? ''}; ${listOf(rest)}`, 'NodeAffinity');
-  const open =
+  const say = (reason: CountedReason): string => countedFinding(podCase, reason, total, false).headline;
+  const evidence =
     'The scheduler tests cordons and taints first. Either no node is right for the pod, or only one that is closed to it: the text cannot tell.';
-  return [doubt.with({ evidence: [open] })];
+  return [quotedFinding(podCase, `${say(unselected)}; ${listOf(others.map(say))}`, 'NodeAffinity').with({ evidence })];
 }
 
 /**
  * The scheduler stops at a node's first failing rule, so the latest rule speaks of the nodes that came nearest.
  * Nodes that fail the selector are the least likely to be meant.
  */
-function countedFindings(situation: Case, reasons: readonly CountedReason[], total: number): Finding[] {
+function countedFindings(podCase: Case, reasons: readonly CountedReason[], total: number): Finding[] {
   const selectorIsMet = reasons.some(({ rule }) => passedSelector(rule));
   return sortBy(
     reasons,
-    (reason) => Number(isPasted(situation.pod) && isControlPlaneTaint(reason)),
+    (reason) => Number(isPasted(podCase.pod) && isControlPlaneTaint(reason)),
     ({ rule }) => (rule === 'NodeAffinity' ? 1 : -positionOf(rule)),
     ({ count }) => -count,
-  ).map((reason) => countedFinding(situation, reason, total, selectorIsMet));
+  ).map((reason) => countedFinding(podCase, reason, total, selectorIsMet));
 }
 
-function refusalsIn(situation: Case, { message, text }: SchedulingAttempt): Finding[] {
-  const open = openRules(situation);
-  const isUnchecked = (rule?: RuleName): boolean => (rule ? open.includes(rule) : !situation.snapshot.knows('Node'));
+function refusalsIn(podCase: Case, { message, text }: SchedulingAttempt): Finding[] {
+  const open = openRules(podCase);
+  const isUnchecked = (rule?: RuleName): boolean => (rule ? open.includes(rule) : !podCase.snapshot.knows('Node'));
   if (message.kind === 'noFit' && message.reasons.length > 0) {
     const reasons = message.reasons.filter(({ rule }) => isUnchecked(rule));
     const total = message.nodes ?? 0;
-    return [...selectionInDoubt(situation, message.reasons, total), ...countedFindings(situation, reasons, total)];
+    return [...selectionInDoubt(podCase, message.reasons, total), ...countedFindings(podCase, reasons, total)];
   }
   const podWide = message.kind === 'noFit' ? message.podWide : undefined;
   const rule = message.kind === 'volumeWait' ? 'VolumeBinding' : podWide?.rule;
-  return isUnchecked(rule)
-    ? [quotedFinding(situation, `the scheduler says ${quote(podWide?.text ?? text)}`, rule)]
-    : [];
+  return isUnchecked(rule) ? [quotedFinding(podCase, `the scheduler says ${quote(podWide?.text ?? text)}`, rule)] : [];
 }
 
 /** What usually lifts each rule, for a text that shows too little to search for a fix. */
@@ -106,7 +102,7 @@ function askAdministrator({ pod, snapshot }: Case): Proposal[] {
   const isDenied = snapshot.facts.reads.some(
     ({ kind, outcome }) => outcome === 'forbidden' && (kind === 'Node' || kind === 'Pod'),
   );
-  const note = `Ask for that output, or better for why-pending's on ${qualifiedName(pod)}: with their access it names the nodes.`;
+  const note = `Ask them for that output. Better still, ask them to run why-pending on ${qualifiedName(pod)}: with their access it names the nodes.`;
   const calls = [{ args: ['describe', 'nodes'] }];
   return isDenied ? [{ title: 'ask someone who can read the nodes', notes: [note], calls, lastResort: true }] : [];
 }
@@ -115,33 +111,24 @@ function askAdministrator({ pod, snapshot }: Case): Proposal[] {
  * The scheduler's reasons that the replay could not check for itself; undefined if it gave none such.
  * `known` is what was found about volumes and devices: a volume's fault replaces the scheduler's words about volumes.
  */
-export function reportedRanking(
-  situation: Case,
-  attempt: SchedulingAttempt,
-  known: readonly Finding[],
-): Ranking | undefined {
+export function reportedRanking(podCase: Case, attempt: SchedulingAttempt, known: Finding[]): Ranking | undefined {
   const faults = known.filter(({ rules, waitHelps }) => rules?.some(isVolumeRule) && waitHelps !== true);
-  const reported = refusalsIn(situation, attempt).flatMap((finding) =>
+  const reported = refusalsIn(podCase, attempt).flatMap((finding) =>
     finding.rules?.some(isVolumeRule) && faults.length > 0 ? faults : finding,
   );
   const [first, ...others] = unique(reported);
   if (!first) return undefined;
-  const usual = isPasted(situation.pod) && first.rules?.[0] && USUAL_WAYS_OUT[first.rules[0]];
+  const usual = isPasted(podCase.pod) && first.rules?.[0] && USUAL_WAYS_OUT[first.rules[0]];
   const isOtherPool = ({ traits }: Finding): boolean =>
     traits.trueOfOtherPools === true && passedSelector(first.rules?.[0]);
+  const advice = () => first.advice ?? (usual ? { title: usual, lastResort: true } : askAdministrator(podCase));
+  const told = [first.with({ advice }), ...others].map((finding) =>
+    finding.with({ basis: finding.basis ?? 'reported' }),
+  );
+  const second = others.find((finding) => !isOtherPool(finding) && !first.headline.includes(finding.headline));
   return {
-    findings: [
-      first.with({
-        basis: first.basis ?? 'reported',
-        advice: () => first.advice ?? (usual ? [{ title: usual, lastResort: true }] : askAdministrator(situation)),
-      }),
-      ...others.map((finding) => finding.with({ basis: finding.basis ?? 'reported' })),
-      ...known.filter((finding) => !reported.includes(finding)),
-    ],
-    leading: [
-      first,
-      ...others.filter((finding) => !isOtherPool(finding) && !first.headline.includes(finding.headline)),
-    ].slice(0, 2),
+    findings: [...told, ...known.filter((finding) => !reported.includes(finding))],
+    leading: present([first, second]),
     waitHelps: waitHelpsAny(reported.map(waitHelpsOf)),
   };
 }
@@ -156,39 +143,31 @@ function whatIsMissing({ pod, snapshot, hypothetical }: Case): string {
 }
 
 /** For a text that has no word from a scheduler. A gate sets the pod's condition, and sends no event. */
-function untried({ pod, snapshot }: Case): Finding {
-  const isUnseen = snapshot.knowsEventsAbout(pod) && !conditionOf(pod, 'PodScheduled');
-  const why = isUnseen
-    ? 'Unless the pod is only seconds old, its scheduler is not running, or its schedulerName, which is not printed, is wrong.'
-    : 'It may have a scheduling gate, which is not printed, or its events may be missing from the text.';
-  const calls = [{ namespace: namespaceOf(pod), args: ['get', 'pod', pod.metadata.name, '-o', 'yaml'] }];
-  return PARTIAL_CAUSES.RulesUnchecked({
-    headline: isUnseen ? 'no scheduler has looked at it' : 'the text does not say why',
-    culprit: 'Cluster',
-    evidence: [why],
-    waitHelps: null,
-    advice: [
-      {
-        title: isUnseen ? 'check its schedulerName, and that this scheduler runs' : 'read its PodScheduled condition',
-        calls,
-      },
-    ],
-  });
+function untried({ pod, snapshot }: Case): FindingDetails {
+  const calls = listing('pod', namespaceOf(pod), pod.metadata.name, '-o', 'yaml');
+  if (!snapshot.knowsEventsAbout(pod) || conditionOf(pod, 'PodScheduled'))
+    return {
+      headline: 'the text does not say why',
+      evidence: 'It may have a scheduling gate, which is not printed, or its events may be missing from the text.',
+      advice: { title: 'read its PodScheduled condition', calls },
+    };
+  return {
+    headline: 'no scheduler has looked at it',
+    evidence:
+      'Unless the pod is only seconds old, its scheduler is not running, or its schedulerName, which is not printed, is wrong.',
+    advice: { title: 'check its schedulerName, and that this scheduler runs', calls },
+  };
 }
 
-export function uncheckedFinding(situation: Case): Finding {
-  if (isPasted(situation.pod) && !lastAttempt(situation.pod, situation.snapshot)) return untried(situation);
-  const open = nodesOf(situation.verdicts.filter(isOpen));
-  const fields = situation.pod.spec.unknownFields?.map((path) => `spec.${path}`);
+export function uncheckedFinding(podCase: Case): Finding {
+  const { pod, snapshot, verdicts } = podCase;
+  const fields = pod.spec.unknownFields?.map((path) => `spec.${path}`);
   const why = fields
     ? `it sets ${listOf(fields)}, which this plugin does not know`
-    : `${listOf(openRules(situation), 4)} could not be checked`;
-  return PARTIAL_CAUSES.RulesUnchecked({
-    headline: situation.snapshot.knows('Node')
-      ? `it may fit ${nameNodes(open)}, but ${why}`
-      : 'the nodes could not be read, and the scheduler has given no reason to go by',
-    culprit: 'Cluster',
-    evidence: [whatIsMissing(situation)],
-    waitHelps: null,
-  });
+    : `${listOf(openRules(podCase), 4)} could not be checked`;
+  const headline = snapshot.knows('Node')
+    ? `it may fit ${nameNodes(nodesOf(verdicts.filter(isOpen)))}, but ${why}`
+    : 'the nodes could not be read, and the scheduler has given no reason to go by';
+  const finding = PARTIAL_CAUSES.RulesUnchecked({ culprit: 'Cluster', headline, evidence: whatIsMissing(podCase) });
+  return isPasted(pod) && !lastAttempt(pod, snapshot) ? finding.with(untried(podCase)) : finding;
 }

@@ -8,11 +8,13 @@ import { describeSelector } from '../../model/selectors.js';
 import { managedTaintPurpose } from '../../model/taints.js';
 import { isPasted, isUnprinted } from '../../model/unprinted.js';
 import { requiredTerms } from '../../predicates/inter-pod-affinity/terms.js';
+import { hostPortsOf } from '../../predicates/node-ports.js';
 import { stalledRollout } from '../../simulate/revisions.js';
-import { specCulprit, type Case } from '../case.js';
+import type { Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { describeBudget } from '../placement/deadlocks.js';
 import { AFFINITY_CAUSES } from '../placement/inter-pod-affinity.js';
+import { NODE_STATE_CAUSES } from '../placement/node-state.js';
 import { PORT_CAUSES } from '../placement/ports.js';
 import { requestOrigins } from '../placement/requests.js';
 import { RESOURCE_CAUSES } from '../placement/resources.js';
@@ -39,20 +41,19 @@ export const PARTIAL_CAUSES = defineCauses('scheduling', {
    * The scheduler refuses the pod for a reason that could not be checked, and that is quoted as it stands. Someone
    * who can read the whole cluster gets a fuller answer.
    */
-  SchedulerRejected: {},
+  SchedulerRejected: { waitHelps: null },
   /**
    * No rule that could be checked rejects the pod, some could not be checked, and the scheduler has given no reason
    * among those. The verdict is `unknown`. See [access](../access.md) for what to grant. If the pod sets a field that
    * this plugin does not know, the report names it: by its number, such as `spec.#45`, where the server sent
    * protobuf.
    */
-  RulesUnchecked: {},
+  RulesUnchecked: { waitHelps: null },
 });
 
 /** One of the reasons that the scheduler counts, with its number in words. */
 interface Counted extends Case {
   reason: CountedReason;
-  culprit: string;
   /** `2 of 3 nodes`, `every node`. */
   nodes: string;
   /** `2 of 3 nodes have`. */
@@ -66,35 +67,23 @@ interface Counted extends Case {
 /** In millicores. Few clusters have a larger node, so it stands in for sizes that cannot be read. */
 const LARGE_NODE_CPU = 96_000n;
 
-const cordoned = ({ culprit, nodesThat }: Counted): Finding =>
-  TAINT_CAUSES.NodeCordoned({ culprit, waitHelps: null, headline: `${nodesThat(IS)} cordoned` });
-
-function tainted({ pod, reason: { taint }, culprit, nodesThat }: Counted): Finding {
+function tainted({ pod, reason: { taint }, nodesThat }: Counted): Finding {
   if (!taint) {
     const open = 'The scheduler does not say which taint. It may set a pool apart, or mark a node that is not ready.';
     const headline = `${nodesThat(HAS)} a taint that it does not tolerate`;
-    return TAINT_CAUSES.UntoleratedTaint({
-      culprit,
-      waitHelps: null,
-      headline,
-      evidence: [describeOwnTolerations(pod), open],
-    });
+    return TAINT_CAUSES.UntoleratedTaint({ waitHelps: null, headline, evidence: [describeOwnTolerations(pod), open] });
   }
   const has = `${nodesThat(HAS)} the taint ${taint.key}${taint.value ? `=${taint.value}` : ''}`;
   if (managedTaintPurpose(taint.key))
-    return TAINT_CAUSES.NodeUnhealthy({
-      culprit,
-      waitHelps: null,
-      headline: `${has}, which marks a node as unfit for pods`,
-    });
+    return NODE_STATE_CAUSES.NodeUnhealthy({ headline: `${has}, which marks a node as unfit for pods` });
   const open = "The scheduler names only a node's first such taint, and not whether the pod would otherwise fit.";
   const evidence = [describeOwnTolerations(pod), open];
-  return TAINT_CAUSES.UntoleratedTaint({ culprit, headline: `${has}, which it does not tolerate`, evidence });
+  return TAINT_CAUSES.UntoleratedTaint({ headline: `${has}, which it does not tolerate`, evidence });
 }
 
 function unselected(counted: Counted): Finding {
   const [clash, ...others] = nodeTermsOf(counted.pod.spec).map(contradiction);
-  if (clash && others.length === 0) return contradictory(counted, clash);
+  if (clash && others.length === 0) return contradictory(clash);
   const { pod, verdicts } = counted;
   const printed = isUnprinted(pod, 'nodeSelector') ? 'its nodeSelector' : describeSelection(pod);
   // Nodes that are at hand may show that the selector is not what they fail.
@@ -103,7 +92,6 @@ function unselected(counted: Counted): Finding {
   const selection =
     !printed || isAffinity ? 'its node affinity' : isPasted(pod) ? `${printed} or its node affinity` : printed;
   return SELECTOR_CAUSES.NodeSelectorUnmatched({
-    culprit: counted.culprit,
     headline: `${counted.nodesThatDoNot(['meets', 'meet'])} ${selection}`,
     evidence: [
       isPasted(pod) && "kubectl describe does not print a pod's affinity.",
@@ -113,19 +101,19 @@ function unselected(counted: Counted): Finding {
 }
 
 function insufficient(counted: Counted): Finding {
-  const { pod, behaviour, culprit, nodesThat, nodesThatDoNot } = counted;
+  const { pod, behaviour, nodesThat, nodesThatDoNot } = counted;
   const { resource = 'pods' } = counted.reason;
-  if (resource === 'pods') {
-    const headline = `${nodesThat(IS)} at the limit on pods per node`;
-    return RESOURCE_CAUSES.PodLimitReached({ culprit, waitHelps: null, headline });
-  }
+  if (resource === 'pods')
+    return RESOURCE_CAUSES.PodLimitReached({
+      waitHelps: null,
+      headline: `${nodesThat(IS)} at the limit on pods per node`,
+    });
   const requested = podRequests(pod.spec, behaviour).get(resource) ?? 0n;
   const meant = resource === 'cpu' ? requestTypo(resource, requested, LARGE_NODE_CPU) : undefined;
   const open = isExtendedResource(resource)
     ? 'The scheduler says the same whether all are in use or the node offers none, as when the name is wrong.'
     : 'The scheduler says the same whether a node is full or too small. Requests count, not usage.';
   return RESOURCE_CAUSES.InsufficientResources({
-    culprit,
     waitHelps: null,
     headline: isUnprinted(pod, 'containers')
       ? `${nodesThatDoNot(HAS)} enough ${resource} free for it`
@@ -137,15 +125,13 @@ function insufficient(counted: Counted): Finding {
   });
 }
 
-function portTaken({ pod, culprit, nodes }: Counted): Finding {
-  const ports = pod.spec.containers.flatMap(({ ports = [] }) =>
-    ports.flatMap(({ hostPort }) => (hostPort ? String(hostPort) : [])),
-  );
+function portTaken({ pod, behaviour, nodes }: Counted): Finding {
+  const ports = hostPortsOf(pod.spec, behaviour).map(({ port }) => String(port));
   const port = ports.length > 0 ? `host port ${listOf(ports, 3, 'or')}` : 'a host port that it needs';
-  return PORT_CAUSES.HostPortTaken({ culprit, headline: `${port} is taken on ${nodes}` });
+  return PORT_CAUSES.HostPortTaken({ headline: `${port} is taken on ${nodes}` });
 }
 
-function unspread({ pod, reason, culprit, nodes, nodesThatDoNot }: Counted): Finding {
+function unspread({ pod, reason, nodes, nodesThatDoNot }: Counted): Finding {
   const keys = (pod.spec.topologySpreadConstraints ?? [])
     .filter(({ whenUnsatisfiable }) => whenUnsatisfiable === 'DoNotSchedule')
     .map(({ topologyKey }) => topologyKey);
@@ -154,27 +140,26 @@ function unspread({ pod, reason, culprit, nodes, nodesThatDoNot }: Counted): Fin
   const headline = isKeyMissing
     ? `it must spread over ${over}, a label that ${nodesThatDoNot(HAS)}`
     : `on ${nodes} it would exceed the maxSkew of its spread over ${over}`;
-  return SPREAD_CAUSES[isKeyMissing ? 'SpreadKeyMissing' : 'SpreadSkewExceeded']({ culprit, headline });
+  return SPREAD_CAUSES[isKeyMissing ? 'SpreadKeyMissing' : 'SpreadSkewExceeded']({ headline });
 }
 
-function interPod({ pod, reason, culprit, nodes }: Counted): Finding | undefined {
+function interPod({ pod, reason, nodes }: Counted): Finding | undefined {
   const rulesOut = (kind: 'podAffinity' | 'podAntiAffinity'): string => {
     const terms = requiredTerms(pod, kind).map(
       (term) => `${describeSelector(term.labelSelector)} (by ${term.topologyKey})`,
     );
     return `${terms.length > 0 ? `pods with ${listOf(terms)}` : 'other pods'} rules out ${nodes}`;
   };
-  const { PodAffinityUnmet, PodAntiAffinityConflict, RepelledByOtherPod } = AFFINITY_CAUSES;
   if (reason.blocker === 'affinityUnmet')
-    return PodAffinityUnmet({ culprit, headline: `its affinity for ${rulesOut('podAffinity')}` });
+    return AFFINITY_CAUSES.PodAffinityUnmet({ headline: `its affinity for ${rulesOut('podAffinity')}` });
   if (reason.blocker === 'antiAffinity')
-    return PodAntiAffinityConflict({ culprit, headline: `its anti-affinity to ${rulesOut('podAntiAffinity')}` });
+    return AFFINITY_CAUSES.PodAntiAffinityConflict({ headline: `its anti-affinity to ${rulesOut('podAntiAffinity')}` });
   if (reason.blocker !== 'repelled') return undefined;
-  return RepelledByOtherPod({ culprit, headline: `other pods' anti-affinity keeps it off ${nodes}` });
+  return AFFINITY_CAUSES.RepelledByOtherPod({ headline: `other pods' anti-affinity keeps it off ${nodes}` });
 }
 
 const BY_RULE: Partial<Record<RuleName, (counted: Counted) => Finding | undefined>> = {
-  NodeUnschedulable: cordoned,
+  NodeUnschedulable: ({ nodesThat }) => NODE_STATE_CAUSES.NodeCordoned({ headline: `${nodesThat(IS)} cordoned` }),
   TaintToleration: tainted,
   NodeAffinity: unselected,
   NodePorts: portTaken,
@@ -185,42 +170,32 @@ const BY_RULE: Partial<Record<RuleName, (counted: Counted) => Finding | undefine
 
 export const isVolumeRule = (rule: RuleName | undefined): boolean => rule?.includes('Volume') ?? false;
 
-const describeClaims = (situation: Case): string[] =>
-  chainsOf(situation).map(({ name, claim }) => {
+const describeClaims = (podCase: Case): string[] =>
+  chainsOf(podCase).map(({ name, claim }) => {
     const volume = claim?.spec.volumeName;
     return `It mounts claim ${name}${volume ? `, which is bound to ${volume}` : ''}.`;
   });
 
 /** For words of the scheduler that can only be quoted. */
-export const quotedFinding = (situation: Case, headline: string, rule?: RuleName): Finding =>
+export const quotedFinding = (podCase: Case, headline: string, rule?: RuleName): Finding =>
   PARTIAL_CAUSES.SchedulerRejected({
-    culprit: specCulprit(situation),
     rules: rule && [rule],
-    waitHelps: null,
     headline,
-    evidence: () => (isVolumeRule(rule) ? describeClaims(situation) : []),
+    evidence: () => (isVolumeRule(rule) ? describeClaims(podCase) : []),
   });
 
-export function countedFinding(situation: Case, reason: CountedReason, total: number, selectorIsMet: boolean): Finding {
+export function countedFinding(podCase: Case, reason: CountedReason, total: number, selectorIsMet: boolean): Finding {
   const { rule, text } = reason;
   const isAll = reason.count === total;
   const isOne = isAll || reason.count === 1;
   const nodes = isAll ? 'every node' : `${reason.count} of ${count(total, 'node')}`;
   const nodesThat = ([one, many]: Verb): string => `${nodes} ${isOne ? one : many}`;
   const nodesThatDoNot = ([one, many]: Verb): string => (isAll ? `no node ${one}` : `${nodesThat(DOES)} not ${many}`);
-  const counted = {
-    ...situation,
-    reason,
-    culprit: specCulprit(situation),
-    nodes,
-    nodesThat,
-    nodesThatDoNot,
-    selectorIsMet,
-  };
+  const counted = { ...podCase, reason, nodes, nodesThat, nodesThatDoNot, selectorIsMet };
   const finding = rule && BY_RULE[rule]?.(counted)?.with({ rules: [rule] });
-  if (!finding) return quotedFinding(situation, `the scheduler says of ${nodes}: ${quote(text)}`, rule);
+  if (!finding) return quotedFinding(podCase, `the scheduler says of ${nodes}: ${quote(text)}`, rule);
 
-  const rollout = finding.traits.oldPodsMayCauseIt && stalledRollout(situation.pod, situation.snapshot);
+  const rollout = finding.traits.oldPodsMayCauseIt && stalledRollout(podCase.pod, podCase.snapshot);
   if (!rollout) return finding;
   const suspicion = `Its rollout keeps ${namePods(rollout.oldPods)} until a new pod is ready, as ${describeBudget(rollout)}. If the old pods are what is in the way, it is deadlocked.`;
   return finding.adding({ evidence: [suspicion] });

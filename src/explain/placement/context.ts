@@ -38,26 +38,24 @@ export const explainEach = <R extends BlockerReason>(
   keyOf?: (blocker: Rejection<R>['blocker']) => unknown,
 ): Finding[] => alikeRejections<R>(scope.meant, reason, keyOf).map((alike) => explainAlike(scope, alike, explain));
 
-type SomeNodes = Pick<Rejected, 'verdicts' | 'meant' | 'nodes'>;
-
 const MOST_NAMED = 2;
 
 /** `worker-1`, `12 nodes`, `all 40 nodes`. */
-export function someNodes({ verdicts, nodes }: SomeNodes): string {
+export function someNodes(nodes: readonly NodeInfo[], { verdicts }: Case): string {
   if (nodes.length <= MOST_NAMED) return nameNodes(sortBy(nodes, ({ name }) => name));
   return `${nodes.length === verdicts.length ? 'all ' : ''}${count(nodes.length, 'node')}`;
 }
 
 /** The same, but says so where these are all the nodes that the pod was meant for, and there are others. */
-export function theNodes(rejected: SomeNodes): string {
-  const [some, { length }] = [someNodes(rejected), rejected.nodes];
+export function theNodes(rejected: Rejected): string {
+  const [some, { length }] = [someNodes(rejected.nodes, rejected), rejected.nodes];
   if (length < rejected.meant.length || length === rejected.verdicts.length) return some;
   if (length > MOST_NAMED) return `all ${some} meant for it`;
   return `${length === 1 ? 'the only node' : 'both nodes'} meant for it (${some})`;
 }
 
 /** The nodes as the subject of a verb. */
-export const nodesThat = (rejected: SomeNodes, [one, many]: Verb): string =>
+export const nodesThat = (rejected: Rejected, [one, many]: Verb): string =>
   `${theNodes(rejected)} ${rejected.nodes.length === 1 ? one : many}`;
 
 /** Names the label that nodes have, where a topologyKey misses it by a typo. */

@@ -3,13 +3,12 @@ import { groupBy, memoize, unique } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { ancestorsOf } from '../../model/owners.js';
-import { controllerOf, isPending, isPlaced, isTerminating } from '../../model/pods.js';
+import { controllerOf, isPlaced, isTerminating } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
-import type { RuleName } from '../../model/report.js';
-import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
+import type { Snapshot } from '../../model/snapshot.js';
 import { fits } from '../../predicates/predicate.js';
 import { stalledRollout, type StalledRollout } from '../../simulate/revisions.js';
-import { caseOf, specCulprit, type Case } from '../case.js';
+import { awaitsNode, caseOf, type Case } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { blockersOf, failedRules, nodesOf } from '../rejections.js';
 import { namePods } from '../wording.js';
@@ -25,7 +24,7 @@ export const ROLLOUT_CAUSES = defineCauses('scheduling', {
   RolloutDeadlock: { deadlock: true, standsAlone: true },
 });
 
-const MUTUAL_WAIT_CAUSES = defineCauses('workloads', {
+const CAUSES = defineCauses('workloads', {
   /**
    * Two rollouts, or two distributed jobs that each have only some of their pods, hold the room that the other needs.
    * Let one rollout stop an old pod, or stop one job. It is looked for only while at most 12 workloads have a pod
@@ -44,30 +43,25 @@ export function describeBudget({ deployment: { spec }, maxUnavailable }: Stalled
 }
 
 /** The nodes meant for the pod that would take it without some pods, and the rules by which they reject it now. */
-function openedWithout(pods: readonly Pod[], scope: PlacementContext): { nodes: NodeInfo[]; rules: RuleName[] } {
+function openedWithout(pods: readonly Pod[], scope: PlacementContext): Pick<Finding, 'nodes' | 'rules'> | undefined {
   const hosts = new Set(pods.map(({ spec }) => spec.nodeName));
   // A full node stays full unless one of the pods is on it, so most of a large cluster needs no second replay.
   const mayOpen = scope.meant.filter((one) => hosts.has(one.node.name) || blockersOf(one, 'insufficient').length === 0);
   const opened = new Set(nodesOf(scope.without(pods, nodesOf(mayOpen)).filter(fits)));
-  return { nodes: [...opened], rules: failedRules(scope.meant.filter(({ node }) => opened.has(node))) };
+  const rules = failedRules(scope.meant.filter(({ node }) => opened.has(node)));
+  return opened.size > 0 ? { nodes: [...opened], rules } : undefined;
 }
 
 /** The pod would have a node but for the old pods, which are waiting for it. */
-export const rolloutDeadlock: Detector<PlacementContext> = {
-  causes: ROLLOUT_CAUSES,
-  detect(scope) {
-    const rollout = stalledRollout(scope.pod, scope.snapshot);
-    const opened = rollout && openedWithout(rollout.oldPods, scope);
-    if (!rollout || !opened?.nodes.length) return [];
-    return [
-      ROLLOUT_CAUSES.RolloutDeadlock({
-        ...opened,
-        culprit: specCulprit(scope),
-        headline: 'its rollout is deadlocked: the old pods are in its way, and none may stop until a new one is ready',
-        evidence: () => [`It would fit without ${namePods(rollout.oldPods)}, but ${describeBudget(rollout)}.`],
-      }),
-    ];
-  },
+export const rolloutDeadlock: Detector<PlacementContext> = (scope) => {
+  const rollout = stalledRollout(scope.pod, scope.snapshot);
+  const opened = rollout && openedWithout(rollout.oldPods, scope);
+  if (!opened) return undefined;
+  return ROLLOUT_CAUSES.RolloutDeadlock({
+    ...opened,
+    headline: 'its rollout is deadlocked: the old pods are in its way, and none may stop until a new one is ready',
+    evidence: () => `It would fit without ${namePods(rollout.oldPods)}, but ${describeBudget(rollout)}.`,
+  });
 };
 
 /** With more, the cluster is simply full, and a replay for each would be slow. */
@@ -95,7 +89,7 @@ function topOf(pod: Pod, snapshot: Snapshot): { kind: string; name: string } {
 }
 
 const partlyPlacedIn = memoize((snapshot: Snapshot): PartlyPlaced[] => {
-  const unplaced = snapshot.list('Pod').filter((pod) => isPending(pod) && !pod.spec.nodeName && controllerOf(pod));
+  const unplaced = snapshot.list('Pod').filter((pod) => awaitsNode(pod) && controllerOf(pod));
   const waiting = [...groupBy(unplaced, (pod) => topOf(pod, snapshot).name)];
   if (waiting.length < 2 || waiting.length > MOST_WORKLOADS) return [];
   const placed = unique(unplaced.map(namespaceOf))
@@ -103,8 +97,7 @@ const partlyPlacedIn = memoize((snapshot: Snapshot): PartlyPlaced[] => {
     .filter((pod) => isPlaced(pod) && !isTerminating(pod));
   const byTop = groupBy(placed, (pod) => topOf(pod, snapshot).name);
   return waiting.flatMap(([name, [pod]]) => {
-    const { kind } = topOf(pod, snapshot);
-    const isJob = runsAsOne(kind, pod);
+    const isJob = runsAsOne(topOf(pod, snapshot).kind, pod);
     const kept = isJob ? byTop.get(name) : stalledRollout(pod, snapshot)?.oldPods;
     return kept ? { name, waiting: pod, kept, isRollout: !isJob } : [];
   });
@@ -113,54 +106,44 @@ const partlyPlacedIn = memoize((snapshot: Snapshot): PartlyPlaced[] => {
 export const mayWaitMutually = (snapshot: Snapshot): boolean => partlyPlacedIn(snapshot).length > 1;
 
 /** Those of the other workloads that have a pod on a node which would take this one's waiting pod without them. */
-function inTheWayOf(workload: PartlyPlaced, situation: Case): PartlyPlaced[] {
-  const others = partlyPlacedIn(situation.snapshot).filter((other) => other !== workload);
-  const opened = situation.without(others.flatMap(({ kept }) => kept)).filter(fits);
+function inTheWayOf(workload: PartlyPlaced, podCase: Case): PartlyPlaced[] {
+  const others = partlyPlacedIn(podCase.snapshot).filter((other) => other !== workload);
+  const opened = podCase.without(others.flatMap(({ kept }) => kept)).filter(fits);
   const names = new Set(opened.map(({ node }) => node.name));
   return others.filter(({ kept }) => kept.some(({ spec }) => names.has(spec.nodeName ?? '')));
 }
 
-function detectMutualWait(scope: PlacementContext, earlier: readonly Finding[]): Finding[] {
+function detectMutualWait(scope: PlacementContext, earlier: readonly Finding[]): Finding | undefined {
   const { pod, snapshot, hypothetical } = scope;
   // A rollout that is in its own way need not wait for anyone else.
-  if (earlier.some(({ traits }) => traits.deadlock) || hypothetical || !snapshot.knows('Pod')) return [];
+  if (earlier.some(({ traits }) => traits.deadlock) || hypothetical || !snapshot.knows('Pod')) return undefined;
   const all = partlyPlacedIn(snapshot);
   const own = all.find(({ name }) => name === topOf(pod, snapshot).name);
   const rivals = own && all.length > 1 ? inTheWayOf(own, scope) : [];
   const [rival] = rivals;
-  if (!own || !rival || !inTheWayOf(rival, caseOf(rival.waiting, snapshot)).includes(own)) return [];
-
-  const opened = openedWithout(
-    all.flatMap((other) => (other === own ? [] : other.kept)),
-    scope,
-  );
-  if (opened.nodes.length === 0) return [];
+  if (!own || !rival || !inTheWayOf(rival, caseOf(rival.waiting, snapshot)).includes(own)) return undefined;
+  const keptByOthers = all.flatMap((other) => (other === own ? [] : other.kept));
+  const opened = openedWithout(keptByOthers, scope);
+  if (!opened) return undefined;
   const names = rivals.map(({ name }) => name);
-  const shared = {
-    ...opened,
-    culprit: [own.name, ...names].sort().join(),
-    headline: `it needs what ${listOf(names)} ${rivals.length > 1 ? 'hold' : 'holds'}, and they wait for what ${own.name} holds`,
-  };
+  const culprit = [own.name, ...names].sort().join();
+  const headline = `it needs what ${listOf(names)} ${rivals.length > 1 ? 'hold' : 'holds'}, and they wait for what ${own.name} holds`;
+  const finding = CAUSES.MutualWait({ ...opened, culprit, headline });
   if (own.isRollout && rival.isRollout) {
     const title = `let the rollout of ${rival.name} stop an old pod first (maxUnavailable: 1)`;
-    const advice = [{ title, notes: ['It has one replica fewer until both rollouts have moved on.'] }];
-    const evidence = ['Each rollout keeps its old pods until a new one is ready.'];
-    return [MUTUAL_WAIT_CAUSES.MutualWait({ ...shared, waitHelps: false, evidence, advice })];
+    const advice = { title, notes: ['It has one replica fewer until both rollouts have moved on.'] };
+    return finding.with({ evidence: 'Each rollout keeps its old pods until a new one is ready.', advice });
   }
   const title = 'stop one of them, and start it again when the other has finished';
-  return [
-    MUTUAL_WAIT_CAUSES.MutualWait({
-      ...shared,
-      waitHelps: null,
-      evidence: ['Each has only some of its pods. If those cannot finish without the rest, none of them ever will.'],
-      prevention: 'A queue or gang scheduler, such as Kueue or Volcano, starts all of a job or none.',
-      advice: [{ title, notes: ['Its work so far may be lost.'] }],
-    }),
-  ];
+  return finding.with({
+    waitHelps: null,
+    evidence: 'Each has only some of its pods. If those cannot finish without the rest, none of them ever will.',
+    prevention: 'A queue or gang scheduler, such as Kueue or Volcano, starts all of a job or none.',
+    advice: { title, notes: ['Its work so far may be lost.'] },
+  });
 }
 
 export const mutualWait: Detector<PlacementContext> = {
-  causes: MUTUAL_WAIT_CAUSES,
   // Other Deployments' rollouts may be stalled too.
   needs: (pod, snapshot) =>
     stalledRollout(pod, snapshot) ? [{ kind: 'Deployment', namespace: namespaceOf(pod) }] : [],

@@ -1,5 +1,4 @@
 import { isDefined, isNonEmpty, memoize, sortBy, unique } from '../../model/collections.js';
-import type { Proposal } from '../../model/edit.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -9,18 +8,19 @@ import { isPlacementBlocker } from '../blocker-messages.js';
 import { isSibling, type Case } from '../case.js';
 import { detectAll, type Finding } from '../finding.js';
 import { PLACEMENT_STAGE } from '../registry.js';
-import { blockersOf, distanceOf, distinctBlockers, nodesOf, type Rejection } from '../rejections.js';
-import { describeStuck, stuckPodOf, TERMINATION_CAUSES, wayOutOf, type StuckPod } from '../terminating.js';
+import { blockersOf, distanceOf, distinctBlockers, holdersOf, nodesOf, type Rejection } from '../rejections.js';
+import { stuckDetails, stuckPodOf, TERMINATION_CAUSES, type StuckPod } from '../terminating.js';
 import { describePort } from '../wording.js';
 import { explainAlike, type PlacementContext } from './context.js';
 import { wantedNode } from './node-count.js';
+import { nodeState } from './node-state.js';
 import { hostPorts } from './ports.js';
 import { requestOrigins } from './requests.js';
 import { spread } from './spread.js';
-import { nodeState, poolTaints } from './taints.js';
+import { poolTaints } from './taints.js';
 
-export const placementContextOf = (situation: Case, meant: readonly NodeVerdict[]): PlacementContext => ({
-  ...situation,
+export const placementContextOf = (podCase: Case, meant: readonly NodeVerdict[]): PlacementContext => ({
+  ...podCase,
   meant: sortBy(meant, distanceOf).map((verdict) => ({ ...verdict, blockers: distinctBlockers(verdict) })),
 });
 
@@ -35,7 +35,7 @@ function stuckBehind({ node, blocker }: Rejection, stuck: ReadonlyMap<Pod, Stuck
   if (!isPlacementBlocker(blocker)) return undefined;
   const { terminating } = node.tenancy;
   if (blocker.reason === 'insufficient') return terminating.map((pod) => stuck.get(pod)).find(isDefined);
-  const holders = 'holder' in blocker ? [blocker.holder] : 'holders' in blocker ? blocker.holders : [];
+  const holders = holdersOf(blocker);
   return holders[0] && holders.every((holder) => stuck.has(holder)) ? stuck.get(holders[0]) : undefined;
 }
 
@@ -45,26 +45,22 @@ function describeHold(blocker: Blocker): string {
   return `holds the ${blocker.resource === 'pods' ? 'slot' : blocker.resource} that it needs`;
 }
 
-type StuckPodRejection = Rejection & { stuck: StuckPod };
+type Held = Rejection & { stuck: StuckPod };
 
 /** `isWholeCause`: the pod would have a node without the stuck pods. */
-function stuckInTheWay(
-  scope: PlacementContext,
-  held: readonly [StuckPodRejection, ...StuckPodRejection[]],
-  isWholeCause: boolean,
-): Finding {
+function stuckInTheWay(scope: PlacementContext, held: readonly [Held, ...Held[]], isWholeCause: boolean): Finding {
   const [{ stuck, blocker }] = held;
   const others = unique(held.map((one) => qualifiedName(one.stuck.pod))).slice(1, 4);
   const name = isSibling(scope, stuck.pod) ? `the old replica ${stuck.pod.metadata.name}` : qualifiedName(stuck.pod);
-  const headline = `${name} ${describeHold(blocker)}, and is ${describeStuck(stuck)}`;
-  const finding = TERMINATION_CAUSES.PodStuckTerminating({ ...wayOutOf(stuck, scope.snapshot), headline }).adding({
+  const details = stuckDetails(stuck, `${name} ${describeHold(blocker)}, and`, scope.snapshot);
+  const finding = explainAlike(scope, held, () => TERMINATION_CAUSES.PodStuckTerminating(details)).adding({
     evidence: [
       others.length > 0 && `Also stuck and in the way: ${others.join(', ')}.`,
       !isWholeCause && 'Deleting it would not be enough: no node that it blocks is otherwise open.',
     ],
   });
-  const advice = (): Proposal[] | undefined => finding.advice?.map((one) => ({ ...one, lastResort: true }));
-  return explainAlike(scope, held, () => (isWholeCause ? finding : finding.with({ needsNoChange: false, advice })));
+  const advice = () => finding.advice?.map((one) => ({ ...one, lastResort: true }));
+  return isWholeCause ? finding : finding.with({ needsNoChange: false, advice });
 }
 
 /**
@@ -74,7 +70,7 @@ function stuckInTheWay(
 function detectPlacement(scope: PlacementContext): Finding[] {
   const stuckPods = stuckPodsIn(scope.snapshot);
   const held = (stuckPods.size > 0 ? scope.meant : []).flatMap(({ node, blockers }) =>
-    blockers.flatMap((blocker): StuckPodRejection[] => {
+    blockers.flatMap((blocker): Held[] => {
       const stuck = stuckBehind({ node, blocker }, stuckPods);
       return stuck ? [{ node, blocker, stuck }] : [];
     }),
@@ -98,17 +94,15 @@ export function placementFindings(scope: PlacementContext): Finding[] {
   const found = detectPlacement(scope);
   const isPinned = (scope.owners.top ?? scope.owners.beyond)?.kind === 'DaemonSet';
   const curable = isPinned ? undefined : found.find(({ traits }) => traits.newNodeHelps);
-  return found.map((finding) =>
-    finding === curable ? finding.adding({ advice: () => [wantedNode(scope)] }) : finding,
-  );
+  return found.map((one) => (one === curable ? one.adding({ advice: () => [wantedNode(scope)] }) : one));
 }
 
 /** What lies behind one node's blockers, whichever nodes the pod was meant for. */
-export function nodeEvidence(situation: Case, verdict: NodeVerdict): string[] {
-  const scope = placementContextOf(situation, [verdict]);
+export function nodeEvidence(podCase: Case, verdict: NodeVerdict): string[] {
+  const scope = placementContextOf(podCase, [verdict]);
   const findings = detectAll([nodeState, poolTaints, hostPorts, spread], scope);
   return unique([
     ...findings.flatMap(({ evidence }) => evidence ?? []),
-    ...blockersOf(verdict, 'insufficient').flatMap(({ resource }) => requestOrigins(situation, resource)),
+    ...blockersOf(verdict, 'insufficient').flatMap(({ resource }) => requestOrigins(podCase, resource)),
   ]);
 }

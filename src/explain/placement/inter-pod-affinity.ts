@@ -8,8 +8,8 @@ import { listOf } from '../../model/prose.js';
 import { describeLabel, describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
 import { knownNamespace, reaches, requiredTerms, targetsOf } from '../../predicates/inter-pod-affinity/terms.js';
-import { culpritOf, isSibling, specCulprit, type Case } from '../case.js';
-import { defineCauses, type Detector, type Finding } from '../finding.js';
+import { culpritOf, isSibling, specCulprit } from '../case.js';
+import { defineCauses, type Detector, type Finding, type Sparse } from '../finding.js';
 import { isLeaving } from '../terminating.js';
 import { describeDomain, HAS, LACKS, namePods, namePodsIn, valuesOf } from '../wording.js';
 import { explainEach, nearTopologyKey, nodesThat, theNodes, type PlacementContext, type Rejected } from './context.js';
@@ -40,12 +40,10 @@ export const AFFINITY_CAUSES = defineCauses('scheduling', {
   RepelledByOtherPod: { newNodeHelps: true },
 });
 
+type ByTerm = Rejected<'affinityUnmet' | 'antiAffinity' | 'repelled'>;
+
 /** Some releases take a namespaceSelector with only negative requirements to match every namespace. */
-function namespaceFault(
-  { pod, snapshot, behaviour }: Case,
-  term: PodAffinityTerm,
-  counted: readonly (readonly Pod[])[],
-): string | false {
+function namespaceFault({ pod, snapshot, behaviour, blocker: { term } }: ByTerm, counted: readonly (readonly Pod[])[]) {
   const { namespaceSelector = {} } = term;
   if (!behaviour.negativeNamespaceSelectorsMatchAll || requirementsOf(namespaceSelector).length === 0) return false;
   const leftOut = unique(counted.flat().map(namespaceOf))
@@ -63,9 +61,6 @@ function describeNamespaces({ namespaces = [], namespaceSelector }: PodAffinityT
   return `namespace ${namespaces.length > 0 ? listOf(namespaces, 3, 'or') : namespaceOf(pod)}`;
 }
 
-const describeAffinity = ({ topologyKey, labelSelector }: PodAffinityTerm): string =>
-  `it must share a ${describeDomain(topologyKey)} with a pod that has ${describeSelector(labelSelector)}`;
-
 /** A label of a neighbouring pod that the term misses by a typo. */
 function nearLabel({ labelSelector = {} }: PodAffinityTerm, neighbours: readonly Pod[]): string | undefined {
   for (const { key, values = [] } of requirementsOf(labelSelector).filter(({ operator }) => operator === 'In')) {
@@ -79,27 +74,13 @@ function nearLabel({ labelSelector = {} }: PodAffinityTerm, neighbours: readonly
   return undefined;
 }
 
-function wrongNamespace(situation: Case, term: PodAffinityTerm, matching: readonly Pod[]): Finding {
-  const namespaces = unique(matching.map(namespaceOf)).sort();
-  return AFFINITY_CAUSES.PodAffinityWrongNamespace({
-    culprit: `${specCulprit(situation)}/${describeSelector(term.labelSelector)}`,
-    headline: () =>
-      `${describeAffinity(term)}, and those are in namespace ${listOf(namespaces)}, where its affinity does not look`,
-    evidence: () => [
-      `The labels match ${namePods(matching)}.`,
-      term.namespaceSelector || term.namespaces?.length
-        ? `The term looks only in ${describeNamespaces(term, situation.pod)}.`
-        : `A term without namespaces or a namespaceSelector looks only in the pod's own namespace, ${namespaceOf(situation.pod)}.`,
-    ],
-  });
-}
-
 function describeWhere(pods: readonly Pod[]): string {
   const byNode = groupBy(pods, ({ spec }) => spec.nodeName ?? '');
   const places = sortBy(byNode, ([name]) => name).map(([name, some]) => `${namePods(some)} on ${name}`);
   return `They are ${listOf(places, 2)}.`;
 }
 
+/** What is wrong with the pods that the term asks for. The first that is true of them is the cause. */
 function affinityUnmet(rejected: Rejected<'affinityUnmet'>): Finding {
   const { pod, snapshot, alike } = rejected;
   const { term } = rejected.blocker;
@@ -111,7 +92,10 @@ function affinityUnmet(rejected: Rejected<'affinityUnmet'>): Finding {
     });
 
   const selector = describeSelector(term.labelSelector);
+  const wish = `it must share a ${describeDomain(term.topologyKey)} with a pod that has ${selector}`;
   const culprit = `Pods/${namespaceOf(pod)}/${selector}`;
+  const unmet = (why: string, evidence: () => Sparse<string>): Finding =>
+    AFFINITY_CAUSES.PodAffinityUnmet({ culprit, headline: `${wish}, and ${why}`, evidence });
   const isOther = (other: Pod): boolean => !isFinished(other) && !isSamePod(other, pod);
   const matching = snapshot
     .list('Pod')
@@ -120,39 +104,44 @@ function affinityUnmet(rejected: Rejected<'affinityUnmet'>): Finding {
   const placed = targets.filter(isPlaced);
   const terms = requiredTerms(pod, 'podAffinity').map((each) => targetsOf(each, pod, snapshot));
   if (placed.some((other) => terms.every(({ includes }) => includes(other))))
-    return AFFINITY_CAUSES.PodAffinityUnmet({
-      culprit,
-      headline: () => `${describeAffinity(term)}, and those run only where it may not go`,
-      evidence: () => [describeWhere(placed), namespaceFault(rejected, term, [placed])],
-    });
+    return unmet('those run only where it may not go', () => [
+      describeWhere(placed),
+      namespaceFault(rejected, [placed]),
+    ]);
   if (placed.length > 0)
     return AFFINITY_CAUSES.PodAffinityUnmet({
-      culprit: specCulprit(rejected),
       headline: 'no one pod matches all the terms of its pod affinity',
-      evidence: () => [`Only a pod that matches every term counts; ${selector} alone is met by ${namePods(placed)}.`],
+      evidence: () => `Only a pod that matches every term counts; ${selector} alone is met by ${namePods(placed)}.`,
     });
-  if (targets[0])
-    return AFFINITY_CAUSES.PodAffinityUnmet({
-      culprit,
-      waitHelps: null,
-      headline: () => `${describeAffinity(term)}, and none of those has a node yet`,
-      evidence: () => [`Also Pending: ${namePods(targets)}.`, namespaceFault(rejected, term, [targets])],
-      advice: [
-        { title: `get ${qualifiedName(targets[0])} scheduled first`, notes: ['Ask why-pending about that pod.'] },
-      ],
-    });
-  if (matching.some(isPlaced)) return wrongNamespace(rejected, term, matching.filter(isPlaced));
-  return AFFINITY_CAUSES.PodAffinityUnmet({
-    culprit,
-    headline: () => `${describeAffinity(term)}, and none runs in ${describeNamespaces(term, pod)}`,
-    evidence: () => [nearLabel(term, snapshot.list('Pod', namespaceOf(pod)).filter(isPlaced))],
-    advice: [{ title: `start the pod with ${selector} that this one needs`, lastResort: true }],
+  if (targets[0]) {
+    const evidence = () => [`Also Pending: ${namePods(targets)}.`, namespaceFault(rejected, [targets])];
+    const title = `get ${qualifiedName(targets[0])} scheduled first`;
+    const advice = { title, notes: ['Ask why-pending about that pod.'] };
+    return unmet('none of those has a node yet', evidence).with({ waitHelps: null, advice });
+  }
+
+  const elsewhere = matching.filter(isPlaced);
+  if (elsewhere.length === 0) {
+    const evidence = () => [nearLabel(term, snapshot.list('Pod', namespaceOf(pod)).filter(isPlaced))];
+    const advice = { title: `start the pod with ${selector} that this one needs`, lastResort: true };
+    return unmet(`none runs in ${describeNamespaces(term, pod)}`, evidence).with({ advice });
+  }
+  const namespaces = unique(elsewhere.map(namespaceOf)).sort();
+  return AFFINITY_CAUSES.PodAffinityWrongNamespace({
+    culprit: `${specCulprit(rejected)}/${selector}`,
+    headline: `${wish}, and those are in namespace ${listOf(namespaces)}, where its affinity does not look`,
+    evidence: () => [
+      `The labels match ${namePods(elsewhere)}.`,
+      term.namespaceSelector || term.namespaces?.length
+        ? `The term looks only in ${describeNamespaces(term, pod)}.`
+        : `A term without namespaces or a namespaceSelector looks only in the pod's own namespace, ${namespaceOf(pod)}.`,
+    ],
   });
 }
 
 type Repelled = Rejected<'antiAffinity' | 'repelled'>;
 
-const holdersOf = ({ alike }: Repelled): (readonly Pod[])[] => unique(alike.map(({ blocker }) => blocker.holders));
+const holderLists = ({ alike }: Repelled): (readonly Pod[])[] => unique(alike.map(({ blocker }) => blocker.holders));
 
 const describeRule = ({ labelSelector, topologyKey }: PodAffinityTerm): string =>
   `pods with ${describeSelector(labelSelector)}, by ${topologyKey}`;
@@ -160,16 +149,15 @@ const describeRule = ({ labelSelector, topologyKey }: PodAffinityTerm): string =
 /** Waiting helps if all the pods that are in the way on some node are leaving. */
 function withLeaving(finding: Finding, { alike, snapshot }: Repelled): Finding {
   const found = alike.find(({ blocker }) => blocker.holders.every((holder) => isLeaving(holder, snapshot)));
-  return finding.with({ waitHelps: found !== undefined }).adding({
-    evidence: () => [
-      found && `Terminating, and about to clear ${found.node.name}: ${namePods(found.blocker.holders)}.`,
-    ],
-  });
+  const evidence = () => [
+    found && `Terminating, and about to clear ${found.node.name}: ${namePods(found.blocker.holders)}.`,
+  ];
+  return finding.with({ waitHelps: found !== undefined }).adding({ evidence });
 }
 
 function avoids(rejected: Repelled): Finding {
   const { term } = rejected.blocker;
-  const holders = holdersOf(rejected);
+  const holders = holderLists(rejected);
   const areAll = (test: (other: Pod) => boolean): boolean => holders.every((pods) => pods.every(test));
   const isOwn = areAll((other) => isSibling(rejected, other));
   const taken = (): string =>
@@ -177,7 +165,6 @@ function avoids(rejected: Repelled): Finding {
       ? `${nodesThat(rejected, HAS)} one already`
       : `there is one in ${listOf(valuesOf(rejected.nodes, term.topologyKey))} already`;
   const finding = AFFINITY_CAUSES.PodAntiAffinityConflict({
-    culprit: specCulprit(rejected),
     headline: () =>
       isOwn
         ? `its anti-affinity allows one replica per ${term.topologyKey}, and ${taken()}`
@@ -187,7 +174,7 @@ function avoids(rejected: Repelled): Finding {
         ? areAll((other) => requiredTerms(other, 'podAntiAffinity').length > 0) &&
           'The running replicas have the rule too, and theirs repels a new pod even if its own is relaxed.'
         : `The rule avoids ${describeRule(term)}.`,
-      namespaceFault(rejected, term, holders),
+      namespaceFault(rejected, holders),
     ],
     advice: () => [moveHolder(rejected, rejected.node, holders[0]?.[0])],
   });
@@ -200,28 +187,24 @@ function repelled(rejected: Repelled): Finding {
   const owner = ownersOf(first, rejected.snapshot).top ?? first;
   const finding = AFFINITY_CAUSES.RepelledByOtherPod({
     culprit: culpritOf(owner),
-    headline: () => `the anti-affinity of ${namePodsIn(holdersOf(rejected), 'and')} keeps it off ${theNodes(rejected)}`,
+    headline: () =>
+      `the anti-affinity of ${namePodsIn(holderLists(rejected), 'and')} keeps it off ${theNodes(rejected)}`,
     evidence: () => [`The rule is on ${qualifiedName(first)}, not on this pod. It repels ${describeRule(term)}.`],
-    advice: () => [
-      {
-        title: `narrow the anti-affinity of ${owner.kind} ${qualifiedName(owner)}, if it was not meant for this pod`,
-        notes: ['Its owner must decide. The change counts only once its running pods have been replaced.'],
-        lastResort: true,
-      },
-    ],
+    advice: {
+      title: `narrow the anti-affinity of ${owner.kind} ${qualifiedName(owner)}, if it was not meant for this pod`,
+      notes: ['Its owner must decide. The change counts only once its running pods have been replaced.'],
+      lastResort: true,
+    },
   });
   return withLeaving(finding, rejected);
 }
 
-export const interPodRules: Detector<PlacementContext> = {
-  causes: AFFINITY_CAUSES,
-  detect(scope) {
-    const unmet = explainEach(scope, 'affinityUnmet', affinityUnmet, ({ index }) => index);
-    return [
-      // The terms are judged together, so several can fail for one reason.
-      ...uniqueBy(unmet, ({ code, culprit }) => `${code} ${culprit}`),
-      ...explainEach(scope, 'antiAffinity', avoids, ({ index }) => index),
-      ...explainEach(scope, 'repelled', repelled),
-    ];
-  },
+export const interPodRules: Detector<PlacementContext> = (scope) => {
+  const unmet = explainEach(scope, 'affinityUnmet', affinityUnmet, ({ index }) => index);
+  return [
+    // The terms are judged together, so several can fail for one reason.
+    ...uniqueBy(unmet, ({ code, culprit }) => `${code} ${culprit}`),
+    ...explainEach(scope, 'antiAffinity', avoids, ({ index }) => index),
+    ...explainEach(scope, 'repelled', repelled),
+  ];
 };

@@ -1,4 +1,4 @@
-// Advice where the cluster has too few nodes: the node to add, or one replica for its only node.
+// Advice where the cluster has too few nodes: the node to add, or the pod to move off the only one that will do.
 import { sortBy, unique } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
@@ -12,6 +12,7 @@ import type { NodeInfo } from '../../model/snapshot.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
 import type { BlockerOf } from '../../predicates/blockers.js';
 import { attachmentHolder } from '../../simulate/binder.js';
+import { describing } from '../calls.js';
 import type { Case } from '../case.js';
 import { defineCauses, present, type Finding } from '../finding.js';
 import { rejectionsOf } from '../rejections.js';
@@ -20,7 +21,7 @@ import { isNodeKey } from '../storage/topology.js';
 import { describeDomain, describeSelection, requirementsIn } from '../wording.js';
 import type { PlacementContext } from './context.js';
 
-export const NO_NODE_CAUSES = defineCauses('scheduling', {
+const CAUSES = defineCauses('scheduling', {
   /** The cluster has no Node object. Add a node; the advice gives the size and labels that the pod needs. */
   NoNodes: {},
 });
@@ -40,14 +41,11 @@ function room({ pod, behaviour }: Case): string | false {
   return amounts.length > 0 && `${listOf(amounts, amounts.length)} free after its DaemonSets`;
 }
 
-const volumeRequirements = (situation: Case): Requirement[] =>
-  chainsOf(situation).flatMap(
+const volumeRequirements = (podCase: Case): Requirement[] =>
+  chainsOf(podCase).flatMap(
     (chain) =>
       (chain.claim && chain.volume?.spec.nodeAffinity?.required?.nodeSelectorTerms?.[0]?.matchExpressions) ?? [],
   );
-
-const nearVolumes = (situation: Case): string[] =>
-  volumeRequirements(situation).map((requirement) => `${describeRequirement(requirement)} for its volume`);
 
 function placeAmongPeers(scope: PlacementContext): string[] {
   const apart = rejectionsOf(scope.meant, 'antiAffinity')
@@ -64,14 +62,14 @@ function placeAmongPeers(scope: PlacementContext): string[] {
 /** Describes the node that would fit, for whoever can add one. */
 export function wantedNode(scope: PlacementContext): Proposal | undefined {
   const { pod, snapshot } = scope;
+  const ofVolumes = volumeRequirements(scope);
   // No new node can have the name of one that exists.
-  const pins = [...requirementsIn(pod.spec), ...volumeRequirements(scope)].filter(
-    ({ key, operator }) => isNodeKey(key) && operator === 'In',
-  );
+  const pins = [...requirementsIn(pod.spec), ...ofVolumes].filter((it) => isNodeKey(it.key) && it.operator === 'In');
   if (pins.some((pin) => snapshot.nodes.some(({ labels }) => meetsLabels(pin, labels)))) return undefined;
   const selection = describeSelection(pod);
   const labels = selection && `the labels ${selection}`;
-  const needs = unique(present([room(scope), labels, ...nearVolumes(scope), ...placeAmongPeers(scope)]));
+  const nearVolumes = ofVolumes.map((requirement) => `${describeRequirement(requirement)} for its volume`);
+  const needs = unique(present([room(scope), labels, ...nearVolumes, ...placeAmongPeers(scope)]));
   const others = claimNamesOf(pod).length > 0 ? snapshot.list('Pod', namespaceOf(pod)).filter(isPlaced) : [];
   const holder = attachmentHolder(pod, '', others, snapshot);
   const notes = present([
@@ -82,17 +80,17 @@ export function wantedNode(scope: PlacementContext): Proposal | undefined {
 }
 
 export const noNodesFinding = (scope: PlacementContext): Finding =>
-  NO_NODE_CAUSES.NoNodes({
+  CAUSES.NoNodes({
     culprit: 'Cluster',
     headline: 'the cluster has no nodes',
-    evidence: ['None has joined, or all were removed. No change to the pod can help.'],
+    evidence: 'None has joined, or all were removed. No change to the pod can help.',
     advice: () => [wantedNode(scope)],
   });
 
 /** The pod's data is on one node, so it is the pod in its way that must move, if that one has none there yet. */
 export function moveHolder(scope: PlacementContext, node: NodeInfo, holder: Pod | undefined): Proposal | undefined {
-  const isTied = (situation: Case): boolean => volumeRequirements(situation).some(({ key }) => isNodeKey(key));
-  if (holder?.spec.nodeName !== node.name || !controllerOf(holder) || !isTied(scope)) return undefined;
+  if (holder?.spec.nodeName !== node.name || !controllerOf(holder)) return undefined;
+  if (!volumeRequirements(scope).some(({ key }) => isNodeKey(key))) return undefined;
   const { name } = holder.metadata;
   const local = chainsOf({ ...scope, pod: holder }).filter((chain) => chain.claim && chain.volume?.spec.nodeAffinity);
   const claims = listOf(local.map((chain) => chain.name));
@@ -100,7 +98,7 @@ export function moveHolder(scope: PlacementContext, node: NodeInfo, holder: Pod 
   return {
     title: `move ${name} off ${node.name}, where the data of claim ${own ?? ''} must stay`,
     kinds: ['keepsData'],
-    calls: [{ namespace: namespaceOf(holder), args: ['describe', 'pod', name] }],
+    calls: describing('pod', name, namespaceOf(holder)),
     notes: [
       claims
         ? `Its own claim ${claims} is on ${node.name} too. If that holds no data yet, or the app can rebuild it: cordon the node, delete that claim and ${name}, and uncordon the node once ${name} runs elsewhere.`

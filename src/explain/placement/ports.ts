@@ -18,6 +18,8 @@ export const PORT_CAUSES = defineCauses('scheduling', {
   HostPortTaken: { newNodeHelps: true, oldPodsMayCauseIt: true },
 });
 
+const TRAEFIK_NOTE = 'On k3s, the bundled Traefik has ports 80 and 443 unless the server runs with --disable=traefik.';
+
 function nameUser(pod: Pod): string {
   const service = loadBalancerOf(pod);
   return service ? `Service ${service.namespace}/${service.name}` : qualifiedName(pod);
@@ -36,9 +38,7 @@ function changePort(pod: Pod, holder: Pod): Proposal {
   return {
     title: `give Service ${service.namespace}/${service.name} another port or type, or remove one of the two`,
     calls: [{ args: ['get', 'services', '--all-namespaces'] }],
-    notes: isTraefik
-      ? ['On k3s, the bundled Traefik has ports 80 and 443 unless the server runs with --disable=traefik.']
-      : [],
+    notes: isTraefik ? [TRAEFIK_NOTE] : [],
   };
 }
 
@@ -70,7 +70,5 @@ function portTaken(rejected: Rejected<'portTaken'>): Finding {
   });
 }
 
-export const hostPorts: Detector<PlacementContext> = {
-  causes: PORT_CAUSES,
-  detect: (scope) => explainEach(scope, 'portTaken', portTaken, ({ port }) => describePort(port)),
-};
+export const hostPorts: Detector<PlacementContext> = (scope) =>
+  explainEach(scope, 'portTaken', portTaken, ({ port }) => describePort(port));

@@ -3,7 +3,7 @@ import { ANNOTATION } from '../../model/annotations.js';
 import { flatten, groupBy, own, sortBy } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { Container, LimitRange, Pod, PodSpec, Resources } from '../../model/kube/index.js';
+import type { Container, LimitRange, Pod, Resources } from '../../model/kube/index.js';
 import { controllerKey, describeWorkload, templateOf, workloadOf } from '../../model/owners.js';
 import { setAt } from '../../model/patch.js';
 import { containersOf, isSidecar } from '../../model/pods.js';
@@ -14,11 +14,13 @@ import { allocatableOf, heldBy } from '../../model/requests.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { questionCache } from '../../predicates/caches.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
+import { describing } from '../calls.js';
 import type { Case } from '../case.js';
-import { present } from '../finding.js';
-import { describeMutator, isInjected, mutatorOf } from '../origins.js';
+import { present, type Some } from '../finding.js';
+import { isInjected, mutatorOf } from '../origins.js';
 import { nodesOf } from '../rejections.js';
 import { writtenRequest } from '../wording.js';
+import type { Rejected } from './context.js';
 
 export const sum = (amounts: readonly bigint[]): bigint => amounts.reduce((total, amount) => total + amount, 0n);
 
@@ -43,117 +45,86 @@ function wasDefaulted({ pod }: Case, { name }: Container, resource: string): boo
 }
 
 /** The rest of a sentence about a container whose request was not written as one. */
-function sourceOf(situation: Case, container: Container, resource: string): string | undefined {
-  const [maker] = situation.owners.chain;
+function sourceOf(podCase: Case, container: Container, resource: string): string | false {
+  const [maker] = podCase.owners.chain;
   const written = maker && containersOf(templateOf(maker).spec).find(({ name }) => name === container.name);
-  const limitRange = limitRangeFor(situation, container, resource)?.metadata.name;
+  const limitRange = limitRangeFor(podCase, container, resource)?.metadata.name;
   const fromLimitRange = `no ${resource} request is written, so ${limitRange ? `LimitRange ${limitRange}` : 'a LimitRange'} supplies its default`;
-  if (wasDefaulted(situation, container, resource)) return fromLimitRange;
+  if (wasDefaulted(podCase, container, resource)) return fromLimitRange;
   const limit = amountOf(resource, own(container.resources?.limits, resource));
   const equalsLimit = limit === requestOf(container, resource) && !isExtendedResource(resource);
-  if (!maker) return equalsLimit ? 'the request equals the limit, as it does when only a limit is written' : undefined;
-  if (!written) {
-    const mutator = mutatorOf(situation);
-    return `not in the template, so ${mutator ? describeMutator(mutator) : 'a webhook'} probably added it`;
-  }
-  if (own(written.resources?.requests, resource) !== undefined) return undefined;
-  if (own(written.resources?.limits, resource) === undefined) {
+  if (!maker) return equalsLimit && 'the request equals the limit, as it does when only a limit is written';
+  if (!written) return `not in the template, so ${mutatorOf(podCase)?.name ?? 'a webhook'} probably added it`;
+  if (own(written.resources?.requests, resource) !== undefined) return false;
+  if (own(written.resources?.limits, resource) === undefined)
     return limitRange ? fromLimitRange : `the template has no ${resource} request, so admission probably set it`;
-  }
-  return equalsLimit
-    ? `the template sets a ${resource} limit and no request, so the limit becomes the request`
-    : undefined;
+  return equalsLimit && `the template sets a ${resource} limit and no request, so the limit becomes the request`;
 }
 
 /** The containers whose requests make up the pod's, and how, unless there is just one. */
-interface Makeup {
-  containers: readonly Container[];
-  how?: string;
-}
-
-const sumOf = (containers: readonly Container[], resource: string): bigint =>
-  sum(containers.map((container) => requestOf(container, resource)));
-
-const describeShare = (container: Container, resource: string): string =>
-  `${container.name} (${describeAmount(resource, requestOf(container, resource))})`;
-
-/** Set when an ordinary init container, with the sidecars started before it, needs more than the running pod. */
-function initPeak(
-  { containers, initContainers = [] }: PodSpec,
-  sidecars: readonly Container[],
-  resource: string,
-): Makeup | undefined {
+function makeupOf({ pod, behaviour }: Case, resource: string): { containers: Container[]; how: string | false } {
+  const { containers, initContainers = [] } = pod.spec;
+  const sidecars = behaviour.sidecars ? initContainers.filter(isSidecar) : [];
+  const amount = (container: Container): bigint => requestOf(container, resource);
+  const show = (value: bigint): string => describeAmount(resource, value);
+  const share = (container: Container): string => `${container.name} (${show(amount(container))})`;
+  const running = [...containers, ...sidecars].filter((it) => amount(it) > 0n);
+  const later = sum(running.map(amount));
+  // An ordinary init container, with the sidecars started before it, may need more than the running pod.
   const stages = initContainers.flatMap((init, index) => {
-    const beside = initContainers.slice(0, index).filter((earlier) => sidecars.includes(earlier));
-    return sidecars.includes(init) ? [] : { init, beside, need: sumOf([init, ...beside], resource) };
+    const beside = initContainers.slice(0, index).filter((earlier) => running.includes(earlier));
+    return sidecars.includes(init) ? [] : { init, beside, need: sum([init, ...beside].map(amount)) };
   });
   const [peak] = sortBy(stages, ({ need }) => -need);
-  const later = sumOf([...containers, ...sidecars], resource);
-  if (!peak || peak.need <= later) return undefined;
-  const asked = requestOf(peak.init, resource);
-  const beside = peak.beside.filter((it) => requestOf(it, resource) > 0n).map((it) => describeShare(it, resource));
-  const asks = `${describeAmount(resource, asked)}${beside.length > 0 ? ` on top of sidecar ${listOf(beside)}` : ''}`;
-  const rest = later > 0n ? `only ${describeAmount(resource, later)}` : 'none';
-  return {
-    containers: [peak.init],
-    how: `Init container ${peak.init.name} sets the request: it asks for ${asks}, and the containers that follow need ${rest}.`,
-  };
+  if (peak && peak.need > later) {
+    const { init, beside } = peak;
+    const asks = `${show(amount(init))}${beside.length > 0 ? ` on top of sidecar ${listOf(beside.map(share))}` : ''}`;
+    const rest = later > 0n ? `only ${show(later)}` : 'none';
+    const how = `Init container ${init.name} sets the request: it asks for ${asks}, and the containers that follow need ${rest}.`;
+    return { containers: [init], how };
+  }
+  const largestFirst = sortBy(running, (it) => -amount(it));
+  const parts = largestFirst.map((it) => `${sidecars.includes(it) ? 'sidecar ' : ''}${share(it)}`);
+  return { containers: largestFirst, how: parts.length > 1 && `The request is the sum of ${listOf(parts, 4)}.` };
 }
 
-function runningSum(spec: PodSpec, sidecars: readonly Container[], resource: string): Makeup {
-  const asking = [...spec.containers, ...sidecars].filter((it) => requestOf(it, resource) > 0n);
-  const containers = sortBy(asking, (it) => -requestOf(it, resource));
-  const parts = containers.map((it) => `${sidecars.includes(it) ? 'sidecar ' : ''}${describeShare(it, resource)}`);
-  return { containers, how: parts.length > 1 ? `The request is the sum of ${listOf(parts, 4)}.` : undefined };
-}
-
-function containerOrigins(situation: Case, resource: string): string[] {
-  const { spec } = situation.pod;
-  const sidecars = situation.behaviour.sidecars ? (spec.initContainers ?? []).filter(isSidecar) : [];
-  const { containers, how } = initPeak(spec, sidecars, resource) ?? runningSum(spec, sidecars, resource);
-  const bySource = groupBy(containers, (container) => sourceOf(situation, container, resource));
-  const traced = [...bySource].map(
+function containerOrigins(podCase: Case, resource: string): string[] {
+  const { containers, how } = makeupOf(podCase, resource);
+  const traced = [...groupBy(containers, (container) => sourceOf(podCase, container, resource))].map(
     ([source, some]) =>
       source && `${some.length > 1 ? 'Containers' : 'Container'} ${listOf(some.map(({ name }) => name))}: ${source}.`,
   );
   return present([how, ...traced]);
 }
 
-export function requestOrigins(situation: Case, resource: string): string[] {
-  const { spec } = situation.pod;
+export function requestOrigins(podCase: Case, resource: string): string[] {
+  const { spec } = podCase.pod;
   const origins =
-    situation.behaviour.podLevelResources && requestOf(spec, resource) > 0n
+    podCase.behaviour.podLevelResources && requestOf(spec, resource) > 0n
       ? ["The request is set for the pod as a whole, in spec.resources, and replaces its containers' requests."]
-      : containerOrigins(situation, resource);
+      : containerOrigins(podCase, resource);
   const overhead = amountOf(resource, own(spec.overhead, resource));
   const ofClass = `${describeAmount(resource, overhead)} of it is the overhead of RuntimeClass ${spec.runtimeClassName ?? '(unnamed)'}.`;
   return overhead > 0n ? [...origins, ofClass] : origins;
 }
 
-function limitRangeAdvice(situation: Case, container: Container, resource: string, meant?: string): Proposal[] {
-  const namespace = namespaceOf(situation.pod);
-  const range = wasDefaulted(situation, container, resource) && limitRangeFor(situation, container, resource);
-  if (!range) return [];
+function limitRangeAdvice(range: LimitRange, resource: string, meant?: string): Proposal {
+  const [{ name }, namespace] = [range.metadata, namespaceOf(range)];
+  const title = `have the default ${resource} request of LimitRange ${name}`;
+  const notes = [`It counts for every pod of ${namespace} that is made afterwards and names no request.`];
+  if (!meant) return { title: `${title} lowered`, calls: describing('limitrange', name, namespace), notes };
   const index = range.spec?.limits?.findIndex(({ type }) => type === 'Container') ?? 0;
   const patch = [setAt(range, ['spec', 'limits', index, 'defaultRequest', resource], meant)];
-  return [
-    {
-      title: `have the default ${resource} request of LimitRange ${range.metadata.name} ${meant ? `set to ${meant}` : 'lowered'}`,
-      ...(meant
-        ? { edits: [{ type: 'patch', object: range, patch }] }
-        : { calls: [{ namespace, args: ['describe', 'limitrange', range.metadata.name] }] }),
-      notes: [`It counts for every pod of ${namespace} that is made afterwards and names no request.`],
-    },
-  ];
+  return { title: `${title} set to ${meant}`, edits: [{ type: 'patch', object: range, patch }], notes };
 }
 
 /** The change at whatever supplied most of the request, if the template did not. `meant` is for a mistyped one. */
-export function requestOriginAdvice(situation: Case, resource: string, meant?: string): Proposal[] {
-  const [largest] = sortBy(containersOf(situation.pod.spec), (container) => -requestOf(container, resource));
+export function requestOriginAdvice(podCase: Case, resource: string, meant?: string): Some<Proposal> {
+  const [largest] = sortBy(containersOf(podCase.pod.spec), (container) => -requestOf(container, resource));
   if (!largest || requestOf(largest, resource) === 0n) return [];
-  const ofRange = limitRangeAdvice(situation, largest, resource, meant);
-  const mutator = ofRange.length === 0 && isInjected(situation, largest) ? mutatorOf(situation) : undefined;
-  return mutator ? [mutator.advice(`the ${resource} request of ${largest.name}`)] : ofRange;
+  const range = wasDefaulted(podCase, largest, resource) && limitRangeFor(podCase, largest, resource);
+  if (range) return limitRangeAdvice(range, resource, meant);
+  return isInjected(podCase, largest) && mutatorOf(podCase)?.advice(`the ${resource} request of ${largest.name}`);
 }
 
 /** Whether the template now asks for another amount than the pod does. */
@@ -179,12 +150,11 @@ const rankings = questionCache<readonly NodeInfo[], Holder[]>();
 /** Largest first. Many stuck workloads ask this of the same nodes. */
 function holdersOn(nodes: readonly NodeInfo[], resource: string, snapshot: Snapshot): Holder[] {
   return rankings([resource, nodes.map(({ name }) => name).sort()], () => {
-    const behaviour = snapshot.behaviour;
     const controllers = groupBy(flatten(nodes.map(({ pods }) => pods)), controllerKey).values();
     const workloads = groupBy(controllers, ([first]) => describeWorkload(workloadOf(first, snapshot))).values();
     const holders = [...workloads].map(([[first, ...rest], ...others]): Holder => {
       const pods = [first, ...rest, ...others.flat()] as const;
-      return { pods, held: sum(pods.map((pod) => heldBy(pod, resource, behaviour))) };
+      return { pods, held: sum(pods.map((pod) => heldBy(pod, resource, snapshot.behaviour))) };
     });
     return sortBy(
       holders.filter(({ held }) => held > 0n),
@@ -203,11 +173,13 @@ function usageOf({ pods }: Holder, resource: string, snapshot: Snapshot): bigint
   return MEASURED.includes(resource) && metrics.length === pods.length ? sum(amounts) : undefined;
 }
 
-export function describeLargestRequests(
-  nodes: readonly NodeInfo[],
-  resource: string,
-  snapshot: Snapshot,
-): string | false {
+/** A bare number needs its resource; `2Gi` and `500m` are clear beside the request. */
+export function describeAgain(resource: string, amount: bigint): string {
+  const text = describeAmount(resource, amount);
+  return resource === 'cpu' && /^\d+$/.test(text) ? `${text} cpu` : text;
+}
+
+export function describeLargestRequests({ nodes, snapshot, blocker: { resource } }: Rejected<'insufficient'>) {
   const show = (amount: bigint): string => describeAmount(resource, amount);
   const size = show(sum(nodes.map(({ node }) => allocatableOf(node, resource))));
   const shares = holdersOn(nodes, resource, snapshot).map((holder, rank) => {
@@ -216,7 +188,9 @@ export function describeLargestRequests(
       workload.kind !== 'Pod' && `in ${count(holder.pods.length, 'pod')}`,
       used !== undefined && `using ${show(used)}`,
     ]);
-    const share = rank === 0 ? `holds ${show(holder.held)} of the ${size} ${resource} there` : show(holder.held);
+    // Beside millicores, a bare number would read as millicores too.
+    const held = size.endsWith('m') ? describeAgain(resource, holder.held) : show(holder.held);
+    const share = rank === 0 ? `holds ${held} of the ${size} ${resource} there` : held;
     return `${describeWorkload(workload)} ${share}${details.length > 0 ? ` (${details.join(', ')})` : ''}`;
   });
   return shares.length > 0 && `${listOf(shares)}. Requests count, not usage.`;

@@ -2,7 +2,7 @@
 import { own, unique } from '../../model/collections.js';
 import type { KubectlCall } from '../../model/edit.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
-import type { ObjectMeta, Pod, PodSpec } from '../../model/kube/index.js';
+import type { DaemonSet, Pod } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
 import { isReady } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
@@ -11,8 +11,9 @@ import { allocatableOf, podRequests } from '../../model/requests.js';
 import { hasLabels } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { describeTaint, untoleratedTaints } from '../../model/taints.js';
+import { describing, lastLogLines } from '../calls.js';
 import type { Case } from '../case.js';
-import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
+import { defineCauses, type Finding, type FindingDetails, type Remarks } from '../finding.js';
 import type { Debt } from '../ties/debt.js';
 import { partiesTo } from '../ties/parties.js';
 import { DOES, HAS, nameNodes } from '../wording.js';
@@ -29,22 +30,17 @@ export const NOT_OFFERED_CAUSES = defineCauses('scheduling', {
 });
 
 /** Nothing in the API marks a device plugin, so it is told by its name, labels or image. */
-function findPlugin<T extends { metadata: ObjectMeta }>(
-  resource: string,
-  candidates: readonly T[],
-  specOf: (candidate: T) => PodSpec,
-): T | undefined {
+function findPlugin<T extends Pod | DaemonSet>(resource: string, candidates: readonly T[]): T | undefined {
   const [domain = '', device = ''] = resource.split('/');
   const hints = [domain.split('.').at(-2) ?? domain, device];
-  const scoreOf = (candidate: T): number => {
+  const scoreOf = (candidate: Pod | DaemonSet): number => {
     const { name, labels = {} } = candidate.metadata;
-    const { containers, volumes = [] } = specOf(candidate);
+    const { containers, volumes = [] } = candidate.kind === 'Pod' ? candidate.spec : candidate.spec.template.spec;
     if (containers.some(({ resources }) => own(resources?.requests, resource) !== undefined)) return 0;
     const text = [name, ...Object.entries(labels).flat(), ...containers.map(({ image }) => image)].join(' ');
+    if (!hints.some((hint) => text.includes(hint))) return 0;
     const mountsSocket = volumes.some(({ hostPath }) => hostPath?.path.includes('device-plugins'));
-    const role =
-      mountsSocket || /device.?plugin|virt-handler/i.test(text) ? 2 : Number(/plugin|agent|driver/i.test(text));
-    return hints.some((hint) => text.includes(hint)) ? role : 0;
+    return mountsSocket || /device.?plugin|virt-handler/i.test(text) ? 2 : Number(/plugin|agent|driver/i.test(text));
   };
   return candidates.find((it) => scoreOf(it) === 2) ?? candidates.find((it) => scoreOf(it) === 1);
 }
@@ -59,22 +55,16 @@ function describePlugin(plugin: Pod, node: NodeInfo): string {
 
 function whyNoPlugin({ snapshot }: Case, node: NodeInfo, resource: string): string {
   const absent = `No pod on ${node.name} looks like a device plugin for it`;
-  const daemonSet = findPlugin(resource, snapshot.list('DaemonSet'), ({ spec }) => spec.template.spec);
+  const daemonSet = findPlugin(resource, snapshot.list('DaemonSet'));
   if (!daemonSet) return `${absent}.`;
   const { tolerations, nodeSelector } = daemonSet.spec.template.spec;
   const [taint] = untoleratedTaints(node.node, tolerations);
-  const why = taint
-    ? `does not tolerate ${describeTaint(taint)}`
-    : hasLabels(nodeSelector, node.labels)
-      ? 'has no pod there'
-      : 'does not select that node';
+  const otherwise = hasLabels(nodeSelector, node.labels) ? 'has no pod there' : 'does not select that node';
+  const why = taint ? `does not tolerate ${describeTaint(taint)}` : otherwise;
   return `${absent}: DaemonSet ${qualifiedName(daemonSet)} ${why}.`;
 }
 
-const logsOf = (plugin: Pod): KubectlCall => ({
-  namespace: namespaceOf(plugin),
-  args: ['logs', plugin.metadata.name, '--all-containers', '--tail=50'],
-});
+const logsOf = (plugin: Pod): KubectlCall[] => lastLogLines(plugin.metadata.name, namespaceOf(plugin));
 
 type Lacking = Rejected<'insufficient'>;
 
@@ -88,30 +78,24 @@ const pluginDebt = ({ blocker, nodes }: Lacking): Debt => ({
 function pluginOn(lacking: Lacking): Pod | undefined {
   const { pod, node, snapshot, blocker } = lacking;
   const parties = partiesTo({ debt: { ...pluginDebt(lacking), nodes: [node.name] }, subject: pod, snapshot });
-  return (
-    parties.find(({ isTied, pods }) => isTied && pods[0])?.pods[0] ??
-    findPlugin(blocker.resource, node.pods, ({ spec }) => spec)
-  );
+  return parties.find(({ isTied, pods }) => isTied && pods[0])?.pods[0] ?? findPlugin(blocker.resource, node.pods);
 }
 
-function aboutPlugin(lacking: Lacking): Pick<FindingDetails, 'evidence' | 'advice'> {
+function aboutPlugin(lacking: Lacking, resource: string): Remarks {
   const { node, snapshot } = lacking;
-  const { resource } = lacking.blocker;
   const plugin = pluginOn(lacking);
   return {
     evidence: () => [
       own(node.node.status?.capacity, resource) && `${node.name} once had it registered, and now reports 0.`,
       plugin ? describePlugin(plugin, node) : snapshot.knows('Pod') && whyNoPlugin(lacking, node, resource),
     ],
-    advice: [
-      {
-        title: `${plugin ? 'repair' : 'install'} the device plugin for ${resource} on the nodes that have the device`,
-        notes: [
-          'A node offers a device only when its driver works and its device plugin has registered it with the kubelet.',
-        ],
-        calls: [plugin ? logsOf(plugin) : { args: ['get', 'daemonsets', '--all-namespaces'] }],
-      },
-    ],
+    advice: {
+      title: `${plugin ? 'repair' : 'install'} the device plugin for ${resource} on the nodes that have the device`,
+      notes: [
+        'A node offers a device only when its driver works and its device plugin has registered it with the kubelet.',
+      ],
+      calls: plugin ? logsOf(plugin) : [{ args: ['get', 'daemonsets', '--all-namespaces'] }],
+    },
   };
 }
 
@@ -131,49 +115,42 @@ function offeredInstead({ pod, behaviour, nodes, blocker: { resource } }: Lackin
 }
 
 /** The kubelet counts a device that its plugin reports in the capacity, and in the allocatable only while healthy. */
-function unhealthy(lacking: Lacking): Finding {
+function unhealthy(lacking: Lacking, resource: string): FindingDetails {
   const { node, nodes, verdicts } = lacking;
-  const { resource } = lacking.blocker;
   const plugin = pluginOn(lacking);
   const capacity = own(node.node.status?.capacity, resource) ?? '';
   const usual = resource.endsWith('/kvm')
     ? 'The machine needs /dev/kvm: hardware virtualization, or nested virtualization if it is itself a VM.'
     : 'The usual causes are a driver that failed, a hardware fault, or a plugin that has just stopped.';
-  return NOT_OFFERED_CAUSES.ResourceNotOffered({
-    culprit: `Resource/${resource}`,
+  return {
     needsNoChange: nodes.length === verdicts.length,
     debt: pluginDebt(lacking),
     headline: () => `it requests ${resource}, which ${nodesThat(lacking, HAS)} only in an unhealthy state`,
-    evidence: [
-      `${node.name} has a capacity of ${capacity}, but none is healthy: a plugin has registered the device, and none is allocatable.`,
-    ],
-    advice: [
-      {
-        title: `find out why ${plugin ? qualifiedName(plugin) : 'its device plugin'} holds the device unhealthy`,
-        calls: [plugin ? logsOf(plugin) : { args: ['describe', 'node', node.name] }],
-        notes: [usual],
-      },
-    ],
-  });
+    evidence: `${node.name} has a capacity of ${capacity}, but none is healthy: a plugin has registered the device, and none is allocatable.`,
+    advice: {
+      title: `find out why ${plugin ? qualifiedName(plugin) : 'its device plugin'} holds the device unhealthy`,
+      calls: plugin ? logsOf(plugin) : describing('node', node.name),
+      notes: [usual],
+    },
+  };
 }
 
 export function notOffered(lacking: Lacking): Finding {
   const { resource } = lacking.blocker;
+  const finding = NOT_OFFERED_CAUSES.ResourceNotOffered({
+    culprit: `Resource/${resource}`,
+    headline: `it requests ${resource}, which no node offers at all`,
+    evidence: () => offeredInstead(lacking),
+  });
+  const isDevice = isExtendedResource(resource);
   const nodes = lacking.nodes.filter(({ node }) => amountOf(resource, own(node.status?.capacity, resource)) > 0n);
-  if (nodes[0] && isExtendedResource(resource)) return unhealthy({ ...lacking, nodes, node: nodes[0] });
-  const culprit = `Resource/${resource}`;
+  if (nodes[0] && isDevice) return finding.with(unhealthy({ ...lacking, nodes, node: nodes[0] }, resource));
   const elsewhere = lacking.snapshot.nodes.filter((other) => allocatableOf(other.node, resource) > 0n);
   if (elsewhere.length > 0)
-    return NOT_OFFERED_CAUSES.ResourceNotOffered({
-      culprit,
+    return finding.with({
       headline: () => `it requests ${resource}, which ${nodesThat(lacking, DOES)} not offer`,
       evidence: () => [`Other rules keep it off the nodes that do: ${nameNodes(elsewhere)}.`, offeredInstead(lacking)],
     });
-  const hugePages = { evidence: ['Huge pages must be reserved on the machine before its kubelet starts.'] };
-  return NOT_OFFERED_CAUSES.ResourceNotOffered({
-    culprit,
-    headline: `it requests ${resource}, which no node offers at all`,
-    debt: isExtendedResource(resource) ? pluginDebt(lacking) : undefined,
-    evidence: () => [offeredInstead(lacking)],
-  }).adding(isExtendedResource(resource) ? aboutPlugin(lacking) : hugePages);
+  if (isDevice) return finding.with({ debt: pluginDebt(lacking) }).adding(() => aboutPlugin(lacking, resource));
+  return finding.adding({ evidence: 'Huge pages must be reserved on the machine before its kubelet starts.' });
 }

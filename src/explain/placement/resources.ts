@@ -6,7 +6,7 @@ import { describeAmount } from '../../model/quantity.js';
 import type { ResourceBar } from '../../model/report.js';
 import { allocatableOf, heldBy } from '../../model/requests.js';
 import type { NodeInfo } from '../../model/snapshot.js';
-import { specCulprit, type Case } from '../case.js';
+import type { Case } from '../case.js';
 import type { WaitHelps } from '../explanation.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { freeOf, isSpecialResource, type Rejection } from '../rejections.js';
@@ -14,8 +14,15 @@ import { isLeaving } from '../terminating.js';
 import { requestTypo } from '../typos.js';
 import { HAS, IS, nameNodes, namePods } from '../wording.js';
 import { explainEach, nodesThat, type PlacementContext, type Rejected } from './context.js';
-import { describeLargestRequests, hasRequestChanged, requestOriginAdvice, requestOrigins, sum } from './requests.js';
-import { NOT_OFFERED_CAUSES, notOffered } from './resource-not-offered.js';
+import {
+  describeAgain,
+  describeLargestRequests,
+  hasRequestChanged,
+  requestOriginAdvice,
+  requestOrigins,
+  sum,
+} from './requests.js';
+import { notOffered } from './resource-not-offered.js';
 
 export const RESOURCE_CAUSES = defineCauses('scheduling', {
   /**
@@ -71,12 +78,6 @@ const itRequests = ({ blocker: { resource, requested } }: Short): string =>
 const noNode = ({ meant, verdicts }: Short): string =>
   meant.length < verdicts.length ? 'no node meant for it' : 'no node';
 
-/** A bare number needs its resource; `2Gi` and `500m` are clear beside the request. */
-function describeAgain(resource: string, amount: bigint): string {
-  const text = describeAmount(resource, amount);
-  return resource === 'cpu' && /^\d+$/.test(text) ? `${text} cpu` : text;
-}
-
 function hasRoomWithout(pods: readonly Pod[], { blocker }: Shortage, { behaviour }: Case): boolean {
   const freed = sum(pods.map((pod) => heldBy(pod, blocker.resource, behaviour)));
   return blocker.used - freed + blocker.requested <= blocker.allocatable;
@@ -111,12 +112,12 @@ const leavingFrom = ({ node }: Shortage, { snapshot }: Case): Pod[] =>
 function whetherToWait(short: Short): { waitHelps: WaitHelps; why?: string } {
   const freedBy = (podsOn: (shortage: Shortage) => readonly Pod[]): string | undefined => {
     const found = short.alike.find((it) => hasRoomWithout(podsOn(it), it, short));
-    return found && `${found.node.name} will have room after ${namePods(podsOn(found))}`;
+    return found && `${found.node.name} will have room after the end of ${namePods(podsOn(found))}`;
   };
   const terminating = freedBy((it) => leavingFrom(it, short));
   if (terminating) return { waitHelps: true, why: `${terminating}, now terminating.` };
   const finishing = freedBy(({ node }) => node.tenancy.runByJobs);
-  return finishing ? { waitHelps: null, why: `${finishing}, run by a Job.` } : { waitHelps: false };
+  return finishing ? { waitHelps: null, why: `${finishing}, which a Job runs.` } : { waitHelps: false };
 }
 
 function tooLarge(short: Short): Finding {
@@ -125,43 +126,42 @@ function tooLarge(short: Short): Finding {
   const sizeOf = ({ node }: NodeInfo): bigint => allocatableOf(node, resource);
   const most = largest(snapshot.nodes.map(sizeOf));
   const meant = hasRequestChanged(short, resource) ? undefined : requestTypo(resource, requested, most);
-  const shared = { culprit: specCulprit(short), advice: () => requestOriginAdvice(short, resource, meant) };
+  const advice = () => requestOriginAdvice(short, resource, meant);
   if (meant !== undefined) {
     const unit = resource === 'cpu' ? 'A cpu request without "m" is in whole cores. ' : '';
+    const size = `${unit}The largest node has ${describeAmount(resource, most)}.`;
+    const headline = `${itRequests(short)}, where ${meant} was probably meant`;
     return RESOURCE_CAUSES.RequestMistyped({
-      ...shared,
-      headline: () => `${itRequests(short)}, where ${meant} was probably meant`,
-      evidence: () => [
-        `${unit}The largest node has ${describeAmount(resource, most)}.`,
-        ...requestOrigins(short, resource),
-      ],
+      headline,
+      evidence: () => [size, ...requestOrigins(short, resource)],
+      advice,
     });
   }
   const [biggest = short] = sortBy(alike, ({ blocker }) => -blocker.allocatable);
-  const size = describeAgain(resource, biggest.blocker.allocatable);
+  const atMost = alike.length === 1 ? `${nodesThat(short, HAS)} only` : `${noNode(short)} has more than`;
   const bigEnough = snapshot.nodes.filter((node) => sizeOf(node) >= requested);
   return RESOURCE_CAUSES.RequestExceedsNodeSize({
-    ...shared,
     headline: () =>
-      `${itRequests(short)}, and ${alike.length === 1 ? `${nodesThat(short, HAS)} only` : `${noNode(short)} has more than`} ${size} even when empty`,
+      `${itRequests(short)}, and ${atMost} ${describeAgain(resource, biggest.blocker.allocatable)} even when empty`,
     evidence: () => [
       ...requestOrigins(short, resource),
       bigEnough.length > 0 && `Large enough, but ruled out: ${nameNodes(bigEnough)}.`,
     ],
     bars: () => barsOf([biggest]),
+    advice,
   });
 }
 
-function heldForNominated(shortage: Shortage, situation: Case): Finding {
+function heldForNominated(shortage: Shortage, podCase: Case): Finding {
   const { node, blocker } = shortage;
   const { terminating } = node.tenancy;
   return RESOURCE_CAUSES.RoomHeldForNominatedPod({
     culprit: `Node/${node.name}`,
-    waitHelps: hasRoomWithout(leavingFrom(shortage, situation), shortage, situation),
+    waitHelps: hasRoomWithout(leavingFrom(shortage, podCase), shortage, podCase),
     headline: () =>
       `the free ${blocker.resource === 'pods' ? 'pod slots' : blocker.resource} of ${node.name} went to ${namePods(blocker.nominated)}, nominated to that node`,
     evidence: () => [
-      `The scheduler keeps a nominated pod's room from pods of no higher priority. Theirs is ${Math.max(...blocker.nominated.map(priorityOf))}; this pod's is ${priorityOf(situation.pod)}.`,
+      `The scheduler keeps a nominated pod's room from pods of no higher priority. Theirs is ${Math.max(...blocker.nominated.map(priorityOf))}; this pod's is ${priorityOf(podCase.pod)}.`,
       terminating.length > 0 && `The node is waiting for ${namePods(terminating)} to terminate.`,
     ],
     bars: () => barsOf([shortage]),
@@ -200,7 +200,7 @@ function describeFree(short: Short, most: bigint): string {
 }
 
 function outOfRoom(short: Short): Finding {
-  const { alike, nodes, snapshot } = short;
+  const { alike } = short;
   const { resource, requested } = short.blocker;
   const frees = alike.map(({ blocker }) => freeOf(blocker));
   const [free, size] = [sum(frees), sum(alike.map(({ blocker }) => blocker.allocatable))];
@@ -217,7 +217,7 @@ function outOfRoom(short: Short): Finding {
     evidence: () => [
       ...requestOrigins(short, resource),
       alike.length > 1 && `Together the ${count(alike.length, 'node')} ${together}.`,
-      describeLargestRequests(nodes, resource, snapshot),
+      describeLargestRequests(short),
       isFullOfDaemonSets(short) &&
         'DaemonSets alone leave too little, so another node of the same size would not help.',
       why,
@@ -240,7 +240,5 @@ function shortOf(short: Short): Finding {
   return size < requested && alike.length === meant.length ? tooLarge(short) : outOfRoom(short);
 }
 
-export const resources: Detector<PlacementContext> = {
-  causes: { ...RESOURCE_CAUSES, ...NOT_OFFERED_CAUSES },
-  detect: (scope) => explainEach(scope, 'insufficient', shortOf, ({ resource }) => resource),
-};
+export const resources: Detector<PlacementContext> = (scope) =>
+  explainEach(scope, 'insufficient', shortOf, ({ resource }) => resource);

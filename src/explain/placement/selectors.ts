@@ -7,11 +7,11 @@ import { count, listOf } from '../../model/prose.js';
 import { describeLabel, describeRequirement, meets } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { HOSTNAME, isRetiredKey } from '../../model/well-known-labels.js';
-import { specCulprit, type Case } from '../case.js';
-import { defineCauses, present, type Detector, type Finding } from '../finding.js';
+import type { Case } from '../case.js';
+import { defineCauses, present, type Detector, type Finding, type Some } from '../finding.js';
 import { selectorMisses, unexplained, type SelectorMiss } from '../intended.js';
 import { describeCall, nameOwner } from '../operators.js';
-import { NO_ORIGIN, originNeeds, requirementOrigin, type Origin } from '../origins.js';
+import { originNeeds, requirementOrigin } from '../origins.js';
 import { isSelected, nodesOf, pinOf, rejectionsOf } from '../rejections.js';
 import type { Contradiction, RequirementTypo } from '../typos.js';
 import { describeSelection, describeValues, nameNodes } from '../wording.js';
@@ -50,18 +50,17 @@ export const SELECTOR_CAUSES = defineCauses('scheduling', {
 
 const MOST_VALUES = 4;
 
-const fieldOf = ({ source }: SelectorMiss): string => (source === 'nodeSelector' ? source : 'node affinity');
-
 const textOf = ({ requirement }: SelectorMiss): string => describeRequirement(requirement);
+
+const itWants = (miss: SelectorMiss): string =>
+  `its ${miss.source === 'nodeSelector' ? miss.source : 'node affinity'} wants ${textOf(miss)}`;
 
 const valueOn = (node: NodeInfo, { source, requirement }: SelectorMiss): string | undefined =>
   source === 'matchFields' ? node.name : own(node.labels, requirement.key);
 
 /** Adds where a requirement comes from, if not from the template, and how to change it there. */
-function withOrigin(finding: Finding, situation: Case, { source, requirement, typo }: SelectorMiss): Finding {
-  const origin = (): Origin => (source === 'matchFields' ? NO_ORIGIN : requirementOrigin(situation, requirement, typo));
-  return finding.adding({ evidence: () => origin().evidence, advice: () => origin().advice });
-}
+const withOrigin = (finding: Finding, podCase: Case, { source, requirement, typo }: SelectorMiss): Finding =>
+  source === 'matchFields' ? finding : finding.adding(() => requirementOrigin(podCase, requirement, typo?.mended));
 
 function valuesHeld({ snapshot }: Case, { source, requirement }: SelectorMiss): string | undefined {
   const { key, operator, values = [] } = requirement;
@@ -77,13 +76,11 @@ function valuesHeld({ snapshot }: Case, { source, requirement }: SelectorMiss): 
   return held.length > 0 ? `That label is ${listOf(held, MOST_VALUES)}.` : 'No node has that label with any value.';
 }
 
-export const contradictory = (situation: Case, { key, values }: Contradiction): Finding =>
+export const contradictory = ({ key, values }: Contradiction): Finding =>
   SELECTOR_CAUSES.NodeSelectorContradictory({
-    culprit: specCulprit(situation),
     headline: `its node affinity wants ${key} to be ${listOf(values)} at once`,
-    evidence: [
+    evidence:
       'The expressions of one term are ANDed, and a label has one value. For "or", list the values in one expression.',
-    ],
   });
 
 function describeTypo({ kind, written, meant }: RequirementTypo): string {
@@ -97,15 +94,13 @@ function describeTypo({ kind, written, meant }: RequirementTypo): string {
     : `"${written}" looks like a mistyping of "${meant}".`;
 }
 
-function mistyped(scope: PlacementContext, miss: SelectorMiss, typo: RequirementTypo, nodes: NodeInfo[]): Finding {
-  const isRenamed = typo.kind === 'renamedKey';
-  const finding = SELECTOR_CAUSES[isRenamed ? 'NodeLabelRenamed' : 'NodeSelectorMistyped']({
-    culprit: isRenamed ? `Label/${typo.written}` : specCulprit(scope),
-    headline: () =>
-      `its ${fieldOf(miss)} wants ${textOf(miss)}, but ${someNodes({ ...scope, nodes })} ${nodes.length === 1 ? 'has' : 'have'} ${describeValues(nodes, typo.mended.key)}`,
-    evidence: () => [describeTypo(typo)],
-  });
-  return withOrigin(finding, scope, miss);
+function mistyped(podCase: Case, miss: SelectorMiss, typo: RequirementTypo, nodes: NodeInfo[]): Finding {
+  const have = `${someNodes(nodes, podCase)} ${nodes.length === 1 ? 'has' : 'have'}`;
+  const headline = () => `${itWants(miss)}, but ${have} ${describeValues(nodes, typo.mended.key)}`;
+  const evidence = describeTypo(typo);
+  return typo.kind === 'renamedKey'
+    ? SELECTOR_CAUSES.NodeLabelRenamed({ culprit: `Label/${typo.written}`, headline, evidence })
+    : SELECTOR_CAUSES.NodeSelectorMistyped({ headline, evidence });
 }
 
 /** Paths that every node has, and that hold nothing of the pod's own. */
@@ -126,10 +121,8 @@ function pinnedToNothing({ pod, owners, snapshot }: Case, host: string): Finding
     'The node was probably removed or replaced.',
     paths.length > 0 && `What the pod kept in hostPath ${listOf(paths)} is on that machine, and on no other.`,
   ];
-  const rejoin = {
-    title: `if the machine still exists, have it join again as ${host}`,
-    lastResort: paths.length === 0,
-  };
+  const title = `if the machine still exists, have it join again as ${host}`;
+  const rejoin = { title, lastResort: paths.length === 0 };
   const owner = customOwnerOf(pod, snapshot);
   if (!owner) return finding.with({ evidence, advice: [rejoin] });
   const { afterLostNode } = knownOperator(owner);
@@ -143,16 +136,12 @@ function pinnedToNothing({ pod, owners, snapshot }: Case, host: string): Finding
       'A selector that is edited by hand is put back.',
     ],
   };
-  return finding.with({
-    waitHelps: afterLostNode ? null : false,
-    needsNoChange: true,
-    evidence,
-    advice: [leave, rejoin],
-  });
+  const waitHelps = afterLostNode ? null : false;
+  return finding.with({ waitHelps, needsNoChange: true, evidence, advice: [leave, rejoin] });
 }
 
-function unmatched(situation: Case, misses: readonly [SelectorMiss, ...SelectorMiss[]]): Finding {
-  const { pod, snapshot } = situation;
+function unmatched(podCase: Case, misses: readonly [SelectorMiss, ...SelectorMiss[]]): Finding {
+  const { pod, snapshot } = podCase;
   const meeting = (miss: SelectorMiss): NodeInfo[] =>
     snapshot.nodes.filter((node) => meets(miss.requirement, valueOn(node, miss)));
   const unmet = misses.find((miss) => meeting(miss).length === 0);
@@ -162,59 +151,48 @@ function unmatched(situation: Case, misses: readonly [SelectorMiss, ...SelectorM
     const headline = (): string => `no one node meets all that it selects: ${describeSelection(pod) ?? ''}`;
     return misses.slice(0, 3).reduce((finding, miss) => {
       const evidence = (): string[] => [`${textOf(miss)} is met only by ${nameNodes(meeting(miss))}.`];
-      return withOrigin(finding.adding({ evidence }), situation, miss);
+      return withOrigin(finding.adding({ evidence }), podCase, miss);
     }, SELECTOR_CAUSES.NodeSelectorUnmatched({ culprit, headline }));
   }
   // A machine that is there under another hostname label is not lost.
   const isLostHost =
     key === HOSTNAME && operator === 'In' && values.length > 0 && !values.some((value) => snapshot.node(value));
-  if (isLostHost) return pinnedToNothing(situation, listOf(values, 3, 'or'));
-  const finding = SELECTOR_CAUSES.NodeSelectorUnmatched({
-    culprit,
-    headline: () =>
-      `its ${fieldOf(unmet)} wants ${textOf(unmet)}, which no node ${operator === 'In' ? 'has' : 'meets'}`,
-    evidence: () => [valuesHeld(situation, unmet)],
-  });
-  return withOrigin(finding, situation, unmet);
+  if (isLostHost) return pinnedToNothing(podCase, listOf(values, 3, 'or'));
+  const headline = `${itWants(unmet)}, which no node ${operator === 'In' ? 'has' : 'meets'}`;
+  const evidence = () => [valuesHeld(podCase, unmet)];
+  return withOrigin(SELECTOR_CAUSES.NodeSelectorUnmatched({ culprit, headline, evidence }), podCase, unmet);
 }
 
-const namesMissingNode = (name: string): Finding =>
-  SELECTOR_CAUSES.PinnedNodeMissing({
-    culprit: `Node/${name}`,
-    headline: `its node affinity names ${name}, which is not in the cluster`,
-    evidence: [
-      'In this release of Kubernetes that fails the whole attempt, although another term names a node that exists.',
-    ],
-  });
-
-function whyUnselected(scope: PlacementContext): Finding[] {
-  const [named] = rejectionsOf(scope.meant, 'namedNodeMissing');
-  if (named) return [namesMissingNode(named.blocker.nodeName)];
+function whyUnselected(scope: PlacementContext): Some<Finding> {
+  const named = rejectionsOf(scope.meant, 'namedNodeMissing')[0]?.blocker.nodeName;
+  if (named)
+    return SELECTOR_CAUSES.PinnedNodeMissing({
+      culprit: `Node/${named}`,
+      headline: `its node affinity names ${named}, which is not in the cluster`,
+      evidence:
+        'In this release of Kubernetes that fails the whole attempt, although another term names a node that exists.',
+    });
   const pin = scope.meant.flatMap(({ blockers }) => blockers.map(pinOf)).find(Boolean);
-  if (pin !== undefined && !scope.snapshot.node(pin)) return [pinnedToNothing(scope, pin)];
-
+  if (pin !== undefined && !scope.snapshot.node(pin)) return pinnedToNothing(scope, pin);
   const missesOn = selectorMisses(scope);
   const all = scope.meant.flatMap((verdict) => missesOn(verdict).map((miss) => ({ ...miss, node: verdict.node })));
   if (all.length === 0) {
     const headline = 'its required node affinity has only empty terms, and an empty term matches no node';
-    return [SELECTOR_CAUSES.NodeSelectorContradictory({ culprit: specCulprit(scope), headline })];
+    return SELECTOR_CAUSES.NodeSelectorContradictory({ headline });
   }
   const clash = all.find((miss) => miss.contradiction)?.contradiction;
-  const byTypo = [...groupBy(all, (miss) => miss.typo)];
+  const typos = [...groupBy(all, (miss) => miss.typo)].map(
+    ([typo, misses]) => typo && withOrigin(mistyped(scope, misses[0], typo, nodesOf(misses)), scope, misses[0]),
+  );
   const plain = uniqueBy(unexplained(all), textOf);
-  return present([
-    clash && contradictory(scope, clash),
-    ...byTypo.map(([typo, misses]) => typo && mistyped(scope, misses[0], typo, nodesOf(misses))),
-    isNonEmpty(plain) && unmatched(scope, plain),
-  ]);
+  return [clash && contradictory(clash), ...typos, isNonEmpty(plain) && unmatched(scope, plain)];
 }
 
 /** Why no node meets the pod's nodeSelector and node affinity. Where some do, those are the ones meant. */
 export const selectors: Detector<PlacementContext> = {
-  causes: SELECTOR_CAUSES,
   needs: originNeeds,
   detect(scope) {
     const nodes = nodesOf(scope.meant.filter((verdict) => !isSelected(verdict)));
-    return nodes.length > 0 ? whyUnselected(scope).map((one) => one.with({ rules: ['NodeAffinity'], nodes })) : [];
+    return nodes.length > 0 && present(whyUnselected(scope)).map((one) => one.with({ rules: ['NodeAffinity'], nodes }));
   },
 };

@@ -5,7 +5,6 @@ import { count, listOf } from '../../model/prose.js';
 import { describeSelector, matchesSelector } from '../../model/selectors.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
 import { describeRejection } from '../blocker-messages.js';
-import { specCulprit } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { distanceOf, distinctBlockers, isSelected } from '../rejections.js';
 import { LACKS, valuesOf } from '../wording.js';
@@ -48,11 +47,8 @@ function keyMissing(rejected: Rejected<'spreadKeyMissing'>): Finding {
 }
 
 function describeCounts({ counts, constraint }: Skew): string {
-  const domains = sortBy(
-    counts,
-    ([, pods]) => pods,
-    ([domain]) => domain,
-  ).map(([domain, pods]) => `${pods} in ${domain}`);
+  const byName = sortBy(counts, ([domain]) => domain);
+  const domains = sortBy(byName, ([, pods]) => pods).map(([domain, pods]) => `${pods} in ${domain}`);
   const shown =
     domains.length > MOST_DOMAINS
       ? `${domains.slice(0, MOST_DOMAINS - 1).join(', ')}, and up to ${domains.at(-1) ?? ''} (${count(domains.length, 'domain')} in all)`
@@ -94,7 +90,6 @@ function tooFewDomains(skewed: Skewed): Finding {
   const { topologyKey, minDomains = 1, maxSkew } = constraint;
   const uncounted = valuesOf(skewed.snapshot.nodes, topologyKey).filter((domain) => !counts.has(domain));
   return SPREAD_CAUSES.SpreadMinDomainsUnmet({
-    culprit: specCulprit(skewed),
     headline: `it must spread over ${minDomains} values of ${topologyKey} (minDomains), and its nodes have only ${counts.size}`,
     evidence: () => [
       describeCounts(skewed.blocker),
@@ -110,7 +105,6 @@ function skewExceeded(skewed: Skewed): Finding {
   if (hasTooFewDomains(skewed, skew)) return tooFewDomains(skewed);
   const { topologyKey, maxSkew } = skew.constraint;
   const finding = SPREAD_CAUSES.SpreadSkewExceeded({
-    culprit: specCulprit(skewed),
     headline: () => `on ${theNodes(skewed)} it would exceed its maxSkew of ${maxSkew} over ${topologyKey}`,
     evidence: () => [describeCounts(skew), oldRevisionHint(skewed)],
   });
@@ -123,16 +117,13 @@ function skewExceeded(skewed: Skewed): Finding {
   const where = tied > 1 ? `one of ${tied} domains such as ${domain}` : domain;
   return finding.with({ headline: `its spread over ${topologyKey} sends it to ${where}, where it cannot run` }).adding({
     evidence: () => [
-      `${domain} holds the minimum at ${skew.minimum}, and ${domain === node.name ? 'it' : `its nearest node, ${node.name},`} ${describeRejection({ node, blocker })}.`,
+      `${domain} has the fewest (${skew.minimum}), and ${domain === node.name ? 'it' : `its best node, ${node.name},`} ${describeRejection({ node, blocker })}.`,
       policyHint(skewed, emptiest),
     ],
   });
 }
 
-export const spread: Detector<PlacementContext> = {
-  causes: SPREAD_CAUSES,
-  detect: (scope) => [
-    ...explainEach(scope, 'spreadKeyMissing', keyMissing, ({ constraint }) => constraint.topologyKey),
-    ...explainEach(scope, 'skewExceeded', skewExceeded, ({ index }) => index),
-  ],
-};
+export const spread: Detector<PlacementContext> = (scope) => [
+  ...explainEach(scope, 'spreadKeyMissing', keyMissing, ({ constraint }) => constraint.topologyKey),
+  ...explainEach(scope, 'skewExceeded', skewExceeded, ({ index }) => index),
+];

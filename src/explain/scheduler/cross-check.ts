@@ -9,6 +9,7 @@ import { RULE_NAMES, type CrossCheck, type RuleName } from '../../model/report.j
 import type { Blocker } from '../../predicates/blockers.js';
 import { consideredNodes } from '../../predicates/index.js';
 import { fits, type NodeVerdict } from '../../predicates/predicate.js';
+import { listing } from '../calls.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { nodesOf } from '../rejections.js';
@@ -16,13 +17,13 @@ import { schedulerDebt } from '../ties/debt.js';
 import { ago, nameNodes, quote } from '../wording.js';
 import { lastAttempt } from './last-attempt.js';
 
-export const DISAGREEMENT_CAUSES = defineCauses('scheduling', {
+const CAUSES = defineCauses('scheduling', {
   /**
    * The replay finds a node, and the scheduler's last attempt refused the pod. The verdict is `unknown`. Either the
    * cluster has just changed, and the next attempt will succeed, or the scheduler has an extender or a plugin that
    * the API does not show.
    */
-  SchedulerDisagrees: {},
+  SchedulerDisagrees: { waitHelps: null },
 });
 
 /** What the scheduler's message calls a blocker. */
@@ -37,7 +38,7 @@ function kindOf({ rule, reason }: Blocker): ReasonKind {
 
 /** Tells apart the things that a message counts. */
 const countKey = ({ blocker, resource }: Pick<SchedulerReason, 'blocker' | 'resource'>): string =>
-  `${blocker ?? ''} ${resource ?? ''}`;
+  `${blocker === 'nodeCondition' ? 'untoleratedTaint' : (blocker ?? '')} ${resource ?? ''}`;
 
 const keyOf = (blocker: Blocker): string =>
   countKey({ blocker: kindOf(blocker), resource: blocker.reason === 'insufficient' ? blocker.resource : undefined });
@@ -53,22 +54,17 @@ function reportedOf(rule: RuleName | undefined, blockers: readonly Blocker[]): B
   return [ofRule.find(isOfBound), unbound].filter(isDefined);
 }
 
-interface ExpectedCounts {
-  /** How many nodes the message must count under each reason, and how many it may. */
-  counts: Map<string, { least: number; most: number; example: Blocker }>;
-  /** On how many nodes each rule, left unchecked, may be the one that the scheduler reports. */
-  unchecked: ReadonlyMap<RuleName, number>;
-}
-
 function uncheckedFirst({ blockers: [first], unchecked }: NodeVerdict): readonly RuleName[] {
   return first ? unchecked.filter((rule) => RULE_NAMES.indexOf(rule) < RULE_NAMES.indexOf(first.rule)) : unchecked;
 }
 
 /** What the scheduler would count if it saw what the replay saw: on each node, only the first rule that fails. */
-function expectedCounts({ pod, snapshot, verdicts }: Case): ExpectedCounts {
+function expectedCounts({ pod, snapshot, verdicts }: Case) {
   const { firstFailureOnly } = snapshot.behaviour;
   const isConsidered = consideredNodes(pod, snapshot);
-  const counts: ExpectedCounts['counts'] = new Map();
+  /** How many nodes the message must count under each reason, and how many it may. */
+  const counts = new Map<string, { least: number; most: number; example: Blocker }>();
+  /** On how many nodes each rule, left unchecked, may be the one that the scheduler reports. */
   const unchecked = new Map<RuleName, number>();
   for (const verdict of verdicts.filter(({ node }) => isConsidered(node.name))) {
     const { blockers } = verdict;
@@ -77,10 +73,11 @@ function expectedCounts({ pod, snapshot, verdicts }: Case): ExpectedCounts {
     const open = firstFailureOnly ? uncheckedFirst(verdict) : verdict.unchecked;
     for (const rule of open) unchecked.set(rule, (unchecked.get(rule) ?? 0) + 1);
     for (const blocker of possible) {
-      const counted = counts.get(keyOf(blocker)) ?? { least: 0, most: 0, example: blocker };
+      const key = keyOf(blocker);
+      const counted = counts.get(key) ?? { least: 0, most: 0, example: blocker };
       counted.most++;
       if (open.length === 0 && (firstFailureOnly || possible.length === 1)) counted.least++;
-      counts.set(keyOf(blocker), counted);
+      counts.set(key, counted);
     }
   }
   return { counts, unchecked };
@@ -108,9 +105,8 @@ const ownRulesOf = (pod: Pod): string =>
 const leftUnchecked = (rules: readonly string[]): Comparison =>
   notCompared(`could be compared only in part, since ${listOf(rules, 4)} could not be checked`);
 
-/** Reasons that only repeat another, or that stand for nodes that were never filtered. */
-const isUncounted = ({ blocker }: SchedulerReason): boolean =>
-  blocker === 'narrowedOut' || blocker === 'anyPodAffinity';
+/** The others only repeat another reason, or stand for nodes that were never filtered. */
+const isCounted = ({ blocker }: SchedulerReason): boolean => blocker !== 'narrowedOut' && blocker !== 'anyPodAffinity';
 
 const isForeign = ({ rule, blocker }: SchedulerReason): boolean => rule === undefined || blocker === 'profileAffinity';
 
@@ -123,11 +119,11 @@ function comparePodWide({ rule, blocker: kind, text }: SchedulerReason, { verdic
   return differs(`said ${quote(text)}, which is not so now`, CLUSTER_CHANGED);
 }
 
-function firstMiscount({ reasons, cut }: NoFit, { counts, unchecked }: ExpectedCounts): string | undefined {
-  const said = groupBy(
-    reasons.filter((reason) => !isUncounted(reason)),
-    (reason) => countKey(reason.blocker === 'nodeCondition' ? { blocker: 'untoleratedTaint' } : reason),
-  );
+function firstMiscount(
+  { reasons, cut }: NoFit,
+  { counts, unchecked }: ReturnType<typeof expectedCounts>,
+): string | undefined {
+  const said = groupBy(reasons.filter(isCounted), countKey);
   for (const [key, alike] of said) {
     const [{ rule, text }] = alike;
     const counted = alike.reduce((sum, reason) => sum + reason.count, 0);
@@ -147,78 +143,65 @@ function firstMiscount({ reasons, cut }: NoFit, { counts, unchecked }: ExpectedC
 const otherNodes = (seen: number, { verdicts }: Case): Comparison =>
   differs(`saw ${count(seen, 'node')}, and the cluster now has ${verdicts.length || 'none'}`, CLUSTER_CHANGED);
 
-function compareNoFit(message: NoFit, situation: Case): Comparison {
-  const { pod, verdicts } = situation;
+function compareNoFit(message: NoFit, podCase: Case): Comparison {
+  const { pod, verdicts } = podCase;
   const { nodes = verdicts.length, podWide, reasons } = message;
   const foreign = (podWide ? [podWide] : reasons).find(isForeign);
-  if (foreign)
-    return differs(
-      `gave a reason that no default filter gives, ${quote(foreign.text)}`,
-      `It probably has ${ownRulesOf(pod)}.`,
-    );
-  if (podWide) return comparePodWide(podWide, situation);
-  if (nodes !== verdicts.length) return otherNodes(nodes, situation);
+  const ownRules = `It probably has ${ownRulesOf(pod)}.`;
+  if (foreign) return differs(`gave a reason that no default filter gives, ${quote(foreign.text)}`, ownRules);
+  if (podWide) return comparePodWide(podWide, podCase);
+  if (nodes !== verdicts.length) return otherNodes(nodes, podCase);
 
   const eitherCause = `The cluster may have changed since, or the scheduler may have ${ownRulesOf(pod)}.`;
   const open = nodesOf(verdicts.filter(fits));
   if (open.length > 0) return differs(`found no node, but the replay accepts ${nameNodes(open)}`, eitherCause);
-  const expected = expectedCounts(situation);
+  const expected = expectedCounts(podCase);
   const miscount = firstMiscount(message, expected);
   if (miscount) return differs(miscount, eitherCause);
   return expected.unchecked.size > 0 ? leftUnchecked([...expected.unchecked.keys()]) : AGREES;
 }
 
-/** Undefined if the message is no verdict on the nodes. */
-function compare(message: SchedulerMessage, situation: Case): Comparison | undefined {
-  const { snapshot, verdicts } = situation;
+const NO_VERDICTS = {
+  volumeWait: "chose a node, then failed while waiting for the pod's volumes",
+  gang: "was about the pod's whole group, which is not replayed",
+  error: 'ended in an error',
+  unknown: 'is not in the words of kube-scheduler, so it was not compared with this replay',
+};
+
+function compare(message: SchedulerMessage, podCase: Case): Comparison | undefined {
+  const { snapshot, verdicts } = podCase;
   if (message.kind === 'gated' || message.kind === 'deleting') return undefined;
   if (!snapshot.knows('Node')) return notCompared('could not be checked, since the nodes were not read');
-  switch (message.kind) {
-    case 'noFit':
-      return compareNoFit(message, situation);
-    case 'noNodes':
-      return verdicts.length === 0 ? AGREES : otherNodes(0, situation);
-    case 'volumeWait':
-      return notCompared("chose a node, then failed while waiting for the pod's volumes");
-    case 'gang':
-      return notCompared("was about the pod's whole group, which is not replayed");
-    case 'error':
-      return message.missingNode !== undefined && !snapshot.node(message.missingNode) && !verdicts.some(fits)
-        ? AGREES
-        : notCompared('ended in an error');
-    case 'unknown':
-      return notCompared('is not in the words of kube-scheduler, so it was not compared with this replay');
-  }
+  if (message.kind === 'noFit') return compareNoFit(message, podCase);
+  if (message.kind === 'noNodes') return verdicts.length === 0 ? AGREES : otherNodes(0, podCase);
+  const missing = message.kind === 'error' ? message.missingNode : undefined;
+  const isStillMissing = missing !== undefined && !snapshot.node(missing) && !verdicts.some(fits);
+  return isStillMissing ? AGREES : notCompared(NO_VERDICTS[message.kind]);
 }
 
 /** Undefined if the scheduler has given no verdict on the nodes. */
-export function crossCheck(situation: Case): CrossCheck | undefined {
-  const { pod, snapshot, hypothetical } = situation;
+export function crossCheck(podCase: Case): CrossCheck | undefined {
+  const { pod, snapshot, hypothetical } = podCase;
   const attempt = hypothetical ? undefined : lastAttempt(pod, snapshot);
-  const comparison = attempt && compare(attempt.message, situation);
+  const comparison = attempt && compare(attempt.message, podCase);
   if (!attempt || !comparison) return undefined;
   const age = attempt.time === undefined ? '' : ` (${ago(attempt.time, snapshot)})`;
   const message = `The scheduler's last attempt${age} ${comparison.outcome}`;
   return { agreement: comparison.agreement, message, said: attempt.text };
 }
 
-/** The replay finds a node, and the scheduler's last word is still no. */
-export function disagreement({ pod, snapshot, verdicts }: Case): Finding {
-  const open = nameNodes(nodesOf(verdicts.filter(fits)));
-  return DISAGREEMENT_CAUSES.SchedulerDisagrees({
+/** The replay finds the nodes named in `open`, and the scheduler's last word is still no. */
+export const disagreement = ({ pod, snapshot }: Case, open: string): Finding =>
+  CAUSES.SchedulerDisagrees({
     headline: `it fits ${open} in the replay, but the scheduler's last attempt refused it`,
     culprit: `Scheduler/${schedulerOf(pod)}`,
     // The default scheduler has mostly only not tried again yet.
     debt: schedulerOf(pod) === DEFAULT_SCHEDULER ? undefined : schedulerDebt(pod, snapshot),
-    waitHelps: null,
-    advice: [
-      {
-        title: 'watch for the next attempt, which comes within about five minutes',
-        notes: [
-          "If that fails too, the scheduler's configuration and log would tell: look for an extender or an added plugin.",
-        ],
-        calls: [{ namespace: namespaceOf(pod), args: ['get', 'pod', pod.metadata.name, '-o', 'wide', '--watch'] }],
-      },
-    ],
+    advice: {
+      title: 'watch for the next attempt, which comes within about five minutes',
+      notes: [
+        "If that fails too, the scheduler's configuration and log would tell: look for an extender or an added plugin.",
+      ],
+      calls: listing('pod', namespaceOf(pod), pod.metadata.name, '-o', 'wide', '--watch'),
+    },
   });
-}

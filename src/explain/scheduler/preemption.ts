@@ -1,9 +1,81 @@
+// Preemption: one that is under way, and whether one would help.
+import { sortBy } from '../../model/collections.js';
+import { qualifiedName } from '../../model/kinds.js';
+import type { Pod } from '../../model/kube/index.js';
 import { templateOf } from '../../model/owners.js';
-import { priorityOf } from '../../model/pods.js';
+import { isTerminating, priorityOf } from '../../model/pods.js';
+import { count } from '../../model/prose.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { fits } from '../../predicates/predicate.js';
 import { chooseVictims, isAboutOtherPods } from '../../simulate/preemption.js';
 import type { Case } from '../case.js';
-import { nodesOf } from '../rejections.js';
-import { preemptionFindings } from './nomination.js';
+import { defineCauses, type Finding } from '../finding.js';
+import { isOpen, nodesOf } from '../rejections.js';
+import { describeGraceEnd, stuckDetails, stuckPodOf } from '../terminating.js';
+import { namePods } from '../wording.js';
+
+const CAUSES = defineCauses('preemption', {
+  /**
+   * The scheduler has nominated a node, lower-priority pods there are terminating, and the pod fits once they have
+   * gone. The report names them, with what is left of each grace period. Waiting helps.
+   *
+   * If the node's pods could not be read, the nomination is all that is known, and `waitHelps` is `null`.
+   */
+  AwaitingPreemption: {},
+  /**
+   * As `AwaitingPreemption`, but a victim is [stuck terminating](workloads.md#podstuckterminating). The report says
+   * what holds it, and the way out.
+   */
+  PreemptionVictimStuck: {},
+});
+
+const VICTIMS_SHOWN = 5;
+
+/** A terminating pod's `deletionTimestamp` is the end of its grace period. */
+const graceEnd = ({ metadata }: Pod): number => Date.parse(metadata.deletionTimestamp ?? '') || 0;
+
+const describeVictim = (victim: Pod, snapshot: Snapshot): string =>
+  `Pod ${qualifiedName(victim)} (priority ${priorityOf(victim)}) is terminating; its grace period ${describeGraceEnd(victim, snapshot)}.`;
+
+/** All that can be said of a nomination when the node's pods were not read. */
+function unseenNomination(nodeName: string, { behaviour }: Case): Finding {
+  const evidence = [
+    `The pods on ${nodeName} were not read, so whom it waits for is not known.`,
+    behaviour.nominatesWhileBinding &&
+      'This release also nominates a node while it binds a pod, so there may have been no preemption.',
+  ];
+  const headline = `the scheduler has nominated ${nodeName} for it, and has not bound it yet`;
+  return CAUSES.AwaitingPreemption({ headline, culprit: `Node/${nodeName}`, evidence, waitHelps: null });
+}
+
+/** For a pod that waits for the pods that it has preempted, if their going will make room for it. */
+export function nomination(podCase: Case): Finding | undefined {
+  const { pod, snapshot, verdicts } = podCase;
+  const nodeName = pod.spec.nodeName ? undefined : pod.status?.nominatedNodeName;
+  if (!nodeName || verdicts.some(fits)) return undefined;
+  if (!snapshot.knows('Pod') || !snapshot.knows('Node')) return unseenNomination(nodeName, podCase);
+  const node = snapshot.node(nodeName);
+  const isVictim = (other: Pod): boolean => priorityOf(other) < priorityOf(pod) && isTerminating(other);
+  const victims = sortBy(node?.pods.filter(isVictim) ?? [], graceEnd, qualifiedName);
+  const [after] = node && victims.length > 0 ? podCase.without(victims, [node]) : [];
+  if (!after || !isOpen(after)) return undefined;
+  const evidence = [
+    `The pod has priority ${priorityOf(pod)}, and the scheduler keeps room for it on ${nodeName}.`,
+    ...victims.slice(0, VICTIMS_SHOWN).map((victim) => describeVictim(victim, snapshot)),
+  ];
+  const nominated = `it is nominated to ${nodeName}, and`;
+  const [stuck] = victims.flatMap((victim) => stuckPodOf(victim, snapshot) ?? []);
+  if (stuck) {
+    const details = stuckDetails(stuck, `${nominated} the preempted pod ${qualifiedName(stuck.pod)}`, snapshot);
+    // The list of victims has given the grace period.
+    return CAUSES.PreemptionVictimStuck({ ...details, evidence: [...evidence, ...details.evidence.slice(1)] });
+  }
+  const names = namePods(victims);
+  const whom =
+    victims.length > 1 ? `${count(victims.length, 'preempted pod')} (${names})` : `the preempted pod ${names}`;
+  const headline = `${nominated} waits for ${whom} to exit`;
+  return CAUSES.AwaitingPreemption({ culprit: `Node/${nodeName}`, waitHelps: fits(after) || null, headline, evidence });
+}
 
 function describeNomination(nodeName: string, { snapshot, verdicts }: Case): string {
   const verdict = verdicts.find(({ node }) => node.name === nodeName);
@@ -15,19 +87,14 @@ function describeNomination(nodeName: string, { snapshot, verdicts }: Case): str
     : `${opening}, and the pods that it preempted have gone.`;
 }
 
-function describeNever({
-  pod: { spec },
-  owners: {
-    chain: [maker],
-  },
-}: Case): string {
+function describeNever({ pod: { spec }, owners }: Case): string {
   if (!spec.priorityClassName) return 'preemptionPolicy: Never';
-  const isDefault = maker && !templateOf(maker).spec.priorityClassName;
+  const isDefault = owners.chain[0] && !templateOf(owners.chain[0]).spec.priorityClassName;
   return `${isDefault ? 'the default ' : ''}PriorityClass ${spec.priorityClassName} has preemptionPolicy: Never`;
 }
 
-function describeChance(situation: Case): string | undefined {
-  const { pod, verdicts, snapshot } = situation;
+function describeChance(podCase: Case): string | undefined {
+  const { pod, verdicts, snapshot } = podCase;
   const priority = priorityOf(pod);
   const contested = verdicts.filter(({ blockers }) => blockers.every(isAboutOtherPods));
   const candidates = contested.filter(({ node }) => node.tenancy.lowestPriority < priority);
@@ -45,15 +112,15 @@ function describeChance(situation: Case): string | undefined {
       ? undefined
       : `Preemption would not help: ${evictions} would not make room on any node.`;
   return pod.spec.preemptionPolicy === 'Never'
-    ? `The pod may not preempt (${describeNever(situation)}), though ${evictions} would make room on ${room}.`
+    ? `The pod may not preempt (${describeNever(podCase)}), though ${evictions} would make room on ${room}.`
     : `The pod can preempt: ${evictions} would make room on ${room}. The scheduler chooses the node and the victims.`;
 }
 
 /** Whether the pod can preempt, and whether that would help. Undefined where priorities play no part. */
-export function describePreemption(situation: Case): string | undefined {
-  const { pod, snapshot, verdicts } = situation;
-  if (pod.spec.nodeName || preemptionFindings(situation).length > 0) return undefined;
-  if (pod.status?.nominatedNodeName) return describeNomination(pod.status.nominatedNodeName, situation);
-  const isBlocked = verdicts.length > 0 && verdicts.every(({ blockers }) => blockers.length > 0);
-  return isBlocked && snapshot.knows('Pod') ? describeChance(situation) : undefined;
+export function describePreemption(podCase: Case): string | undefined {
+  const { pod, snapshot, verdicts } = podCase;
+  if (pod.spec.nodeName || nomination(podCase)) return undefined;
+  if (pod.status?.nominatedNodeName) return describeNomination(pod.status.nominatedNodeName, podCase);
+  const isBlocked = verdicts.length > 0 && !verdicts.some(isOpen);
+  return isBlocked && snapshot.knows('Pod') ? describeChance(podCase) : undefined;
 }

@@ -154,7 +154,7 @@ describe('spread', () => {
     expect(codes).toEqual(['SpreadSkewExceeded']);
     expect(summary).toBe(`its spread over ${HOSTNAME} sends it to cp, where it cannot run`);
     expect(evidence).toMatch(
-      /0 in cp and 1 in a\.\ncp holds the minimum at 0.*system:NoSchedule.*\n.*nodeTaintsPolicy: Honor/,
+      /0 in cp and 1 in a\.\ncp has the fewest \(0\).*system:NoSchedule.*\n.*nodeTaintsPolicy: Honor/,
     );
   });
 

@@ -1,6 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { preemptionFindings } from '../../../src/explain/scheduler/nomination.js';
-import { describePreemption } from '../../../src/explain/scheduler/preemption.js';
+import { describePreemption, nomination } from '../../../src/explain/scheduler/preemption.js';
 import { minutesAgo, node, pod, REQUIRED } from '../../support/builders.js';
 import { situationOf } from '../explained.js';
 
@@ -46,29 +45,25 @@ describe('a nominated pod', () => {
 
   test('waits for its victims', () => {
     const situation = web(nominated, [victim(5), resident('bystander', '1')]);
-    expect(preemptionFindings(situation)).toMatchObject([
-      {
-        code: 'AwaitingPreemption',
-        headline: 'it is nominated to a, and waits for the preempted pod shop/batch to exit',
-        evidence: expect.arrayContaining([expect.stringMatching(/grace period ends in 5m/)]),
-        waitHelps: true,
-      },
-    ]);
+    expect(nomination(situation)).toMatchObject({
+      code: 'AwaitingPreemption',
+      headline: 'it is nominated to a, and waits for the preempted pod shop/batch to exit',
+      evidence: expect.arrayContaining([expect.stringMatching(/grace period ends in 5m/)]),
+      waitHelps: true,
+    });
     expect(describePreemption(situation)).toBeUndefined();
   });
 
   test('is not told to wait for one that is stuck', () => {
-    expect(preemptionFindings(web(nominated, [victim(-30, { finalizers: ['example.com/backup'] })]))).toMatchObject([
-      {
-        code: 'PreemptionVictimStuck',
-        headline: expect.stringContaining('finalizer example.com/backup'),
-        waitHelps: false,
-      },
-    ]);
+    expect(nomination(web(nominated, [victim(-30, { finalizers: ['example.com/backup'] })]))).toMatchObject({
+      code: 'PreemptionVictimStuck',
+      headline: expect.stringContaining('finalizer example.com/backup'),
+      waitHelps: false,
+    });
   });
 
   test('claims no preemption that it cannot see', () => {
-    const [finding] = preemptionFindings(web(nominated, [], { unread: ['Pod'], version: 'v1.35.0' }));
+    const finding = nomination(web(nominated, [], { unread: ['Pod'], version: 'v1.35.0' }));
     expect([finding.waitHelps, finding.evidence.at(-1)]).toEqual([
       null,
       expect.stringMatching(/may have been no preemption/),
@@ -85,8 +80,8 @@ describe('a nominated pod', () => {
     ['its victims are gone', web(nominated, []), /the pods that it preempted have gone/],
     ['it may just be binding', web(nominated, [], { version: 'v1.35.0' }), /both after preempting and while binding/],
   ])('is not waiting when %s', (_, situation, sentence) => {
-    expect([preemptionFindings(situation), describePreemption(situation)]).toEqual([
-      [],
+    expect([nomination(situation), describePreemption(situation)]).toEqual([
+      undefined,
       expect.stringMatching(sentence),
     ]);
   });
