@@ -20,6 +20,7 @@ import { gangOf } from '../model/gangs.js';
 import type { Pod } from '../model/kube/index.js';
 import { controllerKey, idOf, ownersOf, templateOf, workloadId } from '../model/owners.js';
 import { controllerOf, isPlaced, isReady, isTerminating } from '../model/pods.js';
+import { count } from '../model/prose.js';
 import { surprisesAmong, type AuditDowntime, type AuditLoss, type AuditReport } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { HOSTNAME } from '../model/well-known-labels.js';
@@ -63,10 +64,10 @@ export const runningWorkloads = (pods: readonly Pod[], snapshot: Snapshot): Map<
 };
 
 /**
- * On how many nodes the next pod of the same controller would fit, up to `MOST_PLAIN`. None unless it is admitted, takes
+ * On how many nodes the next pod of the same controller would fit, up to `enough`. None unless it is admitted, takes
  * no more of a quota than this one gives back, and needs nothing but room.
  */
-function plainRoom(pod: Pod, snapshot: Snapshot): number {
+function plainRoom(pod: Pod, snapshot: Snapshot, enough: number): number {
   const { chain, top } = ownersOf(pod, snapshot);
   const id = workloadId(pod, snapshot);
   const isSimple = chain[0] && ['ReplicaSet', 'ReplicationController', 'Job'].includes(chain[0].kind);
@@ -87,22 +88,22 @@ function plainRoom(pod: Pod, snapshot: Snapshot): number {
     !startObstacle(next, objects) &&
     !simulation.progressOf(pod).doubt &&
     quotaUse(objects, next) === quotaUse(snapshot, next);
-  return isPlain ? roomFor(next, snapshot, MOST_PLAIN) : 0;
+  return isPlain ? roomFor(next, snapshot, enough) : 0;
 }
 
-/** Whether each pod has more nodes to go to than all the others could fill. Replicas share the work, on any node. */
-function plainlyFits(snapshot: Snapshot): (loss: Maintenance) => boolean {
+/** The losses of which each pod has more nodes to go to than all the others could fill. Replicas share the work. */
+function plainlyHarmless(losses: readonly Maintenance[], snapshot: Snapshot): Set<Maintenance> {
   const rivals = snapshot.list('Pod').filter(lacksNode).length;
+  const neededBy = ({ evicted, nodes }: Maintenance): number => evicted.length + nodes.length + rivals;
+  const small = losses.filter((loss) => loss.evicted.length === 0 || neededBy(loss) <= MOST_PLAIN);
+  const enough = Math.max(...new Set(small.map(neededBy)));
   const rooms = new Map<string, number>();
   const roomOf = (pod: Pod): number => {
-    const room = rooms.get(controllerKey(pod)) ?? plainRoom(pod, snapshot);
+    const room = rooms.get(controllerKey(pod)) ?? plainRoom(pod, snapshot, enough);
     rooms.set(controllerKey(pod), room);
     return room;
   };
-  return ({ evicted, nodes }) => {
-    const needed = evicted.length + nodes.length + rivals;
-    return evicted.every((pod) => needed <= MOST_PLAIN && roomOf(pod) >= needed);
-  };
+  return new Set(small.filter((loss) => loss.evicted.every((pod) => roomOf(pod) >= neededBy(loss))));
 }
 
 /** Whether the pod names its node, itself or by a volume. */
@@ -223,24 +224,21 @@ export function findLosses(
     ...snapshot.nodes.map(({ name }) => ({ type: 'lose' as const, node: name })),
     ...zones.map((zone) => ({ type: 'lose' as const, zone })),
   ];
-  const fits = plainlyFits(snapshot);
-  const tell = (doing: string, done: number, all: number): void => progress?.(`${doing} ${done + 1} of ${all}`);
-  const all = losses.map((loss, at) => {
-    tell('Looking at loss', at, losses.length);
+  const all = losses.map((loss): Maintenance => {
     const taken = takenBy(loss, snapshot);
     const nodes = taken.nodes.map(({ name }) => name);
     const evicted = loss.workload ? taken.pods : podsToEvict(nodes, snapshot);
-    const member: Maintenance = { snapshot, nodes, evicted, displaced: [], loss, concerns };
-    return { member, isPlain: fits(member) };
+    return { snapshot, nodes, evicted, displaced: [], loss, concerns };
   });
-
-  const contested = all.filter(({ member, isPlain }) => !isPlain && member.nodes.length > 0);
+  progress?.(`Looking at ${count(all.length, 'loss', 'losses')}`);
+  const plain = plainlyHarmless(all, snapshot);
+  const contested = all.filter((member) => !plain.has(member) && member.nodes.length > 0);
   const effort = Math.min(MOST_WORK, (DRAINS_OF_EFFORT * MOST_WORK) / contested.length);
   const inDoubt = new Map<string, Progress>();
   let kept: AuditFindings['kept'];
-  const costs = all.flatMap(({ member, isPlain }, at) => {
-    tell('Replaying loss', at, all.length);
-    const outcome = isPlain ? undefined : forecast({ ...member, effort });
+  const costs = all.flatMap((member, at) => {
+    progress?.(`Replaying loss ${at + 1} of ${all.length}`);
+    const outcome = plain.has(member) ? undefined : forecast({ ...member, effort });
     for (const run of outcome?.runs ?? [])
       for (const [id, each] of run.progress)
         if (concerns.has(id) && (each.doubt ?? each.unchecked)) inDoubt.set(id, each);

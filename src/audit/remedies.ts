@@ -1,16 +1,7 @@
 // What to do today, so that a loss strands less. Each remedy is proven by replaying the loss after it.
-import { estimateNodes, type NewNodes } from '../capacity/fewest-nodes.js';
-import {
-  disruptionOf,
-  forecast,
-  HUGE,
-  MOST_WORK,
-  strandedPods,
-  workOf,
-  type Forecast,
-  type Maintenance,
-} from '../drain/forecast.js';
-import { growthFor, poolsFor } from '../drain/steps.js';
+import type { NewNodes } from '../capacity/fewest-nodes.js';
+import { forecast, HUGE, MOST_WORK, strandedPods, workOf, type Forecast, type Maintenance } from '../drain/forecast.js';
+import { estimateAfter, growthFor, poolsFor } from '../drain/steps.js';
 import { unproven, type Goal } from '../fixes/judge.js';
 import { newNodesStep } from '../fixes/scale-ups.js';
 import type { Spelling } from '../fixes/spell/commands.js';
@@ -79,7 +70,7 @@ function asOneStep(
 function estimatedNodes(member: Maintenance, before: Forecast, spelling: Spelling): AuditRemedy[] {
   const pools = poolsFor(before, member);
   const samples = flatten(pools);
-  const { counts } = estimateNodes(samples, member.snapshot, [disruptionOf(member)], []);
+  const { counts } = estimateAfter(before, samples, member);
   const added = pools
     .map((pool) =>
       pool.map((sample) => ({

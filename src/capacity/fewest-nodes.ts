@@ -19,6 +19,8 @@ export interface NodeEstimate {
   counts: Counts;
   /** What the goal lacks although nodes are there for the asking. */
   lacking: number;
+  /** False if every pod that got a node would take one of any zone, with the same room. */
+  mindsZones: boolean;
 }
 
 /** One run in which, after the last of the edits, nodes open as pods need them. */
@@ -31,7 +33,7 @@ export function estimateNodes(
   const onDemand = new NodesOnDemand(samples);
   const run = runScenario(snapshot, edits, goal, 'spread', { countsOnly: true, onDemand });
   const ids = unique(goal.map((object) => workloadId(object, snapshot)));
-  return { samples, counts: onDemand.counts, lacking: lackingIn(run, ids) };
+  return { samples, counts: onDemand.counts, lacking: lackingIn(run, ids), mindsZones: onDemand.mindsZones };
 }
 
 /** New nodes by zone. */
@@ -71,15 +73,15 @@ function grown({ counts: estimate, lacking: floor }: NodeEstimate, lackingWith: 
  */
 export function fewestNodes<Result extends { lacking: number }>(
   estimate: NodeEstimate,
-  proveWith: (edits: readonly Edit[]) => Result,
+  proveWith: (edits: readonly Edit[], tolerated?: number) => Result,
   mayHaveSpare = false,
 ): (NewNodes & { result: Result }) | undefined {
-  const { samples } = estimate;
+  const { samples, mindsZones } = estimate;
   const editsFor = (counts: Counts): EditOf<'addNodes'>[] =>
     samples.flatMap(({ name }, zone) => (counts[zone] ? { type: 'addNodes', like: name, count: counts[zone] } : []));
   const results = new Map<string, Result>();
-  const resultOf = (counts: Counts): Result => {
-    const result = results.get(counts.join()) ?? proveWith(editsFor(counts));
+  const resultOf = (counts: Counts, tolerated?: number): Result => {
+    const result = results.get(counts.join()) ?? proveWith(editsFor(counts), tolerated);
     results.set(counts.join(), result);
     return result;
   };
@@ -87,15 +89,18 @@ export function fewestNodes<Result extends { lacking: number }>(
   if (sum(estimate.counts) === 0) return undefined;
   let counts = grown(estimate, probe);
   const most = probe(counts);
+  const isEnough = (fewer: Counts): boolean => resultOf(fewer, most).lacking <= most;
   for (let zone = mayHaveSpare ? -1 : samples.length - 1; zone >= 0; zone--) {
     const others = counts;
     counts = others.with(
       zone,
-      least(others[zone] ?? 0, (count) => probe(others.with(zone, count)) <= most),
+      least(others[zone] ?? 0, (count) => isEnough(others.with(zone, count))),
     );
   }
   if (sum(counts) === 0) return undefined;
   const allIn = (zone: number): Counts => samples.map(() => 0).with(zone, sum(counts));
-  const zoneMatters = mayHaveSpare ? samples.length > 1 : samples.some((_, zone) => probe(allIn(zone)) > most);
+  const zoneMatters = mayHaveSpare
+    ? samples.length > 1
+    : mindsZones && samples.some((_, zone) => !isEnough(allIn(zone)));
   return { edits: editsFor(counts), zoneMatters, result: resultOf(counts) };
 }

@@ -11,7 +11,7 @@ import { Failure } from '../model/failure.js';
 import { AUTOSCALER_STATUS, KINDS, namespaceOf } from '../model/kinds.js';
 import type { Kind, Pod } from '../model/kube/index.js';
 import { controllerKey, describeWorkload, idOf, ownersOf } from '../model/owners.js';
-import { isSlim } from '../model/pods.js';
+import { controllerOf, isSlim, isTerminating } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import { all, needKey, UNFINISHED_PODS, type Need } from '../model/reads.js';
 import type { Report } from '../model/report.js';
@@ -76,6 +76,22 @@ const wholePodsOn = (node: string): Need => ({
   kind: 'Pod',
   fieldSelector: `spec.nodeName=${node},${UNFINISHED_PODS}`,
 });
+
+/** Up to this many nodes are read whole without waiting to see what runs on them. */
+const FEW_NODES = 10;
+
+/** A ReplicaSet's pods stand for each other, unless it is not to be had. So not every node need be read whole. */
+function nodesToReadWhole(nodes: readonly string[], snapshot: Snapshot): readonly string[] {
+  if (nodes.length <= FEW_NODES) return nodes;
+  const isReplica = (pod: Pod): boolean => {
+    const [{ kind, name } = {}, namespace] = [controllerOf(pod), namespaceOf(pod)];
+    if (kind !== 'ReplicaSet' || isTerminating(pod)) return false;
+    const isAwaited = () => !snapshot.knows(kind, namespace, name) && !failedRead({ kind, namespace, name }, snapshot);
+    return ownersOf(pod, snapshot).top !== undefined || isAwaited();
+  };
+  const unlike = uniqueBy(podsToEvict(nodes, snapshot), (pod) => (isReplica(pod) ? controllerKey(pod) : pod));
+  return unique(unlike.flatMap(({ spec }) => spec.nodeName ?? []));
+}
 
 /** What it takes to make and place the replacements of some pods. */
 export function replacementNeeds(pods: readonly Pod[], snapshot: Snapshot): Need[] {
@@ -190,7 +206,7 @@ export async function surveyDrain(
   ];
   const needsOf = (snapshot: Snapshot): Need[] => [
     CLUSTER_PODS,
-    ...which.nodes.map(wholePodsOn),
+    ...nodesToReadWhole(which.nodes, snapshot).map(wholePodsOn),
     { kind: 'DaemonSet' },
     ...victims.filter(isSlim).map(named),
     ...replacementNeeds(moving(snapshot), snapshot),

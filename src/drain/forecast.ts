@@ -15,7 +15,7 @@ import { podsToEvict, unscheduled } from '../simulate/drain.js';
 import { isAboutOtherPods } from '../simulate/preemption.js';
 import type { Progress } from '../simulate/progress.js';
 import { placeInSet } from '../simulate/queue.js';
-import { runScenario, simulate, type Run } from '../simulate/run.js';
+import { runScenario, simulate, type Outcome, type Run } from '../simulate/run.js';
 
 /** Nodes that are to be drained, or a loss that may strike, and the pods that this concerns. */
 export interface Maintenance extends NodeSet {
@@ -40,6 +40,10 @@ export const lacksNode = (pod: Pod): boolean => !pod.spec.nodeName && isPending(
 /** What one replay costs. Making and deleting a pod is like trying it on 300 nodes. */
 export const workOf = ({ evicted, displaced, snapshot }: Maintenance): number =>
   (evicted.length + displaced.length) * (snapshot.nodes.length + 300);
+
+/** How many workloads a forecast can afford to follow singly. */
+export const mostFollowed = (maintenance: Maintenance): number =>
+  Math.floor((maintenance.effort ?? MOST_WORK) / workOf(maintenance));
 
 /** One of each shape, if any of the nodes is cordoned already. */
 export const mayBeDisplaced = (nodes: readonly string[], snapshot: Snapshot): Pod[] =>
@@ -121,7 +125,7 @@ export interface DrainShortfall {
 }
 
 export interface Forecast {
-  runs: readonly Run[];
+  runs: Outcome['runs'];
   shortfalls: ReadonlyMap<string, DrainShortfall>;
   finishes: boolean | null;
   /** Every run hangs or strands something, if not always the same thing. */
@@ -205,14 +209,14 @@ const nodesMadeToOrder = memoize(({ nodes }: Snapshot) =>
 
 /** Runs by chance. The workloads that none has stranded yet go last in turn. */
 function withDraws(
-  runs: readonly Run[],
+  runs: Outcome['runs'],
   draws: number,
   followed: readonly Pod[],
   edits: readonly Edit[],
   maintenance: Maintenance,
-): Run[] {
+): Outcome['runs'] {
   const { snapshot } = maintenance;
-  const all = [...runs];
+  const all: [Run, ...Run[]] = [...runs];
   const stranded = new Set(shortfallsIn(runs, maintenance).keys());
   for (let seed = 0; seed < draws; seed++) {
     const spared = followed.filter((pod) => !stranded.has(workloadId(pod, snapshot)));
@@ -230,21 +234,20 @@ function withDraws(
  * A search may save time by following `only` some workloads, as long as it checks its result in full.
  */
 export function forecast(maintenance: Maintenance, first: readonly Edit[] = [], only?: readonly string[]): Forecast {
-  const { snapshot, displaced, effort = MOST_WORK } = maintenance;
+  const { snapshot, displaced } = maintenance;
   const edits = [...first, disruptionOf(maintenance)];
-  const work = workOf(maintenance);
   maintenance.onReplay?.();
   const shared =
-    work > HUGE
+    workOf(maintenance) > HUGE
       ? ([runScenario(snapshot, edits, displaced, 'spread')] as const)
       : simulate(snapshot, edits, displaced).runs;
-  const affordable = Math.floor(effort / work);
+  const affordable = mostFollowed(maintenance);
   const contenders = contendersIn(shared[0], maintenance, affordable > 0);
   const followed = contenders
     .slice(0, affordable)
     .filter(({ id }) => only?.includes(id) ?? true)
     .map(({ evicted }) => evicted);
-  const extremes = [...shared, ...followed.flatMap((pod) => simulate(snapshot, edits, [pod]).runs)];
+  const extremes = [...shared, ...followed.flatMap((pod) => simulate(snapshot, edits, [pod]).runs)] as const;
   const draws = only || followed.length === 0 ? 0 : Math.min(MOST_DRAWS, 3 * (affordable - followed.length));
   const runs = withDraws(extremes, draws, followed, edits, maintenance);
   for (const run of runs) doubtWhereNodesAreMade(run, snapshot);

@@ -17,6 +17,7 @@ import { podsLacking } from '../simulate/prove.js';
 import {
   disruptionOf,
   forecast,
+  mostFollowed,
   strandedPods,
   troubledIn,
   workOf,
@@ -81,37 +82,42 @@ export function poolsFor({ shortfalls }: Forecast, maintenance: Maintenance): Sa
   );
 }
 
-function searched(
-  estimate: NodeEstimate,
-  before: Forecast,
-  replay: Replay,
-  isFewest: boolean,
-): DrainScaleUp | undefined {
-  let growth: DrainScaleUp | undefined;
-  for (const only of [troubledIn(before), undefined]) {
-    const lackingWith = (added: readonly Edit[]) => ({
-      lacking: podsInTrouble(added.length > 0 ? replay(added, only) : before),
-    });
-    const newNodes = fewestNodes(estimate, lackingWith, !isFewest);
-    growth = newNodes && { newNodes, isFewest, after: replay(newNodes.edits) };
-    if (!growth || podsInTrouble(growth.after) <= (newNodes?.result.lacking ?? 0)) break;
-  }
+/** The nodes that an autoscaler would open for the pods which the forecast leaves without one. */
+export function estimateAfter({ runs: [end] }: Forecast, samples: Samples, maintenance: Maintenance): NodeEstimate {
+  // A drain that hangs on a budget goes on once the replacements have nodes.
+  const rest = end.holdouts.length > 0 ? [disruptionOf(maintenance)] : [];
+  return estimateNodes(samples, end.snapshot, rest, maintenance.displaced);
+}
+
+/** The nodes of one pool that lessen the trouble of `before`. */
+function growthOf(samples: Samples, before: Forecast, replay: Replay, maintenance: Maintenance) {
+  const opened = estimateAfter(before, samples, maintenance).counts;
+  // Where only another order of pods strands one, the estimate opens no node.
+  const counts = opened.some(Boolean) ? opened : samples.map(() => 1);
+  const isFewest = workOf(maintenance) <= MOST_WORK_TO_SEARCH;
+  const search = (only?: readonly string[]): DrainScaleUp | undefined => {
+    const trial = (added: readonly Edit[]) => {
+      const after = added.length > 0 ? replay(added, only) : before;
+      return { after, lacking: podsInTrouble(after) };
+    };
+    const newNodes = fewestNodes({ samples, counts, lacking: 0, mindsZones: true }, trial, !isFewest);
+    if (!newNodes) return undefined;
+    const after = only ? replay(newNodes.edits) : newNodes.result.after;
+    return podsInTrouble(after) > newNodes.result.lacking ? search() : { newNodes, isFewest, after };
+  };
+  const growth = search(mostFollowed(maintenance) > 0 ? troubledIn(before) : undefined);
   return growth && podsInTrouble(growth.after) < podsInTrouble(before) ? growth : undefined;
 }
 
 /** Pool by pool, the nodes that lessen the trouble of `before`, which is the drain after `edits`. */
 export function growthFor(maintenance: Maintenance, edits: readonly Edit[], before: Forecast): DrainScaleUp[] {
-  const { snapshot, displaced } = maintenance;
   const growths: DrainScaleUp[] = [];
   for (const samples of poolsFor(before, maintenance)) {
     const last = growths.at(-1)?.after ?? before;
     if (last.shortfalls.size === 0) break;
     const earlier = growths.flatMap(({ newNodes }) => newNodes.edits);
     const replay: Replay = (added, only) => forecast(maintenance, [...earlier, ...added, ...edits], only);
-    const estimate = estimateNodes(samples, snapshot, [...earlier, ...edits, disruptionOf(maintenance)], displaced);
-    // Where only another order of pods strands one, the estimate opens no node.
-    const counts = estimate.counts.some(Boolean) ? estimate.counts : samples.map(() => 1);
-    const growth = searched({ samples, counts, lacking: 0 }, last, replay, workOf(maintenance) <= MOST_WORK_TO_SEARCH);
+    const growth = growthOf(samples, last, replay, maintenance);
     if (growth) growths.push(growth);
   }
   return growths;

@@ -99,7 +99,7 @@ class Planner {
     private readonly onReplay: () => void,
   ) {
     this.goal = stuck.map(({ pod }) => pod);
-    this.proof = this.proveWith([]);
+    this.proof = this.proveWith([], Infinity);
   }
 
   isClear(id: string, { outcome } = this.proof): boolean {
@@ -133,7 +133,9 @@ class Planner {
 
   private grow(samples: readonly NodeInfo[]): boolean {
     const estimate = estimateNodes(samples, this.snapshot, this.edits, this.goal);
-    const found = fewestNodes(estimate, (more) => (more.length > 0 ? this.proveWith(more) : this.proof));
+    const found = fewestNodes(estimate, (more, tolerated = Infinity) =>
+      more.length > 0 ? this.proveWith(more, tolerated) : this.proof,
+    );
     if (!found) return false;
     // Only the pods that want this pool say who sizes it.
     const sizing = this.stuck
@@ -182,9 +184,9 @@ class Planner {
     return this.stuck.map(({ id }) => id).filter((id) => !this.isClear(id) && this.isClear(id, proof));
   }
 
-  private proveWith(more: readonly Edit[]): Proof {
+  private proveWith(more: readonly Edit[], tolerated = this.proof.lacking - 1): Proof {
     this.onReplay();
-    return prove(this.snapshot, [...this.edits, ...more], this.goal, { countsOnly: true });
+    return prove(this.snapshot, [...this.edits, ...more], this.goal, { countsOnly: true, tolerated });
   }
 }
 

@@ -236,7 +236,9 @@ export function newNodesFor(stuck: Case, goal: Goal, spelling: Spelling): Candid
   const { pod, snapshot } = stuck;
   for (const samples of samplesFor(pod, snapshot).slice(0, POOLS_TRIED)) {
     const estimate = estimateNodes(samples, snapshot, [], [pod]);
-    const found = fewestNodes(estimate, (edits) => prove(snapshot, edits, [pod], { countsOnly: true }));
+    const found = fewestNodes(estimate, (edits, tolerated) =>
+      prove(snapshot, edits, [pod], { countsOnly: true, tolerated }),
+    );
     const own = found?.result.of(pod);
     if (!found || !own || own.waiting + own.detached > 0) continue;
     const proposal = newNodesProposal(found, snapshot, spelling, sizingOf(goal.findings));

@@ -16,16 +16,20 @@ interface Tenancy {
   repelling: readonly Pod[];
 }
 
-function tenancyOf(pods: readonly Pod[]): Tenancy {
-  const [terminating, runByJobs, repelling]: [Pod[], Pod[], Pod[]] = [[], [], []];
-  let [lowestPriority, newest] = [Infinity, ''];
+const NO_PODS: readonly Pod[] = [];
+const EMPTY: Tenancy = { lowestPriority: Infinity, newest: '', terminating: [], runByJobs: [], repelling: [] };
+
+/** `known` is the tenancy of the node's other pods. */
+function tenancyOf(pods: readonly Pod[], known = EMPTY): Tenancy {
+  let { lowestPriority, newest, terminating, runByJobs, repelling } = known;
   for (const pod of pods) {
     lowestPriority = Math.min(lowestPriority, priorityOf(pod));
     const { creationTimestamp = '' } = pod.metadata;
     if (creationTimestamp > newest) newest = creationTimestamp;
-    if (isTerminating(pod)) terminating.push(pod);
-    if (controllerOf(pod)?.kind === 'Job') runByJobs.push(pod);
-    if (pod.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.length) repelling.push(pod);
+    if (isTerminating(pod)) terminating = [...terminating, pod];
+    if (controllerOf(pod)?.kind === 'Job') runByJobs = [...runByJobs, pod];
+    if (pod.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.length)
+      repelling = [...repelling, pod];
   }
   return { lowestPriority, newest, terminating, runByJobs, repelling };
 }
@@ -38,8 +42,6 @@ interface Room {
   freeCpu: number;
   freeMemory: number;
 }
-
-const NO_PODS: readonly Pod[] = [];
 
 /** Changed snapshots share the ones they leave alone, so these are good cache keys. */
 export class NodeInfo {
@@ -81,6 +83,8 @@ export class NodeInfo {
 
   withPod(pod: Pod): NodeInfo {
     const next = new NodeInfo(this.node, [...this.pods, pod], this.nominated);
+    next.#tenancy = this.#tenancy && tenancyOf([pod], this.#tenancy);
+    next.#allocatable = this.#allocatable;
     if (this.#room) next.#measure(this.#room.behaviour, [pod], this.#room.used);
     return next;
   }

@@ -56,13 +56,26 @@ const specText = memoize((spec: PodSpec): string =>
   JSON.stringify({ ...spec, volumes: spec.volumes?.filter((volume) => Object.keys(volume).length > 1) }),
 );
 
-/** The same for pods that every filter judges alike. */
-export const schedulingShape = memoize((pod: Pod): string => {
+const ownShape = memoize((pod: Pod): string => {
   const { namespace, name, labels } = pod.metadata;
   return (
     JSON.stringify([namespace, hasOwnClaims(pod) && name, labels, pod.status?.nominatedNodeName]) + specText(pod.spec)
   );
 });
+
+/** A replay's replicas share their spec and labels, and so one string, which a map need not hash again. */
+const shapesBySpec = new WeakMap<PodSpec, { metadata: ObjectMeta; shape: string }>();
+
+/** The same for pods that every filter judges alike. */
+export function schedulingShape(pod: Pod): string {
+  const { metadata, spec, status } = pod;
+  const known = status?.nominatedNodeName ? undefined : shapesBySpec.get(spec);
+  if (known && known.metadata.labels === metadata.labels && known.metadata.namespace === metadata.namespace)
+    return known.shape;
+  const shape = ownShape(pod);
+  if (!known && !status?.nominatedNodeName && !hasOwnClaims(pod)) shapesBySpec.set(spec, { metadata, shape });
+  return shape;
+}
 
 /** Readers drop annotations that they do not know, so no real object can carry this one. */
 const MARK = 'why-pending/simulated';

@@ -164,8 +164,11 @@ export class Snapshot {
     return new Snapshot({ ...this.facts, ...changes }, this.tables, this.nodes, this.positions);
   }
 
-  /** A changed copy that shares all else with this one. Removals come first. */
-  with({ put = [], remove = [] }: SnapshotChange): Snapshot {
+  /**
+   * A changed copy that shares all else with this one. Removals come first. A caller that has moved the pods already
+   * passes the nodes as `moved`.
+   */
+  with({ put = [], remove = [] }: SnapshotChange, moved?: readonly NodeInfo[]): Snapshot {
     if (put.length + remove.length === 0) return this;
     const tables = new Map(this.tables);
     for (const kind of new Set([...put, ...remove].map((object) => object.kind))) {
@@ -182,7 +185,7 @@ export class Snapshot {
     if (remove.some((object) => object.kind === 'Node') || !added.every(isSimulated))
       return Snapshot.indexNodes(tables, this.facts);
     const grown = added.length > 0 ? this.withEmptyNodes(added) : this;
-    const [nodes, step] = grown.changeNodes(put, remove);
+    const [nodes, step] = moved ? [moved] : grown.changeNodes(put, remove);
     const changed = new Snapshot(this.facts, tables, nodes, grown.positions, step);
     if (tables.get('Event') === this.tables.get('Event')) changed.events = this.events;
     return changed;

@@ -188,7 +188,7 @@ function openNode(name: string, simulation: Simulation): void {
 export function applyEdit(edit: Edit, simulation: Simulation): void {
   const before = simulation.cluster.snapshot();
   const objects = editedObjects(edit, before);
-  simulation.forgetTemplates();
+  if (!('nodes' in edit) && !['lose', 'delete', 'addNodes'].includes(edit.type)) simulation.forgetTemplates();
   simulation.cluster.reset(withInfrastructure(edit, before, objects));
   if (edit.type === 'apply') applyManifest(edit, simulation);
   if (edit.type === 'lose') lose(edit, simulation);

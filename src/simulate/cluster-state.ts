@@ -31,10 +31,10 @@ export const isNodeLocal = (pod: Pod, snapshot: Snapshot): boolean =>
 /** Pods that were put or removed, by name. */
 type PodChanges = Map<string, { pod: Pod; exists: boolean }>;
 
-function withPods(changes: PodChanges, snapshot: Snapshot): Snapshot {
+function withPods(changes: PodChanges, snapshot: Snapshot, moved?: readonly NodeInfo[]): Snapshot {
   const [put, remove]: [Pod[], Pod[]] = [[], []];
   for (const { pod, exists } of changes.values()) (exists ? put : remove).push(pod);
-  return snapshot.with({ put, remove });
+  return snapshot.with({ put, remove }, moved);
 }
 
 export class ClusterState {
@@ -55,9 +55,14 @@ export class ClusterState {
     return this.nodes[this.objects.positionOf(name)];
   }
 
+  /** Names that are no node's are left out. */
+  positionsOf(names: readonly string[]): number[] {
+    return names.map((name) => this.objects.positionOf(name)).filter((position) => position >= 0);
+  }
+
   /** With every pod that holds room. */
   snapshot(): Snapshot {
-    if (this.onNodes.size > 0) this.objects = withPods(this.onNodes, this.objects);
+    if (this.onNodes.size > 0) this.objects = withPods(this.onNodes, this.objects, this.changedNodes);
     this.onNodes.clear();
     this.changedNodes = undefined;
     return this.objects;
@@ -94,20 +99,22 @@ export class ClusterState {
   }
 
   replacePod(pod: Pod, old: Pod | undefined, next: Pod | undefined): void {
-    const [key, change] = [qualifiedName(pod), { pod, exists: next !== undefined }];
-    this.offNodes.delete(key);
     const holders = [old, next]
       .filter(isDefined)
       .filter(({ spec, status }) => spec.nodeName ?? status?.nominatedNodeName);
-    (holders.length > 0 ? this.onNodes : this.offNodes).set(key, change);
-    if (holders.some((holder) => !isNodeLocal(holder, this.objects))) this.reset(this.snapshot());
-    else
-      for (const holder of holders) {
-        const position = this.objects.positionOf(holder.spec.nodeName ?? '');
-        const node = this.nodes[position];
-        if (!node) continue;
-        (this.changedNodes ??= this.nodes.slice())[position] =
-          holder === next ? node.withPod(holder) : node.withoutPod(holder);
-      }
+    const isLocal = holders.every((holder) => isNodeLocal(holder, this.objects));
+    // The snapshot works out the nodes for such a pod, once it has taken over those that were changed here.
+    if (!isLocal) this.snapshot();
+    const key = qualifiedName(pod);
+    this.offNodes.delete(key);
+    (holders.length > 0 ? this.onNodes : this.offNodes).set(key, { pod, exists: next !== undefined });
+    if (!isLocal) this.reset(this.snapshot());
+    for (const holder of isLocal ? holders : []) {
+      const position = this.objects.positionOf(holder.spec.nodeName ?? '');
+      const node = this.nodes[position];
+      if (!node) continue;
+      this.changedNodes ??= this.nodes.slice();
+      this.changedNodes[position] = holder === next ? node.withPod(holder) : node.withoutPod(holder);
+    }
   }
 }

@@ -78,6 +78,8 @@ export function lose(edit: EditOf<'lose'>, simulation: Simulation): void {
   const { nodes, pods } = takenBy(edit, cluster.whole());
   for (const pod of pods) simulation.delete(pod, true);
   cluster.reset(cluster.snapshot().with({ remove: nodes.map(({ node }) => node) }));
+  // The nodes that are left have new positions, so what was noted of them is out of date.
+  simulation.changes.push(...nodes.map(({ name }) => name));
   for (const pod of pods) remakeIfOperated(pod, simulation);
 }
 

@@ -1,4 +1,4 @@
-import { memoize } from '../model/collections.js';
+import { isDefined, memoize } from '../model/collections.js';
 import type { EditOf } from '../model/edit.js';
 import type { KubeObject } from '../model/kinds.js';
 import type { Node, Pod } from '../model/kube/index.js';
@@ -77,11 +77,17 @@ const withOneMore = memoize((snapshot: Snapshot) =>
   ),
 );
 
+const roomOn = memoize(({ behaviour }: Snapshot) =>
+  memoize((node: NodeInfo) => [...node.allocatable, ...node.room(behaviour).used].sort().join()),
+);
+
 /** As an autoscaler estimates: a pod that finds no node gets a copy of the first sample that would take it. */
 export class NodesOnDemand {
   /** For each sample. */
   readonly counts: number[];
   isOpen = false;
+  /** Whether a pod that got a node could tell one sample's copy from another's. */
+  mindsZones = false;
 
   constructor(private readonly samples: readonly NodeInfo[]) {
     this.counts = samples.map(() => 0);
@@ -89,15 +95,15 @@ export class NodesOnDemand {
 
   openFor(pod: Pod, { cluster, changes, start }: Simulation): NodeInfo | undefined {
     if (!this.isOpen || cluster.nodes.length - start.nodes.length >= MOST_OPENED) return undefined;
-    const suits = (sample: NodeInfo): boolean => {
-      const grown = withOneMore(isNodeLocal(pod, start) && start.node(sample.name) ? start : cluster.snapshot())(
-        sample,
-      );
-      return grown.nodes.slice(-1).some((copy) => prepareFilters(pod, grown).accepts(copy));
-    };
-    const zone = this.samples.findIndex(suits);
+    const isLocal = isNodeLocal(pod, start);
+    const copies = this.samples.map((sample) => {
+      const grown = withOneMore(isLocal && start.node(sample.name) ? start : cluster.snapshot())(sample);
+      return grown.nodes.slice(-1).find((copy) => prepareFilters(pod, grown).accepts(copy));
+    });
+    const zone = copies.findIndex(isDefined);
     const sample = this.samples[zone];
     if (!sample) return undefined;
+    this.mindsZones ||= !isLocal || new Set(copies.map((copy) => copy && roomOn(start)(copy))).size > 1;
     this.counts[zone] = (this.counts[zone] ?? 0) + 1;
     cluster.reset(withOneMore(cluster.snapshot())(sample));
     const opened = cluster.nodes.at(-1);

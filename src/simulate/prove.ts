@@ -51,10 +51,16 @@ function harmOf({ workloads }: Outcome): Harm {
   };
 }
 
+interface ProofOptions extends RunOptions {
+  /** Once the goal lacks more than this in one scenario the edits have failed, and the others are spared. */
+  tolerated?: number;
+}
+
 /** Replays the edits in every scenario, at any size, and says what the workloads of `goal` still lack. */
-export function prove(snapshot: Snapshot, edits: readonly Edit[], goal: Watched, options?: RunOptions): Proof {
-  const outcome = simulate(snapshot, edits, goal, options);
+export function prove(snapshot: Snapshot, edits: readonly Edit[], goal: Watched, options: ProofOptions = {}): Proof {
   const ids = unique(goal.map((object) => workloadId(object, snapshot)));
+  const isFinal = (run: Run): boolean => lackingIn(run, ids) > (options.tolerated ?? Infinity);
+  const outcome = simulate(snapshot, edits, goal, { ...options, isFinal });
   return {
     outcome,
     // Summed within each scenario: which workload gets the last place differs between them.

@@ -1,5 +1,5 @@
 // The scheduler's queue. Nothing else places a pod.
-import { isDefined, memoize, sortBy } from '../model/collections.js';
+import { memoize, sortBy } from '../model/collections.js';
 import { gangOf, isMemberOf, stillNeeded, type Gang } from '../model/gangs.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
@@ -60,13 +60,6 @@ const isShutOutOf = memoize((start: Snapshot) => {
 });
 
 const NO_COMPANY: ReadonlyMap<Pod, string> = new Map();
-
-function mostWantedFirst(nodes: NodeOrder, { isOpen, isContested }: Scenario, cluster: ClusterState): NodeOrder {
-  const [open, contested, others]: [NodeInfo[], NodeInfo[], NodeInfo[]] = [[], [], []];
-  for (let turn = 0, node = nodes.at(0); node; node = nodes.at(++turn))
-    (isOpen(node) ? open : isContested(node) ? contested : others).push(node);
-  return new NodeOrder(cluster, open.concat(contested, others));
-}
 
 export class Queue {
   private triedUnlikePods = false;
@@ -153,19 +146,20 @@ export class Queue {
   }
 
   /** In the scenario's order. A pod that found no node is tried again only where something has changed. */
-  private nodesFor(pod: Pod, isFresh: boolean): NodeOrder {
+  private nodesFor(pod: Pod, isFresh: boolean, isWatched: boolean): NodeOrder {
     const { cluster, start } = this.simulation;
     const isUntried = isFresh && (this.notesEveryLanding || isSimulated(pod) || !isShutOutOf(start)(pod));
     const seen = this.seen.get(schedulingShape(pod)) ?? (isUntried ? undefined : 0);
     const pin = pinnedNode(pod);
     const opened = seen === undefined ? undefined : this.openedTo(pod, seen);
-    const nodes = opened ?? (pin === undefined ? cluster.nodes : [cluster.node(pin)].filter(isDefined));
-    const shuffled = this.scenario.shuffled<NodeInfo | string>(nodes);
-    return new NodeOrder(cluster, shuffled, this.cursor, this.scenario.order === 'pack');
+    const some = opened ?? (pin === undefined ? undefined : cluster.positionsOf([pin]));
+    const { order, shuffled, preferenceOf } = this.scenario;
+    const positions = order === 'chance' ? shuffled(some ?? [...cluster.nodes.keys()]) : some;
+    return new NodeOrder(cluster, positions, this.cursor, order === 'pack', preferenceOf(pod, isWatched));
   }
 
   /** Undefined if it may be any node. */
-  private openedTo(pod: Pod, seen: number): readonly string[] | undefined {
+  private openedTo(pod: Pod, seen: number): readonly number[] | undefined {
     const { changes, changesToLastDeparture } = this.simulation;
     if (changes.length > seen && gainsByPlacements(pod)) return undefined;
     const opened = this.opened.since(seen);
@@ -178,16 +172,15 @@ export class Queue {
     const { simulation, scenario } = this;
     const watched = this.progressIfWatched(pod);
     const isRival = !watched && !isSimulated(pod);
-    const turn = this.nodesFor(pod, !isRival);
-    const nodes = scenario.contends(pod, watched !== undefined)
-      ? mostWantedFirst(turn, scenario, simulation.cluster)
-      : turn;
+    const nodes = this.nodesFor(pod, !isRival, watched !== undefined);
     // An estimate takes a gang's pods one by one.
     const gang = this.onDemand ? undefined : gangOf(pod, simulation.cluster.objects);
     const chosen = nodes.length > 0 ? this.choose(pod, nodes, isRival, watched) : undefined;
     // A gang preempts as a whole, which is not replayed.
     const node =
       chosen ?? (gang || nodes.length === 0 ? undefined : this.preempt(pod, nodes)) ?? this.openFor(pod, isRival);
+    // Where nodes were not read, one of those may take it.
+    if (!chosen && !isRival && !simulation.start.knows('Node')) simulation.progressOf(pod).unchecked = true;
     const company = gang && node ? this.companyOf(pod, node, gang, isRival) : NO_COMPANY;
     this.foundNode ||= node !== undefined;
     if (node || (nodes.length > 0 && !isRival)) this.noteTried(pod);
@@ -196,7 +189,7 @@ export class Queue {
       return;
     }
     if (this.isFollowed(pod, watched)) watched?.landings.add(node.name);
-    this.cursor += turn.turnOf(node.name) + Number(scenario.order !== 'pack' && scenario.order !== 'fragment');
+    this.cursor += nodes.turnOf(node) + Number(scenario.order !== 'pack' && scenario.order !== 'fragment');
     simulation.place(pod, node);
     for (const [member, nodeName] of company) this.placeWithGang(member, nodeName);
   }
@@ -219,7 +212,7 @@ export class Queue {
     for (const member of [...untracked, ...[...waiting.values()].filter(isOther)]) {
       if (company.size >= needed || member.spec.schedulingGates?.length) continue;
       const filters = trial.filtersFor(member);
-      const found = this.choose(member, new NodeOrder(trial, trial.nodes), isRival, undefined, filters);
+      const found = this.choose(member, new NodeOrder(trial), isRival, undefined, filters);
       if (!found) continue;
       company.set(member, found.name);
       trial.bind(member, found);
@@ -237,7 +230,7 @@ export class Queue {
     const { cluster } = this.simulation;
     const [node, watched] = [cluster.node(nodeName), this.progressIfWatched(member)];
     if (!node) return;
-    if (watched?.landings.size === 0) this.choose(member, new NodeOrder(cluster, cluster.nodes), false, watched);
+    if (watched?.landings.size === 0) this.choose(member, new NodeOrder(cluster), false, watched);
     if (this.isFollowed(member, watched)) watched?.landings.add(nodeName);
     this.noteTried(member);
     this.placedWithGang.add(member);
@@ -266,17 +259,15 @@ export class Queue {
     filters = this.simulation.cluster.filtersFor(pod),
   ): NodeInfo | undefined {
     const notesAll = this.notesEveryLanding && watched?.landings.size === 0 && this.isFollowed(pod, watched);
-    let [chosen, isInDoubt]: [NodeInfo | undefined, boolean] = [undefined, false];
-    for (let turn = 0, node = nodes.at(0); node; node = nodes.at(++turn)) {
+    let isInDoubt = false as boolean;
+    const takes = (node: NodeInfo): boolean => {
       const accepts = filters.mayAccept(node);
       isInDoubt ||= accepts === undefined;
-      if (!(accepts ?? (isRival && this.scenario.order !== 'pack'))) continue;
-      if (!notesAll) return node;
-      watched.landings.add(node.name);
-      chosen ??= node;
-    }
-    if (!chosen && (isInDoubt || !this.simulation.start.knows('Node')) && !isRival)
-      this.simulation.progressOf(pod).unchecked = true;
+      return accepts ?? (isRival && this.scenario.order !== 'pack');
+    };
+    const chosen = nodes.find(takes);
+    if (chosen && notesAll) for (const { name } of nodes.filter(takes)) watched.landings.add(name);
+    if (!chosen && isInDoubt && !isRival) this.simulation.progressOf(pod).unchecked = true;
     return chosen;
   }
 

@@ -6,6 +6,7 @@ import type { Pod, Workload } from '../model/kube/index.js';
 import { idOf } from '../model/owners.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { applyEdit } from './apply-edit.js';
+import type { ClusterState } from './cluster-state.js';
 import {
   daemonSetController,
   deploymentController,
@@ -25,12 +26,23 @@ import { ANY_NODE, Simulation, workloadsAt } from './simulation.js';
 export type Watched = readonly (Pod | Workload)[];
 
 /** The end of one scenario. */
-export interface Run {
-  snapshot: Snapshot;
-  /** Of the workloads that anything happened to. */
-  progress: ReadonlyMap<string, Progress>;
-  /** The pods on which a drain hangs. */
-  holdouts: readonly Holdout[];
+export class Run {
+  #snapshot?: Snapshot;
+
+  constructor(
+    private readonly cluster: ClusterState,
+    /** Of the workloads that anything happened to. */
+    readonly progress: ReadonlyMap<string, Progress>,
+    /** The pods on which a drain hangs. */
+    readonly holdouts: readonly Holdout[],
+    /** Another order of pods or nodes could have ended otherwise. */
+    readonly hadChoices: boolean,
+  ) {}
+
+  /** Most runs are asked only for their counts. */
+  get snapshot(): Snapshot {
+    return (this.#snapshot ??= this.cluster.whole());
+  }
 }
 
 /** How a workload ends. Its counts are the worst of any scenario, and so are certain; `best` is possible. */
@@ -76,6 +88,8 @@ export interface RunOptions {
   /** For the order `chance`. */
   seed?: number;
   onDemand?: NodesOnDemand;
+  /** No further scenario is run after one that answers the question, such as whether some nodes are too few. */
+  isFinal?: (run: Run) => boolean;
 }
 
 /** One scenario of `simulate`, for a question that needs more of them. */
@@ -85,7 +99,7 @@ export function runScenario(
   watched: Watched,
   order: Scenario['order'],
   { countsOnly = false, seed, onDemand }: RunOptions = {},
-): Run & { hadChoices: boolean } {
+): Run {
   const simulation = new Simulation(start, !countsOnly);
   const pods = watched.filter((object) => object.kind === 'Pod');
   const scenario = scenarioOf(order, pods, start, seed);
@@ -121,7 +135,7 @@ export function runScenario(
     queue.hadChoices ||
     edits.some(({ type }) => type === 'drain') ||
     [...simulation.progress.values()].some(({ fewestReady, before }) => fewestReady < before.ready);
-  return { snapshot: simulation.cluster.whole(), progress: simulation.progress, holdouts, hadChoices };
+  return new Run(simulation.cluster, simulation.progress, holdouts, hadChoices);
 }
 
 function outcomeOf(seen: readonly [Progress, ...Progress[]], runs: number): WorkloadOutcome {
@@ -166,7 +180,9 @@ export function simulate(snapshot: Snapshot, edits: readonly Edit[], watched: Wa
   const others: Scenario['order'][] = ['pack'];
   if (first.progress.size > 1 && watched.length > 0) others.push('contend');
   if (mayFragment(snapshot, edits, watched)) others.push('fragment');
-  const runs: Outcome['runs'] = [first, ...(first.hadChoices ? others.map(run) : [])];
+  const runs: [Run, ...Run[]] = [first];
+  for (const order of first.hadChoices ? others : [])
+    if (!runs.some((each) => options?.isFinal?.(each))) runs.push(run(order));
   const byWorkload = groupBy(
     runs.flatMap(({ progress }) => [...progress.values()]),
     ({ workload }) => idOf(workload),

@@ -18,14 +18,12 @@ export interface Scenario {
   order: 'spread' | 'pack' | 'contend' | 'fragment' | 'chance';
   /** The less, the earlier a pod's turn among its equals. */
   turnOf: (pod: Pod) => number;
-  /** Whether the pod aims for nodes that are open to a watched one. */
-  contends: (pod: Pod, isWatched: boolean) => boolean;
+  /** For a pod that aims for the nodes where a watched one has room, and then for those where it could have. */
+  preferenceOf: (pod: Pod, isWatched: boolean) => ((node: NodeInfo) => number) | undefined;
   /** In an order drawn by chance, or else as they are. */
   shuffled: <T>(items: readonly T[]) => readonly T[];
   /** Whether only other pods keep a watched one off the node. */
   isContested: (node: NodeInfo | undefined) => boolean;
-  /** Whether a watched pod still has room on the node. */
-  isOpen: (node: NodeInfo) => boolean;
 }
 
 const unbound = (pod: Pod): Pod => (pod.spec.nodeName ? { ...pod, spec: { ...pod.spec, nodeName: undefined } } : pod);
@@ -55,14 +53,18 @@ export function scenarioOf(order: Scenario['order'], watched: readonly Pod[], sn
   const isUsable = memoize((node: NodeInfo) =>
     filters.some((each) => each.judge(node).blockers.every(isAboutOtherPods)),
   );
-  const isOpen = memoize((node: NodeInfo) => filters.some((each) => each.accepts(node)));
-  const shuffled: Scenario['shuffled'] = order === 'chance' ? shuffler(seed) : (items) => items;
+  const isContested: Scenario['isContested'] = (node) =>
+    node !== undefined && isUsable(snapshot.node(node.name) ?? node);
+  const mostWantedFirst = memoize((node: NodeInfo) =>
+    filters.some((each) => each.accepts(node)) ? 0 : isContested(node) ? 1 : 2,
+  );
+  const contends = (pod: Pod, isWatched: boolean): boolean =>
+    order === 'fragment' ? sizeOf(pod) < largest : order === 'contend' && !isWatched;
   return {
     order,
-    shuffled,
+    shuffled: order === 'chance' ? shuffler(seed) : (items) => items,
     turnOf: order === 'fragment' ? sizeOf : () => 0,
-    contends: (pod, isWatched) => (order === 'fragment' ? sizeOf(pod) < largest : order === 'contend' && !isWatched),
-    isOpen,
-    isContested: (node) => node !== undefined && isUsable(snapshot.node(node.name) ?? node),
+    preferenceOf: (pod, isWatched) => (contends(pod, isWatched) ? mostWantedFirst : undefined),
+    isContested,
   };
 }

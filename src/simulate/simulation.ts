@@ -41,6 +41,9 @@ export const workloadsAt = memoize((start: Snapshot) =>
   memoize((object: Pod | Workload) => ({ workload: workloadOf(object, start), pods: workloadPods(object, start) })),
 );
 
+/** Each controller's next pod, shared by all replays until they edit a template or a policy. */
+const modelsAt = memoize<Snapshot, Map<string, Pod | undefined>>(() => new Map());
+
 /** A copy of the cluster in which pods are created, placed and deleted. It notes what controllers and the queue must see. */
 export class Simulation {
   readonly cluster: ClusterState;
@@ -60,7 +63,7 @@ export class Simulation {
   private readonly progressByController = new Map<string, Progress>();
   private readonly newClaimUsers = new Map<string, Pod[]>();
   private readonly serials = new Map<Progress, number>();
-  private readonly models = new Map<string, Pod | undefined>();
+  private models: Map<string, Pod | undefined>;
 
   /** A placed pod's `attempt` keeps a whole list of nodes alive, which adds up among many workloads. */
   constructor(
@@ -68,6 +71,7 @@ export class Simulation {
     private readonly notesPlacements: boolean,
   ) {
     this.cluster = new ClusterState(start);
+    this.models = modelsAt(start);
   }
 
   /** Terminating ones included. */
@@ -117,7 +121,7 @@ export class Simulation {
 
   /** To be called when a template, or what admission adds to one, may have changed. */
   forgetTemplates(): void {
-    this.models.clear();
+    this.models = new Map();
   }
 
   /** Has the controller make a pod, of the revision that it wants. False if it is refused, or cannot be foreseen. */
@@ -143,7 +147,6 @@ export class Simulation {
       return false;
     }
     cluster.objects = charged(podCharge(pod, made), made);
-    this.progressOf(pod).unchecked ||= this.start.nodes.length === 0 && !this.start.knows('Node');
     this.replace(undefined, pod);
     this.progressOf(pod).doubt ??= admissionDoubt(pod, made);
     if (getsOwnNode(pod, made)) this.placeOnOwnNode(pod);
