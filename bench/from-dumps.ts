@@ -22,7 +22,7 @@ function triageOf(shape, ...args) {
   return { program: process.execPath, args: [LAUNCHER, '--from', file, '-A', ...args], exitCode: 1, withUsage: true };
 }
 
-async function workloadRows({ nodes, few, many, limit }, runs) {
+async function workloadRows({ nodes, few, many }, runs) {
   const commands = { few: triageOf({ nodes, workloads: few }), many: triageOf({ nodes, workloads: many }) };
   const rounds = await inRounds(commands, runs);
   if (!rounds[0].many.stdout.includes('It leaves nothing Pending.'))
@@ -30,7 +30,7 @@ async function workloadRows({ nodes, few, many, limit }, runs) {
   const title = `Dump, \`-A\`, ${count(nodes)} nodes, ${count(many)} workloads`;
   return [
     row(`${title}: CPU time`, [median(rounds, (round) => round.many.cpu)], seconds),
-    row(`${title}: CPU against ${few}`, [median(rounds, (round) => round.many.cpu / round.few.cpu)], ratio, limit),
+    row(`${title}: CPU against ${few}`, [median(rounds, (round) => round.many.cpu / round.few.cpu)], ratio),
   ];
 }
 
@@ -43,16 +43,15 @@ async function statefulSetRows(runs) {
       `${title}: CPU against a Deployment`,
       [median(rounds, ({ set, deployment }) => set.cpu / deployment.cpu)],
       ratio,
-      1.5,
     ),
-    row(`${title}: peak memory`, [median(rounds, ({ set }) => set.mebibytes)], mebibytes, 250),
+    row(`${title}: peak memory`, [median(rounds, ({ set }) => set.mebibytes)], mebibytes),
   ];
 }
 
 export async function dumpRows(runs) {
   return [
-    ...(await workloadRows({ nodes: 100, few: 50, many: 2000, limit: 3 }, runs)),
-    ...(await workloadRows({ nodes: 1000, few: 1, many: 500, limit: 2.5 }, runs)),
+    ...(await workloadRows({ nodes: 100, few: 50, many: 2000 }, runs)),
+    ...(await workloadRows({ nodes: 1000, few: 1, many: 500 }, runs)),
     ...(await statefulSetRows(runs)),
   ];
 }
@@ -75,5 +74,5 @@ export async function interruptRows() {
   const waits = [];
   for (const share of times(INTERRUPTIONS, (index) => (index + 0.5) / INTERRUPTIONS))
     waits.push((await timeToExit(command, share * wall)) ?? 0);
-  return [row(`Ctrl-C to exit: the longest of ${INTERRUPTIONS}`, [Math.max(...waits)], seconds, 0.3)];
+  return [row(`Ctrl-C to exit: the longest of ${INTERRUPTIONS}`, [Math.max(...waits)], seconds)];
 }

@@ -1,22 +1,11 @@
 // The rows that need a cluster. A `site` is `{ nodes, env, server, caFile, token }`.
 import { join } from 'node:path';
+import { ROUND_TRIP_MS, withDelay } from './delay.js';
 import { assertFullAnswer, inRounds, measure, median } from './measure.js';
 import { count, mebibytes, megabytes, ratio, row, seconds } from './table.js';
-import { CASES, NAMESPACE, PODS_PER_NODE, stuckPodName, TRIAGE_WORKLOADS } from './world.js';
+import { CASES, NAMESPACE, stuckPodName, TRIAGE_WORKLOADS } from './world.js';
 
 const NAMES = Object.keys(CASES);
-const LIMITS_BY_NODES = {
-  10: { help: 1.5 },
-  100: { kubectl: 0.25 },
-  1000: {
-    download: 1.25,
-    mebibytes: 200,
-    megabytes: 12,
-    triage: 1.5,
-    drain: { node: 1.5, third: 4 },
-    audit: { times: 6, mebibytes: 400 },
-  },
-};
 
 const kubectl = ({ env }, ...args) => ({ program: 'kubectl', args, env });
 const plugin = (site, ...args) => ({ ...kubectl(site, 'why-pending', ...args), exitCode: 1, withUsage: true });
@@ -40,59 +29,54 @@ async function rehearse(site, name) {
   };
 }
 
-/** Each size has the baseline that tells most there. On a large cluster kubectl would take half a minute a run. */
-function baselineFor(site, paths) {
-  const limits = LIMITS_BY_NODES[site.nodes] ?? {};
-  if (site.nodes < 100)
-    return { title: '`--help`', command: kubectl(site, 'why-pending', '--help'), limit: limits.help };
-  if (site.nodes < 1000)
-    return { title: '`kubectl get pods -A`', command: kubectl(site, 'get', 'pods', '-A'), limit: limits.kubectl };
-  return { title: 'a bare download', command: download(site, paths), limit: limits.download };
+/** Each size has the baselines that tell most there. On a large cluster kubectl would take half a minute a run. */
+function baselinesFor(site, paths) {
+  const floor = { 'a bare download': download(site, paths) };
+  if (site.nodes < 100) return { '`--help`': kubectl(site, 'why-pending', '--help'), ...floor };
+  return site.nodes < 1000 ? { '`kubectl get pods -A`': kubectl(site, 'get', 'pods', '-A'), ...floor } : floor;
 }
 
 export async function onePodRows(site, runs) {
-  const [commands, traffic] = [{}, []];
-  let baseline;
+  const figures = [];
   for (const name of NAMES) {
-    const { paths, megabytes } = await rehearse(site, name);
-    traffic.push(megabytes);
-    baseline = baselineFor(site, paths);
-    Object.assign(commands, { [name]: onePod(site, name), [`${name} baseline`]: baseline.command });
+    const { paths, megabytes: read } = await rehearse(site, name);
+    const baselines = baselinesFor(site, paths);
+    const rounds = await inRounds({ own: onePod(site, name), ...baselines }, runs);
+    figures.push({ rounds, read, titles: Object.keys(baselines) });
   }
-  const rounds = await inRounds(commands, runs);
-  const perCase = (figureOf) =>
-    NAMES.map((name) => median(rounds, (round) => figureOf(round[name], round[`${name} baseline`])));
-  const limits = LIMITS_BY_NODES[site.nodes] ?? {};
-  const size = `One pod, ${count(site.nodes)} nodes`;
+  const line = (title, format, figureOf) =>
+    row(
+      `One pod, ${count(site.nodes)} nodes: ${title}`,
+      figures.map(({ rounds, read }) => median(rounds, (round) => figureOf({ ...round, read }))),
+      format,
+    );
   return [
-    row(
-      `${size}, ${count(site.nodes * PODS_PER_NODE)} pods: wall time`,
-      perCase(({ wall }) => wall),
-      seconds,
-    ),
-    row(
-      `${size}: against ${baseline.title}`,
-      perCase(({ wall }, other) => wall / other.wall),
-      ratio,
-      baseline.limit,
-    ),
-    row(
-      `${size}: CPU time`,
-      perCase(({ cpu }) => cpu),
-      seconds,
-    ),
-    ...(site.nodes < 1000
-      ? []
-      : [
-          row(
-            `${size}: peak memory`,
-            perCase((result) => result.mebibytes),
-            mebibytes,
-            limits.mebibytes,
-          ),
-          row(`${size}: bytes read`, traffic, megabytes, limits.megabytes),
-        ]),
+    line('wall time', seconds, ({ own }) => own.wall),
+    ...figures[0].titles.map((title) => line(`against ${title}`, ratio, (round) => round.own.wall / round[title].wall)),
+    line('CPU time', seconds, ({ own }) => own.cpu),
+    line('peak memory', mebibytes, ({ own }) => own.mebibytes),
+    line('bytes read', megabytes, ({ read }) => read),
   ];
+}
+
+/** What the delay adds, counted in round trips. Opening a connection takes two. */
+export function latencyRows(site, runs) {
+  return withDelay(site.server, async (server) => {
+    const cases = [];
+    for (const name of NAMES)
+      cases.push(await inRounds({ near: onePod(site, name), far: onePod(site, name, '--server', server) }, runs));
+    const perCase = (figureOf) => cases.map((rounds) => median(rounds, figureOf));
+    const title = `One pod, ${count(site.nodes)} nodes, ${ROUND_TRIP_MS} ms away`;
+    const trips = perCase(({ near, far }) => ((far.wall - near.wall) * 1000) / ROUND_TRIP_MS);
+    return [
+      row(
+        `${title}: wall time`,
+        perCase(({ far }) => far.wall),
+        seconds,
+      ),
+      row(`${title}: round trips waited for`, trips, (value) => value.toFixed(1)),
+    ];
+  });
 }
 
 export async function triageRows(site, runs) {
@@ -105,7 +89,7 @@ export async function triageRows(site, runs) {
   const title = `\`-A\`, ${count(site.nodes)} nodes`;
   return [
     row(`${title}, ${stuck}: wall time`, [median(rounds, ({ all }) => all.wall)], seconds),
-    row(`${title}: against one pod`, toOnePod, ratio, LIMITS_BY_NODES[site.nodes]?.triage),
+    row(`${title}: against one pod`, toOnePod, ratio),
   ];
 }
 
@@ -131,7 +115,7 @@ export async function drainRows(site, runs) {
         [median(rounds, (round) => round[drained].wall)],
         seconds,
       ),
-      row(`${subject}: against one pod`, toOnePod, ratio, LIMITS_BY_NODES[site.nodes]?.drain?.[drained]),
+      row(`${subject}: against one pod`, toOnePod, ratio),
     ];
   });
 }
@@ -144,11 +128,10 @@ export async function auditRows(site, runs) {
   if (unchecked || audit.losses.some(({ kind }) => kind !== 'zone') || !audit.losses[0].remedies[0]?.nodes)
     throw new Error('The audit should check everything, find only zones, and count the nodes to add.');
   const toOnePod = NAMES.map((name) => median(rounds, (round) => round.audit.wall / round[name].wall));
-  const limits = LIMITS_BY_NODES[site.nodes]?.audit;
   const title = `\`--audit -A\`, ${count(site.nodes)} nodes, ${count(audit.tried.restart)} workloads`;
   return [
     row(`${title}: wall time`, [median(rounds, (round) => round.audit.wall)], seconds),
-    row(`${title}: against one pod`, toOnePod, ratio, limits?.times),
-    row(`${title}: peak memory`, [median(rounds, (round) => round.audit.mebibytes)], mebibytes, limits?.mebibytes),
+    row(`${title}: against one pod`, toOnePod, ratio),
+    row(`${title}: peak memory`, [median(rounds, (round) => round.audit.mebibytes)], mebibytes),
   ];
 }

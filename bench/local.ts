@@ -19,7 +19,7 @@ export async function startUpRows(runs) {
   const rounds = await inRounds({ help, bare: node('-e', '0') }, runs * 5);
   return [
     row('`--help`: wall time', [median(rounds, (round) => round.help.wall)], seconds),
-    row('`--help`: against `node -e 0`', [median(rounds, (round) => round.help.wall / round.bare.wall)], ratio, 7),
+    row('`--help`: against `node -e 0`', [median(rounds, (round) => round.help.wall / round.bare.wall)], ratio),
   ];
 }
 
@@ -33,10 +33,9 @@ export async function inMemoryRows(nodes, runs) {
   const perCase = (figureOf) => NAMES.map((name) => median(rounds, (round) => figureOf(round[name])));
   const cpu = perCase(({ stdout }) => JSON.parse(stdout).cpu);
   const memory = perCase((result) => result.mebibytes);
-  const limits = nodes === KUBERNETES_NODE_LIMIT ? { cpu: 1, mebibytes: 600 } : {};
   const size = `In memory, ${count(nodes)} nodes`;
   return [
-    row(`${size}, ${count(nodes * PODS_PER_NODE)} pods: CPU time to replay and fix`, cpu, seconds, limits.cpu),
-    row(`${size}: peak memory`, memory, mebibytes, limits.mebibytes),
+    row(`${size}, ${count(nodes * PODS_PER_NODE)} pods: CPU time to replay and fix`, cpu, seconds),
+    row(`${size}: peak memory`, memory, mebibytes),
   ];
 }

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { addStuck, withFilledCluster } from './fill.js';
 import { dumpRows, interruptRows } from './from-dumps.js';
-import { auditRows, drainRows, onePodRows, triageRows } from './live.js';
+import { auditRows, drainRows, latencyRows, onePodRows, triageRows } from './live.js';
 import { inMemoryRows, startUpRows } from './local.js';
 import { readOptions } from './options.js';
 import { markdown } from './table.js';
@@ -23,6 +23,7 @@ async function measureSite(site, prepareTriage) {
   facts.add(`Kubernetes ${site.version}`);
   console.error(`Measuring at ${site.nodes} nodes`);
   if (wanted.has('one-pod')) rows.push(...(await onePodRows(site, runs)));
+  if (wanted.has('latency') && (reuse || site.nodes === sizes[0])) rows.push(...(await latencyRows(site, runs)));
   if (wanted.has('drain') && (reuse || site.nodes === largest)) rows.push(...(await drainRows(site, runs)));
   if (wanted.has('audit') && (reuse || site.nodes === largest)) rows.push(...(await auditRows(site, runs)));
   if (wanted.has('triage') && (reuse || site.nodes === largest)) {
@@ -32,7 +33,11 @@ async function measureSite(site, prepareTriage) {
 }
 
 async function measureNewClusters() {
-  for (const nodes of wanted.has('one-pod') ? sizes : [largest]) {
+  const isWanted = (nodes) =>
+    wanted.has('one-pod') ||
+    (nodes === sizes[0] && wanted.has('latency')) ||
+    (nodes === largest && ['triage', 'drain', 'audit'].some((name) => wanted.has(name)));
+  for (const nodes of sizes.filter(isWanted)) {
     await withFilledCluster(nodes, (cluster) =>
       measureSite(siteOf(cluster, nodes), () => addStuck(cluster, triageWorkloads(nodes))),
     );
@@ -42,7 +47,7 @@ async function measureNewClusters() {
 async function measureAll() {
   if (wanted.has('start-up')) rows.push(...(await startUpRows(runs)));
   if (reuse) await measureSite(JSON.parse(readFileSync(reuse, 'utf8')));
-  else if (['one-pod', 'triage', 'drain', 'audit'].some((name) => wanted.has(name))) await measureNewClusters();
+  else await measureNewClusters();
   if (wanted.has('dumps')) rows.push(...(await dumpRows(runs)));
   if (wanted.has('interrupt')) rows.push(...(await interruptRows()));
   if (wanted.has('in-memory')) rows.push(...(await inMemoryRows(memoryNodes, runs)));

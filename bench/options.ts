@@ -1,7 +1,7 @@
 import { parseArgs } from 'node:util';
 import { KUBERNETES_NODE_LIMIT } from './local.js';
 
-const ROWS = ['start-up', 'one-pod', 'triage', 'drain', 'audit', 'dumps', 'interrupt', 'in-memory'];
+const ROWS = ['start-up', 'one-pod', 'latency', 'triage', 'drain', 'audit', 'dumps', 'interrupt', 'in-memory'];
 
 const OPTIONS = {
   rows: { type: 'string', default: ROWS.join(',') },

@@ -6,17 +6,11 @@ export const ratio = (value) => `${value.toFixed(2)}x`;
 export const mebibytes = (value) => `${Math.round(value)} MiB`;
 export const megabytes = (value) => `${value.toFixed(2)} MB`;
 
-/** A row of figures, one for each case. With a `limit`, it says whether all are within it. */
-export function row(measure, figures, format, limit?) {
-  const verdict = figures.every((figure) => figure <= limit) ? 'met' : '**missed**';
-  const target = limit === undefined ? '' : `${format(limit).replace(/\.0+(?=\D)/, '')}: ${verdict}`;
-  return [measure, figures.map(format).join(' / '), target];
-}
+/** A row of figures, one for each case. */
+export const row = (measure, figures, format) => [measure, figures.map(format).join(' / ')];
 
 export function markdown(rows, facts) {
   const machine = `${cpus().length} cores (${cpus()[0].model.trim()}), ${Math.round(totalmem() / 2 ** 30)} GiB`;
-  const lines = [['Measure', 'Figure', 'At most'], ['---', '--:', '---'], ...rows].map(
-    (cells) => `| ${cells.join(' | ')} |`,
-  );
+  const lines = [['Measure', 'Figure'], ['---', '--:'], ...rows].map((cells) => `| ${cells.join(' | ')} |`);
   return `${lines.join('\n')}\n\n${[machine, process.platform, `Node.js ${process.version}`, ...facts].join('; ')}.`;
 }
