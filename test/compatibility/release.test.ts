@@ -101,8 +101,8 @@ describe.each(readdirSync(FIXTURES))('release %s', (release) => {
   );
 
   test.each(answers)('answers $args as it did', async ({ args, code, report }) => {
-    // What that release did not read, such as a namespace's Pod Security level, is now a gap that -f must accept.
-    const upgrade = args.includes('-f') ? ['--allow-unchecked'] : [];
+    // What 0.1.0 did not read, such as a namespace's Pod Security level, is now a gap that -f must accept.
+    const upgrade = release === '0.1.0' && args.includes('-f') ? ['--allow-unchecked'] : [];
     const ran = await runPlugin([...args, ...upgrade, '-o', 'json'], { cwd });
     expect(ran).toMatchObject({ code, stderr: '' });
     const now = JSON.parse(ran.stdout);
