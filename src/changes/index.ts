@@ -1,29 +1,29 @@
 // What changed. Each source names suspects with the edits that undo them, and the replay judges those.
+import { present } from '../explain/finding.js';
 import { sortBy, uniqueBy } from '../model/collections.js';
 import { createdAt } from '../model/history.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
-import { isBuiltInOwner, ownersOf, workloadOf, workloadPods } from '../model/owners.js';
-import { controllerOf, isPlaced, isTerminating } from '../model/pods.js';
+import { controllerKey, isBuiltInOwner, ownersOf, workloadOf, workloadPods } from '../model/owners.js';
+import { controllerOf, isPlaced, isReady, isTerminating } from '../model/pods.js';
 import type { Need } from '../model/reads.js';
 import type { Change } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { NodeVerdict } from '../predicates/predicate.js';
-import { isStranded, prove } from '../simulate/prove.js';
+import { isStranded, proveFor } from '../simulate/prove.js';
 import { admissionNeeds } from '../simulate/refusals.js';
 import { revisionsOf } from '../simulate/revisions.js';
 import { admissionSuspects } from './admission.js';
-import { componentSuspects, downAmong } from './components.js';
 import { neighbourSuspects, newcomers } from './neighbours.js';
 import { nodeLabelSuspects, nodeStateSuspects } from './node-state.js';
 import { NODE_REMOVALS, removedNodeSuspects } from './removed-nodes.js';
-import { cronJobSuspects, revisionSuspects } from './revision.js';
+import { componentRelease, cronJobSuspects, revisionSuspects } from './revision.js';
 import { scalingSuspects } from './scaling.js';
 import { MOMENT, type Incident, type Suspect, type SuspectSource } from './suspect.js';
 
 /** A suspect whose undoing helps. */
 export interface Blamed extends Suspect {
-  proven: boolean;
+  proven?: boolean;
 }
 
 /** Of changes that are equally to blame, an earlier source's comes first. */
@@ -61,8 +61,8 @@ function incidentOf(subject: Pod | Workload, verdicts: readonly NodeVerdict[], s
 
 /** A workload without a Pending pod is helped once its pods can be created. */
 function judged(suspect: Suspect, subject: Pod | Workload, snapshot: Snapshot): Blamed[] {
-  if (suspect.isEvident) return [{ ...suspect, proven: false }];
-  const proof = prove(snapshot, suspect.undo, [subject]);
+  if (suspect.isEvident) return [suspect];
+  const proof = proveFor(subject, suspect.undo, snapshot);
   const own = proof.of(subject);
   if (!own) return [];
   const helps =
@@ -77,33 +77,33 @@ export function blame(subject: Pod | Workload, verdicts: readonly NodeVerdict[],
   const incident = incidentOf(subject, verdicts, snapshot);
   const isSince = ({ at, isOfTemplate }: Suspect): boolean =>
     at === undefined || at > incident.createdAt + (isOfTemplate ? -MOMENT : 0);
-  const guilty = SOURCES.flatMap((source) => source(incident))
+  const guilty = SOURCES.flatMap((source) => present(source(incident)))
     .filter(isSince)
     .flatMap((suspect) => judged(suspect, subject, snapshot));
   const direct = guilty.filter(({ isCircumstantial }) => !isCircumstantial);
   const blamed = direct.length > 0 ? direct : guilty;
-  const latest = Math.max(
-    ...blamed.map(({ proven, at = 0 }) => (proven && at <= incident.stuckSince + MOMENT ? at : 0)),
-  );
+  const { stuckSince } = incident;
+  const latest = Math.max(...blamed.map(({ proven, at = 0 }) => (proven && at <= stuckSince + MOMENT ? at : 0)));
   const recent = blamed.filter(({ at = latest }) => at >= latest - SAME_INCIDENT);
-  const ranked = sortBy(
-    recent,
-    ({ proven }) => Number(!proven),
-    ({ at }) => (at === undefined ? 0 : Math.round(Math.abs(incident.stuckSince - at) / 60_000)),
-  );
+  const minutesApart = ({ at = stuckSince }: Blamed): number => Math.round(Math.abs(stuckSince - at) / 60_000);
+  const ranked = sortBy(recent, ({ proven }) => Number(!proven), minutesApart);
   return uniqueBy(ranked, ({ objects, code, isOfNeighbour }) => JSON.stringify([objects, isOfNeighbour ?? code]));
+}
+
+/** One pod of each workload that has a node and is not ready. */
+function downAmong(tiedPods: readonly Pod[]): Pod[] {
+  const down = tiedPods.filter((pod) => isPlaced(pod) && !isReady(pod));
+  return uniqueBy(down, controllerKey);
 }
 
 /** The releases that brought down a component which the pod depends on. */
 export const blameComponents = (tiedPods: readonly Pod[], snapshot: Snapshot): Blamed[] =>
-  downAmong(tiedPods)
-    .flatMap((pod) => componentSuspects(pod, snapshot))
-    .map((suspect) => ({ ...suspect, proven: false }));
+  downAmong(tiedPods).flatMap((pod) => componentRelease(pod, snapshot) ?? []);
 
 export const componentNeeds = (tiedPods: readonly Pod[], snapshot: Snapshot): Need[] =>
   downAmong(tiedPods).flatMap((pod) => historyNeeds(pod, snapshot));
 
-export const asChange = ({ code, message, at, proven, objects }: Blamed): Change => ({
+export const asChange = ({ code, message, at, proven = false, objects }: Blamed): Change => ({
   code,
   message,
   at: at === undefined ? null : new Date(at).toISOString().replace('.000', ''),
@@ -116,29 +116,23 @@ function historyNeeds(object: Pod | Workload, snapshot: Snapshot): Need[] {
   if (kind === 'Job') return [{ kind, namespace, name }];
   if (kind === 'CronJob') return [{ kind: 'Job', namespace }];
   if (kind !== 'Deployment' && kind !== 'StatefulSet' && kind !== 'DaemonSet') return [];
-  return [
+  return present<Need>([
     { kind, namespace, name },
     { kind: kind === 'Deployment' ? 'ReplicaSet' : 'ControllerRevision', namespace },
-    ...(kind === 'DaemonSet' ? [] : [{ kind: 'HorizontalPodAutoscaler' as const, namespace }]),
-    ...(kind === 'Deployment'
-      ? [{ kind: 'Event' as const, namespace, fieldSelector: `involvedObject.name=${name}` }]
-      : []),
-  ];
+    kind !== 'DaemonSet' && { kind: 'HorizontalPodAutoscaler', namespace },
+    kind === 'Deployment' && { kind: 'Event', namespace, fieldSelector: `involvedObject.name=${name}` },
+  ]);
 }
 
 /** What `blame` reads beyond the replay's inputs. */
 export function changeNeeds(subject: Pod | Workload, verdicts: readonly NodeVerdict[], snapshot: Snapshot): Need[] {
   const incident = incidentOf(subject, verdicts, snapshot);
-  const events = (reason: string): Need => ({
-    kind: 'Event',
-    namespace: namespaceOf(subject),
-    fieldSelector: `reason=${reason}`,
-  });
+  const preemptions: Need = { kind: 'Event', namespace: namespaceOf(subject), fieldSelector: 'reason=Preempted' };
   const revisions = incident.workload ? revisionsOf(incident.workload, snapshot) : [];
   const isReplaced = subject.kind === 'Pod' && controllerOf(subject) !== undefined;
   return [
     ...[subject, ...newcomers(incident)].flatMap((object) => historyNeeds(object, snapshot)),
     ...revisions.flatMap(({ template: { spec } }) => admissionNeeds({ kind: 'Pod', metadata: subject.metadata, spec })),
-    ...(isReplaced ? [NODE_REMOVALS, events('Preempted')] : []),
+    ...(isReplaced ? [NODE_REMOVALS, preemptions] : []),
   ];
 }

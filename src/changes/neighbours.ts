@@ -1,28 +1,31 @@
 // Other workloads that arrived or grew on the nodes that the pod could use.
+import { present } from '../explain/finding.js';
 import { groupBy, memoize, sortBy } from '../model/collections.js';
 import { COST, type Edit } from '../model/edit.js';
 import { createdAt } from '../model/history.js';
-import { namespaceOf, qualifiedName } from '../model/kinds.js';
+import { namespaceOf } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import {
   childrenOf,
   controlledPods,
   controllerKey,
   describeWorkload,
+  idOf,
   ownersOf,
   workloadId,
   workloadOf,
   workloadPods,
 } from '../model/owners.js';
 import { setAt } from '../model/patch.js';
-import { controllerOf, isSamePod } from '../model/pods.js';
+import { controllerOf } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import type { Need } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { isAboutOtherPods } from '../simulate/preemption.js';
-import { growthOf } from './revision.js';
-import { describeScaling, mayBeScaled, scalingOf } from './scaling.js';
-import { agoIfKnown, MOMENT, type Incident, type Suspect, type SuspectSource } from './suspect.js';
+import { latestRelease } from './revision.js';
+import { scaleUpOf } from './scaling.js';
+import { agoIfKnown, MOMENT, type Incident, type Reversal, type Suspect, type SuspectSource } from './suspect.js';
+import { fieldChanges } from './template-fields.js';
 
 const NEIGHBOURS_TRIED = 3;
 const PILED_UP = 3;
@@ -30,14 +33,11 @@ const PILED_UP = 3;
 const RECENT = 24 * 3_600_000;
 
 /** The pods that preempted some of the workload's, once for each victim. */
-function preemptors({ pod, snapshot }: Incident): Pod[] {
-  const own = pod && workloadOf(pod, snapshot);
+function preemptors(pod: Pod, snapshot: Snapshot): Pod[] {
+  const { namespace, name } = workloadOf(pod, snapshot);
   return snapshot
-    .list('Event', own?.namespace ?? '')
-    .filter(
-      ({ reason, involvedObject }) =>
-        reason === 'Preempted' && `${involvedObject.name ?? ''}-`.startsWith(`${own?.name ?? ''}-`),
-    )
+    .list('Event', namespace)
+    .filter((it) => it.reason === 'Preempted' && `${it.involvedObject.name ?? ''}-`.startsWith(`${name}-`))
     .flatMap(({ related }) => snapshot.get('Pod', related?.name ?? '', related?.namespace) ?? []);
 }
 
@@ -55,62 +55,20 @@ export function newcomers(incident: Incident): Pod[] {
   const recent = contestedAmong(verdicts)
     .filter(({ newest }) => newest > since)
     .flatMap(({ pods }) => pods.filter(({ metadata }) => (metadata.creationTimestamp ?? '') > since));
-  const [id, preempting] = [workloadId(pod, snapshot), preemptors(incident)];
-  const groups = [...groupBy([...preempting, ...recent], controllerKey).values()].filter(
-    ([first]) => workloadId(first, snapshot) !== id,
-  );
-  const latestBefore = (pods: readonly Pod[]): number =>
-    Math.max(
-      0,
-      ...pods
-        .slice(0, 50)
-        .map((each) => createdAt(each) ?? 0)
-        .filter((time) => time <= stuckSince + MOMENT),
-    );
+  const [id, preempting] = [workloadId(pod, snapshot), preemptors(pod, snapshot)];
+  const groups = [...groupBy([...preempting, ...recent], controllerKey).values()];
+  const latestBefore = (pods: readonly Pod[]): number => {
+    const times = pods.slice(0, 50).map((each) => createdAt(each) ?? 0);
+    return Math.max(0, ...times.filter((time) => time <= stuckSince + MOMENT));
+  };
   return sortBy(
-    groups,
+    groups.filter(([first]) => workloadId(first, snapshot) !== id),
     ([first]) => Number(!preempting.includes(first)),
     (pods) => -latestBefore(pods),
     (pods) => -pods.length,
   )
     .slice(0, NEIGHBOURS_TRIED)
     .map(([first]) => first);
-}
-
-function departure(workload: Pod | Workload, snapshot: Snapshot): Edit[] {
-  if (workload.kind === 'Deployment' || workload.kind === 'StatefulSet')
-    return [{ type: 'scale', object: workload, replicas: 0 }];
-  return [
-    ...(workload.kind === 'Pod' ? [] : [{ type: 'remove', object: workload } as const]),
-    { type: 'delete', pods: workloadPods(workload, snapshot) },
-  ];
-}
-
-/** A CronJob whose runs do not end before the next starts is one holder, and grows until it is suspended. */
-function pileOf(cronJob: Workload | undefined, snapshot: Snapshot) {
-  if (cronJob?.kind !== 'CronJob') return undefined;
-  const isActive = (job: Workload): boolean => controlledPods(job, snapshot).length > 0;
-  const runs = sortBy(childrenOf(cronJob, snapshot).filter(isActive), (job) => createdAt(job) ?? 0);
-  const newest = runs.at(-1);
-  if (!newest || runs.length < PILED_UP) return undefined;
-  const suspend = (object: Workload): Edit => ({
-    type: 'patch',
-    object,
-    patch: [setAt(object, ['spec', 'suspend'], true)],
-  });
-  const edits = [cronJob, ...runs.slice(1)].map(suspend);
-  const reversal = {
-    kind: 'limitJob',
-    title: `suspend CronJob ${qualifiedName(cronJob)}, and all its runs but the oldest`,
-    notes: [
-      'Ask its owners first: a suspended run loses what it has done so far.',
-      'Set concurrencyPolicy: Forbid or an activeDeadlineSeconds before it is resumed.',
-    ],
-    change: { edits },
-    // New nodes would only fill with more runs.
-    cost: COST.complete,
-  };
-  return { runs: runs.length, at: createdAt(newest), edits, reversal };
 }
 
 /** For the runs of a CronJob that were read, the others, and the CronJob itself if they pile up. */
@@ -123,81 +81,100 @@ export function pileNeeds(snapshot: Snapshot): Need[] {
   });
 }
 
-function suspectsIn(pod: Pod, incident: Incident): Suspect[] {
-  const { snapshot } = incident;
-  const { chain, beyond } = ownersOf(pod, snapshot);
-  const workload = chain.findLast(({ kind }) => kind !== 'CronJob');
-  const named = workloadOf(pod, snapshot);
-  if (beyond && !workload) return [];
-  const name = describeWorkload(named);
-  const victims = preemptors(incident).filter(
-    (other) => isSamePod(other, pod) || workloadId(other, snapshot) === workloadId(pod, snapshot),
-  ).length;
-  const outcome =
-    victims > 0 && incident.pod
-      ? `preempted ${count(victims, 'pod')} of ${workloadOf(incident.pod, snapshot).name}`
-      : 'took the room';
-  const common = { isOfNeighbour: true, objects: [{ ...named, namespace: namespaceOf(pod) }], event: name };
-  const born = createdAt(workload ?? pod);
-  const scaling = workload && scalingOf(workload, snapshot);
-  const growth = workload && growthOf(workload, snapshot);
-  const suspects: Suspect[] = [];
-  if (scaling) {
-    const undo: Edit[] = [{ type: 'scale', object: workload, replicas: scaling.from }];
-    const back = {
-      kind: 'scale',
-      title: `scale ${name} back to ${count(scaling.from, 'replica')}`,
-      notes: ['Ask its owners first.'],
-      change: { edits: undo },
-      cost: COST.loosen - 1,
-    };
-    const message = `${describeScaling(scaling, workload, snapshot, name)}, and the new pods ${outcome}.`;
-    suspects.push({
-      ...common,
-      code: 'NeighbourGrew',
-      message,
-      at: scaling.at,
-      undo,
-      reversals: mayBeScaled(workload, snapshot) ? [back] : [],
-    });
-  }
-  if (growth?.at !== undefined) {
-    const message = `${name} grew${agoIfKnown(growth.at, snapshot)}, when its ${growth.did}, and ${outcome}.`;
-    const { at, undo, revision, images } = growth;
-    const back = {
-      kind: 'rollBack',
-      title: `roll ${name} back to revision ${revision}`,
-      notes: [
-        `Ask its owners first. This takes back all of that release${images.length > 0 ? `, with ${listOf(images)}` : ''}.`,
-      ],
-      change: { edits: undo },
-      cost: COST.loosen - 1,
-    };
-    suspects.push({ ...common, code: 'NeighbourGrew', message, at, undo, reversals: [back] });
-  }
-  const pile = pileOf(chain.at(-1), snapshot);
-  if (pile && born !== undefined) {
-    const message = `${name} has ${pile.runs} runs active at once, which ${outcome}.`;
-    suspects.push({
-      ...common,
-      code: 'NeighbourGrew',
-      message,
-      at: pile.at,
-      undo: pile.edits,
-      reversals: [pile.reversal],
-    });
-  } else if (born !== undefined) {
-    const message = `${named.kind === 'CronJob' ? `A run of ${name}` : name} arrived${agoIfKnown(born, snapshot)}, and ${outcome}.`;
-    suspects.push({
-      ...common,
-      code: 'NeighbourArrived',
-      message,
-      at: born,
-      undo: departure(workload ?? pod, snapshot),
-    });
-  }
-  return suspects.filter(({ at = 0 }) => at >= incident.stuckSince - RECENT && at > incident.createdAt + MOMENT);
+/** Another workload, and what it did to the one that is stuck. */
+interface Neighbour {
+  pod: Pod;
+  /** Absent for a bare pod. */
+  workload?: Workload;
+  name: string;
+  outcome: string;
+  snapshot: Snapshot;
 }
 
-export const neighbourSuspects: SuspectSource = (incident) =>
-  newcomers(incident).flatMap((pod) => suspectsIn(pod, incident));
+/** Its reversal makes the edits of `undo`. */
+type Growth = Pick<Suspect, 'message' | 'at' | 'undo'> & { back?: Reversal | false };
+
+function scaledUp({ workload, name, outcome, snapshot }: Neighbour): Growth | undefined {
+  const scaleUp = scaleUpOf(workload, snapshot, Infinity, name);
+  if (!scaleUp) return undefined;
+  const { from, at, said, scaleTo, wouldLast } = scaleUp;
+  const title = `scale ${name} back to ${count(from, 'replica')}`;
+  const back = wouldLast && { kind: 'scale', title, notes: ['Ask its owners first.'] };
+  return { message: `${said}, and the new pods ${outcome}.`, at, undo: scaleTo(from), back };
+}
+
+/** Its latest revision asks for something that the one before did not. */
+function released({ workload, name, outcome, snapshot }: Neighbour): Growth | undefined {
+  const release = workload && latestRelease(workload, snapshot);
+  if (!release) return undefined;
+  const { present, last, at, images, undo } = release;
+  const did = fieldChanges(last.template.spec, present.template.spec).map((field) => field.did);
+  if (did.length === 0) return undefined;
+  const message = `${name} grew${agoIfKnown(at, snapshot)}, when its revision ${present.number} ${listOf(did, 1)}, and ${outcome}.`;
+  const notes = [`Ask its owners first. This takes back all of that release${images && `, with ${images}`}.`];
+  return {
+    message,
+    at,
+    undo,
+    back: { kind: 'rollBack', title: `roll ${name} back to revision ${last.number}`, notes },
+  };
+}
+
+/** A CronJob whose runs do not end before the next starts is one holder, and grows until it is suspended. */
+function piledUp({ pod, name, outcome, snapshot }: Neighbour): Growth | undefined {
+  const { top: cronJob } = ownersOf(pod, snapshot);
+  if (cronJob?.kind !== 'CronJob') return undefined;
+  const active = childrenOf(cronJob, snapshot).filter((job) => controlledPods(job, snapshot).length > 0);
+  if (active.length < PILED_UP) return undefined;
+  const later = sortBy(active, (job) => createdAt(job) ?? 0).slice(1);
+  const suspend = (object: Workload): Edit => ({
+    type: 'patch',
+    object,
+    patch: [setAt(object, ['spec', 'suspend'], true)],
+  });
+  const notes = [
+    'Ask its owners first: a suspended run loses what it has done so far.',
+    'Set concurrencyPolicy: Forbid or an activeDeadlineSeconds before it is resumed.',
+  ];
+  return {
+    message: `${name} has ${active.length} runs active at once, which ${outcome}.`,
+    at: later.map(createdAt).at(-1),
+    undo: [cronJob, ...later].map(suspend),
+    // It is cheap, since new nodes would only fill with more runs.
+    back: { kind: 'limitJob', title: `suspend ${name}, and all its runs but the oldest`, notes, cost: COST.complete },
+  };
+}
+
+function departure(object: Pod | Workload, snapshot: Snapshot): Edit[] {
+  if (object.kind === 'Deployment' || object.kind === 'StatefulSet') return [{ type: 'scale', object, replicas: 0 }];
+  const deletion: Edit = { type: 'delete', pods: workloadPods(object, snapshot) };
+  return object.kind === 'Pod' ? [deletion] : [{ type: 'remove', object }, deletion];
+}
+
+function suspectsIn(pod: Pod, stuck: Pod, snapshot: Snapshot): Suspect[] {
+  const { chain, beyond } = ownersOf(pod, snapshot);
+  const workload = chain.findLast(({ kind }) => kind !== 'CronJob');
+  if (beyond && !workload) return [];
+  const named = workloadOf(pod, snapshot);
+  const name = describeWorkload(named);
+  const victims = preemptors(stuck, snapshot).filter((other) => workloadId(other, snapshot) === idOf(named)).length;
+  const outcome =
+    victims > 0 ? `preempted ${count(victims, 'pod')} of ${workloadOf(stuck, snapshot).name}` : 'took the room';
+  const neighbour = { pod, workload, name, outcome, snapshot };
+  const common = { isOfNeighbour: true, objects: [named], event: name };
+  const pile = piledUp(neighbour);
+  const grown = present([scaledUp(neighbour), released(neighbour), pile]).map(({ back, ...growth }): Suspect => {
+    const reversals = [back && { cost: COST.loosen - 1, ...back, edits: growth.undo }];
+    return { ...common, ...growth, code: 'NeighbourGrew', reversals };
+  });
+  if (pile) return grown;
+  const at = createdAt(workload ?? pod);
+  const message = `${named.kind === 'CronJob' ? `A run of ${name}` : name} arrived${agoIfKnown(at, snapshot)}, and ${outcome}.`;
+  return [...grown, { ...common, code: 'NeighbourArrived', message, at, undo: departure(workload ?? pod, snapshot) }];
+}
+
+export const neighbourSuspects: SuspectSource = (incident) => {
+  const { pod: stuck, snapshot, stuckSince } = incident;
+  const suspects = stuck ? newcomers(incident).flatMap((pod) => suspectsIn(pod, stuck, snapshot)) : [];
+  return suspects.filter(({ at = 0 }) => at >= stuckSince - RECENT && at > incident.createdAt + MOMENT);
+};

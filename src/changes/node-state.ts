@@ -1,21 +1,30 @@
 // Nodes that were cordoned, tainted or relabelled, or fell ill.
 import { nameNodesByPlace } from '../capacity/pools.js';
 import { describeRejection } from '../explain/blocker-messages.js';
+import { nodeTermsOf } from '../explain/wording.js';
 import { lifeOf, nameSuccessors, successorsOf } from '../knowledge/node-life.js';
 import { poolOf, statesAFact } from '../knowledge/pools.js';
 import { groupBy, isDefined, memoize, own } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
 import { createdAt, fieldOwnersOf, timeOf } from '../model/history.js';
-import type { Node, Pod, Requirement, Taint } from '../model/kube/index.js';
+import type { Node, Pod, Taint } from '../model/kube/index.js';
 import { ownersOf, templateOf } from '../model/owners.js';
 import { difference, setAt } from '../model/patch.js';
 import { conditionOf, isTerminating } from '../model/pods.js';
-import { describeLabel, labelRequirements, meetsLabels } from '../model/selectors.js';
+import { describeLabel, labelRequirements } from '../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { CORDON_TAINT, describeTaint, isTolerated, managedTaintPurpose } from '../model/taints.js';
 import type { Blocker } from '../predicates/blockers.js';
 import { isAboutOtherPods } from '../simulate/preemption.js';
-import { agoIfKnown, MOMENT, referenceTo, type Incident, type Suspect, type SuspectSource } from './suspect.js';
+import {
+  agoIfKnown,
+  MOMENT,
+  referenceTo,
+  uncordoning,
+  type Incident,
+  type Suspect,
+  type SuspectSource,
+} from './suspect.js';
 
 type Nodes = readonly [NodeInfo, ...NodeInfo[]];
 
@@ -24,6 +33,8 @@ const CONTROLLERS = /^(kube-controller-manager|kubelet|.*cloud-controller-manage
 
 const taintOf = (blocker: Blocker): Taint | undefined =>
   blocker.reason === 'cordoned' ? CORDON_TAINT : blocker.reason === 'untoleratedTaint' ? blocker.taint : undefined;
+
+const nodeNames = (nodes: readonly NodeInfo[]): string[] => nodes.map(({ name }) => name);
 
 const earliest = (times: readonly (number | undefined)[]): number | undefined =>
   times.filter(isDefined).sort((a, b) => a - b)[0];
@@ -51,81 +62,52 @@ function succession(old: NodeInfo, newer: readonly NodeInfo[], { verdicts, snaps
   return `, and looks replaced by ${nameSuccessors(old, newer)}${isInTheWay ? `, where ${node.name} ${describeRejection({ node, blocker })}` : ''}`;
 }
 
-function cordon(nodes: Nodes, incident: Incident): Suspect {
+function cordon(nodes: Nodes, incident: Incident): Suspect | false {
   const at = earliest(nodes.map(({ node }) => addedAt(node, CORDON_TAINT.key) ?? writtenAt(node, 'unschedulable')));
-  const undo: Edit[] = [{ type: 'uncordon', nodes: nodes.map(({ name }) => name) }];
   const newer = successorsOf(nodes[0], incident.snapshot);
   const isLasting = newer.length > 0;
-  const rest = isLasting ? succession(nodes[0], newer, incident) : '';
-  const { name, isPlural } = nameNodesByPlace(nodes, incident.snapshot);
-  const notes = [
-    `Check first that ${isPlural || nodes.length > 1 ? 'they are' : `${nodes[0].name} is`} not being drained or repaired.`,
-  ];
-  const uncordon = {
-    kind: 'uncordon',
-    title: `uncordon ${name.replace(/^Nodes? /, '').replace(/^(Pool|Zone)/, (word) => word.toLowerCase())}`,
-    notes,
-    change: { edits: undo },
-  };
-  return {
-    code: 'NodesCordoned',
-    ...changeTo(nodes, 'was cordoned', at, incident, rest),
-    undo,
-    isLasting,
-    reversals: isLasting ? [] : [uncordon],
-  };
+  const change = changeTo(nodes, 'was cordoned', at, incident, isLasting ? succession(nodes[0], newer, incident) : '');
+  const { name } = nameNodesByPlace(nodes, incident.snapshot);
+  const uncordon = uncordoning(
+    nodeNames(nodes),
+    name.replace(/^Nodes? /, '').replace(/^(Pool|Zone)/, (it) => it.toLowerCase()),
+  );
+  const reversals = [!isLasting && uncordon];
+  return at !== undefined && { code: 'NodesCordoned', ...change, undo: uncordon.edits, isLasting, reversals };
 }
 
 /** A taint that a controller keeps for the node's state. No command takes that back. */
-function illness(nodes: Nodes, { key }: Taint, incident: Incident): Suspect {
-  const state = /unreachable|not-ready|\w+-pressure/.exec(key)?.[0];
-  const what =
-    state === undefined
-      ? `got the taint ${key}`
-      : state.endsWith('pressure')
-        ? `came under ${state.replace('-', ' ')}`
-        : `became ${state.replace('not-ready', 'NotReady')}`;
-  const since = ({ node }: NodeInfo) =>
-    (/unreachable|not-ready/.test(key) ? timeOf(conditionOf(node, 'Ready')?.lastTransitionTime) : undefined) ??
-    addedAt(node, key);
+function illness(nodes: Nodes, { key }: Taint, incident: Incident): Suspect | false {
+  const down = /unreachable|not-ready/.exec(key)?.[0].replace('not-ready', 'NotReady');
+  const pressure = /\w+-pressure/.exec(key)?.[0].replace('-', ' ');
+  const what = (down && `became ${down}`) ?? (pressure ? `came under ${pressure}` : `got the taint ${key}`);
+  const since = ({ node }: NodeInfo): number | undefined =>
+    timeOf(down && conditionOf(node, 'Ready')?.lastTransitionTime) ?? addedAt(node, key);
   const undo = nodes.flatMap(({ node, pods }): Edit[] => {
-    const taints = node.spec?.taints?.filter((taint) => taint.key !== key);
-    const well = {
-      ...node,
-      spec: { ...node.spec, taints },
-      status: { ...node.status, conditions: [{ type: 'Ready', status: 'True' }] },
-    };
+    const spec = { ...node.spec, taints: node.spec?.taints?.filter((taint) => taint.key !== key) };
+    const status = { ...node.status, conditions: [{ type: 'Ready', status: 'True' }] };
     return [
       { type: 'delete', pods: pods.filter(isTerminating), mode: 'force' },
-      { type: 'patch', object: node, patch: difference(node, well) },
+      { type: 'patch', object: node, patch: difference(node, { ...node, spec, status }) },
     ];
   });
-  return { code: 'NodesUnhealthy', ...changeTo(nodes, what, earliest(nodes.map(since)), incident), undo };
+  const at = earliest(nodes.map(since));
+  return at !== undefined && { code: 'NodesUnhealthy', ...changeTo(nodes, what, at, incident), undo };
 }
 
 /** It is new if it is dated so, or if the workload runs there from a template that does not tolerate it. */
-function newTaint(nodes: Nodes, taint: Taint, incident: Incident): Suspect[] {
-  const { running, snapshot } = incident;
-  const residents = running
+function newTaint(nodes: Nodes, taint: Taint, incident: Incident): Suspect | false {
+  const makers = incident.running
     .filter(({ spec }) => nodes.some(({ name }) => name === spec.nodeName))
-    .flatMap((pod) => ownersOf(pod, snapshot).chain[0] ?? []);
-  const tolerant = residents.filter((maker) => isTolerated(taint, templateOf(maker).spec.tolerations));
+    .flatMap((pod) => ownersOf(pod, incident.snapshot).chain[0] ?? []);
+  if (makers.some((maker) => isTolerated(taint, templateOf(maker).spec.tolerations))) return false;
   const at = earliest(nodes.map(({ node }) => addedAt(node, taint.key) ?? taintsWritten(node).at));
-  const isShown = residents.some(({ kind }) => kind === 'ReplicaSet') && tolerant.length === 0;
-  if (tolerant.length > 0 || (at === undefined && !isShown)) return [];
-  const undo: Edit[] = [{ type: 'untaint', nodes: nodes.map(({ name }) => name), taint }];
+  if (at === undefined && !makers.some(({ kind }) => kind === 'ReplicaSet')) return false;
+  const undo: Edit[] = [{ type: 'untaint', nodes: nodeNames(nodes), taint }];
   const notes = ['Check first why it was added: every pod that it keeps out may then land there.'];
-  const reversals = [
-    { kind: 'untaint', title: `remove the taint ${describeTaint(taint)} again`, notes, change: { edits: undo } },
-  ];
-  return [
-    {
-      code: 'NodesTainted',
-      ...changeTo(nodes, `got the taint ${describeTaint(taint)}`, at, incident),
-      undo,
-      reversals,
-    },
-  ];
+  const reversals = [{ kind: 'untaint', title: `remove the taint ${describeTaint(taint)} again`, notes, edits: undo }];
+  const change = changeTo(nodes, `got the taint ${describeTaint(taint)}`, at, incident);
+  return { code: 'NodesTainted', ...change, undo, reversals };
 }
 
 /** The nodes where only a taint and other pods are in the way, by taint. */
@@ -149,65 +131,55 @@ const nodesByChange = ({ verdicts, snapshot }: Incident) =>
   });
 
 export const nodeStateSuspects: SuspectSource = (incident) =>
-  nodesByChange(incident).flatMap(([first, ...rest]) => {
-    const nodes: Nodes = [first.node, ...rest.map(({ node }) => node)];
-    const purpose = managedTaintPurpose(first.taint.key);
-    const ifDated = (suspect: Suspect): Suspect[] => (suspect.at === undefined ? [] : [suspect]);
-    if (purpose === 'cordon') return ifDated(cordon(nodes, incident));
-    if (purpose === undefined) return newTaint(nodes, first.taint, incident);
-    return purpose === 'condition' || purpose === 'removal' ? ifDated(illness(nodes, first.taint, incident)) : [];
+  nodesByChange(incident).map(([{ node, taint }, ...rest]) => {
+    const nodes: Nodes = [node, ...rest.map((each) => each.node)];
+    const purpose = managedTaintPurpose(taint.key);
+    if (purpose === 'cordon') return cordon(nodes, incident);
+    if (purpose === undefined) return newTaint(nodes, taint, incident);
+    return (purpose === 'condition' || purpose === 'removal') && illness(nodes, taint, incident);
   });
 
 // Nodes that have lost a label. Nothing dates that, but a pod that needed the label and runs there shows it.
 
-/** The labels, with one value each, that the pod's node must have had when the pod got it. */
-function labelsNeededBy(pod: Pod, snapshot: Snapshot): Requirement[] {
-  const [maker] = ownersOf(pod, snapshot).chain;
-  const { affinity } = maker?.kind === 'ReplicaSet' ? templateOf(maker).spec : pod.spec;
-  const [term, another] =
-    affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
+/** The labels, with one value each, that the pod's node must have had when the pod got it, and has no longer. */
+function labelsLostUnder(pod: Pod, snapshot: Snapshot) {
+  const [node, [maker]] = [snapshot.node(pod.spec.nodeName ?? ''), ownersOf(pod, snapshot).chain];
+  const [term, another] = nodeTermsOf(maker?.kind === 'ReplicaSet' ? templateOf(maker).spec : pod.spec);
   const required = [...labelRequirements(pod.spec.nodeSelector), ...(another ? [] : (term?.matchExpressions ?? []))];
-  return required.filter(({ operator, values }) => operator === 'In' && values?.length === 1);
+  return required.flatMap(({ key, operator, values: [value, second] = [] }) => {
+    const isOneLabel = operator === 'In' && value !== undefined && second === undefined;
+    return node && isOneLabel && own(node.labels, key) !== value ? { node, key, value } : [];
+  });
 }
 
 export const nodeLabelSuspects: SuspectSource = ({ running, snapshot, pod }) => {
-  const lost = (pod ? running : []).flatMap((resident) => {
-    const node = snapshot.node(resident.spec.nodeName ?? '');
-    const unmet = node ? labelsNeededBy(resident, snapshot).filter((each) => !meetsLabels(each, node.labels)) : [];
-    return unmet.flatMap(({ key, values: [value = ''] = [] }) => (node ? { node, key, value } : []));
-  });
+  if (!pod) return [];
+  const lost = running.flatMap((resident) => labelsLostUnder(resident, snapshot));
   return [...groupBy(lost, ({ key, value }) => `${key}=${value}`).values()].map((shown): Suspect => {
     const [{ key, value, node: first }] = shown;
     const [pool, now] = [poolOf(first.node)?.name, own(first.labels, key)];
-    const isAlike = (node: typeof first): boolean =>
+    const isAlike = (node: NodeInfo): boolean =>
       shown.some((each) => each.node === node) ||
       (pool !== undefined && poolOf(node.node)?.name === pool && own(node.labels, key) === now);
     const nodes = snapshot.nodes.filter(isAlike);
-    const undo: Edit[] = [{ type: 'label', nodes: nodes.map(({ name }) => name), key, value }];
+    const undo: Edit[] = [{ type: 'label', nodes: nodeNames(nodes), key, value }];
     const { name, place } = nameNodesByPlace(nodes, snapshot);
-    const label = describeLabel(key, value);
-    const reversal = {
-      kind: 'label',
-      title: `put back the label ${label}`,
-      notes: ['Its pods that still run there were placed by that label.'],
-      change: { edits: undo },
-    };
-    const follow = {
-      kind: 'selector',
-      title: `change the nodeSelector to ${describeLabel(key, now ?? '')}`,
-      change: { specPatch: [setAt(pod?.spec, ['nodeSelector', key], now)] },
-    };
-    const isSelected = now !== undefined && own(pod?.spec.nodeSelector, key) === value;
+    const [label, newLabel] = [describeLabel(key, value), now !== undefined && describeLabel(key, now)];
+    // A label is never overwritten: other pods may depend on the new value by now.
     const wasRemoved = nodes.every(({ labels }) => own(labels, key) === undefined) && !statesAFact(key);
-    const did = now === undefined ? `lost the label ${label}` : `went from ${label} to ${describeLabel(key, now)}`;
+    const notes = ['Its pods that still run there were placed by that label.'];
+    const specPatch = [setAt(pod.spec, ['nodeSelector', key], now)];
+    const follow = newLabel && { kind: 'selector', title: `change the nodeSelector to ${newLabel}`, specPatch };
     return {
       code: 'NodesRelabelled',
-      message: `${name} ${did} after its running pods were placed.`,
+      message: `${name} ${newLabel ? `went from ${label} to ${newLabel}` : `lost the label ${label}`} after its running pods were placed.`,
       objects: nodes.map(({ node }) => referenceTo(node)),
       event: `lost ${label} ${place}`,
       undo,
-      // Other pods may depend on the new value by now.
-      reversals: wasRemoved ? [reversal] : isSelected ? [follow] : [],
+      reversals: [
+        wasRemoved && { kind: 'label', title: `put back the label ${label}`, notes, edits: undo },
+        own(pod.spec.nodeSelector, key) === value && follow,
+      ],
     };
   });
 };

@@ -1,23 +1,33 @@
-// The workload's own template.
+// A change to a template: the workload's own, or that of a component which it depends on.
+import { present } from '../explain/finding.js';
+import { operatorOf } from '../knowledge/owners.js';
 import { ANNOTATION } from '../model/annotations.js';
-import { sortBy } from '../model/collections.js';
-import type { Edit } from '../model/edit.js';
-import { createdAt, unreadDifferences } from '../model/history.js';
-import type { Job, Pod, Workload } from '../model/kube/index.js';
-import { childrenOf, ownersOf, revisionOf, templateOf } from '../model/owners.js';
-import { patched, setAt, under, type Patch } from '../model/patch.js';
+import { isNonEmpty, sortBy } from '../model/collections.js';
+import { COST, type Edit } from '../model/edit.js';
+import { createdAt, timeOf, unreadDifferences } from '../model/history.js';
+import type { Pod, PodTemplate, Workload } from '../model/kube/index.js';
+import {
+  childrenOf,
+  describeWorkload,
+  ownersOf,
+  revisionOf,
+  templateOf,
+  workloadOf,
+  workloadPods,
+} from '../model/owners.js';
+import { patched, setAt, under } from '../model/patch.js';
 import { conditionOf, controllerOf, isReady } from '../model/pods.js';
-import { describeDuration, listOf } from '../model/prose.js';
+import { listOf } from '../model/prose.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { prepareFilters } from '../predicates/index.js';
 import { prove } from '../simulate/prove.js';
 import { revised, revisionsOf, type Revision } from '../simulate/revisions.js';
 import { successorOf } from '../simulate/successor.js';
-import { referenceTo, type Incident, type Reversal, type Suspect, type SuspectSource } from './suspect.js';
-import { changedImages, fieldChanges, type FieldChange } from './template-fields.js';
+import { agoIfKnown, referenceTo, type Incident, type Suspect, type SuspectSource } from './suspect.js';
+import { changedImages, fieldChanges, together, type FieldChange } from './template-fields.js';
 
 const REVISIONS_TRIED = 5;
-/** Pods that were made this long after a revision are not of its rollout. */
+/** Pods that were made, or went down, this long after a revision had run well with it. */
 const ROLLOUT_TIME = 30 * 60_000;
 const TEMPLATE_SPEC = ['spec', 'template', 'spec'];
 
@@ -25,224 +35,181 @@ const TEMPLATE_SPEC = ['spec', 'template', 'spec'];
 const replacing = ({ workload, waiting }: Incident): Edit[] =>
   workload?.kind === 'StatefulSet' ? [{ type: 'delete', pods: waiting, mode: 'pending' }] : [];
 
+function rollBack(object: Workload, { number: revision, template, hash }: Revision, from: Revision): Edit {
+  return { type: 'rollBack', object, revision, template, hash, from: from.number };
+}
+
 function fitsSomewhere(pod: Pod | undefined, snapshot: Snapshot): boolean {
   const filters = pod && prepareFilters(pod, snapshot);
   return snapshot.nodes.some((node) => filters?.accepts(node));
 }
 
 /**
- * Whether new pods would fare better with the old value. That a rollback ends the wait shows nothing: it also withdraws
+ * Whether new pods would fare better with the old values. That a rollback ends the wait shows nothing: it also withdraws
  * a pod that only the cluster keeps out.
  */
-function matters(restore: Patch, workload: Workload, incident: Incident): boolean {
+function matter(fields: readonly FieldChange[], object: Workload, incident: Incident): boolean {
   const { snapshot, pod, running } = incident;
-  const patch = under(TEMPLATE_SPEC, restore);
+  const patch = under(TEMPLATE_SPEC, together(fields).restore);
   const maker = pod && ownersOf(pod, snapshot).chain[0];
   if (pod && maker) {
-    const next = successorOf(pod, maker, revised(patched(workload, patch)), snapshot, snapshot);
+    const next = successorOf(pod, maker, revised(patched(object, patch)), snapshot, snapshot);
     if (fitsSomewhere(next, snapshot)) return true;
     const alone = snapshot.with({ remove: running });
     if (!fitsSomewhere(pod, alone)) return fitsSomewhere(next, alone);
   }
-  const edits: Edit[] = [
-    { type: 'patch', object: workload, patch },
-    { type: 'restart', object: workload },
-    ...replacing(incident),
-  ];
-  return prove(snapshot, edits, [workload]).lacking === 0;
+  const edits: Edit[] = [{ type: 'patch', object, patch }, { type: 'restart', object }, ...replacing(incident)];
+  return prove(snapshot, edits, [object]).lacking === 0;
 }
 
-function culpritsAmong(fields: readonly FieldChange[], workload: Workload, incident: Incident): readonly FieldChange[] {
-  const suffice = (some: readonly FieldChange[]): boolean =>
-    matters(
-      some.flatMap(({ restore }) => restore),
-      workload,
-      incident,
-    );
-  const alone = fields.find((field) => suffice([field]));
-  if (alone || fields.length < 2 || !suffice(fields)) return alone ? [alone] : [];
+/** The fewest of the changes since the template `was` that keep the pods out. */
+function culpritsSince(was: PodTemplate, workload: Workload, incident: Incident): FieldChange[] {
+  const fields = fieldChanges(was.spec, templateOf(workload).spec);
+  const alone = fields.find((field) => matter([field], workload, incident));
+  if (alone || fields.length < 2 || !matter(fields, workload, incident)) return present([alone]);
   return fields.reduce((needed, spared) => {
     const fewer = needed.filter((field) => field !== spared);
-    return suffice(fewer) ? fewer : needed;
+    return matter(fewer, workload, incident) ? fewer : needed;
   }, fields);
 }
 
 /** A revision that was rolled back to has a new number and its old date. */
-export function dateOf(revision: Revision, all: readonly Revision[]): number | undefined {
+function dateOf(revision: Revision, all: readonly Revision[]): number | undefined {
   const at = createdAt(revision.record);
-  return all.some(({ number, record }) => number < revision.number && (createdAt(record) ?? 0) > (at ?? 0))
-    ? undefined
-    : at;
+  const isReused = all.some(({ number, record }) => number < revision.number && (createdAt(record) ?? 0) > (at ?? 0));
+  return isReused ? undefined : at;
 }
 
-function reversalsOf(
-  rollBack: readonly Edit[],
-  present: Revision,
-  target: Revision,
-  culprits: readonly FieldChange[],
-  unready: Revision | undefined,
-): Reversal[] {
-  const [was, now] = [target.template.spec, present.template.spec];
-  const unread = unreadDifferences(target.record, present.record);
+/** What a rollback takes back besides the culprits. */
+function sideEffects(latest: Revision, target: Revision, culprits: readonly FieldChange[]): string[] {
+  const [was, now] = [target.template.spec, latest.template.spec];
+  const unread = unreadDifferences(target.record, latest.record);
   const others = fieldChanges(was, now).filter(({ did }) => !culprits.some((culprit) => culprit.did === did));
   const also = [...changedImages(was, now), ...(unread ?? []).map((field) => `the ${field}`)];
-  const notes = [
-    ...(unready ? [`No pod of revision ${unready.number} is ready, so this goes back to the one that serves.`] : []),
-    ...(also.length > 0 ? [`This also takes back ${listOf(also, 4)}.`] : []),
-    ...(others.length > 0 ? [`It undoes, too, that a revision ${listOf(others.map(({ did }) => did))}.`] : []),
-    ...(unread ? [] : ['It also takes back any change to the environment or arguments, which were not read.']),
-  ];
-  const forward: Reversal = {
+  return present([
+    also.length > 0 && `This also takes back ${listOf(also, 4)}.`,
+    others.length > 0 && `It undoes, too, that a revision ${together(others).did}.`,
+    !unread && 'It also takes back any change to the environment or arguments, which were not read.',
+  ]);
+}
+
+/** Back to the first of the `good` revisions that serves: one that never got a pod ready is no place to go back to. */
+function wayBack(
+  workload: Workload,
+  latest: Revision,
+  good: readonly [Revision, ...Revision[]],
+  culprits: FieldChange[],
+  incident: Incident,
+) {
+  const runningOf = ({ hash, record }: Revision): Pod[] =>
+    incident.running.filter((pod) =>
+      record.kind === 'ReplicaSet' ? controllerOf(pod)?.name === record.metadata.name : revisionOf(pod) === hash,
+    );
+  const target = good.find((each) => runningOf(each).some(isReady)) ?? good[0];
+  const unready = good.slice(0, good.indexOf(target)).find((each) => runningOf(each).length > 0);
+  // kubectl refuses to roll back a paused Deployment.
+  const isPaused = workload.kind === 'Deployment' && workload.spec.paused;
+  const patch = isPaused ? [setAt(workload, ['spec', 'paused'], false)] : [];
+  const resume: Edit[] = isPaused ? [{ type: 'patch', object: workload, patch }] : [];
+  const undo = [...resume, rollBack(patched(workload, patch), target, latest), ...replacing(incident)];
+  const notes = sideEffects(latest, target, culprits);
+  if (unready)
+    notes.unshift(`No pod of revision ${unready.number} is ready, so this goes back to the one that serves.`);
+  const { undoing, restore, isLossy } = together(culprits);
+  const forward = {
     kind: 'restoreField',
-    title: `keep revision ${present.number}, and ${listOf(culprits.map(({ undoing }) => undoing))}`,
-    notes: [`Afterwards, a plain \`rollout undo\` leads back to the broken revision ${present.number}.`],
-    change: { specPatch: culprits.flatMap(({ restore }) => restore) },
+    title: `keep revision ${latest.number}, and ${undoing}`,
+    notes: [`Afterwards, a plain \`rollout undo\` leads back to the broken revision ${latest.number}.`],
+    specPatch: restore,
   };
-  const resumes = rollBack[0]?.type === 'patch';
-  const isAllThereIs =
-    resumes || notes.length === 0 || unready !== undefined || culprits.some(({ isLossy }) => isLossy);
-  return [
-    {
-      kind: 'rollBack',
-      title: `${resumes ? 'resume it, and ' : ''}roll back to revision ${target.number}`,
-      notes,
-      change: { edits: rollBack },
-    },
-    ...(isAllThereIs ? [] : [forward]),
-  ];
+  const title = `${isPaused ? 'resume it, and ' : ''}roll back to revision ${target.number}`;
+  const keepsMore = notes.length > 0 && !isPaused && !unready && !isLossy;
+  return { target, undo, reversals: [{ kind: 'rollBack', title, notes, edits: undo }, keepsMore && forward] };
 }
 
 /** Whether the present template once ran in full. The controllers keep that after its pods have gone. */
-const wasRolledOut = (workload: Workload): boolean =>
-  workload.kind === 'StatefulSet'
-    ? workload.status?.updateRevision !== undefined &&
-      workload.status.currentRevision === workload.status.updateRevision
-    : workload.kind === 'Deployment' && conditionOf(workload, 'Progressing')?.reason === 'NewReplicaSetAvailable';
-
-function suspectOf(
-  workload: Workload,
-  revisions: readonly Revision[],
-  position: number,
-  incident: Incident,
-): Suspect | undefined {
-  const [present, target, first] = [revisions[0], revisions[position], revisions[position - 1]];
-  if (!present || !target || !first) return undefined;
-  const { snapshot, running, stuckSince } = incident;
-  const at = dateOf(first, revisions);
-  const isOfItsTime = (pod: Pod): boolean => revisions.slice(0, position).some(({ hash }) => hash === revisionOf(pod));
-  const hasRun = running.length > 0 ? running.every(isOfItsTime) : wasRolledOut(workload);
-  const ranWell = hasRun && stuckSince - (at ?? stuckSince) > ROLLOUT_TIME;
-  const culprits = ranWell
-    ? []
-    : culpritsAmong(fieldChanges(target.template.spec, templateOf(workload).spec), workload, incident);
-  if (culprits.length === 0) return undefined;
-  // A revision whose rollout never got a pod ready is no place to go back to.
-  const podsOf = ({ hash, record }: Revision): Pod[] =>
-    running.filter((pod) =>
-      record.kind === 'ReplicaSet' ? controllerOf(pod)?.name === record.metadata.name : revisionOf(pod) === hash,
-    );
-  const serving = revisions.slice(position).find((each) => podsOf(each).some(isReady)) ?? target;
-  const skipped = revisions.slice(position, revisions.indexOf(serving));
-  const { number: revision, template, hash } = serving;
-  // kubectl refuses to roll back a paused Deployment.
-  const resume: Patch =
-    'paused' in workload.spec && workload.spec.paused ? [setAt(workload, ['spec', 'paused'], false)] : [];
-  const undo: Edit[] = [
-    ...(resume.length > 0 ? [{ type: 'patch', object: workload, patch: resume } as const] : []),
-    { type: 'rollBack', object: patched(workload, resume), revision, template, hash, from: present.number },
-    ...replacing(incident),
-  ];
-  const cause = first.record.metadata.annotations?.[ANNOTATION.changeCause];
-  const about = [at !== undefined && `${describeDuration(snapshot.now - at)} ago`, cause && JSON.stringify(cause)]
-    .filter(Boolean)
-    .join(', ');
-  return {
-    code: 'TemplateChanged',
-    isOfTemplate: true,
-    message: `Revision ${first.number}${about && ` (${about})`} ${listOf(culprits.map(({ did }) => did))}.`,
-    at,
-    objects: [referenceTo(workload)],
-    undo,
-    reversals: reversalsOf(
-      undo,
-      present,
-      serving,
-      culprits,
-      skipped.find((each) => podsOf(each).length > 0),
-    ),
-    isOfLastRevision: serving === revisions[1],
-  };
+function wasRolledOut(workload: Workload): boolean {
+  if (workload.kind === 'Deployment') return conditionOf(workload, 'Progressing')?.reason === 'NewReplicaSetAvailable';
+  const { currentRevision, updateRevision } = workload.kind === 'StatefulSet' ? (workload.status ?? {}) : {};
+  return updateRevision !== undefined && currentRevision === updateRevision;
 }
 
-/** The latest revision that asked for less where it matters. */
-function templateChange(workload: Workload, incident: Incident): Suspect | undefined {
-  const revisions = revisionsOf(workload, incident.snapshot);
-  for (let position = 1; position < Math.min(revisions.length, REVISIONS_TRIED + 1); position++) {
-    const suspect = suspectOf(workload, revisions, position, incident);
-    if (suspect) return suspect;
-  }
-  return undefined;
-}
-
+/** The latest revision that asks for more, where it matters, than the one before. */
 export const revisionSuspects: SuspectSource = (incident) => {
-  const suspect = incident.workload && templateChange(incident.workload, incident);
-  return suspect ? [suspect] : [];
+  const { workload, snapshot, running, stuckSince } = incident;
+  const revisions = workload ? revisionsOf(workload, snapshot) : [];
+  for (const [position, suspect] of revisions.slice(0, REVISIONS_TRIED).entries()) {
+    const [since, good] = [revisions.slice(0, position + 1), revisions.slice(position + 1)];
+    if (!workload || !isNonEmpty(good)) break;
+    const at = dateOf(suspect, revisions);
+    const isOfItsTime = (pod: Pod): boolean => since.some(({ hash }) => hash === revisionOf(pod));
+    const hasRun = running.length > 0 ? running.every(isOfItsTime) : wasRolledOut(workload);
+    if (hasRun && stuckSince - (at ?? stuckSince) > ROLLOUT_TIME) continue;
+    const culprits = culpritsSince(good[0].template, workload, incident);
+    if (culprits.length === 0) continue;
+    const cause = suspect.record.metadata.annotations?.[ANNOTATION.changeCause];
+    const about = present([agoIfKnown(at, snapshot).trim(), cause && JSON.stringify(cause)]).join(', ');
+    const message = `Revision ${suspect.number}${about && ` (${about})`} ${together(culprits).did}.`;
+    const { target, ...back } = wayBack(workload, since[0] ?? suspect, good, culprits, incident);
+    return [{ ...templateChange(workload, message), ...back, at, isOfLastRevision: target === revisions[1] }];
+  }
+  return [];
 };
 
-/** What a neighbour's latest revision asks for that the one before did not. */
-export function growthOf(
-  workload: Workload,
-  snapshot: Snapshot,
-): { did: string; at?: number; undo: Edit[]; revision: number; images: string[] } | undefined {
-  const revisions = revisionsOf(workload, snapshot);
-  const [present, last] = revisions;
-  const fields = present && last ? fieldChanges(last.template.spec, present.template.spec) : [];
-  if (!present || !last || fields.length === 0) return undefined;
-  const { number: revision, template, hash } = last;
-  const did = `revision ${present.number} ${listOf(
-    fields.map((field) => field.did),
-    1,
-  )}`;
-  return {
-    did,
-    at: dateOf(present, revisions),
-    undo: [{ type: 'rollBack', object: workload, revision, template, hash, from: present.number }],
-    revision,
-    images: changedImages(template.spec, present.template.spec),
-  };
-}
+const templateChange = (workload: Workload, message: string): Omit<Suspect, 'undo'> => ({
+  code: 'TemplateChanged',
+  isOfTemplate: true,
+  message,
+  objects: [referenceTo(workload)],
+});
 
-// A CronJob keeps no revisions, but its Jobs show what its template was, and it shows what that is now.
-
+/** A CronJob keeps no revisions, but its Jobs show what its template was, and it shows what that is now. */
 export const cronJobSuspects: SuspectSource = (incident) => {
   const { workload: job, snapshot } = incident;
   const cronJob = job?.kind === 'Job' ? ownersOf(job, snapshot).top : undefined;
   if (job?.kind !== 'Job' || cronJob?.kind !== 'CronJob') return [];
-  const completed = childrenOf(cronJob, snapshot).filter(
-    (other): other is Job => other.kind === 'Job' && conditionOf(other, 'Complete')?.status === 'True',
-  );
-  const last = sortBy(completed, ({ metadata }) => metadata.creationTimestamp ?? '').slice(-1);
-  return [cronJob, ...last]
-    .flatMap((model): Suspect[] => {
-      const fields = culpritsAmong(fieldChanges(templateOf(model).spec, job.spec.template.spec), job, incident);
-      if (fields.length === 0) return [];
-      const [specPatch, did] = [fields.flatMap(({ restore }) => restore), listOf(fields.map((field) => field.did))];
-      const title = listOf(fields.map(({ undoing }) => undoing));
-      return [
-        {
-          code: 'TemplateChanged',
-          isOfTemplate: true,
-          message:
-            model === cronJob
-              ? `Job ${job.metadata.name} is of an earlier template, which ${did}. The CronJob has been corrected since.`
-              : `Since Job ${model.metadata.name} completed, a change to the CronJob ${did}.`,
-          objects: [referenceTo(cronJob)],
-          undo: [{ type: 'remake', object: job, patch: under(['spec', 'template', 'spec'], specPatch) }],
-          reversals: fields.some(({ isLossy }) => isLossy)
-            ? []
-            : [{ kind: 'restoreField', title, change: { specPatch } }],
-        },
-      ];
-    })
-    .slice(0, 1);
+  const isComplete = (run: Workload): boolean => run.kind === 'Job' && conditionOf(run, 'Complete')?.status === 'True';
+  const last = sortBy(childrenOf(cronJob, snapshot).filter(isComplete), (run) => createdAt(run) ?? 0).slice(-1);
+  for (const model of [cronJob, ...last]) {
+    const culprits = culpritsSince(templateOf(model), job, incident);
+    if (culprits.length === 0) continue;
+    const { did, undoing, restore, isLossy } = together(culprits);
+    const message =
+      model === cronJob
+        ? `Job ${job.metadata.name} is of an earlier template, which ${did}. The CronJob has been corrected since.`
+        : `Since Job ${model.metadata.name} completed, a change to the CronJob ${did}.`;
+    const undo: Edit[] = [{ type: 'remake', object: job, patch: under(TEMPLATE_SPEC, restore) }];
+    const reversals = [!isLossy && { kind: 'restoreField', title: undoing, specPatch: restore }];
+    return [{ ...templateChange(cronJob, message), undo, reversals }];
+  }
+  return [];
 };
+
+/** Another workload's present revision, and the way back to the one before. */
+export function latestRelease(workload: Workload, snapshot: Snapshot) {
+  const revisions = revisionsOf(workload, snapshot);
+  const [present, last] = revisions;
+  if (!present || !last) return undefined;
+  const images = listOf(changedImages(last.template.spec, present.template.spec));
+  return { present, last, images, at: dateOf(present, revisions), undo: [rollBack(workload, last, present)] };
+}
+
+/** The release of a component, such as a node agent, that has been down since. */
+export function componentRelease(pod: Pod, snapshot: Snapshot): Suspect | undefined {
+  const { top: workload } = ownersOf(pod, snapshot);
+  const release = workload && latestRelease(workload, snapshot);
+  if (!release) return undefined;
+  const { present, last, at, images, undo } = release;
+  const isOfRelease = (each: Pod): boolean => revisionOf(each) === present.hash;
+  const downSince = timeOf(conditionOf(pod, 'Ready')?.lastTransitionTime) ?? createdAt(pod) ?? Infinity;
+  const runsWell = workloadPods(pod, snapshot).some((each) => isOfRelease(each) && isReady(each));
+  if (!isOfRelease(pod) || runsWell || at === undefined || downSince - at > ROLLOUT_TIME) return undefined;
+  const name = describeWorkload(workloadOf(workload, snapshot));
+  const message = `${name} has been down since its revision ${present.number}${agoIfKnown(at, snapshot)}${images && `, which brought ${images}`}.`;
+  // No replay shows that a program stops crashing. Going back is still the first thing to try.
+  const title = `roll ${name} back to revision ${last.number}`;
+  const notes = ['This takes back all of that release, wherever it runs. Tell its owners.'];
+  const advice = !operatorOf(workload) && { title, kinds: ['rollBackComponent'], cost: COST.undo, edits: undo, notes };
+  const objects = [referenceTo(workload)];
+  return { code: 'ComponentReleased', message, at, objects, event: name, undo, advice, isLasting: true };
+}

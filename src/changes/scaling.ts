@@ -1,5 +1,5 @@
 // A workload that was given more replicas.
-import { COST } from '../model/edit.js';
+import { COST, type Edit } from '../model/edit.js';
 import { createdAt, fieldOwnersOf, lastSeen, timeOf } from '../model/history.js';
 import type { Deployment, Workload } from '../model/kube/index.js';
 import { workloadPods } from '../model/owners.js';
@@ -14,7 +14,7 @@ const SCALED = /Scaled (up|down) replica set (\S+)(?: from (\d+))? to (\d+)(?: f
 /** A controller makes the pods for new replicas within this long. */
 const REACTION_TIME = 60_000;
 
-export interface Scaling {
+interface Scaling {
   from: number;
   to: number;
   at: number;
@@ -25,14 +25,9 @@ function scalingsInEvents(deployment: Deployment, snapshot: Snapshot): Scaling[]
   const newest = newestReplicaSet(deployment, snapshot);
   const steps = snapshot.eventsAbout(deployment).flatMap((event) => {
     const [, way, set, from, to, formerFrom] = SCALED.exec(event.message ?? '') ?? [];
-    return way
-      ? {
-          isUp: way === 'up' && set === newest,
-          from: Number(from ?? formerFrom ?? 0),
-          to: Number(to),
-          at: lastSeen(event),
-        }
-      : [];
+    if (!way) return [];
+    const isUp = way === 'up' && set === newest;
+    return { isUp, from: Number(from ?? formerFrom ?? 0), to: Number(to), at: lastSeen(event) };
   });
   const lastOther = steps.find(({ isUp }) => !isUp)?.at ?? 0;
   // A ReplicaSet also starts from none when it is made, or rolled back to.
@@ -53,69 +48,48 @@ function lastScaled(workload: Workload, snapshot: Snapshot): number | undefined 
 /** Without events, the pods show it: those made since that time are the new ones. A new member brings a new claim. */
 function scalingInPods(workload: Workload, to: number, snapshot: Snapshot): Scaling | undefined {
   const pods = workloadPods(workload, snapshot);
-  const claimTimes =
-    workload.kind === 'StatefulSet' && workload.spec.volumeClaimTemplates?.length
-      ? pods
-          .filter(({ spec }) => !spec.nodeName)
-          .flatMap((pod) => claimsOf(pod, snapshot).slice(0, 1))
-          .map(createdAt)
-      : [];
-  const at =
-    lastScaled(workload, snapshot) ??
-    claimTimes.find((time) => (time ?? 0) > (createdAt(workload) ?? Infinity) + 10 * REACTION_TIME);
+  const hasOwnClaims = workload.kind === 'StatefulSet' && workload.spec.volumeClaimTemplates?.length;
+  const claims = hasOwnClaims
+    ? pods.flatMap((pod) => (pod.spec.nodeName ? [] : claimsOf(pod, snapshot).slice(0, 1)))
+    : [];
+  const isLate = (time = 0): boolean => time > (createdAt(workload) ?? Infinity) + 10 * REACTION_TIME;
+  const at = lastScaled(workload, snapshot) ?? claims.map(createdAt).find(isLate);
   if (at === undefined) return undefined;
   const times = pods.map((pod) => createdAt(pod) ?? 0);
   const from = times.filter((time) => time < at - MOMENT).length;
-  return from > 0 && from < to && times.some((time) => time >= at - MOMENT && time <= at + REACTION_TIME)
-    ? { from, to, at }
-    : undefined;
+  const hasReacted = times.some((time) => time >= at - MOMENT && time <= at + REACTION_TIME);
+  return from > 0 && from < to && hasReacted ? { from, to, at } : undefined;
 }
 
-/** The latest rise, taken back as far as the step that began at `most` replicas or fewer. */
-export function scalingOf(workload: Workload, snapshot: Snapshot, most = Infinity): Scaling | undefined {
-  if (workload.kind !== 'Deployment' && workload.kind !== 'StatefulSet') return undefined;
-  const to = workload.spec.replicas ?? 1;
-  const steps = workload.kind === 'Deployment' ? scalingsInEvents(workload, snapshot) : [];
+/** The latest rise, taken back as far as the step that began at `most` replicas or fewer. `name` is for another's workload. */
+export function scaleUpOf(object: Workload | undefined, snapshot: Snapshot, most: number, name?: string) {
+  if (object?.kind !== 'Deployment' && object?.kind !== 'StatefulSet') return undefined;
+  const to = object.spec.replicas ?? 1;
+  const steps = object.kind === 'Deployment' ? scalingsInEvents(object, snapshot) : [];
   const first = steps.find(({ from }) => from <= most) ?? steps.at(-1);
-  return first && steps[0]?.to === to ? { ...first, to } : scalingInPods(workload, to, snapshot);
+  const scaling = first && steps[0]?.to === to ? first : scalingInPods(object, to, snapshot);
+  if (!scaling) return undefined;
+  const autoscaler = autoscalerOf(object, snapshot)?.metadata.name;
+  const who = autoscaler
+    ? `HorizontalPodAutoscaler ${autoscaler} scaled ${name ?? 'it'}`
+    : `${name ?? 'It'} was scaled`;
+  return {
+    ...scaling,
+    said: `${who} from ${scaling.from} to ${count(to, 'replica')}${agoIfKnown(scaling.at, snapshot)}`,
+    scaleTo: (replicas: number): Edit[] => [{ type: 'scale', object, replicas }],
+    wouldLast: !autoscaler && snapshot.knows('HorizontalPodAutoscaler', object.metadata.namespace),
+  };
 }
-
-export function describeScaling(
-  { from, to, at }: Scaling,
-  workload: Workload,
-  snapshot: Snapshot,
-  whom = 'it',
-): string {
-  const autoscaler = autoscalerOf(workload, snapshot);
-  const how = `from ${from} to ${count(to, 'replica')}${agoIfKnown(at, snapshot)}`;
-  return autoscaler
-    ? `HorizontalPodAutoscaler ${autoscaler.metadata.name} scaled ${whom} ${how}`
-    : `${whom === 'it' ? 'It' : whom} was scaled ${how}`;
-}
-
-/** Whether a `scale` would last. */
-export const mayBeScaled = (workload: Workload, snapshot: Snapshot): boolean =>
-  snapshot.knows('HorizontalPodAutoscaler', workload.metadata.namespace) && !autoscalerOf(workload, snapshot);
 
 export const scalingSuspects: SuspectSource = ({ workload, snapshot, running }) => {
-  const scaling = workload && scalingOf(workload, snapshot, running.length);
-  if (!workload || !scaling?.from) return [];
-  const replicas = Math.max(scaling.from, running.length);
-  const back = {
-    kind: 'scale',
-    title: `scale back to the ${count(replicas, 'replica')} that ${replicas === 1 ? 'fits' : 'fit'}`,
-    notes: ['This ends the wait, and adds no capacity.'],
-    change: { edits: [{ type: 'scale', object: workload, replicas }] },
-    cost: COST.loosen,
-  } as const;
+  const scaleUp = scaleUpOf(workload, snapshot, running.length);
+  if (!workload || !scaleUp?.from) return [];
+  const { from, at, said, scaleTo, wouldLast } = scaleUp;
+  const replicas = Math.max(from, running.length);
+  const title = `scale back to the ${count(replicas, 'replica')} that ${replicas === 1 ? 'fits' : 'fit'}`;
+  const notes = ['This ends the wait, and adds no capacity.'];
+  const reversals = [wouldLast && { kind: 'scale', title, notes, edits: scaleTo(replicas), cost: COST.loosen }];
   return [
-    {
-      code: 'ScaledUp',
-      message: `${describeScaling(scaling, workload, snapshot)}.`,
-      at: scaling.at,
-      objects: [referenceTo(workload)],
-      undo: [{ type: 'scale', object: workload, replicas: scaling.from }],
-      reversals: mayBeScaled(workload, snapshot) ? [back] : [],
-    },
+    { code: 'ScaledUp', message: `${said}.`, at, objects: [referenceTo(workload)], undo: scaleTo(from), reversals },
   ];
 };

@@ -1,7 +1,7 @@
-import type { Edit } from '../model/edit.js';
-import type { Pod, Workload } from '../model/kube/index.js';
-import type { Patch } from '../model/patch.js';
-import { describeDuration } from '../model/prose.js';
+import type { Sparse } from '../explain/finding.js';
+import type { Edit, NamedObject, Proposal, Step } from '../model/edit.js';
+import type { Labels, Pod, Workload } from '../model/kube/index.js';
+import { describeDuration, listOf } from '../model/prose.js';
 import type { Change } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { NodeVerdict } from '../predicates/predicate.js';
@@ -36,17 +36,8 @@ export interface Incident {
   stuckSince: number;
 }
 
-/** A way to take a change back, to be proven like any other fix. */
-export interface Reversal {
-  /** As a step's, so that the search does not offer the same again. */
-  kind: string;
-  title: string;
-  notes?: readonly string[];
-  /** `edits` to anything, or a patch of the pod's own spec. */
-  change: { edits: readonly Edit[] } | { specPatch: Patch };
-  /** Set where whoever made the change probably wanted it, so that taking it back is not the cheapest fix. */
-  cost?: number;
-}
+/** Has a `cost` where whoever made the change probably wanted it, so that taking it back is not the cheapest fix. */
+export type Reversal = Omit<Step, 'cost'> & { cost?: number };
 
 /** A change that the cluster records, and that may be to blame. */
 export interface Suspect extends Pick<Change, 'message' | 'objects'> {
@@ -55,7 +46,12 @@ export interface Suspect extends Pick<Change, 'message' | 'objects'> {
   at?: number;
   /** What the replay judges. No command need be able to make them. */
   undo: readonly Edit[];
-  reversals?: readonly Reversal[];
+  /** Ways to take it back, to be proven like any other fix. */
+  reversals?: Sparse<Reversal>;
+  /** One that no replay can judge. */
+  advice?: Proposal | false;
+  /** Labels that the pod needs, and that left the cluster with some nodes. */
+  lostLabels?: Labels;
   /** It is a change to the pod's own template, so it came just before the pod was made. */
   isOfTemplate?: boolean;
   /** Another workload, the first of `objects`, took the room. */
@@ -72,19 +68,21 @@ export interface Suspect extends Pick<Change, 'message' | 'objects'> {
   event?: string;
 }
 
-export type SuspectSource = (incident: Incident) => Suspect[];
+export type SuspectSource = (incident: Incident) => Sparse<Suspect>;
 
 /** ` 9m ago`, or nothing. */
 export const agoIfKnown = (at: number | undefined, { now }: Snapshot): string =>
   at === undefined ? '' : ` ${describeDuration(now - at)} ago`;
 
-export const referenceTo = ({
-  kind,
-  metadata: { namespace, name },
-}: {
-  kind: string;
-  metadata: { namespace?: string; name: string };
-}): Change['objects'][number] => ({ kind, namespace, name });
+export const referenceTo = ({ kind, metadata: { namespace, name } }: NamedObject) => ({ kind, namespace, name });
+
+/** The same step, whether a cordon is taken back or is merely in the way. */
+export const uncordoning = (nodes: readonly string[], name = listOf(nodes)) => ({
+  kind: 'uncordon',
+  title: `uncordon ${name}`,
+  edits: [{ type: 'uncordon', nodes } as const],
+  notes: [`Check first that ${nodes.length > 1 ? 'they are' : `${listOf(nodes)} is`} not being drained or repaired.`],
+});
 
 /** Timestamps are in whole seconds, and controllers take a moment. */
 export const MOMENT = 2000;

@@ -1,11 +1,12 @@
 // The ways in which two templates differ, each small enough to be put back by itself.
+import { writtenRequest } from '../explain/wording.js';
 import { own, unique } from '../model/collections.js';
-import type { Container, PodSpec, Toleration } from '../model/kube/index.js';
+import type { Container, PodSpec } from '../model/kube/index.js';
 import { fingerprint, removeAt, setAt, valueAt, type Patch, type Path } from '../model/patch.js';
 import { containersOf } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import { milli } from '../model/quantity.js';
-import { describeLabel } from '../model/selectors.js';
+import { describeLabel, describeRequirement, labelRequirements } from '../model/selectors.js';
 
 export interface FieldChange {
   /** Reads on from "Revision 8". */
@@ -17,6 +18,14 @@ export interface FieldChange {
   /** The patch would lose fields that were never read, so it is for the replay only. */
   isLossy?: boolean;
 }
+
+/** Several changes as one. */
+export const together = (fields: readonly FieldChange[]): FieldChange => ({
+  did: listOf(fields.map(({ did }) => did)),
+  undoing: listOf(fields.map(({ undoing }) => undoing)),
+  restore: fields.flatMap(({ restore }) => restore),
+  isLossy: fields.some(({ isLossy }) => isLossy),
+});
 
 const WHOLE_FIELDS: readonly (readonly [Path, string])[] = [
   [['affinity', 'nodeAffinity'], 'node affinity'],
@@ -35,52 +44,36 @@ const restoring = (now: PodSpec, path: Path, old: unknown): Patch => [
   old === undefined ? removeAt(path) : setAt(now, path, old),
 ];
 
-function wholeField(
-  was: PodSpec,
-  now: PodSpec,
-  path: Path,
-  noun: string,
-  show?: (spec: PodSpec) => string,
-): FieldChange[] {
+function wholeField(was: PodSpec, now: PodSpec, path: Path, noun: string): FieldChange[] {
   const [old, present] = [valueAt(was, path), valueAt(now, path)];
   if (isSame(old, present)) return [];
-  const text = (spec: PodSpec): string | undefined =>
-    show?.(spec) ?? [valueAt(spec, path)].find((value) => typeof value === 'string');
-  const shown = (spec: PodSpec, word = ''): string => (text(spec) === undefined ? '' : `${word} ${text(spec) ?? ''}`);
+  // Only a name or some labels are short enough to be shown.
+  const shown = (spec: PodSpec, word = ''): string => {
+    const labels = labelRequirements(spec.nodeSelector).map(describeRequirement).join(', ');
+    const text = noun === 'nodeSelector' ? labels : valueAt(spec, path);
+    return typeof text === 'string' ? `${word} ${text}` : '';
+  };
   const restore = restoring(now, path, old);
   if (old === undefined)
     return [{ did: `added the ${noun}${shown(now)}`, undoing: `remove the ${noun} again`, restore }];
-  if (present === undefined)
-    return [{ did: `removed the ${noun}${shown(was)}`, undoing: `put back the ${noun}${shown(was)}`, restore }];
-  return [
-    {
-      did: `changed the ${noun}${shown(was, ' from')}${shown(now, ' to')}`,
-      undoing: `put back the ${noun}${shown(was)}`,
-      restore,
-    },
-  ];
+  const changed = `changed the ${noun}${shown(was, ' from')}${shown(now, ' to')}`;
+  const did = present === undefined ? `removed the ${noun}${shown(was)}` : changed;
+  return [{ did, undoing: `put back the ${noun}${shown(was)}`, restore }];
 }
 
 function tolerationChanges(was: PodSpec, now: PodSpec): FieldChange[] {
   const lost = (was.tolerations ?? []).filter((old) => !now.tolerations?.some((each) => isSame(each, old)));
-  const names = listOf(
-    lost.map(({ key = 'every taint', value }: Toleration) => (value ? describeLabel(key, value) : key)),
-  );
+  if (lost.length === 0) return [];
+  const names = listOf(lost.map(({ key = 'every taint', value }) => (value ? describeLabel(key, value) : key)));
   const restore = [setAt(now, ['tolerations'], [...(now.tolerations ?? []), ...lost])];
-  return lost.length > 0
-    ? [{ did: `removed the toleration for ${names}`, undoing: `tolerate ${names} again`, restore }]
-    : [];
+  return [{ did: `removed the toleration for ${names}`, undoing: `tolerate ${names} again`, restore }];
 }
 
 function resourceChanges(old: Container, container: Container, path: Path, now: PodSpec): FieldChange[] {
   const where = containersOf(now).length > 1 ? ` of ${container.name}` : '';
-  const asked = ({ resources }: Container, resource: string) =>
-    own(resources?.requests, resource) ?? own(resources?.limits, resource);
-  const names = [old, container].flatMap(({ resources }) =>
-    Object.keys({ ...resources?.limits, ...resources?.requests }),
-  );
+  const names = [old, container].flatMap(({ resources: it }) => Object.keys({ ...it?.limits, ...it?.requests }));
   return unique(names).flatMap((resource) => {
-    const [from, to] = [asked(old, resource), asked(container, resource)];
+    const [from, to] = [writtenRequest(old, resource), writtenRequest(container, resource)];
     if (from !== undefined && to !== undefined && milli(from) >= milli(to)) return [];
     const restore = (['requests', 'limits'] as const).flatMap((side) => {
       const [before, after] = [own(old.resources?.[side], resource), own(container.resources?.[side], resource)];
@@ -98,27 +91,18 @@ function resourceChanges(old: Container, container: Container, path: Path, now: 
   });
 }
 
-function containerChanges(was: PodSpec, now: PodSpec): FieldChange[] {
-  return (['containers', 'initContainers'] as const).flatMap((list) =>
-    (now[list] ?? []).flatMap((container, index): FieldChange[] => {
-      const [old, path] = [was[list]?.find(({ name }) => name === container.name), [list, index]];
-      if (!old)
-        return [
-          {
-            did: `added the container ${container.name}`,
-            undoing: `remove container ${container.name} again`,
-            restore: [removeAt(path)],
-            isLossy: now[list]?.length === 1 && list === 'containers',
-          },
-        ];
-      const hostPorts = ({ ports = [] }: Container) => ports.filter(({ hostPort }) => hostPort);
-      const ports = isSame(hostPorts(old), hostPorts(container))
-        ? []
-        : wholeField(was, now, [...path, 'ports'], 'host ports');
-      return [...resourceChanges(old, container, path, now), ...ports.map((change) => ({ ...change, isLossy: true }))];
-    }),
-  );
-}
+const containerChanges = (was: PodSpec, now: PodSpec, list: 'containers' | 'initContainers'): FieldChange[] =>
+  (now[list] ?? []).flatMap((container, index, all) => {
+    const [{ name }, path] = [container, [list, index]];
+    const old = was[list]?.find((each) => each.name === name);
+    if (!old) {
+      const [restore, isLossy] = [[removeAt(path)], all.length === 1 && list === 'containers'];
+      return { did: `added the container ${name}`, undoing: `remove container ${name} again`, restore, isLossy };
+    }
+    const [from, to] = [old, container].map(({ ports = [] }) => ports.filter(({ hostPort }) => hostPort));
+    const ports = isSame(from, to) ? [] : wholeField(was, now, [...path, 'ports'], 'host ports');
+    return [...resourceChanges(old, container, path, now), ...ports.map((change) => ({ ...change, isLossy: true }))];
+  });
 
 function volumeChanges(was: PodSpec, now: PodSpec): FieldChange[] {
   return (now.volumes ?? []).flatMap((volume, index): FieldChange[] => {
@@ -136,15 +120,12 @@ function volumeChanges(was: PodSpec, now: PodSpec): FieldChange[] {
 
 /** Only what the scheduler looks at, and only where it asks for more or for something else. */
 export const fieldChanges = (was: PodSpec, now: PodSpec): FieldChange[] => [
-  ...wholeField(was, now, ['nodeSelector'], 'nodeSelector', ({ nodeSelector = {} }) =>
-    Object.entries(nodeSelector)
-      .map(([key, value]) => describeLabel(key, value))
-      .join(', '),
-  ),
+  ...wholeField(was, now, ['nodeSelector'], 'nodeSelector'),
   ...tolerationChanges(was, now),
   ...WHOLE_FIELDS.flatMap(([path, noun]) => wholeField(was, now, path, noun)),
   // Last first, so that a removal moves no item that a later patch names.
-  ...containerChanges(was, now).toReversed(),
+  ...containerChanges(was, now, 'initContainers').toReversed(),
+  ...containerChanges(was, now, 'containers').toReversed(),
   ...volumeChanges(was, now).toReversed(),
 ];
 

@@ -5,7 +5,6 @@ import type { Finding } from '../explain/finding.js';
 import type { RankedRejections } from '../explain/ranking.js';
 import { adviceOnly } from '../fixes/index.js';
 import type { Candidate } from '../fixes/judge.js';
-import { shortlist } from '../fixes/ranking.js';
 import type { Spelling } from '../fixes/spell/commands.js';
 import { spellCandidates } from '../fixes/spell/fix.js';
 import { goalOf, subjectOf } from '../fixes/subject.js';
@@ -156,8 +155,8 @@ function answerSet(
   if (areDistinctMembers(set) && explanation.findings.some(mayBeAboutClaims))
     return [model, ...set.slice(1).map((pod) => answerOne(inquire(caseOf(pod, snapshot), undefined, changes)))];
 
-  const [ways] = model.report.fixes.length > 0 ? (model.recovery?.waysOut() ?? []) : [];
-  const candidates = shortlist(ways?.ranked ?? []);
+  const ways = model.offered;
+  const candidates = ways?.ranked ?? [];
   const common = candidates.filter((candidate) => !isOnlyFor(first, second, candidate));
   const isPersonal = common.length < candidates.length || (model.report.focus !== undefined && !stuck.owners.top);
   const { focus } = model.report;
@@ -166,6 +165,7 @@ function answerSet(
     focus: focus && { ...focus, fixes: [] },
     ...UNSEARCHED,
   };
+  const offered = ways && { ...ways, ranked: common };
   const copyFor = (pod: Pod): Answer => {
     const twin: Case = { ...stuck, pod };
     const id = workloadId(pod, snapshot);
@@ -183,7 +183,12 @@ function answerSet(
     const { report, ...facts } =
       isPersonal && areFew
         ? answerOne(inquire(twin, undefined, changes))
-        : { ...model, recovery, report: { ...model.report, ...identityOf(twin), ...shared, scheduler: undefined } };
+        : {
+            ...model,
+            recovery,
+            offered,
+            report: { ...model.report, ...identityOf(twin), ...shared, scheduler: undefined },
+          };
     const withoutNodes = { nodes: undefined, nodeGroups: undefined, funnel: undefined };
     return { ...facts, report: { ...report, ...withoutNodes, sameAs: qualifiedName(first) } };
   };

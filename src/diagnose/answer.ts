@@ -32,6 +32,8 @@ export interface Answer {
   report: PodReport;
   /** A whole finding would keep the pod's verdict on every node in memory. */
   findings: readonly Pick<Finding, 'code' | 'traits' | 'culprit' | 'waitsFor'>[];
+  /** What the report's fixes were spelled from. */
+  offered?: WaysOut;
   /** What the change that is most to blame has in common with other workloads' changes. */
   event?: string;
   /** The filters were replayed for it. */
@@ -120,6 +122,7 @@ export function detailsOf({ verdict, waitHelps, findings }: Explanation, ways: W
   const shown = shortlist(ways.ranked);
   const lacksFix = shown.length === 0 && (verdict === 'blocked' || verdict === 'starting') && waitHelps !== true;
   return {
+    offered: { ...ways, ranked: shown },
     causes: causesOf(findings),
     ...spellCandidates(shown, ways.goal, spelling),
     noFix: lacksFix ? (ways.whyNone ?? 'no edit to the pod or the cluster is known to end this') : undefined,
@@ -158,11 +161,12 @@ export function briefAnswer({ stuck, explanation, changes }: Inquiry, spelling: 
 export function fullAnswer(inquiry: Inquiry, ways: WaysOut, { spelling, node, shown }: Asked): Answer {
   const { stuck, explanation } = inquiry;
   const { report, recovery, ...facts } = briefAnswer(inquiry, spelling);
-  const { scaleUps, ...details } = detailsOf(explanation, ways, spelling);
+  const { scaleUps, offered, ...details } = detailsOf(explanation, ways, spelling);
   const focus =
     node === undefined ? undefined : { ...explainFocus(stuck, node), fixes: findFocusFixes(stuck, node, spelling) };
   return {
     ...facts,
+    offered,
     report: {
       ...report,
       ...details,

@@ -9,7 +9,7 @@ import { explainMissingPods } from '../explain/missing-pods/index.js';
 import { startingFindings } from '../explain/starting/index.js';
 import { evidenceNeeds, type EvidenceNeeds } from '../explain/ties/evidence.js';
 import { logCall, tailOf } from '../explain/ties/logs.js';
-import { mayLeaveNode } from '../fixes/leave-node.js';
+import { mayLeaveNode } from '../fixes/index.js';
 import { spell, type Spelling } from '../fixes/spell/commands.js';
 import { groupBy, memoize, sortBy, uniqueBy } from '../model/collections.js';
 import { customKey, type CustomNeed, type CustomResource } from '../model/custom-resources.js';

@@ -1,10 +1,13 @@
 // An entry that only waits for another pod gets that pod's answer.
 import type { Finding } from '../explain/finding.js';
-import { MOST_FIXES } from '../fixes/ranking.js';
+import { does, unproven, type Candidate, type Goal } from '../fixes/judge.js';
+import { MOST_FIXES, rank, shortlist } from '../fixes/ranking.js';
+import type { Spelling } from '../fixes/spell/commands.js';
+import { spellCandidates } from '../fixes/spell/fix.js';
 import { sortBy } from '../model/collections.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
-import { nameOf, type Cause, type Fix, type PodReport } from '../model/report.js';
+import { nameOf, type Cause, type PodReport } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { answerPods } from './alike.js';
 import type { Answer, Asked } from './answer.js';
@@ -12,8 +15,21 @@ import type { Answer, Asked } from './answer.js';
 const keyOfEntry = (report: PodReport): string => `${report.kind ?? 'Pod'} ${nameOf(report)}`;
 const keyOfPod = (pod: Pod): string => `Pod ${qualifiedName(pod)}`;
 
+/** The root's fix, as advice for the entry. A proof is of a place for the root pod, and says nothing of this one. */
+function onBehalfOf(name: string, kind: string, { proposal, isProven, doubts, proof }: Candidate): Candidate {
+  const notes = [`This is for ${name}${isProven ? ', and proven for it' : ''}.`, ...(proposal.notes ?? [])];
+  return unproven({ ...proposal, kinds: [kind], cost: undefined, lastResort: false, notes }, doubts, proof);
+}
+
+/** The entry's fixes once the root's are ranked among them. */
+function fixesWith(borrowed: readonly Candidate[], { report, offered }: Answer, goal: Goal, spelling: Spelling) {
+  const ranked = rank({ candidates: [...borrowed, ...(offered?.ranked ?? [])], changes: [], goal });
+  const { fixes, scaleUps } = spellCandidates(shortlist(ranked), goal, spelling);
+  return { fixes, scaleUps: report.scaleUps && scaleUps, noFix: undefined };
+}
+
 /** A root that is only guessed comes after the entry's own cause and fixes, and decides nothing. */
-function under(answer: Answer, root: Answer, isGuess: boolean): Answer {
+function under(answer: Answer, root: Answer, isGuess: boolean, spelling: Spelling): Answer {
   const { report, findings, isReplayed } = answer;
   const name = root.report.namespace === report.namespace ? root.report.name : nameOf(root.report);
   const said = report.causes.flatMap(({ evidence = [] }) => evidence);
@@ -22,25 +38,16 @@ function under(answer: Answer, root: Answer, isGuess: boolean): Answer {
     const message = `${isGuess ? `It may wait for pod ${name}` : `Pod ${name}`}: ${cause.message}`;
     return { ...cause, message, evidence, rules: undefined, basis: isGuess ? 'guessed' : cause.basis };
   });
-  // A proof is of a place for the root pod, and says nothing of this one.
-  const fixes = root.report.fixes.map((fix): Fix => {
-    const notes = [`This is for ${name}${fix.proven ? ', and proven for it' : ''}.`, ...(fix.notes ?? [])];
-    return { ...fix, proven: false, opens: [], notes };
-  });
-  const noFix = fixes.length > 0 ? undefined : report.noFix;
-  if (isGuess) {
-    const all = [...report.fixes, ...fixes.slice(0, 1)].slice(0, MOST_FIXES);
-    return { ...answer, report: { ...report, noFix, causes: [...report.causes, ...causes], fixes: all } };
-  }
+  const borrowed = (root.offered?.ranked ?? [])
+    .filter((candidate) => !does(candidate, 'newNodes'))
+    .slice(0, isGuess ? 1 : MOST_FIXES - 1)
+    .map((candidate) => onBehalfOf(name, isGuess ? 'forGuessedRoot' : 'forRoot', candidate));
+  const ways = answer.offered ?? root.offered;
+  const fixes = ways && borrowed.length > 0 && fixesWith(borrowed, answer, ways.goal, spelling);
+  if (isGuess) return { ...answer, report: { ...report, ...fixes, causes: [...report.causes, ...causes] } };
+  const summary = `it waits for pod ${name}, which is Pending: ${root.report.summary}`;
   return {
-    report: {
-      ...report,
-      summary: `it waits for pod ${name}, which is Pending: ${root.report.summary}`,
-      waitHelps: root.report.waitHelps,
-      noFix,
-      causes: [...causes, ...report.causes],
-      fixes: [...fixes.slice(0, MOST_FIXES - 1), ...report.fixes].slice(0, MOST_FIXES),
-    },
+    report: { ...report, ...fixes, summary, waitHelps: root.report.waitHelps, causes: [...causes, ...report.causes] },
     findings: [...root.findings, ...findings],
     isReplayed,
   };
@@ -68,7 +75,7 @@ export function withRootCauses(answers: Answer[], snapshot: Snapshot, options: A
     const [root = answer, isGuess = false] = [chain.at(-1), waitOf(answer)?.isGuess];
     if (root === answer) return { answer, isSymptom: false };
     if (nextAfter(root) === answer) return { answer: isGuess ? answer : inCircle(answer, chain), isSymptom: false };
-    return { answer: under(answer, root, isGuess), isSymptom: !isGuess };
+    return { answer: under(answer, root, isGuess, options.spelling), isSymptom: !isGuess };
   });
   return sortBy(followed, ({ isSymptom }) => Number(isSymptom)).map(({ answer }) => answer);
 }

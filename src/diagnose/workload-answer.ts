@@ -4,6 +4,7 @@ import { awaitsNode, caseOf } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
 import { adviceOnly } from '../fixes/index.js';
 import { isSetback, judge, type Candidate, type Goal } from '../fixes/judge.js';
+import { MOST_FIXES, rank } from '../fixes/ranking.js';
 import type { Spelling } from '../fixes/spell/commands.js';
 import { sortBy } from '../model/collections.js';
 import type { Edit, Proposal } from '../model/edit.js';
@@ -14,7 +15,7 @@ import { isSimulated } from '../model/pods.js';
 import { nameOf, type Focus } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { impactOf } from '../model/workload-status.js';
-import { prove } from '../simulate/prove.js';
+import { proveFor } from '../simulate/prove.js';
 import { answerOf, detailsOf, inquire, waysOutOf, type Answer, type Asked, type Inquiry } from './answer.js';
 
 /** What stops the pods once a proposal has let them be made. */
@@ -26,7 +27,7 @@ interface Behind {
 function troubleBehind({ subject, snapshot, findings }: Goal): Behind | undefined {
   if (!snapshot.knows('Node') || !snapshot.knows('Pod')) return undefined;
   for (const first of findings.flatMap(({ advice = [] }) => advice).filter(({ edits }) => edits?.length)) {
-    const proof = prove(snapshot, first.edits ?? [], [subject]);
+    const proof = proveFor(subject, first.edits ?? [], snapshot);
     const [own, { snapshot: after }] = [proof.of(subject), proof.outcome.runs[0]];
     if (!own || own.placed + own.waiting < own.wanted) continue;
     const [pod] = sortBy(workloadPods(subject, after).filter(awaitsNode), (each) => Number(isSimulated(each)));
@@ -42,19 +43,22 @@ const namesUnmadePod = (edit: Edit): boolean =>
     ? (edit.whilePending ?? []).some(isSimulated)
     : edit.type === 'patch' && isSimulated(edit.object);
 
-/** Each fix for the pods, together with what lets them be made, and proven as one. */
+/** The best fixes for the pods, each together with what lets them be made, and proven as one. They leave room for advice. */
 function wholeFixes({ first, inquiry }: Behind, goal: Goal, spelling: Spelling): Candidate[] {
-  return waysOutOf(inquiry, spelling, false).ranked.flatMap(({ proposal, isProven }) => {
-    const { title, edits = [], notes = [] } = proposal;
-    if (!isProven || edits.some(namesUnmadePod)) return [];
+  const whole: Candidate[] = [];
+  for (const { proposal, isProven } of waysOutOf(inquiry, spelling, false).ranked) {
+    const { title, kinds = [], edits = [], notes = [] } = proposal;
+    if (!isProven || edits.some(namesUnmadePod) || whole.length === MOST_FIXES - 1) continue;
     const both = {
       title: `${first.title}, and ${title}`,
+      kinds: ['liftsBoth', ...kinds],
       edits: [...(first.edits ?? []), ...edits],
       notes: [...(first.notes ?? []), ...notes],
     };
     const judged = judge({ ...proposal, ...both }, goal);
-    return isSetback(judged) ? [] : judged;
-  });
+    if (!isSetback(judged)) whole.push(judged);
+  }
+  return whole;
 }
 
 export function workloadAnswer(
@@ -73,18 +77,23 @@ export function workloadAnswer(
   const explanation = next
     ? { ...own, summary: `${own.summary}; besides, ${next.summary}`, findings: [...own.findings, ...next.findings] }
     : own;
-  const { ranked } = adviceOnly(goal);
   const alone = 'By itself this does not start them all.';
-  const advice = ranked.map(({ proposal, ...rest }) => ({
+  const advice = adviceOnly(goal).ranked.map(({ proposal, ...rest }) => ({
     ...rest,
     proposal: proposal === behind?.first ? { ...proposal, notes: [alone, ...(proposal.notes ?? [])] } : proposal,
   }));
-  const ways = { goal, ranked: [...(behind ? wholeFixes(behind, goal, spelling).slice(0, 2) : []), ...advice] };
+  const candidates = [...(behind ? wholeFixes(behind, goal, spelling) : []), ...advice];
+  const { offered, ...details } = detailsOf(
+    explanation,
+    { goal, ranked: rank({ candidates, changes, goal }) },
+    spelling,
+  );
   const answer = answerOf(identity, explanation, changes);
   const impact = isBlocked ? impactOf(workload, snapshot) : undefined;
   return {
     ...answer,
-    report: { ...answer.report, ...detailsOf(explanation, ways, spelling), scaleUps: undefined, focus, impact },
+    report: { ...answer.report, ...details, scaleUps: undefined, focus, impact },
+    offered,
     speaksFor: behind && workloadId(workload, snapshot),
   };
 }

@@ -1,7 +1,10 @@
 // A fix in the making: its steps, and the cluster and the pod once they are taken.
+import type { Blamed } from '../changes/index.js';
+import { present, type Finding, type Sparse } from '../explain/finding.js';
 import { memoize } from '../model/collections.js';
-import type { Edit } from '../model/edit.js';
-import type { PersistentVolumeClaim, Pod, PodSpec, Workload } from '../model/kube/index.js';
+import type { Edit, Step } from '../model/edit.js';
+import type { Pod, PodSpec, Workload } from '../model/kube/index.js';
+import type { NodeInfo } from '../model/node-info.js';
 import { patched, under, type Patch } from '../model/patch.js';
 import { controllerOf, isPlaced, isSimulated } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -9,129 +12,99 @@ import { admit } from '../simulate/admission.js';
 import { withInfrastructure } from '../simulate/apply-edit.js';
 import { newestReplicaSet, revised, rolloutBudget } from '../simulate/revisions.js';
 import { successorOf } from '../simulate/successor.js';
-import { deliveryOf, type Delivery } from './delivery.js';
 import type { EditedPod } from './judge.js';
-import { specPathOf, type Subject } from './subject.js';
-
-/** What a step changes. How a change to the pod's own workload is made depends on all of a draft's steps together. */
-export type StepEdit =
-  /** The pod's spec, wherever that is written. */
-  | { type: 'podSpec'; patch: Patch }
-  /** The workload, outside its template. `restarts` also has all its pods made anew. */
-  | { type: 'workload'; patch: Patch; restarts?: boolean }
-  /** Has the controller make the Pending pod again from the template as it is now. */
-  | { type: 'replacePod' }
-  /** Anything else. `claim` is the one of the pod's that it helps. */
-  | { type: 'cluster'; edits: readonly Edit[]; claim?: PersistentVolumeClaim };
-
-export interface Step {
-  /** Two fixes made of the same kinds of step are one fix, and only the cheaper is shown. */
-  kind: string;
-  /** An instruction in lower case: "uncordon worker-a". */
-  title: string;
-  cost: number;
-  edit: StepEdit;
-  /** The pods that it is meant to take off their nodes. The proof shows whether it does. */
-  frees?: readonly Pod[];
-  /** What it costs or risks. */
-  notes?: readonly string[];
-  /** Why it may fail where no replay would show. */
-  doubt?: string;
-  /** It is one of several steps that the problem may need. Any other step must clear its problem. */
-  gradual?: boolean;
-  /** The node that it works on, if not the one that was being opened. */
-  leadsTo?: string;
-}
+import type { Problem } from './problems.js';
+import { deliveryOf, specPathOf, type Delivery, type Subject } from './subject.js';
 
 export interface Draft {
   subject: Subject;
   steps: readonly Step[];
+  /** Of all steps together. */
+  specPatch: Patch;
+  workloadPatch: Patch;
+  edits: readonly Edit[];
   /** With the edits to nodes and storage. */
   cluster: Snapshot;
   /** The subject's spec and workload, as edited. */
   spec: PodSpec;
   workload?: Workload;
+  /** Absent if the draft leaves the pods as they are. */
+  delivery?: Delivery;
+  /** New pods take the place of the present ones. */
+  isRevised?: boolean;
 }
 
-export const emptyDraft = (subject: Subject): Draft => ({
-  subject,
-  steps: [],
-  cluster: subject.snapshot,
-  spec: subject.spec,
-  workload: subject.workload,
-});
+/** Where the search stands: the draft so far, the pod and cluster that it leads to, and the node to be opened. */
+export interface Context extends Draft, EditedPod {
+  node: NodeInfo;
+  /** Whether the pod was meant for that node. */
+  isIntended: boolean;
+  findings: readonly Finding[];
+  changes: readonly Blamed[];
+}
 
-export const stepEdits = <T extends StepEdit['type']>(
-  { steps }: Draft,
-  ...types: T[]
-): Extract<StepEdit, { type: T }>[] =>
-  steps
-    .map(({ edit }) => edit)
-    .filter((edit): edit is Extract<StepEdit, { type: T }> => types.some((type) => type === edit.type));
+/** The safe steps that might clear a problem. Whether one does is for the replay to say. */
+export type Remedy<R extends Problem['reason']> = (
+  problem: Extract<Problem, { reason: R }>,
+  context: Context,
+) => Sparse<Step>;
 
-export const costOfSteps = ({ steps }: Draft): number => steps.reduce((sum, { cost }) => sum + cost, 0);
+export const gradual = (steps: Sparse<Step>): Step[] => present(steps).map((step) => ({ ...step, gradual: true }));
+
+export function emptyDraft(subject: Subject): Draft {
+  const { snapshot: cluster, spec, workload } = subject;
+  return { subject, steps: [], specPatch: [], workloadPatch: [], edits: [], cluster, spec, workload };
+}
 
 export function extend(draft: Draft, step: Step): Draft {
-  const { edit } = step;
-  let { spec, workload } = draft;
-  if (edit.type === 'podSpec') {
-    spec = patched(spec, edit.patch);
-    workload &&= patched(workload, under(specPathOf(workload), edit.patch));
-  }
-  if (edit.type === 'workload') workload &&= patched(workload, edit.patch);
-  const cluster = (edit.type === 'cluster' ? edit.edits : []).reduce(
-    (before, each) => withInfrastructure(each, before),
-    draft.cluster,
-  );
-  return { ...draft, steps: [...draft.steps, step], cluster, spec, workload };
+  const { specPatch = [], workloadPatch = [], edits = [] } = step;
+  const spec = patched(draft.spec, specPatch);
+  const workload =
+    draft.workload && patched(draft.workload, [...workloadPatch, ...under(specPathOf(draft.workload), specPatch)]);
+  const delivery = (draft.delivery ?? step.specPatch) && deliveryOf(draft.subject, spec, workload);
+  return {
+    subject: draft.subject,
+    steps: [...draft.steps, step],
+    specPatch: [...draft.specPatch, ...specPatch],
+    workloadPatch: [...draft.workloadPatch, ...workloadPatch],
+    edits: [...draft.edits, ...edits],
+    cluster: edits.reduce((before, edit) => withInfrastructure(edit, before), draft.cluster),
+    spec,
+    workload,
+    delivery,
+    isRevised: delivery && delivery.way !== 'inPlace',
+  };
 }
 
-/** Undefined if the draft leaves the pods as they are. */
-export const deliveryFor = (draft: Draft): Delivery | undefined =>
-  stepEdits(draft, 'podSpec', 'replacePod').length > 0 || stepEdits(draft, 'workload').some(({ restarts }) => restarts)
-    ? deliveryOf(draft.subject, draft.spec, draft.workload)
-    : undefined;
-
-/** Whether new pods take the place of the present ones. */
-export const isRevised = (draft: Draft): boolean => (deliveryFor(draft)?.way ?? 'inPlace') !== 'inPlace';
-
-function editedInPlace(pod: Pod, draft: Draft): Pod {
-  const delivery = deliveryFor(draft);
-  return delivery?.way === 'inPlace' && !isPlaced(pod)
-    ? { ...pod, spec: patched(pod.spec, delivery.patchFor(pod)) }
-    : pod;
-}
+export const costOfSteps = (steps: readonly Step[]): number => steps.reduce((sum, { cost }) => sum + cost, 0);
 
 /** The Deployment's running pods that a rollout is to replace. */
-export const oldPodsOf = memoize((draft: Draft): Pod[] => {
-  const { workload, subject } = draft;
+export const oldPodsOf = memoize(({ workload, subject, isRevised }: Draft): Pod[] => {
   if (workload?.kind !== 'Deployment') return [];
-  const newest = isRevised(draft) || subject.hypothetical ? undefined : newestReplicaSet(workload, subject.snapshot);
+  const newest = isRevised || subject.hypothetical ? undefined : newestReplicaSet(workload, subject.snapshot);
   return subject.pods.filter((pod) => isPlaced(pod) && !isSimulated(pod) && controllerOf(pod)?.name !== newest);
 });
 
 /** Pods that may go before the pod needs a node. The proof shows whether they really would. */
 function leavers(draft: Draft): Pod[] {
-  const { workload, subject } = draft;
-  const evicted = draft.steps.flatMap(({ frees = [] }) => frees);
-  const siblings = isRevised(draft) ? subject.pods.filter(isPlaced) : [];
+  const { workload, subject, steps, isRevised } = draft;
+  const siblings = isRevised ? subject.pods.filter(isPlaced) : [];
   const remade = workload?.kind === 'Job' ? siblings : siblings.filter(isSimulated);
-  const makesRoom =
-    workload?.kind === 'Deployment' && draft.steps.length > 0 && rolloutBudget(workload).maxUnavailable > 0;
-  return [...evicted, ...remade, ...(makesRoom ? oldPodsOf(draft) : [])];
+  const makesRoom = workload?.kind === 'Deployment' && steps.length > 0 && rolloutBudget(workload).maxUnavailable > 0;
+  return [...steps.flatMap(({ frees = [] }) => frees), ...remade, ...(makesRoom ? oldPodsOf(draft) : [])];
 }
 
-function nextPod(draft: Draft): Pod | undefined {
-  const { subject, workload, cluster, spec } = draft;
-  const [maker] = subject.owners.chain;
+function nextPod({ subject, workload, cluster, spec, delivery, isRevised }: Draft): Pod | undefined {
+  const [pod, maker] = [subject.pod, subject.owners.chain[0]];
   const isSuperseded =
     workload?.kind === 'Deployment' &&
     maker?.kind === 'ReplicaSet' &&
     maker.metadata.name !== newestReplicaSet(workload, cluster);
-  if (!isRevised(draft) && !isSuperseded) return editedInPlace(subject.pod, draft);
+  if (!isRevised && !isSuperseded)
+    return delivery?.way === 'inPlace' && !isPlaced(pod) ? patched(pod, delivery.editOf(pod).patch) : pod;
   return workload && maker
-    ? successorOf(subject.pod, maker, revised(workload), subject.snapshot, cluster)
-    : admit({ ...subject.pod, spec: { ...spec, nodeName: undefined } }, cluster);
+    ? successorOf(pod, maker, revised(workload), subject.snapshot, cluster)
+    : admit({ ...pod, spec: { ...spec, nodeName: undefined } }, cluster);
 }
 
 /** What the search goes by: the next pod, and the cluster around it. Undefined if a webhook makes that unknowable. */

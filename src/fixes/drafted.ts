@@ -1,49 +1,135 @@
-// A draft as a proposal: its edits, what they cost, and what no replay of them would show.
-import type { Blamed } from '../changes/index.js';
-import { operatorOf } from '../knowledge/owners.js';
+// A draft as a proposal: the edits that are both replayed and spelled, and what no replay of them would show.
+import { referenceTo } from '../changes/suspect.js';
+import { present, type Sparse } from '../explain/finding.js';
 import { unique } from '../model/collections.js';
-import { COST, type Edit, type Proposal } from '../model/edit.js';
+import type { Edit, EditOf, Proposal } from '../model/edit.js';
 import { isReplicaSetKind, KINDS, namespaceOf } from '../model/kinds.js';
-import type { Kind, Pod } from '../model/kube/index.js';
-import { isPlaced } from '../model/pods.js';
+import type { Kind, PersistentVolumeClaim, Pod, Workload } from '../model/kube/index.js';
+import { templateOf } from '../model/owners.js';
+import { difference, removeIfSet, setAt, under, type Patch } from '../model/patch.js';
+import { claimNamesOf, controllerOf, isPlaced } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import { matchesSelector } from '../model/selectors.js';
 import { prepareFilters } from '../predicates/index.js';
+import { requiredTerms } from '../predicates/inter-pod-affinity/terms.js';
 import { replicasOf } from '../simulate/controller-pods.js';
 import { MOST_WAITING } from '../simulate/controllers.js';
-import { hasProgress, whyTemplateIsIgnored } from './delivery.js';
-import { carriesOverToCronJob, clusterEdits, editsOf, needsRetry, retryEdits } from './draft-edits.js';
-import {
-  costOfSteps,
-  deliveryFor,
-  editedPodOf,
-  emptyDraft,
-  extend,
-  isRevised,
-  oldPodsOf,
-  stepEdits,
-  type Draft,
-} from './draft.js';
+import { unmergeLabelKeys } from '../simulate/label-keys.js';
+import { costOfSteps, editedPodOf, oldPodsOf, type Draft } from './draft.js';
 import { judge, unproven, type Candidate, type Goal, type Setback } from './judge.js';
 import type { NodeProblems } from './problems.js';
-import { clusterEdit, specEdit } from './remedies/remedy.js';
 import { sourceAdvice } from './spell/sources.js';
-import type { Subject } from './subject.js';
+import { specPathOf, whyNotRecreated, whyTemplateIsIgnored, type Subject } from './subject.js';
 
-/**
- * Schedulers from 1.32 to 1.34 do not try a pod again when a pod that repelled it leaves, unless its own anti-affinity
- * is about that pod too. Such a rollout crawls, unless the new pods are made only once the old ones are gone.
- */
-function waitsOnRepellers(draft: Draft, pod: Pod, nodeName: string): boolean {
-  const { workload, cluster } = draft;
-  const node = oldPodsOf(draft).length > 0 ? cluster.node(nodeName) : undefined;
-  if (!node || (workload?.kind === 'Deployment' && workload.spec.strategy?.type === 'Recreate' && isRevised(draft)))
-    return false;
-  const terms = pod.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [];
-  const isAvoided = ({ metadata }: Pod): boolean =>
-    terms.some((term) => matchesSelector(term.labelSelector, metadata.labels));
-  const { blockers } = prepareFilters(pod, cluster).judge(node);
-  return blockers.some((blocker) => blocker.reason === 'repelled' && !blocker.holders.every(isAvoided));
+/** Some edits to the pod or its own workload, and what to know about them. */
+interface Part {
+  edits?: Sparse<Edit>;
+  notes?: Sparse<string>;
+}
+
+const GENERATED_JOB_LABELS = ['controller-uid', 'job-name'].flatMap((key) => [key, `batch.kubernetes.io/${key}`]);
+
+const patching = (object: Workload, patch: Patch): Edit | false => patch.length > 0 && { type: 'patch', object, patch };
+
+const hasProgress = ({ workload, pods }: Subject): boolean =>
+  workload?.kind === 'Job' && (pods.some(isPlaced) || Boolean(workload.status?.succeeded));
+
+/** The Job or bare pod, made anew with the draft's spec. */
+function remake({ subject: { workload: job, pod, waiting }, specPatch, spec }: Draft): EditOf<'remake'> {
+  if (job?.kind !== 'Job') {
+    const patch = under(['spec'], [...specPatch, ...difference(spec, unmergeLabelKeys(spec))]);
+    return { type: 'remake', object: pod, patch };
+  }
+  // The API server generates these for a new Job, and refuses one that brings another's.
+  const labels = GENERATED_JOB_LABELS.flatMap((key) => [
+    ['spec', 'template', 'metadata', 'labels', key],
+    ['metadata', 'labels', key],
+  ]);
+  const generated = job.spec.manualSelector ? [] : [['spec', 'selector'], ...labels];
+  const patch = [...under(specPathOf(job), specPatch), ...generated.flatMap((path) => removeIfSet(job, path))];
+  return { type: 'remake', object: job, patch, whilePending: waiting };
+}
+
+function byRecreating(draft: Draft): Part {
+  const { workload, cronJob } = draft.subject;
+  const what = workload ? "A started Job's template" : "A pod's spec";
+  const notes = [
+    `${what} cannot be changed, so it is deleted, with whatever it owns, and made anew${hasProgress(draft.subject) ? '; all its work starts over' : ''}.`,
+    cronJob && `CronJob ${cronJob.metadata.name} may then also start a run that it skipped meanwhile.`,
+  ];
+  return { edits: [remake(draft)], notes };
+}
+
+function throughTemplate(object: Workload, { specPatch, workloadPatch, subject: { pods, waiting } }: Draft): Part {
+  const patch = [...workloadPatch, ...under(specPathOf(object), specPatch)];
+  // With `type: RollingUpdate` and no `rollingUpdate`, a deleted member comes back on the old template.
+  const strategy = object.kind === 'StatefulSet' ? object.spec.updateStrategy : undefined;
+  if (strategy?.type === 'RollingUpdate' && !strategy.rollingUpdate)
+    patch.push(setAt(object, ['spec', 'updateStrategy', 'rollingUpdate'], { partition: 0 }));
+  const replacesPendingPods =
+    object.kind === 'Deployment' || (object.kind === 'DaemonSet' && object.spec.updateStrategy?.type !== 'OnDelete');
+  const renewal: Edit | false = replacesPendingPods
+    ? specPatch.length === 0 && { type: 'restart', object }
+    : { type: 'delete', pods: waiting, mode: 'pending' };
+  const replaced = specPatch.length > 0 && !isReplicaSetKind(object.kind) ? pods.length - waiting.length : 0;
+  const which = replaced === 1 ? 'running pod' : count(replaced, 'running pod');
+  return {
+    edits: [patching(object, patch), renewal],
+    notes: [replaced > 0 && `This also replaces the ${which} of ${object.kind} ${object.metadata.name}.`],
+  };
+}
+
+function ownPart(draft: Draft): Part {
+  const { subject, delivery, specPatch, workloadPatch } = draft;
+  const { workload, cronJob, pod, waiting } = subject;
+  if (!delivery) return { edits: [workload && patching(workload, workloadPatch)] };
+  if (delivery.way === 'inPlace') {
+    const ignored = workload && whyTemplateIsIgnored(workload, pod);
+    const owner = workload ? referenceTo(workload) : subject.owners.beyond;
+    const notes = [
+      ignored && `The pod itself is patched, since ${ignored}.`,
+      owner && !cronJob && `Later pods of ${owner.kind} ${owner.name} need the same change.`,
+    ];
+    return { edits: waiting.map(delivery.editOf), notes };
+  }
+  if (delivery.way === 'suspend' && workload?.kind === 'Job') {
+    const patch = under(specPathOf(workload), specPatch);
+    const notes = ['The Job is suspended meanwhile, which stops its running pods. It keeps its completions.'];
+    return { edits: [{ type: 'patchSuspended', object: workload, patch, whilePending: waiting }], notes };
+  }
+  const part = workload && workload.kind !== 'Job' ? throughTemplate(workload, draft) : byRecreating(draft);
+  // What must be done by hand is replayed as if a command could do it.
+  return delivery.way === 'byHand' ? { edits: part.edits } : part;
+}
+
+/** The same patch suits the CronJob, unless its template has changed since it made this Job. */
+function cronJobPart({ subject: { cronJob, spec }, delivery, specPatch }: Draft): Part {
+  if (!cronJob || !delivery) return {};
+  const note = `CronJob ${cronJob.metadata.name} has changed since it made this Job; check whether it needs the same change.`;
+  if (difference(templateOf(cronJob).spec, spec).length > 0) return { notes: [note] };
+  return { edits: [patching(cronJob, under(specPathOf(cronJob), specPatch))] };
+}
+
+/** Undefined where a new pod would cost something: a Job's progress, or the edit to a claim that goes with its pod. */
+function renewalFor(claims: readonly PersistentVolumeClaim[], draft: Draft): Edit | undefined {
+  const { subject, delivery } = draft;
+  if (claims.some((claim) => controllerOf(claim)?.kind === 'Pod')) return undefined;
+  if (!subject.workload || subject.workload.kind === 'Job')
+    return delivery || whyNotRecreated(subject) || hasProgress(subject)
+      ? undefined
+      : { ...remake(draft), optional: true };
+  const isHelped = (pod: Pod): boolean => claims.some(({ metadata }) => claimNamesOf(pod).includes(metadata.name));
+  return { type: 'delete', pods: subject.waiting.filter(isHelped), mode: 'pending' };
+}
+
+/** The scheduler can miss an edit to a claim or a volume, and then waits five minutes. A new pod is tried at once. */
+function retryPart(draft: Draft): Part {
+  const claims = draft.steps.flatMap(({ claim }) => claim ?? []);
+  if (claims.length === 0 || draft.isRevised || draft.subject.origin) return {};
+  const renewal = renewalFor(claims, draft);
+  return renewal
+    ? { edits: [renewal], notes: ['The Pending pod is made anew, so that the scheduler tries it at once.'] }
+    : { notes: ['The scheduler may take five minutes to try the pod again.'] };
 }
 
 /** A dump seldom holds these kinds, and most namespaces have none; a read that was refused is another matter. */
@@ -56,65 +142,49 @@ function unreadAdmission({ snapshot, pod }: Subject): string[] {
     .map((kind) => `${KINDS[kind].resource} could not be read, and might refuse the new pod`);
 }
 
-function* deliveryNotes(draft: Draft): Generator<string> {
-  const { workload, cronJob, owners, pods } = draft.subject;
-  const delivery = deliveryFor(draft);
-  const running = pods.filter(isPlaced).length;
-  const owner = workload ?? (owners.beyond && { kind: owners.beyond.kind, metadata: owners.beyond });
-  const rollsOut =
-    delivery?.way === 'template' && !isReplicaSetKind(workload?.kind) && stepEdits(draft, 'podSpec').length > 0;
-  if (rollsOut && workload && running > 0)
-    yield `This also replaces ${running === 1 ? 'the running pod' : `the ${count(running, 'running pod')}`} of ${workload.kind} ${workload.metadata.name}.`;
-  if (delivery?.way === 'suspend')
-    yield `The Job is suspended meanwhile, which stops its running pods. It keeps its completions.`;
-  if (delivery?.way === 'recreate') {
-    const hasWorked = delivery.object.kind === 'Job' && hasProgress(delivery.object, pods);
-    const kind = delivery.object.kind === 'Job' ? "A started Job's template" : "A pod's spec";
-    yield `${kind} cannot be changed, so it is deleted, with whatever it owns, and made anew${hasWorked ? '; all its work starts over' : ''}.`;
-    if (cronJob) yield `CronJob ${cronJob.metadata.name} may then also start a run that it skipped meanwhile.`;
-  }
-  const ignored = delivery?.way === 'inPlace' && workload && whyTemplateIsIgnored(workload, draft.subject.pod);
-  if (ignored) yield `The pod itself is patched, since ${ignored}.`;
-  if (delivery?.way === 'inPlace' && owner && !cronJob)
-    yield `Later pods of ${owner.kind} ${owner.metadata.name} need the same change.`;
-  if (needsRetry(draft)) {
-    yield retryEdits(draft).length > 0
-      ? 'The Pending pod is made anew, so that the scheduler tries it at once.'
-      : 'The scheduler may take five minutes to try the pod again.';
-  }
-  if (delivery && cronJob && !carriesOverToCronJob(draft)) {
-    yield `CronJob ${cronJob.metadata.name} has changed since it made this Job; check whether it needs the same change.`;
-  }
-}
-
 export function proposalOf(draft: Draft): Proposal {
-  const { subject, steps, workload, spec } = draft;
-  const delivery = deliveryFor(draft);
-  const [edits, ofCluster, source] = [editsOf(draft), clusterEdits(draft), sourceAdvice(draft)];
+  const { subject, steps, workload, spec, delivery } = draft;
+  const parts = [cronJobPart(draft), ownPart(draft), retryPart(draft)];
+  const ownEdits = parts.flatMap(({ edits = [] }) => present(edits));
   const isByHand = subject.hypothetical || delivery?.way === 'byHand';
   const applied: Edit = { type: 'apply', object: workload ?? { ...subject.pod, spec } };
+  const source = sourceAdvice(draft, isByHand);
   return {
     title: listOf(unique(steps.map(({ title }) => title)), steps.length),
     kinds: steps.map(({ kind }) => kind),
-    cost: costOfSteps(draft),
-    edits: isByHand ? ofCluster : edits,
-    byHand: subject.hypothetical ? [applied] : edits.slice(isByHand ? ofCluster.length : edits.length),
-    losesWork:
-      delivery?.way === 'recreate' && delivery.object.kind === 'Job' && hasProgress(delivery.object, subject.pods),
-    doubts: [
-      ...(delivery?.way === 'byHand' && delivery.because ? [delivery.because] : []),
-      ...steps.flatMap(({ doubt }) => doubt ?? []),
-      ...(isRevised(draft) ? unreadAdmission(subject) : []),
-    ],
-    notes: [...steps.flatMap(({ notes = [] }) => notes), ...deliveryNotes(draft), ...source.notes],
+    cost: costOfSteps(steps),
+    edits: isByHand ? draft.edits : [...draft.edits, ...ownEdits],
+    byHand: isByHand ? (subject.hypothetical ? [applied] : ownEdits) : [],
+    losesWork: delivery?.way === 'recreate' && hasProgress(subject),
+    doubts: present([
+      delivery?.way === 'byHand' && delivery.because,
+      ...steps.map(({ doubt }) => doubt),
+      ...(draft.isRevised ? unreadAdmission(subject) : []),
+    ]),
+    notes: [...steps, ...parts, source].flatMap(({ notes = [] }) => present(notes)),
     yaml: source.yaml,
   };
+}
+
+/**
+ * Schedulers from 1.32 to 1.34 do not try a pod again when a pod that repelled it leaves, unless its own anti-affinity
+ * is about that pod too. Such a rollout crawls, unless the new pods are made only once the old ones are gone.
+ */
+function waitsOnRepellers(draft: Draft, pod: Pod, nodeName: string): boolean {
+  const { workload, cluster, isRevised } = draft;
+  const node = oldPodsOf(draft).length > 0 && cluster.node(nodeName);
+  if (!node || (workload?.kind === 'Deployment' && workload.spec.strategy?.type === 'Recreate' && isRevised))
+    return false;
+  const isAvoided = ({ metadata }: Pod): boolean =>
+    requiredTerms(pod, 'podAntiAffinity').some((term) => matchesSelector(term.labelSelector, metadata.labels));
+  const { blockers } = prepareFilters(pod, cluster).judge(node);
+  return blockers.some((blocker) => blocker.reason === 'repelled' && !blocker.holders.every(isAvoided));
 }
 
 /** `opened` is the node that the search has opened, if the draft comes from there. */
 export function judgeDraft(draft: Draft, goal: Goal, opened?: NodeProblems): Candidate | Setback {
   const [proposal, next, { workload }] = [proposalOf(draft), editedPodOf(draft), draft];
-  if (!next) return { why: 'a webhook changes the same field, so the new pod cannot be foreseen' };
+  if (!next) return { why: UNFORESEEN };
   if (opened?.unchecked.length)
     return unproven(proposal, [`${listOf(opened.unchecked, 6)} could not be checked on ${opened.node.name}`]);
   if (opened && workload && workload.kind !== 'DaemonSet' && replicasOf(workload) > MOST_WAITING)
@@ -124,23 +194,4 @@ export function judgeDraft(draft: Draft, goal: Goal, opened?: NodeProblems): Can
   return judge(proposal, goal, next);
 }
 
-const CHANGES_TAKEN_BACK = 2;
-
-/** kubectl refuses to roll back a paused Deployment, and an operator puts back its own template and replicas. */
-const canBeMade = (edit: Edit): boolean =>
-  (edit.type !== 'rollBack' && edit.type !== 'scale') ||
-  !(operatorOf(edit.object) ?? (edit.type === 'rollBack' && 'paused' in edit.object.spec && edit.object.spec.paused));
-
-/** Taking a change back is a fix like any other: a draft of one step. */
-export const reversalsOf = (subject: Subject, changes: readonly Blamed[]): Draft[] =>
-  changes
-    .slice(0, CHANGES_TAKEN_BACK)
-    .flatMap(({ reversals = [] }) => reversals)
-    .filter(({ change }) => !('edits' in change) || change.edits.every(canBeMade))
-    .map(({ change, cost, ...step }, rank) =>
-      extend(emptyDraft(subject), {
-        ...step,
-        cost: (cost ?? COST.undo) + rank / 10,
-        edit: 'edits' in change ? clusterEdit(...change.edits) : specEdit(...change.specPatch),
-      }),
-    );
+export const UNFORESEEN = 'a webhook changes the field that a fix would, so the new pod cannot be foreseen';

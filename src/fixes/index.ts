@@ -1,20 +1,22 @@
 // Every way out of one pod's or workload's trouble: propose, prove, rank.
 import { totalOf } from '../capacity/fewest-nodes.js';
-import { componentRollbacks } from '../changes/components.js';
 import type { Blamed } from '../changes/index.js';
 import type { Case } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
 import { present, type Finding } from '../explain/finding.js';
-import { uniqueBy } from '../model/collections.js';
+import { COST, type Edit, type Proposal } from '../model/edit.js';
+import { createdAt } from '../model/history.js';
+import type { Pod } from '../model/kube/index.js';
+import { workloadPods } from '../model/owners.js';
+import { isPending, isPlaced, isReady, isTerminating } from '../model/pods.js';
 import { count } from '../model/prose.js';
-import { judgeAdvice, unproven, type Candidate, type Goal } from './judge.js';
-import { leavingNode } from './leave-node.js';
+import { isSetback, judge, judgeAdvice, unproven, type Candidate, type Goal } from './judge.js';
 import { rank } from './ranking.js';
 import { mayNodesHelp, newNodesFor } from './scale-ups.js';
 import { searchFixes } from './search.js';
 import type { Spelling } from './spell/commands.js';
 import { helmRollback } from './spell/sources.js';
-import { goalOf, subjectOf } from './subject.js';
+import { goalOf, subjectOf, type Subject } from './subject.js';
 
 export interface WaysOut {
   goal: Goal;
@@ -26,10 +28,7 @@ export interface WaysOut {
 }
 
 const adviceFor = (goal: Goal): Candidate[] =>
-  uniqueBy(
-    goal.findings.flatMap(({ advice = [] }) => advice),
-    ({ title }) => title,
-  ).map((proposal) => judgeAdvice(proposal, goal));
+  goal.findings.flatMap(({ advice = [] }) => advice).map((proposal) => judgeAdvice(proposal, goal));
 
 /** Only what the causes propose. Nothing is searched for. */
 export const adviceOnly = (goal: Goal): WaysOut => ({
@@ -57,6 +56,45 @@ function waiting({ waitUntil = 0, nodesComing, awaited, traits }: Finding, newNo
   });
 }
 
+/** Replicas that were made this close together met the same cluster. */
+const SAME_ROLLOUT = 60_000;
+const MADE_ANEW = ['Deployment', 'ReplicaSet', 'ReplicationController', 'StatefulSet'];
+
+/** A DaemonSet's pod would come back to the same node, and a Job counts a deleted pod as a failure. */
+export const mayLeaveNode = ({ owners }: Pick<Case, 'owners'>, [first]: readonly Finding[]): boolean =>
+  first?.traits.faultOfNode === true && MADE_ANEW.includes(owners.top?.kind ?? '') && !owners.beyond;
+
+/** Whether a pod like this one has started on another node since it was made. The fault is then not the cluster's. */
+function startsElsewhere({ pod, snapshot, pods: siblings }: Subject): boolean {
+  const isLike = (other: Pod): boolean =>
+    isReady(other) &&
+    !other.spec.hostNetwork &&
+    other.spec.runtimeClassName === pod.spec.runtimeClassName &&
+    (createdAt(other) ?? 0) >= (createdAt(pod) ?? Infinity) - (siblings.includes(other) ? SAME_ROLLOUT : 0);
+  return snapshot.nodes.some(({ name, pods }) => name !== pod.spec.nodeName && pods.some(isLike));
+}
+
+/** Cordons a node that cannot start pods while others can, and has the workload's pods that are stuck there made anew. */
+function leavingNode(subject: Subject, goal: Goal): Candidate | undefined {
+  const { pod, snapshot } = subject;
+  const { name, node } = snapshot.node(pod.spec.nodeName ?? '') ?? {};
+  if (!name || !mayLeaveNode(subject, goal.findings) || !snapshot.knows('Pod')) return undefined;
+  const starting = workloadPods(pod, snapshot).filter((it) => isPlaced(it) && isPending(it) && !isTerminating(it));
+  const pods = starting.filter(({ spec }) => spec.nodeName === name);
+  const isLocal = startsElsewhere(subject);
+  if (!isLocal && pods.length < starting.length) return undefined;
+  const [move, isCordoned] = [`move ${count(pods.length, 'stuck pod')} off`, node?.spec?.unschedulable];
+  const proposal: Proposal = {
+    title: isCordoned ? `${move} ${name}` : `cordon ${name}, and ${move} it`,
+    cost: COST.mend,
+    edits: present<Edit>([!isCordoned && { type: 'cordon', nodes: [name] }, { type: 'delete', pods, mode: 'pending' }]),
+    notes: [`Pods that run on ${name} stay. It still needs repair, and then an uncordon.`],
+    doubts: isLocal ? [] : ['no pod has started on another node since, so the fault may be on those too'],
+  };
+  const judged = judge(proposal, goal);
+  return isSetback(judged) || judged.proof?.lacking !== 0 ? undefined : judged;
+}
+
 /** Whether a plan should try new nodes for it. Nothing is replayed. */
 export const wantsNewNodes = (stuck: Case, explanation: Explanation): boolean =>
   mayNodesHelp(stuck, explanation) && !awaitedFinding(explanation);
@@ -73,16 +111,14 @@ export function findWaysOut(
   const goal = goalOf(subject, explanation.findings);
   const newNodes = countsNodes && mayNodesHelp(stuck, explanation) ? newNodesFor(stuck, goal, spelling) : undefined;
   const coming = awaitedFinding(explanation);
-  const helm = helmRollback(stuck.owners.top, changes[0], spelling);
-  const { found, whyNone } = searchFixes(subject, explanation, changes, goal);
-  const candidates = present([
+  const rollbacks = [helmRollback(stuck.owners.top, changes[0], spelling), ...changes.map(({ advice }) => advice)];
+  const others = present([
     coming && waiting(coming, newNodes),
-    helm && unproven(helm),
-    ...componentRollbacks(changes).map((proposal) => unproven(proposal)),
+    ...present(rollbacks).map((proposal) => unproven(proposal)),
     newNodes,
-    leavingNode(stuck, goal),
-    ...found,
-    ...adviceFor(goal),
+    leavingNode(subject, goal),
   ]);
+  const { found, whyNone } = searchFixes(subject, explanation, { candidates: others, changes, goal });
+  const candidates = [...others, ...found, ...adviceFor(goal)];
   return { goal, ranked: rank({ candidates, changes, goal }), whyNone, countsNodes };
 }

@@ -20,7 +20,7 @@ import { allowsTopology } from '../predicates/volume-binding/provisioning.js';
 import { claimsOf, topologyOf } from '../predicates/volume-binding/reserve.js';
 import { awaitsNewVolume } from '../simulate/binder.js';
 import { isAboutOtherPods } from '../simulate/preemption.js';
-import { isSevere, isStranded, prove, type Proof } from '../simulate/prove.js';
+import { isSevere, isStranded, prove, proveFor, type Proof } from '../simulate/prove.js';
 import { provisioningObstacles } from '../simulate/provisioner.js';
 import type { Outcome, WorkloadOutcome } from '../simulate/run.js';
 import { withClaimsMade, type Deployable } from '../simulate/what-if.js';
@@ -77,7 +77,7 @@ export const does = ({ proposal: { kinds = [] } }: Candidate, kind: string): boo
 export const harmsSeverely = ({ proof }: Candidate): boolean => proof !== undefined && isSevere(proof.harm);
 
 function proofOf({ edits = [], byHand = [] }: Partial<Proposal>, { subject, snapshot, manifest }: Goal): Proof {
-  if (!manifest) return prove(snapshot, [...edits, ...byHand], [subject]);
+  if (!manifest) return proveFor(subject, [...edits, ...byHand], snapshot);
   const object = byHand.find((edit) => edit.type === 'apply')?.object ?? manifest.object;
   return prove(withClaimsMade([object], manifest.origin).snapshot, [...edits, { type: 'apply', object }], [object]);
 }

@@ -2,63 +2,56 @@
 import type { Case } from '../explain/case.js';
 import { explain } from '../explain/index.js';
 import { own } from '../model/collections.js';
-import { COST } from '../model/edit.js';
+import { COST, type Step } from '../model/edit.js';
+import type { NodeInfo } from '../model/node-info.js';
 import { setAt } from '../model/patch.js';
+import type { Fix } from '../model/pod-report.js';
 import { isPlaced } from '../model/pods.js';
-import type { Fix } from '../model/report.js';
 import { describeLabel } from '../model/selectors.js';
-import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { HOSTNAME } from '../model/well-known-labels.js';
 import { prepareFilters } from '../predicates/index.js';
-import { emptyDraft, extend, type Draft, type Step } from './draft.js';
+import { emptyDraft, extend, type Draft } from './draft.js';
 import { judgeDraft, proposalOf } from './drafted.js';
 import { unproven, type Candidate } from './judge.js';
 import { holdsOn, nodeProblemsOn } from './problems.js';
-import { specEdit } from './remedies/remedy.js';
 import { Search } from './search.js';
 import type { Spelling } from './spell/commands.js';
 import { asFix } from './spell/fix.js';
-import { goalOf, subjectOf } from './subject.js';
+import { goalOf, subjectOf, type Subject } from './subject.js';
 
 /** A role that only this node has says more than its name does. */
-function distinguishingKey(node: NodeInfo, snapshot: Snapshot): string | undefined {
+function attraction(node: NodeInfo, { spec, snapshot }: Subject): Step | undefined {
   const isOnlyHere = (key: string): boolean =>
+    key in node.labels &&
     snapshot.nodes.every((other) => other === node || own(other.labels, key) !== node.labels[key]);
   const roles = Object.keys(node.labels).filter((key) => key.startsWith('node-role.kubernetes.io/'));
-  return [...roles.sort(), HOSTNAME].find((key) => key in node.labels && isOnlyHere(key));
-}
-
-function attraction(draft: Draft, node: NodeInfo): Step | undefined {
-  const key = distinguishingKey(node, draft.cluster);
+  const key = [...roles.sort(), HOSTNAME].find(isOnlyHere);
   if (key === undefined) return undefined;
   const value = node.labels[key] ?? '';
   return {
     kind: 'select',
     title: `add nodeSelector ${describeLabel(key, value)}`,
     cost: COST.complete,
-    edit: specEdit(setAt(draft.spec, ['nodeSelector', key], value)),
+    specPatch: [setAt(spec, ['nodeSelector', key], value)],
     notes: [`The pod can then run only on ${node.name}.`],
   };
 }
 
-export function findFocusFixes(situation: Case, nodeName: string, spelling: Spelling): Fix[] {
-  const { pod, snapshot } = situation;
+const forPlacedPod = (draft: Draft): Candidate =>
+  unproven(proposalOf(draft), ['the pod already has a node, so there is no placement to replay']);
+
+export function findFocusFixes(stuck: Case, nodeName: string, spelling: Spelling): Fix[] {
+  const { pod, snapshot } = stuck;
   const node = snapshot.node(nodeName);
   if (!node || pod.spec.nodeName === nodeName) return [];
-  const unbound = { ...pod, spec: { ...pod.spec, nodeName: undefined } };
-  const subject = subjectOf(situation);
-  const root = emptyDraft({ ...subject, pod: unbound });
-  const edited = { pod: unbound, snapshot };
-  const target = nodeProblemsOn(prepareFilters(unbound, snapshot).judge(node), holdsOn(edited, []), edited);
-  const findings = target.problems.length > 0 ? explain(situation).findings : [];
-  const goal = goalOf(subject, findings);
-  const forPlacedPod = (draft: Draft): Candidate =>
-    unproven(proposalOf(draft), ['only a fix for a pod without a node can be']);
-  const search = new Search({ findings, intended: new Set([nodeName]) }, (draft, opened) =>
-    isPlaced(pod) ? forPlacedPod(draft) : judgeDraft(draft, goal, opened),
-  );
-  const isOpen = isPlaced(pod) && target.problems.length + target.unchecked.length === 0;
-  const step = isOpen ? attraction(root, node) : undefined;
-  const found = step ? [forPlacedPod(extend(root, step))] : search.run(root, [target]).found;
+  const subject = subjectOf(stuck);
+  const unbound = { pod: { ...pod, spec: { ...pod.spec, nodeName: undefined } }, snapshot };
+  const root = emptyDraft({ ...subject, ...unbound });
+  const target = nodeProblemsOn(prepareFilters(unbound.pod, snapshot).judge(node), holdsOn(unbound, []), unbound);
+  const goal = goalOf(subject, target.problems.length > 0 ? explain(stuck).findings : []);
+  const choice = { candidates: [], changes: [], goal };
+  const search = new Search(choice, new Set([nodeName]), isPlaced(pod) ? forPlacedPod : judgeDraft);
+  const step = isPlaced(pod) && target.problems.length + target.unchecked.length === 0 && attraction(node, subject);
+  const { found } = search.run(root, [target], step ? [extend(root, step)] : []);
   return found.map((candidate) => asFix(candidate, goal, spelling));
 }

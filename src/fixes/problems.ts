@@ -1,5 +1,5 @@
 // Everything that stands between a pod and one node: the filters' blockers, and what holds a pod outside them.
-import type { Case } from '../explain/case.js';
+import { culpritOf, type Case } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
 import type { Finding } from '../explain/finding.js';
 import { csiDriverOf } from '../knowledge/drivers.js';
@@ -23,8 +23,6 @@ export type Problem =
   | { reason: 'gated'; gate: string }
   | { reason: 'noSuchScheduler'; meant?: string };
 
-export type ProblemOf<R extends Problem['reason']> = Extract<Problem, { reason: R }>;
-
 export interface NodeProblems {
   node: NodeInfo;
   problems: readonly Problem[];
@@ -32,26 +30,22 @@ export interface NodeProblems {
   unchecked: readonly string[];
 }
 
-function failingClaims({ pod, snapshot }: EditedPod, findings: readonly Finding[]): PersistentVolumeClaim[] {
-  const culprits = findings.filter(({ traits }) => traits.provisionerFault).map(({ culprit }) => culprit);
-  return claimsOf(pod, snapshot).filter((claim) => {
-    const storageClass = snapshot.get('StorageClass', classNameOf(claim) ?? '');
-    if (!storageClass || !awaitsNewVolume(claim, snapshot)) return false;
-    const blamed = [`StorageClass/${storageClass.metadata.name}`, `CSIDriver/${csiDriverOf(storageClass.provisioner)}`];
-    return blamed.some((name) => culprits.includes(name));
-  });
-}
-
 /** The problems that are the same on every node. */
-export function holdsOn(edited: EditedPod, findings: readonly Finding[]): Problem[] {
-  const { pod } = edited;
+export function holdsOn({ pod, snapshot }: EditedPod, findings: readonly Finding[]): Problem[] {
+  const holds = (pod.spec.schedulingGates ?? []).map(({ name }): Problem => ({ reason: 'gated', gate: name }));
   const absence = findings.find(({ traits }) => traits.schedulerMissing);
-  const isMisaddressed = absence !== undefined && ![DEFAULT_SCHEDULER, absence.meant].includes(schedulerOf(pod));
-  return [
-    ...(pod.spec.schedulingGates ?? []).map(({ name }): Problem => ({ reason: 'gated', gate: name })),
-    ...(isMisaddressed ? [{ reason: 'noSuchScheduler', meant: absence.meant } as const] : []),
-    ...failingClaims(edited, findings).map((claim): Problem => ({ reason: 'provisionerFails', claim })),
-  ];
+  if (absence && ![DEFAULT_SCHEDULER, absence.meant].includes(schedulerOf(pod)))
+    holds.push({ reason: 'noSuchScheduler', meant: absence.meant });
+  const faulty = findings.filter(({ traits }) => traits.provisionerFault).map(({ culprit }) => culprit);
+  for (const claim of claimsOf(pod, snapshot)) {
+    const storageClass = snapshot.get('StorageClass', classNameOf(claim) ?? '');
+    if (!storageClass || !awaitsNewVolume(claim, snapshot)) continue;
+    if (
+      [culpritOf(storageClass), `CSIDriver/${csiDriverOf(storageClass.provisioner)}`].some((it) => faulty.includes(it))
+    )
+      holds.push({ reason: 'provisionerFails', claim });
+  }
+  return holds;
 }
 
 export function nodeProblemsOn(
@@ -108,14 +102,13 @@ const TRIED_OF_A_KIND = 3;
 const MOST_TARGETS = 40;
 
 /** The share of the pod's requests that the node lacks, summed over resources. */
-export const shortfall = ({ problems }: NodeProblems): number =>
-  problems.reduce(
-    (sum, problem) =>
-      problem.reason === 'insufficient'
-        ? sum + Number(problem.requested + problem.used - problem.allocatable) / Math.max(1, Number(problem.requested))
-        : sum,
-    0,
-  );
+export function shortfall({ problems }: Pick<NodeProblems, 'problems'>): number {
+  let sum = 0;
+  for (const each of problems)
+    if (each.reason === 'insufficient')
+      sum += Number(each.requested + each.used - each.allocatable) / Math.max(1, Number(each.requested));
+  return sum;
+}
 
 const dependsOnNeighbours = ({ problems }: NodeProblems): boolean =>
   problems.some((problem) => problem.reason === 'insufficient' || 'holder' in problem || 'holders' in problem);

@@ -7,7 +7,7 @@ import { podsOf } from '../model/owners.js';
 import { fingerprint } from '../model/patch.js';
 import { isPlaced } from '../model/pods.js';
 import { impactOf } from '../model/workload-status.js';
-import { does, harmsSeverely, type Candidate, type Goal } from './judge.js';
+import { does, harmsSeverely, unproven, type Candidate, type Goal } from './judge.js';
 
 export const MOST_FIXES = 3;
 
@@ -22,8 +22,12 @@ export interface Choice {
   goal: Goal;
 }
 
-export const isWhole = (candidate: Candidate): boolean =>
-  candidate.isProven && candidate.proof?.lacking === 0 && !harmsSeverely(candidate);
+const isSafe = (candidate: Candidate): boolean => candidate.isProven && !harmsSeverely(candidate);
+
+const isWhole = (candidate: Candidate): boolean => isSafe(candidate) && !candidate.proof?.lacking;
+
+/** Nothing replays waiting, or another tool's rollback. */
+const wasJudged = ({ proof, doubts }: Candidate): boolean => proof !== undefined || doubts.length > 0;
 
 const isAdvice = ({ proposal }: Candidate): boolean => proposal.cost === undefined;
 
@@ -33,18 +37,34 @@ export function costOf(candidate: Candidate): number {
   // What brings an autoscaler back to work comes before adding nodes by hand.
   if (does(candidate, 'mendsRoot')) return COST.complete;
   if (cost === undefined) return lastResort ? Infinity : COST.advice;
-  // Nothing replays waiting, or another tool's rollback.
-  if (!candidate.proof && candidate.doubts.length === 0) return cost;
+  if (!wasJudged(candidate)) return cost;
   return cost + (isWhole(candidate) ? 0 : SHORTCOMING) + (losesWork || harmsSeverely(candidate) ? COST.lastResort : 0);
 }
+
+const fewestLeft = ({ places }: Candidate): number => -(places?.placed ?? 0);
 
 const offers = ({ candidates }: Choice, ...kinds: string[]): boolean =>
   candidates.some((candidate) => kinds.some((kind) => does(candidate, kind)));
 
 const bringsNodes = (choice: Choice): boolean => offers(choice, 'newNodes', 'wait');
 
+/** Whether `other` is the better fix, and the candidate has all its kinds of step without doing more good. */
+function addsTo(other: Candidate, candidate: Candidate, { candidates }: Choice): boolean {
+  const { kinds = [] } = other.proposal;
+  if (isAdvice(other) || !wasJudged(other) || kinds.length === 0 || !kinds.every((kind) => does(candidate, kind)))
+    return false;
+  const [better] = sortBy([candidate, other], costOf, fewestLeft, (each) => candidates.indexOf(each));
+  return better !== candidate && (isWhole(other) || !isWhole(candidate));
+}
+
 /** A candidate that any of these holds for is not offered. */
 const LEFT_OUT: Record<string, (candidate: Candidate, choice: Choice) => boolean> = {
+  onlyAddsToABetterOne: (candidate, choice) =>
+    !isAdvice(candidate) && choice.candidates.some((other) => addsTo(other, candidate, choice)),
+  harmsWhereAnEditWouldDo: (candidate, { candidates }) =>
+    !isAdvice(candidate) &&
+    harmsSeverely(candidate) &&
+    candidates.some((other) => isSafe(other) && !does(other, 'newNodes')),
   uncordonsRetiredNodes: (candidate, choice) =>
     does(candidate, 'uncordonRetired') &&
     (offers(choice, 'wait') || choice.candidates.some((other) => other.isProven && !does(other, 'uncordonRetired'))),
@@ -78,6 +98,13 @@ const LEFT_OUT: Record<string, (candidate: Candidate, choice: Choice) => boolean
         choice.candidates.some((other) => isAdvice(other) && !other.proposal.lastResort))),
 };
 
+const isOffered = (candidate: Candidate, choice: Choice): boolean =>
+  !Object.values(LEFT_OUT).some((rule) => rule(candidate, choice));
+
+/** Whether one more fix with these kinds of step would be offered after the others, even if its proof were flawless. */
+export const isWorthProving = (kinds: readonly string[], choice: Choice): boolean =>
+  isOffered({ ...unproven({ title: '', kinds, cost: Infinity }), isProven: true }, choice);
+
 /** The backlog of a Job that took the room would take that of new nodes too. */
 function stopsBacklog(candidate: Candidate, { changes: [culprit], goal: { snapshot } }: Choice): boolean {
   const [neighbour] = culprit?.isOfNeighbour ? culprit.objects : [];
@@ -100,36 +127,34 @@ export function costOfNodes(nodes: number, goal: Goal): number {
 
 /** Helm's rollback stands for the one that was replayed. New nodes that no command brings are as slow as advice. */
 const isQuickWayBack = (candidate: Candidate): boolean =>
-  does(candidate, 'helm') ||
-  does(candidate, 'rollBackComponent') ||
-  does(candidate, 'mendsRoot') ||
-  (candidate.isProven &&
-    !harmsSeverely(candidate) &&
-    costOf(candidate) < COST.lastResort &&
-    !does(candidate, 'nodesByHand'));
+  ['helm', 'rollBackComponent', 'mendsRoot'].some((kind) => does(candidate, kind)) ||
+  (isSafe(candidate) && costOf(candidate) < COST.lastResort && !does(candidate, 'nodesByHand'));
 
 /** Each rule decides only where those before it find no difference. The lower number comes first. */
 const ORDER: Record<string, (candidate: Candidate, choice: Choice) => number> = {
+  rootCauseFirst: (candidate) => Number(does(candidate, 'forGuessedRoot')) - Number(does(candidate, 'forRoot')),
   waitWhereThatHelps: (candidate) => Number(!does(candidate, 'wait')),
+  liftsEveryCause: (candidate) => Number(!does(candidate, 'liftsBoth')),
   quickestWhileDown: (candidate, { goal }) => Number(stateOf(goal).state === 'down' && !isQuickWayBack(candidate)),
   cheapest: (candidate, choice) => {
     if (stopsBacklog(candidate, choice)) return Math.min(costOf(candidate), COST.complete);
     const nodes = totalOf(candidate.proposal.edits ?? []);
     return costOf(candidate) + (nodes > 0 ? costOfNodes(nodes, choice.goal) - COST.supply : 0);
   },
-  mostPods: ({ places }) => -(places?.placed ?? 0),
+  mostPods: fewestLeft,
 };
 
-const firstAction = ({ proposal: { edits = [], calls = [], title } }: Candidate): string =>
-  fingerprint(calls[0] ?? edits[0] ?? title);
+/** Fixes that start with the same command are one, unless that only lets the pods be made. Some advice is only words. */
+function actionOf(candidate: Candidate): string {
+  const { edits = [], calls = [], title } = candidate.proposal;
+  return fingerprint(does(candidate, 'liftsBoth') ? edits : (calls[0] ?? edits[0] ?? title));
+}
 
 /** The candidates worth offering, in the order in which a careful engineer would try them. */
 export function rank(choice: Choice): Candidate[] {
-  const offered = choice.candidates.filter(
-    (candidate) => !Object.values(LEFT_OUT).some((rule) => rule(candidate, choice)),
-  );
+  const offered = choice.candidates.filter((candidate) => isOffered(candidate, choice));
   const keys = Object.values(ORDER).map((rule) => (candidate: Candidate) => rule(candidate, choice));
-  return uniqueBy(sortBy(offered, ...keys), firstAction);
+  return uniqueBy(sortBy(offered, ...keys), actionOf);
 }
 
 /** The first few. Advice crowds out neither new nodes nor the best fix that was replayed. */

@@ -2,29 +2,34 @@
 import type { Blamed } from '../changes/index.js';
 import { describeRejection } from '../explain/blocker-messages.js';
 import type { Explanation } from '../explain/explanation.js';
-import { sortBy } from '../model/collections.js';
+import { present } from '../explain/finding.js';
+import { operatorOf } from '../knowledge/owners.js';
+import { COST, type Edit, type Step } from '../model/edit.js';
+import { fingerprint } from '../model/patch.js';
 import { listOf } from '../model/prose.js';
 import { isPasted } from '../model/unprinted.js';
 import { prepareFilters, replay } from '../predicates/index.js';
 import { isOutdated } from '../simulate/revisions.js';
-import { whyTemplateIsIgnored } from './delivery.js';
-import { costOfSteps, editedPodOf, emptyDraft, extend, type Draft, type Step } from './draft.js';
-import { judgeDraft, reversalsOf } from './drafted.js';
-import { harmsSeverely, isSetback, type Candidate, type Goal, type Setback } from './judge.js';
+import { costOfSteps, editedPodOf, emptyDraft, extend, type Draft } from './draft.js';
+import { judgeDraft, UNFORESEEN } from './drafted.js';
+import { isSetback, type Candidate, type Setback } from './judge.js';
 import { holdsOn, mayGoTo, nodeProblemsOn, problemKey, targetsAmong, type NodeProblems } from './problems.js';
-import { costOf, isWhole, MOST_FIXES } from './ranking.js';
+import { costOf, isWorthProving, MOST_FIXES, rank, type Choice } from './ranking.js';
 import { nextProblem, stepsFor } from './remedies/index.js';
-import { releaseSteps, strategySteps } from './remedies/rollout.js';
-import type { Subject } from './subject.js';
+import { releaseStep, strategySteps } from './remedies/rollout.js';
+import { whyTemplateIsIgnored, type Subject } from './subject.js';
 
 const MOST_EXPANSIONS = 300;
 const MOST_PROOFS = 10;
 const MOST_STEPS = 8;
+const CHANGES_TAKEN_BACK = 2;
 /** A fix that costs this much more than the best one is not worth the reader's time. */
 const COST_SPAN = 5;
-interface QueuedDraft {
-  /** Built only if the attempt's turn comes. */
-  draft: () => Draft;
+
+interface Attempt {
+  draft: Draft;
+  /** Taken only if the attempt's turn comes. */
+  step?: Step;
   node: string;
   /** The least that a fix by this way can cost. */
   estimate: number;
@@ -37,82 +42,58 @@ export interface SearchResult {
   whyNone?: string;
 }
 
-type Judge = (draft: Draft, opened?: NodeProblems) => Candidate | Setback;
-
-const addsTo = (kinds: readonly string[] = [], smaller: Candidate): boolean =>
-  (smaller.proposal.kinds ?? []).every((kind) => kinds.includes(kind));
-
-const titlesOf = ({ steps }: Draft): string =>
-  steps
-    .map(({ title }) => title)
-    .sort()
-    .join('\n');
+/** The same for drafts that change the same, in whichever order. */
+const identityOf = ({ spec, workloadPatch, edits }: Draft): string =>
+  fingerprint([spec, workloadPatch, edits.map(fingerprint).sort()]);
 
 export class Search {
-  private readonly queue: QueuedDraft[] = [];
+  private readonly queue: Attempt[] = [];
   private readonly visited = new Set<string>();
   private readonly judged = new Set<string>();
-
-  private readonly found: Candidate[] = [];
+  private best: Candidate[] = [];
+  private costLimit = Infinity;
   private setback?: string;
   private deadEnd?: string;
 
+  /** `choice` starts with the candidates that there are already, beside which some fixes would not be offered. */
   constructor(
-    private readonly explanation: Pick<Explanation, 'findings' | 'intended'>,
-    private readonly judge: Judge,
+    private choice: Choice,
+    private readonly intended: ReadonlySet<string>,
+    private readonly judge: typeof judgeDraft = judgeDraft,
   ) {}
 
   /** The best few of the ways to open one of the target nodes, and of the drafts that are `known` already. */
   run(root: Draft, targets: readonly NodeProblems[], known: readonly Draft[] = []): SearchResult {
     for (const draft of known) this.submit(draft);
     for (const { node, problems } of targets)
-      this.queue.push({ draft: () => root, node: node.name, estimate: problems.length });
+      this.queue.push({ draft: root, node: node.name, estimate: problems.length });
     for (let expansions = 0; expansions < MOST_EXPANSIONS && this.judged.size < MOST_PROOFS; expansions++) {
-      const attempt = this.takeCheapest();
-      if (!attempt || attempt.estimate > this.worthwhileCost()) break;
+      const estimates = this.queue.map(({ estimate }) => estimate);
+      const [attempt] = this.queue.splice(estimates.indexOf(Math.min(...estimates)), 1);
+      if (!attempt || attempt.estimate > this.costLimit) break;
       this.pursue(attempt);
     }
-    return { found: this.best(), whyNone: this.setback ?? this.deadEnd };
+    return { found: this.best, whyNone: this.setback ?? this.deadEnd };
   }
 
-  /** Cheapest first, without any that only adds steps to a better one, or does severe harm that another avoids. */
-  private best(): Candidate[] {
-    const safe = this.found.filter((candidate) => !harmsSeverely(candidate));
-    const candidates = safe.some(({ isProven }) => isProven) ? safe : this.found;
-    const ranked = sortBy(candidates, costOf, ({ places }) => -(places?.placed ?? 0));
-    const isNeedless = (candidate: Candidate, position: number): boolean =>
-      ranked
-        .slice(0, position)
-        .some((better) => addsTo(candidate.proposal.kinds, better) && (isWhole(better) || !isWhole(candidate)));
-    return ranked.filter((candidate, position) => !isNeedless(candidate, position)).slice(0, MOST_FIXES);
-  }
-
-  private worthwhileCost(): number {
-    const ranks = this.best().map(costOf);
-    return Math.min((ranks[0] ?? Infinity) + COST_SPAN, ranks[MOST_FIXES - 1] ?? Infinity);
-  }
-
-  private takeCheapest(): QueuedDraft | undefined {
-    const cheapest = Math.min(...this.queue.map(({ estimate }) => estimate));
-    return this.queue.splice(
-      this.queue.findIndex(({ estimate }) => estimate === cheapest),
-      1,
-    )[0];
-  }
-
-  private pursue({ draft: build, node: nodeName, mustClear }: QueuedDraft): void {
-    const draft = build();
-    const visit = `${nodeName}\n${titlesOf(draft)}`;
-    const kinds = draft.steps.map(({ kind }) => kind);
-    if (this.visited.has(visit) || this.found.some((better) => isWhole(better) && addsTo(kinds, better))) return;
+  private pursue({ draft: before, step, node: name, estimate, mustClear }: Attempt): void {
+    const kinds = present([...before.steps, step]).map(({ kind }) => kind);
+    if (!isWorthProving(kinds, this.choice)) {
+      this.costLimit = Math.min(this.costLimit, estimate + COST_SPAN);
+      return;
+    }
+    const draft = step ? extend(before, step) : before;
+    const visit = name + identityOf(draft);
+    if (this.visited.has(visit)) return;
     this.visited.add(visit);
-    const edited = editedPodOf(draft);
-    const node = edited?.snapshot.node(nodeName);
-    if (!edited) this.setback ??= 'a webhook changes the field that a fix would, so the new pod cannot be foreseen';
-    if (!edited || !node) return;
 
+    const edited = editedPodOf(draft);
+    const node = edited?.snapshot.node(name);
+    if (!edited) this.setback ??= UNFORESEEN;
+    if (!edited || !node) return;
+    const [{ findings }, { changes }] = [this.choice.goal, this.choice];
     const verdict = prepareFilters(edited.pod, edited.snapshot).judge(node);
-    const opened = nodeProblemsOn(verdict, holdsOn(edited, this.explanation.findings), edited);
+    const opened = nodeProblemsOn(verdict, holdsOn(edited, findings), edited);
     const { problems } = opened;
     if (problems.some((problem) => problemKey(problem, node) === mustClear)) return;
     const problem = nextProblem(problems);
@@ -120,64 +101,85 @@ export class Search {
       this.conclude(draft, opened);
       return;
     }
-    const context = { ...edited, draft, node, isIntended: this.explanation.intended.has(nodeName) };
-    const steps = stepsFor(problem, context);
+    const isIntended = this.intended.has(name);
+    const steps = stepsFor(problem, { ...draft, ...edited, node, isIntended, findings, changes });
     if (steps.length === 0 && 'rule' in problem)
-      this.deadEnd ??= `the nearest node, ${nodeName}, ${describeRejection({ node, blocker: problem })}, and no safe edit changes that`;
-    for (const step of steps) {
-      this.enqueue(draft, step, nodeName, problems.length - 1, step.gradual ? undefined : problemKey(problem, node));
+      this.deadEnd ??= `the nearest node, ${name}, ${describeRejection({ node, blocker: problem })}, and no safe edit changes that`;
+    this.enqueue(draft, steps, name, problems.length - 1, problemKey(problem, node));
+  }
+
+  private enqueue(draft: Draft, steps: readonly Step[], node: string, problemsLeft = 0, problem?: string): void {
+    for (const step of draft.steps.length < MOST_STEPS ? steps : []) {
+      const estimate = costOfSteps(draft.steps) + step.cost + problemsLeft;
+      const mustClear = step.gradual ? undefined : problem;
+      this.queue.push({ draft, step, node: step.leadsTo ?? node, estimate, mustClear });
     }
   }
 
-  private enqueue(draft: Draft, step: Step, node: string, problemsLeft: number, mustClear?: string): void {
-    if (draft.steps.length >= MOST_STEPS) return;
-    const estimate = costOfSteps(draft) + step.cost + problemsLeft;
-    this.queue.push({ draft: () => extend(draft, step), node: step.leadsTo ?? node, estimate, mustClear });
-  }
-
   private conclude(draft: Draft, opened: NodeProblems): void {
-    if (draft.steps.length === 0 || this.judged.has(titlesOf(draft))) return;
-    const releases = releaseSteps(draft);
-    for (const step of releases) this.enqueue(draft, step, opened.node.name, 0);
-    if (releases.length > 0) return;
-    this.judged.add(titlesOf(draft));
+    const [identity, release] = [identityOf(draft), releaseStep(draft)];
+    if (draft.steps.length === 0 || this.judged.has(identity)) return;
+    if (release) {
+      this.enqueue(draft, [release], opened.node.name);
+      return;
+    }
+    this.judged.add(identity);
     const { trap, stalls } = this.submit(draft, opened) ?? {};
-    if (trap) this.queue.push({ draft: () => draft, node: trap, estimate: costOfSteps(draft) });
-    for (const step of stalls ? strategySteps(draft, stalls) : []) this.enqueue(draft, step, opened.node.name, 0);
+    if (trap) this.queue.push({ draft, node: trap, estimate: costOfSteps(draft.steps) });
+    if (stalls) this.enqueue(draft, strategySteps(draft, stalls), opened.node.name);
   }
 
   private submit(draft: Draft, opened?: NodeProblems): Setback | undefined {
-    const result = this.judge(draft, opened);
-    if (!isSetback(result)) return void this.found.push(result);
-    this.setback ??= `it would not do to ${listOf(draft.steps.map(({ title }) => title))}, since ${result.why}`;
-    return result;
+    const result = this.judge(draft, this.choice.goal, opened);
+    if (isSetback(result)) {
+      this.setback ??= `it would not do to ${listOf(draft.steps.map(({ title }) => title))}, since ${result.why}`;
+      return result;
+    }
+    this.choice = { ...this.choice, candidates: [...this.choice.candidates, result] };
+    const contenders = [...this.best, result];
+    this.best = rank(this.choice)
+      .filter((candidate) => contenders.includes(candidate))
+      .slice(0, MOST_FIXES);
+    const toBeat = this.best.length < MOST_FIXES ? Infinity : Math.max(...this.best.map(costOf));
+    this.costLimit = Math.min(this.costLimit, costOf(result) + COST_SPAN, toBeat);
+    return undefined;
   }
 }
 
 /** A StatefulSet never replaces a Pending pod, even when its template has been mended since. */
 function firstDraft(subject: Subject): Draft {
-  const draft = emptyDraft(subject);
   const { pod, workload } = subject;
-  if (!workload || !isOutdated(pod, workload) || whyTemplateIsIgnored(workload, pod)) return draft;
-  const title = `have ${pod.metadata.name} made anew from the current template`;
-  const notes = [
-    'The template has changed since the pod was made, and a StatefulSet does not replace a pod that never ran.',
-  ];
-  return extend(draft, { kind: 'replacePod', title, cost: 0, edit: { type: 'replacePod' }, notes });
+  if (!workload || !isOutdated(pod, workload) || whyTemplateIsIgnored(workload, pod)) return emptyDraft(subject);
+  return extend(emptyDraft(subject), {
+    kind: 'replacePod',
+    title: `have ${pod.metadata.name} made anew from the current template`,
+    cost: 0,
+    specPatch: [],
+    notes: [
+      'The template has changed since the pod was made, and a StatefulSet does not replace a pod that never ran.',
+    ],
+  });
 }
 
+/** kubectl refuses to roll back a paused Deployment, and an operator puts back its own template and replicas. */
+const canBeMade = (edit: Edit): boolean =>
+  (edit.type !== 'rollBack' && edit.type !== 'scale') ||
+  !(operatorOf(edit.object) ?? (edit.type === 'rollBack' && 'paused' in edit.object.spec && edit.object.spec.paused));
+
+/** Taking a change back is a fix like any other: a draft of one step. */
+const reversalsOf = (subject: Subject, changes: readonly Blamed[]): Draft[] =>
+  changes
+    .slice(0, CHANGES_TAKEN_BACK)
+    .flatMap(({ reversals = [] }) => present(reversals))
+    .filter(({ edits = [] }) => edits.every(canBeMade))
+    .map(({ cost = COST.undo, ...step }, order) => extend(emptyDraft(subject), { ...step, cost: cost + order / 10 }));
+
 /** The edits that take a change back or open a node. */
-export function searchFixes(
-  subject: Subject,
-  explanation: Explanation,
-  changes: readonly Blamed[],
-  goal: Goal,
-): SearchResult {
+export function searchFixes(subject: Subject, explanation: Explanation, choice: Choice): SearchResult {
   const { pod, verdicts } = subject;
   const { verdict, findings, waitHelps, intended } = explanation;
-  if (verdict !== 'blocked' || verdicts.length === 0) return { found: [] };
   // Where only the scheduler's word gives the cause, an edit would mend something else.
-  if (isPasted(pod) && !findings[0]?.nodes) return { found: [] };
+  if (verdict !== 'blocked' || verdicts.length === 0 || (isPasted(pod) && !findings[0]?.nodes)) return { found: [] };
   const root = firstDraft(subject);
   const next = editedPodOf(root);
   const holds = next && holdsOn(next, findings);
@@ -188,10 +190,6 @@ export function searchFixes(
   const isOpen = nodes.some(({ problems, unchecked }) => problems.length + unchecked.length === 0);
   const isPromised = pod.status?.nominatedNodeName !== undefined && waitHelps === true;
   if (root.steps.length === 0 && (isOpen || isPromised || findings[0]?.needsNoChange)) return { found: [] };
-  const targets = targetsAmong(
-    nodes.filter(({ node }) => mayGoTo(node, subject, explanation)),
-    intended,
-  );
-  const search = new Search(explanation, (draft, opened) => judgeDraft(draft, goal, opened));
-  return search.run(root, targets, reversalsOf(subject, changes));
+  const usable = nodes.filter(({ node }) => mayGoTo(node, subject, explanation));
+  return new Search(choice, intended).run(root, targetsAmong(usable, intended), reversalsOf(subject, choice.changes));
 }

@@ -5,19 +5,23 @@ import type { Snapshot } from '../model/snapshot.js';
 import { editedObjects } from '../simulate/apply-edit.js';
 import { replicaSetsOf, revisionNumber } from '../simulate/revisions.js';
 
+const backwards = <T extends EditOf<'patch' | 'patchSuspended'>>(edit: T): T => ({
+  ...edit,
+  object: patched(edit.object, edit.patch),
+  patch: inverse(edit.object, edit.patch),
+});
+
 /** A Deployment keeps its revisions, which is shorter to say than the patch backwards. */
 function inversePatch(edit: EditOf<'patch'>, snapshot: Snapshot): Edit[] | undefined {
   const { object, patch } = edit;
   const isOneWay = object.kind === 'PersistentVolumeClaim' || (object.kind === 'Pod' && !edit.subresource);
   if (isOneWay || patch.some(({ path }) => path.startsWith('/spec/claimRef'))) return undefined;
-  const keepsRevision = object.kind === 'Deployment' && object.spec.revisionHistoryLimit !== 0;
-  const present = keepsRevision ? replicaSetsOf(object, snapshot).at(-1) : undefined;
-  return keepsRevision &&
-    present &&
-    revisionNumber(present) > 0 &&
-    patch.every(({ path }) => path.startsWith('/spec/template/'))
-    ? [{ type: 'rollBack', object, revision: revisionNumber(present), template: object.spec.template }]
-    : [{ ...edit, object: patched(object, patch), patch: inverse(object, patch) }];
+  const isOfTemplate = patch.every(({ path }) => path.startsWith('/spec/template/'));
+  if (object.kind === 'Deployment' && object.spec.revisionHistoryLimit !== 0 && isOfTemplate) {
+    const [revision = 0] = replicaSetsOf(object, snapshot).slice(-1).map(revisionNumber);
+    if (revision > 0) return [{ type: 'rollBack', object, revision, template: object.spec.template }];
+  }
+  return [backwards(edit)];
 }
 
 /** A field that the snapshot lacks may have had a value, so only known ones are put back. */
@@ -36,14 +40,7 @@ function inverseOf(edit: Edit, snapshot: Snapshot): Edit[] | undefined {
     case 'merge':
       return inverseMerge(edit, snapshot);
     case 'patchSuspended':
-      return [
-        {
-          ...edit,
-          object: patched(edit.object, edit.patch),
-          patch: inverse(edit.object, edit.patch),
-          whilePending: [],
-        },
-      ];
+      return [{ ...backwards(edit), whilePending: [] }];
     case 'copy':
       return [{ type: 'remove', object: { ...edit.object, metadata: { name: edit.name } } }];
     case 'create':

@@ -110,6 +110,29 @@ export interface Proposal {
   lastResort?: boolean;
 }
 
+/** One safe change. A fix may combine several, and how a change to the pod's own workload is made depends on them all. */
+export interface Step extends Pick<Proposal, 'title' | 'notes'> {
+  /** Two fixes made of the same kinds of step are one fix, and only the cheaper is shown. */
+  kind: string;
+  cost: number;
+  /** Of the pod's spec, wherever that is written. Even an empty one has the controller make the pods anew. */
+  specPatch?: Patch;
+  /** Of its workload, outside the template. */
+  workloadPatch?: Patch;
+  /** To anything else. */
+  edits?: readonly Edit[];
+  /** The claim of the pod's that the edits help. */
+  claim?: PersistentVolumeClaim;
+  /** The pods that it is meant to take off their nodes. The proof shows whether it does. */
+  frees?: readonly Pod[];
+  /** Why it may fail where no replay would show. */
+  doubt?: string;
+  /** It is one of several steps that a blocker may need. Any other step must clear its blocker. */
+  gradual?: boolean;
+  /** The node that it works on, if not the one that was being opened. */
+  leadsTo?: string;
+}
+
 /** How far a fix strays from what the pod's author wanted, and how much else it touches. Cheaper fixes come first. */
 export const COST = {
   /** Takes back the change that did it. */

@@ -139,6 +139,8 @@ export interface Fix extends Instruction {
   displaces: string[];
   /** Every node where the pod may then land. Empty unless proven, or if the fix withdraws the Pending pod. */
   opens: string[];
+  /** Why it is not proven. A fix that has none and is not proven is advice, which no replay can judge. */
+  doubts?: string[];
   undo?: string;
   /** What to set in the manifest, chart or operator that the object comes from. */
   yaml?: string;

@@ -1,15 +1,16 @@
-import { sortBy } from '../model/collections.js';
 import { count, listOf } from '../model/prose.js';
 import type { Fix, Plan, PodReport, ScaleUp } from '../model/report.js';
 import { capitalised, code, describeId, fullStop, prose, type Block, type Section } from './document.js';
 
-function proofOf({ proven, opens, notes = [] }: Fix): string {
-  if (!proven) return notes.some((note) => note.startsWith('Not proven:')) ? 'not proven' : 'advice';
+function proofOf(way: Fix | ScaleUp): string {
+  if ('nodes' in way) return way.proven ? 'proven: places all its pods' : 'not proven';
+  const { proven, opens, doubts } = way;
+  if (!proven) return doubts ? 'not proven' : 'advice';
   if (opens.length === 0) return 'proven: no pod is left waiting';
   return `proven: opens ${opens.length <= 3 ? listOf(opens) : count(opens.length, 'node')}`;
 }
 
-function fixBlocks({ commands, places, notes = [], yaml, undo }: Fix): Block[] {
+function fixBlocks({ commands, places, notes = [], yaml, undo }: Omit<Fix, 'opens' | 'displaces'>): Block[] {
   const reach = places && `Places ${places.placed} of ${count(places.pending, 'Pending pod')}.`;
   const remarks = prose([reach, ...notes]);
   const source = code('yaml', [yaml], commands.length > 0 ? 'In the source:' : undefined);
@@ -18,35 +19,19 @@ function fixBlocks({ commands, places, notes = [], yaml, undo }: Fix): Block[] {
   return [...(leadsIn ? [...remarks, ...action] : [...action, ...remarks]), ...rest, ...code('sh', [undo], 'Undo:')];
 }
 
-const fixSection = (fix: Fix, label: string): Section => ({
-  title: `${label}: ${fix.title}`,
-  aside: proofOf(fix),
-  tone: fix.proven ? 'good' : 'caution',
-  blocks: fixBlocks(fix),
-});
-
-const scaleUpSection = ({ title, commands, notes, proven }: ScaleUp, label: string): Section => ({
-  title: `${label}: ${title}`,
-  aside: proven ? 'proven: places all its pods' : 'not proven',
-  tone: proven ? 'good' : 'caution',
-  blocks: [...code('sh', commands), ...prose(notes)],
-});
-
-/** Fixes and scale-ups as one ranked list. Each takes its label. */
-export function rankedFixes({
-  fixes,
-  scaleUps = [],
-}: Pick<PodReport, 'fixes' | 'scaleUps'>): { key: string; section: (label: string) => Section }[] {
-  const keyOf = ({ commands, title }: Fix | ScaleUp): string => commands.join() || title;
-  const ways = [
-    ...fixes.map((fix, index) => ({ at: index, key: keyOf(fix), section: (label: string) => fixSection(fix, label) })),
-    ...scaleUps.map((each) => ({
-      at: each.position - 0.5,
-      key: keyOf(each),
-      section: (label: string) => scaleUpSection(each, label),
-    })),
-  ];
-  return sortBy(ways, ({ at }) => at);
+/** Fixes and scale-ups as one list again, in the order of the ranking. Each takes its label. */
+export function rankedFixes({ fixes, scaleUps = [] }: Pick<PodReport, 'fixes' | 'scaleUps'>) {
+  const ways: (Fix | ScaleUp)[] = [...fixes];
+  for (const scaleUp of scaleUps) ways.splice(scaleUp.position, 0, scaleUp);
+  return ways.map((way) => ({
+    key: way.commands.join() || way.title,
+    section: (label: string): Section => ({
+      title: `${label}: ${way.title}`,
+      aside: proofOf(way),
+      tone: way.proven ? 'good' : 'caution',
+      blocks: fixBlocks(way),
+    }),
+  }));
 }
 
 /** `purpose` follows the number, as in "Fix 2 for worker-a". */

@@ -33,10 +33,10 @@ The scheduler's last attempt (2m ago) agrees with this replay.
   });
 
   test.each([
-    ['Not proven: the volumes were not read.', /worker-a +not proven/],
-    ['Ask its owner.', /worker-a +advice/],
-  ])('marks an unproven fix that notes "%s"', (note, mark) => {
-    expect(shown(report([entry({ fixes: [fix({ proven: false, opens: [], notes: [note] })] })]))).toMatch(mark);
+    [['the volumes were not read'], /worker-a +not proven/],
+    [undefined, /worker-a +advice/],
+  ])('marks an unproven fix with the doubts %j', (doubts, mark) => {
+    expect(shown(report([entry({ fixes: [fix({ proven: false, opens: [], doubts })] })]))).toMatch(mark);
   });
 
   test('indents the later lines of a long title', () => {

@@ -1,95 +1,81 @@
+// Which steps are tried for which problem.
+import { present, type Sparse } from '../../explain/finding.js';
 import { gateOwner } from '../../knowledge/owners.js';
-import { COST } from '../../model/edit.js';
+import { sortBy } from '../../model/collections.js';
+import { COST, type Step } from '../../model/edit.js';
+import type { Pod } from '../../model/kube/index.js';
 import { removeAt, setAt } from '../../model/patch.js';
 import { DEFAULT_SCHEDULER, schedulerOf } from '../../model/pods.js';
-import type { Step } from '../draft.js';
+import { gradual, type Context, type Remedy } from '../draft.js';
 import type { Problem } from '../problems.js';
-import {
-  claimMissing,
-  claimUnbound,
-  noCapacity,
-  noStaticVolume,
-  otherNodeSelected,
-  provisionerFails,
-} from './claims.js';
-import { topologyKeyNotReported, topologyNotAllowed } from './classes.js';
+import { claimMissing, missingClassSteps, noCapacity, otherClassSteps, otherNodeSelected } from './claims.js';
 import { noTermMatches, selectorMismatch } from './node-selectors.js';
-import { cordoned, untoleratedTaint, volumeElsewhere, zoneMismatch } from './nodes.js';
-import { specEdit, type Context, type Remedy } from './remedy.js';
+import { provenLabelStep, uncordonStep, untoleratedTaint, volumeElsewhere } from './nodes.js';
 import { requestSteps } from './requests.js';
 import { repelled, yieldingSteps } from './rollout.js';
-import { fewerReplicaSteps, forcingSteps, jobSteps, moveSteps, prioritySteps } from './room.js';
+import { forcingStep, jobSteps, moveSteps, oneReplicaStep, priorityStep } from './room.js';
 import { affinityUnmet, antiAffinity, skewExceeded, spreadKeyMissing } from './topology.js';
+import { staticVolumeSteps, topologyKeyNotReported, topologyNotAllowed } from './volumes.js';
 
-const gated: Remedy<'gated'> = ({ gate }, { draft, pod }) => {
+const gated: Remedy<'gated'> = ({ gate }, { spec, pod }) => {
   // A gate that the template lacks was put there by a webhook, whose controller will lift it.
-  const index = draft.spec.schedulingGates?.findIndex(({ name }) => name === gate) ?? -1;
+  const index = spec.schedulingGates?.findIndex(({ name }) => name === gate) ?? -1;
   if (index < 0 || gateOwner(gate, pod) !== undefined) return [];
   const notes = ['Check first that whatever the gate waits for has happened.'];
-  const edit = specEdit(removeAt(['schedulingGates', index]));
-  return [{ kind: 'liftGate', title: `lift gate ${gate}`, cost: COST.complete, edit, notes }];
+  const specPatch = [removeAt(['schedulingGates', index])];
+  return [{ kind: 'liftGate', title: `lift gate ${gate}`, cost: COST.complete, specPatch, notes }];
 };
 
-const noSuchScheduler: Remedy<'noSuchScheduler'> = ({ meant }, { draft, pod }) => [
+const noSuchScheduler: Remedy<'noSuchScheduler'> = ({ meant }, { spec, pod }) => [
   {
     kind: 'scheduler',
     title: `set schedulerName to ${meant ?? DEFAULT_SCHEDULER}`,
     cost: meant ? COST.mend : COST.loosen,
-    edit: specEdit(setAt(draft.spec, ['schedulerName'], meant ?? DEFAULT_SCHEDULER)),
+    specPatch: [setAt(spec, ['schedulerName'], meant ?? DEFAULT_SCHEDULER)],
     notes: meant ? [] : [`The pod loses whatever ${schedulerOf(pod)} was chosen for.`],
   },
 ];
 
-const nothingSafe = (): Step[] => [];
+/** For something that other pods hold: they may be the workload's old pods, or its own replicas, or able to move. */
+const givingWay = (holders: readonly Pod[], problem: Problem, context: Context): Sparse<Step> => [
+  ...yieldingSteps(holders, context),
+  ...moveSteps(problem, context),
+  oneReplicaStep(holders, context),
+];
 
 /**
- * In the order in which a node's problems are taken up: those with no way out first, to end the search there;
- * spread and requests last, since other steps change what they need.
+ * In the order in which a node's problems are taken up: spread and requests last, since other steps change what they
+ * need. A problem that is not listed has no safe way out, and comes first, to end the search there.
  */
-const REMEDIES: { [R in Problem['reason']]: Remedy<R> } = {
-  otherNodeNamed: nothingSafe,
-  namedNodeMissing: nothingSafe,
-  hostnameNotNodeName: nothingSafe,
-  featuresMissing: nothingSafe,
-  claimLost: nothingSafe,
-  claimDeleting: nothingSafe,
-  claimNotOwned: nothingSafe,
-  volumeMissing: nothingSafe,
-  deviceClaimElsewhere: nothingSafe,
-  devicesLacking: nothingSafe,
-  devicesConflict: nothingSafe,
-  deviceError: nothingSafe,
-  deviceObjectMissing: nothingSafe,
-  deviceClaimNotMade: nothingSafe,
-  deviceClaimUnusable: nothingSafe,
-
+const REMEDIES: { [R in Problem['reason']]?: Remedy<R> } = {
   gated,
   noSuchScheduler,
   claimMissing,
-  claimUnbound,
-  provisionerFails,
-  driverNotOnNode: nothingSafe,
+  claimUnbound: ({ claim }, context) => [...staticVolumeSteps(claim, context), ...missingClassSteps(claim, context)],
+  provisionerFails: ({ claim }, context) => otherClassSteps(claim, COST.loosen, context),
   volumeElsewhere,
-  zoneMismatch,
+  zoneMismatch: ({ key, values }, context) => gradual([provenLabelStep({ key, operator: 'In', values }, context)]),
   untoleratedTaint,
-  antiAffinity,
-  claimHeldByOnePod: ({ holder }, context) => [...yieldingSteps([holder], context), ...forcingSteps(holder, context)],
+  antiAffinity: (problem, context) => [
+    ...givingWay(problem.holders, problem, context),
+    ...antiAffinity(problem, context),
+  ],
+  claimHeldByOnePod: ({ holder }, context) => [...yieldingSteps([holder], context), forcingStep(holder, context)],
   diskInUse: ({ holder }, context) => yieldingSteps([holder], context),
   attachLimit: (_, context) => yieldingSteps(context.node.pods, context),
   repelled,
-  portTaken: (problem, context) => [
-    ...yieldingSteps([problem.holder], context),
-    ...moveSteps(problem, context),
-    ...fewerReplicaSteps([problem.holder], context),
-  ],
+  portTaken: (problem, context) => givingWay([problem.holder], problem, context),
   otherNodeSelected,
-  noStaticVolume,
+  noStaticVolume: ({ claim }, context) => [
+    ...staticVolumeSteps(claim, context),
+    ...otherClassSteps(claim, COST.lastResort, context),
+  ],
   topologyNotAllowed,
   topologyKeyNotReported,
   noCapacity,
   selectorMismatch,
   noTermMatches,
-  cordoned,
+  cordoned: (_, context) => [uncordonStep(context)],
   affinityUnmet,
   spreadKeyMissing,
   skewExceeded,
@@ -97,15 +83,15 @@ const REMEDIES: { [R in Problem['reason']]: Remedy<R> } = {
     ...jobSteps(context),
     ...yieldingSteps(context.node.pods, context, 'room'),
     ...requestSteps(problem, context),
-    ...prioritySteps(context),
+    priorityStep(context),
     ...moveSteps(problem, context),
   ],
 };
 
-const ORDER: readonly string[] = Object.keys(REMEDIES);
+const ORDER = Object.keys(REMEDIES);
 
 export const nextProblem = (problems: readonly Problem[]): Problem | undefined =>
-  problems.toSorted((a, b) => ORDER.indexOf(a.reason) - ORDER.indexOf(b.reason))[0];
+  sortBy(problems, ({ reason }) => ORDER.indexOf(reason))[0];
 
 export const stepsFor = (problem: Problem, context: Context): Step[] =>
-  (REMEDIES[problem.reason] as Remedy<Problem['reason']>)(problem, context);
+  present((REMEDIES[problem.reason] as Remedy<Problem['reason']> | undefined)?.(problem, context) ?? []);

@@ -1,18 +1,21 @@
-import { contradiction, requirementTypo, type RequirementTypo } from '../../explain/typos.js';
+// Changing what a pod asks of a node's labels.
+import type { Sparse } from '../../explain/finding.js';
+import { contradiction, requirementTypo } from '../../explain/typos.js';
 import { nameSuccessors, successorsOf } from '../../knowledge/node-life.js';
+import { isPoolKey, poolOf } from '../../knowledge/pools.js';
 import { own, sortBy } from '../../model/collections.js';
-import { COST } from '../../model/edit.js';
+import { COST, type Step } from '../../model/edit.js';
+import { createdAt } from '../../model/history.js';
 import type { NodeSelectorTerm, Requirement } from '../../model/kube/index.js';
 import { appendAt, removeAt, renameAt, setAt, type Patch, type Path } from '../../model/patch.js';
 import { listOf } from '../../model/prose.js';
 import { describeLabel, describeRequirement, meetsLabels } from '../../model/selectors.js';
 import { ARCH, HOSTNAME, isRetiredKey, OS, otherNameOf } from '../../model/well-known-labels.js';
 import type { UnmetRequirement } from '../../predicates/blockers.js';
-import type { Step } from '../draft.js';
-import { chosenLabelSteps, provenLabelSteps } from './nodes.js';
-import { REQUIRED, specEdit, type Context, type Remedy } from './remedy.js';
+import { gradual, type Context, type Remedy } from '../draft.js';
+import { chosenLabelStep, provenLabelStep } from './nodes.js';
 
-const AFFINITY: Path = ['affinity', 'nodeAffinity', REQUIRED];
+const AFFINITY: Path = ['affinity', 'nodeAffinity', 'requiredDuringSchedulingIgnoredDuringExecution'];
 const TERMS_TRIED = 2;
 
 /** Elsewhere the image may not run, or a hostPath volume would be an empty directory. The cluster cannot tell. */
@@ -25,159 +28,129 @@ function mustStay(key: string, { pod }: Context): boolean {
 interface Written {
   requirement: Requirement;
   where: string;
-  mend(to: Pick<RequirementTypo, 'mended'>): Patch;
-  drop: Patch;
+  mend: (to: Requirement) => Patch[number];
+  drop: Path;
+  /** Allows one more value, where there is a list of them. */
+  widen?: (value: string) => Patch[number];
 }
 
-function dropSteps({ requirement, where, drop }: Written, context: Context): Step[] {
-  if (mustStay(requirement.key, context)) return [];
+function dropStep({ requirement, where, drop }: Written, context: Context, cost: number = COST.drop): Step | undefined {
+  if (mustStay(requirement.key, context)) return undefined;
   const wanted = describeRequirement(requirement);
   const notes = [`The pod may then land on nodes without ${wanted}; make sure that it can do without.`];
-  return [
-    {
-      kind: 'relaxSelector',
-      title: `drop ${wanted} from the ${where}`,
-      cost: COST.drop,
-      edit: specEdit(...drop),
-      notes,
-      gradual: true,
-    },
-  ];
+  return { kind: 'relaxSelector', title: `drop ${wanted} from the ${where}`, cost, specPatch: [removeAt(drop)], notes };
 }
 
-/** Where all the nodes that the pod selects are being replaced, it follows to their successors. */
-function successionSteps(written: Written, context: Context): Step[] {
-  const { requirement } = written;
-  const { snapshot } = context.draft.subject;
-  const [node, value] = [snapshot.node(context.node.name), own(context.node.labels, requirement.key)];
+/** What it costs to follow a pool that has no nodes left to the node's. Undefined unless the pool looks deleted. */
+function costAfterDeletion({ key, values = [] }: Requirement, context: Context): number | undefined {
+  const { node, subject, findings, changes, snapshot } = context;
+  const namesPool = isPoolKey(key) || /(pool|group)$/i.test(key) || node.labels[key] === poolOf(node.node)?.name;
+  const mayGrow = findings.some(({ traits }) => traits.nodeGroup) || values.some((it) => snapshot.get('NodePool', it));
+  if (!namesPool || mayGrow) return undefined;
+  // A pool that was made while the template was already in use is likely made for it.
+  const templateAt = createdAt(subject.owners.chain[0] ?? subject.pod) ?? Infinity;
+  const peers = snapshot.nodes.filter(({ labels }) => labels[key] === node.labels[key]);
+  if (peers.every((peer) => (createdAt(peer.node) ?? 0) > templateAt)) return COST.complete;
+  return changes.some(({ lostLabels }) => own(lostLabels, key) !== undefined) ? COST.loosen : undefined;
+}
+
+/** The pod follows its nodes to their successors, where all of them are being replaced or their pool is gone. */
+function successionStep({ requirement, mend }: Written, value: string, context: Context): Step | undefined {
+  const { snapshot } = context.subject;
+  const node = snapshot.node(context.node.name);
   const old = snapshot.nodes.filter(({ labels }) => meetsLabels(requirement, labels));
-  if (!node || !old[0] || value === undefined || requirement.operator !== 'In' || mustStay(requirement.key, context))
-    return [];
-  if (!old.every((each) => each.node.spec?.unschedulable) || !successorsOf(old[0], snapshot).includes(node)) return [];
-  const title = `move it to ${nameSuccessors(old[0], [node])}: select ${describeLabel(requirement.key, value)}`;
-  const edit = specEdit(...written.mend({ mended: { ...requirement, values: [value] } }));
-  return [{ kind: 'mendSelector', title, cost: COST.undo, edit, gradual: true }];
+  const moving = (place: string, cost: number): Step => ({
+    kind: 'mendSelector',
+    title: `move it to ${place}: select ${describeLabel(requirement.key, value)}`,
+    cost,
+    specPatch: [mend({ ...requirement, values: [value] })],
+  });
+  if (!old[0]) {
+    const cost = costAfterDeletion(requirement, context);
+    const notes = [
+      `No node has ${describeRequirement(requirement)}. Check that pool ${value} is meant to take its work.`,
+    ];
+    return cost === undefined ? undefined : { ...moving(`pool ${value}`, cost), notes };
+  }
+  const isReplaced =
+    node && old.every((it) => it.node.spec?.unschedulable) && successorsOf(old[0], snapshot).includes(node);
+  return isReplaced ? moving(nameSuccessors(old[0], [node]), COST.undo) : undefined;
 }
 
-function requirementSteps(written: Written, context: Context): Step[] {
-  const { requirement, where } = written;
-  const typo = requirementTypo(requirement, context.draft.subject.snapshot.nodes, context.pod.spec);
-  const proven = provenLabelSteps(requirement, context);
-  if (!typo)
-    return [
-      ...successionSteps(written, context),
-      ...proven,
-      ...chosenLabelSteps(requirement, context),
-      ...dropSteps(written, context),
-    ];
+function requirementSteps(written: Written, context: Context): Sparse<Step> {
+  const { requirement, where, mend, widen } = written;
+  const { key, operator } = requirement;
+  const typo = requirementTypo(requirement, context.subject.snapshot.nodes, context.pod.spec);
+  const proven = provenLabelStep(requirement, context);
   // With the typo known, other ways around it would only hide it.
-  if (!meetsLabels(typo.mended, context.node.labels))
-    return [...proven, ...dropSteps(written, context).map((step) => ({ ...step, cost: COST.lastResort }))];
-  const isBackward = isRetiredKey(typo.mended.key) && typo.kind === 'renamedKey';
-  const mend: Step = {
-    kind: 'mendSelector',
-    title: `change the ${where} to ${describeRequirement(typo.mended)}`,
-    cost: isBackward ? COST.adjust : COST.mend - 0.1,
-    edit: specEdit(...written.mend(typo)),
-    notes: isBackward ? [`${typo.meant} is deprecated, and newer nodes may lack it.`] : [],
-    gradual: true,
+  if (typo && !meetsLabels(typo.mended, context.node.labels))
+    return [proven, dropStep(written, context, COST.lastResort)];
+  if (typo) {
+    const isBackward = isRetiredKey(typo.mended.key) && typo.kind === 'renamedKey';
+    const title = `change the ${where} to ${describeRequirement(typo.mended)}`;
+    const cost = isBackward ? COST.adjust : COST.mend - 0.1;
+    const notes = isBackward ? [`${typo.meant} is deprecated, and newer nodes may lack it.`] : [];
+    return [{ kind: 'mendSelector', title, cost, specPatch: [mend(typo.mended)], notes }, proven];
+  }
+  const steps = [proven, chosenLabelStep(requirement, context), dropStep(written, context)];
+  const value = own(context.node.labels, key);
+  if (value === undefined || operator !== 'In' || mustStay(key, context)) return steps;
+  const widened = widen && {
+    kind: 'relaxSelector',
+    title: `allow ${describeLabel(key, value)} in the ${where}`,
+    cost: COST.loosen,
+    specPatch: [widen(value)],
+    notes: [`The pod may then land on any node with ${describeLabel(key, value)}.`],
   };
-  return [mend, ...proven];
+  return [successionStep(written, value, context), ...steps, widened];
 }
 
 export const selectorMismatch: Remedy<'selectorMismatch'> = ({ key, wanted }, context) => {
-  const { draft, pod, snapshot } = context;
-  const requirement = { key, operator: 'In', values: [wanted] };
+  const { spec, pod, snapshot } = context;
+  const [requirement, path] = [{ key, operator: 'In', values: [wanted] }, ['nodeSelector', key]];
   const ofRuntimeClass = snapshot.get('RuntimeClass', pod.spec.runtimeClassName ?? '')?.scheduling?.nodeSelector;
   // What admission added says what the node must be able to do, and is not the template's to change.
-  if (own(draft.spec.nodeSelector, key) !== wanted || own(ofRuntimeClass, key) !== undefined)
-    return provenLabelSteps(requirement, context);
-  const mend = ({ mended }: Pick<RequirementTypo, 'mended'>): Patch =>
-    mended.key === key
-      ? [setAt(draft.spec, ['nodeSelector', key], mended.values?.[0])]
-      : [renameAt(['nodeSelector'], key, mended.key)];
-  return requirementSteps(
-    { requirement, where: 'nodeSelector', mend, drop: [removeAt(['nodeSelector', key])] },
-    context,
-  );
+  if (own(spec.nodeSelector, key) !== wanted || own(ofRuntimeClass, key) !== undefined)
+    return [provenLabelStep(requirement, context)];
+  const mend = (to: Requirement): Patch[number] =>
+    to.key === key ? setAt(spec, path, to.values?.[0]) : renameAt(['nodeSelector'], key, to.key);
+  return gradual(requirementSteps({ requirement, where: 'nodeSelector', mend, drop: path }, context));
 };
 
-function mergeSteps(term: NodeSelectorTerm, path: Path, { draft }: Context): Step[] | undefined {
-  const clash = contradiction(term);
-  if (!clash) return undefined;
-  const { key, values, indexes } = clash;
-  const others = (term.matchExpressions ?? []).filter((_, index) => !indexes.includes(index));
-  const edit = specEdit(setAt(draft.spec, [...path, 'matchExpressions'], [{ key, operator: 'In', values }, ...others]));
-  return [
-    {
-      kind: 'mendSelector',
-      title: `accept ${key} ${listOf(values, values.length, 'or')}`,
-      cost: COST.mend,
-      edit,
-      gradual: true,
-    },
-  ];
-}
-
-function widenSteps({ key, operator }: Requirement, path: Path, context: Context): Step[] {
-  const { node, draft } = context;
-  const value = own(node.labels, key);
-  if (operator !== 'In' || value === undefined || mustStay(key, context)) return [];
-  const edit = specEdit(appendAt(draft.spec, [...path, 'values'], value));
-  const notes = [`The pod may then land on any node with ${describeLabel(key, value)}.`];
-  return [
-    {
-      kind: 'relaxSelector',
-      title: `allow ${describeLabel(key, value)} in the node affinity`,
-      cost: COST.loosen,
-      edit,
-      notes,
-      gradual: true,
-    },
-  ];
-}
-
-function termSteps(
-  term: NodeSelectorTerm,
-  termIndex: number,
-  unmet: UnmetRequirement | undefined,
-  context: Context,
-): Step[] {
-  const termPath = [...AFFINITY, 'nodeSelectorTerms', termIndex];
-  const merged = mergeSteps(term, termPath, context);
-  if (merged || !unmet) return merged ?? [];
-  const { requirement, list, index } = unmet;
-  const path = [...termPath, list, index];
-  // An emptied term would match no node, so the last requirement takes the whole affinity with it.
-  const isLast = (term.matchExpressions?.length ?? 0) + (term.matchFields?.length ?? 0) === 1;
+function termSteps(term: NodeSelectorTerm, termPath: Path, unmet: UnmetRequirement, context: Context): Sparse<Step> {
+  const [{ spec }, { matchExpressions = [], matchFields = [] }, clash] = [context, term, contradiction(term)];
+  if (clash) {
+    const { key, values, indexes } = clash;
+    const joined = [{ key, operator: 'In', values }, ...matchExpressions.filter((_, at) => !indexes.includes(at))];
+    const specPatch = [setAt(spec, [...termPath, 'matchExpressions'], joined)];
+    return [
+      { kind: 'mendSelector', title: `accept ${key} ${listOf(values, Infinity, 'or')}`, cost: COST.mend, specPatch },
+    ];
+  }
+  const path = [...termPath, unmet.list, unmet.index];
   const written: Written = {
-    requirement,
+    requirement: unmet.requirement,
     where: 'node affinity',
-    mend: ({ mended }) => [setAt(context.draft.spec, path, mended)],
-    drop: [removeAt(isLast ? AFFINITY : path)],
+    mend: (to) => setAt(spec, path, to),
+    // An emptied term would match no node, so the last requirement takes the whole affinity with it.
+    drop: matchExpressions.length + matchFields.length === 1 ? AFFINITY : path,
+    widen: (value) => appendAt(spec, [...path, 'values'], value),
   };
-  if (list === 'matchFields') return dropSteps(written, context);
-  const isTypo = requirementTypo(requirement, context.draft.subject.snapshot.nodes, context.pod.spec) !== undefined;
-  return [...requirementSteps(written, context), ...(isTypo ? [] : widenSteps(requirement, path, context))];
+  return unmet.list === 'matchFields' ? [dropStep(written, context)] : requirementSteps(written, context);
 }
 
 export const noTermMatches: Remedy<'noTermMatches'> = ({ terms: unmet }, context) => {
-  const { spec, workload, subject } = context.draft;
-  const terms = spec.affinity?.nodeAffinity?.[REQUIRED]?.nodeSelectorTerms;
+  const { spec, workload, subject } = context;
+  const terms = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
   // A DaemonSet's pod is pinned by its controller, and is of no use on another node.
   if (!terms || (workload ?? subject.owners.beyond)?.kind === 'DaemonSet') return [];
-  const tried = [...terms.entries()].filter(([index]) => unmet[index]?.length);
-  if (tried.length === 0) {
-    return [
-      {
-        kind: 'mendSelector',
-        title: 'remove the empty node affinity',
-        cost: COST.complete,
-        edit: specEdit(removeAt(AFFINITY)),
-      },
-    ];
-  }
-  return sortBy(tried, ([index]) => unmet[index]?.length ?? 0)
-    .slice(0, TERMS_TRIED)
-    .flatMap(([index, term]) => termSteps(term, index, unmet[index]?.[0], context));
+  const tried = terms.flatMap((term, index) => {
+    const [first, ...others] = unmet[index] ?? [];
+    return first ? { term, path: [...AFFINITY, 'nodeSelectorTerms', index], first, others } : [];
+  });
+  const title = 'remove the empty node affinity';
+  if (tried.length === 0)
+    return [{ kind: 'mendSelector', title, cost: COST.complete, specPatch: [removeAt(AFFINITY)] }];
+  const nearest = sortBy(tried, ({ others }) => others.length).slice(0, TERMS_TRIED);
+  return gradual(nearest.flatMap(({ term, path, first }) => termSteps(term, path, first, context)));
 };

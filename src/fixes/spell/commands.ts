@@ -83,17 +83,10 @@ const callOn = (verb: string, { kind, metadata }: NamedObject, ...rest: string[]
   args: [...verb.split(' '), ...naming(SHORT_NAMES[kind] ?? kind.toLowerCase(), [metadata.name]), ...rest],
 });
 
-const onPods = (verb: string, pods: readonly Pod[], ...rest: string[]): KubectlCall => ({
-  namespace: pods[0]?.metadata.namespace,
-  args: [
-    verb,
-    ...naming(
-      'pod',
-      pods.map(({ metadata }) => metadata.name),
-    ),
-    ...rest,
-  ],
-});
+function onPods(verb: string, pods: readonly Pod[], ...rest: string[]): KubectlCall {
+  const names = pods.map(({ metadata }) => metadata.name);
+  return { namespace: pods[0]?.metadata.namespace, args: [verb, ...naming('pod', names), ...rest] };
+}
 
 function onNodes(verb: string, { nodes, selector }: NodeSet, ...rest: string[]): KubectlCall {
   const which = selector && nodes.length > MOST_NAMED ? ['node', '-l', selector] : naming('node', nodes);
@@ -116,22 +109,17 @@ const fromInput = ({ metadata }: NamedObject, ...verb: string[]): KubectlCall =>
 const STILL_PENDING = ['--for=jsonpath={.status.phase}=Pending', '--timeout=0'];
 
 /** Fails if one of the pods has started, or is gone. */
-const stillPending = (pods: readonly Pod[] = []): KubectlCall[][] =>
-  pods.length > 0 ? [[onPods('wait', pods.slice(0, MOST_NAMED), ...STILL_PENDING)]] : [];
+const stillPending = (pods: readonly Pod[] = []): KubectlCall[] =>
+  pods.length > 0 ? [onPods('wait', pods.slice(0, MOST_NAMED), ...STILL_PENDING)] : [];
 
 /** The copy stays in a shell variable, and nothing is deleted until the server has accepted it under another name. */
-function remake({ object, patch, whilePending, optional, byController }: EditOf<'remake'>, spelling: Spelling): string {
-  // kubectl can mistake the controller's copy for the object that it deleted, and wait for ever.
-  if (byController)
-    return [callOn('wait', object, ...STILL_PENDING), callOn('delete', object, '--wait=false')]
-      .map((call) => spell([call], spelling))
-      .join(' && ');
+function remake({ object, patch, whilePending, optional }: EditOf<'remake'>, spelling: Spelling): string {
   const unstarted: Patch = isWorkloadKind(object.kind) ? [] : [{ op: 'test', path: '/status/phase', value: 'Pending' }];
   const copy = [callOn('get', object, ...AS_JSON), patchLocally([...unstarted, ...guarded(object, patch)])];
   const renamed = patchLocally([{ op: 'move', from: '/metadata/name', path: '/metadata/generateName' }]);
   const withCopy = (...calls: KubectlCall[]): string => `printf %s "$copy" | ${spell(calls, spelling)}`;
   const steps = [
-    ...stillPending(whilePending).map((calls) => spell(calls, spelling)),
+    ...stillPending(whilePending).map((call) => spell([call], spelling)),
     `copy=$(${spell(copy, spelling)})`,
     withCopy(renamed, fromInput(object, 'create', '--dry-run=server')),
     withCopy(fromInput(object, 'replace', '--force', ...(object.kind === 'StatefulSet' ? ['--cascade=orphan'] : []))),
@@ -140,83 +128,79 @@ function remake({ object, patch, whilePending, optional, byController }: EditOf<
 }
 
 /** The tests come with the first patch, so that one which fails leaves the Job running. */
-function patchSuspended({ object, patch, whilePending }: EditOf<'patchSuspended'>): KubectlCall[][] {
+function patchSuspended({ object, patch, whilePending }: EditOf<'patchSuspended'>): KubectlCall[] {
   const suspend = (value: boolean) => ({ op: 'add', path: '/spec/suspend', value }) as const;
   const tests = guarded(object, patch.slice(0, 1)).filter(({ op }) => op === 'test');
   return [
     ...stillPending(whilePending),
-    [callOn('patch', object, ...patchArgs([...tests, suspend(true)]))],
-    [callOn('wait', object, '--for=condition=Suspended', '--timeout=2m')],
-    [callOn('patch', object, ...patchArgs([...guarded(object, patch), suspend(false)]))],
+    callOn('patch', object, ...patchArgs([...tests, suspend(true)])),
+    callOn('wait', object, '--for=condition=Suspended', '--timeout=2m'),
+    callOn('patch', object, ...patchArgs([...guarded(object, patch), suspend(false)])),
   ];
 }
 
-function deletion({ pods, mode }: EditOf<'delete'>): KubectlCall[][] {
-  if (mode !== 'pending') return [[onPods('delete', pods, ...(mode ? ['--grace-period=0', '--force'] : []))]];
+function deletion({ pods, mode }: EditOf<'delete'>): KubectlCall[] {
+  if (mode !== 'pending') return [onPods('delete', pods, ...(mode ? ['--grace-period=0', '--force'] : []))];
   // A StatefulSet's next pod has the same name, and may be running by the time this is pasted.
-  return pods.map(({ metadata: { name, namespace } }) => [
-    { namespace, args: ['delete', 'pod', `--field-selector=metadata.name=${name},status.phase=Pending`] },
-  ]);
+  const selecting = (name: string): string => `--field-selector=metadata.name=${name},status.phase=Pending`;
+  return pods.map(({ metadata: { name, namespace } }) => ({ namespace, args: ['delete', 'pod', selecting(name)] }));
 }
 
-/** Pipelines, of which each runs only if the one before succeeded. */
-function pipelinesOf(edit: Exclude<Edit, { type: 'remake' }>): KubectlCall[][] {
+/** Each call runs only if the one before succeeded. */
+function commandFor(edit: Edit, spelling: Spelling): string {
+  const inTurn = (...calls: KubectlCall[]): string => calls.map((call) => spell([call], spelling)).join(' && ');
   switch (edit.type) {
     case 'apply':
     case 'lose':
     case 'addNodes':
-      return [];
+      return '';
     case 'patch': {
       const [verb, ...args] = shortPatch(edit.object, edit.patch) ?? [];
-      if (verb) return [[callOn(verb, edit.object, ...args)]];
+      if (verb) return inTurn(callOn(verb, edit.object, ...args));
       const subresource = edit.subresource ? ['--subresource', edit.subresource] : [];
-      return [[callOn('patch', edit.object, ...subresource, ...patchArgs(guarded(edit.object, edit.patch)))]];
+      return inTurn(callOn('patch', edit.object, ...subresource, ...patchArgs(guarded(edit.object, edit.patch))));
     }
     case 'merge':
-      return [
-        [callOn('patch', edit.object, ...(edit.byName ? [] : ['--type=merge']), '-p', JSON.stringify(edit.patch))],
-      ];
+      return inTurn(
+        callOn('patch', edit.object, ...(edit.byName ? [] : ['--type=merge']), '-p', JSON.stringify(edit.patch)),
+      );
     case 'annotate':
-      return [[callOn('annotate', edit.object, assignment(edit))]];
+      return inTurn(callOn('annotate', edit.object, assignment(edit)));
     case 'patchSuspended':
-      return patchSuspended(edit);
+      return inTurn(...patchSuspended(edit));
+    case 'remake':
+      if (!edit.byController) return remake(edit, spelling);
+      // kubectl can mistake the controller's copy for the object that it deleted, and wait for ever.
+      return inTurn(callOn('wait', edit.object, ...STILL_PENDING), callOn('delete', edit.object, '--wait=false'));
     case 'copy': {
       const renamed = patchLocally([setAt(edit.object, ['metadata'], { name: edit.name })]);
-      return [[callOn('get', edit.object, ...AS_JSON), renamed, fromInput(edit.object, 'create')]];
+      return spell([callOn('get', edit.object, ...AS_JSON), renamed, fromInput(edit.object, 'create')], spelling);
     }
     case 'create':
-      return [[callOn('create', edit.object, ...(edit.flags ?? []))]];
+      return inTurn(callOn('create', edit.object, ...(edit.flags ?? [])));
     case 'remove':
-      return [[callOn('delete', edit.object)]];
+      return inTurn(callOn('delete', edit.object));
     case 'delete':
-      return deletion(edit);
+      return inTurn(...deletion(edit));
     case 'restart':
-      return [[callOn('rollout restart', edit.object)]];
+      return inTurn(callOn('rollout restart', edit.object));
     case 'scale':
-      return [[callOn('scale', edit.object, `--replicas=${edit.replicas}`)]];
+      return inTurn(callOn('scale', edit.object, `--replicas=${edit.replicas}`));
     case 'rollBack':
-      return [[callOn('rollout undo', edit.object, `--to-revision=${edit.revision}`)]];
+      return inTurn(callOn('rollout undo', edit.object, `--to-revision=${edit.revision}`));
     case 'label':
-      return [[onNodes('label', edit, assignment(edit))]];
+      return inTurn(onNodes('label', edit, assignment(edit)));
     case 'cordon':
     case 'uncordon':
-      return [[onNodes(edit.type, edit)]];
+      return inTurn(onNodes(edit.type, edit));
     case 'drain':
-      return [[onNodes('drain', edit, ...edit.flags)]];
+      return inTurn(onNodes('drain', edit, ...edit.flags));
     case 'taint':
     case 'untaint':
-      return [[onNodes('taint', edit, describeTaint(edit.taint) + (edit.type === 'taint' ? '' : '-'))]];
+      return inTurn(onNodes('taint', edit, describeTaint(edit.taint) + (edit.type === 'taint' ? '' : '-')));
   }
 }
 
 /** One line of POSIX shell for each edit that kubectl can make. */
 export const commandsFor = (edits: readonly Edit[], spelling: Spelling): string[] =>
-  edits
-    .map((edit) =>
-      edit.type === 'remake'
-        ? remake(edit, spelling)
-        : pipelinesOf(edit)
-            .map((calls) => spell(calls, spelling))
-            .join(' && '),
-    )
-    .filter(Boolean);
+  edits.map((edit) => commandFor(edit, spelling)).filter(Boolean);

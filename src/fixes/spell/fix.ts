@@ -74,6 +74,7 @@ export function asFix(candidate: Candidate, goal: Goal, spelling: Spelling): Fix
     commands: [...calls.map((call) => spell([call], spelling)), ...commands, ...changing],
     displaces: proof?.harm.displaces ?? [],
     opens: isProven ? opens : [],
+    doubts: doubts.length > 0 ? [...doubts] : undefined,
     notes: notes.length > 0 ? notes : undefined,
     undo: undo || undefined,
     yaml,

@@ -9,36 +9,31 @@ import type { Proposal } from '../../model/edit.js';
 import { fieldOwnersOf, timeOf } from '../../model/history.js';
 import { isWorkloadKind, type KubeObject } from '../../model/kinds.js';
 import type { Workload } from '../../model/kube/index.js';
+import { isMapping } from '../../model/kube/values.js';
 import { fingerprint } from '../../model/patch.js';
 import { listOf } from '../../model/prose.js';
-import type { Fix } from '../../model/report.js';
 import { editedObjects } from '../../simulate/apply-edit.js';
-import { clusterEdits } from '../draft-edits.js';
-import { deliveryFor, stepEdits, type Draft } from '../draft.js';
+import type { Draft } from '../draft.js';
 import type { Spelling } from './commands.js';
 
-type YamlMapping = Readonly<Record<string, unknown>>;
-
-const isFields = (value: unknown): value is YamlMapping =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-const isNamedList = (value: unknown): value is YamlMapping[] =>
-  Array.isArray(value) && value.every((item) => isFields(item) && 'name' in item);
+const isNamedList = (value: unknown): value is Readonly<Record<string, unknown>>[] =>
+  Array.isArray(value) && value.every((item) => isMapping(item) && 'name' in item);
 
 /** Admission adds these to a pod, so they do not belong in its source. */
 const isDefaultToleration = (item: unknown): boolean =>
-  isFields(item) && item.tolerationSeconds === 300 && String(item.key).startsWith('node.kubernetes.io/');
+  isMapping(item) && item.tolerationSeconds === 300 && String(item.key).startsWith('node.kubernetes.io/');
 
 /** What differs: `null` for a removed field, changed items of a list of named things, and any other list whole. */
 function changes(before: unknown, after: unknown): unknown {
   if (fingerprint(before) === fingerprint(after)) return undefined;
-  if (isFields(before) && isFields(after)) {
+  if (isMapping(before) && isMapping(after)) {
     const keys = Object.keys({ ...before, ...after });
     return Object.fromEntries(keys.map((key) => [key, changes(before[key], after[key])]));
   }
   if (isNamedList(before) && isNamedList(after) && before.length === after.length) {
     return after.flatMap((item, index) => {
       const changed = changes(before[index], item);
-      return isFields(changed) ? { ...changed, name: item.name } : [];
+      return isMapping(changed) ? { ...changed, name: item.name } : [];
     });
   }
   return Array.isArray(after) ? after.filter((item) => !isDefaultToleration(item)) : (after ?? null);
@@ -52,7 +47,49 @@ function sourceYaml(before: KubeObject, after: KubeObject): string {
   return text.replace(/: null$/gm, ': null # remove').trimEnd();
 }
 
-type BeforeAndAfter = [before: KubeObject, after: KubeObject];
+const isHelms = (object: KubeObject): boolean => managerOf(object)?.startsWith('Helm release') ?? false;
+
+/** Each object whose manifest would have to follow. */
+function* editedVersions(draft: Draft): Generator<[before: KubeObject, after: KubeObject]> {
+  const { pod, cronJob, snapshot, workload } = draft.subject;
+  const inSource = (object: Workload): KubeObject =>
+    cronJob && object.kind === 'Job' ? { ...cronJob, spec: { jobTemplate: { spec: object.spec } } } : object;
+  if (draft.specPatch.length + draft.workloadPatch.length > 0) {
+    if (workload && draft.workload) yield [inSource(workload), inSource(draft.workload)];
+    else
+      yield [
+        { ...pod, spec: draft.subject.spec },
+        { ...pod, spec: draft.spec },
+      ];
+  }
+  for (const edit of draft.edits) {
+    if (edit.type !== 'patch' && edit.type !== 'rollBack' && edit.type !== 'scale') continue;
+    const [before, [after]] = [edit.object, editedObjects(edit, snapshot)];
+    if (after && (before.kind === 'StorageClass' || isWorkloadKind(before.kind))) yield [before, after];
+  }
+}
+
+/** Helm 4 applies server-side, and so owns the fields that it wrote until someone else writes them. */
+function costOfPatch(object: KubeObject): string {
+  if (!isHelms(object)) return ', which will overwrite this. Set it in the source too.';
+  return fieldOwnersOf(object, 'template').some(({ manager, operation }) => manager === 'helm' && operation === 'Apply')
+    ? '. This takes the field from it, so its next upgrade or rollback to any other value fails with a conflict, unless given --force-conflicts.'
+    : ', whose next upgrade will overwrite this. Set it in the values too.';
+}
+
+export function sourceAdvice(draft: Draft, isByHand: boolean): Pick<Proposal, 'yaml' | 'notes'> {
+  const shown = [...editedVersions(draft)].filter(
+    ([before]) => managerOf(before) !== undefined || (isByHand && before.kind !== 'StorageClass'),
+  );
+  const notes = shown.flatMap(([before]) => {
+    const manager = managerOf(before);
+    if (manager === undefined || before.kind === 'Pod' || draft.subject.hypothetical) return [];
+    const advice =
+      isByHand || draft.delivery?.way === 'inPlace' ? '; make the change in its source.' : costOfPatch(before);
+    return `${before.kind} ${before.metadata.name} is managed by ${manager}${advice}`;
+  });
+  return { notes, yaml: shown.map(([before, after]) => sourceYaml(before, after)).join('\n---\n') || undefined };
+}
 
 const HELM_FLAGS: Readonly<Record<string, string>> = {
   '--kubeconfig': '--kubeconfig',
@@ -76,59 +113,6 @@ function helmFlags({ connectionArgs }: Spelling): { flags: string[]; lacking: st
     else if (flag !== '--kuberc') lacking.push(flag);
   }
   return { flags, lacking: unique(lacking) };
-}
-
-const isHelms = (object: KubeObject): boolean => managerOf(object)?.startsWith('Helm release') ?? false;
-
-/** Each object whose manifest would have to follow. */
-function editedVersions(draft: Draft): BeforeAndAfter[] {
-  const { subject, workload, spec } = draft;
-  const { pod, cronJob, snapshot } = subject;
-  const others = clusterEdits(draft).flatMap((edit): BeforeAndAfter[] => {
-    const [before, after] = [
-      edit.type === 'patch' || edit.type === 'rollBack' || edit.type === 'scale' ? edit.object : undefined,
-      editedObjects(edit, snapshot)[0],
-    ];
-    return before && after && (before.kind === 'StorageClass' || isWorkloadKind(before.kind)) ? [[before, after]] : [];
-  });
-  if (stepEdits(draft, 'podSpec', 'workload').length === 0) return others;
-  if (cronJob && workload?.kind === 'Job' && subject.workload?.kind === 'Job') {
-    const around = (job: typeof workload): KubeObject => ({ ...cronJob, spec: { jobTemplate: { spec: job.spec } } });
-    return [[around(subject.workload), around(workload)], ...others];
-  }
-  return [
-    subject.workload && workload
-      ? [subject.workload, workload]
-      : [
-          { ...pod, spec: subject.spec },
-          { ...pod, spec },
-        ],
-    ...others,
-  ];
-}
-
-/** Helm 4 applies server-side, and so owns the fields that it wrote until someone else writes them. */
-function costOfPatch(object: KubeObject): string {
-  if (!isHelms(object)) return ', which will overwrite this. Set it in the source too.';
-  return fieldOwnersOf(object, 'template').some(({ manager, operation }) => manager === 'helm' && operation === 'Apply')
-    ? '. This takes the field from it, so its next upgrade or rollback to any other value fails with a conflict, unless given --force-conflicts.'
-    : ', whose next upgrade will overwrite this. Set it in the values too.';
-}
-
-export function sourceAdvice(draft: Draft): Pick<Fix, 'yaml'> & { notes: string[] } {
-  const way = deliveryFor(draft)?.way;
-  const isByHand = draft.subject.hypothetical || way === 'byHand';
-  const shown = editedVersions(draft).filter(
-    ([before]) => managerOf(before) !== undefined || (isByHand && before.kind !== 'StorageClass'),
-  );
-  const notes = (draft.subject.hypothetical ? [] : shown).flatMap(([before]) => {
-    const manager = managerOf(before);
-    const advice = isByHand || way === 'inPlace' ? '; make the change in its source.' : costOfPatch(before);
-    return manager === undefined || before.kind === 'Pod'
-      ? []
-      : `${before.kind} ${before.metadata.name} is managed by ${manager}${advice}`;
-  });
-  return { notes, yaml: shown.map(([before, after]) => sourceYaml(before, after)).join('\n---\n') || undefined };
 }
 
 /** For a template that Helm was the last to write. Its history is in Secrets, which are never read, so this is not proven. */
