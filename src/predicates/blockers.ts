@@ -14,116 +14,66 @@ export interface HostPort {
   hostIP: string;
 }
 
+/** One blocker for each of a rule's reasons, with what is known of it. */
+type Why<Rule, Reason, Facts = unknown> = Reason extends string ? { rule: Rule; reason: Reason } & Facts : never;
+
+/** Amounts are in the scheduler's unit. `used` includes `nominated`. Pod slots are the resource `pods`. */
+type Shortage = Record<'requested' | 'used' | 'allocatable', bigint> & { resource: string; nominated: Pods };
+
+interface Skew {
+  domain: string;
+  /** Matching pods in each eligible domain. */
+  counts: ReadonlyMap<string, number>;
+  minimum: number;
+  /** What the skew would be with the pod here. */
+  skew: number;
+}
+
+type Pods = readonly Kube.Pod[];
+type OfSpread<Reason, Facts> = Why<'PodTopologySpread', Reason, { constraint: Kube.SpreadConstraint } & Facts>;
+type OfTerm<Reason, Facts> = Why<'InterPodAffinity', Reason, { term: Kube.PodAffinityTerm } & Facts>;
+
 /** `index` is always a position in the pod's own list of such things. */
 export type PlacementBlocker =
-  | { rule: 'NodeUnschedulable'; reason: 'cordoned' }
-  | { rule: 'NodeName'; reason: 'otherNodeNamed'; nodeName: string }
-  | { rule: 'TaintToleration'; reason: 'untoleratedTaint'; taint: Kube.Taint }
-  | { rule: 'NodeAffinity'; reason: 'selectorMismatch'; key: string; wanted: string }
+  | Why<'NodeUnschedulable', 'cordoned'>
+  | Why<'NodeName', 'otherNodeNamed', { nodeName: string }>
+  | Why<'TaintToleration', 'untoleratedTaint', { taint: Kube.Taint }>
+  | Why<'NodeAffinity', 'selectorMismatch', { key: string; wanted: string }>
   /** For each ORed term, in order, what the node fails. An empty term has an empty list. */
-  | { rule: 'NodeAffinity'; reason: 'noTermMatches'; terms: readonly (readonly UnmetRequirement[])[] }
+  | Why<'NodeAffinity', 'noTermMatches', { terms: readonly (readonly UnmetRequirement[])[] }>
   /** The node matches, but another term names a node that is gone, which fails the whole attempt in older releases. */
-  | { rule: 'NodeAffinity'; reason: 'namedNodeMissing'; nodeName: string }
-  | { rule: 'NodePorts'; reason: 'portTaken'; port: HostPort; holder: Kube.Pod }
-  /** Amounts are in the scheduler's unit. `used` includes `nominated`. Pod slots are the resource `pods`. */
-  | {
-      rule: 'NodeResourcesFit';
-      reason: 'insufficient';
-      resource: string;
-      requested: bigint;
-      used: bigint;
-      allocatable: bigint;
-      nominated: readonly Kube.Pod[];
-    }
-  | { rule: 'PodTopologySpread'; reason: 'spreadKeyMissing'; index: number; constraint: Kube.SpreadConstraint }
-  | {
-      rule: 'PodTopologySpread';
-      reason: 'skewExceeded';
-      index: number;
-      constraint: Kube.SpreadConstraint;
-      domain: string;
-      /** Matching pods in each eligible domain. */
-      counts: ReadonlyMap<string, number>;
-      minimum: number;
-      /** What the skew would be with the pod here. */
-      skew: number;
-    }
-  | {
-      rule: 'InterPodAffinity';
-      reason: 'affinityUnmet';
-      index: number;
-      term: Kube.PodAffinityTerm;
-      keyMissing: boolean;
-    }
-  | {
-      rule: 'InterPodAffinity';
-      reason: 'antiAffinity';
-      index: number;
-      term: Kube.PodAffinityTerm;
-      holders: readonly Kube.Pod[];
-    }
+  | Why<'NodeAffinity', 'namedNodeMissing', { nodeName: string }>
+  | Why<'NodePorts', 'portTaken', { port: HostPort; holder: Kube.Pod }>
+  | Why<'NodeResourcesFit', 'insufficient', Shortage>
+  | OfSpread<'spreadKeyMissing', { index: number }>
+  | OfSpread<'skewExceeded', { index: number } & Skew>
+  | OfTerm<'affinityUnmet', { index: number; keyMissing: boolean }>
+  | OfTerm<'antiAffinity', { index: number; holders: Pods }>
   /** Other pods' anti-affinity. `term` is the first holder's. */
-  | { rule: 'InterPodAffinity'; reason: 'repelled'; term: Kube.PodAffinityTerm; holders: readonly Kube.Pod[] }
-  | { rule: 'NodeDeclaredFeatures'; reason: 'featuresMissing'; features: readonly string[] };
+  | OfTerm<'repelled', { holders: Pods }>
+  | Why<'NodeDeclaredFeatures', 'featuresMissing', { features: readonly string[] }>;
+
+type Claim = Kube.PersistentVolumeClaim;
+type OfClaim<Reason, Facts = unknown> = Why<'VolumeBinding', Reason, { claim: Claim } & Facts>;
 
 export type VolumeBlocker =
-  | { rule: 'VolumeRestrictions'; reason: 'diskInUse'; volume: Kube.Volume; holder: Kube.Pod }
-  | { rule: 'VolumeRestrictions'; reason: 'claimHeldByOnePod'; claim: Kube.PersistentVolumeClaim; holder: Kube.Pod }
-  | { rule: 'NodeVolumeLimits'; reason: 'attachLimit'; driver: string; limit: number; attached: number; wanted: number }
-  | { rule: 'NodeVolumeLimits'; reason: 'driverNotOnNode'; driver: string }
-  // The next six reject the pod on every node.
-  | { rule: 'VolumeBinding'; reason: 'claimMissing'; claimName: string; volume: Kube.Volume }
-  | { rule: 'VolumeBinding'; reason: 'claimLost'; claim: Kube.PersistentVolumeClaim }
-  | { rule: 'VolumeBinding'; reason: 'claimDeleting'; claim: Kube.PersistentVolumeClaim }
-  | { rule: 'VolumeBinding'; reason: 'claimNotOwned'; claim: Kube.PersistentVolumeClaim }
-  | { rule: 'VolumeBinding'; reason: 'claimUnbound'; claim: Kube.PersistentVolumeClaim }
-  | { rule: 'VolumeBinding'; reason: 'volumeMissing'; claim: Kube.PersistentVolumeClaim }
+  | Why<'VolumeRestrictions', 'diskInUse', { volume: Kube.Volume; holder: Kube.Pod }>
+  | Why<'VolumeRestrictions', 'claimHeldByOnePod', { claim: Claim; holder: Kube.Pod }>
+  | Why<'NodeVolumeLimits', 'attachLimit', { driver: string; limit: number; attached: number; wanted: number }>
+  | Why<'NodeVolumeLimits', 'driverNotOnNode', { driver: string }>
+  // The next two lines reject the pod on every node.
+  | Why<'VolumeBinding', 'claimMissing', { claimName: string; volume: Kube.Volume }>
+  | OfClaim<'claimLost' | 'claimDeleting' | 'claimNotOwned' | 'claimUnbound' | 'volumeMissing'>
   /** `required` is the volume's node affinity as this node sees it, after CSI migration. */
-  | {
-      rule: 'VolumeBinding';
-      reason: 'volumeElsewhere';
-      claim: Kube.PersistentVolumeClaim;
-      volume: Kube.PersistentVolume;
-      required: Kube.NodeSelector;
-    }
+  | OfClaim<'volumeElsewhere', { volume: Kube.PersistentVolume; required: Kube.NodeSelector }>
   /** The labels match, but some releases take the volume's hostnames for node names, and those rule the node out. */
-  | {
-      rule: 'VolumeBinding';
-      reason: 'hostnameNotNodeName';
-      claim: Kube.PersistentVolumeClaim;
-      volume: Kube.PersistentVolume;
-      hostnames: readonly string[];
-    }
-  | { rule: 'VolumeBinding'; reason: 'otherNodeSelected'; claim: Kube.PersistentVolumeClaim; selectedNode: string }
-  /** No existing volume fits here, and the class makes none. */
-  | {
-      rule: 'VolumeBinding';
-      reason: 'noStaticVolume';
-      claim: Kube.PersistentVolumeClaim;
-      storageClass: Kube.StorageClass;
-    }
-  | {
-      rule: 'VolumeBinding';
-      reason: 'topologyNotAllowed';
-      claim: Kube.PersistentVolumeClaim;
-      storageClass: Kube.StorageClass;
-    }
+  | OfClaim<'hostnameNotNodeName', { volume: Kube.PersistentVolume; hostnames: readonly string[] }>
+  | OfClaim<'otherNodeSelected', { selectedNode: string }>
+  /** `noStaticVolume`: no existing volume fits here, and the class makes none. */
+  | OfClaim<'noStaticVolume' | 'topologyNotAllowed', { storageClass: Kube.StorageClass }>
   /** `largest` is the most bytes reported for this node, if any are. */
-  | {
-      rule: 'VolumeBinding';
-      reason: 'noCapacity';
-      claim: Kube.PersistentVolumeClaim;
-      storageClass: Kube.StorageClass;
-      largest?: bigint;
-    }
-  | {
-      rule: 'VolumeZone';
-      reason: 'zoneMismatch';
-      claim: Kube.PersistentVolumeClaim;
-      volume: Kube.PersistentVolume;
-      key: string;
-      values: readonly string[];
-    };
+  | OfClaim<'noCapacity', { storageClass: Kube.StorageClass; largest?: bigint }>
+  | Why<'VolumeZone', 'zoneMismatch', { claim: Claim; volume: Kube.PersistentVolume; key: string; values: string[] }>;
 
 export type { DeviceBlocker };
 

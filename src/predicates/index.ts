@@ -1,7 +1,7 @@
 import { isDefined } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
-import { claimNamesOf, isPlaced, isSamePod, priorityOf } from '../model/pods.js';
+import { isPlaced, isSamePod, priorityOf } from '../model/pods.js';
 import { RULE_NAMES, type RuleName } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { isBound } from '../model/storage.js';
@@ -16,7 +16,8 @@ import { nodeDeclaredFeatures, nodeName, nodeUnschedulable, taintToleration } fr
 import { nodeVolumeLimits } from './node-volume-limits.js';
 import { podTopologySpread } from './pod-topology-spread.js';
 import {
-  combine,
+  allOf,
+  cannotJudge,
   PASSED,
   UNCHECKED,
   type FilterInput,
@@ -26,20 +27,17 @@ import {
   type PreparedFilters,
 } from './predicate.js';
 import { nodesNamedBy, volumeBinding } from './volume-binding/index.js';
-import { reserveVolumes } from './volume-binding/reserve.js';
+import { claimsOf, reserveVolumes } from './volume-binding/reserve.js';
 import { volumeRestrictions } from './volume-restrictions.js';
 import { volumeZone } from './volume-zone.js';
 
+/** The rule whose meaning an unknown field under each path may change. */
 const READERS: readonly (readonly [RegExp, RuleName])[] = [
   [/^affinity\.nodeAffinity\./, 'NodeAffinity'],
   [/^affinity\.pod(Anti)?Affinity\./, 'InterPodAffinity'],
   [/^tolerations\[/, 'TaintToleration'],
   [/^topologySpreadConstraints\[/, 'PodTopologySpread'],
 ];
-
-/** For each field of the pod that is not known, the rule whose meaning it may change. Undefined if it may be any. */
-const rulesOfUnknownFields = ({ spec }: Pod): (RuleName | undefined)[] =>
-  (spec.unknownFields ?? []).map((path) => READERS.find(([pattern]) => pattern.test(path))?.[1]);
 
 /** Rules that a field which was not printed may make stricter. What they find without it stands. */
 const MAY_BE_STRICTER: readonly (readonly [UnprintedField, ...RuleName[]])[] = [
@@ -50,16 +48,16 @@ const MAY_BE_STRICTER: readonly (readonly [UnprintedField, ...RuleName[]])[] = [
   ['volumes', 'VolumeRestrictions', 'NodeVolumeLimits', 'VolumeBinding', 'VolumeZone'],
 ];
 
-/** For text that shows only part of the pod or its claims: the rules that cannot pass it, and those that cannot judge it. */
-function rulesOfUnprintedFields(pod: Pod, snapshot: Snapshot): { stricter: RuleName[]; open: RuleName[] } {
-  const claims = claimNamesOf(pod).flatMap(
-    (name) => snapshot.get('PersistentVolumeClaim', name, namespaceOf(pod)) ?? [],
-  );
+/**
+ * The rules that cannot judge the pod, where undefined stands for one that is not known here, and those that cannot pass it.
+ * The pod may have fields that are not known, and text may show only part of it or of its claims.
+ */
+function doubtsAbout(pod: Pod, snapshot: Snapshot): { open: (RuleName | undefined)[]; stricter: RuleName[] } {
+  const open = (pod.spec.unknownFields ?? []).map((path) => READERS.find(([pattern]) => pattern.test(path))?.[1]);
+  if (isUnprinted(pod, 'tolerations')) open.push('NodeUnschedulable', 'TaintToleration');
   const stricter = MAY_BE_STRICTER.flatMap(([field, ...rules]) => (isUnprinted(pod, field) ? rules : []));
-  return {
-    stricter: claims.some((claim) => isPasted(claim) && !isBound(claim)) ? [...stricter, 'VolumeBinding'] : stricter,
-    open: isUnprinted(pod, 'tolerations') ? ['NodeUnschedulable', 'TaintToleration'] : [],
-  };
+  if (claimsOf(pod, snapshot).some((claim) => isPasted(claim) && !isBound(claim))) stricter.push('VolumeBinding');
+  return { open, stricter };
 }
 
 const PREDICATES: { [R in RuleName]: Predicate<R> } = {
@@ -79,33 +77,20 @@ const PREDICATES: { [R in RuleName]: Predicate<R> } = {
   NodeDeclaredFeatures: nodeDeclaredFeatures,
 };
 
-function subjectOf(pod: Pod, snapshot: Snapshot): Omit<FilterInput, 'passesBefore'> {
-  const stored = snapshot.get('Pod', pod.metadata.name, namespaceOf(pod));
-  const isAhead = (other: Pod): boolean => priorityOf(other) >= priorityOf(pod) && !isSamePod(other, pod);
-  return {
-    pod,
-    snapshot: stored && isPlaced(stored) ? snapshot.with({ remove: [stored] }) : snapshot,
-    behaviour: snapshot.behaviour,
-    nominatedAhead: ({ nominated }) => (nominated.length === 0 ? nominated : nominated.filter(isAhead)),
-  };
-}
-
-const cannotJudge = (): typeof UNCHECKED => UNCHECKED;
-
 interface PreparedRule {
   rule: RuleName;
   filter: (node: NodeInfo) => Judgement<RuleName>;
 }
 
-const neverPassing =
-  (filter: PreparedRule['filter'] = cannotJudge): PreparedRule['filter'] =>
-  (node) =>
-    combine<RuleName>(filter(node), UNCHECKED);
-
 /** A rule is prepared when a node first reaches it, so `accepts` does not pay for those after the first that fails. */
 export function prepareFilters(pod: Pod, snapshot: Snapshot): PreparedFilters {
+  const stored = snapshot.get('Pod', pod.metadata.name, namespaceOf(pod));
+  const isAhead = (other: Pod): boolean => priorityOf(other) >= priorityOf(pod) && !isSamePod(other, pod);
   const subject: FilterInput = {
-    ...subjectOf(pod, snapshot),
+    pod,
+    snapshot: stored && isPlaced(stored) ? snapshot.with({ remove: [stored] }) : snapshot,
+    behaviour: snapshot.behaviour,
+    nominatedAhead: ({ nominated }) => (nominated.length === 0 ? nominated : nominated.filter(isAhead)),
     passesBefore(rule, node) {
       const earlier = RULE_NAMES.slice(0, RULE_NAMES.indexOf(rule));
       const judgements = prepared.filter((each) => earlier.includes(each.rule)).map(({ filter }) => filter(node));
@@ -113,9 +98,9 @@ export function prepareFilters(pod: Pod, snapshot: Snapshot): PreparedFilters {
       return judgements.includes(UNCHECKED) ? undefined : true;
     },
   };
-  const { stricter, open } = rulesOfUnprintedFields(pod, snapshot);
-  const inDoubt = [...rulesOfUnknownFields(pod), ...open];
-  const mayHaveNewRule = inDoubt.includes(undefined);
+  const { open, stricter } = doubtsAbout(pod, snapshot);
+  const mayHaveNewRule = open.includes(undefined);
+
   /** Only the rules that have something to say about this pod: usually few. */
   const prepared: PreparedRule[] = [];
   let reached = 0;
@@ -123,14 +108,13 @@ export function prepareFilters(pod: Pod, snapshot: Snapshot): PreparedFilters {
     while (position >= prepared.length) {
       const rule = RULE_NAMES[reached++];
       if (!rule) return undefined;
-      const known: PreparedRule['filter'] | undefined = inDoubt.includes(rule)
-        ? cannotJudge
-        : PREDICATES[rule](subject);
-      const filter = stricter.includes(rule) ? neverPassing(known) : known;
+      const known: PreparedRule['filter'] | undefined = open.includes(rule) ? cannotJudge : PREDICATES[rule](subject);
+      const filter = stricter.includes(rule) ? allOf<RuleName>([known, cannotJudge]) : known;
       if (filter) prepared.push({ rule, filter });
     }
     return prepared[position];
   };
+
   const withoutPod = (node: NodeInfo): NodeInfo =>
     subject.snapshot !== snapshot && node === snapshot.node(node.name)
       ? (subject.snapshot.node(node.name) ?? node)
@@ -172,21 +156,17 @@ export function replay(pod: Pod, snapshot: Snapshot): NodeVerdict[] {
   return snapshot.nodes.map((node) => filters.judge(node));
 }
 
-/** The steps of the rules that use something up beyond the node's own room. */
-const RESERVATIONS = [reserveVolumes, reserveDevices];
-
-/** The cluster once the pod has taken what it needs on a node that accepts it. */
+/** The cluster once the pod has taken what it needs, beyond the node's own room, on a node that accepts it. */
 export const reserve = (pod: Pod, node: NodeInfo, before: Snapshot): Snapshot =>
-  RESERVATIONS.reduce((snapshot, step) => step(pod, node, snapshot), before);
+  reserveDevices(pod, node, reserveVolumes(pod, node, before));
 
 /** The cluster once the pod has gone. Its volumes stay with their claims. */
 export const unreserve = releaseDevices;
 
 /** Which nodes the scheduler filters at all. It drops those that the pod or its volumes rule out by name. */
 export function consideredNodes(pod: Pod, snapshot: Snapshot): (nodeName: string) => boolean {
-  const byVolumes = claimNamesOf(pod).map((name) => {
-    const claim = snapshot.get('PersistentVolumeClaim', name, namespaceOf(pod));
-    const volume = claim && isBound(claim) ? snapshot.get('PersistentVolume', claim.spec.volumeName ?? '') : undefined;
+  const byVolumes = claimsOf(pod, snapshot).map((claim) => {
+    const volume = isBound(claim) ? snapshot.get('PersistentVolume', claim.spec.volumeName ?? '') : undefined;
     return volume && nodesNamedBy(volume, snapshot.behaviour);
   });
   const lists = [namedNodes(pod), ...byVolumes].filter(isDefined);

@@ -1,8 +1,9 @@
+import { own } from '../model/collections.js';
 import type { NodeSelector, NodeSelectorTerm, Pod, PodTemplate, Requirement } from '../model/kube/index.js';
-import { hasLabels, matchesNodeSelector, meets, meetsLabels } from '../model/selectors.js';
+import { hasLabels, matchesNodeSelector, meets } from '../model/selectors.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import type { UnmetRequirement } from './blockers.js';
-import { PASSED, type BlockerOfRule, type FilterInput, type Predicate } from './predicate.js';
+import { PASSED, type FilterInput, type Predicate } from './predicate.js';
 
 // Before filtering, a plugin may narrow the attempt to nodes that it can name.
 
@@ -33,31 +34,30 @@ export function namedNodes(pod: Pod): string[] | undefined {
   return names.length > 0 && names.every((list) => list !== undefined) ? names.flat() : undefined;
 }
 
-function unmetRequirements(term: NodeSelectorTerm, { labels, name }: NodeInfo): UnmetRequirement[] {
-  return (['matchExpressions', 'matchFields'] as const).flatMap((list) =>
-    (term[list] ?? []).flatMap((requirement, index) => {
-      const met = list === 'matchFields' ? meets(requirement, name) : meetsLabels(requirement, labels);
-      return met ? [] : { requirement, list, index };
-    }),
+const rule = 'NodeAffinity';
+
+const requirementsOfTerm = (term: NodeSelectorTerm): UnmetRequirement[] =>
+  (['matchExpressions', 'matchFields'] as const).flatMap((list) =>
+    (term[list] ?? []).map((requirement, index) => ({ requirement, list, index })),
   );
-}
 
-function mismatches(pod: Pod, node: NodeInfo): BlockerOfRule<'NodeAffinity'>[] {
-  const blockers: BlockerOfRule<'NodeAffinity'>[] = [];
-  for (const [key, wanted] of Object.entries(pod.spec.nodeSelector ?? {}))
-    if (node.labels[key] !== wanted) blockers.push({ rule: 'NodeAffinity', reason: 'selectorMismatch', key, wanted });
-  const required = requiredNodeAffinity(pod);
-  if (!matchesNodeSelector(required, node.labels, node.name)) {
-    const terms = required?.nodeSelectorTerms?.map((term) => unmetRequirements(term, node)) ?? [];
-    blockers.push({ rule: 'NodeAffinity', reason: 'noTermMatches', terms });
-  }
-  return blockers;
-}
-
-export const nodeAffinity: Predicate<'NodeAffinity'> = (subject) => {
-  const { pod } = subject;
-  if (!pod.spec.nodeSelector && !requiredNodeAffinity(pod)) return undefined;
-  const nodeName = fatalName(namedNodes(pod) ?? [], subject);
-  const ifSelected = nodeName ? ([{ rule: 'NodeAffinity', reason: 'namedNodeMissing', nodeName }] as const) : PASSED;
-  return (node) => (selectsNode(pod, node) ? ifSelected : mismatches(pod, node));
+export const nodeAffinity: Predicate<typeof rule> = (subject) => {
+  const { nodeSelector = {} } = subject.pod.spec;
+  const required = requiredNodeAffinity(subject.pod);
+  const entries = Object.entries(nodeSelector).map(
+    ([key, wanted]) => ({ rule, reason: 'selectorMismatch', key, wanted }) as const,
+  );
+  if (entries.length === 0 && !required) return undefined;
+  const terms = required?.nodeSelectorTerms?.map(requirementsOfTerm) ?? [];
+  const nodeName = fatalName(namedNodes(subject.pod) ?? [], subject);
+  const ifSelected = nodeName ? ([{ rule, reason: 'namedNodeMissing', nodeName }] as const) : PASSED;
+  return (node) => {
+    if (selectsNode(subject.pod, node)) return ifSelected;
+    const { labels, name } = node;
+    const mismatches = entries.filter(({ key, wanted }) => labels[key] !== wanted);
+    if (matchesNodeSelector(required, labels, name)) return mismatches;
+    const isUnmet = ({ requirement, list }: UnmetRequirement): boolean =>
+      !meets(requirement, list === 'matchFields' ? name : own(labels, requirement.key));
+    return [...mismatches, { rule, reason: 'noTermMatches', terms: terms.map((term) => term.filter(isUnmet)) }];
+  };
 };

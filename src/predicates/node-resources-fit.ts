@@ -8,6 +8,8 @@ import type { BlockerOf } from './blockers.js';
 import { deviceClassFor } from './dynamic-resources/claims.js';
 import { conclude, PASSED, type FilterInput, type Predicate } from './predicate.js';
 
+const rule = 'NodeResourcesFit';
+
 const BASIC = ['cpu', 'memory', 'ephemeral-storage'];
 
 /** What the scheduler compares with each node. Older releases test zero too, which fails on an overcommitted node. */
@@ -42,7 +44,7 @@ export function lacksRoom({ pod, snapshot, behaviour }: FilterInput): (node: Nod
   };
 }
 
-export const nodeResourcesFit: Predicate<'NodeResourcesFit'> = (subject) => {
+export const nodeResourcesFit: Predicate<typeof rule> = (subject) => {
   const { snapshot, behaviour, nominatedAhead } = subject;
   const knowsPods = snapshot.knows('Pod');
   const requests = testedRequests(subject).map(([resource, requested]) => ({
@@ -66,15 +68,7 @@ export const nodeResourcesFit: Predicate<'NodeResourcesFit'> = (subject) => {
       for (const other of nominated) used += heldBy(other, resource, behaviour);
       // With only some pods at hand, the usage is no figure to show, so the node's size alone decides.
       if (requested <= (knowsUsage ? allocatable - used : allocatable)) continue;
-      const blocker = {
-        rule: 'NodeResourcesFit',
-        reason: 'insufficient',
-        resource,
-        requested,
-        used,
-        allocatable,
-        nominated,
-      } as const;
+      const blocker = { rule, reason: 'insufficient', resource, requested, used, allocatable, nominated } as const;
       blockers = blockers.length > 0 ? [...blockers, blocker] : [blocker];
     }
     return conclude(blockers, allRead);

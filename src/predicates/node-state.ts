@@ -1,5 +1,6 @@
 // The filters that compare one field of the pod with one of the node.
-import type { PodSpec } from '../model/kube/index.js';
+import type { PodSpec, Taint } from '../model/kube/index.js';
+import { containersOf } from '../model/pods.js';
 import { CORDON_TAINT, isTolerated, untoleratedTaints } from '../model/taints.js';
 import type { Behaviour } from '../model/versions.js';
 import type { Blocker } from './blockers.js';
@@ -20,19 +21,15 @@ export const nodeUnschedulable: Predicate<'NodeUnschedulable'> = ({ pod }) =>
     ? undefined
     : ({ node }) => (node.spec?.unschedulable ? CORDONED : PASSED);
 
+const untolerated = (taint: Taint) => ({ rule: 'TaintToleration', reason: 'untoleratedTaint', taint }) as const;
+
 export const taintToleration: Predicate<'TaintToleration'> =
   ({ pod }) =>
   ({ node }) =>
-    node.spec?.taints?.length
-      ? untoleratedTaints(node, pod.spec.tolerations).map((taint) => ({
-          rule: 'TaintToleration',
-          reason: 'untoleratedTaint',
-          taint,
-        }))
-      : PASSED;
+    node.spec?.taints?.length ? untoleratedTaints(node, pod.spec.tolerations).map(untolerated) : PASSED;
 
 function featuresNeeded(spec: PodSpec, behaviour: Behaviour): string[] {
-  const containers = [...(spec.initContainers ?? []), ...spec.containers];
+  const containers = containersOf(spec);
   const needs = {
     RestartAllContainersOnContainerExits: containers.some(({ restartPolicyRules }) =>
       restartPolicyRules?.some(({ action }) => action === 'RestartAllContainers'),

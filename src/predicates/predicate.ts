@@ -1,5 +1,5 @@
 import { isDefined } from '../model/collections.js';
-import type { Pod } from '../model/kube/index.js';
+import type { Kind, Pod } from '../model/kube/index.js';
 import type { RuleName } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import type { Behaviour } from '../model/versions.js';
@@ -18,6 +18,14 @@ export interface FilterInput {
 
 /** The rule found no blocker, but something that it depends on was not read. */
 export const UNCHECKED = 'unchecked';
+
+export const cannotJudge = (): typeof UNCHECKED => UNCHECKED;
+
+/** Tells an object that does not exist, or has no name (undefined), from one that was not read. */
+export function lookUp<K extends Kind>(snapshot: Snapshot, kind: K, name: string | undefined, namespace?: string) {
+  if (!name) return undefined;
+  return snapshot.get(kind, name, namespace) ?? (snapshot.knows(kind, namespace, name) ? undefined : UNCHECKED);
+}
 
 export const PASSED: readonly never[] = [];
 

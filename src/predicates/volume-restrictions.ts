@@ -1,11 +1,15 @@
+import { unique } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod, Volume } from '../model/kube/index.js';
 import type { BlockerOf } from './blockers.js';
 import { placedPodSearch } from './caches.js';
-import { lookUp, namedClaims } from './claims.js';
-import { allOf, conclude, UNCHECKED, type Filter, type FilterInput, type Predicate } from './predicate.js';
+import { allOf, conclude, lookUp, UNCHECKED, type Filter, type FilterInput, type Predicate } from './predicate.js';
 
 const rule = 'VolumeRestrictions';
+
+/** The claims that a pod names outright, which leaves out those of its generic ephemeral volumes. */
+export const namedClaims = ({ spec }: Pod): string[] =>
+  unique(spec.volumes?.flatMap(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName ?? []) ?? []);
 
 const isRawDisk = (volume: Volume): boolean =>
   Boolean(volume.awsElasticBlockStore ?? volume.gcePersistentDisk ?? volume.iscsi ?? volume.rbd);

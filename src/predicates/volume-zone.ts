@@ -2,8 +2,8 @@ import { namespaceOf } from '../model/kinds.js';
 import type { Labels, PersistentVolume, PersistentVolumeClaim } from '../model/kube/index.js';
 import { BETA_REGION, BETA_ZONE, isRetiredKey, otherNameOf, REGION, ZONE } from '../model/well-known-labels.js';
 import type { BlockerOf } from './blockers.js';
-import { lookUp, namedClaims } from './claims.js';
-import { conclude, PASSED, UNCHECKED, type Predicate } from './predicate.js';
+import { conclude, lookUp, PASSED, UNCHECKED, type Predicate } from './predicate.js';
+import { namedClaims } from './volume-restrictions.js';
 
 const KEYS = [BETA_ZONE, BETA_REGION, ZONE, REGION];
 
@@ -23,8 +23,7 @@ export const volumeZone: Predicate<'VolumeZone'> = ({ pod, snapshot, behaviour }
   let allRead = true;
   for (const name of namedClaims(pod)) {
     const claim = lookUp(snapshot, 'PersistentVolumeClaim', name, namespaceOf(pod));
-    const volumeName = claim === UNCHECKED ? undefined : claim?.spec.volumeName;
-    const volume = volumeName ? lookUp(snapshot, 'PersistentVolume', volumeName) : undefined;
+    const volume = claim === UNCHECKED ? claim : lookUp(snapshot, 'PersistentVolume', claim?.spec.volumeName);
     if (claim === UNCHECKED || volume === UNCHECKED) allRead = false;
     else if (claim && volume) demands.push(...zoneDemands(claim, volume));
   }
@@ -32,11 +31,9 @@ export const volumeZone: Predicate<'VolumeZone'> = ({ pod, snapshot, behaviour }
 
   const valueOf = (labels: Labels, key: string): string | undefined =>
     labels[key] ?? (behaviour.betaZoneFallback && isRetiredKey(key) ? labels[otherNameOf(key) ?? key] : undefined);
-  return ({ labels }) =>
-    KEYS.some((key) => key in labels)
-      ? conclude(
-          demands.filter(({ key, values }) => !values.includes(valueOf(labels, key) ?? '')),
-          allRead,
-        )
-      : PASSED;
+  return ({ labels }) => {
+    if (!KEYS.some((key) => key in labels)) return PASSED;
+    const unmet = demands.filter(({ key, values }) => !values.includes(valueOf(labels, key) ?? ''));
+    return conclude(unmet, allRead);
+  };
 };

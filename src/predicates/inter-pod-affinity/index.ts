@@ -1,4 +1,4 @@
-import { groupBy, memoize, own, unique, uniqueBy } from '../../model/collections.js';
+import { groupBy, memoize, own, uniqueBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod, PodAffinityTerm } from '../../model/kube/index.js';
 import { matchesSelector } from '../../model/selectors.js';
@@ -56,10 +56,8 @@ function antiAffinityFilters({ pod, snapshot, nominatedAhead }: FilterInput): Fi
       const placed = targetsIn(domain);
       const holders =
         node.nominated.length > 0 ? [...placed, ...nominatedAhead(node).filter(targets.includes)] : placed;
-      return conclude(
-        holders.length > 0 ? [{ rule, reason: 'antiAffinity', index, term, holders }] : PASSED,
-        targets.allRead,
-      );
+      if (holders.length > 0) return [{ rule, reason: 'antiAffinity', index, term, holders }];
+      return targets.allRead ? PASSED : UNCHECKED;
     };
   });
 }
@@ -82,23 +80,18 @@ type Closures = readonly (readonly [topologyKey: string, ReadonlyMap<string, Clo
 const spelling = memoize((term: PodAffinityTerm) => JSON.stringify(term));
 
 /** One blocker for each distinct term. */
-const blockersOf = (repulsions: readonly Repulsion[]): Closure =>
-  [
-    ...groupBy(
-      repulsions.filter(({ certain }) => certain),
-      ({ term }) => spelling(term),
-    ).values(),
-  ].map((alike) => ({
-    rule: 'InterPodAffinity',
-    reason: 'repelled',
-    term: alike[0].term,
-    holders: alike.map(({ holder }) => holder),
-  }));
+function closureOf(repulsions: readonly Repulsion[]): Closure {
+  const sure = repulsions.filter(({ certain }) => certain);
+  return [...groupBy(sure, ({ term }) => spelling(term)).values()].map((alike) => {
+    const holders = alike.map(({ holder }) => holder);
+    return { rule, reason: 'repelled', term: alike[0].term, holders };
+  });
+}
 
 function closuresOf(repulsions: readonly Repulsion[]): Closures {
   return [...groupBy(repulsions, ({ term }) => term.topologyKey)].map(([topologyKey, ofKey]) => {
     const domains = [...groupBy(ofKey, ({ domain }) => domain)];
-    return [topologyKey, new Map(domains.map(([domain, inDomain]) => [domain, blockersOf(inDomain)]))];
+    return [topologyKey, new Map(domains.map(([domain, inDomain]) => [domain, closureOf(inDomain)]))];
   });
 }
 
@@ -123,16 +116,13 @@ export const repellingSelectors = memoize(({ nodes }: Snapshot) =>
   ),
 );
 
-const topologyKeysOf = memoize((pods: readonly Pod[]) =>
-  unique(pods.flatMap((pod) => requiredTerms(pod, 'podAntiAffinity').map(({ topologyKey }) => topologyKey))),
-);
+/** The one topology key of some pods' terms, or `true` if they have several. */
+const topologyKeyOf = memoize((pods: readonly Pod[]): string | true => {
+  const [key, ...others] = pods.flatMap((pod) => requiredTerms(pod, 'podAntiAffinity').map((term) => term.topologyKey));
+  return key !== undefined && others.every((other) => other === key) ? key : true;
+});
 
-/** A node's one topology key, or `true` if its pods' terms have several. */
-function topologyKeyOn({ tenancy: { repelling } }: NodeInfo): string | true | undefined {
-  if (repelling.length === 0) return undefined;
-  const [key, another] = topologyKeysOf(repelling);
-  return another === undefined ? key : true;
-}
+const topologyKeyOn = ({ tenancy: { repelling } }: NodeInfo) => (repelling[0] ? topologyKeyOf(repelling) : undefined);
 
 const scanTopologyKeys = nodeScan<string | true>();
 const scanRepellers = nodeScan<NodeInfo>();
@@ -140,7 +130,7 @@ const scanRepulsions = nodeScan<readonly Repulsion[]>();
 const closuresOfNodes = memoize((byNode: readonly (readonly Repulsion[])[]) => closuresOf(byNode.flat()));
 
 /** Other pods' anti-affinity, which also stops a pod that has no terms of its own. */
-function repulsionFilter(subject: FilterInput, hasOwnTerms: boolean): Filter<'InterPodAffinity'> {
+function repulsionFilter(subject: FilterInput, hasOwnTerms: boolean): Filter<typeof rule> {
   const { pod, snapshot, behaviour, nominatedAhead } = subject;
   const namespace = knownNamespace(namespaceOf(pod), snapshot);
   const closedEverywhere = (): Closures => {
@@ -184,7 +174,7 @@ function repulsionFilter(subject: FilterInput, hasOwnTerms: boolean): Filter<'In
   };
 }
 
-export const interPodAffinity: Predicate<'InterPodAffinity'> = (subject) => {
+export const interPodAffinity: Predicate<typeof rule> = (subject) => {
   const ownTerms = [...affinityFilters(subject), ...antiAffinityFilters(subject)];
   return allOf([...ownTerms, repulsionFilter(subject, ownTerms.length > 0)]);
 };

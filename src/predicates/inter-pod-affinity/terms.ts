@@ -66,7 +66,7 @@ function targetsAsWritten(term: PodAffinityTerm, pod: Pod, snapshot: Snapshot): 
 
 /** Allows for a fault of some releases, which turns `NotIn` and `DoesNotExist` on namespaces into "all namespaces". */
 export function targetsOf(term: PodAffinityTerm, pod: Pod, snapshot: Snapshot): Targets {
-  const behaviour = snapshot.behaviour;
+  const { behaviour } = snapshot;
   const written = targetsAsWritten(term, pod, snapshot);
   const mayBeFaulty = behaviour.negativeNamespaceSelectorsMatchAll && !behaviour.negativeNamespaceSelectorsMended;
   if (!mayBeFaulty || !matchesSelector(term.namespaceSelector, {})) return written;
@@ -87,58 +87,40 @@ interface NodeTargets {
 
 const scanTargets = nodeScan<NodeTargets>();
 
-const byDomain = memoize((found: readonly NodeTargets[]) => {
-  const domains = [...groupBy(found, ({ domain }) => domain)];
-  return new Map(
-    domains.map(([domain, nodes]) => [
-      domain,
-      nodes.length === 1 ? nodes[0].pods : flatten(nodes.map(({ pods }) => pods)),
-    ]),
-  );
+const byDomain = memoize((found: readonly NodeTargets[]): ReadonlyMap<string, readonly Pod[]> => {
+  const podsOf = (nodes: [NodeTargets, ...NodeTargets[]]) =>
+    nodes.length === 1 ? nodes[0].pods : flatten(nodes.map(({ pods }) => pods));
+  return new Map([...groupBy(found, ({ domain }) => domain)].map(([domain, nodes]) => [domain, podsOf(nodes)]));
 });
 
 /** The placed targets, by their node's value of a topology key. */
-export function targetsByDomain(
-  { includes, question }: Targets,
-  topologyKey: string,
-  snapshot: Snapshot,
-): ReadonlyMap<string, readonly Pod[]> {
+export function targetsByDomain({ includes, question }: Targets, topologyKey: string, snapshot: Snapshot) {
   const targetsOn = placedPodSearch(['affinity', question], includes);
-  return byDomain(
-    scanTargets(snapshot, [question, topologyKey], (node) => {
-      const domain = own(node.labels, topologyKey);
-      const pods = targetsOn(node);
-      return domain !== undefined && pods.length > 0 ? { domain, pods } : undefined;
-    }),
-  );
+  const found = scanTargets(snapshot, [question, topologyKey], (node) => {
+    const domain = own(node.labels, topologyKey);
+    const pods = targetsOn(node);
+    return domain !== undefined && pods.length > 0 ? { domain, pods } : undefined;
+  });
+  return byDomain(found);
 }
 
 const soleNodes = questionCache<readonly Node[], ReadonlyMap<string | undefined, string>>();
 
 /** For each value of the key that only one node has, such as a hostname, that node. */
-export function soleNodeByDomain(
-  topologyKey: string,
-  snapshot: Snapshot,
-): (domain: string | undefined) => NodeInfo | undefined {
+export function soleNodeByDomain(topologyKey: string, snapshot: Snapshot): (domain?: string) => NodeInfo | undefined {
   const names = soleNodes(topologyKey, () => {
     const domains = [...groupBy(snapshot.nodes, ({ labels }) => own(labels, topologyKey))];
-    return new Map(
-      domains.flatMap(([domain, nodes]) => (nodes.length === 1 ? [[domain, nodes[0].name] as const] : [])),
-    );
+    return new Map(domains.filter(([, nodes]) => nodes.length === 1).map(([domain, [{ name }]]) => [domain, name]));
   })(snapshot.list('Node'));
   return (domain) => snapshot.node(names.get(domain) ?? '');
 }
 
 /** The placed targets of one domain. A replay prepares a filter for each pod, and most take the first node tried. */
-export function targetsInDomain(
-  targets: Targets,
-  topologyKey: string,
-  snapshot: Snapshot,
-): (domain: string) => readonly Pod[] {
+export function targetsInDomain(targets: Targets, topologyKey: string, snapshot: Snapshot) {
   const targetsOn = placedPodSearch(['affinity', targets.question], targets.includes);
   const soleNodeIn = soleNodeByDomain(topologyKey, snapshot);
   let all: ReadonlyMap<string, readonly Pod[]> | undefined;
-  return (domain) => {
+  return (domain: string): readonly Pod[] => {
     const node = soleNodeIn(domain);
     return node ? targetsOn(node) : ((all ??= targetsByDomain(targets, topologyKey, snapshot)).get(domain) ?? PASSED);
   };

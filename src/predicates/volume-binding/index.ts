@@ -1,51 +1,42 @@
 import { migrationOfDisk } from '../../knowledge/drivers.js';
 import { ANNOTATION } from '../../model/annotations.js';
-import { sortBy, uniqueBy } from '../../model/collections.js';
+import { groupBy, sortBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type {
-  NodeSelector,
-  NodeSelectorTerm,
-  PersistentVolume,
-  PersistentVolumeClaim,
-  Pod,
-  StorageClass,
-  Volume,
-} from '../../model/kube/index.js';
+import type { NodeSelectorTerm, PersistentVolume, PersistentVolumeClaim, Pod, Volume } from '../../model/kube/index.js';
 import { claimNameOf, controllerOf, isTerminating } from '../../model/pods.js';
 import { matchesNodeSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { classNameOf, isBound, requestedBytes, waitsForConsumer } from '../../model/storage.js';
 import type { Behaviour } from '../../model/versions.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
-import { lookUp } from '../claims.js';
 import { isTranslated, translatedAffinity } from '../csi-migration.js';
 import { commonValues, fatalName } from '../node-affinity.js';
 import {
   allOf,
+  cannotJudge,
   combine,
+  lookUp,
   PASSED,
   UNCHECKED,
+  type BlockerOfRule,
   type Filter,
   type FilterInput,
   type Judgement,
   type Predicate,
 } from '../predicate.js';
-import { provisioningFilter } from './provisioning.js';
+import { provisioningFilter, type DelayedClaim } from './provisioning.js';
 import { volumePicker } from './static-volumes.js';
 
 const rule = 'VolumeBinding';
 
 /** The volume's node affinity as each node sees it. */
-function affinityOn(
-  volume: PersistentVolume,
-  { snapshot, behaviour }: FilterInput,
-): (node: NodeInfo) => NodeSelector | undefined | typeof UNCHECKED {
+function affinityOn(volume: PersistentVolume, { snapshot, behaviour }: FilterInput) {
   const written = volume.spec.nodeAffinity?.required;
   const migration = migrationOfDisk(volume.spec);
   // Migration leaves an Azure disk's affinity as it is.
   if (!migration?.zoneKey || migration.source === 'azureDisk') return () => written;
   const translated = translatedAffinity(volume, migration.zoneKey);
-  return ({ name }) => {
+  return ({ name }: NodeInfo) => {
     const csiNode = lookUp(snapshot, 'CSINode', name);
     if (csiNode === UNCHECKED) return translated === written ? written : csiNode;
     return isTranslated(migration, csiNode, behaviour) ? translated : written;
@@ -63,8 +54,8 @@ export function nodesNamedBy({ spec }: PersistentVolume, behaviour: Behaviour): 
 }
 
 function boundFilter(claim: PersistentVolumeClaim, subject: FilterInput): Filter<typeof rule> {
-  const volume = lookUp(subject.snapshot, 'PersistentVolume', claim.spec.volumeName ?? '');
-  if (volume === UNCHECKED) return () => volume;
+  const volume = lookUp(subject.snapshot, 'PersistentVolume', claim.spec.volumeName);
+  if (volume === UNCHECKED) return cannotJudge;
   if (!volume) return () => [{ rule, reason: 'volumeMissing', claim }];
   const requiredOn = affinityOn(volume, subject);
   const hostnames = nodesNamedBy(volume, subject.behaviour);
@@ -81,17 +72,12 @@ function boundFilter(claim: PersistentVolumeClaim, subject: FilterInput): Filter
   };
 }
 
-/** An unbound claim whose class waits for the pod to be given a node. */
-export interface DelayedClaim {
-  claim: PersistentVolumeClaim;
-  storageClass: StorageClass;
-}
-
 /** Judges one claim on a node, and adds the existing volume that it would take to `taken`. */
 type ClaimFilter = (node: NodeInfo, taken: PersistentVolume[]) => Judgement<typeof rule>;
 
-function claimFilter({ claim, storageClass }: DelayedClaim, snapshot: Snapshot): ClaimFilter {
-  const provision = provisioningFilter(claim, storageClass, snapshot);
+function claimFilter(delayed: DelayedClaim, snapshot: Snapshot): ClaimFilter {
+  const { claim } = delayed;
+  const provision = provisioningFilter(delayed, snapshot);
   const selectedNode = claim.metadata.annotations?.[ANNOTATION.selectedNode];
   if (selectedNode !== undefined)
     return (node) =>
@@ -116,10 +102,9 @@ function delayedFilter(claims: readonly DelayedClaim[], { snapshot }: FilterInpu
   };
 }
 
-const everywhere =
-  (judgement: Judgement<typeof rule>): Filter<typeof rule> =>
-  () =>
-    judgement;
+function everywhere(...blockers: BlockerOfRule<typeof rule>[]): Filter<typeof rule> {
+  return () => blockers;
+}
 
 function isOwnedBy(claim: PersistentVolumeClaim, { metadata }: Pod): boolean {
   const owner = controllerOf(claim);
@@ -136,28 +121,21 @@ function whyUnusable(claim: PersistentVolumeClaim, volume: Volume, pod: Pod) {
 function examine(claimName: string, volume: Volume, subject: FilterInput): Filter<typeof rule> | DelayedClaim {
   const { pod, snapshot } = subject;
   const claim = lookUp(snapshot, 'PersistentVolumeClaim', claimName, namespaceOf(pod));
-  if (claim === UNCHECKED) return everywhere(claim);
-  if (!claim) return everywhere([{ rule, reason: 'claimMissing', claimName, volume }]);
+  if (claim === UNCHECKED) return cannotJudge;
+  if (!claim) return everywhere({ rule, reason: 'claimMissing', claimName, volume });
   const reason = whyUnusable(claim, volume, pod);
-  if (reason) return everywhere([{ rule, reason, claim }]);
+  if (reason) return everywhere({ rule, reason, claim });
   if (isBound(claim)) return boundFilter(claim, subject);
-
-  const className = claim.spec.volumeName ? undefined : classNameOf(claim);
-  const storageClass = className ? lookUp(snapshot, 'StorageClass', className) : undefined;
-  if (storageClass === UNCHECKED) return everywhere(storageClass);
+  const storageClass = claim.spec.volumeName ? undefined : lookUp(snapshot, 'StorageClass', classNameOf(claim));
+  if (storageClass === UNCHECKED) return cannotJudge;
   if (storageClass && waitsForConsumer(storageClass)) return { claim, storageClass };
-  return everywhere([{ rule, reason: 'claimUnbound', claim }]);
+  return everywhere({ rule, reason: 'claimUnbound', claim });
 }
 
 export const volumeBinding: Predicate<typeof rule> = (subject) => {
-  const { pod } = subject;
-  const parts = uniqueBy(pod.spec.volumes ?? [], (volume) => claimNameOf(pod, volume)).flatMap((volume) => {
-    const claimName = claimNameOf(pod, volume);
-    return claimName === undefined ? [] : examine(claimName, volume, subject);
-  });
+  const byClaim = groupBy(subject.pod.spec.volumes ?? [], (volume) => claimNameOf(subject.pod, volume));
+  const parts = [...byClaim].flatMap(([name, [volume]]) => (name === undefined ? [] : examine(name, volume, subject)));
+  const filters = parts.filter((part) => typeof part === 'function');
   const delayed = parts.filter((part) => typeof part !== 'function');
-  return allOf([
-    ...parts.filter((part) => typeof part === 'function'),
-    delayed.length > 0 ? delayedFilter(delayed, subject) : undefined,
-  ]);
+  return allOf([...filters, delayed.length > 0 ? delayedFilter(delayed, subject) : undefined]);
 };

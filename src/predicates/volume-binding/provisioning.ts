@@ -4,8 +4,7 @@ import { amountOf } from '../../model/quantity.js';
 import { matchesSelector, meetsLabels, requirementsOf } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { provisions, requestedBytes } from '../../model/storage.js';
-import { lookUp } from '../claims.js';
-import { PASSED, UNCHECKED, type Filter } from '../predicate.js';
+import { lookUp, PASSED, UNCHECKED, type Filter } from '../predicate.js';
 import { indexByLabels } from './static-volumes.js';
 
 const rule = 'VolumeBinding';
@@ -41,32 +40,24 @@ function largestOffer(className: string, labels: Labels, snapshot: Snapshot): bi
   return largest;
 }
 
-function capacityFilter(
-  claim: PersistentVolumeClaim,
-  storageClass: StorageClass,
-  snapshot: Snapshot,
-): Filter<typeof rule> | undefined {
+/** An unbound claim whose class waits for the pod to be given a node. */
+export interface DelayedClaim {
+  claim: PersistentVolumeClaim;
+  storageClass: StorageClass;
+}
+
+/** Whether the scheduler would ask for a new volume on a node. Whether the provisioner then makes one is another matter. */
+export function provisioningFilter({ claim, storageClass }: DelayedClaim, snapshot: Snapshot): Filter<typeof rule> {
+  if (!provisions(storageClass)) return () => [{ rule, reason: 'noStaticVolume', claim, storageClass }];
   const driver = lookUp(snapshot, 'CSIDriver', storageClass.provisioner);
-  if (driver !== UNCHECKED && !driver?.spec?.storageCapacity) return undefined;
+  const mayReportCapacity = driver === UNCHECKED || driver?.spec?.storageCapacity;
   const allRead = driver !== UNCHECKED && snapshot.knows('CSIStorageCapacity');
   const requested = requestedBytes(claim);
   return ({ labels }) => {
+    if (!allowsTopology(storageClass, labels)) return [{ rule, reason: 'topologyNotAllowed', claim, storageClass }];
+    if (!mayReportCapacity) return PASSED;
     const largest = largestOffer(storageClass.metadata.name, labels, snapshot);
     if (largest !== undefined && largest >= requested) return PASSED;
     return allRead ? [{ rule, reason: 'noCapacity', claim, storageClass, largest }] : UNCHECKED;
   };
-}
-
-/** Whether the scheduler would ask for a new volume on a node. Whether the provisioner then makes one is another matter. */
-export function provisioningFilter(
-  claim: PersistentVolumeClaim,
-  storageClass: StorageClass,
-  snapshot: Snapshot,
-): Filter<typeof rule> {
-  if (!provisions(storageClass)) return () => [{ rule, reason: 'noStaticVolume', claim, storageClass }];
-  const hasCapacity = capacityFilter(claim, storageClass, snapshot);
-  return (node) =>
-    allowsTopology(storageClass, node.labels)
-      ? (hasCapacity?.(node) ?? PASSED)
-      : [{ rule, reason: 'topologyNotAllowed', claim, storageClass }];
 }

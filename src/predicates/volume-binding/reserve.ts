@@ -17,6 +17,7 @@ import { labelRequirements, matchesSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { classNameOf, isBound, requestedBytes } from '../../model/storage.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
+import type { DelayedClaim } from './provisioning.js';
 import { volumePicker } from './static-volumes.js';
 
 export const isSingleNodeMode = (mode: string): boolean => mode.startsWith('ReadWriteOnce');
@@ -27,22 +28,13 @@ export const claimsOf = (pod: Pod, snapshot: Snapshot): PersistentVolumeClaim[] 
     .filter(isDefined);
 
 /** The labels by which a class's driver describes a node. Undefined if the driver is not on it. */
-export function topologyOf(
-  { name, labels }: NodeInfo,
-  { provisioner }: StorageClass,
-  snapshot: Snapshot,
-): Labels | undefined {
+export function topologyOf({ name, labels }: NodeInfo, { provisioner }: StorageClass, snapshot: Snapshot) {
   const driver = snapshot.get('CSINode', name)?.spec?.drivers?.find((each) => each.name === csiDriverOf(provisioner));
   return driver && Object.fromEntries((driver.topologyKeys ?? []).map((key) => [key, own(labels, key) ?? '']));
 }
 
 /** A driver need not pin a volume by every key that it reports. A volume that it has made shows which it does. */
-function pinningLabels(
-  claim: PersistentVolumeClaim,
-  storageClass: StorageClass,
-  node: NodeInfo,
-  snapshot: Snapshot,
-): Labels {
+function pinningLabels({ claim, storageClass }: DelayedClaim, node: NodeInfo, snapshot: Snapshot): Labels {
   const isForOneNode = claim.spec.accessModes?.every(isSingleNodeMode);
   // With no CSI driver to say otherwise, a volume is taken to be on its node, as local-path's are.
   const reported = topologyOf(node, storageClass, snapshot) ?? { [HOSTNAME]: own(node.labels, HOSTNAME) ?? node.name };
@@ -92,12 +84,7 @@ export function bind(claim: PersistentVolumeClaim, volume: PersistentVolume, sna
   });
 }
 
-function provision(
-  claim: PersistentVolumeClaim,
-  storageClass: StorageClass,
-  node: NodeInfo,
-  snapshot: Snapshot,
-): Snapshot {
+function provision({ claim, storageClass }: DelayedClaim, node: NodeInfo, snapshot: Snapshot): Snapshot {
   const put = snapshot
     .list('CSIStorageCapacity')
     .filter((report) => report.storageClassName === storageClass.metadata.name && report.capacity !== undefined)
@@ -107,7 +94,7 @@ function provision(
       const largest = amountOf('storage', report.maximumVolumeSize ?? report.capacity);
       return { ...report, capacity: String(left), maximumVolumeSize: String(left < largest ? left : largest) };
     });
-  const matchExpressions = labelRequirements(pinningLabels(claim, storageClass, node, snapshot));
+  const matchExpressions = labelRequirements(pinningLabels({ claim, storageClass }, node, snapshot));
   const here = matchExpressions.length > 0 ? { nodeSelectorTerms: [{ matchExpressions }] } : undefined;
   return bind(claim, newVolume(claim, storageClass, here), snapshot.with({ put }));
 }
@@ -118,5 +105,5 @@ export const reserveVolumes = (pod: Pod, node: NodeInfo, before: Snapshot): Snap
     const storageClass = snapshot.get('StorageClass', classNameOf(claim) ?? '');
     if (isBound(claim) || !storageClass) return snapshot;
     const existing = volumePicker(claim, snapshot)(node.labels, []);
-    return existing ? bind(claim, existing, snapshot) : provision(claim, storageClass, node, snapshot);
+    return existing ? bind(claim, existing, snapshot) : provision({ claim, storageClass }, node, snapshot);
   }, before);

@@ -4,7 +4,7 @@ import { isTerminating } from '../../model/pods.js';
 import { matchesNodeSelector, matchesSelector } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { capacityBytes, classNameOf, namesClaim, requestedBytes } from '../../model/storage.js';
-import { behaviourOf, type Behaviour } from '../../model/versions.js';
+import type { Behaviour } from '../../model/versions.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
 import { questionCache } from '../caches.js';
 
@@ -73,18 +73,12 @@ export type StaticField = keyof typeof MATCHES;
 const FIELDS = Object.keys(MATCHES) as StaticField[];
 
 /** Every field that keeps an existing volume from serving a claim. Node affinity is not among them. */
-export const staticMismatches = (
-  volume: PersistentVolume,
-  claim: PersistentVolumeClaim,
-  behaviour: Behaviour,
-): StaticField[] => FIELDS.filter((field) => !MATCHES[field](volume, claim, behaviour));
+export const staticMismatches = (volume: PersistentVolume, claim: PersistentVolumeClaim, behaviour: Behaviour) =>
+  FIELDS.filter((field) => !MATCHES[field](volume, claim, behaviour));
 
 /** The first of `staticMismatches`. */
-export const staticMismatch = (
-  volume: PersistentVolume,
-  claim: PersistentVolumeClaim,
-  behaviour: Behaviour,
-): StaticField | undefined => FIELDS.find((field) => !MATCHES[field](volume, claim, behaviour));
+export const staticMismatch = (volume: PersistentVolume, claim: PersistentVolumeClaim, behaviour: Behaviour) =>
+  FIELDS.find((field) => !MATCHES[field](volume, claim, behaviour));
 
 const searches = questionCache<readonly PersistentVolume[], LabelIndex<PersistentVolume>>();
 
@@ -93,9 +87,8 @@ const affinityTerms = ({ spec }: PersistentVolume) =>
 
 /** The existing volumes that would serve the claim on a node that they can reach, smallest first. */
 function candidatesFor(claim: PersistentVolumeClaim, snapshot: Snapshot): LabelIndex<PersistentVolume> {
-  const { serverVersion } = snapshot.facts;
-  const behaviour = behaviourOf(serverVersion);
-  return searches([claim, serverVersion], (all) => {
+  return searches([claim, snapshot.facts.serverVersion], (all) => {
+    const { behaviour } = snapshot;
     const matching = all.filter((volume) => !staticMismatch(volume, claim, behaviour));
     // A volume that is reserved for the claim settles the matter, even on nodes that it cannot reach.
     const reserved = matching.find((volume) => isReservedFor(volume, claim));
@@ -105,12 +98,9 @@ function candidatesFor(claim: PersistentVolumeClaim, snapshot: Snapshot): LabelI
 }
 
 /** Picks the smallest volume for the claim on a node, of those that the pod's other claims have not taken. */
-export function volumePicker(
-  claim: PersistentVolumeClaim,
-  snapshot: Snapshot,
-): (labels: Labels, taken: readonly PersistentVolume[]) => PersistentVolume | undefined {
+export function volumePicker(claim: PersistentVolumeClaim, snapshot: Snapshot) {
   const near = candidatesFor(claim, snapshot);
-  return (labels, taken) => {
+  return (labels: Labels, taken: readonly PersistentVolume[]): PersistentVolume | undefined => {
     const isUsable = (volume: PersistentVolume): boolean =>
       !taken.includes(volume) && matchesNodeSelector(volume.spec.nodeAffinity?.required, labels);
     const smallestOfEach = near(labels).map((list) => list.find(isUsable));
