@@ -30,9 +30,8 @@ import { isNodeLocal } from '../simulate/cluster-state.js';
 import { podsToEvict, roleInDrain, takenBy } from '../simulate/drain.js';
 import type { Progress } from '../simulate/progress.js';
 import { podCharge, quotaLines } from '../simulate/quota.js';
-import { startObstacle } from '../simulate/refusals.js';
+import { selfApprovingWorkloads, startObstacle } from '../simulate/refusals.js';
 import { Simulation } from '../simulate/simulation.js';
-import { selfApprovingWorkloads } from '../simulate/webhooks.js';
 
 /** Losses that cost the same. */
 export interface LossGroup {

@@ -1,15 +1,18 @@
+// The entry of a manifest, or of a workload without pods, from a replay of applying it.
 import { caseOf } from '../explain/case.js';
-import type { CauseDefinition } from '../explain/finding.js';
+import { present, type CauseDefinition } from '../explain/finding.js';
 import { REFUSAL_CAUSES } from '../explain/missing-pods/refusals.js';
 import { platformThatAddsRoom } from '../explain/outside/autoscaling.js';
 import { ROLLOUT_CAUSES } from '../explain/placement/deadlocks.js';
 import { CONFIG_CAUSES } from '../explain/starting/config.js';
 import { ATTACH_CAUSES } from '../explain/starting/multi-attach.js';
-import { isDefined, sortBy } from '../model/collections.js';
+import { namesOf } from '../explain/wording.js';
+import { oldestFirst } from '../model/history.js';
 import { namespaceOf } from '../model/kinds.js';
-import type { Pod, Volume } from '../model/kube/index.js';
-import { templateOf, workloadPods } from '../model/owners.js';
-import { controllerOf, DEFAULT_SCHEDULER, isPlaced, schedulerOf } from '../model/pods.js';
+import type { DaemonSet, Pod, Volume } from '../model/kube/index.js';
+import { liveVersionOf, templateOf, workloadPods } from '../model/owners.js';
+import type { PodReport } from '../model/pod-report.js';
+import { controllerOf, DEFAULT_SCHEDULER, isPending, isPlaced, schedulerOf } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import { all, type Need } from '../model/reads.js';
 import type { Verdict } from '../model/report.js';
@@ -20,12 +23,12 @@ import { claimsMadeFor, wantsDaemonPod } from '../simulate/controller-pods.js';
 import { extendedResourcesOf, getsOwnNode, holdersOf, mayGetOwnNode, neighbourIn } from '../simulate/platform.js';
 import { needsConstraint } from '../simulate/pod-security.js';
 import { haveSameTemplate } from '../simulate/successor.js';
-import { deploy, deployAll, progressIn, startsInFull, type Deployable, type Deployed } from '../simulate/what-if.js';
+import { deployAll, type Deployable, type Deployed } from '../simulate/what-if.js';
 import { answerCase, type Answer, type Asked } from './answer.js';
-import { named, ownerNeeds, replayNeeds, revisionNeeds, when } from './needs.js';
+import { named, ownerNeeds, replayNeeds, revisionNeeds } from './needs.js';
 
 export const WEBHOOK_NOTE =
-  'Admission webhooks are not run: what one adds is counted only where the pods that run now show it.';
+  'Admission webhooks are not run. What they add, such as a sidecar, counts only if running pods already have it.';
 
 /** A pod that uses what the subject's pods would use. It serves only to tell what to read. */
 export function sketchOf(subject: Deployable): Pod {
@@ -36,40 +39,39 @@ export function sketchOf(subject: Deployable): Pod {
   return { kind: 'Pod', metadata: subject.metadata, spec: { ...spec, volumes: [...(spec.volumes ?? []), ...claims] } };
 }
 
-export function whatIfNeeds(subject: Deployable, snapshot: Snapshot): Need[] {
-  return [
-    ...replayNeeds(sketchOf(subject), snapshot).filter((need) => need.kind !== 'Event'),
-    { kind: 'PriorityClass' },
-    { kind: 'Namespace', name: namespaceOf(subject) },
-    // The subject may replace one that is there already.
-    named(subject),
-    ...revisionNeeds(subject, snapshot),
-    ...when(subject.kind === 'Deployment', () => all(['ReplicaSet'], namespaceOf(subject))),
-  ];
-}
+export const whatIfNeeds = (subject: Deployable, snapshot: Snapshot): Need[] => [
+  ...replayNeeds(sketchOf(subject), snapshot).filter((need) => need.kind !== 'Event'),
+  { kind: 'PriorityClass' },
+  { kind: 'Namespace', name: namespaceOf(subject) },
+  // The subject may replace one that is there already.
+  named(subject),
+  ...revisionNeeds(subject, snapshot),
+  ...all(subject.kind === 'Deployment' ? ['ReplicaSet'] : [], namespaceOf(subject)),
+];
 
 /** Running pods that show what the platform adds: one of the subject's own or else a neighbour's, and one for each device that it asks for. */
 export function sampleNeeds(subject: Deployable, snapshot: Snapshot): Need[] {
-  const live = snapshot.get(subject.kind, subject.metadata.name, namespaceOf(subject));
-  const newest = sortBy(
-    live ? workloadPods(live, snapshot) : [],
-    ({ metadata }) => metadata.creationTimestamp ?? '',
-  ).slice(-1);
-  const holders = extendedResourcesOf(admit(sketchOf(subject), snapshot).spec, snapshot).flatMap((resource) =>
-    holdersOf(resource, snapshot).filter(controllerOf).slice(0, 1),
-  );
-  const neighbour = newest.length > 0 ? [] : [neighbourIn(namespaceOf(subject), snapshot)].filter(isDefined);
-  return [...newest, ...neighbour, ...holders].flatMap((pod) => [named(pod), ...ownerNeeds(pod, snapshot)]);
+  const live = liveVersionOf(subject, snapshot);
+  const sample =
+    oldestFirst(live ? workloadPods(live, snapshot) : []).at(-1) ?? neighbourIn(namespaceOf(subject), snapshot);
+  const resources = extendedResourcesOf(admit(sketchOf(subject), snapshot).spec, snapshot);
+  const holders = resources.map((resource) => holdersOf(resource, snapshot).find(controllerOf));
+  return present([sample, ...holders]).flatMap((pod) => [named(pod), ...ownerNeeds(pod, snapshot)]);
 }
 
+const amended = (answer: Answer, changes: Partial<PodReport>): Answer => ({
+  ...answer,
+  report: { ...answer.report, ...changes },
+});
+
 /** Puts first a cause that no filter shows. */
-function blockedBy({ report }: Answer, definition: CauseDefinition, summary: string): Answer {
+function blockedBy(answer: Answer, definition: CauseDefinition, summary: string): Answer {
   const finding = definition({ headline: summary, culprit: summary });
-  const cause = { code: finding.code, message: `${summary.charAt(0).toUpperCase()}${summary.slice(1)}.` };
-  return {
-    report: { ...report, verdict: 'blocked', summary, waitHelps: false, causes: [cause, ...report.causes] },
-    findings: [finding],
-  };
+  const causes = [
+    { code: finding.code, message: `${summary.charAt(0).toUpperCase()}${summary.slice(1)}.` },
+    ...answer.report.causes,
+  ];
+  return { report: { ...answer.report, verdict: 'blocked', summary, waitHelps: false, causes }, findings: [finding] };
 }
 
 /** For a subject of which no new pod would be made, so that the replay of one says nothing. */
@@ -78,156 +80,136 @@ function withoutNewPod({ report: { namespace, name, focus } }: Answer, verdict: 
 }
 
 /** A DaemonSet may be meant for nodes that are yet to come. One that runs now would lose its pods. */
-function suitingNoNode(replayed: Answer, { manifest, after, kept }: Deployed): Answer | undefined {
-  if (manifest.kind !== 'DaemonSet' || after.nodes.some((node) => wantsDaemonPod(manifest, node))) return undefined;
+function suitingNoNode(answer: Answer, set: DaemonSet, { run: { snapshot }, kept }: Deployed): Answer {
   const summary = 'its selector, affinity and tolerations suit no node';
-  const stays = (pod: Pod): boolean => {
-    const node = after.node(pod.spec.nodeName ?? '');
-    return node !== undefined && hasLabels(manifest.spec.template.spec.nodeSelector, node.labels);
-  };
-  return kept > 0 && !workloadPods(manifest, after).some(stays)
-    ? blockedBy(
-        withoutNewPod(replayed, 'blocked', summary),
-        REFUSAL_CAUSES.PodCreationFailed,
-        `${summary}, so its pods would go`,
-      )
-    : withoutNewPod(replayed, 'unknown', `${summary}, so it would make no pod`);
+  const nodes = workloadPods(set, snapshot).flatMap(({ spec }) => snapshot.node(spec.nodeName ?? '') ?? []);
+  const empty = withoutNewPod(answer, 'unknown', `${summary}, so it would make no pod`);
+  if (kept.length === 0 || nodes.some(({ labels }) => hasLabels(set.spec.template.spec.nodeSelector, labels)))
+    return empty;
+  return blockedBy(empty, REFUSAL_CAUSES.PodCreationFailed, `${summary}, so its pods would go`);
 }
 
-function outcomeOf(answered: Answer, deployed: Deployed): Answer {
-  const { manifest, pod, before, refusal, obstacle, stalled, kept, unstarted, detached, placement } = deployed;
-  const [{ wanted, fit }, attempt] = [placement, progressIn(deployed.run, manifest)?.attempt];
+/** For a subject that would make no new pod. */
+function unchanged(answer: Answer, deployed: Deployed): Answer | undefined {
+  const { manifest, run, kept, placement } = deployed;
+  if (manifest.kind === 'DaemonSet' && !run.snapshot.nodes.some((node) => wantsDaemonPod(manifest, node)))
+    return suitingNoNode(answer, manifest, deployed);
+  if (placement.wanted === 0) return withoutNewPod(answer, 'running', 'it asks for none, or is suspended');
+  const unstarted = kept.filter(isPending).length;
+  const some = `${unstarted} of them ${unstarted === 1 ? 'has' : 'have'} not started`;
+  if (unstarted > 0) return withoutNewPod(answer, 'unknown', `it keeps its pods, and ${some}: ask about the workload`);
+  if (kept.length !== placement.wanted) return undefined;
+  return withoutNewPod(answer, 'schedulable', 'its pods run already, and none would be replaced');
+}
+
+/** Adds to the answer for one pod what only the replay of them all shows. */
+function forAllReplicas(
+  answered: Answer,
+  { manifest, pod, snapshot, refusal, stalled, progress, lacking }: Deployed,
+): Answer {
+  const { obstacle, attempt, detached = 0 } = progress ?? {};
+  const claims = claimsMadeFor(pod, manifest.kind === 'Pod' ? undefined : manifest);
+  const lacksClaims = refusal !== undefined && claims.some((claim) => !liveVersionOf(claim, snapshot));
   // The filters say nothing of use about a pod that is given its own node, or whose claims were never made.
-  const isMoot =
-    getsOwnNode(pod, before) ||
-    (refusal !== undefined &&
-      claimsMadeFor(pod, manifest.kind === 'Pod' ? undefined : manifest).some(
-        (claim) => !before.get(claim.kind, claim.metadata.name, namespaceOf(pod)),
-      ));
-  const replayed = isMoot
+  const isMoot = getsOwnNode(pod, snapshot) || lacksClaims;
+  const answer = isMoot
     ? withoutNewPod(answered, 'schedulable', 'Fargate makes a node for each of its pods')
     : answered;
-  const unsuited = suitingNoNode(replayed, deployed);
-  if (unsuited) return unsuited;
-  if (wanted === 0) return withoutNewPod(replayed, 'running', 'it asks for none, or is suspended');
-  if (unstarted > 0)
-    return withoutNewPod(
-      replayed,
-      'unknown',
-      `it keeps its pods, and ${unstarted} of them ${unstarted === 1 ? 'has' : 'have'} not started: ask about the workload`,
-    );
-  if (kept === wanted)
-    return withoutNewPod(replayed, 'schedulable', 'its pods run already, and none would be replaced');
-  if (obstacle)
-    return blockedBy(replayed, CONFIG_CAUSES.ConfigMapMissing, `its pods could not start, since ${obstacle}`);
-  if (stalled)
-    return blockedBy(
-      replayed,
-      ROLLOUT_CAUSES.RolloutDeadlock,
-      `its rollout would stall, since the pods that run now are in the way of the new ones${attempt?.refusal ? `: ${attempt.refusal}` : ''}`,
-    );
-  const fits = replayed.report.verdict === 'schedulable';
-  if (fits && detached > 0)
-    return blockedBy(
-      replayed,
-      ATTACH_CAUSES.VolumeAttachedElsewhere,
-      `${count(detached, 'replica')} may land on another node than the pods that use the same volume, which attaches to only one`,
-    );
-  if (refusal === undefined && fits && fit < wanted) {
-    const summary = 'its pod fits, but its controller would not get as far as making all of them';
-    return { ...replayed, report: { ...replayed.report, verdict: 'unknown', summary } };
+  const fits = answer.report.verdict === 'schedulable';
+
+  if (obstacle) return blockedBy(answer, CONFIG_CAUSES.ConfigMapMissing, `its pods could not start, since ${obstacle}`);
+  if (stalled) {
+    const why = present(['the pods that run now are in the way of the new ones', attempt?.refusal]).join(': ');
+    return blockedBy(answer, ROLLOUT_CAUSES.RolloutDeadlock, `its rollout would stall, since ${why}`);
   }
-  if (refusal === undefined && fits && manifest.kind === 'DaemonSet')
-    return { ...replayed, report: { ...replayed.report, summary: `its pod fits every node that it suits` } };
-  if (refusal === undefined) return replayed;
-  const { report, findings } = blockedBy(
-    replayed,
-    REFUSAL_CAUSES.PodCreationFailed,
-    `the API server would refuse its pod: ${refusal}`,
-  );
-  return { findings, report: { ...report, fixes: report.fixes.map((fix) => ({ ...fix, proven: false, opens: [] })) } };
+  if (fits && detached > 0) {
+    const summary = `${count(detached, 'replica')} may land on another node than the pods that use the same volume, which attaches to only one`;
+    return blockedBy(answer, ATTACH_CAUSES.VolumeAttachedElsewhere, summary);
+  }
+  if (refusal !== undefined) {
+    const fixes = answer.report.fixes.map((fix) => ({ ...fix, proven: false, opens: [] }));
+    const summary = `the API server would refuse its pod: ${refusal}`;
+    return blockedBy(amended(answer, { fixes }), REFUSAL_CAUSES.PodCreationFailed, summary);
+  }
+  if (!fits) return answer;
+  const summary = 'its pod fits, but its controller would not get as far as making all of them';
+  if (lacking > 0) return amended(answer, { verdict: 'unknown', summary });
+  return manifest.kind === 'DaemonSet' ? amended(answer, { summary: 'its pod fits every node that it suits' }) : answer;
 }
 
+const startsAlone = (manifest: Deployable, start: Snapshot, rolls?: boolean): boolean =>
+  deployAll([manifest], start, rolls).every(({ lacking }) => lacking === 0);
+
 /** Why a subject that starts in the replay may not in the cluster. */
-function doubtAbout({ manifest, pod, kept, run }: Deployed, start: Snapshot): string | undefined {
-  const live = start.get(manifest.kind, manifest.metadata.name, namespaceOf(manifest));
-  const isSame = manifest.kind !== 'Pod' && live && live.kind !== 'Pod' && haveSameTemplate(manifest, live);
-  if (kept > 0 && live && isSame === undefined && !deployAll([manifest], start, true).every(startsInFull))
+function doubtAbout({ manifest, pod, kept, progress }: Deployed, start: Snapshot): string | undefined {
+  const live = liveVersionOf(manifest, start);
+  const mayDiffer =
+    manifest.kind !== 'Pod' && live && live.kind !== 'Pod' && haveSameTemplate(manifest, live) === undefined;
+  if (kept.length > 0 && mayDiffer && !startsAlone(manifest, start, true))
     return 'its environment and arguments cannot be compared with the live ones here. A change starts a rollout, which could not finish';
   const isGranted = live && workloadPods(live, start).some((other) => isPlaced(other) && needsConstraint(other, start));
   if (needsConstraint(pod, start) && !isGranted)
     return 'OpenShift admits its pod only if its ServiceAccount may use a SecurityContextConstraint that allows it. Ask with oc adm policy scc-subject-review';
-  return kept > 0 ? undefined : progressIn(run, manifest)?.doubt;
+  return kept.length > 0 ? undefined : progress?.doubt;
 }
 
-function competitionNote(deployed: Deployed, release: readonly Deployed[], start: Snapshot): string | undefined {
-  const rivals = release.filter((other) => other !== deployed && other.placement.fit > other.kept);
-  if (startsInFull(deployed) || rivals.length === 0 || !startsInFull(deploy(deployed.manifest, start)))
-    return undefined;
-  const names = listOf(rivals.map(({ manifest }) => manifest.metadata.name));
-  return `It would start if it were applied alone, but it competes with ${names} of the same release. Among equal priorities, whichever comes last waits.`;
-}
-
-function notesOn(deployed: Deployed, release: readonly Deployed[], start: Snapshot): string[] | undefined {
-  const { manifest, pod } = deployed;
+function* notesOn(
+  { manifest, pod, lacking }: Deployed,
+  others: readonly Deployed[],
+  start: Snapshot,
+): Generator<string> {
+  const rivals = others.filter(({ placement, kept }) => placement.fit > kept.length).map((other) => other.manifest);
+  if (lacking > 0 && rivals.length > 0 && startsAlone(manifest, start))
+    yield `It would start if it were applied alone, but it competes with ${listOf(namesOf(rivals))} of the same release. Among equal priorities, whichever comes last waits.`;
   const { nodeName } = sketchOf(manifest).spec;
-  const notes = [
-    competitionNote(deployed, release, start),
-    nodeName && `With nodeName the pod skips the scheduler. If it does not fit ${nodeName}, the kubelet fails it.`,
-    schedulerOf(pod) !== DEFAULT_SCHEDULER &&
-      !getsOwnNode(pod, start) &&
-      `It names scheduler ${schedulerOf(pod)}, which must be running. The replay is of the default rules.`,
-  ].filter((note) => typeof note === 'string');
-  return notes.length > 0 ? notes : undefined;
-}
-
-/** A failure that a new node, or another choice of nodes, would avoid is neither certain nor ruled out. */
-function asChance(answer: Answer, doubt: string): Answer {
-  const summary = `${doubt}, ${answer.report.summary}`;
-  return { ...answer, report: { ...answer.report, verdict: 'unknown', summary } };
+  if (nodeName)
+    yield `With nodeName the pod skips the scheduler. If it does not fit ${nodeName}, the kubelet fails it.`;
+  if (schedulerOf(pod) !== DEFAULT_SCHEDULER && !getsOwnNode(pod, start))
+    yield `It names scheduler ${schedulerOf(pod)}, which must be running. The replay is of the default rules.`;
 }
 
 /** A fix for one manifest is proven in the cluster that has the others. */
-function originOf(deployed: Deployed, release: readonly Deployed[], start: Snapshot): Snapshot {
-  const others = release.filter((other) => other !== deployed).map(({ manifest }) => manifest);
-  const [first] = others.length > 0 ? deployAll(others, start) : [];
-  return (first?.outcome.runs[deployed.outcome.runs.indexOf(deployed.run)] ?? first?.run)?.snapshot ?? start;
+function originOf({ outcome, run }: Deployed, others: readonly Deployed[], start: Snapshot): Snapshot {
+  const manifests = others.map(({ manifest }) => manifest);
+  const [first] = deployAll(manifests, start);
+  return (first?.outcome.runs[outcome.runs.indexOf(run)] ?? first?.run)?.snapshot ?? start;
 }
 
 /** With `isRisk`, the verdict is `unknown` for something that was found, and not for want of something. */
 export type Trial = Answer & { isRisk: boolean };
 
-/** An entry for each of the manifests that were deployed together on `start`. */
-export function answerDeployed(release: readonly Deployed[], start: Snapshot, options: Asked): Trial[] {
-  return release.map((deployed) => {
-    const { manifest, pod, before, isChance } = deployed;
-    const starts = startsInFull(deployed);
-    const origin = starts && options.node === undefined ? start : originOf(deployed, release, start);
-    const situation = caseOf(pod, before, origin);
-    const answer = outcomeOf(answerCase(situation, options), deployed);
-    const lacksNode = answer.report.verdict === 'blocked' && !deployed.refusal && !deployed.obstacle;
-    const isNew = !start.get(manifest.kind, manifest.metadata.name, namespaceOf(manifest));
-    const platform =
-      lacksNode && (platformThatAddsRoom(situation) ?? (isNew && mayGetOwnNode(pod, start) && 'Fargate'));
-    const chance = platform
-      ? `${platform} may add a node for it; on today's nodes`
-      : isChance && !starts && 'it depends on which nodes the scheduler picks; at worst';
-    const doubt = answer.report.verdict === 'schedulable' ? doubtAbout(deployed, start) : undefined;
-    const { report, findings } = chance
-      ? asChance(answer, chance)
-      : doubt
-        ? withoutNewPod(answer, 'unknown', doubt)
-        : answer;
-    const identity = { kind: manifest.kind, name: manifest.metadata.name, owner: undefined, pendingSince: undefined };
-    const placement = deployed.placement.wanted > 0 ? deployed.placement : undefined;
-    return {
-      report: { ...report, ...identity, placement, noFix: undefined, notes: notesOn(deployed, release, start) },
-      findings,
-      isReplayed: true,
-      isRisk: !platform && ((isChance && !starts) || deployed.unstarted > 0),
-    };
-  });
+/** The entry for one of the manifests that were deployed together on `start`. */
+export function answerDeployed(deployed: Deployed, release: readonly Deployed[], start: Snapshot, asked: Asked): Trial {
+  const { manifest, pod, snapshot, refusal, progress, placement, lacking, kept } = deployed;
+  const others = release.filter((other) => other !== deployed);
+  const origin = lacking === 0 && asked.node === undefined ? start : originOf(deployed, others, start);
+  const podCase = caseOf(pod, snapshot, origin);
+  const ofOnePod = answerCase(podCase, asked);
+  let answer = unchanged(ofOnePod, deployed) ?? forAllReplicas(ofOnePod, deployed);
+
+  // A failure that a new node, or another choice of nodes, would avoid is neither certain nor ruled out.
+  const { verdict, summary } = answer.report;
+  const lacksNode = verdict === 'blocked' && !refusal && !progress?.obstacle;
+  const isNew = !liveVersionOf(manifest, start);
+  const platform = lacksNode && (platformThatAddsRoom(podCase) ?? (isNew && mayGetOwnNode(pod, start) && 'Fargate'));
+  const isChance = deployed.isChance && lacking > 0;
+  const chance = platform
+    ? `${platform} may add a node for it; on today's nodes`
+    : isChance && 'it depends on which nodes the scheduler picks; at worst';
+  const doubt = verdict === 'schedulable' && doubtAbout(deployed, start);
+  if (chance) answer = amended(answer, { verdict: 'unknown', summary: `${chance}, ${summary}` });
+  else if (doubt) answer = withoutNewPod(answer, 'unknown', doubt);
+
+  const notes = [...notesOn(deployed, others, start)];
+  const identity = { kind: manifest.kind, name: manifest.metadata.name, owner: undefined, pendingSince: undefined };
+  const extras = {
+    placement: placement.wanted > 0 ? placement : undefined,
+    noFix: undefined,
+    notes: notes[0] ? notes : undefined,
+  };
+  const isRisk = !platform && (isChance || kept.some(isPending));
+  return { report: { ...answer.report, ...identity, ...extras }, findings: answer.findings, isReplayed: true, isRisk };
 }
 
-export const tryOut = (subjects: readonly Deployable[], start: Snapshot, options: Asked): Answer[] =>
-  answerDeployed(deployAll(subjects, start), start, options);
+export const tryOut = (subjects: readonly Deployable[], start: Snapshot, asked: Asked): Answer[] =>
+  deployAll(subjects, start).map((deployed, _, release) => answerDeployed(deployed, release, start, asked));

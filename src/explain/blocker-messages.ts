@@ -90,7 +90,7 @@ export const isPlacementBlocker = (blocker: Blocker): blocker is PlacementBlocke
 /** What tells apart the blockers that a pod meets for one reason, such as its two ports or its three terms. */
 function subjectOf(blocker: Blocker): string | number {
   if ('claim' in blocker) return blocker.claim.metadata.name;
-  if (!isPlacementBlocker(blocker)) return '';
+  if (!isPlacementBlocker(blocker)) return blocker.reason === 'deviceObjectMissing' ? blocker.kind + blocker.name : '';
   if ('index' in blocker) return blocker.index;
   if ('resource' in blocker) return blocker.resource;
   if ('taint' in blocker) return describeTaint(blocker.taint);

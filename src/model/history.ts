@@ -1,6 +1,7 @@
 // When things happened. A file from an earlier release has none of what was noted of an object's past as it was read.
 import * as v from 'valibot';
 import { ANNOTATION } from './annotations.js';
+import { sortBy } from './collections.js';
 import type { KubeEvent, ObjectMeta } from './kube/index.js';
 
 /** The fields of `spec` whose managers are noted. */
@@ -42,6 +43,9 @@ export function unreadDifferences(a: Annotated, b: Annotated): string[] | undefi
 
 /** Milliseconds since the epoch. */
 export const timeOf = (timestamp: string | undefined): number | undefined => Date.parse(timestamp ?? '') || undefined;
+
+export const oldestFirst = <T extends { metadata: ObjectMeta }>(objects: Iterable<T>): T[] =>
+  sortBy(objects, ({ metadata }) => metadata.creationTimestamp ?? '');
 
 export const createdAt = ({ metadata }: Annotated): number | undefined => timeOf(metadata.creationTimestamp);
 

@@ -1,7 +1,7 @@
 import { groupBy, memoize, own } from './collections.js';
 import { isCustomGroup } from './custom-resources.js';
 import { groupOf, isKind, isWorkloadKind, KINDS, namespaceOf } from './kinds.js';
-import type { Labels, ObjectMeta, OwnerReference, Pod, PodTemplate, Workload } from './kube/index.js';
+import type { KubeObject, Labels, ObjectMeta, OwnerReference, Pod, PodTemplate, Workload } from './kube/index.js';
 import type { WorkloadName } from './pod-report.js';
 import { controllerOf, isFinished } from './pods.js';
 import type { Snapshot } from './snapshot.js';
@@ -167,3 +167,7 @@ export function workloadPods(object: Pod | Workload, snapshot: Snapshot): readon
   const children = top.kind === 'Pod' ? [] : childrenOf(top, snapshot);
   return [top, ...children].flatMap((controller) => controlledPods(controller, snapshot));
 }
+
+/** The object of the same kind and name in another snapshot. */
+export const liveVersionOf = <T extends KubeObject>(object: T, snapshot: Snapshot): T | undefined =>
+  snapshot.get(object.kind, object.metadata.name, namespaceOf(object)) as T | undefined;

@@ -1,7 +1,18 @@
 // What the API server adds to an object as it is created. Webhooks are not run.
-import { sortBy } from '../model/collections.js';
+import { own, sortBy } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
-import type { Container, LimitRangeItem, PersistentVolumeClaim, Pod, PodSpec, Resources } from '../model/kube/index.js';
+import type {
+  Container,
+  Labels,
+  LabelSelector,
+  LimitRangeItem,
+  PersistentVolumeClaim,
+  Pod,
+  PodAffinity,
+  PodSpec,
+  Requirement,
+  Toleration,
+} from '../model/kube/index.js';
 import { asSimulated, DEFAULT_SCHEDULER } from '../model/pods.js';
 import { formatQuantity } from '../model/quantity.js';
 import { podRequests } from '../model/requests.js';
@@ -9,7 +20,6 @@ import type { Snapshot } from '../model/snapshot.js';
 import { classNameOf, defaultClasses } from '../model/storage.js';
 import { isTolerated } from '../model/taints.js';
 import type { Behaviour } from '../model/versions.js';
-import { mergeLabelKeys, unmergeLabelKeys } from './label-keys.js';
 import { namespaceSelector, resourceTolerations } from './platform.js';
 
 /** The namespace's limits for one type of thing, such as `Container`, each with its LimitRange's name. */
@@ -19,26 +29,16 @@ export const limitsFor = (type: string, namespace: string, snapshot: Snapshot): 
     .flatMap(({ metadata, spec }) => (spec?.limits ?? []).map((item) => ({ ...item, name: metadata.name })))
     .filter((item) => item.type === type);
 
-function withDefaultResources({ requests, limits }: Resources, ranges: readonly LimitRangeItem[]): Resources {
-  let resources = { requests: { ...limits, ...requests }, limits: { ...limits } };
-  for (const range of ranges) {
-    const defaultLimits = { ...range.max, ...range.default };
-    resources = {
-      requests: { ...range.min, ...defaultLimits, ...range.defaultRequest, ...resources.requests },
-      limits: { ...defaultLimits, ...resources.limits },
-    };
-  }
-  return resources;
-}
-
 function withContainerDefaults(spec: PodSpec, ranges: readonly LimitRangeItem[]): PodSpec {
-  const fill = (container: Container): Container => ({
-    ...container,
-    resources: withDefaultResources(container.resources ?? {}, ranges),
-    ports: spec.hostNetwork
-      ? container.ports?.map((port) => ({ ...port, hostPort: port.hostPort || port.containerPort }))
-      : container.ports,
-  });
+  const fill = ({ resources, ports, ...container }: Container): Container => {
+    let [requests, limits] = [{ ...resources?.limits, ...resources?.requests }, { ...resources?.limits }];
+    for (const range of ranges) {
+      requests = { ...range.min, ...range.max, ...range.default, ...range.defaultRequest, ...requests };
+      limits = { ...range.max, ...range.default, ...limits };
+    }
+    if (spec.hostNetwork) ports = ports?.map((port) => ({ ...port, hostPort: port.hostPort || port.containerPort }));
+    return { ...container, resources: { requests, limits }, ports };
+  };
   return { ...spec, containers: spec.containers.map(fill), initContainers: spec.initContainers?.map(fill) };
 }
 
@@ -53,24 +53,28 @@ function withPodLevelRequests(spec: PodSpec, behaviour: Behaviour): PodSpec {
   return { ...spec, resources: { limits, requests: { ...limits, ...Object.fromEntries(ofContainers), ...requests } } };
 }
 
+/** The pod's own selector wins. */
+const constrained = (
+  spec: PodSpec,
+  selector: Labels | undefined,
+  tolerations: readonly Toleration[] = [],
+): PodSpec => ({
+  ...spec,
+  nodeSelector: Object.keys(selector ?? {}).length > 0 ? { ...selector, ...spec.nodeSelector } : spec.nodeSelector,
+  tolerations: [...(spec.tolerations ?? []), ...tolerations],
+});
+
 function withRuntimeClass(spec: PodSpec, snapshot: Snapshot): PodSpec {
-  const runtimeClass = spec.runtimeClassName ? snapshot.get('RuntimeClass', spec.runtimeClassName) : undefined;
+  const runtimeClass = snapshot.get('RuntimeClass', spec.runtimeClassName ?? '');
   if (!runtimeClass) return spec;
-  const { nodeSelector, tolerations = [] } = runtimeClass.scheduling ?? {};
-  return {
-    ...spec,
-    overhead: runtimeClass.overhead?.podFixed,
-    nodeSelector: nodeSelector ? { ...nodeSelector, ...spec.nodeSelector } : spec.nodeSelector,
-    tolerations: [...(spec.tolerations ?? []), ...tolerations],
-  };
+  const { scheduling, overhead } = runtimeClass;
+  return constrained({ ...spec, overhead: overhead?.podFixed }, scheduling?.nodeSelector, scheduling?.tolerations);
 }
 
-function withDefaultTolerations(spec: PodSpec): PodSpec {
-  const missing = ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable']
-    .filter((key) => !isTolerated({ key, effect: 'NoExecute' }, spec.tolerations))
+const defaultTolerations = ({ tolerations }: PodSpec): Toleration[] =>
+  ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable']
+    .filter((key) => !isTolerated({ key, effect: 'NoExecute' }, tolerations))
     .map((key) => ({ key, operator: 'Exists', effect: 'NoExecute', tolerationSeconds: 300 }));
-  return { ...spec, tolerations: [...(spec.tolerations ?? []), ...missing] };
-}
 
 /** Every cluster has these, even when a dump leaves them out. */
 export const SYSTEM_PRIORITIES = new Map([
@@ -80,41 +84,76 @@ export const SYSTEM_PRIORITIES = new Map([
 
 function withPriority(spec: PodSpec, snapshot: Snapshot): PodSpec {
   const defaults = snapshot.list('PriorityClass').filter(({ globalDefault }) => globalDefault);
-  const priorityClass = spec.priorityClassName
-    ? snapshot.get('PriorityClass', spec.priorityClassName)
-    : sortBy(defaults, ({ value }) => value)[0];
-  return {
-    ...spec,
-    priorityClassName: spec.priorityClassName || priorityClass?.metadata.name,
-    priority: priorityClass?.value ?? SYSTEM_PRIORITIES.get(spec.priorityClassName ?? '') ?? spec.priority ?? 0,
-    preemptionPolicy: priorityClass?.preemptionPolicy ?? spec.preemptionPolicy,
-  };
+  const name = spec.priorityClassName || sortBy(defaults, ({ value }) => value)[0]?.metadata.name;
+  const { value, preemptionPolicy = spec.preemptionPolicy } = snapshot.get('PriorityClass', name ?? '') ?? {};
+  const priority = value ?? SYSTEM_PRIORITIES.get(name ?? '') ?? spec.priority ?? 0;
+  return { ...spec, priorityClassName: name, priority, preemptionPolicy };
 }
 
-function withPlatformsPart(spec: PodSpec, namespace: string, snapshot: Snapshot): PodSpec {
-  const selector = namespaceSelector(namespace, snapshot);
-  return {
-    ...spec,
-    nodeSelector: Object.keys(selector).length > 0 ? { ...selector, ...spec.nodeSelector } : spec.nodeSelector,
-    tolerations: [...(spec.tolerations ?? []), ...resourceTolerations(spec, snapshot)],
+interface Keyed {
+  labelSelector?: LabelSelector;
+  matchLabelKeys?: readonly string[];
+  mismatchLabelKeys?: readonly string[];
+}
+
+type Rewrite = <T extends Keyed>(term: T) => T;
+
+function rewriteTerms(spec: PodSpec, inAffinity: Rewrite, inSpread: Rewrite): PodSpec {
+  const rewritten = (terms: PodAffinity | undefined): PodAffinity | undefined =>
+    terms && {
+      requiredDuringSchedulingIgnoredDuringExecution:
+        terms.requiredDuringSchedulingIgnoredDuringExecution?.map(inAffinity),
+      preferredDuringSchedulingIgnoredDuringExecution: terms.preferredDuringSchedulingIgnoredDuringExecution?.map(
+        (preference) => ({ ...preference, podAffinityTerm: inAffinity(preference.podAffinityTerm) }),
+      ),
+    };
+  const [podAffinity, podAntiAffinity] = [spec.affinity?.podAffinity, spec.affinity?.podAntiAffinity].map(rewritten);
+  const affinity = spec.affinity && { ...spec.affinity, podAffinity, podAntiAffinity };
+  return { ...spec, affinity, topologySpreadConstraints: spec.topologySpreadConstraints?.map(inSpread) };
+}
+
+/** The API server writes a pod's `matchLabelKeys` into its selectors, and refuses a pod in which that is already done. */
+export function mergeLabelKeys(spec: PodSpec, labels: Labels | undefined, behaviour: Behaviour): PodSpec {
+  const impliedBy = (operator: string, keys: readonly string[] = []): Requirement[] =>
+    keys.flatMap((key) => {
+      const value = own(labels, key);
+      return value === undefined ? [] : { key, operator, values: [value] };
+    });
+  const merge: Rewrite = (term) => {
+    const implied = [...impliedBy('In', term.matchLabelKeys), ...impliedBy('NotIn', term.mismatchLabelKeys)];
+    if (!term.labelSelector || implied.length === 0) return term;
+    const matchExpressions = [...(term.labelSelector.matchExpressions ?? []), ...implied];
+    return { ...term, labelSelector: { ...term.labelSelector, matchExpressions } };
   };
+  const mergeIf = (isOn: boolean): Rewrite => (isOn ? merge : (term) => term);
+  return rewriteTerms(spec, mergeIf(behaviour.mergesAffinityLabelKeys), mergeIf(behaviour.mergesSpreadLabelKeys));
+}
+
+/** The spec as it was submitted. */
+export function unmergeLabelKeys(spec: PodSpec): PodSpec {
+  const unmerge: Rewrite = (term) => {
+    const { matchExpressions = [], ...rest } = term.labelSelector ?? {};
+    const wasMerged = ({ key, operator, values }: Requirement): boolean =>
+      values?.length === 1 &&
+      (operator === 'In' ? term.matchLabelKeys : term.mismatchLabelKeys)?.includes(key) === true;
+    const written = matchExpressions.filter((requirement) => !wasMerged(requirement));
+    if (written.length === matchExpressions.length) return term;
+    return { ...term, labelSelector: written.length > 0 ? { ...rest, matchExpressions: written } : rest };
+  };
+  return rewriteTerms(spec, unmerge, unmerge);
 }
 
 /** The pod as the API server would store it. Admitting it again changes nothing that matters. */
 export function admit(pod: Pod, snapshot: Snapshot): Pod {
-  const behaviour = snapshot.behaviour;
-  const steps: ((spec: PodSpec) => PodSpec)[] = [
-    (spec) => ({ ...spec, schedulerName: spec.schedulerName || DEFAULT_SCHEDULER }),
-    (spec) => withContainerDefaults(spec, []),
-    (spec) => (behaviour.podLevelDefaultsLast ? spec : withPodLevelRequests(spec, behaviour)),
-    (spec) => withContainerDefaults(spec, limitsFor('Container', namespaceOf(pod), snapshot)),
-    (spec) => (behaviour.podLevelDefaultsLast ? withPodLevelRequests(spec, behaviour) : spec),
-    (spec) => withPriority(withDefaultTolerations(spec), snapshot),
-    (spec) => withRuntimeClass(spec, snapshot),
-    (spec) => withPlatformsPart(spec, namespaceOf(pod), snapshot),
-    (spec) => mergeLabelKeys(unmergeLabelKeys(spec), pod.metadata.labels, behaviour),
-  ];
-  return { ...pod, spec: steps.reduce((spec, step) => step(spec), pod.spec), status: { phase: 'Pending' } };
+  const [{ behaviour }, namespace] = [snapshot, namespaceOf(pod)];
+  let spec = withContainerDefaults({ ...pod.spec, schedulerName: pod.spec.schedulerName || DEFAULT_SCHEDULER }, []);
+  if (!behaviour.podLevelDefaultsLast) spec = withPodLevelRequests(spec, behaviour);
+  spec = withContainerDefaults(spec, limitsFor('Container', namespace, snapshot));
+  if (behaviour.podLevelDefaultsLast) spec = withPodLevelRequests(spec, behaviour);
+  spec = withRuntimeClass(withPriority(constrained(spec, {}, defaultTolerations(spec)), snapshot), snapshot);
+  spec = constrained(spec, namespaceSelector(namespace, snapshot), resourceTolerations(spec, snapshot));
+  spec = mergeLabelKeys(unmergeLabelKeys(spec), pod.metadata.labels, behaviour);
+  return { ...pod, spec, status: { phase: 'Pending' } };
 }
 
 /** A new claim gets the default class if it names none. */

@@ -17,8 +17,7 @@ import { asSimulated, claimNameOf } from '../model/pods.js';
 import { hasLabels, matchesNodeSelector } from '../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { untoleratedTaints } from '../model/taints.js';
-import { admit } from './admission.js';
-import { mergeLabelKeys, unmergeLabelKeys } from './label-keys.js';
+import { admit, mergeLabelKeys, unmergeLabelKeys } from './admission.js';
 import { wantedRevision } from './revisions.js';
 
 /** What sets one pod of a revision apart from the others. */

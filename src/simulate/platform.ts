@@ -1,6 +1,7 @@
 // What a cluster adds to pods by plugins that are off by default. No API says which are on, so its pods must show it.
 import { ANNOTATION } from '../model/annotations.js';
-import { own, sortBy } from '../model/collections.js';
+import { own } from '../model/collections.js';
+import { oldestFirst } from '../model/history.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Container, Labels, Node, ObjectMeta, Pod, PodSpec, Toleration } from '../model/kube/index.js';
 import { ownersOf, templateOf } from '../model/owners.js';
@@ -19,13 +20,10 @@ import type { Snapshot } from '../model/snapshot.js';
 import { isTolerated } from '../model/taints.js';
 import { podSecurityViolations } from './pod-security.js';
 
-const selectorIn = (annotation = ''): Labels =>
-  Object.fromEntries(
-    annotation
-      .split(',')
-      .map((pair) => pair.split('=').map((part) => part.trim()))
-      .flatMap(([key, value]) => (key && value !== undefined ? [[key, value]] : [])),
-  );
+function selectorIn(annotation = ''): Labels {
+  const pairs = annotation.split(',').map((pair) => pair.split('=').map((part) => part.trim()));
+  return Object.fromEntries(pairs.flatMap(([key, value]) => (key && value !== undefined ? [[key, value]] : [])));
+}
 
 const annotationOf = (namespace: string, key: string, snapshot: Snapshot): string | undefined =>
   own(snapshot.get('Namespace', namespace)?.metadata.annotations, key);
@@ -80,43 +78,34 @@ const injectionMarks = ({ labels, annotations }: Pick<ObjectMeta, 'labels' | 'an
     .filter(([key]) => INJECTION_KEY.test(key))
     .map(([, value]) => !/^(false|disabled)$/.test(value));
 
+const injectsSidecars = (namespace: string, snapshot: Snapshot): boolean =>
+  injectionMarks(snapshot.get('Namespace', namespace)?.metadata).includes(true);
+
+const takesSidecars = ({ metadata }: Pod): boolean => !injectionMarks(metadata).includes(false);
+
 /** The newest pod of a namespace that says it adds sidecars or tolerations to every pod. */
 export function neighbourIn(namespace: string, snapshot: Snapshot): Pod | undefined {
-  const injects = injectionMarks(snapshot.get('Namespace', namespace)?.metadata).includes(true);
-  if (!injects && !annotationOf(namespace, ANNOTATION.namespaceTolerations, snapshot)) return undefined;
-  const pods = snapshot
-    .list('Pod', namespace)
-    .filter(
-      (pod) => isPlaced(pod) && !isSimulated(pod) && controllerOf(pod) && !injectionMarks(pod.metadata).includes(false),
-    );
-  return sortBy(pods, ({ metadata }) => metadata.creationTimestamp ?? '').at(-1);
+  const adds =
+    injectsSidecars(namespace, snapshot) || annotationOf(namespace, ANNOTATION.namespaceTolerations, snapshot);
+  const showsIt = (pod: Pod) => isPlaced(pod) && !isSimulated(pod) && controllerOf(pod) && takesSidecars(pod);
+  return adds ? oldestFirst(snapshot.list('Pod', namespace).filter(showsIt)).at(-1) : undefined;
 }
 
 /** For a workload that has no pod of its own to show it: what its namespace is seen to add to another's. */
 export function likeNeighbour(pod: Pod, snapshot: Snapshot): Pod {
-  const neighbour = neighbourIn(namespaceOf(pod), snapshot);
+  const [{ spec }, namespace] = [pod, namespaceOf(pod)];
+  const neighbour = neighbourIn(namespace, snapshot);
   const [maker] = neighbour ? ownersOf(neighbour, snapshot).chain : [];
   if (!neighbour || !maker) return pod;
-  const { spec } = pod;
   const written = [...containersOf(templateOf(maker).spec), ...containersOf(spec)].map(({ name }) => name);
-  const isInjected =
-    injectionMarks(snapshot.get('Namespace', namespaceOf(pod))?.metadata).includes(true) &&
-    !injectionMarks(pod.metadata).includes(false);
-  const added = (containers: readonly Container[] = []): Container[] =>
-    containers.filter(({ name }) => isInjected && !written.includes(name));
-  const defaults = annotationOf(namespaceOf(pod), ANNOTATION.namespaceTolerations, snapshot) ?? '';
-  const tolerations = (neighbour.spec.tolerations ?? []).filter(
-    ({ key = '' }) => defaults.includes(JSON.stringify(key)) && wasGiven(key, neighbour, snapshot),
-  );
-  return {
-    ...pod,
-    spec: {
-      ...spec,
-      containers: [...spec.containers, ...added(neighbour.spec.containers)],
-      initContainers: [...added(neighbour.spec.initContainers), ...(spec.initContainers ?? [])],
-      tolerations: [...(spec.tolerations ?? []), ...tolerations],
-    },
-  };
+  const isInjected = injectsSidecars(namespace, snapshot) && takesSidecars(pod);
+  const isSidecar = ({ name }: Container): boolean => isInjected && !written.includes(name);
+  const defaults = annotationOf(namespace, ANNOTATION.namespaceTolerations, snapshot) ?? '';
+  const isDefault = ({ key = '' }) => defaults.includes(JSON.stringify(key)) && wasGiven(key, neighbour, snapshot);
+  const containers = [...spec.containers, ...neighbour.spec.containers.filter(isSidecar)];
+  const initContainers = [...(neighbour.spec.initContainers ?? []).filter(isSidecar), ...(spec.initContainers ?? [])];
+  const tolerations = [...(spec.tolerations ?? []), ...(neighbour.spec.tolerations ?? []).filter(isDefault)];
+  return { ...pod, spec: { ...spec, containers, initContainers, tolerations } };
 }
 
 // Fargate takes the pods that a profile selects, and makes a node for each.

@@ -12,7 +12,6 @@ import { POD_SECURITY_ENFORCE } from '../model/well-known-labels.js';
 type Level = 'baseline' | 'restricted';
 
 interface Control {
-  level: Level;
   field: string;
   /** The values that it may have. A number is the minor release from which those that follow it are allowed too. */
   allows?: readonly (string | number)[] | RegExp;
@@ -44,39 +43,35 @@ const SELINUX_TYPES = ['', 'container_t', 'container_init_t', 'container_kvm_t',
 const PLAIN_VOLUMES = /^(configMap|csi|downwardAPI|emptyDir|ephemeral|image|persistentVolumeClaim|projected|secret)$/;
 const CONFINED = ['RuntimeDefault', 'Localhost'];
 
-const at = (level: Level, controls: readonly Omit<Control, 'level'>[]): Control[] =>
-  controls.map((control) => ({ level, ...control }));
+const SWITCHES = ['hostNetwork', 'hostPID', 'hostIPC', 'privileged', 'windowsOptions.hostProcess'];
 
-const CONTROLS: readonly Control[] = [
-  ...at('baseline', [
-    ...['hostNetwork', 'hostPID', 'hostIPC', 'privileged', 'windowsOptions.hostProcess'].map((field) => ({
-      field,
-      allows: ['false'],
-    })),
-    { field: 'hostPort' },
-    { field: 'volume type', allows: /^(?!hostPath$)/ },
-    { field: 'capabilities.add', allows: USUAL_CAPABILITIES },
-    { field: 'sysctls.name', allows: SAFE_SYSCTLS },
-    { field: 'procMount', allows: ['Default'], sparesUserNamespaces: true },
-    { field: 'seLinuxOptions.type', allows: SELINUX_TYPES },
-    { field: 'seLinuxOptions.user', allows: [''] },
-    { field: 'seLinuxOptions.role', allows: [''] },
-    { field: 'appArmorProfile.type', allows: CONFINED },
-    { field: 'apparmor annotation', allows: /^(runtime\/default|localhost\/.*|)$/ },
-    { field: 'seccomp annotation', allows: /^(?!unconfined$)/, until: 18 },
-    { field: 'seccompProfile.type', allows: CONFINED, since: 19 },
-    { field: 'host', since: 34 },
-  ]),
-  ...at('restricted', [
-    { field: 'volume type', allows: PLAIN_VOLUMES },
-    { field: 'procMount', allows: ['Default'] },
-    { field: 'runAsUser', allows: /^(?!0$)/, since: 23, sparesUserNamespaces: true },
-    { field: 'runAsNonRoot', allows: ['true'], isRequired: true, sparesUserNamespaces: true },
-    { field: 'allowPrivilegeEscalation', allows: ['false'], isRequired: true, since: 8, sparesWindows: true },
-    { field: 'seccompProfile.type', allows: CONFINED, isRequired: true, since: 19, sparesWindows: true },
-    { field: 'capabilities.add', allows: ['NET_BIND_SERVICE'], since: 22, sparesWindows: true },
-    { field: 'capabilities.drop', allows: ['ALL'], isRequired: true, since: 22, sparesWindows: true },
-  ]),
+const BASELINE: readonly Control[] = [
+  ...SWITCHES.map((field) => ({ field, allows: ['false'] })),
+  { field: 'hostPort' },
+  { field: 'volume type', allows: /^(?!hostPath$)/ },
+  { field: 'capabilities.add', allows: USUAL_CAPABILITIES },
+  { field: 'sysctls.name', allows: SAFE_SYSCTLS },
+  { field: 'procMount', allows: ['Default'], sparesUserNamespaces: true },
+  { field: 'seLinuxOptions.type', allows: SELINUX_TYPES },
+  { field: 'seLinuxOptions.user', allows: [''] },
+  { field: 'seLinuxOptions.role', allows: [''] },
+  { field: 'appArmorProfile.type', allows: CONFINED },
+  { field: 'apparmor annotation', allows: /^(runtime\/default|localhost\/.*|)$/ },
+  { field: 'seccomp annotation', allows: /^(?!unconfined$)/, until: 18 },
+  { field: 'seccompProfile.type', allows: CONFINED, since: 19 },
+  { field: 'host', since: 34 },
+];
+
+const RESTRICTED: readonly Control[] = [
+  ...BASELINE,
+  { field: 'volume type', allows: PLAIN_VOLUMES },
+  { field: 'procMount', allows: ['Default'] },
+  { field: 'runAsUser', allows: /^(?!0$)/, since: 23, sparesUserNamespaces: true },
+  { field: 'runAsNonRoot', allows: ['true'], isRequired: true, sparesUserNamespaces: true },
+  { field: 'allowPrivilegeEscalation', allows: ['false'], isRequired: true, since: 8, sparesWindows: true },
+  { field: 'seccompProfile.type', allows: CONFINED, isRequired: true, since: 19, sparesWindows: true },
+  { field: 'capabilities.add', allows: ['NET_BIND_SERVICE'], since: 22, sparesWindows: true },
+  { field: 'capabilities.drop', allows: ['ALL'], isRequired: true, since: 22, sparesWindows: true },
 ];
 
 /** Those that were noted, and those that the model holds and an edit may change. */
@@ -102,21 +97,18 @@ export function podSecurityViolations(spec: PodSpec, level: Level, minor: number
   const settings = settingsOf(spec);
   const isWindows = settings.some(({ field, value }) => field === 'os.name' && value === 'windows');
   const applies = ({ since = 0, until = Infinity, ...control }: Control): boolean =>
-    (level === 'restricted' || control.level === 'baseline') &&
     minor >= since &&
     minor <= until &&
     !(control.sparesWindows && isWindows && minor >= SPARES_WINDOWS_SINCE) &&
     !(control.sparesUserNamespaces && spec.hostUsers === false && minor >= SPARES_USER_NAMESPACES_SINCE);
-  const violations = CONTROLS.filter(applies).flatMap((control) => {
+  const violations = (level === 'restricted' ? RESTRICTED : BASELINE).filter(applies).flatMap((control) => {
     const { field, allows } = control;
     const written = settings.filter((setting) => setting.field === field);
-    const [good, bad] = [true, false].map((is) =>
-      written.filter(({ value }) => isAllowed(value, control, minor) === is),
-    );
+    const isGood = ({ value }: SecuritySetting): boolean => isAllowed(value, control, minor);
     // To drop other capabilities besides is no fault.
-    const forbidden = field === 'capabilities.drop' ? [] : (bad ?? []);
-    const isSetFor = ({ name }: Container): boolean =>
-      [...(good ?? []), ...forbidden].some(({ container = name }) => container === name);
+    const counted = field === 'capabilities.drop' ? written.filter(isGood) : written;
+    const forbidden = counted.filter((setting) => !isGood(setting));
+    const isSetFor = ({ name }: Container): boolean => counted.some(({ container = name }) => container === name);
     const lacking = control.isRequired && !onlySet ? containersOf(spec).filter((one) => !isSetFor(one)) : [];
     return [
       ...forbidden.map(({ container, value }) => `${field} ${value}${container ? ` in container ${container}` : ''}`),
@@ -141,9 +133,8 @@ export function podSecurityRefusal(pod: Pod, snapshot: Snapshot): string | undef
   // OpenShift fills in what a pod leaves out before Pod Security sees it.
   const onlySet = !pod.spec.securitySettings || own(annotations, ANNOTATION.projectUserIds) !== undefined;
   const violations = podSecurityViolations(pod.spec, level, minor, onlySet);
-  return violations.length > 0
-    ? `namespace ${namespaceOf(pod)} enforces the Pod Security level ${level}, which forbids ${listOf(violations, 4)}`
-    : undefined;
+  if (violations.length === 0) return undefined;
+  return `namespace ${namespaceOf(pod)} enforces the Pod Security level ${level}, which forbids ${listOf(violations, 4)}`;
 }
 
 /** Whether OpenShift admits the pod only under a SecurityContextConstraint that must be granted to its account. */
@@ -153,8 +144,8 @@ export function needsConstraint(pod: Pod, snapshot: Snapshot): boolean {
   const [first = 0, size = 0] = range.split('/').map(Number);
   const isOtherUser = ({ field, value }: SecuritySetting): boolean =>
     field === 'runAsUser' && (Number(value) < first || Number(value) >= first + size);
+  const minor = minorOf(snapshot.facts.serverVersion);
   return (
-    settingsOf(pod.spec).some(isOtherUser) ||
-    podSecurityViolations(pod.spec, 'restricted', minorOf(snapshot.facts.serverVersion), true).length > 0
+    settingsOf(pod.spec).some(isOtherUser) || podSecurityViolations(pod.spec, 'restricted', minor, true).length > 0
   );
 }

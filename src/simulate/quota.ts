@@ -17,11 +17,8 @@ export function podLimits(spec: PodSpec, behaviour: Behaviour): Amounts {
     ...holder,
     resources: { requests: holder.resources?.limits },
   });
-  const containers = spec.containers.map(asRequests);
-  return podRequests(
-    { ...asRequests(spec), containers, initContainers: spec.initContainers?.map(asRequests) },
-    behaviour,
-  );
+  const [containers, initContainers] = [spec.containers.map(asRequests), spec.initContainers?.map(asRequests)];
+  return podRequests({ ...asRequests(spec), containers, initContainers }, behaviour);
 }
 
 /** The resource behind a quota's entry: `cpu` for `limits.cpu`. */
@@ -107,23 +104,17 @@ export const scopesOf = ({ spec }: ResourceQuota): QuotaScope[] => [
 const quotasFor = ({ namespace, isIn }: Charge, snapshot: Snapshot): ResourceQuota[] =>
   snapshot.list('ResourceQuota', namespace).filter((quota) => scopesOf(quota).every(isIn));
 
-/** One limit of a quota, and what a new object wants of it. */
-export interface QuotaLine {
-  quota: string;
-  resource: string;
-  wanted: bigint;
-  used: bigint;
-  hard: bigint;
-}
+/** Each limit of a quota, and what a new object wants of it. */
+const linesOf = ({ metadata, spec, status }: ResourceQuota, charge: Charge) =>
+  Object.entries(spec?.hard ?? status?.hard ?? {}).map(([resource, limit]) => {
+    const [used, hard] = [
+      amountOf(resourceOf(resource), own(status?.used, resource)),
+      amountOf(resourceOf(resource), limit),
+    ];
+    return { quota: metadata.name, resource, wanted: charge.of(resource), used, hard };
+  });
 
-const linesOf = ({ metadata, spec, status }: ResourceQuota, charge: Charge): QuotaLine[] =>
-  Object.entries(spec?.hard ?? status?.hard ?? {}).map(([resource, hard]) => ({
-    quota: metadata.name,
-    resource,
-    wanted: charge.of(resource),
-    used: amountOf(resourceOf(resource), own(status?.used, resource)),
-    hard: amountOf(resourceOf(resource), hard),
-  }));
+export type QuotaLine = ReturnType<typeof linesOf>[number];
 
 export const quotaLines = (charge: Charge, snapshot: Snapshot): QuotaLine[] =>
   quotasFor(charge, snapshot).flatMap((quota) => linesOf(quota, charge));
@@ -143,10 +134,10 @@ export function quotaRefusal(charge: Charge, snapshot: Snapshot): string | undef
 /** The cluster once so many such objects have been created, or for a negative number deleted. */
 export function charged(charge: Charge, snapshot: Snapshot, copies = 1n): Snapshot {
   const put = quotasFor(charge, snapshot).map((quota) => {
-    const now = linesOf(quota, charge).map(
-      ({ resource, used, wanted }) => [resource, formatQuantity(resourceOf(resource), used + copies * wanted)] as const,
-    );
-    return { ...quota, status: { ...quota.status, used: { ...quota.status?.used, ...Object.fromEntries(now) } } };
+    const used = { ...quota.status?.used };
+    for (const line of linesOf(quota, charge))
+      used[line.resource] = formatQuantity(resourceOf(line.resource), line.used + copies * line.wanted);
+    return { ...quota, status: { ...quota.status, used } };
   });
   return snapshot.with({ put });
 }

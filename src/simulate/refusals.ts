@@ -1,20 +1,24 @@
-import { own } from '../model/collections.js';
+// Why the API server would refuse a new pod or claim. No webhook is ever called.
+import { memoize, own } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type {
+  Labels,
   LimitRangeItem,
   PersistentVolumeClaim,
   Pod,
   ResourceList,
+  ResourceQuota,
   Resources,
+  Webhook,
   Workload,
 } from '../model/kube/index.js';
-import { ownersOf } from '../model/owners.js';
-import { containersOf } from '../model/pods.js';
+import { liveVersionOf, ownersOf, workloadId } from '../model/owners.js';
+import { containersOf, isReady } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import { amountOf, formatQuantity, milli } from '../model/quantity.js';
 import type { Need } from '../model/reads.js';
 import { podRequests, type Amounts } from '../model/requests.js';
-import { hasLabels } from '../model/selectors.js';
+import { hasLabels, matchesSelector } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { requestedBytes } from '../model/storage.js';
 import { lastFailure } from '../model/workload-status.js';
@@ -45,29 +49,24 @@ const asList = (amounts: Amounts): ResourceList =>
   Object.fromEntries([...amounts].map(([resource, amount]) => [resource, formatQuantity(resource, amount)]));
 
 function* resourceRefusals(pod: Pod, snapshot: Snapshot): Generator<string> {
-  const { spec } = pod;
-  const behaviour = snapshot.behaviour;
-  const containers = containersOf(spec);
-  for (const { name, resources = {} } of containers) {
-    for (const [resource, limit] of Object.entries(resources.limits ?? {})) {
-      if (milli(own(resources.requests, resource)) > milli(limit))
+  const [{ behaviour }, namespace] = [snapshot, namespaceOf(pod)];
+  const containers = containersOf(pod.spec);
+  for (const { name, resources } of containers) {
+    for (const [resource, limit] of Object.entries(resources?.limits ?? {}))
+      if (milli(own(resources?.requests, resource)) > milli(limit))
         yield `container ${name} requests more ${resource} than its limit of ${limit}`;
-    }
   }
-  if (snapshot.list('LimitRange', namespaceOf(pod)).length === 0) return;
-  // A LimitRange does not count a RuntimeClass's overhead.
-  const net = { ...spec, overhead: undefined };
-  const total = { requests: asList(podRequests(net, behaviour)), limits: asList(podLimits(net, behaviour)) };
-  const subjects = [
-    ...containers.map(({ name, resources = {} }) => ({ type: 'Container', who: `container ${name}`, resources })),
-    { type: 'Pod', who: 'the pod', resources: total },
-  ];
-  for (const { type, who, resources } of subjects) {
-    for (const range of limitsFor(type, namespaceOf(pod), snapshot)) {
+  function* outOfRange(type: string, who: string, resources: Resources): Generator<string> {
+    for (const range of limitsFor(type, namespace, snapshot))
       for (const need of rangeViolations(resources, range))
         yield `LimitRange ${range.name} needs ${who} to have ${need}`;
-    }
   }
+  if (snapshot.list('LimitRange', namespace).length === 0) return;
+  for (const { name, resources = {} } of containers) yield* outOfRange('Container', `container ${name}`, resources);
+  // A LimitRange does not count a RuntimeClass's overhead.
+  const net = { ...pod.spec, overhead: undefined };
+  const total = { requests: asList(podRequests(net, behaviour)), limits: asList(podLimits(net, behaviour)) };
+  yield* outOfRange('Pod', 'the pod', total);
 }
 
 /** A quota on CPU or memory makes every container state it. */
@@ -134,14 +133,12 @@ const JUDGED_AFRESH =
  * the replay has edited too, but not for another revision's, unless a webhook is down.
  */
 export function ongoingRefusal(controller: Workload, now: Snapshot, start: Snapshot): string | undefined {
-  const atStart = ({ kind, metadata }: Workload): Workload | undefined =>
-    start.get(kind, metadata.name, metadata.namespace);
   const [above] = ownersOf(controller, now).chain;
-  const deployment = above?.kind === 'Deployment' ? atStart(above) : undefined;
+  const deployment = above && liveVersionOf(above, start);
   const sets = deployment?.kind === 'Deployment' ? replicaSetsOf(deployment, start) : [];
   const failureOf = (maker: Workload | undefined): string | undefined => maker && lastFailure(maker, maker, start);
   const failure =
-    failureOf(atStart(controller) ?? sets.at(-1)) ??
+    failureOf(liveVersionOf(controller, start) ?? sets.at(-1)) ??
     sets.map(failureOf).find((message) => message?.includes('failed calling webhook'));
   return failure === undefined || JUDGED_AFRESH.test(failure) ? undefined : failure.replace(/^Error creating: /, '');
 }
@@ -159,12 +156,10 @@ export function admissionDoubt(pod: Pod, snapshot: Snapshot): string | undefined
   const level = enforcedOn(pod, snapshot);
   if (level)
     return `its securityContext is not in the dump, and its namespace enforces the Pod Security level ${level}`;
-  const timed = snapshot
-    .list('ResourceQuota', namespaceOf(pod))
-    .find((quota) => scopesOf(quota).some(({ scopeName }) => scopeName === 'Terminating'));
-  return timed && pod.spec.activeDeadlineSeconds === undefined
-    ? `its activeDeadlineSeconds is not in the dump, and ResourceQuota ${timed.metadata.name} goes by that`
-    : undefined;
+  if (pod.spec.activeDeadlineSeconds !== undefined) return undefined;
+  const isTimed = (quota: ResourceQuota) => scopesOf(quota).some(({ scopeName }) => scopeName === 'Terminating');
+  const timed = snapshot.list('ResourceQuota', namespaceOf(pod)).find(isTimed)?.metadata.name;
+  return timed && `its activeDeadlineSeconds is not in the dump, and ResourceQuota ${timed} goes by that`;
 }
 
 /** Why the API server would refuse a new claim, or one that is `grownFrom` so many bytes. */
@@ -177,3 +172,48 @@ export function claimRefusal(claim: PersistentVolumeClaim, snapshot: Snapshot, g
   }
   return quotaRefusal(claimCharge(claim, namespaceOf(claim), snapshot, grownFrom), snapshot);
 }
+
+export const WEBHOOK_CONFIGURATIONS = ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration'] as const;
+
+const includes = (list: readonly string[] | undefined, item: string): boolean =>
+  list?.some((one) => one === item || one === '*' || one === '*/*') ?? false;
+
+const coversNewPods = ({ operations, resources }: NonNullable<Webhook['rules']>[number]): boolean =>
+  includes(operations, 'CREATE') && includes(resources, 'pods');
+
+export function isCalledFor(
+  { rules = [], namespaceSelector = {}, objectSelector = {} }: Webhook,
+  pod: Pod,
+  labels?: Labels,
+) {
+  const selects = matchesSelector(namespaceSelector, labels) && matchesSelector(objectSelector, pod.metadata.labels);
+  return selects && rules.some(coversNewPods);
+}
+
+/** Those that refuse a pod when they cannot be reached, and are served in the cluster. */
+export const failClosedWebhooks = (snapshot: Snapshot): Webhook[] =>
+  WEBHOOK_CONFIGURATIONS.flatMap((kind) => snapshot.list(kind).flatMap(({ webhooks = [] }) => webhooks)).filter(
+    ({ failurePolicy, clientConfig, rules = [] }) =>
+      failurePolicy !== 'Ignore' && clientConfig?.service && rules.some(coversNewPods),
+  );
+
+function serversOf({ clientConfig }: Webhook, snapshot: Snapshot): Pod[] {
+  const { name = '', namespace } = clientConfig?.service ?? {};
+  const { selector = {} } = snapshot.get('Service', name, namespace)?.spec ?? {};
+  if (Object.keys(selector).length === 0) return [];
+  return snapshot.list('Pod', namespace).filter((pod) => isReady(pod) && hasLabels(selector, pod.metadata.labels));
+}
+
+/** By workload, the webhook that it alone serves and that must approve its pods. Once none is ready, none can be made. */
+export const selfApprovingWorkloads = memoize((snapshot: Snapshot): ReadonlyMap<string, string> => {
+  const found = new Map<string, string>();
+  for (const webhook of failClosedWebhooks(snapshot)) {
+    const [pod, ...others] = serversOf(webhook, snapshot);
+    if (!pod) continue;
+    const [id, name] = [workloadId(pod, snapshot), namespaceOf(pod)];
+    const labels = { 'kubernetes.io/metadata.name': name, ...snapshot.get('Namespace', name)?.metadata.labels };
+    const servesAlone = others.every((other) => workloadId(other, snapshot) === id);
+    if (servesAlone && isCalledFor(webhook, pod, labels)) found.set(id, webhook.name);
+  }
+  return found;
+});

@@ -12,10 +12,9 @@ import { asKubeletSees, pinnedNode, siblingOf, type PodIdentity } from './contro
 import { getsOwnNode, ownNodeFor } from './platform.js';
 import { countsOf, type Progress } from './progress.js';
 import { charged, podCharge } from './quota.js';
-import { admissionDoubt, admissionRefusal, ongoingRefusal, startObstacle } from './refusals.js';
+import { admissionDoubt, admissionRefusal, ongoingRefusal, selfApprovingWorkloads, startObstacle } from './refusals.js';
 import { wantedRevision } from './revisions.js';
 import { asCharged, nextPodOf } from './successor.js';
-import { selfApprovingWorkloads } from './webhooks.js';
 
 /** In `Simulation.changes`, beside the names of nodes that have more to offer. */
 export const ANY_NODE = '*';

@@ -1,6 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { admit, admitClaim } from '../../src/simulate/admission.js';
-import { unmergeLabelKeys } from '../../src/simulate/label-keys.js';
+import { admit, admitClaim, unmergeLabelKeys } from '../../src/simulate/admission.js';
 import { admissionRefusal } from '../../src/simulate/refusals.js';
 import { object, pod, REQUIRED, snapshotOf } from '../support/builders.js';
 import { claim, DEFAULT_CLASS, storageClass } from '../support/volumes.js';

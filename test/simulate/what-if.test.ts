@@ -1,12 +1,13 @@
 import { describe, expect, test } from '@jest/globals';
 import { rolloutBudget, stalledRollout } from '../../src/simulate/revisions.js';
-import { deploy } from '../../src/simulate/what-if.js';
+import { deployAll } from '../../src/simulate/what-if.js';
 import { node, object, REQUIRED, snapshotOf } from '../support/builders.js';
 import { claim, storageClass, volume } from '../support/volumes.js';
 import { deployed, revision, workload } from '../support/workloads.js';
 
 const NODES = [node('a'), node('b')];
 const cpu = (amount) => ({ requests: { cpu: amount } });
+const deploy = (manifest, snapshot) => deployAll([manifest], snapshot)[0];
 const placementOf = (subject, objects = NODES) => deploy(subject, snapshotOf(objects)).placement;
 const SET_WITH_CLAIMS = workload(
   'StatefulSet',
@@ -70,7 +71,11 @@ describe('a workload that exists', () => {
   const cluster = [...NODES, ...deployed(web({}, 2), ['a', 'b'])];
 
   test('keeps its pods if its template is the same', () => {
-    expect(deploy(web({}, 2), snapshotOf(cluster))).toMatchObject({ stalled: false, kept: 2, placement: { fit: 2 } });
+    expect(deploy(web({}, 2), snapshotOf(cluster))).toMatchObject({
+      lacking: 0,
+      kept: { length: 2 },
+      placement: { fit: 2 },
+    });
   });
 
   test('does not count the pods of an earlier revision as its own', () => {
@@ -80,11 +85,14 @@ describe('a workload that exists', () => {
       ...revision(web(cpu('2500m'), 2), 1, ['a', 'b']),
       ...revision(web({}, 2), 2, [undefined]),
     ];
-    expect(deploy(web({}, 2), snapshotOf(rolling))).toMatchObject({ stalled: true, kept: 0 });
+    expect(deploy(web({}, 2), snapshotOf(rolling))).toMatchObject({ stalled: true, kept: { length: 0 } });
   });
 
   test('adds only the replicas that it lacks', () => {
-    expect(deploy(web({}, 3), snapshotOf(cluster))).toMatchObject({ kept: 2, placement: { wanted: 3, fit: 2 } });
+    expect(deploy(web({}, 3), snapshotOf(cluster))).toMatchObject({
+      kept: { length: 2 },
+      placement: { wanted: 3, fit: 2 },
+    });
   });
 
   test('keeps its number of replicas if the manifest gives none', () => {

@@ -3,33 +3,28 @@ import { awaitsNode } from '../../explain/case.js';
 import { unique } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
-import { describeWorkload, idOf, workloadId, workloadOf } from '../../model/owners.js';
+import { describeWorkload, idOf, liveVersionOf, workloadId, workloadOf } from '../../model/owners.js';
+import type { WorkloadName } from '../../model/pod-report.js';
 import { count, listOf } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { prepareFilters } from '../../predicates/index.js';
 import { isStranded } from '../../simulate/prove.js';
-import type { WorkloadOutcome } from '../../simulate/run.js';
+import type { Run, WorkloadOutcome } from '../../simulate/run.js';
 import type { Deployed } from '../../simulate/what-if.js';
 import { oneOfEachShape } from '../alike.js';
+import type { StageOutcome } from './stages.js';
 
-export interface Effects {
-  displaces: string[];
-  notes: string[];
-}
+const isOwn = (id: string, release: readonly Deployed[]): boolean =>
+  release.some(({ manifest, run }) => workloadId(manifest, run.snapshot) === id);
 
-const ownIds = (release: readonly Deployed[]): string[] =>
-  release.map(({ manifest, after }) => workloadId(manifest, after));
+export const preemptedBy = (release: readonly Deployed[]): WorkloadOutcome[] =>
+  [...(release[0]?.outcome.workloads ?? [])].flatMap(([id, its]) =>
+    its.preempted[0] && !isOwn(id, release) ? its : [],
+  );
 
-function bystandersOf(release: readonly Deployed[]): WorkloadOutcome[] {
-  const own = ownIds(release);
-  return [...(release[0]?.outcome.workloads ?? [])].flatMap(([id, outcome]) => (own.includes(id) ? [] : outcome));
-}
-
-export const victimsOf = (release: readonly Deployed[]): Pod[] =>
-  bystandersOf(release).flatMap(({ preempted }) => preempted);
-
-function preemptionNote(outcome: WorkloadOutcome, isCertain: boolean): string {
+function preemptionNote(outcome: WorkloadOutcome, runs: readonly Run[]): string {
   const { workload, preempted, before, placed, best, unchecked } = outcome;
+  const isCertain = runs.every(({ progress }) => progress.get(idOf(workload))?.preempted.length);
   const evicts = `The release ${isCertain ? 'would' : 'may'} preempt`;
   if (workload.kind === 'Pod') return `${evicts} ${describeWorkload(workload)}, which nothing makes again.`;
   const left = `${best.placed > placed ? 'may be' : 'is'} left with ${placed} of ${count(before.placed, 'pod')} on nodes`;
@@ -42,29 +37,20 @@ function fitsAnywhere(pod: Pod, snapshot: Snapshot): boolean {
   return snapshot.nodes.some((node) => filters.accepts(node));
 }
 
-/** Pods that wait now, and for which there is room only until the release takes it. */
-function crowdedOut(release: readonly Deployed[], start: Snapshot): Pod[] {
-  const [own, after] = [ownIds(release), release[0]?.after ?? start];
-  const waiting = start.list('Pod').filter((pod) => awaitsNode(pod) && !own.includes(workloadId(pod, start)));
-  const stillWaits = ({ metadata }: Pod): boolean =>
-    !after.get('Pod', metadata.name, metadata.namespace)?.spec.nodeName;
-  return oneOfEachShape(waiting.filter(stillWaits)).filter(
-    (pod) => fitsAnywhere(pod, start) && !fitsAnywhere(pod, after),
-  );
+/** The workloads with a pod that waits now, and for which there is room only until the release takes it. */
+function crowdedOut({ deployed, start }: StageOutcome): WorkloadName[] {
+  const after = deployed[0]?.run.snapshot ?? start;
+  const waiting = start.list('Pod').filter((pod) => awaitsNode(pod) && !liveVersionOf(pod, after)?.spec.nodeName);
+  return oneOfEachShape(waiting.filter((pod) => !isOwn(workloadId(pod, start), deployed)))
+    .filter((pod) => fitsAnywhere(pod, start) && !fitsAnywhere(pod, after))
+    .map((pod) => workloadOf(pod, start));
 }
 
-export function effectsOf(release: readonly Deployed[], start: Snapshot): Effects {
-  const hit = bystandersOf(release).filter(({ preempted }) => preempted.length > 0);
-  const isCertain = ({ workload }: WorkloadOutcome): boolean =>
-    release[0]?.outcome.runs.every(({ progress }) => progress.get(idOf(workload))?.preempted.length) ?? false;
-  const crowded = crowdedOut(release, start).map((pod) => workloadOf(pod, start));
-  const names = listOf(unique(crowded.map(describeWorkload)));
+export function effectsOf(stage: StageOutcome): { displaces: string[]; notes: string[] } {
+  const [hit, crowded] = [preemptedBy(stage.deployed), crowdedOut(stage)];
   const losers = hit.filter(({ placed, before }) => placed < before.placed).map(({ workload }) => workload);
-  return {
-    displaces: unique([...losers, ...crowded].map(idOf)).sort(),
-    notes: [
-      ...hit.map((outcome) => preemptionNote(outcome, isCertain(outcome))),
-      ...(names ? [`The release may crowd out ${names}: a pod waits there now that fits only without it.`] : []),
-    ],
-  };
+  const notes = hit.map((outcome) => preemptionNote(outcome, stage.deployed[0]?.outcome.runs ?? []));
+  const names = listOf(unique(crowded.map(describeWorkload)));
+  if (names) notes.push(`The release may crowd out ${names}: a pod waits there now that fits only without it.`);
+  return { displaces: [...losers, ...crowded].map(idOf), notes };
 }

@@ -1,8 +1,14 @@
 // The objects of a release that the API server would refuse, before any pod is made.
 import { unique } from '../../model/collections.js';
 import { isKind, namespaceOf } from '../../model/kinds.js';
-import type { ClaimTemplate, KubeObject, LabelSelector, PersistentVolumeClaim } from '../../model/kube/index.js';
-import { workloadOf } from '../../model/owners.js';
+import type {
+  ClaimTemplate,
+  KubeObject,
+  LabelSelector,
+  PersistentVolumeClaim,
+  PodSpec,
+} from '../../model/kube/index.js';
+import { liveVersionOf, workloadOf } from '../../model/owners.js';
 import { conditionOf, containersOf, isSimulated } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
@@ -17,54 +23,35 @@ import { claimsOf } from '../../simulate/binder.js';
 import { charged, claimCharge, countCharge, quotaLines, quotaRefusal } from '../../simulate/quota.js';
 import { claimRefusal } from '../../simulate/refusals.js';
 import { haveSameTemplate } from '../../simulate/successor.js';
-import { withClaimsMade } from '../../simulate/what-if.js';
+import { isDeployable, withClaimsMade } from '../../simulate/what-if.js';
 import { sketchOf } from '../what-if.js';
-import { isDeployable, liveVersionOf } from './dependencies.js';
 
 const selects = (selector: LabelSelector = {}): string =>
   requirementsOf(selector).map(describeRequirement).sort().join();
 
-const provides = (claim: ClaimTemplate): string =>
-  [
-    claim.metadata?.name,
-    selects({ matchLabels: claim.metadata?.labels }),
-    claim.spec.storageClassName,
-    requestedBytes(claim),
-    claim.spec.accessModes,
-  ].join();
+function provides(claim: ClaimTemplate): string {
+  const [{ name, labels } = {}, { storageClassName, accessModes }] = [claim.metadata, claim.spec];
+  return [name, selects({ matchLabels: labels }), storageClassName, requestedBytes(claim), accessModes].join();
+}
 
-/** By field, in a form in which a manifest and what the server made of it are equal. */
+/** What cannot be changed, by field, in a form in which a manifest and what the server made of it are equal. */
 function fixedFields(object: KubeObject): Record<string, unknown> {
   switch (object.kind) {
     case 'Deployment':
     case 'ReplicaSet':
     case 'DaemonSet':
       return { selector: selects(object.spec.selector) };
-    case 'StatefulSet':
-      return {
-        selector: selects(object.spec.selector),
-        serviceName: object.spec.serviceName,
-        podManagementPolicy: object.spec.podManagementPolicy ?? 'OrderedReady',
-        volumeClaimTemplates: (object.spec.volumeClaimTemplates ?? []).map(provides).join(),
-      };
-    case 'PersistentVolumeClaim':
-      return {
-        storageClassName: object.spec.storageClassName,
-        accessModes: object.spec.accessModes?.join(),
-        volumeMode: object.spec.volumeMode,
-        volumeName: object.spec.volumeName || undefined,
-      };
+    case 'StatefulSet': {
+      const { selector, serviceName, podManagementPolicy = 'OrderedReady', volumeClaimTemplates = [] } = object.spec;
+      const claims = volumeClaimTemplates.map(provides).join();
+      return { selector: selects(selector), serviceName, podManagementPolicy, volumeClaimTemplates: claims };
+    }
+    case 'PersistentVolumeClaim': {
+      const { storageClassName, accessModes, volumeMode, volumeName } = object.spec;
+      return { storageClassName, accessModes: accessModes?.join(), volumeMode, volumeName: volumeName || undefined };
+    }
     case 'Pod':
-      return Object.fromEntries([
-        ...Object.entries(object.spec.nodeSelector ?? {}).map(
-          ([key, value]) => [`nodeSelector ${key}`, value] as const,
-        ),
-        ...containersOf(object.spec).flatMap(({ name, resources }) =>
-          Object.entries(amountsIn(resources?.requests)).map(
-            ([resource, amount]) => [`${resource} request of container ${name}`, amount] as const,
-          ),
-        ),
-      ]);
+      return Object.fromEntries(fixedInPod(object.spec));
     case 'PriorityClass':
       return { value: object.value };
     case 'StorageClass':
@@ -74,10 +61,15 @@ function fixedFields(object: KubeObject): Record<string, unknown> {
   }
 }
 
+function* fixedInPod(spec: PodSpec): Generator<[field: string, value: string]> {
+  for (const [key, value] of Object.entries(spec.nodeSelector ?? {})) yield [`nodeSelector ${key}`, value];
+  for (const { name, resources } of containersOf(spec))
+    for (const [resource, amount] of Object.entries(amountsIn(resources?.requests)))
+      yield [`${resource} request of container ${name}`, amount];
+}
+
 /** The fields that the manifest changes and that cannot be changed. */
-function immutableChanges(manifest: KubeObject, snapshot: Snapshot): string[] {
-  const live = liveVersionOf(manifest, snapshot);
-  if (!live) return [];
+function immutableChanges(manifest: KubeObject, live: KubeObject): string[] {
   if (manifest.kind === 'Job' && live.kind === 'Job')
     return !live.spec.suspend && haveSameTemplate(manifest, live) === false ? ['template'] : [];
   const before = fixedFields(live);
@@ -103,29 +95,30 @@ function resizing(claim: PersistentVolumeClaim, live: PersistentVolumeClaim, sna
   const className = classNameOf(live);
   const canGrow = className ? snapshot.get('StorageClass', className)?.allowVolumeExpansion : false;
   if (canGrow === false) return refused('a claim can grow only if its StorageClass has allowVolumeExpansion');
-  const doubt = {
-    verdict: 'unknown',
-    summary: 'it grows, and whether its StorageClass allows that is not known',
-  } as const;
-  return refused(claimRefusal(claim, snapshot, before)) ?? (canGrow ? undefined : doubt);
+  const summary = 'it grows, and whether its StorageClass allows that is not known';
+  return refused(claimRefusal(claim, snapshot, before)) ?? (canGrow ? undefined : { verdict: 'unknown', summary });
+}
+
+function rulingOn(object: KubeObject, live: KubeObject, snapshot: Snapshot): Ruling | undefined {
+  const fields = immutableChanges(object, live);
+  if (fields.length > 0) return refused(`the ${listOf(fields)} of a live ${object.kind} cannot be changed`);
+  if (object.kind === 'PersistentVolumeClaim' && live.kind === object.kind) return resizing(object, live, snapshot);
+  const isDone = object.kind === 'Job' && live.kind === 'Job' && conditionOf(live, 'Complete')?.status === 'True';
+  if (!isDone || !haveSameTemplate(object, live)) return undefined;
+  return { verdict: 'running', summary: 'it has completed, and applying it again starts no pod' };
 }
 
 /** Undefined if the object is to be replayed. */
-export function judgeUpdate(object: KubeObject, snapshot: Snapshot): Ruling | undefined {
-  const [live, fields] = [liveVersionOf(object, snapshot), immutableChanges(object, snapshot)];
-  if (fields.length > 0) return refused(`the ${listOf(fields)} of a live ${object.kind} cannot be changed`);
-  if (object.kind === 'PersistentVolumeClaim' && live?.kind === object.kind) return resizing(object, live, snapshot);
-  const isDone = object.kind === 'Job' && live?.kind === 'Job' && conditionOf(live, 'Complete')?.status === 'True';
-  return isDone && haveSameTemplate(object, live)
-    ? { verdict: 'running', summary: 'it has completed, and applying it again starts no pod' }
-    : undefined;
+export function judgeUpdate(object: KubeObject, snapshot: Snapshot): Untold | undefined {
+  const live = liveVersionOf(object, snapshot);
+  const ruling = live && rulingOn(object, live, snapshot);
+  return ruling && { kind: object.kind, namespace: namespaceOf(object), name: object.metadata.name, ...ruling };
 }
 
+type Counted = CountedObject & { isNew?: boolean };
+
 /** With the ReplicaSet that a Deployment's rollout makes, and the Job of a CronJob's run. */
-function countedWithChildren(
-  { counted, objects }: Release,
-  snapshot: Snapshot,
-): (CountedObject & { isNew?: boolean })[] {
+function countedWithChildren({ counted, objects }: Release, snapshot: Snapshot): Counted[] {
   const children = objects.flatMap((object) => {
     if (object.kind !== 'Deployment' && object.kind !== 'CronJob') return [];
     const [live, identity] = [liveVersionOf(object, snapshot), workloadOf(object, snapshot)];
@@ -136,14 +129,16 @@ function countedWithChildren(
 }
 
 /** A quota that counts an object charges nothing for one that exists. */
-export const countNeeds = (release: Release, snapshot: Snapshot): Need[] => [
-  ...unique(release.counted.map(({ namespace }) => namespace)).flatMap((namespace) =>
-    all(['ResourceQuota'], namespace),
-  ),
-  ...countedWithChildren(release, snapshot).flatMap(({ kind, namespace, name }) =>
-    isKind(kind) ? { kind, namespace, name } : [],
-  ),
-];
+export function countNeeds(release: Release, snapshot: Snapshot): Need[] {
+  const quotas = unique(release.counted.map(({ namespace }) => namespace)).flatMap((one) =>
+    all(['ResourceQuota'], one),
+  );
+  const counted = countedWithChildren(release, snapshot);
+  return [
+    ...quotas,
+    ...counted.flatMap(({ kind, namespace, name }) => (isKind(kind) ? { kind, namespace, name } : [])),
+  ];
+}
 
 /** The objects for which a quota has no room, but for pods and the claims that they mount: the replay makes those. */
 export function beyondQuota(release: Release, snapshot: Snapshot, start: Snapshot): Untold[] {
@@ -157,11 +152,8 @@ export function beyondQuota(release: Release, snapshot: Snapshot, start: Snapsho
     const hasNone = quotaLines(charge, start).some(({ wanted, used }) => wanted > 0n && used === 0n);
     const isCertain = isNew ?? (hasNone || (isKind(kind) && snapshot.knows(kind, namespace, name)));
     const [certain, possible] = [isCertain ? quotaRefusal(charge, atLeast) : undefined, quotaRefusal(charge, atMost)];
-    const ruling = refused(certain) ?? {
-      verdict: 'unknown',
-      summary: `unless it exists already, ${possible ?? ''}`,
-    };
-    if (possible) found.push({ kind, namespace, name, ...ruling });
+    const doubt: Ruling = { verdict: 'unknown', summary: `unless it exists already, ${possible ?? ''}` };
+    if (possible) found.push({ kind, namespace, name, ...(refused(certain) ?? doubt) });
     [atLeast, atMost] = [isCertain ? charged(charge, atLeast) : atLeast, charged(charge, atMost)];
   }
   const subjects = release.objects.filter(isDeployable);

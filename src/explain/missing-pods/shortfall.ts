@@ -1,6 +1,6 @@
 // How many pods a workload wants and has, and which of its controllers is to make the rest.
 import type { AdmissionRefusal } from '../../events/failed-create.js';
-import { sortBy } from '../../model/collections.js';
+import { oldestFirst } from '../../model/history.js';
 import type { CronJob, Deployment, Job, Workload } from '../../model/kube/index.js';
 import { childrenOf, podsOf } from '../../model/owners.js';
 import { conditionOf, isTerminating } from '../../model/pods.js';
@@ -35,7 +35,7 @@ export const endOf = (job: Job): string | undefined =>
 
 /** A Deployment's newest ReplicaSet or a CronJob's oldest unfinished Job; failing that, the workload itself. */
 function makerOf(workload: Workload, snapshot: Snapshot): Workload {
-  const children = sortBy(childrenOf(workload, snapshot), ({ metadata }) => metadata.creationTimestamp ?? '');
+  const children = oldestFirst(childrenOf(workload, snapshot));
   const newest = workload.kind === 'Deployment' ? newestReplicaSet(workload, snapshot) : undefined;
   return children.find((child) => (child.kind === 'Job' ? !endOf(child) : child.metadata.name === newest)) ?? workload;
 }

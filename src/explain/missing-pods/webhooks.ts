@@ -5,7 +5,7 @@ import type { MutatingWebhookConfiguration, ValidatingWebhookConfiguration, Webh
 import { templateOf } from '../../model/owners.js';
 import type { Need } from '../../model/reads.js';
 import { hasLabels } from '../../model/selectors.js';
-import { WEBHOOK_CONFIGURATIONS } from '../../simulate/webhooks.js';
+import { WEBHOOK_CONFIGURATIONS } from '../../simulate/refusals.js';
 import { listing } from '../calls.js';
 import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { backendsOf, describeBackends, serviceNeeds, type Backends } from '../ties/backends.js';

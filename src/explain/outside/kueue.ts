@@ -1,8 +1,9 @@
 import { KUEUE } from '../../knowledge/signatures/capacity.js';
 import { interpret } from '../../knowledge/signatures/match.js';
 import { ANNOTATION } from '../../model/annotations.js';
-import { own, sortBy } from '../../model/collections.js';
+import { own } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
+import { oldestFirst } from '../../model/history.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Job, KubeObject, KueueWorkload, Pod, Workload } from '../../model/kube/index.js';
 import { conditionOf, gatesOf } from '../../model/pods.js';
@@ -84,7 +85,7 @@ function untried(workload: KueueWorkload, snapshot: Snapshot): KueueState {
     (other) =>
       other.spec?.queueName === workload.spec?.queueName && other.spec?.active !== false && !is(other, 'QuotaReserved'),
   );
-  const head = sortBy(waiting, ({ metadata }) => metadata.creationTimestamp ?? '').find(refusalOf);
+  const head = oldestFirst(waiting).find(refusalOf);
   const refusal = head && refusalOf(head);
   if (!head || !refusal) return { state: ', and has not tried to admit it yet' };
   return {

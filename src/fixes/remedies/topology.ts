@@ -11,7 +11,7 @@ import { isPlaced } from '../../model/pods.js';
 import { describeLabel, describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
-import { unmergeLabelKeys } from '../../simulate/label-keys.js';
+import { unmergeLabelKeys } from '../../simulate/admission.js';
 import { gradual, oldPodsOf, type Context, type Remedy } from '../draft.js';
 import { provenLabelStep } from './nodes.js';
 import { strategySteps } from './rollout.js';
