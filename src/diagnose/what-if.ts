@@ -28,7 +28,7 @@ import { answerCase, type Answer, type Asked } from './answer.js';
 import { named, ownerNeeds, replayNeeds, revisionNeeds } from './needs.js';
 
 export const WEBHOOK_NOTE =
-  'Admission webhooks are not run. What they add, such as a sidecar, counts only if running pods already have it.';
+  'Admission webhooks are not run. What they add counts only if running pods already have it.';
 
 /** A pod that uses what the subject's pods would use. It serves only to tell what to read. */
 export function sketchOf(subject: Deployable): Pod {

@@ -36,6 +36,14 @@ describe('workloads of one release', () => {
     expect([code, notes.join()]).toEqual([1, expect.stringMatching(/webhooks are not run/)]);
   });
 
+  test('answer for their own ReplicaSets and pods, where those are in the input too', async () => {
+    const [api, set, ...replicas] = deployed(hungry('api', 2), ['a', 'a']);
+    const whole = { ...set, spec: { ...set.spec, selector: { matchLabels: { app: 'api' } } } };
+    const { code, pods, notes } = await apply([node('a')], api, whole, ...replicas);
+    expect([code, pods]).toMatchObject([0, [{ kind: 'Deployment', placement: { wanted: 2, fit: 2 } }]]);
+    expect(notes.join()).toContain('their controllers are in the input too');
+  });
+
   test('go by priority, not by the order written', async () => {
     const { verdicts } = await apply([node('a')], hungry('api', 3), urgent('web', 3), URGENT);
     expect(verdicts).toEqual(['blocked', 'schedulable']);

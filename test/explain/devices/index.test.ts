@@ -181,3 +181,10 @@ test.each([
   expect(findings.map((finding) => finding.code)).toEqual(code ? [code] : []);
   expect(findings.map(wordsOf).join()).toMatch(words);
 });
+
+test('the table names each claim that is missing', () => {
+  const [{ blockers }] = explained([], podClaiming(['one', 'two'])).nodeTable().nodeGroups;
+  expect(blockers.map(({ message }) => message)).toEqual(
+    ['one', 'two'].map((name) => `ResourceClaim ${name} does not exist`),
+  );
+});
