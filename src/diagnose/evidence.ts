@@ -30,6 +30,9 @@ import type { Reader } from './reader.js';
 import type { Subjects } from './subjects.js';
 import { failedRead } from './unread.js';
 import { sketchOf } from './what-if.js';
+import { logCall, tailOf } from '../explain/ties/pod-statements.js';
+import { mayLeaveNode } from '../fixes/leave-node.js';
+// FIXIMPORTS
 
 /** Of many stuck workloads, only so many are followed. The others share what was read for these. */
 const MOST_FOLLOWED = 30;

@@ -38,43 +38,29 @@ export const isInitialized = (node: NodeInfo): boolean => !hasTaintFor(node, /St
 
 const isUp = (node: NodeInfo): boolean => isNodeReady(node) && isInitialized(node);
 
+const readyChangedAt = ({ node }: NodeInfo) => timeOf(conditionOf(node, 'Ready')?.lastTransitionTime);
+
 const firstUpAt = memoize((nodes: readonly NodeInfo[]) =>
-  nodes
-    .filter(isUp)
-    .reduce(
-      (first, each) =>
-        Math.min(first, joinedAt(each), timeOf(conditionOf(each.node, 'Ready')?.lastTransitionTime) ?? first),
-      Infinity,
-    ),
+  nodes.filter(isUp).reduce((first, each) => Math.min(first, joinedAt(each), readyChangedAt(each) ?? first), Infinity),
 );
 
 /** It has just joined and has never been up. Only an earlier node that is up shows that it will be. */
 function isBooting(node: NodeInfo, { nodes, now }: Snapshot): boolean {
   if (isUp(node) || now - joinedAt(node) > RECOVERY_TIME || joinedAt(node) <= firstUpAt(nodes) + TOGETHER) return false;
-  const { status = 'False', lastTransitionTime } = conditionOf(node.node, 'Ready') ?? {};
-  return (
-    status === 'True' || (status === 'False' && (timeOf(lastTransitionTime) ?? 0) <= joinedAt(node) + FIRST_REPORT)
-  );
+  const { status = 'False' } = conditionOf(node.node, 'Ready') ?? {};
+  return status === 'True' || (status === 'False' && (readyChangedAt(node) ?? 0) <= joinedAt(node) + FIRST_REPORT);
 }
 
-const kubeletOf = ({ node }: NodeInfo): string => node.status?.nodeInfo?.kubeletVersion ?? '';
-
-function hasNewerKubelet(node: NodeInfo, than: NodeInfo): boolean {
-  const [ours, theirs] = [node, than].map((each) =>
-    (kubeletOf(each).match(/\d+/g) ?? [])
-      .slice(0, 3)
-      .map((part) => part.padStart(4))
-      .join(),
-  );
-  return Boolean(ours && theirs && ours > theirs);
+/** As a number that orders releases. NaN if it is not known, which is neither newer nor older. */
+function kubeletOf({ node }: NodeInfo): number {
+  const [major, minor = 0, patch = 0] = node.status?.nodeInfo?.kubeletVersion?.match(/\d+/g) ?? [];
+  return Number(major) * 1e8 + Number(minor) * 1e4 + Number(patch);
 }
 
-const poolTaintsOf = ({ node }: NodeInfo): string =>
-  (node.spec?.taints ?? [])
-    .filter(({ key }) => !managedTaintPurpose(key))
-    .map(describeTaint)
-    .sort()
-    .join();
+function poolTaintsOf({ node }: NodeInfo): string {
+  const chosen = (node.spec?.taints ?? []).filter(({ key }) => !managedTaintPurpose(key));
+  return chosen.map(describeTaint).sort().join();
+}
 
 /** The youngest pool that was made later, has newer kubelets, or has the same taints and no ordinary pod yet. */
 function successorPool(old: readonly [NodeInfo, ...NodeInfo[]], snapshot: Snapshot): NodeInfo[] {
@@ -85,16 +71,10 @@ function successorPool(old: readonly [NodeInfo, ...NodeInfo[]], snapshot: Snapsh
   const succeeds = (nodes: readonly NodeInfo[]): boolean =>
     madeAt(nodes) > lastJoined + TOGETHER ||
     (madeAt(nodes) >= madeAt(old) - TOGETHER &&
-      nodes.every((node) => hasNewerKubelet(node, old[0]) || (old.length > 1 && isSpare(node))));
-  const pools = [...byPool(snapshot.nodes)].flatMap(([name, nodes]) =>
-    name ? [nodes.filter((node) => !isCordoned(node))] : [],
-  );
-  return (
-    sortBy(
-      pools.filter((nodes) => nodes.length > 0 && succeeds(nodes)),
-      (nodes) => -madeAt(nodes),
-    )[0] ?? []
-  );
+      nodes.every((node) => kubeletOf(node) > kubeletOf(old[0]) || (old.length > 1 && isSpare(node))));
+  const pools = [...byPool(snapshot.nodes)].map(([name, nodes]) => nodes.filter((node) => name && !isCordoned(node)));
+  const successors = pools.filter((nodes) => nodes.length > 0 && succeeds(nodes));
+  return sortBy(successors, (nodes) => -madeAt(nodes))[0] ?? [];
 }
 
 /** For a cordoned node, those that look meant to replace it: another pool if all of its own is cordoned, or newer peers. */
@@ -104,7 +84,7 @@ export function successorsOf(node: NodeInfo, snapshot: Snapshot): readonly NodeI
   const peers = byPool(snapshot.nodes).get(pool) ?? [node];
   if (pool !== undefined && peers.every(isCordoned)) return successorPool(peers, snapshot);
   const isNewer = (peer: NodeInfo): boolean =>
-    isBooting(peer, snapshot) || (hasNewerKubelet(peer, node) && joinedAt(peer) > joinedAt(node) + TOGETHER);
+    isBooting(peer, snapshot) || (kubeletOf(peer) > kubeletOf(node) && joinedAt(peer) > joinedAt(node) + TOGETHER);
   return peers.filter((peer) => !isCordoned(peer) && zoneOf(peer) === zoneOf(node) && isNewer(peer));
 }
 

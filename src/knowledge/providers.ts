@@ -166,7 +166,7 @@ const TABLE = {
     group: eksGroup,
     resize: (to) => ({
       commands: eksUpdate(to, 'desiredSize'),
-      note: `If the group's maxSize is lower, add ,maxSize=${to.total} to desiredSize.`,
+      note: `If the group's maxSize is lower, use desiredSize=${to.total},maxSize=${to.total}.`,
     }),
     raiseMaximum: (to) => ({ commands: eksUpdate(to, 'maxSize') }),
   },
@@ -184,7 +184,7 @@ const TABLE = {
         to,
         (cluster) => sh`gcloud container clusters resize ${cluster} --node-pool ${to.pool} --num-nodes ${to.perZone}`,
       ),
-      note: `That count is per zone, so the pool grows by ${count(to.addedByZones, 'node')}.`,
+      note: `--num-nodes counts per zone, so this command adds ${count(to.addedByZones, 'node')} in all.`,
     }),
     raiseMaximum: (to) => ({
       commands: onGke(
@@ -192,7 +192,7 @@ const TABLE = {
         (cluster) =>
           sh`gcloud container node-pools update ${to.pool} --cluster ${cluster} --enable-autoscaling --max-nodes ${to.perZone}`,
       ),
-      note: 'That count is per zone.',
+      note: '--max-nodes counts per zone.',
     }),
   },
   aks: {

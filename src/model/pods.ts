@@ -1,5 +1,14 @@
 import { memoize } from './collections.js';
-import type { Condition, Container, ObjectMeta, OwnerReference, Pod, PodSpec, Volume } from './kube/index.js';
+import type {
+  Condition,
+  Container,
+  ContainerStatus,
+  ObjectMeta,
+  OwnerReference,
+  Pod,
+  PodSpec,
+  Volume,
+} from './kube/index.js';
 
 export const conditionOf = (
   object: { status?: { conditions?: readonly Condition[] } },
@@ -28,6 +37,17 @@ export const priorityOf = (pod: Pod): number => pod.spec.priority ?? 0;
 export const isSidecar = (initContainer: Container): boolean => initContainer.restartPolicy === 'Always';
 
 export const containersOf = (spec: PodSpec): Container[] => [...spec.containers, ...(spec.initContainers ?? [])];
+
+export const hasFailed = ({ state, lastState, ready }: ContainerStatus): boolean =>
+  state?.waiting?.reason === 'CrashLoopBackOff' ||
+  Boolean(state?.terminated ? state.terminated.exitCode : !ready && lastState?.terminated?.exitCode);
+
+export const lastExitOf = ({ state, lastState }: ContainerStatus) => state?.terminated ?? lastState?.terminated;
+
+export const statusesOf = ({ status }: Pod): ContainerStatus[] => [
+  ...(status?.initContainerStatuses ?? []),
+  ...(status?.containerStatuses ?? []),
+];
 
 export const isSamePod = (a: Pod, b: Pod): boolean =>
   a.metadata.name === b.metadata.name && a.metadata.namespace === b.metadata.namespace;

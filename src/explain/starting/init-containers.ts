@@ -4,7 +4,7 @@ import type { Proposal } from '../../model/edit.js';
 import { isClusterDnsName, isHost, possibleHostsOf, serviceBehind, type ServiceName } from '../../model/init-hosts.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { ContainerStatus, Pod } from '../../model/kube/index.js';
-import { controllerOf, isSidecar } from '../../model/pods.js';
+import { controllerOf, hasFailed, isSidecar, lastExitOf } from '../../model/pods.js';
 import { count, describeDuration } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -13,7 +13,7 @@ import { specCulprit } from '../case.js';
 import { defineCauses, present, type Detector, type Finding } from '../finding.js';
 import { backendsOf, describeBackends, serviceNeeds, type Backends } from '../ties/backends.js';
 import type { Debt } from '../ties/debt.js';
-import { hasFailed, lastExitOf, lastWordsIn } from '../ties/logs.js';
+import { lastWordsIn } from '../ties/pod-statements.js';
 import { ageOf } from '../wording.js';
 import { eventsWith, inNamespace, type Start } from './start.js';
 
@@ -81,10 +81,10 @@ function running({ name, state }: ContainerStatus, goal: string, start: Start): 
       ? `it is starting normally, with init container ${name}`
       : `its init container ${name} is still running`,
     message: `Init container ${name} ${elapsed === undefined ? 'is running' : `has run for ${describeDuration(elapsed)}`}, and the pod stays Pending until it ${goal}.`,
-    evidence: [probe?.message && condense(probe.message)],
+    evidence: probe?.message && condense(probe.message),
     culprit: specCulprit(start),
     waitHelps: usual || null,
-    advice: [readLog(start, name)],
+    advice: readLog(start, name),
   });
 }
 
@@ -133,7 +133,7 @@ function withWait(seen: Finding, container: string, start: Start): Finding {
   return CAUSES.InitContainerWaiting({
     headline: `its init container ${container} ${clause}`,
     message: `Init container ${container} ${clause}.`,
-    evidence: [seen.message],
+    evidence: seen.message,
     culprit: `Service/${namespace}/${name}`,
     debt,
     advice: [state !== 'pending' && adviceOn(wait, state, backend), ...(seen.advice ?? [])],

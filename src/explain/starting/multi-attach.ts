@@ -54,7 +54,7 @@ function shared({ pod, snapshot }: Start, holders: readonly Pod[]): Holdup {
   const title = `have Deployment ${metadata.name} stop the old pod first`;
   return {
     headline: 'the old pod of its rollout keeps its volume on another node, and each waits for the other',
-    evidence: [`The RollingUpdate of Deployment ${metadata.name} stops no old pod until a new one is ready.`],
+    evidence: `The RollingUpdate of Deployment ${metadata.name} stops no old pod until a new one is ready.`,
     advice: { title, edits, yaml: 'strategy:\n  type: Recreate', notes },
   };
 }
@@ -71,7 +71,7 @@ function handover({ snapshot }: Start, nodes: readonly string[], debt: Debt | un
   const notes = ['Detaching a volume from a machine that still writes to it can corrupt the data.'];
   return {
     headline: `its volume is still attached to ${down}, which is down`,
-    evidence: [`${down} is gone or NotReady, so it cannot confirm that the volume is unmounted.`],
+    evidence: `${down} is gone or NotReady, so it cannot confirm that the volume is unmounted.`,
     waitHelps: null,
     advice: { title: `have an administrator make sure that ${down} is powered off, and then remove it`, notes },
   };

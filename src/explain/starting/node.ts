@@ -31,21 +31,17 @@ const CAUSES = defineCauses('start-up', {
 
 function goneNode(start: Start): Finding {
   const { nodeName, owners } = start;
-  const maker = owners.top && !templateOf(owners.top).spec.nodeName ? owners.top : undefined;
+  const maker = owners.top && !templateOf(owners.top).spec.nodeName && `${owners.top.kind} ${owners.top.metadata.name}`;
   const unpin = { title: 'remove nodeName, so that the scheduler chooses a node' };
-  const wait = maker && {
-    title: 'wait for the pod to be collected',
-    notes: [
-      `Pods of a deleted node are removed within a few minutes, and ${maker.kind} ${maker.metadata.name} goes on.`,
-    ],
-  };
+  const notes = maker ? [`Pods of a deleted node are removed within a few minutes, and ${maker} goes on.`] : [];
+  const wait = { title: 'wait for the pod to be collected', notes };
   return CAUSES.BoundNodeGone({
     headline: `it is bound to node ${nodeName}, which does not exist`,
     message: `spec.nodeName is ${nodeName}, and the cluster has no such node.`,
-    evidence: ['No kubelet will start the pod, and the scheduler leaves alone a pod that has a nodeName.'],
+    evidence: 'No kubelet will start the pod, and the scheduler leaves alone a pod that has a nodeName.',
     culprit: `Node/${nodeName}`,
-    waitHelps: wait && true,
-    advice: [wait ?? changeTemplate(start, { nodeName: null }, unpin)],
+    waitHelps: maker ? true : undefined,
+    advice: maker ? wait : changeTemplate(start, { nodeName: null }, unpin),
   });
 }
 
@@ -53,17 +49,14 @@ function unreadyNode(ready: Condition, { snapshot, nodeName }: Start): Finding {
   const age = ageOf(ready.lastTransitionTime, snapshot);
   const state = age === undefined ? 'is NotReady' : `has been NotReady for ${describeDuration(age)}`;
   const why = ready.message ?? ready.reason;
+  const title = `have an administrator repair or replace ${nodeName}`;
   const notes = ['A bound pod never moves. It starts when the node is back, or is evicted if the node stays away.'];
   return CAUSES.BoundNodeNotReady({
     headline: `its node ${nodeName} is NotReady`,
     message: `Node ${nodeName} ${state}${why ? `: ${condense(why)}` : '.'}`,
     culprit: `Node/${nodeName}`,
     debt: networkDebt(ready, [nodeName]),
-    advice: {
-      title: `have an administrator repair or replace ${nodeName}`,
-      calls: describing('node', nodeName),
-      notes,
-    },
+    advice: { title, calls: describing('node', nodeName), notes },
   });
 }
 
@@ -101,7 +94,7 @@ export function startProgress(start: Start, earlier: readonly Finding[]): Findin
   const doubt = warning ? `The last warning is ${describeEvent(warning)}` : unread;
   const shared = {
     message: `It was bound ${describeDuration(elapsed)} ago, and the kubelet on ${nodeName} ${image ? `is pulling image ${image}` : activity(start)}.`,
-    evidence: [doubt],
+    evidence: doubt,
     culprit: `Node/${nodeName}`,
   };
   const headline = doubt ? `it has only just been bound to ${nodeName}` : `it is starting normally on ${nodeName}`;

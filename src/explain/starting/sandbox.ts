@@ -66,9 +66,9 @@ function tinyMemory(start: Start, container?: StartingContainer): Finding | unde
   return CAUSES.MemoryLimitTooSmall({
     headline: `its memory limit, written ${limit}, is too small for anything to start`,
     message: `The memory limit of ${container?.title ?? 'the pod'} is ${Number(milli(limit)) / 1000} bytes${unit}.`,
-    evidence: [event && `${event.reason ?? ''} on ${start.nodeName}: ${condense(event.message ?? '')}`],
+    evidence: event && `${event.reason ?? ''} on ${start.nodeName}: ${condense(event.message ?? '')}`,
     culprit: specCulprit(start),
-    advice: [correction(start, `write the memory as ${probablyMeant(limit)}, if that was meant`, resources, container)],
+    advice: correction(start, `write the memory as ${probablyMeant(limit)}, if that was meant`, resources, container),
   });
 }
 

@@ -2,9 +2,8 @@ import { currentEvents } from '../../events/kubelet.js';
 import type { Edit, KubectlCall, Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Container, ContainerStatus, KubeEvent } from '../../model/kube/index.js';
-import { conditionOf } from '../../model/pods.js';
+import { conditionOf, statusesOf } from '../../model/pods.js';
 import type { Case } from '../case.js';
-import { statusesOf } from '../ties/logs.js';
 
 export interface StartingContainer {
   spec: Container;

@@ -75,7 +75,7 @@ function bypassed({ name, claim, className, storageClass }: Chain, start: Start)
   return CAUSES.NodeNameBypassesBinding({
     headline: `it sets nodeName, so claim ${name} never gets a volume`,
     message: `Claim ${name} is of class ${className}, whose WaitForFirstConsumer mode leaves binding to the scheduler.`,
-    evidence: [`The pod sets spec.nodeName to ${nodeName}, so the scheduler never sees it.`],
+    evidence: `The pod sets spec.nodeName to ${nodeName}, so the scheduler never sees it.`,
     culprit: culpritOf(claim),
     advice: [storageClass && provisions(storageClass) && selectForClaim, selectByLabel],
   });

@@ -26,18 +26,12 @@ import {
 import { driverNotInstalled, driverNotOnNodes } from './node-plugin.js';
 import {
   describeNodesAt,
-  describePlace,
-  describeTerms,
   describeWhere,
-  failingKey,
   isNodeKey,
-  keysOf,
-  placeKey,
-  termsOf,
-  wantedUnder,
+  siteOfVolume,
   whyRejected,
   zoneKeyOn,
-  type TopologyTerms,
+  type VolumeSite,
 } from './topology.js';
 
 const CAUSES = defineCauses('storage', {
@@ -69,7 +63,7 @@ interface VolumeReach {
   chain: Chain;
   volume: PersistentVolume;
   rule: 'VolumeBinding' | 'VolumeZone';
-  terms: TopologyTerms;
+  site: VolumeSite;
   /** Of those nodes, the ones that the pod was meant for, or else the ones that nothing else rules out. */
   missed: readonly NodeInfo[];
   /** All nodes that can. */
@@ -86,11 +80,11 @@ function reachOf(chain: Chain, { verdicts, meant }: StorageContext): VolumeReach
   const isOnlyThis = ({ node, blockers }: NodeVerdict) => out.has(node) && blockers.every((it) => isAbout(it, chain));
   const missed = nodesOf(wanted.length > 0 ? wanted : verdicts.filter(isOnlyThis));
   const reach = verdicts.filter(({ node }) => !out.has(node));
-  return [{ chain, volume: blocker.volume, rule: blocker.rule, terms: termsOf(blocker), missed, reach }];
+  return [{ chain, volume: blocker.volume, rule: blocker.rule, site: siteOfVolume(blocker), missed, reach }];
 }
 
-const describeBinding = ({ chain, volume, rule, terms }: VolumeReach): string =>
-  `Claim ${chain.name} is bound to ${volume.metadata.name}, which ${rule === 'VolumeZone' ? 'is labelled' : 'needs'} ${describeTerms(terms)}.`;
+const describeBinding = ({ chain, volume, rule, site }: VolumeReach): string =>
+  `Claim ${chain.name} is bound to ${volume.metadata.name}, which ${rule === 'VolumeZone' ? 'is labelled' : 'needs'} ${site.labels}.`;
 
 /** Whether a node that lacks a key would, by its other labels, have the value wanted. */
 function wouldMatch(node: NodeInfo, key: string, wanted: readonly string[]): boolean {
@@ -103,10 +97,10 @@ const isDriversKey = (key: string): boolean =>
 
 /** A driver labels each node that it runs on with its own keys, so a node without it seems to be nowhere. */
 function unlabelledByDriver(bound: VolumeReach, snapshot: Snapshot): Finding | undefined {
-  const { volume, terms, missed, rule } = bound;
-  const [driver, key] = [driverOfVolume(volume), keysOf(terms).find(isDriversKey)];
+  const { volume, site, missed, rule } = bound;
+  const [driver, key] = [driverOfVolume(volume), site.keys.find(isDriversKey)];
   if (!driver || !key || !snapshot.knows('CSINode')) return undefined;
-  const wanted = wantedUnder(terms, key);
+  const wanted = site.wantedUnder(key);
   const nodes = missed.filter((node) => wouldMatch(node, key, wanted) && !topologyKeysOn(node.name, driver, snapshot));
   if (nodes.length === 0) return undefined;
   const names = nodes.map(({ name }) => name);
@@ -119,9 +113,9 @@ function unlabelledByDriver(bound: VolumeReach, snapshot: Snapshot): Finding | u
 }
 
 function onGoneNode(bound: VolumeReach, snapshot: Snapshot): Finding | undefined {
-  const { chain, volume, terms, rule, reach } = bound;
-  const key = keysOf(terms).find(isNodeKey) ?? '';
-  const hosts = wantedUnder(terms, key);
+  const { chain, volume, site, rule, reach } = bound;
+  const key = site.nodeKey ?? '';
+  const hosts = site.wantedUnder(key);
   const isHost = ({ name, labels }: NodeInfo) => hosts.some((host) => host === name || host === own(labels, key));
   if (reach.length > 0 || hosts.length === 0 || snapshot.nodes.some(isHost)) return undefined;
   const refill = `The pod then needs a new, empty claim in place of ${chain.name}, filled from a backup or from another replica.`;
@@ -129,7 +123,7 @@ function onGoneNode(bound: VolumeReach, snapshot: Snapshot): Finding | undefined
     rules: [rule],
     headline: `its volume is on node ${listOf(hosts)}, which is no longer in the cluster`,
     message: describeBinding(bound),
-    evidence: ["The data is on that machine's own disk, and no edit brings it to another node."],
+    evidence: "The data is on that machine's own disk, and no edit brings it to another node.",
     culprit: culpritOf(volume),
     advice: [
       { title: `bring ${listOf(hosts)} back under the same name, with its disk` },
@@ -138,27 +132,24 @@ function onGoneNode(bound: VolumeReach, snapshot: Snapshot): Finding | undefined
   });
 }
 
-function conflictOf({ terms, missed, reach, rule }: VolumeReach, { pod, verdicts }: Case) {
-  const place = describePlace(terms);
-  const subject = place ? `its volume is ${place}, where` : 'its volume can be used only where';
-  const key = missed[0] && failingKey(terms, missed[0], rule === 'VolumeZone');
+function conflictOf({ site, missed, reach, rule }: VolumeReach, { pod, verdicts }: Case) {
+  const subject = site.place ? `its volume is ${site.place}, where` : 'its volume can be used only where';
+  const key = site.failingKey(missed[0]);
   if (reach.length === 0) {
     const isByLabel = key && (isNodeKey(key) || valuesOf(missed, key).length === 0);
-    const unlabelled = `its volume needs the node label ${describeTerms(terms)}, which no node has`;
-    return {
-      headline: isByLabel ? unlabelled : `${subject} there is no node`,
-      evidence: () => [describeNodesAt(missed, key)],
-    };
+    const unlabelled = `its volume needs the node label ${site.labels}, which no node has`;
+    const headline = isByLabel ? unlabelled : `${subject} there is no node`;
+    return { headline, evidence: () => describeNodesAt(missed, key) };
   }
   if (!key || reach.some(isSelected)) return { headline: `${subject} no node can take the pod` };
   const selected = nodesOf(verdicts.filter(isSelected));
   const labels = labelRequirements(pod.spec.nodeSelector).map(describeRequirement).join(',');
   const affinity = requiredNodeAffinity(pod) ? ' with its node affinity' : '';
-  const where = isNodeKey(key) ? '' : `, which ${describeWhere(selected, key)}`;
-  const allows = `${labels ? `nodeSelector ${labels}${affinity}` : 'Its node affinity'} allows only ${nameNodes(selected)}${where}.`;
+  const selector = labels ? `nodeSelector ${labels}${affinity}` : 'Its node affinity';
+  const where = (): string => (isNodeKey(key) ? '' : `, which ${describeWhere(selected, key)}`);
   return {
-    headline: `${subject} its ${pod.spec.nodeSelector ? 'nodeSelector' : 'node affinity'} allows no node`,
-    ...(selected.length > 0 && { evidence: [allows] }),
+    headline: `its volume is ${site.place ?? `limited to ${site.labels}`}, but its ${pod.spec.nodeSelector ? 'nodeSelector' : 'node affinity'} matches no node there`,
+    ...(selected.length > 0 && { evidence: () => `${selector} allows only ${nameNodes(selected)}${where()}.` }),
     rules: [rule, 'NodeAffinity'] satisfies RuleName[],
   };
 }
@@ -180,15 +171,15 @@ function moveData({ chain: { name }, volume }: VolumeReach, title: string): Prop
 }
 
 function elsewhere(bound: VolumeReach, context: StorageContext): Finding {
-  const { volume, terms, rule, reach } = bound;
+  const { volume, site, rule, reach } = bound;
   // Where only other pods keep it from a node of the volume, neither a new node nor a new volume is the answer.
   const isInReach = reach.some(({ blockers }) => blockers.every((it) => 'holder' in it || 'holders' in it));
-  const title = `add a node for the pod ${describePlace(terms) ?? `with ${describeTerms(terms)}`}`;
-  const addNode = !isNodeKey(placeKey(terms) ?? '') && { kinds: ['askForNode'], title, lastResort: true };
+  const title = `add a node for the pod ${site.place ?? `with ${site.labels}`}`;
+  const addNode = !site.nodeKey && { kinds: ['askForNode'], title, lastResort: true };
   return CAUSES[rule === 'VolumeZone' ? 'VolumeZoneConflict' : 'VolumeNodeAffinityConflict']({
     rules: [rule],
     message: describeBinding(bound),
-    evidence: () => [whyRejected(reach)],
+    evidence: () => whyRejected(reach),
     culprit: culpritOf(volume),
     prevention: immediateBinding(bound),
     advice: isInReach ? [] : [addNode, moveData(bound, 'move the data to a new volume')],
@@ -202,7 +193,7 @@ function apart(volumes: readonly VolumeReach[]): Finding | undefined {
   const reaches = others.map(({ reach }) => new Set(reach));
   const last = others.at(-1);
   if (!first || !last || first.reach.some((verdict) => reaches.every((reach) => reach.has(verdict)))) return undefined;
-  const where = unique([first, ...others].flatMap(({ terms }) => describePlace(terms) ?? []));
+  const where = unique([first, ...others].flatMap(({ site }) => site.place ?? []));
   return CAUSES.VolumesInDifferentPlaces({
     rules: unique([first, ...others].map(({ rule }) => rule)),
     headline: `no node can reach all its volumes${where.length > 1 ? `, which are ${listOf(where)}` : ''}`,
@@ -210,7 +201,7 @@ function apart(volumes: readonly VolumeReach[]): Finding | undefined {
     evidence: others.map(describeBinding),
     culprit: culpritOf(last.volume),
     prevention: immediateBinding(last) ?? immediateBinding(first),
-    advice: [moveData(last, 'move the data of one volume to where the other is')],
+    advice: moveData(last, 'move the data of one volume to where the other is'),
   });
 }
 
@@ -221,7 +212,7 @@ function hostnameAsNodeName(chain: Chain, { meant }: StorageContext): Finding | 
     rules: ['VolumeBinding'],
     headline: "this release of the scheduler takes its volume's hostname for a node name",
     message: `Claim ${chain.name} is bound to ${blocker.volume.metadata.name}, which is on host ${listOf([...blocker.hostnames], 3, 'or')}.`,
-    evidence: [`That is the hostname label of ${node.name}, but not its name.`],
+    evidence: `That is the hostname label of ${node.name}, but not its name.`,
     culprit: culpritOf(blocker.volume),
     advice: { title: 'have an administrator upgrade the control plane: from 1.31.4 the label is enough' },
   });

@@ -74,7 +74,7 @@ function beingDeleted({ name, claim, volume }: Chain, { pod, snapshot }: Case): 
   return CAUSES.ClaimBeingDeleted({
     headline: `its claim ${name} is being deleted`,
     message: `Claim ${name} was deleted, and remains only while ${keepers ? `pod ${keepers} uses it` : 'a finalizer holds it, as it does for a finished pod that still exists'}.`,
-    evidence: [volume ? describeReclaim(volume) : volumeName && unknownPolicy],
+    evidence: volume ? describeReclaim(volume) : volumeName && unknownPolicy,
     culprit: culpritOf(claim),
     advice: [
       isAtRisk && { title: `keep the data: have ${volumeName} retained before anything else`, edits },

@@ -43,12 +43,12 @@ export function withDefaultClassNote(finding: Finding, chain: Chain, podCase: Ca
   if (defaults.length > 1) {
     const note = `Classes ${listOf(defaults)} are each marked as the default; a claim that names none gets the newest.`;
     return finding
-      .adding({ evidence: [note] })
+      .adding({ evidence: note })
       .with({ prevention: `Keep ${ANNOTATION.defaultClass} on one class only.` });
   }
   const template = templateFor(chain, podCase);
   const note = `The claim's template names no class, so it was given the default StorageClass, ${chain.className}.`;
-  return template && template.spec.storageClassName === undefined ? finding.adding({ evidence: [note] }) : finding;
+  return template && template.spec.storageClassName === undefined ? finding.adding({ evidence: note }) : finding;
 }
 
 function noDefault({ name }: Chain, snapshot: Snapshot): Partial<FindingDetails> {
@@ -75,7 +75,7 @@ export function noClass(chain: Chain, snapshot: Snapshot): Finding {
     message: `Claim ${name} has storageClassName "", which asks for an existing volume without a class, and none fits.`,
     evidence: () => alternatives(claim, snapshot),
     culprit: culpritOf(claim),
-    advice: [optedOut ? remakeClaim(claim, 'with a class, or have an administrator create a volume for it') : setClass],
+    advice: optedOut ? remakeClaim(claim, 'with a class, or have an administrator create a volume for it') : setClass,
     ...(!optedOut && noDefault(chain, snapshot)),
   });
 }

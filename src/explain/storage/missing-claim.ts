@@ -3,7 +3,13 @@ import { parseFailedCreate } from '../../events/failed-create.js';
 import { knownOperator } from '../../knowledge/owners.js';
 import type { Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { ClaimTemplate, OwnerReference, PersistentVolumeClaim, Pod } from '../../model/kube/index.js';
+import type {
+  ClaimTemplate,
+  OwnerReference,
+  PersistentVolume,
+  PersistentVolumeClaim,
+  Pod,
+} from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
 import { ancestorsOf, customOwnerOf, isCustomOwner } from '../../model/owners.js';
 import { claimNamesOf, controllerOf, isTerminating } from '../../model/pods.js';
@@ -14,7 +20,7 @@ import { isBound } from '../../model/storage.js';
 import { claimCharge, quotaExcess } from '../../simulate/quota.js';
 import { describing } from '../calls.js';
 import type { Case } from '../case.js';
-import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
+import { defineCauses, present, type Finding, type FindingDetails } from '../finding.js';
 import { describeCall, nameOwner } from '../operators.js';
 import { isYoungerThan, namesOf } from '../wording.js';
 import { claimRefOf, type AbsentClaim, type Chain } from './chain.js';
@@ -77,15 +83,12 @@ function refusalOf({ name, source }: AbsentClaim, template: ClaimTemplate, { pod
 function refused(name: string, namespace: string, detail: string, quota = ''): Finding {
   const notes = ['Once the quota has room, the claim is made without further steps.'];
   const calls = describing('resourcequota', quota, namespace);
+  const raise = { title: `ask for less, or have ${quota} raised`, calls, notes };
   return CAUSES.ClaimCreationRefused({
     headline: quota ? `its claim ${name} would exceed ResourceQuota ${quota}` : `its claim ${name} cannot be created`,
     message: `Claim ${name} is refused: ${detail}`,
     culprit: quota ? `ResourceQuota/${namespace}/${quota}` : `PersistentVolumeClaim/${namespace}/${name}`,
-    advice: [
-      quota
-        ? { title: `ask for less, or have ${quota} raised`, calls, notes }
-        : { title: "correct the claim's template" },
-    ],
+    advice: quota ? raise : { title: "correct the claim's template" },
   });
 }
 
@@ -128,17 +131,12 @@ function mistyped({ name }: AbsentClaim, podCase: Case): Partial<FindingDetails>
   const near = nearClaims(name, pod, snapshot).map(
     (claim) => `${claim.metadata.name} (${isBound(claim) ? `bound to ${claim.spec.volumeName ?? ''}` : 'unbound'})`,
   );
-  const evidence = snapshot
-    .list('PersistentVolume')
-    .filter((volume) => claimRefOf(volume) === `${namespaceOf(pod)}/${name}`)
-    .map(
-      (it) =>
-        `Volume ${it.metadata.name} (${it.status?.phase ?? 'Available'}) has a claimRef to that name, and may hold its data.`,
-    );
-  if (near.length > 0) evidence.unshift(`Did it mean ${listOf(near, 3, 'or')}?`);
-  const notes = evidence[0]
-    ? ['A new claim would start on an empty disk, unless its volumeName names the old volume.']
-    : [];
+  const left = snapshot.list('PersistentVolume').filter((it) => claimRefOf(it) === `${namespaceOf(pod)}/${name}`);
+  const describeLeft = ({ metadata, status }: PersistentVolume): string =>
+    `Volume ${metadata.name} (${status?.phase ?? 'Available'}) has a claimRef to that name, and may hold its data.`;
+  const evidence = present([near.length > 0 && `Did it mean ${listOf(near, 3, 'or')}?`, ...left.map(describeLeft)]);
+  const caution = 'A new claim would start on an empty disk, unless its volumeName names the old volume.';
+  const notes = evidence.length > 0 ? [caution] : [];
   const advice = [{ title: `correct the claimName, or create claim ${name}`, notes, lastResort: true }];
   const owner = customOwnerOf(pod, snapshot);
   return { evidence, ...(owner ? operatorAdvice(name, owner, podCase, notes) : { advice }) };

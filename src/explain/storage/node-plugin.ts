@@ -48,19 +48,16 @@ function tolerate(plugin: DaemonSet, taints: readonly Taint[]): Proposal {
   };
 }
 
-/** A plugin that is not meant for the node owes the pod nothing, so the debt is dropped. */
+/** A plugin that is kept off the node owes the pod nothing: the reason is known. */
 function whyAbsent(plugin: DaemonSet, node: NodeInfo, snapshot: Snapshot): Absence {
-  const [{ name }, namespace, { spec }] = [plugin.metadata, namespaceOf(plugin), plugin.spec.template];
-  const saying = (state: string): string[] => [`The driver's DaemonSet ${qualifiedName(plugin)} ${state}.`];
-  if (!selectsNode({ spec }, node)) {
-    const advice = [{ title: `widen the node selection of ${name}, or run the pod on a node that it covers` }];
-    return {
-      evidence: saying(`leaves out ${node.name} by its nodeSelector or node affinity`),
-      advice,
-      debt: undefined,
-    };
+  const [{ name }, namespace, { template }] = [plugin.metadata, namespaceOf(plugin), plugin.spec];
+  const saying = (state: string): string => `The driver's DaemonSet ${qualifiedName(plugin)} ${state}.`;
+  if (!selectsNode(template, node)) {
+    const evidence = saying(`leaves out ${node.name} by its nodeSelector or node affinity`);
+    const title = `widen the node selection of ${name}, or run the pod on a node that it covers`;
+    return { evidence, advice: { title }, debt: undefined };
   }
-  const taints = untoleratedTaints(node.node, spec.tolerations).filter(({ key }) => !managedTaintPurpose(key));
+  const taints = untoleratedTaints(node.node, template.spec.tolerations).filter(({ key }) => !managedTaintPurpose(key));
   const pod = node.pods.find((it) => controllerOf(it)?.name === name && namespaceOf(it) === namespace);
   if (!pod && taints.length > 0) {
     const evidence = saying(`does not tolerate the taint ${listOf(taints.map(describeTaint))} of ${node.name}`);
@@ -143,7 +140,7 @@ const isAuto = ({ labels }: NodeInfo): boolean => labels[COMPUTE_TYPE] === 'auto
 function autoModeMismatch(driver: string, nodes: readonly NodeInfo[]): Absence | undefined {
   const mismatch = (runs: string, fact: string, title: string, ...notes: string[]): Absence => ({
     headline: `its volume needs ${driver}, which ${runs} on EKS Auto Mode's nodes`,
-    evidence: [fact],
+    evidence: fact,
     waitHelps: false,
     advice: { title, notes: [...notes, MOVING_DATA] },
   });

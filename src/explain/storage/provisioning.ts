@@ -16,7 +16,7 @@ import { describing } from '../calls.js';
 import type { Case } from '../case.js';
 import { defineCauses, present, type Finding } from '../finding.js';
 import { heardIn, type Debt } from '../ties/debt.js';
-import { REPEATS_WITHIN } from '../ties/logs.js';
+import { REPEATS_WITHIN } from '../ties/pod-statements.js';
 import { ago, namesOf } from '../wording.js';
 import { describeNeed, heldByClass, remakeClaim, type Chain } from './chain.js';
 import { DRIVER_CAUSES, driverNotInstalled } from './node-plugin.js';
@@ -163,7 +163,7 @@ function waiting(chain: Chain, { pod, snapshot }: Case): Finding {
       ...heldByClass(chain),
       headline: "its volume awaits the provisioner's next attempt",
       message: `${describeNeed(chain)} has the event ${quoteFailure(failure, snapshot)}`,
-      evidence: [`The cluster as it is now does not bear that out. ${PROVISIONER_RETRIES}`],
+      evidence: `The cluster as it is now does not bear that out. ${PROVISIONER_RETRIES}`,
       waitHelps: null,
     });
   const created = (node ? [claim, pod] : [claim]).map((one) => createdAt(one) ?? snapshot.now);

@@ -32,7 +32,7 @@ import {
   type StorageContext,
 } from './chain.js';
 import { PROVISIONING_CAUSES } from './provisioning.js';
-import { affinityTerms, describePlace, describeTerms, whyRejected } from './topology.js';
+import { affinityTerms, siteOf, whyRejected } from './topology.js';
 
 export const STATIC_VOLUME_CAUSES = defineCauses('storage', {
   /**
@@ -139,7 +139,7 @@ function released({ volume, fields }: VolumeMismatch, { name, claim }: Chain): F
   return STATIC_VOLUME_CAUSES.VolumeReleased({
     headline: `volume ${volumeName} is Released, and so cannot be bound to its claim`,
     message: `Claim ${name} ${claim.spec.volumeName ? 'asks for' : 'would fit'} ${volumeName}, whose claimRef still names ${whose}.`,
-    evidence: ["The volume holds that claim's data, and Kubernetes never hands it on by itself."],
+    evidence: "The volume holds that claim's data, and Kubernetes never hands it on by itself.",
     culprit: culpritOf(volume),
     advice: { title, lastResort: true },
   });
@@ -159,17 +159,14 @@ function seemsToFit({ metadata, spec }: PersistentVolume, chain: Chain): Finding
     });
   // A claim's description shows neither its size, its access modes nor its selector until it is bound.
   const labels = labelRequirements(metadata.labels).map(describeRequirement).join(', ');
-  const offers = [
-    spec.capacity?.storage ?? '0',
-    ...(spec.accessModes ?? []),
-    labels ? `labels ${labels}` : 'no labels',
-  ];
+  const { capacity, accessModes = [] } = spec;
+  const offers = [capacity?.storage ?? '0', ...accessModes, labels ? `labels ${labels}` : 'no labels'];
   const said = failedBinding(chain)?.message;
   const calls = listing('pvc', namespaceOf(claim), name, '-o', 'yaml');
   return STATIC_VOLUME_CAUSES.NoMatchingVolume({
     headline: `its claim ${name} is not bound, though volume ${metadata.name} is free`,
     message: `Volume ${metadata.name} has ${listOf(offers, Infinity)}. The claim's size, access modes or selector may rule it out, and the text shows none of them.`,
-    evidence: [said && says('The volume controller', said)],
+    evidence: said && says('The volume controller', said),
     culprit: culpritOf(claim),
     waitHelps: said ? false : null,
     advice: { title: `compare what ${name} asks for with ${metadata.name}`, calls },
@@ -192,7 +189,7 @@ export function namedVolume(chain: Chain, snapshot: Snapshot): Finding | undefin
     return STATIC_VOLUME_CAUSES.VolumeMissing({
       ...shared,
       message: `Claim ${name} has volumeName ${volumeName}, and no such volume exists.`,
-      evidence: [near && `The nearest name is ${near}.`],
+      evidence: near && `The nearest name is ${near}.`,
       advice: [{ title: `have an administrator create volume ${volumeName}` }, rename],
     });
   }
@@ -209,7 +206,7 @@ export function namedVolume(chain: Chain, snapshot: Snapshot): Finding | undefin
   return STATIC_VOLUME_CAUSES.NoMatchingVolume({
     headline: `its claim ${name} asks for a volume that it cannot have`,
     message: `Claim ${name} names volume ${volumeName}, which ${describeFields(miss, claim)}.`,
-    evidence: [isDefaulted && defaulting],
+    evidence: isDefaulted && defaulting,
     culprit: culpritOf(claim),
     advice: [fitClaimTo(miss, chain), rename],
   });
@@ -217,8 +214,7 @@ export function namedVolume(chain: Chain, snapshot: Snapshot): Finding | undefin
 
 /** Why a volume that fits the claim is of no use to the pod. */
 function whyUnused(volume: PersistentVolume, chain: Chain, { verdicts }: StorageContext): string[] {
-  const terms = affinityTerms(volume.spec.nodeAffinity?.required);
-  const place = describePlace(terms) ?? `limited to ${describeTerms(terms)}`;
+  const { labels, place = `limited to ${labels}` } = siteOf(affinityTerms(volume.spec.nodeAffinity?.required));
   const fits = `Volume ${volume.metadata.name} fits the claim`;
   const lacksOne = (verdict: NodeVerdict): boolean => claimRejections([verdict], 'noStaticVolume', chain).length > 0;
   if (reaches(volume, verdicts.filter(lacksOne))) return [`${fits}, but another of the pod's claims needs it too.`];

@@ -1,4 +1,4 @@
-import { flatten, memoize, own, unique } from '../../model/collections.js';
+import { memoize, own, unique } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { KubeObject, NodeSelector, Requirement, StorageClass } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
@@ -23,50 +23,43 @@ export const topologyTerms = ({ allowedTopologies = [] }: StorageClass): Topolog
     matchLabelExpressions.map(({ key, values }) => ({ key, operator: 'In', values })),
   );
 
-/** Cached, because a volume is described once for each of thousands of nodes. */
-export const describeTerms = memoize((terms: TopologyTerms): string => {
-  const each = terms.map((term) => term.map(describeRequirement).join(' and ') || 'an empty term, which no node meets');
-  return listOf(each, 3, 'or');
-});
-
-type OutOfReach = BlockerOf<'volumeElsewhere' | 'zoneMismatch'>;
-
-export const termsOf = (blocker: OutOfReach): TopologyTerms =>
-  'required' in blocker
-    ? ofSelector(blocker.required)
-    : [[{ key: blocker.key, operator: 'In', values: blocker.values }]];
-
-const ofSelector = memoize((required: NodeSelector) => affinityTerms(required));
-
-export const keysOf = (terms: TopologyTerms): string[] => unique(terms.flat().map(({ key }) => key));
-
 /** Whether each node has a value of its own under the key, as for `kubernetes.io/hostname`. */
 export const isNodeKey = (key: string): boolean => /(^|[/._-])(hostname|node|node-?name|node-?id)$/i.test(key);
-
-/** The values that the terms allow under a key. */
-export const wantedUnder = (terms: TopologyTerms, key: string): string[] =>
-  unique(terms.flat().flatMap((it) => (it.key === key && it.operator === 'In' ? (it.values ?? []) : [])));
-
-/** The key by which the terms name nodes, or else zones. */
-export function placeKey(terms: TopologyTerms): string | undefined {
-  const keys = keysOf(terms).filter((key) => wantedUnder(terms, key).some(Boolean));
-  return keys.find(isNodeKey) ?? keys.find(isZoneKey);
-}
-
-/** `on metal-3`, `in eu-west-1a`; undefined where the terms name neither nodes nor zones. */
-export const describePlace = memoize((terms: TopologyTerms): string | undefined => {
-  const key = placeKey(terms);
-  return key && `${isNodeKey(key) ? 'on' : 'in'} ${listOf(wantedUnder(terms, key).filter(Boolean), 3, 'or')}`;
-});
 
 /** A zone key that the node does have, in place of one that it lacks. */
 export const zoneKeyOn = ({ labels }: NodeInfo, key: string): string =>
   own(labels, key) === undefined && isZoneKey(key) ? (Object.keys(labels).sort().findLast(isZoneKey) ?? key) : key;
 
-/** The key on which a node fails. A volume's zone labels are met under `anyZoneKey`. */
-export function failingKey(terms: TopologyTerms, node: NodeInfo, anyZoneKey = false): string | undefined {
-  const key = flatten(terms).find((requirement) => !meetsLabels(requirement, node.labels))?.key;
-  return key && anyZoneKey ? zoneKeyOn(node, key) : key;
+/** What terms say of a volume's place. A volume's zone labels are met under `anyZoneKey`. */
+export function siteOf(terms: TopologyTerms, anyZoneKey = false) {
+  const requirements = terms.flat();
+  const keys = unique(requirements.map(({ key }) => key));
+  const wantedUnder = (key: string): string[] =>
+    unique(requirements.flatMap((it) => (it.key === key && it.operator === 'In' ? (it.values ?? []) : [])));
+  const named = keys.filter((key) => wantedUnder(key).some(Boolean));
+  const [nodeKey, zoneKey] = [named.find(isNodeKey), named.find(isZoneKey)];
+  const under = (key: string): string => listOf(wantedUnder(key).filter(Boolean), 3, 'or');
+  /** `on metal-3`, `in eu-west-1a`; undefined where the terms name neither nodes nor zones. */
+  const place = nodeKey ? `on ${under(nodeKey)}` : zoneKey && `in ${under(zoneKey)}`;
+  const each = terms.map((term) => term.map(describeRequirement).join(' and ') || 'an empty term, which no node meets');
+  const failingKey = (node: NodeInfo | undefined): string | undefined => {
+    const key = node && requirements.find((requirement) => !meetsLabels(requirement, node.labels))?.key;
+    return key && anyZoneKey ? zoneKeyOn(node, key) : key;
+  };
+  return { keys, nodeKey, place, labels: listOf(each, 3, 'or'), wantedUnder, failingKey };
+}
+
+export type VolumeSite = ReturnType<typeof siteOf>;
+
+/** Cached, because a volume or a class is described once for each of thousands of nodes. */
+const siteOfAffinity = memoize((required: NodeSelector) => siteOf(affinityTerms(required)));
+export const siteOfClass = memoize((storageClass: StorageClass) => siteOf(topologyTerms(storageClass)));
+
+type OutOfReach = BlockerOf<'volumeElsewhere' | 'zoneMismatch'>;
+
+export function siteOfVolume(blocker: OutOfReach): VolumeSite {
+  if ('required' in blocker) return siteOfAffinity(blocker.required);
+  return siteOf([[{ key: blocker.key, operator: 'In', values: blocker.values }]], true);
 }
 
 /** `is in eu-west-1b`, `have no label rack`: where nodes are, under a key. */
@@ -92,9 +85,8 @@ export function whyRejected(verdicts: readonly NodeVerdict[]): string {
 
 /** Leaves out a node's own hostname, so that nodes which fail alike read alike. */
 function outOfReach(blocker: OutOfReach, node: NodeInfo): string {
-  const [volume, terms] = [blocker.volume.metadata.name, termsOf(blocker)];
-  const [place, needs] = [describePlace(terms), `needs ${describeTerms(terms)}`];
-  const key = failingKey(terms, node, blocker.rule === 'VolumeZone');
+  const { place, labels, failingKey } = siteOfVolume(blocker);
+  const [volume, needs, key] = [blocker.volume.metadata.name, `needs ${labels}`, failingKey(node)];
   if (!key || (isNodeKey(key) && own(node.labels, key)))
     return `cannot reach ${volume}, which ${place ? `is ${place}` : needs}`;
   const hasZone = isZoneKey(key) && own(node.labels, key);
@@ -123,7 +115,7 @@ const WORDINGS: { [R in VolumeBlocker['reason']]: (blocker: BlockerOf<R>, node: 
   otherNodeSelected: ({ selectedNode, claim }) => `is not ${selectedNode}, the selected-node of claim ${nameOf(claim)}`,
   noStaticVolume: (it) => `has no free volume of class ${nameOf(it.storageClass)} that fits claim ${nameOf(it.claim)}`,
   topologyNotAllowed({ storageClass }, node) {
-    const key = failingKey(topologyTerms(storageClass), node);
+    const key = siteOfClass(storageClass).failingKey(node);
     const where = key && !isNodeKey(key) ? `${describeWhere([node], key)}, so it ` : '';
     return `${where}is outside the allowedTopologies of ${nameOf(storageClass)}`;
   },

@@ -38,7 +38,7 @@ function whetherToWait(holder: Pod, what: string, context: StorageContext): Part
   if (stuck) return stuck;
   if (isTerminating(holder))
     return {
-      evidence: [`That pod is terminating, and its grace period ${describeGraceEnd(holder, snapshot)}.`],
+      evidence: `That pod is terminating, and its grace period ${describeGraceEnd(holder, snapshot)}.`,
       waitHelps: true,
       waitUntil: (timeOf(holder.metadata.deletionTimestamp) ?? 0) + PATIENCE_MS,
       awaited: `${holder.metadata.name} is on its way out`,
@@ -47,11 +47,12 @@ function whetherToWait(holder: Pod, what: string, context: StorageContext): Part
   if (rollout?.oldPods.includes(holder))
     return {
       headline: `the old pod of its rollout holds ${what}, and each waits for the other`,
-      evidence: ['Deleting the old pod only makes its ReplicaSet start another.'],
+      evidence: 'Deleting the old pod only makes its ReplicaSet start another.',
       prevention: 'Keep strategy Recreate in the manifest of a Deployment whose volume cannot be shared.',
-      advice: [
-        { title: `set the strategy of Deployment ${rollout.deployment.metadata.name} to Recreate`, lastResort: true },
-      ],
+      advice: {
+        title: `set the strategy of Deployment ${rollout.deployment.metadata.name} to Recreate`,
+        lastResort: true,
+      },
     };
   const title =
     owners.top && isSibling(context, holder)
@@ -91,7 +92,7 @@ function attachLimit(alike: Alike<'attachLimit'>): Finding {
   return CAUSES.AttachLimitReached({
     headline: `${nodes} cannot attach ${blocker.wanted > 1 ? 'that many more volumes' : 'another volume'}`,
     message: `The driver ${blocker.driver} has a limit of ${describeRange(limits, String)} on ${nodes}, with ${describeRange(attached, String)} in use; the pod needs ${blocker.wanted} more.`,
-    evidence: [users.length > 0 && `Pods with claims there: ${listOf(users.map(qualifiedName).sort())}.`],
+    evidence: users.length > 0 && `Pods with claims there: ${listOf(users.map(qualifiedName).sort())}.`,
     culprit: `CSIDriver/${blocker.driver}`,
     advice: { title: 'add a node, or move a pod with volumes elsewhere', notes, lastResort: true },
   });

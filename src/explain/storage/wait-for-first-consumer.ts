@@ -10,7 +10,7 @@ import { obstacleFor } from '../../simulate/provisioner.js';
 import { culpritOf } from '../case.js';
 import { defineCauses, type Finding, type Sparse } from '../finding.js';
 import { nodesOf } from '../rejections.js';
-import { REPEATS_WITHIN } from '../ties/logs.js';
+import { REPEATS_WITHIN } from '../ties/pod-statements.js';
 import { nameNodes, valuesOf } from '../wording.js';
 import {
   claimRejections,
@@ -30,15 +30,7 @@ import {
   reportedFailure,
 } from './provisioning.js';
 import { noMatchingVolume } from './static-volumes.js';
-import {
-  describeNodesAt,
-  describeTerms,
-  failingKey,
-  keysOf,
-  topologyTerms,
-  whyRejected,
-  type TopologyTerms,
-} from './topology.js';
+import { describeNodesAt, siteOfClass, whyRejected, type VolumeSite } from './topology.js';
 
 export const TOPOLOGY_CAUSES = defineCauses('storage', {
   /**
@@ -107,19 +99,18 @@ function afterSelection(chain: Chain, selected: string, context: StorageContext)
   return verdict?.blockers.length ? [!finding.traits.awaitsProvisioner && finding, stale] : [finding];
 }
 
-function outsideTopologies(chain: Chain, terms: TopologyTerms, context: StorageContext): Finding | undefined {
+function outsideTopologies(chain: Chain, site: VolumeSite, context: StorageContext): Finding | undefined {
   const { name, className } = chain;
   const excluded = new Set(nodesOf(claimRejections(context.verdicts, 'topologyNotAllowed', chain)));
   const meant = nodesOf(context.meant).filter((node) => excluded.has(node));
-  const [first] = meant;
-  if (!first) return undefined;
+  if (meant.length === 0) return undefined;
   const allowed = context.verdicts.filter(({ node }) => !excluded.has(node));
-  const isKeyAbsent = keysOf(terms).some((key) => valuesOf(context.snapshot.nodes, key).length === 0);
+  const isKeyAbsent = site.keys.some((key) => valuesOf(context.snapshot.nodes, key).length === 0);
   const nowhere = isKeyAbsent ? 'under a label that no node has' : 'where there is no node';
   return TOPOLOGY_CAUSES.AllowedTopologiesExcludeNodes({
     headline: `StorageClass ${className} makes volumes only ${allowed.length > 0 ? 'where no node can take the pod' : nowhere}`,
-    message: `Claim ${name} needs a new volume, and the allowedTopologies of ${className} require ${describeTerms(terms)}.`,
-    evidence: () => [describeNodesAt(meant, failingKey(terms, first)), allowed.length > 0 && whyRejected(allowed)],
+    message: `Claim ${name} needs a new volume, and the allowedTopologies of ${className} require ${site.labels}.`,
+    evidence: () => [describeNodesAt(meant, site.failingKey(meant[0])), allowed.length > 0 && whyRejected(allowed)],
     culprit: `StorageClass/${className}`,
     advice: { title: `widen the allowedTopologies of ${className}, or add a node within them`, lastResort: true },
   });
@@ -156,10 +147,9 @@ export function delayedFindings(chain: Chain, context: StorageContext): Sparse<F
   if (context.open.length > 0) return [expectedFailure(chain, context)];
   if (claimRejections(context.meant, 'noStaticVolume', chain).length > 0)
     return [noMatchingVolume(chain, context.snapshot, context).with({ rules: ['VolumeBinding'] })];
-  const excluded = outsideTopologies(chain, topologyTerms(storageClass), context);
+  const excluded = outsideTopologies(chain, siteOfClass(storageClass), context);
   const [full, ahead] = [noCapacity(chain, storageClass.provisioner, context), expectedFailure(chain, context)];
   // A key that the driver does not report is then a second fault of the same field, and one edit mends both.
-  if (excluded && ahead?.traits.inAllowedTopologies)
-    return [excluded.adding({ evidence: () => [ahead.message] }), full];
+  if (excluded && ahead?.traits.inAllowedTopologies) return [excluded.adding({ evidence: ahead.message }), full];
   return [excluded, full, ahead];
 }

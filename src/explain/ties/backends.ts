@@ -8,7 +8,7 @@ import { podsIn, type Need } from '../../model/reads.js';
 import { describeSelector, hasLabels } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { present } from '../finding.js';
-import { describeUnready } from './logs.js';
+import { describeUnready } from './pod-statements.js';
 
 /** `unknown` includes a Service without a selector, whose endpoints are kept by someone else. */
 export type Backends =

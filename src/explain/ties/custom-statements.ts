@@ -14,6 +14,7 @@ import {
   type CustomResource,
 } from '../../model/custom-resources.js';
 import { groupOf, namespaceOf, qualifiedName } from '../../model/kinds.js';
+import type { VolumeAttachment } from '../../model/kube/index.js';
 import type { CauseSource } from '../../model/pod-report.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { attachmentsOf } from '../../model/storage.js';
@@ -115,11 +116,8 @@ function stateOf(object: Speaker, says: string, remedy: string): Statement {
 }
 
 function absenceOf({ kind, group = '', name, namespace }: CustomRef): Statement {
-  const state = stateOf(
-    { kind, metadata: { name } },
-    'does not exist',
-    `create ${kind} ${name}, or name one that exists`,
-  );
+  const remedy = `create ${kind} ${name}, or name one that exists`;
+  const state = stateOf({ kind, metadata: { name } }, 'does not exist', remedy);
   const calls = [{ namespace, args: ['get', `${kind.toLowerCase()}.${group}`] }];
   return { ...state, source: { ...state.source, namespace }, calls };
 }
@@ -161,17 +159,16 @@ function showsHealth({ kind, metadata: { name } }: CustomResource, ofItsKind: nu
   return debt.nodes && snapshot.node(name) ? debt.nodes.includes(name) : ofItsKind <= FEW;
 }
 
-/** A volume is not attached again until its last detach has succeeded. The attacher keeps trying, so that may yet be. */
-const detachErrors = ({ debt: { role, names = [] }, snapshot }: Claimant): Statement[] =>
-  (role === 'attacher' ? attachmentsOf(names, snapshot) : []).flatMap((one) => {
-    const says = one.status?.detachError?.message;
-    return says
-      ? { ...reportOf({ ...one, apiVersion: 'storage.k8s.io/v1' }, says, WEIGHT.status), outlook: undefined }
-      : [];
-  });
+function detachErrorOf(attachment: VolumeAttachment): Statement[] {
+  const says = attachment.status?.detachError?.message;
+  if (!says) return [];
+  // The attacher keeps trying, so the detach may yet succeed.
+  return [{ ...reportOf({ ...attachment, apiVersion: 'storage.k8s.io/v1' }, says, WEIGHT.status), outlook: undefined }];
+}
 
 /** The deepest object weighs most. */
 export function customStatements(claimant: Claimant): Statement[] {
+  const { debt, snapshot } = claimant;
   const { reached, missing, owners, vendorKinds } = trailOf(claimant);
   const ofHealth = (one: CustomResource, test: (fault: string, position: number) => boolean): Statement[] =>
     (one.faults ?? []).filter(test).map((fault) => reportOf(one, fault, WEIGHT.health));
@@ -180,7 +177,7 @@ export function customStatements(claimant: Claimant): Statement[] {
   );
   return [
     ...missing.map(absenceOf),
-    ...detachErrors(claimant),
+    ...(debt.role === 'attacher' ? attachmentsOf(debt.names ?? [], snapshot) : []).flatMap(detachErrorOf),
     ...[...reached].flatMap(([one, depth]) => ofResource(one, WEIGHT.status + depth / 10, claimant)),
     ...owners.flatMap((one) => ofHealth(one, (fault) => isInWords(fault) && severityOf(fault) > 0)),
     ...system.flatMap((one) => ofHealth(one, (fault, position) => position === 0 || isInWords(fault))),

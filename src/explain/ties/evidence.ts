@@ -15,9 +15,8 @@ import { asSentence, present, type Finding, type Some } from '../finding.js';
 import { quote } from '../wording.js';
 import { customStatements, trailOf } from './custom-statements.js';
 import { isSubjectPod, WEIGHT, type Claimant, type Creditor, type Debt, type Heard, type Statement } from './debt.js';
-import { logCall, logsOf, tailOf } from './logs.js';
 import { partiesTo, partyNeeds, type Party } from './parties.js';
-import { podStatements } from './pod-statements.js';
+import { logCall, logsOf, podStatements, tailOf } from './pod-statements.js';
 import type { Role } from './ties.js';
 
 const MOST_SHOWN = 4;

@@ -9,7 +9,7 @@ import { podsIn, type Need } from '../../model/reads.js';
 /** A workload, or a pod whose workload is not at hand. */
 export type Component = Pod | Workload;
 
-export const specOf = (one: Component): PodSpec => (one.kind === 'Pod' ? one : templateOf(one)).spec;
+const specOf = (one: Component): PodSpec => (one.kind === 'Pod' ? one : templateOf(one)).spec;
 
 export const runsOnEachNode = (one: Component): boolean =>
   (one.kind === 'Pod' ? controllerOf(one) : one)?.kind === 'DaemonSet';

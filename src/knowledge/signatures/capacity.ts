@@ -4,46 +4,12 @@ import type { Signatures } from './match.js';
 const ADDS_NONE = 'the Cluster Autoscaler adds no node, as';
 const CLOUD_FAILED = { code: 'ScaleUpFailed', waitHelps: null } as const;
 
-/** The weightiest first. `misfit`: a new node of the group would not take the pod. */
-export const GROUP_REFUSALS = [
-  'executionFailed',
-  'discarded',
-  'allOrNothing',
-  'backOff',
-  'unhealthy',
-  'groupAtMax',
-  'clusterAtLimit',
-  'atomicOverLimit',
-  'misfit',
-] as const;
-
-export type GroupRefusalReason = (typeof GROUP_REFUSALS)[number];
-
-/** Of one reason in a `NotTriggerScaleUp` event. Where the cloud failed, the remedy depends on the cloud's error. */
-export const CLUSTER_AUTOSCALER: Signatures<`ScaleUp${'Failed' | 'AtLimit' | 'Refused'}`, GroupRefusalReason> = {
+/**
+ * Of one reason in a `NotTriggerScaleUp` event, the weightiest first. Where the cloud failed, the remedy depends on the
+ * cloud's error.
+ */
+export const CLUSTER_AUTOSCALER = {
   rows: [
-    {
-      pattern: /max node group size reached|^max limit reached/,
-      kind: 'groupAtMax',
-      code: 'ScaleUpAtLimit',
-      meaning: `${ADDS_NONE} {group} is at its maximum size`,
-      remedy: 'raise the maximum size of {group}',
-      notes: ["It is set at the cloud provider, or by the autoscaler's --nodes flag."],
-    },
-    {
-      pattern: /max cluster .*limit reached|max total nodes|exceeded quota/,
-      kind: 'clusterAtLimit',
-      code: 'ScaleUpAtLimit',
-      meaning: `${ADDS_NONE} the cluster is at its size limit`,
-      remedy: "raise the autoscaler's cluster-wide limit",
-    },
-    {
-      pattern: /atomic scale-up exceeds/,
-      kind: 'atomicOverLimit',
-      code: 'ScaleUpAtLimit',
-      meaning: `${ADDS_NONE} {group} grows all at once, which would pass the cluster's node count limit`,
-      remedy: "raise the autoscaler's --max-nodes-total",
-    },
     {
       pattern: /scale-up execution failed/,
       kind: 'executionFailed',
@@ -77,6 +43,28 @@ export const CLUSTER_AUTOSCALER: Signatures<`ScaleUp${'Failed' | 'AtLimit' | 'Re
       meaning: 'the Cluster Autoscaler will not grow {group} while its nodes are unhealthy',
       ...CLOUD_FAILED,
     },
+    {
+      pattern: /max node group size reached|^max limit reached/,
+      kind: 'groupAtMax',
+      code: 'ScaleUpAtLimit',
+      meaning: `${ADDS_NONE} {group} is at its maximum size`,
+      remedy: 'raise the maximum size of {group}',
+      notes: ["It is set at the cloud provider, or by the autoscaler's --nodes flag."],
+    },
+    {
+      pattern: /max cluster .*limit reached|max total nodes|exceeded quota/,
+      kind: 'clusterAtLimit',
+      code: 'ScaleUpAtLimit',
+      meaning: `${ADDS_NONE} the cluster is at its size limit`,
+      remedy: "raise the autoscaler's cluster-wide limit",
+    },
+    {
+      pattern: /atomic scale-up exceeds/,
+      kind: 'atomicOverLimit',
+      code: 'ScaleUpAtLimit',
+      meaning: `${ADDS_NONE} {group} grows all at once, which would pass the cluster's node count limit`,
+      remedy: "raise the autoscaler's --max-nodes-total",
+    },
   ],
   otherwise: {
     code: 'ScaleUpRefused',
@@ -85,7 +73,11 @@ export const CLUSTER_AUTOSCALER: Signatures<`ScaleUp${'Failed' | 'AtLimit' | 'Re
     notes: ['A group scaled to zero must declare its labels and taints to the autoscaler.'],
     lastResort: true,
   },
-};
+} as const satisfies Signatures<`ScaleUp${'Failed' | 'AtLimit' | 'Refused'}`, string>;
+
+/** `misfit`: a new node of the group would not take the pod. */
+export const GROUP_REFUSALS = [...CLUSTER_AUTOSCALER.rows.map(({ kind }) => kind), 'misfit' as const];
+export type GroupRefusalReason = (typeof GROUP_REFUSALS)[number];
 
 /** Of the cloud's error about a new node. A meaning reads on from "asked for a new node, and". */
 export const CLOUD: Signatures<'ScaleUpFailed'> = {

@@ -217,61 +217,54 @@ const ANY_PROGRAM: FaultRows = [
     waitHelps: null,
     remedy: "let {component} reach the API server's Service: check kube-proxy and the firewall on its node",
   },
+];
+
+/** Words that many faults have in common. */
+const COMMON_ERRORS: FaultRows = [
   {
     pattern: /x509: |certificate (has expired|verify failed)/,
-    kind: 'broad',
     remedy: 'renew the certificate that the error is about, or have {component} trust its CA',
   },
-  {
-    pattern: /no space left on device/i,
-    kind: 'broad',
-    remedy: 'free or enlarge the disk that the error names',
-  },
+  { pattern: /no space left on device/i, remedy: 'free or enlarge the disk that the error names' },
   {
     pattern: /(executable file|command) not found/,
-    kind: 'broad',
     remedy: 'install the program that the error names where {component} runs, or correct the command',
   },
   {
     pattern:
       /unauthori[sz]ed|not authori[sz]ed|access ?denied|auth(entication|orization) ?fail|invalid (credentials|token|password|api key)/i,
-    kind: 'broad',
     remedy: 'mend the credentials or the role of {component}',
   },
   {
     pattern: /read-only file system/i,
-    kind: 'broad',
     remedy: 'make the mount or export under that path writable, or have {component} write elsewhere',
   },
   {
     pattern: /permission denied|operation not permitted/i,
-    kind: 'broad',
     remedy: "give {component} access to what the error names: check its securityContext, and the path's owner and mode",
   },
   {
     pattern:
       /no such host|bad address|can't resolve|NXDOMAIN|(could not|failed to) (resolve|translate) (host|server)|Name or service not known/i,
-    kind: 'broad',
     waitHelps: null,
     remedy: 'correct the host name in the error or create what it names; if it is right, check DNS',
   },
   {
     pattern: /connection refused|no route to host|network is unreachable|i\/o timeout/i,
-    kind: 'broad',
     waitHelps: null,
     remedy: 'bring up what listens at the address in the error, or open the way to it',
   },
-  {
-    pattern:
-      /deadline ?exceeded|timed out|timeout|in progress|operation .{0,160}(already exists|pending)|not (yet )?ready|try again|object has been modified/i,
-    kind: 'vague',
-    waitHelps: null,
-  },
 ];
+
+const BROAD = COMMON_ERRORS.map((row) => ({ ...row, kind: 'broad' as const }));
+
+const SLOW =
+  /deadline ?exceeded|timed out|timeout|in progress|operation .{0,160}(already exists|pending)|not (yet )?ready|try again|object has been modified/i;
+const ECHOES: FaultRows = [{ pattern: SLOW, kind: 'vague', waitHelps: null }];
 
 /** A `vague` message is mostly the echo of another fault. A `broad` row yields to a table that knows who spoke. */
 export const FAULTS: Signatures<'Fault', 'vague' | 'broad'> = {
-  rows: [...NETWORK, ...STORAGE, ...DEVICES, ...QUOTAS_AND_CLOUDS, ...ANY_PROGRAM],
+  rows: [...NETWORK, ...STORAGE, ...DEVICES, ...QUOTAS_AND_CLOUDS, ...ANY_PROGRAM, ...BROAD, ...ECHOES],
   otherwise: { code: 'Fault', meaning: '' },
 };
 

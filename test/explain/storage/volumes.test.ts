@@ -26,7 +26,7 @@ describe('a bound volume', () => {
     const db = pod('app', { ...mounting('data'), nodeSelector: { role: 'db' } });
     const finding = only('VolumeNodeAffinityConflict', [db, a, b, inZone('east-1'), storageClass()]);
     expect(finding).toMatchObject({
-      headline: 'its volume is in east-1, where its nodeSelector allows no node',
+      headline: 'its volume is in east-1, but its nodeSelector matches no node there',
       rules: ['VolumeBinding', 'NodeAffinity'],
       message: `Claim data is bound to pv-data, which needs ${DRIVER_ZONE}=east-1.`,
       evidence: ['nodeSelector role=db allows only b, which is in east-2.'],
