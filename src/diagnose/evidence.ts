@@ -8,7 +8,7 @@ import { explain } from '../explain/index.js';
 import { explainMissingPods } from '../explain/missing-pods/index.js';
 import { startingFindings } from '../explain/starting/index.js';
 import { evidenceNeeds, type EvidenceNeeds } from '../explain/ties/evidence.js';
-import { logCall, tailOf } from '../explain/ties/logs.js';
+import { logCall, tailOf } from '../explain/ties/pod-statements.js';
 import { mayLeaveNode } from '../fixes/index.js';
 import { spell, type Spelling } from '../fixes/spell/commands.js';
 import { groupBy, memoize, sortBy, uniqueBy } from '../model/collections.js';
@@ -30,9 +30,6 @@ import type { Reader } from './reader.js';
 import type { Subjects } from './subjects.js';
 import { failedRead } from './unread.js';
 import { sketchOf } from './what-if.js';
-import { logCall, tailOf } from '../explain/ties/pod-statements.js';
-import { mayLeaveNode } from '../fixes/leave-node.js';
-// FIXIMPORTS
 
 /** Of many stuck workloads, only so many are followed. The others share what was read for these. */
 const MOST_FOLLOWED = 30;

@@ -6,7 +6,6 @@ import { own, sortBy, uniqueBy } from '../../model/collections.js';
 import { listOf } from '../../model/prose.js';
 import { isPasted } from '../../model/unprinted.js';
 import { ARCH } from '../../model/well-known-labels.js';
-import { specCulprit } from '../case.js';
 import { defineCauses, present, type Finding } from '../finding.js';
 import { eventsWith, type Start, type StartingContainer } from './start.js';
 
@@ -84,7 +83,7 @@ function failedPull(container: StartingContainer, start: Start): Finding {
 function failedCreation({ title, reason, message }: StartingContainer, start: Start): Finding {
   const { code, details } = interpret(CONTAINER_CREATION, message, { container: title, node: start.nodeName });
   const said = condense(message) || 'the kubelet gives no reason.';
-  return CAUSES[code]({ ...details, message: `${reason}: ${said}`, culprit: specCulprit(start) });
+  return CAUSES[code]({ ...details, message: `${reason}: ${said}` });
 }
 
 export function containerFaults(start: Start): Finding[] {

@@ -9,7 +9,6 @@ import { count, describeDuration } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { lastLogLines, listing } from '../calls.js';
-import { specCulprit } from '../case.js';
 import { defineCauses, present, type Detector, type Finding } from '../finding.js';
 import { backendsOf, describeBackends, serviceNeeds, type Backends } from '../ties/backends.js';
 import type { Debt } from '../ties/debt.js';
@@ -66,7 +65,6 @@ function failing(status: ContainerStatus, start: Start): Finding | undefined {
   return CAUSES.InitContainerFailing({
     headline: `its init container ${name} ${outOfMemory ? 'runs out of memory' : 'keeps failing'}`,
     message: `Init container ${name} ${restarts}${ending ? `; it last ${ending}` : ''}.`,
-    culprit: specCulprit(start),
     advice: [outOfMemory && { title: `raise the memory limit of ${name}` }, log],
   });
 }
@@ -82,7 +80,6 @@ function running({ name, state }: ContainerStatus, goal: string, start: Start): 
       : `its init container ${name} is still running`,
     message: `Init container ${name} ${elapsed === undefined ? 'is running' : `has run for ${describeDuration(elapsed)}`}, and the pod stays Pending until it ${goal}.`,
     evidence: probe?.message && condense(probe.message),
-    culprit: specCulprit(start),
     waitHelps: usual || null,
     advice: readLog(start, name),
   });

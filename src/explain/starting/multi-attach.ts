@@ -27,8 +27,6 @@ export const ATTACH_CAUSES = defineCauses('start-up', {
   VolumeAttachedElsewhere: {},
 });
 
-type Holdup = Omit<FindingDetails, 'culprit'>;
-
 const RECREATE = { spec: { strategy: { type: 'Recreate', rollingUpdate: null } } };
 const WAYS_TO_UNSHARE =
   'Give each pod a claim of its own (a StatefulSet does), keep the pods on one node with pod affinity, or move the data to a ReadWriteMany class.';
@@ -42,7 +40,7 @@ function attachesToOneNode({ volume }: Chain, { snapshot }: Start): boolean {
 }
 
 /** For holders that are not on their way out. */
-function shared({ pod, snapshot }: Start, holders: readonly Pod[]): Holdup {
+function shared({ pod, snapshot }: Start, holders: readonly Pod[]): FindingDetails {
   const rollout = stalledRollout(pod, snapshot);
   const advice = [{ title: 'stop sharing the claim across nodes', notes: [WAYS_TO_UNSHARE] }];
   if (!rollout?.oldPods.some((old) => holders.includes(old)))
@@ -59,7 +57,7 @@ function shared({ pod, snapshot }: Start, holders: readonly Pod[]): Holdup {
   };
 }
 
-function handover({ snapshot }: Start, nodes: readonly string[], debt: Debt | undefined): Holdup {
+function handover({ snapshot }: Start, nodes: readonly string[], debt: Debt | undefined): FindingDetails {
   const isDown = (name: string): boolean => {
     const node = snapshot.node(name);
     return node ? !isNodeReady(node) : snapshot.knows('Node', undefined, name);

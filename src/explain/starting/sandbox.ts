@@ -4,7 +4,6 @@ import { interpret } from '../../knowledge/signatures/match.js';
 import type { Proposal } from '../../model/edit.js';
 import type { KubeEvent, Quantity, Resources } from '../../model/kube/index.js';
 import { milli } from '../../model/quantity.js';
-import { specCulprit } from '../case.js';
 import { defineCauses, present, type Finding, type Some } from '../finding.js';
 import { heardIn } from '../ties/debt.js';
 import { changeTemplate, eventsWith, type Start, type StartingContainer } from './start.js';
@@ -67,7 +66,6 @@ function tinyMemory(start: Start, container?: StartingContainer): Finding | unde
     headline: `its memory limit, written ${limit}, is too small for anything to start`,
     message: `The memory limit of ${container?.title ?? 'the pod'} is ${Number(milli(limit)) / 1000} bytes${unit}.`,
     evidence: event && `${event.reason ?? ''} on ${start.nodeName}: ${condense(event.message ?? '')}`,
-    culprit: specCulprit(start),
     advice: correction(start, `write the memory as ${probablyMeant(limit)}, if that was meant`, resources, container),
   });
 }

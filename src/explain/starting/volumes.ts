@@ -19,7 +19,7 @@ import { listOf } from '../../model/prose.js';
 import { isBound, provisions, waitsForConsumer } from '../../model/storage.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
 import { topologyKeysOn } from '../../simulate/provisioner.js';
-import { culpritOf, specCulprit } from '../case.js';
+import { culpritOf } from '../case.js';
 import { defineCauses, present, type Detector, type Finding, type Some } from '../finding.js';
 import { chainsOf, driverOfVolume, otherUsersOf, volumeNeeds, type Chain } from '../storage/chain.js';
 import { faultOf } from '../storage/claims.js';
@@ -100,7 +100,6 @@ function changingOwnership(event: KubeEvent, start: Start): Finding {
   return CAUSES.VolumeOwnershipChanging({
     headline: `the kubelet is changing the owner of every file of ${volume ? `volume ${volume}` : 'a volume'}`,
     message: `It sets them to the pod's fsGroup, and ${files ? `had done ${files} files` : 'was at it'} ${ago(lastSeen(event), start.snapshot)}.`,
-    culprit: specCulprit(start),
     waitHelps: start.snapshot.now - lastSeen(event) < REPORTS_WITHIN ? true : null,
     prevention: "Set fsGroupChangePolicy: OnRootMismatch in the pod's securityContext, once it runs.",
     advice: { title: 'wait, and keep the pod: a new one would start again from the first file' },
@@ -119,7 +118,6 @@ function labelConflict(event: KubeEvent, volume: string, start: Start, claim?: P
   return CAUSES.VolumeMountFailed({
     headline: `${holder} has ${volume} mounted on ${start.nodeName} under another SELinux label`,
     message: `A volume has one label on a node: it has "${mounted}", and this pod wants "${wanted}".`,
-    culprit: specCulprit(start),
     waitHelps: holders.length > 0 && holders.every(isTerminating),
     advice: { title: 'give both pods the same seLinuxOptions, or keep them on different nodes', notes: [RELABELLING] },
   });
@@ -152,7 +150,6 @@ function failedMount(event: KubeEvent, start: Start): Finding {
   return CAUSES[code]({
     ...details,
     message: describeEvent(event),
-    culprit: specCulprit(start),
     heard: heardIn(event, isAttach ? 'the attacher' : 'the kubelet', isKnown),
     debt: isKnown ? undefined : driverDebt(role, name, start),
   });
