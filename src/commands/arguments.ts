@@ -2,17 +2,13 @@
 import type { DiagnoseOptions, ForecastDrainOptions, TryManifestsOptions } from '../library/options.js';
 import { UsageFailure } from '../model/failure.js';
 import { nearNames } from '../model/near-names.js';
-import { parseDuration } from '../model/prose.js';
+import { listOf, parseDuration } from '../model/prose.js';
+import { FORMATS } from '../render/formats.js';
 import { FLAG_NAMES, FLAGS, flagSpelled, type FlagName, type ParsedFlags } from './flags.js';
 
 const TRUE = /^(1|t|true)$/i;
 const FALSE = /^(0|f|false)$/i;
 const LOG_LEVEL = /^\d+$/;
-
-interface Given {
-  name: FlagName;
-  words: string[];
-}
 
 function unknownFlag(spelling: string): UsageFailure {
   const [near] = nearNames(spelling.replace(/^-+/, ''), FLAG_NAMES);
@@ -28,7 +24,7 @@ function switchWords(name: FlagName, value = 'true'): string[] {
 }
 
 /** Takes one flag off the front of `rest`, with its value. What is left of a cluster such as `-Aw` goes back. */
-function takeFlag(word: string, rest: string[]): Given {
+function takeFlag(word: string, rest: string[]): { name: FlagName; words: string[] } {
   const isLong = word.startsWith('--');
   const spelling = isLong ? word.replace(/=.*/s, '') : word.slice(0, 2);
   const name = flagSpelled(spelling === '--v' ? '-v' : spelling);
@@ -39,6 +35,8 @@ function takeFlag(word: string, rest: string[]): Given {
   if (FLAGS[name].type === 'option') {
     const value = attached ?? rest.shift();
     if (value === undefined || flagSpelled(value)) throw new UsageFailure(`--${name} needs a value.`);
+    if (name === 'output' && value && !FORMATS.some((format) => format === value))
+      throw new UsageFailure(`There is no output format ${value}.`, `Use ${listOf(FORMATS, Infinity, 'or')}.`);
     // kubectl reads an empty value as "not given".
     return { name, words: value === '' ? [] : [`--${name}`, value] };
   }
@@ -73,52 +71,42 @@ export function toOclifArgv(argv: readonly string[]): string[] {
 /** Node's timers overflow beyond this. */
 const LONGEST_TIMEOUT = 2 ** 31 - 1;
 
-function checkCombination(flags: ParsedFlags, named: boolean): void {
-  const { filename = [], kustomize = [], from = [], watch, selector, timeout } = flags;
-  const everywhere = flags['all-namespaces'];
-  const question = [named, everywhere, selector, flags.node, flags.drain, flags.audit, filename[0], kustomize[0]];
-  const refusals: [unknown, string, string][] = [
-    [
-      flags.mcp && [...question, watch, flags.save, flags.output, from.includes('-')].some(Boolean),
-      '--mcp takes only connection flags, --no-logs, and --from with a file.',
-      'The assistant asks its questions through the tools, on standard input.',
-    ],
-    [
-      filename.length > 0 && (named || selector !== undefined || everywhere),
-      '-f cannot be combined with names, --selector or -A.',
-      'It answers for every workload in the file. Repeat -f for each file.',
-    ],
-    [
-      kustomize.length > 0 && (named || selector !== undefined || everywhere),
-      '-k cannot be combined with names, --selector or -A.',
-      'It answers for every workload that the folder builds.',
-    ],
-    [watch && from.length + filename.length > 0, '--watch follows a live cluster.', 'Leave out --from and -f.'],
-    [watch && kustomize.length > 0, '--watch follows a live cluster.', 'Leave out -k.'],
-    [
-      flags.drain && [named, watch, filename[0], kustomize[0], selector, flags.node].some(Boolean),
-      '--drain cannot be combined with names, --selector, --node, --watch, -f or -k.',
-      'It answers for every pod on the nodes. Repeat --drain for each node or selector.',
-    ],
-    [
-      flags.audit && [watch, filename[0], kustomize[0], selector, flags.node, flags.drain].some(Boolean),
-      '--audit cannot be combined with --selector, --node, --drain, --watch, -f or -k.',
-      'It answers for a namespace, for -A, or for the workloads that you name.',
-    ],
-    [
-      flags['omit-nodes'] && flags.output !== 'json' && flags.output !== 'yaml',
-      '--omit-nodes is for JSON and YAML.',
-      'Add -o json.',
-    ],
-    [
-      flags['allow-unchecked'] && !flags.drain && !flags.audit && filename.length + kustomize.length === 0,
-      '--allow-unchecked is for -f, -k, --drain and --audit.',
-      'Leave it out.',
-    ],
-    [timeout !== undefined && !watch, '--timeout needs --watch.', 'To limit one request, use --request-timeout.'],
-  ];
-  const refusal = refusals.find(([applies]) => applies);
-  if (refusal) throw new UsageFailure(refusal[1], refusal[2]);
+type Given = FlagName | 'names';
+
+const SUBJECTS: readonly Given[] = ['names', 'selector', 'all-namespaces'];
+const OTHER_QUESTIONS: readonly Given[] = ['selector', 'node', 'watch', 'filename', 'kustomize'];
+
+/** A flag, what cannot be given with it, and why. */
+const CONFLICTS: readonly (readonly [FlagName, readonly Given[], string])[] = [
+  ['filename', SUBJECTS, 'It answers for every workload in the file. Repeat -f for each file.'],
+  ['kustomize', SUBJECTS, 'It answers for every workload that the folder builds.'],
+  ['watch', ['from', 'filename', 'kustomize'], 'It follows a live cluster.'],
+  [
+    'drain',
+    ['names', ...OTHER_QUESTIONS],
+    'It answers for every pod on the nodes. Repeat --drain for each node or selector.',
+  ],
+  ['audit', ['drain', ...OTHER_QUESTIONS], 'It answers for a namespace, for -A, or for the workloads that you name.'],
+];
+
+function checkCombination(flags: ParsedFlags, names: readonly string[]): void {
+  const has = (given: Given): boolean => (given === 'names' ? names.length > 0 : Boolean(flags[given]));
+  const notForTools: Given[] = [...SUBJECTS, ...OTHER_QUESTIONS, 'drain', 'audit', 'save', 'output'];
+  if (flags.mcp && (notForTools.some(has) || flags.from?.includes('-'))) {
+    const why = 'The assistant asks its questions through the tools, on standard input.';
+    throw new UsageFailure('--mcp takes only connection flags, --no-logs, and --from with a file.', why);
+  }
+  for (const [flag, others, why] of CONFLICTS) {
+    const given = others.filter(has).map((other) => (other === 'names' ? other : `--${other}`));
+    if (has(flag) && given.length > 0)
+      throw new UsageFailure(`--${flag} cannot be combined with ${listOf(given, 3, 'or')}.`, why);
+  }
+  if (flags['omit-nodes'] && flags.output !== 'json' && flags.output !== 'yaml')
+    throw new UsageFailure('--omit-nodes is for JSON and YAML.', 'Add -o json.');
+  if (flags['allow-unchecked'] && !(['filename', 'kustomize', 'drain', 'audit'] as const).some(has))
+    throw new UsageFailure('--allow-unchecked is for -f, -k, --drain and --audit.', 'Leave it out.');
+  if (flags.timeout && !flags.watch)
+    throw new UsageFailure('--timeout needs --watch.', 'To limit one request, use --request-timeout.');
 }
 
 /** Each function of the library takes the ones that it knows. */
@@ -130,18 +118,11 @@ function shownBy({ output = 'text', 'omit-nodes': omitsNodes }: ParsedFlags): Co
 }
 
 export function optionsOf(flags: ParsedFlags, names: readonly string[]): CommandOptions {
-  checkCombination(flags, names.length > 0);
+  checkCombination(flags, names);
   const { selector, node, from, save, drain: nodes = [], filename: files, kustomize: kustomizations } = flags;
   const question = { names, allNamespaces: flags['all-namespaces'], selector, node, nodes, files, kustomizations };
-  return {
-    ...question,
-    from,
-    save,
-    noLogs: flags['no-logs'],
-    connection: flags,
-    shown: shownBy(flags),
-    outlivesShell: flags.output === 'markdown',
-  };
+  const reading = { connection: flags, from, save, noLogs: flags['no-logs'] };
+  return { ...question, ...reading, shown: shownBy(flags), outlivesShell: flags.output === 'markdown' };
 }
 
 /** Milliseconds, from seconds or a duration such as `1m30s`. Undefined for no limit. */

@@ -2,35 +2,23 @@ import { Flags, type Interfaces, CommandHelp, type Command } from '@oclif/core';
 import { FORMATS } from '../render/formats.js';
 
 const helpGroup = 'connection';
-const repeatable = { multiple: true, multipleNonGreedy: true } as const;
 
 const connectionFlag = (helpValue: string, summary: string) => Flags.string({ helpGroup, helpValue, summary });
+
+const repeatable = (helpValue: string, summary: string, more?: { char?: 'f' | 'k'; helpGroup?: string }) =>
+  Flags.string({ helpValue, summary, multiple: true, multipleNonGreedy: true, ...more });
 
 export const FLAGS = {
   namespace: Flags.string({ char: 'n', helpValue: 'NAME', summary: "Namespace, if not the context's." }),
   'all-namespaces': Flags.boolean({ char: 'A', summary: 'The whole cluster, not one namespace.' }),
   selector: Flags.string({ char: 'l', helpValue: 'SELECTOR', summary: 'Only pods with these labels.' }),
   node: Flags.string({ helpValue: 'NAME', summary: 'Also answer: why not on this node?' }),
-  drain: Flags.string({
-    helpValue: 'NODES',
-    summary: 'Is draining this node or selector safe?',
-    ...repeatable,
-  }),
+  drain: repeatable('NODES', 'Is draining this node or selector safe?'),
   audit: Flags.boolean({ summary: 'What would not survive a restart or lost node?' }),
-  filename: Flags.string({
-    char: 'f',
-    helpValue: 'FILE',
-    summary: 'Would these manifests start? - is stdin.',
-    ...repeatable,
-  }),
-  kustomize: Flags.string({
-    char: 'k',
-    helpValue: 'PATH',
-    summary: 'The same, for what kubectl kustomize builds.',
-    ...repeatable,
-  }),
+  filename: repeatable('FILE', 'Would these manifests start? - is stdin.', { char: 'f' }),
+  kustomize: repeatable('PATH', 'The same, for what kubectl kustomize builds.', { char: 'k' }),
   'allow-unchecked': Flags.boolean({ summary: 'Exit 0 if all that could be checked is fine.' }),
-  from: Flags.string({ helpValue: 'PATH', summary: 'Answer from a dump or pasted text. - is stdin.', ...repeatable }),
+  from: repeatable('PATH', 'Answer from a dump or pasted text. - is stdin.'),
   save: Flags.string({ helpValue: 'FILE', summary: 'Write what was read, for --from or a ticket.' }),
   'no-logs': Flags.boolean({ summary: "Read no container's log." }),
   watch: Flags.boolean({ char: 'w', summary: 'Print each change until the pods have started.' }),
@@ -70,13 +58,8 @@ export const FLAGS = {
   'disable-compression': Flags.boolean({ helpGroup, summary: 'Do not ask for gzip.' }),
   as: connectionFlag('USER', 'User to impersonate.'),
   'as-uid': connectionFlag('UID', 'UID to impersonate.'),
-  'as-group': Flags.string({ helpGroup, helpValue: 'GROUP', summary: 'Group to impersonate.', ...repeatable }),
-  'as-user-extra': Flags.string({
-    helpGroup,
-    helpValue: 'KEY=VALUE',
-    summary: 'Extra user field to impersonate.',
-    ...repeatable,
-  }),
+  'as-group': repeatable('GROUP', 'Group to impersonate.', { helpGroup }),
+  'as-user-extra': repeatable('KEY=VALUE', 'Extra user field to impersonate.', { helpGroup }),
   // kubectl wrappers pass this to every command. Nothing is cached here.
   'cache-dir': Flags.string({ hidden: true }),
 };
@@ -123,12 +106,7 @@ const EXIT_CODES = `EXIT CODES
 
 export function helpText(config: Interfaces.Config, width: number): string {
   const command = { id: '', aliases: [], args: {}, flags: FLAGS } as unknown as Command.Loadable;
-  const options: Interfaces.HelpOptions = {
-    maxWidth: width,
-    sections: ['flags'],
-    flagSortOrder: 'none',
-    stripAnsi: true,
-  };
+  const options = { maxWidth: width, sections: ['flags'], flagSortOrder: 'none' as const, stripAnsi: true };
   const flags = new CommandHelp(command, config, options).generate();
   return `${[INTRODUCTION, EXAMPLES, flags, EXIT_CODES].join('\n\n')}\n`;
 }

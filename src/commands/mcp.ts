@@ -63,7 +63,7 @@ async function resultOf(answer: Promise<Report>): Promise<CallToolResult> {
       structuredContent: { ...report, pods, exitCode: exitCodeOf(report) },
     };
   } catch (error) {
-    return { content: [{ type: 'text', text: describeError(error, false).lines.join('\n') }], isError: true };
+    return { content: [{ type: 'text', text: describeError(error).join('\n') }], isError: true };
   }
 }
 

@@ -54,6 +54,12 @@ export class Status {
     process.stderr.write(lines.map((line) => `${safeLine(line)}\n`).join(''));
   }
 
+  /** Says what went wrong, and sets the exit code. */
+  fail(error: unknown, verbose = false): void {
+    this.say(...describeError(error, verbose));
+    process.exitCode = failureOf(error) instanceof UsageFailure ? EXIT.usage : EXIT.cannotTell;
+  }
+
   hooks(verbose: boolean): Hooks {
     return {
       interruptibly,
@@ -77,26 +83,17 @@ export class Status {
   }
 }
 
-interface ErrorOutput {
-  lines: string[];
-  code: number;
-}
-
-function outputFor(error: unknown): ErrorOutput {
-  if (error instanceof Failure) {
-    const lines = [`error: ${error.message}`, ...(error.nextStep?.split('\n') ?? [])];
-    return { lines, code: error instanceof UsageFailure ? EXIT.usage : EXIT.cannotTell };
-  }
+function failureOf(error: unknown): Failure {
+  if (error instanceof Failure) return error;
   const message = error instanceof Error ? error.message : String(error);
-  if (error instanceof Errors.CLIError) {
-    return { lines: [`error: ${message.replace(/\n.*/s, '')}`, 'See: kubectl why-pending --help'], code: EXIT.usage };
-  }
-  return { lines: [`error: ${message}`, 'This was not expected; -v shows where it happened.'], code: EXIT.cannotTell };
+  return error instanceof Errors.CLIError
+    ? new UsageFailure(message.replace(/\n.*/s, ''), 'See: kubectl why-pending --help')
+    : new Failure(message, 'This was not expected; -v shows where it happened.');
 }
 
-/** The cause, the next step and the exit code. The stack is for `-v` only. */
-export function describeError(error: unknown, verbose: boolean): ErrorOutput {
-  const { lines, code } = outputFor(error);
+/** The cause and the next step. The stack is for `-v` only. */
+export function describeError(error: unknown, verbose = false): string[] {
+  const { message, nextStep } = failureOf(error);
   const stack = verbose && error instanceof Error ? (error.stack ?? '').split('\n') : [];
-  return { lines: [...lines, ...stack.filter((line) => /^\s+at /.test(line))], code };
+  return [`error: ${message}`, ...(nextStep?.split('\n') ?? []), ...stack.filter((line) => /^\s+at /.test(line))];
 }

@@ -1,3 +1,4 @@
+import { dirname } from 'node:path';
 import { Command, Config } from '@oclif/core';
 import manifest from '../../package.json' with { type: 'json' };
 import { EXIT, exitCodeOf } from '../library/exit-codes.js';
@@ -7,7 +8,7 @@ import type { Format, RenderOptions } from '../render/formats.js';
 import { optionsOf, timeoutOf, toOclifArgv, type CommandOptions } from './arguments.js';
 import { DESCRIPTION, FLAGS, helpText, SUMMARY, USAGE, type ParsedFlags } from './flags.js';
 import { interruptibly } from './interrupt.js';
-import { describeError, print, screen, Status } from './terminal.js';
+import { print, screen, Status } from './terminal.js';
 
 export class WhyPending extends Command {
   static override id = 'why-pending';
@@ -26,9 +27,7 @@ export class WhyPending extends Command {
       words = toOclifArgv(this.argv);
       process.exitCode = await this.execute(words);
     } catch (error) {
-      const { lines, code } = describeError(error, words.includes('--verbose'));
-      this.status.say(...lines);
-      process.exitCode = code;
+      this.status.fail(error, words.includes('--verbose'));
     }
   }
 
@@ -39,10 +38,8 @@ export class WhyPending extends Command {
       return EXIT.fine;
     }
     const failedSaves: Failure[] = [];
-    const terminal = {
-      ...this.status.hooks(flags.verbose),
-      saveFailed: (failure: Failure) => failedSaves.push(failure),
-    };
+    const saveFailed = (failure: Failure) => failedSaves.push(failure);
+    const terminal = { ...this.status.hooks(flags.verbose), saveFailed };
     const options = { ...optionsOf(flags, argv.map(String)), terminal };
     if (flags.mcp) {
       (await import('./mcp.js')).serveTools(options);
@@ -108,7 +105,8 @@ export class WhyPending extends Command {
 /** In memory, because a bundle has no package.json beside it. */
 async function loadConfig(): Promise<Config> {
   const pjson = { name: manifest.name, version: manifest.version, oclif: { bin: 'kubectl why-pending' } };
-  const options = { root: '.', pjson, ignoreManifest: true, userPlugins: false, devPlugins: false };
+  // oclif reads any manifest in the root, so the user's folder must not be it.
+  const options = { root: dirname(process.execPath), pjson, userPlugins: false, devPlugins: false };
   if (process.env.SHELL !== undefined) return Config.load(options);
   // Without SHELL oclif starts PowerShell on Windows, and throws in a container whose user has no name.
   process.env.SHELL = 'sh';

@@ -58,7 +58,9 @@ const hasCommands = ({ pods, plan, drain, audit }: Report): boolean =>
 
 function aimNote({ context: saved }: Report, { connection }: Query): string | undefined {
   if (!saved)
-    return picksCluster(connection) ? undefined : 'The dump names no cluster: --context NAME aims these commands.';
+    return picksCluster(connection)
+      ? undefined
+      : 'The dump names no cluster, so these commands use your current context; --context picks another.';
   return picksCluster({ ...connection, context: connection.context === saved ? undefined : connection.context })
     ? `The dump is of context ${saved}, but kubectl's commands go where your flags say.`
     : undefined;

@@ -36,7 +36,7 @@ import { ownedBy } from './custom-targets.js';
 import { gapsIn, replacementNeeds, sizingNeeds } from './drain.js';
 import { isScan } from './first-reads.js';
 import { lateNeeds, named, replayNeeds, when } from './needs.js';
-import { cannotRead } from './not-found.js';
+import { absentNamespaceNote, cannotRead, namespaceNeeds } from './not-found.js';
 import { analyse, type Scope } from './query.js';
 import { Reader } from './reader.js';
 import { headerOf } from './report.js';
@@ -198,7 +198,7 @@ export async function surveyAudit(scope: Scope, source: Source): Promise<Report>
   const surprises = surprisesAmong(groups.map(({ report }) => report));
   const answered = groups.filter(({ report }) => surprises(report).length > 0).slice(0, MOST_ANSWERED);
   const late = await analyse(scope, undefined, () => answered.flatMap(historyNeeds));
-  const snapshot = await reader.readAll(() => late);
+  const snapshot = await reader.readAll(() => [...late, ...namespaceNeeds(scope, basis)]);
   const losses = await analyse(scope, undefined, () =>
     groups.map((group) =>
       answered.includes(group)
@@ -214,7 +214,8 @@ export async function surveyAudit(scope: Scope, source: Source): Promise<Report>
     ...idle.map((id) => `${id} has no running pod, so nothing was tried for it.`),
     ...spreadNote(workloads, basis),
     ...(gaps.notes ?? []),
-  ];
+    absentNamespaceNote(scope, snapshot),
+  ].filter(isDefined);
   const isSafe = groups.length + unchecked.length === 0;
   const verdict = losses.some(({ certain }) => certain) ? 'unsafe' : isSafe ? 'safe' : 'unknown';
   return {

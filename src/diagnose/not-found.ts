@@ -7,12 +7,13 @@ import { isPending } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import { podsIn, type Need, type Read } from '../model/reads.js';
 import type { Snapshot } from '../model/snapshot.js';
+import type { Scope } from './query.js';
 import type { Reader } from './reader.js';
 import type { BuiltInTarget } from './targets.js';
 import { failedRead } from './unread.js';
 
 const placeOf = (namespace: string | undefined): string =>
-  namespace === undefined ? 'across all namespaces' : `in namespace ${namespace}`;
+  namespace === undefined ? 'of all namespaces' : `in namespace ${namespace}`;
 
 /** The failure for a read without which there is nothing to report on. */
 export function cannotRead({ kind, namespace, name }: Need, { outcome, detail }: Read): Failure {
@@ -20,7 +21,10 @@ export function cannotRead({ kind, namespace, name }: Need, { outcome, detail }:
   const what = `${name === undefined ? resource : `${kind} ${name}`} ${placeOf(namespace)}`;
   if (outcome === 'notInDump') {
     const scope = namespace === undefined ? '-A' : `-n ${namespace}`;
-    return new Failure(`The dump has no ${what}.`, `Add the output of: kubectl get ${resource} ${scope} -o yaml`);
+    return new Failure(
+      `The dump ${namespace === undefined ? 'does not hold the' : 'has no'} ${what}.`,
+      `Add the output of: kubectl get ${resource} ${scope} -o yaml`,
+    );
   }
   if (outcome === 'forbidden') {
     return new Failure(
@@ -73,4 +77,22 @@ export function requireNode(name: string, snapshot: Snapshot): void {
     `Node ${name} was not found.`,
     didYouMean(nearNames(name, names)) ?? 'List them with: kubectl get nodes',
   );
+}
+
+const isEmpty = (namespace: string | undefined, snapshot: Snapshot): namespace is string =>
+  namespace !== undefined &&
+  [...WORKLOAD_KINDS, 'Pod' as const].every((kind) => !snapshot.list(kind, namespace).length);
+
+/** A namespace in which nothing was found may be mistyped. */
+export const namespaceNeeds = ({ namespace }: Scope, snapshot: Snapshot): Need[] =>
+  isEmpty(namespace, snapshot) ? [{ kind: 'Namespace' }] : [];
+
+export function absentNamespaceNote({ namespace }: Scope, snapshot: Snapshot): string | undefined {
+  const listed = snapshot.list('Namespace').map(({ metadata }) => metadata.name);
+  if (!isEmpty(namespace, snapshot) || ['default', ...listed].includes(namespace)) return undefined;
+  const guess = didYouMean(nearNames(namespace, [...listed, ...snapshot.list('Pod').map(namespaceOf)]));
+  // A cluster that was written by hand may list none.
+  if (listed.length === 0 || !snapshot.knows('Namespace'))
+    return guess && `Nothing was found in ${namespace}. ${guess}`;
+  return `There is no namespace ${namespace}. ${guess ?? 'Check -n and --context.'}`;
 }

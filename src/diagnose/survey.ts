@@ -23,7 +23,7 @@ import { answerResource, customOwnerNeeds } from './custom-targets.js';
 import { gatherEvidence, withOnlyQuoted } from './evidence.js';
 import { isScan, scanNeeds, selectionNeeds, workloadLists } from './first-reads.js';
 import { lateNeeds, podNeeds, when } from './needs.js';
-import { requireNode } from './not-found.js';
+import { namespaceNeeds, requireNode } from './not-found.js';
 import { analyse, type Scope } from './query.js';
 import { Reader, widen } from './reader.js';
 import { withRootCauses } from './root-causes.js';
@@ -163,7 +163,8 @@ export async function surveyCluster(scope: Scope, source: Source): Promise<Surve
   const late = await analyse(scope, 'Replaying the filters', () =>
     needsAfterReplay(found.pods, evidence.awaited, evidence.awaited.length > 0 ? source.snapshot() : basis, scope),
   );
-  const whole = await reader.readAll((current) => [...late, ...evidence.optional, ...pileNeeds(current)]);
+  const optional = [...evidence.optional, ...namespaceNeeds(scope, basis)];
+  const whole = await reader.readAll((current) => [...late, ...optional, ...pileNeeds(current)]);
   const snapshot = withOnlyQuoted(whole, evidence.quoted);
   const subjects = await requireSubjects(scope, snapshot, reader);
 

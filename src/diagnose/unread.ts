@@ -144,7 +144,7 @@ export function gapNote(gaps: readonly Read[], spelling: Spelling): string {
     .map(({ group, versions, resource }) => `${group ? `/apis/${group}` : '/api'}/${versions[0]}/${resource}`);
   const [first = '', ...others] = unique(paths);
   const likewise = others.length > 0 ? ` Do the same for ${listOf(others, Infinity)}.` : '';
-  const add = `To find out, add to --from the output of "${spell([{ args: ['get', '--raw', first] }], spelling)}".${likewise}`;
+  const add = `To find out, pass the output of \`${spell([{ args: ['get', '--raw', first] }], spelling)}\` as another --from.${likewise}`;
   const ask = gaps.some(({ outcome }) => outcome === 'notInDump') ? 'Ask the cluster itself to find out the rest.' : '';
   return `${paths.length > 0 ? add : ask} To accept what could not be judged, add --allow-unchecked.`.trim();
 }

@@ -3,6 +3,7 @@ import { sortBy, unique } from './collections.js';
 import { maskCredentials } from './credentials.js';
 import { groupOf } from './kinds.js';
 import { isMapping, textAt } from './kube/values.js';
+import { capitalised } from './prose.js';
 
 const MOST_KEPT = 6;
 const MOST_DEPTH = 5;
@@ -37,10 +38,8 @@ function faultOfCondition(condition: Record<string, unknown>): string[] {
   const isBad = BAD_IF_TRUE.test(type)
     ? status === 'true'
     : status !== 'true' && (BAD_IF_FALSE.test(type) ? status === 'false' || message : /fail|error/i.test(message));
-  return isBad ? [`${type}=${capitalisedWord(status)}${message && `: ${message}`}`] : [];
+  return isBad ? [`${type}=${capitalised(status)}${message && `: ${message}`}`] : [];
 }
-
-const capitalisedWord = (word: string): string => word.charAt(0).toUpperCase() + word.slice(1);
 
 function faultsAt([fields, path]: [Record<string, unknown>, string[]]): string[] {
   if (path.some((key) => /conditions$/i.test(key)) && 'status' in fields) return faultOfCondition(fields);
@@ -65,7 +64,7 @@ function referencesAt([fields, path]: [Record<string, unknown>, string[]], ownGr
   const [key = '', name] = [path.at(-1), textAt(fields, 'name')];
   const secret = textAt(fields, 'secretName') || (key === 'target' && name);
   if (secret) return [{ kind: 'Secret', name: secret }];
-  const kind = textAt(fields, 'kind') || capitalisedWord(key.replace(/Ref(erence)?s?$/, ''));
+  const kind = textAt(fields, 'kind') || capitalised(key.replace(/Ref(erence)?s?$/, ''));
   if (!name || !/Ref(erence)?s?$/.test(key) || /secret|configmap/i.test(kind)) return [];
   const written = textAt(fields, 'group') || textAt(fields, 'apiGroup') || groupOf(textAt(fields, 'apiVersion'));
   return [{ kind, name, group: written || ownGroup, namespace: textAt(fields, 'namespace') || undefined }];

@@ -50,18 +50,11 @@ export const oldestFirst = <T extends { metadata: ObjectMeta }>(objects: Iterabl
 export const createdAt = ({ metadata }: Annotated): number | undefined => timeOf(metadata.creationTimestamp);
 
 /** Milliseconds since the epoch. Old-style and new-style events keep their time in different fields. */
-export function lastSeen(event: KubeEvent): number {
-  const time =
-    event.series?.lastObservedTime ??
-    event.lastTimestamp ??
-    event.eventTime ??
-    event.firstTimestamp ??
-    event.metadata.creationTimestamp;
-  return Date.parse(time ?? '') || 0;
-}
+export const lastSeen = ({ series, lastTimestamp, eventTime, firstTimestamp, metadata }: KubeEvent): number =>
+  timeOf(series?.lastObservedTime ?? lastTimestamp ?? eventTime ?? firstTimestamp ?? metadata.creationTimestamp) ?? 0;
 
 export const firstSeen = (event: KubeEvent): number =>
-  Date.parse(event.firstTimestamp ?? event.eventTime ?? '') || lastSeen(event);
+  timeOf(event.firstTimestamp ?? event.eventTime) ?? lastSeen(event);
 
 export const timesSeen = (event: KubeEvent): number => event.series?.count ?? event.count ?? 1;
 

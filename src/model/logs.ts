@@ -1,18 +1,11 @@
 // The ends of containers' logs. They are masked as they are read, and only the lines that are quoted are kept.
 import { flag, mapping, required, text, texts, type Output } from './kube/values.js';
 
-export interface LogNeed {
-  namespace: string;
-  pod: string;
-  container: string;
-  /** Of the run before this one. */
-  previous?: boolean;
-}
-
 export const logTail = mapping({
   namespace: required(text),
   pod: required(text),
   container: required(text),
+  /** Of the run before this one. */
   previous: flag,
   outcome: required(text),
   detail: text,
@@ -21,5 +14,6 @@ export const logTail = mapping({
 });
 
 export type LogTail = Output<typeof logTail>;
+export type LogNeed = Pick<LogTail, 'namespace' | 'pod' | 'container' | 'previous'>;
 
 export const logKey = ({ namespace, pod, container }: LogNeed): string => `${namespace}/${pod}/${container}`;

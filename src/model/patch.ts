@@ -1,5 +1,6 @@
 // JSON patches: applied to the snapshot for the proof, and handed to kubectl as they are.
 import jsonPatch, { type Operation } from 'fast-json-patch';
+import { isMapping } from './kube/values.js';
 
 export type Patch = readonly Operation[];
 export type Path = readonly (string | number)[];
@@ -78,9 +79,6 @@ function inverseOf(document: unknown, operation: Operation): Operation[] {
 export const inverse = (document: unknown, patch: Patch): Operation[] =>
   patch.flatMap((operation, done) => inverseOf(patched(document, patch.slice(0, done)), operation)).toReversed();
 
-const isMapping = (value: unknown): value is Readonly<Record<string, unknown>> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
 /** A merge patch: `null` removes a field. With `byName`, as in a strategic one, items that have a name are merged too. */
 export function merged(document: unknown, patch: unknown, byName = false): unknown {
   if (byName && Array.isArray(document) && Array.isArray(patch) && patch.every((item) => valueAt(item, ['name']))) {
@@ -98,7 +96,5 @@ export function merged(document: unknown, patch: unknown, byName = false): unkno
 /** JSON that is the same for equal values, whatever the order of their keys. */
 export const fingerprint = (value: unknown): string =>
   JSON.stringify([value], (_, inner: unknown) =>
-    typeof inner === 'object' && inner !== null && !Array.isArray(inner)
-      ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : inner,
+    isMapping(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1))) : inner,
   );

@@ -27,8 +27,8 @@ const PART = /(\d+\.?\d*|\.\d+)(ns|us|µs|ms|s|m|h)/g;
 export function parseDuration(text: string): number | undefined {
   const duration = /^\d+$/.test(text) ? `${text}s` : text;
   if (duration === '' || duration.replace(PART, '') !== '') return undefined;
-  return [...duration.matchAll(PART)].reduce(
-    (sum, [, amount, unit = '']) => sum + Number(amount) * (UNITS[unit] ?? 0),
-    0,
-  );
+  const parts = [...duration.matchAll(PART)];
+  return parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (UNITS[unit] ?? 0), 0);
 }
+
+export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);

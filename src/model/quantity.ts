@@ -2,17 +2,8 @@
 export type Quantity = string;
 
 const BINARY = ['Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'];
-const DECIMAL_EXPONENTS: Readonly<Record<string, number>> = {
-  n: -9,
-  u: -6,
-  m: -3,
-  k: 3,
-  M: 6,
-  G: 9,
-  T: 12,
-  P: 15,
-  E: 18,
-};
+/** Each is a thousand times the one before. */
+const DECIMAL = ['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'];
 const GRAMMAR = /^([+-]?)(\d*)(?:\.(\d*))?(?:([KMGTPE]i)|[eE]([+-]?\d{1,3})|([numkMGTPE]))?$/;
 /** Far above any real amount; it bounds the arithmetic on hostile input. */
 const MAX_LENGTH = 64;
@@ -28,7 +19,8 @@ function parseAnew(text: string): bigint | undefined {
   const [, sign, whole = '', fraction = '', binary, exponent, decimal = ''] = match;
   if (whole + fraction === '') return undefined;
   const digits = BigInt(whole + fraction) << BigInt(binary ? 10 * (BINARY.indexOf(binary) + 1) : 0);
-  const power = 3 - fraction.length + (exponent ? Number(exponent) : (DECIMAL_EXPONENTS[decimal] ?? 0));
+  const power =
+    3 - fraction.length + (exponent ? Number(exponent) : 3 * (DECIMAL.indexOf(decimal) - DECIMAL.indexOf('')));
   const size = power >= 0 ? digits * 10n ** BigInt(power) : divideUp(digits, 10n ** BigInt(-power));
   return sign === '-' ? -size : size;
 }
@@ -63,7 +55,7 @@ const isBytes = (resource: string): boolean =>
 
 const BYTE_UNITS = [
   ...BINARY.map((suffix, i) => [suffix, 1024n ** BigInt(i + 1)] as const),
-  ...['k', 'M', 'G', 'T', 'P', 'E'].map((suffix, i) => [suffix, 1000n ** BigInt(i + 1)] as const),
+  ...DECIMAL.slice(DECIMAL.indexOf('k')).map((suffix, i) => [suffix, 1000n ** BigInt(i + 1)] as const),
 ];
 
 /** The shortest exact quantity for an amount in the scheduler's unit. */

@@ -22,18 +22,11 @@ export const UNFINISHED_PODS = 'status.phase!=Succeeded,status.phase!=Failed';
 
 export const succeeded = (read: Read): boolean => read.outcome === 'read' || read.outcome === 'notServed';
 
+export const NARROWING = ['namespace', 'name', 'labelSelector', 'fieldSelector'] as const;
+
 /** Whether reading `wider` yields everything that `need` asks for. */
-export function covers(wider: Need, need: Need): boolean {
-  const within = (field: 'namespace' | 'name' | 'labelSelector' | 'fieldSelector'): boolean =>
-    wider[field] === undefined || wider[field] === need[field];
-  return (
-    wider.kind === need.kind &&
-    within('namespace') &&
-    within('name') &&
-    within('labelSelector') &&
-    within('fieldSelector')
-  );
-}
+export const covers = (wider: Need, need: Need): boolean =>
+  wider.kind === need.kind && NARROWING.every((field) => wider[field] === undefined || wider[field] === need[field]);
 
 /** The same for needs that ask for the same objects in the same way. */
 export const needKey = ({ kind, namespace, name, labelSelector, fieldSelector }: Need): string =>

@@ -69,24 +69,12 @@ export const matchesNodeSelector = (selector: NodeSelector | undefined, labels: 
 export const describeLabel = (key: string, value: string): string => `${key}=${value === '' ? '""' : value}`;
 
 export function describeRequirement({ key, operator, values = [] }: Requirement): string {
-  const [only] = values;
   const list = `(${values.map((value) => value || '""').join(', ')})`;
-  switch (operator) {
-    case 'In':
-      return values.length === 1 && only !== undefined ? describeLabel(key, only) : `${key} in ${list}`;
-    case 'NotIn':
-      return `${key} notin ${list}`;
-    case 'Exists':
-      return key;
-    case 'DoesNotExist':
-      return `!${key}`;
-    case 'Gt':
-      return `${key}>${values.join()}`;
-    case 'Lt':
-      return `${key}<${values.join()}`;
-    default:
-      return `${key} ${operator} ${list}`;
-  }
+  if (operator === 'In' && values.length === 1) return describeLabel(key, values.join());
+  if (operator === 'In' || operator === 'NotIn') return `${key} ${operator.toLowerCase()} ${list}`;
+  if (operator === 'Exists' || operator === 'DoesNotExist') return operator === 'Exists' ? key : `!${key}`;
+  if (operator === 'Gt' || operator === 'Lt') return `${key}${operator === 'Gt' ? '>' : '<'}${values.join()}`;
+  return `${key} ${operator} ${list}`;
 }
 
 export const describeSelector = (selector: LabelSelector | undefined): string =>

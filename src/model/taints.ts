@@ -1,12 +1,7 @@
 import type { Node, Taint, Toleration } from './kube/index.js';
+import { meets } from './selectors.js';
 
 export const CORDON_TAINT: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
-
-/** A 64-bit integer in its plain decimal form. */
-function integerOf(text = ''): bigint | undefined {
-  const value = /^(0|-?[1-9]\d{0,18})$/.test(text) ? BigInt(text) : undefined;
-  return value !== undefined && BigInt.asIntN(64, value) === value ? value : undefined;
-}
 
 /** `Gt` and `Lt` are behind a feature gate, but the API server stores no pod with them unless it is on. */
 export function tolerates({ key, operator, value = '', effect }: Toleration, taint: Taint): boolean {
@@ -14,8 +9,9 @@ export function tolerates({ key, operator, value = '', effect }: Toleration, tai
   if (operator === 'Exists') return true;
   if (operator !== 'Gt' && operator !== 'Lt')
     return (!operator || operator === 'Equal') && value === (taint.value ?? '');
-  const [bound, actual] = [integerOf(value), integerOf(taint.value)];
-  return bound !== undefined && actual !== undefined && (operator === 'Gt' ? actual > bound : actual < bound);
+  // Unlike a selector, it takes a number only in its plain form.
+  const isPlain = (number = ''): boolean => /^(0|-?[1-9]\d*)$/.test(number);
+  return isPlain(value) && isPlain(taint.value) && meets({ key: taint.key, operator, values: [value] }, taint.value);
 }
 
 export const isTolerated = (taint: Taint, tolerations: readonly Toleration[] | undefined): boolean =>

@@ -1,3 +1,5 @@
+import { memoizeByValue } from './collections.js';
+
 /**
  * The release from which each behaviour is the default. Where a change was backported, the earlier entries name the
  * first patch of each older minor that has it.
@@ -118,19 +120,13 @@ function includes({ minor, patch }: KubernetesVersion, since: readonly string[])
   return first !== undefined && (minor > first.minor || patch >= first.patch);
 }
 
-const behaviours = new Map<string | undefined, Behaviour>();
-
 /** The same object for the same version, so it can be part of a cache key. */
-export function behaviourOf(serverVersion: string | undefined): Behaviour {
-  let behaviour = behaviours.get(serverVersion);
-  if (!behaviour) {
-    const release = nearestKnown(parseRelease(serverVersion));
-    const flags = Object.entries(SINCE).map(([flag, since]) => [flag, includes(release, since)]);
-    behaviour = Object.fromEntries(flags) as Behaviour;
-    behaviours.set(serverVersion, behaviour);
-  }
-  return behaviour;
-}
+export const behaviourOf = memoizeByValue((serverVersion: string | undefined): Behaviour => {
+  const release = nearestKnown(parseRelease(serverVersion));
+  return Object.fromEntries(
+    Object.entries(SINCE).map(([flag, since]) => [flag, includes(release, since)]),
+  ) as Behaviour;
+});
 
 /** The minor release whose rules are replayed. */
 export const minorOf = (serverVersion: string | undefined): number => nearestKnown(parseRelease(serverVersion)).minor;

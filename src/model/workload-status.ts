@@ -25,24 +25,17 @@ export function lacksPodCounts(workload: Workload, snapshot: Snapshot): boolean 
 }
 
 function reportedCounts(workload: Workload): { wanted?: number; ready?: number } {
-  switch (workload.kind) {
-    case 'CronJob':
-      return {};
-    case 'DaemonSet':
-      return {
-        wanted: workload.status?.desiredNumberScheduled,
-        ready: workload.status && (workload.status.numberReady ?? 0),
-      };
-    case 'Job': {
-      const { parallelism = 1, completions = Infinity } = workload.spec;
-      return {
-        wanted: Math.min(parallelism, completions - (workload.status?.succeeded ?? 0)),
-        ready: workload.status?.ready,
-      };
-    }
-    default:
-      return { wanted: workload.spec.replicas ?? 1, ready: workload.status && (workload.status.readyReplicas ?? 0) };
+  if (workload.kind === 'CronJob') return {};
+  if (workload.kind === 'Job') {
+    const { parallelism = 1, completions = Infinity } = workload.spec;
+    const { succeeded = 0, ready } = workload.status ?? {};
+    return { wanted: Math.min(parallelism, completions - succeeded), ready };
   }
+  const [wanted, ready = 0] =
+    workload.kind === 'DaemonSet'
+      ? [workload.status?.desiredNumberScheduled, workload.status?.numberReady]
+      : [workload.spec.replicas ?? 1, workload.status?.readyReplicas];
+  return { wanted, ready: workload.status && ready };
 }
 
 /** Counted from the pods where they were read, since a status lags. Undefined where the workload is not at hand. */

@@ -1,6 +1,6 @@
 import { groupBy, unique } from '../model/collections.js';
 import { describeWorkload, idOf } from '../model/owners.js';
-import { count, listOf, withCommas } from '../model/prose.js';
+import { capitalised, count, listOf, withCommas } from '../model/prose.js';
 import {
   nameOf,
   surprisesAmong,
@@ -9,7 +9,7 @@ import {
   type AuditReport,
   type Report,
 } from '../model/report.js';
-import { capitalised, code, describeId, fullStop, prose, type NodeRow, type Section, type Tone } from './document.js';
+import { code, describeId, fullStop, prose, type NodeRow, type Section, type Tone } from './document.js';
 import { messageUnlessIn } from './pod-sections.js';
 
 const MOST_SHOWN = 8;

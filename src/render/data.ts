@@ -1,4 +1,5 @@
 import { dump } from 'js-yaml';
+import { groupBy } from '../model/collections.js';
 import type { PodReport, Report } from '../model/report.js';
 import { escapeUnsafe } from './safe-text.js';
 
@@ -6,17 +7,9 @@ import { escapeUnsafe } from './safe-text.js';
 const ROWS_IN_A_PIECE = 2000;
 
 function batchesOf(pods: readonly PodReport[]): PodReport[][] {
-  const batches: PodReport[][] = [];
-  let rows = Infinity;
-  for (const pod of pods) {
-    if (rows >= ROWS_IN_A_PIECE) {
-      batches.push([]);
-      rows = 0;
-    }
-    batches.at(-1)?.push(pod);
-    rows += 5 + (pod.nodes?.length ?? 0);
-  }
-  return batches;
+  let rows = 0;
+  const pieceOf = ({ nodes = [] }: PodReport): number => Math.floor((rows += 5 + nodes.length) / ROWS_IN_A_PIECE);
+  return [...groupBy(pods, pieceOf).values()];
 }
 
 /** The same text as the whole would give, in pieces. `list` is how a list of `pods` opens and closes, and joins its items. */

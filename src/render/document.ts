@@ -52,5 +52,3 @@ export function code(language: 'sh' | 'yaml', lines: readonly (string | undefine
 export const describeId = (id: string): string => id.replace(/^([^/]*)\/([^/]*)\//, '$2 $1/');
 
 export const fullStop = (text: string): string => (/[.?!]$/.test(text) ? text : `${text}.`);
-
-export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);

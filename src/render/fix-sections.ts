@@ -1,6 +1,6 @@
-import { count, listOf } from '../model/prose.js';
+import { capitalised, count, listOf } from '../model/prose.js';
 import type { Fix, Plan, PodReport, ScaleUp } from '../model/report.js';
-import { capitalised, code, describeId, fullStop, prose, type Block, type Section } from './document.js';
+import { code, describeId, fullStop, prose, type Block, type Section } from './document.js';
 
 function proofOf(way: Fix | ScaleUp): string {
   if ('nodes' in way) return way.proven ? 'proven: places all its pods' : 'not proven';

@@ -1,6 +1,6 @@
 // The whole answer for one pod or workload.
 import { isReplicaSetKind } from '../model/kinds.js';
-import { count, describeDuration, listOf, withCommas } from '../model/prose.js';
+import { capitalised, count, describeDuration, listOf, withCommas } from '../model/prose.js';
 import {
   nameOf,
   type Cause,
@@ -12,16 +12,7 @@ import {
   type ResourceBar,
   type Verdict,
 } from '../model/report.js';
-import {
-  capitalised,
-  fullStop,
-  prose,
-  type Block,
-  type Gauge,
-  type NodeRow,
-  type Section,
-  type Tone,
-} from './document.js';
+import { fullStop, prose, type Block, type Gauge, type NodeRow, type Section, type Tone } from './document.js';
 import { fixSections } from './fix-sections.js';
 
 /** Up to this many nodes, every one is named and every cause has its evidence. */
@@ -40,27 +31,21 @@ function rowOf(nodes: string, { blockers, unchecked }: Omit<NodeReport, 'name'>)
 
 function funnelSection({ funnel = [], nodes = [] }: PodReport): Section[] {
   if (nodes.length < FEWEST_NODES_FOR_FUNNEL || funnel.length < 2) return [];
-  const steps = [{ rule: 'All nodes', left: nodes.length }, ...funnel];
-  const gauges = steps.map(({ rule, left }, index) => ({
-    label: index === 0 ? rule : `after ${rule}`,
-    taken: left / nodes.length,
-    wanted: 0,
-    caption: withCommas(left),
-  }));
+  const all = nodes.length;
+  const gauge = (label: string, left: number) => ({ label, taken: left / all, wanted: 0, caption: withCommas(left) });
+  const gauges = [gauge('All nodes', all), ...funnel.map(({ rule, left }) => gauge(`after ${rule}`, left))];
   return [{ blocks: [{ kind: 'gauges', gauges }] }];
-}
-
-function everyNode({ nodes = [], nodeGroups = [] }: PodReport): NodeRow[] {
-  const byName = new Map(nodes.map((node) => [node.name, node]));
-  return nodeGroups.flatMap((group) => group.nodes.map((name) => rowOf(name, byName.get(name) ?? group)));
 }
 
 /** The funnel, and the table of nodes that fail alike. `wide` gives each node its own row. */
 function nodeSections(pod: PodReport, { settledBy }: Report, wide: boolean): Section[] {
   const groups = pod.nodeGroups ?? [];
   if (groups.length === 0) return [];
-  if (wide) return [...funnelSection(pod), { blocks: [{ kind: 'nodes', rows: everyNode(pod) }] }];
-
+  if (wide) {
+    const byName = new Map(pod.nodes?.map((node) => [node.name, node]));
+    const rows = groups.flatMap((group) => group.nodes.map((name) => rowOf(name, byName.get(name) ?? group)));
+    return [...funnelSection(pod), { blocks: [{ kind: 'nodes', rows }] }];
+  }
   const small = isSmallCluster(pod);
   const shown = small || groups.length === MOST_GROUPS + 1 ? groups : groups.slice(0, MOST_GROUPS);
   const label = (names: string[]): string =>
@@ -76,14 +61,13 @@ function nodeSections(pod: PodReport, { settledBy }: Report, wide: boolean): Sec
   return [...funnelSection(pod), { blocks: [{ kind: 'nodes', rows }, ...prose([rest], 'quiet')] }];
 }
 
+export const contextOf = ({ context }: Report): string => (context ? ` (context ${context})` : '');
+
 /** How bad it is, for the workload. Undefined for a pod that has none. */
-function describeImpact(
-  { impact, owner, kind, namespace, name }: PodReport,
-  context: string | undefined,
-): string | undefined {
+function describeImpact({ impact, owner, kind, namespace, name }: PodReport, report: Report): string | undefined {
   const workload = kind ? { kind, name } : owner;
   if (!impact || !workload) return undefined;
-  const subject = `${workload.kind} ${nameOf({ namespace, name: workload.name })}${context ? ` (context ${context})` : ''}`;
+  const subject = `${workload.kind} ${nameOf({ namespace, name: workload.name })}${contextOf(report)}`;
   const isBatch = workload.kind === 'Job' || workload.kind === 'CronJob';
   const state = {
     down: isBatch ? 'is not running' : 'is down',
@@ -117,7 +101,7 @@ function stateOf(pod: PodReport, report: Report): string {
   if (wasNotTried(pod))
     return { blocked: 'would be refused', unknown: 'was not tried' }[pod.verdict as string] ?? 'stays as it is';
   if (pod.placement) {
-    if (pod.verdict === 'unknown') return 'may not be scheduled';
+    if (pod.verdict === 'unknown') return 'could not be fully checked';
     if (pod.verdict === 'schedulable') return 'would be scheduled';
     return pod.placement.fit > 0 && pod.placement.fit < pod.placement.wanted
       ? 'would fit only in part. For the first pod left over'
@@ -145,12 +129,8 @@ export function waitingAdvice(pod: PodReport): string | undefined {
 }
 
 function placementText({ wanted, fit, nodes }: Placement, { verdict }: PodReport, wide: boolean): string {
-  const passing =
-    verdict === 'unknown'
-      ? `${wanted === 1 ? 'is' : 'are'} known to fit`
-      : verdict === 'blocked' && fit === wanted
-        ? 'would pass the filters'
-        : 'would fit';
+  const wouldFit = verdict === 'blocked' && fit === wanted ? 'would pass the filters' : 'would fit';
+  const passing = verdict === 'unknown' ? `${wanted === 1 ? 'is' : 'are'} known to fit` : wouldFit;
   const places = nodes.map(({ name, replicas }) => `${replicas} on ${name}`);
   const where = places.length > 0 ? `: ${listOf(places, wide ? Infinity : 8)}` : '';
   return `${fit} of ${count(wanted, 'replica')} ${passing}${where}.`;
@@ -179,16 +159,12 @@ function causeSections(pod: PodReport, wide: boolean): Section[] {
   const blockedBy = ({ rules = [] }: Cause): string | undefined =>
     rules.length > 0 && pod.verdict === 'blocked' ? `blocked by ${listOf(rules, Infinity)}` : undefined;
   const main = { title: capitalised(blockedBy(first) ?? 'why'), blocks: causeBlocks(first, pod.summary) };
-  const lesser =
-    wide || isSmallCluster(pod)
-      ? others.map((cause) => ({
-          title: cause.rules?.every((rule) => first.rules?.includes(rule))
-            ? 'Also'
-            : `Also ${blockedBy(cause) ?? ''}`.trim(),
-          blocks: causeBlocks({ ...cause, prevention: undefined }, pod.summary),
-        }))
-      : [{ title: 'Also', blocks: prose(others.flatMap((cause) => messageUnlessIn(cause, pod.summary))) }];
-  const sections = [main, ...lesser];
+  const inFull = (cause: Cause): Section => {
+    const by = cause.rules?.every((rule) => first.rules?.includes(rule)) ? undefined : blockedBy(cause);
+    return { title: by ? `Also ${by}` : 'Also', blocks: causeBlocks({ ...cause, prevention: undefined }, pod.summary) };
+  };
+  const inBrief = { title: 'Also', blocks: prose(others.flatMap((cause) => messageUnlessIn(cause, pod.summary))) };
+  const sections = [main, ...(wide || isSmallCluster(pod) ? others.map(inFull) : [inBrief])];
   return sections.filter((section) => section.blocks.length > 0 || (section === main && blockedBy(first)));
 }
 
@@ -205,14 +181,13 @@ function focusSections(focus: Focus | undefined): Section[] {
 }
 
 function closingSection({ scheduler, preemption, notes = [] }: PodReport, wide: boolean): Section {
-  const quoteScheduler = scheduler?.said !== undefined && (wide || scheduler.agreement !== 'agrees');
-  const said = quoteScheduler ? `It said: ${scheduler.said ?? ''}` : undefined;
+  const said = scheduler?.said && (wide || scheduler.agreement !== 'agrees') && `It said: ${scheduler.said}`;
   return { blocks: prose([preemption, scheduler?.message, said, ...notes]) };
 }
 
 /** The whole answer for one pod: how bad it is and why, what to do, and then the evidence. */
 export function podSections(pod: PodReport, report: Report, wide: boolean): Section[] {
-  const impact = describeImpact(pod, report.context);
+  const impact = describeImpact(pod, report);
   const changes = (pod.changes ?? []).slice(0, wide ? Infinity : MOST_CHANGES).map(({ message }) => message);
   const who = pod.kind ? 'It' : `Pod ${pod.name}`;
   const [summary, tone] = [fullStop(pod.summary), TONES[pod.verdict]];

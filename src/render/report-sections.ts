@@ -27,18 +27,12 @@ function unreadSections({ unread, accessRequest, settledBy }: Report): Section[]
     ([reason, all]) => `${REASONS[reason]}: ${listOf(all.map(describe), Infinity)}.`,
   );
   const open = `That leaves open ${unique(unread.map((one) => one.leavesOpen)).join('; ')}.`;
-  const partial: Section = {
-    title: 'Could not read everything',
-    tone: 'caution',
-    blocks: [
-      ...prose([...lists, open]),
-      ...code(
-        'sh',
-        unread.map(({ command }) => command),
-      ),
-    ],
-  };
-  return accessRequest ? [partial, { title: 'Ask an administrator', blocks: prose([accessRequest]) }] : [partial];
+  const commands = unread.map(({ command }) => command);
+  const blocks = [...prose([...lists, open]), ...code('sh', commands)];
+  return [
+    { title: 'Could not read everything', tone: 'caution', blocks },
+    ...(accessRequest ? [{ title: 'Ask an administrator', blocks: prose([accessRequest]) }] : []),
+  ];
 }
 
 const SETTLING =
@@ -58,6 +52,8 @@ function fullAnswers(pods: readonly PodReport[], report: Report, wide: boolean):
       return [...podSections(pod, report, wide), { blocks: prose([names.length > 0 ? same : undefined]) }];
     });
 }
+
+const workloadOfEntry = (pod: PodReport): string => `${pod.owner?.kind ?? pod.kind ?? 'Pod'} ${workloadNameOf(pod)}`;
 
 const isNotStuck = ({ verdict }: PodReport): boolean => verdict === 'running' || verdict === 'schedulable';
 
@@ -79,10 +75,12 @@ function answerSections(report: Report, wide: boolean): Section[] {
   const triage = groups && manyAnswers ? triageSections(groups, report, wide) : [];
   if (wide) return [...triage, ...fullAnswers(pods, report, wide)];
   const stuck = pods.filter((pod) => !isNotStuck(pod));
-  return [
-    ...(triage.length > 0 ? triage : fullAnswers(stuck, report, wide)),
-    ...notStuckSection(pods.filter(isNotStuck)),
-  ];
+  // A workload's entry has said how many of its pods are ready.
+  const told = new Set(stuck.filter(({ kind }) => kind).map(workloadOfEntry));
+  const others = pods.filter(
+    (pod) => isNotStuck(pod) && !(pod.verdict === 'running' && told.has(workloadOfEntry(pod))),
+  );
+  return [...(triage.length > 0 ? triage : fullAnswers(stuck, report, wide)), ...notStuckSection(others)];
 }
 
 export const reportSections = (report: Report, wide: boolean): Section[] => [
@@ -93,46 +91,29 @@ export const reportSections = (report: Report, wide: boolean): Section[] => [
   ...settlingSections(report),
 ];
 
-interface WorkloadState {
-  /** What counts as a change. Ages in a summary move all the time, and do not. */
-  key: string;
-  text: string;
-}
-
 /** Just after a change, a scheduler that disagrees has only not tried the pod again yet. */
 const fitsNow = ({ verdict, causes }: PodReport): boolean =>
   verdict === 'schedulable' || causes[0]?.code === 'SchedulerDisagrees';
 
 const isOnItsWay = (pod: PodReport): boolean => fitsNow(pod) || (pod.verdict === 'starting' && pod.waitHelps === true);
 
-function stateOf(pods: readonly PodReport[]): WorkloadState {
+/** A change of `key` is news. Ages in a summary move all the time, and are not. */
+function stateOf(pods: readonly PodReport[] = []): { key: string; text: string } {
   const open = pods.filter(({ verdict }) => verdict !== 'running');
   const stuck = open.filter((pod) => !isOnItsWay(pod));
   const [first] = stuck;
-  if (!first)
-    return open.length > 0
-      ? { key: 'moving', text: 'nothing blocks its pods now, and they are on their way' }
-      : { key: 'started', text: 'no pod is Pending' };
+  if (open.length === 0) return { key: 'started', text: 'no pod is Pending' };
+  if (!first) return { key: 'moving', text: 'nothing blocks its pods now, and they are on their way' };
   const which = first.kind ? '' : `${count(stuck.length, 'pod')} stuck: `;
-  return {
-    key: JSON.stringify([stuck.length, first.waitHelps, first.causes.map(({ code }) => code)]),
-    text: `${which}${first.summary}`,
-  };
+  const key = JSON.stringify([stuck.length, first.waitHelps, first.causes.map(({ code }) => code)]);
+  return { key, text: `${which}${first.summary}` };
 }
-
-const statesIn = ({ pods }: Report): Map<string, WorkloadState> =>
-  new Map(
-    [...groupBy(pods, (pod) => `${pod.owner?.kind ?? pod.kind ?? 'Pod'} ${workloadNameOf(pod)}`)].map(([name, all]) => [
-      name,
-      stateOf(all),
-    ]),
-  );
 
 /** What `--watch` says after its first answer: a line for each workload whose state has changed. */
 export function updateSections(previous: Report, report: Report): Section[] {
-  const [before, after] = [statesIn(previous), statesIn(report)];
+  const [before, after] = [groupBy(previous.pods, workloadOfEntry), groupBy(report.pods, workloadOfEntry)];
   const lines = unique([...before.keys(), ...after.keys()]).flatMap((name) => {
-    const [was = stateOf([]), is = stateOf([])] = [before.get(name), after.get(name)];
+    const [was, is] = [stateOf(before.get(name)), stateOf(after.get(name))];
     // A rollout makes pod after pod, and each is on its way for a moment.
     const isNews = was.key !== is.key && !(was.key === 'started' && is.key === 'moving');
     return isNews ? `${report.time.slice(11, 19)} ${name}: ${is.text}.` : [];

@@ -2,19 +2,14 @@
 const UNSAFE = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
 
 const escaped = (character: string): string =>
-  character
-    .split('')
-    .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
-    .join('');
+  character.replace(/[^\n]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
 /** Far quicker to rule out than `UNSAFE`. */
 const BEYOND_PLAIN_ASCII = /[^\n -~]/;
 
 /** Spells out every unsafe character but the line feed, as JSON and double-quoted YAML would. */
 export const escapeUnsafe = (text: string): string =>
-  BEYOND_PLAIN_ASCII.test(text)
-    ? text.replace(UNSAFE, (character) => (character === '\n' ? character : escaped(character)))
-    : text;
+  BEYOND_PLAIN_ASCII.test(text) ? text.replace(UNSAFE, escaped) : text;
 
 /** One line that a terminal can only print. */
 export const safeLine = (text: string): string => escapeUnsafe(text.replace(/[\t\n\r]+/g, ' '));

@@ -1,10 +1,10 @@
 import { groupBy, sortBy, uniqueBy } from '../model/collections.js';
 import { idOf } from '../model/owners.js';
-import { count, listOf } from '../model/prose.js';
+import { capitalised, count, listOf } from '../model/prose.js';
 import { MOST_GROUPS_WITH_FIXES, nameOf, type CauseGroup, type PodReport, type Report } from '../model/report.js';
-import { capitalised, fullStop, prose, type Section } from './document.js';
+import { fullStop, prose, type Section } from './document.js';
 import { fixSections, planSections, rankedFixes } from './fix-sections.js';
-import { ageOf, messageUnlessIn, waitingAdvice, workloadNameOf } from './pod-sections.js';
+import { ageOf, contextOf, messageUnlessIn, waitingAdvice, workloadNameOf } from './pod-sections.js';
 
 const MOST_WORKLOADS = 3;
 const MOST_FIXES = 2;
@@ -39,21 +39,15 @@ function fixSectionsOf(entry: Entry, isPlanned: (pod: PodReport) => boolean): Se
   if (best.length === 0 && pods[0]?.noFix) return fixSections(pods[0]);
   const distinct = uniqueBy(best, ({ key }) => key);
   const shown = distinct.slice(0, distinct.length > MOST_FIXES ? 1 : MOST_FIXES);
-  const unsearched = [...groupBy(pods, workloadNameOf).values()].filter((all) =>
-    all.every((pod) => pod.unsearched),
-  ).length;
-  const labelFor = (pod: PodReport): string =>
-    distinct.length > 1 || pods.length < entry.pods.length || (unsearched > 0 && best.length === 1)
-      ? `Fix for ${workloadNameOf(pod)}`
-      : 'Fix';
-  const left = distinct.length - shown.length;
-  const others =
-    unsearched > 0
-      ? `${count(left + unsearched, 'more workload')} may have other fixes.`
-      : left > 0
-        ? `${left} more workloads have fixes of their own.`
-        : undefined;
-  return [...shown.map(({ pod, section }) => section(labelFor(pod))), { blocks: prose([others], 'quiet') }];
+  const workloads = [...groupBy(pods, workloadNameOf).values()];
+  const unsearched = workloads.filter((all) => all.every((pod) => pod.unsearched)).length;
+  const isForSome = distinct.length > 1 || pods.length < entry.pods.length || (unsearched > 0 && best.length === 1);
+  const left = distinct.length - shown.length + unsearched;
+  const others = `${count(left, 'more workload')} ${unsearched > 0 ? 'may have other fixes' : 'have fixes of their own'}.`;
+  return [
+    ...shown.map(({ pod, section }) => section(isForSome ? `Fix for ${workloadNameOf(pod)}` : 'Fix')),
+    { blocks: prose([left > 0 && others], 'quiet') },
+  ];
 }
 
 function causeSection({ group, pods }: Entry, rank: number, report: Report, wide: boolean): Section {
@@ -64,7 +58,7 @@ function causeSection({ group, pods }: Entry, rank: number, report: Report, wide
     describeWorkloads({ group, pods }, wide),
     group.change && capitalised(fullStop(group.summary)),
     ...(first?.causes[0] ? messageUnlessIn(first.causes[0], group.summary) : []),
-    varies && first ? `The details are those of ${nameOf(first)}.` : undefined,
+    varies && first && `These details are for ${nameOf(first)}; others differ.`,
     first && pods.every((pod) => pod.waitHelps === first.waitHelps) ? waitingAdvice(first) : undefined,
   ];
   const size = `${countEntries(pods)}${age ? `, for ${age}` : ''}`;
@@ -76,14 +70,13 @@ export function triageSections(groups: readonly CauseGroup[], report: Report, wi
   const byName = new Map(report.pods.map((pod) => [nameOf(pod), pod]));
   const entries = groups.map((group) => ({ group, pods: group.pods.flatMap((name) => byName.get(name) ?? []) }));
   const stuck = countEntries(entries.flatMap(({ pods }) => pods));
-  const context = report.context ? ` (context ${report.context})` : '';
   const cleared = new Set(report.plan?.steps.flatMap(({ clears }) => clears));
   // A plan displaces nothing, so a better fix that does is shown beside it.
   const isPlanned = ({ namespace, name, owner, kind = 'Pod', fixes: [best], scaleUps }: PodReport): boolean =>
     cleared.has(idOf({ kind, namespace, name, ...owner })) && !(best?.displaces.length && scaleUps?.[0]?.position);
   const hint = 'For the full answer, name a pod or a workload; -o wide gives them all.';
   return [
-    { blocks: prose([`${stuck} are stuck${context}, for ${count(groups.length, 'reason')}.`], 'strong') },
+    { blocks: prose([`${stuck} are stuck${contextOf(report)}, for ${count(groups.length, 'reason')}.`], 'strong') },
     ...entries.flatMap((entry, index) => [
       causeSection(entry, index + 1, report, wide),
       ...(wide || index >= MOST_GROUPS_WITH_FIXES ? [] : fixSectionsOf(entry, isPlanned)),

@@ -59,6 +59,10 @@ describe('answers', () => {
     expect(schemaErrors(report)).toMatchObject([{ params: { missingProperty: 'waitHelps' } }]);
   });
 
+  test('a mistyped namespace is pointed out', async () => {
+    expect((await ask('-n shpo')).stdout).toMatch(/No pod is Pending in namespace shpo\.\n.*Did you mean shop\?/);
+  });
+
   test('fixes carry the context, and never a credential', async () => {
     const report = await reportFor('deploy/web --context prod --token t0ken -s https://me:pa55@example.invalid');
     expect(report.pods[0].fixes[0].commands[0]).toContain('--context prod');
@@ -77,11 +81,12 @@ describe('errors', () => {
   test.each([
     ['--namespce x', 2, /no flag --namespce.*\n.*--namespace/],
     ['--tokn=s3cret', 2, /no flag --tokn\./],
-    ['-o xml', 2, /json/],
+    ['-o xml', 2, /no output format xml.*\n.*json/],
     ['-n', 2, /--namespace needs a value/],
     ['svc/web', 2, /not a kind/],
     ['web -A', 2, /-A/],
-    ['-w', 2, /live cluster/],
+    ['-w', 2, /--watch cannot be combined with --from.*\n.*live cluster/],
+    ['web -l a=b -f x.yaml', 2, /--filename cannot be combined with names or --selector/],
     ['--timeout 5m', 2, /needs --watch/],
     ['--mcp -A', 2, /only connection flags/],
     ['-l a:b', 2, /label requirement/],
@@ -112,6 +117,11 @@ describe('the shell', () => {
     expect(code).toBe(0);
     expect(stdout).toMatch(/kubectl why-pending \[POD[^]*EXAMPLES[^]*CONNECTION FLAGS[^]*--kubeconfig[^]*EXIT CODES/);
     expect(stdout).not.toMatch(/kubectl-why|.{81}/);
+  });
+
+  test("another oclif project's manifest in the current folder is not read", async () => {
+    scratch.write('oclif.manifest.json', []);
+    expect(await runPlugin(['--version'], { cwd: scratch.folder })).toMatchObject({ code: 0, stderr: '' });
   });
 
   test('--version', async () => {

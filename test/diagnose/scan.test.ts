@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { parseSelector } from '../../src/diagnose/targets.js';
 import { exitCodeOf } from '../../src/library/exit-codes.js';
-import { minutesAgo, node, ownedBy, pod } from '../support/builders.js';
+import { minutesAgo, node, object, ownedBy, pod } from '../support/builders.js';
 import { custom } from '../support/operators.js';
 import { said } from '../support/said.js';
 import { terminating, unreachable, unready } from '../support/terminating.js';
@@ -17,6 +17,16 @@ const refusal = (about) => said(about, 'controller', 'FailedCreate', 'Error crea
 const entriesOf = ({ pods }) => pods.map(({ kind = 'Pod', name, causes }) => `${kind} ${name} ${causes[0]?.code}`);
 
 describe('a report without names', () => {
+  test.each([
+    ['shpo', 'read', ['There is no namespace shpo. Did you mean shop?']],
+    ['shpo', 'forbidden', []],
+    ['shop', 'read', []],
+  ])('of the empty namespace %s, where namespaces are %s, adds %j', async (namespace, outcome, added) => {
+    const outcomeOf = ({ kind }) => (kind === 'Namespace' ? outcome : 'read');
+    const { notes, unread } = await ask([object('Namespace', 'shop')], [], { namespace, outcomeOf });
+    expect([notes, unread]).toEqual([[`No pod is Pending in namespace ${namespace}.`, ...added], []]);
+  });
+
   test.each(['StatefulSet', 'DaemonSet', 'ReplicaSet', 'ReplicationController', 'Job', 'CronJob'])(
     'has a refused %s',
     async (kind) => {

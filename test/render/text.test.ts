@@ -164,6 +164,14 @@ describe('many pods', () => {
     expect(text).not.toContain('NODES');
   });
 
+  test("that run are left out under their workload's own entry", () => {
+    const short = entry({ kind: 'StatefulSet', name: 'pg', owner: undefined });
+    const owner = { kind: 'StatefulSet', name: 'pg' };
+    const running = entry({ name: 'pg-1', owner, verdict: 'running', summary: 'it runs', causes: [], fixes: [] });
+    expect(shown(report([short, running]))).not.toContain('Not stuck');
+    expect(shown(report([short, { ...running, owner: undefined }]))).toContain('Not stuck');
+  });
+
   test('that are not stuck are named in a line', () => {
     const fine = entry({ name: 'new', verdict: 'schedulable', summary: 'it fits', causes: [], fixes: [] });
     expect(folded(shown(report([entry(), fine])))).toMatch(/NODES.*Not stuck: 1 pod data\/new: it fits\./);

@@ -3,7 +3,15 @@ import type { CustomNeed } from '../../model/custom-resources.js';
 import type { KubeObject } from '../../model/kinds.js';
 import { logKey, type LogNeed, type LogTail } from '../../model/logs.js';
 import { isPending, isSamePod } from '../../model/pods.js';
-import { covers, needKey, succeeded, UNFINISHED_PODS, type Need, type ReadOutcome } from '../../model/reads.js';
+import {
+  covers,
+  NARROWING,
+  needKey,
+  succeeded,
+  UNFINISHED_PODS,
+  type Need,
+  type ReadOutcome,
+} from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { ConnectionFlags } from '../connection/flags.js';
 import { Connection } from '../connection/index.js';
@@ -30,8 +38,7 @@ const EVIDENCE_LIFE_MS = 15_000;
 const serves = (wider: Need, need: Need): boolean =>
   covers(wider, need) && (need.name === undefined || detailOf(wider) === 'whole');
 
-const narrowness = ({ namespace, name, labelSelector, fieldSelector }: Need): number =>
-  [namespace, name, labelSelector, fieldSelector].filter(Boolean).length;
+const narrowness = (need: Need): number => NARROWING.filter((field) => need[field]).length;
 
 /** An API server, as far as it has been read. Reads may overlap. */
 export class LiveSource implements Source {
