@@ -1,7 +1,7 @@
 import { changeNeeds } from '../changes/index.js';
 import { awaitsNode } from '../explain/case.js';
 import { needsOfAll } from '../explain/finding.js';
-import { usageNeeds } from '../explain/placement/requests.js';
+import { usageNeeds } from '../explain/placement/resources.js';
 import { HOLDS_STAGE, OUTSIDE_STAGE, STARTING_STAGE } from '../explain/registry.js';
 import { volumeNeeds } from '../explain/storage/chain.js';
 import { fixNeeds } from '../fixes/remedies/room.js';

@@ -88,7 +88,7 @@ export const isPlacementBlocker = (blocker: Blocker): blocker is PlacementBlocke
   Object.hasOwn(MESSAGES, blocker.reason);
 
 /** What tells apart the blockers that a pod meets for one reason, such as its two ports or its three terms. */
-function subjectOf(blocker: Blocker): string | number {
+export function matterOf(blocker: Blocker): string | number {
   if ('claim' in blocker) return blocker.claim.metadata.name;
   if (!isPlacementBlocker(blocker)) return blocker.reason === 'deviceObjectMissing' ? blocker.kind + blocker.name : '';
   if ('index' in blocker) return blocker.index;
@@ -112,7 +112,7 @@ function mannerOf({ node, blocker }: Rejection): string | boolean {
 
 /** Equal for rejections that `describeAlike` can describe together. */
 export const likenessOf = (rejection: Rejection): string =>
-  `${rejection.blocker.reason} ${subjectOf(rejection.blocker)} ${mannerOf(rejection)}`;
+  `${rejection.blocker.reason} ${matterOf(rejection.blocker)} ${mannerOf(rejection)}`;
 
 /** One message for rejections of equal likeness, with ranges where their numbers differ. */
 export function describeAlike(alike: Alike): string {

@@ -12,6 +12,7 @@ import { fits } from '../predicates/predicate.js';
 import { listing } from './calls.js';
 import type { Case } from './case.js';
 import { defineCauses, isHold, type Detector, type Finding } from './finding.js';
+import { isQueueGate } from './outside/other-schedulers.js';
 import { isOpen } from './rejections.js';
 import { lastAttempt } from './scheduler/last-attempt.js';
 import { customOwnersOf, schedulerDebt } from './ties/debt.js';
@@ -22,7 +23,6 @@ export interface HoldContext extends Case {
   wasTried: boolean;
   /** Whether a queue, or a scheduler other than the default one, has been found to hold it. */
   isQueued: boolean;
-  isQueueGate: (gate: string) => boolean;
   /** What has been found about its volumes and devices. */
   attached: readonly Finding[];
 }
@@ -80,7 +80,7 @@ const beingDeleted = ({ metadata: { finalizers = [] } }: Pod): Finding =>
   });
 
 export const gates: Detector<HoldContext> = (context) => {
-  const { pod, isQueued, isQueueGate } = context;
+  const { pod, isQueued } = context;
   // A queue's own finding says why it has not lifted its gate.
   const unexplained = gatesOf(pod).filter((gate) => !isQueued || !isQueueGate(gate));
   return [isTerminating(pod) && beingDeleted(pod), ...unexplained.map((gate) => gated(context, gate))];

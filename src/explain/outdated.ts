@@ -11,7 +11,7 @@ import { isOutdated } from '../simulate/revisions.js';
 import { successorOf } from '../simulate/successor.js';
 import { culpritOf, type Case } from './case.js';
 import { addingToFirst, type Explanation } from './explanation.js';
-import { defineCauses, type Finding } from './finding.js';
+import { defineCauses, present, type Finding } from './finding.js';
 import { describeSelection, writtenRequest } from './wording.js';
 
 const CAUSES = defineCauses('workloads', {
@@ -28,24 +28,30 @@ function updatedSetOf({ pod, owners: { top }, hypothetical }: Case): StatefulSet
   return ordinalOf(pod.metadata) < (top.spec.updateStrategy?.rollingUpdate?.partition ?? 0) ? undefined : top;
 }
 
-function containerChanges(old: Container, template: PodSpec): string[] {
-  const next = containersOf(template).find(({ name }) => name === old.name);
-  if (!next) return [];
-  const requests = Object.keys(old.resources?.requests ?? {}).flatMap((resource) => {
-    const [was, is] = [writtenRequest(old, resource), writtenRequest(next, resource)];
-    const differs = is !== undefined && amountOf(resource, was) !== amountOf(resource, is);
-    return differs ? `${is} ${resource} in place of ${was ?? ''}` : [];
-  });
-  return [...requests, ...(old.image === next.image ? [] : [`image ${next.image ?? ''}`])];
-}
+const successorIn = (template: PodSpec, old: Container) => containersOf(template).find(({ name }) => name === old.name);
 
-function describeChanges(pod: Pod, spec: PodSpec): string[] {
+/** The requests for which a template now has another amount than the pod. */
+export const changedRequests = (containers: readonly Container[], template: PodSpec) =>
+  containers.flatMap((old) =>
+    Object.entries(old.resources?.requests ?? {}).flatMap(([resource, was]) => {
+      const is = writtenRequest(successorIn(template, old) ?? old, resource);
+      return amountOf(resource, is ?? was) === amountOf(resource, was) ? [] : { resource, was, is };
+    }),
+  );
+
+function describeChanges(pod: Pod, spec: PodSpec): string | false {
   const selection = describeSelection({ ...pod, spec });
-  const changes = unique([
-    ...containersOf(pod.spec).flatMap((old) => containerChanges(old, spec)),
-    ...(selection === describeSelection(pod) ? [] : [selection ? `the node labels ${selection}` : 'no node labels']),
-  ]);
-  return changes.length > 0 ? [`The template now asks for ${listOf(changes)}.`] : [];
+  const ofContainers = containersOf(pod.spec).flatMap((old) => {
+    const { image } = successorIn(spec, old) ?? old;
+    const requests = changedRequests([old], spec).map(
+      ({ resource, was, is = '' }) => `${is} ${resource} in place of ${was}`,
+    );
+    return [...requests, image !== old.image && `image ${image ?? ''}`];
+  });
+  const labels =
+    selection !== describeSelection(pod) && (selection ? `the node labels ${selection}` : 'no node labels');
+  const changes = unique(present([...ofContainers, labels]));
+  return changes.length > 0 && `The template now asks for ${listOf(changes)}.`;
 }
 
 /** Whether the template has lost the fault. For most faults of a pod that has a node, that is not known. */
@@ -70,7 +76,7 @@ export function withOutdatedPod(explanation: Explanation, podCase: Case): Explan
     lastResort: true,
   };
   if (!isMended(set, first, podCase)) {
-    const evidence = [`The pod is of an earlier template of StatefulSet ${set.metadata.name}.`, ...changes];
+    const evidence = [`The pod is of an earlier template of StatefulSet ${set.metadata.name}.`, changes];
     return addingToFirst(explanation, { evidence, advice: [pod.spec.nodeName && replace] });
   }
   const finding = CAUSES.PodOutdated({

@@ -12,6 +12,7 @@ import { hostPortsOf } from '../../predicates/node-ports.js';
 import { stalledRollout } from '../../simulate/revisions.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
+import { inWords, type NodesInWords } from '../placement/context.js';
 import { describeBudget } from '../placement/deadlocks.js';
 import { AFFINITY_CAUSES } from '../placement/inter-pod-affinity.js';
 import { NODE_STATE_CAUSES } from '../placement/node-state.js';
@@ -52,12 +53,8 @@ export const PARTIAL_CAUSES = defineCauses('scheduling', {
 });
 
 /** One of the reasons that the scheduler counts, with its number in words. */
-interface Counted extends Case {
+interface Counted extends Case, NodesInWords {
   reason: CountedReason;
-  /** `2 of 3 nodes`, `every node`. */
-  nodes: string;
-  /** `2 of 3 nodes have`. */
-  nodesThat: (verb: Verb) => string;
   /** `2 of 3 nodes do not have`, `no node has`. */
   nodesThatDoNot: (verb: Verb) => string;
   /** Whether some node got past the pod's selector, and failed a later rule. */
@@ -125,13 +122,13 @@ function insufficient(counted: Counted): Finding {
   });
 }
 
-function portTaken({ pod, behaviour, nodes }: Counted): Finding {
+function portTaken({ pod, behaviour, theNodes }: Counted): Finding {
   const ports = hostPortsOf(pod.spec, behaviour).map(({ port }) => String(port));
   const port = ports.length > 0 ? `host port ${listOf(ports, 3, 'or')}` : 'a host port that it needs';
-  return PORT_CAUSES.HostPortTaken({ headline: `${port} is taken on ${nodes}` });
+  return PORT_CAUSES.HostPortTaken({ headline: `${port} is taken on ${theNodes}` });
 }
 
-function unspread({ pod, reason, nodes, nodesThatDoNot }: Counted): Finding {
+function unspread({ pod, reason, theNodes, nodesThatDoNot }: Counted): Finding {
   const keys = (pod.spec.topologySpreadConstraints ?? [])
     .filter(({ whenUnsatisfiable }) => whenUnsatisfiable === 'DoNotSchedule')
     .map(({ topologyKey }) => topologyKey);
@@ -139,23 +136,23 @@ function unspread({ pod, reason, nodes, nodesThatDoNot }: Counted): Finding {
   const isKeyMissing = reason.blocker === 'spreadKeyMissing';
   const headline = isKeyMissing
     ? `it must spread over ${over}, a label that ${nodesThatDoNot(HAS)}`
-    : `on ${nodes} it would exceed the maxSkew of its spread over ${over}`;
+    : `on ${theNodes} it would exceed the maxSkew of its spread over ${over}`;
   return SPREAD_CAUSES[isKeyMissing ? 'SpreadKeyMissing' : 'SpreadSkewExceeded']({ headline });
 }
 
-function interPod({ pod, reason, nodes }: Counted): Finding | undefined {
+function interPod({ pod, reason, theNodes }: Counted): Finding | undefined {
   const rulesOut = (kind: 'podAffinity' | 'podAntiAffinity'): string => {
     const terms = requiredTerms(pod, kind).map(
       (term) => `${describeSelector(term.labelSelector)} (by ${term.topologyKey})`,
     );
-    return `${terms.length > 0 ? `pods with ${listOf(terms)}` : 'other pods'} rules out ${nodes}`;
+    return `${terms.length > 0 ? `pods with ${listOf(terms)}` : 'other pods'} rules out ${theNodes}`;
   };
   if (reason.blocker === 'affinityUnmet')
     return AFFINITY_CAUSES.PodAffinityUnmet({ headline: `its affinity for ${rulesOut('podAffinity')}` });
   if (reason.blocker === 'antiAffinity')
     return AFFINITY_CAUSES.PodAntiAffinityConflict({ headline: `its anti-affinity to ${rulesOut('podAntiAffinity')}` });
   if (reason.blocker !== 'repelled') return undefined;
-  return AFFINITY_CAUSES.RepelledByOtherPod({ headline: `other pods' anti-affinity keeps it off ${nodes}` });
+  return AFFINITY_CAUSES.RepelledByOtherPod({ headline: `other pods' anti-affinity keeps it off ${theNodes}` });
 }
 
 const BY_RULE: Partial<Record<RuleName, (counted: Counted) => Finding | undefined>> = {
@@ -187,13 +184,14 @@ export const quotedFinding = (podCase: Case, headline: string, rule?: RuleName):
 export function countedFinding(podCase: Case, reason: CountedReason, total: number, selectorIsMet: boolean): Finding {
   const { rule, text } = reason;
   const isAll = reason.count === total;
-  const isOne = isAll || reason.count === 1;
-  const nodes = isAll ? 'every node' : `${reason.count} of ${count(total, 'node')}`;
-  const nodesThat = ([one, many]: Verb): string => `${nodes} ${isOne ? one : many}`;
-  const nodesThatDoNot = ([one, many]: Verb): string => (isAll ? `no node ${one}` : `${nodesThat(DOES)} not ${many}`);
-  const counted = { ...podCase, reason, nodes, nodesThat, nodesThatDoNot, selectorIsMet };
+  const words = inWords(
+    isAll ? 'every node' : `${reason.count} of ${count(total, 'node')}`,
+    isAll || reason.count === 1,
+  );
+  const nodesThatDoNot = ([one, many]: Verb) => (isAll ? `no node ${one}` : `${words.nodesThat(DOES)} not ${many}`);
+  const counted = { ...podCase, ...words, reason, nodesThatDoNot, selectorIsMet };
   const finding = rule && BY_RULE[rule]?.(counted)?.with({ rules: [rule] });
-  if (!finding) return quotedFinding(podCase, `the scheduler says of ${nodes}: ${quote(text)}`, rule);
+  if (!finding) return quotedFinding(podCase, `the scheduler says of ${words.theNodes}: ${quote(text)}`, rule);
 
   const rollout = finding.traits.oldPodsMayCauseIt && stalledRollout(podCase.pod, podCase.snapshot);
   if (!rollout) return finding;

@@ -100,7 +100,7 @@ export function placementFindings(scope: PlacementContext): Finding[] {
 /** What lies behind one node's blockers, whichever nodes the pod was meant for. */
 export function nodeEvidence(podCase: Case, verdict: NodeVerdict): string[] {
   const scope = placementContextOf(podCase, [verdict]);
-  const findings = detectAll([nodeState, poolTaints, hostPorts, spread], scope);
+  const findings = detectAll([nodeState, poolTaints, hostPorts, ...spread], scope);
   return unique([
     ...findings.flatMap(({ evidence }) => evidence ?? []),
     ...blockersOf(verdict, 'insufficient').flatMap(({ resource }) => requestOrigins(podCase, resource)),

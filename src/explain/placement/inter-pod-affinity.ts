@@ -12,7 +12,7 @@ import { culpritOf, isSibling, specCulprit } from '../case.js';
 import { defineCauses, type Detector, type Finding, type Sparse } from '../finding.js';
 import { isLeaving } from '../terminating.js';
 import { describeDomain, HAS, LACKS, namePods, namePodsIn, valuesOf } from '../wording.js';
-import { explainEach, nearTopologyKey, nodesThat, theNodes, type PlacementContext, type Rejected } from './context.js';
+import { explainEach, nearTopologyKey, type PlacementContext, type Rejected } from './context.js';
 import { moveHolder } from './node-count.js';
 
 export const AFFINITY_CAUSES = defineCauses('scheduling', {
@@ -74,7 +74,7 @@ function nearLabel({ labelSelector = {} }: PodAffinityTerm, neighbours: readonly
   return undefined;
 }
 
-function describeWhere(pods: readonly Pod[]): string {
+function whereAre(pods: readonly Pod[]): string {
   const byNode = groupBy(pods, ({ spec }) => spec.nodeName ?? '');
   const places = sortBy(byNode, ([name]) => name).map(([name, some]) => `${namePods(some)} on ${name}`);
   return `They are ${listOf(places, 2)}.`;
@@ -87,7 +87,7 @@ function affinityUnmet(rejected: Rejected<'affinityUnmet'>): Finding {
   if (alike.every(({ blocker }) => blocker.keyMissing))
     return AFFINITY_CAUSES.PodAffinityUnmet({
       culprit: `Label/${term.topologyKey}`,
-      headline: () => `its pod affinity goes by the label ${term.topologyKey}, which ${nodesThat(rejected, LACKS)}`,
+      headline: `its pod affinity goes by the label ${term.topologyKey}, which ${rejected.nodesThat(LACKS)}`,
       evidence: () => [nearTopologyKey(rejected, term.topologyKey)],
     });
 
@@ -104,10 +104,7 @@ function affinityUnmet(rejected: Rejected<'affinityUnmet'>): Finding {
   const placed = targets.filter(isPlaced);
   const terms = requiredTerms(pod, 'podAffinity').map((each) => targetsOf(each, pod, snapshot));
   if (placed.some((other) => terms.every(({ includes }) => includes(other))))
-    return unmet('those run only where it may not go', () => [
-      describeWhere(placed),
-      namespaceFault(rejected, [placed]),
-    ]);
+    return unmet('those run only where it may not go', () => [whereAre(placed), namespaceFault(rejected, [placed])]);
   if (placed.length > 0)
     return AFFINITY_CAUSES.PodAffinityUnmet({
       headline: 'no one pod matches all the terms of its pod affinity',
@@ -149,10 +146,9 @@ const describeRule = ({ labelSelector, topologyKey }: PodAffinityTerm): string =
 /** Waiting helps if all the pods that are in the way on some node are leaving. */
 function withLeaving(finding: Finding, { alike, snapshot }: Repelled): Finding {
   const found = alike.find(({ blocker }) => blocker.holders.every((holder) => isLeaving(holder, snapshot)));
-  const evidence = () => [
-    found && `Terminating, and about to clear ${found.node.name}: ${namePods(found.blocker.holders)}.`,
-  ];
-  return finding.with({ waitHelps: found !== undefined }).adding({ evidence });
+  if (!found) return finding;
+  const evidence = `Terminating, and about to clear ${found.node.name}: ${namePods(found.blocker.holders)}.`;
+  return finding.with({ waitHelps: true }).adding({ evidence });
 }
 
 function avoids(rejected: Repelled): Finding {
@@ -162,13 +158,13 @@ function avoids(rejected: Repelled): Finding {
   const isOwn = areAll((other) => isSibling(rejected, other));
   const taken = (): string =>
     term.topologyKey === HOSTNAME
-      ? `${nodesThat(rejected, HAS)} one already`
+      ? `${rejected.nodesThat(HAS)} one already`
       : `there is one in ${listOf(valuesOf(rejected.nodes, term.topologyKey))} already`;
   const finding = AFFINITY_CAUSES.PodAntiAffinityConflict({
     headline: () =>
       isOwn
         ? `its anti-affinity allows one replica per ${term.topologyKey}, and ${taken()}`
-        : `its anti-affinity keeps it away from ${namePodsIn(holders, 'and')}, which rules out ${theNodes(rejected)}`,
+        : `its anti-affinity keeps it away from ${namePodsIn(holders, 'and')}, which rules out ${rejected.theNodes}`,
     evidence: () => [
       isOwn
         ? areAll((other) => requiredTerms(other, 'podAntiAffinity').length > 0) &&
@@ -188,7 +184,7 @@ function repelled(rejected: Repelled): Finding {
   const finding = AFFINITY_CAUSES.RepelledByOtherPod({
     culprit: culpritOf(owner),
     headline: () =>
-      `the anti-affinity of ${namePodsIn(holderLists(rejected), 'and')} keeps it off ${theNodes(rejected)}`,
+      `the anti-affinity of ${namePodsIn(holderLists(rejected), 'and')} keeps it off ${rejected.theNodes}`,
     evidence: () => [`The rule is on ${qualifiedName(first)}, not on this pod. It repels ${describeRule(term)}.`],
     advice: {
       title: `narrow the anti-affinity of ${owner.kind} ${qualifiedName(owner)}, if it was not meant for this pod`,
@@ -199,12 +195,9 @@ function repelled(rejected: Repelled): Finding {
   return withLeaving(finding, rejected);
 }
 
-export const interPodRules: Detector<PlacementContext> = (scope) => {
-  const unmet = explainEach(scope, 'affinityUnmet', affinityUnmet, ({ index }) => index);
-  return [
-    // The terms are judged together, so several can fail for one reason.
-    ...uniqueBy(unmet, ({ code, culprit }) => `${code} ${culprit}`),
-    ...explainEach(scope, 'antiAffinity', avoids, ({ index }) => index),
-    ...explainEach(scope, 'repelled', repelled),
-  ];
-};
+export const interPodRules: Detector<PlacementContext>[] = [
+  // The terms are judged together, so several can fail for one reason.
+  (scope) => uniqueBy(explainEach('affinityUnmet', affinityUnmet)(scope), ({ code, culprit }) => `${code} ${culprit}`),
+  explainEach('antiAffinity', avoids),
+  explainEach('repelled', repelled, () => 'any term'),
+];

@@ -14,7 +14,7 @@ import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { isPoolBlocker, rejectionsOf, type BlockerReason } from '../rejections.js';
 import { networkDebt, type Debt } from '../ties/debt.js';
 import { ageOf, ago, DOES, IS, nameNodes, namePods, quote } from '../wording.js';
-import { explainAlike, explainEach, nodesThat, type PlacementContext, type Rejected } from './context.js';
+import { explainAlike, explainEach, type PlacementContext, type Rejected } from './context.js';
 
 export const NODE_STATE_CAUSES = defineCauses('scheduling', {
   /** A node has `spec.unschedulable` set. Uncordon it, once whoever cordoned it is done. */
@@ -90,8 +90,7 @@ function repairAdvice(node: NodeInfo, condition: Condition | undefined, lacksNet
   return { title: `repair ${node.name}`, notes, calls: lacksNetwork ? podsOn(node) : calls };
 }
 
-function unhealthy(tainted: Tainted, { key }: Taint): Finding {
-  const { node, snapshot } = tainted;
+function unhealthy({ node, snapshot, nodesThat }: Tainted, { key }: Taint): Finding {
   const [type, state] = own(CONDITIONS, key.slice(key.indexOf('/') + 1)) ?? ['', `marked ${key}`];
   const condition = conditionOf(node.node, type);
   const age = ageOf(condition?.lastTransitionTime, snapshot);
@@ -99,7 +98,7 @@ function unhealthy(tainted: Tainted, { key }: Taint): Finding {
   return NODE_STATE_CAUSES.NodeUnhealthy({
     debt,
     waitHelps: mayYetRecover(age),
-    headline: () => `${nodesThat(tainted, IS)} ${state}`,
+    headline: `${nodesThat(IS)} ${state}`,
     evidence: () => [condition && describeCondition(node, condition, age)],
     advice: () => repairAdvice(node, condition, debt !== undefined),
   });
@@ -112,18 +111,16 @@ function initializerOf(key: string): string {
   return key.startsWith('node.cluster.x-k8s.io/') ? 'Cluster API' : `the agent behind ${key.split('/')[0] ?? key}`;
 }
 
-function uninitialized(tainted: Tainted, { key }: Taint): Finding {
-  const { node, snapshot } = tainted;
+function uninitialized({ node, snapshot, nodesThat }: Tainted, { key }: Taint): Finding {
   const age = ageOf(node.node.metadata.creationTimestamp, snapshot);
   const isAgent = managedTaintPurpose(key) === 'agentStartup';
   const unready = isAgent ? node.pods.filter((pod) => !isReady(pod)) : [];
-  const ofCloud: Debt | undefined = key.startsWith('node.cloudprovider.')
-    ? { role: 'cloud controller', names: [node.name] }
-    : undefined;
+  const isOfCloud = key.startsWith('node.cloudprovider.');
+  const cloudDebt: Debt | undefined = isOfCloud ? { role: 'cloud controller', names: [node.name] } : undefined;
   return NODE_STATE_CAUSES.NodeNotInitialized({
     waitHelps: mayYetRecover(age),
-    debt: isAgent ? { role: 'node agent', program: key.split('/')[0], nodes: [node.name] } : ofCloud,
-    headline: () => `${nodesThat(tainted, IS)} still waiting to be set up by ${initializerOf(key)}`,
+    debt: isAgent ? { role: 'node agent', program: key.split('/')[0], nodes: [node.name] } : cloudDebt,
+    headline: `${nodesThat(IS)} still waiting to be set up by ${initializerOf(key)}`,
     evidence: () => [
       age !== undefined && `${node.name} joined ${describeDuration(age)} ago.`,
       unready.length > 0 && `Not ready on ${node.name}: ${namePods(unready)}.`,
@@ -136,19 +133,19 @@ function uninitialized(tainted: Tainted, { key }: Taint): Finding {
   });
 }
 
-function beingRemoved(tainted: Tainted, taint: Taint): Finding {
-  if (taint.key !== OUT_OF_SERVICE || !tainted.nodes.every(isNodeReady))
+function beingRemoved({ node, nodes, nodesThat }: Tainted, taint: Taint): Finding {
+  if (taint.key !== OUT_OF_SERVICE || !nodes.every(isNodeReady))
     return NODE_STATE_CAUSES.NodeBeingRemoved({
-      headline: () => `${nodesThat(tainted, IS)} being shut down or removed`,
+      headline: `${nodesThat(IS)} being shut down or removed`,
       evidence: 'A controller set that taint, and it must stay. The pod needs a replacement node.',
     });
   return NODE_STATE_CAUSES.NodeLeftOutOfService({
-    headline: () => `${nodesThat(tainted, IS)} Ready, but still marked out of service`,
+    headline: `${nodesThat(IS)} Ready, but still marked out of service`,
     evidence: 'Whoever sets that taint to free the volumes of a dead node must also take it off.',
     advice: {
-      title: `put ${tainted.node.name} back into service`,
+      title: `put ${node.name} back into service`,
       cost: COST.mend,
-      edits: [{ type: 'untaint', nodes: [tainted.node.name], taint }],
+      edits: [{ type: 'untaint', nodes: [node.name], taint }],
       notes: ['Check first that the node has been repaired, and is not about to be powered off.'],
     },
   });
@@ -165,14 +162,13 @@ function booting({ node, nodes, snapshot }: Rejected): Finding {
   });
 }
 
-function cordoned(rejected: Rejected): Finding {
-  const { node, nodes, snapshot } = rejected;
+function cordoned({ node, nodes, snapshot, nodesThat }: Rejected): Finding {
   const successors = nodes.every((each) => lifeOf(each, snapshot) === 'retiring') ? successorsOf(node, snapshot) : [];
   const replaced = successors.length > 0 ? `, and being replaced by ${nameSuccessors(node, successors)}` : '';
   return NODE_STATE_CAUSES.NodeCordoned({
     culprit: `Node/${node.name}`,
     waitHelps: replaced ? false : null,
-    headline: () => `${nodesThat(rejected, IS)} cordoned${replaced}`,
+    headline: `${nodesThat(IS)} cordoned${replaced}`,
     evidence: !replaced && 'A cordon stays until whoever set it, a person or an upgrade, lifts it.',
   });
 }
@@ -199,14 +195,10 @@ export const nodeState: Detector<PlacementContext> = (scope) => {
   ];
 };
 
-function featureMissing(rejected: Rejected<'featuresMissing'>): Finding {
-  const features = rejected.blocker.features.join(', ');
-  return NODE_STATE_CAUSES.NodeFeatureMissing({
-    culprit: `Feature/${features}`,
-    headline: () => `it needs ${features}, which ${nodesThat(rejected, DOES)} not declare`,
+export const nodeFeatures = explainEach('featuresMissing', ({ blocker: { features }, nodesThat }) =>
+  NODE_STATE_CAUSES.NodeFeatureMissing({
+    culprit: `Feature/${features.join(', ')}`,
+    headline: `it needs ${features.join(', ')}, which ${nodesThat(DOES)} not declare`,
     advice: { title: 'upgrade the kubelet, or turn on that feature gate, on a node', lastResort: true },
-  });
-}
-
-export const nodeFeatures: Detector<PlacementContext> = (scope) =>
-  explainEach(scope, 'featuresMissing', featureMissing);
+  }),
+);

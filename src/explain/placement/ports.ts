@@ -4,11 +4,11 @@ import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { revisionOf } from '../../model/owners.js';
 import { isSibling } from '../case.js';
-import { defineCauses, type Detector, type Finding } from '../finding.js';
+import { defineCauses, type Finding } from '../finding.js';
 import { loadBalancerOf } from '../operators.js';
 import { isLeaving } from '../terminating.js';
 import { describePort, namePods } from '../wording.js';
-import { explainEach, theNodes, type PlacementContext, type Rejected } from './context.js';
+import { explainEach, type Rejected } from './context.js';
 
 export const PORT_CAUSES = defineCauses('scheduling', {
   /**
@@ -43,26 +43,25 @@ function changePort(pod: Pod, holder: Pod): Proposal {
 }
 
 function portTaken(rejected: Rejected<'portTaken'>): Finding {
-  const { pod, owners, snapshot, alike } = rejected;
+  const { pod, owners, snapshot, alike, theNodes } = rejected;
   const { port, holder } = rejected.blocker;
   const holders = unique(alike.map(({ blocker }) => blocker.holder));
   const isOwn = holders.every((other) => isSibling(rejected, other));
   const leaving = holders.filter((other) => isLeaving(other, snapshot));
+  const isSurging = isOwn && owners.top?.kind === 'DaemonSet' && leaving.length === 0;
   const others = (): string => (unique(holders.map(nameUser)).length === 1 ? nameUser(holder) : 'other pods');
   return PORT_CAUSES.HostPortTaken({
     culprit: `HostPort/${describePort(port)}`,
     waitHelps: leaving.length > 0,
     headline: () =>
-      `host port ${describePort(port)} is taken by ${isOwn ? 'its own workload' : others()} on ${theNodes(rejected)}`,
+      `host port ${describePort(port)} is taken by ${isOwn ? 'its own workload' : others()} on ${theNodes}`,
     evidence: () => [
       loadBalancerOf(pod) &&
         `The pod exists because ${nameUser(pod)} has type LoadBalancer, and opens its ports on the node.`,
       pod.spec.hostNetwork && 'The pod has hostNetwork, so each of its containerPorts is a host port.',
       !isOwn && holder.spec.hostNetwork && `${qualifiedName(holder)} holds the port through the host network.`,
       isOwn && revisionOf(holder) === revisionOf(pod) && 'A host port allows one replica on a node.',
-      isOwn &&
-        owners.top?.kind === 'DaemonSet' &&
-        leaving.length === 0 &&
+      isSurging &&
         'With maxSurge, a DaemonSet keeps the old pod until the new one is ready, so each waits for the other.',
       leaving.length > 0 && `Terminating, and about to free it: ${namePods(leaving)}.`,
     ],
@@ -70,5 +69,4 @@ function portTaken(rejected: Rejected<'portTaken'>): Finding {
   });
 }
 
-export const hostPorts: Detector<PlacementContext> = (scope) =>
-  explainEach(scope, 'portTaken', portTaken, ({ port }) => describePort(port));
+export const hostPorts = explainEach('portTaken', portTaken);

@@ -1,26 +1,18 @@
-// Where the request that the scheduler uses comes from, when the manifest does not show it, and who holds the room.
+// Where the request that the scheduler uses comes from, when the manifest does not show it.
 import { ANNOTATION } from '../../model/annotations.js';
-import { flatten, groupBy, own, sortBy } from '../../model/collections.js';
+import { groupBy, own, sortBy } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { Container, LimitRange, Pod, Resources } from '../../model/kube/index.js';
-import { controllerKey, describeWorkload, templateOf, workloadOf } from '../../model/owners.js';
+import type { Container, LimitRange, Resources } from '../../model/kube/index.js';
+import { templateOf } from '../../model/owners.js';
 import { setAt } from '../../model/patch.js';
 import { containersOf, isSidecar } from '../../model/pods.js';
-import { count, listOf } from '../../model/prose.js';
+import { listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, isExtendedResource } from '../../model/quantity.js';
-import type { Need } from '../../model/reads.js';
-import { allocatableOf, heldBy } from '../../model/requests.js';
-import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
-import { questionCache } from '../../predicates/caches.js';
-import type { NodeVerdict } from '../../predicates/predicate.js';
 import { describing } from '../calls.js';
 import type { Case } from '../case.js';
 import { present, type Some } from '../finding.js';
 import { isInjected, mutatorOf } from '../origins.js';
-import { nodesOf } from '../rejections.js';
-import { writtenRequest } from '../wording.js';
-import type { Rejected } from './context.js';
 
 export const sum = (amounts: readonly bigint[]): bigint => amounts.reduce((total, amount) => total + amount, 0n);
 
@@ -126,82 +118,3 @@ export function requestOriginAdvice(podCase: Case, resource: string, meant?: str
   if (range) return limitRangeAdvice(range, resource, meant);
   return isInjected(podCase, largest) && mutatorOf(podCase)?.advice(`the ${resource} request of ${largest.name}`);
 }
-
-/** Whether the template now asks for another amount than the pod does. */
-export function hasRequestChanged({ pod, owners: { top } }: Case, resource: string): boolean {
-  return containersOf(top ? templateOf(top).spec : { containers: [] }).some((container) => {
-    const written = writtenRequest(container, resource);
-    const live = own(containersOf(pod.spec).find((one) => one.name === container.name)?.resources?.requests, resource);
-    return written !== undefined && live !== undefined && amountOf(resource, written) !== amountOf(resource, live);
-  });
-}
-
-const MOST_NAMED = 3;
-const MEASURED = ['cpu', 'memory'];
-
-/** A workload, and how much of a resource it requests on some nodes. */
-interface Holder {
-  pods: readonly [Pod, ...Pod[]];
-  held: bigint;
-}
-
-const rankings = questionCache<readonly NodeInfo[], Holder[]>();
-
-/** Largest first. Many stuck workloads ask this of the same nodes. */
-function holdersOn(nodes: readonly NodeInfo[], resource: string, snapshot: Snapshot): Holder[] {
-  return rankings([resource, nodes.map(({ name }) => name).sort()], () => {
-    const controllers = groupBy(flatten(nodes.map(({ pods }) => pods)), controllerKey).values();
-    const workloads = groupBy(controllers, ([first]) => describeWorkload(workloadOf(first, snapshot))).values();
-    const holders = [...workloads].map(([[first, ...rest], ...others]): Holder => {
-      const pods = [first, ...rest, ...others.flat()] as const;
-      return { pods, held: sum(pods.map((pod) => heldBy(pod, resource, snapshot.behaviour))) };
-    });
-    return sortBy(
-      holders.filter(({ held }) => held > 0n),
-      ({ held }) => -held,
-      ({ pods }) => controllerKey(pods[0]),
-    ).slice(0, MOST_NAMED);
-  })(snapshot.nodes);
-}
-
-/** Undefined unless the metrics API has every one of the pods. */
-function usageOf({ pods }: Holder, resource: string, snapshot: Snapshot): bigint | undefined {
-  const metrics = pods.flatMap((pod) => snapshot.get('PodMetrics', pod.metadata.name, namespaceOf(pod)) ?? []);
-  const amounts = metrics.flatMap(({ containers = [] }) =>
-    containers.map(({ usage }) => amountOf(resource, usage?.[resource])),
-  );
-  return MEASURED.includes(resource) && metrics.length === pods.length ? sum(amounts) : undefined;
-}
-
-/** A bare number needs its resource; `2Gi` and `500m` are clear beside the request. */
-export function describeAgain(resource: string, amount: bigint): string {
-  const text = describeAmount(resource, amount);
-  return resource === 'cpu' && /^\d+$/.test(text) ? `${text} cpu` : text;
-}
-
-export function describeLargestRequests({ nodes, snapshot, blocker: { resource } }: Rejected<'insufficient'>) {
-  const show = (amount: bigint): string => describeAmount(resource, amount);
-  const size = show(sum(nodes.map(({ node }) => allocatableOf(node, resource))));
-  const shares = holdersOn(nodes, resource, snapshot).map((holder, rank) => {
-    const [workload, used] = [workloadOf(holder.pods[0], snapshot), usageOf(holder, resource, snapshot)];
-    const details = present([
-      workload.kind !== 'Pod' && `in ${count(holder.pods.length, 'pod')}`,
-      used !== undefined && `using ${show(used)}`,
-    ]);
-    // Beside millicores, a bare number would read as millicores too.
-    const held = size.endsWith('m') ? describeAgain(resource, holder.held) : show(holder.held);
-    const share = rank === 0 ? `holds ${held} of the ${size} ${resource} there` : held;
-    return `${describeWorkload(workload)} ${share}${details.length > 0 ? ` (${details.join(', ')})` : ''}`;
-  });
-  return shares.length > 0 && `${listOf(shares)}. Requests count, not usage.`;
-}
-
-export const usageNeeds = (verdicts: readonly NodeVerdict[], snapshot: Snapshot): Need[] =>
-  MEASURED.flatMap((resource) => {
-    const short = verdicts.filter(
-      ({ blockers }) =>
-        blockers.every((each) => each.reason === 'insufficient') && blockers.some((each) => each.resource === resource),
-    );
-    const holders = holdersOn(nodesOf(short), resource, snapshot);
-    return holders.map(({ pods }): Need => ({ kind: 'PodMetrics', namespace: namespaceOf(pods[0]) }));
-  });

@@ -17,7 +17,7 @@ import { defineCauses, type Finding, type FindingDetails, type Remarks } from '.
 import type { Debt } from '../ties/debt.js';
 import { partiesTo } from '../ties/parties.js';
 import { DOES, HAS, nameNodes } from '../wording.js';
-import { nodesThat, type Rejected } from './context.js';
+import { describeNodes, type Rejected } from './context.js';
 
 export const NOT_OFFERED_CAUSES = defineCauses('scheduling', {
   /**
@@ -125,7 +125,7 @@ function unhealthy(lacking: Lacking, resource: string): FindingDetails {
   return {
     needsNoChange: nodes.length === verdicts.length,
     debt: pluginDebt(lacking),
-    headline: () => `it requests ${resource}, which ${nodesThat(lacking, HAS)} only in an unhealthy state`,
+    headline: `it requests ${resource}, which ${describeNodes(nodes, lacking, lacking.meant).nodesThat(HAS)} only in an unhealthy state`,
     evidence: `${node.name} has a capacity of ${capacity}, but none is healthy: a plugin has registered the device, and none is allocatable.`,
     advice: {
       title: `find out why ${plugin ? qualifiedName(plugin) : 'its device plugin'} holds the device unhealthy`,
@@ -148,7 +148,7 @@ export function notOffered(lacking: Lacking): Finding {
   const elsewhere = lacking.snapshot.nodes.filter((other) => allocatableOf(other.node, resource) > 0n);
   if (elsewhere.length > 0)
     return finding.with({
-      headline: () => `it requests ${resource}, which ${nodesThat(lacking, DOES)} not offer`,
+      headline: () => `it requests ${resource}, which ${lacking.nodesThat(DOES)} not offer`,
       evidence: () => [`Other rules keep it off the nodes that do: ${nameNodes(elsewhere)}.`, offeredInstead(lacking)],
     });
   if (isDevice) return finding.with({ debt: pluginDebt(lacking) }).adding(() => aboutPlugin(lacking, resource));

@@ -1,27 +1,24 @@
-import { sortBy } from '../../model/collections.js';
+import { flatten, groupBy, sortBy } from '../../model/collections.js';
+import { namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
-import { controllerOf, priorityOf } from '../../model/pods.js';
-import { count } from '../../model/prose.js';
-import { describeAmount } from '../../model/quantity.js';
+import { controllerKey, describeWorkload, templateOf, workloadOf } from '../../model/owners.js';
+import { containersOf, controllerOf, priorityOf } from '../../model/pods.js';
+import { count, listOf } from '../../model/prose.js';
+import { amountOf, describeAmount } from '../../model/quantity.js';
+import type { Need } from '../../model/reads.js';
 import type { ResourceBar } from '../../model/report.js';
 import { allocatableOf, heldBy } from '../../model/requests.js';
-import type { NodeInfo } from '../../model/snapshot.js';
-import type { Case } from '../case.js';
-import type { WaitHelps } from '../explanation.js';
-import { defineCauses, type Detector, type Finding } from '../finding.js';
-import { freeOf, isSpecialResource, type Rejection } from '../rejections.js';
+import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
+import { questionCache } from '../../predicates/caches.js';
+import type { NodeVerdict } from '../../predicates/predicate.js';
+import { defineCauses, present, type Finding } from '../finding.js';
+import { changedRequests } from '../outdated.js';
+import { freeOf, isSpecialResource, nodesOf, type Rejection } from '../rejections.js';
 import { isLeaving } from '../terminating.js';
 import { requestTypo } from '../typos.js';
 import { HAS, IS, nameNodes, namePods } from '../wording.js';
-import { explainEach, nodesThat, type PlacementContext, type Rejected } from './context.js';
-import {
-  describeAgain,
-  describeLargestRequests,
-  hasRequestChanged,
-  requestOriginAdvice,
-  requestOrigins,
-  sum,
-} from './requests.js';
+import { explainEach, type Rejected } from './context.js';
+import { requestOriginAdvice, requestOrigins, sum } from './requests.js';
 import { notOffered } from './resource-not-offered.js';
 
 export const RESOURCE_CAUSES = defineCauses('scheduling', {
@@ -78,9 +75,19 @@ const itRequests = ({ blocker: { resource, requested } }: Short): string =>
 const noNode = ({ meant, verdicts }: Short): string =>
   meant.length < verdicts.length ? 'no node meant for it' : 'no node';
 
-function hasRoomWithout(pods: readonly Pod[], { blocker }: Shortage, { behaviour }: Case): boolean {
-  const freed = sum(pods.map((pod) => heldBy(pod, blocker.resource, behaviour)));
-  return blocker.used - freed + blocker.requested <= blocker.allocatable;
+/** A bare number needs its resource; `2Gi` and `500m` are clear beside the request. */
+function describeAgain(resource: string, amount: bigint): string {
+  const text = describeAmount(resource, amount);
+  return resource === 'cpu' && /^\d+$/.test(text) ? `${text} cpu` : text;
+}
+
+/** The nearest of the nodes that would have room without some of its pods, and those pods. */
+function roomWithout(podsOn: (shortage: Shortage) => readonly Pod[], { alike, behaviour }: Short) {
+  const found = alike.find((shortage) => {
+    const { resource, used, requested, allocatable } = shortage.blocker;
+    return used - sum(podsOn(shortage).map((pod) => heldBy(pod, resource, behaviour))) + requested <= allocatable;
+  });
+  return found && { ...found, pods: podsOn(found) };
 }
 
 function barOf({ node, blocker }: Shortage): ResourceBar {
@@ -99,46 +106,41 @@ function barOf({ node, blocker }: Shortage): ResourceBar {
   };
 }
 
-const barsOf = (shortages: readonly Shortage[]): ResourceBar[] =>
-  shortages
-    .filter(({ blocker }) => blocker.allocatable > 0n)
-    .slice(0, MOST_BARS)
-    .map(barOf);
+function barsOf(shortages: readonly Shortage[]): ResourceBar[] {
+  const offering = shortages.filter(({ blocker }) => blocker.allocatable > 0n);
+  return offering.slice(0, MOST_BARS).map(barOf);
+}
 
-const leavingFrom = ({ node }: Shortage, { snapshot }: Case): Pod[] =>
-  node.tenancy.terminating.filter((pod) => isLeaving(pod, snapshot));
+const roomOnceLeft = (short: Short) =>
+  roomWithout(({ node }) => node.tenancy.terminating.filter((pod) => isLeaving(pod, short.snapshot)), short);
 
-/** Whether room will come free by itself: surely when pods are terminating, perhaps when Jobs hold it. */
-function whetherToWait(short: Short): { waitHelps: WaitHelps; why?: string } {
-  const freedBy = (podsOn: (shortage: Shortage) => readonly Pod[]): string | undefined => {
-    const found = short.alike.find((it) => hasRoomWithout(podsOn(it), it, short));
-    return found && `${found.node.name} will have room after the end of ${namePods(podsOn(found))}`;
-  };
-  const terminating = freedBy((it) => leavingFrom(it, short));
-  if (terminating) return { waitHelps: true, why: `${terminating}, now terminating.` };
-  const finishing = freedBy(({ node }) => node.tenancy.runByJobs);
-  return finishing ? { waitHelps: null, why: `${finishing}, which a Job runs.` } : { waitHelps: false };
+/** Adds whether room will come free by itself: surely when pods are terminating, perhaps when Jobs hold it. */
+function withOutlook(finding: Finding, short: Short): Finding {
+  const terminating = roomOnceLeft(short);
+  const found = terminating ?? roomWithout(({ node }) => node.tenancy.runByJobs, short);
+  if (!found) return finding;
+  const why = terminating ? 'now terminating' : 'which a Job runs';
+  const evidence = () => `${found.node.name} will have room after the end of ${namePods(found.pods)}, ${why}.`;
+  return finding.with(terminating ? { waitHelps: true, advice: [] } : { waitHelps: null }).adding({ evidence });
 }
 
 function tooLarge(short: Short): Finding {
-  const { alike, snapshot } = short;
+  const { pod, owners, alike, snapshot } = short;
   const { resource, requested } = short.blocker;
   const sizeOf = ({ node }: NodeInfo): bigint => allocatableOf(node, resource);
   const most = largest(snapshot.nodes.map(sizeOf));
-  const meant = hasRequestChanged(short, resource) ? undefined : requestTypo(resource, requested, most);
+  const changed = owners.top ? changedRequests(containersOf(pod.spec), templateOf(owners.top).spec) : [];
+  const meant = changed.some((it) => it.resource === resource) ? undefined : requestTypo(resource, requested, most);
   const advice = () => requestOriginAdvice(short, resource, meant);
   if (meant !== undefined) {
     const unit = resource === 'cpu' ? 'A cpu request without "m" is in whole cores. ' : '';
     const size = `${unit}The largest node has ${describeAmount(resource, most)}.`;
     const headline = `${itRequests(short)}, where ${meant} was probably meant`;
-    return RESOURCE_CAUSES.RequestMistyped({
-      headline,
-      evidence: () => [size, ...requestOrigins(short, resource)],
-      advice,
-    });
+    const evidence = () => [size, ...requestOrigins(short, resource)];
+    return RESOURCE_CAUSES.RequestMistyped({ headline, evidence, advice });
   }
   const [biggest = short] = sortBy(alike, ({ blocker }) => -blocker.allocatable);
-  const atMost = alike.length === 1 ? `${nodesThat(short, HAS)} only` : `${noNode(short)} has more than`;
+  const atMost = alike.length === 1 ? `${short.nodesThat(HAS)} only` : `${noNode(short)} has more than`;
   const bigEnough = snapshot.nodes.filter((node) => sizeOf(node) >= requested);
   return RESOURCE_CAUSES.RequestExceedsNodeSize({
     headline: () =>
@@ -152,55 +154,106 @@ function tooLarge(short: Short): Finding {
   });
 }
 
-function heldForNominated(shortage: Shortage, podCase: Case): Finding {
-  const { node, blocker } = shortage;
+function heldForNominated(short: Short): Finding {
+  const { pod, node } = short;
+  const { resource, nominated } = short.blocker;
   const { terminating } = node.tenancy;
   return RESOURCE_CAUSES.RoomHeldForNominatedPod({
     culprit: `Node/${node.name}`,
-    waitHelps: hasRoomWithout(leavingFrom(shortage, podCase), shortage, podCase),
-    headline: () =>
-      `the free ${blocker.resource === 'pods' ? 'pod slots' : blocker.resource} of ${node.name} went to ${namePods(blocker.nominated)}, nominated to that node`,
+    waitHelps: roomOnceLeft(short) !== undefined,
+    headline: `the free ${resource === 'pods' ? 'pod slots' : resource} of ${node.name} went to ${namePods(nominated)}, nominated to that node`,
     evidence: () => [
-      `The scheduler keeps a nominated pod's room from pods of no higher priority. Theirs is ${Math.max(...blocker.nominated.map(priorityOf))}; this pod's is ${priorityOf(podCase.pod)}.`,
+      `The scheduler keeps a nominated pod's room from pods of no higher priority. Theirs is ${Math.max(...nominated.map(priorityOf))}; this pod's is ${priorityOf(pod)}.`,
       terminating.length > 0 && `The node is waiting for ${namePods(terminating)} to terminate.`,
     ],
-    bars: () => barsOf([shortage]),
+    bars: () => barsOf([short]),
   });
 }
 
-function outOfSlots(short: Short): Finding {
-  const { node, blocker } = short;
-  const { waitHelps, why } = whetherToWait(short);
-  return RESOURCE_CAUSES.PodLimitReached({
+const outOfSlots = ({ node: { name, pods }, blocker, nodesThat }: Short): Finding =>
+  RESOURCE_CAUSES.PodLimitReached({
     culprit: 'Resource/pods',
-    waitHelps,
-    headline: () => `${nodesThat(short, IS)} at the limit on pods per node`,
+    headline: `${nodesThat(IS)} at the limit on pods per node`,
     evidence: () => [
-      node.pods.length > 0 &&
-        `${node.name} allows ${count(Number(blocker.allocatable), 'pod')} and holds ${namePods(node.pods)}.`,
+      pods.length > 0 && `${name} allows ${count(Number(blocker.allocatable), 'pod')} and holds ${namePods(pods)}.`,
       "The limit is the kubelet's maxPods, which on some clouds follows from the node's IP addresses. Smaller requests do not help.",
-      why,
     ],
   });
+
+const allButDaemons = ({ node }: Shortage): Pod[] => node.pods.filter((pod) => controllerOf(pod)?.kind !== 'DaemonSet');
+
+const MOST_NAMED = 3;
+const MEASURED = ['cpu', 'memory'];
+
+/** A workload, and how much of a resource it requests on some nodes. */
+interface Holder {
+  pods: readonly [Pod, ...Pod[]];
+  held: bigint;
 }
 
-function isFullOfDaemonSets(short: Short): boolean {
-  const others = ({ pods }: NodeInfo): Pod[] => pods.filter((pod) => controllerOf(pod)?.kind !== 'DaemonSet');
-  return (
-    short.alike.length === short.meant.length && !short.alike.some((it) => hasRoomWithout(others(it.node), it, short))
-  );
+const rankings = questionCache<readonly NodeInfo[], Holder[]>();
+
+/** Largest first. Many stuck workloads ask this of the same nodes. */
+function holdersOn(nodes: readonly NodeInfo[], resource: string, snapshot: Snapshot): Holder[] {
+  return rankings([resource, nodes.map(({ name }) => name).sort()], () => {
+    const controllers = groupBy(flatten(nodes.map(({ pods }) => pods)), controllerKey).values();
+    const workloads = groupBy(controllers, ([first]) => describeWorkload(workloadOf(first, snapshot))).values();
+    const holders = [...workloads].map(([[first, ...rest], ...others]): Holder => {
+      const pods = [first, ...rest, ...others.flat()] as const;
+      return { pods, held: sum(pods.map((pod) => heldBy(pod, resource, snapshot.behaviour))) };
+    });
+    return sortBy(
+      holders.filter(({ held }) => held > 0n),
+      ({ held }) => -held,
+      ({ pods }) => controllerKey(pods[0]),
+    ).slice(0, MOST_NAMED);
+  })(snapshot.nodes);
 }
+
+/** Undefined unless the metrics API has every one of the pods. */
+function usageOf({ pods }: Holder, resource: string, snapshot: Snapshot): bigint | undefined {
+  const metrics = pods.flatMap((pod) => snapshot.get('PodMetrics', pod.metadata.name, namespaceOf(pod)) ?? []);
+  const amounts = metrics.flatMap(({ containers = [] }) =>
+    containers.map(({ usage }) => amountOf(resource, usage?.[resource])),
+  );
+  return MEASURED.includes(resource) && metrics.length === pods.length ? sum(amounts) : undefined;
+}
+
+function describeLargestRequests({ nodes, snapshot, blocker: { resource } }: Short) {
+  const show = (amount: bigint): string => describeAmount(resource, amount);
+  const size = show(sum(nodes.map(({ node }) => allocatableOf(node, resource))));
+  const shares = holdersOn(nodes, resource, snapshot).map((holder, rank) => {
+    const [workload, used] = [workloadOf(holder.pods[0], snapshot), usageOf(holder, resource, snapshot)];
+    const details = present([
+      workload.kind !== 'Pod' && `in ${count(holder.pods.length, 'pod')}`,
+      used !== undefined && `using ${show(used)}`,
+    ]);
+    // Beside millicores, a bare number would read as millicores too.
+    const held = size.endsWith('m') ? describeAgain(resource, holder.held) : show(holder.held);
+    const share = rank === 0 ? `holds ${held} of the ${size} ${resource} there` : held;
+    return `${describeWorkload(workload)} ${share}${details.length > 0 ? ` (${details.join(', ')})` : ''}`;
+  });
+  return shares.length > 0 && `${listOf(shares)}. Requests count, not usage.`;
+}
+
+export const usageNeeds = (verdicts: readonly NodeVerdict[], snapshot: Snapshot): Need[] =>
+  MEASURED.flatMap((resource) => {
+    const isOnlyShort = ({ blockers }: NodeVerdict): boolean =>
+      blockers.every((each) => each.reason === 'insufficient') && blockers.some((each) => each.resource === resource);
+    const holders = holdersOn(nodesOf(verdicts.filter(isOnlyShort)), resource, snapshot);
+    return holders.map(({ pods }): Need => ({ kind: 'PodMetrics', namespace: namespaceOf(pods[0]) }));
+  });
 
 function describeFree(short: Short, most: bigint): string {
   const { length } = short.alike;
   const amount = describeAgain(short.blocker.resource, most);
   if (length > 2 && length === short.meant.length)
     return `${noNode(short)} has ${most === 0n ? 'any' : `more than ${amount}`}`;
-  return `${nodesThat(short, HAS)} ${most === 0n ? 'none' : `${length > 1 ? 'at most' : 'only'} ${amount}`}`;
+  return `${short.nodesThat(HAS)} ${most === 0n ? 'none' : `${length > 1 ? 'at most' : 'only'} ${amount}`}`;
 }
 
 function outOfRoom(short: Short): Finding {
-  const { alike } = short;
+  const { alike, meant } = short;
   const { resource, requested } = short.blocker;
   const frees = alike.map(({ blocker }) => freeOf(blocker));
   const [free, size] = [sum(frees), sum(alike.map(({ blocker }) => blocker.allocatable))];
@@ -209,36 +262,28 @@ function outOfRoom(short: Short): Finding {
   const together = isFragmented
     ? `have ${describeAmount(resource, free)} free (${100n - percent}%), but a pod must fit on one node`
     : `are ${percent}% requested`;
-  const { waitHelps, why } = whetherToWait(short);
+  const isFullOfDaemons = (): boolean => alike.length === meant.length && !roomWithout(allButDaemons, short);
   return RESOURCE_CAUSES[isFragmented ? 'FreeResourcesFragmented' : 'InsufficientResources']({
     culprit: `Resource/${resource}`,
-    waitHelps,
     headline: () => `${itRequests(short)}, and ${describeFree(short, largest(frees))} free`,
     evidence: () => [
       ...requestOrigins(short, resource),
       alike.length > 1 && `Together the ${count(alike.length, 'node')} ${together}.`,
       describeLargestRequests(short),
-      isFullOfDaemonSets(short) &&
-        'DaemonSets alone leave too little, so another node of the same size would not help.',
-      why,
+      isFullOfDaemons() && 'DaemonSets alone leave too little, so another node of the same size would not help.',
     ],
     bars: () => barsOf(alike),
-    advice: () => (waitHelps ? [] : requestOriginAdvice(short, resource)),
+    advice: () => requestOriginAdvice(short, resource),
   });
 }
 
-function shortOf(short: Short): Finding {
+export const resources = explainEach('insufficient', (short) => {
   const { alike, meant } = short;
   const { resource, requested } = short.blocker;
-  const promised = alike.find(
-    (it) => it.blocker.nominated.length > 0 && hasRoomWithout(it.blocker.nominated, it, short),
-  );
-  if (promised) return heldForNominated(promised, short);
-  if (resource === 'pods') return outOfSlots(short);
+  const promised = roomWithout(({ blocker }) => blocker.nominated, short);
+  if (promised) return heldForNominated({ ...short, ...promised, alike: [promised] });
+  if (resource === 'pods') return withOutlook(outOfSlots(short), short);
   const size = largest(alike.map(({ blocker }) => blocker.allocatable));
   if (size === 0n && isSpecialResource(resource)) return notOffered(short);
-  return size < requested && alike.length === meant.length ? tooLarge(short) : outOfRoom(short);
-}
-
-export const resources: Detector<PlacementContext> = (scope) =>
-  explainEach(scope, 'insufficient', shortOf, ({ resource }) => resource);
+  return size < requested && alike.length === meant.length ? tooLarge(short) : withOutlook(outOfRoom(short), short);
+});

@@ -14,8 +14,8 @@ import { describeCall, nameOwner } from '../operators.js';
 import { originNeeds, requirementOrigin } from '../origins.js';
 import { isSelected, nodesOf, pinOf, rejectionsOf } from '../rejections.js';
 import type { Contradiction, RequirementTypo } from '../typos.js';
-import { describeSelection, describeValues, nameNodes } from '../wording.js';
-import { someNodes, type PlacementContext } from './context.js';
+import { describeSelection, describeValues, HAS, nameNodes } from '../wording.js';
+import { describeNodes, type PlacementContext } from './context.js';
 
 export const SELECTOR_CAUSES = defineCauses('scheduling', {
   /**
@@ -67,11 +67,10 @@ function valuesHeld({ snapshot }: Case, { source, requirement }: SelectorMiss): 
   if (source === 'matchFields' || operator === 'Exists') return undefined;
   const namesake = key === HOSTNAME ? snapshot.nodes.find(({ name }) => values.includes(name)) : undefined;
   if (namesake) return `That is a node's name, but its label is ${describeValues([namesake], key)}.`;
-  const byValue = groupBy(snapshot.nodes, ({ labels }) => own(labels, key));
-  const held = sortBy(byValue, ([, nodes]) => -nodes.length).flatMap(([value, nodes]) =>
-    value === undefined
-      ? []
-      : `${value || '""'} on ${nodes.length === 1 ? nodes[0].name : count(nodes.length, 'node')}`,
+  const labelled = snapshot.nodes.filter(({ labels }) => Object.hasOwn(labels, key));
+  const byValue = groupBy(labelled, ({ labels }) => labels[key] || '""');
+  const held = sortBy(byValue, ([, nodes]) => -nodes.length).map(
+    ([value, nodes]) => `${value} on ${nodes.length === 1 ? nodes[0].name : count(nodes.length, 'node')}`,
   );
   return held.length > 0 ? `That label is ${listOf(held, MOST_VALUES)}.` : 'No node has that label with any value.';
 }
@@ -95,7 +94,7 @@ function describeTypo({ kind, written, meant }: RequirementTypo): string {
 }
 
 function mistyped(podCase: Case, miss: SelectorMiss, typo: RequirementTypo, nodes: NodeInfo[]): Finding {
-  const have = `${someNodes(nodes, podCase)} ${nodes.length === 1 ? 'has' : 'have'}`;
+  const have = describeNodes(nodes, podCase).nodesThat(HAS);
   const headline = () => `${itWants(miss)}, but ${have} ${describeValues(nodes, typo.mended.key)}`;
   const evidence = describeTypo(typo);
   return typo.kind === 'renamedKey'

@@ -5,10 +5,10 @@ import { count, listOf } from '../../model/prose.js';
 import { describeSelector, matchesSelector } from '../../model/selectors.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
 import { describeRejection } from '../blocker-messages.js';
-import { defineCauses, type Detector, type Finding } from '../finding.js';
+import { defineCauses, type Finding } from '../finding.js';
 import { distanceOf, distinctBlockers, isSelected } from '../rejections.js';
 import { LACKS, valuesOf } from '../wording.js';
-import { explainEach, nearTopologyKey, nodesThat, theNodes, type PlacementContext, type Rejected } from './context.js';
+import { explainEach, nearTopologyKey, type Rejected } from './context.js';
 import { emptiestDomains, hasTooFewDomains, wantedNode, type Skew } from './node-count.js';
 
 export const SPREAD_CAUSES = defineCauses('scheduling', {
@@ -37,8 +37,7 @@ function keyMissing(rejected: Rejected<'spreadKeyMissing'>): Finding {
   const isOnNoNode = valuesOf(rejected.snapshot.nodes, topologyKey).length === 0;
   return SPREAD_CAUSES.SpreadKeyMissing({
     culprit: `Label/${topologyKey}`,
-    headline: () =>
-      `it must spread over ${topologyKey}, a label that ${isOnNoNode ? 'no node has' : nodesThat(rejected, LACKS)}`,
+    headline: `it must spread over ${topologyKey}, a label that ${isOnNoNode ? 'no node has' : rejected.nodesThat(LACKS)}`,
     evidence: () => [
       nearTopologyKey(rejected, topologyKey),
       'With whenUnsatisfiable: DoNotSchedule, a node without the label takes no replica, not even the first.',
@@ -105,7 +104,7 @@ function skewExceeded(skewed: Skewed): Finding {
   if (hasTooFewDomains(skewed, skew)) return tooFewDomains(skewed);
   const { topologyKey, maxSkew } = skew.constraint;
   const finding = SPREAD_CAUSES.SpreadSkewExceeded({
-    headline: () => `on ${theNodes(skewed)} it would exceed its maxSkew of ${maxSkew} over ${topologyKey}`,
+    headline: `on ${skewed.theNodes} it would exceed its maxSkew of ${maxSkew} over ${topologyKey}`,
     evidence: () => [describeCounts(skew), oldRevisionHint(skewed)],
   });
   const emptiest = nearestInEmptiest(skewed);
@@ -123,7 +122,4 @@ function skewExceeded(skewed: Skewed): Finding {
   });
 }
 
-export const spread: Detector<PlacementContext> = (scope) => [
-  ...explainEach(scope, 'spreadKeyMissing', keyMissing, ({ constraint }) => constraint.topologyKey),
-  ...explainEach(scope, 'skewExceeded', skewExceeded, ({ index }) => index),
-];
+export const spread = [explainEach('spreadKeyMissing', keyMissing), explainEach('skewExceeded', skewExceeded)];

@@ -3,12 +3,13 @@ import { groupBy } from '../../model/collections.js';
 import type { Taint } from '../../model/kube/index.js';
 import { describeTaint } from '../../model/taints.js';
 import { isRetiredKey } from '../../model/well-known-labels.js';
+import { matterOf } from '../blocker-messages.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { tolerationOrigin } from '../origins.js';
 import { alikeRejections, isPoolBlocker } from '../rejections.js';
 import { tolerationTypo, type TolerationTypo } from '../typos.js';
 import { describeOwnTolerations, describeToleration, HAS } from '../wording.js';
-import { explainAlike, nodesThat, theNodes, type PlacementContext, type Rejected } from './context.js';
+import { explainAlike, type PlacementContext, type Rejected } from './context.js';
 
 export const TAINT_CAUSES = defineCauses('scheduling', {
   /**
@@ -47,29 +48,26 @@ function explainTypo({ kind, toleration }: TolerationTypo, taint: Taint): string
 
 const mismatch = (tainted: Tainted, typo: TolerationTypo): Finding =>
   TAINT_CAUSES.TolerationMismatch({
-    headline: `its toleration does not match the taint ${describeTaint(tainted.blocker.taint)} on ${theNodes(tainted)}`,
+    headline: `its toleration does not match the taint ${describeTaint(tainted.blocker.taint)} on ${tainted.theNodes}`,
     evidence: () => explainTypo(typo, tainted.blocker.taint),
   }).adding(() => tolerationOrigin(tainted, typo.toleration));
 
-function untolerated(tainted: Tainted, isOneTaint: boolean): Finding {
-  const { taint } = tainted.blocker;
-  return TAINT_CAUSES.UntoleratedTaint({
+const untolerated = ({ pod, blocker: { taint }, theNodes, nodesThat }: Tainted, isOneTaint: boolean): Finding =>
+  TAINT_CAUSES.UntoleratedTaint({
     culprit: `Taint/${taint.key}`,
-    headline: () =>
-      isOneTaint
-        ? `it does not tolerate the taint ${describeTaint(taint)} on ${theNodes(tainted)}`
-        : `${nodesThat(tainted, HAS)} taints that it does not tolerate`,
+    headline: isOneTaint
+      ? `it does not tolerate the taint ${describeTaint(taint)} on ${theNodes}`
+      : `${nodesThat(HAS)} taints that it does not tolerate`,
     evidence: () => [
       isOneTaint && isControlPlaneKey(taint.key) && 'That taint keeps ordinary pods off the control plane.',
       isOneTaint && taint.key === 'CriticalAddonsOnly' && "That taint keeps the node for the cluster's own add-ons.",
-      describeOwnTolerations(tainted.pod),
+      describeOwnTolerations(pod),
     ],
   });
-}
 
 /** Taints that someone set to keep a pool apart. */
 export const poolTaints: Detector<PlacementContext> = (scope) => {
-  const byTaint = alikeRejections(scope.meant, 'untoleratedTaint', ({ taint }) => describeTaint(taint));
+  const byTaint = alikeRejections(scope.meant, 'untoleratedTaint', matterOf);
   const ofPools = byTaint.filter(([{ blocker }]) => isPoolBlocker(blocker));
   const byTypo = groupBy(ofPools, ([{ blocker }]) => tolerationTypo(blocker.taint, scope.pod.spec.tolerations));
   return [...byTypo].map(([typo, [first, ...others]]) =>
