@@ -194,7 +194,7 @@ describe('a GKE pool', () => {
     const { commands, notes } = scaleUpFor([nodes, filling(nodes)]);
     expect([commands[0], notes[0]]).toEqual([
       expect.stringContaining('--num-nodes 3 '),
-      expect.stringContaining('by 2 nodes'),
+      expect.stringContaining('adds 2 nodes in all'),
     ]);
   });
 
