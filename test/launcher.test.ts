@@ -55,16 +55,19 @@ test('keeps a good cache', async () => {
   expect(statSync(cacheFile()).ino).toBe(ino);
 });
 
-test('renews the cache once, after the first run that finds a stuck pod', async () => {
+test('renews the cache after the first live run that finds a stuck pod, and the first from a dump', async () => {
   build('process.exitCode = Number(process.argv[2])');
-  const cacheAfter = async (exitCode) => {
-    await launch('kubectl-why-pending', exitCode);
+  const cacheAfter = async (...args) => {
+    await launch('kubectl-why-pending', ...args);
     return statSync(cacheFile()).ino;
   };
   const first = await cacheAfter('0');
   const full = await cacheAfter('1');
   expect(full).not.toBe(first);
   expect([await cacheAfter('1'), await cacheAfter('0')]).toEqual([full, full]);
+  const both = await cacheAfter('1', '--from=dump');
+  expect(both).not.toBe(full);
+  expect([await cacheAfter('1', '--from', 'dump'), await cacheAfter('1')]).toEqual([both, both]);
 });
 
 test('does not run the cache of another build of the same length', async () => {

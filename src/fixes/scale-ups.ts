@@ -86,7 +86,7 @@ function growthCommands(provider: Provider, growth: PoolResize): HowToGrow {
   const { commands = [], note } = (growth.minimum === undefined ? resize : raiseMaximum)?.(growth) ?? {};
   const unknown = unique(commands.flatMap((command) => command.match(PLACEHOLDER) ?? []));
   const toFill =
-    unknown.length > 0 ? `Fill in ${listOf(unknown, Infinity)}, which the cluster does not tell.` : undefined;
+    unknown.length > 0 ? `Fill in ${listOf(unknown, Infinity)}, which cannot be read from the cluster.` : undefined;
   return { commands, notes: [note, toFill].filter(isDefined) };
 }
 
@@ -177,7 +177,10 @@ function newNodesProposal(newNodes: NewNodes, snapshot: Snapshot, spelling: Spel
   );
   const where = zoneMatters ? `, ${listOf(places, Infinity)}` : '';
   const how = !pool
-    ? { commands: [], notes: ['Its nodes name no pool, so whoever runs the cluster must know how.'] }
+    ? {
+        commands: [],
+        notes: ['The nodes have no node-pool label, so there is no command. Ask whoever runs the cluster.'],
+      }
     : pool.provider === 'karpenter'
       ? growNodePool(pool.name, sample, added, snapshot, spelling)
       : growPool(pool, newNodes, sample, snapshot, spelling, sizing);
