@@ -1,25 +1,35 @@
-// What to do today, so that a loss strands less. Each remedy is proven by replaying the loss after it.
-import type { NewNodes } from '../capacity/fewest-nodes.js';
-import { forecast, HUGE, MOST_WORK, strandedPods, workOf, type Forecast, type Maintenance } from '../drain/forecast.js';
+// What to do today, so that a loss strands less.
+import { copiesOf, type NewNodes } from '../capacity/fewest-nodes.js';
+import {
+  forecast,
+  HUGE,
+  MOST_WORK,
+  strandedPods,
+  troubledIn,
+  workOf,
+  type Forecast,
+  type Maintenance,
+} from '../drain/forecast.js';
 import { estimateAfter, growthFor, poolsFor } from '../drain/steps.js';
-import { unproven, type Goal } from '../fixes/judge.js';
-import { newNodesStep } from '../fixes/scale-ups.js';
+import { present } from '../explain/finding.js';
+import { editsOf, harmsSeverely, judgePrecaution, unproven, type Candidate } from '../fixes/judge.js';
+import { costOf } from '../fixes/ranking.js';
+import { newNodesProposal } from '../fixes/scale-ups.js';
 import type { Spelling } from '../fixes/spell/commands.js';
-import { asFix } from '../fixes/spell/fix.js';
-import { flatten, groupBy, isDefined, unique } from '../model/collections.js';
+import { asStep } from '../fixes/spell/fix.js';
+import { flatten, groupBy, isNonEmpty, sortBy, unique } from '../model/collections.js';
 import { COST, type Edit, type Proposal } from '../model/edit.js';
+import type { NodeInfo } from '../model/node-info.js';
 import { describeWorkload } from '../model/owners.js';
 import { claimNamesOf, isSimulated } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
-import type { AuditRemedy, DrainStep } from '../model/report.js';
+import type { AuditRemedy } from '../model/report.js';
 import { replay } from '../predicates/index.js';
-import { prove } from '../simulate/prove.js';
 import { nameOfLoss, type LossGroup } from './losses.js';
 
 /** What the causes of one stranded workload propose, best first. */
 export interface Suggestions {
   id: string;
-  goal: Goal;
   proposals: readonly Proposal[];
 }
 
@@ -39,86 +49,64 @@ const HARMLESS: readonly Edit['type'][] = [
   'untaint',
 ];
 
-const namesOfCovered = (members: readonly Maintenance[], edits: readonly Edit[], clears: readonly string[]): string[] =>
-  members
-    .filter((member, position) => {
-      const after = position > 0 ? forecast(member, edits) : undefined;
-      return !clears.some((id) => after?.shortfalls.has(id));
-    })
-    .map(nameOfLoss);
+/** A judged remedy. It `clears` some workloads in the losses that it `covers`. */
+interface Precaution extends Pick<AuditRemedy, 'covers' | 'clears'> {
+  candidate: Candidate;
+}
 
-function asOneStep(
-  pools: readonly NewNodes[],
-  { loss, snapshot }: Maintenance,
-  spelling: Spelling,
-  caveat?: string,
-): DrainStep {
+const asAdvice = (proposal: Proposal): Precaution => ({ candidate: unproven(proposal), covers: [], clears: [] });
+
+/** It is judged against the first of the losses, and if it holds there, tried against the others. */
+function precaution(proposal: Proposal, clears: string[], [worst, ...others]: LossGroup['members']): Precaution {
+  const troubledAfter = (member: Maintenance) => troubledIn(forecast(member, editsOf(proposal)));
+  const candidate = judgePrecaution(proposal, clears, worst.snapshot, troubledAfter(worst));
+  if (!candidate.isProven) return { candidate, covers: [], clears: [] };
+  const covered = others.filter((member) => !troubledAfter(member).some((id) => clears.includes(id)));
+  return { candidate, covers: [worst, ...covered].map(nameOfLoss), clears };
+}
+
+function addingNodes(pools: readonly NewNodes[], { loss, snapshot }: Maintenance, spelling: Spelling, caveat?: string) {
   // Nodes in the zone that is lost would be no help, so the zone is then always named.
-  const steps = pools.map(({ edits, zoneMatters }) =>
-    newNodesStep({ edits, zoneMatters: zoneMatters || loss?.zone !== undefined }, snapshot, spelling),
+  const parts = pools.map(({ edits, zoneMatters }) =>
+    newNodesProposal({ edits, zoneMatters: zoneMatters || loss?.zone !== undefined }, snapshot, spelling),
   );
-  const notes = unique([caveat, ...steps.flatMap((step) => step.notes)]).filter(isDefined);
   return {
-    title: steps.map(({ title }) => title).join(', and '),
-    commands: steps.flatMap(({ commands }) => commands),
-    nodes: steps.flatMap(({ nodes }) => nodes),
-    notes: notes.length > 0 ? notes : undefined,
+    title: parts.map(({ title }) => title).join(', and '),
+    cost: COST.supply,
+    edits: parts.flatMap(editsOf),
+    commands: parts.flatMap(({ commands = [] }) => commands),
+    notes: present([caveat, ...parts.flatMap(({ notes }) => notes)]),
   };
 }
 
 /** For a loss that is too large to search: the nodes that one replay opens as pods need them, as an autoscaler would. */
-function estimatedNodes(member: Maintenance, before: Forecast, spelling: Spelling): AuditRemedy[] {
+function estimatedNodes(member: Maintenance, before: Forecast, spelling: Spelling): Precaution[] {
   const pools = poolsFor(before, member);
   const samples = flatten(pools);
   const { counts } = estimateAfter(before, samples, member);
+  const countOf = (sample: NodeInfo): number => counts[samples.indexOf(sample)] ?? 0;
   const added = pools
-    .map((pool) =>
-      pool.map((sample) => ({
-        type: 'addNodes' as const,
-        like: sample.name,
-        count: counts[samples.indexOf(sample)] ?? 0,
-      })),
-    )
-    .map((edits) => ({ edits: edits.filter(({ count }) => count > 0), zoneMatters: false }))
+    .map((pool) => ({ edits: copiesOf(pool, pool.map(countOf)), zoneMatters: false }))
     .filter(({ edits }) => edits.length > 0);
   const caveat = `An estimate from one replay of the loss of ${nameOfLoss(member)}, which moves too many pods for a search.`;
-  return added.length > 0
-    ? [{ ...asOneStep(added, member, spelling, caveat), proven: false, covers: [], clears: [] }]
-    : [];
+  return added.length > 0 ? [asAdvice(addingNodes(added, member, spelling, caveat))] : [];
 }
 
 /** The fewest nodes for the worst member, then for the worst of those that they do not cover. */
-function newNodesAgainst(members: readonly Maintenance[], worst: Forecast, spelling: Spelling): AuditRemedy[] {
-  const remedies: AuditRemedy[] = [];
-  for (let left = members; left[0] && remedies.length < MOST_GROWTHS;) {
-    const [member] = left;
-    const before = member === members[0] ? worst : forecast(member);
-    const growths = growthFor(member, [], before);
-    const after = growths.at(-1)?.after ?? before;
-    const clears = [...before.shortfalls.keys()].filter((id) => !after.shortfalls.has(id)).sort();
-    if (clears.length === 0) break;
-    const covers = namesOfCovered(
-      left,
-      growths.flatMap(({ newNodes }) => newNodes.edits),
-      clears,
-    );
-    const caveat = growths.every(({ isFewest }) => isFewest)
-      ? undefined
-      : 'Fewer may do: the fewest were not searched for.';
-    remedies.push({
-      ...asOneStep(
-        growths.map(({ newNodes }) => newNodes),
-        member,
-        spelling,
-        caveat,
-      ),
-      proven: true,
-      covers,
-      clears,
-    });
-    left = left.filter((each) => !covers.includes(nameOfLoss(each)));
-  }
-  return remedies;
+function newNodesAgainst(members: LossGroup['members'], before: Forecast, spelling: Spelling, most = MOST_GROWTHS) {
+  const [member] = members;
+  const growths = growthFor(member, [], before);
+  const after = growths.at(-1)?.after ?? before;
+  const clears = [...before.shortfalls.keys()].filter((id) => !after.shortfalls.has(id)).sort();
+  if (clears.length === 0) return [];
+  const caveat = growths.every(({ isFewest }) => isFewest)
+    ? undefined
+    : 'Fewer may do: the fewest were not searched for.';
+  const found = precaution(addingNodes(growths, member, spelling, caveat), clears, members);
+  const left = members.slice(1).filter((each) => !found.covers.includes(nameOfLoss(each)));
+  const further: Precaution[] =
+    isNonEmpty(left) && most > 1 ? newNodesAgainst(left, forecast(left[0]), spelling, most - 1) : [];
+  return [found, ...further];
 }
 
 /** The proposal as it applies today, when the pods that it was made for do not exist yet. */
@@ -130,63 +118,52 @@ function forToday(proposal: Proposal): Proposal[] {
 }
 
 /** The best proposal after which the workload keeps its pods and no other loses any. For a restart, else advice. */
-function changeAgainst(members: LossGroup['members'], { id, goal, proposals }: Suggestions, spelling: Spelling) {
-  const [member] = members;
+function changeAgainst(members: LossGroup['members'], { id, proposals }: Suggestions): Precaution[] {
   const possible = proposals.flatMap(forToday).slice(0, MOST_PROPOSALS);
-  const editsOf = ({ edits = [], byHand = [] }: Proposal): Edit[] => [...edits, ...byHand];
-  const holds = (proposal: Proposal): boolean => {
-    const [edits, { doubts = [] }] = [editsOf(proposal), proposal];
-    if (edits.length === 0 || doubts.length > 0 || forecast(member, edits).shortfalls.has(id)) return false;
-    const { harm, outcome } = prove(member.snapshot, edits, [], { countsOnly: true });
-    return harm.displaces.length === 0 && !harm.isOutage && !outcome.workloads.get(id)?.outdated;
-  };
-  const proven = possible.find(holds);
-  const proposal = proven ?? (member.loss?.workload && possible.find((each) => editsOf(each).length === 0));
-  if (!proposal) return [];
-  const { title, commands, notes, undo, yaml } = asFix(unproven(proposal), goal, spelling);
-  const covers = proven ? namesOfCovered(members, editsOf(proposal), [id]) : [];
-  const remedy = { title, commands, notes, undo, yaml, proven: Boolean(proven), covers, clears: proven ? [id] : [] };
-  return [{ id, remedy, isCheap: proven !== undefined && (proposal.cost ?? 0) < COST.supply }];
+  for (const proposal of possible.filter((each) => editsOf(each).length > 0 && !each.doubts?.length)) {
+    const found = precaution(proposal, [id], members);
+    if (found.candidate.isProven && !harmsSeverely(found.candidate)) return [found];
+  }
+  const advice = members[0].loss?.workload && possible.find((each) => editsOf(each).length === 0);
+  return advice ? [asAdvice({ ...advice, cost: undefined })] : [];
 }
 
 /** No edit moves a volume. */
-function volumeAdvice({ shortfalls }: Forecast, { loss }: Maintenance, proven: readonly AuditRemedy[]): AuditRemedy[] {
+function volumeAdvice({ shortfalls }: Forecast, others: readonly Precaution[]): Precaution[] {
   const tied = [...shortfalls].filter(([id, shortfall]) => {
     const [pod] = strandedPods(shortfall);
-    if (!loss?.zone || !pod || claimNamesOf(pod).length === 0 || proven.some(({ clears }) => clears.includes(id)))
-      return false;
+    if (!pod || claimNamesOf(pod).length === 0 || others.some(({ clears }) => clears.includes(id))) return false;
     return replay(pod, shortfall.run.snapshot).every(({ blockers }) =>
       blockers.some(({ rule }) => rule === 'VolumeBinding' || rule === 'VolumeZone'),
     );
   });
   const names = listOf(tied.map(([, { progress }]) => describeWorkload(progress.workload)));
-  const notes = [
-    'Use a class that replicates across zones, or replicas that can serve without the member that is lost.',
-  ];
-  const title = `keep the data of ${names} outside the zone too`;
-  return tied.length > 0 ? [{ title, commands: [], notes, proven: false, covers: [], clears: [] }] : [];
+  const note = 'Use a class that replicates across zones, or replicas that can serve without the member that is lost.';
+  return tied.length > 0 ? [asAdvice({ title: `keep the data of ${names} outside the zone too`, notes: [note] })] : [];
 }
 
 /** A change that is dearer than new nodes is offered for a restart, and where they are no help. */
 export function remediesAgainst(
-  all: LossGroup['members'],
+  [first, ...others]: LossGroup['members'],
   worst: Forecast,
   suggestions: readonly Suggestions[],
   spelling: Spelling,
 ): AuditRemedy[] {
-  const [first, ...others] = all;
+  const { loss, snapshot } = first;
   const members = [first, ...others.slice(0, Math.min(MOST_MEMBERS, MOST_WORK / workOf(first)))] as const;
   const nodes =
     workOf(first) > HUGE ? estimatedNodes(first, worst, spelling) : newNodesAgainst(members, worst, spelling);
-  const changes = suggestions.flatMap((each) => changeAgainst(members, each, spelling));
-  const isWanted = (id: string): boolean => first.loss?.workload !== undefined || !nodes[0]?.clears.includes(id);
-  const remedies = [
-    ...changes.filter(({ isCheap }) => isCheap).map(({ remedy }) => remedy),
-    ...nodes,
-    ...changes.filter(({ id, isCheap }) => !isCheap && isWanted(id)).map(({ remedy }) => remedy),
-  ];
-  remedies.push(...volumeAdvice(worst, first, remedies));
-  return [
-    ...groupBy(remedies, ({ title, commands, covers }) => JSON.stringify([title, commands, covers])).values(),
-  ].map((same) => ({ ...same[0], clears: unique(same.flatMap(({ clears }) => clears)) }));
+  const isWanted = ({ candidate, clears: [id = ''] }: Precaution): boolean =>
+    loss?.workload !== undefined || costOf(candidate) < COST.supply || !nodes[0]?.clears.includes(id);
+  const found = [...nodes, ...suggestions.flatMap((each) => changeAgainst(members, each)).filter(isWanted)];
+  const all = sortBy([...found, ...(loss?.zone ? volumeAdvice(worst, found) : [])], ({ candidate }) =>
+    costOf(candidate),
+  );
+  const remedies = all.map(({ candidate, ...reach }) => ({
+    ...asStep(candidate, snapshot, spelling),
+    proven: candidate.isProven,
+    ...reach,
+  }));
+  const alike = groupBy(remedies, ({ title, commands, covers }) => JSON.stringify([title, commands, covers]));
+  return [...alike.values()].map((same) => ({ ...same[0], clears: unique(same.flatMap(({ clears }) => clears)) }));
 }

@@ -44,6 +44,9 @@ const sum = (counts: Counts): number => counts.reduce((total, count) => total + 
 export const totalOf = (edits: readonly Edit[]): number =>
   sum(edits.map((edit) => (edit.type === 'addNodes' ? edit.count : 0)));
 
+export const copiesOf = (samples: readonly NodeInfo[], counts: Counts): EditOf<'addNodes'>[] =>
+  samples.flatMap(({ name }, zone) => (counts[zone] ? { type: 'addNodes', like: name, count: counts[zone] } : []));
+
 /** The least count that is enough. `enough` is usually it, or just above it. */
 function least(enough: number, isEnough: (count: number) => boolean): number {
   let [low, high] = [0, enough];
@@ -77,11 +80,9 @@ export function fewestNodes<Result extends { lacking: number }>(
   mayHaveSpare = false,
 ): (NewNodes & { result: Result }) | undefined {
   const { samples, mindsZones } = estimate;
-  const editsFor = (counts: Counts): EditOf<'addNodes'>[] =>
-    samples.flatMap(({ name }, zone) => (counts[zone] ? { type: 'addNodes', like: name, count: counts[zone] } : []));
   const results = new Map<string, Result>();
   const resultOf = (counts: Counts, tolerated?: number): Result => {
-    const result = results.get(counts.join()) ?? proveWith(editsFor(counts), tolerated);
+    const result = results.get(counts.join()) ?? proveWith(copiesOf(samples, counts), tolerated);
     results.set(counts.join(), result);
     return result;
   };
@@ -102,5 +103,5 @@ export function fewestNodes<Result extends { lacking: number }>(
   const zoneMatters = mayHaveSpare
     ? samples.length > 1
     : mindsZones && samples.some((_, zone) => !isEnough(allIn(zone)));
-  return { edits: editsFor(counts), zoneMatters, result: resultOf(counts) };
+  return { edits: copiesOf(samples, counts), zoneMatters, result: resultOf(counts) };
 }

@@ -112,17 +112,16 @@ function lookInto(shortfall: DrainShortfall, member: Maintenance, spelling: Spel
   const [id, stuck, { attempt }] = [idOf(progress.workload), caseFor(shortfall, member), progress];
   if (stuck) {
     const inquiry = inquire(stuck, undefined, loss?.workload ? undefined : []);
-    const { goal, ranked } = waysOutOf(inquiry, spelling, false);
+    const { ranked } = waysOutOf(inquiry, spelling, false);
     const proposals = ranked.map(({ proposal, doubts }) => ({ ...proposal, doubts }));
-    return { id, goal: { ...goal, snapshot }, proposals, changes: inquiry.changes };
+    return { id, proposals, changes: inquiry.changes };
   }
   const workload = attempt?.refusal && ownersOf(attempt.pod, snapshot).top;
   if (!workload) return undefined;
   const counts = { maker: workload, wanted: progress.wanted, have: progress.placed };
   const finding = foreseenRefusal({ workload, ...counts, snapshot }, attempt);
   const changes = loss?.workload ? blame(workload, [], run.snapshot) : [];
-  const goal = { subject: workload, snapshot, findings: [finding] };
-  return { id, goal, proposals: finding.advice ?? [], changes, finding };
+  return { id, proposals: finding.advice ?? [], changes, finding };
 }
 
 function answerLoss(

@@ -13,7 +13,7 @@ import type { Kind, Pod } from '../model/kube/index.js';
 import { controllerKey, describeWorkload, idOf, ownersOf } from '../model/owners.js';
 import { controllerOf, isSlim, isTerminating } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
-import { all, needKey, UNFINISHED_PODS, type Need } from '../model/reads.js';
+import { all, covers, needKey, UNFINISHED_PODS, type Need } from '../model/reads.js';
 import type { Report } from '../model/report.js';
 import { meetsLabels } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -85,8 +85,8 @@ function nodesToReadWhole(nodes: readonly string[], snapshot: Snapshot): readonl
   const isReplica = (pod: Pod): boolean => {
     const [{ kind, name } = {}, namespace] = [controllerOf(pod), namespaceOf(pod)];
     if (kind !== 'ReplicaSet' || isTerminating(pod)) return false;
-    const isAwaited = () => !snapshot.knows(kind, namespace, name) && !failedRead({ kind, namespace, name }, snapshot);
-    return ownersOf(pod, snapshot).top !== undefined || isAwaited();
+    const wasAsked = (): boolean => snapshot.facts.reads.some((read) => covers(read, { kind, namespace, name }));
+    return ownersOf(pod, snapshot).top !== undefined || !wasAsked();
   };
   const unlike = uniqueBy(podsToEvict(nodes, snapshot), (pod) => (isReplica(pod) ? controllerKey(pod) : pod));
   return unique(unlike.flatMap(({ spec }) => spec.nodeName ?? []));

@@ -10,15 +10,7 @@ import { count, listOf } from '../model/prose.js';
 import type { DrainReport, StrandedWorkload } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { prepareFilters } from '../predicates/index.js';
-import {
-  isSafe,
-  lacksNode,
-  strandedPods,
-  troubledIn,
-  type DrainShortfall,
-  type Forecast,
-  type Maintenance,
-} from './forecast.js';
+import { isSafe, lacksNode, strandedPods, type DrainShortfall, type Forecast, type Maintenance } from './forecast.js';
 import { describeHang, hangsOf } from './hangs.js';
 import { flagsFor, lossesOf } from './losses.js';
 import { prepare, stepsOf } from './steps.js';
@@ -123,7 +115,7 @@ export function reportDrain(
   const stranded = describeStranded(before, maintenance);
   const flags = flagsFor(maintenance);
   const preparation = unread === 'pods' ? { growths: [], remedies: [], after: before } : prepare(maintenance, before);
-  const steps = stepsOf(preparation, maintenance, spelling);
+  const { steps, left, isProven } = stepsOf(preparation, maintenance, spelling);
   // A selector might pick the new nodes too.
   const which = { nodes, selector: steps.some((step) => step.nodes) ? undefined : selector };
   const summary = summaryOf({ ...before, stranded, evictions: evicted.length }, before.isHarmful);
@@ -165,6 +157,7 @@ export function reportDrain(
     flags,
     command: commandsFor([{ type: 'drain', ...which, flags }], spelling).join(),
     steps,
-    left: troubledIn(preparation.after),
+    left,
+    proven: isProven && !unread && !hasGaps,
   };
 }

@@ -2,11 +2,11 @@
 import { managerOf, operatorOf } from '../knowledge/owners.js';
 import { isPoolKey } from '../knowledge/pools.js';
 import { groupBy, isDefined, own, sortBy, unique, uniqueBy } from '../model/collections.js';
-import type { Edit } from '../model/edit.js';
+import type { Edit, Proposal } from '../model/edit.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod, PodDisruptionBudget, PodSpec } from '../model/kube/index.js';
 import { describeWorkload, ownersOf, workloadId, workloadOf } from '../model/owners.js';
-import { patched, removeIfSet, setAt, under, type Patch } from '../model/patch.js';
+import { fingerprint, patched, removeIfSet, setAt, under, type Patch } from '../model/patch.js';
 import { claimNamesOf, isReady } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
@@ -17,10 +17,8 @@ import { isAboutOtherPods } from '../simulate/preemption.js';
 import { strandedPods, type Forecast, type Maintenance } from './forecast.js';
 import { hangsOf, membersOf, type Hang } from './hangs.js';
 
-export interface DrainRemedy {
-  title: string;
-  edit: Edit;
-  notes: string[];
+export interface DrainRemedy extends Proposal {
+  edits: readonly [Edit];
   /** The workloads that it is for. */
   helps: string[];
 }
@@ -42,7 +40,7 @@ function scaleUp(budget: PodDisruptionBudget, members: readonly Pod[], snapshot:
     if (desiredHealthy(budget, members, scaled) >= members.length + more) continue;
     return {
       title: `scale Deployment ${qualifiedName(object)} to ${replicas}, so that its budget can spare a pod`,
-      edit: { type: 'scale', object, replicas },
+      edits: [{ type: 'scale', object, replicas }],
       notes: [
         `It must be able to run ${count(replicas, 'pod')} at once.`,
         ...(snapshot.knows('HorizontalPodAutoscaler', object.metadata.namespace)
@@ -66,7 +64,7 @@ function spareOne(budget: PodDisruptionBudget, members: readonly Pod[], snapshot
   const patch = [...removeIfSet(budget, ['spec', unset]), setAt(budget, ['spec', field], value)];
   return {
     title: `let PodDisruptionBudget ${qualifiedName(budget)} spare one pod`,
-    edit: { type: 'patch', object: budget, patch },
+    edits: [{ type: 'patch', object: budget, patch }],
     notes: [
       members.length === 1
         ? 'Its only pod is then down until it is replaced. The budget was there to prevent that, so ask its owner.'
@@ -81,11 +79,9 @@ function spareOne(budget: PodDisruptionBudget, members: readonly Pod[], snapshot
 
 const letUnreadyGo = (budget: PodDisruptionBudget, pods: readonly Pod[], snapshot: Snapshot): DrainRemedy => ({
   title: `let PodDisruptionBudget ${qualifiedName(budget)} release pods that are not ready`,
-  edit: {
-    type: 'patch',
-    object: budget,
-    patch: [setAt(budget, ['spec', 'unhealthyPodEvictionPolicy'], 'AlwaysAllow')],
-  },
+  edits: [
+    { type: 'patch', object: budget, patch: [setAt(budget, ['spec', 'unhealthyPodEvictionPolicy'], 'AlwaysAllow')] },
+  ],
   notes: ['A pod that is only slow to become ready can then be evicted too.'],
   helps: workloadsOf(pods, snapshot),
 });
@@ -100,9 +96,9 @@ function dropOverlap(budgets: readonly PodDisruptionBudget[], snapshot: Snapshot
   const members = narrowest ? membersOf(narrowest, snapshot) : [];
   const wider = others.find((other) => members.every((pod) => selects(other, pod)));
   if (!narrowest || !wider || operatorOf(narrowest)) return [];
-  const notes = [`Its pods stay under ${wider.metadata.name}. Keep a copy, as there is no undo.`];
+  const notes = [`Its pods stay under ${wider.metadata.name}. Keep a copy.`];
   const title = `delete PodDisruptionBudget ${qualifiedName(narrowest)}`;
-  return [{ title, edit: { type: 'remove', object: narrowest }, notes, helps: workloadsOf(members, snapshot) }];
+  return [{ title, edits: [{ type: 'remove', object: narrowest }], notes, helps: workloadsOf(members, snapshot) }];
 }
 
 /** A budget that is short only of replacements needs room, not an edit. */
@@ -171,7 +167,7 @@ function moveToSuccessor(pod: Pod, end: Snapshot, { snapshot, nodes }: Maintenan
     if (pool === undefined) return [];
     return {
       title: `move ${describeWorkload(workloadOf(pod, end))} from pool ${listOf(pools)} to ${pool}`,
-      edit: { type: 'patch', object: top, patch: under(['spec', 'template', 'spec'], to(pool)) },
+      edits: [{ type: 'patch', object: top, patch: under(['spec', 'template', 'spec'], to(pool)) }],
       notes: ['This starts a rollout.'],
       helps: [workloadId(pod, end)],
     };
@@ -179,16 +175,20 @@ function moveToSuccessor(pod: Pod, end: Snapshot, { snapshot, nodes }: Maintenan
 }
 
 function withManager(remedy: DrainRemedy, snapshot: Snapshot): DrainRemedy {
-  const { edit } = remedy;
+  const {
+    edits: [edit],
+    notes = [],
+  } = remedy;
   const object =
     edit.type === 'remove'
       ? snapshot.get('PodDisruptionBudget', edit.object.metadata.name, edit.object.metadata.namespace)
       : (edit.type === 'patch' || edit.type === 'scale') && edit.object;
   const manager = object && managerOf(object);
-  return manager
-    ? { ...remedy, notes: [...remedy.notes, `It is managed by ${manager}, so change the source too.`] }
-    : remedy;
+  return manager ? { ...remedy, notes: [...notes, `It is managed by ${manager}, so change the source too.`] } : remedy;
 }
+
+/** The same for remedies that do the same. */
+export const actionOf = ({ edits }: DrainRemedy): string => fingerprint(edits);
 
 export function remediesFor(forecast: Forecast, maintenance: Maintenance): DrainRemedy[] {
   const moves = [...forecast.shortfalls.values()].flatMap((shortfall) =>
@@ -197,5 +197,5 @@ export function remediesFor(forecast: Forecast, maintenance: Maintenance): Drain
       .flatMap((pod) => moveToSuccessor(pod, shortfall.run.snapshot, maintenance).slice(0, 1)),
   );
   const all = [...hangsOf(forecast).flatMap((hang) => forHang(hang, maintenance)), ...moves];
-  return uniqueBy(all, ({ title }) => title).map((remedy) => withManager(remedy, maintenance.snapshot));
+  return uniqueBy(all, actionOf).map((remedy) => withManager(remedy, maintenance.snapshot));
 }

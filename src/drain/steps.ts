@@ -1,17 +1,18 @@
 // What to do first, so that the drain finishes and strands nothing.
 import { estimateNodes, fewestNodes, type NewNodes, type NodeEstimate } from '../capacity/fewest-nodes.js';
 import { samplesFor } from '../capacity/pools.js';
-import { newNodesStep } from '../fixes/scale-ups.js';
-import { commandsFor, type Spelling } from '../fixes/spell/commands.js';
-import { undoOf } from '../fixes/undo.js';
+import { present } from '../explain/finding.js';
+import { editsOf, judgePrecaution, unproven } from '../fixes/judge.js';
+import { newNodesProposal } from '../fixes/scale-ups.js';
+import type { Spelling } from '../fixes/spell/commands.js';
+import { asStep } from '../fixes/spell/fix.js';
 import { nodesOfPool, zoneOf } from '../knowledge/node-life.js';
 import { poolOf } from '../knowledge/pools.js';
 import { memoize, sortBy, uniqueBy } from '../model/collections.js';
-import type { Edit } from '../model/edit.js';
+import type { Edit, Proposal } from '../model/edit.js';
 import type { Pod } from '../model/kube/index.js';
 import { claimNamesOf } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
-import type { DrainStep } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { podsLacking } from '../simulate/prove.js';
 import {
@@ -24,13 +25,12 @@ import {
   type Forecast,
   type Maintenance,
 } from './forecast.js';
-import { remediesFor, type DrainRemedy } from './remedies.js';
+import { actionOf, remediesFor, type DrainRemedy } from './remedies.js';
 
 // The nodes to add before a drain.
 
 /** Some nodes of one pool, and the drain after them. */
-export interface DrainScaleUp {
-  newNodes: NewNodes;
+export interface DrainScaleUp extends NewNodes {
   isFewest: boolean;
   after: Forecast;
 }
@@ -103,7 +103,7 @@ function growthOf(samples: Samples, before: Forecast, replay: Replay, maintenanc
     const newNodes = fewestNodes({ samples, counts, lacking: 0, mindsZones: true }, trial, !isFewest);
     if (!newNodes) return undefined;
     const after = only ? replay(newNodes.edits) : newNodes.result.after;
-    return podsInTrouble(after) > newNodes.result.lacking ? search() : { newNodes, isFewest, after };
+    return podsInTrouble(after) > newNodes.result.lacking ? search() : { ...newNodes, isFewest, after };
   };
   const growth = search(mostFollowed(maintenance) > 0 ? troubledIn(before) : undefined);
   return growth && podsInTrouble(growth.after) < podsInTrouble(before) ? growth : undefined;
@@ -115,7 +115,7 @@ export function growthFor(maintenance: Maintenance, edits: readonly Edit[], befo
   for (const samples of poolsFor(before, maintenance)) {
     const last = growths.at(-1)?.after ?? before;
     if (last.shortfalls.size === 0) break;
-    const earlier = growths.flatMap(({ newNodes }) => newNodes.edits);
+    const earlier = growths.flatMap((growth) => growth.edits);
     const replay: Replay = (added, only) => forecast(maintenance, [...earlier, ...added, ...edits], only);
     const growth = growthOf(samples, last, replay, maintenance);
     if (growth) growths.push(growth);
@@ -134,20 +134,22 @@ export interface Preparation {
 
 /** New pods must not land on the nodes that are about to be drained. */
 function cordonFor(remedies: readonly DrainRemedy[], { nodes, selector, snapshot }: Maintenance): DrainRemedy[] {
-  const makesPods = remedies.some(({ edit }) => 'object' in edit && edit.object.kind !== 'PodDisruptionBudget');
+  const makesPods = remedies.some(
+    ({ edits: [edit] }) => 'object' in edit && edit.object.kind !== 'PodDisruptionBudget',
+  );
   const open = nodes.filter((name) => !snapshot.node(name)?.node.spec?.unschedulable);
   const edit: Edit = { type: 'cordon', nodes: open, selector: open.length === nodes.length ? selector : undefined };
   const title = `cordon ${open.length === 1 ? 'the node' : 'the nodes'}, so that new pods start elsewhere`;
-  return makesPods && open.length > 0 ? [{ title, edit, notes: [], helps: [] }] : [];
+  return makesPods && open.length > 0 ? [{ title, edits: [edit], helps: [] }] : [];
 }
 
-/** Edits first, since they change how many nodes are needed. Those titled as in `futile` are left out. */
+/** Edits first, since they change how many nodes are needed. Those whose action is `futile` are left out. */
 export function prepare(maintenance: Maintenance, before: Forecast, futile: readonly string[] = []): Preparation {
   let [chosen, remedies, edited]: [DrainRemedy[], DrainRemedy[], Forecast] = [[], [], before];
-  const edits = (): Edit[] => remedies.map(({ edit }) => edit);
+  const edits = (): Edit[] => remedies.flatMap(editsOf);
   for (let round = 0; round < MOST_ROUNDS; round++) {
-    const known = [...futile, ...chosen.map(({ title }) => title)];
-    const more = remediesFor(edited, maintenance).filter(({ title }) => !known.includes(title));
+    const known = [...futile, ...chosen.map(actionOf)];
+    const more = remediesFor(edited, maintenance).filter((remedy) => !known.includes(actionOf(remedy)));
     if (more.length === 0) break;
     chosen = [...chosen, ...more];
     remedies = [...cordonFor(chosen, maintenance), ...chosen];
@@ -157,38 +159,32 @@ export function prepare(maintenance: Maintenance, before: Forecast, futile: read
   const after = growths.at(-1)?.after ?? edited;
   // A budget that is loosened in vain no longer guards a pod that has nowhere to go.
   const left = new Set(troubledIn(after));
-  const inVain = chosen.filter(({ helps }) => helps.some((id) => left.has(id))).map(({ title }) => title);
+  const inVain = chosen.filter(({ helps }) => helps.some((id) => left.has(id))).map(actionOf);
   return inVain.length > 0 ? prepare(maintenance, before, [...futile, ...inVain]) : { growths, remedies, after };
 }
 
-function emptiedZoneNotes({ edits }: NewNodes, maintenance: Maintenance): string[] {
-  const samples = edits.flatMap(({ like }) => maintenance.snapshot.node(like) ?? []);
-  const zones = samples
-    .filter((sample) => emptiesZoneOf(sample, maintenance))
-    .flatMap((sample) => zoneOf(sample) ?? []);
-  return zones.length > 0 ? [`This keeps ${listOf(zones)} in use, although all its present nodes are drained.`] : [];
+function addingNodes(growth: DrainScaleUp, maintenance: Maintenance, spelling: Spelling): Proposal {
+  const { snapshot } = maintenance;
+  const { notes = [], ...proposal } = newNodesProposal(growth, snapshot, spelling);
+  const emptied = growth.edits
+    .flatMap(({ like }) => snapshot.node(like) ?? [])
+    .flatMap((sample) => (emptiesZoneOf(sample, maintenance) ? (zoneOf(sample) ?? []) : []));
+  const caveats = present([
+    emptied.length > 0 && `This keeps ${listOf(emptied)} in use, although all its present nodes are drained.`,
+    !growth.isFewest && 'Fewer may do: so large a drain is not searched for the fewest.',
+  ]);
+  return { ...proposal, notes: [...notes, ...caveats] };
 }
 
-const unlessEmpty = (notes: string[]): string[] | undefined => (notes.length > 0 ? notes : undefined);
-
-export function stepsOf({ growths, remedies }: Preparation, maintenance: Maintenance, spelling: Spelling): DrainStep[] {
+/** The steps are judged as one. The last says why they are not proven, unless that is only what is `left`. */
+export function stepsOf({ growths, remedies, after }: Preparation, maintenance: Maintenance, spelling: Spelling) {
   const { snapshot } = maintenance;
-  return [
-    ...growths.map(({ newNodes, isFewest }) => {
-      const { title, commands, nodes, notes = [] } = newNodesStep(newNodes, snapshot, spelling);
-      const caveat = isFewest ? [] : ['Fewer may do: so large a drain is not searched for the fewest.'];
-      return {
-        title,
-        commands,
-        nodes,
-        notes: unlessEmpty([...notes, ...emptiedZoneNotes(newNodes, maintenance), ...caveat]),
-      };
-    }),
-    ...remedies.map(({ title, edit, notes }) => ({
-      title,
-      commands: commandsFor([edit], spelling),
-      notes: unlessEmpty(notes),
-      undo: commandsFor(undoOf([edit], snapshot), spelling).join(' && ') || undefined,
-    })),
-  ];
+  const proposals = [...growths.map((growth) => addingNodes(growth, maintenance, spelling)), ...remedies];
+  const left = troubledIn(after);
+  const whole = { title: 'prepare the drain', edits: proposals.flatMap(editsOf) };
+  const helped = [...left, ...remedies.flatMap(({ helps }) => helps)];
+  const { isProven, doubts } = judgePrecaution(whole, helped, snapshot, left);
+  const doubtsOf = (proposal: Proposal) => (proposal === proposals.at(-1) && left.length === 0 ? doubts : []);
+  const steps = proposals.map((proposal) => asStep(unproven(proposal, doubtsOf(proposal)), snapshot, spelling));
+  return { steps, left, isProven };
 }

@@ -1,9 +1,9 @@
 // A proposal becomes a candidate once the prover has replayed it. Every fix, whatever proposed it, is judged here.
-import type { Finding } from '../explain/finding.js';
+import { present, type Finding } from '../explain/finding.js';
 import { needsRealNode, roleOf } from '../knowledge/node-roles.js';
 import { operatorOf } from '../knowledge/owners.js';
 import { memoize } from '../model/collections.js';
-import type { Proposal } from '../model/edit.js';
+import type { Edit, Proposal } from '../model/edit.js';
 import { gangOf } from '../model/gangs.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod, StorageClass, Workload } from '../model/kube/index.js';
@@ -76,6 +76,8 @@ export const does = ({ proposal: { kinds = [] } }: Candidate, kind: string): boo
 
 export const harmsSeverely = ({ proof }: Candidate): boolean => proof !== undefined && isSevere(proof.harm);
 
+export const editsOf = ({ edits = [], byHand = [] }: Partial<Proposal>): Edit[] => [...edits, ...byHand];
+
 function proofOf({ edits = [], byHand = [] }: Partial<Proposal>, { subject, snapshot, manifest }: Goal): Proof {
   if (!manifest) return proveFor(subject, [...edits, ...byHand], snapshot);
   const object = byHand.find((edit) => edit.type === 'apply')?.object ?? manifest.object;
@@ -133,7 +135,7 @@ function* landingDoubts({ pod, snapshot }: EditedPod, nodes: readonly NodeInfo[]
 }
 
 /** What no replay can show. */
-function* doubtsAbout(proposal: Proposal, { snapshot }: Goal): Generator<string> {
+function* doubtsAbout(proposal: Proposal, snapshot: Snapshot): Generator<string> {
   yield* proposal.doubts ?? [];
   if (pastedKinds(snapshot).length > 0) yield "it rests on kubectl's text, which leaves out fields";
   for (const edit of proposal.edits ?? []) {
@@ -164,7 +166,7 @@ export function judge(
   if (isStranded(own) || (own.outdated > 0 && (own.workload.kind === 'Deployment' || manifest)))
     return { why: refusal ?? 'its rollout would stall', stalls: heldBy(subject, outcome) };
 
-  const doubts = [...doubtsAbout(proposal, goal), ...(own.doubt ? [own.doubt] : [])];
+  const doubts = [...doubtsAbout(proposal, snapshot), ...(own.doubt ? [own.doubt] : [])];
   const isWithdrawn = own.landings.size === 0 && proof.lacking === 0;
   if (isWithdrawn) return { proposal, isProven: doubts.length === 0, doubts, opens: [], proof };
   if (subject.kind === 'Pod') doubts.push(...lastingHolds(goal.findings, subject, next?.pod));
@@ -207,4 +209,26 @@ export function judgeAdvice(proposal: Proposal, goal: Goal): Candidate {
   const judged = cost !== undefined && lackingUnedited(goal) > 0 ? judge(proposal, goal) : undefined;
   if (judged && !isSetback(judged)) return judged;
   return unproven({ ...proposal, cost: undefined }, [], prove(goal.snapshot, edits, []));
+}
+
+/**
+ * For what is done before a drain or a loss, while no pod is Pending. It is proven if it costs no workload a pod today,
+ * and those that it `helps` finish their rollouts and are not among those `troubled` by the disruption after it.
+ */
+export function judgePrecaution(
+  proposal: Proposal,
+  helps: readonly string[],
+  snapshot: Snapshot,
+  troubled: readonly string[],
+): Candidate {
+  const left = helps.filter((id) => troubled.includes(id));
+  if (left.length > 0) return unproven(proposal, [`it is not enough for ${listOf(left)}`]);
+  const proof = prove(snapshot, editsOf(proposal), [], { countsOnly: true });
+  const stalled = helps.filter((id) => proof.outcome.workloads.get(id)?.outdated);
+  const doubts = present([
+    ...doubtsAbout(proposal, snapshot),
+    proof.harm.displaces.length > 0 && `it takes pods from ${listOf(proof.harm.displaces)}`,
+    stalled.length > 0 && `the rollout of ${listOf(stalled)} would stall`,
+  ]);
+  return { ...unproven(proposal, doubts, proof), isProven: doubts.length === 0 };
 }

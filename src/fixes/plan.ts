@@ -9,14 +9,13 @@ import { isPlaced, isTerminating } from '../model/pods.js';
 import { count } from '../model/prose.js';
 import type { Plan, PlanStep } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import { impactOf } from '../model/workload-status.js';
 import { isSevere, podsLacking, prove, type Proof } from '../simulate/prove.js';
 import type { WaysOut } from './index.js';
-import { does } from './judge.js';
-import { costOf, costOfNodes } from './ranking.js';
-import { newNodesStep, type Sizing } from './scale-ups.js';
+import { does, unproven } from './judge.js';
+import { costInPlan } from './ranking.js';
+import { newNodesProposal, type Sizing } from './scale-ups.js';
 import type { Spelling } from './spell/commands.js';
-import { asFix } from './spell/fix.js';
+import { asFix, asStep } from './spell/fix.js';
 
 const POOLS_GROWN = 5;
 const PODS_ASKED_FOR_POOLS = 20;
@@ -52,8 +51,6 @@ const plannedFixesOf = memoize(({ id, waysOut }: Searchable): PlannedFix[] =>
   waysOut().flatMap(({ goal, ranked }) => {
     const [helm] = ranked.filter((candidate) => does(candidate, 'helm')).map(({ proposal }) => proposal);
     const or = helm?.commands?.length ? [`Or ${helm.title}: ${helm.commands.join()}`] : [];
-    // While a workload serves in full, whatever is cheaper than buying a node comes before that.
-    const isServing = impactOf(goal.subject, goal.snapshot)?.state === 'serving';
     return ranked.flatMap((candidate): PlannedFix | [] => {
       const { isProven, isContested, proposal, proof } = candidate;
       const { edits = [] } = proposal;
@@ -62,11 +59,7 @@ const plannedFixesOf = memoize(({ id, waysOut }: Searchable): PlannedFix[] =>
         const { title, commands, notes = [] } = asFix({ ...candidate, doubts: [] }, goal, spelling);
         return { title, commands, notes: notes.length + or.length > 0 ? [...notes, ...or] : undefined, nodes: [] };
       };
-      const discount = isServing && costOf(candidate) < costOfNodes(1, goal) ? costOfNodes(1, goal) - COST.supply : 0;
-      // A contested fix has its turn after new nodes, which may have taken its rivals.
-      return edits.length > 0
-        ? { id, edits, spell, cost: Math.max(costOf(candidate) - discount, isProven ? 0 : COST.supply) }
-        : [];
+      return edits.length > 0 ? { id, edits, spell, cost: costInPlan(candidate, goal) } : [];
     });
   }),
 );
@@ -142,8 +135,9 @@ class Planner {
       .filter((each) => each.sizing !== 'byHand')
       .slice(0, PODS_ASKED_FOR_POOLS)
       .find(({ pod }) => samplesFor(pod, this.snapshot)[0]?.[0] === samples[0])?.sizing;
-    const step = newNodesStep(found, this.snapshot, this.spelling, sizing);
-    return this.take(() => step, found.edits, found.result);
+    const proposal = newNodesProposal(found, this.snapshot, this.spelling, sizing);
+    const { title, commands, nodes = [], notes } = asStep(unproven(proposal), this.snapshot, this.spelling);
+    return this.take(() => ({ title, commands, nodes, notes }), found.edits, found.result);
   }
 
   private takeInTurn(fixes: readonly PlannedFix[]): void {

@@ -120,9 +120,17 @@ const stateOf = memoize(({ subject, snapshot }: Goal) => ({ state: impactOf(subj
  * What new nodes cost beside an edit. They are what a workload that has outgrown its room needs, though each is paid
  * for. One that is down cannot wait for them, and one that serves in full need not buy them.
  */
-export function costOfNodes(nodes: number, goal: Goal): number {
+function costOfNodes(nodes: number, goal: Goal): number {
   const { state = 'degraded' } = stateOf(goal);
   return Math.min(COST.loosen - 0.1, (state === 'degraded' ? COST.supply : COST.loosen - 0.5) + 0.4 * (nodes - 1));
+}
+
+/** In a plan, new nodes cost `COST.supply`. A fix that would come before them alone comes before them there too. */
+export function costInPlan(candidate: Candidate, goal: Goal): number {
+  const [cost, ofNodes] = [costOf(candidate), costOfNodes(1, goal)];
+  // A contested fix has its turn after new nodes, which may have taken its rivals.
+  if (!candidate.isProven) return Math.max(cost, COST.supply);
+  return cost < ofNodes ? cost - ofNodes + COST.supply : cost;
 }
 
 /** Helm's rollback stands for the one that was replayed. New nodes that no command brings are as slow as advice. */

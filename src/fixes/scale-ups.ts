@@ -18,7 +18,6 @@ import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { prove } from '../simulate/prove.js';
 import { isSetback, judge, type Candidate, type Goal } from './judge.js';
 import { commandsFor, type Spelling } from './spell/commands.js';
-import { nodeCopiesIn } from './spell/fix.js';
 
 const POOLS_TRIED = 3;
 
@@ -166,7 +165,12 @@ export function sizingOf(findings: readonly Pick<Finding, 'traits'>[]): Sizing {
   return findings.some(({ traits }) => traits.nodeGroup) ? 'autoscaler' : 'byHand';
 }
 
-function newNodesProposal(newNodes: NewNodes, snapshot: Snapshot, spelling: Spelling, sizing: Sizing): Proposal {
+export function newNodesProposal(
+  newNodes: NewNodes,
+  snapshot: Snapshot,
+  spelling: Spelling,
+  sizing: Sizing = 'byHand',
+): Proposal {
   const { edits, zoneMatters } = newNodes;
   const samples = edits.map(({ like }) => snapshot.node(like)).filter(isDefined);
   const [sample] = samples;
@@ -199,18 +203,6 @@ function newNodesProposal(newNodes: NewNodes, snapshot: Snapshot, spelling: Spel
     edits,
     commands: how.commands,
     notes,
-  };
-}
-
-/** New nodes as a step of a plan, or before a drain. */
-export function newNodesStep(newNodes: NewNodes, snapshot: Snapshot, spelling: Spelling, sizing: Sizing = 'byHand') {
-  const proposal = newNodesProposal(newNodes, snapshot, spelling, sizing);
-  const { title, commands = [], notes = [] } = proposal;
-  return {
-    title,
-    commands: [...commands],
-    nodes: nodeCopiesIn(proposal),
-    notes: notes.length > 0 ? [...notes] : undefined,
   };
 }
 

@@ -1,6 +1,6 @@
 // What `--drain` and `--audit` add to a report. Scripts depend on these fields: add, never rename.
 import { idOf } from './owners.js';
-import type { Cause, Change, Instruction, WorkloadName } from './pod-report.js';
+import type { Cause, Change, Instruction, NodeCopies, WorkloadName } from './pod-report.js';
 
 /** One reason for which the drain does not finish. */
 export interface DrainHang {
@@ -32,7 +32,7 @@ export interface DrainLoss {
 
 export interface DrainStep extends Instruction {
   /** Set for a step that adds nodes: copies of one that exists, with `labels` over its own. */
-  nodes?: { like: string; count: number; labels?: Readonly<Record<string, string>> }[];
+  nodes?: NodeCopies[];
   undo?: string;
 }
 
@@ -62,6 +62,8 @@ export interface DrainReport {
   steps: DrainStep[];
   /** What still hangs it, or may be stranded, after the steps. */
   left: string[];
+  /** After the steps, which harm nothing, it finishes and strands nothing, and nothing is unchecked. */
+  proven: boolean;
 }
 
 /** What to do today, so that a loss costs less. */

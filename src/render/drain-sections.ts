@@ -34,19 +34,15 @@ const stepSection = ({ title, commands, notes, undo }: DrainStep, position: numb
   blocks: [...code('sh', commands), ...prose(notes), ...code('sh', [undo], 'Undo:')],
 });
 
-function closingSection(
-  { verdict, steps, left, command, stuck, atRisk, hangs }: DrainReport,
-  isPartial: boolean,
-): Section {
+function closingSection({ verdict, steps, left, proven, command, stuck, atRisk, hangs }: DrainReport): Section {
   if (steps.length === 0 && stuck.length + atRisk.length + hangs.length === 0)
     return { title: verdict === 'safe' ? 'To drain' : 'To drain anyway', blocks: code('sh', [command]) };
   const unsolved = `No step was found that clears the way for ${listOf(left.map(describeId), MOST_SHOWN)}.`;
   if (steps.length === 0) return { title: 'To drain anyway', blocks: [...code('sh', [command]), ...prose([unsolved])] };
-  const isProven = left.length === 0 && !isPartial;
   return {
     title: `Step ${steps.length + 1}: drain`,
-    aside: isProven ? 'proven: it then finishes and strands nothing' : 'not proven safe',
-    tone: isProven ? 'good' : 'caution',
+    aside: proven ? 'proven: it then finishes and strands nothing' : 'not proven safe',
+    tone: proven ? 'good' : 'caution',
     blocks: [...code('sh', [command]), ...prose([left.length > 0 ? unsolved : undefined])],
   };
 }
@@ -78,7 +74,7 @@ export function drainSections(drain: DrainReport, { context, unchecked }: Report
     ...firstOf(stranded, 'more workload', wide, (workload) => strandedSection(workload, wide)),
     ...(losses.length > 0 ? [costs] : []),
     ...steps.map(stepSection),
-    ...(unchecked?.includes('pods') ? [] : [closingSection(drain, unchecked !== undefined)]),
+    ...(unchecked?.includes('pods') ? [] : [closingSection(drain)]),
     { blocks: prose([alreadyPending.length > 0 ? pending : undefined], 'quiet') },
   ];
 }

@@ -2,12 +2,14 @@
 import { poolOf } from '../../knowledge/pools.js';
 import { unique } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
+import type { DrainStep } from '../../model/forecasts.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { describeWorkload, idOf, workloadId } from '../../model/owners.js';
 import { isPlaced } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import type { Fix, NodeCopies, PodReport } from '../../model/report.js';
+import type { Snapshot } from '../../model/snapshot.js';
 import { attachmentHolder } from '../../simulate/binder.js';
 import { goesDown, isStranded } from '../../simulate/prove.js';
 import type { WorkloadOutcome } from '../../simulate/run.js';
@@ -56,30 +58,46 @@ function* leftOver({ proof, opens: [node] }: Candidate, { subject, snapshot }: G
     yield `The pod will get a node, but cannot start there while ${qualifiedName(holder)} has its volume attached to ${holder.spec.nodeName ?? ''}.`;
 }
 
-export function asFix(candidate: Candidate, goal: Goal, spelling: Spelling): Fix {
-  const { proposal, isProven, doubts, proof, opens, places } = candidate;
+function inWords({ proposal, doubts, proof }: Candidate, snapshot: Snapshot, spelling: Spelling, rest: string[] = []) {
   const { title, edits = [], calls = [], commands = [], yaml } = proposal;
   const changing = commandsFor(edits, spelling);
-  const undo = commandsFor(undoOf(edits, goal.snapshot), spelling).join(' && ');
+  const undo = commandsFor(undoOf(edits, snapshot), spelling).join(' && ');
   const notes = unique([
     ...doubts.map((doubt) => `Not proven: ${doubt}.`),
     ...(proposal.notes ?? []),
     ...[...(proof?.outcome.workloads.values() ?? [])].flatMap((outcome) => [...harmTo(outcome)]),
-    ...leftOver(candidate, goal),
+    ...rest,
     ...(changing.length > 0 && !undo ? ['There is no undo.'] : []),
   ]);
   return {
     title,
-    proven: isProven,
     commands: [...calls.map((call) => spell([call], spelling)), ...commands, ...changing],
-    displaces: proof?.harm.displaces ?? [],
-    opens: isProven ? opens : [],
-    doubts: doubts.length > 0 ? [...doubts] : undefined,
     notes: notes.length > 0 ? notes : undefined,
     undo: undo || undefined,
     yaml,
+  };
+}
+
+export function asFix(candidate: Candidate, goal: Goal, spelling: Spelling): Fix {
+  const { isProven, doubts, proof, opens, places } = candidate;
+  const { title, commands, ...words } = inWords(candidate, goal.snapshot, spelling, [...leftOver(candidate, goal)]);
+  return {
+    title,
+    proven: isProven,
+    commands,
+    displaces: proof?.harm.displaces ?? [],
+    opens: isProven ? opens : [],
+    doubts: doubts.length > 0 ? [...doubts] : undefined,
+    ...words,
     places,
   };
+}
+
+/** As a step of a plan, or before a drain or a loss. */
+export function asStep(candidate: Candidate, snapshot: Snapshot, spelling: Spelling): DrainStep {
+  const { title, commands, ...words } = inWords(candidate, snapshot, spelling);
+  const nodes = nodeCopiesIn(candidate.proposal);
+  return { title, commands, nodes: nodes.length > 0 ? nodes : undefined, ...words };
 }
 
 /** In the JSON, new nodes are a list of their own. */
@@ -99,5 +117,5 @@ export function spellCandidates(
   return { fixes: others.map((candidate) => asFix(candidate, goal, spelling)), scaleUps };
 }
 
-export const nodeCopiesIn = ({ edits = [] }: Proposal): NodeCopies[] =>
+const nodeCopiesIn = ({ edits = [] }: Proposal): NodeCopies[] =>
   edits.flatMap((edit) => (edit.type === 'addNodes' ? { like: edit.like, count: edit.count, labels: {} } : []));
