@@ -4,15 +4,10 @@ import { pipeline, Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { constants, gunzipSync } from 'node:zlib';
 import gunzipMaybe from 'gunzip-maybe';
-import { Failure } from '../../model/failure.js';
 import { MIB } from '../objects/text-cursor.js';
-import { causeOf, isReadInFolder, peek, refuseIfTooLarge, type Bytes, type Input } from './inputs.js';
+import { failureTo, isReadInFolder, peek, refuseIfTooLarge, type Bytes, type Input } from './inputs.js';
 
-interface Member {
-  name: string;
-  size: number;
-  open(): Bytes;
-}
+type Member = Omit<Input, 'isFound'>;
 
 const HEAD_SIZE = 2048;
 /** A zip's index is at its end, so it is held whole. */
@@ -73,7 +68,6 @@ export async function* unpacked(input: Input): AsyncGenerator<Input> {
         yield { ...member, name: join(input.name, member.name), isFound: true };
     }
   } catch (error) {
-    if (error instanceof Failure || (error as Error).name === 'AbortError') throw error;
-    throw new Failure(`cannot read ${input.name}: ${causeOf(error)}`, undefined, { cause: error });
+    throw failureTo(`read ${input.name}`, error);
   }
 }

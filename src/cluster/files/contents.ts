@@ -1,17 +1,18 @@
-import { sortBy } from '../../model/collections.js';
+import { flatten } from '../../model/collections.js';
 import { asCustomResource, type CustomResource } from '../../model/custom-resources.js';
 import { lastSeen } from '../../model/history.js';
-import { groupOf, isKind, KINDS, type Kind, type KubeObject } from '../../model/kinds.js';
+import { isKind, KINDS, type KubeObject } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { InvalidField, isMapping, itemsAt, textAt, valueAt } from '../../model/kube/values.js';
 import type { SnapshotFacts } from '../../model/snapshot.js';
 import { isUsedType, project } from '../objects/project.js';
 import { MAX_PIECE_SIZE, MIB } from '../objects/text-cursor.js';
 import { holdsText, splitPaste, type Paste } from '../pasted/split.js';
+import { inNamespace } from './hand-written.js';
 import { isObjectFile, peek, textOf, type Input } from './inputs.js';
 import { recogniseMistake } from './mistakes.js';
 import { OWN_GROUP, readSnapshotInfo } from './save.js';
-import { LOG_START, walk } from './walk.js';
+import { apiGroupOf, LOG_START, walk, type Batch, type Item, type RawObject } from './walk.js';
 import { AS_WRITTEN } from './yaml.js';
 
 const VERSION = /^v?(\d+)\.(\d+)\.(\d+)/;
@@ -19,17 +20,8 @@ const API_SERVER_IMAGE = /(?:^|\/)kube-apiserver(?:-\w+)?:(v\d+\.\d+\.\d+[^@]*)/
 /** A `deletionTimestamp` is not among them: it is a deadline, and may lie ahead. */
 const CONDITION_TIMES = ['lastTransitionTime', 'lastHeartbeatTime', 'lastUpdateTime', 'lastProbeTime'];
 
-/** Where a version was found, the most reliable first. A kubelet is never newer than its server. */
-const ORIGINS = ['server', 'image', 'kubelet'] as const;
-
-function timesIn(object: KubeObject, raw: unknown): unknown[] {
-  const times: unknown[] = [object.metadata.creationTimestamp];
-  for (const condition of itemsAt(raw, 'status', 'conditions'))
-    for (const field of CONDITION_TIMES) times.push(valueAt(condition, field));
-  if (object.kind === 'Lease') times.push(object.spec?.renewTime);
-  if (object.kind === 'Pod') times.push(object.status?.startTime);
-  return times;
-}
+/** Where a version was found, the most reliable last. A kubelet is never newer than its server. */
+const ORIGINS = ['kubelet', 'image', 'server'] as const;
 
 const apiServerVersion = ({ metadata, spec }: Pod): string | undefined =>
   metadata.namespace === 'kube-system' ? API_SERVER_IMAGE.exec(spec.containers[0]?.image ?? '')?.[1] : undefined;
@@ -40,7 +32,9 @@ export class InferredFacts {
   newestTime = 0;
   /** Whether a node reports a container runtime, as only a real kubelet does. */
   hasRealNode = false;
-  private readonly versions = new Map<string, number>();
+  /** The newest of the most reliable origin. */
+  serverVersion?: string;
+  private versionRank = -1;
 
   /** The output of `kubectl version -o json` or of `/version`. */
   noteVersionDocument(value: unknown): boolean {
@@ -49,42 +43,28 @@ export class InferredFacts {
   }
 
   noteObject(object: KubeObject, raw: unknown): void {
-    for (const time of timesIn(object, raw)) if (typeof time === 'string') this.noteTime(Date.parse(time));
+    this.noteTime(object.metadata.creationTimestamp);
+    for (const condition of itemsAt(raw, 'status', 'conditions'))
+      for (const field of CONDITION_TIMES) this.noteTime(valueAt(condition, field));
+    if (object.kind === 'Lease') this.noteTime(object.spec?.renewTime);
     if (object.kind === 'Event') this.noteTime(lastSeen(object));
+    if (object.kind === 'Pod') this.noteTime(object.status?.startTime);
     if (object.kind === 'Pod') this.noteVersion(apiServerVersion(object), 'image');
     if (object.kind !== 'Node') return;
-    this.noteVersion(valueAt(raw, 'status', 'nodeInfo', 'kubeletVersion'), 'kubelet');
+    this.noteVersion(object.status?.nodeInfo?.kubeletVersion, 'kubelet');
     this.hasRealNode ||= Boolean(valueAt(raw, 'status', 'nodeInfo', 'containerRuntimeVersion'));
   }
 
-  /** The newest of the most reliable origin. */
-  get serverVersion(): string | undefined {
-    const descending = [1, 2, 3].map(
-      (part) =>
-        ([version]: [string, number]) =>
-          -Number(VERSION.exec(version)?.[part]),
-    );
-    return sortBy(this.versions, ([, origin]) => origin, ...descending)[0]?.[0];
-  }
-
-  private noteTime(time: number): void {
+  private noteTime(written: unknown): void {
+    const time = typeof written === 'string' ? Date.parse(written) : Number(written);
     if (time > this.newestTime) this.newestTime = time;
   }
 
   private noteVersion(version: unknown, origin: (typeof ORIGINS)[number]): void {
-    if (typeof version !== 'string' || !VERSION.test(version)) return;
-    this.versions.set(version, Math.min(ORIGINS.indexOf(origin), this.versions.get(version) ?? Infinity));
+    const parts = typeof version === 'string' ? VERSION.exec(version)?.slice(1) : undefined;
+    const rank = parts?.reduce((higher, part) => higher * 1000 + Number(part), ORIGINS.indexOf(origin)) ?? -1;
+    if (rank > this.versionRank) [this.serverVersion, this.versionRank] = [String(version), rank];
   }
-}
-
-/** Objects that were written out together: a list's items, or a file's documents that are in no list. */
-export interface Batch {
-  objects: KubeObject[];
-  isList: boolean;
-  /** Set for a typed list, such as a PodList, which tells its kind even when it is empty. */
-  kind?: Kind;
-  /** The list is one page of a longer one. */
-  isPage?: boolean;
 }
 
 export interface Contents {
@@ -98,7 +78,7 @@ export interface Contents {
 }
 
 /** A manifest may leave its name to the API server. `made` counts the objects of each `generateName`, to number them. */
-export function withName<T extends Record<string, unknown>>(object: T, made: Map<string, number>): T {
+export function withName(object: RawObject, made: Map<string, number>): RawObject {
   const { metadata } = object;
   if (!isMapping(metadata) || metadata.name || typeof metadata.generateName !== 'string') return object;
   const stem = metadata.generateName.replace(/[-.]+$/, '');
@@ -121,36 +101,21 @@ function refuseMisspeltKind(written: string, apiVersion: string): void {
 }
 
 async function readObjects(input: Input, inferred: InferredFacts, text: AsyncGenerator<string>): Promise<Contents> {
-  const loose: Batch = { objects: [], isList: false };
-  const contents: Contents = { input, batches: [loose], customResources: [] };
+  const contents: Omit<Contents, 'batches'> = { input, customResources: [] };
   const generatedNames = new Map<string, number>();
-  await walk<Batch>(
-    input,
-    AS_WRITTEN,
-    {
-      startList: () => ({ objects: [], isList: true }),
-      endList(batch, head) {
-        const kind = textAt(head, 'kind').replace(/List$/, '');
-        if (isUsedType(kind, textAt(head, 'apiVersion') || 'v1')) batch.kind = kind;
-        batch.isPage = textAt(head, 'metadata', 'continue') !== '';
-        contents.batches.push(batch);
-      },
-      object({ value }, batch = loose) {
-        const apiVersion = textAt(value, 'apiVersion');
-        refuseMisspeltKind(value.kind, apiVersion);
-        if (groupOf(apiVersion) === OWN_GROUP) contents.saved = readSnapshotInfo(value);
-        const object = project(withName(value, generatedNames), contents.saved ? 'saved' : 'whole');
-        const custom = object ? undefined : asCustomResource(value);
-        if (custom) contents.customResources.push(custom);
-        if (!object) return;
-        batch.objects.push(object);
-        inferred.noteObject(object, value);
-      },
-      maySkip: (value) => inferred.noteVersionDocument(value) || input.isFound,
-    },
-    text,
-  );
-  return contents;
+  const read = ({ value }: Item<RawObject>, batch: Batch): void => {
+    refuseMisspeltKind(value.kind, textAt(value, 'apiVersion'));
+    if (apiGroupOf(value) === OWN_GROUP) contents.saved = readSnapshotInfo(value);
+    const object = project(withName(value, generatedNames), contents.saved ? 'saved' : 'whole');
+    const custom = object ? undefined : asCustomResource(value);
+    if (custom) contents.customResources.push(custom);
+    if (!object) return;
+    batch.objects.push(inNamespace(object, 'default'));
+    inferred.noteObject(object, value);
+  };
+  const maySkip = (value: unknown): boolean => inferred.noteVersionDocument(value) || input.isFound;
+  const batches = await walk(input, AS_WRITTEN, { read, maySkip }, text);
+  return { ...contents, batches };
 }
 
 /** A longer text is taken for a dump, and is never held whole, unless its start shows otherwise. */
@@ -183,4 +148,4 @@ export async function readContents(input: Input, inferred: InferredFacts): Promi
   return holdsText(paste) ? { ...contents, paste } : contents;
 }
 
-export const objectsIn = ({ batches }: Contents): KubeObject[] => batches.flatMap(({ objects }) => objects);
+export const objectsIn = ({ batches }: Contents): KubeObject[] => flatten(batches.map(({ objects }) => objects));

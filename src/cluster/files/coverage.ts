@@ -1,27 +1,17 @@
 // An ordinary dump does not say what was asked for, so where an absent object is really absent must be inferred.
 import { basename, dirname } from 'node:path';
-import { groupBy, isDefined, unique } from '../../model/collections.js';
+import { flatten, groupBy, isDefined, unique } from '../../model/collections.js';
 import { AUTOSCALER_STATUS, KINDS, type Kind, type KubeObject } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { conditionOf, isTerminating } from '../../model/pods.js';
 import type { Need } from '../../model/reads.js';
-import type { Batch, Contents } from './contents.js';
+import { objectsIn, type Contents } from './contents.js';
+import type { Batch } from './walk.js';
 
 /** Every cluster has these namespaces, and they hold no pods: nobody asks for them but with `-A`. */
 const EMPTY_NAMESPACES = ['kube-node-lease', 'kube-public'];
 /** Every cluster has the two above, `default` and `kube-system`. */
 const FEWEST_NAMESPACES = 4;
-
-interface DumpedObjects {
-  batches: readonly Batch[];
-  objects: ReadonlyMap<Kind, readonly KubeObject[]>;
-  /** Objects that seem to have been fetched by name, which says nothing of others of their kind. */
-  singles: ReadonlySet<KubeObject>;
-  /** The namespaces that were dumped one by one, as by `cluster-info dump` and must-gather. */
-  visited?: readonly string[];
-  /** Nothing was left out: every namespace was visited, or the file describes a cluster that is made up. */
-  isComplete: boolean;
-}
 
 const namespacesIn = (objects: readonly KubeObject[]): string[] =>
   unique(objects.map(({ metadata }) => metadata.namespace)).filter(isDefined);
@@ -43,73 +33,69 @@ function visitsEveryNamespace(files: readonly Contents[]): boolean {
   return EMPTY_NAMESPACES.every((name) => places.includes(name)) || files.map(podListsOf).some(hasEmptyPair);
 }
 
-function singleIn({ input, batches }: Contents): KubeObject[] {
-  const objects = batches.flatMap((batch) => batch.objects);
-  // must-gather keeps each of these in a file of its own, and has them all.
-  const isGathered = /cluster-scoped-resources/.test(input.name);
-  return objects.length === 1 && !isGathered && batches.every(({ isList }) => !isList) ? objects : [];
+/** The namespaces that were dumped one by one, as by `cluster-info dump` and must-gather. */
+function visitedIn(files: readonly Contents[], namespaces: readonly KubeObject[] = []): string[] {
+  const places = new Set(files.flatMap(placesOf));
+  const listed = files.flatMap(({ batches }) =>
+    batches.flatMap(({ kind, objects }) => (kind ? namespacesIn(objects) : [])),
+  );
+  return [...listed, ...namespaces.map(({ metadata }) => metadata.name).filter((name) => places.has(name))];
 }
 
-function dumpedObjectsOf(files: readonly Contents[], hasRealNode: boolean): DumpedObjects {
-  const batches = files.flatMap((file) => file.batches);
-  const all = batches.flatMap((batch) => batch.objects);
-  const objects = groupBy(all, ({ kind }) => kind);
-  const isByNamespace = files.flatMap(podListsOf).length > 1;
-  const isMadeUp =
-    !hasRealNode &&
-    !files.some(({ paste }) => paste) &&
-    (objects.has('Node') || all.every(({ metadata }) => !metadata.resourceVersion));
-  const places = new Set(files.flatMap(placesOf));
-  const namespaces = (objects.get('Namespace') ?? []).map(({ metadata }) => metadata.name);
-  const listed = namespacesIn(batches.flatMap((batch) => (batch.kind ? batch.objects : [])));
-  // The autoscaler's status is fetched by name, whatever comes with it.
-  const statuses = (objects.get('ConfigMap') ?? []).filter(({ metadata }) => metadata.name === AUTOSCALER_STATUS.name);
-  return {
-    batches,
-    objects,
-    singles: new Set([...statuses, ...(isMadeUp ? [] : files.flatMap(singleIn))]),
-    visited: isByNamespace ? unique([...listed, ...namespaces.filter((name) => places.has(name))]) : undefined,
-    isComplete: isByNamespace ? visitsEveryNamespace(files) : isMadeUp,
-  };
+/** An object that seems to have been fetched by name says nothing of others of its kind. */
+function singleIn(file: Contents): KubeObject[] {
+  // must-gather keeps each of these in a file of its own, and has them all.
+  const isGathered = /cluster-scoped-resources/.test(file.input.name);
+  return !isGathered && file.batches.every(({ isList }) => !isList) && objectsIn(file).length === 1
+    ? objectsIn(file)
+    : [];
 }
 
 const nodeCountSeenBy = (pod: Pod): number =>
   Number(/^0\/(\d+) nodes/.exec(conditionOf(pod, 'PodScheduled')?.message ?? '')?.[1]);
 
-function hasEveryNode({ objects, singles }: DumpedObjects): boolean {
-  const nodes = objects.get('Node') ?? [];
-  const pods = (objects.get('Pod') ?? []).filter((pod) => pod.kind === 'Pod');
+function hasEveryNode(nodes: readonly KubeObject[], pods: readonly Pod[], areSingles: boolean): boolean {
   const names = new Set(nodes.map(({ metadata }) => metadata.name));
-  if (pods.some((pod) => nodeCountSeenBy(pod) === names.size)) return true;
   const runsElsewhere = (pod: Pod): boolean =>
     pod.status?.phase === 'Running' &&
     pod.metadata.resourceVersion !== undefined &&
     !isTerminating(pod) &&
     !names.has(pod.spec.nodeName ?? '');
-  return !pods.some(runsElsewhere) && (nodes.length === 0 || nodes.some((node) => !singles.has(node)));
-}
-
-function coverageOfKind(kind: Kind, dumped: DumpedObjects): Need[] {
-  const { batches, objects, singles, visited, isComplete } = dumped;
-  const holders = batches.filter((batch) => batch.kind === kind || batch.objects.some((held) => held.kind === kind));
-  const listed = (objects.get(kind) ?? []).filter((object) => !singles.has(object));
-  const hasTypedList = holders.some((batch) => batch.kind === kind);
-  if (holders.findLast(({ isList }) => isList)?.isPage) return [];
-  if (kind === 'Node') return hasEveryNode(dumped) ? [{ kind }] : [];
-  if (listed.length === 0 && !hasTypedList) return [];
-  const isWhole =
-    !KINDS[kind].namespaced ||
-    isComplete ||
-    holders.some((batch) => namespacesIn(batch.objects).length > 1) ||
-    (listed.length === 0 && !visited);
-  if (isWhole) return [{ kind }];
-  const namespaces = unique([...namespacesIn(listed), ...(hasTypedList ? (visited ?? []) : [])]);
-  return namespaces.sort().map((namespace) => ({ kind, namespace }));
+  return pods.some((pod) => nodeCountSeenBy(pod) === names.size) || !(areSingles || pods.some(runsElsewhere));
 }
 
 /** What these files may be taken to hold in full. docs/dumps.md gives the rules. */
 export function coverageOf(files: readonly Contents[], hasRealNode: boolean): Need[] {
-  const dumped = dumpedObjectsOf(files, hasRealNode);
-  const kinds = unique([...dumped.objects.keys(), ...dumped.batches.map(({ kind }) => kind).filter(isDefined)]);
-  return kinds.sort().flatMap((kind) => coverageOfKind(kind, dumped));
+  const [batches, all] = [files.flatMap((file) => file.batches), flatten(files.map(objectsIn))];
+  const byKind = groupBy(all, ({ kind }) => kind);
+  const isMadeUp =
+    !hasRealNode &&
+    !files.some(({ paste }) => paste) &&
+    (byKind.has('Node') || all.every(({ metadata }) => !metadata.resourceVersion));
+  const visited = files.flatMap(podListsOf).length > 1 ? visitedIn(files, byKind.get('Namespace')) : undefined;
+  const leavesNothingOut = visited ? visitsEveryNamespace(files) : isMadeUp;
+  // The autoscaler's status is fetched by name, whatever comes with it.
+  const statuses = byKind.get('ConfigMap')?.filter(({ metadata }) => metadata.name === AUTOSCALER_STATUS.name) ?? [];
+  const singles = new Set([...statuses, ...(isMadeUp ? [] : files.flatMap(singleIn))]);
+
+  const coverageOfKind = (kind: Kind): Need[] => {
+    const holders = batches.filter((batch) => batch.kind === kind || batch.objects.some((held) => held.kind === kind));
+    const objects = byKind.get(kind) ?? [];
+    const listed = objects.filter((object) => !singles.has(object));
+    const hasTypedList = holders.some((batch) => batch.kind === kind);
+    if (holders.findLast(({ isList }) => isList)?.isPage) return [];
+    const areSingles = objects.length > 0 && listed.length === 0;
+    if (kind === 'Node') return hasEveryNode(objects, (byKind.get('Pod') ?? []) as Pod[], areSingles) ? [{ kind }] : [];
+    if (listed.length === 0 && !hasTypedList) return [];
+    const isWhole =
+      !KINDS[kind].namespaced ||
+      leavesNothingOut ||
+      holders.some((batch) => namespacesIn(batch.objects).length > 1) ||
+      (listed.length === 0 && !visited);
+    if (isWhole) return [{ kind }];
+    const namespaces = unique([...namespacesIn(listed), ...(hasTypedList ? (visited ?? []) : [])]);
+    return namespaces.sort().map((namespace) => ({ kind, namespace }));
+  };
+  const kinds = unique([...byKind.keys(), ...batches.map(({ kind }) => kind).filter(isDefined)]);
+  return kinds.sort().flatMap(coverageOfKind);
 }

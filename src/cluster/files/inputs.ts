@@ -1,11 +1,11 @@
 import { createReadStream } from 'node:fs';
-import { readdir, stat } from 'node:fs/promises';
+import { lstat, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
 import { pipeline, Readable } from 'node:stream';
 import { DecodeStream } from 'encoding-sniffer';
 import gunzipMaybe from 'gunzip-maybe';
-import { unique } from '../../model/collections.js';
+import { sortBy, unique } from '../../model/collections.js';
 import { Failure } from '../../model/failure.js';
 
 export type Bytes = AsyncIterable<Buffer | string>;
@@ -25,31 +25,28 @@ export const isObjectFile = (path: string): boolean => /\.(json|jsonl|ndjson|ya?
 export const isReadInFolder = (path: string): boolean =>
   isObjectFile(path) || (/\.txt(\.gz)?$/i.test(path) && !/[\\/.]logs?([\\/][^\\/]*|\.txt(\.gz)?)$/.test(path));
 
-type FileFilter = (path: string) => boolean;
-
 /** The system's own words, such as "no such file or directory", without the call and the path. */
 export function causeOf(error: unknown): string {
-  const { errno = 0, syscall, message } = error as NodeJS.ErrnoException;
+  const { errno = 0, syscall, code, message } = error as NodeJS.ErrnoException;
+  if (typeof code === 'string' && code.startsWith('Z_')) return `its gzip data is cut or damaged (${message})`;
   return (syscall && getSystemErrorMap().get(errno)?.[1]) ?? message;
 }
 
-/** Links to folders are not followed, so there are no cycles. */
-async function filesUnder(folder: string, isRead: FileFilter): Promise<string[]> {
-  const paths: string[] = [];
-  for (const entry of await readdir(folder, { withFileTypes: true })) {
-    if (entry.name.startsWith('.')) continue;
-    if (entry.isDirectory()) paths.push(...(await filesUnder(join(folder, entry.name), isRead)));
-    else if (isRead(join(folder, entry.name))) paths.push(join(folder, entry.name));
-  }
-  return paths.sort();
+/** What to throw for an error of the system or of a stream. */
+export function failureTo(action: string, error: unknown): unknown {
+  const isOurs = error instanceof Failure || (error as Error).name === 'AbortError';
+  return isOurs ? error : new Failure(`cannot ${action}: ${causeOf(error)}`, undefined, { cause: error });
 }
 
-async function inputsAt(path: string, isRead: FileFilter, isFound = false): Promise<Input[]> {
+/** Links to folders are not followed, so there are no cycles. */
+async function inputsAt(path: string, isRead: (path: string) => boolean, isFound = false): Promise<Input[]> {
   const stats = await stat(path);
   if (!stats.isDirectory()) return [{ name: path, isFound, size: stats.size, open: () => createReadStream(path) }];
-  if (isFound) return [];
-  const found = await Promise.all((await filesUnder(path, isRead)).map((file) => inputsAt(file, isRead, true)));
-  return found.flat();
+  if (isFound && (await lstat(path)).isSymbolicLink()) return [];
+  const entries = (await readdir(path, { withFileTypes: true }))
+    .filter((entry) => !entry.name.startsWith('.') && (entry.isDirectory() || isRead(join(path, entry.name))))
+    .map(({ name }) => inputsAt(join(path, name), isRead, true));
+  return sortBy((await Promise.all(entries)).flat(), ({ name }) => name);
 }
 
 async function* untilAborted(bytes: Bytes, signal: AbortSignal | undefined): Bytes {
@@ -60,23 +57,17 @@ async function* untilAborted(bytes: Bytes, signal: AbortSignal | undefined): Byt
 }
 
 /** `-` is standard input; a folder stands for the files under it, by default JSON and YAML. */
-export async function listInputs(
-  paths: readonly string[],
-  stdin: Bytes,
-  signal?: AbortSignal,
-  isRead: FileFilter = isObjectFile,
-): Promise<Input[]> {
+export async function listInputs(paths: readonly string[], stdin: Bytes, signal?: AbortSignal, isRead = isObjectFile) {
+  const stream: Input = { name: 'standard input', isFound: false, size: 0, open: () => stdin };
   const inputs: Input[][] = [];
   for (const path of unique(paths)) {
     try {
-      const stream: Input = { name: 'standard input', isFound: false, size: 0, open: () => stdin };
       inputs.push(path === '-' ? [stream] : await inputsAt(path, isRead));
     } catch (error) {
-      const at = (error as NodeJS.ErrnoException).path ?? path;
-      throw new Failure(`cannot read ${at}: ${causeOf(error)}`, undefined, { cause: error });
+      throw failureTo(`read ${(error as NodeJS.ErrnoException).path ?? path}`, error);
     }
   }
-  return inputs.flat().map((input) => ({ ...input, open: () => untilAborted(input.open(), signal) }));
+  return inputs.flat().map((input): Input => ({ ...input, open: () => untilAborted(input.open(), signal) }));
 }
 
 /** Reads at least `size` of a stream, or all of it. `all` is the stream from its start, and lets go of `head` as it is read. */
@@ -124,10 +115,7 @@ export async function* textOf(input: Input): AsyncGenerator<string> {
       yield chunk;
     }
   } catch (error) {
-    if (error instanceof Failure) throw error;
-    const isZlib = (error as NodeJS.ErrnoException).code?.startsWith('Z_');
-    const cause = isZlib ? `its gzip data is cut or damaged (${causeOf(error)})` : causeOf(error);
-    throw new Failure(`cannot read ${input.name}: ${cause}`, undefined, { cause: error });
+    throw failureTo(`read ${input.name}`, error);
   }
   yield '\n';
 }

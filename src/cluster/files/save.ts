@@ -1,5 +1,5 @@
 import { fstatSync, statSync, type Stats } from 'node:fs';
-import { stat, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { dump } from 'js-yaml';
@@ -23,7 +23,7 @@ import {
 import { logTail } from '../../model/logs.js';
 import type { Read, ReadOutcome } from '../../model/reads.js';
 import type { Snapshot, SnapshotFacts } from '../../model/snapshot.js';
-import { causeOf, isReadInFolder, listInputs } from './inputs.js';
+import { failureTo, isReadInFolder, listInputs } from './inputs.js';
 
 export const OWN_GROUP = 'why-pending';
 const KIND = 'SnapshotInfo';
@@ -31,6 +31,8 @@ const KIND = 'SnapshotInfo';
 const FORMAT_VERSION = 1;
 const OUTCOMES = ['read', 'notServed', 'forbidden', 'failed', 'notInDump'] as const satisfies readonly ReadOutcome[];
 
+const ANY_OUTCOME = `one of ${OUTCOMES.join(', ')}`;
+const outcome = mapped(text, (written) => OUTCOMES.find((one) => one === written) ?? refuse(ANY_OUTCOME, written));
 const versioned = mapping({ formatVersion: required(integer) });
 
 const savedFacts = mapping({
@@ -42,12 +44,7 @@ const savedFacts = mapping({
   logs: list(logTail),
   reads: mappings({
     kind: required(text),
-    outcome: required(
-      mapped(
-        text,
-        (written) => OUTCOMES.find((one) => one === written) ?? refuse(`one of ${OUTCOMES.join(', ')}`, written),
-      ),
-    ),
+    outcome: required(outcome),
     namespace: text,
     name: text,
     labelSelector: verbatim,
@@ -57,26 +54,13 @@ const savedFacts = mapping({
 });
 
 /** The first item of a saved List. */
-export const snapshotInfoOf = ({
-  now,
-  serverVersion,
-  context,
-  reads,
-  customResources,
-  customReads,
-  logs,
-}: SnapshotFacts): object => ({
+export const snapshotInfoOf = ({ now, ...facts }: SnapshotFacts): object => ({
   apiVersion: `${OWN_GROUP}/v1`,
   kind: KIND,
   metadata: { name: 'snapshot' },
   formatVersion: FORMAT_VERSION,
   savedAt: new Date(now).toISOString(),
-  serverVersion,
-  context,
-  reads,
-  customResources,
-  customReads,
-  logs,
+  ...facts,
 });
 
 export function readSnapshotInfo(info: Record<string, unknown>): SnapshotFacts {
@@ -99,14 +83,6 @@ const asJson = (items: readonly object[]): string =>
 const asYaml = (items: readonly object[]): string =>
   `apiVersion: v1\nitems:\n${items.map((item) => dump([item], { noRefs: true, lineWidth: -1 })).join('')}kind: List\n`;
 
-/** A device or a pipe must be written to; renaming a file over it would destroy it. */
-async function write(path: string, data: string | Buffer): Promise<void> {
-  // Loading it sets a global, which a program that never saves is spared.
-  const { default: writeFileAtomic } = await import('write-file-atomic');
-  const existing = await stat(path).catch(() => undefined);
-  await (existing && !existing.isFile() ? writeFile(path, data) : writeFileAtomic(path, data));
-}
-
 /** An ordinary List: YAML for `.yaml` and `.yml`, else JSON; gzipped for `.gz`. */
 function serialise(path: string, snapshot: Snapshot): string | Buffer {
   const objects = Object.keys(KINDS)
@@ -125,11 +101,13 @@ export async function saveSnapshot(
   interruptibly: Interruptibly = directly,
 ): Promise<void> {
   const data = await interruptibly(() => serialise(path, snapshot));
-  try {
-    await write(path, data);
-  } catch (error) {
-    throw new Failure(`cannot save to ${path}: ${causeOf(error)}`, undefined, { cause: error });
-  }
+  // Loading it sets a global, which a program that never saves is spared.
+  const { default: writeFileAtomic } = await import('write-file-atomic');
+  // A device or a pipe must be written to; renaming a file over it would destroy it.
+  const isSpecial = statsOf(path)?.isFile() === false && path !== '-';
+  await (isSpecial ? writeFile(path, data) : writeFileAtomic(path, data)).catch((error: unknown) => {
+    throw failureTo(`save to ${path}`, error);
+  });
 }
 
 function statsOf(path: string): Stats | undefined {

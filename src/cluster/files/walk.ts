@@ -1,16 +1,14 @@
 // Finds the objects of an input, in whatever lists and documents they stand.
 import { Failure } from '../../model/failure.js';
+import { groupOf } from '../../model/kinds.js';
+import type { Kind, KubeObject } from '../../model/kube/index.js';
 import { InvalidField, isMapping, textAt, valueAt, type FieldPath } from '../../model/kube/values.js';
 import { jsonParts } from '../objects/json.js';
+import { isUsedType } from '../objects/project.js';
 import { BrokenText, countLines, TextCursor, type TextPart } from '../objects/text-cursor.js';
 import { textOf, type Input } from './inputs.js';
 import { lineOf, lineOfJsonFault, recogniseMistake } from './mistakes.js';
 import { parseYaml, yamlParts, type Dialect } from './yaml.js';
-
-interface Parsed {
-  value: unknown;
-  source: TextPart;
-}
 
 /** Enough to see what comes next. */
 const LOOKAHEAD = 4096;
@@ -62,15 +60,6 @@ function parseJson(source: TextPart, { keepsNumbers }: Dialect): unknown {
   }
 }
 
-/** The JSON and YAML documents of a text, in any mix. A long list comes in several parts. */
-async function* documentsOf(cursor: TextCursor, dialect: Dialect): AsyncGenerator<Parsed> {
-  while (await skipToDocument(cursor)) {
-    const isJson = JSON_START.test(cursor.text);
-    for await (const source of isJson ? jsonParts(cursor) : yamlParts(cursor, dialect))
-      yield { source, value: (isJson ? parseJson : parseYaml)(source, dialect) };
-  }
-}
-
 /** A value, and where in its text it stands. */
 export interface Item<T = unknown> {
   value: T;
@@ -80,107 +69,102 @@ export interface Item<T = unknown> {
 
 export type RawObject = Record<string, unknown> & { kind: string };
 
-/** `List` is whatever the visitor keeps for each list. */
-interface Visitor<List> {
-  startList(): List;
-  endList?(list: List, head: unknown): void;
+export const apiGroupOf = (object: RawObject): string => groupOf(textAt(object, 'apiVersion'));
+
+/** Objects that were written out together: a list's items, or a file's documents that are in no list. */
+export interface Batch {
+  objects: KubeObject[];
+  isList: boolean;
+  /** Set for a typed list, such as a PodList, which tells its kind even when it is empty. */
+  kind?: Kind;
+  /** The list is one page of a longer one. */
+  isPage?: boolean;
+}
+
+interface Visitor {
   /** A `Failure` that this throws is given the file and the line. */
-  object(item: Item<RawObject>, list: List | undefined): void;
+  read(item: Item<RawObject>, batch: Batch): void;
   /** Whether a value without a kind may be passed over. */
   maySkip?(value: unknown): boolean;
 }
 
-const TYPE_FIELD = /\b(kind|apiVersion|gitVersion)"?\s*:/;
-const SNIFF_SIZE = 4096;
-
-/** Undefined unless it is a list. */
-function itemsOf(list: unknown): unknown[] | undefined {
-  const kind = textAt(list, 'kind');
-  if (kind && !kind.endsWith('List')) return undefined;
-  const items = Array.isArray(list) ? list : (valueAt(list, 'items') ?? (kind && []));
-  return Array.isArray(items) ? (items as unknown[]) : undefined;
-}
-
-interface OpenList<List> {
-  list: List;
-  /** Items that name no kind, in a list that names its own only after them. */
-  waiting: Item[];
-}
-
-class Walk<List> {
-  private open?: OpenList<List>;
-
-  constructor(private readonly visitor: Visitor<List>) {}
-
-  read({ value, source }: Parsed): void {
-    const item = { value, source, path: [] };
-    if (itemsOf(value)) this.readList(item, (this.open ??= this.startList()), source.isLast);
-    else this.readObject(item, undefined);
-    if (source.isLast) this.open = undefined;
-  }
-
-  private startList(): OpenList<List> {
-    return { list: this.visitor.startList(), waiting: [] };
-  }
-
-  private readList({ value: head, source, path }: Item, { list, waiting }: OpenList<List>, isLast: boolean): void {
-    const listKind = textAt(head, 'kind');
-    const [kind, apiVersion] = [listKind.replace(/List$/, ''), textAt(head, 'apiVersion')];
-    // kubectl writes a list's kind after its items, so YAML that was cut still parses, and only this shows it.
-    if (isLast && apiVersion && !listKind)
-      throw new BrokenText(source.lineAt(0), 'this list has no kind, so the file seems to be cut short');
-    const at = Array.isArray(head) ? path : [...path, 'items'];
-    const items = (itemsOf(head) ?? []).map((value, i): Item => ({ value, source, path: [...at, i] }));
-    for (const item of isLast ? [...waiting, ...items] : items) {
-      if (!isMapping(item.value) || item.value.kind) this.readItem(item, list);
-      else if (kind) this.readObject({ ...item, value: { apiVersion, ...item.value, kind } }, list);
-      else if (isLast || listKind) this.readItem(item, list);
-      else waiting.push(item);
-    }
-    if (isLast) this.visitor.endList?.(list, head);
-  }
-
-  private readItem(item: Item, list: List): void {
-    if (itemsOf(item.value)) this.readList(item, this.startList(), true);
-    else this.readObject(item, list);
-  }
-
-  private readObject(item: Item, list: List | undefined): void {
-    const { value, source, path } = item;
+function readObject(item: Item, batch: Batch, visitor: Visitor): void {
+  const { value, source, path } = item;
+  try {
     if (!isMapping(value) || typeof value.kind !== 'string') {
       const isEmpty = value === null || (isMapping(value) && Object.keys(value).length === 0);
-      if (isEmpty || this.visitor.maySkip?.(value)) return;
-      const mistake = recogniseMistake(source);
-      throw mistake ?? new BrokenText(lineOf(source, path), 'this is no Kubernetes object: it has no kind');
+      if (isEmpty || visitor.maySkip?.(value)) return;
+      throw recogniseMistake(source) ?? new Failure('this is no Kubernetes object: it has no kind');
     }
-    if (Array.isArray(value.items) && /list\W*$/i.test(value.kind.normalize('NFKC')))
-      throw new BrokenText(
-        lineOf(source, [...path, 'kind']),
-        `the kind of a list must end in List, but is "${value.kind}"`,
-      );
-    try {
-      this.visitor.object(item as Item<RawObject>, list);
-    } catch (error) {
-      if (!(error instanceof Failure) || error instanceof BrokenText) throw error;
-      const field = error instanceof InvalidField ? error.path : [];
-      throw new BrokenText(lineOf(source, [...path, ...field]), error.message, error.nextStep);
+    if (Array.isArray(value.items) && /list\W*$/i.test(value.kind.normalize('NFKC'))) {
+      const problem = `the kind of a list must end in List, but is "${value.kind}"`;
+      throw new BrokenText(lineOf(source, [...path, 'kind']), problem);
     }
+    visitor.read(item as Item<RawObject>, batch);
+  } catch (error) {
+    if (!(error instanceof Failure) || error instanceof BrokenText) throw error;
+    const field = error instanceof InvalidField ? error.path : [];
+    throw new BrokenText(lineOf(source, [...path, ...field]), error.message, error.nextStep);
   }
 }
 
-/** Shows the visitor every object of one input. Throws a `Failure` with the file, the line and the cause. */
-export async function walk<List>(
-  input: Input,
-  dialect: Dialect,
-  visitor: Visitor<List>,
-  text = textOf(input),
-): Promise<void> {
+/** Undefined unless it is a list. */
+function itemsOf({ value: list, source, path }: Item): Item[] | undefined {
+  const kind = textAt(list, 'kind');
+  if (kind && !kind.endsWith('List')) return undefined;
+  const [items, at] = Array.isArray(list) ? [list, path] : [valueAt(list, 'items') ?? (kind && []), [...path, 'items']];
+  return Array.isArray(items) ? items.map((value: unknown, i) => ({ value, source, path: [...at, i] })) : undefined;
+}
+
+/** Returns a function that takes a document, or each part of a long list in turn, and adds to `batches`. */
+function documentReader(outer: Batch, batches: Batch[], visitor: Visitor): (document: Item, isLast: boolean) => void {
+  let batch: Batch = { objects: [], isList: true };
+  /** Items that name no kind, in a list that names its own only after them. */
+  const waiting: Item[] = [];
+  return (document, isLast) => {
+    const items = itemsOf(document);
+    if (!items) {
+      readObject(document, outer, visitor);
+      return;
+    }
+    const [listKind, apiVersion] = [textAt(document.value, 'kind'), textAt(document.value, 'apiVersion')];
+    const kind = listKind.replace(/List$/, '');
+    // kubectl writes a list's kind after its items, so YAML that was cut still parses, and only this shows it.
+    if (isLast && apiVersion && !listKind)
+      throw new BrokenText(document.source.lineAt(0), 'this list has no kind, so the file seems to be cut short');
+    const readItem = documentReader(batch, batches, visitor);
+    for (const item of isLast ? [...waiting.splice(0), ...items] : items) {
+      if (!isMapping(item.value) || item.value.kind) readItem(item, true);
+      else if (kind) readObject({ ...item, value: { apiVersion, ...item.value, kind } }, batch, visitor);
+      else if (isLast || listKind) readItem(item, true);
+      else waiting.push(item);
+    }
+    if (!isLast) return;
+    const isPage = textAt(document.value, 'metadata', 'continue') !== '';
+    batches.push({ ...batch, isPage, kind: isUsedType(kind, apiVersion || 'v1') ? kind : undefined });
+    batch = { objects: [], isList: true };
+  };
+}
+
+const TYPE_FIELD = /\b(kind|apiVersion|gitVersion)"?\s*:/;
+
+/**
+ * Shows the visitor every object of one input, whose documents may be JSON and YAML in any mix.
+ * Throws a `Failure` with the file, the line and the cause.
+ */
+export async function walk(input: Input, dialect: Dialect, visitor: Visitor, text = textOf(input)): Promise<Batch[]> {
   const cursor = new TextCursor(text);
-  const reader = new Walk(visitor);
+  const batches: [Batch] = [{ objects: [], isList: false }];
+  const read = documentReader(batches[0], batches, visitor);
   try {
-    await cursor.more(SNIFF_SIZE);
-    if (!input.isFound || TYPE_FIELD.test(cursor.text))
-      for await (const document of documentsOf(cursor, dialect)) reader.read(document);
+    await cursor.more(LOOKAHEAD);
+    if (input.isFound && !TYPE_FIELD.test(cursor.text)) return batches;
+    while (await skipToDocument(cursor)) {
+      const isJson = JSON_START.test(cursor.text);
+      for await (const source of isJson ? jsonParts(cursor) : yamlParts(cursor, dialect))
+        read({ value: (isJson ? parseJson : parseYaml)(source, dialect), source, path: [] }, source.isLast);
+    }
+    return batches;
   } catch (error) {
     if (!(error instanceof BrokenText)) throw error;
     throw new Failure(`${input.name}, line ${error.line}: ${error.problem}`, error.nextStep, { cause: error });

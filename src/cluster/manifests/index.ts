@@ -1,9 +1,9 @@
 // Manifests that are yet to be applied: read as kubectl reads them, and checked as the API server checks them.
 import { isDeepStrictEqual } from 'node:util';
-import { groupBy, isDefined, own, unique } from '../../model/collections.js';
+import { groupBy, own, unique } from '../../model/collections.js';
 import { isCustomGroup } from '../../model/custom-resources.js';
 import { directly, Failure, type Interruptibly } from '../../model/failure.js';
-import { groupOf, isKind, KINDS, type KubeObject } from '../../model/kinds.js';
+import { isKind, KINDS, type KubeObject } from '../../model/kinds.js';
 import type { Workload } from '../../model/kube/index.js';
 import { InvalidField, itemsAt, spellPath, textAt, valueAt } from '../../model/kube/values.js';
 import { count } from '../../model/prose.js';
@@ -11,33 +11,28 @@ import type { CountedObject, Hook, Release, Untried } from '../../model/release.
 import { inNamespace, withApiDefaults } from '../files/hand-written.js';
 import { listInputs, type Bytes } from '../files/inputs.js';
 import { RENDER_FIRST } from '../files/mistakes.js';
-import type { RawObject } from '../files/walk.js';
+import { apiGroupOf, type RawObject } from '../files/walk.js';
 import { project } from '../objects/project.js';
 import type { Source } from '../source.js';
 import { BUNDLED_VERSION, Catalogue } from './catalogue.js';
-import { fieldAt, type Fault } from './faults.js';
-import { describe, kustomized, nameOf, readManifests, type Manifest } from './read.js';
-import { makesPods, standInFor } from './stand-ins.js';
+import { fieldAt } from './faults.js';
+import { kustomized, readManifests, type Manifest } from './read.js';
+import { makesPods } from './stand-ins.js';
 
 const MOST_FAULTS_SHOWN = 20;
 
 /** Names every field for which the API server would refuse an object. */
 function refuseFaults(manifests: readonly Manifest[], catalogue: Catalogue): void {
-  const faultsOf = ({ object }: Manifest): Fault[] => {
-    const [own, standIn] = [catalogue.faultsOf(object), standInFor(object)];
-    return own.length === 0 && standIn ? catalogue.faultsOf(standIn) : own;
-  };
-  const found = manifests.flatMap((manifest) => faultsOf(manifest).map((fault) => ({ manifest, ...fault })));
-  const [first, ...others] = unique(
-    found.map(
-      ({ manifest, path, problem }) =>
-        `${manifest.placeOf(path)}: ${describe(manifest.object)}: ${spellPath(path)} ${problem}`,
-    ),
-  );
+  const found = manifests.flatMap(({ object, standIn, title, placeOf }) => {
+    const asWritten = catalogue.faultsOf(object);
+    return (asWritten.length === 0 && standIn ? catalogue.faultsOf(standIn) : asWritten).map(({ path, problem }) => ({
+      line: `${placeOf(path)}: ${title}: ${spellPath(path)} ${problem}`,
+      value: fieldAt(object, path),
+    }));
+  });
+  const [first, ...others] = unique(found.map(({ line }) => line));
   if (first === undefined) return;
-  const written = found
-    .map(({ manifest, path }) => fieldAt(manifest.object, path))
-    .filter((value) => typeof value === 'string');
+  const written = found.map(({ value }) => value).filter((value) => typeof value === 'string');
   const lines = [
     ...others.slice(0, MOST_FAULTS_SHOWN - 1).map((line) => `error: ${line}`),
     others.length >= MOST_FAULTS_SHOWN && `And ${count(others.length + 1 - MOST_FAULTS_SHOWN, 'more fault')}.`,
@@ -50,19 +45,16 @@ function refuseFaults(manifests: readonly Manifest[], catalogue: Catalogue): voi
 }
 
 /** Copies that are equal are one object. Of those that differ, which one counts depends on how they are applied. */
-function distinct(manifests: readonly Manifest[], namespace: string): { kept: Manifest[]; notes: string[] } {
-  const identity = ({ object, apiVersion }: Manifest): string => {
-    const isClusterWide = isKind(object.kind) && !KINDS[object.kind].namespaced;
-    const home = isClusterWide ? '' : textAt(object, 'metadata', 'namespace') || namespace;
-    return [groupOf(apiVersion), home, describe(object)].join('/');
-  };
+function distinct(manifests: readonly Manifest[]): { kept: Manifest[]; notes: string[] } {
+  const identity = ({ object, kind, namespace, title }: Manifest): string =>
+    [apiGroupOf(object), isKind(kind) && !KINDS[kind].namespaced ? '' : namespace, title].join('/');
   const notes: string[] = [];
   const kept = [...groupBy(manifests, identity).values()].map(([first, ...copies]) => {
     const other = copies.findLast(({ object }) => !isDeepStrictEqual(object, first.object));
     if (!other) return first;
-    const twice = `${other.placeOf([])}: ${describe(other.object)} is defined twice, and replaces the one at ${first.placeOf([])}`;
-    const isNameOnly = ['ConfigMap', 'ServiceAccount'].includes(first.object.kind);
-    if ((isKind(first.object.kind) && !isNameOnly) || makesPods(first.object))
+    const twice = `${other.placeOf([])}: ${other.title} is defined twice, and replaces the one at ${first.placeOf([])}`;
+    const isNameOnly = ['ConfigMap', 'ServiceAccount'].includes(first.kind);
+    if ((isKind(first.kind) && !isNameOnly) || makesPods(first.object))
       throw new Failure(twice, 'Keep one. If it is a patch, build the folder with -k, which runs kubectl kustomize.');
     notes.push(`${twice}.`);
     return other;
@@ -80,14 +72,7 @@ interface ReleaseInputs {
   namespace: string;
 }
 
-function whyUnknown({ object, apiVersion }: Manifest, catalogue: Catalogue): string {
-  const nearest = catalogue.nearestTo(object);
-  const lacks = `${catalogue.isServers ? 'the cluster' : `Kubernetes ${BUNDLED_VERSION}`} has no kind ${object.kind} in ${apiVersion}`;
-  if (nearest) return `${lacks}; did you mean ${nearest}?`;
-  return isCustomGroup(groupOf(apiVersion)) ? `${lacks}, and no CustomResourceDefinition here adds it` : lacks;
-}
-
-function modelOf(manifest: Manifest, object: RawObject, namespace: string): KubeObject | undefined {
+function modelOf({ namespace, placeOf }: Manifest, object: RawObject): KubeObject | undefined {
   // A manifest that was exported from a cluster still has that cluster's identity and status.
   const metadata = { ...(object.metadata as object), uid: null, resourceVersion: null, creationTimestamp: null };
   try {
@@ -95,13 +80,13 @@ function modelOf(manifest: Manifest, object: RawObject, namespace: string): Kube
     return projected && withApiDefaults(inNamespace(projected, namespace));
   } catch (error) {
     if (!(error instanceof InvalidField)) throw error;
-    throw new Failure(`${manifest.placeOf(error.path)}: ${error.message}`);
+    throw new Failure(`${placeOf(error.path)}: ${error.message}`);
   }
 }
 
-const scales = (autoscaler: RawObject, object: RawObject): boolean =>
-  textAt(autoscaler, 'spec', 'scaleTargetRef', 'kind') === object.kind &&
-  textAt(autoscaler, 'spec', 'scaleTargetRef', 'name') === nameOf(object);
+const scales = ({ object, namespace }: Manifest, target: Manifest): boolean =>
+  namespace === target.namespace &&
+  (['kind', 'name'] as const).every((key) => textAt(object, 'spec', 'scaleTargetRef', key) === target[key]);
 
 /** Argo CD's phases, in Helm's words. Any other is no part of a sync that goes well. */
 const SYNC_PHASES = { PreSync: ['pre-install', 'pre-upgrade'], Sync: [], PostSync: ['post-install', 'post-upgrade'] };
@@ -121,12 +106,12 @@ function hookOf(object: RawObject): Hook | undefined {
 }
 
 /** By the entries of a quota that count it. A custom kind is taken to form its plural as English does. */
-function countsOf({ object, apiVersion }: Manifest): CountedObject['counts'] {
+function countsOf(object: RawObject): CountedObject['counts'] {
   const plural = object.kind
     .toLowerCase()
     .replace(/(?<![aeiou])y$/, 'ie')
     .replace(/(s|x|ch|sh)$/, '$1e');
-  const [group, type] = [groupOf(apiVersion), textAt(object, 'spec', 'type')];
+  const [group, type] = [apiGroupOf(object), textAt(object, 'spec', 'type')];
   if (group) return { [`count/${plural}s.${group}`]: 1 };
   const isBalanced = object.kind === 'Service' && type === 'LoadBalancer';
   const hasNodePorts = isBalanced
@@ -140,32 +125,31 @@ function countsOf({ object, apiVersion }: Manifest): CountedObject['counts'] {
   };
 }
 
-function releaseOf(manifests: readonly Manifest[], catalogue: Catalogue, namespace: string): Omit<Release, 'notes'> {
+function releaseOf(manifests: readonly Manifest[], catalogue: Catalogue): Omit<Release, 'notes'> {
   const objects: KubeObject[] = [];
   const writtenAs = new Map<Workload, string>();
   const minReplicas = new Map<KubeObject, number>();
   const hooks = new Map<KubeObject, Hook>();
-  const autoscalers = manifests.map(({ object }) => object).filter(({ kind }) => kind === 'HorizontalPodAutoscaler');
-  const homeOf = (object: RawObject): string => textAt(object, 'metadata', 'namespace') || namespace;
+  const autoscalers = manifests.filter(({ kind }) => kind === 'HorizontalPodAutoscaler');
   const [untried, counted]: [Untried[], CountedObject[]] = [[], []];
+
   for (const manifest of manifests) {
-    const { object, apiVersion } = manifest;
-    const identity = { kind: object.kind, namespace: homeOf(object), name: nameOf(object) };
+    const { object, standIn, kind, namespace, name, placeOf } = manifest;
     const leave = (why: Untried['why']): number =>
-      untried.push({ ...identity, apiVersion, place: manifest.placeOf(['kind']), why });
-    const [isUnknown, standIn, hook] = [catalogue.lacks(object), standInFor(object), hookOf(object)];
-    const model = isUnknown ? undefined : modelOf(manifest, catalogue.asDecoded(standIn ?? object), namespace);
-    if (!hook && object.kind !== 'Pod' && object.kind !== 'PersistentVolumeClaim')
-      counted.push({ ...identity, counts: countsOf(manifest) });
+      untried.push({ kind, namespace, name, apiVersion: textAt(object, 'apiVersion'), place: placeOf(['kind']), why });
+    const [unknownKind, hook] = [catalogue.whyUnknown(object), hookOf(object)];
+    const model = unknownKind ? undefined : modelOf(manifest, catalogue.asDecoded(standIn ?? object));
+    if (!hook && kind !== 'Pod' && kind !== 'PersistentVolumeClaim')
+      counted.push({ kind, namespace, name, counts: countsOf(object) });
     if (model) {
       objects.push(model);
       if (hook) hooks.set(model, hook);
-      if (standIn) writtenAs.set(model as Workload, object.kind);
-      const autoscaler = autoscalers.find((one) => homeOf(one) === homeOf(object) && scales(one, object));
-      if (autoscaler) minReplicas.set(model, Number(valueAt(autoscaler, 'spec', 'minReplicas') ?? 1));
-    } else if (isUnknown) leave({ unknownKind: whyUnknown(manifest, catalogue) });
+      if (standIn) writtenAs.set(model as Workload, kind);
+      const autoscaler = autoscalers.find((one) => scales(one, manifest));
+      if (autoscaler) minReplicas.set(model, Number(valueAt(autoscaler.object, 'spec', 'minReplicas') ?? 1));
+    } else if (unknownKind) leave({ unknownKind });
     else if (makesPods(object)) leave('makesPods');
-    else if (isCustomGroup(groupOf(apiVersion))) leave('custom');
+    else if (isCustomGroup(apiGroupOf(object))) leave('custom');
   }
   const bundledSchema = catalogue.isServers ? undefined : BUNDLED_VERSION;
   return { objects, writtenAs, minReplicas, hooks, counted, untried, bundledSchema };
@@ -175,14 +159,11 @@ function releaseOf(manifests: readonly Manifest[], catalogue: Catalogue, namespa
 export async function openRelease(inputs: ReleaseInputs, source: Source): Promise<Release> {
   const files = await listInputs(inputs.manifests, inputs.stdin, inputs.signal);
   for (const folder of inputs.kustomizations) files.push(await kustomized(folder, inputs.signal));
-  const { kept, notes } = distinct(await readManifests(files), inputs.namespace);
-  const objects = kept.map(({ object }) => object);
-  const standIns = objects.map(standInFor).filter(isDefined);
-  const catalogue = (await Catalogue.for([...objects, ...standIns], source)).withDefinitionsIn(objects);
-  const { interruptibly = directly } = inputs;
-  const release = await interruptibly(() => {
+  const { kept, notes } = distinct(await readManifests(files, inputs.namespace));
+  const objects = kept.flatMap(({ object, standIn }) => (standIn ? [object, standIn] : object));
+  const catalogue = await Catalogue.for(objects, source);
+  return (inputs.interruptibly ?? directly)(() => {
     refuseFaults(kept, catalogue);
-    return releaseOf(kept, catalogue, inputs.namespace);
+    return { ...releaseOf(kept, catalogue), notes };
   });
-  return { ...release, notes };
 }

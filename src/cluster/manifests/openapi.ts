@@ -1,5 +1,6 @@
 // Kubernetes' OpenAPI v3 documents as JSON Schema, made as strict as the API server is with `kubectl apply`.
-import { isMapping, valueAt } from '../../model/kube/values.js';
+import { own } from '../../model/collections.js';
+import { isMapping, valueAt, type FieldPath } from '../../model/kube/values.js';
 
 export interface JsonSchema {
   $ref?: string;
@@ -88,9 +89,9 @@ function convert(schema: OpenApiSchema, name: string, isCustom: boolean): JsonSc
   };
 }
 
-/** The schemas in the documents that a server gives under `/openapi/v3`. */
-export function schemasIn(documents: readonly unknown[]): ApiSchemas {
-  const found: ApiSchemas = { types: {}, definitions: {} };
+/** The schemas in the documents that a server gives under `/openapi/v3`, added to those that are `known`. */
+export function schemasIn(documents: readonly unknown[], known?: ApiSchemas): ApiSchemas {
+  const found: ApiSchemas = { types: { ...known?.types }, definitions: { ...known?.definitions } };
   for (const schemas of documents.map((document) => valueAt(document, 'components', 'schemas')).filter(isMapping))
     for (const [fullName, schema] of Object.entries(schemas as Record<string, OpenApiSchema>)) {
       const name = nameOf(fullName);
@@ -126,15 +127,28 @@ export function documentFor(definition: unknown): unknown {
   return { components: { schemas: Object.fromEntries(schemas) } };
 }
 
-export const definitionName = ({ $ref }: JsonSchema): string | undefined => $ref?.slice(REF_PREFIX.length);
+/** A place in the schema of a type. */
+export class Shape {
+  /** Empty unless the place has a type of its own. */
+  readonly definition: string;
+  readonly schema: JsonSchema;
 
-export const resolved = (schema: JsonSchema, { definitions }: ApiSchemas): JsonSchema =>
-  definitions[definitionName(schema) ?? ''] ?? schema;
+  constructor(
+    written: JsonSchema,
+    private readonly schemas: ApiSchemas,
+  ) {
+    this.definition = written.$ref?.slice(REF_PREFIX.length) ?? '';
+    this.schema = schemas.definitions[this.definition] ?? written;
+  }
 
-/** The schema of a field or an item. */
-export function childOf(parent: JsonSchema, key: string | number, schemas: ApiSchemas): JsonSchema {
-  const { items, properties = {}, additionalProperties } = resolved(parent, schemas);
-  if (typeof key === 'number') return items ?? {};
-  if (Object.hasOwn(properties, key)) return properties[key] ?? {};
-  return typeof additionalProperties === 'object' ? additionalProperties : {};
+  get fields(): string[] {
+    return Object.keys(this.schema.properties ?? {});
+  }
+
+  at(...[key, ...rest]: FieldPath): Shape {
+    if (key === undefined) return this;
+    const { items, properties, additionalProperties } = this.schema;
+    const child = typeof key === 'number' ? items : (own(properties, key) ?? additionalProperties);
+    return new Shape(typeof child === 'object' ? child : {}, this.schemas).at(...rest);
+  }
 }

@@ -5,33 +5,38 @@ import { Readable } from 'node:stream';
 import { promisify } from 'node:util';
 import { maskCredentials } from '../../model/credentials.js';
 import { Failure } from '../../model/failure.js';
-import { groupOf } from '../../model/kinds.js';
 import { textAt, valueAt, type FieldPath } from '../../model/kube/values.js';
 import { withName } from '../files/contents.js';
 import { causeOf, type Input } from '../files/inputs.js';
 import { lineOf, RENDER_FIRST } from '../files/mistakes.js';
-import { walk, type Item, type RawObject } from '../files/walk.js';
+import { apiGroupOf, walk, type Item, type RawObject } from '../files/walk.js';
 import { AS_KUBECTL } from '../files/yaml.js';
 import { BrokenText, lineAtOffset } from '../objects/text-cursor.js';
+import { standInFor } from './stand-ins.js';
 
 export interface Manifest {
   object: RawObject;
-  apiVersion: string;
+  standIn?: RawObject;
+  kind: string;
+  namespace: string;
+  name: string;
+  /** Its kind and name. */
+  title: string;
   /** The file and the line of a field. */
-  placeOf(path: FieldPath): string;
+  placeOf: (path: FieldPath) => string;
 }
 
 /** To YAML, `{{ x }}` is a mapping whose key is a mapping. */
 const TEMPLATE_KEY = '"[object Object]":';
 
-const useKustomize = (input: Input, folder: string): Failure =>
+const useKustomize = (file: string, folder: string): Failure =>
   new Failure(
-    `${input.name} is a kustomization: its patches and settings mean nothing until it is built`,
+    `${file} is a kustomization: its patches and settings mean nothing until it is built`,
     `Use -k ${folder}, which runs kubectl kustomize.`,
   );
 
 function refuseSources(input: Input): void {
-  if (/^kustomization\.ya?ml$/.test(basename(input.name))) throw useKustomize(input, dirname(input.name));
+  if (/^kustomization\.ya?ml$/.test(basename(input.name))) throw useKustomize(input.name, dirname(input.name));
   if (basename(input.name) === 'Chart.yaml') throw new Failure(`${dirname(input.name)} is a Helm chart`, RENDER_FIRST);
 }
 
@@ -53,51 +58,40 @@ function refuseJoined({ source }: Item): void {
   );
 }
 
-export async function readManifests(inputs: readonly Input[]): Promise<Manifest[]> {
+/** `fallback` is the namespace of the objects that name none. */
+export async function readManifests(inputs: readonly Input[], fallback: string): Promise<Manifest[]> {
   inputs.forEach(refuseSources);
   const manifests: Manifest[] = [];
   const generatedNames = new Map<string, number>();
   for (const input of inputs)
     // No file is passed over unread: a workload in it would go untried.
     await walk({ ...input, isFound: false }, AS_KUBECTL, {
-      startList: () => undefined,
-      object(item) {
+      read(item) {
         const { value, source, path } = item;
-        const apiVersion = textAt(value, 'apiVersion');
-        if (groupOf(apiVersion) === 'kustomize.config.k8s.io') throw useKustomize({ ...input, name: 'this' }, 'FOLDER');
+        if (apiGroupOf(value) === 'kustomize.config.k8s.io') throw useKustomize('this', 'FOLDER');
         refuseUnrendered(item);
         if (path.length === 0 || path.at(-1) === 0) refuseJoined(item);
+        const object = withName(value, generatedNames);
+        const [kind, name] = [object.kind, textAt(object, 'metadata', 'name')];
+        const [namespace, title] = [textAt(object, 'metadata', 'namespace') || fallback, `${kind} ${name}`.trimEnd()];
         const placeOf = (field: FieldPath): string => `${input.name}, line ${lineOf(source, [...path, ...field])}`;
-        manifests.push({ object: withName(value, generatedNames), apiVersion, placeOf });
+        manifests.push({ object, standIn: standInFor(object), kind, namespace, name, title, placeOf });
       },
       maySkip: (value) => input.isFound && !['apiVersion', 'metadata', 'spec'].some((key) => valueAt(value, key)),
     });
   return manifests;
 }
 
-export const nameOf = (object: RawObject): string => textAt(object, 'metadata', 'name');
-
-export const describe = (object: RawObject): string => `${object.kind} ${nameOf(object)}`.trimEnd();
-
 const MAX_OUTPUT_SIZE = 256 * 1024 * 1024;
-
-function failureOf(folder: string, error: unknown): Failure {
-  const { code, stderr = '' } = error as { code?: number | string; stderr?: string };
-  return typeof code === 'number'
-    ? new Failure(
-        `kubectl kustomize ${folder} failed`,
-        maskCredentials(stderr)
-          .replace(/^error: /m, '')
-          .trim(),
-      )
-    : new Failure(`cannot run kubectl kustomize: ${causeOf(error)}`, '-k needs kubectl on the PATH.');
-}
 
 /** What `kubectl kustomize` makes of a folder. */
 export async function kustomized(folder: string, signal?: AbortSignal): Promise<Input> {
   const run = promisify(execFile)('kubectl', ['kustomize', '--', folder], { maxBuffer: MAX_OUTPUT_SIZE, signal });
   const { stdout } = await run.catch((error: unknown) => {
-    throw failureOf(folder, error);
+    const { code, stderr = '' } = error as { code?: number | string; stderr?: string };
+    const said = maskCredentials(stderr).replace(/^error: /m, '');
+    if (typeof code === 'number') throw new Failure(`kubectl kustomize ${folder} failed`, said.trim());
+    throw new Failure(`cannot run kubectl kustomize: ${causeOf(error)}`, '-k needs kubectl on the PATH.');
   });
   const open = (): Readable => Readable.from([stdout]);
   return { name: `the output of kubectl kustomize ${folder}`, isFound: false, size: stdout.length, open };

@@ -1,171 +1,263 @@
-// What the API server demands beyond the schema, of workloads and of what they are deployed with.
-import type { Labels, LabelSelector, Requirement } from '../../model/kube/index.js';
-import { isMapping } from '../../model/kube/values.js';
+// What the API server demands beyond the schema.
+import type * as k8s from '@kubernetes/client-node';
+import { own } from '../../model/collections.js';
+import { isMapping, type FieldPath } from '../../model/kube/values.js';
 import { withLabelSelector } from '../../model/kube/workloads.js';
-import { milli } from '../../model/quantity.js';
+import { isExtendedResource, milli } from '../../model/quantity.js';
 import { describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
 import {
   between,
-  fault,
-  labelFaults,
+  dataKey,
+  dnsLabel,
+  eachEntry,
+  eachItem,
+  faultsBy,
+  filled,
+  labelKey,
+  labelValue,
   notNegative,
-  required,
-  requirementFaults,
-  syntaxFaults,
-  under,
+  portName,
+  present,
+  quoted,
+  subdomain,
+  usedOnce,
+  validLabels,
   type Fault,
+  type Rule,
 } from './faults.js';
-import { childOf, definitionName, type ApiSchemas, type JsonSchema } from './openapi.js';
-import { mountFaults, POD_RULES, SET_OPERATORS, type WrittenPodSpec } from './pod-rules.js';
+import type { Shape } from './openapi.js';
 
-interface Metadata {
-  name?: string;
-  namespace?: string;
-  labels?: Labels;
-  annotations?: Labels;
-}
-
-interface WrittenControllerSpec {
-  selector?: LabelSelector;
-  template?: { metadata?: Metadata; spec?: WrittenPodSpec };
-  volumeClaimTemplates?: { metadata?: Metadata }[];
-}
-
-interface WrittenObject {
-  metadata?: Metadata;
-  spec?: object;
-}
-
-const COUNTS = ['replicas', 'parallelism', 'completions', 'backoffLimit', 'minReadySeconds', 'revisionHistoryLimit'];
+const PLACEHOLDER = /\{\{|\$[{(A-Z]/;
+const STANDARD_RESOURCE = /^(cpu|memory|ephemeral-storage|hugepages-.+)$/;
+const NO_RESOURCE = 'is no resource: write cpu, memory, ephemeral-storage, hugepages-SIZE, or a name with a domain';
+const HANDLERS = ['exec', 'httpGet', 'tcpSocket', 'grpc'];
+const SET_OPERATORS = ['In', 'NotIn', 'Exists', 'DoesNotExist'];
 const CRON_RANGE = String.raw`[\w*?]+(-\w+)?(/\d+)?`;
 const CRON_FIELD = `,*${CRON_RANGE}(,+${CRON_RANGE})*,*`;
 const CRON_DESCRIPTOR = String.raw`@(yearly|annually|monthly|weekly|daily|midnight|hourly|every \S+)`;
 const CRON = new RegExp(String.raw`^(${CRON_DESCRIPTOR}|(${CRON_FIELD}\s+){4}${CRON_FIELD})$`);
 
-function templateFaults(controls: WrittenControllerSpec, restartPolicies: readonly string[]): Fault[] {
-  const spec = controls.template?.spec;
-  if (!spec) return fault(true, ['template', 'spec'], 'is missing');
-  const claimed = controls.volumeClaimTemplates?.map(({ metadata }) => metadata?.name);
-  const policy = spec.restartPolicy || 'Always';
-  return [
-    ...notNegative(controls, ...COUNTS),
-    ...under(
-      ['template', 'spec'],
-      [
-        ...mountFaults(spec, claimed),
-        ...fault(!restartPolicies.includes(policy), ['restartPolicy'], `must be ${restartPolicies.join(' or ')}`),
+/** A manifest may write a quantity as a number. */
+const amount = (quantity: string | number = 0): bigint => milli(String(quantity));
+
+function amountProblem(resource: string, quantity: string): string | false {
+  if (amount(quantity) < 0n) return 'must not be negative';
+  if (isExtendedResource(resource)) return amount(quantity) % 1000n !== 0n && 'must be a whole number';
+  return !STANDARD_RESOURCE.test(resource) && NO_RESOURCE;
+}
+
+function againstLimit(resource: string, request: string, limit?: string): string | false {
+  const isDevice = isExtendedResource(resource) && !resource.includes('kubernetes.io/');
+  if (isDevice || resource.startsWith('hugepages-'))
+    return (limit === undefined || amount(limit) !== amount(request)) && 'needs an equal limit';
+  return limit !== undefined && amount(request) > amount(limit) && `is above its limit, ${limit}`;
+}
+
+function containerResources({ requests, limits }: k8s.V1ResourceRequirements = {}): Rule<k8s.V1Container['resources']> {
+  const amounts = { requests: eachEntry(requests, amountProblem), limits: eachEntry(limits, amountProblem) };
+  if (faultsBy(amounts, {}).length > 0) return amounts;
+  const isMilli = /^\d+m$/.test(limits?.memory ?? '');
+  return {
+    requests: eachEntry(requests, (resource, request) => againstLimit(resource, request, own(limits, resource))),
+    limits: { memory: isMilli && 'is in thousandths of a byte, so no container could start: write Mi' },
+  };
+}
+
+/** `claimed` are the volumes that a StatefulSet adds. */
+function mountsOf(spec: k8s.V1PodSpec | undefined, claimed: readonly (string | undefined)[] = []) {
+  const volumes = [...(spec?.volumes ?? []).map(({ name }) => name), ...claimed];
+  const isVolume = (name: string) => !volumes.includes(name) && `is ${quoted(name)}, and no volume is`;
+  const mounts = (containers?: k8s.V1Container[]) =>
+    eachItem(containers, ({ volumeMounts }) => ({ volumeMounts: eachItem(volumeMounts, () => ({ name: isVolume })) }));
+  return { containers: mounts, initContainers: mounts };
+}
+
+const requirement =
+  (...operators: string[]): Rule<k8s.V1NodeSelectorRequirement> =>
+  ({ operator, values = [] }) => {
+    if (!operators.includes(operator))
+      return { operator: `must be one of ${operators.join(', ')}, but is ${quoted(operator)}` };
+    const isBare = operator === 'Exists' || operator === 'DoesNotExist';
+    return {
+      key: [filled, labelKey],
+      values: [
+        isBare && values.length > 0 && `must be empty with ${operator}`,
+        !isBare && values.length === 0 && `must not be empty with ${operator}`,
+        ['Gt', 'Lt'].includes(operator) && values.length > 1 && `must be one value with ${operator}`,
       ],
-    ),
+    };
+  };
+
+const portNumber = between(1, 65_535);
+const namedPort = (port: number | string) => (typeof port === 'number' ? portNumber(port) : portName(port || ' '));
+const userId = between(0, 2 ** 31 - 1);
+const keySelector = { name: [filled, subdomain], key: [filled, dataKey] };
+
+type Controls = Partial<Pick<k8s.V1StatefulSetSpec, 'selector' | 'template' | 'volumeClaimTemplates'>>;
+
+const COUNTS = ['replicas', 'parallelism', 'completions', 'backoffLimit', 'minReadySeconds', 'revisionHistoryLimit'];
+
+function templateRule({ template, volumeClaimTemplates }: Controls, restartPolicies: string[]): Rule<Controls> {
+  if (!template?.spec) return { template: { spec: present } };
+  const claimed = volumeClaimTemplates?.map(({ metadata }) => metadata?.name);
+  const isAllowed = restartPolicies.includes(template.spec.restartPolicy || 'Always');
+  const restartPolicy = !isAllowed && `must be ${restartPolicies.join(' or ')}`;
+  return [
+    new Map(COUNTS.map((field) => [field, notNegative])),
+    { template: { spec: { ...mountsOf(template.spec, claimed), restartPolicy } } },
   ];
 }
 
-function selectorFaults({ selector = {}, template }: WrittenControllerSpec): Fault[] {
-  if (requirementsOf(selector).length === 0) return fault(true, ['selector'], 'must not be empty');
-  const problem = `does not match the template's labels: it wants ${describeSelector(selector)}`;
-  return fault(!matchesSelector(selector, template?.metadata?.labels), ['selector'], problem);
+function selectorProblem({ selector = {}, template }: Controls): string | false {
+  if (requirementsOf(selector).length === 0) return 'must not be empty';
+  const matches = matchesSelector(selector, template?.metadata?.labels);
+  return !matches && `does not match the template's labels: it wants ${describeSelector(selector)}`;
 }
 
-const controllerFaults = (controls: WrittenControllerSpec): Fault[] => [
-  ...selectorFaults(controls),
-  ...templateFaults(controls, ['Always']),
-];
+const controller = (spec: Controls) => [{ selector: selectorProblem(spec) }, templateRule(spec, ['Always'])];
 
-const named =
-  (as: 'dnsLabel' | 'subdomain', longest = Infinity) =>
-  ({ metadata: { name = '' } = {} }: WrittenObject): Fault[] => [
-    ...syntaxFaults(as, name, 'metadata', 'name'),
-    ...fault(name.length > longest, ['metadata', 'name'], `must have at most ${longest} characters`),
-  ];
+const namedAs = (syntax: typeof subdomain, longest = Infinity) => ({
+  metadata: { name: [syntax, (name = '') => name.length > longest && `must have at most ${longest} characters`] },
+});
+const workload = (syntax = subdomain, longest?: number) => ({ ...namedAs(syntax, longest), spec: present });
 
-const withSpec =
-  (nameFaults = named('subdomain')) =>
-  (object: WrittenObject): Fault[] => [...nameFaults(object), ...fault(!object.spec, ['spec'], 'is missing')];
+const strategy = ({ type = '', rollingUpdate }: { type?: string; rollingUpdate?: object }) => ({
+  rollingUpdate: type && type !== 'RollingUpdate' && rollingUpdate && `cannot stand beside type ${type}`,
+});
+const step = (size: number | string = 0) =>
+  (typeof size === 'string' ? !/^\d+%$/.test(size) : size < 0) && 'must be a count or a percentage';
+const isZero = (size?: number | string): boolean => /^0+%?$/.test(String(size));
 
-const isZero = (amount: number | string | undefined): boolean => /^0+%?$/.test(String(amount));
-
-const strategyFaults = ({ type, rollingUpdate }: { type?: string; rollingUpdate?: object }): Fault[] =>
-  fault(type && type !== 'RollingUpdate' && rollingUpdate, ['rollingUpdate'], `cannot stand beside type ${type ?? ''}`);
-
-const stepFaults = (steps: { maxSurge?: number | string; maxUnavailable?: number | string }): Fault[] =>
-  Object.entries(steps).flatMap(([key, step]) =>
-    fault(typeof step === 'string' ? !/^\d+%$/.test(step) : step < 0, [key], 'must be a count or a percentage'),
-  );
-
-const RULES: Readonly<Record<string, (value: never) => Fault[]>> = {
-  ...POD_RULES,
-  'meta.v1.ObjectMeta': ({ namespace, labels, annotations = {} }: Metadata) => [
-    ...syntaxFaults('dnsLabel', namespace, 'namespace'),
-    ...labelFaults(labels, 'labels'),
-    ...Object.keys(annotations).flatMap((key) => syntaxFaults('labelKey', key.toLowerCase(), 'annotations', key)),
-  ],
-  'meta.v1.LabelSelector': ({ matchLabels }: LabelSelector) => labelFaults(matchLabels, 'matchLabels'),
-  'meta.v1.LabelSelectorRequirement': (requirement: Requirement) => requirementFaults(requirement, SET_OPERATORS),
-  'core.v1.Pod': (pod: WrittenObject & { spec?: WrittenPodSpec }) => [
-    ...withSpec()(pod),
-    ...under(['spec'], pod.spec ? mountFaults(pod.spec) : []),
-  ],
-  'apps.v1.Deployment': withSpec(),
-  'apps.v1.ReplicaSet': withSpec(),
-  'core.v1.ReplicationController': withSpec(),
-  'apps.v1.DaemonSet': withSpec(),
-  // The server takes a longer name, and then refuses the label that its pods get.
-  'apps.v1.StatefulSet': withSpec(named('dnsLabel', 52)),
-  'batch.v1.Job': withSpec(named('subdomain', 63)),
-  'batch.v1.CronJob': withSpec(named('subdomain', 52)),
-  'core.v1.PersistentVolumeClaim': named('subdomain'),
-  'core.v1.ConfigMap': named('subdomain'),
-  'core.v1.Secret': named('subdomain'),
-  'core.v1.Service': named('dnsLabel'),
-  'core.v1.Namespace': named('dnsLabel'),
-  'apps.v1.DeploymentSpec': controllerFaults,
-  'apps.v1.ReplicaSetSpec': controllerFaults,
-  'core.v1.ReplicationControllerSpec': (spec: object) => controllerFaults(withLabelSelector(spec) as object),
-  'apps.v1.StatefulSetSpec': (spec: WrittenControllerSpec & { serviceName?: string }) => [
-    ...controllerFaults(spec),
-    ...syntaxFaults('dnsLabel', spec.serviceName, 'serviceName'),
-  ],
-  'apps.v1.RollingUpdateStatefulSetStrategy': (steps: object) => notNegative(steps, 'partition'),
-  'apps.v1.DaemonSetSpec': controllerFaults,
-  'batch.v1.JobSpec': (spec: WrittenControllerSpec) => [
-    ...(spec.selector && 'manualSelector' in spec && spec.manualSelector ? selectorFaults(spec) : []),
-    ...templateFaults(spec, ['Never', 'OnFailure']),
-  ],
-  'batch.v1.CronJobSpec': ({ schedule, jobTemplate }: { schedule: string; jobTemplate: WrittenObject }) => [
-    ...fault(!CRON.test(schedule.trim()), ['schedule'], 'must be five cron fields, such as "0 3 * * *"'),
-    ...fault(!jobTemplate.spec, ['jobTemplate', 'spec'], 'is missing'),
-  ],
-  'apps.v1.DeploymentStrategy': strategyFaults,
-  'apps.v1.StatefulSetUpdateStrategy': strategyFaults,
-  'apps.v1.RollingUpdateDaemonSet': stepFaults,
-  'apps.v1.RollingUpdateDeployment': (steps: Parameters<typeof stepFaults>[0]) => [
-    ...stepFaults(steps),
-    ...fault(isZero(steps.maxSurge) && isZero(steps.maxUnavailable), ['maxUnavailable'], 'cannot be 0 with maxSurge 0'),
-  ],
-  'core.v1.PersistentVolumeClaimSpec': (spec: { accessModes?: string[]; resources?: { requests?: Labels } }) => [
-    ...required(spec.accessModes, 'accessModes'),
-    ...fault(
-      milli(String(spec.resources?.requests?.storage ?? 0)) <= 0n,
-      ['resources', 'requests', 'storage'],
-      'must be a size above zero',
-    ),
-  ],
-  'core.v1.ServicePort': ({ name, port }: { name?: string; port: number }) => [
-    ...syntaxFaults('dnsLabel', name, 'name'),
-    ...between(1, 65_535, port, 'port'),
-  ],
-  'core.v1.ServiceSpec': (spec: { type?: string; clusterIP?: string; ports?: unknown[]; selector?: Labels }) => [
-    ...(spec.clusterIP === 'None' || spec.type === 'ExternalName' ? [] : required(spec.ports, 'ports')),
-    ...labelFaults(spec.selector, 'selector'),
-  ],
+type Models = typeof k8s;
+type RulesByType = {
+  [Name in keyof Models as Name extends `V1${infer Type}` ? Type : never]?: Models[Name] extends new () => infer T
+    ? Rule<T>
+    : never;
 };
 
-/** The rules of every definition that the value is made of. It must have passed its schema. */
-export function ruleFaults(value: unknown, schema: JsonSchema, schemas: ApiSchemas): Fault[] {
+/** By the name of a type. Each is given only a value that has passed its schema. */
+const RULES: RulesByType = {
+  ObjectMeta: {
+    namespace: dnsLabel,
+    labels: validLabels,
+    annotations: (annotations) => eachEntry(annotations, (key) => labelKey(key.toLowerCase())),
+  },
+  LabelSelector: { matchLabels: validLabels },
+  LabelSelectorRequirement: requirement(...SET_OPERATORS),
+
+  Pod: [workload(), { spec: (spec) => mountsOf(spec) }],
+  PodSpec: ({ containers, initContainers, volumes }) => ({
+    containers: [filled, usedOnce('name', containers)],
+    initContainers: usedOnce('name', initContainers, containers),
+    volumes: usedOnce('name', volumes),
+    nodeSelector: validLabels,
+    nodeName: subdomain,
+    priorityClassName: subdomain,
+    runtimeClassName: subdomain,
+    serviceAccountName: subdomain,
+  }),
+  Container: ({ image = '', volumeMounts }) => ({
+    name: [filled, dnsLabel],
+    image: [filled, (PLACEHOLDER.test(image) || /\s|^[/:]|[:@/]$/.test(image)) && `is no image: ${quoted(image)}`],
+    resources: containerResources,
+    volumeMounts: [eachItem(volumeMounts, () => ({ mountPath: filled })), usedOnce('mountPath', volumeMounts)],
+  }),
+  ContainerPort: { name: portName, containerPort: portNumber, hostPort: between(0, 65_535) },
+  EnvVar: ({ value, valueFrom }) => ({
+    name: filled,
+    valueFrom: valueFrom && [
+      value && 'cannot stand beside a value',
+      Object.keys(valueFrom).length !== 1 && 'must have one source',
+    ],
+  }),
+  SecretKeySelector: keySelector,
+  ConfigMapKeySelector: keySelector,
+  SecurityContext: { runAsUser: userId, runAsGroup: userId },
+  PodSecurityContext: { runAsUser: userId, runAsGroup: userId, fsGroup: userId },
+  Probe: (probe) => [
+    HANDLERS.filter((key) => key in probe).length !== 1 && `must have one of ${HANDLERS.join(', ')}`,
+    new Map(Object.keys(probe).map((field) => [field, notNegative])),
+  ],
+  HTTPGetAction: { port: namedPort },
+  TCPSocketAction: { port: namedPort },
+  Volume: (volume) => {
+    const sources = Object.keys(volume).filter((key) => key !== 'name');
+    return [{ name: [filled, dnsLabel] }, sources.length > 1 && `has more than one source: ${sources.join(', ')}`];
+  },
+  HostPathVolumeSource: { path: filled },
+  EmptyDirVolumeSource: { sizeLimit: notNegative },
+  ConfigMapVolumeSource: { name: filled },
+  SecretVolumeSource: { secretName: filled },
+  PersistentVolumeClaimVolumeSource: { claimName: filled },
+  Toleration: ({ key, operator, value, effect, tolerationSeconds }) => ({
+    key: labelKey,
+    value: [labelValue, value && operator === 'Exists' && 'must be empty with Exists'],
+    operator: !key && operator !== 'Exists' && 'must be Exists when there is no key',
+    effect: tolerationSeconds !== undefined && effect !== 'NoExecute' && 'must be NoExecute with tolerationSeconds',
+  }),
+  NodeSelector: { nodeSelectorTerms: filled },
+  NodeSelectorRequirement: requirement(...SET_OPERATORS, 'Gt', 'Lt'),
+  PreferredSchedulingTerm: { weight: between(1, 100) },
+  WeightedPodAffinityTerm: { weight: between(1, 100) },
+  PodAffinityTerm: { topologyKey: [filled, labelKey] },
+  TopologySpreadConstraint: {
+    topologyKey: filled,
+    whenUnsatisfiable: filled,
+    maxSkew: (skew) => skew < 1 && 'must be at least 1',
+  },
+
+  Deployment: workload(),
+  DeploymentSpec: controller,
+  DeploymentStrategy: strategy,
+  RollingUpdateDeployment: ({ maxSurge, maxUnavailable }) => ({
+    maxSurge: step,
+    maxUnavailable: [step, isZero(maxSurge) && isZero(maxUnavailable) && 'cannot be 0 with maxSurge 0'],
+  }),
+  ReplicaSet: workload(),
+  ReplicaSetSpec: controller,
+  ReplicationController: workload(),
+  ReplicationControllerSpec: (spec) => controller(withLabelSelector(spec) as Controls) as Rule<object>,
+  DaemonSet: workload(),
+  DaemonSetSpec: controller,
+  RollingUpdateDaemonSet: { maxSurge: step, maxUnavailable: step },
+  // The server takes a longer name, and then refuses the label that its pods get.
+  StatefulSet: workload(dnsLabel, 52),
+  StatefulSetSpec: [controller, { serviceName: dnsLabel }],
+  StatefulSetUpdateStrategy: strategy,
+  RollingUpdateStatefulSetStrategy: { partition: notNegative },
+  Job: workload(subdomain, 63),
+  JobSpec: (spec) => [
+    { selector: spec.selector && spec.manualSelector && selectorProblem(spec) },
+    templateRule(spec, ['Never', 'OnFailure']),
+  ],
+  CronJob: workload(subdomain, 52),
+  CronJobSpec: {
+    schedule: (schedule) => !CRON.test(schedule.trim()) && 'must be five cron fields, such as "0 3 * * *"',
+    jobTemplate: { spec: present },
+  },
+
+  Namespace: namedAs(dnsLabel),
+  ConfigMap: namedAs(subdomain),
+  Secret: namedAs(subdomain),
+  PersistentVolumeClaim: namedAs(subdomain),
+  PersistentVolumeClaimSpec: {
+    accessModes: filled,
+    resources: { requests: { storage: (size) => amount(size) <= 0n && 'must be a size above zero' } },
+  },
+  Service: namedAs(dnsLabel),
+  ServiceSpec: ({ type, clusterIP }) => ({
+    ports: clusterIP !== 'None' && type !== 'ExternalName' && filled,
+    selector: validLabels,
+  }),
+  ServicePort: { name: dnsLabel, port: portNumber },
+};
+
+/** The rules of every type that the value is made of. It must have passed its schema. */
+export function ruleFaults(value: unknown, shape: Shape, path: FieldPath = []): Fault[] {
+  const type = /^(?:core|meta|apps|batch)\.v1\.(\w+)$/.exec(shape.definition)?.[1] ?? '';
   const children = Array.isArray(value) ? [...value.entries()] : isMapping(value) ? Object.entries(value) : [];
   return [
-    ...(RULES[definitionName(schema) ?? '']?.(value as never) ?? []),
-    ...children.flatMap(([key, child]) =>
-      key === 'status' ? [] : under([key], ruleFaults(child, childOf(schema, key, schemas), schemas)),
-    ),
+    ...faultsBy(own<unknown>(RULES, type), value, undefined, path),
+    ...children.flatMap(([key, child]) => (key === 'status' ? [] : ruleFaults(child, shape.at(key), [...path, key]))),
   ];
 }

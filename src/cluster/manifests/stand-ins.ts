@@ -1,45 +1,34 @@
 // Workloads of other kinds, whose pods come about as a built-in kind's do.
-import { groupOf } from '../../model/kinds.js';
-import { isMapping, textAt, valueAt } from '../../model/kube/values.js';
+import { isMapping, valueAt } from '../../model/kube/values.js';
 import { withLabelSelector } from '../../model/kube/workloads.js';
-import type { RawObject } from '../files/walk.js';
-
-type Spec = Record<string, unknown>;
-type Conversion = (spec: Spec) => { kind: string; spec: Spec };
-
-const common = ({ replicas, selector, template }: Spec): Spec => ({ replicas, selector, template });
-
-const rolling = (steps: unknown): Spec => ({
-  rollingUpdate: { maxSurge: valueAt(steps, 'maxSurge'), maxUnavailable: valueAt(steps, 'maxUnavailable') },
-});
+import { apiGroupOf, type RawObject } from '../files/walk.js';
 
 /** The old pods stay until all the new ones run. */
 const BLUE_GREEN = { maxSurge: '100%', maxUnavailable: 0 };
 
-function rolloutSteps(strategy: unknown): unknown {
-  const keepsStable =
-    valueAt(strategy, 'canary', 'trafficRouting') && !valueAt(strategy, 'canary', 'dynamicStableScale');
-  return valueAt(strategy, 'blueGreen') || keepsStable ? BLUE_GREEN : valueAt(strategy, 'canary');
+function rolloutStrategy(strategy: unknown): object {
+  const canary = valueAt(strategy, 'canary');
+  const keepsStable = valueAt(canary, 'trafficRouting') && !valueAt(canary, 'dynamicStableScale');
+  const steps = { maxSurge: valueAt(canary, 'maxSurge'), maxUnavailable: valueAt(canary, 'maxUnavailable') };
+  return { rollingUpdate: valueAt(strategy, 'blueGreen') || keepsStable ? BLUE_GREEN : steps };
 }
 
-const CONVERSIONS: Readonly<Record<string, Conversion>> = {
-  'argoproj.io/Rollout': (spec) => ({
-    kind: 'Deployment',
-    spec: { ...common(spec), strategy: rolling(rolloutSteps(spec.strategy)) },
-  }),
-  'apps.openshift.io/DeploymentConfig': (spec) => ({
-    kind: 'Deployment',
-    spec: withLabelSelector(common(spec)) as Spec,
-  }),
+/** By group and kind: from the fields that it shares with a Deployment's spec, and its strategy, to the whole of that. */
+const CONVERSIONS: Readonly<Record<string, (shared: object, strategy: unknown) => unknown>> = {
+  'argoproj.io/Rollout': (shared, strategy) => ({ ...shared, strategy: rolloutStrategy(strategy) }),
+  'apps.openshift.io/DeploymentConfig': withLabelSelector,
 };
 
-/** The built-in workload that is tried in an object's place. Its fields stand at the same paths. */
+/** The Deployment that is tried in an object's place. Its fields stand at the same paths. */
 export function standInFor(object: RawObject): RawObject | undefined {
-  const convert = CONVERSIONS[`${groupOf(textAt(object, 'apiVersion'))}/${object.kind}`];
+  const convert = CONVERSIONS[`${apiGroupOf(object)}/${object.kind}`];
   if (!convert || !isMapping(object.spec) || !object.spec.template) return undefined;
-  const standIn = { apiVersion: 'apps/v1', metadata: object.metadata, ...convert(object.spec) };
+  const { replicas, selector, template, strategy } = object.spec;
+  const spec = convert({ replicas, selector, template }, strategy);
   // Drops the fields that are undefined.
-  return JSON.parse(JSON.stringify(standIn)) as RawObject;
+  return JSON.parse(
+    JSON.stringify({ apiVersion: 'apps/v1', kind: 'Deployment', metadata: object.metadata, spec }),
+  ) as RawObject;
 }
 
 /** These speak of containers, and make none. */
@@ -59,5 +48,5 @@ function holdsContainers(value: unknown): boolean {
 
 /** Whether an object has a pod template, borrows one as a Rollout may, or says how large or how many its pods are. */
 export const makesPods = (object: RawObject): boolean =>
-  !DESCRIBES_PODS.test(groupOf(textAt(object, 'apiVersion'))) &&
+  !DESCRIBES_PODS.test(apiGroupOf(object)) &&
   (holdsContainers(object) || ['workloadRef', 'replicas', 'instances'].some((key) => valueAt(object, 'spec', key)));

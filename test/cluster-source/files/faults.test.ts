@@ -99,7 +99,7 @@ test.each([
   [gzipSync(`${'\0'.repeat(257)}ustar${'\0'.repeat(250)}`), 'is an archive'],
 ])('what --from passes over or reads is a fault in a manifest (%#)', async (text, message) => {
   const input = { name: 'web.yaml', isFound: false, size: 0, open: () => stdinOf(text) };
-  await expect(walk(input, AS_KUBECTL, { startList: () => 0, object: () => undefined })).rejects.toThrow(message);
+  await expect(walk(input, AS_KUBECTL, { read: () => undefined })).rejects.toThrow(message);
 });
 
 test('a missing file and damaged gzip are named', async () => {
