@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { once } from 'node:events';
 import * as v from 'valibot';
 import { Failure } from '../../model/failure.js';
-import { loadPluginPolicy, runExecPlugin } from './exec-plugin.js';
+import { runExecPlugin } from './exec-plugin.js';
 import type { ConnectionFlags } from './flags.js';
 import { readNamedFile, readPem, type UserEntry } from './kubeconfig.js';
 import { resolveTarget, type ConnectionTarget, type Credential, type Login } from './target.js';
@@ -15,30 +15,19 @@ export async function obtainCredential({ server, cluster, user }: ConnectionTarg
   const provider = user['auth-provider']?.name;
   if (fixed.token !== undefined || fixed.username !== undefined) return fixed;
   if (provider === 'oidc') return { ...fixed, ...(await oidcCredential(user, login)) };
-  if (provider !== undefined) {
+  if (provider !== undefined)
     throw new Failure(
       `The kubeconfig uses the "${provider}" auth provider, which kubectl has dropped too.`,
       'Switch to its exec plugin, such as gke-gcloud-auth-plugin or kubelogin.',
     );
-  }
-  if (!user.exec || fixed.certificate !== undefined) return fixed;
-  const { env } = login.environment;
-  const policy = loadPluginPolicy(login.flags.kuberc, env);
-  login.beforePrompt?.();
-  return runExecPlugin(user.exec, cluster, {
-    env,
-    signal: login.signal,
-    policy,
-    hasTerminal: login.beforePrompt !== undefined,
-  });
+  return user.exec && fixed.certificate === undefined ? runExecPlugin(user.exec, cluster, login) : fixed;
 }
 
 function fixedCredential(user: UserEntry): Credential {
   const { username, password } = user;
   const token = tokenOf(user);
-  if (token !== undefined && username !== undefined) {
+  if (token !== undefined && username !== undefined)
     throw new Failure('Both a token and a username are set.', 'Keep one of them, in the flags and the kubeconfig.');
-  }
   const certificate = readPem('client certificate', user['client-certificate'], user['client-certificate-data']);
   const key = certificate && readPem('client key', user['client-key'], user['client-key-data']);
   if (certificate && !key) throw new Failure('The client certificate has no key.', 'Set client-key as well.');

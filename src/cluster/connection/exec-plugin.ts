@@ -7,22 +7,32 @@ import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
 import { Failure, UsageFailure } from '../../model/failure.js';
+import { textAt, valueAt } from '../../model/kube/values.js';
 import {
+  authorityOf,
+  base64,
   codeOf,
-  EXEC_CREDENTIAL,
+  faultOf,
   kubeFolder,
-  KUBERC_POLICY,
-  readPem,
+  listOfObjects,
+  parsed,
   readText,
+  textFields,
   yamlDocuments,
   type ClusterEntry,
   type ExecEntry,
 } from './kubeconfig.js';
-import type { Credential } from './target.js';
+import type { Credential, Login } from './target.js';
 
 const PREFERENCE = v.object({
   apiVersion: v.pipe(v.string(), v.startsWith('kubectl.config.k8s.io/')),
   kind: v.literal('Preference'),
+});
+
+const KUBERC_POLICY = v.object({
+  ...textFields('credentialPluginPolicy'),
+  // `name` is the older spelling of `command`.
+  credentialPluginAllowlist: listOfObjects(textFields('command', 'name')),
 });
 
 interface PluginPolicy {
@@ -33,14 +43,13 @@ interface PluginPolicy {
 }
 
 function policyIn(file: string, text: string): PluginPolicy | undefined {
-  const invalid = (why: string): Failure => new Failure(`The kuberc ${file} ${why}.`, 'Mend the file.');
+  const invalid = faultOf('kuberc', file);
   const documents = yamlDocuments(text, invalid).filter((document) => document !== null);
   if (documents.length === 0) return undefined;
   const preference = documents.find((document) => v.is(PREFERENCE, document));
   if (!preference) throw invalid('has no Preference of kubectl.config.k8s.io');
-  const parsed = v.safeParse(KUBERC_POLICY, preference);
-  if (!parsed.success) throw invalid(`has the wrong type of value at ${v.getDotPath(parsed.issues[0]) ?? 'its top'}`);
-  const { credentialPluginPolicy: type = 'AllowAll', credentialPluginAllowlist: list } = parsed.output;
+  const policy = parsed(KUBERC_POLICY, preference, invalid);
+  const { credentialPluginPolicy: type = 'AllowAll', credentialPluginAllowlist: list } = policy;
   if (type !== 'AllowAll' && type !== 'DenyAll' && type !== 'Allowlist')
     throw invalid(`has the credentialPluginPolicy "${type}", which is none of AllowAll, DenyAll and Allowlist`);
   if (list && type !== 'Allowlist') throw invalid(`has a credentialPluginAllowlist, but the policy ${type}`);
@@ -54,7 +63,7 @@ function policyIn(file: string, text: string): PluginPolicy | undefined {
 }
 
 /** Undefined if every credential plugin may run. */
-export function loadPluginPolicy(flag: string | undefined, env: NodeJS.ProcessEnv): PluginPolicy | undefined {
+function loadPluginPolicy(flag: string | undefined, env: NodeJS.ProcessEnv): PluginPolicy | undefined {
   if (env.KUBERC === 'off' && flag) throw new UsageFailure('--kuberc cannot be combined with KUBERC=off.');
   if (env.KUBERC === 'off' || env.KUBECTL_KUBERC?.toLowerCase() === 'false') return undefined;
   const named = [flag, env.KUBERC].find(Boolean);
@@ -66,11 +75,7 @@ export function loadPluginPolicy(flag: string | undefined, env: NodeJS.ProcessEn
 }
 
 /** The program to start for `command`: found on the user's PATH, whatever PATH the kubeconfig gives the plugin. */
-async function allowedProgram(
-  command: string,
-  policy: PluginPolicy | undefined,
-  env: NodeJS.ProcessEnv,
-): Promise<string | undefined> {
+async function allowedProgram(command: string, env: NodeJS.ProcessEnv, policy?: PluginPolicy) {
   const { default: which } = await import('which');
   // As with kubectl, a program that only a relative part of PATH leads to is not found.
   const find = (name: string): string | undefined =>
@@ -87,30 +92,24 @@ async function allowedProgram(
 const API_VERSIONS = ['client.authentication.k8s.io/v1', 'client.authentication.k8s.io/v1beta1'];
 const CLUSTER_EXTENSION = 'client.authentication.k8s.io/exec';
 
-interface Invocation {
-  env: NodeJS.ProcessEnv;
-  signal: AbortSignal;
-  policy: PluginPolicy | undefined;
-  hasTerminal: boolean;
-}
-
 /** Runs a credential plugin. With a terminal, its stderr is the user's, and so is its stdin when it may prompt. */
-export async function runExecPlugin(
-  exec: ExecEntry,
-  cluster: ClusterEntry,
-  { env, signal, policy, hasTerminal }: Invocation,
-): Promise<Credential> {
-  const { command, apiVersion } = exec;
-  if (!command || !apiVersion || !API_VERSIONS.includes(apiVersion)) {
+export async function runExecPlugin(exec: ExecEntry, cluster: ClusterEntry, login: Login): Promise<Credential> {
+  const [{ command, apiVersion, interactiveMode }, { signal }, { env }] = [exec, login, login.environment];
+  const policy = loadPluginPolicy(login.flags.kuberc, env);
+  if (!command || !apiVersion || !API_VERSIONS.includes(apiVersion))
     throw new Failure(
       `The kubeconfig's exec section needs a command, and the apiVersion ${API_VERSIONS.join(' or ')}.`,
       "Write the kubeconfig again with your provider's current tool.",
     );
-  }
-  const program = await allowedProgram(command, policy, env);
+  const program = await allowedProgram(command, env, policy);
   if (!program) throw cannotStart(command, existsSync(command) ? 'EACCES' : 'ENOENT', exec.installHint);
-  const interactive = mayPrompt(exec, command, hasTerminal && isatty(0));
+  const hasTerminal = login.beforePrompt !== undefined;
+  const interactive = interactiveMode !== 'Never' && hasTerminal && isatty(0);
+  if (interactiveMode === 'Always' && !interactive)
+    throw new Failure(`The credential plugin ${command} must prompt, but stdin is no terminal.`, 'Run in a terminal.');
   const spec = { cluster: exec.provideClusterInfo ? describeCluster(cluster) : undefined, interactive };
+
+  login.beforePrompt?.();
   const { default: spawn } = await import('cross-spawn');
   const child = spawn(program, exec.args ?? [], {
     env: {
@@ -132,25 +131,15 @@ export async function runExecPlugin(
   throw new Failure(`The credential plugin ${command} failed with ${ending}.`, 'Log in again, then retry.');
 }
 
-function mayPrompt({ interactiveMode }: ExecEntry, command: string, hasKeyboard: boolean): boolean {
-  if (interactiveMode === 'Always' && !hasKeyboard) {
-    throw new Failure(`The credential plugin ${command} must prompt, but stdin is no terminal.`, 'Run in a terminal.');
-  }
-  return interactiveMode !== 'Never' && hasKeyboard;
-}
-
-function describeCluster(cluster: ClusterEntry): object {
-  const authority = readPem('CA file', cluster['certificate-authority'], cluster['certificate-authority-data']);
-  return {
-    server: cluster.server,
-    'tls-server-name': cluster['tls-server-name'],
-    ...(cluster['insecure-skip-tls-verify'] && { 'insecure-skip-tls-verify': true }),
-    'certificate-authority-data': authority && Buffer.from(authority).toString('base64'),
-    'proxy-url': cluster['proxy-url'],
-    ...(cluster['disable-compression'] && { 'disable-compression': true }),
-    config: cluster.extensions?.find(({ name }) => name === CLUSTER_EXTENSION)?.extension ?? null,
-  };
-}
+const describeCluster = (cluster: ClusterEntry): object => ({
+  server: cluster.server,
+  'tls-server-name': cluster['tls-server-name'],
+  'insecure-skip-tls-verify': cluster['insecure-skip-tls-verify'] || undefined,
+  'certificate-authority-data': base64(authorityOf(cluster)),
+  'proxy-url': cluster['proxy-url'],
+  'disable-compression': cluster['disable-compression'] || undefined,
+  config: cluster.extensions?.find(({ name }) => name === CLUSTER_EXTENSION)?.extension ?? null,
+});
 
 const cannotStart = (command: string, code: string | undefined, installHint: string | undefined): Failure =>
   code === 'ENOENT'
@@ -164,9 +153,11 @@ function parseCredential(output: string, command: string, apiVersion: string): C
       `The credential plugin ${command} printed no ${apiVersion} ExecCredential with a token or a certificate.`,
       "Check that the kubeconfig's exec section suits the plugin's version.",
     );
-  const parsed = v.safeParse(EXEC_CREDENTIAL, yamlDocuments(output, unusable)[0]);
-  const status = parsed.success && parsed.output.apiVersion === apiVersion ? parsed.output.status : {};
-  const { token, clientCertificateData: certificate, clientKeyData: key, expirationTimestamp } = status;
-  if (!token && !(certificate && key)) throw unusable();
-  return { token, certificate, key, expires: new Date(expirationTimestamp ?? '').getTime() || undefined };
+  const printed = yamlDocuments(output, unusable)[0];
+  const field = (name: string): string | undefined => textAt(printed, 'status', name) || undefined;
+  const [token, certificate, key] = ['token', 'clientCertificateData', 'clientKeyData'].map(field);
+  if (textAt(printed, 'apiVersion') !== apiVersion || (!token && !(certificate && key))) throw unusable();
+  // YAML reads an unquoted time as a date.
+  const expiry = valueAt(printed, 'status', 'expirationTimestamp') as string | Date | undefined;
+  return { token, certificate, key, expires: new Date(expiry ?? '').getTime() || undefined };
 }

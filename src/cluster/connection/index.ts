@@ -28,23 +28,16 @@ const asBytes = (value: string): string => Buffer.from(value).toString('latin1')
 const escapeKey = (key: string): string => encodeURIComponent(key).replaceAll('(', '%28').replaceAll(')', '%29');
 
 function impersonationHeaders(user: UserEntry): OutgoingHttpHeaders {
-  const details: [string, string[]][] = [
-    ['Impersonate-Uid', user['as-uid'] === undefined ? [] : [user['as-uid']]],
-    ['Impersonate-Group', user['as-groups'] ?? []],
-    ...Object.entries(user['as-user-extra'] ?? {}).map(([key, values]): [string, string[]] => [
-      `Impersonate-Extra-${escapeKey(key)}`,
-      values,
-    ]),
-  ];
-  const set = details.filter(([, values]) => values.length > 0);
-  if (user.as === undefined) {
-    if (set.length === 0) return {};
+  const extras = Object.entries(user['as-user-extra'] ?? {});
+  const headers = Object.entries({
+    'Impersonate-User': [user.as ?? []].flat(),
+    'Impersonate-Uid': [user['as-uid'] ?? []].flat(),
+    'Impersonate-Group': user['as-groups'] ?? [],
+    ...Object.fromEntries(extras.map(([key, values]) => [`Impersonate-Extra-${escapeKey(key)}`, values])),
+  }).filter(([, values]) => values.length > 0);
+  if (user.as === undefined && headers.length > 0)
     throw new Failure('A group, a uid or extra fields cannot be impersonated without a user.', 'Pass --as too.');
-  }
-  return {
-    'Impersonate-User': asBytes(user.as),
-    ...Object.fromEntries(set.map(([name, values]) => [name, values.map(asBytes)])),
-  };
+  return Object.fromEntries(headers.map(([name, values]) => [name, values.map(asBytes)]));
 }
 
 /** A plugin that hands out credentials which have already expired is not run again for every request. */

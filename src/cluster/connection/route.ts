@@ -8,7 +8,7 @@ import http from 'node:http';
 import https from 'node:https';
 import { unescape } from 'node:querystring';
 import { Failure } from '../../model/failure.js';
-import { codeOf, readPem } from './kubeconfig.js';
+import { authorityOf, base64, codeOf } from './kubeconfig.js';
 import { hostOf, type ConnectionTarget, type Credential } from './target.js';
 
 const SYSTEM_BUNDLES = [
@@ -20,22 +20,18 @@ const SYSTEM_BUNDLES = [
 
 export type SecureOptions = RequestOptions & Pick<tls.ConnectionOptions, 'secureContext'>;
 
-const base64 = (text?: string): string | undefined => text && Buffer.from(text).toString('base64');
-
 /** The request options that carry trust and identity. client-node is handed only settings that it gets right. */
 export async function secureOptions(
   { server, cluster }: ConnectionTarget,
   { token, username, password = '', certificate, key }: Credential,
   env: NodeJS.ProcessEnv,
 ): Promise<SecureOptions> {
-  const authority = readPem('CA file', cluster['certificate-authority'], cluster['certificate-authority-data']);
+  const authority = authorityOf(cluster);
   const skipTLSVerify = cluster['insecure-skip-tls-verify'] ?? false;
-  if (authority && skipTLSVerify) {
+  if (authority && skipTLSVerify)
     throw new Failure('Both a certificate authority and insecure-skip-tls-verify are set.', 'Keep one of them.');
-  }
-  if (token !== undefined && /[^\t\x20-\x7e]/.test(token)) {
+  if (token !== undefined && /[^\t\x20-\x7e]/.test(token))
     throw new Failure('The token holds a line break or another character that no token has.', 'Copy it again.');
-  }
   const config = new KubeConfig();
   const caData = skipTLSVerify ? undefined : base64(authority ?? systemAuthorities(env));
   config.loadFromClusterAndUser(
@@ -60,10 +56,8 @@ function createContext(pems: tls.SecureContextOptions): tls.SecureContext {
   try {
     return tls.createSecureContext({ ...pems, allowPartialTrustChain: true });
   } catch (error) {
-    throw new Failure(
-      `The client certificate and key cannot be used (${codeOf(error) ?? 'unknown error'}).`,
-      'Check that both are PEM, and that they belong together.',
-    );
+    const problem = `The client certificate and key cannot be used (${codeOf(error) ?? 'unknown error'}).`;
+    throw new Failure(problem, 'Check that both are PEM, and that they belong together.');
   }
 }
 

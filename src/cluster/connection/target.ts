@@ -6,7 +6,7 @@ import { Failure, UsageFailure } from '../../model/failure.js';
 import { nearNames } from '../../model/near-names.js';
 import { listOf } from '../../model/prose.js';
 import type { ConnectionFlags } from './flags.js';
-import { loadKubeconfig, readNamedFile, type ClusterEntry, type Kubeconfig, type UserEntry } from './kubeconfig.js';
+import { loadKubeconfig, readNamedFile, type ClusterEntry, type UserEntry } from './kubeconfig.js';
 
 /** What the process finds around it. */
 export interface ProcessEnvironment {
@@ -26,49 +26,40 @@ export interface ConnectionTarget {
   namespace: string;
 }
 
-interface ServiceAccount {
-  cluster: ClusterEntry;
-  user: UserEntry;
-  namespace?: string;
-}
-
 export function resolveTarget(flags: ConnectionFlags, environment: ProcessEnvironment): ConnectionTarget {
   const config = loadKubeconfig(flags.kubeconfig, environment.env);
-  const contextName = given(flags.context) ?? config.currentContext;
-  const context = contextName === undefined ? {} : mustFind('context', contextName, config.contexts);
-  const named = {
-    cluster: flags.cluster
-      ? mustFind('cluster', flags.cluster, config.clusters)
-      : config.clusters.get(context.cluster ?? ''),
-    user: flags.user ? mustFind('user', flags.user, config.users) : config.users.get(context.user ?? ''),
-  };
+  const contextName = flags.context || config.currentContext;
+  const context = contextName === undefined ? {} : mustFind('context', contextName, config.contexts).context;
+  /** Only a name that a flag gives must exist. */
+  const entryOf = <T extends { name: string }>(what: 'cluster' | 'user', entries: readonly T[]): T | undefined =>
+    flags[what] ? mustFind(what, flags[what], entries) : entries.find(({ name }) => name === (context[what] ?? ''));
+  const named = { cluster: entryOf('cluster', config.clusters)?.cluster, user: entryOf('user', config.users)?.user };
   const account = findServiceAccount(environment);
   const chosen = account && !flags.server && !named.cluster && contextName === undefined ? account : named;
   const cluster = overrideCluster(chosen.cluster ?? {}, flags);
   const user = overrideUser(chosen.user ?? {}, flags);
-  if (cluster.server === undefined) throw noServer(config, contextName);
+  if (cluster.server === undefined) throw noServer(config.missingAt, contextName);
   return {
     server: parseServer(cluster.server),
     cluster,
     user,
     context: flags.cluster || flags.server ? undefined : contextName,
-    namespace: given(flags.namespace) ?? context.namespace ?? account?.namespace ?? 'default',
+    namespace: flags.namespace || context.namespace || account?.namespace || 'default',
   };
 }
 
-const given = (value: string | undefined): string | undefined => (value === '' ? undefined : value);
-
-function mustFind<T>(what: string, name: string, entries: ReadonlyMap<string, T>): T {
-  const entry = entries.get(name);
+function mustFind<T extends { name: string }>(what: string, name: string, entries: readonly T[]): T {
+  const names = entries.map((entry) => entry.name);
+  const entry = entries[names.indexOf(name)];
   if (entry) return entry;
-  const near = nearNames(name, [...entries.keys()]);
+  const near = nearNames(name, names);
   throw new Failure(
     `The kubeconfig has no ${what} "${name}".`,
     near.length > 0 ? `Did you mean ${listOf(near, 3, 'or')}?` : `List them with: kubectl config get-${what}s`,
   );
 }
 
-function findServiceAccount({ env, serviceAccountFolder }: ProcessEnvironment): ServiceAccount | undefined {
+function findServiceAccount({ env, serviceAccountFolder }: ProcessEnvironment) {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
   const [tokenFile, authority, namespaceFile] = ['token', 'ca.crt', 'namespace']
     .map((name) => path.join(serviceAccountFolder, name))
@@ -77,19 +68,13 @@ function findServiceAccount({ env, serviceAccountFolder }: ProcessEnvironment): 
   return {
     cluster: { server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}`, 'certificate-authority': authority },
     user: { tokenFile },
-    namespace:
-      given(env.POD_NAMESPACE) ??
-      given(namespaceFile && readNamedFile('namespace file', namespaceFile).toString().trim()),
+    namespace: env.POD_NAMESPACE || (namespaceFile && readNamedFile('namespace file', namespaceFile).toString().trim()),
   };
 }
 
-function noServer({ found, searched }: Kubeconfig, context: string | undefined): Failure {
-  if (!found) {
-    return new Failure(
-      `No kubeconfig was found at ${listOf(searched, 3, 'or')}.`,
-      'Set KUBECONFIG or pass --kubeconfig, or read a dump with --from.',
-    );
-  }
+function noServer(missingAt: string[] | undefined, context: string | undefined): Failure {
+  const orElse = 'Set KUBECONFIG or pass --kubeconfig, or read a dump with --from.';
+  if (missingAt) return new Failure(`No kubeconfig was found at ${listOf(missingAt, 3, 'or')}.`, orElse);
   return context === undefined
     ? new Failure('The kubeconfig has no current context.', 'Pass --context, or run: kubectl config use-context NAME')
     : new Failure(`Context "${context}" names no cluster that has a server.`, 'Check it with: kubectl config view');

@@ -5,6 +5,7 @@ import { AUTOSCALER_STATUS, KINDS, type Kind, type KubeObject } from '../../mode
 import type { Pod } from '../../model/kube/index.js';
 import { conditionOf, isTerminating } from '../../model/pods.js';
 import type { Need } from '../../model/reads.js';
+import { nodeCountIn } from '../pasted/events.js';
 import { objectsIn, type Contents } from './contents.js';
 import type { Batch } from './walk.js';
 
@@ -51,9 +52,6 @@ function singleIn(file: Contents): KubeObject[] {
     : [];
 }
 
-const nodeCountSeenBy = (pod: Pod): number =>
-  Number(/^0\/(\d+) nodes/.exec(conditionOf(pod, 'PodScheduled')?.message ?? '')?.[1]);
-
 function hasEveryNode(nodes: readonly KubeObject[], pods: readonly Pod[], areSingles: boolean): boolean {
   const names = new Set(nodes.map(({ metadata }) => metadata.name));
   const runsElsewhere = (pod: Pod): boolean =>
@@ -61,7 +59,8 @@ function hasEveryNode(nodes: readonly KubeObject[], pods: readonly Pod[], areSin
     pod.metadata.resourceVersion !== undefined &&
     !isTerminating(pod) &&
     !names.has(pod.spec.nodeName ?? '');
-  return pods.some((pod) => nodeCountSeenBy(pod) === names.size) || !(areSingles || pods.some(runsElsewhere));
+  const countsThem = (pod: Pod): boolean => nodeCountIn(conditionOf(pod, 'PodScheduled')?.message) === names.size;
+  return pods.some(countsThem) || !(areSingles || pods.some(runsElsewhere));
 }
 
 /** What these files may be taken to hold in full. docs/dumps.md gives the rules. */

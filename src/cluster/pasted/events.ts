@@ -71,13 +71,16 @@ export const BLANK = {
 
 const ABOUT_CLAIMS = /Provisioning|^(FailedBinding|VolumeMismatch|WaitForFirstConsumer|WaitForPodScheduled|ClaimLost)$/;
 
-/** The kind of object that a row without one is about. */
-export const kindBehind = ({ reason }: EventRow): string =>
-  ABOUT_CLAIMS.test(reason)
-    ? 'PersistentVolumeClaim'
-    : /^(Failed|Successful)Create$/.test(reason)
-      ? 'ReplicaSet'
-      : 'Pod';
+/** What a row that names no object is about. */
+export function guessedSubject(row: EventRow): Mention {
+  if (ABOUT_CLAIMS.test(row.reason)) return { kind: 'PersistentVolumeClaim', name: BLANK.claim };
+  if (!/^(Failed|Successful)Create$/.test(row.reason)) return { kind: 'Pod', name: BLANK.pod };
+  const maker = saidIn([row], /^(?:Error creating: pods "|Created pod: )([\w.-]+)-\w*/);
+  return { kind: 'ReplicaSet', name: maker ?? 'REPLICASET' };
+}
+
+/** How many nodes the scheduler's message counts; NaN for any other. */
+export const nodeCountIn = (message = ''): number => Number(/^0\/(\d+) nodes/.exec(message)?.[1]);
 
 /** The first group of a pattern, from the last row that has it. */
 export const saidIn = (rows: readonly EventRow[], pattern: RegExp): string | undefined =>

@@ -4,7 +4,7 @@ import { Failure } from '../../model/failure.js';
 import { lastSeen, timeOf } from '../../model/history.js';
 import { isKind, KINDS, namespaceOf } from '../../model/kinds.js';
 import type { KubeEvent, KubeObject } from '../../model/kube/index.js';
-import { InvalidField, valueAt } from '../../model/kube/values.js';
+import { InvalidField, textAt, valueAt } from '../../model/kube/values.js';
 import { conditionOf, isPending } from '../../model/pods.js';
 import { eventsOf, type Need } from '../../model/reads.js';
 import { isUnprinted } from '../../model/unprinted.js';
@@ -12,17 +12,18 @@ import type { InferredFacts } from '../files/contents.js';
 import { MAKE_A_DUMP } from '../files/mistakes.js';
 import type { RawObject } from '../files/walk.js';
 import { project } from '../objects/project.js';
-import { BLANK, eventOf, kindBehind, saidIn, type EventRow, type Mention } from './events.js';
-import { kindOf, objectOf, withoutCutEnd } from './kinds.js';
-import { mentionedClaim, mentionedPod, newReplicaSetOf, podsOnNode, refusedWorkload } from './mentioned.js';
-import { ageIn, at, dateIn, printed } from './outline.js';
-import type { Described, ListedRow, Paste } from './split.js';
+import { BLANK, eventOf, guessedSubject, nodeCountIn, saidIn, type Mention } from './events.js';
+import { deletedFor, dropCutEnd, objectOf } from './kinds.js';
+import { mentionedClaim, mentionedIn, mentionedPod, refusedWorkload, type Traces } from './mentioned.js';
+import { ageIn, dateIn } from './outline.js';
+import type { Described, Paste } from './split.js';
 
 export interface NamedPaste extends Paste {
   name: string;
 }
 
 const keyOf = ({ kind, namespace = '', name }: Mention): string => `${kind}/${namespace}/${name}`;
+const soleOf = <T>(items: readonly T[] = []): T | undefined => (items.length === 1 ? items[0] : undefined);
 const subjectOf = ({ kind, metadata: { name, namespace } }: KubeObject): Mention => ({ kind, name, namespace });
 
 /** Events have only ages. The text was printed no earlier than any time in it, nor than an object's start and its events' age. */
@@ -30,14 +31,25 @@ function timeOfPrinting(pastes: readonly Paste[], newestTime: number): number {
   const bounds = pastes.flatMap(({ described, events, rows }) => [
     ...[...events.map(({ firstAge }) => firstAge), ...rows.map(({ AGE }) => ageIn(AGE))].map((age) => age + 1000),
     ...described.flatMap(({ outline, events: own }) => {
-      const timeAt = (...path: string[]): number => timeOf(dateIn(printed(outline, ...path))) ?? 1000;
+      const timeAt = (key: string, within = outline): number => timeOf(dateIn(within.get(key))) ?? 1000;
       const start = Math.max(timeAt('CreationTimestamp'), timeAt('Start Time'));
       const later = own.filter(({ reason }) => reason !== 'FailedScheduling' || start === 1000);
-      const deletedFor = ageIn(/lasts (.*)/.exec(printed(outline, 'Status') ?? '')?.[1]);
-      return [start + deletedFor, timeAt('Lease', 'RenewTime'), ...later.map(({ firstAge }) => start + firstAge)];
+      const ages = [deletedFor(outline) ?? 0, ...later.map(({ firstAge }) => firstAge)];
+      return [timeAt('RenewTime', outline.at('Lease')), ...ages.map((age) => start + age)];
     }),
   ]);
   return bounds.reduce((a, b) => Math.max(a, b), newestTime);
+}
+
+/** For rows that give none: the only namespace that the text names. */
+function namespaceIn(pastes: readonly Paste[], whole: readonly KubeObject[]): string {
+  const named = pastes.flatMap(({ described, rows, events }) => [
+    ...described.map(({ namespace }) => namespace),
+    ...rows.map(({ NAMESPACE }) => NAMESPACE),
+    ...events.map((row) => row.namespace ?? saidIn([row], /^Successfully assigned ([^\s/]+)\//)),
+  ]);
+  const all = unique([...whole.map(({ metadata }) => metadata.namespace), ...named]);
+  return soleOf(all.filter(isDefined)) || BLANK.namespace;
 }
 
 /** Adds objects in order of how much the text says of them. The first of each name stays. */
@@ -45,185 +57,136 @@ class Assembly {
   readonly added: KubeObject[] = [];
   readonly reads: Need[] = [];
   private readonly known: Map<string, KubeObject>;
-  private readonly events = new Map<string, { about: Mention; rows: EventRow[] }>();
-  /** For rows that give none: the only one that the text names. */
+  private readonly traces = new Map<string, Traces>();
   private readonly namespace: string;
+  private readonly now: number;
 
   constructor(
-    private readonly pastes: readonly NamedPaste[],
+    pastes: readonly NamedPaste[],
     whole: readonly KubeObject[],
     private readonly facts: InferredFacts,
   ) {
     this.known = new Map(whole.map((object) => [keyOf(subjectOf(object)), object]));
-    const [only, another] = unique([
-      ...whole.map(({ metadata }) => metadata.namespace),
-      ...pastes.flatMap(({ described, rows, events }) => [
-        ...described.map(({ namespace }) => namespace),
-        ...rows.map(({ NAMESPACE }) => NAMESPACE),
-        ...events.map((row) => row.namespace ?? saidIn([row], /^Successfully assigned ([^\s/]+)\//)),
-      ]),
-    ]).filter(isDefined);
-    this.namespace = only && !another ? only : BLANK.namespace;
-  }
-
-  assemble(): void {
-    const now = (this.facts.newestTime = timeOfPrinting(this.pastes, this.facts.newestTime));
+    this.namespace = namespaceIn(pastes, whole);
+    this.now = facts.newestTime = timeOfPrinting(pastes, facts.newestTime);
     // Of two descriptions of an object, the later is the newer.
-    const implied = this.pastes
-      .toReversed()
-      .flatMap(({ name, described }) => described.toReversed().flatMap((one) => this.addDescribed(name, one, now)));
-    this.addMentioned(now);
-    for (const add of implied) add();
+    const descriptions = pastes.flatMap(({ name, described }) => described.map((one) => ({ file: name, ...one })));
+    const added = descriptions.toReversed().map((one) => [one, this.addDescribed(one)] as const);
+    this.noteTraces(pastes);
+    this.addTraced();
+    for (const [one, object] of added) for (const raw of mentionedIn(one.outline, object)) this.add(raw, one);
     let serial = 0;
-    for (const { about, rows } of this.events.values())
-      for (const row of rows) this.add(eventOf(row, about, serial++, now));
+    for (const { about, events } of this.traces.values())
+      for (const row of events) this.add(eventOf(row, about, serial++, this.now));
   }
 
-  private add(raw: RawObject): KubeObject | undefined {
-    const object = project(raw, 'saved');
-    if (!object || this.known.has(keyOf(subjectOf(object)))) return undefined;
-    this.known.set(keyOf(subjectOf(object)), object);
-    this.added.push(object);
-    this.facts.noteObject(object, raw);
-    return object;
+  private add(raw: RawObject, from?: { file: string; line: number }): KubeObject | undefined {
+    try {
+      const object = project(raw, 'saved');
+      if (!object || this.known.has(keyOf(subjectOf(object)))) return undefined;
+      this.known.set(keyOf(subjectOf(object)), object);
+      this.added.push(object);
+      this.facts.noteObject(object, raw);
+      return object;
+    } catch (error) {
+      if (!from || !(error instanceof InvalidField)) throw error;
+      throw new Failure(`${from.file}, line ${from.line}: in the description of ${error.message}`, MAKE_A_DUMP);
+    }
   }
 
   private subject(kind: string, name: string, namespace = this.namespace): Mention {
     return { kind, name, namespace: isKind(kind) && !KINDS[kind].namespaced ? undefined : namespace };
   }
 
-  private eventsAbout(about: Mention): EventRow[] {
-    const entry = this.events.get(keyOf(about)) ?? { about, rows: [] };
-    this.events.set(keyOf(about), entry);
-    return entry.rows;
+  private tracesOf(about: Mention): Traces {
+    const traces = this.traces.get(keyOf(about)) ?? { about, events: [] };
+    this.traces.set(keyOf(about), traces);
+    return traces;
   }
 
-  /** Returns the step that adds what the description mentions, which waits until better sources have had their turn. */
-  private addDescribed(file: string, written: Described, now: number): (() => void)[] {
-    const described = withoutCutEnd(written);
-    const { outline, line, events } = described;
-    const kind = kindOf(described);
-    if (!kind) return [];
-    const about = this.subject(kind, printed(outline, 'Name') ?? BLANK.pod, described.namespace);
-    const addAll = (objects: RawObject[]): (KubeObject | undefined)[] => {
-      try {
-        return objects.map((raw) => this.add(raw));
-      } catch (error) {
-        if (!(error instanceof InvalidField)) throw error;
-        throw new Failure(`${file}, line ${line}: in the description of ${error.message}`, MAKE_A_DUMP, {
-          cause: error,
-        });
-      }
-    };
-    const [object] = addAll([objectOf(described, about, now)]);
-    const rows = this.eventsAbout(about);
-    if (rows.length === 0) for (const event of events) rows.push(event);
-    if (at(outline, 'Events')) this.reads.push(eventsOf(about.name, about.namespace));
-    if (object?.kind === 'Node') return [() => addAll(podsOnNode(described))];
-    return object?.kind === 'Deployment' ? [() => addAll(newReplicaSetOf(described, object))] : [];
+  private addDescribed(described: Described & { file: string }): KubeObject | undefined {
+    const { outline, events, namespace = this.namespace } = described;
+    dropCutEnd(outline);
+    const raw = objectOf(described, namespace, this.now);
+    if (!raw) return undefined;
+    const traces = this.tracesOf(this.subject(raw.kind, textAt(raw, 'metadata', 'name'), namespace));
+    if (traces.events.length === 0) traces.events = [...events];
+    if (outline.has('Events')) this.reads.push(eventsOf(traces.about.name, traces.about.namespace));
+    return this.add(raw, described);
   }
 
-  /** An event that names no object is about the only one of its kind that waits, or else about one without a name. */
-  private subjectsOfBareEvents(rows: readonly { about: Mention; row: ListedRow }[]): (event: EventRow) => Mention {
-    const waiting = groupBy(
-      uniqueBy(
-        [
-          ...[...this.known.values()]
-            .filter((object) => valueAt(object, 'status', 'phase') === 'Pending')
-            .map(subjectOf),
-          ...rows.filter(({ row }) => /^Pending$|^Init:|Creat|Image/.test(row.STATUS ?? '')).map(({ about }) => about),
-        ],
-        keyOf,
-      ),
-      ({ kind }) => kind,
-    );
-    return (event) => {
-      const kind = kindBehind(event);
-      const [only, another] = waiting.get(kind) ?? [];
-      const maker = saidIn([event], /^(?:Error creating: pods "|Created pod: )([\w.-]+)-\w*/) ?? 'REPLICASET';
-      const name = kind === 'Pod' ? BLANK.pod : kind === 'ReplicaSet' ? maker : BLANK.claim;
-      return only && !another ? only : this.subject(kind, name, event.namespace);
-    };
-  }
-
-  private addMentioned(now: number): void {
-    const rows = this.pastes
-      .flatMap((paste) => paste.rows)
+  /** Sorts the rows of tables and the events outside descriptions by the object that they are about. */
+  private noteTraces(pastes: readonly Paste[]): void {
+    const listed = pastes
+      .flatMap(({ rows }) => rows)
       .flatMap((row) => {
         const kind = 'RESTARTS' in row ? 'Pod' : 'VOLUME' in row && 'PersistentVolumeClaim';
-        return kind && row.NAME && row.STATUS
-          ? { row, about: this.subject(kind, row.NAME.replace(/^.*\//, ''), row.NAMESPACE) }
-          : [];
+        const name = row.NAME?.replace(/^.*\//, '');
+        return kind && name && row.STATUS ? { row, about: this.subject(kind, name, row.NAMESPACE) } : [];
       });
-    const subjectOfBare = this.subjectsOfBareEvents(rows);
-    for (const event of this.pastes.flatMap((paste) => paste.events)) {
-      const { kind, name, namespace } = event;
-      const about = kind && name ? this.subject(kind, name, namespace) : subjectOfBare(event);
-      // A message that is quoted in prose has no age, and must not pass for newer than the object's own.
-      if (kind || event.from || this.eventsAbout(about).length === 0) this.eventsAbout(about).push(event);
-    }
-    const listed = new Map(rows.map(({ about, row }) => [keyOf(about), row]));
-    for (const { about } of rows) this.eventsAbout(about);
-    const ofKind = (kind: string) => [...this.events.values()].filter(({ about }) => about.kind === kind);
+    const waiting = [
+      ...[...this.known.values()].filter((object) => valueAt(object, 'status', 'phase') === 'Pending').map(subjectOf),
+      ...listed.filter(({ row }) => /^Pending$|^Init:|Creat|Image/.test(row.STATUS ?? '')).map(({ about }) => about),
+    ];
+    const waitingByKind = groupBy(uniqueBy(waiting, keyOf), ({ kind }) => kind);
 
+    for (const event of pastes.flatMap(({ events }) => events)) {
+      const { kind, name } = event.kind && event.name ? (event as Mention) : guessedSubject(event);
+      // An event that names no object is about the only one of its kind that waits, or else about one without a name.
+      const onlyWaiting = event.kind ? undefined : soleOf(waitingByKind.get(kind));
+      const { events } = this.tracesOf(onlyWaiting ?? this.subject(kind, name, event.namespace));
+      // A message that is quoted in prose has no age, and must not pass for newer than the object's own.
+      if (event.kind || event.from || events.length === 0) events.push(event);
+    }
+    for (const { about, row } of listed) this.tracesOf(about).row = row;
+  }
+
+  private addTraced(): void {
+    const ofKind = (kind: string): Traces[] => [...this.traces.values()].filter(({ about }) => about.kind === kind);
     const claims = ofKind('PersistentVolumeClaim');
-    for (const { about, rows: events } of claims) this.add(mentionedClaim(about, events, listed.get(keyOf(about))));
+    for (const claim of claims) this.add(mentionedClaim(claim));
     const isClaimUnnamed = claims.some(({ about }) => about.name === BLANK.claim);
-    const hasPods =
-      [...this.known.values()].some(({ kind }) => kind === 'Pod') || rows.some(({ about }) => about.kind === 'Pod');
-    if (isClaimUnnamed && !hasPods) this.eventsAbout(this.subject('Pod', BLANK.pod));
+    const hasPods = [...this.known.values()].some(({ kind }) => kind === 'Pod') || ofKind('Pod').some(({ row }) => row);
+    if (isClaimUnnamed && !hasPods) this.tracesOf(this.subject('Pod', BLANK.pod));
 
     // Events outlive their objects, so they stand for a pod only in a text that shows no pods otherwise.
-    const deleted = new Set(
-      [...this.events.values()].flatMap((entry) => entry.rows.map((row) => saidIn([row], /^Deleted pod: (\S+)/))),
-    );
-    const pods = ofKind('Pod').filter(({ about }) => listed.has(keyOf(about)) || !(hasPods || deleted.has(about.name)));
-    const unbound = groupBy(
-      this.added.filter((one) => one.kind === 'PersistentVolumeClaim' && one.status?.phase === 'Pending'),
-      namespaceOf,
-    );
-    for (const { about, rows: events } of pods) {
+    const allEvents = [...this.traces.values()].flatMap(({ events }) => events);
+    const deleted = new Set(allEvents.map((row) => saidIn([row], /^Deleted pod: (\S+)/)));
+    const pods = ofKind('Pod').filter(({ about, row }) => row ?? !(hasPods || deleted.has(about.name)));
+    const unbound = this.added.filter((one) => one.kind === 'PersistentVolumeClaim' && one.status?.phase === 'Pending');
+    const unboundIn = groupBy(unbound, namespaceOf);
+    for (const pod of pods) {
       // The text does not say what the pod mounts. If the scheduler blames a claim and only one is unbound, it is that.
-      const [only, another] = unbound.get(about.namespace ?? '') ?? [];
-      const isBlamed = isClaimUnnamed ? pods.length === 1 : saidIn(events, /(unbound|volumes to bind|binding volumes)/);
-      const mounted = only && !another && isBlamed ? [only.metadata.name] : [];
-      this.add(mentionedPod(about, events, mounted, now, listed.get(keyOf(about))));
+      const claim = soleOf(unboundIn.get(pod.about.namespace ?? ''));
+      const isBlamed = isClaimUnnamed ? pods.length === 1 : saidIn(pod.events, BLAMES_A_CLAIM);
+      this.add(mentionedPod(pod, claim && isBlamed ? [claim.metadata.name] : [], this.now));
     }
-    for (const { about, rows: events } of ['ReplicaSet', 'StatefulSet', 'DaemonSet', 'Job'].flatMap(ofKind))
+    for (const { about, events } of ['ReplicaSet', 'StatefulSet', 'DaemonSet', 'Job'].flatMap(ofKind))
       if (sortBy(events.toReversed(), ({ age }) => age)[0]?.reason === 'FailedCreate') this.add(refusedWorkload(about));
   }
 }
 
-const isRefusal = (object: KubeObject): object is KubeEvent =>
-  object.kind === 'Event' && object.reason === 'FailedScheduling';
+const BLAMES_A_CLAIM = /(unbound|volumes to bind|binding volumes)/;
 
-const newestFirst = (events: readonly KubeEvent[]): KubeEvent[] =>
-  sortBy(
-    events,
-    (event) => -lastSeen(event),
-    ({ metadata }) => metadata.name,
-  );
+/** The newest first. */
+function refusalsIn(objects: readonly KubeObject[]): KubeEvent[] {
+  const refusals = objects.filter((one) => one.kind === 'Event').filter(({ reason }) => reason === 'FailedScheduling');
+  const byName = sortBy(refusals, ({ metadata }) => metadata.name);
+  return sortBy(byName, (event) => -lastSeen(event));
+}
 
 /** Text never says whether it shows all of a kind. For nodes, the scheduler's count does. */
 function showsEveryNode(objects: readonly KubeObject[]): boolean {
-  const messages = [
-    ...newestFirst(objects.filter(isRefusal)).map(({ message }) => message),
-    ...objects.map((object) => (object.kind === 'Pod' ? conditionOf(object, 'PodScheduled')?.message : undefined)),
-  ];
-  const counted = messages.map((message) => /^0\/(\d+) nodes/.exec(message ?? '')?.[1]).find(Boolean);
-  return objects.filter(({ kind }) => kind === 'Node').length >= Number(counted);
+  const conditions = objects.map((object) => (object.kind === 'Pod' ? conditionOf(object, 'PodScheduled') : undefined));
+  const counts = [...refusalsIn(objects), ...conditions].map((said) => nodeCountIn(said?.message));
+  return objects.filter(({ kind }) => kind === 'Node').length >= Number(counts.find((count) => count >= 0));
 }
 
 /** The claims that the scheduler last found missing. */
 const missingClaims = (objects: readonly KubeObject[]): Need[] =>
-  [
-    ...groupBy(objects.filter(isRefusal), ({ involvedObject: { namespace, name } }) =>
-      [namespace, name].join(),
-    ).values(),
-  ].flatMap((events) => {
-    const { message = '', metadata } = newestFirst(events)[0] ?? events[0];
-    const name = /persistentvolumeclaim "([^"]+)" not found/.exec(message)?.[1];
-    return name ? { kind: 'PersistentVolumeClaim' as const, namespace: metadata.namespace, name } : [];
+  uniqueBy(refusalsIn(objects), ({ involvedObject: pod }) => [pod.namespace, pod.name].join()).flatMap((event) => {
+    const name = /persistentvolumeclaim "([^"]+)" not found/.exec(event.message ?? '')?.[1];
+    return name ? { kind: 'PersistentVolumeClaim' as const, namespace: event.metadata.namespace, name } : [];
   });
 
 const showsMissingPods = (object: KubeObject): boolean =>
@@ -241,17 +204,9 @@ function podsAskedFor(objects: readonly KubeObject[]): Need[] {
 }
 
 /** What the texts add to the objects that are at hand in full, and what they may be taken to show all of. */
-export function readPastes(
-  pastes: readonly NamedPaste[],
-  whole: readonly KubeObject[],
-  facts: InferredFacts,
-): { objects: KubeObject[]; covered: Need[] } {
-  const assembly = new Assembly(pastes, whole, facts);
-  assembly.assemble();
-  const { added, reads } = assembly;
+export function readPastes(pastes: readonly NamedPaste[], whole: readonly KubeObject[], facts: InferredFacts) {
+  const { added, reads } = new Assembly(pastes, whole, facts);
   const nodes: Need[] = showsEveryNode([...whole, ...added]) ? [{ kind: 'Node' }] : [];
-  return {
-    objects: added,
-    covered: [...nodes, ...reads, ...missingClaims(added), ...(whole.length === 0 ? podsAskedFor(added) : [])],
-  };
+  const pods = whole.length === 0 ? podsAskedFor(added) : [];
+  return { objects: added, covered: [...nodes, ...reads, ...missingClaims(added), ...pods] };
 }

@@ -1,10 +1,9 @@
 // A described pod or pod template as a plain object. The schemas check it, and drop what is not to be kept.
-import { own } from '../../model/collections.js';
-import type { Labels } from '../../model/kube/index.js';
+import { groupBy, own } from '../../model/collections.js';
+import type { Labels, Requirement } from '../../model/kube/index.js';
 import type { UnprintedField } from '../../model/unprinted.js';
 import { BLANK, saidIn, type EventRow } from './events.js';
-import { at, dateIn, linesOf, pairsOf, printed, rowsOf, splitAt, type Printed } from './outline.js';
-import type { Described } from './split.js';
+import { dateIn, rowsOf, splitAt, type Printed } from './outline.js';
 
 const EFFECT = /:(NoSchedule|PreferNoSchedule|NoExecute)$/;
 
@@ -23,54 +22,49 @@ function tolerationIn(text: string): object {
 const REQUIREMENT = /(!?)([\w./-]{1,320})(?:(!=|==?)([\w.-]*)| (in|notin) [([]([^()[\]]*)[)\]]| (exists))?/gi;
 
 /** `a=b,c in (d,e),!f` */
-export const parseRequirements = (text = ''): { key?: string; operator: string; values?: string[] }[] =>
-  [...text.matchAll(REQUIREMENT)].map(([, not, key, sign, value, set, values]) => {
+export const parseRequirements = (text: string): Requirement[] =>
+  [...text.matchAll(REQUIREMENT)].map(([, not, key = '', sign, value = '', set, values]) => {
     if (!sign && !set) return { key, operator: not ? 'DoesNotExist' : 'Exists' };
     const operator = sign === '!=' || set?.toLowerCase() === 'notin' ? 'NotIn' : 'In';
-    return { key, operator, values: values?.split(/[, ]+/) ?? [value ?? ''] };
+    return { key, operator, values: values?.split(/[, ]+/) ?? [value] };
   });
 
-export function selectorIn(text: string | undefined): object | undefined {
-  const requirements = parseRequirements(text);
-  const isLabel = ({ operator, values }: (typeof requirements)[number]): boolean =>
-    operator === 'In' && values?.length === 1;
-  const matchLabels = Object.fromEntries(
-    requirements.filter(isLabel).map(({ key = '', values }) => [key, values?.[0]]),
-  );
-  const others = requirements.filter((one) => !isLabel(one));
-  return text === undefined ? undefined : { matchLabels, matchExpressions: others.length > 0 ? others : undefined };
+const some = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);
+
+export function selectorIn(text: string): object {
+  const byForm = groupBy(parseRequirements(text), ({ operator, values }) => operator === 'In' && values?.length === 1);
+  const matchLabels = Object.fromEntries((byForm.get(true) ?? []).map(({ key, values }) => [key, values?.[0]]));
+  return { matchLabels, matchExpressions: byForm.get(false) };
 }
 
 function spreadIn(text: string): object[] {
   const [, topologyKey, whenUnsatisfiable, maxSkew, selector] =
     /^([^\s:]+):(\w+) when max skew (\d+) is exceeded(?: for selector (.*))?/.exec(text) ?? [];
-  return topologyKey ? [{ topologyKey, whenUnsatisfiable, maxSkew, labelSelector: selectorIn(selector) }] : [];
+  return topologyKey
+    ? [{ topologyKey, whenUnsatisfiable, maxSkew, labelSelector: selector && selectorIn(selector) }]
+    : [];
 }
 
-const resourcesIn = (entry: Printed | undefined): object => ({
-  requests: pairsOf(at(entry, 'Requests'), ':'),
-  limits: pairsOf(at(entry, 'Limits'), ':'),
-});
+const PORT = /\b(\d{1,5})\/(\w+)/g;
 
-function portsOf(container: Printed): object[] {
-  const listed = (key: string): string[][] =>
-    [...(printed(container, key) ?? printed(container, `${key}s`) ?? '').matchAll(/\b(\d{1,5})\/(\w+)/g)].map((port) =>
-      port.slice(1),
-    );
-  const hostPorts = listed('Host Port').map(([port]) => Number(port) || undefined);
-  return listed('Port').map(([containerPort, protocol], i) => ({ containerPort, protocol, hostPort: hostPorts[i] }));
+const resourcesIn = (of: Printed): object => ({ requests: of.pairs('Requests', ':'), limits: of.pairs('Limits', ':') });
+
+function containerOf(container: Printed): object {
+  const portsAt = (key: string) => [...(container.get(key) ?? container.get(`${key}s`) ?? '').matchAll(PORT)];
+  const hostPorts = portsAt('Host Port').map(([, port]) => Number(port) || undefined);
+  return {
+    name: container.key,
+    image: container.get('Image'),
+    resources: resourcesIn(container),
+    ports: portsAt('Port').map(([, containerPort, protocol], i) => ({
+      containerPort,
+      protocol,
+      hostPort: hostPorts[i],
+    })),
+    // Only the Services that an init container names are noted from it.
+    command: [...container.at('Command').lines, ...container.at('Args').lines],
+  };
 }
-
-const containersIn = (section: Printed | undefined): Printed[] => section?.children.filter(({ key }) => key) ?? [];
-
-const containerOf = (container: Printed): object => ({
-  name: container.key,
-  image: printed(container, 'Image'),
-  resources: resourcesIn(container),
-  ports: portsOf(container),
-  // Only the Services that an init container names are noted from it.
-  command: [...linesOf(at(container, 'Command')), ...linesOf(at(container, 'Args'))],
-});
 
 /** For each type of volume, its field in the API, and the printed key of each field in that. */
 const SOURCES: Readonly<Record<string, readonly [field: string, keys: Labels]>> = {
@@ -88,48 +82,38 @@ const SOURCES: Readonly<Record<string, readonly [field: string, keys: Labels]>> 
   AzureDisk: ['azureDisk', { diskName: 'DiskName', diskURI: 'DiskURI' }],
 };
 
-export const fieldsOf = (entry: Printed | undefined, keys: Labels): object =>
-  Object.fromEntries(Object.entries(keys).map(([field, key]) => [field, printed(entry, key)]));
-
-export function sourceIn(volume: Printed | undefined): object {
-  const [field, keys = {}] = own(SOURCES, printed(volume, 'Type')?.split(' ')[0] ?? '') ?? [];
-  return field ? { [field]: fieldsOf(volume, keys) } : {};
+export function sourceIn(volume: Printed): object {
+  const [field, keys = {}] = own(SOURCES, volume.get('Type')?.split(' ')[0] ?? '') ?? [];
+  return field ? { [field]: volume.fields(keys) } : {};
 }
 
 /** No kubectl prints affinity or claims for devices, and only newer ones print spread constraints. */
 const NEVER_PRINTED = ['affinity', 'topologySpreadConstraints', 'resourceClaims'] as const;
 
 /** These keys are printed even for an empty field. One is missing from a text that is cut, and from older templates. */
-const ALWAYS_PRINTED = [
-  ['containers', 'Containers'],
-  ['volumes', 'Volumes'],
-  ['nodeSelector', 'Node-Selectors'],
-  ['tolerations', 'Tolerations'],
-] as const;
+const ALWAYS_PRINTED = {
+  containers: 'Containers',
+  volumes: 'Volumes',
+  nodeSelector: 'Node-Selectors',
+  tolerations: 'Tolerations',
+};
 
 export const unprintedIn = (pod?: Printed): UnprintedField[] => [
   ...NEVER_PRINTED,
-  ...ALWAYS_PRINTED.flatMap(([field, key]) => (at(pod, key) ? [] : field)),
+  ...Object.entries(ALWAYS_PRINTED).flatMap(([field, key]) => (pod?.has(key) ? [] : (field as UnprintedField))),
 ];
 
-export function podSpecOf(pod: Printed | undefined): object {
-  const some = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);
-  return {
-    ...fieldsOf(pod, {
-      priority: 'Priority',
-      priorityClassName: 'Priority Class Name',
-      runtimeClassName: 'Runtime Class Name',
-      serviceAccountName: 'Service Account',
-    }),
-    containers: some(containersIn(at(pod, 'Containers')).map(containerOf)) ?? [{ name: BLANK.container }],
-    initContainers: some(containersIn(at(pod, 'Init Containers')).map(containerOf)),
-    resources: at(pod, 'Resources') && resourcesIn(at(pod, 'Resources')),
-    volumes: some(containersIn(at(pod, 'Volumes')).map((volume) => ({ name: volume.key, ...sourceIn(volume) }))),
-    nodeSelector: printed(pod, 'Node-Selectors') && pairsOf(at(pod, 'Node-Selectors'), '='),
-    tolerations: some(linesOf(at(pod, 'Tolerations')).map(tolerationIn)),
-    topologySpreadConstraints: some(linesOf(at(pod, 'Topology Spread Constraints')).flatMap(spreadIn)),
-  };
-}
+export const podSpecOf = (pod: Printed): object => ({
+  ...pod.fields({ priority: 'Priority', priorityClassName: 'Priority Class Name' }),
+  ...pod.fields({ runtimeClassName: 'Runtime Class Name', serviceAccountName: 'Service Account' }),
+  containers: some(pod.named('Containers').map(containerOf)) ?? [{ name: BLANK.container }],
+  initContainers: some(pod.named('Init Containers').map(containerOf)),
+  resources: pod.has('Resources') ? resourcesIn(pod.at('Resources')) : undefined,
+  volumes: some(pod.named('Volumes').map((volume) => ({ name: volume.key, ...sourceIn(volume) }))),
+  nodeSelector: pod.get('Node-Selectors') && pod.pairs('Node-Selectors', '='),
+  tolerations: some(pod.at('Tolerations').lines.map(tolerationIn)),
+  topologySpreadConstraints: some(pod.at('Topology Spread Constraints').lines.flatMap(spreadIn)),
+});
 
 /** kubectl prints why a container waits, and leaves the message to the kubelet's event. */
 export function waitingFor(reason: string | undefined, events: readonly EventRow[]): object {
@@ -139,48 +123,46 @@ export function waitingFor(reason: string | undefined, events: readonly EventRow
   return { waiting: { reason, message: saidIn(events, said) } };
 }
 
-function stateIn(state: Printed | undefined, events: readonly EventRow[]): object | undefined {
-  if (state?.value === 'Waiting') return waitingFor(printed(state, 'Reason'), events);
-  if (state?.value === 'Running') return { running: { startedAt: dateIn(printed(state, 'Started')) } };
-  return state && { terminated: fieldsOf(state, { reason: 'Reason', exitCode: 'Exit Code' }) };
+function stateIn(state: Printed, events: readonly EventRow[]): object | undefined {
+  if (state.value === 'Waiting') return waitingFor(state.get('Reason'), events);
+  if (state.value === 'Running') return { running: { startedAt: dateIn(state.get('Started')) } };
+  return state.key ? { terminated: state.fields({ reason: 'Reason', exitCode: 'Exit Code' }) } : undefined;
 }
 
-const statusesIn = (section: Printed | undefined, events: readonly EventRow[]): object[] =>
-  containersIn(section)
-    .filter((container) => at(container, 'State'))
+const statusesOf = (containers: readonly Printed[], events: readonly EventRow[]): object[] =>
+  containers
+    .filter((container) => container.has('State'))
     .map((container) => ({
       name: container.key,
-      ...fieldsOf(container, { ready: 'Ready', restartCount: 'Restart Count' }),
-      state: stateIn(at(container, 'State'), events),
-      lastState: stateIn(at(container, 'Last State'), []),
+      ...container.fields({ ready: 'Ready', restartCount: 'Restart Count' }),
+      state: stateIn(container.at('State'), events),
+      lastState: stateIn(container.at('Last State'), []),
     }));
 
 /** Only a node's table has times and messages. */
 export const conditionsIn = (object: Printed): object[] =>
-  rowsOf(linesOf(at(object, 'Conditions')))
-    .filter(([, status = '']) => /^(True|False|Unknown)$/.test(status))
-    .map(([type, status, ...rest]) => {
-      const [lastHeartbeatTime, lastTransitionTime] = rest.map(dateIn);
-      const [reason, message] = rest.filter((cell) => !/^\w{3}, \d/.test(cell));
-      return { type, status, lastHeartbeatTime, lastTransitionTime, reason, message };
-    });
+  rowsOf(object.at('Conditions').lines).flatMap(([type, status = '', ...rest]) => {
+    const [lastHeartbeatTime, lastTransitionTime] = rest.map(dateIn);
+    const [reason, message] = rest.filter((cell) => !/^\w{3}, \d/.test(cell));
+    const isCondition = /^(True|False|Unknown)$/.test(status);
+    return isCondition ? { type, status, lastHeartbeatTime, lastTransitionTime, reason, message } : [];
+  });
 
-export function podOf({ outline: pod, events }: Described): { spec: object; status: object } {
-  const nodeName = printed(pod, 'Node')?.split('/')[0] || saidIn(events, ASSIGNED_TO);
-  const [phase] = /^(Pending|Running|Succeeded|Failed|Unknown)$/.exec(printed(pod, 'Status') ?? '') ?? [];
-  const containerStatuses = statusesIn(at(pod, 'Containers'), events);
-  const hasStarted = containersIn(at(pod, 'Containers')).some((one) => printed(one, 'State') === 'Running');
+export const ASSIGNED_TO = /^Successfully assigned \S+ to (\S+)/;
+
+export function podOf(pod: Printed, events: readonly EventRow[]) {
+  const [phase] = /^(Pending|Running|Succeeded|Failed|Unknown)$/.exec(pod.get('Status') ?? '') ?? [];
+  const hasStarted = pod.named('Containers').some((container) => container.get('State') === 'Running');
   return {
-    spec: { ...podSpecOf(pod), nodeName },
+    unprinted: unprintedIn(pod),
+    spec: { ...podSpecOf(pod), nodeName: pod.get('Node')?.split('/')[0] || saidIn(events, ASSIGNED_TO) },
     status: {
-      ...fieldsOf(pod, { reason: 'Reason', message: 'Message', nominatedNodeName: 'NominatedNodeName' }),
+      ...pod.fields({ reason: 'Reason', message: 'Message', nominatedNodeName: 'NominatedNodeName' }),
       phase: phase ?? (hasStarted ? 'Running' : 'Pending'),
-      startTime: dateIn(printed(pod, 'Start Time')),
+      startTime: dateIn(pod.get('Start Time')),
       conditions: conditionsIn(pod),
-      containerStatuses,
-      initContainerStatuses: statusesIn(at(pod, 'Init Containers'), events),
+      containerStatuses: statusesOf(pod.named('Containers'), events),
+      initContainerStatuses: statusesOf(pod.named('Init Containers'), events),
     },
   };
 }
-
-export const ASSIGNED_TO = /^Successfully assigned \S+ to (\S+)/;

@@ -1,7 +1,7 @@
 // Tells apart what a pasted text holds: described objects, rows of tables, events, and YAML or JSON. The rest is prose.
 import { stripVTControlCharacters } from 'node:util';
 import { goesOn, parseEventRow, type EventRow } from './events.js';
-import { cellsOf, indentOf, outlineOf, printed, type Printed } from './outline.js';
+import { cellsOf, indentOf, outlineOf, type Printed } from './outline.js';
 
 /** What `kubectl describe` printed of one object. */
 export interface Described {
@@ -116,7 +116,7 @@ class Splitter {
       break;
     }
     const outline = outlineOf(lines);
-    this.paste.described.push({ line, namespace: printed(outline, 'Namespace') ?? this.namespace, outline, events });
+    this.paste.described.push({ line, namespace: outline.get('Namespace') ?? this.namespace, outline, events });
     return true;
   }
 
