@@ -1,15 +1,16 @@
 // A dump written by hand describes a running cluster: this adds what the API server and the controllers would have.
 import { ANNOTATION } from '../../model/annotations.js';
-import { isKind, KINDS, namespaceOf, withAnnotations, type KubeObject } from '../../model/kinds.js';
+import { isKind, KINDS, namespaceOf, type KubeObject } from '../../model/kinds.js';
 import type {
-  KubeEvent,
-  Node,
+  Kind,
   ObjectMeta,
+  ObjectOf,
   PersistentVolume,
   PersistentVolumeClaim,
   Pod,
   PodStatus,
 } from '../../model/kube/index.js';
+import { isMapping, valueAt } from '../../model/kube/values.js';
 import { Snapshot } from '../../model/snapshot.js';
 import { classNameOf, defaultClasses } from '../../model/storage.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
@@ -27,47 +28,37 @@ export function inNamespace(object: KubeObject, fallback: string): KubeObject {
   return { ...object, metadata };
 }
 
-const withLabel = <T extends KubeObject>(object: T, key: string): T => ({
-  ...object,
-  metadata: { ...object.metadata, labels: { [key]: object.metadata.name, ...object.metadata.labels } },
-});
+type Defaults<T> = { [K in keyof T]?: Defaults<T[K]> };
 
-/** Every kubelet reports a hostname and a number of pods. */
-function defaultNode(node: Node): Node {
-  const allocatable = node.status?.allocatable ?? node.status?.capacity;
-  const status = { ...node.status, allocatable: { pods: KUBELET_MAX_PODS, ...allocatable } };
-  return withLabel({ ...node, status }, HOSTNAME);
+/** Adds what is absent, at any depth. */
+function filledIn<T>(value: T, defaults: NoInfer<Defaults<T>> | undefined): T {
+  if (!isMapping(defaults)) return value ?? (defaults as T);
+  const added = Object.entries(defaults).map(
+    ([key, inner]) => [key, filledIn(valueAt(value, key), inner as object)] as const,
+  );
+  return { ...value, ...Object.fromEntries(added.filter(([, inner]) => inner !== undefined)) };
 }
 
-function defaultEvent(event: KubeEvent): KubeEvent {
-  const { kind = '' } = event.involvedObject;
-  if (!isKind(kind) || !KINDS[kind].namespaced) return event;
-  return { ...event, involvedObject: { namespace: event.metadata.namespace, ...event.involvedObject } };
-}
+/** Pods and claims are not here: what becomes of them depends on the cluster. */
+const API_DEFAULTS: { [K in Kind]?: (object: ObjectOf<K>) => Defaults<ObjectOf<K>> } = {
+  // Every kubelet reports a hostname and a number of pods.
+  Node: ({ metadata, status }) => ({
+    metadata: { labels: { [HOSTNAME]: metadata.name } },
+    status: { allocatable: { pods: KUBELET_MAX_PODS, ...(status?.allocatable ?? status?.capacity) } },
+  }),
+  Namespace: ({ metadata }) => ({ metadata: { labels: { 'kubernetes.io/metadata.name': metadata.name } } }),
+  StorageClass: () => ({ volumeBindingMode: 'Immediate', reclaimPolicy: 'Delete' }),
+  CSIDriver: () => ({ spec: { attachRequired: true } }),
+  PersistentVolume: () => ({
+    spec: { volumeMode: 'Filesystem', persistentVolumeReclaimPolicy: 'Retain' },
+    status: { phase: 'Available' },
+  }),
+  Event: ({ metadata: { namespace }, involvedObject: { kind = '' } }) =>
+    isKind(kind) && KINDS[kind].namespaced ? { involvedObject: { namespace } } : {},
+};
 
-/** Leaves pods and claims alone: what becomes of them depends on the cluster. */
-export function withApiDefaults(object: KubeObject): KubeObject {
-  switch (object.kind) {
-    case 'Node':
-      return defaultNode(object);
-    case 'Namespace':
-      return withLabel(object, 'kubernetes.io/metadata.name');
-    case 'StorageClass':
-      return { volumeBindingMode: 'Immediate', reclaimPolicy: 'Delete', ...object };
-    case 'CSIDriver':
-      return { ...object, spec: { attachRequired: true, ...object.spec } };
-    case 'PersistentVolume':
-      return {
-        ...object,
-        spec: { volumeMode: 'Filesystem', persistentVolumeReclaimPolicy: 'Retain', ...object.spec },
-        status: { phase: 'Available', ...object.status },
-      };
-    case 'Event':
-      return defaultEvent(object);
-    default:
-      return object;
-  }
-}
+export const withApiDefaults = (object: KubeObject): KubeObject =>
+  filledIn(object, API_DEFAULTS[object.kind]?.(object as never));
 
 /** Gives a pod as the API server would store it. */
 export type Admit = (pod: Pod, cluster: Snapshot) => Pod;
@@ -94,48 +85,32 @@ function volumeBoundTo(claim: PersistentVolumeClaim, cluster: Snapshot): string 
   return isTaken && !phase ? undefined : volumeName || volume?.metadata.name;
 }
 
-const markBound = (claim: PersistentVolumeClaim): PersistentVolumeClaim => ({
-  ...withAnnotations(claim, { [ANNOTATION.bindCompleted]: 'yes', ...claim.metadata.annotations }),
-  status: { phase: 'Bound' },
-});
+const BOUND = { metadata: { annotations: { [ANNOTATION.bindCompleted]: 'yes' } }, status: { phase: 'Bound' } };
 
-function completeClaim(claim: PersistentVolumeClaim, cluster: Snapshot): PersistentVolumeClaim {
-  const spec = { volumeMode: 'Filesystem', ...claim.spec };
+function completeClaim(written: PersistentVolumeClaim, cluster: Snapshot): PersistentVolumeClaim {
+  const claim = filledIn(written, { spec: { volumeMode: 'Filesystem' } });
   const volumeName = volumeBoundTo(claim, cluster);
-  if (volumeName) return markBound({ ...claim, spec: { ...spec, volumeName } });
+  if (volumeName) return filledIn({ ...claim, spec: { ...claim.spec, volumeName } }, BOUND);
   const isClassless = classNameOf(claim) === undefined && !claim.status;
   const storageClassName = isClassless ? defaultClasses(cluster)[0]?.metadata.name : undefined;
-  return {
-    ...claim,
-    spec: { ...spec, ...(storageClassName && { storageClassName }) },
-    status: { phase: 'Pending', ...claim.status },
-  };
-}
-
-function bindVolume(volume: PersistentVolume, claim: PersistentVolumeClaim | undefined): PersistentVolume {
-  if (!claim) return volume;
-  const claimRef = { namespace: namespaceOf(claim), name: claim.metadata.name, ...volume.spec.claimRef };
-  return { ...volume, spec: { ...volume.spec, claimRef }, status: { phase: 'Bound', ...volume.status } };
+  return filledIn(claim, { spec: { storageClassName }, status: { phase: 'Pending' } });
 }
 
 /** Objects that an API server wrote stay as they are, except that a bound claim gets back an annotation that a dump may strip. */
-export function completeHandWritten(
-  objects: readonly KubeObject[],
-  admit: Admit,
-  serverVersion?: string,
-): KubeObject[] {
-  const cluster = Snapshot.of(
-    objects.filter(({ kind }) => kind !== 'Pod'),
-    { now: 0, serverVersion, reads: [] },
-  );
+export function completeHandWritten(objects: readonly KubeObject[], admit: Admit, serverVersion?: string) {
+  const others = objects.filter(({ kind }) => kind !== 'Pod');
+  const cluster = Snapshot.of(others, { now: 0, serverVersion, reads: [] });
   const claims = new Map(cluster.list('PersistentVolumeClaim').map((claim) => [volumeBoundTo(claim, cluster), claim]));
-  return objects.map((object) => {
+  return objects.map((object): KubeObject => {
     if (!isHandWritten(object))
-      return object.kind === 'PersistentVolumeClaim' && object.status?.phase === 'Bound' ? markBound(object) : object;
+      return object.kind === 'PersistentVolumeClaim' && object.status?.phase === 'Bound'
+        ? filledIn(object, BOUND)
+        : object;
     if (object.kind === 'Pod') return { ...admit(object, cluster), status: completeStatus(object) };
     if (object.kind === 'PersistentVolumeClaim') return completeClaim(object, cluster);
-    return withApiDefaults(
-      object.kind === 'PersistentVolume' ? bindVolume(object, claims.get(object.metadata.name)) : object,
-    );
+    const claim = object.kind === 'PersistentVolume' && claims.get(object.metadata.name);
+    if (!claim) return withApiDefaults(object);
+    const claimRef = { namespace: namespaceOf(claim), name: claim.metadata.name };
+    return withApiDefaults(filledIn(object, { spec: { claimRef }, status: BOUND.status }));
   });
 }

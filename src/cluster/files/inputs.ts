@@ -49,13 +49,6 @@ async function inputsAt(path: string, isRead: (path: string) => boolean, isFound
   return sortBy((await Promise.all(entries)).flat(), ({ name }) => name);
 }
 
-async function* untilAborted(bytes: Bytes, signal: AbortSignal | undefined): Bytes {
-  for await (const chunk of bytes) {
-    signal?.throwIfAborted();
-    yield chunk;
-  }
-}
-
 /** `-` is standard input; a folder stands for the files under it, by default JSON and YAML. */
 export async function listInputs(paths: readonly string[], stdin: Bytes, signal?: AbortSignal, isRead = isObjectFile) {
   const stream: Input = { name: 'standard input', isFound: false, size: 0, open: () => stdin };
@@ -67,7 +60,9 @@ export async function listInputs(paths: readonly string[], stdin: Bytes, signal?
       throw failureTo(`read ${(error as NodeJS.ErrnoException).path ?? path}`, error);
     }
   }
-  return inputs.flat().map((input): Input => ({ ...input, open: () => untilAborted(input.open(), signal) }));
+  return inputs
+    .flat()
+    .map((input): Input => ({ ...input, open: () => Readable.from(input.open(), { signal, highWaterMark: 1 }) }));
 }
 
 /** Reads at least `size` of a stream, or all of it. `all` is the stream from its start, and lets go of `head` as it is read. */

@@ -1,5 +1,6 @@
 // Says what is wrong with a text, and on which line. Only a fault comes here, so the text may be parsed again.
 import { isMap, isNode, isScalar, isSeq, parseDocument } from 'yaml';
+import { memoize } from '../../model/collections.js';
 import type { FieldPath } from '../../model/kube/values.js';
 import { BrokenText, countLines, lineAtOffset, type TextPart } from '../objects/text-cursor.js';
 
@@ -44,19 +45,16 @@ const MISTAKES: readonly (readonly [RegExp, string, string])[] = [
 export function recogniseMistake(source: TextPart): BrokenText | undefined {
   for (const [pattern, what, nextStep] of MISTAKES) {
     const at = source.text.search(pattern);
-    if (at < 0) continue;
-    const line = lineAtOffset(source, at);
-    return new BrokenText(line, `this is ${what}, not Kubernetes objects`, nextStep);
+    if (at >= 0) return new BrokenText(lineAtOffset(source, at), `this is ${what}, not Kubernetes objects`, nextStep);
   }
   return undefined;
 }
 
-const trees = new WeakMap<TextPart, unknown>();
+const treeOf = memoize(({ text }: TextPart): unknown => parseDocument(text, { schema: 'failsafe' }).contents);
 
 /** The line of a field, or of its nearest parent that is written. JSON is YAML, so this serves both. */
 export function lineOf(part: TextPart, path: FieldPath): number {
-  if (!trees.has(part)) trees.set(part, parseDocument(part.text, { schema: 'failsafe' }).contents);
-  let node = trees.get(part);
+  let node = treeOf(part);
   let start = node;
   for (const key of path) {
     const pair = isMap(node) ? node.items.findLast((item) => isScalar(item.key) && item.key.value === key) : undefined;
@@ -73,10 +71,8 @@ function startsJson(text: string): boolean {
     return true;
   } catch (error) {
     const { message } = error as SyntaxError;
-    return (
-      message === 'Unexpected end of JSON input' ||
-      /at position (\d+)(?: \(.*\))?$/.exec(message)?.[1] === String(text.length)
-    );
+    const position = /at position (\d+)(?: \(.*\))?$/.exec(message)?.[1];
+    return message === 'Unexpected end of JSON input' || position === String(text.length);
   }
 }
 

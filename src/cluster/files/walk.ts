@@ -43,11 +43,11 @@ async function skipToDocument(cursor: TextCursor): Promise<boolean> {
   }
 }
 
-function parseJson(source: TextPart, { keepsNumbers }: Dialect): unknown {
+function parseJson(source: TextPart, { isDump }: Dialect): unknown {
   const { text } = source;
   try {
     const value: unknown = JSON.parse(text);
-    if (!keepsNumbers || !FRACTION.test(text)) return value;
+    if (!isDump || !FRACTION.test(text)) return value;
     return JSON.parse(text.replace(STRING_OR_NUMBER, (token) => (token[0] === '"' ? token : `"${token}"`)));
   } catch (error) {
     const [line, lastLine] = [lineOfJsonFault(text), countLines(text.trimEnd())];

@@ -5,7 +5,8 @@ import {
   lineAtOffset,
   MAX_NESTING,
   MIB,
-  PartCutter,
+  partCutter,
+  TOO_DEEP,
   type TextCursor,
   type TextPart,
 } from '../objects/text-cursor.js';
@@ -14,10 +15,8 @@ import { recogniseMistake } from './mistakes.js';
 /** How the text of a file is to be understood. */
 export interface Dialect {
   yaml: LoadOptions;
-  /** Whether a number such as `1.10` stays as it was written. */
-  keepsNumbers: boolean;
-  /** Whether `apiVersion:` starts a new document, as it does after `kubectl get -o yaml >> file`. */
-  splitsAppended: boolean;
+  /** In a dump, a number such as `1.10` stays as it was written, and `apiVersion:` starts a new document. */
+  isDump: boolean;
 }
 
 const scalar = (name: string, pattern: RegExp, construct: (text: string) => unknown): Type =>
@@ -34,7 +33,7 @@ const UNTYPED = FAILSAFE_SCHEMA.extend({
 });
 
 /** For dumps. Scalars stay as they were written, so that `1.10` and `010` are not read as numbers. */
-export const AS_WRITTEN: Dialect = { yaml: { schema: UNTYPED }, keepsNumbers: true, splitsAppended: true };
+export const AS_WRITTEN: Dialect = { yaml: { schema: UNTYPED }, isDump: true };
 
 function toNumber(text: string): number {
   const digits = text.replace(/^[-+]|_/g, '').replace(/^0(?=[0-7]+$)/, '0o');
@@ -52,8 +51,7 @@ const YAML_1_1_SCALARS = [
 /** For manifests. Unquoted, `yes` is true and `010` is 8; of two equal keys the last wins. */
 export const AS_KUBECTL: Dialect = {
   yaml: { schema: UNTYPED.extend({ implicit: YAML_1_1_SCALARS }), json: true },
-  keepsNumbers: false,
-  splitsAppended: false,
+  isDump: false,
 };
 
 /** Larger than any List written by hand, since an alias cannot refer to another part. */
@@ -67,29 +65,28 @@ const ITEMS_START = /(?:^|\n)items:[ \t]*\r?\n(?=( *)- )/;
 const TOP_LEVEL_KEY = /\n[^\s#-]/;
 
 /** The YAML document at the cursor. */
-export async function* yamlParts(cursor: TextCursor, { splitsAppended }: Dialect): AsyncGenerator<TextPart> {
-  const parts = new PartCutter(cursor);
-  const ending = splitsAppended && cursor.text.startsWith('apiVersion:') ? DOCUMENT_END_OR_NEXT : DOCUMENT_END;
-  let itemStart: string | undefined;
+export async function* yamlParts(cursor: TextCursor, { isDump }: Dialect): AsyncGenerator<TextPart> {
+  const cut = partCutter(cursor);
+  const ending = isDump && cursor.text.startsWith('apiVersion:') ? DOCUMENT_END_OR_NEXT : DOCUMENT_END;
+  let start: RegExpExecArray | null = null;
   let end: number;
+  let hasCut = false;
   while ((end = cursor.text.search(ending)) < 0) {
-    if (cursor.text.length >= PART_SIZE) {
-      const items = itemStart === undefined && ITEMS_START.exec(cursor.text);
-      if (items) {
-        parts.takeHead(items.index + items[0].length);
-        itemStart = `\n${items[1] ?? ''}- `;
-      }
-      const cut = itemStart === undefined ? -1 : lastItemStart(cursor.text, itemStart);
-      if (cut > 0) yield parts.takeItems(cut + 1, '');
+    if (cursor.text.length >= PART_SIZE && (start ??= ITEMS_START.exec(cursor.text))) {
+      const headLength: number = hasCut ? 0 : start.index + start[0].length;
+      const whole = lengthOfWholeItems(cursor.text.slice(headLength), start[1]);
+      if (whole > 0) yield cut(headLength + whole, { headLength, closer: '' });
+      hasCut ||= whole > 0;
     }
     if (!(await cursor.grow())) break;
   }
-  yield parts.takeRest(end < 0 ? cursor.text.length : end + 1);
+  yield cut(end < 0 ? cursor.text.length : end + 1);
 }
 
-function lastItemStart(items: string, itemStart: string): number {
+/** Up to the last item, which may not have arrived whole. */
+function lengthOfWholeItems(items: string, indent = ''): number {
   const afterItems = items.search(TOP_LEVEL_KEY);
-  return items.lastIndexOf(itemStart, afterItems < 0 ? items.length : afterItems);
+  return items.lastIndexOf(`\n${indent}- `, afterItems < 0 ? items.length : afterItems) + 1;
 }
 
 /** Throws if a value would be much larger with its aliases written out, or lies inside itself. */
@@ -110,9 +107,8 @@ function limitAliases(part: TextPart, documents: unknown[]): void {
 /** Text copied from a web page has these. To YAML they are letters, so an indented key would move up unnoticed. */
 function refuseNoBreakSpace(part: TextPart, where: RegExp): void {
   const at = part.text.search(where);
-  if (at < 0) return;
-  const line = lineAtOffset(part, at);
-  throw new BrokenText(line, 'not valid YAML: a no-break space stands where a space should');
+  if (at >= 0)
+    throw new BrokenText(lineAtOffset(part, at), 'not valid YAML: a no-break space stands where a space should');
 }
 
 function load(part: TextPart, { yaml }: Dialect): unknown[] {
@@ -123,9 +119,8 @@ function load(part: TextPart, { yaml }: Dialect): unknown[] {
     if (!(error instanceof YAMLException)) throw error;
     refuseNoBreakSpace(part, /^ *(-|[\w./-]+:)?\u00A0/m);
     const { line = 0 } = (error.mark as YAMLException['mark'] | undefined) ?? {};
-    const problem = error.reason.startsWith('nesting exceeded')
-      ? `nesting is over the limit of ${MAX_NESTING} levels`
-      : `not valid YAML: ${maskCredentials(error.reason)}`;
+    const isDeep = error.reason.startsWith('nesting exceeded');
+    const problem = isDeep ? TOO_DEEP : `not valid YAML: ${maskCredentials(error.reason)}`;
     throw recogniseMistake(part) ?? new BrokenText(part.lineAt(line), problem);
   }
 }

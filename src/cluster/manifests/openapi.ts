@@ -8,9 +8,9 @@ export interface JsonSchema {
   format?: string;
   enum?: unknown[];
   required?: string[];
-  properties?: Record<string, JsonSchema>;
-  additionalProperties?: JsonSchema | boolean;
-  items?: JsonSchema;
+  properties?: Record<string, this>;
+  additionalProperties?: this | boolean;
+  items?: this;
 }
 
 export interface ApiSchemas {
@@ -19,13 +19,10 @@ export interface ApiSchemas {
   definitions: Record<string, JsonSchema>;
 }
 
-interface OpenApiSchema extends Pick<JsonSchema, '$ref' | 'type' | 'format' | 'enum' | 'required'> {
+interface OpenApiSchema extends JsonSchema {
   allOf?: OpenApiSchema[];
   oneOf?: OpenApiSchema[];
   default?: unknown;
-  properties?: Record<string, OpenApiSchema>;
-  additionalProperties?: OpenApiSchema | boolean;
-  items?: OpenApiSchema;
   'x-kubernetes-int-or-string'?: boolean;
   'x-kubernetes-preserve-unknown-fields'?: boolean;
   'x-kubernetes-embedded-resource'?: boolean;

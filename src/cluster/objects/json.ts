@@ -2,9 +2,9 @@
 import { Readable } from 'node:stream';
 import { Failure } from '../../model/failure.js';
 import type { Kind, KubeObject } from '../../model/kinds.js';
-import { isMapping, textAt, valueAt } from '../../model/kube/values.js';
+import { isMapping, mapping, ownText, textAt, valueAt, type Output } from '../../model/kube/values.js';
 import { project, type Detail } from './project.js';
-import { BrokenText, countLines, MAX_NESTING, PartCutter, TextCursor, type TextPart } from './text-cursor.js';
+import { BrokenText, countLines, MAX_NESTING, partCutter, TextCursor, TOO_DEEP, type TextPart } from './text-cursor.js';
 
 const [SPACE, QUOTE, BACKSLASH, COMMA, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = Buffer.from(' "\\,{}[]');
 /** Small, so that what is parsed of it is freed by the cheap collections of young objects. */
@@ -21,88 +21,71 @@ function endOfString(text: string, start: number): number {
   return -1;
 }
 
+/** How far a document has been followed. Offsets are into the cursor's text. */
+interface Outline {
+  at: number;
+  depth: number;
+  /** Its list of items: where the first starts, and what closes the list after one. */
+  items?: { headLength: number; closer: string };
+  /** Set while inside that list. */
+  itemsDepth: number;
+  lastComma: number;
+}
+
 /**
- * Follows a document's nesting to find where it and its items end. Its grammar is left to `JSON.parse`, which makes
- * this faster than the streaming parsers: docs/performance.md has the figures.
+ * Follows a document's nesting, through the text that has arrived since the last call, and says whether it ends.
+ * Its grammar is left to `JSON.parse`, which makes this faster than the streaming parsers.
  */
-class Outline {
-  /** Offsets into the cursor's text, or -1. */
-  itemsStart = -1;
-  lastComma = -1;
-  end = -1;
-  /** What closes the list after an item. */
-  closer = '';
-  private at = 0;
-  private depth = 0;
-  private itemsDepth = -1;
-
-  /** Goes on through the text that has arrived since it was last called. */
-  findsEnd({ text, line }: TextCursor): boolean {
-    let { at, depth } = this;
-    for (; at < text.length; at++) {
-      const code = text.charCodeAt(at);
-      if (code === SPACE) continue;
-      if (code === QUOTE) {
-        const end = endOfString(text, at);
-        if (end < 0) break;
-        at = end;
-      } else if (code === COMMA) {
-        if (depth === this.itemsDepth) this.lastComma = at;
-      } else if (code === OPEN_BRACE || code === OPEN_BRACKET) {
-        if (++depth > MAX_NESTING)
-          throw new BrokenText(line + countLines(text, at), `nesting is over the limit of ${MAX_NESTING} levels`);
-        if (depth <= 2 && code === OPEN_BRACKET) this.noteList(text, at, depth);
-      } else if (code === CLOSE_BRACE || code === CLOSE_BRACKET) {
-        if (depth === this.itemsDepth) this.itemsDepth = -1;
-        if (--depth > 0) continue;
-        this.end = at + 1;
-        break;
-      }
+function findsEnd(outline: Outline, { text, line }: TextCursor): boolean {
+  let { at, depth } = outline;
+  let hasEnded = false;
+  for (; at < text.length && !hasEnded; at++) {
+    const code = text.charCodeAt(at);
+    if (code === SPACE) continue;
+    if (code === QUOTE) {
+      const end = endOfString(text, at);
+      if (end < 0) break;
+      at = end;
+    } else if (code === COMMA) {
+      if (depth === outline.itemsDepth) outline.lastComma = at;
+    } else if (code === OPEN_BRACE || code === OPEN_BRACKET) {
+      if (++depth > MAX_NESTING) throw new BrokenText(line + countLines(text, at), TOO_DEEP);
+      if (depth > 2 || code === OPEN_BRACE || outline.items) continue;
+      if (depth === 2 && !ITEMS_KEY.test(text.slice(Math.max(0, at - 64), at))) continue;
+      [outline.items, outline.itemsDepth] = [{ headLength: at + 1, closer: depth === 1 ? ']' : ']}' }, depth];
+    } else if (code === CLOSE_BRACE || code === CLOSE_BRACKET) {
+      if (depth === outline.itemsDepth) outline.itemsDepth = -1;
+      hasEnded = --depth <= 0;
     }
-    [this.at, this.depth] = [at, depth];
-    return this.end >= 0;
   }
-
-  /** Accounts for text taken from the cursor, up to and including the last comma. */
-  skipItems(taken: number): void {
-    this.at -= taken;
-    this.lastComma = -1;
-  }
-
-  private noteList(text: string, at: number, depth: number): void {
-    if (this.closer || (depth === 2 && !ITEMS_KEY.test(text.slice(Math.max(0, at - 64), at)))) return;
-    [this.itemsStart, this.itemsDepth, this.closer] = [at + 1, depth, depth === 1 ? ']' : ']}'];
-  }
+  [outline.at, outline.depth] = [at, depth];
+  return hasEnded;
 }
 
 /** The JSON object or array at the cursor. */
 export async function* jsonParts(cursor: TextCursor): AsyncGenerator<TextPart> {
-  const parts = new PartCutter(cursor);
-  const outline = new Outline();
-  while (!outline.findsEnd(cursor)) {
+  const cut = partCutter(cursor);
+  const outline: Outline = { at: 0, depth: 0, itemsDepth: -1, lastComma: -1 };
+  while (!findsEnd(outline, cursor)) {
     if (outline.lastComma >= 0 && cursor.text.length >= PART_SIZE) {
-      const headLength = parts.hasHead ? 0 : outline.itemsStart;
-      if (headLength > 0) parts.takeHead(headLength);
-      yield parts.takeItems(outline.lastComma - headLength, outline.closer);
+      yield cut(outline.lastComma, outline.items);
       cursor.take(1);
-      outline.skipItems(outline.lastComma + 1);
+      [outline.at, outline.lastComma] = [outline.at - outline.lastComma - 1, -1];
     }
+    if (await cursor.grow()) continue;
     // The parser will say what is wrong with a document that never ends.
-    if (!(await cursor.grow())) break;
+    outline.at = cursor.text.length;
+    break;
   }
-  yield parts.takeRest(outline.end < 0 ? cursor.text.length : outline.end);
+  yield cut(outline.at);
 }
 
-export interface ListMeta {
-  resourceVersion?: string;
-  /** Set when the list is one page of several. */
-  continue?: string;
-}
+/** Only handed back to the server, and so not masked. */
+const opaque = { ...ownText, read: (written: unknown) => textAt(written) || undefined };
 
-function listMetaOf(list: unknown): ListMeta {
-  const fields = ['resourceVersion', 'continue'].map((field) => [field, textAt(list, 'metadata', field)] as const);
-  return Object.fromEntries(fields.filter(([, value]) => value));
-}
+/** `continue` is set when the list is one page of several. */
+export const listMeta = mapping({ resourceVersion: [2, opaque], continue: [3, opaque] });
+export type ListMeta = Output<typeof listMeta>;
 
 /** Decodes an API server's JSON list as it streams. Throws unless the list is whole. */
 export async function decodeJsonList(
@@ -131,7 +114,7 @@ export async function decodeJsonList(
     // Read to the end, where a stream reports a bad checksum, and frees its connection for the next request.
     while (await cursor.more());
     if (cursor.text.trim()) throw notAList();
-    return listMetaOf(list);
+    return listMeta.read(valueAt(list, 'metadata') ?? {});
   } catch (error) {
     throw error instanceof SyntaxError ? notAList() : error;
   } finally {

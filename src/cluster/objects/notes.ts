@@ -20,6 +20,11 @@ const entriesAt = (value: unknown, ...path: string[]): [string, unknown][] => {
 const commandOf = (container: unknown): string =>
   [...itemsAt(container, 'command'), ...itemsAt(container, 'args')].map((word) => textAt(word)).join(' ');
 
+const variablesOf = (container: unknown): [name: string, value: string][] =>
+  itemsAt(container, 'env').map((entry) => [textAt(entry, 'name'), textAt(entry, 'value')]);
+
+const containersIn = (spec: unknown): unknown[] => [...itemsAt(spec, 'containers'), ...itemsAt(spec, 'initContainers')];
+
 const WITH_FIELD_OWNERS = new Set(['Node', 'Deployment', 'StatefulSet', 'DaemonSet', 'LimitRange', 'ResourceQuota']);
 
 function fieldOwners(raw: unknown): string | undefined {
@@ -52,12 +57,11 @@ function* droppedIn(fields: unknown, where: string): Generator<[string, unknown]
 function unreadDigests(template: unknown): string | undefined {
   const spec = valueAt(template, 'spec');
   if (valueAt(spec, 'dnsPolicy') === undefined) return undefined;
-  const containers = [...itemsAt(spec, 'containers'), ...itemsAt(spec, 'initContainers')];
   const fields = [
     ['', ''],
     ...entriesAt(template, 'metadata', 'annotations').map(([name, value]) => [`annotation ${name}`, value]),
     ...droppedIn(spec, ''),
-    ...containers.flatMap((container) => [...droppedIn(container, ` of ${textAt(container, 'name')}`)]),
+    ...containersIn(spec).flatMap((container) => [...droppedIn(container, ` of ${textAt(container, 'name')}`)]),
   ];
   return JSON.stringify(Object.fromEntries(fields.map(([name, value]) => [name, digest(value)])));
 }
@@ -84,11 +88,9 @@ const MOST_HOSTS = 8;
 const LONGEST_SCRIPT = 20_000;
 
 function possibleHostsIn(container: unknown): string[] {
-  const variables = itemsAt(container, 'env')
-    .filter((entry) => HOST_VARIABLE.test(textAt(entry, 'name')))
-    .map((entry) => textAt(entry, 'value'))
-    .map((value) => (value.includes(':') ? value : `://${value}`));
-  const script = [commandOf(container), ...variables]
+  const variables = variablesOf(container).filter(([name]) => HOST_VARIABLE.test(name));
+  const words = [commandOf(container), ...variables.map(([, value]) => (value.includes(':') ? value : `://${value}`))];
+  const script = words
     .join(' ')
     .slice(0, LONGEST_SCRIPT)
     .replace(/:\/\/\S*@/g, '://');
@@ -109,11 +111,7 @@ const REGISTRATION_FLAG = /kubelet-registration-path[= ]+["']?([^\s"']+)/;
 const PLUGIN_FOLDER = /[\\/]plugins[\\/]+(?!kubernetes\.io\b)([a-z\d][\w.-]*)(?:[\\/]|$)/i;
 
 function registrationPath(container: unknown): string | undefined {
-  const valueOf = (name: string): string =>
-    textAt(
-      itemsAt(container, 'env').find((entry) => valueAt(entry, 'name') === name),
-      'value',
-    );
+  const valueOf = (wanted: string) => variablesOf(container).find(([name]) => name === wanted)?.[1];
   const path = REGISTRATION_FLAG.exec(commandOf(container))?.[1];
   return path?.replace(/\$\((\w+)\)/g, (reference, name: string) => valueOf(name) || reference);
 }
@@ -128,21 +126,17 @@ function registeredDriver({ metadata, spec }: DaemonSet, raw: unknown): string |
   return noted ?? paths.map((path) => PLUGIN_FOLDER.exec(path ?? '')?.[1]).find(Boolean);
 }
 
+const FLAG = /(?:^|\s)--?([\w-]+)[= ]([^\s-]\S*)/g;
+
 /** The values of the flags and variables of such a name, if they look like names. */
 function settingsIn(spec: unknown, setting: RegExp): string {
-  const containers = [...itemsAt(spec, 'containers'), ...itemsAt(spec, 'initContainers')];
-  const pairs = containers.flatMap((container) => [
-    ...[
-      ...commandOf(container)
-        .slice(0, LONGEST_SCRIPT)
-        .matchAll(/(?:^|\s)--?([\w-]+)[= ]([^\s-]\S*)/g),
-    ].map((match) => match.slice(1)),
-    ...itemsAt(container, 'env').map((entry) => [textAt(entry, 'name'), textAt(entry, 'value')]),
-  ]);
+  const pairs = containersIn(spec).flatMap((container) => {
+    const flags = commandOf(container).slice(0, LONGEST_SCRIPT).matchAll(FLAG);
+    return [...Array.from(flags, (match) => match.slice(1)), ...variablesOf(container)];
+  });
   const values = pairs.flatMap(([name = '', value = '']) => (setting.test(name.replace(/[-_]/g, '')) ? value : []));
-  return unique(
-    values.filter((value) => /^[a-z\d][a-z\d.,/-]{0,252}$/.test(value) && maskCredentials(value) === value),
-  ).join();
+  const names = values.filter((value) => /^[a-z\d][a-z\d.,/-]{0,252}$/.test(value) && maskCredentials(value) === value);
+  return unique(names).join();
 }
 
 const SERVED = /^((csi)?drivername|provisioner(name)?|schedulername)$/i;

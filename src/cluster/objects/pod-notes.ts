@@ -145,12 +145,10 @@ export function asWritten(value: unknown, isQuantity = false): unknown {
     const written = typeof value === 'string' ? value : JSON.stringify(value);
     return isQuantity && parseQuantity(written) !== undefined ? String(milli(written)) : written;
   }
-  const fields = Object.keys(value)
-    .sort()
-    .map(
-      (key) => [key, asWritten(value[key], isQuantity || /^(requests|limits|sizeLimit|divisor)$/.test(key))] as const,
-    )
-    .filter(([key, inner]) => inner !== undefined && !NOT_THE_MANIFESTS.test(key))
-    .filter(([key, inner]) => typeof inner !== 'string' || !isDefault(key, inner, value));
+  const keys = Object.keys(value).filter((key) => !NOT_THE_MANIFESTS.test(key));
+  const fields = keys.sort().flatMap((key) => {
+    const inner = asWritten(value[key], isQuantity || /^(requests|limits|sizeLimit|divisor)$/.test(key));
+    return inner === undefined || (typeof inner === 'string' && isDefault(key, inner, value)) ? [] : [[key, inner]];
+  });
   return fields.length > 0 ? fields : undefined;
 }

@@ -24,10 +24,8 @@ function preferredApiVersion(kind: Kind): string {
   return group ? `${group}/${versions[0]}` : versions[0];
 }
 
-function describeObject(kind: Kind, raw: Raw): string {
-  const parts = ['namespace', 'name'].map((field) => textAt(raw, 'metadata', field));
-  return `${kind} ${parts.filter(Boolean).join('/')}`.trimEnd();
-}
+const nameIn = (raw: Raw): string =>
+  [textAt(raw, 'metadata', 'namespace'), textAt(raw, 'metadata', 'name')].filter(Boolean).join('/');
 
 const asCoreEvent = (event: Raw): Raw => ({
   ...event,
@@ -49,7 +47,7 @@ export const isUsedType = (kind: string, apiVersion: string): kind is Kind =>
 
 function projectAs(kind: Kind, raw: Raw, detail: Detail): KubeObject | undefined {
   const apiVersion = textAt(raw, 'apiVersion') || preferredApiVersion(kind);
-  const subject = (): string => describeObject(kind, raw);
+  const subject = (): string => `${kind} ${nameIn(raw)}`.trimEnd();
   if (!isUsedType(kind, apiVersion)) {
     if (!RESERVED_GROUPS.includes(groupOf(apiVersion))) return undefined;
     throw new InvalidField(`must be ${preferredApiVersion(kind)}, but is ${apiVersion}`, ['apiVersion'], subject());

@@ -1,6 +1,7 @@
 // Keeps a large cluster's started pods small: by dropping fields, and by sharing what replicas have in common.
 import { isDefined } from '../../model/collections.js';
-import type { Container, ContainerStatus, Pod, PodStatus, ResourceList } from '../../model/kube/index.js';
+import type { Container, ContainerStatus, Pod, PodStatus } from '../../model/kube/index.js';
+import { METADATA } from '../../model/kube/meta.js';
 import { DISK_SOURCES, POD_SCHEMA } from '../../model/kube/pod.js';
 import { isMapping, list, mapped, mappingOf, type Schema } from '../../model/kube/values.js';
 import { DEFAULT_SCHEDULER, isPending } from '../../model/pods.js';
@@ -33,8 +34,9 @@ function narrowed(schema: Schema, portion: AnyPortion): Schema {
   return keeps ? { ...mapped(kept, (value) => (keeps(value as never) ? value : undefined)), keeps } : kept;
 }
 
-const DISKS = Object.keys(DISK_SOURCES) as (keyof typeof DISK_SOURCES)[];
+const namesIn = <T extends object>(fields: T) => Object.keys(fields) as (keyof T)[];
 const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
+const RESOURCE_FIELDS = ['resources', 'overhead', 'resourceClaims'] as const;
 
 const CONTAINER: Portion<Container> = {
   whole: ['name', 'restartPolicy'],
@@ -50,21 +52,15 @@ const CONTAINER_STATUS: Portion<ContainerStatus> = {
 
 const KEPT: Portion<Pod> = {
   metadata: {
-    whole: [
-      ...(['name', 'namespace', 'uid', 'resourceVersion', 'creationTimestamp', 'deletionTimestamp'] as const),
-      ...(['labels', 'annotations', 'finalizers'] as const),
-    ],
+    whole: namesIn(METADATA).filter((name) => name !== 'generation'),
     ownerReferences: { if: ({ controller }) => controller },
   },
   spec: {
-    whole: [
-      ...(['nodeName', 'nodeSelector', 'resources', 'overhead', 'resourceClaims'] as const),
-      ...(['schedulingGroup', 'priority', 'hostNetwork'] as const),
-    ],
+    whole: ['nodeName', 'nodeSelector', 'priority', 'hostNetwork', 'schedulingGroup', ...RESOURCE_FIELDS],
     containers: CONTAINER,
     initContainers: CONTAINER,
     affinity: { podAntiAffinity: { whole: [REQUIRED] }, if: ({ podAntiAffinity }) => podAntiAffinity?.[REQUIRED] },
-    volumes: { whole: ['name', ...DISKS], if: (volume) => Object.keys(volume).length > 1 },
+    volumes: { whole: ['name', ...namesIn(DISK_SOURCES)], if: (volume) => Object.keys(volume).length > 1 },
     schedulerName: { if: (name) => name !== DEFAULT_SCHEDULER },
   },
   status: {
@@ -83,17 +79,16 @@ const KEPT: Portion<Pod> = {
 export const STARTED_POD = narrowed(POD_SCHEMA, KEPT as AnyPortion);
 
 /** Only the containers that wait, or that hold something other than their spec asks for. */
-const notableIn = (
-  statuses: readonly ContainerStatus[] = [],
-  containers: readonly Container[] = [],
-): ContainerStatus[] =>
-  statuses.flatMap((status) => {
-    const { name, state, resources, allocatedResources } = status;
+function notableIn(statuses: readonly ContainerStatus[] = [], containers: readonly Container[] = []) {
+  const notable: ContainerStatus[] = [];
+  for (const status of statuses) {
+    const { name, state, resources, allocatedResources: allocated } = status;
     const asked = containers.find((container) => container.name === name)?.resources?.requests ?? {};
-    const differs = (held: ResourceList = {}): boolean => !isEqual(held, asked);
-    const isResized = (resources && differs(resources.requests)) || (allocatedResources && differs(allocatedResources));
-    return isResized ? status : state ? { name, state } : [];
-  });
+    const isResized = (resources && !isEqual(resources.requests ?? {}, asked)) || !isEqual(allocated ?? asked, asked);
+    if (isResized || state) notable.push(isResized ? status : { name, state });
+  }
+  return notable;
+}
 
 /** Finishes what `STARTED_POD` has read. Undefined if the pod has not started, and so is needed whole. */
 export function slimmed(pod: Pod): Pod | undefined {
@@ -101,10 +96,8 @@ export function slimmed(pod: Pod): Pod | undefined {
   const { metadata, spec } = pod;
   const { containerStatuses, initContainerStatuses, ...rest } = pod.status ?? {};
   const status: PodStatus = rest;
-  const [main, init] = [
-    notableIn(containerStatuses, spec.containers),
-    notableIn(initContainerStatuses, spec.initContainers),
-  ];
+  const main = notableIn(containerStatuses, spec.containers);
+  const init = notableIn(initContainerStatuses, spec.initContainers);
   if (main.length > 0) status.containerStatuses = main;
   if (init.length > 0) status.initContainerStatuses = init;
   if (!metadata.deletionTimestamp) delete metadata.finalizers;
@@ -151,14 +144,8 @@ export function shareWithReplicas(pod: Pod): Pod {
   const owner = pod.metadata.ownerReferences?.[0]?.uid;
   const replica = lastReplica.get(owner);
   share(pod.metadata, replica?.metadata, ['labels', 'annotations', 'ownerReferences']);
-  share(pod.spec, replica?.spec, [
-    'containers',
-    'initContainers',
-    'nodeSelector',
-    'affinity',
-    'tolerations',
-    'securitySettings',
-  ]);
+  share(pod.spec, replica?.spec, ['containers', 'initContainers', 'securitySettings']);
+  share(pod.spec, replica?.spec, ['nodeSelector', 'affinity', 'tolerations']);
   // A status that holds times is the pod's alone.
   if (!pod.status?.startTime) share(pod, replica, ['status']);
   lastReplica.set(owner, pod);

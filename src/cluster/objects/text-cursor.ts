@@ -4,6 +4,7 @@ export const MIB = 1024 * 1024;
 /** The API server stores no object of more than a few megabytes. */
 export const MAX_PIECE_SIZE = 64 * MIB;
 export const MAX_NESTING = 100;
+export const TOO_DEEP = `nesting is over the limit of ${MAX_NESTING} levels`;
 
 /** Text that cannot be read, at a line counted from 1. */
 export class BrokenText extends Failure {
@@ -65,38 +66,19 @@ export interface TextPart {
 }
 
 /** Cuts the document at a cursor into parts, so that a list is never held whole. */
-export class PartCutter {
-  private readonly firstLine: number;
-  private head?: string;
-
-  constructor(private readonly cursor: TextCursor) {
-    this.firstLine = cursor.line;
-  }
-
-  get hasHead(): boolean {
-    return this.head !== undefined;
-  }
-
-  /** Takes the text before a list's first item, which then starts every part. */
-  takeHead(length: number): void {
-    this.head = this.cursor.take(length);
-  }
-
-  /** Takes whole items; `closer` is what makes a document of them. */
-  takeItems(length: number, closer: string): TextPart {
-    const part = this.takeRest(length);
-    return { ...part, text: part.text + closer, isLast: false };
-  }
-
-  takeRest(length: number): TextPart {
-    const { head = '', firstLine } = this;
-    const [headLines, bodyLine] = [countLines(head), this.cursor.line];
+export function partCutter(cursor: TextCursor) {
+  const firstLine = cursor.line;
+  let head: string | undefined;
+  /** `headLength` is that of the text before a list's first item, which starts every part. `closer` ends all but the last. */
+  return (length: number, items?: { headLength: number; closer: string }): TextPart => {
+    const taken = head === undefined ? (head = cursor.take(items?.headLength ?? 0)).length : 0;
+    const [headLines, bodyLine] = [countLines(head), cursor.line];
     return {
-      text: head + this.cursor.take(length),
+      text: head + cursor.take(length - taken) + (items?.closer ?? ''),
       lineAt: (line) => (line < headLines ? firstLine + line : bodyLine + line - headLines),
-      isLast: true,
+      isLast: !items,
     };
-  }
+  };
 }
 
 /** The stream's line for an offset into the text. */

@@ -5,7 +5,7 @@ import { Failure } from '../../model/failure.js';
 import type { KubeObject, Pod } from '../../model/kube/index.js';
 import { SCHEMAS } from '../../model/kube/schemas.js';
 import { mapping, ownText, textAt, type Schema } from '../../model/kube/values.js';
-import type { ListMeta } from '../objects/json.js';
+import { listMeta, type ListMeta } from '../objects/json.js';
 import { project, type Detail } from '../objects/project.js';
 import { slimmed, STARTED_POD } from '../objects/slim.js';
 import { MAX_PIECE_SIZE } from '../objects/text-cursor.js';
@@ -19,7 +19,6 @@ const FIRST_WINDOW_SIZE = 256 * 1024;
 const LONGEST_HEADER = 12;
 
 const typeMeta = decoderOf(mapping({ kind: [2, ownText] }));
-const listMeta = decoderOf(mapping({ resourceVersion: [2, ownText], continue: [3, ownText] }));
 
 const cutShort = (): Failure => new Failure('the protobuf answer ends before it is complete');
 
@@ -129,7 +128,7 @@ export async function decodeList(
     if (textAt(type, 'kind') !== `${kind}List`) throw new Failure(`the answer is not a protobuf ${kind}List`);
     await stream.has(LONGEST_HEADER);
     const listEnd = stream.header(LIST_FIELD) + stream.position;
-    const meta = (await stream.field(META_FIELD, listMeta)) as ListMeta;
+    const meta = (await stream.field(META_FIELD, decoderOf(listMeta))) as ListMeta;
     while (stream.position < listEnd) onObject((await stream.field(ITEM_FIELD, item)) as KubeObject);
     if (stream.position > listEnd) throw damaged('an item is too long');
     // The envelope's last fields say nothing, but an item among them would be lost.

@@ -18,6 +18,8 @@ import {
   timestamp,
   verbatim,
   type Output,
+  type Schema,
+  type SchemaFields,
 } from './values.js';
 
 export const name = required(text);
@@ -53,6 +55,10 @@ export const METADATA = {
 } as const;
 
 export const metadata = required(mapping(METADATA));
+
+/** The usual kind of object. */
+export const withSpec = <Spec, const Status extends SchemaFields>(spec: Schema<Spec>, status: Status) =>
+  mapping({ metadata, spec: required(spec), status: mapping(status) });
 
 export const conditions = mappings({
   type: [1, required(text)],

@@ -81,9 +81,6 @@ export const NOTED_OF_SPEC = {
   evictionResponders: [44, unread],
 } as const;
 
-export const NOTED_OF_NODE_METADATA = {
-  managedFields: [
-    17,
-    mappings({ manager: [1, text], operation: [2, text], time: [4, timestamp], fieldsV1: [7, unread] }),
-  ],
-} as const;
+const fieldOwner = mapping({ manager: [1, text], operation: [2, text], time: [4, timestamp], fieldsV1: [7, unread] });
+
+export const NOTED_OF_NODE_METADATA = { managedFields: [17, list(fieldOwner)] } as const;

@@ -37,9 +37,9 @@ const limits = mappings({
   maxLimitRequestRatio: quantities,
 });
 
-const scopeSelector = mapping({
-  matchExpressions: mappings({ scopeName: required(text), operator: required(text), values: texts }),
-});
+const scopeRequirements = mappings({ scopeName: required(text), operator: required(text), values: texts });
+const scopeSelector = mapping({ matchExpressions: scopeRequirements });
+const quotaSpec = mapping({ hard: quantities, scopes: texts, scopeSelector });
 
 /** A webhook's URL is left out: it may hold a token. */
 const webhooks = mappings({
@@ -55,6 +55,10 @@ const nodePoolTemplate = mapping({
   metadata: mapping({ labels }),
   spec: mapping({ requirements, taints, nodeClassRef: mapping({ group: text, kind: text, name: text }) }),
 });
+
+const nodePoolSpec = mapping({ replicas: integer, limits: quantities, template: nodePoolTemplate });
+
+const integerOrZero = prepared((written) => written ?? 0, integer);
 
 export const SCHEMAS = {
   Pod: POD_SCHEMA,
@@ -85,22 +89,13 @@ export const SCHEMAS = {
     series: mapping({ count: integer, lastObservedTime: timestamp }),
   }),
   LimitRange: mapping({ metadata, spec: mapping({ limits }) }),
-  ResourceQuota: mapping({
-    metadata,
-    spec: mapping({ hard: quantities, scopes: texts, scopeSelector }),
-    status: mapping({ hard: quantities, used: quantities }),
-  }),
+  ResourceQuota: mapping({ metadata, spec: quotaSpec, status: mapping({ hard: quantities, used: quantities }) }),
   RuntimeClass: mapping({
     metadata,
     overhead: mapping({ podFixed: quantities }),
     scheduling: mapping({ nodeSelector: labels, tolerations }),
   }),
-  PriorityClass: mapping({
-    metadata,
-    value: required(prepared((written) => written ?? 0, integer)),
-    globalDefault: flag,
-    preemptionPolicy: text,
-  }),
+  PriorityClass: mapping({ metadata, value: required(integerOrZero), globalDefault: flag, preemptionPolicy: text }),
   PodGroup: mapping({
     metadata,
     spec: mapping({
@@ -131,11 +126,7 @@ export const SCHEMAS = {
   ConfigMap: mapping({ metadata, data: mapping({ status: text }) }),
   PodMetrics: mapping({ metadata, containers: mappings({ usage: quantities }) }),
   // Karpenter's two kinds.
-  NodePool: mapping({
-    metadata,
-    spec: mapping({ replicas: integer, limits: quantities, template: nodePoolTemplate }),
-    status: mapping({ conditions, resources: quantities }),
-  }),
+  NodePool: mapping({ metadata, spec: nodePoolSpec, status: mapping({ conditions, resources: quantities }) }),
   NodeClaim: mapping({ metadata, status: mapping({ nodeName: text, conditions }) }),
   // Kueue's.
   Workload: mapping({

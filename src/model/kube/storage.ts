@@ -1,4 +1,4 @@
-import { LABELLED, labelSelector, metadata, name, nodeSelector } from './meta.js';
+import { LABELLED, labelSelector, metadata, name, nodeSelector, withSpec } from './meta.js';
 import { flag, integer, mapping, mappings, quantities, quantity, required, text, texts } from './values.js';
 
 const volumeID = [1, required(text)] as const;
@@ -14,7 +14,6 @@ export const inTreeDisks = {
 
 export const hostPath = mapping({ path: [1, required(text)] });
 const dataSource = mapping({ apiGroup: [1, text], kind: [2, required(text)], name: [3, name] });
-const status = mapping({ phase: text });
 
 /** Numbered as in a claim. */
 const volumeTraits = {
@@ -51,8 +50,8 @@ const volumeSpec = mapping({
 });
 
 export const STORAGE_SCHEMAS = {
-  PersistentVolumeClaim: mapping({ metadata, spec: required(claimSpec), status }),
-  PersistentVolume: mapping({ metadata, spec: required(volumeSpec), status }),
+  PersistentVolumeClaim: withSpec(claimSpec, { phase: text }),
+  PersistentVolume: withSpec(volumeSpec, { phase: text }),
   // `parameters` are left out: some provisioners take passwords there.
   StorageClass: mapping({
     metadata,
@@ -77,11 +76,8 @@ export const STORAGE_SCHEMAS = {
     capacity: quantity,
     maximumVolumeSize: quantity,
   }),
-  VolumeAttachment: mapping({
-    metadata,
-    spec: required(
-      mapping({ attacher: required(text), nodeName: required(text), source: mapping({ persistentVolumeName: text }) }),
-    ),
-    status: mapping({ attached: flag, detachError: mapping({ message: text }) }),
-  }),
+  VolumeAttachment: withSpec(
+    mapping({ attacher: required(text), nodeName: required(text), source: mapping({ persistentVolumeName: text }) }),
+    { attached: flag, detachError: mapping({ message: text }) },
+  ),
 };

@@ -66,14 +66,20 @@ export interface SchemaField {
 
 export type Output<S extends Schema> = ReturnType<S['read']>;
 
-/** Reads a value, and names `subject` if it is invalid. */
-export function validate<T>({ read }: Schema<T>, written: unknown, subject: () => string): T {
+function readOr<T, U>({ read }: Schema<T>, written: unknown, otherwise: (fault: InvalidField) => U): T | U {
   try {
     return read(written);
   } catch (error) {
-    throw error instanceof InvalidField ? new InvalidField(error.problem, error.path, subject()) : error;
+    if (error instanceof InvalidField) return otherwise(error);
+    throw error;
   }
 }
+
+/** Reads a value, and names `subject` if it is invalid. */
+export const validate = <T>(schema: Schema<T>, written: unknown, subject: () => string): T =>
+  readOr(schema, written, ({ problem, path }) => {
+    throw new InvalidField(problem, path, subject());
+  });
 
 function readAt<T>(key: string | number, { read }: Schema<T>, written: unknown): T {
   try {
@@ -106,14 +112,7 @@ export const prepared = <T>(change: (written: unknown) => unknown, schema: Schem
 /** Reads what is invalid as `fallback`. */
 export const lenient = <T, U>(schema: Schema<T>, fallback: U): Schema<T | U> => ({
   ...schema,
-  read(written) {
-    try {
-      return schema.read(written);
-    } catch (error) {
-      if (error instanceof InvalidField) return fallback;
-      throw error;
-    }
-  },
+  read: (written) => readOr(schema, written, () => fallback),
 });
 
 /** A file's scalars arrive as they were written, so each takes text. `convert` gives undefined for what it cannot take. */
@@ -196,13 +195,10 @@ export const orEmpty = (schema: Schema<string>): Schema<string> => prepared((wri
 
 export const texts = list(orEmpty(text));
 export const labels = record(orEmpty(text));
-export const quantities = record({
-  ...quantity,
-  read: (written) => (isNullish(written) ? undefined : quantity.read(written)),
-});
+export const quantities = record({ ...quantity, read: (one) => (isNullish(one) ? undefined : quantity.read(one)) });
 
 /** The fields of pods and nodes come after their numbers in Kubernetes' generated.proto files, which never reuse one. */
-type Fields = Readonly<Record<string, Schema | readonly [...number[], Schema]>>;
+export type SchemaFields = Readonly<Record<string, Schema | readonly [...number[], Schema]>>;
 type SchemaOf<F> = F extends readonly [...number[], infer S] ? S : F;
 type ValueOf<F> = SchemaOf<F> extends Schema<infer T> ? Exclude<T, undefined> : never;
 type RequiredKeys<F> = { [K in keyof F]: SchemaOf<F[K]> extends { isRequired: true } ? K : never }[keyof F];
@@ -214,7 +210,7 @@ type MappingOf<F> = Merged<
   { [K in RequiredKeys<F>]: ValueOf<F[K]> } & { [K in Exclude<keyof F, RequiredKeys<F>>]?: ValueOf<F[K]> }
 >;
 
-const listFields = (fields: Fields): SchemaField[] =>
+const listFields = (fields: SchemaFields): SchemaField[] =>
   Object.entries(fields).map(([name, field]) =>
     'read' in field
       ? { name, schema: field, numbers: [] }
@@ -238,7 +234,7 @@ export const mappingOf = (fields: readonly SchemaField[], noted?: readonly Schem
 });
 
 /** Keeps `fields` and drops all others. A field is optional unless it is `required`, and then null is absent. */
-export const mapping = <const F extends Fields>(fields: F, noted?: Fields): Schema<MappingOf<F>> =>
+export const mapping = <const F extends SchemaFields>(fields: F, noted?: SchemaFields): Schema<MappingOf<F>> =>
   mappingOf(listFields(fields), noted && listFields(noted)) as Schema<MappingOf<F>>;
 
-export const mappings = <const F extends Fields>(fields: F) => list(mapping(fields));
+export const mappings = <const F extends SchemaFields>(fields: F) => list(mapping(fields));

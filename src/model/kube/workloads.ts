@@ -1,4 +1,4 @@
-import { conditions, labelSelector, metadata } from './meta.js';
+import { conditions, labelSelector, metadata, withSpec } from './meta.js';
 import { podTemplate } from './pod.js';
 import { claimTemplate } from './storage.js';
 import {
@@ -58,51 +58,32 @@ export function withLabelSelector(spec: unknown): unknown {
   return { ...spec, selector: { matchLabels } };
 }
 
+const deploymentSpec = mapping({ ...replicated, strategy, paused: flag, revisionHistoryLimit: integer });
+const rolloutStatus = { ...replicaStatus, updatedReplicas: integer };
+const cronJobSpec = mapping({
+  jobTemplate: required(mapping({ spec: required(jobSpec) })),
+  schedule: text,
+  suspend: flag,
+});
+
+/** The template of a StatefulSet or a DaemonSet. Operators keep other data here. */
+const revisionData = lenient(mapping({ spec: mapping({ template: podTemplate }) }), {} as { spec?: undefined });
+
 export const WORKLOAD_SCHEMAS = {
-  Deployment: mapping({
-    metadata,
-    spec: required(mapping({ ...replicated, strategy, paused: flag, revisionHistoryLimit: integer })),
-    status: mapping({ ...replicaStatus, updatedReplicas: integer }),
+  Deployment: withSpec(deploymentSpec, rolloutStatus),
+  ReplicaSet: withSpec(mapping(replicated), replicaStatus),
+  ReplicationController: withSpec(prepared(withLabelSelector, mapping(replicated)), replicaStatus),
+  StatefulSet: withSpec(statefulSetSpec, { ...rolloutStatus, currentRevision: text, updateRevision: text }),
+  DaemonSet: withSpec(mapping({ ...makesPods, updateStrategy: strategy }), {
+    ...reports,
+    desiredNumberScheduled: integer,
+    currentNumberScheduled: integer,
+    updatedNumberScheduled: integer,
+    numberReady: integer,
   }),
-  ReplicaSet: mapping({ metadata, spec: required(mapping(replicated)), status: mapping(replicaStatus) }),
-  ReplicationController: mapping({
-    metadata,
-    spec: required(prepared(withLabelSelector, mapping(replicated))),
-    status: mapping(replicaStatus),
-  }),
-  StatefulSet: mapping({
-    metadata,
-    spec: required(statefulSetSpec),
-    status: mapping({ ...replicaStatus, updatedReplicas: integer, currentRevision: text, updateRevision: text }),
-  }),
-  DaemonSet: mapping({
-    metadata,
-    spec: required(mapping({ ...makesPods, updateStrategy: strategy })),
-    status: mapping({
-      ...reports,
-      desiredNumberScheduled: integer,
-      currentNumberScheduled: integer,
-      updatedNumberScheduled: integer,
-      numberReady: integer,
-    }),
-  }),
-  Job: mapping({
-    metadata,
-    spec: required(jobSpec),
-    status: mapping({ ...reports, active: integer, ready: integer, succeeded: integer, failed: integer }),
-  }),
-  CronJob: mapping({
-    metadata,
-    spec: required(
-      mapping({ jobTemplate: required(mapping({ spec: required(jobSpec) })), schedule: text, suspend: flag }),
-    ),
-  }),
-  ControllerRevision: mapping({
-    metadata,
-    revision: integer,
-    /** The template of a StatefulSet or a DaemonSet. Operators keep other data here. */
-    data: lenient(mapping({ spec: mapping({ template: podTemplate }) }), {} as { spec?: undefined }),
-  }),
+  Job: withSpec(jobSpec, { ...reports, active: integer, ready: integer, succeeded: integer, failed: integer }),
+  CronJob: mapping({ metadata, spec: required(cronJobSpec) }),
+  ControllerRevision: mapping({ metadata, revision: integer, data: revisionData }),
   HorizontalPodAutoscaler: mapping({
     metadata,
     spec: mapping({ scaleTargetRef: mapping({ kind: text, name: text }), maxReplicas: integer }),
