@@ -6,7 +6,7 @@ import type { Pod } from '../../model/kube/index.js';
 import { InvalidField, isMapping, itemsAt, textAt, valueAt } from '../../model/kube/values.js';
 import type { SnapshotFacts } from '../../model/snapshot.js';
 import { isUsedType, project } from '../objects/project.js';
-import { MAX_PIECE_SIZE, MIB } from '../objects/text-cursor.js';
+import { MAX_PIECE_SIZE, MIB, type TextChunks } from '../objects/text-cursor.js';
 import { holdsText, splitPaste, type Paste } from '../pasted/split.js';
 import { inNamespace } from './hand-written.js';
 import { isObjectFile, peek, textOf, type Input } from './inputs.js';
@@ -90,17 +90,15 @@ export function withName(object: RawObject, made: Map<string, number>): RawObjec
 /** `kind: pod` must not be passed over as a kind that is not used. */
 function refuseMisspeltKind(written: string, apiVersion: string): void {
   if (isKind(written)) return;
-  const letters = written
-    .normalize('NFKC')
-    .toLowerCase()
-    .replace(/[^a-z\d]/g, '');
-  const [meant] =
-    Object.entries(KINDS).find(([kind, { resource }]) => [kind.toLowerCase(), resource].includes(letters)) ?? [];
+  const plain = written.normalize('NFKC').toLowerCase();
+  const letters = plain.replace(/[^a-z\d]/g, '');
+  const kinds = Object.keys(KINDS).filter(isKind);
+  const meant = kinds.find((kind) => kind.toLowerCase() === letters || KINDS[kind].resource === letters);
   if (meant && (!apiVersion || isUsedType(meant, apiVersion)))
     throw new InvalidField(`must be spelled ${meant}`, ['kind'], written);
 }
 
-async function readObjects(input: Input, inferred: InferredFacts, text: AsyncGenerator<string>): Promise<Contents> {
+async function readObjects(input: Input, inferred: InferredFacts, text?: TextChunks): Promise<Contents> {
   const contents: Omit<Contents, 'batches'> = { input, customResources: [] };
   const generatedNames = new Map<string, number>();
   const read = ({ value }: Item<RawObject>, batch: Batch): void => {
@@ -122,20 +120,16 @@ async function readObjects(input: Input, inferred: InferredFacts, text: AsyncGen
 const USUAL_PASTE = 4 * MIB;
 const DESCRIBED = /^Name: {2,}\S/m;
 
-async function* streamOf(text: string): AsyncGenerator<string> {
-  yield await Promise.resolve(text);
-}
-
 /** The objects in one input, and kubectl's text among them. Throws a `Failure` with the file, the line and the cause. */
 export async function readContents(input: Input, inferred: InferredFacts): Promise<Contents> {
-  if (input.isFound && isObjectFile(input.name)) return readObjects(input, inferred, textOf(input));
+  if (input.isFound && isObjectFile(input.name)) return readObjects(input, inferred);
   let start = await peek(textOf(input), USUAL_PASTE);
   const opening = { text: start.head[0]?.slice(0, 4096) ?? '', lineAt: () => 1, isLast: true };
   if (!start.isWhole && recogniseMistake(opening)) start = await peek(start.all, MAX_PIECE_SIZE);
   if (!start.isWhole) return readObjects(input, inferred, start.all);
 
   const text = start.head.join('');
-  const strictly = (): Promise<Contents> => readObjects(input, inferred, streamOf(text));
+  const strictly = (): Promise<Contents> => readObjects(input, inferred, [text].values());
   if (text.includes(LOG_START)) return strictly();
   // A description can pass for YAML. Any other text that is sound as it stands is taken so.
   const sound = input.isFound || DESCRIBED.test(text) ? undefined : await strictly().catch(() => undefined);
@@ -144,7 +138,7 @@ export async function readContents(input: Input, inferred: InferredFacts): Promi
   // In a folder, a line that only quotes the scheduler is more likely a log's.
   if (input.isFound) paste.events = paste.events.filter(({ from, kind }) => from ?? kind);
   if (!holdsText(paste) && !paste.documents && !input.isFound) return strictly();
-  const contents = await readObjects({ ...input, isFound: false }, inferred, streamOf(paste.documents));
+  const contents = await readObjects({ ...input, isFound: false }, inferred, [paste.documents].values());
   return holdsText(paste) ? { ...contents, paste } : contents;
 }
 

@@ -5,7 +5,7 @@ import type { Kind, KubeObject } from '../../model/kube/index.js';
 import { InvalidField, isMapping, textAt, valueAt, type FieldPath } from '../../model/kube/values.js';
 import { jsonParts } from '../objects/json.js';
 import { isUsedType } from '../objects/project.js';
-import { BrokenText, countLines, TextCursor, type TextPart } from '../objects/text-cursor.js';
+import { BrokenText, countLines, TextCursor, type TextChunks, type TextPart } from '../objects/text-cursor.js';
 import { textOf, type Input } from './inputs.js';
 import { lineOf, lineOfJsonFault, recogniseMistake } from './mistakes.js';
 import { parseYaml, yamlParts, type Dialect } from './yaml.js';
@@ -152,7 +152,7 @@ const TYPE_FIELD = /\b(kind|apiVersion|gitVersion)"?\s*:/;
  * Shows the visitor every object of one input, whose documents may be JSON and YAML in any mix.
  * Throws a `Failure` with the file, the line and the cause.
  */
-export async function walk(input: Input, dialect: Dialect, visitor: Visitor, text = textOf(input)): Promise<Batch[]> {
+export async function walk(input: Input, dialect: Dialect, visitor: Visitor, text: TextChunks = textOf(input)) {
   const cursor = new TextCursor(text);
   const batches: [Batch] = [{ objects: [], isList: false }];
   const read = documentReader(batches[0], batches, visitor);
@@ -169,6 +169,6 @@ export async function walk(input: Input, dialect: Dialect, visitor: Visitor, tex
     if (!(error instanceof BrokenText)) throw error;
     throw new Failure(`${input.name}, line ${error.line}: ${error.problem}`, error.nextStep, { cause: error });
   } finally {
-    await text.return(undefined);
+    await text.return?.();
   }
 }

@@ -34,7 +34,7 @@ interface Outline {
 
 /**
  * Follows a document's nesting, through the text that has arrived since the last call, and says whether it ends.
- * Its grammar is left to `JSON.parse`, which makes this faster than the streaming parsers.
+ * Its grammar is left to `JSON.parse`, which makes this faster than the streaming parsers: docs/performance.md has the figures.
  */
 function findsEnd(outline: Outline, { text, line }: TextCursor): boolean {
   let { at, depth } = outline;

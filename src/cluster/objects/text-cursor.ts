@@ -23,13 +23,15 @@ export function countLines(text: string, end = text.length): number {
   return lines;
 }
 
+export type TextChunks = AsyncIterator<string> | Iterator<string>;
+
 /** A window on a stream of text: what has arrived and has not been taken yet. */
 export class TextCursor {
   text = '';
   /** The line on which `text` starts. */
   line = 1;
 
-  constructor(private readonly chunks: AsyncIterator<string>) {}
+  constructor(private readonly chunks: TextChunks) {}
 
   /** Widens the window by at least `size` characters, or what is left. False if the stream had ended. */
   async more(size = 1): Promise<boolean> {

@@ -12,7 +12,7 @@ const manyNeeds = (count) => Array.from({ length: count }, (_, i) => ({ kind: 'P
 
 async function listPods(given?) {
   const source = open(given);
-  await source.read([{ kind: 'Pod', namespace: source.defaultNamespace }]);
+  await source.read([{ kind: 'Pod', namespace: source.connection.target.namespace }]);
   return source;
 }
 

@@ -8,6 +8,7 @@ import { decodeJsonList } from '../../../src/cluster/objects/json.js';
 import { project } from '../../../src/cluster/objects/project.js';
 import { decodeList } from '../../../src/cluster/protobuf/index.js';
 import { Failure } from '../../../src/model/failure.js';
+import { SCHEMAS } from '../../../src/model/kube/schemas.js';
 import { decodeAll } from '../decoding.js';
 import { everyField } from './every-field.js';
 
@@ -160,4 +161,39 @@ test('notes the fields of a pod that are newer than any it knows, unless they ar
   ];
   const { objects } = await decodeAll(decodeList, 'Pod', listOf('Pod', [item]), { detail: 'slim' });
   expect(objects[0].spec.unknownFields).toEqual(['tolerations[0].#6', '#45']);
+});
+
+test("keeps the API group of an ephemeral volume's source", async () => {
+  const source = [
+    [1, 'snapshot.storage.k8s.io'],
+    [2, 'VolumeSnapshot'],
+    [3, 'seed'],
+  ];
+  const ephemeral = [[29, [[1, [[2, [[7, source]]]]]]]];
+  const volume = [
+    [1, 'scratch'],
+    [2, ephemeral],
+  ];
+  const spec = [
+    [1, volume],
+    [2, [[1, 'app']]],
+  ];
+  const item = [
+    [1, [[1, 'web']]],
+    [2, spec],
+    [3, []],
+  ];
+  const [decoded] = (await decodeAll(decodeList, 'Pod', listOf('Pod', [item]))).objects;
+  expect(decoded.spec.volumes[0].ephemeral.volumeClaimTemplate.spec.dataSource.apiGroup).toBe(
+    'snapshot.storage.k8s.io',
+  );
+});
+
+test('every field of a pod or a node has a number, but for the notes', () => {
+  const unnumbered = ({ item, fields = item?.fields ?? [], noted = item?.noted ?? [] }) =>
+    [...fields, ...noted].flatMap(({ name, schema, numbers }) => {
+      if (numbers.length > 0) return unnumbered(schema);
+      return noted.some((other) => other.name === name && other.numbers.length > 0) ? [] : name;
+    });
+  expect([SCHEMAS.Pod, SCHEMAS.Node].flatMap(unnumbered)).toEqual(['securitySettings', 'configMaps', 'unknownFields']);
 });
