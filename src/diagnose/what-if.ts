@@ -67,10 +67,8 @@ const amended = (answer: Answer, changes: Partial<PodReport>): Answer => ({
 /** Puts first a cause that no filter shows. */
 function blockedBy(answer: Answer, definition: CauseDefinition, summary: string): Answer {
   const finding = definition({ headline: summary, culprit: summary });
-  const causes = [
-    { code: finding.code, message: `${summary.charAt(0).toUpperCase()}${summary.slice(1)}.` },
-    ...answer.report.causes,
-  ];
+  const message = `${summary.charAt(0).toUpperCase()}${summary.slice(1)}.`;
+  const causes = [{ code: finding.code, message }, ...answer.report.causes];
   return { report: { ...answer.report, verdict: 'blocked', summary, waitHelps: false, causes }, findings: [finding] };
 }
 
@@ -103,10 +101,8 @@ function unchanged(answer: Answer, deployed: Deployed): Answer | undefined {
 }
 
 /** Adds to the answer for one pod what only the replay of them all shows. */
-function forAllReplicas(
-  answered: Answer,
-  { manifest, pod, snapshot, refusal, stalled, progress, lacking }: Deployed,
-): Answer {
+function forAllReplicas(answered: Answer, deployed: Deployed): Answer {
+  const { manifest, pod, snapshot, refusal, stalled, progress, lacking } = deployed;
   const { obstacle, attempt, detached = 0 } = progress ?? {};
   const claims = claimsMadeFor(pod, manifest.kind === 'Pod' ? undefined : manifest);
   const lacksClaims = refusal !== undefined && claims.some((claim) => !liveVersionOf(claim, snapshot));
@@ -153,19 +149,18 @@ function doubtAbout({ manifest, pod, kept, progress }: Deployed, start: Snapshot
   return kept.length > 0 ? undefined : progress?.doubt;
 }
 
-function* notesOn(
-  { manifest, pod, lacking }: Deployed,
-  others: readonly Deployed[],
-  start: Snapshot,
-): Generator<string> {
+function notesOn({ manifest, pod, lacking }: Deployed, others: readonly Deployed[], start: Snapshot) {
   const rivals = others.filter(({ placement, kept }) => placement.fit > kept.length).map((other) => other.manifest);
-  if (lacking > 0 && rivals.length > 0 && startsAlone(manifest, start))
-    yield `It would start if it were applied alone, but it competes with ${listOf(namesOf(rivals))} of the same release. Among equal priorities, whichever comes last waits.`;
   const { nodeName } = sketchOf(manifest).spec;
-  if (nodeName)
-    yield `With nodeName the pod skips the scheduler. If it does not fit ${nodeName}, the kubelet fails it.`;
-  if (schedulerOf(pod) !== DEFAULT_SCHEDULER && !getsOwnNode(pod, start))
-    yield `It names scheduler ${schedulerOf(pod)}, which must be running. The replay is of the default rules.`;
+  const competes = lacking > 0 && rivals.length > 0 && startsAlone(manifest, start);
+  const scheduler = schedulerOf(pod) !== DEFAULT_SCHEDULER && !getsOwnNode(pod, start) && schedulerOf(pod);
+  const notes = present([
+    competes &&
+      `It would start if it were applied alone, but it competes with ${listOf(namesOf(rivals))} of the same release. Among equal priorities, whichever comes last waits.`,
+    nodeName && `With nodeName the pod skips the scheduler. If it does not fit ${nodeName}, the kubelet fails it.`,
+    scheduler && `It names scheduler ${scheduler}, which must be running. The replay is of the default rules.`,
+  ]);
+  return notes.length > 0 ? notes : undefined;
 }
 
 /** A fix for one manifest is proven in the cluster that has the others. */
@@ -200,13 +195,9 @@ export function answerDeployed(deployed: Deployed, release: readonly Deployed[],
   if (chance) answer = amended(answer, { verdict: 'unknown', summary: `${chance}, ${summary}` });
   else if (doubt) answer = withoutNewPod(answer, 'unknown', doubt);
 
-  const notes = [...notesOn(deployed, others, start)];
+  const notes = notesOn(deployed, others, start);
   const identity = { kind: manifest.kind, name: manifest.metadata.name, owner: undefined, pendingSince: undefined };
-  const extras = {
-    placement: placement.wanted > 0 ? placement : undefined,
-    noFix: undefined,
-    notes: notes[0] ? notes : undefined,
-  };
+  const extras = { placement: placement.wanted > 0 ? placement : undefined, noFix: undefined, notes };
   const isRisk = !platform && (isChance || kept.some(isPending));
   return { report: { ...answer.report, ...identity, ...extras }, findings: answer.findings, isReplayed: true, isRisk };
 }

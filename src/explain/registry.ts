@@ -3,11 +3,9 @@ import type { Case } from './case.js';
 import { deviceAllocation, type DeviceContext } from './devices/index.js';
 import type { Detector } from './finding.js';
 import { absentScheduler, gates, type HoldContext } from './holds.js';
-import { heldController, idleController } from './missing-pods/controller.js';
-import { admission } from './missing-pods/refusals.js';
-import type { ShortWorkload } from './missing-pods/shortfall.js';
 import { platformOptOuts } from './outside/autoscaling.js';
 import { clusterAutoscaler } from './outside/cluster-autoscaler.js';
+import { karpenterNomination } from './outside/karpenter-nomination.js';
 import { karpenter } from './outside/karpenter.js';
 import { kueue } from './outside/kueue.js';
 import { batchSchedulers, gangScheduling, topolvm } from './outside/other-schedulers.js';
@@ -46,6 +44,7 @@ export const OUTSIDE_STAGE: readonly Detector<Case>[] = [
   topolvm,
   clusterAutoscaler,
   karpenter,
+  karpenterNomination,
   platformOptOuts,
 ];
 
@@ -85,11 +84,4 @@ export const STARTING_STAGE: readonly Detector<Start>[] = [
   containerFaults,
   unfinishedInit,
   startProgress,
-];
-
-/** For a workload that has fewer pods than it wants. The first finding is the cause. */
-export const MISSING_PODS_STAGE: readonly Detector<ShortWorkload, ShortWorkload>[] = [
-  heldController,
-  admission,
-  idleController,
 ];

@@ -15,6 +15,9 @@ export const conditionOf = (
   type: string,
 ): Condition | undefined => object.status?.conditions?.find((condition) => condition.type === type);
 
+export const hasCondition = (object: Parameters<typeof conditionOf>[0] | undefined, type: string): boolean =>
+  object !== undefined && conditionOf(object, type)?.status === 'True';
+
 export const controllerOf = (object: { metadata: ObjectMeta }): OwnerReference | undefined =>
   object.metadata.ownerReferences?.find((owner) => owner.controller);
 

@@ -24,7 +24,7 @@ export function lacksPodCounts(workload: Workload, snapshot: Snapshot): boolean 
   return workload.kind !== 'Deployment' || workloadPods(workload, snapshot).some((pod) => !isTerminating(pod));
 }
 
-function reportedCounts(workload: Workload): { wanted?: number; ready?: number } {
+export function reportedCounts(workload: Workload): { wanted?: number; ready?: number } {
   if (workload.kind === 'CronJob') return {};
   if (workload.kind === 'Job') {
     const { parallelism = 1, completions = Infinity } = workload.spec;

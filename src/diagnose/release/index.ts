@@ -40,12 +40,8 @@ const mayMakePods = (object: Untried): boolean =>
 function untriedEntry({ place, why, apiVersion, ...identity }: Untried): Untold {
   const unknown = `how a ${identity.kind} of ${apiVersion} makes its pods is not known. Once it is applied, ask about it by name`;
   const reason = typeof why === 'object' ? why.unknownKind : unknown;
-  const isSaved = identity.kind === 'SnapshotInfo';
-  return {
-    ...identity,
-    verdict: 'unknown',
-    summary: `${place}: ${isSaved ? 'this is a saved file: pass it to --from' : reason}`,
-  };
+  const summary = `${place}: ${identity.kind === 'SnapshotInfo' ? 'this is a saved file: pass it to --from' : reason}`;
+  return { ...identity, verdict: 'unknown', summary };
 }
 
 const LIVE_POD = {
@@ -59,13 +55,11 @@ function trialsOf({ when, subjects, deployed, start }: StageOutcome, release: Re
   return deployed.map((one, at) => {
     const [{ report, ...facts }, subject] = [answerDeployed(one, deployed, start, scope), subjects[at]];
     const kind = release.writtenAs.get(subject as Workload) ?? report.kind;
-    const notes =
-      when === 'before' && report.verdict === 'blocked' ? [...(report.notes ?? []), HOOK_NOTE] : report.notes;
+    const isEarly = when === 'before' && report.verdict === 'blocked';
+    const notes = isEarly ? [...(report.notes ?? []), HOOK_NOTE] : report.notes;
     const isUpdate = subject?.kind === 'Pod' && !release.hooks.has(subject) && liveVersionOf(subject, start);
-    return {
-      ...facts,
-      report: { ...report, kind, notes, ...(isUpdate && report.verdict === 'schedulable' && LIVE_POD) },
-    };
+    const doubt = isUpdate && report.verdict === 'schedulable' && LIVE_POD;
+    return { ...facts, report: { ...report, kind, notes, ...doubt } };
   });
 }
 
@@ -87,11 +81,8 @@ function* caveatsOf({ objects, untried, notes, bundledSchema }: Release, snapsho
 
 /** `kubectl get all` lists a workload with its ReplicaSets and pods, for which the workload answers. */
 function withoutOwned(release: Release): Release {
-  const ids = new Set(
-    release.objects.map((one) =>
-      [namespaceOf(one), release.writtenAs.get(one as Workload) ?? one.kind, one.metadata.name].join(),
-    ),
-  );
+  const kindOf = (one: KubeObject): string => release.writtenAs.get(one as Workload) ?? one.kind;
+  const ids = new Set(release.objects.map((one) => [namespaceOf(one), kindOf(one), one.metadata.name].join()));
   const isOwned = (one: KubeObject): boolean =>
     isDeployable(one) && ids.has([namespaceOf(one), controllerOf(one)?.kind, controllerOf(one)?.name].join());
   const owned = listOf(namesOf(release.objects.filter(isOwned)));

@@ -9,10 +9,10 @@ import type {
   PodSpec,
 } from '../../model/kube/index.js';
 import { liveVersionOf, workloadOf } from '../../model/owners.js';
-import { conditionOf, containersOf, isSimulated } from '../../model/pods.js';
+import { containersOf, hasCondition, isSimulated } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
-import { all, type Need } from '../../model/reads.js';
+import type { Need } from '../../model/reads.js';
 import type { CountedObject, Release } from '../../model/release.js';
 import type { PodReport } from '../../model/report.js';
 import { amountsIn } from '../../model/requests.js';
@@ -103,7 +103,7 @@ function rulingOn(object: KubeObject, live: KubeObject, snapshot: Snapshot): Rul
   const fields = immutableChanges(object, live);
   if (fields.length > 0) return refused(`the ${listOf(fields)} of a live ${object.kind} cannot be changed`);
   if (object.kind === 'PersistentVolumeClaim' && live.kind === object.kind) return resizing(object, live, snapshot);
-  const isDone = object.kind === 'Job' && live.kind === 'Job' && conditionOf(live, 'Complete')?.status === 'True';
+  const isDone = object.kind === 'Job' && live.kind === 'Job' && hasCondition(live, 'Complete');
   if (!isDone || !haveSameTemplate(object, live)) return undefined;
   return { verdict: 'running', summary: 'it has completed, and applying it again starts no pod' };
 }
@@ -129,15 +129,11 @@ function countedWithChildren({ counted, objects }: Release, snapshot: Snapshot):
 }
 
 /** A quota that counts an object charges nothing for one that exists. */
-export function countNeeds(release: Release, snapshot: Snapshot): Need[] {
-  const quotas = unique(release.counted.map(({ namespace }) => namespace)).flatMap((one) =>
-    all(['ResourceQuota'], one),
-  );
-  const counted = countedWithChildren(release, snapshot);
-  return [
-    ...quotas,
-    ...counted.flatMap(({ kind, namespace, name }) => (isKind(kind) ? { kind, namespace, name } : [])),
-  ];
+export function* countNeeds(release: Release, snapshot: Snapshot): Generator<Need> {
+  for (const namespace of unique(release.counted.map((one) => one.namespace)))
+    yield { kind: 'ResourceQuota', namespace };
+  for (const { kind, namespace, name } of countedWithChildren(release, snapshot))
+    if (isKind(kind)) yield { kind, namespace, name };
 }
 
 /** The objects for which a quota has no room, but for pods and the claims that they mount: the replay makes those. */

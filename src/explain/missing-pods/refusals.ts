@@ -24,10 +24,10 @@ import type { Attempt } from '../../simulate/progress.js';
 import { podCharge, quotaExcess, resourceOf } from '../../simulate/quota.js';
 import { missingReferences } from '../../simulate/refusals.js';
 import { culpritOf } from '../case.js';
-import { defineCauses, present, type Detector, type Finding } from '../finding.js';
+import { defineCauses, present, type Finding } from '../finding.js';
 import { namesOf, quote, says } from '../wording.js';
-import { RETRY_NOTE, type RefusedWorkload, type ShortWorkload } from './shortfall.js';
-import { configurationOf, WEBHOOK_CAUSES, webhookFailed, webhookNeeds, WEBHOOKS } from './webhooks.js';
+import { RETRY_NOTE, wantedBy, type RefusedWorkload, type ShortWorkload } from './shortfall.js';
+import { configurationOf, webhookFailed, webhookNeeds, WEBHOOKS } from './webhooks.js';
 
 export const REFUSAL_CAUSES = defineCauses('workloads', {
   /**
@@ -49,9 +49,6 @@ export const REFUSAL_CAUSES = defineCauses('workloads', {
    * SecurityContextConstraints have this code too.
    */
   PodSecurityViolated: {},
-});
-
-const QUOTA_CAUSES = defineCauses('workloads', {
   /**
    * A ResourceQuota has no room for another pod. The report shows what is used, allowed and needed, by the quota's
    * present status, and says to wait if there is room by now. Raise the quota, ask for less, or let a rollout go
@@ -91,14 +88,16 @@ function quotaExceeded(refused: RefusedWorkload): Finding {
   const exceeded = lines.filter(({ each, used, hard }) => used + each > hard);
   if (exceeded.length === 0) {
     const headline = `ResourceQuota ${name} was full, and has room now`;
-    return QUOTA_CAUSES.QuotaExceeded({ headline, culprit, evidence: [...evidence, RETRY_NOTE], waitHelps: true });
+    return REFUSAL_CAUSES.QuotaExceeded({ headline, culprit, evidence: [...evidence, RETRY_NOTE], waitHelps: true });
   }
   const hard: Record<string, string> = {};
   for (const { key, resource, used, each } of exceeded)
     hard[key] = formatQuantity(resource, used + BigInt(wanted - have) * each);
   const strategy = { rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } };
+  // A workload that goes down by it is told so by the replay.
+  const fewer = wantedBy(workload, snapshot) > 1 ? ' One replica fewer will serve during each step.' : '';
   const quota = { kind: 'ResourceQuota', metadata: { name, namespace } };
-  return QUOTA_CAUSES.QuotaExceeded({
+  return REFUSAL_CAUSES.QuotaExceeded({
     headline: `ResourceQuota ${name} has too little ${listOf(Object.keys(hard))} left`,
     culprit,
     evidence,
@@ -106,7 +105,7 @@ function quotaExceeded(refused: RefusedWorkload): Finding {
       hasOldPods(refused) && {
         title: 'let the rollout remove an old pod before it adds a new one',
         cost: COST.adjust,
-        notes: ['Old pods hold part of the quota. One replica fewer will serve during each step.'],
+        notes: [`Old pods hold part of the quota.${fewer}`],
         edits: [{ type: 'merge', object: workload, patch: { spec: { strategy } } }],
       },
       {
@@ -122,11 +121,11 @@ const hasOldPods = ({ workload, have, snapshot }: ShortWorkload): boolean =>
   workload.kind === 'Deployment' && podsOf(workload, snapshot).length > have;
 
 const quotaUnspecified = ({ name, namespace, text, detail, source }: RefusedWorkload): Finding =>
-  QUOTA_CAUSES.QuotaNeedsResources({
+  REFUSAL_CAUSES.QuotaNeedsResources({
     headline: `ResourceQuota ${name} admits only pods that set ${listOf(unspecifiedKeys(detail))}`,
     culprit: `ResourceQuota/${namespace}/${name}`,
-    evidence: [says('The API server', text)],
-    advice: [{ title: `set them for every container in ${source}` }],
+    evidence: says('The API server', text),
+    advice: { title: `set them for every container in ${source}` },
   });
 
 function quotaScopeMissing({ detail, namespace, workload, source }: RefusedWorkload): Finding {
@@ -139,7 +138,7 @@ spec:
     matchExpressions:
       - { scopeName: PriorityClass, operator: In, values: ${JSON.stringify(classes)} }`;
   const notes = ['Its pods can then be preempted, and are evicted sooner.'];
-  return QUOTA_CAUSES.PriorityClassNeedsQuota({
+  return REFUSAL_CAUSES.PriorityClassNeedsQuota({
     headline: `the cluster admits PriorityClass ${used} only where a ResourceQuota covers it, and namespace ${namespace} has none`,
     culprit: `Namespace/${namespace}`,
     advice: [
@@ -152,10 +151,10 @@ spec:
 function outsideLimitRange({ by, name: resource, text, namespace, source, snapshot }: RefusedWorkload): Finding {
   const ranges = snapshot.list('LimitRange', namespace);
   const violated = (headline: string, mend: Proposal): Finding =>
-    QUOTA_CAUSES.LimitRangeViolated({
+    REFUSAL_CAUSES.LimitRangeViolated({
       headline,
       culprit: `LimitRange/${namespace}`,
-      evidence: [says('The API server', text)],
+      evidence: says('The API server', text),
       advice: [mend],
     });
   if (by === 'limitRange') {
@@ -232,7 +231,7 @@ function classMissing(kind: 'PriorityClass' | 'RuntimeClass', refused: RefusedWo
   const [cause, culprit] = [REFUSAL_CAUSES[`${kind}Missing`], `${kind}/${name}`];
   if (snapshot.get(kind, name)) {
     const headline = `${kind} ${name} was missing, and exists now`;
-    return cause({ headline, culprit, evidence: [RETRY_NOTE], waitHelps: true });
+    return cause({ headline, culprit, evidence: RETRY_NOTE, waitHelps: true });
   }
   // The built-in priority classes are not for workloads.
   const names = namesOf(snapshot.list(kind)).filter((one) => !one.startsWith('system-'));
@@ -255,7 +254,7 @@ function serviceAccountMissing({ name, namespace, source }: RefusedWorkload): Fi
   return REFUSAL_CAUSES.ServiceAccountMissing({
     headline: `its ServiceAccount ${name} does not exist in namespace ${namespace}`,
     culprit: `ServiceAccount/${namespace}/${name}`,
-    advice: [{ title: `create it, or correct serviceAccountName in ${source}`, notes, edits }],
+    advice: { title: `create it, or correct serviceAccountName in ${source}`, notes, edits },
   });
 }
 
@@ -338,19 +337,19 @@ export function foreseenRefusal(short: ShortWorkload, { pod, snapshot, refusal: 
   return findingFor(lack, { ...refused, snapshot, by: 'quota', name: excess.quota, detail });
 }
 
-function reportedRefusals(short: ShortWorkload): RefusedWorkload[] {
+function lastRefusal(short: ShortWorkload): RefusedWorkload | undefined {
   const failure = lastFailure(short.workload, short.maker, short.snapshot);
-  return failure ? [refusedBy(parseFailedCreate(failure), short)] : [];
+  return failure ? refusedBy(parseFailedCreate(failure), short) : undefined;
 }
 
-export const admission: Detector<ShortWorkload, ShortWorkload> = {
-  causes: { ...REFUSAL_CAUSES, ...QUOTA_CAUSES, ...WEBHOOK_CAUSES },
-  needs: (short) => reportedRefusals(short).flatMap((refused) => EXPLAINERS[refused.by].needs?.(refused) ?? []),
-  detect(short) {
-    const { wanted, have } = short;
-    const noun = hasOldPods(short) ? 'new pod' : 'pod';
-    const lack =
-      have === 0 ? `no ${noun} can be created` : `only ${have} of its ${count(wanted, noun)} could be created`;
-    return reportedRefusals(short).map((refused) => findingFor(lack, refused));
-  },
-};
+export function refusalNeeds(short: ShortWorkload): Need[] {
+  const refused = lastRefusal(short);
+  return (refused && EXPLAINERS[refused.by].needs?.(refused)) ?? [];
+}
+
+/** The cause of the refusal that the controller last met. */
+export function reportedRefusal(short: ShortWorkload): Finding | undefined {
+  const [refused, noun] = [lastRefusal(short), hasOldPods(short) ? 'new pod' : 'pod'];
+  const some = `only ${short.have} of its ${count(short.wanted, noun)} could be created`;
+  return refused && findingFor(short.have === 0 ? `no ${noun} can be created` : some, refused);
+}

@@ -3,10 +3,10 @@ import type { AdmissionRefusal } from '../../events/failed-create.js';
 import { oldestFirst } from '../../model/history.js';
 import type { CronJob, Deployment, Job, Workload } from '../../model/kube/index.js';
 import { childrenOf, podsOf } from '../../model/owners.js';
-import { conditionOf, isTerminating } from '../../model/pods.js';
+import { hasCondition, isTerminating } from '../../model/pods.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { isPasted } from '../../model/unprinted.js';
-import { lacksPodCounts, lastFailure, reportsNoReplicaSet } from '../../model/workload-status.js';
+import { lacksPodCounts, lastFailure, reportedCounts, reportsNoReplicaSet } from '../../model/workload-status.js';
 import { newestReplicaSet } from '../../simulate/revisions.js';
 
 /** A workload that may have fewer pods than it wants. */
@@ -29,9 +29,7 @@ export interface RefusedWorkload extends ShortWorkload, AdmissionRefusal {
 export const RETRY_NOTE = 'The controller tries again by itself, at intervals that grow to about 16 minutes.';
 
 export const endOf = (job: Job): string | undefined =>
-  ['Complete', 'Failed', 'SuccessCriteriaMet', 'FailureTarget'].find(
-    (type) => conditionOf(job, type)?.status === 'True',
-  );
+  ['Complete', 'Failed', 'SuccessCriteriaMet', 'FailureTarget'].find((type) => hasCondition(job, type));
 
 /** A Deployment's newest ReplicaSet or a CronJob's oldest unfinished Job; failing that, the workload itself. */
 function makerOf(workload: Workload, snapshot: Snapshot): Workload {
@@ -41,22 +39,14 @@ function makerOf(workload: Workload, snapshot: Snapshot): Workload {
 }
 
 export function wantedBy(maker: Workload, snapshot: Snapshot): number {
-  switch (maker.kind) {
-    case 'CronJob':
-      // Between runs it wants nothing, unless the last run's Job was refused.
-      return !maker.spec.suspend && lastFailure(maker, maker, snapshot) ? 1 : 0;
-    case 'DaemonSet':
-      // A DaemonSet that cannot create its pods may not get as far as reporting how many it wants.
-      return maker.status?.desiredNumberScheduled || 1;
-    case 'Job': {
-      const { parallelism = 1, completions } = maker.spec;
-      const succeeded = maker.status?.succeeded ?? 0;
-      if (endOf(maker) || (completions === undefined && succeeded > 0)) return 0;
-      return Math.min(parallelism, (completions ?? Infinity) - succeeded);
-    }
-    default:
-      return maker.spec.replicas ?? 1;
-  }
+  // Between runs a CronJob wants nothing, unless the last run's Job was refused.
+  if (maker.kind === 'CronJob') return !maker.spec.suspend && lastFailure(maker, maker, snapshot) ? 1 : 0;
+  const { wanted = 0 } = reportedCounts(maker);
+  // A DaemonSet that cannot create its pods may not get as far as reporting how many it wants.
+  if (maker.kind === 'DaemonSet') return wanted || 1;
+  const isOver =
+    maker.kind === 'Job' && (endOf(maker) ?? (maker.spec.completions === undefined && maker.status?.succeeded));
+  return isOver ? 0 : wanted;
 }
 
 export const isObserved = ({ metadata, status }: Exclude<Workload, CronJob>): boolean =>
@@ -102,7 +92,7 @@ export function reportedBy(workload: Workload, snapshot: Snapshot): ReplicaStatu
   const suitsNoNode = workload.kind === 'DaemonSet' && workload.status?.desiredNumberScheduled === 0 && !isBehind;
   const wanted = suitsNoNode ? 0 : wantedBy(workload, snapshot);
   if (wanted <= 0) return 'complete';
-  if (isBehind || conditionOf(workload, 'ReplicaFailure')?.status === 'True') return 'short';
+  if (isBehind || hasCondition(workload, 'ReplicaFailure')) return 'short';
   if (lacksPodCounts(workload, snapshot)) return 'unready';
   const { made = 0, ready = 0 } = countsOf(workload);
   if (made < wanted) return 'short';

@@ -3,7 +3,7 @@ import type { KubectlCall, Proposal } from '../../model/edit.js';
 import type { ServiceName } from '../../model/init-hosts.js';
 import type { MutatingWebhookConfiguration, ValidatingWebhookConfiguration, Webhook } from '../../model/kube/index.js';
 import { templateOf } from '../../model/owners.js';
-import type { Need } from '../../model/reads.js';
+import { all, type Need } from '../../model/reads.js';
 import { hasLabels } from '../../model/selectors.js';
 import { WEBHOOK_CONFIGURATIONS } from '../../simulate/refusals.js';
 import { listing } from '../calls.js';
@@ -12,13 +12,13 @@ import { backendsOf, describeBackends, serviceNeeds, type Backends } from '../ti
 import { says } from '../wording.js';
 import { RETRY_NOTE, type RefusedWorkload } from './shortfall.js';
 
-export const WEBHOOK_CAUSES = defineCauses('workloads', {
+const WEBHOOK_CAUSES = defineCauses('workloads', {
   /**
    * The API server cannot call a webhook that must approve each pod. The report follows it to its configuration, its
    * Service and that Service's pods; if one is Pending, its cause leads. Bring the service back, or delete a
    * configuration that an uninstalled add-on left.
    */
-  WebhookUnreachable: {},
+  WebhookUnreachable: { needsNoChange: true },
 });
 
 type Configuration = MutatingWebhookConfiguration | ValidatingWebhookConfiguration;
@@ -42,7 +42,7 @@ export function configurationOf({ name, detail, snapshot }: RefusedWorkload): Co
 
 export function webhookNeeds({ by, detail, snapshot }: RefusedWorkload): Need[] {
   const service = by === 'webhookFailure' && serviceIn(detail);
-  return [...WEBHOOK_CONFIGURATIONS.map((kind) => ({ kind })), ...(service ? serviceNeeds(service, snapshot) : [])];
+  return [...all(WEBHOOK_CONFIGURATIONS), ...(service ? serviceNeeds(service, snapshot) : [])];
 }
 
 function backendsBehind(service: ServiceName | undefined, { detail, snapshot }: RefusedWorkload): Backends {
@@ -78,9 +78,9 @@ function repair({ state }: Backends, service: ServiceName | undefined, refused: 
 export function webhookFailed(refused: RefusedWorkload): Finding {
   const { name, detail, namespace, workload, snapshot } = refused;
   const [service, configuration] = [serviceIn(detail), configurationOf(refused)];
-  const about = { culprit: `admission webhook/${name}`, needsNoChange: true };
+  const culprit = `admission webhook/${name}`;
   const unreachable = (state: string, details: Partial<FindingDetails>): Finding =>
-    WEBHOOK_CAUSES.WebhookUnreachable({ ...about, headline: `admission webhook ${name} ${state}`, ...details });
+    WEBHOOK_CAUSES.WebhookUnreachable({ culprit, headline: `admission webhook ${name} ${state}`, ...details });
   const said = detail && says('The API server', detail);
   // A cluster's provider may run webhooks that no configuration shows.
   if (!configuration && WEBHOOK_CONFIGURATIONS.every((kind) => snapshot.knows(kind))) {
@@ -89,7 +89,7 @@ export function webhookFailed(refused: RefusedWorkload): Finding {
   }
   const backends = backendsBehind(service, refused);
   if (backends.state === 'ready' && /no endpoints available|service "[^"]+" not found/.test(detail))
-    return unreachable('was down, and has a ready pod now', { evidence: [RETRY_NOTE], waitHelps: true });
+    return unreachable('was down, and has a ready pod now', { evidence: RETRY_NOTE, waitHelps: true });
   const fault = describeBackends(backends);
   const traced = fault && service && `calls Service ${service.namespace}/${service.name}, ${fault}`;
   const blocksItself =

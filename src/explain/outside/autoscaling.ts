@@ -1,5 +1,4 @@
 // What holds for whoever adds nodes: the Cluster Autoscaler, Karpenter, or a platform that makes them to order.
-// What the Cluster Autoscaler does for a pod. A refusal names no group, and gives every pod the reasons of all groups.
 import { parseKarpenterEvent } from '../../events/autoscalers.js';
 import { OPT_OUTS } from '../../knowledge/owners.js';
 import { poolOf } from '../../knowledge/pools.js';
@@ -14,9 +13,8 @@ import type { Read } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Blocker } from '../../predicates/blockers.js';
 import { fits } from '../../predicates/predicate.js';
-import { culpritOf, type Case } from '../case.js';
-import { defineCauses, type Detector } from '../finding.js';
-import { POOL_LABEL } from './node-pools.js';
+import type { Case } from '../case.js';
+import { defineCauses, type Finding } from '../finding.js';
 
 export const SCALE_UP_CAUSES = defineCauses('capacity', {
   /**
@@ -53,9 +51,6 @@ export const SCALE_UP_CAUSES = defineCauses('capacity', {
    * quoted. Get it running.
    */
   AutoscalerNotRunning: {},
-});
-
-const CAUSES = defineCauses('capacity', {
   /**
    * An annotation tells the platform that makes a node for each pod, such as Fargate, to leave this pod alone, and the
    * cluster has no other nodes. Remove the annotation, or add ordinary nodes.
@@ -63,15 +58,13 @@ const CAUSES = defineCauses('capacity', {
   PodOptsOutOfPlatform: {},
 });
 
+export const POOL_LABEL = 'karpenter.sh/nodepool';
+
 /** Both autoscalers give up on a node that has not joined after this long. */
 export const PROVISION_TIME = 15 * 60_000;
 
 /** What one program has said about a pod, newest first. Within one second, the later write is the newer. */
-export function parsedEventsOf<Message>(
-  pod: Pod,
-  snapshot: Snapshot,
-  parse: (event: KubeEvent) => Message | undefined,
-) {
+export function parsedEventsOf<Said>(pod: Pod, snapshot: Snapshot, parse: (event: KubeEvent) => Said | undefined) {
   const said = snapshot.eventsAbout(pod).flatMap((event) => {
     const parsed = parse(event);
     return parsed ? { ...parsed, event } : [];
@@ -124,18 +117,16 @@ export function isMissed({ kind, name, outcome }: Read, snapshot: Snapshot): boo
   return kind !== 'ConfigMap' || name !== AUTOSCALER_STATUS.name || outcome !== 'notInDump';
 }
 
-export const platformOptOuts: Detector<Case> = {
-  causes: CAUSES,
-  detect({ pod, owners: { top }, snapshot }) {
-    const row = OPT_OUTS.find(({ key, value }) => own(pod.metadata.annotations, key) === value);
-    if (!row || !snapshot.knows('Node')) return [];
-    const { key, value, platform, note, onItsNodes } = row;
-    if (!snapshot.nodes.every(({ labels }) => own(labels, key) === onItsNodes)) return [];
-    const patch = { spec: { template: { metadata: { annotations: { [key]: null } } } } };
-    const edits: Edit[] = top?.kind === 'Deployment' ? [{ type: 'merge', object: top, patch }] : [];
-    const headline = `its annotation ${key}: ${value} keeps ${platform} from making a node for it`;
-    const title = `if it is to run on ${platform}, remove the annotation ${key}`;
-    const advice = [{ title, edits, notes: [note], kinds: ['mendsRoot'] }];
-    return [CAUSES.PodOptsOutOfPlatform({ headline, culprit: culpritOf(top ?? pod), advice })];
-  },
-};
+export function platformOptOuts({ pod, owners: { top }, snapshot }: Case): Finding | undefined {
+  const row = OPT_OUTS.find(({ key, value }) => own(pod.metadata.annotations, key) === value);
+  if (!row || !snapshot.knows('Node')) return undefined;
+  const { key, value, platform, note, onItsNodes } = row;
+  if (!snapshot.nodes.every(({ labels }) => own(labels, key) === onItsNodes)) return undefined;
+  const patch = { spec: { template: { metadata: { annotations: { [key]: null } } } } };
+  const edits: Edit[] = top?.kind === 'Deployment' ? [{ type: 'merge', object: top, patch }] : [];
+  const title = `if it is to run on ${platform}, remove the annotation ${key}`;
+  return SCALE_UP_CAUSES.PodOptsOutOfPlatform({
+    headline: `its annotation ${key}: ${value} keeps ${platform} from making a node for it`,
+    advice: { title, edits, notes: [note], kinds: ['mendsRoot'] },
+  });
+}

@@ -139,7 +139,7 @@ function cloudFailure(groups: readonly AutoscalerNodeGroup[]): FindingDetails & 
   const failed = groups.find(errorOf);
   const said = failed ? errorOf(failed) : '';
   const details = { ...interpret(CLOUD, said, { group: failed?.name }).details, culprit: AUTOSCALER };
-  if (!failed) return { ...details, advice: [FIND_CLOUD_ERROR], debt: DEBT };
+  if (!failed) return { ...details, advice: FIND_CLOUD_ERROR, debt: DEBT };
   return { ...details, heard: { who: 'the cloud', source: { ...AUTOSCALER_STATUS, via: 'status', says: said } } };
 }
 
@@ -196,7 +196,7 @@ function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapsh
     evidence: [...evidence, retry || 'By default the autoscaler gives up on a node after 15m.'],
     waitHelps: retry ? null : false,
     debt: DEBT,
-    advice: [FIND_CLOUD_ERROR],
+    advice: FIND_CLOUD_ERROR,
   });
 }
 
@@ -224,7 +224,6 @@ function findingOf(said: AutoscalerMessage & { event: KubeEvent }, podCase: Case
 }
 
 export const clusterAutoscaler: Detector<Case> = {
-  causes: SCALE_UP_CAUSES,
   needs: (pod, snapshot) => (snapshot.eventsAbout(pod).some(parseAutoscalerEvent) ? [AUTOSCALER_STATUS] : []),
   detect(podCase) {
     const said = parsedEventsOf(podCase.pod, podCase.snapshot, parseAutoscalerEvent);

@@ -1,24 +1,24 @@
 // How far the node has come that Karpenter nominated for the pod.
-import { parseKarpenterEvent, type KarpenterMessage } from '../../events/autoscalers.js';
+import { parseKarpenterEvent } from '../../events/autoscalers.js';
 import { condense } from '../../events/condense.js';
 import { groupBy, isNonEmpty } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import { createdAt, firstSeen, lastSeen } from '../../model/history.js';
-import type { KubeEvent, NodeClaim, NodePool } from '../../model/kube/index.js';
-import { conditionOf } from '../../model/pods.js';
+import type { KubeEvent, NodePool, Pod } from '../../model/kube/index.js';
+import { conditionOf, hasCondition } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { describeRejection } from '../blocker-messages.js';
 import { describing } from '../calls.js';
 import type { Case } from '../case.js';
-import { defineCauses, present, type Finding } from '../finding.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { distinctBlockers } from '../rejections.js';
 import { ago, quote, says } from '../wording.js';
-import { PROVISION_TIME, SCALE_UP_CAUSES } from './autoscaling.js';
-import { ADD_OWN_POOL, heardInStatus, isBuiltInPool, karpenterDebt, POOL_LABEL } from './node-pools.js';
+import { parsedEventsOf, POOL_LABEL, PROVISION_TIME, SCALE_UP_CAUSES, wantsNewNode } from './autoscaling.js';
+import { ADD_OWN_POOL, heardInStatus, isBuiltInPool, karpenterDebt } from './karpenter.js';
 
-export const NOMINATION_CAUSES = defineCauses('capacity', {
+const NOMINATION_CAUSES = defineCauses('capacity', {
   /**
    * Karpenter's own simulation put the pod on a node that exists, so it launched none. The report says why that node
    * does not take it. Mostly another pod took the room, and Karpenter thinks again. If it insists for over 5 minutes,
@@ -37,18 +37,18 @@ const CLAIM_WARNINGS: Need = {
   fieldSelector: 'involvedObject.kind=NodeClaim,type=Warning',
 };
 
-type KarpenterEvents = readonly (KarpenterMessage & { event: KubeEvent })[];
-
 /**
  * The NodeClaims that were made for the pod, newest first, back to Karpenter's last refusal. It deletes one that fails,
  * and makes another. A claim that had its node when it was first named is no new one.
  */
-function attemptsIn(events: KarpenterEvents, snapshot: Snapshot) {
+function attemptsFor(pod: Pod, snapshot: Snapshot) {
+  const events = parsedEventsOf(pod, snapshot, parseKarpenterEvent);
   const refusal = events.findIndex(({ says }) => says === 'refused');
   const mentions = events
     .slice(0, refusal < 0 ? undefined : refusal)
     .filter((one) => one.says !== 'refused')
     .filter((one, at) => one.nodeClaim && !(one.says === 'nominated' && one.node && at > 0));
+  if (mentions.length === 0) return [];
   const ofClaims = snapshot.list('Event', 'default').map(parseKarpenterEvent);
   const failures = [...events, ...ofClaims].filter((one) => one?.says === 'launchFailed');
   return [...groupBy(mentions, ({ nodeClaim = '' }) => nodeClaim)].map(([name, its]) => {
@@ -59,15 +59,7 @@ function attemptsIn(events: KarpenterEvents, snapshot: Snapshot) {
   });
 }
 
-type Attempt = ReturnType<typeof attemptsIn>[number];
-
-export const nominationNeeds = (events: KarpenterEvents, snapshot: Snapshot): Need[] =>
-  attemptsIn(events, snapshot).flatMap(({ name, isGone }) =>
-    present([{ kind: 'NodeClaim', name }, isGone && CLAIM_WARNINGS]),
-  );
-
-const has = (claim: NodeClaim | undefined, step: string): boolean =>
-  !!claim && conditionOf(claim, step)?.status === 'True';
+type Attempt = ReturnType<typeof attemptsFor>[number];
 
 function widening(pool: NodePool | undefined): Proposal {
   if (pool && isBuiltInPool(pool)) return ADD_OWN_POOL;
@@ -82,14 +74,14 @@ function widening(pool: NodePool | undefined): Proposal {
 function launchFailure(attempts: readonly Attempt[], pool: NodePool | undefined, asked: string) {
   const failures = attempts.flatMap(({ failure }) => failure ?? []);
   const [{ claim, failure } = {}] = attempts;
-  if (!failures[0] || has(claim, 'Launched') || (!failure && failures.length === 1)) return undefined;
+  if (!failures[0] || hasCondition(claim, 'Launched') || (!failure && failures.length === 1)) return undefined;
   const { nodeClaim: name, cause, lacksCapacity } = failures[0];
   const share =
     attempts.length === 1 ? 'it' : `${failures.length === attempts.length ? 'any' : failures.length} of them`;
   const source = { kind: 'NodeClaim', name, via: 'event', says: cause } as const;
   return {
     headline: `${asked}, and ${lacksCapacity ? 'the cloud had no capacity' : 'the node class was not ready'} for ${share}`,
-    evidence: [says('Karpenter', cause)],
+    evidence: says('Karpenter', cause),
     heard: { who: 'the cloud', source, hasRemedy: !/quota|LimitExceeded/i.test(cause) },
     ...(lacksCapacity && { debt: undefined }),
     advice: [lacksCapacity ? widening(pool) : { title: "mend the pool's node class: its status says what it lacks" }],
@@ -130,7 +122,7 @@ function nodeComing(attempts: readonly [Attempt, ...Attempt[]], snapshot: Snapsh
     return SCALE_UP_CAUSES.ScaleUpFailed({ ...stuck, headline, heard: heardInStatus(claim) });
   }
   const health = pool && conditionOf(pool, 'NodeRegistrationHealthy');
-  if (pool && health?.status === 'False' && !has(claim, 'Registered')) {
+  if (pool && health?.status === 'False' && !hasCondition(claim, 'Registered')) {
     const said = quote(condense(health.message || (health.reason ?? '')));
     const title = "check the role, network and start-up script in the pool's node class";
     return SCALE_UP_CAUSES.ScaleUpFailed({
@@ -157,13 +149,9 @@ function isStartingUp(name: string, snapshot: Snapshot): boolean {
 /** Its own simulation put the pod on a node that exists. */
 function nodeExpected(name: string, event: KubeEvent, isStarting: boolean, { snapshot, verdicts }: Case): Finding {
   const [since, last] = [firstSeen(event), lastSeen(event)];
-  const evidence = verdicts
-    .filter(({ node }) => node.name === name)
-    .flatMap((verdict) =>
-      distinctBlockers(verdict).map((blocker) => describeRejection({ node: verdict.node, blocker })),
-    )
-    .slice(0, 2)
-    .map((obstacle) => `Now ${name} ${obstacle}.`);
+  const verdict = verdicts.find(({ node }) => node.name === name);
+  const obstacles = verdict && distinctBlockers(verdict).map((blocker) => describeRejection({ ...verdict, blocker }));
+  const evidence = (obstacles ?? []).slice(0, 2).map((obstacle) => `Now ${name} ${obstacle}.`);
   const culprit = `Node/${name}`;
   const advice = [{ title: 'see why the node does not take the pod', calls: describing('node', name) }];
   if (isStarting) {
@@ -181,14 +169,21 @@ function nodeExpected(name: string, event: KubeEvent, isStarting: boolean, { sna
   return NOMINATION_CAUSES.NodeExpectedToFit({ headline, culprit, evidence, waitHelps: null });
 }
 
-/** For a pod of which Karpenter's newest event is no refusal. */
-export function nominationFinding(events: KarpenterEvents, podCase: Case): Finding | undefined {
-  const [[newest], attempts] = [events, attemptsIn(events, podCase.snapshot)];
-  if (newest?.says === 'nominated') {
+export const karpenterNomination: Detector<Case> = {
+  needs: (pod, snapshot) =>
+    attemptsFor(pod, snapshot).flatMap(({ name, isGone }) => [
+      { kind: 'NodeClaim', name },
+      ...(isGone ? [CLAIM_WARNINGS] : []),
+    ]),
+  detect(podCase) {
+    const { pod, snapshot } = podCase;
+    const [newest] = parsedEventsOf(pod, snapshot, parseKarpenterEvent);
+    if (!newest || newest.says === 'refused' || !wantsNewNode(podCase)) return undefined;
+    const attempts = attemptsFor(pod, snapshot);
     const claim = newest.nodeClaim ? attempts[0]?.claim : undefined;
-    const node = newest.node ?? claim?.status?.nodeName;
-    if (node && !claim) return nodeExpected(node, newest.event, isStartingUp(node, podCase.snapshot), podCase);
-    if (node && has(claim, 'Initialized')) return nodeExpected(node, newest.event, false, podCase);
-  }
-  return isNonEmpty(attempts) ? nodeComing(attempts, podCase.snapshot) : undefined;
-}
+    const node = newest.says === 'nominated' && (newest.node ?? claim?.status?.nodeName);
+    if (node && !claim) return nodeExpected(node, newest.event, isStartingUp(node, snapshot), podCase);
+    if (node && hasCondition(claim, 'Initialized')) return nodeExpected(node, newest.event, false, podCase);
+    return isNonEmpty(attempts) && nodeComing(attempts, snapshot);
+  },
+};

@@ -6,13 +6,13 @@ import type { Proposal } from '../../model/edit.js';
 import { oldestFirst } from '../../model/history.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Job, KubeObject, KueueWorkload, Pod, Workload } from '../../model/kube/index.js';
-import { conditionOf, gatesOf } from '../../model/pods.js';
+import { conditionOf, gatesOf, hasCondition } from '../../model/pods.js';
 import { count, describeDuration, listOf } from '../../model/prose.js';
 import type { Need } from '../../model/reads.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { describing, listing, podsOfApp } from '../calls.js';
 import type { Case } from '../case.js';
-import { defineCauses, present, type Detector, type Finding, type Sparse } from '../finding.js';
+import { defineCauses, present, type Detector, type Finding, type Some } from '../finding.js';
 import { ageOf, namesOf, says } from '../wording.js';
 
 const KUEUE_CAUSES = defineCauses('capacity', {
@@ -22,13 +22,13 @@ const KUEUE_CAUSES = defineCauses('capacity', {
    * workload's unready pods, a full topology, a StrictFIFO queue's head, or a back-off after the Job's own pods were
    * not ready. Lifting the gate or resuming the Job by hand would jump the queue, and is never advised.
    */
-  WaitingInQueue: {},
+  WaitingInQueue: { holdsPod: true },
   /**
    * Waiting does not help: the queue is missing or inactive, the request is larger than its whole quota, no flavor
    * suits the pod, an admission check has rejected it, or the Workload is deactivated. Use another queue, or ask its
    * administrator.
    */
-  QueueCannotAdmit: {},
+  QueueCannotAdmit: { holdsPod: true },
 });
 
 const PREFIX = 'kueue.x-k8s.io/';
@@ -43,13 +43,11 @@ interface KueueState {
   waitHelps?: boolean | null;
   /** The Workload's own words. */
   said?: string;
-  evidence?: Sparse<string>;
+  evidence?: Some<string>;
   advice?: Proposal;
 }
 
 const CHECK_KUEUE: Proposal = { title: 'check that Kueue is running, and read its log', calls: podsOfApp('kueue') };
-
-const is = (workload: KueueWorkload, type: string): boolean => conditionOf(workload, type)?.status === 'True';
 
 const lookAt = (workload: KueueWorkload, title: string): Proposal => ({
   title,
@@ -60,13 +58,17 @@ const refusalOf = (workload: KueueWorkload): string | undefined =>
   (conditionOf(workload, 'QuotaReserved') ?? conditionOf(workload, 'Admitted'))?.message;
 
 const otherWorkloads = (workload: KueueWorkload, snapshot: Snapshot): KueueWorkload[] =>
-  snapshot.list('Workload', namespaceOf(workload)).filter((other) => other !== workload && !is(other, 'Finished'));
+  snapshot
+    .list('Workload', namespaceOf(workload))
+    .filter((other) => other !== workload && !hasCondition(other, 'Finished'));
 
 function heldBy(said: string, workload: KueueWorkload, snapshot: Snapshot): KueueState {
   const { isKnown, kind, details } = interpret(KUEUE, said, { namespace: namespaceOf(workload) });
   const { headline: state, waitHelps = false } = details;
   const others = kind === 'othersNotReady' ? otherWorkloads(workload, snapshot) : [];
-  const unready = listOf(namesOf(others.filter((other) => is(other, 'Admitted') && !is(other, 'PodsReady'))));
+  const unready = listOf(
+    namesOf(others.filter((other) => hasCondition(other, 'Admitted') && !hasCondition(other, 'PodsReady'))),
+  );
   const evicted = evictionOf(workload);
   const evidence = [
     evicted && evicted !== said && says('It had been admitted. Its eviction', evicted),
@@ -77,13 +79,15 @@ function heldBy(said: string, workload: KueueWorkload, snapshot: Snapshot): Kueu
 }
 
 const evictionOf = (workload: KueueWorkload): string | undefined =>
-  is(workload, 'Evicted') ? conditionOf(workload, 'Evicted')?.message : undefined;
+  hasCondition(workload, 'Evicted') ? conditionOf(workload, 'Evicted')?.message : undefined;
 
 /** Under StrictFIFO only the head of a queue is tried, so those behind it are told nothing. */
 function untried(workload: KueueWorkload, snapshot: Snapshot): KueueState {
   const waiting = otherWorkloads(workload, snapshot).filter(
     (other) =>
-      other.spec?.queueName === workload.spec?.queueName && other.spec?.active !== false && !is(other, 'QuotaReserved'),
+      other.spec?.queueName === workload.spec?.queueName &&
+      other.spec?.active !== false &&
+      !hasCondition(other, 'QuotaReserved'),
   );
   const head = oldestFirst(waiting).find(refusalOf);
   const refusal = head && refusalOf(head);
@@ -91,8 +95,11 @@ function untried(workload: KueueWorkload, snapshot: Snapshot): KueueState {
   return {
     state: `, behind Workload ${head.metadata.name}`,
     waitHelps: heldBy(refusal, head, snapshot).waitHelps === true ? true : null,
-    evidence: [says(`Workload ${head.metadata.name}`, refusal)],
-    advice: lookAt(head, 'see to that workload first: a StrictFIFO queue admits nothing past it'),
+    evidence: says(`Workload ${head.metadata.name}`, refusal),
+    advice: lookAt(
+      head,
+      `get Workload ${head.metadata.name} admitted, or remove it: a StrictFIFO queue admits nothing past it`,
+    ),
   };
 }
 
@@ -128,13 +135,13 @@ function kueueStateOf(workload: KueueWorkload, snapshot: Snapshot): KueueState {
   }
   const wait = -(ageOf(workload.status?.requeueState?.requeueAt, snapshot) ?? 0);
   if (wait > 0) return backingOff(workload, wait);
-  if (is(workload, 'Admitted')) {
+  if (hasCondition(workload, 'Admitted')) {
     if (evicted) return { state: ', having just evicted it', said: evicted };
     const isLate = (ageOf(conditionOf(workload, 'Admitted')?.lastTransitionTime, snapshot) ?? 0) > PATIENCE;
     if (isLate) return { state: ', though it has been admitted', advice: CHECK_KUEUE };
     return { state: ', but has just admitted it', waitHelps: true };
   }
-  if (is(workload, 'QuotaReserved')) return awaitingChecks(workload);
+  if (hasCondition(workload, 'QuotaReserved')) return awaitingChecks(workload);
   const said = refusalOf(workload);
   if (!said) return untried(workload, snapshot);
   if (!/^LocalQueue +doesn't exist/.test(said)) return heldBy(said, workload, snapshot);
@@ -159,10 +166,9 @@ function workloadOf(object: Queued, snapshot: Snapshot): KueueWorkload | undefin
   const uids = present([object.metadata, ...ownerReferences].map(({ uid }) => uid));
   const isOurs = (workload: KueueWorkload): boolean =>
     names.includes(workload.metadata.name) ||
-    [{ uid: labelOf(workload, 'job-uid') }, ...(workload.metadata.ownerReferences ?? [])].some(({ uid = '' }) =>
-      uids.includes(uid),
-    );
-  return snapshot.list('Workload', namespaceOf(object)).find((one) => isOurs(one) && !is(one, 'Finished'));
+    uids.includes(labelOf(workload, 'job-uid') ?? '') ||
+    (workload.metadata.ownerReferences ?? []).some(({ uid = '' }) => uids.includes(uid));
+  return snapshot.list('Workload', namespaceOf(object)).find((one) => isOurs(one) && !hasCondition(one, 'Finished'));
 }
 
 /** Where MultiKueue has sent a Job. Older releases name the cluster only in the admission check. */
@@ -188,24 +194,22 @@ export function kueueFinding(object: Queued, how: string, snapshot: Snapshot): F
   const workload = workloadOf(object, snapshot);
   const queue = workload?.spec?.queueName ?? labelOf(object, 'queue-name') ?? '';
   const held = workload ? kueueStateOf(workload, snapshot) : withoutWorkload(object, snapshot);
-  const { state, waitHelps = null, said, evidence = [], advice } = held;
+  const { state, waitHelps = null, said, evidence, advice } = held;
   const quoted = workload && said && says(`Workload ${workload.metadata.name}`, said);
   return KUEUE_CAUSES[waitHelps === false ? 'QueueCannotAdmit' : 'WaitingInQueue']({
     headline: `Kueue holds it${queue && ` in queue ${queue}`}${state}`,
     culprit: `LocalQueue/${namespaceOf(object)}/${queue}`,
-    evidence: [quoted, ...evidence, `${how}; doing so by hand would jump the queue.`],
+    evidence: [quoted, ...present(evidence), `${how}; doing so by hand would jump the queue.`],
     waitHelps,
     debt: advice === CHECK_KUEUE ? { role: 'operator', program: PREFIX } : undefined,
-    holdsPod: true,
-    advice: [advice],
+    advice,
   });
 }
 
 export const kueue: Detector<Case> = {
-  causes: KUEUE_CAUSES,
   needs: (pod) => (gatesOf(pod).some(isKueueGate) ? kueueNeeds(pod) : []),
   detect({ pod, snapshot }) {
     const gates = gatesOf(pod).filter(isKueueGate);
-    return gates.length > 0 ? [kueueFinding(pod, `Kueue lifts the gate ${listOf(gates)} itself`, snapshot)] : [];
+    return gates.length > 0 && kueueFinding(pod, `Kueue lifts the gate ${listOf(gates)} itself`, snapshot);
   },
 };

@@ -23,7 +23,7 @@ import { schedulerDebt } from '../ties/debt.js';
 import { nameNodes, quote, says } from '../wording.js';
 import { isKueueGate } from './kueue.js';
 
-const GANG_CAUSES = defineCauses('capacity', {
+const CAUSES = defineCauses('capacity', {
   /**
    * The pod belongs to a native gang (`spec.schedulingGroup`), which is placed only when its PodGroup exists and
    * `minCount` pods fit at once. No fix is proven unless the replay places that many; a gang's preemption is not
@@ -31,15 +31,12 @@ const GANG_CAUSES = defineCauses('capacity', {
    * scheduler is quoted.
    */
   WaitingForGang: { unchecked: true, simulated: true },
-});
-
-const BATCH_CAUSES = defineCauses('capacity', {
   /**
    * The pod's `schedulerName` is `volcano`, `yunikorn` or `kai-scheduler`. That scheduler's own message is quoted,
    * with the queue and group. The nodes are still replayed, by the default scheduler's rules, so a node that fits is
    * only a hint.
    */
-  HeldByBatchScheduler: {},
+  HeldByBatchScheduler: { holdsPod: true, waitHelps: null },
 });
 
 const ABOUT_THE_GANG = /pod ?group|gang|minCount/i;
@@ -51,7 +48,7 @@ type GangFinding = Pick<FindingDetails, 'headline' | 'evidence' | 'waitHelps' | 
 function unreplayed({ kind, name }: Gang, { pod, hypothetical }: Case): GangFinding | undefined {
   const together = `it is scheduled together with the other pods of ${kind} ${name}`;
   if (hypothetical)
-    return { headline: `${together}, whose minCount could not be checked`, evidence: [NOT_ALONE], waitHelps: null };
+    return { headline: `${together}, whose minCount could not be checked`, evidence: NOT_ALONE, waitHelps: null };
   const said = conditionOf(pod, 'PodScheduled')?.message;
   // Any other refusal is the filters', which speak for themselves.
   if (said && !ABOUT_THE_GANG.test(said)) return undefined;
@@ -87,32 +84,27 @@ function accountOf(gang: Gang, podCase: Case): GangFinding | undefined {
   if ([...run.progress.values()].some(({ unchecked }) => unchecked))
     return { headline: `${wants}, and whether they all fit could not be checked`, waitHelps: null };
   const headline = `${wants}, and the replay finds nodes for only ${minCount - needed + placed.length}`;
-  return { headline, evidence: [NOT_ALONE], holdsPod: true };
+  return { headline, evidence: NOT_ALONE, holdsPod: true };
 }
 
 /** The default scheduler's own gang scheduling. */
-export const gangScheduling: Detector<Case> = {
-  causes: GANG_CAUSES,
-  detect(podCase) {
-    const { pod, snapshot, hypothetical } = podCase;
-    const gang = gangOf(pod, snapshot);
-    if (!gang || gatesOf(pod).length > 0) return [];
-    const { kind, name, namespace } = gang;
-    // A manifest's pod is in the snapshot only if the replay left it waiting.
-    if (hypothetical && !snapshot.get('Pod', pod.metadata.name, namespace)) return [];
-    const account = accountOf(gang, podCase);
-    if (!account) return [];
-    const resource = `${kind.toLowerCase()}s.scheduling.k8s.io`;
-    const [title, calls] = gang.isMissing
-      ? [`create PodGroup ${name}, or correct its name in the pod`, listing(resource, namespace)]
-      : [
-          "create or make room for enough of the group's pods, or lower its minCount",
-          describing(resource, name, namespace),
-        ];
-    const advice = [{ title, calls, lastResort: !account.holdsPod }];
-    return [GANG_CAUSES.WaitingForGang({ ...account, culprit: `${kind}/${namespace}/${name}`, advice })];
-  },
-};
+export function gangScheduling(podCase: Case): Finding | undefined {
+  const { pod, snapshot, hypothetical } = podCase;
+  const gang = gangOf(pod, snapshot);
+  if (!gang || gatesOf(pod).length > 0) return undefined;
+  const { kind, name, namespace } = gang;
+  // A manifest's pod is in the snapshot only if the replay left it waiting.
+  if (hypothetical && !snapshot.get('Pod', pod.metadata.name, namespace)) return undefined;
+  const account = accountOf(gang, podCase);
+  if (!account) return undefined;
+  const resource = `${kind.toLowerCase()}s.scheduling.k8s.io`;
+  const title = gang.isMissing
+    ? `create PodGroup ${name}, or correct its name in the pod`
+    : "create or make room for enough of the group's pods, or lower its minCount";
+  const calls = gang.isMissing ? listing(resource, namespace) : describing(resource, name, namespace);
+  const advice = { title, calls, lastResort: !account.holdsPod };
+  return CAUSES.WaitingForGang({ ...account, culprit: `${kind}/${namespace}/${name}`, advice });
+}
 
 const MOST_QUOTED = 2;
 
@@ -147,7 +139,7 @@ function heldBy(scheduler: BatchScheduler, podCase: Case): Finding | undefined {
   const calls = shownBy && [{ namespace, args: present(['describe', shownBy.resource, name]) }];
   const deployments = [{ args: ['get', 'deployments', '--all-namespaces'] }];
   const check = { title: `check that ${product} is installed and running`, calls: deployments };
-  return BATCH_CAUSES.HeldByBatchScheduler({
+  return CAUSES.HeldByBatchScheduler({
     headline: `its scheduler is ${product}, which ${isSilent ? 'has said nothing about it' : 'has not placed it'}${place && ` (${place})`}`,
     culprit: `${product}/${queue ?? ''}`,
     evidence: [
@@ -155,17 +147,12 @@ function heldBy(scheduler: BatchScheduler, podCase: Case): Finding | undefined {
       gates && `${product} lifts the gate ${gates} when the queue has room.`,
       `The nodes were replayed by the default scheduler's rules; ${product} adds queues and gangs to them.`,
     ],
-    waitHelps: null,
-    holdsPod: true,
     debt: schedulerDebt(pod, snapshot),
     advice: [isSilent ? check : { title: remedy, notes: [note], calls }],
   });
 }
 
-export const batchSchedulers: Detector<Case> = {
-  causes: BATCH_CAUSES,
-  detect: (podCase) => present(BATCH_SCHEDULERS.map((scheduler) => heldBy(scheduler, podCase))),
-};
+export const batchSchedulers: Detector<Case> = (podCase) => BATCH_SCHEDULERS.map((one) => heldBy(one, podCase));
 
 const MOST_NODES_SHOWN = 3;
 const REFUSAL = /out of VG free space|(no|bad) capacity annotation/;
@@ -186,7 +173,7 @@ function shortageOn({ name, node }: NodeInfo, wanted: readonly (readonly [string
 }
 
 /** TopoLVM's scheduler extender compares an annotation of the pod with the same one of each node. */
-function extenderFinding({ pod, verdicts }: Case): Finding | undefined {
+export function topolvm({ pod, verdicts }: Case): Finding | undefined {
   const said = conditionOf(pod, 'PodScheduled')?.message ?? '';
   const resource = NOT_IGNORED.exec(said)?.[1];
   const notes = ['Or have TopoLVM track storage capacity, and turn its pod webhook off.'];
@@ -195,7 +182,7 @@ function extenderFinding({ pod, verdicts }: Case): Finding | undefined {
       headline: `TopoLVM's webhook has it request ${resource}, which no node offers and the scheduler was not told to ignore`,
       culprit: `Resource/${resource}`,
       holdsPod: true,
-      advice: [{ title: "have an administrator add TopoLVM's extender to the scheduler's configuration", notes }],
+      advice: { title: "have an administrator add TopoLVM's extender to the scheduler's configuration", notes },
     });
   const wanted = Object.entries(pod.metadata.annotations ?? {}).filter(([key]) => TOPOLVM_CAPACITY.test(key));
   // Without the annotations or the nodes, the extender's message is all there is to go by.
@@ -209,11 +196,6 @@ function extenderFinding({ pod, verdicts }: Case): Finding | undefined {
     culprit: 'CSIDriver/topolvm.io',
     evidence: isKnown ? shortages.slice(0, MOST_NODES_SHOWN) : [says('The scheduler', said)],
     holdsPod: true,
-    advice: [{ title: 'extend or free a volume group, or make the claim anew with a smaller request' }],
+    advice: { title: 'extend or free a volume group, or make the claim anew with a smaller request' },
   });
 }
-
-export const topolvm: Detector<Case> = {
-  causes: { ...NOT_OFFERED_CAUSES, ...TOPOLOGY_CAUSES },
-  detect: (podCase) => present([extenderFinding(podCase)]),
-};

@@ -1,5 +1,5 @@
 // The search for devices that meet all of a pod's requests at once on one node, in the scheduler's order.
-import { groupBy, isNonEmpty, unique } from '../../model/collections.js';
+import { groupBy, isNonEmpty, memoize, unique } from '../../model/collections.js';
 import type { DeviceConstraint, DeviceRequest, DeviceWish, ResourceClaim } from '../../model/kube/index.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import type { Behaviour } from '../../model/versions.js';
@@ -119,15 +119,10 @@ const likenessOf = (device: PublishedDevice, slots: readonly Slot[], behaviour: 
 
 /** Tries the devices for each request in turn, and goes back where that leads nowhere. */
 function allocate(slots: readonly Slot[], { devices, holdings, behaviour }: Supply): Ending {
-  const likenesses = new Map<PublishedDevice, string>();
+  const likenessAlone = memoize((device: PublishedDevice) => likenessOf(device, slots, behaviour));
+  const likeness = (device: PublishedDevice, grants: readonly Grant[]): string =>
+    holdings.has(device.id) || grants.some((grant) => grant.device === device) ? device.id : likenessAlone(device);
   let steps = 0;
-
-  function likeness(device: PublishedDevice, grants: readonly Grant[]): string {
-    if (holdings.has(device.id) || grants.some((grant) => grant.device === device)) return device.id;
-    const known = likenesses.get(device) ?? likenessOf(device, slots, behaviour);
-    likenesses.set(device, known);
-    return known;
-  }
 
   function fill(position: number, grants: readonly Grant[]): Ending {
     const slot = slots[position];

@@ -1,5 +1,4 @@
-import { parse } from '@bufbuild/cel';
-import { celFunc, CelScalar, listType, mapType, type CelFunc } from '@bufbuild/cel';
+import { celFunc, CelScalar, listType, mapType, parse, type CelFunc } from '@bufbuild/cel';
 import { isDefined, own } from '../../../model/collections.js';
 
 export type Expr = ReturnType<typeof parse>['expr'];
