@@ -96,10 +96,7 @@ function untried(workload: KueueWorkload, snapshot: Snapshot): KueueState {
     state: `, behind Workload ${head.metadata.name}`,
     waitHelps: heldBy(refusal, head, snapshot).waitHelps === true ? true : null,
     evidence: says(`Workload ${head.metadata.name}`, refusal),
-    advice: lookAt(
-      head,
-      `get Workload ${head.metadata.name} admitted, or remove it: a StrictFIFO queue admits nothing past it`,
-    ),
+    advice: lookAt(head, `get Workload ${head.metadata.name} admitted or removed: StrictFIFO lets nothing past it`),
   };
 }
 
