@@ -94,7 +94,8 @@ export function deployAll(manifests: readonly Deployable[], start: Snapshot, rol
     const edits = manifests.map((object): Edit => ({
       type: 'apply',
       object,
-      replaces: replacing.includes(object),
+      // Left undefined, it is true for what always starts over, such as a Job.
+      replaces: replacing.includes(object) || undefined,
       rolls,
     }));
     return deployedIn(simulate(snapshot, edits, manifests), manifests, start);
