@@ -1,10 +1,10 @@
 // Other workloads that arrived or grew on the nodes that the pod could use.
 import { present } from '../explain/finding.js';
 import { groupBy, memoize, sortBy } from '../model/collections.js';
-import { COST, type Edit } from '../model/edit.js';
+import { COST, fieldEdit, type Edit } from '../model/edit.js';
 import { createdAt } from '../model/history.js';
 import { namespaceOf } from '../model/kinds.js';
-import type { Pod, Workload } from '../model/kube/index.js';
+import type { CronJob, Pod, Workload } from '../model/kube/index.js';
 import {
   childrenOf,
   controlledPods,
@@ -16,7 +16,6 @@ import {
   workloadOf,
   workloadPods,
 } from '../model/owners.js';
-import { setAt } from '../model/patch.js';
 import { controllerOf } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import type { Need } from '../model/reads.js';
@@ -81,65 +80,43 @@ export function pileNeeds(snapshot: Snapshot): Need[] {
   });
 }
 
-/** Another workload, and what it did to the one that is stuck. */
-interface Neighbour {
-  pod: Pod;
-  /** Absent for a bare pod. */
-  workload?: Workload;
-  name: string;
-  outcome: string;
-  snapshot: Snapshot;
-}
+/** What a neighbour `did` reads on with what came of it. Its way `back` makes the edits of `undo`. */
+type Growth = Pick<Suspect, 'at' | 'undo'> & { did: string; back?: Reversal | false };
 
-/** Its reversal makes the edits of `undo`. */
-type Growth = Pick<Suspect, 'message' | 'at' | 'undo'> & { back?: Reversal | false };
-
-function scaledUp({ workload, name, outcome, snapshot }: Neighbour): Growth | undefined {
+function scaledUp(workload: Workload, name: string, snapshot: Snapshot): Growth | undefined {
   const scaleUp = scaleUpOf(workload, snapshot, Infinity, name);
   if (!scaleUp) return undefined;
   const { from, at, said, scaleTo, wouldLast } = scaleUp;
   const title = `scale ${name} back to ${count(from, 'replica')}`;
   const back = wouldLast && { kind: 'scale', title, notes: ['Ask its owners first.'] };
-  return { message: `${said}, and the new pods ${outcome}.`, at, undo: scaleTo(from), back };
+  return { did: `${said}, and the new pods`, at, undo: scaleTo(from), back };
 }
 
 /** Its latest revision asks for something that the one before did not. */
-function released({ workload, name, outcome, snapshot }: Neighbour): Growth | undefined {
-  const release = workload && latestRelease(workload, snapshot);
+function released(workload: Workload, name: string, snapshot: Snapshot): Growth | undefined {
+  const release = latestRelease(workload, snapshot);
   if (!release) return undefined;
   const { present, last, at, images, undo } = release;
-  const did = fieldChanges(last.template.spec, present.template.spec).map((field) => field.did);
-  if (did.length === 0) return undefined;
-  const message = `${name} grew${agoIfKnown(at, snapshot)}, when its revision ${present.number} ${listOf(did, 1)}, and ${outcome}.`;
+  const fields = fieldChanges(last.template.spec, present.template.spec).map((field) => field.did);
+  if (fields.length === 0) return undefined;
+  const did = `${name} grew${agoIfKnown(at, snapshot)}, when its revision ${present.number} ${listOf(fields, 1)}, and`;
   const notes = [`Ask its owners first. This takes back all of that release${images && `, with ${images}`}.`];
-  return {
-    message,
-    at,
-    undo,
-    back: { kind: 'rollBack', title: `roll ${name} back to revision ${last.number}`, notes },
-  };
+  return { did, at, undo, back: { kind: 'rollBack', title: `roll ${name} back to revision ${last.number}`, notes } };
 }
 
 /** A CronJob whose runs do not end before the next starts is one holder, and grows until it is suspended. */
-function piledUp({ pod, name, outcome, snapshot }: Neighbour): Growth | undefined {
-  const { top: cronJob } = ownersOf(pod, snapshot);
-  if (cronJob?.kind !== 'CronJob') return undefined;
+function piledUp(cronJob: CronJob, name: string, snapshot: Snapshot): Growth | undefined {
   const active = childrenOf(cronJob, snapshot).filter((job) => controlledPods(job, snapshot).length > 0);
   if (active.length < PILED_UP) return undefined;
   const later = sortBy(active, (job) => createdAt(job) ?? 0).slice(1);
-  const suspend = (object: Workload): Edit => ({
-    type: 'patch',
-    object,
-    patch: [setAt(object, ['spec', 'suspend'], true)],
-  });
   const notes = [
     'Ask its owners first: a suspended run loses what it has done so far.',
     'Set concurrencyPolicy: Forbid or an activeDeadlineSeconds before it is resumed.',
   ];
   return {
-    message: `${name} has ${active.length} runs active at once, which ${outcome}.`,
+    did: `${name} has ${active.length} runs active at once, which`,
     at: later.map(createdAt).at(-1),
-    undo: [cronJob, ...later].map(suspend),
+    undo: [cronJob, ...later].map((object) => fieldEdit(object, ['spec', 'suspend'], true)),
     // It is cheap, since new nodes would only fill with more runs.
     back: { kind: 'limitJob', title: `suspend ${name}, and all its runs but the oldest`, notes, cost: COST.complete },
   };
@@ -152,7 +129,7 @@ function departure(object: Pod | Workload, snapshot: Snapshot): Edit[] {
 }
 
 function suspectsIn(pod: Pod, stuck: Pod, snapshot: Snapshot): Suspect[] {
-  const { chain, beyond } = ownersOf(pod, snapshot);
+  const { chain, top, beyond } = ownersOf(pod, snapshot);
   const workload = chain.findLast(({ kind }) => kind !== 'CronJob');
   if (beyond && !workload) return [];
   const named = workloadOf(pod, snapshot);
@@ -160,12 +137,12 @@ function suspectsIn(pod: Pod, stuck: Pod, snapshot: Snapshot): Suspect[] {
   const victims = preemptors(stuck, snapshot).filter((other) => workloadId(other, snapshot) === idOf(named)).length;
   const outcome =
     victims > 0 ? `preempted ${count(victims, 'pod')} of ${workloadOf(stuck, snapshot).name}` : 'took the room';
-  const neighbour = { pod, workload, name, outcome, snapshot };
   const common = { isOfNeighbour: true, objects: [named], event: name };
-  const pile = piledUp(neighbour);
-  const grown = present([scaledUp(neighbour), released(neighbour), pile]).map(({ back, ...growth }): Suspect => {
-    const reversals = [back && { cost: COST.loosen - 1, ...back, edits: growth.undo }];
-    return { ...common, ...growth, code: 'NeighbourGrew', reversals };
+  const pile = top?.kind === 'CronJob' && piledUp(top, name, snapshot);
+  const growths = workload ? [scaledUp(workload, name, snapshot), released(workload, name, snapshot), pile] : [];
+  const grown = present(growths).map(({ did, at, undo, back }): Suspect => {
+    const reversals = back && { cost: COST.loosen - 1, ...back, edits: undo };
+    return { ...common, code: 'NeighbourGrew', message: `${did} ${outcome}.`, at, undo, reversals };
   });
   if (pile) return grown;
   const at = createdAt(workload ?? pod);

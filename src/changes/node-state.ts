@@ -67,12 +67,9 @@ function cordon(nodes: Nodes, incident: Incident): Suspect | false {
   const newer = successorsOf(nodes[0], incident.snapshot);
   const isLasting = newer.length > 0;
   const change = changeTo(nodes, 'was cordoned', at, incident, isLasting ? succession(nodes[0], newer, incident) : '');
-  const { name } = nameNodesByPlace(nodes, incident.snapshot);
-  const uncordon = uncordoning(
-    nodeNames(nodes),
-    name.replace(/^Nodes? /, '').replace(/^(Pool|Zone)/, (it) => it.toLowerCase()),
-  );
-  const reversals = [!isLasting && uncordon];
+  const place = nameNodesByPlace(nodes, incident.snapshot).name.replace(/^(Pool|Zone)/, (word) => word.toLowerCase());
+  const uncordon = uncordoning(nodeNames(nodes), place.replace(/^Nodes? /, ''));
+  const reversals = !isLasting && uncordon;
   return at !== undefined && { code: 'NodesCordoned', ...change, undo: uncordon.edits, isLasting, reversals };
 }
 
@@ -143,7 +140,8 @@ export const nodeStateSuspects: SuspectSource = (incident) =>
 
 /** The labels, with one value each, that the pod's node must have had when the pod got it, and has no longer. */
 function labelsLostUnder(pod: Pod, snapshot: Snapshot) {
-  const [node, [maker]] = [snapshot.node(pod.spec.nodeName ?? ''), ownersOf(pod, snapshot).chain];
+  const node = snapshot.node(pod.spec.nodeName ?? '');
+  const [maker] = ownersOf(pod, snapshot).chain;
   const [term, another] = nodeTermsOf(maker?.kind === 'ReplicaSet' ? templateOf(maker).spec : pod.spec);
   const required = [...labelRequirements(pod.spec.nodeSelector), ...(another ? [] : (term?.matchExpressions ?? []))];
   return required.flatMap(({ key, operator, values: [value, second] = [] }) => {

@@ -93,17 +93,15 @@ export const removedNodeSuspects: SuspectSource = (incident) => {
   const at = Math.min(...gone.map((each) => each.at));
   const together = removals.filter((each) => Math.abs(each.at - at) <= MOMENT && !names.includes(each.name));
   const others = uniqueBy(together, ({ name }) => name).length;
-  return [
-    {
-      code: 'NodesRemoved',
-      message: `${names.length > 1 ? 'Nodes' : 'Node'} ${listOf(names.toSorted())} left the cluster${agoIfKnown(at, snapshot)}${others > 0 ? `, with ${count(others, 'other')}` : ''}${rest}.`,
-      at,
-      objects: names.toSorted().map((name) => ({ kind: 'Node', name })),
-      event: 'removed',
-      undo,
-      lostLabels,
-      isEvident: undo.length === 0 && !verdicts.some(({ blockers }) => blockers.every(isAboutOtherPods)),
-      isCircumstantial: used.length === 0,
-    },
-  ];
+  return {
+    code: 'NodesRemoved',
+    message: `${names.length > 1 ? 'Nodes' : 'Node'} ${listOf(names.toSorted())} left the cluster${agoIfKnown(at, snapshot)}${others > 0 ? `, with ${count(others, 'other')}` : ''}${rest}.`,
+    at,
+    objects: names.toSorted().map((name) => ({ kind: 'Node', name })),
+    event: 'removed',
+    undo,
+    lostLabels,
+    isEvident: undo.length === 0 && !verdicts.some(({ blockers }) => blockers.every(isAboutOtherPods)),
+    isCircumstantial: used.length === 0,
+  };
 };

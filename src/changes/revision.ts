@@ -3,7 +3,7 @@ import { present } from '../explain/finding.js';
 import { operatorOf } from '../knowledge/owners.js';
 import { ANNOTATION } from '../model/annotations.js';
 import { isNonEmpty, sortBy } from '../model/collections.js';
-import { COST, type Edit } from '../model/edit.js';
+import { COST, fieldEdit, type Edit } from '../model/edit.js';
 import { createdAt, timeOf, unreadDifferences } from '../model/history.js';
 import type { Pod, PodTemplate, Workload } from '../model/kube/index.js';
 import {
@@ -15,7 +15,7 @@ import {
   workloadOf,
   workloadPods,
 } from '../model/owners.js';
-import { patched, setAt, under } from '../model/patch.js';
+import { patched, under } from '../model/patch.js';
 import { conditionOf, controllerOf, isReady } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -109,9 +109,9 @@ function wayBack(
   const unready = good.slice(0, good.indexOf(target)).find((each) => runningOf(each).length > 0);
   // kubectl refuses to roll back a paused Deployment.
   const isPaused = workload.kind === 'Deployment' && workload.spec.paused;
-  const patch = isPaused ? [setAt(workload, ['spec', 'paused'], false)] : [];
-  const resume: Edit[] = isPaused ? [{ type: 'patch', object: workload, patch }] : [];
-  const undo = [...resume, rollBack(patched(workload, patch), target, latest), ...replacing(incident)];
+  const resume = fieldEdit(workload, ['spec', 'paused'], false);
+  const back = rollBack(isPaused ? patched(workload, resume.patch) : workload, target, latest);
+  const undo = present([isPaused && resume, back, ...replacing(incident)]);
   const notes = sideEffects(latest, target, culprits);
   if (unready)
     notes.unshift(`No pod of revision ${unready.number} is ready, so this goes back to the one that serves.`);
@@ -134,6 +134,13 @@ function wasRolledOut(workload: Workload): boolean {
   return updateRevision !== undefined && currentRevision === updateRevision;
 }
 
+const templateChange = (workload: Workload, message: string): Omit<Suspect, 'undo'> => ({
+  code: 'TemplateChanged',
+  isOfTemplate: true,
+  message,
+  objects: [referenceTo(workload)],
+});
+
 /** The latest revision that asks for more, where it matters, than the one before. */
 export const revisionSuspects: SuspectSource = (incident) => {
   const { workload, snapshot, running, stuckSince } = incident;
@@ -151,17 +158,10 @@ export const revisionSuspects: SuspectSource = (incident) => {
     const about = present([agoIfKnown(at, snapshot).trim(), cause && JSON.stringify(cause)]).join(', ');
     const message = `Revision ${suspect.number}${about && ` (${about})`} ${together(culprits).did}.`;
     const { target, ...back } = wayBack(workload, since[0] ?? suspect, good, culprits, incident);
-    return [{ ...templateChange(workload, message), ...back, at, isOfLastRevision: target === revisions[1] }];
+    return { ...templateChange(workload, message), ...back, at, isOfLastRevision: target === revisions[1] };
   }
   return [];
 };
-
-const templateChange = (workload: Workload, message: string): Omit<Suspect, 'undo'> => ({
-  code: 'TemplateChanged',
-  isOfTemplate: true,
-  message,
-  objects: [referenceTo(workload)],
-});
 
 /** A CronJob keeps no revisions, but its Jobs show what its template was, and it shows what that is now. */
 export const cronJobSuspects: SuspectSource = (incident) => {
@@ -180,7 +180,7 @@ export const cronJobSuspects: SuspectSource = (incident) => {
         : `Since Job ${model.metadata.name} completed, a change to the CronJob ${did}.`;
     const undo: Edit[] = [{ type: 'remake', object: job, patch: under(TEMPLATE_SPEC, restore) }];
     const reversals = [!isLossy && { kind: 'restoreField', title: undoing, specPatch: restore }];
-    return [{ ...templateChange(cronJob, message), undo, reversals }];
+    return { ...templateChange(cronJob, message), undo, reversals };
   }
   return [];
 };

@@ -89,7 +89,12 @@ export const scalingSuspects: SuspectSource = ({ workload, snapshot, running }) 
   const title = `scale back to the ${count(replicas, 'replica')} that ${replicas === 1 ? 'fits' : 'fit'}`;
   const notes = ['This ends the wait, and adds no capacity.'];
   const reversals = [wouldLast && { kind: 'scale', title, notes, edits: scaleTo(replicas), cost: COST.loosen }];
-  return [
-    { code: 'ScaledUp', message: `${said}.`, at, objects: [referenceTo(workload)], undo: scaleTo(from), reversals },
-  ];
+  return {
+    code: 'ScaledUp',
+    message: `${said}.`,
+    at,
+    objects: [referenceTo(workload)],
+    undo: scaleTo(from),
+    reversals,
+  };
 };

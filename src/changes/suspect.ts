@@ -1,4 +1,4 @@
-import type { Sparse } from '../explain/finding.js';
+import type { Some } from '../explain/finding.js';
 import type { Edit, NamedObject, Proposal, Step } from '../model/edit.js';
 import type { Labels, Pod, Workload } from '../model/kube/index.js';
 import { describeDuration, listOf } from '../model/prose.js';
@@ -47,7 +47,7 @@ export interface Suspect extends Pick<Change, 'message' | 'objects'> {
   /** What the replay judges. No command need be able to make them. */
   undo: readonly Edit[];
   /** Ways to take it back, to be proven like any other fix. */
-  reversals?: Sparse<Reversal>;
+  reversals?: Some<Reversal>;
   /** One that no replay can judge. */
   advice?: Proposal | false;
   /** Labels that the pod needs, and that left the cluster with some nodes. */
@@ -68,7 +68,7 @@ export interface Suspect extends Pick<Change, 'message' | 'objects'> {
   event?: string;
 }
 
-export type SuspectSource = (incident: Incident) => Sparse<Suspect>;
+export type SuspectSource = (incident: Incident) => Some<Suspect>;
 
 /** ` 9m ago`, or nothing. */
 export const agoIfKnown = (at: number | undefined, { now }: Snapshot): string =>

@@ -93,7 +93,8 @@ function resourceChanges(old: Container, container: Container, path: Path, now: 
 
 const containerChanges = (was: PodSpec, now: PodSpec, list: 'containers' | 'initContainers'): FieldChange[] =>
   (now[list] ?? []).flatMap((container, index, all) => {
-    const [{ name }, path] = [container, [list, index]];
+    const { name } = container;
+    const path = [list, index];
     const old = was[list]?.find((each) => each.name === name);
     if (!old) {
       const [restore, isLossy] = [[removeAt(path)], all.length === 1 && list === 'containers'];

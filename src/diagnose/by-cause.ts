@@ -147,8 +147,9 @@ export function answerByCause(
     return set.answer(set.inquire(rejections), answerOne, spelling);
   };
   // What a search leaves in memory adds up, so the plan searches again for those that it wants.
-  const lightly = ({ recovery, ...answer }: Answer, pod: Pod): Answer => ({
+  const lightly = ({ recovery, offered, ...answer }: Answer, pod: Pod): Answer => ({
     ...answer,
+    offered: answer.findings[0]?.waitsFor && offered,
     recovery: recovery && { ...recovery, waysOut: searchLater(recovery.pod ?? pod, snapshot, spelling) },
   });
   const entries = sets.map((set, done) => {

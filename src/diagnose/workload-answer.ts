@@ -83,11 +83,8 @@ export function workloadAnswer(
     proposal: proposal === behind?.first ? { ...proposal, notes: [alone, ...(proposal.notes ?? [])] } : proposal,
   }));
   const candidates = [...(behind ? wholeFixes(behind, goal, spelling) : []), ...advice];
-  const { offered, ...details } = detailsOf(
-    explanation,
-    { goal, ranked: rank({ candidates, changes, goal }) },
-    spelling,
-  );
+  const ranked = rank({ candidates, changes, goal });
+  const { offered, ...details } = detailsOf(explanation, { goal, ranked }, spelling);
   const answer = answerOf(identity, explanation, changes);
   const impact = isBlocked ? impactOf(workload, snapshot) : undefined;
   return {
@@ -103,13 +100,8 @@ export function underWorkloads(answers: readonly Answer[]): Answer[] {
   const byId = new Map(answers.filter(({ speaksFor }) => speaksFor).map((answer) => [answer.speaksFor, answer]));
   return answers.map((answer) => {
     const above = answer.recovery?.pod && byId.get(answer.recovery.id);
-    return above
-      ? {
-          ...answer,
-          findings: above.findings,
-          event: above.event,
-          report: { ...answer.report, sameAs: nameOf(above.report) },
-        }
-      : answer;
+    if (!above) return answer;
+    const { findings, event, report } = above;
+    return { ...answer, findings, event, report: { ...answer.report, sameAs: nameOf(report) } };
   });
 }

@@ -1,6 +1,5 @@
 // A fix in the making: its steps, and the cluster and the pod once they are taken.
-import type { Blamed } from '../changes/index.js';
-import { present, type Finding, type Sparse } from '../explain/finding.js';
+import { present, type Some } from '../explain/finding.js';
 import { memoize } from '../model/collections.js';
 import type { Edit, Step } from '../model/edit.js';
 import type { Pod, PodSpec, Workload } from '../model/kube/index.js';
@@ -14,6 +13,7 @@ import { newestReplicaSet, revised, rolloutBudget } from '../simulate/revisions.
 import { successorOf } from '../simulate/successor.js';
 import type { EditedPod } from './judge.js';
 import type { Problem } from './problems.js';
+import type { Choice } from './ranking.js';
 import { deliveryOf, specPathOf, type Delivery, type Subject } from './subject.js';
 
 export interface Draft {
@@ -39,17 +39,17 @@ export interface Context extends Draft, EditedPod {
   node: NodeInfo;
   /** Whether the pod was meant for that node. */
   isIntended: boolean;
-  findings: readonly Finding[];
-  changes: readonly Blamed[];
+  /** The findings, the changes, and the fixes so far. */
+  choice: Choice;
 }
 
 /** The safe steps that might clear a problem. Whether one does is for the replay to say. */
 export type Remedy<R extends Problem['reason']> = (
   problem: Extract<Problem, { reason: R }>,
   context: Context,
-) => Sparse<Step>;
+) => Some<Step>;
 
-export const gradual = (steps: Sparse<Step>): Step[] => present(steps).map((step) => ({ ...step, gradual: true }));
+export const gradual = (steps: Some<Step>): Step[] => present(steps).map((step) => ({ ...step, gradual: true }));
 
 export function emptyDraft(subject: Subject): Draft {
   const { snapshot: cluster, spec, workload } = subject;

@@ -1,6 +1,6 @@
 // A draft as a proposal: the edits that are both replayed and spelled, and what no replay of them would show.
 import { referenceTo } from '../changes/suspect.js';
-import { present, type Sparse } from '../explain/finding.js';
+import { present, type Some } from '../explain/finding.js';
 import { unique } from '../model/collections.js';
 import type { Edit, EditOf, Proposal } from '../model/edit.js';
 import { isReplicaSetKind, KINDS, namespaceOf } from '../model/kinds.js';
@@ -23,10 +23,11 @@ import { specPathOf, whyNotRecreated, whyTemplateIsIgnored, type Subject } from 
 
 /** Some edits to the pod or its own workload, and what to know about them. */
 interface Part {
-  edits?: Sparse<Edit>;
-  notes?: Sparse<string>;
+  edits?: Some<Edit>;
+  notes?: Some<string>;
 }
 
+export const UNFORESEEN = 'a webhook changes the field that a fix would, so the new pod cannot be foreseen';
 const GENERATED_JOB_LABELS = ['controller-uid', 'job-name'].flatMap((key) => [key, `batch.kubernetes.io/${key}`]);
 
 const patching = (object: Workload, patch: Patch): Edit | false => patch.length > 0 && { type: 'patch', object, patch };
@@ -110,14 +111,12 @@ function cronJobPart({ subject: { cronJob, spec }, delivery, specPatch }: Draft)
   return { edits: [patching(cronJob, under(specPathOf(cronJob), specPatch))] };
 }
 
-/** Undefined where a new pod would cost something: a Job's progress, or the edit to a claim that goes with its pod. */
-function renewalFor(claims: readonly PersistentVolumeClaim[], draft: Draft): Edit | undefined {
+/** Nothing where a new pod would cost something: a Job's progress, or the edit to a claim that goes with its pod. */
+function renewalFor(claims: readonly PersistentVolumeClaim[], draft: Draft): Edit | false {
   const { subject, delivery } = draft;
-  if (claims.some((claim) => controllerOf(claim)?.kind === 'Pod')) return undefined;
+  if (claims.some((claim) => controllerOf(claim)?.kind === 'Pod')) return false;
   if (!subject.workload || subject.workload.kind === 'Job')
-    return delivery || whyNotRecreated(subject) || hasProgress(subject)
-      ? undefined
-      : { ...remake(draft), optional: true };
+    return !delivery && !whyNotRecreated(subject) && !hasProgress(subject) && { ...remake(draft), optional: true };
   const isHelped = (pod: Pod): boolean => claims.some(({ metadata }) => claimNamesOf(pod).includes(metadata.name));
   return { type: 'delete', pods: subject.waiting.filter(isHelped), mode: 'pending' };
 }
@@ -145,7 +144,7 @@ function unreadAdmission({ snapshot, pod }: Subject): string[] {
 export function proposalOf(draft: Draft): Proposal {
   const { subject, steps, workload, spec, delivery } = draft;
   const parts = [cronJobPart(draft), ownPart(draft), retryPart(draft)];
-  const ownEdits = parts.flatMap(({ edits = [] }) => present(edits));
+  const ownEdits = parts.flatMap(({ edits }) => present(edits));
   const isByHand = subject.hypothetical || delivery?.way === 'byHand';
   const applied: Edit = { type: 'apply', object: workload ?? { ...subject.pod, spec } };
   const source = sourceAdvice(draft, isByHand);
@@ -161,7 +160,7 @@ export function proposalOf(draft: Draft): Proposal {
       ...steps.map(({ doubt }) => doubt),
       ...(draft.isRevised ? unreadAdmission(subject) : []),
     ]),
-    notes: [...steps, ...parts, source].flatMap(({ notes = [] }) => present(notes)),
+    notes: [...steps, ...parts, source].flatMap(({ notes }) => present(notes)),
     yaml: source.yaml,
   };
 }
@@ -193,5 +192,3 @@ export function judgeDraft(draft: Draft, goal: Goal, opened?: NodeProblems): Can
     return { why: 'its old pods would still repel the new ones', stalls: 'rule' };
   return judge(proposal, goal, next);
 }
-
-export const UNFORESEEN = 'a webhook changes the field that a fix would, so the new pod cannot be foreseen';

@@ -40,10 +40,8 @@ export function holdsOn({ pod, snapshot }: EditedPod, findings: readonly Finding
   for (const claim of claimsOf(pod, snapshot)) {
     const storageClass = snapshot.get('StorageClass', classNameOf(claim) ?? '');
     if (!storageClass || !awaitsNewVolume(claim, snapshot)) continue;
-    if (
-      [culpritOf(storageClass), `CSIDriver/${csiDriverOf(storageClass.provisioner)}`].some((it) => faulty.includes(it))
-    )
-      holds.push({ reason: 'provisionerFails', claim });
+    const makers = [culpritOf(storageClass), `CSIDriver/${csiDriverOf(storageClass.provisioner)}`];
+    if (makers.some((maker) => faulty.includes(maker))) holds.push({ reason: 'provisionerFails', claim });
   }
   return holds;
 }

@@ -1,23 +1,33 @@
 // A cheapest-first search over combinations of steps. It is bounded by counts, never by time, so it is deterministic.
 import type { Blamed } from '../changes/index.js';
 import { describeRejection } from '../explain/blocker-messages.js';
+import type { Case } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
 import { present } from '../explain/finding.js';
+import { explain } from '../explain/index.js';
 import { operatorOf } from '../knowledge/owners.js';
+import { own } from '../model/collections.js';
 import { COST, type Edit, type Step } from '../model/edit.js';
-import { fingerprint } from '../model/patch.js';
+import type { NodeInfo } from '../model/node-info.js';
+import { fingerprint, setAt } from '../model/patch.js';
+import type { Fix } from '../model/pod-report.js';
+import { isPlaced } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
+import { describeLabel } from '../model/selectors.js';
 import { isPasted } from '../model/unprinted.js';
+import { HOSTNAME } from '../model/well-known-labels.js';
 import { prepareFilters, replay } from '../predicates/index.js';
 import { isOutdated } from '../simulate/revisions.js';
 import { costOfSteps, editedPodOf, emptyDraft, extend, type Draft } from './draft.js';
-import { judgeDraft, UNFORESEEN } from './drafted.js';
-import { isSetback, type Candidate, type Setback } from './judge.js';
+import { judgeDraft, proposalOf, UNFORESEEN } from './drafted.js';
+import { isSetback, unproven, type Candidate, type Setback } from './judge.js';
 import { holdsOn, mayGoTo, nodeProblemsOn, problemKey, targetsAmong, type NodeProblems } from './problems.js';
 import { costOf, isWorthProving, MOST_FIXES, rank, type Choice } from './ranking.js';
 import { nextProblem, stepsFor } from './remedies/index.js';
 import { releaseStep, strategySteps } from './remedies/rollout.js';
-import { whyTemplateIsIgnored, type Subject } from './subject.js';
+import type { Spelling } from './spell/commands.js';
+import { asFix } from './spell/fix.js';
+import { goalOf, subjectOf, whyTemplateIsIgnored, type Subject } from './subject.js';
 
 const MOST_EXPANSIONS = 300;
 const MOST_PROOFS = 10;
@@ -46,7 +56,7 @@ export interface SearchResult {
 const identityOf = ({ spec, workloadPatch, edits }: Draft): string =>
   fingerprint([spec, workloadPatch, edits.map(fingerprint).sort()]);
 
-export class Search {
+class Search {
   private readonly queue: Attempt[] = [];
   private readonly visited = new Set<string>();
   private readonly judged = new Set<string>();
@@ -82,7 +92,9 @@ export class Search {
       this.costLimit = Math.min(this.costLimit, estimate + COST_SPAN);
       return;
     }
-    const draft = step ? extend(before, step) : before;
+    const confirmed = step?.confirm?.();
+    if (step?.confirm && !confirmed) return;
+    const draft = step ? extend(before, confirmed ? { ...step, notes: [confirmed] } : step) : before;
     const visit = name + identityOf(draft);
     if (this.visited.has(visit)) return;
     this.visited.add(visit);
@@ -91,7 +103,7 @@ export class Search {
     const node = edited?.snapshot.node(name);
     if (!edited) this.setback ??= UNFORESEEN;
     if (!edited || !node) return;
-    const [{ findings }, { changes }] = [this.choice.goal, this.choice];
+    const { findings } = this.choice.goal;
     const verdict = prepareFilters(edited.pod, edited.snapshot).judge(node);
     const opened = nodeProblemsOn(verdict, holdsOn(edited, findings), edited);
     const { problems } = opened;
@@ -101,9 +113,14 @@ export class Search {
       this.conclude(draft, opened);
       return;
     }
-    const isIntended = this.intended.has(name);
-    const steps = stepsFor(problem, { ...draft, ...edited, node, isIntended, findings, changes });
-    if (steps.length === 0 && 'rule' in problem)
+    const steps = stepsFor(problem, {
+      ...draft,
+      ...edited,
+      node,
+      isIntended: this.intended.has(name),
+      choice: this.choice,
+    });
+    if (steps.every(({ confirm }) => confirm) && 'rule' in problem)
       this.deadEnd ??= `the nearest node, ${name}, ${describeRejection({ node, blocker: problem })}, and no safe edit changes that`;
     this.enqueue(draft, steps, name, problems.length - 1, problemKey(problem, node));
   }
@@ -170,7 +187,7 @@ const canBeMade = (edit: Edit): boolean =>
 const reversalsOf = (subject: Subject, changes: readonly Blamed[]): Draft[] =>
   changes
     .slice(0, CHANGES_TAKEN_BACK)
-    .flatMap(({ reversals = [] }) => present(reversals))
+    .flatMap(({ reversals }) => present(reversals))
     .filter(({ edits = [] }) => edits.every(canBeMade))
     .map(({ cost = COST.undo, ...step }, order) => extend(emptyDraft(subject), { ...step, cost: cost + order / 10 }));
 
@@ -192,4 +209,42 @@ export function searchFixes(subject: Subject, explanation: Explanation, choice: 
   if (root.steps.length === 0 && (isOpen || isPromised || findings[0]?.needsNoChange)) return { found: [] };
   const usable = nodes.filter(({ node }) => mayGoTo(node, subject, explanation));
   return new Search(choice, intended).run(root, targetsAmong(usable, intended), reversalsOf(subject, choice.changes));
+}
+
+/** A role that only this node has says more than its name does. */
+function attraction(node: NodeInfo, { spec, snapshot }: Subject): Step | undefined {
+  const isOnlyHere = (key: string): boolean =>
+    key in node.labels &&
+    snapshot.nodes.every((other) => other === node || own(other.labels, key) !== node.labels[key]);
+  const roles = Object.keys(node.labels).filter((key) => key.startsWith('node-role.kubernetes.io/'));
+  const key = [...roles.sort(), HOSTNAME].find(isOnlyHere);
+  if (key === undefined) return undefined;
+  const value = node.labels[key] ?? '';
+  return {
+    kind: 'select',
+    title: `add nodeSelector ${describeLabel(key, value)}`,
+    cost: COST.complete,
+    specPatch: [setAt(spec, ['nodeSelector', key], value)],
+    notes: [`The pod can then run only on ${node.name}.`],
+  };
+}
+
+const forPlacedPod = (draft: Draft): Candidate =>
+  unproven(proposalOf(draft), ['the pod already has a node, so there is no placement to replay']);
+
+/** For `--node`: what would let the pod onto that node, or draw it there. */
+export function findFocusFixes(stuck: Case, nodeName: string, spelling: Spelling): Fix[] {
+  const { pod, snapshot } = stuck;
+  const node = snapshot.node(nodeName);
+  if (!node || pod.spec.nodeName === nodeName) return [];
+  const subject = subjectOf(stuck);
+  const unbound = { pod: { ...pod, spec: { ...pod.spec, nodeName: undefined } }, snapshot };
+  const root = emptyDraft({ ...subject, ...unbound });
+  const target = nodeProblemsOn(prepareFilters(unbound.pod, snapshot).judge(node), holdsOn(unbound, []), unbound);
+  const goal = goalOf(subject, target.problems.length > 0 ? explain(stuck).findings : []);
+  const choice = { candidates: [], changes: [], goal };
+  const search = new Search(choice, new Set([nodeName]), isPlaced(pod) ? forPlacedPod : judgeDraft);
+  const step = isPlaced(pod) && target.problems.length + target.unchecked.length === 0 && attraction(node, subject);
+  const { found } = search.run(root, [target], step ? [extend(root, step)] : []);
+  return found.map((candidate) => asFix(candidate, goal, spelling));
 }

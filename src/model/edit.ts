@@ -11,7 +11,7 @@ import type {
   Taint,
   Workload,
 } from './kube/index.js';
-import type { Patch } from './patch.js';
+import { setAt, type Patch, type Path } from './patch.js';
 
 /** Names an object that need not be at hand, or of a known kind. */
 export interface NamedObject {
@@ -78,6 +78,13 @@ export type Edit =
 
 export type EditOf<T extends Edit['type']> = Edit & { type: T };
 
+/** The edit that sets one field. */
+export const fieldEdit = (object: KubeObject, path: Path, value: unknown): EditOf<'patch'> => ({
+  type: 'patch',
+  object,
+  patch: [setAt(object, path, value)],
+});
+
 /** One run of kubectl, as words. Here it only reads: whatever changes something is an `Edit`. */
 export interface KubectlCall {
   namespace?: string;
@@ -127,6 +134,8 @@ export interface Step extends Pick<Proposal, 'title' | 'notes'> {
   frees?: readonly Pod[];
   /** Why it may fail where no replay would show. */
   doubt?: string;
+  /** A check that takes a replay, and so waits for the step's turn. It gives the note, or nothing if it fails. */
+  confirm?: () => string | undefined;
   /** It is one of several steps that a blocker may need. Any other step must clear its blocker. */
   gradual?: boolean;
   /** The node that it works on, if not the one that was being opened. */

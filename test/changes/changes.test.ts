@@ -1,7 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
 import { project } from '../../src/cluster/objects/project.js';
 import { unreadDifferences } from '../../src/model/history.js';
-import { minutesAgo, node, object, ownedBy, pod } from '../support/builders.js';
+import { proveFor } from '../../src/simulate/prove.js';
+import { minutesAgo, node, object, ownedBy, pod, snapshotOf } from '../support/builders.js';
 import { answerFor } from '../support/fixes.js';
 import { event } from '../support/said.js';
 import { bound, mounting, pinnedTo, zonalNode, ZONE } from '../support/volumes.js';
@@ -290,4 +291,43 @@ test.each([
   );
   const objects = [node('a', { labels: { pool: 'green' } }), deployment, madeAgo(templateAge)(set), waiting, removals];
   expect(messagesIn(objects)).toEqual(messages.map((message) => expect.stringMatching(message)));
+});
+
+describe('the selector of a deleted pool', () => {
+  const GROUP = 'eks.amazonaws.com/nodegroup';
+  const removal = event(node('x'), 'RemovingNode', '', { minutes: 15, metadata: { namespace: 'default' } });
+  const member = (name, pool, age, more = {}) => madeAgo(age)(node(name, { labels: { [GROUP]: pool }, ...more }));
+  function firstFix(objects, nodeSelector = { [GROUP]: 'blue' }) {
+    const [deployment, set, waiting] = deployed(web({ nodeSelector }, 1));
+    return answerFor([...objects, deployment, madeAgo(9000)(set), waiting]).fixes[0];
+  }
+
+  test('is pointed at the pool that was made since, with or without events, and with the toleration that it needs', () => {
+    const taints = [{ key: 'team', value: 'web', effect: 'NoSchedule' }];
+    const nodes = [member('a', 'system', 9999), member('b', 'green', 60, { taints })];
+    const title = `tolerate team=web:NoSchedule and move it to pool green: select ${GROUP}=green`;
+    expect([firstFix(nodes), firstFix([...nodes, removal])]).toMatchObject([{ title }, { title, proven: true }]);
+  });
+
+  test('is pointed at an older pool only if its own nodes were seen to leave', () => {
+    expect(firstFix([member('a', 'green', 9999), removal]).title).toMatch(/^move it to pool green/);
+    expect(firstFix([member('a', 'green', 9999)]).title).not.toMatch(/^move/);
+  });
+
+  test('is left to its autoscaler if the pool only has no node just now', () => {
+    expect(firstFix([member('a', 'green', 60), object('NodePool', 'blue')]).title).not.toMatch(/^move/);
+  });
+
+  test('is not confused with a label that names no pool', () => {
+    const newer = madeAgo(60)(node('a', { labels: { disk: 'spinning' } }));
+    expect(firstFix([newer, removal], { disk: 'ssd' }).title).not.toMatch(/^move/);
+  });
+});
+
+test('the edits that undo a change are replayed once, for the blame and for the fix', () => {
+  const stuck = pod('web');
+  const snapshot = snapshotOf([cordoned('a', 5), stuck]);
+  const proofOf = (name) => proveFor(stuck, [{ type: 'uncordon', nodes: [name] }], snapshot);
+  expect(proofOf('a')).toBe(proofOf('a'));
+  expect([proofOf('a').lacking, proofOf('b').lacking]).toEqual([0, 1]);
 });

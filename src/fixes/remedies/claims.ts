@@ -5,7 +5,7 @@ import { workingClasses } from '../../explain/storage/node-plugin.js';
 import { looksLikeBlockDisk } from '../../knowledge/drivers.js';
 import { operatorOf } from '../../knowledge/owners.js';
 import { ANNOTATION } from '../../model/annotations.js';
-import { COST, type EditOf, type Step } from '../../model/edit.js';
+import { COST, fieldEdit, type EditOf, type Step } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { PersistentVolumeClaim, StorageClass } from '../../model/kube/index.js';
 import { isTypoOf } from '../../model/near-names.js';
@@ -60,14 +60,11 @@ function remaking(claim: PersistentVolumeClaim, change: Patch, remake: EditOf<'r
   const set =
     workload?.kind === 'StatefulSet' && draft.cluster.get(workload.kind, workload.metadata.name, namespaceOf(pod));
   const templates = set ? (set.spec.volumeClaimTemplates ?? []) : [];
-  const template = templates.find(
-    ({ metadata }) => claim.metadata.name === `${metadata?.name ?? ''}-${pod.metadata.name}`,
-  );
+  const template = templates.find((it) => claim.metadata.name === `${it.metadata?.name ?? ''}-${pod.metadata.name}`);
   if (!set || !template) return { edits: [remake] };
 
-  const isAsTemplated = difference(template.spec, claim.spec).every(
-    (it) => it.op === 'add' && DEFAULTED.includes(it.path),
-  );
+  const deviations = difference(template.spec, claim.spec);
+  const isAsTemplated = deviations.every(({ op, path }) => op === 'add' && DEFAULTED.includes(path));
   // Deleting the StatefulSet must neither hang nor take claims with it.
   if (!isAsTemplated || claim.metadata.ownerReferences?.length || set.metadata.finalizers?.length) {
     const doubt = 'the StatefulSet may make the claim again first, from its template';
@@ -99,14 +96,13 @@ interface ClaimChange {
 
 /** Little of a claim can be changed, so one that was never bound is made anew. */
 export function remakeStep(claim: PersistentVolumeClaim, { change, what, cost, note }: ClaimChange, draft: Draft) {
-  const [{ name }, { subject, workload }] = [claim.metadata, draft];
+  const { name } = claim.metadata;
+  const { subject, workload } = draft;
   if (!neverHeldData(claim) || isHeld(claim) || isPasted(claim)) return undefined;
   if (subject.hypothetical || subject.owners.beyond || (workload && operatorOf(workload))) return undefined;
   if (draft.edits.some((edit) => edit.type === 'remake' && edit.object.metadata.name === name)) return undefined;
-  const patch = [
-    ...change,
-    ...PROVISIONING_STATE.flatMap((key) => removeIfSet(claim, ['metadata', 'annotations', key])),
-  ];
+  const cleared = PROVISIONING_STATE.flatMap((key) => removeIfSet(claim, ['metadata', 'annotations', key]));
+  const patch = [...change, ...cleared];
   // A quota gives back what a deleted claim used only after a moment, so the one that replaces it must fit beside it.
   if (claimRefusal(patched(claim, patch), draft.cluster)) return undefined;
   const how = remaking(claim, change, { type: 'remake', object: claim, patch }, draft);
@@ -144,26 +140,28 @@ function inAnotherClass({ spec }: PersistentVolumeClaim, steps: Sparse<Step>): S
   return present(steps).map((step) => ({ ...step, doubt: doubt ?? step.doubt }));
 }
 
-function classlessStep(claim: PersistentVolumeClaim, to: StorageClass, context: Context): Step | undefined {
+function classlessSteps(claim: PersistentVolumeClaim, context: Context): Sparse<Step> {
   const canBeSet = classNameOf(claim) === undefined && context.snapshot.behaviour.retroactiveDefaultClass;
-  if (!canBeSet) return reclassStep(claim, to, COST.adjust, context);
-  const title = `give claim ${claim.metadata.name} class ${to.metadata.name}`;
-  const patch = classChange(claim, to.metadata.name);
-  return { kind: 'claimClass', title, cost: COST.complete, claim, edits: [{ type: 'patch', object: claim, patch }] };
+  return classesFor(claim, context).map((to) => {
+    if (!canBeSet) return reclassStep(claim, to, COST.adjust, context);
+    const edits = [fieldEdit(claim, ['spec', 'storageClassName'], to.metadata.name)];
+    const title = `give claim ${claim.metadata.name} class ${to.metadata.name}`;
+    return { kind: 'claimClass', title, cost: COST.complete, claim, edits };
+  });
 }
 
 /** For a claim that names no class, or one that does not exist. */
 export function missingClassSteps(claim: PersistentVolumeClaim, context: Context): Step[] {
-  const [{ snapshot }, wanted = ''] = [context, classNameOf(claim)];
+  const { snapshot } = context;
+  const wanted = classNameOf(claim) ?? '';
   if (claim.spec.volumeName || claim.spec.selector || snapshot.get('StorageClass', wanted)) return [];
-  const meant = wanted && snapshot.list('StorageClass').find(({ metadata }) => isTypoOf(wanted, metadata.name));
+  if (!wanted) return inAnotherClass(claim, classlessSteps(claim, context));
+  const meant = snapshot.list('StorageClass').find(({ metadata }) => isTypoOf(wanted, metadata.name));
   const classes = meant ? [meant] : classesFor(claim, context);
   const reclassed = classes.map((to, order) =>
-    wanted
-      ? reclassStep(claim, to, meant ? COST.mend : COST.adjust + order, context)
-      : classlessStep(claim, to, context),
+    reclassStep(claim, to, meant ? COST.mend : COST.adjust + order, context),
   );
-  const copied = (wanted ? classes : []).map((object, order): Step => ({
+  const copied = classes.map((object, order): Step => ({
     kind: 'copyClass',
     title: `create class ${wanted} as a copy of ${object.metadata.name}`,
     cost: (meant ? COST.loosen : COST.adjust + 1.5) + order,
@@ -185,13 +183,11 @@ export const noCapacity: Remedy<'noCapacity'> = ({ claim, largest = 0n }, contex
   return [shrunk, ...otherClassSteps(claim, COST.lastResort, context)];
 };
 
-export const otherNodeSelected: Remedy<'otherNodeSelected'> = ({ claim, selectedNode: name }, { snapshot }) => [
-  {
-    kind: 'unselectNode',
-    title: `free claim ${claim.metadata.name} from node ${name}`,
-    cost: snapshot.node(name) ? COST.adjust : COST.mend,
-    claim,
-    edits: [{ type: 'annotate', object: claim, key: ANNOTATION.selectedNode }],
-    notes: snapshot.node(name) && [`If a volume is being made for ${name} just now, the claim may still bind to it.`],
-  },
-];
+export const otherNodeSelected: Remedy<'otherNodeSelected'> = ({ claim, selectedNode: name }, { snapshot }) => ({
+  kind: 'unselectNode',
+  title: `free claim ${claim.metadata.name} from node ${name}`,
+  cost: snapshot.node(name) ? COST.adjust : COST.mend,
+  claim,
+  edits: [{ type: 'annotate', object: claim, key: ANNOTATION.selectedNode }],
+  notes: snapshot.node(name) && [`If a volume is being made for ${name} just now, the claim may still bind to it.`],
+});

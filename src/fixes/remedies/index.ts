@@ -14,7 +14,7 @@ import { provenLabelStep, uncordonStep, untoleratedTaint, volumeElsewhere } from
 import { requestSteps } from './requests.js';
 import { repelled, yieldingSteps } from './rollout.js';
 import { forcingStep, jobSteps, moveSteps, oneReplicaStep, priorityStep } from './room.js';
-import { affinityUnmet, antiAffinity, skewExceeded, spreadKeyMissing } from './topology.js';
+import { affinityUnmet, apartSteps, skewExceeded, spreadKeyMissing } from './topology.js';
 import { staticVolumeSteps, topologyKeyNotReported, topologyNotAllowed } from './volumes.js';
 
 const gated: Remedy<'gated'> = ({ gate }, { spec, pod }) => {
@@ -23,18 +23,16 @@ const gated: Remedy<'gated'> = ({ gate }, { spec, pod }) => {
   if (index < 0 || gateOwner(gate, pod) !== undefined) return [];
   const notes = ['Check first that whatever the gate waits for has happened.'];
   const specPatch = [removeAt(['schedulingGates', index])];
-  return [{ kind: 'liftGate', title: `lift gate ${gate}`, cost: COST.complete, specPatch, notes }];
+  return { kind: 'liftGate', title: `lift gate ${gate}`, cost: COST.complete, specPatch, notes };
 };
 
-const noSuchScheduler: Remedy<'noSuchScheduler'> = ({ meant }, { spec, pod }) => [
-  {
-    kind: 'scheduler',
-    title: `set schedulerName to ${meant ?? DEFAULT_SCHEDULER}`,
-    cost: meant ? COST.mend : COST.loosen,
-    specPatch: [setAt(spec, ['schedulerName'], meant ?? DEFAULT_SCHEDULER)],
-    notes: meant ? [] : [`The pod loses whatever ${schedulerOf(pod)} was chosen for.`],
-  },
-];
+const noSuchScheduler: Remedy<'noSuchScheduler'> = ({ meant }, { spec, pod }) => ({
+  kind: 'scheduler',
+  title: `set schedulerName to ${meant ?? DEFAULT_SCHEDULER}`,
+  cost: meant ? COST.mend : COST.loosen,
+  specPatch: [setAt(spec, ['schedulerName'], meant ?? DEFAULT_SCHEDULER)],
+  notes: meant ? [] : [`The pod loses whatever ${schedulerOf(pod)} was chosen for.`],
+});
 
 /** For something that other pods hold: they may be the workload's old pods, or its own replicas, or able to move. */
 const givingWay = (holders: readonly Pod[], problem: Problem, context: Context): Sparse<Step> => [
@@ -54,11 +52,11 @@ const REMEDIES: { [R in Problem['reason']]?: Remedy<R> } = {
   claimUnbound: ({ claim }, context) => [...staticVolumeSteps(claim, context), ...missingClassSteps(claim, context)],
   provisionerFails: ({ claim }, context) => otherClassSteps(claim, COST.loosen, context),
   volumeElsewhere,
-  zoneMismatch: ({ key, values }, context) => gradual([provenLabelStep({ key, operator: 'In', values }, context)]),
+  zoneMismatch: ({ key, values }, context) => gradual(provenLabelStep({ key, operator: 'In', values }, context)),
   untoleratedTaint,
   antiAffinity: (problem, context) => [
     ...givingWay(problem.holders, problem, context),
-    ...antiAffinity(problem, context),
+    ...apartSteps(problem, context),
   ],
   claimHeldByOnePod: ({ holder }, context) => [...yieldingSteps([holder], context), forcingStep(holder, context)],
   diskInUse: ({ holder }, context) => yieldingSteps([holder], context),
@@ -75,7 +73,7 @@ const REMEDIES: { [R in Problem['reason']]?: Remedy<R> } = {
   noCapacity,
   selectorMismatch,
   noTermMatches,
-  cordoned: (_, context) => [uncordonStep(context)],
+  cordoned: (_, context) => uncordonStep(context),
   affinityUnmet,
   spreadKeyMissing,
   skewExceeded,
@@ -94,4 +92,4 @@ export const nextProblem = (problems: readonly Problem[]): Problem | undefined =
   sortBy(problems, ({ reason }) => ORDER.indexOf(reason))[0];
 
 export const stepsFor = (problem: Problem, context: Context): Step[] =>
-  present((REMEDIES[problem.reason] as Remedy<Problem['reason']> | undefined)?.(problem, context) ?? []);
+  present((REMEDIES[problem.reason] as Remedy<Problem['reason']> | undefined)?.(problem, context));

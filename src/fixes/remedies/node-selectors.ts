@@ -1,9 +1,9 @@
 // Changing what a pod asks of a node's labels.
-import type { Sparse } from '../../explain/finding.js';
+import type { Some, Sparse } from '../../explain/finding.js';
 import { contradiction, requirementTypo } from '../../explain/typos.js';
 import { nameSuccessors, successorsOf } from '../../knowledge/node-life.js';
 import { isPoolKey, poolOf } from '../../knowledge/pools.js';
-import { own, sortBy } from '../../model/collections.js';
+import { groupBy, own, sortBy } from '../../model/collections.js';
 import { COST, type Step } from '../../model/edit.js';
 import { createdAt } from '../../model/history.js';
 import type { NodeSelectorTerm, Requirement } from '../../model/kube/index.js';
@@ -37,44 +37,38 @@ interface Written {
 function dropStep({ requirement, where, drop }: Written, context: Context, cost: number = COST.drop): Step | undefined {
   if (mustStay(requirement.key, context)) return undefined;
   const wanted = describeRequirement(requirement);
-  const notes = [`The pod may then land on nodes without ${wanted}; make sure that it can do without.`];
+  const notes = [`The pod may then land on nodes without ${wanted}; check that it can run there.`];
   return { kind: 'relaxSelector', title: `drop ${wanted} from the ${where}`, cost, specPatch: [removeAt(drop)], notes };
 }
 
-/** What it costs to follow a pool that has no nodes left to the node's. Undefined unless the pool looks deleted. */
-function costAfterDeletion({ key, values = [] }: Requirement, context: Context): number | undefined {
-  const { node, subject, findings, changes, snapshot } = context;
+/** What it costs to follow a pool that has no node left to this node's pool. Undefined unless it looks deleted. */
+function costAfterDeletion({ key, values = [] }: Requirement, { node, subject, choice, snapshot }: Context) {
   const namesPool = isPoolKey(key) || /(pool|group)$/i.test(key) || node.labels[key] === poolOf(node.node)?.name;
-  const mayGrow = findings.some(({ traits }) => traits.nodeGroup) || values.some((it) => snapshot.get('NodePool', it));
-  if (!namesPool || mayGrow) return undefined;
+  const isScaledToZero = choice.goal.findings.some(({ traits }) => traits.nodeGroup);
+  if (!namesPool || isScaledToZero || values.some((name) => snapshot.get('NodePool', name))) return undefined;
   // A pool that was made while the template was already in use is likely made for it.
   const templateAt = createdAt(subject.owners.chain[0] ?? subject.pod) ?? Infinity;
-  const peers = snapshot.nodes.filter(({ labels }) => labels[key] === node.labels[key]);
-  if (peers.every((peer) => (createdAt(peer.node) ?? 0) > templateAt)) return COST.complete;
-  return changes.some(({ lostLabels }) => own(lostLabels, key) !== undefined) ? COST.loosen : undefined;
+  const pools = [...groupBy(snapshot.nodes, ({ labels }) => own(labels, key))];
+  const newer = pools.filter(([name, nodes]) => name && nodes.every((it) => (createdAt(it.node) ?? 0) > templateAt));
+  if (newer.length > 0) return newer.some(([name]) => name === node.labels[key]) ? COST.undo : undefined;
+  return choice.changes.some(({ lostLabels }) => own(lostLabels, key) !== undefined) ? COST.loosen : undefined;
 }
 
 /** The pod follows its nodes to their successors, where all of them are being replaced or their pool is gone. */
 function successionStep({ requirement, mend }: Written, value: string, context: Context): Step | undefined {
   const { snapshot } = context.subject;
-  const node = snapshot.node(context.node.name);
   const old = snapshot.nodes.filter(({ labels }) => meetsLabels(requirement, labels));
-  const moving = (place: string, cost: number): Step => ({
-    kind: 'mendSelector',
-    title: `move it to ${place}: select ${describeLabel(requirement.key, value)}`,
-    cost,
-    specPatch: [mend({ ...requirement, values: [value] })],
-  });
+  const moving = (place: string, cost: number, ...notes: string[]): Step => {
+    const title = `move it to ${place}: select ${describeLabel(requirement.key, value)}`;
+    return { kind: 'mendSelector', title, cost, specPatch: [mend({ ...requirement, values: [value] })], notes };
+  };
   if (!old[0]) {
     const cost = costAfterDeletion(requirement, context);
-    const notes = [
-      `No node has ${describeRequirement(requirement)}. Check that pool ${value} is meant to take its work.`,
-    ];
-    return cost === undefined ? undefined : { ...moving(`pool ${value}`, cost), notes };
+    return cost && moving(`pool ${value}`, cost, `Check that pool ${value} is meant to take the old one's work.`);
   }
-  const isReplaced =
-    node && old.every((it) => it.node.spec?.unschedulable) && successorsOf(old[0], snapshot).includes(node);
-  return isReplaced ? moving(nameSuccessors(old[0], [node]), COST.undo) : undefined;
+  const successors = old.every(({ node }) => node.spec?.unschedulable) ? successorsOf(old[0], snapshot) : [];
+  const successor = successors.find(({ name }) => name === context.node.name);
+  return successor && moving(nameSuccessors(old[0], [successor]), COST.undo);
 }
 
 function requirementSteps(written: Written, context: Context): Sparse<Step> {
@@ -111,21 +105,26 @@ export const selectorMismatch: Remedy<'selectorMismatch'> = ({ key, wanted }, co
   const ofRuntimeClass = snapshot.get('RuntimeClass', pod.spec.runtimeClassName ?? '')?.scheduling?.nodeSelector;
   // What admission added says what the node must be able to do, and is not the template's to change.
   if (own(spec.nodeSelector, key) !== wanted || own(ofRuntimeClass, key) !== undefined)
-    return [provenLabelStep(requirement, context)];
+    return provenLabelStep(requirement, context);
   const mend = (to: Requirement): Patch[number] =>
     to.key === key ? setAt(spec, path, to.values?.[0]) : renameAt(['nodeSelector'], key, to.key);
   return gradual(requirementSteps({ requirement, where: 'nodeSelector', mend, drop: path }, context));
 };
 
-function termSteps(term: NodeSelectorTerm, termPath: Path, unmet: UnmetRequirement, context: Context): Sparse<Step> {
-  const [{ spec }, { matchExpressions = [], matchFields = [] }, clash] = [context, term, contradiction(term)];
+function termSteps(term: NodeSelectorTerm, termPath: Path, unmet: UnmetRequirement, context: Context): Some<Step> {
+  const { spec } = context;
+  const { matchExpressions = [], matchFields = [] } = term;
+  const clash = contradiction(term);
   if (clash) {
     const { key, values, indexes } = clash;
     const joined = [{ key, operator: 'In', values }, ...matchExpressions.filter((_, at) => !indexes.includes(at))];
     const specPatch = [setAt(spec, [...termPath, 'matchExpressions'], joined)];
-    return [
-      { kind: 'mendSelector', title: `accept ${key} ${listOf(values, Infinity, 'or')}`, cost: COST.mend, specPatch },
-    ];
+    return {
+      kind: 'mendSelector',
+      title: `accept ${key} ${listOf(values, Infinity, 'or')}`,
+      cost: COST.mend,
+      specPatch,
+    };
   }
   const path = [...termPath, unmet.list, unmet.index];
   const written: Written = {
@@ -136,7 +135,7 @@ function termSteps(term: NodeSelectorTerm, termPath: Path, unmet: UnmetRequireme
     drop: matchExpressions.length + matchFields.length === 1 ? AFFINITY : path,
     widen: (value) => appendAt(spec, [...path, 'values'], value),
   };
-  return unmet.list === 'matchFields' ? [dropStep(written, context)] : requirementSteps(written, context);
+  return unmet.list === 'matchFields' ? dropStep(written, context) : requirementSteps(written, context);
 }
 
 export const noTermMatches: Remedy<'noTermMatches'> = ({ terms: unmet }, context) => {
@@ -149,8 +148,7 @@ export const noTermMatches: Remedy<'noTermMatches'> = ({ terms: unmet }, context
     return first ? { term, path: [...AFFINITY, 'nodeSelectorTerms', index], first, others } : [];
   });
   const title = 'remove the empty node affinity';
-  if (tried.length === 0)
-    return [{ kind: 'mendSelector', title, cost: COST.complete, specPatch: [removeAt(AFFINITY)] }];
+  if (tried.length === 0) return { kind: 'mendSelector', title, cost: COST.complete, specPatch: [removeAt(AFFINITY)] };
   const nearest = sortBy(tried, ({ others }) => others.length).slice(0, TERMS_TRIED);
-  return gradual(nearest.flatMap(({ term, path, first }) => termSteps(term, path, first, context)));
+  return nearest.flatMap(({ term, path, first }) => gradual(termSteps(term, path, first, context)));
 };

@@ -29,19 +29,14 @@ const isValidLabel = (key: string, value: string): boolean =>
   (value === '' || LABEL_NAME.test(value));
 
 /** Never overwrites a label: other pods may depend on the value that it has. */
-function labelStep(
-  label: Omit<EditOf<'label'>, 'type'>,
-  cost: number,
-  note: string,
-  context: Context,
-): Step | undefined {
-  const [{ nodes, key, value = '' }, { node, snapshot }] = [label, context];
+function labelStep(edit: EditOf<'label'>, cost: number, note: string, { node, snapshot }: Context): Step | undefined {
+  const { nodes, key, value = '' } = edit;
   // A CSI driver sets these as it registers. Set by hand, they send the pod to a node that cannot mount its volume.
   const isDriverKey = ({ spec }: CSINode) => spec?.drivers?.some(({ topologyKeys }) => topologyKeys?.includes(key));
   if (own(node.labels, key) !== undefined || !isValidLabel(key, value) || snapshot.list('CSINode').some(isDriverKey))
     return undefined;
   const title = `label ${nodes.length > 3 ? count(nodes.length, 'node') : listOf(nodes)} ${describeLabel(key, value)}`;
-  return { kind: 'label', title, cost, edits: [{ type: 'label', ...label }], notes: [note] };
+  return { kind: 'label', title, cost, edits: [edit], notes: [note] };
 }
 
 /** What a node that lacks the label shows its value to be. `shown` reads on from "It already". */
@@ -60,17 +55,14 @@ function evidenceFor(key: string, { node, labels }: NodeInfo) {
 }
 
 /** Adds a missing label to every node that shows the same evidence for it. */
-export function provenLabelStep(
-  requirement: Requirement,
-  context: Context,
-  cost: number = COST.mend,
-): Step | undefined {
+export function provenLabelStep(requirement: Requirement, context: Context, cost: number = COST.mend) {
   const { key } = requirement;
   const evidence = evidenceFor(key, context.node);
   if (!evidence || !meets(requirement, evidence.value)) return undefined;
   const { shown, ...label } = evidence;
   const nodes = context.snapshot.nodes.filter((it) => evidenceFor(key, it)?.shown === shown).map(({ name }) => name);
-  return labelStep({ nodes, key, ...label }, cost, `${nodes.length > 1 ? 'Each' : 'It'} already ${shown}.`, context);
+  const note = `${nodes.length > 1 ? 'Each' : 'It'} already ${shown}.`;
+  return labelStep({ type: 'label', nodes, key, ...label }, cost, note, context);
 }
 
 /** Adds a label that is someone's choice, and no fact about the node. */
@@ -79,8 +71,8 @@ export function chosenLabelStep({ key, operator, values = [] }: Requirement, con
   const value = operator === 'Exists' && !inUse ? 'true' : operator === 'In' ? values[0] : undefined;
   if (value === undefined || statesAFact(key)) return undefined;
   const cost = inUse?.has(value) ? COST.loosen - 0.5 : COST.adjust;
-  const note = `Only if that is true of it. Other pods that select ${describeLabel(key, value)} may then land there too.`;
-  return labelStep({ nodes: [context.node.name], key, value }, cost, note, context);
+  const note = `Only if the label is true of the node. Other pods that select ${describeLabel(key, value)} may then land there too.`;
+  return labelStep({ type: 'label', nodes: [context.node.name], key, value }, cost, note, context);
 }
 
 export const volumeElsewhere: Remedy<'volumeElsewhere'> = ({ required: { nodeSelectorTerms = [] } }, context) => {
@@ -114,7 +106,8 @@ export function uncordonStep(context: Context): Step {
 
 /** Undefined where a second toleration is better: the first may be right for other nodes, or cannot be changed. */
 function mending({ kind, index, toleration }: TolerationTypo, taint: Taint, context: Context): Patch | undefined {
-  const [{ subject, spec, snapshot }, path] = [context, ['tolerations', index]];
+  const { subject, spec, snapshot } = context;
+  const path = ['tolerations', index];
   if (kind === 'renamedKey' || deliveryOf(subject, spec).way === 'inPlace') return undefined;
   // kubectl prints tolerations sorted, so their positions are not known.
   if (isPasted(subject.workload ?? subject.pod)) return undefined;
@@ -131,15 +124,13 @@ function reservation({ key }: Taint, { node, isIntended, pod }: Context): Pick<S
     return { cost: isIntended ? COST.loosen : COST.lastResort, notes };
   }
   const but = isIntended ? '' : ', though they are set aside for other work';
-  return {
-    cost: isIntended ? COST.complete : COST.loosen,
-    notes: [`The pod may then use any node with this taint${but}.`],
-  };
+  const notes = [`The pod may then use any node with this taint${but}.`];
+  return { cost: isIntended ? COST.complete : COST.loosen, notes };
 }
 
 export const untoleratedTaint: Remedy<'untoleratedTaint'> = ({ taint }, context) => {
   const { spec, node, isIntended } = context;
-  if (taint.key === CORDON_TAINT.key && node.node.spec?.unschedulable) return [uncordonStep(context)];
+  if (taint.key === CORDON_TAINT.key && node.node.spec?.unschedulable) return uncordonStep(context);
   if (managedTaintPurpose(taint.key)) return [];
   const typo = tolerationTypo(taint, spec.tolerations);
   const mended = typo && mending(typo, taint, context);
@@ -147,5 +138,5 @@ export const untoleratedTaint: Remedy<'untoleratedTaint'> = ({ taint }, context)
   const price = typo && (typo.kind !== 'wrongValue' || isIntended) ? { cost: COST.mend } : reservation(taint, context);
   const title = `${mended ? 'mend the toleration for' : 'tolerate'} ${describeTaint(taint)}`;
   const specPatch = mended ?? [appendAt(spec, ['tolerations'], exactToleration(taint))];
-  return [{ kind: 'tolerate', title, specPatch, ...price }];
+  return { kind: 'tolerate', title, specPatch, ...price };
 };

@@ -1,5 +1,5 @@
 // Changing what a pod asks for. Devices, huge pages and a RuntimeClass's overhead are never cut.
-import { present } from '../../explain/finding.js';
+import { present, type Sparse } from '../../explain/finding.js';
 import { requestTypo } from '../../explain/typos.js';
 import { own, unique } from '../../model/collections.js';
 import { COST, type Step } from '../../model/edit.js';
@@ -11,7 +11,7 @@ import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.j
 import { allocatableOf, podRequests } from '../../model/requests.js';
 import { autoscalerOf } from '../../model/workload-status.js';
 import type { BlockerOf } from '../../predicates/blockers.js';
-import type { Context, Remedy } from '../draft.js';
+import type { Context } from '../draft.js';
 import type { Subject } from '../subject.js';
 
 const MEBIBYTE = 1024n ** 2n;
@@ -48,6 +48,8 @@ export function largestThat(passes: (amount: bigint) => boolean, most: bigint): 
   }
   return low;
 }
+
+type Shortage = BlockerOf<'insufficient'>;
 
 const RISKS: Readonly<Record<string, string>> = {
   cpu: 'it will be slowed when the node is busy',
@@ -124,13 +126,9 @@ function shareOfFreeRoom(resource: string, most: bigint, { waiting, verdicts, be
   return largestThat((total) => free.reduce((fit, room) => fit + room / total, 0n) >= waiting.length, most);
 }
 
-function cutStep(
-  { resource, requested }: BlockerOf<'insufficient'>,
-  room: bigint,
-  largest: bigint,
-  context: Context,
-): Step | undefined {
-  const [{ workload, spec, snapshot }, slots] = [context, slotsOf(resource, context)];
+function cutStep({ resource, requested }: Shortage, room: bigint, largest: bigint, context: Context): Step | undefined {
+  const { workload, spec, snapshot } = context;
+  const slots = slotsOf(resource, context);
   const fits = (cap: bigint): boolean => totalUnder(cap, resource, slots, context) <= room;
   const cap = roundDown(resource, largestThat(fits, room));
   const cut = slots.filter(({ request }) => cap !== undefined && request > cap);
@@ -149,13 +147,13 @@ function cutStep(
     cost: least + (least === COST.cut ? 2 : 8) * (1 - kept) ** 2 + (kept < 0.1 ? COST.loosen : 0),
     specPatch: cut.map(({ path }) => setAt(spec, [...path, 'requests', resource], quantity)),
     notes: present([
-      `The pod is then sure of ${show(total)} ${resource}, not ${show(requested)}. If it needs more, ${own(RISKS, resource) ?? ''}.`,
+      `The pod is then guaranteed only ${show(total)} ${resource}, not ${show(requested)}. If it needs more, ${own(RISKS, resource) ?? ''}.`,
       autoscaler && `HorizontalPodAutoscaler ${autoscaler} then sees a higher utilisation, and may add replicas.`,
     ]),
   };
 }
 
-export const requestSteps: Remedy<'insufficient'> = (shortage, context) => {
+export function requestSteps(shortage: Shortage, context: Context): Sparse<Step> {
   const { resource, allocatable, used } = shortage;
   const sizes = context.snapshot.nodes.map(({ node }) => allocatableOf(node, resource));
   const largest = sizes.reduce((most, size) => (size > most ? size : most), 0n);
@@ -164,4 +162,4 @@ export const requestSteps: Remedy<'insufficient'> = (shortage, context) => {
   if (typos.length > 0 || !own(RISKS, resource) || used >= allocatable) return typos;
   const rooms = unique([allocatable - used, shareOfFreeRoom(resource, allocatable - used, context.subject)]);
   return rooms.map((room) => cutStep(shortage, room, largest, context));
-};
+}

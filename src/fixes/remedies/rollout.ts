@@ -50,12 +50,8 @@ export function releaseStep({ workload, delivery, subject: { pod, hypothetical }
   const release = { kind: 'release', cost: COST.adjust };
   if (workload.kind === 'Deployment') {
     const notes = ['Whatever else was changed during the pause rolls out too.'];
-    return {
-      ...release,
-      title: 'resume the rollout',
-      workloadPatch: [setAt(workload, ['spec', 'paused'], false)],
-      notes,
-    };
+    const workloadPatch = [setAt(workload, ['spec', 'paused'], false)];
+    return { ...release, title: 'resume the rollout', workloadPatch, notes };
   }
   const ordinal = ordinalOf(pod.metadata);
   const workloadPatch = [setAt(workload, ['spec', 'updateStrategy', 'rollingUpdate', 'partition'], ordinal)];
@@ -67,7 +63,7 @@ export function releaseStep({ workload, delivery, subject: { pod, hypothetical }
 export const repelled: Remedy<'repelled'> = ({ holders }, context) => {
   const deployment = rollingDeployment(context);
   if (!deployment || !holders.every((holder) => oldPodsOf(context).includes(holder))) return [];
-  return context.isRevised ? strategySteps(context, 'rule') : [{ ...allFirst(deployment), specPatch: [] }];
+  return context.isRevised ? strategySteps(context, 'rule') : { ...allFirst(deployment), specPatch: [] };
 };
 
 /** For something that the Deployment's own old pods are among the holders of. */

@@ -4,7 +4,7 @@ import { isNodeReady } from '../../knowledge/node-life.js';
 import { operatorOf } from '../../knowledge/owners.js';
 import { ANNOTATION } from '../../model/annotations.js';
 import { groupBy, sortBy } from '../../model/collections.js';
-import { COST, type Edit, type Step } from '../../model/edit.js';
+import { COST, fieldEdit, type Edit, type Step } from '../../model/edit.js';
 import { timeOf } from '../../model/history.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { Job, Pod } from '../../model/kube/index.js';
@@ -72,11 +72,9 @@ function jobsOn({ tenancy }: NodeInfo, pod: Pod): { kind: 'Job'; namespace: stri
 
 function limitStep(job: Job, { pod, snapshot }: Subject): Step | undefined {
   const running = controlledPods(job, snapshot).filter(isPlaced);
-  const limitTo = (most: bigint): Edit[] => {
-    const change =
-      most > 0n ? setAt(job, ['spec', 'parallelism'], Number(most)) : setAt(job, ['spec', 'suspend'], true);
-    return [{ type: 'patch', object: job, patch: [change] }];
-  };
+  const limitTo = (most: bigint): Edit[] => [
+    most > 0n ? fieldEdit(job, ['spec', 'parallelism'], Number(most)) : fieldEdit(job, ['spec', 'suspend'], true),
+  ];
   const suffices = (most: bigint): boolean => proveFor(pod, limitTo(most), snapshot).lacking === 0;
   if (running.length === 0 || !suffices(0n)) return undefined;
   const [most, name] = [largestThat(suffices, BigInt(running.length - 1)), `Job ${qualifiedName(job)}`];
@@ -114,7 +112,8 @@ function holdersOf(problem: Problem, node: NodeInfo, { behaviour }: Snapshot): r
 }
 
 function mayBeMoved(other: Pod, pod: Pod): boolean {
-  const [{ annotations = {} }, controller] = [other.metadata, controllerOf(other)];
+  const { annotations = {} } = other.metadata;
+  const controller = controllerOf(other);
   const asksToStay = annotations[ANNOTATION.safeToEvict] === 'false' || annotations[ANNOTATION.doNotDisrupt] === 'true';
   const isOthersReplica = controller?.kind === 'ReplicaSet' && controller.name !== controllerOf(pod)?.name;
   const isImportant = namespaceOf(other) === 'kube-system' || priorityOf(other) > priorityOf(pod);
@@ -142,17 +141,14 @@ function moveStep(mover: Pod, { node, cluster, subject }: Context): Step | undef
   // Without the cordon, the replacement could take the same room again.
   const cordon: Edit = { type: 'cordon', nodes: [node.name] };
   const leaving: Edit[] = [cordon, { type: 'delete', pods: [mover] }];
-  const moved = prove(cluster, leaving, [mover]).of(mover);
-  if (!moved || moved.placed < moved.before.placed || moved.landings.has(node.name)) return undefined;
-  const places = listOf([...moved.landings].sort(), 3, 'or');
-  return {
-    kind: 'move',
-    title: `move ${qualifiedName(mover)} off ${node.name}`,
-    cost: COST.adjust + 0.5,
-    edits: [...leaving, { ...cordon, type: 'uncordon' }],
-    frees: [mover],
-    notes: [`Its replacement fits on ${places}. No disruption budget forbids this.`],
+  const confirm = (): string | undefined => {
+    const moved = prove(cluster, leaving, [mover]).of(mover);
+    if (!moved || moved.placed < moved.before.placed || moved.landings.has(node.name)) return undefined;
+    return `Its replacement fits on ${listOf([...moved.landings].sort(), 3, 'or')}. No disruption budget forbids this.`;
   };
+  const title = `move ${qualifiedName(mover)} off ${node.name}`;
+  const edits: Edit[] = [...leaving, { ...cordon, type: 'uncordon' }];
+  return { kind: 'move', title, cost: COST.adjust + 0.5, edits, frees: [mover], confirm };
 }
 
 /** One move a fix, so that no disruption budget is spent twice, and none on a node that someone else has cordoned. */

@@ -11,6 +11,7 @@ import { isPlaced } from '../../model/pods.js';
 import { describeLabel, describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { HOSTNAME } from '../../model/well-known-labels.js';
+import type { BlockerOf } from '../../predicates/blockers.js';
 import { unmergeLabelKeys } from '../../simulate/admission.js';
 import { gradual, oldPodsOf, type Context, type Remedy } from '../draft.js';
 import { provenLabelStep } from './nodes.js';
@@ -29,10 +30,8 @@ function topologyKeySteps(key: string, path: Path, context: Context, taken: read
   const labelling = provenLabelStep(requirement, context, COST.complete);
   if (meant === undefined || taken.includes(meant) || own(context.node.labels, meant) === undefined) return [labelling];
   const specPatch = [setAt(context.spec, [...path, 'topologyKey'], meant)];
-  return [
-    { kind: 'mendTopologyKey', title: `change topologyKey ${key} to ${meant}`, cost: COST.mend, specPatch },
-    labelling,
-  ];
+  const title = `change topologyKey ${key} to ${meant}`;
+  return [{ kind: 'mendTopologyKey', title, cost: COST.mend, specPatch }, labelling];
 }
 
 /** A required term as its author wrote it, and the step that makes it a preference. Undefined if a webhook added it. */
@@ -61,36 +60,35 @@ const distinctPods = memoize((snapshot: Snapshot): Pod[] =>
   ),
 );
 
-/** The label that a selector's was meant to be, by a typo in its value or else in a key that no pod has. */
-function meantLabel(key: string, value: string, pods: readonly Pod[]): [key: string, value: string] | undefined {
-  const values = pods.flatMap(({ metadata }) => own(metadata.labels, key) ?? []);
-  const meant = values.find((other) => isTypoOf(value, other));
-  if (values.length > 0) return meant === undefined ? undefined : [key, meant];
-  const keys = pods.flatMap(({ metadata: { labels = {} } }) =>
-    Object.keys(labels).filter((it) => labels[it] === value),
-  );
-  const [near] = nearNames(key, keys, 1);
-  return near === undefined ? undefined : [near, value];
+/** Mends a typo in the value of a selector's label, or else in a key that no pod has. */
+function labelTypoStep(written: string, wanted: string, path: Path, context: Context): Step | undefined {
+  const pods = distinctPods(context.subject.snapshot);
+  const labels = pods.flatMap(({ metadata }) => Object.entries(metadata.labels ?? {}));
+  const values = labels.flatMap(([key, value]) => (key === written ? value : []));
+  const keys = labels.flatMap(([key, value]) => (value === wanted ? key : []));
+  const [key] = values.length > 0 ? [written] : nearNames(written, keys, 1);
+  const value = key === written ? values.find((other) => isTypoOf(wanted, other)) : wanted;
+  if (key === undefined || value === undefined) return undefined;
+  return {
+    kind: 'mendAffinity',
+    title: `change the pod affinity to ${describeLabel(key, value)}`,
+    cost: COST.mend,
+    specPatch: [key === written ? setAt(context.spec, [...path, key], value) : renameAt(path, written, key)],
+    leadsTo: pods.find(({ metadata }) => own(metadata.labels, key) === value)?.spec.nodeName,
+  };
 }
 
 /** The pod that the term was meant to find may be in another namespace, or carry a label that differs by a typo. */
-function companionSteps(term: PodAffinityTerm, path: Path, { subject, spec, pod }: Context): Sparse<Step> {
-  const pods = distinctPods(subject.snapshot);
-  const matching = pods.filter(({ metadata }) => matchesSelector(term.labelSelector, metadata.labels));
+function companionSteps(term: PodAffinityTerm, path: Path, context: Context): Sparse<Step> {
+  const { subject, spec, pod } = context;
+  const matching = distinctPods(subject.snapshot).filter((it) =>
+    matchesSelector(term.labelSelector, it.metadata.labels),
+  );
   if (matching.length === 0) {
-    const labelsPath = [...path, 'labelSelector', 'matchLabels'];
-    return Object.entries(term.labelSelector?.matchLabels ?? {}).map(([written, writtenValue]) => {
-      const [key, value = ''] = meantLabel(written, writtenValue, pods) ?? [];
-      return (
-        key && {
-          kind: 'mendAffinity',
-          title: `change the pod affinity to ${describeLabel(key, value)}`,
-          cost: COST.mend,
-          specPatch: [key === written ? setAt(spec, [...labelsPath, key], value) : renameAt(labelsPath, written, key)],
-          leadsTo: pods.find(({ metadata }) => own(metadata.labels, key) === value)?.spec.nodeName,
-        }
-      );
-    });
+    const selected = Object.entries(term.labelSelector?.matchLabels ?? {});
+    return selected.map(([key, value]) =>
+      labelTypoStep(key, value, [...path, 'labelSelector', 'matchLabels'], context),
+    );
   }
   const scope = term.namespaces?.length ? term.namespaces : term.namespaceSelector ? [] : [namespaceOf(pod)];
   const abroad = matching.filter((other) => !scope.includes(namespaceOf(other)));
@@ -112,7 +110,7 @@ export const affinityUnmet: Remedy<'affinityUnmet'> = ({ index, keyMissing }, co
   return [...gradual(mending), softened];
 };
 
-export const antiAffinity: Remedy<'antiAffinity'> = ({ index, holders }, context) => {
+export function apartSteps({ index, holders }: BlockerOf<'antiAffinity'>, context: Context): Sparse<Step> {
   const written = writtenTerm('podAntiAffinity', index, context);
   if (!written) return [];
   const { term, path, softened } = written;
@@ -124,7 +122,7 @@ export const antiAffinity: Remedy<'antiAffinity'> = ({ index, holders }, context
     notes: [`The pods may then share one ${term.topologyKey}.`],
   };
   return [byNode, softened];
-};
+}
 
 /** The keys of the hard or of the soft constraints. The API server takes only one of each for a key. */
 const spreadKeys = ({ topologySpreadConstraints = [] }: PodSpec, when: 'DoNotSchedule' | 'ScheduleAnyway'): string[] =>
@@ -146,7 +144,8 @@ function softenedSpread(key: string, path: Path, cost: number, { spec }: Context
 }
 
 export const spreadKeyMissing: Remedy<'spreadKeyMissing'> = ({ constraint: { topologyKey: key }, index }, context) => {
-  const [{ spec, subject }, path] = [context, ['topologySpreadConstraints', index]];
+  const { spec, subject } = context;
+  const path = ['topologySpreadConstraints', index];
   // A constraint that the template lacks was added by a webhook.
   if (spec.topologySpreadConstraints?.[index]?.topologyKey !== key) return [];
   const cost = labelValues(subject.snapshot.nodes).has(key) ? COST.drop : COST.adjust;
@@ -157,7 +156,8 @@ export const spreadKeyMissing: Remedy<'spreadKeyMissing'> = ({ constraint: { top
 };
 
 export const skewExceeded: Remedy<'skewExceeded'> = ({ constraint, index, counts, skew }, context) => {
-  const [{ spec, snapshot }, path] = [context, ['topologySpreadConstraints', index]];
+  const { spec, snapshot } = context;
+  const path = ['topologySpreadConstraints', index];
   const written = spec.topologySpreadConstraints?.[index];
   if (written?.topologyKey !== constraint.topologyKey) return [];
   const { topologyKey, nodeTaintsPolicy, nodeAffinityPolicy, minDomains = 1, labelSelector } = written;

@@ -1,13 +1,13 @@
 // Finding a claim a volume: one that exists and that a single field keeps from it, or a new one where its class allows none.
-import { present, type Sparse } from '../../explain/finding.js';
+import { present } from '../../explain/finding.js';
 import { valuesOf } from '../../explain/wording.js';
 import { statesAFact } from '../../knowledge/pools.js';
 import { isDefined, own, sortBy, unique, uniqueBy } from '../../model/collections.js';
-import { COST, type Step } from '../../model/edit.js';
+import { COST, fieldEdit, type Step } from '../../model/edit.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { PersistentVolume, PersistentVolumeClaim, StorageClass, TopologyTerm } from '../../model/kube/index.js';
 import { isTypoOf } from '../../model/near-names.js';
-import { fingerprint, removeAt, setAt, type Patch } from '../../model/patch.js';
+import { fingerprint, removeAt, setAt } from '../../model/patch.js';
 import { listOf } from '../../model/prose.js';
 import { describeLabel, matchesNodeSelector } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -20,12 +20,6 @@ import { classChange, remakeStep, shrinkStep } from './claims.js';
 const VOLUMES_TRIED = 3;
 const EXISTING_VOLUMES_STAY = 'It applies to every new volume of the class; those that exist are not touched.';
 
-/** An edit to a volume, for the sake of a claim. */
-const editing = (object: PersistentVolume, claim: PersistentVolumeClaim, ...patch: Patch): Partial<Step> => ({
-  claim,
-  edits: [{ type: 'patch', object, patch }],
-});
-
 function rebindStep(volume: PersistentVolume, claim: PersistentVolumeClaim, { snapshot }: Context): Step | undefined {
   const { claimRef: old, persistentVolumeReclaimPolicy } = volume.spec;
   if (persistentVolumeReclaimPolicy !== 'Retain' || !old?.uid) return undefined;
@@ -33,14 +27,15 @@ function rebindStep(volume: PersistentVolume, claim: PersistentVolumeClaim, { sn
   const isAskedFor = namesClaim(volume, claim) || claim.spec.volumeName === volume.metadata.name;
   // Another namespace's data is not this pod's to be given, unless its claim names the volume.
   if (!isAskedFor && old.namespace !== claimRef.namespace) return undefined;
+  const path = ['spec', 'claimRef'];
   const reserved = { ...volume, spec: { ...volume.spec, claimRef } };
   if (staticMismatches(reserved, claim, snapshot.behaviour).length > 0) return undefined;
-  const path = ['spec', 'claimRef'];
+  const patch = namesClaim(volume, claim) ? [removeAt([...path, 'uid'])] : [setAt(volume, path, claimRef)];
   return {
     kind: 'rebindVolume',
     title: `let volume ${volume.metadata.name} bind to claim ${claimRef.name}`,
     cost: isAskedFor ? COST.mend : COST.loosen,
-    ...editing(volume, claim, namesClaim(volume, claim) ? removeAt([...path, 'uid']) : setAt(volume, path, claimRef)),
+    edits: [{ type: 'patch', object: volume, patch }],
     notes: [
       `The volume holds the data of the deleted claim ${old.namespace ?? ''}/${old.name ?? ''}, which the pod will then see and may change.`,
     ],
@@ -53,7 +48,8 @@ function selectorStep(volume: PersistentVolume, claim: PersistentVolumeClaim, co
   const selected = Object.entries(claim.spec.selector?.matchLabels ?? {});
   const [unmet, second] = selected.filter(([key, value]) => own(labels, key) !== value);
   if (!unmet || second) return undefined;
-  const [[key, wanted], actual] = [unmet, own(labels, unmet[0])];
+  const [key, wanted] = unmet;
+  const actual = own(labels, key);
   if (actual !== undefined && isTypoOf(wanted, actual)) {
     const change = [setAt(claim, ['spec', 'selector', 'matchLabels', key], actual)];
     return remakeStep(claim, { change, what: `selecting ${describeLabel(key, actual)}`, cost: COST.complete }, context);
@@ -63,41 +59,39 @@ function selectorStep(volume: PersistentVolume, claim: PersistentVolumeClaim, co
     kind: 'labelVolume',
     title: `label volume ${name} ${describeLabel(key, wanted)}`,
     cost: COST.adjust,
-    ...editing(volume, claim, setAt(volume, ['metadata', 'labels', key], wanted)),
+    edits: [fieldEdit(volume, ['metadata', 'labels', key], wanted)],
     notes: [`Only if ${name} is the volume that the claim is looking for.`],
   };
 }
 
-function classSteps(volume: PersistentVolume, claim: PersistentVolumeClaim, context: Context): Sparse<Step> {
-  const [{ name }, ofVolume = '', ofClaim] = [volume.metadata, classNameOf(volume), classNameOf(claim)];
+function classStep(volume: PersistentVolume, claim: PersistentVolumeClaim, context: Context): Step | undefined {
+  const { name } = volume.metadata;
+  const [ofVolume = '', ofClaim] = [classNameOf(volume), classNameOf(claim)];
   const what = `in ${ofVolume ? `class ${ofVolume}` : 'no class'}, as volume ${name} is`;
   // A claim that names its volume has settled whose data that is. Admission may have given it a class all the same.
-  const isSettled = claim.spec.volumeName === name && !ofVolume;
-  return [
-    remakeStep(claim, { change: classChange(claim, ofVolume), what, cost: COST.adjust + 0.5 }, context),
-    isSettled &&
-      ofClaim && {
-        kind: 'classifyVolume',
-        title: `give volume ${name} the class ${ofClaim}, which its claim has`,
-        cost: COST.mend,
-        ...editing(volume, claim, setAt(volume, ['spec', 'storageClassName'], ofClaim)),
-        notes: ['The volume keeps its driver and its data. In the manifest, give the claim storageClassName: "".'],
-      },
-  ];
+  if (claim.spec.volumeName !== name || ofVolume || !ofClaim)
+    return remakeStep(claim, { change: classChange(claim, ofVolume), what, cost: COST.adjust + 0.5 }, context);
+  return {
+    kind: 'classifyVolume',
+    title: `give volume ${name} the class ${ofClaim}, which its claim has`,
+    cost: COST.mend,
+    edits: [fieldEdit(volume, ['spec', 'storageClassName'], ofClaim)],
+    notes: ['The volume keeps its driver and its data. In the manifest, give the claim storageClassName: "".'],
+  };
 }
 
-function nearMissSteps(volume: PersistentVolume, claim: PersistentVolumeClaim, context: Context): Sparse<Step> {
-  if (volume.status?.phase === 'Released') return [rebindStep(volume, claim, context)];
+function nearMissStep(volume: PersistentVolume, claim: PersistentVolumeClaim, context: Context): Step | undefined {
+  if (volume.status?.phase === 'Released') return rebindStep(volume, claim, context);
   const [field, second] = staticMismatches(volume, claim, context.snapshot.behaviour);
   const { capacity, accessModes = [] } = volume.spec;
-  if (second) return [];
-  if (field === 'capacity') return [capacity?.storage && shrinkStep(claim, capacity.storage, context)];
-  if (field === 'selector') return [selectorStep(volume, claim, context)];
-  if (field === 'class') return classSteps(volume, claim, context);
+  if (second) return undefined;
+  if (field === 'capacity' && capacity?.storage) return shrinkStep(claim, capacity.storage, context);
+  if (field === 'selector') return selectorStep(volume, claim, context);
+  if (field === 'class') return classStep(volume, claim, context);
   // A read-only volume would not do for a claim that is written to.
-  if (field !== 'accessModes' || !accessModes.some((mode) => mode.startsWith('ReadWrite'))) return [];
+  if (field !== 'accessModes' || !accessModes.some((mode) => mode.startsWith('ReadWrite'))) return undefined;
   const change = [setAt(claim, ['spec', 'accessModes'], accessModes)];
-  return [remakeStep(claim, { change, what: `as ${accessModes.join(', ')}`, cost: COST.loosen }, context)];
+  return remakeStep(claim, { change, what: `as ${accessModes.join(', ')}`, cost: COST.loosen }, context);
 }
 
 export function staticVolumeSteps(claim: PersistentVolumeClaim, context: Context): Step[] {
@@ -106,8 +100,9 @@ export function staticVolumeSteps(claim: PersistentVolumeClaim, context: Context
     .list('PersistentVolume')
     .filter(({ metadata, status }) => status?.phase !== 'Bound' && (!volumeName || metadata.name === volumeName))
     .filter(({ spec }) => matchesNodeSelector(spec.nodeAffinity?.required, context.node.labels));
-  const steps = sortBy(reachable, qualifiedName).flatMap((volume) => present(nearMissSteps(volume, claim, context)));
-  return sortBy(steps, ({ cost }) => cost).slice(0, VOLUMES_TRIED);
+  const steps = sortBy(reachable, qualifiedName).flatMap((volume) => nearMissStep(volume, claim, context) ?? []);
+  const cheapest = sortBy(steps, ({ cost }) => cost).slice(0, VOLUMES_TRIED);
+  return cheapest.map((step) => ({ ...step, claim }));
 }
 
 // A StorageClass's allowedTopologies, the one field of it that can be changed.
@@ -120,7 +115,8 @@ const placesOf = ({ matchLabelExpressions = [] }: TopologyTerm): string =>
 
 /** As a mere translation into the driver's keys. A remedy that does more says so itself. */
 function rewriting(object: StorageClass, terms: readonly TopologyTerm[]): Step {
-  const keys = terms.flatMap(({ matchLabelExpressions = [] }) => matchLabelExpressions.map(({ key }) => key));
+  const rewritten = terms.filter((term) => !object.allowedTopologies?.includes(term));
+  const keys = rewritten.flatMap(({ matchLabelExpressions = [] }) => matchLabelExpressions.map(({ key }) => key));
   // A term without expressions would allow nothing, where what is meant is no limit.
   const operation = terms.every((term) => term.matchLabelExpressions?.length)
     ? setAt(object, ['allowedTopologies'], uniqueBy(terms, placesOf))
@@ -161,7 +157,7 @@ export const topologyKeyNotReported: Remedy<'topologyKeyNotReported'> = (problem
     dropped.length > 0 && `The driver knows nothing like ${listOf(dropped)}, so volumes are no longer limited by it.`,
     `${EXISTING_VOLUMES_STAY} The provisioner's next try can be five minutes away.`,
   ]);
-  return [{ ...step, cost: dropped.length > 0 ? COST.adjust : step.cost, notes }];
+  return { ...step, cost: dropped.length > 0 ? COST.adjust : step.cost, notes };
 };
 
 export const topologyNotAllowed: Remedy<'topologyNotAllowed'> = ({ storageClass }, { node, snapshot, subject }) => {
@@ -182,5 +178,5 @@ export const topologyNotAllowed: Remedy<'topologyNotAllowed'> = ({ storageClass 
   const step = rewriting(storageClass, [{ matchLabelExpressions: widened }, ...rest]);
   const added = expressions.flatMap(additions);
   const title = `let class ${storageClass.metadata.name} make volumes in ${listOf(added)}`;
-  return [added.length > 0 ? { ...step, title, cost: COST.adjust } : step];
+  return added.length > 0 ? { ...step, title, cost: COST.adjust } : step;
 };

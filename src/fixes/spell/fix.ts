@@ -48,12 +48,8 @@ function* leftOver({ proof, opens: [node] }: Candidate, { subject, snapshot }: G
     yield `It leaves ${count(unmade + own.outdated, 'pod')} that the controller makes only once the others are ready.`;
   if (subject.kind !== 'Pod' || !subject.spec.volumes) return;
   const isStranger = (other: Pod): boolean => isPlaced(other) && workloadId(other, snapshot) !== idOf(own.workload);
-  const holder = attachmentHolder(
-    subject,
-    node,
-    snapshot.list('Pod', namespaceOf(subject)).filter(isStranger),
-    snapshot,
-  );
+  const strangers = snapshot.list('Pod', namespaceOf(subject)).filter(isStranger);
+  const holder = attachmentHolder(subject, node, strangers, snapshot);
   if (holder)
     yield `The pod will get a node, but cannot start there while ${qualifiedName(holder)} has its volume attached to ${holder.spec.nodeName ?? ''}.`;
 }

@@ -1,64 +1,67 @@
-// A JSON patch in a shorter form, where one does the same and is as safe to paste twice.
-import { groupBy, isDefined } from '../../model/collections.js';
+// A change in a shorter form than a JSON patch, where one does the same and is as safe to paste twice.
+import { groupBy, unique } from '../../model/collections.js';
 import { isWorkloadKind } from '../../model/kinds.js';
 import type { KubeObject } from '../../model/kube/index.js';
-import { difference, merged, patched, pathOf, pointer, valueAt, type Patch, type Path } from '../../model/patch.js';
+import { isMapping } from '../../model/kube/values.js';
+import { difference, fingerprint, patched, pathOf, valueAt, type Patch } from '../../model/patch.js';
 
-const CONTAINER_LISTS = ['containers', 'initContainers'];
-/** Stands for `null` while parts are merged, which would take that for a removal. */
-const NULL = '\0';
+const isNamedList = (value: unknown): value is Readonly<Record<string, unknown>>[] =>
+  Array.isArray(value) && value.every((item) => isMapping(item) && 'name' in item);
 
-/** The fields that the patch sets, with `null` for those it removes. Undefined if it works on a list or replaces a mapping. */
-function fieldsSetBy(object: KubeObject, patch: Patch): [Path, unknown][] | undefined {
-  const changes = difference(object, patched(object, patch)).map((operation): [Path, unknown] => [
-    pathOf(operation.path),
-    'value' in operation ? operation.value : null,
-  ]);
-  const isInList = (path: Path, depth: number): boolean => Array.isArray(valueAt(object, path.slice(0, depth)));
-  // Containers are merged by name. Any other list is merged by a key that may differ, or replaced unseen.
-  const isPlain = ([path, value]: [Path, unknown]): boolean =>
-    !JSON.stringify(value).includes('[') &&
-    path.every(
-      (_, depth) =>
-        !isInList(path, depth) || (CONTAINER_LISTS.includes(String(path[depth - 1])) && depth < path.length - 1),
+/** Admission adds these to a pod, so they do not belong in its source. */
+const isDefaultToleration = (item: unknown): boolean =>
+  isMapping(item) && item.tolerationSeconds === 300 && String(item.key).startsWith('node.kubernetes.io/');
+
+/** What differs: `null` for a removed field, changed items of a list of named things, and any other list whole. */
+export function mergePatch(before: unknown, after: unknown): unknown {
+  if (fingerprint(before) === fingerprint(after)) return undefined;
+  if (isMapping(before) && isMapping(after)) {
+    const fields = Object.keys({ ...before, ...after }).map(
+      (key) => [key, mergePatch(before[key], after[key])] as const,
     );
-  const isWhole = patch.every(({ path }) => !/\/\d+$/.test(path));
-  return changes.length > 0 && isWhole && changes.every(isPlain) ? changes : undefined;
+    return Object.fromEntries(fields.filter(([, changed]) => changed !== undefined));
+  }
+  if (isNamedList(before) && isNamedList(after) && before.length === after.length) {
+    return after.flatMap((item, index) => {
+      const changed = mergePatch(before[index], item);
+      return isMapping(changed) ? { name: item.name, ...changed } : [];
+    });
+  }
+  return Array.isArray(after) ? after.filter((item) => !isDefaultToleration(item)) : (after ?? null);
 }
 
-function nested(object: unknown, [field, ...rest]: Path, value: unknown): unknown {
-  if (field === undefined) return value;
-  const inner = nested(valueAt(object, [field]), rest, value);
-  return Array.isArray(object)
-    ? [{ name: valueAt(object, [field, 'name']), ...(inner as object) }]
-    : { [field]: inner };
-}
+/** Containers are merged by name. Any other list is merged by a key that may differ, or replaced unseen. */
+const IN_OTHER_LIST = /(?<!\/containers|\/initContainers)\/\d+\//;
+const WHOLE_ITEM = /\/\d+$/;
+const AMOUNT = /^(.*\/containers\/\d+)\/resources\/(requests|limits)\/([\w-]+)$/;
+
+const isMergeable = (change: Patch[number]): boolean =>
+  !IN_OTHER_LIST.test(change.path) && !('value' in change && JSON.stringify(change.value).includes('['));
 
 /** The arguments of `kubectl set resources`, if all that changes is amounts of one container. */
-function resourceArgs(object: KubeObject, changes: readonly [Path, unknown][]): string[] | undefined {
-  const amounts = changes.map(([path, value]) => {
-    const [, container = '', side, resource] =
-      /^(.*\/containers\/\d+)\/resources\/(requests|limits)\/([\w-]+)$/.exec(pointer(path)) ?? [];
+function resourceArgs(object: KubeObject, changes: Patch): string[] | undefined {
+  const amounts = changes.flatMap((change) => {
+    const [, container = '', side, resource = ''] = AMOUNT.exec(change.path) ?? [];
+    const value: unknown = 'value' in change && change.value;
     // To this command, 0 means to remove.
     return side && typeof value === 'string' && value !== '0'
-      ? { container, side, amount: `${resource ?? ''}=${value}` }
-      : undefined;
+      ? { container, side, amount: `${resource}=${value}` }
+      : [];
   });
-  const [first] = amounts;
-  if (!first || !amounts.every((each) => each?.container === first.container) || object.kind === 'CronJob')
-    return undefined;
-  const sides = [...groupBy(amounts.filter(isDefined), ({ side }) => side)];
-  const name = String(valueAt(object, [...pathOf(first.container), 'name']));
+  const [container, another] = unique(amounts.map((each) => each.container));
+  if (!container || another || amounts.length < changes.length || object.kind === 'CronJob') return undefined;
+  const sides = [...groupBy(amounts, ({ side }) => side)];
+  const name = String(valueAt(object, [...pathOf(container), 'name']));
   return [`--containers=${name}`, ...sides.map(([side, all]) => `--${side}=${all.map(({ amount }) => amount).join()}`)];
 }
 
 /** kubectl's verb and what follows the object's name. Only a workload's patches have a shorter form. */
 export function shortPatch(object: KubeObject, patch: Patch): [verb: string, ...args: string[]] | undefined {
-  const changes = isWorkloadKind(object.kind) ? fieldsSetBy(object, patch) : undefined;
-  if (!changes) return undefined;
+  if (!isWorkloadKind(object.kind)) return undefined;
+  const after = patched(object, patch);
+  const changes = difference(object, after);
+  if (changes.length === 0 || !changes.every(isMergeable)) return undefined;
+  if ([...patch, ...changes].some(({ path }) => WHOLE_ITEM.test(path))) return undefined;
   const resources = resourceArgs(object, changes);
-  if (resources) return ['set resources', ...resources];
-  const parts = changes.map(([path, value]) => nested(object, path, value ?? NULL));
-  const whole = parts.reduce((all, part) => merged(all, part, true));
-  return ['patch', '-p', JSON.stringify(whole).replaceAll(JSON.stringify(NULL), 'null')];
+  return resources ? ['set resources', ...resources] : ['patch', '-p', JSON.stringify(mergePatch(object, after))];
 }

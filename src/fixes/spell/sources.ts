@@ -8,42 +8,16 @@ import { own, unique } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import { fieldOwnersOf, timeOf } from '../../model/history.js';
 import { isWorkloadKind, type KubeObject } from '../../model/kinds.js';
-import type { Workload } from '../../model/kube/index.js';
-import { isMapping } from '../../model/kube/values.js';
-import { fingerprint } from '../../model/patch.js';
+import type { Pod, PodSpec, Workload } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
 import { editedObjects } from '../../simulate/apply-edit.js';
 import type { Draft } from '../draft.js';
 import type { Spelling } from './commands.js';
-
-const isNamedList = (value: unknown): value is Readonly<Record<string, unknown>>[] =>
-  Array.isArray(value) && value.every((item) => isMapping(item) && 'name' in item);
-
-/** Admission adds these to a pod, so they do not belong in its source. */
-const isDefaultToleration = (item: unknown): boolean =>
-  isMapping(item) && item.tolerationSeconds === 300 && String(item.key).startsWith('node.kubernetes.io/');
-
-/** What differs: `null` for a removed field, changed items of a list of named things, and any other list whole. */
-function changes(before: unknown, after: unknown): unknown {
-  if (fingerprint(before) === fingerprint(after)) return undefined;
-  if (isMapping(before) && isMapping(after)) {
-    const keys = Object.keys({ ...before, ...after });
-    return Object.fromEntries(keys.map((key) => [key, changes(before[key], after[key])]));
-  }
-  if (isNamedList(before) && isNamedList(after) && before.length === after.length) {
-    return after.flatMap((item, index) => {
-      const changed = changes(before[index], item);
-      return isMapping(changed) ? { ...changed, name: item.name } : [];
-    });
-  }
-  return Array.isArray(after) ? after.filter((item) => !isDefaultToleration(item)) : (after ?? null);
-}
-
-const NAME_FIRST = (a: string, b: string): number => Number(b === 'name') - Number(a === 'name');
+import { mergePatch } from './short-patch.js';
 
 /** The fields to set in an object's manifest. Only scheduling fields are known here, so no secret can be among them. */
 function sourceYaml(before: KubeObject, after: KubeObject): string {
-  const text = dump(changes(before, after), { lineWidth: -1, noRefs: true, skipInvalid: true, sortKeys: NAME_FIRST });
+  const text = dump(mergePatch(before, after), { lineWidth: -1, noRefs: true, skipInvalid: true });
   return text.replace(/: null$/gm, ': null # remove').trimEnd();
 }
 
@@ -52,15 +26,13 @@ const isHelms = (object: KubeObject): boolean => managerOf(object)?.startsWith('
 /** Each object whose manifest would have to follow. */
 function* editedVersions(draft: Draft): Generator<[before: KubeObject, after: KubeObject]> {
   const { pod, cronJob, snapshot, workload } = draft.subject;
+  const bare = ({ spec }: { spec: PodSpec }): Pod => ({ ...pod, spec });
   const inSource = (object: Workload): KubeObject =>
     cronJob && object.kind === 'Job' ? { ...cronJob, spec: { jobTemplate: { spec: object.spec } } } : object;
   if (draft.specPatch.length + draft.workloadPatch.length > 0) {
-    if (workload && draft.workload) yield [inSource(workload), inSource(draft.workload)];
-    else
-      yield [
-        { ...pod, spec: draft.subject.spec },
-        { ...pod, spec: draft.spec },
-      ];
+    yield workload && draft.workload
+      ? [inSource(workload), inSource(draft.workload)]
+      : [bare(draft.subject), bare(draft)];
   }
   for (const edit of draft.edits) {
     if (edit.type !== 'patch' && edit.type !== 'rollBack' && edit.type !== 'scale') continue;
@@ -138,7 +110,7 @@ export function helmRollback(
     : 'A rollback to the last revision would keep the fault.';
   const fix = { title, kinds: ['helm'], cost: 0 };
   if (lacking.length > 0) {
-    const how = `Helm has no ${listOf(lacking, Infinity, 'or')}, so no command is given. Run it in namespace ${home}, with a context for the same cluster and user.`;
+    const how = `Run helm rollback for it in namespace ${home}, with a context for the same cluster and user. Helm has no ${listOf(lacking, Infinity, 'or')}, so no command is given.`;
     return { ...fix, commands: [], notes: [how, reach] };
   }
   if (!isLastAtFault) {
