@@ -1,10 +1,10 @@
 // Which nodes a pod was meant for. Only their blockers are causes.
 import { isReservedAgainst } from '../knowledge/node-roles.js';
-import { groupBy, own, sortBy } from '../model/collections.js';
+import { groupBy, memoize, own, sortBy } from '../model/collections.js';
 import type { PodSpec, Requirement } from '../model/kube/index.js';
 import { describeRequirement, meetsLabels } from '../model/selectors.js';
 import type { NodeInfo } from '../model/snapshot.js';
-import type { Blocker } from '../predicates/blockers.js';
+import type { Blocker, BlockerOf } from '../predicates/blockers.js';
 import type { NodeVerdict } from '../predicates/predicate.js';
 import type { Case } from './case.js';
 import { hasRequirementChanged } from './origins.js';
@@ -33,6 +33,14 @@ export interface SelectorMiss {
 export const unexplained = (misses: readonly SelectorMiss[]): SelectorMiss[] =>
   misses.filter((miss) => !miss.typo && !miss.contradiction);
 
+// The nodes share these parts of their blockers, so each is worked out once.
+const requirementBehind = memoize(({ key, wanted }: BlockerOf<'selectorMismatch'>): Requirement => ({
+  key,
+  operator: 'In',
+  values: [wanted],
+}));
+export const requirementText = memoize(describeRequirement);
+
 /** Yields, for a node, what it fails of the nodeSelector and of the affinity term that it comes nearest to. */
 export function selectorMisses(podCase: Case): (verdict: NodeVerdict) => SelectorMiss[] {
   const { pod, snapshot } = podCase;
@@ -47,7 +55,7 @@ export function selectorMisses(podCase: Case): (verdict: NodeVerdict) => Selecto
     const value = own(node.labels, requirement.key);
     if (clash?.key === requirement.key && value !== undefined && clash.values.includes(value))
       return { requirement, source, contradiction: clash };
-    const text = describeRequirement(requirement);
+    const text = requirementText(requirement);
     if (!typos.has(text)) typos.set(text, typoIn(requirement));
     const typo = typos.get(text);
     return { requirement, source, typo: typo && meetsLabels(typo.mended, node.labels) ? typo : undefined };
@@ -55,13 +63,11 @@ export function selectorMisses(podCase: Case): (verdict: NodeVerdict) => Selecto
 
   return (verdict) => {
     const { node } = verdict;
-    const ofSelector = blockersOf(verdict, 'selectorMismatch').map(({ key, wanted }) =>
-      missOn(node, { key, operator: 'In', values: [wanted] }, 'nodeSelector'),
+    const ofSelector = blockersOf(verdict, 'selectorMismatch').map((it) =>
+      missOn(node, requirementBehind(it), 'nodeSelector'),
     );
-    const ofTerms = blockersOf(verdict, 'noTermMatches')
-      .flatMap(({ terms }) =>
-        terms.map((unmet, term) => unmet.map(({ requirement, list }) => missOn(node, requirement, list, term))),
-      )
+    const ofTerms = (blockersOf(verdict, 'noTermMatches')[0]?.terms ?? [])
+      .map((unmet, term) => unmet.map(({ requirement, list }) => missOn(node, requirement, list, term)))
       .filter((misses) => misses.length > 0);
     const [nearest = []] = ofTerms.length > 1 ? sortBy(ofTerms, (misses) => unexplained(misses).length) : ofTerms;
     return [...ofSelector, ...nearest];

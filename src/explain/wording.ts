@@ -89,21 +89,19 @@ function firstPods(lists: readonly (readonly Pod[])[]): Pod[] {
   return sortBy(first, qualifiedName);
 }
 
-function listPods(first: readonly Pod[], rest: string | undefined, conjunction?: string): string {
-  const names = first.map(qualifiedName);
-  return listOf(rest === undefined ? names : [...names.slice(0, MOST_PODS), rest], MOST_PODS, conjunction);
+/** `rest` stands for those that are left out, if there are any. */
+function listPods(lists: readonly (readonly Pod[])[], rest: string | false, conjunction?: string): string {
+  const names = firstPods(lists).map(qualifiedName);
+  const isCut = rest && names.length > MOST_PODS;
+  return listOf(isCut ? [...names.slice(0, MOST_PODS), rest] : names, MOST_PODS, conjunction);
 }
 
 export const namePods = (pods: readonly Pod[]): string =>
-  listPods(firstPods([pods]), pods.length > MOST_PODS + 1 ? `${pods.length - MOST_PODS} more` : undefined);
+  listPods([pods], pods.length > MOST_PODS + 1 && `${pods.length - MOST_PODS} more`);
 
 /** Lists may overlap, so their pods are not counted. */
-export function namePodsIn(lists: readonly (readonly Pod[])[], conjunction: 'and' | 'or'): string {
-  const [only = [], ...others] = unique(lists);
-  if (others.length === 0) return namePods(only);
-  const first = firstPods(lists);
-  return listPods(first, first.length > MOST_PODS ? 'others' : undefined, conjunction);
-}
+export const namePodsIn = (lists: readonly (readonly Pod[])[], conjunction: 'and' | 'or'): string =>
+  lists.every((pods) => pods === lists[0]) ? namePods(lists[0] ?? []) : listPods(lists, 'others', conjunction);
 
 export const nodeTermsOf = (spec: PodSpec): readonly NodeSelectorTerm[] =>
   spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];

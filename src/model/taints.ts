@@ -52,8 +52,13 @@ const MANAGED: readonly (readonly [RegExp, TaintPurpose])[] = [
   ],
 ];
 
+/** Thousands of nodes share a few keys. */
+const purposes = new Map<string, TaintPurpose | undefined>();
+
 /** Set for a taint that a controller manages, which must be neither removed nor tolerated. */
-export const managedTaintPurpose = (key: string): TaintPurpose | undefined =>
-  MANAGED.find(([pattern]) => pattern.test(key))?.[1];
+export function managedTaintPurpose(key: string): TaintPurpose | undefined {
+  if (!purposes.has(key)) purposes.set(key, MANAGED.find(([pattern]) => pattern.test(key))?.[1]);
+  return purposes.get(key);
+}
 
 export const OUT_OF_SERVICE = 'node.kubernetes.io/out-of-service';

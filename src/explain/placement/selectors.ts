@@ -4,12 +4,12 @@ import type { Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { customOwnerOf } from '../../model/owners.js';
 import { count, listOf } from '../../model/prose.js';
-import { describeLabel, describeRequirement, meets } from '../../model/selectors.js';
+import { describeLabel, meets } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { HOSTNAME, isRetiredKey } from '../../model/well-known-labels.js';
 import type { Case } from '../case.js';
 import { defineCauses, present, type Detector, type Finding, type Some } from '../finding.js';
-import { selectorMisses, unexplained, type SelectorMiss } from '../intended.js';
+import { requirementText, selectorMisses, unexplained, type SelectorMiss } from '../intended.js';
 import { describeCall, nameOwner } from '../operators.js';
 import { originNeeds, requirementOrigin } from '../origins.js';
 import { isSelected, nodesOf, pinOf, rejectionsOf } from '../rejections.js';
@@ -50,7 +50,7 @@ export const SELECTOR_CAUSES = defineCauses('scheduling', {
 
 const MOST_VALUES = 4;
 
-const textOf = ({ requirement }: SelectorMiss): string => describeRequirement(requirement);
+const textOf = ({ requirement }: SelectorMiss): string => requirementText(requirement);
 
 const itWants = (miss: SelectorMiss): string =>
   `its ${miss.source === 'nodeSelector' ? miss.source : 'node affinity'} wants ${textOf(miss)}`;

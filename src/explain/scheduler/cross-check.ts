@@ -119,10 +119,7 @@ function comparePodWide({ rule, blocker: kind, text }: SchedulerReason, { verdic
   return differs(`said ${quote(text)}, which is not so now`, CLUSTER_CHANGED);
 }
 
-function firstMiscount(
-  { reasons, cut }: NoFit,
-  { counts, unchecked }: ReturnType<typeof expectedCounts>,
-): string | undefined {
+function firstMiscount({ reasons, cut }: NoFit, { counts, unchecked }: ReturnType<typeof expectedCounts>) {
   const said = groupBy(reasons.filter(isCounted), countKey);
   for (const [key, alike] of said) {
     const [{ rule, text }] = alike;
