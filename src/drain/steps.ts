@@ -83,10 +83,15 @@ export function poolsFor({ shortfalls }: Forecast, maintenance: Maintenance): Sa
 }
 
 /** The nodes that an autoscaler would open for the pods which the forecast leaves without one. */
-export function estimateAfter({ runs: [end] }: Forecast, samples: Samples, maintenance: Maintenance): NodeEstimate {
+export function estimateAfter(
+  { runs: [end], shortfalls }: Forecast,
+  samples: Samples,
+  maintenance: Maintenance,
+): NodeEstimate {
   // A drain that hangs on a budget goes on once the replacements have nodes.
   const rest = end.holdouts.length > 0 ? [disruptionOf(maintenance)] : [];
-  return estimateNodes(samples, end.snapshot, rest, maintenance.displaced);
+  const stranded = [...shortfalls.values()].flatMap((shortfall) => strandedPods({ ...shortfall, run: end })[0] ?? []);
+  return estimateNodes(samples, end.snapshot, rest, stranded);
 }
 
 /** The nodes of one pool that lessen the trouble of `before`. */
