@@ -170,7 +170,7 @@ export function fullAnswer(inquiry: Inquiry, ways: WaysOut, { spelling, node, sh
     report: {
       ...report,
       ...details,
-      scaleUps: isShutOut(stuck, explanation) && ways.countsNodes ? scaleUps : undefined,
+      scaleUps: scaleUps.length > 0 || (isShutOut(stuck, explanation) && ways.countsNodes) ? scaleUps : undefined,
       ...explanation.schedulingNotes?.(),
       focus,
       ...(shown === 'allButNodes' ? {} : explanation.nodeTable?.()),

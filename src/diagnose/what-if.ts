@@ -125,7 +125,7 @@ function forAllReplicas(answered: Answer, deployed: Deployed): Answer {
   if (refusal !== undefined) {
     const fixes = answer.report.fixes.map((fix) => ({ ...fix, proven: false, opens: [] }));
     const summary = `the API server would refuse its pod: ${refusal}`;
-    return blockedBy(amended(answer, { fixes }), REFUSAL_CAUSES.PodCreationFailed, summary);
+    return blockedBy(amended(answer, { fixes, scaleUps: undefined }), REFUSAL_CAUSES.PodCreationFailed, summary);
   }
   if (!fits) return answer;
   const summary = 'its pod fits, but its controller would not get as far as making all of them';

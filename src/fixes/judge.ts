@@ -78,10 +78,17 @@ export const harmsSeverely = ({ proof }: Candidate): boolean => proof !== undefi
 
 export const editsOf = ({ edits = [], byHand = [] }: Partial<Proposal>): Edit[] => [...edits, ...byHand];
 
-function proofOf({ edits = [], byHand = [] }: Partial<Proposal>, { subject, snapshot, manifest }: Goal): Proof {
-  if (!manifest) return proveFor(subject, [...edits, ...byHand], snapshot);
-  const object = byHand.find((edit) => edit.type === 'apply')?.object ?? manifest.object;
-  return prove(withClaimsMade([object], manifest.origin).snapshot, [...edits, { type: 'apply', object }], [object]);
+/** Where a replay for the goal starts, and what it follows. A manifest is applied after any other edits. */
+export function replayFor({ subject, snapshot, manifest }: Goal, object = manifest?.object) {
+  if (!manifest || !object) return { start: snapshot, last: [], watched: subject };
+  const last: Edit[] = [{ type: 'apply', object }];
+  return { start: withClaimsMade([object], manifest.origin).snapshot, last, watched: object };
+}
+
+function proofOf({ edits = [], byHand = [] }: Partial<Proposal>, goal: Goal): Proof {
+  if (!goal.manifest) return proveFor(goal.subject, [...edits, ...byHand], goal.snapshot);
+  const { start, last, watched } = replayFor(goal, byHand.find((edit) => edit.type === 'apply')?.object);
+  return prove(start, [...edits, ...last], [watched]);
 }
 
 const lackingUnedited = memoize((goal: Goal): number => proofOf({}, goal).lacking);

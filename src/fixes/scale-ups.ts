@@ -16,7 +16,7 @@ import { amountOf, formatQuantity } from '../model/quantity.js';
 import type { ScaleUp } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { prove } from '../simulate/prove.js';
-import { isSetback, judge, type Candidate, type Goal } from './judge.js';
+import { isSetback, judge, replayFor, type Candidate, type Goal } from './judge.js';
 import { commandsFor, type Spelling } from './spell/commands.js';
 
 const POOLS_TRIED = 3;
@@ -207,7 +207,7 @@ export function newNodesProposal(
 }
 
 /** New nodes lift no hold. And where a pod that will not go keeps a claim or a port, they would only hide that. */
-export function mayNodesHelp({ pod, verdicts, origin }: Case, { verdict, findings }: Explanation): boolean {
+export function mayNodesHelp({ pod, verdicts }: Case, { verdict, findings }: Explanation): boolean {
   const isHeld = findings.some(({ traits, holdsPod }) => holdsPod === true || traits.provisionerFault);
   const isHopeless =
     controllerOf(pod)?.kind === 'DaemonSet' ||
@@ -215,7 +215,7 @@ export function mayNodesHelp({ pod, verdicts, origin }: Case, { verdict, finding
     findings[0]?.needsNoChange === true ||
     findings[0]?.traits.newNodeHidesIt === true;
   const isShutOut = verdicts.length > 0 && !verdicts.some(isOpen) && !pod.status?.nominatedNodeName;
-  return verdict === 'blocked' && isShutOut && !isHeld && !isHopeless && !origin;
+  return verdict === 'blocked' && isShutOut && !isHeld && !isHopeless;
 }
 
 /** Some releases do not try a pod again on a new node if only other pods' anti-affinity refused it. */
@@ -229,13 +229,14 @@ const OVERLOOKED = 'the scheduler may take five minutes to try this pod on a new
 /** The fewest new nodes of one pool that leave no pod of the pod's workload waiting. */
 export function newNodesFor(stuck: Case, goal: Goal, spelling: Spelling): Candidate | undefined {
   const { pod, snapshot } = stuck;
+  const { start, last, watched } = replayFor(goal);
   for (const samples of samplesFor(pod, snapshot).slice(0, POOLS_TRIED)) {
-    const estimate = estimateNodes(samples, snapshot, [], [pod]);
+    const estimate = estimateNodes(samples, start, last, [watched]);
     const found = fewestNodes(estimate, (edits, tolerated) =>
-      prove(snapshot, edits, [pod], { countsOnly: true, tolerated }),
+      prove(start, [...edits, ...last], [watched], { countsOnly: true, tolerated }),
     );
-    const own = found?.result.of(pod);
-    if (!found || !own || own.waiting + own.detached > 0) continue;
+    const own = found?.result.of(watched);
+    if (!found || !own || own.waiting + own.detached > 0 || (goal.manifest && found.result.lacking > 0)) continue;
     const proposal = newNodesProposal(found, snapshot, spelling, sizingOf(goal.findings));
     const candidate = judge(
       { ...proposal, doubts: isOverlooked(stuck) ? [OVERLOOKED] : [] },

@@ -44,6 +44,18 @@ describe('workloads of one release', () => {
     expect(notes.join()).toContain('their controllers are in the input too');
   });
 
+  test('are told the fewest new nodes on which every replica would start, beside the others', async () => {
+    const { pods } = await apply([node('a')], hungry('api', 3), hungry('web', 9));
+    expect(pods[1].scaleUps).toMatchObject([{ proven: true, nodes: [{ like: 'a', count: 2 }] }]);
+    const grown = [node('a'), node('b'), node('c')];
+    expect((await apply(grown, hungry('api', 3), hungry('web', 9))).code).toBe(0);
+  });
+
+  test('are offered no new nodes where a quota would still stop some replicas', async () => {
+    const { pods } = await apply([node('a'), quota({ pods: '6' })], hungry('web', 9));
+    expect([pods[0].verdict, pods[0].scaleUps]).toEqual(['blocked', undefined]);
+  });
+
   test('go by priority, not by the order written', async () => {
     const { verdicts } = await apply([node('a')], hungry('api', 3), urgent('web', 3), URGENT);
     expect(verdicts).toEqual(['blocked', 'schedulable']);
