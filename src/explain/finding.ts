@@ -61,7 +61,7 @@ type ManualPage = 'scheduling' | 'preemption' | 'storage' | 'capacity' | 'start-
 type UsualFacts = Pick<FindingDetails, 'holdsPod' | 'waitHelps' | 'needsNoChange' | 'basis' | 'rules'>;
 
 /** One cause. Calling it makes a finding, and nothing else does. */
-export type CauseDefinition = (details: FindingDetails) => Finding;
+export type CauseDefinition = ((details: FindingDetails) => Finding) & { traits: Traits };
 
 /** A cause, as found for one pod or workload. */
 export class Finding {
@@ -119,7 +119,8 @@ export class Finding {
     const definitions = Object.entries<Traits & UsualFacts>(causes).map(([code, definition]) => {
       const { holdsPod, waitHelps, needsNoChange, basis, rules, ...traits } = definition;
       const usual = { holdsPod, waitHelps, needsNoChange, basis, rules };
-      return [code, (details: FindingDetails) => new Finding(code, traits, { ...usual, ...details })];
+      const find = (details: FindingDetails) => new Finding(code, traits, { ...usual, ...details });
+      return [code, Object.assign(find, { traits })];
     });
     return Object.fromEntries(definitions) as Record<Code, CauseDefinition>;
   };
@@ -169,15 +170,11 @@ export const isHold = ({ holdsPod }: Finding): boolean => holdsPod === true;
 /** `earlier` is what the stage's detectors before it have found, so that nothing is said twice. */
 type Detect<Context> = (context: Context, earlier: readonly Finding[]) => Some<Finding>;
 
-export interface ReadingDetector<Context, Subject = Pod> {
-  causes?: unknown;
-  /** What it needs read, as far as `snapshot` shows. It is asked again after each read. */
-  needs?(subject: Subject, snapshot: Snapshot): Need[];
-  detect: Detect<Context>;
-}
+/** What it needs read, as far as `snapshot` shows. It is asked again after each read. */
+type Needs<Subject> = (subject: Subject, snapshot: Snapshot) => Need[];
 
 /** Looks for a cause, or for a family of causes that one decision tells apart. It runs once it is in the registry. */
-export type Detector<Context, Subject = Pod> = Detect<Context> | ReadingDetector<Context, Subject>;
+export type Detector<Context, Subject = Pod> = Detect<Context> | { needs: Needs<Subject>; detect: Detect<Context> };
 
 export function detectAll<Context>(stage: readonly Detector<Context, never>[], context: Context): Finding[] {
   const found: Finding[] = [];
@@ -192,4 +189,4 @@ export const needsOfAll = <Subject>(
   stage: readonly Detector<never, Subject>[],
   subject: Subject,
   snapshot: Snapshot,
-): Need[] => stage.flatMap((detector) => ('needs' in detector && detector.needs?.(subject, snapshot)) || []);
+): Need[] => stage.flatMap((detector) => ('needs' in detector ? detector.needs(subject, snapshot) : []));

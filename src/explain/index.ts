@@ -34,6 +34,7 @@ type Diagnosis = Pick<Explanation, 'verdict' | 'waitHelps' | 'findings' | 'summa
 function diagnose(podCase: Case, intent: Intent, shared?: Ranking): Diagnosis {
   const attempt = schedulersRefusal(podCase);
   const devices = detectAll(DEVICES_STAGE, { ...podCase, meant: intent.meant });
+  // What is found about its volumes and devices, which the ranking and the holds both take into account.
   const attached = followTies([...storageFindings(podCase, intent.names), ...devices], podCase);
   const outside = followTies(detectAll(OUTSIDE_STAGE, podCase), podCase);
   const circumstances = { wasTried: attempt !== undefined, isQueued: outside.some(isHold), attached };

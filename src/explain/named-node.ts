@@ -68,9 +68,8 @@ export function explainFocus(podCase: Case, nodeName: string): Omit<Focus, 'fixe
   const siblings = node.pods.filter((other) => !isSamePod(other, pod) && isSibling(podCase, other));
   const unblocked = { name: nodeName, blockers: [], unchecked: [], evidence: [] };
   if (pod.spec.nodeName === nodeName) return { ...unblocked, summary: `it is on ${nodeName} already` };
-  if (owners.top?.kind === 'DaemonSet' && siblings[0]) {
+  if (owners.top?.kind === 'DaemonSet' && siblings[0])
     return { ...unblocked, summary: `its DaemonSet has a pod on ${nodeName} already, ${qualifiedName(siblings[0])}` };
-  }
   const filters = prepareFilters(candidateOf(podCase), snapshot);
   const verdict = filters.judge(node);
   const { summary, evidence } = answerFor(podCase, verdict, filters);

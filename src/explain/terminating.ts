@@ -12,7 +12,7 @@ import { ZONE } from '../model/well-known-labels.js';
 import { attachmentHolder } from '../simulate/binder.js';
 import { describing } from './calls.js';
 import { culpritOf } from './case.js';
-import { defineCauses, type Finding, type FindingDetails, type Remarks, type Sparse } from './finding.js';
+import { defineCauses, type Finding, type FindingDetails, type Sparse } from './finding.js';
 import { ageOf, says } from './wording.js';
 
 export const TERMINATION_CAUSES = defineCauses('workloads', {
@@ -35,6 +35,7 @@ export const PATIENCE_MS = 2 * 60_000;
 
 export interface StuckPod {
   pod: Pod;
+  /** Called only for the one that is named. */
   holdOf: () => Hold;
 }
 
@@ -79,7 +80,7 @@ function describeUnreachable({ metadata }: Node): string {
 }
 
 /** What holds a stuck pod, and the safe way out. `where` reads on from "stuck Terminating". */
-type Hold = Remarks & Pick<FindingDetails, 'culprit' | 'waitHelps'> & { where: string; evidence: Sparse<string> };
+type Hold = Pick<FindingDetails, 'culprit' | 'waitHelps' | 'advice'> & { where: string; evidence: Sparse<string> };
 
 /** Only a ReplicaSet's pod without claims is known to bear a second copy of itself. */
 const isStateless = (pod: Pod): boolean => controllerOf(pod)?.kind === 'ReplicaSet' && claimNamesOf(pod).length === 0;

@@ -162,7 +162,7 @@ function refused(refusals: readonly GroupRefusal[], event: KubeEvent, podCase: C
     ...cloudErrors(shown),
   ];
   const { code, details } = interpret(CLUSTER_AUTOSCALER, own.find((it) => it.why === why)?.text ?? '', { group });
-  const next = code === 'ScaleUpFailed' ? cloudFailure(shown) : details;
+  const next = SCALE_UP_CAUSES[code].traits.cloudRefuses ? cloudFailure(shown) : details;
   return SCALE_UP_CAUSES[code]({ ...next, headline: details.headline, culprit: AUTOSCALER, evidence });
 }
 

@@ -139,7 +139,7 @@ function whatIsMissing({ pod, snapshot, hypothetical }: Case): string {
     return `Correct it if it is mistyped. Otherwise a newer why-pending would tell${attempt}.`;
   return snapshot.facts.reads.every(succeeded)
     ? `It is not known what the scheduler of ${snapshot.facts.serverVersion ?? 'this release'} makes of it.`
-    : `That depends on objects that could not be read. They would tell${attempt}.`;
+    : `That depends on objects that could not be read. Reading them would tell${attempt}.`;
 }
 
 /** For a text that has no word from a scheduler. A gate sets the pod's condition, and sends no event. */

@@ -6,7 +6,7 @@ import { listOf } from '../../model/prose.js';
 import { classNameOf, isBound, provisions, waitsForConsumer } from '../../model/storage.js';
 import { isPasted } from '../../model/unprinted.js';
 import { culpritOf, type Case } from '../case.js';
-import { defineCauses, present, type Finding, type ReadingDetector } from '../finding.js';
+import { defineCauses, present, type Finding, type Detector } from '../finding.js';
 import { namesOf } from '../wording.js';
 import {
   claimRefOf,
@@ -132,7 +132,7 @@ function broken(chain: Chain, podCase: Case): Finding | undefined {
 export const faultOf = (chain: Chain | AbsentClaim, podCase: Case): Finding | undefined =>
   (chain.claim ? broken(chain, podCase) : missingClaim(chain, podCase))?.with({ rules: ['VolumeBinding'] });
 
-export const claimFaults: ReadingDetector<StorageContext> = {
+export const claimFaults: Detector<StorageContext> = {
   needs: volumeNeeds,
   detect(context) {
     const findings = context.chains.flatMap(({ chain, fault }) => {
