@@ -292,13 +292,13 @@ function otherRefusal({ text, workload, source }: RefusedWorkload): Finding {
 const asReplayed = ({ text, workload, source }: RefusedWorkload): Finding =>
   REFUSAL_CAUSES.PodCreationFailed({ headline: text, culprit: culpritOf(workload), advice: [meetTheRule(source)] });
 
-interface Explainer {
+interface RefusalRow {
   explain: (refused: RefusedWorkload) => Finding;
   /** What it takes to say how things stand now. */
   needs?: (refused: RefusedWorkload) => Need[];
 }
 
-const EXPLAINERS: Record<AdmissionRefusal['by'], Explainer> = {
+const EXPLAINERS: Record<AdmissionRefusal['by'], RefusalRow> = {
   quota: { explain: quotaExceeded, needs: ({ namespace }) => [{ kind: 'ResourceQuota', namespace }] },
   quotaUnspecified: { explain: quotaUnspecified },
   quotaScope: { explain: quotaScopeMissing },

@@ -59,7 +59,7 @@ function attemptsFor(pod: Pod, snapshot: Snapshot) {
   });
 }
 
-type Attempt = ReturnType<typeof attemptsFor>[number];
+type LaunchAttempt = ReturnType<typeof attemptsFor>[number];
 
 function widening(pool: NodePool | undefined): Proposal {
   if (pool && isBuiltInPool(pool)) return ADD_OWN_POOL;
@@ -71,7 +71,7 @@ function widening(pool: NodePool | undefined): Proposal {
 }
 
 /** A failure to launch that the cloud or the node class is known to have caused. */
-function launchFailure(attempts: readonly Attempt[], pool: NodePool | undefined, asked: string) {
+function launchFailure(attempts: readonly LaunchAttempt[], pool: NodePool | undefined, asked: string) {
   const failures = attempts.flatMap(({ failure }) => failure ?? []);
   const [{ claim, failure } = {}] = attempts;
   if (!failures[0] || hasCondition(claim, 'Launched') || (!failure && failures.length === 1)) return undefined;
@@ -88,7 +88,7 @@ function launchFailure(attempts: readonly Attempt[], pool: NodePool | undefined,
   };
 }
 
-function nodeComing(attempts: readonly [Attempt, ...Attempt[]], snapshot: Snapshot): Finding {
+function nodeComing(attempts: readonly [LaunchAttempt, ...LaunchAttempt[]], snapshot: Snapshot): Finding {
   const [{ name, claim, isGone, since: latest }, earlier] = attempts;
   // A claim is named after its pool.
   const pool = snapshot.get('NodePool', claim?.metadata.labels?.[POOL_LABEL] ?? name.replace(/-[^-]*$/, ''));

@@ -21,13 +21,13 @@ const rule = 'DynamicResources';
 const MAX_STEPS = 20_000;
 
 /** A request, to be met by one of its options. */
-interface Slot {
+interface DeviceSlot {
   demand: Demand;
   request: DeviceRequest;
   options: readonly DeviceMatches[];
 }
 
-export type Grant = DeviceUse & { slot: Slot };
+export type Grant = DeviceUse & { slot: DeviceSlot };
 
 interface Supply {
   /** All that the node can reach, in order. */
@@ -47,7 +47,7 @@ export type DeviceBlocker =
   | { rule: typeof rule; reason: 'deviceClaimElsewhere'; claim: ResourceClaim }
   /** None of the request's options has enough. */
   | ({ rule: typeof rule; reason: 'devicesLacking'; options: readonly [DeviceMatches, ...DeviceMatches[]] } & Omit<
-      Slot,
+      DeviceSlot,
       'options'
     >)
   /** Each request could be met alone, but not all at once, or not within the claims' constraints. */
@@ -105,7 +105,7 @@ const isUnclaimed = ({ slot, wish, device }: Grant, earlier: readonly Grant[]): 
   !earlier.some((other) => other.device === device && (!wish.adminAccess || other.slot.demand === slot.demand));
 
 /** Two devices that nothing holds and that are equal in this can stand in for each other. */
-const likenessOf = (device: PublishedDevice, slots: readonly Slot[], behaviour: Behaviour): string =>
+const likenessOf = (device: PublishedDevice, slots: readonly DeviceSlot[], behaviour: Behaviour): string =>
   JSON.stringify([
     device.device.consumesCounters && [device.driver, device.pool.name, device.device.consumesCounters],
     device.device.allowMultipleAllocations && device.device.capacity,
@@ -118,7 +118,7 @@ const likenessOf = (device: PublishedDevice, slots: readonly Slot[], behaviour: 
   ]);
 
 /** Tries the devices for each request in turn, and goes back where that leads nowhere. */
-function allocate(slots: readonly Slot[], { devices, holdings, behaviour }: Supply): Ending {
+function allocate(slots: readonly DeviceSlot[], { devices, holdings, behaviour }: Supply): Ending {
   const likenessAlone = memoize((device: PublishedDevice) => likenessOf(device, slots, behaviour));
   const likeness = (device: PublishedDevice, grants: readonly Grant[]): string =>
     holdings.has(device.id) || grants.some((grant) => grant.device === device) ? device.id : likenessAlone(device);
@@ -135,7 +135,13 @@ function allocate(slots: readonly Slot[], { devices, holdings, behaviour }: Supp
   }
 
   /** Adds to the `taken` devices that the request has already, looking no further back than `from`. */
-  function take(slot: Slot, option: DeviceMatches, taken: number, from: number, grants: readonly Grant[]): Ending {
+  function take(
+    slot: DeviceSlot,
+    option: DeviceMatches,
+    taken: number,
+    from: number,
+    grants: readonly Grant[],
+  ): Ending {
     if (++steps > MAX_STEPS) return 'tooLong';
     if (wantsAll(option.wish) && option.sized.length === 0) return undefined;
     if (taken >= option.wanted) return fill(slots.indexOf(slot) + 1, grants);
@@ -181,13 +187,13 @@ function allocate(slots: readonly Slot[], { devices, holdings, behaviour }: Supp
 const isUnknown = ({ faults }: DeviceMatches): boolean =>
   [...faults.values()].some(({ kind }) => kind === 'selectorUnknown');
 
-function lackIn({ demand, request, options }: Slot): DeviceBlocker[] {
+function lackIn({ demand, request, options }: DeviceSlot): DeviceBlocker[] {
   const isLacking = options.every((option) => option.free.length < option.wanted && !isUnknown(option));
   return isLacking && isNonEmpty(options) ? [{ rule, reason: 'devicesLacking', demand, request, options }] : [];
 }
 
 /** Before it searches, the scheduler counts what "all" is, and what each claim comes to. */
-function errorInCounting(slots: readonly Slot[]): AllocationError | undefined {
+function errorInCounting(slots: readonly DeviceSlot[]): AllocationError | undefined {
   for (const [demand, own] of groupBy(slots, (slot) => slot.demand)) {
     let total = 0;
     for (const { options } of own) {
@@ -215,20 +221,20 @@ const lacksAmounts = (published: PublishedDevice, { holdings }: Supply): boolean
   (published.device.allowMultipleAllocations === true && isHeldWhole(published, holdings));
 
 /** Where the scheduler's order of devices is left to chance, so is whether it meets a fault before it has enough. */
-function chanceError(slots: readonly Slot[], supply: Supply): AllocationError | undefined {
+function chanceError(slots: readonly DeviceSlot[], supply: Supply): AllocationError | undefined {
   if (supply.behaviour.devicesTriedInOrder || unique(supply.devices.map(({ slice }) => slice)).length < 2)
     return undefined;
   const [error] = slots.flatMap(({ demand, options }) =>
     options.flatMap(({ wish, faults }) => [...faults.values()].map((fault) => ({ demand, wish, fault }))),
   );
-  const sound = (slot: Slot): Slot => ({
+  const sound = (slot: DeviceSlot): DeviceSlot => ({
     ...slot,
     options: slot.options.map((one) => ({ ...one, faults: new Map() })),
   });
   return error && allocate(slots.map(sound), supply) ? error : undefined;
 }
 
-function search(slots: readonly Slot[], supply: Supply, demands: readonly Demand[]): Assessment {
+function search(slots: readonly DeviceSlot[], supply: Supply, demands: readonly Demand[]): Assessment {
   const options = slots.flatMap((slot) => slot.options);
   if (options.some(({ selected }) => selected.some((one) => lacksAmounts(one, supply))))
     return unchecked('amountsUnread');
