@@ -151,9 +151,8 @@ export async function createRoute(
   // The password goes in a header, because the agent writes its URL to the DEBUG log.
   const userInfo = userInfoOf(proxy);
   const headers = userInfo === undefined ? {} : { 'Proxy-Authorization': basicAuthorization(userInfo) };
-  if (server.protocol === 'http:') {
+  if (server.protocol === 'http:')
     return { options: towards(proxy), headers: { ...headers, Host: server.host }, prefix: server.origin + prefix };
-  }
   const { HttpsProxyAgent } = await import('https-proxy-agent');
   // kubectl trusts an HTTPS proxy on the same terms as the server.
   const settings = { ...REUSE, headers, secureContext, rejectUnauthorized, signal: closed };

@@ -30,14 +30,14 @@ export function inNamespace(object: KubeObject, fallback: string): KubeObject {
 
 type Defaults<T> = { [K in keyof T]?: Defaults<T[K]> };
 
-/** Adds what is absent, at any depth. */
-function filledIn<T>(value: T, defaults: NoInfer<Defaults<T>> | undefined): T {
-  if (!isMapping(defaults)) return value ?? (defaults as T);
-  const added = Object.entries(defaults).map(
-    ([key, inner]) => [key, filledIn(valueAt(value, key), inner as object)] as const,
-  );
-  return { ...value, ...Object.fromEntries(added.filter(([, inner]) => inner !== undefined)) };
+function merged(value: unknown, defaults: unknown): unknown {
+  if (!isMapping(defaults)) return value ?? defaults;
+  const added = Object.entries(defaults).map(([key, inner]) => [key, merged(valueAt(value, key), inner)] as const);
+  return { ...(value as object), ...Object.fromEntries(added.filter(([, inner]) => inner !== undefined)) };
 }
+
+/** Adds what is absent, at any depth. */
+const filledIn = <T extends KubeObject>(object: T, defaults?: Defaults<NoInfer<T>>) => merged(object, defaults) as T;
 
 /** Pods and claims are not here: what becomes of them depends on the cluster. */
 const API_DEFAULTS: { [K in Kind]?: (object: ObjectOf<K>) => Defaults<ObjectOf<K>> } = {

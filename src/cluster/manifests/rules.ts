@@ -53,7 +53,8 @@ function againstLimit(resource: string, request: string, limit?: string): string
   return limit !== undefined && amount(request) > amount(limit) && `is above its limit, ${limit}`;
 }
 
-function containerResources({ requests, limits }: k8s.V1ResourceRequirements = {}): Rule<k8s.V1Container['resources']> {
+function containerResources(resources?: k8s.V1ResourceRequirements): Rule<typeof resources> {
+  const { requests, limits } = resources ?? {};
   const amounts = { requests: eachEntry(requests, amountProblem), limits: eachEntry(limits, amountProblem) };
   if (faultsBy(amounts, {}).length > 0) return amounts;
   const isMilli = /^\d+m$/.test(limits?.memory ?? '');
@@ -108,8 +109,8 @@ function templateRule({ template, volumeClaimTemplates }: Controls, restartPolic
   ];
 }
 
-function selectorProblem({ selector = {}, template }: Controls): string | false {
-  if (requirementsOf(selector).length === 0) return 'must not be empty';
+function selectorProblem({ selector, template }: Controls): string | false {
+  if (!selector || requirementsOf(selector).length === 0) return 'must not be empty';
   const matches = matchesSelector(selector, template?.metadata?.labels);
   return !matches && `does not match the template's labels: it wants ${describeSelector(selector)}`;
 }

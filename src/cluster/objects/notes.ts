@@ -156,7 +156,7 @@ const templateDigest = (raw: unknown): string =>
 
 function notesOn(object: KubeObject, raw: unknown, isSaved: boolean): Record<string, string | false | undefined> {
   const { kind } = object;
-  if (kind === 'Pod') return { [ANNOTATION.initHosts]: object.spec.nodeName && !canBeSlim(object) && initHosts(raw) };
+  if (kind === 'Pod') return { [ANNOTATION.initHosts]: object.spec.nodeName && initHosts(raw) };
   if (kind === 'ReplicaSet' || kind === 'ControllerRevision') {
     const template = valueAt(kind === 'ReplicaSet' ? raw : valueAt(raw, 'data'), 'spec', 'template');
     return { [ANNOTATION.unreadDigests]: unreadDigests(template), [ANNOTATION.changeCause]: changeCause(raw) };
@@ -185,6 +185,7 @@ export function withNotes(object: KubeObject, raw: unknown, isSaved: boolean): K
   const template = path && (valueAt(object, ...path) as PodTemplate | undefined);
   if (template && !(object.kind === 'Pod' && isSlim(object)))
     addSpecNotes(template.spec, valueAt(raw, ...path), isSaved);
+  if (object.kind === 'Pod' && canBeSlim(object)) return object;
   if (object.kind === 'StorageClass' && !isSaved) object.allowVolumeExpansion ??= false;
   const notes = Object.entries(notesOn(object, raw, isSaved)).filter(([, note]) => note);
   return notes.length > 0 ? withAnnotations(object, Object.fromEntries(notes) as Labels) : object;

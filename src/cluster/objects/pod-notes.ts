@@ -7,12 +7,12 @@ import { podSecurityContext, securityContext } from '../../model/kube/noted.js';
 import { isMapping, isNullish, itemsAt, textAt, toFlag, valueAt, type Schema } from '../../model/kube/values.js';
 import { milli, parseQuantity } from '../../model/quantity.js';
 
-/** Everything at a path, through lists too. */
-function valuesAt(value: unknown, path: readonly string[], depth = 0, found: unknown[] = []): unknown[] {
+/** Everything at a path, through lists too, added to `found`. */
+function valuesAt(value: unknown, path: readonly string[], found: unknown[] = [], depth = 0): unknown[] {
   const key = path[depth];
-  if (Array.isArray(value)) for (const item of value) valuesAt(item, path, depth, found);
+  if (Array.isArray(value)) for (const item of value) valuesAt(item, path, found, depth);
   else if (key === undefined && !isNullish(value)) found.push(value);
-  else if (key !== undefined && isMapping(value)) valuesAt(value[key], path, depth + 1, found);
+  else if (key !== undefined && isMapping(value)) valuesAt(value[key], path, found, depth + 1);
   return found;
 }
 
@@ -73,14 +73,13 @@ const PUBLISHED = ['kube-root-ca.crt', 'openshift-service-ca.crt'];
 function configMapsOf(volumes: readonly unknown[], containers: readonly unknown[]): string[] {
   const mounted = valuesAt(containers, ['volumeMounts', 'name']);
   const used = volumes.filter((volume) => mounted.length === 0 || mounted.includes(valueAt(volume, 'name')));
-  const references = flatten([
-    ...OF_VOLUME.map((path) => valuesAt(used, path)),
-    ...OF_CONTAINER.map((path) => valuesAt(containers, path)),
-  ]);
+  const references: unknown[] = [];
+  for (const path of OF_VOLUME) valuesAt(used, path, references);
+  for (const path of OF_CONTAINER) valuesAt(containers, path, references);
+  if (references.length === 0) return [];
   const needed = references.filter((reference) => spelt(valueAt(reference, 'optional') ?? false) !== 'true');
-  return unique(needed.map((reference) => textAt(reference, 'name'))).filter(
-    (name) => name && !PUBLISHED.includes(name),
-  );
+  const names = unique(needed.map((reference) => textAt(reference, 'name')));
+  return names.filter((name) => name && !PUBLISHED.includes(name));
 }
 
 /** `spec` has just been read from the pod or template `raw`. A saved one has its notes, or has lost the fields. */

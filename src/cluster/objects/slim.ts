@@ -76,7 +76,7 @@ const KEPT: Portion<Pod> = {
 };
 
 /** Reads, or decodes, no more of a pod than `slimmed` keeps. */
-export const STARTED_POD = narrowed(POD_SCHEMA, KEPT as AnyPortion);
+export const STARTED_POD = narrowed(POD_SCHEMA, KEPT);
 
 /** Only the containers that wait, or that hold something other than their spec asks for. */
 function notableIn(statuses: readonly ContainerStatus[] = [], containers: readonly Container[] = []) {

@@ -67,7 +67,7 @@ const cronJobSpec = mapping({
 });
 
 /** The template of a StatefulSet or a DaemonSet. Operators keep other data here. */
-const revisionData = lenient(mapping({ spec: mapping({ template: podTemplate }) }), {} as { spec?: undefined });
+const revisionData = lenient(mapping({ spec: mapping({ template: podTemplate }) }), undefined);
 
 export const WORKLOAD_SCHEMAS = {
   Deployment: withSpec(deploymentSpec, rolloutStatus),

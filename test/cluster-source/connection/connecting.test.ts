@@ -96,9 +96,9 @@ describe('over many requests', () => {
     site.setUp({ cluster: cluster() });
     const { sockets, requests } = site.servers.main;
     const before = sockets.size;
-    await open().read(manyNeeds(40));
-    expect(requests).toHaveLength(41);
-    expect(sockets.size - before).toBeLessThanOrEqual(6);
+    await open().read(manyNeeds(160));
+    expect(requests).toHaveLength(161);
+    expect(sockets.size - before).toBeLessThanOrEqual(24);
   });
 
   test('runs the plugin once, with the spinner stopped first', async () => {
