@@ -28,7 +28,7 @@ export function inNamespace(object: KubeObject, fallback: string): KubeObject {
   return { ...object, metadata };
 }
 
-type Defaults<T> = { [K in keyof T]?: Defaults<T[K]> };
+type Defaults<T> = T extends object ? { [K in keyof T]?: Defaults<T[K]> } : T;
 
 function merged(value: unknown, defaults: unknown): unknown {
   if (!isMapping(defaults)) return value ?? defaults;

@@ -54,7 +54,7 @@ function againstLimit(resource: string, request: string, limit?: string): string
 }
 
 function containerResources(resources?: k8s.V1ResourceRequirements): Rule<typeof resources> {
-  const { requests, limits } = resources ?? {};
+  const [requests, limits] = [resources?.requests, resources?.limits];
   const amounts = { requests: eachEntry(requests, amountProblem), limits: eachEntry(limits, amountProblem) };
   if (faultsBy(amounts, {}).length > 0) return amounts;
   const isMilli = /^\d+m$/.test(limits?.memory ?? '');
