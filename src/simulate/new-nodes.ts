@@ -9,6 +9,7 @@ import { managedTaintPurpose } from '../model/taints.js';
 import { HOSTNAME } from '../model/well-known-labels.js';
 import { devicesOfCopy } from '../predicates/dynamic-resources/index.js';
 import { prepareFilters } from '../predicates/index.js';
+import { requiredTerms } from '../predicates/inter-pod-affinity/terms.js';
 import { isNodeLocal } from './cluster-state.js';
 import type { Simulation } from './simulation.js';
 
@@ -81,6 +82,18 @@ const roomOn = memoize(({ behaviour }: Snapshot) =>
   memoize((node: NodeInfo) => [...node.allocatable, ...node.room(behaviour).used].sort().join()),
 );
 
+/** Whether its fate on a node can depend on more than that node and its pods. */
+function looksBeyondHost(pod: Pod, snapshot: Snapshot): boolean {
+  const { topologySpreadConstraints = [] } = pod.spec;
+  const rest = { ...pod.spec, affinity: undefined, topologySpreadConstraints: undefined };
+  const rules = [
+    ...requiredTerms(pod, 'podAffinity'),
+    ...requiredTerms(pod, 'podAntiAffinity'),
+    ...topologySpreadConstraints,
+  ];
+  return rules.some(({ topologyKey }) => topologyKey !== HOSTNAME) || !isNodeLocal({ ...pod, spec: rest }, snapshot);
+}
+
 /** As an autoscaler estimates: a pod that finds no node gets a copy of the first sample that would take it. */
 export class NodesOnDemand {
   /** For each sample. */
@@ -103,7 +116,8 @@ export class NodesOnDemand {
     const zone = copies.findIndex(isDefined);
     const sample = this.samples[zone];
     if (!sample) return undefined;
-    this.mindsZones ||= !isLocal || new Set(copies.map((copy) => copy && roomOn(start)(copy))).size > 1;
+    this.mindsZones ||=
+      looksBeyondHost(pod, start) || new Set(copies.map((copy) => copy && roomOn(start)(copy))).size > 1;
     this.counts[zone] = (this.counts[zone] ?? 0) + 1;
     cluster.reset(withOneMore(cluster.snapshot())(sample));
     const opened = cluster.nodes.at(-1);

@@ -223,6 +223,8 @@ export class Queue {
   /** A rival gets a new node only while it may be keeping a watched pod from one. */
   private openFor(pod: Pod, isRival: boolean): NodeInfo | undefined {
     const isWanted = this.onDemand && (!isRival || [...this.watched.keys()].some(({ waiting }) => waiting > 0));
+    // No node so far has taken it, so its like need not try those again.
+    if (isWanted) this.seen.set(schedulingShape(pod), this.simulation.changes.length);
     return isWanted ? this.onDemand.openFor(pod, this.simulation) : undefined;
   }
 

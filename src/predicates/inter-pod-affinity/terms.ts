@@ -1,9 +1,9 @@
 import { flatten, groupBy, memoize, own } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { Labels, Node, Pod, PodAffinityTerm } from '../../model/kube/index.js';
+import type { Labels, Pod, PodAffinityTerm } from '../../model/kube/index.js';
 import { matchesSelector, requirementsOf } from '../../model/selectors.js';
-import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
-import { nodeScan, placedPodSearch, questionCache } from '../caches.js';
+import type { NodeInfo, Snapshot, SnapshotFacts } from '../../model/snapshot.js';
+import { nodeScan, placedPodSearch } from '../caches.js';
 import { PASSED } from '../predicate.js';
 
 const NAME_LABEL = 'kubernetes.io/metadata.name';
@@ -104,15 +104,23 @@ export function targetsByDomain({ includes, question }: Targets, topologyKey: st
   return byDomain(found);
 }
 
-const soleNodes = questionCache<readonly Node[], ReadonlyMap<string | undefined, string>>();
+/** By topology key and value: the one node that has had it in any changed copy of a snapshot, or `''` if several have. */
+const holdersSeen = memoize<SnapshotFacts, Map<string, Map<string | undefined, string>>>(() => new Map());
+const scanHolders = nodeScan<never>();
 
 /** For each value of the key that only one node has, such as a hostname, that node. */
 export function soleNodeByDomain(topologyKey: string, snapshot: Snapshot): (domain?: string) => NodeInfo | undefined {
-  const names = soleNodes(topologyKey, () => {
-    const domains = [...groupBy(snapshot.nodes, ({ labels }) => own(labels, topologyKey))];
-    return new Map(domains.filter(([, nodes]) => nodes.length === 1).map(([domain, [{ name }]]) => [domain, name]));
-  })(snapshot.list('Node'));
-  return (domain) => snapshot.node(names.get(domain) ?? '');
+  const holders = holdersSeen(snapshot.facts).get(topologyKey) ?? new Map<string | undefined, string>();
+  holdersSeen(snapshot.facts).set(topologyKey, holders);
+  scanHolders(snapshot, topologyKey, ({ name, labels }) => {
+    const domain = own(labels, topologyKey);
+    holders.set(domain, (holders.get(domain) ?? name) === name ? name : '');
+    return undefined;
+  });
+  return (domain) => {
+    const node = snapshot.node(holders.get(domain) ?? '');
+    return node && own(node.labels, topologyKey) === domain ? node : undefined;
+  };
 }
 
 /** The placed targets of one domain. A replay prepares a filter for each pod, and most take the first node tried. */
