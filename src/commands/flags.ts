@@ -80,14 +80,14 @@ export const DESCRIPTION = [
   "TYPE is pod, deploy, sts, ds, rs, rc, job, cronjob or an operator's kind.",
 ];
 
-const INTRODUCTION = `${SUMMARY}
+const BEFORE_FLAGS = `${SUMMARY}
 
 USAGE
   kubectl ${USAGE}
 
-  ${DESCRIPTION.join('\n  ')}`;
+  ${DESCRIPTION.join('\n  ')}
 
-const EXAMPLES = `EXAMPLES
+EXAMPLES
   kubectl why-pending pg-0 -n data                one pod
   kubectl why-pending -A                          the whole cluster, by cause
   kubectl why-pending deploy/web --node gpu-1     why not on that node?
@@ -108,5 +108,5 @@ export function helpText(config: Interfaces.Config, width: number): string {
   const command = { id: '', aliases: [], args: {}, flags: FLAGS } as unknown as Command.Loadable;
   const options = { maxWidth: width, sections: ['flags'], flagSortOrder: 'none' as const, stripAnsi: true };
   const flags = new CommandHelp(command, config, options).generate();
-  return `${[INTRODUCTION, EXAMPLES, flags, EXIT_CODES].join('\n\n')}\n`;
+  return `${[BEFORE_FLAGS, flags, EXIT_CODES].join('\n\n')}\n`;
 }

@@ -92,11 +92,7 @@ export function podNeeds(pods: readonly Pod[], snapshot: Snapshot, focused: bool
   ];
 }
 
-export const named = ({ kind, metadata }: KubeObject): Need => ({
-  kind,
-  namespace: metadata.namespace,
-  name: metadata.name,
-});
+export const named = ({ kind, metadata: { namespace, name } }: KubeObject): Need => ({ kind, namespace, name });
 
 /**
  * What changes and fixes need beyond that. It takes a replay to tell, so ask once, when all else has been read.

@@ -75,14 +75,10 @@ function unlistedNote(unlisted: readonly Read[]): string | undefined {
   return `${source} ${listOf(resourcesOf(unlisted), Infinity, 'or')}, so any that lack pods are not reported.`;
 }
 
-export const headerOf = ({ facts: { now, context, serverVersion } }: Snapshot) =>
-  ({
-    apiVersion: 'why-pending/v1',
-    kind: 'Report',
-    time: new Date(now).toISOString(),
-    context,
-    serverVersion,
-  }) as const;
+export function headerOf({ facts: { now, context, serverVersion } }: Snapshot) {
+  const time = new Date(now).toISOString();
+  return { apiVersion: 'why-pending/v1', kind: 'Report', time, context, serverVersion } as const;
+}
 
 /** Only for a report without names, of something that is stuck. */
 function planOf({ answers, snapshot }: Survey, { targets, spelling, progress }: Scope): Plan | undefined {

@@ -111,11 +111,7 @@ export function describeUnread(
     failures.filter((read) => !read.namespace || !clusterWide.has(read.kind)),
     ({ kind, namespace = '' }) => `${kind}/${namespace}`,
   );
-  const sorted = sortBy(
-    distinct,
-    (read) => KINDS[read.kind].resource,
-    (read) => read.namespace ?? '',
-  );
+  const sorted = sortBy(distinct, ({ kind, namespace = '' }) => `${KINDS[kind].resource} ${namespace}`);
   const denied = sorted.filter((read) => read.outcome === 'forbidden');
   return { unread: [...sorted.map(unreadOf), ...others], accessRequest: accessRequestFor(denied) };
 }

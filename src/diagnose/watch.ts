@@ -43,19 +43,13 @@ export function hasAllItsPods(workload: Workload, snapshot: Snapshot): boolean {
   if (workload.kind === 'Job' || workload.kind === 'CronJob') return true;
   if ((workload.status?.observedGeneration ?? 0) < (workload.metadata.generation ?? 0)) return false;
   const pods = podsOf(workload, snapshot).filter((pod) => !isTerminating(pod));
-  switch (workload.kind) {
-    case 'Deployment':
-      return pods.filter((pod) => isCurrentReplica(pod, workload, snapshot)).length >= (workload.spec.replicas ?? 1);
-    case 'ReplicaSet':
-    case 'ReplicationController':
-      return pods.length >= (workload.spec.replicas ?? 1);
-    case 'StatefulSet':
-      return hasUpdatedMembers(workload, pods);
-    case 'DaemonSet': {
-      const { desiredNumberScheduled: wanted = 0, updatedNumberScheduled: updated = 0 } = workload.status ?? {};
-      return pods.length >= wanted && (updated >= wanted || workload.spec.updateStrategy?.type === 'OnDelete');
-    }
+  if (workload.kind === 'StatefulSet') return hasUpdatedMembers(workload, pods);
+  if (workload.kind === 'DaemonSet') {
+    const { desiredNumberScheduled: wanted = 0, updatedNumberScheduled: updated = 0 } = workload.status ?? {};
+    return pods.length >= wanted && (updated >= wanted || workload.spec.updateStrategy?.type === 'OnDelete');
   }
+  const current = pods.filter((pod) => workload.kind !== 'Deployment' || isCurrentReplica(pod, workload, snapshot));
+  return current.length >= (workload.spec.replicas ?? 1);
 }
 
 /** How long a bare pod may be absent while it is made anew. */

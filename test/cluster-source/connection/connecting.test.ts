@@ -3,7 +3,7 @@ import { pod } from '../../support/builders.js';
 import { listOf, recordingServer, sendJson, sendStatus } from '../support/servers.js';
 import { emptyCluster, useSite } from '../support/site.js';
 import { failureOf, useSources } from '../support/source.js';
-import { EXPIRED_JWT, expectedOf, FAILING, FRESH_JWT, observe, oidcUser, SECRET, WORKING } from './scenarios.js';
+import { expectedOf, EXPIRED_JWT, FAILING, FRESH_JWT, observe, oidcUser, SECRET, WORKING } from './scenarios.js';
 
 const site = useSite();
 const open = useSources(site);
@@ -98,6 +98,7 @@ describe('over many requests', () => {
     const before = sockets.size;
     await open().read(manyNeeds(160));
     expect(requests).toHaveLength(161);
+    // The limit that docs/access.md states.
     expect(sockets.size - before).toBeLessThanOrEqual(24);
   });
 
