@@ -128,3 +128,8 @@ test("a quota stops a StatefulSet's claims when it is spent", () => {
 test('a suspended Job takes no room', () => {
   expect(placementOf(workload('Job', 'later', cpu('4'), { suspend: true }))).toEqual({ wanted: 0, fit: 0, nodes: [] });
 });
+
+test('a Job starts over, so the pod that it has now is no sign that it fits', () => {
+  const cluster = snapshotOf([...NODES, ...deployed(workload('Job', 'etl', cpu('1')), ['a'])]);
+  expect(deploy(workload('Job', 'etl', cpu('9')), cluster)).toMatchObject({ lacking: 1, kept: [] });
+});

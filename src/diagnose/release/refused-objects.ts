@@ -115,10 +115,10 @@ export function judgeUpdate(object: KubeObject, snapshot: Snapshot): Untold | un
   return ruling && { kind: object.kind, namespace: namespaceOf(object), name: object.metadata.name, ...ruling };
 }
 
-type Counted = CountedObject & { isNew?: boolean };
+type Countable = CountedObject & { isNew?: boolean };
 
 /** With the ReplicaSet that a Deployment's rollout makes, and the Job of a CronJob's run. */
-function countedWithChildren({ counted, objects }: Release, snapshot: Snapshot): Counted[] {
+function countedWithChildren({ counted, objects }: Release, snapshot: Snapshot): Countable[] {
   const children = objects.flatMap((object) => {
     if (object.kind !== 'Deployment' && object.kind !== 'CronJob') return [];
     const [live, identity] = [liveVersionOf(object, snapshot), workloadOf(object, snapshot)];

@@ -80,7 +80,7 @@ export const DEVICE_CAUSES = defineCauses('capacity', {
 });
 
 /** One request, on the nodes where it gets furthest. Its matches are those of the nearest miss. */
-interface Shortage extends DeviceMatches {
+interface NearestMiss extends DeviceMatches {
   node: NodeInfo;
   alike: readonly DeviceMatches[];
   snapshot: Snapshot;
@@ -100,22 +100,16 @@ function describePublished(wish: DeviceWish, snapshot: Snapshot): string[] {
   return [...selectors.map((text) => `The class selects: ${text}`), `ResourceSlices come from ${listOf(drivers)}.`];
 }
 
-function noneInClass({ wish, snapshot, culprit, its, where }: Shortage): Finding {
+function noneInClass({ wish, snapshot, culprit, its, where }: NearestMiss): Finding {
   const headline = `${its} wants a device of class ${wish.deviceClassName}, and no driver publishes one${where}`;
   if (where) return DEVICE_CAUSES.NoDevicesPublished({ culprit, headline });
   // A driver's own class has its name.
   const debt: Debt = { role: 'device driver', program: wish.deviceClassName };
-  const evidence = () => describePublished(wish, snapshot);
-  return DEVICE_CAUSES.NoDevicesPublished({
-    culprit,
-    headline,
-    evidence,
-    debt,
-    advice: checkDriver(wish.deviceClassName),
-  });
+  const [evidence, advice] = [() => describePublished(wish, snapshot), checkDriver(wish.deviceClassName)];
+  return DEVICE_CAUSES.NoDevicesPublished({ culprit, headline, evidence, debt, advice });
 }
 
-function noneSelected({ wish, alike, culprit, its, noun, where, change }: Shortage): Finding {
+function noneSelected({ wish, alike, culprit, its, noun, where, change }: NearestMiss): Finding {
   const devices = unique(alike.flatMap(({ inClass }) => inClass));
   const faults = alike.flatMap((matches) => [...matches.faults.values()]);
   const absent = faults.find((fault) => fault.kind === 'attributeAbsent')?.absentAttribute;
@@ -150,26 +144,26 @@ function describeLargest(wish: DeviceWish, alike: readonly DeviceMatches[]): str
   return wanted === undefined ? `${largest}, and its requestPolicy grants no such amount.` : `${largest}.`;
 }
 
-function tooSmall({ wish, alike, culprit, its, noun, where, change }: Shortage): Finding {
+function tooSmall({ wish, alike, culprit, its, noun, where, change }: NearestMiss): Finding {
   const asked = Object.entries(wish.capacity?.requests ?? {}).map(([name, amount]) => `${amount} of ${name}`);
   const headline = `${its} wants ${listOf(asked)} from one ${noun}, and none${where} grants that`;
   const advice = change('correct the capacity request');
   return DEVICE_CAUSES.DevicesTooSmall({ culprit, headline, evidence: () => describeLargest(wish, alike), advice });
 }
 
-function tooFew({ wish, sized, wanted, node, culprit, its, noun, change }: Shortage): Finding {
+function tooFew({ wish, sized, wanted, node, culprit, its, noun, change }: NearestMiss): Finding {
   const headline = `${its} wants ${count(wanted, noun)} on one node, and the most is ${sized.length}, on ${node.name}`;
   const advice = [change(`lower the count to ${sized.length}`), { title: `add a node with ${wanted} such devices` }];
   return DEVICE_CAUSES.TooFewDevices({ culprit, headline, evidence: quoteSelectors(wish), advice });
 }
 
-function unusable({ sized, usable, culprit, its }: Shortage): Finding {
+function unusable({ sized, usable, culprit, its }: NearestMiss): Finding {
   const flawed = sized.filter((device) => !usable.includes(device)).slice(0, 1);
   const headline = `the devices that ${its} could use are passed over, as ${flawed.map(describePool).join()}`;
   return DEVICE_CAUSES.DevicePoolUnusable({ culprit, headline, advice: flawed.map(checkPool) });
 }
 
-function tainted({ alike, culprit, its, noun, where }: Shortage): Finding {
+function tainted({ alike, culprit, its, noun, where }: NearestMiss): Finding {
   const devices = unique(alike.flatMap(({ usable, tolerated }) => usable.filter((one) => !tolerated.includes(one))));
   const rules = unique(alike.flatMap(({ taints }) => taints.flatMap(({ rule }) => rule ?? [])));
   const byRules = rules.length > 0 ? ` by DeviceTaintRule ${listOf(rules)}` : '';
@@ -214,7 +208,7 @@ function describePart({ device, wish }: DeviceUse, holdings: Holdings): string |
   return `Of the ${counter.name} that the partitions of ${counter.counterSet ?? ''} share, ${which} needs ${describeDeficit(counter, held)}.`;
 }
 
-function taken({ wish, free, wanted, node, alike, snapshot, culprit, its, noun, where }: Shortage): Finding {
+function taken({ wish, free, wanted, node, alike, snapshot, culprit, its, noun, where }: NearestMiss): Finding {
   const holdings = holdingsOf(snapshot.list('ResourceClaim'));
   const devices = alike.flatMap(({ tolerated }) => tolerated);
   const held = devices.flatMap((device) => (isHeldWhole(device, holdings) ? (holdings.get(device.id) ?? []) : []));

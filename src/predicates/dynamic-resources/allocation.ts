@@ -1,5 +1,5 @@
 // The search for devices that meet all of a pod's requests at once on one node, in the scheduler's order.
-import { groupBy, isNonEmpty, memoize, unique } from '../../model/collections.js';
+import { groupBy, memoize, unique } from '../../model/collections.js';
 import type { DeviceConstraint, DeviceRequest, DeviceWish, ResourceClaim } from '../../model/kube/index.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import type { Behaviour } from '../../model/versions.js';
@@ -20,7 +20,7 @@ import { matchDevices, wantsAll, type DeviceFault, type DeviceMatches } from './
 const rule = 'DynamicResources';
 const MAX_STEPS = 20_000;
 
-/** A request, to be met by one of its options. */
+/** A request, to be met by one of its options. One that has none is not searched for. */
 interface DeviceSlot {
   demand: Demand;
   request: DeviceRequest;
@@ -46,10 +46,7 @@ export type DeviceBlocker =
   | ClaimBlocker
   | { rule: typeof rule; reason: 'deviceClaimElsewhere'; claim: ResourceClaim }
   /** None of the request's options has enough. */
-  | ({ rule: typeof rule; reason: 'devicesLacking'; options: readonly [DeviceMatches, ...DeviceMatches[]] } & Omit<
-      DeviceSlot,
-      'options'
-    >)
+  | (DeviceSlot & { rule: typeof rule; reason: 'devicesLacking' })
   /** Each request could be met alone, but not all at once, or not within the claims' constraints. */
   | { rule: typeof rule; reason: 'devicesConflict'; demands: readonly Demand[]; free: readonly PublishedDevice[] }
   /** The scheduler meets it here or on another node, and ends its attempt. */
@@ -187,10 +184,10 @@ function allocate(slots: readonly DeviceSlot[], { devices, holdings, behaviour }
 const isUnknown = ({ faults }: DeviceMatches): boolean =>
   [...faults.values()].some(({ kind }) => kind === 'selectorUnknown');
 
-function lackIn({ demand, request, options }: DeviceSlot): DeviceBlocker[] {
-  const isLacking = options.every((option) => option.free.length < option.wanted && !isUnknown(option));
-  return isLacking && isNonEmpty(options) ? [{ rule, reason: 'devicesLacking', demand, request, options }] : [];
-}
+const lackIn = (slot: DeviceSlot): DeviceBlocker[] =>
+  slot.options.every((option) => option.free.length < option.wanted && !isUnknown(option))
+    ? [{ rule, reason: 'devicesLacking', ...slot }]
+    : [];
 
 /** Before it searches, the scheduler counts what "all" is, and what each claim comes to. */
 function errorInCounting(slots: readonly DeviceSlot[]): AllocationError | undefined {
