@@ -161,7 +161,7 @@ test.each([
 });
 
 test('text that shows no Pending pod does not say that there is none', async () => {
-  await expect(ask(OTHERS)).rejects.toThrow('The dump has no pods');
+  await expect(ask(OTHERS)).rejects.toThrow('The dump does not hold the pods');
   const { pods, notes = [] } = await ask(described('db-a'));
   expect([pods.map(({ name, verdict }) => [name, verdict]), notes]).toEqual([[['db-a', 'running']], []]);
 });
