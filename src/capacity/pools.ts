@@ -9,7 +9,7 @@ import { count, listOf } from '../model/prose.js';
 import { allocatableOf } from '../model/requests.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { managedTaintPurpose } from '../model/taints.js';
-import { HOSTNAME } from '../model/well-known-labels.js';
+import { HOSTNAME } from '../model/well-known.js';
 import { prepareFilters } from '../predicates/index.js';
 import { requiredNodeAffinity, selectsNode } from '../predicates/node-affinity.js';
 import { withInfrastructure } from '../simulate/apply-edit.js';

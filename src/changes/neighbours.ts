@@ -18,8 +18,7 @@ import {
 } from '../model/owners.js';
 import { controllerOf } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
-import type { Need } from '../model/reads.js';
-import type { Snapshot } from '../model/snapshot.js';
+import type { Need, Snapshot } from '../model/snapshot.js';
 import { isAboutOtherPods } from '../simulate/preemption.js';
 import { latestRelease } from './revision.js';
 import { scaleUpOf } from './scaling.js';

@@ -1,7 +1,6 @@
 // A change to a template: the workload's own, or that of a component which it depends on.
 import { present } from '../explain/finding.js';
 import { operatorOf } from '../knowledge/owners.js';
-import { ANNOTATION } from '../model/annotations.js';
 import { isNonEmpty, sortBy } from '../model/collections.js';
 import { COST, fieldEdit, type Edit } from '../model/edit.js';
 import { createdAt, timeOf, unreadDifferences } from '../model/history.js';
@@ -19,6 +18,7 @@ import { patched, under } from '../model/patch.js';
 import { conditionOf, controllerOf, isReady } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { ANNOTATION } from '../model/well-known.js';
 import { prepareFilters } from '../predicates/index.js';
 import { prove } from '../simulate/prove.js';
 import { revised, revisionsOf, type Revision } from '../simulate/revisions.js';

@@ -1,7 +1,6 @@
 import type { CustomNeed } from '../model/custom-resources.js';
 import type { LogNeed } from '../model/logs.js';
-import type { Need, ReadOutcome } from '../model/reads.js';
-import type { Snapshot } from '../model/snapshot.js';
+import type { Need, ReadOutcome, Snapshot } from '../model/snapshot.js';
 
 /** Where objects come from: an API server or files. */
 export interface Source {

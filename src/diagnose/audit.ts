@@ -25,9 +25,8 @@ import {
 } from '../model/owners.js';
 import { controllerOf, isPlaced, isSlim } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
-import { needKey, podsIn, type Need } from '../model/reads.js';
 import { surprisesAmong, type AuditLoss, type Report } from '../model/report.js';
-import type { Snapshot } from '../model/snapshot.js';
+import { needKey, podsIn, type Need, type Snapshot } from '../model/snapshot.js';
 import { roleInDrain } from '../simulate/drain.js';
 import { startNeeds } from '../simulate/refusals.js';
 import { runScenario } from '../simulate/run.js';

@@ -1,8 +1,7 @@
 import type { Source } from '../cluster/source.js';
 import { groupBy, uniqueBy } from '../model/collections.js';
 import type { CustomNeed } from '../model/custom-resources.js';
-import { covers, needKey, succeeded, type Need } from '../model/reads.js';
-import type { Snapshot } from '../model/snapshot.js';
+import { covers, needKey, succeeded, type Need, type Snapshot } from '../model/snapshot.js';
 import { analyse, type AnalysisHooks } from './query.js';
 
 /** Beyond this many requests of one sort, one wider request is kinder to the server. */

@@ -4,9 +4,8 @@ import { AUTOSCALER_STATUS, KINDS, qualifiedName, WORKLOAD_KINDS, type Kind } fr
 import { podsOf } from '../model/owners.js';
 import { claimNamesOf, isPending } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
-import { covers, succeeded, UNFINISHED_PODS, type Need, type Read } from '../model/reads.js';
 import type { Report, Unread } from '../model/report.js';
-import type { Snapshot } from '../model/snapshot.js';
+import { covers, succeeded, UNFINISHED_PODS, type Need, type Read, type Snapshot } from '../model/snapshot.js';
 import { isPasted, isUnprinted, pastedKinds } from '../model/unprinted.js';
 import { isMet } from './reader.js';
 

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LiveSource } from '../cluster/live/index.js';
-import { ANNOTATION } from '../model/annotations.js';
 import { uniqueBy } from '../model/collections.js';
 import { isWorkloadKind } from '../model/kinds.js';
 import type { Deployment, Pod, StatefulSet, Workload } from '../model/kube/index.js';
@@ -8,6 +7,7 @@ import { ownersOf, podsOf, revisionOf } from '../model/owners.js';
 import { isTerminating } from '../model/pods.js';
 import type { Report } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { ANNOTATION } from '../model/well-known.js';
 import { withAimedNextStep } from './aim.js';
 import { likelyNeeds } from './first-reads.js';
 import { checkSavePath, openCluster, save } from './open.js';

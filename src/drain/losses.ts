@@ -1,5 +1,4 @@
 // What a drain costs even if every pod finds a node, and the flags by which kubectl has that confirmed.
-import { ANNOTATION } from '../model/annotations.js';
 import { groupBy, sortBy, unique, uniqueBy } from '../model/collections.js';
 import { namespaceOf, qualifiedName } from '../model/kinds.js';
 import type { Pod, Volume, Workload } from '../model/kube/index.js';
@@ -10,6 +9,7 @@ import { listOf } from '../model/prose.js';
 import type { DrainLoss } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { CORDON_TAINT, isTolerated } from '../model/taints.js';
+import { ANNOTATION } from '../model/well-known.js';
 import { roleInDrain } from '../simulate/drain.js';
 import { goesDown } from '../simulate/prove.js';
 import type { Forecast, Maintenance } from './forecast.js';

@@ -4,7 +4,7 @@ import { count } from '../model/prose.js';
 import { describeAmount } from '../model/quantity.js';
 import { describeLabel, describeRequirement, describeSelector } from '../model/selectors.js';
 import { describeTaint } from '../model/taints.js';
-import { HOSTNAME } from '../model/well-known-labels.js';
+import { HOSTNAME } from '../model/well-known.js';
 import type { Blocker, BlockerOf, PlacementBlocker, UnmetRequirement } from '../predicates/blockers.js';
 import { describeDeviceBlocker } from './devices/describe.js';
 import { freeOf, holdersOf, nodesOf, pinOf, type Alike, type Rejection } from './rejections.js';

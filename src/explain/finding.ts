@@ -2,9 +2,8 @@
 import { isDefined, memoize } from '../model/collections.js';
 import type { Proposal } from '../model/edit.js';
 import type { Pod } from '../model/kube/index.js';
-import type { Need } from '../model/reads.js';
 import type { Cause, CauseSource, ResourceBar, RuleName } from '../model/report.js';
-import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import type { Need, NodeInfo, Snapshot } from '../model/snapshot.js';
 import type { Debt, Heard } from './ties/debt.js';
 import type { Traits } from './traits.js';
 

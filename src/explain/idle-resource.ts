@@ -1,5 +1,4 @@
 // An operator's object that was asked about, and has no pod.
-import { ANNOTATION } from '../model/annotations.js';
 import { own } from '../model/collections.js';
 import type { CustomResource } from '../model/custom-resources.js';
 import { reporterOf } from '../model/history.js';
@@ -7,6 +6,7 @@ import { groupOf, namespaceOf, qualifiedName } from '../model/kinds.js';
 import { describeWorkload, workloadOf } from '../model/owners.js';
 import { listOf } from '../model/prose.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { ANNOTATION } from '../model/well-known.js';
 import { defineCauses, type Finding } from './finding.js';
 import { USUAL_REACTION } from './ties/custom-statements.js';
 import type { Debt } from './ties/debt.js';

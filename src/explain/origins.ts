@@ -1,5 +1,4 @@
 // Who gave the pod what its template lacks, and how to change it there.
-import { ANNOTATION } from '../model/annotations.js';
 import { own } from '../model/collections.js';
 import type { Edit, NamedObject, Proposal } from '../model/edit.js';
 import { namespaceOf } from '../model/kinds.js';
@@ -7,9 +6,9 @@ import type { Container, Namespace, Pod, Requirement, Toleration, Webhook, Workl
 import { templateOf } from '../model/owners.js';
 import { containersOf } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
-import type { Need } from '../model/reads.js';
 import { describeLabel, describeRequirement, hasLabels, requirementsOf } from '../model/selectors.js';
-import type { Snapshot } from '../model/snapshot.js';
+import type { Need, Snapshot } from '../model/snapshot.js';
+import { ANNOTATION } from '../model/well-known.js';
 import { isCalledFor } from '../simulate/refusals.js';
 import { isOutdated } from '../simulate/revisions.js';
 import { caseOf, type Case } from './case.js';

@@ -6,7 +6,7 @@ import { formatQuantity } from '../model/quantity.js';
 import { meets } from '../model/selectors.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import { tolerates } from '../model/taints.js';
-import { HOSTNAME, otherNameOf } from '../model/well-known-labels.js';
+import { HOSTNAME, otherNameOf } from '../model/well-known.js';
 import { requirementsIn } from './wording.js';
 
 export interface RequirementTypo {

@@ -6,7 +6,7 @@ import { describeDuration, listOf } from '../model/prose.js';
 import { describeLabel, describeRequirement, labelRequirements } from '../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { isUnprinted } from '../model/unprinted.js';
-import { HOSTNAME, isZoneKey } from '../model/well-known-labels.js';
+import { HOSTNAME, isZoneKey } from '../model/well-known.js';
 import type { HostPort } from '../predicates/blockers.js';
 
 /** In the singular and the plural. */

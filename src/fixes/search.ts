@@ -15,7 +15,7 @@ import { isPlaced } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import { describeLabel } from '../model/selectors.js';
 import { isPasted } from '../model/unprinted.js';
-import { HOSTNAME } from '../model/well-known-labels.js';
+import { HOSTNAME } from '../model/well-known.js';
 import { prepareFilters, replay } from '../predicates/index.js';
 import { isOutdated } from '../simulate/revisions.js';
 import { costOfSteps, editedPodOf, emptyDraft, extend, type Draft } from './draft.js';

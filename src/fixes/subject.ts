@@ -11,7 +11,7 @@ import { appendAt, difference, patched, removeAt, under, type Patch, type Path }
 import { claimNameOf, containersOf, isPlaced, isSamePod, isSidecar, isTerminating } from '../model/pods.js';
 import { milli } from '../model/quantity.js';
 import { isUnprinted } from '../model/unprinted.js';
-import { OS } from '../model/well-known-labels.js';
+import { OS } from '../model/well-known.js';
 import { ordinalOf } from '../simulate/controller-pods.js';
 import type { Goal } from './judge.js';
 

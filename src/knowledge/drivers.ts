@@ -1,6 +1,6 @@
 // What is known of storage drivers by their names.
-import { ANNOTATION } from '../model/annotations.js';
 import type { CSINode, InTreeDisks } from '../model/kube/index.js';
+import { ANNOTATION } from '../model/well-known.js';
 
 /** EKS Auto Mode's nodes have an EBS driver built in. It runs on no other node, and the ordinary one on none of theirs. */
 export const AUTO_MODE = {

@@ -5,7 +5,7 @@ import { conditionOf } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { describeTaint, managedTaintPurpose } from '../model/taints.js';
-import { BETA_ZONE, ZONE } from '../model/well-known-labels.js';
+import { BETA_ZONE, ZONE } from '../model/well-known.js';
 import { isOrdinary } from './node-roles.js';
 import { poolOf } from './pools.js';
 

@@ -1,10 +1,10 @@
 // Who else has a say in a pod: operators, GitOps tools, the owners of scheduling gates, and other schedulers.
-import { ANNOTATION } from '../model/annotations.js';
 import { own } from '../model/collections.js';
 import { groupOf, type KubeObject } from '../model/kinds.js';
 import type { OwnerReference, Pod } from '../model/kube/index.js';
 import { isBuiltInOwner } from '../model/owners.js';
 import { controllerOf } from '../model/pods.js';
+import { ANNOTATION } from '../model/well-known.js';
 
 export type Setting = 'placement' | 'resources' | 'storage';
 

@@ -1,10 +1,9 @@
 // How each provider marks, names and grows a node pool. The commands are from the makers' documentation, and were not run.
 import { join, quote } from 'shlex';
-import { ANNOTATION } from '../model/annotations.js';
 import { own } from '../model/collections.js';
 import type { Node } from '../model/kube/index.js';
 import { count } from '../model/prose.js';
-import { BETA_REGION, REGION } from '../model/well-known-labels.js';
+import { ANNOTATION, BETA_REGION, REGION } from '../model/well-known.js';
 
 /** What tells where a pool is. */
 export interface PoolSite {

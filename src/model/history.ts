@@ -1,8 +1,8 @@
 // When things happened. A file from an earlier release has none of what was noted of an object's past as it was read.
 import * as v from 'valibot';
-import { ANNOTATION } from './annotations.js';
 import { sortBy } from './collections.js';
 import type { KubeEvent, ObjectMeta } from './kube/index.js';
+import { ANNOTATION } from './well-known.js';
 
 /** The fields of `spec` whose managers are noted. */
 export const OWNED_FIELDS = ['taints', 'unschedulable', 'replicas', 'template', 'limits', 'hard'] as const;

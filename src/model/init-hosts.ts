@@ -1,10 +1,9 @@
 // The words of an init container's command that may be hosts. Until one proves to be a host, it may be a password.
-import { ANNOTATION } from './annotations.js';
 import { own } from './collections.js';
 import { namespaceOf, withAnnotations } from './kinds.js';
 import type { Pod } from './kube/index.js';
-import type { Read } from './reads.js';
-import type { Snapshot } from './snapshot.js';
+import type { Read, Snapshot } from './snapshot.js';
+import { ANNOTATION } from './well-known.js';
 
 export interface ServiceName {
   namespace: string;

@@ -1,9 +1,9 @@
-import { ANNOTATION } from './annotations.js';
 import { sortBy } from './collections.js';
 import { namespaceOf } from './kinds.js';
 import type { ClaimSpec, Labels, PersistentVolume, PersistentVolumeClaim, StorageClass } from './kube/index.js';
 import { amountOf } from './quantity.js';
 import type { Snapshot } from './snapshot.js';
+import { ANNOTATION } from './well-known.js';
 
 interface Classed {
   metadata?: { annotations?: Labels };

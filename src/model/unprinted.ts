@@ -1,9 +1,9 @@
 // kubectl's text for people shows only part of an object. A field that it leaves out is unknown, not absent.
-import { ANNOTATION } from './annotations.js';
 import { memoize } from './collections.js';
 import { isKind, KINDS } from './kinds.js';
 import type { Kind, Labels } from './kube/index.js';
 import type { Snapshot } from './snapshot.js';
+import { ANNOTATION } from './well-known.js';
 
 interface ObjectOrTemplate {
   metadata?: { annotations?: Labels };

@@ -1,7 +1,7 @@
 import { isMigratedOn, type Migration } from '../knowledge/drivers.js';
 import type { CSINode, NodeSelector, PersistentVolume, Requirement } from '../model/kube/index.js';
 import type { Behaviour } from '../model/versions.js';
-import { BETA_REGION, BETA_ZONE, REGION, ZONE } from '../model/well-known-labels.js';
+import { BETA_REGION, BETA_ZONE, REGION, ZONE } from '../model/well-known.js';
 
 const isCloudDisk = ({ source }: Migration): boolean => source !== undefined && source !== 'portworxVolume';
 

@@ -1,6 +1,6 @@
 import { namespaceOf } from '../model/kinds.js';
 import type { Labels, PersistentVolume, PersistentVolumeClaim } from '../model/kube/index.js';
-import { BETA_REGION, BETA_ZONE, isRetiredKey, otherNameOf, REGION, ZONE } from '../model/well-known-labels.js';
+import { BETA_REGION, BETA_ZONE, isRetiredKey, otherNameOf, REGION, ZONE } from '../model/well-known.js';
 import type { BlockerOf } from './blockers.js';
 import { conclude, lookUp, PASSED, UNCHECKED, type Predicate } from './predicate.js';
 import { namedClaims } from './volume-restrictions.js';

@@ -1,5 +1,4 @@
 // The built-in workload controllers.
-import { ANNOTATION } from '../model/annotations.js';
 import { groupBy, isDefined, sortBy } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type {
@@ -15,6 +14,7 @@ import type {
 import { revisionOf } from '../model/owners.js';
 import { asSimulated, conditionOf, isPlaced, isReady, isSimulated, isTerminating } from '../model/pods.js';
 import { hasLabels } from '../model/selectors.js';
+import { ANNOTATION } from '../model/well-known.js';
 import { controlledBy, memberName, ordinalOf, pinnedNode, replicasOf, wantsDaemonPod } from './controller-pods.js';
 import { projectSelector } from './platform.js';
 import type { Progress } from './progress.js';

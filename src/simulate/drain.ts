@@ -1,7 +1,6 @@
 // `kubectl drain`, and the eviction API that it calls.
 import { zoneOf } from '../knowledge/node-life.js';
 import { knownOperator } from '../knowledge/owners.js';
-import { ANNOTATION } from '../model/annotations.js';
 import { flatten, isDefined, memoize, uniqueBy } from '../model/collections.js';
 import type { EditOf } from '../model/edit.js';
 import { namespaceOf } from '../model/kinds.js';
@@ -18,6 +17,7 @@ import {
   isTerminating,
 } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { ANNOTATION } from '../model/well-known.js';
 import { budgetsOf, desiredHealthy, isHealthy, podsUnder, selects } from './budgets.js';
 import type { Scenario } from './scenario.js';
 import type { Simulation } from './simulation.js';

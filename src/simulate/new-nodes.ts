@@ -6,7 +6,7 @@ import { ownersOf } from '../model/owners.js';
 import { asSimulated, controllerOf, isTerminating } from '../model/pods.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { managedTaintPurpose } from '../model/taints.js';
-import { HOSTNAME } from '../model/well-known-labels.js';
+import { HOSTNAME } from '../model/well-known.js';
 import { devicesOfCopy } from '../predicates/dynamic-resources/index.js';
 import { prepareFilters } from '../predicates/index.js';
 import { requiredTerms } from '../predicates/inter-pod-affinity/terms.js';

@@ -1,5 +1,4 @@
 // What a cluster adds to pods by plugins that are off by default. No API says which are on, so its pods must show it.
-import { ANNOTATION } from '../model/annotations.js';
 import { own } from '../model/collections.js';
 import { oldestFirst } from '../model/history.js';
 import { namespaceOf } from '../model/kinds.js';
@@ -18,6 +17,7 @@ import { amountOf, isExtendedResource } from '../model/quantity.js';
 import { heldBy, podRequests } from '../model/requests.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { isTolerated } from '../model/taints.js';
+import { ANNOTATION } from '../model/well-known.js';
 import { podSecurityViolations } from './pod-security.js';
 
 function selectorIn(annotation = ''): Labels {

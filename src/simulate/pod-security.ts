@@ -1,5 +1,4 @@
 // The Pod Security Standards, by level and version.
-import { ANNOTATION } from '../model/annotations.js';
 import { own, unique } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Container, Pod, PodSpec, SecuritySetting } from '../model/kube/index.js';
@@ -7,7 +6,7 @@ import { containersOf } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { minorOf } from '../model/versions.js';
-import { POD_SECURITY_ENFORCE } from '../model/well-known-labels.js';
+import { ANNOTATION, POD_SECURITY_ENFORCE } from '../model/well-known.js';
 
 type Level = 'baseline' | 'restricted';
 

@@ -1,6 +1,5 @@
 // Whether a provisioner could make a claim's volume on a node.
 import { csiDriverOf, isNamedAsCsi, mayBeCsi, migrationOfProvisioner } from '../knowledge/drivers.js';
-import { ANNOTATION } from '../model/annotations.js';
 import { memoize, unique } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type {
@@ -14,7 +13,7 @@ import type {
 import { claimNamesOf } from '../model/pods.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { classNameOf, provisions, waitsForConsumer } from '../model/storage.js';
-import { BETA_ZONE, ZONE } from '../model/well-known-labels.js';
+import { ANNOTATION, BETA_ZONE, ZONE } from '../model/well-known.js';
 import { allowsTopology } from '../predicates/volume-binding/provisioning.js';
 import { volumePicker } from '../predicates/volume-binding/static-volumes.js';
 

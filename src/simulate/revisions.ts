@@ -1,5 +1,4 @@
 // Which of a workload's pods were made from the template that it has now.
-import { ANNOTATION } from '../model/annotations.js';
 import { sortBy } from '../model/collections.js';
 import { unreadDifferences } from '../model/history.js';
 import { namespaceOf } from '../model/kinds.js';
@@ -19,6 +18,7 @@ import { fingerprint } from '../model/patch.js';
 import { controllerOf, isPlaced, isReady, isTerminating } from '../model/pods.js';
 import { amountsIn } from '../model/requests.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { ANNOTATION } from '../model/well-known.js';
 
 /** On a workload whose template was edited in a replay: what stands for the hash that its controller would work out. */
 const EDITED_REVISION = 'why-pending/revision';

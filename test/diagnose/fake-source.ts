@@ -1,6 +1,5 @@
 import { spellsKind } from '../../src/model/custom-resources.js';
-import { covers } from '../../src/model/reads.js';
-import { Snapshot } from '../../src/model/snapshot.js';
+import { covers, Snapshot } from '../../src/model/snapshot.js';
 import { NOW } from '../support/builders.js';
 
 /** Hands out only the objects that were asked for, and notes each round of reads. */

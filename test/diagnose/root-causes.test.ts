@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { ANNOTATION } from '../../src/model/annotations.js';
+import { ANNOTATION } from '../../src/model/well-known.js';
 import { minutesAgo, node, object, pod } from '../support/builders.js';
 import { said } from '../support/said.js';
 import { unready } from '../support/terminating.js';

@@ -1,6 +1,6 @@
 import { caseOf } from '../../src/explain/case.js';
 import { explain } from '../../src/explain/index.js';
-import { HOSTNAME } from '../../src/model/well-known-labels.js';
+import { HOSTNAME } from '../../src/model/well-known.js';
 import { REQUIRED, snapshotOf } from '../support/builders.js';
 import { callsOf } from '../support/said.js';
 import { revision, workload } from '../support/workloads.js';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { HOSTNAME } from '../../src/model/well-known-labels.js';
+import { HOSTNAME } from '../../src/model/well-known.js';
 import { node, ownedBy, pod, refused } from '../support/builders.js';
 import { custom } from '../support/operators.js';
 import { callsOf } from '../support/said.js';

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { ANNOTATION } from '../../src/model/annotations.js';
+import { ANNOTATION } from '../../src/model/well-known.js';
 import { ask } from '../diagnose/ask.js';
 import { node, object, pod, podSpec } from '../support/builders.js';
 import { claim, DEFAULT_CLASS, mounting, storageClass, volume } from '../support/volumes.js';

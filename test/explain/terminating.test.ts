@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { ZONE } from '../../src/model/well-known-labels.js';
+import { ZONE } from '../../src/model/well-known.js';
 import { node, pod, refused } from '../support/builders.js';
 import { callsOf } from '../support/said.js';
 import { terminating, unreachable } from '../support/terminating.js';

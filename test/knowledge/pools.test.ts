@@ -4,7 +4,7 @@ import { tryOut } from '../../src/diagnose/what-if.js';
 import { groupsByPool, statesAFact } from '../../src/knowledge/pools.js';
 import { PROVIDERS } from '../../src/knowledge/providers.js';
 import { Snapshot } from '../../src/model/snapshot.js';
-import { REGION } from '../../src/model/well-known-labels.js';
+import { REGION } from '../../src/model/well-known.js';
 import { statusOfGroups } from '../support/autoscaler-status.js';
 import { node, refused, snapshotOf } from '../support/builders.js';
 import { deployed, workload } from '../support/workloads.js';

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { ANNOTATION, maskAnnotation } from '../../src/model/annotations.js';
 import { maskCredentials } from '../../src/model/credentials.js';
+import { ANNOTATION, maskAnnotation } from '../../src/model/well-known.js';
 import { CREDENTIAL_FORMS, secrets } from '../support/credentials.js';
 
 test.each(CREDENTIAL_FORMS)('%s is masked, once and for all', (form) => {

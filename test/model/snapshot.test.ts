@@ -1,6 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { UNFINISHED_PODS } from '../../src/model/reads.js';
-import { Snapshot } from '../../src/model/snapshot.js';
+import { Snapshot, UNFINISHED_PODS } from '../../src/model/snapshot.js';
 import { node, pod, snapshotOf } from '../support/builders.js';
 import { event } from '../support/said.js';
 

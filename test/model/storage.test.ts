@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { csiDriverOf } from '../../src/knowledge/drivers.js';
-import { ANNOTATION } from '../../src/model/annotations.js';
 import { defaultClasses } from '../../src/model/storage.js';
+import { ANNOTATION } from '../../src/model/well-known.js';
 import { minutesAgo, object, snapshotOf } from '../support/builders.js';
 
 const storageClass = (name, age, annotations?) =>

@@ -1,7 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
-import { ANNOTATION } from '../../src/model/annotations.js';
 import { behaviourOf } from '../../src/model/versions.js';
-import { BETA_ZONE, HOSTNAME, ZONE } from '../../src/model/well-known-labels.js';
+import { ANNOTATION, BETA_ZONE, HOSTNAME, ZONE } from '../../src/model/well-known.js';
 import { staticMismatches } from '../../src/predicates/volume-binding/static-volumes.js';
 import { node, object, ownedBy, pod } from '../support/builders.js';
 import {

@@ -1,4 +1,4 @@
-import { BETA_ZONE, REGION, ZONE } from '../../src/model/well-known-labels.js';
+import { BETA_ZONE, REGION, ZONE } from '../../src/model/well-known.js';
 import { node } from '../support/builders.js';
 import { bound, claim, mounting } from '../support/volumes.js';
 import { PASSES, ruleTable, UNCHECKED } from './outcomes.js';

@@ -2,15 +2,15 @@ import { beforeAll, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { connect } from '../../src/cluster/live/index.js';
 import { project } from '../../src/cluster/objects/project.js';
-import { UNFINISHED_PODS } from '../../src/model/reads.js';
 import { amountsIn } from '../../src/model/requests.js';
+import { UNFINISHED_PODS } from '../../src/model/snapshot.js';
 import { admit, admitClaim } from '../../src/simulate/admission.js';
 import { admissionRefusal, claimRefusal, startObstacle } from '../../src/simulate/refusals.js';
 import { haveSameTemplate } from '../../src/simulate/successor.js';
-import { describeCluster, waitFor } from '../cluster/support/index.js';
 import { SOUND } from '../cluster-source/manifests/damage.js';
-import { node, object, pod } from '../support/builders.js';
+import { describeCluster, waitFor } from '../cluster/support/index.js';
 import { CLAIM_SPECS, GPU, namespaceRules, POD_SPECS } from '../support/admission-arbitraries.js';
+import { node, object, pod } from '../support/builders.js';
 import { deployed, workload } from '../support/workloads.js';
 
 const SEED = Number(process.env.WHY_PENDING_SEED ?? 1);

@@ -1,10 +1,10 @@
 // Random clusters, dense in the filters' corner cases. They serve as a snapshot as they are, and an API server takes them.
 import fc from 'fast-check';
-import { BETA_ZONE, HOSTNAME, REGION, ZONE } from '../../src/model/well-known-labels.js';
+import * as parts from './pod-arbitraries.js';
+import { BETA_ZONE, HOSTNAME, REGION, ZONE } from '../../src/model/well-known.js';
 import { minutesAgo, node, object, pod } from './builders.js';
 import { between, listOf, merged, pick, shape, sometimes } from './chance.js';
 import { deviceScene } from './device-arbitraries.js';
-import * as parts from './pod-arbitraries.js';
 import { DRIVER_ZONE_KEYS, storageObjects, volumes } from './storage-arbitraries.js';
 
 const { HUGE_PAGES, NAMESPACES, NODE_LABELS, NODE_NAMES, PRIORITIES, TAINT_KEYS, WIDGET, ZONES } = parts;

@@ -1,5 +1,5 @@
 // Parts of a pod's spec. The vocabulary is small, so that random pods and nodes collide often.
-import { HOSTNAME, ZONE } from '../../src/model/well-known-labels.js';
+import { HOSTNAME, ZONE } from '../../src/model/well-known.js';
 import { REQUIRED } from './builders.js';
 import { between, listOf, merged, pick, shape, someOf, sometimes } from './chance.js';
 

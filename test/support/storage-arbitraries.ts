@@ -1,7 +1,6 @@
 // Claims and all that stands behind them, in states that no controller needs to complete.
 import { MIGRATIONS } from '../../src/knowledge/drivers.js';
-import { ANNOTATION } from '../../src/model/annotations.js';
-import { BETA_REGION, BETA_ZONE, HOSTNAME, REGION, ZONE } from '../../src/model/well-known-labels.js';
+import { ANNOTATION, BETA_REGION, BETA_ZONE, HOSTNAME, REGION, ZONE } from '../../src/model/well-known.js';
 import { object } from './builders.js';
 import { between, listOf, merged, pick, shape, someOf, sometimes } from './chance.js';
 import { NODE_NAMES, ZONES } from './pod-arbitraries.js';

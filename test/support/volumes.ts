@@ -1,6 +1,5 @@
 // Builders for claims, volumes and drivers.
-import { ANNOTATION } from '../../src/model/annotations.js';
-import { HOSTNAME, ZONE } from '../../src/model/well-known-labels.js';
+import { ANNOTATION, HOSTNAME, ZONE } from '../../src/model/well-known.js';
 import { node, object, pod } from './builders.js';
 import { replicaSet, workload } from './workloads.js';
 

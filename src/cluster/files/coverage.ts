@@ -4,7 +4,7 @@ import { flatten, groupBy, isDefined, unique } from '../../model/collections.js'
 import { AUTOSCALER_STATUS, KINDS, type Kind, type KubeObject } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { conditionOf, isTerminating } from '../../model/pods.js';
-import type { Need } from '../../model/reads.js';
+import type { Need } from '../../model/snapshot.js';
 import { nodeCountIn } from '../pasted/events.js';
 import { objectsIn, type Contents } from './contents.js';
 import type { Batch } from './walk.js';

@@ -1,5 +1,4 @@
 // A dump written by hand describes a running cluster: this adds what the API server and the controllers would have.
-import { ANNOTATION } from '../../model/annotations.js';
 import { isKind, KINDS, namespaceOf, type KubeObject } from '../../model/kinds.js';
 import type {
   Kind,
@@ -13,7 +12,7 @@ import type {
 import { isMapping, valueAt } from '../../model/kube/values.js';
 import { Snapshot } from '../../model/snapshot.js';
 import { classNameOf, defaultClasses } from '../../model/storage.js';
-import { HOSTNAME } from '../../model/well-known-labels.js';
+import { ANNOTATION, HOSTNAME } from '../../model/well-known.js';
 
 const KUBELET_MAX_PODS = '110';
 

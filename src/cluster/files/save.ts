@@ -21,8 +21,7 @@ import {
   verbatim,
 } from '../../model/kube/values.js';
 import { logTail } from '../../model/logs.js';
-import type { Read, ReadOutcome } from '../../model/reads.js';
-import type { Snapshot, SnapshotFacts } from '../../model/snapshot.js';
+import type { Read, ReadOutcome, Snapshot, SnapshotFacts } from '../../model/snapshot.js';
 import { failureTo, isReadInFolder, listInputs } from './inputs.js';
 
 export const OWN_GROUP = 'why-pending';

@@ -12,8 +12,7 @@ import {
   type CustomRead,
   type CustomResource,
 } from '../../model/custom-resources.js';
-import type { ReadOutcome } from '../../model/reads.js';
-import type { SnapshotFacts } from '../../model/snapshot.js';
+import type { ReadOutcome, SnapshotFacts } from '../../model/snapshot.js';
 import { inKeyOrder } from '../objects/collection.js';
 import { JSON_TYPE, type Client } from './client.js';
 import { hasStatus, onProblem } from './problems.js';

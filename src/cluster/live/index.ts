@@ -11,8 +11,8 @@ import {
   UNFINISHED_PODS,
   type Need,
   type ReadOutcome,
-} from '../../model/reads.js';
-import type { Snapshot } from '../../model/snapshot.js';
+  type Snapshot,
+} from '../../model/snapshot.js';
 import type { ConnectionFlags } from '../connection/flags.js';
 import { Connection } from '../connection/index.js';
 import { inKeyOrder } from '../objects/collection.js';

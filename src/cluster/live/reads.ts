@@ -3,7 +3,7 @@ import { AUTOSCALER_STATUS, KINDS } from '../../model/kinds.js';
 import type { KubeObject } from '../../model/kube/index.js';
 import { valueAt } from '../../model/kube/values.js';
 import { count, listOf } from '../../model/prose.js';
-import type { Need, Read } from '../../model/reads.js';
+import type { Need, Read } from '../../model/snapshot.js';
 import { decodeJsonList, type ListMeta } from '../objects/json.js';
 import { project, type Detail } from '../objects/project.js';
 import { decodeList } from '../protobuf/index.js';

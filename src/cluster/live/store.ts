@@ -1,5 +1,4 @@
-import { needKey } from '../../model/reads.js';
-import type { Snapshot, SnapshotFacts } from '../../model/snapshot.js';
+import { needKey, type Snapshot, type SnapshotFacts } from '../../model/snapshot.js';
 import { Collection } from '../objects/collection.js';
 import type { Result } from './reads.js';
 

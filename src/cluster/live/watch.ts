@@ -4,7 +4,7 @@ import * as v from 'valibot';
 import { EventEmitter, once } from 'node:events';
 import { Failure } from '../../model/failure.js';
 import { KINDS, qualifiedName, type KubeObject } from '../../model/kinds.js';
-import { needKey } from '../../model/reads.js';
+import { needKey } from '../../model/snapshot.js';
 import { JSON_TYPE, pause, type Client } from './client.js';
 import type { Reply } from './exchange.js';
 import { hasStatus, RequestProblem, STATUS } from './problems.js';

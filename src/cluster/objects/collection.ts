@@ -1,8 +1,7 @@
 import { compare } from '../../model/collections.js';
 import { qualifiedName, type Kind, type KubeObject } from '../../model/kinds.js';
 import { isSlim } from '../../model/pods.js';
-import { needKey, type Read } from '../../model/reads.js';
-import { Snapshot, type SnapshotFacts } from '../../model/snapshot.js';
+import { needKey, Snapshot, type Read, type SnapshotFacts } from '../../model/snapshot.js';
 
 export const inKeyOrder = <T>(map: ReadonlyMap<string, T>): T[] =>
   [...map].sort(([a], [b]) => compare(a, b)).map(([, value]) => value);

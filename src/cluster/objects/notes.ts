@@ -1,6 +1,5 @@
 // What is learnt from fields that are about to be dropped. It is kept in the plugin's own annotations.
 import { hash, randomBytes } from 'node:crypto';
-import { ANNOTATION } from '../../model/annotations.js';
 import { own, unique } from '../../model/collections.js';
 import { maskCredentials } from '../../model/credentials.js';
 import { OWNED_FIELDS } from '../../model/history.js';
@@ -9,6 +8,7 @@ import { isWorkloadKind, namespaceOf, withAnnotations, WORKLOAD_KINDS } from '..
 import type { DaemonSet, Kind, KubeObject, Labels, PodTemplate } from '../../model/kube/index.js';
 import { isMapping, itemsAt, textAt, valueAt } from '../../model/kube/values.js';
 import { isSlim } from '../../model/pods.js';
+import { ANNOTATION } from '../../model/well-known.js';
 import { addSpecNotes, asWritten } from './pod-notes.js';
 import { canBeSlim } from './slim.js';
 

@@ -1,11 +1,11 @@
 // What admission and the kubelet would make of a pod spec, noted from fields that are about to be dropped.
-import { ANNOTATION } from '../../model/annotations.js';
 import { flatten, own, unique } from '../../model/collections.js';
 import { maskCredentials } from '../../model/credentials.js';
 import type { PodSpec, SecuritySetting } from '../../model/kube/index.js';
 import { podSecurityContext, securityContext } from '../../model/kube/noted.js';
 import { isMapping, isNullish, itemsAt, textAt, toFlag, valueAt, type Schema } from '../../model/kube/values.js';
 import { milli, parseQuantity } from '../../model/quantity.js';
+import { ANNOTATION } from '../../model/well-known.js';
 
 /** Everything at a path, through lists too, added to `found`. */
 function valuesAt(value: unknown, path: readonly string[], found: unknown[] = [], depth = 0): unknown[] {

@@ -6,7 +6,7 @@ import { isKind, KINDS, namespaceOf } from '../../model/kinds.js';
 import type { KubeEvent, KubeObject } from '../../model/kube/index.js';
 import { InvalidField, textAt, valueAt } from '../../model/kube/values.js';
 import { conditionOf, isPending } from '../../model/pods.js';
-import { eventsOf, type Need } from '../../model/reads.js';
+import { eventsOf, type Need } from '../../model/snapshot.js';
 import { isUnprinted } from '../../model/unprinted.js';
 import type { InferredFacts } from '../files/contents.js';
 import { MAKE_A_DUMP } from '../files/mistakes.js';

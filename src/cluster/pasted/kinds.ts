@@ -1,10 +1,10 @@
 // What each kind's description means, as a plain object.
-import { ANNOTATION } from '../../model/annotations.js';
 import { groupBy, own } from '../../model/collections.js';
 import { isWorkloadKind, KINDS } from '../../model/kinds.js';
 import type { Kind } from '../../model/kube/index.js';
 import { timestampOf } from '../../model/kube/values.js';
 import { unprinted, type UnprintedField } from '../../model/unprinted.js';
+import { ANNOTATION } from '../../model/well-known.js';
 import type { RawObject } from '../files/walk.js';
 import { BLANK, type EventRow } from './events.js';
 import { ageIn, dateIn, rowsOf, splitAt, type Printed } from './outline.js';

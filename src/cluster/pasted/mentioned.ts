@@ -1,9 +1,9 @@
 // Objects that a text only mentions: in a row of a table, in an event, or in another object's description.
-import { ANNOTATION } from '../../model/annotations.js';
 import { own } from '../../model/collections.js';
 import type { Deployment, KubeObject } from '../../model/kube/index.js';
 import { timestampOf } from '../../model/kube/values.js';
 import { unprinted, type UnprintedField } from '../../model/unprinted.js';
+import { ANNOTATION } from '../../model/well-known.js';
 import type { RawObject } from '../files/walk.js';
 import { BLANK, saidIn, type EventRow, type Mention } from './events.js';
 import { ownerNamed } from './kinds.js';

@@ -6,9 +6,8 @@ import type { Job, KubeObject, Namespace, Pod, ReplicaSet, ResourceQuota, Worklo
 import { controllerKey, liveVersionOf, templateOf } from '../../model/owners.js';
 import { merged } from '../../model/patch.js';
 import { controllerOf, isFinished, isSlim } from '../../model/pods.js';
-import { all, type Need } from '../../model/reads.js';
 import type { Release } from '../../model/release.js';
-import { Snapshot } from '../../model/snapshot.js';
+import { all, Snapshot, type Need } from '../../model/snapshot.js';
 import { admitClaim } from '../../simulate/admission.js';
 import { controlledBy } from '../../simulate/controller-pods.js';
 import { charged, claimCharge, podCharge } from '../../simulate/quota.js';

@@ -6,8 +6,7 @@ import type { Job, Pod, StatefulSet, Workload } from '../../model/kube/index.js'
 import { podsOf, templateOf } from '../../model/owners.js';
 import { controllerOf, isPending, isReady, isTerminating } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
-import { eventsOf, type Need } from '../../model/reads.js';
-import type { Snapshot } from '../../model/snapshot.js';
+import { eventsOf, type Need, type Snapshot } from '../../model/snapshot.js';
 import { memberName, ordinalOf } from '../../simulate/controller-pods.js';
 import { describing, lastLogLines, listing } from '../calls.js';
 import { culpritOf } from '../case.js';

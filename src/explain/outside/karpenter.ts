@@ -12,7 +12,7 @@ import { podRequests } from '../../model/requests.js';
 import { describeRequirement, labelRequirements, meets, parseInt64 } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { describeTaint, isHardTaint, isTolerated } from '../../model/taints.js';
-import { HOSTNAME, isRetiredKey, otherNameOf, ZONE } from '../../model/well-known-labels.js';
+import { HOSTNAME, isRetiredKey, otherNameOf, ZONE } from '../../model/well-known.js';
 import { requiredNodeAffinity } from '../../predicates/node-affinity.js';
 import { describing, podsOfApp } from '../calls.js';
 import type { Case } from '../case.js';

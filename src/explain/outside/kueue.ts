@@ -1,6 +1,5 @@
 import { KUEUE } from '../../knowledge/signatures/capacity.js';
 import { interpret } from '../../knowledge/signatures/match.js';
-import { ANNOTATION } from '../../model/annotations.js';
 import { own } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import { oldestFirst } from '../../model/history.js';
@@ -8,8 +7,8 @@ import { namespaceOf } from '../../model/kinds.js';
 import type { Job, KubeObject, KueueWorkload, Pod, Workload } from '../../model/kube/index.js';
 import { conditionOf, gatesOf, hasCondition } from '../../model/pods.js';
 import { count, describeDuration, listOf } from '../../model/prose.js';
-import type { Need } from '../../model/reads.js';
-import type { Snapshot } from '../../model/snapshot.js';
+import type { Need, Snapshot } from '../../model/snapshot.js';
+import { ANNOTATION } from '../../model/well-known.js';
 import { describing, listing, podsOfApp } from '../calls.js';
 import type { Case } from '../case.js';
 import { defineCauses, present, type Detector, type Finding, type Some } from '../finding.js';

@@ -2,7 +2,6 @@
 import { isSchedulersRefusal } from '../../events/autoscalers.js';
 import { condense } from '../../events/condense.js';
 import { BATCH_SCHEDULERS, type BatchScheduler } from '../../knowledge/owners.js';
-import { TOPOLVM_CAPACITY } from '../../model/annotations.js';
 import { own, unique } from '../../model/collections.js';
 import { gangMembers, gangOf, stillNeeded, type Gang } from '../../model/gangs.js';
 import { reporterOf } from '../../model/history.js';
@@ -12,6 +11,7 @@ import { count, listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import { parseInt64 } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
+import { TOPOLVM_CAPACITY } from '../../model/well-known.js';
 import { simulate } from '../../simulate/run.js';
 import { describing, listing } from '../calls.js';
 import type { Case } from '../case.js';

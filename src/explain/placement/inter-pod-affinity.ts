@@ -6,7 +6,7 @@ import { ownersOf } from '../../model/owners.js';
 import { isFinished, isPlaced, isSamePod } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { describeLabel, describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
-import { HOSTNAME } from '../../model/well-known-labels.js';
+import { HOSTNAME } from '../../model/well-known.js';
 import { knownNamespace, reaches, requiredTerms, targetsOf } from '../../predicates/inter-pod-affinity/terms.js';
 import { culpritOf, isSibling, specCulprit } from '../case.js';
 import { defineCauses, type Detector, type Finding, type Sparse } from '../finding.js';

@@ -9,7 +9,7 @@ import { describeAmount } from '../../model/quantity.js';
 import { podRequests } from '../../model/requests.js';
 import { describeRequirement, meetsLabels } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
-import { HOSTNAME } from '../../model/well-known-labels.js';
+import { HOSTNAME } from '../../model/well-known.js';
 import type { BlockerOf } from '../../predicates/blockers.js';
 import { attachmentHolder } from '../../simulate/binder.js';
 import { describing } from '../calls.js';

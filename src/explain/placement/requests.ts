@@ -1,5 +1,4 @@
 // Where the request that the scheduler uses comes from, when the manifest does not show it.
-import { ANNOTATION } from '../../model/annotations.js';
 import { groupBy, own, sortBy } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
@@ -9,6 +8,7 @@ import { setAt } from '../../model/patch.js';
 import { containersOf, isSidecar } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, isExtendedResource } from '../../model/quantity.js';
+import { ANNOTATION } from '../../model/well-known.js';
 import { describing } from '../calls.js';
 import type { Case } from '../case.js';
 import { present, type Some } from '../finding.js';

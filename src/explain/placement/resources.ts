@@ -5,10 +5,9 @@ import { controllerKey, describeWorkload, templateOf, workloadOf } from '../../m
 import { containersOf, controllerOf, priorityOf } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import { amountOf, describeAmount } from '../../model/quantity.js';
-import type { Need } from '../../model/reads.js';
 import type { ResourceBar } from '../../model/report.js';
 import { allocatableOf, heldBy } from '../../model/requests.js';
-import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
+import type { Need, NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { questionCache } from '../../predicates/caches.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
 import { defineCauses, present, type Finding } from '../finding.js';

@@ -6,7 +6,7 @@ import { customOwnerOf } from '../../model/owners.js';
 import { count, listOf } from '../../model/prose.js';
 import { describeLabel, meets } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
-import { HOSTNAME, isRetiredKey } from '../../model/well-known-labels.js';
+import { HOSTNAME, isRetiredKey } from '../../model/well-known.js';
 import type { Case } from '../case.js';
 import { defineCauses, present, type Detector, type Finding, type Some } from '../finding.js';
 import { requirementText, selectorMisses, unexplained, type SelectorMiss } from '../intended.js';

@@ -2,7 +2,7 @@ import { isControlPlaneKey } from '../../knowledge/node-roles.js';
 import { groupBy } from '../../model/collections.js';
 import type { Taint } from '../../model/kube/index.js';
 import { describeTaint } from '../../model/taints.js';
-import { isRetiredKey } from '../../model/well-known-labels.js';
+import { isRetiredKey } from '../../model/well-known.js';
 import { matterOf } from '../blocker-messages.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { tolerationOrigin } from '../origins.js';

@@ -5,7 +5,7 @@ import { interpret } from '../../knowledge/signatures/match.js';
 import { own, sortBy, uniqueBy } from '../../model/collections.js';
 import { listOf } from '../../model/prose.js';
 import { isPasted } from '../../model/unprinted.js';
-import { ARCH } from '../../model/well-known-labels.js';
+import { ARCH } from '../../model/well-known.js';
 import { defineCauses, present, type Finding } from '../finding.js';
 import { eventsWith, type Start, type StartingContainer } from './start.js';
 

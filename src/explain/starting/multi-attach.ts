@@ -6,7 +6,7 @@ import { namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { claimNamesOf, isPending, isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
-import { podsIn, type Need } from '../../model/reads.js';
+import { podsIn, type Need } from '../../model/snapshot.js';
 import { attachmentsOf } from '../../model/storage.js';
 import { stalledRollout } from '../../simulate/revisions.js';
 import { culpritOf } from '../case.js';

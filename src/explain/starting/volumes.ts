@@ -9,7 +9,6 @@ import {
 } from '../../events/kubelet.js';
 import { interpret } from '../../knowledge/signatures/match.js';
 import { ATTACH, MOUNT } from '../../knowledge/signatures/storage.js';
-import { ANNOTATION } from '../../model/annotations.js';
 import { own, uniqueBy } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import { lastSeen } from '../../model/history.js';
@@ -17,7 +16,7 @@ import type { KubeEvent, PersistentVolumeClaim } from '../../model/kube/index.js
 import { isPending, isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { isBound, provisions, waitsForConsumer } from '../../model/storage.js';
-import { HOSTNAME } from '../../model/well-known-labels.js';
+import { ANNOTATION, HOSTNAME } from '../../model/well-known.js';
 import { topologyKeysOn } from '../../simulate/provisioner.js';
 import { culpritOf } from '../case.js';
 import { defineCauses, present, type Detector, type Finding, type Some } from '../finding.js';

@@ -6,7 +6,7 @@ import type { RuleName } from '../../model/report.js';
 import { describeRequirement, labelRequirements } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { provisions, waitsForConsumer } from '../../model/storage.js';
-import { isZoneKey } from '../../model/well-known-labels.js';
+import { isZoneKey } from '../../model/well-known.js';
 import { requiredNodeAffinity } from '../../predicates/node-affinity.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
 import { topologyKeysOn } from '../../simulate/provisioner.js';

@@ -1,5 +1,4 @@
 import { csiDriverOf, migrationOfDisk } from '../../knowledge/drivers.js';
-import { ANNOTATION } from '../../model/annotations.js';
 import { uniqueBy } from '../../model/collections.js';
 import type { Edit, Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
@@ -15,10 +14,10 @@ import type {
 } from '../../model/kube/index.js';
 import { claimNameOf, claimNamesOf, isPlaced, isSamePod } from '../../model/pods.js';
 import { describeAmount } from '../../model/quantity.js';
-import { eventsOf, type Need } from '../../model/reads.js';
-import type { Snapshot } from '../../model/snapshot.js';
+import { eventsOf, type Need, type Snapshot } from '../../model/snapshot.js';
 import { classNameOf, requestedBytes } from '../../model/storage.js';
 import { isPasted } from '../../model/unprinted.js';
+import { ANNOTATION } from '../../model/well-known.js';
 import type { Blocker } from '../../predicates/blockers.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
 import { awaitsNode, type Case } from '../case.js';

@@ -1,9 +1,9 @@
-import { ANNOTATION } from '../../model/annotations.js';
 import type { PersistentVolumeClaim } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
 import { listOf } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { classNameOf, defaultClasses } from '../../model/storage.js';
+import { ANNOTATION } from '../../model/well-known.js';
 import { culpritOf, type Case } from '../case.js';
 import { defineCauses, type Finding, type FindingDetails, type Sparse } from '../finding.js';
 import { namesOf } from '../wording.js';

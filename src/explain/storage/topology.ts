@@ -5,7 +5,7 @@ import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import { describeRequirement, meetsLabels } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
-import { isZoneKey } from '../../model/well-known-labels.js';
+import { isZoneKey } from '../../model/well-known.js';
 import type { BlockerOf, VolumeBlocker } from '../../predicates/blockers.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
 import { failedRules } from '../rejections.js';

@@ -1,11 +1,11 @@
 import { provisioningHistory } from '../../events/provisioner.js';
-import { ANNOTATION } from '../../model/annotations.js';
 import { sortBy } from '../../model/collections.js';
 import type { Edit } from '../../model/edit.js';
 import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { waitsForConsumer } from '../../model/storage.js';
+import { ANNOTATION } from '../../model/well-known.js';
 import { obstacleFor } from '../../simulate/provisioner.js';
 import { culpritOf } from '../case.js';
 import { defineCauses, type Finding, type Sparse } from '../finding.js';

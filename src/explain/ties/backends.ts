@@ -4,9 +4,8 @@ import type { ServiceName } from '../../model/init-hosts.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { Labels, Pod } from '../../model/kube/index.js';
 import { isFinished, isPending, isReady, isTerminating } from '../../model/pods.js';
-import { podsIn, type Need } from '../../model/reads.js';
 import { describeSelector, hasLabels } from '../../model/selectors.js';
-import type { Snapshot } from '../../model/snapshot.js';
+import { podsIn, type Need, type Snapshot } from '../../model/snapshot.js';
 import { present } from '../finding.js';
 import { describeUnready } from './pod-statements.js';
 

@@ -1,10 +1,10 @@
 // How the component in debt is recognised: by relations that survive renaming a pod, a container or a namespace.
-import { ANNOTATION } from '../../model/annotations.js';
 import { memoize, own, unique } from '../../model/collections.js';
 import type { Pod, PodSpec, Workload } from '../../model/kube/index.js';
 import { templateOf } from '../../model/owners.js';
 import { containersOf, controllerOf, DEFAULT_SCHEDULER } from '../../model/pods.js';
-import { podsIn, type Need } from '../../model/reads.js';
+import { podsIn, type Need } from '../../model/snapshot.js';
+import { ANNOTATION } from '../../model/well-known.js';
 
 /** A workload, or a pod whose workload is not at hand. */
 export type Component = Pod | Workload;

@@ -10,7 +10,7 @@ import type { NodeSelectorTerm, Requirement } from '../../model/kube/index.js';
 import { appendAt, removeAt, renameAt, setAt, type Patch, type Path } from '../../model/patch.js';
 import { listOf } from '../../model/prose.js';
 import { describeLabel, describeRequirement, meetsLabels } from '../../model/selectors.js';
-import { ARCH, HOSTNAME, isRetiredKey, OS, otherNameOf } from '../../model/well-known-labels.js';
+import { ARCH, HOSTNAME, isRetiredKey, OS, otherNameOf } from '../../model/well-known.js';
 import type { UnmetRequirement } from '../../predicates/blockers.js';
 import { gradual, type Context, type Remedy } from '../draft.js';
 import { chosenLabelStep, provenLabelStep } from './nodes.js';

@@ -13,7 +13,7 @@ import { count, listOf } from '../../model/prose.js';
 import { describeLabel, meets, meetsLabels } from '../../model/selectors.js';
 import { CORDON_TAINT, describeTaint, exactToleration, managedTaintPurpose, tolerates } from '../../model/taints.js';
 import { isPasted } from '../../model/unprinted.js';
-import { ARCH, OS, otherNameOf } from '../../model/well-known-labels.js';
+import { ARCH, OS, otherNameOf } from '../../model/well-known.js';
 import { isCordon } from '../../predicates/node-state.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
 import { prove } from '../../simulate/prove.js';

@@ -2,7 +2,6 @@
 import type { Sparse } from '../../explain/finding.js';
 import { isNodeReady } from '../../knowledge/node-life.js';
 import { operatorOf } from '../../knowledge/owners.js';
-import { ANNOTATION } from '../../model/annotations.js';
 import { groupBy, sortBy } from '../../model/collections.js';
 import { COST, fieldEdit, type Edit, type Step } from '../../model/edit.js';
 import { timeOf } from '../../model/history.js';
@@ -13,10 +12,10 @@ import { controlledPods, controllerKey, ownersOf, revisionOf, templateOf } from 
 import { setAt } from '../../model/patch.js';
 import { claimNamesOf, controllerOf, isPlaced, isReady, isTerminating, priorityOf } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
-import type { Need } from '../../model/reads.js';
 import { heldBy } from '../../model/requests.js';
 import { matchesSelector } from '../../model/selectors.js';
-import type { Snapshot } from '../../model/snapshot.js';
+import type { Need, Snapshot } from '../../model/snapshot.js';
+import { ANNOTATION } from '../../model/well-known.js';
 import { autoscalerOf } from '../../model/workload-status.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
 import { SYSTEM_PRIORITIES } from '../../simulate/admission.js';

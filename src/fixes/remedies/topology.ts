@@ -10,7 +10,7 @@ import { appendAt, removeAt, removeIfSet, renameAt, setAt, type Path } from '../
 import { isPlaced } from '../../model/pods.js';
 import { describeLabel, describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { HOSTNAME } from '../../model/well-known-labels.js';
+import { HOSTNAME } from '../../model/well-known.js';
 import type { BlockerOf } from '../../predicates/blockers.js';
 import { unmergeLabelKeys } from '../../simulate/admission.js';
 import { gradual, oldPodsOf, type Context, type Remedy } from '../draft.js';

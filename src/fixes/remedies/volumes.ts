@@ -12,7 +12,7 @@ import { listOf } from '../../model/prose.js';
 import { describeLabel, matchesNodeSelector } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { classNameOf, namesClaim } from '../../model/storage.js';
-import { isZoneKey } from '../../model/well-known-labels.js';
+import { isZoneKey } from '../../model/well-known.js';
 import { staticMismatches } from '../../predicates/volume-binding/static-volumes.js';
 import type { Context, Remedy } from '../draft.js';
 import { classChange, remakeStep, shrinkStep } from './claims.js';

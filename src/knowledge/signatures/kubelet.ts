@@ -1,5 +1,5 @@
 // What the kubelet reports of registries, runtimes, network plugins and devices.
-import { ARCH } from '../../model/well-known-labels.js';
+import { ARCH } from '../../model/well-known.js';
 import type { Signatures } from './match.js';
 
 /** Among a node's pods are its network, storage and device plugins. */

@@ -1,5 +1,5 @@
 // What objects of many kinds have.
-import { isUsedAnnotation, maskAnnotation } from '../annotations.js';
+import { isUsedAnnotation, maskAnnotation } from '../well-known.js';
 import {
   conditionStatus,
   flag,

@@ -1,5 +1,4 @@
 import { migrationOfDisk } from '../../knowledge/drivers.js';
-import { ANNOTATION } from '../../model/annotations.js';
 import { groupBy, sortBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { NodeSelectorTerm, PersistentVolume, PersistentVolumeClaim, Pod, Volume } from '../../model/kube/index.js';
@@ -8,7 +7,7 @@ import { matchesNodeSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { classNameOf, isBound, requestedBytes, waitsForConsumer } from '../../model/storage.js';
 import type { Behaviour } from '../../model/versions.js';
-import { HOSTNAME } from '../../model/well-known-labels.js';
+import { ANNOTATION, HOSTNAME } from '../../model/well-known.js';
 import { isTranslated, translatedAffinity } from '../csi-migration.js';
 import { commonValues, fatalName } from '../node-affinity.js';
 import {

@@ -1,6 +1,5 @@
 // What a pod's claims use up once it has a node: an existing volume, or capacity for a new one.
 import { csiDriverOf } from '../../knowledge/drivers.js';
-import { ANNOTATION } from '../../model/annotations.js';
 import { isDefined, own, sortBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type {
@@ -16,7 +15,7 @@ import { amountOf } from '../../model/quantity.js';
 import { labelRequirements, matchesSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { classNameOf, isBound, requestedBytes } from '../../model/storage.js';
-import { HOSTNAME } from '../../model/well-known-labels.js';
+import { ANNOTATION, HOSTNAME } from '../../model/well-known.js';
 import type { DelayedClaim } from './provisioning.js';
 import { volumePicker } from './static-volumes.js';
 

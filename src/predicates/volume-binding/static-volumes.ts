@@ -5,7 +5,7 @@ import { matchesNodeSelector, matchesSelector } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { capacityBytes, classNameOf, namesClaim, requestedBytes } from '../../model/storage.js';
 import type { Behaviour } from '../../model/versions.js';
-import { HOSTNAME } from '../../model/well-known-labels.js';
+import { HOSTNAME } from '../../model/well-known.js';
 import { questionCache } from '../caches.js';
 
 /** Every item that may select a node with these labels, in a few lists that each keep the items' order. */

@@ -2,7 +2,7 @@ import { gzipSync } from 'node:zlib';
 import { beforeEach, describe, expect, test } from '@jest/globals';
 import { limitsFor } from '../../../src/cluster/live/client.js';
 import { isSlim } from '../../../src/model/pods.js';
-import { UNFINISHED_PODS } from '../../../src/model/reads.js';
+import { UNFINISHED_PODS } from '../../../src/model/snapshot.js';
 import { waitFor } from '../../cluster/support/wait.js';
 import { node, object, pod } from '../../support/builders.js';
 import { listOf, sendJson, sendPage, sendStatus } from '../support/servers.js';

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { project } from '../../../src/cluster/objects/project.js';
-import { ANNOTATION } from '../../../src/model/annotations.js';
+import { ANNOTATION } from '../../../src/model/well-known.js';
 import { pod } from '../../support/builders.js';
 
 const sh = (script) => ({ command: ['sh', '-c', script] });

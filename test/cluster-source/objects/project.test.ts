@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { project } from '../../../src/cluster/objects/project.js';
-import { ANNOTATION } from '../../../src/model/annotations.js';
+import { ANNOTATION } from '../../../src/model/well-known.js';
 import { node, object, ownedBy, pod, podSpec, REQUIRED } from '../../support/builders.js';
 import { everyField } from '../protobuf/every-field.js';
 

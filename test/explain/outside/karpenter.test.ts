@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { detectAll, needsOfAll } from '../../../src/explain/finding.js';
 import { isMissed } from '../../../src/explain/outside/autoscaling.js';
 import { OUTSIDE_STAGE } from '../../../src/explain/registry.js';
-import { ZONE } from '../../../src/model/well-known-labels.js';
+import { ZONE } from '../../../src/model/well-known.js';
 import { minutesAgo, node, object, pod, snapshotOf } from '../../support/builders.js';
 import { callsOf, said } from '../../support/said.js';
 import { bound, mounting, pinnedTo } from '../../support/volumes.js';

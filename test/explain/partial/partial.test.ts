@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { ZONE } from '../../../src/model/well-known-labels.js';
+import { ZONE } from '../../../src/model/well-known.js';
 import { minutesAgo, node, object, pod, refused } from '../../support/builders.js';
 import { avoiding, explained, podTerm, rollout, taint } from '../explained.js';
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { HOSTNAME, ZONE } from '../../../src/model/well-known-labels.js';
+import { HOSTNAME, ZONE } from '../../../src/model/well-known.js';
 import { minutesAgo, node, pod, REQUIRED } from '../../support/builders.js';
 import { workload } from '../../support/workloads.js';
 import { avoiding, explained, nodeAffinity, oneOf, podTerm, rollout, taint } from '../explained.js';
