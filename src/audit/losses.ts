@@ -23,9 +23,9 @@ import { controllerOf, isPlaced, isReady, isTerminating } from '../model/pods.js
 import { count } from '../model/prose.js';
 import { surprisesAmong, type AuditDowntime, type AuditLoss, type AuditReport } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { claimsOf } from '../model/storage.js';
 import { HOSTNAME } from '../model/well-known.js';
 import { prepareFilters } from '../predicates/index.js';
-import { claimsOf } from '../predicates/volume-binding/reserve.js';
 import { isNodeLocal } from '../simulate/cluster-state.js';
 import { podsToEvict, roleInDrain, takenBy } from '../simulate/drain.js';
 import type { Progress } from '../simulate/progress.js';

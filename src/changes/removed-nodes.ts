@@ -9,9 +9,9 @@ import { ownersOf, workloadOf } from '../model/owners.js';
 import { count, listOf } from '../model/prose.js';
 import { describeLabel, meetsLabels } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { claimsOf } from '../model/storage.js';
 import { HOSTNAME } from '../model/well-known.js';
 import { requiredTerms } from '../predicates/inter-pod-affinity/terms.js';
-import { claimsOf } from '../simulate/binder.js';
 import { isAboutOtherPods } from '../simulate/preemption.js';
 import { agoIfKnown, MOMENT, type Incident, type SuspectSource } from './suspect.js';
 

@@ -5,8 +5,8 @@ import type { Deployment, Workload } from '../model/kube/index.js';
 import { workloadPods } from '../model/owners.js';
 import { count } from '../model/prose.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { claimsOf } from '../model/storage.js';
 import { autoscalerOf } from '../model/workload-status.js';
-import { claimsOf } from '../simulate/binder.js';
 import { newestReplicaSet, replicaSetsOf } from '../simulate/revisions.js';
 import { agoIfKnown, MOMENT, referenceTo, type SuspectSource } from './suspect.js';
 

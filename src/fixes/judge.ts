@@ -1,5 +1,6 @@
 // A proposal becomes a candidate once the prover has replayed it. Every fix, whatever proposed it, is judged here.
 import { present, type Finding } from '../explain/finding.js';
+import { topologyOf } from '../knowledge/csi-nodes.js';
 import { needsRealNode, roleOf } from '../knowledge/node-roles.js';
 import { operatorOf } from '../knowledge/owners.js';
 import { memoize } from '../model/collections.js';
@@ -12,12 +13,11 @@ import { controllerOf, DEFAULT_SCHEDULER, isPlaced, isSimulated, schedulerOf } f
 import { count, listOf } from '../model/prose.js';
 import type { Fix } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import { classNameOf, waitsForConsumer } from '../model/storage.js';
+import { claimsOf, classNameOf, waitsForConsumer } from '../model/storage.js';
 import { pastedKinds } from '../model/unprinted.js';
 import type { Blocker } from '../predicates/blockers.js';
 import { replay } from '../predicates/index.js';
-import { allowsTopology } from '../predicates/volume-binding/provisioning.js';
-import { claimsOf, topologyOf } from '../predicates/volume-binding/reserve.js';
+import { allowsTopology } from '../predicates/volume-binding/index.js';
 import { awaitsNewVolume } from '../simulate/binder.js';
 import { isAboutOtherPods } from '../simulate/preemption.js';
 import { isSevere, isStranded, prove, proveFor, type Proof } from '../simulate/prove.js';

@@ -8,11 +8,11 @@ import { groupBy, own, sortBy } from '../model/collections.js';
 import type { PersistentVolumeClaim } from '../model/kube/index.js';
 import { DEFAULT_SCHEDULER, schedulerOf } from '../model/pods.js';
 import type { NodeInfo } from '../model/snapshot.js';
-import { classNameOf } from '../model/storage.js';
+import { claimsOf, classNameOf } from '../model/storage.js';
 import { describeTaint } from '../model/taints.js';
 import type { Blocker } from '../predicates/blockers.js';
 import type { NodeVerdict } from '../predicates/predicate.js';
-import { awaitsNewVolume, claimsOf } from '../simulate/binder.js';
+import { awaitsNewVolume } from '../simulate/binder.js';
 import { provisioningObstacles, type Obstacle } from '../simulate/provisioner.js';
 import type { EditedPod } from './judge.js';
 

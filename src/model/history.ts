@@ -47,6 +47,14 @@ export const timeOf = (timestamp: string | undefined): number | undefined => Dat
 export const oldestFirst = <T extends { metadata: ObjectMeta }>(objects: Iterable<T>): T[] =>
   sortBy(objects, ({ metadata }) => metadata.creationTimestamp ?? '');
 
+/** Of those that are as old, the first by name. */
+export const newestFirst = <T extends Annotated>(objects: Iterable<T>): T[] =>
+  sortBy(
+    objects,
+    (object) => -(createdAt(object) ?? 0),
+    ({ metadata }) => metadata.name,
+  );
+
 export const createdAt = ({ metadata }: Annotated): number | undefined => timeOf(metadata.creationTimestamp);
 
 /** Milliseconds since the epoch. Old-style and new-style events keep their time in different fields. */

@@ -83,3 +83,7 @@ export const describeSelector = (selector: LabelSelector | undefined): string =>
 /** As kubectl takes it, in which an empty value is not quoted. Undefined if it selects everything. */
 export const selectorText = (selector: LabelSelector): string | undefined =>
   requirementsOf(selector).map(describeRequirement).join(',').replaceAll('""', '') || undefined;
+
+/** What a node selector asks of labels: ORed terms of ANDed requirements. */
+export const affinityTerms = (selector: NodeSelector | undefined): (readonly Requirement[])[] =>
+  selector?.nodeSelectorTerms?.map(({ matchExpressions = [] }) => matchExpressions) ?? [];

@@ -1,6 +1,16 @@
-import { sortBy } from './collections.js';
+import { isDefined, memoize } from './collections.js';
+import { newestFirst } from './history.js';
 import { namespaceOf } from './kinds.js';
-import type { ClaimSpec, Labels, PersistentVolume, PersistentVolumeClaim, StorageClass } from './kube/index.js';
+import type {
+  ClaimSpec,
+  Labels,
+  NodeSelector,
+  PersistentVolume,
+  PersistentVolumeClaim,
+  Pod,
+  StorageClass,
+} from './kube/index.js';
+import { claimNamesOf } from './pods.js';
 import { amountOf } from './quantity.js';
 import type { Snapshot } from './snapshot.js';
 import { ANNOTATION } from './well-known.js';
@@ -38,12 +48,29 @@ const isDefault = ({ metadata: { annotations } }: StorageClass): boolean =>
   annotations?.[ANNOTATION.defaultClass] === 'true' || annotations?.[ANNOTATION.betaDefaultClass] === 'true';
 
 /** Newest first, which is the one that a new claim gets. */
-export const defaultClasses = (snapshot: Snapshot): StorageClass[] =>
-  sortBy(
-    snapshot.list('StorageClass').filter(isDefault),
-    ({ metadata }) => -(Date.parse(metadata.creationTimestamp ?? '') || 0),
-    ({ metadata }) => metadata.name,
-  );
+export const defaultClasses = (snapshot: Snapshot) => newestFirst(snapshot.list('StorageClass').filter(isDefault));
 
 export const attachmentsOf = (volumes: readonly string[], snapshot: Snapshot) =>
   snapshot.list('VolumeAttachment').filter(({ spec }) => volumes.includes(spec.source?.persistentVolumeName ?? ''));
+
+export const claimsOf = (pod: Pod, snapshot: Snapshot): PersistentVolumeClaim[] =>
+  claimNamesOf(pod)
+    .map((name) => snapshot.get('PersistentVolumeClaim', name, namespaceOf(pod)))
+    .filter(isDefined);
+
+export const isSingleNodeMode = (mode: string): boolean => mode.startsWith('ReadWriteOnce');
+
+export const classOf = (claim: Classed, snapshot: Snapshot) => snapshot.get('StorageClass', classNameOf(claim) ?? '');
+
+/** Its `allowedTopologies`, as a volume's node affinity. Keys are literal, even for a migrated plugin. */
+export const allowedNodes = memoize(({ allowedTopologies = [] }: StorageClass): NodeSelector | undefined => {
+  const nodeSelectorTerms = allowedTopologies.map(({ matchLabelExpressions = [] }) => ({
+    matchExpressions: matchLabelExpressions.map(({ key, values }) => ({ key, operator: 'In', values })),
+  }));
+  return nodeSelectorTerms.length > 0 ? { nodeSelectorTerms } : undefined;
+});
+
+export interface ClaimOfClass {
+  claim: PersistentVolumeClaim;
+  storageClass: StorageClass;
+}

@@ -1,5 +1,6 @@
-import { isMigratedOn, type Migration } from '../knowledge/drivers.js';
-import type { CSINode, NodeSelector, PersistentVolume, Requirement } from '../model/kube/index.js';
+import { isMigratedOn, migrationOfDisk, type Migration } from '../knowledge/drivers.js';
+import type { CSINode, InTreeDisks, NodeSelector, PersistentVolume, Requirement } from '../model/kube/index.js';
+import { affinityTerms } from '../model/selectors.js';
 import type { Behaviour } from '../model/versions.js';
 import { BETA_REGION, BETA_ZONE, REGION, ZONE } from '../model/well-known.js';
 
@@ -19,7 +20,7 @@ export function countsAsCsi(migration: Migration, csiNode: CSINode | undefined, 
 /** An in-tree volume's node affinity once the driver's own key stands in for the well-known zone key. */
 export function translatedAffinity({ metadata, spec }: PersistentVolume, driverKey: string): NodeSelector | undefined {
   const terms = spec.nodeAffinity?.required?.nodeSelectorTerms ?? [];
-  const expressions = terms.flatMap(({ matchExpressions = [] }) => matchExpressions);
+  const expressions = affinityTerms(spec.nodeAffinity?.required).flat();
   const zoneKey =
     [ZONE, BETA_ZONE].find((candidate) => expressions.some(({ key }) => key === candidate)) ??
     [ZONE, BETA_ZONE].find((candidate) => metadata.labels?.[candidate] !== undefined);
@@ -38,4 +39,15 @@ export function translatedAffinity({ metadata, spec }: PersistentVolume, driverK
       matchExpressions: [...(term.matchExpressions ?? []).map((old) => ({ ...old, key: rename(old.key) })), ...added],
     })),
   };
+}
+
+/** An in-tree disk as its CSI driver knows it. */
+export function migratedDisk(disk: InTreeDisks) {
+  const migration = migrationOfDisk(disk);
+  const handle =
+    disk.awsElasticBlockStore?.volumeID.split('/').at(-1) ??
+    disk.gcePersistentDisk?.pdName ??
+    disk.azureDisk?.diskURI ??
+    (disk.cinder ?? disk.portworxVolume)?.volumeID;
+  return migration && handle !== undefined ? { driver: migration.driver, handle, migration } : undefined;
 }

@@ -4,7 +4,7 @@ import type { Pod } from '../model/kube/index.js';
 import { isPlaced, isSamePod, priorityOf } from '../model/pods.js';
 import { RULE_NAMES, type RuleName } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import { isBound } from '../model/storage.js';
+import { claimsOf, isBound } from '../model/storage.js';
 import { isPasted, isUnprinted, type UnprintedField } from '../model/unprinted.js';
 import type { Blocker } from './blockers.js';
 import { dynamicResources, releaseDevices, reserveDevices } from './dynamic-resources/index.js';
@@ -27,7 +27,7 @@ import {
   type PreparedFilters,
 } from './predicate.js';
 import { nodesNamedBy, volumeBinding } from './volume-binding/index.js';
-import { claimsOf, reserveVolumes } from './volume-binding/reserve.js';
+import { reserveVolumes } from './volume-binding/reserve.js';
 import { volumeRestrictions } from './volume-restrictions.js';
 import { volumeZone } from './volume-zone.js';
 

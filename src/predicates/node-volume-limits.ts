@@ -1,20 +1,13 @@
 import { migrationOfDisk, migrationOfProvisioner, type Migration } from '../knowledge/drivers.js';
 import { groupBy, memoize, own, unique } from '../model/collections.js';
 import { namespaceOf, qualifiedName } from '../model/kinds.js';
-import type {
-  CSINode,
-  InTreeDisks,
-  PersistentVolumeClaim,
-  Pod,
-  Volume,
-  VolumeAttachment,
-} from '../model/kube/index.js';
+import type { CSINode, PersistentVolumeClaim, Pod, Volume, VolumeAttachment } from '../model/kube/index.js';
 import { claimNameOf } from '../model/pods.js';
 import { amountOf } from '../model/quantity.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { classNameOf } from '../model/storage.js';
 import type { Behaviour } from '../model/versions.js';
-import { countsAsCsi } from './csi-migration.js';
+import { countsAsCsi, migratedDisk } from './csi-migration.js';
 import {
   allOf,
   cannotJudge,
@@ -39,16 +32,6 @@ interface Attachable {
 }
 
 type Resolved = Attachable | undefined | typeof UNCHECKED;
-
-function migratedDisk(disk: InTreeDisks): Attachable | undefined {
-  const migration = migrationOfDisk(disk);
-  const handle =
-    disk.awsElasticBlockStore?.volumeID.split('/').at(-1) ??
-    disk.gcePersistentDisk?.pdName ??
-    disk.azureDisk?.diskURI ??
-    (disk.cinder ?? disk.portworxVolume)?.volumeID;
-  return migration && handle !== undefined ? { driver: migration.driver, handle, migration } : undefined;
-}
 
 /** A claim without a volume counts as one volume of its class's provisioner. */
 function futureVolume(claim: PersistentVolumeClaim, snapshot: Snapshot): Resolved {

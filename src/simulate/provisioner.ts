@@ -1,56 +1,13 @@
 // Whether a provisioner could make a claim's volume on a node.
-import { csiDriverOf, isNamedAsCsi, mayBeCsi, migrationOfProvisioner } from '../knowledge/drivers.js';
+import { isCsi, topologyKeysOn } from '../knowledge/csi-nodes.js';
+import { csiDriverOf, mayBeCsi, migrationOfProvisioner } from '../knowledge/drivers.js';
 import { memoize, unique } from '../model/collections.js';
-import { namespaceOf } from '../model/kinds.js';
-import type {
-  CSINode,
-  DaemonSet,
-  PersistentVolumeClaim,
-  Pod,
-  StorageClass,
-  TopologyTerm,
-} from '../model/kube/index.js';
-import { claimNamesOf } from '../model/pods.js';
+import type { PersistentVolumeClaim, Pod, StorageClass } from '../model/kube/index.js';
+import { affinityTerms, meetsLabels } from '../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import { classNameOf, provisions, waitsForConsumer } from '../model/storage.js';
+import { allowedNodes, claimsOf, classOf, provisions, waitsForConsumer, type ClaimOfClass } from '../model/storage.js';
 import { ANNOTATION, BETA_ZONE, ZONE } from '../model/well-known.js';
-import { allowsTopology } from '../predicates/volume-binding/provisioning.js';
 import { volumePicker } from '../predicates/volume-binding/static-volumes.js';
-
-const registeredIn = memoize(
-  (csiNodes: readonly CSINode[]) =>
-    new Set(csiNodes.flatMap(({ spec }) => spec?.drivers?.map(({ name }) => name) ?? [])),
-);
-
-/** The drivers that at least one node has. */
-export const registeredDrivers = (snapshot: Snapshot): ReadonlySet<string> => registeredIn(snapshot.list('CSINode'));
-
-export const isRegisteredAnywhere = (driver: string, snapshot: Snapshot): boolean =>
-  registeredDrivers(snapshot).has(driver);
-
-/** The topology keys that the driver reports on a node; undefined if it is not registered there. */
-export function topologyKeysOn(nodeName: string, driver: string, snapshot: Snapshot): readonly string[] | undefined {
-  const entry = snapshot.get('CSINode', nodeName)?.spec?.drivers?.find(({ name }) => name === driver);
-  return entry && (entry.topologyKeys ?? []);
-}
-
-/** The DaemonSets that run the driver's node plugin, known by the socket that they give the kubelet. */
-export const nodePluginsOf = (driver: string, snapshot: Snapshot): DaemonSet[] =>
-  snapshot
-    .list('DaemonSet')
-    .filter(
-      ({ metadata, spec }) =>
-        metadata.annotations?.[ANNOTATION.registersDriver] === driver ||
-        spec.template.spec.volumes?.some(({ hostPath }) => `${hostPath?.path ?? ''}/`.includes(`/plugins/${driver}/`)),
-    );
-
-/** Whether there is a sign that the provisioner is a CSI driver, and so must be registered on the nodes. */
-export const isCsi = (driver: string, snapshot: Snapshot): boolean =>
-  mayBeCsi(driver) &&
-  (isNamedAsCsi(driver) ||
-    isRegisteredAnywhere(driver, snapshot) ||
-    snapshot.get('CSIDriver', driver) !== undefined ||
-    nodePluginsOf(driver, snapshot).length > 0);
 
 type Trouble =
   | { reason: 'topologyKeyNotReported'; reportedKeys: readonly string[]; unreportedKeys: readonly string[] }
@@ -58,28 +15,23 @@ type Trouble =
   | { reason: 'unchecked' };
 
 /** Why a claim would get no volume on a node, though the scheduler's filters pass. */
-export type Obstacle = { claim: PersistentVolumeClaim; storageClass: StorageClass; driver: string } & Trouble;
+export type Obstacle = ClaimOfClass & { driver: string } & Trouble;
 
 /**
  * The scheduler holds `allowedTopologies` against all of a node's labels, the provisioner against only those that the
  * driver reports. These are the keys for which it refuses; none if some term will do.
  */
 function unreportedKeysOf(storageClass: StorageClass, node: NodeInfo, reported: readonly string[]): string[] {
-  const terms = storageClass.allowedTopologies ?? [];
+  const terms = affinityTerms(allowedNodes(storageClass));
   const known = migrationOfProvisioner(storageClass.provisioner)?.zoneKey ? [...reported, ZONE, BETA_ZONE] : reported;
-  const unreportedIn = ({ matchLabelExpressions = [] }: TopologyTerm): string[] =>
-    matchLabelExpressions.map(({ key }) => key).filter((key) => !known.includes(key));
-  const here = terms.filter((term) => allowsTopology({ ...storageClass, allowedTopologies: [term] }, node.labels));
-  const unreported = (here.length > 0 ? here : terms).map(unreportedIn);
-  return unreported.every((keys) => keys.length > 0) ? unique(unreported.flat()) : [];
+  const here = terms.filter((term) => term.length > 0 && term.every((it) => meetsLabels(it, node.labels)));
+  const keys = (here.length > 0 ? here : terms).map((term) => term.map(({ key }) => key));
+  const unreported = keys.map((ofTerm) => ofTerm.filter((key) => !known.includes(key)));
+  return unreported.every(({ length }) => length > 0) ? unique(unreported.flat()) : [];
 }
 
-function troubleOn(
-  node: NodeInfo,
-  storageClass: StorageClass,
-  driver: string,
-  snapshot: Snapshot,
-): Trouble | undefined {
+function troubleOn(node: NodeInfo, storageClass: StorageClass, snapshot: Snapshot): Trouble | undefined {
+  const driver = csiDriverOf(storageClass.provisioner);
   if (!mayBeCsi(driver)) return undefined;
   const reportedKeys = topologyKeysOn(node.name, driver, snapshot);
   if (!reportedKeys) {
@@ -101,17 +53,14 @@ const findsVolumeOn = (node: NodeInfo, claim: PersistentVolumeClaim, snapshot: S
 
 /** Undefined if nothing stands in the way, or if the claim would not be provisioned for this node. */
 export function obstacleFor(claim: PersistentVolumeClaim, node: NodeInfo, snapshot: Snapshot): Obstacle | undefined {
-  const storageClass = snapshot.get('StorageClass', classNameOf(claim) ?? '');
+  const storageClass = classOf(claim, snapshot);
   if (claim.spec.volumeName || !storageClass || !waitsForConsumer(storageClass) || !provisions(storageClass))
     return undefined;
   const driver = csiDriverOf(storageClass.provisioner);
-  const trouble = troubleOn(node, storageClass, driver, snapshot);
+  const trouble = troubleOn(node, storageClass, snapshot);
   return trouble && !findsVolumeOn(node, claim, snapshot) ? { claim, storageClass, driver, ...trouble } : undefined;
 }
 
 /** For the pod's claims that would have to be provisioned on the node. */
 export const provisioningObstacles = (pod: Pod, node: NodeInfo, snapshot: Snapshot): Obstacle[] =>
-  claimNamesOf(pod).flatMap((name) => {
-    const claim = snapshot.get('PersistentVolumeClaim', name, namespaceOf(pod));
-    return (claim && obstacleFor(claim, node, snapshot)) ?? [];
-  });
+  claimsOf(pod, snapshot).flatMap((claim) => obstacleFor(claim, node, snapshot) ?? []);

@@ -8,12 +8,10 @@ import type { BlockerOf } from '../../predicates/blockers.js';
 import {
   BINDING_TIMEOUT,
   isAbandoned,
-  isReservedFor,
   unreadyBinding,
   type Binding,
-  type ClaimBlocker,
-  type Demand,
-} from '../../predicates/dynamic-resources/claims.js';
+} from '../../predicates/dynamic-resources/binding.js';
+import { isReservedFor, type ClaimBlocker, type Demand } from '../../predicates/dynamic-resources/claims.js';
 import { deviceId, inventoryOf } from '../../predicates/dynamic-resources/inventory.js';
 import { listing } from '../calls.js';
 import { culpritOf, type Case } from '../case.js';

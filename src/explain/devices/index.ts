@@ -5,12 +5,14 @@ import type { DeviceConstraint, Pod } from '../../model/kube/index.js';
 import { conditionOf } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
+import type { AllocationError, UncheckedReason } from '../../predicates/dynamic-resources/allocation.js';
 import {
   constraintsOf,
-  type AllocationError,
-  type UncheckedReason,
-} from '../../predicates/dynamic-resources/allocation.js';
-import { claimsOf, MAX_DEVICES_PER_CLAIM, requestsOf, usesDevices } from '../../predicates/dynamic-resources/claims.js';
+  deviceClaimsOf,
+  MAX_DEVICES_PER_CLAIM,
+  requestsOf,
+  usesDevices,
+} from '../../predicates/dynamic-resources/claims.js';
 import { assessDevices } from '../../predicates/dynamic-resources/index.js';
 import { splitName, type PublishedDevice } from '../../predicates/dynamic-resources/inventory.js';
 import { wantsAll } from '../../predicates/dynamic-resources/selectors.js';
@@ -181,7 +183,7 @@ function supplyFindings(context: DeviceContext): Finding[] {
 function deviceFindings(context: DeviceContext): Finding[] {
   const { pod, snapshot, verdicts } = context;
   // Asked of the claims and not the verdicts, as they hold the pod even where no node can be seen.
-  const { allocated, blockers } = claimsOf(pod, snapshot);
+  const { allocated, blockers } = deviceClaimsOf(pod, snapshot);
   const podWide = blockers.flatMap((blocker) => claimFault(blocker, context) ?? []);
   if (podWide.length > 0) return uniqueBy(podWide, ({ culprit }) => culprit).map((one) => one.with({ holdsPod: true }));
 

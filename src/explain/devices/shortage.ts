@@ -14,7 +14,7 @@ import {
   type DeviceUse,
   type Holding,
   type Holdings,
-} from '../../predicates/dynamic-resources/inventory.js';
+} from '../../predicates/dynamic-resources/holdings.js';
 import { classSelectorsOf, type DeviceMatches } from '../../predicates/dynamic-resources/selectors.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
 import type { Case } from '../case.js';

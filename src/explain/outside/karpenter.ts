@@ -9,8 +9,9 @@ import { conditionOf, controllerOf, isTerminating } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.js';
 import { podRequests } from '../../model/requests.js';
-import { describeRequirement, labelRequirements, meets, parseInt64 } from '../../model/selectors.js';
+import { affinityTerms, describeRequirement, labelRequirements, meets, parseInt64 } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
+import { allowedNodes } from '../../model/storage.js';
 import { describeTaint, isHardTaint, isTolerated } from '../../model/taints.js';
 import { HOSTNAME, isRetiredKey, otherNameOf, ZONE } from '../../model/well-known.js';
 import { requiredNodeAffinity } from '../../predicates/node-affinity.js';
@@ -19,7 +20,7 @@ import type { Case } from '../case.js';
 import { defineCauses, present, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { isOpen } from '../rejections.js';
 import { chainsOf } from '../storage/chain.js';
-import { affinityTerms, topologyTerms, type TopologyTerms } from '../storage/topology.js';
+import type { TopologyTerms } from '../storage/topology.js';
 import type { Debt, Heard } from '../ties/debt.js';
 import { says } from '../wording.js';
 import { parsedEventsOf, POOL_LABEL, wantsNewNode } from './autoscaling.js';
@@ -81,7 +82,7 @@ function* demandsOf(pod: Pod, snapshot: Snapshot): Generator<[who: string, terms
   for (const chain of chainsOf({ pod, snapshot })) {
     if (!chain.claim) continue;
     if (chain.volume) yield [`claim ${chain.name}`, affinityTerms(chain.volume.spec.nodeAffinity?.required)];
-    else if (chain.storageClass) yield [`claim ${chain.name}`, topologyTerms(chain.storageClass)];
+    else if (chain.storageClass) yield [`claim ${chain.name}`, affinityTerms(allowedNodes(chain.storageClass))];
   }
 }
 

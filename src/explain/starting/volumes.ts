@@ -7,6 +7,7 @@ import {
   unregisteredDriverIn,
   volumeNamedIn,
 } from '../../events/kubelet.js';
+import { topologyKeysOn } from '../../knowledge/csi-nodes.js';
 import { interpret } from '../../knowledge/signatures/match.js';
 import { ATTACH, MOUNT } from '../../knowledge/signatures/storage.js';
 import { own, uniqueBy } from '../../model/collections.js';
@@ -17,7 +18,6 @@ import { isPending, isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { isBound, provisions, waitsForConsumer } from '../../model/storage.js';
 import { ANNOTATION, HOSTNAME } from '../../model/well-known.js';
-import { topologyKeysOn } from '../../simulate/provisioner.js';
 import { culpritOf } from '../case.js';
 import { defineCauses, present, type Detector, type Finding, type Some } from '../finding.js';
 import { chainsOf, driverOfVolume, otherUsersOf, volumeNeeds, type Chain } from '../storage/chain.js';

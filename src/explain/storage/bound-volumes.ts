@@ -1,3 +1,4 @@
+import { topologyKeysOn } from '../../knowledge/csi-nodes.js';
 import { own, unique } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import type { PersistentVolume } from '../../model/kube/index.js';
@@ -9,7 +10,6 @@ import { provisions, waitsForConsumer } from '../../model/storage.js';
 import { isZoneKey } from '../../model/well-known.js';
 import { requiredNodeAffinity } from '../../predicates/node-affinity.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
-import { topologyKeysOn } from '../../simulate/provisioner.js';
 import { culpritOf, type Case } from '../case.js';
 import { defineCauses, type Finding, type Some } from '../finding.js';
 import { isSelected, nodesOf } from '../rejections.js';

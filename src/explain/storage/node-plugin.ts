@@ -1,3 +1,4 @@
+import { isCsi, nodePluginsOf, registeredDrivers } from '../../knowledge/csi-nodes.js';
 import { AUTO_MODE, csiDriverOf } from '../../knowledge/drivers.js';
 import { sortBy } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
@@ -10,7 +11,6 @@ import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { defaultClasses, provisions } from '../../model/storage.js';
 import { describeTaint, exactToleration, managedTaintPurpose, untoleratedTaints } from '../../model/taints.js';
 import { selectsNode } from '../../predicates/node-affinity.js';
-import { isCsi, isRegisteredAnywhere, nodePluginsOf, registeredDrivers } from '../../simulate/provisioner.js';
 import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { isYoungerThan, nameNodes, namesOf } from '../wording.js';
 import { makerOf } from './chain.js';
@@ -93,7 +93,7 @@ export function driverNotOnNodes(driver: string, names: string[], result: string
 /** A provisioner that is not CSI leaves no sign of itself but the volumes that it has made. */
 function isServed({ provisioner }: StorageClass, snapshot: Snapshot): boolean {
   const driver = csiDriverOf(provisioner);
-  if (isCsi(driver, snapshot)) return isRegisteredAnywhere(driver, snapshot);
+  if (isCsi(driver, snapshot)) return registeredDrivers(snapshot).includes(driver);
   return snapshot.list('PersistentVolume').some((volume) => makerOf(volume) === driver);
 }
 
@@ -115,9 +115,9 @@ export function describeWorkingClasses(snapshot: Snapshot): string {
  */
 export function driverNotInstalled(driver: string, need: string, snapshot: Snapshot, storageClass?: StorageClass) {
   if (!snapshot.knows('CSINode') || snapshot.nodes.length === 0) return undefined;
-  if (isRegisteredAnywhere(driver, snapshot) || nodePluginsOf(driver, snapshot).length > 0) return undefined;
+  if (registeredDrivers(snapshot).includes(driver) || nodePluginsOf(driver, snapshot).length > 0) return undefined;
   const inTree = storageClass?.provisioner !== driver && storageClass?.provisioner;
-  const others = listOf([...registeredDrivers(snapshot)].sort());
+  const others = listOf(registeredDrivers(snapshot).toSorted());
   const notes = ['The claim and the pod can stay as they are.'];
   return DRIVER_CAUSES.CSIDriverNotInstalled({
     headline: `the CSI driver ${driver} is not installed`,

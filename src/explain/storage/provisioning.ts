@@ -1,5 +1,6 @@
 import { condense } from '../../events/condense.js';
 import { provisioningHistory, type ProvisioningFailure } from '../../events/provisioner.js';
+import { isCsi, topologyKeysOn } from '../../knowledge/csi-nodes.js';
 import { isBlockDisk, looksLikeFileService } from '../../knowledge/drivers.js';
 import { interpret } from '../../knowledge/signatures/match.js';
 import { PROVISIONER, PROVISIONER_RETRIES } from '../../knowledge/signatures/storage.js';
@@ -11,7 +12,6 @@ import { isPending } from '../../model/pods.js';
 import { count, describeDuration, listOf } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { waitsForConsumer } from '../../model/storage.js';
-import { isCsi, topologyKeysOn } from '../../simulate/provisioner.js';
 import { describing } from '../calls.js';
 import type { Case } from '../case.js';
 import { defineCauses, present, type Finding } from '../finding.js';

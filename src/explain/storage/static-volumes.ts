@@ -8,6 +8,7 @@ import { claimNamesOf } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import {
+  affinityTerms,
   describeRequirement,
   describeSelector,
   labelRequirements,
@@ -32,7 +33,7 @@ import {
   type StorageContext,
 } from './chain.js';
 import { PROVISIONING_CAUSES } from './provisioning.js';
-import { affinityTerms, siteOf, whyRejected } from './topology.js';
+import { siteOf, whyRejected } from './topology.js';
 
 export const STATIC_VOLUME_CAUSES = defineCauses('storage', {
   /**

@@ -3,8 +3,9 @@ import { qualifiedName } from '../../model/kinds.js';
 import type { KubeObject, NodeSelector, Requirement, StorageClass } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
-import { describeRequirement, meetsLabels } from '../../model/selectors.js';
+import { affinityTerms, describeRequirement, meetsLabels } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
+import { allowedNodes } from '../../model/storage.js';
 import { isZoneKey } from '../../model/well-known.js';
 import type { BlockerOf, VolumeBlocker } from '../../predicates/blockers.js';
 import type { NodeVerdict } from '../../predicates/predicate.js';
@@ -14,14 +15,6 @@ import { describeRequest } from './chain.js';
 
 /** Where a volume is or may be: ORed terms of ANDed requirements. */
 export type TopologyTerms = readonly (readonly Requirement[])[];
-
-export const affinityTerms = (selector: NodeSelector | undefined): TopologyTerms =>
-  selector?.nodeSelectorTerms?.map(({ matchExpressions = [] }) => matchExpressions) ?? [];
-
-export const topologyTerms = ({ allowedTopologies = [] }: StorageClass): TopologyTerms =>
-  allowedTopologies.map(({ matchLabelExpressions = [] }) =>
-    matchLabelExpressions.map(({ key, values }) => ({ key, operator: 'In', values })),
-  );
 
 /** Whether each node has a value of its own under the key, as for `kubernetes.io/hostname`. */
 export const isNodeKey = (key: string): boolean => /(^|[/._-])(hostname|node|node-?name|node-?id)$/i.test(key);
@@ -53,7 +46,7 @@ export type VolumeSite = ReturnType<typeof siteOf>;
 
 /** Cached, because a volume or a class is described once for each of thousands of nodes. */
 const siteOfAffinity = memoize((required: NodeSelector) => siteOf(affinityTerms(required)));
-export const siteOfClass = memoize((storageClass: StorageClass) => siteOf(topologyTerms(storageClass)));
+export const siteOfClass = memoize((storageClass: StorageClass) => siteOf(affinityTerms(allowedNodes(storageClass))));
 
 type OutOfReach = BlockerOf<'volumeElsewhere' | 'zoneMismatch'>;
 

@@ -3,18 +3,16 @@ import { groupBy, memoize, unique } from '../../model/collections.js';
 import type { DeviceConstraint, DeviceRequest, DeviceWish, ResourceClaim } from '../../model/kube/index.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import type { Behaviour } from '../../model/versions.js';
-import { MAX_DEVICES_PER_CLAIM, requestsOf, wishesOf, type ClaimBlocker, type Demand } from './claims.js';
 import {
-  capacityDeficit,
-  counterDeficit,
-  entryOf,
-  holdingsOf,
-  inventoryOf,
-  isHeldWhole,
-  type DeviceUse,
-  type Holdings,
-  type PublishedDevice,
-} from './inventory.js';
+  constraintsOf,
+  MAX_DEVICES_PER_CLAIM,
+  requestsOf,
+  wishesOf,
+  type ClaimBlocker,
+  type Demand,
+} from './claims.js';
+import { capacityDeficit, counterDeficit, holdingsOf, isHeldWhole, type DeviceUse, type Holdings } from './holdings.js';
+import { entryOf, inventoryOf, type PublishedDevice } from './inventory.js';
 import { matchDevices, wantsAll, type DeviceFault, type DeviceMatches } from './selectors.js';
 
 const rule = 'DynamicResources';
@@ -28,6 +26,7 @@ interface DeviceSlot {
 }
 
 export type Grant = DeviceUse & { slot: DeviceSlot };
+type Grants = readonly Grant[];
 
 interface Supply {
   /** All that the node can reach, in order. */
@@ -61,7 +60,7 @@ export interface Assessment {
   blockers: readonly DeviceBlocker[];
   whyUnchecked?: UncheckedReason;
   /** The devices that would be allocated. */
-  grants?: readonly Grant[];
+  grants?: Grants;
   /** What the scheduler meets here, which ends its attempt on every node. Beside `whyUnchecked`, it only may. */
   error?: AllocationError;
 }
@@ -69,9 +68,7 @@ export interface Assessment {
 export const unchecked = (whyUnchecked: UncheckedReason): Assessment => ({ blockers: [], whyUnchecked });
 
 /** What ends a search. Undefined where it must go back and try another way. */
-type Ending = { grants: readonly Grant[] } | { error: AllocationError } | 'tooLong' | undefined;
-
-export const constraintsOf = ({ spec }: Demand): readonly DeviceConstraint[] => spec.devices?.constraints ?? [];
+type Ending = { grants: Grants } | { error: AllocationError } | 'tooLong' | undefined;
 
 const constrainedValue = ({ matchAttribute, distinctAttribute = '' }: DeviceConstraint, of: PublishedDevice) =>
   JSON.stringify(entryOf(of.device.attributes, matchAttribute ?? distinctAttribute, of.driver) ?? null);
@@ -81,7 +78,7 @@ const isNamedBy = (names: readonly string[], { slot: { request }, wish }: Grant)
   names.includes(request.name) ||
   (request.firstAvailable ?? []).some((one) => one === wish && names.includes(`${request.name}/${one.name}`));
 
-function brokenConstraint(grant: Grant, earlier: readonly Grant[], { distinctWithinRequest }: Behaviour) {
+function brokenConstraint(grant: Grant, earlier: Grants, { distinctWithinRequest }: Behaviour) {
   return constraintsOf(grant.slot.demand).find((constraint) => {
     const { requests = [], matchAttribute } = constraint;
     const binds = (one: Grant): boolean =>
@@ -97,7 +94,7 @@ function brokenConstraint(grant: Grant, earlier: readonly Grant[], { distinctWit
 }
 
 /** Administrative access may share a device with other claims, though not within its own. */
-const isUnclaimed = ({ slot, wish, device }: Grant, earlier: readonly Grant[]): boolean =>
+const isUnclaimed = ({ slot, wish, device }: Grant, earlier: Grants): boolean =>
   device.device.allowMultipleAllocations === true ||
   !earlier.some((other) => other.device === device && (!wish.adminAccess || other.slot.demand === slot.demand));
 
@@ -117,11 +114,11 @@ const likenessOf = (device: PublishedDevice, slots: readonly DeviceSlot[], behav
 /** Tries the devices for each request in turn, and goes back where that leads nowhere. */
 function allocate(slots: readonly DeviceSlot[], { devices, holdings, behaviour }: Supply): Ending {
   const likenessAlone = memoize((device: PublishedDevice) => likenessOf(device, slots, behaviour));
-  const likeness = (device: PublishedDevice, grants: readonly Grant[]): string =>
+  const likeness = (device: PublishedDevice, grants: Grants): string =>
     holdings.has(device.id) || grants.some((grant) => grant.device === device) ? device.id : likenessAlone(device);
   let steps = 0;
 
-  function fill(position: number, grants: readonly Grant[]): Ending {
+  function fill(position: number, grants: Grants): Ending {
     const slot = slots[position];
     if (!slot) return { grants };
     for (const option of slot.options) {
@@ -132,13 +129,7 @@ function allocate(slots: readonly DeviceSlot[], { devices, holdings, behaviour }
   }
 
   /** Adds to the `taken` devices that the request has already, looking no further back than `from`. */
-  function take(
-    slot: DeviceSlot,
-    option: DeviceMatches,
-    taken: number,
-    from: number,
-    grants: readonly Grant[],
-  ): Ending {
+  function take(slot: DeviceSlot, option: DeviceMatches, taken: number, from: number, grants: Grants): Ending {
     if (++steps > MAX_STEPS) return 'tooLong';
     if (wantsAll(option.wish) && option.sized.length === 0) return undefined;
     if (taken >= option.wanted) return fill(slots.indexOf(slot) + 1, grants);

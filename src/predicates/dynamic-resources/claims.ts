@@ -1,22 +1,13 @@
 // What a pod asks for by its claims and extended resources, and what is wrong with that whatever the node.
-import { sortBy, unique, uniqueBy } from '../../model/collections.js';
+import { unique, uniqueBy } from '../../model/collections.js';
+import { newestFirst } from '../../model/history.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type {
-  Condition,
-  DeviceAllocation,
-  DeviceClass,
-  DeviceRequest,
-  DeviceWish,
-  ObjectOf,
-  Pod,
-  ResourceClaim,
-  ResourceClaimSpec,
-} from '../../model/kube/index.js';
+import type { DeviceRequest, DeviceWish, Pod, ResourceClaim, ResourceClaimSpec } from '../../model/kube/index.js';
 import { controllerOf, isTerminating } from '../../model/pods.js';
 import { isExtendedResource } from '../../model/quantity.js';
 import { podRequests } from '../../model/requests.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { deviceId } from './inventory.js';
+import { isAbandoned, unreadyBinding } from './binding.js';
 
 const rule = 'DynamicResources';
 const IMPLICIT_PREFIX = 'deviceclass.resource.kubernetes.io/';
@@ -24,9 +15,6 @@ const MAX_CONSUMERS = 256;
 
 /** The most devices that one claim can hold. */
 export const MAX_DEVICES_PER_CLAIM = 32;
-
-/** The scheduler's default `bindingTimeout`. */
-export const BINDING_TIMEOUT = 10 * 60_000;
 
 /** Devices that are still to be allocated for a pod. */
 export interface Demand {
@@ -51,14 +39,10 @@ export type ClaimBlocker = { rule: typeof rule } & (
 );
 
 /** The class that serves an extended resource on nodes that do not report it. Of several, the newest does. */
-export function deviceClassFor(resource: string, snapshot: Snapshot): DeviceClass | undefined {
+export function deviceClassFor(resource: string, snapshot: Snapshot) {
   if (!snapshot.behaviour.extendedResourcesFromDevices) return undefined;
   if (resource.startsWith(IMPLICIT_PREFIX)) return snapshot.get('DeviceClass', resource.slice(IMPLICIT_PREFIX.length));
-  return sortBy(
-    snapshot.list('DeviceClass').filter(({ spec }) => spec?.extendedResourceName === resource),
-    ({ metadata }) => -(Date.parse(metadata.creationTimestamp ?? '') || 0),
-    ({ metadata }) => metadata.name,
-  )[0];
+  return newestFirst(snapshot.list('DeviceClass').filter(({ spec }) => spec?.extendedResourceName === resource))[0];
 }
 
 /** The pod's requests that a DeviceClass could serve. */
@@ -85,40 +69,11 @@ const simulatedClaimName = (pod: Pod, purpose: string): string => `${pod.metadat
 
 export const requestsOf = ({ spec }: Demand): readonly DeviceRequest[] => spec.devices?.requests ?? [];
 
+export const constraintsOf = ({ spec }: Demand) => spec.devices?.constraints ?? [];
+
 /** The ways to meet a request, in order. */
 export const wishesOf = ({ exactly, firstAvailable = [] }: DeviceRequest): readonly DeviceWish[] =>
   exactly ? [exactly] : firstAvailable;
-
-/** A device with binding conditions is allocated first, and the pod is bound once its driver reports them true. */
-export interface Binding {
-  claim: ResourceClaim;
-  device: DeviceAllocation;
-  /** The conditions that are not yet true. */
-  awaited: readonly string[];
-  failure?: Condition;
-  /** Milliseconds since the allocation, if it is dated. */
-  waited?: number;
-}
-
-/** The first of the claim's devices that is not ready for the pod to be bound. */
-export function unreadyBinding(claim: ResourceClaim, now: number): Binding | undefined {
-  const { allocation, devices = [] } = claim.status ?? {};
-  for (const device of allocation?.devices?.results ?? []) {
-    if (!device.bindingConditions?.length) continue;
-    const reported = devices.find((status) => deviceId(status) === deviceId(device));
-    const met = (reported?.conditions ?? []).filter(({ status }) => status === 'True');
-    const awaited = device.bindingConditions.filter((type) => !met.some((condition) => condition.type === type));
-    const failure = met.find(({ type }) => device.bindingFailureConditions?.includes(type));
-    const since = allocation?.allocationTimestamp;
-    const waited = since === undefined ? undefined : now - Date.parse(since);
-    if (awaited.length > 0 || failure) return { claim, device, awaited, failure, waited };
-  }
-  return undefined;
-}
-
-/** The scheduler waits no longer: it gives the device up and starts again. */
-export const isAbandoned = ({ failure, waited = 0 }: Binding): boolean =>
-  failure !== undefined || waited > BINDING_TIMEOUT;
 
 export const isReservedFor = ({ status }: ResourceClaim, pod: Pod): boolean =>
   status?.reservedFor?.some(({ uid }) => uid === pod.metadata.uid) ?? false;
@@ -134,7 +89,7 @@ function whyUnusable(claim: ResourceClaim, pod: Pod, isGenerated: boolean, now: 
 }
 
 /** What stands behind a pod's `resourceClaims`. */
-export function claimsOf(pod: Pod, snapshot: Snapshot) {
+export function deviceClaimsOf(pod: Pod, snapshot: Snapshot) {
   const namespace = namespaceOf(pod);
   const [allocated, demands, blockers]: [ResourceClaim[], Demand[], ClaimBlocker[]] = [[], [], []];
   // An older release keeps its claims under an API version that is not read.
@@ -142,7 +97,7 @@ export function claimsOf(pod: Pod, snapshot: Snapshot) {
   // The claims of a pod that does not exist yet are still to be made from their templates.
   const isCreated = pod.metadata.uid !== undefined;
 
-  function lookUp<K extends Needed>(kind: K, name: string, demand?: Demand): ObjectOf<K> | undefined {
+  function lookUp<K extends Needed>(kind: K, name: string, demand?: Demand) {
     const object = snapshot.get(kind, name, namespace);
     if (object) return object;
     if (snapshot.knows(kind, namespace, name))

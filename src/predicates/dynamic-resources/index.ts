@@ -5,11 +5,11 @@ import type { DeviceAllocation, NodeSelector, Pod, ResourceClaim, ResourceSlice 
 import { controllerOf } from '../../model/pods.js';
 import { allocatableOf } from '../../model/requests.js';
 import { matchesNodeSelector } from '../../model/selectors.js';
-import type { Need, NodeInfo, Snapshot } from '../../model/snapshot.js';
+import { all, type Need, type NodeInfo, type Snapshot } from '../../model/snapshot.js';
 import { conclude, type Predicate } from '../predicate.js';
 import { assessSupply, unchecked, type Assessment, type DeviceBlocker, type Grant } from './allocation.js';
-import { claimsOf, extendedDemands, extendedRequests, usesDevices, type Demand } from './claims.js';
-import { amountTaken } from './inventory.js';
+import { deviceClaimsOf, extendedDemands, extendedRequests, usesDevices, type Demand } from './claims.js';
+import { amountTaken } from './holdings.js';
 import { mayErr } from './selectors.js';
 
 const rule = 'DynamicResources';
@@ -33,7 +33,7 @@ export function assessDevices(
   snapshot: Snapshot,
   isReached: (node: NodeInfo) => boolean | undefined,
 ): (node: NodeInfo) => Assessment {
-  const claims = claimsOf(pod, snapshot);
+  const claims = deviceClaimsOf(pod, snapshot);
   if (claims.blockers.length > 0) return () => ({ blockers: claims.blockers });
   const extended = extendedDemands(pod, snapshot);
 
@@ -70,15 +70,12 @@ export function assessDevices(
 /** What the rule reads. Whether a class serves an extended resource shows only once the classes are read. */
 export function deviceNeeds(pod: Pod, snapshot: Snapshot): Need[] {
   if (!usesDevices(pod, snapshot)) return extendedRequests(pod, snapshot).length > 0 ? [{ kind: 'DeviceClass' }] : [];
-  const namespace = namespaceOf(pod);
   return [
-    { kind: 'DeviceClass' },
-    { kind: 'ResourceSlice' },
-    ...(snapshot.behaviour.deviceTaintRules ? [{ kind: 'DeviceTaintRule' } as const] : []),
+    ...all(['DeviceClass', 'ResourceSlice']),
+    ...all(snapshot.behaviour.deviceTaintRules ? ['DeviceTaintRule'] : []),
     // Any namespace's claims hold devices; the pod's own may be readable when the others are not.
     { kind: 'ResourceClaim' },
-    { kind: 'ResourceClaim', namespace },
-    { kind: 'ResourceClaimTemplate', namespace },
+    ...all(['ResourceClaim', 'ResourceClaimTemplate'], namespaceOf(pod)),
   ];
 }
 
@@ -121,7 +118,7 @@ const otherUsers = ({ status }: ResourceClaim, pod: Pod) =>
 export function reserveDevices(pod: Pod, node: NodeInfo, snapshot: Snapshot): Snapshot {
   if (!usesDevices(pod, snapshot)) return snapshot;
   const [{ name, uid }, namespace] = [pod.metadata, namespaceOf(pod)];
-  const claims = claimsOf(pod, snapshot);
+  const claims = deviceClaimsOf(pod, snapshot);
   const demands = [...claims.demands, ...unmetOn(node, extendedDemands(pod, snapshot), pod, snapshot)];
   const byDemand = groupBy(assessSupply(demands, node, snapshot).grants ?? [], ({ slot }) => slot.demand);
   const fresh = [...byDemand].map(([{ claimName, spec }, grants]): ResourceClaim => {

@@ -1,11 +1,28 @@
 import { migrationOfDisk } from '../../knowledge/drivers.js';
-import { groupBy, sortBy } from '../../model/collections.js';
+import { groupBy, memoize, sortBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { NodeSelectorTerm, PersistentVolume, PersistentVolumeClaim, Pod, Volume } from '../../model/kube/index.js';
+import type {
+  CSIStorageCapacity,
+  Labels,
+  PersistentVolume,
+  PersistentVolumeClaim,
+  Pod,
+  StorageClass,
+  Volume,
+} from '../../model/kube/index.js';
 import { claimNameOf, controllerOf, isTerminating } from '../../model/pods.js';
-import { matchesNodeSelector } from '../../model/selectors.js';
+import { amountOf } from '../../model/quantity.js';
+import { affinityTerms, matchesNodeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
-import { classNameOf, isBound, requestedBytes, waitsForConsumer } from '../../model/storage.js';
+import {
+  allowedNodes,
+  classNameOf,
+  isBound,
+  provisions,
+  requestedBytes,
+  waitsForConsumer,
+  type ClaimOfClass,
+} from '../../model/storage.js';
 import type { Behaviour } from '../../model/versions.js';
 import { ANNOTATION, HOSTNAME } from '../../model/well-known.js';
 import { isTranslated, translatedAffinity } from '../csi-migration.js';
@@ -17,14 +34,12 @@ import {
   lookUp,
   PASSED,
   UNCHECKED,
-  type BlockerOfRule,
   type Filter,
   type FilterInput,
   type Judgement,
   type Predicate,
 } from '../predicate.js';
-import { provisioningFilter, type DelayedClaim } from './provisioning.js';
-import { volumePicker } from './static-volumes.js';
+import { indexByLabels, volumePicker } from './static-volumes.js';
 
 const rule = 'VolumeBinding';
 
@@ -42,14 +57,11 @@ function affinityOn(volume: PersistentVolume, { snapshot, behaviour }: FilterInp
   };
 }
 
-const hostnamesIn = ({ matchExpressions = [] }: NodeSelectorTerm): readonly string[] =>
-  commonValues(matchExpressions, HOSTNAME) ?? [];
-
 /** The only nodes that the scheduler looks at for this volume, in releases that take hostnames for node names. */
 export function nodesNamedBy({ spec }: PersistentVolume, behaviour: Behaviour): string[] | undefined {
   if (!behaviour.volumesNarrowNodes || behaviour.volumeHostnamesAreLabels) return undefined;
-  const hostnames = spec.nodeAffinity?.required?.nodeSelectorTerms?.flatMap(hostnamesIn);
-  return hostnames?.length ? hostnames : undefined;
+  const hostnames = affinityTerms(spec.nodeAffinity?.required).flatMap((term) => commonValues(term, HOSTNAME) ?? []);
+  return hostnames.length > 0 ? hostnames : undefined;
 }
 
 function boundFilter(claim: PersistentVolumeClaim, subject: FilterInput): Filter<typeof rule> {
@@ -71,10 +83,48 @@ function boundFilter(claim: PersistentVolumeClaim, subject: FilterInput): Filter
   };
 }
 
+export const allowsTopology = (storageClass: StorageClass, labels: Labels): boolean =>
+  matchesNodeSelector(allowedNodes(storageClass), labels);
+
+const reportsByClass = memoize((reports: readonly CSIStorageCapacity[]) => {
+  const termsOf = ({ nodeTopology }: CSIStorageCapacity) => (nodeTopology ? [requirementsOf(nodeTopology)] : []);
+  const classes = [...groupBy(reports, ({ storageClassName }) => storageClassName)];
+  return new Map(classes.map(([className, ofClass]) => [className, indexByLabels(ofClass, termsOf)]));
+});
+
+/** The size of the largest volume of the class that its driver offers to make for a node. */
+function largestOffer(className: string, labels: Labels, snapshot: Snapshot): bigint | undefined {
+  const reports = reportsByClass(snapshot.list('CSIStorageCapacity')).get(className)?.(labels).flat() ?? [];
+  let largest: bigint | undefined;
+  for (const { nodeTopology, maximumVolumeSize, capacity } of reports) {
+    const room = maximumVolumeSize ?? capacity;
+    if (room === undefined || !matchesSelector(nodeTopology, labels)) continue;
+    const bytes = amountOf('storage', room);
+    if (largest === undefined || bytes > largest) largest = bytes;
+  }
+  return largest;
+}
+
+/** Whether the scheduler would ask for a new volume on a node. Whether the provisioner then makes one is another matter. */
+function provisioningFilter({ claim, storageClass }: ClaimOfClass, snapshot: Snapshot): Filter<typeof rule> {
+  if (!provisions(storageClass)) return () => [{ rule, reason: 'noStaticVolume', claim, storageClass }];
+  const driver = lookUp(snapshot, 'CSIDriver', storageClass.provisioner);
+  const mayReportCapacity = driver === UNCHECKED || driver?.spec?.storageCapacity;
+  const allRead = driver !== UNCHECKED && snapshot.knows('CSIStorageCapacity');
+  const requested = requestedBytes(claim);
+  return ({ labels }) => {
+    if (!allowsTopology(storageClass, labels)) return [{ rule, reason: 'topologyNotAllowed', claim, storageClass }];
+    if (!mayReportCapacity) return PASSED;
+    const largest = largestOffer(storageClass.metadata.name, labels, snapshot);
+    if (largest !== undefined && largest >= requested) return PASSED;
+    return allRead ? [{ rule, reason: 'noCapacity', claim, storageClass, largest }] : UNCHECKED;
+  };
+}
+
 /** Judges one claim on a node, and adds the existing volume that it would take to `taken`. */
 type ClaimFilter = (node: NodeInfo, taken: PersistentVolume[]) => Judgement<typeof rule>;
 
-function claimFilter(delayed: DelayedClaim, snapshot: Snapshot): ClaimFilter {
+function claimFilter(delayed: ClaimOfClass, snapshot: Snapshot): ClaimFilter {
   const { claim } = delayed;
   const provision = provisioningFilter(delayed, snapshot);
   const selectedNode = claim.metadata.annotations?.[ANNOTATION.selectedNode];
@@ -93,16 +143,12 @@ function claimFilter(delayed: DelayedClaim, snapshot: Snapshot): ClaimFilter {
 }
 
 /** Claims choose among existing volumes in order of size, and never give one back. The rest must be provisioned. */
-function delayedFilter(claims: readonly DelayedClaim[], { snapshot }: FilterInput): Filter<typeof rule> {
+function delayedFilter(claims: readonly ClaimOfClass[], { snapshot }: FilterInput): Filter<typeof rule> {
   const filters = sortBy(claims, ({ claim }) => requestedBytes(claim)).map((each) => claimFilter(each, snapshot));
   return (node) => {
     const taken: PersistentVolume[] = [];
     return filters.reduce<Judgement<typeof rule>>((all, filter) => combine(all, filter(node, taken)), PASSED);
   };
-}
-
-function everywhere(...blockers: BlockerOfRule<typeof rule>[]): Filter<typeof rule> {
-  return () => blockers;
 }
 
 function isOwnedBy(claim: PersistentVolumeClaim, { metadata }: Pod): boolean {
@@ -117,18 +163,18 @@ function whyUnusable(claim: PersistentVolumeClaim, volume: Volume, pod: Pod) {
 }
 
 /** The filter for one claim, unless it waits for the pod: such claims compete for volumes, and are judged together. */
-function examine(claimName: string, volume: Volume, subject: FilterInput): Filter<typeof rule> | DelayedClaim {
+function examine(claimName: string, volume: Volume, subject: FilterInput): Filter<typeof rule> | ClaimOfClass {
   const { pod, snapshot } = subject;
   const claim = lookUp(snapshot, 'PersistentVolumeClaim', claimName, namespaceOf(pod));
   if (claim === UNCHECKED) return cannotJudge;
-  if (!claim) return everywhere({ rule, reason: 'claimMissing', claimName, volume });
+  if (!claim) return () => [{ rule, reason: 'claimMissing', claimName, volume }];
   const reason = whyUnusable(claim, volume, pod);
-  if (reason) return everywhere({ rule, reason, claim });
+  if (reason) return () => [{ rule, reason, claim }];
   if (isBound(claim)) return boundFilter(claim, subject);
   const storageClass = claim.spec.volumeName ? undefined : lookUp(snapshot, 'StorageClass', classNameOf(claim));
   if (storageClass === UNCHECKED) return cannotJudge;
   if (storageClass && waitsForConsumer(storageClass)) return { claim, storageClass };
-  return everywhere({ rule, reason: 'claimUnbound', claim });
+  return () => [{ rule, reason: 'claimUnbound', claim }];
 }
 
 export const volumeBinding: Predicate<typeof rule> = (subject) => {

@@ -1,62 +1,42 @@
 // What a pod's claims use up once it has a node: an existing volume, or capacity for a new one.
+import { topologyOf } from '../../knowledge/csi-nodes.js';
 import { csiDriverOf } from '../../knowledge/drivers.js';
-import { isDefined, own, sortBy } from '../../model/collections.js';
+import { own, sortBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type {
-  Labels,
-  NodeSelector,
-  PersistentVolume,
-  PersistentVolumeClaim,
-  Pod,
-  StorageClass,
-} from '../../model/kube/index.js';
-import { asSimulated, claimNamesOf, isSimulated } from '../../model/pods.js';
+import type { NodeSelector, PersistentVolume, PersistentVolumeClaim, Pod } from '../../model/kube/index.js';
+import { asSimulated, isSimulated } from '../../model/pods.js';
 import { amountOf } from '../../model/quantity.js';
-import { labelRequirements, matchesSelector } from '../../model/selectors.js';
+import { affinityTerms, labelRequirements, matchesSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
-import { classNameOf, isBound, requestedBytes } from '../../model/storage.js';
+import {
+  claimsOf,
+  classNameOf,
+  classOf,
+  isBound,
+  isSingleNodeMode,
+  requestedBytes,
+  type ClaimOfClass,
+} from '../../model/storage.js';
 import { ANNOTATION, HOSTNAME } from '../../model/well-known.js';
-import type { DelayedClaim } from './provisioning.js';
 import { volumePicker } from './static-volumes.js';
 
-export const isSingleNodeMode = (mode: string): boolean => mode.startsWith('ReadWriteOnce');
-
-export const claimsOf = (pod: Pod, snapshot: Snapshot): PersistentVolumeClaim[] =>
-  claimNamesOf(pod)
-    .map((name) => snapshot.get('PersistentVolumeClaim', name, namespaceOf(pod)))
-    .filter(isDefined);
-
-/** The labels by which a class's driver describes a node. Undefined if the driver is not on it. */
-export function topologyOf({ name, labels }: NodeInfo, { provisioner }: StorageClass, snapshot: Snapshot) {
-  const driver = snapshot.get('CSINode', name)?.spec?.drivers?.find((each) => each.name === csiDriverOf(provisioner));
-  return driver && Object.fromEntries((driver.topologyKeys ?? []).map((key) => [key, own(labels, key) ?? '']));
-}
-
 /** A driver need not pin a volume by every key that it reports. A volume that it has made shows which it does. */
-function pinningLabels({ claim, storageClass }: DelayedClaim, node: NodeInfo, snapshot: Snapshot): Labels {
+function pinningLabels({ claim, storageClass }: ClaimOfClass, node: NodeInfo, snapshot: Snapshot) {
+  const isMadeByIt = (volume: PersistentVolume): boolean =>
+    classNameOf(volume) === storageClass.metadata.name &&
+    volume.spec.csi?.driver === csiDriverOf(storageClass.provisioner) &&
+    volume.metadata.annotations?.[ANNOTATION.provisionedBy] !== undefined &&
+    !isSimulated(volume);
+  const made = snapshot.list('PersistentVolume').find(isMadeByIt);
+  const requirements = affinityTerms(made?.spec.nodeAffinity?.required).flat();
+  if (made) return Object.fromEntries(requirements.map(({ key }) => [key, own(node.labels, key) ?? '']));
   const isForOneNode = claim.spec.accessModes?.every(isSingleNodeMode);
   // With no CSI driver to say otherwise, a volume is taken to be on its node, as local-path's are.
   const reported = topologyOf(node, storageClass, snapshot) ?? { [HOSTNAME]: own(node.labels, HOSTNAME) ?? node.name };
-  const made = snapshot
-    .list('PersistentVolume')
-    .find(
-      (volume) =>
-        classNameOf(volume) === storageClass.metadata.name &&
-        volume.spec.csi?.driver === csiDriverOf(storageClass.provisioner) &&
-        volume.metadata.annotations?.[ANNOTATION.provisionedBy] !== undefined &&
-        !isSimulated(volume),
-    );
-  const terms = made?.spec.nodeAffinity?.required?.nodeSelectorTerms ?? [];
-  const keys = terms.flatMap(({ matchExpressions = [] }) => matchExpressions.map(({ key }) => key));
-  if (made) return Object.fromEntries(keys.map((key) => [key, own(node.labels, key) ?? '']));
   return Object.fromEntries(Object.entries(reported).filter(([key]) => isForOneNode === true || key !== HOSTNAME));
 }
 
-export function newVolume(
-  claim: PersistentVolumeClaim,
-  storageClass: StorageClass,
-  required: NodeSelector | undefined,
-): PersistentVolume {
+export function newVolume({ claim, storageClass }: ClaimOfClass, required: NodeSelector | undefined): PersistentVolume {
   const name = `new-volume-for-${namespaceOf(claim)}-${claim.metadata.name}`;
   return {
     kind: 'PersistentVolume',
@@ -83,7 +63,7 @@ export function bind(claim: PersistentVolumeClaim, volume: PersistentVolume, sna
   });
 }
 
-function provision({ claim, storageClass }: DelayedClaim, node: NodeInfo, snapshot: Snapshot): Snapshot {
+function provision({ claim, storageClass }: ClaimOfClass, node: NodeInfo, snapshot: Snapshot): Snapshot {
   const put = snapshot
     .list('CSIStorageCapacity')
     .filter((report) => report.storageClassName === storageClass.metadata.name && report.capacity !== undefined)
@@ -95,13 +75,13 @@ function provision({ claim, storageClass }: DelayedClaim, node: NodeInfo, snapsh
     });
   const matchExpressions = labelRequirements(pinningLabels({ claim, storageClass }, node, snapshot));
   const here = matchExpressions.length > 0 ? { nodeSelectorTerms: [{ matchExpressions }] } : undefined;
-  return bind(claim, newVolume(claim, storageClass, here), snapshot.with({ put }));
+  return bind(claim, newVolume({ claim, storageClass }, here), snapshot.with({ put }));
 }
 
 /** Binds the claims that waited for the pod, in the order in which the filter has them choose. */
 export const reserveVolumes = (pod: Pod, node: NodeInfo, before: Snapshot): Snapshot =>
   sortBy(claimsOf(pod, before), requestedBytes).reduce((snapshot, claim) => {
-    const storageClass = snapshot.get('StorageClass', classNameOf(claim) ?? '');
+    const storageClass = classOf(claim, snapshot);
     if (isBound(claim) || !storageClass) return snapshot;
     const existing = volumePicker(claim, snapshot)(node.labels, []);
     return existing ? bind(claim, existing, snapshot) : provision({ claim, storageClass }, node, snapshot);

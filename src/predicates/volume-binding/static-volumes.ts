@@ -1,7 +1,7 @@
 import { groupBy, isDefined, own, sortBy } from '../../model/collections.js';
 import type { Labels, PersistentVolume, PersistentVolumeClaim, Requirement } from '../../model/kube/index.js';
 import { isTerminating } from '../../model/pods.js';
-import { matchesNodeSelector, matchesSelector } from '../../model/selectors.js';
+import { affinityTerms, matchesNodeSelector, matchesSelector } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { capacityBytes, classNameOf, namesClaim, requestedBytes } from '../../model/storage.js';
 import type { Behaviour } from '../../model/versions.js';
@@ -82,24 +82,22 @@ export const staticMismatch = (volume: PersistentVolume, claim: PersistentVolume
 
 const searches = questionCache<readonly PersistentVolume[], LabelIndex<PersistentVolume>>();
 
-const affinityTerms = ({ spec }: PersistentVolume) =>
-  spec.nodeAffinity?.required?.nodeSelectorTerms?.map(({ matchExpressions = [] }) => matchExpressions) ?? [[]];
-
-/** The existing volumes that would serve the claim on a node that they can reach, smallest first. */
-function candidatesFor(claim: PersistentVolumeClaim, snapshot: Snapshot): LabelIndex<PersistentVolume> {
-  return searches([claim, snapshot.facts.serverVersion], (all) => {
-    const { behaviour } = snapshot;
-    const matching = all.filter((volume) => !staticMismatch(volume, claim, behaviour));
-    // A volume that is reserved for the claim settles the matter, even on nodes that it cannot reach.
-    const reserved = matching.find((volume) => isReservedFor(volume, claim));
-    const volumes = reserved ? [reserved] : sortBy(matching, capacityBytes, ({ metadata }) => metadata.name);
-    return indexByLabels(volumes, affinityTerms);
-  })(snapshot.list('PersistentVolume'));
+/** Those of the volumes that would serve the claim on a node that they can reach, smallest first. */
+export function servingVolumes(claim: PersistentVolumeClaim, all: readonly PersistentVolume[], behaviour: Behaviour) {
+  const matching = all.filter((volume) => !staticMismatch(volume, claim, behaviour));
+  // A volume that is reserved for the claim settles the matter, even on nodes that it cannot reach.
+  const reserved = matching.find((volume) => isReservedFor(volume, claim));
+  return reserved ? [reserved] : sortBy(matching, capacityBytes, ({ metadata }) => metadata.name);
 }
+
+const volumeTerms = ({ spec: { nodeAffinity } }: PersistentVolume) =>
+  nodeAffinity?.required?.nodeSelectorTerms ? affinityTerms(nodeAffinity.required) : [[]];
 
 /** Picks the smallest volume for the claim on a node, of those that the pod's other claims have not taken. */
 export function volumePicker(claim: PersistentVolumeClaim, snapshot: Snapshot) {
-  const near = candidatesFor(claim, snapshot);
+  const near = searches([claim, snapshot.facts.serverVersion], (all) =>
+    indexByLabels(servingVolumes(claim, all, snapshot.behaviour), volumeTerms),
+  )(snapshot.list('PersistentVolume'));
   return (labels: Labels, taken: readonly PersistentVolume[]): PersistentVolume | undefined => {
     const isUsable = (volume: PersistentVolume): boolean =>
       !taken.includes(volume) && matchesNodeSelector(volume.spec.nodeAffinity?.required, labels);

@@ -1,16 +1,9 @@
-import { celEnv, celMap, isCelError, parse, plan, type CelInput } from '@bufbuild/cel';
+import { celEnv, celMap, isCelError, plan, type CelInput } from '@bufbuild/cel';
 import { strings } from '@bufbuild/cel/ext';
 import { groupBy } from '../../../model/collections.js';
 import type { Device } from '../../../model/kube/index.js';
 import { entryOf, splitName, type PublishedDevice } from '../inventory.js';
-import {
-  expandBindings,
-  expandOptionals,
-  functionsCalled,
-  OPTIONAL_FUNCTIONS,
-  pathsRead,
-  spellOptionals,
-} from './syntax.js';
+import { OPTIONAL_FUNCTIONS, parseSelector } from './syntax.js';
 import { KUBERNETES_FUNCTIONS, quantityValue, versionValue } from './values.js';
 
 /** Reading an attribute that a device lacks is an error in the scheduler too. Any other error may be ours alone. */
@@ -77,10 +70,8 @@ function orUnknown<T>(attempt: () => T): T | 'unknown' {
 }
 
 function programOf(expression: string): Program {
-  const { expr } = parse(spellOptionals(expression));
-  expandOptionals(expr);
-  expandBindings(expr);
-  const isFullyKnown = functionsCalled(expr).every((name) => BUILT_IN.has(name) || ENVIRONMENT.funcs.find(name));
+  const { expr, calls, paths } = parseSelector(expression);
+  const isFullyKnown = calls.every((name) => BUILT_IN.has(name) || ENVIRONMENT.funcs.find(name));
   const evaluate = plan(ENVIRONMENT, expr);
   const run: Program = (device) => {
     const result = evaluate(variablesOf(device));
@@ -89,7 +80,6 @@ function programOf(expression: string): Program {
     return isFullyKnown && absentAttribute !== undefined ? { absentAttribute } : 'unknown';
   };
   // A cluster has thousands of devices, but few that differ in what one selector reads.
-  const paths = pathsRead(expr);
   const results = new Map<string, Selection>();
   return (device) => {
     const key = device.driver + JSON.stringify(paths.map((path) => partAt(path, device)));

@@ -1,7 +1,7 @@
 import { celFunc, CelScalar, listType, mapType, parse, type CelFunc } from '@bufbuild/cel';
 import { isDefined, own } from '../../../model/collections.js';
 
-export type Expr = ReturnType<typeof parse>['expr'];
+type Expr = ReturnType<typeof parse>['expr'];
 
 function partsOf({ exprKind: kind }: Expr): (Expr | undefined)[] {
   switch (kind.case) {
@@ -23,15 +23,12 @@ function partsOf({ exprKind: kind }: Expr): (Expr | undefined)[] {
   }
 }
 
-export const childrenOf = (expr: Expr): Expr[] => partsOf(expr).filter(isDefined);
+const childrenOf = (expr: Expr): Expr[] => partsOf(expr).filter(isDefined);
 
 const nodesOf = (expr: Expr): Expr[] => [expr, ...childrenOf(expr).flatMap(nodesOf)];
 
 const identifierOf = (expr: Expr | undefined): string | undefined =>
   expr?.exprKind.case === 'identExpr' ? expr.exprKind.value.name : undefined;
-
-export const functionsCalled = (expr: Expr): string[] =>
-  nodesOf(expr).flatMap(({ exprKind }) => (exprKind.case === 'callExpr' ? [exprKind.value.function] : []));
 
 /** The keys of a chain of constant lookups from `device`, such as `device.attributes["x"].y`. */
 function pathOf(expr: Expr | undefined): string[] | undefined {
@@ -46,7 +43,7 @@ function pathOf(expr: Expr | undefined): string[] | undefined {
 }
 
 /** The parts of a device on which an expression's result can depend. */
-export function pathsRead(expr: Expr): string[][] {
+function pathsRead(expr: Expr): string[][] {
   const path = pathOf(expr);
   return path ? [path] : childrenOf(expr).flatMap(pathsRead);
 }
@@ -66,7 +63,7 @@ function withVariable(name: string, value: Expr, body: Expr): Expr {
 }
 
 /** Rewrites each `cel.bind(name, value, body)`, a macro that the library lacks, in place. */
-export function expandBindings(root: Expr): void {
+function expandBindings(root: Expr): void {
   for (const expr of nodesOf(root)) {
     if (expr.exprKind.case !== 'callExpr') continue;
     const { target, function: called, args } = expr.exprKind.value;
@@ -89,7 +86,7 @@ const TOKENS =
   /\/\/.*|\b(?:[rR][bB]?|[bB][rR])("""|'''|"|')[^]*?\1|("""|'''|"|')(?:\\[^]|[^\\])*?\2|\.\s*\?\s*(\w+)|\[\s*\?|[[\]]/g;
 
 /** Spells `x.?name` and `x[?key]` as calls, which the parser takes. */
-export function spellOptionals(expression: string): string {
+function spellOptionals(expression: string): string {
   const closers: string[] = [];
   return expression.replace(TOKENS, (token, _raw, _quote, field: string | undefined, at: number) => {
     if (field !== undefined) return `.${LOOKUP}("${field}")`;
@@ -128,7 +125,7 @@ const METHODS = new Map<string, [template: string, isOptional: boolean]>([
 ]);
 
 /** Rewrites the use of optionals in place, and says whether the expression is one. A lookup in one yields one. */
-export function expandOptionals(expr: Expr): boolean {
+function expandOptionals(expr: Expr): boolean {
   const [isOnOptional] = childrenOf(expr).map(expandOptionals);
   const become = (template: string, TARGET?: Expr, FIRST?: Expr, SECOND?: Expr): void => {
     expr.exprKind = fromTemplate(template, { TARGET, FIRST, SECOND }).exprKind;
@@ -148,4 +145,13 @@ export function expandOptionals(expr: Expr): boolean {
   const method = target && METHODS.get(identifierOf(target) === 'optional' ? `optional.${called}` : called);
   if (method) become(method[0], target, ...args);
   return method?.[1] ?? false;
+}
+
+/** Parses a selector into the CEL that the library knows, and says what it calls and what it reads of a device. */
+export function parseSelector(expression: string) {
+  const { expr } = parse(spellOptionals(expression));
+  expandOptionals(expr);
+  expandBindings(expr);
+  const calls = nodesOf(expr).flatMap(({ exprKind }) => (exprKind.case === 'callExpr' ? exprKind.value.function : []));
+  return { expr, calls, paths: pathsRead(expr) };
 }
