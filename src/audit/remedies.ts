@@ -11,13 +11,12 @@ import {
   type Maintenance,
 } from '../drain/forecast.js';
 import { estimateAfter, growthFor, poolsFor } from '../drain/steps.js';
-import { present } from '../explain/finding.js';
 import { editsOf, harmsSeverely, judgePrecaution, unproven, type Candidate } from '../fixes/judge.js';
 import { costOf } from '../fixes/ranking.js';
 import { newNodesProposal } from '../fixes/scale-ups.js';
 import type { Spelling } from '../fixes/spell/commands.js';
 import { asStep } from '../fixes/spell/fix.js';
-import { flatten, groupBy, isNonEmpty, sortBy, unique } from '../model/collections.js';
+import { flatten, groupBy, isNonEmpty, present, sortBy, unique } from '../model/collections.js';
 import { COST, type Edit, type Proposal } from '../model/edit.js';
 import type { NodeInfo } from '../model/node-info.js';
 import { describeWorkload } from '../model/owners.js';

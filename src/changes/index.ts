@@ -1,24 +1,22 @@
 // What changed. Each source names suspects with the edits that undo them, and the replay judges those.
-import { present } from '../explain/finding.js';
-import { sortBy, uniqueBy } from '../model/collections.js';
-import { createdAt } from '../model/history.js';
+import { present, sortBy, uniqueBy } from '../model/collections.js';
+import { createdAt, MOMENT } from '../model/history.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { controllerKey, isBuiltInOwner, ownersOf, workloadOf, workloadPods } from '../model/owners.js';
 import { controllerOf, isPlaced, isReady, isTerminating } from '../model/pods.js';
 import type { Change } from '../model/report.js';
 import type { Need, Snapshot } from '../model/snapshot.js';
-import type { NodeVerdict } from '../predicates/predicate.js';
+import type { NodeVerdict } from '../predicates/blockers.js';
 import { isStranded, proveFor } from '../simulate/prove.js';
 import { admissionNeeds } from '../simulate/refusals.js';
 import { revisionsOf } from '../simulate/revisions.js';
 import { admissionSuspects } from './admission.js';
 import { neighbourSuspects, newcomers } from './neighbours.js';
-import { nodeLabelSuspects, nodeStateSuspects } from './node-state.js';
-import { NODE_REMOVALS, removedNodeSuspects } from './removed-nodes.js';
+import { NODE_REMOVALS, nodeLabelSuspects, nodeStateSuspects, removedNodeSuspects } from './nodes.js';
 import { componentRelease, cronJobSuspects, revisionSuspects } from './revision.js';
 import { scalingSuspects } from './scaling.js';
-import { MOMENT, type Incident, type Suspect, type SuspectSource } from './suspect.js';
+import type { Incident, Suspect, SuspectSource } from './suspect.js';
 
 /** A suspect whose undoing helps. */
 export interface Blamed extends Suspect {

@@ -1,8 +1,7 @@
 // Other workloads that arrived or grew on the nodes that the pod could use.
-import { present } from '../explain/finding.js';
-import { groupBy, memoize, sortBy } from '../model/collections.js';
+import { groupBy, memoize, present, sortBy } from '../model/collections.js';
 import { COST, fieldEdit, type Edit } from '../model/edit.js';
-import { createdAt } from '../model/history.js';
+import { createdAt, MOMENT } from '../model/history.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { CronJob, Pod, Workload } from '../model/kube/index.js';
 import {
@@ -19,10 +18,10 @@ import {
 import { controllerOf } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import type { Need, Snapshot } from '../model/snapshot.js';
-import { isAboutOtherPods } from '../simulate/preemption.js';
+import { isAboutOtherPods } from '../predicates/blockers.js';
 import { latestRelease } from './revision.js';
 import { scaleUpOf } from './scaling.js';
-import { agoIfKnown, MOMENT, type Incident, type Reversal, type Suspect, type SuspectSource } from './suspect.js';
+import { agoIfKnown, type Incident, type Reversal, type Suspect, type SuspectSource } from './suspect.js';
 import { fieldChanges } from './template-fields.js';
 
 const NEIGHBOURS_TRIED = 3;

@@ -1,7 +1,6 @@
 // A change to a template: the workload's own, or that of a component which it depends on.
-import { present } from '../explain/finding.js';
 import { operatorOf } from '../knowledge/owners.js';
-import { isNonEmpty, sortBy } from '../model/collections.js';
+import { isNonEmpty, present, sortBy } from '../model/collections.js';
 import { COST, fieldEdit, type Edit } from '../model/edit.js';
 import { createdAt, timeOf, unreadDifferences } from '../model/history.js';
 import type { Pod, PodTemplate, Workload } from '../model/kube/index.js';

@@ -1,6 +1,6 @@
 // A workload that was given more replicas.
 import { COST, type Edit } from '../model/edit.js';
-import { createdAt, fieldOwnersOf, lastSeen, timeOf } from '../model/history.js';
+import { createdAt, fieldOwnersOf, lastSeen, MOMENT, timeOf } from '../model/history.js';
 import type { Deployment, Workload } from '../model/kube/index.js';
 import { workloadPods } from '../model/owners.js';
 import { count } from '../model/prose.js';
@@ -8,7 +8,7 @@ import type { Snapshot } from '../model/snapshot.js';
 import { claimsOf } from '../model/storage.js';
 import { autoscalerOf } from '../model/workload-status.js';
 import { newestReplicaSet, replicaSetsOf } from '../simulate/revisions.js';
-import { agoIfKnown, MOMENT, referenceTo, type SuspectSource } from './suspect.js';
+import { agoIfKnown, referenceTo, type SuspectSource } from './suspect.js';
 
 const SCALED = /Scaled (up|down) replica set (\S+)(?: from (\d+))? to (\d+)(?: from (\d+))?/;
 /** A controller makes the pods for new replicas within this long. */

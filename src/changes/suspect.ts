@@ -1,10 +1,10 @@
-import type { Some } from '../explain/finding.js';
+import type { Some } from '../model/collections.js';
 import type { Edit, NamedObject, Proposal, Step } from '../model/edit.js';
 import type { Labels, Pod, Workload } from '../model/kube/index.js';
 import { describeDuration, listOf } from '../model/prose.js';
 import type { Change } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
-import type { NodeVerdict } from '../predicates/predicate.js';
+import type { NodeVerdict } from '../predicates/blockers.js';
 
 type ChangeCode =
   | 'TemplateChanged'
@@ -83,6 +83,3 @@ export const uncordoning = (nodes: readonly string[], name = listOf(nodes)) => (
   edits: [{ type: 'uncordon', nodes } as const],
   notes: [`Check first that ${nodes.length > 1 ? 'they are' : `${listOf(nodes)} is`} not being drained or repaired.`],
 });
-
-/** Timestamps are in whole seconds, and controllers take a moment. */
-export const MOMENT = 2000;

@@ -1,9 +1,8 @@
 // The ways in which two templates differ, each small enough to be put back by itself.
-import { writtenRequest } from '../explain/wording.js';
 import { own, unique } from '../model/collections.js';
 import type { Container, PodSpec } from '../model/kube/index.js';
 import { fingerprint, removeAt, setAt, valueAt, type Patch, type Path } from '../model/patch.js';
-import { containersOf } from '../model/pods.js';
+import { containersOf, writtenRequest } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import { milli } from '../model/quantity.js';
 import { describeLabel, describeRequirement, labelRequirements } from '../model/selectors.js';

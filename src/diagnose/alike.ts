@@ -17,7 +17,7 @@ import { claimNamesOf, conditionOf, controllerOf, isFinished, isTerminating, sch
 import type { Snapshot } from '../model/snapshot.js';
 import { isBound } from '../model/storage.js';
 import { isPasted } from '../model/unprinted.js';
-import { repellingSelectors } from '../predicates/inter-pod-affinity/index.js';
+import { repellingSelectors } from '../predicates/inter-pod-affinity.js';
 import {
   fullAnswer,
   identityOf,

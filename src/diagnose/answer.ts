@@ -21,7 +21,7 @@ import { isPending } from '../model/pods.js';
 import type { Cause, PodReport } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { impactOf } from '../model/workload-status.js';
-import { fits, type NodeVerdict } from '../predicates/predicate.js';
+import { fits, type NodeVerdict } from '../predicates/blockers.js';
 import type { Scope } from './query.js';
 
 /** What the user asked, as far as one entry goes. */

@@ -1,6 +1,5 @@
 // Reads what only the causes can tell to read: where their debts lead, and what their fixes need.
 import { componentNeeds } from '../changes/index.js';
-import { describing } from '../explain/calls.js';
 import { awaitsNode, caseOf } from '../explain/case.js';
 import type { Finding } from '../explain/finding.js';
 import { idleResourceFinding } from '../explain/idle-resource.js';
@@ -13,6 +12,7 @@ import { mayLeaveNode } from '../fixes/index.js';
 import { spell, type Spelling } from '../fixes/spell/commands.js';
 import { groupBy, memoize, sortBy, uniqueBy } from '../model/collections.js';
 import { customKey, type CustomNeed, type CustomResource } from '../model/custom-resources.js';
+import { describing } from '../model/edit.js';
 import { namespaceOf, qualifiedName } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { logKey, type LogNeed } from '../model/logs.js';

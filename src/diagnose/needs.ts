@@ -11,9 +11,9 @@ import type { Pod, PodAffinity, PodSpec, Workload } from '../model/kube/index.js
 import { isBuiltInOwner, ownersOf } from '../model/owners.js';
 import { controllerOf, isPending } from '../model/pods.js';
 import { all, eventsOf, podsIn, succeeded, UNFINISHED_PODS, type Need, type Snapshot } from '../model/snapshot.js';
+import { fits, type NodeVerdict } from '../predicates/blockers.js';
 import { deviceNeeds } from '../predicates/dynamic-resources/index.js';
 import { replay } from '../predicates/index.js';
-import { fits, type NodeVerdict } from '../predicates/predicate.js';
 import { extendedResourcesOf } from '../simulate/platform.js';
 import { admissionNeeds } from '../simulate/refusals.js';
 import { partitionOf } from '../simulate/revisions.js';

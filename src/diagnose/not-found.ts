@@ -1,7 +1,6 @@
-import { namesOf } from '../explain/wording.js';
 import { sortBy, unique } from '../model/collections.js';
 import { Failure } from '../model/failure.js';
-import { KINDS, namespaceOf, WORKLOAD_KINDS } from '../model/kinds.js';
+import { KINDS, namesOf, namespaceOf, WORKLOAD_KINDS } from '../model/kinds.js';
 import { didYouMean, nearNames } from '../model/near-names.js';
 import { isPending } from '../model/pods.js';
 import { listOf } from '../model/prose.js';

@@ -1,14 +1,14 @@
 // The entry of a manifest, or of a workload without pods, from a replay of applying it.
 import { caseOf } from '../explain/case.js';
-import { present, type CauseDefinition } from '../explain/finding.js';
+import type { CauseDefinition } from '../explain/finding.js';
 import { REFUSAL_CAUSES } from '../explain/missing-pods/refusals.js';
 import { platformThatAddsRoom } from '../explain/outside/autoscaling.js';
 import { ROLLOUT_CAUSES } from '../explain/placement/deadlocks.js';
 import { CONFIG_CAUSES } from '../explain/starting/config.js';
 import { ATTACH_CAUSES } from '../explain/starting/multi-attach.js';
-import { namesOf } from '../explain/wording.js';
+import { present } from '../model/collections.js';
 import { oldestFirst } from '../model/history.js';
-import { namespaceOf } from '../model/kinds.js';
+import { namesOf, namespaceOf } from '../model/kinds.js';
 import type { DaemonSet, Pod, Volume } from '../model/kube/index.js';
 import { liveVersionOf, templateOf, workloadPods } from '../model/owners.js';
 import type { PodReport } from '../model/pod-report.js';

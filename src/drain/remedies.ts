@@ -11,9 +11,9 @@ import { claimNamesOf, isReady } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { autoscalerOf } from '../model/workload-status.js';
+import { isAboutOtherPods } from '../predicates/blockers.js';
 import { prepareFilters } from '../predicates/index.js';
 import { desiredHealthy, scaledOwnerOf, selects, syncFailure } from '../simulate/budgets.js';
-import { isAboutOtherPods } from '../simulate/preemption.js';
 import { strandedPods, type Forecast, type Maintenance } from './forecast.js';
 import { hangsOf, membersOf, type Hang } from './hangs.js';
 

@@ -6,8 +6,8 @@ import { describeLabel, describeRequirement, describeSelector } from '../model/s
 import { describeTaint } from '../model/taints.js';
 import { HOSTNAME } from '../model/well-known.js';
 import type { Blocker, BlockerOf, PlacementBlocker, UnmetRequirement } from '../predicates/blockers.js';
+import { freeOf, holdersOf, nodesOf, pinOf, type Alike, type Rejection } from './case.js';
 import { describeDeviceBlocker } from './devices/describe.js';
-import { freeOf, holdersOf, nodesOf, pinOf, type Alike, type Rejection } from './rejections.js';
 import { describeVolumeBlocker } from './storage/topology.js';
 import { describePort, describeRange, describeValues, namePodsIn } from './wording.js';
 

@@ -1,11 +1,17 @@
+// One pod, what each node says to it, and the ways to read that.
+import { groupBy, unique } from '../model/collections.js';
 import { qualifiedName, type KubeObject } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { ownersOf, type Ownership } from '../model/owners.js';
 import { isPending } from '../model/pods.js';
+import { isExtendedResource } from '../model/quantity.js';
+import type { RuleName } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import { CORDON_TAINT, managedTaintPurpose } from '../model/taints.js';
 import type { Behaviour } from '../model/versions.js';
+import type { Blocker, BlockerOf, NodeVerdict, PlacementBlocker } from '../predicates/blockers.js';
 import { prepareFilters, replay } from '../predicates/index.js';
-import type { NodeVerdict } from '../predicates/predicate.js';
+import { hasNoSuchDevices } from './devices/describe.js';
 
 /** A pod to be explained, and what the nodes say to it. */
 export interface Case {
@@ -54,3 +60,100 @@ export const specCulprit = ({ pod, owners }: Case): string => culpritOf(owners.t
 /** Whether another pod is of the same workload, in any revision. */
 export const isSibling = ({ owners, snapshot }: Case, other: Pod): boolean =>
   owners.top !== undefined && ownersOf(other, snapshot).top === owners.top;
+
+export type BlockerReason = Blocker['reason'];
+
+/** One blocker on one node. */
+export interface Rejection<R extends BlockerReason = BlockerReason> {
+  node: NodeInfo;
+  blocker: Blocker & { reason: R };
+}
+
+/** Rejections that have one explanation. */
+export type Alike<R extends BlockerReason = BlockerReason> = readonly [Rejection<R>, ...Rejection<R>[]];
+
+export const blockersOf = <R extends BlockerReason>({ blockers }: NodeVerdict, reason: R): BlockerOf<R>[] =>
+  blockers.filter((blocker): blocker is BlockerOf<R> => blocker.reason === reason);
+
+export function rejectionsOf<R extends BlockerReason>(verdicts: readonly NodeVerdict[], reason: R): Rejection<R>[] {
+  const rejections: Rejection<R>[] = [];
+  for (const { node, blockers } of verdicts)
+    for (const blocker of blockers) if (blocker.reason === reason) rejections.push({ node, blocker } as Rejection<R>);
+  return rejections;
+}
+
+/** The rejections for one reason, split by what else must be equal for them to be explained together. */
+export const alikeRejections = <R extends BlockerReason>(
+  verdicts: readonly NodeVerdict[],
+  reason: R,
+  keyOf: (blocker: Rejection<R>['blocker']) => unknown = () => reason,
+): Alike<R>[] => [...groupBy(rejectionsOf(verdicts, reason), ({ blocker }) => keyOf(blocker)).values()];
+
+export const nodesOf = (rejections: readonly { node: NodeInfo }[]): NodeInfo[] =>
+  unique(rejections.map(({ node }) => node));
+
+/** No rule rejects the node, though some may be unchecked. */
+export const isOpen = ({ blockers }: NodeVerdict): boolean => blockers.length === 0;
+
+/** The node meets the pod's nodeSelector and node affinity. */
+export const isSelected = ({ blockers }: NodeVerdict): boolean => blockers.every(({ rule }) => rule !== 'NodeAffinity');
+
+/** The pods that are in the way, where the blocker names them. */
+export function holdersOf(blocker: PlacementBlocker): readonly Pod[] {
+  if ('holder' in blocker) return [blocker.holder];
+  return 'holders' in blocker ? blocker.holders : [];
+}
+
+export const freeOf = ({ allocatable, used }: BlockerOf<'insufficient'>): bigint =>
+  allocatable > used ? allocatable - used : 0n;
+
+/** The node that a term's `matchFields` names, as in every DaemonSet pod, if this is another node. */
+export function pinOf(blocker: Blocker): string | undefined {
+  if (blocker.reason !== 'noTermMatches') return undefined;
+  const names = blocker.terms.map(
+    (unmet) =>
+      unmet.find(({ list, requirement }) => list === 'matchFields' && requirement.operator === 'In')?.requirement
+        .values?.[0],
+  );
+  return names.every((name) => name === names[0]) ? names[0] : undefined;
+}
+
+/** Whether it sets a pool apart, as a label or a taint that someone chose does, rather than a node's state. */
+export const isPoolBlocker = (blocker: Blocker): boolean =>
+  blocker.rule === 'NodeAffinity' ||
+  (blocker.reason === 'untoleratedTaint' && managedTaintPurpose(blocker.taint.key) === undefined);
+
+/** A resource that only some nodes have. */
+export const isSpecialResource = (resource: string): boolean =>
+  isExtendedResource(resource) || resource.startsWith('hugepages-');
+
+/** Whether the node has none of a device that the pod asks for, as opposed to none free. */
+export const lacksDevice = (blocker: Blocker): boolean =>
+  blocker.reason === 'insufficient'
+    ? blocker.allocatable === 0n && isSpecialResource(blocker.resource)
+    : hasNoSuchDevices(blocker);
+
+function repeats(blocker: Blocker, other: Blocker): boolean {
+  if (blocker.reason === 'untoleratedTaint')
+    return other.reason === 'cordoned' && blocker.taint.key === CORDON_TAINT.key;
+  if (blocker.reason !== 'repelled' || other.reason !== 'antiAffinity') return false;
+  return blocker.holders.length === other.holders.length && blocker.holders[0] === other.holders[0];
+}
+
+/** The blockers without those that say one thing twice: a cordon's taint, and an anti-affinity that is mutual. */
+export const distinctBlockers = ({ blockers }: NodeVerdict): readonly Blocker[] =>
+  blockers.length < 2 ? blockers : blockers.filter((blocker) => !blockers.some((other) => repeats(blocker, other)));
+
+export const failedRules = (verdicts: readonly NodeVerdict[]): RuleName[] =>
+  unique(verdicts.flatMap(distinctBlockers).map(({ rule }) => rule));
+
+/** Up to a half, so that no shortage outweighs a second blocker. */
+const gapOf = (blocker: Blocker): number =>
+  blocker.reason === 'insufficient' ? (1 - Number(freeOf(blocker)) / Math.max(1, Number(blocker.requested))) / 2 : 0;
+
+/** How far a node is from fitting: the number of its blockers, then how large its worst shortage is. */
+export function distanceOf(verdict: NodeVerdict): number {
+  const blockers = distinctBlockers(verdict);
+  if (blockers.length === 0) return verdict.unchecked.length > 0 ? 0.5 : 0;
+  return blockers.length + Math.max(...blockers.map(gapOf));
+}

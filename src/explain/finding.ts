@@ -1,5 +1,5 @@
 // What a cause is made of: its definition, the detector that looks for it, and the findings that it yields.
-import { isDefined, memoize } from '../model/collections.js';
+import { isDefined, memoize, present, type Some } from '../model/collections.js';
 import type { Proposal } from '../model/edit.js';
 import type { Pod } from '../model/kube/index.js';
 import type { Cause, CauseSource, ResourceBar, RuleName } from '../model/report.js';
@@ -9,12 +9,6 @@ import type { Traits } from './traits.js';
 
 /** A value, or a function that makes it. The function is called once at most, and only if the value is asked for. */
 type Lazy<T> = T | (() => T);
-
-/** A list in which `condition && item` stands for an item that may be left out. */
-export type Sparse<T> = readonly (T | false | '' | undefined)[];
-
-/** Nothing, one item, or such a list. */
-export type Some<T> = Sparse<T> | Sparse<T>[number];
 
 /** What is said about a finding. No logic reads it, so it is computed only for what is shown. */
 interface FindingText {
@@ -38,8 +32,6 @@ export type Remarks = Pick<FindingText, 'evidence' | 'advice'>;
 
 const callOnce = memoize((make: () => unknown) => make());
 const evaluate = <T>(value: Lazy<T>): T => (typeof value === 'function' ? callOnce(value as () => T) : value) as T;
-
-export const present = <T>(items: Some<T>): T[] => (Array.isArray(items) ? items : [items]).filter(Boolean) as T[];
 
 /** Undefined if none of them is given. */
 function evaluateList<T>(...lists: Lazy<Some<T>>[]): T[] | undefined {

@@ -1,19 +1,17 @@
 // What keeps a scheduler from even trying the pod: its gates, its deletion, or there being no such scheduler.
 import { gateOwner } from '../knowledge/owners.js';
 import { memoize } from '../model/collections.js';
-import type { Proposal } from '../model/edit.js';
+import { listing, type Proposal } from '../model/edit.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { isTypoOf } from '../model/near-names.js';
 import { conditionOf, controllerOf, DEFAULT_SCHEDULER, gatesOf, isTerminating, schedulerOf } from '../model/pods.js';
 import { describeDuration, listOf } from '../model/prose.js';
 import type { NodeInfo } from '../model/snapshot.js';
-import { fits } from '../predicates/predicate.js';
-import { listing } from './calls.js';
-import type { Case } from './case.js';
+import { fits } from '../predicates/blockers.js';
+import { isOpen, type Case } from './case.js';
 import { defineCauses, isHold, type Detector, type Finding } from './finding.js';
 import { isQueueGate } from './outside/other-schedulers.js';
-import { isOpen } from './rejections.js';
 import { lastAttempt } from './scheduler/last-attempt.js';
 import { customOwnersOf, schedulerDebt } from './ties/debt.js';
 import { ageOf, ago } from './wording.js';

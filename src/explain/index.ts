@@ -1,11 +1,11 @@
 // From everything found about a pod to one verdict.
-import { unique } from '../model/collections.js';
+import { present, unique } from '../model/collections.js';
 import { isFinished, isPending, isTerminating } from '../model/pods.js';
 import { isUnprinted } from '../model/unprinted.js';
-import { fits } from '../predicates/predicate.js';
-import { specCulprit, type Case } from './case.js';
+import { fits } from '../predicates/blockers.js';
+import { nodesOf, specCulprit, type Case } from './case.js';
 import { blockedBy, plainAnswer, waitHelpsAll, waitHelpsAny, waitHelpsOf, type Explanation } from './explanation.js';
-import { detectAll, isHold, present, type Finding } from './finding.js';
+import { detectAll, isHold, type Finding } from './finding.js';
 import { intentOf, type Intent } from './intended.js';
 import { funnelOf, nodeTable } from './node-table.js';
 import { withSource } from './operators.js';
@@ -13,7 +13,6 @@ import { withOutdatedPod } from './outdated.js';
 import { reportedRanking, showsUnprintedAffinity, uncheckedFinding } from './partial/index.js';
 import { isRejectedEverywhere, replayedRanking, type RankedRejections, type Ranking } from './ranking.js';
 import { DEVICES_STAGE, HOLDS_STAGE, OUTSIDE_STAGE, PREEMPTION_STAGE } from './registry.js';
-import { nodesOf } from './rejections.js';
 import { crossCheck, disagreement } from './scheduler/cross-check.js';
 import { lastAttempt, type SchedulingAttempt } from './scheduler/last-attempt.js';
 import { describePreemption } from './scheduler/preemption.js';

@@ -2,15 +2,12 @@
 import { isReservedAgainst } from '../knowledge/node-roles.js';
 import { groupBy, memoize, own, sortBy } from '../model/collections.js';
 import type { PodSpec, Requirement } from '../model/kube/index.js';
-import { describeRequirement, meetsLabels } from '../model/selectors.js';
+import { describeRequirement, describeSelection, meetsLabels, nodeTermsOf } from '../model/selectors.js';
 import type { NodeInfo } from '../model/snapshot.js';
-import type { Blocker, BlockerOf } from '../predicates/blockers.js';
-import type { NodeVerdict } from '../predicates/predicate.js';
-import type { Case } from './case.js';
+import type { Blocker, BlockerOf, NodeVerdict } from '../predicates/blockers.js';
+import { blockersOf, isPoolBlocker, isSelected, lacksDevice, pinOf, type Case } from './case.js';
 import { hasRequirementChanged } from './origins.js';
-import { blockersOf, isPoolBlocker, isSelected, lacksDevice, pinOf } from './rejections.js';
 import { contradiction, requirementTypo, tolerationTypo, type Contradiction, type RequirementTypo } from './typos.js';
-import { describeSelection, nodeTermsOf } from './wording.js';
 
 export interface Intent {
   /** The nodes that the pod was meant for. Empty only if there are no nodes. */

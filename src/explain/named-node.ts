@@ -1,20 +1,20 @@
+import { present } from '../model/collections.js';
 import { Failure } from '../model/failure.js';
-import { qualifiedName } from '../model/kinds.js';
+import { namesOf, qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { nearNames } from '../model/near-names.js';
 import { isSamePod } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import { RULE_NAMES, type Focus } from '../model/report.js';
+import { describeSelection } from '../model/selectors.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import { describeTaint, isHardTaint } from '../model/taints.js';
-import { prepareFilters } from '../predicates/index.js';
-import type { NodeVerdict, PreparedFilters } from '../predicates/predicate.js';
-import { isSibling, type Case } from './case.js';
-import { present } from './finding.js';
+import type { NodeVerdict } from '../predicates/blockers.js';
+import { prepareFilters, type PreparedFilters } from '../predicates/index.js';
+import { failedRules, isSibling, type Case } from './case.js';
 import { nodeReport } from './node-table.js';
 import { nodeEvidence } from './placement/index.js';
-import { failedRules } from './rejections.js';
-import { describeSelection, namePods, namesOf } from './wording.js';
+import { namePods } from './wording.js';
 
 type NamedNodeSummary = Pick<Focus, 'summary' | 'evidence'>;
 

@@ -1,18 +1,9 @@
 import { flatten, groupBy, sortBy, unique, uniqueBy } from '../model/collections.js';
 import { RULE_NAMES, type BlockerReport, type NodeGroup, type NodeReport, type PodReport } from '../model/report.js';
-import type { Blocker } from '../predicates/blockers.js';
-import type { NodeVerdict } from '../predicates/predicate.js';
+import type { Blocker, NodeVerdict } from '../predicates/blockers.js';
 import { describeAlike, describeRejection, isPlacementBlocker, likenessOf } from './blocker-messages.js';
+import { distanceOf, distinctBlockers, isPoolBlocker, lacksDevice, nodesOf, pinOf, type Rejection } from './case.js';
 import type { Intent } from './intended.js';
-import {
-  distanceOf,
-  distinctBlockers,
-  isPoolBlocker,
-  lacksDevice,
-  nodesOf,
-  pinOf,
-  type Rejection,
-} from './rejections.js';
 
 export const LARGE_CLUSTER = 10;
 const MOST_ROWS_FOR_ONE_FAILURE = 4;

@@ -1,19 +1,18 @@
 // Who gave the pod what its template lacks, and how to change it there.
-import { own } from '../model/collections.js';
+import { own, present } from '../model/collections.js';
 import type { Edit, NamedObject, Proposal } from '../model/edit.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Container, Namespace, Pod, Requirement, Toleration, Webhook, Workload } from '../model/kube/index.js';
 import { templateOf } from '../model/owners.js';
 import { containersOf } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
-import { describeLabel, describeRequirement, hasLabels, requirementsOf } from '../model/selectors.js';
+import { describeLabel, describeRequirement, hasLabels, requirementsIn, requirementsOf } from '../model/selectors.js';
 import type { Need, Snapshot } from '../model/snapshot.js';
 import { ANNOTATION } from '../model/well-known.js';
 import { isCalledFor } from '../simulate/refusals.js';
 import { isOutdated } from '../simulate/revisions.js';
 import { caseOf, type Case } from './case.js';
-import { present, type Remarks } from './finding.js';
-import { requirementsIn } from './wording.js';
+import type { Remarks } from './finding.js';
 
 const SELECTOR_ANNOTATIONS = [ANNOTATION.namespaceNodeSelector, ANNOTATION.projectNodeSelector];
 

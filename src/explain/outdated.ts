@@ -1,18 +1,18 @@
 // A StatefulSet does not replace a pod that never ran, so the pod can keep a fault that its template has lost.
-import { unique } from '../model/collections.js';
+import { present, unique } from '../model/collections.js';
 import type { Proposal } from '../model/edit.js';
 import type { Container, Pod, PodSpec, StatefulSet } from '../model/kube/index.js';
-import { containersOf } from '../model/pods.js';
+import { containersOf, writtenRequest } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import { amountOf } from '../model/quantity.js';
+import { describeSelection } from '../model/selectors.js';
 import { prepareFilters } from '../predicates/index.js';
 import { ordinalOf } from '../simulate/controller-pods.js';
 import { isOutdated } from '../simulate/revisions.js';
 import { successorOf } from '../simulate/successor.js';
 import { culpritOf, type Case } from './case.js';
 import { addingToFirst, type Explanation } from './explanation.js';
-import { defineCauses, present, type Finding } from './finding.js';
-import { describeSelection, writtenRequest } from './wording.js';
+import { defineCauses, type Finding } from './finding.js';
 
 const CAUSES = defineCauses('workloads', {
   /**

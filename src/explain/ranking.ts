@@ -1,17 +1,15 @@
 import { sortBy } from '../model/collections.js';
 import { count, listOf, withCommas } from '../model/prose.js';
 import type { NodeInfo } from '../model/snapshot.js';
-import type { Blocker } from '../predicates/blockers.js';
-import type { NodeVerdict } from '../predicates/predicate.js';
+import type { Blocker, NodeVerdict } from '../predicates/blockers.js';
 import { isPlacementBlocker } from './blocker-messages.js';
-import type { Case } from './case.js';
+import { isOpen, nodesOf, type Case } from './case.js';
 import { waitHelpsAll, waitHelpsAny, waitHelpsOf, type WaitHelps } from './explanation.js';
 import type { Finding } from './finding.js';
 import { intentOf, type Intent } from './intended.js';
 import { LARGE_CLUSTER } from './node-table.js';
 import { placementContextOf, placementFindings } from './placement/index.js';
 import { noNodesFinding } from './placement/node-count.js';
-import { isOpen, nodesOf } from './rejections.js';
 import { followTies } from './ties/evidence.js';
 
 /** What the filters' rejections come to. */

@@ -1,6 +1,6 @@
 // Whether a deleted pod will go by itself, and if not, what holds it and what to do.
-import { own } from '../model/collections.js';
-import type { Edit, Proposal } from '../model/edit.js';
+import { own, type Sparse } from '../model/collections.js';
+import { describing, type Edit, type Proposal } from '../model/edit.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Node, Pod } from '../model/kube/index.js';
 import { claimNamesOf, conditionOf, controllerOf, isFinished, isReady, isTerminating } from '../model/pods.js';
@@ -9,9 +9,8 @@ import { eventsOf, type Need, type Snapshot } from '../model/snapshot.js';
 import { OUT_OF_SERVICE } from '../model/taints.js';
 import { ZONE } from '../model/well-known.js';
 import { attachmentHolder } from '../simulate/binder.js';
-import { describing } from './calls.js';
 import { culpritOf } from './case.js';
-import { defineCauses, type Finding, type FindingDetails, type Sparse } from './finding.js';
+import { defineCauses, type Finding, type FindingDetails } from './finding.js';
 import { ageOf, says } from './wording.js';
 
 export const TERMINATION_CAUSES = defineCauses('workloads', {

@@ -3,11 +3,10 @@ import { groupBy, memoize, sortBy, unique } from '../model/collections.js';
 import type { NodeSelectorTerm, PodSpec, Quantity, Requirement, Taint, Toleration } from '../model/kube/index.js';
 import { isTypoOf } from '../model/near-names.js';
 import { formatQuantity } from '../model/quantity.js';
-import { meets } from '../model/selectors.js';
+import { meets, requirementsIn } from '../model/selectors.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import { tolerates } from '../model/taints.js';
 import { HOSTNAME, otherNameOf } from '../model/well-known.js';
-import { requirementsIn } from './wording.js';
 
 export interface RequirementTypo {
   /** `flagValue` is one way of saying yes for another, such as `"true"` for `""`. */

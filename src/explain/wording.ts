@@ -1,25 +1,15 @@
 import { condense, oneLine } from '../events/condense.js';
 import { isDefined, own, sortBy, unique } from '../model/collections.js';
 import { qualifiedName, type KubeObject } from '../model/kinds.js';
-import type { Container, NodeSelectorTerm, Pod, PodSpec, Requirement, Toleration } from '../model/kube/index.js';
+import type { Pod, Toleration } from '../model/kube/index.js';
 import { describeDuration, listOf } from '../model/prose.js';
-import { describeLabel, describeRequirement, labelRequirements } from '../model/selectors.js';
+import { describeLabel } from '../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { isUnprinted } from '../model/unprinted.js';
 import { HOSTNAME, isZoneKey } from '../model/well-known.js';
 import type { HostPort } from '../predicates/blockers.js';
 
-/** In the singular and the plural. */
-export type Verb = readonly [one: string, many: string];
-
-export const IS: Verb = ['is', 'are'];
-export const HAS: Verb = ['has', 'have'];
-export const DOES: Verb = ['does', 'do'];
-export const LACKS: Verb = ['lacks', 'lack'];
-
 export const nameNodes = (nodes: readonly NodeInfo[]): string => listOf(nodes.map(({ name }) => name));
-
-export const namesOf = (objects: readonly KubeObject[]): string[] => objects.map(({ metadata }) => metadata.name);
 
 /** Another program's words, on one line. */
 export const quote = (text: string): string => `"${oneLine(text)}"`;
@@ -102,27 +92,3 @@ export const namePods = (pods: readonly Pod[]): string =>
 /** Lists may overlap, so their pods are not counted. */
 export const namePodsIn = (lists: readonly (readonly Pod[])[], conjunction: 'and' | 'or'): string =>
   lists.every((pods) => pods === lists[0]) ? namePods(lists[0] ?? []) : listPods(lists, 'others', conjunction);
-
-export const nodeTermsOf = (spec: PodSpec): readonly NodeSelectorTerm[] =>
-  spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
-
-/** What the pod asks of a node's labels, as people read it. Undefined if it asks nothing. */
-export function describeSelection(pod: Pod): string | undefined {
-  const terms = nodeTermsOf(pod.spec)
-    .map(({ matchExpressions = [], matchFields = [] }) =>
-      [...matchExpressions, ...matchFields].map(describeRequirement).join(', '),
-    )
-    .filter(Boolean);
-  const affinity = terms.length > 1 ? [terms.map((term) => `[${term}]`).join(' or ')] : terms;
-  return [...labelRequirements(pod.spec.nodeSelector).map(describeRequirement), ...affinity].join(', ') || undefined;
-}
-
-/** Every requirement on labels, of the nodeSelector and of any term. */
-export const requirementsIn = (spec: PodSpec): Requirement[] => [
-  ...labelRequirements(spec.nodeSelector),
-  ...nodeTermsOf(spec).flatMap(({ matchExpressions = [] }) => matchExpressions),
-];
-
-/** A limit stands for the request where none is written. */
-export const writtenRequest = ({ resources }: Container, resource: string): string | undefined =>
-  own(resources?.requests, resource) ?? own(resources?.limits, resource);

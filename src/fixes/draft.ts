@@ -1,6 +1,5 @@
 // A fix in the making: its steps, and the cluster and the pod once they are taken.
-import { present, type Some } from '../explain/finding.js';
-import { memoize } from '../model/collections.js';
+import { memoize, present, type Some } from '../model/collections.js';
 import type { Edit, Step } from '../model/edit.js';
 import type { Pod, PodSpec, Workload } from '../model/kube/index.js';
 import type { NodeInfo } from '../model/node-info.js';

@@ -1,7 +1,6 @@
 // A draft as a proposal: the edits that are both replayed and spelled, and what no replay of them would show.
 import { referenceTo } from '../changes/suspect.js';
-import { present, type Some } from '../explain/finding.js';
-import { unique } from '../model/collections.js';
+import { present, unique, type Some } from '../model/collections.js';
 import type { Edit, EditOf, Proposal } from '../model/edit.js';
 import { isReplicaSetKind, KINDS, namespaceOf } from '../model/kinds.js';
 import type { Kind, PersistentVolumeClaim, Pod, Workload } from '../model/kube/index.js';
@@ -11,7 +10,7 @@ import { claimNamesOf, controllerOf, isPlaced } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import { matchesSelector } from '../model/selectors.js';
 import { prepareFilters } from '../predicates/index.js';
-import { requiredTerms } from '../predicates/inter-pod-affinity/terms.js';
+import { requiredTerms } from '../predicates/inter-pod-affinity.js';
 import { unmergeLabelKeys } from '../simulate/admission.js';
 import { replicasOf } from '../simulate/controller-pods.js';
 import { MOST_WAITING } from '../simulate/controllers.js';

@@ -1,9 +1,9 @@
 // A proposal becomes a candidate once the prover has replayed it. Every fix, whatever proposed it, is judged here.
-import { present, type Finding } from '../explain/finding.js';
+import type { Finding } from '../explain/finding.js';
 import { topologyOf } from '../knowledge/csi-nodes.js';
 import { needsRealNode, roleOf } from '../knowledge/node-roles.js';
 import { operatorOf } from '../knowledge/owners.js';
-import { memoize } from '../model/collections.js';
+import { memoize, present } from '../model/collections.js';
 import type { Edit, Proposal } from '../model/edit.js';
 import { gangOf } from '../model/gangs.js';
 import { qualifiedName } from '../model/kinds.js';
@@ -15,11 +15,10 @@ import type { Fix } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { claimsOf, classNameOf, waitsForConsumer } from '../model/storage.js';
 import { pastedKinds } from '../model/unprinted.js';
-import type { Blocker } from '../predicates/blockers.js';
+import { isAboutOtherPods, type Blocker } from '../predicates/blockers.js';
 import { replay } from '../predicates/index.js';
 import { allowsTopology } from '../predicates/volume-binding/index.js';
 import { awaitsNewVolume } from '../simulate/binder.js';
-import { isAboutOtherPods } from '../simulate/preemption.js';
 import { isSevere, isStranded, prove, proveFor, type Proof } from '../simulate/prove.js';
 import { provisioningObstacles } from '../simulate/provisioner.js';
 import type { Outcome, WorkloadOutcome } from '../simulate/run.js';

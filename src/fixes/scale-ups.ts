@@ -1,10 +1,9 @@
 // New nodes as a fix: how many, where, and how to get them.
 import { estimateNodes, fewestNodes, totalOf, type NewNodes } from '../capacity/fewest-nodes.js';
 import { samplesFor } from '../capacity/pools.js';
-import type { Case } from '../explain/case.js';
+import { isOpen, type Case } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
 import type { Finding } from '../explain/finding.js';
-import { isOpen } from '../explain/rejections.js';
 import { isNodeReady, nodesOfPool, zoneOf } from '../knowledge/node-life.js';
 import { groupsByPool, poolOf, type Pool } from '../knowledge/pools.js';
 import { PLACEHOLDER, PROVIDERS, type PoolResize, type Provider } from '../knowledge/providers.js';

@@ -3,10 +3,9 @@ import type { Blamed } from '../changes/index.js';
 import { describeRejection } from '../explain/blocker-messages.js';
 import type { Case } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
-import { present } from '../explain/finding.js';
 import { explain } from '../explain/index.js';
 import { operatorOf } from '../knowledge/owners.js';
-import { own } from '../model/collections.js';
+import { own, present } from '../model/collections.js';
 import { COST, type Edit, type Step } from '../model/edit.js';
 import type { NodeInfo } from '../model/node-info.js';
 import { fingerprint, setAt } from '../model/patch.js';
@@ -17,6 +16,7 @@ import { describeLabel } from '../model/selectors.js';
 import { isPasted } from '../model/unprinted.js';
 import { HOSTNAME } from '../model/well-known.js';
 import { prepareFilters, replay } from '../predicates/index.js';
+import { ordinalOf } from '../simulate/controller-pods.js';
 import { isOutdated } from '../simulate/revisions.js';
 import { costOfSteps, editedPodOf, emptyDraft, extend, type Draft } from './draft.js';
 import { judgeDraft, proposalOf, UNFORESEEN } from './drafted.js';
@@ -24,7 +24,7 @@ import { isSetback, unproven, type Candidate, type Setback } from './judge.js';
 import { holdsOn, mayGoTo, nodeProblemsOn, problemKey, targetsAmong, type NodeProblems } from './problems.js';
 import { costOf, isWorthProving, MOST_FIXES, rank, type Choice } from './ranking.js';
 import { nextProblem, stepsFor } from './remedies/index.js';
-import { releaseStep, strategySteps } from './remedies/rollout.js';
+import { strategySteps } from './remedies/room.js';
 import type { Spelling } from './spell/commands.js';
 import { asFix } from './spell/fix.js';
 import { goalOf, subjectOf, whyTemplateIsIgnored, type Subject } from './subject.js';
@@ -55,6 +55,21 @@ export interface SearchResult {
 /** The same for drafts that change the same, in whichever order. */
 const identityOf = ({ spec, workloadPatch, edits }: Draft): string =>
   fingerprint([spec, workloadPatch, edits.map(fingerprint).sort()]);
+
+/** Lets an edit to the template reach a pod that a pause or a partition would keep on the old one. */
+function releaseStep({ workload, delivery, subject: { pod, hypothetical } }: Draft): Step | undefined {
+  if (!workload || hypothetical || delivery?.way !== 'byHand' || !whyTemplateIsIgnored(workload, pod)) return undefined;
+  const release = { kind: 'release', cost: COST.adjust };
+  if (workload.kind === 'Deployment') {
+    const notes = ['Whatever else was changed during the pause rolls out too.'];
+    const workloadPatch = [setAt(workload, ['spec', 'paused'], false)];
+    return { ...release, title: 'resume the rollout', workloadPatch, notes };
+  }
+  const ordinal = ordinalOf(pod.metadata);
+  const workloadPatch = [setAt(workload, ['spec', 'updateStrategy', 'rollingUpdate', 'partition'], ordinal)];
+  const note = `Every member from ordinal ${ordinal} up then gets the present template, which the partition was holding back.`;
+  return { ...release, title: `lower the partition to ${ordinal}`, workloadPatch, notes: [note] };
+}
 
 class Search {
   private readonly queue: Attempt[] = [];

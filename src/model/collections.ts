@@ -72,3 +72,11 @@ export function memoizeByValue<K, V>(compute: (key: K) => V): (key: K) => V {
 }
 
 export const isNonEmpty = <T>(items: readonly T[]): items is readonly [T, ...T[]] => items.length > 0;
+
+/** A list in which `condition && item` stands for an item that may be left out. */
+export type Sparse<T> = readonly (T | false | '' | undefined)[];
+
+/** Nothing, one item, or such a list. */
+export type Some<T> = Sparse<T> | Sparse<T>[number];
+
+export const present = <T>(items: Some<T>): T[] => (Array.isArray(items) ? items : [items]).filter(Boolean) as T[];

@@ -91,6 +91,23 @@ export interface KubectlCall {
   args: readonly string[];
 }
 
+export const describing = (kind: string, name: string, namespace?: string): KubectlCall[] => [
+  { namespace, args: ['describe', kind, name] },
+];
+
+export const listing = (kinds: string, namespace: string, ...flags: string[]): KubectlCall[] => [
+  { namespace, args: ['get', kinds, ...flags] },
+];
+
+export const lastLogLines = (name: string, namespace: string): KubectlCall[] => [
+  { namespace, args: ['logs', name, '--all-containers', '--tail=50'] },
+];
+
+/** Finds an add-on's pods, wherever it is installed. */
+export const podsOfApp = (name: string): KubectlCall[] => [
+  { args: ['get', 'pods', '--all-namespaces', '-l', `app.kubernetes.io/name=${name}`] },
+];
+
 /** Something to do about a stuck pod: advice, some edits, a rollback, new nodes, or waiting. */
 export interface Proposal {
   /** An instruction in lower case: "uncordon worker-a". */

@@ -67,3 +67,6 @@ export const firstSeen = (event: KubeEvent): number =>
 export const timesSeen = (event: KubeEvent): number => event.series?.count ?? event.count ?? 1;
 
 export const reporterOf = (event: KubeEvent): string => event.reportingComponent || (event.source?.component ?? '');
+
+/** Timestamps are in whole seconds, and controllers take a moment. */
+export const MOMENT = 2000;

@@ -115,3 +115,5 @@ export const withAnnotations = <T extends KubeObject>(object: T, added: Labels):
   ...object,
   metadata: { ...object.metadata, annotations: { ...object.metadata.annotations, ...added } },
 });
+
+export const namesOf = (objects: readonly KubeObject[]): string[] => objects.map(({ metadata }) => metadata.name);

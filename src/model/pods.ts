@@ -1,4 +1,4 @@
-import { memoize } from './collections.js';
+import { memoize, own } from './collections.js';
 import type {
   Condition,
   Container,
@@ -112,3 +112,7 @@ export const asSimulated = (metadata: ObjectMeta): ObjectMeta => ({
 /** Whether an object exists only in a replay. */
 export const isSimulated = ({ metadata }: { metadata: ObjectMeta }): boolean =>
   metadata.annotations?.[MARK] !== undefined;
+
+/** A limit stands for the request where none is written. */
+export const writtenRequest = ({ resources }: Container, resource: string): string | undefined =>
+  own(resources?.requests, resource) ?? own(resources?.limits, resource);

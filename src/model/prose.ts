@@ -32,3 +32,11 @@ export function parseDuration(text: string): number | undefined {
 }
 
 export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** In the singular and the plural. */
+export type Verb = readonly [one: string, many: string];
+
+export const IS: Verb = ['is', 'are'];
+export const HAS: Verb = ['has', 'have'];
+export const DOES: Verb = ['does', 'do'];
+export const LACKS: Verb = ['lacks', 'lack'];

@@ -1,5 +1,5 @@
 import { own } from './collections.js';
-import type { Labels, LabelSelector, NodeSelector, NodeSelectorTerm, Requirement } from './kube/index.js';
+import type { Labels, LabelSelector, NodeSelector, NodeSelectorTerm, Pod, PodSpec, Requirement } from './kube/index.js';
 
 const INT64_LIMIT = 2n ** 63n;
 
@@ -87,3 +87,23 @@ export const selectorText = (selector: LabelSelector): string | undefined =>
 /** What a node selector asks of labels: ORed terms of ANDed requirements. */
 export const affinityTerms = (selector: NodeSelector | undefined): (readonly Requirement[])[] =>
   selector?.nodeSelectorTerms?.map(({ matchExpressions = [] }) => matchExpressions) ?? [];
+
+export const nodeTermsOf = (spec: PodSpec): readonly NodeSelectorTerm[] =>
+  spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
+
+/** What the pod asks of a node's labels, as people read it. Undefined if it asks nothing. */
+export function describeSelection(pod: Pod): string | undefined {
+  const terms = nodeTermsOf(pod.spec)
+    .map(({ matchExpressions = [], matchFields = [] }) =>
+      [...matchExpressions, ...matchFields].map(describeRequirement).join(', '),
+    )
+    .filter(Boolean);
+  const affinity = terms.length > 1 ? [terms.map((term) => `[${term}]`).join(' or ')] : terms;
+  return [...labelRequirements(pod.spec.nodeSelector).map(describeRequirement), ...affinity].join(', ') || undefined;
+}
+
+/** Every requirement on labels, of the nodeSelector and of any term. */
+export const requirementsIn = (spec: PodSpec): Requirement[] => [
+  ...labelRequirements(spec.nodeSelector),
+  ...nodeTermsOf(spec).flatMap(({ matchExpressions = [] }) => matchExpressions),
+];

@@ -1,4 +1,8 @@
+// Why a rule rejects a pod on a node, and what all the rules say there together.
 import type * as Kube from '../model/kube/index.js';
+import type { NodeInfo } from '../model/node-info.js';
+import type { RuleName } from '../model/pod-report.js';
+import { CORDON_TAINT } from '../model/taints.js';
 import type { DeviceBlocker } from './dynamic-resources/allocation.js';
 
 /** A requirement that a node fails, and where it stands in the pod. */
@@ -81,3 +85,30 @@ export type { DeviceBlocker };
 export type Blocker = PlacementBlocker | VolumeBlocker | DeviceBlocker;
 
 export type BlockerOf<R extends Blocker['reason']> = Extract<Blocker, { reason: R }>;
+
+export interface NodeVerdict {
+  node: NodeInfo;
+  /** Every reason of every rule, in the scheduler's order of rules. */
+  blockers: readonly Blocker[];
+  /** Rules that could not be judged here. */
+  unchecked: readonly RuleName[];
+}
+
+export const fits = (verdict: NodeVerdict): boolean => verdict.blockers.length === 0 && verdict.unchecked.length === 0;
+
+export const isCordon = (blocker: Blocker): boolean =>
+  blocker.reason === 'cordoned' || (blocker.reason === 'untoleratedTaint' && blocker.taint.key === CORDON_TAINT.key);
+
+const OF_OTHER_PODS = new Set<Blocker['reason']>([
+  'portTaken',
+  'antiAffinity',
+  'repelled',
+  'skewExceeded',
+  'claimHeldByOnePod',
+  'diskInUse',
+  'attachLimit',
+]);
+
+/** Whether the blocker could end with the leaving of other pods. */
+export const isAboutOtherPods = (blocker: Blocker): boolean =>
+  blocker.reason === 'insufficient' ? blocker.requested <= blocker.allocatable : OF_OTHER_PODS.has(blocker.reason);

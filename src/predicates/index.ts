@@ -6,9 +6,9 @@ import { RULE_NAMES, type RuleName } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { claimsOf, isBound } from '../model/storage.js';
 import { isPasted, isUnprinted, type UnprintedField } from '../model/unprinted.js';
-import type { Blocker } from './blockers.js';
+import type { Blocker, NodeVerdict } from './blockers.js';
 import { dynamicResources, releaseDevices, reserveDevices } from './dynamic-resources/index.js';
-import { interPodAffinity } from './inter-pod-affinity/index.js';
+import { interPodAffinity } from './inter-pod-affinity.js';
 import { namedNodes, nodeAffinity } from './node-affinity.js';
 import { nodePorts } from './node-ports.js';
 import { lacksRoom, nodeResourcesFit } from './node-resources-fit.js';
@@ -22,9 +22,7 @@ import {
   UNCHECKED,
   type FilterInput,
   type Judgement,
-  type NodeVerdict,
   type Predicate,
-  type PreparedFilters,
 } from './predicate.js';
 import { nodesNamedBy, volumeBinding } from './volume-binding/index.js';
 import { reserveVolumes } from './volume-binding/reserve.js';
@@ -76,6 +74,15 @@ const PREDICATES: { [R in RuleName]: Predicate<R> } = {
   DynamicResources: dynamicResources,
   NodeDeclaredFeatures: nodeDeclaredFeatures,
 };
+
+/** Every filter, prepared for one pod in one snapshot. */
+export interface PreparedFilters {
+  judge(node: NodeInfo): NodeVerdict;
+  /** Whether `judge` would find no blocker and nothing unchecked. Stops at the first. */
+  accepts(node: NodeInfo): boolean;
+  /** Like `accepts`, but undefined where there is no blocker and something is unchecked. */
+  mayAccept(node: NodeInfo): boolean | undefined;
+}
 
 interface PreparedRule {
   rule: RuleName;

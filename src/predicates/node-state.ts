@@ -3,7 +3,6 @@ import type { PodSpec, Taint } from '../model/kube/index.js';
 import { containersOf } from '../model/pods.js';
 import { CORDON_TAINT, isTolerated, untoleratedTaints } from '../model/taints.js';
 import type { Behaviour } from '../model/versions.js';
-import type { Blocker } from './blockers.js';
 import { PASSED, type Predicate } from './predicate.js';
 
 export const nodeName: Predicate<'NodeName'> = ({ pod }) => {
@@ -50,6 +49,3 @@ export const nodeDeclaredFeatures: Predicate<'NodeDeclaredFeatures'> = ({ pod, b
     return features.length > 0 ? [{ rule: 'NodeDeclaredFeatures', reason: 'featuresMissing', features }] : PASSED;
   };
 };
-
-export const isCordon = (blocker: Blocker): boolean =>
-  blocker.reason === 'cordoned' || (blocker.reason === 'untoleratedTaint' && blocker.taint.key === CORDON_TAINT.key);

@@ -5,8 +5,7 @@ import type { Pod, Volume } from '../model/kube/index.js';
 import { schedulingShape } from '../model/pods.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { usesDevices } from '../predicates/dynamic-resources/claims.js';
-import { prepareFilters, reserve } from '../predicates/index.js';
-import type { PreparedFilters } from '../predicates/predicate.js';
+import { prepareFilters, reserve, type PreparedFilters } from '../predicates/index.js';
 
 /** Whether another pod's arrival can open a node to it. */
 export const gainsByPlacements = ({ spec: { affinity, topologySpreadConstraints = [] } }: Pod): boolean =>

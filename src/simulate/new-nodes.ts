@@ -9,7 +9,7 @@ import { managedTaintPurpose } from '../model/taints.js';
 import { HOSTNAME } from '../model/well-known.js';
 import { devicesOfCopy } from '../predicates/dynamic-resources/index.js';
 import { prepareFilters } from '../predicates/index.js';
-import { requiredTerms } from '../predicates/inter-pod-affinity/terms.js';
+import { requiredTerms } from '../predicates/inter-pod-affinity.js';
 import { isNodeLocal } from './cluster-state.js';
 import type { Simulation } from './simulation.js';
 

@@ -4,23 +4,10 @@ import type { Pod } from '../model/kube/index.js';
 import { controllerOf, priorityOf } from '../model/pods.js';
 import { matchesSelector } from '../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import type { Blocker } from '../predicates/blockers.js';
+import { isAboutOtherPods } from '../predicates/blockers.js';
 import { prepareFilters } from '../predicates/index.js';
 
 const NODES_COMPARED = 10;
-const OF_OTHER_PODS = new Set<Blocker['reason']>([
-  'portTaken',
-  'antiAffinity',
-  'repelled',
-  'skewExceeded',
-  'claimHeldByOnePod',
-  'diskInUse',
-  'attachLimit',
-]);
-
-/** Whether the blocker could end with the leaving of other pods. */
-export const isAboutOtherPods = (blocker: Blocker): boolean =>
-  blocker.reason === 'insufficient' ? blocker.requested <= blocker.allocatable : OF_OTHER_PODS.has(blocker.reason);
 
 const breaksBudget = (pod: Pod, snapshot: Snapshot): boolean =>
   snapshot

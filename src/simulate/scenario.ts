@@ -2,8 +2,8 @@ import { memoize, sortBy } from '../model/collections.js';
 import type { Pod } from '../model/kube/index.js';
 import { allocatableOf, podRequests } from '../model/requests.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import { isAboutOtherPods } from '../predicates/blockers.js';
 import { prepareFilters } from '../predicates/index.js';
-import { isAboutOtherPods } from './preemption.js';
 
 /**
  * Scoring is not replayed, and pods of one priority are tried in no set order. So a replay runs their extremes:

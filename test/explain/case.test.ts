@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { fits } from '../../src/predicates/predicate.js';
+import { fits } from '../../src/predicates/blockers.js';
 import { node, pod } from '../support/builders.js';
 import { situationOf } from './explained.js';
 

@@ -1,9 +1,9 @@
 import { beforeAll, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { KINDS } from '../../src/model/kinds.js';
+import { fits } from '../../src/predicates/blockers.js';
 import { loadDeviceSelectors } from '../../src/predicates/dynamic-resources/selectors.js';
 import { prepareFilters, replay } from '../../src/predicates/index.js';
-import { fits } from '../../src/predicates/predicate.js';
 import { node, pod, REQUIRED, snapshotOf } from '../support/builders.js';
 import { clusterScene } from '../support/cluster-arbitraries.js';
 import { nominatedTo } from './outcomes.js';

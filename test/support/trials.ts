@@ -1,7 +1,7 @@
 // A trial is a cluster with the real scheduler's verdicts on some pods: `{ version, objects, verdicts }`.
 import { crossCheck } from '../../src/explain/scheduler/cross-check.js';
+import { fits } from '../../src/predicates/blockers.js';
 import { replay } from '../../src/predicates/index.js';
-import { fits } from '../../src/predicates/predicate.js';
 import { snapshotOf } from './builders.js';
 
 export const RECORDINGS = new URL('../predicates/recorded/', import.meta.url);

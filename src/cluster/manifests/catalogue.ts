@@ -9,7 +9,7 @@ import { listOf } from '../../model/prose.js';
 import { parseQuantity } from '../../model/quantity.js';
 import { apiGroupOf, type RawObject } from '../files/walk.js';
 import type { Source } from '../source.js';
-import { faultsBy, fieldAt, present, quoted, type Fault } from './faults.js';
+import { faultsBy, fieldAt, given, quoted, type Fault } from './faults.js';
 import { documentFor, REF_PREFIX, schemasIn, Shape, typeKey, type ApiSchemas, type JsonSchema } from './openapi.js';
 import { ruleFaults } from './rules.js';
 
@@ -108,7 +108,7 @@ const BUNDLED: ApiSchemas & { version: string } = bundled;
 export const BUNDLED_VERSION = BUNDLED.version;
 
 const keyOf = (object: RawObject): string => typeKey(textAt(object, 'apiVersion'), object.kind);
-const someText = (text: unknown) => present(typeof text === 'string' && text);
+const someText = (text: unknown) => given(typeof text === 'string' && text);
 
 export class Catalogue {
   private constructor(

@@ -77,8 +77,8 @@ export const portName = syntax(
 
 export const validLabels = (labels?: Labels) => eachEntry(labels, (key) => [labelKey(key || ' '), labelValue]);
 
-export const present = (value: unknown) => !value && 'is missing';
-export const filled = (value?: { length: number }) => present(value) || (!value?.length && 'must not be empty');
+export const given = (value: unknown) => !value && 'is missing';
+export const filled = (value?: { length: number }) => given(value) || (!value?.length && 'must not be empty');
 export const notNegative = (value: unknown) => Number.parseFloat(String(value)) < 0 && 'must not be negative';
 
 export const between = (low: number, high: number) => (value?: number) =>

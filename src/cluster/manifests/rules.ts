@@ -17,7 +17,7 @@ import {
   labelValue,
   notNegative,
   portName,
-  present,
+  given,
   quoted,
   subdomain,
   usedOnce,
@@ -99,7 +99,7 @@ type Controls = Partial<Pick<k8s.V1StatefulSetSpec, 'selector' | 'template' | 'v
 const COUNTS = ['replicas', 'parallelism', 'completions', 'backoffLimit', 'minReadySeconds', 'revisionHistoryLimit'];
 
 function templateRule({ template, volumeClaimTemplates }: Controls, restartPolicies: string[]): Rule<Controls> {
-  if (!template?.spec) return { template: { spec: present } };
+  if (!template?.spec) return { template: { spec: given } };
   const claimed = volumeClaimTemplates?.map(({ metadata }) => metadata?.name);
   const isAllowed = restartPolicies.includes(template.spec.restartPolicy || 'Always');
   const restartPolicy = !isAllowed && `must be ${restartPolicies.join(' or ')}`;
@@ -120,7 +120,7 @@ const controller = (spec: Controls) => [{ selector: selectorProblem(spec) }, tem
 const namedAs = (syntax: typeof subdomain, longest = Infinity) => ({
   metadata: { name: [syntax, (name = '') => name.length > longest && `must have at most ${longest} characters`] },
 });
-const workload = (syntax = subdomain, longest?: number) => ({ ...namedAs(syntax, longest), spec: present });
+const workload = (syntax = subdomain, longest?: number) => ({ ...namedAs(syntax, longest), spec: given });
 
 const strategy = ({ type = '', rollingUpdate }: { type?: string; rollingUpdate?: object }) => ({
   rollingUpdate: type && type !== 'RollingUpdate' && rollingUpdate && `cannot stand beside type ${type}`,
@@ -234,7 +234,7 @@ const RULES: RulesByType = {
   CronJob: workload(subdomain, 52),
   CronJobSpec: {
     schedule: (schedule) => !CRON.test(schedule.trim()) && 'must be five cron fields, such as "0 3 * * *"',
-    jobTemplate: { spec: present },
+    jobTemplate: { spec: given },
   },
 
   Namespace: namedAs(dnsLabel),

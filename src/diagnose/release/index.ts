@@ -1,12 +1,10 @@
 // Answers for manifests that are not applied yet. They are one release, and are judged together.
 import type { Source } from '../../cluster/source.js';
 import { NOT_TRIED_CAUSES } from '../../explain/explanation.js';
-import { present } from '../../explain/finding.js';
-import { namesOf } from '../../explain/wording.js';
 import { knownOperator } from '../../knowledge/owners.js';
-import { unique } from '../../model/collections.js';
+import { present, unique } from '../../model/collections.js';
 import { Failure } from '../../model/failure.js';
-import { KINDS, namespaceOf } from '../../model/kinds.js';
+import { KINDS, namesOf, namespaceOf } from '../../model/kinds.js';
 import type { KubeObject, Workload } from '../../model/kube/index.js';
 import { describeWorkload, idOf, liveVersionOf } from '../../model/owners.js';
 import { controllerOf } from '../../model/pods.js';

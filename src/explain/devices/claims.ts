@@ -1,6 +1,7 @@
 // Causes that lie with a claim or its class, whatever devices there are.
+import { listing } from '../../model/edit.js';
 import { lastSeen } from '../../model/history.js';
-import { namespaceOf } from '../../model/kinds.js';
+import { namesOf, namespaceOf } from '../../model/kinds.js';
 import type { Pod, ResourceClaim } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
 import { describeDuration, listOf } from '../../model/prose.js';
@@ -13,10 +14,9 @@ import {
 } from '../../predicates/dynamic-resources/binding.js';
 import { isReservedFor, type ClaimBlocker, type Demand } from '../../predicates/dynamic-resources/claims.js';
 import { deviceId, inventoryOf } from '../../predicates/dynamic-resources/inventory.js';
-import { listing } from '../calls.js';
 import { culpritOf, type Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
-import { ago, namesOf, says } from '../wording.js';
+import { ago, says } from '../wording.js';
 import { changeRequest, checkDriver, describeDemand, describeReach, UNUSABLE, usersOf } from './describe.js';
 
 const DEVICE_CLAIM_CAUSES = defineCauses('capacity', {

@@ -1,7 +1,7 @@
 // Words and advice that the causes about devices share.
 import { oneLine } from '../../events/condense.js';
 import { groupBy, unique } from '../../model/collections.js';
-import type { Proposal } from '../../model/edit.js';
+import { listing, type Proposal } from '../../model/edit.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { DeviceSelector, Pod, ResourceClaim } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
@@ -13,7 +13,6 @@ import type { DeviceBlocker } from '../../predicates/dynamic-resources/allocatio
 import type { Demand } from '../../predicates/dynamic-resources/claims.js';
 import { splitName, type PublishedDevice } from '../../predicates/dynamic-resources/inventory.js';
 import type { DeviceMatches } from '../../predicates/dynamic-resources/selectors.js';
-import { listing } from '../calls.js';
 
 /** How a request can fail on a node, from the furthest miss to the nearest. The words read on from "the node has". */
 const MISSES = {

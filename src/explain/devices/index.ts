@@ -1,10 +1,11 @@
 // Which cause keeps a pod from its devices, and those where there are enough and yet allocating them fails.
-import { groupBy, isDefined, unique, uniqueBy } from '../../model/collections.js';
+import { groupBy, isDefined, unique, uniqueBy, type Sparse } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import type { DeviceConstraint, Pod } from '../../model/kube/index.js';
 import { conditionOf } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
+import type { NodeVerdict } from '../../predicates/blockers.js';
 import type { AllocationError, UncheckedReason } from '../../predicates/dynamic-resources/allocation.js';
 import {
   constraintsOf,
@@ -16,10 +17,8 @@ import {
 import { assessDevices } from '../../predicates/dynamic-resources/index.js';
 import { splitName, type PublishedDevice } from '../../predicates/dynamic-resources/inventory.js';
 import { wantsAll } from '../../predicates/dynamic-resources/selectors.js';
-import type { NodeVerdict } from '../../predicates/predicate.js';
-import type { Case } from '../case.js';
-import { defineCauses, type CauseDefinition, type Detector, type Finding, type Sparse } from '../finding.js';
-import { alikeRejections, isOpen, nodesOf, rejectionsOf, type Rejection } from '../rejections.js';
+import { alikeRejections, isOpen, nodesOf, rejectionsOf, type Case, type Rejection } from '../case.js';
+import { defineCauses, type CauseDefinition, type Detector, type Finding } from '../finding.js';
 import { nameNodes, says } from '../wording.js';
 import { bindingFinding, claimElsewhere, claimFault } from './claims.js';
 import {

@@ -1,10 +1,11 @@
 // Causes that lie with the devices: there are none, none is selected, or too few are free.
-import { sortBy, unique } from '../../model/collections.js';
+import { present, sortBy, unique } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import type { DeviceWish } from '../../model/kube/index.js';
 import { count, listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
+import type { NodeVerdict } from '../../predicates/blockers.js';
 import {
   capacityDeficit,
   counterDeficit,
@@ -16,10 +17,8 @@ import {
   type Holdings,
 } from '../../predicates/dynamic-resources/holdings.js';
 import { classSelectorsOf, type DeviceMatches } from '../../predicates/dynamic-resources/selectors.js';
-import type { NodeVerdict } from '../../predicates/predicate.js';
-import type { Case } from '../case.js';
-import { defineCauses, present, type Finding } from '../finding.js';
-import { blockersOf, nodesOf, type Alike, type Rejection } from '../rejections.js';
+import { blockersOf, nodesOf, type Alike, type Case, type Rejection } from '../case.js';
+import { defineCauses, type Finding } from '../finding.js';
 import type { Debt } from '../ties/debt.js';
 import { nameNodes } from '../wording.js';
 import {

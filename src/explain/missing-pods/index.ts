@@ -1,22 +1,21 @@
 // Why a workload lacks pods: its controller is suspended, is refused, waits for a pod, or is behind.
-import { isDefined, sortBy } from '../../model/collections.js';
-import type { Proposal } from '../../model/edit.js';
-import { isReplicaSetKind, namespaceOf } from '../../model/kinds.js';
+import { isDefined, present, sortBy } from '../../model/collections.js';
+import { describing, lastLogLines, listing, type Proposal } from '../../model/edit.js';
+import { isReplicaSetKind, namesOf, namespaceOf } from '../../model/kinds.js';
 import type { Job, Pod, StatefulSet, Workload } from '../../model/kube/index.js';
 import { podsOf, templateOf } from '../../model/owners.js';
 import { controllerOf, isPending, isReady, isTerminating } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
 import { eventsOf, type Need, type Snapshot } from '../../model/snapshot.js';
 import { memberName, ordinalOf } from '../../simulate/controller-pods.js';
-import { describing, lastLogLines, listing } from '../calls.js';
 import { culpritOf } from '../case.js';
 import { blockedBy, plainAnswer, type Explanation } from '../explanation.js';
-import { defineCauses, present, type Finding, type FindingDetails } from '../finding.js';
+import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { withSource } from '../operators.js';
 import { isQueued, kueueFinding, kueueNeeds, workerClusterOf } from '../outside/kueue.js';
 import { describeGraceEnd, stuckFinding, terminationNeeds, unreachableFinding } from '../terminating.js';
 import { withEvidence } from '../ties/evidence.js';
-import { isYoungerThan, namesOf } from '../wording.js';
+import { isYoungerThan } from '../wording.js';
 import { refusalNeeds, reportedRefusal } from './refusals.js';
 import { endOf, isObserved, reportedBy, shortfallOf, type ShortWorkload } from './shortfall.js';
 

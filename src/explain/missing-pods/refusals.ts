@@ -8,9 +8,9 @@ import {
   unspecifiedKeys,
   type AdmissionRefusal,
 } from '../../events/failed-create.js';
-import { own, unique } from '../../model/collections.js';
+import { own, present, unique } from '../../model/collections.js';
 import { COST, type Edit, type Proposal } from '../../model/edit.js';
-import { namespaceOf } from '../../model/kinds.js';
+import { namesOf, namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
 import { podsOf, templateOf } from '../../model/owners.js';
@@ -24,8 +24,8 @@ import type { Attempt } from '../../simulate/progress.js';
 import { podCharge, quotaExcess, resourceOf } from '../../simulate/quota.js';
 import { missingReferences } from '../../simulate/refusals.js';
 import { culpritOf } from '../case.js';
-import { defineCauses, present, type Finding } from '../finding.js';
-import { namesOf, quote, says } from '../wording.js';
+import { defineCauses, type Finding } from '../finding.js';
+import { quote, says } from '../wording.js';
 import { RETRY_NOTE, wantedBy, type RefusedWorkload, type ShortWorkload } from './shortfall.js';
 import { configurationOf, webhookFailed, webhookNeeds, WEBHOOKS } from './webhooks.js';
 

@@ -1,12 +1,11 @@
 // A webhook that fails closed, followed to its configuration, its Service and that Service's pods.
-import type { KubectlCall, Proposal } from '../../model/edit.js';
+import { listing, type KubectlCall, type Proposal } from '../../model/edit.js';
 import type { ServiceName } from '../../model/init-hosts.js';
 import type { MutatingWebhookConfiguration, ValidatingWebhookConfiguration, Webhook } from '../../model/kube/index.js';
 import { templateOf } from '../../model/owners.js';
 import { hasLabels } from '../../model/selectors.js';
 import { all, type Need } from '../../model/snapshot.js';
 import { WEBHOOK_CONFIGURATIONS } from '../../simulate/refusals.js';
-import { listing } from '../calls.js';
 import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { backendsOf, describeBackends, serviceNeeds, type Backends } from '../ties/backends.js';
 import { says } from '../wording.js';

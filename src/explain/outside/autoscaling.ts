@@ -10,8 +10,7 @@ import { AUTOSCALER_STATUS } from '../../model/kinds.js';
 import type { KubeEvent, Pod } from '../../model/kube/index.js';
 import { gatesOf } from '../../model/pods.js';
 import type { Read, Snapshot } from '../../model/snapshot.js';
-import type { Blocker } from '../../predicates/blockers.js';
-import { fits } from '../../predicates/predicate.js';
+import { fits, type Blocker } from '../../predicates/blockers.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
 

@@ -15,7 +15,7 @@ import {
 } from '../../knowledge/signatures/capacity.js';
 import { interpret } from '../../knowledge/signatures/match.js';
 import { groupBy, memoize, sortBy, unique } from '../../model/collections.js';
-import type { Proposal } from '../../model/edit.js';
+import { describing, type Proposal } from '../../model/edit.js';
 import { firstSeen, lastSeen } from '../../model/history.js';
 import { AUTOSCALER_STATUS, namespaceOf } from '../../model/kinds.js';
 import type { KubeEvent, Pod } from '../../model/kube/index.js';
@@ -24,12 +24,9 @@ import { conditionOf, controllerOf, isFinished, isPending, isSamePod } from '../
 import { count, listOf } from '../../model/prose.js';
 import { podRequests } from '../../model/requests.js';
 import type { Behaviour } from '../../model/versions.js';
-import type { Blocker } from '../../predicates/blockers.js';
-import type { NodeVerdict } from '../../predicates/predicate.js';
-import { describing } from '../calls.js';
-import type { Case } from '../case.js';
+import type { Blocker, NodeVerdict } from '../../predicates/blockers.js';
+import { blockersOf, isPoolBlocker, lacksDevice, type Case } from '../case.js';
 import type { Detector, Finding, FindingDetails } from '../finding.js';
-import { blockersOf, isPoolBlocker, lacksDevice } from '../rejections.js';
 import { heardIn, type Debt } from '../ties/debt.js';
 import { ago, quote } from '../wording.js';
 import { parsedEventsOf, PROVISION_TIME, SCALE_UP_CAUSES, wantsNewNode } from './autoscaling.js';

@@ -1,9 +1,9 @@
 // Why Karpenter adds no node for a pod. The cloud's instance types are not known, so a NodePool is only ever ruled out.
 import { parseKarpenterEvent, type PoolError } from '../../events/autoscalers.js';
 import { isPoolKey } from '../../knowledge/pools.js';
-import { groupBy, isDefined, isNonEmpty, own, sortBy } from '../../model/collections.js';
+import { groupBy, isDefined, isNonEmpty, own, present, sortBy } from '../../model/collections.js';
 import { faultsIn } from '../../model/custom-status.js';
-import type { Proposal } from '../../model/edit.js';
+import { describing, podsOfApp, type Proposal } from '../../model/edit.js';
 import type { NodeClaim, NodePool, Pod, Requirement } from '../../model/kube/index.js';
 import { conditionOf, controllerOf, isTerminating } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
@@ -15,10 +15,8 @@ import { allowedNodes } from '../../model/storage.js';
 import { describeTaint, isHardTaint, isTolerated } from '../../model/taints.js';
 import { HOSTNAME, isRetiredKey, otherNameOf, ZONE } from '../../model/well-known.js';
 import { requiredNodeAffinity } from '../../predicates/node-affinity.js';
-import { describing, podsOfApp } from '../calls.js';
-import type { Case } from '../case.js';
-import { defineCauses, present, type Detector, type Finding, type FindingDetails } from '../finding.js';
-import { isOpen } from '../rejections.js';
+import { isOpen, type Case } from '../case.js';
+import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { chainsOf } from '../storage/chain.js';
 import type { TopologyTerms } from '../storage/topology.js';
 import type { Debt, Heard } from '../ties/debt.js';

@@ -1,18 +1,17 @@
 import { KUEUE } from '../../knowledge/signatures/capacity.js';
 import { interpret } from '../../knowledge/signatures/match.js';
-import { own } from '../../model/collections.js';
-import type { Proposal } from '../../model/edit.js';
+import { own, present, type Some } from '../../model/collections.js';
+import { describing, listing, podsOfApp, type Proposal } from '../../model/edit.js';
 import { oldestFirst } from '../../model/history.js';
-import { namespaceOf } from '../../model/kinds.js';
+import { namesOf, namespaceOf } from '../../model/kinds.js';
 import type { Job, KubeObject, KueueWorkload, Pod, Workload } from '../../model/kube/index.js';
 import { conditionOf, gatesOf, hasCondition } from '../../model/pods.js';
 import { count, describeDuration, listOf } from '../../model/prose.js';
 import type { Need, Snapshot } from '../../model/snapshot.js';
 import { ANNOTATION } from '../../model/well-known.js';
-import { describing, listing, podsOfApp } from '../calls.js';
 import type { Case } from '../case.js';
-import { defineCauses, present, type Detector, type Finding, type Some } from '../finding.js';
-import { ageOf, namesOf, says } from '../wording.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
+import { ageOf, says } from '../wording.js';
 
 const KUEUE_CAUSES = defineCauses('capacity', {
   /**

@@ -1,21 +1,19 @@
 // Answers from the scheduler's own words, where the replay lacks what it needs.
 import type { CountedReason } from '../../events/scheduler.js';
 import { isControlPlaneKey, isReservedAgainst } from '../../knowledge/node-roles.js';
-import { sortBy, unique } from '../../model/collections.js';
-import type { Proposal } from '../../model/edit.js';
+import { present, sortBy, unique } from '../../model/collections.js';
+import { listing, type Proposal } from '../../model/edit.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import { conditionOf } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { RULE_NAMES, type RuleName } from '../../model/report.js';
 import { succeeded } from '../../model/snapshot.js';
 import { isPasted, isUnprinted } from '../../model/unprinted.js';
-import type { NodeVerdict } from '../../predicates/predicate.js';
-import { listing } from '../calls.js';
-import type { Case } from '../case.js';
+import type { NodeVerdict } from '../../predicates/blockers.js';
+import { isOpen, isSelected, nodesOf, type Case } from '../case.js';
 import { waitHelpsAny, waitHelpsOf } from '../explanation.js';
-import { present, type Finding, type FindingDetails } from '../finding.js';
+import type { Finding, FindingDetails } from '../finding.js';
 import type { Ranking } from '../ranking.js';
-import { isOpen, isSelected, nodesOf } from '../rejections.js';
 import { lastAttempt, type SchedulingAttempt } from '../scheduler/last-attempt.js';
 import { nameNodes, quote } from '../wording.js';
 import { countedFinding, isVolumeRule, PARTIAL_CAUSES, quotedFinding } from './reasons.js';

@@ -1,16 +1,16 @@
 // Each of the scheduler's counted reasons, with what the pod asks for and what stays open.
 import type { CountedReason } from '../../events/scheduler.js';
-import { count, listOf } from '../../model/prose.js';
+import { count, DOES, HAS, IS, listOf, type Verb } from '../../model/prose.js';
 import { describeAmount, isExtendedResource } from '../../model/quantity.js';
 import type { RuleName } from '../../model/report.js';
 import { podRequests } from '../../model/requests.js';
-import { describeSelector } from '../../model/selectors.js';
+import { describeSelection, describeSelector, nodeTermsOf } from '../../model/selectors.js';
 import { managedTaintPurpose } from '../../model/taints.js';
 import { isPasted, isUnprinted } from '../../model/unprinted.js';
-import { requiredTerms } from '../../predicates/inter-pod-affinity/terms.js';
+import { requiredTerms } from '../../predicates/inter-pod-affinity.js';
 import { hostPortsOf } from '../../predicates/node-ports.js';
 import { stalledRollout } from '../../simulate/revisions.js';
-import type { Case } from '../case.js';
+import { isSelected, type Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { inWords, type NodesInWords } from '../placement/context.js';
 import { describeBudget } from '../placement/deadlocks.js';
@@ -22,20 +22,9 @@ import { RESOURCE_CAUSES } from '../placement/resources.js';
 import { contradictory, SELECTOR_CAUSES } from '../placement/selectors.js';
 import { SPREAD_CAUSES } from '../placement/spread.js';
 import { TAINT_CAUSES } from '../placement/taints.js';
-import { isSelected } from '../rejections.js';
 import { chainsOf } from '../storage/chain.js';
 import { contradiction, requestTypo } from '../typos.js';
-import {
-  describeOwnTolerations,
-  describeSelection,
-  DOES,
-  HAS,
-  IS,
-  namePods,
-  nodeTermsOf,
-  quote,
-  type Verb,
-} from '../wording.js';
+import { describeOwnTolerations, namePods, quote } from '../wording.js';
 
 export const PARTIAL_CAUSES = defineCauses('scheduling', {
   /**

@@ -1,13 +1,12 @@
 import { sortBy, unique } from '../../model/collections.js';
-import { count } from '../../model/prose.js';
+import { count, type Verb } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
-import type { NodeVerdict } from '../../predicates/predicate.js';
+import type { NodeVerdict } from '../../predicates/blockers.js';
 import { matterOf } from '../blocker-messages.js';
-import type { Case } from '../case.js';
+import { alikeRejections, nodesOf, type Alike, type BlockerReason, type Case, type Rejection } from '../case.js';
 import type { Finding } from '../finding.js';
-import { alikeRejections, nodesOf, type Alike, type BlockerReason, type Rejection } from '../rejections.js';
 import { requirementTypo } from '../typos.js';
-import { nameNodes, type Verb } from '../wording.js';
+import { nameNodes } from '../wording.js';
 
 export interface PlacementContext extends Case {
   /** The nodes that the pod was meant for, nearest misses first, with no blocker said twice. */

@@ -6,11 +6,10 @@ import { ancestorsOf } from '../../model/owners.js';
 import { controllerOf, isPlaced, isTerminating } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { fits } from '../../predicates/predicate.js';
+import { fits } from '../../predicates/blockers.js';
 import { stalledRollout, type StalledRollout } from '../../simulate/revisions.js';
-import { awaitsNode, caseOf, type Case } from '../case.js';
+import { awaitsNode, blockersOf, caseOf, failedRules, nodesOf, type Case } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
-import { blockersOf, failedRules, nodesOf } from '../rejections.js';
 import { namePods } from '../wording.js';
 import type { PlacementContext } from './context.js';
 

@@ -2,13 +2,20 @@ import { isDefined, isNonEmpty, memoize, sortBy, unique } from '../../model/coll
 import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import type { Blocker } from '../../predicates/blockers.js';
-import { fits, type NodeVerdict } from '../../predicates/predicate.js';
+import { fits, type Blocker, type NodeVerdict } from '../../predicates/blockers.js';
 import { isPlacementBlocker } from '../blocker-messages.js';
-import { isSibling, type Case } from '../case.js';
+import {
+  blockersOf,
+  distanceOf,
+  distinctBlockers,
+  holdersOf,
+  isSibling,
+  nodesOf,
+  type Case,
+  type Rejection,
+} from '../case.js';
 import { detectAll, type Finding } from '../finding.js';
 import { PLACEMENT_STAGE } from '../registry.js';
-import { blockersOf, distanceOf, distinctBlockers, holdersOf, nodesOf, type Rejection } from '../rejections.js';
 import { stuckDetails, stuckPodOf, TERMINATION_CAUSES, type StuckPod } from '../terminating.js';
 import { describePort } from '../wording.js';
 import { explainAlike, type PlacementContext } from './context.js';

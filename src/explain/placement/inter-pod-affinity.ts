@@ -1,17 +1,17 @@
-import { groupBy, sortBy, unique, uniqueBy } from '../../model/collections.js';
+import { groupBy, sortBy, unique, uniqueBy, type Sparse } from '../../model/collections.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { Pod, PodAffinityTerm } from '../../model/kube/index.js';
 import { isTypoOf } from '../../model/near-names.js';
 import { ownersOf } from '../../model/owners.js';
 import { isFinished, isPlaced, isSamePod } from '../../model/pods.js';
-import { listOf } from '../../model/prose.js';
+import { HAS, LACKS, listOf } from '../../model/prose.js';
 import { describeLabel, describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
 import { HOSTNAME } from '../../model/well-known.js';
-import { knownNamespace, reaches, requiredTerms, targetsOf } from '../../predicates/inter-pod-affinity/terms.js';
+import { knownNamespace, reaches, requiredTerms, targetsOf } from '../../predicates/inter-pod-affinity.js';
 import { culpritOf, isSibling, specCulprit } from '../case.js';
-import { defineCauses, type Detector, type Finding, type Sparse } from '../finding.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { isLeaving } from '../terminating.js';
-import { describeDomain, HAS, LACKS, namePods, namePodsIn, valuesOf } from '../wording.js';
+import { describeDomain, namePods, namePodsIn, valuesOf } from '../wording.js';
 import { explainEach, nearTopologyKey, type PlacementContext, type Rejected } from './context.js';
 import { moveHolder } from './node-count.js';
 

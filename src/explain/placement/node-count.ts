@@ -1,24 +1,22 @@
 // Advice where the cluster has too few nodes: the node to add, or the pod to move off the only one that will do.
-import { sortBy, unique } from '../../model/collections.js';
-import type { Proposal } from '../../model/edit.js';
+import { present, sortBy, unique } from '../../model/collections.js';
+import { describing, type Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod, Requirement } from '../../model/kube/index.js';
 import { claimNamesOf, controllerOf, isPlaced } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import { podRequests } from '../../model/requests.js';
-import { describeRequirement, meetsLabels } from '../../model/selectors.js';
+import { describeRequirement, describeSelection, meetsLabels, requirementsIn } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { HOSTNAME } from '../../model/well-known.js';
 import type { BlockerOf } from '../../predicates/blockers.js';
 import { attachmentHolder } from '../../simulate/binder.js';
-import { describing } from '../calls.js';
-import type { Case } from '../case.js';
-import { defineCauses, present, type Finding } from '../finding.js';
-import { rejectionsOf } from '../rejections.js';
+import { rejectionsOf, type Case } from '../case.js';
+import { defineCauses, type Finding } from '../finding.js';
 import { chainsOf } from '../storage/chain.js';
 import { isNodeKey } from '../storage/topology.js';
-import { describeDomain, describeSelection, requirementsIn } from '../wording.js';
+import { describeDomain } from '../wording.js';
 import type { PlacementContext } from './context.js';
 
 const CAUSES = defineCauses('scheduling', {

@@ -1,19 +1,18 @@
 // What is wrong with a node itself: a cordon, a taint by which a controller marks its state, or a feature that it lacks.
 import { isNodeReady, lifeOf, nameSuccessors, RECOVERY_TIME, successorsOf } from '../../knowledge/node-life.js';
 import { groupBy, isNonEmpty, own } from '../../model/collections.js';
-import { COST, type KubectlCall, type Proposal } from '../../model/edit.js';
+import { COST, describing, listing, type KubectlCall, type Proposal } from '../../model/edit.js';
 import { createdAt } from '../../model/history.js';
 import type { Condition, Taint } from '../../model/kube/index.js';
 import { conditionOf, isReady } from '../../model/pods.js';
-import { describeDuration } from '../../model/prose.js';
+import { describeDuration, DOES, IS } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { CORDON_TAINT, managedTaintPurpose, OUT_OF_SERVICE } from '../../model/taints.js';
-import { describing, listing } from '../calls.js';
+import { isPoolBlocker, rejectionsOf, type BlockerReason } from '../case.js';
 import type { WaitHelps } from '../explanation.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
-import { isPoolBlocker, rejectionsOf, type BlockerReason } from '../rejections.js';
 import { networkDebt, type Debt } from '../ties/debt.js';
-import { ageOf, ago, DOES, IS, nameNodes, namePods, quote } from '../wording.js';
+import { ageOf, ago, nameNodes, namePods, quote } from '../wording.js';
 import { explainAlike, explainEach, type PlacementContext, type Rejected } from './context.js';
 
 export const NODE_STATE_CAUSES = defineCauses('scheduling', {

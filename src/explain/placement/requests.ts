@@ -1,6 +1,6 @@
 // Where the request that the scheduler uses comes from, when the manifest does not show it.
-import { groupBy, own, sortBy } from '../../model/collections.js';
-import type { Proposal } from '../../model/edit.js';
+import { groupBy, own, present, sortBy, type Some } from '../../model/collections.js';
+import { describing, type Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Container, LimitRange, Resources } from '../../model/kube/index.js';
 import { templateOf } from '../../model/owners.js';
@@ -9,9 +9,7 @@ import { containersOf, isSidecar } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, isExtendedResource } from '../../model/quantity.js';
 import { ANNOTATION } from '../../model/well-known.js';
-import { describing } from '../calls.js';
 import type { Case } from '../case.js';
-import { present, type Some } from '../finding.js';
 import { isInjected, mutatorOf } from '../origins.js';
 
 export const sum = (amounts: readonly bigint[]): bigint => amounts.reduce((total, amount) => total + amount, 0n);

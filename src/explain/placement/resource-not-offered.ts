@@ -1,22 +1,21 @@
 // A device, or a size of huge page, of which the nodes have none at all. That is not the same as all being in use.
 import { own, unique } from '../../model/collections.js';
-import type { KubectlCall } from '../../model/edit.js';
+import { describing, lastLogLines, type KubectlCall } from '../../model/edit.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { DaemonSet, Pod } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
 import { isReady } from '../../model/pods.js';
-import { listOf } from '../../model/prose.js';
+import { DOES, HAS, listOf } from '../../model/prose.js';
 import { amountOf, isExtendedResource } from '../../model/quantity.js';
 import { allocatableOf, podRequests } from '../../model/requests.js';
 import { hasLabels } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { describeTaint, untoleratedTaints } from '../../model/taints.js';
-import { describing, lastLogLines } from '../calls.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding, type FindingDetails, type Remarks } from '../finding.js';
 import type { Debt } from '../ties/debt.js';
 import { partiesTo } from '../ties/parties.js';
-import { DOES, HAS, nameNodes } from '../wording.js';
+import { nameNodes } from '../wording.js';
 import { describeNodes, type Rejected } from './context.js';
 
 export const NOT_OFFERED_CAUSES = defineCauses('scheduling', {

@@ -1,20 +1,19 @@
 import { knownOperator } from '../../knowledge/owners.js';
-import { groupBy, isNonEmpty, own, sortBy, uniqueBy } from '../../model/collections.js';
+import { groupBy, isNonEmpty, own, present, sortBy, uniqueBy, type Some } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { customOwnerOf } from '../../model/owners.js';
-import { count, listOf } from '../../model/prose.js';
-import { describeLabel, meets } from '../../model/selectors.js';
+import { count, HAS, listOf } from '../../model/prose.js';
+import { describeLabel, describeSelection, meets } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { HOSTNAME, isRetiredKey } from '../../model/well-known.js';
-import type { Case } from '../case.js';
-import { defineCauses, present, type Detector, type Finding, type Some } from '../finding.js';
+import { isSelected, nodesOf, pinOf, rejectionsOf, type Case } from '../case.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { requirementText, selectorMisses, unexplained, type SelectorMiss } from '../intended.js';
 import { describeCall, nameOwner } from '../operators.js';
 import { originNeeds, requirementOrigin } from '../origins.js';
-import { isSelected, nodesOf, pinOf, rejectionsOf } from '../rejections.js';
 import type { Contradiction, RequirementTypo } from '../typos.js';
-import { describeSelection, describeValues, HAS, nameNodes } from '../wording.js';
+import { describeValues, nameNodes } from '../wording.js';
 import { describeNodes, type PlacementContext } from './context.js';
 
 export const SELECTOR_CAUSES = defineCauses('scheduling', {

@@ -1,13 +1,13 @@
 import { own, sortBy } from '../../model/collections.js';
 import { podsOf, revisionOf } from '../../model/owners.js';
 import { isPlaced, isTerminating } from '../../model/pods.js';
-import { count, listOf } from '../../model/prose.js';
+import { count, LACKS, listOf } from '../../model/prose.js';
 import { describeSelector, matchesSelector } from '../../model/selectors.js';
-import type { NodeVerdict } from '../../predicates/predicate.js';
+import type { NodeVerdict } from '../../predicates/blockers.js';
 import { describeRejection } from '../blocker-messages.js';
+import { distanceOf, distinctBlockers, isSelected } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
-import { distanceOf, distinctBlockers, isSelected } from '../rejections.js';
-import { LACKS, valuesOf } from '../wording.js';
+import { valuesOf } from '../wording.js';
 import { explainEach, nearTopologyKey, type Rejected } from './context.js';
 import { emptiestDomains, hasTooFewDomains, wantedNode, type Skew } from './node-count.js';
 

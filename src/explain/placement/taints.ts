@@ -1,14 +1,15 @@
 import { isControlPlaneKey } from '../../knowledge/node-roles.js';
 import { groupBy } from '../../model/collections.js';
 import type { Taint } from '../../model/kube/index.js';
+import { HAS } from '../../model/prose.js';
 import { describeTaint } from '../../model/taints.js';
 import { isRetiredKey } from '../../model/well-known.js';
 import { matterOf } from '../blocker-messages.js';
+import { alikeRejections, isPoolBlocker } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { tolerationOrigin } from '../origins.js';
-import { alikeRejections, isPoolBlocker } from '../rejections.js';
 import { tolerationTypo, type TolerationTypo } from '../typos.js';
-import { describeOwnTolerations, describeToleration, HAS } from '../wording.js';
+import { describeOwnTolerations, describeToleration } from '../wording.js';
 import { explainAlike, type PlacementContext, type Rejected } from './context.js';
 
 export const TAINT_CAUSES = defineCauses('scheduling', {

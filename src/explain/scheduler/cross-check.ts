@@ -1,18 +1,16 @@
 // The replay, held against what the scheduler last said.
 import type { NoFit, ReasonKind, SchedulerMessage, SchedulerReason } from '../../events/scheduler.js';
 import { groupBy, isDefined, uniqueBy } from '../../model/collections.js';
+import { listing } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { DEFAULT_SCHEDULER, schedulerOf } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import { RULE_NAMES, type CrossCheck, type RuleName } from '../../model/report.js';
-import type { Blocker } from '../../predicates/blockers.js';
+import { fits, type Blocker, type NodeVerdict } from '../../predicates/blockers.js';
 import { consideredNodes } from '../../predicates/index.js';
-import { fits, type NodeVerdict } from '../../predicates/predicate.js';
-import { listing } from '../calls.js';
-import type { Case } from '../case.js';
+import { nodesOf, type Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
-import { nodesOf } from '../rejections.js';
 import { schedulerDebt } from '../ties/debt.js';
 import { ago, nameNodes, quote } from '../wording.js';
 import { lastAttempt } from './last-attempt.js';

@@ -6,11 +6,10 @@ import { templateOf } from '../../model/owners.js';
 import { isTerminating, priorityOf } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { fits } from '../../predicates/predicate.js';
-import { chooseVictims, isAboutOtherPods } from '../../simulate/preemption.js';
-import type { Case } from '../case.js';
+import { fits, isAboutOtherPods } from '../../predicates/blockers.js';
+import { chooseVictims } from '../../simulate/preemption.js';
+import { isOpen, nodesOf, type Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
-import { isOpen, nodesOf } from '../rejections.js';
 import { describeGraceEnd, stuckDetails, stuckPodOf } from '../terminating.js';
 import { namePods } from '../wording.js';
 

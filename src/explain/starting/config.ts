@@ -1,11 +1,11 @@
 import { missingConfigIn, volumeNamedIn, type MissingConfig } from '../../events/kubelet.js';
 import { mentions } from '../../events/log-lines.js';
 import { SECRET_WRITERS } from '../../knowledge/owners.js';
-import { uniqueBy } from '../../model/collections.js';
+import { present, uniqueBy } from '../../model/collections.js';
+import { listing } from '../../model/edit.js';
 import { reporterOf } from '../../model/history.js';
 import { namespaceOf } from '../../model/kinds.js';
-import { listing } from '../calls.js';
-import { defineCauses, present, type Finding } from '../finding.js';
+import { defineCauses, type Finding } from '../finding.js';
 import { customOwnersOf, heardIn, type Heard } from '../ties/debt.js';
 import { eventsWith, inNamespace, type Start } from './start.js';
 

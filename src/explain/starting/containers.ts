@@ -2,11 +2,11 @@ import { condense } from '../../events/condense.js';
 import { missingConfigIn } from '../../events/kubelet.js';
 import { CONTAINER_CREATION, IMAGE_PULL } from '../../knowledge/signatures/kubelet.js';
 import { interpret } from '../../knowledge/signatures/match.js';
-import { own, sortBy, uniqueBy } from '../../model/collections.js';
+import { own, present, sortBy, uniqueBy } from '../../model/collections.js';
 import { listOf } from '../../model/prose.js';
 import { isPasted } from '../../model/unprinted.js';
 import { ARCH } from '../../model/well-known.js';
-import { defineCauses, present, type Finding } from '../finding.js';
+import { defineCauses, type Finding } from '../finding.js';
 import { eventsWith, type Start, type StartingContainer } from './start.js';
 
 const CAUSES = defineCauses('start-up', {

@@ -1,14 +1,13 @@
 import { condense } from '../../events/condense.js';
-import { unique } from '../../model/collections.js';
-import type { Proposal } from '../../model/edit.js';
+import { present, unique } from '../../model/collections.js';
+import { lastLogLines, listing, type Proposal } from '../../model/edit.js';
 import { isClusterDnsName, isHost, possibleHostsOf, serviceBehind, type ServiceName } from '../../model/init-hosts.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { ContainerStatus, Pod } from '../../model/kube/index.js';
 import { controllerOf, hasFailed, isSidecar, lastExitOf } from '../../model/pods.js';
 import { count, describeDuration } from '../../model/prose.js';
 import type { Need, Snapshot } from '../../model/snapshot.js';
-import { lastLogLines, listing } from '../calls.js';
-import { defineCauses, present, type Detector, type Finding } from '../finding.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { backendsOf, describeBackends, serviceNeeds, type Backends } from '../ties/backends.js';
 import type { Debt } from '../ties/debt.js';
 import { lastWordsIn } from '../ties/pod-statements.js';

@@ -1,8 +1,8 @@
 import { isMultiAttach, volumeNamedIn } from '../../events/kubelet.js';
 import { isNodeReady } from '../../knowledge/node-life.js';
-import { unique } from '../../model/collections.js';
+import { present, unique } from '../../model/collections.js';
 import type { Edit } from '../../model/edit.js';
-import { namespaceOf } from '../../model/kinds.js';
+import { namesOf, namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { claimNamesOf, isPending, isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
@@ -10,11 +10,10 @@ import { podsIn, type Need } from '../../model/snapshot.js';
 import { attachmentsOf } from '../../model/storage.js';
 import { stalledRollout } from '../../simulate/revisions.js';
 import { culpritOf } from '../case.js';
-import { defineCauses, present, type Detector, type Finding, type FindingDetails } from '../finding.js';
+import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { chainsOf, otherUsersOf, type Chain } from '../storage/chain.js';
 import { heldByStuckPod } from '../terminating.js';
 import type { Debt } from '../ties/debt.js';
-import { namesOf } from '../wording.js';
 import type { Start } from './start.js';
 
 export const ATTACH_CAUSES = defineCauses('start-up', {

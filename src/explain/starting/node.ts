@@ -1,9 +1,9 @@
 import { condense, describeEvent } from '../../events/condense.js';
+import { describing } from '../../model/edit.js';
 import type { Condition } from '../../model/kube/index.js';
 import { templateOf } from '../../model/owners.js';
 import { conditionOf } from '../../model/pods.js';
 import { describeDuration } from '../../model/prose.js';
-import { describing } from '../calls.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { networkDebt } from '../ties/debt.js';
 import { ageOf } from '../wording.js';

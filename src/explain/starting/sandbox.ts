@@ -1,10 +1,11 @@
 import { condense, describeEvent } from '../../events/condense.js';
 import { SANDBOX } from '../../knowledge/signatures/kubelet.js';
 import { interpret } from '../../knowledge/signatures/match.js';
+import { present, type Some } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import type { KubeEvent, Quantity, Resources } from '../../model/kube/index.js';
 import { milli } from '../../model/quantity.js';
-import { defineCauses, present, type Finding, type Some } from '../finding.js';
+import { defineCauses, type Finding } from '../finding.js';
 import { heardIn } from '../ties/debt.js';
 import { changeTemplate, eventsWith, type Start, type StartingContainer } from './start.js';
 

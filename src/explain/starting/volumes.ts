@@ -10,22 +10,23 @@ import {
 import { topologyKeysOn } from '../../knowledge/csi-nodes.js';
 import { interpret } from '../../knowledge/signatures/match.js';
 import { ATTACH, MOUNT } from '../../knowledge/signatures/storage.js';
-import { own, uniqueBy } from '../../model/collections.js';
+import { own, present, uniqueBy, type Some } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import { lastSeen } from '../../model/history.js';
+import { namesOf } from '../../model/kinds.js';
 import type { KubeEvent, PersistentVolumeClaim } from '../../model/kube/index.js';
 import { isPending, isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { isBound, provisions, waitsForConsumer } from '../../model/storage.js';
 import { ANNOTATION, HOSTNAME } from '../../model/well-known.js';
 import { culpritOf } from '../case.js';
-import { defineCauses, present, type Detector, type Finding, type Some } from '../finding.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { chainsOf, driverOfVolume, otherUsersOf, volumeNeeds, type Chain } from '../storage/chain.js';
 import { faultOf } from '../storage/claims.js';
 import { driverNotOnNodes } from '../storage/node-plugin.js';
 import { heardIn, type Debt } from '../ties/debt.js';
 import type { Role } from '../ties/ties.js';
-import { ago, namesOf } from '../wording.js';
+import { ago } from '../wording.js';
 import { changeTemplate, eventsWith, type Start } from './start.js';
 
 const CAUSES = defineCauses('start-up', {

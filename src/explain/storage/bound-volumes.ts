@@ -1,5 +1,5 @@
 import { topologyKeysOn } from '../../knowledge/csi-nodes.js';
-import { own, unique } from '../../model/collections.js';
+import { own, unique, type Some } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import type { PersistentVolume } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
@@ -8,11 +8,10 @@ import { describeRequirement, labelRequirements } from '../../model/selectors.js
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { provisions, waitsForConsumer } from '../../model/storage.js';
 import { isZoneKey } from '../../model/well-known.js';
+import type { NodeVerdict } from '../../predicates/blockers.js';
 import { requiredNodeAffinity } from '../../predicates/node-affinity.js';
-import type { NodeVerdict } from '../../predicates/predicate.js';
-import { culpritOf, type Case } from '../case.js';
-import { defineCauses, type Finding, type Some } from '../finding.js';
-import { isSelected, nodesOf } from '../rejections.js';
+import { culpritOf, isSelected, nodesOf, type Case } from '../case.js';
+import { defineCauses, type Finding } from '../finding.js';
 import { nameNodes, valuesOf } from '../wording.js';
 import {
   claimRejections,

@@ -1,5 +1,5 @@
 import { csiDriverOf, migrationOfDisk } from '../../knowledge/drivers.js';
-import { uniqueBy } from '../../model/collections.js';
+import { present, uniqueBy } from '../../model/collections.js';
 import type { Edit, Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type {
@@ -18,11 +18,9 @@ import { eventsOf, type Need, type Snapshot } from '../../model/snapshot.js';
 import { classNameOf, requestedBytes } from '../../model/storage.js';
 import { isPasted } from '../../model/unprinted.js';
 import { ANNOTATION } from '../../model/well-known.js';
-import type { Blocker } from '../../predicates/blockers.js';
-import type { NodeVerdict } from '../../predicates/predicate.js';
-import { awaitsNode, type Case } from '../case.js';
-import { present, type Finding } from '../finding.js';
-import { rejectionsOf, type BlockerReason } from '../rejections.js';
+import type { Blocker, NodeVerdict } from '../../predicates/blockers.js';
+import { awaitsNode, rejectionsOf, type BlockerReason, type Case } from '../case.js';
+import type { Finding } from '../finding.js';
 
 /** One of the pod's claims, followed to its class and its volume. A link is absent if missing or unread. */
 export interface Chain {

@@ -1,13 +1,13 @@
 import { provisioningHistory } from '../../events/provisioner.js';
-import { namespaceOf } from '../../model/kinds.js';
+import { present } from '../../model/collections.js';
+import { namesOf, namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { claimNamesOf, controllerOf, isSamePod, isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { classNameOf, isBound, provisions, waitsForConsumer } from '../../model/storage.js';
 import { isPasted } from '../../model/unprinted.js';
 import { culpritOf, type Case } from '../case.js';
-import { defineCauses, present, type Finding, type Detector } from '../finding.js';
-import { namesOf } from '../wording.js';
+import { defineCauses, type Detector, type Finding } from '../finding.js';
 import {
   claimRefOf,
   describeReclaim,

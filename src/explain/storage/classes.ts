@@ -1,3 +1,5 @@
+import type { Sparse } from '../../model/collections.js';
+import { namesOf } from '../../model/kinds.js';
 import type { PersistentVolumeClaim } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
 import { listOf } from '../../model/prose.js';
@@ -5,8 +7,7 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { classNameOf, defaultClasses } from '../../model/storage.js';
 import { ANNOTATION } from '../../model/well-known.js';
 import { culpritOf, type Case } from '../case.js';
-import { defineCauses, type Finding, type FindingDetails, type Sparse } from '../finding.js';
-import { namesOf } from '../wording.js';
+import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { heldByClass, remakeClaim, type Chain } from './chain.js';
 import { templateFor } from './missing-claim.js';
 import { describeWorkingClasses } from './node-plugin.js';

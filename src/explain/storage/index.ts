@@ -1,8 +1,7 @@
 import { sortBy, uniqueBy } from '../../model/collections.js';
-import type { Case } from '../case.js';
+import { isOpen, type Case } from '../case.js';
 import { detectAll, type Finding } from '../finding.js';
 import { STORAGE_STAGE } from '../registry.js';
-import { isOpen } from '../rejections.js';
 import { chainsOf } from './chain.js';
 import { faultOf } from './claims.js';
 

@@ -1,8 +1,9 @@
 import { condense } from '../../events/condense.js';
 import { parseFailedCreate } from '../../events/failed-create.js';
 import { knownOperator } from '../../knowledge/owners.js';
-import type { Proposal } from '../../model/edit.js';
-import { namespaceOf } from '../../model/kinds.js';
+import { present } from '../../model/collections.js';
+import { describing, type Proposal } from '../../model/edit.js';
+import { namesOf, namespaceOf } from '../../model/kinds.js';
 import type {
   ClaimTemplate,
   OwnerReference,
@@ -18,11 +19,10 @@ import { describeAmount } from '../../model/quantity.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { isBound } from '../../model/storage.js';
 import { claimCharge, quotaExcess } from '../../simulate/quota.js';
-import { describing } from '../calls.js';
 import type { Case } from '../case.js';
-import { defineCauses, present, type Finding, type FindingDetails } from '../finding.js';
+import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { describeCall, nameOwner } from '../operators.js';
-import { isYoungerThan, namesOf } from '../wording.js';
+import { isYoungerThan } from '../wording.js';
 import { claimRefOf, type AbsentClaim, type Chain } from './chain.js';
 
 const CAUSES = defineCauses('storage', {

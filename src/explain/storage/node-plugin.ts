@@ -2,7 +2,7 @@ import { isCsi, nodePluginsOf, registeredDrivers } from '../../knowledge/csi-nod
 import { AUTO_MODE, csiDriverOf } from '../../knowledge/drivers.js';
 import { sortBy } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
-import { namespaceOf, qualifiedName } from '../../model/kinds.js';
+import { namesOf, namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { DaemonSet, StorageClass, Taint } from '../../model/kube/index.js';
 import { appendAt, patched, type Patch } from '../../model/patch.js';
 import { controllerOf, isReady } from '../../model/pods.js';
@@ -12,7 +12,7 @@ import { defaultClasses, provisions } from '../../model/storage.js';
 import { describeTaint, exactToleration, managedTaintPurpose, untoleratedTaints } from '../../model/taints.js';
 import { selectsNode } from '../../predicates/node-affinity.js';
 import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
-import { isYoungerThan, nameNodes, namesOf } from '../wording.js';
+import { isYoungerThan, nameNodes } from '../wording.js';
 import { makerOf } from './chain.js';
 
 export const DRIVER_CAUSES = defineCauses('storage', {

@@ -1,7 +1,7 @@
 import { describeEvent } from '../../events/condense.js';
-import { sortBy } from '../../model/collections.js';
-import type { Proposal } from '../../model/edit.js';
-import { namespaceOf } from '../../model/kinds.js';
+import { sortBy, type Sparse } from '../../model/collections.js';
+import { describing, listing, type Proposal } from '../../model/edit.js';
+import { namesOf, namespaceOf } from '../../model/kinds.js';
 import type { KubeEvent, PersistentVolume, PersistentVolumeClaim } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
 import { claimNamesOf } from '../../model/pods.js';
@@ -17,12 +17,11 @@ import {
 import type { Snapshot } from '../../model/snapshot.js';
 import { capacityBytes, classNameOf, defaultClasses, namesClaim, requestedBytes } from '../../model/storage.js';
 import { isPasted } from '../../model/unprinted.js';
-import type { NodeVerdict } from '../../predicates/predicate.js';
+import type { NodeVerdict } from '../../predicates/blockers.js';
 import { staticMismatches, type StaticField } from '../../predicates/volume-binding/static-volumes.js';
-import { describing, listing } from '../calls.js';
 import { culpritOf } from '../case.js';
-import { defineCauses, type Finding, type Sparse } from '../finding.js';
-import { namesOf, says } from '../wording.js';
+import { defineCauses, type Finding } from '../finding.js';
+import { says } from '../wording.js';
 import {
   claimRefOf,
   claimRejections,

@@ -7,9 +7,8 @@ import { affinityTerms, describeRequirement, meetsLabels } from '../../model/sel
 import type { NodeInfo } from '../../model/snapshot.js';
 import { allowedNodes } from '../../model/storage.js';
 import { isZoneKey } from '../../model/well-known.js';
-import type { BlockerOf, VolumeBlocker } from '../../predicates/blockers.js';
-import type { NodeVerdict } from '../../predicates/predicate.js';
-import { failedRules } from '../rejections.js';
+import type { BlockerOf, NodeVerdict, VolumeBlocker } from '../../predicates/blockers.js';
+import { failedRules } from '../case.js';
 import { describeValues, nameNodes, valuesOf } from '../wording.js';
 import { describeRequest } from './chain.js';
 

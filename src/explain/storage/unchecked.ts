@@ -1,10 +1,10 @@
 import type { ReasonKind } from '../../events/scheduler.js';
-import { unique } from '../../model/collections.js';
+import { present, unique } from '../../model/collections.js';
 import type { KubectlCall } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { count, listOf } from '../../model/prose.js';
 import { culpritOf } from '../case.js';
-import { defineCauses, present, type Finding } from '../finding.js';
+import { defineCauses, type Finding } from '../finding.js';
 import { lastAttempt } from '../scheduler/last-attempt.js';
 import { describeRequest, type Chain, type StorageContext } from './chain.js';
 

@@ -1,5 +1,5 @@
 import { provisioningHistory } from '../../events/provisioner.js';
-import { sortBy } from '../../model/collections.js';
+import { sortBy, type Sparse } from '../../model/collections.js';
 import type { Edit } from '../../model/edit.js';
 import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
@@ -7,9 +7,8 @@ import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { waitsForConsumer } from '../../model/storage.js';
 import { ANNOTATION } from '../../model/well-known.js';
 import { obstacleFor } from '../../simulate/provisioner.js';
-import { culpritOf } from '../case.js';
-import { defineCauses, type Finding, type Sparse } from '../finding.js';
-import { nodesOf } from '../rejections.js';
+import { culpritOf, nodesOf } from '../case.js';
+import { defineCauses, type Finding } from '../finding.js';
 import { REPEATS_WITHIN } from '../ties/pod-statements.js';
 import { nameNodes, valuesOf } from '../wording.js';
 import {

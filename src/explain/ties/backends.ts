@@ -1,12 +1,11 @@
 // The pods behind a Service that a pod or the API server depends on.
-import { sortBy } from '../../model/collections.js';
+import { present, sortBy } from '../../model/collections.js';
 import type { ServiceName } from '../../model/init-hosts.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { Labels, Pod } from '../../model/kube/index.js';
 import { isFinished, isPending, isReady, isTerminating } from '../../model/pods.js';
 import { describeSelector, hasLabels } from '../../model/selectors.js';
 import { podsIn, type Need, type Snapshot } from '../../model/snapshot.js';
-import { present } from '../finding.js';
 import { describeUnready } from './pod-statements.js';
 
 /** `unknown` includes a Service without a selector, whose endpoints are kept by someone else. */

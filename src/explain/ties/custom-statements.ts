@@ -3,7 +3,7 @@
 import { gistOf } from '../../events/condense.js';
 import { severityOf } from '../../events/log-lines.js';
 import { faultKindOf } from '../../knowledge/signatures/faults.js';
-import { groupBy, unique } from '../../model/collections.js';
+import { groupBy, present, unique } from '../../model/collections.js';
 import {
   customKey,
   kindsOfVendor,
@@ -13,13 +13,12 @@ import {
   type CustomRef,
   type CustomResource,
 } from '../../model/custom-resources.js';
+import { describing } from '../../model/edit.js';
 import { groupOf, namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { VolumeAttachment } from '../../model/kube/index.js';
 import type { CauseSource } from '../../model/pod-report.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { attachmentsOf } from '../../model/storage.js';
-import { describing } from '../calls.js';
-import { present } from '../finding.js';
 import { ageOf, quote } from '../wording.js';
 import { WEIGHT, type Claimant, type Creditor, type Statement } from './debt.js';
 import { vendorWordsOf, type Role } from './ties.js';

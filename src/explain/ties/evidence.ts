@@ -2,7 +2,7 @@
 import { condense, gistOf, oneLine } from '../../events/condense.js';
 import { faultKindOf, FAULTS } from '../../knowledge/signatures/faults.js';
 import { interpret } from '../../knowledge/signatures/match.js';
-import { sortBy, uniqueBy } from '../../model/collections.js';
+import { present, sortBy, uniqueBy, type Some } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
@@ -10,7 +10,7 @@ import { describeWorkload, workloadOf } from '../../model/owners.js';
 import { isPending } from '../../model/pods.js';
 import { eventsOf, type Snapshot } from '../../model/snapshot.js';
 import type { Case } from '../case.js';
-import { asSentence, present, type Finding, type Some } from '../finding.js';
+import { asSentence, type Finding } from '../finding.js';
 import { quote } from '../wording.js';
 import { customStatements, trailOf } from './custom-statements.js';
 import { isSubjectPod, WEIGHT, type Claimant, type Creditor, type Debt, type Heard, type Statement } from './debt.js';

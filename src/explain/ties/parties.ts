@@ -1,14 +1,12 @@
 // From a debt to the components that may owe it, and to their pods.
-import { groupBy, memoize, sortBy, unique } from '../../model/collections.js';
+import { groupBy, memoize, present, sortBy, unique } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { ownersOf, workloadId, workloadOf } from '../../model/owners.js';
 import { controllerOf, isFinished, isReady, isSlim, isTerminating } from '../../model/pods.js';
-import { selectorText } from '../../model/selectors.js';
+import { nodeTermsOf, selectorText } from '../../model/selectors.js';
 import { eventsOf, type Need, type Snapshot } from '../../model/snapshot.js';
-import { present } from '../finding.js';
 import { endOf } from '../missing-pods/shortfall.js';
-import { nodeTermsOf } from '../wording.js';
 import type { Claimant } from './debt.js';
 import {
   likenessTo,

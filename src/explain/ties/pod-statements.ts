@@ -2,7 +2,7 @@
 import { gistOf } from '../../events/condense.js';
 import { isAboutOneObject, isRoutine, mentions, messageOf, severityOf, undated } from '../../events/log-lines.js';
 import { faultKindOf } from '../../knowledge/signatures/faults.js';
-import { memoize, sortBy, uniqueBy } from '../../model/collections.js';
+import { memoize, present, sortBy, uniqueBy } from '../../model/collections.js';
 import type { KubectlCall } from '../../model/edit.js';
 import { createdAt } from '../../model/history.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
@@ -14,7 +14,6 @@ import { count } from '../../model/prose.js';
 import { covers, succeeded, type Snapshot, type SnapshotFacts } from '../../model/snapshot.js';
 import { describeTaint, untoleratedTaints } from '../../model/taints.js';
 import { selectsNode } from '../../predicates/node-affinity.js';
-import { present } from '../finding.js';
 import { endOf } from '../missing-pods/shortfall.js';
 import { ago, quote } from '../wording.js';
 import { isSubjectPod, WEIGHT, type Claimant, type Creditor, type Debt, type Statement } from './debt.js';

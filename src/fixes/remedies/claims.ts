@@ -1,9 +1,9 @@
 // Changing which claim a pod mounts, or what its claim asks for.
-import { present, type Sparse } from '../../explain/finding.js';
 import { nearClaims } from '../../explain/storage/missing-claim.js';
 import { workingClasses } from '../../explain/storage/node-plugin.js';
 import { looksLikeBlockDisk } from '../../knowledge/drivers.js';
 import { operatorOf } from '../../knowledge/owners.js';
+import { present, type Sparse } from '../../model/collections.js';
 import { COST, fieldEdit, type EditOf, type Step } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { PersistentVolumeClaim, StorageClass } from '../../model/kube/index.js';

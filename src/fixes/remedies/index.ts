@@ -1,7 +1,6 @@
 // Which steps are tried for which problem.
-import { present, type Sparse } from '../../explain/finding.js';
 import { gateOwner } from '../../knowledge/owners.js';
-import { sortBy } from '../../model/collections.js';
+import { present, sortBy, type Sparse } from '../../model/collections.js';
 import { COST, type Step } from '../../model/edit.js';
 import type { Pod } from '../../model/kube/index.js';
 import { removeAt, setAt } from '../../model/patch.js';
@@ -12,8 +11,7 @@ import { claimMissing, missingClassSteps, noCapacity, otherClassSteps, otherNode
 import { noTermMatches, selectorMismatch } from './node-selectors.js';
 import { provenLabelStep, uncordonStep, untoleratedTaint, volumeElsewhere } from './nodes.js';
 import { requestSteps } from './requests.js';
-import { repelled, yieldingSteps } from './rollout.js';
-import { forcingStep, jobSteps, moveSteps, oneReplicaStep, priorityStep } from './room.js';
+import { forcingStep, jobSteps, moveSteps, oneReplicaStep, priorityStep, repelled, yieldingSteps } from './room.js';
 import { affinityUnmet, apartSteps, skewExceeded, spreadKeyMissing } from './topology.js';
 import { staticVolumeSteps, topologyKeyNotReported, topologyNotAllowed } from './volumes.js';
 

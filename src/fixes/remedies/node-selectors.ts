@@ -1,9 +1,8 @@
 // Changing what a pod asks of a node's labels.
-import type { Some, Sparse } from '../../explain/finding.js';
 import { contradiction, requirementTypo } from '../../explain/typos.js';
 import { nameSuccessors, successorsOf } from '../../knowledge/node-life.js';
 import { isPoolKey, poolOf } from '../../knowledge/pools.js';
-import { groupBy, own, sortBy } from '../../model/collections.js';
+import { groupBy, own, sortBy, type Some, type Sparse } from '../../model/collections.js';
 import { COST, type Step } from '../../model/edit.js';
 import { createdAt } from '../../model/history.js';
 import type { NodeSelectorTerm, Requirement } from '../../model/kube/index.js';

@@ -1,7 +1,6 @@
 // Changing what a pod asks for. Devices, huge pages and a RuntimeClass's overhead are never cut.
-import { present, type Sparse } from '../../explain/finding.js';
 import { requestTypo } from '../../explain/typos.js';
-import { own, unique } from '../../model/collections.js';
+import { own, present, unique, type Sparse } from '../../model/collections.js';
 import { COST, type Step } from '../../model/edit.js';
 import type { PodSpec, Resources } from '../../model/kube/index.js';
 import { isTypoOf } from '../../model/near-names.js';

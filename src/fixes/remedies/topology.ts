@@ -1,7 +1,6 @@
 // Rules about other pods: affinity, anti-affinity and topology spread.
-import type { Sparse } from '../../explain/finding.js';
 import { labelValues, requirementTypo } from '../../explain/typos.js';
-import { groupBy, memoize, own, sortBy, uniqueBy } from '../../model/collections.js';
+import { groupBy, memoize, own, sortBy, uniqueBy, type Sparse } from '../../model/collections.js';
 import { COST, type Step } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod, PodAffinityTerm, PodSpec, SpreadConstraint } from '../../model/kube/index.js';
@@ -15,7 +14,7 @@ import type { BlockerOf } from '../../predicates/blockers.js';
 import { unmergeLabelKeys } from '../../simulate/admission.js';
 import { gradual, oldPodsOf, type Context, type Remedy } from '../draft.js';
 import { provenLabelStep } from './nodes.js';
-import { strategySteps } from './rollout.js';
+import { strategySteps } from './room.js';
 
 type Side = 'podAffinity' | 'podAntiAffinity';
 

@@ -1,8 +1,7 @@
 // Finding a claim a volume: one that exists and that a single field keeps from it, or a new one where its class allows none.
-import { present } from '../../explain/finding.js';
 import { valuesOf } from '../../explain/wording.js';
 import { statesAFact } from '../../knowledge/pools.js';
-import { isDefined, own, sortBy, unique, uniqueBy } from '../../model/collections.js';
+import { isDefined, own, present, sortBy, unique, uniqueBy } from '../../model/collections.js';
 import { COST, fieldEdit, type Step } from '../../model/edit.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { PersistentVolume, PersistentVolumeClaim, StorageClass, TopologyTerm } from '../../model/kube/index.js';
