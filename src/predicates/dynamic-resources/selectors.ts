@@ -1,8 +1,8 @@
 // Which of a node's devices would do for a request.
+import { memoize } from '../../model/collections.js';
 import type { DeviceConstraint, DeviceSelector, DeviceWish, ResourceSlice } from '../../model/kube/index.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { isHardTaint, isTolerated } from '../../model/taints.js';
-import { questionCache } from '../caches.js';
 import type { Program, Selection } from './cel/compile.js';
 import { MAX_DEVICES_PER_CLAIM, requestsOf, wishesOf, type Demand } from './claims.js';
 import { capacityDeficit, counterDeficit, holdingsOf, isHeldWhole } from './holdings.js';
@@ -90,14 +90,20 @@ export function matchDevices(wish: DeviceWish, devices: readonly PublishedDevice
 export const classSelectorsOf = ({ deviceClassName }: DeviceWish, snapshot: Snapshot): readonly DeviceSelector[] =>
   snapshot.get('DeviceClass', deviceClassName)?.spec?.selectors ?? [];
 
-const faultSearches = questionCache<readonly ResourceSlice[], boolean>();
+const faultSearch = memoize((slices: readonly ResourceSlice[]) => {
+  const { devices } = inventoryOf(slices);
+  const known = new Map<string, boolean>();
+  return (selectors: readonly DeviceSelector[]): boolean => {
+    const key = JSON.stringify(selectors);
+    const found = known.get(key) ?? devices.some((one) => one.pool.flaw ?? typeof select(selectors, one) !== 'boolean');
+    known.set(key, found);
+    return found;
+  };
+});
 
 /** False if no node can make an error of the demands, which spares every replica a look at all of them. */
 export function mayErr(demands: readonly Demand[], snapshot: Snapshot): boolean {
-  const hasFault = (selectors: readonly DeviceSelector[]): boolean =>
-    faultSearches(selectors, (slices) =>
-      inventoryOf(slices).devices.some((one) => one.pool.flaw ?? typeof select(selectors, one) !== 'boolean'),
-    )(snapshot.list('ResourceSlice'));
+  const hasFault = faultSearch(snapshot.list('ResourceSlice'));
   const wishes = demands.flatMap(requestsOf).flatMap(wishesOf);
   return (
     wishes.reduce((total, { count = 1 }) => total + count, 0) > MAX_DEVICES_PER_CLAIM ||
