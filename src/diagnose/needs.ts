@@ -3,7 +3,7 @@ import { awaitsNode } from '../explain/case.js';
 import { needsOfAll } from '../explain/finding.js';
 import { usageNeeds } from '../explain/placement/resources.js';
 import { HOLDS_STAGE, OUTSIDE_STAGE, STARTING_STAGE } from '../explain/registry.js';
-import { volumeNeeds } from '../explain/storage/chain.js';
+import { volumeNeeds } from '../explain/storage/claims.js';
 import { fixNeeds } from '../fixes/remedies/room.js';
 import { isDefined, memoize } from '../model/collections.js';
 import { namespaceOf, type KubeObject } from '../model/kinds.js';

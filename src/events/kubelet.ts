@@ -27,20 +27,17 @@ export const currentEvents = (events: readonly KubeEvent[], hasSandbox: boolean)
     return !isOfPreparing || !(hasSandbox || events.some((other) => supersedes(other, event)));
   });
 
-export const isMultiAttach = ({ reason, message = '' }: KubeEvent): boolean =>
-  reason === 'FailedAttachVolume' && /Multi-Attach error|Waiting for detach for volume/.test(message);
-
-/** Captures the label that a volume is mounted with on the node, and the one that the pod wants. */
-export const SELINUX_CONFLICT = /conflicting SELinux labels of volume \S+ "([^"]*)" and "([^"]*)"/;
-
-/** The kubelet's periodic list of what it still waits for, which gives no cause. */
-export const isMountTimeout = ({ message = '' }: KubeEvent): boolean =>
-  /^Unable to (attach or )?mount volumes/.test(message) && !message.includes('conflicting SELinux labels');
-
-/** The CSI driver that an attach or mount event says is not on the node. */
-export const unregisteredDriverIn = ({ message = '' }: KubeEvent): string | undefined =>
-  (/driver name (\S+) not found in the list of registered/.exec(message) ??
-    /CSINode \S+ does not contain driver (\S+)/.exec(message))?.[1];
+/** What an attach or mount event says, where that has a cause of its own. */
+export const mountFailureIn = ({ reason, message = '' }: KubeEvent) => ({
+  isMultiAttach: reason === 'FailedAttachVolume' && /Multi-Attach error|Waiting for detach for volume/.test(message),
+  /** The kubelet's periodic list of what it still waits for, which gives no cause. */
+  isTimeout: /^Unable to (attach or )?mount volumes/.test(message) && !message.includes('conflicting SELinux labels'),
+  /** The label that the volume is mounted with on the node, and the one that the pod wants. */
+  seLinuxLabels: /conflicting SELinux labels of volume \S+ "([^"]*)" and "([^"]*)"/.exec(message)?.slice(1),
+  unregisteredDriver:
+    /driver name (\S+) not found in the list of registered/.exec(message)?.[1] ??
+    /CSINode \S+ does not contain driver (\S+)/.exec(message)?.[1],
+});
 
 export interface MissingConfig {
   kind: 'Secret' | 'ConfigMap';

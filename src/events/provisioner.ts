@@ -8,20 +8,12 @@ export interface ProvisioningFailure {
   event: KubeEvent;
 }
 
-interface ProvisioningHistory {
-  /** When a volume was first asked for. */
-  askedAt?: number;
-  /** Whether the provisioner itself has said anything. */
-  answered: boolean;
-  /** Since the last success, newest first. Timeouts come last, as they often follow from the real fault. */
-  failures: ProvisioningFailure[];
-}
-
 const ANSWERS = new Set(['Provisioning', 'ProvisioningFailed', 'ProvisioningSucceeded']);
 
-/** What a claim's events, newest first, say about the making of its volume. */
-export function provisioningHistory(events: readonly KubeEvent[]): ProvisioningHistory {
+/** By a claim's events, newest first: when a volume was first asked for, and what the provisioner itself has said. */
+export function provisioningHistory(events: readonly KubeEvent[]) {
   const success = events.findIndex(({ reason }) => reason === 'ProvisioningSucceeded');
+  // Those since the last success. Timeouts come last, as they often follow from the real fault.
   const failures = (success < 0 ? events : events.slice(0, success))
     .filter(({ reason }) => reason === 'ProvisioningFailed')
     .map((event) => ({ kind: interpret(PROVISIONER, event.message ?? '').kind, event }))

@@ -1,7 +1,7 @@
 // One pod, what each node says to it, and the ways to read that.
 import { groupBy, unique } from '../model/collections.js';
 import { qualifiedName, type KubeObject } from '../model/kinds.js';
-import type { Pod } from '../model/kube/index.js';
+import type { ObjectMeta, Pod } from '../model/kube/index.js';
 import { ownersOf, type Ownership } from '../model/owners.js';
 import { isPending } from '../model/pods.js';
 import { isExtendedResource } from '../model/quantity.js';
@@ -88,6 +88,14 @@ export const alikeRejections = <R extends BlockerReason>(
   reason: R,
   keyOf: (blocker: Rejection<R>['blocker']) => unknown = () => reason,
 ): Alike<R>[] => [...groupBy(rejectionsOf(verdicts, reason), ({ blocker }) => keyOf(blocker)).values()];
+
+type Named = Pick<ObjectMeta, 'name'>;
+
+export const isAbout = (blocker: Blocker, claim: Named): boolean =>
+  'claim' in blocker && blocker.claim.metadata.name === claim.name;
+
+export const claimRejections = <R extends BlockerReason>(all: readonly NodeVerdict[], reason: R, claim: Named) =>
+  rejectionsOf(all, reason).filter(({ blocker }) => isAbout(blocker, claim));
 
 export const nodesOf = (rejections: readonly { node: NodeInfo }[]): NodeInfo[] =>
   unique(rejections.map(({ node }) => node));

@@ -1,9 +1,9 @@
 // From everything found about a pod to one verdict.
-import { present, unique } from '../model/collections.js';
+import { present, sortBy, unique, uniqueBy } from '../model/collections.js';
 import { isFinished, isPending, isTerminating } from '../model/pods.js';
 import { isUnprinted } from '../model/unprinted.js';
 import { fits } from '../predicates/blockers.js';
-import { nodesOf, specCulprit, type Case } from './case.js';
+import { isOpen, nodesOf, specCulprit, type Case } from './case.js';
 import { blockedBy, plainAnswer, waitHelpsAll, waitHelpsAny, waitHelpsOf, type Explanation } from './explanation.js';
 import { detectAll, isHold, type Finding } from './finding.js';
 import { intentOf, type Intent } from './intended.js';
@@ -12,17 +12,36 @@ import { withSource } from './operators.js';
 import { withOutdatedPod } from './outdated.js';
 import { reportedRanking, showsUnprintedAffinity, uncheckedFinding } from './partial/index.js';
 import { isRejectedEverywhere, replayedRanking, type RankedRejections, type Ranking } from './ranking.js';
-import { DEVICES_STAGE, HOLDS_STAGE, OUTSIDE_STAGE, PREEMPTION_STAGE } from './registry.js';
+import {
+  DEVICES_STAGE,
+  HOLDS_STAGE,
+  OUTSIDE_STAGE,
+  PREEMPTION_STAGE,
+  STARTING_STAGE,
+  STORAGE_STAGE,
+} from './registry.js';
 import { crossCheck, disagreement } from './scheduler/cross-check.js';
 import { lastAttempt, type SchedulingAttempt } from './scheduler/last-attempt.js';
 import { describePreemption } from './scheduler/preemption.js';
-import { startingFindings } from './starting/index.js';
-import { storageFindings } from './storage/index.js';
+import { startOf } from './starting/start.js';
+import { chainsOf } from './storage/chain.js';
+import { faultOf } from './storage/claims.js';
 import { describeGraceEnd, stuckClaimHolder, stuckFinding, unreachableFinding } from './terminating.js';
 import { followTies } from './ties/evidence.js';
 import { nameNodes } from './wording.js';
 
 type Diagnosis = Pick<Explanation, 'verdict' | 'waitHelps' | 'findings' | 'summary'>;
+
+/** The broken links between a pod without a node and its volumes. Those that waiting mends come last. */
+export function storageFindings(podCase: Case, intended: ReadonlySet<string>): Finding[] {
+  if (!podCase.pod.spec.volumes?.length) return [];
+  const chains = chainsOf(podCase).map((chain) => ({ chain, fault: faultOf(chain, podCase) }));
+  const usable = chains.flatMap(({ chain, fault }) => (chain.claim && !fault ? chain : []));
+  const meant = podCase.verdicts.filter(({ node }) => intended.has(node.name));
+  const all = detectAll(STORAGE_STAGE, { ...podCase, meant, open: podCase.verdicts.filter(isOpen), chains, usable });
+  const findings = uniqueBy(all, ({ code, culprit }) => `${code} ${culprit}`);
+  return sortBy(findings, ({ waitHelps }) => Number(waitHelps === true));
+}
 
 /**
  * The verdict on a pod without a node. It is `blocked` if something holds it or every node rejects it. Otherwise it is
@@ -112,6 +131,14 @@ function notPending({ pod, snapshot }: Case): Explanation {
     return plainAnswer('running', `it ${isFinished(pod) ? 'has ended' : 'is'} in phase ${phase}${where}`);
   if (!isTerminating(pod)) return plainAnswer('running', `it is running${where}`);
   return plainAnswer('running', `it is terminating${where}, and its grace period ${describeGraceEnd(pod, snapshot)}`);
+}
+
+/** Why a pod that has a node has not started, most important first. Empty only for a pod without a node. */
+export function startingFindings(podCase: Case): Finding[] {
+  const { nodeName } = podCase.pod.spec;
+  if (!nodeName) return [];
+  const findings = detectAll(STARTING_STAGE, startOf(podCase, nodeName));
+  return followTies(findings[0]?.traits.standsAlone ? findings.slice(0, 1) : findings, podCase);
 }
 
 function starting(podCase: Case, nodeName: string): Explanation {

@@ -1,6 +1,6 @@
 // Every detector, by stage. What is listed here is run, in this order.
 import type { Case } from './case.js';
-import { deviceAllocation, type DeviceContext } from './devices/index.js';
+import { deviceAllocation } from './devices/index.js';
 import type { Detector } from './finding.js';
 import { absentScheduler, gates, type HoldContext } from './holds.js';
 import { platformOptOuts } from './outside/autoscaling.js';
@@ -20,13 +20,11 @@ import { spread } from './placement/spread.js';
 import { poolTaints } from './placement/taints.js';
 import { nomination } from './scheduler/preemption.js';
 import { missingConfig } from './starting/config.js';
-import { containerFaults } from './starting/containers.js';
 import { unfinishedInit } from './starting/init-containers.js';
-import { multiAttach } from './starting/multi-attach.js';
 import { boundNode, startProgress } from './starting/node.js';
-import { sandboxFaults } from './starting/sandbox.js';
+import { containerFaults, sandboxFaults } from './starting/runtime.js';
 import type { Start } from './starting/start.js';
-import { failedMounts, unboundClaims } from './starting/volumes.js';
+import { failedMounts, multiAttach, unboundClaims } from './starting/volumes.js';
 import { boundVolumes } from './storage/bound-volumes.js';
 import type { StorageContext } from './storage/chain.js';
 import { claimFaults } from './storage/claims.js';
@@ -71,7 +69,7 @@ export const STORAGE_STAGE: readonly Detector<StorageContext>[] = [
   uncheckedStorage,
 ];
 
-export const DEVICES_STAGE: readonly Detector<DeviceContext>[] = [deviceAllocation];
+export const DEVICES_STAGE: readonly Detector<PlacementContext>[] = [deviceAllocation];
 
 /** For a pod that has a node, in the order in which the kubelet would meet them. */
 export const STARTING_STAGE: readonly Detector<Start>[] = [

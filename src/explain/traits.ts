@@ -1,3 +1,5 @@
+import type { Role } from './ties/ties.js';
+
 /** What holds for every finding of a cause. Code that treats some causes differently asks these, and never the code. */
 export interface Traits {
   // The verdict, and the order of causes
@@ -44,6 +46,8 @@ export interface Traits {
   inAllowedTopologies?: true;
   /** The pod's node may be the only one with this fault. */
   faultOfNode?: true;
+  /** The cause leaves the reason open, and this component's own words may give it. */
+  owedBy?: Role;
 
   // Workloads that lack pods
 

@@ -18,9 +18,8 @@ import { pastedKinds } from '../model/unprinted.js';
 import { isAboutOtherPods, type Blocker } from '../predicates/blockers.js';
 import { replay } from '../predicates/index.js';
 import { allowsTopology } from '../predicates/volume-binding/index.js';
-import { awaitsNewVolume } from '../simulate/binder.js';
+import { awaitsNewVolume, provisioningObstacles } from '../simulate/binder.js';
 import { isSevere, isStranded, prove, proveFor, type Proof } from '../simulate/prove.js';
-import { provisioningObstacles } from '../simulate/provisioner.js';
 import type { Outcome, WorkloadOutcome } from '../simulate/run.js';
 import { withClaimsMade, type Deployable } from '../simulate/what-if.js';
 

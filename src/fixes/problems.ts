@@ -11,8 +11,7 @@ import type { NodeInfo } from '../model/snapshot.js';
 import { claimsOf, classNameOf } from '../model/storage.js';
 import { describeTaint } from '../model/taints.js';
 import type { Blocker, NodeVerdict } from '../predicates/blockers.js';
-import { awaitsNewVolume } from '../simulate/binder.js';
-import { provisioningObstacles, type Obstacle } from '../simulate/provisioner.js';
+import { awaitsNewVolume, provisioningObstacles, type Obstacle } from '../simulate/binder.js';
 import type { EditedPod } from './judge.js';
 
 export type Problem =

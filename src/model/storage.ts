@@ -58,8 +58,6 @@ export const claimsOf = (pod: Pod, snapshot: Snapshot): PersistentVolumeClaim[] 
     .map((name) => snapshot.get('PersistentVolumeClaim', name, namespaceOf(pod)))
     .filter(isDefined);
 
-export const isSingleNodeMode = (mode: string): boolean => mode.startsWith('ReadWriteOnce');
-
 export const classOf = (claim: Classed, snapshot: Snapshot) => snapshot.get('StorageClass', classNameOf(claim) ?? '');
 
 /** Its `allowedTopologies`, as a volume's node affinity. Keys are literal, even for a migrated plugin. */
@@ -69,8 +67,3 @@ export const allowedNodes = memoize(({ allowedTopologies = [] }: StorageClass): 
   }));
   return nodeSelectorTerms.length > 0 ? { nodeSelectorTerms } : undefined;
 });
-
-export interface ClaimOfClass {
-  claim: PersistentVolumeClaim;
-  storageClass: StorageClass;
-}

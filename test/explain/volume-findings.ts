@@ -1,9 +1,8 @@
 // Ways to read the findings about storage and start-up.
 import { expect } from '@jest/globals';
 import { caseOf } from '../../src/explain/case.js';
+import { startingFindings, storageFindings } from '../../src/explain/index.js';
 import { intentOf } from '../../src/explain/intended.js';
-import { startingFindings } from '../../src/explain/starting/index.js';
-import { storageFindings } from '../../src/explain/storage/index.js';
 import { snapshotOf } from '../support/builders.js';
 import { callsOf } from '../support/said.js';
 

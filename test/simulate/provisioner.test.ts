@@ -1,8 +1,20 @@
 import { expect, test } from '@jest/globals';
-import { provisioningObstacles } from '../../src/simulate/provisioner.js';
+import { provisioningObstacles } from '../../src/simulate/binder.js';
 import { node, object, pod, snapshotOf } from '../support/builders.js';
-import { allowing, bareNode, bound, claim, csiNode, DRIVER, DRIVER_ZONE, mounting } from '../support/volumes.js';
-import { storageClass, volume, ZONE, zonalNode } from '../support/volumes.js';
+import {
+  allowing,
+  bareNode,
+  bound,
+  claim,
+  csiNode,
+  DRIVER,
+  DRIVER_ZONE,
+  mounting,
+  storageClass,
+  volume,
+  zonalNode,
+  ZONE,
+} from '../support/volumes.js';
 
 const withDriver = zonalNode('a', 'east-1');
 const without = bareNode('a', 'east-1');

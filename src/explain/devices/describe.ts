@@ -85,27 +85,23 @@ export const UNUSABLE = {
 export const describeTaints = (allMatches: readonly DeviceMatches[]): string =>
   listOf(unique(allMatches.flatMap(({ taints }) => taints).map(describeTaint)));
 
-/** Reads on from the node's name. */
-export function describeDeviceBlocker(blocker: DeviceBlocker): string {
-  switch (blocker.reason) {
-    case 'deviceObjectMissing':
-      return `${blocker.kind} ${blocker.name} does not exist`;
-    case 'deviceClaimNotMade':
-      return `no claim has been made from ResourceClaimTemplate ${blocker.templateName}`;
-    case 'deviceClaimUnusable':
-      return `ResourceClaim ${blocker.claim.metadata.name} ${UNUSABLE[blocker.why]}`;
-    case 'deviceClaimElsewhere':
-      return `cannot reach the devices of ${blocker.claim.metadata.name}, which are on ${describeReach(blocker.claim)}`;
-    case 'devicesLacking': {
-      const nearest = nearestOption(blocker);
-      return `has ${MISSES[missOf(nearest)](nearest, `${nearest.wish.deviceClassName} device`)}`;
-    }
-    case 'deviceError':
-      return `the scheduler gives up on ${describeDemand(blocker.error.demand)} with an error`;
-    case 'devicesConflict':
-      return `has ${count(blocker.free.length, 'free matching device')}, but no set of them meets all requests at once`;
-  }
-}
+/** Each reads on from the node's name. */
+const WORDINGS: { [R in DeviceBlocker['reason']]: (blocker: BlockerOf<R>) => string } = {
+  deviceObjectMissing: ({ kind, name }) => `${kind} ${name} does not exist`,
+  deviceClaimNotMade: ({ templateName }) => `no claim has been made from ResourceClaimTemplate ${templateName}`,
+  deviceClaimUnusable: ({ claim, why }) => `ResourceClaim ${claim.metadata.name} ${UNUSABLE[why]}`,
+  deviceClaimElsewhere: ({ claim }) =>
+    `cannot reach the devices of ${claim.metadata.name}, which are on ${describeReach(claim)}`,
+  devicesLacking: (blocker) => `has ${describeMiss(nearestOption(blocker))}`,
+  deviceError: ({ error }) => `the scheduler gives up on ${describeDemand(error.demand)} with an error`,
+  devicesConflict: ({ free }) =>
+    `has ${count(free.length, 'free matching device')}, but no set of them meets all requests at once`,
+};
+
+const describeMiss = (it: DeviceMatches): string => MISSES[missOf(it)](it, `${it.wish.deviceClassName} device`);
+
+export const describeDeviceBlocker = (blocker: DeviceBlocker): string =>
+  (WORDINGS[blocker.reason] as (blocker: DeviceBlocker) => string)(blocker);
 
 const MOST_SHOWN = 5;
 

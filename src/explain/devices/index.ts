@@ -1,138 +1,18 @@
-// Which cause keeps a pod from its devices, and those where there are enough and yet allocating them fails.
-import { groupBy, isDefined, unique, uniqueBy, type Sparse } from '../../model/collections.js';
-import type { Proposal } from '../../model/edit.js';
-import type { DeviceConstraint, Pod } from '../../model/kube/index.js';
+// Which cause keeps a pod from its devices.
+import { groupBy, isDefined, unique, uniqueBy } from '../../model/collections.js';
 import { conditionOf } from '../../model/pods.js';
-import { count, listOf } from '../../model/prose.js';
 import type { NodeInfo } from '../../model/snapshot.js';
-import type { NodeVerdict } from '../../predicates/blockers.js';
-import type { AllocationError, UncheckedReason } from '../../predicates/dynamic-resources/allocation.js';
-import {
-  constraintsOf,
-  deviceClaimsOf,
-  MAX_DEVICES_PER_CLAIM,
-  requestsOf,
-  usesDevices,
-} from '../../predicates/dynamic-resources/claims.js';
+import type { UncheckedReason } from '../../predicates/dynamic-resources/allocation.js';
+import { deviceClaimsOf, usesDevices } from '../../predicates/dynamic-resources/claims.js';
 import { assessDevices } from '../../predicates/dynamic-resources/index.js';
-import { splitName, type PublishedDevice } from '../../predicates/dynamic-resources/inventory.js';
-import { wantsAll } from '../../predicates/dynamic-resources/selectors.js';
-import { alikeRejections, isOpen, nodesOf, rejectionsOf, type Case, type Rejection } from '../case.js';
-import { defineCauses, type CauseDefinition, type Detector, type Finding } from '../finding.js';
+import { isOpen, nodesOf, rejectionsOf, type Case } from '../case.js';
+import type { Detector, Finding } from '../finding.js';
+import type { PlacementContext } from '../placement/context.js';
 import { nameNodes, says } from '../wording.js';
 import { bindingFinding, claimElsewhere, claimFault } from './claims.js';
-import {
-  changeRequest,
-  checkPool,
-  describeAlternatives,
-  describeDemand,
-  describeDevice,
-  describePool,
-  quoteSelectors,
-  valuesMentioned,
-} from './describe.js';
-import { DEVICE_CAUSES, isRejectedForDevices, shortageFinding } from './shortage.js';
-
-const ALLOCATION_CAUSES = defineCauses('capacity', {
-  /**
-   * Enough devices are free, but no set of them meets the claim's `matchAttribute` or `distinctAttribute`. The report
-   * shows the values of the free ones. Free a suitable device, or drop the constraint. With `allocationMode: All`, a
-   * breach on one node ends the scheduler's attempt on all.
-   */
-  DeviceConstraintUnmet: {},
-  /**
-   * No other rule rejects the pod on some node, and the allocation there cannot be replayed faithfully. The verdict
-   * is `unknown` unless the scheduler has refused the pod. The reasons:
-   *
-   * - Claims, classes, slices or, from 1.37, DeviceTaintRules could not be read, or the release is older than 1.33.
-   * - A selector uses one of Kubernetes' CEL libraries other than strings, optionals, `cel.bind`, quantities and
-   *   versions.
-   * - An alpha feature is in use: list or derived attributes, compatibility groups, node-allocatable resources, or
-   *   skipped node operations.
-   * - It is left to chance whether the scheduler meets an error, or the search takes over 20,000 steps on one node.
-   */
-  DevicesUnchecked: { unchecked: true },
-});
-
-export interface DeviceContext extends Case {
-  /** The nodes that the pod was meant for. */
-  meant: readonly NodeVerdict[];
-}
+import { DEVICE_CAUSES, GUARD_SELECTOR, supplyFindings } from './supply.js';
 
 const RULE = 'DynamicResources';
-
-const describeConstraint = ({ matchAttribute, distinctAttribute = '' }: DeviceConstraint): string =>
-  matchAttribute ? `the same ${matchAttribute}` : `a different ${distinctAttribute} each`;
-
-/** What limits the devices that can be had at once, other than their number. */
-function limitsOf(free: readonly PublishedDevice[]): Sparse<string> {
-  const sets = unique(free.flatMap(({ device }) => device.consumesCounters ?? []).map(({ counterSet }) => counterSet));
-  const shared = free.filter(({ device }) => device.allowMultipleAllocations).map(({ device }) => device.name);
-  return [
-    sets.length > 0 && `Partitions draw on the counters of ${listOf(sets)}, so not all can be had at once.`,
-    shared.length > 0 && `Requests can share ${listOf(shared)}, but only as far as the capacity goes.`,
-  ];
-}
-
-/** Each request could be met alone, but no node can meet them all at once. */
-function conflictFinding({ node, blocker: { demands, free } }: Rejection<'devicesConflict'>, pod: Pod): Finding {
-  const constrained = demands.find((demand) => constraintsOf(demand).length > 0);
-  const wanted = demands.flatMap(requestsOf).reduce((total, { exactly }) => total + (exactly?.count ?? 1), 0);
-  const supply = `${node.name} has ${count(free.length, 'free device')} that the requests accept`;
-  const culprit = `${demands[0]?.source ?? ''}/${demands[0]?.name ?? ''}`;
-  if (!constrained || wanted > free.length)
-    return DEVICE_CAUSES.TooFewDevices({
-      culprit,
-      headline: `no node has enough free devices for all the requests of its ${listOf(unique(demands.map(describeDemand)))} at once`,
-      evidence: () => [`They want ${wanted} or more in all; ${supply}.`, ...limitsOf(free)],
-      advice: { title: 'ask for fewer devices, free some, or add a node with more' },
-    });
-  const constraints = constraintsOf(constrained);
-  const ids = constraints.map((one) => splitName(one.matchAttribute ?? one.distinctAttribute ?? '', '')[1]);
-  const values = (): string => valuesMentioned(ids, free).join('; ') || 'no such attribute';
-  return ALLOCATION_CAUSES.DeviceConstraintUnmet({
-    culprit,
-    headline: `its ${describeDemand(constrained)} wants devices with ${listOf(constraints.map(describeConstraint))}, and no node has such a set free`,
-    evidence: () => [`${supply}, with ${values()}.`, ...limitsOf(free)],
-    advice: changeRequest('if it is not needed, drop the constraint', constrained, pod),
-  });
-}
-
-const ENDS_ATTEMPT = "That is an error, which ends the scheduler's attempt on all nodes, even those that would do.";
-
-const GUARD_SELECTOR: Proposal = {
-  title: 'guard the selector, so that it reads only what every device has',
-  notes: ['For example: has(device.attributes["DOMAIN"].NAME) && …'],
-};
-
-/** What the scheduler takes for an error. */
-function errorFinding({ demand, wish, fault }: AllocationError, pod: Pod): Finding {
-  const its = `its ${describeDemand(demand)}`;
-  const error = (cause: CauseDefinition, headline: string, advice?: Proposal): Finding =>
-    cause({ culprit: `${demand.source}/${demand.name}`, headline, evidence: ENDS_ATTEMPT, advice });
-  switch (fault.kind) {
-    case 'attributeAbsent': {
-      const headline = `a selector for ${its} reads ${fault.absentAttribute}, which ${describeDevice(fault.device)} lacks`;
-      const evidence = () => [...quoteSelectors(wish), describeAlternatives(fault.absentAttribute, [fault.device])];
-      return error(DEVICE_CAUSES.DeviceSelectorFails, headline, GUARD_SELECTOR).adding({ evidence });
-    }
-    case 'poolFlawed': {
-      const headline = `${its} wants ${wantsAll(wish) ? 'all' : 'some'} of a node's devices, and ${describePool(fault.device)}`;
-      return error(DEVICE_CAUSES.DevicePoolUnusable, headline, checkPool(fault.device));
-    }
-    case 'constraintBroken': {
-      const headline = `${its} wants all of a node's devices, with ${describeConstraint(fault.constraint)}, and ${describeDevice(fault.device)} breaks that`;
-      const advice = changeRequest('ask for a count of devices, or drop the constraint', demand, pod);
-      return error(ALLOCATION_CAUSES.DeviceConstraintUnmet, headline, advice);
-    }
-    case 'tooMany': {
-      const headline = `${its} comes to ${fault.total} devices, and a claim can hold ${MAX_DEVICES_PER_CLAIM} at most`;
-      return error(DEVICE_CAUSES.TooFewDevices, headline, changeRequest('ask for fewer devices', demand, pod));
-    }
-    case 'selectorUnknown':
-      return error(ALLOCATION_CAUSES.DevicesUnchecked, `a selector for ${its} cannot be evaluated`);
-  }
-}
 
 const WHY_UNCHECKED: Record<UncheckedReason, string> = {
   unread: 'the claims, DeviceClasses or ResourceSlices could not be read as resource.k8s.io/v1 or v1beta2',
@@ -161,25 +41,10 @@ function uncheckedFinding(undecided: readonly NodeInfo[], { pod, snapshot }: Cas
       ([why, nodes]) => why && `On ${nameNodes(nodes)}, ${WHY_UNCHECKED[why]}.`,
     );
   const headline = 'the allocation of its devices cannot be replayed';
-  return ALLOCATION_CAUSES.DevicesUnchecked({ headline, culprit, evidence, waitHelps: null });
+  return DEVICE_CAUSES.DevicesUnchecked({ headline, culprit, evidence, waitHelps: null });
 }
 
-function supplyFindings(context: DeviceContext): Finding[] {
-  const { pod, meant, verdicts } = context;
-  // Where a node has the devices, what keeps the pod off that node is the cause, not that others have none.
-  if (!meant.every(isRejectedForDevices)) return [];
-  const [erring] = rejectionsOf(meant, 'deviceError');
-  if (erring) return [errorFinding(erring.blocker.error, pod)];
-  const [conflict] = rejectionsOf(meant, 'devicesConflict');
-  if (conflict) return [conflictFinding(conflict, pod)];
-  const intended = new Set(meant);
-  const others = verdicts.filter((verdict) => !intended.has(verdict));
-  const byRequest = alikeRejections(meant, 'devicesLacking', ({ demand, request }) => `${demand.name}/${request.name}`);
-  const everywhere = byRequest.filter(({ length }) => length === meant.length);
-  return (everywhere.length > 0 ? everywhere : byRequest).map((alike) => shortageFinding(alike, others, context));
-}
-
-function deviceFindings(context: DeviceContext): Finding[] {
+function deviceFindings(context: PlacementContext): Finding[] {
   const { pod, snapshot, verdicts } = context;
   // Asked of the claims and not the verdicts, as they hold the pod even where no node can be seen.
   const { allocated, blockers } = deviceClaimsOf(pod, snapshot);
@@ -197,5 +62,5 @@ function deviceFindings(context: DeviceContext): Finding[] {
   return [...pinned.map((claim) => claimElsewhere(claim, pod)), ...supplyFindings(context)];
 }
 
-export const deviceAllocation: Detector<DeviceContext> = (context) =>
+export const deviceAllocation: Detector<PlacementContext> = (context) =>
   usesDevices(context.pod, context.snapshot) && deviceFindings(context).map((one) => one.with({ rules: [RULE] }));

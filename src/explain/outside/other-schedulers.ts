@@ -17,7 +17,7 @@ import { simulate } from '../../simulate/run.js';
 import { isOpen, nodesOf, type Case } from '../case.js';
 import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { NOT_OFFERED_CAUSES } from '../placement/resource-not-offered.js';
-import { TOPOLOGY_CAUSES } from '../storage/wait-for-first-consumer.js';
+import { PROVISIONING_CAUSES } from '../storage/provisioning.js';
 import { schedulerDebt } from '../ties/debt.js';
 import { nameNodes, quote, says } from '../wording.js';
 import { isKueueGate } from './kueue.js';
@@ -190,7 +190,7 @@ export function topolvm({ pod, verdicts }: Case): Finding | undefined {
   const open = nodesOf(verdicts.filter(isOpen));
   const shortages = open.flatMap((node) => shortageOn(node, wanted) ?? []);
   if (isKnown && (open.length === 0 || shortages.length < open.length)) return undefined;
-  return TOPOLOGY_CAUSES.InsufficientStorageCapacity({
+  return PROVISIONING_CAUSES.InsufficientStorageCapacity({
     headline: `TopoLVM finds no room for its volumes in a volume group${open.length > 0 ? ` of ${nameNodes(open)}` : ''}`,
     culprit: 'CSIDriver/topolvm.io',
     evidence: isKnown ? shortages.slice(0, MOST_NODES_SHOWN) : [says('The scheduler', said)],

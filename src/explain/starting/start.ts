@@ -1,46 +1,32 @@
 import { currentEvents } from '../../events/kubelet.js';
 import type { Edit, KubectlCall, Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { Container, ContainerStatus, KubeEvent } from '../../model/kube/index.js';
-import { conditionOf, statusesOf } from '../../model/pods.js';
+import type { Container, KubeEvent, Pod } from '../../model/kube/index.js';
+import { hasCondition, statusesOf } from '../../model/pods.js';
 import type { Case } from '../case.js';
 
-export interface StartingContainer {
-  spec: Container;
-  status?: ContainerStatus;
-  init: boolean;
-  /** `container app`, `init container migrate`. */
-  title: string;
-  /** Why it is waiting. Empty if it is not. */
-  reason: string;
-  message: string;
+/** `title` is `container app` or `init container migrate`. `reason` is why it is waiting, and empty if it is not. */
+function containerIn(pod: Pod, spec: Container, init: boolean) {
+  const status = statusesOf(pod).find(({ name }) => name === spec.name);
+  const { reason = '', message = '' } = status?.state?.waiting ?? {};
+  return { spec, status, init, title: `${init ? 'init container' : 'container'} ${spec.name}`, reason, message };
 }
 
-/** A pod that has a node, and how far the kubelet has got with it. */
-export interface Start extends Case {
-  nodeName: string;
-  /** Init containers first. */
-  containers: readonly StartingContainer[];
-  /** Its volumes are mounted, and its network is up. */
-  hasSandbox: boolean;
-  /** Newest first, without those of steps that have since succeeded. */
-  events: readonly KubeEvent[];
-}
+export type StartingContainer = ReturnType<typeof containerIn>;
 
 /** A terminated container shows nothing: its sandbox may have been lost since. */
 const wasTried = ({ status, reason }: StartingContainer): boolean =>
   status?.state?.running !== undefined || !['', 'ContainerCreating', 'PodInitializing'].includes(reason);
 
-export function startOf(podCase: Case, nodeName: string): Start {
+/** A pod that has a node, and how far the kubelet has got with it. */
+export type Start = ReturnType<typeof startOf>;
+
+export function startOf(podCase: Case, nodeName: string) {
   const { pod, snapshot } = podCase;
-  const { initContainers = [] } = pod.spec;
-  const containers = [...initContainers, ...pod.spec.containers].map((spec, position) => {
-    const init = position < initContainers.length;
-    const status = statusesOf(pod).find(({ name }) => name === spec.name);
-    const { reason = '', message = '' } = status?.state?.waiting ?? {};
-    return { spec, status, init, title: `${init ? 'init container' : 'container'} ${spec.name}`, reason, message };
-  });
-  const hasSandbox = conditionOf(pod, 'PodReadyToStartContainers')?.status === 'True' || containers.some(wasTried);
+  const inits = pod.spec.initContainers ?? [];
+  const containers = [...inits, ...pod.spec.containers].map((spec) => containerIn(pod, spec, inits.includes(spec)));
+  // With a sandbox, its volumes are mounted and its network is up.
+  const hasSandbox = hasCondition(pod, 'PodReadyToStartContainers') || containers.some(wasTried);
   return { ...podCase, nodeName, containers, hasSandbox, events: currentEvents(snapshot.eventsAbout(pod), hasSandbox) };
 }
 

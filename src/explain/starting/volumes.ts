@@ -1,35 +1,41 @@
+// Why the volumes of a pod that has a node are not bound, attached or mounted.
 import { describeEvent } from '../../events/condense.js';
-import {
-  isMountTimeout,
-  isMultiAttach,
-  missingConfigIn,
-  SELINUX_CONFLICT,
-  unregisteredDriverIn,
-  volumeNamedIn,
-} from '../../events/kubelet.js';
+import { missingConfigIn, mountFailureIn, volumeNamedIn } from '../../events/kubelet.js';
 import { topologyKeysOn } from '../../knowledge/csi-nodes.js';
+import { driverOfVolume } from '../../knowledge/drivers.js';
+import { isNodeReady } from '../../knowledge/node-life.js';
 import { interpret } from '../../knowledge/signatures/match.js';
 import { ATTACH, MOUNT } from '../../knowledge/signatures/storage.js';
-import { own, present, uniqueBy, type Some } from '../../model/collections.js';
-import type { Proposal } from '../../model/edit.js';
+import { own, present, unique, uniqueBy, type Some } from '../../model/collections.js';
+import type { Edit, Proposal } from '../../model/edit.js';
 import { lastSeen } from '../../model/history.js';
-import { namesOf } from '../../model/kinds.js';
-import type { KubeEvent, PersistentVolumeClaim } from '../../model/kube/index.js';
-import { isPending, isTerminating } from '../../model/pods.js';
+import { namesOf, namespaceOf } from '../../model/kinds.js';
+import type { KubeEvent, PersistentVolumeClaim, Pod } from '../../model/kube/index.js';
+import { claimNamesOf, isPending, isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
-import { isBound, provisions, waitsForConsumer } from '../../model/storage.js';
+import { podsIn, type Need } from '../../model/snapshot.js';
+import { attachmentsOf, isBound, provisions, waitsForConsumer } from '../../model/storage.js';
 import { ANNOTATION, HOSTNAME } from '../../model/well-known.js';
+import { stalledRollout } from '../../simulate/revisions.js';
 import { culpritOf } from '../case.js';
-import { defineCauses, type Detector, type Finding } from '../finding.js';
-import { chainsOf, driverOfVolume, otherUsersOf, volumeNeeds, type Chain } from '../storage/chain.js';
-import { faultOf } from '../storage/claims.js';
+import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
+import { chainsOf, otherUsersOf, type Chain } from '../storage/chain.js';
+import { faultOf, volumeNeeds } from '../storage/claims.js';
 import { driverNotOnNodes } from '../storage/node-plugin.js';
+import { heldByStuckPod } from '../terminating.js';
 import { heardIn, type Debt } from '../ties/debt.js';
 import type { Role } from '../ties/ties.js';
 import { ago } from '../wording.js';
 import { changeTemplate, eventsWith, type Start } from './start.js';
 
-const CAUSES = defineCauses('start-up', {
+export const ATTACH_CAUSES = defineCauses('start-up', {
+  /**
+   * A volume that serves one node at a time is attached to another (Multi-Attach). The node and pod that hold it are
+   * found from the namespace's pods and the VolumeAttachments, so also after the event has expired. A failing detach
+   * is quoted. **Fix:** Use `strategy: Recreate` if the holder is the old pod of a rollout. Wait if it is terminating.
+   * Otherwise stop sharing the claim across nodes.
+   */
+  VolumeAttachedElsewhere: {},
   /**
    * The pod sets `spec.nodeName`, and its claim is of a `WaitForFirstConsumer` class. Only the scheduler starts the
    * binding of such a claim, and it never sees this pod. **Fix:** Use a `nodeSelector` in place of `nodeName`, or set
@@ -56,6 +62,95 @@ const CAUSES = defineCauses('start-up', {
   VolumeMountFailed: {},
 });
 
+const RECREATE = { spec: { strategy: { type: 'Recreate', rollingUpdate: null } } };
+const WAYS_TO_UNSHARE =
+  'Give each pod a claim of its own (a StatefulSet does), keep the pods on one node with pod affinity, or move the data to a ReadWriteMany class.';
+
+/** The event is written once and expires, so the same is read from the volume. */
+function attachesToOneNode({ volume }: Chain, { snapshot }: Start): boolean {
+  const { csi, accessModes = [] } = volume?.spec ?? {};
+  if (!csi || !snapshot.knows('CSIDriver', undefined, csi.driver)) return false;
+  const isShared = accessModes.some((mode) => mode.endsWith('Many'));
+  return !isShared && snapshot.get('CSIDriver', csi.driver)?.spec?.attachRequired !== false;
+}
+
+/** For holders that are not on their way out. */
+function shared({ pod, snapshot }: Start, holders: readonly Pod[]): FindingDetails {
+  const rollout = stalledRollout(pod, snapshot);
+  const advice = [{ title: 'stop sharing the claim across nodes', notes: [WAYS_TO_UNSHARE] }];
+  if (!rollout?.oldPods.some((old) => holders.includes(old)))
+    return { headline: 'another pod uses its volume on another node', advice };
+  const { metadata, spec } = rollout.deployment;
+  const edits: Edit[] = [{ type: 'merge', object: rollout.deployment, patch: RECREATE, byName: true }];
+  const notes = ['The app is down between the two pods, in this and every later rollout.'];
+  if ((spec.replicas ?? 1) > 1) notes.push('Replicas that land on different nodes still cannot share the volume.');
+  const title = `have Deployment ${metadata.name} stop the old pod first`;
+  return {
+    headline: 'the old pod of its rollout keeps its volume on another node, and each waits for the other',
+    evidence: `The RollingUpdate of Deployment ${metadata.name} stops no old pod until a new one is ready.`,
+    advice: { title, edits, yaml: 'strategy:\n  type: Recreate', notes },
+  };
+}
+
+function handover({ snapshot }: Start, nodes: readonly string[], debt: Debt | undefined): FindingDetails {
+  const isDown = (name: string): boolean => {
+    const node = snapshot.node(name);
+    return node ? !isNodeReady(node) : snapshot.knows('Node', undefined, name);
+  };
+  const down = listOf(nodes.filter(isDown));
+  const evidence = ['A volume is detached once its last pod there has stopped, by force after about 6 minutes.'];
+  if (!down)
+    return { headline: 'its volume has yet to be detached from another node', evidence, waitHelps: null, debt };
+  const notes = ['Detaching a volume from a machine that still writes to it can corrupt the data.'];
+  return {
+    headline: `its volume is still attached to ${down}, which is down`,
+    evidence: `${down} is gone or NotReady, so it cannot confirm that the volume is unmounted.`,
+    waitHelps: null,
+    advice: { title: `have an administrator make sure that ${down} is powered off, and then remove it`, notes },
+  };
+}
+
+function heldElsewhere(chain: Chain, start: Start): Finding | undefined {
+  const { nodeName, snapshot } = start;
+  const { volumeName } = chain.claim.spec;
+  if (!volumeName) return undefined;
+  const holders = otherUsersOf(chain.claim, start).filter(({ spec }) => spec.nodeName !== nodeName);
+  const active = holders.filter((holder) => !isPending(holder));
+  const attached = attachmentsOf([volumeName], snapshot).filter(
+    (it) => it.status?.attached && it.spec.nodeName !== nodeName,
+  );
+  const isReported = start.events.some((it) => mountFailureIn(it).isMultiAttach && volumeNamedIn(it) === volumeName);
+  if (!isReported && !(attachesToOneNode(chain, start) && active.length + attached.length > 0)) return undefined;
+  const users = active.length > 0 ? active : holders;
+  const nodes = unique(present([...users, ...attached].map(({ spec }) => spec.nodeName)));
+  const staying = users.filter((user) => !isTerminating(user));
+  const by = users.length > 0 ? `, for pod ${listOf(namesOf(users))}` : '';
+  const program = attached.find(({ status }) => status?.detachError)?.spec.attacher;
+  const debt: Debt | undefined = program ? { role: 'attacher', program, names: [volumeName] } : undefined;
+  return ATTACH_CAUSES.VolumeAttachedElsewhere({
+    message: `Multi-Attach: volume ${volumeName} of claim ${chain.name} serves one node at a time and is attached to ${listOf(nodes) || 'another node'}${by}.`,
+    culprit: culpritOf(chain.claim),
+    ...(staying.length > 0
+      ? shared(start, staying)
+      : (heldByStuckPod(users, 'its volume', snapshot) ?? handover(start, nodes, debt))),
+  });
+}
+
+export const multiAttach: Detector<Start> = {
+  /** The pods that share the pod's claims, and the nodes that may still hold their volumes. */
+  needs(pod, snapshot) {
+    const [namespace, claims] = [namespaceOf(pod), claimNamesOf(pod)];
+    if (claims.length === 0) return [];
+    const volumes = present(chainsOf({ pod, snapshot }).map(({ claim }) => claim?.spec.volumeName));
+    const sharers = snapshot
+      .list('Pod', namespace)
+      .filter((it) => claimNamesOf(it).some((one) => claims.includes(one)));
+    const nodes = present([...sharers, ...attachmentsOf(volumes, snapshot)].map(({ spec }) => spec.nodeName));
+    return [...nodes.map((name): Need => ({ kind: 'Node', name })), podsIn(namespace)];
+  },
+  detect: (start) => !start.hasSandbox && chainsOf(start).map((chain) => chain.claim && heldElsewhere(chain, start)),
+};
+
 function awaitsScheduler({ claim, storageClass, selectedNode, events }: Chain): boolean {
   if (claim.spec.volumeName || selectedNode) return false;
   return storageClass ? waitsForConsumer(storageClass) : events.some(({ reason }) => reason === 'WaitForFirstConsumer');
@@ -72,7 +167,7 @@ function bypassed({ name, claim, className, storageClass }: Chain, start: Start)
   const patch = { nodeName: null, nodeSelector: { [HOSTNAME]: hostname } };
   const yaml = `nodeSelector:\n  ${HOSTNAME}: ${JSON.stringify(hostname)}`;
   const selectByLabel = changeTemplate(start, patch, { title: 'replace nodeName with a nodeSelector', yaml });
-  return CAUSES.NodeNameBypassesBinding({
+  return ATTACH_CAUSES.NodeNameBypassesBinding({
     headline: `it sets nodeName, so claim ${name} never gets a volume`,
     message: `Claim ${name} is of class ${className}, whose WaitForFirstConsumer mode leaves binding to the scheduler.`,
     evidence: `The pod sets spec.nodeName to ${nodeName}, so the scheduler never sees it.`,
@@ -97,7 +192,7 @@ const REPORTS_WITHIN = 10 * 60_000;
 function changingOwnership(event: KubeEvent, start: Start): Finding {
   const volume = /\/volumes\/[^/]+\/([^/\s,]+)/.exec(event.message ?? '')?.[1];
   const files = /processed (\d+) files/.exec(event.message ?? '')?.[1];
-  return CAUSES.VolumeOwnershipChanging({
+  return ATTACH_CAUSES.VolumeOwnershipChanging({
     headline: `the kubelet is changing the owner of every file of ${volume ? `volume ${volume}` : 'a volume'}`,
     message: `It sets them to the pod's fsGroup, and ${files ? `had done ${files} files` : 'was at it'} ${ago(lastSeen(event), start.snapshot)}.`,
     waitHelps: start.snapshot.now - lastSeen(event) < REPORTS_WITHIN ? true : null,
@@ -110,12 +205,12 @@ const RELABELLING =
   'Or set securityContext.seLinuxChangePolicy to Recursive in both; each start then relabels every file.';
 
 function labelConflict(event: KubeEvent, volume: string, start: Start, claim?: PersistentVolumeClaim) {
-  const [, mounted, wanted] = SELINUX_CONFLICT.exec(event.message ?? '') ?? [];
+  const [mounted, wanted] = mountFailureIn(event).seLinuxLabels ?? [];
   if (mounted === undefined || wanted === undefined) return undefined;
   const users = claim ? otherUsersOf(claim, start) : [];
   const holders = users.filter((other) => other.spec.nodeName === start.nodeName && !isPending(other));
   const holder = holders.length > 0 ? `pod ${listOf(namesOf(holders))}` : 'another pod';
-  return CAUSES.VolumeMountFailed({
+  return ATTACH_CAUSES.VolumeMountFailed({
     headline: `${holder} has ${volume} mounted on ${start.nodeName} under another SELinux label`,
     message: `A volume has one label on a node: it has "${mounted}", and this pod wants "${wanted}".`,
     waitHelps: holders.length > 0 && holders.every(isTerminating),
@@ -141,13 +236,13 @@ function failedMount(event: KubeEvent, start: Start): Finding {
   const volume = name ? `volume ${name}${claim ? ` of claim ${claim.metadata.name}` : ''}` : 'a volume';
   const conflict = labelConflict(event, volume, start, claim);
   if (conflict) return conflict;
-  const driver = unregisteredDriverIn(event);
+  const driver = mountFailureIn(event).unregisteredDriver;
   if (driver && !topologyKeysOn(node, driver, snapshot))
     return driverNotOnNodes(driver, [node], `${volume} cannot be mounted (${reason})`, snapshot);
   const isAttach = reason === 'FailedAttachVolume';
   const { isKnown, code, details } = interpret(isAttach ? ATTACH : MOUNT, message, { volume, node });
   const role = isAttach || message.includes('volume attachment') ? 'attacher' : 'node plugin';
-  return CAUSES[code]({
+  return ATTACH_CAUSES[code]({
     ...details,
     message: describeEvent(event),
     heard: heardIn(event, isAttach ? 'the attacher' : 'the kubelet', isKnown),
@@ -159,7 +254,8 @@ export function failedMounts(start: Start, earlier: readonly Finding[]): Some<Fi
   const [progress] = eventsWith(start, 'VolumePermissionChangeInProgress');
   const events = eventsWith(start, 'FailedAttachVolume', 'FailedMount', 'FailedMapVolume');
   const withConfig = events.filter(({ message }) => missingConfigIn(message).length > 0);
-  const specific = events.filter((it) => !isMountTimeout(it) && !isMultiAttach(it) && !withConfig.includes(it));
+  const isSpecific = (event: KubeEvent) => !mountFailureIn(event).isTimeout && !mountFailureIn(event).isMultiAttach;
+  const specific = events.filter((event) => isSpecific(event) && !withConfig.includes(event));
   // What is left says only that a volume is awaited, which is news only if nothing says why.
   const vague = !progress && earlier.length + withConfig.length === 0 ? events.slice(0, 1) : [];
   const failures = specific.length > 0 ? uniqueBy(specific, volumeNamedIn) : vague;

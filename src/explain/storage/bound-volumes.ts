@@ -1,7 +1,7 @@
 import { topologyKeysOn } from '../../knowledge/csi-nodes.js';
+import { driverOfVolume } from '../../knowledge/drivers.js';
 import { own, unique, type Some } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
-import type { PersistentVolume } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
 import type { RuleName } from '../../model/report.js';
 import { describeRequirement, labelRequirements } from '../../model/selectors.js';
@@ -10,28 +10,12 @@ import { provisions, waitsForConsumer } from '../../model/storage.js';
 import { isZoneKey } from '../../model/well-known.js';
 import type { NodeVerdict } from '../../predicates/blockers.js';
 import { requiredNodeAffinity } from '../../predicates/node-affinity.js';
-import { culpritOf, isSelected, nodesOf, type Case } from '../case.js';
+import { claimRejections, culpritOf, isAbout, isSelected, nodesOf, type Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { nameNodes, valuesOf } from '../wording.js';
-import {
-  claimRejections,
-  describeReclaim,
-  driverOfVolume,
-  isAbout,
-  retaining,
-  type Chain,
-  type StorageContext,
-} from './chain.js';
+import { describeReclaim, retaining, type Chain, type StorageContext } from './chain.js';
 import { driverNotInstalled, driverNotOnNodes } from './node-plugin.js';
-import {
-  describeNodesAt,
-  describeWhere,
-  isNodeKey,
-  siteOfVolume,
-  whyRejected,
-  zoneKeyOn,
-  type VolumeSite,
-} from './topology.js';
+import { describeNodesAt, describeWhere, isNodeKey, siteOfVolume, whyRejected, zoneKeyOn } from './topology.js';
 
 const CAUSES = defineCauses('storage', {
   /**
@@ -58,28 +42,20 @@ const CAUSES = defineCauses('storage', {
 });
 
 /** A bound volume that some nodes cannot reach. */
-interface VolumeReach {
-  chain: Chain;
-  volume: PersistentVolume;
-  rule: 'VolumeBinding' | 'VolumeZone';
-  site: VolumeSite;
-  /** Of those nodes, the ones that the pod was meant for, or else the ones that nothing else rules out. */
-  missed: readonly NodeInfo[];
-  /** All nodes that can. */
-  reach: readonly NodeVerdict[];
-}
+type VolumeReach = NonNullable<ReturnType<typeof reachOf>>;
 
-function reachOf(chain: Chain, { verdicts, meant }: StorageContext): VolumeReach[] {
+function reachOf(chain: Chain, { verdicts, meant }: StorageContext) {
   const reasons = ['volumeElsewhere', 'zoneMismatch'] as const;
   const rejections = reasons.flatMap((reason) => claimRejections(verdicts, reason, chain));
   const blocker = rejections[0]?.blocker;
-  if (!blocker) return [];
+  if (!blocker) return undefined;
   const out = new Set(nodesOf(rejections));
   const wanted = meant.filter(({ node }) => out.has(node));
   const isOnlyThis = ({ node, blockers }: NodeVerdict) => out.has(node) && blockers.every((it) => isAbout(it, chain));
+  // Of the nodes out of reach, those that the pod was meant for, or else those that nothing else rules out.
   const missed = nodesOf(wanted.length > 0 ? wanted : verdicts.filter(isOnlyThis));
   const reach = verdicts.filter(({ node }) => !out.has(node));
-  return [{ chain, volume: blocker.volume, rule: blocker.rule, site: siteOfVolume(blocker), missed, reach }];
+  return { chain, volume: blocker.volume, rule: blocker.rule, site: siteOfVolume(blocker), missed, reach };
 }
 
 const describeBinding = ({ chain, volume, rule, site }: VolumeReach): string =>
@@ -221,7 +197,7 @@ function hostnameAsNodeName(chain: Chain, { meant }: StorageContext): Finding | 
 export function boundVolumes(context: StorageContext): Some<Finding> {
   const { open, usable, snapshot } = context;
   if (open.length > 0) return [];
-  const volumes = usable.flatMap((chain) => reachOf(chain, context));
+  const volumes = usable.flatMap((chain) => reachOf(chain, context) ?? []);
   const split = apart(volumes);
   const each = volumes
     .filter(({ missed, reach }) => missed.length > 0 && (!split || reach.length === 0))

@@ -1,5 +1,5 @@
 import { isCsi, nodePluginsOf, registeredDrivers } from '../../knowledge/csi-nodes.js';
-import { AUTO_MODE, csiDriverOf } from '../../knowledge/drivers.js';
+import { AUTO_MODE, csiDriverOf, makerOf } from '../../knowledge/drivers.js';
 import { sortBy } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import { namesOf, namespaceOf, qualifiedName } from '../../model/kinds.js';
@@ -13,7 +13,6 @@ import { describeTaint, exactToleration, managedTaintPurpose, untoleratedTaints 
 import { selectsNode } from '../../predicates/node-affinity.js';
 import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { isYoungerThan, nameNodes } from '../wording.js';
-import { makerOf } from './chain.js';
 
 export const DRIVER_CAUSES = defineCauses('storage', {
   /**

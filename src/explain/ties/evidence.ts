@@ -8,6 +8,7 @@ import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { describeWorkload, workloadOf } from '../../model/owners.js';
 import { isPending } from '../../model/pods.js';
+import { capitalised } from '../../model/prose.js';
 import { eventsOf, type Snapshot } from '../../model/snapshot.js';
 import type { Case } from '../case.js';
 import { asSentence, type Finding } from '../finding.js';
@@ -152,7 +153,7 @@ export function withEvidence(finding: Finding, subject: Creditor, snapshot: Snap
     evidence: () => [
       ...(lead && debt?.onceTraced ? [] : (finding.evidence ?? [])),
       testimony.silent && `Pod ${qualifiedName(testimony.silent)} is ready, and the end of its log says no more.`,
-      ...others.map(({ text }) => `${text.charAt(0).toUpperCase()}${text.slice(1)}.`),
+      ...others.map(({ text }) => `${capitalised(text)}.`),
     ],
     advice: () => adviceOf(finding, testimony),
     waitHelps: testimony.isLasting ? false : lead && finding.waitHelps ? null : finding.waitHelps,

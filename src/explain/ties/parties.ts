@@ -8,17 +8,7 @@ import { nodeTermsOf, selectorText } from '../../model/selectors.js';
 import { eventsOf, type Need, type Snapshot } from '../../model/snapshot.js';
 import { endOf } from '../missing-pods/shortfall.js';
 import type { Claimant } from './debt.js';
-import {
-  likenessTo,
-  releaseOf,
-  runsOnEachNode,
-  signing,
-  TIES,
-  type Clues,
-  type Component,
-  type Tie,
-  type Way,
-} from './ties.js';
+import { isWide, recognise, releaseOf, runsOnEachNode, signing, TIES, type Clues, type Component } from './ties.js';
 
 /** A component, with those of its pods that could pay the debt. One that is not tied is only a candidate. */
 export interface Party {
@@ -29,7 +19,6 @@ export interface Party {
 
 const MOST_REPLICAS = 3;
 const MOST_CANDIDATES = 5;
-const SHARED_NAMESPACES = ['kube-system', 'default'];
 const COMPONENT_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet'] as const;
 
 const componentsIn = memoize((snapshot: Snapshot): Component[] => {
@@ -41,7 +30,8 @@ const componentsIn = memoize((snapshot: Snapshot): Component[] => {
   return [...COMPONENT_KINDS.flatMap((kind) => snapshot.list(kind)), ...snapshot.list('Pod').filter(stands)];
 });
 
-function inScope({ scope }: Tie, namespace: string, snapshot: Snapshot): Component[] {
+function inScope({ debt, subject, snapshot }: Claimant): Component[] {
+  const [{ scope }, namespace] = [TIES[debt.role], namespaceOf(subject)];
   if (scope === undefined) return componentsIn(snapshot);
   if (scope === 'node') return componentsIn(snapshot).filter(runsOnEachNode);
   if (scope === 'none') return [];
@@ -60,20 +50,6 @@ function podsOfComponent(component: Component, snapshot: Snapshot): Pod[] {
   if (component.kind === 'Job') return pods.filter((pod) => controllerOf(pod)?.name === component.metadata.name);
   const own = byWorkload(snapshot)(pods).get(workloadId(component, snapshot)) ?? [];
   return own.filter((pod) => !isFinished(pod) && !isTerminating(pod));
-}
-
-function likest(way: Way, clues: Clues): Component[] {
-  const scores = clues.all.map((one) => Number(way(one, clues)));
-  const best = scores.reduce((a, b) => Math.max(a, b), 0);
-  return clues.all.filter((_, position) => best > 0 && scores[position] === best);
-}
-
-/** The vendor's components, and what shares a namespace with them. */
-function neighboursOf(tied: readonly Component[], { all, program }: Clues): Component[] {
-  const alike = all.filter((one) => likenessTo(program, one) > 0);
-  const homes = (tied.length > 0 ? tied : alike).map(namespaceOf).filter((name) => !SHARED_NAMESPACES.includes(name));
-  const housemates = all.filter((one) => homes.includes(namespaceOf(one)));
-  return sortBy(unique([...alike, ...housemates]), (one) => -likenessTo(program, one));
 }
 
 const nodeOf = ({ spec }: Pod): string => spec.nodeName ?? nodeTermsOf(spec)[0]?.matchFields?.[0]?.values?.[0] ?? '';
@@ -102,28 +78,21 @@ function isUp({ component, pods: [pod] }: Party): boolean {
 export function partiesTo(claimant: Claimant): Party[] {
   const { debt, subject, snapshot } = claimant;
   const { program = '', pods = [], reporters = [] } = debt;
-  const tie: Tie = TIES[debt.role];
-  const { ways = [], near } = tie;
+  const tie = TIES[debt.role];
   const self = snapshot.get('Pod', subject.metadata.name, namespaceOf(subject));
   const leases = snapshot.list('Lease').filter(({ metadata }) => metadata.name === tie.lease?.(program));
   const identities = [...reporters, ...leases.flatMap(({ spec }) => spec?.holderIdentity ?? [])];
   const release = self && (releaseOf(self) ?? releaseOf(ownersOf(self, snapshot).top ?? self));
-  const clues = { program, identities, release, all: inScope(tie, namespaceOf(subject), snapshot) };
+  const clues = { program, identities, release, all: inScope(claimant) };
   const isOther = (one: Component): boolean => !self || workloadId(one, snapshot) !== workloadId(self, snapshot);
-  const found = ways.reduce<Component[]>((first, way) => (first.length > 0 ? first : likest(way, clues)), []);
-  const tied = found.filter(isOther);
-  const neighbours = isWide(tie) && program ? neighboursOf(tied, clues) : [];
-  const candidates = unique([...neighbours, ...(found.length === 0 && near ? likest(near, clues) : [])])
-    .filter((one) => isOther(one) && !tied.includes(one))
-    .map((one) => partyOf(one, false, claimant, clues));
+  const { tied, nearby } = recognise(tie, clues, isOther);
+  const candidates = nearby.map((one) => partyOf(one, false, claimant, clues));
   return [
     ...pods.map((pod) => ({ component: pod, pods: [pod], isTied: true })),
     ...tied.map((one) => partyOf(one, true, claimant, clues)),
     ...sortBy(candidates, (party) => Number(isUp(party))).slice(0, MOST_CANDIDATES),
   ];
 }
-
-const isWide = ({ scope }: Tie): boolean => scope === undefined || scope === 'node';
 
 export const podsOnNode = (node: string): Need => ({ kind: 'Pod', fieldSelector: `spec.nodeName=${node}` });
 
@@ -136,7 +105,7 @@ export function podsNeedOf(component: Component): Need[] {
 
 /** What it takes to find the parties, and to see their pods whole. */
 export function partyNeeds({ debt: { role, program, nodes = [] }, subject }: Claimant, parties: Party[]): Need[] {
-  const tie: Tie = TIES[role];
+  const tie = TIES[role];
   const kinds = COMPONENT_KINDS.filter((kind) => isWide(tie) && (tie.scope !== 'node' || kind === 'DaemonSet'));
   const agents = parties.filter(({ component }) => runsOnEachNode(component));
   return present([

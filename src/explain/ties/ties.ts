@@ -1,5 +1,6 @@
 // How the component in debt is recognised: by relations that survive renaming a pod, a container or a namespace.
-import { memoize, own, unique } from '../../model/collections.js';
+import { memoize, own, sortBy, unique } from '../../model/collections.js';
+import { namespaceOf } from '../../model/kinds.js';
 import type { Pod, PodSpec, Workload } from '../../model/kube/index.js';
 import { templateOf } from '../../model/owners.js';
 import { containersOf, controllerOf, DEFAULT_SCHEDULER } from '../../model/pods.js';
@@ -73,7 +74,7 @@ export interface Clues {
 }
 
 /** How well a component answers to the clues. Those that do best are taken, unless none does at all. */
-export type Way = (one: Component, clues: Clues) => number | boolean;
+type Way = (one: Component, clues: Clues) => number | boolean;
 
 /** An identity has the name of the pod in it, which may have been replaced since. */
 export function signing({ kind, metadata: { name } }: Component, { identities }: Clues): boolean {
@@ -125,7 +126,7 @@ const isOperator = (one: Component): boolean => runsImage(one, /operator|control
 const ofDefaultScheduler: Way = (one, { program }) =>
   program === DEFAULT_SCHEDULER && isStatic(one) && runsImage(one, /kube-scheduler/);
 
-export interface Tie {
+interface Tie {
   /** The first that finds anything counts. */
   ways?: readonly Way[];
   /** Candidates, besides the vendor's other components. */
@@ -137,7 +138,7 @@ export interface Tie {
   needs?: (namespace: string) => readonly Need[];
 }
 
-export const TIES = {
+const TABLE = {
   provisioner: { ways: [...driverController(/(csi|external)-provisioner/), builtAsNamed], lease: asLeaseName },
   attacher: {
     ways: driverController(/(csi|external)-attacher/),
@@ -179,4 +180,33 @@ export const TIES = {
 } satisfies Record<string, Tie>;
 
 /** As it is called in a sentence. */
-export type Role = keyof typeof TIES;
+export type Role = keyof typeof TABLE;
+export const TIES: Readonly<Record<Role, Tie>> = TABLE;
+
+export const isWide = ({ scope }: Tie): boolean => scope === undefined || scope === 'node';
+
+function likest(way: Way, clues: Clues): Component[] {
+  const scores = clues.all.map((one) => Number(way(one, clues)));
+  const best = scores.reduce((a, b) => Math.max(a, b), 0);
+  return clues.all.filter((_, position) => best > 0 && scores[position] === best);
+}
+
+const SHARED_NAMESPACES = ['kube-system', 'default'];
+
+/** The vendor's components, and what shares a namespace with them. */
+function neighboursOf(tied: readonly Component[], { all, program }: Clues): Component[] {
+  const alike = all.filter((one) => likenessTo(program, one) > 0);
+  const homes = (tied.length > 0 ? tied : alike).map(namespaceOf).filter((name) => !SHARED_NAMESPACES.includes(name));
+  const housemates = all.filter((one) => homes.includes(namespaceOf(one)));
+  return sortBy(unique([...alike, ...housemates]), (one) => -likenessTo(program, one));
+}
+
+/** Of the components that are `eligible`, those that are tied by the clues, and those that are only near. */
+export function recognise(tie: Tie, clues: Clues, eligible: (one: Component) => boolean) {
+  const { ways = [], near } = tie;
+  const found = ways.reduce<Component[]>((first, way) => (first.length > 0 ? first : likest(way, clues)), []);
+  const tied = found.filter(eligible);
+  const neighbours = isWide(tie) && clues.program ? neighboursOf(tied, clues) : [];
+  const nearby = unique([...neighbours, ...(found.length === 0 && near ? likest(near, clues) : [])]);
+  return { tied, nearby: nearby.filter((one) => eligible(one) && !tied.includes(one)) };
+}

@@ -3,6 +3,7 @@ import type { Signatures } from './match.js';
 
 const ADDS_NONE = 'the Cluster Autoscaler adds no node, as';
 const CLOUD_FAILED = { code: 'ScaleUpFailed', waitHelps: null } as const;
+const atLimit = (reason: string) => ({ code: 'ScaleUpAtLimit', meaning: `${ADDS_NONE} ${reason}` }) as const;
 
 /**
  * Of one reason in a `NotTriggerScaleUp` event, the weightiest first. Where the cloud failed, the remedy depends on the
@@ -19,16 +20,14 @@ export const CLUSTER_AUTOSCALER = {
     {
       pattern: /expansion options filtered out/,
       kind: 'discarded',
-      code: 'ScaleUpAtLimit',
-      meaning: `${ADDS_NONE} its expander discarded {group}`,
+      ...atLimit('its expander discarded {group}'),
       remedy: "let the autoscaler's --expander choose that group",
       notes: ["The priority expander's groups are in the ConfigMap cluster-autoscaler-priority-expander."],
     },
     {
       pattern: /all-or-nothing/,
       kind: 'allOrNothing',
-      code: 'ScaleUpAtLimit',
-      meaning: `${ADDS_NONE} {group} could take only some of the pods that must be placed together`,
+      ...atLimit('{group} could take only some of the pods that must be placed together'),
       remedy: 'raise the limits that keep the group from taking them all, or ask for fewer pods',
     },
     {
@@ -46,23 +45,20 @@ export const CLUSTER_AUTOSCALER = {
     {
       pattern: /max node group size reached|^max limit reached/,
       kind: 'groupAtMax',
-      code: 'ScaleUpAtLimit',
-      meaning: `${ADDS_NONE} {group} is at its maximum size`,
+      ...atLimit('{group} is at its maximum size'),
       remedy: 'raise the maximum size of {group}',
       notes: ["It is set at the cloud provider, or by the autoscaler's --nodes flag."],
     },
     {
       pattern: /max cluster .*limit reached|max total nodes|exceeded quota/,
       kind: 'clusterAtLimit',
-      code: 'ScaleUpAtLimit',
-      meaning: `${ADDS_NONE} the cluster is at its size limit`,
+      ...atLimit('the cluster is at its size limit'),
       remedy: "raise the autoscaler's cluster-wide limit",
     },
     {
       pattern: /atomic scale-up exceeds/,
       kind: 'atomicOverLimit',
-      code: 'ScaleUpAtLimit',
-      meaning: `${ADDS_NONE} {group} grows all at once, which would pass the cluster's node count limit`,
+      ...atLimit("{group} grows all at once, which would pass the cluster's node count limit"),
       remedy: "raise the autoscaler's --max-nodes-total",
     },
   ],

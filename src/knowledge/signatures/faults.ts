@@ -134,10 +134,7 @@ const QUOTAS_AND_CLOUDS: FaultRows = [
     remedy: "raise the queue's capability or share, or wait for its other jobs to end",
   },
   { pattern: /RequestLimitExceeded|rate ?limit|throttl|TooManyRequests/i, kind: 'vague', waitHelps: null },
-  {
-    pattern: /exceeded quota: /,
-    remedy: 'raise the ResourceQuota that the error names, or free some of it',
-  },
+  { pattern: /exceeded quota: /, remedy: 'raise the ResourceQuota that the error names, or free some of it' },
   {
     pattern:
       /quota.{0,80}(exceed|reached)|(exceed|insufficient|out of).{0,80}quota|(Vcpu|Instance|Volume|Address)LimitExceeded|MaxSpotInstanceCount/i,
@@ -182,10 +179,7 @@ const ANY_PROGRAM: FaultRows = [
     remedy: 'grant the ServiceAccount of {component} the right to {verb} the resource that the error names',
     notes: ['Its role is often older than its image: apply the RBAC manifests of the release that runs.'],
   },
-  {
-    pattern: /exec format error/,
-    remedy: 'give {component} an image that is built for the architecture of {node}',
-  },
+  { pattern: /exec format error/, remedy: 'give {component} an image that is built for the architecture of {node}' },
   {
     pattern: /too many open files|inotify.{0,40}(limit|no space)/i,
     remedy: 'raise fs.inotify.max_user_instances and max_user_watches, or the limit of open files, on {node}',

@@ -6,7 +6,7 @@ import type { Signatures } from './match.js';
 export const NODE_PODS = 'get pods -A --field-selector=spec.nodeName={node}';
 
 /** Of a waiting container's reason, followed by the registry's answer. */
-export const IMAGE_PULL: Signatures<`Image${'NotFound' | 'PullDenied' | 'NameInvalid' | 'PullFailed'}`> = {
+export const IMAGE_PULL: Signatures<`Image${'NotFound' | 'PullDenied' | 'NameInvalid' | 'PullFailed'}`, 'denied'> = {
   rows: [
     {
       pattern: /^InvalidImageName:/,
@@ -55,6 +55,7 @@ export const IMAGE_PULL: Signatures<`Image${'NotFound' | 'PullDenied' | 'NameInv
     },
     {
       pattern: /unauthorized|denied|forbidden|authorization failed|authentication required|no basic auth/i,
+      kind: 'denied',
       code: 'ImagePullDenied',
       meaning: 'the registry refuses to hand out image {image}',
       remedy: "check the image's name, then give the pod a pull Secret for it",

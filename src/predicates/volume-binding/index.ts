@@ -21,7 +21,6 @@ import {
   provisions,
   requestedBytes,
   waitsForConsumer,
-  type ClaimOfClass,
 } from '../../model/storage.js';
 import type { Behaviour } from '../../model/versions.js';
 import { ANNOTATION, HOSTNAME } from '../../model/well-known.js';
@@ -39,6 +38,7 @@ import {
   type Judgement,
   type Predicate,
 } from '../predicate.js';
+import type { ClaimOfClass } from './reserve.js';
 import { indexByLabels, volumePicker } from './static-volumes.js';
 
 const rule = 'VolumeBinding';

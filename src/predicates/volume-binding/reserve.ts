@@ -1,31 +1,36 @@
 // What a pod's claims use up once it has a node: an existing volume, or capacity for a new one.
 import { topologyOf } from '../../knowledge/csi-nodes.js';
-import { csiDriverOf } from '../../knowledge/drivers.js';
+import { csiDriverOf, makerOf } from '../../knowledge/drivers.js';
 import { own, sortBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { NodeSelector, PersistentVolume, PersistentVolumeClaim, Pod } from '../../model/kube/index.js';
+import type {
+  NodeSelector,
+  PersistentVolume,
+  PersistentVolumeClaim,
+  Pod,
+  StorageClass,
+} from '../../model/kube/index.js';
 import { asSimulated, isSimulated } from '../../model/pods.js';
 import { amountOf } from '../../model/quantity.js';
 import { affinityTerms, labelRequirements, matchesSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
-import {
-  claimsOf,
-  classNameOf,
-  classOf,
-  isBound,
-  isSingleNodeMode,
-  requestedBytes,
-  type ClaimOfClass,
-} from '../../model/storage.js';
+import { claimsOf, classNameOf, classOf, isBound, requestedBytes } from '../../model/storage.js';
 import { ANNOTATION, HOSTNAME } from '../../model/well-known.js';
 import { volumePicker } from './static-volumes.js';
+
+export interface ClaimOfClass {
+  claim: PersistentVolumeClaim;
+  storageClass: StorageClass;
+}
+
+export const isSingleNodeMode = (mode: string): boolean => mode.startsWith('ReadWriteOnce');
 
 /** A driver need not pin a volume by every key that it reports. A volume that it has made shows which it does. */
 function pinningLabels({ claim, storageClass }: ClaimOfClass, node: NodeInfo, snapshot: Snapshot) {
   const isMadeByIt = (volume: PersistentVolume): boolean =>
     classNameOf(volume) === storageClass.metadata.name &&
     volume.spec.csi?.driver === csiDriverOf(storageClass.provisioner) &&
-    volume.metadata.annotations?.[ANNOTATION.provisionedBy] !== undefined &&
+    makerOf(volume) !== undefined &&
     !isSimulated(volume);
   const made = snapshot.list('PersistentVolume').find(isMadeByIt);
   const requirements = affinityTerms(made?.spec.nodeAffinity?.required).flat();

@@ -1,4 +1,7 @@
+// Which cause explains a claim that is not bound, and those of one that only an existing volume could serve.
 import { describeEvent } from '../../events/condense.js';
+import { provisioningHistory } from '../../events/provisioner.js';
+import { makerOf } from '../../knowledge/drivers.js';
 import { sortBy, type Sparse } from '../../model/collections.js';
 import { describing, listing, type Proposal } from '../../model/edit.js';
 import { namesOf, namespaceOf } from '../../model/kinds.js';
@@ -7,34 +10,30 @@ import { nearNames } from '../../model/near-names.js';
 import { claimNamesOf } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
-import {
-  affinityTerms,
-  describeRequirement,
-  describeSelector,
-  labelRequirements,
-  matchesNodeSelector,
-} from '../../model/selectors.js';
+import { affinityTerms, describeSelector, matchesNodeSelector } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { capacityBytes, classNameOf, defaultClasses, namesClaim, requestedBytes } from '../../model/storage.js';
+import {
+  capacityBytes,
+  classNameOf,
+  defaultClasses,
+  namesClaim,
+  provisions,
+  requestedBytes,
+  waitsForConsumer,
+} from '../../model/storage.js';
 import { isPasted } from '../../model/unprinted.js';
+import { ANNOTATION } from '../../model/well-known.js';
 import type { NodeVerdict } from '../../predicates/blockers.js';
 import { staticMismatches, type StaticField } from '../../predicates/volume-binding/static-volumes.js';
-import { culpritOf } from '../case.js';
-import { defineCauses, type Finding } from '../finding.js';
+import { claimRejections, culpritOf, type Case } from '../case.js';
+import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { says } from '../wording.js';
-import {
-  claimRefOf,
-  claimRejections,
-  describeRequest,
-  makerOf,
-  remakeClaim,
-  type Chain,
-  type StorageContext,
-} from './chain.js';
-import { PROVISIONING_CAUSES } from './provisioning.js';
+import { claimRefOf, describeRequest, heldByClass, remakeClaim, type Chain, type StorageContext } from './chain.js';
+import { describeWorkingClasses } from './node-plugin.js';
+import { delayedVolume, PROVISIONING_CAUSES, provisioningFinding } from './provisioning.js';
 import { siteOf, whyRejected } from './topology.js';
 
-export const STATIC_VOLUME_CAUSES = defineCauses('storage', {
+export const UNBOUND_CAUSES = defineCauses('storage', {
   /**
    * The claim's `volumeName` names a PersistentVolume that does not exist. **Fix:** Create the volume, or make an
    * unbound claim anew without that name.
@@ -52,21 +51,29 @@ export const STATIC_VOLUME_CAUSES = defineCauses('storage', {
    * rejects the pod. **Fix:** Make the claim anew to fit the volume, or create a volume that fits.
    */
   NoMatchingVolume: {},
+  /**
+   * The claim names no class and there is no default, or it has `storageClassName: ""` and no volume without a class
+   * fits. The classes that work are listed. **Fix:** Set the class, which the API server allows only while the field
+   * is unset, or mark a default.
+   */
+  ClaimHasNoClass: { simulated: true, holdsPod: true },
+  /**
+   * The claim names a class that does not exist, and no volume made by hand carries that name. A near name is
+   * offered. **Fix:** Create the class, or make the claim anew with one that exists.
+   */
+  StorageClassMissing: { simulated: true },
 });
 
 /** To tell whether a volume is in reach takes a pass over the nodes. */
 const MOST_TRIED = 50;
 
-/** An existing volume, and the fields that keep it from a claim. */
-interface VolumeMismatch {
-  volume: PersistentVolume;
-  fields: readonly StaticField[];
-}
-
 const isTaken = ({ status }: PersistentVolume): boolean => status?.phase === 'Bound';
 const isReleased = ({ status }: PersistentVolume): boolean => status?.phase === 'Released';
 
-function mismatchOf(volume: PersistentVolume, claim: PersistentVolumeClaim, snapshot: Snapshot): VolumeMismatch {
+/** An existing volume, and the fields that keep it from a claim. */
+type VolumeMismatch = ReturnType<typeof mismatchOf>;
+
+function mismatchOf(volume: PersistentVolume, claim: PersistentVolumeClaim, snapshot: Snapshot) {
   const fields = staticMismatches(volume, claim, snapshot.behaviour);
   // The phase follows from the claimRef, and a claim that names its volume is bound without its selector.
   const irrelevant = [fields.includes('claimRef') && 'phase', claim.spec.volumeName && 'selector'];
@@ -74,7 +81,7 @@ function mismatchOf(volume: PersistentVolume, claim: PersistentVolumeClaim, snap
 }
 
 /** Of the volumes that are not in use, the one that comes closest. One of another class counts only if all else fits. */
-export function nearestMiss(claim: PersistentVolumeClaim, snapshot: Snapshot, meant: readonly NodeVerdict[] = []) {
+function nearestMiss(claim: PersistentVolumeClaim, snapshot: Snapshot, meant: readonly NodeVerdict[] = []) {
   const misses = snapshot
     .list('PersistentVolume')
     .flatMap((volume) => (isTaken(volume) ? [] : mismatchOf(volume, claim, snapshot)))
@@ -113,7 +120,7 @@ function describeFields({ volume, fields }: VolumeMismatch, claim: PersistentVol
   return fields.map((field) => wordings[field]).join('; it also ');
 }
 
-export const describeMiss = (miss: VolumeMismatch, claim: PersistentVolumeClaim): string =>
+const describeMiss = (miss: VolumeMismatch, claim: PersistentVolumeClaim): string =>
   `The nearest volume, ${miss.volume.metadata.name}, ${describeFields(miss, claim)}.`;
 
 /** The volumes of the claim's class, and one made by hand that would fit had another claim not been bound to it. */
@@ -124,7 +131,7 @@ function supplyFor({ claim, className }: Chain, snapshot: Snapshot) {
 }
 
 /** Whether someone has made volumes by hand for claims like this one. */
-export function hasStaticVolumes(chain: Chain, snapshot: Snapshot): boolean {
+function hasStaticVolumes(chain: Chain, snapshot: Snapshot): boolean {
   const { volumes, taken } = supplyFor(chain, snapshot);
   return taken !== undefined || volumes.some((volume) => !isTaken(volume) && !makerOf(volume));
 }
@@ -136,7 +143,7 @@ function released({ volume, fields }: VolumeMismatch, { name, claim }: Chain): F
     ? `an earlier claim ${ref} (same name, other uid)`
     : `the deleted claim ${ref}`;
   const title = `if that data is meant for this pod, have the claimRef of ${volumeName} pointed at ${name}`;
-  return STATIC_VOLUME_CAUSES.VolumeReleased({
+  return UNBOUND_CAUSES.VolumeReleased({
     headline: `volume ${volumeName} is Released, and so cannot be bound to its claim`,
     message: `Claim ${name} ${claim.spec.volumeName ? 'asks for' : 'would fit'} ${volumeName}, whose claimRef still names ${whose}.`,
     evidence: "The volume holds that claim's data, and Kubernetes never hands it on by itself.",
@@ -158,12 +165,12 @@ function seemsToFit({ metadata, spec }: PersistentVolume, chain: Chain): Finding
       waitHelps: true,
     });
   // A claim's description shows neither its size, its access modes nor its selector until it is bound.
-  const labels = labelRequirements(metadata.labels).map(describeRequirement).join(', ');
+  const labels = Object.keys(metadata.labels ?? {}).length > 0 && describeSelector({ matchLabels: metadata.labels });
   const { capacity, accessModes = [] } = spec;
   const offers = [capacity?.storage ?? '0', ...accessModes, labels ? `labels ${labels}` : 'no labels'];
   const said = failedBinding(chain)?.message;
   const calls = listing('pvc', namespaceOf(claim), name, '-o', 'yaml');
-  return STATIC_VOLUME_CAUSES.NoMatchingVolume({
+  return UNBOUND_CAUSES.NoMatchingVolume({
     headline: `its claim ${name} is not bound, though volume ${metadata.name} is free`,
     message: `Volume ${metadata.name} has ${listOf(offers, Infinity)}. The claim's size, access modes or selector may rule it out, and the text shows none of them.`,
     evidence: said && says('The volume controller', said),
@@ -179,14 +186,14 @@ function fitClaimTo({ volume, fields }: VolumeMismatch, { claim }: Chain): Propo
 }
 
 /** For an unbound claim that names its volume. */
-export function namedVolume(chain: Chain, snapshot: Snapshot): Finding | undefined {
+function namedVolume(chain: Chain, snapshot: Snapshot): Finding | undefined {
   const { name, claim, className, volume } = chain;
   const { volumeName = '' } = claim.spec;
   const rename = remakeClaim(claim, 'with another volumeName, or none');
   const shared = { culprit: culpritOf(claim), headline: `its claim ${name} cannot be bound to volume ${volumeName}` };
   if (!volume && snapshot.knows('PersistentVolume', undefined, volumeName)) {
     const [near] = nearNames(volumeName, namesOf(snapshot.list('PersistentVolume')));
-    return STATIC_VOLUME_CAUSES.VolumeMissing({
+    return UNBOUND_CAUSES.VolumeMissing({
       ...shared,
       message: `Claim ${name} has volumeName ${volumeName}, and no such volume exists.`,
       evidence: near && `The nearest name is ${near}.`,
@@ -196,14 +203,14 @@ export function namedVolume(chain: Chain, snapshot: Snapshot): Finding | undefin
   if (!volume) {
     const event = failedBinding(chain);
     const advice = [{ title: `ask an administrator about volume ${volumeName}`, calls: describing('pv', volumeName) }];
-    return event && STATIC_VOLUME_CAUSES.NoMatchingVolume({ ...shared, message: describeEvent(event), advice });
+    return event && UNBOUND_CAUSES.NoMatchingVolume({ ...shared, message: describeEvent(event), advice });
   }
   const miss = mismatchOf(volume, claim, snapshot);
   const nearly = miss.fields.length === 0 ? seemsToFit(volume, chain) : released(miss, chain);
   if (nearly) return nearly;
   const isDefaulted = miss.fields.includes('class') && namesOf(defaultClasses(snapshot)).includes(className);
   const defaulting = `${className} is the default StorageClass, which a claim is given unless it has storageClassName: "".`;
-  return STATIC_VOLUME_CAUSES.NoMatchingVolume({
+  return UNBOUND_CAUSES.NoMatchingVolume({
     headline: `its claim ${name} asks for a volume that it cannot have`,
     message: `Claim ${name} names volume ${volumeName}, which ${describeFields(miss, claim)}.`,
     evidence: isDefaulted && defaulting,
@@ -238,7 +245,7 @@ function describeSupply(chain: Chain, snapshot: Snapshot): Sparse<string> {
 }
 
 /** For a claim that only an existing volume can serve. `context` is given if the choice waits for a node. */
-export function noMatchingVolume(chain: Chain, snapshot: Snapshot, context?: StorageContext): Finding {
+function noMatchingVolume(chain: Chain, snapshot: Snapshot, context?: StorageContext): Finding {
   const { name, claim, className, storageClass } = chain;
   const miss = nearestMiss(claim, snapshot, context?.meant);
   const fitting = miss?.fields.length === 0 && miss.volume;
@@ -249,11 +256,93 @@ export function noMatchingVolume(chain: Chain, snapshot: Snapshot, context?: Sto
     : className && !isPasted(claim) && ', which is no StorageClass';
   const nearest = () => (fitting && context ? whyUnused(fitting, chain, context) : [miss && describeMiss(miss, claim)]);
   const create = { title: 'have an administrator create a volume that fits', lastResort: true };
-  return STATIC_VOLUME_CAUSES.NoMatchingVolume({
+  return UNBOUND_CAUSES.NoMatchingVolume({
     headline: `no free volume fits its claim ${name}${fitting ? ' on a node that can take the pod' : ''}`,
     message: `Claim ${name} asks for ${describeRequest(claim)} of ${describeClass(className)}${unmade || ''}, and no existing volume serves it.`,
     evidence: () => [...describeSupply(chain, snapshot), ...nearest()],
     culprit: className ? `StorageClass/${className}` : culpritOf(claim),
     advice: [miss && fitClaimTo(miss, chain), create],
   });
+}
+
+function alternatives(claim: PersistentVolumeClaim, snapshot: Snapshot): Sparse<string> {
+  const all = listOf(namesOf(snapshot.list('StorageClass')).sort(), 5);
+  const existing = all ? `Classes that exist: ${all}.` : 'The cluster has no StorageClass at all.';
+  const miss = nearestMiss(claim, snapshot);
+  return [
+    snapshot.knows('StorageClass') && (describeWorkingClasses(snapshot) || existing),
+    miss && miss.fields.length > 0 && describeMiss(miss, claim),
+  ];
+}
+
+function noDefault({ name }: Chain, snapshot: Snapshot): Partial<FindingDetails> {
+  const [preferred] = namesOf(defaultClasses(snapshot));
+  const unset = `Claim ${name} has no storageClassName`;
+  if (preferred && snapshot.behaviour.retroactiveDefaultClass)
+    return { message: `${unset} yet; it is about to be given the default, ${preferred}.`, waitHelps: true, advice: [] };
+  if (preferred) return { message: `${unset}, and this release gives the default, ${preferred}, only to new claims.` };
+  if (!snapshot.knows('StorageClass')) return { message: `${unset}, and was given no default.` };
+  return {
+    headline: `claim ${name} names no StorageClass, and the cluster has no default`,
+    message: `${unset}, and no class is marked ${ANNOTATION.defaultClass}.`,
+    culprit: 'StorageClass/(default)',
+    prevention: 'Name a class in the manifest, or mark one as the default.',
+  };
+}
+
+function noClass(chain: Chain, snapshot: Snapshot): Finding {
+  const { name, claim } = chain;
+  const optedOut = classNameOf(claim) === '';
+  const setClass = { title: `set storageClassName on claim ${name} to a class that works`, lastResort: true };
+  return UNBOUND_CAUSES.ClaimHasNoClass({
+    headline: `claim ${name} names no StorageClass, so nothing makes its volume`,
+    message: `Claim ${name} has storageClassName "", which asks for an existing volume without a class, and none fits.`,
+    evidence: () => alternatives(claim, snapshot),
+    culprit: culpritOf(claim),
+    advice: optedOut ? remakeClaim(claim, 'with a class, or have an administrator create a volume for it') : setClass,
+    ...(!optedOut && noDefault(chain, snapshot)),
+  });
+}
+
+function missingClass(chain: Chain, snapshot: Snapshot): Finding {
+  const { name, claim, className } = chain;
+  const [near] = nearNames(className, namesOf(snapshot.list('StorageClass')));
+  const create = { title: `have an administrator create StorageClass ${className}`, lastResort: true };
+  return UNBOUND_CAUSES.StorageClassMissing({
+    ...heldByClass(chain),
+    headline: `claim ${name} names StorageClass ${className}, which does not exist`,
+    message: `Claim ${name} waits for class ${className}; ${near ? `the nearest name is ${near}` : 'nothing else makes its volume'}.`,
+    evidence: () => alternatives(claim, snapshot),
+    advice: [create, remakeClaim(claim, 'with a class that exists')],
+  });
+}
+
+/** What is wrong with it on any node. */
+export function unbound(chain: Chain, podCase: Case): Finding | undefined {
+  const { claim, className, storageClass, provisioner, events } = chain;
+  const { pod, snapshot } = podCase;
+  if (claim.spec.volumeName) return namedVolume(chain, snapshot);
+  if (storageClass && waitsForConsumer(storageClass))
+    return pod.spec.nodeName && chain.selectedNode ? provisioningFinding(chain, podCase) : undefined;
+  if (storageClass)
+    return provisions(storageClass) ? provisioningFinding(chain, podCase) : noMatchingVolume(chain, snapshot);
+  // The class is not at hand, and the claim's event shows that the fault is not its own.
+  if (isPasted(claim) && /^WaitFor(FirstConsumer|PodScheduled)$/.test(events[0]?.reason ?? '')) return undefined;
+  // kubectl prints no class and the class "" alike.
+  const isStatic = classNameOf(claim) === undefined ? isPasted(claim) : !(isPasted(claim) && provisioner);
+  // A class that does not exist may be just a name that a claim and volumes made by hand share.
+  if (isStatic && hasStaticVolumes(chain, snapshot)) return noMatchingVolume(chain, snapshot);
+  if (!className) return noClass(chain, snapshot);
+  if (snapshot.knows('StorageClass', undefined, className)) return missingClass(chain, snapshot);
+  if (provisioner) return provisioningFinding(chain, podCase);
+  return provisioningHistory(events).failures[0]?.kind === 'classMissing' ? missingClass(chain, snapshot) : undefined;
+}
+
+/** For an unbound claim of a WaitForFirstConsumer class, whose volume depends on the node. Empty for any other. */
+export function delayedFindings(chain: Chain, context: StorageContext): Sparse<Finding> {
+  const { claim, storageClass, selectedNode } = chain;
+  if (claim.spec.volumeName || !storageClass || !waitsForConsumer(storageClass)) return [];
+  if (selectedNode || context.open.length > 0 || !claimRejections(context.meant, 'noStaticVolume', chain)[0])
+    return delayedVolume(chain, storageClass, context);
+  return [noMatchingVolume(chain, context.snapshot, context).with({ rules: ['VolumeBinding'] })];
 }
