@@ -1,5 +1,5 @@
 // What admission adds to new pods, or refuses them for, that it did not before.
-import { culpritOf } from '../explain/case.js';
+import { culpritOf } from '../explain/finding.js';
 import { own, unique } from '../model/collections.js';
 import { createdAt, fieldOwnersOf, MOMENT, timeOf } from '../model/history.js';
 import { namespaceOf } from '../model/kinds.js';

@@ -1,6 +1,7 @@
 // Nodes that were cordoned, tainted or relabelled, fell ill, or are gone.
 import { nameNodesByPlace, samplesFor } from '../capacity/pools.js';
 import { describeRejection } from '../explain/blocker-messages.js';
+import { volumeRequirements } from '../explain/placement/node-count.js';
 import { lifeOf, nameSuccessors, successorsOf } from '../knowledge/node-life.js';
 import { poolOf, statesAFact } from '../knowledge/pools.js';
 import { groupBy, isDefined, memoize, own, sortBy, uniqueBy } from '../model/collections.js';
@@ -13,7 +14,6 @@ import { conditionOf, isTerminating } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import { describeLabel, labelRequirements, meetsLabels, nodeTermsOf, requirementsIn } from '../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import { claimsOf } from '../model/storage.js';
 import { CORDON_TAINT, describeTaint, isTolerated, managedTaintPurpose } from '../model/taints.js';
 import { HOSTNAME } from '../model/well-known.js';
 import { isAboutOtherPods, type Blocker } from '../predicates/blockers.js';
@@ -205,12 +205,9 @@ function usedNode(name: string, pod: Pod, { snapshot, running, verdicts }: Incid
 
 /** The labels that the pod or its volumes need and no node has: what the nodes took with them. */
 function lostLabelsOf(pod: Pod, snapshot: Snapshot): Labels {
-  const ofVolumes = claimsOf(pod, snapshot)
-    .flatMap(({ spec }) => snapshot.get('PersistentVolume', spec.volumeName ?? '') ?? [])
-    .flatMap(({ spec }) => spec.nodeAffinity?.required?.nodeSelectorTerms?.[0]?.matchExpressions ?? []);
   const isLost = (each: Requirement): boolean =>
     ['In', 'Exists'].includes(each.operator) && !snapshot.nodes.some(({ labels }) => meetsLabels(each, labels));
-  const lost = [...ofVolumes, ...requirementsIn(pod.spec)].filter(isLost);
+  const lost = [...volumeRequirements({ pod, snapshot }), ...requirementsIn(pod.spec)].filter(isLost);
   return Object.fromEntries(lost.map(({ key, values: [value = ''] = [] }) => [key, value]));
 }
 

@@ -18,7 +18,7 @@ import { conditionOf, controllerOf, isReady } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { ANNOTATION } from '../model/well-known.js';
-import { prepareFilters } from '../predicates/index.js';
+import { fitsSomewhere } from '../predicates/index.js';
 import { prove } from '../simulate/prove.js';
 import { revised, revisionsOf, type Revision } from '../simulate/revisions.js';
 import { successorOf } from '../simulate/successor.js';
@@ -30,17 +30,14 @@ const REVISIONS_TRIED = 5;
 const ROLLOUT_TIME = 30 * 60_000;
 const TEMPLATE_SPEC = ['spec', 'template', 'spec'];
 
+type Revisions = readonly [Revision, ...Revision[]];
+
 /** A StatefulSet does not replace a pod that never ran. */
 const replacing = ({ workload, waiting }: Incident): Edit[] =>
   workload?.kind === 'StatefulSet' ? [{ type: 'delete', pods: waiting, mode: 'pending' }] : [];
 
 function rollBack(object: Workload, { number: revision, template, hash }: Revision, from: Revision): Edit {
   return { type: 'rollBack', object, revision, template, hash, from: from.number };
-}
-
-function fitsSomewhere(pod: Pod | undefined, snapshot: Snapshot): boolean {
-  const filters = pod && prepareFilters(pod, snapshot);
-  return snapshot.nodes.some((node) => filters?.accepts(node));
 }
 
 /**
@@ -93,13 +90,7 @@ function sideEffects(latest: Revision, target: Revision, culprits: readonly Fiel
 }
 
 /** Back to the first of the `good` revisions that serves: one that never got a pod ready is no place to go back to. */
-function wayBack(
-  workload: Workload,
-  latest: Revision,
-  good: readonly [Revision, ...Revision[]],
-  culprits: FieldChange[],
-  incident: Incident,
-) {
+function wayBack(workload: Workload, latest: Revision, good: Revisions, culprits: FieldChange[], incident: Incident) {
   const runningOf = ({ hash, record }: Revision): Pod[] =>
     incident.running.filter((pod) =>
       record.kind === 'ReplicaSet' ? controllerOf(pod)?.name === record.metadata.name : revisionOf(pod) === hash,

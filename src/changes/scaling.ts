@@ -89,12 +89,6 @@ export const scalingSuspects: SuspectSource = ({ workload, snapshot, running }) 
   const title = `scale back to the ${count(replicas, 'replica')} that ${replicas === 1 ? 'fits' : 'fit'}`;
   const notes = ['This ends the wait, and adds no capacity.'];
   const reversals = [wouldLast && { kind: 'scale', title, notes, edits: scaleTo(replicas), cost: COST.loosen }];
-  return {
-    code: 'ScaledUp',
-    message: `${said}.`,
-    at,
-    objects: [referenceTo(workload)],
-    undo: scaleTo(from),
-    reversals,
-  };
+  const objects = [referenceTo(workload)];
+  return { code: 'ScaledUp', message: `${said}.`, at, objects, undo: scaleTo(from), reversals };
 };

@@ -1,6 +1,7 @@
 // A pasted command must reach the cluster that was diagnosed, or fail.
 import type { ConnectionFlags } from '../cluster/connection/flags.js';
-import { spell, type Spelling } from '../fixes/spell/commands.js';
+import { spell } from '../fixes/spell/commands.js';
+import type { Spelling } from '../model/edit.js';
 import { Failure } from '../model/failure.js';
 import type { Report } from '../model/report.js';
 import type { Query } from './query.js';

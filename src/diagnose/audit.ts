@@ -8,9 +8,8 @@ import { describeStranded } from '../drain/index.js';
 import { MOST_WORK_TO_SEARCH } from '../drain/steps.js';
 import { caseOf, type Case } from '../explain/case.js';
 import { foreseenRefusal } from '../explain/missing-pods/refusals.js';
-import type { Spelling } from '../fixes/spell/commands.js';
 import { isDefined, memoize, sortBy, unique, uniqueBy } from '../model/collections.js';
-import type { Edit } from '../model/edit.js';
+import type { Edit, Spelling } from '../model/edit.js';
 import { namespaceOf, WORKLOAD_KINDS } from '../model/kinds.js';
 import type { Kind, Pod, Workload } from '../model/kube/index.js';
 import {

@@ -1,4 +1,4 @@
-import { culpritOf } from '../explain/case.js';
+import { culpritOf } from '../explain/finding.js';
 import { groupBy, isDefined, sortBy } from '../model/collections.js';
 import { timeOf } from '../model/history.js';
 import { conditionOf } from '../model/pods.js';

@@ -1,6 +1,6 @@
 import type { ConnectionFlags } from '../cluster/connection/flags.js';
 import type { SourceHooks } from '../cluster/source.js';
-import type { Spelling } from '../fixes/spell/commands.js';
+import type { Spelling } from '../model/edit.js';
 import { directly, type Failure, type Interruptibly } from '../model/failure.js';
 import type { PodSelector, Target } from './targets.js';
 

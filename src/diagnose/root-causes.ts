@@ -2,9 +2,9 @@
 import type { Finding } from '../explain/finding.js';
 import { does, unproven, type Candidate, type Goal } from '../fixes/judge.js';
 import { MOST_FIXES, rank, shortlist } from '../fixes/ranking.js';
-import type { Spelling } from '../fixes/spell/commands.js';
 import { spellCandidates } from '../fixes/spell/fix.js';
 import { sortBy } from '../model/collections.js';
+import type { Spelling } from '../model/edit.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { nameOf, type Cause, type PodReport } from '../model/report.js';

@@ -1,5 +1,6 @@
-import { spell, type Spelling } from '../fixes/spell/commands.js';
+import { spell } from '../fixes/spell/commands.js';
 import { groupBy, sortBy, unique, uniqueBy } from '../model/collections.js';
+import type { Spelling } from '../model/edit.js';
 import { AUTOSCALER_STATUS, KINDS, qualifiedName, WORKLOAD_KINDS, type Kind } from '../model/kinds.js';
 import { podsOf } from '../model/owners.js';
 import { claimNamesOf, isPending } from '../model/pods.js';

@@ -1,8 +1,9 @@
 // What `kubectl drain` would do to a cluster, and what to do first.
 import { caseOf } from '../explain/case.js';
 import { explain } from '../explain/index.js';
-import { commandsFor, type Spelling } from '../fixes/spell/commands.js';
+import { commandsFor } from '../fixes/spell/commands.js';
 import { sortBy, unique } from '../model/collections.js';
+import type { Spelling } from '../model/edit.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { describeWorkload, idOf, workloadId } from '../model/owners.js';

@@ -3,12 +3,11 @@ import { estimateNodes, fewestNodes, type NewNodes, type NodeEstimate } from '..
 import { samplesFor } from '../capacity/pools.js';
 import { editsOf, judgePrecaution, unproven } from '../fixes/judge.js';
 import { newNodesProposal } from '../fixes/scale-ups.js';
-import type { Spelling } from '../fixes/spell/commands.js';
 import { asStep } from '../fixes/spell/fix.js';
 import { nodesOfPool, zoneOf } from '../knowledge/node-life.js';
 import { poolOf } from '../knowledge/pools.js';
 import { memoize, present, sortBy, uniqueBy } from '../model/collections.js';
-import type { Edit, Proposal } from '../model/edit.js';
+import type { Edit, Proposal, Spelling } from '../model/edit.js';
 import type { Pod } from '../model/kube/index.js';
 import { claimNamesOf } from '../model/pods.js';
 import { listOf } from '../model/prose.js';

@@ -12,6 +12,9 @@ import type { Behaviour } from '../model/versions.js';
 import type { Blocker, BlockerOf, NodeVerdict, PlacementBlocker } from '../predicates/blockers.js';
 import { prepareFilters, replay } from '../predicates/index.js';
 import { hasNoSuchDevices } from './devices/describe.js';
+import type { Pod } from '../model/kube/index.js';
+import { culpritOf } from './finding.js';
+// FIXIMPORTS
 
 /** A pod to be explained, and what the nodes say to it. */
 export interface Case {
@@ -51,8 +54,6 @@ export function caseOf(pod: Pod, snapshot: Snapshot, origin?: Snapshot, verdicts
     },
   };
 }
-
-export const culpritOf = (object: KubeObject): string => `${object.kind}/${qualifiedName(object)}`;
 
 /** The culprit for a fault in the pod's own spec, which its replicas share. */
 export const specCulprit = ({ pod, owners }: Case): string => culpritOf(owners.top ?? pod);

@@ -1,7 +1,8 @@
 // What a cause is made of: its definition, the detector that looks for it, and the findings that it yields.
 import { isDefined, memoize, present, type Some } from '../model/collections.js';
 import type { Proposal } from '../model/edit.js';
-import type { Pod } from '../model/kube/index.js';
+import { qualifiedName } from '../model/kinds.js';
+import type { KubeObject, Pod } from '../model/kube/index.js';
 import type { Cause, CauseSource, ResourceBar, RuleName } from '../model/report.js';
 import type { Need, NodeInfo, Snapshot } from '../model/snapshot.js';
 import type { Debt, Heard } from './ties/debt.js';
@@ -181,3 +182,5 @@ export const needsOfAll = <Subject>(
   subject: Subject,
   snapshot: Snapshot,
 ): Need[] => stage.flatMap((detector) => ('needs' in detector ? detector.needs(subject, snapshot) : []));
+
+export const culpritOf = (object: KubeObject): string => `${object.kind}/${qualifiedName(object)}`;

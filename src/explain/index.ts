@@ -10,7 +10,7 @@ import { intentOf, type Intent } from './intended.js';
 import { funnelOf, nodeTable } from './node-table.js';
 import { withSource } from './operators.js';
 import { withOutdatedPod } from './outdated.js';
-import { reportedRanking, showsUnprintedAffinity, uncheckedFinding } from './partial/index.js';
+import { reportedRanking, showsUnprintedAffinity, uncheckedFinding } from './partial.js';
 import { isRejectedEverywhere, replayedRanking, type RankedRejections, type Ranking } from './ranking.js';
 import {
   DEVICES_STAGE,

@@ -1,5 +1,5 @@
-import { flatten, groupBy, sortBy, unique, uniqueBy } from '../model/collections.js';
-import { RULE_NAMES, type BlockerReport, type NodeGroup, type NodeReport, type PodReport } from '../model/report.js';
+import { flatten, groupBy, memoizeByValue, sortBy, unique, uniqueBy } from '../model/collections.js';
+import { RULE_NAMES, type NodeGroup, type NodeReport, type PodReport } from '../model/report.js';
 import type { Blocker, NodeVerdict } from '../predicates/blockers.js';
 import { describeAlike, describeRejection, isPlacementBlocker, likenessOf } from './blocker-messages.js';
 import { distanceOf, distinctBlockers, isPoolBlocker, lacksDevice, nodesOf, pinOf, type Rejection } from './case.js';
@@ -8,23 +8,13 @@ import type { Intent } from './intended.js';
 export const LARGE_CLUSTER = 10;
 const MOST_ROWS_FOR_ONE_FAILURE = 4;
 
-/** Equal messages are made one string, kept in `known`: a report may hold hundreds of thousands. */
-export function nodeReport({ node, blockers, unchecked }: NodeVerdict, known = new Map<string, string>()): NodeReport {
-  const report = (blocker: Blocker): BlockerReport => {
-    const message = describeRejection({ node, blocker });
-    if (!known.has(message)) known.set(message, message);
-    return { rule: blocker.rule, message: known.get(message) ?? message };
-  };
+/** `intern` makes equal messages one string: a report may hold hundreds of thousands. */
+export function nodeReport({ node, blockers, unchecked }: NodeVerdict, intern = (text: string) => text): NodeReport {
+  const report = (blocker: Blocker) => ({ rule: blocker.rule, message: intern(describeRejection({ node, blocker })) });
   return { name: node.name, blockers: blockers.map(report), unchecked: [...unchecked] };
 }
 
-interface RejectedNode {
-  verdict: NodeVerdict;
-  intended: boolean;
-  rejections: readonly (Rejection & { likeness: string })[];
-  /** Equal for nodes that share a row. */
-  key: string;
-}
+type RejectedNode = ReturnType<typeof missOf>;
 
 type Row = readonly [RejectedNode, ...RejectedNode[]];
 
@@ -41,8 +31,8 @@ function worthShowing(verdict: NodeVerdict, isLarge: boolean): readonly Blocker[
     : blockers;
 }
 
-/** Another pool's nodes share a row whatever else is wrong with each. */
-function missOf(verdict: NodeVerdict, intended: boolean, isLarge: boolean): RejectedNode {
+/** Nodes with the same `key` share a row. Another pool's do so whatever else is wrong with each. */
+function missOf(verdict: NodeVerdict, intended: boolean, isLarge: boolean) {
   const { node, unchecked } = verdict;
   const blockers = intended ? distinctBlockers(verdict) : worthShowing(verdict, isLarge);
   const rejections = blockers.map((blocker) => ({ node, blocker, likeness: likenessOf({ node, blocker }) }));
@@ -86,8 +76,8 @@ export function nodeTable(verdicts: readonly NodeVerdict[], intent: Intent): Pic
   const byInterest = groupBy(verdicts, (verdict) => ofInterest.has(verdict));
   const nearestFirst = groupsOf(sortBy(byInterest.get(true) ?? [], distanceOf), true);
   const otherPools = sortBy(groupsOf(byInterest.get(false) ?? [], false), ({ blockers }) => blockers.length);
-  const messages = new Map<string, string>();
-  return { nodeGroups: [...nearestFirst, ...otherPools], nodes: verdicts.map((one) => nodeReport(one, messages)) };
+  const intern = memoizeByValue((message: string) => message);
+  return { nodeGroups: [...nearestFirst, ...otherPools], nodes: verdicts.map((one) => nodeReport(one, intern)) };
 }
 
 /** The rules that choose a pool come first, so that the last step is the one that stops the pod. */

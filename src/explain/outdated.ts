@@ -6,13 +6,13 @@ import { containersOf, writtenRequest } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import { amountOf } from '../model/quantity.js';
 import { describeSelection } from '../model/selectors.js';
-import { prepareFilters } from '../predicates/index.js';
+import { fitsSomewhere } from '../predicates/index.js';
 import { ordinalOf } from '../simulate/controller-pods.js';
 import { isOutdated } from '../simulate/revisions.js';
 import { successorOf } from '../simulate/successor.js';
-import { culpritOf, type Case } from './case.js';
+import type { Case } from './case.js';
 import { addingToFirst, type Explanation } from './explanation.js';
-import { defineCauses, type Finding } from './finding.js';
+import { culpritOf, defineCauses, type Finding } from './finding.js';
 
 const CAUSES = defineCauses('workloads', {
   /**
@@ -58,10 +58,8 @@ function describeChanges(pod: Pod, spec: PodSpec): string | false {
 function isMended(set: StatefulSet, first: Finding, { pod, snapshot }: Case): boolean {
   const images = containersOf(set.spec.template.spec).map(({ image = '' }) => image);
   if (pod.spec.nodeName) return first.image !== undefined && !images.includes(first.image);
-  const successor =
-    snapshot.knows('Pod') && !first.holdsPod ? successorOf(pod, set, set, snapshot, snapshot) : undefined;
-  const filters = successor && prepareFilters(successor, snapshot);
-  return snapshot.nodes.some((node) => filters?.accepts(node));
+  if (!snapshot.knows('Pod') || first.holdsPod) return false;
+  return fitsSomewhere(successorOf(pod, set, set, snapshot, snapshot), snapshot);
 }
 
 export function withOutdatedPod(explanation: Explanation, podCase: Case): Explanation {

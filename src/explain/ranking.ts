@@ -90,14 +90,10 @@ export function replayedRanking(podCase: Case, intent: Intent, attached: readonl
 }
 
 /** What the nodes say to a pod that has no volumes or devices, and that none of them takes. */
-export interface RankedRejections {
-  verdicts: readonly NodeVerdict[];
-  intent: Intent;
-  ranking: Ranking;
-}
-
-export function rankRejections(podCase: Case): RankedRejections | undefined {
+export function rankRejections(podCase: Case) {
   if (!isRejectedEverywhere(podCase)) return undefined;
   const intent = intentOf(podCase);
   return { verdicts: podCase.verdicts, intent, ranking: replayedRanking(podCase, intent, []) };
 }
+
+export type RankedRejections = NonNullable<ReturnType<typeof rankRejections>>;

@@ -9,8 +9,7 @@ import { eventsOf, type Need, type Snapshot } from '../model/snapshot.js';
 import { OUT_OF_SERVICE } from '../model/taints.js';
 import { ZONE } from '../model/well-known.js';
 import { attachmentHolder } from '../simulate/binder.js';
-import { culpritOf } from './case.js';
-import { defineCauses, type Finding, type FindingDetails } from './finding.js';
+import { culpritOf, defineCauses, type Finding, type FindingDetails } from './finding.js';
 import { ageOf, says } from './wording.js';
 
 export const TERMINATION_CAUSES = defineCauses('workloads', {

@@ -11,7 +11,7 @@ import { withInfrastructure } from '../simulate/apply-edit.js';
 import { newestReplicaSet, revised, rolloutBudget } from '../simulate/revisions.js';
 import { successorOf } from '../simulate/successor.js';
 import type { EditedPod } from './judge.js';
-import type { Problem } from './problems.js';
+import type { Problem, ProblemOf } from './problems.js';
 import type { Choice } from './ranking.js';
 import { deliveryOf, specPathOf, type Delivery, type Subject } from './subject.js';
 
@@ -43,10 +43,7 @@ export interface Context extends Draft, EditedPod {
 }
 
 /** The safe steps that might clear a problem. Whether one does is for the replay to say. */
-export type Remedy<R extends Problem['reason']> = (
-  problem: Extract<Problem, { reason: R }>,
-  context: Context,
-) => Some<Step>;
+export type Remedy<R extends Problem['reason']> = (problem: ProblemOf<R>, context: Context) => Some<Step>;
 
 export const gradual = (steps: Some<Step>): Step[] => present(steps).map((step) => ({ ...step, gradual: true }));
 

@@ -181,7 +181,10 @@ function waitsOnRepellers(draft: Draft, pod: Pod, nodeName: string): boolean {
 
 /** `opened` is the node that the search has opened, if the draft comes from there. */
 export function judgeDraft(draft: Draft, goal: Goal, opened?: NodeProblems): Candidate | Setback {
-  const [proposal, next, { workload }] = [proposalOf(draft), editedPodOf(draft), draft];
+  const [proposal, { workload, subject }] = [proposalOf(draft), draft];
+  if (subject.pods.slice(0, 1).some(isPlaced))
+    return unproven(proposal, ['the pod already has a node, so there is no placement to replay']);
+  const next = editedPodOf(draft);
   if (!next) return { why: UNFORESEEN };
   if (opened?.unchecked.length)
     return unproven(proposal, [`${listOf(opened.unchecked, 6)} could not be checked on ${opened.node.name}`]);

@@ -5,7 +5,7 @@ import type { Case } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
 import type { Finding } from '../explain/finding.js';
 import { present } from '../model/collections.js';
-import { COST, type Edit, type Proposal } from '../model/edit.js';
+import { COST, type Edit, type Proposal, type Spelling } from '../model/edit.js';
 import { createdAt } from '../model/history.js';
 import type { Pod } from '../model/kube/index.js';
 import { workloadPods } from '../model/owners.js';
@@ -15,7 +15,6 @@ import { isSetback, judge, judgeAdvice, unproven, type Candidate, type Goal } fr
 import { rank } from './ranking.js';
 import { mayNodesHelp, newNodesFor } from './scale-ups.js';
 import { searchFixes } from './search.js';
-import type { Spelling } from './spell/commands.js';
 import { helmRollback } from './spell/sources.js';
 import { goalOf, subjectOf, type Subject } from './subject.js';
 

@@ -2,7 +2,7 @@
 import { estimateNodes, fewestNodes } from '../capacity/fewest-nodes.js';
 import { samplesFor } from '../capacity/pools.js';
 import { groupBy, memoize, sortBy, unique, uniqueBy } from '../model/collections.js';
-import { COST, type Edit } from '../model/edit.js';
+import { COST, type Edit, type Spelling } from '../model/edit.js';
 import type { Pod } from '../model/kube/index.js';
 import { workloadPods } from '../model/owners.js';
 import { isPlaced, isTerminating } from '../model/pods.js';
@@ -14,7 +14,6 @@ import type { WaysOut } from './index.js';
 import { does, unproven } from './judge.js';
 import { costInPlan } from './ranking.js';
 import { newNodesProposal, type Sizing } from './scale-ups.js';
-import type { Spelling } from './spell/commands.js';
 import { asFix, asStep } from './spell/fix.js';
 
 const POOLS_GROWN = 5;

@@ -13,6 +13,14 @@ import { describeTaint } from '../model/taints.js';
 import type { Blocker, NodeVerdict } from '../predicates/blockers.js';
 import { awaitsNewVolume, provisioningObstacles, type Obstacle } from '../simulate/binder.js';
 import type { EditedPod } from './judge.js';
+import type { Case } from '../explain/case.js';
+import { culpritOf, type Finding } from '../explain/finding.js';
+import type { Labels, PersistentVolumeClaim } from '../model/kube/index.js';
+import { DEFAULT_SCHEDULER, gatesOf, schedulerOf } from '../model/pods.js';
+import { prepareFilters } from '../predicates/index.js';
+import { awaitsNewVolume } from '../simulate/binder.js';
+import { provisioningObstacles, type Obstacle } from '../simulate/provisioner.js';
+// FIXIMPORTS
 
 export type Problem =
   | Blocker
@@ -20,6 +28,8 @@ export type Problem =
   | { reason: 'provisionerFails'; claim: PersistentVolumeClaim }
   | { reason: 'gated'; gate: string }
   | { reason: 'noSuchScheduler'; meant?: string };
+
+export type ProblemOf<R extends Problem['reason']> = Extract<Problem, { reason: R }>;
 
 export interface NodeProblems {
   node: NodeInfo;
@@ -29,8 +39,8 @@ export interface NodeProblems {
 }
 
 /** The problems that are the same on every node. */
-export function holdsOn({ pod, snapshot }: EditedPod, findings: readonly Finding[]): Problem[] {
-  const holds = (pod.spec.schedulingGates ?? []).map(({ name }): Problem => ({ reason: 'gated', gate: name }));
+function holdsOn({ pod, snapshot }: EditedPod, findings: readonly Finding[]): Problem[] {
+  const holds = gatesOf(pod).map((gate): Problem => ({ reason: 'gated', gate }));
   const absence = findings.find(({ traits }) => traits.schedulerMissing);
   if (absence && ![DEFAULT_SCHEDULER, absence.meant].includes(schedulerOf(pod)))
     holds.push({ reason: 'noSuchScheduler', meant: absence.meant });
@@ -44,54 +54,46 @@ export function holdsOn({ pod, snapshot }: EditedPod, findings: readonly Finding
   return holds;
 }
 
-export function nodeProblemsOn(
-  verdict: NodeVerdict,
-  holds: readonly Problem[],
-  { pod, snapshot }: EditedPod,
-): NodeProblems {
-  const obstacles = pod.spec.volumes ? provisioningObstacles(pod, verdict.node, snapshot) : [];
-  const known = obstacles.filter((obstacle) => obstacle.reason !== 'unchecked');
-  return {
-    node: verdict.node,
-    problems: holds.length + known.length > 0 ? [...holds, ...verdict.blockers, ...known] : verdict.blockers,
-    unchecked: known.length < obstacles.length ? [...verdict.unchecked, 'provisioning'] : verdict.unchecked,
+/** Yields what stands in the pod's way on a node, given the filters' verdict there. */
+export function problemsOf(edited: EditedPod, findings: readonly Finding[]): (verdict: NodeVerdict) => NodeProblems {
+  const [{ pod, snapshot }, holds] = [edited, holdsOn(edited, findings)];
+  return ({ node, blockers, unchecked }) => {
+    const obstacles = pod.spec.volumes ? provisioningObstacles(pod, node, snapshot) : [];
+    const known = obstacles.filter((obstacle) => obstacle.reason !== 'unchecked');
+    const problems = holds.length + known.length > 0 ? [...holds, ...blockers, ...known] : blockers;
+    return { node, problems, unchecked: known.length < obstacles.length ? [...unchecked, 'provisioning'] : unchecked };
   };
 }
 
-function detailOf(problem: Problem, { labels }: NodeInfo): string | number {
-  switch (problem.reason) {
-    case 'untoleratedTaint':
-      return describeTaint(problem.taint);
-    case 'selectorMismatch':
-      return `${problem.key}=${own(labels, problem.key) ?? '!'}`;
-    case 'noTermMatches':
-      return problem.terms
-        .map((term) => term.map(({ requirement: { key } }) => `${key}=${own(labels, key) ?? '!'}`).join())
-        .join('|');
-    case 'insufficient':
-      return problem.resource;
-    case 'skewExceeded':
-      return `${problem.constraint.topologyKey} ${problem.skew}`;
-    case 'spreadKeyMissing':
-      return problem.constraint.topologyKey;
-    case 'affinityUnmet':
-    case 'antiAffinity':
-      return JSON.stringify(problem.term);
-    case 'portTaken':
-      return problem.port.port;
-    case 'noCapacity':
-      return `${problem.claim.metadata.name} ${problem.largest ?? 0}`;
-    case 'claimMissing':
-      return problem.claimName;
-    case 'gated':
-      return problem.gate;
-    default:
-      return 'claim' in problem && 'metadata' in problem.claim ? problem.claim.metadata.name : '';
-  }
-}
+export const problemsOn = (node: NodeInfo, edited: EditedPod, findings: readonly Finding[] = []): NodeProblems =>
+  problemsOf(edited, findings)(prepareFilters(edited.pod, edited.snapshot).judge(node));
+
+type Detail<R extends Problem['reason']> = (problem: ProblemOf<R>, labels: Labels) => string | number;
+
+const valueOf = (key: string, labels: Labels): string => `${key}=${own(labels, key) ?? '!'}`;
+
+/** What tells apart the problems that have one reason. For any other reason it is the claim, if there is one. */
+const DETAILS: { [R in Problem['reason']]?: Detail<R> } = {
+  untoleratedTaint: ({ taint }) => describeTaint(taint),
+  selectorMismatch: ({ key }, labels) => valueOf(key, labels),
+  noTermMatches: ({ terms }, labels) =>
+    terms.map((term) => term.map(({ requirement }) => valueOf(requirement.key, labels)).join()).join('|'),
+  insufficient: ({ resource }) => resource,
+  skewExceeded: ({ constraint, skew }) => `${constraint.topologyKey} ${skew}`,
+  spreadKeyMissing: ({ constraint }) => constraint.topologyKey,
+  affinityUnmet: ({ term }) => JSON.stringify(term),
+  antiAffinity: ({ term }) => JSON.stringify(term),
+  portTaken: ({ port }) => port.port,
+  noCapacity: ({ claim, largest = 0n }) => `${claim.metadata.name} ${largest}`,
+  claimMissing: ({ claimName }) => claimName,
+  gated: ({ gate }) => gate,
+};
 
 /** The same for problems that the same step would clear, on any node. */
-export const problemKey = (problem: Problem, node: NodeInfo): string => `${problem.reason} ${detailOf(problem, node)}`;
+export function problemKey(problem: Problem, { labels }: NodeInfo): string {
+  const detail = (DETAILS[problem.reason] as Detail<Problem['reason']> | undefined)?.(problem, labels);
+  return `${problem.reason} ${detail ?? ('claim' in problem ? problem.claim.metadata.name : '')}`;
+}
 
 /** Nodes that fail alike can still differ in who runs there, so more than one stands for them. */
 const TRIED_OF_A_KIND = 3;

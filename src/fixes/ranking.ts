@@ -75,6 +75,12 @@ const LEFT_OUT: Record<string, (candidate: Candidate, choice: Choice) => boolean
 
   addsNodesThatAreComing: (candidate, choice) => does(candidate, 'newNodes') && offers(choice, 'enoughComing'),
 
+  repeatsAScaleUp: (candidate, choice) =>
+    isAdvice(candidate) &&
+    candidate.proposal.grows !== undefined &&
+    choice.candidates.some(
+      (other) => !isAdvice(other) && other.proposal.grows === candidate.proposal.grows && isOffered(other, choice),
+    ),
   // A request that ran well until something else changed is not what is wrong.
   cutsRequestThatRan: (candidate, choice) =>
     does(candidate, 'request') &&

@@ -8,7 +8,7 @@ import { isNodeReady, nodesOfPool, zoneOf } from '../knowledge/node-life.js';
 import { groupsByPool, poolOf, type Pool } from '../knowledge/pools.js';
 import { PLACEHOLDER, PROVIDERS, type PoolResize, type Provider } from '../knowledge/providers.js';
 import { groupBy, isDefined, own, unique } from '../model/collections.js';
-import { COST, type Proposal } from '../model/edit.js';
+import { COST, type Proposal, type Spelling } from '../model/edit.js';
 import { controllerOf, DEFAULT_SCHEDULER, schedulerOf } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import { amountOf, formatQuantity } from '../model/quantity.js';
@@ -16,7 +16,7 @@ import type { ScaleUp } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { prove } from '../simulate/prove.js';
 import { isSetback, judge, replayFor, type Candidate, type Goal } from './judge.js';
-import { commandsFor, type Spelling } from './spell/commands.js';
+import { commandsFor } from './spell/commands.js';
 
 const POOLS_TRIED = 3;
 
@@ -199,6 +199,7 @@ export function newNodesProposal(
     title: `add ${count(added, 'node')} ${pool ? `to pool ${pool.name}` : `like ${sample?.name ?? ''}`}${where}`,
     kinds: pool ? ['newNodes'] : ['newNodes', 'nodesByHand'],
     cost: COST.supply,
+    grows: how.commands.length > 0 ? pool?.name : undefined,
     edits,
     commands: how.commands,
     notes,

@@ -6,7 +6,7 @@ import type { Explanation } from '../explain/explanation.js';
 import { explain } from '../explain/index.js';
 import { operatorOf } from '../knowledge/owners.js';
 import { own, present } from '../model/collections.js';
-import { COST, type Edit, type Step } from '../model/edit.js';
+import { COST, type Edit, type Spelling, type Step } from '../model/edit.js';
 import type { NodeInfo } from '../model/node-info.js';
 import { fingerprint, setAt } from '../model/patch.js';
 import type { Fix } from '../model/pod-report.js';
@@ -15,17 +15,16 @@ import { listOf } from '../model/prose.js';
 import { describeLabel } from '../model/selectors.js';
 import { isPasted } from '../model/unprinted.js';
 import { HOSTNAME } from '../model/well-known.js';
-import { prepareFilters, replay } from '../predicates/index.js';
+import { replay } from '../predicates/index.js';
 import { ordinalOf } from '../simulate/controller-pods.js';
 import { isOutdated } from '../simulate/revisions.js';
 import { costOfSteps, editedPodOf, emptyDraft, extend, type Draft } from './draft.js';
-import { judgeDraft, proposalOf, UNFORESEEN } from './drafted.js';
-import { isSetback, unproven, type Candidate, type Setback } from './judge.js';
-import { holdsOn, mayGoTo, nodeProblemsOn, problemKey, targetsAmong, type NodeProblems } from './problems.js';
+import { judgeDraft, UNFORESEEN } from './drafted.js';
+import { isSetback, type Candidate, type Setback } from './judge.js';
+import { mayGoTo, problemKey, problemsOf, problemsOn, targetsAmong, type NodeProblems } from './problems.js';
 import { costOf, isWorthProving, MOST_FIXES, rank, type Choice } from './ranking.js';
 import { nextProblem, stepsFor } from './remedies/index.js';
 import { strategySteps } from './remedies/room.js';
-import type { Spelling } from './spell/commands.js';
 import { asFix } from './spell/fix.js';
 import { goalOf, subjectOf, whyTemplateIsIgnored, type Subject } from './subject.js';
 
@@ -36,9 +35,9 @@ const CHANGES_TAKEN_BACK = 2;
 /** A fix that costs this much more than the best one is not worth the reader's time. */
 const COST_SPAN = 5;
 
-interface Attempt {
+interface Branch {
   draft: Draft;
-  /** Taken only if the attempt's turn comes. */
+  /** Taken only if the branch's turn comes. */
   step?: Step;
   node: string;
   /** The least that a fix by this way can cost. */
@@ -72,7 +71,7 @@ function releaseStep({ workload, delivery, subject: { pod, hypothetical } }: Dra
 }
 
 class Search {
-  private readonly queue: Attempt[] = [];
+  private readonly queue: Branch[] = [];
   private readonly visited = new Set<string>();
   private readonly judged = new Set<string>();
   private best: Candidate[] = [];
@@ -84,7 +83,6 @@ class Search {
   constructor(
     private choice: Choice,
     private readonly intended: ReadonlySet<string>,
-    private readonly judge: typeof judgeDraft = judgeDraft,
   ) {}
 
   /** The best few of the ways to open one of the target nodes, and of the drafts that are `known` already. */
@@ -94,14 +92,14 @@ class Search {
       this.queue.push({ draft: root, node: node.name, estimate: problems.length });
     for (let expansions = 0; expansions < MOST_EXPANSIONS && this.judged.size < MOST_PROOFS; expansions++) {
       const estimates = this.queue.map(({ estimate }) => estimate);
-      const [attempt] = this.queue.splice(estimates.indexOf(Math.min(...estimates)), 1);
-      if (!attempt || attempt.estimate > this.costLimit) break;
-      this.pursue(attempt);
+      const [branch] = this.queue.splice(estimates.indexOf(Math.min(...estimates)), 1);
+      if (!branch || branch.estimate > this.costLimit) break;
+      this.pursue(branch);
     }
     return { found: this.best, whyNone: this.setback ?? this.deadEnd };
   }
 
-  private pursue({ draft: before, step, node: name, estimate, mustClear }: Attempt): void {
+  private pursue({ draft: before, step, node: name, estimate, mustClear }: Branch): void {
     const kinds = present([...before.steps, step]).map(({ kind }) => kind);
     if (!isWorthProving(kinds, this.choice)) {
       this.costLimit = Math.min(this.costLimit, estimate + COST_SPAN);
@@ -118,9 +116,7 @@ class Search {
     const node = edited?.snapshot.node(name);
     if (!edited) this.setback ??= UNFORESEEN;
     if (!edited || !node) return;
-    const { findings } = this.choice.goal;
-    const verdict = prepareFilters(edited.pod, edited.snapshot).judge(node);
-    const opened = nodeProblemsOn(verdict, holdsOn(edited, findings), edited);
+    const opened = problemsOn(node, edited, this.choice.goal.findings);
     const { problems } = opened;
     if (problems.some((problem) => problemKey(problem, node) === mustClear)) return;
     const problem = nextProblem(problems);
@@ -128,13 +124,8 @@ class Search {
       this.conclude(draft, opened);
       return;
     }
-    const steps = stepsFor(problem, {
-      ...draft,
-      ...edited,
-      node,
-      isIntended: this.intended.has(name),
-      choice: this.choice,
-    });
+    const context = { ...draft, ...edited, node, isIntended: this.intended.has(name), choice: this.choice };
+    const steps = stepsFor(problem, context);
     if (steps.every(({ confirm }) => confirm) && 'rule' in problem)
       this.deadEnd ??= `the nearest node, ${name}, ${describeRejection({ node, blocker: problem })}, and no safe edit changes that`;
     this.enqueue(draft, steps, name, problems.length - 1, problemKey(problem, node));
@@ -162,7 +153,7 @@ class Search {
   }
 
   private submit(draft: Draft, opened?: NodeProblems): Setback | undefined {
-    const result = this.judge(draft, this.choice.goal, opened);
+    const result = judgeDraft(draft, this.choice.goal, opened);
     if (isSetback(result)) {
       this.setback ??= `it would not do to ${listOf(draft.steps.map(({ title }) => title))}, since ${result.why}`;
       return result;
@@ -214,10 +205,8 @@ export function searchFixes(subject: Subject, explanation: Explanation, choice: 
   if (verdict !== 'blocked' || verdicts.length === 0 || (isPasted(pod) && !findings[0]?.nodes)) return { found: [] };
   const root = firstDraft(subject);
   const next = editedPodOf(root);
-  const holds = next && holdsOn(next, findings);
-  const nodes = holds
-    ? (next.pod === pod ? verdicts : replay(next.pod, next.snapshot)).map((each) => nodeProblemsOn(each, holds, next))
-    : [];
+  const judged = next && (next.pod === pod ? verdicts : replay(next.pod, next.snapshot));
+  const nodes = judged ? judged.map(problemsOf(next, findings)) : [];
   // With a node open, or promised to it, the pod waits for something that no edit brings sooner.
   const isOpen = nodes.some(({ problems, unchecked }) => problems.length + unchecked.length === 0);
   const isPromised = pod.status?.nominatedNodeName !== undefined && waitHelps === true;
@@ -244,9 +233,6 @@ function attraction(node: NodeInfo, { spec, snapshot }: Subject): Step | undefin
   };
 }
 
-const forPlacedPod = (draft: Draft): Candidate =>
-  unproven(proposalOf(draft), ['the pod already has a node, so there is no placement to replay']);
-
 /** For `--node`: what would let the pod onto that node, or draw it there. */
 export function findFocusFixes(stuck: Case, nodeName: string, spelling: Spelling): Fix[] {
   const { pod, snapshot } = stuck;
@@ -255,10 +241,10 @@ export function findFocusFixes(stuck: Case, nodeName: string, spelling: Spelling
   const subject = subjectOf(stuck);
   const unbound = { pod: { ...pod, spec: { ...pod.spec, nodeName: undefined } }, snapshot };
   const root = emptyDraft({ ...subject, ...unbound });
-  const target = nodeProblemsOn(prepareFilters(unbound.pod, snapshot).judge(node), holdsOn(unbound, []), unbound);
+  const target = problemsOn(node, unbound);
   const goal = goalOf(subject, target.problems.length > 0 ? explain(stuck).findings : []);
   const choice = { candidates: [], changes: [], goal };
-  const search = new Search(choice, new Set([nodeName]), isPlaced(pod) ? forPlacedPod : judgeDraft);
+  const search = new Search(choice, new Set([nodeName]));
   const step = isPlaced(pod) && target.problems.length + target.unchecked.length === 0 && attraction(node, subject);
   const { found } = search.run(root, [target], step ? [extend(root, step)] : []);
   return found.map((candidate) => asFix(candidate, goal, spelling));

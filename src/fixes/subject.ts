@@ -8,7 +8,7 @@ import { namespaceOf } from '../model/kinds.js';
 import type { CronJob, Job, PersistentVolumeClaim, Pod, PodSpec, Workload } from '../model/kube/index.js';
 import { isBuiltInOwner, podsOf, templateOf } from '../model/owners.js';
 import { appendAt, difference, patched, removeAt, under, type Patch, type Path } from '../model/patch.js';
-import { claimNameOf, containersOf, isPlaced, isSamePod, isSidecar, isTerminating } from '../model/pods.js';
+import { claimNameOf, containersOf, gatesOf, isPlaced, isSamePod, isSidecar, isTerminating } from '../model/pods.js';
 import { milli } from '../model/quantity.js';
 import { isUnprinted } from '../model/unprinted.js';
 import { OS } from '../model/well-known.js';
@@ -65,10 +65,9 @@ function inPlace(before: PodSpec, after: PodSpec): Delivery | undefined {
     schedulingGates: [],
   });
   if (difference(rest(before), rest(after)).length > 0) return undefined;
-  const gatesOf = ({ schedulingGates = [] }: PodSpec): string[] => schedulingGates.map(({ name }) => name);
-  const lifted = gatesOf(before).filter((gate) => !gatesOf(after).includes(gate));
+  const lifted = gatesOf({ spec: before }).filter((gate) => !gatesOf({ spec: after }).includes(gate));
   const editOf = (object: Pod): EditOf<'patch'> => {
-    const patch = gatesOf(object.spec)
+    const patch = gatesOf(object)
       .flatMap((gate, index) => (lifted.includes(gate) ? removeAt(['spec', 'schedulingGates', index]) : []))
       .toReversed();
     for (const added of after.tolerations?.slice(kept) ?? [])

@@ -1,4 +1,4 @@
-import { isDefined } from '../model/collections.js';
+import { present } from '../model/collections.js';
 import type { Edit, EditOf } from '../model/edit.js';
 import { difference, inverse, patched } from '../model/patch.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -32,48 +32,31 @@ function inverseMerge(edit: EditOf<'merge'>, snapshot: Snapshot): Edit[] | undef
   return object && patch?.every(({ op }) => op !== 'remove') ? [{ type: 'patch', object, patch }] : undefined;
 }
 
-/** Empty for an edit that leaves nothing behind, and undefined for one that cannot be taken back. */
-function inverseOf(edit: Edit, snapshot: Snapshot): Edit[] | undefined {
-  switch (edit.type) {
-    case 'patch':
-      return inversePatch(edit, snapshot);
-    case 'merge':
-      return inverseMerge(edit, snapshot);
-    case 'patchSuspended':
-      return [{ ...backwards(edit), whilePending: [] }];
-    case 'copy':
-      return [{ type: 'remove', object: { ...edit.object, metadata: { name: edit.name } } }];
-    case 'create':
-      return [{ ...edit, type: 'remove' }];
-    case 'scale':
-      return 'replicas' in edit.object.spec ? [{ ...edit, replicas: edit.object.spec.replicas ?? 1 }] : undefined;
-    case 'rollBack':
-      return edit.from === undefined ? undefined : [{ ...edit, revision: edit.from }];
-    case 'annotate':
-    case 'label':
-      // A selector would no longer pick the same nodes.
-      return edit.value === undefined
-        ? undefined
-        : [{ ...edit, value: undefined, ...('nodes' in edit && { selector: undefined }) }];
-    case 'cordon':
-    case 'uncordon':
-      return [{ ...edit, type: edit.type === 'cordon' ? 'uncordon' : 'cordon' }];
-    case 'taint':
-    case 'untaint':
-      return [{ ...edit, type: edit.type === 'taint' ? 'untaint' : 'taint' }];
-    case 'remake':
-      return edit.optional ? [] : undefined;
-    case 'restart':
-      return [];
-    case 'delete':
-      return edit.mode === 'pending' ? [] : undefined;
-    default:
-      return undefined;
-  }
-}
+type Inverse<T extends Edit['type']> = (edit: EditOf<T>, snapshot: Snapshot) => Edit[] | false | undefined;
+
+/** Empty for an edit that leaves nothing behind. One that is not listed, or gets no list, cannot be taken back. */
+const INVERSES: { [T in Edit['type']]?: Inverse<T> } = {
+  patch: inversePatch,
+  merge: inverseMerge,
+  patchSuspended: (edit) => [{ ...backwards(edit), whilePending: [] }],
+  copy: ({ object, name }) => [{ type: 'remove', object: { ...object, metadata: { name } } }],
+  create: (edit) => [{ ...edit, type: 'remove' }],
+  scale: (edit) => 'replicas' in edit.object.spec && [{ ...edit, replicas: edit.object.spec.replicas ?? 1 }],
+  rollBack: (edit) => edit.from !== undefined && [{ ...edit, revision: edit.from }],
+  annotate: (edit) => edit.value !== undefined && [{ ...edit, value: undefined }],
+  // A selector would no longer pick the same nodes.
+  label: (edit) => edit.value !== undefined && [{ ...edit, value: undefined, selector: undefined }],
+  cordon: (edit) => [{ ...edit, type: 'uncordon' }],
+  uncordon: (edit) => [{ ...edit, type: 'cordon' }],
+  taint: (edit) => [{ ...edit, type: 'untaint' }],
+  untaint: (edit) => [{ ...edit, type: 'taint' }],
+  remake: ({ optional }) => optional && [],
+  restart: () => [],
+  delete: ({ mode }) => mode === 'pending' && [],
+};
 
 /** The edits that lead back to the state before `edits`. Empty if there are none. */
 export function undoOf(edits: readonly Edit[], snapshot: Snapshot): Edit[] {
-  const inverses = edits.map((edit) => inverseOf(edit, snapshot)).toReversed();
-  return inverses.every(isDefined) ? inverses.flat() : [];
+  const inverses = edits.map((edit) => (INVERSES[edit.type] as Inverse<Edit['type']> | undefined)?.(edit, snapshot));
+  return inverses.every(Boolean) ? present(inverses).toReversed().flat() : [];
 }

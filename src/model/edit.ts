@@ -91,6 +91,13 @@ export interface KubectlCall {
   args: readonly string[];
 }
 
+export interface Spelling {
+  /** The flags that pick the cluster and identity, such as `--context`. Never a credential. */
+  connectionArgs: readonly string[];
+  /** The context that the user gave, unless another flag picks the cluster. */
+  context?: string;
+}
+
 export const describing = (kind: string, name: string, namespace?: string): KubectlCall[] => [
   { namespace, args: ['describe', kind, name] },
 ];
@@ -128,6 +135,8 @@ export interface Proposal {
   doubts?: readonly string[];
   /** What it does, for the rules of the ranking. */
   kinds?: readonly string[];
+  /** The node pool that it lets grow. */
+  grows?: string;
   /** A Job starts over. */
   losesWork?: boolean;
   /** It is shown only where there is no better way. */

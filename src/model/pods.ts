@@ -33,7 +33,7 @@ export const isPlaced = (pod: Pod): boolean => Boolean(pod.spec.nodeName) && !is
 
 export const isReady = (pod: Pod): boolean => conditionOf(pod, 'Ready')?.status === 'True';
 
-export const gatesOf = (pod: Pod): string[] => (pod.spec.schedulingGates ?? []).map(({ name }) => name);
+export const gatesOf = ({ spec }: Pick<Pod, 'spec'>): string[] => (spec.schedulingGates ?? []).map(({ name }) => name);
 
 export const priorityOf = (pod: Pod): number => pod.spec.priority ?? 0;
 

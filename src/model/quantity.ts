@@ -75,3 +75,6 @@ export function describeAmount(resource: string, amount: bigint): string {
   const step = Math.min(BINARY.length, Math.floor(Math.log2(size) / 10));
   return `~${Number((Number(amount) / 1024 ** step).toFixed(1))}${BINARY[step - 1] ?? ''}`;
 }
+
+export const sum = (amounts: readonly bigint[]): bigint => amounts.reduce((total, amount) => total + amount, 0n);
+export const largestOf = (amounts: readonly bigint[]): bigint => amounts.reduce((a, b) => (a > b ? a : b), 0n);

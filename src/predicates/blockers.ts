@@ -22,9 +22,9 @@ export interface HostPort {
 type Why<Rule, Reason, Facts = unknown> = Reason extends string ? { rule: Rule; reason: Reason } & Facts : never;
 
 /** Amounts are in the scheduler's unit. `used` includes `nominated`. Pod slots are the resource `pods`. */
-type Shortage = Record<'requested' | 'used' | 'allocatable', bigint> & { resource: string; nominated: Pods };
+type ShortageFacts = Record<'requested' | 'used' | 'allocatable', bigint> & { resource: string; nominated: Pods };
 
-interface Skew {
+interface SkewFacts {
   domain: string;
   /** Matching pods in each eligible domain. */
   counts: ReadonlyMap<string, number>;
@@ -48,9 +48,9 @@ export type PlacementBlocker =
   /** The node matches, but another term names a node that is gone, which fails the whole attempt in older releases. */
   | Why<'NodeAffinity', 'namedNodeMissing', { nodeName: string }>
   | Why<'NodePorts', 'portTaken', { port: HostPort; holder: Kube.Pod }>
-  | Why<'NodeResourcesFit', 'insufficient', Shortage>
+  | Why<'NodeResourcesFit', 'insufficient', ShortageFacts>
   | OfSpread<'spreadKeyMissing', { index: number }>
-  | OfSpread<'skewExceeded', { index: number } & Skew>
+  | OfSpread<'skewExceeded', { index: number } & SkewFacts>
   | OfTerm<'affinityUnmet', { index: number; keyMissing: boolean }>
   | OfTerm<'antiAffinity', { index: number; holders: Pods }>
   /** Other pods' anti-affinity. `term` is the first holder's. */

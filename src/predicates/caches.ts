@@ -2,7 +2,6 @@
 import { isDefined } from '../model/collections.js';
 import type { Pod } from '../model/kube/index.js';
 import type { NodeInfo, Snapshot, SnapshotFacts } from '../model/snapshot.js';
-import { PASSED } from './predicate.js';
 
 const MAX_QUESTIONS = 256;
 
@@ -64,6 +63,13 @@ export function nodeScan<T>(): (
   };
 }
 
+/** Some pods of one node, and its value of a topology key. */
+export interface PodsInDomain {
+  domain: string;
+  pods: readonly Pod[];
+}
+
+const NO_PODS: readonly Pod[] = [];
 const searches = questionCache<readonly Pod[], readonly Pod[]>();
 
 /**
@@ -73,7 +79,7 @@ const searches = questionCache<readonly Pod[], readonly Pod[]>();
 export function placedPodSearch(question: unknown, test: (pod: Pod) => boolean): (node: NodeInfo) => readonly Pod[] {
   const search = searches(question, (pods) => {
     const found = pods.filter(test);
-    return found.length > 0 ? found : PASSED;
+    return found.length > 0 ? found : NO_PODS;
   });
   return ({ pods }) => search(pods);
 }

@@ -84,10 +84,7 @@ export interface PreparedFilters {
   mayAccept(node: NodeInfo): boolean | undefined;
 }
 
-interface PreparedRule {
-  rule: RuleName;
-  filter: (node: NodeInfo) => Judgement<RuleName>;
-}
+type AnyFilter = (node: NodeInfo) => Judgement<RuleName>;
 
 /** A rule is prepared when a node first reaches it, so `accepts` does not pay for those after the first that fails. */
 export function prepareFilters(pod: Pod, snapshot: Snapshot): PreparedFilters {
@@ -109,13 +106,13 @@ export function prepareFilters(pod: Pod, snapshot: Snapshot): PreparedFilters {
   const mayHaveNewRule = open.includes(undefined);
 
   /** Only the rules that have something to say about this pod: usually few. */
-  const prepared: PreparedRule[] = [];
+  const prepared: { rule: RuleName; filter: AnyFilter }[] = [];
   let reached = 0;
-  const ruleAt = (position: number): PreparedRule | undefined => {
+  const ruleAt = (position: number) => {
     while (position >= prepared.length) {
       const rule = RULE_NAMES[reached++];
       if (!rule) return undefined;
-      const known: PreparedRule['filter'] | undefined = open.includes(rule) ? cannotJudge : PREDICATES[rule](subject);
+      const known: AnyFilter | undefined = open.includes(rule) ? cannotJudge : PREDICATES[rule](subject);
       const filter = stricter.includes(rule) ? allOf<RuleName>([known, cannotJudge]) : known;
       if (filter) prepared.push({ rule, filter });
     }
@@ -161,6 +158,12 @@ export function prepareFilters(pod: Pod, snapshot: Snapshot): PreparedFilters {
 export function replay(pod: Pod, snapshot: Snapshot): NodeVerdict[] {
   const filters = prepareFilters(pod, snapshot);
   return snapshot.nodes.map((node) => filters.judge(node));
+}
+
+/** Whether some node certainly takes the pod. */
+export function fitsSomewhere(pod: Pod | undefined, snapshot: Snapshot): boolean {
+  const filters = pod && prepareFilters(pod, snapshot);
+  return snapshot.nodes.some((node) => filters?.accepts(node));
 }
 
 /** The cluster once the pod has taken what it needs, beyond the node's own room, on a node that accepts it. */

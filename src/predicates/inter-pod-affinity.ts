@@ -1,10 +1,10 @@
-import { flatten, groupBy, memoize, own, uniqueBy } from '../model/collections.js';
+import { flatten, groupBy, memoize, memoizeByValue, own, uniqueBy } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Labels, Pod, PodAffinityTerm } from '../model/kube/index.js';
 import { matchesSelector, requirementsOf } from '../model/selectors.js';
 import type { NodeInfo, Snapshot, SnapshotFacts } from '../model/snapshot.js';
 import type { BlockerOf } from './blockers.js';
-import { nodeScan, placedPodSearch } from './caches.js';
+import { nodeScan, placedPodSearch, type PodsInDomain } from './caches.js';
 import { allOf, conclude, PASSED, UNCHECKED, type Filter, type FilterInput, type Predicate } from './predicate.js';
 
 const NAME_LABEL = 'kubernetes.io/metadata.name';
@@ -48,11 +48,7 @@ export interface Targets {
 
 function targetsAsWritten(term: PodAffinityTerm, pod: Pod, snapshot: Snapshot): Targets {
   const { labelSelector, namespaces = [], namespaceSelector } = term;
-  const reached = new Map<string, boolean>();
-  const isReached = (name: string): boolean => {
-    if (!reached.has(name)) reached.set(name, reaches(term, pod, knownNamespace(name, snapshot)) === true);
-    return reached.get(name) === true;
-  };
+  const isReached = memoizeByValue((name: string) => reaches(term, pod, knownNamespace(name, snapshot)) === true);
   const byLabels = needsNamespaceLabels(term);
   const listed = namespaces.length > 0 ? namespaces : [namespaceOf(pod)];
   const selected =
@@ -81,15 +77,10 @@ export function targetsOf(term: PodAffinityTerm, pod: Pod, snapshot: Snapshot): 
   return { ...written, allRead: written.allRead && !matters };
 }
 
-interface NodeTargets {
-  domain: string;
-  pods: readonly Pod[];
-}
+const scanTargets = nodeScan<PodsInDomain>();
 
-const scanTargets = nodeScan<NodeTargets>();
-
-const byDomain = memoize((found: readonly NodeTargets[]): ReadonlyMap<string, readonly Pod[]> => {
-  const podsOf = (nodes: [NodeTargets, ...NodeTargets[]]) =>
+const byDomain = memoize((found: readonly PodsInDomain[]): ReadonlyMap<string, readonly Pod[]> => {
+  const podsOf = (nodes: [PodsInDomain, ...PodsInDomain[]]) =>
     nodes.length === 1 ? nodes[0].pods : flatten(nodes.map(({ pods }) => pods));
   return new Map([...groupBy(found, ({ domain }) => domain)].map(([domain, nodes]) => [domain, podsOf(nodes)]));
 });

@@ -6,7 +6,7 @@ import { matchesSelector, requirementsOf } from '../model/selectors.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import { untoleratedTaints } from '../model/taints.js';
 import type { Behaviour } from '../model/versions.js';
-import { nodeScan, placedPodSearch } from './caches.js';
+import { nodeScan, placedPodSearch, type PodsInDomain } from './caches.js';
 import { requiredNodeAffinity, selectsNode } from './node-affinity.js';
 import { allOf, PASSED, UNCHECKED, type Filter, type FilterInput, type Predicate } from './predicate.js';
 
@@ -42,16 +42,11 @@ function eligibility(constraint: SpreadConstraint, { pod, behaviour }: FilterInp
   };
 }
 
-interface NodeCount {
-  domain: string;
-  count: number;
-}
+const scanCounts = nodeScan<PodsInDomain>();
 
-const scanCounts = nodeScan<NodeCount>();
-
-const byDomain = memoize((nodes: readonly NodeCount[]): PodsByDomain => {
+const byDomain = memoize((nodes: readonly PodsInDomain[]): PodsByDomain => {
   const counts = new Map<string, number>();
-  for (const { domain, count } of nodes) counts.set(domain, (counts.get(domain) ?? 0) + count);
+  for (const { domain, pods } of nodes) counts.set(domain, (counts.get(domain) ?? 0) + pods.length);
   return counts;
 });
 
@@ -76,7 +71,7 @@ function constraintFilter(constraint: SpreadConstraint, index: number, subject: 
   const placed = byDomain(
     scanCounts(snapshot, [topologyKey, peers, inputs], (node) => {
       const domain = own(node.labels, topologyKey);
-      return domain !== undefined && isEligible(node) ? { domain, count: peersOn(node).length } : undefined;
+      return domain !== undefined && isEligible(node) ? { domain, pods: peersOn(node) } : undefined;
     }),
   );
   const minDomains = behaviour.minDomains ? (constraint.minDomains ?? 1) : 1;

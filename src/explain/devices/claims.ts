@@ -14,8 +14,8 @@ import {
 } from '../../predicates/dynamic-resources/binding.js';
 import { isReservedFor, type ClaimBlocker, type Demand } from '../../predicates/dynamic-resources/claims.js';
 import { deviceId, inventoryOf } from '../../predicates/dynamic-resources/inventory.js';
-import { culpritOf, type Case } from '../case.js';
-import { defineCauses, type Finding } from '../finding.js';
+import type { Case } from '../case.js';
+import { culpritOf, defineCauses, type Finding } from '../finding.js';
 import { ago, says } from '../wording.js';
 import { changeRequest, checkDriver, describeDemand, describeReach, UNUSABLE, usersOf } from './describe.js';
 

@@ -8,9 +8,8 @@ import { controllerOf, isPending, isReady, isTerminating } from '../../model/pod
 import { count } from '../../model/prose.js';
 import { eventsOf, type Need, type Snapshot } from '../../model/snapshot.js';
 import { memberName, ordinalOf } from '../../simulate/controller-pods.js';
-import { culpritOf } from '../case.js';
 import { blockedBy, plainAnswer, type Explanation } from '../explanation.js';
-import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
+import { culpritOf, defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { withSource } from '../operators.js';
 import { isQueued, kueueFinding, kueueNeeds, workerClusterOf } from '../outside/kueue.js';
 import { describeGraceEnd, stuckFinding, terminationNeeds, unreachableFinding } from '../terminating.js';

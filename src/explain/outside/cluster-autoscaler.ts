@@ -112,7 +112,7 @@ function readRefusals(refusals: readonly GroupRefusal[], podCase: Case) {
   const pool = confirmed ?? (isOnlyReason && suited.length === 1 && !shown[0] ? suited[0] : undefined);
   const isSure = OF_SUITED_GROUPS.includes(why) || (isOnlyReason && suited.length > 0);
   const group = pool ? `node pool ${pool}` : `a node group that ${isSure ? 'suits' : 'may suit'} the pod`;
-  return { own, ofOthers, why, group, shown, pools };
+  return { own, ofOthers, why, pool, group, shown, pools };
 }
 
 const errorOf = ({ backOff }: AutoscalerNodeGroup): string =>
@@ -141,7 +141,7 @@ function cloudFailure(groups: readonly AutoscalerNodeGroup[]): FindingDetails & 
 }
 
 function refused(refusals: readonly GroupRefusal[], event: KubeEvent, podCase: Case): Finding {
-  const { own, ofOthers, why, group, shown, pools } = readRefusals(refusals, podCase);
+  const { own, ofOthers, why, pool, group, shown, pools } = readRefusals(refusals, podCase);
   const reasons = [...own, ...ofOthers].map(
     ({ groups, text }) => `${quote(text)}${groups ? ` for ${count(groups, 'group')}` : ''}`,
   );
@@ -159,7 +159,8 @@ function refused(refusals: readonly GroupRefusal[], event: KubeEvent, podCase: C
     ...cloudErrors(shown),
   ];
   const { code, details } = interpret(CLUSTER_AUTOSCALER, own.find((it) => it.why === why)?.text ?? '', { group });
-  const next = SCALE_UP_CAUSES[code].traits.cloudRefuses ? cloudFailure(shown) : details;
+  const advice = details.advice.map((one) => ({ ...one, grows: why === 'groupAtMax' ? pool : undefined }));
+  const next = SCALE_UP_CAUSES[code].traits.cloudRefuses ? cloudFailure(shown) : { ...details, advice };
   return SCALE_UP_CAUSES[code]({ ...next, headline: details.headline, culprit: AUTOSCALER, evidence });
 }
 

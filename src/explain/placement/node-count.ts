@@ -7,8 +7,15 @@ import { claimNamesOf, controllerOf, isPlaced } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import { podRequests } from '../../model/requests.js';
-import { describeRequirement, describeSelection, meetsLabels, requirementsIn } from '../../model/selectors.js';
+import {
+  affinityTerms,
+  describeRequirement,
+  describeSelection,
+  meetsLabels,
+  requirementsIn,
+} from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
+import { claimsOf } from '../../model/storage.js';
 import { HOSTNAME } from '../../model/well-known.js';
 import type { BlockerOf } from '../../predicates/blockers.js';
 import { attachmentHolder } from '../../simulate/binder.js';
@@ -39,11 +46,11 @@ function room({ pod, behaviour }: Case): string | false {
   return amounts.length > 0 && `${listOf(amounts, amounts.length)} free after its DaemonSets`;
 }
 
-const volumeRequirements = (podCase: Case): Requirement[] =>
-  chainsOf(podCase).flatMap(
-    (chain) =>
-      (chain.claim && chain.volume?.spec.nodeAffinity?.required?.nodeSelectorTerms?.[0]?.matchExpressions) ?? [],
-  );
+/** What the pod's bound volumes ask of a node. Of several terms, only the first is taken. */
+export const volumeRequirements = ({ pod, snapshot }: Pick<Case, 'pod' | 'snapshot'>): Requirement[] =>
+  claimsOf(pod, snapshot)
+    .flatMap(({ spec }) => snapshot.get('PersistentVolume', spec.volumeName ?? '') ?? [])
+    .flatMap(({ spec }) => affinityTerms(spec.nodeAffinity?.required)[0] ?? []);
 
 function placeAmongPeers(scope: PlacementContext): string[] {
   const apart = rejectionsOf(scope.meant, 'antiAffinity')

@@ -48,7 +48,7 @@ export const NODE_STATE_CAUSES = defineCauses('scheduling', {
   NodeFeatureMissing: {},
 });
 
-type Tainted = Rejected<'untoleratedTaint'>;
+type Marked = Rejected<'untoleratedTaint'>;
 
 const CONDITIONS: Readonly<Record<string, readonly [type: string, state: string]>> = {
   'not-ready': ['Ready', 'not ready'],
@@ -89,7 +89,7 @@ function repairAdvice(node: NodeInfo, condition: Condition | undefined, lacksNet
   return { title: `repair ${node.name}`, notes, calls: lacksNetwork ? podsOn(node) : calls };
 }
 
-function unhealthy({ node, snapshot, nodesThat }: Tainted, { key }: Taint): Finding {
+function unhealthy({ node, snapshot, nodesThat }: Marked, { key }: Taint): Finding {
   const [type, state] = own(CONDITIONS, key.slice(key.indexOf('/') + 1)) ?? ['', `marked ${key}`];
   const condition = conditionOf(node.node, type);
   const age = ageOf(condition?.lastTransitionTime, snapshot);
@@ -110,7 +110,7 @@ function initializerOf(key: string): string {
   return key.startsWith('node.cluster.x-k8s.io/') ? 'Cluster API' : `the agent behind ${key.split('/')[0] ?? key}`;
 }
 
-function uninitialized({ node, snapshot, nodesThat }: Tainted, { key }: Taint): Finding {
+function uninitialized({ node, snapshot, nodesThat }: Marked, { key }: Taint): Finding {
   const age = ageOf(node.node.metadata.creationTimestamp, snapshot);
   const isAgent = managedTaintPurpose(key) === 'agentStartup';
   const unready = isAgent ? node.pods.filter((pod) => !isReady(pod)) : [];
@@ -132,7 +132,7 @@ function uninitialized({ node, snapshot, nodesThat }: Tainted, { key }: Taint): 
   });
 }
 
-function beingRemoved({ node, nodes, nodesThat }: Tainted, taint: Taint): Finding {
+function beingRemoved({ node, nodes, nodesThat }: Marked, taint: Taint): Finding {
   if (taint.key !== OUT_OF_SERVICE || !nodes.every(isNodeReady))
     return NODE_STATE_CAUSES.NodeBeingRemoved({
       headline: `${nodesThat(IS)} being shut down or removed`,
@@ -172,7 +172,7 @@ function cordoned({ node, nodes, snapshot, nodesThat }: Rejected): Finding {
   });
 }
 
-function marked(tainted: Tainted): Finding {
+function marked(tainted: Marked): Finding {
   const { taint } = tainted.blocker;
   const purpose = managedTaintPurpose(taint.key);
   const explain = purpose === 'condition' ? unhealthy : purpose === 'removal' ? beingRemoved : uninitialized;

@@ -7,12 +7,10 @@ import { templateOf } from '../../model/owners.js';
 import { setAt } from '../../model/patch.js';
 import { containersOf, isSidecar } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
-import { amountOf, describeAmount, isExtendedResource } from '../../model/quantity.js';
+import { amountOf, describeAmount, isExtendedResource, sum } from '../../model/quantity.js';
 import { ANNOTATION } from '../../model/well-known.js';
 import type { Case } from '../case.js';
 import { isInjected, mutatorOf } from '../origins.js';
-
-export const sum = (amounts: readonly bigint[]): bigint => amounts.reduce((total, amount) => total + amount, 0n);
 
 const requestOf = ({ resources }: { resources?: Resources }, resource: string): bigint =>
   amountOf(resource, own(resources?.requests, resource));

@@ -4,7 +4,7 @@ import type { Pod } from '../../model/kube/index.js';
 import { controllerKey, describeWorkload, templateOf, workloadOf } from '../../model/owners.js';
 import { containersOf, controllerOf, priorityOf } from '../../model/pods.js';
 import { count, HAS, IS, listOf } from '../../model/prose.js';
-import { amountOf, describeAmount } from '../../model/quantity.js';
+import { amountOf, describeAmount, largestOf, sum } from '../../model/quantity.js';
 import type { ResourceBar } from '../../model/report.js';
 import { allocatableOf, heldBy } from '../../model/requests.js';
 import type { Need, NodeInfo, Snapshot } from '../../model/snapshot.js';
@@ -17,7 +17,7 @@ import { isLeaving } from '../terminating.js';
 import { requestTypo } from '../typos.js';
 import { nameNodes, namePods } from '../wording.js';
 import { explainEach, type Rejected } from './context.js';
-import { requestOriginAdvice, requestOrigins, sum } from './requests.js';
+import { requestOriginAdvice, requestOrigins } from './requests.js';
 import { notOffered } from './resource-not-offered.js';
 
 export const RESOURCE_CAUSES = defineCauses('scheduling', {
@@ -58,14 +58,12 @@ export const RESOURCE_CAUSES = defineCauses('scheduling', {
   PodLimitReached: { newNodeHelps: true },
 });
 
-type Shortage = Rejection<'insufficient'>;
+type ShortNode = Rejection<'insufficient'>;
 type Short = Rejected<'insufficient'>;
 
 const MOST_BARS = 3;
 /** With less than this share requested, the nodes are not full: their free room is in pieces. */
 const FULL_PERCENT = 90n;
-
-const largest = (amounts: readonly bigint[]): bigint => amounts.reduce((a, b) => (a > b ? a : b), 0n);
 
 const itRequests = ({ blocker: { resource, requested } }: Short): string =>
   `it requests ${describeAmount(resource, requested)} ${resource}`;
@@ -81,7 +79,7 @@ function describeAgain(resource: string, amount: bigint): string {
 }
 
 /** The nearest of the nodes that would have room without some of its pods, and those pods. */
-function roomWithout(podsOn: (shortage: Shortage) => readonly Pod[], { alike, behaviour }: Short) {
+function roomWithout(podsOn: (shortage: ShortNode) => readonly Pod[], { alike, behaviour }: Short) {
   const found = alike.find((shortage) => {
     const { resource, used, requested, allocatable } = shortage.blocker;
     return used - sum(podsOn(shortage).map((pod) => heldBy(pod, resource, behaviour))) + requested <= allocatable;
@@ -89,7 +87,7 @@ function roomWithout(podsOn: (shortage: Shortage) => readonly Pod[], { alike, be
   return found && { ...found, pods: podsOn(found) };
 }
 
-function barOf({ node, blocker }: Shortage): ResourceBar {
+function barOf({ node, blocker }: ShortNode): ResourceBar {
   const { resource, allocatable, used, requested } = blocker;
   const amount = (value: bigint): string => describeAmount(resource, value);
   return {
@@ -105,7 +103,7 @@ function barOf({ node, blocker }: Shortage): ResourceBar {
   };
 }
 
-function barsOf(shortages: readonly Shortage[]): ResourceBar[] {
+function barsOf(shortages: readonly ShortNode[]): ResourceBar[] {
   const offering = shortages.filter(({ blocker }) => blocker.allocatable > 0n);
   return offering.slice(0, MOST_BARS).map(barOf);
 }
@@ -127,7 +125,7 @@ function tooLarge(short: Short): Finding {
   const { pod, owners, alike, snapshot } = short;
   const { resource, requested } = short.blocker;
   const sizeOf = ({ node }: NodeInfo): bigint => allocatableOf(node, resource);
-  const most = largest(snapshot.nodes.map(sizeOf));
+  const most = largestOf(snapshot.nodes.map(sizeOf));
   const changed = owners.top ? changedRequests(containersOf(pod.spec), templateOf(owners.top).spec) : [];
   const meant = changed.some((it) => it.resource === resource) ? undefined : requestTypo(resource, requested, most);
   const advice = () => requestOriginAdvice(short, resource, meant);
@@ -179,16 +177,14 @@ const outOfSlots = ({ node: { name, pods }, blocker, nodesThat }: Short): Findin
     ],
   });
 
-const allButDaemons = ({ node }: Shortage): Pod[] => node.pods.filter((pod) => controllerOf(pod)?.kind !== 'DaemonSet');
+const allButDaemons = ({ node }: ShortNode): Pod[] =>
+  node.pods.filter((pod) => controllerOf(pod)?.kind !== 'DaemonSet');
 
 const MOST_NAMED = 3;
 const MEASURED = ['cpu', 'memory'];
 
 /** A workload, and how much of a resource it requests on some nodes. */
-interface Holder {
-  pods: readonly [Pod, ...Pod[]];
-  held: bigint;
-}
+type Holder = Readonly<{ pods: readonly [Pod, ...Pod[]]; held: bigint }>;
 
 const rankings = questionCache<readonly NodeInfo[], Holder[]>();
 
@@ -264,7 +260,7 @@ function outOfRoom(short: Short): Finding {
   const isFullOfDaemons = (): boolean => alike.length === meant.length && !roomWithout(allButDaemons, short);
   return RESOURCE_CAUSES[isFragmented ? 'FreeResourcesFragmented' : 'InsufficientResources']({
     culprit: `Resource/${resource}`,
-    headline: () => `${itRequests(short)}, and ${describeFree(short, largest(frees))} free`,
+    headline: () => `${itRequests(short)}, and ${describeFree(short, largestOf(frees))} free`,
     evidence: () => [
       ...requestOrigins(short, resource),
       alike.length > 1 && `Together the ${count(alike.length, 'node')} ${together}.`,
@@ -282,7 +278,7 @@ export const resources = explainEach('insufficient', (short) => {
   const promised = roomWithout(({ blocker }) => blocker.nominated, short);
   if (promised) return heldForNominated({ ...short, ...promised, alike: [promised] });
   if (resource === 'pods') return withOutlook(outOfSlots(short), short);
-  const size = largest(alike.map(({ blocker }) => blocker.allocatable));
+  const size = largestOf(alike.map(({ blocker }) => blocker.allocatable));
   if (size === 0n && isSpecialResource(resource)) return notOffered(short);
   return size < requested && alike.length === meant.length ? tooLarge(short) : withOutlook(outOfRoom(short), short);
 });

@@ -1,6 +1,6 @@
 import { isControlPlaneKey } from '../../knowledge/node-roles.js';
 import { groupBy } from '../../model/collections.js';
-import type { Taint } from '../../model/kube/index.js';
+import type { Taint, Toleration } from '../../model/kube/index.js';
 import { HAS } from '../../model/prose.js';
 import { describeTaint } from '../../model/taints.js';
 import { isRetiredKey } from '../../model/well-known.js';
@@ -32,25 +32,22 @@ type Tainted = Rejected<'untoleratedTaint'>;
 
 const COMPARISONS: Partial<Record<string, string>> = { Gt: 'wants a value above', Lt: 'wants a value below' };
 
-function explainTypo({ kind, toleration }: TolerationTypo, taint: Taint): string {
-  switch (kind) {
-    case 'missingOperator':
-      return `The toleration has no value and ${toleration.operator ? 'the operator' : 'no operator, which means'} Equal, so it matches only an empty value; the taint's is "${taint.value ?? ''}". The operator Exists matches any value.`;
-    case 'wrongValue':
-      return `The toleration ${COMPARISONS[toleration.operator ?? ''] ?? 'has the value'} "${toleration.value ?? ''}"; the taint's is "${taint.value ?? ''}".`;
-    case 'wrongEffect':
-      return `The toleration names the effect ${toleration.effect ?? ''}; the taint's is ${taint.effect}.`;
-    case 'renamedKey':
-      return `The pod tolerates ${describeToleration(toleration)}, the ${isRetiredKey(taint.key) ? 'newer' : 'retired'} name of that taint.`;
-    case 'mistypedKey':
-      return `The pod tolerates ${describeToleration(toleration)}, which looks like a mistyping of that key.`;
-  }
-}
+const TYPOS: Record<TolerationTypo['kind'], (toleration: Toleration, taint: Taint) => string> = {
+  missingOperator: ({ operator }, { value = '' }) =>
+    `The toleration has no value and ${operator ? 'the operator' : 'no operator, which means'} Equal, so it matches only an empty value; the taint's is "${value}". The operator Exists matches any value.`,
+  wrongValue: ({ operator = '', value = '' }, taint) =>
+    `The toleration ${COMPARISONS[operator] ?? 'has the value'} "${value}"; the taint's is "${taint.value ?? ''}".`,
+  wrongEffect: ({ effect = '' }, taint) => `The toleration names the effect ${effect}; the taint's is ${taint.effect}.`,
+  renamedKey: (toleration, { key }) =>
+    `The pod tolerates ${describeToleration(toleration)}, the ${isRetiredKey(key) ? 'newer' : 'retired'} name of that taint.`,
+  mistypedKey: (toleration) =>
+    `The pod tolerates ${describeToleration(toleration)}, which looks like a mistyping of that key.`,
+};
 
 const mismatch = (tainted: Tainted, typo: TolerationTypo): Finding =>
   TAINT_CAUSES.TolerationMismatch({
     headline: `its toleration does not match the taint ${describeTaint(tainted.blocker.taint)} on ${tainted.theNodes}`,
-    evidence: () => explainTypo(typo, tainted.blocker.taint),
+    evidence: () => TYPOS[typo.kind](typo.toleration, tainted.blocker.taint),
   }).adding(() => tolerationOrigin(tainted, typo.toleration));
 
 const untolerated = ({ pod, blocker: { taint }, theNodes, nodesThat }: Tainted, isOneTaint: boolean): Finding =>

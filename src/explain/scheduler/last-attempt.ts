@@ -1,6 +1,6 @@
 import { isSchedulersRefusal } from '../../events/autoscalers.js';
 import { parseSchedulerMessage, type SchedulerMessage } from '../../events/scheduler.js';
-import { lastSeen } from '../../model/history.js';
+import { lastSeen, timeOf } from '../../model/history.js';
 import type { Pod } from '../../model/kube/index.js';
 import { conditionOf } from '../../model/pods.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -21,6 +21,6 @@ export function lastAttempt(pod: Pod, snapshot: Snapshot): SchedulingAttempt | u
   const event = snapshot.eventsAbout(pod).find(isSchedulersRefusal);
   const text = condition?.message || event?.message;
   if (!text) return undefined;
-  const time = Math.max(Date.parse(condition?.lastTransitionTime ?? '') || 0, event ? lastSeen(event) : 0);
+  const time = Math.max(timeOf(condition?.lastTransitionTime) ?? 0, event ? lastSeen(event) : 0);
   return { text, message: parseSchedulerMessage(text), time: time || undefined };
 }

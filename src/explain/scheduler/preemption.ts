@@ -1,5 +1,6 @@
 // Preemption: one that is under way, and whether one would help.
 import { sortBy } from '../../model/collections.js';
+import { timeOf } from '../../model/history.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { templateOf } from '../../model/owners.js';
@@ -31,7 +32,7 @@ const CAUSES = defineCauses('preemption', {
 const VICTIMS_SHOWN = 5;
 
 /** A terminating pod's `deletionTimestamp` is the end of its grace period. */
-const graceEnd = ({ metadata }: Pod): number => Date.parse(metadata.deletionTimestamp ?? '') || 0;
+const graceEnd = ({ metadata }: Pod): number => timeOf(metadata.deletionTimestamp) ?? 0;
 
 const describeVictim = (victim: Pod, snapshot: Snapshot): string =>
   `Pod ${qualifiedName(victim)} (priority ${priorityOf(victim)}) is terminating; its grace period ${describeGraceEnd(victim, snapshot)}.`;

@@ -16,6 +16,28 @@ import { nameNodes, valuesOf } from '../wording.js';
 import { describeReclaim, retaining, type Chain, type StorageContext } from './chain.js';
 import { driverNotInstalled, driverNotOnNodes } from './node-plugin.js';
 import { describeNodesAt, describeWhere, isNodeKey, siteOfVolume, whyRejected, zoneKeyOn } from './topology.js';
+import type { PersistentVolume } from '../../model/kube/index.js';
+import { isSelected, nodesOf, type Case } from '../case.js';
+import { culpritOf, defineCauses, type Finding } from '../finding.js';
+import {
+  claimRejections,
+  describeReclaim,
+  driverOfVolume,
+  isAbout,
+  retaining,
+  type Chain,
+  type StorageContext,
+} from './chain.js';
+import {
+  describeNodesAt,
+  describeWhere,
+  isNodeKey,
+  siteOfVolume,
+  whyRejected,
+  zoneKeyOn,
+  type VolumeSite,
+} from './topology.js';
+// FIXIMPORTS
 
 const CAUSES = defineCauses('storage', {
   /**

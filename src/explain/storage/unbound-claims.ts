@@ -32,6 +32,26 @@ import { claimRefOf, describeRequest, heldByClass, remakeClaim, type Chain, type
 import { describeWorkingClasses } from './node-plugin.js';
 import { delayedVolume, PROVISIONING_CAUSES, provisioningFinding } from './provisioning.js';
 import { siteOf, whyRejected } from './topology.js';
+import {
+  affinityTerms,
+  describeRequirement,
+  describeSelector,
+  labelRequirements,
+  matchesNodeSelector,
+} from '../../model/selectors.js';
+import { capacityBytes, classNameOf, defaultClasses, namesClaim, requestedBytes } from '../../model/storage.js';
+import { culpritOf, defineCauses, type Finding } from '../finding.js';
+import {
+  claimRefOf,
+  claimRejections,
+  describeRequest,
+  makerOf,
+  remakeClaim,
+  type Chain,
+  type StorageContext,
+} from './chain.js';
+import { PROVISIONING_CAUSES } from './provisioning.js';
+// FIXIMPORTS
 
 export const UNBOUND_CAUSES = defineCauses('storage', {
   /**

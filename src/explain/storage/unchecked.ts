@@ -3,8 +3,7 @@ import { present, unique } from '../../model/collections.js';
 import type { KubectlCall } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { count, listOf } from '../../model/prose.js';
-import { culpritOf } from '../case.js';
-import { defineCauses, type Finding } from '../finding.js';
+import { culpritOf, defineCauses, type Finding } from '../finding.js';
 import { lastAttempt } from '../scheduler/last-attempt.js';
 import { describeRequest, type Chain, type StorageContext } from './chain.js';
 

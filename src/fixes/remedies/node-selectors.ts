@@ -118,12 +118,8 @@ function termSteps(term: NodeSelectorTerm, termPath: Path, unmet: UnmetRequireme
     const { key, values, indexes } = clash;
     const joined = [{ key, operator: 'In', values }, ...matchExpressions.filter((_, at) => !indexes.includes(at))];
     const specPatch = [setAt(spec, [...termPath, 'matchExpressions'], joined)];
-    return {
-      kind: 'mendSelector',
-      title: `accept ${key} ${listOf(values, Infinity, 'or')}`,
-      cost: COST.mend,
-      specPatch,
-    };
+    const title = `accept ${key} ${listOf(values, Infinity, 'or')}`;
+    return { kind: 'mendSelector', title, cost: COST.mend, specPatch };
   }
   const path = [...termPath, unmet.list, unmet.index];
   const written: Written = {

@@ -6,7 +6,7 @@ import type { PodSpec, Resources } from '../../model/kube/index.js';
 import { isTypoOf } from '../../model/near-names.js';
 import { renameAt, setAt, type Path } from '../../model/patch.js';
 import { listOf } from '../../model/prose.js';
-import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.js';
+import { amountOf, describeAmount, formatQuantity, largestOf } from '../../model/quantity.js';
 import { allocatableOf, podRequests } from '../../model/requests.js';
 import { autoscalerOf } from '../../model/workload-status.js';
 import type { BlockerOf } from '../../predicates/blockers.js';
@@ -154,8 +154,7 @@ function cutStep({ resource, requested }: Shortage, room: bigint, largest: bigin
 
 export function requestSteps(shortage: Shortage, context: Context): Sparse<Step> {
   const { resource, allocatable, used } = shortage;
-  const sizes = context.snapshot.nodes.map(({ node }) => allocatableOf(node, resource));
-  const largest = sizes.reduce((most, size) => (size > most ? size : most), 0n);
+  const largest = largestOf(context.snapshot.nodes.map(({ node }) => allocatableOf(node, resource)));
   const typos = typoSteps(resource, largest, context);
   // Cutting the request to whatever is free would hide the typo.
   if (typos.length > 0 || !own(RISKS, resource) || used >= allocatable) return typos;

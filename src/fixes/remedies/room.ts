@@ -101,7 +101,7 @@ const mayYieldToMove = (problem: Problem): boolean =>
   (problem.reason === 'antiAffinity' && problem.holders.length === 1);
 
 /** The pods whose leaving would each, alone, clear the problem. Smallest first. */
-function holdersOf(problem: Problem, node: NodeInfo, { behaviour }: Snapshot): readonly Pod[] {
+function decisiveHolders(problem: Problem, node: NodeInfo, { behaviour }: Snapshot): readonly Pod[] {
   if (problem.reason === 'portTaken') return [problem.holder];
   if (problem.reason === 'antiAffinity' && mayYieldToMove(problem))
     return problem.holders.filter((pod) => node.pods.includes(pod));
@@ -122,7 +122,7 @@ function mayBeMoved(other: Pod, pod: Pod): boolean {
 }
 
 const moversFor = (problem: Problem, node: NodeInfo, pod: Pod, snapshot: Snapshot): Pod[] =>
-  holdersOf(problem, node, snapshot)
+  decisiveHolders(problem, node, snapshot)
     .filter((other) => mayBeMoved(other, pod))
     .slice(0, MOVERS_TRIED);
 

@@ -60,7 +60,8 @@ const distinctPods = memoize((snapshot: Snapshot): Pod[] =>
 );
 
 /** Mends a typo in the value of a selector's label, or else in a key that no pod has. */
-function labelTypoStep(written: string, wanted: string, path: Path, context: Context): Step | undefined {
+function labelTypoStep(written: string, wanted: string, termPath: Path, context: Context): Step | undefined {
+  const path = [...termPath, 'labelSelector', 'matchLabels'];
   const pods = distinctPods(context.subject.snapshot);
   const labels = pods.flatMap(({ metadata }) => Object.entries(metadata.labels ?? {}));
   const values = labels.flatMap(([key, value]) => (key === written ? value : []));
@@ -85,9 +86,7 @@ function companionSteps(term: PodAffinityTerm, path: Path, context: Context): Sp
   );
   if (matching.length === 0) {
     const selected = Object.entries(term.labelSelector?.matchLabels ?? {});
-    return selected.map(([key, value]) =>
-      labelTypoStep(key, value, [...path, 'labelSelector', 'matchLabels'], context),
-    );
+    return selected.map(([key, value]) => labelTypoStep(key, value, path, context));
   }
   const scope = term.namespaces?.length ? term.namespaces : term.namespaceSelector ? [] : [namespaceOf(pod)];
   const abroad = matching.filter((other) => !scope.includes(namespaceOf(other)));
@@ -186,9 +185,6 @@ export const skewExceeded: Remedy<'skewExceeded'> = ({ constraint, index, counts
     cost: COST.adjust,
     specPatch: [appendAt(spec, [...path, 'matchLabelKeys'], REVISION_KEY)],
   };
-  return [
-    ...steps,
-    ...strategySteps(context, 'rule'),
-    spreadMatchLabelKeys && !keys.includes(REVISION_KEY) && perRevision,
-  ];
+  const mayCountByRevision = spreadMatchLabelKeys && !keys.includes(REVISION_KEY);
+  return [...steps, ...strategySteps(context, 'rule'), mayCountByRevision && perRevision];
 };

@@ -1,20 +1,13 @@
 // Every command that changes anything is spelled here.
 import { join } from 'shlex';
 import type { Operation } from 'fast-json-patch';
-import { uniqueBy } from '../../model/collections.js';
-import type { Edit, EditOf, KubectlCall, NamedObject, NodeSet } from '../../model/edit.js';
+import { present, uniqueBy, type Some } from '../../model/collections.js';
+import type { Edit, EditOf, KubectlCall, NamedObject, NodeSet, Spelling } from '../../model/edit.js';
 import { isWorkloadKind } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { isUnset, patched, pathOf, pointer, setAt, valueAt, type Patch, type Path } from '../../model/patch.js';
 import { describeTaint } from '../../model/taints.js';
 import { shortPatch } from './short-patch.js';
-
-export interface Spelling {
-  /** The flags that pick the cluster and identity, such as `--context`. Never a credential. */
-  connectionArgs: readonly string[];
-  /** The context that the user gave, unless another flag picks the cluster. */
-  context?: string;
-}
 
 /** Several calls make a pipeline. */
 export function spell(calls: readonly KubectlCall[], { connectionArgs }: Spelling): string {
@@ -113,18 +106,20 @@ const stillPending = (pods: readonly Pod[] = []): KubectlCall[] =>
   pods.length > 0 ? [onPods('wait', pods.slice(0, MOST_NAMED), ...STILL_PENDING)] : [];
 
 /** The copy stays in a shell variable, and nothing is deleted until the server has accepted it under another name. */
-function remake({ object, patch, whilePending, optional }: EditOf<'remake'>, spelling: Spelling): string {
+function remake({ object, patch, whilePending, optional, byController }: EditOf<'remake'>, spelling: Spelling) {
+  // kubectl can mistake the controller's copy for the object that it deleted, and wait for ever.
+  if (byController) return [callOn('wait', object, ...STILL_PENDING), callOn('delete', object, '--wait=false')];
   const unstarted: Patch = isWorkloadKind(object.kind) ? [] : [{ op: 'test', path: '/status/phase', value: 'Pending' }];
   const copy = [callOn('get', object, ...AS_JSON), patchLocally([...unstarted, ...guarded(object, patch)])];
   const renamed = patchLocally([{ op: 'move', from: '/metadata/name', path: '/metadata/generateName' }]);
   const withCopy = (...calls: KubectlCall[]): string => `printf %s "$copy" | ${spell(calls, spelling)}`;
-  const steps = [
-    ...stillPending(whilePending).map((call) => spell([call], spelling)),
+  const keepingPods = object.kind === 'StatefulSet' ? ['--cascade=orphan'] : [];
+  return [
+    ...stillPending(whilePending),
     `copy=$(${spell(copy, spelling)})`,
     withCopy(renamed, fromInput(object, 'create', '--dry-run=server')),
-    withCopy(fromInput(object, 'replace', '--force', ...(object.kind === 'StatefulSet' ? ['--cascade=orphan'] : []))),
+    withCopy(fromInput(object, 'replace', '--force', ...keepingPods)) + (optional ? ' || true' : ''),
   ];
-  return steps.join(' && ') + (optional ? ' || true' : '');
 }
 
 /** The tests come with the first patch, so that one which fails leaves the Job running. */
@@ -146,61 +141,49 @@ function deletion({ pods, mode }: EditOf<'delete'>): KubectlCall[] {
   return pods.map(({ metadata: { name, namespace } }) => ({ namespace, args: ['delete', 'pod', selecting(name)] }));
 }
 
-/** Each call runs only if the one before succeeded. */
-function commandFor(edit: Edit, spelling: Spelling): string {
-  const inTurn = (...calls: KubectlCall[]): string => calls.map((call) => spell([call], spelling)).join(' && ');
-  switch (edit.type) {
-    case 'apply':
-    case 'lose':
-    case 'addNodes':
-      return '';
-    case 'patch': {
-      const [verb, ...args] = shortPatch(edit.object, edit.patch) ?? [];
-      if (verb) return inTurn(callOn(verb, edit.object, ...args));
-      const subresource = edit.subresource ? ['--subresource', edit.subresource] : [];
-      return inTurn(callOn('patch', edit.object, ...subresource, ...patchArgs(guarded(edit.object, edit.patch))));
-    }
-    case 'merge':
-      return inTurn(
-        callOn('patch', edit.object, ...(edit.byName ? [] : ['--type=merge']), '-p', JSON.stringify(edit.patch)),
-      );
-    case 'annotate':
-      return inTurn(callOn('annotate', edit.object, assignment(edit)));
-    case 'patchSuspended':
-      return inTurn(...patchSuspended(edit));
-    case 'remake':
-      if (!edit.byController) return remake(edit, spelling);
-      // kubectl can mistake the controller's copy for the object that it deleted, and wait for ever.
-      return inTurn(callOn('wait', edit.object, ...STILL_PENDING), callOn('delete', edit.object, '--wait=false'));
-    case 'copy': {
-      const renamed = patchLocally([setAt(edit.object, ['metadata'], { name: edit.name })]);
-      return spell([callOn('get', edit.object, ...AS_JSON), renamed, fromInput(edit.object, 'create')], spelling);
-    }
-    case 'create':
-      return inTurn(callOn('create', edit.object, ...(edit.flags ?? [])));
-    case 'remove':
-      return inTurn(callOn('delete', edit.object));
-    case 'delete':
-      return inTurn(...deletion(edit));
-    case 'restart':
-      return inTurn(callOn('rollout restart', edit.object));
-    case 'scale':
-      return inTurn(callOn('scale', edit.object, `--replicas=${edit.replicas}`));
-    case 'rollBack':
-      return inTurn(callOn('rollout undo', edit.object, `--to-revision=${edit.revision}`));
-    case 'label':
-      return inTurn(onNodes('label', edit, assignment(edit)));
-    case 'cordon':
-    case 'uncordon':
-      return inTurn(onNodes(edit.type, edit));
-    case 'drain':
-      return inTurn(onNodes('drain', edit, ...edit.flags));
-    case 'taint':
-    case 'untaint':
-      return inTurn(onNodes('taint', edit, describeTaint(edit.taint) + (edit.type === 'taint' ? '' : '-')));
-  }
+function patching({ object, patch, subresource }: EditOf<'patch'>): KubectlCall {
+  const [verb, ...args] = shortPatch(object, patch) ?? [];
+  if (verb) return callOn(verb, object, ...args);
+  const target = subresource ? ['--subresource', subresource] : [];
+  return callOn('patch', object, ...target, ...patchArgs(guarded(object, patch)));
 }
 
+function copying({ object, name }: EditOf<'copy'>, spelling: Spelling): string {
+  const renamed = patchLocally([setAt(object, ['metadata'], { name })]);
+  return spell([callOn('get', object, ...AS_JSON), renamed, fromInput(object, 'create')], spelling);
+}
+
+/** Calls, or pipelines that are spelled already. Each runs only if the one before succeeded. */
+type Command<T extends Edit['type']> = (edit: EditOf<T>, spelling: Spelling) => Some<KubectlCall | string>;
+
+const COMMANDS: { [T in Edit['type']]: Command<T> } = {
+  apply: () => [],
+  lose: () => [],
+  addNodes: () => [],
+  patch: patching,
+  merge: ({ object, patch, byName }) =>
+    callOn('patch', object, ...(byName ? [] : ['--type=merge']), '-p', JSON.stringify(patch)),
+  annotate: (edit) => callOn('annotate', edit.object, assignment(edit)),
+  patchSuspended,
+  remake,
+  copy: copying,
+  create: ({ object, flags = [] }) => callOn('create', object, ...flags),
+  remove: ({ object }) => callOn('delete', object),
+  delete: deletion,
+  restart: ({ object }) => callOn('rollout restart', object),
+  scale: ({ object, replicas }) => callOn('scale', object, `--replicas=${replicas}`),
+  rollBack: ({ object, revision }) => callOn('rollout undo', object, `--to-revision=${revision}`),
+  label: (edit) => onNodes('label', edit, assignment(edit)),
+  cordon: (edit) => onNodes('cordon', edit),
+  uncordon: (edit) => onNodes('uncordon', edit),
+  drain: (edit) => onNodes('drain', edit, ...edit.flags),
+  taint: (edit) => onNodes('taint', edit, describeTaint(edit.taint)),
+  untaint: (edit) => onNodes('taint', edit, `${describeTaint(edit.taint)}-`),
+};
+
 /** One line of POSIX shell for each edit that kubectl can make. */
-export const commandsFor = (edits: readonly Edit[], spelling: Spelling): string[] =>
-  edits.map((edit) => commandFor(edit, spelling)).filter(Boolean);
+export function commandsFor(edits: readonly Edit[], spelling: Spelling): string[] {
+  const written = (step: KubectlCall | string): string => (typeof step === 'string' ? step : spell([step], spelling));
+  const stepsOf = (edit: Edit) => present((COMMANDS[edit.type] as Command<Edit['type']>)(edit, spelling));
+  return present(edits.map((edit) => stepsOf(edit).map(written).join(' && ')));
+}

@@ -1,7 +1,7 @@
 // Candidates as they are reported. Only those that are shown are put into words and commands.
 import { poolOf } from '../../knowledge/pools.js';
 import { unique } from '../../model/collections.js';
-import type { Proposal } from '../../model/edit.js';
+import type { Proposal, Spelling } from '../../model/edit.js';
 import type { DrainStep } from '../../model/forecasts.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
@@ -15,7 +15,7 @@ import { goesDown, isStranded } from '../../simulate/prove.js';
 import type { WorkloadOutcome } from '../../simulate/run.js';
 import { does, type Candidate, type Goal } from '../judge.js';
 import { undoOf } from '../undo.js';
-import { commandsFor, spell, type Spelling } from './commands.js';
+import { commandsFor, spell } from './commands.js';
 
 function* harmTo(outcome: WorkloadOutcome): Generator<string> {
   const { workload, before, placed, best, preempted, unchecked } = outcome;

@@ -4,7 +4,7 @@ import { join } from 'shlex';
 import type { Blamed } from '../../changes/index.js';
 import { managerOf } from '../../knowledge/owners.js';
 import { own, unique } from '../../model/collections.js';
-import type { Proposal } from '../../model/edit.js';
+import type { Proposal, Spelling } from '../../model/edit.js';
 import { fieldOwnersOf, timeOf } from '../../model/history.js';
 import { isWorkloadKind, type KubeObject } from '../../model/kinds.js';
 import type { Pod, PodSpec, Workload } from '../../model/kube/index.js';
@@ -12,7 +12,6 @@ import { listOf } from '../../model/prose.js';
 import { ANNOTATION } from '../../model/well-known.js';
 import { editedObjects } from '../../simulate/apply-edit.js';
 import type { Draft } from '../draft.js';
-import type { Spelling } from './commands.js';
 import { mergePatch } from './short-patch.js';
 
 /** The fields to set in an object's manifest. Only scheduling fields are known here, so no secret can be among them. */
@@ -110,7 +109,7 @@ export function helmRollback(
     : 'A rollback to the last revision would keep the fault.';
   const fix = { title, kinds: ['helm'], cost: 0 };
   if (lacking.length > 0) {
-    const how = `Run helm rollback for it in namespace ${home}, with a context for the same cluster and user. Helm has no ${listOf(lacking, Infinity, 'or')}, so no command is given.`;
+    const how = `Run helm rollback ${release} in namespace ${home}, with a context for the same cluster and user. Helm has no ${listOf(lacking, Infinity, 'or')}, so this cannot be given as a command.`;
     return { ...fix, commands: [], notes: [how, reach] };
   }
   if (!isLastAtFault) {
