@@ -12,10 +12,9 @@ import { isStranded, proveFor } from '../simulate/prove.js';
 import { admissionNeeds } from '../simulate/refusals.js';
 import { revisionsOf } from '../simulate/revisions.js';
 import { admissionSuspects } from './admission.js';
-import { neighbourSuspects, newcomers } from './neighbours.js';
+import { neighbourSuspects, newcomers, scalingSuspects } from './growth.js';
 import { NODE_REMOVALS, nodeLabelSuspects, nodeStateSuspects, removedNodeSuspects } from './nodes.js';
 import { componentRelease, cronJobSuspects, revisionSuspects } from './revision.js';
-import { scalingSuspects } from './scaling.js';
 import type { Incident, Suspect, SuspectSource } from './suspect.js';
 
 /** A suspect whose undoing helps. */

@@ -1,4 +1,4 @@
-import { pileNeeds } from '../changes/neighbours.js';
+import { pileNeeds } from '../changes/growth.js';
 import type { Source } from '../cluster/source.js';
 import { awaitsNode } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';

@@ -73,9 +73,6 @@ export interface Rejection<R extends BlockerReason = BlockerReason> {
 /** Rejections that have one explanation. */
 export type Alike<R extends BlockerReason = BlockerReason> = readonly [Rejection<R>, ...Rejection<R>[]];
 
-export const blockersOf = <R extends BlockerReason>({ blockers }: NodeVerdict, reason: R): BlockerOf<R>[] =>
-  blockers.filter((blocker): blocker is BlockerOf<R> => blocker.reason === reason);
-
 export function rejectionsOf<R extends BlockerReason>(verdicts: readonly NodeVerdict[], reason: R): Rejection<R>[] {
   const rejections: Rejection<R>[] = [];
   for (const { node, blockers } of verdicts)

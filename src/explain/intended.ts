@@ -4,8 +4,8 @@ import { groupBy, memoize, own, sortBy } from '../model/collections.js';
 import type { PodSpec, Requirement } from '../model/kube/index.js';
 import { describeRequirement, describeSelection, meetsLabels, nodeTermsOf } from '../model/selectors.js';
 import type { NodeInfo } from '../model/snapshot.js';
-import type { Blocker, BlockerOf, NodeVerdict } from '../predicates/blockers.js';
-import { blockersOf, isPoolBlocker, isSelected, lacksDevice, pinOf, type Case } from './case.js';
+import { blockersOf, type Blocker, type BlockerOf, type NodeVerdict } from '../predicates/blockers.js';
+import { isPoolBlocker, isSelected, lacksDevice, pinOf, type Case } from './case.js';
 import { hasRequirementChanged } from './origins.js';
 import { contradiction, requirementTypo, tolerationTypo, type Contradiction, type RequirementTypo } from './typos.js';
 

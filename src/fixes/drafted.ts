@@ -140,7 +140,7 @@ function unreadAdmission({ snapshot, pod }: Subject): string[] {
     .map((kind) => `${KINDS[kind].resource} could not be read, and might refuse the new pod`);
 }
 
-export function proposalOf(draft: Draft): Proposal {
+function proposalOf(draft: Draft): Proposal {
   const { subject, steps, workload, spec, delivery } = draft;
   const parts = [cronJobPart(draft), ownPart(draft), retryPart(draft)];
   const ownEdits = parts.flatMap(({ edits }) => present(edits));

@@ -112,3 +112,6 @@ const OF_OTHER_PODS = new Set<Blocker['reason']>([
 /** Whether the blocker could end with the leaving of other pods. */
 export const isAboutOtherPods = (blocker: Blocker): boolean =>
   blocker.reason === 'insufficient' ? blocker.requested <= blocker.allocatable : OF_OTHER_PODS.has(blocker.reason);
+
+export const blockersOf = <R extends Blocker['reason']>({ blockers }: NodeVerdict, reason: R): BlockerOf<R>[] =>
+  blockers.filter((blocker): blocker is BlockerOf<R> => blocker.reason === reason);

@@ -42,6 +42,14 @@ import {
   usersOf,
   valuesMentioned,
 } from './describe.js';
+import { present, sortBy, unique } from '../../model/collections.js';
+import type { DeviceWish } from '../../model/kube/index.js';
+import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
+import { blockersOf, type NodeVerdict } from '../../predicates/blockers.js';
+import { classSelectorsOf, type DeviceMatches } from '../../predicates/dynamic-resources/selectors.js';
+import { nodesOf, type Alike, type Case, type Rejection } from '../case.js';
+import { defineCauses, type Finding } from '../finding.js';
+// FIXIMPORTS
 
 export const DEVICE_CAUSES = defineCauses('capacity', {
   /**

@@ -24,8 +24,8 @@ import { conditionOf, controllerOf, isFinished, isPending, isSamePod } from '../
 import { count, listOf } from '../../model/prose.js';
 import { podRequests } from '../../model/requests.js';
 import type { Behaviour } from '../../model/versions.js';
-import type { Blocker, NodeVerdict } from '../../predicates/blockers.js';
-import { blockersOf, isPoolBlocker, lacksDevice, type Case } from '../case.js';
+import { blockersOf, type Blocker, type NodeVerdict } from '../../predicates/blockers.js';
+import { isPoolBlocker, lacksDevice, type Case } from '../case.js';
 import type { Detector, Finding, FindingDetails } from '../finding.js';
 import { heardIn, type Debt } from '../ties/debt.js';
 import { ago, quote } from '../wording.js';

@@ -2,29 +2,19 @@ import { isDefined, isNonEmpty, memoize, sortBy, unique } from '../../model/coll
 import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { fits, type Blocker, type NodeVerdict } from '../../predicates/blockers.js';
+import { blockersOf, fits, type Blocker, type NodeVerdict } from '../../predicates/blockers.js';
 import { isPlacementBlocker } from '../blocker-messages.js';
-import {
-  blockersOf,
-  distanceOf,
-  distinctBlockers,
-  holdersOf,
-  isSibling,
-  nodesOf,
-  type Case,
-  type Rejection,
-} from '../case.js';
+import { distanceOf, distinctBlockers, holdersOf, isSibling, nodesOf, type Case, type Rejection } from '../case.js';
 import { detectAll, type Finding } from '../finding.js';
 import { PLACEMENT_STAGE } from '../registry.js';
 import { stuckDetails, stuckPodOf, TERMINATION_CAUSES, type StuckPod } from '../terminating.js';
 import { describePort } from '../wording.js';
 import { explainAlike, type PlacementContext } from './context.js';
 import { wantedNode } from './node-count.js';
-import { nodeState } from './node-state.js';
+import { nodeState, poolTaints } from './node-state.js';
 import { hostPorts } from './ports.js';
 import { requestOrigins } from './requests.js';
 import { spread } from './spread.js';
-import { poolTaints } from './taints.js';
 
 export const placementContextOf = (podCase: Case, meant: readonly NodeVerdict[]): PlacementContext => ({
   ...podCase,
