@@ -109,7 +109,7 @@ export function helmRollback(
     : 'A rollback to the last revision would keep the fault.';
   const fix = { title, kinds: ['helm'], cost: 0 };
   if (lacking.length > 0) {
-    const how = `Run helm rollback ${release} in namespace ${home}, with a context for the same cluster and user. Helm has no ${listOf(lacking, Infinity, 'or')}, so this cannot be given as a command.`;
+    const how = `Run ${join(['helm', 'rollback', release])} in namespace ${home}, with a context for the same cluster and user. Helm has no ${listOf(lacking, Infinity, 'or')}, so this cannot be given as a command.`;
     return { ...fix, commands: [], notes: [how, reach] };
   }
   if (!isLastAtFault) {
