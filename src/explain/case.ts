@@ -1,6 +1,5 @@
 // One pod, what each node says to it, and the ways to read that.
 import { groupBy, unique } from '../model/collections.js';
-import { qualifiedName, type KubeObject } from '../model/kinds.js';
 import type { ObjectMeta, Pod } from '../model/kube/index.js';
 import { ownersOf, type Ownership } from '../model/owners.js';
 import { isPending } from '../model/pods.js';
@@ -12,9 +11,7 @@ import type { Behaviour } from '../model/versions.js';
 import type { Blocker, BlockerOf, NodeVerdict, PlacementBlocker } from '../predicates/blockers.js';
 import { prepareFilters, replay } from '../predicates/index.js';
 import { hasNoSuchDevices } from './devices/describe.js';
-import type { Pod } from '../model/kube/index.js';
 import { culpritOf } from './finding.js';
-// FIXIMPORTS
 
 /** A pod to be explained, and what the nodes say to it. */
 export interface Case {

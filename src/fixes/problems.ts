@@ -1,26 +1,19 @@
 // Everything that stands between a pod and one node: the filters' blockers, and what holds a pod outside them.
-import { culpritOf, type Case } from '../explain/case.js';
+import type { Case } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
-import type { Finding } from '../explain/finding.js';
+import { culpritOf, type Finding } from '../explain/finding.js';
 import { csiDriverOf } from '../knowledge/drivers.js';
 import { isReservedAgainst } from '../knowledge/node-roles.js';
 import { groupBy, own, sortBy } from '../model/collections.js';
-import type { PersistentVolumeClaim } from '../model/kube/index.js';
-import { DEFAULT_SCHEDULER, schedulerOf } from '../model/pods.js';
+import type { Labels, PersistentVolumeClaim } from '../model/kube/index.js';
+import { DEFAULT_SCHEDULER, gatesOf, schedulerOf } from '../model/pods.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import { claimsOf, classNameOf } from '../model/storage.js';
 import { describeTaint } from '../model/taints.js';
 import type { Blocker, NodeVerdict } from '../predicates/blockers.js';
+import { prepareFilters } from '../predicates/index.js';
 import { awaitsNewVolume, provisioningObstacles, type Obstacle } from '../simulate/binder.js';
 import type { EditedPod } from './judge.js';
-import type { Case } from '../explain/case.js';
-import { culpritOf, type Finding } from '../explain/finding.js';
-import type { Labels, PersistentVolumeClaim } from '../model/kube/index.js';
-import { DEFAULT_SCHEDULER, gatesOf, schedulerOf } from '../model/pods.js';
-import { prepareFilters } from '../predicates/index.js';
-import { awaitsNewVolume } from '../simulate/binder.js';
-import { provisioningObstacles, type Obstacle } from '../simulate/provisioner.js';
-// FIXIMPORTS
 
 export type Problem =
   | Blocker

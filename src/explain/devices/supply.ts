@@ -5,7 +5,7 @@ import type { DeviceConstraint, DeviceWish, Pod } from '../../model/kube/index.j
 import { count, listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import type { NodeVerdict } from '../../predicates/blockers.js';
+import { blockersOf, type NodeVerdict } from '../../predicates/blockers.js';
 import type { AllocationError } from '../../predicates/dynamic-resources/allocation.js';
 import { constraintsOf, MAX_DEVICES_PER_CLAIM, requestsOf } from '../../predicates/dynamic-resources/claims.js';
 import {
@@ -20,7 +20,7 @@ import {
 } from '../../predicates/dynamic-resources/holdings.js';
 import { splitName, type PublishedDevice } from '../../predicates/dynamic-resources/inventory.js';
 import { classSelectorsOf, wantsAll, type DeviceMatches } from '../../predicates/dynamic-resources/selectors.js';
-import { alikeRejections, blockersOf, nodesOf, rejectionsOf, type Alike, type Case, type Rejection } from '../case.js';
+import { alikeRejections, nodesOf, rejectionsOf, type Alike, type Case, type Rejection } from '../case.js';
 import { defineCauses, type CauseDefinition, type Finding } from '../finding.js';
 import type { PlacementContext } from '../placement/context.js';
 import type { Debt } from '../ties/debt.js';
@@ -42,14 +42,6 @@ import {
   usersOf,
   valuesMentioned,
 } from './describe.js';
-import { present, sortBy, unique } from '../../model/collections.js';
-import type { DeviceWish } from '../../model/kube/index.js';
-import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
-import { blockersOf, type NodeVerdict } from '../../predicates/blockers.js';
-import { classSelectorsOf, type DeviceMatches } from '../../predicates/dynamic-resources/selectors.js';
-import { nodesOf, type Alike, type Case, type Rejection } from '../case.js';
-import { defineCauses, type Finding } from '../finding.js';
-// FIXIMPORTS
 
 export const DEVICE_CAUSES = defineCauses('capacity', {
   /**

@@ -17,8 +17,7 @@ import { podsIn, type Need } from '../../model/snapshot.js';
 import { attachmentsOf, isBound, provisions, waitsForConsumer } from '../../model/storage.js';
 import { ANNOTATION, HOSTNAME } from '../../model/well-known.js';
 import { stalledRollout } from '../../simulate/revisions.js';
-import { culpritOf } from '../case.js';
-import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
+import { culpritOf, defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { chainsOf, otherUsersOf, type Chain } from '../storage/chain.js';
 import { faultOf, volumeNeeds } from '../storage/claims.js';
 import { driverNotOnNodes } from '../storage/node-plugin.js';
@@ -27,24 +26,6 @@ import { heardIn, type Debt } from '../ties/debt.js';
 import type { Role } from '../ties/ties.js';
 import { ago } from '../wording.js';
 import { changeTemplate, eventsWith, type Start } from './start.js';
-import {
-  isMountTimeout,
-  isMultiAttach,
-  missingConfigIn,
-  SELINUX_CONFLICT,
-  unregisteredDriverIn,
-  volumeNamedIn,
-} from '../../events/kubelet.js';
-import { own, present, uniqueBy, type Some } from '../../model/collections.js';
-import type { Proposal } from '../../model/edit.js';
-import { namesOf } from '../../model/kinds.js';
-import type { KubeEvent, PersistentVolumeClaim } from '../../model/kube/index.js';
-import { isPending, isTerminating } from '../../model/pods.js';
-import { isBound, provisions, waitsForConsumer } from '../../model/storage.js';
-import { culpritOf, defineCauses, type Detector, type Finding } from '../finding.js';
-import { chainsOf, driverOfVolume, otherUsersOf, volumeNeeds, type Chain } from '../storage/chain.js';
-import { faultOf } from '../storage/claims.js';
-// FIXIMPORTS
 
 export const ATTACH_CAUSES = defineCauses('start-up', {
   /**

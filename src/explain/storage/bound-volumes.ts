@@ -10,34 +10,12 @@ import { provisions, waitsForConsumer } from '../../model/storage.js';
 import { isZoneKey } from '../../model/well-known.js';
 import type { NodeVerdict } from '../../predicates/blockers.js';
 import { requiredNodeAffinity } from '../../predicates/node-affinity.js';
-import { claimRejections, culpritOf, isAbout, isSelected, nodesOf, type Case } from '../case.js';
-import { defineCauses, type Finding } from '../finding.js';
+import { claimRejections, isAbout, isSelected, nodesOf, type Case } from '../case.js';
+import { culpritOf, defineCauses, type Finding } from '../finding.js';
 import { nameNodes, valuesOf } from '../wording.js';
 import { describeReclaim, retaining, type Chain, type StorageContext } from './chain.js';
 import { driverNotInstalled, driverNotOnNodes } from './node-plugin.js';
 import { describeNodesAt, describeWhere, isNodeKey, siteOfVolume, whyRejected, zoneKeyOn } from './topology.js';
-import type { PersistentVolume } from '../../model/kube/index.js';
-import { isSelected, nodesOf, type Case } from '../case.js';
-import { culpritOf, defineCauses, type Finding } from '../finding.js';
-import {
-  claimRejections,
-  describeReclaim,
-  driverOfVolume,
-  isAbout,
-  retaining,
-  type Chain,
-  type StorageContext,
-} from './chain.js';
-import {
-  describeNodesAt,
-  describeWhere,
-  isNodeKey,
-  siteOfVolume,
-  whyRejected,
-  zoneKeyOn,
-  type VolumeSite,
-} from './topology.js';
-// FIXIMPORTS
 
 const CAUSES = defineCauses('storage', {
   /**

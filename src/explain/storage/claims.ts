@@ -17,33 +17,13 @@ import { defaultClasses, isBound } from '../../model/storage.js';
 import { isPasted } from '../../model/unprinted.js';
 import { ANNOTATION } from '../../model/well-known.js';
 import { claimCharge, quotaExcess } from '../../simulate/quota.js';
-import { awaitsNode, culpritOf, type Case } from '../case.js';
-import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
+import { awaitsNode, type Case } from '../case.js';
+import { culpritOf, defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { describeCall, nameOwner } from '../operators.js';
 import { isYoungerThan } from '../wording.js';
 import { claimRefOf, describeReclaim, retaining, type AbsentClaim, type Chain, type StorageContext } from './chain.js';
 import { delayedFindings, unbound, UNBOUND_CAUSES } from './unbound-claims.js';
 import { heldByOnePod } from './volume-in-use.js';
-import { provisioningHistory } from '../../events/provisioner.js';
-import type { Pod } from '../../model/kube/index.js';
-import { classNameOf, isBound, provisions, waitsForConsumer } from '../../model/storage.js';
-import type { Case } from '../case.js';
-import { culpritOf, defineCauses, type Detector, type Finding } from '../finding.js';
-import {
-  claimRefOf,
-  describeReclaim,
-  retaining,
-  volumeNeeds,
-  type AbsentClaim,
-  type Chain,
-  type StorageContext,
-} from './chain.js';
-import { missingClass, noClass, withDefaultClassNote } from './classes.js';
-import { missingClaim } from './missing-claim.js';
-import { provisioningFinding } from './provisioning.js';
-import { hasStaticVolumes, namedVolume, noMatchingVolume, STATIC_VOLUME_CAUSES } from './static-volumes.js';
-import { delayedFindings } from './wait-for-first-consumer.js';
-// FIXIMPORTS
 
 const CAUSES = defineCauses('storage', {
   /**

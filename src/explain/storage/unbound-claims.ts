@@ -25,33 +25,13 @@ import { isPasted } from '../../model/unprinted.js';
 import { ANNOTATION } from '../../model/well-known.js';
 import type { NodeVerdict } from '../../predicates/blockers.js';
 import { staticMismatches, type StaticField } from '../../predicates/volume-binding/static-volumes.js';
-import { claimRejections, culpritOf, type Case } from '../case.js';
-import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
+import { claimRejections, type Case } from '../case.js';
+import { culpritOf, defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { says } from '../wording.js';
 import { claimRefOf, describeRequest, heldByClass, remakeClaim, type Chain, type StorageContext } from './chain.js';
 import { describeWorkingClasses } from './node-plugin.js';
 import { delayedVolume, PROVISIONING_CAUSES, provisioningFinding } from './provisioning.js';
 import { siteOf, whyRejected } from './topology.js';
-import {
-  affinityTerms,
-  describeRequirement,
-  describeSelector,
-  labelRequirements,
-  matchesNodeSelector,
-} from '../../model/selectors.js';
-import { capacityBytes, classNameOf, defaultClasses, namesClaim, requestedBytes } from '../../model/storage.js';
-import { culpritOf, defineCauses, type Finding } from '../finding.js';
-import {
-  claimRefOf,
-  claimRejections,
-  describeRequest,
-  makerOf,
-  remakeClaim,
-  type Chain,
-  type StorageContext,
-} from './chain.js';
-import { PROVISIONING_CAUSES } from './provisioning.js';
-// FIXIMPORTS
 
 export const UNBOUND_CAUSES = defineCauses('storage', {
   /**

@@ -4,6 +4,7 @@ import { explain } from '../../../src/explain/index.js';
 import { OUTSIDE_STAGE } from '../../../src/explain/registry.js';
 import { statusOfGroups } from '../../support/autoscaler-status.js';
 import { node, object, pod } from '../../support/builders.js';
+import { answerFor } from '../../support/fixes.js';
 import { said } from '../../support/said.js';
 import { situationOf } from '../explained.js';
 
@@ -80,6 +81,17 @@ test("the pod's own group leads, whichever the event puts first", () => {
   );
   expect(finding.headline).toBe('the Cluster Autoscaler adds no node, as node pool highmem is at its maximum size');
   expect(finding.evidence[0]).toMatch(/ago: "max node group size reached" for 1 group; "node/);
+});
+
+test('raising the maximum is advised only where no command does it', () => {
+  const advised = (labels) => {
+    const stuck = pod('loader', { requests: { cpu: '6' } });
+    const nodes = [node('a', { labels, allocatable: { cpu: '8' } }), full[1]];
+    const { fixes, scaleUps } = answerFor([stuck, ...nodes, refused('1 max node group size reached')]);
+    return [scaleUps[0].commands.length, fixes.some(({ title }) => title.startsWith('raise the maximum size'))];
+  };
+  expect(advised(POOL)).toEqual([1, false]);
+  expect(advised({})).toEqual([0, true]);
 });
 
 test("back-off comes with the cloud's error", () => {
