@@ -34,7 +34,7 @@ import { ownedBy } from './custom-targets.js';
 import { gapsIn, replacementNeeds, sizingNeeds } from './drain.js';
 import { isScan } from './first-reads.js';
 import { lateNeeds, named, replayNeeds, when } from './needs.js';
-import { absentNamespaceNote, cannotRead, namespaceNeeds } from './not-found.js';
+import { cannotRead, checkNamespace, namespaceNeeds } from './not-found.js';
 import { analyse, type Scope } from './query.js';
 import { Reader } from './reader.js';
 import { headerOf } from './report.js';
@@ -211,7 +211,7 @@ export async function surveyAudit(scope: Scope, source: Source): Promise<Report>
     ...idle.map((id) => `${id} has no running pod, so nothing was tried for it.`),
     ...spreadNote(workloads, basis),
     ...(gaps.notes ?? []),
-    absentNamespaceNote(scope, snapshot),
+    checkNamespace(scope, snapshot),
   ].filter(isDefined);
   const isSafe = groups.length + unchecked.length === 0;
   const verdict = losses.some(({ certain }) => certain) ? 'unsafe' : isSafe ? 'safe' : 'unknown';

@@ -9,9 +9,14 @@ import type { Scope } from './query.js';
 import type { Reader } from './reader.js';
 import type { BuiltInTarget } from './targets.js';
 import { failedRead } from './unread.js';
+import { namesOf } from '../explain/wording.js';
+import { ALL_KINDS, KINDS, namespaceOf, WORKLOAD_KINDS } from '../model/kinds.js';
+// FIXIMPORTS
 
 const placeOf = (namespace: string | undefined): string =>
   namespace === undefined ? 'of all namespaces' : `in namespace ${namespace}`;
+
+const contextOf = ({ facts }: Snapshot): string => (facts.context ? ` (context ${facts.context})` : '');
 
 /** The failure for a read without which there is nothing to report on. */
 export function cannotRead({ kind, namespace, name }: Need, { outcome, detail }: Read): Failure {
@@ -60,9 +65,8 @@ export async function notFound(target: BuiltInTarget, namespace: string, reader:
     { kind, fieldSelector: `metadata.name=${name}` },
     ...(['Deployment', 'StatefulSet'] as const).map((other) => ({ kind: other, namespace, name })),
   ]);
-  const context = snapshot.facts.context ? ` (context ${snapshot.facts.context})` : '';
   return new Failure(
-    `${kind} ${name} was not found in namespace ${namespace}${context}.`,
+    `${kind} ${name} was not found in namespace ${namespace}${contextOf(snapshot)}.`,
     suggestion(target, namespace, snapshot),
   );
 }
@@ -78,19 +82,22 @@ export function requireNode(name: string, snapshot: Snapshot): void {
 }
 
 const isEmpty = (namespace: string | undefined, snapshot: Snapshot): namespace is string =>
-  namespace !== undefined &&
-  [...WORKLOAD_KINDS, 'Pod' as const].every((kind) => !snapshot.list(kind, namespace).length);
+  namespace !== undefined && ALL_KINDS.every((kind) => snapshot.list(kind, namespace).length === 0);
 
 /** A namespace in which nothing was found may be mistyped. */
 export const namespaceNeeds = ({ namespace }: Scope, snapshot: Snapshot): Need[] =>
   isEmpty(namespace, snapshot) ? [{ kind: 'Namespace' }] : [];
 
-export function absentNamespaceNote({ namespace }: Scope, snapshot: Snapshot): string | undefined {
-  const listed = snapshot.list('Namespace').map(({ metadata }) => metadata.name);
+/** Throws if the namespace is known not to exist. If it only looks mistyped, gives a note. Asked after `namespaceNeeds`. */
+export function checkNamespace({ namespace }: Scope, snapshot: Snapshot): string | undefined {
+  const listed = namesOf(snapshot.list('Namespace'));
   if (!isEmpty(namespace, snapshot) || ['default', ...listed].includes(namespace)) return undefined;
   const guess = didYouMean(nearNames(namespace, [...listed, ...snapshot.list('Pod').map(namespaceOf)]));
   // A cluster that was written by hand may list none.
-  if (listed.length === 0 || !snapshot.knows('Namespace'))
-    return guess && `Nothing was found in ${namespace}. ${guess}`;
-  return `There is no namespace ${namespace}. ${guess ?? 'Check -n and --context.'}`;
+  if (listed.length > 0 && snapshot.knows('Namespace'))
+    throw new Failure(
+      `Namespace ${namespace} was not found${contextOf(snapshot)}.`,
+      guess ?? 'Check -n and --context.',
+    );
+  return guess && `Nothing was found in ${namespace}. ${guess}`;
 }

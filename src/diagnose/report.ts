@@ -10,7 +10,6 @@ import type { Plan, Report } from '../model/report.js';
 import type { Read, Snapshot } from '../model/snapshot.js';
 import { versionNote } from '../model/versions.js';
 import { groupByCause, isStuck } from './groups.js';
-import { absentNamespaceNote } from './not-found.js';
 import type { Scope } from './query.js';
 import type { Survey } from './survey.js';
 import { describeUnread, failedRead, narrowedPods, settlingCommand } from './unread.js';
@@ -116,7 +115,7 @@ export function reportOf(found: Survey, scope: Scope): Report {
   const isOpen = pods.some(({ verdict }) => verdict !== 'running');
   const settledBy = isOpen ? settlingCommand(failures, survey.snapshot, scope.spelling) : undefined;
   const notes = [
-    ...(pods.length === 0 ? [nothingPending(scope), absentNamespaceNote(scope, survey.snapshot)] : []),
+    pods.length === 0 ? nothingPending(scope) : undefined,
     unlistedNote(pods.length === 0 ? plainlyUnlisted(survey, scope) : denied),
     ...(survey.notes ?? []),
     hypothetical ? WEBHOOK_NOTE : undefined,

@@ -6,7 +6,7 @@ import { needsOfAll } from '../explain/finding.js';
 import { explainMissingPods, missingPodsNeeds } from '../explain/missing-pods/index.js';
 import { PLACEMENT_STAGE } from '../explain/registry.js';
 import { mayBeLost, terminationNeeds } from '../explain/terminating.js';
-import { memoize, uniqueBy } from '../model/collections.js';
+import { isDefined, memoize, uniqueBy } from '../model/collections.js';
 import { namespaceOf, qualifiedName } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { podsOf, workloadOf } from '../model/owners.js';
@@ -22,7 +22,7 @@ import { answerResource, customOwnerNeeds } from './custom-targets.js';
 import { gatherEvidence, withOnlyQuoted } from './evidence.js';
 import { isScan, scanNeeds, selectionNeeds, workloadLists } from './first-reads.js';
 import { lateNeeds, podNeeds, when } from './needs.js';
-import { namespaceNeeds, requireNode } from './not-found.js';
+import { checkNamespace, namespaceNeeds, requireNode } from './not-found.js';
 import { analyse, type Scope } from './query.js';
 import { Reader, widen } from './reader.js';
 import { withRootCauses } from './root-causes.js';
@@ -167,6 +167,7 @@ export async function surveyCluster(scope: Scope, source: Source): Promise<Surve
   const snapshot = withOnlyQuoted(whole, evidence.quoted);
   const subjects = await requireSubjects(scope, snapshot, reader);
 
+  const notes = [isScan(scope) ? checkNamespace(scope, snapshot) : undefined].filter(isDefined);
   return analyse(scope, 'Searching for causes and fixes', () => {
     const awaited = evidence.awaited.flatMap((pod) => snapshot.get('Pod', pod.metadata.name, namespaceOf(pod)) ?? []);
     const own = [
@@ -176,6 +177,6 @@ export async function surveyCluster(scope: Scope, source: Source): Promise<Surve
     const lists = isScan(scope) ? workloadLists(scope.namespace) : [];
     const unlisted = lists.flatMap((need) => failedRead(need, snapshot) ?? []);
     const needs = [...needsIn(snapshot), ...podNeeds(awaited, snapshot, false), ...late, ...evidence.refused];
-    return { snapshot, needs, answers: withRootCauses(own, snapshot, scope), unlisted, unread: evidence.unread };
+    return { snapshot, needs, answers: withRootCauses(own, snapshot, scope), notes, unlisted, unread: evidence.unread };
   });
 }

@@ -16,7 +16,7 @@ const ofEach = <K extends Kind>(kinds: readonly K[], text: string) =>
 const ADMISSION = 'what admission adds or refuses';
 const VOLUMES = 'where volumes are or can be made';
 
-/** Completes "That leaves open …". */
+/** Completes "So this is not known: …". */
 const LEAVES_OPEN: Readonly<Record<Kind, string>> = {
   ...ofEach(WORKLOAD_KINDS, 'which workload to edit'),
   ...ofEach(['LimitRange', 'ResourceQuota', 'RuntimeClass', 'ServiceAccount'], ADMISSION),

@@ -81,6 +81,8 @@ export const AUTOSCALER_STATUS = {
 
 export const isKind = (kind: string): kind is Kind => Object.hasOwn(KINDS, kind);
 
+export const ALL_KINDS = Object.keys(KINDS).filter(isKind);
+
 export const WORKLOAD_KINDS = [
   'Deployment',
   'ReplicaSet',

@@ -1,6 +1,6 @@
 // kubectl's text for people shows only part of an object. A field that it leaves out is unknown, not absent.
 import { memoize } from './collections.js';
-import { isKind, KINDS } from './kinds.js';
+import { ALL_KINDS } from './kinds.js';
 import type { Kind, Labels } from './kube/index.js';
 import type { Snapshot } from './snapshot.js';
 import { ANNOTATION } from './well-known.js';
@@ -37,7 +37,5 @@ export const unprinted = (fields: readonly UnprintedField[] = []): Labels => ({
 
 /** The kinds of which a snapshot has objects from such text. */
 export const pastedKinds = memoize((snapshot: Snapshot): Kind[] =>
-  Object.keys(KINDS)
-    .filter(isKind)
-    .filter((kind) => snapshot.list(kind).some(isPasted)),
+  ALL_KINDS.filter((kind) => snapshot.list(kind).some(isPasted)),
 );

@@ -189,7 +189,8 @@ function closingSection({ scheduler, preemption, notes = [] }: PodReport, wide: 
 export function podSections(pod: PodReport, report: Report, wide: boolean): Section[] {
   const impact = describeImpact(pod, report);
   const changes = (pod.changes ?? []).slice(0, wide ? Infinity : MOST_CHANGES).map(({ message }) => message);
-  const who = pod.kind ? 'It' : `Pod ${pod.name}`;
+  const workload = pod.impact?.state === 'serving' ? 'Its new revision' : 'It';
+  const who = pod.kind ? workload : `Pod ${pod.name}`;
   const [summary, tone] = [fullStop(pod.summary), TONES[pod.verdict]];
   const lead =
     impact === undefined

@@ -26,7 +26,7 @@ function unreadSections({ unread, accessRequest, settledBy }: Report): Section[]
   const lists = [...groupBy(unread, (one) => one.reason)].map(
     ([reason, all]) => `${REASONS[reason]}: ${listOf(all.map(describe), Infinity)}.`,
   );
-  const open = `That leaves open ${unique(unread.map((one) => one.leavesOpen)).join('; ')}.`;
+  const open = `So this is not known: ${unique(unread.map((one) => one.leavesOpen)).join('; ')}.`;
   const commands = unread.map(({ command }) => command);
   const blocks = [...prose([...lists, open]), ...code('sh', commands)];
   return [

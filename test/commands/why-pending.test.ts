@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { load } from 'js-yaml';
 import { stuck, stuckDeployment, tainted, workload } from '../diagnose/fixtures.js';
-import { pod } from '../support/builders.js';
+import { object, pod } from '../support/builders.js';
 import { runPlugin, startPlugin } from '../support/run.js';
 import { listOf, parseReport, schemaErrors, scratchFolder } from './support.js';
 
@@ -59,8 +59,26 @@ describe('answers', () => {
     expect(schemaErrors(report)).toMatchObject([{ params: { missingProperty: 'waitHelps' } }]);
   });
 
-  test('a mistyped namespace is pointed out', async () => {
-    expect((await ask('-n shpo')).stdout).toMatch(/No pod is Pending in namespace shpo\.\n.*Did you mean shop\?/);
+  test.each(['-n shpo', '--audit -n shpo'])(
+    '%s points out a typo, where the dump lists no namespaces',
+    async (words) => {
+      const { stdout, code } = await ask(words);
+      expect(stdout).toContain('Nothing was found in shpo. Did you mean shop?');
+      expect(code).toBe(0);
+    },
+  );
+
+  test('a namespace that does not exist is an error like a pod that does not, but not for -f', async () => {
+    const namespaces = scratch.write('namespaces.json', [object('Namespace', 'shop'), object('Namespace', 'calm')]);
+    const stderr = 'error: Namespace shpo was not found.\nDid you mean shop?\n';
+    for (const words of ['-n shpo', '--audit -n shpo'])
+      expect(await ask(`${words} --from ${namespaces}`)).toEqual({ stdout: '', stderr, code: 3 });
+    expect((await ask(`web-0 -n shop --from ${namespaces}`)).code).toBe(3);
+
+    const manifest = workload('Deployment', 'next', { replicas: 2 });
+    const input = listOf([object('Namespace', 'shpo'), { ...manifest, metadata: { name: 'next' } }]);
+    const { pods } = await reportFor(`-f - -n shpo --from ${namespaces}`, { input });
+    expect(pods).toMatchObject([{ namespace: 'shpo', name: 'next' }]);
   });
 
   test('fixes carry the context, and never a credential', async () => {

@@ -18,13 +18,22 @@ const entriesOf = ({ pods }) => pods.map(({ kind = 'Pod', name, causes }) => `${
 
 describe('a report without names', () => {
   test.each([
-    ['shpo', 'read', ['There is no namespace shpo. Did you mean shop?']],
-    ['shpo', 'forbidden', []],
-    ['shop', 'read', []],
-  ])('of the empty namespace %s, where namespaces are %s, adds %j', async (namespace, outcome, added) => {
+    ['shpo', 'Did you mean shop?'],
+    ['billing', 'Check -n and --context.'],
+  ])('fails for the namespace %s, which does not exist', async (namespace, nextStep) => {
+    const failure = { message: `Namespace ${namespace} was not found.`, nextStep };
+    await expect(ask([object('Namespace', 'shop')], [], { namespace })).rejects.toMatchObject(failure);
+  });
+
+  test.each([
+    ['shpo', 'forbidden'],
+    ['shpo', 'failed'],
+    ['shop', 'read'],
+    ['default', 'read'],
+  ])('of the empty namespace %s, where namespaces are %s, is an all-clear', async (namespace, outcome) => {
     const outcomeOf = ({ kind }) => (kind === 'Namespace' ? outcome : 'read');
     const { notes, unread } = await ask([object('Namespace', 'shop')], [], { namespace, outcomeOf });
-    expect([notes, unread]).toEqual([[`No pod is Pending in namespace ${namespace}.`, ...added], []]);
+    expect([notes, unread]).toEqual([[`No pod is Pending in namespace ${namespace}.`], []]);
   });
 
   test.each(['StatefulSet', 'DaemonSet', 'ReplicaSet', 'ReplicationController', 'Job', 'CronJob'])(

@@ -85,7 +85,7 @@ The scheduler's last attempt (2m ago) agrees with this replay.
     const unread = ['nodes', 'pods'].map((resource) => ({ resource, reason: 'forbidden', leavesOpen: 'their taints' }));
     const text = folded(shown(report([entry()], { unread, accessRequest: 'Please grant me nodes.' })));
     expect(text).toMatch(
-      /Forbidden: nodes and pods of all namespaces\..*leaves open their taints.*administrator Please grant me nodes/,
+      /Forbidden: nodes and pods of all namespaces\..*not known: their taints.*administrator Please grant me nodes/,
     );
   });
 });

@@ -1,7 +1,7 @@
 import { flatten } from '../../model/collections.js';
 import { asCustomResource, type CustomResource } from '../../model/custom-resources.js';
 import { lastSeen } from '../../model/history.js';
-import { isKind, KINDS, type KubeObject } from '../../model/kinds.js';
+import { ALL_KINDS, isKind, KINDS, type KubeObject } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { InvalidField, isMapping, itemsAt, textAt, valueAt } from '../../model/kube/values.js';
 import type { SnapshotFacts } from '../../model/snapshot.js';
@@ -92,8 +92,7 @@ function refuseMisspeltKind(written: string, apiVersion: string): void {
   if (isKind(written)) return;
   const plain = written.normalize('NFKC').toLowerCase();
   const letters = plain.replace(/[^a-z\d]/g, '');
-  const kinds = Object.keys(KINDS).filter(isKind);
-  const meant = kinds.find((kind) => kind.toLowerCase() === letters || KINDS[kind].resource === letters);
+  const meant = ALL_KINDS.find((kind) => kind.toLowerCase() === letters || KINDS[kind].resource === letters);
   if (meant && (!apiVersion || isUsedType(meant, apiVersion)))
     throw new InvalidField(`must be spelled ${meant}`, ['kind'], written);
 }

@@ -6,7 +6,7 @@ import { dump } from 'js-yaml';
 import { customRead, customResource } from '../../model/custom-resources.js';
 import { directly, Failure, UsageFailure, type Interruptibly } from '../../model/failure.js';
 import { readsWithOnlyHosts, withOnlyHosts } from '../../model/init-hosts.js';
-import { isKind, KINDS } from '../../model/kinds.js';
+import { ALL_KINDS, isKind } from '../../model/kinds.js';
 import {
   integer,
   list,
@@ -84,10 +84,8 @@ const asYaml = (items: readonly object[]): string =>
 
 /** An ordinary List: YAML for `.yaml` and `.yml`, else JSON; gzipped for `.gz`. */
 function serialise(path: string, snapshot: Snapshot): string | Buffer {
-  const objects = Object.keys(KINDS)
-    .filter(isKind)
-    .flatMap((kind) => snapshot.list(kind))
-    .map((object) => (object.kind === 'Pod' ? withOnlyHosts(object, snapshot) : object));
+  const all = ALL_KINDS.flatMap((kind) => snapshot.list(kind));
+  const objects = all.map((object) => (object.kind === 'Pod' ? withOnlyHosts(object, snapshot) : object));
   const items = [snapshotInfoOf({ ...snapshot.facts, reads: readsWithOnlyHosts(snapshot) }), ...objects];
   const text = /\.ya?ml(\.gz)?$/i.test(path) ? asYaml(items) : asJson(items);
   return /\.gz$/i.test(path) ? gzipSync(text) : text;

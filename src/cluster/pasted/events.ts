@@ -1,6 +1,6 @@
 // Events as kubectl prints them, in `describe`, `get events` and `events`, and the scheduler's message on its own.
 import { sortBy } from '../../model/collections.js';
-import { KINDS } from '../../model/kinds.js';
+import { ALL_KINDS } from '../../model/kinds.js';
 import { timestampOf } from '../../model/kube/values.js';
 import type { RawObject } from '../files/walk.js';
 import { ageIn } from './outline.js';
@@ -40,7 +40,7 @@ const LONGEST_ROW = 16_384;
 const messageAmong = (cells: string): string => sortBy(cells.split(/\s{3,}/), ({ length }) => -length)[0] ?? '';
 
 const kindNamed = (written: string): string =>
-  Object.keys(KINDS).find((kind) => kind.toLowerCase() === written.toLowerCase().split('.')[0]) ?? written;
+  ALL_KINDS.find((kind) => kind.toLowerCase() === written.toLowerCase().split('.')[0]) ?? written;
 
 export function parseEventRow(line: string): EventRow | undefined {
   if (line.length > LONGEST_ROW) return undefined;
