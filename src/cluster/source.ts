@@ -1,4 +1,5 @@
 import type { CustomNeed } from '../model/custom-resources.js';
+import type { Interruptibly } from '../model/failure.js';
 import type { LogNeed } from '../model/logs.js';
 import type { Need, ReadOutcome, Snapshot } from '../model/snapshot.js';
 
@@ -30,4 +31,5 @@ export interface SourceHooks {
   /** Called before a credential plugin is given the terminal. Without it, the plugin can neither prompt nor print. */
   beforePrompt?: () => void;
   signal?: AbortSignal;
+  interruptibly?: Interruptibly;
 }

@@ -29,6 +29,25 @@ import {
   type Inquiry,
 } from './answer.js';
 import type { Scope } from './query.js';
+import type { Spelling } from '../fixes/spell/commands.js';
+import { groupBy, memoize, memoizeByValue, unique, uniqueBy } from '../model/collections.js';
+import type { NamedObject } from '../model/edit.js';
+import { idOf, ownersOf, workloadId } from '../model/owners.js';
+import { workloadOfEntry } from '../model/pod-report.js';
+import {
+  fullAnswer,
+  identityOf,
+  inquire,
+  searchLater,
+  UNSEARCHED,
+  waysOutOf,
+  withReport,
+  type Answer,
+  type Answers,
+  type Asked,
+  type Inquiry,
+} from './answer.js';
+// FIXIMPORTS
 
 // A StatefulSet's members differ in name, and in the volume that each has. Those whose volumes lie in one place are alike.
 
@@ -91,7 +110,7 @@ const shapeOf = memoize((pod: Pod): string => {
   return JSON.stringify([maker, pod.metadata.annotations, status]) + schedulingShape(pod);
 });
 
-export type PodSet = readonly [Pod, ...Pod[]];
+type PodSet = readonly [Pod, ...Pod[]];
 
 /** One pod of each shape: the others need the same objects read, but for their own events. */
 export const oneOfEachShape = (pods: readonly Pod[]): Pod[] => uniqueBy(pods, shapeOf);
@@ -114,10 +133,6 @@ export function alikeSets(pods: readonly Pod[], snapshot: Snapshot): PodSet[] {
   return [...groupBy(pods, keyOf).values()].flatMap((same) => [...groupBy(same, kindsOfEvents).values()]);
 }
 
-/** Whether the pods of a set differ in their claims or labels. */
-const areDistinctMembers = ([first, ...others]: PodSet): boolean =>
-  others.some((other) => shapeOf(other) !== shapeOf(first));
-
 /** Whether the candidate changes or looks at `pod`, and so is of no use to `other`. */
 function isOnlyFor(pod: Pod, other: Pod, { proposal: { edits = [], calls = [] } }: Candidate): boolean {
   const named = [
@@ -134,106 +149,85 @@ const mayBeAboutClaims = ({ rules }: Finding): boolean => rules?.some((rule) => 
 
 export interface AlikePods {
   pods: PodSet;
+  snapshot: Snapshot;
+  /** There are so few pods in all that each gets fixes in its own name. */
+  areFew: boolean;
   /** An earlier set of the same workload stands for it: no fix is searched for, and that set's changes are its own. */
   isSurplus: boolean;
-  inquire: (shared?: RankedRejections) => Inquiry;
-  /** `answerOne` gives the first pod's answer. The others' follow from it. */
-  answer: (inquiry: Inquiry, answerOne: (inquiry: Inquiry) => Answer, spelling: Spelling) => [Answer, ...Answer[]];
+  /** Shared by the sets of one workload. */
+  workload: { sets: number; changes?: readonly Blamed[] };
 }
 
-function answerSet(
-  set: PodSet,
-  areFew: boolean,
-  ...[inquiry, answerOne, spelling]: Parameters<AlikePods['answer']>
-): [Answer, ...Answer[]] {
-  const [first, second] = set;
-  const { stuck, explanation, changes } = inquiry;
-  const { snapshot } = stuck;
-  const model = answerOne(inquiry);
-  if (!second) return [model];
-  if (areDistinctMembers(set) && explanation.findings.some(mayBeAboutClaims))
-    return [model, ...set.slice(1).map((pod) => answerOne(inquire(caseOf(pod, snapshot), undefined, changes)))];
+export function alikePods(pods: readonly Pod[], snapshot: Snapshot): AlikePods[] {
+  const areFew = pods.length <= MOST_PODS_WITH_OWN_FIXES;
+  const workloadNamed = memoizeByValue<string, AlikePods['workload']>(() => ({ sets: 0 }));
+  return alikeSets(pods, snapshot).map((set) => {
+    const identity = identityOf({ pod: set[0], owners: ownersOf(set[0], snapshot) });
+    const workload = workloadNamed(idOf(workloadOfEntry(identity)));
+    return { pods: set, snapshot, areFew, isSurplus: workload.sets++ >= MOST_SEARCHES_A_WORKLOAD && !areFew, workload };
+  });
+}
 
-  const ways = model.offered;
+/** `answerOne` gives the first pod's answer, perhaps from `shared` rejections. The others' follow from it. */
+export function answerSet(
+  { pods, snapshot, areFew, isSurplus, workload }: AlikePods,
+  answerOne: (inquiry: Inquiry) => Answer,
+  spelling: Spelling,
+  shared?: RankedRejections,
+): Answers {
+  const [first, ...others] = pods;
+  const stuck = caseOf(first, snapshot, undefined, shared?.verdicts);
+  const inquiry = inquire(stuck, shared, isSurplus ? workload.changes : undefined);
+  workload.changes ??= inquiry.changes;
+  const model = answerOne(inquiry);
+  const [second] = others;
+  if (!second) return [model];
+
+  const answerAnew = (podCase: Case): Answer => answerOne(inquire(podCase, undefined, inquiry.changes));
+  const areDistinctMembers = others.some((other) => shapeOf(other) !== shapeOf(first));
+  if (areDistinctMembers && inquiry.explanation.findings.some(mayBeAboutClaims))
+    return [model, ...others.map((pod) => answerAnew(caseOf(pod, snapshot)))];
+
+  const {
+    offered: ways,
+    report: { focus },
+  } = model;
   const candidates = ways?.ranked ?? [];
   const common = candidates.filter((candidate) => !isOnlyFor(first, second, candidate));
-  const isPersonal = common.length < candidates.length || (model.report.focus !== undefined && !stuck.owners.top);
-  const { focus } = model.report;
-  const shared = isPersonal && {
+  const isPersonal = common.length < candidates.length || (focus !== undefined && !stuck.owners.top);
+  const impersonal = isPersonal && {
     fixes: ways ? spellCandidates(common, ways.goal, spelling).fixes : [],
     focus: focus && { ...focus, fixes: [] },
     ...UNSEARCHED,
   };
   const offered = ways && { ...ways, ranked: common };
-  const copyFor = (pod: Pod): Answer => {
-    const twin: Case = { ...stuck, pod };
-    const id = workloadId(pod, snapshot);
-    // A pod without a controller is a workload of its own, and a plan must clear or leave each.
-    const recovery =
-      model.recovery && id !== model.recovery.id
-        ? {
-            ...model.recovery,
-            id,
-            pod: model.recovery.pod && pod,
-            waysOut: searchLater(pod, snapshot, spelling),
-            late: {},
-          }
-        : model.recovery;
-    const { report, ...facts } =
-      isPersonal && areFew
-        ? answerOne(inquire(twin, undefined, changes))
-        : {
-            ...model,
-            recovery,
-            offered,
-            report: { ...model.report, ...identityOf(twin), ...shared, scheduler: undefined },
-          };
-    const withoutNodes = { nodes: undefined, nodeGroups: undefined, funnel: undefined };
-    return { ...facts, report: { ...report, ...withoutNodes, sameAs: qualifiedName(first) } };
+  const copyFor = (twin: Case): Answer => {
+    const report = { ...model.report, ...identityOf(twin), ...impersonal, scheduler: undefined };
+    return { ...model, recovery: recoveryLike(model, twin, spelling), offered, report };
   };
-  return [model, ...set.slice(1).map(copyFor)];
+  const reference = { nodes: undefined, nodeGroups: undefined, funnel: undefined, sameAs: qualifiedName(first) };
+  const copies = others.map((pod) => (isPersonal && areFew ? answerAnew : copyFor)({ ...stuck, pod }));
+  return [model, ...copies.map((copy) => withReport(copy, reference))];
 }
 
-export function alikePods(pods: readonly Pod[], snapshot: Snapshot): AlikePods[] {
-  const areFew = pods.length <= MOST_PODS_WITH_OWN_FIXES;
-  const workloads = new Map<string, { sets: number; changes?: readonly Blamed[] }>();
-  return alikeSets(pods, snapshot).map((set) => {
-    const [first] = set;
-    const { namespace, name, owner } = identityOf({ pod: first, owners: ownersOf(first, snapshot) });
-    const key = JSON.stringify([namespace, owner ?? name]);
-    const workload = workloads.get(key) ?? { sets: 0 };
-    workloads.set(key, workload);
-    const isSurplus = workload.sets++ >= MOST_SEARCHES_A_WORKLOAD && !areFew;
-    return {
-      pods: set,
-      isSurplus,
-      inquire: (shared) => {
-        const stuck = caseOf(first, snapshot, undefined, shared?.verdicts);
-        const inquiry = inquire(stuck, shared, isSurplus ? workload.changes : undefined);
-        workload.changes ??= inquiry.changes;
-        return inquiry;
-      },
-      answer: (...args) => answerSet(set, areFew, ...args),
-    };
-  });
+/** A pod without a controller is a workload of its own, and a plan must clear or leave each. */
+function recoveryLike({ recovery }: Answer, { pod, snapshot }: Case, spelling: Spelling): Answer['recovery'] {
+  const id = workloadId(pod, snapshot);
+  if (!recovery || id === recovery.id) return recovery;
+  return { ...recovery, id, pod: recovery.pod && pod, waysOut: searchLater(pod, snapshot, spelling), late: {} };
 }
 
 /** A set's full answers. `countsNodes` is as for `findWaysOut`. */
-export function answerInFull(set: AlikePods, asked: Asked, countsNodes?: boolean): [Answer, ...Answer[]] {
+export function answerInFull(set: AlikePods, asked: Asked, countsNodes?: boolean): Answers {
   const answerOne = (inquiry: Inquiry): Answer => {
-    const { stuck, explanation } = inquiry;
     if (!set.isSurplus) return fullAnswer(inquiry, waysOutOf(inquiry, asked.spelling, countsNodes), asked);
-    const answer = fullAnswer(inquiry, adviceOnly(goalOf(subjectOf(stuck), explanation.findings)), asked);
-    return { ...answer, report: { ...answer.report, noFix: undefined, ...UNSEARCHED } };
+    const advice = adviceOnly(goalOf(subjectOf(inquiry.stuck), inquiry.explanation.findings));
+    return withReport(fullAnswer(inquiry, advice, asked), { noFix: undefined, ...UNSEARCHED });
   };
-  return set.answer(set.inquire(), answerOne, asked.spelling);
+  return answerSet(set, answerOne, asked.spelling);
 }
 
-export const answerPods = (
-  pods: readonly Pod[],
-  snapshot: Snapshot,
-  asked: Asked & Pick<Scope, 'progress'>,
-): Answer[] =>
+export const answerPods = (pods: readonly Pod[], snapshot: Snapshot, asked: Asked): Answer[] =>
   alikePods(pods, snapshot).flatMap((set) => {
     asked.progress?.(`Replaying ${qualifiedName(set.pods[0])}`);
     return answerInFull(set, asked);

@@ -17,6 +17,7 @@ import type { Spelling } from '../model/edit.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { workloadId } from '../model/owners.js';
+import { isStuck } from '../model/pod-report.js';
 import { isPending } from '../model/pods.js';
 import type { Cause, PodReport } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -25,7 +26,7 @@ import { fits, type NodeVerdict } from '../predicates/blockers.js';
 import type { Scope } from './query.js';
 
 /** What the user asked, as far as one entry goes. */
-export type Asked = Pick<Scope, 'spelling' | 'node' | 'shown'>;
+export type Asked = Pick<Scope, 'spelling' | 'node' | 'shown' | 'progress'>;
 
 /** An entry of the report, with the facts by which triage, the plan and watch compare it to others. */
 export interface Answer {
@@ -42,6 +43,12 @@ export interface Answer {
   speaksFor?: string;
   /** What a plan may do for it. */
   recovery?: Omit<StuckWorkload, 'sizing'>;
+}
+
+export type Answers = [Answer, ...Answer[]];
+
+export function withReport(answer: Answer, changed: Partial<PodReport>): Answer {
+  return { ...answer, report: { ...answer.report, ...changed } };
 }
 
 export type Identity = Pick<PodReport, 'kind' | 'namespace' | 'name' | 'owner' | 'node' | 'pendingSince'>;
@@ -118,12 +125,12 @@ export function causesOf(findings: readonly Finding[]): Cause[] {
 }
 
 /** The causes' evidence, and the best ways out. Where there is none, it says why. */
-export function detailsOf({ verdict, waitHelps, findings }: Explanation, ways: WaysOut, spelling: Spelling) {
+export function detailsOf(explanation: Explanation, ways: WaysOut, spelling: Spelling) {
   const shown = shortlist(ways.ranked);
-  const lacksFix = shown.length === 0 && (verdict === 'blocked' || verdict === 'starting') && waitHelps !== true;
+  const lacksFix = shown.length === 0 && isStuck(explanation) && explanation.waitHelps !== true;
   return {
     offered: { ...ways, ranked: shown },
-    causes: causesOf(findings),
+    causes: causesOf(explanation.findings),
     ...spellCandidates(shown, ways.goal, spelling),
     noFix: lacksFix ? (ways.whyNone ?? 'no edit to the pod or the cluster is known to end this') : undefined,
   };
@@ -146,8 +153,7 @@ export function briefAnswer({ stuck, explanation, changes }: Inquiry, spelling: 
   const impact = hypothetical || explanation.verdict === 'running' ? undefined : impactOf(pod, snapshot);
   const isReplayable = isShutOut(stuck, explanation) && [...lastingHolds(explanation.findings, pod)].length === 0;
   return {
-    ...answer,
-    report: { ...answer.report, impact },
+    ...withReport(answer, { impact }),
     isReplayed: explanation.nodeTable && true,
     recovery: {
       id: workloadId(pod, snapshot),

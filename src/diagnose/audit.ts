@@ -34,13 +34,11 @@ import { ownedBy } from './custom-targets.js';
 import { gapsIn, replacementNeeds, sizingNeeds } from './drain.js';
 import { isScan } from './first-reads.js';
 import { lateNeeds, named, replayNeeds, when } from './needs.js';
-import { cannotRead, checkNamespace, namespaceNeeds } from './not-found.js';
-import { analyse, type Scope } from './query.js';
+import { analyse, isCustom, type Scope } from './query.js';
 import { Reader } from './reader.js';
 import { headerOf } from './report.js';
-import { readSelection } from './subjects.js';
+import { cannotRead, checkNamespace, namespaceNeeds, readSelection } from './subjects.js';
 import { prepare } from './survey.js';
-import { isCustom } from './targets.js';
 import { failedRead, isMadeUp } from './unread.js';
 import { sketchOf } from './what-if.js';
 

@@ -15,13 +15,19 @@ import { isAboutOtherPods, type NodeVerdict } from '../predicates/blockers.js';
 import { repellingSelectors } from '../predicates/inter-pod-affinity.js';
 import { isNodeLocal } from '../simulate/cluster-state.js';
 import { stalledRollout } from '../simulate/revisions.js';
-import { alikePods, answerInFull, answerPods, type AlikePods } from './alike.js';
-import { briefAnswer, searchLater, UNSEARCHED, type Answer, type Inquiry } from './answer.js';
+import { alikePods, answerInFull, answerPods, answerSet, type AlikePods } from './alike.js';
+import { briefAnswer, searchLater, UNSEARCHED, withReport, type Answer, type Answers, type Inquiry } from './answer.js';
 import { answersByCause } from './groups.js';
 import type { Scope } from './query.js';
 
 // Pods that differ only in how much cpu and memory they request. A larger request is refused wherever a smaller one
 // is, so if the nodes refuse the smallest and the largest for the same causes, they refuse those in between for them too.
+
+/** Up to this many workloads, each gets its full answer. */
+const MOST_IN_FULL = 20;
+
+/** Enough to tell whether one fix serves them all. */
+const IN_FULL_A_CAUSE = 3;
 
 /** A shorter range saves too little to be worth the replay of its ends. */
 const SHORTEST = 8;
@@ -63,8 +69,7 @@ const patternOf = ({ blockers, unchecked }: NodeVerdict): string =>
 
 /** Undefined unless its causes lie with the nodes, and so could be another pod's too. */
 function rangeEnd(pod: Pod, snapshot: Snapshot): { ranked: RankedRejections; key: string } | undefined {
-  const situation = caseOf(pod, snapshot);
-  const ranked = rankRejections(situation);
+  const ranked = rankRejections(caseOf(pod, snapshot));
   if (!ranked) return undefined;
   const { findings, waitHelps } = ranked.ranking;
   if (findings.some(({ culprit, rules }) => !culprit || rules?.includes('NodeAffinity'))) return undefined;
@@ -72,11 +77,8 @@ function rangeEnd(pod: Pod, snapshot: Snapshot): { ranked: RankedRejections; key
   return { ranked, key: JSON.stringify([waitHelps, causes, ranked.verdicts.map(patternOf)]) };
 }
 
-/**
- * For each pod that lies within such a range, the rejections of the range's largest. The first `spared` of each range,
- * in the order given, are left out.
- */
-function rejectionsByRange(pods: readonly Pod[], spared: number, snapshot: Snapshot): Map<Pod, RankedRejections> {
+/** For each pod within such a range, the rejections of its largest. The first few may be shown, and are left out. */
+function rejectionsByRange(pods: readonly Pod[], snapshot: Snapshot): Map<Pod, RankedRejections> {
   const shared = new Map<Pod, RankedRejections>();
   if (!snapshot.knows('Pod') || mayWaitMutually(snapshot)) return shared;
   const positions = new Map(pods.map((pod, position) => [pod, position]));
@@ -90,7 +92,7 @@ function rejectionsByRange(pods: readonly Pod[], spared: number, snapshot: Snaps
       amounts.every((amount) => amount(smallest) <= amount(pod) && amount(pod) <= amount(largest));
     const { end } = range.every(isBetween) ? endAt(largest) : {};
     if (end && end.key === endAt(smallest).end?.key) {
-      const later = sortBy(range, (pod) => positions.get(pod) ?? 0).slice(spared);
+      const later = sortBy(range, (pod) => positions.get(pod) ?? 0).slice(IN_FULL_A_CAUSE);
       for (const pod of later) shared.set(pod, end.ranked);
     } else {
       share(range.slice(0, range.length >> 1));
@@ -103,21 +105,12 @@ function rejectionsByRange(pods: readonly Pod[], spared: number, snapshot: Snaps
   return shared;
 }
 
-/** Up to this many workloads, each gets its full answer. */
-const MOST_IN_FULL = 20;
-/** Enough to tell whether one fix serves them all. */
-const IN_FULL_A_CAUSE = 3;
-
 export const areManyWorkloads = (pods: readonly Pod[], snapshot: Snapshot): boolean =>
   new Set(pods.filter(awaitsNode).map((pod) => workloadId(pod, snapshot))).size > MOST_IN_FULL;
 
 /** The pods that need no replay of their own, because their own sentences are not shown. */
-export const sharedRejections = (
-  pods: readonly Pod[],
-  snapshot: Snapshot,
-  { shown }: Scope,
-): ReadonlyMap<Pod, RankedRejections> =>
-  shown === 'summary' ? rejectionsByRange(pods, IN_FULL_A_CAUSE, snapshot) : new Map();
+export const sharedRejections = (pods: readonly Pod[], snapshot: Snapshot, { shown }: Scope) =>
+  shown === 'summary' ? rejectionsByRange(pods, snapshot) : undefined;
 
 /**
  * The first workloads of each cause that is shown, and the `awaited` pods, get their full answers. In a summary the
@@ -131,20 +124,13 @@ export function answerByCause(
 ): Answer[] {
   const { spelling, shown, progress } = scope;
   const sets = alikePods(pods, snapshot);
-  const shared = sharedRejections(
-    sets.map(({ pods: [first] }) => first),
-    snapshot,
-    scope,
-  );
-  const answerBriefly = (set: AlikePods, rejections?: RankedRejections): [Answer, ...Answer[]] => {
-    if (!awaitsNode(set.pods[0]) || shown === undefined || shown === 'allButNodes')
-      return answerInFull(set, scope, false);
-    const answerOne = (inquiry: Inquiry): Answer => {
-      const answer = briefAnswer(inquiry, spelling);
-      return { ...answer, report: { ...answer.report, ...UNSEARCHED } };
-    };
-    return set.answer(set.inquire(rejections), answerOne, spelling);
-  };
+  const firsts = sets.map((set) => set.pods[0]);
+  const shared = sharedRejections(firsts, snapshot, scope);
+  const unsearched = (inquiry: Inquiry): Answer => withReport(briefAnswer(inquiry, spelling), UNSEARCHED);
+  const answerBriefly = (set: AlikePods, rejections?: RankedRejections): Answers =>
+    awaitsNode(set.pods[0]) && (shown === 'summary' || shown === 'updates')
+      ? answerSet(set, unsearched, spelling, rejections)
+      : answerInFull(set, scope, false);
   // What a search leaves in memory adds up, so the plan searches again for those that it wants.
   const lightly = ({ recovery, offered, ...answer }: Answer, pod: Pod): Answer => ({
     ...answer,
@@ -153,31 +139,28 @@ export function answerByCause(
   });
   const entries = sets.map((set, done) => {
     progress?.(`Explained ${done} of ${count(sets.length, 'kind')} of pod`);
-    return { set, answers: answerBriefly(set, shared.get(set.pods[0])).map((answer) => lightly(answer, set.pods[0])) };
+    return { set, answers: answerBriefly(set, shared?.get(set.pods[0])).map((answer) => lightly(answer, set.pods[0])) };
   });
   const entryOf = new Map(entries.map((entry) => [entry.answers[0], entry]));
-  const groups = answersByCause(
-    entries.flatMap(({ answers }) => answers),
-    snapshot,
-  );
+  const answersSoFar = (): Answer[] => entries.flatMap(({ answers }) => answers);
+  const groups = answersByCause(answersSoFar(), snapshot);
   // Without groups, every pod is shown.
   if (groups.flat().length < 2) return answerPods(pods, snapshot, scope);
 
+  const isAwaited = (set: AlikePods): boolean => awaited.some((pod) => set.pods.includes(pod));
   for (const [position, group] of groups.entries()) {
     progress?.('Searching for fixes');
     const members = group.flatMap((answer) => entryOf.get(answer) ?? []);
     const workloads = uniqueBy(members, ({ answers }) => answers[0]?.recovery?.id);
     const first = position < MOST_GROUPS_WITH_FIXES ? workloads.slice(0, IN_FULL_A_CAUSE) : [];
-    const inFull = members.filter(
-      (entry) => first.includes(entry) || awaited.some((pod) => entry.set.pods.includes(pod)),
-    );
+    const inFull = members.filter((entry) => first.includes(entry) || isAwaited(entry.set));
     // The group's sentence is its head's own.
     const [head] = members;
-    if (head && !inFull.includes(head) && shared.has(head.set.pods[0])) head.answers = answerBriefly(head.set);
+    if (head && !inFull.includes(head) && shared?.has(head.set.pods[0])) head.answers = answerBriefly(head.set);
     for (const entry of inFull) entry.answers = answerInFull(entry.set, scope, workloads.length <= IN_FULL_A_CAUSE);
     const like = inFull.length > 0 ? inFull.flatMap(({ answers }) => answers[0]?.recovery ?? []) : undefined;
     for (const { answers } of members.filter((member) => !inFull.includes(member)))
       for (const { recovery } of answers) if (recovery) recovery.late = { like };
   }
-  return entries.flatMap(({ answers }) => answers);
+  return answersSoFar();
 }

@@ -13,10 +13,9 @@ import { ancestorsOf, isCustomOwner, ownerNamedBy, ownersOf, podsOf } from '../m
 import { isFinished } from '../model/pods.js';
 import type { Fix } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { answerOf, causesOf, type Answer } from './answer.js';
-import type { Scope } from './query.js';
+import { answerOf, causesOf, withReport, type Answer } from './answer.js';
+import { isCustom, targetKey, unknownType, type CustomTarget, type Scope } from './query.js';
 import type { Reader } from './reader.js';
-import { isCustom, targetKey, unknownType, type CustomTarget } from './targets.js';
 
 type Owned = Pod | Workload;
 
@@ -125,5 +124,5 @@ export function answerResource(resource: CustomResource, snapshot: Snapshot, { t
     const commands = calls.map((call) => spell([call], spelling));
     return { title, proven: false, commands, displaces: [], opens: [], notes: notes && [...notes] };
   });
-  return { ...answer, report: { ...answer.report, causes: causesOf([finding]), fixes } };
+  return withReport(answer, { causes: causesOf([finding]), fixes });
 }

@@ -22,11 +22,10 @@ import { podsToEvict } from '../simulate/drain.js';
 import type { Progress } from '../simulate/progress.js';
 import { failClosedWebhooks, startNeeds, WEBHOOK_CONFIGURATIONS } from '../simulate/refusals.js';
 import { named, podNeeds, replayNeeds, when } from './needs.js';
-import { requireNode } from './not-found.js';
-import { analyse, type AnalysisHooks, type DrainTarget } from './query.js';
+import { analyse, type AnalysisHooks, type DrainTarget, type PodSelector } from './query.js';
 import { Reader } from './reader.js';
 import { headerOf } from './report.js';
-import type { PodSelector } from './targets.js';
+import { requireNode } from './subjects.js';
 import { describeUnread, failedRead, gapNote, isMadeUp, narrowedPods } from './unread.js';
 
 const CLUSTER_PODS: Need = { kind: 'Pod', fieldSelector: UNFINISHED_PODS };

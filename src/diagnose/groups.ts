@@ -1,12 +1,12 @@
 import { culpritOf } from '../explain/finding.js';
 import { groupBy, isDefined, sortBy } from '../model/collections.js';
 import { timeOf } from '../model/history.js';
+import { idOf } from '../model/owners.js';
+import { isFine, workloadOfEntry } from '../model/pod-report.js';
 import { conditionOf } from '../model/pods.js';
-import { nameOf, type CauseGroup, type PodReport } from '../model/report.js';
+import { nameOf, type CauseGroup } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
-import type { Answer } from './answer.js';
-
-export const isStuck = ({ report: { verdict } }: Answer): boolean => verdict !== 'running' && verdict !== 'schedulable';
+import type { Answer, Answers } from './answer.js';
 
 const causeOf = ({ report, findings: [first] }: Answer): string =>
   first ? `${first.code} ${first.culprit}` : `${report.verdict} ${report.summary}`;
@@ -17,26 +17,18 @@ const SEVERITY = { down: 0, degraded: 1, serving: 2 };
 const severityOf = ({ report: { impact, owner, kind = owner?.kind } }: Answer): number =>
   impact && kind !== undefined && kind !== 'Job' && kind !== 'CronJob' ? SEVERITY[impact.state] : SEVERITY.degraded;
 
-function workloadsOf(reports: readonly PodReport[]): CauseGroup['workloads'] {
-  const owners = reports.map(({ kind = 'Pod', namespace, name, owner }) => ({ kind, namespace, name, ...owner }));
-  const counted = [...groupBy(owners, (owner) => JSON.stringify(owner)).values()].map((same) => ({
-    ...same[0],
-    pods: same.length,
-  }));
-  return sortBy(counted, (workload) => -workload.pods);
-}
-
-function groupOf(answers: [Answer, ...Answer[]]): CauseGroup {
+function groupOf(answers: Answers): CauseGroup {
   const reports = answers.map(({ report }) => report);
-  const { causes, summary, changes } = answers[0].report;
-  const starts = reports.map((report) => report.pendingSince).filter(isDefined);
+  const [{ report, event }] = answers;
+  const byWorkload = groupBy(reports.map(workloadOfEntry), idOf);
+  const workloads = [...byWorkload.values()].map((same) => ({ ...same[0], pods: same.length }));
   return {
-    code: causes[0]?.code ?? 'Unknown',
-    summary,
-    change: answers[0].event === undefined && workloadsOf(reports).length > 1 ? undefined : changes?.[0]?.message,
+    code: report.causes[0]?.code ?? 'Unknown',
+    summary: report.summary,
+    change: event === undefined && workloads.length > 1 ? undefined : report.changes?.[0]?.message,
     pods: reports.map(nameOf),
-    workloads: workloadsOf(reports),
-    pendingSince: sortBy(starts, Date.parse)[0],
+    workloads: sortBy(workloads, ({ pods }) => -pods),
+    pendingSince: sortBy(reports.map(({ pendingSince }) => pendingSince).filter(isDefined), Date.parse)[0],
   };
 }
 
@@ -47,9 +39,8 @@ const SAME_OUTAGE = 2 * 60_000;
 function outagesIn({ nodes }: Snapshot): Map<string, string> {
   const down = nodes.flatMap(({ node }) => {
     const ready = conditionOf(node, 'Ready');
-    return ready && ready.status !== 'True'
-      ? { culprit: culpritOf(node), at: timeOf(ready.lastTransitionTime) ?? 0 }
-      : [];
+    if (!ready || ready.status === 'True') return [];
+    return { culprit: culpritOf(node), at: timeOf(ready.lastTransitionTime) ?? 0 };
   });
   const outages = new Map<string, string>();
   let first: (typeof down)[number] | undefined;
@@ -61,8 +52,8 @@ function outagesIn({ nodes }: Snapshot): Map<string, string> {
 }
 
 /** Groups stuck pods by what happened or else by root cause: what is down first, then the largest. */
-export function answersByCause(answers: readonly Answer[], snapshot: Snapshot): [Answer, ...Answer[]][] {
-  const stuck = answers.filter(isStuck);
+export function answersByCause(answers: readonly Answer[], snapshot: Snapshot): Answers[] {
+  const stuck = answers.filter(({ report }) => !isFine(report));
   const outages = outagesIn(snapshot);
   const eventOf = ({ report, findings, event }: Answer): string | undefined => {
     const [blamed] = report.changes?.[0]?.objects ?? [];
@@ -74,10 +65,7 @@ export function answersByCause(answers: readonly Answer[], snapshot: Snapshot): 
     eventOf(answer) ?? (answer.recovery?.pod ? undefined : events.get(causeOf(answer))) ?? causeOf(answer);
   // Workloads with the same mistake are each their own culprit. Groups that would print the same sentence are shown as one.
   const byWording = groupBy(groupBy(stuck, rootCauseOf).values(), ([first]) => eventOf(first) ?? first.report.summary);
-  const groups = [...byWording.values()].map(([first, ...others]): [Answer, ...Answer[]] => [
-    ...first,
-    ...others.flat(),
-  ]);
+  const groups = [...byWording.values()].map(([first, ...others]): Answers => [...first, ...others.flat()]);
   return sortBy(
     groups,
     (group) => Math.min(...new Set(group.map(severityOf))),

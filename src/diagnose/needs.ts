@@ -100,7 +100,7 @@ export const named = ({ kind, metadata: { namespace, name } }: KubeObject): Need
 export function lateNeeds(
   pods: readonly Pod[],
   snapshot: Snapshot,
-  share?: (pods: readonly Pod[]) => ReadonlyMap<Pod, { verdicts: readonly NodeVerdict[] }>,
+  share?: (pods: readonly Pod[]) => ReadonlyMap<Pod, { verdicts: readonly NodeVerdict[] }> | undefined,
 ): Need[] {
   if (!snapshot.knows('Node') || !snapshot.knows('Pod')) return [];
   const unlike = oneOfEachShape(alikeSets(pods.filter(awaitsNode), snapshot).map(([first]) => first));

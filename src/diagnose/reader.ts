@@ -1,14 +1,11 @@
 import type { Source } from '../cluster/source.js';
 import { groupBy, uniqueBy } from '../model/collections.js';
 import type { CustomNeed } from '../model/custom-resources.js';
-import { covers, needKey, succeeded, type Need, type Snapshot } from '../model/snapshot.js';
+import { covers, needKey, type Need, type Snapshot } from '../model/snapshot.js';
 import { analyse, type AnalysisHooks } from './query.js';
 
 /** Beyond this many requests of one sort, one wider request is kinder to the server. */
 const MOST_NARROW_READS = 4;
-
-export const isMet = (need: Need, snapshot: Snapshot): boolean =>
-  snapshot.facts.reads.some((read) => succeeded(read) && covers(read, need));
 
 /** Nodes and the whole cluster's pods take nearly all of a run's time. */
 const isSlow = ({ kind, namespace, name }: Need): boolean => (kind === 'Pod' || kind === 'Node') && !namespace && !name;
@@ -74,7 +71,7 @@ export class Reader {
     if (clusterWide.length === 0) return;
     // Whoever may not read the whole cluster may still read each namespace.
     const snapshot = this.source.snapshot();
-    const denied = new Set(clusterWide.filter((need) => !isMet(need, snapshot)).map((need) => need.kind));
+    const denied = new Set(clusterWide.filter((need) => !snapshot.hasRead(need)).map((need) => need.kind));
     const again = needs.filter((need) => denied.has(need.kind) && need.namespace);
     await this.source.read([...groupBy(again, (need) => need.namespace).values()].flatMap(widen));
   }

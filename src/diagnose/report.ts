@@ -4,12 +4,13 @@ import { sizingOf } from '../fixes/scale-ups.js';
 import { groupBy, isDefined, unique } from '../model/collections.js';
 import { KINDS, WORKLOAD_KINDS, type Kind } from '../model/kinds.js';
 import { idOf } from '../model/owners.js';
+import { isFine, workloadOfEntry } from '../model/pod-report.js';
 import { controllerOf } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import type { Plan, Report } from '../model/report.js';
 import type { Read, Snapshot } from '../model/snapshot.js';
 import { versionNote } from '../model/versions.js';
-import { groupByCause, isStuck } from './groups.js';
+import { groupByCause } from './groups.js';
 import type { Scope } from './query.js';
 import type { Survey } from './survey.js';
 import { describeUnread, failedRead, narrowedPods, settlingCommand } from './unread.js';
@@ -67,9 +68,8 @@ function plainlyUnlisted({ unlisted = [], snapshot }: Survey, { namespace }: Sco
 
 function unlistedNote(unlisted: readonly Read[]): string | undefined {
   if (unlisted.length === 0) return undefined;
-  const source = unlisted.every(({ outcome }) => outcome === 'notInDump')
-    ? 'The dump has no list of'
-    : 'Could not list';
+  const isDump = unlisted.every(({ outcome }) => outcome === 'notInDump');
+  const source = isDump ? 'The dump has no list of' : 'Could not list';
   return `${source} ${listOf(resourcesOf(unlisted), Infinity, 'or')}, so any that lack pods are not reported.`;
 }
 
@@ -80,13 +80,9 @@ export function headerOf({ facts: { now, context, serverVersion } }: Snapshot) {
 
 /** Only for a report without names, of something that is stuck. */
 function planOf({ answers, snapshot }: Survey, { targets, spelling, progress }: Scope): Plan | undefined {
-  const stuck = answers.filter(isStuck);
+  const stuck = answers.filter(({ report }) => !isFine(report));
   if (targets.length > 0 || stuck.length === 0 || stuck.some(({ report }) => report.placement)) return undefined;
-  const byWorkload = groupBy(
-    stuck,
-    ({ recovery, report: { namespace, name, kind = 'Pod', owner } }) =>
-      recovery?.id ?? idOf({ namespace, kind, name, ...owner }),
-  );
+  const byWorkload = groupBy(stuck, ({ recovery, report }) => recovery?.id ?? idOf(workloadOfEntry(report)));
   const workloads = [...byWorkload].map(([id, all]): StuckWorkload => {
     const parts = unique(all.flatMap(({ recovery }) => recovery ?? []));
     const searched = parts.filter(({ late }) => !late);

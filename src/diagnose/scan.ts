@@ -11,9 +11,7 @@ import { controllerOf, isFinished, isPending, isTerminating } from '../model/pod
 import { selectorText } from '../model/selectors.js';
 import { podsIn, type Need, type Snapshot } from '../model/snapshot.js';
 import { isPasted } from '../model/unprinted.js';
-import type { Scope } from './query.js';
-import { isMet } from './reader.js';
-import { selects } from './targets.js';
+import { selects, type Scope } from './query.js';
 
 /** Beyond this many workloads, one list of all pods is cheaper than a list for each. */
 const MOST_POD_LISTS = 12;
@@ -52,8 +50,8 @@ const mayHavePods = (workload: Workload): boolean =>
   workload.kind !== 'CronJob' && !(workload.kind === 'Job' && workload.spec.suspend);
 
 function seesPodsOf(workload: Workload, snapshot: Snapshot): boolean {
-  const hasPods = !mayHavePods(workload) || isMet(ownPodsOf(workload), snapshot);
-  return hasPods && replicaSetsOf(workload).every((need) => isMet(need, snapshot));
+  const hasPods = !mayHavePods(workload) || snapshot.hasRead(ownPodsOf(workload));
+  return hasPods && replicaSetsOf(workload).every((need) => snapshot.hasRead(need));
 }
 
 /** What it takes to say why these workloads, found in `namespace`, lack pods. */

@@ -22,12 +22,19 @@ import { answerResource, customOwnerNeeds } from './custom-targets.js';
 import { gatherEvidence, withOnlyQuoted } from './evidence.js';
 import { isScan, scanNeeds, selectionNeeds, workloadLists } from './first-reads.js';
 import { lateNeeds, podNeeds, when } from './needs.js';
-import { checkNamespace, namespaceNeeds, requireNode } from './not-found.js';
 import { analyse, type Scope } from './query.js';
 import { Reader, widen } from './reader.js';
 import { withRootCauses } from './root-causes.js';
 import { cronJobNeeds, explainSuspect, suspectNeeds } from './scan.js';
-import { findSubjects, readSelection, requireSubjects, type Subjects } from './subjects.js';
+import {
+  checkNamespace,
+  findSubjects,
+  namespaceNeeds,
+  readSelection,
+  requireNode,
+  requireSubjects,
+  type Subjects,
+} from './subjects.js';
 import { failedRead } from './unread.js';
 import { sketchOf, tryOut, whatIfNeeds } from './what-if.js';
 import { workloadAnswer } from './workload-answer.js';

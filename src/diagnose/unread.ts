@@ -8,7 +8,6 @@ import { listOf } from '../model/prose.js';
 import type { Report, Unread } from '../model/report.js';
 import { covers, succeeded, UNFINISHED_PODS, type Need, type Read, type Snapshot } from '../model/snapshot.js';
 import { isPasted, isUnprinted, pastedKinds } from '../model/unprinted.js';
-import { isMet } from './reader.js';
 
 const ofEach = <K extends Kind>(kinds: readonly K[], text: string) =>
   Object.fromEntries(kinds.map((kind) => [kind, text])) as Record<K, string>;
@@ -44,16 +43,9 @@ const LEAVES_OPEN: Readonly<Record<Kind, string>> = {
   PodMetrics: 'what pods use',
 };
 
-/** A dump that lacks others of a kind may still hold the one object that was wanted. */
-function isKnown(need: Need, snapshot: Snapshot): boolean {
-  const { kind, namespace, name } = need;
-  if (name !== undefined && snapshot.get(kind, name, namespace)) return true;
-  return snapshot.knows(kind, namespace, name) || isMet(need, snapshot);
-}
-
 /** The read that should have met the need, if none did. */
 export function failedRead(need: Need, snapshot: Snapshot): Read | undefined {
-  if (KINDS[need.kind].isOptional || isKnown(need, snapshot)) return undefined;
+  if (KINDS[need.kind].isOptional || snapshot.answers(need) || snapshot.hasRead(need)) return undefined;
   const failures = snapshot.facts.reads.filter((read) => !succeeded(read) && covers(read, need));
   const narrowest = failures.find((read) => read.namespace === need.namespace) ?? failures[0];
   return narrowest ?? { ...need, outcome: 'notInDump' };

@@ -10,13 +10,12 @@ import type { Snapshot } from '../model/snapshot.js';
 import { ANNOTATION } from '../model/well-known.js';
 import { withAimedNextStep } from './aim.js';
 import { likelyNeeds } from './first-reads.js';
-import { checkSavePath, openCluster, save } from './open.js';
-import { analyse, type Hooks, type Query, type Scope } from './query.js';
-import { isMet, widen } from './reader.js';
+import { checkSavePath, openCluster, save } from './index.js';
+import { analyse, targetKey, type Hooks, type Query, type Scope, type Target } from './query.js';
+import { widen } from './reader.js';
 import { reportOf } from './report.js';
 import { findSubjects } from './subjects.js';
 import { surveyCluster, type Survey } from './survey.js';
-import { targetKey, type Target } from './targets.js';
 
 /** Bounds the work on a cluster that changes all the time. */
 const REST_MS = 500;
@@ -123,7 +122,7 @@ export async function* watch(query: Query, hooks: Hooks): AsyncGenerator<Update>
       }
       if (started) return;
       hooks.progress?.('Watching for changes');
-      await source.follow(widen(survey.needs).filter((need) => isMet(need, source.snapshot())));
+      await source.follow(widen(survey.needs).filter((need) => source.snapshot().hasRead(need)));
       await nextChange(source);
       [survey, scope] = await surveyAfter(survey, scope, source, AbortSignal.timeout(REPLACEMENT_MS));
     }

@@ -15,7 +15,16 @@ import { nameOf, type Focus } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { impactOf } from '../model/workload-status.js';
 import { proveFor } from '../simulate/prove.js';
-import { answerOf, detailsOf, inquire, waysOutOf, type Answer, type Asked, type Inquiry } from './answer.js';
+import {
+  answerOf,
+  detailsOf,
+  inquire,
+  waysOutOf,
+  withReport,
+  type Answer,
+  type Asked,
+  type Inquiry,
+} from './answer.js';
 
 /** What stops the pods once a proposal has let them be made. */
 interface Behind {
@@ -86,12 +95,8 @@ export function workloadAnswer(
   const { offered, ...details } = detailsOf(explanation, { goal, ranked }, spelling);
   const answer = answerOf(identity, explanation, changes);
   const impact = isBlocked ? impactOf(workload, snapshot) : undefined;
-  return {
-    ...answer,
-    report: { ...answer.report, ...details, scaleUps: undefined, focus, impact },
-    offered,
-    speaksFor: behind && workloadId(workload, snapshot),
-  };
+  const speaksFor = behind && workloadId(workload, snapshot);
+  return { ...withReport(answer, { ...details, scaleUps: undefined, focus, impact }), offered, speaksFor };
 }
 
 /** Where a workload's entry also explains its Pending pods, their entries refer to it. */

@@ -1,4 +1,5 @@
 import { idOf } from '../model/owners.js';
+import { isStuck } from '../model/pod-report.js';
 import type { Report } from '../model/report.js';
 
 /** @internal */
@@ -22,8 +23,7 @@ function hasOnlyGaps({ pods, drain, audit, unchecked = [], unread }: Report): bo
 /** The command's exit code for this report: 0 if nothing is stuck or hurt, 1 if something is, and 3 if it cannot tell. */
 export function exitCodeOf(report: Report, { allowUnchecked = false }: ExitCodeOptions = {}): 0 | 1 | 3 {
   const { pods, unchecked, drain, audit, displaces = [] } = report;
-  const isStuck = pods.some(({ verdict }) => verdict === 'blocked' || verdict === 'starting');
-  if (isStuck || displaces.length > 0 || (drain ?? audit)?.verdict === 'unsafe') return EXIT.stuck;
+  if (pods.some(isStuck) || displaces.length > 0 || (drain ?? audit)?.verdict === 'unsafe') return EXIT.stuck;
   const isInDoubt = unchecked ?? [drain, audit, ...pods].some((one) => one?.verdict === 'unknown');
   return isInDoubt && !(allowUnchecked && hasOnlyGaps(report)) ? EXIT.cannotTell : EXIT.fine;
 }

@@ -211,3 +211,15 @@ export interface PodReport {
 
 /** How a group names its pods. */
 export const nameOf = ({ namespace, name }: Pick<PodReport, 'namespace' | 'name'>): string => `${namespace}/${name}`;
+
+/** The entry itself, or its owner. */
+export function workloadOfEntry(entry: Pick<PodReport, 'kind' | 'namespace' | 'name' | 'owner'>): WorkloadName {
+  const { kind = 'Pod', namespace, name, owner } = entry;
+  return { kind, namespace, name, ...owner };
+}
+
+export const isStuck = ({ verdict }: Pick<PodReport, 'verdict'>): boolean =>
+  verdict === 'blocked' || verdict === 'starting';
+
+/** An entry of which nothing can be told is neither this nor stuck. */
+export const isFine = ({ verdict }: PodReport): boolean => verdict === 'running' || verdict === 'schedulable';

@@ -85,9 +85,7 @@ export interface NodeStep {
 
 const NO_OBJECTS = Table.of<KubeObject>([]);
 
-const eventReads = memoize((reads: readonly Read[]) =>
-  reads.filter((read) => read.kind === 'Event' && succeeded(read)),
-);
+const successfulReads = memoize((reads: readonly Read[]) => groupBy(reads.filter(succeeded), ({ kind }) => kind));
 
 /** A drain reads each node's pods, and a replay asks `knows` for every pod. The widest come first. */
 const readsToKnow = memoize((reads: readonly Read[]) =>
@@ -166,10 +164,19 @@ export class Snapshot {
     return reads.some((read) => covers(read, need));
   }
 
+  /** Whether a read has brought all that `need` asks for. */
+  hasRead(need: Need): boolean {
+    return (successfulReads(this.facts.reads).get(need.kind) ?? []).some((read) => covers(read, need));
+  }
+
   /** Whether the events of an object were read, so that having none means something. */
   knowsEventsAbout({ metadata: { namespace, name } }: KubeObject): boolean {
-    const need = { kind: 'Event' as const, namespace, fieldSelector: `involvedObject.name=${name}` };
-    return eventReads(this.facts.reads).some((read) => covers(read, need));
+    return this.hasRead(eventsOf(name, namespace));
+  }
+
+  /** As `knows`, but a dump that lacks others of a kind may still hold the one object that is wanted. */
+  answers({ kind, namespace, name }: Need): boolean {
+    return this.knows(kind, namespace, name) || (name !== undefined && this.get(kind, name, namespace) !== undefined);
   }
 
   get<K extends Kind>(kind: K, name: string, namespace?: string): ObjectOf<K> | undefined {

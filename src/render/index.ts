@@ -1,9 +1,11 @@
-import type { Report } from '../model/report.js';
-import { toJson, toYaml } from './data.js';
+import { dump } from 'js-yaml';
+import { groupBy } from '../model/collections.js';
+import type { PodReport, Report } from '../model/report.js';
 import type { Section } from './document.js';
 import { DEFAULT_WIDTH, type RenderOptions } from './formats.js';
 import { toMarkdown } from './markdown.js';
 import { reportSections, updateSections } from './report-sections.js';
+import { escapeUnsafe } from './safe-text.js';
 import { toText } from './text.js';
 
 /** JSON and YAML can run to hundreds of megabytes, and come some entries at a time. */
@@ -25,3 +27,53 @@ export function* renderInPieces(report: Report, options: RenderOptions = {}): Ge
 /** The report as the command prints it. */
 export const render = (report: Report, options?: RenderOptions): string =>
   [...renderInPieces(report, options)].join('');
+
+/** Counts entries and their nodes, and makes about a megabyte. */
+const ROWS_IN_A_PIECE = 2000;
+
+function batchesOf(pods: readonly PodReport[]): PodReport[][] {
+  let rows = 0;
+  const pieceOf = ({ nodes = [] }: PodReport): number => Math.floor((rows += 5 + nodes.length) / ROWS_IN_A_PIECE);
+  return [...groupBy(pods, pieceOf).values()];
+}
+
+/** The same text as the whole would give, in pieces. `list` is how a list of `pods` opens and closes, and joins its items. */
+function* inPieces(
+  report: Report,
+  write: (value: object) => string,
+  list: { open: string; join: string; close: string },
+): Generator<string, void> {
+  const [first, ...others] = batchesOf(report.pods);
+  if (!first || others.length === 0) {
+    yield write(report);
+    return;
+  }
+  const itemsOf = (pods: readonly PodReport[]): string => {
+    const text = write({ pods });
+    return text.slice(text.indexOf(list.open) + list.open.length, text.lastIndexOf(list.close));
+  };
+  const frame = write({ ...report, pods: [0] });
+  const start = frame.indexOf(list.open) + list.open.length;
+  yield frame.slice(0, start) + itemsOf(first);
+  for (const batch of others) yield list.join + itemsOf(batch);
+  yield frame.slice(frame.indexOf(list.close, start));
+}
+
+export const toJson = (report: Report, oneLine: boolean): Generator<string, void> =>
+  inPieces(
+    report,
+    (value) => `${escapeUnsafe(JSON.stringify(value, undefined, oneLine ? undefined : 2))}\n`,
+    oneLine ? { open: '"pods":[', join: ',', close: ']' } : { open: '"pods": [\n', join: ',\n', close: '\n  ]' },
+  );
+
+function yamlOf(value: object): string {
+  const options = { lineWidth: -1, noRefs: true, skipInvalid: true };
+  const plain = dump(value, options);
+  // Only double-quoted YAML has escapes.
+  return escapeUnsafe(plain) === plain
+    ? plain
+    : escapeUnsafe(dump(value, { ...options, forceQuotes: true, quotingType: '"' }));
+}
+
+export const toYaml = (report: Report): Generator<string, void> =>
+  inPieces(report, yamlOf, { open: 'pods:\n', join: '\n', close: '\n' });

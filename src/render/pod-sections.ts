@@ -1,5 +1,6 @@
 // The whole answer for one pod or workload.
 import { isReplicaSetKind } from '../model/kinds.js';
+import { isStuck } from '../model/pod-report.js';
 import { capitalised, count, describeDuration, listOf, withCommas } from '../model/prose.js';
 import {
   nameOf,
@@ -87,8 +88,6 @@ const TONES: Readonly<Record<Verdict, Tone>> = {
 };
 
 const MOST_CHANGES = 2;
-
-const isStuck = ({ verdict }: PodReport): boolean => verdict === 'blocked' || verdict === 'starting';
 
 export const ageOf = (since: string | undefined, report: Report): string | undefined =>
   since === undefined ? undefined : describeDuration(Date.parse(report.time) - Date.parse(since));

@@ -1,11 +1,13 @@
 import { groupBy, unique } from '../model/collections.js';
 import { KINDS } from '../model/kinds.js';
+import { describeWorkload } from '../model/owners.js';
+import { isFine, workloadOfEntry } from '../model/pod-report.js';
 import { count, listOf } from '../model/prose.js';
 import { nameOf, type PodReport, type Report, type Unread } from '../model/report.js';
 import { auditSections } from './audit-sections.js';
 import { code, fullStop, prose, type Section } from './document.js';
 import { drainSections } from './drain-sections.js';
-import { podSections, wasNotTried, workloadNameOf } from './pod-sections.js';
+import { podSections, wasNotTried } from './pod-sections.js';
 import { triageSections } from './triage-sections.js';
 
 const REASONS: Readonly<Record<Unread['reason'], string>> = {
@@ -53,9 +55,7 @@ function fullAnswers(pods: readonly PodReport[], report: Report, wide: boolean):
     });
 }
 
-const workloadOfEntry = (pod: PodReport): string => `${pod.owner?.kind ?? pod.kind ?? 'Pod'} ${workloadNameOf(pod)}`;
-
-const isNotStuck = ({ verdict }: PodReport): boolean => verdict === 'running' || verdict === 'schedulable';
+const titleOf = (pod: PodReport): string => describeWorkload(workloadOfEntry(pod));
 
 function notStuckSection(pods: readonly PodReport[]): Section[] {
   const lines = [...groupBy(pods, (pod) => pod.summary)].map(
@@ -71,15 +71,13 @@ function answerSections(report: Report, wide: boolean): Section[] {
   const eachWasAskedFor = pods.some((pod) => pod.focus ?? pod.placement ?? wasNotTried(pod));
   if (distinct.length <= 1 || eachWasAskedFor) return fullAnswers(pods, report, wide);
 
-  const manyAnswers = distinct.filter((pod) => !isNotStuck(pod)).length > 1;
+  const manyAnswers = distinct.filter((pod) => !isFine(pod)).length > 1;
   const triage = groups && manyAnswers ? triageSections(groups, report, wide) : [];
   if (wide) return [...triage, ...fullAnswers(pods, report, wide)];
-  const stuck = pods.filter((pod) => !isNotStuck(pod));
+  const stuck = pods.filter((pod) => !isFine(pod));
   // A workload's entry has said how many of its pods are ready.
-  const told = new Set(stuck.filter(({ kind }) => kind).map(workloadOfEntry));
-  const others = pods.filter(
-    (pod) => isNotStuck(pod) && !(pod.verdict === 'running' && told.has(workloadOfEntry(pod))),
-  );
+  const told = new Set(stuck.filter(({ kind }) => kind).map(titleOf));
+  const others = pods.filter((pod) => isFine(pod) && !(pod.verdict === 'running' && told.has(titleOf(pod))));
   return [...(triage.length > 0 ? triage : fullAnswers(stuck, report, wide)), ...notStuckSection(others)];
 }
 
@@ -111,7 +109,7 @@ function stateOf(pods: readonly PodReport[] = []): { key: string; text: string }
 
 /** What `--watch` says after its first answer: a line for each workload whose state has changed. */
 export function updateSections(previous: Report, report: Report): Section[] {
-  const [before, after] = [groupBy(previous.pods, workloadOfEntry), groupBy(report.pods, workloadOfEntry)];
+  const [before, after] = [groupBy(previous.pods, titleOf), groupBy(report.pods, titleOf)];
   const lines = unique([...before.keys(), ...after.keys()]).flatMap((name) => {
     const [was, is] = [stateOf(before.get(name)), stateOf(after.get(name))];
     // A rollout makes pod after pod, and each is on its way for a moment.

@@ -1,5 +1,6 @@
 import { groupBy, sortBy, uniqueBy } from '../model/collections.js';
 import { idOf } from '../model/owners.js';
+import { workloadOfEntry } from '../model/pod-report.js';
 import { capitalised, count, listOf } from '../model/prose.js';
 import { MOST_GROUPS_WITH_FIXES, nameOf, type CauseGroup, type PodReport, type Report } from '../model/report.js';
 import { fullStop, prose, type Section } from './document.js';
@@ -72,8 +73,8 @@ export function triageSections(groups: readonly CauseGroup[], report: Report, wi
   const stuck = countEntries(entries.flatMap(({ pods }) => pods));
   const cleared = new Set(report.plan?.steps.flatMap(({ clears }) => clears));
   // A plan displaces nothing, so a better fix that does is shown beside it.
-  const isPlanned = ({ namespace, name, owner, kind = 'Pod', fixes: [best], scaleUps }: PodReport): boolean =>
-    cleared.has(idOf({ kind, namespace, name, ...owner })) && !(best?.displaces.length && scaleUps?.[0]?.position);
+  const isPlanned = (pod: PodReport): boolean =>
+    cleared.has(idOf(workloadOfEntry(pod))) && !(pod.fixes[0]?.displaces.length && pod.scaleUps?.[0]?.position);
   const hint = 'For the full answer, name a pod or a workload; -o wide gives them all.';
   return [
     { blocks: prose([`${stuck} are stuck${contextOf(report)}, for ${count(groups.length, 'reason')}.`], 'strong') },

@@ -1,10 +1,29 @@
 import { existsSync } from 'node:fs';
 import { once } from 'node:events';
 import * as v from 'valibot';
-import { Failure } from '../../model/failure.js';
-import { runExecPlugin } from './exec-plugin.js';
+import path from 'node:path';
+import { text } from 'node:stream/consumers';
+import { isatty } from 'node:tty';
+import { Failure, UsageFailure } from '../../model/failure.js';
+import { textAt, valueAt } from '../../model/kube/values.js';
 import type { ConnectionFlags } from './flags.js';
-import { readNamedFile, readPem, type UserEntry } from './kubeconfig.js';
+import {
+  authorityOf,
+  base64,
+  codeOf,
+  faultOf,
+  kubeFolder,
+  listOfObjects,
+  parsed,
+  readNamedFile,
+  readPem,
+  readText,
+  textFields,
+  yamlDocuments,
+  type ClusterEntry,
+  type ExecEntry,
+  type UserEntry,
+} from './kubeconfig.js';
 import { resolveTarget, type ConnectionTarget, type Credential, type Login } from './target.js';
 
 /** Gets a credential afresh: files are read and plugins are run on every call. */
@@ -78,4 +97,145 @@ async function renewThroughKubectl(flags: ConnectionFlags, env: NodeJS.ProcessEn
   await once(spawn(kubectl, ['get', '--raw=/version', ...args], options), 'close').catch(() => {
     signal.throwIfAborted();
   });
+}
+
+// Runs the kubeconfig's credential plugin. kubectl holds only its own requests to the policy in kuberc, so that is
+// applied here too.
+
+const PREFERENCE = v.object({
+  apiVersion: v.pipe(v.string(), v.startsWith('kubectl.config.k8s.io/')),
+  kind: v.literal('Preference'),
+});
+
+const KUBERC_POLICY = v.object({
+  ...textFields('credentialPluginPolicy'),
+  // `name` is the older spelling of `command`.
+  credentialPluginAllowlist: listOfObjects(textFields('command', 'name')),
+});
+
+interface PluginPolicy {
+  file: string;
+  type: 'DenyAll' | 'Allowlist';
+  /** The commands that may run. */
+  allowed: readonly string[];
+}
+
+function policyIn(file: string, text: string): PluginPolicy | undefined {
+  const invalid = faultOf('kuberc', file);
+  const documents = yamlDocuments(text, invalid).filter((document) => document !== null);
+  if (documents.length === 0) return undefined;
+  const preference = documents.find((document) => v.is(PREFERENCE, document));
+  if (!preference) throw invalid('has no Preference of kubectl.config.k8s.io');
+  const policy = parsed(KUBERC_POLICY, preference, invalid);
+  const { credentialPluginPolicy: type = 'AllowAll', credentialPluginAllowlist: list } = policy;
+  if (type !== 'AllowAll' && type !== 'DenyAll' && type !== 'Allowlist')
+    throw invalid(`has the credentialPluginPolicy "${type}", which is none of AllowAll, DenyAll and Allowlist`);
+  if (list && type !== 'Allowlist') throw invalid(`has a credentialPluginAllowlist, but the policy ${type}`);
+  if (!list?.length && type === 'Allowlist')
+    throw invalid('has the policy Allowlist, but no credentialPluginAllowlist');
+  const allowed = (list ?? []).map(({ name, command = name }, i) => {
+    if (command && (name ?? command) === command && path.normalize(command) === command) return command;
+    throw invalid(`needs one command, without "./" or "//", in entry ${i + 1} of credentialPluginAllowlist`);
+  });
+  return type === 'AllowAll' ? undefined : { file, type, allowed };
+}
+
+/** Undefined if every credential plugin may run. */
+function loadPluginPolicy(flag: string | undefined, env: NodeJS.ProcessEnv): PluginPolicy | undefined {
+  if (env.KUBERC === 'off' && flag) throw new UsageFailure('--kuberc cannot be combined with KUBERC=off.');
+  if (env.KUBERC === 'off' || env.KUBECTL_KUBERC?.toLowerCase() === 'false') return undefined;
+  const named = [flag, env.KUBERC].find(Boolean);
+  if (named) return policyIn(named, readText('kuberc', named));
+  const file = path.join(kubeFolder(env), 'kuberc');
+  const text = existsSync(file) ? readText('kuberc', file) : '';
+  // kubectl goes on past a broken default file. Here one that was meant to set a policy stops the plugin.
+  return text.includes('credentialPlugin') ? policyIn(file, text) : undefined;
+}
+
+/** The program to start for `command`: found on the user's PATH, whatever PATH the kubeconfig gives the plugin. */
+async function allowedProgram(command: string, env: NodeJS.ProcessEnv, policy?: PluginPolicy) {
+  const { default: which } = await import('which');
+  // As with kubectl, a program that only a relative part of PATH leads to is not found.
+  const find = (name: string): string | undefined =>
+    [which.sync(name, { path: env.PATH, nothrow: true }) ?? ''].find((found) => path.isAbsolute(found));
+  const program = find(command);
+  const isAllowed = (entry: string): boolean => entry === command || (program !== undefined && find(entry) === program);
+  if (!policy || policy.allowed.some(isAllowed)) return program;
+  throw new Failure(
+    `The credential plugin ${command} is not allowed: ${policy.file} sets credentialPluginPolicy to ${policy.type}.`,
+    `If you trust it, name it in credentialPluginAllowlist${policy.type === 'DenyAll' ? ', under the policy Allowlist' : ''}.`,
+  );
+}
+
+const API_VERSIONS = ['client.authentication.k8s.io/v1', 'client.authentication.k8s.io/v1beta1'];
+const CLUSTER_EXTENSION = 'client.authentication.k8s.io/exec';
+
+/** Runs a credential plugin. With a terminal, its stderr is the user's, and so is its stdin when it may prompt. */
+export async function runExecPlugin(exec: ExecEntry, cluster: ClusterEntry, login: Login): Promise<Credential> {
+  const [{ command, apiVersion, interactiveMode }, { signal }, { env }] = [exec, login, login.environment];
+  const policy = loadPluginPolicy(login.flags.kuberc, env);
+  if (!command || !apiVersion || !API_VERSIONS.includes(apiVersion))
+    throw new Failure(
+      `The kubeconfig's exec section needs a command, and the apiVersion ${API_VERSIONS.join(' or ')}.`,
+      "Write the kubeconfig again with your provider's current tool.",
+    );
+  const program = await allowedProgram(command, env, policy);
+  if (!program) throw cannotStart(command, existsSync(command) ? 'EACCES' : 'ENOENT', exec.installHint);
+  const hasTerminal = login.beforePrompt !== undefined;
+  const interactive = interactiveMode !== 'Never' && hasTerminal && isatty(0);
+  if (interactiveMode === 'Always' && !interactive)
+    throw new Failure(`The credential plugin ${command} must prompt, but stdin is no terminal.`, 'Run in a terminal.');
+  const spec = { cluster: exec.provideClusterInfo ? describeCluster(cluster) : undefined, interactive };
+
+  login.beforePrompt?.();
+  const { default: spawn } = await import('cross-spawn');
+  const child = spawn(program, exec.args ?? [], {
+    env: {
+      ...env,
+      ...Object.fromEntries((exec.env ?? []).map(({ name, value }) => [name, value ?? ''])),
+      KUBERNETES_EXEC_INFO: JSON.stringify({ kind: 'ExecCredential', apiVersion, spec }),
+    },
+    stdio: [interactive ? 'inherit' : 'ignore', 'pipe', hasTerminal ? 'inherit' : 'ignore'],
+    signal,
+  });
+  const [output] = await Promise.all([child.stdout ? text(child.stdout) : '', once(child, 'close')]).catch(
+    (error: unknown) => {
+      signal.throwIfAborted();
+      throw cannotStart(command, codeOf(error), exec.installHint);
+    },
+  );
+  if (child.exitCode === 0) return parseCredential(output, command, apiVersion);
+  const ending = child.signalCode ?? `exit code ${child.exitCode ?? 'unknown'}`;
+  throw new Failure(`The credential plugin ${command} failed with ${ending}.`, 'Log in again, then retry.');
+}
+
+const describeCluster = (cluster: ClusterEntry): object => ({
+  server: cluster.server,
+  'tls-server-name': cluster['tls-server-name'],
+  'insecure-skip-tls-verify': cluster['insecure-skip-tls-verify'] || undefined,
+  'certificate-authority-data': base64(authorityOf(cluster)),
+  'proxy-url': cluster['proxy-url'],
+  'disable-compression': cluster['disable-compression'] || undefined,
+  config: cluster.extensions?.find(({ name }) => name === CLUSTER_EXTENSION)?.extension ?? null,
+});
+
+const cannotStart = (command: string, code: string | undefined, installHint: string | undefined): Failure =>
+  code === 'ENOENT'
+    ? new Failure(`The credential plugin ${command} is not installed.`, installHint?.trim() ?? 'Put it on PATH.')
+    : new Failure(`The credential plugin ${command} cannot be run (${code ?? 'unknown error'}).`, 'Check its file.');
+
+// What the plugin printed is never quoted: even broken output may hold a credential.
+function parseCredential(output: string, command: string, apiVersion: string): Credential {
+  const unusable = (): Failure =>
+    new Failure(
+      `The credential plugin ${command} printed no ${apiVersion} ExecCredential with a token or a certificate.`,
+      "Check that the kubeconfig's exec section suits the plugin's version.",
+    );
+  const printed = yamlDocuments(output, unusable)[0];
+  const field = (name: string): string | undefined => textAt(printed, 'status', name) || undefined;
+  const [token, certificate, key] = ['token', 'clientCertificateData', 'clientKeyData'].map(field);
+  if (textAt(printed, 'apiVersion') !== apiVersion || (!token && !(certificate && key))) throw unusable();
+  // YAML reads an unquoted time as a date.
+  const expiry = valueAt(printed, 'status', 'expirationTimestamp') as string | Date | undefined;
+  return { token, certificate, key, expires: new Date(expiry ?? '').getTime() || undefined };
 }

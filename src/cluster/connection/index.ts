@@ -2,6 +2,7 @@ import type { OutgoingHttpHeaders } from 'node:http';
 import { setMaxListeners } from 'node:events';
 import type { RequestOptions } from 'node:https';
 import { Failure } from '../../model/failure.js';
+import type { SourceHooks } from '../source.js';
 import { obtainCredential } from './credentials.js';
 import type { ConnectionFlags } from './flags.js';
 import type { UserEntry } from './kubeconfig.js';
@@ -53,11 +54,6 @@ export interface Session {
   redact: (text: string) => string;
 }
 
-interface ConnectionHooks {
-  beforePrompt?: () => void;
-  signal?: AbortSignal;
-}
-
 const thisProcess = (): ProcessEnvironment => ({
   env: process.env,
   serviceAccountFolder: '/var/run/secrets/kubernetes.io/serviceaccount',
@@ -75,7 +71,7 @@ export class Connection {
   private route?: Route;
   private current?: { session: Promise<Session>; ready?: Session; expires?: number };
 
-  constructor(flags: ConnectionFlags, { beforePrompt, signal }: ConnectionHooks = {}, environment = thisProcess()) {
+  constructor(flags: ConnectionFlags, { beforePrompt, signal }: SourceHooks = {}, environment = thisProcess()) {
     this.target = resolveTarget(flags, environment);
     const { server, cluster, user } = this.target;
     this.proxy = proxyFor(server, cluster['proxy-url'], environment.env);

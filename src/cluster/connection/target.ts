@@ -3,7 +3,7 @@ import { isIPv6 } from 'node:net';
 import path from 'node:path';
 import { groupBy } from '../../model/collections.js';
 import { Failure, UsageFailure } from '../../model/failure.js';
-import { nearNames } from '../../model/near-names.js';
+import { didYouMean, nearNames } from '../../model/near-names.js';
 import { listOf } from '../../model/prose.js';
 import type { ConnectionFlags } from './flags.js';
 import { loadKubeconfig, readNamedFile, type ClusterEntry, type UserEntry } from './kubeconfig.js';
@@ -52,11 +52,8 @@ function mustFind<T extends { name: string }>(what: string, name: string, entrie
   const names = entries.map((entry) => entry.name);
   const entry = entries[names.indexOf(name)];
   if (entry) return entry;
-  const near = nearNames(name, names);
-  throw new Failure(
-    `The kubeconfig has no ${what} "${name}".`,
-    near.length > 0 ? `Did you mean ${listOf(near, 3, 'or')}?` : `List them with: kubectl config get-${what}s`,
-  );
+  const nextStep = didYouMean(nearNames(name, names)) ?? `List them with: kubectl config get-${what}s`;
+  throw new Failure(`The kubeconfig has no ${what} "${name}".`, nextStep);
 }
 
 function findServiceAccount({ env, serviceAccountFolder }: ProcessEnvironment) {

@@ -1,16 +1,15 @@
 import { isDefined, sortBy, unique } from '../../model/collections.js';
-import { directly, Failure, type Interruptibly } from '../../model/failure.js';
+import { directly, Failure } from '../../model/failure.js';
 import { AUTOSCALER_STATUS, type KubeObject } from '../../model/kinds.js';
 import { listOf } from '../../model/prose.js';
 import { covers, Snapshot, succeeded, type Need, type Read } from '../../model/snapshot.js';
 import { Collection } from '../objects/collection.js';
 import { readPastes } from '../pasted/index.js';
-import type { Source } from '../source.js';
-import { unpacked } from './archives.js';
+import type { Source, SourceHooks } from '../source.js';
 import { InferredFacts, objectsIn, readContents, type Contents } from './contents.js';
 import { coverageOf } from './coverage.js';
 import { completeHandWritten, type Admit } from './hand-written.js';
-import { isReadInFolder, listInputs, type Bytes } from './inputs.js';
+import { isReadInFolder, listInputs, unpacked, type Bytes } from './inputs.js';
 import { MAKE_A_DUMP } from './mistakes.js';
 
 export { refuseToOverwrite, saveSnapshot } from './save.js';
@@ -26,14 +25,12 @@ function missingFrom(dump: Snapshot, need: Need): Read {
 
 /** Everything is at hand from the start; a read only records what the dump cannot tell. */
 function asSource(dump: Snapshot): Source {
-  const isAnswered = ({ kind, namespace, name }: Need): boolean =>
-    dump.knows(kind, namespace, name) || (name !== undefined && !!dump.get(kind, name, namespace));
   return {
     snapshot: () => dump,
     read(needs) {
       const reads = [...dump.facts.reads];
       for (const need of needs)
-        if (!isAnswered(need) && !reads.some((read) => covers(read, need))) reads.push(missingFrom(dump, need));
+        if (!dump.answers(need) && !reads.some((read) => covers(read, need))) reads.push(missingFrom(dump, need));
       if (reads.length > dump.facts.reads.length) dump = dump.withFacts({ reads });
       return Promise.resolve();
     },
@@ -85,7 +82,7 @@ export async function openDump(
   paths: readonly string[],
   stdin: Bytes,
   admit: Admit = (pod) => pod,
-  { signal, interruptibly = directly }: { signal?: AbortSignal; interruptibly?: Interruptibly } = {},
+  { signal, interruptibly = directly }: SourceHooks = {},
 ): Promise<Source> {
   const [files, found] = [new Array<Contents>(), new InferredFacts()];
   for (const input of await listInputs(paths, stdin, signal, isReadInFolder))

@@ -147,9 +147,8 @@ export class LiveSource implements Source {
   }
 
   private send(need: Need): Promise<Result> {
-    const known = [...this.store.results.values()].flatMap(({ read, objects }) =>
-      read.kind === need.kind ? objects : [],
-    );
+    const results = [...this.store.results.values()];
+    const known = results.flatMap(({ read, objects }) => (read.kind === need.kind ? objects : []));
     return readNeed(this.client, need, { known, progress: this.hooks.progress });
   }
 

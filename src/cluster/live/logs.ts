@@ -4,7 +4,7 @@ import { maskCredentials } from '../../model/credentials.js';
 import type { LogNeed, LogTail } from '../../model/logs.js';
 import type { Client } from './client.js';
 import type { Reply } from './exchange.js';
-import { hasStatus, onProblem } from './problems.js';
+import { firstBytes, hasStatus, onProblem } from './problems.js';
 import { apiPath, isImpossibleName } from './reads.js';
 
 const TAIL_LINES = 400;
@@ -16,19 +16,13 @@ const TIME_LIMIT_MS = 3000;
 const CONTINUATION = /\n(?:\S{20,35} )?(?=caused by|Mounting (?:command|arguments):|Output:)/gi;
 
 async function linesOf({ body }: Reply): Promise<string[]> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of body) {
-    chunks.push(chunk);
-    size += chunk.length;
-    if (size >= MOST_BYTES) break;
-  }
-  const whole = stripVTControlCharacters(Buffer.concat(chunks, Math.min(size, MOST_BYTES)).toString());
+  const bytes = await firstBytes(body, MOST_BYTES);
+  const whole = stripVTControlCharacters(bytes.toString('utf8', 0, MOST_BYTES));
   // Masked as a whole, since a key spans lines. A line that was cut may end in part of a credential.
   const lines = maskCredentials(whole)
     .replace(CONTINUATION, ' ')
     .split(/[\r\n]+/)
-    .slice(0, size >= MOST_BYTES ? -1 : undefined);
+    .slice(0, bytes.length >= MOST_BYTES ? -1 : undefined);
   return lines
     .filter((line) => !/^(\S+Z)?\s*$/.test(line))
     .slice(-TAIL_LINES)

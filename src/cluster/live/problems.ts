@@ -1,10 +1,11 @@
 import { STATUS_CODES, type IncomingMessage } from 'node:http';
-import { PbfReader } from 'pbf';
 import * as v from 'valibot';
 import { maskCredentials } from '../../model/credentials.js';
 import { Failure } from '../../model/failure.js';
+import { mapping, ownText, textAt } from '../../model/kube/values.js';
 import type { Connection } from '../connection/index.js';
 import { codeOf } from '../connection/kubeconfig.js';
+import { decoderOf, ProtobufReader } from '../protobuf/wire.js';
 
 interface Symptoms {
   /** Where no whole answer came: Node's code for it, or one of those below. */
@@ -110,8 +111,6 @@ export const PROTOBUF = 'application/vnd.kubernetes.protobuf';
 
 const MOST_BYTES = 64 * 1024;
 const MOST_CHARACTERS = 400;
-const MAGIC_LENGTH = 4;
-const [ENVELOPE_BODY, STATUS_MESSAGE] = [2, 3];
 
 /** The API's account of a refusal. */
 export const STATUS = v.object({
@@ -132,7 +131,7 @@ export async function statusProblem(
   redact: (text: string) => string,
 ): Promise<RequestProblem> {
   const status = response.statusCode ?? 0;
-  const bytes = await firstBytes(body);
+  const bytes = await firstBytes(body, MOST_BYTES);
   const said = response.headers['content-type']?.startsWith(PROTOBUF) ? fromProtobuf(bytes) : fromJson(bytes);
   const bare = `${status} ${STATUS_CODES[status] ?? 'error'}${isPage(response) ? ', as an HTML page' : ''}`;
   const message = said.message ? `${bare}: ${maskCredentials(redact(said.message)).slice(0, MOST_CHARACTERS)}` : bare;
@@ -140,13 +139,14 @@ export async function statusProblem(
   return new RequestProblem(message, { status, isPage: isPage(response), name: said.details?.name, retryAfterMs });
 }
 
-async function firstBytes(body: AsyncIterable<Buffer>): Promise<Buffer> {
-  let bytes = Buffer.alloc(0);
+/** At least `size` bytes of a body, or all of it. The rest is not read. */
+export async function firstBytes(body: AsyncIterable<Buffer>, size: number): Promise<Buffer> {
+  const chunks: Buffer[] = [];
   for await (const chunk of body) {
-    bytes = Buffer.concat([bytes, chunk]);
-    if (bytes.length > MOST_BYTES) break;
+    chunks.push(chunk);
+    if ((size -= chunk.length) <= 0) break;
   }
-  return bytes;
+  return Buffer.concat(chunks);
 }
 
 function fromJson(bytes: Buffer): ApiStatus {
@@ -154,17 +154,13 @@ function fromJson(bytes: Buffer): ApiStatus {
   return parsed.success ? parsed.output : {};
 }
 
+/** After four magic bytes comes an envelope, whose second field is the Status. */
+const decodeEnvelope = decoderOf(mapping({ status: [2, mapping({ message: [3, ownText] })] }));
+
 function fromProtobuf(bytes: Buffer): ApiStatus {
-  const field = (message: Uint8Array, wanted: number): Uint8Array => {
-    let found: Uint8Array = new Uint8Array();
-    new PbfReader(message).readFields((tag, _result, reader) => {
-      if (tag === wanted) found = reader.readBytes();
-    }, undefined);
-    return found;
-  };
+  const reader = new ProtobufReader(bytes.subarray(4));
   try {
-    const status = field(bytes.subarray(MAGIC_LENGTH), ENVELOPE_BODY);
-    return { message: Buffer.from(field(status, STATUS_MESSAGE)).toString() };
+    return { message: textAt(decodeEnvelope(reader, reader.length), 'status', 'message') };
   } catch {
     return {};
   }

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { groupBy, own, unique } from '../../model/collections.js';
 import { isCustomGroup } from '../../model/custom-resources.js';
-import { directly, Failure, type Interruptibly } from '../../model/failure.js';
+import { directly, Failure } from '../../model/failure.js';
 import { isKind, KINDS, type KubeObject } from '../../model/kinds.js';
 import type { Workload } from '../../model/kube/index.js';
 import { InvalidField, itemsAt, spellPath, textAt, valueAt } from '../../model/kube/values.js';
@@ -13,7 +13,7 @@ import { listInputs, type Bytes } from '../files/inputs.js';
 import { RENDER_FIRST } from '../files/mistakes.js';
 import { apiGroupOf, type RawObject } from '../files/walk.js';
 import { project } from '../objects/project.js';
-import type { Source } from '../source.js';
+import type { Source, SourceHooks } from '../source.js';
 import { BUNDLED_VERSION, Catalogue } from './catalogue.js';
 import { fieldAt } from './faults.js';
 import { kustomized, readManifests, type Manifest } from './read.js';
@@ -62,12 +62,10 @@ function distinct(manifests: readonly Manifest[]): { kept: Manifest[]; notes: st
   return { kept, notes };
 }
 
-interface ReleaseInputs {
+interface ReleaseInputs extends SourceHooks {
   manifests: readonly string[];
   kustomizations: readonly string[];
   stdin: Bytes;
-  signal?: AbortSignal;
-  interruptibly?: Interruptibly;
   /** For the objects that name none. */
   namespace: string;
 }

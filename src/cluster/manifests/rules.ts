@@ -1,8 +1,8 @@
 // What the API server demands beyond the schema.
 import type * as k8s from '@kubernetes/client-node';
 import { own } from '../../model/collections.js';
+import { withLabelSelector } from '../../model/kube/schemas.js';
 import { isMapping, type FieldPath } from '../../model/kube/values.js';
-import { withLabelSelector } from '../../model/kube/workloads.js';
 import { isExtendedResource, milli } from '../../model/quantity.js';
 import { describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
 import {

@@ -2,7 +2,7 @@
 import { parseKarpenterEvent, type PoolError } from '../../events/autoscalers.js';
 import { isPoolKey } from '../../knowledge/pools.js';
 import { groupBy, isDefined, isNonEmpty, own, present, sortBy } from '../../model/collections.js';
-import { faultsIn } from '../../model/custom-status.js';
+import { faultsIn } from '../../model/custom-resources.js';
 import { describing, podsOfApp, type Proposal } from '../../model/edit.js';
 import type { NodeClaim, NodePool, Pod, Requirement } from '../../model/kube/index.js';
 import { conditionOf, controllerOf, isTerminating } from '../../model/pods.js';
