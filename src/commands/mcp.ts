@@ -92,14 +92,10 @@ function serverOf({ connection, from, noLogs, terminal }: Fixed): McpServer {
   server.registerTool(
     'diagnose',
     about('Why is it Pending?', 'Says why pods are Pending or missing, what changed, and what fixes it.', DIAGNOSE),
-    ({ namespace, pasted, ...question }, { mcpReq: { signal } }) =>
-      resultOf(
-        diagnose({
-          ...optionsOf(signal, namespace),
-          ...question,
-          ...(pasted === undefined ? {} : { from: ['-'], input: pasted }),
-        }),
-      ),
+    ({ namespace, pasted, ...question }, { mcpReq: { signal } }) => {
+      const source = pasted !== undefined && { from: ['-'], input: pasted };
+      return resultOf(diagnose({ ...optionsOf(signal, namespace), ...question, ...source }));
+    },
   );
   server.registerTool(
     'try_manifests',

@@ -7,33 +7,17 @@ import { adviceOnly } from '../fixes/index.js';
 import type { Candidate } from '../fixes/judge.js';
 import { spellCandidates } from '../fixes/spell/fix.js';
 import { goalOf, subjectOf } from '../fixes/subject.js';
-import { groupBy, memoize, unique, uniqueBy } from '../model/collections.js';
+import { groupBy, memoize, memoizeByValue, unique, uniqueBy } from '../model/collections.js';
 import type { NamedObject, Spelling } from '../model/edit.js';
 import { namespaceOf, qualifiedName } from '../model/kinds.js';
 import type { PersistentVolume, Pod } from '../model/kube/index.js';
-import { ownersOf, workloadId } from '../model/owners.js';
+import { idOf, ownersOf, workloadId } from '../model/owners.js';
+import { workloadOfEntry } from '../model/pod-report.js';
 import { claimNamesOf, conditionOf, controllerOf, isFinished, isTerminating, schedulingShape } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { isBound } from '../model/storage.js';
 import { isPasted } from '../model/unprinted.js';
 import { repellingSelectors } from '../predicates/inter-pod-affinity.js';
-import {
-  fullAnswer,
-  identityOf,
-  inquire,
-  searchLater,
-  UNSEARCHED,
-  waysOutOf,
-  type Answer,
-  type Asked,
-  type Inquiry,
-} from './answer.js';
-import type { Scope } from './query.js';
-import type { Spelling } from '../fixes/spell/commands.js';
-import { groupBy, memoize, memoizeByValue, unique, uniqueBy } from '../model/collections.js';
-import type { NamedObject } from '../model/edit.js';
-import { idOf, ownersOf, workloadId } from '../model/owners.js';
-import { workloadOfEntry } from '../model/pod-report.js';
 import {
   fullAnswer,
   identityOf,
@@ -47,7 +31,6 @@ import {
   type Asked,
   type Inquiry,
 } from './answer.js';
-// FIXIMPORTS
 
 // A StatefulSet's members differ in name, and in the volume that each has. Those whose volumes lie in one place are alike.
 

@@ -25,7 +25,7 @@ export async function openCluster(query: Query, hooks: Hooks): Promise<[LiveSour
   return [source, scopeOf(query, query.allNamespaces ? {} : { namespace }, source, hooks)];
 }
 
-export async function open(query: Query, hooks: Hooks): Promise<[Source, Scope]> {
+async function open(query: Query, hooks: Hooks): Promise<[Source, Scope]> {
   if (query.dumps.length === 0) return openCluster(query, hooks);
   const [source, where] = await (await import('./open-dump.js')).openFiles(query, hooks);
   return [source, scopeOf(query, where, source, hooks)];
@@ -34,7 +34,7 @@ export async function open(query: Query, hooks: Hooks): Promise<[Source, Scope]>
 /** Runs before anything is read. */
 export async function checkSavePath({ save: path, release, dumps, connection }: Query): Promise<void> {
   if (path === undefined) return;
-  const { refuseToOverwrite } = await import('../cluster/files/index.js');
+  const { refuseToOverwrite } = await import('../cluster/files/save.js');
   const { defaultPaths } = await import('../cluster/connection/kubeconfig.js');
   const credentials = [connection['certificate-authority'], connection['client-certificate'], connection['client-key']];
   const configuration = [connection.kubeconfig, ...defaultPaths(process.env), ...credentials].filter(isDefined);
@@ -44,7 +44,7 @@ export async function checkSavePath({ save: path, release, dumps, connection }: 
 export async function save({ save: path }: Query, snapshot: Snapshot, hooks: Hooks): Promise<void> {
   if (path === undefined) return;
   hooks.signal?.throwIfAborted();
-  const { saveSnapshot } = await import('../cluster/files/index.js');
+  const { saveSnapshot } = await import('../cluster/files/save.js');
   await saveSnapshot(path, snapshot, hooks.interruptibly).catch((error: unknown) => {
     if (!hooks.saveFailed || !(error instanceof Failure)) throw error;
     hooks.saveFailed(error);

@@ -1,6 +1,5 @@
 import { openDump } from '../cluster/files/index.js';
 import type { Source } from '../cluster/source.js';
-import { memoize } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import { nearNames } from '../model/near-names.js';
 import { succeeded, type Snapshot } from '../model/snapshot.js';
@@ -41,12 +40,7 @@ function scopeInDump(query: Query, snapshot: Snapshot): Partial<Scope> {
   return selector ? { namespace: saved.namespace } : saved;
 }
 
-function withoutLogs(dump: Source): Source {
-  const stripped = memoize((snapshot: Snapshot) => snapshot.withFacts({ logs: undefined }));
-  return { read: (needs) => dump.read(needs), snapshot: () => stripped(dump.snapshot()) };
-}
-
 export async function openFiles(query: Query, hooks: Hooks): Promise<[Source, Partial<Scope>]> {
-  const dump = await openDump(query.dumps, hooks.stdin(), admit, hooks);
-  return [query.noLogs ? withoutLogs(dump) : dump, scopeInDump(query, dump.snapshot())];
+  const dump = await openDump(query.dumps, hooks.stdin(), admit, { ...hooks, noLogs: query.noLogs });
+  return [dump, scopeInDump(query, dump.snapshot())];
 }

@@ -1,16 +1,12 @@
 // What the user asks: the query, and the names and selectors in it.
 import type { ConnectionFlags } from '../cluster/connection/flags.js';
 import type { SourceHooks } from '../cluster/source.js';
-import type { Spelling } from '../model/edit.js';
-import { directly, type Failure, type Interruptibly } from '../model/failure.js';
-import type { PodSelector, Target } from './targets.js';
-import type { Spelling } from '../fixes/spell/commands.js';
 import { uniqueBy } from '../model/collections.js';
+import type { Spelling } from '../model/edit.js';
 import { directly, UsageFailure, type Failure } from '../model/failure.js';
 import { KINDS } from '../model/kinds.js';
 import type { Labels, Requirement, Workload } from '../model/kube/index.js';
 import { meetsLabels } from '../model/selectors.js';
-// FIXIMPORTS
 
 /** A node's name, or a selector of nodes. */
 export type DrainTarget = string | PodSelector;

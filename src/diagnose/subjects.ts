@@ -144,7 +144,7 @@ function suggestion({ kind, name }: BuiltInTarget, namespace: string, snapshot: 
 }
 
 /** Says why a named object is not at hand, with the names that may have been meant. */
-export async function notFound(target: BuiltInTarget, namespace: string, reader: Reader): Promise<Failure> {
+async function notFound(target: BuiltInTarget, namespace: string, reader: Reader): Promise<Failure> {
   const [{ kind, name }, before] = [target, reader.source.snapshot()];
   const failed = failedRead({ kind, namespace, name }, before);
   if (failed && (failed.outcome !== 'notInDump' || before.list(kind).length === 0)) {

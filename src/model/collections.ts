@@ -68,7 +68,7 @@ export function memoize<K extends object, V>(compute: (key: K) => V): (key: K) =
 /** The same for a function of a name or the like. It forgets nothing, so the keys must be few. */
 export function memoizeByValue<K, V>(compute: (key: K) => V): (key: K) => V {
   const cache = new Map<K, V>();
-  return (key) => cache.get(key) ?? (cache.set(key, compute(key)).get(key) as V);
+  return (key) => (cache.has(key) ? cache : cache.set(key, compute(key))).get(key) as V;
 }
 
 export const isNonEmpty = <T>(items: readonly T[]): items is readonly [T, ...T[]] => items.length > 0;

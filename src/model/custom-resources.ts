@@ -159,5 +159,5 @@ function referencesAt([fields, path]: [Record<string, unknown>, string[]], ownGr
 }
 
 /** The objects that a spec names in its `*Ref` fields, and the Secret that it may be there to write. */
-export const referencesIn = (spec: unknown, ownGroup: string): object[] =>
+const referencesIn = (spec: unknown, ownGroup: string): object[] =>
   [...mappingsIn(spec)].flatMap((found) => referencesAt(found, ownGroup)).slice(0, MOST_KEPT);

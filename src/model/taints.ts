@@ -1,3 +1,4 @@
+import { memoizeByValue } from './collections.js';
 import type { Node, Taint, Toleration } from './kube/index.js';
 import { meets } from './selectors.js';
 
@@ -52,13 +53,7 @@ const MANAGED: readonly (readonly [RegExp, TaintPurpose])[] = [
   ],
 ];
 
-/** Thousands of nodes share a few keys. */
-const purposes = new Map<string, TaintPurpose | undefined>();
-
-/** Set for a taint that a controller manages, which must be neither removed nor tolerated. */
-export function managedTaintPurpose(key: string): TaintPurpose | undefined {
-  if (!purposes.has(key)) purposes.set(key, MANAGED.find(([pattern]) => pattern.test(key))?.[1]);
-  return purposes.get(key);
-}
+/** Set for a taint that a controller manages, which must be neither removed nor tolerated. Many nodes share a few keys. */
+export const managedTaintPurpose = memoizeByValue((key: string) => MANAGED.find(([pattern]) => pattern.test(key))?.[1]);
 
 export const OUT_OF_SERVICE = 'node.kubernetes.io/out-of-service';

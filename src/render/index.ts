@@ -59,7 +59,7 @@ function* inPieces(
   yield frame.slice(frame.indexOf(list.close, start));
 }
 
-export const toJson = (report: Report, oneLine: boolean): Generator<string, void> =>
+const toJson = (report: Report, oneLine: boolean): Generator<string, void> =>
   inPieces(
     report,
     (value) => `${escapeUnsafe(JSON.stringify(value, undefined, oneLine ? undefined : 2))}\n`,
@@ -75,5 +75,5 @@ function yamlOf(value: object): string {
     : escapeUnsafe(dump(value, { ...options, forceQuotes: true, quotingType: '"' }));
 }
 
-export const toYaml = (report: Report): Generator<string, void> =>
+const toYaml = (report: Report): Generator<string, void> =>
   inPieces(report, yamlOf, { open: 'pods:\n', join: '\n', close: '\n' });

@@ -1,9 +1,9 @@
-import { existsSync } from 'node:fs';
 import { once } from 'node:events';
-import * as v from 'valibot';
+import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
+import * as v from 'valibot';
 import { Failure, UsageFailure } from '../../model/failure.js';
 import { textAt, valueAt } from '../../model/kube/values.js';
 import type { ConnectionFlags } from './flags.js';
@@ -18,13 +18,33 @@ import {
   readNamedFile,
   readPem,
   readText,
+  resolveTarget,
   textFields,
   yamlDocuments,
   type ClusterEntry,
+  type ConnectionTarget,
   type ExecEntry,
+  type ProcessEnvironment,
   type UserEntry,
 } from './kubeconfig.js';
-import { resolveTarget, type ConnectionTarget, type Credential, type Login } from './target.js';
+
+export interface Credential {
+  token?: string;
+  username?: string;
+  password?: string;
+  /** PEM. */
+  certificate?: string;
+  key?: string;
+  /** Milliseconds since the epoch. */
+  expires?: number;
+}
+
+export interface Login {
+  flags: ConnectionFlags;
+  environment: ProcessEnvironment;
+  signal: AbortSignal;
+  beforePrompt?: () => void;
+}
 
 /** Gets a credential afresh: files are read and plugins are run on every call. */
 export async function obtainCredential({ server, cluster, user }: ConnectionTarget, login: Login): Promise<Credential> {
@@ -171,7 +191,7 @@ const API_VERSIONS = ['client.authentication.k8s.io/v1', 'client.authentication.
 const CLUSTER_EXTENSION = 'client.authentication.k8s.io/exec';
 
 /** Runs a credential plugin. With a terminal, its stderr is the user's, and so is its stdin when it may prompt. */
-export async function runExecPlugin(exec: ExecEntry, cluster: ClusterEntry, login: Login): Promise<Credential> {
+async function runExecPlugin(exec: ExecEntry, cluster: ClusterEntry, login: Login): Promise<Credential> {
   const [{ command, apiVersion, interactiveMode }, { signal }, { env }] = [exec, login, login.environment];
   const policy = loadPluginPolicy(login.flags.kuberc, env);
   if (!command || !apiVersion || !API_VERSIONS.includes(apiVersion))

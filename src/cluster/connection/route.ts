@@ -8,8 +8,8 @@ import http from 'node:http';
 import https from 'node:https';
 import { unescape } from 'node:querystring';
 import { Failure } from '../../model/failure.js';
-import { authorityOf, base64, codeOf } from './kubeconfig.js';
-import { hostOf, type ConnectionTarget, type Credential } from './target.js';
+import type { Credential } from './credentials.js';
+import { authorityOf, base64, codeOf, hostOf, type ConnectionTarget } from './kubeconfig.js';
 
 const SYSTEM_BUNDLES = [
   '/etc/ssl/certs/ca-certificates.crt',

@@ -12,8 +12,6 @@ import { completeHandWritten, type Admit } from './hand-written.js';
 import { isReadInFolder, listInputs, unpacked, type Bytes } from './inputs.js';
 import { MAKE_A_DUMP } from './mistakes.js';
 
-export { refuseToOverwrite, saveSnapshot } from './save.js';
-
 function missingFrom(dump: Snapshot, need: Need): Read {
   const namespaces = dump.facts.reads.flatMap((read) =>
     read.kind === need.kind && succeeded(read) && !read.name && !read.labelSelector ? (read.namespace ?? []) : [],
@@ -82,10 +80,11 @@ export async function openDump(
   paths: readonly string[],
   stdin: Bytes,
   admit: Admit = (pod) => pod,
-  { signal, interruptibly = directly }: SourceHooks = {},
+  { signal, interruptibly = directly, noLogs }: SourceHooks & { noLogs?: boolean } = {},
 ): Promise<Source> {
   const [files, found] = [new Array<Contents>(), new InferredFacts()];
   for (const input of await listInputs(paths, stdin, signal, isReadInFolder))
     for await (const file of unpacked(input)) files.push(await readContents(file, found));
-  return asSource(await interruptibly(() => snapshotOf(paths, files, found, admit)));
+  const dump = await interruptibly(() => snapshotOf(paths, files, found, admit));
+  return asSource(noLogs ? dump.withFacts({ logs: undefined }) : dump);
 }

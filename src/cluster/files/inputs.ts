@@ -1,12 +1,12 @@
 import { createReadStream } from 'node:fs';
 import { lstat, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { getSystemErrorMap } from 'node:util';
 import { pipeline, Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import { getSystemErrorMap } from 'node:util';
+import { constants, gunzipSync } from 'node:zlib';
 import { DecodeStream } from 'encoding-sniffer';
 import gunzipMaybe from 'gunzip-maybe';
-import { buffer } from 'node:stream/consumers';
-import { constants, gunzipSync } from 'node:zlib';
 import { sortBy, unique } from '../../model/collections.js';
 import { Failure } from '../../model/failure.js';
 import { MIB } from '../objects/text-cursor.js';
@@ -95,7 +95,7 @@ const GIB = 1024 ** 3;
 /** `kubectl get -o json` of 5,000 nodes and 150,000 pods is about half of this. */
 const MAX_INPUT_SIZE = 8 * GIB;
 
-export function refuseIfTooLarge(input: Input, size: number): void {
+function refuseIfTooLarge(input: Input, size: number): void {
   if (size <= MAX_INPUT_SIZE) return;
   throw new Failure(`${input.name} is over the limit of ${MAX_INPUT_SIZE / GIB} GiB`, 'Dump fewer kinds, and no logs.');
 }

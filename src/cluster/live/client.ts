@@ -1,19 +1,11 @@
 import { json } from 'node:stream/consumers';
 import pLimit from 'p-limit';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { UsageFailure } from '../../model/failure.js';
+import { Failure, UsageFailure } from '../../model/failure.js';
 import { parseDuration } from '../../model/prose.js';
 import type { Connection } from '../connection/index.js';
 import { Exchange, type ApiRequest, type Reply, type RequestDeadlines } from './exchange.js';
-import {
-  describeLimit,
-  isWorthRetrying,
-  onProblem,
-  RequestProblem,
-  TIMED_OUT,
-  unauthorized,
-  unreachable,
-} from './problems.js';
+import { describeLimit, onProblem, PROXY_REFUSED, RequestProblem, TIMED_OUT } from './problems.js';
 
 /** In milliseconds. docs/access.md states the defaults. */
 export interface Limits {
@@ -170,4 +162,47 @@ export async function pause(milliseconds: number, signal: AbortSignal): Promise<
   await sleep(milliseconds, undefined, { signal }).catch(() => {
     signal.throwIfAborted();
   });
+}
+
+/** The codes against which another try is of no use, and what is. */
+const LASTING: readonly (readonly [RegExp, nextStep: string])[] = [
+  [/^TIMED_OUT$/, 'Check your network or VPN, or allow more with --request-timeout.'],
+  [/^REDIRECTED$/, "Log in there, or give the API server's own address with --server."],
+  [/^ERR_TLS_CERT_ALTNAME_INVALID$/, 'Use a name that it is valid for, or pass --tls-server-name.'],
+  [/ALERT_.*(CERTIFICATE|UNKNOWN_CA)/, 'The client certificate was not accepted: get a new one.'],
+  [/CERT|UNABLE_TO_|INVALID_(CA|PURPOSE)/, "Check the kubeconfig's certificate authority, or fetch the file again."],
+  [/^(ERR_SSL_|EPROTO$)/, 'Check that the address is that of an API server, and that it speaks HTTPS.'],
+];
+
+const TRANSIENT_STATUSES = [410, 429, 500, 502, 503, 504];
+
+/** A server that has never answered gets no second try at its address: a wrong one should be reported at once. */
+function isWorthRetrying({ symptoms: { status, code = '' } }: RequestProblem, hasAnswered: boolean): boolean {
+  if (status !== undefined) return TRANSIENT_STATUSES.includes(status);
+  if (!hasAnswered) return ['ECONNRESET', 'EPIPE', 'EAI_AGAIN'].includes(code);
+  return !LASTING.some(([codes]) => codes.test(code));
+}
+
+function describeServer({ target, proxy }: Connection): string {
+  const context = target.context === undefined ? '' : ` (context ${target.context})`;
+  return `${target.server.origin}${context}${proxy ? ` through the proxy ${proxy.host}` : ''}`;
+}
+
+function unreachable(connection: Connection, { message, symptoms: { code = '' } }: RequestProblem): Failure {
+  const nextStep =
+    code === PROXY_REFUSED
+      ? "Check the proxy's address and password, or exempt the server with NO_PROXY."
+      : LASTING.find(([codes]) => codes.test(code))?.[1];
+  return new Failure(
+    `Cannot reach ${describeServer(connection)}: ${message}.`,
+    nextStep ?? 'Check your network or VPN, and that this is the cluster you mean.',
+  );
+}
+
+function unauthorized(connection: Connection): Failure {
+  const plain = connection.target.server.protocol === 'http:';
+  return new Failure(
+    `${describeServer(connection)} rejected the credentials: they are missing, wrong or expired.`,
+    plain ? 'Credentials are sent only over HTTPS: use an https address.' : 'Log in to the cluster again, then retry.',
+  );
 }

@@ -1,9 +1,7 @@
 import { STATUS_CODES, type IncomingMessage } from 'node:http';
 import * as v from 'valibot';
 import { maskCredentials } from '../../model/credentials.js';
-import { Failure } from '../../model/failure.js';
 import { mapping, ownText, textAt } from '../../model/kube/values.js';
-import type { Connection } from '../connection/index.js';
 import { codeOf } from '../connection/kubeconfig.js';
 import { decoderOf, ProtobufReader } from '../protobuf/wire.js';
 
@@ -62,49 +60,6 @@ export function networkProblem(error: Error): RequestProblem {
   // OpenSSL's own errors are a dump of its stack.
   const fallback = code?.startsWith('ERR_SSL_') ? `the TLS handshake failed (${code})` : error.message;
   return new RequestProblem(NETWORK_REASONS[code ?? ''] ?? fallback, { code });
-}
-
-/** The codes against which another try is of no use, and what is. */
-const LASTING: readonly (readonly [RegExp, nextStep: string])[] = [
-  [/^TIMED_OUT$/, 'Check your network or VPN, or allow more with --request-timeout.'],
-  [/^REDIRECTED$/, "Log in there, or give the API server's own address with --server."],
-  [/^ERR_TLS_CERT_ALTNAME_INVALID$/, 'Use a name that it is valid for, or pass --tls-server-name.'],
-  [/ALERT_.*(CERTIFICATE|UNKNOWN_CA)/, 'The client certificate was not accepted: get a new one.'],
-  [/CERT|UNABLE_TO_|INVALID_(CA|PURPOSE)/, "Check the kubeconfig's certificate authority, or fetch the file again."],
-  [/^(ERR_SSL_|EPROTO$)/, 'Check that the address is that of an API server, and that it speaks HTTPS.'],
-];
-
-const TRANSIENT_STATUSES = [410, 429, 500, 502, 503, 504];
-
-/** A server that has never answered gets no second try at its address: a wrong one should be reported at once. */
-export function isWorthRetrying({ symptoms: { status, code = '' } }: RequestProblem, hasAnswered: boolean): boolean {
-  if (status !== undefined) return TRANSIENT_STATUSES.includes(status);
-  if (!hasAnswered) return ['ECONNRESET', 'EPIPE', 'EAI_AGAIN'].includes(code);
-  return !LASTING.some(([codes]) => codes.test(code));
-}
-
-function describeServer({ target, proxy }: Connection): string {
-  const context = target.context === undefined ? '' : ` (context ${target.context})`;
-  return `${target.server.origin}${context}${proxy ? ` through the proxy ${proxy.host}` : ''}`;
-}
-
-export function unreachable(connection: Connection, { message, symptoms: { code = '' } }: RequestProblem): Failure {
-  const nextStep =
-    code === PROXY_REFUSED
-      ? "Check the proxy's address and password, or exempt the server with NO_PROXY."
-      : LASTING.find(([codes]) => codes.test(code))?.[1];
-  return new Failure(
-    `Cannot reach ${describeServer(connection)}: ${message}.`,
-    nextStep ?? 'Check your network or VPN, and that this is the cluster you mean.',
-  );
-}
-
-export function unauthorized(connection: Connection): Failure {
-  const plain = connection.target.server.protocol === 'http:';
-  return new Failure(
-    `${describeServer(connection)} rejected the credentials: they are missing, wrong or expired.`,
-    plain ? 'Credentials are sent only over HTTPS: use an https address.' : 'Log in to the cluster again, then retry.',
-  );
 }
 
 export const PROTOBUF = 'application/vnd.kubernetes.protobuf';

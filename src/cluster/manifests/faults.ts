@@ -1,6 +1,5 @@
-// How a rule of the API server is written down, and the rules for names, labels and numbers.
+// How a rule of the API server is written down.
 import { maskCredentials } from '../../model/credentials.js';
-import type { Labels } from '../../model/kube/index.js';
 import type { FieldPath } from '../../model/kube/values.js';
 
 /** Why the API server would refuse an object. */
@@ -48,45 +47,4 @@ export const eachEntry = <T>(entries: Readonly<Record<string, T>> = {}, ruleFor:
 
 export const quoted = (value: unknown): string => maskCredentials(JSON.stringify(value)).slice(0, 80);
 
-/** An empty value passes: `filled` is for that. */
-const syntax = (pattern: string, demand: string) => {
-  const whole = new RegExp(`^(${pattern})$`);
-  return (value?: string) => value && !whole.test(value) && `must ${demand}, but is ${quoted(value)}`;
-};
-
-const LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
-const SUBDOMAIN = `${LABEL}(\\.${LABEL})*`;
-const VALUE = '[A-Za-z0-9]([-\\w.]{0,61}[A-Za-z0-9])?';
-const ENDS = 'and start and end with a letter or digit';
-
-export const dnsLabel = syntax(
-  `(?=.{1,63}$)${LABEL}`,
-  `have at most 63 lower-case letters, digits and dashes, ${ENDS}`,
-);
-export const subdomain = syntax(
-  `(?=.{1,253}$)${SUBDOMAIN}`,
-  `have at most 253 lower-case letters, digits, dashes and dots, ${ENDS}`,
-);
-export const labelValue = syntax(VALUE, `have at most 63 letters, digits, dashes, underscores and dots, ${ENDS}`);
-export const labelKey = syntax(`((?=[^/]{1,253}/)${SUBDOMAIN}/)?${VALUE}`, 'be a key such as app or example.com/tier');
-export const dataKey = syntax('[-\\w.]{1,253}', 'have only letters, digits, dashes, underscores and dots');
-export const portName = syntax(
-  '(?=.{1,15}$)(?=.*[a-z])[a-z0-9]+(-[a-z0-9]+)*',
-  'have at most 15 lower-case letters, digits and dashes, with a letter among them',
-);
-
-export const validLabels = (labels?: Labels) => eachEntry(labels, (key) => [labelKey(key || ' '), labelValue]);
-
 export const given = (value: unknown) => !value && 'is missing';
-export const filled = (value?: { length: number }) => given(value) || (!value?.length && 'must not be empty');
-export const notNegative = (value: unknown) => Number.parseFloat(String(value)) < 0 && 'must not be negative';
-
-export const between = (low: number, high: number) => (value?: number) =>
-  value !== undefined && (value < low || value > high) && `must be from ${low} to ${high}, but is ${value}`;
-
-/** No two items may have the same value in this field, nor one that an item of `earlier` has. */
-export function usedOnce<T>(field: keyof T & string, items: readonly T[] = [], earlier: readonly T[] = []) {
-  const values = [...earlier, ...items].map((item) => item[field]);
-  const isRepeated = (item: T, index: number): boolean => values.indexOf(item[field]) < earlier.length + index;
-  return new Map(items.map((item, index) => [index, { [field]: isRepeated(item, index) && 'is used twice' }]));
-}

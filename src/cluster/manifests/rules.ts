@@ -1,31 +1,52 @@
 // What the API server demands beyond the schema.
 import type * as k8s from '@kubernetes/client-node';
 import { own } from '../../model/collections.js';
+import type { Labels } from '../../model/kube/index.js';
 import { withLabelSelector } from '../../model/kube/schemas.js';
 import { isMapping, type FieldPath } from '../../model/kube/values.js';
 import { isExtendedResource, milli } from '../../model/quantity.js';
 import { describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
-import {
-  between,
-  dataKey,
-  dnsLabel,
-  eachEntry,
-  eachItem,
-  faultsBy,
-  filled,
-  labelKey,
-  labelValue,
-  notNegative,
-  portName,
-  given,
-  quoted,
-  subdomain,
-  usedOnce,
-  validLabels,
-  type Fault,
-  type Rule,
-} from './faults.js';
+import { eachEntry, eachItem, faultsBy, given, quoted, type Fault, type Rule } from './faults.js';
 import type { Shape } from './openapi.js';
+
+/** An empty value passes: `filled` is for that. */
+const syntax = (pattern: string, demand: string) => {
+  const whole = new RegExp(`^(${pattern})$`);
+  return (value?: string) => value && !whole.test(value) && `must ${demand}, but is ${quoted(value)}`;
+};
+
+const LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
+const SUBDOMAIN = `${LABEL}(\\.${LABEL})*`;
+const VALUE = '[A-Za-z0-9]([-\\w.]{0,61}[A-Za-z0-9])?';
+const ENDS = 'and start and end with a letter or digit';
+
+const dnsLabel = syntax(`(?=.{1,63}$)${LABEL}`, `have at most 63 lower-case letters, digits and dashes, ${ENDS}`);
+const subdomain = syntax(
+  `(?=.{1,253}$)${SUBDOMAIN}`,
+  `have at most 253 lower-case letters, digits, dashes and dots, ${ENDS}`,
+);
+const labelValue = syntax(VALUE, `have at most 63 letters, digits, dashes, underscores and dots, ${ENDS}`);
+const labelKey = syntax(`((?=[^/]{1,253}/)${SUBDOMAIN}/)?${VALUE}`, 'be a key such as app or example.com/tier');
+const dataKey = syntax('[-\\w.]{1,253}', 'have only letters, digits, dashes, underscores and dots');
+const portName = syntax(
+  '(?=.{1,15}$)(?=.*[a-z])[a-z0-9]+(-[a-z0-9]+)*',
+  'have at most 15 lower-case letters, digits and dashes, with a letter among them',
+);
+
+const validLabels = (labels?: Labels) => eachEntry(labels, (key) => [labelKey(key || ' '), labelValue]);
+
+const filled = (value?: { length: number }) => given(value) || (!value?.length && 'must not be empty');
+const notNegative = (value: unknown) => Number.parseFloat(String(value)) < 0 && 'must not be negative';
+
+const between = (low: number, high: number) => (value?: number) =>
+  value !== undefined && (value < low || value > high) && `must be from ${low} to ${high}, but is ${value}`;
+
+/** No two items may have the same value in this field, nor one that an item of `earlier` has. */
+function usedOnce<T>(field: keyof T & string, items: readonly T[] = [], earlier: readonly T[] = []) {
+  const values = [...earlier, ...items].map((item) => item[field]);
+  const isRepeated = (item: T, index: number): boolean => values.indexOf(item[field]) < earlier.length + index;
+  return new Map(items.map((item, index) => [index, { [field]: isRepeated(item, index) && 'is used twice' }]));
+}
 
 const PLACEHOLDER = /\{\{|\$[{(A-Z]/;
 const STANDARD_RESOURCE = /^(cpu|memory|ephemeral-storage|hugepages-.+)$/;

@@ -1,12 +1,13 @@
 // Every kind that is read, but for its `kind` and `apiVersion`. A field that is not named here is dropped.
-import { DEVICE_SCHEMAS } from './devices.js';
 import {
   conditions,
   labelSelector,
   metadata,
   METADATA,
   name,
+  nodeSelector,
   requirements,
+  taint,
   taints,
   tolerations,
   withSpec,
@@ -26,12 +27,99 @@ import {
   mappings,
   prepared,
   quantities,
+  quantity,
+  record,
   required,
   text,
   texts,
   timestamp,
   valueAt,
+  verbatim,
 } from './values.js';
+
+const selectors = mappings({ cel: mapping({ expression: required(verbatim) }) });
+
+const exactRequest = {
+  deviceClassName: required(text),
+  selectors,
+  allocationMode: text,
+  count: integer,
+  adminAccess: flag,
+  tolerations,
+  capacity: mapping({ requests: quantities }),
+  derivedAttributes: mappings({ name: text }),
+};
+
+const claimSpec = mapping({
+  devices: mapping({
+    requests: mappings({ name, exactly: mapping(exactRequest), firstAvailable: mappings({ name, ...exactRequest }) }),
+    constraints: mappings({ requests: texts, matchAttribute: text, distinctAttribute: text }),
+  }),
+});
+
+const nodeSelection = { nodeName: text, nodeSelector, allNodes: flag };
+const deviceId = { driver: required(text), pool: required(text), device: required(text) };
+const counters = record(mapping({ value: required(quantity) }));
+
+const requestPolicy = mapping({
+  default: quantity,
+  validValues: list(quantity),
+  validRange: mapping({ min: quantity, max: quantity, step: quantity }),
+});
+
+const results = mappings({
+  ...deviceId,
+  request: text,
+  adminAccess: flag,
+  /** Set if the claim has only a share of the device. */
+  shareID: text,
+  consumedCapacity: quantities,
+  bindingConditions: texts,
+  bindingFailureConditions: texts,
+});
+
+const devices = mappings({
+  name,
+  ...nodeSelection,
+  attributes: record(mapping({ string: text, int: integer, bool: flag, version: text })),
+  capacity: record(mapping({ value: required(quantity), requestPolicy })),
+  taints,
+  consumesCounters: mappings({ counterSet: required(text), counters, compatibilityGroups: texts }),
+  allowMultipleAllocations: flag,
+  bindsToNode: flag,
+  /** Only its keys. */
+  nodeAllocatableResources: record(mapping({})),
+  bindingConditions: texts,
+});
+
+const sliceSpec = mapping({
+  driver: required(text),
+  pool: required(mapping({ name, generation: integer, resourceSliceCount: integer })),
+  ...nodeSelection,
+  perDeviceNodeSelection: flag,
+  devices,
+  sharedCounters: mappings({ name, counters }),
+  skipNodeOperations: texts,
+});
+
+/** Absent matches no device, and `{}` all. */
+const deviceSelector = mapping({ driver: text, pool: text, device: text });
+
+const DEVICE_SCHEMAS = {
+  ResourceClaim: mapping({
+    metadata,
+    spec: claimSpec,
+    status: mapping({
+      allocation: mapping({ nodeSelector, devices: mapping({ results }), allocationTimestamp: timestamp }),
+      devices: mappings({ ...deviceId, conditions }),
+      reservedFor: mappings({ name, resource: text, uid: text }),
+    }),
+  }),
+  ResourceClaimTemplate: mapping({ metadata, spec: mapping({ spec: claimSpec }) }),
+  DeviceClass: mapping({ metadata, spec: mapping({ selectors, extendedResourceName: text }) }),
+  DeviceTaintRule: mapping({ metadata, spec: required(mapping({ taint: required(taint), deviceSelector })) }),
+  ResourceSlice: mapping({ metadata, spec: required(sliceSpec) }),
+};
 
 const makesPods = { template: required(podTemplate), selector: labelSelector };
 const replicated = { ...makesPods, replicas: integer };
@@ -85,7 +173,7 @@ const cronJobSpec = mapping({
 /** The template of a StatefulSet or a DaemonSet. Operators keep other data here. */
 const revisionData = lenient(mapping({ spec: mapping({ template: podTemplate }) }), undefined);
 
-export const WORKLOAD_SCHEMAS = {
+const WORKLOAD_SCHEMAS = {
   Deployment: withSpec(deploymentSpec, rolloutStatus),
   ReplicaSet: withSpec(mapping(replicated), replicaStatus),
   ReplicationController: withSpec(prepared(withLabelSelector, mapping(replicated)), replicaStatus),
