@@ -1,12 +1,9 @@
 import { interpret } from '../knowledge/signatures/match.js';
-import { PROVISIONER, type ProvisioningFault } from '../knowledge/signatures/storage.js';
+import { PROVISIONER } from '../knowledge/signatures/storage.js';
 import { firstSeen } from '../model/history.js';
 import type { KubeEvent } from '../model/kube/index.js';
 
-export interface ProvisioningFailure {
-  kind?: ProvisioningFault;
-  event: KubeEvent;
-}
+export type ProvisioningFailure = ReturnType<typeof provisioningHistory>['failures'][number];
 
 const ANSWERS = new Set(['Provisioning', 'ProvisioningFailed', 'ProvisioningSucceeded']);
 

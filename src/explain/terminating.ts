@@ -2,7 +2,7 @@
 import { own, type Sparse } from '../model/collections.js';
 import { describing, type Edit, type Proposal } from '../model/edit.js';
 import { namespaceOf } from '../model/kinds.js';
-import type { Node, Pod } from '../model/kube/index.js';
+import type { Node, Pod, Taint } from '../model/kube/index.js';
 import { claimNamesOf, conditionOf, controllerOf, isFinished, isReady, isTerminating } from '../model/pods.js';
 import { describeDuration, listOf } from '../model/prose.js';
 import { eventsOf, type Need, type Snapshot } from '../model/snapshot.js';
@@ -97,22 +97,16 @@ function giveUpOn(pod: Pod, node: Node, snapshot: Snapshot): Proposal {
   const [podName, nodeName] = [pod.metadata.name, node.metadata.name];
   const forced: Edit[] = [{ type: 'delete', pods: [pod], mode: 'force' }];
   if (isStateless(pod)) {
-    return {
-      title: `force-delete ${podName}, if two copies of it may run at once`,
-      edits: forced,
-      notes: [`It mounts no claim. If ${nodeName} is only cut off, the old copy runs on until the node is back.`],
-    };
+    const notes = [`It mounts no claim. If ${nodeName} is only cut off, the old copy runs on until the node is back.`];
+    return { title: `force-delete ${podName}, if two copies of it may run at once`, edits: forced, notes };
   }
   const danger = `If ${nodeName} still runs, two copies of ${podName} may write to the same data.`;
   if (!snapshot.behaviour.outOfServiceTaint)
     return { title: `only once ${nodeName} is powered off, force-delete ${podName}`, edits: forced, notes: [danger] };
-  return {
-    title: `only once ${nodeName} is powered off, mark it out of service`,
-    edits: [
-      { type: 'taint', nodes: [nodeName], taint: { key: OUT_OF_SERVICE, value: 'nodeshutdown', effect: 'NoExecute' } },
-    ],
-    notes: [danger, 'Its pods are then deleted and their volumes detached. Remove the taint when it is repaired.'],
-  };
+  const taint: Taint = { key: OUT_OF_SERVICE, value: 'nodeshutdown', effect: 'NoExecute' };
+  const edits: Edit[] = [{ type: 'taint', nodes: [nodeName], taint }];
+  const notes = [danger, 'Its pods are then deleted and their volumes detached. Remove the taint when it is repaired.'];
+  return { title: `only once ${nodeName} is powered off, mark it out of service`, edits, notes };
 }
 
 function onUnreachableNode(pod: Pod, node: Node, snapshot: Snapshot): Hold {

@@ -17,7 +17,7 @@ import { claimsOf, classNameOf, waitsForConsumer } from '../model/storage.js';
 import { pastedKinds } from '../model/unprinted.js';
 import { isAboutOtherPods, type Blocker } from '../predicates/blockers.js';
 import { replay } from '../predicates/index.js';
-import { allowsTopology } from '../predicates/volume-binding/index.js';
+import { allowsTopology } from '../predicates/volume-binding/provisioning.js';
 import { awaitsNewVolume, provisioningObstacles } from '../simulate/binder.js';
 import { isSevere, isStranded, prove, proveFor, type Proof } from '../simulate/prove.js';
 import type { Outcome, WorkloadOutcome } from '../simulate/run.js';

@@ -1,5 +1,5 @@
 // What is known of storage drivers by their names.
-import type { CSINode, InTreeDisks, PersistentVolume } from '../model/kube/index.js';
+import type { InTreeDisks, PersistentVolume } from '../model/kube/index.js';
 import { ANNOTATION } from '../model/well-known.js';
 
 /** EKS Auto Mode's nodes have an EBS driver built in. It runs on no other node, and the ordinary one on none of theirs. */
@@ -74,10 +74,6 @@ export const migrationOfDisk = (disk: InTreeDisks): Migration | undefined =>
 
 /** The driver that does a provisioner's work: itself, unless it is a migrated in-tree plugin. */
 export const csiDriverOf = (provisioner: string): string => migrationOfProvisioner(provisioner)?.driver ?? provisioner;
-
-/** Whether the node's kubelet hands the plugin's volumes to the CSI driver. */
-export const isMigratedOn = (csiNode: CSINode | undefined, { plugin }: Migration): boolean =>
-  csiNode?.metadata.annotations?.[ANNOTATION.migratedPlugins]?.split(',').includes(plugin) ?? false;
 
 /** The provisioner that made it. Undefined for a volume that was made by hand. */
 export const makerOf = ({ metadata }: PersistentVolume) => metadata.annotations?.[ANNOTATION.provisionedBy];

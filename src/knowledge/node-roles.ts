@@ -3,7 +3,7 @@ import { isDefined, memoize } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Node, Pod } from '../model/kube/index.js';
 import { claimNameOf, controllerOf, priorityOf } from '../model/pods.js';
-import { labelRequirements } from '../model/selectors.js';
+import { requirementsIn } from '../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { isHardTaint } from '../model/taints.js';
 import { isUnprinted } from '../model/unprinted.js';
@@ -38,13 +38,9 @@ export const roleOf = ({ node }: NodeInfo): NodeRole | undefined => roles(node).
 
 /** By a selector or a toleration that names the role. */
 function asksFor(role: NodeRole, { spec }: Pod): boolean {
-  const terms = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
-  const selected = [...labelRequirements(spec.nodeSelector), ...terms.flatMap((term) => term.matchExpressions ?? [])];
-  return (
-    selected.some(
-      ({ key, operator, values }) => /^(In|Exists)$/.test(operator) && roleMarkedBy(key, values?.[0]) === role,
-    ) || (spec.tolerations ?? []).some(({ key = '', value }) => roleMarkedBy(key, value) === role)
-  );
+  const selected = requirementsIn(spec).filter(({ operator }) => operator === 'In' || operator === 'Exists');
+  if (selected.some(({ key, values }) => roleMarkedBy(key, values?.[0]) === role)) return true;
+  return (spec.tolerations ?? []).some(({ key = '', value }) => roleMarkedBy(key, value) === role);
 }
 
 /** Not one that comes with the node or the cluster. */

@@ -1,15 +1,7 @@
 import { isDefined, memoize } from './collections.js';
 import { newestFirst } from './history.js';
 import { namespaceOf } from './kinds.js';
-import type {
-  ClaimSpec,
-  Labels,
-  NodeSelector,
-  PersistentVolume,
-  PersistentVolumeClaim,
-  Pod,
-  StorageClass,
-} from './kube/index.js';
+import type { ClaimSpec, Labels, PersistentVolume, PersistentVolumeClaim, Pod, StorageClass } from './kube/index.js';
 import { claimNamesOf } from './pods.js';
 import { amountOf } from './quantity.js';
 import type { Snapshot } from './snapshot.js';
@@ -61,7 +53,7 @@ export const claimsOf = (pod: Pod, snapshot: Snapshot): PersistentVolumeClaim[] 
 export const classOf = (claim: Classed, snapshot: Snapshot) => snapshot.get('StorageClass', classNameOf(claim) ?? '');
 
 /** Its `allowedTopologies`, as a volume's node affinity. Keys are literal, even for a migrated plugin. */
-export const allowedNodes = memoize(({ allowedTopologies = [] }: StorageClass): NodeSelector | undefined => {
+export const allowedNodes = memoize(({ allowedTopologies = [] }: StorageClass) => {
   const nodeSelectorTerms = allowedTopologies.map(({ matchLabelExpressions = [] }) => ({
     matchExpressions: matchLabelExpressions.map(({ key, values }) => ({ key, operator: 'In', values })),
   }));

@@ -1,15 +1,15 @@
-import { isMigratedOn, migrationOfDisk, type Migration } from '../knowledge/drivers.js';
+import { migrationOfDisk, type Migration } from '../knowledge/drivers.js';
 import type { CSINode, InTreeDisks, NodeSelector, PersistentVolume, Requirement } from '../model/kube/index.js';
 import { affinityTerms } from '../model/selectors.js';
 import type { Behaviour } from '../model/versions.js';
-import { BETA_REGION, BETA_ZONE, REGION, ZONE } from '../model/well-known.js';
+import { ANNOTATION, BETA_REGION, BETA_ZONE, REGION, ZONE } from '../model/well-known.js';
 
 const isCloudDisk = ({ source }: Migration): boolean => source !== undefined && source !== 'portworxVolume';
 
 /** Whether, on this node, the scheduler treats the plugin's volumes as its CSI driver's. */
 export const isTranslated = (migration: Migration, csiNode: CSINode | undefined, behaviour: Behaviour): boolean =>
   (isCloudDisk(migration) || (migration.source === 'portworxVolume' && behaviour.portworxMigration)) &&
-  isMigratedOn(csiNode, migration);
+  (csiNode?.metadata.annotations?.[ANNOTATION.migratedPlugins]?.split(',').includes(migration.plugin) ?? false);
 
 /** Whether, on this node, the plugin's volumes count against its CSI driver's attach limit. */
 export function countsAsCsi(migration: Migration, csiNode: CSINode | undefined, behaviour: Behaviour): boolean {

@@ -6,12 +6,7 @@ import type { Pod, ResourceClaim } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
 import { describeDuration, listOf } from '../../model/prose.js';
 import type { BlockerOf } from '../../predicates/blockers.js';
-import {
-  BINDING_TIMEOUT,
-  isAbandoned,
-  unreadyBinding,
-  type Binding,
-} from '../../predicates/dynamic-resources/binding.js';
+import { BINDING_TIMEOUT, unreadyBinding, type Binding } from '../../predicates/dynamic-resources/binding.js';
 import { isReservedFor, type ClaimBlocker, type Demand } from '../../predicates/dynamic-resources/claims.js';
 import { deviceId, inventoryOf } from '../../predicates/dynamic-resources/inventory.js';
 import type { Case } from '../case.js';
@@ -147,7 +142,7 @@ function unrecordedBinding(claim: ResourceClaim, { pod, snapshot }: Case): Bindi
 
 function progressOf(binding: Binding): string {
   const limit = describeDuration(BINDING_TIMEOUT);
-  if (isAbandoned(binding))
+  if (binding.isAbandoned)
     return `The scheduler gives a device up when it fails, or after ${limit}, and then allocates again.`;
   const soFar = binding.waited === undefined ? '' : `; ${describeDuration(binding.waited)} have passed`;
   return `The scheduler holds the pod for a device's binding conditions for up to ${limit}${soFar}.`;

@@ -6,8 +6,8 @@ import { count, listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { blockersOf, type NodeVerdict } from '../../predicates/blockers.js';
-import type { AllocationError } from '../../predicates/dynamic-resources/allocation.js';
-import { constraintsOf, MAX_DEVICES_PER_CLAIM, requestsOf } from '../../predicates/dynamic-resources/claims.js';
+import { constraintsOf, type AllocationError } from '../../predicates/dynamic-resources/allocation.js';
+import { MAX_DEVICES_PER_CLAIM, requestsOf } from '../../predicates/dynamic-resources/claims.js';
 import {
   capacityDeficit,
   counterDeficit,

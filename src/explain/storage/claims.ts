@@ -18,7 +18,7 @@ import { isPasted } from '../../model/unprinted.js';
 import { ANNOTATION } from '../../model/well-known.js';
 import { claimCharge, quotaExcess } from '../../simulate/quota.js';
 import { awaitsNode, type Case } from '../case.js';
-import { culpritOf, defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
+import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { describeCall, nameOwner } from '../operators.js';
 import { isYoungerThan } from '../wording.js';
 import { claimRefOf, describeReclaim, retaining, type AbsentClaim, type Chain, type StorageContext } from './chain.js';
@@ -80,23 +80,6 @@ function templateFor({ name, source }: Chain | AbsentClaim, { pod, owners }: Cas
   return owner.spec.volumeClaimTemplates?.find((it) => `${it.metadata?.name ?? ''}-${pod.metadata.name}` === name);
 }
 
-/** By the namespace's quotas, or else by the controller's event. */
-function refusalOf({ name, source }: AbsentClaim, template: ClaimTemplate, { pod, owners, snapshot }: Case) {
-  const excess = quotaExcess(claimCharge(template, namespaceOf(pod), snapshot), snapshot);
-  if (excess) {
-    const { quota, resource, wanted, used, hard } = excess;
-    const amount = (value: bigint): string => describeAmount(resource, value);
-    const detail = `it needs ${amount(wanted)} of ${resource}, and ResourceQuota ${quota} allows ${amount(hard)}, with ${amount(used)} in use.`;
-    return { quota, detail };
-  }
-  const event = snapshot
-    .eventsAbout(source.ephemeral ? pod : (owners.chain[0] ?? pod))
-    .find(({ reason = '', message }) => /^Failed(Binding|Create)$/.test(reason) && message?.includes(name));
-  if (!event?.message) return undefined;
-  const refusal = parseFailedCreate(event.message.replace(/^ephemeral volume \S+: create PVC \S+: /, ''));
-  return { quota: refusal.by === 'quota' ? refusal.name : undefined, detail: condense(refusal.text) };
-}
-
 function refused(name: string, namespace: string, detail: string, quota = ''): Finding {
   const notes = ['Once the quota has room, the claim is made without further steps.'];
   const calls = describing('resourcequota', quota, namespace);
@@ -104,9 +87,26 @@ function refused(name: string, namespace: string, detail: string, quota = ''): F
   return CAUSES.ClaimCreationRefused({
     headline: quota ? `its claim ${name} would exceed ResourceQuota ${quota}` : `its claim ${name} cannot be created`,
     message: `Claim ${name} is refused: ${detail}`,
-    culprit: quota ? `ResourceQuota/${namespace}/${quota}` : `PersistentVolumeClaim/${namespace}/${name}`,
+    culprit: quota && `ResourceQuota/${namespace}/${quota}`,
     advice: quota ? raise : { title: "correct the claim's template" },
   });
+}
+
+/** By the namespace's quotas, or else by the controller's event. */
+function refusalOf({ name, source }: AbsentClaim, template: ClaimTemplate, { pod, owners, snapshot }: Case) {
+  const excess = quotaExcess(claimCharge(template, namespaceOf(pod), snapshot), snapshot);
+  if (excess) {
+    const { quota, resource, wanted, used, hard } = excess;
+    const amount = (value: bigint): string => describeAmount(resource, value);
+    const detail = `it needs ${amount(wanted)} of ${resource}, and ResourceQuota ${quota} allows ${amount(hard)}, with ${amount(used)} in use.`;
+    return refused(name, namespaceOf(pod), detail, quota);
+  }
+  const event = snapshot
+    .eventsAbout(source.ephemeral ? pod : (owners.chain[0] ?? pod))
+    .find(({ reason = '', message }) => /^Failed(Binding|Create)$/.test(reason) && message?.includes(name));
+  if (!event?.message) return undefined;
+  const refusal = parseFailedCreate(event.message.replace(/^ephemeral volume \S+: create PVC \S+: /, ''));
+  return refused(name, namespaceOf(pod), condense(refusal.text), refusal.by === 'quota' ? refusal.name : undefined);
 }
 
 const remakePod = (pod: Pod, maker: string): Proposal => ({
@@ -168,11 +168,10 @@ function missingClaim(absent: AbsentClaim, podCase: Case): Finding | undefined {
   if (!podCase.snapshot.knows('PersistentVolumeClaim', namespace, name)) return undefined;
   const template = templateFor(absent, podCase);
   const refusal = template && refusalOf(absent, template, podCase);
-  if (refusal) return refused(name, namespace, refusal.detail, refusal.quota);
+  if (refusal) return refusal;
   return CAUSES.ClaimMissing({
     headline: `its claim ${name} does not exist`,
     message: `Volume ${source.name} mounts claim ${name}, which is not in namespace ${namespace}.`,
-    culprit: `PersistentVolumeClaim/${namespace}/${name}`,
     ...(template ? notMadeYet(absent, podCase) : mistyped(absent, podCase)),
   });
 }
@@ -190,7 +189,6 @@ function lost({ name, claim, volume }: Chain, { snapshot }: Case): Finding {
   return (claim.status?.phase === 'Lost' ? CAUSES.ClaimLost : UNBOUND_CAUSES.VolumeMissing)({
     headline: `its claim ${name} has lost its volume`,
     message: `Claim ${name} is ${claim.status?.phase ?? 'bound'}: its volume ${volumeName} ${isGone ? 'no longer exists' : taken}.`,
-    culprit: culpritOf(claim),
     advice: { title: `have an administrator look for the disk behind ${volumeName}`, notes },
   });
 }
@@ -208,7 +206,6 @@ function beingDeleted({ name, claim, volume }: Chain, { pod, snapshot }: Case): 
     headline: `its claim ${name} is being deleted`,
     message: `Claim ${name} was deleted, and remains only while ${keepers ? `pod ${keepers} uses it` : 'a finalizer holds it, as it does for a finished pod that still exists'}.`,
     evidence: volume ? describeReclaim(volume) : volumeName && unknownPolicy,
-    culprit: culpritOf(claim),
     advice: [
       isAtRisk && { title: `keep the data: have ${volumeName} retained before anything else`, edits },
       { title: `create claim ${name} anew once it is gone`, notes },
@@ -226,7 +223,6 @@ function notOwned({ name, claim, source }: Chain, { pod }: Case): Finding | unde
   return CAUSES.ClaimNotOwned({
     headline: `the name of its ephemeral claim, ${name}, is taken`,
     message: `Ephemeral volume ${source.name} needs a claim ${name} of its own, and the one that exists ${whose ? `belongs to ${whose}` : 'has no owner'}.`,
-    culprit: culpritOf(claim),
     waitHelps: isLeftOver ? null : undefined,
     advice: { title: `rename volume ${source.name} or the pod`, notes },
   });
@@ -256,9 +252,12 @@ function withDefaultClassNote(finding: Finding, chain: Chain, podCase: Case): Fi
   return template && template.spec.storageClassName === undefined ? finding.adding({ evidence: note }) : finding;
 }
 
-/** What is wrong with a claim on any node. It is read from the claim, so it needs no access to nodes. */
-export const faultOf = (chain: Chain | AbsentClaim, podCase: Case): Finding | undefined =>
-  (chain.claim ? broken(chain, podCase) : missingClaim(chain, podCase))?.with({ rules: ['VolumeBinding'] });
+/** What is wrong with a claim on any node, which needs no access to nodes. The claim is the culprit, unless one is named. */
+export function faultOf(chain: Chain | AbsentClaim, podCase: Case): Finding | undefined {
+  const fault = chain.claim ? broken(chain, podCase) : missingClaim(chain, podCase);
+  const culprit = `PersistentVolumeClaim/${namespaceOf(podCase.pod)}/${chain.name}`;
+  return fault?.with({ rules: ['VolumeBinding'], culprit: fault.culprit || culprit });
+}
 
 /** What it takes to follow the pod's claims, and to replay the volume filters. */
 export function volumeNeeds(pod: Pod): Need[] {

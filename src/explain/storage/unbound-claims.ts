@@ -161,7 +161,6 @@ function seemsToFit({ metadata, spec }: PersistentVolume, chain: Chain): Finding
     return PROVISIONING_CAUSES.ProvisioningInProgress({
       headline: `its claim ${name} is about to be bound`,
       message: `Volume ${metadata.name} fits claim ${name}, and the volume controller binds such a pair within seconds.`,
-      culprit: culpritOf(claim),
       waitHelps: true,
     });
   // A claim's description shows neither its size, its access modes nor its selector until it is bound.
@@ -174,7 +173,6 @@ function seemsToFit({ metadata, spec }: PersistentVolume, chain: Chain): Finding
     headline: `its claim ${name} is not bound, though volume ${metadata.name} is free`,
     message: `Volume ${metadata.name} has ${listOf(offers, Infinity)}. The claim's size, access modes or selector may rule it out, and the text shows none of them.`,
     evidence: said && says('The volume controller', said),
-    culprit: culpritOf(claim),
     waitHelps: said ? false : null,
     advice: { title: `compare what ${name} asks for with ${metadata.name}`, calls },
   });
@@ -190,11 +188,11 @@ function namedVolume(chain: Chain, snapshot: Snapshot): Finding | undefined {
   const { name, claim, className, volume } = chain;
   const { volumeName = '' } = claim.spec;
   const rename = remakeClaim(claim, 'with another volumeName, or none');
-  const shared = { culprit: culpritOf(claim), headline: `its claim ${name} cannot be bound to volume ${volumeName}` };
+  const headline = `its claim ${name} cannot be bound to volume ${volumeName}`;
   if (!volume && snapshot.knows('PersistentVolume', undefined, volumeName)) {
     const [near] = nearNames(volumeName, namesOf(snapshot.list('PersistentVolume')));
     return UNBOUND_CAUSES.VolumeMissing({
-      ...shared,
+      headline,
       message: `Claim ${name} has volumeName ${volumeName}, and no such volume exists.`,
       evidence: near && `The nearest name is ${near}.`,
       advice: [{ title: `have an administrator create volume ${volumeName}` }, rename],
@@ -203,7 +201,7 @@ function namedVolume(chain: Chain, snapshot: Snapshot): Finding | undefined {
   if (!volume) {
     const event = failedBinding(chain);
     const advice = [{ title: `ask an administrator about volume ${volumeName}`, calls: describing('pv', volumeName) }];
-    return event && UNBOUND_CAUSES.NoMatchingVolume({ ...shared, message: describeEvent(event), advice });
+    return event && UNBOUND_CAUSES.NoMatchingVolume({ headline, message: describeEvent(event), advice });
   }
   const miss = mismatchOf(volume, claim, snapshot);
   const nearly = miss.fields.length === 0 ? seemsToFit(volume, chain) : released(miss, chain);
@@ -214,7 +212,6 @@ function namedVolume(chain: Chain, snapshot: Snapshot): Finding | undefined {
     headline: `its claim ${name} asks for a volume that it cannot have`,
     message: `Claim ${name} names volume ${volumeName}, which ${describeFields(miss, claim)}.`,
     evidence: isDefaulted && defaulting,
-    culprit: culpritOf(claim),
     advice: [fitClaimTo(miss, chain), rename],
   });
 }
@@ -298,7 +295,6 @@ function noClass(chain: Chain, snapshot: Snapshot): Finding {
     headline: `claim ${name} names no StorageClass, so nothing makes its volume`,
     message: `Claim ${name} has storageClassName "", which asks for an existing volume without a class, and none fits.`,
     evidence: () => alternatives(claim, snapshot),
-    culprit: culpritOf(claim),
     advice: optedOut ? remakeClaim(claim, 'with a class, or have an administrator create a volume for it') : setClass,
     ...(!optedOut && noDefault(chain, snapshot)),
   });
@@ -317,7 +313,7 @@ function missingClass(chain: Chain, snapshot: Snapshot): Finding {
   });
 }
 
-/** What is wrong with it on any node. */
+/** Why a claim is not bound, as far as that does not depend on the node. */
 export function unbound(chain: Chain, podCase: Case): Finding | undefined {
   const { claim, className, storageClass, provisioner, events } = chain;
   const { pod, snapshot } = podCase;

@@ -3,14 +3,7 @@ import { groupBy, memoize, unique } from '../../model/collections.js';
 import type { DeviceConstraint, DeviceRequest, DeviceWish, ResourceClaim } from '../../model/kube/index.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import type { Behaviour } from '../../model/versions.js';
-import {
-  constraintsOf,
-  MAX_DEVICES_PER_CLAIM,
-  requestsOf,
-  wishesOf,
-  type ClaimBlocker,
-  type Demand,
-} from './claims.js';
+import { MAX_DEVICES_PER_CLAIM, requestsOf, wishesOf, type ClaimBlocker, type Demand } from './claims.js';
 import { capacityDeficit, counterDeficit, holdingsOf, isHeldWhole, type DeviceUse, type Holdings } from './holdings.js';
 import { entryOf, inventoryOf, type PublishedDevice } from './inventory.js';
 import { matchDevices, wantsAll, type DeviceFault, type DeviceMatches } from './selectors.js';
@@ -69,6 +62,8 @@ export const unchecked = (whyUnchecked: UncheckedReason): Assessment => ({ block
 
 /** What ends a search. Undefined where it must go back and try another way. */
 type Ending = { grants: Grants } | { error: AllocationError } | 'tooLong' | undefined;
+
+export const constraintsOf = ({ spec }: Demand) => spec.devices?.constraints ?? [];
 
 const constrainedValue = ({ matchAttribute, distinctAttribute = '' }: DeviceConstraint, of: PublishedDevice) =>
   JSON.stringify(entryOf(of.device.attributes, matchAttribute ?? distinctAttribute, of.driver) ?? null);

@@ -13,6 +13,8 @@ export interface Binding {
   failure?: Condition;
   /** Milliseconds since the allocation, if it is dated. */
   waited?: number;
+  /** The scheduler waits no longer: it gives the device up and starts again. */
+  isAbandoned?: boolean;
 }
 
 /** The first of the claim's devices that is not ready for the pod to be bound. */
@@ -26,11 +28,8 @@ export function unreadyBinding(claim: ResourceClaim, now: number): Binding | und
     const failure = met.find(({ type }) => device.bindingFailureConditions?.includes(type));
     const since = allocation?.allocationTimestamp;
     const waited = since === undefined ? undefined : now - Date.parse(since);
-    if (awaited.length > 0 || failure) return { claim, device, awaited, failure, waited };
+    const isAbandoned = failure !== undefined || (waited ?? 0) > BINDING_TIMEOUT;
+    if (awaited.length > 0 || failure) return { claim, device, awaited, failure, waited, isAbandoned };
   }
   return undefined;
 }
-
-/** The scheduler waits no longer: it gives the device up and starts again. */
-export const isAbandoned = ({ failure, waited = 0 }: Binding): boolean =>
-  failure !== undefined || waited > BINDING_TIMEOUT;

@@ -7,7 +7,7 @@ import { controllerOf, isTerminating } from '../../model/pods.js';
 import { isExtendedResource } from '../../model/quantity.js';
 import { podRequests } from '../../model/requests.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { isAbandoned, unreadyBinding } from './binding.js';
+import { unreadyBinding } from './binding.js';
 
 const rule = 'DynamicResources';
 const IMPLICIT_PREFIX = 'deviceclass.resource.kubernetes.io/';
@@ -69,8 +69,6 @@ const simulatedClaimName = (pod: Pod, purpose: string): string => `${pod.metadat
 
 export const requestsOf = ({ spec }: Demand): readonly DeviceRequest[] => spec.devices?.requests ?? [];
 
-export const constraintsOf = ({ spec }: Demand) => spec.devices?.constraints ?? [];
-
 /** The ways to meet a request, in order. */
 export const wishesOf = ({ exactly, firstAvailable = [] }: DeviceRequest): readonly DeviceWish[] =>
   exactly ? [exactly] : firstAvailable;
@@ -83,8 +81,7 @@ function whyUnusable(claim: ResourceClaim, pod: Pod, isGenerated: boolean, now: 
   const { kind, name, uid } = controllerOf(claim) ?? {};
   const isOwned = kind === 'PodGroup' ? name === pod.spec.schedulingGroup?.podGroupName : uid === pod.metadata.uid;
   if (isGenerated && !isOwned) return 'notOwned';
-  const binding = unreadyBinding(claim, now);
-  if (binding && isAbandoned(binding)) return 'bindingAbandoned';
+  if (unreadyBinding(claim, now)?.isAbandoned) return 'bindingAbandoned';
   return (claim.status?.reservedFor?.length ?? 0) >= MAX_CONSUMERS && !isReservedFor(claim, pod) ? 'full' : undefined;
 }
 

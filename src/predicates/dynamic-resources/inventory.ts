@@ -1,13 +1,6 @@
 // The devices that drivers publish.
 import { groupBy, memoize, own, sortBy } from '../../model/collections.js';
-import type {
-  Counters,
-  Device,
-  DeviceAllocation,
-  DeviceTaintRule,
-  ResourceSlice,
-  Taint,
-} from '../../model/kube/index.js';
+import type { Counters, Device, DeviceAllocation, ResourceSlice, Taint } from '../../model/kube/index.js';
 import { matchesNodeSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 
@@ -91,12 +84,12 @@ export const inventoryOf = memoize((slices: readonly ResourceSlice[]) => {
 
 /** Each with the rule that puts it on the device, if the driver does not. */
 export function taintsOf({ driver, pool, device }: PublishedDevice, snapshot: Snapshot): (Taint & { rule?: string })[] {
-  const selects = ({ spec: { deviceSelector: wanted } }: DeviceTaintRule): boolean =>
+  const selects = (wanted?: Partial<DeviceAllocation>): boolean =>
     wanted !== undefined &&
     (wanted.driver ?? driver) === driver &&
     (wanted.pool ?? pool.name) === pool.name &&
     (wanted.device ?? device.name) === device.name;
-  const rules = snapshot.list('DeviceTaintRule').filter(selects);
+  const rules = snapshot.list('DeviceTaintRule').filter(({ spec }) => selects(spec.deviceSelector));
   return [...(device.taints ?? []), ...rules.map(({ metadata, spec }) => ({ ...spec.taint, rule: metadata.name }))];
 }
 

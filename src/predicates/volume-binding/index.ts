@@ -1,27 +1,11 @@
 import { migrationOfDisk } from '../../knowledge/drivers.js';
-import { groupBy, memoize, sortBy } from '../../model/collections.js';
+import { groupBy, sortBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type {
-  CSIStorageCapacity,
-  Labels,
-  PersistentVolume,
-  PersistentVolumeClaim,
-  Pod,
-  StorageClass,
-  Volume,
-} from '../../model/kube/index.js';
+import type { PersistentVolume, PersistentVolumeClaim, Pod, Volume } from '../../model/kube/index.js';
 import { claimNameOf, controllerOf, isTerminating } from '../../model/pods.js';
-import { amountOf } from '../../model/quantity.js';
-import { affinityTerms, matchesNodeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
+import { affinityTerms, matchesNodeSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
-import {
-  allowedNodes,
-  classNameOf,
-  isBound,
-  provisions,
-  requestedBytes,
-  waitsForConsumer,
-} from '../../model/storage.js';
+import { classNameOf, isBound, requestedBytes, waitsForConsumer } from '../../model/storage.js';
 import type { Behaviour } from '../../model/versions.js';
 import { ANNOTATION, HOSTNAME } from '../../model/well-known.js';
 import { isTranslated, translatedAffinity } from '../csi-migration.js';
@@ -38,8 +22,8 @@ import {
   type Judgement,
   type Predicate,
 } from '../predicate.js';
-import type { ClaimOfClass } from './reserve.js';
-import { indexByLabels, volumePicker } from './static-volumes.js';
+import { provisioningFilter, type ClaimOfClass } from './provisioning.js';
+import { volumePicker } from './static-volumes.js';
 
 const rule = 'VolumeBinding';
 
@@ -80,44 +64,6 @@ function boundFilter(claim: PersistentVolumeClaim, subject: FilterInput): Filter
     return hostnames && (failsAttempt || !hostnames.includes(node.name))
       ? [{ rule, reason: 'hostnameNotNodeName', claim, volume, hostnames }]
       : PASSED;
-  };
-}
-
-export const allowsTopology = (storageClass: StorageClass, labels: Labels): boolean =>
-  matchesNodeSelector(allowedNodes(storageClass), labels);
-
-const reportsByClass = memoize((reports: readonly CSIStorageCapacity[]) => {
-  const termsOf = ({ nodeTopology }: CSIStorageCapacity) => (nodeTopology ? [requirementsOf(nodeTopology)] : []);
-  const classes = [...groupBy(reports, ({ storageClassName }) => storageClassName)];
-  return new Map(classes.map(([className, ofClass]) => [className, indexByLabels(ofClass, termsOf)]));
-});
-
-/** The size of the largest volume of the class that its driver offers to make for a node. */
-function largestOffer(className: string, labels: Labels, snapshot: Snapshot): bigint | undefined {
-  const reports = reportsByClass(snapshot.list('CSIStorageCapacity')).get(className)?.(labels).flat() ?? [];
-  let largest: bigint | undefined;
-  for (const { nodeTopology, maximumVolumeSize, capacity } of reports) {
-    const room = maximumVolumeSize ?? capacity;
-    if (room === undefined || !matchesSelector(nodeTopology, labels)) continue;
-    const bytes = amountOf('storage', room);
-    if (largest === undefined || bytes > largest) largest = bytes;
-  }
-  return largest;
-}
-
-/** Whether the scheduler would ask for a new volume on a node. Whether the provisioner then makes one is another matter. */
-function provisioningFilter({ claim, storageClass }: ClaimOfClass, snapshot: Snapshot): Filter<typeof rule> {
-  if (!provisions(storageClass)) return () => [{ rule, reason: 'noStaticVolume', claim, storageClass }];
-  const driver = lookUp(snapshot, 'CSIDriver', storageClass.provisioner);
-  const mayReportCapacity = driver === UNCHECKED || driver?.spec?.storageCapacity;
-  const allRead = driver !== UNCHECKED && snapshot.knows('CSIStorageCapacity');
-  const requested = requestedBytes(claim);
-  return ({ labels }) => {
-    if (!allowsTopology(storageClass, labels)) return [{ rule, reason: 'topologyNotAllowed', claim, storageClass }];
-    if (!mayReportCapacity) return PASSED;
-    const largest = largestOffer(storageClass.metadata.name, labels, snapshot);
-    if (largest !== undefined && largest >= requested) return PASSED;
-    return allRead ? [{ rule, reason: 'noCapacity', claim, storageClass, largest }] : UNCHECKED;
   };
 }
 

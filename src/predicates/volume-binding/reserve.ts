@@ -3,25 +3,15 @@ import { topologyOf } from '../../knowledge/csi-nodes.js';
 import { csiDriverOf, makerOf } from '../../knowledge/drivers.js';
 import { own, sortBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type {
-  NodeSelector,
-  PersistentVolume,
-  PersistentVolumeClaim,
-  Pod,
-  StorageClass,
-} from '../../model/kube/index.js';
+import type { NodeSelector, PersistentVolume, PersistentVolumeClaim, Pod } from '../../model/kube/index.js';
 import { asSimulated, isSimulated } from '../../model/pods.js';
 import { amountOf } from '../../model/quantity.js';
 import { affinityTerms, labelRequirements, matchesSelector } from '../../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { claimsOf, classNameOf, classOf, isBound, requestedBytes } from '../../model/storage.js';
 import { ANNOTATION, HOSTNAME } from '../../model/well-known.js';
+import type { ClaimOfClass } from './provisioning.js';
 import { volumePicker } from './static-volumes.js';
-
-export interface ClaimOfClass {
-  claim: PersistentVolumeClaim;
-  storageClass: StorageClass;
-}
 
 export const isSingleNodeMode = (mode: string): boolean => mode.startsWith('ReadWriteOnce');
 
