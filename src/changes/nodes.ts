@@ -1,7 +1,6 @@
 // Nodes that were cordoned, tainted or relabelled, fell ill, or are gone.
 import { nameNodesByPlace, samplesFor } from '../capacity/pools.js';
 import { describeRejection } from '../explain/blocker-messages.js';
-import { volumeRequirements } from '../explain/placement/node-count.js';
 import { lifeOf, nameSuccessors, successorsOf } from '../knowledge/node-life.js';
 import { poolOf, statesAFact } from '../knowledge/pools.js';
 import { groupBy, isDefined, memoize, own, sortBy, uniqueBy } from '../model/collections.js';
@@ -10,14 +9,14 @@ import { createdAt, fieldOwnersOf, lastSeen, MOMENT, timeOf } from '../model/his
 import type { KubeEvent, Labels, Node, Pod, Requirement, Taint } from '../model/kube/index.js';
 import { ownersOf, templateOf, workloadOf } from '../model/owners.js';
 import { difference, setAt } from '../model/patch.js';
-import { conditionOf, isTerminating } from '../model/pods.js';
+import { conditionOf, isTerminating, requiredTerms } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import { describeLabel, labelRequirements, meetsLabels, nodeTermsOf, requirementsIn } from '../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import { volumeRequirements } from '../model/storage.js';
 import { CORDON_TAINT, describeTaint, isTolerated, managedTaintPurpose } from '../model/taints.js';
 import { HOSTNAME } from '../model/well-known.js';
 import { isAboutOtherPods, type Blocker } from '../predicates/blockers.js';
-import { requiredTerms } from '../predicates/inter-pod-affinity.js';
 import { agoIfKnown, referenceTo, uncordoning, type Incident, type Suspect, type SuspectSource } from './suspect.js';
 
 type Nodes = readonly [NodeInfo, ...NodeInfo[]];
@@ -207,7 +206,7 @@ function usedNode(name: string, pod: Pod, { snapshot, running, verdicts }: Incid
 function lostLabelsOf(pod: Pod, snapshot: Snapshot): Labels {
   const isLost = (each: Requirement): boolean =>
     ['In', 'Exists'].includes(each.operator) && !snapshot.nodes.some(({ labels }) => meetsLabels(each, labels));
-  const lost = [...volumeRequirements({ pod, snapshot }), ...requirementsIn(pod.spec)].filter(isLost);
+  const lost = [...volumeRequirements(pod, snapshot), ...requirementsIn(pod.spec)].filter(isLost);
   return Object.fromEntries(lost.map(({ key, values: [value = ''] = [] }) => [key, value]));
 }
 

@@ -84,12 +84,12 @@ export const alikeRejections = <R extends BlockerReason>(
   keyOf: (blocker: Rejection<R>['blocker']) => unknown = () => reason,
 ): Alike<R>[] => [...groupBy(rejectionsOf(verdicts, reason), ({ blocker }) => keyOf(blocker)).values()];
 
-type Named = Pick<ObjectMeta, 'name'>;
+type ByName = Pick<ObjectMeta, 'name'>;
 
-export const isAbout = (blocker: Blocker, claim: Named): boolean =>
+export const isAbout = (blocker: Blocker, claim: ByName): boolean =>
   'claim' in blocker && blocker.claim.metadata.name === claim.name;
 
-export const claimRejections = <R extends BlockerReason>(all: readonly NodeVerdict[], reason: R, claim: Named) =>
+export const claimRejections = <R extends BlockerReason>(all: readonly NodeVerdict[], reason: R, claim: ByName) =>
   rejectionsOf(all, reason).filter(({ blocker }) => isAbout(blocker, claim));
 
 export const nodesOf = (rejections: readonly { node: NodeInfo }[]): NodeInfo[] =>

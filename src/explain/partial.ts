@@ -4,7 +4,7 @@ import { isControlPlaneKey, isReservedAgainst } from '../knowledge/node-roles.js
 import { present, sortBy, unique } from '../model/collections.js';
 import { listing, type Proposal } from '../model/edit.js';
 import { namespaceOf, qualifiedName } from '../model/kinds.js';
-import { conditionOf } from '../model/pods.js';
+import { conditionOf, requiredTerms } from '../model/pods.js';
 import { count, DOES, HAS, IS, listOf, type Verb } from '../model/prose.js';
 import { describeAmount, isExtendedResource } from '../model/quantity.js';
 import { RULE_NAMES, type RuleName } from '../model/report.js';
@@ -14,7 +14,6 @@ import { succeeded } from '../model/snapshot.js';
 import { managedTaintPurpose } from '../model/taints.js';
 import { isPasted, isUnprinted } from '../model/unprinted.js';
 import type { NodeVerdict } from '../predicates/blockers.js';
-import { requiredTerms } from '../predicates/inter-pod-affinity.js';
 import { hostPortsOf } from '../predicates/node-ports.js';
 import { stalledRollout } from '../simulate/revisions.js';
 import { isOpen, isSelected, nodesOf, type Case } from './case.js';

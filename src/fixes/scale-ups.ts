@@ -9,7 +9,7 @@ import { groupsByPool, poolOf, type Pool } from '../knowledge/pools.js';
 import { PLACEHOLDER, PROVIDERS, type PoolResize, type Provider } from '../knowledge/providers.js';
 import { groupBy, isDefined, own, unique } from '../model/collections.js';
 import { COST, type Proposal, type Spelling } from '../model/edit.js';
-import { controllerOf, DEFAULT_SCHEDULER, schedulerOf } from '../model/pods.js';
+import { controllerOf, DEFAULT_SCHEDULER, requiredTerms, schedulerOf } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import { amountOf, formatQuantity } from '../model/quantity.js';
 import type { ScaleUp } from '../model/report.js';
@@ -221,7 +221,7 @@ export function mayNodesHelp({ pod, verdicts }: Case, { verdict, findings }: Exp
 /** Some releases do not try a pod again on a new node if only other pods' anti-affinity refused it. */
 const isOverlooked = ({ pod, snapshot, verdicts }: Case): boolean =>
   snapshot.behaviour.repelledPodsMissNewNodes &&
-  !pod.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.length &&
+  requiredTerms(pod, 'podAntiAffinity').length === 0 &&
   verdicts.every(({ blockers }) => blockers.every(({ reason }) => reason === 'repelled'));
 
 const OVERLOOKED = 'the scheduler may take five minutes to try this pod on a new node. A new pod is tried at once';

@@ -1,6 +1,6 @@
 // A node and its pods, as in the scheduler's cache. It is immutable, so what is summed over its pods is summed once.
 import type { Labels, Node, Pod } from './kube/index.js';
-import { controllerOf, isTerminating, priorityOf } from './pods.js';
+import { controllerOf, isTerminating, priorityOf, requiredTerms } from './pods.js';
 import { addAmounts, allocatables, placedRequests, type Amounts } from './requests.js';
 import type { Behaviour } from './versions.js';
 
@@ -28,8 +28,7 @@ function tenancyOf(pods: readonly Pod[], known = EMPTY): Tenancy {
     if (creationTimestamp > newest) newest = creationTimestamp;
     if (isTerminating(pod)) terminating = [...terminating, pod];
     if (controllerOf(pod)?.kind === 'Job') runByJobs = [...runByJobs, pod];
-    if (pod.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.length)
-      repelling = [...repelling, pod];
+    if (requiredTerms(pod, 'podAntiAffinity').length > 0) repelling = [...repelling, pod];
   }
   return { lowestPriority, newest, terminating, runByJobs, repelling };
 }

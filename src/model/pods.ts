@@ -6,6 +6,7 @@ import type {
   ObjectMeta,
   OwnerReference,
   Pod,
+  PodAffinityTerm,
   PodSpec,
   Volume,
 } from './kube/index.js';
@@ -116,3 +117,8 @@ export const isSimulated = ({ metadata }: { metadata: ObjectMeta }): boolean =>
 /** A limit stands for the request where none is written. */
 export const writtenRequest = ({ resources }: Container, resource: string): string | undefined =>
   own(resources?.requests, resource) ?? own(resources?.limits, resource);
+
+const NO_TERMS: readonly PodAffinityTerm[] = [];
+
+export const requiredTerms = (pod: Pod, kind: 'podAffinity' | 'podAntiAffinity'): readonly PodAffinityTerm[] =>
+  pod.spec.affinity?.[kind]?.requiredDuringSchedulingIgnoredDuringExecution ?? NO_TERMS;

@@ -1,9 +1,18 @@
 import { isDefined, memoize } from './collections.js';
 import { newestFirst } from './history.js';
 import { namespaceOf } from './kinds.js';
-import type { ClaimSpec, Labels, PersistentVolume, PersistentVolumeClaim, Pod, StorageClass } from './kube/index.js';
+import type {
+  ClaimSpec,
+  Labels,
+  PersistentVolume,
+  PersistentVolumeClaim,
+  Pod,
+  Requirement,
+  StorageClass,
+} from './kube/index.js';
 import { claimNamesOf } from './pods.js';
 import { amountOf } from './quantity.js';
+import { affinityTerms } from './selectors.js';
 import type { Snapshot } from './snapshot.js';
 import { ANNOTATION } from './well-known.js';
 
@@ -59,3 +68,9 @@ export const allowedNodes = memoize(({ allowedTopologies = [] }: StorageClass) =
   }));
   return nodeSelectorTerms.length > 0 ? { nodeSelectorTerms } : undefined;
 });
+
+/** What the pod's bound volumes ask of a node. Of several terms, only the first is taken. */
+export const volumeRequirements = (pod: Pod, snapshot: Snapshot): Requirement[] =>
+  claimsOf(pod, snapshot)
+    .flatMap(({ spec }) => snapshot.get('PersistentVolume', spec.volumeName ?? '') ?? [])
+    .flatMap(({ spec }) => affinityTerms(spec.nodeAffinity?.required)[0] ?? []);

@@ -15,15 +15,7 @@ import { lacksRoom, nodeResourcesFit } from './node-resources-fit.js';
 import { nodeDeclaredFeatures, nodeName, nodeUnschedulable, taintToleration } from './node-state.js';
 import { nodeVolumeLimits } from './node-volume-limits.js';
 import { podTopologySpread } from './pod-topology-spread.js';
-import {
-  allOf,
-  cannotJudge,
-  PASSED,
-  UNCHECKED,
-  type FilterInput,
-  type Judgement,
-  type Predicate,
-} from './predicate.js';
+import { allOf, cannotJudge, PASSED, UNCHECKED, type FilterInput, type Predicate } from './predicate.js';
 import { nodesNamedBy, volumeBinding } from './volume-binding/index.js';
 import { reserveVolumes } from './volume-binding/reserve.js';
 import { volumeRestrictions } from './volume-restrictions.js';
@@ -84,7 +76,7 @@ export interface PreparedFilters {
   mayAccept(node: NodeInfo): boolean | undefined;
 }
 
-type AnyFilter = (node: NodeInfo) => Judgement<RuleName>;
+type AnyFilter = (node: NodeInfo) => readonly Blocker[] | typeof UNCHECKED;
 
 /** A rule is prepared when a node first reaches it, so `accepts` does not pay for those after the first that fails. */
 export function prepareFilters(pod: Pod, snapshot: Snapshot): PreparedFilters {

@@ -1,6 +1,7 @@
 import { flatten, groupBy, memoize, memoizeByValue, own, uniqueBy } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Labels, Pod, PodAffinityTerm } from '../model/kube/index.js';
+import { requiredTerms } from '../model/pods.js';
 import { matchesSelector, requirementsOf } from '../model/selectors.js';
 import type { NodeInfo, Snapshot, SnapshotFacts } from '../model/snapshot.js';
 import type { BlockerOf } from './blockers.js';
@@ -8,9 +9,6 @@ import { nodeScan, placedPodSearch, type PodsInDomain } from './caches.js';
 import { allOf, conclude, PASSED, UNCHECKED, type Filter, type FilterInput, type Predicate } from './predicate.js';
 
 const NAME_LABEL = 'kubernetes.io/metadata.name';
-
-export const requiredTerms = (pod: Pod, kind: 'podAffinity' | 'podAntiAffinity'): readonly PodAffinityTerm[] =>
-  pod.spec.affinity?.[kind]?.requiredDuringSchedulingIgnoredDuringExecution ?? PASSED;
 
 /** A namespace as a term sees it. One that was not read is known by the label that holds its name alone. */
 export interface KnownNamespace {

@@ -1,6 +1,6 @@
 import { own } from '../model/collections.js';
 import type { NodeSelector, NodeSelectorTerm, Pod, PodTemplate, Requirement } from '../model/kube/index.js';
-import { hasLabels, matchesNodeSelector, meets } from '../model/selectors.js';
+import { hasLabels, matchesNodeSelector, meets, nodeTermsOf } from '../model/selectors.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import type { UnmetRequirement } from './blockers.js';
 import { PASSED, type FilterInput, type Predicate } from './predicate.js';
@@ -28,9 +28,7 @@ export const selectsNode = (pod: PodTemplate, { labels, name }: Pick<NodeInfo, '
 
 /** If every term names its nodes, as a DaemonSet's pod's does, the scheduler looks at no others. */
 export function namedNodes(pod: Pod): string[] | undefined {
-  const names = (requiredNodeAffinity(pod)?.nodeSelectorTerms ?? []).map(({ matchFields = [] }) =>
-    commonValues(matchFields, 'metadata.name'),
-  );
+  const names = nodeTermsOf(pod.spec).map(({ matchFields = [] }) => commonValues(matchFields, 'metadata.name'));
   return names.length > 0 && names.every((list) => list !== undefined) ? names.flat() : undefined;
 }
 

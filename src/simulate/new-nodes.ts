@@ -3,13 +3,12 @@ import type { EditOf } from '../model/edit.js';
 import type { KubeObject } from '../model/kinds.js';
 import type { Node, Pod } from '../model/kube/index.js';
 import { ownersOf } from '../model/owners.js';
-import { asSimulated, controllerOf, isTerminating } from '../model/pods.js';
+import { asSimulated, controllerOf, isTerminating, requiredTerms } from '../model/pods.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { managedTaintPurpose } from '../model/taints.js';
 import { HOSTNAME } from '../model/well-known.js';
 import { devicesOfCopy } from '../predicates/dynamic-resources/index.js';
 import { prepareFilters } from '../predicates/index.js';
-import { requiredTerms } from '../predicates/inter-pod-affinity.js';
 import { isNodeLocal } from './cluster-state.js';
 import type { Simulation } from './simulation.js';
 

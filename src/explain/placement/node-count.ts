@@ -2,20 +2,14 @@
 import { present, sortBy, unique } from '../../model/collections.js';
 import { describing, type Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { Pod, Requirement } from '../../model/kube/index.js';
+import type { Pod } from '../../model/kube/index.js';
 import { claimNamesOf, controllerOf, isPlaced } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import { podRequests } from '../../model/requests.js';
-import {
-  affinityTerms,
-  describeRequirement,
-  describeSelection,
-  meetsLabels,
-  requirementsIn,
-} from '../../model/selectors.js';
+import { describeRequirement, describeSelection, meetsLabels, requirementsIn } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
-import { claimsOf } from '../../model/storage.js';
+import { volumeRequirements } from '../../model/storage.js';
 import { HOSTNAME } from '../../model/well-known.js';
 import type { BlockerOf } from '../../predicates/blockers.js';
 import { attachmentHolder } from '../../simulate/binder.js';
@@ -46,12 +40,6 @@ function room({ pod, behaviour }: Case): string | false {
   return amounts.length > 0 && `${listOf(amounts, amounts.length)} free after its DaemonSets`;
 }
 
-/** What the pod's bound volumes ask of a node. Of several terms, only the first is taken. */
-export const volumeRequirements = ({ pod, snapshot }: Pick<Case, 'pod' | 'snapshot'>): Requirement[] =>
-  claimsOf(pod, snapshot)
-    .flatMap(({ spec }) => snapshot.get('PersistentVolume', spec.volumeName ?? '') ?? [])
-    .flatMap(({ spec }) => affinityTerms(spec.nodeAffinity?.required)[0] ?? []);
-
 function placeAmongPeers(scope: PlacementContext): string[] {
   const apart = rejectionsOf(scope.meant, 'antiAffinity')
     .filter(({ blocker }) => blocker.term.topologyKey !== HOSTNAME)
@@ -67,7 +55,7 @@ function placeAmongPeers(scope: PlacementContext): string[] {
 /** Describes the node that would fit, for whoever can add one. */
 export function wantedNode(scope: PlacementContext): Proposal | undefined {
   const { pod, snapshot } = scope;
-  const ofVolumes = volumeRequirements(scope);
+  const ofVolumes = volumeRequirements(pod, snapshot);
   // No new node can have the name of one that exists.
   const pins = [...requirementsIn(pod.spec), ...ofVolumes].filter((it) => isNodeKey(it.key) && it.operator === 'In');
   if (pins.some((pin) => snapshot.nodes.some(({ labels }) => meetsLabels(pin, labels)))) return undefined;
@@ -95,7 +83,7 @@ export const noNodesFinding = (scope: PlacementContext): Finding =>
 /** The pod's data is on one node, so it is the pod in its way that must move, if that one has none there yet. */
 export function moveHolder(scope: PlacementContext, node: NodeInfo, holder: Pod | undefined): Proposal | undefined {
   if (holder?.spec.nodeName !== node.name || !controllerOf(holder)) return undefined;
-  if (!volumeRequirements(scope).some(({ key }) => isNodeKey(key))) return undefined;
+  if (!volumeRequirements(scope.pod, scope.snapshot).some(({ key }) => isNodeKey(key))) return undefined;
   const { name } = holder.metadata;
   const local = chainsOf({ ...scope, pod: holder }).filter((chain) => chain.claim && chain.volume?.spec.nodeAffinity);
   const claims = listOf(local.map((chain) => chain.name));
