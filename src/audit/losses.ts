@@ -2,7 +2,6 @@
 import {
   forecast,
   HUGE,
-  lacksNode,
   MOST_WORK,
   roomFor,
   strandedPods,
@@ -11,15 +10,16 @@ import {
   type Forecast,
   type Maintenance,
 } from '../drain/forecast.js';
-import { describeStranded } from '../drain/index.js';
+import { byCertainty, describeStranded } from '../drain/index.js';
 import { failingTheirJobs } from '../drain/losses.js';
 import { zoneOf } from '../knowledge/node-life.js';
-import { flatten, groupBy, isDefined, memoize, own, sortBy, unique } from '../model/collections.js';
+import { flatten, groupBy, isDefined, memoize, own, sortBy, sumOf, unique } from '../model/collections.js';
 import type { EditOf } from '../model/edit.js';
+import type { DesignReason } from '../model/forecasts.js';
 import { gangOf } from '../model/gangs.js';
 import type { Pod } from '../model/kube/index.js';
-import { controllerKey, idOf, ownersOf, templateOf, workloadId } from '../model/owners.js';
-import { controllerOf, isPlaced, isReady, isTerminating } from '../model/pods.js';
+import { controllerKey, idOf, nodesUnder, ownersOf, templateOf, workloadId } from '../model/owners.js';
+import { controllerOf, isPlaced, isReady, isTerminating, lacksNode } from '../model/pods.js';
 import { count } from '../model/prose.js';
 import { surprisesAmong, type AuditDowntime, type AuditLoss, type AuditReport } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -75,10 +75,7 @@ function plainRoom(pod: Pod, snapshot: Snapshot, enough: number): number {
   simulation.delete(pod, true);
   if (!simulation.createFor(chain[0] ?? top, { name: pod.metadata.name })) return 0;
   const [next, { objects }] = [simulation.find(pod), simulation.cluster];
-  const quotaUse = (each: Snapshot, of: Pod) =>
-    quotaLines(podCharge(of, each), each)
-      .map(({ used }) => used)
-      .join();
+  const quotaUse = (each: Snapshot, of: Pod) => quotaLines(podCharge(of, each), each).map(({ used }) => used);
   const isPlain =
     next &&
     isNodeLocal(next, objects) &&
@@ -86,7 +83,7 @@ function plainRoom(pod: Pod, snapshot: Snapshot, enough: number): number {
     !gangOf(next, objects) &&
     !startObstacle(next, objects) &&
     !simulation.progressOf(pod).doubt &&
-    quotaUse(objects, next) === quotaUse(snapshot, next);
+    quotaUse(objects, next).join() === quotaUse(snapshot, next).join();
   return isPlain ? roomFor(next, snapshot, enough) : 0;
 }
 
@@ -128,16 +125,14 @@ function isTiedToNode(pod: Pod, snapshot: Snapshot): boolean {
 
 const zonesIn = memoize(({ nodes }: Snapshot) => unique(nodes.map(zoneOf).filter(isDefined)).sort());
 
-function designOf(id: string, pods: readonly Pod[], { loss, nodes, snapshot }: Maintenance): AuditLoss['byDesign'] {
-  const reasons = {
-    OnlyOne: () =>
-      (loss?.zone !== undefined && zonesIn(snapshot).length === 1) || nodes.length === snapshot.nodes.length,
-    NoController: () => pods.some((pod) => !controllerOf(pod)),
-    NoRetries: () => failingTheirJobs(pods, snapshot).length > 0,
-    TiedToNode: () => nodes.length > 0 && pods.length > 0 && pods.every((pod) => isTiedToNode(pod, snapshot)),
-  };
-  const reason = (Object.keys(reasons) as (keyof typeof reasons)[]).find((key) => reasons[key]());
-  return reason ? [{ workload: id, reason }] : [];
+/** How a workload with these pods was set up to be lost, if it was. */
+function designOf(pods: readonly Pod[], { loss, nodes, snapshot }: Maintenance): DesignReason | undefined {
+  const isOnlyZone = loss?.zone !== undefined && zonesIn(snapshot).length === 1;
+  if (isOnlyZone || nodes.length === snapshot.nodes.length) return 'OnlyOne';
+  if (pods.some((pod) => !controllerOf(pod))) return 'NoController';
+  if (failingTheirJobs(pods, snapshot).length > 0) return 'NoRetries';
+  const isTied = nodes.length > 0 && pods.length > 0 && pods.every((pod) => isTiedToNode(pod, snapshot));
+  return isTied ? 'TiedToNode' : undefined;
 }
 
 export const nameOfLoss = ({ loss, snapshot }: Maintenance): string =>
@@ -159,16 +154,16 @@ function costOf(member: Maintenance, outcome: Forecast | undefined): LossGroup |
     const shortfall = outcome?.shortfalls.get(idOf(each));
     return shortfall && !isUnjudged(shortfall);
   });
-  const sure = stranded.filter((each) => each.certain).map(idOf);
-  const stuck = unique([...sure, ...failing.filter((id) => concerns?.has(id))]).sort();
-  const atRisk = stranded
-    .filter((each) => !each.certain && !failing.includes(idOf(each)))
-    .map(idOf)
-    .sort();
+  const short = byCertainty(stranded);
+  const stuck = unique([...short.stuck, ...failing.filter((id) => concerns?.has(id))]).sort();
+  const atRisk = short.atRisk.filter((id) => !failing.includes(id));
   if (stuck.length + atRisk.length === 0) return undefined;
   const certain = stuck.length > 0 || outcome?.isHarmful === true;
   const taken = runningWorkloads(evicted, snapshot);
-  const byDesign = [...stuck, ...atRisk].flatMap((id) => designOf(id, taken.get(id) ?? [], member));
+  const byDesign = [...stuck, ...atRisk].flatMap((workload) => {
+    const reason = designOf(taken.get(workload) ?? [], member);
+    return reason ? { workload, reason } : [];
+  });
   const kind = loss?.workload ? 'restart' : loss?.zone === undefined ? 'node' : 'zone';
   return {
     members: [member],
@@ -176,8 +171,7 @@ function costOf(member: Maintenance, outcome: Forecast | undefined): LossGroup |
   };
 }
 
-const podsLost = ({ report }: LossGroup): number =>
-  report.stranded.reduce((sum, { wanted, placed }) => sum + wanted - placed, 0);
+const podsLost = ({ report }: LossGroup): number => sumOf(report.stranded, ({ wanted, placed }) => wanted - placed);
 
 const KIND_ORDER = ['restart', 'node', 'zone'];
 
@@ -203,7 +197,7 @@ function grouped(costs: readonly LossGroup[]): LossGroup[] {
 /** A Job serves nobody, and a DaemonSet's pod only its own node. */
 function downtimeOf(workload: string, pods: readonly Pod[], snapshot: Snapshot, hasZones: boolean): AuditDowntime[] {
   const serves = (pod: Pod): boolean => /^(Replica|StatefulSet)/.test(controllerOf(pod)?.kind ?? '') && isReady(pod);
-  const nodes = pods.filter(serves).flatMap(({ spec }) => snapshot.node(spec.nodeName ?? '') ?? []);
+  const nodes = nodesUnder(pods.filter(serves), snapshot);
   const [[node, otherNode], zones] = [unique(nodes), unique(nodes.map(zoneOf))];
   const ready = nodes.length;
   if (node && !otherNode) return snapshot.nodes.length > 1 ? [{ workload, kind: 'node', name: node.name, ready }] : [];
@@ -246,14 +240,8 @@ export function findLosses(
       kept = { member: cost.members[0], outcome, podsLost: podsLost(cost) };
     return cost ?? [];
   });
-  return {
-    tried: { restart: workloads.size, node: snapshot.nodes.length, zone: zones.length },
-    groups: grouped(costs),
-    kept,
-    inDoubt: [...inDoubt.values()],
-    downtime: sortBy(
-      [...workloads].flatMap(([id, pods]) => downtimeOf(id, pods, snapshot, zones.length > 1)),
-      ({ ready }) => -ready,
-    ),
-  };
+  const tried = { restart: workloads.size, node: snapshot.nodes.length, zone: zones.length };
+  const inOnePlace = [...workloads].flatMap(([id, pods]) => downtimeOf(id, pods, snapshot, zones.length > 1));
+  const downtime = sortBy(inOnePlace, ({ ready }) => -ready);
+  return { tried, groups: grouped(costs), kept, inDoubt: [...inDoubt.values()], downtime };
 }

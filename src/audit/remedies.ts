@@ -36,16 +36,7 @@ const MOST_GROWTHS = 3;
 const MOST_PROPOSALS = 4;
 
 /** Edits that give up no pod, no data and no replica. Nobody should do those for a loss that may never come. */
-const HARMLESS: readonly Edit['type'][] = [
-  'patch',
-  'merge',
-  'annotate',
-  'create',
-  'rollBack',
-  'label',
-  'uncordon',
-  'untaint',
-];
+const HARMLESS: Edit['type'][] = ['patch', 'merge', 'annotate', 'create', 'rollBack', 'label', 'uncordon', 'untaint'];
 
 /** A judged remedy. It `clears` some workloads in the losses that it `covers`. */
 interface Precaution extends Pick<AuditRemedy, 'covers' | 'clears'> {
@@ -63,7 +54,7 @@ function precaution(proposal: Proposal, clears: string[], [worst, ...others]: Lo
   return { candidate, covers: [worst, ...covered].map(nameOfLoss), clears };
 }
 
-function addingNodes(pools: readonly NewNodes[], { loss, snapshot }: Maintenance, spelling: Spelling, caveat?: string) {
+function addingNodes(pools: readonly NewNodes[], { loss, snapshot }: Maintenance, spelling: Spelling, notes: string[]) {
   // Nodes in the zone that is lost would be no help, so the zone is then always named.
   const parts = pools.map(({ edits, zoneMatters }) =>
     newNodesProposal({ edits, zoneMatters: zoneMatters || loss?.zone !== undefined }, snapshot, spelling),
@@ -73,7 +64,7 @@ function addingNodes(pools: readonly NewNodes[], { loss, snapshot }: Maintenance
     cost: COST.supply,
     edits: parts.flatMap(editsOf),
     commands: parts.flatMap(({ commands = [] }) => commands),
-    notes: present([caveat, ...parts.flatMap(({ notes }) => notes)]),
+    notes: [...notes, ...parts.flatMap((part) => part.notes ?? [])],
   };
 }
 
@@ -87,7 +78,7 @@ function estimatedNodes(member: Maintenance, before: Forecast, spelling: Spellin
     .map((pool) => ({ edits: copiesOf(pool, pool.map(countOf)), zoneMatters: false }))
     .filter(({ edits }) => edits.length > 0);
   const caveat = `An estimate from one replay of the loss of ${nameOfLoss(member)}, which moves too many pods for a search.`;
-  return added.length > 0 ? [asAdvice(addingNodes(added, member, spelling, caveat))] : [];
+  return added.length > 0 ? [asAdvice(addingNodes(added, member, spelling, [caveat]))] : [];
 }
 
 /** The fewest nodes for the worst member, then for the worst of those that they do not cover. */
@@ -97,10 +88,8 @@ function newNodesAgainst(members: LossGroup['members'], before: Forecast, spelli
   const after = growths.at(-1)?.after ?? before;
   const clears = [...before.shortfalls.keys()].filter((id) => !after.shortfalls.has(id)).sort();
   if (clears.length === 0) return [];
-  const caveat = growths.every(({ isFewest }) => isFewest)
-    ? undefined
-    : 'Fewer may do: the fewest were not searched for.';
-  const found = precaution(addingNodes(growths, member, spelling, caveat), clears, members);
+  const caveat = growths.some(({ isFewest }) => !isFewest) && 'Fewer may do: the fewest were not searched for.';
+  const found = precaution(addingNodes(growths, member, spelling, present(caveat)), clears, members);
   const left = members.slice(1).filter((each) => !found.covers.includes(nameOfLoss(each)));
   const further: Precaution[] =
     isNonEmpty(left) && most > 1 ? newNodesAgainst(left, forecast(left[0]), spelling, most - 1) : [];

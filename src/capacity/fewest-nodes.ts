@@ -1,5 +1,5 @@
 // The fewest new nodes: a run that opens them on demand gives an estimate, and proofs move it up or down.
-import { unique } from '../model/collections.js';
+import { sumOf, unique } from '../model/collections.js';
 import type { Edit, EditOf } from '../model/edit.js';
 import { workloadId } from '../model/owners.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
@@ -42,7 +42,7 @@ type Counts = readonly number[];
 const sum = (counts: Counts): number => counts.reduce((total, count) => total + count, 0);
 
 export const totalOf = (edits: readonly Edit[]): number =>
-  sum(edits.map((edit) => (edit.type === 'addNodes' ? edit.count : 0)));
+  sumOf(edits, (edit) => (edit.type === 'addNodes' ? edit.count : 0));
 
 export const copiesOf = (samples: readonly NodeInfo[], counts: Counts): EditOf<'addNodes'>[] =>
   samples.flatMap(({ name }, zone) => (counts[zone] ? { type: 'addNodes', like: name, count: counts[zone] } : []));
@@ -93,10 +93,8 @@ export function fewestNodes<Result extends { lacking: number }>(
   const isEnough = (fewer: Counts): boolean => resultOf(fewer, most).lacking <= most;
   for (let zone = mayHaveSpare ? -1 : samples.length - 1; zone >= 0; zone--) {
     const others = counts;
-    counts = others.with(
-      zone,
-      least(others[zone] ?? 0, (count) => isEnough(others.with(zone, count))),
-    );
+    const fewest = least(others[zone] ?? 0, (count) => isEnough(others.with(zone, count)));
+    counts = others.with(zone, fewest);
   }
   if (sum(counts) === 0) return undefined;
   const allIn = (zone: number): Counts => samples.map(() => 0).with(zone, sum(counts));

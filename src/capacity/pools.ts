@@ -4,7 +4,7 @@ import { roleOf } from '../knowledge/node-roles.js';
 import { poolOf } from '../knowledge/pools.js';
 import { groupBy, memoize, own, sortBy, unique } from '../model/collections.js';
 import type { Labels, Node, Pod } from '../model/kube/index.js';
-import { workloadPods } from '../model/owners.js';
+import { nodesUnder, workloadPods } from '../model/owners.js';
 import { count, listOf } from '../model/prose.js';
 import { allocatableOf } from '../model/requests.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
@@ -16,37 +16,23 @@ import { withInfrastructure } from '../simulate/apply-edit.js';
 import { provisioningObstacles } from '../simulate/binder.js';
 
 /** "Zone b", "Pool web" or the nodes' names, to begin a sentence. `place` is the same for any nodes of one zone. */
-export function nameNodesByPlace(
-  nodes: readonly NodeInfo[],
-  snapshot: Snapshot,
-): { name: string; isPlural: boolean; place: string } {
-  const [[zone, otherZone], [pool, otherPool]] = [
-    unique(nodes.map(zoneOf)),
-    unique(nodes.map(({ node }) => poolOf(node)?.name)),
-  ];
+export function nameNodesByPlace(nodes: readonly NodeInfo[], snapshot: Snapshot) {
+  const [zone, otherZone] = unique(nodes.map(zoneOf));
+  const [pool, otherPool] = unique(nodes.map(({ node }) => poolOf(node)?.name));
   const inOneZone = zone !== undefined && otherZone === undefined;
   const place = inOneZone ? zone : (pool ?? '');
-  if (
-    nodes.length > 1 &&
-    pool !== undefined &&
-    otherPool === undefined &&
-    nodesOfPool(pool, snapshot).length === nodes.length
-  )
-    return { name: `Pool ${pool} (${count(nodes.length, 'node')})`, isPlural: false, place };
-  if (nodes.length > 1 && inOneZone && snapshot.nodes.filter((node) => zoneOf(node) === zone).length === nodes.length)
-    return { name: `Zone ${zone} (${count(nodes.length, 'node')})`, isPlural: false, place };
-  const names = listOf(
-    nodes.map(({ name }) => name),
-    2,
-  );
+  const areAll = (members: readonly NodeInfo[]): boolean => nodes.length > 1 && members.length === nodes.length;
+  const whole = (name: string) => ({ name: `${name} (${count(nodes.length, 'node')})`, isPlural: false, place });
+  if (pool !== undefined && otherPool === undefined && areAll(nodesOfPool(pool, snapshot)))
+    return whole(`Pool ${pool}`);
+  if (inOneZone && areAll(snapshot.nodes.filter((node) => zoneOf(node) === zone))) return whole(`Zone ${zone}`);
+  const [names, isPlural] = [nodes.map(({ name }) => name), nodes.length > 1];
   return {
-    name: `${nodes.length > 1 ? 'Nodes' : 'Node'} ${names}${inOneZone ? ` in ${zone}` : ''}`,
-    isPlural: nodes.length > 1,
+    name: `${isPlural ? 'Nodes' : 'Node'} ${listOf(names, 2)}${inOneZone ? ` in ${zone}` : ''}`,
+    isPlural,
     place,
   };
 }
-
-// The nodes of which a new one would be a copy.
 
 const MOST_POOLS = 30;
 
@@ -71,10 +57,8 @@ function kindOf({ node, labels, name }: NodeInfo): string {
     const value = labels[key] ?? '';
     if (key !== HOSTNAME && value !== name && value !== zone) shared += `${key}=${value},`;
   }
-  return (
-    shared +
-    JSON.stringify([node.spec?.taints?.filter(({ key }) => !managedTaintPurpose(key)), node.status?.allocatable])
-  );
+  const taints = node.spec?.taints?.filter(({ key }) => !managedTaintPurpose(key));
+  return shared + JSON.stringify([taints, node.status?.allocatable]);
 }
 
 /** For each pool, its best node in each zone, the zone to grow first at the front: a healthy one with few nodes. */
@@ -123,11 +107,7 @@ export function samplesFor(pod: Pod, snapshot: Snapshot, labels?: Labels): NodeI
       provisioningObstacles(pod, verdict.node, grown).length === 0
     );
   };
-  const homes = new Set(
-    workloadPods(pod, snapshot)
-      .flatMap(({ spec }) => snapshot.node(spec.nodeName ?? '') ?? [])
-      .map(kindOf),
-  );
+  const homes = new Set(nodesUnder(workloadPods(pod, snapshot), snapshot).map(kindOf));
   const pools = samplesIn(snapshot.nodes).filter((samples) =>
     samples.some((sample) => lifeOf(sample, snapshot) !== 'retiring'),
   );

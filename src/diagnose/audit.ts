@@ -8,8 +8,9 @@ import { describeStranded } from '../drain/index.js';
 import { MOST_WORK_TO_SEARCH } from '../drain/steps.js';
 import { caseOf, type Case } from '../explain/case.js';
 import { foreseenRefusal } from '../explain/missing-pods/refusals.js';
-import { isDefined, memoize, sortBy, unique, uniqueBy } from '../model/collections.js';
+import { isDefined, memoize, present, sortBy, unique, uniqueBy, unlessEmpty } from '../model/collections.js';
 import type { Edit, Spelling } from '../model/edit.js';
+import type { AuditReport } from '../model/forecasts.js';
 import { namespaceOf, WORKLOAD_KINDS } from '../model/kinds.js';
 import type { Kind, Pod, Workload } from '../model/kube/index.js';
 import {
@@ -44,6 +45,7 @@ import { sketchOf } from './what-if.js';
 
 const MOST_ANSWERED = 8;
 const MOST_WORKLOADS = 3;
+const NODES_AND_PODS: readonly Need[] = [{ kind: 'Node' }, podsIn(undefined)];
 
 /** The running workloads in scope with their pods, and those that were named and have none to lose. */
 function auditedIn({ targets, namespace }: Scope, snapshot: Snapshot): [running: Map<string, Pod[]>, idle: string[]] {
@@ -61,9 +63,7 @@ function auditedIn({ targets, namespace }: Scope, snapshot: Snapshot): [running:
 /** What pods name may be gone since they started, which is just what an audit is to find. */
 function vitalKinds(snapshot: Snapshot): Kind[] {
   const hasDaemons = snapshot.list('Pod').some((pod) => controllerOf(pod)?.kind === 'DaemonSet');
-  const references = isMadeUp(snapshot)
-    ? []
-    : (['PriorityClass', 'RuntimeClass', 'ServiceAccount', 'ConfigMap'] as const);
+  const references: Kind[] = isMadeUp(snapshot) ? [] : ['PriorityClass', 'RuntimeClass', 'ServiceAccount', 'ConfigMap'];
   return [...WORKLOAD_KINDS.filter((kind) => kind !== 'DaemonSet' || hasDaemons), ...references];
 }
 
@@ -81,25 +81,18 @@ function auditNeeds(scope: Scope, snapshot: Snapshot): Need[] {
       ...(sketch ? [...replayNeeds(sketch, snapshot), ...(isAsked ? startNeeds(sketch) : [])] : []),
     ];
   };
-  const needs = [
-    { kind: 'Node' } as const,
-    podsIn(undefined),
-    ...replacementNeeds(pods, snapshot),
-    ...pods.flatMap(ofPod),
-  ];
-  return uniqueBy(needs, needKey);
+  return uniqueBy([...NODES_AND_PODS, ...replacementNeeds(pods, snapshot), ...pods.flatMap(ofPod)], needKey);
 }
 
 /** A stranded pod. Where one pod's restart strands it already, the others are left running: they show what used to be. */
 function caseFor(shortfall: DrainShortfall, { snapshot, loss }: Maintenance): Case | undefined {
   const isRestarted = loss?.workload && workloadId(loss.workload, snapshot) === idOf(shortfall.progress.workload);
   const edit: Edit = { type: 'delete', pods: [loss?.workload].filter(isDefined), mode: 'force' };
-  const runs = [...(isRestarted ? [runScenario(snapshot, [edit], [], 'spread')] : []), shortfall.run];
-  return runs.flatMap((run) =>
-    strandedPods({ ...shortfall, run })
-      .slice(0, 1)
-      .map((pod) => caseOf(pod, run.snapshot)),
-  )[0];
+  for (const run of present([isRestarted && runScenario(snapshot, [edit], [], 'spread'), shortfall.run])) {
+    const [pod] = strandedPods({ ...shortfall, run });
+    if (pod) return caseOf(pod, run.snapshot);
+  }
+  return undefined;
 }
 
 /** Only a restart is blamed on a change: that a loss leaves too little is nobody's slip. */
@@ -143,7 +136,7 @@ function answerLoss(
     const { summary, causes } = explained.find((other) => idOf(other) === idOf(each)) ?? each;
     const { finding, changes = [] } = inquiries.find(({ id }) => id === idOf(each)) ?? {};
     const why = finding ? { summary: finding.headline, causes: causesOf([finding]) } : { summary, causes };
-    return { ...each, ...why, changes: changes.length > 0 ? changes.map(asChange) : undefined };
+    return { ...each, ...why, changes: unlessEmpty(changes.map(asChange)) };
   });
   return { ...report, stranded, remedies: remediesAgainst([first, ...others], worst, inquiries, scope.spelling) };
 }
@@ -175,9 +168,8 @@ function spreadNote(workloads: ReadonlyMap<string, readonly Pod[]>, snapshot: Sn
 export async function surveyAudit(scope: Scope, source: Source): Promise<Report> {
   const reader = new Reader(source, scope);
   if (!isScan(scope)) await readSelection(scope, reader);
-  const vital: Need[] = [{ kind: 'Node' }, podsIn(undefined)];
-  const listed = await reader.readAll(() => vital);
-  for (const need of vital) {
+  const listed = await reader.readAll(() => NODES_AND_PODS);
+  for (const need of NODES_AND_PODS) {
     const failed = failedRead(need, listed);
     if (failed) throw cannotRead(need, failed);
   }
@@ -213,12 +205,7 @@ export async function surveyAudit(scope: Scope, source: Source): Promise<Report>
   ].filter(isDefined);
   const isSafe = groups.length + unchecked.length === 0;
   const verdict = losses.some(({ certain }) => certain) ? 'unsafe' : isSafe ? 'safe' : 'unknown';
-  return {
-    ...headerOf(snapshot),
-    pods: [],
-    audit: { verdict, tried: found.tried, losses, downtime: found.downtime },
-    ...gaps,
-    unchecked: unchecked.length > 0 ? unchecked : undefined,
-    notes: notes.length > 0 ? notes : undefined,
-  };
+  const audit: AuditReport = { verdict, tried: found.tried, losses, downtime: found.downtime };
+  const header = headerOf(snapshot);
+  return { ...header, pods: [], audit, ...gaps, unchecked: unlessEmpty(unchecked), notes: unlessEmpty(notes) };
 }

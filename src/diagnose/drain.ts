@@ -4,7 +4,7 @@ import { forecast, maintenanceOf, mayBeDisplaced, type Forecast, type Maintenanc
 import { reportDrain } from '../drain/index.js';
 import { reportedBy } from '../explain/missing-pods/shortfall.js';
 import { poolOf } from '../knowledge/pools.js';
-import { isDefined, own, unique, uniqueBy } from '../model/collections.js';
+import { isDefined, own, present, unique, uniqueBy, unlessEmpty } from '../model/collections.js';
 import type { NodeSet, Spelling } from '../model/edit.js';
 import { Failure } from '../model/failure.js';
 import { AUTOSCALER_STATUS, KINDS, namespaceOf } from '../model/kinds.js';
@@ -14,14 +14,15 @@ import { controllerOf, isSlim, isTerminating } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import type { Report } from '../model/report.js';
 import { meetsLabels } from '../model/selectors.js';
-import { all, covers, needKey, UNFINISHED_PODS, type Need, type Snapshot } from '../model/snapshot.js';
+import { all, covers, eventsOf, needKey, UNFINISHED_PODS, type Need, type Snapshot } from '../model/snapshot.js';
 import { versionNote } from '../model/versions.js';
 import { usesDevices } from '../predicates/dynamic-resources/claims.js';
 import { loadDeviceSelectors } from '../predicates/dynamic-resources/selectors.js';
 import { podsToEvict } from '../simulate/drain.js';
 import type { Progress } from '../simulate/progress.js';
 import { failClosedWebhooks, startNeeds, WEBHOOK_CONFIGURATIONS } from '../simulate/refusals.js';
-import { named, podNeeds, replayNeeds, when } from './needs.js';
+import { progressIn, victimsAmong } from '../simulate/run.js';
+import { named, podNeeds, replayNeeds } from './needs.js';
 import { analyse, type AnalysisHooks, type DrainTarget, type PodSelector } from './query.js';
 import { Reader } from './reader.js';
 import { headerOf } from './report.js';
@@ -111,31 +112,21 @@ function refusalNeeds(pods: readonly Pod[], snapshot: Snapshot): Need[] {
     .flatMap((pod) => ownersOf(pod, snapshot).chain.slice(0, 1))
     .filter((maker) => maker.kind !== 'ReplicaSet' && reportedBy(maker, snapshot) === 'short');
   return [
-    ...WEBHOOK_CONFIGURATIONS.map((kind) => ({ kind })),
+    ...all(WEBHOOK_CONFIGURATIONS),
     ...services.flatMap(({ namespace, name }): Need[] => [
       { kind: 'Service', namespace, name },
       { kind: 'Namespace', name: namespace },
     ]),
-    ...short.map(({ metadata: { namespace, name } }): Need => ({
-      kind: 'Event',
-      namespace,
-      fieldSelector: `involvedObject.name=${name}`,
-    })),
+    ...short.map(({ metadata }) => eventsOf(metadata.name, metadata.namespace)),
   ];
 }
 
 /** These only tell how a pool or a workload is grown, so they are not missed if they cannot be read. */
-export const sizingNeeds = (snapshot: Snapshot): Need[] => [
-  AUTOSCALER_STATUS,
-  ...when(snapshot.list('PodDisruptionBudget').length > 0, () => all(['HorizontalPodAutoscaler'])),
-  ...when(
-    snapshot.nodes.some(({ node }) => poolOf(node)?.provider === 'karpenter'),
-    () => all(['NodePool']),
-  ),
-];
-
-const victimsIn = ({ runs }: Forecast): Pod[] =>
-  runs.flatMap(({ progress }) => [...progress.values()].flatMap(({ preempted }) => preempted));
+export function sizingNeeds(snapshot: Snapshot): Need[] {
+  const hasBudgets = snapshot.list('PodDisruptionBudget').length > 0;
+  const hasKarpenter = snapshot.nodes.some(({ node }) => poolOf(node)?.provider === 'karpenter');
+  return [AUTOSCALER_STATUS, ...all(present([hasBudgets && 'HorizontalPodAutoscaler', hasKarpenter && 'NodePool']))];
+}
 
 /** Few dumps hold every kind, so those that one lacks are named only if they left something open. */
 export function gapsIn(
@@ -144,7 +135,7 @@ export function gapsIn(
   replayed: readonly Progress[],
   snapshot: Snapshot,
   spelling: Spelling,
-): Pick<Report, 'unread' | 'accessRequest' | 'unchecked' | 'notes'> {
+) {
   const isInDoubt = replayed.some(({ unchecked }) => unchecked);
   // An account or a ConfigMap that a running pod uses is taken to be there still, unless it is seen to be gone.
   const admits = isMadeUp(snapshot) ? [] : ['Namespace', 'LimitRange', 'ResourceQuota'];
@@ -155,32 +146,21 @@ export function gapsIn(
     .filter((read) => read.outcome !== 'notInDump' || isVital(read) || isInDoubt)
     .map((read) => (read.outcome === 'notInDump' && !read.detail ? { ...read, namespace: undefined } : read));
   const gaps = failures.filter(isVital);
-  const doubted = uniqueBy(
-    replayed.filter(({ doubt }) => doubt),
-    ({ workload }) => idOf(workload),
-  );
-  const unchecked = [
-    ...unique(gaps.map(({ kind }) => KINDS[kind].resource)),
-    ...doubted.map(({ workload }) => idOf(workload)),
-  ];
-  const notes = [
-    ...doubted.map(
-      ({ workload, doubt = '' }) => `The new pods of ${describeWorkload(workload)} may be refused: ${doubt}.`,
-    ),
-    unchecked.length > 0 && !unchecked.includes('pods') ? gapNote(gaps, spelling) : undefined,
+  const mayBeRefused = replayed.filter(({ doubt }) => doubt);
+  const doubted = uniqueBy(mayBeRefused, ({ workload }) => idOf(workload));
+  const unread = unique(gaps.map(({ kind }) => KINDS[kind].resource));
+  const unchecked = [...unread, ...doubted.map(({ workload }) => idOf(workload))];
+  const notes = present([
+    ...doubted.map((one) => `The new pods of ${describeWorkload(one.workload)} may be refused: ${one.doubt ?? ''}.`),
+    unchecked.length > 0 && !unchecked.includes('pods') && gapNote(gaps, spelling),
     versionNote(snapshot.facts.serverVersion),
-  ].filter(isDefined);
-  return {
-    ...describeUnread(failures),
-    unchecked: unchecked.length > 0 ? unchecked : undefined,
-    notes: notes.length > 0 ? notes : undefined,
-  };
+  ]);
+  return { ...describeUnread(failures), unchecked: unlessEmpty(unchecked), notes: unlessEmpty(notes) };
 }
 
 function reportOf(maintenance: Maintenance, outcome: Forecast, needs: readonly Need[], spelling: Spelling): Report {
   const { snapshot } = maintenance;
-  const replayed = outcome.runs.flatMap(({ progress }) => [...progress.values()]);
-  const gaps = gapsIn(needs, ['PodDisruptionBudget'], replayed, snapshot, spelling);
+  const gaps = gapsIn(needs, ['PodDisruptionBudget'], progressIn(outcome.runs), snapshot, spelling);
   const drain = reportDrain(maintenance, outcome, spelling, gaps.unchecked !== undefined);
   return { ...headerOf(snapshot), pods: [], drain, ...gaps };
 }
@@ -215,7 +195,9 @@ export async function surveyDrain(
       return [planned, forecast(planned)] as const;
     });
     const known = new Set(victims.map(controllerKey));
-    const more = uniqueBy(victimsIn(outcome), controllerKey).filter((pod) => !known.has(controllerKey(pod)));
+    const more = uniqueBy(victimsAmong(progressIn(outcome.runs)), controllerKey).filter(
+      (pod) => !known.has(controllerKey(pod)),
+    );
     if (more.length === 0 || round === MOST_ROUNDS)
       return analyse(hooks, undefined, () => reportOf(maintenance, outcome, needsOf(snapshot), spelling));
     victims.push(...more);

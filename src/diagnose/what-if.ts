@@ -10,10 +10,10 @@ import { present } from '../model/collections.js';
 import { oldestFirst } from '../model/history.js';
 import { namesOf, namespaceOf } from '../model/kinds.js';
 import type { DaemonSet, Pod, Volume } from '../model/kube/index.js';
-import { liveVersionOf, templateOf, workloadPods } from '../model/owners.js';
+import { liveVersionOf, nodesUnder, templateOf, workloadPods } from '../model/owners.js';
 import type { PodReport } from '../model/pod-report.js';
 import { controllerOf, DEFAULT_SCHEDULER, isPending, isPlaced, schedulerOf } from '../model/pods.js';
-import { count, listOf } from '../model/prose.js';
+import { capitalised, count, listOf } from '../model/prose.js';
 import type { Verdict } from '../model/report.js';
 import { hasLabels } from '../model/selectors.js';
 import { all, type Need, type Snapshot } from '../model/snapshot.js';
@@ -66,7 +66,7 @@ const amended = (answer: Answer, changes: Partial<PodReport>): Answer => ({
 /** Puts first a cause that no filter shows. */
 function blockedBy(answer: Answer, definition: CauseDefinition, summary: string): Answer {
   const finding = definition({ headline: summary, culprit: summary });
-  const message = `${summary.charAt(0).toUpperCase()}${summary.slice(1)}.`;
+  const message = `${capitalised(summary)}.`;
   const causes = [{ code: finding.code, message }, ...answer.report.causes];
   return { report: { ...answer.report, verdict: 'blocked', summary, waitHelps: false, causes }, findings: [finding] };
 }
@@ -79,7 +79,7 @@ function withoutNewPod({ report: { namespace, name, focus } }: Answer, verdict: 
 /** A DaemonSet may be meant for nodes that are yet to come. One that runs now would lose its pods. */
 function suitingNoNode(answer: Answer, set: DaemonSet, { run: { snapshot }, kept }: Deployed): Answer {
   const summary = 'its selector, affinity and tolerations suit no node';
-  const nodes = workloadPods(set, snapshot).flatMap(({ spec }) => snapshot.node(spec.nodeName ?? '') ?? []);
+  const nodes = nodesUnder(workloadPods(set, snapshot), snapshot);
   const empty = withoutNewPod(answer, 'unknown', `${summary}, so it would make no pod`);
   if (kept.length === 0 || nodes.some(({ labels }) => hasLabels(set.spec.template.spec.nodeSelector, labels)))
     return empty;

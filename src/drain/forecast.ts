@@ -1,18 +1,19 @@
 // A drain, replayed in the orders that decide it.
 import { poolOf } from '../knowledge/pools.js';
-import { groupBy, isDefined, memoize, sortBy, unique, uniqueBy } from '../model/collections.js';
+import { groupBy, memoize, sortBy, unique, uniqueBy } from '../model/collections.js';
 import type { Edit, EditOf, NodeSet } from '../model/edit.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { controllerKey, idOf, workloadId, workloadPods } from '../model/owners.js';
-import { controllerOf, isPending, isSimulated, isTerminating, schedulingShape } from '../model/pods.js';
-import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import { isAboutOtherPods, isCordon } from '../predicates/blockers.js';
+import { controllerOf, isSimulated, lacksNode, schedulingShape } from '../model/pods.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { isAboutOtherPods, isCordon, type Blocker } from '../predicates/blockers.js';
 import { prepareFilters } from '../predicates/index.js';
 import { budgetsOf, podsUnder } from '../simulate/budgets.js';
 import { hasTopologyRules } from '../simulate/cluster-state.js';
 import { podsToEvict, unscheduled } from '../simulate/drain.js';
 import type { Progress } from '../simulate/progress.js';
+import { isStranded } from '../simulate/prove.js';
 import { placeInSet } from '../simulate/queue.js';
 import { runScenario, simulate, type Outcome, type Run } from '../simulate/run.js';
 
@@ -34,8 +35,6 @@ export interface Maintenance extends NodeSet {
 
 export const disruptionOf = ({ loss, nodes }: Maintenance): Edit => loss ?? { type: 'drain', nodes, flags: [] };
 
-export const lacksNode = (pod: Pod): boolean => !pod.spec.nodeName && isPending(pod) && !isTerminating(pod);
-
 /** What one replay costs. Making and deleting a pod is like trying it on 300 nodes. */
 export const workOf = ({ evicted, displaced, snapshot }: Maintenance): number =>
   (evicted.length + displaced.length) * (snapshot.nodes.length + 300);
@@ -51,10 +50,7 @@ export const mayBeDisplaced = (nodes: readonly string[], snapshot: Snapshot): Po
     : [];
 
 export function maintenanceOf({ nodes, selector }: NodeSet, snapshot: Snapshot): Maintenance {
-  const cordoned = nodes
-    .map((name) => snapshot.node(name))
-    .filter(isDefined)
-    .filter(({ node }) => node.spec?.unschedulable);
+  const cordoned = nodes.flatMap((name) => snapshot.node(name) ?? []).filter(({ node }) => node.spec?.unschedulable);
   const displaced = mayBeDisplaced(nodes, snapshot).filter((pod) => {
     const filters = prepareFilters(pod, snapshot);
     return !pod.spec.schedulingGates?.length && cordoned.some((node) => filters.judge(node).blockers.every(isCordon));
@@ -156,7 +152,8 @@ const holdingUp = memoize(({ holdouts, snapshot }: Run): ReadonlySet<string> => 
 /** A drain asks for consent before it deletes a pod without a controller, so that one is lost, not stranded. */
 function shortIn(run: Run, { displaced, snapshot, loss, concerns }: Maintenance): Progress[] {
   const waitsAlready = new Set(displaced.map((pod) => workloadId(pod, snapshot)));
-  return [...run.progress.values()].filter(({ workload, placed, waiting, wanted, before, obstacle, attempt }) => {
+  return [...run.progress.values()].filter((progress) => {
+    const { workload, placed, waiting, before, obstacle, attempt } = progress;
     const id = idOf(workload);
     if (concerns?.has(id) === false) return false;
     if (obstacle) return true;
@@ -165,7 +162,7 @@ function shortIn(run: Run, { displaced, snapshot, loss, concerns }: Maintenance)
     const bare = workload.kind === 'Pod' && snapshot.get('Pod', workload.name, workload.namespace);
     if (bare && !controllerOf(bare) && waiting === 0 && !loss) return false;
     const excused = waitsAlready.has(id) || holdingUp(run).has(id) ? 0 : before.waiting;
-    return waiting > excused || placed < Math.min(before.placed, wanted);
+    return waiting > excused || isStranded(progress);
   });
 }
 
@@ -188,44 +185,23 @@ function shortfallsIn(runs: readonly Run[], maintenance: Maintenance): Map<strin
   return shortfalls;
 }
 
+const isGoneOnNewNode = (one: Blocker): boolean =>
+  isCordon(one) || one.reason === 'insufficient' || isAboutOtherPods(one);
+
 /** A platform that makes nodes to order may add one like any that it has, for a pod that lacks only room. */
 function doubtWhereNodesAreMade(run: Run, start: Snapshot): void {
   const samples = nodesMadeToOrder(start);
   if (samples.length === 0) return;
   for (const [id, [pod]] of waitingByWorkload(run.snapshot)) {
     const [progress, filters] = [run.progress.get(id), prepareFilters(pod, start)];
-    const suits = (node: NodeInfo): boolean =>
-      filters
-        .judge(node)
-        .blockers.every((one) => isCordon(one) || one.reason === 'insufficient' || isAboutOtherPods(one));
-    if (progress && samples.some(suits)) progress.unchecked = true;
+    if (progress && samples.some((node) => filters.judge(node).blockers.every(isGoneOnNewNode)))
+      progress.unchecked = true;
   }
 }
 
 const nodesMadeToOrder = memoize(({ nodes }: Snapshot) =>
   nodes.filter(({ node }) => poolOf(node)?.provider === 'autopilot'),
 );
-
-/** Runs by chance. The workloads that none has stranded yet go last in turn. */
-function withDraws(
-  runs: Outcome['runs'],
-  draws: number,
-  followed: readonly Pod[],
-  edits: readonly Edit[],
-  maintenance: Maintenance,
-): Outcome['runs'] {
-  const { snapshot } = maintenance;
-  const all: [Run, ...Run[]] = [...runs];
-  const stranded = new Set(shortfallsIn(runs, maintenance).keys());
-  for (let seed = 0; seed < draws; seed++) {
-    const spared = followed.filter((pod) => !stranded.has(workloadId(pod, snapshot)));
-    const last = spared[seed % (spared.length + 1)];
-    const run = runScenario(snapshot, edits, last ? [last] : [], 'chance', { seed });
-    for (const { workload } of shortIn(run, maintenance)) stranded.add(idOf(workload));
-    all.push(run);
-  }
-  return all;
-}
 
 /**
  * Replays the drain after the edits `first`. Each workload that others could crowd out is also replayed going first
@@ -246,9 +222,17 @@ export function forecast(maintenance: Maintenance, first: readonly Edit[] = [], 
     .slice(0, affordable)
     .filter(({ id }) => only?.includes(id) ?? true)
     .map(({ evicted }) => evicted);
-  const extremes = [...shared, ...followed.flatMap((pod) => simulate(snapshot, edits, [pod]).runs)] as const;
+  const runs: [Run, ...Run[]] = [...shared, ...followed.flatMap((pod) => simulate(snapshot, edits, [pod]).runs)];
+
+  // In the runs by chance, the workloads that none has stranded yet go last in turn.
   const draws = only || followed.length === 0 ? 0 : Math.min(MOST_DRAWS, 3 * (affordable - followed.length));
-  const runs = withDraws(extremes, draws, followed, edits, maintenance);
+  const shortIds = memoize((run: Run) => shortIn(run, maintenance).map(({ workload }) => idOf(workload)));
+  for (let seed = 0; seed < draws; seed++) {
+    const stranded = new Set(runs.flatMap(shortIds));
+    const spared = followed.filter((pod) => !stranded.has(workloadId(pod, snapshot)));
+    const last = spared[seed % (spared.length + 1)];
+    runs.push(runScenario(snapshot, edits, last ? [last] : [], 'chance', { seed }));
+  }
   for (const run of runs) doubtWhereNodesAreMade(run, snapshot);
   const shortfalls = shortfallsIn(runs, maintenance);
 
@@ -270,7 +254,7 @@ export function forecast(maintenance: Maintenance, first: readonly Edit[] = [], 
   return { runs, shortfalls, isHarmful, finishes: runs.every(hangs) ? false : neverHangs ? true : null };
 }
 
-const waitingByWorkload = memoize((snapshot: Snapshot) =>
+export const waitingByWorkload = memoize((snapshot: Snapshot) =>
   groupBy(snapshot.list('Pod').filter(lacksNode), (pod) => workloadId(pod, snapshot)),
 );
 

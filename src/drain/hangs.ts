@@ -1,15 +1,15 @@
 // Why a drain does not finish.
 import { groupBy, sortBy, uniqueBy } from '../model/collections.js';
-import { qualifiedName } from '../model/kinds.js';
+import { namesOf, qualifiedName } from '../model/kinds.js';
 import type { Pod, PodDisruptionBudget } from '../model/kube/index.js';
-import { conditionOf, isReady, isSimulated, isTerminating } from '../model/pods.js';
+import { conditionOf, isReady, isSimulated, isTerminating, lacksNode } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import type { DrainHang } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { podsUnder, syncFailure } from '../simulate/budgets.js';
 import type { Holdout } from '../simulate/drain.js';
 import type { Run } from '../simulate/run.js';
-import { lacksNode, type Forecast } from './forecast.js';
+import type { Forecast } from './forecast.js';
 
 /** Pods that stay for one reason, as the first run that has it shows them. */
 export interface Hang {
@@ -41,8 +41,6 @@ export function hangsOf({ runs, finishes }: Forecast): Hang[] {
   return sortBy(hangs, ({ certain }) => Number(!certain));
 }
 
-const namesOf = (pods: readonly Pod[]): string => listOf(pods.map(({ metadata }) => metadata.name));
-
 /** The pods that a budget would count if all were well. */
 export const membersOf = (budget: PodDisruptionBudget, snapshot: Snapshot): Pod[] =>
   podsUnder(budget, snapshot).filter((pod) => !isTerminating(pod));
@@ -61,19 +59,16 @@ function whyUsedUp({ budget, healthy, desired }: Holdout & { reason: 'budgetUsed
   if (healthy === members.length && healthy > 0)
     return `With ${rule} it allows no eviction even when ${healthy === 1 ? 'its one pod is' : `all ${healthy} pods are`} healthy.`;
   const waiting = members.filter(lacksNode);
-  const [pending, unready] = [
-    waiting.filter((pod) => !isSimulated(pod)),
-    members.filter((pod) => !lacksNode(pod) && !isReady(pod) && !isSimulated(pod)),
-  ];
+  const pending = waiting.filter((pod) => !isSimulated(pod));
+  const unready = members.filter((pod) => !lacksNode(pod) && !isReady(pod) && !isSimulated(pod));
   const unplaced = waiting.length - pending.length;
-  const are = (pods: readonly Pod[]): string => `${namesOf(pods)} ${pods.length === 1 ? 'is' : 'are'}`;
+  const are = (pods: readonly Pod[]): string => `${listOf(namesOf(pods))} ${pods.length === 1 ? 'is' : 'are'}`;
   const reasons = [
     pending.length > 0 && `${are(pending)} Pending already`,
     unready.length > 0 && `${are(unready)} not ready`,
     unplaced > 0 && `${unplaced === 1 ? 'a replacement finds' : `${unplaced} replacements find`} no node`,
   ].filter((reason) => reason !== false);
-  const why =
-    reasons.length > 0 ? listOf(reasons) : 'the replacement of a pod that is not ready may not be ready either';
+  const why = listOf(reasons) || 'the replacement of a pod that is not ready may not be ready either';
   return `It must keep ${count(desired, 'pod')} healthy (${rule}) and has ${healthy}: ${why}.`;
 }
 
@@ -83,10 +78,10 @@ function messageOf({ holdouts, snapshot }: Hang): string {
   const isOne = pods.length === 1;
   const nodeName = first.pod.spec.nodeName ?? '';
   if (first.reason === 'budgetUsedUp')
-    return `PodDisruptionBudget ${qualifiedName(first.budget)} refuses to let ${namesOf(pods)} go. ${whyUsedUp(first, snapshot)}`;
+    return `PodDisruptionBudget ${qualifiedName(first.budget)} refuses to let ${listOf(namesOf(pods))} go. ${whyUsedUp(first, snapshot)}`;
   const named = listOf(pods.map(qualifiedName));
   if (first.reason === 'severalBudgets') {
-    const budgets = listOf(first.budgets.map(({ metadata }) => metadata.name));
+    const budgets = listOf(namesOf(first.budgets));
     return `${named} ${isOne ? 'is' : 'are'} under ${first.budgets.length} PodDisruptionBudgets, ${budgets}. The eviction API refuses such a pod, whatever they allow.`;
   }
   const node = snapshot.node(nodeName)?.node;

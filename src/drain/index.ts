@@ -6,17 +6,22 @@ import { sortBy, unique } from '../model/collections.js';
 import type { Spelling } from '../model/edit.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
-import { describeWorkload, idOf, workloadId } from '../model/owners.js';
+import { describeWorkload, idOf } from '../model/owners.js';
 import { count, listOf } from '../model/prose.js';
 import type { DrainReport, StrandedWorkload } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { prepareFilters } from '../predicates/index.js';
-import { isSafe, lacksNode, strandedPods, type DrainShortfall, type Forecast, type Maintenance } from './forecast.js';
+import {
+  isSafe,
+  strandedPods,
+  waitingByWorkload,
+  type DrainShortfall,
+  type Forecast,
+  type Maintenance,
+} from './forecast.js';
 import { describeHang, hangsOf } from './hangs.js';
 import { flagsFor, lossesOf } from './losses.js';
 import { prepare, stepsOf } from './steps.js';
-
-// Why a workload's pod has no node afterwards.
 
 type StrandedCause = Pick<StrandedWorkload, 'summary' | 'causes'>;
 
@@ -33,10 +38,8 @@ function whyNoNode(pod: Pod, snapshot: Snapshot, maintenance: Maintenance): Stra
   if (verdicts.length === 0) return only('no other node is left');
 
   const { summary, findings } = explain(caseOf(pod, snapshot, snapshot, verdicts));
-  return {
-    summary,
-    causes: findings.map(({ code, message, rules, evidence, bars }) => ({ code, message, rules, evidence, bars })),
-  };
+  const causes = findings.map(({ code, message, rules, evidence, bars }) => ({ code, message, rules, evidence, bars }));
+  return { summary, causes };
 }
 
 function whyShort(shortfall: DrainShortfall, maintenance: Maintenance): StrandedCause {
@@ -62,16 +65,14 @@ export function describeStranded(
     ({ progress }) => progress.placed / Math.max(1, progress.wanted),
     ({ progress }) => idOf(progress.workload),
   ).map((shortfall, position) => {
-    const { workload, waiting, obstacle, detached } = shortfall.progress;
+    const { progress, certain } = shortfall;
+    const { workload, waiting, obstacle, detached } = progress;
     // Of a CronJob's Jobs, only the last that was looked at says what it wants.
-    const wanted = Math.max(
-      shortfall.progress.wanted,
-      workload.kind === 'CronJob' ? shortfall.progress.placed + waiting : 0,
-    );
-    const placed = shortfall.progress.placed - (obstacle ? detached : 0);
+    const wanted = Math.max(progress.wanted, workload.kind === 'CronJob' ? progress.placed + waiting : 0);
+    const placed = progress.placed - (obstacle ? detached : 0);
     const why = position < most ? whyShort(shortfall, maintenance) : only('it was not looked into further');
     const isLucky = shortfall.pod !== undefined && waiting === 0;
-    return { ...workload, certain: shortfall.certain, placed: placed - Number(isLucky), wanted, ...why };
+    return { ...workload, certain, placed: placed - Number(isLucky), wanted, ...why };
   });
 }
 
@@ -96,12 +97,20 @@ function summaryOf({ finishes, stranded, evictions }: Findings, isHarmful: boole
   return parts.length === 2 && finishes ? parts.join(', but ') : listOf(parts);
 }
 
-/** What the forecast cannot do without, and does not have. */
-function blindSpot({ snapshot, evicted }: Maintenance): 'pods' | 'budgets' | undefined {
-  if (!snapshot.knows('Pod')) return 'pods';
-  return unique(evicted.map(namespaceOf)).every((namespace) => snapshot.knows('PodDisruptionBudget', namespace))
-    ? undefined
-    : 'budgets';
+/** The summary of a forecast that lacks what it cannot do without. */
+function blindSummary({ snapshot, evicted }: Maintenance, summary: string): string | undefined {
+  if (!snapshot.knows('Pod')) return 'cannot be forecast, since the pods could not be read';
+  if (unique(evicted.map(namespaceOf)).every((name) => snapshot.knows('PodDisruptionBudget', name))) return undefined;
+  return `cannot be forecast for certain, since the PodDisruptionBudgets are not known. If there are none, it ${summary}`;
+}
+
+/** In order, the ids of those that are certain to be left short, and of those that may be. */
+export function byCertainty<T extends StrandedWorkload>(
+  stranded: readonly T[],
+  isCertain = ({ certain }: T) => certain,
+) {
+  const idsOf = (some: readonly T[]): string[] => some.map(idOf).sort();
+  return { stuck: idsOf(stranded.filter(isCertain)), atRisk: idsOf(stranded.filter((each) => !isCertain(each))) };
 }
 
 /** With `hasGaps`, it is not known whether admission would let the replacements in. */
@@ -112,45 +121,28 @@ export function reportDrain(
   hasGaps = false,
 ): DrainReport {
   const { snapshot, nodes, selector, evicted } = maintenance;
-  const unread = blindSpot(maintenance);
   const stranded = describeStranded(before, maintenance);
   const flags = flagsFor(maintenance);
-  const preparation = unread === 'pods' ? { growths: [], remedies: [], after: before } : prepare(maintenance, before);
+  const preparation = snapshot.knows('Pod')
+    ? prepare(maintenance, before)
+    : { growths: [], remedies: [], after: before };
   const { steps, left, isProven } = stepsOf(preparation, maintenance, spelling);
   // A selector might pick the new nodes too.
   const which = { nodes, selector: steps.some((step) => step.nodes) ? undefined : selector };
   const summary = summaryOf({ ...before, stranded, evictions: evicted.length }, before.isHarmful);
-  const listed = (certain: boolean): string[] =>
-    stranded
-      .filter((each) => (each.certain && !unread) === certain)
-      .map(idOf)
-      .sort();
-  const pending = snapshot
-    .list('Pod')
-    .filter(lacksNode)
-    .map((pod) => workloadId(pod, snapshot));
+  const blind = blindSummary(maintenance, summary);
+  const pending = [...waitingByWorkload(snapshot).keys()];
   const losses = lossesOf(before, maintenance);
   const failsJob = losses.some(({ code }) => code === 'JobFails');
   const verdict = before.isHarmful || failsJob ? 'unsafe' : isSafe(before) && !hasGaps ? 'safe' : 'unknown';
-  const proviso = failsJob
-    ? '. It would fail a Job for good'
-    : hasGaps && isSafe(before)
-      ? ', if admission lets the new pods in'
-      : '';
+  const ifAdmitted = hasGaps && isSafe(before) ? ', if admission lets the new pods in' : '';
   return {
     nodes: [...nodes],
-    verdict: unread ? 'unknown' : verdict,
-    summary: {
-      pods: 'cannot be forecast, since the pods could not be read',
-      budgets: `cannot be forecast for certain, since the PodDisruptionBudgets are not known. If there are none, it ${summary}`,
-      none: summary + proviso,
-    }[unread ?? 'none'],
-    finishes: unread ? null : before.finishes,
-    stuck: listed(true),
-    atRisk: listed(false),
-    alreadyPending: unique(pending)
-      .filter((id) => !before.shortfalls.has(id))
-      .sort(),
+    verdict: blind ? 'unknown' : verdict,
+    summary: blind ?? summary + (failsJob ? '. It would fail a Job for good' : ifAdmitted),
+    finishes: blind ? null : before.finishes,
+    ...byCertainty(stranded, ({ certain }) => certain && !blind),
+    alreadyPending: pending.filter((id) => !before.shortfalls.has(id)).sort(),
     evictions: evicted.length,
     hangs: hangsOf(before).map(describeHang),
     stranded,
@@ -159,6 +151,6 @@ export function reportDrain(
     command: commandsFor([{ type: 'drain', ...which, flags }], spelling).join(),
     steps,
     left,
-    proven: isProven && !unread && !hasGaps,
+    proven: isProven && !blind && !hasGaps,
   };
 }

@@ -1,6 +1,6 @@
 // What a drain costs even if every pod finds a node, and the flags by which kubectl has that confirmed.
 import { groupBy, sortBy, unique, uniqueBy } from '../model/collections.js';
-import { namespaceOf, qualifiedName } from '../model/kinds.js';
+import { namespaceOf } from '../model/kinds.js';
 import type { Pod, Volume, Workload } from '../model/kube/index.js';
 import { controllerKey, describeWorkload, idOf, ownersOf, templateOf, workloadOf } from '../model/owners.js';
 import type { WorkloadName } from '../model/pod-report.js';
@@ -12,6 +12,7 @@ import { CORDON_TAINT, isTolerated } from '../model/taints.js';
 import { ANNOTATION } from '../model/well-known.js';
 import { roleInDrain } from '../simulate/drain.js';
 import { goesDown } from '../simulate/prove.js';
+import { progressIn, victimsAmong } from '../simulate/run.js';
 import type { Forecast, Maintenance } from './forecast.js';
 
 const MOST_NAMED = 5;
@@ -34,14 +35,9 @@ export function flagsFor({ nodes, evicted, snapshot }: Maintenance): string[] {
 function hasReadyPeer({ kind, namespace, name }: WorkloadName, { snapshot, nodes }: Maintenance): boolean {
   const pod = kind === 'Pod' ? snapshot.get('Pod', name, namespace) : undefined;
   const owner = pod && controllerOf(pod);
-  const isPeer = (other: Pod): boolean => controllerOf(other)?.name === owner?.name && isReady(other);
-  return (
-    pod !== undefined &&
-    (!owner ||
-      snapshot
-        .list('Pod', namespaceOf(pod))
-        .some((other) => isPeer(other) && !nodes.includes(other.spec.nodeName ?? '')))
-  );
+  if (!pod || !owner) return pod !== undefined;
+  const isPeer = (other: Pod): boolean => controllerOf(other)?.name === owner.name && isReady(other);
+  return snapshot.list('Pod', namespace).some((other) => isPeer(other) && !nodes.includes(other.spec.nodeName ?? ''));
 }
 
 /** An eviction counts as a failure, unless a podFailurePolicy ignores it. */
@@ -72,63 +68,45 @@ export function lossesOf({ runs }: Forecast, maintenance: Maintenance): DrainLos
   const { snapshot } = maintenance;
   const evicted = maintenance.evicted.filter((pod) => !isTerminating(pod));
   const started = evicted.filter((pod) => !isPending(pod));
-  const progress = runs.flatMap((run) => [...run.progress.values()]);
-  const down = progress
-    .filter((each) => goesDown(each) && each.placed > 0)
-    .filter(({ workload }) => !hasReadyPeer(workload, maintenance));
-  const ofPods = (pods: readonly Pod[]): WorkloadName[] => pods.map((pod) => workloadOf(pod, snapshot));
-  const loss = (code: DrainLoss['code'], all: readonly WorkloadName[], say: (names: string) => string): DrainLoss[] => {
-    const workloads = sortBy(uniqueBy(all, idOf), idOf);
-    const message = say(listOf(workloads.map(describeWorkload), MOST_NAMED));
-    return workloads.length > 0 ? [{ code, workloads: workloads.map(idOf), message }] : [];
-  };
+  const progress = progressIn(runs);
+  const down = progress.filter(
+    (each) => goesDown(each) && each.placed > 0 && !hasReadyPeer(each.workload, maintenance),
+  );
+  const downWith = (isSingle: boolean): WorkloadName[] =>
+    down.filter(({ before }) => (before.ready === 1) === isSingle).map(({ workload }) => workload);
   const onDisk = (pod: Pod): Volume[] => emptyDirsOf(pod, snapshot).filter(({ emptyDir }) => !emptyDir?.medium);
   const withData = started.filter((pod) => onDisk(pod).length > 0);
   const volumes = listOf(unique(withData.flatMap(onDisk).map(({ name }) => name)));
-  const victims = uniqueBy(
-    progress.flatMap(({ preempted }) => preempted),
-    qualifiedName,
-  );
+  const victims = victimsAmong(progress);
+  const bareVictims = victims.filter((pod) => !controllerOf(pod));
   const unmanaged = evicted.filter((pod) => roleInDrain(pod, snapshot) === 'unmanaged');
-  const returns = (pod: Pod): boolean =>
-    !unmanaged.includes(pod) &&
-    (isTolerated(CORDON_TAINT, pod.spec.tolerations) ||
-      ownersOf(pod, snapshot).chain.some((owner) => templateOf(owner).spec.nodeName));
+  const ignoresCordon = (pod: Pod): boolean =>
+    isTolerated(CORDON_TAINT, pod.spec.tolerations) ||
+    ownersOf(pod, snapshot).chain.some((owner) => templateOf(owner).spec.nodeName);
+  const returning = evicted.filter((pod) => !unmanaged.includes(pod) && ignoresCordon(pod));
+  const failing = failingTheirJobs(started, snapshot);
+  const retried = started.filter((pod) => controllerOf(pod)?.kind === 'Job' && !failing.includes(pod));
+  const ofPods = (pods: readonly Pod[]): WorkloadName[] => pods.map((pod) => workloadOf(pod, snapshot));
   const asPods = (pods: readonly Pod[]): WorkloadName[] =>
     pods.map((pod) => ({ kind: 'Pod', namespace: namespaceOf(pod), name: pod.metadata.name }));
-  const ofJobs = started.filter((pod) => controllerOf(pod)?.kind === 'Job');
-  const failing = failingTheirJobs(ofJobs, snapshot);
-  const downWith = (isSingle: boolean): WorkloadName[] =>
-    down.filter(({ before }) => (before.ready === 1) === isSingle).map(({ workload }) => workload);
-  return [
-    ...loss('NoController', asPods(unmanaged), (names) => `Lost for good, having no controller: ${names}.`),
-    ...loss(
-      'NoController',
-      asPods(victims.filter((pod) => !controllerOf(pod))),
-      (names) => `May be preempted by the replacements, and so lost for good: ${names}.`,
-    ),
-    ...loss('JobFails', ofPods(failing), (names) => `Fails for good, having no retries left: ${names}.`),
-    ...loss('EmptyDir', ofPods(withData), (names) => `Data in emptyDir (${volumes}) is lost: ${names}.`),
-    ...loss('Downtime', downWith(true), (names) => `Down until its only ready pod is replaced: ${names}.`),
-    ...loss(
-      'Downtime',
-      downWith(false),
-      (names) => `Down for a while, as no budget keeps all pods from going at once: ${names}.`,
-    ),
-    ...loss(
-      'Preempted',
-      ofPods(victims.filter(controllerOf)),
-      (names) => `May be preempted by the replacements: ${names}.`,
-    ),
-    ...loss(
+  const losses: [DrainLoss['code'], WorkloadName[], string][] = [
+    ['NoController', asPods(unmanaged), 'Lost for good, having no controller'],
+    ['NoController', asPods(bareVictims), 'May be preempted by the replacements, and so lost for good'],
+    ['JobFails', ofPods(failing), 'Fails for good, having no retries left'],
+    ['EmptyDir', ofPods(withData), `Data in emptyDir (${volumes}) is lost`],
+    ['Downtime', downWith(true), 'Down until its only ready pod is replaced'],
+    ['Downtime', downWith(false), 'Down for a while, as no budget keeps all pods from going at once'],
+    ['Preempted', ofPods(victims.filter(controllerOf)), 'May be preempted by the replacements'],
+    [
       'JobInterrupted',
-      ofPods(ofJobs.filter((pod) => !failing.includes(pod))),
-      (names) => `Interrupted, which counts against backoffLimit unless a podFailurePolicy excuses it: ${names}.`,
-    ),
-    ...loss(
-      'ComesBack',
-      ofPods(evicted.filter(returns)),
-      (names) => `Not kept off by a cordon, and so may come straight back: ${names}.`,
-    ),
+      ofPods(retried),
+      'Interrupted, which counts against backoffLimit unless a podFailurePolicy excuses it',
+    ],
+    ['ComesBack', ofPods(returning), 'Not kept off by a cordon, and so may come straight back'],
   ];
+  return losses.flatMap(([code, all, lead]) => {
+    const workloads = sortBy(uniqueBy(all, idOf), idOf);
+    const message = `${lead}: ${listOf(workloads.map(describeWorkload), MOST_NAMED)}.`;
+    return workloads.length > 0 ? { code, workloads: workloads.map(idOf), message } : [];
+  });
 }

@@ -1,8 +1,8 @@
 // Edits that may let a drain through. Whether they do is for the replay to say.
 import { managerOf, operatorOf } from '../knowledge/owners.js';
 import { isPoolKey } from '../knowledge/pools.js';
-import { groupBy, isDefined, own, sortBy, unique, uniqueBy } from '../model/collections.js';
-import type { Edit, Proposal } from '../model/edit.js';
+import { groupBy, own, present, sortBy, unique, uniqueBy } from '../model/collections.js';
+import { fieldEdit, type Edit, type Proposal } from '../model/edit.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod, PodDisruptionBudget, PodSpec } from '../model/kube/index.js';
 import { describeWorkload, ownersOf, workloadId, workloadOf } from '../model/owners.js';
@@ -38,15 +38,14 @@ function scaleUp(budget: PodDisruptionBudget, members: readonly Pod[], snapshot:
     const replicas = (object.spec.replicas ?? 1) + more;
     const scaled = snapshot.with({ put: [{ ...object, spec: { ...object.spec, replicas } }] });
     if (desiredHealthy(budget, members, scaled) >= members.length + more) continue;
+    const mayBeAutoscaled = !snapshot.knows('HorizontalPodAutoscaler', object.metadata.namespace);
     return {
       title: `scale Deployment ${qualifiedName(object)} to ${replicas}, so that its budget can spare a pod`,
       edits: [{ type: 'scale', object, replicas }],
-      notes: [
+      notes: present([
         `It must be able to run ${count(replicas, 'pod')} at once.`,
-        ...(snapshot.knows('HorizontalPodAutoscaler', object.metadata.namespace)
-          ? []
-          : ['If an autoscaler sets its replicas, raise that minimum instead.']),
-      ],
+        mayBeAutoscaled && 'If an autoscaler sets its replicas, raise that minimum instead.',
+      ]),
       helps: workloadsOf(members, snapshot),
     };
   }
@@ -65,23 +64,19 @@ function spareOne(budget: PodDisruptionBudget, members: readonly Pod[], snapshot
   return {
     title: `let PodDisruptionBudget ${qualifiedName(budget)} spare one pod`,
     edits: [{ type: 'patch', object: budget, patch }],
-    notes: [
+    notes: present([
       members.length === 1
         ? 'Its only pod is then down until it is replaced. The budget was there to prevent that, so ask its owner.'
         : `${members.length - 1} of its ${members.length} pods then serve while one moves.`,
-      ...(autoscaler
-        ? [`Or raise minReplicas of HorizontalPodAutoscaler ${autoscaler.metadata.name}, and ask again.`]
-        : []),
-    ],
+      autoscaler && `Or raise minReplicas of HorizontalPodAutoscaler ${autoscaler.metadata.name}, and ask again.`,
+    ]),
     helps: workloadsOf(members, snapshot),
   };
 }
 
 const letUnreadyGo = (budget: PodDisruptionBudget, pods: readonly Pod[], snapshot: Snapshot): DrainRemedy => ({
   title: `let PodDisruptionBudget ${qualifiedName(budget)} release pods that are not ready`,
-  edits: [
-    { type: 'patch', object: budget, patch: [setAt(budget, ['spec', 'unhealthyPodEvictionPolicy'], 'AlwaysAllow')] },
-  ],
+  edits: [fieldEdit(budget, ['spec', 'unhealthyPodEvictionPolicy'], 'AlwaysAllow')],
   notes: ['A pod that is only slow to become ready can then be evicted too.'],
   helps: workloadsOf(pods, snapshot),
 });
@@ -114,9 +109,7 @@ function forHang({ holdouts, snapshot: end }: Hang, { snapshot }: Maintenance): 
   if (!pods.some(isReady))
     return isEditable && unhealthyPodEvictionPolicy !== 'AlwaysAllow' ? [letUnreadyGo(budget, pods, snapshot)] : [];
   if (desired < Math.max(members.length, membersOf(budget, end).length)) return [];
-  return [scaleUp(budget, members, snapshot) ?? (isEditable ? spareOne(budget, members, snapshot) : undefined)].filter(
-    isDefined,
-  );
+  return present(scaleUp(budget, members, snapshot) ?? (isEditable && spareOne(budget, members, snapshot)));
 }
 
 const namesPool = (key: string): boolean => isPoolKey(key) || /(pool|group)$/i.test(key);
@@ -175,10 +168,8 @@ function moveToSuccessor(pod: Pod, end: Snapshot, { snapshot, nodes }: Maintenan
 }
 
 function withManager(remedy: DrainRemedy, snapshot: Snapshot): DrainRemedy {
-  const {
-    edits: [edit],
-    notes = [],
-  } = remedy;
+  const { edits, notes = [] } = remedy;
+  const [edit] = edits;
   const object =
     edit.type === 'remove'
       ? snapshot.get('PodDisruptionBudget', edit.object.metadata.name, edit.object.metadata.namespace)
@@ -191,11 +182,10 @@ function withManager(remedy: DrainRemedy, snapshot: Snapshot): DrainRemedy {
 export const actionOf = ({ edits }: DrainRemedy): string => fingerprint(edits);
 
 export function remediesFor(forecast: Forecast, maintenance: Maintenance): DrainRemedy[] {
-  const moves = [...forecast.shortfalls.values()].flatMap((shortfall) =>
-    strandedPods(shortfall)
-      .slice(0, 1)
-      .flatMap((pod) => moveToSuccessor(pod, shortfall.run.snapshot, maintenance).slice(0, 1)),
-  );
+  const moves = [...forecast.shortfalls.values()].flatMap((shortfall) => {
+    const [pod] = strandedPods(shortfall);
+    return pod ? moveToSuccessor(pod, shortfall.run.snapshot, maintenance).slice(0, 1) : [];
+  });
   const all = [...hangsOf(forecast).flatMap((hang) => forHang(hang, maintenance)), ...moves];
   return uniqueBy(all, actionOf).map((remedy) => withManager(remedy, maintenance.snapshot));
 }

@@ -1,5 +1,5 @@
 // What to do first, so that the drain finishes and strands nothing.
-import { estimateNodes, fewestNodes, type NewNodes, type NodeEstimate } from '../capacity/fewest-nodes.js';
+import { estimateNodes, fewestNodes, type NewNodes } from '../capacity/fewest-nodes.js';
 import { samplesFor } from '../capacity/pools.js';
 import { editsOf, judgePrecaution, unproven } from '../fixes/judge.js';
 import { newNodesProposal } from '../fixes/scale-ups.js';
@@ -24,8 +24,6 @@ import {
   type Maintenance,
 } from './forecast.js';
 import { actionOf, remediesFor, type DrainRemedy } from './remedies.js';
-
-// The nodes to add before a drain.
 
 /** Some nodes of one pool, and the drain after them. */
 export interface DrainScaleUp extends NewNodes {
@@ -81,11 +79,7 @@ export function poolsFor({ shortfalls }: Forecast, maintenance: Maintenance): Sa
 }
 
 /** The nodes that an autoscaler would open for the pods which the forecast leaves without one. */
-export function estimateAfter(
-  { runs: [end], shortfalls }: Forecast,
-  samples: Samples,
-  maintenance: Maintenance,
-): NodeEstimate {
+export function estimateAfter({ runs: [end], shortfalls }: Forecast, samples: Samples, maintenance: Maintenance) {
   // A drain that hangs on a budget goes on once the replacements have nodes.
   const rest = end.holdouts.length > 0 ? [disruptionOf(maintenance)] : [];
   const stranded = [...shortfalls.values()].flatMap((shortfall) => strandedPods({ ...shortfall, run: end })[0] ?? []);

@@ -7,12 +7,11 @@ import type { Finding } from '../explain/finding.js';
 import { isNodeReady, nodesOfPool, zoneOf } from '../knowledge/node-life.js';
 import { groupsByPool, poolOf, type Pool } from '../knowledge/pools.js';
 import { PLACEHOLDER, PROVIDERS, type PoolResize, type Provider } from '../knowledge/providers.js';
-import { groupBy, isDefined, own, unique } from '../model/collections.js';
+import { groupBy, isDefined, own, present, sumOf, unique } from '../model/collections.js';
 import { COST, type Proposal, type Spelling } from '../model/edit.js';
 import { controllerOf, DEFAULT_SCHEDULER, requiredTerms, schedulerOf } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import { amountOf, formatQuantity } from '../model/quantity.js';
-import type { ScaleUp } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { prove } from '../simulate/prove.js';
 import { isSetback, judge, replayFor, type Candidate, type Goal } from './judge.js';
@@ -23,16 +22,10 @@ const POOLS_TRIED = 3;
 /** Who sizes the pool, as far as the pod's events show. */
 export type Sizing = 'byHand' | 'autoscaler' | 'autoscalerAtMaximum';
 
-type HowToGrow = Required<Pick<ScaleUp, 'commands' | 'notes'>>;
+type HowToGrow = Pick<Proposal, 'commands'> & { notes: string[] };
 
 /** Karpenter has no count to set, unless the pool is static. It stops at the pool's limits. */
-function growNodePool(
-  name: string,
-  sample: NodeInfo,
-  added: number,
-  snapshot: Snapshot,
-  spelling: Spelling,
-): HowToGrow {
+function growNodePool(name: string, { node }: NodeInfo, added: number, snapshot: Snapshot, spelling: Spelling) {
   const pool = snapshot.get('NodePool', name);
   const patch = (spec: object, note: string): HowToGrow => ({
     commands: pool ? commandsFor([{ type: 'merge', object: pool, patch: { spec } }], spelling) : [],
@@ -40,29 +33,18 @@ function growNodePool(
   });
   if (pool?.spec?.replicas !== undefined)
     return patch({ replicas: pool.spec.replicas + added }, 'The NodePool is static.');
+  const capacity = node.status?.capacity ?? node.status?.allocatable;
   const raised = Object.entries(pool?.spec?.limits ?? {}).flatMap(([resource, limit]) => {
-    const size =
-      resource === 'nodes'
-        ? 1n
-        : amountOf(resource, own(sample.node.status?.capacity ?? sample.node.status?.allocatable, resource));
+    const size = resource === 'nodes' ? 1n : amountOf(resource, own(capacity, resource));
     const needed = amountOf(resource, own(pool?.status?.resources, resource)) + BigInt(added) * size;
-    const by = needed - amountOf(resource, limit);
-    return by > 0n
-      ? { resource, limit: formatQuantity(resource, needed), by: `${formatQuantity(resource, by)} ${resource}` }
-      : [];
+    const excess = needed - amountOf(resource, limit);
+    return excess > 0n ? { resource, needed, excess } : [];
   });
-  const limits = Object.fromEntries(raised.map(({ resource, limit }) => [resource, limit]));
-  if (raised.length > 0)
-    return patch(
-      { limits },
-      `This raises the NodePool's limits by ${listOf(raised.map(({ by }) => by))}. Karpenter may choose another size.`,
-    );
-  return {
-    commands: [],
-    notes: [
-      `Karpenter adds them by itself${pool ? ', as its limits allow them' : " if the NodePool's limits allow"}. It may choose another size.`,
-    ],
-  };
+  const limits = Object.fromEntries(raised.map(({ resource, needed }) => [resource, formatQuantity(resource, needed)]));
+  const by = listOf(raised.map(({ resource, excess }) => `${formatQuantity(resource, excess)} ${resource}`));
+  if (by) return patch({ limits }, `This raises the NodePool's limits by ${by}. Karpenter may choose another size.`);
+  const proviso = pool ? ', as its limits allow them' : " if the NodePool's limits allow";
+  return { notes: [`Karpenter adds them by itself${proviso}. It may choose another size.`] };
 }
 
 /** Where one count holds for every zone, the least that shrinks none and brings the nodes. */
@@ -83,9 +65,8 @@ function growthCommands(provider: Provider, growth: PoolResize): HowToGrow {
   const { resize, raiseMaximum } = PROVIDERS[provider];
   const { commands = [], note } = (growth.minimum === undefined ? resize : raiseMaximum)?.(growth) ?? {};
   const unknown = unique(commands.flatMap((command) => command.match(PLACEHOLDER) ?? []));
-  const toFill =
-    unknown.length > 0 ? `Fill in ${listOf(unknown, Infinity)}, which cannot be read from the cluster.` : undefined;
-  return { commands, notes: [note, toFill].filter(isDefined) };
+  const toFill = unknown[0] && `Fill in ${listOf(unknown, Infinity)}, which cannot be read from the cluster.`;
+  return { commands, notes: present([note, toFill]) };
 }
 
 /** An autoscaler would take away nodes that were added by hand, so it is its maximum that is raised. */
@@ -94,46 +75,40 @@ function growPool(
   newNodes: NewNodes,
   sample: NodeInfo,
   snapshot: Snapshot,
-  { connectionArgs, context }: Spelling,
+  spelling: Spelling,
   sizing: Sizing,
 ): HowToGrow {
-  const { nodesMadeBy } = PROVIDERS[provider];
+  const [{ nodesMadeBy }, added] = [PROVIDERS[provider], totalOf(newNodes.edits)];
+  if (provider === 'karpenter') return growNodePool(name, sample, added, snapshot, spelling);
   if (nodesMadeBy)
-    return {
-      commands: [],
-      notes: [`${nodesMadeBy} adds nodes by itself as pods need them, in sizes that it chooses.`],
-    };
-  const added = totalOf(newNodes.edits);
+    return { notes: [`${nodesMadeBy} adds nodes by itself as pods need them, in sizes that it chooses.`] };
   const nodes = nodesOfPool(name, snapshot);
   const perZone = countPerZone(newNodes, nodes, snapshot);
   const growth = {
     pool: name,
     metadata: sample.node.metadata,
-    context: snapshot.facts.context ?? context,
-    connectionArgs,
+    context: snapshot.facts.context ?? spelling.context,
+    connectionArgs: spelling.connectionArgs,
     total: nodes.length + added,
     perZone,
     addedByZones: perZone * groupBy(nodes, zoneOf).size - nodes.length,
   };
   const { groups = [], isKnown = true } = groupsByPool(snapshot).get(name) ?? {};
   if (groups.length === 0 || !isKnown) {
-    const names = listOf(
-      groups.map((group) => group.name),
-      3,
-      'or',
-    );
-    const doubt = isKnown ? [] : [`Whether its group in the Cluster Autoscaler is ${names} is not known.`];
+    const names = groups.map((group) => group.name);
+    const doubt = isKnown
+      ? []
+      : [`Whether its group in the Cluster Autoscaler is ${listOf(names, 3, 'or')} is not known.`];
     if (sizing === 'byHand' && isKnown) return growthCommands(provider, growth);
     const sizes =
       sizing === 'byHand' ? 'If the autoscaler sizes this pool,' : 'The Cluster Autoscaler sizes this pool, so';
     const notes = [...doubt, `${sizes} its maximum must be at least ${growth.total}.`];
     // A maximum that is not known may be higher already.
-    if (sizing !== 'autoscalerAtMaximum') return { commands: [], notes };
+    if (sizing !== 'autoscalerAtMaximum') return { notes };
     const how = growthCommands(provider, { ...growth, minimum: 'MIN_SIZE' });
     return { ...how, notes: [...notes, ...how.notes] };
   }
-  const sum = (size: 'minSize' | 'maxSize' | 'targetSize'): number =>
-    groups.reduce((all, group) => all + group[size], 0);
+  const sum = (size: 'minSize' | 'maxSize' | 'targetSize'): number => sumOf(groups, (group) => group[size]);
   // With a group for each zone, room in the others is no help.
   const isByZone = groups.length > 1 && newNodes.zoneMatters;
   const [maximum, needed] = isByZone
@@ -143,7 +118,7 @@ function growPool(
     const missing = sum('targetSize') - nodes.length;
     const asked = `It has asked for ${count(missing, 'node')} more than there are. If none comes, look at the cloud.`;
     const allows = `The Cluster Autoscaler sizes this pool, and its maximum of ${maximum} allows them.`;
-    return { commands: [], notes: [allows, ...(missing > 0 ? [asked] : [])] };
+    return { notes: present([allows, missing > 0 && asked]) };
   }
   const by = needed > maximum ? needed - maximum : added;
   const { commands, notes } = growthCommands(provider, {
@@ -153,10 +128,8 @@ function growPool(
     minimum: sum('minSize'),
   });
   const from = `${maximum}${isByZone ? ' a zone' : ''}`;
-  return {
-    commands,
-    notes: [`The Cluster Autoscaler sizes this pool: this raises its maximum by ${by}, from ${from}.`, ...notes],
-  };
+  const raises = `The Cluster Autoscaler sizes this pool: this raises its maximum by ${by}, from ${from}.`;
+  return { commands, notes: [raises, ...notes] };
 }
 
 export function sizingOf(findings: readonly Pick<Finding, 'traits'>[]): Sizing {
@@ -179,14 +152,9 @@ export function newNodesProposal(
     (each, index) => `${samples.length > 1 ? `${edits[index]?.count ?? 0} ` : ''}in ${zoneOf(each) ?? 'no zone'}`,
   );
   const where = zoneMatters ? `, ${listOf(places, Infinity)}` : '';
-  const how = !pool
-    ? {
-        commands: [],
-        notes: ['The nodes have no node-pool label, so there is no command. Ask whoever runs the cluster.'],
-      }
-    : pool.provider === 'karpenter'
-      ? growNodePool(pool.name, sample, added, snapshot, spelling)
-      : growPool(pool, newNodes, sample, snapshot, spelling, sizing);
+  const how: HowToGrow = pool
+    ? growPool(pool, newNodes, sample, snapshot, spelling, sizing)
+    : { notes: ['The nodes have no node-pool label, so there is no command. Ask whoever runs the cluster.'] };
   const facts = pool && PROVIDERS[pool.provider];
   const spansZones = zoneMatters && facts && !facts.isCountedPerZone && !facts.nodesMadeBy;
   const sick = samples.filter((each) => !isNodeReady(each)).map((each) => zoneOf(each) ?? each.name);
@@ -201,7 +169,7 @@ export function newNodesProposal(
     cost: COST.supply,
     grows: how.commands.length > 0 ? pool?.name : undefined,
     edits,
-    commands: how.commands,
+    commands: how.commands ?? [],
     notes,
   };
 }
@@ -238,12 +206,8 @@ export function newNodesFor(stuck: Case, goal: Goal, spelling: Spelling): Candid
     const own = found?.result.of(watched);
     if (!found || !own || own.waiting + own.detached > 0 || (goal.manifest && found.result.lacking > 0)) continue;
     const proposal = newNodesProposal(found, snapshot, spelling, sizingOf(goal.findings));
-    const candidate = judge(
-      { ...proposal, doubts: isOverlooked(stuck) ? [OVERLOOKED] : [] },
-      goal,
-      undefined,
-      found.result,
-    );
+    const doubts = present(isOverlooked(stuck) && OVERLOOKED);
+    const candidate = judge({ ...proposal, doubts }, goal, undefined, found.result);
     if (!isSetback(candidate)) return candidate;
   }
   return undefined;

@@ -49,6 +49,15 @@ export function sortBy<T>(items: Iterable<T>, ...keysOf: ((item: T) => SortKey)[
   return positions.map((position) => all[position] as T);
 }
 
+export function sumOf<T>(items: Iterable<T>, amountOf: (item: T) => number): number {
+  let sum = 0;
+  for (const item of items) sum += amountOf(item);
+  return sum;
+}
+
+/** A report leaves an empty list out. */
+export const unlessEmpty = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);
+
 export const isDefined = <T>(value: T | undefined): value is T => value !== undefined;
 
 /** A record's own entry: a label or resource may be called `constructor`. */

@@ -66,6 +66,8 @@ export interface DrainReport {
   proven: boolean;
 }
 
+export type DesignReason = 'NoController' | 'TiedToNode' | 'NoRetries' | 'OnlyOne';
+
 /** What to do today, so that a loss costs less. */
 export interface AuditRemedy extends DrainStep {
   /** The losses in `covers` were replayed after it, and the workloads in `clears` then keep their pods. */
@@ -89,7 +91,7 @@ export interface AuditLoss {
   /** It cost something in every replay, if not always the same workload. */
   certain: boolean;
   /** Those of `stuck` and `atRisk` that were set up so, with the reason. */
-  byDesign: { workload: string; reason: 'NoController' | 'TiedToNode' | 'NoRetries' | 'OnlyOne' }[];
+  byDesign: { workload: string; reason: DesignReason }[];
   /** For the first of `names`. Only the most harmful losses have causes. */
   stranded: (StrandedWorkload & { changes?: Change[] })[];
   /** Each stands alone. Absent where none was searched for. */

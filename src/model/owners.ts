@@ -2,6 +2,7 @@ import { groupBy, memoize, own } from './collections.js';
 import { isCustomGroup } from './custom-resources.js';
 import { groupOf, isKind, isWorkloadKind, KINDS, namespaceOf } from './kinds.js';
 import type { KubeObject, Labels, ObjectMeta, OwnerReference, Pod, PodTemplate, Workload } from './kube/index.js';
+import type { NodeInfo } from './node-info.js';
 import type { WorkloadName } from './pod-report.js';
 import { controllerOf, isFinished } from './pods.js';
 import type { Snapshot } from './snapshot.js';
@@ -171,3 +172,7 @@ export function workloadPods(object: Pod | Workload, snapshot: Snapshot): readon
 /** The object of the same kind and name in another snapshot. */
 export const liveVersionOf = <T extends KubeObject>(object: T, snapshot: Snapshot): T | undefined =>
   snapshot.get(object.kind, object.metadata.name, namespaceOf(object)) as T | undefined;
+
+/** The node of each pod that has one. */
+export const nodesUnder = (pods: readonly Pod[], snapshot: Snapshot): NodeInfo[] =>
+  pods.flatMap(({ spec }) => snapshot.node(spec.nodeName ?? '') ?? []);

@@ -32,6 +32,8 @@ export const isTerminating = (object: { metadata: ObjectMeta }): boolean =>
 /** Holds resources on a node. */
 export const isPlaced = (pod: Pod): boolean => Boolean(pod.spec.nodeName) && !isFinished(pod);
 
+export const lacksNode = (pod: Pod): boolean => !pod.spec.nodeName && isPending(pod) && !isTerminating(pod);
+
 export const isReady = (pod: Pod): boolean => conditionOf(pod, 'Ready')?.status === 'True';
 
 export const gatesOf = ({ spec }: Pick<Pod, 'spec'>): string[] => (spec.schedulingGates ?? []).map(({ name }) => name);

@@ -1,4 +1,5 @@
-import { groupBy, unique } from '../model/collections.js';
+import { unique } from '../model/collections.js';
+import type { DesignReason } from '../model/forecasts.js';
 import { describeWorkload, idOf } from '../model/owners.js';
 import { capitalised, count, listOf, withCommas } from '../model/prose.js';
 import {
@@ -9,15 +10,14 @@ import {
   type AuditReport,
   type Report,
 } from '../model/report.js';
-import { code, describeId, fullStop, prose, type NodeRow, type Section, type Tone } from './document.js';
+import { code, describeId, fullStop, prose, type NodeRow, type Section } from './document.js';
+import { TONES } from './drain-sections.js';
 import { messageUnlessIn } from './pod-sections.js';
 
 const MOST_SHOWN = 8;
 const MOST_WORKLOADS = 3;
-const TONES: Readonly<Record<AuditReport['verdict'], Tone>> = { safe: 'good', unsafe: 'bad', unknown: 'caution' };
 
 type Stranded = AuditLoss['stranded'];
-type Reason = AuditLoss['byDesign'][number]['reason'];
 
 const nameOfId = (id: string): string => id.replace(/\/[^/]*\//, '/');
 
@@ -40,22 +40,19 @@ function survivalRow(kind: AuditLoss['kind'], { tried, losses }: AuditReport, is
   if (all === 0) return row('not tried', kind === 'restart' ? 'no workload is running' : `no node names a ${kind}`);
   if (all === 1 && kind !== 'restart' && costly > 0)
     return row('by design', `there is only one ${kind}, and its pods go with it`);
-  if (costly === 0)
-    return row(
-      isPartial ? 'unchecked' : 'survives',
-      `${count(all, noun)} tried${isPartial ? ', some only in part' : ''}`,
-    );
+  if (costly === 0 && isPartial) return row('unchecked', `${count(all, noun)} tried, some only in part`);
+  if (costly === 0) return row('survives', `${count(all, noun)} tried`);
   const isCertain = ofKind.some(({ certain }) => certain);
   return row(isCertain ? 'costs pods' : 'may cost pods', `true of ${withCommas(costly)} of ${count(all, noun)} tried`);
 }
 
-function lossRow(loss: AuditLoss, stranded: Stranded): NodeRow {
+function lossRow(loss: AuditLoss, stranded: Stranded, position: number): NodeRow {
   const sure = stranded.filter(({ certain }) => certain);
   const rule = sure.length === 0 ? 'at risk' : sure.some(({ placed }) => placed === 0) ? 'down' : 'degraded';
   const each = stranded.map(
     (one) => `${nameOf(one)} ${one.certain ? 'keeps' : 'may keep'} ${one.placed} of ${one.wanted}`,
   );
-  return { nodes: subjectOf(loss, 0), reasons: [{ rule, why: listOf(each, 2) }] };
+  return { nodes: `${position + 1}. ${subjectOf(loss, 0)}`, reasons: [{ rule, why: listOf(each, 2) }] };
 }
 
 function remedySection(
@@ -110,46 +107,28 @@ function lossSections(loss: AuditLoss, stranded: Stranded, position: number, wid
   ];
 }
 
-const BY_DESIGN: Readonly<Record<Exclude<Reason, 'OnlyOne'>, string>> = {
+const BY_DESIGN: Readonly<Record<Exclude<DesignReason, 'OnlyOne'>, string>> = {
   NoController: 'Never made again, having no controller',
   TiedToNode: 'Tied to a node, by its name or a local disk',
   NoRetries: 'Failed for good, having no retries left',
 };
 
 function asideSections({ losses, downtime }: AuditReport, most: number): Section[] {
-  const designed = groupBy(
-    losses.flatMap(({ byDesign }) => byDesign),
-    ({ reason }): string => reason,
-  );
   const line = (lead: string, items: readonly string[]) =>
     items.length > 0 && `${lead}: ${listOf(unique(items), most)}.`;
-  const together = downtime.filter(({ ready }) => ready > 1);
+  const idsOf = (some: readonly { workload: string }[]): string[] => some.map(({ workload }) => describeId(workload));
+  const together = downtime
+    .filter(({ ready }) => ready > 1)
+    .map(({ workload, kind, name, ready }) => `${describeId(workload)} (${ready} in ${kind} ${name})`);
+  const single = idsOf(downtime.filter(({ ready }) => ready === 1));
+  const down = [line('All replicas in one place', together), line('One ready replica', single)];
+  const designed = losses.flatMap(({ byDesign }) => byDesign);
+  const lost = Object.entries(BY_DESIGN).map(([why, lead]) =>
+    line(lead, idsOf(designed.filter(({ reason }) => reason === why))),
+  );
   const sections: Section[] = [
-    {
-      title: 'Down until its pods are replaced',
-      tone: 'caution',
-      blocks: prose([
-        line(
-          'All replicas in one place',
-          together.map(({ workload, kind, name, ready }) => `${describeId(workload)} (${ready} in ${kind} ${name})`),
-        ),
-        line(
-          'One ready replica',
-          downtime.filter(({ ready }) => ready === 1).map(({ workload }) => describeId(workload)),
-        ),
-      ]),
-    },
-    {
-      title: 'By design',
-      blocks: prose(
-        Object.entries(BY_DESIGN).map(([reason, lead]) =>
-          line(
-            lead,
-            (designed.get(reason) ?? []).map(({ workload }) => describeId(workload)),
-          ),
-        ),
-      ),
-    },
+    { title: 'Down until its pods are replaced', tone: 'caution', blocks: prose(down) },
+    { title: 'By design', blocks: prose(lost) },
   ];
   return sections.filter(({ blocks }) => blocks.length > 0);
 }
@@ -171,32 +150,19 @@ export function auditSections(audit: AuditReport, { context, unchecked = [] }: R
   }[audit.verdict];
   const rows = [
     ...(['restart', 'node', 'zone'] as const).map((kind) => survivalRow(kind, audit, unchecked.length > 0)),
-    ...shown.map(({ loss, stranded }, position) => {
-      const row = lossRow(loss, stranded);
-      return { ...row, nodes: `${position + 1}. ${row.nodes}` };
-    }),
+    ...shown.map(({ loss, stranded }, position) => lossRow(loss, stranded, position)),
+  ];
+  const audited = `${count(audit.tried.restart, 'running workload')}${context ? ` (context ${context})` : ''}`;
+  const hidden = surprises.length - shown.length;
+  const footnotes = [
+    hidden > 0 && `${hidden} more are in -o wide. Name a workload to get its causes and remedies.`,
+    hasEchoes && 'A workload that cannot restart is not listed again under the nodes and zones that it runs in.',
+    unchecked.length > 0 && `Unchecked: ${listOf(unchecked.map(describeId), most)}.`,
   ];
   return [
-    {
-      blocks: prose(
-        [
-          `Audit of ${count(audit.tried.restart, 'running workload')}${context ? ` (context ${context})` : ''}: ${state}.`,
-        ],
-        TONES[audit.verdict],
-      ),
-    },
+    { blocks: prose([`Audit of ${audited}: ${state}.`], TONES[audit.verdict]) },
     { blocks: [{ kind: 'nodes', head: ['Loss', 'Outcome', 'Detail'], rows }] },
-    {
-      blocks: prose(
-        [
-          surprises.length > shown.length &&
-            `${surprises.length - shown.length} more are in -o wide. Name a workload to get its causes and remedies.`,
-          hasEchoes && 'A workload that cannot restart is not listed again under the nodes and zones that it runs in.',
-          unchecked.length > 0 && `Unchecked: ${listOf(unchecked.map(describeId), most)}.`,
-        ],
-        'quiet',
-      ),
-    },
+    { blocks: prose(footnotes, 'quiet') },
     ...shown.flatMap(({ loss, stranded }, position) => lossSections(loss, stranded, position, wide)),
     ...asideSections(audit, most),
   ];

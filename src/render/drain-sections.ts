@@ -1,18 +1,16 @@
+import { present } from '../model/collections.js';
 import { count, listOf } from '../model/prose.js';
 import { nameOf, type DrainReport, type DrainStep, type Report, type StrandedWorkload } from '../model/report.js';
-import { code, describeId, fullStop, prose, type Section, type Tone } from './document.js';
+import { code, describeId, fullStop, prose, type Section } from './document.js';
 import { messageUnlessIn } from './pod-sections.js';
 
-const MOST_SHOWN = 5;
-const TONES: Readonly<Record<DrainReport['verdict'], Tone>> = { safe: 'good', unsafe: 'bad', unknown: 'caution' };
+const MOST_LISTED = 5;
+export const TONES = { safe: 'good', unsafe: 'bad', unknown: 'caution' } as const;
 
 function firstOf<T>(items: readonly T[], noun: string, wide: boolean, show: (item: T) => Section): Section[] {
-  const shown = wide || items.length <= MOST_SHOWN + 1 ? items : items.slice(0, MOST_SHOWN);
+  const shown = wide || items.length <= MOST_LISTED + 1 ? items : items.slice(0, MOST_LISTED);
   const rest = items.length - shown.length;
-  return [
-    ...shown.map(show),
-    { blocks: prose([rest > 0 ? `${count(rest, noun)} are in -o wide.` : undefined], 'quiet') },
-  ];
+  return [...shown.map(show), { blocks: prose([rest > 0 && `${count(rest, noun)} are in -o wide.`], 'quiet') }];
 }
 
 function strandedSection(workload: StrandedWorkload, wide: boolean): Section {
@@ -37,7 +35,7 @@ const stepSection = ({ title, commands, notes, undo }: DrainStep, position: numb
 function closingSection({ verdict, steps, left, proven, command, stuck, atRisk, hangs }: DrainReport): Section {
   if (steps.length === 0 && stuck.length + atRisk.length + hangs.length === 0)
     return { title: verdict === 'safe' ? 'To drain' : 'To drain anyway', blocks: code('sh', [command]) };
-  const unsolved = `No step was found that clears the way for ${listOf(left.map(describeId), MOST_SHOWN)}.`;
+  const unsolved = `No step was found that clears the way for ${listOf(left.map(describeId), MOST_LISTED)}.`;
   if (steps.length === 0) return { title: 'To drain anyway', blocks: [...code('sh', [command]), ...prose([unsolved])] };
   return {
     title: `Step ${steps.length + 1}: drain`,
@@ -53,26 +51,18 @@ export function drainSections(drain: DrainReport, { context, unchecked }: Report
   const names = listOf(nodes, wide ? Infinity : 3);
   const about = [nodes.length > 1 && names, context && `context ${context}`].filter(Boolean).join('; ');
   const subject = `${nodes.length > 1 ? count(nodes.length, 'node') : names}${about && ` (${about})`}`;
-  const costs: Section = {
-    title: 'What it costs',
-    tone: 'caution',
-    blocks: prose(losses.map(({ message }) => message)),
-  };
+  const costs = prose(losses.map(({ message }) => message));
+  const tone = verdict === 'safe' && losses.length > 0 ? 'caution' : TONES[verdict];
   const pending = `Pending already, and not because of this drain: ${listOf(alreadyPending.map(describeId))}.`;
   return [
-    {
-      blocks: prose(
-        [`Draining ${subject} ${summary}.`],
-        verdict === 'safe' && losses.length > 0 ? 'caution' : TONES[verdict],
-      ),
-    },
+    { blocks: prose([`Draining ${subject} ${summary}.`], tone) },
     ...firstOf(hangs, 'more hang', wide, ({ certain, message }) => ({
       title: certain ? 'It hangs' : 'It may hang',
       tone: certain ? 'bad' : 'caution',
       blocks: prose([message]),
     })),
     ...firstOf(stranded, 'more workload', wide, (workload) => strandedSection(workload, wide)),
-    ...(losses.length > 0 ? [costs] : []),
+    ...present<Section>(losses.length > 0 && { title: 'What it costs', tone: 'caution', blocks: costs }),
     ...steps.map(stepSection),
     ...(unchecked?.includes('pods') ? [] : [closingSection(drain)]),
     { blocks: prose([alreadyPending.length > 0 ? pending : undefined], 'quiet') },

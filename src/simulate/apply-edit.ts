@@ -1,5 +1,5 @@
 // What an edit does to the objects that it names, and to the pods of a run.
-import type { Edit, EditOf, NamedObject } from '../model/edit.js';
+import type { Edit, EditOf } from '../model/edit.js';
 import { isKind, isWorkloadKind, namespaceOf, type KubeObject } from '../model/kinds.js';
 import type { Node, PersistentVolumeClaim, Pod, Workload } from '../model/kube/index.js';
 import { templateOf, workloadPods } from '../model/owners.js';
@@ -19,8 +19,6 @@ import { revised, revisionWith } from './revisions.js';
 import { ANY_NODE, type Simulation } from './simulation.js';
 import { haveSameTemplate } from './successor.js';
 
-// What an edit does to the objects that it names, before any controller has seen it.
-
 function editedNode(node: Node, edit: Extract<Edit, { nodes: unknown }>): Node {
   if (edit.type === 'label') return merged(node, { metadata: { labels: { [edit.key]: edit.value ?? null } } }) as Node;
   const taint = 'taint' in edit ? edit.taint : CORDON_TAINT;
@@ -30,59 +28,37 @@ function editedNode(node: Node, edit: Extract<Edit, { nodes: unknown }>): Node {
   return { ...node, spec: { ...node.spec, unschedulable, taints: isSet ? [...others, taint] : others } };
 }
 
-/** Those that are not at hand are left out. */
+function editedObject(object: KubeObject, edit: Edit): unknown {
+  if (edit.type === 'merge') return merged(object, edit.patch, edit.byName);
+  if ('patch' in edit) return patched(object, edit.patch);
+  if (edit.type === 'annotate')
+    return merged(object, { metadata: { annotations: { [edit.key]: edit.value ?? null } } });
+  if (edit.type === 'scale') return merged(object, { spec: { replicas: edit.replicas } });
+  if (edit.type === 'rollBack')
+    return patched(object, [{ op: 'replace', path: '/spec/template', value: edit.template }]);
+  return object;
+}
+
+/** As they are before any controller has seen the edit. Those that are not at hand are left out. */
 export function editedObjects(edit: Edit, snapshot: Snapshot): KubeObject[] {
-  const change = ({ kind, metadata }: NamedObject, how: (object: KubeObject) => unknown): KubeObject[] => {
-    const object = isKind(kind) ? snapshot.get(kind, metadata.name, metadata.namespace) : undefined;
-    return object ? [how(object) as KubeObject] : [];
-  };
   if ('nodes' in edit)
     return edit.nodes.flatMap((name) => snapshot.get('Node', name) ?? []).map((node) => editedNode(node, edit));
-  switch (edit.type) {
-    case 'patch':
-    case 'patchSuspended':
-    case 'remake':
-      // A pod's own changes are not in the snapshot until it has a node.
-      return edit.object.kind === 'Pod'
-        ? [patched(edit.object, edit.patch)]
-        : change(edit.object, (object) => patched(object, edit.patch));
-    case 'merge':
-      return change(edit.object, (object) => merged(object, edit.patch, edit.byName));
-    case 'annotate':
-      return change(edit.object, (object) =>
-        merged(object, { metadata: { annotations: { [edit.key]: edit.value ?? null } } }),
-      );
-    case 'scale':
-      return change(edit.object, (object) => merged(object, { spec: { replicas: edit.replicas } }));
-    case 'restart':
-    case 'remove':
-      return change(edit.object, (object) => object);
-    case 'rollBack':
-      return change(edit.object, (object) =>
-        patched(object, [{ op: 'replace', path: '/spec/template', value: edit.template }]),
-      );
-    case 'copy':
-      return [{ ...edit.object, metadata: { name: edit.name } }];
-    case 'create':
-      return isKind(edit.object.kind) ? [edit.object as KubeObject] : [];
-    case 'addNodes':
-      return newNodes(edit, snapshot);
-    default:
-      return [];
-  }
+  if (edit.type === 'addNodes') return newNodes(edit, snapshot);
+  if (edit.type === 'copy') return [{ ...edit.object, metadata: { name: edit.name } }];
+  if (!('object' in edit) || edit.type === 'apply' || !isKind(edit.object.kind)) return [];
+  const named = edit.object as KubeObject;
+  // A pod's own changes are not in the snapshot until it has a node.
+  const isAsNamed = edit.type === 'create' || (named.kind === 'Pod' && ['patch', 'remake'].includes(edit.type));
+  const object = isAsNamed ? named : snapshot.get(named.kind, named.metadata.name, named.metadata.namespace);
+  return object ? [editedObject(object, edit) as KubeObject] : [];
 }
 
 function claimsHelpedBy(object: KubeObject, snapshot: Snapshot): readonly PersistentVolumeClaim[] {
   if (object.kind === 'PersistentVolumeClaim') return [object];
   if (object.kind !== 'StorageClass' && object.kind !== 'PersistentVolume') return [];
-  const behaviour = snapshot.behaviour;
-  return snapshot
-    .list('PersistentVolumeClaim')
-    .filter((claim) =>
-      object.kind === 'StorageClass'
-        ? classNameOf(claim) === object.metadata.name
-        : !staticMismatch(object, claim, behaviour),
-    );
+  const claims = snapshot.list('PersistentVolumeClaim');
+  if (object.kind === 'StorageClass') return claims.filter((claim) => classNameOf(claim) === object.metadata.name);
+  return claims.filter((claim) => !staticMismatch(object, claim, snapshot.behaviour));
 }
 
 /** The cluster with an edit's nodes, storage and policies, and the claims that bind thereupon. Workloads are left alone. */
@@ -128,12 +104,8 @@ function editWorkload(edited: Workload, edit: Edit, simulation: Simulation): voi
     fingerprint(templateOf(old)) !== fingerprint(templateOf(edited));
   if (edited.kind === 'Job' && (edit.type === 'remake' || edit.type === 'patchSuspended'))
     deleteAll(simulation.podsOf(edited), simulation);
-  const hash =
-    edit.type === 'rollBack'
-      ? edit.hash
-      : edit.type === 'patch' && isRevised
-        ? revisionWith(edited, simulation.start)?.hash
-        : undefined;
+  const earlier = edit.type === 'patch' && isRevised ? revisionWith(edited, simulation.start) : undefined;
+  const hash = edit.type === 'rollBack' ? edit.hash : earlier?.hash;
   const next = edit.type === 'remake' && edited.kind === 'Job' ? { ...edited, status: undefined } : edited;
   putWorkload(isRevised ? revised(next, hash) : next, simulation);
 }
@@ -143,11 +115,8 @@ function applyManifest({ object, replaces, rolls }: EditOf<'apply'>, simulation:
   const existing = simulation.cluster.objects.get(object.kind, object.metadata.name, namespaceOf(object));
   const predecessors = existing ? workloadPods(existing, simulation.start) : [];
   const startsOver = replaces ?? ['Pod', 'Job', 'CronJob'].includes(object.kind);
-  deleteAll(
-    predecessors.filter((pod) => startsOver || !isPlaced(pod)),
-    simulation,
-    true,
-  );
+  const replaced = predecessors.filter((pod) => startsOver || !isPlaced(pod));
+  deleteAll(replaced, simulation, true);
   if (object.kind === 'Pod') {
     simulation.progressOf(object).wanted = 1;
     simulation.create(admit({ ...object, metadata: asSimulated(object.metadata) }, simulation.cluster.objects));
@@ -163,12 +132,8 @@ function applyManifest({ object, replaces, rolls }: EditOf<'apply'>, simulation:
   const applied = { ...object, spec: { ...object.spec, ...replicas } } as Workload;
   const metadata = asSimulated({ ...object.metadata, generation: old?.metadata.generation });
   const isUnchanged = old && !startsOver && (isSame ?? !rolls);
-  putWorkload(
-    isUnchanged
-      ? ({ ...old, spec: { ...applied.spec, template: templateOf(old) } } as Workload)
-      : revised({ ...applied, metadata }),
-    simulation,
-  );
+  const kept = isUnchanged && ({ ...old, spec: { ...applied.spec, template: templateOf(old) } } as Workload);
+  putWorkload(kept || revised({ ...applied, metadata }), simulation);
   // A Deployment's old ReplicaSets would make their pods again.
   for (const child of startsOver && old ? simulation.cluster.objects.list('ReplicaSet', namespaceOf(old)) : [])
     if (child.metadata.ownerReferences?.some(({ name }) => name === old?.metadata.name))
@@ -193,12 +158,8 @@ export function applyEdit(edit: Edit, simulation: Simulation): void {
   if (edit.type === 'apply') applyManifest(edit, simulation);
   if (edit.type === 'lose') lose(edit, simulation);
   if (edit.type === 'delete') {
-    const isSpared = (pod: Pod): boolean => edit.mode === 'pending' && !isPending(simulation.find(pod) ?? pod);
-    deleteAll(
-      edit.pods.filter((pod) => !isSpared(pod)),
-      simulation,
-      edit.mode === 'force',
-    );
+    const pods = edit.pods.filter((pod) => edit.mode !== 'pending' || isPending(simulation.find(pod) ?? pod));
+    deleteAll(pods, simulation, edit.mode === 'force');
   }
   for (const object of objects) {
     if (object.kind === 'Node') openNode(object.metadata.name, simulation);

@@ -1,7 +1,7 @@
 // The numbers that the disruption controller keeps for a PodDisruptionBudget.
-import { isDefined, unique, uniqueBy } from '../model/collections.js';
+import { isDefined, sumOf, unique, uniqueBy } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
-import type { Pod, PodDisruptionBudget, Workload } from '../model/kube/index.js';
+import type { Pod, PodDisruptionBudget } from '../model/kube/index.js';
 import { controllerKey, isBuiltInOwner, ownersOf } from '../model/owners.js';
 import { conditionOf, controllerOf, isFinished, isReady, isTerminating } from '../model/pods.js';
 import { matchesSelector } from '../model/selectors.js';
@@ -22,21 +22,15 @@ export const isHealthy = (pod: Pod): boolean => isReady(pod) && !isTerminating(p
 /** The owner whose `replicas` the controller counts for a pod. Jobs and DaemonSets have none. */
 export function scaledOwnerOf(pod: Pod, snapshot: Snapshot) {
   const { chain, beyond } = ownersOf(pod, snapshot);
-  const owner: Workload | undefined = beyond?.kind === 'Deployment' ? undefined : chain.at(-1);
-  return owner?.kind === 'Deployment' ||
-    owner?.kind === 'StatefulSet' ||
-    owner?.kind === 'ReplicaSet' ||
-    owner?.kind === 'ReplicationController'
-    ? owner
-    : undefined;
+  const owner = beyond?.kind === 'Deployment' ? undefined : chain.at(-1);
+  return owner?.kind === 'Job' || owner?.kind === 'CronJob' || owner?.kind === 'DaemonSet' ? undefined : owner;
 }
 
 /** What a percentage, or `maxUnavailable`, is taken of. Where an owner's scale is not at hand, the status has it. */
 function expectedPods({ status }: PodDisruptionBudget, pods: readonly Pod[], snapshot: Snapshot): number {
   const owners = uniqueBy(pods.filter(controllerOf), controllerKey).map((pod) => scaledOwnerOf(pod, snapshot));
-  return owners.every(isDefined)
-    ? unique(owners).reduce((sum, { spec }) => sum + (spec.replicas ?? 1), 0)
-    : (status?.expectedPods ?? pods.length);
+  if (!owners.every(isDefined)) return status?.expectedPods ?? pods.length;
+  return sumOf(unique(owners), ({ spec }) => spec.replicas ?? 1);
 }
 
 /**
@@ -59,10 +53,8 @@ export function desiredHealthy(budget: PodDisruptionBudget, pods: readonly Pod[]
   if (typeof minAvailable === 'number') return minAvailable;
   const limit = maxUnavailable ?? minAvailable;
   // An older saved file has no more than this.
-  if (limit === undefined)
-    return budget.status?.disruptionsAllowed
-      ? pods.filter(isHealthy).length - budget.status.disruptionsAllowed
-      : Infinity;
+  const allowed = budget.status?.disruptionsAllowed;
+  if (limit === undefined) return allowed ? pods.filter(isHealthy).length - allowed : Infinity;
   const expected = expectedPods(budget, pods, snapshot);
   if (expected === 0 || syncFailure(budget, snapshot)) return Infinity;
   const share = inPods(limit, expected, Math.ceil);

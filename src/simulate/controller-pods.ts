@@ -102,11 +102,8 @@ function pinTo(spec: PodSpec, node: string): PodSpec {
   return { ...spec, affinity: { ...spec.affinity, nodeAffinity } };
 }
 
-function withMemberClaims(
-  spec: PodSpec,
-  { spec: { volumeClaimTemplates = [] } }: StatefulSet,
-  podName: string,
-): PodSpec {
+function withMemberClaims(spec: PodSpec, set: StatefulSet, podName: string): PodSpec {
+  const { volumeClaimTemplates = [] } = set.spec;
   if (volumeClaimTemplates.length === 0) return spec;
   const claimed = volumeClaimTemplates.map(({ metadata: { name = '' } = {} }) => ({
     name,
@@ -132,13 +129,8 @@ export function siblingOf(model: Pod, workload: Workload, { name, node, index = 
   if (jobSpecOf(workload)?.completionMode === 'Indexed')
     labels = { ...labels, 'batch.kubernetes.io/job-completion-index': String(index) };
   const { annotations } = model.metadata;
-  const metadata = asSimulated({
-    name,
-    namespace: namespaceOf(workload),
-    labels,
-    annotations,
-    ownerReferences: controlledBy(workload),
-  });
+  const ownerReferences = controlledBy(workload);
+  const metadata = asSimulated({ name, namespace: namespaceOf(workload), labels, annotations, ownerReferences });
   return { kind: 'Pod', metadata, spec, status: { phase: 'Pending' } };
 }
 
@@ -158,16 +150,11 @@ export function relabelled(pod: Pod, labels: Labels, snapshot: Snapshot): Pod {
 
 /** The admitted pod that a workload's controller would make from its template. */
 export function podFromTemplate(workload: Workload, identity: PodIdentity, snapshot: Snapshot): Pod {
-  const { kind } = workload;
-  const template = templateOf(workload);
+  const { metadata, spec } = templateOf(workload);
   const model: Pod = {
     kind: 'Pod',
-    metadata: {
-      ...template.metadata,
-      name: '',
-      labels: { ...template.metadata?.labels, ...controllerLabels(workload) },
-    },
-    spec: kind === 'DaemonSet' ? { ...template.spec, tolerations: daemonTolerations(template.spec) } : template.spec,
+    metadata: { ...metadata, name: '', labels: { ...metadata?.labels, ...controllerLabels(workload) } },
+    spec: workload.kind === 'DaemonSet' ? { ...spec, tolerations: daemonTolerations(spec) } : spec,
   };
   return admit(siblingOf(model, workload, identity), snapshot);
 }
@@ -182,10 +169,7 @@ export function claimsMadeFor(pod: Pod, workload: Workload | undefined): Persist
     const name = claimNameOf(pod, volume);
     if (!template || name === undefined) return [];
     const ownerReferences = volume.ephemeral && [{ kind: 'Pod', name: podName, controller: true }];
-    return {
-      kind: 'PersistentVolumeClaim',
-      metadata: { ...template.metadata, name, namespace, ownerReferences },
-      spec: template.spec,
-    };
+    const metadata = { ...template.metadata, name, namespace, ownerReferences };
+    return { kind: 'PersistentVolumeClaim', metadata, spec: template.spec };
   });
 }

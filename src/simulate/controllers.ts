@@ -1,20 +1,12 @@
 // The built-in workload controllers.
-import { groupBy, isDefined, sortBy } from '../model/collections.js';
+import { groupBy, isDefined, sortBy, sumOf } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
-import type {
-  CronJob,
-  DaemonSet,
-  Deployment,
-  Job,
-  Pod,
-  ReplicaSet,
-  StatefulSet,
-  Workload,
-} from '../model/kube/index.js';
+import type { DaemonSet, Deployment, Job, Pod, ReplicaSet, StatefulSet, Workload } from '../model/kube/index.js';
 import { revisionOf } from '../model/owners.js';
-import { asSimulated, conditionOf, isPlaced, isReady, isSimulated, isTerminating } from '../model/pods.js';
+import { asSimulated, hasCondition, isPlaced, isReady, isSimulated, isTerminating } from '../model/pods.js';
 import { hasLabels } from '../model/selectors.js';
 import { ANNOTATION } from '../model/well-known.js';
+import { isHealthy } from './budgets.js';
 import { controlledBy, memberName, ordinalOf, pinnedNode, replicasOf, wantsDaemonPod } from './controller-pods.js';
 import { projectSelector } from './platform.js';
 import type { Progress } from './progress.js';
@@ -32,7 +24,7 @@ import type { Scenario } from './scenario.js';
 import type { Simulation } from './simulation.js';
 
 /** Takes one step toward what the workload asks for. It is called again whenever one of its pods changes. */
-export type Controller<W extends Workload> = (
+type Controller<W extends Workload> = (
   workload: W,
   simulation: Simulation,
   scenario: Scenario,
@@ -84,33 +76,30 @@ function keepReplicas(
   }
 }
 
-export const replicaSetController: Controller<Workload & { kind: 'ReplicaSet' | 'ReplicationController' }> = (
-  replicaSet,
-  simulation,
-  scenario,
-) => {
-  const wanted = replicasOf(replicaSet);
-  keepReplicas(replicaSet, wanted, simulation, scenario);
-  return { wanted };
-};
-
 function activeWanted(job: Job, active: number): number {
   const { parallelism = 1, completions, suspend } = job.spec;
   const succeeded = job.status?.succeeded ?? 0;
-  if (suspend || ['Complete', 'Failed'].some((type) => conditionOf(job, type)?.status === 'True')) return 0;
+  if (suspend || hasCondition(job, 'Complete') || hasCondition(job, 'Failed')) return 0;
   // In a work queue, one success means that no pod is to be added.
-  return Math.max(
-    0,
-    Math.min(parallelism, completions === undefined ? (succeeded > 0 ? active : Infinity) : completions - succeeded),
-  );
+  if (completions === undefined) return Math.max(0, Math.min(parallelism, succeeded > 0 ? active : Infinity));
+  return Math.max(0, Math.min(parallelism, completions - succeeded));
 }
 
-/** A CronJob that is only a manifest stands for its next Job. */
-export const jobController: Controller<Job | CronJob> = (job, simulation, scenario) => {
-  if (job.kind === 'CronJob' && !isSimulated(job)) return {};
-  const wanted =
-    job.kind === 'Job' ? activeWanted(job, activePods(job, simulation).length) : job.spec.suspend ? 0 : replicasOf(job);
-  keepReplicas(job, wanted, simulation, scenario);
+/** Undefined for a live CronJob, whose Jobs make the pods. One that is only a manifest stands for its next Job. */
+function podsWanted(workload: Counted, simulation: Simulation): number | undefined {
+  if (workload.kind === 'Job') return activeWanted(workload, activePods(workload, simulation).length);
+  if (workload.kind !== 'CronJob') return replicasOf(workload);
+  if (!isSimulated(workload)) return undefined;
+  return workload.spec.suspend ? 0 : replicasOf(workload);
+}
+
+/** Those whose controller only keeps a number of pods. */
+type Counted = Exclude<Workload, Deployment | StatefulSet | DaemonSet>;
+
+const countController: Controller<Counted> = (workload, simulation, scenario) => {
+  const wanted = podsWanted(workload, simulation);
+  if (wanted === undefined) return {};
+  keepReplicas(workload, wanted, simulation, scenario);
   return { wanted };
 };
 
@@ -138,7 +127,7 @@ function adoptTemplate(deployment: Deployment, simulation: Simulation): void {
   simulation.put({ ...set, metadata: { ...set.metadata, annotations } });
 }
 
-export const deploymentController: Controller<Deployment> = (deployment, simulation, scenario) => {
+const deploymentController: Controller<Deployment> = (deployment, simulation, scenario) => {
   adoptTemplate(deployment, simulation);
   const { replicas = 1, paused, strategy } = deployment.spec;
   const { maxSurge, maxUnavailable } = rolloutBudget(deployment);
@@ -153,7 +142,7 @@ export const deploymentController: Controller<Deployment> = (deployment, simulat
     if (size !== set.spec.replicas) simulation.put({ ...set, spec: { ...set.spec, replicas: size } });
     keepReplicas(set, size, simulation, scenario, related);
   };
-  const oldTotal = (): number => old.reduce((sum, { size }) => sum + size, 0);
+  const oldTotal = (): number => sumOf(old, ({ size }) => size);
 
   // Old pods that are down go before those that serve.
   let spare = paused ? 0 : Math.max(0, oldTotal() + newest.ready - (replicas - maxUnavailable));
@@ -172,7 +161,7 @@ export const deploymentController: Controller<Deployment> = (deployment, simulat
   return { wanted: replicas, outdated: outdated.length };
 };
 
-const isAvailable = (pod: Pod | undefined): boolean => pod !== undefined && isReady(pod) && !isTerminating(pod);
+const isAvailable = (pod: Pod | undefined): boolean => pod !== undefined && isHealthy(pod);
 
 /** `members` are in order of their ordinals, with a gap for each that is missing. */
 function nextToUpdate(
@@ -182,21 +171,17 @@ function nextToUpdate(
   { start }: Simulation,
 ): Pod[] {
   if (start.behaviour.statefulSetMaxUnavailable) {
-    const allowed = Math.max(
-      1,
-      inPods(set.spec.updateStrategy?.rollingUpdate?.maxUnavailable ?? 1, members.length, Math.floor),
-    );
+    const { maxUnavailable = 1 } = set.spec.updateStrategy?.rollingUpdate ?? {};
+    const allowed = Math.max(1, inPods(maxUnavailable, members.length, Math.floor));
     const spare = Math.max(0, allowed - members.filter((pod) => !isAvailable(pod)).length);
-    return [
-      ...outdated.filter((pod) => !isAvailable(pod)),
-      ...outdated.filter(isAvailable).toReversed().slice(0, spare),
-    ];
+    const serving = outdated.filter(isAvailable).toReversed();
+    return [...outdated.filter((pod) => !isAvailable(pod)), ...serving.slice(0, spare)];
   }
   const last = outdated.at(-1);
   return last && members.slice(members.indexOf(last) + 1).every(isAvailable) ? [last] : [];
 }
 
-export const statefulSetController: Controller<StatefulSet> = (set, simulation) => {
+const statefulSetController: Controller<StatefulSet> = (set, simulation) => {
   const { podManagementPolicy, updateStrategy, ordinals } = set.spec;
   const [wanted, pods] = [replicasOf(set), simulation.podsOf(set)];
   const byName = new Map(pods.map((pod) => [pod.metadata.name, pod]));
@@ -221,16 +206,14 @@ export const statefulSetController: Controller<StatefulSet> = (set, simulation) 
   return progress;
 };
 
-export const daemonSetController: Controller<DaemonSet> = (set, simulation) => {
+const daemonSetController: Controller<DaemonSet> = (set, simulation) => {
   const { cluster, changedNodes } = simulation;
   const pods = simulation.podsOf(set);
   const byNode = groupBy(pods, (pod) => pod.spec.nodeName ?? pinnedNode(pod));
   const createOn = (node: string): boolean => {
     const name = `${set.metadata.name}-${simulation.nextSerial(set) + 1}`;
-    return simulation.createFor(set, {
-      name: simulation.start.get('Pod', name, set.metadata.namespace) ? `${name}-next` : name,
-      node,
-    });
+    const isTaken = simulation.start.get('Pod', name, set.metadata.namespace);
+    return simulation.createFor(set, { name: isTaken ? `${name}-next` : name, node });
   };
   // Where nothing has changed, the controller has its reasons for what it has or has not made.
   const lookedAt = wantedRevision(set)
@@ -264,3 +247,19 @@ export const daemonSetController: Controller<DaemonSet> = (set, simulation) => {
   }
   return { wanted, outdated: updates.length };
 };
+
+const reconcile: Controller<Workload> = (workload, simulation, scenario) => {
+  if (workload.kind === 'Deployment') return deploymentController(workload, simulation, scenario);
+  if (workload.kind === 'StatefulSet') return statefulSetController(workload, simulation, scenario);
+  if (workload.kind === 'DaemonSet') return daemonSetController(workload, simulation, scenario);
+  return countController(workload, simulation, scenario);
+};
+
+export function runControllers(simulation: Simulation, scenario: Scenario): void {
+  // A controller that acts is woken again, and so comes up once more in this loop.
+  for (const [key, { kind, metadata }] of simulation.awake) {
+    simulation.awake.delete(key);
+    const workload = simulation.cluster.objects.get(kind, metadata.name, namespaceOf({ metadata }));
+    if (workload) Object.assign(simulation.progressOf(workload), reconcile(workload, simulation, scenario));
+  }
+}

@@ -1,7 +1,7 @@
-import { isDefined, memoize } from '../model/collections.js';
+import { isDefined, memoize, memoizeByValue } from '../model/collections.js';
 import type { EditOf } from '../model/edit.js';
 import type { KubeObject } from '../model/kinds.js';
-import type { Node, Pod } from '../model/kube/index.js';
+import type { Labels, Node, Pod } from '../model/kube/index.js';
 import { ownersOf } from '../model/owners.js';
 import { asSimulated, controllerOf, isTerminating, requiredTerms } from '../model/pods.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
@@ -12,15 +12,11 @@ import { prepareFilters } from '../predicates/index.js';
 import { isNodeLocal } from './cluster-state.js';
 import type { Simulation } from './simulation.js';
 
-const isNodeAgent = (pod: Pod): boolean =>
-  ['Node', 'DaemonSet'].includes(controllerOf(pod)?.kind ?? '') && !isTerminating(pod);
+/** A static pod or a DaemonSet's, of which every new node gets its own. */
+export const isNodeAgent = (pod: Pod): boolean => ['Node', 'DaemonSet'].includes(controllerOf(pod)?.kind ?? '');
 
 /** A healthy copy: without the taints that controllers manage, and with its own name in labels that name the machine. */
-function copyOfNode(
-  { node, labels, name: sample }: NodeInfo,
-  name: string,
-  overrides?: Node['metadata']['labels'],
-): Node {
+function copyOfNode({ node, labels, name: sample }: NodeInfo, name: string, overrides?: Labels): Node {
   const renamed = Object.entries(labels).map(
     ([key, value]) => [key, [sample, labels[HOSTNAME]].includes(value) ? name : value] as const,
   );
@@ -37,14 +33,7 @@ function copyOfNode(
 }
 
 /** The search for a count asks for the same copies in replay after replay, and what is cached on them is kept too. */
-const plainCopiesOf = memoize((sample: NodeInfo) => {
-  const copies = new Map<string, Node>();
-  return (name: string): Node => {
-    const copy = copies.get(name) ?? copyOfNode(sample, name);
-    copies.set(name, copy);
-    return copy;
-  };
-});
+const plainCopiesOf = memoize((sample: NodeInfo) => memoizeByValue((name: string) => copyOfNode(sample, name)));
 
 /** The nodes, and what each starts with: mirror pods, and those of DaemonSets that will not make their own. */
 export function newNodes(
@@ -55,7 +44,7 @@ export function newNodes(
 ): KubeObject[] {
   const csiNode = snapshot.get('CSINode', like);
   if (!sample) return [];
-  const residents = sample.pods.filter((pod) => isNodeAgent(pod) && !makesOwn(pod));
+  const residents = sample.pods.filter((pod) => isNodeAgent(pod) && !isTerminating(pod) && !makesOwn(pod));
   return Array.from({ length: count }, (_, index) => `${like}-new-${snapshot.nodes.length + index}`).flatMap((name) => [
     labels ? copyOfNode(sample, name, labels) : plainCopiesOf(sample)(name),
     ...(csiNode ? [{ ...csiNode, metadata: { ...csiNode.metadata, name } }] : []),
@@ -85,11 +74,8 @@ const roomOn = memoize(({ behaviour }: Snapshot) =>
 function looksBeyondHost(pod: Pod, snapshot: Snapshot): boolean {
   const { topologySpreadConstraints = [] } = pod.spec;
   const rest = { ...pod.spec, affinity: undefined, topologySpreadConstraints: undefined };
-  const rules = [
-    ...requiredTerms(pod, 'podAffinity'),
-    ...requiredTerms(pod, 'podAntiAffinity'),
-    ...topologySpreadConstraints,
-  ];
+  const terms = [...requiredTerms(pod, 'podAffinity'), ...requiredTerms(pod, 'podAntiAffinity')];
+  const rules = [...terms, ...topologySpreadConstraints];
   return rules.some(({ topologyKey }) => topologyKey !== HOSTNAME) || !isNodeLocal({ ...pod, spec: rest }, snapshot);
 }
 

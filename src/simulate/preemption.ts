@@ -1,18 +1,15 @@
 import { sortBy } from '../model/collections.js';
-import { namespaceOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { controllerOf, priorityOf } from '../model/pods.js';
-import { matchesSelector } from '../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { isAboutOtherPods } from '../predicates/blockers.js';
 import { prepareFilters } from '../predicates/index.js';
+import { budgetsOf } from './budgets.js';
 
 const NODES_COMPARED = 10;
 
 const breaksBudget = (pod: Pod, snapshot: Snapshot): boolean =>
-  snapshot
-    .list('PodDisruptionBudget', namespaceOf(pod))
-    .some(({ spec, status }) => !status?.disruptionsAllowed && matchesSelector(spec?.selector, pod.metadata.labels));
+  budgetsOf(pod, snapshot).some(({ status }) => !status?.disruptionsAllowed);
 
 /**
  * The pods that the scheduler would evict from a node to make room, or undefined if no eviction would do.
@@ -49,10 +46,8 @@ export function chooseVictims(
   const filters = prepareFilters(pod, snapshot);
   const lowestOn = ({ tenancy }: NodeInfo): number => tenancy.lowestPriority;
   const options: Pod[][] = [];
-  for (const node of sortBy(
-    nodes.filter((each) => lowestOn(each) < priorityOf(pod)),
-    lowestOn,
-  )) {
+  const candidates = nodes.filter((each) => lowestOn(each) < priorityOf(pod));
+  for (const node of sortBy(candidates, lowestOn)) {
     const victims = filters.judge(node).blockers.every(isAboutOtherPods) && victimsOn(node, pod, snapshot, reversed);
     if (victims && options.push(victims) === NODES_COMPARED) break;
   }

@@ -1,6 +1,6 @@
 // The one prover. Whatever is called proven was read off `prove`: a fix, new nodes, a plan, and the blame for a change.
 import { isDeepStrictEqual } from 'node:util';
-import { memoize, unique } from '../model/collections.js';
+import { memoize, sumOf, unique } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { idOf, workloadId } from '../model/owners.js';
@@ -32,7 +32,7 @@ export const podsLacking = (progress: Progress | undefined): number =>
   progress ? progress.detached + Math.max(progress.waiting, progress.wanted - progress.placed + progress.outdated) : 0;
 
 export const lackingIn = ({ progress }: Run, ids: readonly string[]): number =>
-  ids.reduce((sum, id) => sum + podsLacking(progress.get(id)), 0);
+  sumOf(ids, (id) => podsLacking(progress.get(id)));
 
 export const isStranded = ({ placed, before, wanted }: Progress): boolean => placed < Math.min(before.placed, wanted);
 

@@ -7,9 +7,9 @@ import { controllerKey } from '../model/owners.js';
 import {
   claimNamesOf,
   controllerOf,
-  isPending,
   isSimulated,
   isTerminating,
+  lacksNode,
   priorityOf,
   schedulingShape,
 } from '../model/pods.js';
@@ -35,7 +35,7 @@ export function placeInSet(pod: Pod): string | undefined {
 }
 
 const pendingIn = memoize((snapshot: Snapshot) => {
-  const all = snapshot.list('Pod').filter((pod) => !pod.spec.nodeName && isPending(pod) && !isTerminating(pod));
+  const all = snapshot.list('Pod').filter(lacksNode);
   return { all, gainingByPlacements: all.filter(gainsByPlacements) };
 });
 

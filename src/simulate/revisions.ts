@@ -62,18 +62,16 @@ export interface Revision {
   record: ReplicaSet | ControllerRevision;
 }
 
-function revisionIn(record: Revision['record'], workload: Workload): Revision[] {
+function revisionIn(record: Revision['record'], workload: Workload): Revision | [] {
   const template = record.kind === 'ReplicaSet' ? record.spec.template : record.data?.spec?.template;
   if (!template) return [];
   const labels = Object.entries(template.metadata?.labels ?? {}).filter(([key]) => key !== 'pod-template-hash');
-  return [
-    {
-      number: record.kind === 'ReplicaSet' ? revisionNumber(record) : (record.revision ?? 0),
-      hash: workload.kind === 'StatefulSet' ? record.metadata.name : revisionOf(record),
-      template: { ...template, metadata: { ...template.metadata, labels: Object.fromEntries(labels) } },
-      record,
-    },
-  ];
+  return {
+    number: record.kind === 'ReplicaSet' ? revisionNumber(record) : (record.revision ?? 0),
+    hash: workload.kind === 'StatefulSet' ? record.metadata.name : revisionOf(record),
+    template: { ...template, metadata: { ...template.metadata, labels: Object.fromEntries(labels) } },
+    record,
+  };
 }
 
 /** Newest first. Empty where none was read. */
@@ -84,10 +82,8 @@ export function revisionsOf(workload: Workload, snapshot: Snapshot): Revision[] 
     workload.kind === 'Deployment'
       ? replicaSetsOf(workload, snapshot)
       : snapshot.list('ControllerRevision', namespaceOf(workload)).filter(isOwn);
-  return sortBy(
-    records.flatMap((record) => revisionIn(record, workload)),
-    ({ number }) => -number,
-  );
+  const revisions = records.flatMap((record) => revisionIn(record, workload));
+  return sortBy(revisions, ({ number }) => -number);
 }
 
 /** How many of a StatefulSet's first members an update leaves at the revision that they have. */

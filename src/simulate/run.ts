@@ -1,20 +1,13 @@
 // The one simulator. Every question about the future is a few edits, and something read off the outcome.
-import { groupBy, sortBy, uniqueBy } from '../model/collections.js';
+import { flatten, groupBy, sortBy, uniqueBy } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
-import { namespaceOf, qualifiedName } from '../model/kinds.js';
+import { qualifiedName } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { idOf } from '../model/owners.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { applyEdit } from './apply-edit.js';
 import type { ClusterState } from './cluster-state.js';
-import {
-  daemonSetController,
-  deploymentController,
-  jobController,
-  replicaSetController,
-  statefulSetController,
-  type Controller,
-} from './controllers.js';
+import { runControllers } from './controllers.js';
 import { Drain, type Holdout } from './drain.js';
 import type { NodesOnDemand } from './new-nodes.js';
 import type { Progress } from './progress.js';
@@ -56,28 +49,10 @@ export interface Outcome {
   runs: readonly [Run, ...Run[]];
 }
 
-const CONTROLLERS: { [K in Workload['kind']]: Controller<Workload & { kind: K }> } = {
-  Deployment: deploymentController,
-  ReplicaSet: replicaSetController,
-  ReplicationController: replicaSetController,
-  StatefulSet: statefulSetController,
-  DaemonSet: daemonSetController,
-  Job: jobController,
-  CronJob: jobController,
-};
+export const progressIn = (runs: readonly Run[]): Progress[] => runs.flatMap(({ progress }) => [...progress.values()]);
 
-function runControllers(simulation: Simulation, scenario: Scenario): void {
-  // A controller that acts is woken again, and so comes up once more in this loop.
-  for (const [key, { kind, metadata }] of simulation.awake) {
-    simulation.awake.delete(key);
-    const workload = simulation.cluster.objects.get(kind, metadata.name, namespaceOf({ metadata }));
-    if (workload)
-      Object.assign(
-        simulation.progressOf(workload),
-        (CONTROLLERS[kind] as Controller<Workload>)(workload, simulation, scenario),
-      );
-  }
-}
+export const victimsAmong = (all: readonly Progress[]): Pod[] =>
+  uniqueBy(flatten(all.map(({ preempted }) => preempted)), qualifiedName);
 
 const hasPodsToMake = ({ placed, waiting, wanted, outdated, attempt }: Progress): boolean =>
   placed + waiting !== wanted || outdated > 0 || attempt?.refusal !== undefined;
@@ -158,10 +133,7 @@ function outcomeOf(seen: readonly [Progress, ...Progress[]], runs: number): Work
     detached: most('detached'),
     fewestReady: Math.min(...ranked.map(({ fewestReady }) => fewestReady)),
     unchecked: ranked.some(({ unchecked }) => unchecked),
-    preempted: uniqueBy(
-      ranked.flatMap(({ preempted }) => preempted),
-      qualifiedName,
-    ),
+    preempted: victimsAmong(ranked),
     landings: new Set(ranked.flatMap(({ landings }) => [...landings])),
   };
 }
@@ -183,9 +155,6 @@ export function simulate(snapshot: Snapshot, edits: readonly Edit[], watched: Wa
   const runs: [Run, ...Run[]] = [first];
   for (const order of first.hadChoices ? others : [])
     if (!runs.some((each) => options?.isFinal?.(each))) runs.push(run(order));
-  const byWorkload = groupBy(
-    runs.flatMap(({ progress }) => [...progress.values()]),
-    ({ workload }) => idOf(workload),
-  );
+  const byWorkload = groupBy(progressIn(runs), ({ workload }) => idOf(workload));
   return { runs, workloads: new Map([...byWorkload].map(([id, seen]) => [id, outcomeOf(seen, runs.length)])) };
 }

@@ -23,6 +23,9 @@ export const POD_PLACED = '+';
 /** A pod that is due to be gone within this long is waited for. */
 const USUAL_TERMINATION = 2 * 60_000;
 
+const READY = [{ type: 'Ready', status: 'True' }];
+const NOT_READY = [{ type: 'Ready', status: 'False' }];
+
 /** Whether the pod's leaving can matter on other nodes than its own. */
 const reachesBeyondNode = ({ spec }: Pod): boolean =>
   Boolean(spec.affinity?.podAntiAffinity ?? spec.resourceClaims) ||
@@ -159,11 +162,7 @@ export class Simulation {
     const isHeld = obstacle ?? attachmentHolder(pod, node.name, this.sharersOf(pod), this.cluster.objects);
     progress.obstacle ??= obstacle;
     if (isHeld) progress.detached++;
-    const status = {
-      ...pod.status,
-      phase: 'Running',
-      conditions: [{ type: 'Ready', status: isHeld ? 'False' : 'True' }],
-    };
+    const status = { ...pod.status, phase: 'Running', conditions: isHeld ? NOT_READY : READY };
     this.cluster.objects = reserve(pod, node, this.cluster.seenBy(pod));
     this.replace(pod, { ...pod, spec: { ...pod.spec, nodeName: node.name }, status });
     for (const key of claimKeysOf(pod)) this.newClaimUsers.set(key, [...(this.newClaimUsers.get(key) ?? []), pod]);
@@ -192,11 +191,8 @@ export class Simulation {
   /** Whether a pod that was terminating from the start will soon be gone. */
   willTerminate(pod: Pod): boolean {
     const due = Date.parse(pod.metadata.deletionTimestamp ?? '');
-    return (
-      Math.abs(due - this.start.now) <= USUAL_TERMINATION &&
-      !this.isUnreachable(pod) &&
-      !pod.metadata.finalizers?.length
-    );
+    const isDueSoon = Math.abs(due - this.start.now) <= USUAL_TERMINATION;
+    return isDueSoon && !this.isUnreachable(pod) && !pod.metadata.finalizers?.length;
   }
 
   replace(old: Pod | undefined, next: Pod | undefined): void {
@@ -259,7 +255,7 @@ export class Simulation {
       (each) => isPlaced(each) && !isReady(each) && isHeld(each, [gone]) && !isHeld(each, siblings),
     )) {
       this.progressOf(pod).detached = Math.max(0, this.progressOf(pod).detached - 1);
-      this.replace(pod, { ...pod, status: { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] } });
+      this.replace(pod, { ...pod, status: { phase: 'Running', conditions: READY } });
     }
   }
 

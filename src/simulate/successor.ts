@@ -13,8 +13,6 @@ import { pinnedNode, podFromTemplate, relabelled } from './controller-pods.js';
 import { likeNeighbour } from './platform.js';
 import { isOutdated } from './revisions.js';
 
-// Webhooks cannot be run, but a live pod shows what they did: it differs from what its template alone would give.
-
 const same = (a: unknown, b: unknown): boolean => fingerprint(a) === fingerprint(b);
 
 const sameResources = ({ resources: a }: Container, { resources: b }: Container): boolean =>
@@ -96,25 +94,15 @@ function withWebhookChanges(specs: FieldValues<PodSpec>): PodSpec | undefined {
 }
 
 /** Of a running pod little is kept. The rest is taken to be as its template has it. */
-function filledIn(
-  { containers, initContainers, overhead, nodeSelector, priority, schedulerName }: PodSpec,
-  expected: PodSpec,
-): PodSpec {
-  const fill =
-    (known: readonly Container[] = []) =>
-    (container: Container) => {
-      const twin = known.find(({ name }) => name === container.name);
-      return { ...container, ...twin, resources: { ...twin?.resources, requests: container.resources?.requests } };
-    };
-  return {
-    ...expected,
-    overhead,
-    nodeSelector,
-    priority,
-    schedulerName: schedulerName ?? expected.schedulerName,
-    containers: containers.map(fill(expected.containers)),
-    initContainers: initContainers?.map(fill(expected.initContainers)),
+function filledIn(slim: PodSpec, expected: PodSpec): PodSpec {
+  const fill = (container: Container, known: readonly Container[] = []): Container => {
+    const twin = known.find(({ name }) => name === container.name);
+    return { ...container, ...twin, resources: { ...twin?.resources, requests: container.resources?.requests } };
   };
+  const { overhead, nodeSelector, priority, schedulerName = expected.schedulerName } = slim;
+  const containers = slim.containers.map((one) => fill(one, expected.containers));
+  const initContainers = slim.initContainers?.map((one) => fill(one, expected.initContainers));
+  return { ...expected, overhead, nodeSelector, priority, schedulerName, containers, initContainers };
 }
 
 /** Without what came after the pod, and so had no part in it. What its namespace added shows in the pod itself. */

@@ -1,13 +1,11 @@
 // What a release does to workloads that are no part of it.
+import { roomFor } from '../../drain/forecast.js';
 import { awaitsNode } from '../../explain/case.js';
 import { unique } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';
-import type { Pod } from '../../model/kube/index.js';
 import { describeWorkload, idOf, liveVersionOf, workloadId, workloadOf } from '../../model/owners.js';
 import type { WorkloadName } from '../../model/pod-report.js';
 import { count, listOf } from '../../model/prose.js';
-import type { Snapshot } from '../../model/snapshot.js';
-import { prepareFilters } from '../../predicates/index.js';
 import { isStranded } from '../../simulate/prove.js';
 import type { Run, WorkloadOutcome } from '../../simulate/run.js';
 import type { Deployed } from '../../simulate/what-if.js';
@@ -32,17 +30,12 @@ function preemptionNote(outcome: WorkloadOutcome, runs: readonly Run[]): string 
   return `${evicts} ${listOf(preempted.map(qualifiedName))} of ${describeWorkload(workload)}, which ${fate}.`;
 }
 
-function fitsAnywhere(pod: Pod, snapshot: Snapshot): boolean {
-  const filters = prepareFilters(pod, snapshot);
-  return snapshot.nodes.some((node) => filters.accepts(node));
-}
-
 /** The workloads with a pod that waits now, and for which there is room only until the release takes it. */
 function crowdedOut({ deployed, start }: StageOutcome): WorkloadName[] {
   const after = deployed[0]?.run.snapshot ?? start;
   const waiting = start.list('Pod').filter((pod) => awaitsNode(pod) && !liveVersionOf(pod, after)?.spec.nodeName);
   return oneOfEachShape(waiting.filter((pod) => !isOwn(workloadId(pod, start), deployed)))
-    .filter((pod) => fitsAnywhere(pod, start) && !fitsAnywhere(pod, after))
+    .filter((pod) => roomFor(pod, start, 1) > 0 && roomFor(pod, after, 1) === 0)
     .map((pod) => workloadOf(pod, start));
 }
 

@@ -20,11 +20,12 @@ import { firstSeen, lastSeen } from '../../model/history.js';
 import { AUTOSCALER_STATUS, namespaceOf } from '../../model/kinds.js';
 import type { KubeEvent, Pod } from '../../model/kube/index.js';
 import { nodeGroupsOf, type AutoscalerNodeGroup } from '../../model/node-groups.js';
-import { conditionOf, controllerOf, isFinished, isPending, isSamePod } from '../../model/pods.js';
+import { conditionOf, isFinished, isPending, isSamePod } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import { podRequests } from '../../model/requests.js';
 import type { Behaviour } from '../../model/versions.js';
 import { blockersOf, type Blocker, type NodeVerdict } from '../../predicates/blockers.js';
+import { isNodeAgent } from '../../simulate/new-nodes.js';
 import { isPoolBlocker, lacksDevice, type Case } from '../case.js';
 import type { Detector, Finding, FindingDetails } from '../finding.js';
 import { heardIn, type Debt } from '../ties/debt.js';
@@ -50,7 +51,7 @@ const isOtherKindOfNode = ({ blockers }: NodeVerdict): boolean =>
 function lackWhenEmpty(verdict: NodeVerdict, behaviour: Behaviour): string | undefined {
   const overhead = (resource: string): bigint =>
     verdict.node.pods
-      .filter((pod) => ['DaemonSet', 'Node'].includes(controllerOf(pod)?.kind ?? ''))
+      .filter(isNodeAgent)
       .reduce((sum, { spec }) => sum + (podRequests(spec, behaviour).get(resource) ?? 0n), 0n);
   return blockersOf(verdict, 'insufficient').find(
     ({ resource, requested, allocatable }) => requested > allocatable || requested + overhead(resource) > allocatable,
