@@ -28,10 +28,10 @@ import { HOSTNAME } from '../model/well-known.js';
 import { prepareFilters } from '../predicates/index.js';
 import { isNodeLocal } from '../simulate/cluster-state.js';
 import { podsToEvict, roleInDrain, takenBy } from '../simulate/drain.js';
-import type { Progress } from '../simulate/progress.js';
 import { podCharge, quotaLines } from '../simulate/quota.js';
 import { selfApprovingWorkloads, startObstacle } from '../simulate/refusals.js';
-import { Simulation } from '../simulate/simulation.js';
+import { progressIn } from '../simulate/run.js';
+import { Simulation, type Progress } from '../simulate/simulation.js';
 
 /** Losses that cost the same. */
 export interface LossGroup {
@@ -212,12 +212,14 @@ export function findLosses(
 ): AuditFindings {
   const concerns = new Set(workloads.keys());
   const zones = zonesIn(snapshot);
-  const losses: EditOf<'lose'>[] = [
-    ...[...workloads.values()].map(([workload]) => ({ type: 'lose' as const, workload })),
-    ...snapshot.nodes.map(({ name }) => ({ type: 'lose' as const, node: name })),
-    ...zones.map((zone) => ({ type: 'lose' as const, zone })),
+  const restarts = [...workloads.values()].map(([workload]) => ({ workload }));
+  const struck = [
+    ...restarts,
+    ...snapshot.nodes.map(({ name }) => ({ node: name })),
+    ...zones.map((zone) => ({ zone })),
   ];
-  const all = losses.map((loss): Maintenance => {
+  const all = struck.map((what): Maintenance => {
+    const loss: EditOf<'lose'> = { type: 'lose', ...what };
     const taken = takenBy(loss, snapshot);
     const nodes = taken.nodes.map(({ name }) => name);
     const evicted = loss.workload ? taken.pods : podsToEvict(nodes, snapshot);
@@ -232,9 +234,8 @@ export function findLosses(
   const costs = all.flatMap((member, at) => {
     progress?.(`Replaying loss ${at + 1} of ${all.length}`);
     const outcome = plain.has(member) ? undefined : forecast({ ...member, effort });
-    for (const run of outcome?.runs ?? [])
-      for (const [id, each] of run.progress)
-        if (concerns.has(id) && (each.doubt ?? each.unchecked)) inDoubt.set(id, each);
+    const doubted = progressIn(outcome?.runs ?? []).filter(({ doubt, unchecked }) => doubt ?? unchecked);
+    for (const each of doubted) if (concerns.has(idOf(each.workload))) inDoubt.set(idOf(each.workload), each);
     const cost = costOf({ ...member, effort }, outcome);
     if (cost && outcome && workOf(member) > HUGE && podsLost(cost) > (kept?.podsLost ?? 0))
       kept = { member: cost.members[0], outcome, podsLost: podsLost(cost) };

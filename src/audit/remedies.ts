@@ -143,10 +143,8 @@ export function remediesAgainst(
   const isWanted = ({ candidate, clears: [id = ''] }: Precaution): boolean =>
     loss?.workload !== undefined || costOf(candidate) < COST.supply || !nodes[0]?.clears.includes(id);
   const found = [...nodes, ...suggestions.flatMap((each) => changeAgainst(members, each)).filter(isWanted)];
-  const all = sortBy([...found, ...(loss?.zone ? volumeAdvice(worst, found) : [])], ({ candidate }) =>
-    costOf(candidate),
-  );
-  const remedies = all.map(({ candidate, ...reach }) => ({
+  const all = [...found, ...(loss?.zone ? volumeAdvice(worst, found) : [])];
+  const remedies = sortBy(all, ({ candidate }) => costOf(candidate)).map(({ candidate, ...reach }) => ({
     ...asStep(candidate, snapshot, spelling),
     proven: candidate.isProven,
     ...reach,

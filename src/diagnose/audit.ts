@@ -25,7 +25,7 @@ import {
 } from '../model/owners.js';
 import { controllerOf, isPlaced, isSlim } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
-import { surprisesAmong, type AuditLoss, type Report } from '../model/report.js';
+import { surprisesAmong, type Report } from '../model/report.js';
 import { needKey, podsIn, type Need, type Snapshot } from '../model/snapshot.js';
 import { roleInDrain } from '../simulate/drain.js';
 import { startNeeds } from '../simulate/refusals.js';
@@ -113,13 +113,8 @@ function lookInto(shortfall: DrainShortfall, member: Maintenance, spelling: Spel
   return { id, proposals: finding.advice ?? [], changes, finding };
 }
 
-function answerLoss(
-  { members, report }: LossGroup,
-  ids: readonly string[],
-  kept: AuditFindings['kept'],
-  snapshot: Snapshot,
-  scope: Scope,
-): AuditLoss {
+function answerLoss(group: LossGroup, ids: string[], kept: AuditFindings['kept'], snapshot: Snapshot, scope: Scope) {
+  const { members, report } = group;
   const onReplay = (): void => scope.progress?.('Searching for causes and remedies');
   // Other workloads are what they are by design, or have an answer of their own.
   const concerns = new Set(ids);
@@ -142,13 +137,11 @@ function answerLoss(
 }
 
 /** What it takes to say which change keeps a workload from restarting, and to mend that. */
-function historyNeeds({ members: [member] }: LossGroup): readonly Need[] {
-  return when(member.loss?.workload, () =>
-    [...forecast(member).shortfalls.values()]
-      .slice(0, MOST_WORKLOADS)
-      .flatMap((shortfall) => caseFor(shortfall, member) ?? [])
-      .flatMap(({ pod, snapshot }) => lateNeeds([pod], snapshot)),
-  );
+function historyNeeds({ members: [member] }: LossGroup): Need[] {
+  if (!member.loss?.workload) return [];
+  const shortfalls = [...forecast(member).shortfalls.values()].slice(0, MOST_WORKLOADS);
+  const cases = shortfalls.flatMap((shortfall) => caseFor(shortfall, member) ?? []);
+  return cases.flatMap(({ pod, snapshot }) => lateNeeds([pod], snapshot));
 }
 
 /** A node that is down still counts as a place to spread over, until it is deleted. */

@@ -9,13 +9,12 @@ import { controllerOf, isSimulated, lacksNode, schedulingShape } from '../model/
 import type { Snapshot } from '../model/snapshot.js';
 import { isAboutOtherPods, isCordon, type Blocker } from '../predicates/blockers.js';
 import { prepareFilters } from '../predicates/index.js';
-import { budgetsOf, podsUnder } from '../simulate/budgets.js';
 import { hasTopologyRules } from '../simulate/cluster-state.js';
-import { podsToEvict, unscheduled } from '../simulate/drain.js';
-import type { Progress } from '../simulate/progress.js';
+import { budgetsOf, podsToEvict, podsUnder, unscheduled } from '../simulate/drain.js';
 import { isStranded } from '../simulate/prove.js';
 import { placeInSet } from '../simulate/queue.js';
 import { runScenario, simulate, type Outcome, type Run } from '../simulate/run.js';
+import type { Progress } from '../simulate/simulation.js';
 
 /** Nodes that are to be drained, or a loss that may strike, and the pods that this concerns. */
 export interface Maintenance extends NodeSet {
@@ -58,16 +57,7 @@ export function maintenanceOf({ nodes, selector }: NodeSet, snapshot: Snapshot):
   return { snapshot, nodes, selector, evicted: podsToEvict(nodes, snapshot), displaced };
 }
 
-// Which evicted pods compete for the room that is left.
-
-/** A workload's new pod, and on how many nodes it would fit if it came first. */
-interface Contender {
-  id: string;
-  evicted: Pod;
-  replacement: Pod;
-  room: number;
-}
-
+/** On how many nodes the pod fits, up to `enough`. */
 export function roomFor(pod: Pod, snapshot: Snapshot, enough: number): number {
   const filters = prepareFilters(pod, snapshot);
   let room = 0;
@@ -75,8 +65,8 @@ export function roomFor(pod: Pod, snapshot: Snapshot, enough: number): number {
   return room;
 }
 
-/** Those that other workloads' pods could crowd out, the most cramped first. */
-function contendersIn(run: Run, { evicted, snapshot }: Maintenance, isRanked: boolean): Contender[] {
+/** The new pods that other workloads' could crowd out, each with the `room` that it has if it comes first. */
+function contendersIn(run: Run, { evicted, snapshot }: Maintenance, isRanked: boolean) {
   const made = uniqueBy(evicted, (pod) => workloadId(pod, snapshot)).map((pod) => ({
     pod,
     replacements: workloadPods(pod, run.snapshot).filter(isSimulated),
@@ -96,9 +86,10 @@ function contendersIn(run: Run, { evicted, snapshot }: Maintenance, isRanked: bo
       room: roomFor(replacement, untaken, isRanked ? moved.length + 1 : 1),
     })),
   );
-  const isContested = ({ room, replacement }: Contender): boolean =>
-    room > 0 && (room <= moved.length || hasTopologyRules(replacement));
-  return sortBy(contenders.filter(isContested), ({ room }) => room);
+  const cramped = contenders.filter(
+    ({ room, replacement }) => room > 0 && (room <= moved.length || hasTopologyRules(replacement)),
+  );
+  return sortBy(cramped, ({ room }) => room);
 }
 
 /** Whether one more such pod would find no node, and on some only for want of room. */
@@ -167,20 +158,14 @@ function shortIn(run: Run, { displaced, snapshot, loss, concerns }: Maintenance)
 }
 
 function shortfallsIn(runs: readonly Run[], maintenance: Maintenance): Map<string, DrainShortfall> {
+  const seen = runs.flatMap((run) => shortIn(run, maintenance).map((progress) => ({ run, progress })));
   const shortfalls = new Map<string, DrainShortfall>();
-  const times = new Map<string, number>();
-  for (const run of runs) {
-    for (const progress of shortIn(run, maintenance)) {
-      const id = idOf(progress.workload);
-      times.set(id, (times.get(id) ?? 0) + Number(!progress.unchecked));
-      if (progress.placed < (shortfalls.get(id)?.progress.placed ?? Infinity))
-        shortfalls.set(id, { run, progress, certain: false });
-    }
-  }
-  for (const [id, shortfall] of shortfalls) {
+  for (const [id, times] of groupBy(seen, ({ progress }) => idOf(progress.workload))) {
+    const worst = times.reduce((a, b) => (b.progress.placed < a.progress.placed ? b : a));
+    const checked = times.filter(({ progress }) => !progress.unchecked);
     // A pod that was Pending from the start stays so in a run that never came to it.
-    const untouched = runs.filter(({ progress }) => !progress.has(id) && shortfall.progress.before.waiting > 0);
-    shortfall.certain = (times.get(id) ?? 0) + untouched.length === runs.length;
+    const untouched = runs.filter(({ progress }) => !progress.has(id) && worst.progress.before.waiting > 0);
+    shortfalls.set(id, { ...worst, certain: checked.length + untouched.length === runs.length });
   }
   return shortfalls;
 }

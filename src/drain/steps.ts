@@ -6,7 +6,7 @@ import { newNodesProposal } from '../fixes/scale-ups.js';
 import { asStep } from '../fixes/spell/fix.js';
 import { nodesOfPool, zoneOf } from '../knowledge/node-life.js';
 import { poolOf } from '../knowledge/pools.js';
-import { memoize, present, sortBy, uniqueBy } from '../model/collections.js';
+import { memoize, present, sortBy, sumOf, uniqueBy } from '../model/collections.js';
 import type { Edit, Proposal, Spelling } from '../model/edit.js';
 import type { Pod } from '../model/kube/index.js';
 import { claimNamesOf } from '../model/pods.js';
@@ -40,10 +40,9 @@ const MOST_KINDS_OF_POD = 30;
 export const MOST_WORK_TO_SEARCH = 150_000;
 
 /** How many pods end without a node, or stay on a drained one, at worst. */
-function podsInTrouble({ shortfalls, runs }: Forecast): number {
-  const short = [...shortfalls.values()].map(({ progress }) => Math.max(1, podsLacking(progress)));
-  return short.reduce((sum, pods) => sum + pods, 0) + Math.max(...runs.map(({ holdouts }) => holdouts.length));
-}
+const podsInTrouble = ({ shortfalls, runs }: Forecast): number =>
+  sumOf(shortfalls.values(), ({ progress }) => Math.max(1, podsLacking(progress))) +
+  Math.max(...runs.map(({ holdouts }) => holdouts.length));
 
 const whereItMayGo = (pod: Pod): string => {
   const { nodeSelector, affinity, tolerations, containers } = pod.spec;
@@ -58,10 +57,9 @@ const emptiesZoneOf = (sample: NodeInfo, { nodes, snapshot }: Maintenance): bool
 export function poolsFor({ shortfalls }: Forecast, maintenance: Maintenance): Samples[] {
   const { nodes, snapshot } = maintenance;
   const drained = new Set(nodes);
-  const shareOf = (some: readonly NodeInfo[]): number =>
-    some.filter(({ name }) => drained.has(name)).length / some.length;
   const rankOf = ([sample]: Samples): number => {
-    const share = shareOf(nodesOfPool((sample && poolOf(sample.node)?.name) ?? '', snapshot));
+    const pool = nodesOfPool((sample && poolOf(sample.node)?.name) ?? '', snapshot);
+    const share = pool.filter(({ name }) => drained.has(name)).length / pool.length;
     return share === 1 ? 2 : share > 0 ? 0 : 1;
   };
   // A node that is lost may be the only one of its kind in its zone. A zone that is lost gets no node.
@@ -130,10 +128,8 @@ export interface Preparation {
 }
 
 /** New pods must not land on the nodes that are about to be drained. */
-function cordonFor(remedies: readonly DrainRemedy[], { nodes, selector, snapshot }: Maintenance): DrainRemedy[] {
-  const makesPods = remedies.some(
-    ({ edits: [edit] }) => 'object' in edit && edit.object.kind !== 'PodDisruptionBudget',
-  );
+function cordonFor(edits: readonly Edit[], { nodes, selector, snapshot }: Maintenance): DrainRemedy[] {
+  const makesPods = edits.some((edit) => 'object' in edit && edit.object.kind !== 'PodDisruptionBudget');
   const open = nodes.filter((name) => !snapshot.node(name)?.node.spec?.unschedulable);
   const edit: Edit = { type: 'cordon', nodes: open, selector: open.length === nodes.length ? selector : undefined };
   const title = `cordon ${open.length === 1 ? 'the node' : 'the nodes'}, so that new pods start elsewhere`;
@@ -149,7 +145,7 @@ export function prepare(maintenance: Maintenance, before: Forecast, futile: read
     const more = remediesFor(edited, maintenance).filter((remedy) => !known.includes(actionOf(remedy)));
     if (more.length === 0) break;
     chosen = [...chosen, ...more];
-    remedies = [...cordonFor(chosen, maintenance), ...chosen];
+    remedies = [...cordonFor(chosen.flatMap(editsOf), maintenance), ...chosen];
     edited = forecast(maintenance, edits());
   }
   const growths = growthFor(maintenance, edits(), edited);

@@ -167,7 +167,7 @@ export function newNodesProposal(
     title: `add ${count(added, 'node')} ${pool ? `to pool ${pool.name}` : `like ${sample?.name ?? ''}`}${where}`,
     kinds: pool ? ['newNodes'] : ['newNodes', 'nodesByHand'],
     cost: COST.supply,
-    grows: how.commands.length > 0 ? pool?.name : undefined,
+    grows: how.commands?.length ? pool?.name : undefined,
     edits,
     commands: how.commands ?? [],
     notes,
@@ -194,6 +194,8 @@ const isOverlooked = ({ pod, snapshot, verdicts }: Case): boolean =>
 
 const OVERLOOKED = 'the scheduler may take five minutes to try this pod on a new node. A new pod is tried at once';
 
+const SOME_REFUSED = 'new nodes place only the pods that the API server admits';
+
 /** The fewest new nodes of one pool that leave no pod of the pod's workload waiting. */
 export function newNodesFor(stuck: Case, goal: Goal, spelling: Spelling): Candidate | undefined {
   const { pod, snapshot } = stuck;
@@ -206,7 +208,8 @@ export function newNodesFor(stuck: Case, goal: Goal, spelling: Spelling): Candid
     const own = found?.result.of(watched);
     if (!found || !own || own.waiting + own.detached > 0 || (goal.manifest && found.result.lacking > 0)) continue;
     const proposal = newNodesProposal(found, snapshot, spelling, sizingOf(goal.findings));
-    const doubts = present(isOverlooked(stuck) && OVERLOOKED);
+    const isRefused = own.placed < own.wanted && own.attempt?.refusal !== undefined;
+    const doubts = present([isOverlooked(stuck) && OVERLOOKED, isRefused && SOME_REFUSED]);
     const candidate = judge({ ...proposal, doubts }, goal, undefined, found.result);
     if (!isSetback(candidate)) return candidate;
   }

@@ -4,9 +4,8 @@ import { describeWorkload } from '../model/owners.js';
 import { isFine, workloadOfEntry } from '../model/pod-report.js';
 import { count, listOf } from '../model/prose.js';
 import { nameOf, type PodReport, type Report, type Unread } from '../model/report.js';
-import { auditSections } from './audit-sections.js';
 import { code, fullStop, prose, type Section } from './document.js';
-import { drainSections } from './drain-sections.js';
+import { auditSections, drainSections } from './forecast-sections.js';
 import { podSections, wasNotTried } from './pod-sections.js';
 import { triageSections } from './triage-sections.js';
 

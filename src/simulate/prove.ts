@@ -5,8 +5,8 @@ import type { Edit } from '../model/edit.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { idOf, workloadId } from '../model/owners.js';
 import type { Snapshot } from '../model/snapshot.js';
-import type { Progress } from './progress.js';
 import { simulate, type Outcome, type Run, type RunOptions, type Watched, type WorkloadOutcome } from './run.js';
+import type { Progress } from './simulation.js';
 
 /** Whom some edits hurt. */
 export interface Harm {

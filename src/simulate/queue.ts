@@ -21,9 +21,8 @@ import { pinnedNode } from './controller-pods.js';
 import type { NodesOnDemand } from './new-nodes.js';
 import { NodeOrder, OpenedNodes } from './node-order.js';
 import { chooseVictims } from './preemption.js';
-import type { Progress } from './progress.js';
 import type { Scenario } from './scenario.js';
-import { POD_PLACED, type Simulation } from './simulation.js';
+import { POD_PLACED, type Progress, type Simulation } from './simulation.js';
 
 /** A pod that cannot take room back by preemption may lose it to one of any priority. */
 const canPreempt = ({ spec }: Pod): boolean => spec.preemptionPolicy !== 'Never' && !spec.resourceClaims?.length;

@@ -107,10 +107,8 @@ const quotasFor = ({ namespace, isIn }: Charge, snapshot: Snapshot): ResourceQuo
 /** Each limit of a quota, and what a new object wants of it. */
 const linesOf = ({ metadata, spec, status }: ResourceQuota, charge: Charge) =>
   Object.entries(spec?.hard ?? status?.hard ?? {}).map(([resource, limit]) => {
-    const [used, hard] = [
-      amountOf(resourceOf(resource), own(status?.used, resource)),
-      amountOf(resourceOf(resource), limit),
-    ];
+    const used = amountOf(resourceOf(resource), own(status?.used, resource));
+    const hard = amountOf(resourceOf(resource), limit);
     return { quota: metadata.name, resource, wanted: charge.of(resource), used, hard };
   });
 

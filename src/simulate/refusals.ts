@@ -21,8 +21,7 @@ import { hasLabels, matchesSelector } from '../model/selectors.js';
 import type { Need, Snapshot } from '../model/snapshot.js';
 import { requestedBytes } from '../model/storage.js';
 import { lastFailure } from '../model/workload-status.js';
-import { limitsFor, SYSTEM_PRIORITIES } from './admission.js';
-import { namespaceSelector } from './platform.js';
+import { limitsFor, namespaceSelector, SYSTEM_PRIORITIES } from './admission.js';
 import { enforcedOn, podSecurityRefusal } from './pod-security.js';
 import { claimCharge, podCharge, podLimits, quotaLines, quotaRefusal, resourceOf, scopesOf } from './quota.js';
 import { replicaSetsOf } from './revisions.js';
@@ -180,11 +179,8 @@ const includes = (list: readonly string[] | undefined, item: string): boolean =>
 const coversNewPods = ({ operations, resources }: NonNullable<Webhook['rules']>[number]): boolean =>
   includes(operations, 'CREATE') && includes(resources, 'pods');
 
-export function isCalledFor(
-  { rules = [], namespaceSelector = {}, objectSelector = {} }: Webhook,
-  pod: Pod,
-  labels?: Labels,
-) {
+export function isCalledFor(webhook: Webhook, pod: Pod, labels?: Labels): boolean {
+  const { rules = [], namespaceSelector = {}, objectSelector = {} } = webhook;
   const selects = matchesSelector(namespaceSelector, labels) && matchesSelector(objectSelector, pod.metadata.labels);
   return selects && rules.some(coversNewPods);
 }

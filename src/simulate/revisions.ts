@@ -48,9 +48,8 @@ export function revised<W extends Workload>(workload: W, hash?: string): W {
 export function isOutdated(pod: Pod, workload: Workload | undefined): boolean {
   if (workload?.kind !== 'StatefulSet' && workload?.kind !== 'DaemonSet') return false;
   const [own, wanted] = [revisionOf(pod), wantedRevision(workload)];
-  return (
-    own !== wanted && wanted !== undefined && (own ?? workload.metadata.annotations?.[EDITED_REVISION]) !== undefined
-  );
+  const isKnown = (own ?? workload.metadata.annotations?.[EDITED_REVISION]) !== undefined;
+  return own !== wanted && wanted !== undefined && isKnown;
 }
 
 /** A template that a workload has, or had. */
@@ -151,13 +150,10 @@ export interface StalledRollout extends RolloutBudget {
 /** Set when the pod is of a Deployment's new revision, and no old pod may go until a new one is ready. */
 export function stalledRollout(pod: Pod, snapshot: Snapshot): StalledRollout | undefined {
   const [replicaSet, deployment] = ownersOf(pod, snapshot).chain;
-  if (deployment?.kind !== 'Deployment' || replicaSet?.metadata.name !== newestReplicaSet(deployment, snapshot)) {
-    return undefined;
-  }
+  const revision = replicaSet?.metadata.name;
+  if (deployment?.kind !== 'Deployment' || revision !== newestReplicaSet(deployment, snapshot)) return undefined;
   const pods = podsOf(deployment, snapshot).filter((sibling) => !isTerminating(sibling));
-  const oldPods = pods.filter(
-    (sibling) => isPlaced(sibling) && controllerOf(sibling)?.name !== replicaSet?.metadata.name,
-  );
+  const oldPods = pods.filter((sibling) => isPlaced(sibling) && controllerOf(sibling)?.name !== revision);
   const budget = rolloutBudget(deployment);
   const mayLoseOne = pods.filter(isReady).length > (deployment.spec.replicas ?? 1) - budget.maxUnavailable;
   return oldPods.length > 0 && !mayLoseOne ? { deployment, oldPods, ...budget } : undefined;

@@ -11,11 +11,11 @@ import { claimsOf } from '../model/storage.js';
 import { admit } from './admission.js';
 import { bindAtOnce } from './binder.js';
 import { podFromTemplate } from './controller-pods.js';
-import type { Attempt, Progress } from './progress.js';
 import { lackingIn, podsLacking } from './prove.js';
 import { charged, claimCharge } from './quota.js';
 import { claimRefusal } from './refusals.js';
 import { simulate, type Outcome, type Run } from './run.js';
+import type { Attempt, Progress } from './simulation.js';
 
 export type Deployable = Pod | Workload;
 
@@ -42,11 +42,9 @@ export interface Deployed extends Attempt {
 }
 
 function placementOf(wanted: number, placed: readonly Pod[]): Placement {
-  const byNode = sortBy(
-    groupBy(placed, (pod) => pod.spec.nodeName ?? ''),
-    ([name]) => name,
-  );
-  return { wanted, fit: placed.length, nodes: byNode.map(([name, pods]) => ({ name, replicas: pods.length })) };
+  const byNode = groupBy(placed, (pod) => pod.spec.nodeName ?? '');
+  const nodes = [...byNode].map(([name, pods]) => ({ name, replicas: pods.length }));
+  return { wanted, fit: placed.length, nodes: sortBy(nodes, ({ name }) => name) };
 }
 
 const modelOf = (manifest: Deployable, start: Snapshot): Pod =>

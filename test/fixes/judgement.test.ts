@@ -202,3 +202,24 @@ test.each([
 ])('a slip in %j is mended by a short command', (spec, command) => {
   expect(fixesFor([node('a', { labels: { disk: 'ssd' } }), ...web(spec, [undefined])])[0].commands).toEqual([command]);
 });
+
+describe('new nodes for a workload of which a quota', () => {
+  function scaleUpUnder(pods) {
+    const owner = workload('Deployment', 'web', { requests: { cpu: '3' } }, { replicas: 3 });
+    const made = deployed(owner, ['a', undefined]).map((each) =>
+      each.kind === 'ReplicaSet' ? { ...each, spec: { ...each.spec, replicas: 3 } } : each,
+    );
+    const quota = object('ResourceQuota', 'few', { spec: { hard: { pods } }, status: { used: { pods: '2' } } });
+    return answerFor([node('a'), quota, ...made]).scaleUps[0];
+  }
+
+  test('admits every pod are proven', () => {
+    expect(scaleUpUnder('3')).toMatchObject({ title: 'add 2 nodes like a', proven: true });
+  });
+
+  test('refuses a pod are not said to place them all', () => {
+    const { title, proven, notes } = scaleUpUnder('2');
+    expect({ title, proven }).toEqual({ title: 'add 1 node like a', proven: false });
+    expect(notes.join(' ')).toMatch(/only the pods that the API server admits.*It leaves 1 pod .*ResourceQuota few/);
+  });
+});
