@@ -50,7 +50,7 @@ const CAUSES = defineCauses('scheduling', {
 });
 
 /** One of the reasons that the scheduler counts, with its number in words. */
-interface Counted extends Case, NodesInWords {
+interface CountedCase extends Case, NodesInWords {
   reason: CountedReason;
   /** `2 of 3 nodes do not have`, `no node has`. */
   nodesThatDoNot: (verb: Verb) => string;
@@ -61,7 +61,7 @@ interface Counted extends Case, NodesInWords {
 /** In millicores. Few clusters have a larger node, so it stands in for sizes that cannot be read. */
 const LARGE_NODE_CPU = 96_000n;
 
-function tainted({ pod, reason: { taint }, nodesThat }: Counted): Finding {
+function tainted({ pod, reason: { taint }, nodesThat }: CountedCase): Finding {
   if (!taint) {
     const open = 'The scheduler does not say which taint. It may set a pool apart, or mark a node that is not ready.';
     const headline = `${nodesThat(HAS)} a taint that it does not tolerate`;
@@ -75,7 +75,7 @@ function tainted({ pod, reason: { taint }, nodesThat }: Counted): Finding {
   return TAINT_CAUSES.UntoleratedTaint({ headline: `${has}, which it does not tolerate`, evidence });
 }
 
-function unselected(counted: Counted): Finding {
+function unselected(counted: CountedCase): Finding {
   const [clash, ...others] = nodeTermsOf(counted.pod.spec).map(contradiction);
   if (clash && others.length === 0) return contradictory(clash);
   const { pod, verdicts } = counted;
@@ -94,7 +94,7 @@ function unselected(counted: Counted): Finding {
   });
 }
 
-function insufficient(counted: Counted): Finding {
+function insufficient(counted: CountedCase): Finding {
   const { pod, behaviour, nodesThat, nodesThatDoNot } = counted;
   const { resource = 'pods' } = counted.reason;
   if (resource === 'pods')
@@ -119,13 +119,13 @@ function insufficient(counted: Counted): Finding {
   });
 }
 
-function portTaken({ pod, behaviour, theNodes }: Counted): Finding {
+function portTaken({ pod, behaviour, theNodes }: CountedCase): Finding {
   const ports = hostPortsOf(pod.spec, behaviour).map(({ port }) => String(port));
   const port = ports.length > 0 ? `host port ${listOf(ports, 3, 'or')}` : 'a host port that it needs';
   return PORT_CAUSES.HostPortTaken({ headline: `${port} is taken on ${theNodes}` });
 }
 
-function unspread({ pod, reason, theNodes, nodesThatDoNot }: Counted): Finding {
+function unspread({ pod, reason, theNodes, nodesThatDoNot }: CountedCase): Finding {
   const keys = (pod.spec.topologySpreadConstraints ?? [])
     .filter(({ whenUnsatisfiable }) => whenUnsatisfiable === 'DoNotSchedule')
     .map(({ topologyKey }) => topologyKey);
@@ -137,7 +137,7 @@ function unspread({ pod, reason, theNodes, nodesThatDoNot }: Counted): Finding {
   return SPREAD_CAUSES[isKeyMissing ? 'SpreadKeyMissing' : 'SpreadSkewExceeded']({ headline });
 }
 
-function interPod({ pod, reason, theNodes }: Counted): Finding | undefined {
+function interPod({ pod, reason, theNodes }: CountedCase): Finding | undefined {
   const rulesOut = (kind: 'podAffinity' | 'podAntiAffinity'): string => {
     const terms = requiredTerms(pod, kind).map(
       (term) => `${describeSelector(term.labelSelector)} (by ${term.topologyKey})`,
@@ -152,7 +152,7 @@ function interPod({ pod, reason, theNodes }: Counted): Finding | undefined {
   return AFFINITY_CAUSES.RepelledByOtherPod({ headline: `other pods' anti-affinity keeps it off ${theNodes}` });
 }
 
-const BY_RULE: Partial<Record<RuleName, (counted: Counted) => Finding | undefined>> = {
+const BY_RULE: Partial<Record<RuleName, (counted: CountedCase) => Finding | undefined>> = {
   NodeUnschedulable: ({ nodesThat }) => NODE_STATE_CAUSES.NodeCordoned({ headline: `${nodesThat(IS)} cordoned` }),
   TaintToleration: tainted,
   NodeAffinity: unselected,

@@ -61,12 +61,12 @@ export function problemsOf(edited: EditedPod, findings: readonly Finding[]): (ve
 export const problemsOn = (node: NodeInfo, edited: EditedPod, findings: readonly Finding[] = []): NodeProblems =>
   problemsOf(edited, findings)(prepareFilters(edited.pod, edited.snapshot).judge(node));
 
-type Detail<R extends Problem['reason']> = (problem: ProblemOf<R>, labels: Labels) => string | number;
+type DetailOf<R extends Problem['reason']> = (problem: ProblemOf<R>, labels: Labels) => string | number;
 
 const valueOf = (key: string, labels: Labels): string => `${key}=${own(labels, key) ?? '!'}`;
 
 /** What tells apart the problems that have one reason. For any other reason it is the claim, if there is one. */
-const DETAILS: { [R in Problem['reason']]?: Detail<R> } = {
+const DETAILS: { [R in Problem['reason']]?: DetailOf<R> } = {
   untoleratedTaint: ({ taint }) => describeTaint(taint),
   selectorMismatch: ({ key }, labels) => valueOf(key, labels),
   noTermMatches: ({ terms }, labels) =>
@@ -84,7 +84,7 @@ const DETAILS: { [R in Problem['reason']]?: Detail<R> } = {
 
 /** The same for problems that the same step would clear, on any node. */
 export function problemKey(problem: Problem, { labels }: NodeInfo): string {
-  const detail = (DETAILS[problem.reason] as Detail<Problem['reason']> | undefined)?.(problem, labels);
+  const detail = (DETAILS[problem.reason] as DetailOf<Problem['reason']> | undefined)?.(problem, labels);
   return `${problem.reason} ${detail ?? ('claim' in problem ? problem.claim.metadata.name : '')}`;
 }
 
