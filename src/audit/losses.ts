@@ -21,7 +21,8 @@ import type { Pod } from '../model/kube/index.js';
 import { controllerKey, idOf, nodesUnder, ownersOf, templateOf, workloadId } from '../model/owners.js';
 import { controllerOf, isPlaced, isReady, isTerminating, lacksNode } from '../model/pods.js';
 import { count } from '../model/prose.js';
-import { surprisesAmong, type AuditDowntime, type AuditLoss, type AuditReport } from '../model/report.js';
+import { surprisesAmong, type AuditDowntime, type AuditLoss } from '../model/report.js';
+import { nodeTermsOf } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { claimsOf } from '../model/storage.js';
 import { HOSTNAME } from '../model/well-known.js';
@@ -40,12 +41,11 @@ export interface LossGroup {
   report: AuditLoss;
 }
 
-export interface AuditFindings extends Pick<AuditReport, 'tried' | 'downtime'> {
-  groups: readonly LossGroup[];
-  /** The workloads of which a new pod could not be foreseen or judged, or may be refused. */
-  inDoubt: readonly Progress[];
-  /** The replay of the worst loss that is too large to be replayed twice. More of them would fill memory. */
-  kept?: { member: Maintenance; outcome: Forecast; podsLost: number };
+/** The replay of the worst loss that is too large to be replayed twice. More of them would fill memory. */
+export interface KeptReplay {
+  member: Maintenance;
+  outcome: Forecast;
+  podsLost: number;
 }
 
 /** A loss that moves more pods than this is always replayed. */
@@ -109,18 +109,12 @@ function isTiedToNode(pod: Pod, snapshot: Snapshot): boolean {
   const [maker] = ownersOf(pod, snapshot).chain;
   const spec = maker ? templateOf(maker).spec : { ...pod.spec, nodeName: undefined };
   const volumes = claimsOf(pod, snapshot).map((claim) => snapshot.get('PersistentVolume', claim.spec.volumeName ?? ''));
-  const requirements = [
-    spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution,
-    ...volumes.map((volume) => volume?.spec.nodeAffinity?.required),
-  ]
-    .flatMap((selector) => selector?.nodeSelectorTerms ?? [])
-    .flatMap(({ matchExpressions = [], matchFields = [] }) => [...matchExpressions, ...matchFields]);
-  const named = requirements.flatMap(({ operator, values = [] }) =>
-    operator === 'In' && values.length === 1 ? values : [],
-  );
-  return [spec.nodeName, ...Object.values(spec.nodeSelector ?? {}), ...named].some(
-    (name) => name && names.includes(name),
-  );
+  const ofVolumes = volumes.flatMap((volume) => volume?.spec.nodeAffinity?.required?.nodeSelectorTerms ?? []);
+  const named = [...nodeTermsOf(spec), ...ofVolumes]
+    .flatMap(({ matchExpressions = [], matchFields = [] }) => [...matchExpressions, ...matchFields])
+    .flatMap(({ operator, values = [] }) => (operator === 'In' && values.length === 1 ? values : []));
+  const asked = [spec.nodeName, ...Object.values(spec.nodeSelector ?? {}), ...named];
+  return asked.some((name) => name && names.includes(name));
 }
 
 const zonesIn = memoize(({ nodes }: Snapshot) => unique(nodes.map(zoneOf).filter(isDefined)).sort());
@@ -205,11 +199,7 @@ function downtimeOf(workload: string, pods: readonly Pod[], snapshot: Snapshot, 
 }
 
 /** `workloads` are those asked about, with their running pods. Every other pod competes with them for room. */
-export function findLosses(
-  workloads: ReadonlyMap<string, readonly Pod[]>,
-  snapshot: Snapshot,
-  progress?: (text: string) => void,
-): AuditFindings {
+export function findLosses(workloads: Map<string, Pod[]>, snapshot: Snapshot, progress?: (text: string) => void) {
   const concerns = new Set(workloads.keys());
   const zones = zonesIn(snapshot);
   const restarts = [...workloads.values()].map(([workload]) => ({ workload }));
@@ -229,8 +219,9 @@ export function findLosses(
   const plain = plainlyHarmless(all, snapshot);
   const contested = all.filter((member) => !plain.has(member) && member.nodes.length > 0);
   const effort = Math.min(MOST_WORK, (DRAINS_OF_EFFORT * MOST_WORK) / contested.length);
+  // The workloads of which a new pod could not be foreseen or judged, or may be refused.
   const inDoubt = new Map<string, Progress>();
-  let kept: AuditFindings['kept'];
+  let kept = undefined as KeptReplay | undefined;
   const costs = all.flatMap((member, at) => {
     progress?.(`Replaying loss ${at + 1} of ${all.length}`);
     const outcome = plain.has(member) ? undefined : forecast({ ...member, effort });

@@ -61,26 +61,23 @@ function kindOf({ node, labels, name }: NodeInfo): string {
   return shared + JSON.stringify([taints, node.status?.allocatable]);
 }
 
+const unreadyLast = (node: NodeInfo): number => Number(!isNodeReady(node));
+
+const bestOf = (zone: readonly NodeInfo[]): NodeInfo[] =>
+  sortBy(
+    zone,
+    unreadyLast,
+    ({ node }) => node.spec?.taints?.length ?? 0,
+    // A group of mixed machines may bring its smallest.
+    ({ node }) => (isMadeToOrder(node) ? 0 : Number(allocatableOf(node, 'cpu'))),
+  ).slice(0, 1);
+
 /** For each pool, its best node in each zone, the zone to grow first at the front: a healthy one with few nodes. */
 const samplesIn = memoize((nodes: readonly NodeInfo[]): NodeInfo[][] => {
   const workers = nodes.filter((node) => isInitialized(node) && roleOf(node) === undefined);
   return sortBy(groupBy(workers, kindOf).values(), (pool) => -pool.length).map((pool) => {
-    const zones = [...groupBy(pool, zoneOf).values()].map((zone) => ({
-      size: zone.length,
-      sample:
-        sortBy(
-          zone,
-          (each) => Number(!isNodeReady(each)),
-          ({ node }) => node.spec?.taints?.length ?? 0,
-          // A group of mixed machines may bring its smallest.
-          ({ node }) => (isMadeToOrder(node) ? 0 : Number(allocatableOf(node, 'cpu'))),
-        )[0] ?? zone[0],
-    }));
-    return sortBy(
-      zones,
-      ({ sample }) => Number(!isNodeReady(sample)),
-      ({ size }) => size,
-    ).map(({ sample }) => sample);
+    const smallestFirst = sortBy(groupBy(pool, zoneOf).values(), (zone) => zone.length);
+    return sortBy(smallestFirst.flatMap(bestOf), unreadyLast);
   });
 });
 

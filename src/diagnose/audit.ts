@@ -1,5 +1,5 @@
 // Reads what an audit needs, and gives the most harmful losses their causes and remedies.
-import { findLosses, runningWorkloads, type AuditFindings, type LossGroup } from '../audit/losses.js';
+import { findLosses, runningWorkloads, type KeptReplay, type LossGroup } from '../audit/losses.js';
 import { remediesAgainst } from '../audit/remedies.js';
 import { asChange, blame } from '../changes/index.js';
 import type { Source } from '../cluster/source.js';
@@ -53,7 +53,7 @@ function auditedIn({ targets, namespace }: Scope, snapshot: Snapshot): [running:
   const objects = targets.flatMap((target): (Pod | Workload)[] =>
     isCustom(target)
       ? ownedBy(target, namespace, snapshot)
-      : [snapshot.get(target.kind, target.name, namespace) ?? []].flat(),
+      : present(snapshot.get(target.kind, target.name, namespace)),
   );
   const named = unique(objects.map((object) => workloadId(object, snapshot)));
   const audited = sortBy(running, ([id]) => id).filter(([id]) => targets.length === 0 || named.includes(id));
@@ -113,7 +113,7 @@ function lookInto(shortfall: DrainShortfall, member: Maintenance, spelling: Spel
   return { id, proposals: finding.advice ?? [], changes, finding };
 }
 
-function answerLoss(group: LossGroup, ids: string[], kept: AuditFindings['kept'], snapshot: Snapshot, scope: Scope) {
+function answerLoss(group: LossGroup, ids: string[], snapshot: Snapshot, scope: Scope, kept?: KeptReplay) {
   const { members, report } = group;
   const onReplay = (): void => scope.progress?.('Searching for causes and remedies');
   // Other workloads are what they are by design, or have an answer of their own.
@@ -171,22 +171,15 @@ export async function surveyAudit(scope: Scope, source: Source): Promise<Report>
   const basis = await reader.readAll((current) => [...needsIn(current), ...sizingNeeds(current)]);
   await prepare(uniqueBy(basis.list('Pod'), controllerKey), scope, basis);
   const [workloads, idle] = auditedIn(scope, basis);
-  const { groups, inDoubt, ...found } = await analyse(scope, undefined, () =>
-    findLosses(workloads, basis, scope.progress),
-  );
-
+  const found = await analyse(scope, undefined, () => findLosses(workloads, basis, scope.progress));
+  const { tried, groups, kept, inDoubt, downtime } = found;
   const surprises = surprisesAmong(groups.map(({ report }) => report));
   const answered = groups.filter(({ report }) => surprises(report).length > 0).slice(0, MOST_ANSWERED);
   const late = await analyse(scope, undefined, () => answered.flatMap(historyNeeds));
   const snapshot = await reader.readAll(() => [...late, ...namespaceNeeds(scope, basis)]);
-  const losses = await analyse(scope, undefined, () =>
-    groups.map((group) =>
-      answered.includes(group)
-        ? answerLoss(group, surprises(group.report).map(idOf), found.kept, snapshot, scope)
-        : group.report,
-    ),
-  );
-
+  const answer = (group: LossGroup) => answerLoss(group, surprises(group.report).map(idOf), snapshot, scope, kept);
+  const answerAll = () => groups.map((group) => (answered.includes(group) ? answer(group) : group.report));
+  const losses = await analyse(scope, undefined, answerAll);
   const unjudged = inDoubt.filter(({ unchecked }) => unchecked).map(({ workload }) => idOf(workload));
   const gaps = gapsIn(needsIn(basis), vitalKinds(basis), inDoubt, basis, scope.spelling);
   const unchecked = unique([...(gaps.unchecked ?? []), ...unjudged, ...idle]);
@@ -198,7 +191,7 @@ export async function surveyAudit(scope: Scope, source: Source): Promise<Report>
   ].filter(isDefined);
   const isSafe = groups.length + unchecked.length === 0;
   const verdict = losses.some(({ certain }) => certain) ? 'unsafe' : isSafe ? 'safe' : 'unknown';
-  const audit: AuditReport = { verdict, tried: found.tried, losses, downtime: found.downtime };
+  const audit: AuditReport = { verdict, tried, losses, downtime };
   const header = headerOf(snapshot);
   return { ...header, pods: [], audit, ...gaps, unchecked: unlessEmpty(unchecked), notes: unlessEmpty(notes) };
 }

@@ -9,12 +9,22 @@ import type { NodeSet, Spelling } from '../model/edit.js';
 import { Failure } from '../model/failure.js';
 import { AUTOSCALER_STATUS, KINDS, namespaceOf } from '../model/kinds.js';
 import type { Kind, Pod } from '../model/kube/index.js';
+import type { NodeInfo } from '../model/node-info.js';
 import { controllerKey, describeWorkload, idOf, ownersOf } from '../model/owners.js';
 import { controllerOf, isSlim, isTerminating } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import type { Report } from '../model/report.js';
 import { meetsLabels } from '../model/selectors.js';
-import { all, covers, eventsOf, needKey, UNFINISHED_PODS, type Need, type Snapshot } from '../model/snapshot.js';
+import {
+  all,
+  covers,
+  eventsOf,
+  needKey,
+  podsIn,
+  UNFINISHED_PODS,
+  type Need,
+  type Snapshot,
+} from '../model/snapshot.js';
 import { versionNote } from '../model/versions.js';
 import { usesDevices } from '../predicates/dynamic-resources/claims.js';
 import { loadDeviceSelectors } from '../predicates/dynamic-resources/selectors.js';
@@ -29,25 +39,20 @@ import { headerOf } from './report.js';
 import { requireNode } from './subjects.js';
 import { describeUnread, failedRead, gapNote, isMadeUp, narrowedPods } from './unread.js';
 
-const CLUSTER_PODS: Need = { kind: 'Pod', fieldSelector: UNFINISHED_PODS };
 /** A victim's replacement can preempt in turn. */
 const MOST_ROUNDS = 3;
 
-const nodesPicked = (target: DrainTarget, snapshot: Snapshot): string[] =>
-  snapshot.nodes
-    .filter(({ name, labels }) =>
-      typeof target === 'string' ? name === target : target.requirements.every((each) => meetsLabels(each, labels)),
-    )
-    .map(({ name }) => name);
+function nodesPicked(target: DrainTarget, { nodes }: Snapshot): string[] {
+  const isPicked = ({ name, labels }: NodeInfo): boolean =>
+    typeof target === 'string' ? name === target : target.requirements.every((each) => meetsLabels(each, labels));
+  return nodes.filter(isPicked).map(({ name }) => name);
+}
 
 function noneMatches({ text, requirements }: PodSelector, { nodes }: Snapshot): Failure {
   const { key } = requirements.find((each) => !nodes.some(({ labels }) => meetsLabels(each, labels))) ?? {};
   const values = key === undefined ? [] : unique(nodes.map(({ labels }) => own(labels, key)).filter(isDefined));
-  const nextStep =
-    values.length > 0
-      ? `The values of ${key ?? ''} are ${listOf(values.sort(), 8)}.`
-      : 'See their labels with: kubectl get nodes --show-labels';
-  return new Failure(`No node matches ${text}.`, nextStep);
+  const hint = values.length > 0 && `The values of ${key ?? ''} are ${listOf(values.sort(), 8)}.`;
+  return new Failure(`No node matches ${text}.`, hint || 'See their labels with: kubectl get nodes --show-labels');
 }
 
 function requireNodes(targets: readonly DrainTarget[], snapshot: Snapshot): NodeSet {
@@ -181,7 +186,7 @@ export async function surveyDrain(
     ...victims,
   ];
   const needsOf = (snapshot: Snapshot): Need[] => [
-    CLUSTER_PODS,
+    podsIn(undefined),
     ...nodesToReadWhole(which.nodes, snapshot).map(wholePodsOn),
     { kind: 'DaemonSet' },
     ...victims.filter(isSlim).map(named),

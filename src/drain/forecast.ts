@@ -1,9 +1,10 @@
 // A drain, replayed in the orders that decide it.
 import { poolOf } from '../knowledge/pools.js';
-import { groupBy, memoize, sortBy, unique, uniqueBy } from '../model/collections.js';
+import { groupBy, memoize, present, sortBy, unique, uniqueBy } from '../model/collections.js';
 import type { Edit, EditOf, NodeSet } from '../model/edit.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
+import type { NodeInfo } from '../model/node-info.js';
 import { controllerKey, idOf, workloadId, workloadPods } from '../model/owners.js';
 import { controllerOf, isSimulated, lacksNode, schedulingShape } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -95,10 +96,8 @@ function contendersIn(run: Run, { evicted, snapshot }: Maintenance, isRanked: bo
 /** Whether one more such pod would find no node, and on some only for want of room. */
 function usesUpRoom(pod: Pod, { snapshot }: Run): boolean {
   const filters = prepareFilters({ ...pod, metadata: { ...pod.metadata, name: '' } }, snapshot);
-  return (
-    !snapshot.nodes.some((node) => filters.accepts(node)) &&
-    snapshot.nodes.some((node) => filters.judge(node).blockers.every(({ reason }) => reason === 'insufficient'))
-  );
+  const isFull = (node: NodeInfo) => filters.judge(node).blockers.every(({ reason }) => reason === 'insufficient');
+  return !snapshot.nodes.some((node) => filters.accepts(node)) && snapshot.nodes.some(isFull);
 }
 
 /** A workload that may be left short, with the run in which it fares worst. */
@@ -127,11 +126,10 @@ const MOST_DRAWS = 32;
 export const isSafe = ({ finishes, shortfalls }: Forecast): boolean => finishes === true && shortfalls.size === 0;
 
 /** The workloads that hang the drain, or may be stranded. */
-export const troubledIn = ({ runs, shortfalls }: Forecast): string[] =>
-  unique([
-    ...shortfalls.keys(),
-    ...runs.flatMap(({ holdouts, snapshot }) => holdouts.map(({ pod }) => workloadId(pod, snapshot))),
-  ]).sort();
+export function troubledIn({ runs, shortfalls }: Forecast): string[] {
+  const hanging = runs.flatMap(({ holdouts, snapshot }) => holdouts.map(({ pod }) => workloadId(pod, snapshot)));
+  return unique([...shortfalls.keys(), ...hanging]).sort();
+}
 
 /** The workloads whose pods without a node use up a budget on which the run hangs. */
 const holdingUp = memoize(({ holdouts, snapshot }: Run): ReadonlySet<string> => {
@@ -179,8 +177,7 @@ function doubtWhereNodesAreMade(run: Run, start: Snapshot): void {
   if (samples.length === 0) return;
   for (const [id, [pod]] of waitingByWorkload(run.snapshot)) {
     const [progress, filters] = [run.progress.get(id), prepareFilters(pod, start)];
-    if (progress && samples.some((node) => filters.judge(node).blockers.every(isGoneOnNewNode)))
-      progress.unchecked = true;
+    if (progress) progress.unchecked ||= samples.some((node) => filters.judge(node).blockers.every(isGoneOnNewNode));
   }
 }
 
@@ -244,7 +241,7 @@ export const waitingByWorkload = memoize((snapshot: Snapshot) =>
 );
 
 /** The pods of the workload that end without a node, new ones first. */
-export const strandedPods = ({ run, progress, pod }: DrainShortfall): Pod[] =>
-  sortBy(waitingByWorkload(run.snapshot).get(idOf(progress.workload)) ?? (pod ? [pod] : []), (each) =>
-    Number(!isSimulated(each)),
-  );
+export function strandedPods({ run, progress, pod }: DrainShortfall): Pod[] {
+  const waiting = waitingByWorkload(run.snapshot).get(idOf(progress.workload)) ?? present(pod);
+  return sortBy(waiting, (each) => Number(!isSimulated(each)));
+}

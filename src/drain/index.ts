@@ -54,17 +54,13 @@ function whyShort(shortfall: DrainShortfall, maintenance: Maintenance): Stranded
 }
 
 /** Those that go down come first. */
-export function describeStranded(
-  { shortfalls }: Forecast,
-  maintenance: Maintenance,
-  most = MOST_EXPLAINED,
-): StrandedWorkload[] {
+export function describeStranded({ shortfalls }: Forecast, maintenance: Maintenance, most = MOST_EXPLAINED) {
   return sortBy(
     shortfalls.values(),
     ({ certain }) => Number(!certain),
     ({ progress }) => progress.placed / Math.max(1, progress.wanted),
     ({ progress }) => idOf(progress.workload),
-  ).map((shortfall, position) => {
+  ).map((shortfall, position): StrandedWorkload => {
     const { progress, certain } = shortfall;
     const { workload, waiting, obstacle, detached } = progress;
     // Of a CronJob's Jobs, only the last that was looked at says what it wants.
@@ -79,10 +75,9 @@ export function describeStranded(
 type Findings = Pick<DrainReport, 'finishes' | 'stranded' | 'evictions'>;
 
 function summaryOf({ finishes, stranded, evictions }: Findings, isHarmful: boolean): string {
+  if (finishes === true && stranded.length === 0 && evictions === 0) return 'would evict nothing';
   if (finishes === true && stranded.length === 0)
-    return evictions === 0
-      ? 'would evict nothing'
-      : `would finish, evict ${count(evictions, 'pod')} and leave none Pending`;
+    return `would finish, evict ${count(evictions, 'pod')} and leave none Pending`;
   const named = (certain: boolean): string => {
     const some = stranded.filter((each) => each.certain === certain);
     return some.length > 2 ? count(some.length, 'workload') : listOf(some.map(describeWorkload));

@@ -4,11 +4,12 @@ import { isPoolKey } from '../knowledge/pools.js';
 import { groupBy, own, present, sortBy, unique, uniqueBy } from '../model/collections.js';
 import { fieldEdit, type Edit, type Proposal } from '../model/edit.js';
 import { qualifiedName } from '../model/kinds.js';
-import type { Pod, PodDisruptionBudget, PodSpec } from '../model/kube/index.js';
-import { describeWorkload, ownersOf, workloadId, workloadOf } from '../model/owners.js';
+import type { KubeObject, Pod, PodDisruptionBudget, PodSpec } from '../model/kube/index.js';
+import { describeWorkload, liveVersionOf, ownersOf, workloadId, workloadOf } from '../model/owners.js';
 import { fingerprint, patched, removeIfSet, setAt, under, type Patch } from '../model/patch.js';
 import { claimNamesOf, isReady } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
+import { nodeTermsOf } from '../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { autoscalerOf } from '../model/workload-status.js';
 import { isAboutOtherPods } from '../predicates/blockers.js';
@@ -117,23 +118,20 @@ const namesPool = (key: string): boolean => isPoolKey(key) || /(pool|group)$/i.t
 /** Each place where a spec asks for a pool, and the patch that has it ask for another. */
 function poolRequirements(spec: PodSpec): { key: string; pools: readonly string[]; to: (pool: string) => Patch }[] {
   const required = ['affinity', 'nodeAffinity', 'requiredDuringSchedulingIgnoredDuringExecution', 'nodeSelectorTerms'];
-  const terms = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
-  return [
-    ...Object.entries(spec.nodeSelector ?? {}).map(([key, value]) => ({
-      key,
-      pools: [value],
-      to: (pool: string) => [setAt(spec, ['nodeSelector', key], pool)],
-    })),
-    ...terms.flatMap(({ matchExpressions = [] }, term) =>
-      matchExpressions.map(({ key, operator, values = [] }, index) => ({
+  const selected = Object.entries(spec.nodeSelector ?? {}).map(([key, value]) => {
+    return { key, pools: [value], to: (pool: string) => [setAt(spec, ['nodeSelector', key], pool)] };
+  });
+  const listed = nodeTermsOf(spec).flatMap(({ matchExpressions = [] }, term) =>
+    matchExpressions.map(({ key, operator, values = [] }, index) => {
+      const path = [...required, term, 'matchExpressions', index, 'values'];
+      return {
         key,
         pools: operator === 'In' ? values : [],
-        to: (pool: string) => [
-          setAt(spec, [...required, term, 'matchExpressions', index, 'values'], [...values, pool]),
-        ],
-      })),
-    ),
-  ].filter(({ key, pools }) => namesPool(key) && pools.length > 0);
+        to: (pool: string) => [setAt(spec, path, [...values, pool])],
+      };
+    }),
+  );
+  return [...selected, ...listed].filter(({ key, pools }) => namesPool(key) && pools.length > 0);
 }
 
 const bornAt = (nodes: readonly NodeInfo[]): number =>
@@ -153,10 +151,9 @@ function moveToSuccessor(pod: Pod, end: Snapshot, { snapshot, nodes }: Maintenan
       const filters = prepareFilters({ ...pod, spec: patched(pod.spec, patch) }, end);
       return members.some((node) => filters.judge(end.node(node.name) ?? node).blockers.every(isAboutOtherPods));
     };
-    const [pool] =
-      sortBy(byPool, ([, members]) => -bornAt(members)).find(
-        ([name, members]) => name !== undefined && bornAt(members) >= bornAt(old) && takes(name, members),
-      ) ?? [];
+    const younger = [...byPool].filter(([, members]) => bornAt(members) >= bornAt(old));
+    const youngestFirst = sortBy(younger, ([, members]) => -bornAt(members));
+    const [pool] = youngestFirst.find(([name, members]) => name !== undefined && takes(name, members)) ?? [];
     if (pool === undefined) return [];
     return {
       title: `move ${describeWorkload(workloadOf(pod, end))} from pool ${listOf(pools)} to ${pool}`,
@@ -168,14 +165,11 @@ function moveToSuccessor(pod: Pod, end: Snapshot, { snapshot, nodes }: Maintenan
 }
 
 function withManager(remedy: DrainRemedy, snapshot: Snapshot): DrainRemedy {
-  const { edits, notes = [] } = remedy;
-  const [edit] = edits;
-  const object =
-    edit.type === 'remove'
-      ? snapshot.get('PodDisruptionBudget', edit.object.metadata.name, edit.object.metadata.namespace)
-      : (edit.type === 'patch' || edit.type === 'scale') && edit.object;
+  const [edit] = remedy.edits;
+  const object = 'object' in edit && liveVersionOf(edit.object as KubeObject, snapshot);
   const manager = object && managerOf(object);
-  return manager ? { ...remedy, notes: [...notes, `It is managed by ${manager}, so change the source too.`] } : remedy;
+  const note = manager && `It is managed by ${manager}, so change the source too.`;
+  return note ? { ...remedy, notes: [...(remedy.notes ?? []), note] } : remedy;
 }
 
 /** The same for remedies that do the same. */

@@ -159,9 +159,8 @@ export function prepare(maintenance: Maintenance, before: Forecast, futile: read
 function addingNodes(growth: DrainScaleUp, maintenance: Maintenance, spelling: Spelling): Proposal {
   const { snapshot } = maintenance;
   const { notes = [], ...proposal } = newNodesProposal(growth, snapshot, spelling);
-  const emptied = growth.edits
-    .flatMap(({ like }) => snapshot.node(like) ?? [])
-    .flatMap((sample) => (emptiesZoneOf(sample, maintenance) ? (zoneOf(sample) ?? []) : []));
+  const samples = growth.edits.flatMap(({ like }) => snapshot.node(like) ?? []);
+  const emptied = present(samples.filter((sample) => emptiesZoneOf(sample, maintenance)).map(zoneOf));
   const caveats = present([
     emptied.length > 0 && `This keeps ${listOf(emptied)} in use, although all its present nodes are drained.`,
     !growth.isFewest && 'Fewer may do: so large a drain is not searched for the fewest.',

@@ -44,16 +44,10 @@ function parseRefusals(message: string): GroupRefusal[] {
 
 /** What an event of the Cluster Autoscaler says about a pod. Undefined for any other event. */
 export function parseAutoscalerEvent({ reason, message = '' }: KubeEvent): AutoscalerMessage | undefined {
-  switch (reason) {
-    case 'TriggeredScaleUp':
-      return { says: 'triggered', scaleUps: parseScaleUps(message) };
-    case 'NotTriggerScaleUp':
-      return { says: 'refused', refusals: parseRefusals(message) };
-    case 'FailedScaleUp':
-      return { says: 'failed', cause: message.replace(/\.? Pod is at risk of not being scheduled\.?$/, '') };
-    default:
-      return undefined;
-  }
+  if (reason === 'TriggeredScaleUp') return { says: 'triggered', scaleUps: parseScaleUps(message) };
+  if (reason === 'NotTriggerScaleUp') return { says: 'refused', refusals: parseRefusals(message) };
+  if (reason !== 'FailedScaleUp') return undefined;
+  return { says: 'failed', cause: message.replace(/\.? Pod is at risk of not being scheduled\.?$/, '') };
 }
 
 /** What Karpenter has against the pod, for one NodePool or for all. */

@@ -46,10 +46,7 @@ export function parseFailedCreate(message: string): AdmissionRefusal {
 }
 
 /** One of the lists in a quota's refusal, by quota key, such as `requests.cpu`. */
-export function quotaAmounts(
-  { detail }: AdmissionRefusal,
-  list: 'requested' | 'used' | 'limited',
-): Map<string, string> {
+export function quotaAmounts({ detail }: AdmissionRefusal, list: 'requested' | 'used' | 'limited') {
   const amounts = new RegExp(`${list}: (\\S+)`).exec(detail)?.[1] ?? '';
   return new Map([...amounts.matchAll(/([^,=]+)=([^,]+)/g)].map(([, key = '', amount = '']) => [key, amount]));
 }

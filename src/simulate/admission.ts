@@ -82,7 +82,7 @@ function wasGiven(key: string, pod: Pod, snapshot: Snapshot): boolean {
 }
 
 /** For the taints that are named after the extended resources which the pod asks for. */
-export const resourceTolerations = (spec: PodSpec, snapshot: Snapshot): Toleration[] =>
+const resourceTolerations = (spec: PodSpec, snapshot: Snapshot): Toleration[] =>
   extendedResourcesOf(spec, snapshot)
     .filter((key) => !isTolerated({ key, effect: 'NoSchedule' }, spec.tolerations))
     .filter((key) => isManaged(snapshot) || holdersOf(key, snapshot).some((pod) => wasGiven(key, pod, snapshot)))

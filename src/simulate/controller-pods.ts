@@ -14,9 +14,10 @@ import type {
 } from '../model/kube/index.js';
 import { templateOf } from '../model/owners.js';
 import { asSimulated, claimNameOf } from '../model/pods.js';
-import { hasLabels, matchesNodeSelector } from '../model/selectors.js';
+import { hasLabels, matchesNodeSelector, nodeTermsOf } from '../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { untoleratedTaints } from '../model/taints.js';
+import { requiredNodeAffinity } from '../predicates/node-affinity.js';
 import { admit, mergeLabelKeys, unmergeLabelKeys } from './admission.js';
 import { wantedRevision } from './revisions.js';
 
@@ -47,7 +48,7 @@ export function replicasOf(workload: Exclude<Workload, { kind: 'DaemonSet' }>): 
 
 /** The one node that a pod's required affinity names, as a DaemonSet's does. */
 export function pinnedNode({ spec }: Pod): string | undefined {
-  const terms = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
+  const terms = nodeTermsOf(spec);
   return terms.length === 1 ? terms[0]?.matchFields?.find(({ operator }) => operator === 'In')?.values?.[0] : undefined;
 }
 
@@ -72,26 +73,23 @@ export const controlledBy = ({ apiVersion, kind, metadata }: Workload): OwnerRef
 ];
 
 function daemonTolerations({ hostNetwork, tolerations = [] }: PodSpec): Toleration[] {
-  const tolerate = (effect: string) => (name: string) => ({
-    key: `node.kubernetes.io/${name}`,
-    operator: 'Exists',
-    effect,
-  });
+  const tolerate = (effect: string, names: readonly string[]): Toleration[] =>
+    names.map((name) => ({ key: `node.kubernetes.io/${name}`, operator: 'Exists', effect }));
   const conditions = ['disk-pressure', 'memory-pressure', 'pid-pressure', 'unschedulable'];
+  if (hostNetwork) conditions.push('network-unavailable');
   return [
     ...tolerations,
-    ...['not-ready', 'unreachable'].map(tolerate('NoExecute')),
-    ...[...conditions, ...(hostNetwork ? ['network-unavailable'] : [])].map(tolerate('NoSchedule')),
+    ...tolerate('NoExecute', ['not-ready', 'unreachable']),
+    ...tolerate('NoSchedule', conditions),
   ];
 }
 
 /** Whether the DaemonSet's controller makes a pod for the node. */
 export function wantsDaemonPod(daemonSet: DaemonSet, { name, node, labels }: NodeInfo): boolean {
   const { spec } = daemonSet.spec.template;
-  const required = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
   return (
     hasLabels(spec.nodeSelector, labels) &&
-    matchesNodeSelector(required, labels, name) &&
+    matchesNodeSelector(requiredNodeAffinity({ spec }), labels, name) &&
     untoleratedTaints(node, daemonTolerations(spec)).length === 0
   );
 }

@@ -36,12 +36,7 @@ const activePods = (controller: Workload, simulation: Simulation): Pod[] =>
   simulation.podsOf(controller).filter((pod) => !isTerminating(pod));
 
 /** Unscheduled pods go first, then unready ones, then those that share a node with `related` ones. The rest is chance. */
-function inOrderOfRemoval(
-  pods: readonly Pod[],
-  related: readonly Pod[],
-  { cluster }: Simulation,
-  scenario: Scenario,
-): Pod[] {
+function inOrderOfRemoval(pods: readonly Pod[], related: readonly Pod[], { cluster }: Simulation, scenario: Scenario) {
   const nodeOf = ({ spec }: Pod): string => spec.nodeName ?? '';
   const [crowds, own] = [groupBy(related, nodeOf), groupBy(pods, nodeOf)];
   const packs = scenario.order === 'pack';
@@ -62,10 +57,8 @@ function keepReplicas(
   related: readonly Pod[] = [],
 ): void {
   const active = activePods(controller, simulation);
-  if (active.length > wanted) {
-    for (const pod of inOrderOfRemoval(active, related, simulation, scenario).slice(0, active.length - wanted))
-      simulation.delete(pod);
-  }
+  const ordered = active.length > wanted ? inOrderOfRemoval(active, related, simulation, scenario) : [];
+  for (const pod of ordered.slice(0, active.length - wanted)) simulation.delete(pod);
   const most = Math.min(wanted, active.filter(isPlaced).length + MOST_WAITING);
   for (let made = active.length; made < most; made++) {
     const index = simulation.nextSerial(controller);
@@ -215,9 +208,7 @@ const daemonSetController: Controller<DaemonSet> = (set, simulation) => {
     return simulation.createFor(set, { name: isTaken ? `${name}-next` : name, node });
   };
   // Where nothing has changed, the controller has its reasons for what it has or has not made.
-  const lookedAt = wantedRevision(set)
-    ? cluster.nodes
-    : [...changedNodes].map((name) => cluster.node(name)).filter(isDefined);
+  const lookedAt = wantedRevision(set) ? cluster.nodes : [...changedNodes].flatMap((name) => cluster.node(name) ?? []);
   const project = projectSelector(namespaceOf(set), cluster.objects);
   const bare = lookedAt.filter(
     (node) => !byNode.has(node.name) && wantsDaemonPod(set, node) && hasLabels(project, node.labels),

@@ -52,7 +52,7 @@ export interface Attempt {
   refusal?: string;
 }
 
-export function countsOf(pods: readonly Pod[]): PodCounts {
+function countsOf(pods: readonly Pod[]): PodCounts {
   const counts = { placed: 0, waiting: 0, ready: 0 };
   for (const pod of pods) {
     if (isTerminating(pod)) continue;

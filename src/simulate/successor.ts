@@ -37,15 +37,12 @@ function mergeContainers({ live = [], expected = [], next = [] }: FieldValues<re
   }
   // Init containers run in order, which decides the pod's request.
   const position = ({ name }: Container): number => live.findIndex((container) => container.name === name);
-  return merged.every((container) => position(container) >= 0)
-    ? merged.sort((a, b) => position(a) - position(b))
-    : merged;
+  const areAllLive = merged.every((container) => position(container) >= 0);
+  return areAllLive ? sortBy(merged, position) : merged;
 }
 
-function withAdded<T>(
-  { live = [], expected = [], next = [] }: FieldValues<readonly T[] | undefined>,
-  keyOf: (item: T) => string,
-): T[] {
+function withAdded<T>(lists: FieldValues<readonly T[] | undefined>, keyOf: (item: T) => string): T[] {
+  const { live = [], expected = [], next = [] } = lists;
   const explained = new Set([...expected, ...next].map(keyOf));
   return [...next, ...live.filter((item) => !explained.has(keyOf(item)))];
 }
@@ -87,9 +84,8 @@ function mergeField(field: keyof PodSpec, specs: FieldValues<PodSpec>): unknown 
 function withWebhookChanges(specs: FieldValues<PodSpec>): PodSpec | undefined {
   const fields = Object.keys({ ...specs.live, ...specs.expected, ...specs.next }) as (keyof PodSpec)[];
   const merged = fields.map((field) => [field, mergeField(field, specs)] as const);
-  return merged.some(([, value]) => value === UNPREDICTABLE)
-    ? undefined
-    : { ...specs.next, ...Object.fromEntries(merged) };
+  if (merged.some(([, value]) => value === UNPREDICTABLE)) return undefined;
+  return { ...specs.next, ...Object.fromEntries(merged) };
 }
 
 /** Of a running pod little is kept. The rest is taken to be as its template has it. */
