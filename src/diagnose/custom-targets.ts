@@ -2,7 +2,8 @@
 import { blockedBy } from '../explain/explanation.js';
 import { idleResourceFinding } from '../explain/idle-resource.js';
 import { wantedBy } from '../explain/missing-pods/shortfall.js';
-import { spell } from '../fixes/spell/commands.js';
+import { unproven } from '../fixes/judge.js';
+import { asFix } from '../fixes/spell/fix.js';
 import { groupBy, sortBy } from '../model/collections.js';
 import { spellsKind, type CustomNeed, type CustomResource } from '../model/custom-resources.js';
 import { Failure } from '../model/failure.js';
@@ -11,7 +12,6 @@ import type { OwnerReference, Pod, Workload } from '../model/kube/index.js';
 import { didYouMean, nearNames } from '../model/near-names.js';
 import { ancestorsOf, isCustomOwner, ownerNamedBy, ownersOf, podsOf } from '../model/owners.js';
 import { isFinished } from '../model/pods.js';
-import type { Fix } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { answerOf, causesOf, withReport, type Answer } from './answer.js';
 import { isCustom, targetKey, unknownType, type CustomTarget, type Scope } from './query.js';
@@ -120,9 +120,6 @@ export function answerResource(resource: CustomResource, snapshot: Snapshot, { t
   if (target && resource.hasStatus && !finding.sources?.length) throw ownsNothing(target, namespaceOf(resource));
   const identity = { kind: resource.kind, namespace: namespaceOf(resource), name: resource.metadata.name };
   const answer = answerOf(identity, blockedBy(finding));
-  const fixes = (finding.advice ?? []).map(({ title, calls = [], notes }): Fix => {
-    const commands = calls.map((call) => spell([call], spelling));
-    return { title, proven: false, commands, displaces: [], opens: [], notes: notes && [...notes] };
-  });
+  const fixes = (finding.advice ?? []).map((advice) => asFix(unproven(advice), { snapshot }, spelling));
   return withReport(answer, { causes: causesOf([finding]), fixes });
 }

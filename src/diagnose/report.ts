@@ -1,7 +1,7 @@
 import { isMissed } from '../explain/outside/autoscaling.js';
 import { planFor, type StuckWorkload } from '../fixes/plan.js';
 import { sizingOf } from '../fixes/scale-ups.js';
-import { groupBy, isDefined, unique } from '../model/collections.js';
+import { groupBy, isDefined, unique, unlessEmpty } from '../model/collections.js';
 import { KINDS, WORKLOAD_KINDS, type Kind } from '../model/kinds.js';
 import { idOf } from '../model/owners.js';
 import { isFine, workloadOfEntry } from '../model/pod-report.js';
@@ -127,7 +127,7 @@ export function reportOf(found: Survey, scope: Scope): Report {
     plan: planOf(survey, scope),
     ...describeUnread(failures, survey.unread),
     settledBy,
-    unchecked: unchecked.length > 0 ? unchecked : undefined,
-    notes: notes.length > 0 ? notes : undefined,
+    unchecked: unlessEmpty(unchecked),
+    notes: unlessEmpty(notes),
   };
 }

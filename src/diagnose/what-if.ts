@@ -6,7 +6,7 @@ import { platformThatAddsRoom } from '../explain/outside/autoscaling.js';
 import { ROLLOUT_CAUSES } from '../explain/placement/deadlocks.js';
 import { CONFIG_CAUSES } from '../explain/starting/config.js';
 import { ATTACH_CAUSES } from '../explain/starting/volumes.js';
-import { present } from '../model/collections.js';
+import { present, unlessEmpty } from '../model/collections.js';
 import { oldestFirst } from '../model/history.js';
 import { namesOf, namespaceOf } from '../model/kinds.js';
 import type { DaemonSet, Pod, Volume } from '../model/kube/index.js';
@@ -165,7 +165,7 @@ function notesOn({ manifest, pod, lacking }: Deployed, others: readonly Deployed
     nodeName && `With nodeName the pod skips the scheduler. If it does not fit ${nodeName}, the kubelet fails it.`,
     scheduler && `It names scheduler ${scheduler}, which must be running. The replay is of the default rules.`,
   ]);
-  return notes.length > 0 ? notes : undefined;
+  return unlessEmpty(notes);
 }
 
 /** A fix for one manifest is proven in the cluster that has the others. */

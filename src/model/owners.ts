@@ -132,9 +132,6 @@ export const workloadId = (object: Pod | Workload, snapshot: Snapshot): string =
 
 export const describeWorkload = ({ kind, namespace, name }: WorkloadName): string => `${kind} ${namespace}/${name}`;
 
-/** Replicas share their reference to a controller, and so one string, which a map need not hash again. */
-const keysByOwner = new WeakMap<OwnerReference, { namespace: string; key: string }>();
-
 const ownKey = memoize((object: Pod | Workload): string =>
   idOf({ kind: object.kind, name: object.metadata.name, namespace: namespaceOf(object) }),
 );
@@ -142,13 +139,8 @@ const ownKey = memoize((object: Pod | Workload): string =>
 /** The same for a workload and for the pods that it controls directly. A pod without one stands for itself. */
 export function controllerKey(object: Pod | Workload): string {
   const controller = object.kind === 'Pod' ? controllerOf(object) : undefined;
-  if (!controller) return ownKey(object);
-  const [known, namespace] = [keysByOwner.get(controller), namespaceOf(object)];
-  if (known?.namespace === namespace) return known.key;
-  if (!isBuiltInOwner(controller)) return ownKey(object);
-  const key = idOf({ kind: controller.kind, name: controller.name, namespace });
-  keysByOwner.set(controller, { namespace, key });
-  return key;
+  if (!controller || !isBuiltInOwner(controller)) return ownKey(object);
+  return idOf({ kind: controller.kind, name: controller.name, namespace: namespaceOf(object) });
 }
 
 const byController = memoize((pods: readonly Pod[]) =>

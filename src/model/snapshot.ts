@@ -77,12 +77,6 @@ export interface SnapshotChange {
   remove?: readonly KubeObject[];
 }
 
-/** How a snapshot's nodes differ from those of the one that it was made from. */
-export interface NodeStep {
-  from: readonly NodeInfo[];
-  changed: readonly number[];
-}
-
 const NO_OBJECTS = Table.of<KubeObject>([]);
 
 const successfulReads = memoize((reads: readonly Read[]) => groupBy(reads.filter(succeeded), ({ kind }) => kind));
@@ -119,7 +113,6 @@ export class Snapshot {
     readonly nodes: readonly NodeInfo[],
     /** It may also name nodes that only a changed copy has. */
     private readonly positions: Map<string, number>,
-    readonly nodeStep?: NodeStep,
   ) {}
 
   /**
@@ -238,8 +231,7 @@ export class Snapshot {
     if (remove.some((object) => object.kind === 'Node') || !added.every(isSimulated))
       return Snapshot.indexNodes(tables, this.facts);
     const grown = added.length > 0 ? this.withEmptyNodes(added) : this;
-    const [nodes, step] = moved ? [moved] : grown.changeNodes(put, remove);
-    const changed = new Snapshot(this.facts, tables, nodes, grown.positions, step);
+    const changed = new Snapshot(this.facts, tables, moved ?? grown.changeNodes(put, remove), grown.positions);
     if (tables.get('Event') === this.tables.get('Event')) changed.events = this.events;
     return changed;
   }
@@ -255,18 +247,12 @@ export class Snapshot {
     return new Snapshot(this.facts, this.tables, nodes, positions);
   }
 
-  private changeNodes(
-    put: readonly KubeObject[],
-    remove: readonly KubeObject[],
-  ): [readonly NodeInfo[], NodeStep | undefined] {
+  private changeNodes(put: readonly KubeObject[], remove: readonly KubeObject[]): readonly NodeInfo[] {
     let nodes: NodeInfo[] | undefined;
-    const changed: number[] = [];
     const update = (name: string | undefined, change: (info: NodeInfo) => NodeInfo): void => {
       const position = name === undefined ? -1 : this.positionOf(name);
       const info = (nodes ?? this.nodes)[position];
-      if (!info) return;
-      changed.push(position);
-      (nodes ??= this.nodes.slice())[position] = change(info);
+      if (info) (nodes ??= this.nodes.slice())[position] = change(info);
     };
     for (const { kind, metadata } of [...remove, ...put]) {
       const old = kind === 'Pod' ? this.get(kind, metadata.name, metadata.namespace) : undefined;
@@ -280,7 +266,7 @@ export class Snapshot {
       update(placementOf(object), (info) => info.withPod(object));
       update(nominationOf(object), (info) => info.with({ nominated: [...info.nominated, object] }));
     }
-    return nodes ? [nodes, { from: this.nodes, changed }] : [this.nodes, this.nodeStep];
+    return nodes ?? this.nodes;
   }
 
   private table(kind: Kind): Table<KubeObject> {

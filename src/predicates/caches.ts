@@ -36,21 +36,19 @@ interface Scan<T> {
  * object as before, which makes it a good cache key. `question` holds all that `derive` depends on besides the node.
  */
 export function nodeScan<T>(): (
-  snapshot: Pick<Snapshot, 'nodes' | 'facts' | 'nodeStep'>,
+  snapshot: Pick<Snapshot, 'nodes' | 'facts'>,
   question: unknown,
   derive: (node: NodeInfo) => T | undefined,
 ) => readonly T[] {
   // All the changed copies of a snapshot share its facts, and these are dropped with the last of them.
   const scans = questionCache<SnapshotFacts, Scan<T>>();
-  return ({ nodes, facts, nodeStep }, question, derive) => {
+  return ({ nodes, facts }, question, derive) => {
     const scan = scans(question, () => ({ nodes: [], byPosition: [], results: [] }))(facts);
     if (scan.nodes === nodes) return scan.results;
     const { nodes: before, byPosition } = scan;
     let changed = before.length > nodes.length;
     byPosition.length = nodes.length;
-    const suspects = nodeStep?.from === before ? nodeStep.changed : undefined;
-    for (let turn = 0; turn < (suspects ?? nodes).length; turn++) {
-      const position = suspects?.[turn] ?? turn;
+    for (let position = 0; position < nodes.length; position++) {
       const node = nodes[position];
       if (node === before[position] || !node) continue;
       const result = derive(node);

@@ -1,4 +1,4 @@
-import { isDefined, memoize, memoizeByValue } from '../model/collections.js';
+import { isDefined, memoize } from '../model/collections.js';
 import type { EditOf } from '../model/edit.js';
 import type { KubeObject } from '../model/kinds.js';
 import type { Labels, Node, Pod } from '../model/kube/index.js';
@@ -32,9 +32,6 @@ function copyOfNode({ node, labels, name: sample }: NodeInfo, name: string, over
   };
 }
 
-/** The search for a count asks for the same copies in replay after replay, and what is cached on them is kept too. */
-const plainCopiesOf = memoize((sample: NodeInfo) => memoizeByValue((name: string) => copyOfNode(sample, name)));
-
 /** The nodes, and what each starts with: mirror pods, and those of DaemonSets that will not make their own. */
 export function newNodes(
   { like, count, labels }: EditOf<'addNodes'>,
@@ -46,7 +43,7 @@ export function newNodes(
   if (!sample) return [];
   const residents = sample.pods.filter((pod) => isNodeAgent(pod) && !isTerminating(pod) && !makesOwn(pod));
   return Array.from({ length: count }, (_, index) => `${like}-new-${snapshot.nodes.length + index}`).flatMap((name) => [
-    labels ? copyOfNode(sample, name, labels) : plainCopiesOf(sample)(name),
+    copyOfNode(sample, name, labels),
     ...(csiNode ? [{ ...csiNode, metadata: { ...csiNode.metadata, name } }] : []),
     ...devicesOfCopy(sample, name, snapshot),
     ...residents.map((pod) => ({

@@ -1,5 +1,5 @@
 // What admission and the kubelet would make of a pod spec, noted from fields that are about to be dropped.
-import { flatten, own, unique } from '../../model/collections.js';
+import { flatten, own, unique, unlessEmpty } from '../../model/collections.js';
 import { maskCredentials } from '../../model/credentials.js';
 import type { PodSpec, SecuritySetting } from '../../model/kube/index.js';
 import { podSecurityContext, securityContext } from '../../model/kube/noted.js';
@@ -149,5 +149,5 @@ export function asWritten(value: unknown, isQuantity = false): unknown {
     const inner = asWritten(value[key], isQuantity || /^(requests|limits|sizeLimit|divisor)$/.test(key));
     return inner === undefined || (typeof inner === 'string' && isDefault(key, inner, value)) ? [] : [[key, inner]];
   });
-  return fields.length > 0 ? fields : undefined;
+  return unlessEmpty(fields);
 }

@@ -1,5 +1,5 @@
 // A described pod or pod template as a plain object. The schemas check it, and drop what is not to be kept.
-import { groupBy, own } from '../../model/collections.js';
+import { groupBy, own, unlessEmpty } from '../../model/collections.js';
 import type { Labels, Requirement } from '../../model/kube/index.js';
 import type { UnprintedField } from '../../model/unprinted.js';
 import { BLANK, saidIn, type EventRow } from './events.js';
@@ -28,8 +28,6 @@ export const parseRequirements = (text: string): Requirement[] =>
     const operator = sign === '!=' || set?.toLowerCase() === 'notin' ? 'NotIn' : 'In';
     return { key, operator, values: values?.split(/[, ]+/) ?? [value] };
   });
-
-const some = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);
 
 export function selectorIn(text: string): object {
   const byForm = groupBy(parseRequirements(text), ({ operator, values }) => operator === 'In' && values?.length === 1);
@@ -106,13 +104,13 @@ export const unprintedIn = (pod?: Printed): UnprintedField[] => [
 export const podSpecOf = (pod: Printed): object => ({
   ...pod.fields({ priority: 'Priority', priorityClassName: 'Priority Class Name' }),
   ...pod.fields({ runtimeClassName: 'Runtime Class Name', serviceAccountName: 'Service Account' }),
-  containers: some(pod.named('Containers').map(containerOf)) ?? [{ name: BLANK.container }],
-  initContainers: some(pod.named('Init Containers').map(containerOf)),
+  containers: unlessEmpty(pod.named('Containers').map(containerOf)) ?? [{ name: BLANK.container }],
+  initContainers: unlessEmpty(pod.named('Init Containers').map(containerOf)),
   resources: pod.has('Resources') ? resourcesIn(pod.at('Resources')) : undefined,
-  volumes: some(pod.named('Volumes').map((volume) => ({ name: volume.key, ...sourceIn(volume) }))),
+  volumes: unlessEmpty(pod.named('Volumes').map((volume) => ({ name: volume.key, ...sourceIn(volume) }))),
   nodeSelector: pod.get('Node-Selectors') && pod.pairs('Node-Selectors', '='),
-  tolerations: some(pod.at('Tolerations').lines.map(tolerationIn)),
-  topologySpreadConstraints: some(pod.at('Topology Spread Constraints').lines.flatMap(spreadIn)),
+  tolerations: unlessEmpty(pod.at('Tolerations').lines.map(tolerationIn)),
+  topologySpreadConstraints: unlessEmpty(pod.at('Topology Spread Constraints').lines.flatMap(spreadIn)),
 });
 
 /** kubectl prints why a container waits, and leaves the message to the kubelet's event. */

@@ -1,6 +1,6 @@
 // Candidates as they are reported. Only those that are shown are put into words and commands.
 import { poolOf } from '../../knowledge/pools.js';
-import { unique } from '../../model/collections.js';
+import { unique, unlessEmpty } from '../../model/collections.js';
 import type { Proposal, Spelling } from '../../model/edit.js';
 import type { DrainStep } from '../../model/forecasts.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
@@ -16,6 +16,9 @@ import type { WorkloadOutcome } from '../../simulate/run.js';
 import { does, type Candidate, type Goal } from '../judge.js';
 import { undoOf } from '../undo.js';
 import { commandsFor, spell } from './commands.js';
+
+/** Advice may be for something that is no pod or workload. */
+type Setting = Pick<Goal, 'snapshot'> & Partial<Goal>;
 
 function* harmTo(outcome: WorkloadOutcome): Generator<string> {
   const { workload, before, placed, best, preempted, unchecked } = outcome;
@@ -38,9 +41,9 @@ function* harmTo(outcome: WorkloadOutcome): Generator<string> {
 }
 
 /** What a proven fix leaves to be done, beyond the Pending pods that `places` counts. */
-function* leftOver({ proof, opens: [node] }: Candidate, { subject, snapshot }: Goal): Generator<string> {
-  const own = proof?.of(subject);
-  if (!own || node === undefined) return;
+function* leftOver({ proof, opens: [node] }: Candidate, { subject, snapshot }: Setting): Generator<string> {
+  const own = subject && proof?.of(subject);
+  if (!subject || !own || node === undefined) return;
   const unmade = own.wanted - own.placed - own.waiting;
   if (unmade > 0 && own.attempt?.refusal)
     yield `It leaves ${count(unmade, 'pod')} that the API server refuses: ${own.attempt.refusal}.`;
@@ -68,13 +71,13 @@ function inWords({ proposal, doubts, proof }: Candidate, snapshot: Snapshot, spe
   return {
     title,
     commands: [...calls.map((call) => spell([call], spelling)), ...commands, ...changing],
-    notes: notes.length > 0 ? notes : undefined,
+    notes: unlessEmpty(notes),
     undo: undo || undefined,
     yaml,
   };
 }
 
-export function asFix(candidate: Candidate, goal: Goal, spelling: Spelling): Fix {
+export function asFix(candidate: Candidate, goal: Setting, spelling: Spelling): Fix {
   const { isProven, doubts, proof, opens, places } = candidate;
   const { title, commands, ...words } = inWords(candidate, goal.snapshot, spelling, [...leftOver(candidate, goal)]);
   return {
@@ -83,7 +86,7 @@ export function asFix(candidate: Candidate, goal: Goal, spelling: Spelling): Fix
     commands,
     displaces: proof?.harm.displaces ?? [],
     opens: isProven ? opens : [],
-    doubts: doubts.length > 0 ? [...doubts] : undefined,
+    doubts: unlessEmpty([...doubts]),
     ...words,
     places,
   };
@@ -92,8 +95,7 @@ export function asFix(candidate: Candidate, goal: Goal, spelling: Spelling): Fix
 /** As a step of a plan, or before a drain or a loss. */
 export function asStep(candidate: Candidate, snapshot: Snapshot, spelling: Spelling): DrainStep {
   const { title, commands, ...words } = inWords(candidate, snapshot, spelling);
-  const nodes = nodeCopiesIn(candidate.proposal);
-  return { title, commands, nodes: nodes.length > 0 ? nodes : undefined, ...words };
+  return { title, commands, nodes: unlessEmpty(nodeCopiesIn(candidate.proposal)), ...words };
 }
 
 /** In the JSON, new nodes are a list of their own. */

@@ -1,5 +1,5 @@
 import { migrationOfDisk } from '../../knowledge/drivers.js';
-import { groupBy, sortBy } from '../../model/collections.js';
+import { groupBy, sortBy, unlessEmpty } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { PersistentVolume, PersistentVolumeClaim, Pod, Volume } from '../../model/kube/index.js';
 import { claimNameOf, controllerOf, isTerminating } from '../../model/pods.js';
@@ -45,7 +45,7 @@ function affinityOn(volume: PersistentVolume, { snapshot, behaviour }: FilterInp
 export function nodesNamedBy({ spec }: PersistentVolume, behaviour: Behaviour): string[] | undefined {
   if (!behaviour.volumesNarrowNodes || behaviour.volumeHostnamesAreLabels) return undefined;
   const hostnames = affinityTerms(spec.nodeAffinity?.required).flatMap((term) => commonValues(term, HOSTNAME) ?? []);
-  return hostnames.length > 0 ? hostnames : undefined;
+  return unlessEmpty(hostnames);
 }
 
 function boundFilter(claim: PersistentVolumeClaim, subject: FilterInput): Filter<typeof rule> {
