@@ -1,7 +1,8 @@
 // A process of its own: `in-memory NODES CASE` answers one case on a generated cluster, and prints what that cost.
 import * as world from './world.js';
 import { project } from '../src/cluster/objects/project.js';
-import { answerPod } from '../src/diagnose/answer.js';
+import { answerCase } from '../src/diagnose/answer.js';
+import { caseOf } from '../src/explain/case.js';
 import { snapshotOf } from '../test/support/builders.js';
 
 /** By way of text, so that objects share no more memory than those from a server do. */
@@ -28,7 +29,7 @@ const snapshot = snapshotOf(generate(Number(nodes)));
 const pod = snapshot.get('Pod', world.stuckPodName(name), world.NAMESPACE);
 
 const before = process.cpuUsage();
-const { verdict, fixes } = answerPod(pod, snapshot, { spelling: { connectionArgs: [] } });
+const { verdict, fixes } = answerCase(caseOf(pod, snapshot), { spelling: { connectionArgs: [] } }).report;
 const { user, system } = process.cpuUsage(before);
 
 const answer = { name, verdict, fixes: fixes.map(({ title, proven }) => ({ title, proven })) };

@@ -13,7 +13,17 @@ import {
 import { byCertainty, describeStranded } from '../drain/index.js';
 import { failingTheirJobs } from '../drain/losses.js';
 import { zoneOf } from '../knowledge/node-life.js';
-import { flatten, groupBy, isDefined, memoize, own, sortBy, sumOf, unique } from '../model/collections.js';
+import {
+  flatten,
+  groupBy,
+  isDefined,
+  memoize,
+  memoizeByValue,
+  own,
+  sortBy,
+  sumOf,
+  unique,
+} from '../model/collections.js';
 import type { EditOf } from '../model/edit.js';
 import type { DesignReason } from '../model/forecasts.js';
 import { gangOf } from '../model/gangs.js';
@@ -67,13 +77,13 @@ export const runningWorkloads = (pods: readonly Pod[], snapshot: Snapshot): Map<
  * no more of a quota than this one gives back, and needs nothing but room.
  */
 function plainRoom(pod: Pod, snapshot: Snapshot, enough: number): number {
-  const { chain, top } = ownersOf(pod, snapshot);
+  const [maker] = ownersOf(pod, snapshot).chain;
   const id = workloadId(pod, snapshot);
-  const isSimple = chain[0] && ['ReplicaSet', 'ReplicationController', 'Job'].includes(chain[0].kind);
-  if (!isSimple || !top || !isNodeLocal(pod, snapshot) || selfApprovingWorkloads(snapshot).has(id)) return 0;
+  const isSimple = maker && ['ReplicaSet', 'ReplicationController', 'Job'].includes(maker.kind);
+  if (!isSimple || !isNodeLocal(pod, snapshot) || selfApprovingWorkloads(snapshot).has(id)) return 0;
   const simulation = new Simulation(snapshot, false);
   simulation.delete(pod, true);
-  if (!simulation.createFor(chain[0] ?? top, { name: pod.metadata.name })) return 0;
+  if (!simulation.createFor(maker, { name: pod.metadata.name })) return 0;
   const [next, { objects }] = [simulation.find(pod), simulation.cluster];
   const quotaUse = (each: Snapshot, of: Pod) => quotaLines(podCharge(of, each), each).map(({ used }) => used);
   const isPlain =
@@ -93,12 +103,7 @@ function plainlyHarmless(losses: readonly Maintenance[], snapshot: Snapshot): Se
   const neededBy = ({ evicted, nodes }: Maintenance): number => evicted.length + nodes.length + rivals;
   const small = losses.filter((loss) => loss.evicted.length === 0 || neededBy(loss) <= MOST_PLAIN);
   const enough = Math.max(...new Set(small.map(neededBy)));
-  const rooms = new Map<string, number>();
-  const roomOf = (pod: Pod): number => {
-    const room = rooms.get(controllerKey(pod)) ?? plainRoom(pod, snapshot, enough);
-    rooms.set(controllerKey(pod), room);
-    return room;
-  };
+  const roomOf = memoizeByValue((pod: Pod) => plainRoom(pod, snapshot, enough), controllerKey);
   return new Set(small.filter((loss) => loss.evicted.every((pod) => roomOf(pod) >= neededBy(loss))));
 }
 

@@ -11,7 +11,7 @@ import {
   type Maintenance,
 } from '../drain/forecast.js';
 import { estimateAfter, growthFor, poolsFor } from '../drain/steps.js';
-import { editsOf, harmsSeverely, judgePrecaution, unproven, type Candidate } from '../fixes/judge.js';
+import { editsOf, judgePrecaution, unproven, type Candidate } from '../fixes/judge.js';
 import { costOf } from '../fixes/ranking.js';
 import { newNodesProposal } from '../fixes/scale-ups.js';
 import { asStep } from '../fixes/spell/fix.js';
@@ -109,7 +109,7 @@ function changeAgainst(members: LossGroup['members'], { id, proposals }: Suggest
   const possible = proposals.flatMap(forToday).slice(0, MOST_PROPOSALS);
   for (const proposal of possible.filter((each) => editsOf(each).length > 0 && !each.doubts?.length)) {
     const found = precaution(proposal, [id], members);
-    if (found.candidate.isProven && !harmsSeverely(found.candidate)) return [found];
+    if (found.candidate.isProven) return [found];
   }
   const advice = members[0].loss?.workload && possible.find((each) => editsOf(each).length === 0);
   return advice ? [asAdvice({ ...advice, cost: undefined })] : [];

@@ -1,11 +1,10 @@
 // The fewest new nodes: a run that opens them on demand gives an estimate, and proofs move it up or down.
-import { sumOf, unique } from '../model/collections.js';
+import { memoizeByValue, sumOf } from '../model/collections.js';
 import type { Edit, EditOf } from '../model/edit.js';
-import { workloadId } from '../model/owners.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { NodesOnDemand } from '../simulate/new-nodes.js';
-import { lackingIn } from '../simulate/prove.js';
-import { runScenario, type Watched } from '../simulate/run.js';
+import { prove } from '../simulate/prove.js';
+import type { Watched } from '../simulate/run.js';
 
 export interface NewNodes {
   edits: EditOf<'addNodes'>[];
@@ -19,7 +18,7 @@ export interface NodeEstimate {
   counts: Counts;
   /** What the goal lacks although nodes are there for the asking. */
   lacking: number;
-  /** False if every pod that got a node would take one of any zone, with the same room. */
+  /** False if every pod finds a node of any zone the same, and as roomy. */
   mindsZones: boolean;
 }
 
@@ -31,9 +30,8 @@ export function estimateNodes(
   goal: Watched,
 ): NodeEstimate {
   const onDemand = new NodesOnDemand(samples);
-  const run = runScenario(snapshot, edits, goal, 'spread', { countsOnly: true, onDemand });
-  const ids = unique(goal.map((object) => workloadId(object, snapshot)));
-  return { samples, counts: onDemand.counts, lacking: lackingIn(run, ids), mindsZones: onDemand.mindsZones };
+  const { lacking } = prove(snapshot, edits, goal, { only: 'spread', countsOnly: true, onDemand });
+  return { samples, counts: onDemand.counts, lacking, mindsZones: onDemand.mindsZones(snapshot) };
 }
 
 /** New nodes by zone. */
@@ -76,21 +74,17 @@ function grown({ counts: estimate, lacking: floor }: NodeEstimate, lackingWith: 
  */
 export function fewestNodes<Result extends { lacking: number }>(
   estimate: NodeEstimate,
-  proveWith: (edits: readonly Edit[], tolerated?: number) => Result,
+  proveWith: (edits: readonly Edit[], tolerated: number) => Result,
   mayHaveSpare = false,
 ): (NewNodes & { result: Result }) | undefined {
   const { samples, mindsZones } = estimate;
-  const results = new Map<string, Result>();
-  const resultOf = (counts: Counts, tolerated?: number): Result => {
-    const result = results.get(counts.join()) ?? proveWith(copiesOf(samples, counts), tolerated);
-    results.set(counts.join(), result);
-    return result;
-  };
+  let most = Infinity;
+  const resultOf = memoizeByValue((counts: Counts) => proveWith(copiesOf(samples, counts), most), String);
   const probe = (counts: Counts): number => resultOf(counts).lacking;
   if (sum(estimate.counts) === 0) return undefined;
   let counts = grown(estimate, probe);
-  const most = probe(counts);
-  const isEnough = (fewer: Counts): boolean => resultOf(fewer, most).lacking <= most;
+  most = probe(counts);
+  const isEnough = (fewer: Counts): boolean => probe(fewer) <= most;
   for (let zone = mayHaveSpare ? -1 : samples.length - 1; zone >= 0; zone--) {
     const others = counts;
     const fewest = least(others[zone] ?? 0, (count) => isEnough(others.with(zone, count)));

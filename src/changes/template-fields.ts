@@ -1,7 +1,7 @@
 // The ways in which two templates differ, each small enough to be put back by itself.
 import { own, unique } from '../model/collections.js';
 import type { Container, PodSpec } from '../model/kube/index.js';
-import { fingerprint, removeAt, setAt, valueAt, type Patch, type Path } from '../model/patch.js';
+import { isSame, removeAt, setAt, valueAt, type Patch, type Path } from '../model/patch.js';
 import { containersOf, writtenRequest } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import { milli } from '../model/quantity.js';
@@ -36,8 +36,6 @@ const WHOLE_FIELDS: readonly (readonly [Path, string])[] = [
     (field) => [[field], field] as const,
   ),
 ];
-
-const isSame = (a: unknown, b: unknown): boolean => fingerprint(a) === fingerprint(b);
 
 const restoring = (now: PodSpec, path: Path, old: unknown): Patch => [
   old === undefined ? removeAt(path) : setAt(now, path, old),

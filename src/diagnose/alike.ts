@@ -10,7 +10,7 @@ import { goalOf, subjectOf } from '../fixes/subject.js';
 import { groupBy, memoize, memoizeByValue, unique, uniqueBy } from '../model/collections.js';
 import type { NamedObject, Spelling } from '../model/edit.js';
 import { namespaceOf, qualifiedName } from '../model/kinds.js';
-import type { PersistentVolume, Pod } from '../model/kube/index.js';
+import type { Pod } from '../model/kube/index.js';
 import { idOf, ownersOf, workloadId } from '../model/owners.js';
 import { workloadOfEntry } from '../model/pod-report.js';
 import { claimNamesOf, conditionOf, controllerOf, isFinished, isTerminating, schedulingShape } from '../model/pods.js';
@@ -48,19 +48,14 @@ const attachedVolumes = memoize(
     new Set(snapshot.list('VolumeAttachment').map(({ spec }) => spec.source?.persistentVolumeName)),
 );
 
-function volumeBehind(claimName: string, namespace: string, snapshot: Snapshot): PersistentVolume | undefined {
-  const claim = snapshot.get('PersistentVolumeClaim', claimName, namespace);
-  const volume = claim && snapshot.get('PersistentVolume', claim.spec.volumeName ?? '');
-  const isSound =
-    claim?.status?.phase === 'Bound' && isBound(claim) && !isTerminating(claim) && volume && !isTerminating(volume);
-  return isSound && volume.spec.claimRef?.name === claimName ? volume : undefined;
-}
-
-/** Undefined unless the claim is bound to a CSI volume that nothing else uses. */
+/** Undefined unless the claim is soundly bound to a CSI volume that nothing else uses. */
 function placeOf(claimName: string, namespace: string, snapshot: Snapshot): unknown {
-  const volume = volumeBehind(claimName, namespace, snapshot);
+  const claim = snapshot.get('PersistentVolumeClaim', claimName, namespace);
+  const volume = snapshot.get('PersistentVolume', claim?.spec.volumeName ?? '');
+  if (claim?.status?.phase !== 'Bound' || !isBound(claim) || !volume?.spec.csi) return undefined;
+  const isSound = !isTerminating(claim) && !isTerminating(volume) && volume.spec.claimRef?.name === claimName;
   const isShared = usersByClaim(snapshot.list('Pod', namespace)).get(claimName)?.length !== 1;
-  if (!volume?.spec.csi || isShared || attachedVolumes(snapshot).has(volume.metadata.name)) return undefined;
+  if (!isSound || isShared || attachedVolumes(snapshot).has(volume.metadata.name)) return undefined;
   return [volume.metadata.labels, volume.status, { ...volume.spec, claimRef: undefined, csi: volume.spec.csi.driver }];
 }
 
@@ -179,7 +174,7 @@ export function answerSet(
   const common = candidates.filter((candidate) => !isOnlyFor(first, second, candidate));
   const isPersonal = common.length < candidates.length || (focus !== undefined && !stuck.owners.top);
   const impersonal = isPersonal && {
-    fixes: ways ? spellCandidates(common, ways.goal, spelling).fixes : [],
+    fixes: ways?.goal ? spellCandidates(common, ways.goal, spelling).fixes : [],
     focus: focus && { ...focus, fixes: [] },
     ...UNSEARCHED,
   };

@@ -34,7 +34,7 @@ export interface Answer {
   /** A whole finding would keep the pod's verdict on every node in memory. */
   findings: readonly Pick<Finding, 'code' | 'traits' | 'culprit' | 'waitsFor'>[];
   /** What the report's fixes were spelled from. */
-  offered?: WaysOut;
+  offered?: Pick<WaysOut, 'ranked'> & Partial<WaysOut>;
   /** What the change that is most to blame has in common with other workloads' changes. */
   event?: string;
   /** The filters were replayed for it. */
@@ -190,6 +190,3 @@ export function answerCase(stuck: Case, asked: Asked): Answer {
   const inquiry = inquire(stuck);
   return fullAnswer(inquiry, waysOutOf(inquiry, asked.spelling), asked);
 }
-
-export const answerPod = (pod: Pod, snapshot: Snapshot, asked: Asked): PodReport =>
-  answerCase(caseOf(pod, snapshot), asked).report;

@@ -120,6 +120,7 @@ export function answerResource(resource: CustomResource, snapshot: Snapshot, { t
   if (target && resource.hasStatus && !finding.sources?.length) throw ownsNothing(target, namespaceOf(resource));
   const identity = { kind: resource.kind, namespace: namespaceOf(resource), name: resource.metadata.name };
   const answer = answerOf(identity, blockedBy(finding));
-  const fixes = (finding.advice ?? []).map((advice) => asFix(unproven(advice), { snapshot }, spelling));
-  return withReport(answer, { causes: causesOf([finding]), fixes });
+  const ranked = (finding.advice ?? []).map((advice) => unproven(advice));
+  const fixes = ranked.map((candidate) => asFix(candidate, { snapshot }, spelling));
+  return { ...withReport(answer, { causes: causesOf([finding]), fixes }), offered: { ranked } };
 }

@@ -10,7 +10,7 @@ import { namespaceOf, type KubeObject } from '../model/kinds.js';
 import type { Pod, PodAffinity, PodSpec, Workload } from '../model/kube/index.js';
 import { isBuiltInOwner, ownersOf } from '../model/owners.js';
 import { controllerOf, isPending } from '../model/pods.js';
-import { all, eventsOf, podsIn, succeeded, UNFINISHED_PODS, type Need, type Snapshot } from '../model/snapshot.js';
+import { all, eventsOf, podsIn, succeeded, type Need, type Snapshot } from '../model/snapshot.js';
 import { fits, type NodeVerdict } from '../predicates/blockers.js';
 import { deviceNeeds } from '../predicates/dynamic-resources/index.js';
 import { replay } from '../predicates/index.js';
@@ -18,8 +18,6 @@ import { extendedResourcesOf } from '../simulate/admission.js';
 import { admissionNeeds } from '../simulate/refusals.js';
 import { partitionOf } from '../simulate/revisions.js';
 import { alikeSets, oneOfEachShape } from './alike.js';
-
-const CLUSTER_PODS: Need = { kind: 'Pod', fieldSelector: UNFINISHED_PODS };
 
 export const when = (condition: unknown, needs: () => readonly Need[]): readonly Need[] => (condition ? needs() : []);
 
@@ -58,7 +56,7 @@ export function replayNeeds(pod: Pod, snapshot: Snapshot): Need[] {
   const namespace = namespaceOf(pod);
   return [
     { kind: 'Node' },
-    CLUSTER_PODS,
+    podsIn(undefined),
     ...when(clusterPodsFailed(snapshot), () => [podsIn(namespace)]),
     ...admissionNeeds(pod),
     ...revisionNeeds(pod, snapshot),

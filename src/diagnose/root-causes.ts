@@ -42,8 +42,8 @@ function under(answer: Answer, root: Answer, isGuess: boolean, spelling: Spellin
     .filter((candidate) => !does(candidate, 'newNodes'))
     .slice(0, isGuess ? 1 : MOST_FIXES - 1)
     .map((candidate) => onBehalfOf(name, isGuess ? 'forGuessedRoot' : 'forRoot', candidate));
-  const ways = answer.offered ?? root.offered;
-  const fixes = ways && borrowed.length > 0 && fixesWith(borrowed, answer, ways.goal, spelling);
+  const goal = answer.offered?.goal ?? root.offered?.goal;
+  const fixes = goal && borrowed.length > 0 && fixesWith(borrowed, answer, goal, spelling);
   if (isGuess) return { ...answer, report: { ...report, ...fixes, causes: [...report.causes, ...causes] } };
   const summary = `it waits for pod ${name}, which is Pending: ${root.report.summary}`;
   return {
@@ -61,7 +61,9 @@ export function withRootCauses(answers: Answer[], snapshot: Snapshot, options: A
   const known = new Map(answers.map((answer) => [keyOfEntry(answer.report), answer]));
   for (const answer of known.values()) {
     const pod = waitOf(answer)?.pod;
-    if (!pod || known.has(keyOfPod(pod))) continue;
+    const listed = pod && known.get(keyOfPod(pod));
+    // One of many workloads keeps its fixes only as text.
+    if (!pod || (listed && (listed.offered ?? listed.report.fixes.length === 0))) continue;
     for (const root of answerPods([pod], snapshot, { ...options, node: undefined })) known.set(keyOfPod(pod), root);
   }
   const nextAfter = (answer: Answer, mayGuess = false): Answer | undefined => {

@@ -7,7 +7,7 @@ import { ownersOf, podsOf, revisionOf } from '../model/owners.js';
 import { isTerminating } from '../model/pods.js';
 import type { Report } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { ANNOTATION } from '../model/well-known.js';
+import { revisionNumber } from '../simulate/revisions.js';
 import { withAimedNextStep } from './aim.js';
 import { likelyNeeds } from './first-reads.js';
 import { checkSavePath, openCluster, save } from './index.js';
@@ -20,10 +20,8 @@ import { surveyCluster, type Survey } from './survey.js';
 /** Bounds the work on a cluster that changes all the time. */
 const REST_MS = 500;
 
-const numberOf = ({ metadata }: Workload): string | undefined => metadata.annotations?.[ANNOTATION.deploymentRevision];
-
 const isCurrentReplica = (pod: Pod, deployment: Deployment, snapshot: Snapshot): boolean =>
-  ownersOf(pod, snapshot).chain.every((owner) => numberOf(owner) === numberOf(deployment));
+  ownersOf(pod, snapshot).chain.every((owner) => revisionNumber(owner) === revisionNumber(deployment));
 
 function hasUpdatedMembers({ spec, status }: StatefulSet, pods: readonly Pod[]): boolean {
   const { replicas = 1, updateStrategy } = spec;

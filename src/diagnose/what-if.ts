@@ -11,7 +11,6 @@ import { oldestFirst } from '../model/history.js';
 import { namesOf, namespaceOf } from '../model/kinds.js';
 import type { DaemonSet, Pod, Volume } from '../model/kube/index.js';
 import { liveVersionOf, nodesUnder, templateOf, workloadPods } from '../model/owners.js';
-import type { PodReport } from '../model/pod-report.js';
 import { controllerOf, DEFAULT_SCHEDULER, isPending, isPlaced, schedulerOf } from '../model/pods.js';
 import { capitalised, count, listOf } from '../model/prose.js';
 import type { Verdict } from '../model/report.js';
@@ -29,7 +28,7 @@ import { claimsMadeFor, wantsDaemonPod } from '../simulate/controller-pods.js';
 import { needsConstraint } from '../simulate/pod-security.js';
 import { haveSameTemplate } from '../simulate/successor.js';
 import { deployAll, type Deployable, type Deployed } from '../simulate/what-if.js';
-import { answerCase, type Answer, type Asked } from './answer.js';
+import { answerCase, withReport, type Answer, type Asked } from './answer.js';
 import { named, ownerNeeds, replayNeeds, revisionNeeds } from './needs.js';
 
 export const WEBHOOK_NOTE =
@@ -47,7 +46,6 @@ export function sketchOf(subject: Deployable): Pod {
 export const whatIfNeeds = (subject: Deployable, snapshot: Snapshot): Need[] => [
   ...replayNeeds(sketchOf(subject), snapshot).filter((need) => need.kind !== 'Event'),
   { kind: 'PriorityClass' },
-  { kind: 'Namespace', name: namespaceOf(subject) },
   // The subject may replace one that is there already.
   named(subject),
   ...revisionNeeds(subject, snapshot),
@@ -63,11 +61,6 @@ export function sampleNeeds(subject: Deployable, snapshot: Snapshot): Need[] {
   const holders = resources.map((resource) => holdersOf(resource, snapshot).find(controllerOf));
   return present([sample, ...holders]).flatMap((pod) => [named(pod), ...ownerNeeds(pod, snapshot)]);
 }
-
-const amended = (answer: Answer, changes: Partial<PodReport>): Answer => ({
-  ...answer,
-  report: { ...answer.report, ...changes },
-});
 
 /** Puts first a cause that no filter shows. */
 function blockedBy(answer: Answer, definition: CauseDefinition, summary: string): Answer {
@@ -130,12 +123,14 @@ function forAllReplicas(answered: Answer, deployed: Deployed): Answer {
   if (refusal !== undefined) {
     const fixes = answer.report.fixes.map((fix) => ({ ...fix, proven: false, opens: [] }));
     const summary = `the API server would refuse its pod: ${refusal}`;
-    return blockedBy(amended(answer, { fixes, scaleUps: undefined }), REFUSAL_CAUSES.PodCreationFailed, summary);
+    return blockedBy(withReport(answer, { fixes, scaleUps: undefined }), REFUSAL_CAUSES.PodCreationFailed, summary);
   }
   if (!fits) return answer;
   const summary = 'its pod fits, but its controller would not get as far as making all of them';
-  if (lacking > 0) return amended(answer, { verdict: 'unknown', summary });
-  return manifest.kind === 'DaemonSet' ? amended(answer, { summary: 'its pod fits every node that it suits' }) : answer;
+  if (lacking > 0) return withReport(answer, { verdict: 'unknown', summary });
+  return manifest.kind === 'DaemonSet'
+    ? withReport(answer, { summary: 'its pod fits every node that it suits' })
+    : answer;
 }
 
 const startsAlone = (manifest: Deployable, start: Snapshot, rolls?: boolean): boolean =>
@@ -197,7 +192,7 @@ export function answerDeployed(deployed: Deployed, release: readonly Deployed[],
     ? `${platform} may add a node for it; on today's nodes`
     : isChance && 'it depends on which nodes the scheduler picks; at worst';
   const doubt = verdict === 'schedulable' && doubtAbout(deployed, start);
-  if (chance) answer = amended(answer, { verdict: 'unknown', summary: `${chance}, ${summary}` });
+  if (chance) answer = withReport(answer, { verdict: 'unknown', summary: `${chance}, ${summary}` });
   else if (doubt) answer = withoutNewPod(answer, 'unknown', doubt);
 
   const notes = notesOn(deployed, others, start);

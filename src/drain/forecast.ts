@@ -14,7 +14,7 @@ import { hasTopologyRules } from '../simulate/cluster-state.js';
 import { budgetsOf, podsToEvict, podsUnder, unscheduled } from '../simulate/drain.js';
 import { isStranded } from '../simulate/prove.js';
 import { placeInSet } from '../simulate/queue.js';
-import { runScenario, simulate, type Outcome, type Run } from '../simulate/run.js';
+import { simulate, type Outcome, type Run } from '../simulate/run.js';
 import type { Progress } from '../simulate/simulation.js';
 
 /** Nodes that are to be drained, or a loss that may strike, and the pods that this concerns. */
@@ -194,10 +194,7 @@ export function forecast(maintenance: Maintenance, first: readonly Edit[] = [], 
   const { snapshot, displaced } = maintenance;
   const edits = [...first, disruptionOf(maintenance)];
   maintenance.onReplay?.();
-  const shared =
-    workOf(maintenance) > HUGE
-      ? ([runScenario(snapshot, edits, displaced, 'spread')] as const)
-      : simulate(snapshot, edits, displaced).runs;
+  const shared = simulate(snapshot, edits, displaced, workOf(maintenance) > HUGE ? { only: 'spread' } : {}).runs;
   const affordable = mostFollowed(maintenance);
   const contenders = contendersIn(shared[0], maintenance, affordable > 0);
   const followed = contenders
@@ -213,7 +210,7 @@ export function forecast(maintenance: Maintenance, first: readonly Edit[] = [], 
     const stranded = new Set(runs.flatMap(shortIds));
     const spared = followed.filter((pod) => !stranded.has(workloadId(pod, snapshot)));
     const last = spared[seed % (spared.length + 1)];
-    runs.push(runScenario(snapshot, edits, last ? [last] : [], 'chance', { seed }));
+    runs.push(...simulate(snapshot, edits, present(last), { only: 'chance', seed }).runs);
   }
   for (const run of runs) doubtWhereNodesAreMade(run, snapshot);
   const shortfalls = shortfallsIn(runs, maintenance);

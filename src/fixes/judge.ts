@@ -19,7 +19,7 @@ import { isAboutOtherPods, type Blocker } from '../predicates/blockers.js';
 import { replay } from '../predicates/index.js';
 import { allowsTopology } from '../predicates/volume-binding/provisioning.js';
 import { awaitsNewVolume, provisioningObstacles } from '../simulate/binder.js';
-import { isSevere, isStranded, prove, proveFor, type Proof } from '../simulate/prove.js';
+import { goesDown, isSevere, isStranded, prove, proveFor, type Proof } from '../simulate/prove.js';
 import type { Outcome, WorkloadOutcome } from '../simulate/run.js';
 import { withClaimsMade, type Deployable } from '../simulate/what-if.js';
 
@@ -140,7 +140,7 @@ function* landingDoubts({ pod, snapshot }: EditedPod, nodes: readonly NodeInfo[]
 }
 
 /** What no replay can show. */
-function* doubtsAbout(proposal: Proposal, snapshot: Snapshot): Generator<string> {
+export function* doubtsAbout(proposal: Proposal, snapshot: Snapshot): Generator<string> {
   yield* proposal.doubts ?? [];
   if (pastedKinds(snapshot).length > 0) yield "it rests on kubectl's text, which leaves out fields";
   for (const edit of proposal.edits ?? []) {
@@ -217,7 +217,7 @@ export function judgeAdvice(proposal: Proposal, goal: Goal): Candidate {
 }
 
 /**
- * For what is done before a drain or a loss, while no pod is Pending. It is proven if it costs no workload a pod today,
+ * For what is done before a drain or a loss, while no pod is Pending. It is proven if it harms no workload today,
  * and those that it `helps` finish their rollouts and are not among those `troubled` by the disruption after it.
  */
 export function judgePrecaution(
@@ -229,10 +229,12 @@ export function judgePrecaution(
   const left = helps.filter((id) => troubled.includes(id));
   if (left.length > 0) return unproven(proposal, [`it is not enough for ${listOf(left)}`]);
   const proof = prove(snapshot, editsOf(proposal), [], { countsOnly: true });
+  const down = [...proof.outcome.workloads.values()].filter(goesDown).map(({ workload }) => describeWorkload(workload));
   const stalled = helps.filter((id) => proof.outcome.workloads.get(id)?.outdated);
   const doubts = present([
     ...doubtsAbout(proposal, snapshot),
     proof.harm.displaces.length > 0 && `it takes pods from ${listOf(proof.harm.displaces)}`,
+    down.length > 0 && `it takes ${listOf(down)} down until new pods are ready`,
     stalled.length > 0 && `the rollout of ${listOf(stalled)} would stall`,
   ]);
   return { ...unproven(proposal, doubts, proof), isProven: doubts.length === 0 };

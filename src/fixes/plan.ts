@@ -1,7 +1,7 @@
 // One list of steps for all that is stuck. Fixes that work alone may count on the same room, so they are proven together.
 import { estimateNodes, fewestNodes } from '../capacity/fewest-nodes.js';
 import { samplesFor } from '../capacity/pools.js';
-import { groupBy, memoize, sortBy, unique, uniqueBy } from '../model/collections.js';
+import { groupBy, isNonEmpty, memoize, sortBy, unique, uniqueBy } from '../model/collections.js';
 import { COST, type Edit, type Spelling } from '../model/edit.js';
 import type { Pod } from '../model/kube/index.js';
 import { workloadPods } from '../model/owners.js';
@@ -11,7 +11,7 @@ import type { Plan, PlanStep } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { isSevere, podsLacking, prove, type Proof } from '../simulate/prove.js';
 import type { WaysOut } from './index.js';
-import { does, unproven } from './judge.js';
+import { does, doubtsAbout, unproven } from './judge.js';
 import { costInPlan } from './ranking.js';
 import { newNodesProposal, type Sizing } from './scale-ups.js';
 import { asFix, asStep } from './spell/fix.js';
@@ -125,7 +125,7 @@ class Planner {
 
   private grow(samples: readonly NodeInfo[]): boolean {
     const estimate = estimateNodes(samples, this.snapshot, this.edits, this.goal);
-    const found = fewestNodes(estimate, (more, tolerated = Infinity) =>
+    const found = fewestNodes(estimate, (more, tolerated) =>
       more.length > 0 ? this.proveWith(more, tolerated) : this.proof,
     );
     if (!found) return false;
@@ -135,6 +135,7 @@ class Planner {
       .slice(0, PODS_ASKED_FOR_POOLS)
       .find(({ pod }) => samplesFor(pod, this.snapshot)[0]?.[0] === samples[0])?.sizing;
     const proposal = newNodesProposal(found, this.snapshot, this.spelling, sizing);
+    if (isNonEmpty([...doubtsAbout(proposal, this.snapshot)])) return false;
     const { title, commands, nodes = [], notes } = asStep(unproven(proposal), this.snapshot, this.spelling);
     return this.take(() => ({ title, commands, nodes, notes }), found.edits, found.result);
   }

@@ -65,8 +65,7 @@ export const own = <T>(record: Readonly<Record<string, T>> | undefined, key: str
   record !== undefined && Object.hasOwn(record, key) ? record[key] : undefined;
 
 /** Caches a function of an immutable object for as long as that object lives. */
-export function memoize<K extends object, V>(compute: (key: K) => V): (key: K) => V {
-  const cache = new WeakMap<K, V>();
+export function memoize<K extends object, V>(compute: (key: K) => V, cache = new WeakMap<K, V>()): (key: K) => V {
   return (key) => {
     let value = cache.get(key);
     if (value === undefined) cache.set(key, (value = compute(key)));
@@ -75,9 +74,12 @@ export function memoize<K extends object, V>(compute: (key: K) => V): (key: K) =
 }
 
 /** The same for a function of a name or the like. It forgets nothing, so the keys must be few. */
-export function memoizeByValue<K, V>(compute: (key: K) => V): (key: K) => V {
-  const cache = new Map<K, V>();
-  return (key) => (cache.has(key) ? cache : cache.set(key, compute(key))).get(key) as V;
+export function memoizeByValue<K, V>(compute: (item: K) => V, keyOf = (item: K): unknown => item): (item: K) => V {
+  const cache = new Map<unknown, V>();
+  return (item) => {
+    const key = keyOf(item);
+    return (cache.has(key) ? cache : cache.set(key, compute(item))).get(key) as V;
+  };
 }
 
 export const isNonEmpty = <T>(items: readonly T[]): items is readonly [T, ...T[]] => items.length > 0;

@@ -93,6 +93,8 @@ export function merged(document: unknown, patch: unknown, byName = false): unkno
   return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== null));
 }
 
+export const isSame = (a: unknown, b: unknown): boolean => fingerprint(a) === fingerprint(b);
+
 /** JSON that is the same for equal values, whatever the order of their keys. */
 export const fingerprint = (value: unknown): string =>
   JSON.stringify([value], (_, inner: unknown) =>

@@ -1,5 +1,5 @@
 // Work that is kept across pods and across changed copies of a snapshot.
-import { isDefined } from '../model/collections.js';
+import { isDefined, memoize } from '../model/collections.js';
 import type { Pod } from '../model/kube/index.js';
 import type { NodeInfo, Snapshot, SnapshotFacts } from '../model/snapshot.js';
 
@@ -16,11 +16,7 @@ export function questionCache<K extends object, V>(): (question: unknown, comput
     const cache = caches.get(id) ?? new WeakMap<K, V>();
     if (caches.size >= MAX_QUESTIONS) caches.clear();
     caches.set(id, cache);
-    return (key) => {
-      let value = cache.get(key);
-      if (value === undefined) cache.set(key, (value = compute(key)));
-      return value;
-    };
+    return memoize(compute, cache);
   };
 }
 

@@ -1,4 +1,4 @@
-import { isDefined, memoize } from '../model/collections.js';
+import { memoize } from '../model/collections.js';
 import type { EditOf } from '../model/edit.js';
 import type { KubeObject } from '../model/kinds.js';
 import type { Labels, Node, Pod } from '../model/kube/index.js';
@@ -63,9 +63,11 @@ const withOneMore = memoize((snapshot: Snapshot) =>
   ),
 );
 
-const roomOn = memoize(({ behaviour }: Snapshot) =>
-  memoize((node: NodeInfo) => [...node.allocatable, ...node.room(behaviour).used].sort().join()),
-);
+/** The next node like `sample`, if it would take the pod. */
+function copyThatTakes(pod: Pod, sample: NodeInfo, snapshot: Snapshot): NodeInfo | undefined {
+  const grown = withOneMore(snapshot)(sample);
+  return grown.nodes.slice(-1).find((copy) => prepareFilters(pod, grown).accepts(copy));
+}
 
 /** Whether its fate on a node can depend on more than that node and its pods. */
 function looksBeyondHost(pod: Pod, snapshot: Snapshot): boolean {
@@ -81,25 +83,28 @@ export class NodesOnDemand {
   /** For each sample. */
   readonly counts: number[];
   isOpen = false;
-  /** Whether a pod that got a node could tell one sample's copy from another's. */
-  mindsZones = false;
+  /** One of each shape that has had a turn. */
+  readonly tried = new Map<string, Pod>();
 
   constructor(private readonly samples: readonly NodeInfo[]) {
     this.counts = samples.map(() => 0);
   }
 
+  /** Whether any pod that had a turn could tell one sample's copy from another's. */
+  mindsZones(start: Snapshot): boolean {
+    const roomOn = (node?: NodeInfo) => node && [...node.allocatable, ...node.room(start.behaviour).used].sort().join();
+    const roomsFor = (pod: Pod) => new Set(this.samples.map((sample) => roomOn(copyThatTakes(pod, sample, start))));
+    return [...this.tried.values()].some((pod) => looksBeyondHost(pod, start) || roomsFor(pod).size > 1);
+  }
+
   openFor(pod: Pod, { cluster, changes, start }: Simulation): NodeInfo | undefined {
     if (!this.isOpen || cluster.nodes.length - start.nodes.length >= MOST_OPENED) return undefined;
     const isLocal = isNodeLocal(pod, start);
-    const copies = this.samples.map((sample) => {
-      const grown = withOneMore(isLocal && start.node(sample.name) ? start : cluster.snapshot())(sample);
-      return grown.nodes.slice(-1).find((copy) => prepareFilters(pod, grown).accepts(copy));
-    });
-    const zone = copies.findIndex(isDefined);
+    const zone = this.samples.findIndex((sample) =>
+      copyThatTakes(pod, sample, isLocal && start.node(sample.name) ? start : cluster.snapshot()),
+    );
     const sample = this.samples[zone];
     if (!sample) return undefined;
-    this.mindsZones ||=
-      looksBeyondHost(pod, start) || new Set(copies.map((copy) => copy && roomOn(start)(copy))).size > 1;
     this.counts[zone] = (this.counts[zone] ?? 0) + 1;
     cluster.reset(withOneMore(cluster.snapshot())(sample));
     const opened = cluster.nodes.at(-1);

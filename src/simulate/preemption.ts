@@ -8,7 +8,7 @@ import { budgetsOf } from './drain.js';
 
 const NODES_COMPARED = 10;
 
-const breaksBudget = (pod: Pod, snapshot: Snapshot): boolean =>
+export const breaksBudget = (pod: Pod, snapshot: Snapshot): boolean =>
   budgetsOf(pod, snapshot).some(({ status }) => !status?.disruptionsAllowed);
 
 /**

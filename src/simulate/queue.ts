@@ -1,5 +1,5 @@
-// The scheduler's queue. Nothing else places a pod.
-import { memoize, sortBy } from '../model/collections.js';
+// The scheduler's queue. Nothing else chooses a pod's node.
+import { memoize, memoizeByValue, sortBy } from '../model/collections.js';
 import { gangOf, isMemberOf, stillNeeded, type Gang } from '../model/gangs.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
@@ -39,9 +39,8 @@ const pendingIn = memoize((snapshot: Snapshot) => {
 });
 
 /** Whether only a change to nodes or their pods can get the pod a node. It is found once for all replays of a cluster. */
-const isShutOutOf = memoize((start: Snapshot) => {
-  const known = new Map<string, boolean>();
-  const judge = (pod: Pod): boolean => {
+const isShutOutOf = memoize((start: Snapshot) =>
+  memoizeByValue((pod: Pod): boolean => {
     if (claimNamesOf(pod).length > 0 || usesDevices(pod, start) || gangOf(pod, start) || !start.knows('Node'))
       return false;
     const filters = prepareFilters(pod, start);
@@ -50,13 +49,8 @@ const isShutOutOf = memoize((start: Snapshot) => {
       node.nominated.length === 0 &&
       filters.mayAccept(node) === false;
     return start.nodes.every(isClosed);
-  };
-  return (pod: Pod): boolean => {
-    const shape = schedulingShape(pod);
-    if (!known.has(shape)) known.set(shape, judge(pod));
-    return known.get(shape) === true;
-  };
-});
+  }, schedulingShape),
+);
 
 const NO_COMPANY: ReadonlyMap<Pod, string> = new Map();
 
@@ -172,6 +166,7 @@ export class Queue {
     const watched = this.progressIfWatched(pod);
     const isRival = !watched && !isSimulated(pod);
     const nodes = this.nodesFor(pod, !isRival, watched !== undefined);
+    this.onDemand?.tried.set(schedulingShape(pod), pod);
     // An estimate takes a gang's pods one by one.
     const gang = this.onDemand ? undefined : gangOf(pod, simulation.cluster.objects);
     const chosen = nodes.length > 0 ? this.choose(pod, nodes, isRival, watched) : undefined;

@@ -59,6 +59,8 @@ const hasPodsToMake = ({ placed, waiting, wanted, outdated, attempt }: Progress)
 export interface RunOptions {
   /** `landings` has only the nodes that pods went to, and `attempt` only refusals. */
   countsOnly?: boolean;
+  /** The one scenario to run, for a question that chooses its own. */
+  only?: Scenario['order'];
   /** For the order `chance`. */
   seed?: number;
   onDemand?: NodesOnDemand;
@@ -66,14 +68,8 @@ export interface RunOptions {
   isFinal?: (run: Run) => boolean;
 }
 
-/** One scenario of `simulate`, for a question that needs more of them. */
-export function runScenario(
-  start: Snapshot,
-  edits: readonly Edit[],
-  watched: Watched,
-  order: Scenario['order'],
-  { countsOnly = false, seed, onDemand }: RunOptions = {},
-): Run {
+function runScenario(start: Snapshot, edits: readonly Edit[], watched: Watched, options: RunOptions): Run {
+  const { only: order = 'spread', countsOnly = false, seed, onDemand } = options;
   const simulation = new Simulation(start, !countsOnly);
   const pods = watched.filter((object) => object.kind === 'Pod');
   const scenario = scenarioOf(order, pods, start, seed);
@@ -146,13 +142,13 @@ function mayFragment(snapshot: Snapshot, edits: readonly Edit[], watched: Watche
 
 /** Applies the edits, and runs controllers, admission, the queue and preemption until nothing moves. */
 export function simulate(snapshot: Snapshot, edits: readonly Edit[], watched: Watched, options?: RunOptions): Outcome {
-  const run = (order: Scenario['order']) => runScenario(snapshot, edits, watched, order, options);
-  const first = run('spread');
+  const run = (only?: Scenario['order']) => runScenario(snapshot, edits, watched, { ...options, only });
+  const first = run(options?.only);
   const others: Scenario['order'][] = ['pack'];
   if (first.progress.size > 1 && watched.length > 0) others.push('contend');
   if (mayFragment(snapshot, edits, watched)) others.push('fragment');
   const runs: [Run, ...Run[]] = [first];
-  for (const order of first.hadChoices ? others : [])
+  for (const order of first.hadChoices && !options?.only ? others : [])
     if (!runs.some((each) => options?.isFinal?.(each))) runs.push(run(order));
   const byWorkload = groupBy(progressIn(runs), ({ workload }) => idOf(workload));
   return { runs, workloads: new Map([...byWorkload].map(([id, seen]) => [id, outcomeOf(seen, runs.length)])) };

@@ -176,7 +176,8 @@ export class Simulation {
   /** Has the controller make a pod, of the revision that it wants. False if it is refused, or cannot be foreseen. */
   createFor(controller: Workload, identity: PodIdentity): boolean {
     const key = `${controllerKey(controller)}/${wantedRevision(controller) ?? ''}`;
-    if (!this.models.has(key)) this.models.set(key, nextPodOf(controller, this.start, this.cluster.objects));
+    const admitting = this.models === modelsAt(this.start) ? this.start : this.cluster.objects;
+    if (!this.models.has(key)) this.models.set(key, nextPodOf(controller, this.start, admitting));
     const model = this.models.get(key);
     this.progressOf(controller).unchecked ||= !model;
     return model !== undefined && this.create(siblingOf(model, controller, identity), controller);

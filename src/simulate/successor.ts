@@ -4,7 +4,7 @@ import { unreadDifferences } from '../model/history.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Container, Pod, PodSpec, PodTemplate, Workload } from '../model/kube/index.js';
 import { ownersOf, templateOf, workloadPods } from '../model/owners.js';
-import { fingerprint } from '../model/patch.js';
+import { fingerprint, isSame } from '../model/patch.js';
 import { containersOf, controllerOf, DEFAULT_SCHEDULER, isSimulated, isSlim } from '../model/pods.js';
 import { amountsIn } from '../model/requests.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -12,10 +12,8 @@ import { likeNeighbour, unmergeLabelKeys } from './admission.js';
 import { pinnedNode, podFromTemplate, relabelled } from './controller-pods.js';
 import { isOutdated } from './revisions.js';
 
-const same = (a: unknown, b: unknown): boolean => fingerprint(a) === fingerprint(b);
-
 const sameResources = ({ resources: a }: Container, { resources: b }: Container): boolean =>
-  same(amountsIn(a?.requests), amountsIn(b?.requests)) && same(amountsIn(a?.limits), amountsIn(b?.limits));
+  isSame(amountsIn(a?.requests), amountsIn(b?.requests)) && isSame(amountsIn(a?.limits), amountsIn(b?.limits));
 
 /** A value as the live pod has it, as its template explains it, and as the edited template would give it. */
 interface FieldValues<T> {
@@ -54,7 +52,7 @@ function mergeField(field: keyof PodSpec, specs: FieldValues<PodSpec>): unknown 
     next: specs.next[name],
   });
   const { live, expected, next } = pick(field);
-  if (same(expected, next)) return live;
+  if (isSame(expected, next)) return live;
   switch (field) {
     case 'containers':
     case 'initContainers':
@@ -74,7 +72,7 @@ function mergeField(field: keyof PodSpec, specs: FieldValues<PodSpec>): unknown 
     case 'topologySpreadConstraints':
     case 'resources':
     case 'schedulerName':
-      return live === undefined || same(live, expected) ? next : UNPREDICTABLE;
+      return live === undefined || isSame(live, expected) ? next : UNPREDICTABLE;
     default:
       return next;
   }

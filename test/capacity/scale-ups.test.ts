@@ -244,3 +244,14 @@ test.each([
   const { scaleUps } = answerFor([node('a'), loner, ...deployed(workload('Deployment', 'web'))], { version });
   expect(scaleUps).toMatchObject([{ proven }]);
 });
+
+test('the zone is named if the pod needs it, though another pod is the first to ask for the node', () => {
+  const full = ['a', 'b'].map((name) => pod(`on-${name}`, cpu('4', { nodeName: name })));
+  const objects = [
+    marked(EKS),
+    full,
+    pod('anywhere', cpu('1')),
+    pod('web', cpu('1', { nodeSelector: { [ZONE]: 'east' } })),
+  ];
+  expect(scaleUpFor(objects).title).toBe('add 1 node to pool general, in east');
+});

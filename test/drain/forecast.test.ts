@@ -305,7 +305,12 @@ describe('what to do first', () => {
     const web = running('web', '1', ['old'], { nodeSelector: { [POOL]: 'old' } });
     const drain = drainOf(['old'], [pool('batch', 900), pool('old', 600), pool('new', 5), web]);
     expect(drain.steps.at(-1).title).toBe('move Deployment shop/web from pool old to new');
-    expect(drain.left).toEqual([]);
+    expect(drain).toMatchObject({ left: [], proven: true });
+    const [deployment, ...rest] = web;
+    const recreated = { ...deployment, spec: { ...deployment.spec, strategy: { type: 'Recreate' } } };
+    const withOutage = drainOf(['old'], [pool('old', 600), pool('new', 5), recreated, rest]);
+    expect(withOutage).toMatchObject({ left: [], proven: false });
+    expect(withOutage.steps.at(-1).notes[0]).toMatch(/takes Deployment shop\/web down/);
   });
 });
 

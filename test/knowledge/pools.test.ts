@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
-import { answerPod } from '../../src/diagnose/answer.js';
+import { answerCase } from '../../src/diagnose/answer.js';
 import { tryOut } from '../../src/diagnose/what-if.js';
+import { caseOf } from '../../src/explain/case.js';
 import { groupsByPool, statesAFact } from '../../src/knowledge/pools.js';
 import { PROVIDERS } from '../../src/knowledge/providers.js';
 import { Snapshot } from '../../src/model/snapshot.js';
@@ -24,7 +25,7 @@ function scaleUpOf({ name = 'a', labels = {}, annotations = undefined, context =
   const waiting = { ...objects.pop(), status: refused() };
   const marked = { ...made, metadata: { ...made.metadata, annotations } };
   const snapshot = inContext([marked, ...objects, waiting, statusOfGroups(...groups)], context);
-  return answerPod(waiting, snapshot, { spelling: { connectionArgs: args } }).scaleUps[0];
+  return answerCase(caseOf(waiting, snapshot), { spelling: { connectionArgs: args } }).report.scaleUps[0];
 }
 
 test.each([

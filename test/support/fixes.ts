@@ -1,4 +1,5 @@
-import { answerPod } from '../../src/diagnose/answer.js';
+import { answerCase } from '../../src/diagnose/answer.js';
+import { caseOf } from '../../src/explain/case.js';
 import { snapshotOf } from './builders.js';
 
 const REFUSED = { type: 'PodScheduled', status: 'False', reason: 'Unschedulable' };
@@ -12,7 +13,7 @@ export function answerFor(objects, { connectionArgs = [], node, name, ...facts }
     objects.map((each) => (each === asked ? refused : each)),
     facts,
   );
-  return answerPod(refused, snapshot, { spelling: { connectionArgs }, node });
+  return answerCase(caseOf(refused, snapshot), { spelling: { connectionArgs }, node }).report;
 }
 
 export const fixesFor = (objects, options?) => answerFor(objects, options).fixes;

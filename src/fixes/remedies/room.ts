@@ -12,13 +12,12 @@ import { setAt } from '../../model/patch.js';
 import { claimNamesOf, controllerOf, isPlaced, isReady, isTerminating, priorityOf } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import { heldBy } from '../../model/requests.js';
-import { matchesSelector } from '../../model/selectors.js';
 import type { Need, Snapshot } from '../../model/snapshot.js';
 import { ANNOTATION } from '../../model/well-known.js';
 import { autoscalerOf } from '../../model/workload-status.js';
 import type { NodeVerdict } from '../../predicates/blockers.js';
 import { SYSTEM_PRIORITIES } from '../../simulate/admission.js';
-import { victimsOn } from '../../simulate/preemption.js';
+import { breaksBudget, victimsOn } from '../../simulate/preemption.js';
 import { prove, proveFor } from '../../simulate/prove.js';
 import { rolloutBudget } from '../../simulate/revisions.js';
 import { gradual, oldPodsOf, type Context, type Draft, type Remedy } from '../draft.js';
@@ -127,11 +126,7 @@ const moversFor = (problem: Problem, node: NodeInfo, pod: Pod, snapshot: Snapsho
     .slice(0, MOVERS_TRIED);
 
 const isWithinBudget = (mover: Pod, snapshot: Snapshot): boolean =>
-  snapshot.knows('PodDisruptionBudget', namespaceOf(mover)) &&
-  snapshot
-    .list('PodDisruptionBudget', namespaceOf(mover))
-    .filter(({ spec }) => matchesSelector(spec?.selector, mover.metadata.labels))
-    .every(({ status }) => (status?.disruptionsAllowed ?? 0) > 0);
+  snapshot.knows('PodDisruptionBudget', namespaceOf(mover)) && !breaksBudget(mover, snapshot);
 
 function moveStep(mover: Pod, { node, cluster, subject }: Context): Step | undefined {
   const [replicaSet] = ownersOf(mover, cluster).chain;

@@ -1,7 +1,7 @@
 // What claims take of the devices: a whole device, a share, and its pool's counters.
 import { groupBy, memoize, own } from '../../model/collections.js';
 import type { DeviceAllocation, DeviceCapacity, DeviceWish, ResourceClaim } from '../../model/kube/index.js';
-import { milli, type Quantity } from '../../model/quantity.js';
+import { milli, sum, type Quantity } from '../../model/quantity.js';
 import { deviceId, type DevicePool, type PublishedDevice } from './inventory.js';
 
 export type Holding = DeviceAllocation & { id: string; claim: ResourceClaim };
@@ -39,8 +39,6 @@ export interface Deficit {
   /** Undefined if the device's policy grants no such amount. */
   wanted?: bigint;
 }
-
-const sum = (amounts: readonly bigint[]): bigint => amounts.reduce((total, amount) => total + amount, 0n);
 
 /** What a request takes of one capacity, rounded up by the device's policy. Undefined if the policy forbids it. */
 export function amountTaken({ value, requestPolicy = {} }: DeviceCapacity, asked?: Quantity): bigint | undefined {
