@@ -57,7 +57,7 @@ function precaution(proposal: Proposal, clears: string[], [worst, ...others]: Lo
 function addingNodes(pools: readonly NewNodes[], { loss, snapshot }: Maintenance, spelling: Spelling, notes: string[]) {
   // Nodes in the zone that is lost would be no help, so the zone is then always named.
   const parts = pools.map(({ edits, zoneMatters }) =>
-    newNodesProposal({ edits, zoneMatters: zoneMatters || loss?.zone !== undefined }, snapshot, spelling),
+    newNodesProposal({ edits, zoneMatters: zoneMatters || loss?.zone !== undefined }, { snapshot, spelling }),
   );
   return {
     title: parts.map(({ title }) => title).join(', and '),

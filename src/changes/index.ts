@@ -9,7 +9,7 @@ import type { Change } from '../model/report.js';
 import type { Need, Snapshot } from '../model/snapshot.js';
 import { pastedKinds } from '../model/unprinted.js';
 import type { NodeVerdict } from '../predicates/blockers.js';
-import { isStranded, proveFor } from '../simulate/prove.js';
+import { isStranded, prove } from '../simulate/prove.js';
 import { admissionNeeds } from '../simulate/refusals.js';
 import { revisionsOf } from '../simulate/revisions.js';
 import { admissionSuspects } from './admission.js';
@@ -59,7 +59,7 @@ function incidentOf(subject: Pod | Workload, verdicts: readonly NodeVerdict[], s
 /** A workload without a Pending pod is helped once its pods can be created. */
 function judged(suspect: Suspect, subject: Pod | Workload, snapshot: Snapshot): Blamed[] {
   if (suspect.isEvident) return [suspect];
-  const proof = proveFor(subject, suspect.undo, snapshot);
+  const proof = prove(snapshot, suspect.undo, [subject]);
   const own = proof.of(subject);
   if (!own) return [];
   const helps =

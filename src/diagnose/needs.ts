@@ -98,7 +98,7 @@ export const named = ({ kind, metadata: { namespace, name } }: KubeObject): Need
 export function lateNeeds(
   pods: readonly Pod[],
   snapshot: Snapshot,
-  share?: (pods: readonly Pod[]) => ReadonlyMap<Pod, { verdicts: readonly NodeVerdict[] }> | undefined,
+  share?: (pods: readonly Pod[]) => ReadonlyMap<Pod, { verdicts: readonly NodeVerdict[] }>,
 ): Need[] {
   if (!snapshot.knows('Node') || !snapshot.knows('Pod')) return [];
   const unlike = oneOfEachShape(alikeSets(pods.filter(awaitsNode), snapshot).map(([first]) => first));

@@ -10,7 +10,7 @@ import { listOf } from '../model/prose.js';
 import type { Plan, Report } from '../model/report.js';
 import type { Read, Snapshot } from '../model/snapshot.js';
 import { versionNote } from '../model/versions.js';
-import { groupByCause } from './groups.js';
+import { groupByCause } from './by-cause.js';
 import type { Scope } from './query.js';
 import type { Survey } from './survey.js';
 import { describeUnread, failedRead, narrowedPods, settlingCommand } from './unread.js';

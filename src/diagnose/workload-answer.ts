@@ -14,7 +14,7 @@ import { isSimulated } from '../model/pods.js';
 import { nameOf, type Focus } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { impactOf } from '../model/workload-status.js';
-import { proveFor } from '../simulate/prove.js';
+import { prove } from '../simulate/prove.js';
 import {
   answerOf,
   detailsOf,
@@ -35,7 +35,7 @@ interface Behind {
 function troubleBehind({ subject, snapshot, findings }: Goal): Behind | undefined {
   if (!snapshot.knows('Node') || !snapshot.knows('Pod')) return undefined;
   for (const first of findings.flatMap(({ advice = [] }) => advice).filter(({ edits }) => edits?.length)) {
-    const proof = proveFor(subject, first.edits ?? [], snapshot);
+    const proof = prove(snapshot, first.edits ?? [], [subject]);
     const [own, { snapshot: after }] = [proof.of(subject), proof.outcome.runs[0]];
     if (!own || own.placed + own.waiting < own.wanted) continue;
     const [pod] = sortBy(workloadPods(subject, after).filter(awaitsNode), (each) => Number(isSimulated(each)));

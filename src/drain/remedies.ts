@@ -1,6 +1,6 @@
 // Edits that may let a drain through. Whether they do is for the replay to say.
 import { managerOf, operatorOf } from '../knowledge/owners.js';
-import { isPoolKey } from '../knowledge/pools.js';
+import { mayNamePool } from '../knowledge/pools.js';
 import { groupBy, own, present, sortBy, unique, uniqueBy } from '../model/collections.js';
 import { fieldEdit, type Edit, type Proposal } from '../model/edit.js';
 import { qualifiedName } from '../model/kinds.js';
@@ -113,8 +113,6 @@ function forHang({ holdouts, snapshot: end }: Hang, { snapshot }: Maintenance): 
   return present(scaleUp(budget, members, snapshot) ?? (isEditable && spareOne(budget, members, snapshot)));
 }
 
-const namesPool = (key: string): boolean => isPoolKey(key) || /(pool|group)$/i.test(key);
-
 /** Each place where a spec asks for a pool, and the patch that has it ask for another. */
 function poolRequirements(spec: PodSpec): { key: string; pools: readonly string[]; to: (pool: string) => Patch }[] {
   const required = ['affinity', 'nodeAffinity', 'requiredDuringSchedulingIgnoredDuringExecution', 'nodeSelectorTerms'];
@@ -131,7 +129,7 @@ function poolRequirements(spec: PodSpec): { key: string; pools: readonly string[
       };
     }),
   );
-  return [...selected, ...listed].filter(({ key, pools }) => namesPool(key) && pools.length > 0);
+  return [...selected, ...listed].filter(({ key, pools }) => mayNamePool(key) && pools.length > 0);
 }
 
 const bornAt = (nodes: readonly NodeInfo[]): number =>

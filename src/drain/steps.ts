@@ -158,7 +158,7 @@ export function prepare(maintenance: Maintenance, before: Forecast, futile: read
 
 function addingNodes(growth: DrainScaleUp, maintenance: Maintenance, spelling: Spelling): Proposal {
   const { snapshot } = maintenance;
-  const { notes = [], ...proposal } = newNodesProposal(growth, snapshot, spelling);
+  const { notes = [], ...proposal } = newNodesProposal(growth, { snapshot, spelling });
   const samples = growth.edits.flatMap(({ like }) => snapshot.node(like) ?? []);
   const emptied = present(samples.filter((sample) => emptiesZoneOf(sample, maintenance)).map(zoneOf));
   const caveats = present([

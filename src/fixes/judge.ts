@@ -19,7 +19,7 @@ import { isAboutOtherPods, type Blocker } from '../predicates/blockers.js';
 import { replay } from '../predicates/index.js';
 import { allowsTopology } from '../predicates/volume-binding/provisioning.js';
 import { awaitsNewVolume, provisioningObstacles } from '../simulate/binder.js';
-import { goesDown, isSevere, isStranded, prove, proveFor, type Proof } from '../simulate/prove.js';
+import { goesDown, isSevere, isStranded, prove, type Proof } from '../simulate/prove.js';
 import type { Outcome, WorkloadOutcome } from '../simulate/run.js';
 import { withClaimsMade, type Deployable } from '../simulate/what-if.js';
 
@@ -84,7 +84,7 @@ export function replayFor({ subject, snapshot, manifest }: Goal, object = manife
 }
 
 function proofOf({ edits = [], byHand = [] }: Partial<Proposal>, goal: Goal): Proof {
-  if (!goal.manifest) return proveFor(goal.subject, [...edits, ...byHand], goal.snapshot);
+  if (!goal.manifest) return prove(goal.snapshot, [...edits, ...byHand], [goal.subject]);
   const { start, last, watched } = replayFor(goal, byHand.find((edit) => edit.type === 'apply')?.object);
   return prove(start, [...edits, ...last], [watched]);
 }

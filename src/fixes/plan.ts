@@ -134,7 +134,7 @@ class Planner {
       .filter((each) => each.sizing !== 'byHand')
       .slice(0, PODS_ASKED_FOR_POOLS)
       .find(({ pod }) => samplesFor(pod, this.snapshot)[0]?.[0] === samples[0])?.sizing;
-    const proposal = newNodesProposal(found, this.snapshot, this.spelling, sizing);
+    const proposal = newNodesProposal(found, { snapshot: this.snapshot, spelling: this.spelling, sizing });
     if (isNonEmpty([...doubtsAbout(proposal, this.snapshot)])) return false;
     const { title, commands, nodes = [], notes } = asStep(unproven(proposal), this.snapshot, this.spelling);
     return this.take(() => ({ title, commands, nodes, notes }), found.edits, found.result);

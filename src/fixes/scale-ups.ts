@@ -7,7 +7,7 @@ import type { Finding } from '../explain/finding.js';
 import { isNodeReady, nodesOfPool, zoneOf } from '../knowledge/node-life.js';
 import { groupsByPool, poolOf, type Pool } from '../knowledge/pools.js';
 import { PLACEHOLDER, PROVIDERS, type PoolResize, type Provider } from '../knowledge/providers.js';
-import { groupBy, isDefined, own, present, sumOf, unique } from '../model/collections.js';
+import { groupBy, own, present, sumOf, unique } from '../model/collections.js';
 import { COST, type Proposal, type Spelling } from '../model/edit.js';
 import { controllerOf, DEFAULT_SCHEDULER, requiredTerms, schedulerOf } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
@@ -22,10 +22,13 @@ const POOLS_TRIED = 3;
 /** Who sizes the pool, as far as the pod's events show. */
 export type Sizing = 'byHand' | 'autoscaler' | 'autoscalerAtMaximum';
 
+/** What the command that grows a pool depends on. */
+type Growing = Pick<Goal, 'snapshot'> & { spelling: Spelling; sizing?: Sizing };
+
 type HowToGrow = Pick<Proposal, 'commands'> & { notes: string[] };
 
 /** Karpenter has no count to set, unless the pool is static. It stops at the pool's limits. */
-function growNodePool(name: string, { node }: NodeInfo, added: number, snapshot: Snapshot, spelling: Spelling) {
+function growNodePool(name: string, { node }: NodeInfo, added: number, { snapshot, spelling }: Growing) {
   const pool = snapshot.get('NodePool', name);
   const patch = (spec: object, note: string): HowToGrow => ({
     commands: pool ? commandsFor([{ type: 'merge', object: pool, patch: { spec } }], spelling) : [],
@@ -70,16 +73,10 @@ function growthCommands(provider: Provider, growth: PoolResize): HowToGrow {
 }
 
 /** An autoscaler would take away nodes that were added by hand, so it is its maximum that is raised. */
-function growPool(
-  { provider, name }: Pool,
-  newNodes: NewNodes,
-  sample: NodeInfo,
-  snapshot: Snapshot,
-  spelling: Spelling,
-  sizing: Sizing,
-): HowToGrow {
+function growPool({ provider, name }: Pool, sample: NodeInfo, newNodes: NewNodes, asked: Growing): HowToGrow {
+  const { snapshot, spelling, sizing = 'byHand' } = asked;
   const [{ nodesMadeBy }, added] = [PROVIDERS[provider], totalOf(newNodes.edits)];
-  if (provider === 'karpenter') return growNodePool(name, sample, added, snapshot, spelling);
+  if (provider === 'karpenter') return growNodePool(name, sample, added, asked);
   if (nodesMadeBy)
     return { notes: [`${nodesMadeBy} adds nodes by itself as pods need them, in sizes that it chooses.`] };
   const nodes = nodesOfPool(name, snapshot);
@@ -137,14 +134,9 @@ export function sizingOf(findings: readonly Pick<Finding, 'traits'>[]): Sizing {
   return findings.some(({ traits }) => traits.nodeGroup) ? 'autoscaler' : 'byHand';
 }
 
-export function newNodesProposal(
-  newNodes: NewNodes,
-  snapshot: Snapshot,
-  spelling: Spelling,
-  sizing: Sizing = 'byHand',
-): Proposal {
+export function newNodesProposal(newNodes: NewNodes, asked: Growing): Proposal {
   const { edits, zoneMatters } = newNodes;
-  const samples = edits.map(({ like }) => snapshot.node(like)).filter(isDefined);
+  const samples = edits.flatMap(({ like }) => asked.snapshot.node(like) ?? []);
   const [sample] = samples;
   const pool = sample && poolOf(sample.node);
   const added = totalOf(edits);
@@ -153,7 +145,7 @@ export function newNodesProposal(
   );
   const where = zoneMatters ? `, ${listOf(places, Infinity)}` : '';
   const how: HowToGrow = pool
-    ? growPool(pool, newNodes, sample, snapshot, spelling, sizing)
+    ? growPool(pool, sample, newNodes, asked)
     : { notes: ['The nodes have no node-pool label, so there is no command. Ask whoever runs the cluster.'] };
   const facts = pool && PROVIDERS[pool.provider];
   const spansZones = zoneMatters && facts && !facts.isCountedPerZone && !facts.nodesMadeBy;
@@ -207,7 +199,7 @@ export function newNodesFor(stuck: Case, goal: Goal, spelling: Spelling): Candid
     );
     const own = found?.result.of(watched);
     if (!found || !own || own.waiting + own.detached > 0 || (goal.manifest && found.result.lacking > 0)) continue;
-    const proposal = newNodesProposal(found, snapshot, spelling, sizingOf(goal.findings));
+    const proposal = newNodesProposal(found, { snapshot, spelling, sizing: sizingOf(goal.findings) });
     const isRefused = own.placed < own.wanted && own.attempt?.refusal !== undefined;
     const doubts = present([isOverlooked(stuck) && OVERLOOKED, isRefused && SOME_REFUSED]);
     const candidate = judge({ ...proposal, doubts }, goal, undefined, found.result);

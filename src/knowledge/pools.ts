@@ -25,6 +25,8 @@ const POOL_KEYS = new Set(ROWS.flatMap(([, { labels = [] }]) => labels));
 /** Whether a provider names its node pools with this label. */
 export const isPoolKey = (key: string): boolean => POOL_KEYS.has(key);
 
+export const mayNamePool = (key: string): boolean => isPoolKey(key) || /(pool|group)$/i.test(key);
+
 /** Prefixes under which Kubernetes, a cloud or a hardware agent reports what a node is. */
 const REPORTING_DOMAINS =
   /(^|\.)(kubernetes\.io|k8s\.io|k8s\.aws|amazonaws\.com|aws\.com|eksctl\.io|google\.com|gke\.io|azure\.com|karpenter\.sh|digitalocean\.com|linode\.com|hetzner\.cloud|oraclecloud\.com|scaleway\.com|alibabacloud\.com|openshift\.io|nvidia\.com|amd\.com|intel\.com)$/;

@@ -1,6 +1,5 @@
 // The one prover. Whatever is called proven was read off `prove`: a fix, new nodes, a plan, and the blame for a change.
-import { isDeepStrictEqual } from 'node:util';
-import { memoize, sumOf, unique } from '../model/collections.js';
+import { sumOf, unique } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { idOf, workloadId } from '../model/owners.js';
@@ -69,19 +68,4 @@ export function prove(snapshot: Snapshot, edits: readonly Edit[], goal: Watched,
     harm: harmOf(outcome),
     of: (object) => outcome.workloads.get(workloadId(object, snapshot)),
   };
-}
-
-/** Only the latest subject's proofs are kept, since each holds the cluster as it ends. */
-const latest = memoize<Snapshot, { subject?: Pod | Workload; proofs: [readonly Edit[], Proof][] }>(() => ({
-  proofs: [],
-}));
-
-/** `prove` for one pod or workload. Blame, remedies and the judge often ask about the same edits, which are replayed once. */
-export function proveFor(subject: Pod | Workload, edits: readonly Edit[], snapshot: Snapshot): Proof {
-  const kept = latest(snapshot);
-  if (kept.subject !== subject) Object.assign(kept, { subject, proofs: [] });
-  const known = kept.proofs.find(([proven]) => isDeepStrictEqual(proven, edits))?.[1];
-  const proof = known ?? prove(snapshot, edits, [subject]);
-  if (!known) kept.proofs.push([edits, proof]);
-  return proof;
 }

@@ -253,5 +253,5 @@ test('the zone is named if the pod needs it, though another pod is the first to 
     pod('anywhere', cpu('1')),
     pod('web', cpu('1', { nodeSelector: { [ZONE]: 'east' } })),
   ];
-  expect(scaleUpFor(objects).title).toBe('add 1 node to pool general, in east');
+  expect(answerFor(objects.flat(), { name: 'web' }).scaleUps[0].title).toBe('add 1 node to pool general, in east');
 });

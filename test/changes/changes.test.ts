@@ -1,8 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { project } from '../../src/cluster/objects/project.js';
 import { unreadDifferences } from '../../src/model/history.js';
-import { proveFor } from '../../src/simulate/prove.js';
-import { minutesAgo, node, object, ownedBy, pod, snapshotOf } from '../support/builders.js';
+import { minutesAgo, node, object, ownedBy, pod } from '../support/builders.js';
 import { answerFor } from '../support/fixes.js';
 import { event } from '../support/said.js';
 import { bound, mounting, pinnedTo, zonalNode, ZONE } from '../support/volumes.js';
@@ -322,12 +321,4 @@ describe('the selector of a deleted pool', () => {
     const newer = madeAgo(60)(node('a', { labels: { disk: 'spinning' } }));
     expect(firstFix([newer, removal], { disk: 'ssd' }).title).not.toMatch(/^move/);
   });
-});
-
-test('the edits that undo a change are replayed once, for the blame and for the fix', () => {
-  const stuck = pod('web');
-  const snapshot = snapshotOf([cordoned('a', 5), stuck]);
-  const proofOf = (name) => proveFor(stuck, [{ type: 'uncordon', nodes: [name] }], snapshot);
-  expect(proofOf('a')).toBe(proofOf('a'));
-  expect([proofOf('a').lacking, proofOf('b').lacking]).toEqual([0, 1]);
 });

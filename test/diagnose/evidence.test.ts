@@ -353,6 +353,25 @@ describe('a custom resource', () => {
     expect((await named(creatingStore, error('shop/s1: no licence'))).summary).toContain('no licence');
     await expect(named(creatingStore, error('unrelated'))).rejects.toThrow('owns no pod');
   });
+
+  test("keeps its own fixes beside those for its operator's Pending pod", async () => {
+    const pending = (each) => ({
+      ...each,
+      spec: { ...each.spec, nodeName: undefined, tolerations: [] },
+      status: { phase: 'Pending' },
+    });
+    const operator = controller({ main: 'acme/operator:1' }).map((each) =>
+      each.kind === 'Pod' ? pending(each) : each,
+    );
+    const cordoned = { ...machine(), spec: { unschedulable: true } };
+    const { fixes } = await ask(
+      [cordoned, object('acme.example/v1', 'Store', 'shop/s1'), ...operator],
+      {},
+      { names: ['store/s1'] },
+    );
+    const isBorrowed = fixes.map(({ notes = [] }) => notes.some((note) => note.startsWith('This is for')));
+    expect(isBorrowed).toEqual(expect.arrayContaining([true, false]));
+  });
 });
 
 describe('an event', () => {

@@ -1,7 +1,7 @@
 // Changing what a pod asks of a node's labels.
 import { contradiction, requirementTypo } from '../../explain/typos.js';
 import { nameSuccessors, successorsOf } from '../../knowledge/node-life.js';
-import { isPoolKey, poolOf } from '../../knowledge/pools.js';
+import { mayNamePool, poolOf } from '../../knowledge/pools.js';
 import { groupBy, own, sortBy, type Some, type Sparse } from '../../model/collections.js';
 import { COST, type Step } from '../../model/edit.js';
 import { createdAt } from '../../model/history.js';
@@ -42,7 +42,7 @@ function dropStep({ requirement, where, drop }: Written, context: Context, cost:
 
 /** What it costs to follow a pool that has no node left to this node's pool. Undefined unless it looks deleted. */
 function costAfterDeletion({ key, values = [] }: Requirement, { node, subject, choice, snapshot }: Context) {
-  const namesPool = isPoolKey(key) || /(pool|group)$/i.test(key) || node.labels[key] === poolOf(node.node)?.name;
+  const namesPool = mayNamePool(key) || node.labels[key] === poolOf(node.node)?.name;
   const isScaledToZero = choice.goal.findings.some(({ traits }) => traits.nodeGroup);
   if (!namesPool || isScaledToZero || values.some((name) => snapshot.get('NodePool', name))) return undefined;
   // A pool that was made while the template was already in use is likely made for it.

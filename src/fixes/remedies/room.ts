@@ -18,7 +18,7 @@ import { autoscalerOf } from '../../model/workload-status.js';
 import type { NodeVerdict } from '../../predicates/blockers.js';
 import { SYSTEM_PRIORITIES } from '../../simulate/admission.js';
 import { breaksBudget, victimsOn } from '../../simulate/preemption.js';
-import { prove, proveFor } from '../../simulate/prove.js';
+import { prove } from '../../simulate/prove.js';
 import { rolloutBudget } from '../../simulate/revisions.js';
 import { gradual, oldPodsOf, type Context, type Draft, type Remedy } from '../draft.js';
 import type { HeldByOldPods } from '../judge.js';
@@ -74,7 +74,7 @@ function limitStep(job: Job, { pod, snapshot }: Subject): Step | undefined {
   const limitTo = (most: bigint): Edit[] => [
     most > 0n ? fieldEdit(job, ['spec', 'parallelism'], Number(most)) : fieldEdit(job, ['spec', 'suspend'], true),
   ];
-  const suffices = (most: bigint): boolean => proveFor(pod, limitTo(most), snapshot).lacking === 0;
+  const suffices = (most: bigint): boolean => prove(snapshot, limitTo(most), [pod]).lacking === 0;
   if (running.length === 0 || !suffices(0n)) return undefined;
   const [most, name] = [largestThat(suffices, BigInt(running.length - 1)), `Job ${qualifiedName(job)}`];
   return {

@@ -2,7 +2,6 @@
 import { poolOf } from '../../knowledge/pools.js';
 import { unique, unlessEmpty } from '../../model/collections.js';
 import type { Proposal, Spelling } from '../../model/edit.js';
-import type { DrainStep } from '../../model/forecasts.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { describeWorkload, idOf, workloadId } from '../../model/owners.js';
@@ -18,7 +17,7 @@ import { undoOf } from '../undo.js';
 import { commandsFor, spell } from './commands.js';
 
 /** Advice may be for something that is no pod or workload. */
-type Setting = Pick<Goal, 'snapshot'> & Partial<Goal>;
+type AdviceGoal = Pick<Goal, 'snapshot'> & Partial<Goal>;
 
 function* harmTo(outcome: WorkloadOutcome): Generator<string> {
   const { workload, before, placed, best, preempted, unchecked } = outcome;
@@ -41,7 +40,7 @@ function* harmTo(outcome: WorkloadOutcome): Generator<string> {
 }
 
 /** What a proven fix leaves to be done, beyond the Pending pods that `places` counts. */
-function* leftOver({ proof, opens: [node] }: Candidate, { subject, snapshot }: Setting): Generator<string> {
+function* leftOver({ proof, opens: [node] }: Candidate, { subject, snapshot }: AdviceGoal): Generator<string> {
   const own = subject && proof?.of(subject);
   if (!subject || !own || node === undefined) return;
   const unmade = own.wanted - own.placed - own.waiting;
@@ -57,45 +56,36 @@ function* leftOver({ proof, opens: [node] }: Candidate, { subject, snapshot }: S
     yield `The pod will get a node, but cannot start there while ${qualifiedName(holder)} has its volume attached to ${holder.spec.nodeName ?? ''}.`;
 }
 
-function inWords({ proposal, doubts, proof }: Candidate, snapshot: Snapshot, spelling: Spelling, rest: string[] = []) {
+export function asFix(candidate: Candidate, goal: AdviceGoal, spelling: Spelling): Fix {
+  const { proposal, isProven, doubts, proof, opens, places } = candidate;
   const { title, edits = [], calls = [], commands = [], yaml } = proposal;
   const changing = commandsFor(edits, spelling);
-  const undo = commandsFor(undoOf(edits, snapshot), spelling).join(' && ');
+  const undo = commandsFor(undoOf(edits, goal.snapshot), spelling).join(' && ');
   const notes = unique([
     ...doubts.map((doubt) => `Not proven: ${doubt}.`),
     ...(proposal.notes ?? []),
     ...[...(proof?.outcome.workloads.values() ?? [])].flatMap((outcome) => [...harmTo(outcome)]),
-    ...rest,
+    ...leftOver(candidate, goal),
     ...(changing.length > 0 && !undo ? ['There is no undo.'] : []),
   ]);
   return {
     title,
-    commands: [...calls.map((call) => spell([call], spelling)), ...commands, ...changing],
-    notes: unlessEmpty(notes),
-    undo: undo || undefined,
-    yaml,
-  };
-}
-
-export function asFix(candidate: Candidate, goal: Setting, spelling: Spelling): Fix {
-  const { isProven, doubts, proof, opens, places } = candidate;
-  const { title, commands, ...words } = inWords(candidate, goal.snapshot, spelling, [...leftOver(candidate, goal)]);
-  return {
-    title,
     proven: isProven,
-    commands,
+    commands: [...calls.map((call) => spell([call], spelling)), ...commands, ...changing],
     displaces: proof?.harm.displaces ?? [],
     opens: isProven ? opens : [],
     doubts: unlessEmpty([...doubts]),
-    ...words,
+    notes: unlessEmpty(notes),
+    undo: undo || undefined,
+    yaml,
     places,
   };
 }
 
 /** As a step of a plan, or before a drain or a loss. */
-export function asStep(candidate: Candidate, snapshot: Snapshot, spelling: Spelling): DrainStep {
-  const { title, commands, ...words } = inWords(candidate, snapshot, spelling);
-  return { title, commands, nodes: unlessEmpty(nodeCopiesIn(candidate.proposal)), ...words };
+export function asStep(candidate: Candidate, snapshot: Snapshot, spelling: Spelling) {
+  const { title, commands, notes, undo, yaml } = asFix(candidate, { snapshot }, spelling);
+  return { title, commands, nodes: unlessEmpty(nodeCopiesIn(candidate.proposal)), notes, undo, yaml };
 }
 
 /** In the JSON, new nodes are a list of their own. */
