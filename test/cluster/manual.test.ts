@@ -107,6 +107,19 @@ describeCluster(
       expect(await sh(gate, { env: { KUBECONFIG: '/dev/null' } })).toEqual(answer(0, 'would be scheduled'));
     });
 
+    test('of a report from inside the cluster', async () => {
+      await outputOf(sh(exampleWith('docs/on-call.md', 'report-job.yaml'), { cwd: ROOT }));
+      const [reporter] = await cluster.boundPods('why-pending/job-name=report');
+      const [, , script] = reporter.spec.containers[0].command;
+      const asItself = `kubectl why-pending --as system:serviceaccount:why-pending:${reporter.spec.serviceAccountName}`;
+      expect(await sh(script.replace('kubectl-why-pending', asItself))).toEqual(answer(0, CAUSE));
+
+      // No kubelet runs here to end the pod, or to serve its log.
+      await cluster.api.patch(reporter, { status: { phase: 'Succeeded' } }, 'status');
+      const [wait] = exampleWith('docs/on-call.md', 'wait job/report').split('\n');
+      expect(await sh(wait)).toEqual(answer(0, 'condition met'));
+    });
+
     test('of the keys for k9s', async () => {
       const { plugins } = load(readPage('deploy/k9s-plugins.yaml'));
       const CONTEXT = (await outputOf(cluster.kubectl(['config', 'current-context']))).trim();

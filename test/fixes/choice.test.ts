@@ -362,3 +362,10 @@ test.each([
   const edits = [{ type: 'scale', object: objects[0], replicas: 1 }];
   expect(judge({ title: 'scale back', cost: 1, edits, doubts }, goal)).toMatchObject({ isProven, doubts });
 });
+
+test("a pod affinity's mistyped key is mended by a command that shows the label as it should be", () => {
+  const term = { topologyKey: HOSTNAME, labelSelector: { matchLabels: { ap: 'cache', tier: 'data' } } };
+  const cache = pod('cache', { nodeName: 'a', labels: { app: 'cache', tier: 'data' } });
+  const [fix] = fixesFor([node('a'), cache, ...web({ affinity: { podAffinity: { [REQUIRED]: [term] } } })]);
+  expect(fix).toMatchObject({ proven: true, commands: [expect.stringContaining('{"tier":"data","app":"cache"}')] });
+});

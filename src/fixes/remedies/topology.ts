@@ -3,9 +3,9 @@ import { labelValues, requirementTypo } from '../../explain/typos.js';
 import { groupBy, memoize, own, sortBy, uniqueBy, type Sparse } from '../../model/collections.js';
 import { COST, type Step } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { Pod, PodAffinityTerm, PodSpec, SpreadConstraint } from '../../model/kube/index.js';
+import type { Labels, Pod, PodAffinityTerm, PodSpec, SpreadConstraint } from '../../model/kube/index.js';
 import { isTypoOf, nearNames } from '../../model/near-names.js';
-import { appendAt, removeAt, removeIfSet, renameAt, setAt, type Path } from '../../model/patch.js';
+import { appendAt, removeAt, removeIfSet, setAt, valueAt, type Path } from '../../model/patch.js';
 import { isPlaced } from '../../model/pods.js';
 import { describeLabel, describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -69,11 +69,13 @@ function labelTypoStep(written: string, wanted: string, termPath: Path, context:
   const [key] = values.length > 0 ? [written] : nearNames(written, keys, 1);
   const value = key === written ? values.find((other) => isTypoOf(wanted, other)) : wanted;
   if (key === undefined || value === undefined) return undefined;
+  const others = Object.entries(valueAt(context.spec, path) as Labels).filter(([other]) => other !== written);
+  const renamed = { ...Object.fromEntries(others), [key]: value };
   return {
     kind: 'mendAffinity',
     title: `change the pod affinity to ${describeLabel(key, value)}`,
     cost: COST.mend,
-    specPatch: [key === written ? setAt(context.spec, [...path, key], value) : renameAt(path, written, key)],
+    specPatch: [key === written ? setAt(context.spec, [...path, key], value) : setAt(context.spec, path, renamed)],
     leadsTo: pods.find(({ metadata }) => own(metadata.labels, key) === value)?.spec.nodeName,
   };
 }
