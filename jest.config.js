@@ -11,7 +11,7 @@ const common = {
   },
 };
 
-/** Suites that start a control plane. They run one at a time. */
+/** Suites that start a control plane. */
 const WITH_CONTROL_PLANE = [
   '/test/cluster/[^/]+\\.test\\.ts$',
   '/test/install/.+\\.test\\.ts$',
@@ -21,13 +21,11 @@ const WITH_CONTROL_PLANE = [
 export default {
   // Only a hang should run into this: no test is about speed.
   testTimeout: 240_000,
+  // Two control planes at a time are as much as a small machine can run. Much of their time is spent waiting.
+  maxWorkers: 2,
+  workerIdleMemoryLimit: '1500MB',
   projects: [
     { ...common, displayName: 'unit', testRegex: '\\.test\\.ts$', testPathIgnorePatterns: WITH_CONTROL_PLANE },
-    {
-      ...common,
-      displayName: 'cluster',
-      testRegex: WITH_CONTROL_PLANE,
-      runner: '<rootDir>/test/cluster/support/serial-runner.js',
-    },
+    { ...common, displayName: 'cluster', testRegex: WITH_CONTROL_PLANE },
   ],
 };
