@@ -1,5 +1,5 @@
 // The examples of the README, the help and the manual that need a cluster, as they are printed there.
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { beforeAll, expect, test } from '@jest/globals';
 import { load } from 'js-yaml';
@@ -11,6 +11,7 @@ import { outputOf, run } from '../support/run.js';
 import { workload } from '../support/workloads.js';
 import { findHelm } from './support/binaries.js';
 import { describeCluster } from './support/index.js';
+import { serveLog } from './support/kubelet.js';
 import { atRest } from './support/workloads.js';
 
 const TOO_LARGE = { requests: { cpu: '5' } };
@@ -92,6 +93,13 @@ describeCluster(
       expect(await sh(exampleWith('docs/dumps.md', 'describe'))).toEqual(answer(1, 'web-0[^]*5 cpu'));
     });
 
+    test('of turning a saved file into a test', async () => {
+      mkdirSync(folder('test/reported/fixtures'), { recursive: true });
+      expect(await sh(exampleWith('CONTRIBUTING.md', '--save'))).toEqual(answer(1, CAUSE));
+      const offline = 'kubectl why-pending web-0 -n shop --from test/reported/fixtures/NAME.yaml';
+      expect(await sh(offline, { env: { KUBECONFIG: '/dev/null' } })).toEqual(answer(1, CAUSE));
+    });
+
     test('of the role, and of a gate with an account that has it', async () => {
       await outputOf(sh(exampleWith('docs/access.md', 'clusterrolebinding'), { cwd: ROOT }));
       expect(await sh('kubectl why-pending web-0 --as someone --as-group on-call')).toEqual(answer(1, CAUSE));
@@ -112,12 +120,14 @@ describeCluster(
       const [reporter] = await cluster.boundPods('why-pending/job-name=report');
       const [, , script] = reporter.spec.containers[0].command;
       const asItself = `kubectl why-pending --as system:serviceaccount:why-pending:${reporter.spec.serviceAccountName}`;
-      expect(await sh(script.replace('kubectl-why-pending', asItself))).toEqual(answer(0, CAUSE));
+      const ran = await sh(script.replace('kubectl-why-pending', asItself));
+      expect(ran).toEqual(answer(0, CAUSE));
 
-      // No kubelet runs here to end the pod, or to serve its log.
       await cluster.api.patch(reporter, { status: { phase: 'Succeeded' } }, 'status');
-      const [wait] = exampleWith('docs/on-call.md', 'wait job/report').split('\n');
-      expect(await sh(wait)).toEqual(answer(0, 'condition met'));
+      const kubelet = await serveLog(cluster, reporter, ran.stdout);
+      const fetched = await sh(exampleWith('docs/on-call.md', 'wait job/report')).finally(() => kubelet.close());
+      expect(fetched).toEqual(answer(0, 'condition met'));
+      expect(readFileSync(folder('ticket.md'), 'utf8')).toBe(ran.stdout);
     });
 
     test('of the keys for k9s', async () => {

@@ -1,13 +1,14 @@
-import { createHash } from 'node:crypto';
-import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { beforeAll, expect, test } from '@jest/globals';
+import { beforeAll, describe, expect, test } from '@jest/globals';
 import yaml from 'js-yaml';
 import { whyNotShippable } from '../../scripts/lib/executable.js';
+import { readPage } from '../../scripts/lib/generated-docs.js';
 import { ROOT } from '../../scripts/lib/paths.js';
+import { findKrew, findNode } from '../cluster/support/binaries.js';
 import { describeCluster } from '../cluster/support/index.js';
-import { exampleWith } from '../docs/blocks.js';
+import { blocksIn, exampleWith } from '../docs/blocks.js';
 import { node, pod } from '../support/builders.js';
 import { outputOf, run } from '../support/run.js';
 import { consumersOf } from './consumers.js';
@@ -20,11 +21,15 @@ const npmEnv = { ...process.env, npm_config_local_prefix: undefined, npm_config_
 const npm = (args, cwd) => outputOf(run('npm', args, { cwd, env: npmEnv, timeout: 600_000 }));
 const git = (args, cwd) => outputOf(run('git', args, { cwd }));
 
+/** Go is no requirement of the project, but CI has it. */
+const hasGo = process.env.CI === 'true' || (await run('sh', ['-c', 'command -v go'])).code === 0;
+
 describeCluster(
   'installing',
   (cluster) => {
     const newFolder = (name) => mkdirSync(join(cluster.workspace.dir, name), { recursive: true });
     let repository;
+    let tarball;
 
     beforeAll(async () => {
       const taints = [{ key: 'dedicated', value: 'batch', effect: 'NoSchedule' }];
@@ -81,6 +86,7 @@ describeCluster(
       const prefix = newFolder('from-tarball');
       await npm(['pack', '--pack-destination', prefix], clone);
       rmSync(clone, { recursive: true });
+      tarball = join(prefix, `kubectl-why-pending-${version}.tgz`);
       await npm(
         ['install', '--global', '--offline', '--prefix', prefix, `./kubectl-why-pending-${version}.tgz`],
         prefix,
@@ -88,6 +94,23 @@ describeCluster(
       await expectWorking(join(prefix, 'bin'), NODE_FOLDER);
       await expectPluginAndLibrary(prefix);
     }, 900_000);
+
+    // No container runtime is at hand, so a folder stands for the image, and conda-forge's Node.js for its base.
+    test("the Dockerfile's steps install what the report's Job runs", async () => {
+      const [dockerfile] = blocksIn('docs/on-call.md', 'dockerfile');
+      const [, major, source, target, command] = /^FROM node:(\d+)-slim\nCOPY (\S+) (\S+)\nRUN (.+)$/.exec(dockerfile);
+      const image = newFolder('image');
+      const PATH = [join(image, 'bin'), findNode(major), process.env.PATH].join(delimiter);
+      const env = { ...npmEnv, PATH, npm_config_prefix: image, npm_config_offline: 'true' };
+      const inImage = (script) => outputOf(run('sh', ['-ec', script], { cwd: dirname(tarball), env }));
+      await inImage(`cp ${source} ${image}${target}`);
+      await inImage(command.replace(target, image + target));
+
+      const job = yaml.loadAll(readPage('deploy/report-job.yaml')).find(({ kind }) => kind === 'Job');
+      const [program, ...args] = job.spec.template.spec.containers[0].command;
+      const report = await outputOf(run(program, args, { env: { PATH, KUBECONFIG: cluster.kubeconfig } }));
+      expect(report).toMatch(/^\*\*shop\/checkout [^]*dedicated=batch/);
+    });
 
     test('a git URL', async () => {
       const prefix = newFolder('from-git');
@@ -99,31 +122,54 @@ describeCluster(
       await expectPluginAndLibrary(prefix);
     }, 900_000);
 
-    const testIfShippable = whyNotShippable() && process.env.CI !== 'true' ? test.skip : test;
-    testIfShippable('the archive that the krew manifest describes, without Node.js', async () => {
-      const [release, store, bin, home] = ['release', 'store', 'bin', 'home'].map(newFolder);
-      await outputOf(
-        run(process.execPath, ['scripts/release.js', '--out', release, '--base-url', 'https://example.com/v/']),
+    (whyNotShippable() && process.env.CI !== 'true' ? describe.skip : describe)('without Node.js', () => {
+      let clone;
+
+      beforeAll(async () => {
+        clone = newFolder('released');
+        const flags = ['--out', join(clone, 'release'), '--base-url', 'https://example.com/v/'];
+        await outputOf(run(process.execPath, ['scripts/release.js', ...flags]));
+      });
+
+      const platform = () => yaml.load(readFileSync(join(clone, 'release/why-pending.yaml'), 'utf8')).spec.platforms[0];
+
+      /** Runs the manual's example, for this machine's archive, as the user whose home that is. */
+      function follow(text, HOME, ...path) {
+        const script = exampleWith('docs/install.md', text).replace(/[\w.-]+\.tar\.gz/, basename(platform().uri));
+        const env = {
+          HOME,
+          PATH: [...path, cluster.bin, process.env.PATH].join(delimiter),
+          KREW_NO_UPGRADE_CHECK: '1',
+        };
+        return outputOf(run('sh', ['-ec', script], { cwd: clone, env }));
+      }
+
+      test('the archive, unpacked', async () => {
+        const home = newFolder('unpacked');
+        await follow('tar -xzf', home);
+        await expectWorking(join(home, '.local/bin'));
+        expect(platform().uri).toMatch(/^https:\/\/example\.com\/v\/kubectl-why-pending-/);
+      });
+
+      (hasGo ? test : test.skip)(
+        'the archive, with krew',
+        async () => {
+          const [home, tools] = ['krew-user', 'krew-tools'].map(newFolder);
+          copyFileSync(findKrew(), join(tools, 'kubectl-krew'));
+          // Installing krew clones its index, which a manifest does not use.
+          await git(['init', '--quiet', '.krew/index/default'], home);
+          await follow('kubectl krew install', home, tools);
+          await expectWorking(join(home, '.krew/bin'), join(home, '.local/bin'));
+          expect(readdirSync(join(home, `.krew/store/why-pending/v${version}`))).toEqual(
+            expect.arrayContaining(['LICENSE', 'LICENSE-NODE.txt', 'THIRD-PARTY-NOTICES.txt']),
+          );
+
+          const env = { HOME: home, KREW_NO_UPGRADE_CHECK: '1' };
+          await outputOf(run(join(tools, 'kubectl-krew'), ['uninstall', 'why-pending'], { env }));
+          expect(readdirSync(join(home, '.krew/bin'))).toEqual([]);
+        },
+        900_000,
       );
-
-      const { metadata, spec } = yaml.load(readFileSync(join(release, 'why-pending.yaml'), 'utf8'));
-      expect([metadata.name, spec.version]).toEqual(['why-pending', `v${version}`]);
-      const [platform] = spec.platforms;
-      const archive = join(release, basename(platform.uri));
-      expect(platform.uri).toBe(`https://example.com/v/${basename(archive)}`);
-      expect(platform.sha256).toBe(createHash('sha256').update(readFileSync(archive)).digest('hex'));
-
-      await outputOf(run('tar', ['-xzf', archive, '-C', store]));
-      expect(readdirSync(store)).toEqual(
-        expect.arrayContaining(['LICENSE', 'LICENSE-NODE.txt', 'THIRD-PARTY-NOTICES.txt']),
-      );
-      symlinkSync(join(store, platform.bin), join(bin, 'kubectl-why_pending'));
-      symlinkSync(join(store, 'kubectl_complete-why_pending'), join(bin, 'kubectl_complete-why_pending'));
-      await expectWorking(bin);
-
-      const unpack = exampleWith('docs/install.md', 'tar -xzf').replace(/release\/\S+/, '"$ARCHIVE"');
-      await outputOf(run('sh', ['-ec', unpack], { env: { HOME: home, ARCHIVE: archive } }));
-      await expectWorking(join(home, '.local/bin'));
     });
   },
   { controllers: false, standIns: false, keepObjects: true },

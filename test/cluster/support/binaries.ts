@@ -1,4 +1,4 @@
-import { spawnSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
@@ -37,6 +37,22 @@ export function findOldKubectl(version = '1.21.2') {
   const prefix = join(CACHE, `kubectl-${version}`);
   if (!existsSync(join(prefix, 'bin/kubectl'))) install(`kubectl ${version}`, [`kubernetes-client=${version}`], prefix);
   return join(prefix, 'bin/kubectl');
+}
+
+/** The path of krew, which conda-forge lacks. It is built once, with Go. */
+export function findKrew(version = '0.4.3') {
+  const GOBIN = join(CACHE, `krew-${version}`);
+  const env = { ...process.env, GOBIN, CGO_ENABLED: '0' };
+  if (!existsSync(join(GOBIN, 'krew')))
+    execFileSync('go', ['install', `sigs.k8s.io/krew/cmd/krew@v${version}`], { cwd: homedir(), env, stdio: 'pipe' });
+  return join(GOBIN, 'krew');
+}
+
+/** The folder that holds `node` and `npm` of this major version. */
+export function findNode(major) {
+  const prefix = join(CACHE, `node-${major}`);
+  if (!existsSync(join(prefix, 'bin/node'))) install(`Node.js ${major}`, [`nodejs=${major}`], prefix);
+  return join(prefix, 'bin');
 }
 
 function install(what, packages, prefix) {
