@@ -34,3 +34,12 @@ test('no file imports itself by way of others, not even for a type', () => {
   expect(done.size).toBeGreaterThan(300);
   expect(cycles).toEqual([]);
 });
+
+test.each([
+  ['runs the simulator', /(?<!function )\bsimulate\(|new Simulation\(/, ['simulate/prove.ts', 'simulate/run.ts']],
+  ['places a pod', /\.place\(/, ['simulate/queue.ts']],
+  ['works out whether something is proven', /\b(isProven|proven): [^,;}]*(&&|===|\|\|)/, ['simulate/prove.ts']],
+  ['weighs a candidate', /\b(costOf|priceOf)\((candidate|other|result)\b/, ['fixes/ranking.ts', 'fixes/search.ts']],
+])('only one part %s', (_, pattern, files) => {
+  expect([...sources].flatMap(([file, text]) => (pattern.test(text) ? file : [])).sort()).toEqual(files);
+});

@@ -3,7 +3,6 @@ import {
   forecast,
   HUGE,
   MOST_WORK,
-  roomFor,
   strandedPods,
   workOf,
   type DrainShortfall,
@@ -39,10 +38,11 @@ import { HOSTNAME } from '../model/well-known.js';
 import { prepareFilters } from '../predicates/index.js';
 import { isNodeLocal } from '../simulate/cluster-state.js';
 import { podsToEvict, roleInDrain, takenBy } from '../simulate/drain.js';
+import { prove } from '../simulate/prove.js';
 import { podCharge, quotaLines } from '../simulate/quota.js';
-import { selfApprovingWorkloads, startObstacle } from '../simulate/refusals.js';
+import { selfApprovingWorkloads } from '../simulate/refusals.js';
 import { progressIn } from '../simulate/run.js';
-import { Simulation, type Progress } from '../simulate/simulation.js';
+import type { Progress } from '../simulate/simulation.js';
 
 /** Losses that cost the same. */
 export interface LossGroup {
@@ -73,28 +73,23 @@ export const runningWorkloads = (pods: readonly Pod[], snapshot: Snapshot): Map<
 };
 
 /**
- * On how many nodes the next pod of the same controller would fit, up to `enough`. None unless it is admitted, takes
- * no more of a quota than this one gives back, and needs nothing but room.
+ * On how many nodes the pod's replacement would fit. None unless it takes no more of a quota than this one gives back,
+ * needs nothing but room, and leaves nothing in doubt.
  */
-function plainRoom(pod: Pod, snapshot: Snapshot, enough: number): number {
+function plainRoom(pod: Pod, snapshot: Snapshot): number {
   const [maker] = ownersOf(pod, snapshot).chain;
-  const id = workloadId(pod, snapshot);
   const isSimple = maker && ['ReplicaSet', 'ReplicationController', 'Job'].includes(maker.kind);
-  if (!isSimple || !isNodeLocal(pod, snapshot) || selfApprovingWorkloads(snapshot).has(id)) return 0;
-  const simulation = new Simulation(snapshot, false);
-  simulation.delete(pod, true);
-  if (!simulation.createFor(maker, { name: pod.metadata.name })) return 0;
-  const [next, { objects }] = [simulation.find(pod), simulation.cluster];
-  const quotaUse = (each: Snapshot, of: Pod) => quotaLines(podCharge(of, each), each).map(({ used }) => used);
-  const isPlain =
-    next &&
-    isNodeLocal(next, objects) &&
-    !next.spec.schedulingGates?.length &&
-    !gangOf(next, objects) &&
-    !startObstacle(next, objects) &&
-    !simulation.progressOf(pod).doubt &&
-    quotaUse(objects, next).join() === quotaUse(snapshot, next).join();
-  return isPlain ? roomFor(next, snapshot, enough) : 0;
+  if (!isSimple || !isNodeLocal(pod, snapshot) || selfApprovingWorkloads(snapshot).has(workloadId(pod, snapshot)))
+    return 0;
+  const own = prove(snapshot, [{ type: 'delete', pods: [pod], mode: 'force' }], [pod], { only: 'spread' }).of(pod);
+  if (!own?.attempt || own.obstacle || own.doubt) return 0;
+  const { pod: next, snapshot: met } = own.attempt;
+  const quotaUse = (each: Snapshot): string =>
+    quotaLines(podCharge(next, each), each)
+      .map(({ used }) => used)
+      .join();
+  const isPlain = controllerKey(next) === controllerKey(pod) && isNodeLocal(next, met) && !gangOf(next, met);
+  return isPlain && quotaUse(met) === quotaUse(snapshot) ? own.landings.size : 0;
 }
 
 /** The losses of which each pod has more nodes to go to than all the others could fill. Replicas share the work. */
@@ -102,8 +97,7 @@ function plainlyHarmless(losses: readonly Maintenance[], snapshot: Snapshot): Se
   const rivals = snapshot.list('Pod').filter(lacksNode).length;
   const neededBy = ({ evicted, nodes }: Maintenance): number => evicted.length + nodes.length + rivals;
   const small = losses.filter((loss) => loss.evicted.length === 0 || neededBy(loss) <= MOST_PLAIN);
-  const enough = Math.max(...new Set(small.map(neededBy)));
-  const roomOf = memoizeByValue((pod: Pod) => plainRoom(pod, snapshot, enough), controllerKey);
+  const roomOf = memoizeByValue((pod: Pod) => plainRoom(pod, snapshot), controllerKey);
   return new Set(small.filter((loss) => loss.evicted.every((pod) => roomOf(pod) >= neededBy(loss))));
 }
 

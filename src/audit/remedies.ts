@@ -10,12 +10,11 @@ import {
   type Forecast,
   type Maintenance,
 } from '../drain/forecast.js';
-import { estimateAfter, growthFor, poolsFor } from '../drain/steps.js';
-import { editsOf, judgePrecaution, unproven, type Candidate } from '../fixes/judge.js';
-import { costOf } from '../fixes/ranking.js';
-import { newNodesProposal } from '../fixes/scale-ups.js';
+import { addingNodes, estimateAfter, growthFor, poolsFor } from '../drain/steps.js';
+import { combined, editsOf, judgePrecaution, unproven, type Candidate } from '../fixes/judge.js';
+import { inOrder } from '../fixes/ranking.js';
 import { asStep } from '../fixes/spell/fix.js';
-import { flatten, groupBy, isNonEmpty, present, sortBy, unique } from '../model/collections.js';
+import { flatten, groupBy, isNonEmpty, unique } from '../model/collections.js';
 import { COST, type Edit, type Proposal, type Spelling } from '../model/edit.js';
 import type { NodeInfo } from '../model/node-info.js';
 import { describeWorkload } from '../model/owners.js';
@@ -39,34 +38,28 @@ const MOST_PROPOSALS = 4;
 const HARMLESS: Edit['type'][] = ['patch', 'merge', 'annotate', 'create', 'rollBack', 'label', 'uncordon', 'untaint'];
 
 /** A judged remedy. It `clears` some workloads in the losses that it `covers`. */
-interface Precaution extends Pick<AuditRemedy, 'covers' | 'clears'> {
-  candidate: Candidate;
+type Precaution = Candidate & Pick<AuditRemedy, 'covers' | 'clears'>;
+
+const asAdvice = (proposal: Proposal): Precaution => ({ ...unproven(proposal), covers: [], clears: [] });
+
+/** It is judged by what is left `after` the first of the losses, and if it holds there, tried against the others. */
+function precaution(
+  proposal: Proposal,
+  clears: string[],
+  [worst, ...others]: LossGroup['members'],
+  after = forecast(worst, editsOf(proposal)),
+): Precaution {
+  const candidate = judgePrecaution(proposal, clears, worst.snapshot, troubledIn(after));
+  if (!candidate.isProven) return { ...candidate, covers: [], clears: [] };
+  const isCovered = (member: Maintenance): boolean =>
+    !troubledIn(forecast(member, editsOf(proposal))).some((id) => clears.includes(id));
+  return { ...candidate, covers: [worst, ...others.filter(isCovered)].map(nameOfLoss), clears };
 }
 
-const asAdvice = (proposal: Proposal): Precaution => ({ candidate: unproven(proposal), covers: [], clears: [] });
-
-/** It is judged against the first of the losses, and if it holds there, tried against the others. */
-function precaution(proposal: Proposal, clears: string[], [worst, ...others]: LossGroup['members']): Precaution {
-  const troubledAfter = (member: Maintenance) => troubledIn(forecast(member, editsOf(proposal)));
-  const candidate = judgePrecaution(proposal, clears, worst.snapshot, troubledAfter(worst));
-  if (!candidate.isProven) return { candidate, covers: [], clears: [] };
-  const covered = others.filter((member) => !troubledAfter(member).some((id) => clears.includes(id)));
-  return { candidate, covers: [worst, ...covered].map(nameOfLoss), clears };
-}
-
-function addingNodes(pools: readonly NewNodes[], { loss, snapshot }: Maintenance, spelling: Spelling, notes: string[]) {
-  // Nodes in the zone that is lost would be no help, so the zone is then always named.
-  const parts = pools.map(({ edits, zoneMatters }) =>
-    newNodesProposal({ edits, zoneMatters: zoneMatters || loss?.zone !== undefined }, { snapshot, spelling }),
-  );
-  return {
-    title: parts.map(({ title }) => title).join(', and '),
-    cost: COST.supply,
-    edits: parts.flatMap(editsOf),
-    commands: parts.flatMap(({ commands = [] }) => commands),
-    notes: [...notes, ...parts.flatMap((part) => part.notes ?? [])],
-  };
-}
+const growing = (pools: readonly NewNodes[], member: Maintenance, spelling: Spelling): Proposal => ({
+  ...combined(pools.map((pool) => addingNodes(pool, member, spelling))),
+  cost: COST.supply,
+});
 
 /** For a loss that is too large to search: the nodes that one replay opens as pods need them, as an autoscaler would. */
 function estimatedNodes(member: Maintenance, before: Forecast, spelling: Spelling): Precaution[] {
@@ -78,7 +71,8 @@ function estimatedNodes(member: Maintenance, before: Forecast, spelling: Spellin
     .map((pool) => ({ edits: copiesOf(pool, pool.map(countOf)), zoneMatters: false }))
     .filter(({ edits }) => edits.length > 0);
   const caveat = `An estimate from one replay of the loss of ${nameOfLoss(member)}, which moves too many pods for a search.`;
-  return added.length > 0 ? [asAdvice(addingNodes(added, member, spelling, [caveat]))] : [];
+  const { notes = [], ...proposal } = growing(added, member, spelling);
+  return added.length > 0 ? [asAdvice({ ...proposal, notes: [caveat, ...notes] })] : [];
 }
 
 /** The fewest nodes for the worst member, then for the worst of those that they do not cover. */
@@ -88,8 +82,7 @@ function newNodesAgainst(members: LossGroup['members'], before: Forecast, spelli
   const after = growths.at(-1)?.after ?? before;
   const clears = [...before.shortfalls.keys()].filter((id) => !after.shortfalls.has(id)).sort();
   if (clears.length === 0) return [];
-  const caveat = growths.some(({ isFewest }) => !isFewest) && 'Fewer may do: the fewest were not searched for.';
-  const found = precaution(addingNodes(growths, member, spelling, present(caveat)), clears, members);
+  const found = precaution(growing(growths, member, spelling), clears, members, after);
   const left = members.slice(1).filter((each) => !found.covers.includes(nameOfLoss(each)));
   const further: Precaution[] =
     isNonEmpty(left) && most > 1 ? newNodesAgainst(left, forecast(left[0]), spelling, most - 1) : [];
@@ -109,7 +102,7 @@ function changeAgainst(members: LossGroup['members'], { id, proposals }: Suggest
   const possible = proposals.flatMap(forToday).slice(0, MOST_PROPOSALS);
   for (const proposal of possible.filter((each) => editsOf(each).length > 0 && !each.doubts?.length)) {
     const found = precaution(proposal, [id], members);
-    if (found.candidate.isProven) return [found];
+    if (found.isProven) return [found];
   }
   const advice = members[0].loss?.workload && possible.find((each) => editsOf(each).length === 0);
   return advice ? [asAdvice({ ...advice, cost: undefined })] : [];
@@ -129,7 +122,7 @@ function volumeAdvice({ shortfalls }: Forecast, others: readonly Precaution[]): 
   return tied.length > 0 ? [asAdvice({ title: `keep the data of ${names} outside the zone too`, notes: [note] })] : [];
 }
 
-/** A change that is dearer than new nodes is offered for a restart, and where they are no help. */
+/** A change that ranks after new nodes is offered for a restart, and where they are no help. */
 export function remediesAgainst(
   [first, ...others]: LossGroup['members'],
   worst: Forecast,
@@ -140,15 +133,16 @@ export function remediesAgainst(
   const members = [first, ...others.slice(0, Math.min(MOST_MEMBERS, MOST_WORK / workOf(first)))] as const;
   const nodes =
     workOf(first) > HUGE ? estimatedNodes(first, worst, spelling) : newNodesAgainst(members, worst, spelling);
-  const isWanted = ({ candidate, clears: [id = ''] }: Precaution): boolean =>
-    loss?.workload !== undefined || costOf(candidate) < COST.supply || !nodes[0]?.clears.includes(id);
+  const isWanted = (change: Precaution): boolean => {
+    const rivals = nodes.slice(0, 1).filter(({ clears }) => change.clears.some((id) => clears.includes(id)));
+    return loss?.workload !== undefined || inOrder([...rivals, change])[0] === change;
+  };
   const found = [...nodes, ...suggestions.flatMap((each) => changeAgainst(members, each)).filter(isWanted)];
   const all = [...found, ...(loss?.zone ? volumeAdvice(worst, found) : [])];
-  const remedies = sortBy(all, ({ candidate }) => costOf(candidate)).map(({ candidate, ...reach }) => ({
-    ...asStep(candidate, snapshot, spelling),
-    proven: candidate.isProven,
-    ...reach,
-  }));
+  const remedies = inOrder(all).map((remedy) => {
+    const { isProven: proven, covers, clears } = remedy;
+    return { ...asStep(remedy, snapshot, spelling), proven, covers, clears };
+  });
   const alike = groupBy(remedies, ({ title, commands, covers }) => JSON.stringify([title, commands, covers]));
   return [...alike.values()].map((same) => ({ ...same[0], clears: unique(same.flatMap(({ clears }) => clears)) }));
 }

@@ -19,7 +19,7 @@ export interface NodeEstimate {
   /** What the goal lacks although nodes are there for the asking. */
   lacking: number;
   /** False if every pod finds a node of any zone the same, and as roomy. */
-  mindsZones: boolean;
+  mindsZones: () => boolean;
 }
 
 /** One run in which, after the last of the edits, nodes open as pods need them. */
@@ -31,7 +31,7 @@ export function estimateNodes(
 ): NodeEstimate {
   const onDemand = new NodesOnDemand(samples);
   const { lacking } = prove(snapshot, edits, goal, { only: 'spread', countsOnly: true, onDemand });
-  return { samples, counts: onDemand.counts, lacking, mindsZones: onDemand.mindsZones(snapshot) };
+  return { samples, counts: onDemand.counts, lacking, mindsZones: () => onDemand.mindsZones(snapshot) };
 }
 
 /** New nodes by zone. */
@@ -94,6 +94,6 @@ export function fewestNodes<Result extends { lacking: number }>(
   const allIn = (zone: number): Counts => samples.map(() => 0).with(zone, sum(counts));
   const zoneMatters = mayHaveSpare
     ? samples.length > 1
-    : mindsZones && samples.some((_, zone) => !isEnough(allIn(zone)));
+    : mindsZones() && samples.some((_, zone) => !isEnough(allIn(zone)));
   return { edits: copiesOf(samples, counts), zoneMatters, result: resultOf(counts) };
 }

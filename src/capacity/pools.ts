@@ -12,8 +12,8 @@ import { managedTaintPurpose } from '../model/taints.js';
 import { HOSTNAME } from '../model/well-known.js';
 import { prepareFilters } from '../predicates/index.js';
 import { requiredNodeAffinity, selectsNode } from '../predicates/node-affinity.js';
-import { withInfrastructure } from '../simulate/apply-edit.js';
 import { provisioningObstacles } from '../simulate/binder.js';
+import { withOneMore } from '../simulate/new-nodes.js';
 
 /** "Zone b", "Pool web" or the nodes' names, to begin a sentence. `place` is the same for any nodes of one zone. */
 export function nameNodesByPlace(nodes: readonly NodeInfo[], snapshot: Snapshot) {
@@ -81,20 +81,14 @@ const samplesIn = memoize((nodes: readonly NodeInfo[]): NodeInfo[][] => {
   });
 });
 
-const withCopyOf = ({ name }: NodeInfo, snapshot: Snapshot, labels?: Labels): Snapshot =>
-  withInfrastructure({ type: 'addNodes', like: name, count: 1, labels }, snapshot);
-
-/** A plan asks this for one pod after another. */
-const withPlainCopy = memoize((snapshot: Snapshot) => memoize((sample: NodeInfo) => withCopyOf(sample, snapshot)));
-
 /**
- * The pools of which an empty node could take the pod, each as its samples. Those where its workload runs come first.
+ * The pools of which a new node could take the pod, each as its samples. Those where its workload runs come first.
  * Where other pods are is left to the replay, since that changes as they are placed.
  */
 export function samplesFor(pod: Pod, snapshot: Snapshot, labels?: Labels): NodeInfo[][] {
   const selectsByLabels = (pod.spec.nodeSelector ?? requiredNodeAffinity(pod)) !== undefined;
   const couldTake = (sample: NodeInfo): boolean => {
-    const grown = labels ? withCopyOf(sample, snapshot, labels) : withPlainCopy(snapshot)(sample);
+    const grown = withOneMore(sample, snapshot, labels);
     const copy = grown.nodes.at(-1);
     const verdict = copy && prepareFilters(pod, grown).judge(copy);
     return (

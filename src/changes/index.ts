@@ -7,9 +7,8 @@ import { controllerKey, isBuiltInOwner, ownersOf, workloadOf, workloadPods } fro
 import { controllerOf, isPlaced, isReady, isTerminating } from '../model/pods.js';
 import type { Change } from '../model/report.js';
 import type { Need, Snapshot } from '../model/snapshot.js';
-import { pastedKinds } from '../model/unprinted.js';
 import type { NodeVerdict } from '../predicates/blockers.js';
-import { isStranded, prove } from '../simulate/prove.js';
+import { conclusionOf, isStranded, prove } from '../simulate/prove.js';
 import { admissionNeeds } from '../simulate/refusals.js';
 import { revisionsOf } from '../simulate/revisions.js';
 import { admissionSuspects } from './admission.js';
@@ -66,7 +65,8 @@ function judged(suspect: Suspect, subject: Pod | Workload, snapshot: Snapshot): 
     subject.kind === 'Pod'
       ? own.best.waiting < own.before.waiting && !isStranded(own.best)
       : own.placed + own.waiting >= own.wanted;
-  return helps ? [{ ...suspect, proven: proof.lacking === 0 && pastedKinds(snapshot).length === 0 }] : [];
+  const { isProven } = conclusionOf(proof, [proof.lacking > 0 && 'undoing it leaves pods waiting']);
+  return helps ? [{ ...suspect, proven: isProven }] : [];
 }
 
 /** The changes that keep a pod from a node, or a workload from making its pods. Most to blame first. */

@@ -28,8 +28,8 @@ import { listOf } from '../model/prose.js';
 import { surprisesAmong, type Report } from '../model/report.js';
 import { needKey, podsIn, type Need, type Snapshot } from '../model/snapshot.js';
 import { roleInDrain } from '../simulate/drain.js';
+import { prove } from '../simulate/prove.js';
 import { startNeeds } from '../simulate/refusals.js';
-import { simulate } from '../simulate/run.js';
 import { causesOf, inquire, waysOutOf } from './answer.js';
 import { ownedBy } from './custom-targets.js';
 import { gapsIn, replacementNeeds, sizingNeeds } from './drain.js';
@@ -88,7 +88,7 @@ function auditNeeds(scope: Scope, snapshot: Snapshot): Need[] {
 function caseFor(shortfall: DrainShortfall, { snapshot, loss }: Maintenance): Case | undefined {
   const isRestarted = loss?.workload && workloadId(loss.workload, snapshot) === idOf(shortfall.progress.workload);
   const edit: Edit = { type: 'delete', pods: [loss?.workload].filter(isDefined), mode: 'force' };
-  for (const run of [...(isRestarted ? simulate(snapshot, [edit], [], { only: 'spread' }).runs : []), shortfall.run]) {
+  for (const run of present([isRestarted && prove(snapshot, [edit], [], { only: 'spread' }).worst, shortfall.run])) {
     const [pod] = strandedPods({ ...shortfall, run });
     if (pod) return caseOf(pod, run.snapshot);
   }

@@ -120,11 +120,8 @@ function forAllReplicas(answered: Answer, deployed: Deployed): Answer {
     const summary = `${count(detached, 'replica')} may land on another node than the pods that use the same volume, which attaches to only one`;
     return blockedBy(answer, ATTACH_CAUSES.VolumeAttachedElsewhere, summary);
   }
-  if (refusal !== undefined) {
-    const fixes = answer.report.fixes.map((fix) => ({ ...fix, proven: false, opens: [] }));
-    const summary = `the API server would refuse its pod: ${refusal}`;
-    return blockedBy(withReport(answer, { fixes, scaleUps: undefined }), REFUSAL_CAUSES.PodCreationFailed, summary);
-  }
+  if (refusal !== undefined)
+    return blockedBy(answer, REFUSAL_CAUSES.PodCreationFailed, `the API server would refuse its pod: ${refusal}`);
   if (!fits) return answer;
   const summary = 'its pod fits, but its controller would not get as far as making all of them';
   if (lacking > 0) return withReport(answer, { verdict: 'unknown', summary });

@@ -3,7 +3,7 @@ import { blame } from '../changes/index.js';
 import { awaitsNode, caseOf } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
 import { adviceOnly } from '../fixes/index.js';
-import { isSetback, judge, type Candidate, type Goal } from '../fixes/judge.js';
+import { combined, isSetback, judge, type Candidate, type Goal } from '../fixes/judge.js';
 import { MOST_FIXES, rank } from '../fixes/ranking.js';
 import { sortBy } from '../model/collections.js';
 import type { Edit, Proposal, Spelling } from '../model/edit.js';
@@ -55,15 +55,9 @@ const namesUnmadePod = (edit: Edit): boolean =>
 function wholeFixes({ first, inquiry }: Behind, goal: Goal, spelling: Spelling): Candidate[] {
   const whole: Candidate[] = [];
   for (const { proposal, isProven } of waysOutOf(inquiry, spelling, false).ranked) {
-    const { title, kinds = [], edits = [], notes = [] } = proposal;
+    const { kinds = [], edits = [] } = proposal;
     if (!isProven || edits.some(namesUnmadePod) || whole.length === MOST_FIXES - 1) continue;
-    const both = {
-      title: `${first.title}, and ${title}`,
-      kinds: ['liftsBoth', ...kinds],
-      edits: [...(first.edits ?? []), ...edits],
-      notes: [...(first.notes ?? []), ...notes],
-    };
-    const judged = judge({ ...proposal, ...both }, goal);
+    const judged = judge({ ...proposal, ...combined([first, proposal]), kinds: ['liftsBoth', ...kinds] }, goal);
     if (!isSetback(judged)) whole.push(judged);
   }
   return whole;

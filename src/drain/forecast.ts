@@ -12,9 +12,9 @@ import { isAboutOtherPods, isCordon, type Blocker } from '../predicates/blockers
 import { prepareFilters } from '../predicates/index.js';
 import { hasTopologyRules } from '../simulate/cluster-state.js';
 import { budgetsOf, podsToEvict, podsUnder, unscheduled } from '../simulate/drain.js';
-import { isStranded } from '../simulate/prove.js';
+import { isStranded, prove } from '../simulate/prove.js';
 import { placeInSet } from '../simulate/queue.js';
-import { simulate, type Outcome, type Run } from '../simulate/run.js';
+import type { Outcome, Run, RunOptions, Watched } from '../simulate/run.js';
 import type { Progress } from '../simulate/simulation.js';
 
 /** Nodes that are to be drained, or a loss that may strike, and the pods that this concerns. */
@@ -194,14 +194,15 @@ export function forecast(maintenance: Maintenance, first: readonly Edit[] = [], 
   const { snapshot, displaced } = maintenance;
   const edits = [...first, disruptionOf(maintenance)];
   maintenance.onReplay?.();
-  const shared = simulate(snapshot, edits, displaced, workOf(maintenance) > HUGE ? { only: 'spread' } : {}).runs;
+  const runsFor = (watched: Watched, options?: RunOptions) => prove(snapshot, edits, watched, options).outcome.runs;
+  const shared = runsFor(displaced, workOf(maintenance) > HUGE ? { only: 'spread' } : {});
   const affordable = mostFollowed(maintenance);
   const contenders = contendersIn(shared[0], maintenance, affordable > 0);
   const followed = contenders
     .slice(0, affordable)
     .filter(({ id }) => only?.includes(id) ?? true)
     .map(({ evicted }) => evicted);
-  const runs: [Run, ...Run[]] = [...shared, ...followed.flatMap((pod) => simulate(snapshot, edits, [pod]).runs)];
+  const runs: [Run, ...Run[]] = [...shared, ...followed.flatMap((pod) => runsFor([pod]))];
 
   // In the runs by chance, the workloads that none has stranded yet go last in turn.
   const draws = only || followed.length === 0 ? 0 : Math.min(MOST_DRAWS, 3 * (affordable - followed.length));
@@ -210,7 +211,7 @@ export function forecast(maintenance: Maintenance, first: readonly Edit[] = [], 
     const stranded = new Set(runs.flatMap(shortIds));
     const spared = followed.filter((pod) => !stranded.has(workloadId(pod, snapshot)));
     const last = spared[seed % (spared.length + 1)];
-    runs.push(...simulate(snapshot, edits, present(last), { only: 'chance', seed }).runs);
+    runs.push(...runsFor(present(last), { only: 'chance', seed }));
   }
   for (const run of runs) doubtWhereNodesAreMade(run, snapshot);
   const shortfalls = shortfallsIn(runs, maintenance);

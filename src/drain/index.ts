@@ -121,11 +121,12 @@ export function reportDrain(
   const preparation = snapshot.knows('Pod')
     ? prepare(maintenance, before)
     : { growths: [], remedies: [], after: before };
-  const { steps, left, isProven } = stepsOf(preparation, maintenance, spelling);
-  // A selector might pick the new nodes too.
-  const which = { nodes, selector: steps.some((step) => step.nodes) ? undefined : selector };
   const summary = summaryOf({ ...before, stranded, evictions: evicted.length }, before.isHarmful);
   const blind = blindSummary(maintenance, summary);
+  const gap = blind || hasGaps ? 'something that decides the drain could not be read' : undefined;
+  const { steps, left, isProven } = stepsOf(preparation, maintenance, spelling, gap);
+  // A selector might pick the new nodes too.
+  const which = { nodes, selector: steps.some((step) => step.nodes) ? undefined : selector };
   const pending = [...waitingByWorkload(snapshot).keys()];
   const losses = lossesOf(before, maintenance);
   const failsJob = losses.some(({ code }) => code === 'JobFails');
@@ -146,6 +147,6 @@ export function reportDrain(
     command: commandsFor([{ type: 'drain', ...which, flags }], spelling).join(),
     steps,
     left,
-    proven: isProven && !blind && !hasGaps,
+    proven: isProven,
   };
 }

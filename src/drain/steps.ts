@@ -1,7 +1,7 @@
 // What to do first, so that the drain finishes and strands nothing.
 import { estimateNodes, fewestNodes, type NewNodes } from '../capacity/fewest-nodes.js';
 import { samplesFor } from '../capacity/pools.js';
-import { editsOf, judgePrecaution, unproven } from '../fixes/judge.js';
+import { combined, editsOf, judgePrecaution, unproven } from '../fixes/judge.js';
 import { newNodesProposal } from '../fixes/scale-ups.js';
 import { asStep } from '../fixes/spell/fix.js';
 import { nodesOfPool, zoneOf } from '../knowledge/node-life.js';
@@ -95,7 +95,7 @@ function growthOf(samples: Samples, before: Forecast, replay: Replay, maintenanc
       const after = added.length > 0 ? replay(added, only) : before;
       return { after, lacking: podsInTrouble(after) };
     };
-    const newNodes = fewestNodes({ samples, counts, lacking: 0, mindsZones: true }, trial, !isFewest);
+    const newNodes = fewestNodes({ samples, counts, lacking: 0, mindsZones: () => true }, trial, !isFewest);
     if (!newNodes) return undefined;
     const after = only ? replay(newNodes.edits) : newNodes.result.after;
     return podsInTrouble(after) > newNodes.result.lacking ? search() : { ...newNodes, isFewest, after };
@@ -156,26 +156,27 @@ export function prepare(maintenance: Maintenance, before: Forecast, futile: read
   return inVain.length > 0 ? prepare(maintenance, before, [...futile, ...inVain]) : { growths, remedies, after };
 }
 
-function addingNodes(growth: DrainScaleUp, maintenance: Maintenance, spelling: Spelling): Proposal {
-  const { snapshot } = maintenance;
-  const { notes = [], ...proposal } = newNodesProposal(growth, { snapshot, spelling });
+/** Nodes in a zone that is lost would be no help, so the zone is then always named. */
+export function addingNodes(growth: NewNodes & { isFewest?: boolean }, maintenance: Maintenance, spelling: Spelling) {
+  const { snapshot, loss } = maintenance;
+  const zoneMatters = growth.zoneMatters || loss?.zone !== undefined;
+  const { notes = [], ...proposal } = newNodesProposal({ ...growth, zoneMatters }, { snapshot, spelling });
   const samples = growth.edits.flatMap(({ like }) => snapshot.node(like) ?? []);
-  const emptied = present(samples.filter((sample) => emptiesZoneOf(sample, maintenance)).map(zoneOf));
+  const emptied = present(samples.filter((sample) => !loss && emptiesZoneOf(sample, maintenance)).map(zoneOf));
   const caveats = present([
     emptied.length > 0 && `This keeps ${listOf(emptied)} in use, although all its present nodes are drained.`,
-    !growth.isFewest && 'Fewer may do: so large a drain is not searched for the fewest.',
+    growth.isFewest === false && 'Fewer may do: with so many pods to move, the fewest were not searched for.',
   ]);
   return { ...proposal, notes: [...notes, ...caveats] };
 }
 
 /** The steps are judged as one. The last says why they are not proven, unless that is only what is `left`. */
-export function stepsOf({ growths, remedies, after }: Preparation, maintenance: Maintenance, spelling: Spelling) {
-  const { snapshot } = maintenance;
+export function stepsOf(preparation: Preparation, maintenance: Maintenance, spelling: Spelling, gap?: string) {
+  const [{ growths, remedies, after }, { snapshot }] = [preparation, maintenance];
   const proposals = [...growths.map((growth) => addingNodes(growth, maintenance, spelling)), ...remedies];
   const left = troubledIn(after);
-  const whole = { title: 'prepare the drain', edits: proposals.flatMap(editsOf) };
   const helped = [...left, ...remedies.flatMap(({ helps }) => helps)];
-  const { isProven, doubts } = judgePrecaution(whole, helped, snapshot, left);
+  const { isProven, doubts } = judgePrecaution(combined(proposals), helped, snapshot, left, gap);
   const doubtsOf = (proposal: Proposal) => (proposal === proposals.at(-1) && left.length === 0 ? doubts : []);
   const steps = proposals.map((proposal) => asStep(unproven(proposal, doubtsOf(proposal)), snapshot, spelling));
   return { steps, left, isProven };

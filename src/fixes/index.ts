@@ -13,7 +13,7 @@ import { isPending, isPlaced, isReady, isTerminating } from '../model/pods.js';
 import { count } from '../model/prose.js';
 import { isSetback, judge, judgeAdvice, unproven, type Candidate, type Goal } from './judge.js';
 import { rank } from './ranking.js';
-import { mayNodesHelp, newNodesFor } from './scale-ups.js';
+import { isOverlooked, mayNodesHelp, newNodesFor } from './scale-ups.js';
 import { searchFixes } from './search.js';
 import { helmRollback } from './spell/sources.js';
 import { goalOf, subjectOf, type Subject } from './subject.js';
@@ -97,7 +97,7 @@ function leavingNode(subject: Subject, goal: Goal): Candidate | undefined {
 
 /** Whether a plan should try new nodes for it. Nothing is replayed. */
 export const wantsNewNodes = (stuck: Case, explanation: Explanation): boolean =>
-  mayNodesHelp(stuck, explanation) && !awaitedFinding(explanation);
+  mayNodesHelp(stuck, explanation) && !awaitedFinding(explanation) && !isOverlooked(stuck);
 
 /** `countsNodes` is false among many workloads: the others would fill this one's new nodes, so only a plan counts them. */
 export function findWaysOut(

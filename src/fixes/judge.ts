@@ -3,23 +3,22 @@ import type { Finding } from '../explain/finding.js';
 import { topologyOf } from '../knowledge/csi-nodes.js';
 import { needsRealNode, roleOf } from '../knowledge/node-roles.js';
 import { operatorOf } from '../knowledge/owners.js';
-import { memoize, present } from '../model/collections.js';
+import { memoize, present, type Sparse } from '../model/collections.js';
 import type { Edit, Proposal } from '../model/edit.js';
 import { gangOf } from '../model/gangs.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod, StorageClass, Workload } from '../model/kube/index.js';
-import { describeWorkload, idOf, workloadId, workloadPods } from '../model/owners.js';
+import { describeWorkload, idOf, workloadPods } from '../model/owners.js';
 import { controllerOf, DEFAULT_SCHEDULER, isPlaced, isSimulated, schedulerOf } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import type { Fix } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { claimsOf, classNameOf, waitsForConsumer } from '../model/storage.js';
-import { pastedKinds } from '../model/unprinted.js';
 import { isAboutOtherPods, type Blocker } from '../predicates/blockers.js';
 import { replay } from '../predicates/index.js';
 import { allowsTopology } from '../predicates/volume-binding/provisioning.js';
 import { awaitsNewVolume, provisioningObstacles } from '../simulate/binder.js';
-import { goesDown, isSevere, isStranded, prove, type Proof } from '../simulate/prove.js';
+import { conclusionOf, goesDown, isStranded, prove, type Conclusion, type Proof } from '../simulate/prove.js';
 import type { Outcome, WorkloadOutcome } from '../simulate/run.js';
 import { withClaimsMade, type Deployable } from '../simulate/what-if.js';
 
@@ -32,13 +31,8 @@ export interface Goal {
   manifest?: { object: Deployable; origin: Snapshot };
 }
 
-export interface Candidate extends Pick<Fix, 'opens' | 'places'> {
+export interface Candidate extends Conclusion, Pick<Fix, 'opens' | 'places'> {
   proposal: Proposal;
-  isProven: boolean;
-  /** Why a fix that was to be proven is not. */
-  doubts: readonly string[];
-  /** Absent if nothing was replayed. */
-  proof?: Proof;
   /** Only other Pending pods stand in the way of a proof, and a plan may place those first. */
   isContested?: boolean;
 }
@@ -72,21 +66,31 @@ export const unproven = (proposal: Proposal, doubts: readonly string[] = [], pro
 
 export const does = ({ proposal: { kinds = [] } }: Candidate, kind: string): boolean => kinds.includes(kind);
 
-export const harmsSeverely = ({ proof }: Candidate): boolean => proof !== undefined && isSevere(proof.harm);
+export const harmsSeverely = ({ proof }: Candidate): boolean =>
+  proof !== undefined && (proof.harm.isOutage || proof.harm.strands);
 
 export const editsOf = ({ edits = [], byHand = [] }: Partial<Proposal>): Edit[] => [...edits, ...byHand];
+
+/** Several proposals as one, to be judged together. */
+export const combined = (parts: readonly Proposal[]): Proposal => ({
+  title: parts.map(({ title }) => title).join(', and '),
+  edits: parts.flatMap(({ edits = [] }) => edits),
+  commands: parts.flatMap(({ commands = [] }) => commands),
+  notes: parts.flatMap(({ notes = [] }) => notes),
+  doubts: parts.flatMap(({ doubts = [] }) => doubts),
+});
 
 /** Where a replay for the goal starts, and what it follows. A manifest is applied after any other edits. */
 export function replayFor({ subject, snapshot, manifest }: Goal, object = manifest?.object) {
   if (!manifest || !object) return { start: snapshot, last: [], watched: subject };
   const last: Edit[] = [{ type: 'apply', object }];
-  return { start: withClaimsMade([object], manifest.origin).snapshot, last, watched: object };
+  const { snapshot: start, refusals } = withClaimsMade([object], manifest.origin);
+  return { start, last, watched: object, claimRefusal: refusals[0] };
 }
 
 function proofOf({ edits = [], byHand = [] }: Partial<Proposal>, goal: Goal): Proof {
-  if (!goal.manifest) return prove(goal.snapshot, [...edits, ...byHand], [goal.subject]);
   const { start, last, watched } = replayFor(goal, byHand.find((edit) => edit.type === 'apply')?.object);
-  return prove(start, [...edits, ...last], [watched]);
+  return prove(start, [...edits, ...(goal.manifest ? last : byHand)], [watched]);
 }
 
 const lackingUnedited = memoize((goal: Goal): number => proofOf({}, goal).lacking);
@@ -139,15 +143,17 @@ function* landingDoubts({ pod, snapshot }: EditedPod, nodes: readonly NodeInfo[]
   if (virtual) yield `${virtual.name} is a virtual node, which may refuse the pod's volumes or its use of the host`;
 }
 
-/** What no replay can show. */
-export function* doubtsAbout(proposal: Proposal, snapshot: Snapshot): Generator<string> {
-  yield* proposal.doubts ?? [];
-  if (pastedKinds(snapshot).length > 0) yield "it rests on kubectl's text, which leaves out fields";
-  for (const edit of proposal.edits ?? []) {
-    const isPutBack = edit.type === 'patch' && !['Pod', 'PersistentVolumeClaim'].includes(edit.object.kind);
-    const operator = isPutBack && operatorOf(edit.object);
-    if (operator) yield `${operator} would put the field back`;
-  }
+/** An operator undoes an edit to what it has made. */
+function putBack(edit: Edit): string | undefined {
+  const isOfMade = edit.type === 'patch' && !['Pod', 'PersistentVolumeClaim'].includes(edit.object.kind);
+  const operator = isOfMade && operatorOf(edit.object);
+  return operator ? `${operator} would put the field back` : undefined;
+}
+
+/** Adds the doubts that no replay of the proposal can show to those that were read off its proof. */
+function concluded(proposal: Proposal, proof: Proof, found: Sparse<string>): Candidate {
+  const { doubts = [], edits = [] } = proposal;
+  return { proposal, opens: [], ...conclusionOf(proof, [...doubts, ...edits.map(putBack), ...found]) };
 }
 
 /**
@@ -160,24 +166,27 @@ export function judge(
   next?: EditedPod,
   proof = proofOf(proposal, goal),
 ): Candidate | Setback {
-  const { subject, snapshot, manifest } = goal;
+  const { subject, manifest } = goal;
   const { outcome } = proof;
-  const own = outcome.workloads.get(workloadId(subject, snapshot));
+  const own = proof.of(subject);
   const lost = [...outcome.workloads.values()].flatMap(({ preempted }) => preempted).find((pod) => !controllerOf(pod));
   if (lost) return { why: `the pod would then preempt ${qualifiedName(lost)}, which nothing makes again` };
   if (!own) return { why: 'the replay shows no change' };
+  const { claimRefusal } = replayFor(goal);
+  if (claimRefusal) return { why: `the API server would refuse its claim: ${claimRefusal}` };
   const refusal = own.attempt?.refusal && `the API server would refuse the new pod: ${own.attempt.refusal}`;
   if (own.obstacle) return { why: `the new pod would not start: ${own.obstacle}` };
   if (isStranded(own) || (own.outdated > 0 && (own.workload.kind === 'Deployment' || manifest)))
     return { why: refusal ?? 'its rollout would stall', stalls: heldBy(subject, outcome) };
 
-  const doubts = [...doubtsAbout(proposal, snapshot), ...(own.doubt ? [own.doubt] : [])];
+  const doubts = present(own.doubt);
   const isWithdrawn = own.landings.size === 0 && proof.lacking === 0;
-  if (isWithdrawn) return { proposal, isProven: doubts.length === 0, doubts, opens: [], proof };
+  if (isWithdrawn) return concluded(proposal, proof, doubts);
   if (subject.kind === 'Pod') doubts.push(...lastingHolds(goal.findings, subject, next?.pod));
   if (outcome.runs.some(({ progress }) => progress.get(idOf(own.workload))?.landings.size === 0)) {
     const rivals = rivalry(own, outcome);
-    if (rivals) return { ...unproven(proposal, [rivals], proof), isContested: doubts.length === 0 };
+    if (rivals)
+      return { ...unproven(proposal, [rivals], proof), isContested: concluded(proposal, proof, doubts).isProven };
     return refusal ? { why: refusal, stalls: 'room' } : { why: 'the pod would still find no node' };
   }
 
@@ -203,7 +212,7 @@ export function judge(
     doubts.push(`it makes room for ${room}, and the workload's next ones would be Pending in turn`);
   }
   const places = after > 0 && after < before ? { placed: before - after, pending: before } : undefined;
-  return { proposal, isProven: doubts.length === 0, doubts, opens, places, proof };
+  return { ...concluded(proposal, proof, doubts), opens, places };
 }
 
 /** A cause's proposal is proven if it has a cost and holds up. Otherwise it is advice, replayed only for its harm. */
@@ -216,26 +225,31 @@ export function judgeAdvice(proposal: Proposal, goal: Goal): Candidate {
   return unproven({ ...proposal, cost: undefined }, [], prove(goal.snapshot, edits, []));
 }
 
+/** A step is one of several that are pasted in a row, so nobody weighs its harm. It is proven only if it does none. */
+export function judgeStep(proposal: Proposal, proof: Proof, shortcomings: Sparse<string>): Candidate {
+  const { displaces } = proof.harm;
+  const down = [...proof.outcome.workloads.values()].filter(goesDown).map(({ workload }) => describeWorkload(workload));
+  return concluded(proposal, proof, [
+    displaces.length > 0 && `it takes pods from ${listOf(displaces)}`,
+    down.length > 0 && `it takes ${listOf(down)} down until new pods are ready`,
+    ...shortcomings,
+  ]);
+}
+
 /**
- * For what is done before a drain or a loss, while no pod is Pending. It is proven if it harms no workload today,
- * and those that it `helps` finish their rollouts and are not among those `troubled` by the disruption after it.
+ * A step before a drain or a loss, while no pod is Pending. The workloads that it `helps` must finish their rollouts,
+ * and not be among those that the disruption leaves `troubled` after it. `gap` is what kept that from being known.
  */
 export function judgePrecaution(
   proposal: Proposal,
   helps: readonly string[],
   snapshot: Snapshot,
   troubled: readonly string[],
+  gap?: string,
 ): Candidate {
   const left = helps.filter((id) => troubled.includes(id));
   if (left.length > 0) return unproven(proposal, [`it is not enough for ${listOf(left)}`]);
   const proof = prove(snapshot, editsOf(proposal), [], { countsOnly: true });
-  const down = [...proof.outcome.workloads.values()].filter(goesDown).map(({ workload }) => describeWorkload(workload));
   const stalled = helps.filter((id) => proof.outcome.workloads.get(id)?.outdated);
-  const doubts = present([
-    ...doubtsAbout(proposal, snapshot),
-    proof.harm.displaces.length > 0 && `it takes pods from ${listOf(proof.harm.displaces)}`,
-    down.length > 0 && `it takes ${listOf(down)} down until new pods are ready`,
-    stalled.length > 0 && `the rollout of ${listOf(stalled)} would stall`,
-  ]);
-  return { ...unproven(proposal, doubts, proof), isProven: doubts.length === 0 };
+  return judgeStep(proposal, proof, [stalled.length > 0 && `the rollout of ${listOf(stalled)} would stall`, gap]);
 }

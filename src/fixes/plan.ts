@@ -1,18 +1,18 @@
 // One list of steps for all that is stuck. Fixes that work alone may count on the same room, so they are proven together.
 import { estimateNodes, fewestNodes } from '../capacity/fewest-nodes.js';
 import { samplesFor } from '../capacity/pools.js';
-import { groupBy, isNonEmpty, memoize, sortBy, unique, uniqueBy } from '../model/collections.js';
-import { COST, type Edit, type Spelling } from '../model/edit.js';
+import { groupBy, memoize, sortBy, unique, uniqueBy } from '../model/collections.js';
+import { COST, type Edit, type Proposal, type Spelling } from '../model/edit.js';
 import type { Pod } from '../model/kube/index.js';
 import { workloadPods } from '../model/owners.js';
 import { isPlaced, isTerminating } from '../model/pods.js';
 import { count } from '../model/prose.js';
 import type { Plan, PlanStep } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import { isSevere, podsLacking, prove, type Proof } from '../simulate/prove.js';
+import { podsLacking, prove, type Proof } from '../simulate/prove.js';
 import type { WaysOut } from './index.js';
-import { does, doubtsAbout, unproven } from './judge.js';
-import { costInPlan } from './ranking.js';
+import { combined, does, editsOf, judgeStep, unproven } from './judge.js';
+import { priceInPlan } from './ranking.js';
 import { newNodesProposal, type Sizing } from './scale-ups.js';
 import { asFix, asStep } from './spell/fix.js';
 
@@ -41,8 +41,8 @@ type Searchable = Pick<StuckWorkload, 'id' | 'waysOut'>;
 /** A fix for one workload that displaces nothing, and is proven alone or would be without rivals for the room. */
 interface PlannedFix {
   id: string;
-  edits: readonly Edit[];
-  cost: number;
+  proposal: Proposal;
+  price: number;
   spell: (spelling: Spelling) => Omit<PlanStep, 'clears'>;
 }
 
@@ -52,13 +52,12 @@ const plannedFixesOf = memoize(({ id, waysOut }: Searchable): PlannedFix[] =>
     const or = helm?.commands?.length ? [`Or ${helm.title}: ${helm.commands.join()}`] : [];
     return ranked.flatMap((candidate): PlannedFix | [] => {
       const { isProven, isContested, proposal, proof } = candidate;
-      const { edits = [] } = proposal;
       if (!(isProven || isContested) || does(candidate, 'newNodes') || proof?.harm.displaces.length) return [];
       const spell = (spelling: Spelling) => {
         const { title, commands, notes = [] } = asFix({ ...candidate, doubts: [] }, goal, spelling);
         return { title, commands, notes: notes.length + or.length > 0 ? [...notes, ...or] : undefined, nodes: [] };
       };
-      return edits.length > 0 ? { id, edits, spell, cost: costInPlan(candidate, goal) } : [];
+      return proposal.edits?.length ? { id, proposal, spell, price: priceInPlan(candidate, { goal }) } : [];
     });
   }),
 );
@@ -101,7 +100,7 @@ class Planner {
   /** Each workload takes the first of its fixes that helps after the steps so far. */
   takeFixes(below: number): void {
     const cheapOf = (workloads: readonly Searchable[]): PlannedFix[] =>
-      sortBy(workloads.flatMap(plannedFixesOf), ({ cost }) => cost).filter(({ cost }) => cost < below);
+      sortBy(workloads.flatMap(plannedFixesOf), ({ price }) => price).filter(({ price }) => price < below);
     const isDue = ({ id, late }: StuckWorkload): boolean => {
       if (!late || this.isClear(id) || (late.like && cheapOf(late.like).length === 0)) return false;
       if (this.searched.size < MOST_LATE_SEARCHES) this.searched.add(id);
@@ -135,27 +134,26 @@ class Planner {
       .slice(0, PODS_ASKED_FOR_POOLS)
       .find(({ pod }) => samplesFor(pod, this.snapshot)[0]?.[0] === samples[0])?.sizing;
     const proposal = newNodesProposal(found, { snapshot: this.snapshot, spelling: this.spelling, sizing });
-    if (isNonEmpty([...doubtsAbout(proposal, this.snapshot)])) return false;
     const { title, commands, nodes = [], notes } = asStep(unproven(proposal), this.snapshot, this.spelling);
-    return this.take(() => ({ title, commands, nodes, notes }), found.edits, found.result);
+    return this.take({ proposal, spell: () => ({ title, commands, nodes, notes }) }, found.result);
   }
 
   private takeInTurn(fixes: readonly PlannedFix[]): void {
     if (this.takeTogether(uniqueBy(fixes, ({ id }) => id).filter(({ id }) => !this.isClear(id)))) return;
-    for (const { id, edits, spell } of fixes)
-      if (!this.isClear(id) && !anyOverlap(this.edits, edits)) this.take(spell, edits);
+    for (const fix of fixes)
+      if (!this.isClear(fix.id) && !anyOverlap(this.edits, editsOf(fix.proposal))) this.take(fix);
   }
 
   /** One replay for many steps, if each clears its own workload and no other. */
   private takeTogether(fixes: readonly PlannedFix[]): boolean {
     const edits: Edit[] = [];
-    for (const fix of fixes) {
+    for (const more of fixes.map(({ proposal }) => editsOf(proposal))) {
       // An edit to nodes may help the others too, and make their steps needless.
-      if (anyOverlap([...this.edits, ...edits], fix.edits) || fix.edits.some((edit) => 'nodes' in edit)) return false;
-      edits.push(...fix.edits);
+      if (anyOverlap([...this.edits, ...edits], more) || more.some((edit) => 'nodes' in edit)) return false;
+      edits.push(...more);
     }
     const proof = fixes.length > 2 && this.proveWith(edits);
-    if (!proof || !this.helps(proof)) return false;
+    if (!proof || !this.isProven(combined(fixes.map(({ proposal }) => proposal)), proof)) return false;
     const cleared = this.clearedBy(proof);
     if (cleared.length !== fixes.length || !fixes.every(({ id }) => cleared.includes(id))) return false;
     this.steps.push(...fixes.map(({ id, spell }) => ({ ...spell(this.spelling), clears: [id] })));
@@ -163,15 +161,15 @@ class Planner {
     return true;
   }
 
-  private take(spell: PlannedFix['spell'], edits: readonly Edit[], proof = this.proveWith(edits)): boolean {
-    if (!this.helps(proof)) return false;
+  private take({ proposal, spell }: Omit<PlannedFix, 'id' | 'price'>, proof = this.proveWith(editsOf(proposal))) {
+    if (!this.isProven(proposal, proof)) return false;
     this.steps.push({ ...spell(this.spelling), clears: this.clearedBy(proof) });
-    [this.edits, this.proof] = [[...this.edits, ...edits], proof];
+    [this.edits, this.proof] = [[...this.edits, ...editsOf(proposal)], proof];
     return true;
   }
 
-  private helps({ lacking, harm }: Proof): boolean {
-    return lacking < this.proof.lacking && harm.displaces.length === 0 && !isSevere(harm);
+  private isProven(proposal: Proposal, proof: Proof): boolean {
+    return judgeStep(proposal, proof, [proof.lacking >= this.proof.lacking && 'it places no more pods']).isProven;
   }
 
   private clearedBy(proof: Proof): string[] {

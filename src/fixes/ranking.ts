@@ -22,6 +22,9 @@ export interface Choice {
   goal: Goal;
 }
 
+/** What the order goes by. Remedies against a loss have no goal: they are for several workloads, and none is down yet. */
+type Stakes = Partial<Pick<Choice, 'changes' | 'goal'>>;
+
 const isSafe = (candidate: Candidate): boolean => candidate.isProven && !harmsSeverely(candidate);
 
 const isWhole = (candidate: Candidate): boolean => isSafe(candidate) && !candidate.proof?.lacking;
@@ -112,31 +115,37 @@ export const isWorthProving = (kinds: readonly string[], choice: Choice): boolea
   isOffered({ ...unproven({ title: '', kinds, cost: Infinity }), isProven: true }, choice);
 
 /** The backlog of a Job that took the room would take that of new nodes too. */
-function stopsBacklog(candidate: Candidate, { changes: [culprit], goal: { snapshot } }: Choice): boolean {
+function stopsBacklog(candidate: Candidate, { changes: [culprit] = [], goal }: Stakes): boolean {
   const [neighbour] = culprit?.isOfNeighbour ? culprit.objects : [];
-  const job = neighbour?.kind === 'Job' ? snapshot.get('Job', neighbour.name, neighbour.namespace) : undefined;
-  if (!job || !candidate.isProven || !does(candidate, 'limitJob')) return false;
+  const job = neighbour?.kind === 'Job' && goal?.snapshot.get('Job', neighbour.name, neighbour.namespace);
+  if (!goal || !job || !candidate.isProven || !does(candidate, 'limitJob')) return false;
   const { parallelism = 1, completions = parallelism } = job.spec;
-  return completions - (job.status?.succeeded ?? 0) > podsOf(job, snapshot).filter(isPlaced).length;
+  return completions - (job.status?.succeeded ?? 0) > podsOf(job, goal.snapshot).filter(isPlaced).length;
 }
 
-const stateOf = memoize(({ subject, snapshot }: Goal) => ({ state: impactOf(subject, snapshot)?.state }));
+const stateOfGoal = memoize(({ subject, snapshot }: Goal) => impactOf(subject, snapshot)?.state ?? 'degraded');
+const stateOf = ({ goal }: Stakes) => (goal ? stateOfGoal(goal) : 'degraded');
 
 /**
  * What new nodes cost beside an edit. They are what a workload that has outgrown its room needs, though each is paid
  * for. One that is down cannot wait for them, and one that serves in full need not buy them.
  */
-function costOfNodes(nodes: number, goal: Goal): number {
-  const { state = 'degraded' } = stateOf(goal);
-  return Math.min(COST.loosen - 0.1, (state === 'degraded' ? COST.supply : COST.loosen - 0.5) + 0.4 * (nodes - 1));
+const costOfNodes = (nodes: number, stakes: Stakes): number =>
+  Math.min(COST.loosen - 0.1, (stateOf(stakes) === 'degraded' ? COST.supply : COST.loosen - 0.5) + 0.4 * (nodes - 1));
+
+/** The cost, given how bad things are and what is to blame. Nodes against different losses are not compared by number. */
+function priceOf(candidate: Candidate, stakes: Stakes): number {
+  if (stopsBacklog(candidate, stakes)) return Math.min(costOf(candidate), COST.complete);
+  const nodes = totalOf(candidate.proposal.edits ?? []);
+  return costOf(candidate) + (nodes > 0 && stakes.goal ? costOfNodes(nodes, stakes) - COST.supply : 0);
 }
 
-/** In a plan, new nodes cost `COST.supply`. A fix that would come before them alone comes before them there too. */
-export function costInPlan(candidate: Candidate, goal: Goal): number {
-  const [cost, ofNodes] = [costOf(candidate), costOfNodes(1, goal)];
+/** The same price, on a plan's scale: there new nodes cost `COST.supply`, however bad things are for each workload. */
+export function priceInPlan(candidate: Candidate, stakes: Stakes): number {
+  const [price, ofNodes] = [priceOf(candidate, stakes), costOfNodes(1, stakes)];
   // A contested fix has its turn after new nodes, which may have taken its rivals.
-  if (!candidate.isProven) return Math.max(cost, COST.supply);
-  return cost < ofNodes ? cost - ofNodes + COST.supply : cost;
+  if (!candidate.isProven) return Math.max(price, COST.supply);
+  return price < ofNodes ? price - ofNodes + COST.supply : price;
 }
 
 /** Helm's rollback stands for the one that was replayed. New nodes that no command brings are as slow as advice. */
@@ -145,16 +154,12 @@ const isQuickWayBack = (candidate: Candidate): boolean =>
   (isSafe(candidate) && costOf(candidate) < COST.lastResort && !does(candidate, 'nodesByHand'));
 
 /** Each rule decides only where those before it find no difference. The lower number comes first. */
-const ORDER: Record<string, (candidate: Candidate, choice: Choice) => number> = {
+const ORDER: Record<string, (candidate: Candidate, stakes: Stakes) => number> = {
   rootCauseFirst: (candidate) => Number(does(candidate, 'forGuessedRoot')) - Number(does(candidate, 'forRoot')),
   waitWhereThatHelps: (candidate) => Number(!does(candidate, 'wait')),
   liftsEveryCause: (candidate) => Number(!does(candidate, 'liftsBoth')),
-  quickestWhileDown: (candidate, { goal }) => Number(stateOf(goal).state === 'down' && !isQuickWayBack(candidate)),
-  cheapest: (candidate, choice) => {
-    if (stopsBacklog(candidate, choice)) return Math.min(costOf(candidate), COST.complete);
-    const nodes = totalOf(candidate.proposal.edits ?? []);
-    return costOf(candidate) + (nodes > 0 ? costOfNodes(nodes, choice.goal) - COST.supply : 0);
-  },
+  quickestWhileDown: (candidate, stakes) => Number(stateOf(stakes) === 'down' && !isQuickWayBack(candidate)),
+  cheapest: priceOf,
   mostPods: fewestLeft,
 };
 
@@ -164,11 +169,14 @@ function actionOf(candidate: Candidate): string {
   return fingerprint(does(candidate, 'liftsBoth') ? edits : (calls[0] ?? edits[0] ?? title));
 }
 
-/** The candidates worth offering, in the order in which a careful engineer would try them. */
+/** In the order in which a careful engineer would try them. */
+export const inOrder = <C extends Candidate>(candidates: readonly C[], stakes: Stakes = {}): C[] =>
+  sortBy(candidates, ...Object.values(ORDER).map((rule) => (candidate: C) => rule(candidate, stakes)));
+
+/** The candidates worth offering, in order. */
 export function rank(choice: Choice): Candidate[] {
   const offered = choice.candidates.filter((candidate) => isOffered(candidate, choice));
-  const keys = Object.values(ORDER).map((rule) => (candidate: Candidate) => rule(candidate, choice));
-  return uniqueBy(sortBy(offered, ...keys), actionOf);
+  return uniqueBy(inOrder(offered, choice), actionOf);
 }
 
 /** The first few. Advice crowds out neither new nodes nor the best fix that was replayed. */

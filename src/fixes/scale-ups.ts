@@ -179,7 +179,7 @@ export function mayNodesHelp({ pod, verdicts }: Case, { verdict, findings }: Exp
 }
 
 /** Some releases do not try a pod again on a new node if only other pods' anti-affinity refused it. */
-const isOverlooked = ({ pod, snapshot, verdicts }: Case): boolean =>
+export const isOverlooked = ({ pod, snapshot, verdicts }: Case): boolean =>
   snapshot.behaviour.repelledPodsMissNewNodes &&
   requiredTerms(pod, 'podAntiAffinity').length === 0 &&
   verdicts.every(({ blockers }) => blockers.every(({ reason }) => reason === 'repelled'));

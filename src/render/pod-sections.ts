@@ -187,7 +187,8 @@ function closingSection({ scheduler, preemption, notes = [] }: PodReport, wide: 
 /** The whole answer for one pod: how bad it is and why, what to do, and then the evidence. */
 export function podSections(pod: PodReport, report: Report, wide: boolean): Section[] {
   const impact = describeImpact(pod, report);
-  const changes = (pod.changes ?? []).slice(0, wide ? Infinity : MOST_CHANGES).map(({ message }) => message);
+  const blamed = (pod.changes ?? []).slice(0, wide ? Infinity : MOST_CHANGES);
+  const changes = blamed.map(({ message }) => message);
   const workload = pod.impact?.state === 'serving' ? 'Its new revision' : 'It';
   const who = pod.kind ? workload : `Pod ${pod.name}`;
   const [summary, tone] = [fullStop(pod.summary), TONES[pod.verdict]];
@@ -199,7 +200,8 @@ export function podSections(pod: PodReport, report: Report, wide: boolean): Sect
           ...prose(changes, 'bad'),
           ...prose([`${who} ${stateOf(pod, report)}: ${summary}`], changes.length > 0 ? undefined : tone),
         ];
-  const autoscaler = changes.join().includes('HorizontalPodAutoscaler') ? undefined : pod.impact?.autoscaler;
+  // A scale-up names the autoscaler that made it.
+  const autoscaler = !blamed.some(({ code }) => code === 'ScaledUp') && pod.impact?.autoscaler;
   const remarks = [
     autoscaler && `HorizontalPodAutoscaler ${autoscaler} sets the replicas.`,
     pod.placement && placementText(pod.placement, pod, wide),

@@ -101,14 +101,16 @@ export class ClusterState {
     const holders = [old, next]
       .filter(isDefined)
       .filter(({ spec, status }) => spec.nodeName ?? status?.nominatedNodeName);
-    const isLocal = holders.every((holder) => isNodeLocal(holder, this.objects));
-    // The snapshot works out the nodes for such a pod, once it has taken over those that were changed here.
-    if (!isLocal) this.snapshot();
     const key = qualifiedName(pod);
+    const change = { pod, exists: next !== undefined };
     this.offNodes.delete(key);
-    (holders.length > 0 ? this.onNodes : this.offNodes).set(key, { pod, exists: next !== undefined });
-    if (!isLocal) this.reset(this.snapshot());
-    for (const holder of isLocal ? holders : []) {
+    if (!holders.every((holder) => isNodeLocal(holder, this.objects))) {
+      // Such a pod reaches beyond its node, so the snapshot works out all that follows.
+      this.reset(withPods(new Map([[key, change]]), this.snapshot()));
+      return;
+    }
+    (holders.length > 0 ? this.onNodes : this.offNodes).set(key, change);
+    for (const holder of holders) {
       const position = this.objects.positionOf(holder.spec.nodeName ?? '');
       const node = this.nodes[position];
       if (!node) continue;

@@ -57,15 +57,21 @@ export function newNodes(
 /** Half of what Kubernetes supports in one cluster. */
 const MOST_OPENED = 2500;
 
-const withOneMore = memoize((snapshot: Snapshot) =>
-  memoize((sample: NodeInfo) =>
-    snapshot.with({ put: newNodes({ type: 'addNodes', like: sample.name, count: 1 }, snapshot, () => false, sample) }),
-  ),
-);
+const withCopy = (sample: NodeInfo, snapshot: Snapshot, labels?: Labels): Snapshot =>
+  snapshot.with({
+    put: newNodes({ type: 'addNodes', like: sample.name, count: 1, labels }, snapshot, () => false, sample),
+  });
+
+/** A plan asks this for one pod after another. */
+const withPlainCopy = memoize((snapshot: Snapshot) => memoize((sample: NodeInfo) => withCopy(sample, snapshot)));
+
+/** The cluster with a copy of the sample as its last node, on which all the sample's agents run already. */
+export const withOneMore = (sample: NodeInfo, snapshot: Snapshot, labels?: Labels): Snapshot =>
+  labels ? withCopy(sample, snapshot, labels) : withPlainCopy(snapshot)(sample);
 
 /** The next node like `sample`, if it would take the pod. */
 function copyThatTakes(pod: Pod, sample: NodeInfo, snapshot: Snapshot): NodeInfo | undefined {
-  const grown = withOneMore(snapshot)(sample);
+  const grown = withOneMore(sample, snapshot);
   return grown.nodes.slice(-1).find((copy) => prepareFilters(pod, grown).accepts(copy));
 }
 
@@ -92,8 +98,9 @@ export class NodesOnDemand {
 
   /** Whether any pod that had a turn could tell one sample's copy from another's. */
   mindsZones(start: Snapshot): boolean {
-    const roomOn = (node?: NodeInfo) => node && [...node.allocatable, ...node.room(start.behaviour).used].sort().join();
-    const roomsFor = (pod: Pod) => new Set(this.samples.map((sample) => roomOn(copyThatTakes(pod, sample, start))));
+    const roomOn = memoize((node: NodeInfo) => [...node.allocatable, ...node.room(start.behaviour).used].sort().join());
+    const copiesFor = (pod: Pod) => this.samples.map((sample) => copyThatTakes(pod, sample, start));
+    const roomsFor = (pod: Pod) => new Set(copiesFor(pod).map((copy) => copy && roomOn(copy)));
     return [...this.tried.values()].some((pod) => looksBeyondHost(pod, start) || roomsFor(pod).size > 1);
   }
 
@@ -106,7 +113,7 @@ export class NodesOnDemand {
     const sample = this.samples[zone];
     if (!sample) return undefined;
     this.counts[zone] = (this.counts[zone] ?? 0) + 1;
-    cluster.reset(withOneMore(cluster.snapshot())(sample));
+    cluster.reset(withOneMore(sample, cluster.snapshot()));
     const opened = cluster.nodes.at(-1);
     if (opened) changes.push(opened.name);
     return opened;

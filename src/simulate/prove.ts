@@ -1,9 +1,10 @@
-// The one prover. Whatever is called proven was read off `prove`: a fix, new nodes, a plan, and the blame for a change.
-import { sumOf, unique } from '../model/collections.js';
+// The one prover. Only `prove` runs the simulator, and only `conclusionOf` calls something proven.
+import { present, sortBy, sumOf, unique, type Sparse } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { idOf, workloadId } from '../model/owners.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { pastedKinds } from '../model/unprinted.js';
 import { simulate, type Outcome, type Run, type RunOptions, type Watched, type WorkloadOutcome } from './run.js';
 import type { Progress } from './simulation.js';
 
@@ -18,9 +19,12 @@ export interface Harm {
 }
 
 export interface Proof {
+  start: Snapshot;
   outcome: Outcome;
-  /** How many pods the goal's workloads lack together, in the worst scenario. */
+  /** How many pods the goal's workloads lack together in the `worst` scenario, and in the best. */
   lacking: number;
+  leastLacking: number;
+  worst: Run;
   harm: Harm;
   /** How a workload of the goal ends. */
   of(object: Pod | Workload): WorkloadOutcome | undefined;
@@ -30,16 +34,11 @@ export interface Proof {
 export const podsLacking = (progress: Progress | undefined): number =>
   progress ? progress.detached + Math.max(progress.waiting, progress.wanted - progress.placed + progress.outdated) : 0;
 
-export const lackingIn = ({ progress }: Run, ids: readonly string[]): number =>
-  sumOf(ids, (id) => podsLacking(progress.get(id)));
-
 export const isStranded = ({ placed, before, wanted }: Progress): boolean => placed < Math.min(before.placed, wanted);
 
 /** A Job serves nobody. */
 export const goesDown = ({ workload: { kind }, before, fewestReady }: Progress): boolean =>
   before.ready > 0 && fewestReady === 0 && kind !== 'Job' && kind !== 'CronJob';
-
-export const isSevere = ({ isOutage, strands }: Harm): boolean => isOutage || strands;
 
 function harmOf({ workloads }: Outcome): Harm {
   const all = [...workloads.values()];
@@ -59,13 +58,33 @@ interface ProofOptions extends RunOptions {
 /** Replays the edits in every scenario, at any size, and says what the workloads of `goal` still lack. */
 export function prove(snapshot: Snapshot, edits: readonly Edit[], goal: Watched, options: ProofOptions = {}): Proof {
   const ids = unique(goal.map((object) => workloadId(object, snapshot)));
-  const isFinal = (run: Run): boolean => lackingIn(run, ids) > (options.tolerated ?? Infinity);
+  // Summed within each scenario: which workload gets the last place differs between them.
+  const lackingIn = ({ progress }: Run): number => sumOf(ids, (id) => podsLacking(progress.get(id)));
+  const isFinal = (run: Run): boolean => lackingIn(run) > (options.tolerated ?? Infinity);
   const outcome = simulate(snapshot, edits, goal, { ...options, isFinal });
+  const [worst = outcome.runs[0]] = sortBy(outcome.runs, (run) => -lackingIn(run));
   return {
+    start: snapshot,
     outcome,
-    // Summed within each scenario: which workload gets the last place differs between them.
-    lacking: Math.max(...outcome.runs.map((run) => lackingIn(run, ids))),
+    lacking: lackingIn(worst),
+    leastLacking: Math.min(...outcome.runs.map(lackingIn)),
+    worst,
     harm: harmOf(outcome),
     of: (object) => outcome.workloads.get(workloadId(object, snapshot)),
   };
+}
+
+export interface Conclusion {
+  isProven: boolean;
+  /** Why something that was to be proven is not. */
+  doubts: readonly string[];
+  /** Absent if nothing was replayed. */
+  proof?: Proof;
+}
+
+/** What was replayed on whole objects is proven, unless there are `reasons` to doubt that it does what it is for. */
+export function conclusionOf(proof: Proof, reasons: Sparse<string>): Conclusion {
+  const isPartial = pastedKinds(proof.start).length > 0;
+  const doubts = present([...reasons, isPartial && "it rests on kubectl's text, which leaves out fields"]);
+  return { isProven: doubts.length === 0, doubts, proof };
 }

@@ -16,6 +16,7 @@ import {
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { usesDevices } from '../predicates/dynamic-resources/claims.js';
 import { prepareFilters } from '../predicates/index.js';
+import { getsOwnNode, ownNodeFor } from './admission.js';
 import { ClusterState, gainsByPlacements, hasTopologyRules } from './cluster-state.js';
 import { pinnedNode } from './controller-pods.js';
 import type { NodesOnDemand } from './new-nodes.js';
@@ -95,7 +96,8 @@ export class Queue {
       untracked,
     );
     for (let turn = 0, pod = turns[0]; pod; pod = turns[++turn]) {
-      if (!pod.spec.schedulingGates?.length && !this.placedWithGang.has(pod)) this.attempt(pod);
+      if (!pod.spec.schedulingGates?.length && !this.placedWithGang.has(pod) && !this.placeOnOwnNode(pod))
+        this.attempt(pod);
       if (turns.length === pods.length || this.opened.latest === opened) continue;
       turns = this.inTurn(pods, untracked);
       turn = turns.indexOf(pod);
@@ -159,6 +161,15 @@ export class Queue {
     if (!hasTopologyRules(pod)) return opened;
     // A pod that leaves, or a label that changes, can open a whole domain. A new node opens only itself.
     return changesToLastDeparture > seen || (opened && this.opened.hasOldNode(opened)) ? undefined : opened;
+  }
+
+  /** False unless it is a new pod for which the platform makes a node. */
+  private placeOnOwnNode(pod: Pod): boolean {
+    const { cluster } = this.simulation;
+    if (!isSimulated(pod) || !getsOwnNode(pod, cluster.objects)) return false;
+    cluster.reset(cluster.snapshot().with({ put: [ownNodeFor(cluster.snapshot())] }));
+    for (const node of cluster.nodes.slice(-1)) this.simulation.place(pod, node);
+    return true;
   }
 
   private attempt(pod: Pod): void {

@@ -6,7 +6,6 @@ import type { WorkloadName } from '../model/pod-report.js';
 import { claimNamesOf, conditionOf, isPlaced, isReady, isSimulated, isTerminating } from '../model/pods.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { reserve, unreserve } from '../predicates/index.js';
-import { getsOwnNode, ownNodeFor } from './admission.js';
 import { attachmentHolder, createClaims } from './binder.js';
 import { ClusterState } from './cluster-state.js';
 import { asKubeletSees, pinnedNode, siblingOf, type PodIdentity } from './controller-pods.js';
@@ -199,7 +198,6 @@ export class Simulation {
     cluster.objects = charged(podCharge(pod, made), made);
     this.replace(undefined, pod);
     this.progressOf(pod).doubt ??= admissionDoubt(pod, made);
-    if (getsOwnNode(pod, made)) this.placeOnOwnNode(pod);
     return true;
   }
 
@@ -263,13 +261,6 @@ export class Simulation {
   isUnreachable({ spec }: Pod): boolean {
     const node = this.cluster.objects.node(spec.nodeName ?? '')?.node;
     return node !== undefined && conditionOf(node, 'Ready')?.status === 'Unknown';
-  }
-
-  private placeOnOwnNode(pod: Pod): void {
-    const before = this.cluster.snapshot();
-    this.cluster.reset(before.with({ put: [ownNodeFor(before)] }));
-    const node = this.cluster.nodes.at(-1);
-    if (node) this.place(pod, node);
   }
 
   /** What refuses the controller's pods apart from the checks that are replayed. */

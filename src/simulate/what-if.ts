@@ -11,10 +11,10 @@ import { claimsOf } from '../model/storage.js';
 import { admit } from './admission.js';
 import { bindAtOnce } from './binder.js';
 import { podFromTemplate } from './controller-pods.js';
-import { lackingIn, podsLacking } from './prove.js';
+import { podsLacking, prove, type Proof } from './prove.js';
 import { charged, claimCharge } from './quota.js';
 import { claimRefusal } from './refusals.js';
-import { simulate, type Outcome, type Run } from './run.js';
+import type { Outcome, Run } from './run.js';
 import type { Attempt, Progress } from './simulation.js';
 
 export type Deployable = Pod | Workload;
@@ -51,10 +51,9 @@ const modelOf = (manifest: Deployable, start: Snapshot): Pod =>
   manifest.kind === 'Pod' ? admit(manifest, start) : podFromTemplate(manifest, manifest.metadata, start);
 
 /** All are read off one scenario, the worst, so that no room is counted twice. */
-function deployedIn(outcome: Outcome, manifests: readonly Deployable[], start: Snapshot): Deployed[] {
-  const ids = manifests.map((manifest) => workloadId(manifest, outcome.runs[0].snapshot));
-  const [run = outcome.runs[0]] = sortBy(outcome.runs, (each) => -lackingIn(each, ids));
-  const isChance = lackingIn(run, ids) > 0 && outcome.runs.some((each) => lackingIn(each, ids) === 0);
+function deployedIn(proof: Proof, manifests: readonly Deployable[], start: Snapshot): Deployed[] {
+  const { outcome, worst: run } = proof;
+  const isChance = proof.lacking > 0 && proof.leastLacking === 0;
   const after = run.snapshot;
   return manifests.map((manifest) => {
     const progress = run.progress.get(workloadId(manifest, after));
@@ -97,7 +96,7 @@ export function deployAll(manifests: readonly Deployable[], start: Snapshot, rol
       replaces: replacing.includes(object) || undefined,
       rolls,
     }));
-    return deployedIn(simulate(snapshot, edits, manifests), manifests, start);
+    return deployedIn(prove(snapshot, edits, manifests), manifests, start);
   };
   const rolled = apply([]);
   const unfinished = rolled.filter(({ progress }) => progress?.outdated).map(({ manifest }) => manifest);

@@ -38,7 +38,7 @@ test('the nodes found are enough, and any one fewer is not, however far off the 
       };
       const total = byZone.reduce((sum, need) => sum + need, anywhere);
       const counts = byZone.map((need, zone) => Math.max(1, need + (zone === 0 ? anywhere : 0) + error));
-      const estimate = { samples, counts, lacking: 0 };
+      const estimate = { samples, counts, lacking: 0, mindsZones: () => false };
       const found = fewestNodes(estimate, (edits) => ({ lacking: shortfallWith(edits) }));
       expect(found?.edits.reduce((sum, { count }) => sum + count, 0) ?? 0).toBe(total);
       expect(shortfallWith(found?.edits ?? [])).toBe(0);

@@ -5,7 +5,7 @@ import { fileOf, json } from '../cluster-source/files/dumps.js';
 import { gate, none } from '../cluster-source/manifests/support.js';
 import { budget } from '../drain/support.js';
 import { node, object, pod } from '../support/builders.js';
-import { bound, claim, storageClass } from '../support/volumes.js';
+import { bound, claim, storageClass, zonalNode } from '../support/volumes.js';
 import { deployed, workload } from '../support/workloads.js';
 
 const KNOWN = [
@@ -268,4 +268,20 @@ describe('a drain', () => {
       said: expect.stringContaining('ready pods of StatefulSet shop/db'),
     });
   });
+});
+
+test('no fix is proven for a manifest whose claim a quota refuses', async () => {
+  const taints = [{ key: 'pool', effect: 'NoSchedule' }];
+  const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }];
+  const provenWith = async (persistentvolumeclaims) => {
+    const storage = ['CSIDriver', 'CSIStorageCapacity', 'VolumeAttachment'].map((kind) =>
+      none(kind, 'storage.k8s.io/v1'),
+    );
+    const claims = [none('PersistentVolume'), none('PersistentVolumeClaim')];
+    const cluster = [...KNOWN, ...storage, ...claims, ...zonalNode('a', 'east', { taints }), storageClass()];
+    const manifests = json([claim('data'), web({ volumes })]);
+    const { report } = await gate(manifests, { cluster: [...cluster, quota({ persistentvolumeclaims })] });
+    return report.pods[0].fixes.some(({ proven }) => proven);
+  };
+  expect([await provenWith('1'), await provenWith('0')]).toEqual([true, false]);
 });

@@ -38,6 +38,14 @@ describe('an init container that waits for a Service', () => {
     },
   );
 
+  test("gets the root's fix among very many stuck workloads too", async () => {
+    const others = Array.from({ length: 30 }, (_, index) =>
+      stuck(`a-${index}`, { requests: { cpu: `${index + 1}m` } }),
+    );
+    const { pods } = await ask([cordoned, service('db'), ...others, db, waiting('web', 'db')], []);
+    expect(commandsOf(pods.find(({ name }) => name === 'web'))).toContain('kubectl uncordon a');
+  });
+
   test('is grouped under the root, through any number of waits', async () => {
     const cluster = [cordoned, service('db'), service('api'), db, waiting('api', 'db'), waiting('admin', 'api')];
     expect((await ask(cluster, [])).groups).toMatchObject([

@@ -270,7 +270,7 @@ describe('what to do first', () => {
     const drain = drainOf(names.slice(0, 15), [nodes(...names), everywhere('web'), everywhere('api')]);
     expect(drain).toMatchObject({ verdict: 'unsafe', left: [] });
     expect(added(drain)).toEqual([['n15', 14]]);
-    expect(drain.steps[0].notes.at(-1)).toMatch(/not searched for the fewest/);
+    expect(drain.steps[0].notes.at(-1)).toMatch(/the fewest were not searched for/);
   });
 
   test('a single replica under a budget gets a second one, on another node', () => {

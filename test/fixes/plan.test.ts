@@ -1,9 +1,13 @@
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { ask } from '../diagnose/ask.js';
+import { answerPods } from '../../src/diagnose/alike.js';
+import { reportOf } from '../../src/diagnose/report.js';
+import { awaitsNode } from '../../src/explain/case.js';
+import { ask, scopeOf } from '../diagnose/ask.js';
 import { stuck, stuckDeployment } from '../diagnose/fixtures.js';
-import { node, pod } from '../support/builders.js';
+import { node, pod, REQUIRED, snapshotOf } from '../support/builders.js';
 import { between, pick, shape } from '../support/chance.js';
+import { deployed, workload } from '../support/workloads.js';
 
 const POOL = { 'eks.amazonaws.com/nodegroup': 'general', disk: 'ssd' };
 const FULL = [
@@ -63,4 +67,32 @@ test.each([8, 9, 30])('%d pods without a controller that each fill a node get as
 test.each([10, 11, 30])('%d large and as many small pods get room for the worst order', async (each) => {
   const sizes = Array.from({ length: each }, (_, index) => [6000 + index, 2510 + index]).flat();
   expect(await nodesFor(sizes)).toBe(each + Math.floor(each / 2));
+});
+
+describe('new nodes', () => {
+  const planFor = (objects, facts?) => {
+    const [spelling, snapshot] = [{ connectionArgs: [] }, snapshotOf(objects, facts)];
+    const answers = answerPods(snapshot.list('Pod').filter(awaitsNode), snapshot, { spelling });
+    return reportOf({ snapshot, needs: [], answers }, scopeOf([])).plan;
+  };
+
+  test('come from a pool whose DaemonSets leave room for the pod', () => {
+    const pool = (name, cpu) => ({ labels: { 'eks.amazonaws.com/nodegroup': name }, allocatable: { cpu } });
+    const nodes = [node('s1', pool('small', '4')), node('s2', pool('small', '4')), node('l1', pool('large', '8'))];
+    const agents = deployed(workload('DaemonSet', 'agent', sized(1000)), ['s1', 's2', 'l1']);
+    const filler = pod('filler', { nodeName: 'l1', ...sized(6000) });
+    expect(planFor([...nodes, ...agents, filler, stuck('web', sized(3500))])).toMatchObject({
+      steps: [{ title: 'add 1 node to pool large' }],
+      left: [],
+    });
+  });
+
+  test.each([
+    ['v1.34.3', []],
+    ['v1.37.2', ['shop/Pod/web']],
+  ])('are no step where the scheduler would not try the pod on them: %s', (version, left) => {
+    const term = { labelSelector: { matchLabels: { app: 'web' } }, topologyKey: 'kubernetes.io/hostname' };
+    const loner = pod('loner', { nodeName: 'n1', affinity: { podAntiAffinity: { [REQUIRED]: [term] } } });
+    expect(planFor([FULL[0], loner, stuck('web', { labels: { app: 'web' } })], { version }).left).toEqual(left);
+  });
 });

@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { setAt } from '../../src/model/patch.js';
 import { simulate } from '../../src/simulate/run.js';
-import { node, object, pod, REQUIRED, snapshotOf } from '../support/builders.js';
+import { minutesAgo, node, object, pod, REQUIRED, snapshotOf } from '../support/builders.js';
 import { bound, claim, HOSTNAME, mounting, pinnedTo, storageClass } from '../support/volumes.js';
 import { deployed, workload } from '../support/workloads.js';
 
@@ -141,4 +141,24 @@ test.each([
     [set],
   );
   expect(workloads.get('shop/StatefulSet/db')).toMatchObject({ fewestReady, placed: 3, outdated: 0 });
+});
+
+test.each([
+  ['gets a node of its own', {}, 1],
+  ['waits while it has a gate', { schedulingGates: [{ name: 'example.com/approval' }] }, 0],
+])('a new pod that Fargate takes %s', (_, spec, placed) => {
+  const object = workload('Deployment', 'web', { schedulerName: 'fargate-scheduler', ...spec });
+  expect(outcomeOf([], [{ type: 'apply', object }], [object])['shop/Deployment/web']).toMatchObject({ placed });
+});
+
+test('an edit to what admission adds reaches only the pods of its own replay', () => {
+  const range = object('LimitRange', 'defaults', { spec: { limits: [{ type: 'Container', default: { cpu: '50' } }] } });
+  const [web, ...made] = deployed(workload('Deployment', 'web'), ['a']);
+  const aged = (each, minutes) => ({ ...each, metadata: { ...each.metadata, creationTimestamp: minutesAgo(minutes) } });
+  const snapshot = snapshotOf([node('a'), aged(range, 1), web, ...made.map((each) => aged(each, 60))]);
+  const more = { type: 'scale', object: web, replicas: 2 };
+  const placedAfter = (...edits) => simulate(snapshot, edits, [web]).workloads.get('shop/Deployment/web').placed;
+  const renewal = { type: 'delete', pods: [made[1]] };
+  const removal = { type: 'remove', object: range };
+  expect([placedAfter(renewal), placedAfter(removal, renewal, more), placedAfter(renewal)]).toEqual([0, 2, 0]);
 });

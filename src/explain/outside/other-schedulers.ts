@@ -13,7 +13,7 @@ import { describeAmount } from '../../model/quantity.js';
 import { parseInt64 } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
 import { TOPOLVM_CAPACITY } from '../../model/well-known.js';
-import { simulate } from '../../simulate/run.js';
+import { prove } from '../../simulate/prove.js';
 import { isOpen, nodesOf, type Case } from '../case.js';
 import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { NOT_OFFERED_CAUSES } from '../placement/resource-not-offered.js';
@@ -77,7 +77,7 @@ function accountOf(gang: Gang, podCase: Case): GangFinding | undefined {
   const alone = members
     .filter((member) => !isPlaced(member))
     .map((member) => ({ ...member, spec: { ...member.spec, schedulingGroup: undefined, preemptionPolicy: 'Never' } }));
-  const [run] = simulate(snapshot.with({ put: alone }), [], alone, { countsOnly: true }).runs;
+  const [run] = prove(snapshot.with({ put: alone }), [], alone, { countsOnly: true, only: 'spread' }).outcome.runs;
   const placed = alone.filter(({ metadata }) => run.snapshot.get('Pod', metadata.name, namespace)?.spec.nodeName);
   if (placed.length >= needed) return undefined;
   if ([...run.progress.values()].some(({ unchecked }) => unchecked))

@@ -284,3 +284,11 @@ test('damage anywhere gives an answer or a Failure, and never a proof or an all-
   const edits = fc.array(fc.tuple(fc.noBias(fc.nat()), fc.nat(60), inserts), { minLength: 1, maxLength: 8 });
   await fc.assert(fc.asyncProperty(fc.constantFrom(...texts), edits, check), { seed: 1, numRuns: 200 });
 });
+
+test('nothing is proven from text: no fix, no change and no step of a plan', async () => {
+  const { pods, plan } = await ask([PODS, OTHERS, WORKLOADS].join('\n'));
+  const claims = pods.flatMap(({ fixes, scaleUps = [], changes = [] }) => [...fixes, ...scaleUps, ...changes]);
+  expect(claims.length).toBeGreaterThan(5);
+  expect(claims.filter(({ proven }) => proven)).toEqual([]);
+  expect(plan.steps).toEqual([]);
+});
