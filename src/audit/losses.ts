@@ -38,11 +38,11 @@ import { HOSTNAME } from '../model/well-known.js';
 import { prepareFilters } from '../predicates/index.js';
 import { isNodeLocal } from '../simulate/cluster-state.js';
 import { podsToEvict, roleInDrain, takenBy } from '../simulate/drain.js';
+import type { Progress } from '../simulate/progress.js';
 import { prove } from '../simulate/prove.js';
 import { podCharge, quotaLines } from '../simulate/quota.js';
-import { selfApprovingWorkloads } from '../simulate/refusals.js';
 import { progressIn } from '../simulate/run.js';
-import type { Progress } from '../simulate/simulation.js';
+import { selfApprovingWorkloads } from '../simulate/webhooks.js';
 
 /** Losses that cost the same. */
 export interface LossGroup {

@@ -10,7 +10,7 @@ import {
   type Forecast,
   type Maintenance,
 } from '../drain/forecast.js';
-import { addingNodes, estimateAfter, growthFor, poolsFor } from '../drain/steps.js';
+import { addingNodes, estimateAfter, growthFor, poolsFor } from '../drain/new-nodes.js';
 import { combined, editsOf, judgePrecaution, unproven, type Candidate } from '../fixes/judge.js';
 import { inOrder } from '../fixes/ranking.js';
 import { asStep } from '../fixes/spell/fix.js';

@@ -12,8 +12,8 @@ import { managedTaintPurpose } from '../model/taints.js';
 import { HOSTNAME } from '../model/well-known.js';
 import { prepareFilters } from '../predicates/index.js';
 import { requiredNodeAffinity, selectsNode } from '../predicates/node-affinity.js';
-import { provisioningObstacles } from '../simulate/binder.js';
 import { withOneMore } from '../simulate/new-nodes.js';
+import { provisioningObstacles } from '../simulate/provisioner.js';
 
 /** "Zone b", "Pool web" or the nodes' names, to begin a sentence. `place` is the same for any nodes of one zone. */
 export function nameNodesByPlace(nodes: readonly NodeInfo[], snapshot: Snapshot) {

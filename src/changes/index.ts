@@ -8,13 +8,16 @@ import { controllerOf, isPlaced, isReady, isTerminating } from '../model/pods.js
 import type { Change } from '../model/report.js';
 import type { Need, Snapshot } from '../model/snapshot.js';
 import type { NodeVerdict } from '../predicates/blockers.js';
-import { conclusionOf, isStranded, prove } from '../simulate/prove.js';
+import { isStranded } from '../simulate/progress.js';
+import { conclusionOf, prove } from '../simulate/prove.js';
 import { admissionNeeds } from '../simulate/refusals.js';
 import { revisionsOf } from '../simulate/revisions.js';
 import { admissionSuspects } from './admission.js';
-import { neighbourSuspects, newcomers, scalingSuspects } from './growth.js';
-import { NODE_REMOVALS, nodeLabelSuspects, nodeStateSuspects, removedNodeSuspects } from './nodes.js';
+import { neighbourSuspects, newcomers } from './neighbours.js';
+import { nodeLabelSuspects, nodeStateSuspects } from './nodes.js';
+import { NODE_REMOVALS, removedNodeSuspects } from './removed-nodes.js';
 import { componentRelease, cronJobSuspects, revisionSuspects } from './revision.js';
+import { scalingSuspects } from './scaling.js';
 import type { Incident, Suspect, SuspectSource } from './suspect.js';
 
 /** A suspect whose undoing helps. */

@@ -14,8 +14,9 @@ import { ancestorsOf, isCustomOwner, ownerNamedBy, ownersOf, podsOf } from '../m
 import { isFinished } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { answerOf, causesOf, withReport, type Answer } from './answer.js';
-import { isCustom, targetKey, unknownType, type CustomTarget, type Scope } from './query.js';
+import type { Scope } from './query.js';
 import type { Reader } from './reader.js';
+import { isCustom, targetKey, unknownType, type CustomTarget } from './targets.js';
 
 type Owned = Pod | Workload;
 

@@ -29,14 +29,16 @@ import { versionNote } from '../model/versions.js';
 import { usesDevices } from '../predicates/dynamic-resources/claims.js';
 import { loadDeviceSelectors } from '../predicates/dynamic-resources/selectors.js';
 import { podsToEvict } from '../simulate/drain.js';
-import { failClosedWebhooks, startNeeds, WEBHOOK_CONFIGURATIONS } from '../simulate/refusals.js';
+import type { Progress } from '../simulate/progress.js';
+import { startNeeds } from '../simulate/refusals.js';
 import { progressIn, victimsAmong } from '../simulate/run.js';
-import type { Progress } from '../simulate/simulation.js';
+import { failClosedWebhooks, WEBHOOK_CONFIGURATIONS } from '../simulate/webhooks.js';
 import { named, podNeeds, replayNeeds } from './needs.js';
-import { analyse, type AnalysisHooks, type DrainTarget, type PodSelector } from './query.js';
+import { analyse, type AnalysisHooks, type DrainTarget } from './query.js';
 import { Reader } from './reader.js';
 import { headerOf } from './report.js';
 import { requireNode } from './subjects.js';
+import type { PodSelector } from './targets.js';
 import { describeUnread, failedRead, gapNote, isMadeUp, narrowedPods } from './unread.js';
 
 /** A victim's replacement can preempt in turn. */

@@ -14,7 +14,7 @@ import { all, eventsOf, podsIn, succeeded, type Need, type Snapshot } from '../m
 import { fits, type NodeVerdict } from '../predicates/blockers.js';
 import { deviceNeeds } from '../predicates/dynamic-resources/index.js';
 import { replay } from '../predicates/index.js';
-import { extendedResourcesOf } from '../simulate/admission.js';
+import { extendedResourcesOf } from '../simulate/platform.js';
 import { admissionNeeds } from '../simulate/refusals.js';
 import { partitionOf } from '../simulate/revisions.js';
 import { alikeSets, oneOfEachShape } from './alike.js';

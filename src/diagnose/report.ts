@@ -1,6 +1,6 @@
 import { isMissed } from '../explain/outside/autoscaling.js';
 import { planFor, type StuckWorkload } from '../fixes/plan.js';
-import { sizingOf } from '../fixes/scale-ups.js';
+import { sizingOf } from '../fixes/pool-growth.js';
 import { groupBy, isDefined, unique, unlessEmpty } from '../model/collections.js';
 import { KINDS, WORKLOAD_KINDS, type Kind } from '../model/kinds.js';
 import { idOf } from '../model/owners.js';
@@ -10,7 +10,7 @@ import { listOf } from '../model/prose.js';
 import type { Plan, Report } from '../model/report.js';
 import type { Read, Snapshot } from '../model/snapshot.js';
 import { versionNote } from '../model/versions.js';
-import { groupByCause } from './by-cause.js';
+import { groupByCause } from './groups.js';
 import type { Scope } from './query.js';
 import type { Survey } from './survey.js';
 import { describeUnread, failedRead, narrowedPods, settlingCommand } from './unread.js';

@@ -11,7 +11,8 @@ import { controllerOf, isFinished, isPending, isTerminating } from '../model/pod
 import { selectorText } from '../model/selectors.js';
 import { podsIn, type Need, type Snapshot } from '../model/snapshot.js';
 import { isPasted } from '../model/unprinted.js';
-import { selects, type Scope } from './query.js';
+import type { Scope } from './query.js';
+import { selects } from './targets.js';
 
 /** Beyond this many workloads, one list of all pods is cheaper than a list for each. */
 const MOST_POD_LISTS = 12;

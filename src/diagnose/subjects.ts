@@ -14,9 +14,10 @@ import { podsIn, type Need, type Read, type Snapshot } from '../model/snapshot.j
 import { isPasted } from '../model/unprinted.js';
 import { ownedBy, requireCustom } from './custom-targets.js';
 import { isScan, selectionNeeds } from './first-reads.js';
-import { isCustom, selects, type BuiltInTarget, type Scope, type Target } from './query.js';
+import type { Scope } from './query.js';
 import type { Reader } from './reader.js';
 import { isOperatorsSuspect, suspectsIn } from './scan.js';
+import { isCustom, selects, type BuiltInTarget, type Target } from './targets.js';
 import { failedRead } from './unread.js';
 
 /** What a report is about. */

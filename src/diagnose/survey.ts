@@ -1,4 +1,4 @@
-import { pileNeeds } from '../changes/growth.js';
+import { pileNeeds } from '../changes/neighbours.js';
 import type { Source } from '../cluster/source.js';
 import { awaitsNode } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
@@ -17,7 +17,7 @@ import { usesDevices } from '../predicates/dynamic-resources/claims.js';
 import { loadDeviceSelectors } from '../predicates/dynamic-resources/selectors.js';
 import { answerPods, oneOfEachShape } from './alike.js';
 import type { Answer } from './answer.js';
-import { answerByCause, areManyWorkloads, sharedRejections } from './by-cause.js';
+import { answerByCause, areManyWorkloads } from './by-cause.js';
 import { answerResource, customOwnerNeeds } from './custom-targets.js';
 import { gatherEvidence, withOnlyQuoted } from './evidence.js';
 import { isScan, scanNeeds, selectionNeeds, workloadLists } from './first-reads.js';
@@ -26,6 +26,7 @@ import { analyse, type Scope } from './query.js';
 import { Reader, widen } from './reader.js';
 import { withRootCauses } from './root-causes.js';
 import { cronJobNeeds, explainSuspect, suspectNeeds } from './scan.js';
+import { sharedRejections } from './size-ranges.js';
 import {
   checkNamespace,
   findSubjects,

@@ -16,15 +16,10 @@ import { capitalised, count, listOf } from '../model/prose.js';
 import type { Verdict } from '../model/report.js';
 import { hasLabels } from '../model/selectors.js';
 import { all, type Need, type Snapshot } from '../model/snapshot.js';
-import {
-  admit,
-  extendedResourcesOf,
-  getsOwnNode,
-  holdersOf,
-  mayGetOwnNode,
-  neighbourIn,
-} from '../simulate/admission.js';
+import { admit } from '../simulate/admission.js';
 import { claimsMadeFor, wantsDaemonPod } from '../simulate/controller-pods.js';
+import { getsOwnNode, mayGetOwnNode } from '../simulate/fargate.js';
+import { extendedResourcesOf, holdersOf, neighbourIn } from '../simulate/platform.js';
 import { needsConstraint } from '../simulate/pod-security.js';
 import { haveSameTemplate } from '../simulate/successor.js';
 import { deployAll, type Deployable, type Deployed } from '../simulate/what-if.js';

@@ -10,12 +10,13 @@ import { controllerOf, isSimulated, lacksNode, schedulingShape } from '../model/
 import type { Snapshot } from '../model/snapshot.js';
 import { isAboutOtherPods, isCordon, type Blocker } from '../predicates/blockers.js';
 import { prepareFilters } from '../predicates/index.js';
+import { budgetsOf, podsUnder } from '../simulate/budgets.js';
 import { hasTopologyRules } from '../simulate/cluster-state.js';
-import { budgetsOf, podsToEvict, podsUnder, unscheduled } from '../simulate/drain.js';
-import { isStranded, prove } from '../simulate/prove.js';
+import { podsToEvict, unscheduled } from '../simulate/drain.js';
+import { isStranded, type Progress } from '../simulate/progress.js';
+import { prove } from '../simulate/prove.js';
 import { placeInSet } from '../simulate/queue.js';
 import type { Outcome, Run, RunOptions, Watched } from '../simulate/run.js';
-import type { Progress } from '../simulate/simulation.js';
 
 /** Nodes that are to be drained, or a loss that may strike, and the pods that this concerns. */
 export interface Maintenance extends NodeSet {

@@ -6,7 +6,8 @@ import { conditionOf, isReady, isSimulated, isTerminating, lacksNode } from '../
 import { count, listOf } from '../model/prose.js';
 import type { DrainHang } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { podsUnder, syncFailure, type Holdout } from '../simulate/drain.js';
+import { podsUnder, syncFailure } from '../simulate/budgets.js';
+import type { Holdout } from '../simulate/drain.js';
 import type { Run } from '../simulate/run.js';
 import type { Forecast } from './forecast.js';
 

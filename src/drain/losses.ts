@@ -11,7 +11,7 @@ import type { Snapshot } from '../model/snapshot.js';
 import { CORDON_TAINT, isTolerated } from '../model/taints.js';
 import { ANNOTATION } from '../model/well-known.js';
 import { roleInDrain } from '../simulate/drain.js';
-import { goesDown } from '../simulate/prove.js';
+import { goesDown } from '../simulate/progress.js';
 import { progressIn, victimsAmong } from '../simulate/run.js';
 import type { Forecast, Maintenance } from './forecast.js';
 

@@ -14,7 +14,7 @@ import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { autoscalerOf } from '../model/workload-status.js';
 import { isAboutOtherPods } from '../predicates/blockers.js';
 import { prepareFilters } from '../predicates/index.js';
-import { desiredHealthy, scaledOwnerOf, selects, syncFailure } from '../simulate/drain.js';
+import { desiredHealthy, scaledOwnerOf, selects, syncFailure } from '../simulate/budgets.js';
 import { strandedPods, type Forecast, type Maintenance } from './forecast.js';
 import { hangsOf, membersOf, type Hang } from './hangs.js';
 

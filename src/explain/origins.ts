@@ -9,8 +9,8 @@ import { listOf } from '../model/prose.js';
 import { describeLabel, describeRequirement, hasLabels, requirementsIn, requirementsOf } from '../model/selectors.js';
 import type { Need, Snapshot } from '../model/snapshot.js';
 import { ANNOTATION } from '../model/well-known.js';
-import { isCalledFor } from '../simulate/refusals.js';
 import { isOutdated } from '../simulate/revisions.js';
+import { isCalledFor } from '../simulate/webhooks.js';
 import { caseOf, type Case } from './case.js';
 import type { Remarks } from './finding.js';
 

@@ -22,12 +22,13 @@ import { defineCauses, type Finding, type FindingDetails } from './finding.js';
 import { inWords, type NodesInWords } from './placement/context.js';
 import { describeBudget } from './placement/deadlocks.js';
 import { AFFINITY_CAUSES } from './placement/inter-pod-affinity.js';
-import { NODE_STATE_CAUSES, TAINT_CAUSES } from './placement/node-state.js';
+import { NODE_STATE_CAUSES } from './placement/node-state.js';
 import { PORT_CAUSES } from './placement/ports.js';
 import { requestOrigins } from './placement/requests.js';
 import { RESOURCE_CAUSES } from './placement/resources.js';
 import { contradictory, SELECTOR_CAUSES } from './placement/selectors.js';
 import { SPREAD_CAUSES } from './placement/spread.js';
+import { TAINT_CAUSES } from './placement/taints.js';
 import type { Ranking } from './ranking.js';
 import { lastAttempt, type SchedulingAttempt } from './scheduler/last-attempt.js';
 import { chainsOf } from './storage/chain.js';
@@ -298,12 +299,13 @@ export function reportedRanking(podCase: Case, attempt: SchedulingAttempt, known
   const isOtherPool = ({ traits }: Finding): boolean =>
     traits.trueOfOtherPools === true && passedSelector(first.rules?.[0]);
   const advice = () => first.advice ?? (usual ? { title: usual, lastResort: true } : askAdministrator(podCase));
-  const told = [first.with({ advice }), ...others].map((finding) =>
-    finding.with({ basis: finding.basis ?? 'reported' }),
-  );
+  const asReported = (finding: Finding): Finding => finding.with({ basis: finding.basis ?? 'reported' });
   const second = others.find((finding) => !isOtherPool(finding) && !first.headline.includes(finding.headline));
   return {
-    findings: [...told, ...known.filter((finding) => !reported.includes(finding))],
+    findings: [
+      ...[first.with({ advice }), ...others].map(asReported),
+      ...known.filter((finding) => !reported.includes(finding)),
+    ],
     leading: present([first, second]),
     waitHelps: waitHelpsAny(reported.map(waitHelpsOf)),
   };

@@ -12,11 +12,12 @@ import { batchSchedulers, gangScheduling, topolvm } from './outside/other-schedu
 import type { PlacementContext } from './placement/context.js';
 import { mutualWait, rolloutDeadlock } from './placement/deadlocks.js';
 import { interPodRules } from './placement/inter-pod-affinity.js';
-import { nodeFeatures, nodeState, poolTaints } from './placement/node-state.js';
+import { nodeFeatures, nodeState } from './placement/node-state.js';
 import { hostPorts } from './placement/ports.js';
 import { resources } from './placement/resources.js';
 import { selectors } from './placement/selectors.js';
 import { spread } from './placement/spread.js';
+import { poolTaints } from './placement/taints.js';
 import { nomination } from './scheduler/preemption.js';
 import { missingConfig } from './starting/config.js';
 import { unfinishedInit } from './starting/init-containers.js';

@@ -17,8 +17,10 @@ import { claimsOf, classNameOf, waitsForConsumer } from '../model/storage.js';
 import { isAboutOtherPods, type Blocker } from '../predicates/blockers.js';
 import { replay } from '../predicates/index.js';
 import { allowsTopology } from '../predicates/volume-binding/provisioning.js';
-import { awaitsNewVolume, provisioningObstacles } from '../simulate/binder.js';
-import { conclusionOf, goesDown, isStranded, prove, type Conclusion, type Proof } from '../simulate/prove.js';
+import { awaitsNewVolume } from '../simulate/binder.js';
+import { goesDown, isStranded } from '../simulate/progress.js';
+import { conclusionOf, prove, type Conclusion, type Proof } from '../simulate/prove.js';
+import { provisioningObstacles } from '../simulate/provisioner.js';
 import type { Outcome, WorkloadOutcome } from '../simulate/run.js';
 import { withClaimsMade, type Deployable } from '../simulate/what-if.js';
 

@@ -9,11 +9,12 @@ import { isPlaced, isTerminating } from '../model/pods.js';
 import { count } from '../model/prose.js';
 import type { Plan, PlanStep } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import { podsLacking, prove, type Proof } from '../simulate/prove.js';
+import { podsLacking } from '../simulate/progress.js';
+import { prove, type Proof } from '../simulate/prove.js';
 import type { WaysOut } from './index.js';
 import { combined, does, editsOf, judgeStep, unproven } from './judge.js';
+import { newNodesProposal, type Sizing } from './pool-growth.js';
 import { priceInPlan } from './ranking.js';
-import { newNodesProposal, type Sizing } from './scale-ups.js';
 import { asFix, asStep } from './spell/fix.js';
 
 const POOLS_GROWN = 5;

@@ -12,7 +12,8 @@ import { claimsOf, classNameOf } from '../model/storage.js';
 import { describeTaint } from '../model/taints.js';
 import type { Blocker, NodeVerdict } from '../predicates/blockers.js';
 import { prepareFilters } from '../predicates/index.js';
-import { awaitsNewVolume, provisioningObstacles, type Obstacle } from '../simulate/binder.js';
+import { awaitsNewVolume } from '../simulate/binder.js';
+import { provisioningObstacles, type Obstacle } from '../simulate/provisioner.js';
 import type { EditedPod } from './judge.js';
 
 export type Problem =

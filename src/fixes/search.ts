@@ -24,7 +24,7 @@ import { isSetback, type Candidate, type Setback } from './judge.js';
 import { mayGoTo, problemKey, problemsOf, problemsOn, targetsAmong, type NodeProblems } from './problems.js';
 import { costOf, isWorthProving, MOST_FIXES, rank, type Choice } from './ranking.js';
 import { nextProblem, stepsFor } from './remedies/index.js';
-import { strategySteps } from './remedies/room.js';
+import { strategySteps } from './remedies/rollout.js';
 import { asFix } from './spell/fix.js';
 import { goalOf, subjectOf, whyTemplateIsIgnored, type Subject } from './subject.js';
 

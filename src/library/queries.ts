@@ -1,6 +1,7 @@
 // Checks a caller's options, and parses the names and selectors in them.
 import { Readable } from 'node:stream';
-import { parseSelector, parseTargets, type DrainTarget, type Hooks, type Query } from '../diagnose/query.js';
+import type { DrainTarget, Hooks, Query } from '../diagnose/query.js';
+import { parseSelector, parseTargets } from '../diagnose/targets.js';
 import { UsageFailure } from '../model/failure.js';
 import type { DiagnoseOptions, ForecastDrainOptions, ReadOptions, TryManifestsOptions } from './options.js';
 

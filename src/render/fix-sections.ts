@@ -1,4 +1,4 @@
-import { capitalised, count, listOf } from '../model/prose.js';
+import { count, listOf } from '../model/prose.js';
 import type { Fix, Plan, PodReport, ScaleUp } from '../model/report.js';
 import { code, describeId, fullStop, prose, type Block, type Section } from './document.js';
 
@@ -10,7 +10,13 @@ function proofOf(way: Fix | ScaleUp): string {
   return `proven: opens ${opens.length <= 3 ? listOf(opens) : count(opens.length, 'node')}`;
 }
 
-function fixBlocks({ commands, places, notes = [], yaml, undo }: Omit<Fix, 'opens' | 'displaces'>): Block[] {
+export function fixBlocks({
+  commands,
+  places,
+  notes = [],
+  yaml,
+  undo,
+}: Omit<Fix, 'opens' | 'displaces' | 'proven'>): Block[] {
   const reach = places && `Places ${places.placed} of ${count(places.pending, 'Pending pod')}.`;
   const remarks = prose([reach, ...notes]);
   const source = code('yaml', [yaml], commands.length > 0 ? 'In the source:' : undefined);
@@ -47,12 +53,9 @@ export function planSections({ steps, left }: Plan): Section[] {
   const rest = left.length > 0 ? `It leaves ${listOf(left.map(describeId))}.` : 'It leaves nothing Pending.';
   return [
     { title: `Plan: ${count(steps.length, 'step')}, proven together`, tone: 'good', blocks: prose([rest]) },
-    ...steps.map(({ title, commands, clears, notes = [] }, index): Section => ({
-      title: `Step ${index + 1}: ${title}`,
-      blocks: [
-        ...code('sh', commands),
-        ...prose([clears.length > 0 ? capitalised(`clears ${listOf(clears.map(describeId))}.`) : undefined, ...notes]),
-      ],
-    })),
+    ...steps.map(({ clears, notes = [], ...step }, index): Section => {
+      const reach = clears.length > 0 ? [`Clears ${listOf(clears.map(describeId))}.`] : [];
+      return { title: `Step ${index + 1}: ${step.title}`, blocks: fixBlocks({ ...step, notes: [...reach, ...notes] }) };
+    }),
   ];
 }

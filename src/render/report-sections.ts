@@ -4,8 +4,9 @@ import { describeWorkload } from '../model/owners.js';
 import { isFine, workloadOfEntry } from '../model/pod-report.js';
 import { count, listOf } from '../model/prose.js';
 import { nameOf, type PodReport, type Report, type Unread } from '../model/report.js';
+import { auditSections } from './audit-sections.js';
 import { code, fullStop, prose, type Section } from './document.js';
-import { auditSections, drainSections } from './forecast-sections.js';
+import { drainSections } from './drain-sections.js';
 import { podSections, wasNotTried } from './pod-sections.js';
 import { triageSections } from './triage-sections.js';
 
@@ -54,7 +55,7 @@ function fullAnswers(pods: readonly PodReport[], report: Report, wide: boolean):
     });
 }
 
-const titleOf = (pod: PodReport): string => describeWorkload(workloadOfEntry(pod));
+export const titleOf = (pod: PodReport): string => describeWorkload(workloadOfEntry(pod));
 
 function notStuckSection(pods: readonly PodReport[]): Section[] {
   const lines = [...groupBy(pods, (pod) => pod.summary)].map(
@@ -75,8 +76,8 @@ function answerSections(report: Report, wide: boolean): Section[] {
   if (wide) return [...triage, ...fullAnswers(pods, report, wide)];
   const stuck = pods.filter((pod) => !isFine(pod));
   // A workload's entry has said how many of its pods are ready.
-  const told = new Set(stuck.filter(({ kind }) => kind).map(titleOf));
-  const others = pods.filter((pod) => isFine(pod) && !(pod.verdict === 'running' && told.has(titleOf(pod))));
+  const counted = new Set(stuck.filter(({ kind }) => kind).map(titleOf));
+  const others = pods.filter((pod) => isFine(pod) && !(pod.verdict === 'running' && counted.has(titleOf(pod))));
   return [...(triage.length > 0 ? triage : fullAnswers(stuck, report, wide)), ...notStuckSection(others)];
 }
 
@@ -87,33 +88,3 @@ export const reportSections = (report: Report, wide: boolean): Section[] => [
   { blocks: prose(report.notes) },
   ...settlingSections(report),
 ];
-
-/** Just after a change, a scheduler that disagrees has only not tried the pod again yet. */
-const fitsNow = ({ verdict, causes }: PodReport): boolean =>
-  verdict === 'schedulable' || causes[0]?.code === 'SchedulerDisagrees';
-
-const isOnItsWay = (pod: PodReport): boolean => fitsNow(pod) || (pod.verdict === 'starting' && pod.waitHelps === true);
-
-/** A change of `key` is news. Ages in a summary move all the time, and are not. */
-function stateOf(pods: readonly PodReport[] = []): { key: string; text: string } {
-  const open = pods.filter(({ verdict }) => verdict !== 'running');
-  const stuck = open.filter((pod) => !isOnItsWay(pod));
-  const [first] = stuck;
-  if (open.length === 0) return { key: 'started', text: 'no pod is Pending' };
-  if (!first) return { key: 'moving', text: 'nothing blocks its pods now, and they are on their way' };
-  const which = first.kind ? '' : `${count(stuck.length, 'pod')} stuck: `;
-  const key = JSON.stringify([stuck.length, first.waitHelps, first.causes.map(({ code }) => code)]);
-  return { key, text: `${which}${first.summary}` };
-}
-
-/** What `--watch` says after its first answer: a line for each workload whose state has changed. */
-export function updateSections(previous: Report, report: Report): Section[] {
-  const [before, after] = [groupBy(previous.pods, titleOf), groupBy(report.pods, titleOf)];
-  const lines = unique([...before.keys(), ...after.keys()]).flatMap((name) => {
-    const [was, is] = [stateOf(before.get(name)), stateOf(after.get(name))];
-    // A rollout makes pod after pod, and each is on its way for a moment.
-    const isNews = was.key !== is.key && !(was.key === 'started' && is.key === 'moving');
-    return isNews ? `${report.time.slice(11, 19)} ${name}: ${is.text}.` : [];
-  });
-  return [{ blocks: prose(lines) }];
-}

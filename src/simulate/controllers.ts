@@ -6,9 +6,10 @@ import { revisionOf } from '../model/owners.js';
 import { asSimulated, hasCondition, isPlaced, isReady, isSimulated, isTerminating } from '../model/pods.js';
 import { hasLabels } from '../model/selectors.js';
 import { ANNOTATION } from '../model/well-known.js';
-import { projectSelector } from './admission.js';
+import { isHealthy } from './budgets.js';
 import { controlledBy, memberName, ordinalOf, pinnedNode, replicasOf, wantsDaemonPod } from './controller-pods.js';
-import { isHealthy } from './drain.js';
+import { projectSelector } from './platform.js';
+import type { Progress } from './progress.js';
 import {
   atCurrentRevision,
   inPods,
@@ -20,7 +21,7 @@ import {
   wantedRevision,
 } from './revisions.js';
 import type { Scenario } from './scenario.js';
-import type { Progress, Simulation } from './simulation.js';
+import type { Simulation } from './simulation.js';
 
 /** Takes one step toward what the workload asks for. It is called again whenever one of its pods changes. */
 type Controller<W extends Workload> = (

@@ -4,7 +4,7 @@ import { controllerOf, priorityOf } from '../model/pods.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { isAboutOtherPods } from '../predicates/blockers.js';
 import { prepareFilters } from '../predicates/index.js';
-import { budgetsOf } from './drain.js';
+import { budgetsOf } from './budgets.js';
 
 const NODES_COMPARED = 10;
 

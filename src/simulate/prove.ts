@@ -5,8 +5,8 @@ import type { Pod, Workload } from '../model/kube/index.js';
 import { idOf, workloadId } from '../model/owners.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { pastedKinds } from '../model/unprinted.js';
+import { goesDown, isStranded, podsLacking } from './progress.js';
 import { simulate, type Outcome, type Run, type RunOptions, type Watched, type WorkloadOutcome } from './run.js';
-import type { Progress } from './simulation.js';
 
 /** Whom some edits hurt. */
 export interface Harm {
@@ -29,16 +29,6 @@ export interface Proof {
   /** How a workload of the goal ends. */
   of(object: Pod | Workload): WorkloadOutcome | undefined;
 }
-
-/** The pods that a workload wants and that do not run: not made, without a node, not updated, or without their volume. */
-export const podsLacking = (progress: Progress | undefined): number =>
-  progress ? progress.detached + Math.max(progress.waiting, progress.wanted - progress.placed + progress.outdated) : 0;
-
-export const isStranded = ({ placed, before, wanted }: Progress): boolean => placed < Math.min(before.placed, wanted);
-
-/** A Job serves nobody. */
-export const goesDown = ({ workload: { kind }, before, fewestReady }: Progress): boolean =>
-  before.ready > 0 && fewestReady === 0 && kind !== 'Job' && kind !== 'CronJob';
 
 function harmOf({ workloads }: Outcome): Harm {
   const all = [...workloads.values()];

@@ -16,14 +16,15 @@ import {
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { usesDevices } from '../predicates/dynamic-resources/claims.js';
 import { prepareFilters } from '../predicates/index.js';
-import { getsOwnNode, ownNodeFor } from './admission.js';
 import { ClusterState, gainsByPlacements, hasTopologyRules } from './cluster-state.js';
 import { pinnedNode } from './controller-pods.js';
+import { getsOwnNode, ownNodeFor } from './fargate.js';
 import type { NodesOnDemand } from './new-nodes.js';
 import { NodeOrder, OpenedNodes } from './node-order.js';
 import { chooseVictims } from './preemption.js';
+import type { Progress } from './progress.js';
 import type { Scenario } from './scenario.js';
-import { POD_PLACED, type Progress, type Simulation } from './simulation.js';
+import { POD_PLACED, type Simulation } from './simulation.js';
 
 /** A pod that cannot take room back by preemption may lose it to one of any priority. */
 const canPreempt = ({ spec }: Pod): boolean => spec.preemptionPolicy !== 'Never' && !spec.resourceClaims?.length;

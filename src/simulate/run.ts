@@ -10,9 +10,10 @@ import type { ClusterState } from './cluster-state.js';
 import { runControllers } from './controllers.js';
 import { Drain, type Holdout } from './drain.js';
 import type { NodesOnDemand } from './new-nodes.js';
+import type { Progress } from './progress.js';
 import { placeInSet, Queue } from './queue.js';
 import { scenarioOf, sizesIn, type Scenario } from './scenario.js';
-import { ANY_NODE, Simulation, workloadsAt, type Progress } from './simulation.js';
+import { ANY_NODE, Simulation, workloadsAt } from './simulation.js';
 
 /** What the question is about. These pods are tried on every node, and both first and last among their equals. */
 export type Watched = readonly (Pod | Workload)[];

@@ -9,58 +9,12 @@ import { reserve, unreserve } from '../predicates/index.js';
 import { attachmentHolder, createClaims } from './binder.js';
 import { ClusterState } from './cluster-state.js';
 import { asKubeletSees, pinnedNode, siblingOf, type PodIdentity } from './controller-pods.js';
+import { countsOf, type Progress } from './progress.js';
 import { charged, podCharge } from './quota.js';
-import { admissionDoubt, admissionRefusal, ongoingRefusal, selfApprovingWorkloads, startObstacle } from './refusals.js';
+import { admissionDoubt, admissionRefusal, ongoingRefusal, startObstacle } from './refusals.js';
 import { wantedRevision } from './revisions.js';
 import { asCharged, nextPodOf } from './successor.js';
-
-/** Terminating pods are not counted. */
-export interface PodCounts {
-  placed: number;
-  waiting: number;
-  ready: number;
-}
-
-/** How one workload has fared so far. */
-export interface Progress extends PodCounts {
-  workload: WorkloadName;
-  before: PodCounts;
-  wanted: number;
-  /** The least of `ready` at any moment. */
-  fewestReady: number;
-  /** Running pods that an update has yet to replace. */
-  outdated: number;
-  /** Pods with a node that do not start: their volume is attached to another, or they meet the `obstacle`. */
-  detached: number;
-  /** Why its new pods would start on no node. */
-  obstacle?: string;
-  /** Why admission may refuse its new pods, though the replay let them in. */
-  doubt?: string;
-  /** A pod of it could not be foreseen, or judged on a node. */
-  unchecked: boolean;
-  preempted: Pod[];
-  /** For a watched workload: every node that its first pod could have gone to, and those that later ones did. */
-  landings: Set<string>;
-  /** Its first pod to be placed, or the last that was refused, with the cluster as that pod found it. */
-  attempt?: Attempt;
-}
-
-export interface Attempt {
-  pod: Pod;
-  snapshot: Snapshot;
-  refusal?: string;
-}
-
-function countsOf(pods: readonly Pod[]): PodCounts {
-  const counts = { placed: 0, waiting: 0, ready: 0 };
-  for (const pod of pods) {
-    if (isTerminating(pod)) continue;
-    if (isPlaced(pod)) counts.placed++;
-    else counts.waiting++;
-    if (isReady(pod)) counts.ready++;
-  }
-  return counts;
-}
+import { selfApprovingWorkloads } from './webhooks.js';
 
 /** In `Simulation.changes`, beside the names of nodes that have more to offer. */
 export const ANY_NODE = '*';

@@ -8,8 +8,9 @@ import { fingerprint, isSame } from '../model/patch.js';
 import { containersOf, controllerOf, DEFAULT_SCHEDULER, isSimulated, isSlim } from '../model/pods.js';
 import { amountsIn } from '../model/requests.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { likeNeighbour, unmergeLabelKeys } from './admission.js';
+import { unmergeLabelKeys } from './admission.js';
 import { pinnedNode, podFromTemplate, relabelled } from './controller-pods.js';
+import { likeNeighbour } from './platform.js';
 import { isOutdated } from './revisions.js';
 
 const sameResources = ({ resources: a }: Container, { resources: b }: Container): boolean =>

@@ -11,11 +11,11 @@ import { claimsOf } from '../model/storage.js';
 import { admit } from './admission.js';
 import { bindAtOnce } from './binder.js';
 import { podFromTemplate } from './controller-pods.js';
-import { podsLacking, prove, type Proof } from './prove.js';
+import { podsLacking, type Attempt, type Progress } from './progress.js';
+import { prove, type Proof } from './prove.js';
 import { charged, claimCharge } from './quota.js';
 import { claimRefusal } from './refusals.js';
 import type { Outcome, Run } from './run.js';
-import type { Attempt, Progress } from './simulation.js';
 
 export type Deployable = Pod | Workload;
 

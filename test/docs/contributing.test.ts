@@ -3,7 +3,7 @@ import { transformSync } from 'esbuild';
 import { rejectionsOf } from '../../src/explain/case.js';
 import { defineCauses } from '../../src/explain/finding.js';
 import { explainAlike } from '../../src/explain/placement/context.js';
-import { poolTaints } from '../../src/explain/placement/node-state.js';
+import { poolTaints } from '../../src/explain/placement/taints.js';
 import { PLACEMENT_STAGE } from '../../src/explain/registry.js';
 import { isNodeReady } from '../../src/knowledge/node-life.js';
 import { COST } from '../../src/model/edit.js';

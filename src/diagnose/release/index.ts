@@ -1,24 +1,18 @@
 // Answers for manifests that are not applied yet. They are one release, and are judged together.
 import type { Source } from '../../cluster/source.js';
-import { roomFor } from '../../drain/forecast.js';
-import { awaitsNode } from '../../explain/case.js';
 import { NOT_TRIED_CAUSES } from '../../explain/explanation.js';
 import { knownOperator } from '../../knowledge/owners.js';
 import { present, unique } from '../../model/collections.js';
 import { Failure } from '../../model/failure.js';
-import { KINDS, namesOf, namespaceOf, qualifiedName } from '../../model/kinds.js';
+import { KINDS, namesOf, namespaceOf } from '../../model/kinds.js';
 import type { KubeObject, Workload } from '../../model/kube/index.js';
-import { describeWorkload, idOf, liveVersionOf, workloadId, workloadOf } from '../../model/owners.js';
-import type { WorkloadName } from '../../model/pod-report.js';
+import { describeWorkload, idOf, liveVersionOf } from '../../model/owners.js';
 import { controllerOf } from '../../model/pods.js';
-import { count, listOf } from '../../model/prose.js';
+import { listOf } from '../../model/prose.js';
 import type { Release, Untried } from '../../model/release.js';
 import { covers, type Need, type Read, type Snapshot } from '../../model/snapshot.js';
-import { isStranded } from '../../simulate/prove.js';
 import { admissionNeeds, startNeeds } from '../../simulate/refusals.js';
-import type { Run, WorkloadOutcome } from '../../simulate/run.js';
-import { isDeployable, type Deployed } from '../../simulate/what-if.js';
-import { oneOfEachShape } from '../alike.js';
+import { isDeployable } from '../../simulate/what-if.js';
 import type { Answer } from '../answer.js';
 import { named, ownerNeeds, replayNeeds } from '../needs.js';
 import { analyse, type Scope } from '../query.js';
@@ -26,48 +20,11 @@ import { Reader } from '../reader.js';
 import { prepare, type Survey } from '../survey.js';
 import { failedRead, gapNote, isMadeUp, narrowedPods } from '../unread.js';
 import { answerDeployed, sampleNeeds, sketchOf, whatIfNeeds, type Trial } from '../what-if.js';
-import { beyondQuota, countNeeds, judgeUpdate, type Untold } from './refused-objects.js';
+import { effectsOf, preemptedBy } from './effects.js';
+import { beyondQuota, countNeeds, judgeUpdate, type Unreplayed } from './refused-objects.js';
 import { dependencyNeeds, replayStages, stagesOf, withDependencies, type Stage, type StageOutcome } from './stages.js';
 
-// What a release does to workloads that are no part of it.
-
-const isOwn = (id: string, release: readonly Deployed[]): boolean =>
-  release.some(({ manifest, run }) => workloadId(manifest, run.snapshot) === id);
-
-export const preemptedBy = (release: readonly Deployed[]): WorkloadOutcome[] =>
-  [...(release[0]?.outcome.workloads ?? [])].flatMap(([id, its]) =>
-    its.preempted[0] && !isOwn(id, release) ? its : [],
-  );
-
-function preemptionNote(outcome: WorkloadOutcome, runs: readonly Run[]): string {
-  const { workload, preempted, before, placed, best, unchecked } = outcome;
-  const isCertain = runs.every(({ progress }) => progress.get(idOf(workload))?.preempted.length);
-  const evicts = `The release ${isCertain ? 'would' : 'may'} preempt`;
-  if (workload.kind === 'Pod') return `${evicts} ${describeWorkload(workload)}, which nothing makes again.`;
-  const left = `${best.placed > placed ? 'may be' : 'is'} left with ${placed} of ${count(before.placed, 'pod')} on nodes`;
-  const fate = unchecked ? 'may not find other room' : isStranded(outcome) ? left : 'finds other room';
-  return `${evicts} ${listOf(preempted.map(qualifiedName))} of ${describeWorkload(workload)}, which ${fate}.`;
-}
-
-/** The workloads with a pod that waits now, and for which there is room only until the release takes it. */
-function crowdedOut({ deployed, start }: StageOutcome): WorkloadName[] {
-  const after = deployed[0]?.run.snapshot ?? start;
-  const waiting = start.list('Pod').filter((pod) => awaitsNode(pod) && !liveVersionOf(pod, after)?.spec.nodeName);
-  return oneOfEachShape(waiting.filter((pod) => !isOwn(workloadId(pod, start), deployed)))
-    .filter((pod) => roomFor(pod, start, 1) > 0 && roomFor(pod, after, 1) === 0)
-    .map((pod) => workloadOf(pod, start));
-}
-
-export function effectsOf(stage: StageOutcome): { displaces: string[]; notes: string[] } {
-  const [hit, crowded] = [preemptedBy(stage.deployed), crowdedOut(stage)];
-  const losers = hit.filter(({ placed, before }) => placed < before.placed).map(({ workload }) => workload);
-  const notes = hit.map((outcome) => preemptionNote(outcome, stage.deployed[0]?.outcome.runs ?? []));
-  const names = listOf(unique(crowded.map(describeWorkload)));
-  if (names) notes.push(`The release may crowd out ${names}: a pod waits there now that fits only without it.`);
-  return { displaces: [...losers, ...crowded].map(idOf), notes };
-}
-
-function withoutTrial(entry: Untold): Answer {
+function withoutTrial(entry: Unreplayed): Answer {
   const finding = NOT_TRIED_CAUSES.NotTried({ headline: entry.summary, culprit: entry.summary });
   const causes = [{ code: finding.code, message: entry.summary }];
   const waitHelps = entry.verdict === 'blocked' ? false : null;
@@ -77,7 +34,7 @@ function withoutTrial(entry: Untold): Answer {
 const mayMakePods = (object: Untried): boolean =>
   object.why !== 'custom' || knownOperator(object).resources !== undefined;
 
-function untriedEntry({ place, why, apiVersion, ...identity }: Untried): Untold {
+function untriedEntry({ place, why, apiVersion, ...identity }: Untried): Unreplayed {
   const unknown = `how a ${identity.kind} of ${apiVersion} makes its pods is not known. Once it is applied, ask about it by name`;
   const reason = typeof why === 'object' ? why.unknownKind : unknown;
   const summary = `${place}: ${identity.kind === 'SnapshotInfo' ? 'this is a saved file: pass it to --from' : reason}`;
@@ -167,8 +124,8 @@ export async function surveyRelease(written: Release, scope: Scope, source: Sour
   // A hook is deleted before it is made again.
   const rulings = release.objects.map((object) => !release.hooks.has(object) && judgeUpdate(object, basis));
   const objects = release.objects.filter((_, at) => !rulings[at]);
-  const { stages, standing, idle, occasion } = stagesOf(objects, release, basis);
-  const whole = withDependencies(standing, basis);
+  const { stages, supporting, idle, occasion } = stagesOf(objects, release, basis);
+  const whole = withDependencies(supporting, basis);
   await prepare(objects.filter(isDeployable).map(sketchOf), scope, whole);
   const replayOn = (snapshot: Snapshot) =>
     analyse(scope, 'Replaying the manifests', () => replayStages(stages, release, snapshot));
@@ -182,10 +139,10 @@ export async function surveyRelease(written: Release, scope: Scope, source: Sour
   const search = () => outcomes.flatMap((outcome) => trialsOf(outcome, release, scope));
   const tried = await analyse(scope, 'Searching for causes and fixes', search);
 
-  const untold = [...present(rulings), ...beyondQuota(release, basis, whole)];
+  const unreplayed = [...present(rulings), ...beyondQuota(release, basis, whole)];
   const unjudged = [
     ...tried.filter(({ report, isRisk }) => report.verdict === 'unknown' && !isRisk).map(({ report }) => report),
-    ...untold.filter(({ verdict }) => verdict === 'unknown'),
+    ...unreplayed.filter(({ verdict }) => verdict === 'unknown'),
     ...untried.filter(({ why }) => typeof why === 'string'),
   ].map(({ kind = 'Pod', namespace, name }) => ({ kind, namespace, name }));
   const [needs, gaps] = [ownNeeds(snapshot), [...outcomes.flatMap(gapsIn), ...narrowedPods(snapshot)]];
@@ -197,7 +154,7 @@ export async function surveyRelease(written: Release, scope: Scope, source: Sour
   return {
     snapshot,
     needs,
-    answers: [...tried, ...[...untold, ...untried.map(untriedEntry)].map(withoutTrial)],
+    answers: [...tried, ...[...unreplayed, ...untried.map(untriedEntry)].map(withoutTrial)],
     displaces: unique(effects.flatMap(({ displaces }) => displaces)).sort(),
     unchecked: unique([...unread, ...unjudged.map(idOf)]),
     notes: present([

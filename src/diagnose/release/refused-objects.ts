@@ -78,9 +78,9 @@ function immutableChanges(manifest: KubeObject, live: KubeObject): string[] {
 }
 
 /** An object that is not replayed, and why. */
-export type Untold = Pick<PodReport, 'namespace' | 'name' | 'verdict' | 'summary'> & { kind: string };
+export type Unreplayed = Pick<PodReport, 'namespace' | 'name' | 'verdict' | 'summary'> & { kind: string };
 
-type Ruling = Pick<Untold, 'verdict' | 'summary'>;
+type Ruling = Pick<Unreplayed, 'verdict' | 'summary'>;
 
 const refused = (reason: string | undefined): Ruling | undefined =>
   reason === undefined ? undefined : { verdict: 'blocked', summary: `the API server would refuse it, since ${reason}` };
@@ -107,7 +107,7 @@ function rulingOn(object: KubeObject, live: KubeObject, snapshot: Snapshot): Rul
 }
 
 /** Undefined if the object is to be replayed. */
-export function judgeUpdate(object: KubeObject, snapshot: Snapshot): Untold | undefined {
+export function judgeUpdate(object: KubeObject, snapshot: Snapshot): Unreplayed | undefined {
   const live = liveVersionOf(object, snapshot);
   const ruling = live && rulingOn(object, live, snapshot);
   return ruling && { kind: object.kind, namespace: namespaceOf(object), name: object.metadata.name, ...ruling };
@@ -135,8 +135,8 @@ export function* countNeeds(release: Release, snapshot: Snapshot): Generator<Nee
 }
 
 /** The objects for which a quota has no room, but for pods and the claims that they mount: the replay makes those. */
-export function beyondQuota(release: Release, snapshot: Snapshot, start: Snapshot): Untold[] {
-  const found: Untold[] = [];
+export function beyondQuota(release: Release, snapshot: Snapshot, start: Snapshot): Unreplayed[] {
+  const found: Unreplayed[] = [];
   // Of Secrets and custom resources it is not known which exist, only how many.
   let [atLeast, atMost] = [start, start];
   for (const one of countedWithChildren(release, start)) {

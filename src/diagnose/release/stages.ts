@@ -22,7 +22,7 @@ export interface Stage {
   dependencies: readonly KubeObject[];
 }
 
-/** `idle` are the hooks of other occasions, such as a test or an uninstall. */
+/** `supporting` are the objects that make no pods. `idle` are the hooks of other occasions, such as a test or an uninstall. */
 export function stagesOf(objects: readonly KubeObject[], { hooks, objects: written }: Release, snapshot: Snapshot) {
   const isUpgrade = written.some((one) => isDeployable(one) && !hooks.has(one) && liveVersionOf(one, snapshot));
   const hooksAt = (time: 'pre' | 'post'): KubeObject[] =>
@@ -31,7 +31,7 @@ export function stagesOf(objects: readonly KubeObject[], { hooks, objects: writt
   const plain = objects.filter((object) => !hooks.get(object)?.events.length);
   const finishes = (object: KubeObject): object is Job | Pod => object.kind === 'Job' || object.kind === 'Pod';
   const main = [...plain, ...unique([...early, ...late]).filter((object) => !finishes(object))].filter(isDeployable);
-  const standing = [...early, ...plain].filter((object) => !isDeployable(object));
+  const supporting = [...early, ...plain].filter((object) => !isDeployable(object));
   const weightOf = (object: KubeObject): number => hooks.get(object)?.weight ?? 0;
   const alone = (when: Stage['when'], subject: Deployable, there: KubeObject[], phase: KubeObject[]): Stage => {
     const earlier = phase.filter((object) => !isDeployable(object) && weightOf(object) <= weightOf(subject));
@@ -41,11 +41,11 @@ export function stagesOf(objects: readonly KubeObject[], { hooks, objects: writt
   const last = [...late.filter(finishes), ...main.filter(({ kind }) => kind === 'CronJob')];
   const stages: Stage[] = [
     ...early.filter(finishes).map((hook) => alone('before', hook, [], early)),
-    { when: 'with', subjects: main.filter(({ kind }) => kind !== 'CronJob'), dependencies: standing },
-    ...last.map((subject) => alone('after', subject, standing, late)),
+    { when: 'with', subjects: main.filter(({ kind }) => kind !== 'CronJob'), dependencies: supporting },
+    ...last.map((subject) => alone('after', subject, supporting, late)),
   ];
   const idle = objects.filter(isDeployable).filter((one) => !stages.some(({ subjects }) => subjects.includes(one)));
-  return { stages, standing, idle, occasion: isUpgrade ? 'an upgrade' : 'a first install' };
+  return { stages, supporting, idle, occasion: isUpgrade ? 'an upgrade' : 'a first install' };
 }
 
 function replicaGroups(namespace: string, snapshot: Snapshot): [Pod, ...Pod[]][] {

@@ -20,9 +20,9 @@ import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.j
 import type { Need } from '../../model/snapshot.js';
 import { POD_SECURITY_ENFORCE as ENFORCE } from '../../model/well-known.js';
 import { lastFailure } from '../../model/workload-status.js';
+import type { Attempt } from '../../simulate/progress.js';
 import { podCharge, quotaExcess, resourceOf } from '../../simulate/quota.js';
 import { missingReferences } from '../../simulate/refusals.js';
-import type { Attempt } from '../../simulate/simulation.js';
 import { culpritOf, defineCauses, type Finding } from '../finding.js';
 import { quote, says } from '../wording.js';
 import { RETRY_NOTE, wantedBy, type RefusedWorkload, type ShortWorkload } from './shortfall.js';

@@ -5,7 +5,7 @@ import type { MutatingWebhookConfiguration, ValidatingWebhookConfiguration, Webh
 import { templateOf } from '../../model/owners.js';
 import { hasLabels } from '../../model/selectors.js';
 import { all, type Need } from '../../model/snapshot.js';
-import { WEBHOOK_CONFIGURATIONS } from '../../simulate/refusals.js';
+import { WEBHOOK_CONFIGURATIONS } from '../../simulate/webhooks.js';
 import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { backendsOf, describeBackends, serviceNeeds, type Backends } from '../ties/backends.js';
 import { says } from '../wording.js';

@@ -11,10 +11,11 @@ import { stuckDetails, stuckPodOf, TERMINATION_CAUSES, type StuckPod } from '../
 import { describePort } from '../wording.js';
 import { explainAlike, type PlacementContext } from './context.js';
 import { wantedNode } from './node-count.js';
-import { nodeState, poolTaints } from './node-state.js';
+import { nodeState } from './node-state.js';
 import { hostPorts } from './ports.js';
 import { requestOrigins } from './requests.js';
 import { spread } from './spread.js';
+import { poolTaints } from './taints.js';
 
 export const placementContextOf = (podCase: Case, meant: readonly NodeVerdict[]): PlacementContext => ({
   ...podCase,

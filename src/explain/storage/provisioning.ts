@@ -16,7 +16,7 @@ import { describeAmount } from '../../model/quantity.js';
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { waitsForConsumer } from '../../model/storage.js';
 import { ANNOTATION } from '../../model/well-known.js';
-import { obstacleFor } from '../../simulate/binder.js';
+import { obstacleFor } from '../../simulate/provisioner.js';
 import { claimRejections, nodesOf, type Case } from '../case.js';
 import { culpritOf, defineCauses, type Finding } from '../finding.js';
 import { heardIn, type Debt } from '../ties/debt.js';

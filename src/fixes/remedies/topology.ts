@@ -14,7 +14,7 @@ import type { BlockerOf } from '../../predicates/blockers.js';
 import { unmergeLabelKeys } from '../../simulate/admission.js';
 import { gradual, oldPodsOf, type Context, type Remedy } from '../draft.js';
 import { provenLabelStep } from './nodes.js';
-import { strategySteps } from './room.js';
+import { strategySteps } from './rollout.js';
 
 type Side = 'podAffinity' | 'podAntiAffinity';
 

@@ -10,7 +10,7 @@ import { count, listOf } from '../../model/prose.js';
 import type { Fix, NodeCopies, PodReport } from '../../model/report.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { attachmentHolder } from '../../simulate/binder.js';
-import { goesDown, isStranded } from '../../simulate/prove.js';
+import { goesDown, isStranded } from '../../simulate/progress.js';
 import type { WorkloadOutcome } from '../../simulate/run.js';
 import { does, type Candidate, type Goal } from '../judge.js';
 import { undoOf } from '../undo.js';

@@ -1,0 +1,63 @@
+// How a workload fares in a replay, counted in pods.
+import type { Pod } from '../model/kube/index.js';
+import type { WorkloadName } from '../model/pod-report.js';
+import { isPlaced, isReady, isTerminating } from '../model/pods.js';
+import type { Snapshot } from '../model/snapshot.js';
+
+/** Terminating pods are not counted. */
+export interface PodCounts {
+  placed: number;
+  waiting: number;
+  ready: number;
+}
+
+/** How one workload has fared so far. */
+export interface Progress extends PodCounts {
+  workload: WorkloadName;
+  before: PodCounts;
+  wanted: number;
+  /** The least of `ready` at any moment. */
+  fewestReady: number;
+  /** Running pods that an update has yet to replace. */
+  outdated: number;
+  /** Pods with a node that do not start: their volume is attached to another, or they meet the `obstacle`. */
+  detached: number;
+  /** Why its new pods would start on no node. */
+  obstacle?: string;
+  /** Why admission may refuse its new pods, though the replay let them in. */
+  doubt?: string;
+  /** A pod of it could not be foreseen, or judged on a node. */
+  unchecked: boolean;
+  preempted: Pod[];
+  /** For a watched workload: every node that its first pod could have gone to, and those that later ones did. */
+  landings: Set<string>;
+  /** Its first pod to be placed, or the last that was refused, with the cluster as that pod found it. */
+  attempt?: Attempt;
+}
+
+export interface Attempt {
+  pod: Pod;
+  snapshot: Snapshot;
+  refusal?: string;
+}
+
+export function countsOf(pods: readonly Pod[]): PodCounts {
+  const counts = { placed: 0, waiting: 0, ready: 0 };
+  for (const pod of pods) {
+    if (isTerminating(pod)) continue;
+    if (isPlaced(pod)) counts.placed++;
+    else counts.waiting++;
+    if (isReady(pod)) counts.ready++;
+  }
+  return counts;
+}
+
+/** The pods that a workload wants and that do not run: not made, without a node, not updated, or without their volume. */
+export const podsLacking = (progress: Progress | undefined): number =>
+  progress ? progress.detached + Math.max(progress.waiting, progress.wanted - progress.placed + progress.outdated) : 0;
+
+export const isStranded = ({ placed, before, wanted }: Progress): boolean => placed < Math.min(before.placed, wanted);
+
+/** A Job serves nobody. */
+export const goesDown = ({ workload: { kind }, before, fewestReady }: Progress): boolean =>
+  before.ready > 0 && fewestReady === 0 && kind !== 'Job' && kind !== 'CronJob';
