@@ -8,7 +8,7 @@ import { HOSTNAME } from '../model/well-known.js';
 import type { Blocker, BlockerOf, PlacementBlocker, UnmetRequirement } from '../predicates/blockers.js';
 import { freeOf, holdersOf, nodesOf, pinOf, type Alike, type Rejection } from './case.js';
 import { describeDeviceBlocker } from './devices/describe.js';
-import { describeVolumeBlocker } from './storage/topology.js';
+import { describeVolumeBlocker } from './storage/blockers.js';
 import { describePort, describeRange, describeValues, namePodsIn } from './wording.js';
 
 type PlacementReason = PlacementBlocker['reason'];

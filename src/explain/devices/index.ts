@@ -5,12 +5,13 @@ import type { NodeInfo } from '../../model/snapshot.js';
 import type { UncheckedReason } from '../../predicates/dynamic-resources/allocation.js';
 import { deviceClaimsOf, usesDevices } from '../../predicates/dynamic-resources/claims.js';
 import { assessDevices } from '../../predicates/dynamic-resources/index.js';
-import { isOpen, nodesOf, rejectionsOf, type Case } from '../case.js';
+import { alikeRejections, isOpen, nodesOf, rejectionsOf, type Case } from '../case.js';
 import type { Detector, Finding } from '../finding.js';
 import type { PlacementContext } from '../placement/context.js';
 import { nameNodes, says } from '../wording.js';
 import { bindingFinding, claimElsewhere, claimFault } from './claims.js';
-import { DEVICE_CAUSES, GUARD_SELECTOR, supplyFindings } from './supply.js';
+import { conflictFinding, errorFinding, GUARD_SELECTOR } from './conflicts.js';
+import { DEVICE_CAUSES, isRejectedForDevices, shortageFinding } from './supply.js';
 
 const RULE = 'DynamicResources';
 
@@ -42,6 +43,21 @@ function uncheckedFinding(undecided: readonly NodeInfo[], { pod, snapshot }: Cas
     );
   const headline = 'the allocation of its devices cannot be replayed';
   return DEVICE_CAUSES.DevicesUnchecked({ headline, culprit, evidence, waitHelps: null });
+}
+
+function supplyFindings(context: PlacementContext): Finding[] {
+  const { pod, meant, verdicts } = context;
+  // Where a node has the devices, what keeps the pod off that node is the cause, not that others have none.
+  if (!meant.every(isRejectedForDevices)) return [];
+  const [erring] = rejectionsOf(meant, 'deviceError');
+  if (erring) return [errorFinding(erring.blocker.error, pod)];
+  const [conflict] = rejectionsOf(meant, 'devicesConflict');
+  if (conflict) return [conflictFinding(conflict, pod)];
+  const intended = new Set(meant);
+  const others = verdicts.filter((verdict) => !intended.has(verdict));
+  const byRequest = alikeRejections(meant, 'devicesLacking', ({ demand, request }) => `${demand.name}/${request.name}`);
+  const everywhere = byRequest.filter(({ length }) => length === meant.length);
+  return (everywhere.length > 0 ? everywhere : byRequest).map((alike) => shortageFinding(alike, others, context));
 }
 
 function deviceFindings(context: PlacementContext): Finding[] {

@@ -1,13 +1,10 @@
-// Causes that lie with the devices: none is published or selected, too few are free, or allocating them fails.
-import { present, sortBy, unique, type Sparse } from '../../model/collections.js';
-import type { Proposal } from '../../model/edit.js';
-import type { DeviceConstraint, DeviceWish, Pod } from '../../model/kube/index.js';
+// The causes that lie with the devices, and why one request finds too few: none is published, selected or free.
+import { present, sortBy, unique } from '../../model/collections.js';
+import type { DeviceWish } from '../../model/kube/index.js';
 import { count, listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { blockersOf, type NodeVerdict } from '../../predicates/blockers.js';
-import { constraintsOf, type AllocationError } from '../../predicates/dynamic-resources/allocation.js';
-import { MAX_DEVICES_PER_CLAIM, requestsOf } from '../../predicates/dynamic-resources/claims.js';
 import {
   capacityDeficit,
   counterDeficit,
@@ -18,29 +15,24 @@ import {
   type Holding,
   type Holdings,
 } from '../../predicates/dynamic-resources/holdings.js';
-import { splitName, type PublishedDevice } from '../../predicates/dynamic-resources/inventory.js';
-import { classSelectorsOf, wantsAll, type DeviceMatches } from '../../predicates/dynamic-resources/selectors.js';
-import { alikeRejections, nodesOf, rejectionsOf, type Alike, type Case, type Rejection } from '../case.js';
-import { defineCauses, type CauseDefinition, type Finding } from '../finding.js';
-import type { PlacementContext } from '../placement/context.js';
+import { classSelectorsOf, type DeviceMatches } from '../../predicates/dynamic-resources/selectors.js';
+import { nodesOf, type Alike, type Case, type Rejection } from '../case.js';
+import { defineCauses, type Finding } from '../finding.js';
 import type { Debt } from '../ties/debt.js';
 import { nameNodes } from '../wording.js';
+import { describeAlternatives, expressionsOf, quoteSelectors, valuesMentioned } from './attributes.js';
 import {
   changeRequest,
   checkDriver,
   checkPool,
-  describeAlternatives,
   describeDemand,
   describeDevice,
   describePool,
   describeTaints,
-  expressionsOf,
   missOf,
   nearestOption,
   nearness,
-  quoteSelectors,
   usersOf,
-  valuesMentioned,
 } from './describe.js';
 
 export const DEVICE_CAUSES = defineCauses('capacity', {
@@ -265,7 +257,7 @@ function taken({ wish, free, wanted, node, alike, snapshot, its, noun, where }: 
 const BY_MISS = { noneInClass, noneSelected, tooSmall, tooFew, unusable, tainted, taken };
 
 /** Why one request cannot be met on the nodes that come nearest. */
-function shortageFinding(rejections: Alike<'devicesLacking'>, others: readonly NodeVerdict[], podCase: Case) {
+export function shortageFinding(rejections: Alike<'devicesLacking'>, others: readonly NodeVerdict[], podCase: Case) {
   const miss = nearestMissOf(rejections, others, podCase);
   const { wish, request, options, better } = miss;
   const alternatives = `None of the ${options.length} alternatives of request ${request.name} can be met; this is the nearest.`;
@@ -274,93 +266,5 @@ function shortageFinding(rejections: Alike<'devicesLacking'>, others: readonly N
   return finding.adding({ evidence: [options.length > 1 && alternatives, elsewhere] });
 }
 
-const isRejectedForDevices = ({ blockers }: NodeVerdict): boolean =>
+export const isRejectedForDevices = ({ blockers }: NodeVerdict): boolean =>
   blockers.some(({ rule }) => rule === 'DynamicResources');
-
-const describeConstraint = ({ matchAttribute, distinctAttribute = '' }: DeviceConstraint): string =>
-  matchAttribute ? `the same ${matchAttribute}` : `a different ${distinctAttribute} each`;
-
-/** What limits the devices that can be had at once, other than their number. */
-function limitsOf(free: readonly PublishedDevice[]): Sparse<string> {
-  const sets = unique(free.flatMap(({ device }) => device.consumesCounters ?? []).map(({ counterSet }) => counterSet));
-  const shared = free.filter(({ device }) => device.allowMultipleAllocations).map(({ device }) => device.name);
-  return [
-    sets.length > 0 && `Partitions draw on the counters of ${listOf(sets)}, so not all can be had at once.`,
-    shared.length > 0 && `Requests can share ${listOf(shared)}, but only as far as the capacity goes.`,
-  ];
-}
-
-/** Each request could be met alone, but no node can meet them all at once. */
-function conflictFinding({ node, blocker: { demands, free } }: Rejection<'devicesConflict'>, pod: Pod): Finding {
-  const constrained = demands.find((demand) => constraintsOf(demand).length > 0);
-  const wanted = demands.flatMap(requestsOf).reduce((total, { exactly }) => total + (exactly?.count ?? 1), 0);
-  const supply = `${node.name} has ${count(free.length, 'free device')} that the requests accept`;
-  const culprit = `${demands[0]?.source ?? ''}/${demands[0]?.name ?? ''}`;
-  if (!constrained || wanted > free.length)
-    return DEVICE_CAUSES.TooFewDevices({
-      culprit,
-      headline: `no node has enough free devices for all the requests of its ${listOf(unique(demands.map(describeDemand)))} at once`,
-      evidence: () => [`They want ${wanted} or more in all; ${supply}.`, ...limitsOf(free)],
-      advice: { title: 'ask for fewer devices, free some, or add a node with more' },
-    });
-  const constraints = constraintsOf(constrained);
-  const ids = constraints.map((one) => splitName(one.matchAttribute ?? one.distinctAttribute ?? '', '')[1]);
-  const values = (): string => valuesMentioned(ids, free).join('; ') || 'no such attribute';
-  return DEVICE_CAUSES.DeviceConstraintUnmet({
-    culprit,
-    headline: `its ${describeDemand(constrained)} wants devices with ${listOf(constraints.map(describeConstraint))}, and no node has such a set free`,
-    evidence: () => [`${supply}, with ${values()}.`, ...limitsOf(free)],
-    advice: changeRequest('if it is not needed, drop the constraint', constrained, pod),
-  });
-}
-
-const ENDS_ATTEMPT = "That is an error, which ends the scheduler's attempt on all nodes, even those that would do.";
-
-export const GUARD_SELECTOR: Proposal = {
-  title: 'guard the selector, so that it reads only what every device has',
-  notes: ['For example: has(device.attributes["DOMAIN"].NAME) && …'],
-};
-
-/** What the scheduler takes for an error. */
-function errorFinding({ demand, wish, fault }: AllocationError, pod: Pod): Finding {
-  const its = `its ${describeDemand(demand)}`;
-  const error = (cause: CauseDefinition, headline: string, advice?: Proposal): Finding =>
-    cause({ culprit: `${demand.source}/${demand.name}`, headline, evidence: ENDS_ATTEMPT, advice });
-  switch (fault.kind) {
-    case 'attributeAbsent': {
-      const headline = `a selector for ${its} reads ${fault.absentAttribute}, which ${describeDevice(fault.device)} lacks`;
-      const evidence = () => [...quoteSelectors(wish), describeAlternatives(fault.absentAttribute, [fault.device])];
-      return error(DEVICE_CAUSES.DeviceSelectorFails, headline, GUARD_SELECTOR).adding({ evidence });
-    }
-    case 'poolFlawed': {
-      const headline = `${its} wants ${wantsAll(wish) ? 'all' : 'some'} of a node's devices, and ${describePool(fault.device)}`;
-      return error(DEVICE_CAUSES.DevicePoolUnusable, headline, checkPool(fault.device));
-    }
-    case 'constraintBroken': {
-      const headline = `${its} wants all of a node's devices, with ${describeConstraint(fault.constraint)}, and ${describeDevice(fault.device)} breaks that`;
-      const advice = changeRequest('ask for a count of devices, or drop the constraint', demand, pod);
-      return error(DEVICE_CAUSES.DeviceConstraintUnmet, headline, advice);
-    }
-    case 'tooMany': {
-      const headline = `${its} comes to ${fault.total} devices, and a claim can hold ${MAX_DEVICES_PER_CLAIM} at most`;
-      return error(DEVICE_CAUSES.TooFewDevices, headline, changeRequest('ask for fewer devices', demand, pod));
-    }
-    case 'selectorUnknown':
-      return error(DEVICE_CAUSES.DevicesUnchecked, `a selector for ${its} cannot be evaluated`);
-  }
-}
-
-export function supplyFindings(context: PlacementContext): Finding[] {
-  const { pod, meant, verdicts } = context;
-  // Where a node has the devices, what keeps the pod off that node is the cause, not that others have none.
-  if (!meant.every(isRejectedForDevices)) return [];
-  const [erring] = rejectionsOf(meant, 'deviceError');
-  if (erring) return [errorFinding(erring.blocker.error, pod)];
-  const [conflict] = rejectionsOf(meant, 'devicesConflict');
-  if (conflict) return [conflictFinding(conflict, pod)];
-  const intended = new Set(meant);
-  const others = verdicts.filter((verdict) => !intended.has(verdict));
-  const byRequest = alikeRejections(meant, 'devicesLacking', ({ demand, request }) => `${demand.name}/${request.name}`);
-  const everywhere = byRequest.filter(({ length }) => length === meant.length);
-  return (everywhere.length > 0 ? everywhere : byRequest).map((alike) => shortageFinding(alike, others, context));
-}

@@ -1,3 +1,4 @@
+// An init container that has not finished, and the Service that it may be waiting for.
 import { condense } from '../../events/condense.js';
 import { present, unique } from '../../model/collections.js';
 import { lastLogLines, listing, type Proposal } from '../../model/edit.js';
@@ -10,7 +11,7 @@ import type { Need, Snapshot } from '../../model/snapshot.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { backendsOf, describeBackends, serviceNeeds, type Backends } from '../ties/backends.js';
 import type { Debt } from '../ties/debt.js';
-import { lastWordsIn } from '../ties/pod-statements.js';
+import { lastWordsIn } from '../ties/logs.js';
 import { ageOf } from '../wording.js';
 import { eventsWith, inNamespace, type Start } from './start.js';
 

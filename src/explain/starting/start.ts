@@ -1,3 +1,4 @@
+// What the causes of a pod that has a node share.
 import { currentEvents } from '../../events/kubelet.js';
 import type { Edit, KubectlCall, Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';

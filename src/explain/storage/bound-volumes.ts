@@ -1,3 +1,4 @@
+// Why a volume that is bound already keeps the pod from the nodes that it was meant for.
 import { topologyKeysOn } from '../../knowledge/csi-nodes.js';
 import { driverOfVolume } from '../../knowledge/drivers.js';
 import { own, unique, type Some } from '../../model/collections.js';

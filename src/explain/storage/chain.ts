@@ -1,3 +1,4 @@
+// The links from a pod to its volumes, and what the causes about storage share.
 import { csiDriverOf } from '../../knowledge/drivers.js';
 import { uniqueBy } from '../../model/collections.js';
 import type { Edit, Proposal } from '../../model/edit.js';

@@ -1,30 +1,26 @@
-// Why no volume is made for a claim: its provisioner fails, is slow or absent, or can make none where the pod may run.
+// Why no volume is made for a claim: its provisioner fails, is slow, or is absent.
 import { condense } from '../../events/condense.js';
 import { provisioningHistory, type ProvisioningFailure } from '../../events/provisioner.js';
 import { isCsi, topologyKeysOn } from '../../knowledge/csi-nodes.js';
 import { isBlockDisk, looksLikeFileService } from '../../knowledge/drivers.js';
 import { interpret } from '../../knowledge/signatures/match.js';
 import { PROVISIONER, PROVISIONER_RETRIES } from '../../knowledge/signatures/storage.js';
-import { memoize, present, sortBy, type Sparse } from '../../model/collections.js';
-import { describing, type Edit } from '../../model/edit.js';
+import { memoize, present } from '../../model/collections.js';
+import { describing } from '../../model/edit.js';
 import { createdAt, lastSeen, reporterOf, timesSeen } from '../../model/history.js';
 import { namesOf, namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { Pod, StorageClass } from '../../model/kube/index.js';
 import { isPending } from '../../model/pods.js';
 import { count, describeDuration, listOf } from '../../model/prose.js';
-import { describeAmount } from '../../model/quantity.js';
-import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
+import type { Snapshot } from '../../model/snapshot.js';
 import { waitsForConsumer } from '../../model/storage.js';
-import { ANNOTATION } from '../../model/well-known.js';
-import { obstacleFor } from '../../simulate/provisioner.js';
-import { claimRejections, nodesOf, type Case } from '../case.js';
-import { culpritOf, defineCauses, type Finding } from '../finding.js';
+import type { Case } from '../case.js';
+import { defineCauses, type Finding } from '../finding.js';
 import { heardIn, type Debt } from '../ties/debt.js';
-import { REPEATS_WITHIN } from '../ties/pod-statements.js';
-import { ago, nameNodes, valuesOf } from '../wording.js';
-import { describeRequest, heldByClass, remakeClaim, type Chain, type StorageContext } from './chain.js';
-import { DRIVER_CAUSES, driverNotInstalled, driverNotOnNodes } from './node-plugin.js';
-import { describeNodesAt, siteOfClass, whyRejected, type VolumeSite } from './topology.js';
+import { REPEATS_WITHIN } from '../ties/logs.js';
+import { ago } from '../wording.js';
+import { describeRequest, heldByClass, remakeClaim, type Chain } from './chain.js';
+import { DRIVER_CAUSES, driverNotInstalled } from './node-plugin.js';
 
 export const PROVISIONING_CAUSES = defineCauses('storage', {
   /**
@@ -90,10 +86,10 @@ const USUAL_ANSWER = 2 * 60_000;
 const USUAL_PROVISIONING = 10 * 60_000;
 
 /** `Claim data (10Gi, class gp3)`. */
-const describeNeed = ({ name, claim, className }: Chain): string =>
+export const describeNeed = ({ name, claim, className }: Chain): string =>
   `Claim ${name} (${describeRequest(claim)}, class ${className})`;
 
-function quoteFailure({ event }: ProvisioningFailure, snapshot: Snapshot): string {
+export function quoteFailure({ event }: ProvisioningFailure, snapshot: Snapshot): string {
   const times = timesSeen(event) > 1 ? `${count(timesSeen(event), 'time')}, last ` : '';
   return `ProvisioningFailed (${times}${ago(lastSeen(event), snapshot)}): ${condense(event.message ?? '')}`;
 }
@@ -150,7 +146,7 @@ function unsupportedAccessMode(chain: Chain, snapshot: Snapshot, said = ''): Fin
 }
 
 /** The provisioner's last failure, of those that cannot be checked against the cluster's objects. */
-function reportedFailure(chain: Chain, snapshot: Snapshot, oldest = Infinity): Finding | undefined {
+export function reportedFailure(chain: Chain, snapshot: Snapshot, oldest = Infinity): Finding | undefined {
   const { name, className, provisioner: driver, selectedNode: node = 'any node' } = chain;
   const failure = provisioningHistory(chain.events).failures.find((it) => !isCheckable(it, chain, snapshot));
   if (!failure || snapshot.now - lastSeen(failure.event) >= oldest) return undefined;
@@ -169,7 +165,7 @@ function reportedFailure(chain: Chain, snapshot: Snapshot, oldest = Infinity): F
 }
 
 /** Set for a claim whose CSI driver is nowhere, and has never answered. */
-function absentDriver(chain: Chain, snapshot: Snapshot): Finding | undefined {
+export function absentDriver(chain: Chain, snapshot: Snapshot): Finding | undefined {
   const { provisioner, storageClass, events } = chain;
   if (!provisioner || !isCsi(provisioner, snapshot) || provisioningHistory(events).answered) return undefined;
   const finding = driverNotInstalled(provisioner, describeNeed(chain), snapshot, storageClass);
@@ -224,106 +220,3 @@ export const provisioningFinding = (chain: Chain, podCase: Case): Finding =>
   absentDriver(chain, podCase.snapshot) ??
   unsupportedAccessMode(chain, podCase.snapshot) ??
   waiting(chain, podCase);
-
-/** Set if the claim could be provisioned on none of the nodes. */
-function obstacleOnAll(chain: Chain, nodes: readonly NodeInfo[], snapshot: Snapshot): Finding | undefined {
-  const { name, claim, className, events } = chain;
-  const reasonOn = (node: NodeInfo): string => obstacleFor(claim, node, snapshot)?.reason ?? 'unchecked';
-  const [first] = nodes;
-  const obstacle = first && obstacleFor(claim, first, snapshot);
-  if (!obstacle || nodes.some((node) => reasonOn(node) === 'unchecked')) return undefined;
-  if (obstacle.reason !== 'topologyKeyNotReported') {
-    const without = nodes.filter((node) => reasonOn(node) === 'driverNotOnNode').map((node) => node.name);
-    const result = `claim ${name} of class ${className} can have no volume there`;
-    return (
-      absentDriver(chain, snapshot) ??
-      driverNotOnNodes(obstacle.driver, without, result, snapshot).with({ holdsPod: true })
-    );
-  }
-  const { driver, reportedKeys, unreportedKeys } = obstacle;
-  const failure = provisioningHistory(events).failures.find(({ kind }) => kind === 'topology');
-  const why = `The scheduler goes by all of a node's labels, the provisioner by the driver's keys alone, so claim ${name} gets no volume.`;
-  const title = `write the allowedTopologies of ${className} with ${listOf(reportedKeys, 3, 'or')}`;
-  return PROVISIONING_CAUSES.TopologyKeyNotReported({
-    ...heldByClass(chain),
-    headline: `StorageClass ${className} restricts its volumes by a key that its driver does not report`,
-    message: `The allowedTopologies of class ${className} use ${listOf(unreportedKeys)}, but on ${first.name} the driver ${driver} reports only ${listOf(reportedKeys)}.`,
-    evidence: [why, failure && quoteFailure(failure, snapshot)],
-    advice: { title, lastResort: true },
-  });
-}
-
-/** On the nodes that the pod could get. A provisioner that is out of room has given the claim back to the scheduler. */
-const expectedFailure = (chain: Chain, { snapshot, open, meant }: StorageContext): Finding | undefined =>
-  reportedFailure(chain, snapshot, REPEATS_WITHIN) ??
-  obstacleOnAll(chain, nodesOf(open.length > 0 ? open : meant), snapshot);
-
-function afterSelection(chain: Chain, selected: string, context: StorageContext): Sparse<Finding> {
-  const { snapshot, verdicts } = context;
-  const verdict = verdicts.find(({ node }) => node.name === selected);
-  const isGone = !snapshot.node(selected) && snapshot.knows('Node', undefined, selected);
-  const edits: Edit[] = [{ type: 'annotate', object: chain.claim, key: ANNOTATION.selectedNode }];
-  const stale = PROVISIONING_CAUSES.StaleSelectedNode({
-    rules: ['VolumeBinding'],
-    headline: `its claim is promised to node ${selected}, which ${isGone ? 'no longer exists' : 'cannot take the pod'}`,
-    message: `Claim ${chain.name} has no volume yet, and its annotation ${ANNOTATION.selectedNode} rules out every node but ${selected}.`,
-    evidence: () => verdict && [whyRejected([verdict])],
-    culprit: culpritOf(chain.claim),
-    advice: { title: 'let the scheduler choose again', edits, lastResort: true },
-  });
-  if (isGone) return [stale.with({ holdsPod: true }), expectedFailure(chain, context)];
-  const finding = (verdict && obstacleOnAll(chain, [verdict.node], snapshot)) ?? provisioningFinding(chain, context);
-  return verdict?.blockers.length ? [!finding.traits.awaitsProvisioner && finding, stale] : [finding];
-}
-
-function outsideTopologies(chain: Chain, site: VolumeSite, context: StorageContext): Finding | undefined {
-  const { name, className } = chain;
-  const excluded = new Set(nodesOf(claimRejections(context.verdicts, 'topologyNotAllowed', chain)));
-  const meant = nodesOf(context.meant).filter((node) => excluded.has(node));
-  if (meant.length === 0) return undefined;
-  const allowed = context.verdicts.filter(({ node }) => !excluded.has(node));
-  const isKeyAbsent = site.keys.some((key) => valuesOf(context.snapshot.nodes, key).length === 0);
-  const nowhere = isKeyAbsent ? 'under a label that no node has' : 'where there is no node';
-  return PROVISIONING_CAUSES.AllowedTopologiesExcludeNodes({
-    headline: `StorageClass ${className} makes volumes only ${allowed.length > 0 ? 'where no node can take the pod' : nowhere}`,
-    message: `Claim ${name} needs a new volume, and the allowedTopologies of ${className} require ${site.labels}.`,
-    evidence: () => [describeNodesAt(meant, site.failingKey(meant[0])), allowed.length > 0 && whyRejected(allowed)],
-    culprit: `StorageClass/${className}`,
-    advice: { title: `widen the allowedTopologies of ${className}, or add a node within them`, lastResort: true },
-  });
-}
-
-function noCapacity(chain: Chain, driver: string, { meant }: StorageContext): Finding | undefined {
-  const { claim, className } = chain;
-  const rejections = claimRejections(meant, 'noCapacity', chain);
-  const [best] = sortBy(rejections, ({ blocker }) => -(blocker.largest ?? -1n));
-  if (!best) return undefined;
-  const { largest } = best.blocker;
-  const most = largest === undefined ? '' : describeAmount('storage', largest);
-  const nodes = nameNodes(nodesOf(rejections));
-  const task = largest ? `add or free space behind class ${className}` : 'check the driver and its storage there';
-  const shrink = Boolean(largest) && remakeClaim(claim, `with at most ${most}, if that is enough`);
-  return PROVISIONING_CAUSES.InsufficientStorageCapacity({
-    rules: ['VolumeBinding'],
-    headline: most
-      ? `class ${className} has no room for its ${describeRequest(claim)} volume on ${nodes}`
-      : `${driver} reports no capacity for class ${className} on ${nodes}`,
-    message: most
-      ? `${describeNeed(chain)} must fit in one piece, and the most that ${driver} reports is ${most}, on ${best.node.name}.`
-      : `${describeNeed(chain)} needs a CSIStorageCapacity with room, because the CSIDriver sets storageCapacity.`,
-    culprit: `StorageClass/${className}`,
-    advice: [{ title: `have an administrator ${task}`, lastResort: true }, shrink],
-  });
-}
-
-/** For a claim whose volume is to be made once the pod has a node. */
-export function delayedVolume(chain: Chain, storageClass: StorageClass, context: StorageContext): Sparse<Finding> {
-  if (chain.selectedNode) return afterSelection(chain, chain.selectedNode, context);
-  const ahead = expectedFailure(chain, context);
-  if (context.open.length > 0) return [ahead];
-  const excluded = outsideTopologies(chain, siteOfClass(storageClass), context);
-  const full = noCapacity(chain, storageClass.provisioner, context);
-  // A key that the driver does not report is then a second fault of the same field, and one edit mends both.
-  if (excluded && ahead?.traits.inAllowedTopologies) return [excluded.adding({ evidence: ahead.message }), full];
-  return [excluded, full, ahead];
-}

@@ -1,3 +1,4 @@
+// What is still known where the scheduler blames a volume, and the storage could not be read.
 import type { ReasonKind } from '../../events/scheduler.js';
 import { present, unique } from '../../model/collections.js';
 import type { KubectlCall } from '../../model/edit.js';

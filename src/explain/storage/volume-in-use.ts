@@ -1,3 +1,4 @@
+// What keeps a sound volume from the pod: another pod has it, or the node can attach no more.
 import { timeOf } from '../../model/history.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';

@@ -20,7 +20,8 @@ import type { CauseSource } from '../../model/pod-report.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { attachmentsOf } from '../../model/storage.js';
 import { ageOf, quote } from '../wording.js';
-import { WEIGHT, type Claimant, type Creditor, type Statement } from './debt.js';
+import type { AnyObject, DebtCase } from './debt.js';
+import { WEIGHT, type Statement } from './statement.js';
 import { vendorWordsOf, type Role } from './ties.js';
 
 const MOST_DEPTH = 4;
@@ -47,7 +48,7 @@ const isChildOf = ({ kind, metadata }: CustomResource, { metadata: child }: Cust
   (child.ownerReferences ?? []).some((owner) => owner.kind === kind && owner.name === metadata.name);
 
 /** The custom resources that have a part in a debt, and what must be read for them. */
-export function trailOf({ debt, subject, snapshot }: Claimant) {
+export function trailOf({ debt, subject, snapshot }: DebtCase) {
   const { program = '', names = [], kinds = [], objects = [] } = debt;
   const all = snapshot.facts.customResources?.filter(({ faults }) => faults) ?? [];
   const [needs, missing]: [CustomNeed[], CustomRef[]] = [[], []];
@@ -91,7 +92,7 @@ export function trailOf({ debt, subject, snapshot }: Claimant) {
   return { needs, reached, missing, owners, vendorKinds };
 }
 
-type Speaker = Creditor & { apiVersion?: string };
+type Speaker = AnyObject & { apiVersion?: string };
 
 function reportOf(object: Speaker, says: string, weight: number, via: CauseSource['via'] = 'status'): Statement {
   const { apiVersion = '', kind, metadata } = object;
@@ -127,7 +128,7 @@ export const USUAL_REACTION = 60_000;
 /** More than a bare `phase=Failed`. */
 const isInWords = (fault: string): boolean => fault.includes(' ');
 
-function ofResource(resource: CustomResource, weight: number, { debt, snapshot }: Claimant): Statement[] {
+function ofResource(resource: CustomResource, weight: number, { debt, snapshot }: DebtCase): Statement[] {
   const { apiVersion, kind, metadata, faults = [], hasStatus } = resource;
   const isIgnored =
     !hasStatus &&
@@ -153,7 +154,7 @@ function ofResource(resource: CustomResource, weight: number, { debt, snapshot }
 }
 
 /** Whether one of a vendor's objects stands for the whole system, or for the pod's node. */
-function showsHealth({ kind, metadata: { name } }: CustomResource, ofItsKind: number, { debt, snapshot }: Claimant) {
+function showsHealth({ kind, metadata: { name } }: CustomResource, ofItsKind: number, { debt, snapshot }: DebtCase) {
   if (/pvc-[\da-f]{4}/.test(name) || /snapshot|backup|volume$/i.test(kind)) return false;
   return debt.nodes && snapshot.node(name) ? debt.nodes.includes(name) : ofItsKind <= FEW;
 }
@@ -166,18 +167,18 @@ function detachErrorOf(attachment: VolumeAttachment): Statement[] {
 }
 
 /** The deepest object weighs most. */
-export function customStatements(claimant: Claimant): Statement[] {
-  const { debt, snapshot } = claimant;
-  const { reached, missing, owners, vendorKinds } = trailOf(claimant);
+export function customStatements(debtCase: DebtCase): Statement[] {
+  const { debt, snapshot } = debtCase;
+  const { reached, missing, owners, vendorKinds } = trailOf(debtCase);
   const ofHealth = (one: CustomResource, test: (fault: string, position: number) => boolean): Statement[] =>
     (one.faults ?? []).filter(test).map((fault) => reportOf(one, fault, WEIGHT.health));
   const system = vendorKinds.flatMap((all) =>
-    all.filter((one) => !reached.has(one) && showsHealth(one, all.length, claimant)),
+    all.filter((one) => !reached.has(one) && showsHealth(one, all.length, debtCase)),
   );
   return [
     ...missing.map(absenceOf),
     ...(debt.role === 'attacher' ? attachmentsOf(debt.names ?? [], snapshot) : []).flatMap(detachErrorOf),
-    ...[...reached].flatMap(([one, depth]) => ofResource(one, WEIGHT.status + depth / 10, claimant)),
+    ...[...reached].flatMap(([one, depth]) => ofResource(one, WEIGHT.status + depth / 10, debtCase)),
     ...owners.flatMap((one) => ofHealth(one, (fault) => isInWords(fault) && severityOf(fault) > 0)),
     ...system.flatMap((one) => ofHealth(one, (fault, position) => position === 0 || isInWords(fault))),
   ];

@@ -14,30 +14,32 @@ import type { Case } from '../case.js';
 import { asSentence, type Finding } from '../finding.js';
 import { quote } from '../wording.js';
 import { customStatements, trailOf } from './custom-statements.js';
-import { isSubjectPod, WEIGHT, type Claimant, type Creditor, type Debt, type Heard, type Statement } from './debt.js';
+import { isSubjectPod, type AnyObject, type Debt, type DebtCase, type Heard } from './debt.js';
+import { logCall, logsOf, tailOf } from './logs.js';
 import { partiesTo, partyNeeds, type Party } from './parties.js';
-import { logCall, logsOf, podStatements, tailOf } from './pod-statements.js';
+import { podStatements } from './pod-statements.js';
+import { WEIGHT, type Statement } from './statement.js';
 import type { Role } from './ties.js';
 
 const MOST_SHOWN = 4;
 const MOST_LINES = 3;
 
-const claimantOf = (debt: Debt, subject: Creditor, snapshot: Snapshot): Claimant => {
+const debtCaseOf = (debt: Debt, subject: AnyObject, snapshot: Snapshot): DebtCase => {
   const { name, uid } = subject.metadata;
   const names = debt.role === 'init container' ? [] : [...(debt.names ?? []), qualifiedName(subject), name, uid];
   return { debt: { ...debt, names: present(names) }, subject, snapshot };
 };
 
 /** What it takes to follow a debt, as far as `snapshot` shows. The logs are by pod, the most telling first. */
-export function evidenceNeeds(debt: Debt, subject: Creditor, snapshot: Snapshot) {
-  const claimant = claimantOf(debt, subject, snapshot);
-  const [parties, { needs, reached }] = [partiesTo(claimant), trailOf(claimant)];
+export function evidenceNeeds(debt: Debt, subject: AnyObject, snapshot: Snapshot) {
+  const debtCase = debtCaseOf(debt, subject, snapshot);
+  const [parties, { needs, reached }] = [partiesTo(debtCase), trailOf(debtCase)];
   // The events of a cluster-wide object lie in `default`.
   const events = [...reached.keys()].map((one) => eventsOf(one.metadata.name, namespaceOf(one)));
   // A candidate's log counts only if it names the stuck object.
-  const speakers = parties.flatMap(({ isTied, pods }) => (isTied || claimant.debt.names?.length ? pods : []));
+  const speakers = parties.flatMap(({ isTied, pods }) => (isTied || debtCase.debt.names?.length ? pods : []));
   const logs = speakers.map((pod) => logsOf(pod, debt, isSubjectPod(pod, subject))).filter(({ length }) => length > 0);
-  return { objects: [...partyNeeds(claimant, parties), ...events], custom: needs, logs };
+  return { objects: [...partyNeeds(debtCase, parties), ...events], custom: needs, logs };
 }
 
 export type EvidenceNeeds = ReturnType<typeof evidenceNeeds>;
@@ -51,11 +53,11 @@ function weigh({ weight, source }: Pick<Statement, 'weight' | 'source'>): number
 }
 
 /** Weightiest first, without what only repeats the event. */
-function statementsFor(parties: readonly Party[], claimant: Claimant, heard: Heard | undefined): Statement[] {
+function statementsFor(parties: readonly Party[], debtCase: DebtCase, heard: Heard | undefined): Statement[] {
   const known = heard && gistOf(heard.source.says).replace(/^\.\.\. | \.\.\.$/g, '');
   const isEcho = ({ source, weight }: Statement) =>
     known && weight < WEIGHT.down && source.via === 'log' && oneLine(source.says).includes(known);
-  const all = [...podStatements(parties, claimant), ...customStatements(claimant)].filter((one) => !isEcho(one));
+  const all = [...podStatements(parties, debtCase), ...customStatements(debtCase)].filter((one) => !isEcho(one));
   const byWeight = sortBy(all, (one) => -weigh(one));
   const ranked = uniqueBy(byWeight, ({ source, line }) => (line ? source.says : JSON.stringify(source)));
   const isSure = ranked.some((one) => weigh(one) > WEIGHT.heard);
@@ -79,12 +81,12 @@ function leadOf([first]: readonly Statement[], { heard, waitHelps, debt }: Findi
 }
 
 /** What following one cause's ties finds. */
-function testimonyOn(finding: Finding, subject: Creditor, snapshot: Snapshot) {
+function testimonyOn(finding: Finding, subject: AnyObject, snapshot: Snapshot) {
   const { debt, heard, waitHelps } = finding;
-  const claimant = debt && claimantOf(debt, subject, snapshot);
-  const parties = claimant ? partiesTo(claimant) : [];
+  const debtCase = debt && debtCaseOf(debt, subject, snapshot);
+  const parties = debtCase ? partiesTo(debtCase) : [];
   const least = debt?.isHunch ? WEIGHT.heard : waitHelps === true ? WEIGHT.lastError : WEIGHT.aside;
-  const statements = (claimant ? statementsFor(parties, claimant, heard) : []).filter(({ weight }) => weight >= least);
+  const statements = (debtCase ? statementsFor(parties, debtCase, heard) : []).filter(({ weight }) => weight >= least);
   const lead = leadOf(statements, finding);
   const tiedPods = parties.flatMap(({ isTied, pods }) => pods.filter((pod) => isTied && !isSubjectPod(pod, subject)));
   const component = lead?.component ?? (tiedPods[0] ? describeWorkload(workloadOf(tiedPods[0], snapshot)) : heard?.who);
@@ -137,7 +139,7 @@ function adviceOf({ advice: own = [], debt, traits }: Finding, testimony: Testim
 }
 
 /** The finding, led by what its event or the component behind it says. */
-export function withEvidence(finding: Finding, subject: Creditor, snapshot: Snapshot): Finding {
+export function withEvidence(finding: Finding, subject: AnyObject, snapshot: Snapshot): Finding {
   const { debt, heard } = finding;
   if (!debt && !heard) return finding;
   const testimony = testimonyOn(finding, subject, snapshot);

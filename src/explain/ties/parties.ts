@@ -7,7 +7,7 @@ import { controllerOf, isFinished, isReady, isSlim, isTerminating } from '../../
 import { nodeTermsOf, selectorText } from '../../model/selectors.js';
 import { eventsOf, type Need, type Snapshot } from '../../model/snapshot.js';
 import { endOf } from '../missing-pods/shortfall.js';
-import type { Claimant } from './debt.js';
+import type { DebtCase } from './debt.js';
 import { isWide, recognise, releaseOf, runsOnEachNode, signing, TIES, type Clues, type Component } from './ties.js';
 
 /** A component, with those of its pods that could pay the debt. One that is not tied is only a candidate. */
@@ -30,7 +30,7 @@ const componentsIn = memoize((snapshot: Snapshot): Component[] => {
   return [...COMPONENT_KINDS.flatMap((kind) => snapshot.list(kind)), ...snapshot.list('Pod').filter(stands)];
 });
 
-function inScope({ debt, subject, snapshot }: Claimant): Component[] {
+function inScope({ debt, subject, snapshot }: DebtCase): Component[] {
   const [{ scope }, namespace] = [TIES[debt.role], namespaceOf(subject)];
   if (scope === undefined) return componentsIn(snapshot);
   if (scope === 'node') return componentsIn(snapshot).filter(runsOnEachNode);
@@ -54,7 +54,7 @@ function podsOfComponent(component: Component, snapshot: Snapshot): Pod[] {
 
 const nodeOf = ({ spec }: Pod): string => spec.nodeName ?? nodeTermsOf(spec)[0]?.matchFields?.[0]?.values?.[0] ?? '';
 
-function partyOf(component: Component, isTied: boolean, { debt: { nodes }, snapshot }: Claimant, clues: Clues): Party {
+function partyOf(component: Component, isTied: boolean, { debt: { nodes }, snapshot }: DebtCase, clues: Clues): Party {
   const isAgent = runsOnEachNode(component);
   const all = podsOfComponent(component, snapshot).filter((pod) => !isAgent || !nodes || nodes.includes(nodeOf(pod)));
   // One ready replica of a controller is enough, and only its leader works.
@@ -75,21 +75,21 @@ function isUp({ component, pods: [pod] }: Party): boolean {
 }
 
 /** The tied components, and then the candidates, those that are down first. */
-export function partiesTo(claimant: Claimant): Party[] {
-  const { debt, subject, snapshot } = claimant;
+export function partiesTo(debtCase: DebtCase): Party[] {
+  const { debt, subject, snapshot } = debtCase;
   const { program = '', pods = [], reporters = [] } = debt;
   const tie = TIES[debt.role];
   const self = snapshot.get('Pod', subject.metadata.name, namespaceOf(subject));
   const leases = snapshot.list('Lease').filter(({ metadata }) => metadata.name === tie.lease?.(program));
   const identities = [...reporters, ...leases.flatMap(({ spec }) => spec?.holderIdentity ?? [])];
   const release = self && (releaseOf(self) ?? releaseOf(ownersOf(self, snapshot).top ?? self));
-  const clues = { program, identities, release, all: inScope(claimant) };
+  const clues = { program, identities, release, all: inScope(debtCase) };
   const isOther = (one: Component): boolean => !self || workloadId(one, snapshot) !== workloadId(self, snapshot);
   const { tied, nearby } = recognise(tie, clues, isOther);
-  const candidates = nearby.map((one) => partyOf(one, false, claimant, clues));
+  const candidates = nearby.map((one) => partyOf(one, false, debtCase, clues));
   return [
     ...pods.map((pod) => ({ component: pod, pods: [pod], isTied: true })),
-    ...tied.map((one) => partyOf(one, true, claimant, clues)),
+    ...tied.map((one) => partyOf(one, true, debtCase, clues)),
     ...sortBy(candidates, (party) => Number(isUp(party))).slice(0, MOST_CANDIDATES),
   ];
 }
@@ -104,7 +104,7 @@ export function podsNeedOf(component: Component): Need[] {
 }
 
 /** What it takes to find the parties, and to see their pods whole. */
-export function partyNeeds({ debt: { role, program, nodes = [] }, subject }: Claimant, parties: Party[]): Need[] {
+export function partyNeeds({ debt: { role, program, nodes = [] }, subject }: DebtCase, parties: Party[]): Need[] {
   const tie = TIES[role];
   const kinds = COMPONENT_KINDS.filter((kind) => isWide(tie) && (tie.scope !== 'node' || kind === 'DaemonSet'));
   const agents = parties.filter(({ component }) => runsOnEachNode(component));

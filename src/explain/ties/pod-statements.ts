@@ -1,23 +1,20 @@
-// What a component's pods show: that they are down, and the few lines of their logs that bear on the debt.
+// What a component's pods show: that they are down or absent, and what they log.
 import { gistOf } from '../../events/condense.js';
-import { isAboutOneObject, isRoutine, mentions, messageOf, severityOf, undated } from '../../events/log-lines.js';
-import { faultKindOf } from '../../knowledge/signatures/faults.js';
-import { memoize, present, sortBy, uniqueBy } from '../../model/collections.js';
-import type { KubectlCall } from '../../model/edit.js';
-import { createdAt } from '../../model/history.js';
+import { present } from '../../model/collections.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { ContainerStatus, Pod, Workload } from '../../model/kube/index.js';
-import { logKey, type LogNeed, type LogTail } from '../../model/logs.js';
 import { describeWorkload, workloadId, workloadOf } from '../../model/owners.js';
 import { conditionOf, hasFailed, isFinished, isPending, isReady, lastExitOf, statusesOf } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
-import { covers, succeeded, type Snapshot, type SnapshotFacts } from '../../model/snapshot.js';
+import { covers, succeeded, type Snapshot } from '../../model/snapshot.js';
 import { describeTaint, untoleratedTaints } from '../../model/taints.js';
 import { selectsNode } from '../../predicates/node-affinity.js';
 import { endOf } from '../missing-pods/shortfall.js';
 import { ago, quote } from '../wording.js';
-import { isSubjectPod, WEIGHT, type Claimant, type Creditor, type Debt, type Statement } from './debt.js';
+import { isSubjectPod, type AnyObject, type Debt, type DebtCase } from './debt.js';
+import { byOwnProgram, errorsNaming, generalErrorIn, isOld, lastWordsIn, logCall, logsOf } from './logs.js';
 import { podsNeedOf, podsOnNode, type Party } from './parties.js';
+import { WEIGHT, type Statement } from './statement.js';
 import { likenessTo } from './ties.js';
 
 /** An agent often fails once or twice while its node boots. */
@@ -27,81 +24,6 @@ export function describeUnready(pod: Pod): string {
   const reason = statusesOf(pod).find(({ state }) => state?.waiting)?.state?.waiting?.reason;
   return `is not ready${reason ? ` (${reason})` : ''}`;
 }
-
-/** Sidecars crash when the program beside them does, so the program comes first. */
-function byOwnProgram(statuses: readonly ContainerStatus[], { spec }: Pod): ContainerStatus[] {
-  const sidecars = spec.containers.filter(({ image = '' }) => /sig-storage|k8scsi|livenessprobe|registrar/.test(image));
-  return sortBy(statuses, ({ name }) => Number(sidecars.some((sidecar) => sidecar.name === name)));
-}
-
-const MOST_CONTAINERS = 4;
-
-/** The containers that have crashed, or else all. A Pending pod has an answer of its own. */
-export function logsOf(pod: Pod, { container }: Debt, isSubject = false): LogNeed[] {
-  if (isPending(pod) && !isSubject) return [];
-  const telling = statusesOf(pod).filter((one) => (isSubject ? one.name === container : hasFailed(one)));
-  const useful = pod.spec.containers.filter(({ image = '' }) => !/livenessprobe|csi-(resizer|snapshotter)/.test(image));
-  const chosen = byOwnProgram(isSubject || telling.length > 0 ? telling : useful, pod);
-  return chosen.slice(0, MOST_CONTAINERS).map((status) => {
-    const previous = hasFailed(status) && status.lastState?.terminated !== undefined && !status.state?.terminated;
-    return { namespace: namespaceOf(pod), pod: pod.metadata.name, container: status.name, previous };
-  });
-}
-
-export const logCall = ({ namespace, pod, container, previous }: LogNeed): KubectlCall => ({
-  namespace,
-  args: ['logs', pod, '-c', container, ...(previous ? ['--previous'] : []), '--tail=100'],
-});
-
-const tailsByKey = memoize(({ logs = [] }: SnapshotFacts) => new Map(logs.map((tail) => [logKey(tail), tail])));
-
-export const tailOf = (need: LogNeed, { facts }: Snapshot): LogTail | undefined => tailsByKey(facts).get(logKey(need));
-
-/** `text` is the line without its time. Its `clarity` is 1 if a row knows just these words, and -1 for an echo. */
-function parseLine(line: string, log: LogNeed) {
-  const { at, text } = undated(line);
-  const says = messageOf(text);
-  const kind = faultKindOf(says);
-  const clarity = kind === 'vague' ? -1 : Number(kind === 'specific');
-  return { line, text, at, log, says, severity: Math.max(severityOf(text), clarity), clarity };
-}
-
-type LogLine = ReturnType<typeof parseLine>;
-
-const newestFirst = memoize((log: LogTail) => log.lines.map((line) => parseLine(line, log)).reverse());
-
-/** A controller that still fails says so again well within this time. */
-export const REPEATS_WITHIN = 15 * 60_000;
-
-const isOld = ({ at }: LogLine, { now }: Snapshot): boolean => at !== undefined && now - at > REPEATS_WITHIN;
-
-/** Of equals, the latest. Each line is judged alone, so dropping the others from a saved file changes nothing. */
-const bestLines = (logs: readonly LogNeed[], snapshot: Snapshot, test: (line: LogLine) => boolean): LogLine[] =>
-  sortBy(
-    logs.flatMap((log) => tailOf(log, snapshot) ?? []).flatMap((tail) => newestFirst(tail).filter(test)),
-    (one) => Number(isOld(one, snapshot)),
-    ({ severity }) => Number(severity === 0),
-    ({ clarity }) => -clarity,
-    ({ severity }) => -severity,
-  );
-
-/** Of a container that is down or stuck: its last error, or else its last line. */
-export const lastWordsIn = (logs: readonly LogNeed[], snapshot: Snapshot): LogLine[] =>
-  bestLines(logs, snapshot, ({ text, severity }) => severity > 0 || !/^\s/.test(text)).slice(0, 1);
-
-/** The errors that name the stuck object. An old one from before it was made is about an earlier one of that name. */
-function errorsNaming(logs: readonly LogNeed[], { debt, subject, snapshot }: Claimant): LogLine[] {
-  const isNaming = ({ severity, text }: LogLine) => severity > 0 && (debt.names ?? []).some((it) => mentions(text, it));
-  const isCurrent = (one: LogLine): boolean => !isOld(one, snapshot) || (one.at ?? 0) >= (createdAt(subject) ?? 0);
-  return uniqueBy(bestLines(logs, snapshot, isNaming).filter(isCurrent), ({ says }) => says).slice(0, 2);
-}
-
-const isGeneralError = ({ text, severity, clarity }: LogLine): boolean =>
-  (severity > 1 || clarity > 0) && !isRoutine(text) && !isAboutOneObject(text);
-
-/** The last error that is about no one volume or pod, and that a healthy controller would not log. */
-const generalErrorIn = (logs: readonly LogNeed[], snapshot: Snapshot): LogLine[] =>
-  bestLines(logs, snapshot, isGeneralError).slice(0, 1);
 
 /** Reads on from the pod's name. Undefined for a pod that is ready. */
 function troubleOf(pod: Pod): string | undefined {
@@ -115,7 +37,7 @@ function troubleOf(pod: Pod): string | undefined {
 }
 
 /** The last warning about an object, such as a failed probe or a pod that was refused. */
-const lastWarningOf = (object: Creditor, snapshot: Snapshot): string | undefined =>
+const lastWarningOf = (object: AnyObject, snapshot: Snapshot): string | undefined =>
   snapshot.eventsAbout(object).find(({ type, reason }) => type === 'Warning' && reason !== 'BackOff')?.message;
 
 const quoting = (clause: string, words?: string): string => (words ? `${clause}: ${quote(gistOf(words))}` : clause);
@@ -126,13 +48,13 @@ function isBystander(pod: Pod, { role, program = '' }: Debt): boolean {
   return role === 'init container' && (pod.status?.initContainerStatuses ?? []).some(({ state }) => state?.running);
 }
 
-function ofPod(pod: Pod, isTied: boolean, claimant: Claimant): Statement[] {
-  const { debt, subject, snapshot } = claimant;
+function ofPod(pod: Pod, isTied: boolean, debtCase: DebtCase): Statement[] {
+  const { debt, subject, snapshot } = debtCase;
   const isSubject = isSubjectPod(pod, subject);
   const logs = logsOf(pod, debt, isSubject);
   const trouble = isSubject ? undefined : troubleOf(pod);
   const isDown = isTied && (isSubject || trouble !== undefined);
-  const named = isDown ? [] : errorsNaming(logs, claimant);
+  const named = isDown ? [] : errorsNaming(logs, debtCase);
   const lines = named.length > 0 || !isTied ? named : (isDown ? lastWordsIn : generalErrorIn)(logs, snapshot);
   const name = `pod ${qualifiedName(pod)}`;
   const who = isSubject ? 'it' : isTied && !debt.pods?.includes(pod) ? `the ${debt.role}, ${name},` : name;
@@ -171,7 +93,7 @@ function ofPod(pod: Pod, isTied: boolean, claimant: Claimant): Statement[] {
   });
 }
 
-function whyNoPod(component: Workload, { debt: { nodes: [name = ''] = [] }, snapshot }: Claimant): string {
+function whyNoPod(component: Workload, { debt: { nodes: [name = ''] = [] }, snapshot }: DebtCase): string {
   if (component.kind === 'Job') return endOf(component) ? 'has failed' : 'has not finished';
   if ('replicas' in component.spec && component.spec.replicas === 0) return 'is scaled to zero';
   const refusal = component.kind === 'Deployment' ? conditionOf(component, 'ReplicaFailure')?.message : undefined;
@@ -185,8 +107,8 @@ function whyNoPod(component: Workload, { debt: { nodes: [name = ''] = [] }, snap
   return taint ? `does not tolerate ${describeTaint(taint)} on ${name}` : quoting(`has no pod on ${name}`, warning);
 }
 
-function ofAbsence({ component, isTied }: Party, claimant: Claimant): Statement[] {
-  const { debt, snapshot } = claimant;
+function ofAbsence({ component, isTied }: Party, debtCase: DebtCase): Statement[] {
+  const { debt, snapshot } = debtCase;
   const namespace = namespaceOf(component);
   const needs = [...podsNeedOf(component), ...(debt.nodes?.slice(0, 1).map(podsOnNode) ?? [])];
   const isSeen =
@@ -194,7 +116,7 @@ function ofAbsence({ component, isTied }: Party, claimant: Claimant): Statement[
     snapshot.facts.reads.some((read) => succeeded(read) && needs.some((need) => covers(read, need)));
   if (component.kind === 'Pod' || !isSeen || (!isTied && component.kind !== 'Job')) return [];
   const { kind, metadata } = component;
-  const [name, says] = [`${kind} ${qualifiedName(component)}`, whyNoPod(component, claimant)];
+  const [name, says] = [`${kind} ${qualifiedName(component)}`, whyNoPod(component, debtCase)];
   return [
     {
       source: { kind, namespace, name: metadata.name, via: 'status', says },
@@ -209,12 +131,12 @@ function ofAbsence({ component, isTied }: Party, claimant: Claimant): Statement[
   ];
 }
 
-export function podStatements(parties: readonly Party[], claimant: Claimant): Statement[] {
+export function podStatements(parties: readonly Party[], debtCase: DebtCase): Statement[] {
   // Drivers come with a DaemonSet for each kind of node, and one is enough.
-  const isServed = parties.some(({ isTied, component, pods }) => isTied && pods[0] && component !== claimant.subject);
+  const isServed = parties.some(({ isTied, component, pods }) => isTied && pods[0] && component !== debtCase.subject);
   return parties.flatMap((party) =>
     party.pods[0] || isServed
-      ? party.pods.flatMap((pod) => ofPod(pod, party.isTied, claimant))
-      : ofAbsence(party, claimant),
+      ? party.pods.flatMap((pod) => ofPod(pod, party.isTied, debtCase))
+      : ofAbsence(party, debtCase),
   );
 }

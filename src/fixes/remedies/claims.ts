@@ -1,5 +1,5 @@
 // Changing which claim a pod mounts, or what its claim asks for.
-import { nearClaims } from '../../explain/storage/claims.js';
+import { nearClaims } from '../../explain/storage/missing-claims.js';
 import { workingClasses } from '../../explain/storage/node-plugin.js';
 import { looksLikeBlockDisk } from '../../knowledge/drivers.js';
 import { operatorOf } from '../../knowledge/owners.js';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { nearClaims } from '../../../src/explain/storage/claims.js';
+import { nearClaims } from '../../../src/explain/storage/missing-claims.js';
 import { minutesAgo, object, ownedBy, pod, podSpec, snapshotOf } from '../../support/builders.js';
 import { event } from '../../support/said.js';
 import {

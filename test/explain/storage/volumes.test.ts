@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { describeVolumeBlocker } from '../../../src/explain/storage/topology.js';
+import { describeVolumeBlocker } from '../../../src/explain/storage/blockers.js';
 import { replay } from '../../../src/predicates/index.js';
 import { node, pod, snapshotOf } from '../../support/builders.js';
 import {

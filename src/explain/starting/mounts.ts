@@ -1,0 +1,117 @@
+// What the kubelet and the attacher report of the pod's volumes.
+import { describeEvent } from '../../events/condense.js';
+import { missingConfigIn, mountFailureIn, volumeNamedIn } from '../../events/kubelet.js';
+import { topologyKeysOn } from '../../knowledge/csi-nodes.js';
+import { driverOfVolume } from '../../knowledge/drivers.js';
+import { interpret } from '../../knowledge/signatures/match.js';
+import { ATTACH, MOUNT } from '../../knowledge/signatures/storage.js';
+import { present, uniqueBy, type Some } from '../../model/collections.js';
+import { lastSeen } from '../../model/history.js';
+import { namesOf } from '../../model/kinds.js';
+import type { KubeEvent, PersistentVolumeClaim } from '../../model/kube/index.js';
+import { isPending, isTerminating } from '../../model/pods.js';
+import { listOf } from '../../model/prose.js';
+import { defineCauses, type Finding } from '../finding.js';
+import { chainsOf, otherUsersOf } from '../storage/chain.js';
+import { driverNotOnNodes } from '../storage/node-plugin.js';
+import { heardIn, type Debt } from '../ties/debt.js';
+import type { Role } from '../ties/ties.js';
+import { ago } from '../wording.js';
+import { eventsWith, type Start } from './start.js';
+
+const CAUSES = defineCauses('start-up', {
+  /**
+   * The kubelet is giving every file of a volume to the pod's `fsGroup`, which takes long if there are millions. It
+   * says so from 1.33. **Fix:** Wait, since a new pod starts again from the first file. For the next start, set
+   * `fsGroupChangePolicy: OnRootMismatch`.
+   */
+  VolumeOwnershipChanging: {},
+  /**
+   * A `FailedAttachVolume` event reports the driver's error. It is preferred to the kubelet's later timeout, which
+   * gives no cause. The driver's controller, its custom resources and a failing detach are quoted. **Fix:** Mend what
+   * they report.
+   */
+  VolumeAttachFailed: {},
+  /**
+   * A `FailedMount` or `FailedMapVolume` event reports an error on the node. For conflicting SELinux labels, the pod
+   * that has the volume is named. **Fix:** Read the log of the driver's pod on that node, correct a `hostPath`, or
+   * give both pods one label.
+   */
+  VolumeMountFailed: {},
+});
+
+/** The kubelet reports every minute, but after a pod's first 25 events only one in five minutes gets through. */
+const REPORTS_WITHIN = 10 * 60_000;
+
+function changingOwnership(event: KubeEvent, start: Start): Finding {
+  const volume = /\/volumes\/[^/]+\/([^/\s,]+)/.exec(event.message ?? '')?.[1];
+  const files = /processed (\d+) files/.exec(event.message ?? '')?.[1];
+  return CAUSES.VolumeOwnershipChanging({
+    headline: `the kubelet is changing the owner of every file of ${volume ? `volume ${volume}` : 'a volume'}`,
+    message: `It sets them to the pod's fsGroup, and ${files ? `had done ${files} files` : 'was at it'} ${ago(lastSeen(event), start.snapshot)}.`,
+    waitHelps: start.snapshot.now - lastSeen(event) < REPORTS_WITHIN ? true : null,
+    prevention: "Set fsGroupChangePolicy: OnRootMismatch in the pod's securityContext, once it runs.",
+    advice: { title: 'wait, and keep the pod: a new one would start again from the first file' },
+  });
+}
+
+const RELABELLING =
+  'Or set securityContext.seLinuxChangePolicy to Recursive in both; each start then relabels every file.';
+
+function labelConflict(event: KubeEvent, volume: string, start: Start, claim?: PersistentVolumeClaim) {
+  const [mounted, wanted] = mountFailureIn(event).seLinuxLabels ?? [];
+  if (mounted === undefined || wanted === undefined) return undefined;
+  const users = claim ? otherUsersOf(claim, start) : [];
+  const holders = users.filter((other) => other.spec.nodeName === start.nodeName && !isPending(other));
+  const holder = holders.length > 0 ? `pod ${listOf(namesOf(holders))}` : 'another pod';
+  return CAUSES.VolumeMountFailed({
+    headline: `${holder} has ${volume} mounted on ${start.nodeName} under another SELinux label`,
+    message: `A volume has one label on a node: it has "${mounted}", and this pod wants "${wanted}".`,
+    waitHelps: holders.length > 0 && holders.every(isTerminating),
+    advice: { title: 'give both pods the same seLinuxOptions, or keep them on different nodes', notes: [RELABELLING] },
+  });
+}
+
+/** A timeout names no volume, and is then taken to be about the pod's first. */
+function driverDebt(role: Role, name: string | undefined, start: Start): Debt | undefined {
+  const volumes = present(chainsOf(start).map((chain) => chain.claim && chain.volume));
+  const volume = volumes.find(({ metadata }) => (name ?? metadata.name) === metadata.name);
+  const inline = start.pod.spec.volumes?.find((one) => (name ?? one.name) === one.name && one.csi);
+  const program = volume ? driverOfVolume(volume) : inline?.csi?.driver;
+  const names = present([volume?.metadata.name, volume?.spec.csi?.volumeHandle]);
+  return program === undefined ? undefined : { role, program, names, nodes: [start.nodeName] };
+}
+
+function failedMount(event: KubeEvent, start: Start): Finding {
+  const { nodeName: node, snapshot } = start;
+  const { reason = '', message = '' } = event;
+  const name = volumeNamedIn(event);
+  const claim = chainsOf(start).find((chain) => name && chain.claim?.spec.volumeName === name)?.claim;
+  const volume = name ? `volume ${name}${claim ? ` of claim ${claim.metadata.name}` : ''}` : 'a volume';
+  const conflict = labelConflict(event, volume, start, claim);
+  if (conflict) return conflict;
+  const driver = mountFailureIn(event).unregisteredDriver;
+  if (driver && !topologyKeysOn(node, driver, snapshot))
+    return driverNotOnNodes(driver, [node], `${volume} cannot be mounted (${reason})`, snapshot);
+  const isAttach = reason === 'FailedAttachVolume';
+  const { isKnown, code, details } = interpret(isAttach ? ATTACH : MOUNT, message, { volume, node });
+  const role = isAttach || message.includes('volume attachment') ? 'attacher' : 'node plugin';
+  return CAUSES[code]({
+    ...details,
+    message: describeEvent(event),
+    heard: heardIn(event, isAttach ? 'the attacher' : 'the kubelet', isKnown),
+    debt: isKnown ? undefined : driverDebt(role, name, start),
+  });
+}
+
+export function failedMounts(start: Start, earlier: readonly Finding[]): Some<Finding> {
+  const [progress] = eventsWith(start, 'VolumePermissionChangeInProgress');
+  const events = eventsWith(start, 'FailedAttachVolume', 'FailedMount', 'FailedMapVolume');
+  const withConfig = events.filter(({ message }) => missingConfigIn(message).length > 0);
+  const isSpecific = (event: KubeEvent) => !mountFailureIn(event).isTimeout && !mountFailureIn(event).isMultiAttach;
+  const specific = events.filter((event) => isSpecific(event) && !withConfig.includes(event));
+  // What is left says only that a volume is awaited, which is news only if nothing says why.
+  const vague = !progress && earlier.length + withConfig.length === 0 ? events.slice(0, 1) : [];
+  const failures = specific.length > 0 ? uniqueBy(specific, volumeNamedIn) : vague;
+  return [progress && changingOwnership(progress, start), ...failures.map((it) => failedMount(it, start))];
+}
