@@ -1,3 +1,4 @@
+// Cuts another program's message down to the part that says what went wrong.
 import { faultKindOf } from '../knowledge/signatures/faults.js';
 import { endsOf } from '../knowledge/signatures/match.js';
 import type { KubeEvent } from '../model/kube/index.js';
@@ -36,7 +37,7 @@ function unwrapped(message: string): string {
 
 const SURENESS: Partial<Record<string, number>> = { specific: 3, broad: 2 };
 
-/** The last clause that a row knows, or else the last that is worded as an error. */
+/** The position of the last clause that is a known fault, or else of the last that is worded as an error. */
 function decidingAmong(clauses: readonly string[]): number {
   const scores = clauses.map((clause) => SURENESS[faultKindOf(clause) ?? 'vague'] ?? Math.min(1, severityOf(clause)));
   const position = scores.lastIndexOf(Math.max(...scores));

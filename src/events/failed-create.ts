@@ -1,3 +1,4 @@
+// What the API server says when it refuses a controller's pod.
 import { oneLine } from './condense.js';
 
 /** Webhooks and policies come first: their own words can resemble any of the others. */

@@ -53,7 +53,7 @@ export function messageOf(line: string): string {
   return maskCredentials(fieldsOf(rest).filter(Boolean).join(': ') || rest);
 }
 
-/** A plain word counts only where it is marked as a name, and `other/pg-0` is not `pg-0`. */
+/** Whether the line names the object. A plain word must be quoted or follow `=`, and `other/pg-0` is not `pg-0`. */
 export function mentions(line: string, name: string): boolean {
   for (let at = line.indexOf(name); name && at >= 0; at = line.indexOf(name, at + 1)) {
     const [before, after] = [line.charAt(at - 1), line.charAt(at + name.length)];

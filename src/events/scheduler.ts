@@ -1,3 +1,4 @@
+// What the scheduler says of a pod that it cannot place.
 import type { RuleName } from '../model/report.js';
 
 /**

@@ -1,5 +1,5 @@
 // What keeps a scheduler from even trying the pod: its gates, its deletion, or there being no such scheduler.
-import { gateOwner } from '../knowledge/owners.js';
+import { gateOwner } from '../knowledge/schedulers.js';
 import { memoize } from '../model/collections.js';
 import { listing, type Proposal } from '../model/edit.js';
 import { qualifiedName } from '../model/kinds.js';
@@ -11,7 +11,7 @@ import type { NodeInfo } from '../model/snapshot.js';
 import { fits } from '../predicates/blockers.js';
 import { isOpen, type Case } from './case.js';
 import { defineCauses, isHold, type Detector, type Finding } from './finding.js';
-import { isQueueGate } from './outside/other-schedulers.js';
+import { isQueueGate } from './outside/batch-schedulers.js';
 import { lastAttempt } from './scheduler/last-attempt.js';
 import { customOwnersOf, schedulerDebt } from './ties/debt.js';
 import { ageOf, ago } from './wording.js';

@@ -267,3 +267,14 @@ export type Provider = keyof typeof TABLE;
 
 /** Where a node has the marks of several, the first here is whoever sizes its pool. */
 export const PROVIDERS: Readonly<Record<Provider, ProviderFacts>> = TABLE;
+
+/** Annotations with which a pod declines a platform that makes a node for each pod. Its nodes have the key as a label. */
+export const OPT_OUTS = [
+  {
+    key: ANNOTATION.computeType,
+    value: 'ec2',
+    onItsNodes: 'fargate',
+    platform: 'Fargate',
+    note: "A Fargate profile must select the pod's namespace and labels.",
+  },
+];

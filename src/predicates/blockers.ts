@@ -79,8 +79,6 @@ export type VolumeBlocker =
   | OfClaim<'noCapacity', { storageClass: Kube.StorageClass; largest?: bigint }>
   | Why<'VolumeZone', 'zoneMismatch', { claim: Claim; volume: Kube.PersistentVolume; key: string; values: string[] }>;
 
-export type { DeviceBlocker };
-
 /** Why a rule rejects a pod on a node. `reason` is unique across rules. */
 export type Blocker = PlacementBlocker | VolumeBlocker | DeviceBlocker;
 

@@ -1,3 +1,4 @@
+// Runs the filters for a pod, in the scheduler's order.
 import { isDefined } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
@@ -7,7 +8,8 @@ import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { claimsOf, isBound } from '../model/storage.js';
 import { isPasted, isUnprinted, type UnprintedField } from '../model/unprinted.js';
 import type { Blocker, NodeVerdict } from './blockers.js';
-import { dynamicResources, releaseDevices, reserveDevices } from './dynamic-resources/index.js';
+import { dynamicResources } from './dynamic-resources/index.js';
+import { releaseDevices, reserveDevices } from './dynamic-resources/reserve.js';
 import { interPodAffinity } from './inter-pod-affinity.js';
 import { namedNodes, nodeAffinity } from './node-affinity.js';
 import { nodePorts } from './node-ports.js';
@@ -39,8 +41,8 @@ const MAY_BE_STRICTER: readonly (readonly [UnprintedField, ...RuleName[]])[] = [
 ];
 
 /**
- * The rules that cannot judge the pod, where undefined stands for one that is not known here, and those that cannot pass it.
- * The pod may have fields that are not known, and text may show only part of it or of its claims.
+ * The pod may have fields that are not known, and pasted text may show only part of it or of its claims. `open` rules
+ * then cannot judge it at all; undefined stands for a rule that is not known here. `stricter` ones can only reject it.
  */
 function doubtsAbout(pod: Pod, snapshot: Snapshot): { open: (RuleName | undefined)[]; stricter: RuleName[] } {
   const open = (pod.spec.unknownFields ?? []).map((path) => READERS.find(([pattern]) => pattern.test(path))?.[1]);

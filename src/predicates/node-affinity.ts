@@ -1,3 +1,4 @@
+// The filter for a pod's nodeSelector and required node affinity, and the nodes that it names outright.
 import { own } from '../model/collections.js';
 import type { NodeSelector, NodeSelectorTerm, Pod, PodTemplate, Requirement } from '../model/kube/index.js';
 import { hasLabels, matchesNodeSelector, meets, nodeTermsOf } from '../model/selectors.js';
@@ -5,15 +6,13 @@ import type { NodeInfo } from '../model/snapshot.js';
 import type { UnmetRequirement } from './blockers.js';
 import { PASSED, type FilterInput, type Predicate } from './predicate.js';
 
-// Before filtering, a plugin may narrow the attempt to nodes that it can name.
-
 /** The values that every `In` requirement on a key allows. Undefined if there is no such requirement. */
 export function commonValues(requirements: readonly Requirement[], key: string): string[] | undefined {
   const lists = requirements.flatMap((each) => (each.key === key && each.operator === 'In' ? [each.values ?? []] : []));
   return lists[0]?.filter((value) => lists.every((list) => list.includes(value)));
 }
 
-/** The name that fails the whole attempt, in releases that expect every named node to exist. */
+/** A plugin may narrow the attempt to nodes that it names. In some releases, this missing one fails it whole. */
 export const fatalName = (names: readonly string[], { snapshot, behaviour }: FilterInput): string | undefined =>
   behaviour.missingNamedNodesIgnored || !snapshot.knows('Node')
     ? undefined

@@ -1,5 +1,6 @@
+// The filter for the number of volumes that a driver can attach to a node.
 import { migrationOfDisk, migrationOfProvisioner, type Migration } from '../knowledge/drivers.js';
-import { groupBy, memoize, own, unique } from '../model/collections.js';
+import { groupBy, memoize, own, sumOf, unique } from '../model/collections.js';
 import { namespaceOf, qualifiedName } from '../model/kinds.js';
 import type { CSINode, PersistentVolumeClaim, Pod, Volume, VolumeAttachment } from '../model/kube/index.js';
 import { claimNameOf } from '../model/pods.js';
@@ -71,7 +72,7 @@ function handlesOf(volumes: readonly Resolved[], driver: string, csiNode: CSINod
 const rule = 'NodeVolumeLimits';
 
 const mountsOf = memoize((pods: readonly Pod[]) =>
-  pods.reduce((total, { spec }) => total + (spec.volumes?.filter(mayAttach).length ?? 0), 0),
+  sumOf(pods, ({ spec }) => spec.volumes?.filter(mayAttach).length ?? 0),
 );
 
 const byNode = memoize((attachments: readonly VolumeAttachment[]) => groupBy(attachments, ({ spec }) => spec.nodeName));

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { causeEntries } from '../../scripts/lib/cause-entries.js';
-import { CLOUD, CLUSTER_AUTOSCALER, KUEUE } from '../../src/knowledge/signatures/capacity.js';
+import { CLUSTER_AUTOSCALER, KUEUE } from '../../src/knowledge/signatures/capacity.js';
 import { CONTAINER_CREATION, IMAGE_PULL, SANDBOX } from '../../src/knowledge/signatures/kubelet.js';
 import { interpret, UNNAMED, type Signatures } from '../../src/knowledge/signatures/match.js';
 import { ATTACH, MOUNT, PROVISIONER } from '../../src/knowledge/signatures/storage.js';
@@ -13,7 +13,6 @@ const TABLES = {
   MOUNT,
   ATTACH,
   CLUSTER_AUTOSCALER,
-  CLOUD,
   KUEUE,
 };
 

@@ -59,7 +59,7 @@ const lacksReplicaSet = (deployment: Deployment, snapshot: Snapshot): boolean =>
 
 export function shortfallOf(workload: Workload, snapshot: Snapshot): ShortWorkload {
   const of = (maker: Workload): ShortWorkload => {
-    // Text shows some of the pods at most.
+    // Pasted text may show only some of the pods, so the status counts.
     const reported = isPasted(maker) && maker.kind !== 'CronJob' ? countsOf(maker).made : undefined;
     const have = reported ?? podsOf(maker, snapshot).filter((pod) => !isTerminating(pod)).length;
     return { workload, maker, wanted: wantedBy(maker, snapshot), have, snapshot };
@@ -82,7 +82,7 @@ function countsOf({ kind, status }: Exclude<Workload, CronJob>): { made?: number
   return { made: replicas, ready: Math.min(updatedReplicas, readyReplicas) };
 }
 
-/** `unready` has every pod by count, or no counts, and some may be terminating or lost with their node. */
+/** `short` lacks pods. `unready` has them all but not all ready, or gives no counts: some may be terminating or lost. */
 type ReplicaStatus = 'complete' | 'unready' | 'short';
 
 /** What a workload's own status says of its pods. It costs no read of pods, so a scan asks it first. */

@@ -1,8 +1,7 @@
 // What holds for whoever adds nodes: the Cluster Autoscaler, Karpenter, or a platform that makes them to order.
-import { parseKarpenterEvent } from '../../events/autoscalers.js';
-import { OPT_OUTS } from '../../knowledge/owners.js';
+import { parseKarpenterEvent } from '../../events/karpenter.js';
 import { poolOf } from '../../knowledge/pools.js';
-import { PROVIDERS } from '../../knowledge/providers.js';
+import { OPT_OUTS, PROVIDERS } from '../../knowledge/providers.js';
 import { isDefined, memoize, own, sortBy } from '../../model/collections.js';
 import type { Edit } from '../../model/edit.js';
 import { lastSeen } from '../../model/history.js';
@@ -74,6 +73,7 @@ export function parsedEventsOf<Said>(pod: Pod, snapshot: Snapshot, parse: (event
   );
 }
 
+/** What a new node would have against the pod too. */
 const ON_ANY_NODE = new Set<Blocker['reason']>([
   'claimMissing',
   'claimLost',

@@ -4,17 +4,12 @@ import {
   type AutoscalerMessage,
   type GroupRefusal,
   type GroupScaleUp,
-} from '../../events/autoscalers.js';
+} from '../../events/cluster-autoscaler.js';
 import { condense } from '../../events/condense.js';
 import { groupsByPool, poolOf } from '../../knowledge/pools.js';
-import {
-  CLOUD,
-  CLUSTER_AUTOSCALER,
-  GROUP_REFUSALS,
-  type GroupRefusalReason,
-} from '../../knowledge/signatures/capacity.js';
+import { CLUSTER_AUTOSCALER, GROUP_REFUSALS, type GroupRefusalReason } from '../../knowledge/signatures/capacity.js';
 import { interpret } from '../../knowledge/signatures/match.js';
-import { groupBy, memoize, sortBy, unique } from '../../model/collections.js';
+import { groupBy, memoize, sortBy, sumOf, unique } from '../../model/collections.js';
 import { describing, type Proposal } from '../../model/edit.js';
 import { firstSeen, lastSeen } from '../../model/history.js';
 import { AUTOSCALER_STATUS, namespaceOf } from '../../model/kinds.js';
@@ -22,6 +17,7 @@ import type { KubeEvent, Pod } from '../../model/kube/index.js';
 import { nodeGroupsOf, type AutoscalerNodeGroup } from '../../model/node-groups.js';
 import { conditionOf, isFinished, isPending, isSamePod } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
+import { sum } from '../../model/quantity.js';
 import { podRequests } from '../../model/requests.js';
 import type { Behaviour } from '../../model/versions.js';
 import { blockersOf, type Blocker, type NodeVerdict } from '../../predicates/blockers.js';
@@ -36,6 +32,7 @@ const AUTOSCALER = 'cluster-autoscaler';
 const DEBT: Debt = { role: 'autoscaler', program: AUTOSCALER };
 const MOST_SHOWN = 3;
 
+/** What another node of the same pool would have against the pod too. */
 const FIXED_FOR_A_POOL = new Set<Blocker['reason']>([
   'volumeElsewhere',
   'zoneMismatch',
@@ -50,9 +47,7 @@ const isOtherKindOfNode = ({ blockers }: NodeVerdict): boolean =>
 /** What the node would lack with only its DaemonSets' and static pods. */
 function lackWhenEmpty(verdict: NodeVerdict, behaviour: Behaviour): string | undefined {
   const overhead = (resource: string): bigint =>
-    verdict.node.pods
-      .filter(isNodeAgent)
-      .reduce((sum, { spec }) => sum + (podRequests(spec, behaviour).get(resource) ?? 0n), 0n);
+    sum(verdict.node.pods.filter(isNodeAgent).map(({ spec }) => podRequests(spec, behaviour).get(resource) ?? 0n));
   return blockersOf(verdict, 'insufficient').find(
     ({ resource, requested, allocatable }) => requested > allocatable || requested + overhead(resource) > allocatable,
   )?.resource;
@@ -66,7 +61,7 @@ const poolsFor = ({ verdicts, behaviour }: Case) =>
     return { name, suits, lacks: alike[0] && !suits ? lackWhenEmpty(alike[0], behaviour) : undefined };
   });
 
-/** The status's groups that could take the pod, each with its pool if the names tell. */
+/** The groups in the autoscaler's status that could take the pod. `pinned` is the pool that the pod selects by name. */
 function candidateGroups(pools: ReturnType<typeof poolsFor>, pinned: string | undefined, { pod, snapshot }: Case) {
   const known = [...groupsByPool(snapshot, pod.spec.nodeSelector)].filter(([, { isKnown }]) => isKnown);
   const isRuledOut = (pool: string): boolean =>
@@ -100,7 +95,7 @@ function readRefusals(refusals: readonly GroupRefusal[], podCase: Case) {
     if (why === 'misfit' || OF_SUITED_GROUPS.includes(why)) return true;
     const isShown = SHOWN_BY[why];
     if (isShown && nodeGroupsOf(snapshot).length > 0 && !groups.some(isShown)) return false;
-    // There may be a group of which no node is seen. Unless the pod names it, it is taken to be below its maximum.
+    // A group without nodes may suit the pod too. It is taken to be below its maximum, unless the pod selects it.
     return suited.length > 0 || isBlind || (pinned ? pools.every(({ name }) => name !== pinned) : why !== 'groupAtMax');
   };
   const ranked = sortBy(refusals, ({ why }) => GROUP_REFUSALS.indexOf(why));
@@ -132,13 +127,18 @@ const FIND_CLOUD_ERROR: Proposal = {
   calls: describing('configmap', AUTOSCALER_STATUS.name, AUTOSCALER_STATUS.namespace),
 };
 
-/** What the cloud's error for one of these groups means, or else where to find it. */
-function cloudFailure(groups: readonly AutoscalerNodeGroup[]): FindingDetails & { headline: string } {
-  const failed = groups.find(errorOf);
-  const said = failed ? errorOf(failed) : '';
-  const details = { ...interpret(CLOUD, said, { group: failed?.name }).details, culprit: AUTOSCALER };
-  if (!failed) return { ...details, advice: FIND_CLOUD_ERROR, debt: DEBT };
-  return { ...details, heard: { who: 'the cloud', source: { ...AUTOSCALER_STATUS, via: 'status', says: said } } };
+const CLEAR_CLOUD_ERROR: Proposal = {
+  title: "clear the cloud's error, or let another node group take the pod",
+  notes: ['The autoscaler tries the group again after 5 to 30 minutes.'],
+};
+
+/** Quotes the cloud's error for one of these groups, or else says where to find it. */
+function cloudFailure(groups: readonly AutoscalerNodeGroup[]): Partial<FindingDetails> {
+  const said = groups.map(errorOf).find(Boolean);
+  const failure = { culprit: AUTOSCALER, waitHelps: null };
+  if (!said) return { ...failure, advice: FIND_CLOUD_ERROR, debt: DEBT };
+  const source = { ...AUTOSCALER_STATUS, via: 'status', says: said } as const;
+  return { ...failure, advice: CLEAR_CLOUD_ERROR, heard: { who: 'the cloud', source } };
 }
 
 function refused(refusals: readonly GroupRefusal[], event: KubeEvent, podCase: Case): Finding {
@@ -175,9 +175,8 @@ function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapsh
     `the Cluster Autoscaler asked ${groups} for a new node ${ago(time, snapshot)}`;
   const asked = nodeGroupsOf(snapshot).filter(({ name }) => scaleUps.some(({ group }) => group === name));
   if (asked.length > 0 && asked.every(({ backOff }) => backOff)) {
-    const failure = cloudFailure(asked);
-    const headline = `${askedAt(last)}, and ${failure.headline}`;
-    return SCALE_UP_CAUSES.ScaleUpFailed({ ...failure, headline, evidence: cloudErrors(asked) });
+    const headline = `${askedAt(last)}, and the cloud failed to make one`;
+    return SCALE_UP_CAUSES.ScaleUpFailed({ ...cloudFailure(asked), headline, evidence: cloudErrors(asked) });
   }
   if (snapshot.now - first <= PROVISION_TIME)
     return SCALE_UP_CAUSES.ScaleUpUnderWay({
@@ -185,7 +184,7 @@ function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapsh
       culprit: AUTOSCALER,
       evidence: [...evidence, 'A node usually joins within a few minutes.'],
       waitUntil: first + PROVISION_TIME,
-      nodesComing: scaleUps.reduce((sum, { from, to }) => sum + to - from, 0),
+      nodesComing: sumOf(scaleUps, ({ from, to }) => to - from),
       waitHelps: true,
     });
   const retry = snapshot.now - last <= PROVISION_TIME && `The autoscaler asked again ${ago(last, snapshot)}.`;
@@ -199,20 +198,20 @@ function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapsh
   });
 }
 
-/** The list of the whole cluster's pods has no images, so here the chart's label must do. */
+/** By the Helm chart's label, as images are not kept for the cluster-wide list of pods. */
 const autoscalersAmong = memoize((pods: readonly Pod[]) =>
   pods.filter(({ metadata: { labels } }) => (labels?.['app.kubernetes.io/name'] ?? labels?.app)?.endsWith(AUTOSCALER)),
 );
 
-function stoppedAutoscaler(podCase: Case): Finding[] {
+function stoppedAutoscaler(podCase: Case): Finding | undefined {
   const replicas = autoscalersAmong(podCase.snapshot.list('Pod')).filter((pod) => !isFinished(pod));
   const isDown = (pod: Pod): boolean =>
     !isSamePod(pod, podCase.pod) && (isPending(pod) || conditionOf(pod, 'Ready')?.status === 'False');
-  if (!replicas[0] || !replicas.every(isDown) || !wantsNewNode(podCase)) return [];
+  if (!replicas[0] || !replicas.every(isDown) || !wantsNewNode(podCase)) return undefined;
   const headline = 'the Cluster Autoscaler is not running, so it adds no node';
   const calls = describing('pod', replicas[0].metadata.name, namespaceOf(replicas[0]));
-  const advice = [{ title: 'get the Cluster Autoscaler running', calls }];
-  return [SCALE_UP_CAUSES.AutoscalerNotRunning({ headline, culprit: AUTOSCALER, debt: DEBT, advice })];
+  const advice = { title: 'get the Cluster Autoscaler running', calls };
+  return SCALE_UP_CAUSES.AutoscalerNotRunning({ headline, culprit: AUTOSCALER, debt: DEBT, advice });
 }
 
 function findingOf(said: AutoscalerMessage & { event: KubeEvent }, podCase: Case): Finding {
@@ -227,13 +226,14 @@ export const clusterAutoscaler: Detector<Case> = {
   detect(podCase) {
     const said = parsedEventsOf(podCase.pod, podCase.snapshot, parseAutoscalerEvent);
     if (!said[0]) return stoppedAutoscaler(podCase);
-    if (!wantsNewNode(podCase)) return [];
-    const [finding, failed] = [findingOf(said[0], podCase), said.find((one) => one.says === 'failed')];
-    if (!failed) return [finding];
+    if (!wantsNewNode(podCase)) return undefined;
+    const finding = findingOf(said[0], podCase);
+    const failed = said.find((one) => one.says === 'failed');
+    if (!failed) return finding;
     // An earlier failure is why a group is in back-off, and why a new attempt may fail too.
     const { event, cause } = failed;
     const evidence = [`A scale-up failed ${ago(lastSeen(event), podCase.snapshot)}: ${quote(condense(cause))}`];
     const heard = finding.debt ? heardIn(event, 'the cloud', false, cause) : finding.heard;
-    return [finding.adding({ evidence }).with({ heard, debt: undefined })];
+    return finding.adding({ evidence }).with({ heard, debt: undefined });
   },
 };

@@ -7,7 +7,7 @@ import { isFinished, isPlaced, isSamePod, requiredTerms } from '../../model/pods
 import { HAS, LACKS, listOf } from '../../model/prose.js';
 import { describeLabel, describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
 import { HOSTNAME } from '../../model/well-known.js';
-import { knownNamespace, reaches, targetsOf } from '../../predicates/inter-pod-affinity.js';
+import { knownNamespace, reaches, targetsOf } from '../../predicates/affinity-targets.js';
 import { isSibling, specCulprit } from '../case.js';
 import { culpritOf, defineCauses, type Detector, type Finding } from '../finding.js';
 import { isLeaving } from '../terminating.js';

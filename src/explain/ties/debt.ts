@@ -1,5 +1,5 @@
 // What a cause knows of the component that has failed the pod. The ties lead from here to that component's own words.
-import { SCHEDULING_OBJECTS } from '../../knowledge/owners.js';
+import { SCHEDULING_OBJECTS } from '../../knowledge/schedulers.js';
 import { own } from '../../model/collections.js';
 import type { CustomRef } from '../../model/custom-resources.js';
 import { firstSeen, lastSeen, reporterOf, timesSeen } from '../../model/history.js';

@@ -1,5 +1,5 @@
 // Which steps are tried for which problem.
-import { gateOwner } from '../../knowledge/owners.js';
+import { gateOwner } from '../../knowledge/schedulers.js';
 import { present, sortBy, type Sparse } from '../../model/collections.js';
 import { COST, type Step } from '../../model/edit.js';
 import type { Pod } from '../../model/kube/index.js';

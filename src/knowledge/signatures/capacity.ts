@@ -75,17 +75,6 @@ export const CLUSTER_AUTOSCALER = {
 export const GROUP_REFUSALS = [...CLUSTER_AUTOSCALER.rows.map(({ kind }) => kind), 'misfit' as const];
 export type GroupRefusalReason = (typeof GROUP_REFUSALS)[number];
 
-/** Of the cloud's error about a new node. A meaning reads on from "asked for a new node, and". */
-export const CLOUD: Signatures<'ScaleUpFailed'> = {
-  rows: [],
-  otherwise: {
-    ...CLOUD_FAILED,
-    meaning: 'the cloud failed to make one',
-    remedy: "clear the cloud's error, or let another node group take the pod",
-    notes: ['The autoscaler tries the group again after 5 to 30 minutes.'],
-  },
-};
-
 /**
  * Why Kueue reserves no quota for a Workload. A meaning reads on from "Kueue holds it in queue q". A message lists every
  * flavor's reason, so those that time may cure come first.

@@ -262,7 +262,7 @@ export const FAULTS: Signatures<'Fault', 'vague' | 'broad'> = {
   otherwise: { code: 'Fault', meaning: '' },
 };
 
-/** How much the words say. Undefined if no row knows them. */
+/** How precisely the message names a fault. Undefined if no row knows it. */
 export function faultKindOf(message: string): 'specific' | 'broad' | 'vague' | undefined {
   const { isKnown, kind = 'specific' } = interpret(FAULTS, message);
   return isKnown ? kind : undefined;

@@ -175,7 +175,7 @@ const lackIn = (slot: DeviceSlot): DeviceBlocker[] =>
     ? [{ rule, reason: 'devicesLacking', ...slot }]
     : [];
 
-/** Before it searches, the scheduler counts what "all" is, and what each claim comes to. */
+/** Before it searches, the scheduler counts the devices of each `All` request and of each claim. Either can fail. */
 function errorInCounting(slots: readonly DeviceSlot[]): AllocationError | undefined {
   for (const [demand, own] of groupBy(slots, (slot) => slot.demand)) {
     let total = 0;
@@ -192,7 +192,7 @@ function errorInCounting(slots: readonly DeviceSlot[]): AllocationError | undefi
   return undefined;
 }
 
-/** An attribute that is a list has no value here. */
+/** Features that are not replayed. One is an attribute that is a list, which is read as having no value. */
 const hasAlphaField = ({ device, slice }: PublishedDevice): boolean =>
   Boolean(device.nodeAllocatableResources ?? slice.spec.skipNodeOperations?.length) ||
   (device.consumesCounters ?? []).some(({ compatibilityGroups }) => compatibilityGroups?.length) ||
@@ -203,7 +203,7 @@ const lacksAmounts = (published: PublishedDevice, { holdings }: Supply): boolean
   (published.device.consumesCounters ?? []).some(({ counters }) => !counters) ||
   (published.device.allowMultipleAllocations === true && isHeldWhole(published, holdings));
 
-/** Where the scheduler's order of devices is left to chance, so is whether it meets a fault before it has enough. */
+/** Some releases try devices in no set order, so a search that could succeed may meet a faulty device first. */
 function chanceError(slots: readonly DeviceSlot[], supply: Supply): AllocationError | undefined {
   if (supply.behaviour.devicesTriedInOrder || unique(supply.devices.map(({ slice }) => slice)).length < 2)
     return undefined;

@@ -1,3 +1,4 @@
+// How long a pod waits for an allocated device to be ready.
 import type { Condition, DeviceAllocation, ResourceClaim } from '../../model/kube/index.js';
 import { deviceId } from './inventory.js';
 

@@ -88,7 +88,9 @@ function whyUnusable(claim: ResourceClaim, pod: Pod, isGenerated: boolean, now: 
 /** What stands behind a pod's `resourceClaims`. */
 export function deviceClaimsOf(pod: Pod, snapshot: Snapshot) {
   const namespace = namespaceOf(pod);
-  const [allocated, demands, blockers]: [ResourceClaim[], Demand[], ClaimBlocker[]] = [[], [], []];
+  const allocated: ResourceClaim[] = [];
+  const demands: Demand[] = [];
+  const blockers: ClaimBlocker[] = [];
   // An older release keeps its claims under an API version that is not read.
   let allRead = snapshot.behaviour.dynamicResources;
   // The claims of a pod that does not exist yet are still to be made from their templates.

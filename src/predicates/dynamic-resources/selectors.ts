@@ -1,5 +1,5 @@
 // Which of a node's devices would do for a request.
-import { memoize } from '../../model/collections.js';
+import { memoize, memoizeByValue, sumOf } from '../../model/collections.js';
 import type { DeviceConstraint, DeviceSelector, DeviceWish, ResourceSlice } from '../../model/kube/index.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { isHardTaint, isTolerated } from '../../model/taints.js';
@@ -92,13 +92,11 @@ export const classSelectorsOf = ({ deviceClassName }: DeviceWish, snapshot: Snap
 
 const faultSearch = memoize((slices: readonly ResourceSlice[]) => {
   const { devices } = inventoryOf(slices);
-  const known = new Map<string, boolean>();
-  return (selectors: readonly DeviceSelector[]): boolean => {
-    const key = JSON.stringify(selectors);
-    const found = known.get(key) ?? devices.some((one) => one.pool.flaw ?? typeof select(selectors, one) !== 'boolean');
-    known.set(key, found);
-    return found;
-  };
+  return memoizeByValue(
+    (selectors: readonly DeviceSelector[]) =>
+      devices.some((one) => one.pool.flaw ?? typeof select(selectors, one) !== 'boolean'),
+    (selectors) => JSON.stringify(selectors),
+  );
 });
 
 /** False if no node can make an error of the demands, which spares every replica a look at all of them. */
@@ -106,7 +104,7 @@ export function mayErr(demands: readonly Demand[], snapshot: Snapshot): boolean 
   const hasFault = faultSearch(snapshot.list('ResourceSlice'));
   const wishes = demands.flatMap(requestsOf).flatMap(wishesOf);
   return (
-    wishes.reduce((total, { count = 1 }) => total + count, 0) > MAX_DEVICES_PER_CLAIM ||
+    sumOf(wishes, ({ count = 1 }) => count) > MAX_DEVICES_PER_CLAIM ||
     wishes.some((wish) => wantsAll(wish) || hasFault([...classSelectorsOf(wish, snapshot), ...(wish.selectors ?? [])]))
   );
 }

@@ -1,3 +1,4 @@
+// The filter for a pod's claims: each must be bound to a volume that reaches the node, or be able to get one there.
 import { migrationOfDisk } from '../../knowledge/drivers.js';
 import { groupBy, sortBy, unlessEmpty } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';

@@ -1,3 +1,4 @@
+// Whether a class can make a new volume for a node, by its topology and its reported capacity.
 import { groupBy, memoize } from '../../model/collections.js';
 import type { CSIStorageCapacity, Labels, PersistentVolumeClaim, StorageClass } from '../../model/kube/index.js';
 import { amountOf } from '../../model/quantity.js';
@@ -5,7 +6,7 @@ import { matchesNodeSelector, matchesSelector, requirementsOf } from '../../mode
 import type { Snapshot } from '../../model/snapshot.js';
 import { allowedNodes, provisions, requestedBytes } from '../../model/storage.js';
 import { lookUp, PASSED, UNCHECKED, type Filter } from '../predicate.js';
-import { indexByLabels } from './static-volumes.js';
+import { indexByLabels } from './label-index.js';
 
 const rule = 'VolumeBinding';
 

@@ -1,46 +1,13 @@
-import { groupBy, isDefined, own, sortBy } from '../../model/collections.js';
-import type { Labels, PersistentVolume, PersistentVolumeClaim, Requirement } from '../../model/kube/index.js';
+// Which of the existing volumes would serve a claim.
+import { isDefined, sortBy } from '../../model/collections.js';
+import type { Labels, PersistentVolume, PersistentVolumeClaim } from '../../model/kube/index.js';
 import { isTerminating } from '../../model/pods.js';
 import { affinityTerms, matchesNodeSelector, matchesSelector } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { capacityBytes, classNameOf, namesClaim, requestedBytes } from '../../model/storage.js';
 import type { Behaviour } from '../../model/versions.js';
-import { HOSTNAME } from '../../model/well-known.js';
 import { questionCache } from '../caches.js';
-
-/** Every item that may select a node with these labels, in a few lists that each keep the items' order. */
-export type LabelIndex<T> = (labels: Labels) => (readonly T[])[];
-
-/** The requirement under which a term is filed: the one likely to fit the fewest nodes. */
-function anchorOf(term: readonly Requirement[]): Requirement | undefined {
-  const listing = term.filter(({ operator }) => operator === 'In');
-  return listing.find(({ key }) => key === HOSTNAME) ?? listing[0];
-}
-
-/**
- * Spares a comparison of every node with every item: there can be a local volume, or a capacity report, for each node.
- * `termsOf` gives an item's ORed terms, each a list of ANDed requirements.
- */
-export function indexByLabels<T>(items: readonly T[], termsOf: (item: T) => (readonly Requirement[])[]): LabelIndex<T> {
-  const anywhere: T[] = [];
-  const filed: { key: string; value: string; item: T }[] = [];
-  for (const item of items) {
-    const anchors = termsOf(item).map(anchorOf);
-    if (!anchors.every((anchor) => anchor !== undefined)) anywhere.push(item);
-    else for (const { key, values = [] } of anchors) for (const value of values) filed.push({ key, value, item });
-  }
-  const keys = [...groupBy(filed, ({ key }) => key)].map(([key, entries]) => {
-    const byValue = [...groupBy(entries, ({ value }) => value)];
-    return { key, lists: new Map(byValue.map(([value, same]) => [value, same.map(({ item }) => item)])) };
-  });
-  return (labels) => [
-    anywhere,
-    ...keys.map(({ key, lists }) => {
-      const value = own(labels, key);
-      return (value === undefined ? undefined : lists.get(value)) ?? [];
-    }),
-  ];
-}
+import { indexByLabels, type LabelIndex } from './label-index.js';
 
 function isReservedFor(volume: PersistentVolume, claim: PersistentVolumeClaim): boolean {
   const uid = volume.spec.claimRef?.uid;

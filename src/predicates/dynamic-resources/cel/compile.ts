@@ -1,9 +1,11 @@
-import { celEnv, celMap, isCelError, plan, type CelInput } from '@bufbuild/cel';
+// Turns a CEL device selector into a test of a device.
+import { celEnv, celMap, isCelError, parse, plan, type CelInput } from '@bufbuild/cel';
 import { strings } from '@bufbuild/cel/ext';
-import { groupBy } from '../../../model/collections.js';
+import { groupBy, memoizeByValue } from '../../../model/collections.js';
 import type { Device } from '../../../model/kube/index.js';
 import { entryOf, splitName, type PublishedDevice } from '../inventory.js';
-import { OPTIONAL_FUNCTIONS, parseSelector } from './syntax.js';
+import { expandOptionals, OPTIONAL_FUNCTIONS, spellOptionals } from './optionals.js';
+import { callsIn, expandBindings, pathsRead } from './syntax.js';
 import { KUBERNETES_FUNCTIONS, quantityValue, versionValue } from './values.js';
 
 /** Reading an attribute that a device lacks is an error in the scheduler too. Any other error may be ours alone. */
@@ -70,8 +72,11 @@ function orUnknown<T>(attempt: () => T): T | 'unknown' {
 }
 
 function programOf(expression: string): Program {
-  const { expr, calls, paths } = parseSelector(expression);
-  const isFullyKnown = calls.every((name) => BUILT_IN.has(name) || ENVIRONMENT.funcs.find(name));
+  const { expr } = parse(spellOptionals(expression));
+  expandOptionals(expr);
+  expandBindings(expr);
+  const paths = pathsRead(expr);
+  const isFullyKnown = callsIn(expr).every((name) => BUILT_IN.has(name) || ENVIRONMENT.funcs.find(name));
   const evaluate = plan(ENVIRONMENT, expr);
   const run: Program = (device) => {
     const result = evaluate(variablesOf(device));
@@ -80,13 +85,10 @@ function programOf(expression: string): Program {
     return isFullyKnown && absentAttribute !== undefined ? { absentAttribute } : 'unknown';
   };
   // A cluster has thousands of devices, but few that differ in what one selector reads.
-  const results = new Map<string, Selection>();
-  return (device) => {
-    const key = device.driver + JSON.stringify(paths.map((path) => partAt(path, device)));
-    const result = results.get(key) ?? orUnknown(() => run(device));
-    results.set(key, result);
-    return result;
-  };
+  return memoizeByValue(
+    (device) => orUnknown(() => run(device)),
+    (device) => device.driver + JSON.stringify(paths.map((path) => partAt(path, device))),
+  );
 }
 
 export function compile(expression: string): Program {
