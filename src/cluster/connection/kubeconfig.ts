@@ -3,6 +3,7 @@ import { readFileSync, existsSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import path from 'node:path';
 import { findHomeDir } from '@kubernetes/client-node/dist/config.js';
+import { decodeBuffer } from 'encoding-sniffer';
 import { loadAll, YAMLException } from 'js-yaml';
 import * as v from 'valibot';
 import { groupBy, isDefined, own, unique } from '../../model/collections.js';
@@ -92,10 +93,9 @@ export const base64 = (text?: string): string | undefined => text && Buffer.from
 export const kubeFolder = (env: NodeJS.ProcessEnv): string =>
   path.join((process.platform === 'win32' ? findHomeDir() : env.HOME) ?? '', '.kube');
 
-export function readText(what: string, file: string): string {
-  const bytes = readNamedFile(what, file);
-  return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(bytes);
-}
+/** UTF-8, unless a byte-order mark says otherwise. */
+export const readText = (what: string, file: string): string =>
+  decodeBuffer(readNamedFile(what, file), { transportLayerEncodingLabel: 'utf-8' });
 
 /** The parser's own messages quote the text at fault, which may be a credential: only the place is passed on. */
 export function yamlDocuments(text: string, invalid: (why: string) => Failure): unknown[] {

@@ -1,10 +1,9 @@
 import { createReadStream } from 'node:fs';
 import { lstat, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { pipeline, Readable } from 'node:stream';
+import { PassThrough, pipeline, Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { getSystemErrorMap } from 'node:util';
-import { constants, gunzipSync } from 'node:zlib';
 import { DecodeStream } from 'encoding-sniffer';
 import gunzipMaybe from 'gunzip-maybe';
 import { sortBy, unique } from '../../model/collections.js';
@@ -19,6 +18,7 @@ export interface Input {
   /** Found in a folder, where files of other sorts are to be expected. */
   isFound: boolean;
   size: number;
+  /** Its bytes, no longer gzipped. */
   open(): Bytes;
 }
 
@@ -40,6 +40,10 @@ export function failureTo(action: string, error: unknown): unknown {
   const isOurs = error instanceof Failure || (error as Error).name === 'AbortError';
   return isOurs ? error : new Failure(`cannot ${action}: ${causeOf(error)}`, undefined, { cause: error });
 }
+
+/** An error reaches the reader through the stream itself. */
+const inflated = (bytes: Bytes, signal?: AbortSignal): Bytes =>
+  pipeline(Readable.from(bytes, { signal, highWaterMark: 1 }), gunzipMaybe(), new PassThrough(), () => undefined);
 
 /** Links to folders are not followed, so there are no cycles. */
 async function inputsAt(path: string, isRead: (path: string) => boolean, isFound = false): Promise<Input[]> {
@@ -63,9 +67,7 @@ export async function listInputs(paths: readonly string[], stdin: Bytes, signal?
       throw failureTo(`read ${(error as NodeJS.ErrnoException).path ?? path}`, error);
     }
   }
-  return inputs
-    .flat()
-    .map((input): Input => ({ ...input, open: () => Readable.from(input.open(), { signal, highWaterMark: 1 }) }));
+  return inputs.flat().map((input): Input => ({ ...input, open: () => inflated(input.open(), signal) }));
 }
 
 /** Reads at least `size` of a stream, or all of it. `all` is the stream from its start, and lets go of `head` as it is read. */
@@ -105,7 +107,7 @@ export async function* textOf(input: Input): AsyncGenerator<string> {
   refuseIfTooLarge(input, input.size);
   const decoder = new DecodeStream({ transportLayerEncodingLabel: 'utf-8' });
   // An error reaches the reader through the stream itself.
-  const text: AsyncIterable<string> = pipeline(Readable.from(input.open()), gunzipMaybe(), decoder, () => undefined);
+  const text: AsyncIterable<string> = pipeline(Readable.from(input.open()), decoder, () => undefined);
   let size = 0;
   try {
     for await (const chunk of text) {
@@ -122,24 +124,15 @@ export async function* textOf(input: Input): AsyncGenerator<string> {
 
 type Member = Omit<Input, 'isFound'>;
 
-const HEAD_SIZE = 2048;
+/** Up to the end of a tar header's signature. */
+const HEAD_SIZE = 262;
 /** A zip's index is at its end, so it is held whole. */
 const MAX_ZIP_SIZE = 1024 * MIB;
-
-function isTar(head: Buffer): boolean {
-  try {
-    const plain = head[0] === 0x1f ? gunzipSync(head, { finishFlush: constants.Z_SYNC_FLUSH }) : head;
-    return plain.toString('latin1', 257, 262) === 'ustar';
-  } catch {
-    // Whoever reads it as text names the damage.
-    return false;
-  }
-}
 
 async function* tarMembers(bytes: Bytes): AsyncGenerator<Member> {
   const { extract } = await import('tar-stream');
   const entries = extract();
-  pipeline(Readable.from(bytes), gunzipMaybe(), entries as unknown as NodeJS.WritableStream, () => undefined);
+  pipeline(Readable.from(bytes), entries as unknown as NodeJS.WritableStream, () => undefined);
   for await (const entry of entries) {
     const { name, size, type } = entry.header;
     // To end its iterator early would end the whole archive.
@@ -167,8 +160,8 @@ async function* zipMembers(bytes: Bytes): AsyncGenerator<Member> {
 export async function* unpacked(input: Input): AsyncGenerator<Input> {
   try {
     const { head, all } = await peek(input.open(), HEAD_SIZE);
-    const start = Buffer.concat(head.map((chunk) => Buffer.from(chunk))).subarray(0, HEAD_SIZE);
-    const members = start.toString('latin1', 0, 4) === 'PK\x03\x04' ? zipMembers : isTar(start) && tarMembers;
+    const start = Buffer.concat(head.map((chunk) => Buffer.from(chunk))).toString('latin1', 0, HEAD_SIZE);
+    const members = start.startsWith('PK\x03\x04') ? zipMembers : start.slice(257) === 'ustar' && tarMembers;
     if (!members) {
       yield { ...input, open: () => all };
       return;
@@ -178,7 +171,7 @@ export async function* unpacked(input: Input): AsyncGenerator<Input> {
       refuseIfTooLarge(input, (total += member.size));
       const isHidden = /(^|\/)(\.[^./]|__MACOSX\/)/.test(member.name);
       if (!isHidden && isReadInFolder(member.name))
-        yield { ...member, name: join(input.name, member.name), isFound: true };
+        yield { ...member, name: join(input.name, member.name), isFound: true, open: () => inflated(member.open()) };
     }
   } catch (error) {
     throw failureTo(`read ${input.name}`, error);

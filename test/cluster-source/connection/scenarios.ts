@@ -85,6 +85,11 @@ const MERGING = [
     files((site) => [{ clusters: [{ name: 'old', cluster: {} }], users: null }, site.config()]),
     {},
   ],
+  [
+    'a file in big-endian UTF-16',
+    files((site) => [Buffer.from(`\uFEFF${JSON.stringify(site.config())}`, 'utf16le').swap16()]),
+    {},
+  ],
   ['a file in UTF-16', files((site) => [Buffer.from(`\uFEFF${JSON.stringify(site.config())}`, 'utf16le')]), {}],
   [
     'paths relative to the file that holds them',

@@ -4,6 +4,7 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { openDump } from '../../../src/cluster/files/index.js';
+import { listInputs } from '../../../src/cluster/files/inputs.js';
 import { walk } from '../../../src/cluster/files/walk.js';
 import { AS_KUBECTL } from '../../../src/cluster/files/yaml.js';
 import { Failure } from '../../../src/model/failure.js';
@@ -98,8 +99,8 @@ test.each([
   ['NAME   READY   STATUS    AGE\nweb    0/1     Pending   14m\n', "one of kubectl's tables"],
   [gzipSync(`${'\0'.repeat(257)}ustar${'\0'.repeat(250)}`), 'is an archive'],
 ])('what --from passes over or reads is a fault in a manifest (%#)', async (text, message) => {
-  const input = { name: 'web.yaml', isFound: false, size: 0, open: () => stdinOf(text) };
-  await expect(walk(input, AS_KUBECTL, { read: () => undefined })).rejects.toThrow(message);
+  const [input] = await listInputs(['-'], stdinOf(text));
+  await expect(walk({ ...input, name: 'web.yaml' }, AS_KUBECTL, { read: () => undefined })).rejects.toThrow(message);
 });
 
 test('a missing file and damaged gzip are named', async () => {
