@@ -9,6 +9,8 @@ import { FLAG_NAMES, FLAGS, flagSpelled, type FlagName, type ParsedFlags } from 
 const TRUE = /^(1|t|true)$/i;
 const FALSE = /^(0|f|false)$/i;
 const LOG_LEVEL = /^\d+$/;
+/** Without one of these, another question is answered, so a script's unset variable could pass for an all-clear. */
+const NEVER_EMPTY: readonly FlagName[] = ['drain', 'filename', 'kustomize', 'from'];
 
 function unknownFlag(spelling: string): UsageFailure {
   const [near] = nearNames(spelling.replace(/^-+/, ''), FLAG_NAMES);
@@ -34,7 +36,8 @@ function takeFlag(word: string, rest: string[]): { name: FlagName; words: string
 
   if (FLAGS[name].type === 'option') {
     const value = attached ?? rest.shift();
-    if (value === undefined || flagSpelled(value)) throw new UsageFailure(`--${name} needs a value.`);
+    if (value === undefined || flagSpelled(value) || (value === '' && NEVER_EMPTY.includes(name)))
+      throw new UsageFailure(`--${name} needs a value.`);
     if (name === 'output' && value && !FORMATS.some((format) => format === value))
       throw new UsageFailure(`There is no output format ${value}.`, `Use ${listOf(FORMATS, Infinity, 'or')}.`);
     // kubectl reads an empty value as "not given".

@@ -11,6 +11,8 @@ export interface ReadOptions {
   input?: string;
   /** A file to write what was read to, for `from` or a ticket. */
   save?: string;
+  /** Read no container's log, and quote none from a saved file. */
+  noLogs?: boolean;
   /** Stops every read. The call then rejects with the signal's reason. */
   signal?: AbortSignal;
   /** @internal */
@@ -29,8 +31,6 @@ export interface DiagnoseOptions extends ReadOptions {
   selector?: string;
   /** Also answer: why not on this node? */
   node?: string;
-  /** Read no container's log, and quote none from a saved file. */
-  noLogs?: boolean;
 }
 
 export interface AuditOptions extends ReadOptions {

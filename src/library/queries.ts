@@ -14,7 +14,7 @@ const drainTargetOf = (text: string): DrainTarget =>
   (/[=!(<>]/.test(text) ? parseSelector(text, '--drain') : undefined) ?? nodeNameOf(text.trim());
 
 function baseQuery(
-  { connection = {}, from = [], save, shown, outlivesShell }: ReadOptions,
+  { connection = {}, from = [], save, noLogs, shown, outlivesShell }: ReadOptions,
   manifests: readonly string[] = [],
 ): Query {
   const { namespace = 'default' } = connection;
@@ -27,17 +27,17 @@ function baseQuery(
       `"${namespace}" is not a valid namespace.`,
       'It has only lower-case letters, digits and dashes.',
     );
-  return { targets: [], dumps: from, save, connection, shown, outlivesShell };
+  return { targets: [], dumps: from, save, connection, noLogs, shown, outlivesShell };
 }
 
 export function diagnosisQuery(options: DiagnoseOptions): Query {
-  const { names = [], allNamespaces, selector, node, noLogs } = options;
+  const { names = [], allNamespaces, selector, node } = options;
   if (names.length > 0 && allNamespaces)
     throw new UsageFailure('A name cannot be looked up with -A.', 'Give its namespace with -n.');
   if (names.length > 0 && selector)
     throw new UsageFailure('Names and --selector cannot be combined.', 'Give one or the other.');
   const question = { targets: parseTargets(names), selector: parseSelector(selector), node: node && nodeNameOf(node) };
-  return { ...baseQuery(options), ...question, allNamespaces, noLogs };
+  return { ...baseQuery(options), ...question, allNamespaces };
 }
 
 export function drainQuery(options: ForecastDrainOptions): Query {

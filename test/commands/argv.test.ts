@@ -22,6 +22,11 @@ test.each([
   expect(toOclifArgv(typed.split(' ')).join(' ')).toBe(meant);
 });
 
+test.each(['drain', 'filename', 'kustomize', 'from'])('an empty --%s is refused, and not taken for no flag', (flag) => {
+  expect(() => toOclifArgv([`--${flag}`, ''])).toThrow(`--${flag} needs a value.`);
+  expect(() => toOclifArgv([`--${flag}=`])).toThrow(`--${flag} needs a value.`);
+});
+
 test.each([
   ['90', 90_000],
   ['1h30m', 5_400_000],

@@ -3,8 +3,9 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from '@jest/globals';
-import { diagnose } from '../../src/library/index.js';
+import { diagnose, forecastDrain } from '../../src/library/index.js';
 import { sendStatus } from '../cluster-source/support/servers.js';
+import { node } from '../support/builders.js';
 import {
   awaitingVolume,
   component,
@@ -254,6 +255,10 @@ describe('a log', () => {
     const [again] = (await diagnose({ from: [save] })).pods;
     expect([again.summary, again.causes]).toEqual([live.summary, live.causes]);
     expect((await diagnose({ from: [save], noLogs: true })).pods[0].summary).not.toContain('no lease');
+    const copy = join(folder, 'copy.json');
+    const input = JSON.stringify([node('spare'), { kind: 'PodList', items: [] }]);
+    await forecastDrain({ from: [save, '-'], input, nodes: ['spare'], noLogs: true, save: copy });
+    expect(readFileSync(copy, 'utf8')).not.toContain('"logs"');
   });
 
   function flood(response) {

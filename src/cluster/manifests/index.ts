@@ -112,14 +112,13 @@ function countsOf(object: RawObject): CountedObject['counts'] {
   const [group, type] = [apiGroupOf(object), textAt(object, 'spec', 'type')];
   if (group) return { [`count/${plural}s.${group}`]: 1 };
   const isBalanced = object.kind === 'Service' && type === 'LoadBalancer';
-  const hasNodePorts = isBalanced
-    ? valueAt(object, 'spec', 'allocateLoadBalancerNodePorts') !== false
-    : type === 'NodePort';
+  const ports = isBalanced || type === 'NodePort' ? itemsAt(object, 'spec', 'ports') : [];
+  const allocatesAll = !isBalanced || valueAt(object, 'spec', 'allocateLoadBalancerNodePorts') !== false;
   return {
     [`${plural}s`]: 1,
     [`count/${plural}s`]: 1,
     'services.loadbalancers': Number(isBalanced),
-    'services.nodeports': hasNodePorts ? itemsAt(object, 'spec', 'ports').length : 0,
+    'services.nodeports': ports.filter((port) => allocatesAll || valueAt(port, 'nodePort')).length,
   };
 }
 

@@ -204,6 +204,8 @@ const LAYOUTS: readonly KindLayout[] = [
 
 function layoutOf({ children }: Printed): KindLayout | undefined {
   const keys = new Set(children.map(({ key, text }) => key || text.split(/\s+/, 3).join(' ')));
+  // Only kinds without a layout of their own print this, and their fields may have any name.
+  if (keys.has('API Version')) return undefined;
   return LAYOUTS.find(({ signs }) => signs.some((sign) => keys.has(sign)));
 }
 

@@ -1,5 +1,4 @@
 // Objects that a text only mentions: in a row of a table, in an event, or in another object's description.
-import { own } from '../../model/collections.js';
 import type { Deployment, KubeObject } from '../../model/kube/index.js';
 import { timestampOf } from '../../model/kube/values.js';
 import { unprinted, type UnprintedField } from '../../model/unprinted.js';
@@ -56,10 +55,19 @@ export interface Traces {
   row?: ListedRow;
 }
 
-/** What `kubectl get pods` shows in place of Pending, once the pod has a node. */
+/** What `kubectl get pods` shows of a pod that has a node and is still Pending. */
 const STARTING = /^(Init:|ContainerCreating|PodInitializing|(Err|Invalid)?Image|CreateContainer)/;
+/** What it shows of one that has failed, or that the kubelet has refused or stopped. */
+const FAILED =
+  /^(Error|Evicted|DeadlineExceeded|Preempting|OutOf.+|\w+(Admission|Affinity|Alignment)Error|Node(Affinity|Ports|Shutdown)|Shutdown|Terminated|(Init:)?ContainerStatusUnknown)$/;
 
-/** The same, from the kubelet's events. */
+function phaseOf(status: string): string {
+  if (FAILED.test(status)) return 'Failed';
+  if (STARTING.test(status) || status === 'Pending' || status === 'SchedulingGated') return 'Pending';
+  return status === 'Completed' ? 'Succeeded' : 'Running';
+}
+
+/** What it would show, going by the kubelet's events. */
 function statusAfter(events: readonly EventRow[]): string {
   const byKubelet = events.filter(({ from, reason }) => from === 'kubelet' || KUBELETS_FAILURE.test(reason));
   if (byKubelet.length === 0 && !saidIn(events, ASSIGNED_TO)) return 'Pending';
@@ -71,19 +79,11 @@ function statusAfter(events: readonly EventRow[]): string {
 const KUBELETS_FAILURE = /^(Failed(Mount|AttachVolume|CreatePodSandBox)?|BackOff|Started|Killing)$/;
 const IMAGE = /^(?:Failed to pull|Back-off pulling) image "([^"]+)"/;
 
-const PHASES = {
-  Pending: 'Pending',
-  SchedulingGated: 'Pending',
-  Completed: 'Succeeded',
-  Error: 'Failed',
-  Evicted: 'Failed',
-};
-
 /** `claims` are those that the pod is taken to mount. */
 export function mentionedPod({ about, events, row }: Traces, claims: readonly string[], now: number): RawObject {
   const status = row?.STATUS ?? statusAfter(events);
-  const isStarting = STARTING.test(status);
-  const phase = isStarting ? 'Pending' : (own(PHASES, status) ?? 'Running');
+  const phase = phaseOf(status);
+  const isStarting = phase === 'Pending' && STARTING.test(status);
   const node = (row?.NODE?.startsWith('<') ? undefined : row?.NODE) ?? saidIn(events, ASSIGNED_TO);
   const name = BLANK.container;
   const spec = {

@@ -1,6 +1,7 @@
 import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
+import { openRelease } from '../../../src/cluster/manifests/index.js';
 import { fileOf, folderOf, json, yaml } from '../files/dumps.js';
 import { SOUND_TEXT } from './damage.js';
 import { gate } from './support.js';
@@ -183,4 +184,14 @@ test('--save overwrites no input, by whatever name', async () => {
     expect((await gate(WEB, query)).error).toContain('--save would overwrite');
   expect([readFileSync(file, 'utf8'), readFileSync(dump, 'utf8')]).toEqual([WEB, '[]']);
   expect(await gate(WEB, { save: dump })).toMatchObject({ code: 0 });
+});
+
+test.each([
+  [{ port: 80, nodePort: 30080 }, 1],
+  [{ port: 80 }, 0],
+])('a load balancer that is given no node ports counts those that it names: %j', async (port, expected) => {
+  const spec = { type: 'LoadBalancer', allocateLoadBalancerNodePorts: false, ports: [port] };
+  const service = JSON.stringify({ apiVersion: 'v1', kind: 'Service', metadata: { name: 'web' }, spec });
+  const inputs = { manifests: ['-'], kustomizations: [], stdin: [service], namespace: 'shop' };
+  expect((await openRelease(inputs, {})).counted[0].counts['services.nodeports']).toBe(expected);
 });

@@ -292,3 +292,20 @@ test('nothing is proven from text: no fix, no change and no step of a plan', asy
   expect(claims.filter(({ proven }) => proven)).toEqual([]);
   expect(plan.steps).toEqual([]);
 });
+
+test.each([
+  'OutOfcpu',
+  'UnexpectedAdmissionError',
+  'NodeAffinity',
+  'ContainerStatusUnknown',
+  'Init:ContainerStatusUnknown',
+])('a pod that is listed as %s has failed, and neither runs nor starts', async (status) => {
+  const table = `NAME    READY   ${'STATUS'.padEnd(30)}RESTARTS   AGE\nweb-0   0/1     ${status.padEnd(30)}0          5m\n`;
+  expect((await ask(table, 'web-0')).pods[0].summary).toContain('ended in phase Failed');
+});
+
+test("another kind's description is no pod, though it has containers", async () => {
+  const metrics =
+    'Name:  web\nNamespace:  shop\nAPI Version:  metrics.k8s.io/v1beta1\nContainers:\n  Name:  app\nKind:  PodMetrics\nEvents:  <none>\n';
+  expect(await contentsOf(openText(`${POD}\n${metrics}`))).toEqual(await contentsOf(openText(POD)));
+});
