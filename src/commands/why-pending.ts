@@ -5,9 +5,11 @@ import { EXIT, exitCodeOf } from '../library/exit-codes.js';
 import type { Failure } from '../model/failure.js';
 import type { Report } from '../model/report.js';
 import type { Format, RenderOptions } from '../render/formats.js';
-import { optionsOf, timeoutOf, toOclifArgv, type CommandOptions } from './arguments.js';
-import { DESCRIPTION, FLAGS, helpText, SUMMARY, USAGE, type ParsedFlags } from './flags.js';
+import { toOclifArgv } from './arguments.js';
+import { FLAGS, type ParsedFlags } from './flags.js';
+import { DESCRIPTION, helpText, SUMMARY, USAGE } from './help.js';
 import { interruptibly } from './interrupt.js';
+import { optionsOf, timeoutOf, type CommandOptions } from './options.js';
 import { print, screen, Status } from './terminal.js';
 
 export class WhyPending extends Command {

@@ -1,4 +1,4 @@
-// When things happened. A file from an earlier release has none of what was noted of an object's past as it was read.
+// When things happened, and who did them. Files saved by an earlier release lack the notes on managers and digests.
 import * as v from 'valibot';
 import { sortBy } from './collections.js';
 import type { KubeEvent, ObjectMeta } from './kube/index.js';
@@ -47,7 +47,7 @@ export const timeOf = (timestamp: string | undefined): number | undefined => Dat
 export const oldestFirst = <T extends { metadata: ObjectMeta }>(objects: Iterable<T>): T[] =>
   sortBy(objects, ({ metadata }) => metadata.creationTimestamp ?? '');
 
-/** Of those that are as old, the first by name. */
+/** Objects of the same age are ordered by name. */
 export const newestFirst = <T extends Annotated>(objects: Iterable<T>): T[] =>
   sortBy(
     objects,

@@ -103,6 +103,8 @@ export const isWorkloadKind = (kind: string): kind is Workload['kind'] =>
 /** The API group of an `apiVersion`; empty for the core group. */
 export const groupOf = (apiVersion: string): string => apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
 
+export const apiVersionOf = (group: string, version: string): string => (group ? `${group}/${version}` : version);
+
 interface Named {
   metadata: { name: string; namespace?: string };
 }

@@ -114,7 +114,7 @@ export function podsOf(workload: Workload, snapshot: Snapshot): Pod[] {
 export const revisionOf = ({ metadata }: { metadata: { labels?: Labels } }): string | undefined =>
   own(metadata.labels, 'pod-template-hash') ?? own(metadata.labels, 'controller-revision-hash');
 
-/** It need not have been read: a ReplicaSet is named after its Deployment. */
+/** The topmost built-in owner. A Deployment need not have been read, since its ReplicaSets are named after it. */
 export function workloadOf(object: Pod | Workload, snapshot: Snapshot): WorkloadName {
   const { top = object, beyond } = ownersOf(object, snapshot);
   const namespace = namespaceOf(object);
@@ -125,7 +125,7 @@ export function workloadOf(object: Pod | Workload, snapshot: Snapshot): Workload
     : { kind: beyond.kind, namespace, name: beyond.name };
 }
 
-/** As the JSON has it. */
+/** `namespace/Kind/name`, as a report's JSON names a workload. */
 export const idOf = ({ kind, namespace, name }: WorkloadName): string => `${namespace}/${kind}/${name}`;
 
 export const workloadId = (object: Pod | Workload, snapshot: Snapshot): string => idOf(workloadOf(object, snapshot));

@@ -9,7 +9,7 @@ interface ObjectOrTemplate {
   metadata?: { annotations?: Labels };
 }
 
-/** Of a pod or a template, of a claim, and of a node. `uid` stands for all that no rule asks about. */
+/** Of a pod or a template, of a claim, and of a node. `uid` is never printed, and so marks every pasted object. */
 export type UnprintedField =
   | 'uid'
   | 'affinity'
@@ -30,7 +30,7 @@ export const isPasted = ({ metadata }: ObjectOrTemplate): boolean =>
 export const isUnprinted = ({ metadata }: ObjectOrTemplate, field: UnprintedField): boolean =>
   metadata?.annotations?.[ANNOTATION.unprintedFields]?.split(',').includes(field) ?? false;
 
-/** The annotation that says so. */
+/** The annotation that marks these fields as unknown. */
 export const unprinted = (fields: readonly UnprintedField[] = []): Labels => ({
   [ANNOTATION.unprintedFields]: ['uid', ...fields].join(),
 });

@@ -1,5 +1,6 @@
 // Why the API server would refuse a new pod or claim. No webhook is ever called.
 import { own } from '../model/collections.js';
+import { lastFailure } from '../model/create-failures.js';
 import { namespaceOf } from '../model/kinds.js';
 import type {
   LimitRangeItem,
@@ -18,7 +19,6 @@ import { podRequests, type Amounts } from '../model/requests.js';
 import { hasLabels } from '../model/selectors.js';
 import type { Need, Snapshot } from '../model/snapshot.js';
 import { requestedBytes } from '../model/storage.js';
-import { lastFailure } from '../model/workload-status.js';
 import { limitsFor, SYSTEM_PRIORITIES } from './admission.js';
 import { namespaceSelector } from './platform.js';
 import { enforcedOn, podSecurityRefusal } from './pod-security.js';

@@ -8,7 +8,7 @@ import { Ajv } from 'ajv';
 import { load } from 'js-yaml';
 import { ROOT } from '../../scripts/lib/paths.js';
 import { causeEntries } from '../../scripts/lib/cause-entries.js';
-import { snapshotInfoOf } from '../../src/cluster/files/save.js';
+import { snapshotInfoOf } from '../../src/cluster/files/snapshot-info.js';
 import { FLAGS } from '../../src/commands/flags.js';
 import { diagnose } from '../../src/library/index.js';
 import { everythingIn, openPaths } from '../cluster-source/files/dumps.js';

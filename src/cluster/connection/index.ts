@@ -3,18 +3,19 @@ import { setMaxListeners } from 'node:events';
 import type { RequestOptions } from 'node:https';
 import { Failure } from '../../model/failure.js';
 import type { SourceHooks } from '../source.js';
-import { obtainCredential, type Credential, type Login } from './credentials.js';
+import { obtainCredential } from './credentials.js';
 import type { ConnectionFlags } from './flags.js';
-import { resolveTarget, type ConnectionTarget, type ProcessEnvironment, type UserEntry } from './kubeconfig.js';
+import type { UserEntry } from './kubeconfig.js';
+import { proxyFor } from './proxy.js';
+import { basicAuthorization, createRoute, userInfoOf, type Route } from './route.js';
 import {
-  basicAuthorization,
-  createRoute,
-  proxyFor,
-  secureOptions,
-  userInfoOf,
-  type Route,
-  type SecureOptions,
-} from './route.js';
+  resolveTarget,
+  type ConnectionTarget,
+  type Credential,
+  type Login,
+  type ProcessEnvironment,
+} from './target.js';
+import { secureOptions, type SecureOptions } from './tls.js';
 
 /** Node writes headers as Latin-1, and the server reads them as UTF-8. */
 const asBytes = (value: string): string => Buffer.from(value).toString('latin1');

@@ -1,17 +1,9 @@
-// Reads the kubeconfig as kubectl does, and lays the flags over it.
-import { readFileSync, existsSync } from 'node:fs';
-import { isIPv6 } from 'node:net';
+// Finds and reads the kubeconfig as kubectl does.
+import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { findHomeDir } from '@kubernetes/client-node/dist/config.js';
-import { decodeBuffer } from 'encoding-sniffer';
-import { loadAll, YAMLException } from 'js-yaml';
 import * as v from 'valibot';
-import { groupBy, isDefined, own, unique } from '../../model/collections.js';
-import { Failure, UsageFailure } from '../../model/failure.js';
-import { textAt } from '../../model/kube/values.js';
-import { didYouMean, nearNames } from '../../model/near-names.js';
-import { listOf } from '../../model/prose.js';
-import type { ConnectionFlags } from './flags.js';
+import { isDefined, unique } from '../../model/collections.js';
+import { faultOf, kubeFolder, parsed, readPem, readText, yamlDocuments } from './config-files.js';
 
 /** kubectl reads null and the empty string as "not set". */
 const text = v.optional(
@@ -63,59 +55,8 @@ export type ClusterEntry = v.InferOutput<typeof cluster>;
 export type UserEntry = v.InferOutput<typeof user>;
 export type ExecEntry = v.InferOutput<typeof exec>;
 
-const REASONS = { ENOENT: 'it does not exist', EACCES: 'permission is denied', EISDIR: 'it is a folder' };
-
-/** The code of a system, TLS or stream error, such as `ENOENT`. */
-export const codeOf = (error: unknown): string | undefined => textAt(error, 'code') || undefined;
-
-/** Reads a file that a flag or the kubeconfig names. `what` is its part, such as "token file". */
-export function readNamedFile(what: string, file: string): Buffer {
-  try {
-    return readFileSync(file);
-  } catch (error) {
-    const code = codeOf(error) ?? 'unknown error';
-    throw new Failure(
-      `Cannot read the ${what} ${file}: ${own(REASONS, code) ?? code}.`,
-      'Check the path and its access.',
-    );
-  }
-}
-
-/** The contents of a setting that is given either as a file or as base64. */
-export const readPem = (what: string, file?: string, data?: string): string | undefined =>
-  data === undefined ? file && readNamedFile(what, file).toString() : Buffer.from(data, 'base64').toString();
-
 export const authorityOf = (cluster: ClusterEntry): string | undefined =>
   readPem('CA file', cluster['certificate-authority'], cluster['certificate-authority-data']);
-
-export const base64 = (text?: string): string | undefined => text && Buffer.from(text).toString('base64');
-
-export const kubeFolder = (env: NodeJS.ProcessEnv): string =>
-  path.join((process.platform === 'win32' ? findHomeDir() : env.HOME) ?? '', '.kube');
-
-/** UTF-8, unless a byte-order mark says otherwise. */
-export const readText = (what: string, file: string): string =>
-  decodeBuffer(readNamedFile(what, file), { transportLayerEncodingLabel: 'utf-8' });
-
-/** The parser's own messages quote the text at fault, which may be a credential: only the place is passed on. */
-export function yamlDocuments(text: string, invalid: (why: string) => Failure): unknown[] {
-  try {
-    return loadAll(text, null, { json: true });
-  } catch (error) {
-    const mark = error instanceof YAMLException ? (error.mark as YAMLException['mark'] | undefined) : undefined;
-    throw invalid(`is not valid YAML${mark ? ` at line ${mark.line + 1}` : ''}`);
-  }
-}
-
-/** The fault of a file that is named by its part and its path. */
-export const faultOf = (what: string, file: string) => (why: string) =>
-  new Failure(`The ${what} ${file} ${why}.`, 'Mend the file.');
-
-export function parsed<T>(schema: v.GenericSchema<unknown, T>, value: unknown, invalid: (why: string) => Failure): T {
-  const result = v.safeParse(schema, value);
-  if (result.success) return result.output;
-  throw invalid(`has the wrong type of value at ${v.getDotPath(result.issues[0]) ?? 'its top'}`);
-}
 
 export function defaultPaths(env: NodeJS.ProcessEnv): string[] {
   if (env.KUBECONFIG) return unique(env.KUBECONFIG.split(path.delimiter).filter(Boolean));
@@ -143,7 +84,7 @@ function parseFile(file: string): v.InferOutput<typeof KUBECONFIG_FILE> {
 }
 
 /** Finds the files as kubectl does, and lists what they define in their order: the first of a name wins. */
-function loadKubeconfig(explicitPath: string | undefined, env: NodeJS.ProcessEnv) {
+export function loadKubeconfig(explicitPath: string | undefined, env: NodeJS.ProcessEnv) {
   const searched = explicitPath ? [explicitPath] : defaultPaths(env);
   const files = searched.filter((file) => explicitPath || existsSync(file)).map(parseFile);
   return {
@@ -155,116 +96,3 @@ function loadKubeconfig(explicitPath: string | undefined, env: NodeJS.ProcessEnv
     contexts: files.flatMap(({ contexts }) => contexts ?? []),
   };
 }
-
-/** What the process finds around it. */
-export interface ProcessEnvironment {
-  env: NodeJS.ProcessEnv;
-  /** Where a pod finds its service account. */
-  serviceAccountFolder: string;
-}
-
-/** Where to connect and as whom, once files and flags are merged. */
-export interface ConnectionTarget {
-  /** May hold a password: show only its `origin`. */
-  server: URL;
-  cluster: ClusterEntry;
-  user: UserEntry;
-  /** Unset where a flag picks the cluster, since the context may then be another cluster's. */
-  context?: string;
-  namespace: string;
-}
-
-export function resolveTarget(flags: ConnectionFlags, environment: ProcessEnvironment): ConnectionTarget {
-  const config = loadKubeconfig(flags.kubeconfig, environment.env);
-  const contextName = flags.context || config.currentContext;
-  const context = contextName === undefined ? {} : mustFind('context', contextName, config.contexts).context;
-  /** Only a name that a flag gives must exist. */
-  const entryOf = <T extends { name: string }>(what: 'cluster' | 'user', entries: readonly T[]): T | undefined =>
-    flags[what] ? mustFind(what, flags[what], entries) : entries.find(({ name }) => name === (context[what] ?? ''));
-  const named = { cluster: entryOf('cluster', config.clusters)?.cluster, user: entryOf('user', config.users)?.user };
-  const account = findServiceAccount(environment);
-  const chosen = account && !flags.server && !named.cluster && contextName === undefined ? account : named;
-  const cluster = overrideCluster(chosen.cluster ?? {}, flags);
-  const user = overrideUser(chosen.user ?? {}, flags);
-  if (cluster.server === undefined) throw noServer(config.missingAt, contextName);
-  return {
-    server: parseServer(cluster.server),
-    cluster,
-    user,
-    context: flags.cluster || flags.server ? undefined : contextName,
-    namespace: flags.namespace || context.namespace || account?.namespace || 'default',
-  };
-}
-
-function mustFind<T extends { name: string }>(what: string, name: string, entries: readonly T[]): T {
-  const names = entries.map((entry) => entry.name);
-  const entry = entries[names.indexOf(name)];
-  if (entry) return entry;
-  const nextStep = didYouMean(nearNames(name, names)) ?? `List them with: kubectl config get-${what}s`;
-  throw new Failure(`The kubeconfig has no ${what} "${name}".`, nextStep);
-}
-
-function findServiceAccount({ env, serviceAccountFolder }: ProcessEnvironment) {
-  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
-  const [tokenFile, authority, namespaceFile] = ['token', 'ca.crt', 'namespace']
-    .map((name) => path.join(serviceAccountFolder, name))
-    .map((file) => (existsSync(file) ? file : undefined));
-  if (!host || !port || !tokenFile) return undefined;
-  return {
-    cluster: { server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}`, 'certificate-authority': authority },
-    user: { tokenFile },
-    namespace: env.POD_NAMESPACE || (namespaceFile && readNamedFile('namespace file', namespaceFile).toString().trim()),
-  };
-}
-
-function noServer(missingAt: string[] | undefined, context: string | undefined): Failure {
-  const orElse = 'Set KUBECONFIG or pass --kubeconfig, or read a dump with --from.';
-  if (missingAt) return new Failure(`No kubeconfig was found at ${listOf(missingAt, 3, 'or')}.`, orElse);
-  return context === undefined
-    ? new Failure('The kubeconfig has no current context.', 'Pass --context, or run: kubectl config use-context NAME')
-    : new Failure(`Context "${context}" names no cluster that has a server.`, 'Check it with: kubectl config view');
-}
-
-function parseServer(server: string): URL {
-  const text = server.includes('://') ? server : `http://${server}`;
-  if (/^https?:/i.test(text) && URL.canParse(text)) return new URL(text);
-  throw new Failure('The server address is not an http or https URL.', "Check --server or the kubeconfig's server.");
-}
-
-/** A flag that is given replaces the file's setting, and the settings that would contradict it. */
-function overrideCluster(fromFile: ClusterEntry, flags: ConnectionFlags): ClusterEntry {
-  const cluster = { ...fromFile };
-  if (flags.server) cluster.server = flags.server;
-  if (flags.server || flags['tls-server-name']) cluster['tls-server-name'] = flags['tls-server-name'];
-  if (flags['certificate-authority'] || flags['insecure-skip-tls-verify']) {
-    cluster['certificate-authority'] = flags['certificate-authority'];
-    cluster['certificate-authority-data'] = undefined;
-    cluster['insecure-skip-tls-verify'] = flags['insecure-skip-tls-verify'];
-  }
-  if (flags['proxy-url']) cluster['proxy-url'] = flags['proxy-url'];
-  if (flags['disable-compression']) cluster['disable-compression'] = true;
-  return cluster;
-}
-
-function overrideUser(fromFile: UserEntry, flags: ConnectionFlags): UserEntry {
-  const user = { ...fromFile };
-  for (const key of ['token', 'username', 'password', 'as', 'as-uid'] as const) if (flags[key]) user[key] = flags[key];
-  if (flags.token) user.tokenFile = undefined;
-  for (const key of ['client-certificate', 'client-key'] as const) {
-    if (!flags[key]) continue;
-    user[key] = flags[key];
-    user[`${key}-data`] = undefined;
-  }
-  if (flags['as-group']?.length) user['as-groups'] = [...flags['as-group']];
-  if (flags['as-user-extra']?.length) user['as-user-extra'] = parseExtras(flags['as-user-extra']);
-  return user;
-}
-
-function parseExtras(pairs: readonly string[]): Record<string, string[]> {
-  if (pairs.some((pair) => pair.indexOf('=') < 1)) throw new UsageFailure('--as-user-extra takes key=value.');
-  const byKey = groupBy(pairs, (pair) => pair.slice(0, pair.indexOf('=')));
-  return Object.fromEntries([...byKey].map(([key, group]) => [key, group.map((pair) => pair.slice(key.length + 1))]));
-}
-
-/** A URL's host name, without the brackets of an IPv6 address. */
-export const hostOf = (url: URL): string => url.hostname.replace(/^\[|\]$/g, '');

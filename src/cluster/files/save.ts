@@ -1,79 +1,15 @@
+// Writes the file for `--save`.
 import { fstatSync, statSync, type Stats } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { dump } from 'js-yaml';
-import { customRead, customResource } from '../../model/custom-resources.js';
-import { directly, Failure, UsageFailure, type Interruptibly } from '../../model/failure.js';
+import { directly, UsageFailure, type Interruptibly } from '../../model/failure.js';
 import { readsWithOnlyHosts, withOnlyHosts } from '../../model/init-hosts.js';
-import { ALL_KINDS, isKind } from '../../model/kinds.js';
-import {
-  integer,
-  list,
-  mapped,
-  mapping,
-  mappings,
-  refuse,
-  required,
-  text,
-  timestamp,
-  validate,
-  verbatim,
-} from '../../model/kube/values.js';
-import { logTail } from '../../model/logs.js';
-import type { Read, ReadOutcome, Snapshot, SnapshotFacts } from '../../model/snapshot.js';
+import { ALL_KINDS } from '../../model/kinds.js';
+import type { Snapshot } from '../../model/snapshot.js';
 import { failureTo, isReadInFolder, listInputs } from './inputs.js';
-
-export const OWN_GROUP = 'why-pending';
-const KIND = 'SnapshotInfo';
-/** Raised only when an older release would misread the file. Added fields and kinds need no new version. */
-const FORMAT_VERSION = 1;
-const OUTCOMES = ['read', 'notServed', 'forbidden', 'failed', 'notInDump'] as const satisfies readonly ReadOutcome[];
-
-const ANY_OUTCOME = `one of ${OUTCOMES.join(', ')}`;
-const outcome = mapped(text, (written) => OUTCOMES.find((one) => one === written) ?? refuse(ANY_OUTCOME, written));
-const versioned = mapping({ formatVersion: required(integer) });
-
-const savedFacts = mapping({
-  savedAt: required(timestamp),
-  serverVersion: text,
-  context: verbatim,
-  customResources: list(customResource),
-  customReads: list(customRead),
-  logs: list(logTail),
-  reads: mappings({
-    kind: required(text),
-    outcome: required(outcome),
-    namespace: text,
-    name: text,
-    labelSelector: verbatim,
-    fieldSelector: verbatim,
-    detail: text,
-  }),
-});
-
-/** The first item of a saved List. */
-export const snapshotInfoOf = ({ now, ...facts }: SnapshotFacts): object => ({
-  apiVersion: `${OWN_GROUP}/v1`,
-  kind: KIND,
-  metadata: { name: 'snapshot' },
-  formatVersion: FORMAT_VERSION,
-  savedAt: new Date(now).toISOString(),
-  ...facts,
-});
-
-export function readSnapshotInfo(info: Record<string, unknown>): SnapshotFacts {
-  if (info.kind !== KIND)
-    throw new Failure(`this is a ${String(info.kind)}, where a ${KIND} was expected`, 'Make a dump with --save.');
-  const { formatVersion } = validate(versioned, info, () => KIND);
-  if (formatVersion > FORMAT_VERSION)
-    throw new Failure(
-      `the file is in format version ${formatVersion}, and this release reads up to version ${FORMAT_VERSION}`,
-      'Upgrade kubectl why-pending.',
-    );
-  const { savedAt, reads = [], ...facts } = validate(savedFacts, info, () => KIND);
-  return { ...facts, now: Date.parse(savedAt), reads: reads.filter((read): read is Read => isKind(read.kind)) };
-}
+import { snapshotInfoOf } from './snapshot-info.js';
 
 // As kubectl does, both put the List's kind last, where its absence shows that a copy was cut short.
 const asJson = (items: readonly object[]): string =>

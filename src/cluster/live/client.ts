@@ -1,70 +1,16 @@
 import { json } from 'node:stream/consumers';
 import pLimit from 'p-limit';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Failure, UsageFailure } from '../../model/failure.js';
-import { parseDuration } from '../../model/prose.js';
+import { Failure } from '../../model/failure.js';
 import type { Connection } from '../connection/index.js';
 import { Exchange, type ApiRequest, type Reply, type RequestDeadlines } from './exchange.js';
-import { describeLimit, onProblem, PROXY_REFUSED, RequestProblem, TIMED_OUT } from './problems.js';
-
-/** In milliseconds. docs/access.md states the defaults. */
-export interface Limits {
-  /** How long the server may send nothing. */
-  silence: number;
-  /** How long one request may take, its body included. */
-  request: number;
-  /** How long all the reads of one answer may take. */
-  run: number;
-  /** The wait before the first retry. It doubles with each one. */
-  backoff: number;
-}
+import { Budget, describeLimit, type Limits } from './limits.js';
+import { onProblem, PROXY_REFUSED, RequestProblem, TIMED_OUT } from './problems.js';
 
 /** Enough for the widest round of a usual answer, which would otherwise take two. */
 const PARALLEL_REQUESTS = 24;
 const MOST_ATTEMPTS = 5;
 export const JSON_TYPE = 'application/json';
-
-const DEFAULTS: Limits = { silence: 20_000, request: Infinity, run: 60_000, backoff: 200 };
-
-/** Whoever sets `--request-timeout` knows their cluster, so the default limits make way for it. */
-export function limitsFor(requestTimeout: string | undefined): Limits {
-  if (requestTimeout === undefined) return DEFAULTS;
-  const duration = parseDuration(requestTimeout);
-  if (duration === undefined)
-    throw new UsageFailure(
-      `--request-timeout takes a duration, not "${requestTimeout}".`,
-      'Examples: 30s, 2m, or 0 for none.',
-    );
-  const request = duration || Infinity;
-  return { ...DEFAULTS, silence: Infinity, request, run: Math.max(DEFAULTS.run, 3 * request) };
-}
-
-/** The time left for one answer's reads. It starts with the first of them. */
-class Budget {
-  private deadline?: number;
-  private excludedUntil = 0;
-
-  constructor(private readonly total: number) {}
-
-  get left(): number {
-    this.deadline ??= performance.now() + this.total;
-    return this.deadline - performance.now();
-  }
-
-  restart(): void {
-    this.deadline = undefined;
-  }
-
-  /** Does not count the time spent on `wait`, such as a person logging in. Waits may overlap. */
-  async exclude<T>(wait: Promise<T>): Promise<T> {
-    const started = performance.now();
-    const result = await wait;
-    const ended = performance.now();
-    if (this.deadline !== undefined) this.deadline += ended - Math.max(started, this.excludedUntil);
-    this.excludedUntil = ended;
-    return result;
-  }
-}
 
 /** Sends GETs gently: few at a time, within the time limits, and with a bounded number of retries. */
 export class Client {
@@ -164,7 +110,7 @@ export async function pause(milliseconds: number, signal: AbortSignal): Promise<
   });
 }
 
-/** The codes against which another try is of no use, and what is. */
+/** Errors that another try will not mend, each with what the user can do. */
 const LASTING: readonly (readonly [RegExp, nextStep: string])[] = [
   [/^TIMED_OUT$/, 'Check your network or VPN, or allow more with --request-timeout.'],
   [/^REDIRECTED$/, "Log in there, or give the API server's own address with --server."],

@@ -5,9 +5,9 @@ import { finished } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { Failure } from '../../model/failure.js';
 import type { Session } from '../connection/index.js';
+import { describeLimit } from './limits.js';
 import {
   BodyProblem,
-  describeLimit,
   isPage,
   networkProblem,
   PROTOBUF,

@@ -2,7 +2,7 @@ import { STATUS_CODES, type IncomingMessage } from 'node:http';
 import * as v from 'valibot';
 import { maskCredentials } from '../../model/credentials.js';
 import { mapping, ownText, textAt } from '../../model/kube/values.js';
-import { codeOf } from '../connection/kubeconfig.js';
+import { codeOf } from '../connection/config-files.js';
 import { decoderOf, ProtobufReader } from '../protobuf/wire.js';
 
 interface Symptoms {
@@ -126,5 +126,3 @@ function parseRetryAfter(header = ''): number | undefined {
   const wait = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
   return wait > 0 ? wait : undefined;
 }
-
-export const describeLimit = (milliseconds: number): string => `${Number((milliseconds / 1000).toFixed(3))}s`;

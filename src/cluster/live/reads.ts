@@ -1,10 +1,10 @@
 // Reads what a `Need` asks for: a list, page by page, or one object.
-import { AUTOSCALER_STATUS, KINDS } from '../../model/kinds.js';
+import { apiVersionOf, AUTOSCALER_STATUS, KINDS } from '../../model/kinds.js';
 import type { KubeObject } from '../../model/kube/index.js';
 import { valueAt } from '../../model/kube/values.js';
 import { count, listOf } from '../../model/prose.js';
 import type { Need, Read } from '../../model/snapshot.js';
-import { decodeJsonList, type ListMeta } from '../objects/json.js';
+import { decodeJsonList, type ListMeta } from '../objects/json-list.js';
 import { project, type Detail } from '../objects/project.js';
 import { decodeList } from '../protobuf/index.js';
 import { JSON_TYPE, type Client } from './client.js';
@@ -55,7 +55,7 @@ export function apiPath(apiVersion: string, resource = '', namespace = '', name 
 
 function resourcePath({ kind, namespace }: Need, version: string, name?: string): string {
   const { group, resource, namespaced } = KINDS[kind];
-  return apiPath(group ? `${group}/${version}` : version, resource, namespaced ? namespace : undefined, name);
+  return apiPath(apiVersionOf(group, version), resource, namespaced ? namespace : undefined, name);
 }
 
 export function listPath(need: Need, version: string, extra: Record<string, string | undefined>): string {

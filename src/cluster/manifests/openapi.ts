@@ -1,5 +1,6 @@
 // Kubernetes' OpenAPI v3 documents as JSON Schema, made as strict as the API server is with `kubectl apply`.
 import { own } from '../../model/collections.js';
+import { apiVersionOf } from '../../model/kinds.js';
 import { isMapping, valueAt, type FieldPath } from '../../model/kube/values.js';
 
 export interface JsonSchema {
@@ -96,7 +97,7 @@ export function schemasIn(documents: readonly unknown[], known?: ApiSchemas): Ap
       // Lists, options and statuses are not applied.
       if (!JSON.stringify(schema.properties?.metadata ?? '').includes('ObjectMeta')) continue;
       for (const { group, version, kind } of schema['x-kubernetes-group-version-kind'] ?? [])
-        found.types[typeKey(group ? `${group}/${version}` : version, kind)] = name;
+        found.types[typeKey(apiVersionOf(group, version), kind)] = name;
     }
   return found;
 }

@@ -1,10 +1,9 @@
 // What admission and the kubelet would make of a pod spec, noted from fields that are about to be dropped.
-import { flatten, own, unique, unlessEmpty } from '../../model/collections.js';
+import { flatten, unique } from '../../model/collections.js';
 import { maskCredentials } from '../../model/credentials.js';
 import type { PodSpec, SecuritySetting } from '../../model/kube/index.js';
 import { podSecurityContext, securityContext } from '../../model/kube/noted.js';
 import { isMapping, isNullish, itemsAt, textAt, toFlag, valueAt, type Schema } from '../../model/kube/values.js';
-import { milli, parseQuantity } from '../../model/quantity.js';
 import { ANNOTATION } from '../../model/well-known.js';
 
 /** Everything at a path, through lists too, added to `found`. */
@@ -95,59 +94,4 @@ export function addSpecNotes(spec: PodSpec, raw: unknown, isSaved: boolean): voi
   if (configMaps.length > 0) spec.configMaps = configMaps;
   const olderName = textAt(written, 'serviceAccount');
   if (olderName) spec.serviceAccountName ||= olderName;
-}
-
-/** What the API server writes into a template that leaves it out, by the field's name. */
-const DEFAULTS: Readonly<Record<string, string>> = {
-  dnsPolicy: 'ClusterFirst',
-  restartPolicy: 'Always',
-  schedulerName: 'default-scheduler',
-  terminationGracePeriodSeconds: '30',
-  terminationMessagePath: '/dev/termination-log',
-  terminationMessagePolicy: 'File',
-  protocol: 'TCP',
-  scheme: 'HTTP',
-  path: '/',
-  timeoutSeconds: '1',
-  periodSeconds: '10',
-  successThreshold: '1',
-  failureThreshold: '3',
-  defaultMode: '420',
-  apiVersion: 'v1',
-  expirationSeconds: '3600',
-  volumeMode: 'Filesystem',
-  divisor: '0',
-};
-
-/** The server drops these where they are false or zero. */
-const OMITTED_IF_ZERO =
-  /^(host(Network|PID|IPC|Port)|readOnly|stdin(Once)?|tty|initialDelaySeconds|\w+Threshold|(timeout|period)Seconds)$/;
-
-/** Others than the manifest write these, and applying it leaves them. */
-const NOT_THE_MANIFESTS =
-  /^(creationTimestamp|serviceAccount|kubectl\.kubernetes\.io\/restartedAt|(batch\.kubernetes\.io\/)?(controller-uid|job-name))$/;
-
-function isDefault(key: string, value: string, parent: Record<string, unknown>): boolean {
-  if (key === 'imagePullPolicy' || key === 'pullPolicy') {
-    const image = textAt(parent, 'image') || textAt(parent, 'reference');
-    return value === (/:latest(@|$)|(^|\/)[^/:@]*$/.test(image) ? 'Always' : 'IfNotPresent');
-  }
-  if (key === 'hostPort' && value === String(parent.containerPort)) return true;
-  return value === '' || value === own(DEFAULTS, key) || (/^(false|0)$/.test(value) && OMITTED_IF_ZERO.test(key));
-}
-
-/** A template in a form in which a manifest and what the server made of it are equal. Undefined for what is empty. */
-export function asWritten(value: unknown, isQuantity = false): unknown {
-  if (Array.isArray(value)) return value.length > 0 ? value.map((item) => asWritten(item)) : undefined;
-  if (isNullish(value)) return undefined;
-  if (!isMapping(value)) {
-    const written = typeof value === 'string' ? value : JSON.stringify(value);
-    return isQuantity && parseQuantity(written) !== undefined ? String(milli(written)) : written;
-  }
-  const keys = Object.keys(value).filter((key) => !NOT_THE_MANIFESTS.test(key));
-  const fields = keys.sort().flatMap((key) => {
-    const inner = asWritten(value[key], isQuantity || /^(requests|limits|sizeLimit|divisor)$/.test(key));
-    return inner === undefined || (typeof inner === 'string' && isDefault(key, inner, value)) ? [] : [[key, inner]];
-  });
-  return unlessEmpty(fields);
 }

@@ -1,9 +1,18 @@
-import { AUTOSCALER_STATUS, groupOf, isKind, KINDS, type Kind, type KubeObject } from '../../model/kinds.js';
+import {
+  apiVersionOf,
+  AUTOSCALER_STATUS,
+  groupOf,
+  isKind,
+  KINDS,
+  type Kind,
+  type KubeObject,
+} from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { SCHEMAS } from '../../model/kube/schemas.js';
 import { InvalidField, isMapping, textAt, validate, valueAt } from '../../model/kube/values.js';
 import { withNotes } from './notes.js';
-import { canBeSlim, shareWithReplicas, slimmed, STARTED_POD } from './slim.js';
+import { shareWithReplicas } from './replicas.js';
+import { canBeSlim, slimmed, STARTED_POD } from './slim.js';
 
 /**
  * `slim` keeps of a started pod only what it means to other pods. Every other object is always whole. What is `saved`
@@ -19,10 +28,7 @@ const RESERVED_GROUPS = ['', 'extensions'];
 /** Devices and requests were laid out differently; read as `v1`, they would seem to ask for nothing. */
 const OLD_DEVICE_API = /^resource\.k8s\.io\/v1(alpha\d+|beta1)$/;
 
-function preferredApiVersion(kind: Kind): string {
-  const { group, versions } = KINDS[kind];
-  return group ? `${group}/${versions[0]}` : versions[0];
-}
+const preferredApiVersion = (kind: Kind): string => apiVersionOf(KINDS[kind].group, KINDS[kind].versions[0]);
 
 const nameIn = (raw: Raw): string =>
   [textAt(raw, 'metadata', 'namespace'), textAt(raw, 'metadata', 'name')].filter(Boolean).join('/');

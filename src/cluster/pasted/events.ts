@@ -2,17 +2,11 @@
 import { sortBy } from '../../model/collections.js';
 import { ALL_KINDS } from '../../model/kinds.js';
 import { timestampOf } from '../../model/kube/values.js';
+import type { ReportedObject } from '../../model/pod-report.js';
 import type { RawObject } from '../files/walk.js';
 import { ageIn } from './outline.js';
 
-/** What an event is about. */
-export interface Mention {
-  kind: string;
-  name: string;
-  namespace?: string;
-}
-
-export interface EventRow extends Partial<Mention> {
+export interface EventRow extends Partial<ReportedObject> {
   type: string;
   reason: string;
   message: string;
@@ -59,7 +53,7 @@ export function parseEventRow(line: string): EventRow | undefined {
 export const goesOn = ({ type, message }: EventRow): boolean =>
   type === 'Warning' && message.length < LONGEST_ROW && !/^0\/\d+ nodes.*\.$|preemption: /.test(message);
 
-/** Stand for names that the text does not give. No real object can have them, and they read as blanks in a command. */
+/** Placeholders for names that the text does not give. No real object's name is in capitals. */
 export const BLANK = {
   namespace: 'NAMESPACE',
   pod: 'POD',
@@ -72,7 +66,7 @@ export const BLANK = {
 const ABOUT_CLAIMS = /Provisioning|^(FailedBinding|VolumeMismatch|WaitForFirstConsumer|WaitForPodScheduled|ClaimLost)$/;
 
 /** What a row that names no object is about. */
-export function guessedSubject(row: EventRow): Mention {
+export function guessedSubject(row: EventRow): ReportedObject {
   if (ABOUT_CLAIMS.test(row.reason)) return { kind: 'PersistentVolumeClaim', name: BLANK.claim };
   if (!/^(Failed|Successful)Create$/.test(row.reason)) return { kind: 'Pod', name: BLANK.pod };
   const maker = saidIn([row], /^(?:Error creating: pods "|Created pod: )([\w.-]+)-\w*/);
@@ -87,7 +81,7 @@ export const saidIn = (rows: readonly EventRow[], pattern: RegExp): string | und
   rows.map(({ message }) => pattern.exec(message)?.[1]).findLast(Boolean);
 
 /** Of events in the same second, the first by name counts as the newest, so later rows get lower numbers. */
-export const eventOf = (row: EventRow, about: Mention, serial: number, now: number): RawObject => ({
+export const eventOf = (row: EventRow, about: ReportedObject, serial: number, now: number): RawObject => ({
   kind: 'Event',
   metadata: { name: `${about.name}.${1e9 - serial - 1}`, namespace: about.namespace },
   involvedObject: about,

@@ -5,14 +5,15 @@ import { lastSeen, timeOf } from '../../model/history.js';
 import { isKind, KINDS, namespaceOf } from '../../model/kinds.js';
 import type { KubeEvent, KubeObject } from '../../model/kube/index.js';
 import { InvalidField, textAt, valueAt } from '../../model/kube/values.js';
+import type { ReportedObject } from '../../model/pod-report.js';
 import { conditionOf, isPending } from '../../model/pods.js';
 import { eventsOf, type Need } from '../../model/snapshot.js';
 import { isUnprinted } from '../../model/unprinted.js';
-import type { InferredFacts } from '../files/contents.js';
+import type { InferredFacts } from '../files/inferred-facts.js';
 import { MAKE_A_DUMP } from '../files/mistakes.js';
 import type { RawObject } from '../files/walk.js';
 import { project } from '../objects/project.js';
-import { BLANK, eventOf, guessedSubject, nodeCountIn, saidIn, type Mention } from './events.js';
+import { BLANK, eventOf, guessedSubject, nodeCountIn, saidIn } from './events.js';
 import { deletedFor, dropCutEnd, objectOf } from './kinds.js';
 import { mentionedClaim, mentionedIn, mentionedPod, refusedWorkload, type Traces } from './mentioned.js';
 import { ageIn, dateIn } from './outline.js';
@@ -22,9 +23,9 @@ export interface NamedPaste extends Paste {
   name: string;
 }
 
-const keyOf = ({ kind, namespace = '', name }: Mention): string => `${kind}/${namespace}/${name}`;
+const keyOf = ({ kind, namespace = '', name }: ReportedObject): string => `${kind}/${namespace}/${name}`;
 const soleOf = <T>(items: readonly T[] = []): T | undefined => (items.length === 1 ? items[0] : undefined);
-const subjectOf = ({ kind, metadata: { name, namespace } }: KubeObject): Mention => ({ kind, name, namespace });
+const subjectOf = ({ kind, metadata: { name, namespace } }: KubeObject): ReportedObject => ({ kind, name, namespace });
 
 /** Events have only ages. The text was printed no earlier than any time in it, nor than an object's start and its events' age. */
 function timeOfPrinting(pastes: readonly Paste[], newestTime: number): number {
@@ -94,11 +95,11 @@ class Assembly {
     }
   }
 
-  private subject(kind: string, name: string, namespace = this.namespace): Mention {
+  private subject(kind: string, name: string, namespace = this.namespace): ReportedObject {
     return { kind, name, namespace: isKind(kind) && !KINDS[kind].namespaced ? undefined : namespace };
   }
 
-  private tracesOf(about: Mention): Traces {
+  private tracesOf(about: ReportedObject): Traces {
     const traces = this.traces.get(keyOf(about)) ?? { about, events: [] };
     this.traces.set(keyOf(about), traces);
     return traces;
@@ -131,7 +132,7 @@ class Assembly {
     const waitingByKind = groupBy(uniqueBy(waiting, keyOf), ({ kind }) => kind);
 
     for (const event of pastes.flatMap(({ events }) => events)) {
-      const { kind, name } = event.kind && event.name ? (event as Mention) : guessedSubject(event);
+      const { kind, name } = event.kind && event.name ? (event as ReportedObject) : guessedSubject(event);
       // An event that names no object is about the only one of its kind that waits, or else about one without a name.
       const onlyWaiting = event.kind ? undefined : soleOf(waitingByKind.get(kind));
       const { events } = this.tracesOf(onlyWaiting ?? this.subject(kind, name, event.namespace));

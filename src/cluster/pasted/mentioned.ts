@@ -1,16 +1,22 @@
 // Objects that a text only mentions: in a row of a table, in an event, or in another object's description.
 import type { Deployment, KubeObject } from '../../model/kube/index.js';
 import { timestampOf } from '../../model/kube/values.js';
+import type { ReportedObject } from '../../model/pod-report.js';
 import { unprinted, type UnprintedField } from '../../model/unprinted.js';
 import { ANNOTATION } from '../../model/well-known.js';
 import type { RawObject } from '../files/walk.js';
-import { BLANK, saidIn, type EventRow, type Mention } from './events.js';
+import { BLANK, saidIn, type EventRow } from './events.js';
 import { ownerNamed } from './kinds.js';
 import { ageIn, cellsOf, Printed, rowsOf } from './outline.js';
 import { ASSIGNED_TO, podSpecOf, unprintedIn, waitingFor } from './pods.js';
 import type { ListedRow } from './split.js';
 
-function sketch({ kind, ...named }: Mention, fields: UnprintedField[], body: object, metadata?: object): RawObject {
+function sketch(
+  { kind, ...named }: ReportedObject,
+  fields: UnprintedField[],
+  body: object,
+  metadata?: object,
+): RawObject {
   return { kind, metadata: { ...named, annotations: unprinted(fields), ...metadata }, ...body };
 }
 
@@ -50,7 +56,7 @@ export function mentionedIn(outline: Printed, object: KubeObject | undefined): R
 
 /** What the text says of an object that it does not describe. `row` is from `kubectl get`. */
 export interface Traces {
-  about: Mention;
+  about: ReportedObject;
   events: EventRow[];
   row?: ListedRow;
 }
@@ -115,7 +121,7 @@ export function mentionedClaim({ about, events, row }: Traces): RawObject {
 }
 
 /** A controller whose last word is that it could not create a pod. It wants one more at least. */
-export function refusedWorkload(about: Mention): RawObject {
+export function refusedWorkload(about: ReportedObject): RawObject {
   const template = { metadata: { annotations: unprinted(unprintedIn()) }, spec: podSpecOf(new Printed()) };
   const status = { observedGeneration: 1, replicas: 0, desiredNumberScheduled: 1, currentNumberScheduled: 0 };
   return sketch(about, ['status'], { spec: { template }, status }, { generation: 1 });

@@ -7,6 +7,7 @@ import {
   type AdmissionRefusal,
 } from '../../events/failed-create.js';
 import { own, present, unique } from '../../model/collections.js';
+import { lastFailure } from '../../model/create-failures.js';
 import type { Edit, Proposal } from '../../model/edit.js';
 import { namesOf, namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
@@ -17,7 +18,6 @@ import { count, listOf } from '../../model/prose.js';
 import { formatQuantity } from '../../model/quantity.js';
 import type { Need } from '../../model/snapshot.js';
 import { POD_SECURITY_ENFORCE as ENFORCE } from '../../model/well-known.js';
-import { lastFailure } from '../../model/workload-status.js';
 import type { Attempt } from '../../simulate/progress.js';
 import { podCharge, quotaExcess, resourceOf } from '../../simulate/quota.js';
 import { missingReferences } from '../../simulate/refusals.js';

@@ -1,13 +1,13 @@
 // What a Karpenter NodePool has against a pod. The cloud's instance types are not known, so a pool is only ever ruled out.
 import { isPoolKey } from '../../knowledge/pools.js';
 import { groupBy, isDefined, own, present } from '../../model/collections.js';
-import { faultsIn } from '../../model/custom-resources.js';
 import type { Proposal } from '../../model/edit.js';
 import type { NodeClaim, NodePool, Pod, Requirement } from '../../model/kube/index.js';
 import { conditionOf, isTerminating } from '../../model/pods.js';
 import { amountOf } from '../../model/quantity.js';
 import { podRequests } from '../../model/requests.js';
 import { affinityTerms, describeRequirement, labelRequirements, meets, parseInt64 } from '../../model/selectors.js';
+import { faultsIn } from '../../model/self-reports.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { allowedNodes } from '../../model/storage.js';
 import { describeTaint, isHardTaint, isTolerated } from '../../model/taints.js';

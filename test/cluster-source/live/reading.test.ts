@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { beforeEach, describe, expect, test } from '@jest/globals';
-import { limitsFor } from '../../../src/cluster/live/client.js';
+import { limitsFor } from '../../../src/cluster/live/limits.js';
 import { isSlim } from '../../../src/model/pods.js';
 import { UNFINISHED_PODS } from '../../../src/model/snapshot.js';
 import { waitFor } from '../../cluster/support/wait.js';

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { afterEach } from '@jest/globals';
 import { Connection } from '../../../src/cluster/connection/index.js';
-import { limitsFor } from '../../../src/cluster/live/client.js';
 import { LiveSource } from '../../../src/cluster/live/index.js';
+import { limitsFor } from '../../../src/cluster/live/limits.js';
 
 /** Gives a function that opens a source on the site's files alone, with short waits between retries. */
 export function useSources(site) {
