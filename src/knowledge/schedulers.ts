@@ -22,10 +22,14 @@ const GATE_OWNERS: readonly (readonly [domain: string, name: string])[] = [
 
 const prefixOf = (name: string): string => name.slice(0, Math.max(0, name.indexOf('/')));
 
+/** Whether a gate's name lies under a domain, or one of its subdomains. */
+export const isGateUnder = (domain: string, gate: string): boolean =>
+  `.${prefixOf(gate) || gate}`.endsWith(`.${domain}`);
+
 /** The controller that will lift a gate, which no one else should: a known one, or one that has labelled the pod. */
 export function gateOwner(gate: string, pod: Pod): string | undefined {
   const prefix = prefixOf(gate) || gate;
-  const known = GATE_OWNERS.find(([domain]) => prefix === domain || prefix.endsWith(`.${domain}`));
+  const known = GATE_OWNERS.find(([domain]) => isGateUnder(domain, gate));
   if (known) return known[1];
   const hasLabelled = Object.keys(pod.metadata.labels ?? {}).some((key) => prefixOf(key) === prefix);
   return hasLabelled ? `the controller behind ${prefix}` : undefined;

@@ -9,7 +9,7 @@ import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.j
 import { resourceOf } from '../../simulate/quota.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { says } from '../wording.js';
-import { RETRY_NOTE, wantedBy, type RefusedWorkload, type ShortWorkload } from './shortfall.js';
+import { LIFTED, RETRY_NOTE, wantedBy, type RefusedWorkload, type ShortWorkload } from './shortfall.js';
 
 const CAUSES = defineCauses('workloads', {
   /**
@@ -36,8 +36,10 @@ const CAUSES = defineCauses('workloads', {
 
 export function quotaExceeded(refused: RefusedWorkload): Finding {
   const { name, namespace, workload, wanted, have, snapshot } = refused;
-  const now = snapshot.get('ResourceQuota', name, namespace)?.status;
-  const lines = [...quotaAmounts(refused, 'requested')].map(([key, requested]) => {
+  const live = snapshot.get('ResourceQuota', name, namespace);
+  const now = live?.status;
+  const stillLimited = [...quotaAmounts(refused, 'requested')].filter(([key]) => !now?.hard || own(now.hard, key));
+  const lines = stillLimited.map(([key, requested]) => {
     const resource = resourceOf(key);
     const used = amountOf(resource, own(now?.used, key) ?? quotaAmounts(refused, 'used').get(key));
     const hard = amountOf(resource, own(now?.hard, key) ?? quotaAmounts(refused, 'limited').get(key));
@@ -48,6 +50,11 @@ export function quotaExceeded(refused: RefusedWorkload): Finding {
     const show = (amount: bigint): string => describeAmount(resource, amount);
     return `${key}: ${show(used)} of ${show(hard)} is used, and the next pod needs ${show(each)}.`;
   });
+  if (!live && snapshot.knows('ResourceQuota', namespace)) {
+    const headline = `quota ${name} was full, and namespace ${namespace} has no such ResourceQuota now`;
+    const where = 'It has been deleted, or it spans namespaces, as a ClusterResourceQuota does on OpenShift.';
+    return CAUSES.QuotaExceeded({ headline, culprit, evidence: [...evidence, where, RETRY_NOTE], waitHelps: null });
+  }
   const exceeded = lines.filter(({ each, used, hard }) => used + each > hard);
   if (exceeded.length === 0) {
     const headline = `ResourceQuota ${name} was full, and has room now`;
@@ -113,13 +120,12 @@ spec:
 
 export function outsideLimitRange({ by, name: resource, text, namespace, source, snapshot }: RefusedWorkload): Finding {
   const ranges = snapshot.list('LimitRange', namespace);
-  const violated = (headline: string, mend: Proposal): Finding =>
-    CAUSES.LimitRangeViolated({
-      headline,
-      culprit: `LimitRange/${namespace}`,
-      evidence: says('The API server', text),
-      advice: [mend],
-    });
+  const refusal = { culprit: `LimitRange/${namespace}`, evidence: says('The API server', text) };
+  if (by === 'limitRange' && ranges.length === 0 && snapshot.knows('LimitRange', namespace)) {
+    const headline = `a LimitRange refused them, and namespace ${namespace} has none now`;
+    return CAUSES.LimitRangeViolated({ ...refusal, headline, waitHelps: true }).adding(LIFTED);
+  }
+  const violated = (headline: string, advice: Proposal) => CAUSES.LimitRangeViolated({ ...refusal, headline, advice });
   if (by === 'limitRange') {
     const which = ranges.length > 0 ? `LimitRange ${listOf(namesOf(ranges), 3, 'or')}` : 'a LimitRange';
     const calls = [{ namespace, args: ['describe', 'limitrange'] }];

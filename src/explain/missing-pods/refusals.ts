@@ -10,7 +10,7 @@ import { own, present, unique } from '../../model/collections.js';
 import { lastFailure } from '../../model/create-failures.js';
 import type { Edit, Proposal } from '../../model/edit.js';
 import { namesOf, namespaceOf } from '../../model/kinds.js';
-import type { Pod } from '../../model/kube/index.js';
+import type { Kind, Pod } from '../../model/kube/index.js';
 import { nearNames } from '../../model/near-names.js';
 import { podsOf, templateOf } from '../../model/owners.js';
 import { priorityOf } from '../../model/pods.js';
@@ -24,7 +24,7 @@ import { missingReferences } from '../../simulate/refusals.js';
 import { culpritOf, defineCauses, type Finding } from '../finding.js';
 import { quote, says } from '../wording.js';
 import { hasOldPods, outsideLimitRange, quotaExceeded, quotaScopeMissing, quotaUnspecified } from './quotas.js';
-import { RETRY_NOTE, type RefusedWorkload, type ShortWorkload } from './shortfall.js';
+import { LIFTED, RETRY_NOTE, type RefusedWorkload, type ShortWorkload } from './shortfall.js';
 import { configurationOf, webhookFailed, webhookNeeds, WEBHOOKS } from './webhooks.js';
 
 export const REFUSAL_CAUSES = defineCauses('workloads', {
@@ -55,6 +55,17 @@ const HOST_ACCESS = /^(host namespaces|hostPath volumes|hostPort|privileged|non-
 function podSecurityViolated({ name: level, detail, namespace, workload, source, snapshot }: RefusedWorkload): Finding {
   const violations = listedViolations(detail);
   const live = snapshot.get('Namespace', namespace);
+  const label = own(live?.metadata.labels, ENFORCE);
+  const culprit = `Namespace/${namespace}`;
+  if (label === 'privileged' || (label === 'baseline' && level.startsWith('restricted'))) {
+    const headline = `namespace ${namespace} enforced the Pod Security level ${level}, and enforces ${label} now`;
+    return REFUSAL_CAUSES.PodSecurityViolated({
+      ...LIFTED,
+      headline,
+      culprit,
+      waitHelps: label === 'privileged' || null,
+    });
+  }
   const needsHost = violations.some((violation) => HOST_ACCESS.test(violation));
   const looser = needsHost || !level.startsWith('restricted') ? 'privileged' : 'baseline';
   const correct = { title: `correct the settings listed below in ${source}` };
@@ -66,10 +77,10 @@ function podSecurityViolated({ name: level, detail, namespace, workload, source,
   };
   return REFUSAL_CAUSES.PodSecurityViolated({
     headline: `namespace ${namespace} enforces the Pod Security level ${level}, which its pods violate`,
-    culprit: `Namespace/${namespace}`,
+    culprit,
     evidence: [
       ...violations.map((violation) => `- ${violation}`),
-      live && own(live.metadata.labels, ENFORCE) === undefined
+      live && label === undefined
         ? `The namespace has no label ${ENFORCE}, so the level is the API server's default.`
         : `The namespace's label ${ENFORCE} sets the level.`,
     ],
@@ -105,13 +116,15 @@ function asItsPodsShow({ name, workload, snapshot }: RefusedWorkload): Proposal 
   return { title, edits: [{ type: 'create', object, flags }], notes: [RETRY_NOTE] };
 }
 
+const existsNow = (kind: Kind, name: string) => ({
+  ...LIFTED,
+  headline: `${kind} ${name} was missing, and exists now`,
+});
+
 function classMissing(kind: 'PriorityClass' | 'RuntimeClass', refused: RefusedWorkload): Finding {
   const { name, source, snapshot } = refused;
   const [cause, culprit] = [REFUSAL_CAUSES[`${kind}Missing`], `${kind}/${name}`];
-  if (snapshot.get(kind, name)) {
-    const headline = `${kind} ${name} was missing, and exists now`;
-    return cause({ headline, culprit, evidence: RETRY_NOTE, waitHelps: true });
-  }
+  if (snapshot.get(kind, name)) return cause({ ...existsNow(kind, name), culprit });
   // The built-in priority classes are not for workloads.
   const names = namesOf(snapshot.list(kind)).filter((one) => !one.startsWith('system-'));
   const [near] = nearNames(name, names.sort());
@@ -127,12 +140,15 @@ function classMissing(kind: 'PriorityClass' | 'RuntimeClass', refused: RefusedWo
   });
 }
 
-function serviceAccountMissing({ name, namespace, source }: RefusedWorkload): Finding {
+function serviceAccountMissing({ name, namespace, source, snapshot }: RefusedWorkload): Finding {
+  const culprit = `ServiceAccount/${namespace}/${name}`;
+  if (snapshot.get('ServiceAccount', name, namespace))
+    return REFUSAL_CAUSES.ServiceAccountMissing({ ...existsNow('ServiceAccount', name), culprit });
   const edits: Edit[] = [{ type: 'create', object: { kind: 'ServiceAccount', metadata: { name, namespace } } }];
   const notes = ['A new account has no role bindings and no cloud identity.'];
   return REFUSAL_CAUSES.ServiceAccountMissing({
     headline: `its ServiceAccount ${name} does not exist in namespace ${namespace}`,
-    culprit: `ServiceAccount/${namespace}/${name}`,
+    culprit,
     advice: { title: `create it, or correct serviceAccountName in ${source}`, notes, edits },
   });
 }
@@ -188,7 +204,10 @@ const EXPLAINERS: Record<AdmissionRefusal['by'], RefusalRow> = {
   webhook: { explain: denied, needs: webhookNeeds },
   policy: { explain: denied },
   webhookFailure: { explain: webhookFailed, needs: webhookNeeds },
-  ServiceAccount: { explain: serviceAccountMissing },
+  ServiceAccount: {
+    explain: serviceAccountMissing,
+    needs: ({ name, namespace }) => [{ kind: 'ServiceAccount', namespace, name }],
+  },
   PriorityClass: { explain: (it) => classMissing('PriorityClass', it), needs: () => [{ kind: 'PriorityClass' }] },
   RuntimeClass: { explain: (it) => classMissing('RuntimeClass', it), needs: () => [{ kind: 'RuntimeClass' }] },
   other: { explain: otherRefusal },

@@ -29,6 +29,9 @@ export interface RefusedWorkload extends ShortWorkload, AdmissionRefusal {
 
 export const RETRY_NOTE = 'The controller tries again by itself, at intervals that grow to about 16 minutes.';
 
+/** For a refusal whose reason has gone since the controller last tried, as just after a fix. */
+export const LIFTED = { evidence: RETRY_NOTE, waitHelps: true };
+
 export const endOf = (job: Job): string | undefined =>
   ['Complete', 'Failed', 'SuccessCriteriaMet', 'FailureTarget'].find((type) => hasCondition(job, type));
 

@@ -7,6 +7,7 @@ import { podsOf, templateOf } from '../../model/owners.js';
 import { isPending, isReady, isTerminating } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
 import type { Need, Snapshot } from '../../model/snapshot.js';
+import { lastFailure } from '../../model/workload-status.js';
 import { memberName, ordinalOf } from '../../simulate/controller-pods.js';
 import { culpritOf, defineCauses, type Finding } from '../finding.js';
 import { describeGraceEnd, stuckFinding, terminationNeeds, unreachableFinding } from '../terminating.js';
@@ -33,6 +34,8 @@ function firstAbsentMember(set: StatefulSet, snapshot: Snapshot): string | undef
 
 /** The terminating pods that must be gone before the controller makes others. */
 function awaitedPods({ maker, snapshot }: ShortWorkload): Pod[] {
+  // Only some Jobs wait, and one that is being refused does not.
+  if (maker.kind === 'Job' && lastFailure(maker, maker, snapshot)) return [];
   if (maker.kind === 'Deployment' ? maker.spec.strategy?.type !== 'Recreate' : isReplicaSetKind(maker.kind)) return [];
   const absent = maker.kind === 'StatefulSet' ? firstAbsentMember(maker, snapshot) : undefined;
   const ended = snapshot.get('Pod', absent ?? '', namespaceOf(maker));

@@ -9,7 +9,7 @@ import { WEBHOOK_CONFIGURATIONS } from '../../simulate/webhooks.js';
 import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { backendsOf, describeBackends, serviceNeeds, type Backends } from '../ties/backends.js';
 import { says } from '../wording.js';
-import { RETRY_NOTE, type RefusedWorkload } from './shortfall.js';
+import { LIFTED, RETRY_NOTE, type RefusedWorkload } from './shortfall.js';
 
 const WEBHOOK_CAUSES = defineCauses('workloads', {
   /**
@@ -86,9 +86,11 @@ export function webhookFailed(refused: RefusedWorkload): Finding {
     const state = 'did not answer; no configuration has it now, so it may have been removed';
     return unreachable(state, { evidence: [said, RETRY_NOTE], waitHelps: null });
   }
+  if (configuration?.webhooks?.some((one) => one.name === name && one.failurePolicy === 'Ignore'))
+    return unreachable('did not answer, and its failurePolicy lets pods past now', LIFTED);
   const backends = backendsBehind(service, refused);
   if (backends.state === 'ready' && /no endpoints available|service "[^"]+" not found/.test(detail))
-    return unreachable('was down, and has a ready pod now', { evidence: RETRY_NOTE, waitHelps: true });
+    return unreachable('was down, and has a ready pod now', LIFTED);
   const fault = describeBackends(backends);
   const traced = fault && service && `calls Service ${service.namespace}/${service.name}, ${fault}`;
   const blocksItself =

@@ -1,7 +1,7 @@
 // What a scheduler with queues and gangs of its own says of a pod.
 import { condense } from '../../events/condense.js';
 import { isSchedulersRefusal } from '../../events/karpenter.js';
-import { BATCH_SCHEDULERS, type BatchScheduler } from '../../knowledge/schedulers.js';
+import { BATCH_SCHEDULERS, isGateUnder, type BatchScheduler } from '../../knowledge/schedulers.js';
 import { present, unique } from '../../model/collections.js';
 import { reporterOf } from '../../model/history.js';
 import { namespaceOf } from '../../model/kinds.js';
@@ -24,11 +24,9 @@ const CAUSES = defineCauses('capacity', {
 
 const MOST_QUOTED = 2;
 
-const isGateOf = ({ domain }: BatchScheduler, gate: string): boolean => gate.split('/')[0]?.endsWith(domain) ?? false;
-
 /** Whether a scheduling gate is a queue's to lift. */
 export const isQueueGate = (gate: string): boolean =>
-  isKueueGate(gate) || BATCH_SCHEDULERS.some((scheduler) => isGateOf(scheduler, gate));
+  isKueueGate(gate) || BATCH_SCHEDULERS.some(({ domain }) => isGateUnder(domain, gate));
 
 /** Its newest distinct messages: the condition, and then its events, which often say more. */
 function messagesOf({ schedulerName }: BatchScheduler, { pod, snapshot }: Case): string[] {
@@ -41,8 +39,9 @@ function messagesOf({ schedulerName }: BatchScheduler, { pod, snapshot }: Case):
 }
 
 function heldBy(scheduler: BatchScheduler, podCase: Case): Finding | undefined {
-  const [{ product, schedulerName, remedy, note, shownBy }, { pod, snapshot, hypothetical }] = [scheduler, podCase];
-  const gates = listOf(gatesOf(pod).filter((gate) => isGateOf(scheduler, gate)));
+  const { product, schedulerName, remedy, note, shownBy } = scheduler;
+  const { pod, snapshot, hypothetical } = podCase;
+  const gates = listOf(gatesOf(pod).filter((gate) => isGateUnder(scheduler.domain, gate)));
   // Behind another's gate, the pod has not reached this scheduler yet.
   if (!gates && (schedulerOf(pod) !== schedulerName || gatesOf(pod).length > 0 || hypothetical)) return undefined;
   const messages = messagesOf(scheduler, podCase);

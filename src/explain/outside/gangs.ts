@@ -38,7 +38,8 @@ function unreplayed({ kind, name }: Gang, { pod, hypothetical }: Case): GangFind
 }
 
 function accountOf(gang: Gang, podCase: Case): GangFinding | undefined {
-  const [{ name, namespace, minCount }, { pod, snapshot, hypothetical }] = [gang, podCase];
+  const { name, namespace, minCount } = gang;
+  const { pod, snapshot, hypothetical } = podCase;
   if (gang.isMissing)
     return { headline: `its PodGroup ${name} does not exist in namespace ${namespace}`, holdsPod: true };
   if (minCount === undefined) return unreplayed(gang, podCase);

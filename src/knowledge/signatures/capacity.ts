@@ -97,7 +97,9 @@ export const KUEUE: Signatures<'WaitingInQueue' | 'QueueCannotAdmit', 'othersNot
     },
     { pattern: /pending (the )?preemption/i, meaning: ' while it preempts other workloads for it', waitHelps: true },
     {
-      pattern: /insufficient unused quota|preempted|waiting for quota|no longer fits|requeue|backoff/i,
+      // Kueue does not quote the names of queues and flavors.
+      pattern:
+        /insufficient unused quota|waiting for quota|no longer fits|(?<!(Queue|flavor) [\w.-]*)(preempted|requeue|backoff)/i,
       meaning: ' until there is quota for it',
       waitHelps: true,
       remedy: "wait, or ask the queue's administrator for more quota",

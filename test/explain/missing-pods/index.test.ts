@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { explainMissingPods, missingPodsNeeds } from '../../../src/explain/missing-pods/index.js';
-import { object, ownedBy, pod, snapshotOf } from '../../support/builders.js';
+import { minutesAgo, object, ownedBy, pod, snapshotOf } from '../../support/builders.js';
 import { callsOf, said } from '../../support/said.js';
 import { replicaSet, workload } from '../../support/workloads.js';
 
@@ -72,15 +72,24 @@ test.each([
     'security context constraint',
   ],
 ])('%s from %s', (code, text, words) => {
-  const { verdict, findings } = explained(web, [current, failure(current, text), object('PriorityClass', 'high')]);
+  const { verdict, findings } = explained(web, [
+    current,
+    failure(current, text),
+    object('PriorityClass', 'high'),
+    object('ResourceQuota', 'team'),
+    object('LimitRange', 'bounds'),
+  ]);
   expect([verdict, findings[0].code]).toEqual(['blocked', code]);
   expect([findings[0].headline, ...(findings[0].evidence ?? [])].join('|')).toContain(words);
 });
 
 describe('a quota', () => {
+  const team = object('ResourceQuota', 'team');
+
   test('is raised by what the missing pods need', () => {
     const { summary, findings } = explained(web, [
       current,
+      team,
       pod('web-2-a', { owner: current }),
       failure(current, QUOTA),
     ]);
@@ -98,9 +107,45 @@ describe('a quota', () => {
 
   test('that old pods hold can be met by rolling without a surge', () => {
     const old = revision(1, 3);
-    const { findings } = explained(web, [old, current, pod('web-1-a', { owner: old }), failure(current, QUOTA)]);
+    const { findings } = explained(web, [old, current, team, pod('web-1-a', { owner: old }), failure(current, QUOTA)]);
     expect(callsOf(findings[0])[0]).toContain('"maxSurge":0');
   });
+});
+
+describe('a refusal whose reason has gone since the controller last tried', () => {
+  const SECURITY = forbidden('violates PodSecurity "restricted:latest": runAsNonRoot != true');
+  const enforcing = (level) =>
+    object('Namespace', 'shop', { metadata: { labels: { 'pod-security.kubernetes.io/enforce': level } } });
+  const webhooks = [{ name: 'inject.example.com', failurePolicy: 'Ignore' }];
+  const podsOnly = { status: { hard: { pods: '9' }, used: { pods: '1' } } };
+
+  test.each([
+    ['exists now', true, forbidden('serviceaccount "api" not found'), [object('ServiceAccount', 'api')]],
+    ['enforces privileged now', true, SECURITY, [enforcing('privileged')]],
+    ['enforces baseline now', null, SECURITY, [enforcing('baseline')]],
+    ['which its pods violate', false, SECURITY, [enforcing('restricted')]],
+    ['has room now', true, QUOTA, [object('ResourceQuota', 'team', podsOnly)]],
+    ['has no such ResourceQuota now', null, QUOTA, []],
+    ['has none now', true, forbidden('[maximum cpu usage per Container is 1, but limit is 2]'), []],
+    [
+      'lets pods past now',
+      true,
+      'Internal error occurred: failed calling webhook "inject.example.com": no endpoints available',
+      [object('MutatingWebhookConfiguration', 'inject', { webhooks })],
+    ],
+  ])('%s', (words, waitHelps, text, objects) => {
+    const answer = explained(web, [current, failure(current, text), ...objects]);
+    expect([answer.summary, answer.waitHelps]).toEqual([expect.stringContaining(words), waitHelps]);
+  });
+});
+
+test("a Job that is refused is not said to wait for a pod that won't terminate", () => {
+  const job = workload('Job', 'once');
+  const metadata = { deletionTimestamp: minutesAgo(60), finalizers: ['example.com/keep'] };
+  const leaving = pod('once-a', { owner: job, nodeName: 'a', metadata });
+  const refusal = failure(job, forbidden('serviceaccount "api" not found'));
+  expect(explained(job, [leaving]).findings[0].evidence[0]).toContain('only once this one is gone');
+  expect(explained(job, [leaving, refusal]).findings[0].code).toBe('ServiceAccountMissing');
 });
 
 describe('which failure counts', () => {

@@ -47,6 +47,18 @@ describe('Kueue', () => {
       false,
       '8 > 4',
     ],
+    [
+      'a missing queue with a telling name',
+      queuedAs(unreserved("LocalQueue ml-requeue doesn't exist")),
+      false,
+      'exist',
+    ],
+    [
+      'too little in a flavor with a telling name',
+      queuedAs(unreserved('insufficient quota for cpu in flavor never-preempted, request > maximum capacity (8 > 4)')),
+      false,
+      '8 > 4',
+    ],
     ['a missing queue', queuedAs(unreserved("LocalQueue night doesn't exist")), false, "doesn't exist"],
     [
       'an admission gate',
@@ -183,6 +195,14 @@ describe('other schedulers', () => {
     const { summary, findings } = explained(pod('train', { schedulerName: 'kai-scheduler', ...names, status }));
     expect(summary).toBe('its scheduler is KAI, which has not placed it (queue ml, group pg-1)');
     expect(findings[0].evidence[0]).toContain('does not exist');
+  });
+
+  test.each([
+    ['volcano.sh/queue', 'HeldByBatchScheduler'],
+    ['scheduling.volcano.sh/queue', 'HeldByBatchScheduler'],
+    ['notvolcano.sh/queue', 'SchedulingGated'],
+  ])('the gate %s is theirs only under their own domain', (name, code) => {
+    expect(explained(pod('worker', { schedulingGates: [{ name }] })).findings[0].code).toBe(code);
   });
 
   test('one of which there is no sign is called absent', () => {
