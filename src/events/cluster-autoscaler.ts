@@ -5,13 +5,6 @@ import type { KubeEvent } from '../model/kube/index.js';
 import { shortGroupName } from '../model/node-groups.js';
 import { parseCountedReasons } from './scheduler.js';
 
-export interface GroupScaleUp {
-  group: string;
-  from: number;
-  to: number;
-  max: number;
-}
-
 /** Why some node groups are not grown. */
 export interface GroupRefusal {
   why: GroupRefusalReason;
@@ -27,14 +20,14 @@ export type AutoscalerMessage =
 
 const whyRefused = (text: string): GroupRefusalReason => interpret(CLUSTER_AUTOSCALER, text).kind ?? 'misfit';
 
-function parseScaleUps(message: string): GroupScaleUp[] {
-  return [...message.matchAll(/\{(\S+) (\d+)->(\d+) \(max: (\d+)\)\}/g)].map(([, name = '', from, to, max]) => ({
+const parseScaleUps = (message: string) =>
+  [...message.matchAll(/\{(\S+) (\d+)->(\d+) \(max: (\d+)\)\}/g)].map(([, name = '', from, to, max]) => ({
     group: shortGroupName(name),
     from: Number(from),
     to: Number(to),
     max: Number(max),
   }));
-}
+export type GroupScaleUp = ReturnType<typeof parseScaleUps>[number];
 
 function parseRefusals(message: string): GroupRefusal[] {
   const list = message.replace(/^pod didn't trigger scale-up( \([^)]*\))?:?/i, '').trim();

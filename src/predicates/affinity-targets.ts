@@ -94,7 +94,9 @@ export function targetsByDomain({ includes, question }: Targets, topologyKey: st
 }
 
 /** By topology key and value: the one node that has had it in any changed copy of a snapshot, or `''` if several have. */
-const holdersSeen = memoize((_: SnapshotFacts) => memoizeByValue(() => new Map<string | undefined, string>()));
+const holdersSeen = memoize<SnapshotFacts, (topologyKey: string) => Map<string | undefined, string>>(() =>
+  memoizeByValue(() => new Map<string | undefined, string>()),
+);
 const scanHolders = nodeScan<never>();
 
 /** For each value of the key that only one node has, such as a hostname, that node. */

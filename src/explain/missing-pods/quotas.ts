@@ -14,8 +14,8 @@ import { LIFTED, RETRY_NOTE, wantedBy, type RefusedWorkload, type ShortWorkload 
 const CAUSES = defineCauses('workloads', {
   /**
    * A ResourceQuota has no room for another pod. The report shows what is used, allowed and needed, by the quota's
-   * present status, and says to wait if there is room by now. Raise the quota, ask for less, or let a rollout go
-   * without a surge.
+   * present status, and says so if there is room by now, or no such quota. Raise the quota, ask for less, or let a
+   * rollout go without a surge.
    */
   QuotaExceeded: { overResourceLimit: true },
   /**

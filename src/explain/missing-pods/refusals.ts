@@ -247,7 +247,8 @@ export function refusalNeeds(short: ShortWorkload): Need[] {
 
 /** The cause of the refusal that the controller last met. */
 export function reportedRefusal(short: ShortWorkload): Finding | undefined {
-  const [refused, noun] = [lastRefusal(short), hasOldPods(short) ? 'new pod' : 'pod'];
+  const refused = lastRefusal(short);
+  const noun = hasOldPods(short) ? 'new pod' : 'pod';
   const some = `only ${short.have} of its ${count(short.wanted, noun)} could be created`;
   return refused && findingFor(short.have === 0 ? `no ${noun} can be created` : some, refused);
 }

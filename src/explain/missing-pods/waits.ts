@@ -1,5 +1,6 @@
 // What a controller that is not refused waits for: an old pod, an earlier replica, or nothing that shows.
 import { isDefined, present, sortBy } from '../../model/collections.js';
+import { lastFailure } from '../../model/create-failures.js';
 import { describing, lastLogLines, listing } from '../../model/edit.js';
 import { isReplicaSetKind, namesOf, namespaceOf } from '../../model/kinds.js';
 import type { Pod, StatefulSet, Workload } from '../../model/kube/index.js';
@@ -7,7 +8,6 @@ import { podsOf, templateOf } from '../../model/owners.js';
 import { isPending, isReady, isTerminating } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
 import type { Need, Snapshot } from '../../model/snapshot.js';
-import { lastFailure } from '../../model/workload-status.js';
 import { memberName, ordinalOf } from '../../simulate/controller-pods.js';
 import { culpritOf, defineCauses, type Finding } from '../finding.js';
 import { describeGraceEnd, stuckFinding, terminationNeeds, unreachableFinding } from '../terminating.js';
