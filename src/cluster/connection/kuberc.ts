@@ -1,7 +1,6 @@
 // Which credential plugins may run. kubectl holds only its own requests to that policy, so it is applied here too.
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { text } from 'node:stream/consumers';
 import * as v from 'valibot';
 import { Failure, UsageFailure } from '../../model/failure.js';
 import { faultOf, kubeFolder, parsed, readText, yamlDocuments } from './config-files.js';

@@ -1,5 +1,4 @@
 // The first item of a saved file, which says when it was saved and what had been read.
-import { dump } from 'js-yaml';
 import { customRead, customResource } from '../../model/custom-resources.js';
 import { Failure } from '../../model/failure.js';
 import { isKind } from '../../model/kinds.js';
