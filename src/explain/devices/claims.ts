@@ -1,4 +1,5 @@
 // Causes that lie with a claim or its class, whatever devices there are.
+import { parseFailedCreate } from '../../events/failed-create.js';
 import { listing } from '../../model/edit.js';
 import { lastSeen } from '../../model/history.js';
 import { namesOf, namespaceOf } from '../../model/kinds.js';
@@ -70,13 +71,14 @@ function objectMissing({ kind, name }: BlockerOf<'deviceObjectMissing'>, { pod, 
 
 function claimNotMade(templateName: string, { pod, snapshot }: Case): Finding {
   const failure = snapshot.eventsAbout(pod).find(({ reason }) => reason === 'FailedResourceClaimCreation')?.message;
+  const isOverQuota = parseFailedCreate(failure ?? '').by === 'quota';
   const calls = [{ namespace: namespaceOf(pod), args: ['describe', 'quota'] }];
   return DEVICE_CLAIM_CAUSES.DeviceClaimMissing({
     culprit: `ResourceClaimTemplate/${namespaceOf(pod)}/${templateName}`,
     waitHelps: failure ? false : null,
     headline: `its ResourceClaim ${failure ? 'could not be' : 'has not yet been'} made from the template ${templateName}`,
     evidence: failure ? says('The controller', failure) : 'kube-controller-manager makes it, normally within seconds.',
-    advice: failure?.includes('quota') && { title: "free or raise the namespace's quota of claims", calls },
+    advice: isOverQuota && { title: "free or raise the namespace's quota of claims", calls },
   });
 }
 

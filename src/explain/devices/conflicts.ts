@@ -1,5 +1,5 @@
 // Allocations that fail although the devices are there: the requests conflict, or the scheduler meets an error.
-import { unique, type Sparse } from '../../model/collections.js';
+import { sumOf, unique, type Sparse } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import type { DeviceConstraint, Pod } from '../../model/kube/index.js';
 import { count, listOf } from '../../model/prose.js';
@@ -10,7 +10,7 @@ import { wantsAll } from '../../predicates/dynamic-resources/selectors.js';
 import type { Rejection } from '../case.js';
 import type { CauseDefinition, Finding } from '../finding.js';
 import { describeAlternatives, quoteSelectors, valuesMentioned } from './attributes.js';
-import { changeRequest, checkPool, describeDemand, describeDevice, describePool } from './describe.js';
+import { changeRequest, checkPool, describeDemand, describeDevice, describePool, requestCulprit } from './describe.js';
 import { DEVICE_CAUSES } from './supply.js';
 
 const describeConstraint = ({ matchAttribute, distinctAttribute = '' }: DeviceConstraint): string =>
@@ -29,9 +29,9 @@ function limitsOf(free: readonly PublishedDevice[]): Sparse<string> {
 /** Each request could be met alone, but no node can meet them all at once. */
 export function conflictFinding({ node, blocker: { demands, free } }: Rejection<'devicesConflict'>, pod: Pod): Finding {
   const constrained = demands.find((demand) => constraintsOf(demand).length > 0);
-  const wanted = demands.flatMap(requestsOf).reduce((total, { exactly }) => total + (exactly?.count ?? 1), 0);
+  const wanted = sumOf(demands.flatMap(requestsOf), ({ exactly }) => exactly?.count ?? 1);
   const supply = `${node.name} has ${count(free.length, 'free device')} that the requests accept`;
-  const culprit = `${demands[0]?.source ?? ''}/${demands[0]?.name ?? ''}`;
+  const culprit = demands.map((demand) => requestCulprit(demand, pod)).join();
   if (!constrained || wanted > free.length)
     return DEVICE_CAUSES.TooFewDevices({
       culprit,
@@ -61,7 +61,7 @@ export const GUARD_SELECTOR: Proposal = {
 export function errorFinding({ demand, wish, fault }: AllocationError, pod: Pod): Finding {
   const its = `its ${describeDemand(demand)}`;
   const error = (cause: CauseDefinition, headline: string, advice?: Proposal): Finding =>
-    cause({ culprit: `${demand.source}/${demand.name}`, headline, evidence: ENDS_ATTEMPT, advice });
+    cause({ culprit: requestCulprit(demand, pod), headline, evidence: ENDS_ATTEMPT, advice });
   switch (fault.kind) {
     case 'attributeAbsent': {
       const headline = `a selector for ${its} reads ${fault.absentAttribute}, which ${describeDevice(fault.device)} lacks`;

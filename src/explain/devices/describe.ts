@@ -101,11 +101,21 @@ const describeMiss = (it: DeviceMatches): string => MISSES[missOf(it)](it, `${it
 export const describeDeviceBlocker = (blocker: DeviceBlocker): string =>
   (WORDINGS[blocker.reason] as (blocker: DeviceBlocker) => string)(blocker);
 
+/** Where the request is written. Replicas share a template, and each has its own claim. */
+const originOf = ({ source, name, templateName }: Demand) =>
+  templateName ? { kind: 'ResourceClaimTemplate', name: templateName } : { kind: source, name };
+
+/** Empty for an extended resource, which is asked for in the pod's own spec. */
+export function requestCulprit(demand: Demand, pod: Pod): string {
+  const { kind, name } = originOf(demand);
+  return kind === 'extended resource' ? '' : `${kind}/${namespaceOf(pod)}/${name}`;
+}
+
 /** A claim's spec cannot be edited, nor a template's, so a change means making it anew. */
-export function changeRequest(change: string, { source, name: own, templateName }: Demand, pod: Pod): Proposal {
-  if (source === 'extended resource') return { title: `${change} in the pod's request for ${own}` };
-  const [kind, name] = templateName ? ['ResourceClaimTemplate', templateName] : [source, own];
-  const then = templateName ? ', then recreate the pod' : '';
+export function changeRequest(change: string, demand: Demand, pod: Pod): Proposal {
+  const { kind, name } = originOf(demand);
+  if (kind === 'extended resource') return { title: `${change} in the pod's request for ${name}` };
+  const then = demand.templateName ? ', then recreate the pod' : '';
   return {
     title: `${change} in ${kind} ${name}`,
     notes: [`Its spec cannot be edited: recreate it from the corrected manifest${then}.`],

@@ -27,14 +27,13 @@ const WHY_UNCHECKED: Record<UncheckedReason, string> = {
 
 /** For nodes that only their devices could rule out, when those cannot be judged. */
 function uncheckedFinding(undecided: readonly NodeInfo[], { pod, snapshot }: Case): Finding {
-  const culprit = `Pod/${pod.metadata.name}`;
   const said = conditionOf(pod, 'PodScheduled')?.message ?? '';
   // For a selector that the replay cannot evaluate, the scheduler's own error settles it.
   const [error] = /(?:claim|class) \S+ selector #\d+(?: on device \S+)?: CEL .*/s.exec(said) ?? [];
   if (error) {
     const headline = "a device selector is an error for some device, which ends the scheduler's attempt on all nodes";
     const evidence = says('The scheduler', error);
-    return DEVICE_CAUSES.DeviceSelectorFails({ headline, culprit, evidence, holdsPod: true, advice: GUARD_SELECTOR });
+    return DEVICE_CAUSES.DeviceSelectorFails({ headline, evidence, holdsPod: true, advice: GUARD_SELECTOR });
   }
   const assess = assessDevices(pod, snapshot, () => undefined);
   const evidence = () =>
@@ -42,7 +41,7 @@ function uncheckedFinding(undecided: readonly NodeInfo[], { pod, snapshot }: Cas
       ([why, nodes]) => why && `On ${nameNodes(nodes)}, ${WHY_UNCHECKED[why]}.`,
     );
   const headline = 'the allocation of its devices cannot be replayed';
-  return DEVICE_CAUSES.DevicesUnchecked({ headline, culprit, evidence, waitHelps: null });
+  return DEVICE_CAUSES.DevicesUnchecked({ headline, evidence, waitHelps: null });
 }
 
 function supplyFindings(context: PlacementContext): Finding[] {

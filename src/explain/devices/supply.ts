@@ -32,6 +32,7 @@ import {
   missOf,
   nearestOption,
   nearness,
+  requestCulprit,
   usersOf,
 } from './describe.js';
 
@@ -256,13 +257,20 @@ function taken({ wish, free, wanted, node, alike, snapshot, its, noun, where }: 
 
 const BY_MISS = { noneInClass, noneSelected, tooSmall, tooFew, unusable, tainted, taken };
 
+/** These lie with the request. The others lie with the devices, and so hit every pod that asks for their class. */
+const OF_REQUEST = ['noneSelected', 'tooSmall', 'tooFew'];
+
 /** Why one request cannot be met on the nodes that come nearest. */
 export function shortageFinding(rejections: Alike<'devicesLacking'>, others: readonly NodeVerdict[], podCase: Case) {
   const miss = nearestMissOf(rejections, others, podCase);
-  const { wish, request, options, better } = miss;
+  const { demand, wish, request, options, better } = miss;
   const alternatives = `None of the ${options.length} alternatives of request ${request.name} can be met; this is the nearest.`;
   const elsewhere = better && `Other rules keep it off ${better}, where there are such devices.`;
-  const finding = BY_MISS[missOf(miss)](miss).with({ culprit: `DeviceClass/${wish.deviceClassName}` });
+  const how = missOf(miss);
+  const culprit = OF_REQUEST.includes(how)
+    ? requestCulprit(demand, podCase.pod)
+    : `DeviceClass/${wish.deviceClassName}`;
+  const finding = BY_MISS[how](miss).with({ culprit });
   return finding.adding({ evidence: [options.length > 1 && alternatives, elsewhere] });
 }
 

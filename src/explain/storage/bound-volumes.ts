@@ -124,7 +124,7 @@ function conflictOf({ site, missed, reach, rule }: VolumeReach, { pod, verdicts 
   const selector = labels ? `nodeSelector ${labels}${affinity}` : 'Its node affinity';
   const where = (): string => (isNodeKey(key) ? '' : `, which ${describeWhere(selected, key)}`);
   return {
-    headline: `its volume is ${site.place ?? `limited to ${site.labels}`}, but its ${pod.spec.nodeSelector ? 'nodeSelector' : 'node affinity'} matches no node there`,
+    headline: `its volume is ${site.place ?? `limited to ${site.labels}`}, but its ${labels ? 'nodeSelector' : 'node affinity'} matches no node there`,
     ...(selected.length > 0 && { evidence: () => `${selector} allows only ${nameNodes(selected)}${where()}.` }),
     rules: [rule, 'NodeAffinity'] satisfies RuleName[],
   };

@@ -1,6 +1,7 @@
 // Why a claim that the pod mounts does not exist: its name is mistyped, or its controller has not made it.
 import { condense } from '../../events/condense.js';
 import { parseFailedCreate } from '../../events/failed-create.js';
+import { mentions } from '../../events/log-lines.js';
 import { knownOperator } from '../../knowledge/owners.js';
 import { present } from '../../model/collections.js';
 import { describing, type Proposal } from '../../model/edit.js';
@@ -81,7 +82,7 @@ function refusalOf({ name, source }: AbsentClaim, template: ClaimTemplate, { pod
   }
   const event = snapshot
     .eventsAbout(source.ephemeral ? pod : (owners.chain[0] ?? pod))
-    .find(({ reason = '', message }) => /^Failed(Binding|Create)$/.test(reason) && message?.includes(name));
+    .find(({ reason = '', message = '' }) => /^Failed(Binding|Create)$/.test(reason) && mentions(message, name));
   if (!event?.message) return undefined;
   const refusal = parseFailedCreate(event.message.replace(/^ephemeral volume \S+: create PVC \S+: /, ''));
   return refused(name, namespaceOf(pod), condense(refusal.text), refusal.by === 'quota' ? refusal.name : undefined);

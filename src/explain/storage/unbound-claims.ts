@@ -40,9 +40,13 @@ function alternatives(claim: PersistentVolumeClaim, snapshot: Snapshot): Sparse<
   ];
 }
 
-function noDefault({ name }: Chain, snapshot: Snapshot): Partial<FindingDetails> {
+function noDefault({ name, claim }: Chain, snapshot: Snapshot): Partial<FindingDetails> {
   const [preferred] = namesOf(defaultClasses(snapshot));
   const unset = `Claim ${name} has no storageClassName`;
+  if (preferred && isPasted(claim)) {
+    const message = `Claim ${name} shows no class, though ${preferred} is the default. It may have storageClassName "", which the text would not show.`;
+    return { message, waitHelps: null, advice: remakeClaim(claim, 'with a class, if it stays without one') };
+  }
   if (preferred && snapshot.behaviour.retroactiveDefaultClass)
     return { message: `${unset} yet; it is about to be given the default, ${preferred}.`, waitHelps: true, advice: [] };
   if (preferred) return { message: `${unset}, and this release gives the default, ${preferred}, only to new claims.` };

@@ -110,6 +110,30 @@ test("a claim that a quota keeps from being made is told in the controller's wor
   expect([wordsOf(findings[0]), waitHelps]).toEqual([expect.stringContaining('exceeded quota: gpus'), false]);
 });
 
+test.each([
+  ['exceeded quota: gpus, requested: count/claims=1, used: count/claims=2, limited: count/claims=2', 1],
+  ['admission webhook "quota-labels.example.com" denied the request: no team label', 0],
+])('advice on a quota is given only where a quota refuses the claim: %s', (refusal, expected) => {
+  const subject = pod('trainer', { resourceClaims: [{ name: 'gpu', resourceClaimTemplateName: 'card' }] });
+  const event = said(subject, 'resource_claim', 'FailedResourceClaimCreation', refusal);
+  const [{ advice = [] }] = explained([object('ResourceClaimTemplate', 'card'), event], subject).findings;
+  expect(advice.filter(({ title }) => title.includes('quota'))).toHaveLength(expected);
+});
+
+// Triage tells pods of one cause and culprit as one, in the words of the first.
+test.each([
+  ['ResourceClaim/shop/wanted', [cards, wanting(where('model == "A100"'))]],
+  ['ResourceClaim/shop/wanted', [cards, wanting({ count: 4 })]],
+  ['ResourceClaim/shop/wanted', [shared, wanting(memory('80Gi'))]],
+  ['ResourceClaim/shop/wanted', [cards, deviceClaim('wanted', [{ count: 2 }], sameNuma)]],
+  ['DeviceClass/gpu', [cards, wanting({}), heldClaim('ml/held', 'accel', ['gpu-0', 'gpu-1'])]],
+])(
+  'a fault of the request lies with its claim, and one of the devices with their class: %s, %#',
+  (culprit, objects) => {
+    expect(explained(objects).findings.map((finding) => finding.culprit)).toEqual([culprit]);
+  },
+);
+
 test('a missing claim is found without any right to see nodes', () => {
   const { verdict, findings } = explained([], undefined, [], { unread: ['Node'] });
   expect([verdict, findings[0].code]).toEqual(['blocked', 'DeviceClaimMissing']);

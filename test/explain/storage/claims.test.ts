@@ -49,6 +49,17 @@ describe('a missing claim', () => {
   });
 
   test.each([
+    ['db-1', 'ClaimCreationRefused'],
+    ['db-10', 'ClaimMissing'],
+  ])('of replica db-1, where that of %s was refused, is %s', (replica, code) => {
+    const volumeClaimTemplates = [{ metadata: { name: 'data' }, spec: claim().spec }];
+    const set = object('StatefulSet', 'db', { spec: { template: { spec: podSpec() }, volumeClaimTemplates } });
+    const said = `create Claim data-${replica} for Pod ${replica} in StatefulSet db failed error: it is forbidden`;
+    const subject = pod('db-1', { owner: set, ...mounting('data-db-1') });
+    expect(codesFor([subject, set, cluster, event(set, 'FailedCreate', said)])).toEqual([code]);
+  });
+
+  test.each([
     ['v1.34.3', null],
     ['v1.26.9', undefined],
   ])('of a StatefulSet on %s has waitHelps %s', (version, waitHelps) => {

@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { workingClasses } from '../../../src/explain/storage/node-plugin.js';
+import { ANNOTATION } from '../../../src/model/well-known.js';
 import { node, pod, snapshotOf } from '../../support/builders.js';
 import { event } from '../../support/said.js';
 import {
@@ -49,6 +50,14 @@ describe('a claim without a class', () => {
       storageClass('fast', { annotations: DEFAULT_CLASS }),
     ];
     expect(only('ClaimHasNoClass', objects).message).toContain('storageClassName ""');
+  });
+
+  test('in pasted text, which hides that it opted out, is not promised the default', () => {
+    const metadata = { ...classless.metadata, annotations: { [ANNOTATION.unprintedFields]: 'request' } };
+    const objects = [app, east, { ...classless, metadata }, storageClass('fast', { annotations: DEFAULT_CLASS })];
+    const { waitHelps, text } = only('ClaimHasNoClass', objects);
+    expect(waitHelps).toBeNull();
+    expect(text).toContain('may have storageClassName ""');
   });
 
   test('is shown a volume that differs only by having one', () => {

@@ -22,6 +22,15 @@ const [a, b] = [zonalNode('a', 'east-1'), zonalNode('b', 'east-2', { labels: { r
 const inZone = (zone, name = 'data') => bound(name, pinnedTo(DRIVER_ZONE, zone));
 
 describe('a bound volume', () => {
+  test('conflicts with the node affinity, and not with the empty nodeSelector of a chart', () => {
+    const nodeSelectorTerms = [{ matchExpressions: [{ key: 'role', operator: 'In', values: ['db'] }] }];
+    const affinity = { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } };
+    const db = pod('app', { ...mounting('data'), nodeSelector: {}, affinity });
+    expect(only('VolumeNodeAffinityConflict', [db, a, b, inZone('east-1'), storageClass()]).headline).toBe(
+      'its volume is in east-1, but its node affinity matches no node there',
+    );
+  });
+
   test('conflicts with the selector, and the class is left alone', () => {
     const db = pod('app', { ...mounting('data'), nodeSelector: { role: 'db' } });
     const finding = only('VolumeNodeAffinityConflict', [db, a, b, inZone('east-1'), storageClass()]);
