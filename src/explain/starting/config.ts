@@ -8,7 +8,7 @@ import { reporterOf } from '../../model/history.js';
 import { namespaceOf } from '../../model/kinds.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { customOwnersOf, heardIn, type Heard } from '../ties/debt.js';
-import { eventsWith, inNamespace, type Start } from './start.js';
+import { eventsWith, type Start } from './start.js';
 
 export const CONFIG_CAUSES = defineCauses('start-up', {
   /**
@@ -62,7 +62,7 @@ function finding({ kind, name, key, user, reason }: Use, start: Start): Finding 
   const object = name ? `${kind} ${name}` : `a ${kind}`;
   const culprit = `${kind}/${namespace}/${name ?? ''}`;
   if (key !== undefined) {
-    const calls = name ? [inNamespace(start, 'get', kind.toLowerCase(), name, KEY_NAMES)] : [];
+    const calls = name ? listing(kind.toLowerCase(), namespace, name, KEY_NAMES) : [];
     const notes = present([name && 'This lists the names of its keys, without their values.', RETRIES]);
     return CONFIG_CAUSES.ConfigKeyMissing({
       headline: `${object} has no key ${key}`,

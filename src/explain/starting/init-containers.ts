@@ -12,8 +12,9 @@ import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { backendsOf, describeBackends, serviceNeeds, type Backends } from '../ties/backends.js';
 import type { Debt } from '../ties/debt.js';
 import { lastWordsIn } from '../ties/logs.js';
+import { wasOomKilled } from '../ties/pod-statements.js';
 import { ageOf } from '../wording.js';
-import { eventsWith, inNamespace, type Start } from './start.js';
+import { eventsWith, type Start } from './start.js';
 
 const CAUSES = defineCauses('start-up', {
   /**
@@ -47,9 +48,9 @@ function currentInit({ spec, status }: Pod): (ContainerStatus & { isSidecar: boo
   return all.find(({ isSidecar, started, state }) => (isSidecar ? !started : state?.terminated?.exitCode !== 0));
 }
 
-const readLog = (start: Start, name: string, ...flags: string[]): Proposal => ({
+const readLog = ({ pod }: Start, name: string, ...flags: string[]): Proposal => ({
   title: `read the log of ${name}`,
-  calls: [inNamespace(start, 'logs', start.pod.metadata.name, '-c', name, ...flags)],
+  calls: [{ namespace: namespaceOf(pod), args: ['logs', pod.metadata.name, '-c', name, ...flags] }],
 });
 
 function failing(status: ContainerStatus, start: Start): Finding | undefined {
@@ -57,7 +58,7 @@ function failing(status: ContainerStatus, start: Start): Finding | undefined {
   const exit = lastExitOf(status);
   const backingOff = state?.waiting?.reason === 'CrashLoopBackOff';
   if (!backingOff && (!exit?.exitCode || state?.waiting)) return undefined;
-  const outOfMemory = exit?.reason === 'OOMKilled';
+  const outOfMemory = wasOomKilled(status);
   const ending = outOfMemory ? 'was OOMKilled' : exit && `exited with code ${exit.exitCode ?? 0}`;
   const restarts = `${backingOff ? 'is in CrashLoopBackOff and ' : ''}has been restarted ${count(restartCount, 'time')}`;
   const log = readLog(start, name, ...(state?.running ? ['--previous'] : []));
@@ -146,6 +147,6 @@ export const unfinishedInit: Detector<Start> = {
     const current = currentInit(start.pod);
     const goal = current?.isSidecar ? 'passes its startup probe' : 'exits';
     const seen = current && (failing(current, start) ?? running(current, goal, start));
-    return !seen || lastExitOf(current)?.reason === 'OOMKilled' ? seen : withWait(seen, current.name, start);
+    return !seen || wasOomKilled(current) ? seen : withWait(seen, current.name, start);
   },
 };

@@ -1,10 +1,12 @@
 // How far the kubelet has got with a pod in which no fault is found, and whether that is usual.
 import { describeEvent } from '../../events/condense.js';
+import { describing } from '../../model/edit.js';
+import { namespaceOf } from '../../model/kinds.js';
 import { conditionOf } from '../../model/pods.js';
 import { describeDuration } from '../../model/prose.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { ageOf } from '../wording.js';
-import { eventsWith, inNamespace, type Start } from './start.js';
+import { eventsWith, type Start } from './start.js';
 
 const CAUSES = defineCauses('start-up', {
   /**
@@ -54,6 +56,6 @@ export function startProgress(start: Start, earlier: readonly Finding[]): Findin
     ...shared,
     debt: start.hasSandbox ? undefined : { role: 'network agent', nodes: [nodeName], isHunch: true },
     headline: `it is taking unusually long to start on ${nodeName}`,
-    advice: { title, calls: [inNamespace(start, 'describe', 'pod', pod.metadata.name)] },
+    advice: { title, calls: describing('pod', pod.metadata.name, namespaceOf(pod)) },
   });
 }

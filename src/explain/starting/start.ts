@@ -1,7 +1,6 @@
 // What the causes of a pod that has a node share.
 import { currentEvents } from '../../events/kubelet.js';
-import type { Edit, KubectlCall, Proposal } from '../../model/edit.js';
-import { namespaceOf } from '../../model/kinds.js';
+import type { Edit, Proposal } from '../../model/edit.js';
 import type { Container, KubeEvent, Pod } from '../../model/kube/index.js';
 import { hasCondition, statusesOf } from '../../model/pods.js';
 import type { Case } from '../case.js';
@@ -33,8 +32,6 @@ export function startOf(podCase: Case, nodeName: string) {
 
 export const eventsWith = ({ events }: Start, ...reasons: string[]): KubeEvent[] =>
   events.filter(({ reason = '' }) => reasons.includes(reason));
-
-export const inNamespace = ({ pod }: Start, ...args: string[]): KubectlCall => ({ namespace: namespaceOf(pod), args });
 
 /** A bound pod's spec is frozen, so the change, a strategic merge patch, goes to the owner that makes the next pod. */
 export function changeTemplate({ pod, owners: { top, beyond } }: Start, patch: object, advice: Proposal): Proposal {

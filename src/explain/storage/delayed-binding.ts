@@ -2,7 +2,6 @@
 import { provisioningHistory } from '../../events/provisioner.js';
 import { sortBy, type Sparse } from '../../model/collections.js';
 import type { Edit } from '../../model/edit.js';
-import type { StorageClass } from '../../model/kube/index.js';
 import type { NodeInfo } from '../../model/node-info.js';
 import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
@@ -118,23 +117,18 @@ function noCapacity(chain: Chain, driver: string, { meant }: StorageContext): Fi
   });
 }
 
-/** For a claim whose volume is to be made once the pod has a node. */
-export function delayedVolume(chain: Chain, storageClass: StorageClass, context: StorageContext): Sparse<Finding> {
-  if (chain.selectedNode) return afterSelection(chain, chain.selectedNode, context);
+/** For an unbound claim of a WaitForFirstConsumer class, whose volume depends on the node. Empty for any other. */
+export function delayedFindings(chain: Chain, context: StorageContext): Sparse<Finding> {
+  const { claim, storageClass, selectedNode } = chain;
+  if (claim.spec.volumeName || !storageClass || !waitsForConsumer(storageClass)) return [];
+  if (selectedNode) return afterSelection(chain, selectedNode, context);
+  if (context.open.length > 0) return [expectedFailure(chain, context)];
+  if (claimRejections(context.meant, 'noStaticVolume', chain).length > 0)
+    return [noMatchingVolume(chain, context.snapshot, context).with({ rules: ['VolumeBinding'] })];
   const ahead = expectedFailure(chain, context);
-  if (context.open.length > 0) return [ahead];
   const excluded = outsideTopologies(chain, siteOfClass(storageClass), context);
   const full = noCapacity(chain, storageClass.provisioner, context);
   // A key that the driver does not report is then a second fault of the same field, and one edit mends both.
   if (excluded && ahead?.traits.inAllowedTopologies) return [excluded.adding({ evidence: ahead.message }), full];
   return [excluded, full, ahead];
-}
-
-/** For an unbound claim of a WaitForFirstConsumer class, whose volume depends on the node. Empty for any other. */
-export function delayedFindings(chain: Chain, context: StorageContext): Sparse<Finding> {
-  const { claim, storageClass, selectedNode } = chain;
-  if (claim.spec.volumeName || !storageClass || !waitsForConsumer(storageClass)) return [];
-  if (selectedNode || context.open.length > 0 || !claimRejections(context.meant, 'noStaticVolume', chain)[0])
-    return delayedVolume(chain, storageClass, context);
-  return [noMatchingVolume(chain, context.snapshot, context).with({ rules: ['VolumeBinding'] })];
 }

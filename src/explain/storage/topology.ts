@@ -20,7 +20,7 @@ export const isNodeKey = (key: string): boolean => /(^|[/._-])(hostname|node|nod
 export const zoneKeyOn = ({ labels }: NodeInfo, key: string): string =>
   own(labels, key) === undefined && isZoneKey(key) ? (Object.keys(labels).sort().findLast(isZoneKey) ?? key) : key;
 
-/** What terms say of a volume's place. A volume's zone labels are met under `anyZoneKey`. */
+/** What terms say of a volume's place. With `anyZoneKey`, as for a volume's zone labels, one zone key stands for another. */
 export function siteOf(terms: TopologyTerms, anyZoneKey = false) {
   const requirements = terms.flat();
   const keys = unique(requirements.map(({ key }) => key));

@@ -59,7 +59,7 @@ function whetherToWait(holder: Pod, what: string, context: StorageContext): Part
       ? `run one replica of ${owners.top.metadata.name}, or give each a volume of its own, as a StatefulSet does`
       : `wait for ${holder.metadata.name} to end, or give this pod a volume of its own`;
   const mayEnd = ownersOf(holder, snapshot).chain[0]?.kind === 'Job';
-  return { waitHelps: mayEnd ? null : undefined, advice: [{ title, lastResort: true }] };
+  return { waitHelps: mayEnd ? null : undefined, advice: { title, lastResort: true } };
 }
 
 /** Read from the pods of the namespace, so it needs no access to nodes. */

@@ -34,7 +34,7 @@ export interface Debt {
   kinds?: readonly string[];
   /** Nothing says that this component is at fault, so it counts only if it is down or names the pod. */
   isHunch?: boolean;
-  /** What the cause says in place of its own hopes and guesses, once the reason is found. */
+  /** Replaces the finding's headline, message and evidence once a tied object gives the reason. */
   onceTraced?: string;
 }
 
@@ -63,7 +63,7 @@ export interface Heard {
   persists?: boolean;
   /** The headline says what it means, so the words need not lead. */
   isExplained?: boolean;
-  /** The cause knows what to do about them, which a broad row does not know better. */
+  /** The cause has its own remedy for the words, which a broad row of `FAULTS` does not replace. */
   hasRemedy?: boolean;
 }
 

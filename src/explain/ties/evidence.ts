@@ -44,7 +44,7 @@ export function evidenceNeeds(debt: Debt, subject: AnyObject, snapshot: Snapshot
 
 export type EvidenceNeeds = ReturnType<typeof evidenceNeeds>;
 
-/** A row that knows the words makes them weigh more, and an echo weighs less. A component that is down stays down. */
+/** Words that a row of `FAULTS` knows weigh more. Vague ones weigh less, unless their component is down. */
 function weigh({ weight, source }: Pick<Statement, 'weight' | 'source'>): number {
   const kind = faultKindOf(source.says);
   if (weight === WEIGHT.aside || !kind) return weight;
@@ -74,7 +74,7 @@ function statementsFor(parties: readonly Party[], debtCase: DebtCase, heard: Hea
 /** Undefined where the event on the stuck object says more than any tied object. */
 function leadOf([first]: readonly Statement[], { heard, waitHelps, debt }: Finding): Statement | undefined {
   if (!first || first.weight === WEIGHT.aside) return undefined;
-  // While all may yet be well, it takes a sure fault to say otherwise.
+  // Where the cause says that waiting helps, it takes a sure fault to say otherwise.
   const isSure = weigh(first) > WEIGHT.heard && (debt?.role !== 'init container' || first.outlook === 'lasts');
   if (waitHelps === true) return isSure ? first : undefined;
   return !heard || weigh(first) > weigh({ ...heard, weight: WEIGHT.heard }) ? first : undefined;
@@ -114,7 +114,8 @@ function headlineOf({ heard, debt, headline }: Finding, { lead, isSaid }: Testim
   return heard && !heard.isExplained ? `${headline}; ${heard.who} says: ${quote(gistOf(heard.source.says))}` : headline;
 }
 
-const DETOURED: readonly Role[] = ['autoscaler', 'scheduler', 'network agent', 'node agent', 'cloud controller'];
+/** Where one of these fails a pod without a node, adding nodes or changing the scheduler only goes round the fault. */
+const SERVE_ALL_PODS: readonly Role[] = ['autoscaler', 'scheduler', 'network agent', 'node agent', 'cloud controller'];
 
 function adviceOf({ advice: own = [], debt, traits }: Finding, testimony: Testimony): Some<Proposal> {
   const { statements, lead, tiedPods, row, isLasting, isSaid, silent, ownNode } = testimony;
@@ -128,13 +129,12 @@ function adviceOf({ advice: own = [], debt, traits }: Finding, testimony: Testim
     return { title, calls: calls.map(({ namespace, args }) => ({ namespace, args: args.slice(0, -1) })) };
   }
   if (!step) return [...own.map((one) => (calls.length > 0 && !one.edits ? { ...one, calls } : one)), check];
-  // What only says where to look has been done.
+  // Advice that only says where to look is dropped, as the ties have been followed there.
   const kept = own.filter(({ edits = [], lastResort }) => edits.length > 0 || lastResort);
-  // Adding nodes by hand, or changing the scheduler, would only go round the fault.
-  const isDetoured = traits.nodeGroup !== undefined || (debt !== undefined && DETOURED.includes(debt.role) && !ownNode);
+  const hasDetour = traits.nodeGroup !== undefined || (debt && SERVE_ALL_PODS.includes(debt.role) && !ownNode);
   // An autoscaler that adds no node and has just logged an error is looked at before the pod is cut to fit.
   const enough = debt?.role === 'autoscaler' ? WEIGHT.lastError : WEIGHT.down;
-  const mendsRoot = isDetoured && (isLasting || (lead?.weight ?? 0) >= enough);
+  const mendsRoot = hasDetour && (isLasting || (lead?.weight ?? 0) >= enough);
   return [{ ...step, calls: step.calls ?? calls, kinds: mendsRoot ? ['mendsRoot'] : [] }, ...kept, check];
 }
 

@@ -19,7 +19,7 @@ export function byOwnProgram(statuses: readonly ContainerStatus[], { spec }: Pod
 
 const MOST_CONTAINERS = 4;
 
-/** The containers that have crashed, or else all. A Pending pod has an answer of its own. */
+/** Of the containers that have crashed, or else of all. Another Pending pod is explained, and not read. */
 export function logsOf(pod: Pod, { container }: Debt, isSubject = false): LogNeed[] {
   if (isPending(pod) && !isSubject) return [];
   const telling = statusesOf(pod).filter((one) => (isSubject ? one.name === container : hasFailed(one)));
@@ -40,7 +40,7 @@ const tailsByKey = memoize(({ logs = [] }: SnapshotFacts) => new Map(logs.map((t
 
 export const tailOf = (need: LogNeed, { facts }: Snapshot): LogTail | undefined => tailsByKey(facts).get(logKey(need));
 
-/** `text` is the line without its time. Its `clarity` is 1 if a row knows just these words, and -1 for an echo. */
+/** `text` is the line without its time. Its `clarity` is 1 if a row knows just these words, and -1 if they are vague. */
 function parseLine(line: string, log: LogNeed) {
   const { at, text } = undated(line);
   const says = messageOf(text);
@@ -58,7 +58,7 @@ export const REPEATS_WITHIN = 15 * 60_000;
 
 export const isOld = ({ at }: LogLine, { now }: Snapshot): boolean => at !== undefined && now - at > REPEATS_WITHIN;
 
-/** Of equals, the latest. Each line is judged alone, so dropping the others from a saved file changes nothing. */
+/** The most telling first. Each line is judged alone, so dropping the others from a saved file changes nothing. */
 const bestLines = (logs: readonly LogNeed[], snapshot: Snapshot, test: (line: LogLine) => boolean): LogLine[] =>
   sortBy(
     logs.flatMap((log) => tailOf(log, snapshot) ?? []).flatMap((tail) => newestFirst(tail).filter(test)),

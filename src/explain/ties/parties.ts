@@ -22,12 +22,12 @@ const MOST_CANDIDATES = 5;
 const COMPONENT_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet'] as const;
 
 const componentsIn = memoize((snapshot: Snapshot): Component[] => {
-  const stands = (pod: Pod): boolean => {
+  const lacksWorkload = (pod: Pod): boolean => {
     if (isSlim(pod) || isFinished(pod)) return false;
     const { kind, name, namespace } = workloadOf(pod, snapshot);
     return !COMPONENT_KINDS.some((one) => one === kind && snapshot.get(one, name, namespace));
   };
-  return [...COMPONENT_KINDS.flatMap((kind) => snapshot.list(kind)), ...snapshot.list('Pod').filter(stands)];
+  return [...COMPONENT_KINDS.flatMap((kind) => snapshot.list(kind)), ...snapshot.list('Pod').filter(lacksWorkload)];
 });
 
 function inScope({ debt, subject, snapshot }: DebtCase): Component[] {

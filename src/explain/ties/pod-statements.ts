@@ -3,10 +3,11 @@ import { gistOf } from '../../events/condense.js';
 import { present } from '../../model/collections.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { ContainerStatus, Pod, Workload } from '../../model/kube/index.js';
+import type { NodeInfo } from '../../model/node-info.js';
 import { describeWorkload, workloadId, workloadOf } from '../../model/owners.js';
 import { conditionOf, hasFailed, isFinished, isPending, isReady, lastExitOf, statusesOf } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
-import { covers, succeeded, type Snapshot } from '../../model/snapshot.js';
+import type { Snapshot } from '../../model/snapshot.js';
 import { describeTaint, untoleratedTaints } from '../../model/taints.js';
 import { selectsNode } from '../../predicates/node-affinity.js';
 import { endOf } from '../missing-pods/shortfall.js';
@@ -25,14 +26,19 @@ export function describeUnready(pod: Pod): string {
   return `is not ready${reason ? ` (${reason})` : ''}`;
 }
 
+const crashedIn = (pod: Pod): ContainerStatus | undefined => byOwnProgram(statusesOf(pod).filter(hasFailed), pod)[0];
+
+export const wasOomKilled = (status: ContainerStatus | undefined): boolean =>
+  status !== undefined && lastExitOf(status)?.reason === 'OOMKilled';
+
 /** Reads on from the pod's name. Undefined for a pod that is ready. */
 function troubleOf(pod: Pod): string | undefined {
   if (isPending(pod)) return 'is Pending';
-  const [crashed] = byOwnProgram(statusesOf(pod).filter(hasFailed), pod);
-  if (isReady(pod) || (!crashed && !conditionOf(pod, 'Ready'))) return undefined;
-  if (!crashed) return describeUnready(pod);
+  if (isReady(pod)) return undefined;
+  const crashed = crashedIn(pod);
+  if (!crashed) return conditionOf(pod, 'Ready') && describeUnready(pod);
   const restarts = crashed.restartCount ? count(crashed.restartCount, 'restart') : '';
-  const details = present([lastExitOf(crashed)?.reason === 'OOMKilled' && 'OOMKilled', restarts]).join(', ');
+  const details = present([wasOomKilled(crashed) && 'OOMKilled', restarts]).join(', ');
   return `${isFinished(pod) ? 'has failed' : loops(crashed) ? 'keeps crashing' : 'has crashed'}${details && ` (${details})`}`;
 }
 
@@ -42,7 +48,7 @@ const lastWarningOf = (object: AnyObject, snapshot: Snapshot): string | undefine
 
 const quoting = (clause: string, words?: string): string => (words ? `${clause}: ${quote(gistOf(words))}` : clause);
 
-/** Another vendor's operator has no part in it, and a pod that waits in an init container too is a fellow. */
+/** Another vendor's operator has no part in it, and a pod that also waits in an init container is only another victim. */
 function isBystander(pod: Pod, { role, program = '' }: Debt): boolean {
   if (role === 'operator') return likenessTo(program, pod) === 0;
   return role === 'init container' && (pod.status?.initContainerStatuses ?? []).some(({ state }) => state?.running);
@@ -83,7 +89,7 @@ function ofPod(pod: Pod, isTied: boolean, debtCase: DebtCase): Statement[] {
     const verb = isStale ? `logged ${ago(one.at ?? 0, snapshot)}` : severity > 0 ? 'logs' : 'last logged';
     return {
       ...shared,
-      source: { ...about, via: 'log', says: trouble?.includes('OOMKilled') ? `${says} (OOMKilled)` : says },
+      source: { ...about, via: 'log', says: trouble && wasOomKilled(crashedIn(pod)) ? `${says} (OOMKilled)` : says },
       text: `${who} ${trouble ? `${trouble} and ` : ''}${verb}: ${quote(gistOf(says))}`,
       weight: isStale ? WEIGHT.oldError : weight,
       calls: [logCall(log)],
@@ -93,42 +99,45 @@ function ofPod(pod: Pod, isTied: boolean, debtCase: DebtCase): Statement[] {
   });
 }
 
-function whyNoPod(component: Workload, { debt: { nodes: [name = ''] = [] }, snapshot }: DebtCase): string {
-  if (component.kind === 'Job') return endOf(component) ? 'has failed' : 'has not finished';
+/** Why a workload has no pod, if that will not change by itself. Reads on from its name. */
+function lastingAbsence(component: Workload, node: NodeInfo | undefined): string | undefined {
+  if (component.kind === 'Job') return endOf(component) && 'has failed';
   if ('replicas' in component.spec && component.spec.replicas === 0) return 'is scaled to zero';
-  const refusal = component.kind === 'Deployment' ? conditionOf(component, 'ReplicaFailure')?.message : undefined;
-  const [node, warning] = [snapshot.node(name), refusal ?? lastWarningOf(component, snapshot)];
-  if (component.kind !== 'DaemonSet' || !node) return quoting('has no pod', warning);
+  if (component.kind !== 'DaemonSet' || !node) return undefined;
   const { template } = component.spec;
-  if (!selectsNode(template, node)) return `does not select ${name}`;
-  const taint = untoleratedTaints(node.node, template.spec.tolerations).find(
-    ({ key }) => !key.startsWith('node.kubernetes.io/'),
-  );
-  return taint ? `does not tolerate ${describeTaint(taint)} on ${name}` : quoting(`has no pod on ${name}`, warning);
+  if (!selectsNode(template, node)) return `does not select ${node.name}`;
+  const taints = untoleratedTaints(node.node, template.spec.tolerations);
+  const taint = taints.find(({ key }) => !key.startsWith('node.kubernetes.io/'));
+  return taint && `does not tolerate ${describeTaint(taint)} on ${node.name}`;
 }
 
-function ofAbsence({ component, isTied }: Party, debtCase: DebtCase): Statement[] {
-  const { debt, snapshot } = debtCase;
+function unexplainedAbsence(component: Workload, node: NodeInfo | undefined, snapshot: Snapshot): string {
+  if (component.kind === 'Job') return 'has not finished';
+  const refusal = component.kind === 'Deployment' ? conditionOf(component, 'ReplicaFailure')?.message : undefined;
+  const where = component.kind === 'DaemonSet' && node ? ` on ${node.name}` : '';
+  return quoting(`has no pod${where}`, refusal ?? lastWarningOf(component, snapshot));
+}
+
+function ofAbsence({ component, isTied }: Party, { debt, snapshot }: DebtCase): Statement | undefined {
   const namespace = namespaceOf(component);
   const needs = [...podsNeedOf(component), ...(debt.nodes?.slice(0, 1).map(podsOnNode) ?? [])];
-  const isSeen =
-    snapshot.knows('Pod', namespace) ||
-    snapshot.facts.reads.some((read) => succeeded(read) && needs.some((need) => covers(read, need)));
-  if (component.kind === 'Pod' || !isSeen || (!isTied && component.kind !== 'Job')) return [];
+  const isSeen = snapshot.knows('Pod', namespace) || needs.some((need) => snapshot.hasRead(need));
+  if (component.kind === 'Pod' || !isSeen || (!isTied && component.kind !== 'Job')) return undefined;
   const { kind, metadata } = component;
-  const [name, says] = [`${kind} ${qualifiedName(component)}`, whyNoPod(component, debtCase)];
-  return [
-    {
-      source: { kind, namespace, name: metadata.name, via: 'status', says },
-      text: isTied ? `the ${debt.role}, ${name}, ${says}` : `${name} ${says}, and may have a part in it`,
-      component: name,
-      remedy: `get ${name} running`,
-      outlook: /^(has failed|is scaled|does not)/.test(says) ? 'lasts' : undefined,
-      culprit: workloadId(component, snapshot),
-      weight: isTied ? WEIGHT.down : WEIGHT.aside,
-      calls: [{ namespace, args: ['why-pending', `${kind.toLowerCase()}/${metadata.name}`] }],
-    },
-  ];
+  const name = `${kind} ${qualifiedName(component)}`;
+  const node = snapshot.node(debt.nodes?.[0] ?? '');
+  const lasting = lastingAbsence(component, node);
+  const says = lasting ?? unexplainedAbsence(component, node, snapshot);
+  return {
+    source: { kind, namespace, name: metadata.name, via: 'status', says },
+    text: isTied ? `the ${debt.role}, ${name}, ${says}` : `${name} ${says}, and may have a part in it`,
+    component: name,
+    remedy: `get ${name} running`,
+    outlook: lasting ? 'lasts' : undefined,
+    culprit: workloadId(component, snapshot),
+    weight: isTied ? WEIGHT.down : WEIGHT.aside,
+    calls: [{ namespace, args: ['why-pending', `${kind.toLowerCase()}/${metadata.name}`] }],
+  };
 }
 
 export function podStatements(parties: readonly Party[], debtCase: DebtCase): Statement[] {
@@ -137,6 +146,6 @@ export function podStatements(parties: readonly Party[], debtCase: DebtCase): St
   return parties.flatMap((party) =>
     party.pods[0] || isServed
       ? party.pods.flatMap((pod) => ofPod(pod, party.isTied, debtCase))
-      : ofAbsence(party, debtCase),
+      : (ofAbsence(party, debtCase) ?? []),
   );
 }

@@ -67,7 +67,7 @@ export interface Clues {
   program: string;
   /** The sources of its events, and the holder of its Lease. */
   identities: readonly string[];
-  /** That of the stuck pod. */
+  /** The Helm release of the stuck pod. */
   release?: string;
   /** Those among which it is looked for. */
   all: readonly Component[];
@@ -76,7 +76,7 @@ export interface Clues {
 /** How well a component answers to the clues. Those that do best are taken, unless none does at all. */
 type Way = (one: Component, clues: Clues) => number | boolean;
 
-/** An identity has the name of the pod in it, which may have been replaced since. */
+/** Whether an identity has the name of one of its pods in it. That pod may have been replaced since. */
 export function signing({ kind, metadata: { name } }: Component, { identities }: Clues): boolean {
   const suffix = kind === 'Deployment' ? /^-[a-z\d]+-[a-z\d]{5}$/ : kind === 'Pod' ? /^$/ : /^-(\d+|[a-z\d]{5})$/;
   const parts = identities.flatMap((identity) => identity.split('_'));
@@ -96,7 +96,7 @@ function among(test: (one: Component) => boolean, way: Way): Way {
   return (one, clues) => test(one) && (servedBy(one).length === 0 || serving(one, clues)) && way(one, clues);
 }
 
-/** A driver's controller and its node plugin are one program, and the sidecars beside it are everyone's. */
+/** A driver's controller has the same image as its node plugin. The sidecars, which every driver has, do not count. */
 const withImageOfNodePlugin: Way = (one, clues) => {
   const images = clues.all.filter((other) => runsOnEachNode(other) && nodePlugin(other, clues)).flatMap(imagesOf);
   const shares = imagesOf(one).some((image) => images.includes(image) && !/registrar|livenessprobe/.test(image));
@@ -185,7 +185,7 @@ export const TIES: Readonly<Record<Role, Tie>> = TABLE;
 
 export const isWide = ({ scope }: Tie): boolean => scope === undefined || scope === 'node';
 
-function likest(way: Way, clues: Clues): Component[] {
+function bestMatches(way: Way, clues: Clues): Component[] {
   const scores = clues.all.map((one) => Number(way(one, clues)));
   const best = scores.reduce((a, b) => Math.max(a, b), 0);
   return clues.all.filter((_, position) => best > 0 && scores[position] === best);
@@ -204,9 +204,9 @@ function neighboursOf(tied: readonly Component[], { all, program }: Clues): Comp
 /** Of the components that are `eligible`, those that are tied by the clues, and those that are only near. */
 export function recognise(tie: Tie, clues: Clues, eligible: (one: Component) => boolean) {
   const { ways = [], near } = tie;
-  const found = ways.reduce<Component[]>((first, way) => (first.length > 0 ? first : likest(way, clues)), []);
+  const found = ways.reduce<Component[]>((first, way) => (first.length > 0 ? first : bestMatches(way, clues)), []);
   const tied = found.filter(eligible);
   const neighbours = isWide(tie) && clues.program ? neighboursOf(tied, clues) : [];
-  const nearby = unique([...neighbours, ...(found.length === 0 && near ? likest(near, clues) : [])]);
+  const nearby = unique([...neighbours, ...(found.length === 0 && near ? bestMatches(near, clues) : [])]);
   return { tied, nearby: nearby.filter((one) => eligible(one) && !tied.includes(one)) };
 }
