@@ -5,9 +5,10 @@ import { lastLogLines, listing, type Proposal } from '../../model/edit.js';
 import { isClusterDnsName, isHost, possibleHostsOf, serviceBehind, type ServiceName } from '../../model/init-hosts.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { ContainerStatus, Pod } from '../../model/kube/index.js';
-import { controllerOf, hasFailed, isSidecar, lastExitOf } from '../../model/pods.js';
+import { controllerOf, hasFailed, isSidecar, lastExitOf, statusesOf } from '../../model/pods.js';
 import { count, describeDuration } from '../../model/prose.js';
 import type { Need, Snapshot } from '../../model/snapshot.js';
+import { isPasted } from '../../model/unprinted.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { backendsOf, describeBackends, serviceNeeds, type Backends } from '../ties/backends.js';
 import type { Debt } from '../ties/debt.js';
@@ -38,14 +39,24 @@ const CAUSES = defineCauses('start-up', {
 /** Up to here, a running init container is no cause for a second look. */
 const USUAL_RUN = 2 * 60_000;
 
+/** Pasted text marks no sidecar. But no other init container is ready while it runs, or lets a later container begin. */
+function showsAsStartedSidecar({ name, state, ready }: ContainerStatus, pod: Pod): boolean {
+  const statuses = statusesOf(pod);
+  const later = statuses.slice(statuses.findIndex((one) => one.name === name) + 1);
+  const hasBegun = (one: ContainerStatus) => one.state !== undefined && one.state.waiting?.reason !== 'PodInitializing';
+  return isPasted(pod) && state?.running !== undefined && (ready === true || later.some(hasBegun));
+}
+
 /** They run in order, so only the first that is not done matters. A sidecar is done once it has started. */
-function currentInit({ spec, status }: Pod): (ContainerStatus & { isSidecar: boolean }) | undefined {
+function currentInit(pod: Pod): (ContainerStatus & { isSidecar: boolean }) | undefined {
+  const { spec, status } = pod;
   const all = (spec.initContainers ?? []).map((container) => ({
     name: container.name,
     ...status?.initContainerStatuses?.find(({ name }) => name === container.name),
     isSidecar: isSidecar(container),
   }));
-  return all.find(({ isSidecar, started, state }) => (isSidecar ? !started : state?.terminated?.exitCode !== 0));
+  const unfinished = all.filter((one) => (one.isSidecar ? !one.started : one.state?.terminated?.exitCode !== 0));
+  return unfinished.find((one) => !showsAsStartedSidecar(one, pod));
 }
 
 const readLog = ({ pod }: Start, name: string, ...flags: string[]): Proposal => ({

@@ -76,13 +76,12 @@ function handover({ snapshot }: Start, nodes: readonly string[], debt: Debt | un
 
 function heldElsewhere(chain: Chain, start: Start): Finding | undefined {
   const { nodeName, snapshot } = start;
-  const { volumeName } = chain.claim.spec;
-  if (!volumeName) return undefined;
+  const { volumeName = '' } = chain.claim.spec;
+  const attached = attachmentsOf([volumeName], snapshot).filter(({ status }) => status?.attached);
+  // After a forced detach, the old pod may still stand on its lost node.
+  if (!volumeName || attached.some(({ spec }) => spec.nodeName === nodeName)) return undefined;
   const holders = otherUsersOf(chain.claim, start).filter(({ spec }) => spec.nodeName !== nodeName);
   const active = holders.filter((holder) => !isPending(holder));
-  const attached = attachmentsOf([volumeName], snapshot).filter(
-    (it) => it.status?.attached && it.spec.nodeName !== nodeName,
-  );
   const isReported = start.events.some((it) => mountFailureIn(it).isMultiAttach && volumeNamedIn(it) === volumeName);
   if (!isReported && !(attachesToOneNode(chain, start) && active.length + attached.length > 0)) return undefined;
   const users = active.length > 0 ? active : holders;

@@ -1,4 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
+import { ANNOTATION } from '../../../src/model/well-known.js';
 import { minutesAgo, node, object, pod, podSpec } from '../../support/builders.js';
 import { event } from '../../support/said.js';
 import { codesFor, only } from '../volume-findings.js';
@@ -217,6 +218,25 @@ describe('an init container', () => {
   ])('that has run for %d minutes has waitHelps %s', (minutes, waitHelps) => {
     const finding = only('InitContainerRunning', [second(runningFor(minutes)), a]);
     expect([finding.waitHelps, finding.commands]).toEqual([waitHelps, ['logs app -c second']]);
+  });
+
+  test.each([
+    ['CrashLoopBackOff', false, 'InitContainerFailing'],
+    ['PodInitializing', true, 'StartStalled'],
+    ['PodInitializing', false, 'InitContainerRunning'],
+  ])('in pasted text, running before one in %s, with ready %s, gives %s', (reason, ready, code) => {
+    const pasted = boundPod({
+      annotations: { [ANNOTATION.unprintedFields]: 'uid' },
+      waiting: { reason: 'PodInitializing' },
+      initContainers: [{ name: 'proxy' }, { name: 'migrate' }],
+      status: {
+        initContainerStatuses: [
+          { name: 'proxy', ready, state: runningFor(9) },
+          { name: 'migrate', state: { waiting: { reason } } },
+        ],
+      },
+    });
+    expect(codesFor([pasted, a])).toEqual([code]);
   });
 
   test('that is a sidecar is awaited only until it has started', () => {

@@ -102,6 +102,10 @@ describe('a volume attached elsewhere', () => {
   test.each([
     ['may be shared', [holder(), ...bound('data', { accessModes: ['ReadWriteMany'] })]],
     ['is never attached', [holder(), ...bound(), object('CSIDriver', DRIVER, { spec: { attachRequired: false } })]],
+    [
+      'has come to its node since',
+      [holder(), ...bound(), { ...attachment, spec: { ...attachment.spec, nodeName: 'a' } }],
+    ],
     ['is used on the same node', [holder({ nodeName: 'a' }), ...bound()]],
   ])('is no fault if it %s', (_, objects) => {
     expect(codesFor([app, nodes, objects])).toEqual(['StartStalled']);
